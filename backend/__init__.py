@@ -1,0 +1,1 @@
+"""The compiler and simulator behind gbetui. Nothing here is public API."""

@@ -1,0 +1,1 @@
+"""The contract between a kernel and whoever launches it."""

@@ -1,0 +1,95 @@
+"""What a launcher must know about a compiled kernel: its payload, surfaces and memory."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+from backend.abi.signature import Parameter
+
+MAX_WORK_GROUP_SIZE = 256
+MAX_LOCAL_MEMORY = 64 << 10
+
+GROUP_ID_DWORDS = (1, 6, 7)  # where r0 holds the group id x, y and z
+BARRIER_ID_DWORD = 2  # of r0
+
+
+class PayloadKind(StrEnum):
+    """What the driver writes into a field of the cross-thread data."""
+
+    GLOBAL_OFFSET = "global_id_offset"
+    GLOBAL_SIZE = "global_size"
+    GROUP_COUNT = "group_count"
+    LOCAL_SIZE = "local_size"
+    ENQUEUED_LOCAL_SIZE = "enqueued_local_size"
+    WORK_DIMENSIONS = "work_dimensions"
+    VALUE = "arg_byvalue"
+    BUFFER_ADDRESS = "buffer_address"
+    BUFFER_OFFSET = "buffer_offset"
+    LOCAL_OFFSET = "local_offset"  # of a local argument, counted from the end of static data
+    PRIVATE_BASE = "private_base_stateless"
+    PRINTF_BUFFER = "printf_buffer"
+
+
+@dataclass(frozen=True, slots=True)
+class PayloadField:
+    kind: PayloadKind
+    offset: int  # bytes into the cross-thread data
+    size: int
+    parameter: int | None = None  # the index of the parameter that it belongs to
+    source_offset: int = 0  # of a piece of a struct passed by value
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    """A buffer parameter that messages reach through the binding table."""
+
+    index: int
+    parameter: int
+
+
+class Segment(StrEnum):
+    """Program-scope data, by its section name."""
+
+    CONSTANTS = ".data.const"
+    GLOBALS = ".data.global"
+    STRINGS = ".data.const.string"
+
+
+class AddressPart(IntEnum):
+    """The values are the zebin's relocation types."""
+
+    WHOLE = 1
+    LOW = 2
+    HIGH = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Relocation:
+    """The loader replaces an immediate by (a part of) an address in a segment."""
+
+    segment: Segment
+    addend: int = 0
+    part: AddressPart = AddressPart.WHOLE
+
+
+@dataclass(frozen=True, slots=True)
+class KernelInterface:
+    name: str
+    simd: int
+    parameters: tuple[Parameter, ...] = ()
+    payload: tuple[PayloadField, ...] = ()
+    bindings: tuple[Binding, ...] = ()
+    has_local_ids: bool = True
+    has_barrier: bool = False
+    local_memory: int = 0  # static bytes a group
+    scratch_memory: int = 0  # bytes a thread
+    private_memory: int = 0  # bytes a lane, behind PRIVATE_BASE
+    required_group_size: tuple[int, int, int] | None = None
+
+    def local_id_register(self, dimension: int) -> int:
+        """The first register of that dimension's 16-bit local ids."""
+        return 1 + dimension * (2 if self.simd == 32 else 1)
+
+    @property
+    def cross_thread_register(self) -> int:
+        """Where the cross-thread data starts. Without local ids, r1 is still sent."""
+        return self.local_id_register(3) if self.has_local_ids else 2

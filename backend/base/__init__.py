@@ -1,0 +1,1 @@
+"""Errors, source locations, provenance and findings."""

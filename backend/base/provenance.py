@@ -1,0 +1,33 @@
+"""Where each instruction came from, recorded when it is made."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from backend.base.location import Location
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Origin:
+    """An instruction's identity. It outlives changes of operands, such as allocation.
+
+    Origins compare and hash by identity, so they serve as ids.
+    """
+
+    rule: str  # the pass or pattern that made the instruction
+    parents: tuple[Origin, ...] = field(default=(), repr=False)
+    location: Location | None = None
+
+
+def derive(rule: str, *parents: Origin) -> Origin:
+    """The origin of what `rule` made from `parents`; the first with a location lends it."""
+    location = next((parent.location for parent in parents if parent.location), None)
+    return Origin(rule, parents, location)
+
+
+class Line(NamedTuple):
+    """One line of a printed stage. Labels, declarations and blank lines have no origin."""
+
+    text: str
+    origin: Origin | None = None

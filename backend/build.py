@@ -1,0 +1,39 @@
+"""What a compilation leaves behind: every stage that it reached, and why it stopped."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from backend.abi.signature import Parameter
+from backend.base.errors import Error
+from backend.base.location import Location
+from backend.base.provenance import Line
+from backend.isa.executable import Executable
+from backend.ra.placement import Placement
+
+
+@dataclass(slots=True)
+class KernelBuild:
+    """The stages after `error` stay empty. Origins link each stage to the one before."""
+
+    name: str
+    location: Location | None = None
+    parameters: tuple[Parameter, ...] = ()
+    simd: int = 16
+    llvm: tuple[Line, ...] = ()  # without debug metadata; the origins hold the source locations
+    gbe: tuple[Line, ...] = ()
+    selected: Executable | None = None  # on virtual registers and flags
+    allocated: Executable | None = None  # ready to encode
+    placements: tuple[Placement, ...] = ()
+    notes: tuple[str, ...] = ()  # decisions about the whole kernel, such as a fall back to SIMD8
+    error: Error | None = None
+
+
+@dataclass(slots=True)
+class ProgramBuild:
+    """`error` is a failure before any kernel was found, such as a syntax error."""
+
+    path: str
+    sources: Mapping[str, str]  # by the name that locations use: the file, then its includes
+    kernels: dict[str, KernelBuild] = field(default_factory=dict)
+    warnings: str = ""  # clang's
+    error: Error | None = None

@@ -1,0 +1,1 @@
+"""Gen instructions as bits, and the zebin around them."""

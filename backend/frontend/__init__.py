@@ -1,0 +1,1 @@
+"""From OpenCL C, through clang and LLVM IR, to GBE IR."""

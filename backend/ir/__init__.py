@@ -1,0 +1,1 @@
+"""GBE IR: a scalar SSA form with Beignet's families and opcodes."""

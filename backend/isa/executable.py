@@ -1,0 +1,16 @@
+"""Gen code together with all that it takes to run it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from backend.abi.interface import KernelInterface, Segment
+from backend.isa.instruction import Code
+
+
+@dataclass(frozen=True, slots=True)
+class Executable:
+    """`interface` is None for bare code, which runs as one thread on registers of the user's."""
+
+    code: Code
+    interface: KernelInterface | None = None
+    segments: Mapping[Segment, bytes] = field(default_factory=dict)

@@ -1,0 +1,102 @@
+"""The one machine instruction: selected, allocated, assembled and decoded code all use it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from backend.base.provenance import Origin
+from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.operands import Destination, Flag, Immediate, Operand, Source, VirtualFlag
+
+
+class Condition(StrEnum):
+    EQ = "eq"
+    NE = "ne"
+    GT = "gt"
+    GE = "ge"
+    LT = "lt"
+    LE = "le"
+    OVERFLOW = "ov"
+    UNORDERED = "un"
+    EARLY_OUT = "eo"
+
+
+class Option(StrEnum):
+    ACCUMULATOR_WRITE = "AccWrEn"
+    ATOMIC = "Atomic"
+    BREAKPOINT = "Breakpoint"
+    COMPACTED = "Compacted"
+    END_OF_THREAD = "EOT"
+    NO_DEPENDENCY_CHECK = "NoDDChk"
+    NO_DEPENDENCY_CLEAR = "NoDDClr"
+    SWITCH = "Switch"
+
+
+@dataclass(frozen=True, slots=True)
+class Predicate:
+    inverted: bool = False
+    reduction: str = ""  # as in assembly: "anyv", "allv", "any2h" to "all32h"
+
+
+@dataclass(frozen=True, slots=True)
+class Descriptors:
+    """A send's two descriptors, as assembly shows them. A `Source` is one held in a0."""
+
+    extended: int | Source
+    message: int | Source
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    name: str
+
+
+# A number is bytes from the branch itself. It stands where no label can.
+BranchTarget = Label | int
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    opcode: Opcode
+    exec_size: int = 1
+    dst: Destination | None = None
+    sources: tuple[Source | Immediate, ...] = ()
+    channel_offset: int = 0
+    no_mask: bool = False  # `(W)`
+    predicate: Predicate | None = None
+    condition: Condition | None = None
+    flag: Flag | VirtualFlag | None = None  # one field serves the predicate and the condition
+    saturate: bool = False
+    function: MathFunction | None = None
+    descriptors: Descriptors | None = None
+    jip: BranchTarget | None = None
+    uip: BranchTarget | None = None
+    branch_control: bool = False  # the `.b` of `goto.b`
+    options: frozenset[Option] = frozenset()
+    origin: Origin = field(default_factory=lambda: Origin("given"), compare=False, repr=False)
+
+    def operands(self) -> Iterator[tuple[str, Operand]]:
+        """Each operand with its name: "dst", "src0" and so on."""
+        if self.dst is not None:
+            yield "dst", self.dst
+        for position, source in enumerate(self.sources):
+            yield f"src{position}", source
+
+
+Code = Sequence[Instruction | Label]
+
+
+def instructions_of(code: Code) -> list[Instruction]:
+    return [item for item in code if isinstance(item, Instruction)]
+
+
+def label_positions(code: Code) -> dict[Label, int]:
+    """For each label, the position among the instructions of the one that follows it."""
+    positions: dict[Label, int] = {}
+    count = 0
+    for item in code:
+        if isinstance(item, Label):
+            positions[item] = count
+        else:
+            count += 1
+    return positions

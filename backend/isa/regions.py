@@ -1,0 +1,70 @@
+"""The one region model: which bytes each lane of an operand touches."""
+
+from functools import cache
+
+from backend.isa.instruction import Descriptors, Instruction
+from backend.isa.messages import message_lengths
+from backend.isa.opcodes import Form
+from backend.isa.operands import SCALAR, Destination, Region, Register, RegisterFile, Source
+from backend.isa.targets import GRF_BYTES
+from backend.isa.types import Type
+
+
+def lane_offsets(operand: Destination | Source, exec_size: int) -> tuple[int, ...]:
+    """Where each lane's element starts, in bytes from the start of the operand's register.
+
+    For an indirect operand they count from its address, or from each row's own.
+    """
+    if isinstance(operand, Destination):
+        vstride, width, hstride = operand.stride, 1, 0
+    else:
+        region = operand.region
+        vstride, width, hstride = region.vstride or 0, region.width, region.hstride
+    return _offsets(operand.subregister, vstride, width, hstride, operand.type.size, exec_size)
+
+
+@cache
+def _offsets(
+    first: int, vstride: int, width: int, hstride: int, size: int, exec_size: int
+) -> tuple[int, ...]:
+    places = (divmod(lane, max(width, 1)) for lane in range(exec_size))
+    return tuple((first + row * vstride + column * hstride) * size for row, column in places)
+
+
+def base_address(operand: Destination | Source) -> int:
+    """What to add to offsets to get addresses in the GRF file; 0 for anything outside it."""
+    register = operand.register
+    if isinstance(register, Register) and register.file is RegisterFile.GRF:
+        return register.number * GRF_BYTES
+    return 0
+
+
+def extent(instruction: Instruction, name: str, operand: Destination | Source) -> range:
+    """From the first byte that the operand touches to its last, counted like `lane_offsets`.
+
+    A send's operands have no region: its descriptors say how many registers they cover.
+    """
+    if instruction.opcode.form is Form.SEND:
+        start = operand.subregister * operand.type.size
+        return range(start, start + _payload_registers(instruction.descriptors, name) * GRF_BYTES)
+    offsets = lane_offsets(operand, instruction.exec_size)
+    return range(min(offsets), max(offsets) + operand.type.size)
+
+
+def _payload_registers(descriptors: Descriptors | None, name: str) -> int:
+    return message_lengths(descriptors).get(name, 0) if descriptors else 0
+
+
+def strided_region(type: Type, stride: int, exec_size: int) -> Region:
+    """The source region that reads every `stride`-th element, from the start of a register."""
+    if stride == 0 or exec_size == 1:
+        return SCALAR
+    if stride > 1:
+        return Region(stride, 1, 0)
+    width = min(exec_size, GRF_BYTES // type.size, 16)  # a row may not cross a register
+    return Region(width, width, 1)
+
+
+def execution_size(instruction: Instruction) -> int:
+    """The bytes of the execution type: the widest source, with bytes counted as words."""
+    return max([2, *(source.type.size for source in instruction.sources)])

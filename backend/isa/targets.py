@@ -1,0 +1,31 @@
+"""GPU generations. Code asks a target what it can do, and never compares version numbers."""
+
+from dataclasses import dataclass
+
+from backend.base.errors import Error
+
+GRF_BYTES = 32
+GRF_COUNT = 128
+CHANNEL_COUNT = 32
+FLAG_SUBREGISTERS = 4  # f0.0, f0.1, f1.0 and f1.1, of 16 bits each
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    name: str
+    products: str
+    can_compile: bool = False  # the others serve only to check assembly
+
+
+GEN7_5 = Target("gen7.5", "Haswell")
+GEN8 = Target("gen8", "Broadwell")
+GEN9 = Target("gen9", "Skylake, Kaby Lake and Coffee Lake", can_compile=True)
+GEN9_LP = Target("gen9lp", "Broxton and Gemini Lake")
+
+TARGETS = {target.name: target for target in (GEN7_5, GEN8, GEN9, GEN9_LP)}
+
+
+def find_target(name: str) -> Target:
+    if name not in TARGETS:
+        raise Error(f"unknown target {name!r}; the targets are {', '.join(TARGETS)}")
+    return TARGETS[name]

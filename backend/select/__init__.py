@@ -1,0 +1,1 @@
+"""From GBE IR to Gen instructions on virtual registers."""

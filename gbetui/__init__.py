@@ -1,0 +1,1 @@
+"""See what a GPU compiler does."""
