@@ -181,7 +181,9 @@ def _control_bits(message: Message) -> int:
         case Layout.BLOCK:
             return next(code for code, n in _BLOCK_OWORDS.items() if n * OWORD_BYTES == size) << 8
         case Layout.SCRATCH:
-            return _log2(size // GRF_BYTES) << 12 | message.scratch_offset // GRF_BYTES
+            dword_lanes = 1 << 16  # so that a write obeys the mask lane by lane
+            position = message.scratch_offset // GRF_BYTES
+            return dword_lanes | _log2(size // GRF_BYTES) << 12 | position
         case Layout.CONTROL:
             return _FIXED_DESCRIPTORS.get(kind, message.replies << 13)
 
