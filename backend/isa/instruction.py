@@ -47,6 +47,20 @@ class Descriptors:
 
 
 @dataclass(frozen=True, slots=True)
+class Align16:
+    """The channel selects of a 1- or 2-source instruction in the Align16 access mode.
+
+    Each register source has Region(vstride, 4, 1). A swizzle takes two bits a channel, x lowest.
+    """
+
+    write_mask: int
+    swizzles: tuple[int, ...]  # one for each source; an immediate's is the identity
+
+
+IDENTITY_SWIZZLE = 0b11_10_01_00
+
+
+@dataclass(frozen=True, slots=True)
 class Label:
     name: str
 
@@ -73,6 +87,9 @@ class Instruction:
     uip: BranchTarget | None = None
     branch_control: bool = False  # the `.b` of `goto.b`
     options: frozenset[Option] = frozenset()
+    align16: Align16 | None = None
+    # Where decoded bytes differ from the usual encoding of the fields above: a mask to XOR with.
+    unusual_bits: int = 0
     origin: Origin = field(default_factory=lambda: Origin("given"), compare=False, repr=False)
 
     def operands(self) -> Iterator[tuple[str, Operand]]:
