@@ -29,6 +29,7 @@ class Option(StrEnum):
     END_OF_THREAD = "EOT"
     NO_DEPENDENCY_CHECK = "NoDDChk"
     NO_DEPENDENCY_CLEAR = "NoDDClr"
+    NO_SOURCE_DEPENDENCY = "NoSrcDepSet"
     SWITCH = "Switch"
 
 
@@ -48,9 +49,11 @@ class Descriptors:
 
 @dataclass(frozen=True, slots=True)
 class Align16:
-    """The channel selects of a 1- or 2-source instruction in the Align16 access mode.
+    """Channel selects of the Align16 access mode, which IGA's syntax cannot express.
 
-    Each register source has Region(vstride, 4, 1). A swizzle takes two bits a channel, x lowest.
+    With one or two sources, each register source has Region(vstride, 4, 1). A 3-source
+    instruction has these only if regions cannot say what it selects.
+    A swizzle takes two bits a channel, x lowest.
     """
 
     write_mask: int
@@ -66,6 +69,7 @@ class Label:
 
 
 # A number is bytes from the branch itself. It stands where no label can.
+# For `calla` it counts from the start of the code.
 BranchTarget = Label | int
 
 

@@ -116,3 +116,14 @@ class MathFunction(Enum):
 
 # On these a negated source means bitwise NOT, and prints as `~`.
 LOGIC_OPCODES = frozenset({Opcode.NOT, Opcode.AND, Opcode.OR, Opcode.XOR})
+
+# These name a second target, the UIP, after the JIP.
+TWO_TARGET_OPCODES = frozenset(
+    {Opcode.IF, Opcode.ELSE, Opcode.BREAK, Opcode.CONT, Opcode.HALT, Opcode.GOTO, Opcode.BRC}
+)
+CALL_OPCODES = frozenset({Opcode.CALL, Opcode.CALLA})  # the only branches with a destination
+REGISTER_TARGET_OPCODES = CALL_OPCODES | {Opcode.JMPI, Opcode.BRD, Opcode.BRC, Opcode.RET}
+SPLIT_SEND_OPCODES = frozenset({Opcode.SENDS, Opcode.SENDSC})
+
+# Their operands, like those of madm, name a macro register in place of a region.
+MACRO_FUNCTIONS = frozenset({MathFunction.INVM, MathFunction.RSQTM})

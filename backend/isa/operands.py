@@ -116,3 +116,11 @@ class Immediate:
 
 
 Operand = Destination | Source | Immediate
+
+PACKED_TERNARY = Region(2, 2, 1)
+
+
+def macro_region(type: Type) -> Region:
+    """The region of a math macro's source: packed, in rows of 16 bytes."""
+    width = 2 if type.size == 8 else 4
+    return Region(width, width, 1)

@@ -1,0 +1,288 @@
+"""Assembly text, in the syntax of Intel's assembler, IGA, to instructions.
+
+Only syntax is judged here. Code that breaks a rule or has no encoding still parses.
+"""
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from backend.base.provenance import Origin
+from backend.isa.instruction import (
+    Align16,
+    BranchTarget,
+    Code,
+    Condition,
+    Descriptors,
+    Instruction,
+    Label,
+    Option,
+    Predicate,
+)
+from backend.isa.messages import END_OF_THREAD
+from backend.isa.opcodes import (
+    CALL_OPCODES,
+    MACRO_FUNCTIONS,
+    REGISTER_TARGET_OPCODES,
+    TWO_TARGET_OPCODES,
+    Form,
+    MathFunction,
+    Opcode,
+)
+from backend.isa.operand_parser import OperandParser
+from backend.isa.operands import Flag
+from backend.isa.printer import ALIGN16_OPTION, CHANNEL_NAMES, has_implicit_exec_size
+from backend.isa.scanner import Scanner
+from backend.isa.targets import CHANNEL_COUNT
+
+MAX_INSTRUCTIONS = 500_000
+
+T = TypeVar("T")
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_LABEL_DEFINITION = re.compile(rf"({_NAME.pattern}) *:")
+_SEPARATOR = re.compile(r"[\n;]")
+_FLAG = re.compile(r"f([0-9]{1,3})(?:\.([01]))?\b(?!\.[0-9])")
+_CHANNEL_OFFSET = re.compile(r"M([0-9]{1,2})\b")
+_STARTS_EXEC_SIZE = re.compile(r"\( *[0-9]+ *[|)]")
+_CONDITION = re.compile(r"(\[ *)?\( *(?!sat\b|abs\b)([a-z]+) *\)")
+_TARGET_TYPE = re.compile(r":u?d\b")
+
+_OPCODES = {opcode.mnemonic: opcode for opcode in Opcode}
+_FUNCTIONS = {function.mnemonic: function for function in MathFunction}
+_EXEC_SIZES = (1, 2, 4, 8, 16, 32)
+_OLDER_CONDITIONS = {"e": "eq", "z": "eq", "nz": "ne", "g": "gt", "l": "lt", "o": "ov", "u": "un"}
+_CONDITIONS = {condition.value: condition for condition in Condition}
+_GROUP_REDUCTIONS = [f"{kind}{size}h" for size in _EXEC_SIZES[1:] for kind in ("any", "all")]
+_REDUCTIONS = {name: name for name in ("anyv", "allv", *_GROUP_REDUCTIONS, *CHANNEL_NAMES)}
+_OPTIONS_WITHOUT_EFFECT = ("NoCompact", "Uncompacted")  # we compact only when told to
+_OPTIONS = {name: name for name in (*Option, ALIGN16_OPTION, *_OPTIONS_WITHOUT_EFFECT)}
+
+
+class _Prefix(NamedTuple):
+    no_mask: bool = False
+    predicate: Predicate | None = None
+    flag: Flag | None = None
+
+
+def parse_assembly(text: str, file: str) -> Code:
+    return _Parser(Scanner(text, file)).code()
+
+
+class _Parser:
+    def __init__(self, scanner: Scanner) -> None:
+        self._scanner = scanner
+        self._definitions: dict[str, int] = {}  # each label's position in the text
+        self._uses: dict[str, int] = {}
+
+    def code(self) -> Code:
+        scanner = self._scanner
+        code: list[Instruction | Label] = []
+        while not scanner.at_end:
+            if scanner.take(_SEPARATOR):
+                continue
+            if len(code) - len(self._definitions) == MAX_INSTRUCTIONS:
+                raise scanner.error(f"the code passes the limit of {MAX_INSTRUCTIONS} instructions")
+            if definition := scanner.take(_LABEL_DEFINITION):
+                code.append(self._define(definition))
+                continue
+            code.append(self._instruction())
+            if not scanner.at_end:
+                scanner.need(_SEPARATOR, "the end of the instruction")
+        for name, position in self._uses.items():
+            if name not in self._definitions:
+                raise scanner.error(f"the label {name} is not defined", position)
+        return tuple(code)
+
+    def _define(self, definition: re.Match[str]) -> Label:
+        name = definition[1]
+        if name in self._definitions:
+            line = self._scanner.location(self._definitions[name]).line
+            message = f"the label {name} is already defined on line {line}"
+            raise self._scanner.error(message, definition.start())
+        self._definitions[name] = definition.start()
+        return Label(name)
+
+    def _one_of(self, choices: Mapping[str, T], what: str) -> T:
+        article = "an" if what[0] in "aeiou" else "a"
+        name = self._scanner.need(_NAME, f"{article} {what}")
+        if name[0] in choices:
+            return choices[name[0]]
+        word = name[0][:30]
+        by_lower_case = {choice.lower(): choice for choice in choices}
+        close = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+        hint = f"; did you mean {by_lower_case[close[0]]}?" if close else ""
+        raise self._scanner.error(f"unknown {what} {word!r}{hint}", name.start())
+
+    def _instruction(self) -> Instruction:
+        head = self._head()
+        is_macro = head.opcode is Opcode.MADM or head.function in MACRO_FUNCTIONS
+        operands = OperandParser(self._scanner, head.opcode.form, head.exec_size, is_macro)
+        if head.opcode.form is Form.BRANCH:
+            instruction = self._with_targets(head, operands)
+        else:
+            instruction = self._with_operands(head, operands)
+        return self._with_options(instruction, operands)
+
+    def _head(self) -> Instruction:
+        """All that comes before the operands."""
+        scanner = self._scanner
+        origin = Origin("assembly", location=scanner.location())
+        prefix = self._prefix()
+        opcode = self._one_of(_OPCODES, "opcode")
+        function, branch_control = self._suffix(opcode)
+        exec_size, channel_offset = self._channels(opcode)
+        condition, flag = self._condition(prefix.flag)
+        if function in MACRO_FUNCTIONS and condition is None:
+            condition, flag = Condition.EARLY_OUT, flag or Flag(0)
+        return Instruction(
+            opcode,
+            exec_size,
+            channel_offset=channel_offset,
+            no_mask=prefix.no_mask or opcode is Opcode.JMPI,  # as in IGA
+            predicate=prefix.predicate,
+            condition=condition,
+            flag=flag,
+            function=function,
+            branch_control=branch_control,
+            origin=origin,
+        )
+
+    def _prefix(self) -> _Prefix:
+        scanner = self._scanner
+        if not scanner.accept("("):
+            return _Prefix()
+        no_mask = scanner.accept("W")
+        if no_mask and not scanner.accept("&"):
+            scanner.expect(")")
+            return _Prefix(no_mask)
+        inverted = scanner.accept("~")
+        flag = self._flag()
+        reduction = self._one_of(_REDUCTIONS, "predicate control") if scanner.accept(".") else ""
+        scanner.expect(")")
+        return _Prefix(no_mask, Predicate(inverted, reduction), flag)
+
+    def _flag(self) -> Flag:
+        match = self._scanner.need(_FLAG, "a flag: f0.0, f0.1, f1.0 or f1.1")
+        return Flag(int(match[1]), int(match[2] or 0))
+
+    def _suffix(self, opcode: Opcode) -> tuple[MathFunction | None, bool]:
+        scanner = self._scanner
+        if opcode is Opcode.MATH:
+            if not scanner.accept("."):
+                raise scanner.expected("a function, as in math.inv")
+            return self._one_of(_FUNCTIONS, "math function"), False
+        return None, opcode.form is Form.BRANCH and scanner.accept(".b")
+
+    def _channels(self, opcode: Opcode) -> tuple[int, int]:
+        scanner = self._scanner
+        if has_implicit_exec_size(opcode) and not scanner.peek(_STARTS_EXEC_SIZE):
+            return 1, 0
+        if not scanner.accept("("):
+            raise scanner.expected("an execution size, such as (8)")
+        start = scanner.position
+        exec_size = scanner.integer("an execution size")
+        if exec_size not in _EXEC_SIZES:
+            raise scanner.error("the execution size is 1, 2, 4, 8, 16 or 32", start)
+        channel_offset = 0
+        if scanner.accept("|"):
+            match = scanner.need(_CHANNEL_OFFSET, "a channel offset, such as M8")
+            channel_offset = int(match[1])
+            if channel_offset >= CHANNEL_COUNT:
+                raise scanner.error(f"there are only {CHANNEL_COUNT} channels", match.start())
+        scanner.expect(")")
+        return exec_size, channel_offset
+
+    def _condition(self, predicate_flag: Flag | None) -> tuple[Condition | None, Flag | None]:
+        scanner = self._scanner
+        match = scanner.take(_CONDITION)
+        if match is None:
+            return None, predicate_flag
+        condition = _CONDITIONS.get(_OLDER_CONDITIONS.get(match[2], match[2]))
+        if condition is None:
+            message = f"unknown condition {match[2][:30]!r}; they are {', '.join(_CONDITIONS)}"
+            raise scanner.error(message, match.start(2))
+        start = scanner.position
+        flag = self._flag()
+        if predicate_flag not in (None, flag):
+            raise scanner.error("the predicate and the condition must use the same flag", start)
+        if match[1]:
+            scanner.expect("]")
+        return condition, flag
+
+    def _with_operands(self, head: Instruction, operands: OperandParser) -> Instruction:
+        saturate, dst, descriptors = False, None, None
+        if head.opcode.form is not Form.BARE:
+            saturate = self._scanner.accept("(sat)")
+            dst = operands.destination()
+        sources = tuple(
+            operands.source() for _ in range((head.function or head.opcode).source_count)
+        )
+        if head.opcode.form is Form.SEND:
+            extended = operands.descriptor("the extended descriptor")
+            descriptors = Descriptors(extended, operands.descriptor("the message descriptor"))
+        return replace(head, dst=dst, sources=sources, saturate=saturate, descriptors=descriptors)
+
+    def _with_targets(self, head: Instruction, operands: OperandParser) -> Instruction:
+        opcode = head.opcode
+        dst = operands.destination() if opcode in CALL_OPCODES else None
+        if opcode is Opcode.RET or (operands.at_register() and opcode in REGISTER_TARGET_OPCODES):
+            source = operands.source()
+            if opcode is Opcode.BRC:
+                self._scanner.accept("null")  # one register pair holds both of its targets
+            return replace(head, dst=dst, sources=(source,))
+        jip = self._target("a label")
+        uip = self._target("a second label, the UIP") if opcode in TWO_TARGET_OPCODES else None
+        return replace(head, dst=dst, jip=jip, uip=uip)
+
+    def _target(self, what: str) -> BranchTarget:
+        scanner = self._scanner
+        target: BranchTarget
+        if name := scanner.take(_NAME):
+            self._uses.setdefault(name[0], name.start())
+            target = Label(name[0])
+        else:
+            target = scanner.term(what)
+        scanner.take(_TARGET_TYPE)
+        return target
+
+    def _option_names(self) -> set[str]:
+        scanner = self._scanner
+        names: set[str] = set()
+        if scanner.accept("{") and not scanner.accept("}"):
+            names.add(self._one_of(_OPTIONS, "option"))
+            while scanner.accept(","):
+                names.add(self._one_of(_OPTIONS, "option"))
+            scanner.expect("}")
+        return names
+
+    def _with_options(self, instruction: Instruction, operands: OperandParser) -> Instruction:
+        start = self._scanner.position
+        names = self._option_names()
+        if ALIGN16_OPTION in names:
+            align16 = Align16(operands.write_mask, tuple(operands.swizzles))
+            instruction = replace(instruction, align16=align16)
+        elif operands.selects_channels:
+            raise self._scanner.error("a write mask or a swizzle needs {Align16}", start)
+        if names:
+            options = frozenset(option for option in Option if option in names)
+            instruction = replace(instruction, options=options)
+        return _with_both_end_marks(instruction)
+
+
+def _with_both_end_marks(instruction: Instruction) -> Instruction:
+    """{EOT} and a bit of the extended descriptor are one field: either implies the other."""
+    descriptors = instruction.descriptors
+    if descriptors is None or not isinstance(descriptors.extended, int):
+        return instruction
+    if Option.END_OF_THREAD in instruction.options or END_OF_THREAD.read(descriptors.extended):
+        return replace(
+            instruction,
+            descriptors=replace(
+                descriptors, extended=descriptors.extended | END_OF_THREAD.place(1)
+            ),
+            options=instruction.options | {Option.END_OF_THREAD},
+        )
+    return instruction

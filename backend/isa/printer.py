@@ -1,0 +1,214 @@
+"""Instructions as text, in the syntax of Intel's assembler, IGA."""
+
+from collections.abc import Iterator
+
+from backend.abi.interface import AddressPart, Relocation
+from backend.base.provenance import Line
+from backend.isa.instruction import BranchTarget, Code, Instruction, Label
+from backend.isa.literals import format_literal
+from backend.isa.opcodes import LOGIC_OPCODES, Form, Opcode
+from backend.isa.operands import (
+    NO_MACRO_REGISTER,
+    Destination,
+    Flag,
+    Immediate,
+    Indirect,
+    Operand,
+    Region,
+    RegisterFile,
+    Source,
+    Storage,
+    VirtualFlag,
+    VirtualRegister,
+)
+from backend.isa.types import Type
+
+CHANNEL_NAMES = "xyzw"
+ALIGN16_OPTION = "Align16"
+
+_UNNUMBERED_FILES = frozenset(
+    {
+        RegisterFile.NULL,
+        RegisterFile.CHANNEL_ENABLE,
+        RegisterFile.STACK_POINTER,
+        RegisterFile.INSTRUCTION_POINTER,
+    }
+)
+
+
+def format_code(code: Code) -> list[Line]:
+    return [
+        Line(f"{item.name}:")
+        if isinstance(item, Label)
+        else Line(format_instruction(item), item.origin)
+        for item in code
+    ]
+
+
+def format_instruction(instruction: Instruction) -> str:
+    return " ".join(text for _, text in _words(instruction))
+
+
+def operand_spans(instruction: Instruction) -> dict[str, tuple[int, int]]:
+    """Where each operand starts and ends in the text of `format_instruction`."""
+    spans = {}
+    start = 0
+    for name, text in _words(instruction):
+        if name:
+            spans[name] = (start, start + len(text))
+        start += len(text) + 1
+    return spans
+
+
+def format_operand(instruction: Instruction, name: str) -> str:
+    return _operand(instruction, name, dict(instruction.operands())[name])
+
+
+def format_flag(flag: Flag | VirtualFlag | None) -> str:
+    if isinstance(flag, VirtualFlag):
+        return f"%{flag.name}"
+    return f"f{flag.number}.{flag.half}" if flag else "f0.0"
+
+
+def format_register(register: Storage) -> str:
+    if isinstance(register, VirtualRegister):
+        return f"%{register.name}"
+    if isinstance(register, Indirect):
+        offset = f",{register.offset}" if register.offset else ""
+        return f"r[a0.{register.address}{offset}]"
+    if register.file in _UNNUMBERED_FILES and not register.number:
+        return register.file.value
+    return f"{register.file.value}{register.number}"
+
+
+def format_write_mask(mask: int) -> str:
+    return "".join(name for bit, name in enumerate(CHANNEL_NAMES) if mask >> bit & 1) or "none"
+
+
+def format_swizzle(swizzle: int) -> str:
+    return "".join(CHANNEL_NAMES[swizzle >> shift & 3] for shift in (0, 2, 4, 6))
+
+
+def _words(instruction: Instruction) -> Iterator[tuple[str, str]]:
+    """The text between spaces. An operand comes with its name."""
+    for text in (_prefix(instruction), _mnemonic(instruction), _channels(instruction)):
+        if text:
+            yield "", text
+    if instruction.condition:
+        yield "", f"({instruction.condition}){format_flag(instruction.flag)}"
+    for name, operand in instruction.operands():
+        yield name, _operand(instruction, name, operand)
+    if descriptors := instruction.descriptors:
+        yield "", _descriptor(descriptors.extended, digits=1)
+        yield "", _descriptor(descriptors.message, digits=8)
+    for target in (instruction.jip, instruction.uip):
+        if target is not None:
+            yield "", _target(target)
+    if options := sorted(instruction.options) + [ALIGN16_OPTION] * bool(instruction.align16):
+        yield "", "{" + ",".join(options) + "}"
+
+
+def _prefix(instruction: Instruction) -> str:
+    parts = ["W"] if instruction.no_mask else []
+    if predicate := instruction.predicate:
+        reduction = f".{predicate.reduction}" if predicate.reduction else ""
+        parts.append("~" * predicate.inverted + format_flag(instruction.flag) + reduction)
+    return f"({'&'.join(parts)})" if parts else ""
+
+
+def _mnemonic(instruction: Instruction) -> str:
+    if instruction.function:
+        return f"{instruction.opcode.mnemonic}.{instruction.function.mnemonic}"
+    return instruction.opcode.mnemonic + ".b" * instruction.branch_control
+
+
+def has_implicit_exec_size(opcode: Opcode) -> bool:
+    return opcode.form is Form.BARE or opcode is Opcode.JMPI
+
+
+def _channels(instruction: Instruction) -> str:
+    if instruction.channel_offset:
+        return f"({instruction.exec_size}|M{instruction.channel_offset})"
+    if instruction.exec_size == 1 and has_implicit_exec_size(instruction.opcode):
+        return ""
+    return f"({instruction.exec_size})"
+
+
+def _descriptor(descriptor: int | Source, digits: int) -> str:
+    return f"0x{descriptor:0{digits}X}" if isinstance(descriptor, int) else _place(descriptor)
+
+
+def _target(target: BranchTarget) -> str:
+    return target.name if isinstance(target, Label) else str(target)
+
+
+def _operand(instruction: Instruction, name: str, operand: Operand) -> str:
+    if isinstance(operand, Immediate):
+        literal = f"{format_literal(operand.bits, operand.type)}:{operand.type.suffix}"
+        return literal + _relocation(operand.relocation)
+    modifiers = _modifiers(instruction, operand)
+    suffix = f":{operand.type.suffix}"
+    form = instruction.opcode.form
+    if form is Form.SEND:
+        return modifiers + _whole_register(operand) + suffix * (operand.type is not Type.UD)
+    if form is Form.BRANCH:
+        return modifiers + _place(operand) + suffix * (operand.type.size != 4)
+    if operand.macro_register is not None:
+        number = operand.macro_register
+        macro = "nomme" if number == NO_MACRO_REGISTER else f"mme{number}"
+        return f"{modifiers}{_whole_register(operand)}.{macro}{suffix}"
+    if isinstance(operand, Destination):
+        region = f"<{operand.stride}>"
+    elif form is Form.TERNARY:
+        region = _ternary_region(operand.region, is_last=name == "src2")
+    else:
+        region = _region(operand.region)
+    return modifiers + _place(operand) + region + _channel_selects(instruction, name) + suffix
+
+
+def _modifiers(instruction: Instruction, operand: Destination | Source) -> str:
+    if isinstance(operand, Destination):
+        return "(sat)" * instruction.saturate
+    negation = "~" if instruction.opcode in LOGIC_OPCODES else "-"
+    return negation * operand.negate + "(abs)" * operand.absolute
+
+
+def _whole_register(operand: Destination | Source) -> str:
+    subregister = f".{operand.subregister}" if operand.subregister else ""
+    return format_register(operand.register) + subregister
+
+
+def _place(operand: Destination | Source) -> str:
+    register = operand.register
+    if isinstance(register, VirtualRegister | Indirect) or register.file in _UNNUMBERED_FILES:
+        return _whole_register(operand)
+    return f"{format_register(register)}.{operand.subregister}"
+
+
+def _region(region: Region) -> str:
+    vstride = "" if region.vstride is None else f"{region.vstride};"
+    return f"<{vstride}{region.width},{region.hstride}>"
+
+
+def _ternary_region(region: Region, *, is_last: bool) -> str:
+    """IGA leaves out the width, and for src2 the vstride too. What needs them prints in full."""
+    vstride, width, hstride = region.vstride, region.width, region.hstride
+    if vstride != width * hstride:
+        return _region(region)
+    return f"<{hstride}>" if is_last else f"<{2 * hstride};{hstride}>"
+
+
+def _channel_selects(instruction: Instruction, name: str) -> str:
+    if instruction.align16 is None:
+        return ""
+    if name == "dst":
+        return "." + format_write_mask(instruction.align16.write_mask)
+    return "." + format_swizzle(instruction.align16.swizzles[int(name[-1])])
+
+
+def _relocation(relocation: Relocation | None) -> str:
+    """IGA has no syntax for one, so it goes in a comment that our parser reads."""
+    if relocation is None:
+        return ""
+    part = "" if relocation.part is AddressPart.WHOLE else f"{relocation.part.name.lower()} "
+    return f"/*@{part}{relocation.segment}{relocation.addend:+}*/"
