@@ -60,6 +60,7 @@ class Align16:
     swizzles: tuple[int, ...]  # one for each source; an immediate's is the identity
 
 
+FULL_WRITE_MASK = 0b1111
 IDENTITY_SWIZZLE = 0b11_10_01_00
 
 
@@ -105,6 +106,8 @@ class Instruction:
 
 
 Code = Sequence[Instruction | Label]
+
+MAX_INSTRUCTIONS = 500_000  # in a kernel that is read from text or from bytes
 
 
 def instructions_of(code: Code) -> list[Instruction]:

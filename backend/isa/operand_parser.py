@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from backend.abi.interface import AddressPart, Relocation, Segment
-from backend.isa.instruction import IDENTITY_SWIZZLE
+from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE
 from backend.isa.literals import float_bits, immediate_width, is_scalar_float, nan_bits
 from backend.isa.opcodes import Form
 from backend.isa.operands import (
@@ -51,7 +51,6 @@ _OPENING = re.compile(r"\(")
 _DECIMAL_INTEGER = re.compile(r"[-+]? *[0-9]+ *:")
 _RELOCATION = re.compile(r"/\*@(?:(low|high) )?([.a-z]+)([-+][0-9]{1,18})\*/")
 
-FULL_WRITE_MASK = 0xF
 FIRST_MACRO_ACCUMULATOR = 2  # acc2 to acc9 are older names of mme0 to mme7
 
 

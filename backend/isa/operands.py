@@ -79,6 +79,16 @@ class Region:
     width: int
     hstride: int
 
+    @property
+    def is_scalar(self) -> bool:
+        """Every lane reads the same element."""
+        return self.vstride == 0 and (self.width == 1 or self.hstride == 0)
+
+    @property
+    def is_packed(self) -> bool:
+        """Each lane reads the element after that of the lane before."""
+        return self.vstride == self.width and (self.width == 1 or self.hstride == 1)
+
 
 SCALAR = Region(0, 1, 0)
 NO_MACRO_REGISTER = 8  # `.nomme`; 0 to 7 are `.mme0` to `.mme7`

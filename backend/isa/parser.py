@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from backend.base.provenance import Origin
 from backend.isa.instruction import (
+    MAX_INSTRUCTIONS,
     Align16,
     BranchTarget,
     Code,
@@ -36,8 +37,6 @@ from backend.isa.operands import Flag
 from backend.isa.printer import ALIGN16_OPTION, CHANNEL_NAMES, has_implicit_exec_size
 from backend.isa.scanner import Scanner
 from backend.isa.targets import CHANNEL_COUNT
-
-MAX_INSTRUCTIONS = 500_000
 
 T = TypeVar("T")
 

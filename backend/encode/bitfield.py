@@ -1,0 +1,110 @@
+"""Bit fields of an instruction word: numbers, and choices among listed values."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+# A bit, or the highest and lowest of a run. A field's runs come most significant first.
+BitRun = int | tuple[int, int]
+
+
+class UnencodableError(Exception):
+    """No bits say what the instruction says. Whoever knows its place makes an Error of this."""
+
+
+class UndecodableError(Exception):
+    """The bits mean no instruction."""
+
+
+class Field(ABC, Generic[T]):
+    def __init__(self, name: str, runs: tuple[BitRun, ...], show: Callable[[T], str]) -> None:
+        self.name = name
+        self.show = show
+        self.runs = tuple((run, run) if isinstance(run, int) else run for run in runs)
+        self._pieces = [(low, high - low + 1) for high, low in reversed(self.runs)]
+        self.width = sum(width for _, width in self._pieces)
+        self.mask = self.scatter((1 << self.width) - 1)
+
+    def gather(self, word: int) -> int:
+        """The field's raw bits."""
+        raw = position = 0
+        for low, width in self._pieces:
+            raw |= (word >> low & (1 << width) - 1) << position
+            position += width
+        return raw
+
+    def scatter(self, raw: int) -> int:
+        word = 0
+        for low, width in self._pieces:
+            word |= (raw & (1 << width) - 1) << low
+            raw >>= width
+        return word
+
+    @abstractmethod
+    def read(self, word: int) -> T: ...
+
+    @abstractmethod
+    def place(self, value: T) -> int:
+        """A word in which only this field is set."""
+
+
+class Number(Field[int]):
+    """`unit` is what one step of the field is worth."""
+
+    def __init__(
+        self,
+        name: str,
+        *runs: BitRun,
+        unit: int = 1,
+        signed: bool = False,
+        show: Callable[[int], str] = str,
+    ) -> None:
+        super().__init__(name, runs, show)
+        self._unit = unit
+        self._lowest = -(1 << self.width - 1) if signed else 0
+        self._highest = self._lowest + (1 << self.width) - 1
+
+    def read(self, word: int) -> int:
+        raw = self.gather(word)
+        return (raw - (1 << self.width) if raw > self._highest else raw) * self._unit
+
+    def place(self, value: int) -> int:
+        steps, rest = divmod(value, self._unit)
+        if rest:
+            raise UnencodableError(f"{self.name} must be a multiple of {self._unit}, not {value}")
+        if not self._lowest <= steps <= self._highest:
+            limits = f"{self._lowest * self._unit} to {self._highest * self._unit}"
+            raise UnencodableError(f"{self.name} must be {limits}, not {value}")
+        return self.scatter(steps)
+
+
+class Choice(Field[T]):
+    """`values` gives the meaning of each raw value. The others are reserved."""
+
+    def __init__(
+        self, name: str, *runs: BitRun, values: Mapping[int, T], show: Callable[[T], str] = str
+    ) -> None:
+        super().__init__(name, runs, show)
+        self._values = values
+        self._placed = {value: self.scatter(raw) for raw, value in values.items()}
+
+    def read(self, word: int) -> T:
+        raw = self.gather(word)
+        if raw not in self._values:
+            raise UndecodableError(f"{self.name} holds the reserved value {raw}")
+        return self._values[raw]
+
+    def place(self, value: T) -> int:
+        try:
+            return self._placed[value]
+        except KeyError:
+            message = f"{self.name} cannot be {self.show(value)}"
+            if len(self._placed) <= 8:
+                message += f", only {', '.join(map(self.show, self._placed))}"
+            raise UnencodableError(message) from None
+
+
+def toggle(name: str, bit: int, off: str = "no", on: str = "yes") -> Choice[bool]:
+    return Choice(name, bit, values={0: False, 1: True}, show=lambda value: on if value else off)

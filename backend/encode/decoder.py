@@ -1,0 +1,123 @@
+"""Bytes to code."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from backend.base.errors import Error
+from backend.base.location import Location
+from backend.base.provenance import Origin, derive
+from backend.encode import words
+from backend.encode.bitfield import UndecodableError
+from backend.encode.encoder import PlacedRelocation, encode, relocated_width
+from backend.encode.layout import NATIVE_BYTES
+from backend.isa.executable import Executable
+from backend.isa.instruction import (
+    MAX_INSTRUCTIONS,
+    BranchTarget,
+    Code,
+    Instruction,
+    Label,
+    Option,
+    instructions_of,
+)
+from backend.isa.literals import immediate_width
+from backend.isa.operands import Immediate
+
+_RULE = "decode"
+
+
+def decode(data: bytes, file: str = "", relocations: Iterable[PlacedRelocation] = ()) -> Code:
+    """Encoding the result gives the same bytes. A branch target's label is named by its offset."""
+    location = Location(file) if file else None
+    by_offset = _decode_each(data, location)
+    _attach(relocations, by_offset, location)
+    return _with_labels(by_offset, len(data), [Origin(_RULE, (), location) for _ in by_offset])
+
+
+def through_bytes(executable: Executable) -> Executable:
+    """The executable as the hardware would get it: all that its bytes do not hold is gone."""
+    encoded = encode(executable.code)
+    by_offset = _decode_each(encoded.data, None)
+    _attach(encoded.relocations, by_offset, None)
+    origins = [derive(_RULE, each.origin) for each in instructions_of(executable.code)]
+    return replace(executable, code=_with_labels(by_offset, len(encoded.data), origins))
+
+
+def without_padding(data: bytes) -> bytes:
+    """Up to the end of the last instruction that is not all zeros."""
+    used = len(data.rstrip(b"\0"))
+    offset = 0
+    while offset < used:
+        offset += words.size_at(data, offset)
+    return data[:offset]
+
+
+def _decode_each(data: bytes, location: Location | None) -> dict[int, Instruction]:
+    by_offset: dict[int, Instruction] = {}
+    too_long = Error(f"the code passes the limit of {MAX_INSTRUCTIONS} instructions", location)
+    if len(data) > MAX_INSTRUCTIONS * NATIVE_BYTES:
+        raise too_long
+    offset = 0
+    while offset < len(data):
+        end = offset + words.size_at(data, offset)
+        if end > len(data):
+            raise Error(f"the code ends inside the instruction at byte 0x{offset:X}", location)
+        if len(by_offset) == MAX_INSTRUCTIONS:
+            raise too_long
+        try:
+            by_offset[offset] = words.from_bytes(bytes(data[offset:end]))
+        except UndecodableError as problem:
+            raise Error(f"no Gen9 instruction at byte 0x{offset:X}: {problem}", location) from None
+        offset = end
+    return by_offset
+
+
+def _attach(
+    relocations: Iterable[PlacedRelocation],
+    by_offset: dict[int, Instruction],
+    location: Location | None,
+) -> None:
+    for offset, relocation in relocations:
+        width = relocated_width(relocation)
+        start = offset + width // 8 - NATIVE_BYTES
+        instruction = by_offset.get(start)
+        if instruction and instruction.sources and Option.COMPACTED not in instruction.options:
+            *others, last = instruction.sources
+            if isinstance(last, Immediate) and immediate_width(last.type) == width:
+                sources = (*others, replace(last, relocation=relocation))
+                by_offset[start] = replace(instruction, sources=sources)
+                continue
+        message = f"the relocation at byte 0x{offset:X} is not on an immediate of {width} bits"
+        raise Error(message, location)
+
+
+def _with_labels(by_offset: dict[int, Instruction], end: int, origins: Sequence[Origin]) -> Code:
+    labels: dict[int, Label] = {}
+
+    def target(
+        instruction: Instruction, offset: int, field: BranchTarget | None
+    ) -> BranchTarget | None:
+        if not isinstance(field, int):
+            return field
+        address = words.branch_base(instruction, offset) + field
+        if address in by_offset or address == end:
+            return labels.setdefault(address, Label(f"L{address:04X}"))
+        return address - words.numeric_base(instruction, offset)
+
+    instructions = [
+        replace(
+            instruction,
+            jip=target(instruction, offset, instruction.jip),
+            uip=target(instruction, offset, instruction.uip),
+            origin=origin,
+        )
+        for (offset, instruction), origin in zip(by_offset.items(), origins, strict=True)
+    ]
+    code: list[Instruction | Label] = []
+    for offset, instruction in zip(by_offset, instructions, strict=True):
+        if offset in labels:
+            code.append(labels[offset])
+        code.append(instruction)
+    if end in labels:
+        code.append(labels[end])
+    return tuple(code)

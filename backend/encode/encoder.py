@@ -1,0 +1,124 @@
+"""Code to bytes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import NamedTuple
+
+from backend.abi.interface import AddressPart, Relocation
+from backend.base.errors import Error
+from backend.encode import words
+from backend.encode.bitfield import UnencodableError
+from backend.encode.layout import NATIVE_BYTES
+from backend.isa.instruction import (
+    BranchTarget,
+    Code,
+    Instruction,
+    Label,
+    Option,
+    instructions_of,
+    label_positions,
+)
+from backend.isa.literals import immediate_width
+from backend.isa.operands import Immediate
+from backend.isa.printer import format_instruction
+
+
+class EncodingError(Error):
+    """An instruction that no bits can express. `instruction` is its position."""
+
+    def __init__(self, reason: str, position: int, culprit: Instruction) -> None:
+        detail = f"    {format_instruction(culprit)}"
+        super().__init__(f"no encoding: {reason}", culprit.origin.location, detail)
+        self.args = (reason, position, culprit)  # what pickle and copy rebuild it from
+        self.reason = reason
+        self.instruction = position
+
+
+class PlacedRelocation(NamedTuple):
+    offset: int  # of the immediate's first byte in the code
+    relocation: Relocation
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    data: bytes
+    offsets: tuple[int, ...]  # of each instruction, and then the end
+    relocations: tuple[PlacedRelocation, ...] = ()
+
+
+def encode(code: Code) -> Encoded:
+    """Compacts exactly the instructions that have Option.COMPACTED."""
+    pieces = []
+    for piece in _encode_in_turn(code):
+        if isinstance(piece, EncodingError):
+            raise piece
+        pieces.append(piece)
+    offsets = tuple(accumulate(map(len, pieces), initial=0))
+    relocations = tuple(
+        PlacedRelocation(offset + immediate_offset(source), source.relocation)
+        for offset, instruction in zip(offsets, instructions_of(code), strict=False)
+        for source in instruction.sources
+        if isinstance(source, Immediate) and source.relocation
+    )
+    return Encoded(b"".join(pieces), offsets, relocations)
+
+
+def encode_each(code: Code) -> list[bytes | EncodingError]:
+    """An instruction without an encoding still takes up its room, as far as branches go."""
+    return list(_encode_in_turn(code))
+
+
+def instruction_offsets(code: Code) -> tuple[int, ...]:
+    """Where each instruction would start, and then the end, even if some have no encoding."""
+    return tuple(accumulate(map(words.size_of, instructions_of(code)), initial=0))
+
+
+def immediate_offset(immediate: Immediate) -> int:
+    """An immediate fills the last bytes of its instruction."""
+    return NATIVE_BYTES - max(immediate.type.size, 4)
+
+
+def relocated_width(relocation: Relocation) -> int:
+    return 64 if relocation.part is AddressPart.WHOLE else 32
+
+
+def _encode_in_turn(code: Code) -> Iterator[bytes | EncodingError]:
+    offsets = instruction_offsets(code)
+    addresses = {label: offsets[position] for label, position in label_positions(code).items()}
+    for position, instruction in enumerate(instructions_of(code)):
+        try:
+            _check_relocations(instruction)
+            yield words.to_bytes(_with_field_values(instruction, offsets[position], addresses))
+        except UnencodableError as problem:
+            yield EncodingError(str(problem), position, instruction)
+
+
+def _check_relocations(instruction: Instruction) -> None:
+    for source in instruction.sources:
+        if isinstance(source, Immediate) and source.relocation:
+            width = relocated_width(source.relocation)
+            if immediate_width(source.type) != width:
+                raise UnencodableError(f"this relocation needs an immediate of {width} bits")
+            if Option.COMPACTED in instruction.options:
+                raise UnencodableError("a compacted immediate has no room for an address")
+
+
+def _with_field_values(
+    instruction: Instruction, offset: int, addresses: dict[Label, int]
+) -> Instruction:
+    if instruction.jip is None and instruction.uip is None:
+        return instruction
+
+    def field_value(target: BranchTarget | None) -> int | None:
+        if target is None:
+            return None
+        if isinstance(target, int):
+            address = words.numeric_base(instruction, offset) + target
+        elif target in addresses:
+            address = addresses[target]
+        else:
+            raise UnencodableError(f"the label {target.name} is not defined")
+        return address - words.branch_base(instruction, offset)
+
+    return replace(instruction, jip=field_value(instruction.jip), uip=field_value(instruction.uip))

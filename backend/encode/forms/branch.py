@@ -1,0 +1,82 @@
+"""Branches. Here their targets are the numbers in their fields, and never labels."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from backend.encode import layout
+from backend.encode.bitfield import UndecodableError, UnencodableError
+from backend.encode.layout import BranchShape, File, SourceFields
+from backend.encode.operand_bits import (
+    Word,
+    pack_destination,
+    pack_source,
+    unpack_destination,
+    unpack_source,
+)
+from backend.isa.instruction import Instruction
+from backend.isa.opcodes import REGISTER_TARGET_OPCODES, TWO_TARGET_OPCODES, Opcode
+from backend.isa.operands import SCALAR, Destination, Source
+from backend.isa.types import Type
+
+RegisterOperand = TypeVar("RegisterOperand", Destination, Source)
+
+
+def _target_fields(shape: BranchShape) -> SourceFields:
+    return layout.SOURCES[1 if shape.src0 else 0]
+
+
+def pack(instruction: Instruction) -> int:
+    shape, name = layout.BRANCH_SHAPES[instruction.opcode], instruction.opcode.mnemonic
+    if instruction.dst and not shape.dst:
+        bits = pack_destination(replace(instruction.dst, type=_dword(instruction.dst.type)))
+    elif shape.dst and not instruction.dst:
+        bits = pack_destination(shape.dst)
+    else:
+        raise UnencodableError(f"{name} {'has no' if shape.dst else 'needs a'} destination")
+    if shape.src0:
+        bits |= pack_source(layout.SOURCES[0], shape.src0)
+    if instruction.sources or instruction.opcode is Opcode.RET:
+        return bits | _pack_register_target(instruction, shape)
+    fields = _target_fields(shape)
+    bits |= fields.file.place(File.IMMEDIATE) | fields.immediate_type.place(Type.D)
+    jip, uip = instruction.jip, instruction.uip
+    if instruction.opcode in TWO_TARGET_OPCODES:
+        if not (isinstance(jip, int) and isinstance(uip, int)):
+            raise UnencodableError(f"{name} takes two targets")
+        return bits | layout.JIP.place(jip) | layout.UIP.place(uip)
+    if not isinstance(jip, int) or uip is not None:
+        raise UnencodableError(f"{name} takes one target")
+    return bits | layout.JIP.place(jip)
+
+
+def _dword(type: Type) -> Type:
+    if type.size != 4:
+        raise UnencodableError("the register operand of a branch holds dwords")
+    return Type.D
+
+
+def _pack_register_target(instruction: Instruction, shape: BranchShape) -> int:
+    match instruction.sources:
+        case [Source() as source] if instruction.opcode in REGISTER_TARGET_OPCODES:
+            source = replace(source, type=_dword(source.type), region=shape.target_region)
+            return pack_source(_target_fields(shape), source)
+    raise UnencodableError(f"{instruction.opcode.mnemonic} cannot take these operands")
+
+
+def unpack(word: Word, head: Instruction) -> Instruction:
+    opcode, shape = head.opcode, layout.BRANCH_SHAPES[head.opcode]
+    if shape.dst is None:
+        head = replace(head, dst=_as_dwords(replace(unpack_destination(word), stride=1)))
+    fields = _target_fields(shape)
+    may_be_register = opcode in REGISTER_TARGET_OPCODES
+    if opcode is Opcode.RET or (may_be_register and word.read(fields.file) is not File.IMMEDIATE):
+        source = replace(unpack_source(word, fields), region=SCALAR)
+        return replace(head, sources=(_as_dwords(source),))
+    uip = word.read(layout.UIP) if opcode in TWO_TARGET_OPCODES else None
+    return replace(head, jip=word.read(layout.JIP), uip=uip)
+
+
+def _as_dwords(operand: RegisterOperand) -> RegisterOperand:
+    if operand.type.size != 4:
+        raise UndecodableError("the register operand of a branch is not made of dwords")
+    return replace(operand, type=Type.D)

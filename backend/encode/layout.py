@@ -1,0 +1,403 @@
+"""Where each field lies in Gen9's 128-bit instruction.
+
+The encoder, the decoder and the bit view all read this table.
+"""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import NamedTuple
+
+from backend.encode.bitfield import BitRun, Choice, Number, toggle
+from backend.isa.instruction import Condition, Option
+from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.operands import (
+    NO_MACRO_REGISTER,
+    NULL,
+    SCALAR,
+    Destination,
+    Flag,
+    Region,
+    Register,
+    RegisterFile,
+    Source,
+)
+from backend.isa.printer import format_flag, format_register, format_swizzle, format_write_mask
+from backend.isa.types import Type
+
+NATIVE_BYTES = 16
+COMPACT_BYTES = 8
+
+
+def _hexadecimal(value: int) -> str:
+    return f"0x{value:X}"
+
+
+def _type_name(type: Type) -> str:
+    return f":{type.suffix}"
+
+
+def _byte(offset: int) -> str:
+    return f"byte {offset}"
+
+
+# The header, which every form shares.
+
+OPCODE = Choice(
+    "opcode", (6, 0), values={op.number: op for op in Opcode}, show=lambda op: op.mnemonic
+)
+IS_ALIGN16 = toggle("access mode", 8, "Align1", "Align16")
+CHANNEL_OFFSET = Number("channel offset", (13, 11), unit=4, show="M{}".format)
+THREAD_CONTROL: Choice[Option | None] = Choice(
+    "thread control",
+    (15, 14),
+    values={0: None, 1: Option.ATOMIC, 2: Option.SWITCH},
+    show=lambda option: option or "normal",
+)
+
+
+def _predicate_control(*reductions: str) -> Choice[str | None]:
+    return Choice(
+        "predicate",
+        (19, 16),
+        values=dict(enumerate((None, "", *reductions))),
+        show=lambda reduction: "none" if reduction is None else reduction or "by channel",
+    )
+
+
+PREDICATE = {  # by whether the access mode is Align16
+    False: _predicate_control(
+        "anyv", "allv", *(f"{kind}{n}h" for n in (2, 4, 8, 16, 32) for kind in ("any", "all"))
+    ),
+    True: _predicate_control("x", "y", "z", "w", "any4h", "all4h"),
+}
+PREDICATE_INVERTED = toggle("predicate inverted", 20)
+EXEC_SIZE = Choice("execution size", (23, 21), values=dict(enumerate((1, 2, 4, 8, 16, 32))))
+CONDITION: Choice[Condition | None] = Choice(
+    "condition",
+    (27, 24),
+    values={
+        0: None,
+        1: Condition.EQ,
+        2: Condition.NE,
+        3: Condition.GT,
+        4: Condition.GE,
+        5: Condition.LT,
+        6: Condition.LE,
+        8: Condition.OVERFLOW,
+        9: Condition.UNORDERED,
+    },
+    show=lambda condition: condition or "none",
+)
+MATH_FUNCTION = Choice(
+    "math function",
+    (27, 24),
+    values={function.number: function for function in MathFunction},
+    show=lambda function: function.mnemonic,
+)
+BRANCH_CONTROL = toggle("branch control", 28)
+IS_COMPACTED = toggle("compacted", 29)
+SATURATE = toggle("saturate", 31)
+FLAG = Choice(
+    "flag", (33, 32), values={raw: Flag(*divmod(raw, 2)) for raw in range(4)}, show=format_flag
+)
+NO_MASK = toggle("ignore mask (W)", 34)
+
+OPTION_BITS = {
+    Option.NO_DEPENDENCY_CLEAR: toggle("NoDDClr", 9),
+    Option.NO_DEPENDENCY_CHECK: toggle("NoDDChk", 10),
+    Option.BREAKPOINT: toggle("Breakpoint", 30),
+}
+ARITHMETIC_OPTION_BITS = OPTION_BITS | {Option.ACCUMULATOR_WRITE: toggle("AccWrEn", 28)}
+SEND_OPTION_BITS = OPTION_BITS | {
+    Option.NO_SOURCE_DEPENDENCY: toggle("NoSrcDepSet", 28),
+    Option.END_OF_THREAD: toggle("end of thread", 127),
+}
+
+
+# Operands of instructions with one or two sources.
+
+
+class File(StrEnum):
+    ARF = "architecture register"
+    GRF = "general register"
+    IMMEDIATE = "immediate"
+
+
+_REGISTER_FILES = {0: File.ARF, 1: File.GRF}
+_SOURCE_FILES = _REGISTER_FILES | {3: File.IMMEDIATE}
+
+_REGISTER_TYPES = "UD D UW W UB B DF F UQ Q HF"
+_IMMEDIATE_TYPES = "UD D UW W UV VF V F UQ Q DF HF"
+_TERNARY_TYPES = "F D UD DF HF"
+
+# The high four bits of an architecture register's number, and how many the low four can name.
+_ARCHITECTURE_FILES = {
+    RegisterFile.NULL: (0x00, 16),
+    RegisterFile.ADDRESS: (0x10, 16),
+    RegisterFile.ACCUMULATOR: (0x20, 2),
+    RegisterFile.MATH_MACRO: (0x22, 1),  # only the macros' own operand form reaches the others
+    RegisterFile.FLAG: (0x30, 16),
+    RegisterFile.CHANNEL_ENABLE: (0x40, 16),
+    RegisterFile.MESSAGE: (0x50, 16),
+    RegisterFile.STACK_POINTER: (0x60, 16),
+    RegisterFile.STATE: (0x70, 16),
+    RegisterFile.CONTROL: (0x80, 16),
+    RegisterFile.NOTIFICATION: (0x90, 16),
+    RegisterFile.INSTRUCTION_POINTER: (0xA0, 16),
+    RegisterFile.THREAD_DEPENDENCY: (0xB0, 16),
+    RegisterFile.TIMESTAMP: (0xC0, 16),
+    RegisterFile.FLOW_CONTROL: (0xD0, 16),
+    RegisterFile.DEBUG: (0xF0, 16),
+}
+_ARCHITECTURE_REGISTERS = {
+    first + number: Register(file, number)
+    for file, (first, count) in _ARCHITECTURE_FILES.items()
+    for number in range(count)
+}
+
+
+def subregister_unit(register: Register, type: Type) -> int:
+    """What a step of the subregister in assembly adds to its field: bytes, with two exceptions."""
+    is_unscaled = register.file in (RegisterFile.MESSAGE, RegisterFile.FLOW_CONTROL)
+    return 1 if is_unscaled else type.size
+
+
+def _type(name: str, bits: BitRun, names: str) -> Choice[Type]:
+    values = dict(enumerate(Type[name] for name in names.split()))
+    return Choice(name, bits, values=values, show=_type_name)
+
+
+def _grf(operand: str, bits: BitRun) -> Number:
+    return Number(f"{operand} register", bits, show="r{}".format)
+
+
+def _subregister(operand: str, *bits: BitRun, unit: int = 1) -> Number:
+    return Number(f"{operand} byte offset", *bits, unit=unit, show=_byte)
+
+
+def _indirect_offset(operand: str, *bits: BitRun, unit: int = 1) -> Number:
+    return Number(f"{operand} indirect offset", *bits, unit=unit, signed=True, show="{:+}".format)
+
+
+def _stride(name: str, bits: BitRun) -> Choice[int]:
+    return Choice(name, bits, values=dict(enumerate((0, 1, 2, 4))))
+
+
+def _macro_register(operand: str, bits: BitRun) -> Choice[int]:
+    return Choice(
+        f"{operand} macro register",
+        bits,
+        values={number: number for number in range(NO_MACRO_REGISTER + 1)},
+        show=lambda number: "nomme" if number == NO_MACRO_REGISTER else f"mme{number}",
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class PlaceFields:
+    """The fields that say where an operand is. One that is None cannot be chosen."""
+
+    name: str
+    file: Choice[File] | None
+    grf: Number
+    arf: Choice[Register]
+    subregister: Number | None
+    is_indirect: Choice[bool] | None = None
+    address: Number | None = None
+    offset: Number | None = None
+
+
+def _direct_place(
+    name: str, file: Choice[File] | None, number: BitRun, subregister: Number | None
+) -> PlaceFields:
+    arf = Choice(f"{name} register", number, values=_ARCHITECTURE_REGISTERS, show=format_register)
+    return PlaceFields(name, file, _grf(name, number), arf, subregister)
+
+
+def _place(
+    name: str, file: Choice[File], low: int, mode_bit: int, sign_bit: int, align16: bool
+) -> PlaceFields:
+    """Thirteen bits from `low` hold a register and a byte, or a word of a0 and an offset.
+
+    Align16 takes the lowest four for channel selects, which leaves steps of 16 bytes.
+    """
+    first, unit = (low + 4, 16) if align16 else (low, 1)
+    subregister = _subregister(name, (low + 4, first), unit=unit)
+    return replace(
+        _direct_place(name, file, (low + 12, low + 5), subregister),
+        is_indirect=toggle(f"{name} addressing", mode_bit, "direct", "indirect"),
+        address=Number(f"{name} address register", (low + 12, low + 9), show="a0.{}".format),
+        offset=_indirect_offset(name, sign_bit, (low + 8, first), unit=unit),
+    )
+
+
+DST_FILE = Choice("dst file", (36, 35), values=_REGISTER_FILES)
+DST_TYPE = _type("dst type", (40, 37), _REGISTER_TYPES)
+DST_PLACE = {mode: _place("dst", DST_FILE, 48, 63, 47, mode) for mode in (False, True)}
+DST_WRITE_MASK = Number("dst write mask", (51, 48), show=format_write_mask)
+DST_MACRO_REGISTER = _macro_register("dst", (51, 48))
+DST_STRIDE = _stride("dst stride", (62, 61))
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFields:
+    file: Choice[File]
+    type: Choice[Type]
+    immediate_type: Choice[Type]
+    place: dict[bool, PlaceFields]  # by whether the access mode is Align16
+    absolute: Choice[bool]
+    negate: Choice[bool]
+    hstride: Choice[int]
+    width: Choice[int]
+    vstride: Choice[int | None]
+    swizzle: Number
+    macro_register: Choice[int]
+
+
+def _source(name: str, file_low: int, low: int, sign_bit: int) -> SourceFields:
+    file = Choice(f"{name} file", (file_low + 1, file_low), values=_SOURCE_FILES)
+    type_bits = (file_low + 5, file_low + 2)
+    vstrides: dict[int, int | None] = dict(enumerate((0, 1, 2, 4, 8, 16, 32)))
+    return SourceFields(
+        file=file,
+        type=_type(f"{name} type", type_bits, _REGISTER_TYPES),
+        immediate_type=_type(f"{name} immediate type", type_bits, _IMMEDIATE_TYPES),
+        place={mode: _place(name, file, low, low + 15, sign_bit, mode) for mode in (False, True)},
+        absolute=toggle(f"{name} absolute", low + 13),
+        negate=toggle(f"{name} negate", low + 14),
+        hstride=_stride(f"{name} horizontal stride", (low + 17, low + 16)),
+        width=Choice(
+            f"{name} width", (low + 20, low + 18), values=dict(enumerate((1, 2, 4, 8, 16)))
+        ),
+        vstride=Choice(
+            f"{name} vertical stride",
+            (low + 24, low + 21),
+            values=vstrides | {15: None},
+            show=lambda stride: "an address for each row" if stride is None else str(stride),
+        ),
+        swizzle=Number(
+            f"{name} swizzle", (low + 19, low + 16), (low + 3, low), show=format_swizzle
+        ),
+        macro_register=_macro_register(name, (low + 3, low)),
+    )
+
+
+SOURCES = (_source("src0", 41, 64, sign_bit=95), _source("src1", 89, 96, sign_bit=121))
+IMMEDIATE_32 = Number("immediate", (127, 96), show=_hexadecimal)
+IMMEDIATE_64 = Number("immediate", (127, 64), show=_hexadecimal)
+ALIGN16_WIDTH = 4
+
+
+# Instructions with three sources, which are always Align16.
+
+TERNARY_SOURCE_TYPE = _type("source type", (45, 43), _TERNARY_TYPES)
+TERNARY_DST_TYPE = _type("dst type", (48, 46), _TERNARY_TYPES)
+TERNARY_WRITE_MASK = Number("dst write mask", (52, 49), show=format_write_mask)
+TERNARY_DST_MACRO_REGISTER = _macro_register("dst", (52, 49))
+TERNARY_DST_PLACE = _direct_place("dst", None, (63, 56), _subregister("dst", (55, 53), unit=4))
+
+
+@dataclass(frozen=True, slots=True)
+class TernarySourceFields:
+    place: PlaceFields
+    absolute: Choice[bool]
+    negate: Choice[bool]
+    replicate: Choice[bool]
+    swizzle: Number
+    macro_register: Choice[int]
+    float_type: Choice[Type] | None  # how src1 and src2 choose, if the source type is f or hf
+
+
+def _ternary_source(
+    name: str, low: int, modifier: int, type_bit: int | None
+) -> TernarySourceFields:
+    subregister = _subregister(name, (low + 11, low + 9), low + 20, unit=2)
+    return TernarySourceFields(
+        place=_direct_place(name, None, (low + 19, low + 12), subregister),
+        absolute=toggle(f"{name} absolute", modifier),
+        negate=toggle(f"{name} negate", modifier + 1),
+        replicate=toggle(f"{name} replicate", low),
+        swizzle=Number(f"{name} swizzle", (low + 8, low + 1), show=format_swizzle),
+        macro_register=_macro_register(name, (low + 4, low + 1)),
+        float_type=_type(f"{name} type", type_bit, "F HF") if type_bit else None,
+    )
+
+
+TERNARY_SOURCES = (
+    _ternary_source("src0", 64, modifier=37, type_bit=None),
+    _ternary_source("src1", 85, modifier=39, type_bit=36),
+    _ternary_source("src2", 106, modifier=41, type_bit=35),
+)
+MIXABLE_TYPES = (Type.F, Type.HF)
+
+# The replicate bit copies a dword, so a scalar double is swizzled from its pair: .xyxy or .zwzw.
+DOUBLE_SWIZZLES = (0b01_00_01_00, 0b11_10_11_10)
+
+
+def one_channel_masks(type: Type) -> tuple[int, ...]:
+    """Align16 has no execution size 1. It runs a whole group, and one of these masks writes."""
+    return (0b0011, 0b1100) if type.size == 8 else (0b0001, 0b0010, 0b0100, 0b1000)
+
+
+# Sends. The extended descriptor is scattered over whatever bits the operands leave free.
+
+SHARED_FUNCTION = Number("shared function", (27, 24), show=_hexadecimal)
+MESSAGE_DESCRIPTOR = Number("message descriptor", (126, 96), show="0x{:08X}".format)
+SEND_PAYLOAD_PLACE = SOURCES[0].place[True]
+SEND_EXTENDED_HIGH = Number(
+    "extended descriptor 31:16", (94, 91), (88, 85), (83, 80), (67, 64), show=_hexadecimal
+)
+EXTENDED_HIGH_SHIFT = 16
+
+SPLIT_DST_PLACE = replace(
+    DST_PLACE[True],
+    file=Choice("dst file", 35, values=_REGISTER_FILES),
+    offset=_indirect_offset("dst", 62, (56, 52), unit=16),
+)
+SPLIT_PAYLOAD_PLACES = (
+    replace(SEND_PAYLOAD_PLACE, file=None, offset=_indirect_offset("src0", 78, (72, 68), unit=16)),
+    _direct_place("src1", Choice("src1 file", 36, values=_REGISTER_FILES), (51, 44), None),
+)
+SPLIT_EXTENDED_IN_REGISTER = toggle("extended descriptor in a0", 61)
+SPLIT_MESSAGE_IN_REGISTER = toggle("message descriptor in a0.0", 77)
+SPLIT_EXTENDED_ADDRESS = Number("extended descriptor register", (82, 80), show="a0.{}".format)
+SPLIT_SECOND_LENGTH = Number("src1 length", (67, 64))
+SPLIT_EXTENDED_HIGH = Number("extended descriptor 31:16", (95, 80), show=_hexadecimal)
+ADDRESS_REGISTER = Register(RegisterFile.ADDRESS)
+
+
+# Branches. They have the operands of a basic instruction, most of them fixed.
+
+JIP = Number("JIP", (127, 96), signed=True, show="{:+} bytes".format)
+UIP = Number("UIP", (95, 64), signed=True, show="{:+} bytes".format)
+BRANCH_CONTROL_OPCODES = frozenset({Opcode.IF, Opcode.ELSE, Opcode.GOTO})
+
+
+class BranchShape(NamedTuple):
+    dst: Destination | None  # None if the instruction names its own
+    src0: Source | None = None  # if the target is src1; otherwise src0 is the target
+    target_region: Region = SCALAR  # of a register that holds the target
+
+
+_IP = Register(RegisterFile.INSTRUCTION_POINTER)
+_PAIR = Region(2, 2, 1)
+_TARGET_IN_SRC0 = BranchShape(Destination(NULL, Type.UD))
+_TARGET_IN_SRC1 = BranchShape(Destination(NULL, Type.UD), Source(NULL, Type.UD))
+_CALL = BranchShape(None, Source(NULL, Type.UD, region=_PAIR))
+
+BRANCH_SHAPES = {
+    Opcode.JMPI: BranchShape(Destination(_IP, Type.UD), Source(_IP, Type.UD)),
+    Opcode.BRD: BranchShape(Destination(_IP, Type.D)),
+    Opcode.BRC: BranchShape(Destination(_IP, Type.D), target_region=_PAIR),
+    Opcode.IF: _TARGET_IN_SRC0,
+    Opcode.ELSE: _TARGET_IN_SRC0,
+    Opcode.BREAK: _TARGET_IN_SRC0,
+    Opcode.CONT: _TARGET_IN_SRC0,
+    Opcode.HALT: _TARGET_IN_SRC0,
+    Opcode.GOTO: _TARGET_IN_SRC0,
+    Opcode.ENDIF: _TARGET_IN_SRC1,
+    Opcode.WHILE: _TARGET_IN_SRC1,
+    Opcode.JOIN: _TARGET_IN_SRC1,
+    Opcode.CALL: _CALL,
+    Opcode.CALLA: _CALL,
+    Opcode.RET: BranchShape(Destination(NULL, Type.UD), target_region=_PAIR),
+}

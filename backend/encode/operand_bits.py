@@ -1,0 +1,141 @@
+"""Register and immediate operands, into an instruction word and out of it."""
+
+from typing import TypeVar
+
+from backend.encode import layout
+from backend.encode.bitfield import Field, UndecodableError, UnencodableError
+from backend.encode.layout import File, PlaceFields, SourceFields
+from backend.isa.literals import immediate_width
+from backend.isa.operands import (
+    Destination,
+    Immediate,
+    Indirect,
+    Region,
+    Register,
+    RegisterFile,
+    Source,
+    VirtualRegister,
+)
+from backend.isa.printer import format_register
+from backend.isa.types import Type
+
+T = TypeVar("T")
+
+
+class Word:
+    """An instruction's bits. Every read goes through here, so that the bit view can watch."""
+
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+
+    def read(self, field: Field[T]) -> T:
+        return field.read(self.bits)
+
+
+def pack_place(fields: PlaceFields, operand: Destination | Source) -> int:
+    register = operand.register
+    if isinstance(register, VirtualRegister):
+        raise UnencodableError(f"{format_register(register)} has not been given a register")
+    if isinstance(register, Indirect):
+        if not (fields.is_indirect and fields.address and fields.offset):
+            raise UnencodableError(f"{fields.name} of this instruction cannot be indirect")
+        bits = fields.file.place(File.GRF) if fields.file else 0
+        bits |= fields.is_indirect.place(True) | fields.address.place(register.address)
+        return bits | fields.offset.place(register.offset)
+    if register.file is RegisterFile.GRF:
+        bits = (fields.file.place(File.GRF) if fields.file else 0) | fields.grf.place(
+            register.number
+        )
+    elif fields.file:
+        bits = fields.file.place(File.ARF) | fields.arf.place(register)
+    else:
+        raise UnencodableError(f"{fields.name} of this instruction must be a general register")
+    if not operand.subregister:
+        return bits
+    if fields.subregister is None:
+        raise UnencodableError(f"{fields.name} of this instruction has no subregister")
+    unit = layout.subregister_unit(register, operand.type)
+    return bits | fields.subregister.place(operand.subregister * unit)
+
+
+def unpack_place(word: Word, fields: PlaceFields, type: Type) -> tuple[Register | Indirect, int]:
+    """The register and the subregister."""
+    file = word.read(fields.file) if fields.file else File.GRF
+    if file is File.IMMEDIATE:
+        raise UndecodableError(f"{fields.name} of this instruction cannot be an immediate")
+    if fields.is_indirect and fields.address and fields.offset and word.read(fields.is_indirect):
+        if file is File.ARF:
+            raise UndecodableError(f"{fields.name} is an indirect architecture register")
+        return Indirect(word.read(fields.address), word.read(fields.offset)), 0
+    if file is File.GRF:
+        register = Register(RegisterFile.GRF, word.read(fields.grf))
+    else:
+        register = word.read(fields.arf)
+    offset = word.read(fields.subregister) if fields.subregister else 0
+    subregister, rest = divmod(offset, layout.subregister_unit(register, type))
+    if rest and register.file is not RegisterFile.NULL:
+        raise UndecodableError(f"{fields.name} starts at byte {offset}, inside a :{type.suffix}")
+    return register, subregister
+
+
+def pack_destination(dst: Destination, align16: bool = False) -> int:
+    bits = layout.DST_TYPE.place(dst.type) | layout.DST_STRIDE.place(dst.stride)
+    return bits | pack_place(layout.DST_PLACE[align16], dst)
+
+
+def unpack_destination(word: Word, align16: bool = False) -> Destination:
+    type = word.read(layout.DST_TYPE)
+    register, subregister = unpack_place(word, layout.DST_PLACE[align16], type)
+    return Destination(register, type, subregister, word.read(layout.DST_STRIDE))
+
+
+def pack_source(fields: SourceFields, source: Source, align16: bool = False) -> int:
+    """In Align16 the caller adds the swizzle, which lies where the width and the stride do."""
+    region = source.region
+    bits = fields.type.place(source.type) | pack_place(fields.place[align16], source)
+    bits |= fields.negate.place(source.negate) | fields.absolute.place(source.absolute)
+    bits |= fields.vstride.place(region.vstride)
+    if align16:
+        return bits
+    return bits | fields.width.place(region.width) | fields.hstride.place(region.hstride)
+
+
+def unpack_source(word: Word, fields: SourceFields, align16: bool = False) -> Source:
+    type = word.read(fields.type)
+    register, subregister = unpack_place(word, fields.place[align16], type)
+    vstride = word.read(fields.vstride)
+    if vstride is None and not isinstance(register, Indirect):
+        raise UndecodableError("a direct source has the vertical stride of an indirect one")
+    if align16:
+        region = Region(vstride, layout.ALIGN16_WIDTH, 1)
+    else:
+        region = Region(vstride, word.read(fields.width), word.read(fields.hstride))
+    negate, absolute = word.read(fields.negate), word.read(fields.absolute)
+    return Source(register, type, subregister, region, negate, absolute)
+
+
+def _has_room_for_64_bits(fields: SourceFields) -> bool:
+    return fields is layout.SOURCES[0]
+
+
+def pack_immediate(fields: SourceFields, immediate: Immediate) -> int:
+    bits = fields.file.place(File.IMMEDIATE) | fields.immediate_type.place(immediate.type)
+    width = immediate_width(immediate.type)
+    if not 0 <= immediate.bits < 1 << width:
+        raise UnencodableError(f"the immediate {immediate.bits:#x} does not fit {width} bits")
+    if width == 64:
+        if not _has_room_for_64_bits(fields):
+            raise UnencodableError("a 64-bit immediate leaves no room for a second source")
+        return bits | layout.IMMEDIATE_64.place(immediate.bits)
+    both_halves = immediate.bits << 16 | immediate.bits
+    return bits | layout.IMMEDIATE_32.place(both_halves if width == 16 else immediate.bits)
+
+
+def unpack_immediate(word: Word, fields: SourceFields) -> Immediate:
+    type = word.read(fields.immediate_type)
+    width = immediate_width(type)
+    if width < 64:
+        return Immediate(word.read(layout.IMMEDIATE_32) % (1 << width), type)
+    if not _has_room_for_64_bits(fields):
+        raise UndecodableError("src1 is a 64-bit immediate, for which there is no room")
+    return Immediate(word.read(layout.IMMEDIATE_64), type)
