@@ -9,6 +9,12 @@ from backend.isa.operands import SCALAR, Destination, Region, Register, Register
 from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
 
+# The values that a region's fields can hold.
+VERTICAL_STRIDES = (0, 1, 2, 4, 8, 16, 32)
+WIDTHS = (1, 2, 4, 8, 16)
+HORIZONTAL_STRIDES = (0, 1, 2, 4)
+DST_STRIDES = (1, 2, 4)
+
 
 def lane_offsets(operand: Destination | Source, exec_size: int) -> tuple[int, ...]:
     """Where each lane's element starts, in bytes from the start of the operand's register.

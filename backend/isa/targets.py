@@ -7,6 +7,7 @@ from backend.base.errors import Error
 GRF_BYTES = 32
 GRF_COUNT = 128
 CHANNEL_COUNT = 32
+CHANNEL_GROUP = 4  # a channel offset counts in groups of this many
 FLAG_SUBREGISTERS = 4  # f0.0, f0.1, f1.0 and f1.1, of 16 bits each
 
 
@@ -15,10 +16,23 @@ class Target:
     name: str
     products: str
     can_compile: bool = False  # the others serve only to check assembly
+    address_words: int = 16  # the subregisters of a0
+    has_qwords: bool = True  # the q and uq types
+    has_half_math: bool = True  # `math` takes hf
+    mixes_floats: bool = True  # arithmetic may mix f and hf operands
+    multiplies_float_accumulator: bool = True  # `mul` may read a float from the accumulator
 
 
-GEN7_5 = Target("gen7.5", "Haswell")
-GEN8 = Target("gen8", "Broadwell")
+GEN7_5 = Target(
+    "gen7.5",
+    "Haswell",
+    address_words=8,
+    has_qwords=False,
+    has_half_math=False,
+    mixes_floats=False,
+    multiplies_float_accumulator=False,
+)
+GEN8 = Target("gen8", "Broadwell", has_half_math=False, mixes_floats=False)
 GEN9 = Target("gen9", "Skylake, Kaby Lake and Coffee Lake", can_compile=True)
 GEN9_LP = Target("gen9lp", "Broxton and Gemini Lake")
 

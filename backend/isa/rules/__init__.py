@@ -1,0 +1,8 @@
+"""The rule checker: what the hardware forbids, and a legal way to say the same thing."""
+
+from backend.isa.rules.checker import check_code
+from backend.isa.rules.registry import FAMILIES, RULES
+from backend.isa.rules.rule import Rule
+from backend.isa.rules.suggestions import suggest
+
+__all__ = ["FAMILIES", "RULES", "Rule", "check_code", "suggest"]

@@ -1,0 +1,96 @@
+"""Checks code against a target's rules."""
+
+from collections.abc import Hashable
+
+from backend.base.findings import Finding
+from backend.isa.instruction import Code, Instruction, instructions_of
+from backend.isa.opcodes import Form
+from backend.isa.operands import Immediate, Operand, Register, Source, VirtualFlag, VirtualRegister
+from backend.isa.rules.registry import faults_of
+from backend.isa.rules.rule import Fault, Rule
+from backend.isa.rules.subject import Subject, assumed_start
+from backend.isa.rules.suggestions import Suggester
+from backend.isa.targets import GEN9, GRF_COUNT, Target
+
+# The search for a legal form costs far more than the check, so a file of noise must not get one
+# for each instruction.
+MAX_SUGGESTIONS = 200
+
+_FAR_FROM_THE_END = GRF_COUNT - 8  # no legal region that starts below this can reach past r127
+
+
+def check_code(code: Code, target: Target = GEN9) -> list[Finding]:
+    """Every broken rule, in the order of the code. Operands may be virtual or physical."""
+    findings: list[Finding] = []
+    legal_shapes: set[Hashable] = set()
+    suggester = Suggester(target, code)
+    faulty_count = 0
+    for position, instruction in enumerate(instructions_of(code)):
+        shape = _shape(instruction)
+        if shape in legal_shapes:
+            continue
+        subject = Subject(instruction, target)
+        faults = list(faults_of(subject))
+        if not faults:
+            legal_shapes.add(shape)
+            continue
+        faulty_count += 1
+        suggestion = suggester.text(instruction) if faulty_count <= MAX_SUGGESTIONS else None
+        findings += [_finding(subject, position, *broken, suggestion) for broken in faults]
+    return findings
+
+
+def _finding(
+    subject: Subject, position: int, rule: Rule, fault: Fault, suggestion: str | None
+) -> Finding:
+    addresses = fault.addresses
+    if addresses is None:
+        access = subject.access(fault.operand)
+        addresses = access.addresses() if access else ()
+    return Finding(
+        rule.id,
+        fault.message if rule.confirmed else f"{fault.message} (unconfirmed rule)",
+        subject.instruction.origin.location,
+        position,
+        fault.operand,
+        addresses,
+        suggestion,
+        rule.confirmed,
+    )
+
+
+def _shape(instruction: Instruction) -> Hashable:
+    """All that legality depends on. Long code repeats a few shapes with other registers."""
+    if instruction.opcode.form is Form.SEND:
+        return instruction  # here it matters which registers overlap
+    return (
+        instruction.opcode,
+        instruction.function,
+        instruction.exec_size,
+        instruction.channel_offset,
+        instruction.predicate is None,
+        instruction.condition,
+        None if isinstance(instruction.flag, VirtualFlag) else instruction.flag,
+        instruction.saturate,
+        instruction.options,
+        instruction.align16,
+        instruction.dst and _operand_shape(instruction.dst),
+        *map(_operand_shape, instruction.sources),
+    )
+
+
+def _operand_shape(operand: Operand) -> Hashable:
+    if isinstance(operand, Immediate):
+        return operand.type.suffix
+    register = operand.register
+    storage: Hashable = register
+    if isinstance(register, VirtualRegister):
+        storage = assumed_start(register)
+    elif isinstance(register, Register) and register.number < _FAR_FROM_THE_END:
+        storage = register.file
+    layout: Hashable
+    if isinstance(operand, Source):
+        layout = (operand.region, operand.negate, operand.absolute)
+    else:
+        layout = operand.stride
+    return (storage, operand.type.suffix, operand.subregister, layout, operand.macro_register)

@@ -1,0 +1,48 @@
+"""The slice of the execution mask and of the flag that an instruction uses."""
+
+from backend.isa.operands import Flag
+from backend.isa.rules.repairs.guesses import choose_channel_offset, choose_whole_flag
+from backend.isa.rules.repairs.in_place import drop_unused_channel_offset
+from backend.isa.rules.repairs.splitting import split
+from backend.isa.rules.rule import EVERY_FORM, Family, Fault, Faults
+from backend.isa.rules.subject import Subject
+from backend.isa.targets import CHANNEL_COUNT, CHANNEL_GROUP
+
+FAMILY = Family("Channels and flags", forms=EVERY_FORM)
+FLAG_HALF_BITS = 16
+
+
+@FAMILY.rule(
+    "channel-offset",
+    "The channel offset is a multiple of the execution size and of 4, and the channels end by 32.",
+    drop_unused_channel_offset,
+    split,
+    choose_channel_offset,
+    confirmed=False,
+)
+def channel_offset(subject: Subject) -> Faults:
+    offset, unit = subject.instruction.channel_offset, max(subject.exec_size, CHANNEL_GROUP)
+    end = offset + subject.exec_size
+    if end > CHANNEL_COUNT:
+        yield Fault(f"the channels run from {offset} to {end - 1}, but the last one is 31")
+    elif offset % unit:
+        yield Fault(
+            f"with an execution size of {subject.exec_size} "
+            f"the channel offset must be a multiple of {unit}, not M{offset}"
+        )
+
+
+@FAMILY.rule(
+    "flag-range",
+    "With f0.1 or f1.1, the channel offset plus the execution size is at most 16.",
+    choose_whole_flag,
+    confirmed=False,
+)
+def flag_range(subject: Subject) -> Faults:
+    flag, offset = subject.instruction.flag, subject.instruction.channel_offset
+    end = offset + subject.exec_size
+    if subject.uses_flag and isinstance(flag, Flag) and flag.half and end > FLAG_HALF_BITS:
+        yield Fault(
+            f"the channels use flag bits {offset} to {end - 1}, "
+            f"but f{flag.number}.{flag.half} has only bits 0 to {FLAG_HALF_BITS - 1}"
+        )

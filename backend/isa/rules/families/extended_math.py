@@ -1,0 +1,123 @@
+"""The `math` instruction."""
+
+from backend.isa.opcodes import MACRO_FUNCTIONS, Form, Opcode
+from backend.isa.rules.families.operand_types import dword_like, type_faults
+from backend.isa.rules.families.splits import uneven_grf_split
+from backend.isa.rules.repairs.conversions import convert
+from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
+from backend.isa.rules.repairs.splitting import split
+from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
+from backend.isa.rules.subject import DWORDS, Subject
+from backend.isa.rules.wording import one_of, spacing, storage_kind, typed
+from backend.isa.types import Type
+
+FAMILY = Family("Extended math", forms=(Form.BASIC,))
+NARROW_MATH_CHANNELS = 8
+
+
+@FAMILY.rule(
+    "math-types",
+    "Float `math` takes f or hf (no hf on gen8; df only in `invm` and `rsqtm`). "
+    "Integer division reads two d or two ud, and writes a dword.",
+    convert,
+    targets=GEN8_TO_9,
+)
+def math_types(subject: Subject) -> Faults:
+    if subject.is_integer_division:
+        yield from _division_type_faults(subject)
+    elif subject.opcode is Opcode.MATH:
+        taken = [Type.F]
+        if subject.target.has_half_math:
+            taken.append(Type.HF)
+        if subject.instruction.function in MACRO_FUNCTIONS:
+            taken.append(Type.DF)
+        need = f"takes only {one_of(f':{type.suffix}' for type in taken)}"
+        yield from type_faults(subject, need, lambda _, type: type in taken, lambda _: Type.F)
+
+
+def _division_type_faults(subject: Subject) -> Faults:
+    types = subject.source_types
+    if not DWORDS.issuperset(subject.types.values()):
+        need = "takes only :d and :ud"
+        # A narrow source follows the other, so that the two end up alike.
+        shared = next((type for type in types.values() if type in DWORDS), None)
+        yield from type_faults(
+            subject, need, lambda _, type: type in DWORDS, lambda type: shared or dword_like(type)
+        )
+    elif len(set(types.values())) > 1:
+        yield Fault(
+            f"{typed(subject, 'src0')} and {typed(subject, 'src1')}, "
+            "but a division is either signed or unsigned",
+            "src1",
+            better_type=types["src0"],
+        )
+
+
+@FAMILY.rule(
+    "math-grf-direct",
+    "The register operands of `math` are direct GRFs.",
+    copy_source,
+    write_through_temporary,
+    targets=GEN8_TO_9,
+)
+def math_grf_direct(subject: Subject) -> Faults:
+    if subject.opcode is not Opcode.MATH:
+        return
+    for access in subject.accesses:
+        if not (access.is_direct_grf or access.is_null):
+            kind = storage_kind(access.operand)
+            yield Fault(f"{access.name} is {kind}, but math takes only direct GRFs", access.name)
+
+
+@FAMILY.rule(
+    "math-same-region",
+    "A `math` source that is not scalar has the destination's byte offset and, "
+    "outside mixed float, its step.",
+    copy_source,
+    write_through_temporary,
+    targets=GEN8_TO_9,
+)
+def math_same_region(subject: Subject) -> Faults:
+    dst = subject.align1_dst
+    if subject.opcode is not Opcode.MATH or dst is None or dst.is_indirect:
+        return
+    for source in subject.align1_sources:
+        if source.is_scalar or source.is_indirect:
+            continue
+        if source.first_byte != dst.first_byte:
+            difference = f"starts at byte {source.first_byte} and dst at byte {dst.first_byte}"
+        elif source.step != dst.step and not subject.is_mixed_float:
+            difference = f"{spacing(source)} and dst {spacing(dst)}"
+        else:
+            continue
+        yield Fault(f"{source.name} {difference}, but math needs them alike", source.name)
+
+
+@FAMILY.rule(
+    "math-dst-even-split",
+    "A `math` destination that spans two GRFs has half its channels in each.",
+    write_through_temporary,
+    split,
+)
+def math_dst_even_split(subject: Subject) -> Faults:
+    if subject.opcode is Opcode.MATH:
+        yield from uneven_grf_split(subject)
+
+
+def _too_many_channels(subject: Subject, what: str) -> Faults:
+    limit = NARROW_MATH_CHANNELS
+    if subject.dst and subject.exec_size > limit:
+        message = f"{what} runs at most {limit} channels, not {subject.exec_size}"
+        yield Fault(message, "dst", subject.dst.addresses(range(limit, subject.exec_size)))
+
+
+@FAMILY.rule("math-intdiv-simd8", "Integer division has at most 8 channels.", split)
+def math_intdiv_simd8(subject: Subject) -> Faults:
+    if subject.is_integer_division:
+        yield from _too_many_channels(subject, "integer division")
+
+
+@FAMILY.rule("math-half-simd8", "`math` on hf has at most 8 channels.", split, targets=EVERY_GEN9)
+def math_half_simd8(subject: Subject) -> Faults:
+    if subject.opcode is Opcode.MATH and Type.HF in subject.types.values():
+        yield from _too_many_channels(subject, "math on :hf")

@@ -1,0 +1,125 @@
+"""Instructions that have both f and hf operands."""
+
+from itertools import pairwise
+
+from backend.isa.messages import OWORD_BYTES
+from backend.isa.opcodes import Opcode
+from backend.isa.rules.repairs.conversions import convert
+from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
+from backend.isa.rules.repairs.in_place import restride_one_channel
+from backend.isa.rules.repairs.splitting import split
+from backend.isa.rules.rule import EVERY_GEN9, Family, Fault, Faults
+from backend.isa.rules.subject import Subject
+from backend.isa.targets import GEN8
+from backend.isa.types import Type
+
+FAMILY = Family("Mixed float")
+MIXED_FLOAT_CHANNELS = 8
+
+
+@FAMILY.rule(
+    "mixed-float-simd16",
+    "Mixed float with an f destination has at most 8 channels.",
+    split,
+    targets=EVERY_GEN9,
+)
+def mixed_float_simd16(subject: Subject) -> Faults:
+    dst, limit = subject.dst, MIXED_FLOAT_CHANNELS
+    if subject.is_mixed_float and dst and dst.type is Type.F and subject.exec_size > limit:
+        yield Fault(
+            f"with an :hf source and an :f dst, {subject.mnemonic} runs at most {limit} channels, "
+            f"not {subject.exec_size}",
+            "dst",
+            dst.addresses(range(limit, subject.exec_size)),
+        )
+
+
+@FAMILY.rule(
+    "mixed-float-packed-dst",
+    "In mixed float, an hf destination of stride 1 is 16-byte aligned and has at most 8 channels.",
+    restride_one_channel,
+    split,
+    write_through_temporary,
+    convert,
+    targets=EVERY_GEN9,
+)
+def mixed_float_packed_dst(subject: Subject) -> Faults:
+    dst, limit = subject.placed_dst, MIXED_FLOAT_CHANNELS
+    if not (subject.is_mixed_float and dst and dst.type is Type.HF and dst.is_packed):
+        return
+    what = "a packed :hf dst computed from :f"
+    if dst.first_byte % OWORD_BYTES:
+        message = f"{what} must be 16-byte aligned, but it starts at byte {dst.first_byte}"
+        yield Fault(message, "dst", better_type=Type.F)
+    elif subject.exec_size > limit:
+        message = f"{what} has at most {limit} channels, not {subject.exec_size}"
+        yield Fault(message, "dst", dst.addresses(range(limit, subject.exec_size)), Type.F)
+
+
+@FAMILY.rule(
+    "mixed-float-indirect", "Mixed float has no indirect source.", copy_source, targets=EVERY_GEN9
+)
+def mixed_float_indirect(subject: Subject) -> Faults:
+    for source in subject.sources:
+        if subject.is_mixed_float and source.is_indirect:
+            message = f"{source.name} is indirect, which is not allowed where :f and :hf mix"
+            yield Fault(message, source.name)
+
+
+@FAMILY.rule(
+    "mixed-float-acc",
+    "Mixed float that reads the accumulator, as `mac` does, into an hf destination needs stride 2.",
+    restride_one_channel,
+    write_through_temporary,
+    targets=EVERY_GEN9,
+)
+def mixed_float_acc(subject: Subject) -> Faults:
+    dst = subject.align1_dst
+    if not (subject.is_mixed_float and dst and dst.type is Type.HF):
+        return
+    if subject.reads_accumulator and dst.operand.stride != 2:
+        yield Fault(
+            f"this {subject.mnemonic} mixes :f and :hf and reads the accumulator, "
+            f"so its :hf dst needs stride 2, not {dst.operand.stride}",
+            "dst",
+        )
+
+
+@FAMILY.rule(
+    "mixed-float-math-stride",
+    "Mixed-float `math` needs its hf sources strided, not packed.",
+    copy_source,
+    convert,
+    targets=EVERY_GEN9,
+)
+def mixed_float_math_stride(subject: Subject) -> Faults:
+    if not (subject.is_mixed_float and subject.opcode is Opcode.MATH):
+        return
+    for source in subject.align1_sources:
+        has_neighbours = any(b - a == source.type.size for a, b in pairwise(source.offsets))
+        if source.type is Type.HF and has_neighbours:
+            yield Fault(
+                f"{source.name} is packed :hf, but math that mixes :f and :hf needs it strided",
+                source.name,
+                better_type=Type.F,
+            )
+
+
+@FAMILY.rule(
+    "mixed-float-unsupported",
+    "Only `mov` may mix f and hf.",
+    convert,
+    targets=(GEN8,),
+    confirmed=False,
+)
+def mixed_float_unsupported(subject: Subject) -> Faults:
+    if not subject.is_mixed_float or subject.opcode is Opcode.MOV:
+        return
+    for name, type in subject.types.items():
+        if type is Type.HF:
+            yield Fault(
+                f"{name} is :hf beside an :f operand, "
+                f"and on {subject.target.products} only mov can mix the two",
+                name,
+                better_type=Type.F,
+            )

@@ -1,0 +1,141 @@
+"""Source modifiers, saturation, conditions and predicates: which opcodes take them."""
+
+from backend.isa.instruction import Condition
+from backend.isa.opcodes import LOGIC_OPCODES, MACRO_FUNCTIONS, Opcode
+from backend.isa.operands import RegisterFile
+from backend.isa.rules.repairs.copies import copy_source
+from backend.isa.rules.repairs.guesses import (
+    choose_condition,
+    drop_condition,
+    drop_predicate,
+    drop_saturation,
+)
+from backend.isa.rules.repairs.modifiers import (
+    compare_afterwards,
+    modify_beforehand,
+    predicate_afterwards,
+    saturate_afterwards,
+)
+from backend.isa.rules.rule import EVERY_FORM, EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
+from backend.isa.rules.subject import Subject
+from backend.isa.rules.wording import modifier
+
+FAMILY = Family("Modifiers, conditions and predicates")
+
+BIT_OPCODES = frozenset(
+    {Opcode.BFE, Opcode.BFI1, Opcode.BFI2, Opcode.BFREV, Opcode.CBIT, Opcode.FBH, Opcode.FBL}
+)
+NO_SOURCE_MODIFIER = BIT_OPCODES | {Opcode.ADDC, Opcode.SUBB}
+NO_SATURATION = BIT_OPCODES | LOGIC_OPCODES | {Opcode.CMP, Opcode.CMPN, Opcode.ADDC, Opcode.FRC}
+NO_CONDITION = BIT_OPCODES | {Opcode.MACH, Opcode.MOVI, Opcode.MATH}
+NEEDS_CONDITION = frozenset({Opcode.CMP, Opcode.CMPN, Opcode.CSEL})
+NO_PREDICATE = frozenset({Opcode.CSEL, Opcode.ELSE, Opcode.ENDIF})
+
+_BIT_OPCODE_NAMES = "`bfe`, `bfi1`, `bfi2`, `bfrev`, `cbit`, `fbh` and `fbl`"
+
+
+@FAMILY.rule(
+    "logic-no-abs",
+    "`and`, `or`, `xor` and `not` take no `(abs)`.",
+    modify_beforehand,
+    targets=GEN8_TO_9,
+)
+def logic_no_abs(subject: Subject) -> Faults:
+    for source in subject.sources:
+        if subject.opcode in LOGIC_OPCODES and source.operand.absolute:
+            message = f"{source.name} has (abs), but the only modifier of {subject.mnemonic} is ~"
+            yield Fault(message, source.name)
+
+
+@FAMILY.rule(
+    "logic-acc-modifier",
+    "`and`, `or`, `xor` and `not` take no modifier on an accumulator source.",
+    copy_source,
+    targets=GEN8_TO_9,
+)
+def logic_acc_modifier(subject: Subject) -> Faults:
+    for source in subject.sources:
+        modified = source.operand.negate or source.operand.absolute
+        if subject.opcode in LOGIC_OPCODES and source.file is RegisterFile.ACCUMULATOR and modified:
+            message = f"{subject.mnemonic} cannot modify the accumulator that {source.name} reads"
+            yield Fault(message, source.name)
+
+
+@FAMILY.rule(
+    "no-src-modifier",
+    f"Integer division, `addc`, `subb`, {_BIT_OPCODE_NAMES} take no source modifier.",
+    modify_beforehand,
+)
+def no_src_modifier(subject: Subject) -> Faults:
+    if not (subject.opcode in NO_SOURCE_MODIFIER or subject.is_integer_division):
+        return
+    for source in subject.sources:
+        if source.operand.negate or source.operand.absolute:
+            yield Fault(
+                f"{source.name} has {modifier(source.operand)}, "
+                f"but {subject.mnemonic} takes no source modifier",
+                source.name,
+            )
+
+
+@FAMILY.rule(
+    "no-saturate",
+    f"`and`, `or`, `xor`, `not`, `cmp`, `cmpn`, `addc`, `frc`, {_BIT_OPCODE_NAMES} "
+    "take no `(sat)`.",
+    saturate_afterwards,
+    drop_saturation,
+    targets=EVERY_GEN9,
+)
+def no_saturate(subject: Subject) -> Faults:
+    if subject.instruction.saturate and subject.opcode in NO_SATURATION:
+        yield Fault(f"dst has (sat), but {subject.mnemonic} cannot saturate", "dst")
+
+
+@FAMILY.rule(
+    "no-cmod",
+    f"`mach`, `movi`, `math` (but for `(eo)` on its macros), {_BIT_OPCODE_NAMES} "
+    "take no condition.",
+    compare_afterwards,
+    drop_condition,
+    targets=EVERY_GEN9,
+)
+def no_cmod(subject: Subject) -> Faults:
+    condition = subject.instruction.condition
+    if condition is Condition.EARLY_OUT and subject.instruction.function in MACRO_FUNCTIONS:
+        return
+    if condition and subject.opcode in NO_CONDITION:
+        yield Fault(f"{subject.mnemonic} cannot test its result with ({condition})")
+
+
+@FAMILY.rule("cmod-required", "`cmp`, `cmpn` and `csel` need a condition.", choose_condition)
+def cmod_required(subject: Subject) -> Faults:
+    if subject.opcode in NEEDS_CONDITION and subject.instruction.condition is None:
+        yield Fault(f"{subject.mnemonic} has no condition, such as (lt), to say how it compares")
+
+
+@FAMILY.rule(
+    "sel-pred-xor-cmod",
+    "`sel` has a predicate or a condition, never both or neither.",
+    choose_condition,
+    drop_predicate,
+)
+def sel_pred_xor_cmod(subject: Subject) -> Faults:
+    if subject.opcode is not Opcode.SEL:
+        return
+    if not subject.uses_flag:
+        yield Fault("sel has neither a predicate nor a condition to choose its source by")
+    elif subject.instruction.predicate and subject.instruction.condition:
+        yield Fault("sel has both a predicate and a condition, and can choose by only one")
+
+
+@FAMILY.rule(
+    "no-predicate",
+    "`csel`, `else` and `endif` take no predicate.",
+    predicate_afterwards,
+    drop_predicate,
+    targets=GEN8_TO_9,
+    forms=EVERY_FORM,
+)
+def no_predicate(subject: Subject) -> Faults:
+    if subject.instruction.predicate and subject.opcode in NO_PREDICATE:
+        yield Fault(f"{subject.mnemonic} cannot have a predicate")

@@ -1,0 +1,177 @@
+"""Which types an opcode takes, and which may meet in one instruction."""
+
+from collections.abc import Callable
+
+from backend.isa.opcodes import LOGIC_OPCODES, Opcode
+from backend.isa.rules.repairs.conversions import convert, reinterpret_as_integers
+from backend.isa.rules.repairs.copies import write_through_temporary
+from backend.isa.rules.repairs.in_place import restride_one_channel
+from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
+from backend.isa.rules.subject import DWORDS, Subject
+from backend.isa.rules.wording import spacing, typed
+from backend.isa.types import Type, integer_type
+
+FAMILY = Family("Types")
+
+INTEGER_ONLY = LOGIC_OPCODES | {Opcode.SHL, Opcode.SHR, Opcode.ASR, Opcode.AVG}
+FLOAT_ONLY = frozenset(
+    {Opcode.RNDD, Opcode.RNDE, Opcode.RNDU, Opcode.RNDZ, Opcode.FRC, Opcode.LRP, Opcode.CSEL}
+)
+DWORD_ONLY = frozenset(
+    {Opcode.ADDC, Opcode.SUBB, Opcode.MACH, Opcode.BFE, Opcode.BFI1, Opcode.BFI2, Opcode.BFREV}
+)
+BIT_COUNTS = frozenset({Opcode.LZD, Opcode.CBIT, Opcode.FBL, Opcode.FBH})
+
+
+def dword_like(type: Type) -> Type:
+    return integer_type(4, type.is_signed or type.is_float)
+
+
+def _conversion_faults(
+    subject: Subject, is_narrow: Callable[[Type], bool], between: Callable[[Type], Type]
+) -> Faults:
+    """Conversions between a narrow type and a 64-bit one, which must go by a type in between."""
+    if subject.dst is None:
+        return
+    for name, type in subject.source_types.items():
+        for narrow, wide in ((name, subject.dst.type), ("dst", type)):
+            if is_narrow(subject.types[narrow]) and wide.size == 8:
+                middle = between(subject.types[narrow])
+                yield Fault(
+                    f"nothing converts :{type.suffix} ({name}) straight to "
+                    f":{subject.dst.type.suffix} (dst); it must pass through :{middle.suffix}",
+                    narrow,
+                    better_type=middle,
+                )
+
+
+@FAMILY.rule(
+    "byte-64bit-convert",
+    "Nothing converts directly between a byte type and q, uq or df.",
+    convert,
+    targets=GEN8_TO_9,
+)
+def byte_64bit_convert(subject: Subject) -> Faults:
+    return _conversion_faults(subject, lambda type: type.size == 1, dword_like)
+
+
+@FAMILY.rule(
+    "half-64bit-convert",
+    "Nothing converts directly between hf and q, uq or df.",
+    convert,
+    targets=GEN8_TO_9,
+)
+def half_64bit_convert(subject: Subject) -> Faults:
+    return _conversion_faults(subject, lambda type: type is Type.HF, lambda _: Type.F)
+
+
+@FAMILY.rule(
+    "half-int-dst",
+    "Between hf and an integer, the destination is dword-aligned and steps by 4 bytes.",
+    restride_one_channel,
+    write_through_temporary,
+    targets=GEN8_TO_9,
+)
+def half_int_dst(subject: Subject) -> Faults:
+    dst, sources = subject.align1_dst, subject.source_types.values()
+    if dst is None:
+        return
+    to_half = dst.type is Type.HF and any(not type.is_float for type in sources)
+    from_half = not dst.type.is_float and Type.HF in sources
+    if not (to_half or from_half):
+        return
+    conversion = f"converting {'an integer to :hf' if to_half else ':hf to an integer'}"
+    if dst.step != 4:
+        yield Fault(f"{conversion} needs a dst that steps by 4 bytes, but it {spacing(dst)}", "dst")
+    elif dst.first_byte % 4:
+        message = f"{conversion} needs a dword-aligned dst, but it starts at byte {dst.first_byte}"
+        yield Fault(message, "dst")
+
+
+@FAMILY.rule("src-int-float-mix", "The sources are all integers or all floats.", convert)
+def src_int_float_mix(subject: Subject) -> Faults:
+    floats = [name for name, type in subject.source_types.items() if type.is_float]
+    for name, type in subject.source_types.items():
+        if floats and not type.is_float:
+            yield Fault(
+                f"{typed(subject, name)} and {typed(subject, floats[0])}, "
+                "but integer and float sources cannot mix",
+                name,
+                better_type=Type.DF if subject.types[floats[0]] is Type.DF else Type.F,
+            )
+
+
+@FAMILY.rule(
+    "df-no-mix", "Except in `mov`, if one operand is df then all are.", convert, targets=GEN8_TO_9
+)
+def df_no_mix(subject: Subject) -> Faults:
+    doubles = [name for name, type in subject.types.items() if type is Type.DF]
+    if not doubles or subject.opcode is Opcode.MOV:
+        return
+    for name in subject.types:
+        if name not in doubles:
+            yield Fault(
+                f"{typed(subject, name)} and {typed(subject, doubles[0])}, "
+                "but only mov can mix :df with another type",
+                name,
+                better_type=Type.DF,
+            )
+
+
+def type_faults(
+    subject: Subject,
+    need: str,
+    accepts: Callable[[str, Type], bool],
+    better: Callable[[Type], Type],
+) -> Faults:
+    """One fault, at the first operand whose type is not accepted, that names them all."""
+    wrong = [name for name, type in subject.types.items() if not accepts(name, type)]
+    if wrong:
+        found = " and ".join(typed(subject, name) for name in wrong)
+        message = f"{subject.mnemonic} {need}, but {found}"
+        yield Fault(message, wrong[0], better_type=better(subject.types[wrong[0]]))
+
+
+@FAMILY.rule(
+    "int-only-op",
+    "`and`, `or`, `xor`, `not`, the shifts and `avg` take integer types.",
+    reinterpret_as_integers,
+    convert,
+)
+def int_only_op(subject: Subject) -> Faults:
+    if subject.opcode in INTEGER_ONLY:
+        yield from type_faults(
+            subject, "takes only integers", lambda _, type: not type.is_float, dword_like
+        )
+
+
+@FAMILY.rule(
+    "float-only-op",
+    "`rndd`, `rnde`, `rndu`, `rndz`, `frc`, `lrp` and `csel` take only f.",
+    convert,
+    targets=EVERY_GEN9,
+)
+def float_only_op(subject: Subject) -> Faults:
+    if subject.opcode in FLOAT_ONLY:
+        yield from type_faults(
+            subject, "takes only :f", lambda _, type: type in (Type.F, Type.VF), lambda _: Type.F
+        )
+
+
+@FAMILY.rule(
+    "dword-only-op",
+    "`addc`, `subb`, `mach`, `bfe`, `bfi1`, `bfi2` and `bfrev` take dwords. "
+    "`lzd`, `cbit`, `fbl` and `fbh` write a dword from an integer no wider.",
+    convert,
+    targets=EVERY_GEN9,
+)
+def dword_only_op(subject: Subject) -> Faults:
+    def suits_a_count(name: str, type: Type) -> bool:
+        return type in DWORDS or (name != "dst" and not type.is_float and type.size < 4)
+
+    if subject.opcode in DWORD_ONLY:
+        need = "takes only :d and :ud"
+        yield from type_faults(subject, need, lambda _, type: type in DWORDS, dword_like)
+    elif subject.opcode in BIT_COUNTS:
+        need = "writes a dword from an integer of up to 4 bytes"
+        yield from type_faults(subject, need, suits_a_count, dword_like)

@@ -1,0 +1,141 @@
+"""Messages: their payloads, responses and descriptors."""
+
+from backend.isa.messages import message_lengths
+from backend.isa.opcodes import SPLIT_SEND_OPCODES, Form
+from backend.isa.operands import Register, RegisterFile, Source, VirtualRegister
+from backend.isa.rules.repairs.sends import (
+    MAX_PAYLOAD_LENGTH,
+    MAX_RESPONSE_LENGTH,
+    choose_lengths,
+    copy_payload,
+    drop_response,
+    load_descriptor,
+)
+from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
+from backend.isa.rules.subject import AnyAccess, Subject, ends_thread
+from backend.isa.rules.wording import counted, storage_kind
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+
+FAMILY = Family("Messages", forms=(Form.SEND,))
+FIRST_EOT_GRF = 112
+
+
+def _lengths(subject: Subject) -> dict[str, int]:
+    descriptors = subject.instruction.descriptors
+    return message_lengths(descriptors) if descriptors else {}
+
+
+def _is_physical(access: AnyAccess) -> bool:
+    return access.is_direct_grf and isinstance(access.register, Register)
+
+
+def _shared_bytes(access: AnyAccess, other: AnyAccess) -> tuple[int, ...]:
+    """The bytes of `access` that `other` also covers."""
+    same_virtual = (
+        isinstance(access.register, VirtualRegister) and access.register is other.register
+    )
+    if not (same_virtual or (_is_physical(access) and _is_physical(other))):
+        return ()
+    ours, theirs = access.extent, other.extent
+    return tuple(range(max(ours.start, theirs.start), min(ours.stop, theirs.stop)))
+
+
+@FAMILY.rule("send-src-grf", "Payloads are direct GRFs; the second may be null.", copy_payload)
+def send_src_grf(subject: Subject) -> Faults:
+    for name in subject.source_types:
+        source = subject.source(name)
+        if source and (source.is_direct_grf or (source.is_null and name == "src1")):
+            continue
+        kind = storage_kind(subject.operands[name])
+        yield Fault(f"the payload {name} is {kind}, but it must be a direct GRF", name)
+
+
+@FAMILY.rule(
+    "send-desc-a0",
+    "A descriptor in a register is a0.0. An extended descriptor may be any part of a0.",
+    load_descriptor,
+)
+def send_desc_a0(subject: Subject) -> Faults:
+    descriptors, a0 = subject.instruction.descriptors, Register(RegisterFile.ADDRESS)
+    if descriptors is None:
+        return
+    message, extended = descriptors.message, descriptors.extended
+    if isinstance(message, Source) and (message.register != a0 or message.subregister):
+        yield Fault(
+            "the descriptor is in a register other than a0.0, the only one that can hold it"
+        )
+    if isinstance(extended, Source) and extended.register != a0:
+        yield Fault("the extended descriptor is in a register other than a0")
+
+
+@FAMILY.rule(
+    "send-length",
+    "A payload is 1 to 15 GRFs long, and a response at most 16.",
+    choose_lengths,
+    confirmed=False,
+)
+def send_length(subject: Subject) -> Faults:
+    lengths = _lengths(subject)
+    if lengths.get("src0") == 0:
+        message = (
+            f"the descriptor gives a payload of 0 GRFs, but it takes 1 to {MAX_PAYLOAD_LENGTH}"
+        )
+        yield Fault(message, "src0")
+    if lengths.get("dst", 0) > MAX_RESPONSE_LENGTH:
+        yield Fault(
+            f"the descriptor asks for a response of {lengths['dst']} GRFs, "
+            f"and the limit is {MAX_RESPONSE_LENGTH}",
+            "dst",
+            subject.dst.addresses()[MAX_RESPONSE_LENGTH * GRF_BYTES :] if subject.dst else (),
+        )
+
+
+@FAMILY.rule(
+    "send-r127-overlap",
+    "A `send` response that includes r127 does not overlap the payload.",
+    copy_payload,
+    targets=GEN8_TO_9,
+)
+def send_r127_overlap(subject: Subject) -> Faults:
+    dst, payload = subject.dst, subject.source("src0")
+    if subject.opcode in SPLIT_SEND_OPCODES or not (dst and payload and _is_physical(dst)):
+        return
+    if (GRF_COUNT - 1) * GRF_BYTES in dst.extent and (shared := _shared_bytes(payload, dst)):
+        yield Fault(
+            f"the response includes r127, so it may not overlap the payload, "
+            f"as it does at r{shared[0] // GRF_BYTES}",
+            "src0",
+            shared,
+        )
+
+
+@FAMILY.rule(
+    "sends-overlap", "The two payloads of `sends` do not overlap.", copy_payload, targets=EVERY_GEN9
+)
+def sends_overlap(subject: Subject) -> Faults:
+    first, second = subject.source("src0"), subject.source("src1")
+    if first and second and (shared := _shared_bytes(second, first)):
+        count = counted(-(-len(shared) // GRF_BYTES), "GRF")
+        yield Fault(f"the two payloads share {count}, but they must lie apart", "src1", shared)
+
+
+@FAMILY.rule("eot-high-grf", "The payloads of an EOT message lie in r112 to r127.", copy_payload)
+def eot_high_grf(subject: Subject) -> Faults:
+    if not ends_thread(subject.instruction):
+        return
+    limit = FIRST_EOT_GRF * GRF_BYTES
+    for source in subject.sources:
+        if _is_physical(source) and source.extent.start < limit:
+            yield Fault(
+                f"the payload starts at r{source.extent.start // GRF_BYTES}, but a message "
+                f"that ends the thread must lie in r{FIRST_EOT_GRF} to r{GRF_COUNT - 1}",
+                source.name,
+                tuple(address for address in source.extent if address < limit),
+            )
+
+
+@FAMILY.rule("eot-no-response", "An EOT message has no response.", drop_response, confirmed=False)
+def eot_no_response(subject: Subject) -> Faults:
+    if ends_thread(subject.instruction) and (length := _lengths(subject).get("dst")):
+        response = counted(length, "GRF")
+        yield Fault(f"the message ends the thread, yet asks for {response} in reply", "dst")

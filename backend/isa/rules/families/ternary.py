@@ -1,0 +1,102 @@
+"""Three-source instructions, whose encoding has room for very little."""
+
+from backend.isa.messages import OWORD_BYTES
+from backend.isa.opcodes import Form, Opcode
+from backend.isa.rules.repairs.conversions import convert
+from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
+from backend.isa.rules.repairs.expansions import multiply_then_add
+from backend.isa.rules.repairs.guesses import choose_stride
+from backend.isa.rules.repairs.in_place import restride_one_channel
+from backend.isa.rules.rule import GEN8_TO_9, Family, Fault, Faults
+from backend.isa.rules.subject import Subject
+from backend.isa.rules.wording import spacing, storage_kind, typed
+from backend.isa.types import Type
+
+FAMILY = Family("Three sources", forms=(Form.TERNARY,))
+
+
+@FAMILY.rule(
+    "ternary-grf-only",
+    "The operands of a 3-source instruction are direct GRFs: "
+    "no immediate, accumulator or indirect operand.",
+    copy_source,
+    write_through_temporary,
+)
+def ternary_grf_only(subject: Subject) -> Faults:
+    for name, operand in subject.operands.items():
+        access = subject.access(name)
+        if access is None or not access.is_direct_grf:
+            yield Fault(
+                f"{name} is {storage_kind(operand)}, but {subject.mnemonic} takes only direct GRFs",
+                name,
+            )
+
+
+@FAMILY.rule(
+    "ternary-region",
+    "A 3-source destination is packed, and each source is packed or one replicated element.",
+    restride_one_channel,
+    copy_source,
+    write_through_temporary,
+    choose_stride,
+)
+def ternary_region(subject: Subject) -> Faults:
+    dst = subject.placed_dst
+    if dst and not dst.is_packed:
+        yield Fault(
+            f"the dst of {subject.mnemonic} needs stride 1, not {dst.operand.stride}", "dst"
+        )
+    for source in subject.placed_sources:
+        if not (source.is_packed or source.is_scalar):
+            yield Fault(
+                f"{source.name} {spacing(source)}, but {subject.mnemonic} reads only "
+                "packed elements or one replicated element",
+                source.name,
+            )
+
+
+@FAMILY.rule(
+    "ternary-align",
+    "With several channels, a 3-source destination and each packed source are 16-byte aligned.",
+    copy_source,
+    write_through_temporary,
+)
+def ternary_align(subject: Subject) -> Faults:
+    if subject.exec_size == 1:
+        return
+    for access in subject.accesses:
+        if not access.is_null and not access.is_scalar and access.first_byte % OWORD_BYTES:
+            yield Fault(
+                f"{access.name} starts at byte {access.first_byte}, "
+                f"but {subject.mnemonic} needs its vectors 16-byte aligned",
+                access.name,
+            )
+
+
+@FAMILY.rule(
+    "ternary-types",
+    "The operands of a 3-source instruction share one type, except that f and hf may mix "
+    "(not on gen8). `mad` takes only floats.",
+    multiply_then_add,
+    convert,
+    targets=GEN8_TO_9,
+)
+def ternary_types(subject: Subject) -> Faults:
+    types = subject.types
+    if subject.opcode in (Opcode.MAD, Opcode.MADM):
+        for name, type in types.items():
+            if not type.is_float:
+                message = f"{subject.mnemonic} takes only floats, but {typed(subject, name)}"
+                yield Fault(message, name, better_type=Type.F)
+                return
+    if not types or (subject.target.mixes_floats and set(types.values()) == {Type.F, Type.HF}):
+        return
+    widest = max(types, key=lambda name: types[name].size)
+    for name, type in types.items():
+        if type is not types[widest]:
+            yield Fault(
+                f"{typed(subject, name)} and {typed(subject, widest)}, "
+                f"but the operands of {subject.mnemonic} share one type",
+                name,
+                better_type=types[widest],
+            )

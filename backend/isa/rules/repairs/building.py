@@ -1,0 +1,95 @@
+"""The parts that rewrites are made of. Temporaries are virtual until a suggestion is complete."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from backend.isa.instruction import Instruction
+from backend.isa.opcodes import Opcode
+from backend.isa.operands import (
+    Destination,
+    Immediate,
+    Indirect,
+    Operand,
+    Register,
+    RegisterFile,
+    Source,
+    VirtualRegister,
+)
+from backend.isa.regions import strided_region
+from backend.isa.rules.rule import Rewrite
+from backend.isa.targets import GRF_BYTES
+from backend.isa.types import Type
+
+InRegister = TypeVar("InRegister", bound=Destination | Source)
+
+_VECTOR_ELEMENTS = {Type.V: Type.W, Type.UV: Type.UW, Type.VF: Type.F}
+
+
+def exactly(*instructions: Instruction) -> Rewrite:
+    return Rewrite(instructions)
+
+
+def with_operand(instruction: Instruction, name: str, operand: Operand) -> Instruction:
+    if isinstance(operand, Destination):
+        return replace(instruction, dst=operand)
+    sources = list(instruction.sources)
+    sources[int(name.removeprefix("src"))] = operand
+    return replace(instruction, sources=tuple(sources))
+
+
+def element_type(type: Type) -> Type:
+    """The register type that holds one channel of `type`."""
+    return _VECTOR_ELEMENTS.get(type, type)
+
+
+def advanced(operand: InRegister, elements: int) -> InRegister:
+    """The operand some elements further on, named from the GRF in which it then starts."""
+    register, size = operand.register, operand.type.size
+    if isinstance(register, Indirect):
+        moved = replace(register, offset=register.offset + elements * size)
+        return replace(operand, register=moved)
+    subregister = operand.subregister + elements
+    if isinstance(register, Register) and register.file is RegisterFile.GRF:
+        carry, subregister = divmod(subregister, GRF_BYTES // size)
+        register = replace(register, number=register.number + carry)
+    return replace(operand, register=register, subregister=subregister)
+
+
+def temporary(type: Type, channels: int, stride: int = 1, first_byte: int = 0) -> Destination:
+    size = first_byte + ((channels - 1) * stride + 1) * type.size
+    register = VirtualRegister("tmp", -(-size // GRF_BYTES) * GRF_BYTES, GRF_BYTES)
+    return Destination(register, element_type(type), first_byte // type.size, stride)
+
+
+def read_back(dst: Destination, channels: int) -> Source:
+    """The source that reads what `dst` wrote."""
+    region = strided_region(dst.type, dst.stride, channels)
+    return Source(dst.register, dst.type, dst.subregister, region)
+
+
+def unmasked(
+    opcode: Opcode, channels: int, dst: Destination, *sources: Source | Immediate
+) -> Instruction:
+    """An instruction that ignores the mask, and so can be split as finely as need be."""
+    return Instruction(opcode, channels, dst, sources, no_mask=True)
+
+
+def masked_move(like: Instruction, dst: Destination, source: Source | Immediate) -> Instruction:
+    """A mov that writes the channels that `like` writes."""
+    predicate = None if like.opcode is Opcode.SEL else like.predicate  # sel writes them all
+    return Instruction(
+        Opcode.MOV,
+        like.exec_size,
+        dst,
+        (source,),
+        like.channel_offset,
+        like.no_mask,
+        predicate,
+        flag=like.flag if predicate else None,
+    )
+
+
+def changes_own_predicate(instruction: Instruction) -> bool:
+    """If so, a later mov cannot tell from the flag which channels it wrote."""
+    writes_flag = instruction.opcode not in (Opcode.SEL, Opcode.CSEL)
+    return bool(instruction.predicate and instruction.condition and writes_flag)

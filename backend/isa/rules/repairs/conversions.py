@@ -1,0 +1,97 @@
+"""Giving an operand another type, with a mov to convert it."""
+
+from dataclasses import replace
+
+from backend.isa.opcodes import LOGIC_OPCODES, Opcode
+from backend.isa.rules.repairs.building import (
+    changes_own_predicate,
+    exactly,
+    masked_move,
+    read_back,
+    temporary,
+    with_operand,
+)
+from backend.isa.rules.repairs.copies import can_move_operands, channels_read, copy_into
+from backend.isa.rules.repairs.values import holds, integer_immediate, integer_value
+from backend.isa.rules.rule import Fault, Rewrite, Rewrites
+from backend.isa.rules.subject import Subject
+from backend.isa.types import Type, integer_type
+
+# Their results depend on how wide the sources are, and not only on their values.
+_BY_WIDTH = frozenset({Opcode.ADDC, Opcode.SUBB, Opcode.MACH, Opcode.BFE, Opcode.BFREV, Opcode.SHR})
+COMPARISONS = frozenset({Opcode.CMP, Opcode.CMPN})
+
+
+def convert(subject: Subject, fault: Fault) -> Rewrites:
+    name, type = fault.operand, fault.better_type
+    if name is None or type is None or not can_move_operands(subject):
+        return
+    if name == "dst":
+        yield from _convert_result(subject, type)
+    else:
+        yield _convert_source(subject, name, type)
+
+
+def _convert_source(subject: Subject, name: str, type: Type) -> Rewrite:
+    immediate = subject.immediates.get(name)
+    value = integer_value(immediate) if immediate else None
+    if value is not None and (constant := integer_immediate(value, type)):
+        return exactly(with_operand(subject.instruction, name, constant))
+    move, stand_in = copy_into(subject, name, temporary(type, channels_read(subject, name)))
+    is_exact = holds(type, subject.types[name]) and subject.opcode not in _BY_WIDTH
+    caveats = () if is_exact else (f"converts {name} to :{type.suffix} first",)
+    return Rewrite((move, with_operand(subject.instruction, name, stand_in)), caveats)
+
+
+def _convert_result(subject: Subject, type: Type) -> Rewrites:
+    instruction, channels = subject.instruction, subject.exec_size
+    if subject.dst is None or subject.dst.operand.macro_register is not None:
+        return
+    dst = subject.dst.operand
+    if subject.dst.is_null:
+        yield exactly(replace(instruction, dst=replace(dst, type=type)))
+        return
+    if changes_own_predicate(instruction):
+        return
+    result = temporary(type, channels)
+    value = read_back(result, channels)
+    if subject.opcode in COMPARISONS:  # all ones or zero: bits to keep, not a number to convert
+        move = masked_move(
+            instruction,
+            replace(dst, type=integer_type(dst.type.size, signed=True)),
+            replace(value, type=integer_type(type.size, signed=True)),
+        )
+        yield exactly(replace(instruction, dst=result), move)
+        return
+    from_float = any(source.is_float for source in subject.source_types.values())
+    clamps = from_float and not type.is_float and not dst.type.is_float  # even without (sat)
+    same_kind = type.is_float == dst.type.is_float
+    compute = replace(instruction, dst=result, saturate=instruction.saturate and same_kind)
+    move = replace(masked_move(instruction, dst, value), saturate=instruction.saturate or clamps)
+    is_exact = _loses_nothing(subject, type, dst.type)
+    yield Rewrite(
+        (compute, move), () if is_exact else (f"the result passes through :{type.suffix}",)
+    )
+
+
+def _loses_nothing(subject: Subject, middle: Type, final: Type) -> bool:
+    """Whether a result that stops in `middle` on its way to `final` arrives the same."""
+    sources = subject.source_types.values()
+    if not middle.is_float and holds(middle, final):
+        return True
+    if subject.opcode is Opcode.MOV:
+        # An integer that f cannot hold exactly is far past the range of hf.
+        overflows_anyway = final is Type.HF and middle is Type.F
+        return all(holds(middle, s) or (overflows_anyway and not s.is_float) for s in sources)
+    return all(source.is_float and holds(middle, source) for source in sources)
+
+
+def reinterpret_as_integers(subject: Subject, fault: Fault) -> Rewrites:
+    """Logic on floats of one type can only mean logic on their bits."""
+    types = set(subject.types.values())
+    if subject.opcode not in LOGIC_OPCODES or len(types) != 1:
+        return
+    instruction, type = subject.instruction, integer_type(types.pop().size, signed=False)
+    for name, operand in subject.operands.items():
+        instruction = with_operand(instruction, name, replace(operand, type=type))
+    yield exactly(instruction)

@@ -1,0 +1,103 @@
+"""Moving an operand that lies badly into a temporary that lies well."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from backend.isa.instruction import Instruction
+from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.operands import Destination, Immediate, Source
+from backend.isa.regions import DST_STRIDES
+from backend.isa.rules.repairs.building import (
+    changes_own_predicate,
+    exactly,
+    masked_move,
+    read_back,
+    temporary,
+    unmasked,
+    with_operand,
+)
+from backend.isa.rules.rule import Fault, Rewrites
+from backend.isa.rules.subject import Subject
+from backend.isa.types import Type
+
+# These touch elements that their regions do not name, so their operands cannot be moved.
+BEYOND_THEIR_REGIONS = frozenset({Opcode.LINE, Opcode.PLN, Opcode.MOVI, Opcode.SMOV})
+
+
+def can_move_operands(subject: Subject) -> bool:
+    two_results = subject.instruction.function is MathFunction.IDIV
+    return subject.opcode not in BEYOND_THEIR_REGIONS and not two_results
+
+
+def channels_read(subject: Subject, name: str) -> int:
+    """1 for a source that gives every channel the same value."""
+    source = subject.source(name)
+    is_scalar = source.is_scalar if source else not subject.types[name].is_vector
+    return 1 if is_scalar else subject.exec_size
+
+
+def copy_into(subject: Subject, name: str, copy: Destination) -> tuple[Instruction, Source]:
+    """The mov that fills `copy` from a source, and what then stands for the source.
+
+    Modifiers stay with the reader, since their meaning depends on its opcode.
+    """
+    channels, operand = channels_read(subject, name), subject.operands[name]
+    stand_in = read_back(copy, channels)
+    if isinstance(operand, Immediate):
+        return unmasked(Opcode.MOV, channels, copy, operand), stand_in
+    assert isinstance(operand, Source)
+    plain = replace(operand, negate=False, absolute=False, macro_register=None)
+    if operand.region.vstride is None:  # the addresses of idle channels may be anything
+        move = masked_move(subject.instruction, copy, plain)
+    else:
+        move = unmasked(Opcode.MOV, channels, copy, plain)
+    return move, replace(
+        stand_in,
+        negate=operand.negate,
+        absolute=operand.absolute,
+        macro_register=operand.macro_register,
+    )
+
+
+def _layouts(subject: Subject, type: Type, channels: int) -> Iterator[Destination]:
+    """Places for a copy of a source: packed, laid out like the destination, or spread."""
+    yield temporary(type, channels)
+    dst = subject.placed_dst
+    if channels > 1 and dst and dst.first_byte % type.size == 0:
+        stride = dst.operand.stride * dst.type.size // type.size
+        if stride in DST_STRIDES and (stride, dst.first_byte) != (1, 0):
+            yield temporary(type, channels, stride, dst.first_byte)
+    if channels > 1:
+        yield temporary(type, channels, stride=2)
+
+
+def copy_source(subject: Subject, fault: Fault) -> Rewrites:
+    name = fault.operand
+    if name is None or name == "dst" or not can_move_operands(subject):
+        return
+    for copy in _layouts(subject, subject.types[name], channels_read(subject, name)):
+        move, stand_in = copy_into(subject, name, copy)
+        yield exactly(move, with_operand(subject.instruction, name, stand_in))
+
+
+def write_through_temporary(subject: Subject, fault: Fault) -> Rewrites:
+    """Computes into an aligned temporary, and moves the result to where it belongs."""
+    instruction, dst, channels = subject.instruction, subject.dst, subject.exec_size
+    if dst is None or not can_move_operands(subject) or dst.operand.macro_register is not None:
+        return
+    for stride in DST_STRIDES:
+        result = temporary(dst.type, channels, stride)
+        compute = replace(instruction, dst=result)
+        if dst.is_null:
+            yield exactly(compute)
+            continue
+        if not changes_own_predicate(instruction):
+            yield exactly(
+                compute, masked_move(instruction, dst.operand, read_back(result, channels))
+            )
+        # Starting from the old values lets the last move ignore the mask and the predicate.
+        yield exactly(
+            unmasked(Opcode.MOV, channels, result, read_back(dst.operand, channels)),
+            compute,
+            unmasked(Opcode.MOV, channels, dst.operand, read_back(result, channels)),
+        )

@@ -1,0 +1,138 @@
+"""Sequences that do what one instruction cannot."""
+
+from dataclasses import replace
+
+from backend.isa.instruction import Instruction, Option
+from backend.isa.opcodes import Opcode
+from backend.isa.operands import Destination, Immediate, Indirect, Register, RegisterFile, Source
+from backend.isa.rules.repairs.building import (
+    advanced,
+    exactly,
+    read_back,
+    temporary,
+    unmasked,
+    with_operand,
+)
+from backend.isa.rules.repairs.copies import channels_read
+from backend.isa.rules.rule import Fault, Rewrites
+from backend.isa.rules.subject import QWORDS, RegisterOperand, Subject
+from backend.isa.types import Type, integer_type
+
+
+def _is_integer_work(subject: Subject) -> bool:
+    """Integer operands, and no result but dst and the flag."""
+    writes_accumulator = Option.ACCUMULATOR_WRITE in subject.instruction.options
+    return not writes_accumulator and not any(type.is_float for type in subject.types.values())
+
+
+def _finish(instruction: Instruction, result: Source) -> Instruction:
+    """The mov that stores a result just as `instruction` would have."""
+    return replace(instruction, opcode=Opcode.MOV, sources=(result,))
+
+
+def _dword(operand: RegisterOperand, index: int) -> RegisterOperand:
+    """The low (0) or high (1) dwords of a 64-bit operand."""
+    dwords = replace(operand, type=Type.UD, subregister=2 * operand.subregister)
+    if isinstance(dwords, Destination):
+        return advanced(replace(dwords, stride=2 * dwords.stride), index)
+    old = dwords.region
+    region = replace(old, vstride=old.vstride and 2 * old.vstride, hstride=2 * old.hstride)
+    return advanced(replace(dwords, region=region), index)
+
+
+def move_as_dwords(subject: Subject, fault: Fault) -> Rewrites:
+    """A plain 64-bit copy is two 32-bit copies."""
+    instruction, dst, source = subject.instruction, subject.dst, subject.source("src0")
+    if subject.opcode is not Opcode.MOV or not dst or not source or dst.type is not source.type:
+        return
+    changes_bits = instruction.saturate or source.operand.negate or source.operand.absolute
+    in_grfs = dst.file is source.file is RegisterFile.GRF
+    if dst.type.size == 8 and in_grfs and not changes_bits and not instruction.condition:
+        low, high = (
+            replace(instruction, dst=_dword(dst.operand, n), sources=(_dword(source.operand, n),))
+            for n in (0, 1)
+        )
+        yield exactly(low, high)
+
+
+def multiply_then_add(subject: Subject, fault: Fault) -> Rewrites:
+    """An integer mad is a mul and an add."""
+    instruction, channels = subject.instruction, subject.exec_size
+    if subject.opcode is not Opcode.MAD or not _is_integer_work(subject) or instruction.saturate:
+        return
+    addend, *factors = instruction.sources
+    product = temporary(Type.Q if subject.types["dst"] in QWORDS else Type.D, channels)
+    add = replace(instruction, opcode=Opcode.ADD, sources=(addend, read_back(product, channels)))
+    yield exactly(unmasked(Opcode.MUL, channels, product, *factors), add)
+
+
+def multiply_wide(subject: Subject, fault: Fault) -> Rewrites:
+    """The whole 64-bit product can be saturated on its way to dst."""
+    instruction, channels = subject.instruction, subject.exec_size
+    if not (instruction.saturate and _is_integer_work(subject) and subject.target.has_qwords):
+        return
+    signed = any(type.is_signed for type in subject.source_types.values())
+    signed |= any(source.operand.negate for source in subject.sources)
+    product = temporary(integer_type(8, signed), channels)
+    yield exactly(
+        unmasked(Opcode.MUL, channels, product, *instruction.sources),
+        _finish(instruction, read_back(product, channels)),
+    )
+
+
+def multiply_by_halves(subject: Subject, fault: Fault) -> Rewrites:
+    """The low 64 bits of a * b are a.low * b.low + (a.low * b.high + a.high * b.low << 32)."""
+    instruction, channels = subject.instruction, subject.exec_size
+    if not _is_integer_work(subject) or instruction.saturate:
+        return
+    steps, factors = [], []
+    for name, factor in zip(subject.source_types, instruction.sources, strict=True):
+        if isinstance(factor, Source) and _is_plain_qword(factor):
+            factors.append(factor)
+            continue
+        count = channels_read(subject, name)
+        wide = temporary(Type.Q, count)
+        steps.append(unmasked(Opcode.MOV, count, wide, factor))
+        factors.append(read_back(wide, count))
+    a, b = factors
+    product, cross = temporary(Type.UQ, channels), temporary(Type.UD, channels)
+    high = _dword(product, 1)
+    steps.append(unmasked(Opcode.MUL, channels, product, _dword(a, 0), _dword(b, 0)))
+    for half in (0, 1):
+        steps.append(unmasked(Opcode.MUL, channels, cross, _dword(a, half), _dword(b, 1 - half)))
+        terms = (read_back(high, channels), read_back(cross, channels))
+        steps.append(unmasked(Opcode.ADD, channels, high, *terms))
+    signed = any(type.is_signed for type in subject.source_types.values())
+    result = replace(read_back(product, channels), type=integer_type(8, signed))
+    yield exactly(*steps, _finish(instruction, result))
+
+
+def _is_plain_qword(source: Source) -> bool:
+    return source.type in QWORDS and not (source.negate or source.absolute)
+
+
+def move_address(subject: Subject, fault: Fault) -> Rewrites:
+    """Adds an offset that is too large to a0 itself, and takes it off again afterwards."""
+    access = subject.access(fault.operand)
+    if access is None or not isinstance(access.register, Indirect):
+        return
+    first, count, offset = access.register.address, access.address_count, access.register.offset
+    if count.bit_count() != 1 or any(o.file is RegisterFile.ADDRESS for o in subject.accesses):
+        return
+    instruction = subject.instruction
+    for other in subject.accesses:
+        register = other.register
+        if not isinstance(register, Indirect):
+            continue
+        if (register.address, other.address_count) == (first, count):
+            moved = replace(other.operand, register=Indirect(first, register.offset - offset))
+            instruction = with_operand(instruction, other.name, moved)
+        elif first - other.address_count < register.address < first + count:
+            return
+    words = Destination(Register(RegisterFile.ADDRESS), Type.UW, first)
+
+    def add(amount: int) -> Instruction:
+        constant = Immediate(amount & 0xFFFF, Type.W)
+        return unmasked(Opcode.ADD, count, words, read_back(words, count), constant)
+
+    yield exactly(add(offset), instruction, add(-offset))

@@ -1,0 +1,142 @@
+"""One instruction as two, each on half the channels."""
+
+from dataclasses import replace
+
+from backend.isa.instruction import Instruction, Option
+from backend.isa.opcodes import Form, Opcode
+from backend.isa.operands import Immediate, Indirect, Region, RegisterFile, Source, VirtualRegister
+from backend.isa.rules.repairs.building import (
+    advanced,
+    changes_own_predicate,
+    exactly,
+    masked_move,
+    read_back,
+    temporary,
+)
+from backend.isa.rules.repairs.copies import can_move_operands
+from backend.isa.rules.repairs.in_place import regions_reading
+from backend.isa.rules.rule import COMPUTING_FORMS, Fault, Rewrites
+from backend.isa.rules.subject import IMPLICIT_ACCUMULATOR_READERS, Access, Subject
+from backend.isa.targets import CHANNEL_GROUP
+from backend.isa.types import Type
+
+# Neighbouring channels take part in each result of these.
+_ACROSS_CHANNELS = frozenset({Opcode.DP2, Opcode.DP3, Opcode.DP4, Opcode.DPH, Opcode.SAD2})
+# Both halves would use the start of the accumulator, whatever their channel offsets.
+_ON_THE_ACCUMULATOR = IMPLICIT_ACCUMULATOR_READERS | {Opcode.ADDC, Opcode.SUBB}
+
+
+def split(subject: Subject, fault: Fault) -> Rewrites:
+    halves = _halves(subject)
+    if halves is None or subject.dst is None:
+        return
+    low, high = (Subject(half, subject.target) for half in halves)
+    if not _overwrites_source(low, high):
+        yield exactly(*halves)
+    elif not _overwrites_source(high, low):
+        yield exactly(*reversed(halves))
+    elif not changes_own_predicate(subject.instruction):
+        dst, instruction = subject.dst.operand, subject.instruction
+        result = temporary(dst.type, subject.exec_size, dst.stride)
+        compute = _halves(Subject(replace(instruction, dst=result), subject.target))
+        move = masked_move(instruction, dst, read_back(result, subject.exec_size))
+        deliver = _halves(Subject(move, subject.target))
+        if compute and deliver:
+            yield exactly(*compute, *deliver)
+
+
+def _overwrites_source(earlier: Subject, later: Subject) -> bool:
+    dst = earlier.dst
+    if dst is None or not dst.is_direct_grf:
+        return False
+    written = set(dst.addresses())
+    for source in later.sources:
+        is_virtual = any(isinstance(access.register, VirtualRegister) for access in (dst, source))
+        same_space = source.register is dst.register if is_virtual else source.is_direct_grf
+        if same_space and not written.isdisjoint(source.addresses()):
+            return True
+    return False
+
+
+def _is_divisible(subject: Subject) -> bool:
+    instruction = subject.instruction
+    if subject.opcode.form not in COMPUTING_FORMS or subject.exec_size < 2:
+        return False
+    if subject.opcode in _ACROSS_CHANNELS | _ON_THE_ACCUMULATOR or not can_move_operands(subject):
+        return False
+    if Option.ACCUMULATOR_WRITE in instruction.options:
+        return False
+    if instruction.predicate and instruction.predicate.reduction:
+        return False
+    return all(
+        access.operand.macro_register is None
+        and (access.file in (RegisterFile.GRF, RegisterFile.NULL) or access.is_scalar)
+        for access in subject.accesses
+    )
+
+
+def _halves(subject: Subject) -> tuple[Instruction, Instruction] | None:
+    instruction, count = subject.instruction, subject.exec_size // 2
+    needs_offset = subject.uses_flag or not instruction.no_mask
+    if not _is_divisible(subject) or (needs_offset and count < CHANNEL_GROUP):
+        return None
+    halves = []
+    for first in (0, count):
+        sources = [_source_half(subject, name, first, count) for name in subject.source_types]
+        if None in sources:
+            return None
+        dst = instruction.dst
+        if dst and subject.placed_dst:
+            dst = advanced(dst, first * dst.stride)
+        half = replace(
+            instruction,
+            exec_size=count,
+            channel_offset=instruction.channel_offset + first if needs_offset else 0,
+            dst=dst,
+            sources=tuple(filter(None, sources)),
+        )
+        halves.append(half)
+    return halves[0], halves[1]
+
+
+def _source_half(subject: Subject, name: str, first: int, count: int) -> Source | Immediate | None:
+    """What channels `first` to `first + count` read, or None if no one region does."""
+    source = subject.source(name)
+    if source is None:
+        return _immediate_half(subject.immediates[name], first)
+    if source.is_null:
+        return source.operand
+    if isinstance(source.register, Indirect) and source.rows_have_addresses:
+        width = source.operand.region.width
+        if not width or count % width:
+            return None
+        addresses = replace(source.register, address=source.register.address + first // width)
+        return replace(source.operand, register=addresses)
+    elements = [offset // source.type.size for offset in source.offsets[first : first + count]]
+    region = _region_half(source, elements)
+    moved = advanced(source.operand, elements[0] - source.operand.subregister)
+    return replace(moved, region=region) if region else None
+
+
+def _region_half(source: Access[Source], elements: list[int]) -> Region | None:
+    region, count = source.operand.region, len(elements)
+    whole_rows = region.width > 0 and count % region.width == 0
+    if source.instruction.opcode.form is Form.TERNARY and whole_rows:
+        return region
+    encodable = list(regions_reading(elements))
+    if encodable:
+        return region if region in encodable else encodable[0]
+    if whole_rows:
+        return region
+    if region.width >= 2 * count:  # one long row
+        return Region(region.hstride, 1, 0)
+    return None
+
+
+def _immediate_half(immediate: Immediate, first: int) -> Immediate:
+    """A vector's elements repeat, so starting later is a rotation of its bits."""
+    if not immediate.type.is_vector:
+        return immediate
+    shift = first * (8 if immediate.type is Type.VF else 4) % 32
+    bits = (immediate.bits >> shift | immediate.bits << 32 - shift) & 0xFFFF_FFFF
+    return replace(immediate, bits=bits)

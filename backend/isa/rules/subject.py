@@ -1,0 +1,197 @@
+"""An instruction as the rules see it: its operands with the bytes that each lane touches."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Generic, TypeVar
+
+from backend.isa.instruction import Instruction, Option
+from backend.isa.messages import END_OF_THREAD
+from backend.isa.opcodes import Form, MathFunction, Opcode
+from backend.isa.operands import (
+    Destination,
+    Immediate,
+    Indirect,
+    Operand,
+    Register,
+    RegisterFile,
+    Source,
+    Storage,
+    VirtualRegister,
+)
+from backend.isa.regions import base_address, execution_size, extent, lane_offsets
+from backend.isa.targets import GRF_BYTES, Target
+from backend.isa.types import Type
+
+DWORDS = frozenset({Type.D, Type.UD})
+QWORDS = frozenset({Type.Q, Type.UQ})
+INTEGER_DIVISIONS = frozenset({MathFunction.IDIV, MathFunction.IQOT, MathFunction.IREM})
+DEPENDENCY_HINTS = frozenset({Option.NO_DEPENDENCY_CHECK, Option.NO_DEPENDENCY_CLEAR})
+IMPLICIT_ACCUMULATOR_READERS = frozenset({Opcode.MAC, Opcode.MACH, Opcode.SADA2})
+
+RegisterOperand = TypeVar("RegisterOperand", Destination, Source)
+
+
+def assumed_start(register: Storage) -> int:
+    """The byte of a GRF at which the storage begins.
+
+    A virtual register is put at the least aligned place that it may get. An indirect address is
+    known only at run time, so it has the benefit of the doubt.
+    """
+    if not isinstance(register, VirtualRegister):
+        return 0
+    if register.fixed_address is not None:
+        return register.fixed_address % GRF_BYTES
+    return register.alignment if register.alignment + register.size <= GRF_BYTES else 0
+
+
+def ends_thread(instruction: Instruction) -> bool:
+    extended = instruction.descriptors.extended if instruction.descriptors else None
+    in_descriptor = isinstance(extended, int) and bool(END_OF_THREAD.read(extended))
+    return in_descriptor or Option.END_OF_THREAD in instruction.options
+
+
+class Access(Generic[RegisterOperand]):
+    """A register operand and where its lanes lie."""
+
+    def __init__(self, instruction: Instruction, name: str, operand: RegisterOperand) -> None:
+        self.instruction = instruction
+        self.name = name
+        self.operand: RegisterOperand = operand
+        self.type = operand.type
+        self.register = register = operand.register
+        self.file = register.file if isinstance(register, Register) else RegisterFile.GRF
+        self.is_indirect = isinstance(register, Indirect)
+        self.is_direct_grf = self.file is RegisterFile.GRF and not self.is_indirect
+        self.is_null = self.file is RegisterFile.NULL
+        has_lanes = instruction.opcode.form in (Form.BASIC, Form.TERNARY)
+        self.offsets = lane_offsets(operand, instruction.exec_size if has_lanes else 1)
+
+    @property
+    def positions(self) -> list[int]:
+        """Where each lane starts, in bytes from the start of a GRF."""
+        start = assumed_start(self.register)
+        return [start + offset for offset in self.offsets]
+
+    @property
+    def first_byte(self) -> int:
+        """Where lane 0 starts within its GRF."""
+        return (assumed_start(self.register) + self.offsets[0]) % GRF_BYTES
+
+    @property
+    def grfs(self) -> list[int]:
+        """The GRF of each lane, counting lane 0's as 0."""
+        return [(self.first_byte + at - self.offsets[0]) // GRF_BYTES for at in self.offsets]
+
+    @property
+    def grf_count(self) -> int:
+        return max(self.grfs) + 1
+
+    @property
+    def rows_have_addresses(self) -> bool:
+        return isinstance(self.operand, Source) and self.operand.region.vstride is None
+
+    @property
+    def address_count(self) -> int:
+        """How many words of a0 an indirect operand reads."""
+        if isinstance(self.operand, Source) and self.rows_have_addresses:
+            return max(len(self.offsets) // max(self.operand.region.width, 1), 1)
+        return 1
+
+    @property
+    def step(self) -> int | None:
+        """The bytes from each lane to the next, or None if they vary."""
+        if isinstance(self.operand, Destination):
+            return self.operand.stride * self.type.size
+        if self.rows_have_addresses:
+            return None
+        steps = {after - before for before, after in pairwise(self.offsets)} or {0}
+        return steps.pop() if len(steps) == 1 else None
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.step == 0
+
+    @property
+    def is_packed(self) -> bool:
+        return self.step == self.type.size
+
+    @property
+    def extent(self) -> range:
+        """From the first byte touched to the last, as addresses."""
+        base = base_address(self.operand)
+        if self.instruction.opcode.form in (Form.BRANCH, Form.BARE):
+            return range(base + self.offsets[0], base + self.offsets[0] + self.type.size)
+        span = extent(self.instruction, self.name, self.operand)
+        return range(base + span.start, base + span.stop)
+
+    def addresses(self, lanes: Iterable[int] | None = None) -> tuple[int, ...]:
+        """The bytes that these lanes touch; by default, all that the operand does."""
+        if self.is_null:
+            return ()
+        if self.instruction.opcode.form is Form.SEND:
+            return tuple(self.extent)
+        base = base_address(self.operand)
+        offsets = self.offsets if lanes is None else [self.offsets[lane] for lane in lanes]
+        return tuple(sorted({base + at + byte for at in offsets for byte in range(self.type.size)}))
+
+
+AnyAccess = Access[Destination] | Access[Source]
+
+
+class Subject:
+    """One instruction on one target, with the facts that several rules ask for."""
+
+    def __init__(self, instruction: Instruction, target: Target) -> None:
+        self.instruction = instruction
+        self.target = target
+        self.opcode = instruction.opcode
+        self.exec_size = instruction.exec_size
+        self.operands: dict[str, Operand] = dict(instruction.operands())
+        self.types = {name: operand.type for name, operand in self.operands.items()}
+        self.source_types = {name: type for name, type in self.types.items() if name != "dst"}
+
+        self.dst = Access(instruction, "dst", instruction.dst) if instruction.dst else None
+        self.sources: list[Access[Source]] = []  # those in registers
+        self.immediates: dict[str, Immediate] = {}
+        for name, operand in self.operands.items():
+            if isinstance(operand, Source):
+                self.sources.append(Access(instruction, name, operand))
+            elif isinstance(operand, Immediate):
+                self.immediates[name] = operand
+        self.accesses: list[AnyAccess] = [self.dst, *self.sources] if self.dst else [*self.sources]
+
+        # The operands that regions place: not null, and not those of the math macros.
+        self.placed_dst = self.dst if self.dst and _is_placed(self.dst) else None
+        self.placed_sources = [source for source in self.sources if _is_placed(source)]
+        # Of those, the ones whose region is written out in full, as <V;W,H> or <H>.
+        is_align1 = self.opcode.form is Form.BASIC and instruction.align16 is None
+        self.align1_dst = self.placed_dst if is_align1 else None
+        self.align1_sources = self.placed_sources if is_align1 else []
+
+        self.execution_size = execution_size(instruction)
+        self.is_mixed_float = Type.F in self.types.values() and Type.HF in self.types.values()
+        self.is_integer_division = instruction.function in INTEGER_DIVISIONS
+
+    @property
+    def mnemonic(self) -> str:
+        function = self.instruction.function
+        return f"math.{function.mnemonic}" if function else self.opcode.mnemonic
+
+    @property
+    def reads_accumulator(self) -> bool:
+        explicitly = any(source.file is RegisterFile.ACCUMULATOR for source in self.sources)
+        return explicitly or self.opcode in IMPLICIT_ACCUMULATOR_READERS
+
+    @property
+    def uses_flag(self) -> bool:
+        return self.instruction.predicate is not None or self.instruction.condition is not None
+
+    def access(self, name: str | None) -> AnyAccess | None:
+        return self.dst if name == "dst" else self.source(name)
+
+    def source(self, name: str | None) -> Access[Source] | None:
+        return next((source for source in self.sources if source.name == name), None)
+
+
+def _is_placed(access: AnyAccess) -> bool:
+    return not access.is_null and access.operand.macro_register is None
