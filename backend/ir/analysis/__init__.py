@@ -1,0 +1,1 @@
+"""Questions about a function. They need its blocks in order, and change nothing."""

@@ -1,0 +1,84 @@
+"""The shape of the control-flow graph: predecessors, dominators and loops."""
+
+from dataclasses import dataclass
+
+from backend.ir.function import Function
+
+
+def predecessors(function: Function) -> list[list[int]]:
+    sources: list[list[int]] = [[] for _ in function.blocks]
+    for block in function.blocks:
+        for successor in block.successors:
+            sources[successor].append(block.label)
+    return sources
+
+
+class Dominance:
+    """Answers whether every path from the entry to one block passes another."""
+
+    def __init__(self, function: Function) -> None:
+        parents = _immediate_dominators(predecessors(function))
+        # Number the dominator tree in preorder; then a subtree is a range of numbers.
+        self._sizes = [1] * len(parents)
+        for block in reversed(range(1, len(parents))):
+            self._sizes[parents[block]] += self._sizes[block]
+        self._numbers = [0] * len(parents)
+        next_child = [1] * len(parents)
+        for block in range(1, len(parents)):
+            self._numbers[block] = next_child[parents[block]]
+            next_child[parents[block]] += self._sizes[block]
+            next_child[block] = self._numbers[block] + 1
+
+    def dominates(self, first: int, second: int) -> bool:
+        return 0 <= self._numbers[second] - self._numbers[first] < self._sizes[first]
+
+
+def _immediate_dominators(sources: list[list[int]]) -> list[int]:
+    """Cooper, Harvey and Kennedy's iteration. A block's dominators all come before it."""
+    parents = [min(blocks, default=0) for blocks in sources]
+    changed = True
+    while changed:
+        changed = False
+        for block, blocks in enumerate(sources):
+            common = parents[block]
+            for other in blocks:
+                while common != other:
+                    common, other = min(common, other), parents[max(common, other)]
+            changed |= common != parents[block]
+            parents[block] = common
+    return parents
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Loop:
+    """The blocks from `header` to `latch`. The latch alone jumps back."""
+
+    header: int
+    latch: int
+    parent: "Loop | None"
+
+    def __contains__(self, block: int) -> bool:
+        return self.header <= block <= self.latch
+
+
+def innermost_loops(function: Function) -> list[Loop | None]:
+    """For each block, the smallest loop that holds it."""
+    latches = {s: b.label for b in function.blocks for s in b.successors if s <= b.label}
+    loops: list[Loop | None] = []
+    current: Loop | None = None
+    for block in range(len(function.blocks)):
+        while current and block not in current:
+            current = current.parent
+        if block in latches:
+            current = Loop(block, latches[block], current)
+        loops.append(current)
+    return loops
+
+
+def loops_left(start: Loop | None, target: int) -> list[Loop]:
+    """The loops, from `start` outwards, that do not hold the block `target`."""
+    left = []
+    while start and target not in start:
+        left.append(start)
+        start = start.parent
+    return left

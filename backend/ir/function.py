@@ -1,0 +1,90 @@
+"""A kernel in GBE IR."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from backend.abi.interface import PayloadKind, Segment
+from backend.abi.signature import Parameter
+from backend.ir.instruction import Instruction
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Family
+from backend.ir.values import Register
+
+
+class ThreadInput(StrEnum):
+    """What differs from thread to thread; the rest of the payload is a `PayloadKind`."""
+
+    LOCAL_ID = "local_id"
+    GROUP_ID = "group_id"
+    THREAD_SLOT = "thread_slot"
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """What a register holds when the kernel starts."""
+
+    kind: PayloadKind | ThreadInput
+    parameter: int | None = None
+    position: int = 0  # the dimension, or the byte offset into a parameter
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Phis, then other instructions, then one BRA or RET."""
+
+    label: int
+    instructions: tuple[Instruction, ...]
+
+    @property
+    def terminator(self) -> Instruction:
+        return self.instructions[-1]
+
+    @property
+    def successors(self) -> tuple[int, ...]:
+        return self.terminator.labels
+
+    @property
+    def phis(self) -> list[Instruction]:
+        return list(itertools.takewhile(lambda i: i.opcode is Opcode.PHI, self.instructions))
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """Once its blocks are in order, a block's label is its position."""
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    inputs: Mapping[Register, Input]
+    blocks: tuple[Block, ...]
+    local_memory: int = 0
+    private_memory: int = 0
+    segments: Mapping[Segment, bytes] = field(default_factory=dict)
+    required_group_size: tuple[int, int, int] | None = None
+    keeps_denormals: bool = True
+    buffers: tuple[int, ...] = ()  # the parameter behind each binding table index
+    uniforms: frozenset[Register] = frozenset()  # the registers that are equal in all lanes
+    is_ssa: bool = True
+    register_numbers: Iterator[int] = field(default_factory=itertools.count, compare=False)
+
+    def new_register(self, family: Family) -> Register:
+        return Register(str(next(self.register_numbers)), family)
+
+    def instructions(self) -> Iterator[Instruction]:
+        return itertools.chain.from_iterable(block.instructions for block in self.blocks)
+
+    def definitions(self) -> dict[Register, Instruction]:
+        return {dst: instruction for instruction in self.instructions() for dst in instruction.dsts}
+
+    def users(self) -> dict[Register, list[Instruction]]:
+        users: dict[Register, list[Instruction]] = {}
+        for instruction in self.instructions():
+            for register in instruction.registers_read():
+                users.setdefault(register, []).append(instruction)
+        return users
+
+    def with_bodies(self, bodies: Iterable[Iterable[Instruction]]) -> "Function":
+        """The same blocks with new instructions."""
+        pairs = zip(self.blocks, bodies, strict=True)
+        return replace(self, blocks=tuple(Block(old.label, tuple(new)) for old, new in pairs))

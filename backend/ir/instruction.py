@@ -1,0 +1,84 @@
+"""GBE IR's instruction. It is immutable, so that passes share what they leave alone."""
+
+from dataclasses import dataclass, replace
+from enum import Flag, StrEnum, auto
+
+from backend.abi.interface import Segment
+from backend.base.provenance import Origin
+from backend.ir.opcodes import EFFECTS, Opcode
+from backend.ir.types import Type
+from backend.ir.values import Register, Value
+from backend.isa.messages import AtomicOperation
+
+
+class Space(StrEnum):
+    GLOBAL = "global"
+    CONSTANT = "constant"
+    LOCAL = "local"
+    PRIVATE = "private"
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """How a LOAD, STORE or ATOMIC reaches memory.
+
+    With no surfaces its address is a 64-bit pointer. With one, it is a 32-bit offset into that
+    surface. With several, a further source holds each lane's binding table index.
+    """
+
+    space: Space
+    aligned: bool = True  # to 4 bytes
+    volatile: bool = False
+    surfaces: tuple[int, ...] = ()
+    operation: AtomicOperation | None = None
+
+    @property
+    def is_mixed(self) -> bool:
+        return len(self.surfaces) > 1
+
+
+class Sync(Flag):
+    BARRIER = auto()
+    GLOBAL_FENCE = auto()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Instruction:
+    opcode: Opcode
+    type: Type  # for a comparison, that of the sources
+    dsts: tuple[Register, ...]
+    sources: tuple[Value, ...]
+    origin: Origin
+    source_type: Type | None = None  # of CVT and BITCAST
+    labels: tuple[int, ...] = ()  # BRA's targets, true first; where each source of a PHI comes from
+    access: Access | None = None
+    fusable: bool = False  # a float MUL, ADD or SUB that may lose its rounding to a mad
+    sync: Sync | None = None
+    segment: Segment | None = None
+
+    @property
+    def dst(self) -> Register:
+        return self.dsts[0]
+
+    @property
+    def has_effect(self) -> bool:
+        return self.opcode in EFFECTS or (self.access is not None and self.access.volatile)
+
+    @property
+    def address(self) -> Value:
+        return self.sources[0]
+
+    @property
+    def surface_index(self) -> Value | None:
+        return self.sources[1] if self.access and self.access.is_mixed else None
+
+    @property
+    def data(self) -> tuple[Value, ...]:
+        """What a STORE or ATOMIC sends."""
+        return self.sources[1:] if self.surface_index is None else self.sources[2:]
+
+    def registers_read(self) -> list[Register]:
+        return [source for source in self.sources if isinstance(source, Register)]
+
+    def reading(self, sources: tuple[Value, ...]) -> "Instruction":
+        return self if sources == self.sources else replace(self, sources=sources)

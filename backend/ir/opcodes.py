@@ -1,0 +1,89 @@
+"""GBE IR's opcodes. They are Beignet's, with PHI, MIN and MAX added."""
+
+from enum import Enum, auto
+
+
+class Opcode(Enum):
+    MOV = auto()
+    ABS = auto()
+    SQR = auto()  # square root
+    RSQ = auto()
+    RCP = auto()
+    SIN = auto()
+    COS = auto()
+    LOG = auto()  # base 2, like EXP
+    EXP = auto()
+    RNDD = auto()
+    RNDE = auto()
+    RNDU = auto()
+    RNDZ = auto()
+    BFREV = auto()
+    CBIT = auto()
+    FBL = auto()
+    LZD = auto()
+
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+    DIV = auto()
+    REM = auto()
+    POW = auto()
+    MIN = auto()  # of floats: a NaN gives the other source
+    MAX = auto()
+    ADDSAT = auto()
+    SUBSAT = auto()
+    MUL_HI = auto()
+    SHL = auto()  # a count at or past the type's width gives any value
+    SHR = auto()
+    ASR = auto()
+    AND = auto()
+    OR = auto()
+    XOR = auto()
+
+    EQ = auto()  # with a NaN, only NE is true
+    NE = auto()
+    LT = auto()
+    LE = auto()
+    GT = auto()
+    GE = auto()
+
+    SEL = auto()  # condition, if true, if false
+    MAD = auto()  # a * b + c, rounded once
+    CVT = auto()
+    BITCAST = auto()  # splits one register into several, or joins several; low part first
+    LOADI = auto()  # the address of a segment
+    SIMD_ID = auto()
+    SIMD_SIZE = auto()
+
+    LOAD = auto()
+    STORE = auto()
+    ATOMIC = auto()
+    SYNC = auto()
+
+    PHI = auto()
+    BRA = auto()
+    RET = auto()
+
+
+def _opcodes(names: str) -> frozenset[Opcode]:
+    return frozenset(Opcode[name] for name in names.split())
+
+
+UNARY = _opcodes("MOV ABS SQR RSQ RCP SIN COS LOG EXP RNDD RNDE RNDU RNDZ BFREV CBIT FBL LZD")
+BINARY = _opcodes("ADD SUB MUL DIV REM POW MIN MAX ADDSAT SUBSAT MUL_HI SHL SHR ASR AND OR XOR")
+COMPARISONS = _opcodes("EQ NE LT LE GT GE")
+COMMUTATIVE = _opcodes("ADD MUL MIN MAX ADDSAT MUL_HI AND OR XOR EQ NE")
+LOGIC = _opcodes("AND OR XOR")
+ACCESSES = _opcodes("LOAD STORE ATOMIC")
+TERMINATORS = _opcodes("BRA RET")
+EFFECTS = _opcodes("STORE ATOMIC SYNC") | TERMINATORS
+
+# The comparison that gives the same result with its sources exchanged.
+MIRRORED = {
+    Opcode.EQ: Opcode.EQ,
+    Opcode.NE: Opcode.NE,
+    Opcode.LT: Opcode.GT,
+    Opcode.LE: Opcode.GE,
+    Opcode.GT: Opcode.LT,
+    Opcode.GE: Opcode.LE,
+}

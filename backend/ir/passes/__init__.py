@@ -1,0 +1,1 @@
+"""Passes: each takes a function and returns a new one."""

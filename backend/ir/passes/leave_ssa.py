@@ -1,0 +1,115 @@
+"""Replace phis by copies, then merge the registers of each copy that can share one.
+
+Each phi gets a carrier register of its own: every predecessor writes it last, and the phi's block
+reads it first. No other path reads a carrier, so copies need no order and no edge needs splitting.
+"""
+
+import itertools
+from dataclasses import replace
+
+from backend.base.provenance import derive
+from backend.ir.analysis.divergence import divergence_of
+from backend.ir.analysis.liveness import live_on_entry
+from backend.ir.function import Function
+from backend.ir.instruction import Instruction
+from backend.ir.opcodes import Opcode
+from backend.ir.values import Register, Value
+
+Interference = dict[Register, set[Register]]
+
+
+def leave_ssa(function: Function) -> Function:
+    function, copies = _phis_to_copies(function)
+    return _renamed(function, _coalesce(function, copies))
+
+
+def _phis_to_copies(function: Function) -> tuple[Function, list[Instruction]]:
+    bodies = [list(block.instructions) for block in function.blocks]
+    uniforms = set(function.uniforms)
+    copies = []
+    for block in function.blocks:
+        for index, phi in enumerate(block.phis):
+            carrier = function.new_register(phi.dst.family)
+            if phi.dst in uniforms:
+                uniforms.add(carrier)
+            copies.append(replace(phi, opcode=Opcode.MOV, sources=(carrier,), labels=()))
+            bodies[block.label][index] = copies[-1]
+            for label, source in sorted(zip(phi.labels, phi.sources, strict=True), reverse=True):
+                origin = derive("phi_copy", phi.origin)
+                copies.append(Instruction(Opcode.MOV, phi.type, (carrier,), (source,), origin))
+                bodies[label].insert(-1, copies[-1])
+    return replace(function.with_bodies(bodies), uniforms=frozenset(uniforms), is_ssa=False), copies
+
+
+def _coalesce(function: Function, copies: list[Instruction]) -> dict[Value, Register]:
+    """For each register that is merged, the one that stands for its group."""
+    pairs = [
+        (copy.dst, source)
+        for copy in copies
+        for source in copy.registers_read()
+        if source not in function.inputs
+        and (source in function.uniforms) == (copy.dst in function.uniforms)
+    ]
+    groups = {register: [register] for register in itertools.chain(*pairs)}
+    conflicts = _interference(function, set(groups))
+    for pair in pairs:
+        small, large = sorted((groups[register] for register in pair), key=len)
+        if small is not large and conflicts[large[0]].isdisjoint(small):
+            conflicts[large[0]] |= conflicts[small[0]]
+            large += small
+            groups.update(dict.fromkeys(small, large))
+    return {register: group[0] for register, group in groups.items()}
+
+
+def _interference(function: Function, registers: set[Register]) -> Interference:
+    conflicts: Interference = {register: set() for register in registers}
+    live_in = live_on_entry(function, registers)
+
+    # A uniform write ignores the mask, so it also reaches the lanes that wait elsewhere.
+    awaited: list[set[Register]] = [set() for _ in function.blocks]
+    for target, since in divergence_of(function).waiting_since.items():
+        if needed := live_in[target] & function.uniforms:
+            for label in range(since, target):
+                awaited[label] |= needed
+
+    for block in function.blocks:
+        live: set[Register] = set().union(*(live_in[label] for label in block.successors))
+        for i in reversed(block.instructions):
+            copied = i.sources if i.opcode is Opcode.MOV else ()
+            for dst in registers.intersection(i.dsts):
+                others = live.difference(copied).union(i.dsts)
+                if dst in function.uniforms:
+                    others |= awaited[block.label]
+                for other in (others & registers) - {dst}:
+                    conflicts[dst].add(other)
+                    conflicts[other].add(dst)
+            live.difference_update(i.dsts)
+            live.update(registers.intersection(i.registers_read()))
+    return conflicts
+
+
+def _renamed(function: Function, merged: dict[Value, Register]) -> Function:
+    """Without the copies that merging made needless, and numbered afresh for the reader."""
+    numbers = itertools.count()
+    names: dict[Register, Register] = {register: register for register in function.inputs}
+
+    def name(register: Register) -> Register:
+        register = merged.get(register, register)
+        if register not in names:
+            names[register] = Register(str(next(numbers)), register.family)
+        return names[register]
+
+    def renamed(i: Instruction) -> Instruction:
+        sources = tuple(name(s) if isinstance(s, Register) else s for s in i.sources)
+        return replace(i, dsts=tuple(map(name, i.dsts)), sources=sources)
+
+    result = function.with_bodies(
+        [
+            i
+            for i in map(renamed, block.instructions)
+            if i.opcode is not Opcode.MOV or i.sources != i.dsts
+        ]
+        for block in function.blocks
+    )
+    uniforms = frozenset(new for old, new in names.items() if old in function.uniforms)
+    return replace(result, uniforms=uniforms, register_numbers=numbers)

@@ -1,0 +1,132 @@
+"""Express what Gen has no instruction for in operations that it has."""
+
+from backend.ir.function import Function
+from backend.ir.instruction import Instruction
+from backend.ir.opcodes import Opcode
+from backend.ir.passes.dead_code import remove_dead_code
+from backend.ir.passes.simplify import SIMPLIFICATIONS
+from backend.ir.rewriter import Rewriter, Rules
+from backend.ir.types import Family, Type, integer
+from backend.ir.values import Value
+
+LOWERINGS = Rules(SIMPLIFICATIONS)
+
+_FLOAT_ONLY = (
+    *(Opcode.DIV, Opcode.SQR, Opcode.RSQ, Opcode.RCP, Opcode.POW),
+    *(Opcode.SIN, Opcode.COS, Opcode.LOG, Opcode.EXP),
+    *(Opcode.RNDD, Opcode.RNDE, Opcode.RNDU, Opcode.RNDZ),
+)
+
+
+def lower_operations(function: Function) -> Function:
+    return remove_dead_code(Rewriter(function, LOWERINGS).rewrite())
+
+
+@LOWERINGS.on(*_FLOAT_ONLY)
+def half_through_float(b: Rewriter, i: Instruction) -> Value | None:
+    if i.type is not Type.HALF:
+        return None
+    sources = (b.convert(Type.FLOAT, Type.HALF, source) for source in i.sources)
+    return b.convert(Type.HALF, Type.FLOAT, b.op(i.opcode, Type.FLOAT, *sources))
+
+
+@LOWERINGS.on(Opcode.DIV, Opcode.REM)
+def divide_as_dwords(b: Rewriter, i: Instruction) -> Value | None:
+    if i.type.is_float or i.type.family >= Family.DWORD:
+        return None
+    sources = (b.resize(source, Family.DWORD, i.type.is_signed) for source in i.sources)
+    result = b.op(i.opcode, integer(Family.DWORD, i.type.is_signed), *sources)
+    return b.resize(result, i.type.family)
+
+
+@LOWERINGS.on(Opcode.DIV, Opcode.REM)
+def divide_long_magnitudes(b: Rewriter, i: Instruction) -> Value | None:
+    if i.type is not Type.INT64:
+        return None
+    dividend, divisor = i.sources
+    result = b.op(i.opcode, Type.UINT64, *(b.op(Opcode.ABS, i.type, s) for s in i.sources))
+    signs = dividend if i.opcode is Opcode.REM else b.op(Opcode.XOR, i.type, dividend, divisor)
+    is_negative = b.op(Opcode.LT, i.type, signs, 0)
+    return b.op(Opcode.SEL, i.type, is_negative, b.negate(i.type, result), result)
+
+
+@LOWERINGS.on(Opcode.DIV, Opcode.REM)
+def divide_long_by_estimates(b: Rewriter, i: Instruction) -> Value | None:
+    """Long division with a float estimate for each digit.
+
+    The reciprocal is made too small by more than all roundings can add, so no digit is too large.
+    Each then gains 18 bits, and after four the quotient is at most one short.
+    """
+    if i.type is not Type.UINT64:
+        return None
+    rest, divisor = i.sources
+    reciprocal = b.op(Opcode.RCP, Type.FLOAT, b.convert(Type.FLOAT, i.type, divisor))
+    reciprocal = b.op(Opcode.MUL, Type.FLOAT, reciprocal, 1 - 2.0**-19)
+    quotient: Value | int = 0
+    for _ in range(4):
+        estimate = b.op(Opcode.MUL, Type.FLOAT, b.convert(Type.FLOAT, i.type, rest), reciprocal)
+        digit = b.convert(i.type, Type.FLOAT, estimate)
+        quotient = b.op(Opcode.ADD, Type.INT64, digit, quotient)
+        rest = b.op(Opcode.SUB, Type.INT64, rest, b.op(Opcode.MUL, Type.INT64, digit, divisor))
+    is_short = b.op(Opcode.GE, i.type, rest, divisor)
+    if i.opcode is Opcode.DIV:
+        return b.op(Opcode.ADD, Type.INT64, quotient, b.resize(is_short, Family.QWORD))
+    return b.op(Opcode.SEL, Type.INT64, is_short, b.op(Opcode.SUB, Type.INT64, rest, divisor), rest)
+
+
+@LOWERINGS.on(Opcode.SUBSAT)
+def saturating_subtract(b: Rewriter, i: Instruction) -> Value:
+    """Not `add (sat) a, -b`: hardware negates in the source's width, where -INT_MIN is INT_MIN."""
+    left, right = i.sources
+    if not i.type.is_signed:
+        return b.op(Opcode.SUB, i.type, b.op(Opcode.MAX, i.type, left, right), right)
+    half = b.op(Opcode.ASR, i.type, right, 1)
+    partial = b.op(Opcode.ADDSAT, i.type, left, b.negate(i.type, half))
+    return b.op(Opcode.ADDSAT, i.type, partial, b.op(Opcode.SUB, i.type, half, right))
+
+
+@LOWERINGS.on(Opcode.ADDSAT)
+def saturating_add_of_longs(b: Rewriter, i: Instruction) -> Value | None:
+    if i.type.family is not Family.QWORD:
+        return None
+    left, right = i.sources
+    total = b.op(Opcode.ADD, Type.INT64, left, right)
+    if not i.type.is_signed:
+        return b.op(Opcode.SEL, i.type, b.op(Opcode.LT, i.type, total, left), -1, total)
+    # The sum overflowed if its sign differs from that of both sources.
+    flips = (b.op(Opcode.XOR, i.type, total, source) for source in i.sources)
+    overflowed = b.op(Opcode.LT, i.type, b.op(Opcode.AND, i.type, *flips), 0)
+    limit = b.op(Opcode.XOR, i.type, b.op(Opcode.ASR, i.type, left, 63), (1 << 63) - 1)
+    return b.op(Opcode.SEL, i.type, overflowed, limit, total)
+
+
+@LOWERINGS.on(Opcode.MUL_HI)
+def high_product_by_widening(b: Rewriter, i: Instruction) -> Value | None:
+    if i.type.family is Family.QWORD:
+        return None
+    wide = Family(i.type.family * 2)
+    sources = (b.resize(source, wide, i.type.is_signed) for source in i.sources)
+    return b.split(b.op(Opcode.MUL, integer(wide), *sources), i.type.family)[1]
+
+
+@LOWERINGS.on(Opcode.MUL_HI)
+def high_product_of_longs(b: Rewriter, i: Instruction) -> Value:
+    def halves(value: Value) -> list[Value]:
+        return [b.resize(half, Family.QWORD) for half in b.split(value, Family.DWORD)]
+
+    def add(left: Value, right: Value) -> Value:
+        return b.op(Opcode.ADD, Type.INT64, left, right)
+
+    def times(left: Value, right: Value) -> Value:
+        return b.op(Opcode.MUL, Type.INT64, left, right)
+
+    (a_low, a_high), (b_low, b_high) = map(halves, i.sources)
+    first_low, first_high = halves(add(times(a_high, b_low), halves(times(a_low, b_low))[1]))
+    second_high = halves(add(times(a_low, b_high), first_low))[1]
+    high = add(add(times(a_high, b_high), first_high), second_high)
+    if i.type.is_signed:
+        # Read as unsigned, a negative source is 2**64 too large.
+        for source, other in (i.sources, i.sources[::-1]):
+            excess = b.op(Opcode.AND, i.type, b.op(Opcode.ASR, i.type, source, 63), other)
+            high = b.op(Opcode.SUB, i.type, high, excess)
+    return high
