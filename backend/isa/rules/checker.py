@@ -12,10 +12,6 @@ from backend.isa.rules.subject import Subject, assumed_start
 from backend.isa.rules.suggestions import Suggester
 from backend.isa.targets import GEN9, GRF_COUNT, Target
 
-# The search for a legal form costs far more than the check, so a file of noise must not get one
-# for each instruction.
-MAX_SUGGESTIONS = 200
-
 _FAR_FROM_THE_END = GRF_COUNT - 8  # no legal region that starts below this can reach past r127
 
 
@@ -24,7 +20,6 @@ def check_code(code: Code, target: Target = GEN9) -> list[Finding]:
     findings: list[Finding] = []
     legal_shapes: set[Hashable] = set()
     suggester = Suggester(target, code)
-    faulty_count = 0
     for position, instruction in enumerate(instructions_of(code)):
         shape = _shape(instruction)
         if shape in legal_shapes:
@@ -34,8 +29,7 @@ def check_code(code: Code, target: Target = GEN9) -> list[Finding]:
         if not faults:
             legal_shapes.add(shape)
             continue
-        faulty_count += 1
-        suggestion = suggester.text(instruction) if faulty_count <= MAX_SUGGESTIONS else None
+        suggestion = suggester.text(instruction)
         findings += [_finding(subject, position, *broken, suggestion) for broken in faults]
     return findings
 

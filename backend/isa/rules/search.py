@@ -9,23 +9,24 @@ from dataclasses import replace
 
 from backend.isa.instruction import IDENTITY_SWIZZLE, Align16, Instruction, Option
 from backend.isa.rules.families import destinations, regions
-from backend.isa.rules.registry import faults_of
+from backend.isa.rules.registry import RULES, faults_of
 from backend.isa.rules.repairs.building import exactly
 from backend.isa.rules.rule import Fault, Rewrite, Rule
 from backend.isa.rules.subject import DEPENDENCY_HINTS, Subject
 from backend.isa.targets import Target
 
-# Both count the instructions that a search has checked.
-SETTLE_AFTER = 60  # from here on, the first legal form will do, though a shorter one may exist
-GIVE_UP_AFTER = 400
+# Limits on a search's effort.
+SETTLE_AFTER = 100  # from here on, the first legal form will do, though a shorter one may exist
+GIVE_UP_AFTER = 1000
 
 _LAYOUT_RULES = frozenset(regions.FAMILY.rules + destinations.FAMILY.rules)
+# An opcode's own demand on its types outranks these, which would otherwise undo its repair.
+_MIXING_RULES = frozenset(
+    RULES[id] for id in ("df-no-mix", "src-int-float-mix", "ternary-types", "half-64bit-convert")
+)
 _WRITES_EVERY_CHANNEL = 0b1111
 
-
-def find_legal_form(instruction: Instruction, target: Target) -> Rewrite | None:
-    start = _restated(instruction)
-    return _Search(target).legalize(start, frozenset()) if start else None
+Broken = tuple[Rule, Fault]
 
 
 def _restated(instruction: Instruction) -> Instruction | None:
@@ -41,10 +42,10 @@ def _restated(instruction: Instruction) -> Instruction | None:
     return replace(instruction, options=options, align16=None, unusual_bits=0)
 
 
-def _urgency(broken: tuple[Rule, Fault]) -> tuple[bool, bool]:
-    """Types come first and layout last, since mending either of the others changes the layout."""
+def _urgency(broken: Broken) -> tuple[bool, bool, bool]:
+    """Types come first and layout last, since mending anything else changes the layout."""
     rule, fault = broken
-    return fault.better_type is None, rule in _LAYOUT_RULES
+    return fault.better_type is None, rule in _MIXING_RULES, rule in _LAYOUT_RULES
 
 
 def _cost(rewrite: Rewrite) -> tuple[int, int]:
@@ -52,39 +53,58 @@ def _cost(rewrite: Rewrite) -> tuple[int, int]:
     return len(rewrite.caveats), len(rewrite.instructions)
 
 
-class _Search:
+class Search:
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._checked = 0
+        self._faults: dict[Instruction, list[Broken]] = {}
+        self.effort = 0  # how many instructions it has looked at
 
-    def legalize(self, instruction: Instruction, tried: frozenset[Hashable]) -> Rewrite | None:
+    def legal_form(self, instruction: Instruction) -> Rewrite | None:
+        start = _restated(instruction)
+        return self._legalize(start, frozenset()) if start else None
+
+    def _faults_of(self, instruction: Instruction) -> list[Broken]:
+        faults = self._faults.get(instruction)
+        if faults is None:
+            self.effort += 1
+            faults = self._faults[instruction] = list(faults_of(Subject(instruction, self._target)))
+        return faults
+
+    def _promise(self, candidate: Rewrite) -> tuple[int, int]:
+        """A guess at the final cost: each rule still broken takes one more instruction."""
+        caveats, length = _cost(candidate)
+        steps = candidate.instructions
+        return caveats, length + sum(len({r for r, _ in self._faults_of(step)}) for step in steps)
+
+    def _legalize(self, instruction: Instruction, tried: frozenset[Hashable]) -> Rewrite | None:
         """`tried` holds the repairs that led here: to repeat one would be to go in a circle."""
-        self._checked += 1
-        if self._checked > GIVE_UP_AFTER:
-            return None
-        subject = Subject(instruction, self._target)
-        broken = list(faults_of(subject))
+        broken = self._faults_of(instruction)
         if not broken:
             return exactly(instruction)
+        self.effort += 1
+        if self.effort > GIVE_UP_AFTER:
+            return None
         rule, fault = min(broken, key=_urgency)
-        best = None
+        subject = Subject(instruction, self._target)
+        candidates: list[tuple[Rewrite, Hashable]] = []
         for repair in rule.repairs:
             attempt = (rule, repair, fault.operand, instruction.opcode, instruction.exec_size)
-            if attempt in tried:
+            if attempt not in tried:
+                candidates += [(candidate, attempt) for candidate in repair(subject, fault)]
+        best = None
+        for candidate, step in sorted(candidates, key=lambda pair: self._promise(pair[0])):
+            if best and (self.effort > SETTLE_AFTER or _cost(candidate) >= _cost(best)):
                 continue
-            for candidate in repair(subject, fault):
-                if best and (self._checked > SETTLE_AFTER or _cost(candidate) >= _cost(best)):
-                    continue
-                legal = self._legalize_all(candidate, tried | {attempt})
-                if legal and (best is None or _cost(legal) < _cost(best)):
-                    best = legal
+            legal = self._legalize_all(candidate, tried | {step})
+            if legal and (best is None or _cost(legal) < _cost(best)):
+                best = legal
         return best
 
     def _legalize_all(self, candidate: Rewrite, tried: frozenset[Hashable]) -> Rewrite | None:
         instructions: list[Instruction] = []
         caveats = list(candidate.caveats)
         for instruction in candidate.instructions:
-            legal = self.legalize(instruction, tried)
+            legal = self._legalize(instruction, tried)
             if legal is None:
                 return None
             instructions += legal.instructions

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from backend.isa.instruction import Instruction, Option
 from backend.isa.messages import END_OF_THREAD
-from backend.isa.opcodes import Form, MathFunction, Opcode
+from backend.isa.opcodes import LOGIC_OPCODES, Form, MathFunction, Opcode
 from backend.isa.operands import (
     Destination,
     Immediate,
@@ -174,8 +174,11 @@ class Subject:
 
     @property
     def mnemonic(self) -> str:
-        function = self.instruction.function
-        return f"math.{function.mnemonic}" if function else self.opcode.mnemonic
+        """As it stands in a sentence, where `and` or `else` must not read as English."""
+        if function := self.instruction.function:
+            return f"math.{function.mnemonic}"
+        is_a_word = self.opcode in LOGIC_OPCODES or self.opcode is Opcode.ELSE
+        return f"`{self.opcode.mnemonic}`" if is_a_word else self.opcode.mnemonic
 
     @property
     def reads_accumulator(self) -> bool:

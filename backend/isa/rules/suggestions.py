@@ -9,7 +9,7 @@ from backend.isa.operands import Register, VirtualFlag
 from backend.isa.printer import format_instruction
 from backend.isa.rules.registry import faults_of
 from backend.isa.rules.rule import Rewrite
-from backend.isa.rules.search import find_legal_form
+from backend.isa.rules.search import Search
 from backend.isa.rules.subject import Subject, ends_thread
 from backend.isa.rules.temporaries import (
     Homes,
@@ -20,6 +20,9 @@ from backend.isa.rules.temporaries import (
     virtual_registers,
 )
 from backend.isa.targets import GEN9, GRF_BYTES, Target
+
+# Searching costs far more than checking, so a file of noise cannot have it for every instruction.
+TOTAL_EFFORT = 10_000
 
 
 def suggest(
@@ -45,6 +48,7 @@ class Suggester:
     def __init__(self, target: Target, code: Code) -> None:
         self._target = target
         self._code = code
+        self._effort = 0
 
     def text(self, instruction: Instruction) -> str | None:
         """Assembly. A comment at its end names its temporaries and any change of meaning."""
@@ -55,7 +59,11 @@ class Suggester:
         return f"{text}  // {'; '.join(rewrite.caveats)}" if rewrite.caveats else text
 
     def rewrite(self, instruction: Instruction) -> Rewrite | None:
-        form = find_legal_form(instruction, self._target)
+        if self._effort > TOTAL_EFFORT:
+            return None
+        search = Search(self._target)
+        form = search.legal_form(instruction)
+        self._effort += search.effort
         homes = self._homes(instruction, form) if form else None
         if form is None or homes is None:
             return None

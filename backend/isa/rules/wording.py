@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from backend.isa.operands import Operand, Register, RegisterFile, Source
-from backend.isa.printer import format_operand
+from backend.isa.operands import Immediate, Operand, Register, RegisterFile, Source
 from backend.isa.rules.subject import AnyAccess, Subject
 
 
@@ -11,25 +10,28 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
+def _listed(items: Iterable[object], conjunction: str) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
 def one_of(choices: Iterable[object]) -> str:
-    *others, last = map(str, choices)
-    return f"{', '.join(others)} or {last}" if others else last
+    return _listed(choices, "or")
 
 
-def typed(subject: Subject, name: str) -> str:
-    """Such as "src0 is :df"."""
-    return f"{name} is :{subject.types[name].suffix}"
-
-
-def text_of(subject: Subject, name: str) -> str:
-    return format_operand(subject.instruction, name)
+def typed(subject: Subject, *names: str) -> str:
+    """Such as "src0 is :df", or "dst and src0 are :df"."""
+    suffixes = [subject.types[name].suffix for name in names]
+    if len(names) > 1 and len(set(suffixes)) == 1:
+        return f"{_listed(names, 'and')} are :{suffixes[0]}"
+    return _listed((f"{n} is :{suffix}" for n, suffix in zip(names, suffixes, strict=True)), "and")
 
 
 def storage_kind(operand: Operand) -> str:
     """What an operand is, where a direct GRF was wanted."""
-    register = getattr(operand, "register", None)
-    if register is None:
+    if isinstance(operand, Immediate):
         return "an immediate"
+    register = operand.register
     if not isinstance(register, Register):
         return "indirect"
     special = {RegisterFile.NULL: "null", RegisterFile.ACCUMULATOR: "the accumulator"}

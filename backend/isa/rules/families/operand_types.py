@@ -5,6 +5,7 @@ from collections.abc import Callable
 from backend.isa.opcodes import LOGIC_OPCODES, Opcode
 from backend.isa.rules.repairs.conversions import convert, reinterpret_as_integers
 from backend.isa.rules.repairs.copies import write_through_temporary
+from backend.isa.rules.repairs.expansions import compare_then_select
 from backend.isa.rules.repairs.in_place import restride_one_channel
 from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
 from backend.isa.rules.subject import DWORDS, Subject
@@ -39,7 +40,7 @@ def _conversion_faults(
                 middle = between(subject.types[narrow])
                 yield Fault(
                     f"nothing converts :{type.suffix} ({name}) straight to "
-                    f":{subject.dst.type.suffix} (dst); it must pass through :{middle.suffix}",
+                    f":{subject.dst.type.suffix} (dst); go by way of :{middle.suffix}",
                     narrow,
                     better_type=middle,
                 )
@@ -127,8 +128,7 @@ def type_faults(
     """One fault, at the first operand whose type is not accepted, that names them all."""
     wrong = [name for name, type in subject.types.items() if not accepts(name, type)]
     if wrong:
-        found = " and ".join(typed(subject, name) for name in wrong)
-        message = f"{subject.mnemonic} {need}, but {found}"
+        message = f"{subject.mnemonic} {need}, but {typed(subject, *wrong)}"
         yield Fault(message, wrong[0], better_type=better(subject.types[wrong[0]]))
 
 
@@ -148,6 +148,7 @@ def int_only_op(subject: Subject) -> Faults:
 @FAMILY.rule(
     "float-only-op",
     "`rndd`, `rnde`, `rndu`, `rndz`, `frc`, `lrp` and `csel` take only f.",
+    compare_then_select,
     convert,
     targets=EVERY_GEN9,
 )

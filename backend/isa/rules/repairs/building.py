@@ -10,12 +10,13 @@ from backend.isa.operands import (
     Immediate,
     Indirect,
     Operand,
+    Region,
     Register,
     RegisterFile,
     Source,
     VirtualRegister,
 )
-from backend.isa.regions import strided_region
+from backend.isa.regions import DST_STRIDES, WIDTHS, strided_region
 from backend.isa.rules.rule import Rewrite
 from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
@@ -64,6 +65,12 @@ def temporary(type: Type, channels: int, stride: int = 1, first_byte: int = 0) -
 def read_back(dst: Destination, channels: int) -> Source:
     """The source that reads what `dst` wrote."""
     region = strided_region(dst.type, dst.stride, channels)
+    if channels > 1 and dst.stride in DST_STRIDES:
+        # Rows as wide as fit their GRFs: a vertical stride alone is refused on low-power parts.
+        step, first_byte = dst.stride * dst.type.size, dst.subregister * dst.type.size
+        widths = (w for w in WIDTHS[1:] if w <= channels and w * step <= GRF_BYTES)
+        width = max((w for w in widths if first_byte % (w * step) < step), default=1)
+        region = Region(width * dst.stride, width, dst.stride if width > 1 else 0)
     return Source(dst.register, dst.type, dst.subregister, region)
 
 

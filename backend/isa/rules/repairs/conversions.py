@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from backend.isa.opcodes import LOGIC_OPCODES, Opcode
+from backend.isa.operands import Destination
+from backend.isa.regions import DST_STRIDES
 from backend.isa.rules.repairs.building import (
     changes_own_predicate,
     exactly,
@@ -14,7 +16,7 @@ from backend.isa.rules.repairs.building import (
 from backend.isa.rules.repairs.copies import can_move_operands, channels_read, copy_into
 from backend.isa.rules.repairs.values import holds, integer_immediate, integer_value
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
-from backend.isa.rules.subject import Subject
+from backend.isa.rules.subject import DWORDS, QWORDS, Subject
 from backend.isa.types import Type, integer_type
 
 # Their results depend on how wide the sources are, and not only on their values.
@@ -37,6 +39,10 @@ def _convert_source(subject: Subject, name: str, type: Type) -> Rewrite:
     value = integer_value(immediate) if immediate else None
     if value is not None and (constant := integer_immediate(value, type)):
         return exactly(with_operand(subject.instruction, name, constant))
+    operand = subject.operands[name]
+    if {operand.type, type} in (DWORDS, QWORDS):
+        retyped = with_operand(subject.instruction, name, replace(operand, type=type))
+        return Rewrite((retyped,), (f"reads {name} as :{type.suffix}",))
     move, stand_in = copy_into(subject, name, temporary(type, channels_read(subject, name)))
     is_exact = holds(type, subject.types[name]) and subject.opcode not in _BY_WIDTH
     caveats = () if is_exact else (f"converts {name} to :{type.suffix} first",)
@@ -44,34 +50,36 @@ def _convert_source(subject: Subject, name: str, type: Type) -> Rewrite:
 
 
 def _convert_result(subject: Subject, type: Type) -> Rewrites:
-    instruction, channels = subject.instruction, subject.exec_size
+    instruction = subject.instruction
     if subject.dst is None or subject.dst.operand.macro_register is not None:
         return
     dst = subject.dst.operand
     if subject.dst.is_null:
         yield exactly(replace(instruction, dst=replace(dst, type=type)))
         return
-    if changes_own_predicate(instruction):
-        return
-    result = temporary(type, channels)
-    value = read_back(result, channels)
+    if not changes_own_predicate(instruction):
+        for stride in DST_STRIDES:
+            yield _by_way_of(subject, temporary(type, subject.exec_size, stride), dst)
+
+
+def _by_way_of(subject: Subject, middle: Destination, dst: Destination) -> Rewrite:
+    instruction, type = subject.instruction, middle.type
+    value = read_back(middle, subject.exec_size)
     if subject.opcode in COMPARISONS:  # all ones or zero: bits to keep, not a number to convert
         move = masked_move(
             instruction,
             replace(dst, type=integer_type(dst.type.size, signed=True)),
             replace(value, type=integer_type(type.size, signed=True)),
         )
-        yield exactly(replace(instruction, dst=result), move)
-        return
+        return exactly(replace(instruction, dst=middle), move)
     from_float = any(source.is_float for source in subject.source_types.values())
     clamps = from_float and not type.is_float and not dst.type.is_float  # even without (sat)
     same_kind = type.is_float == dst.type.is_float
-    compute = replace(instruction, dst=result, saturate=instruction.saturate and same_kind)
+    compute = replace(instruction, dst=middle, saturate=instruction.saturate and same_kind)
     move = replace(masked_move(instruction, dst, value), saturate=instruction.saturate or clamps)
-    is_exact = _loses_nothing(subject, type, dst.type)
-    yield Rewrite(
-        (compute, move), () if is_exact else (f"the result passes through :{type.suffix}",)
-    )
+    if _loses_nothing(subject, type, dst.type):
+        return exactly(compute, move)
+    return Rewrite((compute, move), (f"the result passes through :{type.suffix}",))
 
 
 def _loses_nothing(subject: Subject, middle: Type, final: Type) -> bool:

@@ -2,11 +2,21 @@
 
 from dataclasses import replace
 
-from backend.isa.instruction import Instruction, Option
+from backend.isa.instruction import Instruction, Option, Predicate
 from backend.isa.opcodes import Opcode
-from backend.isa.operands import Destination, Immediate, Indirect, Register, RegisterFile, Source
+from backend.isa.operands import (
+    NULL,
+    Destination,
+    Immediate,
+    Indirect,
+    Register,
+    RegisterFile,
+    Source,
+)
+from backend.isa.printer import format_flag
 from backend.isa.rules.repairs.building import (
     advanced,
+    element_type,
     exactly,
     read_back,
     temporary,
@@ -14,7 +24,7 @@ from backend.isa.rules.repairs.building import (
     with_operand,
 )
 from backend.isa.rules.repairs.copies import channels_read
-from backend.isa.rules.rule import Fault, Rewrites
+from backend.isa.rules.rule import Fault, Rewrite, Rewrites
 from backend.isa.rules.subject import QWORDS, RegisterOperand, Subject
 from backend.isa.types import Type, integer_type
 
@@ -64,6 +74,29 @@ def multiply_then_add(subject: Subject, fault: Fault) -> Rewrites:
     product = temporary(Type.Q if subject.types["dst"] in QWORDS else Type.D, channels)
     add = replace(instruction, opcode=Opcode.ADD, sources=(addend, read_back(product, channels)))
     yield exactly(unmasked(Opcode.MUL, channels, product, *factors), add)
+
+
+def compare_then_select(subject: Subject, fault: Fault) -> Rewrites:
+    """cmp and sel take the types that csel does not, but they need a flag."""
+    instruction = subject.instruction
+    if subject.opcode is not Opcode.CSEL or instruction.predicate or not instruction.condition:
+        return
+    *choices, tested = instruction.sources
+    compare = replace(
+        instruction,
+        opcode=Opcode.CMP,
+        dst=Destination(NULL, element_type(tested.type)),
+        sources=(tested, Immediate(0, element_type(tested.type))),
+        saturate=False,
+    )
+    select = replace(
+        instruction,
+        opcode=Opcode.SEL,
+        sources=tuple(choices),
+        predicate=Predicate(),
+        condition=None,
+    )
+    yield Rewrite((compare, select), (f"overwrites {format_flag(instruction.flag)}",))
 
 
 def multiply_wide(subject: Subject, fault: Fault) -> Rewrites:
