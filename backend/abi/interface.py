@@ -70,6 +70,19 @@ class Relocation:
     addend: int = 0
     part: AddressPart = AddressPart.WHOLE
 
+    @property
+    def size(self) -> int:
+        return 8 if self.part is AddressPart.WHOLE else 4
+
+
+@dataclass(frozen=True, slots=True)
+class DataPointer:
+    """The loader stores an address inside program-scope data."""
+
+    segment: Segment
+    offset: int
+    target: Relocation
+
 
 @dataclass(frozen=True, slots=True)
 class KernelInterface:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from backend.abi.interface import KernelInterface, Segment
+from backend.abi.interface import DataPointer, KernelInterface, Segment
 from backend.isa.instruction import Code
 
 
@@ -14,3 +14,4 @@ class Executable:
     code: Code
     interface: KernelInterface | None = None
     segments: Mapping[Segment, bytes] = field(default_factory=dict)
+    pointers: tuple[DataPointer, ...] = ()
