@@ -8,7 +8,7 @@ from backend.base.location import Location
 from backend.base.provenance import Origin, derive
 from backend.encode import words
 from backend.encode.bitfield import UndecodableError
-from backend.encode.encoder import PlacedRelocation, encode, relocated_width
+from backend.encode.encoder import PlacedRelocation, encode
 from backend.encode.layout import NATIVE_BYTES
 from backend.isa.executable import Executable
 from backend.isa.instruction import (
@@ -52,6 +52,15 @@ def without_padding(data: bytes) -> bytes:
     return data[:offset]
 
 
+def split(code: bytes) -> list[bytes]:
+    """Each instruction's 8 or 16 bytes."""
+    pieces, offset = [], 0
+    while offset < len(code):
+        pieces.append(code[offset : offset + words.size_at(code, offset)])
+        offset += len(pieces[-1])
+    return pieces
+
+
 def _decode_each(data: bytes, location: Location | None) -> dict[int, Instruction]:
     by_offset: dict[int, Instruction] = {}
     too_long = Error(f"the code passes the limit of {MAX_INSTRUCTIONS} instructions", location)
@@ -78,7 +87,7 @@ def _attach(
     location: Location | None,
 ) -> None:
     for offset, relocation in relocations:
-        width = relocated_width(relocation)
+        width = 8 * relocation.size
         start = offset + width // 8 - NATIVE_BYTES
         instruction = by_offset.get(start)
         if instruction and instruction.sources and Option.COMPACTED not in instruction.options:

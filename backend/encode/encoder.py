@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
 
-from backend.abi.interface import AddressPart, Relocation
+from backend.abi.interface import Relocation
 from backend.base.errors import Error
 from backend.encode import words
 from backend.encode.bitfield import UnencodableError
@@ -79,10 +79,6 @@ def immediate_offset(immediate: Immediate) -> int:
     return NATIVE_BYTES - max(immediate.type.size, 4)
 
 
-def relocated_width(relocation: Relocation) -> int:
-    return 64 if relocation.part is AddressPart.WHOLE else 32
-
-
 def _encode_in_turn(code: Code) -> Iterator[bytes | EncodingError]:
     offsets = instruction_offsets(code)
     addresses = {label: offsets[position] for label, position in label_positions(code).items()}
@@ -97,7 +93,7 @@ def _encode_in_turn(code: Code) -> Iterator[bytes | EncodingError]:
 def _check_relocations(instruction: Instruction) -> None:
     for source in instruction.sources:
         if isinstance(source, Immediate) and source.relocation:
-            width = relocated_width(source.relocation)
+            width = 8 * source.relocation.size
             if immediate_width(source.type) != width:
                 raise UnencodableError(f"this relocation needs an immediate of {width} bits")
             if Option.COMPACTED in instruction.options:

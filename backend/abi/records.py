@@ -1,0 +1,121 @@
+"""Named values from a file that anyone may have edited, checked as they are read."""
+
+import json
+import re
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import TypeVar
+
+from backend.base.errors import Error
+from backend.base.location import Location
+
+Value = str | list["Value"] | dict[str, "Value"]
+E = TypeVar("E", bound=StrEnum)
+
+_INTEGER = re.compile(r"-?(?:0[xX][0-9a-fA-F]{1,16}|[0-9]{1,19})")
+_PLAIN_TEXT = re.compile(r"[\w.*,-]+", re.ASCII)
+_PAIR = re.compile(r'\s+(\w+)=("(?:[^"\\]|\\.)*+"|[^\s"]+)')
+_TITLE = re.compile(r"\w+")
+_FLAGS = {"true": True, "false": False}
+
+
+class Record:
+    """A getter without a default demands its key."""
+
+    def __init__(self, title: str, values: Mapping[str, Value], location: Location) -> None:
+        self.title = title
+        self.location = location
+        self._values = values
+        self._asked: set[str] = set()
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._values
+
+    def error(self, problem: str) -> Error:
+        return Error(f"{self.title}: {problem}", self.location)
+
+    def text(self, key: str, default: str | None = None) -> str:
+        self._asked.add(key)
+        value = self._values.get(key, default)
+        if not isinstance(value, str):
+            raise self.error(f"{key} is {'missing' if value is None else 'not a single value'}")
+        return value
+
+    def integer(self, key: str, default: int | None = None) -> int:
+        return self._integer(key, self.text(key, None if default is None else str(default)))
+
+    def integers(self, key: str) -> tuple[int, ...]:
+        """A list, or numbers with commas between them. Empty if the key is missing."""
+        self._asked.add(key)
+        value = self._values.get(key, [])
+        items = value.split(",") if isinstance(value, str) else value
+        return tuple(self._integer(key, item) for item in items)
+
+    def _integer(self, key: str, value: Value) -> int:
+        if not (isinstance(value, str) and _INTEGER.fullmatch(value)):
+            raise self.error(f"{key} is not an integer")
+        return int(value, 16 if "x" in value.lower() else 10)
+
+    def flag(self, key: str, default: bool = False) -> bool:
+        word = self.text(key, str(default).lower())
+        if word not in _FLAGS:
+            raise self.error(f"{key} is true or false, not {word[:40]!r}")
+        return _FLAGS[word]
+
+    def choice(self, key: str, choices: type[E]) -> E:
+        word = self.text(key)
+        if word not in list(choices):
+            raise self.error(f"{key} is one of {', '.join(choices)}, not {word[:40]!r}")
+        return choices(word)
+
+    def record(self, key: str) -> "Record":
+        return self._child(key, self._values.get(key, {}))
+
+    def records(self, key: str) -> list["Record"]:
+        items = self._values.get(key) or []
+        if not isinstance(items, list):
+            raise self.error(f"{key} is not a list")
+        return [self._child(f"{key}[{number}]", item) for number, item in enumerate(items)]
+
+    def _child(self, name: str, value: Value) -> "Record":
+        if not isinstance(value, dict):
+            raise self.error(f"{name} holds no keys and values")
+        return Record(f"{self.title} {name}", value, self.location)
+
+    def refuse_other_keys(self) -> None:
+        """A misspelt key must not pass for a missing one."""
+        for key in self._values:
+            if key not in self._asked:
+                raise self.error(f"unknown key {key[:40]!r}")
+
+
+def format_record(title: str, **values: str | int | bool | None) -> str:
+    """One line: `title key=value ...`, without the keys whose value is None."""
+    pairs = (f"{key}={_format_value(value)}" for key, value in values.items() if value is not None)
+    return " ".join([title, *pairs])
+
+
+def _format_value(value: str | int | bool) -> str:
+    is_plain = isinstance(value, str) and _PLAIN_TEXT.fullmatch(value)
+    return str(value) if is_plain else json.dumps(value)
+
+
+def parse_record(line: str, location: Location) -> Record:
+    line = line.strip()
+    title = _TITLE.match(line)
+    values: dict[str, Value] = {}
+    record = Record(title[0][:40] if title else "this line", values, location)
+    position = title.end() if title else 0
+    while position < len(line):
+        pair = _PAIR.match(line, position)
+        if pair is None:
+            raise record.error(f"expected key=value, found {line[position:].strip()[:20]!r}")
+        key, value = pair.groups()
+        if key in values:
+            raise record.error(f"{key[:40]} is given twice")
+        try:
+            values[key] = json.loads(value) if value.startswith('"') else value
+        except ValueError:
+            raise record.error(f"the text of {key[:40]} has a bad escape") from None
+        position = pair.end()
+    return record

@@ -1,0 +1,55 @@
+"""Opening Gen code that is stored in binary form, whoever wrote it."""
+
+from backend.base.errors import Error, UnsupportedError
+from backend.base.location import Location
+from backend.encode.containers import archive, elf, patch_tokens
+from backend.encode.containers.kernel import BinaryKernel
+from backend.encode.containers.zebin_reader import read_zebin
+from backend.encode.decoder import decode, without_padding
+from backend.isa.executable import Executable
+
+__all__ = ["BinaryKernel", "is_container", "is_elf", "read_binary", "read_raw"]
+
+
+def is_elf(data: bytes) -> bool:
+    return data.startswith(elf.MAGIC)
+
+
+def is_container(data: bytes) -> bool:
+    """Whether `read_binary` is the reader for it, and not `read_raw`."""
+    return data.startswith((elf.MAGIC, patch_tokens.MAGIC, archive.MAGIC))
+
+
+def read_binary(data: bytes, file: str) -> list[BinaryKernel]:
+    """The kernels of a zebin, of a patch-token file, or of an archive of those."""
+    place = Location(file)
+    return (_read_archive if data.startswith(archive.MAGIC) else _read_program)(data, place)
+
+
+def read_raw(data: bytes, file: str) -> BinaryKernel:
+    """Instructions with nothing around them but zero padding."""
+    code = without_padding(data)
+    if not code:
+        raise Error("the file holds only zeros, and no instruction", Location(file))
+    return BinaryKernel("", Executable(decode(code, file)), code)
+
+
+def _read_program(data: bytes, place: Location) -> list[BinaryKernel]:
+    if data.startswith(patch_tokens.MAGIC):
+        return patch_tokens.read_patch_tokens(data, place)
+    container = elf.read_elf(data, place)
+    if container.type == patch_tokens.ELF_TYPE:
+        return patch_tokens.read_patch_tokens(patch_tokens.unwrap(container), place)
+    return read_zebin(container)
+
+
+def _read_archive(data: bytes, place: Location) -> list[BinaryKernel]:
+    """ocloc writes one when it is given several devices. The first Gen9 member serves."""
+    refusals = []
+    for member in archive.members(data, place):
+        if member.startswith((elf.MAGIC, patch_tokens.MAGIC)):
+            try:
+                return _read_program(member, place)
+            except UnsupportedError as refusal:
+                refusals.append(refusal)
+    raise refusals[0] if refusals else Error("the archive holds no GPU binary", place)

@@ -1,0 +1,1 @@
+"""The files that hold Gen code: zebins, patch-token files and archives of them."""

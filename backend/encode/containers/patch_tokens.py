@@ -1,0 +1,207 @@
+"""ocloc's default format: each kernel's code, and a list of tokens that say how to launch it."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import IntEnum
+
+from backend.abi.interface import Binding, KernelInterface, PayloadField, PayloadKind
+from backend.abi.signature import ParameterKind
+from backend.base.errors import Error
+from backend.base.location import Location
+from backend.encode.containers import devices
+from backend.encode.containers.cursor import Cursor, corrupt, text_of
+from backend.encode.containers.elf import ElfFile
+from backend.encode.containers.kernel import (
+    SYMBOL_TABLE_KERNEL,
+    BinaryKernel,
+    Declaration,
+    KernelDraft,
+)
+from backend.isa.targets import Target
+
+MAGIC = b"CTNI"
+ELF_TYPE = 0xFF04
+
+_DEVICE_BINARY_SECTION = 0xFF000005
+_KERNEL_HEADER = struct.Struct("<12x7I")  # after a checksum and a hash
+_TOKEN_HEADER_BYTES = 8
+
+
+class _Token(IntEnum):
+    BINDING_TABLE = 8
+    IMAGE_ARGUMENT = 12
+    LOCAL_MEMORY = 15
+    SAMPLER_ARGUMENT = 16
+    PAYLOAD_FIELD = 17
+    SCRATCH = 18
+    THREAD_PAYLOAD = 22
+    ENVIRONMENT = 23
+    DECLARATION = 26
+    GLOBAL_ARGUMENT = 30
+    CONSTANT_ARGUMENT = 31
+    PRIVATE_MEMORY = 38
+
+
+# Tokens that only the driver's own set-up needs, or that repeat what others say.
+_IGNORED_TOKENS = frozenset({2, 10, 19, 21, 25, 27, 28, 51, 52, 53})
+_OBSTACLES = {
+    5: "it uses a sampler",
+    33: "it calls printf",
+    43: "it has program-scope data",
+    44: "it has program-scope data",
+    54: "its code has relocations",
+}
+_ADVICE = "compile it with `ocloc --format zebin`"
+
+_POINTER_ARGUMENTS: dict[int, ParameterKind] = {
+    _Token.GLOBAL_ARGUMENT: ParameterKind.GLOBAL,
+    _Token.CONSTANT_ARGUMENT: ParameterKind.CONSTANT,
+}
+_OPAQUE_ARGUMENTS: dict[int, ParameterKind] = {
+    _Token.IMAGE_ARGUMENT: ParameterKind.GLOBAL,
+    _Token.SAMPLER_ARGUMENT: ParameterKind.VALUE,
+}
+
+# The types of PAYLOAD_FIELD. Those of a triple come as three tokens, a dword each.
+_VALUE, _WORK_DIMENSIONS, _LOCAL_OFFSET, _BUFFER_OFFSET, _IS_STATEFUL = 1, 5, 8, 42, 43
+_TRIPLES = {
+    2: PayloadKind.LOCAL_SIZE,
+    3: PayloadKind.GLOBAL_SIZE,
+    4: PayloadKind.GROUP_COUNT,
+    16: PayloadKind.GLOBAL_OFFSET,
+    28: PayloadKind.ENQUEUED_LOCAL_SIZE,
+}
+
+
+def unwrap(file: ElfFile) -> bytes:
+    for section in file.sections:
+        if section.type == _DEVICE_BINARY_SECTION:
+            return section.data
+    raise Error("this file holds no GPU code, only its source or SPIR-V", file.place)
+
+
+def read_patch_tokens(data: bytes, place: Location) -> list[BinaryKernel]:
+    cursor = Cursor(data, place)
+    if cursor.take(len(MAGIC), "the program's header") != MAGIC:
+        raise corrupt("the program's header is missing", place)
+    _, core, pointer_size, count, _, token_bytes = cursor.dwords(6, "the program's header")
+    target = devices.target_of(devices.by_core(core), place)
+    cursor.take(token_bytes, "the program's tokens")
+    kernels: dict[str, BinaryKernel] = {}
+    for _ in range(count):
+        kernel = _read_kernel(cursor, target, pointer_size)
+        if kernels.setdefault(kernel.name, kernel) is not kernel:
+            raise corrupt(f"two kernels are named {kernel.name}", place)
+    return [kernel for name, kernel in kernels.items() if name != SYMBOL_TABLE_KERNEL]
+
+
+def _read_kernel(cursor: Cursor, target: Target, pointer_size: int) -> BinaryKernel:
+    name_bytes, token_bytes, code_bytes, general, dynamic, surface_bytes, _ = cursor.unpack(
+        _KERNEL_HEADER, "a kernel's header"
+    )
+    name = text_of(cursor.take(name_bytes, "a kernel's name"))
+    code = cursor.take(code_bytes, "a kernel's code")
+    cursor.take(general + dynamic, "a kernel's state")
+    surfaces = cursor.take(surface_bytes, "a kernel's surfaces")
+    draft = KernelDraft(KernelInterface(name, simd=0, has_local_ids=False), target, cursor.place)
+    if pointer_size != 8:
+        draft.obstacles.append(f"its pointers have {pointer_size} bytes")
+    reader = _TokenReader(draft, surfaces)
+    for token, body in _tokens(Cursor(cursor.take(token_bytes, "a kernel's tokens"), cursor.place)):
+        reader.read(token, body)
+    reader.bind()
+    return draft.finish(code)
+
+
+def _tokens(cursor: Cursor) -> Iterator[tuple[int, Cursor]]:
+    while cursor.remaining:
+        token, size = cursor.dwords(2, "a token")
+        if size < _TOKEN_HEADER_BYTES:
+            raise corrupt(f"a token has {size} bytes", cursor.place)
+        yield token, Cursor(cursor.take(size - _TOKEN_HEADER_BYTES, "a token"), cursor.place)
+
+
+class _TokenReader:
+    def __init__(self, draft: KernelDraft, surfaces: bytes) -> None:
+        self._draft = draft
+        self._surfaces = surfaces
+        self._binding_table: tuple[int, ...] = ()  # the offset of each index's surface
+        self._owners: dict[int, int] = {}  # the parameter of the surface at each offset
+
+    def read(self, token: int, body: Cursor) -> None:
+        draft, what = self._draft, f"token {token}"
+        if token == _Token.PAYLOAD_FIELD:
+            self._payload_field(*body.dwords(5, what))
+        elif token in _POINTER_ARGUMENTS:
+            index, surface, offset, size = body.dwords(4, what)
+            draft.use_parameter(index, _POINTER_ARGUMENTS[token])
+            draft.payload.append(PayloadField(PayloadKind.BUFFER_ADDRESS, offset, size, index))
+            self._owners[surface] = index
+        elif token in _OPAQUE_ARGUMENTS:
+            draft.use_parameter(body.dwords(1, what)[0], _OPAQUE_ARGUMENTS[token])
+            draft.obstacles.insert(0, "it uses an image or a sampler")
+        elif token == _Token.BINDING_TABLE:
+            offset, count = body.dwords(2, what)
+            table = Cursor(self._surfaces, body.place, offset)
+            self._binding_table = table.dwords(count, "the binding table")
+        elif token == _Token.DECLARATION:
+            index, *sizes = body.dwords(6, what)
+            texts = [text_of(body.take(size, what)) for size in sizes]
+            draft.declarations[index] = Declaration(*texts[2:])
+        elif token in list(_Token):
+            draft.interface = self._with_setting(draft.interface, _Token(token), body)
+        elif token not in _IGNORED_TOKENS:
+            obstacle = _OBSTACLES.get(token, f"it has the patch token {token}")
+            draft.obstacles.append(f"{obstacle}; {_ADVICE}")
+
+    def bind(self) -> None:
+        self._draft.bindings += (
+            Binding(index, self._owners[surface])
+            for index, surface in enumerate(self._binding_table)
+            if surface in self._owners
+        )
+
+    def _with_setting(
+        self, interface: KernelInterface, token: _Token, body: Cursor
+    ) -> KernelInterface:
+        what = f"token {token}"
+        if token is _Token.LOCAL_MEMORY:
+            return replace(interface, local_memory=body.dwords(2, what)[1])
+        if token is _Token.SCRATCH:
+            return replace(interface, scratch_memory=body.dwords(2, what)[1])
+        if token is _Token.PRIVATE_MEMORY:
+            _, offset, size, lane_bytes = body.dwords(4, what)
+            self._draft.payload.append(PayloadField(PayloadKind.PRIVATE_BASE, offset, size))
+            return replace(interface, private_memory=lane_bytes)
+        if token is _Token.THREAD_PAYLOAD:
+            _, *has_ids = body.dwords(4, what)
+            if any(has_ids) and not all(has_ids):
+                self._draft.obstacles.append("its local ids are not the usual three")
+            return replace(interface, has_local_ids=any(has_ids))
+        x, y, z, simd, _, barriers = body.dwords(6, what)
+        group_size = (x, y, z) if x else None
+        return replace(
+            interface, simd=simd, has_barrier=barriers > 0, required_group_size=group_size
+        )
+
+    def _payload_field(self, type: int, index: int, offset: int, size: int, source: int) -> None:
+        draft, payload = self._draft, self._draft.payload
+        if type == _VALUE:
+            draft.use_parameter(index, ParameterKind.VALUE)
+            payload.append(PayloadField(PayloadKind.VALUE, offset, size, index, source))
+        elif type == _LOCAL_OFFSET:
+            draft.use_parameter(index, ParameterKind.LOCAL, alignment=source)
+            payload.append(PayloadField(PayloadKind.LOCAL_OFFSET, offset, size, index))
+        elif type == _BUFFER_OFFSET:
+            payload.append(PayloadField(PayloadKind.BUFFER_OFFSET, offset, size, index))
+        elif type == _WORK_DIMENSIONS:
+            payload.append(PayloadField(PayloadKind.WORK_DIMENSIONS, offset, size))
+        elif type in _TRIPLES and source == 0:
+            payload.append(PayloadField(_TRIPLES[type], offset, size))
+        elif type in _TRIPLES and payload[-1:] == [
+            PayloadField(_TRIPLES[type], offset - source, source)
+        ]:
+            payload[-1] = replace(payload[-1], size=source + size)
+        elif type != _IS_STATEFUL:
+            draft.obstacles.append(f"its payload has a field of type {type}; {_ADVICE}")

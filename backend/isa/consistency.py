@@ -1,0 +1,139 @@
+"""What must hold of an interface that comes from a file or goes into one.
+
+Intel's driver aborts on some of these faults, and a launcher would index or allocate by the rest.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from backend.abi.interface import (
+    MAX_LOCAL_MEMORY,
+    DataPointer,
+    KernelInterface,
+    PayloadField,
+    PayloadKind,
+    Segment,
+)
+from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
+from backend.isa.messages import STATELESS_INDEXES
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+
+SIMD_WIDTHS = (8, 16, 32)
+MAX_PARAMETERS = 2048
+MAX_SCRATCH_MEMORY = 2 << 20
+MAX_PRIVATE_MEMORY = 16 << 20
+_MAX_VALUE_BYTES = 64 << 10
+_MAX_POINTEE_BYTES = 1 << 31
+
+_NAME = re.compile(r"[\w.$]{1,1024}")
+_SCALAR_SIZES = dict(SCALAR_TYPES.values())
+_BUFFERS = (ParameterKind.GLOBAL, ParameterKind.CONSTANT)
+_DWORDS = (4, 8, 12)
+
+# The sizes that each kind of field can have, and the kinds of parameter that it can belong to.
+_FIELD_SHAPES: Mapping[PayloadKind, tuple[tuple[int, ...] | range, tuple[ParameterKind, ...]]] = {
+    PayloadKind.GLOBAL_OFFSET: (_DWORDS, ()),
+    PayloadKind.GLOBAL_SIZE: (_DWORDS, ()),
+    PayloadKind.GROUP_COUNT: (_DWORDS, ()),
+    PayloadKind.LOCAL_SIZE: (_DWORDS, ()),
+    PayloadKind.ENQUEUED_LOCAL_SIZE: (_DWORDS, ()),
+    PayloadKind.WORK_DIMENSIONS: ((4,), ()),
+    PayloadKind.VALUE: (range(1, _MAX_VALUE_BYTES), (ParameterKind.VALUE,)),
+    PayloadKind.BUFFER_ADDRESS: ((4, 8), _BUFFERS),
+    PayloadKind.BUFFER_OFFSET: ((4,), _BUFFERS),
+    PayloadKind.LOCAL_OFFSET: ((4, 8), (ParameterKind.LOCAL,)),
+    PayloadKind.PRIVATE_BASE: ((4, 8), ()),
+    PayloadKind.PRINTF_BUFFER: ((4, 8), ()),
+}
+
+
+def is_kernel_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
+def interface_problems(interface: KernelInterface) -> Iterator[str]:
+    if not is_kernel_name(interface.name):
+        yield f"{interface.name[:40]!r} is no name for a kernel"
+    if interface.simd not in SIMD_WIDTHS:
+        yield f"the SIMD width is 8, 16 or 32, not {interface.simd}"
+    for what, amount, limit in (
+        ("the number of parameters", len(interface.parameters), MAX_PARAMETERS),
+        ("local memory", interface.local_memory, MAX_LOCAL_MEMORY),
+        ("scratch memory", interface.scratch_memory, MAX_SCRATCH_MEMORY),
+        ("private memory", interface.private_memory, MAX_PRIVATE_MEMORY),
+    ):
+        if not 0 <= amount <= limit:
+            yield f"{what} is {amount}, and must be 0 to {limit}"
+    group = interface.required_group_size
+    if group is not None and (len(group) != 3 or not all(0 < size < 1 << 32 for size in group)):
+        yield "a required group size is three positive numbers"
+    for parameter in interface.parameters:
+        yield from parameter_problems(parameter)
+    for field in interface.payload:
+        yield from field_problems(field, interface)
+    yield from binding_problems(interface)
+
+
+def parameter_problems(parameter: Parameter) -> Iterator[str]:
+    name, size = parameter.name, parameter.size
+    if not (name + parameter.type_name).isprintable():
+        yield f"the parameter {name[:40]!r} has a control character in its name or type"
+    limit = _MAX_VALUE_BYTES if parameter.kind is ParameterKind.VALUE else _MAX_POINTEE_BYTES
+    if not 0 <= size <= limit:
+        yield f"the size of {name} is {size}, and must be 0 to {limit}"
+    if not 0 < parameter.alignment <= _MAX_POINTEE_BYTES or parameter.alignment.bit_count() > 1:
+        yield f"the alignment of {name} is {parameter.alignment}, not a power of two"
+    if parameter.components not in (1, 2, 3, 4, 8, 16):
+        yield f"{name} cannot be a vector of {parameter.components}"
+    if parameter.dtype is None:
+        return
+    if parameter.dtype not in _SCALAR_SIZES:
+        yield f"the dtype of {name} is one of {', '.join(_SCALAR_SIZES)}"
+    elif size != vector_size(_SCALAR_SIZES[parameter.dtype], parameter.components):
+        yield f"the size of {name}, {size}, does not fit its dtype and components"
+
+
+def vector_size(scalar_size: int, components: int) -> int:
+    """A vector of three takes the room of four."""
+    return scalar_size * (4 if components == 3 else components)
+
+
+def field_problems(field: PayloadField, interface: KernelInterface) -> Iterator[str]:
+    what = f"the payload's {field.kind} at byte {field.offset}"
+    sizes, owners = _FIELD_SHAPES[field.kind]
+    room = (GRF_COUNT - interface.cross_thread_register) * GRF_BYTES
+    if field.size not in sizes:
+        yield f"{what} cannot have {field.size} bytes"
+    if not 0 <= field.offset <= room - field.size:
+        yield f"{what} lies outside the register file"
+    if not 0 <= field.source_offset <= _MAX_VALUE_BYTES:
+        yield f"{what} cannot come from byte {field.source_offset} of an argument"
+    if not owners and field.parameter is not None:
+        yield f"{what} belongs to no parameter"
+    if owners and _kind_of(field.parameter, interface) not in owners:
+        yield f"{what} needs a {' or '.join(owners)} parameter, which {field.parameter} is not"
+
+
+def binding_problems(interface: KernelInterface) -> Iterator[str]:
+    limit = min(STATELESS_INDEXES)
+    for binding in interface.bindings:
+        if not 0 <= binding.index < limit:
+            yield f"a binding table index is 0 to {limit - 1}, not {binding.index}"
+        if _kind_of(binding.parameter, interface) not in _BUFFERS:
+            yield f"binding {binding.index} needs a buffer, which {binding.parameter} is not"
+    if len({binding.index for binding in interface.bindings}) < len(interface.bindings):
+        yield "a binding table index is given twice"
+
+
+def _kind_of(index: int | None, interface: KernelInterface) -> ParameterKind | None:
+    if index is None or not 0 <= index < len(interface.parameters):
+        return None
+    return interface.parameters[index].kind
+
+
+def pointer_problems(pointer: DataPointer, segments: Mapping[Segment, bytes]) -> Iterator[str]:
+    what = f"the pointer at byte {pointer.offset} of {pointer.segment}"
+    if not 0 <= pointer.offset <= len(segments.get(pointer.segment, b"")) - pointer.target.size:
+        yield f"{what} lies outside that data"
+    if pointer.target.segment not in segments:
+        yield f"{what} points into {pointer.target.segment}, which is missing"

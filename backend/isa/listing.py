@@ -1,0 +1,201 @@
+"""Assembly that reloads and runs: the code, under a header of comments that holds all else."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from backend.abi.interface import (
+    AddressPart,
+    Binding,
+    DataPointer,
+    KernelInterface,
+    PayloadField,
+    PayloadKind,
+    Relocation,
+    Segment,
+)
+from backend.abi.records import Record, format_record, parse_record
+from backend.abi.stored_signature import format_parameter, read_parameter, require_version
+from backend.base.errors import Error
+from backend.base.location import Location
+from backend.isa import consistency
+from backend.isa.describe import describe_send
+from backend.isa.executable import Executable
+from backend.isa.instruction import Label
+from backend.isa.parser import parse_assembly
+from backend.isa.printer import format_instruction
+
+VERSION = 1
+
+_FIRST_LINE = re.compile(r"^[ \t]*// gbetui listing\b(.*)$", re.MULTILINE)
+_TITLES = ("kernel", "parameter", "payload", "binding", "data", "pointer")
+_DATA_BYTES_A_LINE = 32
+_PARTS = {part.name.lower(): part for part in AddressPart}
+
+
+def format_listing(executable: Executable) -> str:
+    """Bare code without data has no header."""
+    records = [*_format_interface(executable.interface), *_format_data(executable)]
+    lines = [f"// {line}" for line in (f"gbetui listing {VERSION}", *records)] + [""]
+    lines = lines if records else []
+    for item in executable.code:
+        if isinstance(item, Label):
+            lines.append(f"{item.name}:")
+        elif meaning := describe_send(item, executable.interface):
+            lines.append(f"    {format_instruction(item)}  // {meaning}")
+        else:
+            lines.append(f"    {format_instruction(item)}")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _format_interface(interface: KernelInterface | None) -> Iterator[str]:
+    if interface is None:
+        return
+    yield format_record(
+        "kernel",
+        name=interface.name,
+        simd=interface.simd,
+        local_ids=interface.has_local_ids,
+        barrier=interface.has_barrier or None,
+        local_memory=interface.local_memory or None,
+        scratch_memory=interface.scratch_memory or None,
+        private_memory=interface.private_memory or None,
+        group_size=",".join(map(str, interface.required_group_size or ())) or None,
+    )
+    yield from map(format_parameter, interface.parameters)
+    for field in interface.payload:
+        yield format_record(
+            "payload",
+            kind=field.kind,
+            offset=field.offset,
+            size=field.size,
+            parameter=field.parameter,
+            source_offset=field.source_offset or None,
+        )
+    for binding in interface.bindings:
+        yield format_record("binding", index=binding.index, parameter=binding.parameter)
+
+
+def _format_data(executable: Executable) -> Iterator[str]:
+    for segment, data in executable.segments.items():
+        for start in range(0, max(len(data), 1), _DATA_BYTES_A_LINE):
+            piece = data[start : start + _DATA_BYTES_A_LINE].hex()
+            yield format_record("data", segment=segment, offset=start, bytes=piece)
+    for pointer in executable.pointers:
+        yield format_record(
+            "pointer",
+            segment=pointer.segment,
+            offset=pointer.offset,
+            target=pointer.target.segment,
+            addend=pointer.target.addend,
+            part=pointer.target.part.name.lower(),
+        )
+
+
+def parse_listing(text: str, file: str) -> Executable:
+    """Any assembly. Without a header it is bare code."""
+    records = _header(text, file)
+    by_title = {title: [each for each in records if each.title == title] for title in _TITLES}
+    interface = _read_interface(by_title)
+    segments = _read_segments(by_title["data"])
+    pointers = tuple(_read_pointer(record, segments) for record in by_title["pointer"])
+    for record in records:
+        record.refuse_other_keys()
+    return Executable(parse_assembly(text, file), interface, segments, pointers)
+
+
+def _header(text: str, file: str) -> list[Record]:
+    """The comment lines that follow the first line, up to any other kind of line."""
+    starts = _FIRST_LINE.finditer(text)
+    first, second = next(starts, None), next(starts, None)
+    if first is None:
+        return []
+    if second:
+        place = Location(file, text.count("\n", 0, second.start()) + 1)
+        raise Error("a second header starts here, and a listing holds one kernel", place)
+    first_line = text.count("\n", 0, first.start()) + 1
+    require_version("the listing", first[1].strip(), VERSION, Location(file, first_line))
+    records = []
+    for number, line in enumerate(text[first.end() :].split("\n")[1:], first_line + 1):
+        if not line.lstrip().startswith("//"):
+            break
+        record = parse_record(line.lstrip()[2:], Location(file, number))
+        if record.title not in _TITLES:
+            message = f"a header line starts with one of {', '.join(_TITLES)}"
+            raise Error(f"{message}; a blank line ends the header", record.location)
+        records.append(record)
+    return records
+
+
+def _read_interface(by_title: dict[str, list[Record]]) -> KernelInterface | None:
+    if not by_title["kernel"]:
+        for record in by_title["parameter"] + by_title["payload"] + by_title["binding"]:
+            raise record.error("the header has no kernel line")
+        return None
+    kernel, *others = by_title["kernel"]
+    if others:
+        raise others[0].error("a listing holds one kernel")
+    group_size = kernel.integers("group_size")
+    if len(group_size) not in (0, 3):
+        raise kernel.error("group_size is three numbers, such as 8,8,1")
+    interface = KernelInterface(
+        kernel.text("name"),
+        kernel.integer("simd"),
+        tuple(map(read_parameter, by_title["parameter"])),
+        tuple(map(_read_field, by_title["payload"])),
+        has_local_ids=kernel.flag("local_ids", True),
+        has_barrier=kernel.flag("barrier"),
+        local_memory=kernel.integer("local_memory", 0),
+        scratch_memory=kernel.integer("scratch_memory", 0),
+        private_memory=kernel.integer("private_memory", 0),
+        required_group_size=(group_size[0], group_size[1], group_size[2]) if group_size else None,
+    )
+    # One at a time first, so that a fault is reported on its own line.
+    for record, parameter in zip(by_title["parameter"], interface.parameters, strict=True):
+        _refuse(consistency.parameter_problems(parameter), record)
+    for record, field in zip(by_title["payload"], interface.payload, strict=True):
+        _refuse(consistency.field_problems(field, interface), record)
+    _refuse(consistency.interface_problems(interface), kernel)
+    for record in by_title["binding"]:
+        binding = Binding(record.integer("index"), record.integer("parameter"))
+        interface = replace(interface, bindings=(*interface.bindings, binding))
+        _refuse(consistency.binding_problems(interface), record)
+    return interface
+
+
+def _refuse(problems: Iterator[str], record: Record) -> None:
+    if problem := next(problems, None):
+        raise Error(problem, record.location)
+
+
+def _read_field(record: Record) -> PayloadField:
+    return PayloadField(
+        record.choice("kind", PayloadKind),
+        record.integer("offset"),
+        record.integer("size"),
+        record.integer("parameter") if "parameter" in record else None,
+        record.integer("source_offset", 0),
+    )
+
+
+def _read_segments(records: Sequence[Record]) -> dict[Segment, bytes]:
+    segments: dict[Segment, bytearray] = {}
+    for record in records:
+        data = segments.setdefault(record.choice("segment", Segment), bytearray())
+        if record.integer("offset") != len(data):
+            raise record.error(f"the lines before this one end at offset {len(data)}")
+        try:
+            data += bytes.fromhex(record.text("bytes"))
+        except ValueError:
+            raise record.error("bytes takes two hexadecimal digits for each byte") from None
+    return {segment: bytes(data) for segment, data in segments.items()}
+
+
+def _read_pointer(record: Record, segments: dict[Segment, bytes]) -> DataPointer:
+    part = _PARTS.get(record.text("part", "whole"))
+    if part is None:
+        raise record.error(f"part is one of {', '.join(_PARTS)}")
+    target = Relocation(record.choice("target", Segment), record.integer("addend", 0), part)
+    pointer = DataPointer(record.choice("segment", Segment), record.integer("offset"), target)
+    _refuse(consistency.pointer_problems(pointer, segments), record)
+    return pointer
