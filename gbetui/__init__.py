@@ -1,1 +1,43 @@
-"""See what a GPU compiler does."""
+"""See what a GPU compiler does: compile OpenCL C for Intel Gen GPUs, check it and simulate it.
+
+program = gbetui.load("saxpy.cl")
+program["saxpy"].run(x.size, None, 2.0, x, y)
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
+if TYPE_CHECKING:
+    from backend.abi.launch import Local
+
+    from backend.base.errors import Error
+    from gbetui.kernel import Kernel
+    from gbetui.program import Program, compile, load
+    from gbetui.result import Result
+
+__all__ = ["Error", "Kernel", "Local", "Program", "Result", "compile", "load"]
+
+_HOMES = {
+    "Error": "backend.base.errors",
+    "Kernel": "gbetui.kernel",
+    "Local": "backend.abi.launch",
+    "Program": "gbetui.program",
+    "Result": "gbetui.result",
+    "compile": "gbetui.program",
+    "load": "gbetui.program",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gbetui' has no attribute {name!r}")
+    from gbetui.shadowing import shadowing_problem
+
+    if problem := shadowing_problem():
+        raise ImportError(problem)
+    value = globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

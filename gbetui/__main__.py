@@ -1,0 +1,5 @@
+"""`python -m gbetui`."""
+
+from gbetui.cli import main
+
+main()

@@ -1,0 +1,91 @@
+"""Every action, once. The key bindings, the palette and the help all read this table."""
+
+from typing import NamedTuple
+
+from gbetui.stages import Stage
+
+
+class Action(NamedTuple):
+    keys: str  # as Textual names them, separated by spaces; the first is the one to teach
+    call: str
+    description: str
+
+    @property
+    def shown_keys(self) -> str:
+        return " ".join(_KEY_NAMES.get(key, key) for key in self.keys.split())
+
+
+_KEY_NAMES = {
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "shift+up": "shift+↑",
+    "shift+down": "shift+↓",
+    "shift+left": "shift+←",
+    "shift+right": "shift+→",
+    "pageup": "pgup",
+    "pagedown": "pgdn",
+    "escape": "esc",
+    "comma": ",",
+}
+
+SECTIONS = {
+    "Cursor": (
+        Action("down j", "move(1)", "Next row"),
+        Action("up k", "move(-1)", "Previous row"),
+        Action("pagedown", "page(1)", "Next page"),
+        Action("pageup", "page(-1)", "Previous page"),
+        Action("home", "edge(-1)", "First row"),
+        Action("end", "edge(1)", "Last row"),
+        Action(".", "same_line(1)", "Next row of this source line"),
+        Action("comma", "same_line(-1)", "Previous row of this source line"),
+        Action("/", "search", "Search the text"),
+        Action("n", "search_again(1)", "Next match"),
+        Action("N", "search_again(-1)", "Previous match"),
+        Action("f", "next_finding(1)", "Next finding"),
+        Action("F", "next_finding(-1)", "Previous finding"),
+        Action("^", "peak", "Go to the peak of register pressure"),
+    ),
+    "Stages": (
+        *(Action(str(s.value), f"stage({s.value})", f"Go to the {s.title} stage") for s in Stage),
+        Action("right l tab", "neighbour(1)", "Next stage"),
+        Action("left h shift+tab", "neighbour(-1)", "Previous stage"),
+        Action("]", "slide(1)", "Slide the window to later stages"),
+        Action("[", "slide(-1)", "Slide the window to earlier stages"),
+        Action("> shift+right", "sidestep(1)", "Scroll long rows right"),
+        Action("< shift+left", "sidestep(-1)", "Scroll long rows left"),
+        Action("z", "zoom", "Zoom this stage"),
+        Action("p", "pin", "Pin or unpin this stage"),
+        Action("x", "hide", "Hide this stage"),
+        Action("X", "show_all", "Unpin and unhide every stage"),
+    ),
+    "Inspectors": (
+        Action("T", "inspect('TRAIL')", "Trail: this row in every stage"),
+        Action("R", "inspect('REGIONS')", "Regions: the bytes that each lane touches"),
+        Action("M", "inspect('REGISTERS')", "Registers: the map and live ranges"),
+        Action("B", "inspect('BITS')", "Bits: the encoding, field by field"),
+        Action("!", "inspect('FINDINGS')", "Findings, errors and warnings"),
+        Action("O", "inspect('RUN')", "Output of the last run"),
+        Action("i", "next_inspector", "Next inspector"),
+        Action("Z", "zoom_inspector", "Zoom the inspector"),
+        Action("} shift+down", "scroll_inspector(1)", "Scroll the inspector down"),
+        Action("{ shift+up", "scroll_inspector(-1)", "Scroll the inspector up"),
+    ),
+    "Kernel": (
+        Action("r", "run", "Run in the simulator"),
+        Action("a", "arguments", "Edit the sizes and arguments, then run"),
+        Action("escape", "back", "Stop the run, or undo a zoom or choice"),
+        Action("K", "pick_kernel", "Choose a kernel"),
+        Action("W", "switch_width", "Switch between SIMD8 and SIMD16"),
+        Action("u", "reload", "Read the file again"),
+        Action("o", "pick_sample", "Open a sample"),
+    ),
+    "App": (
+        Action("c", "switch_theme", "Switch between dark and light colours"),
+        Action(": ctrl+p", "palette", "Command palette"),
+        Action("? f1", "help", "Help"),
+        Action("q ctrl+c", "app.quit", "Quit"),
+    ),
+}
+ACTIONS = [action for section in SECTIONS.values() for action in section]

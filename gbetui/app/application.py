@@ -1,0 +1,55 @@
+"""The Textual app itself: themes, and an orderly end whatever happens."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.filter import LineFilter, NoColor
+from textual.screen import Screen
+
+from backend.base.errors import Error
+from gbetui.app.workbench import Workbench
+from gbetui.document.settings import Settings
+from gbetui.launch.request import Request
+from gbetui.views.palette import palette_for
+
+_NO_COLOR = (NoColor(),)
+
+
+class Application(App[None]):
+    TITLE = "gbetui"
+    CSS_PATH = "application.tcss"
+    ENABLE_COMMAND_PALETTE = False  # ours lists the keys, and takes no text for markup
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+q", "quit", priority=True)]
+
+    def __init__(
+        self,
+        path: str | None = None,
+        kernel: str | None = None,
+        settings: Settings | None = None,
+        request: Request | None = None,
+        theme: str = "dark",
+    ) -> None:
+        super().__init__()
+        self.failure: Exception | None = None
+        self.workbench = Workbench(path, kernel, settings or Settings(), request or Request())
+        for dark in (True, False):
+            self.register_theme(palette_for(dark).theme())
+        self.theme = f"gbetui-{theme}"
+
+    @property
+    def shown_error(self) -> Error | None:
+        return self.workbench.explorer.error if self.workbench.explorer else None
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.workbench
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """For NO_COLOR, Textual would turn colours into greys, which are colours too."""
+        return _NO_COLOR if self.no_color else super().get_line_filters()
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would print a traceback with every local. The command line reports it instead."""
+        self.failure = self.failure or error
+        self.exit()

@@ -1,0 +1,99 @@
+"""What the top and bottom lines say."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from gbetui.app.actions import ACTIONS
+from gbetui.app.window import Window
+from gbetui.spans import Span, Spans, shortened, text_of
+from gbetui.stages import Stage
+from gbetui.text import counted
+
+if TYPE_CHECKING:
+    from gbetui.explorer.explorer import Explorer
+
+_KEYS = {action.call: action.shown_keys.split()[0] for action in ACTIONS}
+_HINTS = (  # a narrow screen loses the later ones first
+    ("help", "help"),
+    ("app.quit", "quit"),
+    ("run", "run"),
+    ("slide(1)", "stage"),
+    ("next_inspector", "inspector"),
+    ("search", "find"),
+    ("zoom", "zoom"),
+    ("switch_width", "SIMD"),
+    ("pick_kernel", "kernel"),
+    ("arguments", "arguments"),
+    ("next_finding(1)", "finding"),
+    ("pin", "pin"),
+    ("hide", "hide"),
+    ("pick_sample", "samples"),
+    ("palette", "commands"),
+)
+_ALWAYS_LAST = 2  # help and quit
+
+
+def top_line(
+    explorer: Explorer, window: Window, shown: Sequence[Stage], width: int
+) -> tuple[Spans, Spans]:
+    """The fullest form that fits."""
+    for brevity in range(4):
+        left = [*_subject(explorer, brevity), *_stage_tabs(explorer, window, shown, brevity)]
+        right = [_verdict(explorer, brevity)]
+        if len(text_of(left + right)) <= width:
+            break
+    return left, right
+
+
+def _subject(explorer: Explorer, brevity: int) -> Spans:
+    document, unit = explorer.document, explorer.unit
+    longest = (40, 24, 12, 12)[brevity]
+    spans = []
+    if brevity < 2 or unit is None:
+        spans.append(Span(f" {shortened(PurePath(document.path).name, longest)} ", "bold"))
+    if unit:
+        name = shortened(unit.name, longest) + " ▾" * (len(document.units) > 1)
+        spans.append(Span(f" {name} ", "accent bold", "pick_kernel"))
+        target = f" {unit.target.name} " if brevity < 2 or not unit.target.can_compile else ""
+        spans += [Span(target, "muted"), Span(f"SIMD{unit.build.simd} ", "label", "switch_width")]
+    return [*spans, Span("  " if brevity == 0 else "")]
+
+
+def _stage_tabs(explorer: Explorer, window: Window, shown: Sequence[Stage], brevity: int) -> Spans:
+    tabs = []
+    for stage in explorer.document.kind.stages:
+        is_current = stage is explorer.stage and stage in explorer.listings
+        role = "selected" if is_current else "text bold" if stage in shown else "muted"
+        if stage in window.hidden or stage not in explorer.listings:
+            role = "muted strike"
+        name = f"{stage.value} {stage.title}" if brevity < 3 or is_current else str(stage.value)
+        tabs.append(Span(f"[{name}]" if is_current else f" {name} ", role, f"stage({stage.value})"))
+    return tabs
+
+
+def _verdict(explorer: Explorer, brevity: int) -> Span:
+    count, action = len(explorer.findings), "inspect('FINDINGS')"
+    if explorer.error:
+        return Span(" ✗ error ", "error bold reverse", action)
+    if count:
+        words = counted(count, "finding") if brevity < 2 else count
+        return Span(f" ! {words} ", "error bold reverse", action)
+    if explorer.document.warnings:
+        return Span(" warnings " if brevity < 2 else " warn ", "warning bold", action)
+    return Span(" ✓ no findings " if brevity < 2 else " ✓ ", "good", action)
+
+
+def key_hints(width: int) -> Spans:
+    hints = [
+        [
+            Span(f" {'[ ]' if call == 'slide(1)' else _KEYS[call]}", "accent bold", call),
+            Span(f" {word} ", "muted", call),
+        ]
+        for call, word in _HINTS
+    ]
+    while len(hints) > 1 and sum(len(text_of(hint)) for hint in hints) > width:
+        hints.pop()
+    return [span for hint in hints[_ALWAYS_LAST:] + hints[:_ALWAYS_LAST] for span in hint]

@@ -1,0 +1,113 @@
+"""The stages side by side, over the inspectors."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from gbetui.app.window import Window
+from gbetui.inspectors.sheet import Inspector, Room, Sheet
+from gbetui.spans import Span, Spans
+from gbetui.stages import Stage
+from gbetui.views.inspector_panel import InspectorPanel
+from gbetui.views.stage_pane import StagePane
+
+if TYPE_CHECKING:
+    from gbetui.explorer.explorer import Explorer
+
+_PANE_COLUMNS = 60
+_STACKED_PANE_ROWS = 10  # a share of the whole height, inspectors included
+_INSPECTOR_COLUMNS = 78
+_WEIGHTS = {Stage.SOURCE: 12, Stage.LLVM: 13, Stage.GBE: 10, Stage.SELECT: 13}
+_GEN_WEIGHT = 16  # with gutters, offsets or bytes
+
+
+class Board(Container):
+    def __init__(self) -> None:
+        super().__init__()
+        self.panes = {stage: StagePane(stage) for stage in Stage}
+        self.panels = InspectorPanel("first"), InspectorPanel("second")
+        self.shown: list[Stage] = []
+        self.inspectors: list[Inspector] = []
+        self._stage_area = Container(*self.panes.values(), id="stages")
+        self._inspector_area = Container(*self.panels, id="inspectors")
+        self._stage_area.display = self._inspector_area.display = False
+
+    def compose(self) -> ComposeResult:
+        yield self._stage_area
+        yield self._inspector_area
+
+    def load(self, explorer: Explorer) -> None:
+        for stage, pane in self.panes.items():
+            pane.load(explorer.listings.get(stage))
+
+    def cursor_y(self) -> int | None:
+        """How far down its pane the cursor is."""
+        for pane in self.panes.values():
+            if pane.cursor is not None and pane.size.height:
+                return min(max(pane.cursor - pane.top, 0), pane.body_height - 1)
+        return None
+
+    def lay_out(self, explorer: Explorer, window: Window) -> None:
+        width, height = self.screen.size.width, self.screen.size.height - 2
+        columns = width // _PANE_COLUMNS
+        capacity = columns if columns > 1 else min(max(height // _STACKED_PANE_ROWS, 1), 3)
+        slots = min(max(width // _INSPECTOR_COLUMNS, 1), len(self.panels))
+        self.inspectors = window.inspectors(explorer.inspected_stage, bool(explorer.error), slots)
+        rows = min(max(height * 3 // 8, 10), 18, height // 2)
+        if self.inspectors[0] is Inspector.RUN:
+            rows, capacity = height * 2 // 3, capacity if columns > 1 else 1
+            rows = min(rows, max(height // 2, 20))
+        self.shown = window.stages([*explorer.listings], explorer.stage, capacity)
+
+        has_stages = bool(self.shown) and not window.zooms_inspector
+        self._stage_area.display = has_stages
+        self._inspector_area.display = not (has_stages and window.zooms_stage)
+        self._inspector_area.styles.height = rows if has_stages else "1fr"
+        self._stage_area.set_class(columns <= 1, "stacked")
+        for stage, pane in self.panes.items():
+            pane.display = stage in self.shown
+            pane.styles.width = f"{_WEIGHTS.get(stage, _GEN_WEIGHT)}fr" if columns > 1 else "100%"
+        for number, panel in enumerate(self.panels):
+            panel.display = number < len(self.inspectors)
+
+    def point(
+        self, explorer: Explorer, window: Window, pattern: re.Pattern[str] | None, y: int | None
+    ) -> None:
+        """With a `y`, the cursor goes there. Linked rows line up with it where they must move."""
+        stage, align = explorer.stage, y is not None
+        for each in sorted(self.panes, key=lambda other: other is not stage):
+            pane, is_current = self.panes[each], each is stage
+            pane.pattern = pattern
+            pane.heading = _pane_heading(each, is_current, each in window.pinned)
+            if each is Stage.REGS and each in self.shown:
+                pane.live_ranges = explorer.live_ranges()
+            wanted = pane.body_height // 3 if y is None else y
+            if is_current:
+                pane.point(explorer.row, (), wanted, align)
+                y = explorer.row - pane.top if pane.size.height else wanted
+            else:
+                pane.point(None, explorer.linked[each], wanted, align=False)
+
+    def inspect(self, make: Callable[[Inspector, Room], Sheet], subject: object) -> None:
+        for panel, inspector in zip(self.panels, self.inspectors, strict=False):
+            offered = [*Inspector] if panel is self.panels[0] else [inspector]
+            panel.present(_tabs(offered, inspector), partial(make, inspector), (inspector, subject))
+
+
+def _pane_heading(stage: Stage, is_current: bool, is_pinned: bool) -> Spans:
+    role, action = "selected" if is_current else "accent bold", f"stage({stage.value})"
+    title = [Span(f" {stage.value} {stage.title} ", role, action)]
+    return [*title, Span(" pinned ", "warning")] if is_pinned else title
+
+
+def _tabs(offered: Sequence[Inspector], shown: Inspector) -> Spans:
+    return [
+        Span(f" {each.value} ", "tab" if each is shown else "muted", f"inspect({each.name!r})")
+        for each in offered
+    ]

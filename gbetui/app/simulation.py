@@ -1,0 +1,93 @@
+"""Runs in the background: the simulator's one compilation, the run in progress, and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from backend.base.errors import Error
+from backend.sim.control import RunControl
+from gbetui.app.jobs import Job, prepare_simulator, simulate
+from gbetui.inspectors.sheet import Room, Sheet, remark
+from gbetui.launch.request import Request
+from gbetui.spans import Span
+
+if TYPE_CHECKING:
+    from gbetui.document.model import Unit
+    from gbetui.launch.run import Run
+
+
+class Simulation:
+    def __init__(self, request: Request, wake: Callable[[], object]) -> None:
+        self.request = request
+        self.outcome: Run | Error | None = None
+        self._wake = wake
+        self._preparing: Job[None] | None = None
+        self._was_uncompiled = False
+        self._running: Job[Run] | None = None
+        self._control = RunControl()
+
+    @property
+    def is_running(self) -> bool:
+        return self._running is not None
+
+    @property
+    def run(self) -> Run | None:
+        return None if isinstance(self.outcome, Error) else self.outcome
+
+    @property
+    def _is_compiling(self) -> bool:
+        return self._was_uncompiled and bool(self._preparing and not self._preparing.is_done)
+
+    def prepare(self) -> None:
+        """A failure here is left for a run to meet and report."""
+        if self._preparing is None:
+            self._preparing = Job(partial(prepare_simulator, self._note_compiling), self._wake)
+
+    def _note_compiling(self) -> None:
+        self._was_uncompiled = True
+        self._wake()
+
+    def start(self, unit: Unit) -> None:
+        self.clear()
+        self._control = RunControl()
+        self._running = Job(partial(simulate, unit, self.request, self._control), self._wake)
+
+    def stop(self) -> None:
+        """A run that has begun still reports how far it came."""
+        self._control.stop()
+        if self._is_compiling:
+            self.clear()
+
+    def clear(self) -> None:
+        self._control.stop()
+        self._running = self.outcome = None
+
+    def collect(self) -> bool:
+        """Whether a run has just ended."""
+        if not (self._running and self._running.is_done):
+            return False
+        self.outcome, self._running = self._running.outcome(), None
+        return True
+
+    def activity(self) -> str:
+        if self._preparing and self._is_compiling:
+            return self._preparing.describe("compiling the simulator")
+        if self._running:
+            return self._running.describe(f"simulating, {self._control.progress:.0%} done")
+        return ""
+
+    def sheet(self, room: Room, is_whole: bool) -> Sheet:
+        if self._running:
+            once = "That happens once for each installation. " * self._is_compiling
+            return Sheet([[Span(self.activity(), "warning")], [Span(f"{once}esc stops.", "muted")]])
+        if self.outcome is None:
+            return remark("r runs the kernel in the simulator; a sets its sizes and arguments.")
+        if isinstance(self.outcome, Error):
+            from gbetui.inspectors.findings import error_lines
+
+            return Sheet(error_lines(self.outcome, room.width))
+        from gbetui.inspectors.buffers import run_sheet
+
+        return run_sheet(self.outcome, room, is_whole)

@@ -1,0 +1,22 @@
+"""Slow work, on threads that never hold up the end of the process."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
+from typing import TypeVar
+
+Answer = TypeVar("Answer")
+
+
+def in_background(work: Callable[[], Answer]) -> Future[Answer]:
+    """The caller's thread stays free for keys and for Ctrl-C, also while native code runs."""
+    future: Future[Answer] = Future()
+
+    def fulfil() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as problem:
+            future.set_exception(problem)
+
+    Thread(target=fulfil, daemon=True).start()
+    return future

@@ -1,0 +1,182 @@
+"""The commands' names and options. Each imports its work only when it is called."""
+
+import shlex
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gbetui.cli.output import Status
+from gbetui.document.settings import Settings
+from gbetui.launch.request import Request, launch_options
+from gbetui.stages import DUMP_STAGES
+
+Callback = Callable[..., Status]
+_APP = "app"
+
+
+class _Commands(click.Group):
+    """`gbetui FILE` is short for `gbetui app FILE`, and `-cl-*` options need no declaring."""
+
+    def parse_args(self, context: click.Context, words: list[str]) -> list[str]:
+        first = words[0] if words else ""
+        if first not in (*self.commands, "-h", "--help", "--version"):
+            if first.isalpha() and not Path(first).exists():
+                names = ", ".join(name for name in self.commands if name != _APP)
+                raise click.UsageError(f"{first!r} is no file, and the commands are {names}")
+            words = [_APP, *words]
+        end = words.index("--") if "--" in words else len(words)
+        for position, word in enumerate(words[:end]):
+            if word.startswith("-cl-") and words[position - 1] != "--options":
+                words[position] = f"--options={shlex.quote(word)}"
+        return super().parse_args(context, words)
+
+
+@click.group(
+    cls=_Commands,
+    options_metavar="[FILE] |",
+    subcommand_metavar="COMMAND FILE [OPTIONS]",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="gbetui", prog_name="gbetui")
+def commands() -> None:
+    """See how an OpenCL kernel is compiled for an Intel Gen GPU, and simulate it.
+
+    With no command, open FILE in the app; with no FILE either, pick a sample. FILE is OpenCL C,
+    Gen assembly (.asm), a GPU binary or raw Gen code.
+
+    Exit status: 0 clean, 1 findings, 2 bad input, 3 a fault in gbetui.
+    """
+
+
+def _file_options(command: Callback) -> Callback:
+    """Give the command `kernel` and `settings`."""
+
+    @click.option("--kernel", metavar="NAME", help="The kernel, if the file has several.")
+    @click.option("--simd", type=click.Choice([8, 16]), help="The SIMD width to compile for.")
+    @click.option(
+        "--target",
+        default="gen9",
+        metavar="NAME",
+        help="gen9; to check Gen code also gen7.5, gen8 or gen9lp.",
+    )
+    @click.option("-D", "macros", multiple=True, metavar="NAME[=VALUE]", help="Define a macro.")
+    @click.option("-I", "folders", multiple=True, metavar="DIR", help="Look for includes here.")
+    @click.option(
+        "--options",
+        multiple=True,
+        metavar="TEXT",
+        help="OpenCL build options. One that starts with -cl- may also stand alone.",
+    )
+    @click.option("--fault", hidden=True)
+    @wraps(command)
+    def with_settings(
+        simd: int | None,
+        target: str,
+        macros: tuple[str, ...],
+        folders: tuple[str, ...],
+        options: tuple[str, ...],
+        fault: str | None,
+        **rest: Any,
+    ) -> Status:
+        if fault is not None:
+            raise click.ClickException("replaying compiler faults is not supported")
+        try:
+            words = [word for text in options for word in shlex.split(text)]
+        except ValueError as problem:
+            raise click.BadParameter(str(problem), param_hint="--options") from None
+        words += [f"-D{macro}" for macro in macros]
+        words += [word for folder in folders for word in ("-I", folder)]
+        return command(settings=Settings(tuple(words), target, simd), **rest)
+
+    return with_settings
+
+
+_path = click.argument("path", metavar="FILE")
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@commands.command(_APP)
+@click.argument("path", metavar="[FILE]", required=False)
+@_file_options
+@launch_options
+@click.option(
+    "--theme",
+    type=click.Choice(["dark", "light"]),
+    default="dark",
+    envvar="GBETUI_THEME",
+    show_envvar=True,
+)
+def app(
+    path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
+) -> Status:
+    """Step through the stages on screen (the default command)."""
+    from gbetui.cli.start_app import start_app
+
+    return start_app(path, kernel, settings, Request(**launch), theme)
+
+
+@commands.command()
+@_path
+@click.option("--stage", type=click.Choice(DUMP_STAGES), default="regs", show_default=True)
+@_file_options
+@_json
+def dump(path: str, stage: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
+    """Print one stage."""
+    from gbetui.cli.listing import dump_stage
+
+    return dump_stage(path, kernel, settings, stage, as_json)
+
+
+@commands.command()
+@_path
+@_file_options
+@_json
+def check(path: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
+    """List the hardware's rules that the code breaks."""
+    from gbetui.cli.checking import check_file
+
+    return check_file(path, kernel, settings, as_json)
+
+
+@commands.command()
+@_path
+@click.option("-o", "--out", required=True, metavar="OUT", help="The zebin to write.")
+@click.option("--force", is_flag=True, help="Write it even if the code breaks a rule.")
+@_file_options
+@_json
+def build(
+    path: str, out: str, force: bool, kernel: str | None, settings: Settings, as_json: bool
+) -> Status:
+    """Write a zebin, the binary that Intel's driver loads."""
+    from gbetui.cli.checking import build_file
+
+    return build_file(path, kernel, settings, out, force, as_json)
+
+
+@commands.command()
+@_path
+@launch_options
+@click.option("--out", metavar="FILE.npz", help="Save the buffers as they are after the run.")
+@click.option("--on", default="sim", hidden=True)
+@click.option("--check", is_flag=True, hidden=True)
+@_file_options
+@_json
+def run(
+    path: str,
+    out: str | None,
+    on: str,
+    check: bool,
+    kernel: str | None,
+    settings: Settings,
+    as_json: bool,
+    **launch: Any,
+) -> Status:
+    """Simulate a kernel. Whatever you leave out is inferred."""
+    from gbetui.cli.running import run_file
+    from gbetui.kernel import refuse_unsupported
+
+    refuse_unsupported(on, check)
+    return run_file(path, kernel, settings, Request(**launch), out, as_json)

@@ -1,0 +1,166 @@
+"""A document holds units: kernels with every stage that exists for them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from functools import cached_property
+from itertools import accumulate
+
+from backend.abi.interface import KernelInterface
+from backend.base.errors import Error, UnsupportedError
+from backend.base.findings import Finding
+from backend.base.location import Location
+from backend.build import KernelBuild
+from backend.encode.decoder import decode, split
+from backend.encode.encoder import encode, encode_each, instruction_offsets
+from backend.encode.zebin_writer import write_zebin
+from backend.isa.executable import Executable
+from backend.isa.instruction import Instruction, instructions_of
+from backend.isa.rules import check_code
+from backend.isa.targets import Target
+from gbetui.document.settings import Settings
+from gbetui.stages import Stage
+
+
+class Kind(Enum):
+    """What a file holds, and so which stages it has."""
+
+    OPENCL = "OpenCL C", tuple(Stage)
+    ASSEMBLY = "Gen assembly", (Stage.SOURCE, Stage.REGS, Stage.BINARY)
+    BINARY = "a GPU binary", (Stage.REGS, Stage.BINARY)
+    RAW = "raw Gen code", (Stage.REGS, Stage.BINARY)
+
+    def __init__(self, description: str, stages: tuple[Stage, ...]) -> None:
+        self.description = description
+        self.stages = stages
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """One instruction in memory. `data` is empty if it has no encoding; `problem` says why."""
+
+    offset: int
+    data: bytes
+    problem: str = ""
+
+
+@dataclass
+class Unit:
+    """One kernel. Code that was not compiled here has only the `allocated` stage."""
+
+    build: KernelBuild
+    path: str
+    target: Target
+    stored_code: bytes | None = None  # as a binary file holds it
+    unrunnable: str | None = None  # why the code can only be viewed
+
+    @property
+    def name(self) -> str:
+        return self.build.name
+
+    @property
+    def signature(self) -> str:
+        words = (f"{each.type_name} {each.name}".strip() for each in self.build.parameters)
+        return f"({', '.join(words)})"
+
+    @property
+    def summary(self) -> str:
+        return f"error: {self.build.error.message}" if self.build.error else self.signature
+
+    @property
+    def executable(self) -> Executable:
+        if self.build.error or self.build.allocated is None:
+            raise self.build.error or Error("the kernel has no Gen code", Location(self.path))
+        return self.build.allocated
+
+    @property
+    def runnable(self) -> Executable:
+        if self.unrunnable:
+            message = f"{self.name} can be viewed and checked, but no more: {self.unrunnable}"
+            raise UnsupportedError(message, Location(self.path))
+        return self.executable
+
+    @property
+    def interface(self) -> KernelInterface | None:
+        executable = self.build.allocated or self.build.selected
+        return executable.interface if executable else None
+
+    @cached_property
+    def instructions(self) -> list[Instruction]:
+        return instructions_of(self.build.allocated.code) if self.build.allocated else []
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        allocated = self.build.allocated
+        return check_code(allocated.code, self.target) if allocated else []
+
+    @cached_property
+    def code(self) -> bytes:
+        return self.stored_code or encode(self.executable.code).data
+
+    @cached_property
+    def words(self) -> list[Word]:
+        """One for each instruction."""
+        if self.stored_code:
+            pieces = split(self.stored_code)
+            return [*map(Word, accumulate(map(len, pieces), initial=0), pieces)]
+        code = self.build.allocated.code if self.build.allocated else ()
+        return [
+            Word(offset, piece) if isinstance(piece, bytes) else Word(offset, b"", piece.message)
+            for offset, piece in zip(instruction_offsets(code), encode_each(code), strict=False)
+        ]
+
+    @cached_property
+    def disassembly(self) -> list[Instruction | None]:
+        """What each word's bytes say, which for illegal assembly may differ from its text."""
+        if self.stored_code:
+            return [*self.instructions]
+        if all(word.data for word in self.words):
+            return [*instructions_of(decode(b"".join(word.data for word in self.words)))]
+        return [instructions_of(decode(w.data))[0] if w.data else None for w in self.words]
+
+
+@dataclass
+class Document:
+    """`error` is a failure before any kernel was found; a kernel's own is in its build."""
+
+    path: str
+    settings: Settings
+    data: bytes = b""  # as read, since a pipe cannot be read again
+    kind: Kind = Kind.OPENCL
+    sources: Mapping[str, str] = field(default_factory=dict)  # the file, then its includes
+    units: dict[str, Unit] = field(default_factory=dict)
+    warnings: str = ""
+    error: Error | None = None
+
+    @property
+    def errors(self) -> list[Error]:
+        found = [self.error, *(unit.build.error for unit in self.units.values())]
+        return [error for error in found if error]
+
+    def unit(self, name: str | None) -> Unit:
+        """The kernel of that name; with no name, the only kernel."""
+        if self.error:
+            raise self.error
+        if name in self.units:
+            return self.units[name]
+        if name is None and len(self.units) == 1:
+            return next(iter(self.units.values()))
+        cause = "choose a kernel with --kernel" if name is None else f"no kernel is named {name!r}"
+        raise Error(f"{cause}; the file has {', '.join(self.units)}", Location(self.path))
+
+    def select(self, name: str | None) -> list[Unit]:
+        """The kernel of that name; with no name, all of them."""
+        return [self.unit(name)] if name is not None or self.error else [*self.units.values()]
+
+
+def zebin_of(units: Sequence[Unit]) -> bytes:
+    """Bare code becomes a kernel without parameters."""
+    executables = []
+    for unit in units:
+        if not unit.target.can_compile:
+            message = f"cannot build for {unit.target.name}: that target only checks code"
+            raise UnsupportedError(message, Location(unit.path))
+        interface = unit.runnable.interface or KernelInterface(unit.name, unit.build.simd)
+        executables.append(replace(unit.runnable, interface=interface))
+    return write_zebin(executables)

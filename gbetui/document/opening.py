@@ -1,0 +1,108 @@
+"""Opening a file of any kind. Bad input never raises here: the document holds the error."""
+
+import re
+from pathlib import Path, PurePath
+
+from backend.base.errors import Error
+from backend.base.files import read_bytes
+from backend.base.location import Location
+from backend.build import KernelBuild
+from backend.encode.binaries import read_binary, read_raw
+from backend.isa.executable import Executable
+from backend.isa.instruction import instructions_of
+from backend.isa.listing import parse_listing
+from backend.isa.targets import GEN9, Target, find_target
+from gbetui.document.kinds import identify
+from gbetui.document.model import Document, Kind, Unit
+from gbetui.document.settings import Settings
+
+SIMD_WIDTHS = (8, 16)
+
+
+def open_file(path: str, settings: Settings) -> Document:
+    try:
+        data = read_bytes(Path(path))
+    except Error as error:
+        return Document(path, settings, error=error)
+    return open_data(path, data, settings)
+
+
+def open_data(path: str, data: bytes, settings: Settings) -> Document:
+    document = Document(path, settings, data)
+    try:
+        target = find_target(settings.target)
+        document.kind, text = identify(path, data)
+        document.sources = {path: text} if text else {}
+        if document.kind is Kind.OPENCL:
+            _compile(document, text, settings, target)
+        else:
+            units = _read_gen_code(document, data, text, target)
+            _refuse_compiler_settings(document, units, settings)
+            document.units = {unit.name: unit for unit in units}
+        if not document.units:
+            raise Error("the file has no kernel", Location(path))
+    except Error as error:
+        document.error = error
+    return document
+
+
+def _compile(document: Document, text: str, settings: Settings, target: Target) -> None:
+    from backend.pipeline import compile_source  # only source needs LLVM loaded
+
+    path = document.path
+    if settings.simd not in (None, *SIMD_WIDTHS):
+        raise Error(f"the SIMD width is 8 or 16, not {settings.simd!r}")
+    if not target.can_compile:
+        raise Error(f"cannot compile for {target.name}: that target only checks Gen code")
+    build = compile_source(text, path, settings.options, simd=settings.simd, target=target)
+    document.sources = {**document.sources, **build.sources}
+    document.warnings = build.warnings
+    document.units = {name: Unit(kernel, path, target) for name, kernel in build.kernels.items()}
+    if build.error:
+        raise build.error
+
+
+def _read_gen_code(document: Document, data: bytes, text: str, target: Target) -> list[Unit]:
+    path = document.path
+    fallback_name = re.sub(r"\W", "_", PurePath(path).stem, flags=re.ASCII) or "kernel"
+    if document.kind is Kind.ASSEMBLY:
+        executable = parse_listing(text, path)
+        if not instructions_of(executable.code):
+            raise Error("the file has no instruction", Location(path))
+        return [Unit(_as_build(fallback_name, executable), path, target)]
+    if document.kind is Kind.RAW:
+        raw = read_raw(data, path)
+        return [Unit(_as_build(fallback_name, raw.executable), path, target, raw.code)]
+    return [
+        Unit(
+            _as_build(each.name, each.executable),
+            path,
+            each.target if target is GEN9 else target,  # a binary knows which Gen9 it is for
+            each.code,
+            each.unrunnable,
+        )
+        for each in read_binary(data, path)
+    ]
+
+
+def _as_build(name: str, executable: Executable) -> KernelBuild:
+    if interface := executable.interface:
+        return KernelBuild(
+            interface.name, None, interface.parameters, interface.simd, allocated=executable
+        )
+    channels = max(
+        (each.channel_offset + each.exec_size for each in instructions_of(executable.code)),
+        default=0,
+    )
+    simd = next((width for width in SIMD_WIDTHS if channels <= width), 32)
+    return KernelBuild(name, simd=simd, allocated=executable)
+
+
+def _refuse_compiler_settings(document: Document, units: list[Unit], settings: Settings) -> None:
+    place, content = Location(document.path), document.kind.description
+    if settings.options:
+        raise Error(f"build options apply to OpenCL C, and this file is {content}", place)
+    for unit in units:
+        if settings.simd not in (None, unit.build.simd):
+            message = f"{unit.name} is SIMD{unit.build.simd}, and {content} cannot change width"
+            raise Error(message, place)

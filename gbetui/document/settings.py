@@ -1,0 +1,9 @@
+"""How to open a file."""
+
+from typing import NamedTuple
+
+
+class Settings(NamedTuple):
+    options: tuple[str, ...] = ()  # OpenCL build options, one word each
+    target: str = "gen9"
+    simd: int | None = None

@@ -1,0 +1,226 @@
+"""The rows of each stage. A row is formatted when it is first looked at."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from pygments.lexer import Lexer
+
+from backend.base.errors import Error
+from backend.base.findings import Finding
+from backend.base.location import Location
+from backend.base.provenance import Line, Origin
+from backend.isa.describe import brief_send
+from backend.isa.executable import Executable
+from backend.isa.instruction import Instruction, Label, Option, instructions_of
+from backend.isa.printer import format_instruction, operand_spans
+from backend.isa.targets import GRF_COUNT
+from gbetui.document.dumps import hex_bytes
+from gbetui.document.model import Unit, Word
+from gbetui.explorer.lexers import GEN, highlight, lines_inside_comments
+from gbetui.explorer.occupancy import Occupancy
+from gbetui.spans import Row, Span, Spans, marked, text_of
+
+SourceLine = tuple[str, int]
+_TAB_COLUMNS = 4
+_BARS = "▏▎▍▌▋▊▉"
+_CROWDED = GRF_COUNT * 7 // 8
+
+
+def source_line(location: Location | None) -> SourceLine | None:
+    return (location.file, location.line) if location and location.line else None
+
+
+class Listing(ABC):
+    """`lines` holds each row's source line. The explorer shares one `tints` among all stages."""
+
+    def __init__(self, origins: Sequence[Origin | None]) -> None:
+        self.origins = origins
+        self.lines = [source_line(origin.location if origin else None) for origin in origins]
+        self.line_digits = 0
+        self.tints: Mapping[SourceLine, int] = {}
+        self.faulty: set[int] = set()
+        self._rows: dict[int, Row] = {}
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def row(self, index: int) -> Row:
+        if index not in self._rows:
+            line = self.lines[index]
+            number, tint = (line[1], self.tints.get(line)) if line else (0, None)
+            spans, note, gauge = self.spans(index), self.note(index), self.gauge(index)
+            self._rows[index] = Row(spans, number, tint, note, index in self.faulty, gauge)
+        return self._rows[index]
+
+    def mark_faulty(self, rows: set[int]) -> None:
+        self.faulty = rows
+        self._rows.clear()
+
+    def note(self, index: int) -> str:
+        return ""
+
+    def gauge(self, index: int) -> Spans:
+        return []
+
+    @abstractmethod
+    def text(self, index: int) -> str:
+        """Without highlighting, which is slow, and so fit for searching."""
+
+    @abstractmethod
+    def spans(self, index: int) -> Spans: ...
+
+
+class _SourceRow(NamedTuple):
+    text: str
+    line: SourceLine | None = None
+    role: str = ""  # of a row that is not in the file
+    starts_in_comment: bool = False
+
+
+class SourceListing(Listing):
+    """The file and then its includes. An error gets a row of its own, under its line."""
+
+    def __init__(self, sources: Mapping[str, str], lexer: Lexer, error: Error | None) -> None:
+        super().__init__(())
+        self._lexer = lexer
+        self._source: list[_SourceRow] = []
+        for path, text in sources.items():
+            if self._source:
+                self._source += [_SourceRow(""), _SourceRow(f"── {path} ──", role="accent bold")]
+            self._add_file(path, text, error)
+        self.lines = [row.line for row in self._source]
+        self.origins = [None] * len(self.lines)
+        self.row_of = {line: row for row, line in enumerate(self.lines) if line}
+
+    def _add_file(self, path: str, text: str, error: Error | None) -> None:
+        in_comments = lines_inside_comments(text)
+        for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
+            shown = line.expandtabs(_TAB_COLUMNS)
+            self._source.append(_SourceRow(shown, (path, number), "", number in in_comments))
+            if error and error.location and source_line(error.location) == (path, number):
+                before = line.encode()[: max(error.location.column - 1, 0)].decode(errors="ignore")
+                indent = " " * len(before.expandtabs(_TAB_COLUMNS))
+                self._source.append(_SourceRow(f"{indent}^ {error.message}", role="error bold"))
+
+    def text(self, index: int) -> str:
+        return self._source[index].text
+
+    def spans(self, index: int) -> Spans:
+        text, _, role, starts_in_comment = self._source[index]
+        return [Span(text, role)] if role else highlight(self._lexer, text, starts_in_comment)
+
+
+class TextListing(Listing):
+    def __init__(self, lines: Sequence[Line], lexer: Lexer) -> None:
+        super().__init__([line.origin for line in lines])
+        self._text, self._lexer = lines, lexer
+
+    def text(self, index: int) -> str:
+        return self._text[index].text
+
+    def spans(self, index: int) -> Spans:
+        return highlight(self._lexer, self.text(index))
+
+
+class GenListing(Listing):
+    """A position counts instructions; a row also counts labels."""
+
+    def __init__(
+        self, executable: Executable, findings: Sequence[Finding], words: Sequence[Word] = ()
+    ) -> None:
+        self.items, self.interface, self.words = executable.code, executable.interface, words
+        super().__init__([None if isinstance(item, Label) else item.origin for item in self.items])
+        self.instructions = instructions_of(self.items)
+        self.row_of = [row for row, origin in enumerate(self.origins) if origin]
+        self.position_of = {row: position for position, row in enumerate(self.row_of)}
+        self.findings: dict[int, list[Finding]] = {}
+        self.set_findings(findings)
+
+    def set_findings(self, findings: Sequence[Finding]) -> None:
+        self.findings = {}
+        for finding in findings:
+            if finding.instruction is not None:
+                self.findings.setdefault(finding.instruction, []).append(finding)
+        self.mark_faulty({self.row_of[position] for position in self.findings})
+
+    def text(self, index: int) -> str:
+        item = self.items[index]
+        if isinstance(item, Label):
+            return f"{item.name}:"
+        position = self.position_of[index]
+        return text_of(self._offset(position)) + format_instruction(_brief(item))
+
+    def note(self, index: int) -> str:
+        item = self.items[index]
+        return (isinstance(item, Instruction) and brief_send(item, self.interface)) or ""
+
+    def spans(self, index: int) -> Spans:
+        if index not in self.position_of:
+            return [Span(self.text(index), "label")]
+        position = self.position_of[index]
+        found = self.findings.get(position, ())
+        return [*self._offset(position), *instruction_spans(self.instructions[position], found)]
+
+    def _offset(self, position: int) -> Spans:
+        return [Span(f"{self.words[position].offset:04x} ", "muted")] if self.words else []
+
+
+class RegisterListing(GenListing):
+    """The allocated code, with the registers in use beside each instruction."""
+
+    def __init__(self, unit: Unit, occupancy: Occupancy) -> None:
+        assert unit.build.allocated
+        super().__init__(unit.build.allocated, unit.findings, unit.words)
+        self._occupancy = occupancy
+
+    def gauge(self, index: int) -> Spans:
+        peak = self._occupancy.peak
+        digits = len(str(peak))
+        if index not in self.position_of:
+            return [Span(" " * (digits + 1))]
+        position = self.position_of[index]
+        count = self._occupancy.pressure[position]
+        colour = "calm" if count <= GRF_COUNT // 2 else "warning" if count <= _CROWDED else "error"
+        bar = _BARS[max(count * len(_BARS) - 1, 0) // max(peak, 1)]
+        if position == self._occupancy.peak_position:
+            return [Span(f"{count}▲", "warning bold")]
+        return [Span(f"{count:>{digits}}", "muted"), Span(bar, colour)]
+
+
+class BinaryListing(GenListing):
+    """Bytes beside what they decode to."""
+
+    def __init__(self, unit: Unit) -> None:
+        super().__init__(Executable(unit.instructions), unit.findings, unit.words)
+        self._decoded = unit.disassembly
+
+    def note(self, index: int) -> str:
+        return ""
+
+    def text(self, index: int) -> str:
+        word, decoded = self.words[index], self._decoded[index]
+        meaning = format_instruction(_brief(decoded)) if decoded else word.problem
+        return f"{word.offset:04x} {hex_bytes(word)} {meaning}"
+
+    def spans(self, index: int) -> Spans:
+        word, decoded = self.words[index], self._decoded[index]
+        if decoded is None:
+            return [*self._offset(index), Span(word.problem, "error")]
+        meaning = instruction_spans(decoded, self.findings.get(index, ()))
+        return [*self._offset(index), Span(f"{hex_bytes(word)} "), *meaning]
+
+
+def _brief(instruction: Instruction) -> Instruction:
+    """Columns are scarce, and the offsets and bytes already show what is compacted."""
+    return replace(instruction, options=instruction.options - {Option.COMPACTED})
+
+
+def instruction_spans(instruction: Instruction, findings: Sequence[Finding] = ()) -> Spans:
+    """Highlighted, with each operand at fault marked."""
+    spans = highlight(GEN, format_instruction(_brief(instruction)))
+    places = operand_spans(instruction)
+    for name in places.keys() & {finding.operand for finding in findings}:
+        spans = marked(spans, *places[name], "fault")
+    return spans

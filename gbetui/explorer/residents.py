@@ -1,0 +1,47 @@
+"""Who lives in the register file. For code that was not compiled here, what its listing shows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from backend.abi.interface import KernelInterface
+from backend.isa.instruction import Instruction
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.ra.placement import Placement
+from gbetui.launch.usage import accesses
+
+
+def apparent_placements(
+    instructions: Sequence[Instruction], interface: KernelInterface | None
+) -> list[Placement]:
+    """A register is taken from a write to the last read before the next. Branches are ignored.
+
+    A value is named after the opcode that wrote it, or after its part of the payload.
+    """
+    payload = _payload_names(interface) if interface else {}
+    ended: list[Placement] = []
+    current: dict[int, Placement] = {}
+    for position, instruction in enumerate(instructions):
+        for name, _, addresses in accesses(instruction):
+            for number in {a // GRF_BYTES for a in addresses if a // GRF_BYTES < GRF_COUNT}:
+                start, old = number * GRF_BYTES, current.get(number)
+                is_whole = addresses.issuperset(range(start, start + GRF_BYTES))
+                if name == "dst" and (old is None or (is_whole and not instruction.predicate)):
+                    ended += [old] if old else []
+                    mnemonic = instruction.opcode.mnemonic
+                    current[number] = Placement(mnemonic, start, GRF_BYTES, position, position)
+                elif old:
+                    current[number] = replace(old, last=position)
+                else:
+                    label = payload.get(number, "in")
+                    current[number] = Placement(label, start, GRF_BYTES, 0, position, True)
+    return [*ended, *current.values()]
+
+
+def _payload_names(interface: KernelInterface) -> dict[int, str]:
+    names = {0: "header"}
+    for dimension, axis in enumerate("xyz" if interface.has_local_ids else ""):
+        registers = range(*map(interface.local_id_register, (dimension, dimension + 1)))
+        names |= dict.fromkeys(registers, f"lid.{axis}")
+    for field in interface.payload:
+        names[interface.cross_thread_register + field.offset // GRF_BYTES] = "args"
+    return names

@@ -1,0 +1,109 @@
+"""A run's buffers, before and after. A line is made only when it comes into view."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from gbetui.inspectors.sheet import Room, Sheet
+from gbetui.launch.run import UNDEFINED, Buffer, Run, format_number
+from gbetui.spans import Page, Span, Spans, clickable, fill, paragraph, paragraphs
+
+_LABEL_COLUMNS = 8
+_SAMPLED = 64  # elements whose text decides the width of a column
+_MAX_LISTED = 20
+
+
+def run_sheet(run: Run, room: Room, is_whole: bool) -> Sheet:
+    """Unless `is_whole`, each buffer gets a share of the room, from its first change on."""
+    head = [*_verdict(run, room.width)]
+    buffers = sorted(run.buffers, key=lambda buffer: not buffer.change_count)
+    share = (room.height - len(head)) // max(len(buffers), 1) - 1
+    tables = [_Table(buffer, room.width, None if is_whole else share) for buffer in buffers]
+    tail = [[Span("printf", "accent bold")], *paragraphs(run.result.output, room.width)]
+    caption = [Span("simulated", "warning bold")]
+    if run.result.undefined:
+        caption.append(Span(", undefined", "error bold"))
+    return Sheet(_Joined([head, *tables, tail if run.result.output else []]), caption)
+
+
+def _verdict(run: Run, width: int) -> list[Spans]:
+    result = run.result
+    is_finished = result.ending == "finished"
+    lead = [Span("✓ " if is_finished else "■ ", "good" if is_finished else "warning")]
+    lines = paragraph(run.headline, width, "bold", lead)
+    if result.undefined:
+        lines += paragraph(UNDEFINED, width, "error bold")
+    for label, request in (("given", run.given), ("inferred", run.inferred)):
+        if str(request):
+            words = paragraph(str(request), width, "muted", [Span(f"{label}: ", "accent")])
+            lines += [clickable(line, "arguments") for line in words]
+    for note in run.notes:
+        lines += paragraph(note, width, "warning")
+    for finding in result.findings[:_MAX_LISTED]:
+        lead = [Span("!", "error bold reverse"), Span(f" {finding.rule}: ", "error bold")]
+        lines += paragraph(finding.message, width, lead=lead)
+    return lines
+
+
+class _Table:
+    """A title, then the elements: a line of them before, and if any changed, one after."""
+
+    def __init__(self, buffer: Buffer, width: int, height: int | None) -> None:
+        self._buffer, self._width = buffer, width
+        self._before, self._after = buffer.before.reshape(-1), buffer.after.reshape(-1)
+        size = self._after.size
+        self._index_columns = len(f"[{size}] ")
+        first_change = int(np.argmax(buffer.changed)) if size else 0
+        sample = [*range(0, size, size // _SAMPLED + 1), *range(first_change, size)[:_SAMPLED]]
+        texts = [format_number(each[n]) for each in (self._before, self._after) for n in sample]
+        self._cell = max(map(len, texts), default=1) + 2
+        fitting = max((width - _LABEL_COLUMNS - self._index_columns) // self._cell, 1)
+        self._per_row = 1 << fitting.bit_length() - 1
+        if 0 < buffer.row_length <= fitting:
+            self._per_row = buffer.row_length
+        self._lines_a_row = 2 if buffer.change_count else 1
+        self._rows = range(-(-size // self._per_row))
+        self._row_count = len(self._rows)
+        if height is not None and (shown := max(height // self._lines_a_row, 1)) < len(self._rows):
+            start = min(first_change // self._per_row, len(self._rows) - shown)
+            self._rows = self._rows[start : start + shown]
+
+    def __len__(self) -> int:
+        return 1 + len(self._rows) * self._lines_a_row
+
+    def __getitem__(self, index: int) -> Spans:
+        buffer = self._buffer
+        if index == 0:
+            title = [Span(buffer.name, "accent bold"), Span(f"  {buffer.summary}", "muted")]
+            if len(self._rows) < self._row_count:
+                title.append(Span("  Z shows all", "comment", "zoom_inspector"))
+            return title
+        row, is_after = divmod(index - 1, self._lines_a_row)
+        start = self._rows[row] * self._per_row
+        label = ("after" if is_after else "before") if buffer.change_count else ""
+        line = [
+            Span(("" if is_after else f"[{start}]").rjust(self._index_columns), "muted"),
+            Span(f" {label}".ljust(_LABEL_COLUMNS), "muted"),
+        ]
+        for place in range(start, min(start + self._per_row, self._after.size)):
+            text = format_number((self._after if is_after else self._before)[place])
+            role = "muted" if buffer.change_count else ""
+            if is_after and buffer.changed[place]:
+                role = f"good bold {fill('good', 12)}"
+            line.append(Span(f" {text} ".rjust(self._cell), role))
+        return line
+
+
+class _Joined:
+    def __init__(self, pages: Sequence[Page]) -> None:
+        self._pages = pages
+        self._starts = [*accumulate(map(len, pages), initial=0)]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, index: int) -> Spans:
+        part = bisect_right(self._starts, index) - 1
+        return self._pages[part][index - self._starts[part]]

@@ -1,0 +1,91 @@
+"""Errors, warnings and findings. The findings at the cursor are spelled out."""
+
+from collections.abc import Sequence
+
+from backend.base.errors import Error
+from backend.base.findings import Finding
+from gbetui.explorer.explorer import Explorer
+from gbetui.explorer.lexers import GEN, highlight
+from gbetui.failures import headline
+from gbetui.inspectors.sheet import Room, Sheet
+from gbetui.spans import Span, Spans, clickable, paragraph, paragraphs
+from gbetui.stages import Stage
+from gbetui.text import counted
+
+_LEGAL = "  legal: "
+
+
+def explanation(findings: Sequence[Finding], width: int) -> list[Spans]:
+    """Of one instruction's findings, which share their legal form."""
+    lines = []
+    for finding in findings:
+        times = f" ({finding.count:,} times)" if finding.count > 1 else ""
+        lines += paragraph(finding.message + times, width, lead=_rule(finding))
+    suggestion = next((finding.suggestion for finding in findings if finding.suggestion), "")
+    code, _, caveats = suggestion.partition("//")
+    for number, text in enumerate(code.splitlines()):
+        lead = Span(" " * len(_LEGAL) if number else _LEGAL, "good bold")
+        lines.append([lead, *highlight(GEN, text)])
+    if caveats:
+        lines += paragraph(caveats.strip(), width, "comment", [Span(" " * len(_LEGAL))])
+    return lines
+
+
+def error_lines(error: Error, width: int) -> list[Spans]:
+    detail = [[Span(line.expandtabs())] for line in error.detail.splitlines()]
+    return [*paragraph(headline(error), width, "error bold"), *detail]
+
+
+def _rule(finding: Finding) -> Spans:
+    return [Span("!", "error bold reverse"), Span(f" {finding.rule}: ", "error bold")]
+
+
+def findings_sheet(explorer: Explorer, room: Room) -> Sheet:
+    document = explorer.document
+    head = error_lines(explorer.error, room.width) if explorer.error else []
+    if not explorer.error and not explorer.findings and explorer.unit:
+        unit = explorer.unit
+        checked = counted(len(unit.instructions), "instruction")
+        head = [[Span(f"✓ {checked} checked for {unit.target.name}, no findings", "good")]]
+    for unit in document.units.values():
+        if unit.build.error and unit is not explorer.unit:
+            head += paragraph(f"{unit.name}: {headline(unit.build.error)}", room.width, "warning")
+    if not document.error:
+        head += paragraphs(document.warnings, room.width, "warning")
+    page = _FindingsPage(explorer, head, room.width)
+    caption = [Span("f next, F previous", "muted")] if explorer.findings else []
+    return Sheet(page, caption, max(page.opened.start - 2, 0) if page.opened else 0)
+
+
+class _FindingsPage:
+    """`head`, then a line for each finding. Under the cursor's stands their explanation."""
+
+    def __init__(self, explorer: Explorer, head: list[Spans], width: int) -> None:
+        self._explorer, self._head = explorer, head
+        focus = explorer.focus(Stage.REGS)
+        self._current = focus.findings if focus else ()
+        self._details = explanation(self._current, width - 2)
+        first = explorer.findings.index(self._current[0]) if self._current else 0
+        start = len(head) + first + 1
+        self.opened = range(start, start + len(self._details))
+
+    def __len__(self) -> int:
+        return len(self._head) + len(self._explorer.findings) + len(self._details)
+
+    def __getitem__(self, index: int) -> Spans:
+        if index < len(self._head):
+            return self._head[index]
+        if index in self.opened:
+            return [Span("  "), *self._details[index - self.opened.start]]
+        number = index - len(self._head) - len(self._details) * (index >= self.opened.stop)
+        finding, unit = self._explorer.findings[number], self._explorer.unit
+        place = f"line {finding.line}" if finding.line else "the kernel"
+        if not finding.line and unit and finding.instruction is not None:
+            place = f"{unit.words[finding.instruction].offset:04x}"
+        line = [
+            Span("▶ " if finding in self._current else "  ", "bold"),
+            Span(f"{place:<10}", "muted"),
+            Span(f"{finding.rule}  ", "error bold"),
+            Span("" if index == self.opened.start - 1 and self._current else finding.message),
+        ]
+        return clickable(line, f"finding({number})")

@@ -1,0 +1,66 @@
+"""The trail: the cursor's instruction in all stages at once."""
+
+from collections.abc import Mapping, Sequence
+
+from gbetui.explorer.explorer import Explorer
+from gbetui.inspectors.sheet import Room, Sheet
+from gbetui.spans import Span, Spans, clickable, spread, text_of
+from gbetui.stages import Stage
+
+_STAGES_WITH_RULES = (Stage.GBE, Stage.SELECT, Stage.REGS)
+
+
+def trail_sheet(explorer: Explorer, room: Room) -> Sheet:
+    rows = {stage: explorer.rows_at_cursor(stage) for stage in explorer.listings}
+    lines: list[Spans] = []
+    for stage, share in _shares(rows, room.height).items():
+        is_current = stage is explorer.stage
+        title = f"{'▶' if is_current else ' '}{stage.title:<7}"
+        lead = Span(title, "accent bold" if is_current else "accent")
+        if not rows[stage]:
+            lines.append([lead, Span("nothing", "muted italic")])
+        for number, row in enumerate(rows[stage][:share], 1):
+            left_out = len(rows[stage]) - share if number == share else 0
+            line = _line(explorer, stage, row, lead, left_out, room.width)
+            lines.append(clickable(line, f"place({stage.value}, {row})"))
+            lead = Span(" " * len(title))
+    return Sheet(lines)
+
+
+def _shares(rows: Mapping[Stage, Sequence[int]], height: int) -> dict[Stage, int]:
+    """Each stage gets a line, and the lines left over go round."""
+    shares = dict.fromkeys(rows, 1)
+    while wanting := [stage for stage in rows if shares[stage] < len(rows[stage])]:
+        spare = height - sum(shares.values())
+        if spare <= 0:
+            break
+        shares |= {stage: shares[stage] + 1 for stage in wanting[:spare]}
+    return shares
+
+
+def _line(explorer: Explorer, stage: Stage, row: int, lead: Span, more: int, width: int) -> Spans:
+    listing = explorer.listings[stage]
+    spans = _unindented(listing.row(row).spans)
+    if more:
+        count = Span(f" +{more:,} more", "warning")
+        return spread([lead, *_cut(spans, width - len(lead.text + count.text) - 2)], [count], width)
+    origin = listing.origins[row] if stage in _STAGES_WITH_RULES and explorer.is_compiled else None
+    return spread([lead, *spans], [Span(origin.rule, "comment")] if origin else [], width)
+
+
+def _unindented(spans: Spans) -> Spans:
+    start = next((n for n, span in enumerate(spans) if span.text.strip()), len(spans))
+    return [
+        *(first._replace(text=first.text.lstrip()) for first in spans[start:][:1]),
+        *spans[start + 1 :],
+    ]
+
+
+def _cut(spans: Spans, width: int) -> Spans:
+    if len(text_of(spans)) <= width:
+        return spans
+    kept, room = [], width - 1
+    for span in spans:
+        kept.append(span._replace(text=span.text[: max(room, 0)]))
+        room -= len(span.text)
+    return [*kept, Span("…", "muted")]

@@ -1,0 +1,1 @@
+"""Running a kernel: what the user asks for, what is inferred, and what comes of it."""

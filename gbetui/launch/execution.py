@@ -1,0 +1,52 @@
+"""One run of the simulator."""
+
+import numpy as np
+from backend.abi.launch import Launch
+
+from backend.base.errors import Error
+from backend.encode.decoder import through_bytes
+from backend.isa.executable import Executable
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.sim.control import DEFAULT_STEP_LIMIT, RunControl
+from gbetui.document.model import Unit
+from gbetui.result import Result
+
+
+def code_to_run(unit: Unit, stage: str) -> Executable:
+    """The code that the bytes decode to, or the selected code with room for every register."""
+    if stage == "binary":
+        return unit.runnable if unit.stored_code else through_bytes(unit.runnable)
+    if stage != "select":
+        raise Error(f"the stages that can run are 'binary' and 'select', not {stage!r}")
+    if unit.build.selected is None:
+        raise unit.build.error or Error("only OpenCL C has a select stage")
+    from backend.ra.spread import spread
+
+    return spread(unit.build.selected)
+
+
+def execute(
+    unit: Unit,
+    code: Executable,
+    launch: Launch | None,
+    registers: bytes | None,
+    step_limit: int | None,
+    control: RunControl,
+) -> Result:
+    from backend.sim.run import simulate  # numba takes long to import
+
+    limit = step_limit or DEFAULT_STEP_LIMIT
+    outcome = simulate(code, launch, registers=registers, step_limit=limit, control=control)
+    file = None
+    if launch is None and outcome.registers is not None:
+        data = bytearray(outcome.registers[: GRF_COUNT * GRF_BYTES])
+        file = np.frombuffer(data, np.uint8).reshape(GRF_COUNT, GRF_BYTES)
+    return Result(
+        simulated=True,
+        undefined=bool(unit.findings),
+        ending=str(outcome.ending),
+        instructions=outcome.instructions,
+        findings=[*outcome.findings],
+        output=outcome.output,
+        registers=file,
+    )

@@ -1,0 +1,62 @@
+"""A finished run, with its buffers before and after."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gbetui.launch.request import Request
+from gbetui.launch.values import Array
+from gbetui.result import Result
+from gbetui.text import counted
+
+
+@dataclass
+class Buffer:
+    """A buffer argument, or one register of bare code."""
+
+    name: str
+    before: Array
+    after: Array
+    row_length: int = 0  # if the data is seen best as a matrix
+
+    @cached_property
+    def changed(self) -> Array:
+        """For each element. Bits are compared, so a NaN equals itself and 0.0 is not -0.0."""
+        before, after = (
+            each.reshape(-1).view(np.uint8).reshape(each.size, each.itemsize)
+            for each in (self.before, self.after)
+        )
+        return np.asarray((before != after).any(axis=1))
+
+    @cached_property
+    def change_count(self) -> int:
+        return int(np.count_nonzero(self.changed))
+
+    @property
+    def summary(self) -> str:
+        changes = f"{self.change_count:,} changed" if self.change_count else "unchanged"
+        return f"{self.after.dtype.name}[{self.after.size}], {changes}"
+
+
+@dataclass
+class Run:
+    given: Request
+    inferred: Request
+    result: Result
+    buffers: list[Buffer]
+    notes: tuple[str, ...] = ()  # on how the inference went
+
+    @property
+    def headline(self) -> str:
+        executed = counted(self.result.instructions, "instruction")
+        endings = {"finished": "", "step limit": ", then stopped at the step limit"}
+        return f"simulated {executed}{endings.get(self.result.ending, ', then stopped')}"
+
+
+UNDEFINED = "the result is undefined: the code breaks a rule, so hardware may give anything"
+
+
+def format_number(number: np.generic) -> str:
+    """The shortest text that gives the same number back."""
+    return str(number).removesuffix(".0")

@@ -1,0 +1,106 @@
+"""What a kernel's code shows about the launch that it expects."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from backend.abi.interface import GROUP_ID_DWORDS, KernelInterface
+from backend.isa.instruction import Instruction
+from backend.isa.messages import Layout, Message, decode_message
+from backend.isa.opcodes import Form, Opcode
+from backend.isa.operands import SCALAR, Immediate, Register, RegisterFile
+from backend.isa.regions import base_address, extent, lane_offsets
+from backend.isa.targets import GRF_BYTES
+from backend.isa.types import Type
+
+
+@dataclass
+class Usage:
+    """The sets hold indexes of parameters, as far as the binding table tells them."""
+
+    dimensions: int = 1
+    read: set[int] = field(default_factory=set)
+    written: set[int] = field(default_factory=set)
+    uses_floats: bool = False
+
+
+def usage_of(instructions: Sequence[Instruction], interface: KernelInterface) -> Usage:
+    usage = Usage(_dimensions(instructions, interface))
+    for instruction in instructions:
+        message = message_of(instruction)
+        if message and (parameter := parameter_of(message, interface)) is not None:
+            (usage.read if message.kind.reads else usage.written).add(parameter)
+        elif instruction.opcode.form is not Form.SEND and instruction.opcode is not Opcode.MOV:
+            usage.uses_floats |= any(source.type.is_float for source in instruction.sources)
+    return usage
+
+
+def message_of(instruction: Instruction) -> Message | None:
+    found = instruction.descriptors
+    if found and isinstance(found.extended, int) and isinstance(found.message, int):
+        return decode_message(found.extended, found.message)
+    return None
+
+
+def parameter_of(message: Message, interface: KernelInterface) -> int | None:
+    if message.kind.is_a64 or message.kind.layout in (Layout.CONTROL, Layout.SCRATCH):
+        return None
+    return next((b.parameter for b in interface.bindings if b.index == message.surface), None)
+
+
+def accesses(instruction: Instruction) -> Iterator[tuple[str, Type, set[int]]]:
+    """The GRF bytes of each direct operand, with the destination last."""
+    for name, operand in sorted(instruction.operands(), key=lambda named: named[0] == "dst"):
+        if isinstance(operand, Immediate):
+            continue
+        register, base, size = operand.register, base_address(operand), operand.type.size
+        if not isinstance(register, Register) or register.file is not RegisterFile.GRF:
+            continue
+        if instruction.opcode.form is Form.SEND:
+            offsets = set(extent(instruction, name, operand))
+        else:
+            starts = lane_offsets(operand, instruction.exec_size)
+            offsets = {start + byte for start in starts for byte in range(size)}
+        yield name, operand.type, {base + offset for offset in offsets}
+
+
+def inputs_of(instructions: Sequence[Instruction]) -> dict[int, Type]:
+    """The GRF bytes that arithmetic reads before anything above it writes them."""
+    inputs: dict[int, Type] = {}
+    written: set[int] = set()
+    for instruction in instructions:
+        for name, type, addresses in accesses(instruction):
+            if name == "dst":
+                written |= addresses
+            elif instruction.opcode.form is not Form.SEND:
+                inputs |= dict.fromkeys(addresses - written - inputs.keys(), type)
+    return inputs
+
+
+def _dimensions(instructions: Sequence[Instruction], interface: KernelInterface) -> int:
+    inputs, header_dwords = inputs_of(instructions), _header_dwords_read(instructions)
+    for dimension in (2, 1):
+        local_ids = interface.local_id_register(dimension) * GRF_BYTES
+        if GROUP_ID_DWORDS[dimension] in header_dwords:
+            return dimension + 1
+        if interface.has_local_ids and local_ids in inputs:
+            return dimension + 1
+    return 1
+
+
+def _header_dwords_read(instructions: Sequence[Instruction]) -> set[int]:
+    """Which single dwords are read from r0, or from a whole copy of it."""
+    holds = {address: address for address in range(GRF_BYTES)}  # address -> byte of r0
+    read = set()
+    for instruction in instructions:
+        touched = {name: sorted(addresses) for name, _, addresses in accesses(instruction)}
+        for position, source in enumerate(instruction.sources):
+            addresses = touched.get(f"src{position}")
+            is_scalar = instruction.exec_size == 1 or getattr(source, "region", None) == SCALAR
+            if addresses and len(addresses) <= 4 and is_scalar and addresses[0] in holds:
+                read.add(holds[addresses[0]] // 4)
+        copied = [holds.get(address) for address in touched.get("src0", ())]
+        for address in touched.get("dst", ()):
+            holds.pop(address, None)
+        if instruction.opcode is Opcode.MOV and copied == [*range(GRF_BYTES)]:
+            holds |= dict(zip(touched.get("dst", ()), range(GRF_BYTES), strict=False))
+    return read

@@ -1,0 +1,198 @@
+"""Argument values from text: `[TYPE:]` then numbers, a generator or a .npy file."""
+
+import math
+import zlib
+from typing import Any
+
+import numpy as np
+from backend.abi.launch import Local
+from numpy.typing import NDArray
+
+from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
+from backend.base.errors import Error
+
+MAX_GENERATED_BYTES = 1 << 30
+GENERATORS = {  # each with the numbers that may follow its count
+    "zeros": (),
+    "ones": (),
+    "fill": ("VALUE",),
+    "range": ("START", "STEP"),
+    "random": ("LOW", "HIGH"),
+}
+
+Array = NDArray[Any]
+Dtype = np.dtype[Any]
+Value = Array | np.generic | bytes | Local | None
+
+
+def argument_value(parameter: Parameter, text: str) -> Value:
+    try:
+        if parameter.kind is ParameterKind.LOCAL:
+            return _local(text)
+        if parameter.is_buffer:
+            return None if text == "null" else _buffer(parameter, text)
+        return _by_value(parameter, text)
+    except ValueError as problem:
+        declared = f" ({parameter.type_name})" if parameter.type_name else ""
+        raise Error(f"argument {parameter.name}{declared}: {problem}") from None
+
+
+def array_file(text: str) -> str | None:
+    """The file that the value names, if it names one."""
+    return split_type(text)[1] if text.lower().endswith(".npy") else None
+
+
+def split_type(text: str) -> tuple[Dtype | None, str]:
+    name, _, rest = text.partition(":")
+    return (np.dtype(SCALAR_TYPES[name][0]), rest) if name in SCALAR_TYPES else (None, text)
+
+
+def scalar_type(parameter: Parameter) -> Dtype:
+    """Where the signature does not say, the data is taken as unsigned words or bytes."""
+    return np.dtype(parameter.dtype or ("uint8" if parameter.size % 4 else "uint32"))
+
+
+def array_of(text: str, dtype: Dtype, element_size: int, name: str) -> Array:
+    """A generator's count is in elements of `element_size` bytes. `name` seeds `random`."""
+    if array_file(text):
+        return _load(text, dtype)
+    generator, *words = text.split(":")
+    if generator not in GENERATORS:
+        return _numbers(text.strip("[]").replace(",", " ").split(), dtype)
+    extras = GENERATORS[generator]
+    if not 1 + (generator == "fill") <= len(words) <= 1 + len(extras) or not words[0].isdecimal():
+        raise ValueError(f"write {':'.join([generator, 'COUNT', *extras])}, not {text!r}")
+    size = int(words[0]) * (element_size or dtype.itemsize)
+    if not 0 < size <= MAX_GENERATED_BYTES:
+        raise ValueError(f"{text} must make from 1 element to {MAX_GENERATED_BYTES >> 30} GiB")
+    numbers = [_number(word, dtype) for word in words[1:]]
+    return _generate(generator, -(-size // dtype.itemsize), numbers, dtype, name)
+
+
+def _local(text: str) -> Local:
+    size = text.removeprefix("local:")
+    if not size.isdecimal() or int(size) == 0:
+        raise ValueError(f"local memory takes a size in bytes, such as local:256, not {text!r}")
+    return Local(int(size))
+
+
+def _buffer(parameter: Parameter, text: str) -> Array:
+    stated, text = split_type(text)
+    if array_file(text) and not (stated or parameter.dtype):
+        return _load(text, None)
+    return array_of(text, stated or scalar_type(parameter), parameter.size, parameter.name)
+
+
+def _by_value(parameter: Parameter, text: str) -> np.generic | bytes:
+    stated, text = split_type(text)
+    size = parameter.size
+    if array_file(text) and not (stated or parameter.dtype):
+        values = _load(text, None)
+    else:
+        dtype = stated or _by_value_type(parameter, text)
+        values = array_of(text, dtype, size, parameter.name)
+    if parameter.components == 3 and values.size == 3:
+        values = np.append(values, np.zeros(1, values.dtype))  # stored like a vector of four
+    if size and values.nbytes != size:
+        wanted = parameter.components if parameter.dtype else size // values.itemsize
+        raise ValueError(f"it takes {wanted} of {values.dtype}, and {text!r} gives {values.size}")
+    return values.tobytes() if values.size > 1 or stated or not parameter.dtype else values.flat[0]
+
+
+def _by_value_type(parameter: Parameter, text: str) -> Dtype:
+    """A binary may give only a size. Then one number's spelling says whether it is a float."""
+    if parameter.dtype or parameter.size not in (1, 2, 4, 8) or "," in text or ":" in text:
+        return scalar_type(parameter)
+    try:
+        kind = "i" if int(text, 0) < 0 else "u"
+    except ValueError:
+        kind = "f" if parameter.size > 1 else "i"
+    return np.dtype(f"{kind}{parameter.size}")
+
+
+def _number(word: str, dtype: Dtype) -> int | float:
+    try:
+        return int(word) if word.lstrip("+-").isdecimal() else int(word, 0)
+    except ValueError:
+        pass
+    try:
+        number = float(word if word.lower().endswith("inf") else word.removesuffix("f"))
+    except ValueError:
+        choices = ", ".join(f"{name}:COUNT" for name in GENERATORS)
+        raise ValueError(f"{word!r} is not a number, a .npy file or one of {choices}") from None
+    if dtype.kind == "f":
+        return number
+    if not number.is_integer():
+        raise ValueError(f"{word} is not a whole number")
+    return int(number)
+
+
+def _numbers(words: list[str], dtype: Dtype) -> Array:
+    if not words:
+        raise ValueError("the list is empty")
+    return np.array([_fitting(_number(word, dtype), dtype) for word in words], dtype)
+
+
+def _fitting(number: int | float, dtype: Dtype) -> int | float:
+    if dtype.kind == "f":
+        try:
+            with np.errstate(over="ignore"):
+                fits = not math.isfinite(number) or bool(np.isfinite(dtype.type(number)))
+        except OverflowError:
+            fits = False
+    else:
+        fits = np.iinfo(dtype).min <= number <= np.iinfo(dtype).max
+    if not fits:
+        raise ValueError(f"{number} does not fit in {dtype}")
+    return number
+
+
+def _generate(
+    generator: str, count: int, numbers: list[int | float], dtype: Dtype, name: str
+) -> Array:
+    if generator == "random":
+        return _random(count, numbers, dtype, name)
+    if generator == "range":
+        start, step = numbers + [0, 1][len(numbers) :]
+        first = dtype.type(_fitting(start, dtype))
+        _fitting(start + step * (count - 1), dtype)
+        if dtype.kind == "f":
+            return (start + step * np.arange(count, dtype=np.float64)).astype(dtype)
+        wrapped_step = np.array(int(step) % (1 << 64), np.uint64).astype(dtype)
+        return np.asarray(first + wrapped_step * np.arange(count).astype(dtype))
+    return np.full(count, _fitting(numbers[0], dtype) if numbers else generator == "ones", dtype)
+
+
+def _random(count: int, bounds: list[int | float], dtype: Dtype, name: str) -> Array:
+    """From LOW up to but not including HIGH. One name always gives the same numbers."""
+    low, high = [0, 0, *(bounds or [1 if dtype.kind == "f" else 100])][-2:]
+    _fitting(low, dtype)
+    _fitting(high if dtype.kind == "f" else high - 1, dtype)
+    if not -math.inf < low < high < math.inf:
+        raise ValueError(f"random needs LOW below HIGH, and got {low} and {high}")
+    source = np.random.default_rng(zlib.crc32(name.encode(errors="replace")))
+    if dtype.kind == "f":
+        # Few significant bits keep the numbers short, and sums of them exact.
+        return (low + (high - low) * source.integers(0, 64, count) / 64).astype(dtype)
+    return np.asarray(source.integers(int(low), int(high), count, dtype))
+
+
+def _load(path: str, dtype: Dtype | None) -> Array:
+    try:
+        array = np.load(path, mmap_mode="r", allow_pickle=False)
+    except OSError as problem:
+        raise ValueError(f"cannot read {path}: {problem.strerror or problem}") from None
+    except Exception:  # numpy raises many kinds of exception for a damaged header
+        array = None
+    if not isinstance(array, np.ndarray):
+        raise ValueError(f"{path} is not a whole .npy file of numbers")
+    found = array.dtype.newbyteorder("=")
+    if dtype and not _same_bits(found, dtype):
+        raise ValueError(f"{path} holds {found}, not {dtype}; save it with .astype('{dtype}')")
+    return np.array(array, found, order="C", ndmin=1)
+
+
+def _same_bits(found: Dtype, wanted: Dtype) -> bool:
+    if found.kind in "iub" and wanted.kind in "iu":
+        return found.itemsize == wanted.itemsize
+    return found == wanted or found.kind in "Vc"  # records and complex numbers stand for vectors

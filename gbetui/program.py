@@ -1,0 +1,86 @@
+"""The public `Program`, and the two ways to get one."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from backend.base.errors import Error, UnsupportedError
+from gbetui.document.model import Document, zebin_of
+from gbetui.document.opening import open_data, open_file
+from gbetui.document.settings import Settings
+from gbetui.kernel import Kernel
+
+
+class Program:
+    """The kernels of one file. `load` and `compile` make it."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        units = document.units.values()
+        self.kernels: dict[str, Kernel] = {
+            unit.name: Kernel(document, unit) for unit in units if not unit.build.error
+        }
+        self.errors: dict[str, Error] = {
+            unit.name: unit.build.error for unit in units if unit.build.error
+        }
+        self.warnings: str = document.warnings
+        if document.error or not self.kernels:
+            raise document.errors[0]
+
+    def __getitem__(self, name: str) -> Kernel:
+        """The kernel of that name. For one that failed to compile, this raises its error."""
+        unit = self._document.unit(str(name))
+        if unit.build.error:
+            raise unit.build.error
+        return self.kernels[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.kernels
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.kernels)
+
+    @cached_property
+    def binary(self) -> bytes:
+        """A zebin of all the kernels."""
+        return zebin_of([*self._document.units.values()])
+
+    def __repr__(self) -> str:
+        return f"<gbetui.Program {self._document.path!r}: {', '.join(self.kernels)}>"
+
+
+def load(
+    path: str | os.PathLike[str],
+    options: str | Sequence[str] = "",
+    target: str = "gen9",
+    simd: int | None = None,
+    fault: str | None = None,
+) -> Program:
+    """Open OpenCL C, Gen assembly, a zebin or raw Gen code. Raises `Error` if no kernel results."""
+    if fault is not None:
+        raise UnsupportedError("replaying compiler faults is not supported")
+    return Program(open_file(os.fsdecode(path), _settings(options, target, simd)))
+
+
+def compile(
+    source: str,
+    options: str | Sequence[str] = "",
+    target: str = "gen9",
+    simd: int | None = None,
+    *,
+    name: str = "source.cl",
+) -> Program:
+    """Like `load`, for text. It stands for a file called `name`: one ending in .asm is assembly."""
+    if not isinstance(source, str):
+        raise Error(f"the source must be a str, not {type(source).__name__}; load() opens a file")
+    data = source.encode(errors="replace")
+    return Program(open_data(name, data, _settings(options, target, simd)))
+
+
+def _settings(options: str | Sequence[str], target: str, simd: int | None) -> Settings:
+    try:
+        words = shlex.split(options) if isinstance(options, str) else map(str, options)
+    except ValueError as problem:
+        raise Error(f"cannot read the build options: {str(problem).lower()}") from None
+    return Settings(tuple(words), target, simd)

@@ -1,0 +1,106 @@
+"""Styled text without markup: whatever a user wrote stays text."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+
+class Span(NamedTuple):
+    """`role` is words that the palette knows. A click on the span runs `action`."""
+
+    text: str
+    role: str = ""
+    action: str = ""
+
+
+Spans = list[Span]
+
+
+class Page(Protocol):
+    """Lines that may be made on demand."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> Spans: ...
+
+
+class Row(NamedTuple):
+    """One row of a stage."""
+
+    spans: Spans
+    line: int = 0  # of the source; 0 if it has none
+    tint: int | None = None
+    note: str = ""  # shown at the right edge
+    is_faulty: bool = False
+    gauge: Sequence[Span] = ()  # a second gutter
+
+
+class LiveRange(NamedTuple):
+    """The rows over which an operand's value lives."""
+
+    operand: str
+    first: int
+    last: int
+
+
+class Rows(Protocol):
+    line_digits: int
+
+    def __len__(self) -> int: ...
+    def row(self, index: int) -> Row: ...
+
+
+def fill(colour: str, percent: int) -> str:
+    """The role that mixes a colour into the background."""
+    return f"on:{colour}:{percent}"
+
+
+def text_of(spans: Iterable[Span]) -> str:
+    return "".join(span.text for span in spans)
+
+
+def marked(spans: Iterable[Span], start: int, end: int, role: str) -> Spans:
+    """The spans, with `role` added to the characters from `start` up to `end`."""
+    result, at = [], 0
+    for span in spans:
+        low, high = max(start - at, 0), max(end - at, 0)
+        before, inside, after = span.text[:low], span.text[low:high], span.text[high:]
+        pieces = ((before, span.role), (inside, f"{span.role} {role}"), (after, span.role))
+        result += [Span(text, roles, span.action) for text, roles in pieces if text]
+        at += len(span.text)
+    return result
+
+
+def paragraph(
+    text: str, width: int, role: str = "", lead: Sequence[Span] = (), hanging: bool = False
+) -> list[Spans]:
+    """Wrapped text after `lead`. Later lines are indented, if `hanging` by all of its width."""
+    taken = " " * len(text_of(lead))
+    lines = textwrap.wrap(
+        text,
+        max(width, len(taken) + 8),
+        initial_indent=taken,
+        subsequent_indent=taken if hanging else taken[:2],
+        break_on_hyphens=False,
+    )
+    first, *rest = lines or [taken]
+    return [[*lead, Span(first[len(taken) :], role)], *([Span(line, role)] for line in rest)]
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: max(width - 1, 0)] + "…"
+
+
+def paragraphs(text: str, width: int, role: str = "") -> list[Spans]:
+    return [
+        line for each in text.splitlines() for line in paragraph(each.expandtabs(), width, role)
+    ]
+
+
+def spread(left: Spans, right: Spans, width: int) -> Spans:
+    """`right` stands at the right edge, or nowhere if there is no room for it."""
+    gap = width - len(text_of(left)) - len(text_of(right))
+    return [*left, Span(" " * gap), *right] if gap > 1 else left
+
+
+def clickable(spans: Iterable[Span], action: str) -> Spans:
+    return [span._replace(action=action) for span in spans]

@@ -1,0 +1,36 @@
+"""A panel whose page is laid out for the room that it has."""
+
+from collections.abc import Callable
+
+from gbetui.inspectors.sheet import Room, Sheet
+from gbetui.spans import Span, Spans
+from gbetui.views.panel import Panel
+
+
+class InspectorPanel(Panel):
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._make: Callable[[Room], Sheet] = lambda room: Sheet([])
+        self._caption: Spans = []
+        self._subject: object = None
+
+    def present(self, heading: Spans, make: Callable[[Room], Sheet], subject: object) -> None:
+        """The panel stays scrolled as it is until `subject` changes."""
+        is_new = subject != self._subject
+        self.heading, self._make, self._subject = heading, make, subject
+        self._lay_out(keep_place=not is_new)
+
+    def on_resize(self) -> None:
+        self._lay_out(keep_place=False)
+
+    def _lay_out(self, keep_place: bool) -> None:
+        if self.size.width:
+            sheet = self._make(Room(self.body_width, self.body_height))
+            self._caption = [Span(" "), *sheet.caption, Span(" ")] if sheet.caption else []
+            self.left = self.left if keep_place else 0
+            self.show(self.heading, sheet.page, None if keep_place else sheet.top)
+
+    def status(self) -> Spans:
+        more, taken = super().status(), sum(len(span.text) for span in self.heading) + 2
+        both = [*self._caption, *more]
+        return both if taken + sum(len(span.text) for span in both) <= self.size.width else more

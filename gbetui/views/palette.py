@@ -1,0 +1,112 @@
+"""Every colour, for the dark and the light theme; and the one way from spans to the screen."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.color import Color
+from textual.strip import Strip
+from textual.theme import Theme
+
+from gbetui.spans import Span
+from gbetui.text import printable_line
+
+_COLOURS = {
+    "background": ("#14171f", "#fdfcf9"),
+    "bar": ("#222735", "#e7e6e1"),
+    "text": ("#d7dce8", "#23272f"),
+    "muted": ("#8f99b0", "#5c6473"),
+    "rule": ("#414a61", "#bfc2ca"),
+    "accent": ("#6cb6ff", "#0b5fc0"),
+    "good": ("#8fd48a", "#1c7430"),
+    "calm": ("#4f7a68", "#8fbfa3"),
+    "warning": ("#f2c66d", "#8a5a00"),
+    "error": ("#ff7b85", "#c01c2e"),
+    # syntax
+    "keyword": ("#c9a2ff", "#7a35c4"),
+    "type": ("#6fd3d0", "#076d75"),
+    "register": ("#8cc4ff", "#0b55ad"),
+    "number": ("#f5b27a", "#9c4a00"),
+    "string": ("#a5d98b", "#2b6f1e"),
+    "label": ("#f2d17d", "#7d5c00"),
+    # operands
+    "dst": ("#f5b27a", "#a34d00"),
+    "src0": ("#7dbdff", "#0b5fc0"),
+    "src1": ("#8fd48a", "#1c7430"),
+    "src2": ("#d3a6ff", "#7a35c4"),
+    # source lines, with neighbours far apart in hue
+    "tint0": ("#4f9dff", "#2f86f5"),
+    "tint1": ("#f2b441", "#f0a81c"),
+    "tint2": ("#b980ff", "#a35cf5"),
+    "tint3": ("#4fd17a", "#2dbb5d"),
+    "tint4": ("#ff7eb6", "#f55fa2"),
+    "tint5": ("#38d0d6", "#16b8c2"),
+}
+TINT_COUNT = sum(name.startswith("tint") for name in _COLOURS)
+_ATTRIBUTES = ("bold", "italic", "underline", "reverse", "strike")
+_ALIASES = {
+    "comment": "muted italic",
+    "fault": "error bold underline",
+    "found": "warning bold reverse",
+    "selected": "accent bold reverse",
+    "tab": "accent bold underline",
+}
+
+
+class Palette:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._colours = {role: pair[name == "light"] for role, pair in _COLOURS.items()}
+        self._styles: dict[tuple[str, str], Style] = {}
+
+    def theme(self) -> Theme:
+        """For the widgets that Textual draws itself."""
+        colours = self._colours
+        return Theme(
+            name=f"gbetui-{self.name}",
+            dark=self.name == "dark",
+            primary=colours["accent"],
+            accent=colours["accent"],
+            foreground=colours["text"],
+            background=colours["background"],
+            surface=colours["bar"],
+            panel=colours["bar"],
+            warning=colours["warning"],
+            error=colours["error"],
+            success=colours["good"],
+            variables={"block-cursor-foreground": colours["background"]},
+        )
+
+    def strip(self, spans: Iterable[Span], base: str = "") -> Strip:
+        """`base` is the role of the whole line."""
+        return Strip(
+            Segment(printable_line(text), self.style(f"{base} {role}", action))
+            for text, role, action in spans
+        )
+
+    def style(self, role: str, action: str = "") -> Style:
+        if (role, action) not in self._styles:
+            style = self._parse(role)
+            self._styles[role, action] = style + Style(meta={"action": action}) if action else style
+        return self._styles[role, action]
+
+    def _parse(self, role: str) -> Style:
+        """Later words win."""
+        colours = self._colours
+        foreground, background, attributes = colours["text"], colours["background"], []
+        for word in " ".join(_ALIASES.get(word, word) for word in role.split()).split():
+            if word in _ATTRIBUTES:
+                attributes.append(word)
+            elif word.startswith("on:"):
+                _, name, percent = word.split(":")
+                paper, ink = Color.parse(colours["background"]), Color.parse(colours[name])
+                background = paper.blend(ink, int(percent) / 100).hex
+            else:
+                foreground = colours[word]
+        return Style.parse(f"{' '.join(attributes)} {foreground} on {background}")
+
+
+@cache
+def palette_for(dark: bool) -> Palette:
+    return Palette("dark" if dark else "light")

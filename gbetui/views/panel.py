@@ -1,0 +1,100 @@
+"""A title over lines that scroll. Only the lines in view are ever made."""
+
+from textual import events
+from textual.strip import Strip
+
+from gbetui.spans import Page, Span, Spans
+from gbetui.views.canvas import Canvas
+
+_WHEEL_LINES = 3
+_SIDESTEP = 8
+
+
+class Panel(Canvas):
+    def __init__(self, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.page: Page = []
+        self.heading: Spans = []
+        self.top = 0  # the first line in view
+        self.left = 0  # and the first column
+
+    @property
+    def line_count(self) -> int:
+        return len(self.page)
+
+    @property
+    def body_height(self) -> int:
+        return max(self.size.height - 1, 1)
+
+    @property
+    def body_width(self) -> int:
+        """Without the margin and the scroll bar."""
+        return max(self.size.width - 2, 1)
+
+    def show(self, heading: Spans, page: Page, top: int | None = None) -> None:
+        self.heading, self.page = heading, page
+        self.scroll_to_line(self.top if top is None else top)
+
+    def scroll_to_line(self, top: int) -> None:
+        self.top = max(min(top, self.line_count - self.body_height), 0)
+        self.refresh()
+
+    def sidestep(self, steps: int) -> None:
+        self.left = max(self.left + steps * _SIDESTEP, 0)
+        self.refresh()
+
+    def status(self) -> Spans:
+        """For the right end of the title."""
+        below = self.line_count - self.top - self.body_height
+        return [Span(f" ↓ {below:,} more ", "muted")] if below > 0 else []
+
+    def draw_line(self, index: int, width: int) -> Strip:
+        return self.fitted(
+            self.palette.strip([Span(" "), *self.page[index]]).crop(self.left), width
+        )
+
+    def scroll_mark(self, lines: range) -> Span:
+        """The cell of the scroll bar that stands for those lines."""
+        in_view = lines.start < self.top + self.body_height and lines.stop > self.top
+        return Span("┃", "muted") if in_view and self._scrolls else Span("│", "rule")
+
+    @property
+    def _scrolls(self) -> bool:
+        return self.line_count > self.body_height
+
+    def _lines_at(self, y: int) -> range:
+        total = max(self.line_count, self.body_height)
+        return range(y * total // self.body_height, (y + 1) * total // self.body_height)
+
+    def render_line(self, y: int) -> Strip:
+        rule, width = Span("─", "rule"), self.size.width - 1
+        if y == 0:
+            return self.spread([rule, *self.heading], [*self.status(), Span("╮", "rule")], rule)
+        index = self.top + y - 1
+        if index < self.line_count:
+            body = self.draw_line(index, width)
+        else:
+            body = Strip.blank(width, self.palette.style(""))
+        return body + self.palette.strip([self.scroll_mark(self._lines_at(y - 1))])
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if event.y > 0 and event.x == self.size.width - 1:
+            self.scroll_to_line(self._lines_at(event.y - 1).start - self.body_height // 2)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._wheel(event, 1)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._wheel(event, -1)
+
+    def on_mouse_scroll_right(self) -> None:
+        self.sidestep(1)
+
+    def on_mouse_scroll_left(self) -> None:
+        self.sidestep(-1)
+
+    def _wheel(self, event: events.MouseEvent, direction: int) -> None:
+        if event.shift or event.ctrl:
+            self.sidestep(direction)
+        else:
+            self.scroll_to_line(self.top + direction * _WHEEL_LINES)

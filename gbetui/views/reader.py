@@ -1,0 +1,42 @@
+"""A page to read, over the whole screen."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen
+
+from gbetui.inspectors.sheet import Room, Sheet
+from gbetui.spans import Span
+from gbetui.views.bar import Bar
+from gbetui.views.inspector_panel import InspectorPanel
+
+
+class Reader(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "scroll_by(-1)"),
+        Binding("down,j", "scroll_by(1)"),
+        Binding("pageup,home", "page_by(-1)"),
+        Binding("pagedown,end,space", "page_by(1)"),
+        Binding("escape,q,?,enter", "dismiss"),
+    ]
+
+    def __init__(self, title: str, make: Callable[[Room], Sheet]) -> None:
+        super().__init__()
+        self._title, self._make = title, make
+        self._panel, self._keys = InspectorPanel(), Bar("keys")
+
+    def compose(self) -> ComposeResult:
+        yield self._panel
+        yield self._keys
+
+    def on_mount(self) -> None:
+        self._panel.present([Span(f" {self._title} ", "selected")], self._make, self)
+        self._keys.show([], [Span("↑↓ scroll  esc close ", "muted", "dismiss")])
+
+    def action_scroll_by(self, lines: int) -> None:
+        self._panel.scroll_to_line(self._panel.top + lines)
+
+    def action_page_by(self, pages: int) -> None:
+        self.action_scroll_by(pages * self._panel.body_height)
