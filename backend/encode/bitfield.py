@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -24,11 +25,15 @@ class Field(ABC, Generic[T]):
         self.show = show
         self.runs = tuple((run, run) if isinstance(run, int) else run for run in runs)
         self._pieces = [(low, high - low + 1) for high, low in reversed(self.runs)]
+        self._shift = self.runs[0][1] if len(runs) == 1 else None  # most fields are one run
         self.width = sum(width for _, width in self._pieces)
-        self.mask = self.scatter((1 << self.width) - 1)
+        self._ones = (1 << self.width) - 1
+        self.mask = self.scatter(self._ones)
 
     def gather(self, word: int) -> int:
         """The field's raw bits."""
+        if self._shift is not None:
+            return word >> self._shift & self._ones
         raw = position = 0
         for low, width in self._pieces:
             raw |= (word >> low & (1 << width) - 1) << position
@@ -36,6 +41,8 @@ class Field(ABC, Generic[T]):
         return raw
 
     def scatter(self, raw: int) -> int:
+        if self._shift is not None:
+            return (raw & self._ones) << self._shift
         word = 0
         for low, width in self._pieces:
             word |= (raw & (1 << width) - 1) << low
@@ -88,13 +95,17 @@ class Choice(Field[T]):
     ) -> None:
         super().__init__(name, runs, show)
         self._values = values
-        self._placed = {value: self.scatter(raw) for raw, value in values.items()}
+
+    # Built on first use: a run needs few of the fields, and start-up would pay for all.
+    @cached_property
+    def _placed(self) -> dict[T, int]:
+        return {value: self.scatter(raw) for raw, value in self._values.items()}
 
     def read(self, word: int) -> T:
-        raw = self.gather(word)
-        if raw not in self._values:
-            raise UndecodableError(f"{self.name} holds the reserved value {raw}")
-        return self._values[raw]
+        try:
+            return self._values[self.gather(word)]
+        except KeyError as reserved:
+            raise UndecodableError(f"{self.name} holds the reserved value {reserved}") from None
 
     def place(self, value: T) -> int:
         try:

@@ -2,7 +2,8 @@
 
 import math
 import re
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 from backend.abi.interface import AddressPart, Relocation, Segment
 from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE
@@ -51,6 +52,9 @@ _OPENING = re.compile(r"\(")
 _DECIMAL_INTEGER = re.compile(r"[-+]? *[0-9]+ *:")
 _RELOCATION = re.compile(r"/\*@(?:(low|high) )?([.a-z]+)([-+][0-9]{1,18})\*/")
 
+# A register operand without spaces, comments or channel selects.
+_PLAIN_OPERAND = re.compile(r"[-~a-z][-.a-z0-9]*<[0-9;,]+>:[a-z]+\b")
+
 FIRST_MACRO_ACCUMULATOR = 2  # acc2 to acc9 are older names of mme0 to mme7
 
 
@@ -59,11 +63,20 @@ class _Place(NamedTuple):
     subregister: int | None  # None if the text gives none
 
 
+T = TypeVar("T")
+
+# Long code names the same few operands again and again, so each text is parsed once.
+KnownOperands = dict[tuple[object, ...], Any]
+
+
 class OperandParser:
     """Reads the operands of one instruction, filling in what IGA lets the text leave out."""
 
-    def __init__(self, scanner: Scanner, form: Form, exec_size: int, is_macro: bool) -> None:
+    def __init__(
+        self, scanner: Scanner, form: Form, exec_size: int, is_macro: bool, known: KnownOperands
+    ) -> None:
         self._scanner = scanner
+        self._known = known
         self._form = form
         self._exec_size = exec_size
         self._is_macro = is_macro
@@ -76,6 +89,25 @@ class OperandParser:
         return bool(self._scanner.peek(_STARTS_REGISTER))
 
     def destination(self) -> Destination:
+        return self._recall("dst", self._destination)
+
+    def source(self) -> Source | Immediate:
+        self.swizzles.append(IDENTITY_SWIZZLE)
+        return self._recall("src", self._source)
+
+    def _recall(self, role: str, parse: Callable[[], T]) -> T:
+        plain = self._scanner.peek(_PLAIN_OPERAND)
+        if plain is None or self._is_macro or not self._has_regions:
+            return parse()
+        key = (plain[0], role, self._form is Form.TERNARY)
+        if key in self._known:
+            self._scanner.take(_PLAIN_OPERAND)
+        else:
+            self._known[key] = parse()
+        operand: T = self._known[key]
+        return operand
+
+    def _destination(self) -> Destination:
         scanner = self._scanner
         register, subregister = self._place("a destination register")
         macro_register = self._macro_register()
@@ -89,8 +121,7 @@ class OperandParser:
         stride = stride if self._has_regions else 1
         return Destination(register, self._type(), subregister or 0, stride, macro_register)
 
-    def source(self) -> Source | Immediate:
-        self.swizzles.append(IDENTITY_SWIZZLE)
+    def _source(self) -> Source | Immediate:
         if not self.at_register():
             return self._immediate()
         scanner = self._scanner

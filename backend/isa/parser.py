@@ -32,7 +32,7 @@ from backend.isa.opcodes import (
     MathFunction,
     Opcode,
 )
-from backend.isa.operand_parser import OperandParser
+from backend.isa.operand_parser import KnownOperands, OperandParser
 from backend.isa.operands import Flag
 from backend.isa.printer import ALIGN16_OPTION, CHANNEL_NAMES, has_implicit_exec_size
 from backend.isa.scanner import Scanner
@@ -75,6 +75,7 @@ class _Parser:
         self._scanner = scanner
         self._definitions: dict[str, int] = {}  # each label's position in the text
         self._uses: dict[str, int] = {}
+        self._known: KnownOperands = {}
 
     def code(self) -> Code:
         scanner = self._scanner
@@ -118,7 +119,9 @@ class _Parser:
     def _instruction(self) -> Instruction:
         head = self._head()
         is_macro = head.opcode is Opcode.MADM or head.function in MACRO_FUNCTIONS
-        operands = OperandParser(self._scanner, head.opcode.form, head.exec_size, is_macro)
+        operands = OperandParser(
+            self._scanner, head.opcode.form, head.exec_size, is_macro, self._known
+        )
         if head.opcode.form is Form.BRANCH:
             instruction = self._with_targets(head, operands)
         else:
