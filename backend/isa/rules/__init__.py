@@ -2,7 +2,7 @@
 
 from backend.isa.rules.checker import check_code
 from backend.isa.rules.registry import FAMILIES, RULES
-from backend.isa.rules.rule import Rule
+from backend.isa.rules.rule import Rewrite, Rule
 from backend.isa.rules.suggestions import suggest
 
-__all__ = ["FAMILIES", "RULES", "Rule", "check_code", "suggest"]
+__all__ = ["FAMILIES", "RULES", "Rewrite", "Rule", "check_code", "suggest"]

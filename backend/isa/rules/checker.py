@@ -29,7 +29,8 @@ def check_code(code: Code, target: Target = GEN9) -> list[Finding]:
         if not faults:
             legal_shapes.add(shape)
             continue
-        suggestion = suggester.text(instruction)
+        rewrite = suggester.rewrite(instruction)
+        suggestion = rewrite.text if rewrite else None
         findings += [_finding(subject, position, *broken, suggestion) for broken in faults]
     return findings
 
@@ -37,10 +38,10 @@ def check_code(code: Code, target: Target = GEN9) -> list[Finding]:
 def _finding(
     subject: Subject, position: int, rule: Rule, fault: Fault, suggestion: str | None
 ) -> Finding:
-    addresses = fault.addresses
-    if addresses is None:
-        access = subject.access(fault.operand)
-        addresses = access.addresses() if access else ()
+    access = subject.access(fault.operand)
+    addresses: tuple[int, ...] = ()
+    if access and not access.is_indirect:  # whose bytes are known only at run time
+        addresses = access.addresses() if fault.addresses is None else fault.addresses
     return Finding(
         rule.id,
         fault.message if rule.confirmed else f"{fault.message} (unconfirmed rule)",

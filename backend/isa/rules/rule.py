@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
+from backend.isa.printer import format_instruction
 from backend.isa.rules.subject import Subject
 from backend.isa.targets import GEN7_5, GEN8, GEN9, GEN9_LP, Target
 from backend.isa.types import Type
@@ -29,6 +30,12 @@ class Fault:
 class Rewrite:
     instructions: tuple[Instruction, ...]
     caveats: tuple[str, ...] = ()  # how it differs from the original, or what it guessed
+
+    @property
+    def text(self) -> str:
+        """Assembly, with the caveats in a comment at its end."""
+        text = "\n".join(map(format_instruction, self.instructions))
+        return f"{text}  // {'; '.join(self.caveats)}" if self.caveats else text
 
 
 Faults = Iterator[Fault]

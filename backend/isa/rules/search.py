@@ -7,24 +7,27 @@ the repair made. A form is accepted only when no rule objects to any part of it.
 from collections.abc import Hashable
 from dataclasses import replace
 
-from backend.isa.instruction import IDENTITY_SWIZZLE, Align16, Instruction, Option
+from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE, Align16, Instruction, Option
+from backend.isa.opcodes import Form
+from backend.isa.operands import NULL
 from backend.isa.rules.families import destinations, regions
 from backend.isa.rules.registry import RULES, faults_of
-from backend.isa.rules.repairs.building import exactly
-from backend.isa.rules.rule import Fault, Rewrite, Rule
+from backend.isa.rules.repairs.building import exactly, with_operand
+from backend.isa.rules.repairs.in_place import regions_reading
+from backend.isa.rules.rule import EVERY_GEN9, Fault, Rewrite, Rule
 from backend.isa.rules.subject import DEPENDENCY_HINTS, Subject
-from backend.isa.targets import Target
+from backend.isa.targets import GEN9, Target
 
-# Limits on a search's effort.
+# Limits on the effort of one pass.
 SETTLE_AFTER = 100  # from here on, the first legal form will do, though a shorter one may exist
-GIVE_UP_AFTER = 1000
+GIVE_UP_AFTER = 300
+READABLE_LENGTH = 20  # instructions
 
 _LAYOUT_RULES = frozenset(regions.FAMILY.rules + destinations.FAMILY.rules)
 # An opcode's own demand on its types outranks these, which would otherwise undo its repair.
 _MIXING_RULES = frozenset(
     RULES[id] for id in ("df-no-mix", "src-int-float-mix", "ternary-types", "half-64bit-convert")
 )
-_WRITES_EVERY_CHANNEL = 0b1111
 
 Broken = tuple[Rule, Fault]
 
@@ -32,14 +35,17 @@ Broken = tuple[Rule, Fault]
 def _restated(instruction: Instruction) -> Instruction | None:
     """In Align1, and without the options that a rewrite could make untrue."""
     if instruction.align16:
-        plain = Align16(_WRITES_EVERY_CHANNEL, (IDENTITY_SWIZZLE,) * len(instruction.sources))
+        plain = Align16(FULL_WRITE_MASK, (IDENTITY_SWIZZLE,) * len(instruction.sources))
         # Align16 reads 64-bit elements in rows of two, which its Region does not show.
         has_wide_source = any(source.type.size == 8 for source in instruction.sources)
         has_reduction = instruction.predicate and instruction.predicate.reduction
         if instruction.align16 != plain or has_wide_source or has_reduction:
             return None
+    dst = instruction.dst
+    if dst and dst.register == NULL:
+        dst = replace(dst, stride=1)  # no rule looks at the stride of null, but it is encoded
     options = instruction.options - DEPENDENCY_HINTS - {Option.COMPACTED}
-    return replace(instruction, options=options, align16=None, unusual_bits=0)
+    return replace(instruction, dst=dst, options=options, align16=None, unusual_bits=0)
 
 
 def _urgency(broken: Broken) -> tuple[bool, bool, bool]:
@@ -48,33 +54,63 @@ def _urgency(broken: Broken) -> tuple[bool, bool, bool]:
     return fault.better_type is None, rule in _MIXING_RULES, rule in _LAYOUT_RULES
 
 
-def _cost(rewrite: Rewrite) -> tuple[int, int]:
-    """Keeping the meaning counts for more than being short."""
-    return len(rewrite.caveats), len(rewrite.instructions)
+def _difficulty(instruction: Instruction) -> Hashable:
+    """What decides which repairs apply, apart from where the operands lie."""
+    types = [operand.type for _, operand in instruction.operands()]
+    controls = (instruction.no_mask, instruction.predicate, instruction.condition)
+    return instruction.opcode, instruction.exec_size, *controls, *types
+
+
+def _is_long(rewrite: Rewrite) -> bool:
+    return len(rewrite.instructions) > READABLE_LENGTH
+
+
+def _cost(rewrite: Rewrite) -> tuple[bool, int, int]:
+    """Among forms that can be read at a glance, keeping the meaning counts most."""
+    return _is_long(rewrite), len(rewrite.caveats), len(rewrite.instructions)
 
 
 class Search:
     def __init__(self, target: Target) -> None:
         self._target = target
+        # Less is known of the older targets, and what Gen9 forbids has often no encoding at all.
+        self._judges = (target,) if target in EVERY_GEN9 else (target, GEN9)
         self._faults: dict[Instruction, list[Broken]] = {}
         self.effort = 0  # how many instructions it has looked at
+        self._hurry_began: int | None = None  # the effort at the start of the second pass
 
     def legal_form(self, instruction: Instruction) -> Rewrite | None:
         start = _restated(instruction)
-        return self._legalize(start, frozenset()) if start else None
+        if start is None:
+            return None
+        form = self._legalize(start, frozenset())
+        if form is None or _is_long(form):
+            # The second pass takes whatever looks shortest, even if it has to guess.
+            self._hurry_began = self.effort
+            forms = filter(None, (form, self._legalize(start, frozenset())))
+            form = min(forms, key=_cost, default=None)
+        if form and instruction.opcode.form is Form.TERNARY:
+            return replace(form, instructions=tuple(map(self._with_wide_rows, form.instructions)))
+        return form
+
+    def is_legal(self, instruction: Instruction) -> bool:
+        return not self._faults_of(instruction)
 
     def _faults_of(self, instruction: Instruction) -> list[Broken]:
         faults = self._faults.get(instruction)
         if faults is None:
             self.effort += 1
-            faults = self._faults[instruction] = list(faults_of(Subject(instruction, self._target)))
+            subjects = (Subject(instruction, judge) for judge in self._judges)
+            faults = [broken for subject in subjects for broken in faults_of(subject)]
+            self._faults[instruction] = faults
         return faults
 
     def _promise(self, candidate: Rewrite) -> tuple[int, int]:
         """A guess at the final cost: each rule still broken takes one more instruction."""
-        caveats, length = _cost(candidate)
         steps = candidate.instructions
-        return caveats, length + sum(len({r for r, _ in self._faults_of(step)}) for step in steps)
+        still_broken = sum(len({rule for rule, _ in self._faults_of(step)}) for step in steps)
+        caveats = len(candidate.caveats) if self._hurry_began is None else 0
+        return caveats, len(steps) + still_broken
 
     def _legalize(self, instruction: Instruction, tried: frozenset[Hashable]) -> Rewrite | None:
         """`tried` holds the repairs that led here: to repeat one would be to go in a circle."""
@@ -82,23 +118,49 @@ class Search:
         if not broken:
             return exactly(instruction)
         self.effort += 1
-        if self.effort > GIVE_UP_AFTER:
+        if self.effort - (self._hurry_began or 0) > GIVE_UP_AFTER:
             return None
-        rule, fault = min(broken, key=_urgency)
+        # A fault that nothing mends yet may go away with the next one.
+        by_fault = (self._candidates(instruction, b, tried) for b in sorted(broken, key=_urgency))
+        candidates = next((found for found in by_fault if found), [])
+        best: Rewrite | None = None
+        best_rank = None
+        for order in sorted(range(len(candidates)), key=lambda n: self._promise(candidates[n][0])):
+            candidate, attempt = candidates[order]
+            if best and (self.effort > SETTLE_AFTER or self._hurry_began is not None):
+                break
+            if best_rank and (_cost(candidate), order) > best_rank:
+                continue
+            legal = self._legalize_all(candidate, tried | {attempt})
+            if legal and (best_rank is None or (_cost(legal), order) < best_rank):
+                best, best_rank = legal, (_cost(legal), order)
+        return best
+
+    def _candidates(
+        self, instruction: Instruction, broken: Broken, tried: frozenset[Hashable]
+    ) -> list[tuple[Rewrite, Hashable]]:
+        rule, fault = broken
         subject = Subject(instruction, self._target)
         candidates: list[tuple[Rewrite, Hashable]] = []
         for repair in rule.repairs:
             attempt = (rule, repair, fault.operand, instruction.opcode, instruction.exec_size)
             if attempt not in tried:
-                candidates += [(candidate, attempt) for candidate in repair(subject, fault)]
-        best = None
-        for candidate, step in sorted(candidates, key=lambda pair: self._promise(pair[0])):
-            if best and (self.effort > SETTLE_AFTER or _cost(candidate) >= _cost(best)):
-                continue
-            legal = self._legalize_all(candidate, tried | {step})
-            if legal and (best is None or _cost(legal) < _cost(best)):
-                best = legal
-        return best
+                candidates += [
+                    (candidate, attempt)
+                    for candidate in repair(subject, fault)
+                    if not self._gains_nothing(instruction, broken, candidate)
+                ]
+        return candidates
+
+    def _gains_nothing(self, instruction: Instruction, broken: Broken, candidate: Rewrite) -> bool:
+        """Whether the same fault remains, in an instruction that is no easier to mend."""
+        rule, fault = broken
+        return any(
+            other_rule is rule and other.operand == fault.operand
+            for step in candidate.instructions
+            if _difficulty(step) == _difficulty(instruction)
+            for other_rule, other in self._faults_of(step)
+        )
 
     def _legalize_all(self, candidate: Rewrite, tried: frozenset[Hashable]) -> Rewrite | None:
         instructions: list[Instruction] = []
@@ -110,3 +172,14 @@ class Search:
             instructions += legal.instructions
             caveats += legal.caveats
         return Rewrite(tuple(instructions), tuple(dict.fromkeys(caveats)))
+
+    def _with_wide_rows(self, instruction: Instruction) -> Instruction:
+        """A 3-source operand brings rows of two along, where people expect <8;8,1>."""
+        for source in Subject(instruction, self._target).align1_sources:
+            if not source.rows_have_addresses:
+                spellings = (
+                    with_operand(instruction, source.name, replace(source.operand, region=region))
+                    for region in regions_reading(source.elements)
+                )
+                instruction = next(filter(self.is_legal, spellings), instruction)
+        return instruction

@@ -1,6 +1,7 @@
 """An instruction as the rules see it: its operands with the bytes that each lane touches."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import pairwise
 from typing import Generic, TypeVar
 
@@ -50,6 +51,11 @@ def ends_thread(instruction: Instruction) -> bool:
     return in_descriptor or Option.END_OF_THREAD in instruction.options
 
 
+@lru_cache(maxsize=4096)
+def _grfs(first_byte: int, offsets: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple((first_byte + at - offsets[0]) // GRF_BYTES for at in offsets)
+
+
 class Access(Generic[RegisterOperand]):
     """A register operand and where its lanes lie."""
 
@@ -65,6 +71,9 @@ class Access(Generic[RegisterOperand]):
         self.is_null = self.file is RegisterFile.NULL
         has_lanes = instruction.opcode.form in (Form.BASIC, Form.TERNARY)
         self.offsets = lane_offsets(operand, instruction.exec_size if has_lanes else 1)
+        start = assumed_start(register)
+        self.first_byte = (start + self.offsets[0]) % GRF_BYTES  # of lane 0, within its GRF
+        self.grfs = _grfs(self.first_byte, self.offsets)  # of each lane, counting lane 0's as 0
 
     @property
     def positions(self) -> list[int]:
@@ -73,14 +82,9 @@ class Access(Generic[RegisterOperand]):
         return [start + offset for offset in self.offsets]
 
     @property
-    def first_byte(self) -> int:
-        """Where lane 0 starts within its GRF."""
-        return (assumed_start(self.register) + self.offsets[0]) % GRF_BYTES
-
-    @property
-    def grfs(self) -> list[int]:
-        """The GRF of each lane, counting lane 0's as 0."""
-        return [(self.first_byte + at - self.offsets[0]) // GRF_BYTES for at in self.offsets]
+    def elements(self) -> list[int]:
+        """The element that each lane touches, counted like a subregister."""
+        return [offset // self.type.size for offset in self.offsets]
 
     @property
     def grf_count(self) -> int:

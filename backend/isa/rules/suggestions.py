@@ -6,7 +6,7 @@ from functools import cached_property
 from backend.base.provenance import derive
 from backend.isa.instruction import Code, Instruction, instructions_of
 from backend.isa.operands import Register, VirtualFlag
-from backend.isa.printer import format_instruction
+from backend.isa.rules.ordinary import is_ordinary
 from backend.isa.rules.registry import faults_of
 from backend.isa.rules.rule import Rewrite
 from backend.isa.rules.search import Search
@@ -25,21 +25,14 @@ from backend.isa.targets import GEN9, GRF_BYTES, Target
 TOTAL_EFFORT = 10_000
 
 
-def suggest(
-    instruction: Instruction, target: Target = GEN9, code: Code = ()
-) -> tuple[Instruction, ...] | None:
+def suggest(instruction: Instruction, target: Target = GEN9, code: Code = ()) -> Rewrite | None:
     """Legal code to put in the instruction's place, or None if none is found or needed.
 
     Pass the `code` around the instruction, so that temporaries keep clear of its registers.
     """
-    if _is_legal(instruction, target):
+    if not any(faults_of(Subject(instruction, target))):
         return None
-    rewrite = Suggester(target, code).rewrite(instruction)
-    return rewrite.instructions if rewrite else None
-
-
-def _is_legal(instruction: Instruction, target: Target) -> bool:
-    return not any(faults_of(Subject(instruction, target)))
+    return Suggester(target, code).rewrite(instruction)
 
 
 class Suggester:
@@ -49,14 +42,6 @@ class Suggester:
         self._target = target
         self._code = code
         self._effort = 0
-
-    def text(self, instruction: Instruction) -> str | None:
-        """Assembly. A comment at its end names its temporaries and any change of meaning."""
-        rewrite = self.rewrite(instruction)
-        if rewrite is None:
-            return None
-        text = "\n".join(map(format_instruction, rewrite.instructions))
-        return f"{text}  // {'; '.join(rewrite.caveats)}" if rewrite.caveats else text
 
     def rewrite(self, instruction: Instruction) -> Rewrite | None:
         if self._effort > TOTAL_EFFORT:
@@ -72,9 +57,11 @@ class Suggester:
             for step in form.instructions
         )
         # Some rules apply only now that the temporaries have numbers.
-        if not all(_is_legal(step, self._target) for step in instructions):
+        if not all(map(search.is_legal, instructions)):
             return None
-        return Rewrite(instructions, form.caveats + _clobber_note(homes))
+        if not all(is_ordinary(Subject(step, self._target)) for step in instructions):
+            return None
+        return Rewrite(instructions, form.caveats + self._clobber_note(instruction, homes))
 
     @cached_property
     def _is_before_allocation(self) -> bool:
@@ -92,20 +79,23 @@ class Suggester:
         if own or isinstance(instruction.flag, VirtualFlag) or self._is_before_allocation:
             return virtual_homes(temporaries)
         taken = named_grfs([instruction, *form.instructions], self._target)
-        if not ends_thread(instruction):
-            taken |= self._grfs_of_code
-        return physical_homes(temporaries, taken)
+        spare = physical_homes(temporaries, taken | self._grfs_in_use(instruction))
+        return spare or physical_homes(temporaries, taken)
 
+    def _grfs_in_use(self, instruction: Instruction) -> set[int]:
+        return set() if ends_thread(instruction) else self._grfs_of_code
 
-def _clobber_note(homes: Homes) -> tuple[str, ...]:
-    numbers = sorted(
-        home.number + n
-        for temporary, home in homes.items()
-        if isinstance(home, Register)
-        for n in range(temporary.size // GRF_BYTES)
-    )
-    if not numbers:
-        return ()
-    if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
-        return (f"overwrites r{numbers[0]} to r{numbers[-1]}",)
-    return ("overwrites " + ", ".join(f"r{number}" for number in numbers),)
+    def _clobber_note(self, instruction: Instruction, homes: Homes) -> tuple[str, ...]:
+        numbers = sorted(
+            home.number + n
+            for temporary, home in homes.items()
+            if isinstance(home, Register)
+            for n in range(temporary.size // GRF_BYTES)
+        )
+        if not numbers:
+            return ()
+        note = "overwrites " + ", ".join(f"r{number}" for number in numbers)
+        if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
+            note = f"overwrites r{numbers[0]} to r{numbers[-1]}"
+        is_spare = self._grfs_in_use(instruction).isdisjoint(numbers)
+        return (note if is_spare else f"{note}, which other instructions use",)

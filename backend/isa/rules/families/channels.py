@@ -24,11 +24,13 @@ def channel_offset(subject: Subject) -> Faults:
     offset, unit = subject.instruction.channel_offset, max(subject.exec_size, CHANNEL_GROUP)
     end = offset + subject.exec_size
     if end > CHANNEL_COUNT:
-        yield Fault(f"the channels run from {offset} to {end - 1}, but the last one is 31")
+        yield Fault(
+            f"the channels run from {offset} to {end - 1}, but the last one is {CHANNEL_COUNT - 1}"
+        )
     elif offset % unit:
         yield Fault(
-            f"with an execution size of {subject.exec_size} "
-            f"the channel offset must be a multiple of {unit}, not M{offset}"
+            f"the channel offset is M{offset}, but with an execution size of {subject.exec_size} "
+            f"it must be a multiple of {unit}"
         )
 
 

@@ -38,6 +38,12 @@ def _narrowing(subject: Subject, dst: Access[Destination]) -> str:
     return f"{operation} into {dst.type.size}-byte elements"
 
 
+def _why_words(subject: Subject) -> str:
+    """For the reader who sees no 2-byte operand in a 2-byte operation."""
+    has_only_bytes = all(type.size == 1 for type in subject.source_types.values())
+    return "bytes are computed as words, and " if has_only_bytes else ""
+
+
 @FAMILY.rule(
     "dst-hstride-zero",
     "The destination's stride is never 0, even with one channel.",
@@ -67,11 +73,14 @@ def dst_stride_exec_type(subject: Subject) -> Faults:
         return
     stride = subject.execution_size // dst.type.size
     if 0 < dst.operand.stride < stride:
-        spread = replace(subject.instruction, dst=replace(dst.operand, stride=stride))
+        spread = replace(
+            subject.instruction, dst=replace(dst.operand, stride=stride), saturate=False
+        )
         ending = f": {format_operand(spread, 'dst')}"
         if stride not in DST_STRIDES:
             ending = ", which cannot be encoded"
-        yield Fault(f"{_narrowing(subject, dst)} needs stride {stride}{ending}", "dst")
+        need = f"{_narrowing(subject, dst)} needs stride {stride}{ending}"
+        yield Fault(_why_words(subject) + need, "dst")
 
 
 @FAMILY.rule(
@@ -106,5 +115,5 @@ def packed_byte_dst(subject: Subject) -> Faults:
     dst = subject.align1_dst
     if dst and dst.step == 1 and subject.exec_size > 1 and not _is_raw_byte_move(subject):
         is_move = subject.opcode is Opcode.MOV
-        culprit = "a mov that converts or modifies" if is_move else subject.mnemonic
-        yield Fault(f"only a plain mov from bytes can write packed bytes; {culprit} cannot", "dst")
+        need = "from :b or :ub with no modifier or (sat)" if is_move else "of bytes"
+        yield Fault(f"dst is bytes with stride 1, which only a mov {need} can write", "dst")

@@ -47,7 +47,7 @@ def _division_type_faults(subject: Subject) -> Faults:
     elif len(set(types.values())) > 1:
         yield Fault(
             f"{typed(subject, 'src0')} and {typed(subject, 'src1')}, "
-            "but a division is either signed or unsigned",
+            "but the sources of a division are both signed or both unsigned",
             "src1",
             better_type=types["src0"],
         )
@@ -90,7 +90,7 @@ def math_same_region(subject: Subject) -> Faults:
             difference = f"{spacing(source)} and dst {spacing(dst)}"
         else:
             continue
-        yield Fault(f"{source.name} {difference}, but math needs them alike", source.name)
+        yield Fault(f"{source.name} {difference}, but for math the two must match", source.name)
 
 
 @FAMILY.rule(

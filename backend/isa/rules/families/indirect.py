@@ -21,7 +21,7 @@ INDIRECT_OFFSETS = range(-512, 512)
 def indirect_vxh_src0(subject: Subject) -> Faults:
     for source in subject.sources:
         if source.is_indirect and source.rows_have_addresses and source.name != "src0":
-            message = f"{source.name} takes an address for each row, which only src0 can"
+            message = f"{source.name} takes an address for each row, which only src0 may do"
             yield Fault(message, source.name)
 
 

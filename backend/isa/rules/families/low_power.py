@@ -5,10 +5,7 @@ from backend.isa.opcodes import Opcode
 from backend.isa.operands import RegisterFile
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.expansions import move_as_dwords
-from backend.isa.rules.repairs.in_place import (
-    narrow_immediate,
-    reword_region,
-)
+from backend.isa.rules.repairs.in_place import narrow_immediate, reword_region
 from backend.isa.rules.rule import Family, Fault, Faults
 from backend.isa.rules.subject import DEPENDENCY_HINTS, DWORDS, Subject
 from backend.isa.rules.wording import spacing, storage_kind
@@ -20,9 +17,9 @@ FAMILY = Family("64-bit work on low-power parts")
 def _wide_work(subject: Subject) -> str | None:
     """What makes this a 64-bit instruction, if anything does."""
     if any(type.size == 8 for type in subject.types.values()):
-        return "a 64-bit instruction"
+        return f"a 64-bit instruction on {subject.target.name}"
     if subject.opcode is Opcode.MUL and DWORDS.issuperset(subject.source_types.values()):
-        return "a dword times dword mul"
+        return f"a mul of two dwords on {subject.target.name}"
     return None
 
 
@@ -49,7 +46,7 @@ def lp_64bit_region(subject: Subject) -> Faults:
             yield Fault(f"{work} needs a step of 8 bytes or more, but dst {spacing(dst)}", "dst")
             return
         if region.vstride != row:
-            need = f"a vertical stride of {region.width} * {region.hstride} = {row}"
+            need = f"a vertical stride of width * horizontal stride = {row}"
             yield Fault(f"{work} needs {need} in {name}, not {region.vstride}", name)
         elif dst is None:
             if region.hstride * source.type.size % 8:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from backend.isa.messages import OWORD_BYTES
 from backend.isa.opcodes import Opcode
-from backend.isa.rules.repairs.conversions import convert
+from backend.isa.rules.repairs.conversions import convert, widen_halves
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.in_place import restride_one_channel
 from backend.isa.rules.repairs.splitting import split
@@ -21,6 +21,7 @@ MIXED_FLOAT_CHANNELS = 8
     "mixed-float-simd16",
     "Mixed float with an f destination has at most 8 channels.",
     split,
+    widen_halves,
     targets=EVERY_GEN9,
 )
 def mixed_float_simd16(subject: Subject) -> Faults:
@@ -36,8 +37,8 @@ def mixed_float_simd16(subject: Subject) -> Faults:
 
 @FAMILY.rule(
     "mixed-float-packed-dst",
-    "In mixed float, an hf destination of stride 1 is 16-byte aligned and has at most 8 channels.",
-    restride_one_channel,
+    "In mixed float with several channels, an hf destination of stride 1 is 16-byte aligned "
+    "and has at most 8 channels.",
     split,
     write_through_temporary,
     convert,
@@ -47,12 +48,14 @@ def mixed_float_packed_dst(subject: Subject) -> Faults:
     dst, limit = subject.placed_dst, MIXED_FLOAT_CHANNELS
     if not (subject.is_mixed_float and dst and dst.type is Type.HF and dst.is_packed):
         return
+    if subject.exec_size == 1:  # Intel's compiler converts a scalar into any word of a GRF
+        return
     what = "a packed :hf dst computed from :f"
     if dst.first_byte % OWORD_BYTES:
         message = f"{what} must be 16-byte aligned, but it starts at byte {dst.first_byte}"
         yield Fault(message, "dst", better_type=Type.F)
     elif subject.exec_size > limit:
-        message = f"{what} has at most {limit} channels, not {subject.exec_size}"
+        message = f"{what} allows at most {limit} channels, not {subject.exec_size}"
         yield Fault(message, "dst", dst.addresses(range(limit, subject.exec_size)), Type.F)
 
 
@@ -99,7 +102,8 @@ def mixed_float_math_stride(subject: Subject) -> Faults:
         has_neighbours = any(b - a == source.type.size for a, b in pairwise(source.offsets))
         if source.type is Type.HF and has_neighbours:
             yield Fault(
-                f"{source.name} is packed :hf, but math that mixes :f and :hf needs it strided",
+                f"{source.name} is packed :hf, "
+                "but math that mixes :f and :hf needs a stride of 2 or more",
                 source.name,
                 better_type=Type.F,
             )

@@ -57,8 +57,10 @@ def logic_acc_modifier(subject: Subject) -> Faults:
     for source in subject.sources:
         modified = source.operand.negate or source.operand.absolute
         if subject.opcode in LOGIC_OPCODES and source.file is RegisterFile.ACCUMULATOR and modified:
-            message = f"{subject.mnemonic} cannot modify the accumulator that {source.name} reads"
-            yield Fault(message, source.name)
+            yield Fault(
+                f"{source.name} is the accumulator, on which {subject.mnemonic} takes no modifier",
+                source.name,
+            )
 
 
 @FAMILY.rule(
@@ -104,13 +106,13 @@ def no_cmod(subject: Subject) -> Faults:
     if condition is Condition.EARLY_OUT and subject.instruction.function in MACRO_FUNCTIONS:
         return
     if condition and subject.opcode in NO_CONDITION:
-        yield Fault(f"{subject.mnemonic} cannot test its result with ({condition})")
+        yield Fault(f"{subject.mnemonic} takes no condition, but this one has ({condition})")
 
 
 @FAMILY.rule("cmod-required", "`cmp`, `cmpn` and `csel` need a condition.", choose_condition)
 def cmod_required(subject: Subject) -> Faults:
     if subject.opcode in NEEDS_CONDITION and subject.instruction.condition is None:
-        yield Fault(f"{subject.mnemonic} has no condition, such as (lt), to say how it compares")
+        yield Fault(f"{subject.mnemonic} needs a condition, such as (lt), to say how it compares")
 
 
 @FAMILY.rule(
@@ -123,9 +125,9 @@ def sel_pred_xor_cmod(subject: Subject) -> Faults:
     if subject.opcode is not Opcode.SEL:
         return
     if not subject.uses_flag:
-        yield Fault("sel has neither a predicate nor a condition to choose its source by")
+        yield Fault("sel needs a predicate or a condition to choose a source, but has neither")
     elif subject.instruction.predicate and subject.instruction.condition:
-        yield Fault("sel has both a predicate and a condition, and can choose by only one")
+        yield Fault("sel chooses a source by a predicate or by a condition, but has both")
 
 
 @FAMILY.rule(

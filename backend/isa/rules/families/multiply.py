@@ -66,7 +66,7 @@ def mul_dword_sat_cmod(subject: Subject) -> Faults:
         return
     if instruction.saturate or instruction.condition:
         yield Fault(
-            f"a dword mul into :{dst.type.suffix} drops the product's high bits, "
+            f"a mul of a dword into :{dst.type.suffix} drops the product's high bits, "
             f"so it cannot {'saturate' if instruction.saturate else 'set a flag'}",
             "dst",
         )
@@ -82,5 +82,7 @@ def mul_int_acc_src(subject: Subject) -> Faults:
         if subject.opcode is not Opcode.MUL or source.file is not RegisterFile.ACCUMULATOR:
             continue
         if not (source.type.is_float and subject.target.multiplies_float_accumulator):
-            message = f"mul cannot read the accumulator as :{source.type.suffix} ({source.name})"
-            yield Fault(message, source.name)
+            yield Fault(
+                f"{source.name} is the accumulator, which mul cannot read as :{source.type.suffix}",
+                source.name,
+            )

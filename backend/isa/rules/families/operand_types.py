@@ -39,8 +39,8 @@ def _conversion_faults(
             if is_narrow(subject.types[narrow]) and wide.size == 8:
                 middle = between(subject.types[narrow])
                 yield Fault(
-                    f"nothing converts :{type.suffix} ({name}) straight to "
-                    f":{subject.dst.type.suffix} (dst); go by way of :{middle.suffix}",
+                    f"{name} is :{type.suffix} and dst is :{subject.dst.type.suffix}, but no "
+                    f"instruction converts between the two; go by way of :{middle.suffix}",
                     narrow,
                     better_type=middle,
                 )
@@ -174,5 +174,5 @@ def dword_only_op(subject: Subject) -> Faults:
         need = "takes only :d and :ud"
         yield from type_faults(subject, need, lambda _, type: type in DWORDS, dword_like)
     elif subject.opcode in BIT_COUNTS:
-        need = "writes a dword from an integer of up to 4 bytes"
+        need = "needs a :d or :ud dst and an integer source of up to 4 bytes"
         yield from type_faults(subject, need, suits_a_count, dword_like)

@@ -3,7 +3,7 @@
 from backend.isa.operands import Destination, Register
 from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
-from backend.isa.rules.repairs.guesses import move_into_bounds
+from backend.isa.rules.repairs.guesses import choose_stride, move_into_bounds
 from backend.isa.rules.repairs.in_place import (
     carry_subregister,
     restride_one_channel,
@@ -25,7 +25,7 @@ def width_le_exec_size(subject: Subject) -> Faults:
         width = source.operand.region.width
         if width > subject.exec_size:
             yield Fault(
-                f"{source.name} has rows of {width} elements, "
+                f"{source.name} has a width of {width}, "
                 f"but the instruction runs only {counted(subject.exec_size, 'channel')}",
                 source.name,
             )
@@ -43,8 +43,8 @@ def vstride_single_row(subject: Subject) -> Faults:
         row = region.width * region.hstride
         if region.width == subject.exec_size and row and region.vstride not in (row, None):
             yield Fault(
-                f"{source.name} is a single row, so its vertical stride must be "
-                f"{region.width} * {region.hstride} = {row}, not {region.vstride}",
+                f"one row of {source.name} serves every channel, so its vertical stride must be "
+                f"width * horizontal stride = {row}, not {region.vstride}",
                 source.name,
             )
 
@@ -55,7 +55,7 @@ def width1_hstride0(subject: Subject) -> Faults:
         region = source.operand.region
         if region.width == 1 and region.hstride:
             yield Fault(
-                f"{source.name} has one element a row, "
+                f"{source.name} has a width of 1, "
                 f"so its horizontal stride must be 0, not {region.hstride}",
                 source.name,
             )
@@ -69,8 +69,8 @@ def scalar_region(subject: Subject) -> Faults:
         region = source.operand.region
         if subject.exec_size == 1 and region.width == 1 and region.vstride:
             yield Fault(
-                f"one channel reads one element, "
-                f"so the vertical stride of {source.name} must be 0, not {region.vstride}",
+                f"{source.name} has a width of 1 and only one channel runs, "
+                f"so its vertical stride must be 0, not {region.vstride}",
                 source.name,
             )
 
@@ -81,8 +81,8 @@ def broadcast_width1(subject: Subject) -> Faults:
         region = source.operand.region
         if region.vstride == 0 and region.hstride == 0 and region.width != 1:
             yield Fault(
-                f"{source.name} gives one element to every channel, "
-                f"so its width must be 1, not {region.width}",
+                f"both strides of {source.name} are 0, so every channel reads the same element "
+                f"and its width must be 1, not {region.width}",
                 source.name,
             )
 
@@ -92,6 +92,7 @@ def broadcast_width1(subject: Subject) -> Faults:
     "Each row of a source lies in one GRF: only the vertical stride may move to the next.",
     reword_region,
     split,
+    copy_source,
 )
 def row_crosses_grf(subject: Subject) -> Faults:
     for source in subject.align1_sources:
@@ -99,8 +100,8 @@ def row_crosses_grf(subject: Subject) -> Faults:
         strays = [lane for lane, grf in enumerate(grfs) if grf != grfs[lane - lane % width]]
         if strays:
             yield Fault(
-                f"row {strays[0] // width} of {source.name} runs into the next GRF at channel "
-                f"{strays[0]}, and only the vertical stride may cross to another GRF",
+                f"a row of {source.name} runs into the next GRF at channel {strays[0]}, "
+                f"but each row of {width} elements must lie in one GRF",
                 source.name,
                 source.addresses(strays),
             )
@@ -115,6 +116,7 @@ def row_crosses_grf(subject: Subject) -> Faults:
     split,
     copy_source,
     write_through_temporary,
+    choose_stride,
 )
 def region_encoding(subject: Subject) -> Faults:
     def unless_among(name: str, part: str, value: int, values: tuple[int, ...]) -> Faults:
@@ -155,7 +157,7 @@ def _span_faults(access: AnyAccess) -> Faults:
     if access.grf_count > MAX_SPAN:
         verb = "writes" if isinstance(access.operand, Destination) else "reads"
         yield Fault(
-            f"{access.name} {verb} across {access.grf_count} GRFs, and the limit is {MAX_SPAN}",
+            f"{access.name} {verb} across {access.grf_count} GRFs, but the limit is {MAX_SPAN}",
             access.name,
             access.addresses(lane for lane, grf in enumerate(access.grfs) if grf >= MAX_SPAN),
         )
@@ -192,7 +194,7 @@ def exec_size_bytes(subject: Subject) -> Faults:
         access = subject.access(widest)
         yield Fault(
             f"{subject.exec_size} channels of {size}-byte elements make "
-            f"{subject.exec_size * size} bytes, and one instruction handles at most {limit}",
+            f"{subject.exec_size * size} bytes, but one instruction handles at most {limit}",
             widest,
             access.addresses(range(limit // size, subject.exec_size)) if access else (),
         )

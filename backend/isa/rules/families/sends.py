@@ -3,6 +3,7 @@
 from backend.isa.messages import message_lengths
 from backend.isa.opcodes import SPLIT_SEND_OPCODES, Form
 from backend.isa.operands import Register, RegisterFile, Source, VirtualRegister
+from backend.isa.printer import format_register
 from backend.isa.rules.repairs.sends import (
     MAX_PAYLOAD_LENGTH,
     MAX_RESPONSE_LENGTH,
@@ -27,6 +28,10 @@ def _lengths(subject: Subject) -> dict[str, int]:
 
 def _is_physical(access: AnyAccess) -> bool:
     return access.is_direct_grf and isinstance(access.register, Register)
+
+
+def _place(descriptor: Source) -> str:
+    return f"{format_register(descriptor.register)}.{descriptor.subregister}"
 
 
 def _shared_bytes(access: AnyAccess, other: AnyAccess) -> tuple[int, ...]:
@@ -61,11 +66,9 @@ def send_desc_a0(subject: Subject) -> Faults:
         return
     message, extended = descriptors.message, descriptors.extended
     if isinstance(message, Source) and (message.register != a0 or message.subregister):
-        yield Fault(
-            "the descriptor is in a register other than a0.0, the only one that can hold it"
-        )
+        yield Fault(f"the descriptor is in {_place(message)}, but only a0.0 can hold it")
     if isinstance(extended, Source) and extended.register != a0:
-        yield Fault("the extended descriptor is in a register other than a0")
+        yield Fault(f"the extended descriptor is in {_place(extended)}, but only a0 can hold it")
 
 
 @FAMILY.rule(
@@ -78,13 +81,13 @@ def send_length(subject: Subject) -> Faults:
     lengths = _lengths(subject)
     if lengths.get("src0") == 0:
         message = (
-            f"the descriptor gives a payload of 0 GRFs, but it takes 1 to {MAX_PAYLOAD_LENGTH}"
+            f"the descriptor gives a payload of 0 GRFs, but it needs 1 to {MAX_PAYLOAD_LENGTH}"
         )
         yield Fault(message, "src0")
     if lengths.get("dst", 0) > MAX_RESPONSE_LENGTH:
         yield Fault(
             f"the descriptor asks for a response of {lengths['dst']} GRFs, "
-            f"and the limit is {MAX_RESPONSE_LENGTH}",
+            f"but the limit is {MAX_RESPONSE_LENGTH}",
             "dst",
             subject.dst.addresses()[MAX_RESPONSE_LENGTH * GRF_BYTES :] if subject.dst else (),
         )
@@ -102,8 +105,8 @@ def send_r127_overlap(subject: Subject) -> Faults:
         return
     if (GRF_COUNT - 1) * GRF_BYTES in dst.extent and (shared := _shared_bytes(payload, dst)):
         yield Fault(
-            f"the response includes r127, so it may not overlap the payload, "
-            f"as it does at r{shared[0] // GRF_BYTES}",
+            f"the response overlaps the payload at r{shared[0] // GRF_BYTES}, "
+            "which a response that includes r127 must not",
             "src0",
             shared,
         )
@@ -116,7 +119,7 @@ def sends_overlap(subject: Subject) -> Faults:
     first, second = subject.source("src0"), subject.source("src1")
     if first and second and (shared := _shared_bytes(second, first)):
         count = counted(-(-len(shared) // GRF_BYTES), "GRF")
-        yield Fault(f"the two payloads share {count}, but they must lie apart", "src1", shared)
+        yield Fault(f"the two payloads share {count}, but must not overlap", "src1", shared)
 
 
 @FAMILY.rule("eot-high-grf", "The payloads of an EOT message lie in r112 to r127.", copy_payload)

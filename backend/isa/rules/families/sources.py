@@ -34,7 +34,7 @@ def src_null(subject: Subject) -> Faults:
 def acc_src0_only(subject: Subject) -> Faults:
     for source in subject.sources:
         if source.file is RegisterFile.ACCUMULATOR and source.name != "src0":
-            yield Fault(f"{source.name} reads the accumulator, which only src0 can", source.name)
+            yield Fault(f"{source.name} is the accumulator, but only src0 may be", source.name)
 
 
 @FAMILY.rule(
@@ -56,7 +56,8 @@ def imm64_one_src(subject: Subject) -> Faults:
     for name, immediate in subject.immediates.items():
         if immediate.type.size == 8 and len(subject.source_types) > 1:
             yield Fault(
-                f"{name} is a 64-bit immediate, which leaves no room to encode another source", name
+                f"{name} is a 64-bit immediate, which fills the bits that a second source needs",
+                name,
             )
 
 

@@ -10,6 +10,7 @@ from backend.isa.rules.wording import counted
 from backend.isa.targets import GEN7_5, GEN8, GRF_BYTES
 
 FAMILY = Family("Operands that span two GRFs, before Skylake", forms=(Form.BASIC,))
+_ORDINALS = ("first", "second")
 
 
 @FAMILY.rule(
@@ -25,6 +26,7 @@ def src_dst_span_mismatch(subject: Subject) -> Faults:
     dst = subject.align1_dst
     if dst is None or dst.is_indirect or dst.grf_count != 2:
         return
+    products = subject.target.products
     for source in subject.align1_sources:
         if source.is_scalar or source.is_indirect:
             continue
@@ -33,12 +35,15 @@ def src_dst_span_mismatch(subject: Subject) -> Faults:
         pairs = enumerate(zip(source.grfs, dst.grfs, strict=True))
         strays = [lane for lane, (read, written) in pairs if read != written]
         if source.grf_count == 1 and not widens:
-            message = f"dst spans two GRFs, so {source.name} must too, but it lies in one"
+            message = (
+                f"dst spans two GRFs and {source.name} only one, but on {products} it must span two"
+            )
             yield Fault(message, source.name)
         elif source.grf_count == 2 and strays:
             yield Fault(
-                f"{source.name} and dst are in different ones of their two GRFs at channel "
-                f"{strays[0]}, but each GRF of dst must be fed from one GRF of the source",
+                f"channel {strays[0]} reads the {_ORDINALS[source.grfs[strays[0]]]} GRF of "
+                f"{source.name} and writes the {_ORDINALS[dst.grfs[strays[0]]]} of dst, "
+                f"but on {products} first goes to first and second to second",
                 source.name,
                 source.addresses(strays),
             )
@@ -86,7 +91,7 @@ def dst_oword_split(subject: Subject) -> Faults:
     upper = subject.exec_size - lower
     if lower and upper and lower != upper:
         yield Fault(
-            f"{wide[0]} spans two GRFs, so dst must fill the halves of its GRF evenly or keep "
-            f"to one, but it has {counted(lower, 'channel')} in the lower and {upper} in the upper",
+            f"dst has {counted(lower, 'channel')} in the lower half of its GRF and {upper} in the "
+            f"upper, but as {wide[0]} spans two GRFs it must split evenly or keep to one half",
             "dst",
         )

@@ -2,11 +2,12 @@
 
 from backend.isa.messages import OWORD_BYTES
 from backend.isa.opcodes import Form, Opcode
+from backend.isa.rules.families.operand_types import type_faults
 from backend.isa.rules.repairs.conversions import convert
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.expansions import multiply_then_add
 from backend.isa.rules.repairs.guesses import choose_stride
-from backend.isa.rules.repairs.in_place import restride_one_channel
+from backend.isa.rules.repairs.in_place import restride_one_channel, reword_region
 from backend.isa.rules.rule import GEN8_TO_9, Family, Fault, Faults
 from backend.isa.rules.subject import Subject
 from backend.isa.rules.wording import spacing, storage_kind, typed
@@ -36,6 +37,7 @@ def ternary_grf_only(subject: Subject) -> Faults:
     "ternary-region",
     "A 3-source destination is packed, and each source is packed or one replicated element.",
     restride_one_channel,
+    reword_region,
     copy_source,
     write_through_temporary,
     choose_stride,
@@ -44,13 +46,15 @@ def ternary_region(subject: Subject) -> Faults:
     dst = subject.placed_dst
     if dst and not dst.is_packed:
         yield Fault(
-            f"the dst of {subject.mnemonic} needs stride 1, not {dst.operand.stride}", "dst"
+            f"dst has stride {dst.operand.stride}, but {subject.mnemonic} needs stride 1", "dst"
         )
     for source in subject.placed_sources:
-        if not (source.is_packed or source.is_scalar):
+        region = source.operand.region
+        if not (region.is_scalar or (region.is_packed and region.width)):
+            is_misspelt = source.is_packed or source.is_scalar
             yield Fault(
-                f"{source.name} {spacing(source)}, but {subject.mnemonic} reads only "
-                "packed elements or one replicated element",
+                f"{source.name} {'has an unusual region' if is_misspelt else spacing(source)}, "
+                f"but {subject.mnemonic} reads only packed elements or a single one",
                 source.name,
             )
 
@@ -68,7 +72,7 @@ def ternary_align(subject: Subject) -> Faults:
         if not access.is_null and not access.is_scalar and access.first_byte % OWORD_BYTES:
             yield Fault(
                 f"{access.name} starts at byte {access.first_byte}, "
-                f"but {subject.mnemonic} needs its vectors 16-byte aligned",
+                f"but {subject.mnemonic} needs it 16-byte aligned",
                 access.name,
             )
 
@@ -83,12 +87,11 @@ def ternary_align(subject: Subject) -> Faults:
 )
 def ternary_types(subject: Subject) -> Faults:
     types = subject.types
-    if subject.opcode in (Opcode.MAD, Opcode.MADM):
-        for name, type in types.items():
-            if not type.is_float:
-                message = f"{subject.mnemonic} takes only floats, but {typed(subject, name)}"
-                yield Fault(message, name, better_type=Type.F)
-                return
+    if subject.opcode in (Opcode.MAD, Opcode.MADM) and not all(t.is_float for t in types.values()):
+        yield from type_faults(
+            subject, "takes only floats", lambda _, type: type.is_float, lambda _: Type.F
+        )
+        return
     if not types or (subject.target.mixes_floats and set(types.values()) == {Type.F, Type.HF}):
         return
     widest = max(types, key=lambda name: types[name].size)
@@ -96,7 +99,7 @@ def ternary_types(subject: Subject) -> Faults:
         if type is not types[widest]:
             yield Fault(
                 f"{typed(subject, name)} and {typed(subject, widest)}, "
-                f"but the operands of {subject.mnemonic} share one type",
+                f"but the operands of {subject.mnemonic} must share one type",
                 name,
                 better_type=types[widest],
             )

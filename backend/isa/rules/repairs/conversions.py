@@ -31,22 +31,40 @@ def convert(subject: Subject, fault: Fault) -> Rewrites:
     if name == "dst":
         yield from _convert_result(subject, type)
     else:
-        yield _convert_source(subject, name, type)
+        yield from _convert_source(subject, name, type)
 
 
-def _convert_source(subject: Subject, name: str, type: Type) -> Rewrite:
+def widen_halves(subject: Subject, fault: Fault) -> Rewrites:
+    """Mixed float is computed in f, so its hf sources can be converted beforehand."""
+    halves = [name for name, type in subject.source_types.items() if type is Type.HF]
+    if halves and subject.opcode is not Opcode.MOV and can_move_operands(subject):
+        instruction, moves = subject.instruction, []
+        for name in halves:
+            copy = temporary(Type.F, channels_read(subject, name))
+            move, stand_in = copy_into(subject, name, copy)
+            moves.append(move)
+            instruction = with_operand(instruction, name, stand_in)
+        yield exactly(*moves, instruction)
+
+
+def _convert_source(subject: Subject, name: str, type: Type) -> Rewrites:
     immediate = subject.immediates.get(name)
     value = integer_value(immediate) if immediate else None
     if value is not None and (constant := integer_immediate(value, type)):
-        return exactly(with_operand(subject.instruction, name, constant))
+        yield exactly(with_operand(subject.instruction, name, constant))
+        return
     operand = subject.operands[name]
     if {operand.type, type} in (DWORDS, QWORDS):
         retyped = with_operand(subject.instruction, name, replace(operand, type=type))
-        return Rewrite((retyped,), (f"reads {name} as :{type.suffix}",))
-    move, stand_in = copy_into(subject, name, temporary(type, channels_read(subject, name)))
+        yield Rewrite((retyped,), (f"reads {name} as :{type.suffix}",))
+        return
     is_exact = holds(type, subject.types[name]) and subject.opcode not in _BY_WIDTH
     caveats = () if is_exact else (f"converts {name} to :{type.suffix} first",)
-    return Rewrite((move, with_operand(subject.instruction, name, stand_in)), caveats)
+    channels = channels_read(subject, name)
+    is_narrowed = channels > 1 and operand.type.size == 2 * type.size
+    for stride in (1, 2) if is_narrowed else (1,):
+        move, stand_in = copy_into(subject, name, temporary(type, channels, stride))
+        yield Rewrite((move, with_operand(subject.instruction, name, stand_in)), caveats)
 
 
 def _convert_result(subject: Subject, type: Type) -> Rewrites:

@@ -149,19 +149,23 @@ def move_address(subject: Subject, fault: Fault) -> Rewrites:
     access = subject.access(fault.operand)
     if access is None or not isinstance(access.register, Indirect):
         return
-    first, count, offset = access.register.address, access.address_count, access.register.offset
+    first, count = access.register.address, access.address_count
     if count.bit_count() != 1 or any(o.file is RegisterFile.ADDRESS for o in subject.accesses):
         return
-    instruction = subject.instruction
+    offsets = {}  # of the operands that share these addresses
     for other in subject.accesses:
         register = other.register
         if not isinstance(register, Indirect):
             continue
         if (register.address, other.address_count) == (first, count):
-            moved = replace(other.operand, register=Indirect(first, register.offset - offset))
-            instruction = with_operand(instruction, other.name, moved)
+            offsets[other.name] = register.offset
         elif first - other.address_count < register.address < first + count:
             return
+    instruction, offset = subject.instruction, (min(offsets.values()) + max(offsets.values())) // 2
+    for other in subject.accesses:
+        if other.name in offsets:
+            moved = replace(other.operand, register=Indirect(first, offsets[other.name] - offset))
+            instruction = with_operand(instruction, other.name, moved)
     words = Destination(Register(RegisterFile.ADDRESS), Type.UW, first)
 
     def add(amount: int) -> Instruction:

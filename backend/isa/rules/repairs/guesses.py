@@ -22,7 +22,7 @@ def choose_stride(subject: Subject, fault: Fault) -> Rewrites:
     if subject.dst and fault.operand == "dst":
         for stride in DST_STRIDES:
             spread = replace(subject.instruction, dst=replace(subject.dst.operand, stride=stride))
-            yield _guess(spread, f"lays dst out with stride {stride}")
+            yield _guess(spread, f"changes the stride of dst to {stride}")
 
 
 def move_into_bounds(subject: Subject, fault: Fault) -> Rewrites:
@@ -78,7 +78,7 @@ def choose_whole_flag(subject: Subject, fault: Fault) -> Rewrites:
     flag = subject.instruction.flag
     if isinstance(flag, Flag):
         instruction = replace(subject.instruction, flag=Flag(flag.number))
-        yield _guess(instruction, f"counts flag bits from f{flag.number}.0")
+        yield _guess(instruction, f"uses f{flag.number}.0 in place of f{flag.number}.1")
 
 
 def choose_first_address(subject: Subject, fault: Fault) -> Rewrites:

@@ -51,7 +51,7 @@ def reword_region(subject: Subject, fault: Fault) -> Rewrites:
         width = min(old.width, subject.exec_size)
         regions = [Region(None, width, old.hstride if width > 1 else 0)]
     else:
-        regions = list(regions_reading([offset // source.type.size for offset in source.offsets]))
+        regions = list(regions_reading(source.elements))
     for region in regions:
         reworded = replace(source.operand, region=region)
         yield exactly(with_operand(subject.instruction, source.name, reworded))

@@ -42,15 +42,16 @@ def copy_payload(subject: Subject, fault: Fault) -> Rewrites:
     if payload is None or payload.is_null or descriptors is None:
         return
     dwords = message_lengths(descriptors).get(payload.name, 0) * _DWORDS_A_GRF
-    if not dwords or payload.operand.subregister:
+    if not dwords or payload.first_byte:
         return
     copy = temporary(Type.UD, dwords)
-    original = Source(payload.register, Type.UD, 0, strided_region(Type.UD, 1, _DWORDS_A_GRF))
+    start, packed = payload.offsets[0] // Type.UD.size, strided_region(Type.UD, 1, _DWORDS_A_GRF)
+    original = Source(payload.register, Type.UD, start, packed)
     moves = []
     for first in range(0, dwords, 2 * _DWORDS_A_GRF):  # a mov carries at most two GRFs
         count = min(dwords - first, 2 * _DWORDS_A_GRF)
         moves.append(unmasked(Opcode.MOV, count, advanced(copy, first), advanced(original, first)))
-    stand_in = replace(payload.operand, register=copy.register)
+    stand_in = replace(payload.operand, register=copy.register, subregister=0)
     yield exactly(*moves, with_operand(subject.instruction, payload.name, stand_in))
 
 

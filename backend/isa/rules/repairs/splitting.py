@@ -112,7 +112,7 @@ def _source_half(subject: Subject, name: str, first: int, count: int) -> Source 
             return None
         addresses = replace(source.register, address=source.register.address + first // width)
         return replace(source.operand, register=addresses)
-    elements = [offset // source.type.size for offset in source.offsets[first : first + count]]
+    elements = source.elements[first : first + count]
     region = _region_half(source, elements)
     moved = advanced(source.operand, elements[0] - source.operand.subregister)
     return replace(moved, region=region) if region else None
