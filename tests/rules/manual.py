@@ -1,0 +1,31 @@
+"""Writes the list of rules into docs/rules.md: `python -m tests.rules.manual`."""
+
+from pathlib import Path
+
+from backend.base.files import write_atomically
+from backend.isa.rules import FAMILIES
+from backend.isa.targets import TARGETS
+from tests.rules.vectors import ILLEGAL
+
+PAGE = Path(__file__).parents[2] / "docs" / "rules.md"
+MARK = "<!-- The rest of this page is written by `python -m tests.rules.manual`. -->"
+
+
+def _row(rule):
+    example = next(vector.text for vector in ILLEGAL if vector.rule == rule.id).replace("|", r"\|")
+    names = [target.name for target in rule.targets]
+    targets = "all" if names == list(TARGETS) else ", ".join(names)
+    doubt = "" if rule.confirmed else " **Unconfirmed.**"
+    return f"| `{rule.id}` | {rule.statement}{doubt}<br>`{example}` | {targets} |"
+
+
+def page():
+    lines = [PAGE.read_text().partition(MARK)[0] + MARK]
+    for family in FAMILIES:
+        header = ["| Id | Rule, and an instruction that breaks it | Targets |", "|---|---|---|"]
+        lines += ["", f"### {family.title}", "", *header, *map(_row, family.rules)]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    write_atomically(PAGE, page().encode())

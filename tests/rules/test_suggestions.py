@@ -1,0 +1,111 @@
+"""What a legal form looks like. test_meaning.py runs them."""
+
+import subprocess
+
+import pytest
+
+from backend.encode.encoder import encode
+from backend.isa.rules import check_code, suggest, suggestions
+from backend.isa.targets import GEN9_LP
+from tests.rules.vectors import ILLEGAL, parse
+from tests.tools import require_tool
+
+NARROWING = "mov (8) r2.0<1>:w r4.0<8;8,1>:d"
+WITHOUT_A_FORM = {
+    "send (8) r2 null 0xC 0x02106E02",  # there is no payload to copy
+    "add (2) r2.0<1>:q r4.0<2;2,1>:q 1:w {AccWrEn}",  # on gen9lp nothing writes that accumulator
+}
+
+
+def suggestion(text, *target):
+    return check_code(parse(text), *target)[0].suggestion
+
+
+@pytest.mark.parametrize("vector", ILLEGAL, ids=str)
+def test_a_suggestion_is_legal_and_encodes(vector):
+    text = suggestion(vector.text, vector.target)
+    assert (text is None) == (vector.text in WITHOUT_A_FORM)
+    if text:
+        assert check_code(parse(text), vector.target) == []
+        assert encode(parse(text)).data
+
+
+def test_iga_assembles_the_suggestions_to_our_bytes(tmp_path):
+    texts = (suggestion(vector.text, vector.target) for vector in ILLEGAL)
+    text = "\n".join(filter(None, texts)) + "\n"
+    (tmp_path / "in.asm").write_text(text)
+    command = [require_tool("iga64"), "-p=9", "-a", "-n", "in.asm", "-o", "out.bin"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert (tmp_path / "out.bin").read_bytes() == encode(parse(text)).data
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("mov (4) r2.0<1>:d r4.0<8;8,1>:d", ["mov (4) r2.0<1>:d r4.0<4;4,1>:d"]),
+        (
+            "cmp (8) (lt)f0.0 null<1>:d 3:d r4.0<8;8,1>:d",
+            ["cmp (8) (gt)f0.0 null<1>:d r4.0<8;8,1>:d 3:d"],
+        ),
+        (
+            NARROWING,
+            [
+                "mov (8) r127.0<2>:w r4.0<8;8,1>:d",
+                "mov (8) r2.0<1>:w r127.0<16;8,2>:w  // overwrites r127",
+            ],
+        ),
+        (
+            "mov (16) r4.0<2>:d r4.0<8;8,1>:d",  # the low half overwrites the other's source
+            ["mov (8|M8) r6.0<2>:d r5.0<8;8,1>:d", "mov (8) r4.0<2>:d r4.0<8;8,1>:d"],
+        ),
+        (
+            "mad (8) r2.0<1>:d r4.0<2;1>:d r6.0<2;1>:d r8.0<0>:d",
+            [
+                "(W) mul (8) r127.0<1>:d r6.0<8;8,1>:d r8.0<0;1,0>:d",
+                "add (8) r2.0<1>:d r4.0<8;8,1>:d r127.0<8;8,1>:d  // overwrites r127",
+            ],
+        ),
+        (
+            "mov (8) r2.0<0>:d r4.0<8;8,1>:d",
+            ["mov (8) r2.0<1>:d r4.0<8;8,1>:d  // changes the stride of dst to 1"],
+        ),
+    ],
+)
+def test_the_plainest_form_is_chosen(text, expected):
+    assert suggestion(text).splitlines() == expected
+
+
+def test_a_dword_product_on_a_low_power_part_takes_four_instructions():
+    text = suggestion("mul (8) r2.0<1>:d r4.0<8;8,1>:d r6.0<8;8,1>:d", GEN9_LP)
+    assert [line.split(" (8)")[0] for line in text.splitlines()] == [
+        "(W) mov",
+        "(W) mov",
+        "mul",
+        "mov",
+    ]
+
+
+def test_temporaries_keep_clear_of_the_rest_of_the_code():
+    assert suggestion(f"{NARROWING}\nsend (16) r126 r124 0xC 0x04205E00").endswith("r123")
+
+
+def test_with_no_register_to_spare_the_suggestion_says_so():
+    crowd = "\n".join(f"mov (8) r{number}.0<1>:d 0:d" for number in range(128))
+    assert suggestion(f"{NARROWING}\n{crowd}").endswith("r127, which other instructions use")
+
+
+def test_a_form_that_would_have_no_encoding_is_withheld():
+    assert suggestion(NARROWING + " {EOT}") is None
+
+
+def test_a_legal_instruction_needs_no_suggestion():
+    assert suggest(parse("mov (8) r2.0<2>:w r4.0<8;8,1>:d")[0]) is None
+
+
+def test_past_the_limit_on_effort_findings_go_on_and_suggest_still_answers(monkeypatch):
+    monkeypatch.setattr(suggestions, "TOTAL_EFFORT", 50)
+    code = parse("\n".join([NARROWING] * 60))
+    findings = check_code(code)
+    assert len(findings) == 60
+    assert findings[-1].suggestion is None
+    assert suggest(code[-1], code=code).text == findings[0].suggestion
