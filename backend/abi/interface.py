@@ -10,6 +10,8 @@ MAX_LOCAL_MEMORY = 64 << 10
 
 GROUP_ID_DWORDS = (1, 6, 7)  # where r0 holds the group id x, y and z
 BARRIER_ID_DWORD = 2  # of r0
+THREAD_SLOT_DWORD = 5  # of r0: the thread's slot in the low bits, under its scratch address
+SCRATCH_BASE_MASK = 0xFFFF_FC00
 
 
 class PayloadKind(StrEnum):
