@@ -1,0 +1,121 @@
+"""Python values as kernel arguments."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.abi.signature import Parameter, ParameterKind
+from backend.base.errors import Error
+
+MAX_BUFFER_BYTES = 2**32 - 4  # a surface is reached by 32-bit offsets
+
+
+@dataclass(frozen=True, slots=True)
+class Local:
+    """So many bytes of local memory for each work-group."""
+
+    nbytes: int
+
+    def __post_init__(self) -> None:
+        size: object = self.nbytes
+        if not isinstance(size, Integral) or isinstance(size, bool) or int(size) < 1:
+            raise Error(f"Local takes a whole number of bytes from 1 up, not {size!r}")
+        object.__setattr__(self, "nbytes", int(size))
+
+
+# A buffer, a null pointer, local memory, or the bytes of a value.
+Argument = NDArray[Any] | None | Local | bytes
+
+
+def checked_argument(parameter: Parameter, value: object) -> Argument:
+    try:
+        if parameter.is_buffer:
+            return None if value is None else _buffer(value)
+        if parameter.kind is ParameterKind.VALUE:
+            return _value_bytes(parameter, value)
+        if isinstance(value, Local):
+            return value
+        raise ValueError(f"local memory takes gbetui.Local(nbytes), not {_described(value)}")
+    except ValueError as problem:
+        declared = f" ({parameter.type_name})" if parameter.type_name else ""
+        raise Error(f"argument {parameter.name}{declared}: {problem}") from None
+
+
+def _described(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        return f"an array of {value.size} {value.dtype}"
+    is_brief = value is None or isinstance(value, Real | Local)
+    return f"{value!r:.40}" if is_brief else f"a value of type {type(value).__name__}"
+
+
+def _buffer(value: object) -> NDArray[Any]:
+    if not isinstance(value, np.ndarray):
+        raise ValueError(f"a buffer takes a numpy array or None, not {_described(value)}")
+    _check_plain(value.dtype)
+    if not (value.flags.c_contiguous or value.flags.f_contiguous):
+        raise ValueError("the array is not contiguous; pass numpy.ascontiguousarray(...) of it")
+    if not 0 < value.nbytes <= MAX_BUFFER_BYTES:
+        raise ValueError(f"a buffer holds from 1 byte to under 4 GiB, not {value.nbytes} bytes")
+    return value
+
+
+def _check_plain(dtype: np.dtype[Any]) -> None:
+    if dtype.hasobject:
+        raise ValueError("the array holds Python objects, not numbers")
+    if not dtype.isnative:
+        raise ValueError(f"the data is big-endian ({dtype.str}); convert it with astype")
+
+
+def _value_bytes(parameter: Parameter, value: object) -> bytes:
+    is_scalar = parameter.dtype is not None and parameter.components == 1
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if isinstance(value, bytes | bytearray):
+        data = bytes(value)
+    elif is_scalar and isinstance(value, Real | np.bool_):
+        data = _number_bytes(value, np.dtype(parameter.dtype))
+    elif not is_scalar and isinstance(value, np.ndarray | np.generic):
+        data = _array_bytes(parameter, np.asarray(value))
+    elif parameter.dtype is None and isinstance(value, Real):
+        data = _untyped_number_bytes(parameter, value)
+    elif parameter.dtype and not is_scalar and isinstance(value, tuple | list):
+        data = b"".join(_number_bytes(each, np.dtype(parameter.dtype)) for each in value)
+    else:
+        wanted = "a number" if is_scalar else "bytes or a numpy value"
+        raise ValueError(f"it takes {wanted}, not {_described(value)}")
+    if parameter.components == 3 and 4 * len(data) == 3 * parameter.size:
+        data = data.ljust(parameter.size, b"\0")  # stored like a vector of four
+    if parameter.size and len(data) != parameter.size:
+        raise ValueError(f"it takes {parameter.size} bytes, but got {len(data)}")
+    return data
+
+
+def _array_bytes(parameter: Parameter, array: NDArray[Any]) -> bytes:
+    _check_plain(array.dtype)
+    wanted = np.dtype(parameter.dtype or array.dtype)
+    if array.dtype.kind != "V" and array.dtype != wanted:
+        raise ValueError(f"it takes {parameter.components} {wanted}, not {_described(array)}")
+    return array.tobytes()
+
+
+def _untyped_number_bytes(parameter: Parameter, number: Any) -> bytes:
+    """A binary may give only a size. Then the number's own type says whether it is a float."""
+    is_whole = isinstance(number, Integral)
+    if parameter.size not in ((1, 2, 4, 8) if is_whole else (2, 4, 8)):
+        raise ValueError(f"it takes {parameter.size} bytes or a numpy value, not {number!r}")
+    kind = "f" if not is_whole else "i" if number < 0 else "u"
+    return _number_bytes(number, np.dtype(f"{kind}{parameter.size}"))
+
+
+def _number_bytes(number: Any, dtype: np.dtype[Any]) -> bytes:
+    if not isinstance(number, (Real if dtype.kind == "f" else Integral) | np.bool_):
+        wanted = "a number" if dtype.kind == "f" else "a whole number"
+        raise ValueError(f"it takes {wanted}, not {_described(number)}")
+    try:
+        with np.errstate(over="raise"):
+            return bytes(dtype.type(number if dtype.kind == "f" else int(number)).tobytes())
+    except (OverflowError, FloatingPointError):
+        raise ValueError(f"{_described(number)} does not fit in {dtype}") from None

@@ -1,0 +1,169 @@
+"""The compiled core: built once for each install and CPU, and kept in the user's cache folder."""
+
+import contextlib
+import ctypes
+import hashlib
+import os
+import platform
+import subprocess
+import sys
+import threading
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding as llvm
+import platformdirs
+
+from backend.base.errors import Error, InternalError
+from backend.base.files import write_atomically
+from backend.sim.layout import Status
+
+_FORMAT = b"gbetui core 1\n"  # then the SHA-256 of the key and the object file, then that file
+_ENTRY = "gbetui_run"
+_KEPT_CORES = 4  # several installs may share one cache folder
+
+# The core's code, and the modules that it takes constants from.
+_PACKAGE = Path(__file__).parent.parent
+SOURCE_PATTERNS = (
+    "sim/core/*.py",
+    "sim/cache.py",
+    "sim/layout.py",
+    "sim/routines.py",
+    "abi/interface.py",
+    "isa/messages.py",
+    "isa/targets.py",
+)
+
+# numba runs in a child process, so that it neither stalls this one's threads nor stays in memory.
+_CHILD = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import build; build()"
+
+
+class Core:
+    """The core, loaded into this process. Other Python threads run while it does."""
+
+    def __init__(self, object_code: bytes) -> None:
+        module = llvm.parse_assembly("", llvm.create_context())
+        self._engine = llvm.create_mcjit_compiler(module, target_machine())
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
+        self._engine.finalize_object()
+        # numba's convention: places for the result and for an exception come first.
+        word = ctypes.c_int64
+        signature = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.POINTER(word)] * 2, word, word)
+        self._run = signature(self._engine.get_function_address(_ENTRY))
+
+    def run(self, machine_address: int, budget: int) -> Status:
+        result, exception = ctypes.c_int64(), ctypes.c_int64()
+        self._run(result, exception, machine_address, budget)
+        return Status(result.value)
+
+
+_lock = threading.Lock()
+_core: Core | None = None
+
+
+def is_compiled() -> bool:
+    """Whether a run would start at once."""
+    return _core is not None or _read_cached() is not None
+
+
+def warm_up() -> None:
+    load_core()
+
+
+def load_core() -> Core:
+    global _core
+    with _lock:
+        if _core is None:
+            _core = Core(_read_cached() or _build_in_child())
+        return _core
+
+
+def _build_in_child() -> bytes:
+    command = [sys.executable, "-P", "-c", _CHILD, str(_PACKAGE.parent), *filter(None, sys.path)]
+    # Settings meant for the user's own numba code could change the core, or turn compiling off.
+    environment = {name: value for name, value in os.environ.items() if "NUMBA_" not in name}
+    try:
+        child = subprocess.run(
+            command, env=environment, input=b"", capture_output=True, cwd=_PACKAGE
+        )
+    except OSError as error:
+        raise InternalError(f"cannot start Python to compile the simulator: {error}") from None
+    if child.returncode:
+        detail = child.stderr.decode(errors="replace")[-2000:]
+        raise InternalError("the simulator could not be compiled", detail=detail)
+    object_code = _verified(child.stdout[child.stdout.find(_FORMAT) :])
+    if object_code is None:
+        raise Error("gbetui's files changed while it was running; start it again")
+    return object_code
+
+
+def build() -> None:
+    """The child's work. It fills the cache itself, in case its parent has quit by then."""
+    _key()  # of the sources as they are now, not as they may be afterwards
+    from backend.sim.core.build import compile_core
+
+    object_code = compile_core(target_machine(), _ENTRY)
+    _write_cached(object_code)
+    sys.stdout.buffer.write(_header(object_code) + object_code)
+
+
+def target_machine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    cpu, features = _host()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
+
+
+def _host() -> tuple[str, str]:
+    try:
+        return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list the features on every system
+        return "", ""
+
+
+@cache
+def _key() -> str:
+    facts = [metadata.version("numba"), metadata.version("llvmlite"), platform.system(), *_host()]
+    digest = hashlib.sha256(repr([*facts, platform.machine()]).encode())
+    for pattern in SOURCE_PATTERNS:
+        for path in sorted(_PACKAGE.glob(pattern)):
+            digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()[:32]
+
+
+def cache_path() -> Path:
+    return platformdirs.user_cache_path("gbetui") / f"core-{_key()}.bin"
+
+
+def _header(object_code: bytes) -> bytes:
+    return _FORMAT + hashlib.sha256(_key().encode() + object_code).digest()
+
+
+def _verified(data: bytes) -> bytes | None:
+    object_code = data[len(_header(b"")) :]
+    return object_code if data.startswith(_header(object_code)) else None
+
+
+def _read_cached() -> bytes | None:
+    try:
+        object_code = _verified(cache_path().read_bytes())
+    except OSError:
+        return None
+    with contextlib.suppress(OSError):
+        cache_path().touch()  # pruning spares the cores that were used last
+    return object_code
+
+
+def _write_cached(object_code: bytes) -> None:
+    """Without a cache everything still works; the next process just compiles again."""
+    path = cache_path()
+    with contextlib.suppress(OSError, Error):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_atomically(path, _header(object_code) + object_code)
+        others = [other for other in path.parent.glob("core-*.bin") if other != path]
+        others.sort(key=lambda other: other.stat().st_mtime, reverse=True)
+        for other in others[_KEPT_CORES - 1 :]:
+            other.unlink()

@@ -1,0 +1,26 @@
+"""Compiles the core to an object file that loads without numba."""
+
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba import types
+
+from backend.sim.core.interpreter import run
+
+
+def compile_core(target_machine: Any, entry_name: str) -> bytes:
+    signature = (types.int64, types.int64)
+    dispatcher: Any = run
+    dispatcher.compile(signature)
+    module = llvm.parse_assembly(dispatcher.inspect_llvm(signature), llvm.create_context())
+    entry = module.get_function(dispatcher.overloads[signature].fndesc.mangled_name)
+    entry.name = entry_name
+    # Drop the helpers' own copies, and numba's runtime, which nothing calls.
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != entry_name:
+            value.linkage = "internal"
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    options = llvm.create_pipeline_tuning_options()
+    passes.run(module, llvm.create_pass_builder(target_machine, options))
+    return bytes(target_machine.emit_object(module))

@@ -1,0 +1,33 @@
+"""The list of faults that a run survives."""
+
+from backend.sim.core.raw import Record, compiled, fault_at
+from backend.sim.layout import FAULT, MAX_FAULTS
+
+_FAULT_SIZE = FAULT.itemsize
+
+
+@compiled
+def note_fault(
+    machine: Record, step: Record, kind: int, region: int, offset: int, channel: int
+) -> None:
+    """Keeps the first occurrence at each instruction and region, and counts the others."""
+    for index in range(machine.fault_count):
+        fault = fault_at(machine.faults + index * _FAULT_SIZE)
+        is_same_access = fault.region == region and fault.surface == step.surface
+        if fault.instruction == step.instruction and fault.kind == kind and is_same_access:
+            fault.count += 1
+            return
+    if machine.fault_count == MAX_FAULTS:
+        machine.unlisted_faults += 1
+        return
+    fault = fault_at(machine.faults + machine.fault_count * _FAULT_SIZE)
+    machine.fault_count += 1
+    fault.kind = kind
+    fault.instruction = step.instruction
+    fault.region = region
+    fault.surface = step.surface
+    fault.offset = offset
+    fault.group = machine.group
+    fault.thread = machine.thread
+    fault.channel = channel
+    fault.count = 1

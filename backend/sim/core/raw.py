@@ -1,0 +1,153 @@
+"""Plain addresses for numba code: arrays would cost a reference count at every call."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from backend.isa.targets import GRF_BYTES
+from backend.sim import layout
+
+Record = Any  # a pointer to one of the records in `layout`, with its fields as attributes
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+I64 = ir.IntType(64)
+
+
+def compiled(function: _Function) -> _Function:
+    return cast(_Function, numba.njit(**_OPTIONS)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    return cast(_Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def primitive(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Makes a function for numba code out of `emit(context, builder, *arguments)`."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            value = emit(context, builder, *arguments)
+            return context.get_dummy_value() if result is types.void else value
+
+        # numba reads the number of arguments from the typing function's own parameters.
+        typed = result(*parameters), generate
+        by_count = (lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed)
+        return intrinsic(by_count[len(parameters) - 1])
+
+    return define
+
+
+def load(builder: Any, address: Any, type: Any) -> Any:
+    return builder.load(builder.inttoptr(address, type.as_pointer()), align=1)
+
+
+def store(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
+
+
+def _accessors(bits: int) -> tuple[Any, Any]:
+    type = ir.IntType(bits)
+
+    @primitive(types.int64, types.int64)
+    def read(context: Any, builder: Any, address: Any) -> Any:
+        return builder.zext(load(builder, address, type), I64)
+
+    @primitive(types.void, types.int64, types.int64)
+    def write(context: Any, builder: Any, address: Any, value: Any) -> None:
+        store(builder, address, builder.trunc(value, type))
+
+    return read, write
+
+
+read8, write8 = _accessors(8)
+read16, write16 = _accessors(16)
+read32, write32 = _accessors(32)
+read64, write64 = _accessors(64)
+
+
+@inlined
+def read_sized(address: int, size: int) -> Any:
+    if size == 4:
+        return read32(address)
+    if size == 8:
+        return read64(address)
+    return read16(address) if size == 2 else read8(address)
+
+
+@inlined
+def write_sized(address: int, size: int, value: int) -> None:
+    if size == 4:
+        write32(address, value)
+    elif size == 8:
+        write64(address, value)
+    elif size == 2:
+        write16(address, value)
+    else:
+        write8(address, value)
+
+
+def _record_at(dtype: np.dtype[np.void]) -> Any:
+    record = numba.from_dtype(dtype)
+
+    @primitive(record, types.int64)
+    def at(context: Any, builder: Any, address: Any) -> Any:
+        return builder.inttoptr(address, context.get_value_type(record))
+
+    return at
+
+
+machine_at = _record_at(layout.MACHINE)
+step_at = _record_at(layout.STEP)
+thread_at = _record_at(layout.THREAD)
+_region_at = _record_at(layout.REGION)
+fault_at = _record_at(layout.FAULT)
+
+
+_REGION_SIZE = layout.REGION.itemsize
+
+
+@inlined
+def region_of(machine: Record, index: int) -> Record:
+    return _region_at(machine.regions + index * _REGION_SIZE)
+
+
+@primitive(types.void, types.int64, types.int64, types.int64)
+def copy_bytes(context: Any, builder: Any, destination: Any, source: Any, size: Any) -> None:
+    pointer = ir.IntType(8).as_pointer()
+    copy = builder.module.declare_intrinsic("llvm.memcpy", [pointer, pointer, I64])
+    ends = [builder.inttoptr(address, pointer) for address in (destination, source)]
+    builder.call(copy, [*ends, size, ir.IntType(1)(0)])
+
+
+@primitive(types.void, types.int64)
+def _write_garbage_register(context: Any, builder: Any, address: Any) -> None:
+    dwords = GRF_BYTES // 4
+    store(builder, address, ir.VectorType(ir.IntType(32), dwords)([layout.GARBAGE] * dwords))
+
+
+@compiled
+def fill_with_garbage(start: int, size: int) -> None:
+    """Writes whole registers, so the memory must have room for `size` rounded up."""
+    end = start + size
+    while start < end:
+        _write_garbage_register(start)
+        start += GRF_BYTES
+
+
+@primitive(types.int64, types.int64)
+def lowest_bit(context: Any, builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, ir.IntType(1)(0))
+
+
+@inlined
+def enabled_lanes(step: Record, state: int) -> Any:
+    """The step's lanes that the execution mask and the predicate both let through."""
+    running = (thread_at(state).mask | step.unmasked) >> step.channel
+    passing = (read32(state + step.predicate) ^ step.inverted) >> step.flag_bit
+    return running & passing & step.lanes

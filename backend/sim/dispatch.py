@@ -1,0 +1,77 @@
+"""The dispatch record: all that a driver hands to the hardware, besides the code."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.abi.interface import Segment
+from backend.abi.launch import Triple
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    """How findings speak of some bytes of memory."""
+
+    name: str
+    size: int
+    element_size: int = 0  # 0 if unknown
+    offset: int = 0  # within local memory
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Memory:
+    """Host memory that messages may reach."""
+
+    array: Array
+    data: NDArray[np.uint8]  # contiguous; a kernel cannot write it if numpy cannot
+    address: int  # for A64 messages
+
+
+@dataclass(frozen=True, slots=True)
+class Surface:
+    array: Array
+    memory: Memory | None  # None for a null pointer
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    """How one thread of every group starts. The registers after its payload hold garbage."""
+
+    payload: bytes  # from r0 on
+    mask: int
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """Which work-item each channel is: they count x first, `simd` to a thread."""
+
+    dimensions: int
+    groups: Triple
+    local_size: Triple
+    offset: Triple
+    simd: int
+
+    def work_item(self, group: int, thread: int, channel: int) -> tuple[int, ...]:
+        """The global id."""
+        ids, item = [], thread * self.simd + channel
+        for count, size, start in zip(self.groups, self.local_size, self.offset, strict=True):
+            (group, group_id), (item, local_id) = divmod(group, count), divmod(item, size)
+            ids.append(start + group_id * size + local_id)
+        return tuple(ids[: self.dimensions])
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatch:
+    threads: Sequence[Thread]
+    range: Range | None = None  # None for bare code, which is one thread with no ids
+    memories: Sequence[Memory] = ()
+    surfaces: Mapping[int, Surface] = field(default_factory=dict)  # by binding table index
+    local_memory: int = 0  # bytes a group
+    local_arrays: Sequence[Array] = ()  # in order of offset
+    scratch_memory: int = 0  # bytes a thread, at the address in its r0.5
+    private_memory: Array | None = None  # of a whole group
+    private_address: int = 0
+    printf_buffer: Memory | None = None  # one of `memories`
+    segment_addresses: Mapping[Segment, int] = field(default_factory=dict)

@@ -1,0 +1,199 @@
+"""Does what Intel's driver does with a launch: lays out memory and fills each thread's payload."""
+
+import math
+import struct
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.abi.interface import (
+    BARRIER_ID_DWORD,
+    MAX_LOCAL_MEMORY,
+    THREAD_SLOT_DWORD,
+    KernelInterface,
+    PayloadField,
+    PayloadKind,
+    Segment,
+)
+from backend.abi.launch import Launch, Local
+from backend.base.errors import Error
+from backend.isa.executable import Executable
+from backend.isa.instruction import instructions_of
+from backend.isa.messages import BARRIER_ID_MASK
+from backend.isa.targets import CHANNEL_COUNT, GRF_BYTES, GRF_COUNT
+from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Thread
+from backend.sim.layout import GARBAGE
+from backend.sim.printf import new_printf_buffer
+
+MAX_SCRATCH_MEMORY = 2 << 20  # bytes a thread
+MAX_PRIVATE_MEMORY = 1 << 30  # bytes a group
+_BARE_SCRATCH_MEMORY = 128 << 10  # all that a scratch message can reach
+
+# Allocations lie so far apart that no 32-bit index leads from one into another. The low half of
+# an address is not zero, so that code cannot mistake it for an offset and get away with it.
+_SPACING = 1 << 36
+_LOW_HALF = 0x1000_0000
+_MAX_ALLOCATIONS = (1 << 47) // _SPACING - 1
+
+
+def garbage(size: int) -> bytearray:
+    return bytearray(struct.pack("<I", GARBAGE) * (size // 4 + 1))[:size]
+
+
+def bare_dispatch(executable: Executable, registers: bytes | None) -> Dispatch:
+    """One thread, as wide as its widest instruction."""
+    ends = (each.channel_offset + each.exec_size for each in instructions_of(executable.code))
+    width = min(max([8, *ends]), CHANNEL_COUNT)
+    thread = Thread((registers or b"").ljust(GRF_COUNT * GRF_BYTES, b"\0"), (1 << width) - 1)
+    return Dispatch([thread], local_memory=MAX_LOCAL_MEMORY, scratch_memory=_BARE_SCRATCH_MEMORY)
+
+
+def kernel_dispatch(executable: Executable, launch: Launch) -> Dispatch:
+    assert executable.interface
+    return _Driver(executable, executable.interface, launch).dispatch()
+
+
+class _Driver:
+    def __init__(self, executable: Executable, interface: KernelInterface, launch: Launch) -> None:
+        self.interface, self.launch = interface, launch
+        self.thread_count = -(-math.prod(launch.local_size) // interface.simd)
+        self.memories: list[Memory] = []
+        self._allocations = 0
+        self.buffers = {
+            index: self._buffer(index, argument)
+            for index, argument in enumerate(launch.arguments)
+            if interface.parameters[index].is_buffer
+        }
+        self.segment_addresses = {
+            segment: self._segment(segment, data) for segment, data in executable.segments.items()
+        }
+        self.private_address = self._next_address()
+        self.printf_buffer = None
+        if any(field.kind is PayloadKind.PRINTF_BUFFER for field in interface.payload):
+            self.printf_buffer = self._allocate("the printf buffer", new_printf_buffer())
+
+    def dispatch(self) -> Dispatch:
+        interface, launch = self.interface, self.launch
+        private = interface.private_memory * interface.simd * self.thread_count
+        for what, size, limit in (
+            ("scratch memory a thread", interface.scratch_memory, MAX_SCRATCH_MEMORY),
+            ("private memory a group", private, MAX_PRIVATE_MEMORY),
+        ):
+            if not 0 <= size <= limit:
+                raise Error(f"{interface.name} needs {size} bytes of {what}; the limit is {limit}")
+        cross_thread = self._cross_thread_data()
+        sizes = launch.group_count, launch.local_size, launch.offset
+        return Dispatch(
+            threads=[self._thread(index, cross_thread) for index in range(self.thread_count)],
+            range=Range(launch.dimensions, *sizes, interface.simd),
+            memories=self.memories,
+            surfaces={
+                binding.index: self.buffers[binding.parameter]
+                for binding in interface.bindings
+                if binding.parameter in self.buffers
+            },
+            local_memory=launch.local_memory,
+            local_arrays=self._local_arrays(),
+            scratch_memory=interface.scratch_memory,
+            private_memory=Array("private memory", private) if private else None,
+            private_address=self.private_address,
+            printf_buffer=self.printf_buffer,
+            segment_addresses=self.segment_addresses,
+        )
+
+    def _next_address(self) -> int:
+        self._allocations += 1
+        if self._allocations > _MAX_ALLOCATIONS:
+            raise Error(f"{self.interface.name} has more than {_MAX_ALLOCATIONS} buffers")
+        return self._allocations * _SPACING + _LOW_HALF
+
+    def _allocate(self, name: str, data: NDArray[np.uint8], element_size: int = 0) -> Memory:
+        memory = Memory(Array(name, data.size, element_size), data, self._next_address())
+        self.memories.append(memory)
+        return memory
+
+    def _buffer(self, index: int, argument: Any) -> Surface:
+        parameter = self.interface.parameters[index]
+        if argument is None:
+            return Surface(Array(parameter.name, 0, parameter.size), None)
+        data = np.asarray(argument).reshape(-1, order="A").view(np.uint8)
+        array = Array(parameter.name, data.size, parameter.size)
+        for memory in self.memories:  # one array passed twice has one address
+            if memory.data.__array_interface__ == data.__array_interface__:
+                return Surface(array, memory)
+        return Surface(array, self._allocate(parameter.name, data, parameter.size))
+
+    def _segment(self, segment: Segment, data: bytes) -> int:
+        if segment is Segment.STRINGS:  # they stay on the host
+            return self._next_address()
+        if segment is Segment.CONSTANTS:
+            return self._allocate("constant data", np.frombuffer(data, np.uint8)).address
+        return self._allocate("global data", np.frombuffer(bytearray(data), np.uint8)).address
+
+    def _local_arrays(self) -> list[Array]:
+        static = self.interface.local_memory
+        arrays = [Array("local memory", static)] if static else []
+        for index, offset in self.launch.local_offsets.items():
+            parameter, argument = self.interface.parameters[index], self.launch.arguments[index]
+            assert isinstance(argument, Local)
+            arrays.append(Array(parameter.name, argument.nbytes, parameter.size, static + offset))
+        return arrays
+
+    def _cross_thread_data(self) -> bytes:
+        fields = self.interface.payload
+        size = max([0, *(field.offset + field.size for field in fields)])
+        if self.interface.cross_thread_register * GRF_BYTES + size > GRF_COUNT * GRF_BYTES:
+            raise Error(f"the arguments of {self.interface.name} do not fit in the registers")
+        data = garbage(size + -size % GRF_BYTES)
+        for field in fields:
+            value = self._field_value(field)[: field.size]
+            data[field.offset : field.offset + field.size] = value.ljust(field.size, b"\0")
+        return bytes(data)
+
+    def _field_value(self, field: PayloadField) -> bytes:
+        launch, index = self.launch, -1 if field.parameter is None else field.parameter
+        match field.kind:
+            case PayloadKind.GLOBAL_OFFSET:
+                return struct.pack("<3I", *launch.offset)
+            case PayloadKind.GLOBAL_SIZE:
+                return struct.pack("<3I", *launch.global_size)
+            case PayloadKind.GROUP_COUNT:
+                return struct.pack("<3I", *launch.group_count)
+            case PayloadKind.LOCAL_SIZE | PayloadKind.ENQUEUED_LOCAL_SIZE:
+                return struct.pack("<3I", *launch.local_size)
+            case PayloadKind.WORK_DIMENSIONS:
+                return struct.pack("<I", launch.dimensions)
+            case PayloadKind.PRIVATE_BASE:
+                return struct.pack("<Q", self.private_address)
+            case PayloadKind.PRINTF_BUFFER if self.printf_buffer:
+                return struct.pack("<Q", self.printf_buffer.address)
+            case PayloadKind.BUFFER_OFFSET:
+                return b""
+            case PayloadKind.BUFFER_ADDRESS if index in self.buffers:
+                memory = self.buffers[index].memory
+                return struct.pack("<Q", memory.address if memory else 0)
+            case PayloadKind.LOCAL_OFFSET if index in launch.local_offsets:
+                return struct.pack("<I", launch.local_offsets[index])
+            case PayloadKind.VALUE if 0 <= index < len(launch.arguments):
+                if isinstance(argument := launch.arguments[index], bytes):
+                    return argument[field.source_offset :]
+        raise Error(f"a {field.kind} field of {self.interface.name} suits none of its parameters")
+
+    def _thread(self, index: int, cross_thread: bytes) -> Thread:
+        interface, simd = self.interface, self.interface.simd
+        payload = garbage(interface.cross_thread_register * GRF_BYTES)
+        struct.pack_into("<I", payload, 4 * BARRIER_ID_DWORD, GARBAGE & BARRIER_ID_MASK)
+        scratch = 1 << max(interface.scratch_memory - 1, 1023).bit_length()
+        struct.pack_into("<I", payload, 4 * THREAD_SLOT_DWORD, (index + 1) * scratch | index)
+
+        width, height, depth = self.launch.local_size
+        items = range(index * simd, (index + 1) * simd)
+        live = min(width * height * depth - items.start, simd)
+        if interface.has_local_ids:
+            # As on hardware, the ids of dead channels just count on, out of range.
+            ids = [(n % width, n // width % height, n // (width * height)) for n in items]
+            for dimension, column in enumerate(zip(*ids, strict=True)):
+                place = interface.local_id_register(dimension) * GRF_BYTES
+                struct.pack_into(f"<{simd}H", payload, place, *column)
+        return Thread(bytes(payload) + cross_thread, (1 << live) - 1)

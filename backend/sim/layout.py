@@ -1,0 +1,204 @@
+"""The records that Python and the compiled core share.
+
+Every field is signed, since numba turns a mix of signed and unsigned integers into floats.
+"""
+
+from enum import IntEnum, auto
+from typing import Any
+
+import numpy as np
+
+LANES = 16  # of one step; a SIMD32 instruction takes two sets of steps
+ALL_CHANNELS = 0xFFFF_FFFF
+GARBAGE = 0xDEAD_BEEF  # what a kernel finds wherever nothing was written
+
+FLOAT_MODES = 64  # see `float_mode`
+
+NO_TARGET = -1  # a branch target that is not the start of an instruction
+A64_SURFACE = -1  # in place of a binding table index
+SCRATCH_SURFACE = -2
+NO_REGION = -1
+SURFACE_COUNT = 256
+ACCUMULATOR_CHANNELS = 32
+
+
+class Rounding(IntEnum):
+    """The values are those of cr0."""
+
+    NEAREST_EVEN = 0
+    UP = 1
+    DOWN = 2
+    TOWARD_ZERO = 3
+
+
+class SourceMode(IntEnum):
+    PACKED = 0  # the source is the offset of LANES adjacent elements in the thread's state
+    SCALAR = 1  # the offset of one element for all lanes
+    CONSTANT = 2  # the value itself
+
+
+class StoreMode(IntEnum):
+    WHOLE = 0  # every lane: for temporaries
+    MASKED = 1
+    SINGLE = 2  # the first lane, if it is enabled
+
+
+class ThreadState(IntEnum):
+    READY = 0
+    WAITING = 1
+    ENDED = 2
+
+
+class Status(IntEnum):
+    """Why the core returned. The machine's `step` and current thread say where."""
+
+    RUNNING = 0  # it used up its budget
+    FINISHED = auto()
+    STEP_LIMIT = auto()
+    NEEDS_STEPS = auto()
+    NEEDS_MESSAGE = auto()  # a descriptor in a0 has a value that was not seen before
+    REFUSED = auto()
+    WILD_BRANCH = auto()
+    WRONG_BARRIER = auto()
+    READ_ONLY = auto()
+
+
+class Fault(IntEnum):
+    """What the core notes before it goes on."""
+
+    READ_OUTSIDE = 0
+    WRITE_OUTSIDE = auto()
+    MISALIGNED = auto()
+    WILD_REGISTER = auto()  # an indirect operand outside the register file
+    PARTIAL_BARRIER = auto()  # some channels of a thread are elsewhere
+    OTHER_BARRIER = auto()  # two threads meet at different instructions
+    DESERTED_BARRIER = auto()  # a thread ended while others wait
+    LONE_WAIT = auto()  # a thread waits, but has not signalled
+    PARKED_AT_END = auto()
+
+
+def _record(**fields: Any) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+# One stage of an instruction. Places are offsets into the state of the thread that runs it.
+STEP = _record(
+    routine="i2",
+    starts="i1",  # 1 in an instruction's first step
+    store_mode="i1",
+    src0_mode="i1",
+    src1_mode="i1",
+    src2_mode="i1",
+    variant="i1",  # a rounding mode, an atomic operation, or what the routine says
+    src0="i8",
+    src1="i8",
+    src2="i8",
+    dst="i4",
+    # Lane i is enabled by bit i of `lanes`, bit `channel + i` of the execution mask and bit
+    # `flag_bit + i` of the predicate word.
+    predicate="i4",
+    lanes="i8",
+    unmasked="i1",  # -1 to ignore the execution mask
+    inverted="i1",  # -1 to invert the predicate
+    channel="i1",
+    flag_bit="i1",
+    instruction="i4",
+    jump="i4",  # the instruction to jump to; in a guard, the step to try next
+    park="i4",  # the instruction where channels are parked
+    surface="i2",
+    element_size="i1",
+    address_size="i1",
+    alignment="i1",  # address bits below this are ignored
+    displacement="i4",
+    count="i2",  # the elements that each lane moves; the table has their offsets in memory
+    pitch="i2",  # from one of those elements to the next in the registers
+    table=("i4", LANES),  # a constant or an offset for each lane
+)
+
+# The start of a thread's state. Its flags, registers, parked channels and temporaries follow.
+THREAD = _record(
+    state="i8",
+    instruction="i8",  # the next to run
+    mask="i8",  # the execution mask; also read as ce0
+    dispatch_mask="i8",
+    call_mask="i8",  # the channels that have yet to return from the current subroutine
+    barrier_id="i8",
+    scratch_region="i8",
+    always="i4",  # all ones: the predicate of a step that has none
+    notifications="i4",
+    control=("i4", 3),  # cr0
+    status=("i4", 4),  # sr0
+    timestamp=("i4", 5),
+    address=("i2", 16),
+    accumulator=("i8", ACCUMULATOR_CHANNELS),  # wider than its type: integers keep their overflow
+)
+
+# Host memory that messages may reach.
+REGION = _record(host="i8", size="i8", address="i8", writable="i8")
+
+# The first occurrence of a fault, and how many there were.
+FAULT = _record(
+    kind="i8",
+    instruction="i8",
+    region="i8",
+    surface="i8",
+    offset="i8",  # into the region; for parked channels, the instruction where they wait
+    group="i8",
+    thread="i8",
+    channel="i8",
+    count="i8",
+)
+MAX_FAULTS = 1024
+
+MACHINE = _record(
+    # The predecoded program.
+    steps="i8",
+    entries="i8",  # by float mode and instruction, the index of the first step, or 0
+    instruction_count="i8",
+    instruction_at="i8",  # by byte address / 8
+    code_size="i8",
+    # Where things lie in a thread's state.
+    registers="i8",
+    register_bytes="i8",
+    parked="i8",  # for each instruction, the channels that wait there
+    # The dispatch.
+    threads="i8",
+    thread_stride="i8",
+    thread_count="i8",
+    templates="i8",  # the start of each thread's state, up to the end of its payload
+    template_size="i8",
+    sets_group_id="i8",
+    groups_x="i8",
+    groups_y="i8",
+    end_group="i8",
+    regions="i8",
+    mapped_regions="i8",  # so many of the first regions have A64 addresses
+    region_count="i8",
+    first_fresh_region="i8",  # from this one on, each group finds them full of garbage
+    surfaces="i8",  # by binding table index, the region
+    step_limit="i8",
+    faults="i8",
+    # What changes during a run.
+    group="i8",
+    live_threads="i8",  # 0 between groups
+    thread="i8",  # the index of the current one
+    turn="i8",  # the instructions left in its turn
+    arrivals="i8",  # at the barrier
+    barrier_step="i8",  # the index of the step by which the first of them arrived
+    executed="i8",
+    group_executed="i8",
+    fault_count="i8",
+    unlisted_faults="i8",
+    step="i8",  # the index of the last step that could not complete
+    detail="i8",  # the region at fault there
+)
+
+
+def offset_of(record: np.dtype[np.void], field: str) -> int:
+    assert record.fields is not None
+    return record.fields[field][1]
+
+
+def float_mode(control: int) -> int:
+    """The bits of cr0.0 that arithmetic obeys (7:4, 10 and 0), side by side."""
+    return (control >> 4 & 0xF) | (control >> 6 & 0x10) | (control & 1) << 5

@@ -1,0 +1,151 @@
+"""The simulated GPU. All of its state is in numpy arrays here, which the core gets by address."""
+
+import math
+import struct
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.abi.interface import SCRATCH_BASE_MASK, THREAD_SLOT_DWORD
+from backend.base.errors import Error
+from backend.isa.instruction import Code
+from backend.isa.messages import LOCAL_MEMORY_INDEX
+from backend.isa.targets import GRF_BYTES
+from backend.sim import layout
+from backend.sim.cache import load_core
+from backend.sim.dispatch import Array, Dispatch, Memory, Thread
+from backend.sim.layout import NO_REGION, Status
+from backend.sim.predecode.program import Program
+
+_ALIGNMENT = 64
+_NO_LIMIT = 1 << 62
+
+
+def _aligned_zeros(size: int) -> NDArray[np.uint8]:
+    """With room after it for the core's writes of whole registers."""
+    spacious = np.zeros(size + _ALIGNMENT + GRF_BYTES, np.uint8)
+    return spacious[-spacious.ctypes.data % _ALIGNMENT :][:size]
+
+
+def _fresh(array: Array, address: int = 0) -> Memory:
+    return Memory(array, _aligned_zeros(array.size), address)
+
+
+class Machine:
+    def __init__(self, code: Code, dispatch: Dispatch, step_limit: int) -> None:
+        self.dispatch = dispatch
+        self.program = Program(code, dispatch.segment_addresses, is_bare=dispatch.range is None)
+        self._core = load_core()
+        self._record = np.zeros(1, layout.MACHINE)
+        self.fields: Any = self._record[0]
+        self._arrays: dict[str, NDArray[Any]] = {}
+        self._describe_program()
+        self._describe_memory()
+        self._describe_threads()
+        groups = dispatch.range.groups if dispatch.range else (1, 1, 1)
+        self._set(groups_x=groups[0], groups_y=groups[1], end_group=math.prod(groups))
+        self._set(sets_group_id=dispatch.range is not None, step_limit=min(step_limit, _NO_LIMIT))
+        self._set(faults=np.zeros(layout.MAX_FAULTS, layout.FAULT))
+
+    def advance(self, budget: int) -> Status:
+        """Runs at most that many instructions. RUNNING means that there is more to do."""
+        status = self._core.run(self._record.ctypes.data, budget)
+        if status not in (Status.NEEDS_STEPS, Status.NEEDS_MESSAGE):
+            return status
+        thread = self.thread_record(int(self.fields["thread"]))
+        mode = layout.float_mode(int(thread["control"][0]))
+        if status is Status.NEEDS_STEPS:
+            self.program.predecode(int(thread["instruction"]), mode)
+        else:
+            descriptor = int(thread["address"].view(np.uint32)[0])
+            self.program.add_message(int(self.fields["step"]), descriptor, mode)
+        self._set(steps=self.program.steps)
+        return Status.RUNNING
+
+    @property
+    def executed(self) -> int:
+        return int(self.fields["executed"])
+
+    @property
+    def progress(self) -> float:
+        return int(self.fields["group"]) / int(self.fields["end_group"])
+
+    @property
+    def faults(self) -> NDArray[np.void]:
+        return self._arrays["faults"][: self.fields["fault_count"]]
+
+    def thread_record(self, index: int) -> Any:
+        return self._arrays["threads"][index, : layout.THREAD.itemsize].view(layout.THREAD)[0]
+
+    def registers(self, thread: int) -> bytes:
+        state = self.program.layout
+        return self._arrays["threads"][thread, state.registers :][: state.register_bytes].tobytes()
+
+    def _set(self, **fields: int | NDArray[Any]) -> None:
+        for name, value in fields.items():
+            if isinstance(value, np.ndarray):
+                self._arrays[name] = value  # which keeps it alive
+            self.fields[name] = value.ctypes.data if isinstance(value, np.ndarray) else value
+
+    def _describe_program(self) -> None:
+        program, state = self.program, self.program.layout
+        self._set(steps=program.steps, entries=program.entries)
+        self._set(instruction_count=len(program.instructions), code_size=program.map.addresses[-1])
+        self._set(instruction_at=program.instruction_at, parked=state.parked)
+        self._set(registers=state.registers, register_bytes=state.register_bytes)
+
+    def _describe_memory(self) -> None:
+        """The regions are the dispatch's memories, then private, local and scratch memory."""
+        dispatch = self.dispatch
+        self.memories = memories = [*dispatch.memories]
+        if not all(each.data.flags.c_contiguous for each in memories):
+            raise Error("the memory of a dispatch must be contiguous")
+        self._set(first_fresh_region=len(memories))
+        if dispatch.private_memory:
+            memories.append(_fresh(dispatch.private_memory, dispatch.private_address))
+        self._set(mapped_regions=len(memories))
+
+        surfaces = np.full(layout.SURFACE_COUNT, NO_REGION, np.int64)
+        for index, surface in dispatch.surfaces.items():
+            if surface.memory and 0 <= index < len(surfaces):
+                surfaces[index] = memories.index(surface.memory)
+        surfaces[LOCAL_MEMORY_INDEX] = len(memories)
+        memories.append(_fresh(Array("local memory", dispatch.local_memory)))
+
+        self._first_scratch_region = len(memories)
+        for thread in dispatch.threads:
+            (slot,) = struct.unpack_from("<I", thread.payload, 4 * THREAD_SLOT_DWORD)
+            scratch = Array("scratch memory", dispatch.scratch_memory)
+            memories.append(_fresh(scratch, slot & SCRATCH_BASE_MASK))
+        rows = [
+            (each.data.ctypes.data, each.data.nbytes, each.address, each.data.flags.writeable)
+            for each in memories
+        ]
+        self._set(regions=np.array(rows, layout.REGION), region_count=len(rows), surfaces=surfaces)
+
+    def _describe_threads(self) -> None:
+        state, threads = self.program.layout, self.dispatch.threads
+        payload = max(len(thread.payload) for thread in threads)
+        if payload > state.register_bytes:
+            raise Error(f"{payload} bytes do not fit in a register file of {state.register_bytes}")
+        size = state.registers + payload + -payload % GRF_BYTES
+        templates = np.zeros((len(threads), size), np.uint8)
+        for index, thread in enumerate(threads):
+            self._fill_template(templates[index], index, thread)
+        states = _aligned_zeros(len(threads) * state.size).reshape(len(threads), state.size)
+        self._set(templates=templates, template_size=size, thread_count=len(threads))
+        self._set(threads=states, thread_stride=state.size)
+
+    def _fill_template(self, template: NDArray[np.uint8], index: int, thread: Thread) -> None:
+        record: Any = template[: layout.THREAD.itemsize].view(layout.THREAD)[0]
+        state = self.program.layout
+        if self.dispatch.range:  # bare code starts from zeros
+            template[state.flags :].view(np.uint32)[:] = layout.GARBAGE
+            for name in ("address", "accumulator"):
+                record[name].view(np.uint32)[:] = layout.GARBAGE
+        template[state.registers :][: len(thread.payload)] = np.frombuffer(thread.payload, np.uint8)
+        record["mask"] = record["dispatch_mask"] = record["call_mask"] = thread.mask
+        record["status"].view(np.uint32)[2:] = thread.mask
+        record["always"] = -1
+        record["scratch_region"] = self._first_scratch_region + index

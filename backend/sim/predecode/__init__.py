@@ -1,0 +1,1 @@
+"""Turns instructions into the steps that the core runs."""

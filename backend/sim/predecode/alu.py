@@ -1,0 +1,202 @@
+"""An ALU instruction in stages: load the sources, operate, convert to dst's type, and store."""
+
+from dataclasses import dataclass, replace
+
+from backend.isa.instruction import Condition, Instruction, Option
+from backend.isa.opcodes import MACRO_FUNCTIONS, Opcode
+from backend.isa.operands import Destination, Immediate, RegisterFile, Source
+from backend.isa.targets import GRF_BYTES
+from backend.isa.types import Type
+from backend.sim.layout import LANES
+from backend.sim.predecode import integers
+from backend.sim.predecode.float_opcodes import FLOAT_OPCODES
+from backend.sim.predecode.floats import Floats, modified_bits, scalar_type
+from backend.sim.predecode.integer_opcodes import INTEGER_OPCODES, moved
+from backend.sim.predecode.integers import Integer, natural_kind
+from backend.sim.predecode.operands import file_of, implicit_accumulator, read, write
+from backend.sim.predecode.state import ALWAYS
+from backend.sim.predecode.steps import Lanes, Refusal, Steps, Value, constant
+from backend.sim.routines import FLAG, I32, I64
+
+_CARRY_OPCODES = (Opcode.ADDC, Opcode.SUBB)
+
+
+@dataclass(slots=True)
+class _Outputs:
+    bits: Value | None = None  # for dst
+    flag: Value | None = None
+    accumulator: Value | None = None
+    remainder: Value | None = None
+
+
+def lower_alu(steps: Steps, instruction: Instruction) -> None:
+    """Every source is read before anything is written."""
+    dst = instruction.dst
+    count = (instruction.function or instruction.opcode).source_count
+    if dst is None or dst.type.is_vector or len(instruction.sources) < count:
+        raise Refusal("its operands do not suit its opcode")
+    if len(instruction.sources) > count:  # math of one source may name null as its second
+        instruction = replace(instruction, sources=instruction.sources[:count])
+    size = instruction.exec_size
+    parts = [Lanes(steps, instruction, n, min(size - n, LANES)) for n in range(0, size, LANES)]
+    results = [_compute(lanes, dst) for lanes in parts]
+    for lanes, outputs in zip(parts, results, strict=True):
+        if outputs.bits and len(parts) > 1:  # it may be a source that the other part overwrites
+            outputs.bits = lanes.apply("move", lanes.resize(outputs.bits, natural_kind(dst.type)))
+    for lanes, outputs in zip(parts, results, strict=True):
+        _commit(lanes, dst, outputs)
+
+
+def _commit(lanes: Lanes, dst: Destination, outputs: _Outputs) -> None:
+    instruction = lanes.instruction
+    enable = lanes.masked if instruction.opcode is Opcode.SEL else lanes.enabled
+    if Option.ACCUMULATOR_WRITE in instruction.options or instruction.opcode in _CARRY_OPCODES:
+        kept = outputs.accumulator or outputs.bits
+        if kept:
+            copy = lanes.apply("move", lanes.resize(kept, I64, dst.type.is_signed))
+            write(lanes, implicit_accumulator(dst), copy, enable)
+    if outputs.bits:
+        write(lanes, dst, outputs.bits, enable)
+    if outputs.remainder:
+        span = instruction.exec_size * dst.stride * dst.type.size
+        later = dst.subregister + (span + -span % GRF_BYTES) // dst.type.size
+        write(lanes, replace(dst, subregister=later), outputs.remainder, enable)
+    if outputs.flag:  # last, as it may be the predicate too
+        lanes.store(outputs.flag, lanes.flag_place, enable)
+
+
+def _compute(lanes: Lanes, dst: Destination) -> _Outputs:
+    instruction = lanes.instruction
+    opcode, condition = instruction.opcode, instruction.condition
+    if len({source.type.is_float for source in instruction.sources}) > 1:
+        raise Refusal("it mixes integer and float sources")
+    if opcode in (Opcode.CMP, Opcode.CMPN):
+        return _comparison(lanes, dst)
+    if opcode is Opcode.CSEL or (opcode is Opcode.SEL and not condition):
+        return _Outputs(_selection(lanes, dst))
+    if opcode is Opcode.SEL and instruction.predicate:
+        raise Refusal("sel has both a predicate and a condition")
+
+    is_move = opcode in (Opcode.MOV, Opcode.MOVI)
+    if is_move and condition is not Condition.OVERFLOW:
+        outputs = _Outputs(_converted(lanes, 0, dst))
+    elif instruction.sources[0].type.is_float and not is_move:
+        outputs = _float_operation(lanes, dst)
+    else:
+        outputs = _integer_operation(lanes, dst, is_move)
+    if condition and opcode is not Opcode.SEL and not outputs.flag:
+        assert outputs.bits
+        outputs.flag = _test_result(lanes, condition, outputs.bits, dst.type)
+    return outputs
+
+
+def _precision(*operands: Destination | Source | Immediate) -> Type:
+    types = [scalar_type(operand.type) for operand in operands if operand.type.is_float]
+    return max(types, key=lambda type: type.size)
+
+
+def _unknown(lanes: Lanes, sources: str) -> Refusal:
+    key = lanes.instruction.function or lanes.instruction.opcode
+    is_known = key in FLOAT_OPCODES or key in INTEGER_OPCODES or key is Opcode.MOV
+    return Refusal(f"it takes no {sources} sources" if is_known else "this opcode is not simulated")
+
+
+def _float_operation(lanes: Lanes, dst: Destination) -> _Outputs:
+    instruction = lanes.instruction
+    operation = FLOAT_OPCODES.get(instruction.function or instruction.opcode)
+    if operation is None:
+        raise _unknown(lanes, "float")
+    copies = instruction.opcode is Opcode.SEL
+    floats = Floats(lanes, _precision(dst, *instruction.sources), flushes=not copies)
+    bits = floats.to_bits(operation(floats), dst.type, instruction.saturate)
+    exits = instruction.function in MACRO_FUNCTIONS and instruction.condition is Condition.EARLY_OUT
+    return _Outputs(bits, Value(FLAG, ALWAYS) if exits else None)
+
+
+def _integer_operation(lanes: Lanes, dst: Destination, is_move: bool) -> _Outputs:
+    instruction = lanes.instruction
+    operation = (
+        moved if is_move else INTEGER_OPCODES.get(instruction.function or instruction.opcode)
+    )
+    if operation is None:
+        raise _unknown(lanes, "integer")
+    tests_overflow = instruction.condition is Condition.OVERFLOW
+    if tests_overflow and (dst.type.is_float or instruction.sources[0].type.is_float):
+        raise Refusal("the condition (ov) is simulated only for integers")
+    number, accumulator, remainder = operation(lanes)
+    outputs = _Outputs(_integer_to_bits(lanes, number, dst), None, accumulator, remainder)
+    if tests_overflow:
+        fitting = integers.saturated(lanes, number, dst.type)
+        outputs.flag = integers.compare(lanes, Condition.NE, number, fitting)
+    return outputs
+
+
+def _integer_to_bits(lanes: Lanes, number: Integer, dst: Destination) -> Value:
+    saturate = lanes.instruction.saturate
+    if dst.type.is_float:
+        floats = Floats(lanes, dst.type, flushes=False)
+        return floats.to_bits(floats.from_integer(number), dst.type, saturate)
+    value, signed = integers.saturated(lanes, number, dst.type) if saturate else number
+    kind = natural_kind(dst.type)
+    return value if kind.size <= value.kind.size <= 8 else lanes.resize(value, I64, signed)
+
+
+def _converted(lanes: Lanes, position: int, dst: Destination) -> Value:
+    """One source as `mov` would write it."""
+    instruction = lanes.instruction
+    source = instruction.sources[position]
+    type, saturate = scalar_type(source.type), instruction.saturate
+    if type is dst.type and not saturate:
+        if type.is_float:
+            return modified_bits(lanes, source)
+        if isinstance(source, Source) and not (source.negate or source.absolute):
+            return read(lanes, source)
+    if not type.is_float:
+        return _integer_to_bits(lanes, moved(lanes, position).number, dst)
+    # OpenCL needs vstore_half to keep denormals in every mode, and it is a plain `mov`.
+    floats = Floats(lanes, type, flushes=Type.HF not in (type, dst.type))
+    return floats.to_bits(floats.load(source), dst.type, saturate)
+
+
+def _selection(lanes: Lanes, dst: Destination) -> Value:
+    instruction, kind = lanes.instruction, natural_kind(dst.type)
+    a, b = (lanes.resize(_converted(lanes, n, dst), kind, dst.type.is_signed) for n in (0, 1))
+    if instruction.opcode is Opcode.CSEL:
+        tested = instruction.sources[2]
+        return lanes.select(_compare(lanes, tested, Immediate(0, tested.type)), a, b)
+    flag = Value(FLAG, lanes.enabled.get("predicate", ALWAYS))
+    return lanes.select(flag, b, a) if lanes.enabled.get("inverted") else lanes.select(flag, a, b)
+
+
+def _compare(lanes: Lanes, left: Source | Immediate, right: Source | Immediate) -> Value:
+    condition = lanes.instruction.condition
+    if condition is None:
+        raise Refusal("it has no condition")
+    if not left.type.is_float:
+        return integers.compare(lanes, condition, *integers.load_exactly(lanes, left, right))
+    floats = Floats(lanes, _precision(left, right))
+    a, b = floats.load(left), floats.load(right)
+    flag = floats.compare(condition, a, b)
+    if lanes.instruction.opcode is not Opcode.CMPN:
+        return flag
+    # With a NaN in src1, cmpn gives the opposite of cmp, so that min and max pick src0.
+    return lanes.combine_flags("xor", flag, floats.compare(Condition.UNORDERED, b, b))
+
+
+def _comparison(lanes: Lanes, dst: Destination) -> _Outputs:
+    flag, kind = _compare(lanes, *lanes.instruction.sources), natural_kind(dst.type)
+    if file_of(dst) is RegisterFile.NULL and not lanes.instruction.options & {
+        Option.ACCUMULATOR_WRITE
+    }:
+        return _Outputs(flag=flag)
+    return _Outputs(lanes.select(flag, constant(kind, -1), constant(kind, 0)), flag)
+
+
+def _test_result(lanes: Lanes, condition: Condition, bits: Value, type: Type) -> Value:
+    """Compares with zero what dst receives, after saturation and narrowing."""
+    number = integers.from_bits(lanes, bits, type)
+    if type.is_float:
+        floats = Floats(lanes, type)
+        return floats.compare(condition, floats.from_bits(number.value, type), floats.constant(0))
+    zero = lanes.resize(constant(I32, 0), number.value.kind)
+    return integers.compare(lanes, condition, number, Integer(zero, number.signed))

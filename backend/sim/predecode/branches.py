@@ -1,0 +1,148 @@
+"""Branches as steps that park channels, and move the thread by JIP when none is left."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+from backend.encode.layout import NATIVE_BYTES
+from backend.isa.instruction import (
+    BranchTarget,
+    Code,
+    Instruction,
+    Label,
+    Option,
+    instructions_of,
+    label_positions,
+)
+from backend.isa.opcodes import CALL_OPCODES, Form, Opcode
+from backend.isa.operands import Destination, Immediate, Source
+from backend.sim.layout import ALL_CHANNELS
+from backend.sim.predecode.operands import place_of
+from backend.sim.predecode.state import FLAG_BYTES
+from backend.sim.predecode.steps import Lanes, Refusal, Step, Steps
+from backend.sim.routines import Action
+
+_JOINS = (Opcode.ENDIF, Opcode.JOIN)
+
+
+class CodeMap:
+    """Positions, byte addresses and labels. The end of the code counts as a position."""
+
+    def __init__(self, code: Code) -> None:
+        self.instructions = instructions_of(code)
+        sizes = (NATIVE_BYTES >> (Option.COMPACTED in each.options) for each in self.instructions)
+        self.addresses = [0, *accumulate(sizes)]
+        self._labels = label_positions(code)
+        self._positions = {address: position for position, address in enumerate(self.addresses)}
+        self.landings = set(self._landings())
+
+    def resolve(self, position: int, target: BranchTarget | None) -> int:
+        if isinstance(target, Label):
+            found = self._labels.get(target)
+        elif target is None:
+            raise Refusal("it lacks a target")
+        else:
+            is_absolute = self.instructions[position].opcode is Opcode.CALLA
+            found = self._positions.get(target + (0 if is_absolute else self.addresses[position]))
+        if found is None:
+            raise Refusal("its target is not the start of an instruction")
+        return found
+
+    def parking_place(self, position: int) -> int | None:
+        """Where the channels that a branch leaves behind wait for the thread."""
+        branch = self.instructions[position]
+        match branch.opcode:
+            case Opcode.WHILE | Opcode.BRD | Opcode.CALL | Opcode.CALLA:
+                return position + 1
+            case Opcode.GOTO if branch.branch_control:
+                return position + 1
+            case Opcode.IF | Opcode.ELSE if not branch.branch_control:
+                return self.resolve(position, branch.jip)
+            case Opcode.BREAK:  # its UIP is the `while`
+                return self.resolve(position, branch.uip) + 1
+            case Opcode.GOTO | Opcode.ELSE | Opcode.CONT | Opcode.HALT | Opcode.BRC:
+                return self.resolve(position, branch.uip)
+        return None
+
+    def _landings(self) -> Iterator[int]:
+        for position, instruction in enumerate(self.instructions):
+            try:
+                if (
+                    instruction.opcode.form is Form.BRANCH
+                    and (place := self.parking_place(position)) is not None
+                ):
+                    yield place
+            except Refusal:
+                continue  # it is refused again if a thread gets there
+
+
+def wakes_channels(instruction: Instruction) -> bool:
+    return instruction.opcode in _JOINS
+
+
+def lower_branch(steps: Steps, instruction: Instruction, code: CodeMap) -> None:
+    position, opcode = steps.context.position, instruction.opcode
+    if opcode in _JOINS:
+        has_target = instruction.jip not in (None, 0)
+        steps.add(
+            Action.JOIN,
+            jump=code.resolve(position, instruction.jip) if has_target else position + 1,
+        )
+        return
+    enabled = Lanes(steps, instruction, 0, instruction.exec_size).enabled
+    if opcode is Opcode.JMPI:
+        target = _target(steps, instruction, code, code.addresses[position + 1])
+        action = Action.JUMP if "jump" in target else Action.JUMP_BY_REGISTER
+        steps.add(action, **enabled | target | {"lanes": 1, "unmasked": -1})
+    elif opcode in CALL_OPCODES or opcode is Opcode.RET:
+        _lower_subroutine(steps, instruction, code, enabled)
+    else:
+        _lower_divergent(steps, instruction, code, enabled)
+
+
+def _lower_divergent(steps: Steps, branch: Instruction, code: CodeMap, enabled: Step) -> None:
+    position = steps.context.position
+    if branch.sources:
+        raise Refusal("a target in a register is not simulated for this branch")
+    jip, park = code.resolve(position, branch.jip), code.parking_place(position)
+    if park is None:
+        raise Refusal("its branch control bit is not simulated")
+    if branch.opcode in (Opcode.WHILE, Opcode.BRD):
+        steps.add(Action.LOOP, jump=jip, park=park, **enabled)
+    elif branch.opcode is Opcode.GOTO and branch.branch_control:
+        steps.add(Action.LOOP, jump=code.resolve(position, branch.uip), park=park, **enabled)
+        steps.add(Action.PARK, jump=jip, park=park, lanes=0)
+    else:
+        if branch.opcode is Opcode.IF:  # the channels that fail are the ones to leave
+            enabled = enabled | {"inverted": ~enabled.get("inverted", 0)}
+        steps.add(Action.PARK, jump=jip, park=park, **enabled)
+
+
+def _lower_subroutine(steps: Steps, branch: Instruction, code: CodeMap, enabled: Step) -> None:
+    position = steps.context.position
+    if branch.exec_size == 1:  # one channel decides for the whole thread
+        word = steps.temporary(FLAG_BYTES)
+        steps.add(Action.ANY_ENABLED, dst=word, **enabled | {"unmasked": -1})
+        enabled = {"predicate": word, "lanes": ALL_CHANNELS, "unmasked": -branch.no_mask}
+    if branch.opcode is Opcode.RET:
+        saved = _dwords(steps, branch.sources[0] if branch.sources else None, 2)
+        steps.add(Action.RETURN, src0=saved, **enabled)
+        return
+    base = 0 if branch.opcode is Opcode.CALLA else code.addresses[position]
+    fields = {"dst": _dwords(steps, branch.dst, 2), "src2": code.addresses[position + 1]}
+    steps.add(
+        Action.CALL, park=position + 1, **fields, **_target(steps, branch, code, base), **enabled
+    )
+
+
+def _target(steps: Steps, branch: Instruction, code: CodeMap, base: int) -> Step:
+    """A target in a register counts bytes from `base`."""
+    if branch.sources:
+        return {"src0": _dwords(steps, branch.sources[0], 1), "src1": base}
+    return {"jump": code.resolve(steps.context.position, branch.jip)}
+
+
+def _dwords(steps: Steps, operand: Destination | Source | Immediate | None, count: int) -> int:
+    if operand is None or isinstance(operand, Immediate):
+        raise Refusal("its operands do not suit its opcode")
+    start = operand.subregister * operand.type.size
+    return place_of(steps.context, operand, start + 4 * count) + start

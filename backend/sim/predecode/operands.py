@@ -1,0 +1,189 @@
+"""Steps that fetch a source's lanes and store a destination's, whatever their regions."""
+
+from collections.abc import Callable, Sequence
+
+from backend.abi.interface import AddressPart
+from backend.isa.literals import float_bits
+from backend.isa.operands import Destination, Immediate, Indirect, Register, RegisterFile, Source
+from backend.isa.printer import format_register
+from backend.isa.regions import lane_offsets
+from backend.isa.targets import GEN9, GRF_BYTES
+from backend.isa.types import Type
+from backend.sim.layout import ACCUMULATOR_CHANNELS, LANES, SourceMode
+from backend.sim.predecode.state import ACCUMULATOR, ADDRESS
+from backend.sim.predecode.steps import Context, Lanes, Refusal, Step, Value, constant, padded
+from backend.sim.routines import I64, INTEGER_KINDS, Action
+
+LaneMap = Callable[[int], int]  # for each channel, the one whose element it takes
+
+
+def file_of(operand: Destination | Source | Immediate) -> RegisterFile | None:
+    register = getattr(operand, "register", None)
+    return register.file if isinstance(register, Register) else None
+
+
+def place_of(context: Context, operand: Destination | Source, end: int) -> int:
+    """Where the operand's register starts. The operand must end `end` bytes after that."""
+    register = operand.register
+    span = context.layout.span(register) if isinstance(register, Register) else None
+    name = format_register(register)
+    if isinstance(operand, Destination) and not (span and span.writable):
+        raise Refusal(f"writing {name} is not simulated")
+    if not span or (isinstance(operand, Source) and not span.readable):
+        raise Refusal(f"reading {name} is not simulated")
+    if end > span.size:
+        raise Refusal(f"the operand in {name} runs past the end of its register file")
+    return span.place
+
+
+def immediate_bits(context: Context, immediate: Immediate) -> int:
+    relocation = immediate.relocation
+    if relocation is None:
+        return immediate.bits
+    if relocation.segment not in context.segment_addresses:
+        raise Refusal(f"it refers to {relocation.segment}, which the program does not have")
+    address = context.segment_addresses[relocation.segment] + relocation.addend
+    return address >> 32 if relocation.part is AddressPart.HIGH else address
+
+
+def read(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None = None) -> Value:
+    """The source's bits, before any modifier. Vector immediates come as dwords."""
+    kind = INTEGER_KINDS[source.type.size]
+    channels = _channels(lanes, source, lane_map)
+    if isinstance(source, Immediate):
+        if source.type.is_vector:
+            return lanes.table([_vector_element(source, channel) for channel in channels])
+        return constant(kind, immediate_bits(lanes.context, source))
+    if file_of(source) is RegisterFile.INSTRUCTION_POINTER:
+        return constant(kind, lanes.context.address)
+    offsets = _offsets(source, channels)
+    if isinstance(source.register, Indirect):
+        if lane_map and source.region.vstride is None:
+            raise Refusal("it cannot take one address a row")
+        # Only the addresses of running channels mean anything.
+        return _gather(lanes, kind.size, _indirect(lanes, source, offsets) | lanes.masked)
+    return read_at(lanes, _places(lanes.context, source, offsets), kind.size)
+
+
+def read_at(lanes: Lanes, places: Sequence[int], size: int) -> Value:
+    kind, pitch = INTEGER_KINDS[size], _pitch(places)
+    if pitch == 0:
+        return Value(kind, places[0], SourceMode.SCALAR)
+    if pitch in (1, 2, 4, 8) and pitch >= size:
+        return lanes.resize(Value(INTEGER_KINDS[pitch], places[0]), kind)
+    return _gather(lanes, size, {"table": padded([*places]), "lanes": lanes.all})
+
+
+def write(lanes: Lanes, dst: Destination, bits: Value, enable: Step) -> None:
+    """The value may be wider than the type; only the accumulator keeps the excess."""
+    size, file = dst.type.size, file_of(dst)
+    if file is RegisterFile.NULL:
+        return
+    offsets = _offsets(dst, range(lanes.first, lanes.first + lanes.count))
+    if align16 := lanes.instruction.align16:
+        enable = enable | {"lanes": lanes.all & align16.write_mask * 0x1111}
+    if isinstance(dst.register, Indirect):
+        _scatter(lanes, bits, size, _indirect(lanes, dst, offsets) | enable)
+        return
+    places = _places(lanes.context, dst, offsets)
+    if file is RegisterFile.ACCUMULATOR:
+        bits, size = lanes.resize(bits, I64, dst.type.is_signed), I64.size
+    pitch = _pitch(places)
+    if pitch == size or lanes.count == 1:
+        lanes.store(lanes.resize(bits, INTEGER_KINDS[size]), places[0], enable)
+    elif pitch in (4, 8) and pitch > size:
+        lanes.merge(lanes.resize(bits, INTEGER_KINDS[pitch]), size, places[0], enable)
+    else:
+        _scatter(lanes, bits, size, {"table": padded(places)} | enable)
+
+
+def implicit_accumulator(dst: Destination) -> Destination:
+    """It starts at the same element of its register as dst does."""
+    first = dst.subregister % (GRF_BYTES // dst.type.size)
+    return Destination(Register(RegisterFile.ACCUMULATOR), dst.type, first)
+
+
+def read_accumulator(lanes: Lanes, dst: Destination) -> Value:
+    """All 64 bits of each channel of the implicit accumulator."""
+    operand = implicit_accumulator(dst)
+    offsets = _offsets(operand, range(lanes.first, lanes.first + lanes.count))
+    return read_at(lanes, _places(lanes.context, operand, offsets), I64.size)
+
+
+def _channels(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None) -> list[int]:
+    channels = [*range(lanes.first, lanes.first + lanes.count)]
+    if lane_map:
+        channels = [*map(lane_map, channels)]
+    instruction = lanes.instruction
+    if instruction.align16 and isinstance(source, Source):
+        if source.type.size == 8:
+            raise Refusal("Align16 swizzles of 64-bit types are not simulated")
+        names = [each is source for each in instruction.sources]
+        if any(names):
+            swizzle = instruction.align16.swizzles[names.index(True)]
+            channels = [n & ~3 | swizzle >> 2 * (n & 3) & 3 for n in channels]
+    return channels
+
+
+def _offsets(operand: Destination | Source, channels: Sequence[int]) -> list[int]:
+    offsets = lane_offsets(operand, max(channels) + 1)
+    if min(offsets) < 0:
+        raise Refusal("an operand starts before its register")
+    return [offsets[channel] for channel in channels]
+
+
+def _places(context: Context, operand: Destination | Source, offsets: list[int]) -> list[int]:
+    size, register = operand.type.size, operand.register
+    if isinstance(register, Register) and register.file is RegisterFile.ACCUMULATOR:
+        channels = [(register.number * GRF_BYTES + offset) // size for offset in offsets]
+        if register.number > 1 or max(channels) >= ACCUMULATOR_CHANNELS:
+            raise Refusal("the operand runs past the end of the accumulator")
+        return [ACCUMULATOR + I64.size * channel for channel in channels]
+    start = place_of(context, operand, max(offsets) + size)
+    return [start + offset for offset in offsets]
+
+
+def _pitch(places: Sequence[int]) -> int | None:
+    """The distance from each lane to the next, if it is always the same."""
+    pitch = places[1] - places[0] if len(places) > 1 else 0
+    is_even = all(place == places[0] + lane * pitch for lane, place in enumerate(places))
+    return pitch if is_even else None
+
+
+def _indirect(lanes: Lanes, operand: Destination | Source, offsets: list[int]) -> Step:
+    register = operand.register
+    assert isinstance(register, Indirect)
+    by_row = isinstance(operand, Source) and operand.region.vstride is None
+    row = operand.region.width if isinstance(operand, Source) and by_row else 2 * LANES
+    if row < 1 or row & row - 1:
+        raise Refusal("its region's width is not a power of two")
+    if register.address + (lanes.first + lanes.count - 1) // row >= GEN9.address_words:
+        raise Refusal("its addresses run past the end of a0")
+    if abs(register.offset) + max(offsets) >= 1 << 16:
+        raise Refusal("its offset lies outside the register file")
+    return {
+        "src1": ADDRESS + 2 * (register.address + lanes.first // row),
+        "variant": row.bit_length() - 1,
+        "table": padded([register.offset + offset for offset in offsets]),
+    }
+
+
+def _gather(lanes: Lanes, size: int, fields: Step) -> Value:
+    result = Value(INTEGER_KINDS[size], lanes.steps.temporary(LANES * size))
+    lanes.steps.add(Action.GATHER, dst=result.place, element_size=size, **fields)
+    return result
+
+
+def _scatter(lanes: Lanes, bits: Value, size: int, fields: Step) -> None:
+    # A copy, so that no lane overwrites the source of a later one.
+    copy = lanes.apply("move", lanes.resize(bits, INTEGER_KINDS[size]))
+    lanes.steps.add(Action.SCATTER, src0=copy.place, element_size=size, **fields)
+
+
+def _vector_element(immediate: Immediate, channel: int) -> int:
+    if immediate.type is not Type.VF:
+        nibble = immediate.bits >> 4 * (channel % 8) & 0xF
+        return nibble - 16 if immediate.type is Type.V and nibble > 7 else nibble
+    byte = immediate.bits >> 8 * (channel % 4) & 0xFF
+    magnitude = (1 + (byte & 0xF) / 16) * 2.0 ** ((byte >> 4 & 7) - 3) if byte & 0x7F else 0.0
+    return byte >> 7 << 31 | (float_bits(magnitude, Type.F) or 0)

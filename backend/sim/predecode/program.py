@@ -1,0 +1,142 @@
+"""The steps of a whole kernel. They are made when a thread first needs them.
+
+What an instruction does depends on cr0's float mode, and what a send does may depend on a0.0, so
+an instruction has steps for each mode and each descriptor that it has met.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from backend.abi.interface import Segment
+from backend.isa.instruction import Code, Instruction
+from backend.isa.opcodes import Form, Opcode
+from backend.isa.operands import Register, RegisterFile, Source
+from backend.isa.targets import CHANNEL_COUNT
+from backend.sim.layout import FLOAT_MODES, NO_TARGET, STEP
+from backend.sim.predecode.alu import lower_alu
+from backend.sim.predecode.branches import CodeMap, lower_branch, wakes_channels
+from backend.sim.predecode.operands import file_of
+from backend.sim.predecode.sends import lower_send
+from backend.sim.predecode.state import ADDRESS, ThreadLayout
+from backend.sim.predecode.steps import Context, Refusal, Step, Steps
+from backend.sim.routines import Action
+
+MAX_DESCRIPTORS = 512  # that one send may meet in a0.0
+_BATCH = 256  # instructions predecoded in one go, so that a run can stop in between
+_NO_DESCRIPTOR = -1
+_LAST_ACTIONS = (Action.CONTINUE, Action.GUARD, Action.END, Action.REFUSE)
+
+
+class Program:
+    def __init__(self, code: Code, segment_addresses: Mapping[Segment, int], is_bare: bool) -> None:
+        self.map = CodeMap(code)
+        self.instructions = self.map.instructions
+        self.layout = ThreadLayout(self.instructions)
+        self._segment_addresses, self._is_bare = segment_addresses, is_bare
+        self.steps = np.zeros(1024, STEP)
+        self._step_count = 1  # index 0 stands for "not yet"
+        self.entries = np.zeros((FLOAT_MODES, len(self.instructions) + 1), np.int32)
+        self.instruction_at = np.full(self.map.addresses[-1] // 8 + 1, NO_TARGET, np.int64)
+        self.instruction_at[np.array(self.map.addresses) // 8] = range(len(self.map.addresses))
+        self.refusals: list[str] = []  # a REFUSE step's src0 is an index into this
+        self._descriptor_counts: Counter[int] = Counter()
+
+    def predecode(self, start: int, float_mode: int) -> None:
+        """From that instruction on, until the thread has no way to the next."""
+        rows: list[Step] = []
+        for position in range(start, start + _BATCH):
+            steps = self._lowered(position, float_mode, self._lower)
+            steps.rows[0]["starts"] = position < len(self.instructions)
+            self.entries[float_mode, position] = self._step_count + len(rows)
+            if position == start + _BATCH - 1 or self._must_look_up_next(position, float_mode):
+                _end_run(steps)
+            rows += steps.rows
+            if rows[-1]["routine"] in _LAST_ACTIONS:
+                break
+        self._append(rows)
+
+    def add_message(self, guard: int, descriptor: int, float_mode: int) -> None:
+        """Gives the last guard of a send an alternative, for this value of a0.0."""
+        position = int(self.steps[guard]["instruction"])
+        self._descriptor_counts[position] += 1
+
+        def lower(steps: Steps) -> None:
+            if self._descriptor_counts[position] > MAX_DESCRIPTORS:
+                raise Refusal(f"a0.0 has held more than {MAX_DESCRIPTORS} different descriptors")
+            steps.add(Action.GUARD, src0=ADDRESS, src1=descriptor)
+            lower_send(steps, self.instructions[position], descriptor)
+            steps.add(Action.CONTINUE, jump=position + 1)
+
+        self.steps[guard]["jump"] = self._step_count
+        self._append(self._lowered(position, float_mode, lower).rows)
+
+    def _lowered(self, position: int, float_mode: int, lower: Callable[[Steps], None]) -> Steps:
+        address = self.map.addresses[position]
+        steps = Steps(Context(self.layout, self._segment_addresses, float_mode, position, address))
+        try:
+            lower(steps)
+        except Refusal as refusal:
+            steps.rows.clear()
+            steps.add(Action.REFUSE, src0=len(self.refusals))
+            self.refusals.append(str(refusal))
+        return steps
+
+    def _lower(self, steps: Steps) -> None:
+        position = steps.context.position
+        instruction = self.instructions[position] if position < len(self.instructions) else None
+        if position in self.map.landings and not (instruction and wakes_channels(instruction)):
+            steps.add(Action.WAKE)
+        if instruction:
+            _lower_instruction(steps, instruction, self.map)
+        elif self._is_bare:
+            steps.add(Action.END)
+        else:
+            raise Refusal("the thread runs past the last instruction; it must end with {EOT}")
+        if not steps.rows:  # it does nothing, but it counts
+            steps.add(Action.JUMP, lanes=0)
+
+    def _must_look_up_next(self, position: int, float_mode: int) -> bool:
+        if position == len(self.instructions):
+            return False
+        dst = self.instructions[position].dst
+        may_change_mode = dst is not None and file_of(dst) is RegisterFile.CONTROL
+        return may_change_mode or bool(self.entries[float_mode, position + 1])
+
+    def _append(self, rows: list[Step]) -> None:
+        end = self._step_count + len(rows)
+        if end > len(self.steps):
+            self.steps = np.concatenate([self.steps, np.zeros(end, STEP)], dtype=STEP)
+        self.steps[self._step_count : end] = [tuple(row.values()) for row in rows]
+        self._step_count = end
+
+
+def _end_run(steps: Steps) -> None:
+    if not steps.rows or steps.rows[-1]["routine"] not in _LAST_ACTIONS:
+        steps.add(Action.CONTINUE, jump=steps.context.position + 1)
+
+
+def _lower_instruction(steps: Steps, instruction: Instruction, code: CodeMap) -> None:
+    opcode = instruction.opcode
+    if not 1 <= instruction.exec_size <= CHANNEL_COUNT:
+        raise Refusal(f"its execution size is not from 1 to {CHANNEL_COUNT}")
+    if opcode.form is Form.BRANCH:
+        lower_branch(steps, instruction, code)
+    elif opcode.form is Form.SEND and instruction.descriptors:
+        _lower_any_send(steps, instruction, instruction.descriptors.message)
+    elif opcode is Opcode.WAIT:
+        steps.add(Action.WAIT)
+    elif opcode is Opcode.ILLEGAL:
+        raise Refusal("it raises an exception on hardware")
+    elif opcode is not Opcode.NOP:
+        lower_alu(steps, instruction)
+
+
+def _lower_any_send(steps: Steps, instruction: Instruction, descriptor: int | Source) -> None:
+    if isinstance(descriptor, int):
+        lower_send(steps, instruction, descriptor)
+    elif descriptor.register == Register(RegisterFile.ADDRESS) and not descriptor.subregister:
+        steps.add(Action.GUARD, src0=ADDRESS, src1=_NO_DESCRIPTOR)
+    else:
+        raise Refusal("a descriptor in a register must be in a0.0")

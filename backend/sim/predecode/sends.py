@@ -1,0 +1,181 @@
+"""Messages as steps."""
+
+from backend.abi.interface import SCRATCH_BASE_MASK, THREAD_SLOT_DWORD
+from backend.isa.instruction import Instruction, Option
+from backend.isa.messages import (
+    END_OF_THREAD,
+    HAS_HEADER,
+    OWORD_BYTES,
+    PAYLOAD_LENGTH,
+    RESPONSE_LENGTH,
+    SECOND_PAYLOAD_LENGTH,
+    SHARED_FUNCTION,
+    STATELESS_INDEXES,
+    Kind,
+    Layout,
+    Message,
+    SharedFunction,
+    decode_message,
+)
+from backend.isa.operands import Destination, Immediate, RegisterFile, Source
+from backend.isa.targets import GRF_BYTES
+from backend.sim.layout import A64_SURFACE, LANES, SCRATCH_SURFACE, SourceMode
+from backend.sim.predecode.operands import file_of, place_of
+from backend.sim.predecode.state import FLAG_BYTES
+from backend.sim.predecode.steps import Lanes, Refusal, Step, Steps, Value, padded
+from backend.sim.routines import I32, Action
+
+_BLOCK_OFFSET_DWORD = 2  # of the header
+
+
+def lower_send(steps: Steps, instruction: Instruction, descriptor: int) -> None:
+    """`descriptor` is the immediate one, or what a0.0 holds."""
+    assert instruction.descriptors
+    extended = instruction.descriptors.extended
+    if not isinstance(extended, int):
+        raise Refusal("an extended descriptor in a register is not simulated")
+    message = decode_message(extended, descriptor)
+    if message is None:
+        is_sampler = SHARED_FUNCTION.read(extended) == SharedFunction.SAMPLER
+        what = "the sampler" if is_sampler else f"the message 0x{descriptor:08X}"
+        raise Refusal(f"{what} is not simulated")
+    ends = Option.END_OF_THREAD in instruction.options or END_OF_THREAD.read(extended)
+    if message.kind is Kind.END_OF_THREAD and not ends:
+        raise Refusal("a message to the thread spawner is simulated only with {EOT}")
+    _Send(steps, instruction, message, extended, descriptor).lower()
+    if ends:
+        steps.add(Action.END)
+
+
+class _Send:
+    def __init__(
+        self,
+        steps: Steps,
+        instruction: Instruction,
+        message: Message,
+        extended: int,
+        descriptor: int,
+    ) -> None:
+        self.steps, self.instruction, self.message = steps, instruction, message
+        self.descriptor = descriptor
+        self.lanes = Lanes(steps, instruction, 0, min(instruction.exec_size, LANES))
+        lengths = PAYLOAD_LENGTH.read(descriptor), SECOND_PAYLOAD_LENGTH.read(extended)
+        self.parts = [
+            self._registers(source, length * GRF_BYTES)
+            for source, length in zip(instruction.sources, lengths, strict=False)
+            if length
+        ]
+
+    def lower(self) -> None:
+        kind = self.message.kind
+        if kind is Kind.BARRIER:
+            self.steps.add(Action.SIGNAL, src0=self._payload(0, GRF_BYTES), **self.lanes.enabled)
+        elif kind.layout in (Layout.BLOCK, Layout.SCRATCH):
+            self._lower_block()
+        elif kind.layout is not Layout.CONTROL:  # a fence has nothing to wait for
+            self._lower_scattered()
+
+    def _registers(self, operand: Destination | Source | Immediate | None, size: int) -> range:
+        if (
+            operand is None
+            or isinstance(operand, Immediate)
+            or file_of(operand) is not RegisterFile.GRF
+        ):
+            raise Refusal("a message's payload and response must be general registers")
+        start = place_of(self.steps.context, operand, size)
+        return range(start, start + size)
+
+    def _payload(self, start: int, size: int, avoiding: range = range(0)) -> int:
+        """The place of some bytes of the message, which is src0's registers and then src1's."""
+        registers = [place for part in self.parts for place in part[::GRF_BYTES]]
+        end = -(-(start + size) // GRF_BYTES)
+        if end > len(registers):
+            raise Refusal(f"its payload has {len(registers)} registers, but needs {end}")
+        wanted = registers[start // GRF_BYTES : end]
+        is_in_order = all(place == wanted[0] + n * GRF_BYTES for n, place in enumerate(wanted))
+        if is_in_order and not any(place in avoiding for place in wanted):
+            return wanted[0]
+        copy = self.steps.temporary(size + LANES * I32.size)
+        for n, place in enumerate(wanted):
+            whole = {"lanes": (1 << LANES) - 1, "unmasked": -1}
+            self.lanes.store(Value(I32, place), copy + n * GRF_BYTES, whole)
+        return copy
+
+    def _response(self, size: int) -> range:
+        dst, length = self.instruction.dst, RESPONSE_LENGTH.read(self.descriptor)
+        kind = self.message.kind
+        if not (kind.reads or self.message.replies) or (dst and file_of(dst) is RegisterFile.NULL):
+            place = self.steps.temporary(size)
+            return range(place, place + size)
+        if length * GRF_BYTES < size:
+            raise Refusal(f"its response has {length} registers, but needs {-(-size // GRF_BYTES)}")
+        return self._registers(dst, length * GRF_BYTES)
+
+    def _surface(self) -> Step:
+        kind, surface = self.message.kind, self.message.surface
+        if kind.is_a64:
+            return {"surface": A64_SURFACE, "address_size": 8}
+        # A 32-bit stateless address counts from the general state base, where scratch memory lies.
+        is_scratch = kind.layout is Layout.SCRATCH or surface in STATELESS_INDEXES
+        return {"surface": SCRATCH_SURFACE if is_scratch else surface, "address_size": 4}
+
+    def _lower_scattered(self) -> None:
+        message, kind, size = self.message, self.message.kind, self.message.element_size
+        if HAS_HEADER.read(self.descriptor):
+            raise Refusal("a header on this message is not simulated")
+        fields = self._surface() | self.lanes.enabled
+        addresses, pitch = message.lanes * fields["address_size"], message.lanes * max(size, 4)
+        data = pitch * len(message.components)
+        response = self._response(data)
+        action = Action.READ if kind.reads else Action.WRITE
+        if message.operation:
+            action, fields["variant"] = Action.ATOMIC, message.operation
+            for n in range(message.operation.operand_count):
+                fields[f"src{n + 1}"] = self._payload(addresses + n * data, data, response)
+        elif kind.writes:
+            fields["src1"] = self._payload(addresses, data)
+        is_bytes = kind.layout is Layout.BYTE_SCATTERED or (
+            kind.layout is Layout.SCATTERED and size < 8 and len(message.components) == 1
+        )
+        fields |= {
+            "src0": self._payload(0, addresses, response),
+            "lanes": self.lanes.all & (1 << message.lanes) - 1,
+            "alignment": 1 if is_bytes else size if message.operation else 4,
+            "table": padded([component * size for component in message.components]),
+            "count": len(message.components),
+        }
+        self.steps.add(action, dst=response.start, element_size=size, pitch=pitch, **fields)
+
+    def _lower_block(self) -> None:
+        kind, size = self.message.kind, self.message.element_size
+        response = self._response(size)
+        fields = self._surface() | {
+            "src0": self._block_address(response),
+            "src0_mode": SourceMode.SCALAR,
+        }
+        if kind.writes:
+            fields["src1"] = self._payload(GRF_BYTES, size)
+        if kind is Kind.SCRATCH_WRITE and not self.instruction.no_mask:
+            # Each channel owns a dword of every row.
+            width = min(max(self.lanes.count, 8), size // 4)
+            fields |= self.lanes.enabled | {"lanes": self.lanes.all & (1 << width) - 1}
+        else:
+            width, word = min(8, size // 4), self.steps.temporary(FLAG_BYTES)
+            self.steps.add(Action.ANY_ENABLED, dst=word, **self.lanes.enabled)
+            fields |= {"predicate": word, "lanes": (1 << width) - 1}
+        rows = [*range(0, size, 4 * width)]
+        fields |= {"table": padded(rows), "count": len(rows), "pitch": 4 * width}
+        fields |= {"element_size": 4, "alignment": 4, "displacement": self.message.scratch_offset}
+        self.steps.add(Action.READ if kind.reads else Action.WRITE, dst=response.start, **fields)
+
+    def _block_address(self, response: range) -> int:
+        kind, header = self.message.kind, self._payload(0, GRF_BYTES, response)
+        if kind.is_a64:
+            return header
+        if kind.layout is Layout.SCRATCH:
+            slot = Value(I32, header + 4 * THREAD_SLOT_DWORD, SourceMode.SCALAR)
+            return self.lanes.with_constant("and", slot, SCRATCH_BASE_MASK).place
+        offset = Value(I32, header + 4 * _BLOCK_OFFSET_DWORD, SourceMode.SCALAR)
+        if kind is Kind.UNALIGNED_BLOCK_READ:
+            return offset.place
+        return self.lanes.with_constant("mul", offset, OWORD_BYTES).place

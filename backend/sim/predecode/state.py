@@ -1,0 +1,97 @@
+"""Where a thread's registers lie within its state."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from backend.base.errors import UnsupportedError
+from backend.isa.instruction import Instruction
+from backend.isa.messages import RESPONSE_LENGTH
+from backend.isa.operands import Flag, Immediate, Register, RegisterFile, Source
+from backend.isa.regions import base_address, extent
+from backend.isa.targets import FLAG_SUBREGISTERS, GRF_BYTES, GRF_COUNT
+from backend.sim.layout import THREAD, offset_of
+
+MAX_REGISTERS = 1 << 18  # and as many flags; only code before allocation has more than the hardware
+TEMPORARY_BYTES = 32 << 10
+FLAG_BYTES = 4
+
+_LINE = 64  # of the host's cache
+_WIDEST_VECTOR = 256  # a step loads and stores all its lanes, whichever are enabled
+_LONGEST_RESPONSE = RESPONSE_LENGTH.read(-1) * GRF_BYTES
+
+ALWAYS = offset_of(THREAD, "always")
+ADDRESS = offset_of(THREAD, "address")
+ACCUMULATOR = offset_of(THREAD, "accumulator")
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    place: int
+    size: int
+    readable: bool = True
+    writable: bool = True
+
+
+def _field(name: str, *, readable: bool = True, writable: bool = True) -> Span:
+    return Span(offset_of(THREAD, name), THREAD[name].itemsize, readable, writable)
+
+
+ARCHITECTURE_REGISTERS = {
+    Register(RegisterFile.ADDRESS): _field("address"),
+    Register(RegisterFile.CONTROL): _field("control"),
+    Register(RegisterFile.NOTIFICATION): _field("notifications"),
+    Register(RegisterFile.CHANNEL_ENABLE): Span(offset_of(THREAD, "mask"), 4, writable=False),
+    Register(RegisterFile.STATE): _field("status", writable=False),
+    Register(RegisterFile.TIMESTAMP): _field("timestamp", readable=False),  # there is no clock
+}
+
+
+def _aligned(size: int) -> int:
+    return size + -size % _LINE
+
+
+class ThreadLayout:
+    """The THREAD record, flags, registers, parked channels and temporaries, in that order."""
+
+    def __init__(self, instructions: Sequence[Instruction]) -> None:
+        self.flag_count = max([FLAG_SUBREGISTERS // 2, *_flag_ends(instructions)])
+        self.register_bytes = max([GRF_COUNT * GRF_BYTES, *_register_ends(instructions)])
+        self.register_bytes += -self.register_bytes % GRF_BYTES
+        if max(self.flag_count, self.register_bytes // GRF_BYTES) > MAX_REGISTERS:
+            raise UnsupportedError(f"the code passes the limit of {MAX_REGISTERS} registers")
+        self.flags = _aligned(THREAD.itemsize)
+        self.registers = _aligned(self.flags + FLAG_BYTES * self.flag_count)
+        self.parked = _aligned(self.registers + self.register_bytes)
+        self.temporaries = _aligned(self.parked + 4 * (len(instructions) + 2))
+        # An odd number of lines keeps the threads' registers in different sets of the cache.
+        self.size = self.temporaries + TEMPORARY_BYTES + _WIDEST_VECTOR | _LINE
+
+    def span(self, register: Register) -> Span | None:
+        """From the register's start to the end of its file; None if it is not simulated."""
+        if register.file is RegisterFile.GRF:
+            start = register.number * GRF_BYTES
+            return Span(self.registers + start, self.register_bytes - start)
+        if register.file is RegisterFile.FLAG and register.number < self.flag_count:
+            return Span(self.flags + register.number * FLAG_BYTES, FLAG_BYTES)
+        return ARCHITECTURE_REGISTERS.get(register)
+
+
+def _flag_ends(instructions: Sequence[Instruction]) -> Iterator[int]:
+    for instruction in instructions:
+        if isinstance(instruction.flag, Flag):
+            yield instruction.flag.number + 1
+        for _, operand in instruction.operands():
+            register = getattr(operand, "register", None)
+            if isinstance(register, Register) and register.file is RegisterFile.FLAG:
+                yield register.number + 1
+
+
+def _register_ends(instructions: Sequence[Instruction]) -> Iterator[int]:
+    for instruction in instructions:
+        descriptors = instruction.descriptors
+        for name, operand in instruction.operands():
+            if isinstance(operand, Immediate) or not (base := base_address(operand)):
+                continue
+            if descriptors and isinstance(descriptors.message, Source):
+                yield base + _LONGEST_RESPONSE
+            yield base + extent(instruction, name, operand).stop

@@ -1,0 +1,219 @@
+"""Collects the steps of one instruction."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from backend.abi.interface import Segment
+from backend.isa.instruction import Instruction
+from backend.isa.operands import Flag, Register, RegisterFile
+from backend.isa.targets import CHANNEL_COUNT
+from backend.sim.layout import LANES, STEP, SourceMode, StoreMode
+from backend.sim.predecode.state import ALWAYS, FLAG_BYTES, TEMPORARY_BYTES, ThreadLayout
+from backend.sim.routines import FLAG, I32, I64, INTEGER_KINDS, ROUTINES, Action, Kind
+
+Step = dict[str, Any]  # the fields of a STEP record
+
+_NUMBERS = {(each.operation, each.source, each.result): n for n, each in enumerate(ROUTINES)}
+_BLANK: Step = dict.fromkeys(STEP.names or (), 0) | {"predicate": ALWAYS, "unmasked": -1}
+_FLAG_BITS = 8 * FLAG_BYTES
+
+
+class Refusal(Exception):  # noqa: N818
+    """Why an instruction cannot be simulated. That matters only if a thread reaches it."""
+
+
+class Value(NamedTuple):
+    """Lanes in the thread's state, or a constant."""
+
+    kind: Kind
+    place: int  # for a constant, its bits
+    mode: SourceMode = SourceMode.PACKED
+
+    def viewed_as(self, kind: Kind) -> "Value":
+        return Value(kind, self.place, self.mode)
+
+
+def constant(kind: Kind, number: int) -> Value:
+    return Value(kind, wrapped(number, kind.size, signed=True), SourceMode.CONSTANT)
+
+
+def wrapped(number: int, size: int, signed: bool) -> int:
+    bias = signed << 8 * size - 1
+    return (number + bias) % (1 << 8 * size) - bias
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What the steps depend on, besides the instruction."""
+
+    layout: ThreadLayout
+    segment_addresses: Mapping[Segment, int]
+    float_mode: int
+    position: int
+    address: int  # of the instruction, in bytes
+
+
+class Steps:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.rows: list[Step] = []
+        self.newest: Value | None = None  # the result of the last step, if it could go elsewhere
+        self._used = 0
+
+    def add(self, routine: int, **fields: Any) -> None:
+        self.rows.append(
+            {**_BLANK, "routine": int(routine), "instruction": self.context.position, **fields}
+        )
+        self.newest = None
+
+    def temporary(self, size: int) -> int:
+        place = self.context.layout.temporaries + self._used
+        self._used += size + -size % 64
+        if self._used > TEMPORARY_BYTES:
+            raise Refusal("it takes too many steps")
+        return place
+
+
+class Lanes:
+    """Up to 16 channels of an instruction, or all those of a branch, and operations on them."""
+
+    def __init__(self, steps: Steps, instruction: Instruction, first: int, count: int) -> None:
+        self.steps, self.instruction, self.context = steps, instruction, steps.context
+        self.first, self.count = first, count
+        self.all = (1 << count) - 1
+        channel = instruction.channel_offset + first
+        if channel + count > CHANNEL_COUNT:
+            raise Refusal(f"its channels run past the last of {CHANNEL_COUNT}")
+        self.flag_bit = channel
+        self.flag_place = ALWAYS
+        if instruction.predicate or instruction.condition:
+            self._find_flag()
+        # The fields of a step that obeys the execution mask, and of one that obeys both.
+        unmasked = -instruction.no_mask
+        self.masked: Step = {
+            "lanes": self.all,
+            "unmasked": unmasked,
+            "channel": channel,
+            "flag_bit": self.flag_bit,
+        }
+        self.enabled = self.masked | self._predicate()
+
+    def _find_flag(self) -> None:
+        flag = self.instruction.flag or Flag(0)
+        if not isinstance(flag, Flag):
+            raise Refusal("its flag has not been allocated")
+        self.flag_place = self._flag_register(flag.number)
+        self.flag_bit += flag.half * _FLAG_BITS // 2
+        if self.flag_bit + self.count > _FLAG_BITS:
+            raise Refusal("its channels run past the end of the flag register")
+
+    def _flag_register(self, number: int) -> int:
+        span = self.context.layout.span(Register(RegisterFile.FLAG, number))
+        assert span, "the layout has room for every flag that the code names"
+        return span.place
+
+    def _predicate(self) -> Step:
+        predicate = self.instruction.predicate
+        if predicate is None:
+            return {}
+        word, needs_all = self.flag_place, predicate.reduction.startswith("all")
+        if predicate.reduction.endswith("v"):
+            both = [Value(FLAG, self._flag_register(number)) for number in (0, 1)]
+            word = self.combine_flags("and" if needs_all else "or", *both).place
+        elif predicate.reduction:
+            word, group = self.steps.temporary(FLAG_BYTES), int(predicate.reduction[3:-1])
+            fields = {"src0": self.flag_place, "element_size": group, "variant": needs_all}
+            self.steps.add(Action.REDUCE_FLAG, dst=word, **fields)
+        return {"predicate": word, "inverted": -predicate.inverted}
+
+    def apply(
+        self, operation: str, *sources: Value, to: Kind | None = None, variant: int = 0
+    ) -> Value:
+        """Runs a routine on all lanes, enabled or not, into a temporary."""
+        kind = to or sources[0].kind
+        result = Value(kind, self.steps.temporary(LANES * kind.size))
+        fields = {"lanes": self.all, "flag_bit": self.flag_bit, "variant": variant}
+        if self._add(operation, sources, kind, dst=result.place, **fields):
+            self.steps.newest = result
+        return result
+
+    def _add(self, operation: str, sources: tuple[Value, ...], kind: Kind, **fields: Any) -> bool:
+        """Gives whether the routine can store under a mask."""
+        number = _NUMBERS.get((operation, sources[0].kind, kind))
+        if number is None:
+            raise Refusal("it does not take operands of these types")
+        for position, source in enumerate(sources):
+            name = "src2" if source.kind is FLAG else f"src{position}"
+            fields |= {name: source.place, f"{name}_mode": source.mode}
+        self.steps.add(number, **fields)
+        return ROUTINES[number].is_vector
+
+    def with_constant(self, operation: str, value: Value, number: int) -> Value:
+        """A step holds a constant of at most 64 bits, so a wider one is extended first."""
+        narrow = constant(value.kind if value.kind.size <= 8 else I64, number)
+        return self.apply(operation, value, self.resize(narrow, value.kind, signed=number < 0))
+
+    def select(self, flag: Value, if_set: Value, if_clear: Value) -> Value:
+        return self.apply("select", if_set, if_clear, flag)
+
+    def combine_flags(self, operation: str, *flags: Value) -> Value:
+        words = [Value(I32, flag.place, SourceMode.SCALAR) for flag in flags]
+        word = self.apply(operation, *words)
+        self.steps.newest = None
+        return word.viewed_as(FLAG)
+
+    def table(self, numbers: list[int]) -> Value:
+        """A dword constant for each lane."""
+        result = Value(I32, self.steps.temporary(LANES * I32.size))
+        dwords = [wrapped(number, I32.size, signed=True) for number in numbers]
+        self.steps.add(Action.TABLE, dst=result.place, table=padded(dwords))
+        return result
+
+    def resize(self, value: Value, kind: Kind, signed: bool = False) -> Value:
+        """Extends or truncates integers."""
+        if value.mode is SourceMode.CONSTANT and value.kind.size <= 8:
+            wide = wrapped(value.place, value.kind.size, signed)
+            value = constant(kind if kind.size <= 8 else I64, wide)
+        if value.mode is SourceMode.SCALAR and kind.size < value.kind.size:
+            return value.viewed_as(kind)
+        while value.kind is not kind:
+            size = value.kind.size
+            if size < 4 or size < kind.size:
+                operation = "sign_extend" if signed else "zero_extend"
+                value = self.apply(operation, value, to=INTEGER_KINDS[max(2 * size, 4)])
+            else:
+                value = self.apply(
+                    "truncate", value, to=INTEGER_KINDS[size // 2] if size > 4 else kind
+                )
+        return value
+
+    def store(self, value: Value, place: int, enable: Step) -> None:
+        """Writes the enabled lanes side by side. This must be the last use of the value."""
+        fields = enable | {"dst": place, "store_mode": self._store_mode(enable)}
+        if value == self.steps.newest:
+            self.steps.rows[-1] |= fields
+            self.steps.newest = None
+        else:
+            self._add("move_flag" if value.kind is FLAG else "move", (value,), value.kind, **fields)
+
+    def merge(self, value: Value, size: int, place: int, enable: Step) -> None:
+        """Like `store`, but changes only the low `size` bytes of each lane."""
+        sources = value, constant(value.kind, (1 << 8 * size) - 1)
+        self._add("merge", sources, value.kind, dst=place, store_mode=StoreMode.MASKED, **enable)
+
+    def _store_mode(self, enable: Step) -> StoreMode:
+        if enable["unmasked"] and "predicate" not in enable and enable["lanes"] == (1 << LANES) - 1:
+            return StoreMode.WHOLE
+        return StoreMode.SINGLE if self.count == 1 else StoreMode.MASKED
+
+    def bits_of(self, value: Value) -> Value:
+        """Floats as integers of their size."""
+        bits = value.viewed_as(INTEGER_KINDS[value.kind.size])
+        if value == self.steps.newest:
+            self.steps.newest = bits
+        return bits
+
+
+def padded(numbers: list[int]) -> list[int]:
+    return numbers + [0] * (LANES - len(numbers))

@@ -1,0 +1,110 @@
+"""The routines that a step can name. The predecoder composes every instruction from these."""
+
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+
+
+class Kind(Enum):
+    """What each lane of a value holds."""
+
+    I8 = "i", 1
+    I16 = "i", 2
+    I32 = "i", 4
+    I64 = "i", 8
+    I128 = "i", 16
+    F32 = "f", 4
+    F64 = "f", 8
+    FLAG = "flag", 4  # a bit for each lane, in one word
+
+    def __init__(self, family: str, size: int) -> None:
+        self.is_float = family == "f"
+        self.size = size
+
+
+I8, I16, I32, I64, I128, F32, F64, FLAG = Kind
+INTEGER_KINDS = {kind.size: kind for kind in (I8, I16, I32, I64, I128)}
+
+
+class Routine(NamedTuple):
+    """An operation on lanes. Common ones are vector code; the rest loop, to compile quickly."""
+
+    operation: str
+    source_count: int
+    source: Kind
+    result: Kind
+    is_vector: bool = True
+
+
+def _same(names: str, count: int, *kinds: Kind, vector: bool = True) -> list[Routine]:
+    return [Routine(name, count, kind, kind, vector) for name in names.split() for kind in kinds]
+
+
+def _comparisons(names: str, *kinds: Kind) -> list[Routine]:
+    return [Routine(name, 2, kind, FLAG) for name in names.split() for kind in kinds]
+
+
+def _conversions(names: str, *pairs: tuple[Kind, Kind], vector: bool = True) -> list[Routine]:
+    return [Routine(name, 1, *pair, vector) for name in names.split() for pair in pairs]
+
+
+ROUTINES = (
+    *_same("move", 1, I8, I16, I32, I64),
+    *_same("select", 2, I32, I64),  # by the flag word in src2
+    *_same("move_flag", 0, FLAG),  # from the flag word in src2
+    *_same("merge", 2, I32, I64),  # into dst, the bits of src0 that src1 has set
+    *_same("add sub mul and or xor shl shr asr smin smax umin umax", 2, I32, I64),
+    *_same("add sub mul shl smin smax", 2, I128, vector=False),
+    *_same("abs", 1, I32, I64),
+    *_same("quotient remainder", 2, I64, vector=False),
+    *_same("leading_zeros trailing_zeros count_bits reverse_bits", 1, I32, vector=False),
+    *_comparisons("eq ne slt sle ult ule", I32, I64),
+    *_conversions("zero_extend sign_extend", (I8, I32), (I16, I32), (I32, I64)),
+    *_conversions("zero_extend sign_extend", (I64, I128), vector=False),
+    *_conversions("truncate", (I32, I8), (I32, I16), (I64, I32)),
+    *_conversions("truncate", (I128, I64), vector=False),
+    *_same("fadd fmul fdiv fmin fmax", 2, F32, F64),
+    *_same("fma", 3, F32, F64),
+    *_same("directed_fma", 3, F64, vector=False),
+    *_same("sqrt floor ceil trunc rint", 1, F32),
+    *_same("sqrt floor ceil trunc rint sin cos exp2 log2", 1, F64, vector=False),
+    *_same("pow", 2, F64, vector=False),
+    *_same("flush", 2, I32, I64),  # src1 is the mask of the exponent
+    *_comparisons("feq fne flt fle unordered", F32, F64),
+    *_conversions("resize_float", (F32, F64), (F64, F32)),
+    *_conversions("from_signed from_unsigned", (I32, F32)),
+    *_conversions("from_signed from_unsigned", (I64, F32), (I64, F64), vector=False),
+    *_conversions("to_signed", (F32, I32)),
+    *_conversions("to_signed to_unsigned", (F64, I64), vector=False),
+    *_conversions("directed_single", (F64, F32), vector=False),
+    *_conversions("to_half", (F64, I32), vector=False),
+    *_conversions("from_half", (I32, F64), vector=False),
+)
+
+
+class Action(IntEnum):
+    """The routines that are not arithmetic. They are numbered after ROUTINES."""
+
+    # These may move the thread to another instruction.
+    WAKE = len(ROUTINES)
+    JOIN = auto()
+    PARK = auto()
+    LOOP = auto()
+    JUMP = auto()
+    JUMP_BY_REGISTER = auto()
+    CALL = auto()
+    RETURN = auto()
+    CONTINUE = auto()  # looks up the steps of an instruction, for the thread's float mode
+    GUARD = auto()  # tests whether the steps that follow suit the descriptor in a0.0
+    # These may end the thread's turn.
+    READ = auto()
+    WRITE = auto()
+    ATOMIC = auto()
+    GATHER = auto()
+    SCATTER = auto()
+    TABLE = auto()
+    REDUCE_FLAG = auto()
+    ANY_ENABLED = auto()  # sets the word in dst to all ones or zero
+    SIGNAL = auto()
+    WAIT = auto()
+    END = auto()
+    REFUSE = auto()
