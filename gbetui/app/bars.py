@@ -20,6 +20,8 @@ _HINTS = (  # a narrow screen loses the later ones first
     ("help", "help"),
     ("app.quit", "quit"),
     ("run", "run"),
+    ("reload", "reload"),
+    ("next_finding(1)", "finding"),
     ("slide(1)", "stage"),
     ("next_inspector", "inspector"),
     ("search", "find"),
@@ -27,7 +29,6 @@ _HINTS = (  # a narrow screen loses the later ones first
     ("switch_width", "SIMD"),
     ("pick_kernel", "kernel"),
     ("arguments", "arguments"),
-    ("next_finding(1)", "finding"),
     ("pin", "pin"),
     ("hide", "hide"),
     ("pick_sample", "samples"),
@@ -86,13 +87,21 @@ def _verdict(explorer: Explorer, brevity: int) -> Span:
     return Span(" ✓ no findings " if brevity < 2 else " ✓ ", "good", action)
 
 
-def key_hints(width: int) -> Spans:
+def key_hints(explorer: Explorer | None, width: int) -> Spans:
+    is_of_use = {
+        "switch_width": explorer and explorer.is_compiled,
+        "pick_kernel": explorer and len(explorer.document.units) > 1,
+        "next_finding(1)": explorer and explorer.findings,
+        "reload": explorer and explorer.error,
+        "run": explorer and not explorer.error,
+    }
     hints = [
         [
             Span(f" {'[ ]' if call == 'slide(1)' else _KEYS[call]}", "accent bold", call),
             Span(f" {word} ", "muted", call),
         ]
         for call, word in _HINTS
+        if is_of_use.get(call, True)
     ]
     while len(hints) > 1 and sum(len(text_of(hint)) for hint in hints) > width:
         hints.pop()

@@ -49,7 +49,7 @@ class Board(Container):
     def cursor_y(self) -> int | None:
         """How far down its pane the cursor is."""
         for pane in self.panes.values():
-            if pane.cursor is not None and pane.size.height:
+            if pane.cursor is not None and pane.height:
                 return min(max(pane.cursor - pane.top, 0), pane.body_height - 1)
         return None
 
@@ -90,7 +90,7 @@ class Board(Container):
             wanted = pane.body_height // 3 if y is None else y
             if is_current:
                 pane.point(explorer.row, (), wanted, align)
-                y = explorer.row - pane.top if pane.size.height else wanted
+                y = explorer.row - pane.top if pane.height else wanted
             else:
                 pane.point(None, explorer.linked[each], wanted, align=False)
 

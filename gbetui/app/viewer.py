@@ -66,7 +66,7 @@ class Viewer(Screen[None]):
     def draw_bottom_bar(self) -> None:
         activity = self.activity()
         right = [Span(f" {activity} ", "warning")] if activity else []
-        hints = key_hints(self.size.width - len(text_of(right)))
+        hints = key_hints(self.explorer, self.size.width - len(text_of(right)))
         self.bottom_bar.show(
             [Span(f" {self.notice}", "warning bold")] if self.notice else hints, right
         )

@@ -21,6 +21,7 @@ from gbetui.inspectors.sheet import Inspector, Room, Sheet
 from gbetui.launch.request import Request, parse_request
 from gbetui.samples import samples
 from gbetui.spans import Span
+from gbetui.views.canvas import Canvas
 from gbetui.views.palette import palette_for
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
@@ -220,8 +221,8 @@ class Workbench(Viewer):
 
     def action_switch_theme(self) -> None:
         self.app.theme = palette_for(not self.app.current_theme.dark).theme().name
-        for widget in self.query("*"):
-            widget.refresh()
+        for widget in self.query(Canvas):
+            widget.redraw()
 
     def action_palette(self) -> None:
         async def perform(call: str | None) -> None:

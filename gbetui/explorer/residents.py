@@ -34,7 +34,19 @@ def apparent_placements(
                 else:
                     label = payload.get(number, "in")
                     current[number] = Placement(label, start, GRF_BYTES, 0, position, True)
-    return [*ended, *current.values()]
+    return _merged([*ended, *current.values()])
+
+
+def _merged(placements: list[Placement]) -> list[Placement]:
+    """Neighbouring registers that are written and last read together hold one value."""
+    merged: list[Placement] = []
+    for each in sorted(placements, key=lambda p: (p.first, p.last, p.address)):
+        last = merged[-1] if merged and not each.is_payload else None
+        if last and each == replace(last, address=last.address + last.size, size=each.size):
+            merged[-1] = replace(last, size=last.size + each.size)
+        else:
+            merged.append(each)
+    return merged
 
 
 def _payload_names(interface: KernelInterface) -> dict[int, str]:

@@ -6,6 +6,7 @@ from backend.base.errors import Error
 from backend.base.findings import Finding
 from gbetui.explorer.explorer import Explorer
 from gbetui.explorer.lexers import GEN, highlight
+from gbetui.explorer.listings import instruction_spans
 from gbetui.failures import headline
 from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.spans import Span, Spans, clickable, paragraph, paragraphs
@@ -62,7 +63,7 @@ class _FindingsPage:
 
     def __init__(self, explorer: Explorer, head: list[Spans], width: int) -> None:
         self._explorer, self._head = explorer, head
-        focus = explorer.focus(Stage.REGS)
+        self._focus = focus = explorer.focus(Stage.REGS)
         self._current = focus.findings if focus else ()
         self._details = explanation(self._current, width - 2)
         first = explorer.findings.index(self._current[0]) if self._current else 0
@@ -82,10 +83,10 @@ class _FindingsPage:
         place = f"line {finding.line}" if finding.line else "the kernel"
         if not finding.line and unit and finding.instruction is not None:
             place = f"{unit.words[finding.instruction].offset:04x}"
-        line = [
-            Span("▶ " if finding in self._current else "  ", "bold"),
-            Span(f"{place:<10}", "muted"),
-            Span(f"{finding.rule}  ", "error bold"),
-            Span("" if index == self.opened.start - 1 and self._current else finding.message),
-        ]
+        line = [Span("▶ " if finding in self._current else "  ", "bold")]
+        line.append(Span(f"{place:<10}", "muted"))
+        if self._focus and self._current and index == self.opened.start - 1:
+            line += instruction_spans(self._focus.instruction, self._current)
+        else:
+            line += [Span(f"{finding.rule}  ", "error bold"), Span(finding.message)]
         return clickable(line, f"finding({number})")

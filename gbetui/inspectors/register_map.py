@@ -29,7 +29,8 @@ def register_sheet(explorer: Explorer, room: Room) -> Sheet:
     values = occupancy.operand_values(focus.instruction, position)
     operands = {placement: name for name, placement in values.items()}
     live = occupancy.live_at(position)
-    lines = [*notes, *_grid(explorer, live, operands, room.width)]
+    ruler, *grid = _grid(explorer, live, operands, room.width)
+    lines = [*notes, *[ruler] * (room.height > len(notes) + len(grid)), *grid]
     live.sort(key=lambda each: (operands.get(each, "z"), each.address))
     lines += [
         _live_range(explorer, each, operands.get(each), position, room.width) for each in live
@@ -37,7 +38,7 @@ def register_sheet(explorer: Explorer, room: Room) -> Sheet:
     if not explorer.is_compiled:
         lines += paragraph(_GUESSED, room.width, "comment")
     caption = [
-        Span(f"{occupancy.pressure[position]} in use, ", "muted"),
+        Span(f"{occupancy.pressure[position]} live, ", "muted"),
         Span(f"peak {occupancy.peak}", "accent", "peak"),
     ]
     return Sheet(lines, caption)
@@ -53,6 +54,8 @@ def _grid(
             others = [each for each in residents[number] if not _overlap(each, placement)]
             residents[number] = [*others, placement]
     columns = max(min((width - _LABEL_COLUMNS) // _PER_ROW, 8), 3)
+    ticks = "".join(f"+{number}".ljust(columns) for number in range(_PER_ROW))
+    yield [Span(" " * _LABEL_COLUMNS + ticks, "muted")]
     for first in range(0, GRF_COUNT, _PER_ROW):
         line = [Span(f"r{first}".ljust(_LABEL_COLUMNS), "muted")]
         for here, run in groupby(range(first, first + _PER_ROW), key=residents.__getitem__):

@@ -18,7 +18,7 @@ class Bar(Canvas):
         ends = left, [*right]
         if ends != (self.left, self.right):
             self.left, self.right = ends
-            self.refresh()
+            self.redraw()
 
-    def render_line(self, y: int) -> Strip:
+    def draw_row(self, y: int) -> Strip:
         return self.spread(self.left, self.right, Span(" "), fill("bar", 100))

@@ -1,19 +1,54 @@
 """What the widgets that draw spans have in common."""
 
 from textual import events
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from gbetui.spans import Span, Spans
-from gbetui.views.palette import Palette, palette_for
+from gbetui.views.palette import palette_for
 
 
 class Canvas(Widget):
+    """It has no border or padding, so its rows skip Textual's styling, which is slow."""
+
     ALLOW_SELECT = False
 
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.palette = palette_for(dark=True)
+        self._rows: list[Strip] = []
+
     @property
-    def palette(self) -> Palette:
-        return palette_for(self.app.current_theme.dark)
+    def width(self) -> int:
+        return self.outer_size.width
+
+    @property
+    def height(self) -> int:
+        return self.outer_size.height
+
+    def draw_row(self, y: int) -> Strip:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        """Only the rows that change go to the terminal."""
+        old, self._rows = self._rows, self._draw_rows() if self.display and self.height else []
+        if len(old) != len(self._rows):
+            self.refresh()
+        elif changed := [y for y, row in enumerate(self._rows) if not _is_same(row, old[y])]:
+            self.refresh(*(Region(0, y, self.width, 1) for y in changed))
+
+    def _draw_rows(self) -> list[Strip]:
+        app = self.app
+        self.palette = palette_for(app.current_theme.dark, app.no_color)
+        return [self.draw_row(y) for y in range(self.height)]
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if len(self._rows) != self.height or (
+            self._rows and self._rows[0].cell_length != self.width
+        ):
+            self._rows = self._draw_rows()
+        return [row.crop(crop.x, crop.right) for row in self._rows[crop.y : crop.bottom]]
 
     def fitted(self, strip: Strip, width: int, base: str = "") -> Strip:
         """Padded, or cut with a sign that there is more."""
@@ -23,7 +58,7 @@ class Canvas(Widget):
 
     def spread(self, left: Spans, right: Spans, filler: Span, base: str = "") -> Strip:
         """A whole line with text at both ends. The right end gives way first."""
-        palette, width = self.palette, self.size.width
+        palette, width = self.palette, self.width
         start, end = palette.strip(left, base), palette.strip(right, base)
         gap = width - start.cell_length - end.cell_length
         if gap < 0 and right:
@@ -34,3 +69,7 @@ class Canvas(Widget):
     async def on_click(self, event: events.Click) -> None:
         if action := event.style.meta.get("action"):
             await self.app.run_action(action, self.screen)
+
+
+def _is_same(one: Strip, other: Strip) -> bool:
+    return one is other or one == other

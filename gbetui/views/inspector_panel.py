@@ -24,7 +24,7 @@ class InspectorPanel(Panel):
         self._lay_out(keep_place=False)
 
     def _lay_out(self, keep_place: bool) -> None:
-        if self.size.width:
+        if self.width:
             sheet = self._make(Room(self.body_width, self.body_height))
             self._caption = [Span(" "), *sheet.caption, Span(" ")] if sheet.caption else []
             self.left = self.left if keep_place else 0
@@ -33,4 +33,6 @@ class InspectorPanel(Panel):
     def status(self) -> Spans:
         more, taken = super().status(), sum(len(span.text) for span in self.heading) + 2
         both = [*self._caption, *more]
-        return both if taken + sum(len(span.text) for span in both) <= self.size.width else more
+        if self._caption and more:
+            both[-2:] = [Span(f" ↓{self.lines_below:,} ", "muted")]
+        return both if taken + sum(len(span.text) for span in both) <= self.width else more

@@ -51,12 +51,17 @@ _ALIASES = {
     "found": "warning bold reverse",
     "selected": "accent bold reverse",
     "tab": "accent bold underline",
+    "cursor": "bold",
+    "linked": "",
+    "plain": "",
 }
+_ALIASES_WITHOUT_COLOUR = _ALIASES | {"cursor": "reverse", "linked": "bold"}
 
 
 class Palette:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, no_color: bool) -> None:
         self.name = name
+        self._no_color = no_color
         self._colours = {role: pair[name == "light"] for role, pair in _COLOURS.items()}
         self._styles: dict[tuple[str, str], Style] = {}
 
@@ -95,7 +100,8 @@ class Palette:
         """Later words win."""
         colours = self._colours
         foreground, background, attributes = colours["text"], colours["background"], []
-        for word in " ".join(_ALIASES.get(word, word) for word in role.split()).split():
+        aliases = _ALIASES_WITHOUT_COLOUR if self._no_color else _ALIASES
+        for word in " ".join(aliases.get(word, word) for word in role.split()).split():
             if word in _ATTRIBUTES:
                 attributes.append(word)
             elif word.startswith("on:"):
@@ -104,9 +110,11 @@ class Palette:
                 background = paper.blend(ink, int(percent) / 100).hex
             else:
                 foreground = colours[word]
+        if self._no_color:
+            foreground = background = "default"
         return Style.parse(f"{' '.join(attributes)} {foreground} on {background}")
 
 
 @cache
-def palette_for(dark: bool) -> Palette:
-    return Palette("dark" if dark else "light")
+def palette_for(dark: bool, no_color: bool = False) -> Palette:
+    return Palette("dark" if dark else "light", no_color)

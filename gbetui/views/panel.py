@@ -1,5 +1,7 @@
 """A title over lines that scroll. Only the lines in view are ever made."""
 
+from collections.abc import Hashable
+
 from textual import events
 from textual.strip import Strip
 
@@ -8,11 +10,13 @@ from gbetui.views.canvas import Canvas
 
 _WHEEL_LINES = 3
 _SIDESTEP = 8
+_MAX_CACHED_ROWS = 2000
 
 
 class Panel(Canvas):
-    def __init__(self, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id)
+        self._strips: dict[Hashable, Strip] = {}
         self.page: Page = []
         self.heading: Spans = []
         self.top = 0  # the first line in view
@@ -24,12 +28,16 @@ class Panel(Canvas):
 
     @property
     def body_height(self) -> int:
-        return max(self.size.height - 1, 1)
+        return max(self.height - 1, 1)
 
     @property
     def body_width(self) -> int:
         """Without the margin and the scroll bar."""
-        return max(self.size.width - 2, 1)
+        return max(self.width - 2, 1)
+
+    @property
+    def lines_below(self) -> int:
+        return self.line_count - self.top - self.body_height
 
     def show(self, heading: Spans, page: Page, top: int | None = None) -> None:
         self.heading, self.page = heading, page
@@ -37,16 +45,19 @@ class Panel(Canvas):
 
     def scroll_to_line(self, top: int) -> None:
         self.top = max(min(top, self.line_count - self.body_height), 0)
-        self.refresh()
+        self.redraw()
 
     def sidestep(self, steps: int) -> None:
         self.left = max(self.left + steps * _SIDESTEP, 0)
-        self.refresh()
+        self.redraw()
 
     def status(self) -> Spans:
         """For the right end of the title."""
-        below = self.line_count - self.top - self.body_height
-        return [Span(f" ↓ {below:,} more ", "muted")] if below > 0 else []
+        return [Span(f" ↓ {self.lines_below:,} more ", "muted")] if self.lines_below > 0 else []
+
+    def line_key(self, index: int) -> Hashable:
+        """All that the look of the line depends on."""
+        return tuple(self.page[index])
 
     def draw_line(self, index: int, width: int) -> Strip:
         return self.fitted(
@@ -66,19 +77,22 @@ class Panel(Canvas):
         total = max(self.line_count, self.body_height)
         return range(y * total // self.body_height, (y + 1) * total // self.body_height)
 
-    def render_line(self, y: int) -> Strip:
-        rule, width = Span("─", "rule"), self.size.width - 1
+    def draw_row(self, y: int) -> Strip:
+        rule, width = Span("─", "rule"), self.width - 1
         if y == 0:
             return self.spread([rule, *self.heading], [*self.status(), Span("╮", "rule")], rule)
-        index = self.top + y - 1
-        if index < self.line_count:
-            body = self.draw_line(index, width)
-        else:
-            body = Strip.blank(width, self.palette.style(""))
-        return body + self.palette.strip([self.scroll_mark(self._lines_at(y - 1))])
+        index, mark = self.top + y - 1, self.scroll_mark(self._lines_at(y - 1))
+        exists = index < self.line_count
+        key = exists and self.line_key(index), mark, width, self.left, self.palette
+        if key not in self._strips:
+            if len(self._strips) > _MAX_CACHED_ROWS:
+                self._strips.clear()
+            body = self.draw_line(index, width) if exists else self.fitted(Strip([]), width)
+            self._strips[key] = body + self.palette.strip([mark])
+        return self._strips[key]
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if event.y > 0 and event.x == self.size.width - 1:
+        if event.y > 0 and event.x == self.width - 1:
             self.scroll_to_line(self._lines_at(event.y - 1).start - self.body_height // 2)
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:

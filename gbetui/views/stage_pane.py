@@ -2,20 +2,19 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from gbetui.spans import LiveRange, Row, Rows, Span, Spans, fill, marked, text_of
+from gbetui.spans import LiveRange, Rows, Span, Spans, fill, marked, text_of
 from gbetui.stages import Stage
 from gbetui.views.palette import TINT_COUNT
 from gbetui.views.panel import Panel
 
 _MARGIN = 2  # rows kept in view around the cursor
-_MAX_CACHED_ROWS = 2000
 _MAX_OPERANDS = 4
 _RANGE_SIGNS = {(True, True): "╶", (True, False): "┬", (False, True): "┴", (False, False): "│"}
 
@@ -38,7 +37,6 @@ class StagePane(Panel):
         self.pattern: re.Pattern[str] | None = None
         self.live_ranges: Sequence[LiveRange] = ()
         self._wanted_y = 0
-        self._strips: dict[tuple[object, ...], Strip] = {}
 
     @property
     def line_count(self) -> int:
@@ -60,7 +58,7 @@ class StagePane(Panel):
         rows = self.linked if self.cursor is None else [self.cursor]
         height, top = self.body_height, self.top
         margin = min(_MARGIN, (height - 1) // 4)
-        if rows and self.size.height:
+        if rows and self.height:
             first = rows[0]
             last = rows[bisect_left(rows, first + height - 2 * margin) - 1]
             if align or last < top - margin or first >= top + height + margin:
@@ -85,32 +83,29 @@ class StagePane(Panel):
     def _is_linked(self, lines: range) -> bool:
         return bisect_left(self.linked, lines.start) < bisect_left(self.linked, lines.stop)
 
-    def draw_line(self, index: int, width: int) -> Strip:
-        assert self.rows is not None
-        look = "linked" if self._is_linked(range(index, index + 1)) else "plain"
-        look = "cursor" if index == self.cursor else look
-        lives = tuple(self._range_marks(index))
-        key = index, look, lives, width, self.left, self.pattern, self.palette
-        if key not in self._strips:
-            if len(self._strips) > _MAX_CACHED_ROWS:
-                self._strips.clear()
-            self._strips[key] = self._draw(self.rows.row(index), look, lives, width)
-        return self._strips[key]
+    def _look(self, index: int) -> str:
+        if index == self.cursor:
+            return "cursor"
+        return "linked" if self._is_linked(range(index, index + 1)) else "plain"
+
+    def line_key(self, index: int) -> Hashable:
+        return index, self._look(index), self.pattern, *self._range_marks(index)
 
     def _range_marks(self, index: int) -> Iterator[Span]:
         for operand, first, last in self.live_ranges:
             sign = _RANGE_SIGNS[index == first, index == last] if first <= index <= last else " "
             yield Span(sign, operand)
 
-    def _draw(self, row: Row, look: str, lives: Sequence[Span], width: int) -> Strip:
+    def draw_line(self, index: int, width: int) -> Strip:
         assert self.rows is not None
+        row, look, lives = self.rows.row(index), self._look(index), [*self._range_marks(index)]
         line_digits = self.rows.line_digits
         mark, gutter_percent, text_percent = _LOOKS[look]
         if row.tint is not None:
             colour = f"tint{row.tint % TINT_COUNT}"
         else:
             colour = "background" if look == "plain" else "muted"
-        base = fill(colour, text_percent) + " bold" * (look == "cursor")
+        base = f"{fill(colour, text_percent)} {look}"
         number = f"{row.line or '':>{line_digits}} " if line_digits else ""
         gutter = [
             Span(mark, "text bold"),
@@ -134,5 +129,5 @@ class StagePane(Panel):
 
     def on_click(self, event: events.Click) -> None:  # type: ignore[override]
         row = self.top + event.y - 1
-        if event.y > 0 and event.x < self.size.width - 1 and row < self.line_count:
+        if event.y > 0 and event.x < self.width - 1 and row < self.line_count:
             self.post_message(self.RowClicked(self.stage, row))
