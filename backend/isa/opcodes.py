@@ -46,7 +46,7 @@ class Opcode(Enum):
     CALLA = 0x2B, Form.BRANCH, 0, "calls an absolute address"
     CALL = 0x2C, Form.BRANCH, 0, "calls a subroutine, saving the return point in dst"
     RET = 0x2D, Form.BRANCH, 1, "returns to the point saved in src0"
-    GOTO = 0x2E, Form.BRANCH, 0, "sends the channels that pass to a label; the others go on"
+    GOTO = 0x2E, Form.BRANCH, 0, "sends the channels that fail to a label; with .b, those that pass"
     JOIN = 0x2F, Form.BRANCH, 0, "wakes the channels that wait here"
     WAIT = 0x30, Form.BARE, 1, "blocks the thread until a notification arrives"
     SEND = 0x31, Form.SEND, 1, "sends a message to a shared function"

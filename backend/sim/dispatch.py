@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.abi.interface import Segment
+from backend.abi.interface import AddressPart, Relocation, Segment
 from backend.abi.launch import Triple
 
 
@@ -75,3 +75,9 @@ class Dispatch:
     private_address: int = 0
     printf_buffer: Memory | None = None  # one of `memories`
     segment_addresses: Mapping[Segment, int] = field(default_factory=dict)
+
+
+def relocated(relocation: Relocation, segment_addresses: Mapping[Segment, int]) -> int:
+    """The number that the loader writes, before it is cut to the width of its field."""
+    address = segment_addresses[relocation.segment] + relocation.addend
+    return address >> 32 if relocation.part is AddressPart.HIGH else address

@@ -11,6 +11,7 @@ from backend.abi.interface import (
     BARRIER_ID_DWORD,
     MAX_LOCAL_MEMORY,
     THREAD_SLOT_DWORD,
+    AddressPart,
     KernelInterface,
     PayloadField,
     PayloadKind,
@@ -22,7 +23,7 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
 from backend.isa.messages import BARRIER_ID_MASK
 from backend.isa.targets import CHANNEL_COUNT, GRF_BYTES, GRF_COUNT
-from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Thread
+from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Thread, relocated
 from backend.sim.layout import GARBAGE
 from backend.sim.printf import new_printf_buffer
 
@@ -65,9 +66,9 @@ class _Driver:
             for index, argument in enumerate(launch.arguments)
             if interface.parameters[index].is_buffer
         }
-        self.segment_addresses = {
-            segment: self._segment(segment, data) for segment, data in executable.segments.items()
-        }
+        self.segment_addresses = {segment: self._next_address() for segment in executable.segments}
+        for segment in executable.segments:
+            self._load_segment(executable, segment)
         self.private_address = self._next_address()
         self.printf_buffer = None
         if any(field.kind is PayloadKind.PRINTF_BUFFER for field in interface.payload):
@@ -124,12 +125,19 @@ class _Driver:
                 return Surface(array, memory)
         return Surface(array, self._allocate(parameter.name, data, parameter.size))
 
-    def _segment(self, segment: Segment, data: bytes) -> int:
-        if segment is Segment.STRINGS:  # they stay on the host
-            return self._next_address()
-        if segment is Segment.CONSTANTS:
-            return self._allocate("constant data", np.frombuffer(data, np.uint8)).address
-        return self._allocate("global data", np.frombuffer(bytearray(data), np.uint8)).address
+    def _load_segment(self, executable: Executable, segment: Segment) -> None:
+        data = np.frombuffer(executable.segments[segment], np.uint8).copy()
+        for pointer in executable.pointers:
+            target = pointer.target
+            if pointer.segment is segment and target.segment in self.segment_addresses:
+                size = 8 if target.part is AddressPart.WHOLE else 4
+                value = relocated(target, self.segment_addresses) % (1 << 8 * size)
+                field = data[pointer.offset :][:size]
+                field[:] = [*value.to_bytes(size, "little")[: field.size]]
+        is_constant = segment is not Segment.GLOBALS
+        data.flags.writeable = not is_constant
+        array = Array("constant data" if is_constant else "global data", data.size)
+        self.memories.append(Memory(array, data, self.segment_addresses[segment]))
 
     def _local_arrays(self) -> list[Array]:
         static = self.interface.local_memory

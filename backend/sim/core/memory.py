@@ -6,7 +6,7 @@ one address, and its lanes take a dword each.
 
 from typing import Any
 
-from backend.isa.messages import AtomicOperation
+from backend.isa.messages import LOCAL_MEMORY_INDEX, AtomicOperation
 from backend.sim.core.atomics import atomic_result
 from backend.sim.core.faults import note_fault
 from backend.sim.core.raw import (
@@ -37,6 +37,8 @@ from backend.sim.routines import Action
 
 _A64_MASK = (1 << 48) - 1
 _OFFSET_MASK = (1 << 32) - 1
+# Intel's compiler adds this to local addresses, so that none is null. Hardware ignores it.
+_LOCAL_TAG = 0x1000_0000
 _NEAR = 1 << 35  # a wild address is blamed on a region no further away than this
 
 
@@ -70,7 +72,10 @@ def _locate(machine: Record, state: int, step: Record, address: int) -> tuple[in
     elif step.surface == SCRATCH_SURFACE:
         index = thread_at(state).scratch_region
     else:
-        return read64(machine.surfaces + 8 * step.surface), 0
+        is_tagged = (
+            step.surface == LOCAL_MEMORY_INDEX and abs(address - _LOCAL_TAG) < _LOCAL_TAG // 2
+        )
+        return read64(machine.surfaces + 8 * step.surface), _LOCAL_TAG if is_tagged else 0
     return index, 0 if index == NO_REGION else region_of(machine, index).address
 
 

@@ -112,7 +112,7 @@ def _lower_divergent(steps: Steps, branch: Instruction, code: CodeMap, enabled: 
         steps.add(Action.LOOP, jump=code.resolve(position, branch.uip), park=park, **enabled)
         steps.add(Action.PARK, jump=jip, park=park, lanes=0)
     else:
-        if branch.opcode is Opcode.IF:  # the channels that fail are the ones to leave
+        if branch.opcode in (Opcode.IF, Opcode.GOTO):  # the channels that fail are those to leave
             enabled = enabled | {"inverted": ~enabled.get("inverted", 0)}
         steps.add(Action.PARK, jump=jip, park=park, **enabled)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from backend.abi.interface import AddressPart
 from backend.isa.literals import float_bits
 from backend.isa.operands import Destination, Immediate, Indirect, Register, RegisterFile, Source
 from backend.isa.printer import format_register
 from backend.isa.regions import lane_offsets
 from backend.isa.targets import GEN9, GRF_BYTES
 from backend.isa.types import Type
+from backend.sim.dispatch import relocated
 from backend.sim.layout import ACCUMULATOR_CHANNELS, LANES, SourceMode
 from backend.sim.predecode.state import ACCUMULATOR, ADDRESS
 from backend.sim.predecode.steps import Context, Lanes, Refusal, Step, Value, constant, padded
@@ -42,8 +42,7 @@ def immediate_bits(context: Context, immediate: Immediate) -> int:
         return immediate.bits
     if relocation.segment not in context.segment_addresses:
         raise Refusal(f"it refers to {relocation.segment}, which the program does not have")
-    address = context.segment_addresses[relocation.segment] + relocation.addend
-    return address >> 32 if relocation.part is AddressPart.HIGH else address
+    return relocated(relocation, context.segment_addresses)
 
 
 def read(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None = None) -> Value:
@@ -52,7 +51,7 @@ def read(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None = No
     channels = _channels(lanes, source, lane_map)
     if isinstance(source, Immediate):
         if source.type.is_vector:
-            return lanes.table([_vector_element(source, channel) for channel in channels])
+            return _vector(lanes, source, channels)
         return constant(kind, immediate_bits(lanes.context, source))
     if file_of(source) is RegisterFile.INSTRUCTION_POINTER:
         return constant(kind, lanes.context.address)
@@ -178,6 +177,13 @@ def _scatter(lanes: Lanes, bits: Value, size: int, fields: Step) -> None:
     # A copy, so that no lane overwrites the source of a later one.
     copy = lanes.apply("move", lanes.resize(bits, INTEGER_KINDS[size]))
     lanes.steps.add(Action.SCATTER, src0=copy.place, element_size=size, **fields)
+
+
+def _vector(lanes: Lanes, immediate: Immediate, channels: list[int]) -> Value:
+    """The elements line up with the bytes of dst, so a dword dst takes every other integer."""
+    dst = lanes.instruction.dst
+    skips = dst is not None and dst.stride * dst.type.size == 2 * immediate.type.size == 4
+    return lanes.table([_vector_element(immediate, channel << skips) for channel in channels])
 
 
 def _vector_element(immediate: Immediate, channel: int) -> int:

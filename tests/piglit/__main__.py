@@ -1,0 +1,88 @@
+"""Runs piglit's OpenCL program tests in the simulator: `python -m tests.piglit --help`."""
+
+import re
+import sys
+import time
+import traceback
+from collections import Counter
+from functools import partial
+
+import click
+
+from tests.piglit.compilers import compile_with_gbetui, compile_with_ocloc
+from tests.piglit.corpus import corpus, piglit_folder
+from tests.piglit.running import problems_of
+
+_SHOWN_PROBLEMS = 3
+_SHOWN_CAUSES = 15
+
+
+@click.command()
+@click.option("--compiler", type=click.Choice(["ocloc", "gbetui"]), required=True)
+@click.option("--simd", type=click.Choice([8, 16]), help="The width, for gbetui.")
+@click.option(
+    "--stage",
+    type=click.Choice(["binary", "select"]),
+    default="binary",
+    help="For gbetui: run the bytes, or the code before allocation.",
+)
+@click.option("--every", type=click.IntRange(1), default=1, help="Run only every n-th file.")
+@click.option("--verbose", "-v", is_flag=True, help="Show all of a file's problems.")
+@click.argument("filters", nargs=-1)
+def main(compiler, simd, stage, every, verbose, filters):
+    """Run the files whose path contains one of the FILTERS, or all of them.
+
+    PIGLIT_DIR names the folder with piglit's tests/ and generated_tests/, unless Debian's package
+    is installed. PIGLIT_ZEBINS may name a folder in which to keep ocloc's output.
+    """
+    folder = piglit_folder()
+    if folder is None:
+        raise click.UsageError("piglit's tests were not found; install them or set PIGLIT_DIR")
+    if compiler == "ocloc" and (simd or stage != "binary"):
+        raise click.UsageError("--simd and --stage are for --compiler gbetui")
+    named = [p for p in corpus(folder) if any(text in p.name for text in filters or [""])]
+    if not named:
+        raise click.UsageError("no file's path contains any of the filters")
+    ours = partial(compile_with_gbetui, simd=simd, stage=stage)
+    compile = compile_with_ocloc if compiler == "ocloc" else ours
+    sys.exit(0 if _run_all(named[::every], compile, verbose) else 1)
+
+
+def _run_all(programs, compile, verbose):
+    started, causes = time.monotonic(), Counter()
+    for done, program in enumerate(programs):
+        _show_progress(done, len(programs), causes.total())
+        try:
+            problems = problems_of(program, compile)
+        except Exception:  # one fault of ours must not hide the other files' results
+            problems = [f"crash: {traceback.format_exc(limit=-3)}"]
+        if problems:
+            causes[_cause(problems[0])] += 1
+            shown = problems if verbose else problems[:_SHOWN_PROBLEMS]
+            more = [f"and {len(problems) - len(shown)} more"] * (len(problems) > len(shown))
+            print(f"FAIL {program.name}".ljust(40), *shown, *more, sep="\n    ", flush=True)
+    if causes:
+        print("Files, by their first problem:".ljust(40))
+    for cause, count in causes.most_common(_SHOWN_CAUSES):
+        print(f"{count:5}  {cause}")
+    passed, seconds = len(programs) - causes.total(), time.monotonic() - started
+    print(f"{passed} of {len(programs)} files pass ({passed / len(programs):.1%}), {seconds:.0f} s")
+    return not causes
+
+
+def _show_progress(done, total, failed):
+    if sys.stderr.isatty() or (done and done % 50 == 0):
+        end = "\r" if sys.stderr.isatty() else "\n"
+        print(f"[{done}/{total}] {failed} failed", end=end, file=sys.stderr, flush=True)
+
+
+def _cause(problem):
+    """The problem without its kernel, place and values, so that alike ones count together."""
+    if re.search(r"\d+ of \d+ differ$", problem):
+        return "wrong result"
+    text = re.sub(r"^\w+ \(SIMD\d+, .*?['\"]\): |^\w+(?<!Error): |, line \d+$", "", problem)
+    return text.strip().splitlines()[-1][:110]
+
+
+if __name__ == "__main__":
+    main()

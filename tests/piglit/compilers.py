@@ -1,0 +1,55 @@
+"""A piglit program's kernels, from either compiler."""
+
+from typing import NamedTuple
+
+from backend.base.errors import Error
+from backend.encode.binaries import read_binary
+from backend.encode.decoder import through_bytes
+from backend.isa.executable import Executable
+from backend.isa.rules import check_code
+from tests.piglit.ocloc import ocloc_zebin
+
+
+class Kernel(NamedTuple):
+    executable: Executable | None
+    problems: tuple[str, ...] = ()  # why there is no code, or the rules that it breaks
+
+
+def compile_with_ocloc(program):
+    return {
+        kernel.name: Kernel(None, (str(kernel.unrunnable),))
+        if kernel.unrunnable
+        else Kernel(kernel.executable)
+        for kernel in read_binary(ocloc_zebin(program), program.path.name)
+    }
+
+
+def compile_with_gbetui(program, simd=None, stage="binary"):
+    from backend.pipeline import compile_source
+
+    text = program.source_path.read_text(encoding="latin-1")
+    build = compile_source(text, str(program.source_path), program.options, simd=simd)
+    if build.error:
+        raise build.error
+    return {name: _our_kernel(kernel, stage) for name, kernel in build.kernels.items()}
+
+
+def _our_kernel(build, stage):
+    from backend.ra.spread import spread
+
+    if stage == "select" and build.selected:
+        return Kernel(spread(build.selected))
+    if build.error:
+        return Kernel(None, (described(build.error),))
+    findings = check_code(build.allocated.code)
+    problems = tuple(f"{each.rule}: {each.message}, line {each.line}" for each in findings)
+    try:
+        return Kernel(through_bytes(build.allocated), problems)
+    except Error as error:
+        return Kernel(None, (*problems, described(error)))
+
+
+def described(error):
+    """On one line, without the long path of the test."""
+    line = f", line {error.line}" if error.line else ""
+    return f"{type(error).__name__}: {error.message}{line}"

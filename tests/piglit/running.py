@@ -1,0 +1,104 @@
+"""Simulates a piglit program's cases, and compares the results with those it expects."""
+
+import numpy as np
+
+from backend.abi.launch import Local, make_launch
+from backend.abi.signature import ParameterKind
+from backend.base.errors import Error
+from backend.sim.run import Ending, simulate
+from tests.piglit.compilers import described
+from tests.piglit.corpus import ERRATA
+
+_SPARE_BYTES = 256  # some tests touch bytes just past the size that they declare
+
+
+def problems_of(program, compile):
+    """A line for each thing that is wrong. The file passes if there is none."""
+    try:
+        kernels = compile(program)
+    except Error as error:
+        return [described(error)]
+    cases = program.cases()
+    problems = []
+    for name in dict.fromkeys(case.kernel for case in cases):
+        found = kernels[name].problems if name in kernels else ["the program has no such kernel"]
+        problems += [f"{name}: {problem}" for problem in found]
+    for case in cases:
+        if case.kernel in kernels and (executable := kernels[case.kernel].executable):
+            where = f"{case.kernel} (SIMD{executable.interface.simd}, {case.name!r})"
+            problems += [f"{where}: {each}" for each in run_case(program, case, executable)]
+    return problems
+
+
+def run_case(program, case, executable):
+    interface = executable.interface
+    values = {each.index: _value(each, interface, is_input=False) for each in case.outputs}
+    values |= {each.index: _value(each, interface, is_input=True) for each in case.inputs}
+    arguments = [values[index] for index in sorted(values)]
+    try:
+        sizes = case.global_size, case.local_size
+        outcome = simulate(
+            executable, make_launch(interface, *sizes, arguments, case.global_offset)
+        )
+    except Error as error:
+        return [described(error)]
+    problems = [f"{finding.rule}: {finding.message}" for finding in outcome.findings]
+    if outcome.ending is not Ending.FINISHED:
+        return [*problems, f"ended at the {outcome.ending}"]
+    for expected in case.outputs:
+        if not expected.is_null:
+            problems += _differences(program, case, expected, values[expected.index])
+    return problems
+
+
+def _value(argument, interface, is_input):
+    if not argument.is_buffer:
+        return argument.values.tobytes()
+    if interface.parameters[argument.index].kind is ParameterKind.LOCAL:
+        return Local(argument.values.nbytes)
+    if argument.is_null:
+        return None
+    data = argument.values.reshape(-1).view(np.uint8)
+    # An output starts as anything but what is expected of it.
+    return np.concatenate([data if is_input else data ^ 0xA5, np.zeros(_SPARE_BYTES, np.uint8)])
+
+
+def _differences(program, case, expected, buffer):
+    shape, components = expected.values.shape, slice(expected.components)
+    wanted = expected.values[:, components]
+    got = buffer[: expected.values.nbytes].view(wanted.dtype).reshape(shape)[:, components]
+    wrong = ~are_close(got, wanted, expected.tolerance, expected.counts_ulps)
+    for erratum in ERRATA:
+        is_here = erratum.file == program.path.name and case.name.startswith(erratum.case_prefix)
+        if is_here and erratum.argument == expected.index:
+            wrong[erratum.item : erratum.item + 1] = False
+    if not wrong.any():
+        return []
+    row, column = np.argwhere(wrong)[0]
+    place = f"[{row}]" + (f".s{column:x}" if expected.components > 1 else "")
+    return [
+        f"argument {expected.index}{place} is {_shown(got[row, column])}, "
+        f"not {_shown(wanted[row, column])}; {wrong.sum()} of {wrong.size} differ"
+    ]
+
+
+def _shown(number):
+    return f"{number!s} (0x{number.tobytes()[::-1].hex()})"
+
+
+def are_close(got, wanted, tolerance, counts_ulps):
+    if got.dtype.kind != "f":
+        return abs(got.astype(object) - wanted.astype(object)) <= tolerance
+    with np.errstate(all="ignore"):
+        if counts_ulps:
+            distance = abs(_rank(got) - _rank(wanted))
+        else:
+            distance = abs(got.astype(np.float64) - wanted.astype(np.float64))
+        is_near = (got == wanted) | (distance <= tolerance)
+    return np.where(np.isnan(got) | np.isnan(wanted), np.isnan(got) & np.isnan(wanted), is_near)
+
+
+def _rank(floats):
+    """How many representable values lie between each float and zero."""
+    steps = abs(floats).view(f"u{floats.itemsize}").astype(object)
+    return np.where(np.signbit(floats), -steps, steps)
