@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+from textual import events
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter, NoColor
@@ -12,16 +13,18 @@ from backend.base.errors import Error
 from gbetui.app.workbench import Workbench
 from gbetui.document.settings import Settings
 from gbetui.launch.request import Request
+from gbetui.views.dialog import Dialog
 from gbetui.views.palette import palette_for
 
 _NO_COLOR = (NoColor(),)
+_QUIT_KEYS = ("ctrl+c", "ctrl+q")
 
 
 class Application(App[None]):
     TITLE = "gbetui"
     CSS_PATH = "application.tcss"
     ENABLE_COMMAND_PALETTE = False  # ours lists the keys, and takes no text for markup
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+q", "quit", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding(",".join(_QUIT_KEYS), "quit", priority=True)]
 
     def __init__(
         self,
@@ -44,6 +47,14 @@ class Application(App[None]):
 
     def get_default_screen(self) -> Screen[None]:
         return self.workbench
+
+    async def on_event(self, event: events.Event) -> None:
+        is_typing = isinstance(event, events.Key) and event.key not in _QUIT_KEYS
+        if (is_typing or isinstance(event, events.Paste)) and isinstance(self.screen, Dialog):
+            assert isinstance(event, events.Key | events.Paste)
+            self.screen.take(event)
+        else:
+            await super().on_event(event)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         """For NO_COLOR, Textual would turn colours into greys, which are colours too."""

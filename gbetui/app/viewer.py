@@ -17,6 +17,7 @@ from gbetui.inspectors.sheet import Inspector, Room, Sheet
 from gbetui.spans import Span, text_of
 from gbetui.stages import Stage
 from gbetui.views.bar import Bar
+from gbetui.views.prompt import Prompt
 from gbetui.views.stage_pane import StagePane
 
 if TYPE_CHECKING:
@@ -149,8 +150,6 @@ class Viewer(Screen[None]):
             explorer.move_to(*place)
 
     def action_search(self) -> None:
-        from gbetui.views.prompt import Prompt
-
         def search(text: str | None) -> None:
             if text is not None:
                 flags = re.IGNORECASE if text == text.lower() else re.NOFLAG

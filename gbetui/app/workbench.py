@@ -24,6 +24,7 @@ from gbetui.spans import Span
 from gbetui.views.canvas import Canvas
 from gbetui.views.palette import palette_for
 from gbetui.views.picker import Choice, Picker
+from gbetui.views.prompt import Prompt
 from gbetui.views.reader import Reader
 
 if TYPE_CHECKING:
@@ -34,8 +35,9 @@ _OTHER_WIDTH = {8: 16, 16: 8}
 
 
 class Workbench(Viewer):
+    # With priority, a key has its effect before the next one is routed.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(",".join(action.keys.split()), action.call, show=False) for action in ACTIONS
+        Binding(",".join(action.keys.split()), action.call, priority=True) for action in ACTIONS
     ]
 
     class JobMoved(Message):
@@ -99,15 +101,10 @@ class Workbench(Viewer):
 
     def _show(self, explorer: Explorer) -> None:
         old, self.explorer = self.explorer, explorer
-        is_same_file = old and old.document.path == explorer.document.path
-        if (
-            old
-            and is_same_file
-            and not (old.unit and explorer.unit and old.unit.name != explorer.unit.name)
-        ):
+        if old and explorer.continues(old):
             explorer.take_place_from(old)
         elif old:
-            self.simulation.request = Request()
+            self.simulation.request = Request(step_limit=self.simulation.request.step_limit)
         if explorer.error or self.window.inspector is Inspector.RUN:
             self.window.inspector, self.window.zooms_stage = None, False
         self.simulation.clear()
@@ -151,8 +148,6 @@ class Workbench(Viewer):
         return None
 
     def action_arguments(self) -> None:
-        from gbetui.views.prompt import Prompt
-
         def run(text: str | None) -> None:
             if text is not None:
                 self.simulation.request = parse_request(text)

@@ -189,6 +189,11 @@ class Explorer:
                 return rows
         return []
 
+    def continues(self, other: "Explorer") -> bool:
+        """Whether this is another build of the same kernel, or of a file that had an error."""
+        names = {each.unit.name for each in (self, other) if each.unit}
+        return self.document.path == other.document.path and len(names) < 2
+
     def take_place_from(self, other: "Explorer") -> None:
         """After a new build, return to the same stage and the same source line."""
         listing, old = self.listings.get(other.stage), other.listings.get(other.stage)

@@ -7,8 +7,9 @@ from itertools import accumulate
 import numpy as np
 
 from gbetui.inspectors.sheet import Room, Sheet
+from gbetui.launch.request import Request
 from gbetui.launch.run import UNDEFINED, Buffer, Run, format_number
-from gbetui.spans import Page, Span, Spans, clickable, fill, paragraph, paragraphs
+from gbetui.spans import Page, Span, Spans, fill, paragraph, paragraphs, text_of
 
 _LABEL_COLUMNS = 8
 _SAMPLED = 64  # elements whose text decides the width of a column
@@ -37,13 +38,22 @@ def _verdict(run: Run, width: int) -> list[Spans]:
         lines += paragraph(UNDEFINED, width, "error bold")
     for label, request in (("given", run.given), ("inferred", run.inferred)):
         if str(request):
-            words = paragraph(str(request), width, "muted", [Span(f"{label}: ", "accent")])
-            lines += [clickable(line, "arguments") for line in words]
+            lines += _option_lines(label, request, width)
     for note in run.notes:
         lines += paragraph(note, width, "warning")
     for finding in result.findings[:_MAX_LISTED]:
         lead = [Span("!", "error bold reverse"), Span(f" {finding.rule}: ", "error bold")]
         lines += paragraph(finding.message, width, lead=lead)
+    return lines
+
+
+def _option_lines(label: str, request: Request, width: int) -> list[Spans]:
+    """An option stays on one line with its value."""
+    lines = [[Span(f"{label}:", "accent")]]
+    for option in request.options():
+        if len(text_of(lines[-1])) + len(option) >= width:
+            lines.append([Span(" ")])
+        lines[-1].append(Span(f" {option}", "muted", "arguments"))
     return lines
 
 

@@ -1,13 +1,14 @@
 """One run of the simulator."""
 
 import numpy as np
-from backend.abi.launch import Launch
 
+from backend.abi.launch import Launch
 from backend.base.errors import Error
 from backend.encode.decoder import through_bytes
 from backend.isa.executable import Executable
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.sim.control import DEFAULT_STEP_LIMIT, RunControl
+from backend.sim.run import simulate
 from gbetui.document.model import Unit
 from gbetui.result import Result
 
@@ -33,8 +34,6 @@ def execute(
     step_limit: int | None,
     control: RunControl,
 ) -> Result:
-    from backend.sim.run import simulate  # numba takes long to import
-
     limit = step_limit or DEFAULT_STEP_LIMIT
     outcome = simulate(code, launch, registers=registers, step_limit=limit, control=control)
     file = None

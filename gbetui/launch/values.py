@@ -5,9 +5,9 @@ import zlib
 from typing import Any
 
 import numpy as np
-from backend.abi.launch import Local
 from numpy.typing import NDArray
 
+from backend.abi.launch import Local
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
 from backend.base.errors import Error
 

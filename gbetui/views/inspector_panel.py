@@ -8,8 +8,8 @@ from gbetui.views.panel import Panel
 
 
 class InspectorPanel(Panel):
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, id: str | None = None, is_framed: bool = False) -> None:
+        super().__init__(id, is_framed)
         self._make: Callable[[Room], Sheet] = lambda room: Sheet([])
         self._caption: Spans = []
         self._subject: object = None

@@ -14,9 +14,10 @@ _MAX_CACHED_ROWS = 2000
 
 
 class Panel(Canvas):
-    def __init__(self, id: str | None = None) -> None:
+    def __init__(self, id: str | None = None, is_framed: bool = False) -> None:
         super().__init__(id)
         self._strips: dict[Hashable, Strip] = {}
+        self._rule, self._corner, self._edge = [*"   "] if is_framed else [*"─╮│"]
         self.page: Page = []
         self.heading: Spans = []
         self.top = 0  # the first line in view
@@ -67,7 +68,7 @@ class Panel(Canvas):
     def scroll_mark(self, lines: range) -> Span:
         """The cell of the scroll bar that stands for those lines."""
         in_view = lines.start < self.top + self.body_height and lines.stop > self.top
-        return Span("┃", "muted") if in_view and self._scrolls else Span("│", "rule")
+        return Span("┃", "muted") if in_view and self._scrolls else Span(self._edge, "rule")
 
     @property
     def _scrolls(self) -> bool:
@@ -78,9 +79,11 @@ class Panel(Canvas):
         return range(y * total // self.body_height, (y + 1) * total // self.body_height)
 
     def draw_row(self, y: int) -> Strip:
-        rule, width = Span("─", "rule"), self.width - 1
+        rule, width = Span(self._rule, "rule"), self.width - 1
         if y == 0:
-            return self.spread([rule, *self.heading], [*self.status(), Span("╮", "rule")], rule)
+            return self.spread(
+                [rule, *self.heading], [*self.status(), Span(self._corner, "rule")], rule
+            )
         index, mark = self.top + y - 1, self.scroll_mark(self._lines_at(y - 1))
         exists = index < self.line_count
         key = exists and self.line_key(index), mark, width, self.left, self.palette

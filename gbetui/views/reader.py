@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.containers import Container
 from textual.screen import ModalScreen
 
 from gbetui.inspectors.sheet import Room, Sheet
@@ -19,17 +20,16 @@ class Reader(ModalScreen[None]):
         Binding("down,j", "scroll_by(1)"),
         Binding("pageup,home", "page_by(-1)"),
         Binding("pagedown,end,space", "page_by(1)"),
-        Binding("escape,q,?,enter", "dismiss"),
+        Binding("escape,q,?,enter", "dismiss", priority=True),
     ]
 
     def __init__(self, title: str, make: Callable[[Room], Sheet]) -> None:
         super().__init__()
         self._title, self._make = title, make
-        self._panel, self._keys = InspectorPanel(), Bar("keys")
+        self._panel, self._keys = InspectorPanel(is_framed=True), Bar("keys")
 
     def compose(self) -> ComposeResult:
-        yield self._panel
-        yield self._keys
+        yield Container(self._panel, self._keys)
 
     def on_mount(self) -> None:
         self._panel.present([Span(f" {self._title} ", "selected")], self._make, self)
