@@ -154,12 +154,19 @@ _ARCHITECTURE_REGISTERS = {
     for file, (first, count) in _ARCHITECTURE_FILES.items()
     for number in range(count)
 }
+_FILES_COUNTED_IN_BYTES = frozenset(
+    {
+        RegisterFile.CHANNEL_ENABLE,
+        RegisterFile.MESSAGE,
+        RegisterFile.INSTRUCTION_POINTER,
+        RegisterFile.FLOW_CONTROL,
+    }
+)
 
 
 def subregister_unit(register: Register, type: Type) -> int:
-    """What a step of the subregister in assembly adds to its field: bytes, with two exceptions."""
-    is_unscaled = register.file in (RegisterFile.MESSAGE, RegisterFile.FLOW_CONTROL)
-    return 1 if is_unscaled else type.size
+    """What a step of the subregister in assembly adds to its field: as a rule, an element."""
+    return 1 if register.file in _FILES_COUNTED_IN_BYTES else type.size
 
 
 def _type(name: str, bits: BitRun, names: str) -> Choice[Type]:

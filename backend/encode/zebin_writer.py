@@ -8,8 +8,9 @@ from backend.base.errors import Error
 from backend.encode.containers import elf, zebin
 from backend.encode.containers.devices import GEN9_CORE
 from backend.encode.containers.elf import Section
+from backend.encode.containers.pointers import cleared
 from backend.encode.containers.signatures import format_signatures
-from backend.encode.containers.ze_info_writer import format_ze_info
+from backend.encode.containers.ze_info_writer import format_ze_info, with_all_local_offsets
 from backend.encode.encoder import PlacedRelocation, encode
 from backend.isa.consistency import interface_problems, pointer_problems
 from backend.isa.executable import Executable
@@ -29,7 +30,8 @@ class _ProgramData:
         """Where each of the kernel's segments starts in the program's."""
         key = (frozenset(executable.segments.items()), executable.pointers)
         if key not in self._known:
-            starts = {each: self._append(each, data) for each, data in executable.segments.items()}
+            segments = cleared(executable.segments, executable.pointers)
+            starts = {each: self._append(each, data) for each, data in segments.items()}
             for pointer in executable.pointers:
                 offset, target = starts[pointer.segment] + pointer.offset, pointer.target
                 placed = PlacedRelocation(offset, _moved(target, starts))
@@ -67,9 +69,9 @@ def write_zebin(executables: Sequence[Executable]) -> bytes:
 
 
 def _checked_interface(executable: Executable) -> KernelInterface:
-    interface = executable.interface
-    if interface is None:
+    if executable.interface is None:
         raise Error("bare code has no kernel interface to write")
+    interface = with_all_local_offsets(executable.interface)
     problems = list(interface_problems(interface))
     for pointer in executable.pointers:
         problems += pointer_problems(pointer, executable.segments)

@@ -7,10 +7,10 @@ from backend.isa.messages import (
     MESSAGE_TYPE,
     SHARED_FUNCTION,
     STATELESS_INDEXES,
-    SURFACE,
     Kind,
     Layout,
     Message,
+    SharedFunction,
     decode_message,
 )
 from backend.isa.printer import CHANNEL_NAMES
@@ -30,6 +30,7 @@ _UNIT_NAMES = {
     0xC: "data port 1",
     0xD: "the check and refinement engine",
 }
+_DATA_PORTS = (SharedFunction.DATA_PORT_0, SharedFunction.DATA_PORT_1)
 _CONTROL_NAMES = {
     Kind.FENCE: "memory fence",
     Kind.BARRIER: "barrier",
@@ -49,10 +50,9 @@ def describe_send(instruction: Instruction, interface: KernelInterface | None = 
         return f"message to {unit_name(descriptors.extended)}, described by a0"
     message = decode_message(descriptors.extended, descriptors.message)
     if message is None:
-        kind = MESSAGE_TYPE.read(descriptors.message)
-        surface = SURFACE.read(descriptors.message)
-        unit = unit_name(descriptors.extended)
-        return f"message to {unit} (type bits 0x{kind:02X}, index {surface}), not modelled"
+        has_type = SHARED_FUNCTION.read(descriptors.extended) in _DATA_PORTS
+        type = f" of type 0x{MESSAGE_TYPE.read(descriptors.message):02X}" if has_type else ""
+        return f"message{type} to {unit_name(descriptors.extended)}, not modelled"
     return _CONTROL_NAMES.get(message.kind) or _describe_access(message, interface)
 
 

@@ -119,11 +119,11 @@ def _header(text: str, file: str) -> list[Record]:
     for number, line in enumerate(text[first.end() :].split("\n")[1:], first_line + 1):
         if not line.lstrip().startswith("//"):
             break
-        record = parse_record(line.lstrip()[2:], Location(file, number))
-        if record.title not in _TITLES:
+        comment, place = line.lstrip()[2:].strip(), Location(file, number)
+        if comment.partition(" ")[0] not in _TITLES:
             message = f"a header line starts with one of {', '.join(_TITLES)}"
-            raise Error(f"{message}; a blank line ends the header", record.location)
-        records.append(record)
+            raise Error(f"{message}; a blank line ends the header", place)
+        records.append(parse_record(comment, place))
     return records
 
 

@@ -142,7 +142,7 @@ class OperandParser:
 
     def descriptor(self, what: str) -> int | Source:
         scanner = self._scanner
-        if scanner.peek(_REGISTER):
+        if scanner.peek(_REGISTER) or scanner.peek(_INDIRECT):
             register, subregister = self._place(what)
             if scanner.accept("<"):
                 self._region(_Place(register, subregister))

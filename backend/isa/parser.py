@@ -112,7 +112,8 @@ class _Parser:
             return choices[name[0]]
         word = name[0][:30]
         by_lower_case = {choice.lower(): choice for choice in choices}
-        close = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+        close = [choice for choice in by_lower_case if choice.startswith(word.lower())]
+        close = close or difflib.get_close_matches(word.lower(), by_lower_case, n=1)
         hint = f"; did you mean {by_lower_case[close[0]]}?" if close else ""
         raise self._scanner.error(f"unknown {what} {word!r}{hint}", name.start())
 

@@ -1,6 +1,8 @@
 """Interfaces to the text of `.ze_info`. The driver reads a subset of YAML, so it is spelt out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
 
 from backend.abi.interface import KernelInterface, PayloadField, PayloadKind
 from backend.abi.signature import Parameter, ParameterKind
@@ -16,6 +18,18 @@ _Entry = Mapping[str, object]
 def format_ze_info(interfaces: Sequence[KernelInterface]) -> str:
     kernels = [_kernel(interface) for interface in interfaces]
     return "".join(f"{line}\n" for line in _lines({"version": f"'{_VERSION}'", "kernels": kernels}))
+
+
+def with_all_local_offsets(interface: KernelInterface) -> KernelInterface:
+    """The driver writes every local argument's offset, used or not. Give each a place."""
+    payload = list(interface.payload)
+    placed = {field.parameter for field in payload}
+    end = max((field.offset + field.size for field in payload), default=0)
+    offsets = count(end + -end % 4, 4)
+    for index, parameter in enumerate(interface.parameters):
+        if parameter.kind is ParameterKind.LOCAL and index not in placed:
+            payload.append(PayloadField(PayloadKind.LOCAL_OFFSET, next(offsets), 4, index))
+    return replace(interface, payload=tuple(payload))
 
 
 def _lines(entry: _Entry) -> Iterator[str]:
@@ -70,14 +84,10 @@ def _arguments(interface: KernelInterface) -> Iterator[_Entry]:
     for field in interface.payload:
         yield _argument(field, parameters)
     described = {f.parameter for f in interface.payload if f.kind is not PayloadKind.BUFFER_OFFSET}
-    # It fills in a local argument's offset whatever the entry's size: give that a spare dword.
-    spare = max((field.offset + field.size for field in interface.payload), default=0)
     for index, parameter in enumerate(parameters):
         if index in described or index in bound:
             continue
-        if parameter.kind is ParameterKind.LOCAL:
-            yield _pointer(spare + -spare % 4, 0, index, parameter, "slm")
-        elif parameter.is_buffer:
+        if parameter.is_buffer:
             yield _pointer(0, 0, index, parameter, "stateless")
         else:
             yield _argument(PayloadField(PayloadKind.VALUE, 0, 0, index), parameters)

@@ -5,16 +5,19 @@ from dataclasses import dataclass, field
 
 from backend.abi.interface import AddressPart, DataPointer, Relocation, Segment
 from backend.base.errors import Error
+from backend.base.location import Location
 from backend.encode.containers import devices, elf, zebin
 from backend.encode.containers.cursor import corrupt, text_of
 from backend.encode.containers.elf import ElfFile
 from backend.encode.containers.kernel import BinaryKernel
+from backend.encode.containers.pointers import cleared, with_stored_offset
 from backend.encode.containers.signatures import parse_signatures
 from backend.encode.containers.ze_info_reader import parse_ze_info
 from backend.encode.encoder import PlacedRelocation
 from backend.isa.consistency import pointer_problems
 from backend.isa.targets import Target
 
+_ADDRESS_BITS = 48
 _DEVICE_NOTES = {  # the most exact first
     zebin.PRODUCT_NOTE: devices.by_product,
     zebin.CORE_NOTE: devices.by_core,
@@ -41,14 +44,8 @@ def read_zebin(file: ElfFile) -> list[BinaryKernel]:
     signatures = {}
     if zebin.SIGNATURES in contents:
         signatures = parse_signatures(text_of(contents[zebin.SIGNATURES]), place)
-    segments = {segment: contents[segment] for segment in Segment if segment in contents}
     links = _links(file)
-    pointers = tuple(
-        DataPointer(segment, *placed) for segment in segments for placed in links[segment].resolved
-    )
-    for pointer in pointers:
-        if problem := next(pointer_problems(pointer, segments), None):
-            raise corrupt(problem, place)
+    segments, pointers = _program_data(contents, links, place)
     kernels: dict[str, BinaryKernel] = {}
     for draft in parse_ze_info(text_of(contents[zebin.INFO]), target, place):
         name = draft.interface.name
@@ -61,6 +58,26 @@ def read_zebin(file: ElfFile) -> list[BinaryKernel]:
             contents[text], links[text].resolved, segments, pointers, signatures.get(name)
         )
     return list(kernels.values())
+
+
+def _program_data(
+    contents: dict[str, bytes], links: defaultdict[str, _Links], place: Location
+) -> tuple[dict[Segment, bytes], tuple[DataPointer, ...]]:
+    segments = {segment: contents[segment] for segment in Segment if segment in contents}
+    pointers = []
+    for segment in segments:
+        for offset, target in links[segment].resolved:
+            pointer = DataPointer(segment, offset, target)
+            if problem := next(pointer_problems(pointer, segments), None):
+                raise corrupt(problem, place)
+            pointers.append(with_stored_offset(pointer, segments))
+            _check_addend(pointers[-1].target.addend, place)
+    return cleared(segments, pointers), tuple(pointers)
+
+
+def _check_addend(addend: int, place: Location) -> None:
+    if abs(addend) >= 1 << _ADDRESS_BITS:
+        raise corrupt("a relocation points far outside its data", place)
 
 
 def _target(file: ElfFile) -> Target:
@@ -97,8 +114,7 @@ def _links(file: ElfFile) -> defaultdict[str, _Links]:
                 links[changed].obstacles.append(obstacle)
             else:
                 addend = symbol.value + entry.addend
-                if abs(addend) >= 1 << 48:
-                    raise corrupt("a relocation points far outside its data", file.place)
+                _check_addend(addend, file.place)
                 target = Relocation(Segment(home), addend, AddressPart(entry.type))
                 links[changed].resolved.append(PlacedRelocation(entry.offset, target))
     return links

@@ -1,0 +1,208 @@
+"""Intel's driver in capture mode, which needs no GPU: what would it have told one to do?
+
+The driver writes all memory that a GPU would see into an `.aub` file. No kernel executes.
+"""
+
+import json
+import os
+import struct
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.tools import missing
+
+_ICD_FILE = Path("/etc/OpenCL/vendors/intel.icd")
+_TIME_LIMIT = 120
+_SETTINGS = {
+    "NEOReadDebugKeys": "1",
+    "SetCommandStreamReceiver": "1",  # to a file; any other value opens a socket
+    "DisableKernelRecompilation": "1",
+    "PrintDebugMessages": "1",
+    "PYOPENCL_NO_CACHE": "1",
+}
+
+_MEMORY_WRITE = 0xF706
+_GLOBAL_SPACE, _GLOBAL_TABLE_SPACE, _ROOT_TABLE_SPACE = 2, 4, 10
+_RING_HINT = 38
+_PAGE = 4096
+_ADDRESS_MASK = (1 << 48) - 1
+
+_BATCH_START, _BATCH_END = 0x31, 0x0A
+_BASE_ADDRESSES, _VFE_STATE, _DESCRIPTOR_LOAD, _WALKER = 0x6101, 0x7000, 0x7002, 0x7105
+
+
+class DriverError(Exception):
+    pass
+
+
+def capture(launches, folder, product="skl"):
+    """One Dispatch for each launch, in the form that driver_child.py reads."""
+    if not _ICD_FILE.exists():
+        missing("Intel's OpenCL driver", "intel-opencl-icd")
+    vendors = folder / "vendors"
+    vendors.mkdir(exist_ok=True)
+    (vendors / _ICD_FILE.name).write_bytes(_ICD_FILE.read_bytes())
+    settings = _SETTINGS | {"OCL_ICD_VENDORS": str(vendors), "ProductFamilyOverride": product}
+    child = subprocess.run(
+        [sys.executable, "-P", str(Path(__file__).with_name("driver_child.py"))],
+        input=json.dumps(launches),
+        cwd=folder,
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
+        timeout=_TIME_LIMIT,
+    )
+    if child.returncode:
+        raise DriverError(f"exit status {child.returncode}\n{child.stdout}\n{child.stderr}")
+    (path,) = folder.glob("*.aub")
+    data = path.read_bytes()
+    path.unlink()
+    return list(_dispatches(data))
+
+
+class Memory:
+    def __init__(self, pages=None, root=None):
+        self._pages = pages or {}
+        self.root = root
+
+    def snapshot(self):
+        return Memory(dict(self._pages), self.root)
+
+    def write_physical(self, address, data):
+        while data:
+            number, start = divmod(address, _PAGE)
+            piece, data = data[: _PAGE - start], data[_PAGE - start :]
+            page = self._pages.get(number, bytes(_PAGE))
+            self._pages[number] = page[:start] + piece + page[start + len(piece) :]
+            address += len(piece)
+
+    def _page(self, address):
+        number = self.root // _PAGE
+        for shift in (39, 30, 21, 12):
+            (entry,) = struct.unpack_from("<Q", self._pages[number], 8 * (address >> shift & 511))
+            number = (entry & _ADDRESS_MASK) // _PAGE
+        return self._pages[number]
+
+    def read(self, address, size):
+        start = address % _PAGE
+        pages = range(address - start, address + size, _PAGE)
+        return b"".join(map(self._page, pages))[start : start + size]
+
+    def dwords(self, address, count):
+        return struct.unpack(f"<{count}I", self.read(address, 4 * count))
+
+
+def _address(dwords, index):
+    return (dwords[index] | dwords[index + 1] << 32) & _ADDRESS_MASK
+
+
+@dataclass
+class Dispatch:
+    """One GPGPU_WALKER command, and the state that it runs in."""
+
+    memory: Memory
+    commands: dict
+
+    def _base(self, index):
+        return _address(self.commands[_BASE_ADDRESSES], index) & -_PAGE
+
+    @property
+    def _descriptor(self):
+        first = self._base(6) + self.commands[_DESCRIPTOR_LOAD][3]
+        return self.memory.dwords(first + 32 * (self.commands[_WALKER][1] & 63), 8)
+
+    @property
+    def simd(self):
+        return 8 << (self.commands[_WALKER][4] >> 30)
+
+    @property
+    def group_count(self):
+        return tuple(self.commands[_WALKER][index] for index in (7, 10, 12))
+
+    @property
+    def threads(self):
+        return self._descriptor[6] & 0x3FF
+
+    @property
+    def has_barrier(self):
+        return bool(self._descriptor[6] >> 21 & 1)
+
+    @property
+    def local_memory(self):
+        code = self._descriptor[6] >> 16 & 31
+        return code and 512 << code
+
+    @property
+    def scratch_memory(self):
+        return 1024 << (self.commands[_VFE_STATE][1] & 15)
+
+    def code(self, size):
+        return self.memory.read(self._base(10) + self._descriptor[0], size)
+
+    @property
+    def _payload_address(self):
+        return self._base(8) + self.commands[_WALKER][3]
+
+    @property
+    def cross_thread_data(self):
+        return self.memory.read(self._payload_address, 32 * (self._descriptor[7] & 0xFF))
+
+    def per_thread_data(self, thread):
+        size = 32 * (self._descriptor[5] >> 16)
+        start = self._payload_address + len(self.cross_thread_data)
+        return self.memory.read(start + thread * size, size)
+
+    def surface(self, index):
+        """The address and the size of a binding table entry's buffer."""
+        table = self._base(4) + (self._descriptor[4] & 0xFFE0)
+        (offset,) = self.memory.dwords(table + 4 * index, 1)
+        state = self.memory.dwords(self._base(4) + offset, 16)
+        last = state[2] & 0x7F | (state[2] >> 16 & 0x3FFF) << 7 | state[3] >> 21 << 21
+        return _address(state, 8), last + 1
+
+
+def _memory_writes(data):
+    offset = 0
+    while offset < len(data):
+        length, kind = struct.unpack_from("<HH", data, offset)
+        if kind == _MEMORY_WRITE:
+            address, flags, size = struct.unpack_from("<QII", data, offset + 4)
+            yield address, flags >> 28, flags >> 20 & 0xFF, data[offset + 20 : offset + 20 + size]
+        offset += 4 * (length + 1)
+
+
+def _dispatches(data):
+    memory, commands = Memory(), {}
+    for address, space, hint, content in _memory_writes(data):
+        if space == _GLOBAL_TABLE_SPACE:
+            continue
+        memory.write_physical(address, content)
+        if space == _ROOT_TABLE_SPACE:
+            memory.root = address & -_PAGE
+        if (space, hint) == (_GLOBAL_SPACE, _RING_HINT):
+            for name, dwords in _ring_commands(memory, content):
+                commands[name] = dwords
+                if name == _WALKER:
+                    yield Dispatch(memory.snapshot(), dict(commands))
+
+
+def _length(first):
+    return 1 if first >> 23 < 0x10 or first >> 24 == 0x69 else (first & 0xFF) + 2
+
+
+def _ring_commands(memory, ring):
+    dwords, index = struct.unpack(f"<{len(ring) // 4}I", ring), 0
+    while index < len(dwords):
+        if dwords[index] >> 23 == _BATCH_START:
+            yield from _batch_commands(memory, _address(dwords, index + 1))
+        index += _length(dwords[index])
+
+
+def _batch_commands(memory, address):
+    while (first := memory.dwords(address, 1)[0]) >> 23 != _BATCH_END:
+        dwords = memory.dwords(address, _length(first))
+        yield first >> 16, dwords
+        is_jump = first >> 23 == _BATCH_START
+        address = _address(dwords, 1) if is_jump else address + 4 * len(dwords)

@@ -1,0 +1,65 @@
+"""Programs of our own, compiled by Intel's compiler."""
+
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from tests.tools import require_tool
+
+ZEBIN = ("--format", "zebin")
+
+PLAIN = """
+typedef struct { int count; char tag; float weights[3]; long total; } Summary;
+
+kernel void mix(global float4 *out, const global int *in, constant short *table,
+                local double *tile, Summary summary, uchar shift, float3 bias, int idle)
+{
+    local int shared[10];
+    int i = get_global_id(0), l = get_local_id(0);
+    shared[l] = in[i] << shift;
+    tile[l] = table[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[i] = shared[1] + (float)tile[2] + summary.weights[1] + summary.total + bias.y
+           + get_num_groups(0) + get_work_dim();
+}
+
+__attribute__((reqd_work_group_size(8, 2, 1)))
+kernel void recall(global int *values)
+{
+    int seen[600];
+    for (int i = 0; i < values[0]; i++)
+        seen[i] = i * i + get_local_id(0);
+    values[2 + get_local_id(0)] = seen[values[1]];
+}
+"""
+
+WITH_DATA = """
+constant int squares[4] = {0, 1, 4, 9};
+constant int *constant ends[2] = {&squares[1], &squares[3]};
+
+kernel void report(global int *out)
+{
+    out[1] = *ends[out[0]];
+    printf("%d found\\n", out[1]);
+}
+"""
+
+WITH_IMAGE = """
+kernel void fetch(read_only image2d_t image, sampler_t sampler, global float4 *out)
+{
+    *out = read_imagef(image, sampler, (int2)(0, 0));
+}
+"""
+
+TINY = "kernel void one(global int *out) { out[get_global_id(0)] = 1; }"
+
+
+@cache
+def compiled(source, *options, device="skl"):
+    command = [require_tool("ocloc"), "compile", "-q", "-device", device, "-file", "k.cl"]
+    command += ["-output", "out", "-output_no_suffix", *options]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "k.cl").write_text(source)
+        subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=120)
+        return Path(folder, "out").read_bytes()

@@ -1,0 +1,111 @@
+"""Round trips of all that ocloc makes of piglit's programs, with iga64 as the witness.
+
+    PIGLIT_DIR=... python -m tests.encode.roundtrip_suite [--every N] [--jobs N] [NAME]...
+
+Set PIGLIT_ZEBINS to a folder to keep ocloc's output between runs.
+"""
+
+import argparse
+import sys
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+
+from backend.base.errors import Error
+from backend.encode.binaries import read_binary
+from backend.encode.decoder import split
+from backend.encode.encoder import encode
+from backend.isa.instruction import instructions_of
+from backend.isa.listing import format_listing, parse_listing
+from backend.isa.opcodes import Opcode
+from backend.isa.parser import parse_assembly
+from backend.isa.printer import format_instruction
+from backend.isa.rules import check_code
+from tests.encode import iga
+from tests.piglit.corpus import corpus, piglit_folder
+from tests.piglit.ocloc import ocloc_zebin
+
+
+def _bits(high, low):
+    return (1 << high + 1) - (1 << low)
+
+
+# The fields that IGA's syntax cannot express, as docs/assembly.md lists them.
+INEXPRESSIBLE = {
+    Opcode.WHILE: ("bit 28 of while", _bits(28, 28)),
+    Opcode.CALL: ("the implicit sources of call", _bits(46, 41) | _bits(94, 64)),
+}
+
+
+@dataclass
+class Report:
+    counts: Counter = field(default_factory=Counter)
+    failures: list = field(default_factory=list)
+
+
+def check_program(program):
+    report = Report()
+    try:
+        for kernel in read_binary(ocloc_zebin(program), program.name):
+            problems = check_kernel(kernel, report.counts)
+            report.failures += [f"{program.name}: {kernel.name}: {each}" for each in problems]
+    except (Error, iga.IgaError) as error:
+        report.failures.append(f"{program.name}: {error}")
+    report.counts["files"] += 1
+    return report
+
+
+def check_kernel(kernel, counts):
+    """Yields what is wrong."""
+    code = kernel.executable.code
+    instructions = instructions_of(code)
+    counts.update(kernels=1, instructions=len(instructions))
+    if encode(code).data != kernel.code:
+        yield "decoding then encoding changes the bytes"
+    listing = format_listing(kernel.executable)
+    ours = encode(parse_listing(listing, "listing").code).data
+    if iga.assemble(listing) != ours:
+        yield "iga64 assembles our text to other bytes than we do"
+    text = iga.disassemble(kernel.code, may_warn=True)  # of how ocloc encodes a call
+    if encode(parse_assembly(text, "iga64")).data != ours:
+        yield "iga64's text says something else than ours"
+    for instruction, theirs, mine in zip(
+        instructions, split(kernel.code), split(ours), strict=True
+    ):
+        if difference := int.from_bytes(theirs, "little") ^ int.from_bytes(mine, "little"):
+            name, excused = INEXPRESSIBLE.get(instruction.opcode, ("", 0))
+            if difference & ~excused:
+                yield f"text loses the bits {difference:#x} of {format_instruction(instruction)}"
+            else:
+                counts[f"instructions that differ in {name}"] += 1
+    for finding in check_code(code, kernel.target):
+        yield f"{finding.rule} in {format_instruction(instructions[finding.instruction])}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("names", nargs="*", help="only the files whose names contain one of these")
+    parser.add_argument("--every", type=int, default=1, help="only every Nth file")
+    parser.add_argument("--jobs", type=int, default=None, help="processes; by default one a core")
+    options = parser.parse_args()
+    folder = piglit_folder()
+    if folder is None:
+        parser.error("install Debian's piglit, or set PIGLIT_DIR to where it is unpacked")
+    names = options.names or [""]
+    programs = [each for each in corpus(folder) if any(name in each.name for name in names)]
+    if not programs:
+        parser.error("no file has such a name")
+    counts, failures = Counter(), 0
+    with ProcessPoolExecutor(options.jobs) as pool:
+        for report in pool.map(check_program, programs[:: options.every]):
+            counts += report.counts
+            failures += len(report.failures)
+            for failure in report.failures:
+                print(failure, flush=True)
+    for name, count in [*sorted(counts.items()), ("failures", failures)]:
+        print(f"{count:9,} {name}")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,155 @@
+"""What ocloc writes opens with all that it takes to run it, or is refused by name."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from backend.abi.interface import DataPointer, Relocation, Segment
+from backend.abi.launch import Local, make_launch
+from backend.abi.signature import ParameterKind
+from backend.base.errors import Error, UnsupportedError
+from backend.encode.binaries import is_container, read_binary
+from backend.encode.zebin_writer import write_zebin
+from backend.isa.listing import format_listing, parse_listing
+from backend.sim.run import simulate
+from tests.encode.ocloc import PLAIN, TINY, WITH_DATA, WITH_IMAGE, ZEBIN, compiled
+from tests.encode.roundtrip_suite import check_kernel, check_program
+from tests.piglit.corpus import corpus, piglit_folder
+from tests.tools import missing, require_tool
+
+FORMATS = pytest.mark.parametrize("format", [ZEBIN, ()], ids=["zebin", "patch tokens"])
+
+
+def kernels_of(source, *options, **device):
+    data = compiled(source, *options, **device)
+    assert is_container(data)
+    return {kernel.name: kernel for kernel in read_binary(data, "k.bin")}
+
+
+def reopenings(executable):
+    yield executable
+    yield parse_listing(format_listing(executable), "k.asm")
+    yield read_binary(write_zebin([executable]), "k.zebin")[0].executable
+
+
+def run(executable, global_size, local_size, *arguments):
+    outcome = simulate(
+        executable, make_launch(executable.interface, global_size, local_size, arguments, None)
+    )
+    assert not outcome.findings
+    return outcome
+
+
+@FORMATS
+def test_the_signature_is_read(format):
+    kernels = kernels_of(PLAIN, *format)
+    assert list(kernels) == ["mix", "recall"]
+    interface = kernels["mix"].executable.interface
+    assert [
+        (each.name, each.kind, each.type_name, each.dtype, each.size, each.read_only)
+        for each in interface.parameters
+    ] == [
+        ("out", ParameterKind.GLOBAL, "float4*", "float32", 16, False),
+        ("in", ParameterKind.GLOBAL, "int*", "int32", 4, True),
+        ("table", ParameterKind.CONSTANT, "short*", "int16", 2, True),
+        ("tile", ParameterKind.LOCAL, "double*", "float64", 8, False),
+        ("summary", ParameterKind.VALUE, "Summary", None, 32, False),
+        ("shift", ParameterKind.VALUE, "uchar", "uint8", 1, False),
+        ("bias", ParameterKind.VALUE, "float3", "float32", 16, False),
+        ("idle", ParameterKind.VALUE, "int", "int32", 4, False),
+    ]
+    assert interface.has_barrier
+    assert interface.local_memory >= 40
+    recall = kernels["recall"].executable.interface
+    assert recall.required_group_size == (8, 2, 1)
+    assert recall.scratch_memory + recall.private_memory * recall.simd >= 2400 * recall.simd
+
+
+@FORMATS
+def test_the_payload_is_read_and_survives_our_formats(format):
+    kernel = kernels_of(PLAIN, *format)["mix"]
+    assert kernel.unrunnable is None
+    summary = np.array([0, 0, 0, 0x42C80000, 0, 0, 1000, 0], np.uint32).tobytes()
+    bias = np.array([0, 0.5, 0, 0], np.float32).tobytes()
+    numbers, table = np.arange(8, dtype=np.int32), np.arange(10, 18, dtype=np.int16)
+    for executable in reopenings(kernel.executable):
+        out = np.zeros((8, 4), np.float32)
+        run(executable, (8,), (4,), out, numbers, table, Local(32), summary, 3, bias, 0)
+        by_group = np.array([(1 << 3) + 12, (5 << 3) + 16]) + 100 + 1000 + 0.5 + 2 + 1
+        assert out.ravel().tolist() == by_group.repeat(16).tolist()
+
+
+@FORMATS
+def test_private_memory_is_read_and_survives_our_formats(format):
+    for executable in reopenings(kernels_of(PLAIN, *format)["recall"].executable):
+        values = np.array([600, 500, *[0] * 8], np.int32)
+        run(executable, (8, 2), (8, 2), values)
+        assert values[2:].tolist() == list(range(250_000, 250_008))
+
+
+def test_constants_pointers_and_printf_are_read_and_survive_our_formats():
+    executable = kernels_of(WITH_DATA, *ZEBIN)["report"].executable
+    assert executable.pointers == (
+        DataPointer(Segment.CONSTANTS, 16, Relocation(Segment.CONSTANTS, 4)),
+        DataPointer(Segment.CONSTANTS, 24, Relocation(Segment.CONSTANTS, 12)),
+    )
+    for reopened in reopenings(executable):
+        out = np.array([1, 0], np.int32)
+        assert run(reopened, (1,), (1,), out).output == "9 found\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "device", "reason"),
+    [
+        (WITH_IMAGE, ZEBIN, "skl", "an image or a sampler"),
+        (WITH_IMAGE, (), "skl", "an image or a sampler"),
+        (WITH_DATA, (), "skl", "ocloc --format zebin"),
+        (TINY, ZEBIN, "bxt", "Broxton"),
+    ],
+    ids=["image", "image in patch tokens", "data in patch tokens", "broxton"],
+)
+def test_what_cannot_run_still_opens(source, options, device, reason):
+    require_tool("iga64")
+    (kernel,) = kernels_of(source, *options, device=device).values()
+    assert reason in kernel.unrunnable
+    assert list(check_kernel(kernel, Counter())) == []
+
+
+@pytest.mark.parametrize(
+    ("device", "options", "name"),
+    [
+        ("bdw", ZEBIN, "Broadwell"),
+        ("icllp", ZEBIN, "Ice Lake"),
+        ("tgllp", ZEBIN, "Tiger Lake"),
+        ("bdw", (), "Gen8"),
+        ("tgllp", (), "Gen12"),
+        ("icllp,tgllp", (), "Gen11"),
+    ],
+)
+def test_other_generations_are_refused_by_name(device, options, name):
+    with pytest.raises(UnsupportedError, match=f"k.bin: this binary is for {name}"):
+        kernels_of(TINY, *options, device=device)
+
+
+def test_an_archive_gives_its_gen9_member():
+    assert kernels_of(TINY, device="bdw,kbl")["one"].code == kernels_of(TINY)["one"].code
+
+
+@FORMATS
+def test_a_truncated_file_is_refused(format):
+    data = compiled(TINY, *format)
+    for length in range(4, len(data) - 8, 7):  # the last few bytes may be padding
+        with pytest.raises(Error, match="truncated or corrupt"):
+            read_binary(data[:length], "k.bin")
+
+
+def test_a_sample_of_piglit_makes_the_round_trip():
+    require_tool("ocloc")
+    require_tool("iga64")
+    folder = piglit_folder() or missing("piglit's OpenCL tests", "piglit")
+    programs = corpus(folder)
+    named = [each for each in programs if each.path.name in ("calls.cl", "for-loop.cl")]
+    reports = [check_program(program) for program in [*named, *programs[::45]]]
+    assert [failure for report in reports for failure in report.failures] == []
+    assert sum(report.counts["instructions"] for report in reports) > 2000
