@@ -46,6 +46,10 @@ class Explorer:
         self.occupancy = self._occupancy()
         self.listings = dict(self._listings())
         self._links = Links(self.listings)
+        self._texts = {  # made here, so that a search of a long kernel never stalls the screen
+            stage: [f"{each.text(row)}\n{each.note(row)}" for row in range(len(each))]
+            for stage, each in self.listings.items()
+        }
         self._share_tints()
         self.findings: list[Finding] = []
         self.set_run_findings(())
@@ -234,9 +238,8 @@ class Explorer:
         stages = [*self.listings]
         start = stages.index(self.stage) if stages else 0
         for stage in stages[start:] + stages[:start]:
-            listing = self.listings[stage]
             for row in self._rows_around(stage, step):
-                if pattern.search(listing.text(row)) or pattern.search(listing.note(row)):
+                if pattern.search(self._texts[stage][row]):
                     self.move_to(stage, row)
                     return True
         return False

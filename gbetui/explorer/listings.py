@@ -214,6 +214,8 @@ class BinaryListing(GenListing):
 
 def _brief(instruction: Instruction) -> Instruction:
     """Columns are scarce, and the offsets and bytes already show what is compacted."""
+    if Option.COMPACTED not in instruction.options:
+        return instruction
     return replace(instruction, options=instruction.options - {Option.COMPACTED})
 
 

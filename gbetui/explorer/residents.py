@@ -1,7 +1,9 @@
 """Who lives in the register file. For code that was not compiled here, what its listing shows."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from backend.abi.interface import KernelInterface
 from backend.isa.instruction import Instruction
@@ -22,9 +24,8 @@ def apparent_placements(
     current: dict[int, Placement] = {}
     for position, instruction in enumerate(instructions):
         for name, _, addresses in accesses(instruction):
-            for number in {a // GRF_BYTES for a in addresses if a // GRF_BYTES < GRF_COUNT}:
+            for number, is_whole in _coverage(addresses):
                 start, old = number * GRF_BYTES, current.get(number)
-                is_whole = addresses.issuperset(range(start, start + GRF_BYTES))
                 if name == "dst" and (old is None or (is_whole and not instruction.predicate)):
                     ended += [old] if old else []
                     mnemonic = instruction.opcode.mnemonic
@@ -35,6 +36,13 @@ def apparent_placements(
                     label = payload.get(number, "in")
                     current[number] = Placement(label, start, GRF_BYTES, 0, position, True)
     return _merged([*ended, *current.values()])
+
+
+@lru_cache(maxsize=4096)
+def _coverage(addresses: frozenset[int]) -> list[tuple[int, bool]]:
+    """Each register that is touched, and whether all of it is."""
+    counts = Counter(address // GRF_BYTES for address in addresses)
+    return [(number, n == GRF_BYTES) for number, n in counts.items() if number < GRF_COUNT]
 
 
 def _merged(placements: list[Placement]) -> list[Placement]:

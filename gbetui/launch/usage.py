@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from backend.abi.interface import GROUP_ID_DWORDS, KernelInterface
 from backend.isa.instruction import Instruction
@@ -47,7 +48,7 @@ def parameter_of(message: Message, interface: KernelInterface) -> int | None:
     return next((b.parameter for b in interface.bindings if b.index == message.surface), None)
 
 
-def accesses(instruction: Instruction) -> Iterator[tuple[str, Type, set[int]]]:
+def accesses(instruction: Instruction) -> Iterator[tuple[str, Type, frozenset[int]]]:
     """The GRF bytes of each direct operand, with the destination last."""
     for name, operand in sorted(instruction.operands(), key=lambda named: named[0] == "dst"):
         if isinstance(operand, Immediate):
@@ -56,11 +57,18 @@ def accesses(instruction: Instruction) -> Iterator[tuple[str, Type, set[int]]]:
         if not isinstance(register, Register) or register.file is not RegisterFile.GRF:
             continue
         if instruction.opcode.form is Form.SEND:
-            offsets = set(extent(instruction, name, operand))
+            yield name, operand.type, _bytes(base, extent(instruction, name, operand), 1)
         else:
-            starts = lane_offsets(operand, instruction.exec_size)
-            offsets = {start + byte for start in starts for byte in range(size)}
-        yield name, operand.type, {base + offset for offset in offsets}
+            yield (
+                name,
+                operand.type,
+                _bytes(base, lane_offsets(operand, instruction.exec_size), size),
+            )
+
+
+@lru_cache(maxsize=4096)
+def _bytes(base: int, starts: range | tuple[int, ...], size: int) -> frozenset[int]:
+    return frozenset(base + start + byte for start in starts for byte in range(size))
 
 
 def inputs_of(instructions: Sequence[Instruction]) -> dict[int, Type]:
