@@ -18,12 +18,13 @@ class Origin:
     rule: str  # the pass or pattern that made the instruction
     parents: tuple[Origin, ...] = field(default=(), repr=False)
     location: Location | None = None
+    builtin: str = ""  # the library function that the instruction is part of
 
 
 def derive(rule: str, *parents: Origin) -> Origin:
     """The origin of what `rule` made from `parents`; the first with a location lends it."""
     location = next((parent.location for parent in parents if parent.location), None)
-    return Origin(rule, parents, location)
+    return Origin(rule, parents, location, parents[0].builtin if parents else "")
 
 
 class Line(NamedTuple):

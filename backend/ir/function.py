@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from backend.abi.interface import PayloadKind, Segment
 from backend.abi.signature import Parameter
+from backend.base.location import Location
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
@@ -58,10 +59,12 @@ class Function:
     parameters: tuple[Parameter, ...]
     inputs: Mapping[Register, Input]
     blocks: tuple[Block, ...]
+    location: Location | None = None
     local_memory: int = 0
     private_memory: int = 0
     segments: Mapping[Segment, bytes] = field(default_factory=dict)
     required_group_size: tuple[int, int, int] | None = None
+    required_simd: int | None = None
     keeps_denormals: bool = True
     buffers: tuple[int, ...] = ()  # the parameter behind each binding table index
     uniforms: frozenset[Register] = frozenset()  # the registers that are equal in all lanes

@@ -88,8 +88,8 @@ class Rewriter(Builder):
     def _same_computation(self, i: Instruction) -> Instruction:
         if i.access or i.has_effect or i.opcode is Opcode.PHI:
             return i
-        # A bool is cheap only while it stays in a flag, which it does within one block.
-        scope = self._label if i.dst.family is Family.BOOL else None
+        # Only within its block can a bool stay in a flag, or a product be fused.
+        scope = self._label if i.dst.family is Family.BOOL or i.fusable else None
         key = (i.opcode, i.type, i.source_type, i.sources, i.fusable, i.segment, scope)
         known = self._computed.get(key)
         if known and self._dominance.dominates(known[0], self._label):

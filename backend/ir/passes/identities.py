@@ -7,7 +7,7 @@ from backend.ir.instruction import Instruction
 from backend.ir.opcodes import COMMUTATIVE, COMPARISONS, MIRRORED, Opcode
 from backend.ir.rewriter import Rewriter, Rules
 from backend.ir.types import Type
-from backend.ir.values import FALSE, TRUE, Constant, Register, Value, constant
+from backend.ir.values import FALSE, TRUE, Constant, Register, Value, constant, negation_zero
 
 IDENTITIES = Rules()
 
@@ -168,4 +168,26 @@ def bitcast_back(b: Rewriter, i: Instruction) -> tuple[Value, ...] | None:
     inner = b.definition(i.sources[0], Opcode.BITCAST)
     if inner and inner.dsts == i.sources and inner.sources[0].family is i.dst.family:
         return inner.sources
+    return None
+
+
+def _negated(b: Rewriter, value: Value, type: Type) -> Value | None:
+    """x, if the value is -x."""
+    writer = b.definition(value, Opcode.SUB)
+    is_negation = writer and writer.type is type and writer.sources[0] == negation_zero(type)
+    return writer.sources[1] if writer and is_negation else None
+
+
+@IDENTITIES.on(Opcode.ADD)
+def add_negation_as_subtract(b: Rewriter, i: Instruction) -> Value | None:
+    """clang writes `a*b - c` as `a*b + -c`, and `c - a*b` as `-a*b + c`."""
+    for term, other in (i.sources[::-1], i.sources) if i.type.is_float else ():
+        if subtrahend := _negated(b, term, i.type):
+            return b.op(Opcode.SUB, i.type, other, subtrahend, fusable=i.fusable)
+        product = b.definition(term, Opcode.MUL)
+        if product and product.type is i.type and product.fusable and i.fusable:
+            for factor, cofactor in (product.sources, product.sources[::-1]):
+                if positive := _negated(b, factor, i.type):
+                    subtrahend = b.op(Opcode.MUL, i.type, positive, cofactor, fusable=True)
+                    return b.op(Opcode.SUB, i.type, other, subtrahend, fusable=True)
     return None

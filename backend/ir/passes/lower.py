@@ -30,6 +30,38 @@ def half_through_float(b: Rewriter, i: Instruction) -> Value | None:
     return b.convert(Type.HALF, Type.FLOAT, b.op(i.opcode, Type.FLOAT, *sources))
 
 
+@LOWERINGS.on(Opcode.CVT)
+def double_to_half(b: Rewriter, i: Instruction) -> Value | None:
+    """Through a float whose last bit says if any were lost, so that it rounds only once."""
+    if (i.source_type, i.type) != (Type.DOUBLE, Type.HALF):
+        return None
+    nearest = b.convert(Type.FLOAT, Type.DOUBLE, i.sources[0])
+    pair = (b.convert(Type.DOUBLE, Type.FLOAT, nearest), i.sources[0])
+    rounded, exact = (b.op(Opcode.ABS, Type.DOUBLE, each) for each in pair)
+    grew = b.op(Opcode.GT, Type.DOUBLE, rounded, exact)
+    truncated = b.op(Opcode.ADD, Type.INT32, nearest, b.resize(grew, Family.DWORD, signed=True))
+    lost = b.resize(b.op(Opcode.NE, Type.DOUBLE, rounded, exact), Family.DWORD)
+    return b.convert(Type.HALF, Type.FLOAT, b.op(Opcode.OR, Type.INT32, truncated, lost))
+
+
+@LOWERINGS.on(Opcode.CVT)
+def convert_in_two_steps(b: Rewriter, i: Instruction) -> Value | None:
+    """A half converts only to and from float, and a double to and from no byte or word."""
+    assert i.source_type is not None
+    ends = {i.type, i.source_type}
+    if Type.HALF in ends and Type.FLOAT not in ends:
+        middle = Type.FLOAT
+    elif Type.DOUBLE in ends and min(end.family for end in ends) < Family.DWORD:
+        middle = Type.INT32
+    else:
+        return None
+    if i.source_type.is_integer and middle.is_integer:
+        return b.convert(
+            i.type, middle, b.resize(i.sources[0], middle.family, i.source_type.is_signed)
+        )
+    return b.convert(i.type, middle, b.convert(middle, i.source_type, i.sources[0]))
+
+
 @LOWERINGS.on(Opcode.DIV, Opcode.REM)
 def divide_as_dwords(b: Rewriter, i: Instruction) -> Value | None:
     if i.type.is_float or i.type.family >= Family.DWORD:

@@ -74,7 +74,7 @@ def _merge_chains(graph: Graph) -> None:
         for successor in body[-1].labels:
             entries[successor] += 1
     for label in list(graph):
-        body = graph.get(label)
+        body = graph.get(label, [])
         while body and len(targets := body[-1].labels) == 1 and entries[targets[0]] == 1:
             body[-1:] = [
                 replace(i, opcode=Opcode.MOV, labels=()) if i.opcode is Opcode.PHI else i

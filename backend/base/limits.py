@@ -1,0 +1,12 @@
+"""How much the compiler takes on. Each limit is far above any real kernel."""
+
+MAX_SOURCE_BYTES = 4 << 20
+MAX_PREPROCESSED_BYTES = 16 << 20
+MAX_KERNEL_INSTRUCTIONS = 200_000  # of LLVM IR after inlining, and of GBE IR
+MAX_CONSTANT_BYTES = 16 << 20
+MAX_PRIVATE_BYTES = 256 << 10  # for each work-item
+MAX_ARGUMENT_BYTES = 2 << 10  # they must leave room in the 4 KiB register file
+
+PREPROCESSOR_SECONDS = 4
+CLANG_SECONDS = 60
+CLANG_MEMORY_BYTES = 2 << 30

@@ -1,0 +1,70 @@
+"""A call, as the code that translates it sees it."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from backend.frontend.llvm import types
+from backend.frontend.llvm.module import Module
+from backend.frontend.llvm.syntax import Statement
+from backend.frontend.mangling import Overload, demangle
+from backend.frontend.options import BuildOptions
+from backend.frontend.translate.datum import Datum
+from backend.frontend.translate.emitter import Emitter
+from backend.frontend.translate.memory import Place
+from backend.frontend.translate.storage import Storage
+from backend.ir.values import Value
+
+_TYPE_SUFFIXES = re.compile(r"(\.(v\d+)?[ifp]\d+)+$")
+
+
+class Argument(NamedTuple):
+    """Its views are functions, so that one nobody asks for emits nothing."""
+
+    type: types.Type
+    datum: Callable[[], Datum]
+    place: Callable[[], Place]  # what a pointer points to
+    text: Callable[[], bytes | None]  # the literal string that a pointer is known to point to
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    b: Emitter
+    storage: Storage
+    options: BuildOptions
+    statement: Statement
+    type: types.Type  # of the result
+    arguments: Sequence[Argument]
+    inline: Callable[[Module, str, Sequence[Argument]], Datum]
+
+    @property
+    def overload(self) -> Overload:
+        return demangle(self.statement.callee)
+
+    @property
+    def name(self) -> str:
+        """Without the types that overloading adds."""
+        name = self.overload.name
+        return _TYPE_SUFFIXES.sub("", name) if name.startswith("llvm.") else name
+
+    def data(self) -> list[Datum]:
+        return [argument.datum() for argument in self.arguments]
+
+    def value(self, position: int) -> Value:
+        return self.arguments[position].datum().value
+
+    def result(self, *leaves: Value) -> Datum:
+        return Datum(self.type, leaves)
+
+
+Handler = Callable[[Call], Datum | None]  # None declines, having emitted nothing
+
+
+class Handlers(dict[str, Handler]):
+    def of(self, *names: str) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.update(dict.fromkeys(names, handler))
+            return handler
+
+        return register

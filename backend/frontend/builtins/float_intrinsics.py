@@ -1,0 +1,54 @@
+"""The float intrinsics that no builtin stands for."""
+
+from backend.frontend.builtins.call import Call, Handlers
+from backend.frontend.translate.datum import FLOAT_TYPES, Datum, from_elements
+from backend.frontend.translate.operations import rows
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Type, integer
+from backend.ir.values import FALSE, Constant, Value, constant
+
+FLOAT_INTRINSICS = Handlers()
+
+_FRACTION_BITS = {Type.HALF: 10, Type.FLOAT: 23, Type.DOUBLE: 52}
+
+
+@FLOAT_INTRINSICS.of("llvm.fmuladd")
+def _multiply_add(call: Call) -> Datum:
+    """Fusing is only allowed here. The selector decides, so that it can show its choice."""
+    b, operands = call.b, call.data()
+    type = FLOAT_TYPES[operands[0].element.bits]
+    products = ((b.op(Opcode.MUL, type, *x, *y, fusable=True), z) for x, y, z in rows(operands))
+    sums = (b.op(Opcode.ADD, type, product, *z, fusable=True) for product, z in products)
+    return from_elements(call.type, sums)
+
+
+@FLOAT_INTRINSICS.of("llvm.is.fpclass")
+def _is_in_classes(call: Call) -> Datum:
+    """Each class is a range of bit patterns. The mask has a bit for each, NaNs first."""
+    b, (operand, classes) = call.b, call.data()
+    type = FLOAT_TYPES[operand.element.bits]
+    bits, sign = integer(type.family, signed=False), 1 << type.family - 1
+    infinity, normal = constant(float("inf"), type).bits, 1 << _FRACTION_BITS[type]
+    quiet = infinity + normal // 2
+    positive = [(0, 0), (1, normal - 1), (normal, infinity - 1), (infinity, infinity)]
+    negative = [(low + sign, high + sign) for low, high in reversed(positive)]
+    ranges = [(infinity + 1, quiet - 1), (quiet, sign - 1), *negative, *positive]
+    assert isinstance(classes.value, Constant)
+    wanted = [(n < 2, *each) for n, each in enumerate(ranges) if classes.value.bits >> n & 1]
+
+    def test(value: Value) -> Value:
+        result: Value = FALSE
+        for ignores_sign, low, high in wanted:
+            pattern = b.op(Opcode.AND, bits, value, sign - 1) if ignores_sign else value
+            inside = b.op(Opcode.LE, bits, b.op(Opcode.ADD, bits, pattern, -low), high - low)
+            result = b.op(Opcode.OR, Type.BOOL, inside, result)
+        return result
+
+    return from_elements(call.type, map(test, operand.leaves))
+
+
+@FLOAT_INTRINSICS.of("llvm.canonicalize")
+def _canonicalise(call: Call) -> Datum:
+    (x,) = call.data()
+    type = FLOAT_TYPES[x.element.bits]
+    return from_elements(call.type, (call.b.op(Opcode.MUL, type, leaf, 1) for leaf in x.leaves))

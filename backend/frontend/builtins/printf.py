@@ -1,0 +1,85 @@
+"""`printf`. A lane appends a record to the driver's buffer, and the host formats it afterwards.
+
+A record is the format's address and then, for each argument, a dword tag and the value.
+"""
+
+import re
+
+from backend.abi.interface import PayloadKind
+from backend.base.errors import UnsupportedError
+from backend.frontend.builtins.call import Argument, Call, Handlers
+from backend.frontend.llvm import types
+from backend.frontend.translate import atomics, memory
+from backend.frontend.translate.datum import Datum, from_bits, from_elements
+from backend.ir.function import Input
+from backend.ir.instruction import Space
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Family, Type
+from backend.ir.values import Constant
+from backend.isa.messages import AtomicOperation
+
+PRINTF = Handlers()
+
+BUFFER_BYTES = 4 << 20
+
+_DWORD = types.Integer(32)
+_STRING_TAG, _POINTER_TAG = 5, 7
+_TAGS: dict[types.Type, tuple[int, int]] = {  # of a scalar, and of a vector
+    types.Integer(8): (1, 9),
+    types.Integer(16): (2, 10),
+    types.Integer(32): (3, 11),
+    types.Integer(64): (6, 12),
+    types.Float(32): (4, 13),
+    types.Float(64): (8, 14),
+}
+_CONVERSION = re.compile(rb"%[-+ #0-9.vhl]*(.)", re.DOTALL)
+_CONSTANT_POINTER = types.Pointer(space=2)
+
+
+@PRINTF.of("printf")
+def _printf(call: Call) -> Datum:
+    b, (format, *arguments) = call.b, call.arguments
+    conversions = [c for c in _CONVERSION.findall(format.text() or b"") if c != b"%"]
+    parts = [_string(call, format)]
+    for position, argument in enumerate(arguments):
+        parts += _tagged(call, argument, as_pointer=conversions[position : position + 1] == [b"p"])
+    record_type = types.Struct(tuple(part.type for part in parts), packed=True)
+    size = Constant(record_type.size, Family.DWORD)
+
+    buffer = b.input(Input(PayloadKind.PRINTF_BUFFER), Family.QWORD, "printf_buffer")
+    start = memory.Place(buffer, Space.GLOBAL, 4)
+    offset = atomics.atomic(b, call.storage, AtomicOperation.ADD, Family.DWORD, start, [size])
+    fits = b.op(Opcode.LE, Type.UINT32, offset, BUFFER_BYTES - size.bits)
+    with b.when(fits):
+        place = memory.Place(start.moved(b, offset).pointer, Space.GLOBAL, 4)
+        memory.store(b, place, from_elements(record_type, (part.leaves for part in parts)))
+    return call.result(b.op(Opcode.SEL, Type.INT32, fits, 0, -1))
+
+
+def _string(call: Call, argument: Argument) -> Datum:
+    text = argument.text()
+    if text is None:
+        return Datum(argument.type, (call.storage.as_string(argument.datum().value),))
+    if argument is call.arguments[0]:
+        text = text.replace(b"\\", b"\\\\")  # the host reads a format's escapes a second time
+    return Datum(argument.type, (call.storage.string(text),))
+
+
+def _tagged(call: Call, argument: Argument, as_pointer: bool) -> list[Datum]:
+    if argument.type == _CONSTANT_POINTER and not as_pointer:
+        return [from_bits(_DWORD, _STRING_TAG), _string(call, argument)]
+    datum = argument.datum()
+    if isinstance(datum.type, types.Pointer):
+        return [from_bits(_DWORD, _POINTER_TAG), datum]
+    if not isinstance(datum.type, types.Scalar | types.Vector):
+        raise UnsupportedError("printf cannot print a struct")
+    if datum.element == types.Float(16):
+        widened = (call.b.convert(Type.FLOAT, Type.HALF, leaf) for leaf in datum.leaves)
+        datum = from_elements(types.shaped_like(datum.type, types.Float(32)), widened)
+    if datum.element not in _TAGS:
+        raise UnsupportedError(f"printf cannot print a value of {datum.element.bits} bits")
+    count, is_vector = len(datum.leaves), isinstance(datum.type, types.Vector)
+    heading = [_TAGS[datum.element][is_vector], *[count] * is_vector]
+    padding = types.Array(count * max(4 - datum.element.size, 0), types.Integer(8))
+    packed = Datum(types.Array(count, datum.element), datum.leaves)
+    return [*(from_bits(_DWORD, number) for number in heading), packed, from_bits(padding, 0)]

@@ -1,0 +1,140 @@
+"""OpenCL C to LLVM IR, by clang."""
+
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from backend.base import limits
+from backend.base.errors import Error
+from backend.base.files import decode_text, read_bytes
+from backend.base.location import Location
+from backend.frontend.options import BuildOptions
+from backend.frontend.process import running_clang
+
+PRELUDE = Path(__file__).with_name("prelude.h")
+MAIN_FILE = "<stdin>"  # clang's name for the source that we feed it
+
+EXTENSIONS = (
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_byte_addressable_store",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_clang_storage_class_specifiers",
+    "__opencl_c_fp64",
+    "__opencl_c_int64",
+    # Declared only so that a kernel that uses images gets as far as our own refusal.
+    "__opencl_c_images",
+)
+# Errors since clang 16. Older OpenCL compilers only warned, and real kernels rely on that.
+_WARNINGS = (
+    "incompatible-pointer-types",
+    "incompatible-function-pointer-types",
+    "int-conversion",
+    "implicit-int",
+    "return-mismatch",
+)
+_LANGUAGE = (
+    *("-x", "cl", "-fdeclare-opencl-builtins", "-include", str(PRELUDE)),
+    "-cl-ext=" + ",".join(["-all", *(f"+{name}" for name in EXTENSIONS)]),
+    "-fgnu89-inline",  # a plain C99 `inline` function would otherwise have no body
+    *(f"-Wno-error={name}" for name in _WARNINGS),
+    *("-ferror-limit", "20"),
+)
+_OUTPUT = ("-emit-llvm", "-debug-info-kind=limited", "-cl-kernel-arg-info", "-o", "-")
+# Every call is inlined in the end. What clang inlines, it also optimises.
+_OPTIMISED = ("-O2", "-mllvm", "-inline-threshold=5000")
+_UNOPTIMISED = ("-O0", "-disable-O0-optnone")
+
+_PATIENCE_SECONDS = 0.7  # after this, a runaway macro or include is worth ruling out
+_DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):(\d+): )?(?:fatal )?error: (.*)$", re.MULTILINE)
+_PLACE = re.compile(r"^(In file included from )?(\S.*?)(?=:\d+:)", re.MULTILINE)
+_WIDE_INCLUDE = re.compile(r"UTF-\d+ \(.E\) byte order mark detected in '(.*)', but")
+
+
+class Compiled(NamedTuple):
+    llvm: str
+    warnings: str
+
+
+def user_file(name: str, path: str) -> str:
+    """What clang calls `name`, as the user who opened `path` would name it."""
+    if name == MAIN_FILE:
+        return path
+    if name.startswith("<"):
+        return name
+    return os.path.normpath(os.path.join(os.path.dirname(path), name))
+
+
+def compile_opencl(text: str, path: str, options: BuildOptions) -> Compiled:
+    source = text.encode(errors="replace")
+    if len(source) > limits.MAX_SOURCE_BYTES:
+        message = f"the source is larger than the limit of {limits.MAX_SOURCE_BYTES >> 20} MiB"
+        raise Error(message, Location(path))
+    arguments = [*_LANGUAGE, f"-cl-std={options.standard}", *options.clang_arguments]
+    level = _OPTIMISED if options.optimises else _UNOPTIMISED
+    with tempfile.TemporaryDirectory() as copies:
+        converted: set[str] = set()
+        while True:
+            status, output, log = _run(arguments, [*level, *_OUTPUT], source, path)
+            wide = _WIDE_INCLUDE.search(log) if status else None
+            if wide is None or wide[1] in converted:
+                return _result(status, output, log, path)
+            converted.add(wide[1])
+            copy = Path(copies, str(len(converted)))
+            copy.write_text(decode_text(read_bytes(Path(user_file(wide[1], path)))) or "", "utf-8")
+            arguments += ["-remap-file", f"{wide[1]};{copy}"]
+
+
+def upgrade_llvm(data: bytes, path: str) -> Compiled:
+    """Text or bitcode of any age as today's text. Bad bitcode can crash LLVM, hence the child."""
+    actions = ["-emit-llvm", "-disable-llvm-passes", "-Wno-override-module", "-o", "-"]
+    return _result(*_run(["-x", "ir"], actions, data, path), path)
+
+
+def _run(
+    arguments: Sequence[str], actions: Sequence[str], source: bytes, path: str
+) -> tuple[int, str, str]:
+    parent = Path(path).parent
+    folder = parent if parent.is_dir() else Path()
+    with running_clang([*arguments, *actions], source, folder) as clang:
+        if not clang.finishes(_PATIENCE_SECONDS):
+            if "cl" in arguments:
+                _require_finite_expansion(arguments, source, folder, path)
+            if not clang.finishes(limits.CLANG_SECONDS):
+                message = f"clang takes longer than the limit of {limits.CLANG_SECONDS} seconds"
+                raise Error(message, Location(path))
+        return clang.status, clang.output(), clang.log()
+
+
+def _require_finite_expansion(
+    arguments: Sequence[str], source: bytes, folder: Path, path: str
+) -> None:
+    seconds, size = limits.PREPROCESSOR_SECONDS, limits.MAX_PREPROCESSED_BYTES
+    with running_clang([*arguments, "-E", "-w"], source, folder) as preprocessor:
+        if not preprocessor.finishes(seconds, size) or preprocessor.status < 0:
+            limit = f"{size >> 20} MiB or {seconds} seconds"
+            raise Error(f"macros or includes expand past the limit of {limit}", Location(path))
+
+
+def _result(status: int, output: str, log: str, path: str) -> Compiled:
+    log = _PLACE.sub(lambda place: (place[1] or "") + _renamed(place[2], path), log).rstrip()
+    if status == 0:
+        return Compiled(output, log)
+    first = _DIAGNOSTIC.search(log)
+    if first is None or status < 0:
+        cause = "ran out of memory" if "out of memory" in log else "crashed"
+        raise Error(f"clang {cause} on this file; it may be too large or too deep", Location(path))
+    location = Location(first[1], int(first[2]), int(first[3])) if first[1] else Location(path)
+    raise Error(first[4], location, log[first.end() :].strip("\n"))
+
+
+def _renamed(name: str, path: str) -> str:
+    return user_file(name, path) if name == MAIN_FILE or name.startswith("./") else name

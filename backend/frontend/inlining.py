@@ -1,0 +1,69 @@
+"""Inline the calls that clang left, with llvmlite. Like GBE, we emit no subroutines."""
+
+import re
+from collections.abc import Iterator
+
+from backend.base.errors import Error, UnsupportedError
+from backend.base.limits import MAX_KERNEL_INSTRUCTIONS
+from backend.frontend.llvm.module import GLOBAL_NAME, Module
+from backend.frontend.llvm.tokens import plain_name
+
+_ATTRIBUTES = re.compile(r"^attributes #\d+ = \{.*", re.MULTILINE)
+_OBSTACLES = re.compile(r"(?<= )(noinline|optnone)(?= )")
+
+
+def _callees(module: Module, name: str) -> list[str]:
+    """The defined functions that it calls, once for each call."""
+    calls = (GLOBAL_NAME.search(line) for line in module.bodies[name][1:] if " call " in line)
+    return [callee for call in calls if call and (callee := plain_name(call[0])) in module.bodies]
+
+
+def has_calls(module: Module, name: str) -> bool:
+    return bool(_callees(module, name))
+
+
+def require_inlinable(module: Module, kernel: str) -> None:
+    """Refuse recursion, and a kernel that inlining would blow up."""
+    sizes: dict[str, int] = {}
+    path: dict[str, Iterator[str]] = {kernel: iter(_callees(module, kernel))}
+    while path:
+        caller = next(reversed(path))
+        callee = next(path[caller], None)
+        if callee is None:
+            del path[caller]
+            inlined = sum(sizes[each] for each in _callees(module, caller))
+            sizes[caller] = len(module.bodies[caller]) + inlined
+        elif callee in path:
+            call = next(s for s in module.definition(caller).statements() if s.callee == callee)
+            message = f"recursion is not supported: {callee} calls itself"
+            raise UnsupportedError(message, call.origin.location)
+        elif callee not in sizes:
+            path[callee] = iter(_callees(module, callee))
+    if sizes[kernel] > MAX_KERNEL_INSTRUCTIONS:
+        node = re.search(r"!dbg (!\d+)", module.bodies[kernel][0])
+        message = f"{kernel} is larger than the limit of {MAX_KERNEL_INSTRUCTIONS:,} instructions"
+        raise Error(message, module.metadata.location(node[1]) if node else None)
+
+
+def inline_calls(text: str, kernels: list[str]) -> str:
+    """The module with these kernels alone, flat, and with their variables in registers."""
+    from llvmlite import binding  # most kernels need none of this, and it takes time to load
+
+    text = _ATTRIBUTES.sub(lambda group: _OBSTACLES.sub("nounwind", group[0]), text)
+    module = binding.parse_assembly(text, binding.create_context())
+    for function in module.functions:
+        if not function.is_declaration:
+            function.add_function_attribute("alwaysinline")
+            if function.name not in kernels:
+                function.linkage = "internal"
+    binding.initialize_native_target()
+    machine = binding.Target.from_default_triple().create_target_machine()
+    builder = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(0))
+    # Unwanted kernels go first: they may be the ones that cannot be inlined.
+    passes = binding.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.add_always_inliner_pass()
+    passes.add_sroa_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, builder)
+    return str(module)

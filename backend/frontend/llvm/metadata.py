@@ -1,0 +1,63 @@
+"""Metadata nodes: source locations, and what clang records about a kernel's parameters."""
+
+import re
+from collections.abc import Callable
+
+from backend.base.location import Location
+from backend.frontend.llvm.tokens import plain_name
+
+_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
+_ITEM = re.compile(r'!"[^"]*"|!\d+|null|(?<= )-?\d+')
+
+
+class Metadata:
+    def __init__(self, nodes: dict[str, str], rename_file: Callable[[str], str]) -> None:
+        self._nodes = nodes
+        self._rename_file = rename_file
+        self._files: dict[str, str] = {}  # by scope
+        self._locations: dict[str, Location | None] = {}
+
+    def text(self, node: str) -> str:
+        return self._nodes.get(node, "")
+
+    def fields(self, node: str) -> dict[str, str]:
+        return dict(_FIELD.findall(self.text(node)))
+
+    def items(self, node: str) -> list[str]:
+        """Of a tuple: its strings, numbers and nodes."""
+        found = _ITEM.findall(self.text(node))
+        return [plain_name(item) if item.endswith('"') else item for item in found]
+
+    @property
+    def files(self) -> set[str]:
+        """Those that the locations read so far lie in."""
+        return set(self._files.values())
+
+    def location(self, node: str) -> Location | None:
+        """Of a DILocation or a DISubprogram. Line 0 marks code that LLVM merged from several."""
+        if node not in self._locations:
+            fields = self.fields(node)
+            line, column = int(fields.get("line", 0)), int(fields.get("column", 0))
+            file = self._file(node if "file" in fields else fields.get("scope", ""))
+            self._locations[node] = Location(file, line, column) if line and file else None
+        return self._locations[node]
+
+    def _file(self, scope: str) -> str:
+        if scope not in self._files:
+            name = self.fields(self.fields(scope).get("file", "")).get("filename")
+            self._files[scope] = self._rename_file(plain_name(name)) if name else ""
+        return self._files[scope]
+
+    def pointee_size(self, subprogram: str, parameter: int) -> int:
+        """In bytes, or 0 if unknown. Only debug information still says what a pointer points to."""
+        signature = self.items(
+            self.fields(self.fields(subprogram).get("type", "")).get("types", "")
+        )
+        node = signature[parameter + 1] if parameter + 1 < len(signature) else ""
+        is_behind_pointer = False
+        while fields := self.fields(node):
+            if is_behind_pointer and "size" in fields:
+                return int(fields["size"]) // 8
+            is_behind_pointer |= fields.get("tag") == "DW_TAG_pointer_type"
+            node = fields.get("baseType", "")
+        return 0

@@ -1,0 +1,130 @@
+"""A module's text, split into its parts. Each is parsed when it is first asked for."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from backend.base.errors import UnsupportedError
+from backend.base.provenance import Origin
+from backend.frontend.llvm.metadata import Metadata
+from backend.frontend.llvm.statements import parse_statement
+from backend.frontend.llvm.syntax import Argument, Definition, Statement, Variable
+from backend.frontend.llvm.tokens import Tokens, plain_name
+from backend.frontend.llvm.types import Opaque, Type
+
+NAME = r'(?:"[^"]*"|[-$\w.]+)'
+GLOBAL_NAME = re.compile(f"@{NAME}")
+_ASSIGNMENT = re.compile(rf"([%@!]{NAME}) = ")
+_LABEL = re.compile(rf"({NAME}):")
+_ATTACHMENT = re.compile(r",? !([a-zA-Z_][\w.]*) (!\d+)")
+_ATTRIBUTE_GROUP = re.compile(r" #\d+")
+
+
+def without_metadata(line: str) -> str:
+    return _ATTRIBUTE_GROUP.sub("", _ATTACHMENT.sub("", line))
+
+
+class Module:
+    def __init__(self, text: str, rename_file: Callable[[str], str] = str) -> None:
+        self.lines: dict[str, str] = {}  # of each named type, variable and declared function
+        self.bodies: dict[str, list[str]] = {}  # of each defined function, from its header on
+        self._types: dict[str, Type] = {}
+        self._definitions: dict[str, Definition] = {}
+        self._variables: dict[str, Variable] = {}
+        nodes: dict[str, str] = {}
+        body: list[str] | None = None
+        for line in text.split("\n"):
+            if body is not None:
+                if line == "}":
+                    body = None
+                elif line and not line.startswith("    #dbg_"):
+                    body.append(line)
+            elif line.startswith(("define ", "declare ")) and (name := GLOBAL_NAME.search(line)):
+                if line.startswith("define "):
+                    body = self.bodies[plain_name(name[0])] = [line]
+                else:
+                    self.lines[name[0]] = line
+            elif assignment := _ASSIGNMENT.match(line):
+                if line[0] == "!":
+                    nodes[assignment[1]] = line[assignment.end() :]
+                else:
+                    self.lines[assignment[1]] = line
+        self.metadata = Metadata(nodes, rename_file)
+
+    @property
+    def kernel_names(self) -> list[str]:
+        return [name for name, body in self.bodies.items() if " spir_kernel " in body[0]]
+
+    def _tokens(self, text: str) -> Tokens:
+        return Tokens(text, self._named_type)
+
+    def _named_type(self, name: str) -> Type:
+        if name not in self._types:
+            content = self.lines[name].partition(" = type ")[2]
+            is_opaque = content == "opaque"
+            self._types[name] = Opaque(name=name) if is_opaque else self._tokens(content).type()
+        return self._types[name]
+
+    def variable(self, name: str) -> Variable:
+        if name not in self._variables:
+            if not self.lines.get(name, "").startswith("@"):
+                raise UnsupportedError(f"the address of the function {plain_name(name)} is taken")
+            self._variables[name] = self._parse_variable(name)
+        return self._variables[name]
+
+    def _parse_variable(self, name: str) -> Variable:
+        tokens, space = self._tokens(self.lines[name]), 0
+        while tokens.next not in ("global", "constant"):
+            space = tokens.address_space() or space
+            if tokens.next not in ("global", "constant"):
+                tokens.take()
+        is_constant, type = tokens.take() == "constant", tokens.type()
+        initializer = None if tokens.next in ("", ",") else tokens.value(type)
+        alignment = max(tokens.alignment(), type.alignment)
+        return Variable(plain_name(name), type, space, alignment, is_constant, initializer)
+
+    def definition(self, name: str) -> Definition:
+        if name not in self._definitions:
+            self._definitions[name] = self._parse_definition(name)
+        return self._definitions[name]
+
+    def _parse_definition(self, name: str) -> Definition:
+        header, *lines = self.bodies[name]
+        tokens = self._tokens(header)
+        _, type, _, _ = tokens.keywords(), tokens.type(), tokens.take(), tokens.take()
+
+        def argument() -> Argument:
+            return replace(tokens.attributes(tokens.type()), name=tokens.take())
+
+        arguments = tokens.list_until(")", argument)
+        # An entry block with no label takes the number after those of the unnamed arguments.
+        label = f"%{sum(argument.name[1:].isdigit() for argument in arguments)}"
+        blocks: dict[str, list[Statement]] = {}
+        remaining = iter(lines)
+        for line in remaining:
+            if found := _LABEL.match(line):
+                label = f"%{found[1]}"
+                continue
+            if line.endswith("["):  # a switch has a line for each case
+                parts = [line]
+                while not parts[-1].startswith("  ]"):
+                    parts.append(next(remaining))
+                line = "\n".join(parts)
+            blocks.setdefault(label, []).append(self._parse_line(line))
+        attachments = dict(_ATTACHMENT.findall(header))
+        location = self.metadata.location(attachments.get("dbg", ""))
+        return Definition(
+            name, header, type, arguments, blocks, attachments, Origin("llvm", (), location)
+        )
+
+    def _parse_line(self, line: str) -> Statement:
+        location = self.metadata.location(dict(_ATTACHMENT.findall(line)).get("dbg", ""))
+        text = without_metadata(line)
+        assignment = _ASSIGNMENT.match(text, 2)
+        try:
+            statement = parse_statement(self._tokens(text[assignment.end() if assignment else 0 :]))
+        except UnsupportedError as error:
+            raise UnsupportedError(error.message, location, text) from None
+        statement.result = assignment[1] if assignment else ""
+        statement.text, statement.origin = text, Origin("llvm", location=location)
+        return statement

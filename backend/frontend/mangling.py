@@ -1,0 +1,76 @@
+"""The names of overloaded builtins. They alone tell `int` from `uint`, which LLVM does not."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from backend.ir.types import Type
+
+_SCALARS = {
+    "b": Type.BOOL,
+    "c": Type.INT8,
+    "a": Type.INT8,
+    "h": Type.UINT8,
+    "s": Type.INT16,
+    "t": Type.UINT16,
+    "i": Type.INT32,
+    "j": Type.UINT32,
+    "l": Type.INT64,
+    "m": Type.UINT64,
+    "Dh": Type.HALF,
+    "f": Type.FLOAT,
+    "d": Type.DOUBLE,
+}
+_NAME = re.compile(r"_ZL?(\d+)")
+_PART = re.compile(
+    r"(?P<pointer>P)|(?P<qualifiers>(?:U\dAS\d|U7_Atomic|[rVK])+)|Dv(?P<count>\d+)_"
+    r"|S(?P<earlier>[0-9A-Z]*)_|(?P<length>\d+)|(?P<scalar>Dh|[a-z])"
+)
+
+
+class CType(NamedTuple):
+    """For a pointer, `scalar` and `count` describe what it points to."""
+
+    scalar: Type | None  # None for void and for named types, such as event_t
+    count: int = 1
+    is_pointer: bool = False
+
+
+class Overload(NamedTuple):
+    name: str
+    parameters: tuple[CType, ...]
+
+
+@cache
+def demangle(symbol: str) -> Overload:
+    """A name that is not mangled, or not in a way that we know, has no parameters."""
+    start = _NAME.match(symbol)
+    if start is None:
+        return Overload(symbol, ())
+    position = start.end() + int(start[1])
+    name = symbol[start.end() : position]
+    parameters: list[CType] = []
+    seen: list[CType] = []  # what a substitution can refer to
+    prefixes: list[re.Match[str]] = []
+    while position < len(symbol) and symbol[position:] != "v":
+        part = _PART.match(symbol, position)
+        if part is None:
+            return Overload(name, ())
+        position = part.end()
+        if part["scalar"]:
+            type = CType(_SCALARS.get(part["scalar"]))
+        elif part["length"]:
+            position += int(part["length"])
+            seen.append(type := CType(None))
+        elif part["earlier"] is not None:
+            index = int(part["earlier"], 36) + 1 if part["earlier"] else 0
+            type = seen[index] if index < len(seen) else CType(None)
+        else:
+            prefixes.append(part)
+            continue
+        while prefixes:
+            prefix = prefixes.pop()
+            count = int(prefix["count"] or type.count)
+            seen.append(type := CType(type.scalar, count, type.is_pointer or prefix[0] == "P"))
+        parameters.append(type)
+    return Overload(name, tuple(parameters))

@@ -1,0 +1,72 @@
+"""OpenCL's build options, and what each becomes on clang's command line."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from backend.base.errors import Error
+
+# With plain `fast`, clang would fuse even under `#pragma OPENCL FP_CONTRACT OFF`.
+_CONTRACT = "-ffp-contract=fast-honor-pragmas"
+
+_SWITCHES: dict[str, tuple[str, ...]] = {
+    "-cl-mad-enable": (_CONTRACT,),
+    "-cl-unsafe-math-optimizations": ("-cl-unsafe-math-optimizations", _CONTRACT),
+    "-cl-fast-relaxed-math": ("-cl-fast-relaxed-math", _CONTRACT),
+    "-cl-finite-math-only": ("-cl-finite-math-only",),
+    "-cl-no-signed-zeros": ("-cl-no-signed-zeros",),
+    "-cl-single-precision-constant": ("-cl-single-precision-constant",),
+    "-w": ("-w",),
+    "-Werror": ("-Werror",),
+    # These are for our own passes,
+    "-cl-opt-disable": (),
+    "-cl-denorms-are-zero": (),
+    "-cl-fp32-correctly-rounded-divide-sqrt": (),
+    # and these ask for what we do anyway.
+    "-cl-kernel-arg-info": (),
+    "-cl-strict-aliasing": (),
+    "-cl-uniform-work-group-size": (),
+    "-cl-no-subgroup-ifp": (),
+    "-g": (),
+}
+_STANDARDS = ("CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0")
+_WITH_VALUE = ("-D", "-U", "-I")
+
+
+@dataclass(frozen=True, slots=True)
+class BuildOptions:
+    clang_arguments: tuple[str, ...] = ()
+    standard: str = "CL1.2"
+    optimises: bool = True
+    keeps_denormals: bool = True
+    rounds_divide_and_sqrt: bool = False
+
+
+def parse_options(options: Sequence[str]) -> BuildOptions:
+    arguments: list[str] = []
+    switches: set[str] = set()
+    standard = "CL1.2"
+    remaining = iter(options)
+    for option in remaining:
+        if option in _SWITCHES:
+            switches.add(option)
+            arguments += _SWITCHES[option]
+        elif option.startswith("-cl-std="):
+            standard = option.removeprefix("-cl-std=").upper()
+            if standard not in _STANDARDS:
+                raise Error(f"{option}: the versions are {', '.join(_STANDARDS)}")
+        elif option.startswith(_WITH_VALUE):
+            flag, value = option[:2], option[2:] or next(remaining, "")
+            if not value or "\0" in value:
+                raise Error(f"the build option {flag} needs a value")
+            # clang runs in the source file's folder, not in the user's.
+            arguments.append(flag + (os.path.abspath(value) if flag == "-I" else value))
+        else:
+            raise Error(f"unknown build option {option!r}")
+    return BuildOptions(
+        tuple(arguments),
+        standard,
+        optimises="-cl-opt-disable" not in switches,
+        keeps_denormals="-cl-denorms-are-zero" not in switches,
+        rounds_divide_and_sqrt="-cl-fp32-correctly-rounded-divide-sqrt" in switches,
+    )

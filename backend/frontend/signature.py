@@ -1,0 +1,78 @@
+"""A kernel's parameters and attributes, from its metadata."""
+
+import re
+
+from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
+from backend.base.errors import UnsupportedError
+from backend.frontend.llvm import types
+from backend.frontend.llvm.module import Module
+from backend.frontend.llvm.syntax import Argument, Definition
+from backend.frontend.llvm.tokens import plain_name
+
+_KINDS = {1: ParameterKind.GLOBAL, 2: ParameterKind.CONSTANT, 3: ParameterKind.LOCAL}
+_BASE_TYPE = re.compile(r"([a-z]+)(?:(\d+)| __attribute__\(\(ext_vector_type\((\d+)\)\)\))?\*?")
+_REFUSED_TYPES = re.compile(r"image\w+_t|sampler_t|queue_t|clk_event_t|spirv\.\w+")
+_FEATURES = {"image": "images", "sampler": "images", "pipe": "pipes"}
+_SCALAR_NAMES = {
+    types.Integer(8): "char",
+    types.Integer(16): "short",
+    types.Integer(32): "int",
+    types.Integer(64): "long",
+    types.Float(16): "half",
+    types.Float(32): "float",
+    types.Float(64): "double",
+}
+
+
+def attribute(module: Module, kernel: Definition, name: str) -> list[str]:
+    return module.metadata.items(kernel.attachments.get(name, ""))
+
+
+def parameters_of(module: Module, kernel: Definition) -> tuple[Parameter, ...]:
+    """LLVM IR from elsewhere may lack the metadata; then its own types say what they can."""
+
+    def recorded(kind: str, index: int) -> str:
+        return "".join(attribute(module, kernel, f"kernel_arg_{kind}")[index : index + 1])
+
+    parameters = []
+    for index, argument in enumerate(kernel.arguments):
+        own_name = plain_name(argument.name)
+        name = recorded("name", index) or (f"arg{index}" if own_name.isdigit() else own_name)
+        base_type, qualifiers = recorded("base_type", index), recorded("type_qual", index).split()
+        _require_supported(kernel, name, argument, "pipe" if "pipe" in qualifiers else base_type)
+        scalar, components = _scalar_and_count(base_type, argument.type)
+        dtype, size = SCALAR_TYPES.get(scalar, (None, 0))
+        size *= 4 if components == 3 else components
+        if isinstance(argument.type, types.Pointer) and not argument.by_value:
+            kind = _KINDS[argument.type.space]
+            size = size or module.metadata.pointee_size(kernel.attachments.get("dbg", ""), index)
+            alignment = size if dtype else argument.alignment
+        else:
+            kind, type = ParameterKind.VALUE, argument.by_value or argument.type
+            size, alignment = type.size, max(type.alignment, argument.alignment)
+        read_only = "const" in qualifiers or kind is ParameterKind.CONSTANT
+        type_name = recorded("type", index)
+        parameters.append(
+            Parameter(name, kind, type_name, dtype, components, size, alignment, read_only)
+        )
+    return tuple(parameters)
+
+
+def _scalar_and_count(base_type: str, type: types.Type) -> tuple[str, int]:
+    if (match := _BASE_TYPE.fullmatch(base_type)) and match[1] in SCALAR_TYPES:
+        return match[1], int(match[2] or match[3] or 1)
+    if isinstance(type, types.Vector | types.Scalar):
+        return _SCALAR_NAMES.get(types.element_of(type), ""), types.count_of(type)
+    return "", 1
+
+
+def _require_supported(kernel: Definition, name: str, argument: Argument, base_type: str) -> None:
+    type = argument.type
+    spelled = base_type or (type.name if isinstance(type, types.Opaque) else "")
+    if spelled == "pipe" or _REFUSED_TYPES.fullmatch(spelled):
+        known = (feature for word, feature in _FEATURES.items() if word in spelled.lower())
+        verdict = f"{next(known, 'device enqueue and its queues')} are not supported"
+        raise UnsupportedError(f"{verdict}: the parameter {name} is {spelled}", kernel.location)
+    if isinstance(type, types.Pointer) and not argument.by_value and type.space not in _KINDS:
+        message = f"the parameter {name} must point to global, constant or local memory"
+        raise UnsupportedError(message, kernel.location)

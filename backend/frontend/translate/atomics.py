@@ -1,0 +1,129 @@
+"""Atomic operations on 32 and 64 bits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from backend.base.errors import UnsupportedError
+from backend.frontend.llvm import types
+from backend.frontend.llvm.syntax import Statement
+from backend.frontend.translate import memory
+from backend.frontend.translate.datum import Datum
+from backend.frontend.translate.emitter import Emitter
+from backend.frontend.translate.storage import Storage
+from backend.ir.instruction import Access, Instruction, Space, Sync
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Family, Type, integer
+from backend.ir.values import FALSE, TRUE, Constant, Value
+from backend.isa.messages import AtomicOperation
+
+# By the names in `atomicrmw` and in `atomic_add` and its kin.
+OPERATIONS = {
+    "add": AtomicOperation.ADD,
+    "sub": AtomicOperation.SUBTRACT,
+    "xchg": AtomicOperation.EXCHANGE,
+    "inc": AtomicOperation.INCREMENT,
+    "dec": AtomicOperation.DECREMENT,
+    "cmpxchg": AtomicOperation.COMPARE_EXCHANGE,
+    "and": AtomicOperation.AND,
+    "or": AtomicOperation.OR,
+    "xor": AtomicOperation.XOR,
+    "min": AtomicOperation.SIGNED_MIN,
+    "max": AtomicOperation.SIGNED_MAX,
+    "umin": AtomicOperation.UNSIGNED_MIN,
+    "umax": AtomicOperation.UNSIGNED_MAX,
+}
+_AS_ARITHMETIC = {
+    AtomicOperation.ADD: (Opcode.ADD, Type.INT64),
+    AtomicOperation.INCREMENT: (Opcode.ADD, Type.INT64),
+    AtomicOperation.SUBTRACT: (Opcode.SUB, Type.INT64),
+    AtomicOperation.DECREMENT: (Opcode.SUB, Type.INT64),
+    AtomicOperation.AND: (Opcode.AND, Type.INT64),
+    AtomicOperation.OR: (Opcode.OR, Type.INT64),
+    AtomicOperation.XOR: (Opcode.XOR, Type.INT64),
+    AtomicOperation.SIGNED_MIN: (Opcode.MIN, Type.INT64),
+    AtomicOperation.SIGNED_MAX: (Opcode.MAX, Type.INT64),
+    AtomicOperation.UNSIGNED_MIN: (Opcode.MIN, Type.UINT64),
+    AtomicOperation.UNSIGNED_MAX: (Opcode.MAX, Type.UINT64),
+}
+_FREE, _TAKEN = Constant(0, Family.DWORD), Constant(1, Family.DWORD)
+
+
+def translate_atomic(
+    b: Emitter, storage: Storage, s: Statement, place: memory.Place, data: Sequence[Datum]
+) -> Datum:
+    """LLVM's own `atomicrmw` and `cmpxchg`."""
+    name, type = s.opcode if s.opcode == "cmpxchg" else s.keywords[-1], data[0].type
+    if name not in OPERATIONS or not isinstance(type, types.Scalar) or type.bits not in (32, 64):
+        raise UnsupportedError(f"an atomic {name} of {8 * type.size} bits is not supported")
+    values = [datum.value for datum in data]
+    old = atomic(b, storage, OPERATIONS[name], Family(type.bits), place, values)
+    if s.opcode == "atomicrmw":
+        return Datum(type, (old,))
+    succeeded = b.op(Opcode.EQ, integer(old.family), old, values[0])
+    return Datum(types.Struct((type, types.BOOL)), (old, succeeded))
+
+
+def atomic(
+    b: Emitter,
+    storage: Storage,
+    operation: AtomicOperation,
+    family: Family,
+    place: memory.Place,
+    data: Sequence[Value],
+) -> Value:
+    """Returns the old value. A compare-exchange takes the expected value first."""
+    if family is Family.QWORD and place.space is Space.LOCAL:
+        return _under_lock(b, storage, operation, replace(place, volatile=True), data)
+    dsts, access = (b.new_register(family),), Access(place.space, operation=operation)
+    sources, origin = (place.pointer, *data), b.new_origin()
+    b.add(Instruction(Opcode.ATOMIC, integer(family), dsts, sources, origin, access=access))
+    return dsts[0]
+
+
+def _lock(b: Emitter, storage: Storage) -> memory.Place:
+    is_first_use = storage.atomic_lock is None
+    storage.atomic_lock = storage.atomic_lock or storage.local_pointer(4, 4)
+    lock = memory.Place(storage.atomic_lock, Space.LOCAL, 4)
+    if is_first_use:
+        with b.appending_to(b.prologue):
+            memory.store(b, lock, Datum(types.Integer(32), (_FREE,)))
+            b.synchronise(Sync.BARRIER)
+    return lock
+
+
+def _under_lock(
+    b: Emitter,
+    storage: Storage,
+    operation: AtomicOperation,
+    place: memory.Place,
+    data: Sequence[Value],
+) -> Value:
+    """Local memory has no 64-bit atomics.
+
+    The winner unlocks inside the loop. After it, that lane would wait for those that wait for it.
+    """
+    lock, long = _lock(b, storage), types.Integer(64)
+    attempt, locked = b.new_target(), b.new_target()
+    rejoined, done = b.new_target([Type.BOOL, Type.INT64]), b.new_target()
+    b.jump(attempt)
+    b.enter(attempt)
+    seen = atomic(b, storage, AtomicOperation.EXCHANGE, Family.DWORD, lock, [_TAKEN])
+    failure = (rejoined, (FALSE, Constant(0, Family.QWORD)))
+    b.branch(b.op(Opcode.EQ, Type.INT32, seen, _FREE), (locked, ()), failure)
+    b.enter(locked)
+    old = memory.load(b, replace(place, alignment=8), long).value
+    memory.store(b, replace(place, alignment=8), Datum(long, (_updated(b, operation, old, data),)))
+    atomic(b, storage, AtomicOperation.EXCHANGE, Family.DWORD, lock, [_FREE])
+    b.jump(rejoined, (TRUE, old))
+    succeeded, result = b.enter(rejoined)
+    b.branch(succeeded, (done, ()), (attempt, ()))
+    b.enter(done)
+    return result
+
+
+def _updated(b: Emitter, operation: AtomicOperation, old: Value, data: Sequence[Value]) -> Value:
+    if operation is AtomicOperation.EXCHANGE:
+        return data[0]
+    if operation is AtomicOperation.COMPARE_EXCHANGE:
+        return b.op(Opcode.SEL, Type.INT64, b.op(Opcode.EQ, Type.INT64, old, data[0]), data[1], old)
+    return b.op(*_AS_ARITHMETIC[operation], old, data[0] if data else 1)

@@ -1,0 +1,151 @@
+"""A GBE IR function under construction."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from backend.base.errors import Error
+from backend.base.limits import MAX_KERNEL_INSTRUCTIONS
+from backend.base.provenance import Origin
+from backend.ir.builder import Builder
+from backend.ir.function import Block, Input
+from backend.ir.instruction import Instruction, Sync
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Family, Type, integer
+from backend.ir.values import Constant, Register, Value
+
+
+@dataclass(slots=True, eq=False)
+class Target:
+    """A block that takes arguments. They become its phis."""
+
+    label: int
+    phis: list[Instruction] = field(default_factory=list)
+    arguments: dict[int, Sequence[Value]] = field(default_factory=dict)  # by predecessor
+    body: list[Instruction] = field(default_factory=list)
+
+    @property
+    def parameters(self) -> tuple[Value, ...]:
+        return tuple(phi.dst for phi in self.phis)
+
+
+Edge = tuple[Target, Sequence[Value]]
+
+
+class Emitter(Builder):
+    def __init__(self, origin: Origin) -> None:
+        self.inputs: dict[tuple[Input, Family], Register] = {}
+        self.register_numbers = itertools.count()
+        self.parent = origin  # the LLVM instruction being translated
+        self.rule = "translate"
+        self.builtin = ""
+        self._size = 0
+        self._targets: list[Target] = []
+        # Both run before the kernel's own code. The first is filled last, once sizes are known.
+        self.setup, self.prologue = self.new_target(), self.new_target()
+        self._current = self.prologue
+
+    def new_register(self, family: Family) -> Register:
+        return Register(str(next(self.register_numbers)), family)
+
+    def new_origin(self) -> Origin:
+        return Origin(self.rule, (self.parent,), self.parent.location, self.builtin)
+
+    def add(self, instruction: Instruction) -> tuple[Value, ...]:
+        self._size += 1
+        if self._size > MAX_KERNEL_INSTRUCTIONS:
+            raise Error(f"the kernel passes the limit of {MAX_KERNEL_INSTRUCTIONS:,} instructions")
+        self._current.body.append(instruction)
+        return instruction.dsts
+
+    def input(self, input: Input, family: Family, name: str) -> Register:
+        key = (input, family)
+        if key not in self.inputs:
+            taken = {register.name for register in self.inputs.values()}
+            names = itertools.chain([name], (f"{name}_{n}" for n in itertools.count(2)))
+            self.inputs[key] = Register(next(n for n in names if n not in taken), family)
+        return self.inputs[key]
+
+    def define(self, register: Register, type: Type, value: Value) -> None:
+        """Give its value to a register that earlier code already reads."""
+        self.add(Instruction(Opcode.MOV, type, (register,), (value,), self.new_origin()))
+
+    def synchronise(self, sync: Sync) -> None:
+        self.add(Instruction(Opcode.SYNC, Type.BOOL, (), (), self.new_origin(), sync=sync))
+
+    def new_target(self, types: Sequence[Type] = ()) -> Target:
+        self._targets.append(Target(len(self._targets)))
+        self.add_parameters(self._targets[-1], types)
+        return self._targets[-1]
+
+    def add_parameters(self, target: Target, types: Sequence[Type]) -> tuple[Value, ...]:
+        registers = tuple(self.new_register(type.family) for type in types)
+        for register, type in zip(registers, types, strict=True):
+            target.phis.append(Instruction(Opcode.PHI, type, (register,), (), self.new_origin()))
+        return registers
+
+    def enter(self, target: Target) -> tuple[Value, ...]:
+        self._current = target
+        return target.parameters
+
+    @contextmanager
+    def appending_to(self, target: Target) -> Iterator[None]:
+        resumed, self._current = self._current, target
+        yield
+        self._current = resumed
+
+    def jump(self, target: Target, arguments: Sequence[Value] = ()) -> None:
+        self._leave((), (target, arguments))
+
+    def branch(self, condition: Value, if_true: Edge, if_false: Edge) -> None:
+        self._leave((condition,), if_true, if_false)
+
+    def _leave(self, condition: tuple[Value, ...], *edges: Edge) -> None:
+        for target, arguments in edges:
+            target.arguments[self._current.label] = arguments
+        labels = tuple(target.label for target, _ in edges)
+        self.add(
+            Instruction(Opcode.BRA, Type.BOOL, (), condition, self.new_origin(), labels=labels)
+        )
+
+    @contextmanager
+    def when(self, condition: Value) -> Iterator[None]:
+        """What is emitted inside runs only for the lanes where the condition holds."""
+        inside, after = self.new_target(), self.new_target()
+        self.branch(condition, (inside, ()), (after, ()))
+        self.enter(inside)
+        yield
+        self.jump(after)
+        self.enter(after)
+
+    def repeat(
+        self,
+        count: Value,
+        body: Callable[[Value, Sequence[Value]], Sequence[Value] | None],
+        carried: Sequence[Value] = (),
+    ) -> tuple[Value, ...]:
+        """Run `body(round, values)`, which returns the next values. `count` is a dword."""
+        types = [integer(value.family) for value in carried]
+        loop, after = self.new_target([Type.UINT32, *types]), self.new_target(types)
+        start = (loop, (Constant(0, Family.DWORD), *carried))
+        self.branch(self.op(Opcode.NE, Type.UINT32, count, 0), start, (after, carried))
+        round, *values = self.enter(loop)
+        results = body(round, values) or ()
+        following = self.op(Opcode.ADD, Type.INT32, round, 1)
+        again = self.op(Opcode.LT, Type.UINT32, following, count)
+        self.branch(again, (loop, (following, *results)), (after, results))
+        return self.enter(after)
+
+    def blocks(self) -> tuple[Block, ...]:
+        return tuple(
+            Block(target.label, (*_completed_phis(target), *target.body))
+            for target in self._targets
+            if target.body
+        )
+
+
+def _completed_phis(target: Target) -> Iterator[Instruction]:
+    for position, phi in enumerate(target.phis):
+        sources = tuple(values[position] for values in target.arguments.values())
+        yield replace(phi, sources=sources, labels=tuple(target.arguments))

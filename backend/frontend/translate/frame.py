@@ -1,0 +1,219 @@
+"""Translating one LLVM function: the kernel, or a library function at the place of a call."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from backend.base.errors import Error, UnsupportedError
+from backend.frontend.builtins.call import Argument, Call
+from backend.frontend.builtins.dispatch import translate_call, translate_division
+from backend.frontend.llvm import types
+from backend.frontend.llvm.module import Module
+from backend.frontend.llvm.syntax import Definition, Operand, Statement
+from backend.frontend.options import BuildOptions
+from backend.frontend.translate import memory
+from backend.frontend.translate.atomics import translate_atomic
+from backend.frontend.translate.datum import Datum, from_bits, from_elements, leaves_of
+from backend.frontend.translate.emitter import Edge, Emitter, Target
+from backend.frontend.translate.integers import Integers
+from backend.frontend.translate.operations import OPERATIONS
+from backend.frontend.translate.pointers import space_of
+from backend.frontend.translate.storage import Storage
+from backend.ir.instruction import Space, Sync
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Type
+from backend.ir.values import FALSE, Value
+
+
+@dataclass
+class Frame:
+    b: Emitter
+    storage: Storage
+    options: BuildOptions
+    module: Module
+    function: Definition
+    values: dict[str, Datum]  # at first, the arguments
+    is_inlined: bool = False  # then all that it emits belongs to the call
+    spaces: Mapping[str, Space] = field(default_factory=dict)  # of generic pointer arguments
+    argument_places: Mapping[str, memory.ArgumentPlace] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._writers = {s.result: s for s in self.function.statements() if s.result}
+        self._targets: dict[str, Target] = {}
+        self._incoming: dict[tuple[str, str], list[Operand]] = {}  # phi operands, by edge
+        self._block = ""
+
+    def translate(self) -> Datum:
+        """Continue from the emitter's current block, and end in the block after the return."""
+        b, blocks = self.b, self.function.blocks
+        self._targets = {name: b.new_target() for name in blocks}
+        self._exit = b.new_target([leaf.type for leaf in leaves_of(self.function.type)])
+        b.jump(self._targets[next(iter(blocks))])
+        order = _definitions_first(blocks)
+        for self._block in order:
+            self._each([s for s in blocks[self._block] if s.opcode == "phi"], self._declare_phi)
+        for self._block in order:
+            b.enter(self._targets[self._block])
+            self._each([s for s in blocks[self._block] if s.opcode != "phi"], self._translate)
+        return Datum(self.function.type, b.enter(self._exit))
+
+    def _each(self, statements: Sequence[Statement], action: Callable[[Statement], None]) -> None:
+        for statement in statements:
+            if not self.is_inlined:
+                self.b.parent, self.b.rule = statement.origin, "translate"
+            try:
+                action(statement)
+            except Error as error:
+                if not self.is_inlined:
+                    error.location = error.location or statement.origin.location
+                raise
+
+    def _declare_phi(self, phi: Statement) -> None:
+        leaf_types = [leaf.type for leaf in leaves_of(phi.type)]
+        leaves = self.b.add_parameters(self._targets[self._block], leaf_types)
+        self.values[phi.result] = Datum(phi.type, leaves)
+        for source, operand in dict(zip(phi.labels, phi.operands, strict=True)).items():
+            self._incoming.setdefault((source, self._block), []).append(operand)
+
+    def _translate(self, s: Statement) -> None:
+        if s.result in self.argument_places:
+            return
+        if s.opcode in ("br", "switch", "ret", "unreachable"):
+            self._leave_block(s)
+        elif (result := self._compute(s)) is not None:
+            self.values[s.result] = result
+
+    def evaluate(self, operand: Operand) -> Datum:
+        type, value = operand
+        if isinstance(value, str):
+            if value[0] == "%":
+                return self.values[value]
+            variable = self.module.variable(value)
+            return Datum(type, (self.storage.address_of(variable, self.evaluate),))
+        if isinstance(value, Statement):
+            return self._operate(value)
+        if isinstance(value, tuple):
+            return from_elements(type, (self.evaluate(member).leaves for member in value))
+        return from_bits(type, value if isinstance(value, int) else int.from_bytes(value, "little"))
+
+    def _operate(self, s: Statement) -> Datum:
+        return OPERATIONS[s.opcode](self.b, s, [self.evaluate(operand) for operand in s.operands])
+
+    def _place(self, s: Statement, position: int, alignment: int) -> memory.Place:
+        operand = s.operands[position]
+        space = space_of(operand, self._writers, self.spaces)
+        return memory.Place(
+            self.evaluate(operand).value, space, alignment, "volatile" in s.keywords
+        )
+
+    def _compute(self, s: Statement) -> Datum | None:
+        b = self.b
+        if s.opcode in OPERATIONS:
+            return self._operate(s)
+        match s.opcode:
+            case "load":
+                known = self.argument_places.get(str(s.operands[0].value))
+                return memory.load(b, known or self._place(s, 0, s.alignments[0]), s.type)
+            case "store":
+                memory.store(b, self._place(s, 1, s.alignments[0]), self.evaluate(s.operands[0]))
+            case "alloca":
+                return self._allocate(s)
+            case "call" if s.callee:
+                return translate_call(self._call(s))
+            case "call":
+                raise UnsupportedError("calls through pointers and inline assembly are unsupported")
+            case "fdiv" | "frem":
+                return translate_division(self._call(s))
+            case "atomicrmw" | "cmpxchg":
+                data = [self.evaluate(operand) for operand in s.operands[1:]]
+                return translate_atomic(b, self.storage, s, self._place(s, 0, 4), data)
+            case "fence":
+                b.synchronise(Sync.GLOBAL_FENCE)
+            case _:
+                raise UnsupportedError(f"the LLVM instruction {s.opcode} is not supported")
+        return None
+
+    def _allocate(self, s: Statement) -> Datum:
+        count = s.operands[0].value if s.operands else 1
+        if not isinstance(count, int):
+            raise UnsupportedError("an array of variable length is not supported")
+        alignment = max(s.alignments[0], s.type.alignment)
+        return Datum(
+            types.Pointer(), (self.storage.private_pointer(count * s.type.size, alignment),)
+        )
+
+    def _call(self, s: Statement) -> Call:
+        def argument(position: int, operand: Operand) -> Argument:
+            return Argument(
+                operand.type,
+                lambda: self.evaluate(operand),
+                lambda: self._place(s, position, s.alignments[position]),
+                lambda: self._text(operand),
+            )
+
+        arguments = [argument(*each) for each in enumerate(s.operands)]
+        type = s.type if s.callee else s.operands[0].type
+        return Call(self.b, self.storage, self.options, s, type, arguments, self._inline)
+
+    def _text(self, pointer: Operand) -> bytes | None:
+        name = pointer.value
+        if not isinstance(name, str) or name[0] != "@":
+            return None
+        initializer = self.module.variable(name).initializer
+        content = initializer.value if initializer else None
+        return content.partition(b"\0")[0] if isinstance(content, bytes) else None
+
+    def _inline(self, module: Module, name: str, arguments: Sequence[Argument]) -> Datum:
+        function = module.definition(name)
+        pairs = list(zip(function.arguments, arguments, strict=True))
+        values = {own.name: Datum(own.type, given.datum().leaves) for own, given in pairs}
+        pointers = ((own, given) for own, given in pairs if isinstance(own.type, types.Pointer))
+        spaces = {own.name: given.place().space for own, given in pointers}
+        callee = Frame(self.b, self.storage, self.options, module, function, values, True, spaces)
+        return callee.translate()
+
+    def _edge(self, name: str) -> Edge:
+        operands = self._incoming.get((self._block, name), ())
+        return self._targets[name], [x for each in operands for x in self.evaluate(each).leaves]
+
+    def _leave_block(self, s: Statement) -> None:
+        b = self.b
+        if s.opcode == "switch":
+            self._switch(s)
+        elif s.opcode == "br" and s.operands:
+            b.branch(self.evaluate(s.operands[0]).value, *map(self._edge, s.labels))
+        elif s.opcode == "br":
+            b.jump(*self._edge(s.labels[0]))
+        else:
+            result = s.operands[0] if s.operands else Operand(self.function.type, 0)
+            b.jump(self._exit, self.evaluate(result).leaves)
+
+    def _switch(self, s: Statement) -> None:
+        """One test for each block that a case leads to."""
+        b, default = self.b, s.labels[0]
+        selector, *numbers = (self.evaluate(operand) for operand in s.operands)
+        cases: dict[str, list[Datum]] = {}
+        for name, number in zip(s.labels[1:], numbers, strict=True):
+            cases.setdefault(name, []).append(number)
+        if cases and self.function.blocks[default][0].opcode == "unreachable":
+            default, _ = cases.popitem()
+        n = Integers(b, selector.element.bits)
+        for name, numbers in cases.items():
+            matches: Value = FALSE
+            for number in numbers:
+                equal = n.compare(Opcode.EQ, selector.leaves, number.leaves)
+                matches = b.op(Opcode.OR, Type.BOOL, equal, matches)
+            otherwise = b.new_target()
+            b.branch(matches, self._edge(name), (otherwise, ()))
+            b.enter(otherwise)
+        b.jump(*self._edge(default))
+
+
+def _definitions_first(blocks: Mapping[str, list[Statement]]) -> list[str]:
+    """The blocks that can be reached, each after a predecessor and so after its dominators."""
+    order = dict.fromkeys([next(iter(blocks))])
+    pending = list(order)
+    while pending:
+        fresh = [name for name in blocks[pending.pop()][-1].labels if name not in order]
+        order.update(dict.fromkeys(fresh))
+        pending += dict.fromkeys(fresh)
+    return list(order)

@@ -1,0 +1,108 @@
+"""A kernel's way in and out: its arguments, its attributes and its end."""
+
+import re
+
+from backend.abi.interface import MAX_WORK_GROUP_SIZE, PayloadKind
+from backend.abi.signature import Parameter, ParameterKind
+from backend.base.errors import Error
+from backend.base.limits import MAX_ARGUMENT_BYTES
+from backend.frontend.llvm.module import Module
+from backend.frontend.llvm.syntax import Argument, Definition
+from backend.frontend.options import BuildOptions
+from backend.frontend.signature import attribute
+from backend.frontend.translate import memory
+from backend.frontend.translate.datum import Datum, leaves_of
+from backend.frontend.translate.emitter import Emitter
+from backend.frontend.translate.frame import Frame
+from backend.frontend.translate.pointers import fixed_reads
+from backend.frontend.translate.storage import Storage
+from backend.ir.function import Function, Input
+from backend.ir.instruction import Instruction, Space
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Family, Type
+from backend.ir.values import Value
+
+
+def translate_kernel(
+    module: Module, kernel: Definition, parameters: tuple[Parameter, ...], options: BuildOptions
+) -> Function:
+    if sum(p.size if p.kind is ParameterKind.VALUE else 8 for p in parameters) > MAX_ARGUMENT_BYTES:
+        raise Error(f"the arguments take more than the limit of {MAX_ARGUMENT_BYTES} bytes")
+    b = Emitter(kernel.origin)
+    storage = Storage(b)
+    values: dict[str, Datum] = {}
+    places: dict[str, memory.ArgumentPlace] = {}
+    for index, (argument, parameter) in enumerate(zip(kernel.arguments, parameters, strict=True)):
+        place = memory.ArgumentPlace(index, _register_name(parameter.name, index))
+        offsets = argument.by_value and fixed_reads(kernel, argument.name)
+        if offsets and all(0 <= offset < parameter.size for offset in offsets.values()):
+            places |= {n: memory.ArgumentPlace(index, place.name, at) for n, at in offsets.items()}
+        else:
+            leaves = _receive(b, storage, argument, parameter, place)
+            values[argument.name] = Datum(argument.type, leaves)
+
+    start = b.new_target()
+    b.enter(start)
+    Frame(b, storage, options, module, kernel, values, argument_places=places).translate()
+    returns = (s.origin for s in kernel.statements() if s.opcode == "ret")
+    b.parent, b.rule = next(returns, kernel.origin), "translate"
+    b.add(Instruction(Opcode.RET, Type.BOOL, (), (), b.new_origin()))
+
+    b.parent = kernel.origin
+    b.enter(b.prologue)
+    b.jump(start)
+    b.enter(b.setup)
+    storage.emit_setup()
+    b.jump(b.prologue)
+    return Function(
+        kernel.name,
+        parameters,
+        {register: input for (input, _), register in b.inputs.items()},
+        b.blocks(),
+        kernel.location,
+        local_memory=storage.local.size,
+        private_memory=storage.private.size,
+        segments=storage.segments(),
+        required_group_size=_required_group_size(module, kernel),
+        required_simd=next(map(int, attribute(module, kernel, "intel_reqd_sub_group_size")), None),
+        keeps_denormals=options.keeps_denormals,
+        register_numbers=b.register_numbers,
+    )
+
+
+def _register_name(name: str, index: int) -> str:
+    return name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else f"arg{index}"
+
+
+def _receive(
+    b: Emitter,
+    storage: Storage,
+    argument: Argument,
+    parameter: Parameter,
+    place: memory.ArgumentPlace,
+) -> tuple[Value, ...]:
+    index, name = place.parameter, place.name
+    if parameter.is_buffer:
+        return (b.input(Input(PayloadKind.BUFFER_ADDRESS, index), Family.QWORD, name),)
+    if parameter.kind is ParameterKind.LOCAL:
+        offset = b.input(Input(PayloadKind.LOCAL_OFFSET, index), Family.DWORD, name)
+        return (storage.local_argument(offset, parameter.alignment),)
+    if argument.by_value:  # it is written, or indexed by a variable, so it needs an address
+        pointer = storage.private_pointer(parameter.size, max(parameter.alignment, 4))
+        memory.copy_whole(b, memory.Place(pointer, Space.PRIVATE, 4), place, parameter.size)
+        return (pointer,)
+    leaves = leaves_of(argument.type)
+    if all(leaf.bits == leaf.type.family > Family.BOOL for leaf in leaves):
+        return tuple(memory.argument_part(b, place, leaf) for leaf in leaves)
+    return memory.load(b, place, argument.type).leaves
+
+
+def _required_group_size(module: Module, kernel: Definition) -> tuple[int, int, int] | None:
+    sizes = attribute(module, kernel, "reqd_work_group_size")
+    if len(sizes) != 3:
+        return None
+    x, y, z = map(int, sizes)
+    if not 0 < x * y * z <= MAX_WORK_GROUP_SIZE:
+        limit = f"a work-group holds at most {MAX_WORK_GROUP_SIZE} work-items on Gen9"
+        raise Error(f"reqd_work_group_size({x}, {y}, {z}) cannot be met: {limit}")
+    return x, y, z

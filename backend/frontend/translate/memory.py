@@ -1,0 +1,190 @@
+"""Loads, stores and copies, cut into what one message can move."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from backend.abi.interface import PayloadKind
+from backend.frontend.llvm import types
+from backend.frontend.translate.datum import Datum, Leaf, Leaves, leaves_of
+from backend.frontend.translate.emitter import Emitter
+from backend.frontend.translate.repacking import repack
+from backend.ir.function import Input
+from backend.ir.instruction import Access, Instruction, Space
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Family, Type, integer
+from backend.ir.values import Constant, Value
+
+MAX_COMPONENTS = 4  # the dwords that one message moves for each lane
+_UNROLLED_BYTES = 64  # a longer copy is a loop
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    pointer: Value
+    space: Space
+    alignment: int = 1
+    volatile: bool = False
+
+    def moved(self, b: Emitter, offset: Value | int, step: int = 1) -> "Place":
+        """`offset` counts units of `step` bytes."""
+        if isinstance(offset, int):
+            offset = step = offset * step
+        else:
+            offset = b.op(Opcode.MUL, Type.INT64, b.resize(offset, Family.QWORD), step)
+        pointer = b.op(Opcode.ADD, Type.POINTER, self.pointer, offset)
+        return replace(self, pointer=pointer, alignment=_alignment_at(self.alignment, step))
+
+
+@dataclass(frozen=True, slots=True)
+class ArgumentPlace:
+    """Part of a struct passed by value. It is read straight from the thread's payload."""
+
+    parameter: int
+    name: str
+    offset: int = 0
+
+
+def _alignment_at(alignment: int, offset: int) -> int:
+    return min(alignment, offset & -offset) if offset else alignment
+
+
+def _runs(leaves: Sequence[Leaf]) -> Iterator[range]:
+    """The bytes that the leaves occupy, without the padding between them."""
+    start = end = 0
+    for leaf in leaves:
+        if leaf.offset // 8 > end:
+            yield range(start, end)
+            start = leaf.offset // 8
+        end = (leaf.offset + leaf.bits + 7) // 8
+    yield range(start, end)
+
+
+def _chunks(leaves: Sequence[Leaf], aligned_from: int | None = None) -> list[Leaf]:
+    """Dwords, words and bytes that cover the leaves, each typed like a leaf that it equals."""
+    own_types = {leaf[:2]: leaf.type for leaf in leaves if leaf.bits == leaf.type.family}
+    chunks = []
+    for run in _runs(leaves):
+        at = run.start
+        while at < run.stop:
+            limit = 4 if aligned_from is None else _alignment_at(4, aligned_from + at)
+            bits = 8 * next(size for size in (4, 2, 1) if size <= min(run.stop - at, limit))
+            chunks.append(Leaf(8 * at, bits, own_types.get((8 * at, bits), integer(Family(bits)))))
+            at += bits // 8
+    return chunks
+
+
+def _messages(chunks: Sequence[Leaf], alignment: int) -> Iterator[list[Leaf]]:
+    """Only aligned, adjacent dwords can share one."""
+    group: list[Leaf] = []
+    for chunk in chunks:
+        is_aligned = _alignment_at(alignment, chunk.offset // 8) >= 4 and chunk.bits == 32
+        follows = bool(group) and group[-1].bits == 32 and group[-1].offset + 32 == chunk.offset
+        if group and not (is_aligned and follows and len(group) < MAX_COMPONENTS):
+            yield group
+            group = []
+        group.append(chunk)
+    if group:
+        yield group
+
+
+def _access(b: Emitter, place: Place, group: Sequence[Leaf], data: Leaves = ()) -> Leaves:
+    place = place.moved(b, group[0].offset // 8)
+    access = Access(place.space, place.alignment >= 4 and group[0].bits == 32, place.volatile)
+    dsts = () if data else tuple(b.new_register(chunk.type.family) for chunk in group)
+    opcode, sources = Opcode.STORE if data else Opcode.LOAD, (place.pointer, *data)
+    return b.add(Instruction(opcode, group[0].type, dsts, sources, b.new_origin(), access=access))
+
+
+def load(b: Emitter, place: Place | ArgumentPlace, type: types.Type) -> Datum:
+    leaves = leaves_of(type)
+    if isinstance(place, Place):
+        chunks = _chunks(leaves)
+        groups = _messages(chunks, place.alignment)
+        values = tuple(value for group in groups for value in _access(b, place, group))
+    else:
+        chunks = _chunks(leaves, aligned_from=place.offset)
+        values = tuple(argument_part(b, place, chunk) for chunk in chunks)
+    return Datum(type, repack(b, values, chunks, leaves))
+
+
+def argument_part(b: Emitter, place: ArgumentPlace, part: Leaf) -> Value:
+    at = place.offset + part.offset // 8
+    name = f"{place.name}.{at}" if at else place.name
+    return b.input(Input(PayloadKind.VALUE, place.parameter, at), part.type.family, name)
+
+
+def store(b: Emitter, place: Place, datum: Datum) -> None:
+    leaves = leaves_of(datum.type)
+    chunks = _chunks(leaves)
+    values = iter(repack(b, datum.leaves, leaves, chunks))
+    for group in _messages(chunks, place.alignment):
+        _access(b, place, group, tuple(itertools.islice(values, len(group))))
+
+
+def _raw(size: int) -> types.Type:
+    """A type of exactly that many bytes, in the units that messages move."""
+    rest = [types.Integer(8 * unit) for unit in (2, 1) if size & unit]
+    return types.Struct((types.Array(size // 4, types.Integer(32)), *rest), packed=True)
+
+
+def copy_whole(b: Emitter, to: Place, source: Place | ArgumentPlace, size: int) -> None:
+    """All is read before any is written, so the two may overlap."""
+    store(b, to, load(b, source, _raw(size)))
+
+
+def _stretches(b: Emitter, size: Value) -> Iterator[tuple[Value | None, Value | int, int]]:
+    """Each covers some of the bytes: a loop's rounds (or None), its start, its bytes a round."""
+    if isinstance(size, Constant):
+        looped = 0 if size.bits <= _UNROLLED_BYTES else size.bits // 16
+        if looped:
+            yield Constant(looped & Family.DWORD.mask, Family.DWORD), 0, 16
+        yield None, 16 * looped, size.bits - 16 * looped
+    else:
+        size = b.resize(size, Family.DWORD)
+        yield b.op(Opcode.SHR, Type.UINT32, size, 2), 0, 4
+        yield b.op(Opcode.AND, Type.INT32, size, 3), b.op(Opcode.AND, Type.INT32, size, -4), 1
+
+
+def _in_pieces(
+    b: Emitter, size: Value, places: Sequence[Place], move: Callable[[Sequence[Place], int], None]
+) -> None:
+    for rounds, start, step in _stretches(b, size):
+        starts = [place.moved(b, start) for place in places]
+
+        def piece(round: Value, _: object, starts: list[Place] = starts, step: int = step) -> None:
+            move([place.moved(b, round, step) for place in starts], step)
+
+        if rounds is None:
+            move(starts, step)
+        else:
+            b.repeat(rounds, piece)
+
+
+def copy(b: Emitter, to: Place, source: Place, size: Value) -> None:
+    _in_pieces(b, size, (to, source), lambda ends, step: copy_whole(b, ends[0], ends[1], step))
+
+
+def copy_overlapping(b: Emitter, to: Place, source: Place, size: Value) -> None:
+    if isinstance(size, Constant) and size.bits <= _UNROLLED_BYTES:
+        copy_whole(b, to, source, size.bits)
+        return
+    count = b.resize(size, Family.DWORD)
+    forwards = b.op(Opcode.LT, Type.UINT64, to.pointer, source.pointer)
+
+    def one_byte(round: Value, _: object) -> None:
+        from_end = b.op(Opcode.SUB, Type.INT32, b.op(Opcode.ADD, Type.INT32, count, -1), round)
+        index = b.op(Opcode.SEL, Type.INT32, forwards, round, from_end)
+        copy_whole(b, to.moved(b, index), source.moved(b, index), 1)
+
+    b.repeat(count, one_byte)
+
+
+def fill(b: Emitter, to: Place, byte: Value, size: Value) -> None:
+    pattern = b.op(Opcode.MUL, Type.INT32, b.resize(byte, Family.DWORD), 0x01010101)
+
+    def write(places: Sequence[Place], step: int) -> None:
+        parts = (b.resize(pattern, leaf.type.family) for leaf in leaves_of(_raw(step)))
+        store(b, places[0], Datum(_raw(step), tuple(parts)))
+
+    _in_pieces(b, size, (to,), write)

@@ -1,0 +1,168 @@
+"""Where a kernel's variables live: private, local and constant memory."""
+
+from collections.abc import Callable, Iterator
+
+from backend.abi.interface import MAX_LOCAL_MEMORY, PayloadKind, Segment
+from backend.base.errors import Error, UnsupportedError
+from backend.base.limits import MAX_CONSTANT_BYTES, MAX_PRIVATE_BYTES
+from backend.frontend.llvm import types
+from backend.frontend.llvm.syntax import Operand, Variable
+from backend.frontend.translate import memory
+from backend.frontend.translate.datum import Datum
+from backend.frontend.translate.emitter import Emitter
+from backend.ir.function import Input, ThreadInput
+from backend.ir.instruction import Instruction, Space
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Family, Type
+from backend.ir.values import Constant, Register, Value
+
+# A local pointer is its offset plus this, so that the first variable's is not null.
+LOCAL_BASE = 1 << 32
+LOCAL_SPACE = 3
+THREAD_SLOT_MASK = 0x1FF  # of r0.5
+
+
+class Arena:
+    """Bytes that are handed out once and never taken back."""
+
+    def __init__(self, name: str, limit: int) -> None:
+        self._name, self._limit = name, limit
+        self._end, self.alignment = 0, 4
+
+    def allocate(self, size: int, alignment: int) -> int:
+        start = types.round_up(self._end, alignment)
+        self._end, self.alignment = start + size, max(self.alignment, alignment)
+        if self._end > self._limit:
+            needed = f"{self._end:,} bytes of {self._name}"
+            raise Error(f"the kernel needs {needed}, and the limit is {self._limit:,}")
+        return start
+
+    @property
+    def size(self) -> int:
+        return types.round_up(self._end, self.alignment)
+
+
+class Storage:
+    def __init__(self, b: Emitter) -> None:
+        self._b = b
+        self.private = Arena("private memory for each work-item", MAX_PRIVATE_BYTES)
+        self.local = Arena("local memory", MAX_LOCAL_MEMORY)
+        self._constant = Arena("constant data", MAX_CONSTANT_BYTES)
+        self._data = bytearray()
+        self._segments_used: set[Segment] = set()
+        self._offsets: dict[Variable | bytes, int] = {}
+        self._private_copies: dict[Variable, Value] = {}
+        self._stack = Register("stack", Family.QWORD)
+        self._local_arguments = Register("local_arguments", Family.QWORD)
+        self.atomic_lock: Value | None = None
+
+    def private_pointer(self, size: int, alignment: int) -> Value:
+        offset = self.private.allocate(max(size, 1), alignment)
+        return self._b.op(Opcode.ADD, Type.POINTER, self._stack, offset)
+
+    def local_pointer(self, size: int, alignment: int) -> Value:
+        return Constant(LOCAL_BASE + self.local.allocate(size, alignment), Family.QWORD)
+
+    def local_argument(self, offset: Value, alignment: int) -> Value:
+        """The driver counts an argument's offset from the end of our own local variables."""
+        self.local.allocate(0, alignment)
+        step = self._b.resize(offset, Family.QWORD)
+        return self._b.op(Opcode.ADD, Type.POINTER, self._local_arguments, step)
+
+    def address_of(self, variable: Variable, evaluate: Callable[[Operand], Datum]) -> Value:
+        if variable.space == LOCAL_SPACE:
+            if variable not in self._offsets:
+                self._offsets[variable] = self.local.allocate(
+                    variable.type.size, variable.alignment
+                )
+            return Constant(LOCAL_BASE + self._offsets[variable], Family.QWORD)
+        if variable.initializer is None:
+            raise Error(f"{variable.name} is declared but never defined")
+        if not variable.is_constant:
+            raise UnsupportedError(f"{variable.name}: program-scope variables must be constant")
+        if variable in self._private_copies:
+            return self._private_copies[variable]
+        if variable not in self._offsets:
+            offset = self._constant.allocate(variable.type.size, variable.alignment)
+            parts = list(_scalars(variable.initializer, 0))
+            if not all(isinstance(part.value, int | bytes) for _, part in parts):
+                return self._private_copy(variable, parts, evaluate)
+            self._offsets[variable] = offset
+            self._write(offset, _image(variable.type.size, parts))
+        return self.in_segment(Segment.CONSTANTS, self._offsets[variable])
+
+    def _private_copy(
+        self,
+        variable: Variable,
+        parts: list[tuple[int, Operand]],
+        evaluate: Callable[[Operand], Datum],
+    ) -> Value:
+        """Only code is relocated, so each work-item builds its own copy of a table of pointers."""
+        b = self._b
+        with b.appending_to(b.prologue):
+            pointer = self.private_pointer(variable.type.size, variable.alignment)
+            self._private_copies[variable] = pointer
+            start = memory.Place(pointer, Space.PRIVATE, variable.alignment)
+            for offset, part in parts:
+                memory.store(b, start.moved(b, offset), evaluate(part))
+        return pointer
+
+    def string(self, text: bytes) -> Value:
+        """The address at which the host finds this text when it prints."""
+        if text not in self._offsets:
+            self._offsets[text] = self._constant.allocate(len(text) + 1, 1)
+            self._write(self._offsets[text], text + b"\0")
+        return self.in_segment(Segment.STRINGS, self._offsets[text])
+
+    def as_string(self, pointer: Value) -> Value:
+        """The same for a pointer to constant data: the host's strings are a copy of that data."""
+        b = self._b
+        offset = b.op(Opcode.SUB, Type.INT64, pointer, self.in_segment(Segment.CONSTANTS, 0))
+        return b.op(Opcode.ADD, Type.POINTER, self.in_segment(Segment.STRINGS, 0), offset)
+
+    def _write(self, offset: int, data: bytes) -> None:
+        self._data += bytes(offset - len(self._data)) + data
+
+    def in_segment(self, segment: Segment, offset: int) -> Value:
+        b = self._b
+        self._segments_used.add(segment)
+        base = b.new_register(Family.QWORD)
+        b.add(Instruction(Opcode.LOADI, Type.POINTER, (base,), (), b.new_origin(), segment=segment))
+        return b.op(Opcode.ADD, Type.POINTER, base, offset)
+
+    def segments(self) -> dict[Segment, bytes]:
+        data = bytes(self._data).ljust(max(self._constant.size, 4), b"\0")
+        return dict.fromkeys(sorted(self._segments_used), data)
+
+    def emit_setup(self) -> None:
+        """The two pointers that depend on how much was allocated in all."""
+        b = self._b
+        start = Constant(LOCAL_BASE + self.local.size, Family.QWORD)
+        b.define(self._local_arguments, Type.POINTER, start)
+        b.rule = "stack_pointer"
+        slot = b.input(Input(ThreadInput.THREAD_SLOT), Family.DWORD, "thread_slot")
+        slot_number = b.op(Opcode.AND, Type.INT32, slot, THREAD_SLOT_MASK)
+        first_lane = b.op(Opcode.MUL, Type.INT32, slot_number, b.op(Opcode.SIMD_SIZE, Type.UINT32))
+        lane = b.op(Opcode.ADD, Type.INT32, first_lane, b.op(Opcode.SIMD_ID, Type.UINT32))
+        offset = b.resize(b.op(Opcode.MUL, Type.INT32, lane, self.private.size), Family.QWORD)
+        base = b.input(Input(PayloadKind.PRIVATE_BASE), Family.QWORD, "private_base")
+        b.define(self._stack, Type.POINTER, b.op(Opcode.ADD, Type.POINTER, base, offset))
+
+
+def _scalars(operand: Operand, offset: int) -> Iterator[tuple[int, Operand]]:
+    """An initializer's parts with their byte offsets. Strings and runs of zeros stay whole."""
+    if isinstance(operand.value, tuple) and not isinstance(operand.type, types.Scalar):
+        for (bits, _), member in zip(types.members(operand.type), operand.value, strict=True):
+            yield from _scalars(member, offset + bits // 8)
+    else:
+        yield offset, operand
+
+
+def _image(size: int, parts: list[tuple[int, Operand]]) -> bytes:
+    image = bytearray(size)
+    for offset, (_, value) in parts:
+        if isinstance(value, int):
+            value = value.to_bytes((value.bit_length() + 7) // 8, "little")
+        assert isinstance(value, bytes)
+        image[offset : offset + len(value)] = value
+    return bytes(image)

@@ -1,0 +1,184 @@
+"""The one ordered list of passes, from a user's file to allocated Gen code."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+from backend.base.errors import Error, InternalError
+from backend.base.location import Location
+from backend.build import KernelBuild, ProgramBuild
+from backend.encode.compaction import compact
+from backend.frontend.clang import Compiled, compile_opencl
+from backend.frontend.llvm.listing import list_kernel
+from backend.frontend.options import BuildOptions, parse_options
+from backend.frontend.program import read_program
+from backend.frontend.signature import parameters_of
+from backend.frontend.translate.kernel import translate_kernel
+from backend.ir.function import Function
+from backend.ir.passes.leave_ssa import leave_ssa
+from backend.ir.passes.lower import lower_operations
+from backend.ir.passes.narrow import narrow_integers
+from backend.ir.passes.order_blocks import order_blocks
+from backend.ir.passes.simplify import simplify
+from backend.ir.passes.surfaces import assign_surfaces
+from backend.ir.passes.uniforms import find_uniforms
+from backend.ir.printer import format_function
+from backend.ir.verifier import verify
+from backend.isa.targets import GEN9, GRF_COUNT, Target
+from backend.ra.allocation import allocate_registers, find_peak
+from backend.select.selection import select_instructions
+
+SIMD_WIDTHS = (16, 8)  # in the order in which they are tried
+ADDRESSING_MODES = ("auto", "a64")
+
+
+@dataclass(frozen=True, slots=True)
+class _Settings:
+    simd: int | None
+    addressing: str
+
+
+def _ir_passes(settings: _Settings) -> list[tuple[str, Callable[[Function], Function]]]:
+    return [
+        ("order_blocks", order_blocks),
+        ("simplify", simplify),
+        ("assign_surfaces", partial(assign_surfaces, use_buffers=settings.addressing != "a64")),
+        ("simplify", simplify),  # the 64-bit pointers that offsets replaced are dead now
+        ("narrow_integers", narrow_integers),
+        ("lower_operations", lower_operations),
+        ("order_blocks", order_blocks),  # folding may have decided branches
+        ("simplify", simplify),
+        ("find_uniforms", find_uniforms),
+        ("leave_ssa", leave_ssa),
+    ]
+
+
+def compile_source(
+    text: str,
+    path: str,
+    options: Sequence[str] = (),
+    *,
+    simd: int | None = None,
+    target: Target = GEN9,
+    addressing: str = "auto",
+) -> ProgramBuild:
+    """It never raises: the result holds each error, beside the stages that came before it."""
+    program = ProgramBuild(path, {path: text})
+    with _recording_errors(program, Location(path)):
+        settings, parsed = _checked(simd, target, addressing), parse_options(options)
+        _build_kernels(program, compile_opencl(text, path, parsed), parsed, settings)
+    return program
+
+
+def _checked(simd: int | None, target: Target, addressing: str) -> _Settings:
+    if simd not in (None, *SIMD_WIDTHS):
+        raise Error(f"the SIMD width is 8 or 16, not {simd!r}")
+    if not target.can_compile:
+        raise Error(f"cannot compile for {target.name}: that target only checks Gen code")
+    if addressing not in ADDRESSING_MODES:
+        raise Error(f"the addressing is {' or '.join(ADDRESSING_MODES)}, not {addressing!r}")
+    return _Settings(simd, addressing)
+
+
+@contextmanager
+def _recording_errors(build: ProgramBuild | KernelBuild, fallback: Location) -> Iterator[None]:
+    try:
+        with _blaming("the front end"):
+            yield
+    except Error as error:
+        error.location = error.location or fallback
+        build.error = error
+
+
+@contextmanager
+def _blaming(step: str) -> Iterator[None]:
+    """A fault of ours is reported with the name of its pass."""
+    try:
+        yield
+    except InternalError as error:
+        if error.message.startswith("internal error"):
+            raise
+        message = f"internal error in {step}: {error.message}"
+        raise InternalError(message, error.location, error.detail) from error
+    except Error:
+        raise
+    except RecursionError:
+        raise Error("the kernel's types or expressions nest too deeply") from None
+    except Exception as error:
+        raise InternalError(f"internal error in {step}: {error!r}") from error
+
+
+def _build_kernels(
+    program: ProgramBuild, compiled: Compiled, options: BuildOptions, settings: _Settings
+) -> None:
+    program.warnings = compiled.warnings
+    llvm = read_program(compiled, program.path, is_optimised=options.optimises)
+    for name in llvm.kernel_names:
+        kernel = program.kernels[name] = KernelBuild(name, simd=settings.simd or SIMD_WIDTHS[0])
+        if name in llvm.refusals:
+            kernel.error = llvm.refusals[name]
+            continue
+        with _recording_errors(kernel, Location(program.path)):
+            definition = llvm.module.definition(name)
+            kernel.location = definition.location
+            with _recording_errors(kernel, kernel.location or Location(program.path)):
+                kernel.llvm = tuple(list_kernel(llvm.module, definition))
+                kernel.parameters = parameters_of(llvm.module, definition)
+                function = translate_kernel(llvm.module, definition, kernel.parameters, options)
+                _build_gen(kernel, _optimised(kernel, function, settings), settings)
+    program.sources = {**program.sources, **llvm.included_sources(program.path)}
+
+
+def _optimised(kernel: KernelBuild, function: Function, settings: _Settings) -> Function:
+    try:
+        for name, run in _ir_passes(settings):
+            with _blaming(name):
+                function = run(function)
+                verify(function)
+    finally:
+        kernel.gbe = tuple(format_function(function))
+    return function
+
+
+def _widths(function: Function, asked: int | None) -> tuple[int, ...]:
+    required = function.required_simd
+    if required not in (None, *SIMD_WIDTHS):
+        raise Error(f"intel_reqd_sub_group_size({required}) is not supported: use 8 or 16")
+    if required and asked not in (None, required):
+        raise Error(
+            f"{function.name} requires SIMD{required}, so it cannot be built for SIMD{asked}"
+        )
+    fixed = required or asked
+    return (fixed,) if fixed else SIMD_WIDTHS
+
+
+def _build_gen(kernel: KernelBuild, function: Function, settings: _Settings) -> None:
+    """A width that was asked for is kept. Otherwise a narrower one is preferred to spilling."""
+    widths = _widths(function, settings.simd)
+    for kernel.simd in widths:
+        with _blaming("select_instructions"):
+            kernel.selected = select_instructions(function, kernel.simd)
+        with _blaming("allocate_registers"):
+            allocation = allocate_registers(kernel.selected, may_spill=kernel.simd == widths[-1])
+        if allocation is None or allocation.spilled:
+            kernel.notes += (_shortage(kernel, allocation.spilled if allocation else ()),)
+        if allocation:
+            with _blaming("compact"):
+                code = compact(allocation.executable.code)
+            kernel.allocated = replace(allocation.executable, code=code)
+            kernel.placements = allocation.placements
+            return
+
+
+def _shortage(kernel: KernelBuild, spilled: Sequence[str]) -> str:
+    assert kernel.selected is not None
+    peak = find_peak(kernel.selected)
+    location = peak.instruction.origin.location
+    place = f" at line {location.line}" if location else ""
+    need = f"SIMD{kernel.simd} needs {peak.registers} registers{place}"
+    cause = f"the file has {GRF_COUNT}" if peak.registers > GRF_COUNT else "the gaps are too small"
+    if not spilled:
+        return f"{need}, and {cause}: SIMD{SIMD_WIDTHS[-1]} was chosen"
+    count = "1 value is" if len(spilled) == 1 else f"{len(spilled)} values are"
+    return f"{need}, and {cause}: {count} spilled to scratch"

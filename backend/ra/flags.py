@@ -1,0 +1,81 @@
+"""Give each virtual flag one of the four real ones.
+
+No virtual flag outlives its block. When more than four are wanted at once, the one that is
+needed last waits in a word of the register file.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from backend.base.provenance import Origin, derive
+from backend.isa.instruction import Code, Instruction, Label
+from backend.isa.opcodes import Opcode
+from backend.isa.operands import (
+    Destination,
+    Flag,
+    Register,
+    RegisterFile,
+    Source,
+    VirtualFlag,
+    VirtualRegister,
+)
+from backend.isa.targets import FLAG_SUBREGISTERS
+from backend.isa.types import Type
+
+_FLAGS = [Flag(*divmod(number, 2)) for number in range(FLAG_SUBREGISTERS)]
+
+
+def allocate_flags(code: Code) -> list[Instruction | Label]:
+    return _Allocation(code).run()
+
+
+class _Allocation:
+    def __init__(self, code: Code) -> None:
+        self._code = code
+        self._result: list[Instruction | Label] = []
+        self._held: dict[VirtualFlag, Flag] = {}
+        self._saved: dict[VirtualFlag, VirtualRegister] = {}
+        self._origins: dict[VirtualFlag, Origin] = {}
+        self._uses: dict[VirtualFlag, list[int]] = defaultdict(list)  # still to come, last first
+        for position, item in reversed(list(enumerate(code))):
+            if isinstance(item, Instruction) and isinstance(item.flag, VirtualFlag):
+                self._uses[item.flag].append(position)
+
+    def run(self) -> list[Instruction | Label]:
+        for item in self._code:
+            if isinstance(item, Label):
+                # A loop within a block starts here. A save inside it would run more than once.
+                for flag in list(self._held):
+                    self._save(flag)
+            elif isinstance(item.flag, VirtualFlag):
+                item = replace(item, flag=self._use(item.flag, item))
+            self._result.append(item)
+        return self._result
+
+    def _use(self, flag: VirtualFlag, instruction: Instruction) -> Flag:
+        if instruction.opcode is Opcode.SEL and instruction.condition:
+            return _FLAGS[0]  # a minimum or maximum names a flag, but leaves it alone
+        self._origins.setdefault(flag, instruction.origin)
+        if flag not in self._held:
+            if len(self._held) == len(_FLAGS):
+                self._save(max(self._held, key=lambda other: self._uses[other][-1]))
+            self._held[flag] = next(f for f in _FLAGS if f not in self._held.values())
+            if flag in self._saved:
+                self._copy(flag, self._saved.pop(flag), restores=True)
+        self._uses[flag].pop()
+        return self._held[flag] if self._uses[flag] else self._held.pop(flag)
+
+    def _save(self, flag: VirtualFlag) -> None:
+        self._saved[flag] = VirtualRegister(f"saved_{flag.name}", 4, 4)
+        self._copy(flag, self._saved[flag], restores=False)
+        del self._held[flag]
+
+    def _copy(self, flag: VirtualFlag, word: VirtualRegister, *, restores: bool) -> None:
+        real = self._held[flag]
+        register = Register(RegisterFile.FLAG, real.number)
+        if restores:
+            dst, source = Destination(register, Type.UW, real.half), Source(word, Type.UW)
+        else:
+            dst, source = Destination(word, Type.UW), Source(register, Type.UW, real.half)
+        origin = derive("restore_flag" if restores else "save_flag", self._origins[flag])
+        self._result.append(Instruction(Opcode.MOV, 1, dst, (source,), no_mask=True, origin=origin))

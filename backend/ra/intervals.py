@@ -1,0 +1,77 @@
+"""For how long each virtual register needs its bytes.
+
+Lanes that are parked keep their values while other code runs, so a register is held from its
+first mention to its last, whatever the branches between them. If that stretch enters or leaves a
+loop, it covers the whole loop: another round would otherwise overwrite it.
+"""
+
+from dataclasses import dataclass
+
+from backend.isa.instruction import Code, instructions_of, label_positions
+from backend.isa.operands import VirtualRegister
+from backend.ra.operands import mentions
+
+_LOOP_WEIGHT = 8  # how many times a loop is taken to run
+
+
+@dataclass(slots=True, eq=False)
+class Interval:
+    """Both ends are inclusive, so a destination never shares bytes with another's source."""
+
+    register: VirtualRegister
+    first: int
+    last: int
+    weight: int = 0  # its mentions, those in loops counted many times
+    crosses_loop: bool = False
+
+
+@dataclass(slots=True)
+class _Loop:
+    first: int
+    last: int
+    parent: "_Loop | None" = None
+    depth: int = 1
+
+
+def _innermost_loops(code: Code) -> list[_Loop | None]:
+    """For each instruction."""
+    labels, instructions = label_positions(code), instructions_of(code)
+    starting: dict[int, list[_Loop]] = {}
+    for position, instruction in enumerate(instructions):
+        for target in {instruction.jip, instruction.uip}.intersection(labels):
+            if labels[target] <= position:
+                starting.setdefault(labels[target], []).append(_Loop(labels[target], position))
+    loops: list[_Loop | None] = []
+    current: _Loop | None = None
+    for position in range(len(instructions)):
+        while current and current.last < position:
+            current = current.parent
+        for loop in reversed(starting.get(position, ())):
+            loop.parent, loop.depth = current, current.depth + 1 if current else 1
+            current = loop
+        loops.append(current)
+    return loops
+
+
+def find_intervals(code: Code) -> list[Interval]:
+    """In the order in which they start."""
+    loops = _innermost_loops(code)
+    intervals: dict[VirtualRegister, Interval] = {}
+    for position, instruction in enumerate(instructions_of(code)):
+        loop = loops[position]
+        weight = _LOOP_WEIGHT ** min(loop.depth, 6) if loop else 1
+        for _, _, register in mentions(instruction):
+            if register not in intervals:
+                start = position if register.fixed_address is None else -1
+                intervals[register] = Interval(register, start, position)
+            intervals[register].last = position
+            intervals[register].weight += weight
+    for interval in intervals.values():
+        first, last = interval.first, interval.last
+        loop = loops[first] if first >= 0 else None
+        while loop and loop.last < last:
+            interval.first, interval.crosses_loop, loop = loop.first, True, loop.parent
+        loop = loops[last]
+        while loop and loop.first > first:
+            interval.last, loop = loop.last, loop.parent
+    return sorted(intervals.values(), key=lambda interval: interval.first)

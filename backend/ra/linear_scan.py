@@ -1,0 +1,94 @@
+"""Linear scan over a file that is treated as a heap of bytes, as in GBE."""
+
+import heapq
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from backend.base.errors import Error
+from backend.isa.operands import VirtualRegister
+from backend.isa.targets import GRF_BYTES
+from backend.ra.intervals import Interval
+
+_UNIT = 4  # the heap is a bit mask, with one bit for each dword
+
+
+@dataclass(slots=True)
+class Scan:
+    addresses: dict[VirtualRegister, int] = field(default_factory=dict)
+    evicted: list[Interval] = field(default_factory=list)  # these found no room
+
+
+@cache
+def _aligned_starts(alignment: int, units: int) -> int:
+    return sum(1 << start for start in range(0, units, max(alignment // _UNIT, 1)))
+
+
+def _mask(address: int, size: int) -> int:
+    return (1 << -(-size // _UNIT)) - 1 << address // _UNIT
+
+
+def _starts_of_runs(free: int, register: VirtualRegister, units: int) -> int:
+    length, covered = -(-register.size // _UNIT), 1
+    while covered < length:
+        step = min(covered, length - covered)
+        free &= free >> step
+        covered += step
+    return free & _aligned_starts(register.alignment, units)
+
+
+def scan(intervals: Sequence[Interval], size: int, pinned: Container[VirtualRegister] = ()) -> Scan:
+    """`pinned` registers, and those with a fixed address, are never evicted."""
+    result, units = Scan(), size // _UNIT
+    free = (1 << units) - 1
+    active: dict[Interval, int] = {}  # with the mask of each
+    endings: list[tuple[int, int, Interval]] = []
+    for number, interval in enumerate(intervals):
+        while endings and endings[0][0] < interval.first:
+            free |= active.pop(heapq.heappop(endings)[2], 0)
+        register = interval.register
+        address = register.fixed_address
+        if address is None:
+            if not _starts_of_runs(free, register, units):
+                victims = _cheapest_victims(interval, active, free, units, pinned)
+                result.evicted += victims
+                if interval in victims:
+                    continue
+                for victim in victims:
+                    free |= active.pop(victim)
+            starts = _starts_of_runs(free, register, units)
+            # Scalars gather at the top, so that they do not break up room for vectors.
+            chosen = starts if register.size < GRF_BYTES else starts & -starts
+            address = (chosen.bit_length() - 1) * _UNIT
+        result.addresses[register] = address
+        active[interval] = _mask(address, register.size)
+        free &= ~active[interval]
+        heapq.heappush(endings, (interval.last, number, interval))
+    return result
+
+
+def _cheapest_victims(
+    needy: Interval,
+    active: dict[Interval, int],
+    free: int,
+    units: int,
+    pinned: Container[VirtualRegister],
+) -> list[Interval]:
+    """Evicting costs a message at each mention, and frees bytes for the rest of the interval."""
+
+    def cost(interval: Interval) -> float:
+        return interval.weight / (interval.last - needy.first + 1)
+
+    def is_evictable(interval: Interval) -> bool:
+        return interval.register.fixed_address is None and interval.register not in pinned
+
+    passed: list[Interval] = []
+    for candidate in sorted(filter(is_evictable, (needy, *active)), key=cost):
+        if candidate is needy:
+            return [needy]
+        passed.append(candidate)
+        free |= active[candidate]
+        if starts := _starts_of_runs(free, needy.register, units):
+            window = _mask((starts.bit_length() - 1) * _UNIT, needy.register.size)
+            return [each for each in passed if active[each] & window]
+    raise Error("one instruction needs more registers than the kernel's arguments leave free")

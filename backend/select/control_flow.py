@@ -1,0 +1,226 @@
+"""Choose the branch instructions that end each block.
+
+A branch that parks no lane is a `jmpi`. Where lanes part, `if`, `else`, `while` and `break` are
+used if the graph nests that way, and `goto` and `join` if it does not.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from backend.ir.analysis.divergence import divergence_of
+from backend.ir.analysis.flow import predecessors
+from backend.ir.function import Function
+from backend.isa.instruction import Label
+from backend.isa.opcodes import Opcode
+
+MAX_NESTING = 32  # deeper code uses goto, which keeps the search short
+
+
+@dataclass(frozen=True, slots=True)
+class Jump:
+    opcode: Opcode
+    block: int  # whose branch it stands for
+    jip: Label
+    uip: Label | None = None
+    taken_to: int | None = None  # it is predicated on the branch going to this block
+    backward: bool = False
+
+
+Step = Jump | Label
+
+
+class Plan(NamedTuple):
+    before: dict[int, list[Step]]  # by block
+    after: dict[int, list[Step]]
+
+
+def _start(block: int) -> Label:
+    return Label(f"L{block}")
+
+
+def _loop_start(block: int) -> Label:
+    return Label(f"LOOP{block}")
+
+
+class _OpenLoop(NamedTuple):
+    target: int
+    label: Label  # of the `while`
+    latch: int
+
+
+class _Region(NamedTuple):
+    """The blocks from `first` up to `end`, which lanes enter at the top and leave together."""
+
+    first: int
+    end: int
+    follow: int  # the block that they go on to
+    closing: Label  # of the `else`, `endif` or `while` that ends the region
+    loop: _OpenLoop | None
+    depth: int
+
+
+class _Unstructured(Exception):
+    pass
+
+
+def plan_control_flow(function: Function) -> Plan:
+    return _Planner(function).plan()
+
+
+class _Planner:
+    def __init__(self, function: Function) -> None:
+        self._successors = [block.successors for block in function.blocks]
+        self._predecessors = predecessors(function)
+        divergence = divergence_of(function)
+        self._parking = divergence.parking_edges
+        self._latches = {loop.header: loop.latch for loop in divergence.divergent_loops}
+        self._steps: list[tuple[int, Step]] = []  # each follows the block that it is paired with
+
+    def plan(self) -> Plan:
+        count, block = len(self._successors), 0
+        while block < count:
+            known = len(self._steps)
+            try:
+                block = self._construct(block, _Region(0, count, count, Label(""), None, 0))
+            except _Unstructured:
+                del self._steps[known:]
+                self._gotos(block)
+                block += 1
+        return self._with_joins()
+
+    def _add(self, block: int, *steps: Step) -> None:
+        self._steps += [(block, step) for step in steps]
+
+    def _exits(self, block: int) -> list[tuple[int, int | None]]:
+        """Each target with the predicate of its jump. The last takes all lanes that are left."""
+        targets = sorted(self._successors[block], key=lambda target: (target == block + 1, -target))
+        return [(target, None if target == targets[-1] else target) for target in targets]
+
+    def _gotos(self, block: int) -> None:
+        successors = self._successors[block]
+        if min(successors) <= block and (block, block + 1) in self._parking:
+            header = min(successors)
+            jump = Jump(Opcode.GOTO, block, _start(block + 1), _loop_start(header), header, True)
+            self._add(block, jump)
+            return
+        for target, taken_to in self._exits(block):
+            if target != block + 1 and (block, target) in self._parking:
+                label = _start(target)  # the JIP is set once all joins are known
+                self._add(block, Jump(Opcode.GOTO, block, label, label, taken_to))
+            elif target != block + 1:
+                self._jmpi(block, target, taken_to)
+
+    def _jmpi(self, block: int, target: int, taken_to: int | None) -> None:
+        label = _loop_start(target) if target <= block else _start(target)
+        self._add(block, Jump(Opcode.JMPI, block, label, taken_to=taken_to))
+
+    def _sequence(self, region: _Region, entered_from: int, header: int | None = None) -> None:
+        if region.depth > MAX_NESTING:
+            raise _Unstructured
+        block = region.first
+        while block < region.end:
+            if block != header:
+                self._require_entered_within(block, entered_from, region.end)
+            block = self._construct(block, region, is_open_loop=block == header)
+
+    def _require_entered_within(self, block: int, first: int, end: int) -> None:
+        if not all(first <= source < end for source in self._predecessors[block]):
+            raise _Unstructured
+
+    def _construct(self, block: int, region: _Region, is_open_loop: bool = False) -> int:
+        """Plan the statement that starts at this block, and return the block after it."""
+        if block in self._latches and not is_open_loop:
+            return self._loop(block, region)
+        if region.loop and block == region.loop.latch:
+            return block + 1
+        exits = self._exits(block)
+        if region.loop and region.loop.target in self._successors[block]:
+            leaving, staying = region.loop.target, set(self._successors[block])
+            staying.remove(leaving)
+            jump = Jump(Opcode.BREAK, block, region.closing, region.loop.label)
+            self._add(block, replace(jump, taken_to=leaving if staying else None))
+            exits = [(target, None) for target in staying]
+        for target, taken_to in exits:
+            position = self._position(target, region)
+            if position == block + 1 and taken_to is None:
+                break
+            if (block, target) in self._parking:
+                if taken_to is None or self._position(exits[1][0], region) != block + 1:
+                    raise _Unstructured
+                return self._conditional(block, target, region)
+            if target == region.follow:
+                self._add(block, Jump(Opcode.JMPI, block, region.closing, taken_to=taken_to))
+            else:
+                self._jmpi(block, target, taken_to)
+        return block + 1
+
+    def _position(self, target: int, region: _Region) -> int:
+        """Within a region, going on to what follows it means going to its end."""
+        if target == region.follow:
+            return region.end
+        if not region.first <= target < region.end:
+            raise _Unstructured
+        return target
+
+    def _conditional(self, block: int, skipped_to: int, region: _Region) -> int:
+        middle = self._position(skipped_to, region)
+        breaks = region.loop.target if region.loop else None
+        beyond = [t for t in self._successors[middle - 1] if t > skipped_to and t != breaks]
+        merge = max(beyond, default=skipped_to)
+        end = self._position(merge, region)
+        else_, otherwise, endif = (Label(f"{name}{block}") for name in ("ELSE", "ARM", "ENDIF"))
+        arm = _Region(block + 1, end, merge, endif, region.loop, region.depth + 1)
+        (entered,) = set(self._successors[block]) - {skipped_to}
+        self._add(
+            block, Jump(Opcode.IF, block, otherwise if middle < end else endif, endif, entered)
+        )
+        if middle < end:
+            self._sequence(arm._replace(end=middle, closing=else_), block)
+            self._add(middle - 1, else_, Jump(Opcode.ELSE, block, endif, endif), otherwise)
+            arm = arm._replace(first=middle)
+        self._sequence(arm, block)
+        # With no lane left, the thread goes on to the next place where some may wait.
+        onwards = region.closing if region.depth else Label(f"AFTER{block}")
+        self._add(end - 1, endif, Jump(Opcode.ENDIF, block, onwards))
+        if not region.depth:
+            self._add(end - 1, onwards)
+        return end
+
+    def _loop(self, header: int, region: _Region) -> int:
+        latch = self._latches[header]
+        exit = region.follow if latch + 1 == region.end else latch + 1
+        if latch >= region.end or not {header, exit}.issuperset(self._successors[latch]):
+            raise _Unstructured
+        closing = Label(f"WHILE{header}")
+        loop = _OpenLoop(exit, closing, latch)
+        self._sequence(
+            _Region(header, latch + 1, -1, closing, loop, region.depth + 1), header, header
+        )
+        again = header if exit in self._successors[latch] else None
+        self._add(latch, closing, Jump(Opcode.WHILE, latch, _loop_start(header), taken_to=again))
+        return latch + 1
+
+    def _with_joins(self) -> Plan:
+        gotos = [step for _, step in self._steps if isinstance(step, Jump)]
+        awaited = {g.jip for g in gotos if g.opcode is Opcode.GOTO}
+        blocks = range(len(self._successors))
+        joins = [block for block in blocks if _start(block) in awaited]
+
+        def next_join(block: int) -> Label:
+            later = bisect_right(joins, block)
+            return _start(joins[later]) if later < len(joins) else _loop_start(block)
+
+        plan = Plan(
+            {block: [_start(block), _loop_start(block)] for block in blocks}, defaultdict(list)
+        )
+        for block in joins:
+            plan.before[block].insert(
+                1, Jump(Opcode.JOIN, self._predecessors[block][0], next_join(block))
+            )
+        for block, step in self._steps:
+            if isinstance(step, Jump) and step.opcode is Opcode.GOTO:
+                step = replace(step, jip=next_join(block))
+            plan.after[block].append(step)
+        return plan

@@ -1,0 +1,130 @@
+"""Where each GBE IR register lives among the virtual registers, and in what shape."""
+
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from backend.ir.function import Function
+from backend.ir.instruction import Instruction
+from backend.ir.opcodes import Opcode
+from backend.ir.passes.identities import resizes
+from backend.ir.types import Family
+from backend.ir.values import Register, Value
+from backend.isa.operands import Destination, Source, VirtualRegister
+from backend.isa.regions import strided_region
+from backend.isa.targets import GRF_BYTES
+from backend.isa.types import Type
+
+SLOT_BYTES = 4  # a message gives each lane a dword, however few of its bytes it uses
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    """Every region is derived from a home, so a vector cannot be taken for a scalar by accident."""
+
+    register: VirtualRegister
+    offset: int = 0  # bytes
+    step: int = 0  # bytes from one lane's element to the next; 0 if all lanes share one
+
+    def moved(self, offset: int) -> "Home":
+        return replace(self, offset=self.offset + offset)
+
+    def source(self, type: Type, exec_size: int) -> Source:
+        region = strided_region(type, self.step // type.size, exec_size)
+        return Source(self.register, type, self.offset // type.size, region)
+
+    def destination(self, type: Type) -> Destination:
+        stride = self.step // type.size or 1
+        return Destination(self.register, type, self.offset // type.size, stride)
+
+
+class Temporaries:
+    """New virtual registers, named `%t0`, `%t1` and so on."""
+
+    def __init__(self) -> None:
+        self.numbers = itertools.count()
+
+    def shaped(self, step: int, lanes: int, name: str = "") -> Home:
+        """One element of `step` bytes for each lane."""
+        size = max(step * lanes, SLOT_BYTES)
+        register = VirtualRegister(name or f"t{next(self.numbers)}", size, min(size, GRF_BYTES))
+        return Home(register, 0, step if lanes > 1 else 0)
+
+    def blocks(self, count: int, step: int, lanes: int, name: str = "") -> list[Home]:
+        """Adjacent whole registers, as a message needs. It has room for at least 8 lanes."""
+        size = step * max(lanes, 8)
+        register = VirtualRegister(name or f"t{next(self.numbers)}", count * size, GRF_BYTES)
+        return [Home(register, index * size, step if lanes > 1 else 0) for index in range(count)]
+
+
+def step_of(family: Family) -> int:
+    """A bool is a dword of zeros or ones. Bytes lie apart, since Gen computes them as words."""
+    return SLOT_BYTES if family is Family.BOOL else max(family.size, 2)
+
+
+class Homes:
+    def __init__(
+        self, function: Function, simd: int, inputs: Mapping[Register, Home], new: Temporaries
+    ) -> None:
+        self._uniforms, self._simd, self._new = function.uniforms, simd, new
+        self._homes = dict(inputs)
+        self._writes = Counter(dst for i in function.instructions() for dst in i.dsts)
+        self._views: dict[Register, tuple[Register, int]] = {}
+        self.payloads: dict[tuple[Value, ...], list[Home]] = {}  # by the data that a store sends
+        for instruction in function.instructions():
+            self._find_views(instruction)
+            if instruction.opcode in (Opcode.LOAD, Opcode.ATOMIC):
+                self._place_response(instruction)
+        for block in function.blocks:
+            local = {dst for instruction in block.instructions for dst in instruction.dsts}
+            for instruction in block.instructions:
+                if instruction.opcode is Opcode.STORE:
+                    self._place_payload(instruction.data, local)
+
+    def lanes(self, register: Register) -> int:
+        return 1 if register in self._uniforms else self._simd
+
+    def is_view(self, register: Register) -> bool:
+        """It is some bytes of another register, and takes no instruction to compute."""
+        return register in self._views
+
+    def __getitem__(self, register: Register) -> Home:
+        offset = 0
+        while register in self._views:
+            register, inner = self._views[register]
+            offset += inner
+        if register not in self._homes:
+            step, lanes = step_of(register.family), self.lanes(register)
+            self._homes[register] = self._new.shaped(step, lanes, register.name)
+        return self._homes[register].moved(offset) if offset else self._homes[register]
+
+    def _find_views(self, i: Instruction) -> None:
+        """A part of a register that is written only once stays as it is."""
+        if i.opcode is not Opcode.BITCAST and not resizes(i):
+            return
+        whole = i.sources[0]
+        if isinstance(whole, Register) and i.dst.family < whole.family and self._writes[whole] <= 1:
+            for index, part in enumerate(i.dsts):
+                if self._writes[part] == 1 and self.lanes(part) == self.lanes(whole):
+                    self._views[part] = whole, index * part.family.size
+
+    def _place_response(self, i: Instruction) -> None:
+        if i.dsts and not any(dst in self._homes for dst in i.dsts):
+            step, name = max(i.dst.family.size, SLOT_BYTES), "_".join(dst.name for dst in i.dsts)
+            homes = self._new.blocks(len(i.dsts), step, self.lanes(i.dst), name)
+            self._homes.update(zip(i.dsts, homes, strict=True))
+
+    def _place_payload(self, data: Sequence[Value], local: set[Register]) -> None:
+        """What a block computes for a store is computed where the message wants it."""
+        movable = {
+            value: index
+            for index, value in enumerate(data)
+            if isinstance(value, Register) and value in local and self._writes[value] == 1
+            if value not in self._homes and not self.is_view(value) and self.lanes(value) > 1
+        }
+        if movable:
+            name = "_".join(register.name for register in movable)
+            homes = self._new.blocks(len(data), SLOT_BYTES, self._simd, name)
+            self._homes.update({register: homes[index] for register, index in movable.items()})
+            self.payloads[tuple(data)] = homes

@@ -1,0 +1,94 @@
+"""Rewrite the instructions whose regions Gen does not allow, so that patterns need not care."""
+
+from dataclasses import replace
+
+from backend.base.provenance import derive
+from backend.isa.instruction import Code, Instruction, Label
+from backend.isa.opcodes import Form, MathFunction, Opcode
+from backend.isa.operands import Destination, Immediate, Region, Source, VirtualRegister
+from backend.isa.regions import execution_size, extent, lane_offsets
+from backend.isa.targets import GRF_BYTES
+from backend.isa.types import Type, integer_type
+from backend.select.homes import Temporaries
+
+_INTEGER_DIVISION = (MathFunction.IQOT, MathFunction.IREM)
+
+
+def legalize_regions(code: Code, new: Temporaries) -> tuple[Instruction | Label, ...]:
+    legal: list[Instruction | Label] = []
+    pending = list(reversed(code))
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Label) or item.opcode.form not in (Form.BASIC, Form.TERNARY):
+            legal.append(item)
+        elif _has_crowded_destination(item):
+            pending += reversed(_through_strided_temporary(item, new))
+        elif _is_too_wide(item):
+            pending += (_half(item, 1), _half(item, 0))
+        else:
+            legal.append(item)
+    return tuple(legal)
+
+
+def _has_crowded_destination(instruction: Instruction) -> bool:
+    """Each result appears where its execution type would have it, however narrow it is."""
+    dst, size = instruction.dst, execution_size(instruction)
+    if dst is None or not isinstance(dst.register, VirtualRegister) or dst.type.size >= size:
+        return False
+    if instruction.exec_size > 1:
+        return dst.stride * dst.type.size < size
+    return size > 2 and (dst.register.alignment | dst.subregister * dst.type.size) % size > 0
+
+
+def _through_strided_temporary(instruction: Instruction, new: Temporaries) -> list[Instruction]:
+    dst, lanes = instruction.dst, instruction.exec_size
+    assert dst is not None
+    temporary = new.shaped(execution_size(instruction), lanes)
+    raw = integer_type(dst.type.size, signed=False)
+    copy = Instruction(
+        Opcode.MOV,
+        lanes,
+        replace(dst, type=raw),
+        (temporary.source(raw, lanes),),
+        no_mask=instruction.no_mask,
+        origin=derive("pack_narrow_result", instruction.origin),
+    )
+    return [replace(instruction, dst=temporary.destination(dst.type)), copy]
+
+
+def _is_too_wide(instruction: Instruction) -> bool:
+    if instruction.exec_size <= 8:
+        return False
+    if instruction.function in _INTEGER_DIVISION:
+        return True
+    operands = list(instruction.operands())
+    types = {operand.type for _, operand in operands}
+    if types >= {Type.F, Type.HF} or any(type.size == 8 for type in types):
+        return True
+    spans = (extent(instruction, *pair) for pair in operands if not isinstance(pair[1], Immediate))
+    return any(span.stop - span.start // GRF_BYTES * GRF_BYTES > 2 * GRF_BYTES for span in spans)
+
+
+def _half(instruction: Instruction, which: int) -> Instruction:
+    lanes = instruction.exec_size // 2
+
+    def start(operand: Destination | Source) -> int:
+        if not isinstance(operand.register, VirtualRegister):
+            return operand.subregister
+        return lane_offsets(operand, instruction.exec_size)[which * lanes] // operand.type.size
+
+    def half_source(source: Source | Immediate) -> Source | Immediate:
+        if isinstance(source, Immediate):
+            return source
+        region = Region(lanes, lanes, 1) if source.region.width > lanes else source.region
+        return replace(source, subregister=start(source), region=region)
+
+    dst = instruction.dst
+    return replace(
+        instruction,
+        exec_size=lanes,
+        channel_offset=instruction.channel_offset + which * lanes,
+        dst=dst and replace(dst, subregister=start(dst)),
+        sources=tuple(map(half_source, instruction.sources)),
+        origin=derive("split_in_halves", instruction.origin),
+    )

@@ -1,0 +1,265 @@
+"""Patterns for integer and float arithmetic."""
+
+from dataclasses import replace
+
+from backend.ir import opcodes as ir
+from backend.ir.types import Family
+from backend.ir.values import Constant, Register, negation_zero
+from backend.isa.instruction import Condition
+from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.operands import Source
+from backend.isa.types import Type, integer_type
+from backend.select.dag import Edge, Node
+from backend.select.selector import Operand, Patterns, Selector, gen_type, immediate
+
+ARITHMETIC = Patterns()
+
+_BINARY = {
+    ir.Opcode.MUL: Opcode.MUL,
+    ir.Opcode.AND: Opcode.AND,
+    ir.Opcode.OR: Opcode.OR,
+    ir.Opcode.XOR: Opcode.XOR,
+}
+_SHIFTS = {ir.Opcode.SHL: Opcode.SHL, ir.Opcode.SHR: Opcode.SHR, ir.Opcode.ASR: Opcode.ASR}
+_UNARY = {
+    ir.Opcode.RNDD: Opcode.RNDD,
+    ir.Opcode.RNDE: Opcode.RNDE,
+    ir.Opcode.RNDU: Opcode.RNDU,
+    ir.Opcode.RNDZ: Opcode.RNDZ,
+    ir.Opcode.BFREV: Opcode.BFREV,
+    ir.Opcode.CBIT: Opcode.CBIT,
+    ir.Opcode.FBL: Opcode.FBL,
+    ir.Opcode.LZD: Opcode.LZD,
+}
+_FLOAT_MATH = {
+    ir.Opcode.DIV: MathFunction.FDIV,
+    ir.Opcode.SQR: MathFunction.SQT,
+    ir.Opcode.RSQ: MathFunction.RSQT,
+    ir.Opcode.RCP: MathFunction.INV,
+    ir.Opcode.SIN: MathFunction.SIN,
+    ir.Opcode.COS: MathFunction.COS,
+    ir.Opcode.LOG: MathFunction.LOG,
+    ir.Opcode.EXP: MathFunction.EXP,
+    ir.Opcode.POW: MathFunction.POW,
+}
+_INTEGER_MATH = {ir.Opcode.DIV: MathFunction.IQOT, ir.Opcode.REM: MathFunction.IREM}
+
+
+def _may_fuse(node: Node) -> bool:
+    return node.instruction.fusable and node.instruction.opcode in (ir.Opcode.ADD, ir.Opcode.SUB)
+
+
+def _emit_mad(s: Selector, type: Type, terms: list[tuple[Edge, bool]]) -> None:
+    """The addend and the two factors, each with whether to negate it."""
+    sources = [s.packed(s.modified(edge, type, s.register, negate)) for edge, negate in terms]
+    dst = s.result(type)
+    if dst.stride == 1:
+        s.emit(Opcode.MAD, dst, *sources)
+    else:
+        packed = s.temporary(type)
+        s.emit(Opcode.MAD, packed.destination(type), *sources)
+        s.emit(Opcode.MOV, dst, packed.source(type, s.lanes))
+
+
+@ARITHMETIC.on(ir.Opcode.ADD, ir.Opcode.SUB)
+def fuse_multiply_add(s: Selector, node: Node) -> str | None:
+    """a*b + c, and with a free negation a*b - c and c - a*b. On Gen the addend comes first."""
+    type, subtracts = gen_type(node.instruction.type), node.instruction.opcode is ir.Opcode.SUB
+    if not node.instruction.fusable:
+        return "separate statements, or FP_CONTRACT OFF"
+    if type is Type.HF and s.lanes == 1:
+        return "mad cannot write one half alone"
+    reason = "no source is a product from this block"
+    for side, edge in enumerate(node.sources):
+        product = s.coverable(edge, ir.Opcode.MUL)
+        if product is None or not product.instruction.fusable:
+            continue
+        if product.escapes or not all(map(_may_fuse, product.users)):
+            reason = "the product has another use"
+            continue
+        first, second = s.cover(product)
+        addend = (node.sources[1 - side], subtracts and side == 0)
+        _emit_mad(s, type, [addend, (first, subtracts and side == 1), (second, False)])
+        return None
+    return reason
+
+
+@ARITHMETIC.on(ir.Opcode.MAD)
+def multiply_add(s: Selector, node: Node) -> None:
+    first, second, addend = node.sources
+    _emit_mad(s, gen_type(node.instruction.type), [(e, False) for e in (addend, first, second)])
+
+
+@ARITHMETIC.on(ir.Opcode.SUB)
+def negate(s: Selector, node: Node) -> str | None:
+    if node.sources[0].value != negation_zero(node.instruction.type):
+        return "it does not subtract from zero"
+    type = _wrapping_type(node)
+    s.emit(Opcode.MOV, s.result(type), s.modified(node.sources[1], type, s.only_operand, True))
+    return None
+
+
+def _wrapping_type(node: Node) -> Type:
+    """Signedness cannot change the result, and only a signed source can be negated."""
+    type = gen_type(node.instruction.type)
+    return type if type.is_float else integer_type(type.size, signed=True)
+
+
+@ARITHMETIC.on(ir.Opcode.ADD, ir.Opcode.SUB)
+def add(s: Selector, node: Node) -> None:
+    """Gen has no subtraction: it negates a source."""
+    type = _wrapping_type(node)
+    terms = [(node.sources[0], False), (node.sources[1], node.instruction.opcode is ir.Opcode.SUB)]
+    terms.sort(key=lambda term: isinstance(term[0].value, Constant))
+    sources = [
+        s.modified(edge, type, read, negated)
+        if negated or type.is_float
+        else s.unextended(edge, type, read)
+        for (edge, negated), read in zip(terms, (s.register, s.operand), strict=True)
+    ]
+    s.emit(Opcode.ADD, s.result(type), *sources)
+
+
+@ARITHMETIC.on(ir.Opcode.ADDSAT)
+def saturating_add(s: Selector, node: Node) -> None:
+    type, (left, right) = gen_type(node.instruction.type), node.sources
+    s.emit(
+        Opcode.ADD, s.result(type), s.register(left, type), s.operand(right, type), saturate=True
+    )
+
+
+def _fits(edge: Edge, type: Type) -> bool:
+    bits = 8 * type.size
+    lowest = -(1 << bits - 1) if type.is_signed else 0
+    return isinstance(edge.value, Constant) and 0 <= edge.value.signed - lowest < 1 << bits
+
+
+@ARITHMETIC.on(ir.Opcode.MUL)
+def multiply_by_word(s: Selector, node: Node) -> str | None:
+    """The multiplier is 32 by 16 bits, so this takes it one pass instead of two."""
+    if gen_type(node.instruction.type) not in (Type.D, Type.UD):
+        return "the result is no dword"
+    for wide, narrow in (node.sources, node.sources[::-1]):
+        word = next((type for type in (Type.W, Type.UW) if _fits(narrow, type)), None)
+        if word or s.extension(narrow):
+            factor = s.unextended(narrow, word or Type.D, s.operand)
+            s.emit(Opcode.MUL, s.result(Type.D), s.register(wide, Type.D), factor)
+            return None
+    return "neither factor fits a word"
+
+
+@ARITHMETIC.on(ir.Opcode.MUL)
+def widening_multiply(s: Selector, node: Node) -> str | None:
+    if gen_type(node.instruction.type) not in (Type.Q, Type.UQ):
+        return "the result is no qword"
+    left, right = node.sources
+    first, second = s.extension(left), s.extension(right)
+    if not (first and first[1].size == 4):
+        return "the first factor is no extended dword"
+    type = first[1]
+    if not (_fits(right, type) or (second and second[1] is type)):
+        return "the second factor is not extended alike"
+    factors = s.unextended(left, type, s.register), s.unextended(right, type, s.operand)
+    s.emit(Opcode.MUL, s.result(integer_type(8, type.is_signed)), *factors)
+    return None
+
+
+def _dwords(s: Selector, edge: Edge) -> tuple[Operand, Operand | None]:
+    """A qword's low and high half; None for a high half of zeros."""
+    if isinstance(edge.value, Constant):
+        high, low = divmod(edge.value.bits, 1 << 32)
+        return immediate(low, Type.UD), immediate(high, Type.UD) if high else None
+    extension = s.extension(edge)
+    if extension and extension[1] is Type.UD:
+        return s.unextended(edge, Type.UD, s.register), None
+    home = s.home(edge)
+    return home.source(Type.UD, s.lanes), home.moved(4).source(Type.UD, s.lanes)
+
+
+@ARITHMETIC.on(ir.Opcode.MUL)
+def multiply_qwords(s: Selector, node: Node) -> str | None:
+    """`mul` reads no qwords. The low halves give 64 bits, and the cross terms add to the top."""
+    if gen_type(node.instruction.type) not in (Type.Q, Type.UQ):
+        return "the result is no qword"
+    if not isinstance(node.sources[0].value, Register):
+        return "both factors are constants"
+    (a_low, a_high), (b_low, b_high) = (_dwords(s, edge) for edge in node.sources)
+    terms: list[Source] = []
+    for left, right in ((a_high, b_low), (a_low, b_high)):
+        if left and right:
+            term = s.temporary(Type.UD)
+            s.emit(Opcode.MUL, term.destination(Type.UD), left, right)
+            terms.append(term.source(Type.UD, s.lanes))
+    if len(terms) == 2:
+        s.emit(Opcode.ADD, term.destination(Type.UD), *terms)
+    s.emit(Opcode.MUL, s.result(Type.UQ), a_low, b_low)
+    if terms:
+        top = s.homes[node.instruction.dst].moved(4)
+        s.emit(Opcode.ADD, top.destination(Type.UD), top.source(Type.UD, s.lanes), terms[-1])
+    return None
+
+
+@ARITHMETIC.on(ir.Opcode.XOR)
+def complement(s: Selector, node: Node) -> str | None:
+    type, (value, mask) = gen_type(node.instruction.type), node.sources
+    if not isinstance(mask.value, Constant) or mask.value.signed != -1:
+        return "not all bits are flipped"
+    s.emit(Opcode.NOT, s.result(type), s.register(value, type))
+    return None
+
+
+@ARITHMETIC.on(*_BINARY)
+def binary(s: Selector, node: Node) -> None:
+    type, (left, right) = _wrapping_type(node), node.sources
+    sources = s.modified(left, type, s.register), s.modified(right, type, s.operand)
+    s.emit(_BINARY[node.instruction.opcode], s.result(type), *sources)
+
+
+@ARITHMETIC.on(*_SHIFTS)
+def shift(s: Selector, node: Node) -> None:
+    opcode, (value, count) = _SHIFTS[node.instruction.opcode], node.sources
+    type = integer_type(node.instruction.type.family.size, signed=opcode is not Opcode.SHR)
+    # A byte or word cannot stand for a qword: the count would be cut to five bits.
+    extension = s.extension(value) if opcode is Opcode.SHL else None
+    if extension and (type.size == 4 or extension[1].size == 4) and type.size >= 4:
+        shifted = s.unextended(value, type, s.register)
+    else:
+        shifted = s.register(value, type)
+    if node.instruction.type.family is Family.QWORD and isinstance(count.value, Register):
+        amount: Operand = s.register(count, Type.UD)
+    else:
+        amount = s.operand(count, type)
+    s.emit(opcode, s.result(type), shifted, amount)
+
+
+@ARITHMETIC.on(ir.Opcode.MIN, ir.Opcode.MAX)
+def minimum_or_maximum(s: Selector, node: Node) -> None:
+    type, (left, right) = gen_type(node.instruction.type), node.sources
+    condition = Condition.LT if node.instruction.opcode is ir.Opcode.MIN else Condition.GE
+    sources = s.modified(left, type, s.register), s.modified(right, type, s.operand)
+    s.emit(Opcode.SEL, s.result(type), *sources, condition=condition, flag=s.new_flag())
+
+
+@ARITHMETIC.on(ir.Opcode.ABS)
+def absolute_value(s: Selector, node: Node) -> None:
+    type = _wrapping_type(node)
+    source = s.register(node.sources[0], type)
+    s.emit(Opcode.MOV, s.result(type), replace(source, absolute=True))
+
+
+@ARITHMETIC.on(*_UNARY)
+def unary(s: Selector, node: Node) -> None:
+    type = Type.F if node.instruction.type.is_float else Type.UD
+    source = s.modified(node.sources[0], type, s.register)
+    s.emit(_UNARY[node.instruction.opcode], s.result(type), source)
+
+
+@ARITHMETIC.on(*_FLOAT_MATH | _INTEGER_MATH)
+def extended_math(s: Selector, node: Node) -> str | None:
+    type = gen_type(node.instruction.type)
+    function = (_FLOAT_MATH if type.is_float else _INTEGER_MATH).get(node.instruction.opcode)
+    if function is None or type.size != 4:
+        return "the math unit lacks this function for this type"
+    sources = [s.packed(s.modified(edge, type, s.register)) for edge in node.sources]
+    s.emit(Opcode.MATH, s.result(type), *sources, function=function)
+    return None

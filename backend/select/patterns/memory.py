@@ -1,0 +1,186 @@
+"""Patterns for loads, stores and atomics. Each is a message to the data port."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from backend.ir import opcodes as ir
+from backend.ir.instruction import Instruction
+from backend.ir.values import Register
+from backend.isa.instruction import Condition, Label
+from backend.isa.messages import STATELESS_INDEX, Kind, Message, encode_message
+from backend.isa.opcodes import Opcode
+from backend.isa.operands import Destination, RegisterFile, Source
+from backend.isa.operands import Register as GenRegister
+from backend.isa.targets import GRF_BYTES
+from backend.isa.types import Type, integer_type
+from backend.select.dag import Edge, Node
+from backend.select.homes import SLOT_BYTES, Home
+from backend.select.selector import Guard, Patterns, Selector, gen_type, immediate, null
+
+MEMORY = Patterns()
+
+_DESCRIPTOR = GenRegister(RegisterFile.ADDRESS)
+
+# By opcode: for aligned dwords on a surface, for anything else there, and the same two for A64.
+_KINDS = {
+    ir.Opcode.LOAD: (
+        *(Kind.UNTYPED_READ, Kind.BYTE_READ),
+        *(Kind.A64_UNTYPED_READ, Kind.A64_SCATTERED_READ),
+    ),
+    ir.Opcode.STORE: (
+        *(Kind.UNTYPED_WRITE, Kind.BYTE_WRITE),
+        *(Kind.A64_UNTYPED_WRITE, Kind.A64_SCATTERED_WRITE),
+    ),
+    ir.Opcode.ATOMIC: (Kind.UNTYPED_ATOMIC,) * 2 + (Kind.A64_ATOMIC,) * 2,
+}
+
+
+def _message(s: Selector, i: Instruction) -> Message:
+    access = i.access
+    assert access is not None
+    count = 1 if access.operation else len(i.dsts) or len(i.data)
+    is_untyped = count > 1 or (bool(access.surfaces) and access.aligned)
+    return Message(
+        _KINDS[i.opcode][2 * (not access.surfaces) + (not is_untyped)],
+        0 if access.is_mixed else (*access.surfaces, STATELESS_INDEX)[0],
+        max(s.lanes, 8),
+        i.type.family.size,
+        tuple(range(count)),
+        access.operation,
+        replies=access.operation is not None and bool(i.dsts),
+    )
+
+
+def _is_block(s: Selector, homes: Sequence[Home], step: int) -> bool:
+    """Whether they lie as a message has its components: in adjacent whole registers."""
+    first, size = homes[0], step * max(s.lanes, 8)
+    return (
+        first.step == (step if s.lanes > 1 else 0)
+        and first.register.alignment == GRF_BYTES
+        and first.offset % GRF_BYTES == 0
+        and first.offset + len(homes) * size <= first.register.size
+        and all(home == first.moved(index * size) for index, home in enumerate(homes))
+    )
+
+
+def _gathered(s: Selector, edges: Sequence[Edge], type: Type, apart_from: Home | None) -> Home:
+    """The values as a payload. They are copied only if they do not lie that way already."""
+    step, values = max(type.size, SLOT_BYTES), tuple(edge.value for edge in edges)
+    homes = [s.home(edge) if isinstance(edge.value, Register) else None for edge in edges]
+    present = [home for home in homes if home]
+    if len(present) == len(homes) and _is_block(s, present, step):
+        slots = present
+    elif s.lanes > 1 and values in s.homes.payloads:
+        slots = s.homes.payloads[values]
+    else:
+        slots = s.new.blocks(len(edges), step, s.lanes)
+    if apart_from and slots[0].register is apart_from.register:  # two payloads may not overlap
+        slots = s.new.blocks(len(edges), step, s.lanes)
+    for edge, home, slot in zip(edges, homes, slots, strict=True):
+        if home != slot:
+            s.emit(Opcode.MOV, slot.destination(type), s.only_operand(edge, type))
+    return slots[0]
+
+
+def emit_send(
+    s: Selector, message: Message, response: Home | None, *payloads: Home, **more: Any
+) -> None:
+    dst = response.destination(Type.UD) if response else null(Type.UD)
+    sources = [Source(home.register, Type.UD, home.offset // 4) for home in payloads]
+    more.setdefault("descriptors", encode_message(message))
+    opcode = Opcode.SENDS if len(payloads) == 2 else Opcode.SEND
+    s.emit(opcode, replace(dst, stride=1), *sources, **more)
+
+
+class _Transfer:
+    """An access with its payloads in place."""
+
+    def __init__(self, s: Selector, node: Node) -> None:
+        self._s, i = s, node.instruction
+        self.message, self._type = _message(s, i), gen_type(i.type)
+        address_type = integer_type(i.address.family.size, signed=False)
+        self.payloads = [_gathered(s, node.sources[:1], address_type, None)]
+        if i.data:
+            data = node.sources[-len(i.data) :]
+            self.payloads.append(_gathered(s, data, self._type, apart_from=self.payloads[0]))
+        self._homes = self._slots = [s.homes[dst] for dst in i.dsts]
+        step = max(self._type.size, SLOT_BYTES)
+        if self._homes and not _is_block(s, self._homes, step):
+            self._slots = s.new.blocks(len(self._homes), step, s.lanes)
+        self.response = self._slots[0] if self._slots else None
+
+    def deliver(self) -> None:
+        for home, slot in zip(self._homes, self._slots, strict=True):
+            if home != slot:
+                source = slot.source(self._type, self._s.lanes)
+                self._s.emit(Opcode.MOV, home.destination(self._type), source)
+
+
+@MEMORY.on(*ir.ACCESSES)
+def send_for_each_buffer(s: Selector, node: Node) -> str | None:
+    """A message names one buffer. Each round serves the lanes with the lowest index left."""
+    if node.instruction.surface_index is None:
+        return "all lanes use one surface"
+    transfer, index = _Transfer(s, node), s.register(node.sources[1], Type.UW)
+    lowest, again = s.temporary(Type.UW), Label(f"BUFFERS{next(s.new.numbers)}")
+    s.code.append(again)
+    s.emit(Opcode.MOV, lowest.destination(Type.UW), immediate(-1, Type.UW), no_mask=True)
+    s.emit(Opcode.MOV, lowest.destination(Type.UW), index)
+    for lanes in (width for width in (8, 4, 2, 1) if width < s.lanes):
+        halves = (lowest.moved(at).source(Type.UW, lanes) for at in (0, 2 * lanes))
+        minimum = {"condition": Condition.LT, "flag": s.new_flag(), "no_mask": True}
+        s.emit(Opcode.SEL, lowest.destination(Type.UW), *halves, exec_size=lanes, **minimum)
+    chosen, served = lowest.source(Type.UW, 1), Guard(s.new_flag())
+    s.emit(Opcode.CMP, null(Type.UW), index, chosen, condition=Condition.EQ, flag=served.flag)
+    descriptors = encode_message(transfer.message)
+    assert isinstance(descriptors.message, int)
+    rest = immediate(descriptors.message, Type.UD)
+    s.emit(Opcode.OR, Destination(_DESCRIPTOR, Type.UD), chosen, rest, exec_size=1)
+    descriptors = replace(descriptors, message=Source(_DESCRIPTOR, Type.UD))
+    operands = (transfer.message, transfer.response, *transfer.payloads)
+    emit_send(s, *operands, descriptors=descriptors, **served.fields())
+    s.emit(Opcode.WHILE, None, jip=again, **served.opposite().fields())
+    transfer.deliver()
+    return None
+
+
+@MEMORY.on(ir.Opcode.ATOMIC)
+def a64_atomic_in_halves(s: Selector, node: Node) -> str | None:
+    """This message exists only for 8 lanes."""
+    i = node.instruction
+    message, type = replace(_message(s, i), lanes=8), gen_type(i.type)
+    if not message.kind.is_a64 or s.lanes == 8:
+        return "one message serves all lanes"
+    addresses = _gathered(s, node.sources[:1], Type.UQ, None)
+    data = [_gathered(s, [edge], type, addresses) for edge in node.sources[1:]]
+    result = s.new.blocks(1, type.size, s.lanes)[0] if i.dsts else None
+    for first in (0, 8):
+        half = {"exec_size": 8, "channel_offset": first}
+        operands = [home.moved(first * type.size) for home in data]
+        if len(operands) == 2:
+            slots = s.new.blocks(2, type.size, 8)
+            for slot, operand in zip(slots, operands, strict=True):
+                s.emit(Opcode.MOV, slot.destination(type), operand.source(type, 8), **half)
+            operands = slots[:1]
+        response = result and result.moved(first * type.size)
+        emit_send(s, message, response, addresses.moved(first * 8), *operands, **half)
+    if result:
+        s.emit(Opcode.MOV, s.result(type), result.source(type, s.lanes))
+    return None
+
+
+@MEMORY.on(ir.Opcode.STORE)
+def store_once(s: Selector, node: Node) -> str | None:
+    if not s.function.uniforms.issuperset(node.instruction.registers_read()):
+        return "the lanes differ in address or data"
+    s.lanes = 1
+    return send(s, node)
+
+
+@MEMORY.on(*ir.ACCESSES)
+def send(s: Selector, node: Node) -> str | None:
+    transfer = _Transfer(s, node)
+    emit_send(s, transfer.message, transfer.response, *transfer.payloads)
+    transfer.deliver()
+    return None

@@ -1,0 +1,85 @@
+"""Patterns that copy, convert and regroup values. Most are a `mov` with the right regions."""
+
+from backend.abi.interface import Relocation
+from backend.ir import opcodes as ir
+from backend.ir.passes.identities import resizes
+from backend.ir.values import Constant
+from backend.isa.opcodes import Opcode
+from backend.isa.operands import Immediate
+from backend.isa.types import Type, integer_type
+from backend.select.dag import Node
+from backend.select.selector import Operand, Patterns, Selector, gen_type, immediate
+
+MOVES = Patterns()
+
+_FIRST_LANE_NUMBERS = Immediate(0x76543210, Type.V)
+
+
+@MOVES.on(ir.Opcode.MOV)
+def move(s: Selector, node: Node) -> None:
+    type = gen_type(node.instruction.type)
+    s.emit(Opcode.MOV, s.result(type), s.only_operand(node.sources[0], type))
+
+
+@MOVES.on(ir.Opcode.CVT, ir.Opcode.BITCAST)
+def take_parts(s: Selector, node: Node) -> str | None:
+    """A region reads the low bytes of each element, or any others."""
+    i, whole = node.instruction, node.sources[0]
+    if i.dst.family >= whole.value.family or not (i.opcode is ir.Opcode.BITCAST or resizes(i)):
+        return "it takes no integer apart"
+    type = integer_type(i.dst.family.size, signed=False)
+    for index, part in enumerate(i.dsts):
+        if isinstance(whole.value, Constant):
+            source: Operand = immediate(
+                whole.value.bits >> index * part.family & part.family.mask, type
+            )
+        else:
+            source = s.home(whole).moved(index * type.size).source(type, s.lanes)
+        if not s.homes.is_view(part):
+            s.emit(Opcode.MOV, s.homes[part].destination(type), source)
+    return None
+
+
+@MOVES.on(ir.Opcode.BITCAST)
+def join_parts(s: Selector, node: Node) -> None:
+    whole = s.homes[node.instruction.dst]
+    for index, part in enumerate(node.sources):
+        type = integer_type(part.value.family.size, signed=False)
+        dst = whole.moved(index * type.size).destination(type)
+        s.emit(Opcode.MOV, dst, s.only_operand(part, type))
+
+
+@MOVES.on(ir.Opcode.CVT)
+def convert(s: Selector, node: Node) -> None:
+    assert node.instruction.source_type is not None
+    new, old = gen_type(node.instruction.type), gen_type(node.instruction.source_type)
+    source = s.modified(node.sources[0], old, s.only_operand)
+    if (old.size, new.size) == (1, 8):  # nothing converts from a byte to a qword in one step
+        type = integer_type(4, old.is_signed)
+        dword = s.temporary(type)
+        s.emit(Opcode.MOV, dword.destination(type), source)
+        source = dword.source(type, s.lanes)
+    s.emit(Opcode.MOV, s.result(new), source)
+
+
+@MOVES.on(ir.Opcode.LOADI)
+def segment_address(s: Selector, node: Node) -> None:
+    assert node.instruction.segment is not None
+    address = Immediate(0, Type.UQ, Relocation(node.instruction.segment))
+    s.emit(Opcode.MOV, s.result(Type.UQ), address)
+
+
+@MOVES.on(ir.Opcode.SIMD_SIZE)
+def simd_width(s: Selector, _: Node) -> None:
+    s.emit(Opcode.MOV, s.result(Type.UD), immediate(s.simd, Type.UD))
+
+
+@MOVES.on(ir.Opcode.SIMD_ID)
+def lane_numbers(s: Selector, _: Node) -> None:
+    """A vector immediate holds eight of them."""
+    words = s.temporary(Type.UW)
+    s.emit(Opcode.MOV, words.destination(Type.UW), _FIRST_LANE_NUMBERS, exec_size=8, no_mask=True)
+    if s.simd > 8:
+        upper, lower = words.moved(16).destination(Type.UW), words.source(Type.UW, 8)
+        s.emit(Opcode.ADD, upper, lower, immediate(8, Type.UW), exec_size=8, no_mask=True)
+    s.emit(Opcode.MOV, s.result(Type.UD), words.source(Type.UW, s.lanes))

@@ -1,0 +1,117 @@
+"""Patterns that steer the whole thread: its start, branches, barriers and end."""
+
+from backend.abi.interface import BARRIER_ID_DWORD
+from backend.base.provenance import Origin, derive
+from backend.ir import opcodes as ir
+from backend.ir.function import Function
+from backend.ir.instruction import Sync
+from backend.isa.instruction import Condition, Instruction, Label, Option
+from backend.isa.messages import BARRIER_ID_MASK, Kind, Message
+from backend.isa.opcodes import Opcode
+from backend.isa.operands import Destination, Register, RegisterFile, Source, VirtualRegister
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.types import Type
+from backend.select.control_flow import Jump, Step
+from backend.select.dag import Node
+from backend.select.homes import Home
+from backend.select.patterns.memory import emit_send
+from backend.select.selector import Guard, Patterns, Selector, immediate, null
+
+THREAD = Patterns()
+
+_CONTROL = Register(RegisterFile.CONTROL)
+_NOTIFICATION = Register(RegisterFile.NOTIFICATION)
+_KEEP_DOUBLE_DENORMALS, _KEEP_ALL_DENORMALS = 0x40, 0x4C0  # bits of cr0.0
+_SWITCH = frozenset({Option.SWITCH})
+_WHOLE_REGISTER = {"exec_size": 8, "no_mask": True}
+
+
+def thread_opening(function: Function) -> Instruction:
+    """Drivers differ in how they leave the denormal modes, so every kernel sets them."""
+    modes = _KEEP_ALL_DENORMALS if function.keeps_denormals else _KEEP_DOUBLE_DENORMALS
+    return Instruction(
+        Opcode.OR,
+        1,
+        Destination(_CONTROL, Type.UD),
+        (Source(_CONTROL, Type.UD), immediate(modes, Type.UW)),
+        no_mask=True,
+        options=_SWITCH,
+        origin=Origin("set_denormal_modes", location=function.location),
+    )
+
+
+def _planned(s: Selector, step: Step, guard: Guard | None = None) -> Instruction | Label:
+    if isinstance(step, Label):
+        return step
+    is_scalar = step.opcode is Opcode.JMPI
+    kind = "unstructured" if step.opcode in (Opcode.GOTO, Opcode.JOIN) else "structured"
+    branch = s.function.blocks[step.block].terminator
+    return Instruction(
+        step.opcode,
+        1 if is_scalar else s.simd,
+        no_mask=is_scalar,
+        jip=step.jip,
+        uip=step.uip,
+        branch_control=step.backward,
+        origin=derive(f"{'uniform' if is_scalar else kind}_branch", branch.origin),
+        **(guard.fields() if guard else {}),
+    )
+
+
+def block_opening(s: Selector, block: int) -> list[Instruction | Label]:
+    return [_planned(s, step) for step in s.plan.before[block]]
+
+
+@THREAD.on(ir.Opcode.BRA)
+def branch(s: Selector, node: Node) -> None:
+    steps = s.plan.after[s.block]
+    tests = [step for step in steps if isinstance(step, Jump) and step.taken_to is not None]
+    if all(step.opcode is Opcode.JMPI for step in tests):
+        s.lanes = 1
+    condition = s.guard(node.sources[0]) if tests else None
+    for step in steps:
+        guard = None
+        if condition and isinstance(step, Jump) and step.taken_to is not None:
+            is_true_target = step.taken_to == node.instruction.labels[0]
+            guard = condition if is_true_target else condition.opposite()
+        if isinstance(step, Jump) and step.opcode is Opcode.GOTO and not step.backward:
+            # Like `if`, a forward goto sends away the lanes that fail its predicate.
+            guard = guard.opposite() if guard else _never(s)
+        s.code.append(_planned(s, step, guard))
+
+
+def _never(s: Selector) -> Guard:
+    flag, anything = s.new_flag(), Home(s.payload.header).source(Type.UD, 1)
+    unequal = {"condition": Condition.NE, "flag": flag, "exec_size": s.simd}
+    s.emit(Opcode.CMP, null(Type.UD), anything, anything, **unequal)
+    return Guard(flag)
+
+
+@THREAD.on(ir.Opcode.SYNC)
+def synchronise(s: Selector, node: Node) -> None:
+    header, sync = Home(s.payload.header), node.instruction.sync or Sync(0)
+    if Sync.GLOBAL_FENCE in sync:
+        (reply,) = s.new.blocks(1, 4, 8)
+        emit_send(s, Message(Kind.FENCE, replies=True), reply, header, **_WHOLE_REGISTER)
+        # Reading the reply is what makes the thread wait for it.
+        s.emit(Opcode.MOV, null(Type.UD), reply.source(Type.UD, 8), **_WHOLE_REGISTER)
+    if Sync.BARRIER in sync:
+        (message,) = s.new.blocks(1, 4, 8)
+        barrier = header.moved(4 * BARRIER_ID_DWORD).source(Type.UD, 1)
+        mask = immediate(BARRIER_ID_MASK, Type.UD)
+        s.emit(Opcode.AND, message.destination(Type.UD), barrier, mask, **_WHOLE_REGISTER)
+        s.lanes = 1
+        arrivals = Destination(_NOTIFICATION, Type.UD)
+        s.emit(Opcode.MOV, arrivals, immediate(0, Type.UD), options=_SWITCH)
+        emit_send(s, Message(Kind.BARRIER), None, message)
+        s.emit(Opcode.WAIT, None, Source(_NOTIFICATION, Type.UD))
+
+
+@THREAD.on(ir.Opcode.RET)
+def end_thread(s: Selector, _: Node) -> None:
+    """The last message must come from the top of the file: a new thread may be filling the rest."""
+    top = VirtualRegister("end", GRF_BYTES, GRF_BYTES, fixed_address=(GRF_COUNT - 1) * GRF_BYTES)
+    message, header = Home(top, step=4), Home(s.payload.header, step=4)
+    s.emit(Opcode.MOV, message.destination(Type.UD), header.source(Type.UD, 8), **_WHOLE_REGISTER)
+    options = frozenset({Option.END_OF_THREAD})
+    emit_send(s, Message(Kind.END_OF_THREAD), None, message, options=options, **_WHOLE_REGISTER)

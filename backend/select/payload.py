@@ -1,0 +1,93 @@
+"""The registers that are filled before a thread starts, and the interface that describes them."""
+
+from backend.abi.interface import (
+    GROUP_ID_DWORDS,
+    Binding,
+    KernelInterface,
+    PayloadField,
+    PayloadKind,
+)
+from backend.abi.signature import ParameterKind
+from backend.ir.function import Function, Input, ThreadInput
+from backend.ir.instruction import Sync
+from backend.ir.values import Register
+from backend.isa.operands import VirtualRegister
+from backend.isa.targets import GRF_BYTES
+from backend.select.homes import Home
+
+THREAD_SLOT_DWORD = 5  # of r0
+
+_POINTER, _DWORD, _TRIPLE = (8, 8), (4, 4), (12, 4)  # size and alignment
+_SHAPES = {
+    PayloadKind.BUFFER_ADDRESS: _POINTER,
+    PayloadKind.PRIVATE_BASE: _POINTER,
+    PayloadKind.PRINTF_BUFFER: _POINTER,
+    PayloadKind.LOCAL_OFFSET: _DWORD,
+    PayloadKind.WORK_DIMENSIONS: _DWORD,
+}
+
+
+class Payload:
+    def __init__(self, function: Function, simd: int) -> None:
+        self.header = VirtualRegister("header", GRF_BYTES, GRF_BYTES, fixed_address=0)
+        self.interface = _interface(function, simd)
+        start = self.interface.cross_thread_register * GRF_BYTES
+        self._fields = {
+            (field.kind, field.parameter): VirtualRegister(
+                _name(function, field), field.size, 4, fixed_address=start + field.offset
+            )
+            for field in self.interface.payload
+        }
+        self.homes = {register: self._home(register, i) for register, i in function.inputs.items()}
+
+    def _home(self, register: Register, input: Input) -> Home:
+        match input.kind:
+            case ThreadInput.LOCAL_ID:
+                address = self.interface.local_id_register(input.position) * GRF_BYTES
+                return Home(VirtualRegister(register.name, GRF_BYTES, GRF_BYTES, address), step=2)
+            case ThreadInput.GROUP_ID:
+                return Home(self.header, 4 * GROUP_ID_DWORDS[input.position])
+            case ThreadInput.THREAD_SLOT:
+                return Home(self.header, 4 * THREAD_SLOT_DWORD)
+        offset = input.position if input.kind is PayloadKind.VALUE else 4 * input.position
+        return Home(self._fields[input.kind, input.parameter], offset)
+
+
+def _name(function: Function, field: PayloadField) -> str:
+    return (
+        field.kind.value if field.parameter is None else function.parameters[field.parameter].name
+    )
+
+
+def _interface(function: Function, simd: int) -> KernelInterface:
+    read = {(i.kind, i.parameter) for i in function.inputs.values()}
+    wanted: list[tuple[PayloadKind, int | None]] = [
+        (kind, None) for kind in PayloadKind if (kind, None) in read
+    ]
+    for index, parameter in enumerate(function.parameters):
+        if not parameter.is_buffer:
+            is_local = parameter.kind is ParameterKind.LOCAL
+            wanted.append((PayloadKind.LOCAL_OFFSET if is_local else PayloadKind.VALUE, index))
+        elif (PayloadKind.BUFFER_ADDRESS, index) in read or index not in function.buffers:
+            wanted.append((PayloadKind.BUFFER_ADDRESS, index))
+
+    fields, end = [], 0
+    for kind, owner in wanted:
+        size, alignment = _SHAPES.get(kind, _TRIPLE)
+        if kind is PayloadKind.VALUE and owner is not None:
+            size = function.parameters[owner].size
+            alignment = 8 if size >= 8 else 4
+        fields.append(PayloadField(kind, end + -end % alignment, size, owner))
+        end = fields[-1].offset + size
+    needs_stack = (PayloadKind.PRIVATE_BASE, None) in read
+    return KernelInterface(
+        function.name,
+        simd,
+        function.parameters,
+        tuple(fields),
+        tuple(Binding(*pair) for pair in enumerate(function.buffers)),
+        has_barrier=any(i.sync and Sync.BARRIER in i.sync for i in function.instructions()),
+        local_memory=function.local_memory,
+        private_memory=function.private_memory if needs_stack else 0,
+        required_group_size=function.required_group_size,
+    )

@@ -1,0 +1,236 @@
+"""What a pattern works with: the operands of the node in hand, and a place to emit."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from backend.base.provenance import Origin, derive
+from backend.ir import opcodes as ir
+from backend.ir import types as ir_types
+from backend.ir.function import Function
+from backend.ir.passes.identities import resizes
+from backend.ir.types import Family
+from backend.ir.values import TRUE, Constant, Register, negation_zero
+from backend.isa.instruction import Condition, Instruction, Label, Predicate
+from backend.isa.opcodes import Opcode
+from backend.isa.operands import NULL, Destination, Immediate, Source, VirtualFlag
+from backend.isa.types import Type, integer_type
+from backend.select.control_flow import Plan
+from backend.select.dag import Edge, Node
+from backend.select.homes import Home, Homes, Temporaries
+from backend.select.payload import Payload
+
+_FLOAT_TYPES = {Family.WORD: Type.HF, Family.DWORD: Type.F, Family.QWORD: Type.DF}
+
+Operand = Source | Immediate
+
+
+def gen_type(type: ir_types.Type) -> Type:
+    if type.is_float:
+        return _FLOAT_TYPES[type.family]
+    if type is ir_types.Type.BOOL:
+        return Type.D
+    return integer_type(type.family.size, type.is_signed or type is ir_types.Type.POINTER)
+
+
+def immediate(number: int, type: Type) -> Immediate:
+    """There are no byte immediates, so a byte goes as a word."""
+    if type.size == 1:
+        type = integer_type(2, type.is_signed)
+    return Immediate(number % (1 << 8 * type.size), type)
+
+
+def number_of(constant: Constant, type: Type) -> int:
+    return constant.signed if type.is_signed or constant.family is Family.BOOL else constant.bits
+
+
+def null(type: Type) -> Destination:
+    return Destination(NULL, type)
+
+
+class Guard(NamedTuple):
+    flag: VirtualFlag
+    inverted: bool = False
+
+    def opposite(self) -> "Guard":
+        return Guard(self.flag, not self.inverted)
+
+    def fields(self) -> dict[str, Any]:
+        return {"flag": self.flag, "predicate": Predicate(self.inverted)}
+
+
+# A pattern emits code for the node and returns None, or emits nothing and says why not.
+Pattern = Callable[["Selector", Node], str | None]
+
+
+class Patterns:
+    """Patterns by opcode. The first to accept wins, so those that cover more come first."""
+
+    def __init__(self, *parts: "Patterns") -> None:
+        self.by_opcode: dict[ir.Opcode, list[Pattern]] = {
+            opcode: [each for part in parts for each in part.by_opcode[opcode]]
+            for opcode in ir.Opcode
+        }
+
+    def on(self, *opcodes: ir.Opcode) -> Callable[[Pattern], Pattern]:
+        def register(pattern: Pattern) -> Pattern:
+            for opcode in opcodes:
+                self.by_opcode[opcode].append(pattern)
+            return pattern
+
+        return register
+
+
+class Selector:
+    node: Node
+    pattern: str
+    lanes: int  # 1 for a uniform result, which ignores the mask; otherwise the SIMD width
+    block: int
+
+    def __init__(self, function: Function, simd: int, plan: Plan, new: Temporaries) -> None:
+        self.function, self.simd, self.plan, self.new = function, simd, plan, new
+        self.payload = Payload(function, simd)
+        self.homes = Homes(function, simd, self.payload.homes, new)
+        self.code: list[Instruction | Label] = []  # of the node in hand
+        # Those that this block needs in registers, each with the code of its earliest user so far.
+        self.constants: dict[Immediate, tuple[Home, list[Instruction | Label], Origin]] = {}
+        self._covered: list[Origin] = []
+        self._flag_numbers = itertools.count()
+
+    def begin(self, node: Node, pattern: str) -> None:
+        self.node, self.pattern, self.code = node, pattern, []
+        self._covered = [node.instruction.origin]
+        dsts = node.instruction.dsts
+        self.lanes = self.homes.lanes(dsts[0]) if dsts else self.simd
+
+    def origin(self) -> Origin:
+        return derive(self.pattern, *dict.fromkeys(self._covered))
+
+    def emit(self, opcode: Opcode, dst: Destination | None, *sources: Operand, **more: Any) -> None:
+        """At the node's own width, unless `exec_size` says otherwise."""
+        size = more.pop("exec_size", self.lanes)
+        more.setdefault("no_mask", size == 1)
+        self.code.append(Instruction(opcode, size, dst, sources, origin=self.origin(), **more))
+
+    def new_flag(self) -> VirtualFlag:
+        return VirtualFlag(f"f{next(self._flag_numbers)}")
+
+    def temporary(self, type: Type) -> Home:
+        return self.new.shaped(max(type.size, 2), self.lanes)
+
+    def result(self, type: Type) -> Destination:
+        return self.homes[self.node.instruction.dst].destination(type)
+
+    def coverable(self, edge: Edge, *opcodes: ir.Opcode) -> Node | None:
+        """The edge's writer, if it has such an opcode and its own sources still stand here."""
+        child = edge.writer
+        if child is None or child.instruction.opcode not in opcodes:
+            return None
+        is_intact = all(each.overwritten_at >= self.node.position for each in child.sources)
+        return child if is_intact else None
+
+    def cover(self, child: Node) -> list[Edge]:
+        """Make the child part of this pattern, and return its sources."""
+        self._covered.append(child.instruction.origin)
+        return child.sources
+
+    def home(self, edge: Edge) -> Home:
+        assert isinstance(edge.value, Register)
+        if edge.writer:
+            edge.writer.in_register = True
+            if self.homes.is_view(edge.value):
+                self.cover(edge.writer)
+        return self.homes[edge.value]
+
+    def register(self, edge: Edge, type: Type) -> Source:
+        """A constant is put in a register first."""
+        if isinstance(edge.value, Register):
+            return self.home(edge).source(type, self.lanes)
+        value = immediate(number_of(edge.value, type), type)
+        known = self.constants.get(value)
+        home = known[0] if known else self.new.shaped(type.size, 1)
+        self.constants[value] = home, self.code, self.node.instruction.origin
+        return home.source(type, 1)
+
+    def operand(self, edge: Edge, type: Type) -> Operand:
+        """For the last of two sources, which has room for an immediate of up to 32 bits."""
+        if isinstance(edge.value, Constant):
+            number = number_of(edge.value, type)
+            if type.size < 8:
+                return immediate(number, type)
+            if not type.is_float and -(1 << 31) <= number < 1 << 32:
+                return immediate(number, Type.D if type.is_signed and number < 1 << 31 else Type.UD)
+        return self.register(edge, type)
+
+    def only_operand(self, edge: Edge, type: Type) -> Operand:
+        """For an instruction with one source, which may be any immediate."""
+        if isinstance(edge.value, Constant):
+            return immediate(number_of(edge.value, type), type)
+        return self.register(edge, type)
+
+    def modified(
+        self, edge: Edge, type: Type, read: Callable[[Edge, Type], Operand], negate: bool = False
+    ) -> Operand:
+        """A source modifier takes the place of a float's negation or absolute value."""
+        absolute = False
+        while type.is_float and (child := self.coverable(edge, ir.Opcode.SUB, ir.Opcode.ABS)):
+            inner = child.instruction
+            is_negation = inner.sources[0] == negation_zero(inner.type) and len(inner.sources) == 2
+            if gen_type(inner.type) is not type or not (is_negation or len(inner.sources) == 1):
+                break
+            edge = self.cover(child)[-1]
+            negate ^= is_negation and not absolute
+            absolute |= not is_negation
+        if isinstance(edge.value, Constant):
+            return read(Edge(_with_sign(edge.value, type, negate, absolute)), type)
+        source = read(edge, type)
+        assert isinstance(source, Source)
+        return replace(source, negate=negate, absolute=absolute) if negate or absolute else source
+
+    def extension(self, edge: Edge) -> tuple[Node, Type] | None:
+        """If the edge is an extended integer that Gen can extend as it reads, and from what."""
+        child = self.coverable(edge, ir.Opcode.CVT)
+        narrow = resizes(child.instruction) if child else None
+        if child and narrow and 1 < edge.value.family // narrow.family <= 4:
+            return (
+                (child, gen_type(narrow)) if isinstance(child.sources[0].value, Register) else None
+            )
+        return None
+
+    def unextended(self, edge: Edge, type: Type, read: Callable[[Edge, Type], Operand]) -> Operand:
+        if found := self.extension(edge):
+            return self.register(self.cover(found[0])[0], found[1])
+        return read(edge, type)
+
+    def packed(self, operand: Operand) -> Source:
+        """As `math` and 3-source instructions need: one element, or adjacent ones."""
+        assert isinstance(operand, Source)
+        is_aligned = operand.subregister * operand.type.size % 4 == 0
+        if operand.region.is_packed or (operand.region.is_scalar and is_aligned):
+            return operand
+        copy = self.temporary(operand.type)
+        self.emit(Opcode.MOV, copy.destination(operand.type), operand)
+        return copy.source(operand.type, self.lanes)
+
+    def guard(self, edge: Edge) -> Guard:
+        """A bool in a flag, valid for the lanes of this instruction."""
+        inverted = False
+        while (child := self.coverable(edge, ir.Opcode.XOR)) and child.sources[1].value == TRUE:
+            edge, inverted = self.cover(child)[0], not inverted
+        writer = edge.writer
+        if writer and writer.instruction.opcode in ir.COMPARISONS | ir.LOGIC:
+            writer.flag = writer.flag or self.new_flag()
+            writer.flag_lanes = max(writer.flag_lanes, self.lanes)
+            return Guard(writer.flag, inverted)
+        flag, bits = self.new_flag(), self.register(edge, Type.D)
+        zero = immediate(0, Type.D)
+        self.emit(Opcode.CMP, null(Type.D), bits, zero, condition=Condition.NE, flag=flag)
+        return Guard(flag, inverted)
+
+
+def _with_sign(value: Constant, type: Type, negate: bool, absolute: bool) -> Constant:
+    if not type.is_float:
+        return Constant((-value.bits if negate else value.bits) & value.family.mask, value.family)
+    sign = 1 << value.family - 1
+    return Constant((value.bits & ~sign if absolute else value.bits) ^ sign * negate, value.family)
