@@ -3,6 +3,9 @@
 // Images get a clear refusal from our compiler, so kernels must not be told that they work.
 #undef __IMAGE_SUPPORT__
 
+// clang declares the builtins that take global, local or private pointers only if this is set.
+#define __opencl_c_named_address_space_builtins 1
+
 #define __OPENCL_VERSION__ 120
 #define __kernel_exec(size, type) \
     __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))
