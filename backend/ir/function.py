@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from backend.abi.interface import PayloadKind, Segment
+from backend.abi.interface import DataPointer, PayloadKind, Segment
 from backend.abi.signature import Parameter
 from backend.base.location import Location
 from backend.ir.instruction import Instruction
@@ -63,6 +63,7 @@ class Function:
     local_memory: int = 0
     private_memory: int = 0
     segments: Mapping[Segment, bytes] = field(default_factory=dict)
+    pointers: tuple[DataPointer, ...] = ()  # the addresses within the segments
     required_group_size: tuple[int, int, int] | None = None
     required_simd: int | None = None
     keeps_denormals: bool = True

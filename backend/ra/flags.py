@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from backend.base.provenance import Origin, derive
-from backend.isa.instruction import Code, Instruction, Label
+from backend.isa.instruction import Code, Instruction, Label, instructions_of
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import (
     Destination,
@@ -42,12 +42,13 @@ class _Allocation:
                 self._uses[item.flag].append(position)
 
     def run(self) -> list[Instruction | Label]:
+        loop_starts = {i.jip for i in instructions_of(self._code) if i.opcode is Opcode.WHILE}
         for item in self._code:
-            if isinstance(item, Label):
-                # A loop within a block starts here. A save inside it would run more than once.
+            if isinstance(item, Label) and item in loop_starts:
+                # A loop within a block: a save inside it would run more than once.
                 for flag in list(self._held):
                     self._save(flag)
-            elif isinstance(item.flag, VirtualFlag):
+            elif isinstance(item, Instruction) and isinstance(item.flag, VirtualFlag):
                 item = replace(item, flag=self._use(item.flag, item))
             self._result.append(item)
         return self._result

@@ -7,7 +7,7 @@ loop, it covers the whole loop: another round would otherwise overwrite it.
 
 from dataclasses import dataclass
 
-from backend.isa.instruction import Code, instructions_of, label_positions
+from backend.isa.instruction import Code, Label, instructions_of, label_positions
 from backend.isa.operands import VirtualRegister
 from backend.ra.operands import mentions
 
@@ -38,8 +38,8 @@ def _innermost_loops(code: Code) -> list[_Loop | None]:
     labels, instructions = label_positions(code), instructions_of(code)
     starting: dict[int, list[_Loop]] = {}
     for position, instruction in enumerate(instructions):
-        for target in {instruction.jip, instruction.uip}.intersection(labels):
-            if labels[target] <= position:
+        for target in {instruction.jip, instruction.uip}:
+            if isinstance(target, Label) and labels[target] <= position:
                 starting.setdefault(labels[target], []).append(_Loop(labels[target], position))
     loops: list[_Loop | None] = []
     current: _Loop | None = None

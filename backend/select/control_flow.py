@@ -142,6 +142,8 @@ class _Planner:
             jump = Jump(Opcode.BREAK, block, region.closing, region.loop.label)
             self._add(block, replace(jump, taken_to=leaving if staying else None))
             exits = [(target, None) for target in staying]
+        if len(exits) == 2 and exits[0][0] <= block and (block, block + 1) in self._parking:
+            raise _Unstructured  # the latch of a loop that did not become a `while`
         for target, taken_to in exits:
             position = self._position(target, region)
             if position == block + 1 and taken_to is None:

@@ -65,7 +65,9 @@ def _is_too_wide(instruction: Instruction) -> bool:
     types = {operand.type for _, operand in operands}
     if types >= {Type.F, Type.HF} or any(type.size == 8 for type in types):
         return True
-    spans = (extent(instruction, *pair) for pair in operands if not isinstance(pair[1], Immediate))
+    spans = (
+        extent(instruction, n, each) for n, each in operands if not isinstance(each, Immediate)
+    )
     return any(span.stop - span.start // GRF_BYTES * GRF_BYTES > 2 * GRF_BYTES for span in spans)
 
 

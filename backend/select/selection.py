@@ -36,7 +36,8 @@ def select_instructions(function: Function, simd: int) -> Executable:
         code += _select_block(selector, block, shared)
     targets = {target for each in instructions_of(code) for target in (each.jip, each.uip)}
     code = [item for item in code if isinstance(item, Instruction) or item in targets]
-    return Executable(legalize_regions(code, new), selector.payload.interface, function.segments)
+    legal = legalize_regions(code, new)
+    return Executable(legal, selector.payload.interface, function.segments, function.pointers)
 
 
 def _select_block(s: Selector, block: Block, shared: set[Register]) -> list[Instruction | Label]:

@@ -74,7 +74,8 @@ class Tokens:
 
     def skip_group(self) -> list[str]:
         """Skip what is in parentheses, if any come next, and return it."""
-        group, depth = [], 0
+        group: list[str] = []
+        depth = 0
         while depth or (self.next == "(" and not group):
             group.append(self.take())
             depth += (group[-1] == "(") - (group[-1] == ")")

@@ -87,8 +87,7 @@ class Frame:
         if isinstance(value, str):
             if value[0] == "%":
                 return self.values[value]
-            variable = self.module.variable(value)
-            return Datum(type, (self.storage.address_of(variable, self.evaluate),))
+            return Datum(type, (self.storage.address_of(self.module, value),))
         if isinstance(value, Statement):
             return self._operate(value)
         if isinstance(value, tuple):

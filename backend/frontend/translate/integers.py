@@ -166,8 +166,8 @@ class Integers:
     def compare(self, opcode: Opcode, x: Leaves, y: Leaves, signed: bool = False) -> Value:
         b = self.b
         if self.family is Family.BOOL:
-            widened = (self.resized(each, 32, signed) for each in (x, y))
-            return Integers(b, 32).compare(opcode, *widened, signed=signed)
+            x, y = (self.resized(each, 32, signed) for each in (x, y))
+            return Integers(b, 32).compare(opcode, x, y, signed)
         result: Value | None = None
         pairs = zip(self.filled(x, signed), self.filled(y, signed), strict=True)
         for index, pair in enumerate(pairs, start=1):

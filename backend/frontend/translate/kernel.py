@@ -63,6 +63,7 @@ def translate_kernel(
         local_memory=storage.local.size,
         private_memory=storage.private.size,
         segments=storage.segments(),
+        pointers=tuple(storage.pointers),
         required_group_size=_required_group_size(module, kernel),
         required_simd=next(map(int, attribute(module, kernel, "intel_reqd_sub_group_size")), None),
         keeps_denormals=options.keeps_denormals,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from backend.base.errors import UnsupportedError
 from backend.frontend.llvm import types
 from backend.frontend.llvm.syntax import Definition, Operand, Statement
-from backend.frontend.translate.datum import from_bits
+from backend.frontend.translate.datum import Datum, from_bits
 from backend.frontend.translate.operations import split_offset
 from backend.ir.instruction import Space
 
@@ -56,10 +56,28 @@ def fixed_reads(function: Definition, argument: str) -> dict[str, int] | None:
     while pending:
         name = pending.pop()
         for user in users.get(name, ()):
-            indexes = [from_bits(t, v) for t, v in user.operands[1:] if isinstance(v, int)]
-            if user.opcode == "getelementptr" and len(indexes) == len(user.operands) - 1:
+            if user.opcode == "getelementptr" and (indexes := _constant_indexes(user)) is not None:
                 offsets[user.result] = offsets[name] + split_offset(user.type, indexes)[0]
                 pending.append(user.result)
             elif user.opcode != "load":
                 return None
     return offsets
+
+
+def constant_address(pointer: Operand) -> tuple[str, int]:
+    """The variable that a constant expression points into, and how many bytes."""
+    offset = 0
+    while isinstance(step := pointer.value, Statement) and step.opcode not in ("sub", "xor"):
+        numbers = _constant_indexes(step)
+        if numbers is None or step.opcode == "trunc":
+            break
+        stride = types.Integer(8) if step.opcode == "add" else step.type
+        offset, pointer = offset + split_offset(stride, numbers)[0], step.operands[0]
+    if not isinstance(pointer.value, str):
+        raise UnsupportedError("constant data may hold an address only as a pointer plus an offset")
+    return pointer.value, offset
+
+
+def _constant_indexes(statement: Statement) -> list[Datum] | None:
+    indexes = [from_bits(t, v) for t, v in statement.operands[1:] if isinstance(v, int)]
+    return indexes if len(indexes) == len(statement.operands) - 1 else None

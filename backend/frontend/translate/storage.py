@@ -1,17 +1,17 @@
 """Where a kernel's variables live: private, local and constant memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from backend.abi.interface import MAX_LOCAL_MEMORY, PayloadKind, Segment
+from backend.abi.interface import MAX_LOCAL_MEMORY, DataPointer, PayloadKind, Relocation, Segment
 from backend.base.errors import Error, UnsupportedError
 from backend.base.limits import MAX_CONSTANT_BYTES, MAX_PRIVATE_BYTES
 from backend.frontend.llvm import types
+from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Operand, Variable
-from backend.frontend.translate import memory
-from backend.frontend.translate.datum import Datum
 from backend.frontend.translate.emitter import Emitter
+from backend.frontend.translate.pointers import constant_address
 from backend.ir.function import Input, ThreadInput
-from backend.ir.instruction import Instruction, Space
+from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Register, Value
@@ -51,7 +51,7 @@ class Storage:
         self._data = bytearray()
         self._segments_used: set[Segment] = set()
         self._offsets: dict[Variable | bytes, int] = {}
-        self._private_copies: dict[Variable, Value] = {}
+        self.pointers: list[DataPointer] = []
         self._stack = Register("stack", Family.QWORD)
         self._local_arguments = Register("local_arguments", Family.QWORD)
         self.atomic_lock: Value | None = None
@@ -69,43 +69,33 @@ class Storage:
         step = self._b.resize(offset, Family.QWORD)
         return self._b.op(Opcode.ADD, Type.POINTER, self._local_arguments, step)
 
-    def address_of(self, variable: Variable, evaluate: Callable[[Operand], Datum]) -> Value:
-        if variable.space == LOCAL_SPACE:
-            if variable not in self._offsets:
-                self._offsets[variable] = self.local.allocate(
-                    variable.type.size, variable.alignment
-                )
-            return Constant(LOCAL_BASE + self._offsets[variable], Family.QWORD)
+    def address_of(self, module: Module, name: str) -> Value:
+        variable = module.variable(name)
+        if variable.space != LOCAL_SPACE:
+            return self.in_segment(Segment.CONSTANTS, self._constant_offset(module, variable))
+        if variable not in self._offsets:
+            self._offsets[variable] = self.local.allocate(variable.type.size, variable.alignment)
+        return Constant(LOCAL_BASE + self._offsets[variable], Family.QWORD)
+
+    def _constant_offset(self, module: Module, variable: Variable) -> int:
         if variable.initializer is None:
             raise Error(f"{variable.name} is declared but never defined")
         if not variable.is_constant:
             raise UnsupportedError(f"{variable.name}: program-scope variables must be constant")
-        if variable in self._private_copies:
-            return self._private_copies[variable]
         if variable not in self._offsets:
-            offset = self._constant.allocate(variable.type.size, variable.alignment)
-            parts = list(_scalars(variable.initializer, 0))
-            if not all(isinstance(part.value, int | bytes) for _, part in parts):
-                return self._private_copy(variable, parts, evaluate)
-            self._offsets[variable] = offset
-            self._write(offset, _image(variable.type.size, parts))
-        return self.in_segment(Segment.CONSTANTS, self._offsets[variable])
-
-    def _private_copy(
-        self,
-        variable: Variable,
-        parts: list[tuple[int, Operand]],
-        evaluate: Callable[[Operand], Datum],
-    ) -> Value:
-        """Only code is relocated, so each work-item builds its own copy of a table of pointers."""
-        b = self._b
-        with b.appending_to(b.prologue):
-            pointer = self.private_pointer(variable.type.size, variable.alignment)
-            self._private_copies[variable] = pointer
-            start = memory.Place(pointer, Space.PRIVATE, variable.alignment)
-            for offset, part in parts:
-                memory.store(b, start.moved(b, offset), evaluate(part))
-        return pointer
+            start = self._constant.allocate(variable.type.size, variable.alignment)
+            self._offsets[variable] = start
+            for offset, (_, value) in _scalars(variable.initializer, start):
+                if isinstance(value, int):
+                    value = value.to_bytes((value.bit_length() + 7) // 8, "little")
+                if isinstance(value, bytes):
+                    self._write(offset, value)
+                else:
+                    name, beyond = constant_address(Operand(types.Pointer(), value))
+                    addend = self._constant_offset(module, module.variable(name)) + beyond
+                    target = Relocation(Segment.CONSTANTS, addend)
+                    self.pointers.append(DataPointer(Segment.CONSTANTS, offset, target))
+        return self._offsets[variable]
 
     def string(self, text: bytes) -> Value:
         """The address at which the host finds this text when it prints."""
@@ -121,7 +111,8 @@ class Storage:
         return b.op(Opcode.ADD, Type.POINTER, self.in_segment(Segment.STRINGS, 0), offset)
 
     def _write(self, offset: int, data: bytes) -> None:
-        self._data += bytes(offset - len(self._data)) + data
+        self._data += bytes(max(offset - len(self._data), 0))
+        self._data[offset : offset + len(data)] = data
 
     def in_segment(self, segment: Segment, offset: int) -> Value:
         b = self._b
@@ -156,13 +147,3 @@ def _scalars(operand: Operand, offset: int) -> Iterator[tuple[int, Operand]]:
             yield from _scalars(member, offset + bits // 8)
     else:
         yield offset, operand
-
-
-def _image(size: int, parts: list[tuple[int, Operand]]) -> bytes:
-    image = bytearray(size)
-    for offset, (_, value) in parts:
-        if isinstance(value, int):
-            value = value.to_bytes((value.bit_length() + 7) // 8, "little")
-        assert isinstance(value, bytes)
-        image[offset : offset + len(value)] = value
-    return bytes(image)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from backend.base.provenance import derive
 from backend.ir.analysis.divergence import divergence_of
 from backend.ir.analysis.liveness import live_on_entry
-from backend.ir.function import Function
+from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.values import Register, Value
@@ -35,7 +35,7 @@ def _phis_to_copies(function: Function) -> tuple[Function, list[Instruction]]:
             copies.append(replace(phi, opcode=Opcode.MOV, sources=(carrier,), labels=()))
             bodies[block.label][index] = copies[-1]
             for label, source in sorted(zip(phi.labels, phi.sources, strict=True), reverse=True):
-                origin = derive("phi_copy", phi.origin)
+                origin = derive("phi_copy", phi.origin, function.blocks[label].terminator.origin)
                 copies.append(Instruction(Opcode.MOV, phi.type, (carrier,), (source,), origin))
                 bodies[label].insert(-1, copies[-1])
     return replace(function.with_bodies(bodies), uniforms=frozenset(uniforms), is_ssa=False), copies
@@ -74,10 +74,10 @@ def _interference(function: Function, registers: set[Register]) -> Interference:
 
     for block in function.blocks:
         live: set[Register] = set().union(*(live_in[label] for label in block.successors))
+        equals = _equals_of_copies(block)
         for i in reversed(block.instructions):
-            copied = i.sources if i.opcode is Opcode.MOV else ()
             for dst in registers.intersection(i.dsts):
-                others = live.difference(copied).union(i.dsts)
+                others = live.difference(equals.get(i, ())).union(i.dsts)
                 if dst in function.uniforms:
                     others |= awaited[block.label]
                 for other in (others & registers) - {dst}:
@@ -86,6 +86,20 @@ def _interference(function: Function, registers: set[Register]) -> Interference:
             live.difference_update(i.dsts)
             live.update(registers.intersection(i.registers_read()))
     return conflicts
+
+
+def _equals_of_copies(block: Block) -> dict[Instruction, set[Value]]:
+    """For each copy, the registers that already hold what it writes."""
+    equals: dict[Instruction, set[Value]] = {}
+    holders: dict[Value, set[Value]] = {}
+    for i in block.instructions:
+        for dst in i.dsts:
+            holders.pop(dst, set()).discard(dst)
+        if i.opcode is Opcode.MOV:
+            holders[i.dst] = holders.setdefault(i.sources[0], {i.sources[0]})
+            equals[i] = set(holders[i.dst]) if isinstance(i.sources[0], Register) else set()
+            holders[i.dst].add(i.dst)
+    return equals
 
 
 def _renamed(function: Function, merged: dict[Value, Register]) -> Function:

@@ -138,8 +138,8 @@ def send_for_each_buffer(s: Selector, node: Node) -> str | None:
     rest = immediate(descriptors.message, Type.UD)
     s.emit(Opcode.OR, Destination(_DESCRIPTOR, Type.UD), chosen, rest, exec_size=1)
     descriptors = replace(descriptors, message=Source(_DESCRIPTOR, Type.UD))
-    operands = (transfer.message, transfer.response, *transfer.payloads)
-    emit_send(s, *operands, descriptors=descriptors, **served.fields())
+    fields = served.fields() | {"descriptors": descriptors}
+    emit_send(s, transfer.message, transfer.response, *transfer.payloads, **fields)
     s.emit(Opcode.WHILE, None, jip=again, **served.opposite().fields())
     transfer.deliver()
     return None
