@@ -29,6 +29,8 @@ class PayloadKind(StrEnum):
     LOCAL_OFFSET = "local_offset"  # of a local argument, counted from the end of static data
     PRIVATE_BASE = "private_base_stateless"
     PRINTF_BUFFER = "printf_buffer"
+    CONSTANTS_BASE = "const_base"  # some of Intel's binaries have these in place of relocations
+    GLOBALS_BASE = "global_base"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,7 @@ class PayloadField:
     size: int
     parameter: int | None = None  # the index of the parameter that it belongs to
     source_offset: int = 0  # of a piece of a struct passed by value
+    binding: int | None = None  # an index at which messages also reach the segment of a base
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +57,12 @@ class Segment(StrEnum):
     CONSTANTS = ".data.const"
     GLOBALS = ".data.global"
     STRINGS = ".data.const.string"
+
+
+SEGMENT_BASES = {
+    PayloadKind.CONSTANTS_BASE: Segment.CONSTANTS,
+    PayloadKind.GLOBALS_BASE: Segment.GLOBALS,
+}
 
 
 class AddressPart(IntEnum):

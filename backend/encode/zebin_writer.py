@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from backend.abi.interface import KernelInterface, Relocation, Segment
+from backend.abi.interface import SEGMENT_BASES, KernelInterface, Relocation, Segment
 from backend.base.errors import Error
 from backend.encode.containers import elf, zebin
 from backend.encode.containers.devices import GEN9_CORE
@@ -75,6 +75,8 @@ def _checked_interface(executable: Executable) -> KernelInterface:
     problems = list(interface_problems(interface))
     for pointer in executable.pointers:
         problems += pointer_problems(pointer, executable.segments)
+    if any(field.kind in SEGMENT_BASES for field in interface.payload):
+        problems.append("its payload holds the address of program data, which drivers may not fill")
     if problems:
         raise Error(f"cannot write the kernel {interface.name[:40]!r}: {problems[0]}")
     return interface

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from backend.abi.interface import (
     MAX_LOCAL_MEMORY,
+    SEGMENT_BASES,
     DataPointer,
     KernelInterface,
     PayloadField,
@@ -28,6 +29,7 @@ _MAX_POINTEE_BYTES = 1 << 31
 _NAME = re.compile(r"[\w.$]{1,1024}")
 _SCALAR_SIZES = dict(SCALAR_TYPES.values())
 _BUFFERS = (ParameterKind.GLOBAL, ParameterKind.CONSTANT)
+_INDEXES = range(min(STATELESS_INDEXES))
 _DWORDS = (4, 8, 12)
 
 # The sizes that each kind of field can have, and the kinds of parameter that it can belong to.
@@ -44,6 +46,8 @@ _FIELD_SHAPES: Mapping[PayloadKind, tuple[tuple[int, ...] | range, tuple[Paramet
     PayloadKind.LOCAL_OFFSET: ((4, 8), (ParameterKind.LOCAL,)),
     PayloadKind.PRIVATE_BASE: ((4, 8), ()),
     PayloadKind.PRINTF_BUFFER: ((4, 8), ()),
+    PayloadKind.CONSTANTS_BASE: ((4, 8), ()),
+    PayloadKind.GLOBALS_BASE: ((4, 8), ()),
 }
 
 
@@ -108,6 +112,10 @@ def field_problems(field: PayloadField, interface: KernelInterface) -> Iterator[
         yield f"{what} lies outside the register file"
     if not 0 <= field.source_offset <= _MAX_VALUE_BYTES:
         yield f"{what} cannot come from byte {field.source_offset} of an argument"
+    if field.binding is not None and not (
+        field.kind in SEGMENT_BASES and field.binding in _INDEXES
+    ):
+        yield f"{what} cannot have the binding table index {field.binding}"
     if not owners and field.parameter is not None:
         yield f"{what} belongs to no parameter"
     if owners and _kind_of(field.parameter, interface) not in owners:
@@ -115,10 +123,9 @@ def field_problems(field: PayloadField, interface: KernelInterface) -> Iterator[
 
 
 def binding_problems(interface: KernelInterface) -> Iterator[str]:
-    limit = min(STATELESS_INDEXES)
     for binding in interface.bindings:
-        if not 0 <= binding.index < limit:
-            yield f"a binding table index is 0 to {limit - 1}, not {binding.index}"
+        if binding.index not in _INDEXES:
+            yield f"a binding table index is 0 to {_INDEXES[-1]}, not {binding.index}"
         if _kind_of(binding.parameter, interface) not in _BUFFERS:
             yield f"binding {binding.index} needs a buffer, which {binding.parameter} is not"
     if len({binding.index for binding in interface.bindings}) < len(interface.bindings):

@@ -71,6 +71,7 @@ def _format_interface(interface: KernelInterface | None) -> Iterator[str]:
             size=field.size,
             parameter=field.parameter,
             source_offset=field.source_offset or None,
+            binding=field.binding,
         )
     for binding in interface.bindings:
         yield format_record("binding", index=binding.index, parameter=binding.parameter)
@@ -175,6 +176,7 @@ def _read_field(record: Record) -> PayloadField:
         record.integer("size"),
         record.integer("parameter") if "parameter" in record else None,
         record.integer("source_offset", 0),
+        record.integer("binding") if "binding" in record else None,
     )
 
 

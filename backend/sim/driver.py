@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from backend.abi.interface import (
     BARRIER_ID_DWORD,
     MAX_LOCAL_MEMORY,
+    SEGMENT_BASES,
     THREAD_SLOT_DWORD,
     AddressPart,
     KernelInterface,
@@ -93,7 +94,8 @@ class _Driver:
                 binding.index: self.buffers[binding.parameter]
                 for binding in interface.bindings
                 if binding.parameter in self.buffers
-            },
+            }
+            | self._segment_surfaces(),
             local_memory=launch.local_memory,
             local_arrays=self._local_arrays(),
             scratch_memory=interface.scratch_memory,
@@ -124,6 +126,15 @@ class _Driver:
             if memory.data.__array_interface__ == data.__array_interface__:
                 return Surface(array, memory)
         return Surface(array, self._allocate(parameter.name, data, parameter.size))
+
+    def _segment_surfaces(self) -> dict[int, Surface]:
+        memories = {memory.address: memory for memory in self.memories}
+        bound = {
+            field.binding: memories[self.segment_addresses[SEGMENT_BASES[field.kind]]]
+            for field in self.interface.payload
+            if field.binding is not None
+        }
+        return {index: Surface(memory.array, memory) for index, memory in bound.items()}
 
     def _load_segment(self, executable: Executable, segment: Segment) -> None:
         data = np.frombuffer(executable.segments[segment], np.uint8).copy()
@@ -176,6 +187,8 @@ class _Driver:
                 return struct.pack("<Q", self.private_address)
             case PayloadKind.PRINTF_BUFFER if self.printf_buffer:
                 return struct.pack("<Q", self.printf_buffer.address)
+            case kind if SEGMENT_BASES.get(kind) in self.segment_addresses:
+                return struct.pack("<Q", self.segment_addresses[SEGMENT_BASES[kind]])
             case PayloadKind.BUFFER_OFFSET:
                 return b""
             case PayloadKind.BUFFER_ADDRESS if index in self.buffers:

@@ -45,6 +45,20 @@ kernel void report(global int *out)
 }
 """
 
+WITH_GLOBALS = """
+constant int squares[4] = {0, 1, 4, 9};
+constant int *constant ends[2] = {&squares[1], &squares[3]};
+global int counts[3] = {100, 200, 300};
+global int *global current = &counts[2];
+
+kernel void count(global int *out)
+{
+    counts[out[0]] += *ends[out[0]];
+    out[1] = *current + counts[1];
+    current = counts;
+}
+"""
+
 WITH_IMAGE = """
 kernel void fetch(read_only image2d_t image, sampler_t sampler, global float4 *out)
 {

@@ -13,7 +13,7 @@ from backend.encode.binaries import is_container, read_binary
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.listing import format_listing, parse_listing
 from backend.sim.run import simulate
-from tests.encode.ocloc import PLAIN, TINY, WITH_DATA, WITH_IMAGE, ZEBIN, compiled
+from tests.encode.ocloc import PLAIN, TINY, WITH_DATA, WITH_GLOBALS, WITH_IMAGE, ZEBIN, compiled
 from tests.encode.roundtrip_suite import check_kernel, check_program
 from tests.piglit.corpus import corpus, piglit_folder
 from tests.tools import missing, require_tool
@@ -99,6 +99,18 @@ def test_constants_pointers_and_printf_are_read_and_survive_our_formats():
         assert run(reopened, (1,), (1,), out).output == "9 found\n"
 
 
+@FORMATS
+def test_program_data_is_read(format):
+    executable = kernels_of(WITH_GLOBALS, *format, "-options", "-cl-std=CL2.0")["count"].executable
+    for reopened in (executable, parse_listing(format_listing(executable), "k.asm")):
+        out = np.array([1, 0], np.int32)
+        run(reopened, (1,), (1,), out)
+        assert out[1] == 509
+    if not format:
+        with pytest.raises(Error, match="the address of program data"):
+            write_zebin([executable])
+
+
 @pytest.mark.parametrize(
     ("source", "options", "device", "reason"),
     [
@@ -107,7 +119,7 @@ def test_constants_pointers_and_printf_are_read_and_survive_our_formats():
         (WITH_DATA, (), "skl", "ocloc --format zebin"),
         (TINY, ZEBIN, "bxt", "Broxton"),
     ],
-    ids=["image", "image in patch tokens", "data in patch tokens", "broxton"],
+    ids=["image", "image in patch tokens", "printf in patch tokens", "broxton"],
 )
 def test_what_cannot_run_still_opens(source, options, device, reason):
     require_tool("iga64")

@@ -1,22 +1,21 @@
 """A kernel read from a binary, and the draft in which each reader collects what it finds."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from backend.abi.interface import (
     Binding,
-    DataPointer,
     KernelInterface,
     PayloadField,
     PayloadKind,
-    Segment,
 )
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.encode.containers.cursor import corrupt
+from backend.encode.containers.pointers import ProgramData
 from backend.encode.decoder import decode, without_padding
 from backend.encode.encoder import PlacedRelocation
 from backend.isa.consistency import MAX_PARAMETERS, interface_problems, vector_size
@@ -74,9 +73,8 @@ class KernelDraft:
     def finish(
         self,
         text: bytes,
+        data: ProgramData,
         relocations: Iterable[PlacedRelocation] = (),
-        segments: Mapping[Segment, bytes] | None = None,
-        pointers: tuple[DataPointer, ...] = (),
         signature: Sequence[Parameter] | None = None,
     ) -> BinaryKernel:
         """`signature` overrides what the draft knows of the parameters."""
@@ -102,7 +100,7 @@ class KernelDraft:
             raise Error(f"in the kernel {interface.name}: {error.message}", self.place) from None
         if not self.target.can_compile:
             self.obstacles.append(f"it uses the 32-bit addresses of {self.target.products}")
-        executable = Executable(decoded, interface, segments or {}, pointers)
+        executable = Executable(decoded, interface, data.segments, data.pointers)
         obstacle = next(iter(self.obstacles), None)
         return BinaryKernel(interface.name, executable, code, obstacle, self.target)
 

@@ -5,7 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from enum import IntEnum
 
-from backend.abi.interface import Binding, KernelInterface, PayloadField, PayloadKind
+from backend.abi.interface import (
+    Binding,
+    DataPointer,
+    KernelInterface,
+    PayloadField,
+    PayloadKind,
+    Relocation,
+    Segment,
+)
 from backend.abi.signature import ParameterKind
 from backend.base.errors import Error
 from backend.base.location import Location
@@ -18,6 +26,7 @@ from backend.encode.containers.kernel import (
     Declaration,
     KernelDraft,
 )
+from backend.encode.containers.pointers import ProgramData, program_data
 from backend.isa.targets import Target
 
 MAGIC = b"CTNI"
@@ -48,8 +57,6 @@ _IGNORED_TOKENS = frozenset({2, 10, 19, 21, 25, 27, 28, 51, 52, 53})
 _OBSTACLES = {
     5: "it uses a sampler",
     33: "it calls printf",
-    43: "it has program-scope data",
-    44: "it has program-scope data",
     54: "its code has relocations",
 }
 _ADVICE = "compile it with `ocloc --format zebin`"
@@ -62,6 +69,13 @@ _OPAQUE_ARGUMENTS: dict[int, ParameterKind] = {
     _Token.IMAGE_ARGUMENT: ParameterKind.GLOBAL,
     _Token.SAMPLER_ARGUMENT: ParameterKind.VALUE,
 }
+
+_BASES = {43: PayloadKind.GLOBALS_BASE, 44: PayloadKind.CONSTANTS_BASE}
+
+# The program's own tokens. Data follows its token, whose size does not count it.
+_DATA_TOKENS = {41: Segment.GLOBALS, 42: Segment.CONSTANTS}
+_POINTER_TOKENS = {47: Segment.GLOBALS, 48: Segment.CONSTANTS}
+_POINTER = struct.Struct("<4xQ?")  # its offset, and whether it points to constants
 
 # The types of PAYLOAD_FIELD. Those of a triple come as three tokens, a dword each.
 _VALUE, _WORK_DIMENSIONS, _LOCAL_OFFSET, _BUFFER_OFFSET, _IS_STATEFUL = 1, 5, 8, 42, 43
@@ -87,16 +101,32 @@ def read_patch_tokens(data: bytes, place: Location) -> list[BinaryKernel]:
         raise corrupt("the program's header is missing", place)
     _, core, pointer_size, count, _, token_bytes = cursor.dwords(6, "the program's header")
     target = devices.target_of(devices.by_core(core), place)
-    cursor.take(token_bytes, "the program's tokens")
+    program = _read_program_data(Cursor(cursor.take(token_bytes, "the program's tokens"), place))
     kernels: dict[str, BinaryKernel] = {}
     for _ in range(count):
-        kernel = _read_kernel(cursor, target, pointer_size)
+        kernel = _read_kernel(cursor, program, target, pointer_size)
         if kernels.setdefault(kernel.name, kernel) is not kernel:
             raise corrupt(f"two kernels are named {kernel.name}", place)
     return [kernel for name, kernel in kernels.items() if name != SYMBOL_TABLE_KERNEL]
 
 
-def _read_kernel(cursor: Cursor, target: Target, pointer_size: int) -> BinaryKernel:
+def _read_program_data(cursor: Cursor) -> ProgramData:
+    segments, pointers = {}, []
+    for token, body in _tokens(cursor):
+        if token in _DATA_TOKENS:
+            body.position = max(body.remaining - 4, 0)
+            (size,) = body.dwords(1, "the size of the program's data")
+            segments[_DATA_TOKENS[token]] = cursor.take(size, "the program's data")
+        elif token in _POINTER_TOKENS:
+            offset, to_constants = body.unpack(_POINTER, "a pointer")
+            target = Relocation(Segment.CONSTANTS if to_constants else Segment.GLOBALS)
+            pointers.append(DataPointer(_POINTER_TOKENS[token], offset, target))
+    return program_data(segments, pointers, cursor.place)
+
+
+def _read_kernel(
+    cursor: Cursor, program: ProgramData, target: Target, pointer_size: int
+) -> BinaryKernel:
     name_bytes, token_bytes, code_bytes, general, dynamic, surface_bytes, _ = cursor.unpack(
         _KERNEL_HEADER, "a kernel's header"
     )
@@ -111,7 +141,7 @@ def _read_kernel(cursor: Cursor, target: Target, pointer_size: int) -> BinaryKer
     for token, body in _tokens(Cursor(cursor.take(token_bytes, "a kernel's tokens"), cursor.place)):
         reader.read(token, body)
     reader.bind()
-    return draft.finish(code)
+    return draft.finish(code, program)
 
 
 def _tokens(cursor: Cursor) -> Iterator[tuple[int, Cursor]]:
@@ -128,6 +158,7 @@ class _TokenReader:
         self._surfaces = surfaces
         self._binding_table: tuple[int, ...] = ()  # the offset of each index's surface
         self._owners: dict[int, int] = {}  # the parameter of the surface at each offset
+        self._bases: list[tuple[int, PayloadField]] = []  # each with its surface's offset
 
     def read(self, token: int, body: Cursor) -> None:
         draft, what = self._draft, f"token {token}"
@@ -141,6 +172,9 @@ class _TokenReader:
         elif token in _OPAQUE_ARGUMENTS:
             draft.use_parameter(body.dwords(1, what)[0], _OPAQUE_ARGUMENTS[token])
             draft.obstacles.insert(0, "it uses an image or a sampler")
+        elif token in _BASES:
+            _, surface, offset, size = body.dwords(4, what)
+            self._bases.append((surface, PayloadField(_BASES[token], offset, size)))
         elif token == _Token.BINDING_TABLE:
             offset, count = body.dwords(2, what)
             table = Cursor(self._surfaces, body.place, offset)
@@ -156,6 +190,10 @@ class _TokenReader:
             draft.obstacles.append(f"{obstacle}; {_ADVICE}")
 
     def bind(self) -> None:
+        indexes = {surface: index for index, surface in enumerate(self._binding_table)}
+        self._draft.payload += (
+            replace(field, binding=indexes.get(surface)) for surface, field in self._bases
+        )
         self._draft.bindings += (
             Binding(index, self._owners[surface])
             for index, surface in enumerate(self._binding_table)

@@ -109,6 +109,8 @@ def _add_argument(draft: KernelDraft, argument: Record) -> None:
     else:
         draft.obstacles.append(f"its payload has {name[:40]!r}, which gbetui does not supply")
         return
+    if argument.integer("bti_value", -1) >= 0:  # no ocloc that we could test with writes this
+        draft.obstacles.append("it reaches program data through the binding table")
     index = argument.integer("arg_index", -1)
     if kind is PayloadKind.VALUE:
         draft.use_parameter(index, ParameterKind.VALUE)

@@ -5,19 +5,16 @@ from dataclasses import dataclass, field
 
 from backend.abi.interface import AddressPart, DataPointer, Relocation, Segment
 from backend.base.errors import Error
-from backend.base.location import Location
 from backend.encode.containers import devices, elf, zebin
 from backend.encode.containers.cursor import corrupt, text_of
 from backend.encode.containers.elf import ElfFile
 from backend.encode.containers.kernel import BinaryKernel
-from backend.encode.containers.pointers import cleared, with_stored_offset
+from backend.encode.containers.pointers import check_addend, program_data
 from backend.encode.containers.signatures import parse_signatures
 from backend.encode.containers.ze_info_reader import parse_ze_info
 from backend.encode.encoder import PlacedRelocation
-from backend.isa.consistency import pointer_problems
 from backend.isa.targets import Target
 
-_ADDRESS_BITS = 48
 _DEVICE_NOTES = {  # the most exact first
     zebin.PRODUCT_NOTE: devices.by_product,
     zebin.CORE_NOTE: devices.by_core,
@@ -45,7 +42,10 @@ def read_zebin(file: ElfFile) -> list[BinaryKernel]:
     if zebin.SIGNATURES in contents:
         signatures = parse_signatures(text_of(contents[zebin.SIGNATURES]), place)
     links = _links(file)
-    segments, pointers = _program_data(contents, links, place)
+    segments = {segment: contents[segment] for segment in Segment if segment in contents}
+    pointers = (DataPointer(each, *placed) for each in segments for placed in links[each].resolved)
+    data = program_data(segments, pointers, place)
+    has_unstored_data = any(section.type == elf.NO_BITS for section in file.sections)
     kernels: dict[str, BinaryKernel] = {}
     for draft in parse_ze_info(text_of(contents[zebin.INFO]), target, place):
         name = draft.interface.name
@@ -54,30 +54,12 @@ def read_zebin(file: ElfFile) -> list[BinaryKernel]:
             raise draft.corrupt("the name is used twice" if name in kernels else "there is no code")
         for section in (text, *segments):
             draft.obstacles += links[section].obstacles[:1]
+        if has_unstored_data:
+            draft.obstacles.append("it has zeroed data that the file does not store")
         kernels[name] = draft.finish(
-            contents[text], links[text].resolved, segments, pointers, signatures.get(name)
+            contents[text], data, links[text].resolved, signatures.get(name)
         )
     return list(kernels.values())
-
-
-def _program_data(
-    contents: dict[str, bytes], links: defaultdict[str, _Links], place: Location
-) -> tuple[dict[Segment, bytes], tuple[DataPointer, ...]]:
-    segments = {segment: contents[segment] for segment in Segment if segment in contents}
-    pointers = []
-    for segment in segments:
-        for offset, target in links[segment].resolved:
-            pointer = DataPointer(segment, offset, target)
-            if problem := next(pointer_problems(pointer, segments), None):
-                raise corrupt(problem, place)
-            pointers.append(with_stored_offset(pointer, segments))
-            _check_addend(pointers[-1].target.addend, place)
-    return cleared(segments, pointers), tuple(pointers)
-
-
-def _check_addend(addend: int, place: Location) -> None:
-    if abs(addend) >= 1 << _ADDRESS_BITS:
-        raise corrupt("a relocation points far outside its data", place)
 
 
 def _target(file: ElfFile) -> Target:
@@ -114,7 +96,7 @@ def _links(file: ElfFile) -> defaultdict[str, _Links]:
                 links[changed].obstacles.append(obstacle)
             else:
                 addend = symbol.value + entry.addend
-                _check_addend(addend, file.place)
+                check_addend(addend, file.place)
                 target = Relocation(Segment(home), addend, AddressPart(entry.type))
                 links[changed].resolved.append(PlacedRelocation(entry.offset, target))
     return links
