@@ -26,4 +26,5 @@ def as_error(failure: BaseException) -> Error:
 
 def headline(error: Error) -> str:
     label = "internal error" if isinstance(error, InternalError) else "error"
-    return f"{error.location or 'gbetui'}: {label}: {error.message}"
+    is_labelled = isinstance(error, InternalError) and error.message.startswith(label)
+    return f"{error.location or 'gbetui'}: {'' if is_labelled else f'{label}: '}{error.message}"

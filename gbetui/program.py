@@ -56,11 +56,13 @@ def load(
     target: str = "gen9",
     simd: int | None = None,
     fault: str | None = None,
+    *,
+    addressing: str = "auto",
 ) -> Program:
     """Open OpenCL C, Gen assembly, a zebin or raw Gen code. Raises `Error` if no kernel results."""
     if fault is not None:
         raise UnsupportedError("replaying compiler faults is not supported")
-    return Program(open_file(os.fsdecode(path), _settings(options, target, simd)))
+    return Program(open_file(os.fsdecode(path), _settings(options, target, simd, addressing)))
 
 
 def compile(
@@ -69,18 +71,21 @@ def compile(
     target: str = "gen9",
     simd: int | None = None,
     *,
+    addressing: str = "auto",
     name: str = "source.cl",
 ) -> Program:
     """Like `load`, for text. It stands for a file called `name`: one ending in .asm is assembly."""
     if not isinstance(source, str):
         raise Error(f"the source must be a str, not {type(source).__name__}; load() opens a file")
     data = source.encode(errors="replace")
-    return Program(open_data(name, data, _settings(options, target, simd)))
+    return Program(open_data(name, data, _settings(options, target, simd, addressing)))
 
 
-def _settings(options: str | Sequence[str], target: str, simd: int | None) -> Settings:
+def _settings(
+    options: str | Sequence[str], target: str, simd: int | None, addressing: str
+) -> Settings:
     try:
         words = shlex.split(options) if isinstance(options, str) else map(str, options)
     except ValueError as problem:
         raise Error(f"cannot read the build options: {str(problem).lower()}") from None
-    return Settings(tuple(words), target, simd)
+    return Settings(tuple(words), target, simd, addressing)

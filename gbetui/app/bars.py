@@ -89,7 +89,7 @@ def _verdict(explorer: Explorer, brevity: int) -> Span:
 
 def key_hints(explorer: Explorer | None, width: int) -> Spans:
     is_of_use = {
-        "switch_width": explorer and explorer.is_compiled,
+        "switch_width": explorer and explorer.is_compiled and explorer.unit,
         "pick_kernel": explorer and len(explorer.document.units) > 1,
         "next_finding(1)": explorer and explorer.findings,
         "reload": explorer and explorer.error,

@@ -62,6 +62,12 @@ def _file_options(command: Callback) -> Callback:
         metavar="NAME",
         help="gen9; to check Gen code also gen7.5, gen8 or gen9lp.",
     )
+    @click.option(
+        "--addressing",
+        type=click.Choice(["auto", "a64"]),
+        default="auto",
+        help="a64 reaches every buffer by its 64-bit address, not through the binding table.",
+    )
     @click.option("-D", "macros", multiple=True, metavar="NAME[=VALUE]", help="Define a macro.")
     @click.option("-I", "folders", multiple=True, metavar="DIR", help="Look for includes here.")
     @click.option(
@@ -75,6 +81,7 @@ def _file_options(command: Callback) -> Callback:
     def with_settings(
         simd: int | None,
         target: str,
+        addressing: str,
         macros: tuple[str, ...],
         folders: tuple[str, ...],
         options: tuple[str, ...],
@@ -89,7 +96,7 @@ def _file_options(command: Callback) -> Callback:
             raise click.BadParameter(str(problem), param_hint="--options") from None
         words += [f"-D{macro}" for macro in macros]
         words += [word for folder in folders for word in ("-I", folder)]
-        return command(settings=Settings(tuple(words), target, simd), **rest)
+        return command(settings=Settings(tuple(words), target, simd, addressing), **rest)
 
     return with_settings
 

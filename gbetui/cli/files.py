@@ -7,6 +7,7 @@ from contextlib import suppress
 from backend.base.errors import Error
 from backend.base.location import Location
 from gbetui.cli.output import complain
+from gbetui.document.kinds import is_source_name
 from gbetui.document.model import Document
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
@@ -29,3 +30,5 @@ def refuse_bad_output(out: str, document: Document, more_inputs: Iterable[str] =
         with suppress(OSError):
             if os.path.samefile(path, out):
                 raise Error(f"the output would overwrite the input {path}", Location(out))
+    if os.path.exists(out) and is_source_name(out):  # it may be an include
+        raise Error("the output would overwrite a source file", Location(out))

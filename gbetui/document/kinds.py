@@ -27,6 +27,10 @@ _KERNEL_KEYWORD = re.compile(r"^[^/\n]*\b(__)?kernel\b", re.MULTILINE)
 _GEN_INSTRUCTION = re.compile(r"\(\d+(\|M\d+)?\)[ \t]+(\(|r[\d\[]|null|acc|a0|f\d)")
 
 
+def is_source_name(path: str) -> bool:
+    return PurePath(path).suffix.lower() in _TEXT_SUFFIXES
+
+
 def identify(path: str, data: bytes) -> tuple[Kind, str]:
     """The kind of file, and its text if it is a text file."""
     place, suffix = Location(path), PurePath(path).suffix.lower()

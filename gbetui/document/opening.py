@@ -16,7 +16,7 @@ from gbetui.document.kinds import identify
 from gbetui.document.model import Document, Kind, Unit
 from gbetui.document.settings import Settings
 
-SIMD_WIDTHS = (8, 16)
+_THREAD_WIDTHS = (8, 16, 32)
 
 
 def open_file(path: str, settings: Settings) -> Document:
@@ -50,11 +50,14 @@ def _compile(document: Document, text: str, settings: Settings, target: Target) 
     from backend.pipeline import compile_source  # only source needs LLVM loaded
 
     path = document.path
-    if settings.simd not in (None, *SIMD_WIDTHS):
-        raise Error(f"the SIMD width is 8 or 16, not {settings.simd!r}")
-    if not target.can_compile:
-        raise Error(f"cannot compile for {target.name}: that target only checks Gen code")
-    build = compile_source(text, path, settings.options, simd=settings.simd, target=target)
+    build = compile_source(
+        text,
+        path,
+        settings.options,
+        simd=settings.simd,
+        target=target,
+        addressing=settings.addressing,
+    )
     document.sources = {**document.sources, **build.sources}
     document.warnings = build.warnings
     document.units = {name: Unit(kernel, path, target) for name, kernel in build.kernels.items()}
@@ -94,7 +97,7 @@ def _as_build(name: str, executable: Executable) -> KernelBuild:
         (each.channel_offset + each.exec_size for each in instructions_of(executable.code)),
         default=0,
     )
-    simd = next((width for width in SIMD_WIDTHS if channels <= width), 32)
+    simd = next((width for width in _THREAD_WIDTHS if channels <= width), _THREAD_WIDTHS[-1])
     return KernelBuild(name, simd=simd, allocated=executable)
 
 
@@ -102,6 +105,10 @@ def _refuse_compiler_settings(document: Document, units: list[Unit], settings: S
     place, content = Location(document.path), document.kind.description
     if settings.options:
         raise Error(f"build options apply to OpenCL C, and this file is {content}", place)
+    if settings.addressing != Settings().addressing:
+        raise Error(
+            f"the addressing is a choice of the compiler, and this file is {content}", place
+        )
     for unit in units:
         if settings.simd not in (None, unit.build.simd):
             message = f"{unit.name} is SIMD{unit.build.simd}, and {content} cannot change width"

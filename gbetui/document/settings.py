@@ -7,3 +7,4 @@ class Settings(NamedTuple):
     options: tuple[str, ...] = ()  # OpenCL build options, one word each
     target: str = "gen9"
     simd: int | None = None
+    addressing: str = "auto"

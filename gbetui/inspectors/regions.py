@@ -32,6 +32,7 @@ _BYTE_COLUMNS = 2
 _PICTURE_COLUMNS = GRF_BYTES * _BYTE_COLUMNS
 _NAME_COLUMNS = 6
 _RULER_STEP = 4
+_MAX_SPELLED = 12
 
 
 def regions_sheet(explorer: Explorer, room: Room) -> Sheet:
@@ -160,7 +161,26 @@ def _cells(elements: Sequence[Element], start: int, name: str, at_fault: Collect
         shade = 30 if element.lanes and element.lanes[0] % 2 else 18
         role = "error bold reverse" if is_faulty else f"{name} {fill(name, shade)}"
         cells.append(Span(_cell_text(element), role))
-    return [*cells, _gap(start + GRF_BYTES - at)]
+    cells.append(_gap(start + GRF_BYTES - at))
+    lanes = _lanes(elements[0])
+    if len(elements) == 1 and lanes not in cells[1].text and len(lanes) <= _MAX_SPELLED:
+        _spell_out(cells, f"lanes {lanes}", name)
+    return cells
+
+
+def _spell_out(cells: Spans, words: str, role: str) -> None:
+    """Beside a lone element that is too narrow for its lanes, in the wider gap."""
+    before, _, after = cells
+    if len(after.text) >= len(before.text):
+        label = f"← {words} "
+        cells[2:] = [Span(label, role), after._replace(text=after.text[len(label) :])]
+    else:
+        label = f" {words} →"
+        cells[:1] = [before._replace(text=before.text[: -len(label)]), Span(label, role)]
+
+
+def _lanes(element: Element) -> str:
+    return ",".join(map(describe_span, spans_of(element.lanes)))
 
 
 def _gap(size: int) -> Span:
@@ -170,8 +190,7 @@ def _gap(size: int) -> Span:
 def _cell_text(element: Element) -> str:
     """The lanes, in the longest form that fits. A single byte has no room for brackets."""
     lanes, columns = element.lanes, element.size * _BYTE_COLUMNS
-    listed = ",".join(map(describe_span, spans_of(lanes))) or element.content
-    forms = (listed, f"{len(lanes)}x", "**")
+    forms = (_lanes(element) or element.content, f"{len(lanes)}x", "**")
     inner = columns - 2 if element.size > 1 else columns
     text = next(form for form in forms if len(form) <= inner).ljust(inner)
     return f"[{text}]" if element.size > 1 else text

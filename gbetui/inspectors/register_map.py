@@ -80,6 +80,7 @@ def _cell(
     else:
         role = fill("muted" if all(each.is_payload for each in here) else "type", 28)
     name = explorer.value_name(here[0]) if len(here) == 1 else f"({len(here)})"
+    name = name if len(name) <= width else name.removeprefix("%")
     is_wide = len(here) == 1 and here[0].size > GRF_BYTES
     text = shortened(name, width).ljust(width, "─" if is_wide else " ")
     return Span(text, role, f"instruction({here[-1].first})")

@@ -1,0 +1,126 @@
+"""Drives the app as a user does: keys and clicks in, the screen's text out."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+from functools import wraps
+
+import pytest
+from textual.events import Key
+from textual.keys import _character_to_key
+
+from gbetui.app.application import Application
+from gbetui.stages import Stage
+
+SMALL, LARGE = (80, 24), (200, 50)
+both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "200x50"])
+_PATIENCE_SECONDS = 300
+
+
+def drives_app(test):
+    @wraps(test)
+    def run(*args, **fixtures):
+        asyncio.run(test(*args, **fixtures))
+
+    return run
+
+
+class User:
+    def __init__(self, app, pilot):
+        self.app, self.pilot, self.workbench = app, pilot, app.workbench
+
+    @property
+    def explorer(self):
+        return self.workbench.explorer
+
+    @property
+    def strips(self):
+        return self.app.screen._compositor.render_strips()
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.strips]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    @property
+    def shown(self):
+        """The stages whose titles are on screen, below the top line."""
+        body = "\n".join(self.lines[1:-1])
+        return [stage for stage in Stage if f"─ {stage.value} {stage.title} " in body]
+
+    def lines_of(self, widget):
+        region = widget.region
+        return [line[region.x : region.right] for line in self.lines[region.y : region.bottom]]
+
+    def pane(self, stage):
+        assert stage in self.shown
+        return self.lines_of(self.workbench.board.panes[stage])
+
+    def marked(self, stage, sign):
+        return [line for line in self.pane(stage) if line.startswith(sign)]
+
+    @property
+    def cursor_line(self):
+        (line,) = self.marked(self.explorer.stage, "▶")
+        return line
+
+    @property
+    def inspector(self):
+        return "\n".join(self.lines_of(self.workbench.board.panels[0]))
+
+    def words(self, text):
+        """Whether the inspector says so, wherever its lines wrap."""
+        body = " ".join(line[:-1] for line in self.inspector.split("\n"))
+        return text in " ".join(body.split())
+
+    def styled(self, attribute):
+        return [s.text for strip in self.strips for s in strip if getattr(s.style, attribute)]
+
+    async def until(self, condition):
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not condition() and not self.app.failure:
+            assert time.monotonic() < deadline, self.text
+            await asyncio.sleep(0.01)
+        if self.app.failure:
+            raise self.app.failure
+        await self.pilot.pause(0.001)
+        await self.pilot.pause(0.001)
+
+    def type_ahead(self, *keys):
+        """Pilot.press would wait for an idle CPU, which a run in the background never gives."""
+        for key in keys:
+            is_named = len(key) > 1
+            self.app.post_message(Key(key, None) if is_named else Key(_character_to_key(key), key))
+
+    async def press(self, *keys, wait=True):
+        for key in keys:
+            self.type_ahead(key)
+            await self.pilot.pause(0.001)
+            await self.until(lambda: not (wait and self.workbench.is_busy))
+
+    async def enter(self, text):
+        self.type_ahead(*text)
+        await self.press("enter")
+
+    async def find(self, text):
+        await self.press("/")
+        await self.enter(text)
+
+    async def click(self, text):
+        y = next(y for y, line in enumerate(self.lines) if text in line)
+        await self.pilot.click(offset=(self.lines[y].index(text), y))
+        await self.until(lambda: not self.workbench.is_busy)
+
+
+@asynccontextmanager
+async def opened(path, size=LARGE, **options):
+    app = Application(path and str(path), **options)
+    async with app.run_test(size=size) as pilot:
+        user = User(app, pilot)
+        await user.until(lambda: not app.workbench.is_busy)
+        yield user
+    if app.failure:
+        raise app.failure

@@ -1,0 +1,98 @@
+"""Gen code in the app: findings, the region picture, the register map and the bits."""
+
+import re
+
+from gbetui.document.settings import Settings
+from gbetui.explorer.listings import GenListing
+from gbetui.stages import Stage
+from tests.app.driving import SMALL, both_sizes, drives_app, opened
+from tests.inputs import ILLEGAL_ASSEMBLY, LEGAL_ASSEMBLY, saved
+
+
+@both_sizes
+@drives_app
+async def test_a_finding_marks_its_operand_in_the_listing_and_the_picture(tmp_path, size):
+    async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY), size) as user:
+        assert "2 findings" in user.lines[0]
+        assert user.cursor_line.startswith("▶!3")
+        assert "r2.0<1>:w" in "".join(user.styled("underline"))
+        assert "r4.0<8;8,1>:d" not in "".join(user.styled("underline"))
+        assert "!dst  r2   [0 ][1 ][2 ][3 ][4 ][5 ][6 ][7 ]· " in user.inspector
+        assert " src0 r4   [0     ][1     ]" in user.inspector
+        assert user.words("dst-stride-exec-type: a 4-byte add into 2-byte elements needs stride 2")
+        assert re.search(r"legal: add \(8\) r\d+\.0<2>:w", user.inspector)
+
+
+@both_sizes
+@drives_app
+async def test_keys_and_clicks_jump_between_findings(tmp_path, size):
+    async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY), size) as user:
+        for key, line in (("f", 5), ("f", 3), ("F", 5), ("F", 3)):
+            await user.press(key)
+            assert user.cursor_line.startswith(f"▶!{line}")
+        await user.press("!")
+        await user.click("width-le-exec-size")
+        assert user.cursor_line.startswith("▶!5")
+        assert "dst-stride-exec-type" in user.inspector
+        assert "legal: add (8) r6.0<1>:d r4.0<8;8,1>:d r5.0<8;8,1>:d" in user.inspector
+
+
+@drives_app
+async def test_the_target_decides_the_findings(tmp_path):
+    path = saved(tmp_path, "k.asm", "mov (16) r2.0<1>:d r4.0<16;8,2>:b\n")
+    async with opened(path) as user:
+        assert "no findings" in user.lines[0]
+    async with opened(path, settings=Settings(target="gen7.5")) as user:
+        assert "src-dst-span-mismatch" in user.inspector
+
+
+@both_sizes
+@drives_app
+async def test_the_map_shows_all_registers_and_who_is_alive(tmp_path, size):
+    async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY), size) as user:
+        await user.press("M")
+        rows = re.findall(r"^ r(\d+) +(.*).$", user.inspector, re.MULTILINE)
+        assert [int(first) for first, _ in rows] == [*range(0, 128, 16)]
+        assert " ".join(rows[0][1].split()[:7]) == "in · add · in in ·"
+        await user.press("end")
+        rows = re.findall(r"^ r\d+ +(.*).$", user.inspector, re.MULTILINE)
+        assert " ".join(rows).split() == ["·"] * 127 + ["mov"]
+
+
+@both_sizes
+@drives_app
+async def test_the_binary_stage_shows_bytes_and_fields(tmp_path, size):
+    async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY), size) as user:
+        await user.press("6")
+        assert "0000 40006000 280a4020 80008d0a a0008d00 add (8)" in user.cursor_line
+        await user.press("Z")
+        assert re.search(r"6:0 opcode +1000000 add", user.inspector)
+        assert re.search(r"23:21 execution size +011 8", user.inspector)
+
+
+@drives_app
+async def test_an_instruction_without_an_encoding_says_so(tmp_path):
+    async with opened(saved(tmp_path, "k.asm", "mov (8) r2.0<3>:d r4.0<8;8,1>:d\n")) as user:
+        await user.press("6")
+        assert "no encoding" in user.cursor_line
+        assert "no encoding" in user.inspector
+
+
+@drives_app
+async def test_a_stage_that_assembly_lacks_is_named(tmp_path):
+    async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY), SMALL) as user:
+        await user.press("2")
+        assert "Gen assembly, which has no LLVM stage" in user.lines[-1]
+
+
+@drives_app
+async def test_only_the_rows_in_view_are_formatted(tmp_path, monkeypatch):
+    formatted, spans = set(), GenListing.spans
+    monkeypatch.setattr(GenListing, "spans", lambda self, n: formatted.add(n) or spans(self, n))
+    path = saved(tmp_path, "k.asm", "mov (8) r2.0<1>:d r4.0<8;8,1>:d\n" * 5000)
+    async with opened(path) as user:
+        await user.press("down", "end")
+        assert "5000/5000" in user.pane(Stage.REGS)[0]
+        assert user.marked(Stage.SOURCE, "• 5000")
+    assert 4999 in formatted
+    assert len(formatted) < 100

@@ -1,0 +1,79 @@
+"""Runs in the app."""
+
+import re
+import threading
+
+from gbetui.launch.request import Request
+from tests.app.driving import SMALL, both_sizes, drives_app, opened
+from tests.inputs import COUNT, ENDLESS, ILLEGAL_ASSEMBLY, SCALE, saved
+
+
+@both_sizes
+@drives_app
+async def test_one_key_shows_the_buffers_before_and_after(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", COUNT), size) as user:
+        await user.press("r")
+        assert "simulated" in user.inspector.split("\n")[0]
+        assert "undefined" not in user.inspector
+        assert user.words("[0] before 0 0 0 0")
+        assert user.words("after 1 4 7 10")
+        await user.press("Z", "end")
+        assert user.words("187 190")
+
+
+@both_sizes
+@drives_app
+async def test_arguments_can_be_given(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", SCALE), size) as user:
+        await user.press("a")
+        await user.enter("--arg a")
+        assert "NAME=VALUE" in user.text
+        await user.enter("=3 --arg x=1,2 --arg y=5,7")
+        assert user.words("before 5 7 after 11 16")
+        await user.press("a")
+        await user.enter(" --arg z=1")
+        assert user.words("scale has no parameter 'z'")
+
+
+@drives_app
+async def test_an_endless_loop_leaves_the_keys_working_and_stops_on_one(tmp_path):
+    path, request = saved(tmp_path, "k.cl", ENDLESS), Request(step_limit=1 << 60)
+    async with opened(path, SMALL, request=request) as user:
+        await user.press("r", wait=False)
+        await user.until(lambda: "simulating" in user.lines[-1])
+        await user.press("6", wait=False)
+        assert "[6 Binary]" in user.lines[0]
+        assert user.workbench.simulation.is_running
+        await user.press("escape")
+        assert re.search("simulated .* then stopped", user.inspector)
+
+
+@drives_app
+async def test_code_that_breaks_a_rule_runs_as_undefined(tmp_path):
+    async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY), SMALL) as user:
+        await user.press("r")
+        assert "simulated, undefined" in user.inspector
+        assert user.words("the result is undefined: the code breaks a rule")
+
+
+@drives_app
+async def test_an_access_out_of_bounds_becomes_a_finding_to_jump_to(tmp_path):
+    request = Request((16,), arguments={"out": "zeros:10"})
+    async with opened(saved(tmp_path, "k.cl", COUNT), request=request) as user:
+        await user.press("r")
+        assert "out-of-bounds" in user.inspector
+        await user.press("f")
+        assert "write out[]" in user.cursor_line
+
+
+@drives_app
+async def test_the_simulator_compiles_in_the_background(tmp_path, monkeypatch):
+    compiled = threading.Event()
+    monkeypatch.setattr("backend.sim.cache.is_compiled", compiled.is_set)
+    monkeypatch.setattr("backend.sim.cache.warm_up", lambda: compiled.wait(60))
+    async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY), SMALL) as user:
+        await user.until(lambda: "compiling the simulator" in user.lines[-1])
+        await user.press("f")
+        assert user.cursor_line.startswith("▶!5")
+        compiled.set()
+        await user.until(lambda: "compiling" not in user.text)

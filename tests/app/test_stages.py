@@ -1,0 +1,171 @@
+"""The six stages of OpenCL C, and the one cursor in them."""
+
+import re
+
+from gbetui.document.opening import open_data
+from gbetui.document.settings import Settings
+from gbetui.explorer.explorer import Explorer
+from gbetui.stages import Stage
+from tests.app.driving import LARGE, SMALL, both_sizes, drives_app, opened
+from tests.inputs import SCALE, TWO_KERNELS, crowded, saved
+
+SOURCE, LLVM, GBE, SELECT, REGS, BINARY = Stage
+
+
+@drives_app
+async def test_as_many_stages_show_as_fit(tmp_path):
+    async with opened(saved(tmp_path, "k.cl", SCALE), LARGE) as user:
+        assert user.shown == [SOURCE, LLVM, GBE]
+        for size, is_stacked in (((120, 40), False), (SMALL, True)):
+            await user.pilot.resize_terminal(*size)
+            await user.until(lambda: user.shown == [SOURCE, LLVM])
+            assert ("2 LLVM" not in user.lines[1]) == is_stacked
+
+
+@both_sizes
+@drives_app
+async def test_the_cursor_follows_an_instruction_down_and_back_up(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", SCALE), size) as user:
+        await user.press("2")
+        await user.find("fadd")
+        for key, text in (("3", "ADD.float"), ("4", "add (16) %"), ("5", "add (16) r")):
+            await user.press(key)
+            assert text in user.cursor_line
+        offset = re.search(r"\b[0-9a-f]{4} ", user.cursor_line)[0]
+        await user.press("6")
+        assert offset in user.cursor_line
+        for key, text in (("3", "ADD.float"), ("2", "fadd"), ("1", "float product")):
+            await user.press(key)
+            assert text in user.cursor_line
+
+
+def test_every_link_holds_both_ways():
+    document = open_data("k.cl", SCALE.encode(), Settings())
+    explorer, links = Explorer(document, document.unit(None)), set()
+    for stage, listing in explorer.listings.items():
+        for row in range(len(listing)):
+            explorer.move_to(stage, row)
+            links |= {((stage, row), (s, r)) for s, rows in explorer.linked.items() for r in rows}
+    assert {(one[0], other[0]) for one, other in links} >= {(SOURCE, BINARY), (LLVM, REGS)}
+    assert links == {(other, one) for one, other in links}
+
+
+@drives_app
+async def test_linked_rows_off_screen_are_counted(tmp_path):
+    source = SCALE.replace("a * product", "a * product * x[i + 1] / x[i + 2]")
+    async with opened(saved(tmp_path, "k.cl", source), SMALL) as user:
+        await user.find("y[i] =")
+        counts = {w: int(n) for n, w in re.findall(r"(\d+) (here|above|below)", user.pane(LLVM)[0])}
+        assert counts["here"] == len(user.marked(LLVM, "•"))
+        assert sum(counts.values()) == len(user.explorer.linked[LLVM])
+        assert counts["below"] > 0
+
+
+@both_sizes
+@drives_app
+async def test_the_trail_shows_one_instruction_in_every_stage(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", SCALE), size) as user:
+        await user.press("2")
+        await user.find("fadd")
+        for row in (
+            "Source +float product",
+            "LLVM .*fadd",
+            "GBE +ADD",
+            "Select add",
+            "Regs .* add",
+        ):
+            assert re.search(row, user.inspector)
+        await user.click("Binary 0")
+        assert user.explorer.stage is BINARY
+
+
+@both_sizes
+@drives_app
+async def test_sliding_pinning_hiding_and_zooming(tmp_path, size):
+    count = 2 if size == SMALL else 3
+    async with opened(saved(tmp_path, "k.cl", SCALE), size) as user:
+        await user.press("]")
+        assert user.shown == [LLVM, GBE, SELECT][:count]
+        await user.press("[", "p", "6")
+        assert user.shown == [SOURCE, *[REGS, BINARY][1 - count :]]
+        await user.press("X", "5", "x")
+        assert user.shown == [GBE, SELECT, BINARY][-count:]
+        await user.press("z")
+        assert user.shown == [BINARY]
+        assert "Regions" not in user.text
+        await user.press("escape", "5")
+        assert REGS in user.shown
+
+
+@drives_app
+async def test_changing_stage_keeps_the_cursor_on_its_screen_row(tmp_path):
+    def screen_row():
+        return user.pane(user.explorer.stage).index(user.cursor_line)
+
+    async with opened(saved(tmp_path, "k.cl", crowded(40))) as user:
+        await user.find("int v30")
+        before = screen_row()
+        for key in "23456":
+            await user.press(key)
+            assert screen_row() == before
+
+
+@both_sizes
+@drives_app
+async def test_search_wraps_and_crosses_stages(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", SCALE), size) as user:
+        await user.find("PRODUCT")
+        assert "No stage has a match" in user.lines[-1]
+        await user.find("product")
+        for key, line in (("n", 6), ("n", 5), ("N", 6)):
+            await user.press(key)
+            assert user.cursor_line.startswith(f"▶ {line}")
+        await user.find("{eot}")
+        assert user.explorer.stage is SELECT
+
+
+@both_sizes
+@drives_app
+async def test_switching_width_and_kernel(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", TWO_KERNELS), size) as user:
+        await user.press("4")
+        await user.find("mad (16)")
+        await user.press("W")
+        assert "SIMD8" in user.lines[0]
+        assert re.match(r"▶ +6 ", user.cursor_line)
+        assert "mad (16)" not in user.text
+        await user.press("K")
+        assert "(float a, " in user.text
+        await user.enter("cou")
+        assert re.search("count.*SIMD8", user.lines[0])
+        assert "* 3 + 1" in user.cursor_line
+
+
+@both_sizes
+@drives_app
+async def test_the_register_view_leads_to_the_peak(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", crowded(20)), size) as user:
+        await user.press("^", "M")
+        peak = int(re.search(r"(\d+)▲", user.cursor_line)[1])
+        assert 40 <= peak <= 128
+        assert f"{peak} live, peak {peak}" in user.inspector
+        assert "┬" in user.cursor_line
+
+
+@drives_app
+async def test_the_register_view_says_why_the_kernel_is_simd8(tmp_path):
+    async with opened(saved(tmp_path, "k.cl", crowded(80))) as user:
+        await user.press("5", "M")
+        assert "SIMD8" in user.lines[0]
+        assert user.words(user.explorer.unit.build.notes[0])
+
+
+@drives_app
+async def test_stages_are_highlighted(tmp_path):
+    async with opened(saved(tmp_path, "k.cl", SCALE)) as user:
+        for key, keyword in (("1", "kernel"), ("2", "fadd"), ("3", "ADD"), ("4", "mad")):
+            await user.press(key)
+            await user.find(keyword)
+            await user.press("escape")
+            colours = {s.style.color for strip in user.strips for s in strip if s.text == keyword}
+            assert user.workbench.board.panels[0].palette.style("keyword").color in colours

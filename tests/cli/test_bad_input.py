@@ -1,0 +1,103 @@
+"""Bad input gets its cause, its place and status 2. Odd but good input changes nothing."""
+
+import codecs
+
+import pytest
+
+from tests.inputs import LEGAL_ASSEMBLY, RECURSION, SCALE, SYNTAX_ERROR, TWO_KERNELS, saved
+
+COMMANDS = [["dump"], ["check"], ["run"], ["build", "-o", "out"], []]
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda words: words[0] if words else "app")
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("k.cl", None, "k.cl: error: cannot read the file: No such file"),
+        ("k.cl", "", "k.cl: error: the file is empty"),
+        ("k.cl", bytes(range(256)), "k.cl: error: this is a binary file"),
+        ("k.cl", SYNTAX_ERROR, "k.cl:3:12: error: use of undeclared identifier 'missing'"),
+        ("k.cl", "int helper(int x) { return x; }", "no kernel"),
+        ("k.cl", RECURSION, "k.cl:1:"),
+        ("k.asm", "mov (8) r2.0<1>:d r3.0<8;8,1>:zz\n", "k.asm:1:31: error: "),
+        ("k.asm", "// nothing\n", "the file has no instruction"),
+        ("k.zebin", b"\x7fELF\x02\x01\x01", "k.zebin: error: "),
+        ("k.spv", b"\x03\x02\x23\x07" + bytes(16), "SPIR-V is not supported"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_bad_file(gbetui, tmp_path, command, name, content, message):
+    if content is not None:
+        saved(tmp_path, name, content)
+    ended = gbetui(*command, name)
+    assert (ended.status, ended.out) == (2, "")
+    assert message in ended.err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("dump two.cl --kernel nope", "no kernel is named 'nope'; the file has scale, count"),
+        ("run two.cl", "choose a kernel with --kernel"),
+        ("dump k.cl --simd 4", "--simd"),
+        ("dump k.cl --target gen99", "unknown target 'gen99'"),
+        ("dump k.cl --target gen8", "cannot compile for gen8"),
+        ("dump k.cl -cl-nonsense", "-cl-nonsense"),
+        ("dump k.asm --stage llvm", "Gen assembly has no llvm stage"),
+        ("dump k.asm -DX", "this file is Gen assembly"),
+        ("dump .", "Is a directory"),
+        ("dunp k.cl", "the commands are dump, check, build, run"),
+        ("build k.cl -o missing/out", "folder does not exist"),
+        ("run k.cl --arg z=1", "scale has no parameter 'z'; its parameters are: a, x, y"),
+        ("run k.cl --arg a=one", "argument a (float): 'one' is not a number"),
+        ("run k.cl --arg a=1,2", "argument a (float): it takes 1"),
+        ("run k.cl --arg x=zeros:99999999999", "GiB"),
+        ("run k.cl --arg x=missing.npy", "cannot read missing.npy"),
+        ("run k.cl --global 0", "--global"),
+        ("run k.cl --global 64 --local 7", "7"),
+        ("run k.cl --on gpu", "not supported"),
+        ("run k.cl --check", "not supported"),
+        ("run k.cl --fault scalar-dst", "not supported"),
+        ("run k.asm --global 8", "bare code"),
+        ("k.cl", "the app needs a terminal"),
+    ],
+)
+def test_a_bad_command(gbetui, tmp_path, words, message):
+    for name, text in (("k.cl", SCALE), ("two.cl", TWO_KERNELS), ("k.asm", LEGAL_ASSEMBLY)):
+        saved(tmp_path, name, text)
+    ended = gbetui(*words.split())
+    assert (ended.status, ended.out) == (2, "")
+    assert message in ended.err
+
+
+def test_errors_come_as_json_too(gbetui, tmp_path):
+    (error,) = gbetui("check", saved(tmp_path, "k.cl", SYNTAX_ERROR), "--json").json["errors"]
+    assert (error["line"], error["column"]) == (3, 12)
+
+
+@pytest.mark.parametrize(("name", "text"), [("k.cl", SCALE), ("k.asm", LEGAL_ASSEMBLY)])
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: codecs.BOM_UTF8 + text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.encode("latin-1"),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.encode("utf-16-be"),
+    ],
+    ids=["bom", "crlf", "latin-1", "utf-16", "utf-16-be"],
+)
+def test_however_a_file_was_saved_its_code_is_the_same(gbetui, tmp_path, name, text, save):
+    text = "// déjà vu\n" + text
+    (tmp_path / "mes données").mkdir()
+    clean = gbetui("dump", saved(tmp_path, name, text), "--stage", "binary")
+    odd = saved(tmp_path, f"mes données/à 'x' \"y\" {name}", save(text))
+    assert clean.status == 0
+    assert gbetui("dump", odd, "--stage", "binary") == clean
+
+
+def test_control_characters_never_reach_the_terminal(gbetui, tmp_path):
+    ended = gbetui("check", saved(tmp_path, "\x1b[2J.cl", "#error \x1b]0;title\x07\n"))
+    assert "␛[2J.cl" in ended.err
+    assert "\x1b" not in ended.err + ended.out
