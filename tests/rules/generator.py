@@ -9,7 +9,7 @@ _INTEGERS = ["b", "ub", "w", "uw", "d", "d", "ud", "ud", "q", "uq"]
 _FLOATS = ["hf", "f", "f", "f", "df"]
 _INTEGER_MNEMONICS = (
     "mov mov sel not and or xor shr shl asr cmp add add mul mul avg mad csel lzd fbh fbl cbit "
-    "addc subb bfrev bfe bfi1 bfi2 math.iqot math.irem"
+    "addc subb mach mac bfrev bfe bfi1 bfi2 math.iqot math.irem"
 )
 _FLOAT_MNEMONICS = (
     "mov mov sel cmp cmpn add mul mad mad lrp csel frc rndd rnde mac "
@@ -76,7 +76,8 @@ class Plausible:
         return [self.destination(), *(self.source() for _ in range(count))]
 
     def options(self):
-        return "{AccWrEn}" if self.opcode in (Opcode.ADDC, Opcode.SUBB) else ""
+        is_usual = self.opcode in (Opcode.ADDC, Opcode.SUBB, Opcode.MACH)
+        return "{AccWrEn}" if is_usual or self.chance(0.03) else ""
 
     def type(self):
         if self.chance(0.7):

@@ -1,10 +1,24 @@
 """Code before register allocation."""
 
+from dataclasses import replace
+
 from backend.isa.instruction import Descriptors, Instruction, Predicate
 from backend.isa.opcodes import Opcode
-from backend.isa.operands import NULL, Destination, Region, Source, VirtualFlag, VirtualRegister
+from backend.isa.operands import (
+    NULL,
+    Destination,
+    Immediate,
+    Region,
+    Register,
+    RegisterFile,
+    Source,
+    VirtualFlag,
+    VirtualRegister,
+)
 from backend.isa.rules import check_code
 from backend.isa.types import Type
+from tests.rules.generator import Plausible
+from tests.rules.vectors import parse
 
 PACKED = Region(8, 8, 1)
 WIDE = VirtualRegister("wide", 256, 32)
@@ -85,3 +99,25 @@ def test_a_split_keeps_its_virtual_flag():
         "(%p) mov (8) %wide<2>:d %other<8;8,1>:d",
         "(%p) mov (8|M8) %wide.16<2>:d %other.8<8;8,1>:d",
     ]
+
+
+def test_random_code_breaks_the_same_rules_on_virtual_registers():
+    generator, registers = Plausible("virtual"), {}
+
+    def on_virtual(operand):
+        if isinstance(operand, Immediate) or not isinstance(operand.register, Register):
+            return operand
+        if operand.register.file is not RegisterFile.GRF:
+            return operand
+        fresh = VirtualRegister(f"v{operand.register.number}", 2048, 32)
+        return replace(operand, register=registers.setdefault(operand.register, fresh))
+
+    suggested = 0
+    for _ in range(150):
+        (physical,) = parse(generator.instruction())
+        sources = tuple(map(on_virtual, physical.sources))
+        findings = check_code([replace(physical, dst=on_virtual(physical.dst), sources=sources)])
+        expected = [rule for rule in broken_rules(physical) if rule != "subreg-range"]
+        assert [finding.rule for finding in findings] == expected
+        suggested += bool(findings and findings[0].suggestion)
+    assert suggested >= 100

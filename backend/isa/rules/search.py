@@ -14,6 +14,7 @@ from backend.isa.rules.families import destinations, regions
 from backend.isa.rules.registry import RULES, faults_of
 from backend.isa.rules.repairs.building import exactly, with_operand
 from backend.isa.rules.repairs.in_place import regions_reading
+from backend.isa.rules.repairs.vectors import as_laid_out, by_channel
 from backend.isa.rules.rule import EVERY_GEN9, Fault, Rewrite, Rule
 from backend.isa.rules.subject import DEPENDENCY_HINTS, Subject
 from backend.isa.targets import GEN9, Target
@@ -80,18 +81,22 @@ class Search:
         self._hurry_began: int | None = None  # the effort at the start of the second pass
 
     def legal_form(self, instruction: Instruction) -> Rewrite | None:
-        start = _restated(instruction)
-        if start is None:
+        restated = _restated(instruction)
+        if restated is None:
             return None
-        form = self._legalize(start, frozenset())
+        start = by_channel(restated)
+        form = self._legalize_all(start, frozenset())
         if form is None or _is_long(form):
             # The second pass takes whatever looks shortest, even if it has to guess.
             self._hurry_began = self.effort
-            forms = filter(None, (form, self._legalize(start, frozenset())))
+            forms = filter(None, (form, self._legalize_all(start, frozenset())))
             form = min(forms, key=_cost, default=None)
-        if form and instruction.opcode.form is Form.TERNARY:
-            return replace(form, instructions=tuple(map(self._with_wide_rows, form.instructions)))
-        return form
+        if form is None:
+            return None
+        steps = map(as_laid_out, form.instructions)
+        if instruction.opcode.form is Form.TERNARY:
+            steps = map(self._with_wide_rows, steps)
+        return replace(form, instructions=tuple(steps))
 
     def is_legal(self, instruction: Instruction) -> bool:
         return not self._faults_of(instruction)

@@ -26,8 +26,12 @@ from backend.isa.types import Type
 DWORDS = frozenset({Type.D, Type.UD})
 QWORDS = frozenset({Type.Q, Type.UQ})
 INTEGER_DIVISIONS = frozenset({MathFunction.IDIV, MathFunction.IQOT, MathFunction.IREM})
+BIT_OPCODES = frozenset(
+    {Opcode.BFE, Opcode.BFI1, Opcode.BFI2, Opcode.BFREV, Opcode.CBIT, Opcode.FBH, Opcode.FBL}
+)
 DEPENDENCY_HINTS = frozenset({Option.NO_DEPENDENCY_CHECK, Option.NO_DEPENDENCY_CLEAR})
-IMPLICIT_ACCUMULATOR_READERS = frozenset({Opcode.MAC, Opcode.MACH, Opcode.SADA2})
+_READING_ACCUMULATOR = frozenset({Opcode.MAC, Opcode.MACH, Opcode.SADA2})
+_CARRYING = frozenset({Opcode.ADDC, Opcode.SUBB})
 
 RegisterOperand = TypeVar("RegisterOperand", Destination, Source)
 
@@ -187,7 +191,13 @@ class Subject:
     @property
     def reads_accumulator(self) -> bool:
         explicitly = any(source.file is RegisterFile.ACCUMULATOR for source in self.sources)
-        return explicitly or self.opcode in IMPLICIT_ACCUMULATOR_READERS
+        return explicitly or self.opcode in _READING_ACCUMULATOR
+
+    @property
+    def implies_accumulator(self) -> bool:
+        """It reads or writes acc0 without naming it, at the offset and in the type of dst."""
+        is_written = Option.ACCUMULATOR_WRITE in self.instruction.options
+        return is_written or self.opcode in _READING_ACCUMULATOR | _CARRYING
 
     @property
     def uses_flag(self) -> bool:

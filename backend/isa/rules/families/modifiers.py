@@ -17,14 +17,11 @@ from backend.isa.rules.repairs.modifiers import (
     saturate_afterwards,
 )
 from backend.isa.rules.rule import EVERY_FORM, EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
-from backend.isa.rules.subject import Subject
+from backend.isa.rules.subject import BIT_OPCODES, Subject
 from backend.isa.rules.wording import modifier
 
 FAMILY = Family("Modifiers, conditions and predicates")
 
-BIT_OPCODES = frozenset(
-    {Opcode.BFE, Opcode.BFI1, Opcode.BFI2, Opcode.BFREV, Opcode.CBIT, Opcode.FBH, Opcode.FBL}
-)
 NO_SOURCE_MODIFIER = BIT_OPCODES | {Opcode.ADDC, Opcode.SUBB}
 NO_SATURATION = BIT_OPCODES | LOGIC_OPCODES | {Opcode.CMP, Opcode.CMPN, Opcode.ADDC, Opcode.FRC}
 NO_CONDITION = BIT_OPCODES | {Opcode.MACH, Opcode.MOVI, Opcode.MATH}

@@ -7,14 +7,13 @@ from backend.isa.rules.repairs.conversions import convert
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.guesses import read_zero
 from backend.isa.rules.repairs.in_place import narrow_immediate, restride_one_channel, swap_sources
+from backend.isa.rules.repairs.vectors import SKIPPING_CHANNELS, SKIPPING_STEP, copy_vector
 from backend.isa.rules.rule import COMPUTING_FORMS, GEN8_TO_9, Family, Fault, Faults
 from backend.isa.rules.subject import Subject
-from backend.isa.rules.wording import one_of, spacing
+from backend.isa.rules.wording import spacing
 from backend.isa.types import Type, integer_type
 
 FAMILY = Family("Sources and immediates")
-
-VECTOR_STEPS = {Type.VF: (4,), Type.V: (2, 4), Type.UV: (2, 4)}
 
 
 @FAMILY.rule(
@@ -81,6 +80,7 @@ def _vector_type(subject: Subject) -> Type | None:
 @FAMILY.rule(
     "vector-imm-align",
     "With a v, uv or vf immediate, the destination is 16-byte aligned.",
+    copy_vector,
     write_through_temporary,
 )
 def vector_imm_align(subject: Subject) -> Faults:
@@ -95,17 +95,19 @@ def vector_imm_align(subject: Subject) -> Faults:
 
 @FAMILY.rule(
     "vector-imm-stride",
-    "The destination steps by 4 bytes with a vf immediate, and by 2 or 4 with v or uv.",
+    "The destination steps by 4 bytes with a vf immediate, and by 2 with v or uv. "
+    "Up to 4 channels may step by 4, and then get every second element.",
     restride_one_channel,
+    copy_vector,
     write_through_temporary,
-    convert,
 )
 def vector_imm_stride(subject: Subject) -> Faults:
     dst, vector = subject.align1_dst, _vector_type(subject)
-    if dst and vector and dst.step not in VECTOR_STEPS[vector]:
+    if not (dst and vector) or dst.step == vector.size:
+        return
+    if dst.step != SKIPPING_STEP or subject.exec_size > SKIPPING_CHANNELS:
         yield Fault(
-            f"a :{vector.suffix} immediate needs a dst that steps by "
-            f"{one_of(VECTOR_STEPS[vector])} bytes, but it {spacing(dst)}",
+            f"a :{vector.suffix} immediate needs a dst that steps by {vector.size} bytes, "
+            f"but it {spacing(dst)}",
             "dst",
-            better_type=Type.F if vector.is_float else Type.D,
         )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TypeVar
 
-from backend.isa.instruction import Instruction
+from backend.isa.instruction import Condition, Instruction
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import (
     Destination,
@@ -23,7 +23,13 @@ from backend.isa.types import Type
 
 InRegister = TypeVar("InRegister", bound=Destination | Source)
 
+COMPARISONS = frozenset({Opcode.CMP, Opcode.CMPN})
+_SELECTIONS = frozenset({Opcode.SEL, Opcode.CSEL})
 _VECTOR_ELEMENTS = {Type.V: Type.W, Type.UV: Type.UW, Type.VF: Type.F}
+
+
+class Temporary(VirtualRegister):
+    """A register that a repair brings in. No indirect operand can reach it."""
 
 
 def exactly(*instructions: Instruction) -> Rewrite:
@@ -58,7 +64,7 @@ def advanced(operand: InRegister, elements: int) -> InRegister:
 
 def temporary(type: Type, channels: int, stride: int = 1, first_byte: int = 0) -> Destination:
     size = first_byte + ((channels - 1) * stride + 1) * type.size
-    register = VirtualRegister("tmp", -(-size // GRF_BYTES) * GRF_BYTES, GRF_BYTES)
+    register = Temporary("tmp", -(-size // GRF_BYTES) * GRF_BYTES, GRF_BYTES)
     return Destination(register, element_type(type), first_byte // type.size, stride)
 
 
@@ -96,7 +102,28 @@ def masked_move(like: Instruction, dst: Destination, source: Source | Immediate)
     )
 
 
+def by_way_of(instruction: Instruction, middle: Destination) -> tuple[Instruction, Instruction]:
+    """The instruction computing into `middle`, and the mov that converts that to its dst.
+
+    A condition on the result goes to the mov, so that it still sees the value as dst gets it.
+    """
+    assert instruction.dst
+    move = masked_move(instruction, instruction.dst, read_back(middle, instruction.exec_size))
+    compute = replace(instruction, dst=middle)
+    if tests_its_result(instruction):
+        move = replace(move, condition=instruction.condition, flag=instruction.flag)
+        flag = instruction.flag if instruction.predicate else None
+        compute = replace(compute, condition=None, flag=flag)
+    return compute, move
+
+
+def tests_its_result(instruction: Instruction) -> bool:
+    """Overflow and early-out are facts about the operation, which its result does not show."""
+    is_of_the_result = instruction.condition not in (None, Condition.OVERFLOW, Condition.EARLY_OUT)
+    return is_of_the_result and instruction.opcode not in COMPARISONS | _SELECTIONS
+
+
 def changes_own_predicate(instruction: Instruction) -> bool:
     """If so, a later mov cannot tell from the flag which channels it wrote."""
-    writes_flag = instruction.opcode not in (Opcode.SEL, Opcode.CSEL)
+    writes_flag = instruction.opcode not in _SELECTIONS
     return bool(instruction.predicate and instruction.condition and writes_flag)

@@ -2,26 +2,34 @@
 
 from dataclasses import replace
 
+from backend.isa.instruction import Instruction
 from backend.isa.opcodes import LOGIC_OPCODES, Opcode
 from backend.isa.operands import Destination
 from backend.isa.regions import DST_STRIDES
 from backend.isa.rules.repairs.building import (
+    COMPARISONS,
+    by_way_of,
     changes_own_predicate,
     exactly,
-    masked_move,
-    read_back,
     temporary,
+    tests_its_result,
     with_operand,
 )
-from backend.isa.rules.repairs.copies import can_move_operands, channels_read, copy_into
+from backend.isa.rules.repairs.copies import (
+    accumulator_caveats,
+    can_move_operands,
+    channels_read,
+    copy_into,
+)
 from backend.isa.rules.repairs.values import holds, integer_immediate, integer_value
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
-from backend.isa.rules.subject import DWORDS, QWORDS, Subject
+from backend.isa.rules.subject import BIT_OPCODES, DWORDS, QWORDS, Subject
 from backend.isa.types import Type, integer_type
 
-# Their results depend on how wide the sources are, and not only on their values.
-_BY_WIDTH = frozenset({Opcode.ADDC, Opcode.SUBB, Opcode.MACH, Opcode.BFE, Opcode.BFREV, Opcode.SHR})
-COMPARISONS = frozenset({Opcode.CMP, Opcode.CMPN})
+# Their results depend on the bits of the sources, and not only on their values.
+_BY_BITS = frozenset(
+    {Opcode.ADDC, Opcode.SUBB, Opcode.MACH, Opcode.BFE, Opcode.BFREV, Opcode.SHR, Opcode.CSEL}
+)
 
 
 def convert(subject: Subject, fault: Fault) -> Rewrites:
@@ -58,7 +66,7 @@ def _convert_source(subject: Subject, name: str, type: Type) -> Rewrites:
         retyped = with_operand(subject.instruction, name, replace(operand, type=type))
         yield Rewrite((retyped,), (f"reads {name} as :{type.suffix}",))
         return
-    is_exact = holds(type, subject.types[name]) and subject.opcode not in _BY_WIDTH
+    is_exact = holds(type, subject.types[name]) and subject.opcode not in _BY_BITS
     caveats = () if is_exact else (f"converts {name} to :{type.suffix} first",)
     channels = channels_read(subject, name)
     is_narrowed = channels > 1 and operand.type.size == 2 * type.size
@@ -68,48 +76,53 @@ def _convert_source(subject: Subject, name: str, type: Type) -> Rewrites:
 
 
 def _convert_result(subject: Subject, type: Type) -> Rewrites:
-    instruction = subject.instruction
-    if subject.dst is None or subject.dst.operand.macro_register is not None:
+    instruction, dst = subject.instruction, subject.dst
+    if dst is None or dst.operand.macro_register is not None:
         return
-    dst = subject.dst.operand
-    if subject.dst.is_null:
-        yield exactly(replace(instruction, dst=replace(dst, type=type)))
-        return
-    if not changes_own_predicate(instruction):
+    is_exact = _loses_nothing(subject, type, dst.type)
+    caveats: tuple[str, ...] = () if is_exact else (f"the result passes through :{type.suffix}",)
+    if dst.is_null and (not tests_its_result(instruction) or holds(dst.type, type)):
+        retyped = replace(dst.operand, type=type)
+        caveats = caveats if tests_its_result(instruction) else ()
+        caveats += accumulator_caveats(subject, retyped)
+        yield Rewrite((replace(instruction, dst=retyped),), caveats)
+    elif tests_its_result(instruction) or not changes_own_predicate(instruction):
         for stride in DST_STRIDES:
-            yield _by_way_of(subject, temporary(type, subject.exec_size, stride), dst)
+            middle = temporary(type, subject.exec_size, stride)
+            steps = _converted(subject, middle, dst.operand)
+            yield Rewrite(steps, caveats + accumulator_caveats(subject, middle))
 
 
-def _by_way_of(subject: Subject, middle: Destination, dst: Destination) -> Rewrite:
+def _converted(subject: Subject, middle: Destination, dst: Destination) -> tuple[Instruction, ...]:
     instruction, type = subject.instruction, middle.type
-    value = read_back(middle, subject.exec_size)
+    compute, move = by_way_of(instruction, middle)
     if subject.opcode in COMPARISONS:  # all ones or zero: bits to keep, not a number to convert
-        move = masked_move(
-            instruction,
-            replace(dst, type=integer_type(dst.type.size, signed=True)),
-            replace(value, type=integer_type(type.size, signed=True)),
-        )
-        return exactly(replace(instruction, dst=middle), move)
+        for name, operand in move.operands():
+            bits = replace(operand, type=integer_type(operand.type.size, signed=True))
+            move = with_operand(move, name, bits)
+        return compute, move
     from_float = any(source.is_float for source in subject.source_types.values())
     clamps = from_float and not type.is_float and not dst.type.is_float  # even without (sat)
     same_kind = type.is_float == dst.type.is_float
-    compute = replace(instruction, dst=middle, saturate=instruction.saturate and same_kind)
-    move = replace(masked_move(instruction, dst, value), saturate=instruction.saturate or clamps)
-    if _loses_nothing(subject, type, dst.type):
-        return exactly(compute, move)
-    return Rewrite((compute, move), (f"the result passes through :{type.suffix}",))
+    return (
+        replace(compute, saturate=instruction.saturate and same_kind),
+        replace(move, saturate=instruction.saturate or clamps),
+    )
 
 
 def _loses_nothing(subject: Subject, middle: Type, final: Type) -> bool:
     """Whether a result that stops in `middle` on its way to `final` arrives the same."""
     sources = subject.source_types.values()
-    if not middle.is_float and holds(middle, final):
+    if subject.opcode in COMPARISONS:
         return True
+    if not middle.is_float and holds(middle, final):
+        return not (subject.instruction.saturate and subject.opcode in BIT_OPCODES)
     if subject.opcode is Opcode.MOV:
         # An integer that f cannot hold exactly is far past the range of hf.
         overflows_anyway = final is Type.HF and middle is Type.F
         return all(holds(middle, s) or (overflows_anyway and not s.is_float) for s in sources)
-    return all(source.is_float and holds(middle, source) for source in sources)
+    is_widest = middle.size >= final.size or not final.is_float
+    return is_widest and all(source.is_float and holds(middle, source) for source in sources)
 
 
 def reinterpret_as_integers(subject: Subject, fault: Fault) -> Rewrites:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import MathFunction, Opcode
-from backend.isa.operands import Destination, Immediate, Source
+from backend.isa.operands import Destination, Immediate, RegisterFile, Source
 from backend.isa.regions import DST_STRIDES
 from backend.isa.rules.repairs.building import (
     changes_own_predicate,
@@ -16,7 +17,7 @@ from backend.isa.rules.repairs.building import (
     unmasked,
     with_operand,
 )
-from backend.isa.rules.rule import Fault, Rewrites
+from backend.isa.rules.rule import Fault, Rewrite, Rewrites
 from backend.isa.rules.subject import Subject
 from backend.isa.types import Type
 
@@ -85,19 +86,28 @@ def write_through_temporary(subject: Subject, fault: Fault) -> Rewrites:
     instruction, dst, channels = subject.instruction, subject.dst, subject.exec_size
     if dst is None or not can_move_operands(subject) or dst.operand.macro_register is not None:
         return
-    for stride in DST_STRIDES:
-        result = temporary(dst.type, channels, stride)
-        compute = replace(instruction, dst=result)
+    starts = dict.fromkeys((0, dst.first_byte if subject.implies_accumulator else 0))
+    for first_byte, stride in product(starts, DST_STRIDES):
+        result = temporary(dst.type, channels, stride, first_byte)
+        compute, value = replace(instruction, dst=result), read_back(result, channels)
+        caveats = accumulator_caveats(subject, result)
         if dst.is_null:
-            yield exactly(compute)
+            yield Rewrite((compute,), caveats)
             continue
         if not changes_own_predicate(instruction):
-            yield exactly(
-                compute, masked_move(instruction, dst.operand, read_back(result, channels))
-            )
+            yield Rewrite((compute, masked_move(instruction, dst.operand, value)), caveats)
         # Starting from the old values lets the last move ignore the mask and the predicate.
-        yield exactly(
-            unmasked(Opcode.MOV, channels, result, read_back(dst.operand, channels)),
-            compute,
-            unmasked(Opcode.MOV, channels, dst.operand, read_back(result, channels)),
-        )
+        fetch = unmasked(Opcode.MOV, channels, result, read_back(dst.operand, channels))
+        yield Rewrite((fetch, compute, unmasked(Opcode.MOV, channels, dst.operand, value)), caveats)
+
+
+def accumulator_caveats(subject: Subject, result: Destination) -> tuple[str, ...]:
+    """What becomes of the accumulator when `result` takes the place of dst."""
+    dst = subject.dst
+    if dst and dst.file is RegisterFile.ACCUMULATOR and not dst.type.is_float:
+        return ("loses the accumulator's extra bits",)
+    if dst and subject.implies_accumulator:
+        place = (result.subregister, result.type)
+        if place != (dst.first_byte // dst.type.size, dst.type):
+            return (f"uses the accumulator as acc0.{result.subregister}:{result.type.suffix}",)
+    return ()

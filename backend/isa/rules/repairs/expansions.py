@@ -25,7 +25,7 @@ from backend.isa.rules.repairs.building import (
 )
 from backend.isa.rules.repairs.copies import channels_read
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
-from backend.isa.rules.subject import QWORDS, RegisterOperand, Subject
+from backend.isa.rules.subject import QWORDS, Access, RegisterOperand, Subject
 from backend.isa.types import Type, integer_type
 
 
@@ -120,8 +120,9 @@ def multiply_by_halves(subject: Subject, fault: Fault) -> Rewrites:
         return
     steps, factors = [], []
     for name, factor in zip(subject.source_types, instruction.sources, strict=True):
-        if isinstance(factor, Source) and _is_plain_qword(factor):
-            factors.append(factor)
+        source = subject.source(name)
+        if source and _is_plain_qword(source):
+            factors.append(source.operand)
             continue
         count = channels_read(subject, name)
         wide = temporary(Type.Q, count)
@@ -140,8 +141,9 @@ def multiply_by_halves(subject: Subject, fault: Fault) -> Rewrites:
     yield exactly(*steps, _finish(instruction, result))
 
 
-def _is_plain_qword(source: Source) -> bool:
-    return source.type in QWORDS and not (source.negate or source.absolute)
+def _is_plain_qword(source: Access[Source]) -> bool:
+    is_modified = source.operand.negate or source.operand.absolute
+    return source.type in QWORDS and source.file is RegisterFile.GRF and not is_modified
 
 
 def move_address(subject: Subject, fault: Fault) -> Rewrites:

@@ -2,23 +2,29 @@
 
 from dataclasses import replace
 
-from backend.isa.instruction import Condition
 from backend.isa.opcodes import LOGIC_OPCODES, Opcode
 from backend.isa.operands import NULL, Destination
 from backend.isa.rules.repairs.building import (
+    COMPARISONS,
+    by_way_of,
     changes_own_predicate,
     element_type,
     exactly,
     masked_move,
     read_back,
     temporary,
+    tests_its_result,
     with_operand,
 )
-from backend.isa.rules.repairs.conversions import COMPARISONS
-from backend.isa.rules.repairs.copies import can_move_operands, channels_read, copy_into
+from backend.isa.rules.repairs.copies import (
+    accumulator_caveats,
+    can_move_operands,
+    channels_read,
+    copy_into,
+)
 from backend.isa.rules.repairs.values import holds
-from backend.isa.rules.rule import Fault, Rewrites
-from backend.isa.rules.subject import Subject
+from backend.isa.rules.rule import Fault, Rewrite, Rewrites
+from backend.isa.rules.subject import BIT_OPCODES, Subject
 from backend.isa.types import integer_type
 
 
@@ -35,13 +41,16 @@ def modify_beforehand(subject: Subject, fault: Fault) -> Rewrites:
     # On logic the negation is a bitwise NOT, which a mov cannot do.
     move = with_operand(move, "src0", replace(source.operand, negate=negate and not is_logic))
     stand_in = replace(stand_in, negate=negate and is_logic, absolute=False)
-    yield exactly(move, with_operand(subject.instruction, source.name, stand_in))
+    # Only the low dword counts in the others, but a division would have seen -(-2**31) whole.
+    may_wrap = subject.is_integer_division or (type.size < 4 and not is_logic)
+    caveats = (f"wraps the modified {source.name} to :{type.suffix}",) if may_wrap else ()
+    yield Rewrite((move, with_operand(subject.instruction, source.name, stand_in)), caveats)
 
 
 def saturate_afterwards(subject: Subject, fault: Fault) -> Rewrites:
     instruction, dst = replace(subject.instruction, saturate=False), subject.instruction.dst
-    if dst is None or subject.opcode in COMPARISONS | {Opcode.ADDC}:
-        return  # what (sat) should do to a mask or beside a carry is anyone's guess
+    if dst is None or subject.opcode in COMPARISONS | BIT_OPCODES | {Opcode.ADDC}:
+        return  # what (sat) should do to a mask, to bits or beside a carry is anyone's guess
     type = dst.type
     if subject.opcode in LOGIC_OPCODES:
         types = [element_type(source) for source in subject.source_types.values()]
@@ -52,18 +61,15 @@ def saturate_afterwards(subject: Subject, fault: Fault) -> Rewrites:
         type = widest[0]
     if not type.is_float and holds(dst.type, type):
         yield exactly(instruction)  # the result is always in range
-    elif not changes_own_predicate(instruction):
+    elif tests_its_result(instruction) or not changes_own_predicate(instruction):
         result = temporary(type, subject.exec_size)
-        move = masked_move(instruction, dst, read_back(result, subject.exec_size))
-        yield exactly(replace(instruction, dst=result), replace(move, saturate=True))
+        compute, move = by_way_of(instruction, result)
+        yield Rewrite((compute, replace(move, saturate=True)), accumulator_caveats(subject, result))
 
 
 def compare_afterwards(subject: Subject, fault: Fault) -> Rewrites:
     instruction, dst = subject.instruction, subject.dst
-    # Overflow and early-out are facts about the operation, which its result does not show.
-    if dst is None or instruction.condition in (None, Condition.OVERFLOW, Condition.EARLY_OUT):
-        return
-    if dst.operand.macro_register is not None:
+    if dst is None or not tests_its_result(instruction) or dst.operand.macro_register is not None:
         return
     result = temporary(dst.type, subject.exec_size) if dst.is_null else dst.operand
     flag = instruction.flag if instruction.predicate else None
@@ -80,5 +86,6 @@ def predicate_afterwards(subject: Subject, fault: Fault) -> Rewrites:
     instruction = subject.instruction
     if instruction.dst:
         result = temporary(instruction.dst.type, subject.exec_size)
-        move = masked_move(instruction, instruction.dst, read_back(result, subject.exec_size))
-        yield exactly(replace(instruction, dst=result, predicate=None), move)
+        compute, move = by_way_of(instruction, result)
+        caveats = accumulator_caveats(subject, result)
+        yield Rewrite((replace(compute, predicate=None), move), caveats)

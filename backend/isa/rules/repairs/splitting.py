@@ -2,10 +2,19 @@
 
 from dataclasses import replace
 
-from backend.isa.instruction import Instruction, Option
+from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form, Opcode
-from backend.isa.operands import Immediate, Indirect, Region, RegisterFile, Source, VirtualRegister
+from backend.isa.operands import (
+    Destination,
+    Immediate,
+    Indirect,
+    Region,
+    RegisterFile,
+    Source,
+    VirtualRegister,
+)
 from backend.isa.rules.repairs.building import (
+    Temporary,
     advanced,
     changes_own_predicate,
     exactly,
@@ -16,14 +25,12 @@ from backend.isa.rules.repairs.building import (
 from backend.isa.rules.repairs.copies import can_move_operands
 from backend.isa.rules.repairs.in_place import regions_reading
 from backend.isa.rules.rule import COMPUTING_FORMS, Fault, Rewrites
-from backend.isa.rules.subject import IMPLICIT_ACCUMULATOR_READERS, Access, Subject
+from backend.isa.rules.subject import Access, Subject
 from backend.isa.targets import CHANNEL_GROUP
 from backend.isa.types import Type
 
 # Neighbouring channels take part in each result of these.
 _ACROSS_CHANNELS = frozenset({Opcode.DP2, Opcode.DP3, Opcode.DP4, Opcode.DPH, Opcode.SAD2})
-# Both halves would use the start of the accumulator, whatever their channel offsets.
-_ON_THE_ACCUMULATOR = IMPLICIT_ACCUMULATOR_READERS | {Opcode.ADDC, Opcode.SUBB}
 
 
 def split(subject: Subject, fault: Fault) -> Rewrites:
@@ -47,24 +54,27 @@ def split(subject: Subject, fault: Fault) -> Rewrites:
 
 def _overwrites_source(earlier: Subject, later: Subject) -> bool:
     dst = earlier.dst
-    if dst is None or not dst.is_direct_grf:
+    return dst is not None and any(_may_overlap(dst, source) for source in later.sources)
+
+
+def _may_overlap(dst: Access[Destination], source: Access[Source]) -> bool:
+    registers = (dst.register, source.register)
+    if dst.file is not RegisterFile.GRF or source.file is not RegisterFile.GRF:
         return False
-    written = set(dst.addresses())
-    for source in later.sources:
-        is_virtual = any(isinstance(access.register, VirtualRegister) for access in (dst, source))
-        same_space = source.register is dst.register if is_virtual else source.is_direct_grf
-        if same_space and not written.isdisjoint(source.addresses()):
-            return True
-    return False
+    if dst.is_indirect or source.is_indirect:
+        return not any(isinstance(register, Temporary) for register in registers)
+    is_virtual = any(isinstance(register, VirtualRegister) for register in registers)
+    is_same_space = source.register is dst.register or not is_virtual
+    return is_same_space and not set(dst.addresses()).isdisjoint(source.addresses())
 
 
 def _is_divisible(subject: Subject) -> bool:
     instruction = subject.instruction
     if subject.opcode.form not in COMPUTING_FORMS or subject.exec_size < 2:
         return False
-    if subject.opcode in _ACROSS_CHANNELS | _ON_THE_ACCUMULATOR or not can_move_operands(subject):
+    if subject.opcode in _ACROSS_CHANNELS or not can_move_operands(subject):
         return False
-    if Option.ACCUMULATOR_WRITE in instruction.options:
+    if subject.implies_accumulator:  # whose channels do not follow the channel offset
         return False
     if instruction.predicate and instruction.predicate.reduction:
         return False
