@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+FIRST_SAMPLE = "saxpy.cl"
+
 _PACKAGE = Path(__file__).parent
 _FOLDERS = (_PACKAGE / "sample_kernels", _PACKAGE.parent / "sample_kernels")  # wheel, checkout
 

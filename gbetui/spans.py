@@ -44,6 +44,7 @@ class LiveRange(NamedTuple):
 
 class Rows(Protocol):
     line_digits: int
+    texts_to_fold: Sequence[str]  # none if long rows are cut
 
     def __len__(self) -> int: ...
     def row(self, index: int) -> Row: ...
@@ -66,6 +67,15 @@ def marked(spans: Iterable[Span], start: int, end: int, role: str) -> Spans:
         before, inside, after = span.text[:low], span.text[low:high], span.text[high:]
         pieces = ((before, span.role), (inside, f"{span.role} {role}"), (after, span.role))
         result += [Span(text, roles, span.action) for text, roles in pieces if text]
+        at += len(span.text)
+    return result
+
+
+def sliced(spans: Iterable[Span], start: int, end: int) -> Spans:
+    result, at = [], 0
+    for span in spans:
+        if text := span.text[max(start - at, 0) : max(end - at, 0)]:
+            result.append(span._replace(text=text))
         at += len(span.text)
     return result
 

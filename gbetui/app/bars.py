@@ -101,7 +101,7 @@ def key_hints(explorer: Explorer | None, width: int) -> Spans:
             Span(f" {word} ", "muted", call),
         ]
         for call, word in _HINTS
-        if is_of_use.get(call, True)
+        if is_of_use.get(call, explorer or call in ("help", "app.quit"))
     ]
     while len(hints) > 1 and sum(len(text_of(hint)) for hint in hints) > width:
         hints.pop()

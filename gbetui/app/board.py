@@ -47,11 +47,8 @@ class Board(Container):
             pane.load(explorer.listings.get(stage))
 
     def cursor_y(self) -> int | None:
-        """How far down its pane the cursor is."""
-        for pane in self.panes.values():
-            if pane.cursor is not None and pane.height:
-                return min(max(pane.cursor - pane.top, 0), pane.body_height - 1)
-        return None
+        places = (pane.cursor_y for pane in self.panes.values())
+        return next((y for y in places if y is not None), None)
 
     def lay_out(self, explorer: Explorer, window: Window) -> None:
         width, height = self.screen.size.width, self.screen.size.height - 2
@@ -90,7 +87,7 @@ class Board(Container):
             wanted = pane.body_height // 3 if y is None else y
             if is_current:
                 pane.point(explorer.row, (), wanted, align)
-                y = explorer.row - pane.top if pane.height else wanted
+                y = wanted if pane.cursor_y is None else pane.cursor_y
             else:
                 pane.point(None, explorer.linked[each], wanted, align=False)
 

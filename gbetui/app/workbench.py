@@ -19,7 +19,7 @@ from gbetui.app.viewer import Viewer, on_explorer
 from gbetui.document.settings import Settings
 from gbetui.inspectors.sheet import Inspector, Room, Sheet
 from gbetui.launch.request import Request, parse_request
-from gbetui.samples import samples
+from gbetui.samples import FIRST_SAMPLE, samples
 from gbetui.spans import Span
 from gbetui.views.canvas import Canvas
 from gbetui.views.palette import palette_for
@@ -65,6 +65,7 @@ class Workbench(Viewer):
             # Work on another thread would take the interpreter from the first frame.
             self.call_after_refresh(self._open, self.subject)
         else:
+            self.bottom_bar.display = False
             self.action_pick_sample()
 
     def on_unmount(self) -> None:
@@ -76,7 +77,7 @@ class Workbench(Viewer):
         self.post_message(self.JobMoved())
 
     def _open(self, subject: Subject) -> None:
-        self.subject, self._has_file = subject, True
+        self.subject, self._has_file, self.bottom_bar.display = subject, True, True
         self._opening = Job(partial(explore, subject), self._wake)
         self._tick()
 
@@ -210,7 +211,8 @@ class Workbench(Viewer):
                 self.app.exit()
 
         choices = [Choice(str(path), path.name, about) for path, about in samples()]
-        self.app.push_screen(Picker("Samples", choices, self.subject.path), show)
+        first = next((each.value for each in choices if each.label == FIRST_SAMPLE), None)
+        self.app.push_screen(Picker("Samples", choices, self.subject.path or first), show)
 
     # The app
 

@@ -1,5 +1,6 @@
 """The rows of each stage. A row is formatted when it is first looked at."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +19,7 @@ from backend.isa.printer import format_instruction, operand_spans
 from backend.isa.targets import GRF_COUNT
 from gbetui.document.dumps import hex_bytes
 from gbetui.document.model import Unit, Word
-from gbetui.explorer.lexers import GEN, highlight, lines_inside_comments
+from gbetui.explorer.lexers import GEN, OPENCL, highlight, lines_inside_comments
 from gbetui.explorer.occupancy import Occupancy
 from gbetui.spans import Row, Span, Spans, marked, text_of
 
@@ -39,6 +40,7 @@ class Listing(ABC):
         self.origins = origins
         self.lines = [source_line(origin.location if origin else None) for origin in origins]
         self.line_digits = 0
+        self.texts_to_fold: Sequence[str] = ()
         self.tints: Mapping[SourceLine, int] = {}
         self.faulty: set[int] = set()
         self._rows: dict[int, Row] = {}
@@ -77,6 +79,7 @@ class _SourceRow(NamedTuple):
     line: SourceLine | None = None
     role: str = ""  # of a row that is not in the file
     starts_in_comment: bool = False
+    culprit: tuple[int, int] | None = None  # the columns that an error points at
 
 
 class SourceListing(Listing):
@@ -92,24 +95,37 @@ class SourceListing(Listing):
             self._add_file(path, text, error)
         self.lines = [row.line for row in self._source]
         self.origins = [None] * len(self.lines)
+        if lexer is OPENCL:
+            self.texts_to_fold = [row.text for row in self._source]
         self.row_of = {line: row for row, line in enumerate(self.lines) if line}
 
     def _add_file(self, path: str, text: str, error: Error | None) -> None:
         in_comments = lines_inside_comments(text)
         for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
             shown = line.expandtabs(_TAB_COLUMNS)
-            self._source.append(_SourceRow(shown, (path, number), "", number in in_comments))
+            row = _SourceRow(shown, (path, number), "", number in in_comments)
             if error and error.location and source_line(error.location) == (path, number):
-                before = line.encode()[: max(error.location.column - 1, 0)].decode(errors="ignore")
-                indent = " " * len(before.expandtabs(_TAB_COLUMNS))
-                self._source.append(_SourceRow(f"{indent}^ {error.message}", role="error bold"))
+                row = row._replace(culprit=_word_at(line, error.location.column))
+                indent = " " * (len(shown) - len(shown.lstrip()))
+                self._source += [row, _SourceRow(f"{indent}└ {error.message}", role="error bold")]
+            else:
+                self._source.append(row)
 
     def text(self, index: int) -> str:
         return self._source[index].text
 
     def spans(self, index: int) -> Spans:
-        text, _, role, starts_in_comment = self._source[index]
-        return [Span(text, role)] if role else highlight(self._lexer, text, starts_in_comment)
+        text, _, role, starts_in_comment, culprit = self._source[index]
+        spans = [Span(text, role)] if role else highlight(self._lexer, text, starts_in_comment)
+        return marked(spans, *culprit, "fault") if culprit else spans
+
+
+def _word_at(line: str, column: int) -> tuple[int, int] | None:
+    """clang counts a column in bytes, from 1."""
+    before = line.encode()[: max(column - 1, 0)].decode(errors="ignore")
+    word = re.match(r"\w+|.", line[len(before) :])
+    start = len(before.expandtabs(_TAB_COLUMNS))
+    return (start, start + len(word[0])) if word and column else None
 
 
 class TextListing(Listing):

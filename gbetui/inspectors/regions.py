@@ -149,7 +149,7 @@ def _shape(elements: Sequence[Element]) -> str:
     if len(steps) > 1 or any(len(element.lanes) > 1 for element in elements):
         return counted(len(elements), "element")
     step = steps.pop()
-    return "packed" if step == elements[0].size else f"every {step} bytes"
+    return "packed" if step == elements[0].size else f"stride {step // elements[0].size}"
 
 
 def _cells(elements: Sequence[Element], start: int, name: str, at_fault: Collection[int]) -> Spans:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from gbetui.explorer.explorer import Explorer
 from gbetui.inspectors.sheet import Room, Sheet
-from gbetui.spans import Span, Spans, clickable, spread, text_of
+from gbetui.spans import Span, Spans, clickable, sliced, spread, text_of
 from gbetui.stages import Stage
 
 _STAGES_WITH_RULES = (Stage.GBE, Stage.SELECT, Stage.REGS)
@@ -49,18 +49,10 @@ def _line(explorer: Explorer, stage: Stage, row: int, lead: Span, more: int, wid
 
 
 def _unindented(spans: Spans) -> Spans:
-    start = next((n for n, span in enumerate(spans) if span.text.strip()), len(spans))
-    return [
-        *(first._replace(text=first.text.lstrip()) for first in spans[start:][:1]),
-        *spans[start + 1 :],
-    ]
+    text = text_of(spans)
+    return sliced(spans, len(text) - len(text.lstrip()), len(text))
 
 
 def _cut(spans: Spans, width: int) -> Spans:
-    if len(text_of(spans)) <= width:
-        return spans
-    kept, room = [], width - 1
-    for span in spans:
-        kept.append(span._replace(text=span.text[: max(room, 0)]))
-        room -= len(span.text)
-    return [*kept, Span("…", "muted")]
+    fits = len(text_of(spans)) <= width
+    return spans if fits else [*sliced(spans, 0, width - 1), Span("…", "muted")]

@@ -7,12 +7,12 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from gbetui.spans import Span, Spans, fill
+from gbetui.spans import Span, Spans, clickable, fill, marked, paragraph, text_of
 from gbetui.views.bar import Bar
 from gbetui.views.dialog import Dialog
 from gbetui.views.panel import Panel
 
-_FRAME_ROWS = 4  # the border, the title and the keys
+_FRAME_ROWS = 5  # the border, the title, the keys, and a second line of description
 _MOVES = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
 
 
@@ -55,21 +55,24 @@ class Picker(Dialog):
     def draw(self) -> None:
         shown, panel = self._shown(), self._panel
         self._index = max(min(self._index, len(shown) - 1), 0)
-        lines = [self._line(index, choice) for index, choice in enumerate(shown)]
-        top = min(max(panel.top, self._index + 1 - panel.body_height), self._index)
+        entries = [self._entry(index, choice) for index, choice in enumerate(shown)]
+        lines = [line for entry in entries for line in entry]
+        end = self._index + len(entries[self._index]) if entries else 0
+        top = min(max(panel.top, end - panel.body_height), self._index)
         panel.show([Span(f" {self._title} ", "selected")], lines, top if panel.height else 0)
         typed = self.typed(panel.body_width) if self.text else [Span(" type to filter", "muted")]
         self._keys.show(typed, [Span("↑↓ move  enter choose  esc close ", "muted")])
 
-    def _line(self, index: int, choice: Choice) -> Spans:
-        is_current, action = index == self._index, f"choose({index})"
-        base = f"{fill('accent', 25)} cursor" if is_current else ""
-        room = self._panel.body_width - self._label_width - 2
-        return [
-            Span("▶ " if is_current else "  ", base, action),
-            Span(choice.label.ljust(self._label_width), f"{base} accent bold", action),
-            Span(choice.description.ljust(room), base or "muted", action),
-        ]
+    def _entry(self, index: int, choice: Choice) -> list[Spans]:
+        """The current choice has its description in full."""
+        is_current, width = index == self._index, self._panel.body_width
+        label = Span(choice.label.ljust(self._label_width), "accent bold")
+        lines = [[Span("  "), label, Span(choice.description, "muted")]]
+        if is_current:
+            lines = paragraph(choice.description, width, lead=[Span("▶ "), label], hanging=True)
+            padded = ([*line, Span(" " * (width - len(text_of(line))))] for line in lines)
+            lines = [marked(line, 0, width, f"{fill('accent', 25)} cursor") for line in padded]
+        return [clickable(line, f"choose({index})") for line in lines]
 
     def submit(self) -> None:
         self.action_choose(self._index)

@@ -1,21 +1,25 @@
 """One stage of the compiler, with the cursor or the rows that are linked to it."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from gbetui.spans import LiveRange, Rows, Span, Spans, fill, marked, text_of
+from gbetui.spans import LiveRange, Row, Rows, Span, Spans, fill, marked, text_of
 from gbetui.stages import Stage
+from gbetui.views.folds import Folds
 from gbetui.views.palette import TINT_COUNT
 from gbetui.views.panel import Panel
 
-_MARGIN = 2  # rows kept in view around the cursor
+_MARGIN = 2  # lines kept in view around the cursor
+_GUTTER_COLUMNS = 3  # besides the line number
 _MAX_OPERANDS = 4
+_MAX_FINDS = 40  # marked in one row
 _RANGE_SIGNS = {(True, True): "╶", (True, False): "┬", (False, True): "┴", (False, False): "│"}
 
 # By a row's link to the cursor: its mark, and how much of its tint the gutter and the text get.
@@ -23,6 +27,8 @@ _LOOKS = {"cursor": ("▶", 60, 36), "linked": ("•", 48, 24), "plain": (" ", 2
 
 
 class StagePane(Panel):
+    """A row of the stage takes one line of the pane, or several if it is folded."""
+
     @dataclass
     class RowClicked(Message):
         stage: Stage
@@ -36,15 +42,30 @@ class StagePane(Panel):
         self.linked: Sequence[int] = ()  # in order
         self.pattern: re.Pattern[str] | None = None
         self.live_ranges: Sequence[LiveRange] = ()
+        self._folds = Folds()
         self._wanted_y = 0
 
     @property
     def line_count(self) -> int:
-        return len(self.rows) if self.rows else 0
+        return self._folds.line_of(len(self.rows)) if self.rows else 0
+
+    @property
+    def cursor_y(self) -> int | None:
+        """How far down the pane the cursor is."""
+        if self.cursor is None or not self.height:
+            return None
+        return min(max(self._folds.line_of(self.cursor) - self.top, 0), self.body_height - 1)
 
     def load(self, rows: Rows | None) -> None:
         self.rows, self.cursor, self.linked = rows, None, ()
+        self._fold()
+
+    def _fold(self) -> None:
         self._strips.clear()
+        self._folds = Folds()
+        if self.rows and self.width:
+            room = self.body_width - _GUTTER_COLUMNS - self.rows.line_digits
+            self._folds = Folds(self.rows.texts_to_fold, room)
 
     def point(self, cursor: int | None, linked: Sequence[int], y: int, align: bool) -> None:
         """Bring the rows into view: at `y` if `align`, or if they lie far away."""
@@ -52,82 +73,97 @@ class StagePane(Panel):
         self._reveal(align)
 
     def on_resize(self) -> None:
+        self._fold()
         self._reveal(align=True)
 
     def _reveal(self, align: bool) -> None:
         rows = self.linked if self.cursor is None else [self.cursor]
-        height, top = self.body_height, self.top
+        height, top, folds = self.body_height, self.top, self._folds
         margin = min(_MARGIN, (height - 1) // 4)
         if rows and self.height:
-            first = rows[0]
-            last = rows[bisect_left(rows, first + height - 2 * margin) - 1]
+            first = folds.line_of(rows[0])
+            fitting = bisect_right(rows, folds.row_at(first + height - 2 * margin - 1))
+            last = folds.line_of(rows[fitting - 1] + 1) - 1
             if align or last < top - margin or first >= top + height + margin:
                 top = first - self._wanted_y
             top = min(max(top, last + margin + 1 - height), first - margin)
         self.scroll_to_line(top)
 
     def status(self) -> Spans:
-        if self.cursor is not None:
-            return [Span(f" {self.cursor + 1}/{self.line_count} ", "muted")]
-        above = bisect_left(self.linked, self.top)
-        below = len(self.linked) - bisect_left(self.linked, self.top + self.body_height)
-        counts = {"above": above, "here": len(self.linked) - above - below, "below": below}
+        if self.cursor is not None and self.rows:
+            return [Span(f" {self.cursor + 1}/{len(self.rows)} ", "muted")]
+        here = self._linked_on(range(self.top, self.top + self.body_height))
+        counts = {"above": here.start, "here": len(here), "below": len(self.linked) - here.stop}
         words = ", ".join(f"{count} {where}" for where, count in counts.items() if count)
-        return [Span(f" {words} ", "warning" if above or below else "muted")] if words else []
+        role = "muted" if len(here) == len(self.linked) else "warning"
+        return [Span(f" {words} ", role)] if words else []
 
     def scroll_mark(self, lines: range) -> Span:
-        if self.line_count > self.body_height and self._is_linked(lines):
+        if self.line_count > self.body_height and self._linked_on(lines):
             return Span("◆", "accent")
         return super().scroll_mark(lines)
 
-    def _is_linked(self, lines: range) -> bool:
-        return bisect_left(self.linked, lines.start) < bisect_left(self.linked, lines.stop)
+    def _linked_on(self, lines: range) -> range:
+        """Which of the linked rows show on those lines."""
+        first, last = self._folds.row_at(lines.start), self._folds.row_at(lines.stop - 1)
+        return range(bisect_left(self.linked, first), bisect_right(self.linked, last))
 
-    def _look(self, index: int) -> str:
-        if index == self.cursor:
+    def _look(self, line: int) -> str:
+        if self._folds.row_at(line) == self.cursor:
             return "cursor"
-        return "linked" if self._is_linked(range(index, index + 1)) else "plain"
+        return "linked" if self._linked_on(range(line, line + 1)) else "plain"
 
     def line_key(self, index: int) -> Hashable:
         return index, self._look(index), self.pattern, *self._range_marks(index)
 
-    def _range_marks(self, index: int) -> Iterator[Span]:
+    def _range_marks(self, row: int) -> Iterator[Span]:
         for operand, first, last in self.live_ranges:
-            sign = _RANGE_SIGNS[index == first, index == last] if first <= index <= last else " "
+            sign = _RANGE_SIGNS[row == first, row == last] if first <= row <= last else " "
             yield Span(sign, operand)
 
     def draw_line(self, index: int, width: int) -> Strip:
         assert self.rows is not None
-        row, look, lives = self.rows.row(index), self._look(index), [*self._range_marks(index)]
-        line_digits = self.rows.line_digits
-        mark, gutter_percent, text_percent = _LOOKS[look]
+        number, look, strip = self._folds.row_at(index), self._look(index), self.palette.strip
+        row = self.rows.row(number)
         if row.tint is not None:
             colour = f"tint{row.tint % TINT_COUNT}"
         else:
             colour = "background" if look == "plain" else "muted"
+        _, gutter_percent, text_percent = _LOOKS[look]
         base = f"{fill(colour, text_percent)} {look}"
-        number = f"{row.line or '':>{line_digits}} " if line_digits else ""
-        gutter = [
-            Span(mark, "text bold"),
-            Span("!", "error bold reverse") if row.is_faulty else Span(" "),
-            Span(number, "muted" if look == "plain" else "text bold"),
-        ]
-        strip = self.palette.strip
-        gauge = [*row.gauge, *lives, Span(" " * (_MAX_OPERANDS - len(lives)))] if row.gauge else []
-        start = strip(gutter, fill(colour, gutter_percent)) + strip(gauge or [Span(" ")], base)
+
+        gutter = _gutter(row, look, self.rows.line_digits)
+        if index > self._folds.line_of(number):
+            gutter = [Span(" " * len(text_of(gutter)))]
+        gauge = [Span(" ")]
+        if row.gauge:
+            padding = Span(" " * (_MAX_OPERANDS - len(self.live_ranges)))
+            gauge = [*row.gauge, *self._range_marks(number), padding]
+        start = strip(gutter, fill(colour, gutter_percent)) + strip(gauge, base)
+
         room = width - start.cell_length
         note = strip(self._with_finds([Span(f" {row.note} ", "string italic")]), base)
         if not row.note or note.cell_length > room // 2:
             note = Strip([])
-        text = strip(self._with_finds(row.spans), base).crop(self.left)
+        text = strip(self._folds.part(self._with_finds(row.spans), index), base).crop(self.left)
         return Strip.join([start, self.fitted(text, room - note.cell_length, base), note])
 
     def _with_finds(self, spans: Spans) -> Spans:
-        for found in self.pattern.finditer(text_of(spans)) if self.pattern else ():
+        finds = self.pattern.finditer(text_of(spans)) if self.pattern else iter(())
+        for found in islice(finds, _MAX_FINDS):
             spans = marked(spans, *found.span(), "found")
         return spans
 
     def on_click(self, event: events.Click) -> None:  # type: ignore[override]
-        row = self.top + event.y - 1
-        if event.y > 0 and event.x < self.width - 1 and row < self.line_count:
-            self.post_message(self.RowClicked(self.stage, row))
+        line = self.top + event.y - 1
+        if event.y > 0 and event.x < self.width - 1 and line < self.line_count:
+            self.post_message(self.RowClicked(self.stage, self._folds.row_at(line)))
+
+
+def _gutter(row: Row, look: str, line_digits: int) -> Spans:
+    number = f"{row.line or '':>{line_digits}} " if line_digits else ""
+    return [
+        Span(_LOOKS[look][0], "text bold"),
+        Span("!", "error bold reverse") if row.is_faulty else Span(" "),
+        Span(number, "muted" if look == "plain" else "text bold"),
+    ]

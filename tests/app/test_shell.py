@@ -108,7 +108,8 @@ async def test_a_syntax_error_stands_at_its_line_until_it_is_fixed(tmp_path, siz
     path = saved(tmp_path, "k.cl", SYNTAX_ERROR)
     async with opened(path, size) as user:
         assert user.cursor_line.startswith("▶!3")
-        assert "^ use of undeclared identifier 'missing'" in user.text
+        assert "└ use of undeclared identifier 'missing'" in user.text
+        assert "missing" in user.styled("underline")
         assert user.app.shown_error.line == 3
         await user.press("r")
         assert "no code to run" in user.lines[-1]

@@ -160,6 +160,19 @@ async def test_the_register_view_says_why_the_kernel_is_simd8(tmp_path):
         assert user.words(user.explorer.unit.build.notes[0])
 
 
+@both_sizes
+@drives_app
+async def test_a_long_source_line_is_folded_and_stays_one_row(tmp_path, size):
+    words = [f"word{number}" for number in range(25)]
+    async with opened(saved(tmp_path, "k.cl", f"// {' '.join(words)}\n{SCALE}"), size) as user:
+        await user.press("home")
+        assert re.findall(r"word\d+", " ".join(user.pane(SOURCE))) == words
+        await user.press("down")
+        assert "// y = a * x + y" in user.cursor_line
+        await user.click("word24")
+        assert user.explorer.row == 0
+
+
 @drives_app
 async def test_stages_are_highlighted(tmp_path):
     async with opened(saved(tmp_path, "k.cl", SCALE)) as user:
