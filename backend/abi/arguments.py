@@ -47,6 +47,8 @@ def checked_argument(parameter: Parameter, value: object) -> Argument:
 def _described(value: object) -> str:
     if isinstance(value, np.ndarray):
         return f"an array of {value.size} {value.dtype}"
+    if isinstance(value, int) and abs(value) >= 1 << 128:
+        return "a huge number"
     is_brief = value is None or isinstance(value, Real | Local)
     return f"{value!r:.40}" if is_brief else f"a value of type {type(value).__name__}"
 

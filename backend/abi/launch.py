@@ -63,7 +63,7 @@ def _triple(sizes: Sequence[int], filler: int) -> Triple:
 
 
 def _spelled(sizes: Sequence[int]) -> str:
-    return ",".join(map(str, sizes))
+    return ",".join(str(size) if abs(size) < 1 << 128 else "a huge number" for size in sizes)
 
 
 def _sizes(what: str, given: Any, least: int, like: Sequence[int] = ()) -> tuple[int, ...]:

@@ -36,7 +36,7 @@ def run_case(program, case, executable):
     values |= {each.index: _value(each, interface, is_input=True) for each in case.inputs}
     arguments = [values[index] for index in sorted(values)]
     try:
-        sizes = case.global_size, case.local_size
+        sizes = case.global_size, case.local_size or _free_local_size(case, interface)
         outcome = simulate(
             executable, make_launch(interface, *sizes, arguments, case.global_offset)
         )
@@ -49,6 +49,11 @@ def run_case(program, case, executable):
         if not expected.is_null:
             problems += _differences(program, case, expected, values[expected.index])
     return problems
+
+
+def _free_local_size(case, interface):
+    """Tests that leave the size open use `local` variables as if each work-item had its own."""
+    return (1,) * len(case.global_size) if interface.local_memory else None
 
 
 def _value(argument, interface, is_input):
@@ -71,7 +76,7 @@ def _differences(program, case, expected, buffer):
     for erratum in ERRATA:
         is_here = erratum.file == program.path.name and case.name.startswith(erratum.case_prefix)
         if is_here and erratum.argument == expected.index:
-            wrong[erratum.item : erratum.item + 1] = False
+            wrong.reshape(case.global_size[0], -1)[erratum.item] = False
     if not wrong.any():
         return []
     row, column = np.argwhere(wrong)[0]

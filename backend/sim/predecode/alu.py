@@ -109,7 +109,7 @@ def _float_operation(lanes: Lanes, dst: Destination) -> _Outputs:
     copies = instruction.opcode is Opcode.SEL
     floats = Floats(lanes, _precision(dst, *instruction.sources), flushes=not copies)
     bits = floats.to_bits(operation(floats), dst.type, instruction.saturate)
-    exits = instruction.function in MACRO_FUNCTIONS and instruction.condition is Condition.EARLY_OUT
+    exits = instruction.function in MACRO_FUNCTIONS and instruction.condition
     return _Outputs(bits, Value(FLAG, ALWAYS) if exits else None)
 
 

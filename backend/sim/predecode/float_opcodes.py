@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from backend.isa.instruction import Condition
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import SCALAR, Region, Source
 from backend.sim.predecode.floats import Floats
@@ -112,20 +111,11 @@ def _divide(floats: Floats) -> Value:
     return floats.multiply(a, _reciprocal(floats, b))
 
 
-def _exits_early(floats: Floats) -> bool:
-    """A macro that may exit early always does, with the final result."""
+def _whole_macro(operation: str, floats: Floats) -> Value:
+    """invm and rsqtm may exit early with the final result. Here they always do."""
     if floats.is_directed:
         raise Refusal("math macros are simulated only when cr0 rounds to nearest")
-    return floats.lanes.instruction.condition is Condition.EARLY_OUT
-
-
-def _start_division(floats: Floats) -> Value:
-    a, b = _sources(floats)
-    return floats.lanes.apply("fdiv", a if _exits_early(floats) else floats.constant(1), b)
-
-
-def _start_root(floats: Floats) -> Value:
-    return _routine("sqrt", floats) if _exits_early(floats) else _reciprocal_root(floats)
+    return _routine(operation, floats)
 
 
 FLOAT_OPCODES: dict[Opcode | MathFunction, Callable[[Floats], Value]] = {
@@ -156,6 +146,6 @@ FLOAT_OPCODES: dict[Opcode | MathFunction, Callable[[Floats], Value]] = {
     MathFunction.COS: partial(_in_doubles, "cos"),
     MathFunction.POW: partial(_in_doubles, "pow"),
     MathFunction.FDIV: _divide,
-    MathFunction.INVM: _start_division,
-    MathFunction.RSQTM: _start_root,
+    MathFunction.INVM: partial(_whole_macro, "fdiv"),
+    MathFunction.RSQTM: partial(_whole_macro, "sqrt"),
 }

@@ -1,0 +1,182 @@
+"""Kernels of our own that take Intel's compiler where piglit's do not."""
+
+import numpy as np
+import pytest
+
+from backend.abi.launch import Local
+from backend.encode.binaries import read_binary
+from backend.isa.printer import format_code
+from tests.encode.ocloc import PLAIN, WITH_DATA, WITH_GLOBALS, ZEBIN, compiled
+from tests.sim.harness import launch
+
+SOURCE = """
+kernel void tangle(global int *x)
+{
+    int v = x[get_global_id(0)], n = 0;
+    if (v & 1) goto second;
+first:
+    v += 3; n++;
+    if (v % 7 == 0) goto out;
+second:
+    v = v * 5 % 101; n++;
+    if (v & 4 && n < 40) goto first;
+    if (v & 8 && n < 40) goto second;
+out:
+    x[get_global_id(0)] = v * 100 + n;
+}
+
+kernel void spill(global uint *x, int rounds)
+{
+    uint v[160];
+    #pragma unroll
+    for (int i = 0; i < 160; i++) v[i] = x[get_global_id(0) * 160 + i];
+    for (int r = 0; r < rounds + get_global_id(0) % 3; r++)
+        #pragma unroll
+        for (int i = 0; i < 160; i++) v[i] = v[i] * 3 + v[(i + 1) % 160];
+    #pragma unroll
+    for (int i = 0; i < 160; i++) x[get_global_id(0) * 160 + i] = v[i];
+}
+
+kernel void hoard(global int *x)
+{
+    int seen[20000];
+    for (int i = 0; i < x[0]; i++) seen[i] = i * get_global_id(0);
+    x[2 + get_global_id(0)] = seen[x[1]];
+}
+
+kernel void exact(global double *x, global double *y, global float *up, global long *n)
+{
+    int i = get_global_id(0);
+    double a = x[i], b = y[i];
+    x[i] = a / b;
+    y[i] = sqrt(fabs(b));
+    up[i] = convert_float_rtp(a);
+    n[i] = n[i] / (long)(b * 1000);
+}
+
+kernel void leave_early(global int *x, local int *tile)
+{
+    if (get_local_id(0) >= x[0]) return;
+    tile[get_local_id(0)] = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    x[1] = tile[0];
+}
+
+kernel void talk(global int *x)
+{
+    int i = get_global_id(0);
+    printf("%d: %5.2f %s %c|%v3d %v2hhx %.1v2hlf %lu 100%%\\t\\\\n é\\n", i, x[i] / 4.0f, "so", 'a' + i,
+           (int3)(1, -2, i), (uchar2)(255, i), (float2)(0.5f, i), 1ul << 63);
+}
+
+kernel void chatter(global int *x)
+{
+    for (int i = 0; i < x[0]; i++) printf("%d\\n", i);
+}
+"""
+
+
+def intel(name, source=SOURCE, *options):
+    kernels = read_binary(compiled(source, *ZEBIN, *options), "k.zebin")
+    return next(kernel.executable for kernel in kernels if kernel.name == name)
+
+
+def text_of(executable):
+    return "\n".join(line.text for line in format_code(executable.code))
+
+
+def run_cleanly(*arguments):
+    outcome = launch(*arguments)
+    assert (outcome.findings, outcome.ending) == ((), "finished")
+    return outcome
+
+
+def tangled(v):
+    n, label = 0, "second" if v & 1 else "first"
+    while label != "out":
+        n += 1
+        if label == "first":
+            v += 3
+            label = "second" if v % 7 else "out"
+        else:
+            v = v * 5 % 101
+            label = "out" if n >= 40 else "first" if v & 4 else "second" if v & 8 else "out"
+    return v * 100 + n
+
+
+def test_irreducible_control_flow():
+    x = np.arange(100, dtype=np.int32)
+    run_cleanly(intel("tangle"), 100, 50, x)
+    assert x.tolist() == [*map(tangled, range(100))]
+    assert "goto" in text_of(intel("tangle"))
+
+
+def test_spills_in_a_divergent_loop():
+    x = np.random.default_rng(1).integers(0, 2**32, (24, 160), np.uint32)
+    expected = x.tolist()
+    for item, v in enumerate(expected):
+        for i in [*range(160)] * (2 + item % 3):
+            v[i] = (v[i] * 3 + v[(i + 1) % 160]) % 2**32
+    run_cleanly(intel("spill"), 24, 12, x, 2)
+    assert x.tolist() == expected and intel("spill").interface.scratch_memory
+
+
+def test_private_arrays_large_and_small():
+    x = np.array([20000, 19999] + [0] * 40, np.int32)
+    run_cleanly(intel("hoard"), 40, 20, x)
+    assert x[2:].tolist() == [19999 * n for n in range(40)]
+    x = np.array([600, 7] + [0] * 8, np.int32)
+    run_cleanly(intel("recall", PLAIN), (8, 2), None, x)
+    assert x[2:].tolist() == [49 + n for n in range(8)]
+
+
+def test_math_macros_and_rounding_modes():
+    generator = np.random.default_rng(2)
+    a, b, n = (
+        generator.normal(size=64),
+        generator.uniform(1, 9, 64),
+        generator.integers(0, 2**62, 64),
+    )
+    x, y, up, quotients = a.copy(), b.copy(), np.zeros(64, np.float32), n.copy()
+    run_cleanly(intel("exact"), 64, 32, x, y, up, quotients)
+    assert (x == a / b).all() and (y == np.sqrt(b)).all()
+    assert (up >= a).all() and (np.nextafter(up, -np.inf) < a).all()
+    assert (quotients == n // (b * 1000).astype(np.int64)).all()
+
+
+def test_every_kind_of_argument():
+    out, numbers = np.zeros((8, 4), np.float32), np.arange(8, dtype=np.int32)
+    summary = np.zeros((), np.dtype("i4,i1,3f4,i8", align=True))
+    summary["f2"], summary["f3"] = (1, 0.5, 1), 1000
+    buffers = out, numbers, 10 * numbers.astype(np.int16), Local(64)
+    run_cleanly(intel("mix", PLAIN), 8, 4, *buffers, summary, 2, (9, 0.25, 9), 0)
+    assert out[::4, 0].tolist() == [4 * (n + 1) + 10 * (n + 2) + 1003.75 for n in (0, 4)]
+
+
+def test_addresses_inside_program_data():
+    out = np.array([1, 0], np.int32)
+    assert run_cleanly(intel("report", WITH_DATA), 1, 1, out).output == "9 found\n"
+    run_cleanly(intel("count", WITH_GLOBALS, "-options", "-cl-std=CL2.0"), 1, 1, out)
+    assert out[1] == 300 + 209
+
+
+@pytest.mark.parametrize("staying", [3, 32])
+def test_a_divergent_barrier(staying):
+    outcome = launch(intel("leave_early"), 64, 64, np.array([staying, 0], np.int32), Local(256))
+    (finding,) = outcome.findings
+    assert finding.rule == "barrier-divergence" and f"work-item {staying} " in finding.message
+
+
+def test_printf():
+    output = run_cleanly(intel("talk"), 2, 2, np.array([1, -6], np.int32)).output
+    assert output == (
+        "0:  0.25 so a|1,-2,0 ff,0 0.5,0.0 9223372036854775808 100%\t\\n é\n"
+        "1: -1.50 so b|1,-2,1 ff,1 0.5,1.0 9223372036854775808 100%\t\\n é\n"
+    )
+
+
+def test_printf_says_when_its_buffer_is_full():
+    output = run_cleanly(intel("chatter"), 1, 1, np.array([300_000], np.int32)).output
+    *numbers, last = output.splitlines()
+    assert numbers == [*map(str, range(len(numbers)))] and len(numbers) > 200_000
+    assert last == "[printf: the rest of the output is lost: its buffer of 4 MiB is full]"
