@@ -1,0 +1,255 @@
+"""Prove an allocation right, knowing nothing of how it was found.
+
+It follows one lane through the allocated code, and records which byte of which virtual register
+each byte of the registers, flags and scratch memory holds. Every read must find the byte that the
+selected instruction named. While the lane is parked, the other lanes run on; whatever they write,
+under a mask or not, may destroy what it left there, unless it is the same virtual byte.
+"""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.base.errors import InternalError
+from backend.isa.instruction import (
+    Code,
+    Condition,
+    Instruction,
+    Label,
+    Predicate,
+    instructions_of,
+    label_positions,
+)
+from backend.isa.messages import decode_message
+from backend.isa.opcodes import Form, Opcode
+from backend.isa.operands import (
+    Destination,
+    Flag,
+    Immediate,
+    Register,
+    RegisterFile,
+    Source,
+    VirtualFlag,
+    VirtualRegister,
+)
+from backend.isa.printer import format_instruction
+from backend.isa.regions import base_address, lane_offsets
+from backend.isa.targets import FLAG_SUBREGISTERS, GRF_BYTES, GRF_COUNT
+from backend.ra.operands import mentions, touched
+
+Numbers = NDArray[np.int32]
+
+_FLAGS_AT = GRF_COUNT * GRF_BYTES  # the places: registers, then flags, then scratch
+_SCRATCH_AT = _FLAGS_AT + 2 * FLAG_SUBREGISTERS
+_LOST = 0  # what a place holds if that is no virtual byte
+
+
+@dataclass(slots=True)
+class _Effect:
+    """Pairs of places and virtual bytes; or, for a spill or fill, two sets of places."""
+
+    reads: list[tuple[Numbers, Numbers]] = field(default_factory=list)
+    writes: list[tuple[Numbers, Numbers]] = field(default_factory=list)
+    copy: tuple[Numbers, Numbers] | None = None  # to, from
+
+
+def check_allocation(selected: Code, allocated: Code) -> None:
+    _Checker(selected, allocated).run()
+
+
+def _span(start: int, size: int) -> Numbers:
+    return np.arange(start, start + size, dtype=np.int32)
+
+
+def _lane_bytes(operand: Destination | Source, exec_size: int) -> Numbers:
+    starts = np.array(lane_offsets(operand, exec_size), np.int32)
+    return (starts[:, None] + _span(0, operand.type.size)).ravel()
+
+
+def _start(operand: Destination | Source | Immediate | None) -> int:
+    assert isinstance(operand, Destination | Source)
+    offset = operand.subregister * operand.type.size
+    if isinstance(operand.register, Register) and operand.register.file is RegisterFile.FLAG:
+        return _FLAGS_AT + 4 * operand.register.number + offset
+    return base_address(operand) + offset
+
+
+def _copy_of(added: Instruction) -> tuple[Numbers, Numbers] | None:
+    """What an instruction that the allocator added moves."""
+    if added.opcode is Opcode.NOP:
+        return None
+    if not added.no_mask or added.predicate:
+        raise InternalError(f"{format_instruction(added)}: a spill must move every lane")
+    if added.descriptors is None:
+        return _span(_start(added.dst), 2), _span(_start(added.sources[0]), 2)
+    extended, descriptor = added.descriptors.extended, added.descriptors.message
+    assert isinstance(extended, int) and isinstance(descriptor, int)
+    message = decode_message(extended, descriptor)
+    assert message is not None
+    slot = _span(_SCRATCH_AT + message.scratch_offset, message.element_size)
+    if message.kind.reads:
+        return _span(_start(added.dst), len(slot)), slot
+    return slot, _span(_start(added.sources[1]), len(slot))
+
+
+class _Checker:
+    def __init__(self, selected: Code, allocated: Code) -> None:
+        self._code, self._labels = instructions_of(allocated), label_positions(allocated)
+        self._bases: dict[VirtualRegister | VirtualFlag, int] = {}
+        self._byte_count = _LOST + 1
+        originals = iter(instructions_of(selected))
+        original = next(originals, None)
+        self._effects: list[_Effect] = []
+        for instruction in self._code:
+            if original and instruction.origin is original.origin:
+                self._effects.append(self._effect(original, instruction))
+                original = next(originals, None)
+            else:
+                self._effects.append(_Effect(copy=_copy_of(instruction)))
+        if original:
+            raise InternalError(f"{format_instruction(original)} is not in the allocated code")
+
+        copies = (int(places.max()) + 1 for e in self._effects for places in e.copy or ())
+        self._entry = np.full(max([_SCRATCH_AT, *copies]), _LOST, np.int32)
+        for register, base in self._bases.items():
+            if isinstance(register, VirtualRegister) and register.fixed_address is not None:
+                self._entry[_span(register.fixed_address, register.size)] = _span(
+                    base, register.size
+                )
+        # A message's payload has padding that nothing writes.
+        self._has_value = np.zeros(self._byte_count, np.bool_)
+        for values in (self._entry, *(v for e in self._effects for _, v in e.writes)):
+            self._has_value[values] = True
+        self._written: list[list[tuple[Numbers, Numbers]]] = [e.writes for e in self._effects]
+
+    def _base(self, register: VirtualRegister | VirtualFlag) -> int:
+        if register not in self._bases:
+            self._bases[register] = self._byte_count
+            self._byte_count += register.size if isinstance(register, VirtualRegister) else 2
+        return self._bases[register]
+
+    def _effect(self, original: Instruction, placed: Instruction) -> _Effect:
+        effect, operands = _Effect(), dict(placed.operands())
+        for mention in mentions(original):
+            if original.opcode.form is Form.SEND:
+                span = touched(original, mention)
+                offsets = _span(span.start, len(span))
+            else:
+                offsets = _lane_bytes(mention.operand, original.exec_size)
+            shift = _start(operands[mention.name]) - _start(mention.operand)
+            if offsets.max() >= mention.register.size or offsets.max() + shift >= _FLAGS_AT:
+                raise InternalError(f"{format_instruction(placed)}: {mention.name} is out of range")
+            pair = offsets + shift, offsets + self._base(mention.register)
+            (effect.writes if mention.writes else effect.reads).append(pair)
+        if isinstance(original.flag, VirtualFlag) and isinstance(placed.flag, Flag):
+            halves = _span(original.channel_offset // 8, 1 + (original.exec_size > 8))
+            at = _FLAGS_AT + 4 * placed.flag.number + 2 * placed.flag.half
+            pair = halves + at, halves + self._base(original.flag)
+            if original.predicate:
+                effect.reads.append(pair)
+            if original.condition and original.opcode is not Opcode.SEL:
+                effect.writes.append(pair)
+        return effect
+
+    def _target(self, label: object) -> int:
+        assert isinstance(label, Label)
+        return self._labels[label]
+
+    def _ways_on(self, at: int) -> Iterator[tuple[int, bool]]:
+        """Where the lane can go next, and whether it is parked until the thread gets there."""
+        i = self._code[at]
+        match i.opcode:
+            case Opcode.JMPI:
+                yield self._target(i.jip), False
+            case Opcode.IF | Opcode.ELSE:
+                yield self._target(i.jip), True
+            case Opcode.BREAK:
+                yield self._target(i.uip) + 1, True
+            case Opcode.GOTO if not i.branch_control:
+                yield self._target(i.uip), True
+            case Opcode.WHILE | Opcode.GOTO:
+                yield self._target(i.uip or i.jip), False
+                if i.predicate:
+                    yield at + 1, True
+                return
+        goes_on = i.predicate or i.opcode not in (Opcode.JMPI, Opcode.ELSE, Opcode.BREAK)
+        if goes_on and at + 1 < len(self._code) and not self._always_leaves(at):
+            yield at + 1, False
+
+    def _always_leaves(self, at: int) -> bool:
+        """A forward goto has no unconditional form: it follows a comparison that always fails."""
+        test, goto = self._code[at - 1], self._code[at]
+        if (
+            goto.opcode is not Opcode.GOTO
+            or goto.predicate != Predicate()
+            or test.flag != goto.flag
+        ):
+            return False
+        is_false = test.condition is Condition.NE and len(set(test.sources)) == 1
+        return is_false and test.opcode is Opcode.CMP and not test.sources[0].type.is_float
+
+    def run(self) -> None:
+        self._back_edges = [
+            (target, at)
+            for at in range(len(self._code))
+            for target, _ in self._ways_on(at)
+            if target <= at
+        ]
+        self._merges = {
+            t for at in range(len(self._code)) for t, _ in self._ways_on(at) if t != at + 1
+        }
+        # The first round only learns what each spill and fill writes.
+        self._solve(is_final=False)
+        self._solve(is_final=True)
+
+    def _solve(self, is_final: bool) -> None:
+        states, pending = {0: self._entry.copy()}, [0]
+        while pending:
+            at = heapq.heappop(pending)
+            holds = states[at].copy()
+            while True:
+                self._step(at, holds, is_final)
+                ways = list(self._ways_on(at))
+                if ways != [(at + 1, False)] or at + 1 in self._merges:
+                    break
+                at += 1
+            for target, is_parked in ways:
+                arriving = (
+                    self._after_waiting(holds, at, target) if is_parked and is_final else holds
+                )
+                known = states.get(target)
+                merged = arriving if known is None else np.where(known == arriving, known, _LOST)
+                if known is None or not np.array_equal(known, merged):
+                    states[target] = merged
+                    if target not in pending:
+                        heapq.heappush(pending, target)
+
+    def _step(self, at: int, holds: Numbers, is_final: bool) -> None:
+        effect = self._effects[at]
+        for places, wanted in effect.reads if is_final else ():
+            if ((holds[places] != wanted) & self._has_value[wanted]).any():
+                instruction = self._code[at]
+                message = f"instruction {at}, {format_instruction(instruction)}: a source was lost"
+                raise InternalError(message, instruction.origin.location)
+        for places, values in effect.writes:
+            is_stale = np.zeros(self._byte_count, np.bool_)
+            is_stale[values] = True
+            holds[is_stale[holds]] = _LOST
+            holds[places] = values
+        if effect.copy:
+            to, source = effect.copy
+            holds[to] = holds[source]
+            if not is_final:
+                self._written[at] = [(to, holds[to])]
+
+    def _after_waiting(self, holds: Numbers, parked_at: int, woken_at: int) -> Numbers:
+        """The others may finish every loop that ends before the lane wakes."""
+        loops = (top for top, end in self._back_edges if top <= parked_at <= end < woken_at)
+        holds = holds.copy()
+        for at in range(min(loops, default=parked_at + 1), woken_at):
+            for places, values in self._written[at]:
+                holds[places[holds[places] != values]] = _LOST
+        return holds

@@ -1,0 +1,106 @@
+"""Judge one random kernel, and shrink one that fails."""
+
+import functools
+import multiprocessing
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+import numpy as np
+
+import gbetui
+from tests.compiler.helpers import checked_kernel, copied
+from tests.compiler.pocl import require_pocl, run_on_pocl
+from tests.compiler.random_kernels.generator import GLOBAL_SIZE, LOCAL_SIZE, arguments
+
+NAME = "random_kernel"
+
+
+def variant(seed):
+    """Most kernels are built the default way; some take the other roads."""
+    return {
+        "options": "-cl-opt-disable" * (seed % 8 == 3),
+        "addressing": ("auto", "a64")[seed % 8 == 5],
+    }
+
+
+class NoWitness(Exception):
+    """PoCL refused the kernel, or crashed on it, as it does on some irreducible loops."""
+
+
+def _on_pocl(source, seed):
+    import pyopencl
+
+    values = arguments(seed)
+    try:
+        run_on_pocl(source, NAME, GLOBAL_SIZE, LOCAL_SIZE, *values, options="-w")
+    except pyopencl.Error as error:
+        raise NoWitness(str(error)) from None
+    return values
+
+
+@functools.cache
+def _child():
+    require_pocl()
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def expected(source, seed):
+    try:
+        return _child().submit(_on_pocl, source, seed).result()
+    except BrokenProcessPool:
+        _child.cache_clear()
+        raise NoWitness("PoCL crashed") from None
+
+
+def problem(source, seed):
+    """What goes wrong at either width, or None."""
+    wanted = expected(source, seed)
+    for simd in (8, 16):
+        values = copied(arguments(seed))
+        try:
+            kernel = checked_kernel(source, simd=simd, **variant(seed))
+            result = kernel.run(GLOBAL_SIZE, LOCAL_SIZE, *values, step_limit=10**7)
+        except (gbetui.Error, AssertionError) as error:
+            return f"SIMD{simd}: {type(error).__name__}: {error}"
+        if result.findings:
+            return f"SIMD{simd}: {result.findings[0].rule}: {result.findings[0].message}"
+        for position, (got, want) in enumerate(zip(values, wanted, strict=True)):
+            if isinstance(got, np.ndarray) and not np.array_equal(got, want):
+                first = tuple(map(int, np.argwhere(got != want)[0]))
+                wrong = f"argument {position}{list(first)} is {got[first]:#x}, not {want[first]:#x}"
+                return f"SIMD{simd}: wrong value: {wrong}"
+    return None
+
+
+def _statements(lines):
+    """The spans of lines that could go: each line, and each pair of braces with what it holds."""
+    first = next(number for number, line in enumerate(lines) if line.startswith("uint array")) + 1
+    spans, opened = [], []
+    for number in range(first, len(lines) - 1):
+        balance = lines[number].count("{") - lines[number].count("}")
+        if balance > 0:
+            opened.append(number)
+        else:
+            spans.append(range(opened.pop() if balance else number, number + 1))
+    results = [span for span in spans if lines[span.start].startswith("out[")]
+    for size in (64, 16, 4):
+        chunks = (results[at : at + size] for at in range(0, len(results), size))
+        spans += [range(chunk[0].start, chunk[-1].stop) for chunk in chunks if len(chunk) == size]
+    return sorted(spans, key=lambda span: (-len(span), -span.start))
+
+
+def shrink(source, seed):
+    """Drop statements for as long as the same kind of problem stays."""
+    kind = problem(source, seed).split(": ")[1]
+    lines, dropped = source.rstrip().split("\n"), set()
+    for span in _statements(lines):
+        if dropped.issuperset(span):
+            continue
+        kept = "\n".join(x for n, x in enumerate(lines) if n not in dropped and n not in span)
+        try:
+            found = problem(kept, seed)
+        except NoWitness:  # something still refers to what was dropped
+            continue
+        if found and found.split(": ")[1] == kind:
+            dropped.update(span)
+            source = kept + "\n"
+    return source
