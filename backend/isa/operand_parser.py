@@ -44,7 +44,7 @@ _TYPE_NAME = re.compile(r"\w+")
 _TYPES = {type.suffix: type for type in Type}
 
 _FLOAT = re.compile(
-    r"([-+]?) *(?:(?P<hexadecimal>0[xX][0-9a-fA-F]*\.?[0-9a-fA-F]+[pP][-+]?[0-9]{1,4})"
+    r"([-+]?) *(?:(?P<hexadecimal>0[xX](?:[0-9a-fA-F]*\.)?[0-9a-fA-F]+[pP][-+]?[0-9]{1,4})"
     r"|(?P<decimal>[0-9]+(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)|inf)"
     r"|(?P<nan>[qs]?nan))(?!\w)"
 )
@@ -135,7 +135,7 @@ class OperandParser:
             channels = map(CHANNEL_NAMES.index, swizzle[1])
             self.swizzles[-1] = sum(channel << 2 * n for n, channel in enumerate(channels))
         type = self._type()
-        if region is None or not self._has_regions:
+        if region is None or self._form is Form.SEND:
             region = self._default_region(place, type)
         subregister = place.subregister or 0
         return Source(place.register, type, subregister, region, negate, absolute, macro_register)

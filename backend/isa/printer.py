@@ -9,6 +9,7 @@ from backend.isa.literals import format_literal
 from backend.isa.opcodes import LOGIC_OPCODES, Form, Opcode
 from backend.isa.operands import (
     NO_MACRO_REGISTER,
+    SCALAR,
     Destination,
     Flag,
     Immediate,
@@ -152,18 +153,20 @@ def _operand(instruction: Instruction, name: str, operand: Operand) -> str:
     if form is Form.SEND:
         return modifiers + _whole_register(operand) + suffix * (operand.type is not Type.UD)
     if form is Form.BRANCH:
-        return modifiers + _place(operand) + suffix * (operand.type.size != 4)
+        region = operand.region if isinstance(operand, Source) else SCALAR
+        place = _place(operand) + _region(region) * (region != SCALAR)
+        return modifiers + place + suffix * (operand.type.size != 4)
     if operand.macro_register is not None:
         number = operand.macro_register
         macro = "nomme" if number == NO_MACRO_REGISTER else f"mme{number}"
         return f"{modifiers}{_whole_register(operand)}.{macro}{suffix}"
     if isinstance(operand, Destination):
-        region = f"<{operand.stride}>"
+        strides = f"<{operand.stride}>"
     elif form is Form.TERNARY:
-        region = _ternary_region(operand.region, is_last=name == "src2")
+        strides = _ternary_region(operand.region, is_last=name == "src2")
     else:
-        region = _region(operand.region)
-    return modifiers + _place(operand) + region + _channel_selects(instruction, name) + suffix
+        strides = _region(operand.region)
+    return modifiers + _place(operand) + strides + _channel_selects(instruction, name) + suffix
 
 
 def _modifiers(instruction: Instruction, operand: Destination | Source) -> str:

@@ -33,7 +33,8 @@ def _bits(high, low):
 # The fields that IGA's syntax cannot express, as docs/assembly.md lists them.
 INEXPRESSIBLE = {
     Opcode.WHILE: ("bit 28 of while", _bits(28, 28)),
-    Opcode.CALL: ("the implicit sources of call", _bits(46, 41) | _bits(94, 64)),
+    Opcode.CALL: ("the dst type and implicit source of call", _bits(40, 37) | _bits(88, 80)),
+    Opcode.RET: ("the source type of ret", _bits(46, 43)),
 }
 
 
@@ -66,12 +67,12 @@ def check_kernel(kernel, counts):
     ours = encode(parse_listing(listing, "listing").code).data
     if iga.assemble(listing) != ours:
         yield "iga64 assembles our text to other bytes than we do"
-    text = iga.disassemble(kernel.code, may_warn=True)  # of how ocloc encodes a call
-    if encode(parse_assembly(text, "iga64")).data != ours:
-        yield "iga64's text says something else than ours"
-    for instruction, theirs, mine in zip(
-        instructions, split(kernel.code), split(ours), strict=True
-    ):
+    text = iga.disassemble(kernel.code, may_warn=True)  # of how ocloc encodes call and ret
+    from_igas_text = encode(parse_assembly(text, "iga64")).data
+    pieces = map(split, (kernel.code, ours, from_igas_text))
+    for instruction, theirs, mine, igas in zip(instructions, *pieces, strict=True):
+        if igas != mine and instruction.opcode is not Opcode.RET:  # it omits that one's region
+            yield f"iga64 reads something else than {format_instruction(instruction)}"
         if difference := int.from_bytes(theirs, "little") ^ int.from_bytes(mine, "little"):
             name, excused = INEXPRESSIBLE.get(instruction.opcode, ("", 0))
             if difference & ~excused:

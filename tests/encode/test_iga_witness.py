@@ -108,6 +108,11 @@ def test_the_compaction_tables_expand_as_in_iga(opcodes, fields):
             assert layout.IS_ALIGN16.read(field.native.scatter(field.table[index])), field.name
 
 
+def test_the_register_of_a_branch_keeps_a_written_region():
+    text = "ret (8) r5.2<0;2,1>\nret (8) r5.2<2;2,1>\ncall (8) r6.0 r5.2<1;1,0>"
+    assert assembled(text) == split(iga.assemble(text))
+
+
 def test_a_listing_with_a_header_and_relocations_assembles():
     check_both_ways(full_kernel())
 

@@ -84,6 +84,7 @@ def test_illegal_instructions_parse_and_print(text):
         ("mov (8) r1:d 1<<9999999:d", 1, 15, "a shift count"),
         ("mov (8) r1:d " + "(" * 5000, 1, 47, "nested too deeply"),
         ("mov (8) r1:d " + "9" * 5000 + ":d", 1, 14, "too long"),
+        ("mov (8) r1:d 0x" + "a" * 500_000 + ":d", 1, 14, "too long"),
         ("mov (8) r99999:d 0:d", 1, 9, "there is no register r99999"),
         ("mov (8) r1:d r2:d {Compact}", 1, 20, "did you mean Compacted?"),
         ("mov (8) r1.xy:d r2:d", 1, 21, "needs {Align16}"),

@@ -1,4 +1,7 @@
-"""Branches. Here their targets are the numbers in their fields, and never labels."""
+"""Branches. Here their targets are the numbers in their fields, and never labels.
+
+A register that holds a target has the region SCALAR if it has the opcode's usual one.
+"""
 
 from dataclasses import replace
 from typing import TypeVar
@@ -58,7 +61,8 @@ def _dword(type: Type) -> Type:
 def _pack_register_target(instruction: Instruction, shape: BranchShape) -> int:
     match instruction.sources:
         case [Source() as source] if instruction.opcode in REGISTER_TARGET_OPCODES:
-            source = replace(source, type=_dword(source.type), region=shape.target_region)
+            region = shape.target_region if source.region == SCALAR else source.region
+            source = replace(source, type=_dword(source.type), region=region)
             return pack_source(_target_fields(shape), source)
     raise UnencodableError(f"{instruction.opcode.mnemonic} cannot take these operands")
 
@@ -70,7 +74,9 @@ def unpack(word: Word, head: Instruction) -> Instruction:
     fields = _target_fields(shape)
     may_be_register = opcode in REGISTER_TARGET_OPCODES
     if opcode is Opcode.RET or (may_be_register and word.read(fields.file) is not File.IMMEDIATE):
-        source = replace(unpack_source(word, fields), region=SCALAR)
+        source = unpack_source(word, fields)
+        if source.region == shape.target_region:
+            source = replace(source, region=SCALAR)
         return replace(head, sources=(_as_dwords(source),))
     uip = word.read(layout.UIP) if opcode in TWO_TARGET_OPCODES else None
     return replace(head, jip=word.read(layout.JIP), uip=uip)
