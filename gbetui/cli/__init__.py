@@ -1,5 +1,6 @@
 """The command line. Every way out of it passes through `main`."""
 
+import gc
 import os
 import sys
 import threading
@@ -12,8 +13,12 @@ from gbetui.cli.commands import commands
 from gbetui.cli.output import Status, complain
 from gbetui.shadowing import shadowing_problem
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 def main() -> None:
+    # A compilation makes many objects that live long. Looking them over took a fifth of its time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 20, 100)
     status = run_command_line(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):

@@ -40,7 +40,8 @@ class Canvas(Widget):
 
     def _draw_rows(self) -> list[Strip]:
         app = self.app
-        self.palette = palette_for(app.current_theme.dark, app.no_color)
+        colour_system = "truecolor" if app.is_headless else app.console.color_system
+        self.palette = palette_for(app.current_theme.dark, None if app.no_color else colour_system)
         return [self.draw_row(y) for y in range(self.height)]
 
     def render_lines(self, crop: Region) -> list[Strip]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 
+from rich.color import Color as RichColor
 from rich.segment import Segment
 from rich.style import Style
 from textual.color import Color
@@ -44,6 +45,7 @@ _COLOURS = {
     "tint5": ("#38d0d6", "#16b8c2"),
 }
 TINT_COUNT = sum(name.startswith("tint") for name in _COLOURS)
+_FIRST_FIXED_COLOUR = 16  # terminals set the ones below as they like
 _ATTRIBUTES = ("bold", "italic", "underline", "reverse", "strike")
 _ALIASES = {
     "comment": "muted italic",
@@ -55,13 +57,13 @@ _ALIASES = {
     "linked": "",
     "plain": "",
 }
-_ALIASES_WITHOUT_COLOUR = _ALIASES | {"cursor": "reverse", "linked": "bold"}
+_ALIASES_WITHOUT_TINTS = _ALIASES | {"cursor": "reverse", "linked": "bold"}
 
 
 class Palette:
-    def __init__(self, name: str, no_color: bool) -> None:
+    def __init__(self, name: str, colour_system: str | None) -> None:
         self.name = name
-        self._no_color = no_color
+        self._colour_system = colour_system
         self._colours = {role: pair[name == "light"] for role, pair in _COLOURS.items()}
         self._styles: dict[tuple[str, str], Style] = {}
 
@@ -100,7 +102,9 @@ class Palette:
         """Later words win."""
         colours = self._colours
         foreground, background, attributes = colours["text"], colours["background"], []
-        aliases = _ALIASES_WITHOUT_COLOUR if self._no_color else _ALIASES
+        aliases = (
+            _ALIASES if self._colour_system in ("truecolor", "256") else _ALIASES_WITHOUT_TINTS
+        )
         for word in " ".join(aliases.get(word, word) for word in role.split()).split():
             if word in _ATTRIBUTES:
                 attributes.append(word)
@@ -108,13 +112,28 @@ class Palette:
                 _, name, percent = word.split(":")
                 paper, ink = Color.parse(colours["background"]), Color.parse(colours[name])
                 background = paper.blend(ink, int(percent) / 100).hex
-            else:
+            elif word != "muted" or "cursor" not in role.split():  # too faint on a strong tint
                 foreground = colours[word]
-        if self._no_color:
+        if self._colour_system is None:
             foreground = background = "default"
+        elif self._colour_system == "256":
+            foreground, background = _nearest_of_256(foreground), _nearest_of_256(background)
         return Style.parse(f"{' '.join(attributes)} {foreground} on {background}")
 
 
 @cache
-def palette_for(dark: bool, no_color: bool = False) -> Palette:
-    return Palette("dark" if dark else "light", no_color)
+def _nearest_of_256(colour: str) -> str:
+    """Rich rounds each channel alone, which turns a faint tint into a loud colour."""
+    wanted = Color.parse(colour).rgb
+
+    def distance(number: int) -> int:
+        found = RichColor.from_ansi(number).get_truecolor()
+        return sum((a - b) ** 2 for a, b in zip(wanted, found, strict=True))
+
+    return f"color({min(range(_FIRST_FIXED_COLOUR, 256), key=distance)})"
+
+
+@cache
+def palette_for(dark: bool, colour_system: str | None = "truecolor") -> Palette:
+    """The system is named as in Rich; None is no colour at all."""
+    return Palette("dark" if dark else "light", colour_system)

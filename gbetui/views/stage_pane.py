@@ -132,7 +132,9 @@ class StagePane(Panel):
         _, gutter_percent, text_percent = _LOOKS[look]
         base = f"{fill(colour, text_percent)} {look}"
 
-        gutter = _gutter(row, look, self.rows.line_digits)
+        # With 256 colours a faint tint on dark paper is grey, so the number carries it too.
+        ink = colour if row.tint is not None and self.palette.name == "dark" else "muted"
+        gutter = _gutter(row, look, ink, self.rows.line_digits)
         if index > self._folds.line_of(number):
             gutter = [Span(" " * len(text_of(gutter)))]
         gauge = [Span(" ")]
@@ -160,10 +162,10 @@ class StagePane(Panel):
             self.post_message(self.RowClicked(self.stage, self._folds.row_at(line)))
 
 
-def _gutter(row: Row, look: str, line_digits: int) -> Spans:
+def _gutter(row: Row, look: str, ink: str, line_digits: int) -> Spans:
     number = f"{row.line or '':>{line_digits}} " if line_digits else ""
     return [
         Span(_LOOKS[look][0], "text bold"),
         Span("!", "error bold reverse") if row.is_faulty else Span(" "),
-        Span(number, "muted" if look == "plain" else "text bold"),
+        Span(number, ink if look == "plain" else "text bold"),
     ]

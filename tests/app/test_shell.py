@@ -7,7 +7,9 @@ import pytest
 from gbetui.app.actions import ACTIONS
 from gbetui.app.workbench import Workbench
 from gbetui.samples import samples
+from gbetui.spans import fill
 from gbetui.stages import Stage
+from gbetui.views.palette import palette_for
 from tests.app.driving import LARGE, SMALL, both_sizes, drives_app, opened
 from tests.inputs import (
     ILLEGAL_ASSEMBLY,
@@ -89,6 +91,12 @@ async def test_the_light_theme_is_light_everywhere(tmp_path):
         assert max(papers()) < 140
         await user.press("c")
         assert min(papers()) > 140
+
+
+def test_with_256_colours_a_faint_tint_stays_faint():
+    paper = palette_for(True, "256").style(fill("tint0", 7)).bgcolor
+    assert paper.number is not None
+    assert max(paper.get_truecolor()) < 50
 
 
 @drives_app
