@@ -84,6 +84,7 @@ def _build_in_child() -> bytes:
     command = [sys.executable, "-P", "-c", _CHILD, str(_PACKAGE.parent), *filter(None, sys.path)]
     # Settings meant for the user's own numba code could change the core, or turn compiling off.
     environment = {name: value for name, value in os.environ.items() if "NUMBA_" not in name}
+    environment["NUMBA_OPT"] = "0"  # the whole core is optimised once, not each function anew
     try:
         child = subprocess.run(
             command, env=environment, input=b"", capture_output=True, cwd=_PACKAGE

@@ -20,6 +20,7 @@ from backend.abi.interface import (
 )
 from backend.abi.launch import Launch, Local
 from backend.base.errors import Error
+from backend.isa.consistency import MAX_SCRATCH_MEMORY
 from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
 from backend.isa.messages import BARRIER_ID_MASK
@@ -28,7 +29,6 @@ from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Thread
 from backend.sim.layout import GARBAGE
 from backend.sim.printf import new_printf_buffer
 
-MAX_SCRATCH_MEMORY = 2 << 20  # bytes a thread
 MAX_PRIVATE_MEMORY = 1 << 30  # bytes a group
 _BARE_SCRATCH_MEMORY = 128 << 10  # all that a scratch message can reach
 

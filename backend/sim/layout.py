@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 LANES = 16  # of one step; a SIMD32 instruction takes two sets of steps
+ALL_LANES = (1 << LANES) - 1
 ALL_CHANNELS = 0xFFFF_FFFF
 GARBAGE = 0xDEAD_BEEF  # what a kernel finds wherever nothing was written
 
@@ -35,12 +36,6 @@ class SourceMode(IntEnum):
     PACKED = 0  # the source is the offset of LANES adjacent elements in the thread's state
     SCALAR = 1  # the offset of one element for all lanes
     CONSTANT = 2  # the value itself
-
-
-class StoreMode(IntEnum):
-    WHOLE = 0  # every lane: for temporaries
-    MASKED = 1
-    SINGLE = 2  # the first lane, if it is enabled
 
 
 class ThreadState(IntEnum):
@@ -85,7 +80,6 @@ def _record(**fields: Any) -> np.dtype[np.void]:
 STEP = _record(
     routine="i2",
     starts="i1",  # 1 in an instruction's first step
-    store_mode="i1",
     src0_mode="i1",
     src1_mode="i1",
     src2_mode="i1",
@@ -110,8 +104,8 @@ STEP = _record(
     address_size="i1",
     alignment="i1",  # address bits below this are ignored
     displacement="i4",
-    count="i2",  # the elements that each lane moves; the table has their offsets in memory
-    pitch="i2",  # from one of those elements to the next in the registers
+    count="i2",  # the lanes of a routine that loops, or the elements that a lane sends
+    pitch="i2",  # from one such element to the next in the registers; in memory, see the table
     table=("i4", LANES),  # a constant or an offset for each lane
 )
 

@@ -161,7 +161,9 @@ def test_vectors(lines, expected):
 def test_a_wrong_jip_loses_the_channels_that_it_skips():
     lines = [below(3), "(f0.0) goto (8) first first", below(0), "(f0.0) goto (8) second second"]
     result = run(
-        "\n".join([*lines, "nop", "first:", "join (8) second", "second:", "join (8) end", add(1), "end:"])
+        "\n".join(
+            [*lines, "nop", "first:", "join (8) second", "second:", "join (8) end", add(1), "end:"]
+        )
     )
     assert result.list(2, "w") == [1, 1, 1, 0, 0, 0, 0, 0]
     (finding,) = result.outcome.findings

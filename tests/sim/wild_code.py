@@ -75,7 +75,7 @@ class Generator(random.Random):
         kind, size = self.choice([*Kind]), self.choice([1, 2, 4, 4, 8])
         message = Message(
             kind,
-            surface=self.choice([0, 0, 1, 2, 77, 253, 254, 255]),
+            surface=self.choice([0, 0, 1, 1, 2, 77, 253, 254, 255]),
             lanes=self.choice([8, 16]),
             element_size=32 << size % 3 if kind.layout in (Layout.BLOCK, Layout.SCRATCH) else size,
             components=tuple(range(self.choice([1, 2, 4]))),
@@ -83,7 +83,7 @@ class Generator(random.Random):
             replies=self.random() < 0.5,
         )
         made = encode_message(message)
-        if self.random() < 0.1:
+        if self.random() < 0.03:
             return Descriptors(made.extended, Source(Register(RegisterFile.ADDRESS), Type.UD))
         return Descriptors(
             made.extended, made.message ^ (self.random() < 0.3) << self.randrange(29)
@@ -146,6 +146,7 @@ class Generator(random.Random):
             add (8) r12.0<1>:d r12.0<8;8,1>:d {self.choice([-9, -8, 0, 20, 2**31 - 9])}:d
             add (8) r14.0<1>:q r12.0<8;8,1>:d r5.0<0;1,0>:q
             (W) mov (16) a0.0<1>:uw {self.choice([0, 384, 4090, 65535])}:uw
+            (W) mov (1) a0.0<1>:ud {self.choice([384, 0x02106E00, 0x02026E01])}:ud
             (W) mov (1) cr0.0<1>:ud {self.getrandbits(11) & ~1}:ud"""
 
 

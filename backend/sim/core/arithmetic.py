@@ -7,8 +7,8 @@ from numba import types
 from numba.core import cgutils
 
 from backend.sim.core.operations import constant, emit_operation, lane_type
-from backend.sim.core.raw import I64, load, primitive, store
-from backend.sim.layout import LANES, STEP, THREAD, SourceMode, StoreMode, offset_of
+from backend.sim.core.raw import I64, load, primitive, splat, store
+from backend.sim.layout import ALL_LANES, LANES, STEP, THREAD, SourceMode, offset_of
 from backend.sim.routines import FLAG, ROUTINES, Routine
 
 _BIT = ir.IntType(1)
@@ -47,17 +47,12 @@ class StepEmitter:
             with packed:
                 loaded = load(builder, self.place(name), type), builder.block
             with scalar:
-                repeated = self.splat(load(builder, self.source_address(name), element))
+                repeated = splat(builder, load(builder, self.source_address(name), element))
                 repeated_in = builder.block
         vector = builder.phi(type)
         vector.add_incoming(*loaded)
         vector.add_incoming(repeated, repeated_in)
         return vector
-
-    def splat(self, value: Any) -> Any:
-        empty = ir.VectorType(value.type, LANES)(ir.Undefined)
-        first = self.builder.insert_element(empty, value, _WORD(0))
-        return self.builder.shuffle_vector(first, empty, ir.VectorType(_WORD, LANES)(None))
 
     def flag_bits(self, name: str) -> Any:
         word = self.builder.zext(load(self.builder, self.place(name), _WORD), I64)
@@ -80,17 +75,18 @@ class StepEmitter:
         return self.builder.zext(self.builder.bitcast(lanes, _LANE_BITS), I64)
 
     def store_vector(self, vector: Any) -> None:
-        builder, address = self.builder, self.place("dst")
-        with builder.if_else(self.field_is("store_mode", StoreMode.WHOLE)) as (whole, partly):
+        builder, address, enabled = self.builder, self.place("dst"), self.enabled()
+        is_whole = builder.icmp_unsigned("==", enabled, I64(ALL_LANES))
+        with builder.if_else(is_whole, likely=True) as (whole, partly):
             with whole:
                 store(builder, address, vector)
             with partly:
-                self._store_enabled(vector, address)
+                self._store_some(vector, address, enabled)
 
-    def _store_enabled(self, vector: Any, address: Any) -> None:
-        builder, enabled = self.builder, self.enabled()
-        with builder.if_else(self.field_is("store_mode", StoreMode.SINGLE)) as (single, masked):
-            with single, builder.if_then(builder.trunc(enabled, _BIT)):
+    def _store_some(self, vector: Any, address: Any, enabled: Any) -> None:
+        builder = self.builder
+        with builder.if_else(builder.icmp_unsigned("==", enabled, I64(1))) as (single, masked):
+            with single:
                 store(builder, address, builder.extract_element(vector, _WORD(0)))
             with masked:
                 old = load(builder, address, vector.type)
@@ -129,8 +125,7 @@ def _emit_vector_routine(context: Any, step: StepEmitter, routine: Routine) -> N
 
 def _emit_lane_routine(context: Any, step: StepEmitter, routine: Routine) -> None:
     builder = step.builder
-    lane_count = builder.ctpop(step.field("lanes"))
-    with cgutils.for_range(builder, lane_count) as loop:
+    with cgutils.for_range(builder, step.field("count")) as loop:
         names = [f"src{n}" for n in range(routine.source_count)]
         sources = [_load_lane(step, name, routine, loop.index) for name in names]
         type, variant = lane_type(routine.result), step.field("variant")

@@ -1,12 +1,14 @@
 """The atomic operations. Threads take turns, so each is a plain read and a write."""
 
+import numba
+
 from backend.isa.messages import AtomicOperation
-from backend.sim.core.raw import compiled
+from backend.sim.core.raw import compiled_for
 
 _SIGN = -(1 << 63)
 
 
-@compiled
+@compiled_for(*[numba.int64] * 5)
 def atomic_result(operation: int, size: int, old: int, operand: int, replacement: int) -> int:
     unused = 64 - 8 * size
     signed_less = old << unused < operand << unused

@@ -15,12 +15,12 @@ def compile_core(target_machine: Any, entry_name: str) -> bytes:
     module = llvm.parse_assembly(dispatcher.inspect_llvm(signature), llvm.create_context())
     entry = module.get_function(dispatcher.overloads[signature].fndesc.mangled_name)
     entry.name = entry_name
-    # Drop the helpers' own copies, and numba's runtime, which nothing calls.
+    # Then LLVM may drop the helpers' own copies, and numba's runtime, which nothing calls.
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != entry_name:
             value.linkage = "internal"
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    options = llvm.create_pipeline_tuning_options()
-    passes.run(module, llvm.create_pass_builder(target_machine, options))
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.loop_unrolling = False
+    builder = llvm.create_pass_builder(target_machine, options)
+    builder.getModulePassManager().run(module, builder)
     return bytes(target_machine.emit_object(module))

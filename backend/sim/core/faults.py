@@ -1,12 +1,14 @@
 """The list of faults that a run survives."""
 
-from backend.sim.core.raw import Record, compiled, fault_at
-from backend.sim.layout import FAULT, MAX_FAULTS
+import numba
+
+from backend.sim.core.raw import Record, compiled_for, fault_at
+from backend.sim.layout import FAULT, MACHINE, MAX_FAULTS, STEP
 
 _FAULT_SIZE = FAULT.itemsize
 
 
-@compiled
+@compiled_for(numba.from_dtype(MACHINE), numba.from_dtype(STEP), *[numba.int64] * 4)
 def note_fault(
     machine: Record, step: Record, kind: int, region: int, offset: int, channel: int
 ) -> None:

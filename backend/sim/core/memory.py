@@ -12,6 +12,8 @@ from backend.sim.core.faults import note_fault
 from backend.sim.core.raw import (
     Record,
     compiled,
+    consecutive_lanes,
+    copy_bytes,
     enabled_lanes,
     inlined,
     lowest_bit,
@@ -22,11 +24,14 @@ from backend.sim.core.raw import (
     region_of,
     thread_at,
     write8,
+    write32,
     write_sized,
 )
 from backend.sim.layout import (
     A64_SURFACE,
+    ALL_LANES,
     GARBAGE,
+    LANES,
     NO_REGION,
     SCRATCH_SURFACE,
     Fault,
@@ -85,6 +90,30 @@ def _as_loaded(value: int, size: int) -> int:
     return value | GARBAGE >> 8 * size << 8 * size if size < 4 else value
 
 
+@inlined
+def _move_dwords(
+    addresses: int, data: int, dwords: tuple[int, int, int, int], reads: bool, remaining: int
+) -> int:
+    """`_move_plain_lanes` for the commonest message: a dword for each 32-bit address."""
+    host, start, last, low_bits = dwords
+    offset = read32(addresses) - start
+    is_run = remaining == ALL_LANES and consecutive_lanes(addresses) == ALL_LANES
+    if is_run and 0 <= offset <= last - 4 * (LANES - 1) and not offset & low_bits:
+        copy_bytes(data if reads else host + offset, host + offset if reads else data, 4 * LANES)
+        return 0
+    while remaining:
+        lane = lowest_bit(remaining)
+        offset = read32(addresses + 4 * lane) - start
+        if offset < 0 or offset > last or offset & low_bits:
+            break
+        remaining &= remaining - 1
+        if reads:
+            write32(data + 4 * lane, read32(host + offset))
+        else:
+            write32(host + offset, read32(data + 4 * lane))
+    return remaining
+
+
 @compiled
 def _move_plain_lanes(machine: Record, state: int, step: Record, remaining: int) -> int:
     """The quick way, for as long as lanes stay inside one region. Gives the lanes left over."""
@@ -98,18 +127,8 @@ def _move_plain_lanes(machine: Record, state: int, step: Record, remaining: int)
     data, addresses = state + (step.dst if reads else step.src1), state + step.src0
 
     if size == 4 and count == 1 and step.address_size == 4 and step.src0_mode == SourceMode.PACKED:
-        host += step.table[0]
-        while remaining:  # the loop below, for the commonest message
-            lane = lowest_bit(remaining)
-            offset = read32(addresses + 4 * lane) - start
-            if offset < 0 or offset > last or offset & low_bits:
-                break
-            remaining &= remaining - 1
-            if reads:
-                write_sized(data + 4 * lane, 4, read32(host + offset))
-            else:
-                write_sized(host + offset, 4, read32(data + 4 * lane))
-        return remaining
+        dwords = host + step.table[0], start, last, low_bits
+        return _move_dwords(addresses, data, dwords, reads, remaining)
 
     slot = max(size, 4)
     while remaining:

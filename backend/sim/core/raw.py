@@ -15,12 +15,22 @@ from backend.sim import layout
 Record = Any  # a pointer to one of the records in `layout`, with its fields as attributes
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 I64 = ir.IntType(64)
 
 
 def compiled(function: _Function) -> _Function:
     return cast(_Function, numba.njit(**_OPTIONS)(function))
+
+
+def compiled_for(*parameters: Any) -> Callable[[_Function], _Function]:
+    """Without the types, numba compiles a function anew for each constant that it is given."""
+    return cast(Callable[[_Function], _Function], numba.njit(parameters, **_OPTIONS))
 
 
 def inlined(function: _Function) -> _Function:
@@ -49,6 +59,14 @@ def load(builder: Any, address: Any, type: Any) -> Any:
 
 def store(builder: Any, address: Any, value: Any) -> None:
     builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
+
+
+def splat(builder: Any, value: Any) -> Any:
+    """The value in every lane."""
+    index = ir.IntType(32)
+    empty = ir.VectorType(value.type, layout.LANES)(ir.Undefined)
+    first = builder.insert_element(empty, value, index(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(index, layout.LANES)(None))
 
 
 def _accessors(bits: int) -> tuple[Any, Any]:
@@ -123,6 +141,16 @@ def copy_bytes(context: Any, builder: Any, destination: Any, source: Any, size: 
     copy = builder.module.declare_intrinsic("llvm.memcpy", [pointer, pointer, I64])
     ends = [builder.inttoptr(address, pointer) for address in (destination, source)]
     builder.call(copy, [*ends, size, ir.IntType(1)(0)])
+
+
+@primitive(types.int64, types.int64)
+def consecutive_lanes(context: Any, builder: Any, address: Any) -> Any:
+    """A bit for each of the dwords there that is the first plus 4 times its own number."""
+    type = ir.VectorType(ir.IntType(32), layout.LANES)
+    first = splat(builder, load(builder, address, type.element))
+    expected = builder.add(first, type([4 * lane for lane in range(layout.LANES)]))
+    agree = builder.icmp_unsigned("==", load(builder, address, type), expected)
+    return builder.zext(builder.bitcast(agree, ir.IntType(layout.LANES)), I64)
 
 
 @primitive(types.void, types.int64)

@@ -97,8 +97,7 @@ class _Send:
             return wanted[0]
         copy = self.steps.temporary(size + LANES * I32.size)
         for n, place in enumerate(wanted):
-            whole = {"lanes": (1 << LANES) - 1, "unmasked": -1}
-            self.lanes.store(Value(I32, place), copy + n * GRF_BYTES, whole)
+            self.lanes.store(Value(I32, place), copy + n * GRF_BYTES, enable={})
         return copy
 
     def _response(self, size: int) -> range:

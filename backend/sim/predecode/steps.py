@@ -8,14 +8,18 @@ from backend.abi.interface import Segment
 from backend.isa.instruction import Instruction
 from backend.isa.operands import Flag, Register, RegisterFile
 from backend.isa.targets import CHANNEL_COUNT
-from backend.sim.layout import LANES, STEP, SourceMode, StoreMode
+from backend.sim.layout import ALL_LANES, LANES, STEP, SourceMode
 from backend.sim.predecode.state import ALWAYS, FLAG_BYTES, TEMPORARY_BYTES, ThreadLayout
 from backend.sim.routines import FLAG, I32, I64, INTEGER_KINDS, ROUTINES, Action, Kind
 
 Step = dict[str, Any]  # the fields of a STEP record
 
 _NUMBERS = {(each.operation, each.source, each.result): n for n, each in enumerate(ROUTINES)}
-_BLANK: Step = dict.fromkeys(STEP.names or (), 0) | {"predicate": ALWAYS, "unmasked": -1}
+_BLANK: Step = dict.fromkeys(STEP.names or (), 0) | {
+    "predicate": ALWAYS,
+    "unmasked": -1,
+    "lanes": ALL_LANES,
+}
 _FLAG_BITS = 8 * FLAG_BYTES
 
 
@@ -133,7 +137,7 @@ class Lanes:
         """Runs a routine on all lanes, enabled or not, into a temporary."""
         kind = to or sources[0].kind
         result = Value(kind, self.steps.temporary(LANES * kind.size))
-        fields = {"lanes": self.all, "flag_bit": self.flag_bit, "variant": variant}
+        fields = {"count": self.count, "flag_bit": self.flag_bit, "variant": variant}
         if self._add(operation, sources, kind, dst=result.place, **fields):
             self.steps.newest = result
         return result
@@ -190,7 +194,7 @@ class Lanes:
 
     def store(self, value: Value, place: int, enable: Step) -> None:
         """Writes the enabled lanes side by side. This must be the last use of the value."""
-        fields = enable | {"dst": place, "store_mode": self._store_mode(enable)}
+        fields = enable | {"dst": place}
         if value == self.steps.newest:
             self.steps.rows[-1] |= fields
             self.steps.newest = None
@@ -200,12 +204,7 @@ class Lanes:
     def merge(self, value: Value, size: int, place: int, enable: Step) -> None:
         """Like `store`, but changes only the low `size` bytes of each lane."""
         sources = value, constant(value.kind, (1 << 8 * size) - 1)
-        self._add("merge", sources, value.kind, dst=place, store_mode=StoreMode.MASKED, **enable)
-
-    def _store_mode(self, enable: Step) -> StoreMode:
-        if enable["unmasked"] and "predicate" not in enable and enable["lanes"] == (1 << LANES) - 1:
-            return StoreMode.WHOLE
-        return StoreMode.SINGLE if self.count == 1 else StoreMode.MASKED
+        self._add("merge", sources, value.kind, dst=place, **enable)
 
     def bits_of(self, value: Value) -> Value:
         """Floats as integers of their size."""
