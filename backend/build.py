@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
 from backend.base.location import Location
-from backend.base.provenance import Line
+from backend.base.provenance import Line, Origin
 from backend.isa.executable import Executable
 from backend.ra.placement import Placement
 
@@ -21,6 +21,7 @@ class KernelBuild:
     simd: int = 16
     llvm: tuple[Line, ...] = ()  # without debug metadata; the origins hold the source locations
     gbe: tuple[Line, ...] = ()
+    access_notes: Mapping[Origin, str] = field(default_factory=dict)  # where each one may point
     selected: Executable | None = None  # on virtual registers and flags
     allocated: Executable | None = None  # ready to encode
     placements: tuple[Placement, ...] = ()

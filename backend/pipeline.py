@@ -9,19 +9,21 @@ from backend.base.errors import Error, InternalError
 from backend.base.location import Location
 from backend.build import KernelBuild, ProgramBuild
 from backend.encode.compaction import compact
-from backend.frontend.clang import Compiled, compile_opencl
+from backend.frontend.clang import compile_opencl, upgrade_llvm
 from backend.frontend.llvm.listing import list_kernel
+from backend.frontend.llvm.own_lines import with_own_lines
 from backend.frontend.options import BuildOptions, parse_options
-from backend.frontend.program import read_program
+from backend.frontend.program import read_headers, read_program
 from backend.frontend.signature import parameters_of
 from backend.frontend.translate.kernel import translate_kernel
 from backend.ir.function import Function
+from backend.ir.parser import parse_functions
 from backend.ir.passes.leave_ssa import leave_ssa
 from backend.ir.passes.lower import lower_operations
 from backend.ir.passes.narrow import narrow_integers
 from backend.ir.passes.order_blocks import order_blocks
 from backend.ir.passes.simplify import simplify
-from backend.ir.passes.surfaces import assign_surfaces
+from backend.ir.passes.surfaces import assign_surfaces, describe_accesses
 from backend.ir.passes.uniforms import find_uniforms
 from backend.ir.printer import format_function
 from backend.ir.verifier import verify
@@ -63,11 +65,63 @@ def compile_source(
     target: Target = GEN9,
     addressing: str = "auto",
 ) -> ProgramBuild:
-    """It never raises: the result holds each error, beside the stages that came before it."""
+    """OpenCL C. Like the two below, it never raises: the result holds each error, beside the stages
+    that came before it."""
     program = ProgramBuild(path, {path: text})
+    headers: list[str] = []
     with _recording_errors(program, Location(path)):
         settings, parsed = _checked(simd, target, addressing), parse_options(options)
-        _build_kernels(program, compile_opencl(text, path, parsed), parsed, settings)
+        llvm, program.warnings = compile_opencl(text, path, parsed, headers)
+        _build_kernels(program, llvm, parsed, settings)
+    program.sources = {**program.sources, **read_headers(headers), path: text}
+    return program
+
+
+def compile_llvm(
+    content: str | bytes,
+    path: str,
+    options: Sequence[str] = (),
+    *,
+    simd: int | None = None,
+    target: Target = GEN9,
+    addressing: str = "auto",
+) -> ProgramBuild:
+    """LLVM's text, or its bitcode. The text, or the bitcode as text, stands for the source."""
+    program = ProgramBuild(path, {path: content} if isinstance(content, str) else {})
+    with _recording_errors(program, Location(path)):
+        settings, parsed = _checked(simd, target, addressing), parse_options(options)
+        if parsed.clang_arguments:
+            raise Error("LLVM IR is past the stage that these build options apply to")
+        llvm = upgrade_llvm(content.encode() if isinstance(content, str) else content, path)
+        program.sources = program.sources or {path: llvm}
+        llvm = with_own_lines(llvm, program.sources[path])
+        _build_kernels(program, llvm, replace(parsed, optimises=False), settings)
+    return program
+
+
+def compile_gbe(
+    text: str,
+    path: str,
+    options: Sequence[str] = (),
+    *,
+    simd: int | None = None,
+    target: Target = GEN9,
+    addressing: str = "auto",
+) -> ProgramBuild:
+    """GBE IR in SSA form meets all passes. In its final form it goes straight to selection."""
+    program = ProgramBuild(path, {path: text})
+    with _recording_errors(program, Location(path)):
+        settings = _checked(simd, target, addressing)
+        if options:
+            raise Error("GBE IR is past the stage that build options apply to")
+        for function in parse_functions(text, path):
+            kernel = KernelBuild(function.name, function.location, function.parameters)
+            program.kernels[kernel.name] = kernel
+            with _recording_errors(kernel, function.location or Location(path)):
+                if function.buffers and addressing == "a64" and not function.is_ssa:
+                    raise Error("the addressing of GBE IR in its final form cannot change")
+                own = replace(settings, addressing=addressing if function.buffers else "a64")
+                _build_gen(kernel, _optimised(kernel, function, own), own)
     return program
 
 
@@ -110,34 +164,32 @@ def _blaming(step: str) -> Iterator[None]:
 
 
 def _build_kernels(
-    program: ProgramBuild, compiled: Compiled, options: BuildOptions, settings: _Settings
+    program: ProgramBuild, text: str, options: BuildOptions, settings: _Settings
 ) -> None:
-    program.warnings = compiled.warnings
-    llvm = read_program(compiled, program.path, is_optimised=options.optimises)
-    for name in llvm.kernel_names:
+    llvm = read_program(text, program.path, is_optimised=options.optimises)
+    for name, module in llvm.modules.items():
         kernel = program.kernels[name] = KernelBuild(name, simd=settings.simd or SIMD_WIDTHS[0])
-        if name in llvm.refusals:
-            kernel.error = llvm.refusals[name]
-            continue
         with _recording_errors(kernel, Location(program.path)):
-            definition = llvm.module.definition(name)
+            definition = module.definition(name)
             kernel.location = definition.location
             with _recording_errors(kernel, kernel.location or Location(program.path)):
-                kernel.llvm = tuple(list_kernel(llvm.module, definition))
-                kernel.parameters = parameters_of(llvm.module, definition)
-                function = translate_kernel(llvm.module, definition, kernel.parameters, options)
+                kernel.llvm = tuple(list_kernel(module, definition))
+                if name in llvm.refusals:
+                    raise llvm.refusals[name]
+                kernel.parameters = parameters_of(module, definition)
+                function = translate_kernel(module, definition, kernel.parameters, options)
                 _build_gen(kernel, _optimised(kernel, function, settings), settings)
-    program.sources = {**program.sources, **llvm.included_sources(program.path)}
 
 
 def _optimised(kernel: KernelBuild, function: Function, settings: _Settings) -> Function:
     try:
-        for name, run in _ir_passes(settings):
+        for name, run in _ir_passes(settings) if function.is_ssa else ():
             with _blaming(name):
                 function = run(function)
                 verify(function)
     finally:
         kernel.gbe = tuple(format_function(function))
+    kernel.access_notes = describe_accesses(function)
     return function
 
 

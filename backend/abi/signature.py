@@ -1,7 +1,12 @@
 """A kernel's parameters, as its author declared them."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+
+from backend.base.errors import Error
+from backend.base.limits import MAX_ARGUMENT_BYTES
 
 
 class ParameterKind(StrEnum):
@@ -43,3 +48,19 @@ SCALAR_TYPES = {
     "float": ("float32", 4),
     "double": ("float64", 8),
 }
+
+
+def usual_parameter(name: str, kind: ParameterKind, type_name: str) -> Parameter:
+    """With the details that follow from the name of a built-in type, such as `float4*`."""
+    match = re.fullmatch(r"([a-z]+)(2|3|4|8|16)?\*?", type_name)
+    if match is None or match[1] not in SCALAR_TYPES:
+        return Parameter(name, kind, type_name)
+    (dtype, size), components = SCALAR_TYPES[match[1]], int(match[2] or 1)
+    size *= 4 if components == 3 else components
+    return Parameter(name, kind, type_name, dtype, components, size, size)
+
+
+def require_room_for(parameters: Iterable[Parameter]) -> None:
+    size = sum(each.size if each.kind is ParameterKind.VALUE else 8 for each in parameters)
+    if size > MAX_ARGUMENT_BYTES:
+        raise Error(f"the arguments take {size:,} bytes, and the limit is {MAX_ARGUMENT_BYTES:,}")

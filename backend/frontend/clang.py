@@ -17,6 +17,15 @@ from backend.frontend.process import running_clang
 PRELUDE = Path(__file__).with_name("prelude.h")
 MAIN_FILE = "<stdin>"  # clang's name for the source that we feed it
 
+BITCODE_MAGIC = b"BC\xc0\xde"
+_TRIPLES = (
+    "spir64-unknown-unknown",
+    "spir64",
+    "spir64-unknown",
+    "spirv64",
+    "spirv64-unknown-unknown",
+)
+
 EXTENSIONS = (
     "cl_khr_fp16",
     "cl_khr_fp64",
@@ -73,7 +82,10 @@ def user_file(name: str, path: str) -> str:
     return os.path.normpath(os.path.join(os.path.dirname(path), name))
 
 
-def compile_opencl(text: str, path: str, options: BuildOptions) -> Compiled:
+def compile_opencl(
+    text: str, path: str, options: BuildOptions, included: list[str] | None = None
+) -> Compiled:
+    """`included` receives the names of the user's headers, even if there is an error."""
     source = text.encode(errors="replace")
     if len(source) > limits.MAX_SOURCE_BYTES:
         message = f"the source is larger than the limit of {limits.MAX_SOURCE_BYTES >> 20} MiB"
@@ -82,8 +94,12 @@ def compile_opencl(text: str, path: str, options: BuildOptions) -> Compiled:
     level = _OPTIMISED if options.optimises else _UNOPTIMISED
     with tempfile.TemporaryDirectory() as copies:
         converted: set[str] = set()
+        headers = Path(copies, "headers")
+        actions = [*level, *_OUTPUT, "-header-include-file", str(headers)]
         while True:
-            status, output, log = _run(arguments, [*level, *_OUTPUT], source, path)
+            status, output, log = _run(arguments, actions, source, path)
+            if included is not None:
+                included[:] = _header_names(headers, path)
             wide = _WIDE_INCLUDE.search(log) if status else None
             if wide is None or wide[1] in converted:
                 return _result(status, output, log, path)
@@ -93,10 +109,21 @@ def compile_opencl(text: str, path: str, options: BuildOptions) -> Compiled:
             arguments += ["-remap-file", f"{wide[1]};{copy}"]
 
 
-def upgrade_llvm(data: bytes, path: str) -> Compiled:
+def _header_names(listing: Path, path: str) -> list[str]:
+    lines = os.fsdecode(listing.read_bytes()).split("\n") if listing.exists() else []
+    names = (re.sub(r"\\(.)", r"\1", line) for line in dict.fromkeys(lines) if line)
+    return [user_file(name, path) for name in names if name != str(PRELUDE)]
+
+
+def upgrade_llvm(data: bytes, path: str) -> str:
     """Text or bitcode of any age as today's text. Bad bitcode can crash LLVM, hence the child."""
-    actions = ["-emit-llvm", "-disable-llvm-passes", "-Wno-override-module", "-o", "-"]
-    return _result(*_run(["-x", "ir"], actions, data, path), path)
+    for triple in _TRIPLES:
+        actions = ["-triple", triple, "-emit-llvm", "-disable-llvm-passes", "-o", "-"]
+        compiled = _result(*_run(["-x", "ir"], actions, data, path), path)
+        is_for_any_target = not data.startswith(BITCODE_MAGIC) and b"target triple" not in data
+        if is_for_any_target or "overriding the module target triple" not in compiled.warnings:
+            return compiled.llvm
+    raise Error("this LLVM module is for another target; compile it for spir64", Location(path))
 
 
 def _run(
@@ -132,7 +159,8 @@ def _result(status: int, output: str, log: str, path: str) -> Compiled:
     if first is None or status < 0:
         cause = "ran out of memory" if "out of memory" in log else "crashed"
         raise Error(f"clang {cause} on this file; it may be too large or too deep", Location(path))
-    location = Location(first[1], int(first[2]), int(first[3])) if first[1] else Location(path)
+    is_in_file = (first[1] and not first[1].startswith("<")) or first[1] == path
+    location = Location(first[1], int(first[2]), int(first[3])) if is_in_file else Location(path)
     raise Error(first[4], location, log[first.end() :].strip("\n"))
 
 

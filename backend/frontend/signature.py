@@ -1,8 +1,9 @@
 """A kernel's parameters and attributes, from its metadata."""
 
 import re
+from dataclasses import replace
 
-from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
+from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from backend.base.errors import UnsupportedError
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
@@ -10,7 +11,7 @@ from backend.frontend.llvm.syntax import Argument, Definition
 from backend.frontend.llvm.tokens import plain_name
 
 _KINDS = {1: ParameterKind.GLOBAL, 2: ParameterKind.CONSTANT, 3: ParameterKind.LOCAL}
-_BASE_TYPE = re.compile(r"([a-z]+)(?:(\d+)| __attribute__\(\(ext_vector_type\((\d+)\)\)\))?\*?")
+_VECTOR_ATTRIBUTE = re.compile(r" __attribute__\(\(ext_vector_type\((\d+)\)\)\)")
 _REFUSED_TYPES = re.compile(r"image\w+_t|sampler_t|queue_t|clk_event_t|spirv\.\w+")
 _FEATURES = {"image": "images", "sampler": "images", "pipe": "pipes"}
 _SCALAR_NAMES = {
@@ -40,30 +41,31 @@ def parameters_of(module: Module, kernel: Definition) -> tuple[Parameter, ...]:
         name = recorded("name", index) or (f"arg{index}" if own_name.isdigit() else own_name)
         base_type, qualifiers = recorded("base_type", index), recorded("type_qual", index).split()
         _require_supported(kernel, name, argument, "pipe" if "pipe" in qualifiers else base_type)
-        scalar, components = _scalar_and_count(base_type, argument.type)
-        dtype, size = SCALAR_TYPES.get(scalar, (None, 0))
-        size *= 4 if components == 3 else components
+        parameter = usual_parameter(
+            name, ParameterKind.VALUE, _plain_type(base_type, argument.type)
+        )
         if isinstance(argument.type, types.Pointer) and not argument.by_value:
-            kind = _KINDS[argument.type.space]
-            size = size or module.metadata.pointee_size(kernel.attachments.get("dbg", ""), index)
-            alignment = size if dtype else argument.alignment
+            parameter = replace(parameter, kind=_KINDS[argument.type.space])
+            if parameter.dtype is None:
+                size = module.metadata.pointee_size(kernel.attachments.get("dbg", ""), index)
+                parameter = replace(parameter, size=size, alignment=argument.alignment)
         else:
-            kind, type = ParameterKind.VALUE, argument.by_value or argument.type
-            size, alignment = type.size, max(type.alignment, argument.alignment)
-        read_only = "const" in qualifiers or kind is ParameterKind.CONSTANT
-        type_name = recorded("type", index)
+            type = argument.by_value or argument.type
+            alignment = max(type.alignment, argument.alignment)
+            parameter = replace(parameter, size=type.size, alignment=alignment)
+        read_only = "const" in qualifiers or parameter.kind is ParameterKind.CONSTANT
         parameters.append(
-            Parameter(name, kind, type_name, dtype, components, size, alignment, read_only)
+            replace(parameter, type_name=recorded("type", index), read_only=read_only)
         )
     return tuple(parameters)
 
 
-def _scalar_and_count(base_type: str, type: types.Type) -> tuple[str, int]:
-    if (match := _BASE_TYPE.fullmatch(base_type)) and match[1] in SCALAR_TYPES:
-        return match[1], int(match[2] or match[3] or 1)
-    if isinstance(type, types.Vector | types.Scalar):
-        return _SCALAR_NAMES.get(types.element_of(type), ""), types.count_of(type)
-    return "", 1
+def _plain_type(base_type: str, type: types.Type) -> str:
+    """Such as `float4`, with typedefs resolved."""
+    if base_type or not isinstance(type, types.Vector | types.Scalar):
+        return _VECTOR_ATTRIBUTE.sub(r"\1", base_type)
+    count = type.count if isinstance(type, types.Vector) else ""
+    return f"{_SCALAR_NAMES.get(types.element_of(type), '')}{count}"
 
 
 def _require_supported(kernel: Definition, name: str, argument: Argument, base_type: str) -> None:

@@ -13,6 +13,13 @@ from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
 from backend.ir.values import Register
 
+MAX_BINDINGS = 240  # the indexes above have fixed meanings
+
+
+def binding_table(parameters: Iterable[Parameter]) -> tuple[int, ...]:
+    """The parameter behind each binding table index."""
+    return tuple(index for index, each in enumerate(parameters) if each.is_buffer)[:MAX_BINDINGS]
+
 
 class ThreadInput(StrEnum):
     """What differs from thread to thread; the rest of the payload is a `PayloadKind`."""

@@ -10,6 +10,8 @@ from backend.ir.types import Type
 from backend.ir.values import Register, Value
 from backend.isa.messages import AtomicOperation
 
+MAX_COMPONENTS = 4  # the dwords that one message moves for each lane
+
 
 class Space(StrEnum):
     GLOBAL = "global"
@@ -31,6 +33,7 @@ class Access:
     volatile: bool = False
     surfaces: tuple[int, ...] = ()
     operation: AtomicOperation | None = None
+    why_a64: str = ""
 
     @property
     def is_mixed(self) -> bool:

@@ -1,8 +1,11 @@
 """GBE IR as text, in the manner of Beignet's dumps."""
 
+import json
 import math
+import re
 import textwrap
 
+from backend.abi.signature import Parameter, usual_parameter
 from backend.base.provenance import Line
 from backend.ir.function import Function, Input
 from backend.ir.instruction import Instruction
@@ -10,17 +13,67 @@ from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Constant, Register, Value, constant
 
+FORMAT_VERSION = 1
+PARAMETER_DETAILS = ("dtype", "components", "size", "alignment")
 _DECLARATION_WIDTH = 60
+_DATA_ROW = 16
 
 
 def format_function(function: Function) -> list[Line]:
-    lines = [Line(f".decl_function {function.name}")]
-    lines += [Line(_format_input(*entry)) for entry in function.inputs.items()]
-    lines += [Line(text) for text in _declarations(function)]
+    """`parser.py` reads this back."""
+    heading = [
+        f".version {FORMAT_VERSION}",
+        f".decl_function {_word(function.name)}",
+        *map(_format_parameter, function.parameters),
+        *_attributes(function),
+        *(_format_input(*entry) for entry in function.inputs.items()),
+        *_declarations(function),
+    ]
+    lines = [Line(text) for text in heading]
     for block in function.blocks:
         lines.append(Line(f"LABEL ${block.label}"))
         lines += [Line(f"  {format_instruction(i)}", i.origin) for i in block.instructions]
-    return lines
+    return lines + [Line(text) for text in _data(function)]
+
+
+def _word(text: str) -> str:
+    return text if re.fullmatch(r"[\w*.]+", text, re.ASCII) else json.dumps(text)
+
+
+def _format_parameter(parameter: Parameter) -> str:
+    """What follows from the type's name goes without saying."""
+    usual = usual_parameter(parameter.name, parameter.kind, parameter.type_name)
+    words = [f".decl_arg.{parameter.kind}", _word(parameter.name), _word(parameter.type_name)]
+    for key in PARAMETER_DETAILS:
+        if getattr(parameter, key) != getattr(usual, key):
+            words.append(f"{key}:{getattr(parameter, key) or ''}")
+    return " ".join(words + ["const"] * parameter.read_only)
+
+
+def _attributes(function: Function) -> list[str]:
+    is_a64 = not function.buffers and any(each.is_buffer for each in function.parameters)
+    values = {
+        "local_memory": function.local_memory,
+        "private_memory": function.private_memory,
+        "group_size": " ".join(map(str, function.required_group_size or ())),
+        "simd": function.required_simd,
+        "denormals": not function.keeps_denormals and "flushed",
+        "addressing": is_a64 and "a64",
+        "form": not function.is_ssa and "final",
+    }
+    return [f".{name} {value}" for name, value in values.items() if value]
+
+
+def _data(function: Function) -> list[str]:
+    rows = [
+        f".bytes {segment} {data[start : start + _DATA_ROW].hex(' ', -4)}"
+        for segment, data in function.segments.items()
+        for start in range(0, len(data), _DATA_ROW)
+    ]
+    return rows + [
+        f".pointer {each.segment} {each.offset} {each.target.segment} {each.target.addend}"
+        for each in function.pointers
+    ]
 
 
 def _format_input(register: Register, input: Input) -> str:

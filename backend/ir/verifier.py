@@ -3,22 +3,36 @@
 from backend.base.errors import InternalError
 from backend.ir.analysis.flow import Dominance, predecessors
 from backend.ir.function import Block, Function
-from backend.ir.instruction import Instruction
-from backend.ir.opcodes import ACCESSES, BINARY, COMPARISONS, TERMINATORS, UNARY, Opcode
+from backend.ir.instruction import MAX_COMPONENTS, Access, Instruction
+from backend.ir.opcodes import (
+    ACCESSES,
+    BINARY,
+    BIT_COUNTS,
+    COMPARISONS,
+    ON_BOOLS,
+    ON_FLOATS,
+    ON_INTEGERS,
+    TERMINATORS,
+    UNARY,
+    Opcode,
+)
+from backend.ir.passes.uniforms import is_per_lane
 from backend.ir.printer import format_instruction
-from backend.ir.types import Family
+from backend.ir.types import Family, Type
 from backend.ir.values import Register
+from backend.isa.messages import LOCAL_MEMORY_INDEX
 
 Families = tuple[Family, ...]
 
 
 def verify(function: Function) -> None:
     """The function's blocks must be in order."""
+    verify_blocks(function)
     for position, block in enumerate(function.blocks):
-        _verify_block(function, position, block)
-    for block, sources in zip(function.blocks, predecessors(function), strict=True):
-        for phi in block.phis:
-            _require(sorted(phi.labels) == sources, phi, "its labels are not the predecessors")
+        _require(block.label == position, block.terminator, "its block is out of order")
+    last = function.blocks[-1].terminator
+    _require(last.opcode is Opcode.RET, last, "the last block must be the one that returns")
+    _verify_loops(function)
     if function.is_ssa:
         _verify_dominance(function)
     defined = function.definitions().keys() | function.inputs.keys()
@@ -27,6 +41,7 @@ def verify(function: Function) -> None:
         _require(defined.issuperset(read), instruction, "a source is never written")
         if function.uniforms and not function.uniforms.isdisjoint(instruction.dsts):
             _require(function.uniforms.issuperset(read), instruction, "a source is not uniform")
+            _require(not is_per_lane(instruction), instruction, "its result is never uniform")
 
 
 def _require(condition: bool, instruction: Instruction, problem: str) -> None:
@@ -35,12 +50,25 @@ def _require(condition: bool, instruction: Instruction, problem: str) -> None:
         raise InternalError(message, instruction.origin.location)
 
 
-def _verify_block(function: Function, position: int, block: Block) -> None:
+def verify_blocks(function: Function) -> None:
+    """What must hold in whatever order the blocks stand."""
+    sources: dict[int, set[int]] = {block.label: set() for block in function.blocks[1:]}
+    for block in function.blocks:
+        _verify_block(function, block)
+        for target in block.successors:
+            _require(target in sources, block.terminator, "it leads to the entry, or to no block")
+            sources[target].add(block.label)
+    ends = [block.terminator for block in function.blocks]
+    returns = [end for end in ends if end.opcode is Opcode.RET]
+    _require(len(returns) == 1, (returns or ends)[-1], "exactly one block must return")
+    for block in function.blocks:
+        for phi in block.phis:
+            fits = sorted(phi.labels) == sorted(sources.get(block.label, ()))
+            _require(fits, phi, "its labels are not the predecessors")
+
+
+def _verify_block(function: Function, block: Block) -> None:
     last = block.terminator
-    _require(block.label == position, last, "its block is out of order")
-    _require(all(0 < s < len(function.blocks) for s in last.labels), last, "no such target")
-    is_exit = block is function.blocks[-1]
-    _require((last.opcode is Opcode.RET) == is_exit, last, "the last block, and no other, returns")
     phi_count = len(block.phis)
     for index, instruction in enumerate(block.instructions):
         ends = instruction.opcode in TERMINATORS
@@ -49,11 +77,59 @@ def _verify_block(function: Function, position: int, block: Block) -> None:
         _require(not is_late_phi, instruction, "phis must open their block")
         dsts = tuple(dst.family for dst in instruction.dsts)
         sources = tuple(source.family for source in instruction.sources)
-        fits = (dsts, sources) == _expected_families(instruction)
+        fits = (dsts, sources) == expected_families(instruction)
         _require(fits, instruction, "its operands do not fit its opcode and type")
+        _require(_takes_type(instruction), instruction, "its opcode does not take this type")
+        if instruction.access:
+            _verify_access(function, instruction, instruction.access)
 
 
-def _expected_families(instruction: Instruction) -> tuple[Families, Families]:
+def _takes_type(instruction: Instruction) -> bool:
+    opcode, type = instruction.opcode, instruction.type
+    if Type.BOOL in (type, instruction.source_type):
+        return opcode in ON_BOOLS
+    if opcode in BIT_COUNTS:
+        return type is Type.UINT32
+    return opcode not in (ON_INTEGERS if type.is_float else ON_FLOATS)
+
+
+def _verify_access(function: Function, i: Instruction, access: Access) -> None:
+    known = all(s < len(function.buffers) or s == LOCAL_MEMORY_INDEX for s in access.surfaces)
+    _require(known, i, "no buffer has this binding table index")
+    family, results, data = i.type.family, len(i.dsts), len(i.data)
+    widths: Families
+    if access.operation:
+        widths = (Family.DWORD,) if access.surfaces else (Family.DWORD, Family.QWORD)
+        fits = family in widths and results <= 1 and data == access.operation.operand_count
+    else:
+        most = MAX_COMPONENTS if access.aligned else 1
+        widths = (Family.DWORD,) if access.aligned else (Family.BYTE, Family.WORD, Family.DWORD)
+        moved, other = (results, data) if i.opcode is Opcode.LOAD else (data, results)
+        fits = family in widths and 0 < moved <= most and not other
+    _require(fits, i, "no message moves these values")
+
+
+def _verify_loops(function: Function) -> None:
+    """Each is a stretch of blocks with one jump back, and they nest."""
+    latches: dict[int, int] = {}
+    for block in function.blocks:
+        headers = [target for target in block.successors if target <= block.label]
+        is_only = len(headers) <= 1 and latches.keys().isdisjoint(headers)
+        _require(is_only, block.terminator, "a loop has one jump back, and a block at most one")
+        latches.update(dict.fromkeys(headers, block.label))
+    enclosing: list[int] = []
+    for header, latch in sorted(latches.items()):
+        while enclosing and enclosing[-1] < header:
+            enclosing.pop()
+        nests = not enclosing or latch < enclosing[-1]
+        _require(nests, function.blocks[latch].terminator, "its loop overlaps another")
+        enclosing.append(latch)
+    for block, sources in zip(function.blocks[1:-1], predecessors(function)[1:], strict=False):
+        is_reached = min(sources, default=block.label) < block.label
+        _require(is_reached, block.terminator, "no earlier block leads to its block")
+
+
+def expected_families(instruction: Instruction) -> tuple[Families, Families]:
     opcode, own = instruction.opcode, (instruction.type.family,)
     if opcode in BINARY:
         return own, own * 2

@@ -28,11 +28,6 @@ class Metadata:
         found = _ITEM.findall(self.text(node))
         return [plain_name(item) if item.endswith('"') else item for item in found]
 
-    @property
-    def files(self) -> set[str]:
-        """Those that the locations read so far lie in."""
-        return set(self._files.values())
-
     def location(self, node: str) -> Location | None:
         """Of a DILocation or a DISubprogram. Line 0 marks code that LLVM merged from several."""
         if node not in self._locations:

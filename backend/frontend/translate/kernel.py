@@ -3,9 +3,8 @@
 import re
 
 from backend.abi.interface import MAX_WORK_GROUP_SIZE, PayloadKind
-from backend.abi.signature import Parameter, ParameterKind
+from backend.abi.signature import Parameter, ParameterKind, require_room_for
 from backend.base.errors import Error
-from backend.base.limits import MAX_ARGUMENT_BYTES
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Argument, Definition
 from backend.frontend.options import BuildOptions
@@ -26,8 +25,7 @@ from backend.ir.values import Value
 def translate_kernel(
     module: Module, kernel: Definition, parameters: tuple[Parameter, ...], options: BuildOptions
 ) -> Function:
-    if sum(p.size if p.kind is ParameterKind.VALUE else 8 for p in parameters) > MAX_ARGUMENT_BYTES:
-        raise Error(f"the arguments take more than the limit of {MAX_ARGUMENT_BYTES} bytes")
+    require_room_for(parameters)
     b = Emitter(kernel.origin)
     storage = Storage(b)
     values: dict[str, Datum] = {}

@@ -10,12 +10,11 @@ from backend.frontend.translate.datum import Datum, Leaf, Leaves, leaves_of
 from backend.frontend.translate.emitter import Emitter
 from backend.frontend.translate.repacking import repack
 from backend.ir.function import Input
-from backend.ir.instruction import Access, Instruction, Space
+from backend.ir.instruction import MAX_COMPONENTS, Access, Instruction, Space
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Constant, Value
 
-MAX_COMPONENTS = 4  # the dwords that one message moves for each lane
 _UNROLLED_BYTES = 64  # a longer copy is a loop
 
 

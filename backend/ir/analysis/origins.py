@@ -26,6 +26,7 @@ def pointer_sources(instruction: Instruction) -> tuple[Value, ...] | None:
 class PointerOrigins:
     def __init__(self, function: Function) -> None:
         self._origins: dict[Register, frozenset[int]] = {}
+        self._untraced: dict[Value, Instruction] = {}
         for register, input in function.inputs.items():
             is_buffer = input.kind is PayloadKind.BUFFER_ADDRESS and input.parameter is not None
             self._origins[register] = frozenset({input.parameter or 0 if is_buffer else ANYWHERE})
@@ -41,8 +42,15 @@ class PointerOrigins:
     def _merge(self, instruction: Instruction) -> frozenset[int]:
         sources = pointer_sources(instruction)
         if sources is None:
+            self._untraced.update(dict.fromkeys(instruction.dsts, instruction))
             return frozenset({ANYWHERE})
+        if known := next(filter(None, map(self.untraced, sources)), None):
+            self._untraced[instruction.dst] = known
         return frozenset().union(*(self[source] for source in sources))
+
+    def untraced(self, pointer: Value) -> Instruction | None:
+        """An instruction that makes this pointer out of something other than a buffer's address."""
+        return self._untraced.get(pointer)
 
     def __getitem__(self, pointer: Value) -> frozenset[int]:
         if isinstance(pointer, Constant):

@@ -10,14 +10,12 @@ from dataclasses import replace
 
 from backend.base.provenance import Origin, derive
 from backend.ir.analysis.origins import ANYWHERE, PointerOrigins, pointer_sources
-from backend.ir.function import Function
-from backend.ir.instruction import Instruction, Space
+from backend.ir.function import Function, binding_table
+from backend.ir.instruction import Access, Instruction, Space
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Register, Value
 from backend.isa.messages import LOCAL_MEMORY_INDEX
-
-MAX_BINDINGS = 240  # the indexes above have fixed meanings
 
 
 def assign_surfaces(function: Function, *, use_buffers: bool = True) -> Function:
@@ -30,8 +28,7 @@ class _Assignment:
         self._function = function
         self._definitions = function.definitions()
         self._origins = PointerOrigins(function)
-        buffers = [index for index, p in enumerate(function.parameters) if p.is_buffer]
-        self._buffers = tuple(buffers[:MAX_BINDINGS]) if use_buffers else ()
+        self._buffers = binding_table(function.parameters) if use_buffers else ()
         self._bound = {i: s for i in function.instructions() if (s := self._surfaces_of(i))}
         mixed = (i.address for i, surfaces in self._bound.items() if len(surfaces) > 1)
         self._offsets = self._shadows((i.address for i in self._bound), Family.DWORD)
@@ -87,12 +84,33 @@ class _Assignment:
             access = replace(i.access, surfaces=self._bound[i])
             index = (self._index(i.address),) if access.is_mixed else ()
             yield replace(i, sources=(self._offset(i.address), *index, *i.data), access=access)
+        elif i.access and not i.access.surfaces:
+            yield replace(i, access=replace(i.access, why_a64=self._why_a64(i, i.access)))
         else:
             yield i
             if i.dsts and i.dst in self._offsets:
                 yield from self._offset_shadow(i)
             if i.dsts and i.dst in self._indexes:
                 yield self._index_shadow(i)
+
+    def _why_a64(self, i: Instruction, access: Access) -> str:
+        if access.space is Space.PRIVATE:
+            return "private memory"
+        origins = self._origins[i.address]
+        if ANYWHERE not in origins and origins:
+            names = " or ".join(self._function.parameters[index].name for index in sorted(origins))
+            if not self._buffers:
+                return f"{names}, by --addressing a64"
+            if origins.issubset(self._buffers):
+                return f"{names}, as only A64 has 64-bit atomics"
+            return f"{names}, as the binding table is full"
+        source = self._origins.untraced(i.address)
+        if source is None:
+            return "no buffer argument"
+        if source.opcode is Opcode.LOADI:
+            return "the program's constant data"
+        place = f" at line {source.origin.location.line}" if source.origin.location else ""
+        return f"a pointer that cannot be traced past the {source.opcode.name}{place}"
 
     def _low_dword(self, value: Value, origin: Origin) -> Instruction:
         dsts = (self._function.new_register(Family.DWORD),)
@@ -113,3 +131,15 @@ class _Assignment:
         sources = tuple(s if s.family is Family.BOOL else self._index(s) for s in i.sources)
         dsts, origin = (self._indexes[i.dst],), derive("buffer_index", i.origin)
         return replace(i, type=Type.UINT16, dsts=dsts, sources=sources, origin=origin)
+
+
+def describe_accesses(function: Function) -> dict[Origin, str]:
+    """Where each access may point, in the user's words."""
+    names = {index: function.parameters[each].name for index, each in enumerate(function.buffers)}
+    names[LOCAL_MEMORY_INDEX] = "local memory"
+    return {
+        i.origin: " or ".join(names[surface] for surface in i.access.surfaces)
+        or ": ".join(filter(None, ("A64", i.access.why_a64)))
+        for i in function.instructions()
+        if i.access
+    }

@@ -27,7 +27,7 @@ def find_uniforms(function: Function) -> Function:
     users = function.users()
     varying: set[Register] = set()
     pending = [r for r, input in function.inputs.items() if input.kind is ThreadInput.LOCAL_ID]
-    pending += [dst for i in function.instructions() if _is_per_lane(i) for dst in i.dsts]
+    pending += [dst for i in function.instructions() if is_per_lane(i) for dst in i.dsts]
     late_reads: LateReads = {}
     while pending:
         while pending:
@@ -40,7 +40,7 @@ def find_uniforms(function: Function) -> Function:
     return _copy_for_late_reads(replace(function, uniforms=frozenset(uniforms)), late_reads)
 
 
-def _is_per_lane(instruction: Instruction) -> bool:
+def is_per_lane(instruction: Instruction) -> bool:
     if instruction.opcode is Opcode.MAD and instruction.type is Type.HALF:
         return True  # a 3-source instruction cannot write one half alone
     is_mixed = instruction.access is not None and instruction.access.is_mixed

@@ -16,7 +16,9 @@ from tests.compiler.random_kernels.trial import NoWitness, problem, shrink
 @click.option("--shrink-into", type=Path, help="A folder for the failures, each made small.")
 def main(first, count, shrink_into):
     judged = failures = unjudged = 0
-    for seed in itertools.takewhile(lambda _: judged < count, itertools.count(first)):
+    seeds = itertools.count(first)
+    while judged < count:
+        seed = next(seeds)
         source = generate(seed)
         try:
             found = problem(source, seed)

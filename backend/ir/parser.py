@@ -1,0 +1,258 @@
+"""Reading GBE IR's text form, which `printer.py` writes."""
+
+import itertools
+import json
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from backend.abi.interface import (
+    MAX_LOCAL_MEMORY,
+    MAX_WORK_GROUP_SIZE,
+    DataPointer,
+    PayloadKind,
+    Relocation,
+    Segment,
+)
+from backend.abi.signature import (
+    SCALAR_TYPES,
+    Parameter,
+    ParameterKind,
+    require_room_for,
+    usual_parameter,
+)
+from backend.base import limits
+from backend.base.errors import Error, InternalError
+from backend.base.location import Location
+from backend.base.provenance import Origin
+from backend.ir.analysis.liveness import live_on_entry
+from backend.ir.function import Block, Function, Input, ThreadInput, binding_table
+from backend.ir.instruction import Instruction
+from backend.ir.instruction_parser import choose, parse_instruction
+from backend.ir.opcodes import Opcode
+from backend.ir.passes.order_blocks import order_blocks
+from backend.ir.printer import FORMAT_VERSION
+from backend.ir.types import Family
+from backend.ir.values import Register
+from backend.ir.verifier import verify, verify_blocks
+
+_WORD = re.compile(r'"(?:[^"\\]|\\.)*"|//.*|\S+')
+_REGISTER = re.compile(r"%[\w.]+", re.ASCII)
+_FAMILIES = {family.name.lower(): family for family in Family}
+_SEGMENTS = {segment.value: segment for segment in Segment}
+_DTYPES: dict[str, str | None] = {dtype: dtype for dtype, _ in SCALAR_TYPES.values()} | {"": None}
+
+# What can be an input: its family, how many dimensions it has, and the parameters it belongs to.
+_INPUTS: dict[PayloadKind | ThreadInput, tuple[Family | None, int, tuple[ParameterKind, ...]]] = {
+    ThreadInput.LOCAL_ID: (Family.WORD, 3, ()),
+    ThreadInput.GROUP_ID: (Family.DWORD, 3, ()),
+    ThreadInput.THREAD_SLOT: (Family.DWORD, 1, ()),
+    PayloadKind.GLOBAL_OFFSET: (Family.DWORD, 3, ()),
+    PayloadKind.GLOBAL_SIZE: (Family.DWORD, 3, ()),
+    PayloadKind.GROUP_COUNT: (Family.DWORD, 3, ()),
+    PayloadKind.LOCAL_SIZE: (Family.DWORD, 3, ()),
+    PayloadKind.WORK_DIMENSIONS: (Family.DWORD, 1, ()),
+    PayloadKind.PRIVATE_BASE: (Family.QWORD, 1, ()),
+    PayloadKind.PRINTF_BUFFER: (Family.QWORD, 1, ()),
+    PayloadKind.BUFFER_ADDRESS: (Family.QWORD, 1, (ParameterKind.GLOBAL, ParameterKind.CONSTANT)),
+    PayloadKind.LOCAL_OFFSET: (Family.DWORD, 1, (ParameterKind.LOCAL,)),
+    PayloadKind.VALUE: (None, 0, (ParameterKind.VALUE,)),
+}
+
+
+def parse_functions(text: str, path: str) -> list[Function]:
+    if len(text) > limits.MAX_PREPROCESSED_BYTES:
+        raise Error(
+            f"the file is larger than the limit of {limits.MAX_PREPROCESSED_BYTES >> 20} MiB"
+        )
+    readers: dict[str, _Reader] = {}
+    for number, line in enumerate(text.split("\n"), start=1):
+        words = [word for word in _WORD.findall(line) if not word.startswith("//")]
+        place = Location(path, number)
+        try:
+            if words[:1] == [".version"]:
+                if words[1:] != [str(FORMAT_VERSION)]:
+                    raise Error(f"this gbetui reads version {FORMAT_VERSION} of GBE IR")
+            elif words[:1] == [".decl_function"]:
+                (name,) = map(_unquoted, _exactly(1, words[1:]))
+                if name in readers:
+                    raise Error(f"two functions are named {name}")
+                readers[name] = _Reader(name, place)
+            elif words and not readers:
+                raise Error("expected .decl_function NAME")
+            elif words:
+                next(reversed(readers.values())).read(words, place)
+        except Error as error:
+            raise Error(error.message, place) from None
+    return [reader.function() for reader in readers.values()]
+
+
+def _exactly(count: int, words: list[str]) -> list[str]:
+    if len(words) != count:
+        raise Error(f"expected {count} {'value' if count == 1 else 'values'}, not {len(words)}")
+    return words
+
+
+def _unquoted(word: str) -> str:
+    try:
+        return str(json.loads(word)) if word.startswith('"') else word
+    except ValueError:
+        raise Error(f"{word} is no well-formed string") from None
+
+
+def _number(word: str, most: int, least: int = 0) -> int:
+    if not re.fullmatch(r"-?[0-9]{1,19}", word) or not least <= int(word) <= most:
+        raise Error(f"expected a number from {least} to {most}, not {word!r}")
+    return int(word)
+
+
+_ATTRIBUTES: dict[str, tuple[str, Callable[[str], Any]]] = {
+    ".local_memory": ("local_memory", lambda word: _number(word, MAX_LOCAL_MEMORY)),
+    ".private_memory": ("private_memory", lambda word: _number(word, limits.MAX_PRIVATE_BYTES)),
+    ".simd": ("required_simd", lambda word: _number(word, 32, 1)),
+    ".denormals": ("keeps_denormals", lambda word: choose(word, {"flushed": False}, "mode")),
+    ".addressing": ("buffers", lambda word: choose(word, {"a64": ()}, "addressing")),
+    ".form": ("is_ssa", lambda word: choose(word, {"final": False, "ssa": True}, "form")),
+}
+_DETAILS: dict[str, Callable[[str], Any]] = {
+    "dtype": lambda word: choose(word, _DTYPES, "dtype"),
+    "components": lambda word: _number(word, 16, 1),
+    "size": lambda word: _number(word or "0", 1 << 31),
+    "alignment": lambda word: choose(word, {str(1 << n): 1 << n for n in range(17)}, "alignment"),
+}
+
+
+class _Reader:
+    def __init__(self, name: str, place: Location) -> None:
+        self._name, self._place = name, place
+        self._attributes: dict[str, Any] = {}
+        self._parameters: list[Parameter] = []
+        self._registers: dict[str, Register] = {}
+        self._inputs: dict[Register, Input] = {}
+        self._uniforms: set[Register] = set()
+        self._blocks: dict[int, list[Instruction]] = {}
+        self._segments: dict[Segment, bytearray] = {}
+        self._pointers: list[DataPointer] = []
+
+    def _register(self, word: str, family: Family) -> Register:
+        if not _REGISTER.fullmatch(word):
+            raise Error(f"expected a register, not {word!r}")
+        register = self._registers.setdefault(word, Register(word[1:], family))
+        if register.family is not family:
+            names = (each.name.lower() for each in (register.family, family))
+            raise Error("{} is a {}, and here it must be a {}".format(word, *names))
+        return register
+
+    def read(self, words: list[str], place: Location) -> None:
+        head, *rest = words
+        directive, _, suffix = head[1:].partition(".")
+        if head == "LABEL":
+            label = _number(_exactly(1, rest)[0].removeprefix("$"), 1 << 30)
+            if label in self._blocks:
+                raise Error(f"two blocks have the label ${label}")
+            self._blocks[label] = []
+        elif not head.startswith("."):
+            if not self._blocks:
+                raise Error("expected LABEL $0 before the first instruction")
+            instruction = parse_instruction(
+                " ".join(words), Origin("given", (), place), self._register
+            )
+            next(reversed(self._blocks.values())).append(instruction)
+        elif head in _ATTRIBUTES:
+            field, parse = _ATTRIBUTES[head]
+            self._attributes[field] = parse(*_exactly(1, rest))
+        elif head == ".group_size":
+            sizes = (_number(word, MAX_WORK_GROUP_SIZE, 1) for word in _exactly(3, rest))
+            self._attributes["required_group_size"] = tuple(sizes)
+        elif directive == "decl":
+            family = choose(suffix.removesuffix(".uniform"), _FAMILIES, "family")
+            registers = [self._register(word, family) for word in rest]
+            self._uniforms.update(registers if suffix.endswith(".uniform") else ())
+        else:
+            readers = {"decl_arg": self._parameter, "decl_input": self._input}
+            readers |= {"bytes": self._bytes, "pointer": self._pointer}
+            choose(directive, readers, "directive")(suffix, rest)
+
+    def _parameter(self, kind: str, words: list[str]) -> None:
+        name, type_name = map(_unquoted, _exactly(2, words[:2]))
+        kinds = {each.value: each for each in ParameterKind}
+        parameter = usual_parameter(name, choose(kind, kinds, "kind of argument"), type_name)
+        details = dict(word.partition(":")[::2] for word in words[2:] if word != "const")
+        values = {key: choose(key, _DETAILS, "detail")(word) for key, word in details.items()}
+        self._parameters.append(replace(parameter, read_only="const" in words[2:], **values))
+        if self._parameters[-1].kind is ParameterKind.VALUE and not self._parameters[-1].size:
+            raise Error(f"{name} needs a size, such as size:8")
+        require_room_for(self._parameters)
+
+    def _input(self, family_name: str, words: list[str]) -> None:
+        name, source = _exactly(2, words[:2])
+        register = self._register(name, choose(family_name, _FAMILIES, "family"))
+        kind = choose(source, {each.value: each for each in _INPUTS}, "input")
+        family, dimensions, owners = _INPUTS[kind]
+        details = dict(word.partition(":")[::2] for word in words[2:])
+        index = _number(details.pop("arg", ""), len(self._parameters) - 1) if owners else None
+        if index is not None and self._parameters[index].kind not in owners:
+            raise Error(f"{self._parameters[index].name} has no {source}")
+        if register.family is not (family or max(register.family, Family.BYTE)):
+            raise Error(f"{source} does not fit a {family_name}")
+        size = register.family.size
+        last = dimensions - 1 if family else self._parameters[index or 0].size - size
+        position = _number(details.pop("at", "0"), last)
+        if details or (family is None and position % size):
+            raise Error("expected arg:N and at:N, with the position aligned")
+        self._inputs[register] = Input(kind, index, position)
+
+    def _bytes(self, _: str, words: list[str]) -> None:
+        segment = choose("".join(words[:1]), _SEGMENTS, "segment")
+        try:
+            self._segments.setdefault(segment, bytearray()).extend(
+                bytes.fromhex("".join(words[1:]))
+            )
+        except ValueError:
+            raise Error("expected pairs of hexadecimal digits") from None
+
+    def _pointer(self, _: str, words: list[str]) -> None:
+        known = {segment.value: segment for segment in self._segments}
+        holder, target = (choose(word, known, "segment") for word in _exactly(4, words)[::2])
+        offset = _number(words[1], len(self._segments[holder]) - 8)
+        addend = _number(words[3], 1 << 62, -1 << 62)
+        self._pointers.append(DataPointer(holder, offset, Relocation(target, addend)))
+
+    def function(self) -> Function:
+        if not self._blocks or not all(self._blocks.values()):
+            raise Error(f"{self._name} has no block, or an empty one", self._place)
+        taken = (int(r.name) for r in self._registers.values() if re.fullmatch(r"\d{1,9}", r.name))
+        function = Function(
+            self._name,
+            tuple(self._parameters),
+            self._inputs,
+            tuple(Block(label, tuple(body)) for label, body in self._blocks.items()),
+            self._place,
+            segments={segment: bytes(data) for segment, data in self._segments.items()},
+            pointers=tuple(self._pointers),
+            register_numbers=itertools.count(max(taken, default=0) + 1),
+            **{"buffers": binding_table(self._parameters), **self._attributes},
+        )
+        shared = {r for r, input in self._inputs.items() if input.kind is not ThreadInput.LOCAL_ID}
+        try:
+            return _verified(function, frozenset(self._uniforms - self._inputs.keys() | shared))
+        except InternalError as error:  # here the verifier judges the user's work, not ours
+            raise Error(error.message, error.location) from None
+
+
+def _verified(function: Function, uniforms: frozenset[Register]) -> Function:
+    for i in function.instructions():
+        if i.segment and i.segment not in function.segments:
+            raise Error(f"no .bytes fill {i.segment}", i.origin.location)
+        if not function.inputs.keys().isdisjoint(i.dsts):
+            raise Error("an input cannot be written", i.origin.location)
+        if i.opcode is Opcode.PHI and not function.is_ssa:
+            raise Error("the final form has no PHI", i.origin.location)
+    verify_blocks(function)
+    function = order_blocks(function) if function.is_ssa else replace(function, uniforms=uniforms)
+    verify(function)
+    if not function.is_ssa and (unset := live_on_entry(function, function.definitions())[0]):
+        name = min(register.name for register in unset)
+        raise Error(f"%{name} may be read before it is written", function.location)
+    return function
