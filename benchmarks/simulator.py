@@ -147,7 +147,8 @@ def main():
                 ours.append(time_simulator(workload, options.simd))
             seconds, instructions = min(ours)
             ratios.append(min(theirs) / seconds)
-            times = f"{min(theirs):8.2f} s{seconds * 1e3:9.1f} ms{seconds / instructions * 1e9:13.1f} ns"
+            times = f"{min(theirs):8.2f} s{seconds * 1e3:9.1f} ms"
+            times += f"{seconds / instructions * 1e9:13.1f} ns"
             print(f"{workload.name:16}{times}{ratios[-1]:8.0f}", flush=True)
     print(f"{'geometric mean':54}{statistics.geometric_mean(ratios):8.0f}")
     if min(ratios) < REQUIRED_RATIO:

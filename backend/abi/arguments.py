@@ -113,7 +113,8 @@ def _untyped_number_bytes(parameter: Parameter, number: Any) -> bytes:
 
 
 def _number_bytes(number: Any, dtype: np.dtype[Any]) -> bytes:
-    if not isinstance(number, (Real if dtype.kind == "f" else Integral) | np.bool_):
+    is_suitable = isinstance(number, (Real if dtype.kind == "f" else Integral) | np.bool_)
+    if not is_suitable:
         wanted = "a number" if dtype.kind == "f" else "a whole number"
         raise ValueError(f"it takes {wanted}, not {_described(number)}")
     try:

@@ -5,18 +5,15 @@ import struct
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from backend.abi.interface import (
     BARRIER_ID_DWORD,
     MAX_LOCAL_MEMORY,
     SEGMENT_BASES,
     THREAD_SLOT_DWORD,
-    AddressPart,
     KernelInterface,
     PayloadField,
     PayloadKind,
-    Segment,
 )
 from backend.abi.launch import Launch, Local
 from backend.base.errors import Error
@@ -25,18 +22,13 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
 from backend.isa.messages import BARRIER_ID_MASK
 from backend.isa.targets import CHANNEL_COUNT, GRF_BYTES, GRF_COUNT
-from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Thread, relocated
+from backend.sim.address_space import AddressSpace
+from backend.sim.dispatch import Array, Dispatch, Range, Surface, Thread
 from backend.sim.layout import GARBAGE
 from backend.sim.printf import new_printf_buffer
 
 MAX_PRIVATE_MEMORY = 1 << 30  # bytes a group
 _BARE_SCRATCH_MEMORY = 128 << 10  # all that a scratch message can reach
-
-# Allocations lie so far apart that no 32-bit index leads from one into another. The low half of
-# an address is not zero, so that code cannot mistake it for an offset and get away with it.
-_SPACING = 1 << 36
-_LOW_HALF = 0x1000_0000
-_MAX_ALLOCATIONS = (1 << 47) // _SPACING - 1
 
 
 def garbage(size: int) -> bytearray:
@@ -48,7 +40,14 @@ def bare_dispatch(executable: Executable, registers: bytes | None) -> Dispatch:
     ends = (each.channel_offset + each.exec_size for each in instructions_of(executable.code))
     width = min(max([8, *ends]), CHANNEL_COUNT)
     thread = Thread((registers or b"").ljust(GRF_COUNT * GRF_BYTES, b"\0"), (1 << width) - 1)
-    return Dispatch([thread], local_memory=MAX_LOCAL_MEMORY, scratch_memory=_BARE_SCRATCH_MEMORY)
+    space = AddressSpace(executable)
+    return Dispatch(
+        [thread],
+        memories=space.memories,
+        local_memory=MAX_LOCAL_MEMORY,
+        scratch_memory=_BARE_SCRATCH_MEMORY,
+        segment_addresses=space.segment_addresses,
+    )
 
 
 def kernel_dispatch(executable: Executable, launch: Launch) -> Dispatch:
@@ -60,20 +59,17 @@ class _Driver:
     def __init__(self, executable: Executable, interface: KernelInterface, launch: Launch) -> None:
         self.interface, self.launch = interface, launch
         self.thread_count = -(-math.prod(launch.local_size) // interface.simd)
-        self.memories: list[Memory] = []
-        self._allocations = 0
+        self.space = AddressSpace(executable)
         self.buffers = {
             index: self._buffer(index, argument)
             for index, argument in enumerate(launch.arguments)
             if interface.parameters[index].is_buffer
         }
-        self.segment_addresses = {segment: self._next_address() for segment in executable.segments}
-        for segment in executable.segments:
-            self._load_segment(executable, segment)
-        self.private_address = self._next_address()
+        self.private_address = self.space.reserve()
         self.printf_buffer = None
         if any(field.kind is PayloadKind.PRINTF_BUFFER for field in interface.payload):
-            self.printf_buffer = self._allocate("the printf buffer", new_printf_buffer())
+            records = new_printf_buffer()
+            self.printf_buffer = self.space.map(Array("the printf buffer", records.size), records)
 
     def dispatch(self) -> Dispatch:
         interface, launch = self.interface, self.launch
@@ -89,7 +85,7 @@ class _Driver:
         return Dispatch(
             threads=[self._thread(index, cross_thread) for index in range(self.thread_count)],
             range=Range(launch.dimensions, *sizes, interface.simd),
-            memories=self.memories,
+            memories=self.space.memories,
             surfaces={
                 binding.index: self.buffers[binding.parameter]
                 for binding in interface.bindings
@@ -102,19 +98,8 @@ class _Driver:
             private_memory=Array("private memory", private) if private else None,
             private_address=self.private_address,
             printf_buffer=self.printf_buffer,
-            segment_addresses=self.segment_addresses,
+            segment_addresses=self.space.segment_addresses,
         )
-
-    def _next_address(self) -> int:
-        self._allocations += 1
-        if self._allocations > _MAX_ALLOCATIONS:
-            raise Error(f"{self.interface.name} has more than {_MAX_ALLOCATIONS} buffers")
-        return self._allocations * _SPACING + _LOW_HALF
-
-    def _allocate(self, name: str, data: NDArray[np.uint8], element_size: int = 0) -> Memory:
-        memory = Memory(Array(name, data.size, element_size), data, self._next_address())
-        self.memories.append(memory)
-        return memory
 
     def _buffer(self, index: int, argument: Any) -> Surface:
         parameter = self.interface.parameters[index]
@@ -122,33 +107,15 @@ class _Driver:
             return Surface(Array(parameter.name, 0, parameter.size), None)
         data = np.asarray(argument).reshape(-1, order="A").view(np.uint8)
         array = Array(parameter.name, data.size, parameter.size)
-        for memory in self.memories:  # one array passed twice has one address
-            if memory.data.__array_interface__ == data.__array_interface__:
-                return Surface(array, memory)
-        return Surface(array, self._allocate(parameter.name, data, parameter.size))
+        return Surface(array, self.space.map(array, data))
 
     def _segment_surfaces(self) -> dict[int, Surface]:
-        memories = {memory.address: memory for memory in self.memories}
         bound = {
-            field.binding: memories[self.segment_addresses[SEGMENT_BASES[field.kind]]]
+            field.binding: self.space.segments[SEGMENT_BASES[field.kind]]
             for field in self.interface.payload
             if field.binding is not None
         }
         return {index: Surface(memory.array, memory) for index, memory in bound.items()}
-
-    def _load_segment(self, executable: Executable, segment: Segment) -> None:
-        data = np.frombuffer(executable.segments[segment], np.uint8).copy()
-        for pointer in executable.pointers:
-            target = pointer.target
-            if pointer.segment is segment and target.segment in self.segment_addresses:
-                size = 8 if target.part is AddressPart.WHOLE else 4
-                value = relocated(target, self.segment_addresses) % (1 << 8 * size)
-                field = data[pointer.offset :][:size]
-                field[:] = [*value.to_bytes(size, "little")[: field.size]]
-        is_constant = segment is not Segment.GLOBALS
-        data.flags.writeable = not is_constant
-        array = Array("constant data" if is_constant else "global data", data.size)
-        self.memories.append(Memory(array, data, self.segment_addresses[segment]))
 
     def _local_arrays(self) -> list[Array]:
         static = self.interface.local_memory
@@ -187,8 +154,8 @@ class _Driver:
                 return struct.pack("<Q", self.private_address)
             case PayloadKind.PRINTF_BUFFER if self.printf_buffer:
                 return struct.pack("<Q", self.printf_buffer.address)
-            case kind if SEGMENT_BASES.get(kind) in self.segment_addresses:
-                return struct.pack("<Q", self.segment_addresses[SEGMENT_BASES[kind]])
+            case kind if SEGMENT_BASES.get(kind) in self.space.segment_addresses:
+                return struct.pack("<Q", self.space.segment_addresses[SEGMENT_BASES[kind]])
             case PayloadKind.BUFFER_OFFSET:
                 return b""
             case PayloadKind.BUFFER_ADDRESS if index in self.buffers:

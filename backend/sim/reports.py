@@ -1,11 +1,14 @@
 """What the core noted, in the terms of the kernel's author."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from backend.base.errors import Error, UnsupportedError
 from backend.base.findings import Finding
 from backend.base.location import Location
+from backend.isa.instruction import Instruction
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.printer import format_instruction
 from backend.sim.dispatch import Array
@@ -34,12 +37,13 @@ _BARRIER_FAULTS = {
 def findings_of(machine: Machine) -> list[Finding]:
     """One for each fault. The instructions that came from one place in the source share it."""
     merged: dict[object, Finding] = {}
+    twins = _twin_sends(machine.program.instructions) if len(machine.faults) > 1 else {}
     for fault in machine.faults:
         position = int(fault["instruction"])
         location = _location(machine, position)
         rule, subject, message = _describe(machine, fault)
         line = location.line if location else 0
-        key = rule, subject, location if line else position
+        key = rule, subject, location if line else twins.get(position, position)
         first = merged.setdefault(
             key, Finding(rule, message + f", line {line}" * bool(line), location, position, count=0)
         )
@@ -49,6 +53,20 @@ def findings_of(machine: Machine) -> list[Finding]:
         message = f"faults at more than {MAX_FAULTS} instructions; the others are only counted"
         findings.append(Finding("too-many-findings", message, count=unlisted))
     return findings
+
+
+def _twin_sends(instructions: Sequence[Instruction]) -> dict[int, object]:
+    """By position, a key that the parts of one access share in code without source lines.
+
+    A thread that is wider than a message repeats it for each group of channels.
+    """
+    seen: Counter[object] = Counter()
+    keys: dict[int, object] = {}
+    for position, instruction in enumerate(instructions):
+        if descriptors := instruction.descriptors:
+            seen[descriptors, instruction.channel_offset] += 1
+            keys[position] = descriptors, seen[descriptors, instruction.channel_offset]
+    return keys
 
 
 def error_of(machine: Machine, status: Status) -> Error:

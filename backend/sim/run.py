@@ -17,7 +17,7 @@ from backend.sim.printf import printed_text
 from backend.sim.reports import error_of, findings_of
 
 _SLICE_SECONDS = 0.01  # between two looks at the control
-_FIRST_BUDGET = 1 << 10
+_FIRST_BUDGET = 1 << 6
 _MAX_BUDGET = 1 << 20
 
 

@@ -52,4 +52,4 @@ def _our_kernel(build, stage):
 def described(error):
     """On one line, without the long path of the test."""
     line = f", line {error.line}" if error.line else ""
-    return f"{type(error).__name__}: {error.message}{line}"
+    return f"{type(error).__name__}: {error.message.splitlines()[0]}{line}"

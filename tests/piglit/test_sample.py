@@ -1,4 +1,4 @@
-"""A sample of piglit's programs, compiled by Intel's compiler. `python -m tests.piglit` runs all."""
+"""A sample of piglit's programs, compiled by ocloc. `python -m tests.piglit` runs them all."""
 
 from dataclasses import replace
 

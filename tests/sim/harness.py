@@ -40,7 +40,7 @@ class Bare:
         return self.read(register, suffix, count).tolist()
 
 
-# r10 gets each channel's global id in x. Buffer n has binding table index n, and its address in r5.n.
+# r10 gets each channel's global id in x. Buffer n has binding table index n, and is at r5.n.
 _PROLOGUE = """(W) mul (1) r9.0<1>:ud r0.1<0;1,0>:ud r4.0<0;1,0>:ud
 add ({simd}) r10.0<1>:ud r1.0<8;8,1>:uw r9.0<0;1,0>:ud
 """

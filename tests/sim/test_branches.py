@@ -115,12 +115,26 @@ def test_structured_code_gives_each_channel_its_own_result(width):
         ),
         (["goto (8) over over", add(1), "over:", "join (8) end"], [1] * 8),
         (  # backward, those that pass
-            ["again:", add(1), "cmp (8) (le)f0.0 null<1>:w r2.0<8;8,1>:w r10.0<8;8,1>:w",
-             "(f0.0) goto.b (8) out again", "out:", "join (8) end", add(10)],
+            [
+                "again:",
+                add(1),
+                "cmp (8) (le)f0.0 null<1>:w r2.0<8;8,1>:w r10.0<8;8,1>:w",
+                "(f0.0) goto.b (8) out again",
+                "out:",
+                "join (8) end",
+                add(10),
+            ],
             [11, 12, 13, 14, 15, 16, 17, 18],
         ),
         (  # with no channel left, even (W) code is skipped
-            [below(0), "(f0.0) if (8) skip skip", f"(W) {add(1)}", "skip:", "endif (8) end", add(10)],
+            [
+                below(0),
+                "(f0.0) if (8) skip skip",
+                f"(W) {add(1)}",
+                "skip:",
+                "endif (8) end",
+                add(10),
+            ],
             [10] * 8,
         ),
         ([below(1), "(f0.0) if (8) skip skip", f"(W) {add(1)}", "skip:", "endif (8) end"], [1] * 8),
@@ -135,23 +149,49 @@ def test_structured_code_gives_each_channel_its_own_result(width):
         ([below(2), "(f0.0) halt (8) end end", add(1)], [0, 0, 1, 1, 1, 1, 1, 1]),
         ([below(2), "(f0.0) brc (8) over over", add(1), "over:", add(10)], [10, 10, *[11] * 6]),
         (
-            ["again:", add(1), "cmp (8) (lt)f0.0 null<1>:w r2.0<8;8,1>:w r10.0<8;8,1>:w", "(f0.0) brd (8) again"],
+            [
+                "again:",
+                add(1),
+                "cmp (8) (lt)f0.0 null<1>:w r2.0<8;8,1>:w r10.0<8;8,1>:w",
+                "(f0.0) brd (8) again",
+            ],
             [1, 1, 2, 3, 4, 5, 6, 7],
         ),
         (  # some channels call, and some of those return early
-            [below(6), below(2, "f1.0"), "(f0.0) call (8) r3.0 outer", add(100), "jmpi end",
-             "outer:", "(f1.0) ret (8) r3.0", "call (8) r4.0 inner", add(10), "ret (8) r3.0",
-             "inner:", add(1), "ret (8) r4.0"],
+            [
+                below(6),
+                below(2, "f1.0"),
+                "(f0.0) call (8) r3.0 outer",
+                add(100),
+                "jmpi end",
+                "outer:",
+                "(f1.0) ret (8) r3.0",
+                "call (8) r4.0 inner",
+                add(10),
+                "ret (8) r3.0",
+                "inner:",
+                add(1),
+                "ret (8) r4.0",
+            ],
             [100, 100, 111, 111, 111, 111, 100, 100],
         ),
-        (["(W) call (1) r3.0 body", add(10), "jmpi end", "body:", add(1), "(W) ret (1) r3.0"], [11] * 8),
+        (
+            ["(W) call (1) r3.0 body", add(10), "jmpi end", "body:", add(1), "(W) ret (1) r3.0"],
+            [11] * 8,
+        ),
         (["calla (8) r3.0 48", add(10), "jmpi end", add(1), "ret (8) r3.0"], [11] * 8),
         (
-            [below(3), "(f0.0) if (8) skip skip", "(W) mov (8) r2.0<1>:w ce<0;1,0>:uw", "skip:", "endif (8) end"],
+            [
+                below(3),
+                "(f0.0) if (8) skip skip",
+                "(W) mov (8) r2.0<1>:w ce<0;1,0>:uw",
+                "skip:",
+                "endif (8) end",
+            ],
             [0b111] * 8,
         ),
     ],
-)  # fmt: skip
+)
 def test_vectors(lines, expected):
     result = run("\n".join([*lines, "end:"]))
     assert result.list(2, "w") == expected

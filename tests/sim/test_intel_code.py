@@ -25,6 +25,29 @@ out:
     x[get_global_id(0)] = v * 100 + n;
 }
 
+kernel void nest(global int *x)
+{
+    int v = x[get_global_id(0)], n = 0;
+    for (int a = 0; a < v; a++) {
+        for (int b = 0; b < a; b++) {
+            if ((a * b + v) % 17 == 16) goto out;
+            if ((a + b) % 5 == 4) goto next;
+            n += x[100 + b];
+        }
+        n += 3;
+next:
+        if (n % 11 != 10) n++;
+    }
+    n = -n;
+out:
+    x[get_global_id(0)] = n;
+}
+
+kernel void overrun(global int *o)
+{
+    o[get_global_id(0) + 1] = 1;
+}
+
 kernel void spill(global uint *x, int rounds)
 {
     uint v[160];
@@ -65,8 +88,8 @@ kernel void leave_early(global int *x, local int *tile)
 kernel void talk(global int *x)
 {
     int i = get_global_id(0);
-    printf("%d: %5.2f %s %c|%v3d %v2hhx %.1v2hlf %lu 100%%\\t\\\\n é\\n", i, x[i] / 4.0f, "so", 'a' + i,
-           (int3)(1, -2, i), (uchar2)(255, i), (float2)(0.5f, i), 1ul << 63);
+    printf("%d: %5.2f %s %c|%v3d %v2hhx %.1v2hlf %lu 100%%\\t\\\\n é\\n", i, x[i] / 4.0f, "so",
+           'a' + i, (int3)(1, -2, i), (uchar2)(255, i), (float2)(0.5f, i), 1ul << 63);
 }
 
 kernel void chatter(global int *x)
@@ -109,6 +132,34 @@ def test_irreducible_control_flow():
     run_cleanly(intel("tangle"), 100, 50, x)
     assert x.tolist() == [*map(tangled, range(100))]
     assert "goto" in text_of(intel("tangle"))
+
+
+def nested(v):
+    n = 0
+    for a in range(v):
+        for b in range(a):
+            if (a * b + v) % 17 == 16:
+                return n
+            if (a + b) % 5 == 4:
+                break
+            n += 100 + b
+        else:
+            n += 3
+        n += n % 11 != 10
+    return -n
+
+
+def test_a_backward_goto():
+    x = np.arange(200, dtype=np.int32)
+    run_cleanly(intel("nest"), 48, 24, x)
+    assert x[:48].tolist() == [*map(nested, range(48))]
+    assert "goto.b" in text_of(intel("nest"))
+
+
+def test_both_halves_of_a_simd32_thread_share_a_finding():
+    (finding,) = launch(intel("overrun"), 32, 32, np.zeros(8, np.int32)).findings
+    assert (finding.message, finding.count) == ("write to o[8], 8 elements, work-item 7", 25)
+    assert intel("overrun").interface.simd == 32
 
 
 def test_spills_in_a_divergent_loop():

@@ -28,9 +28,9 @@ def send(kind, dst="null", address="r12", data="null", size="(8)", **fields):
 def addresses(buffer, shift, simd=8):
     """A64 addresses in r14 and up."""
     return "".join(
-        f"""shl (8|M{8 * n}) r{14 + 2 * n}.0<1>:uq r{10 + n}.0<8;8,1>:ud {shift}:w
-            add (8|M{8 * n}) r{14 + 2 * n}.0<1>:uq r{14 + 2 * n}.0<4;4,1>:uq r5.{buffer}<0;1,0>:uq\n"""
-        for n in range(simd // 8)
+        f"""shl (8|M{8 * n}) {dst}.0<1>:uq r{10 + n}.0<8;8,1>:ud {shift}:w
+            add (8|M{8 * n}) {dst}.0<1>:uq {dst}.0<4;4,1>:uq r5.{buffer}<0;1,0>:uq\n"""
+        for n, dst in enumerate(["r14", "r16"][: simd // 8])
     )
 
 
@@ -97,10 +97,20 @@ def test_one_payload_may_hold_addresses_and_data():
     ("read", "write", "source", "target"),
     [
         (Kind.BLOCK_READ, Kind.BLOCK_WRITE, "mov (1) r12.2<1>:ud 1:w", "mov (1) r12.2<1>:ud 0:w"),
-        (Kind.UNALIGNED_BLOCK_READ, Kind.BLOCK_WRITE, "mov (1) r12.2<1>:ud 16:w", "mov (1) r12.2<1>:ud 0:w"),
-        (Kind.A64_BLOCK_READ, Kind.A64_BLOCK_WRITE, "add (1) r12.0<1>:uq r5.1<0;1,0>:uq 16:w", "mov (1) r12.0<1>:uq r5.0<0;1,0>:uq"),
+        (
+            Kind.UNALIGNED_BLOCK_READ,
+            Kind.BLOCK_WRITE,
+            "mov (1) r12.2<1>:ud 16:w",
+            "mov (1) r12.2<1>:ud 0:w",
+        ),
+        (
+            Kind.A64_BLOCK_READ,
+            Kind.A64_BLOCK_WRITE,
+            "add (1) r12.0<1>:uq r5.1<0;1,0>:uq 16:w",
+            "mov (1) r12.0<1>:uq r5.0<0;1,0>:uq",
+        ),
     ],
-)  # fmt: skip
+)
 def test_blocks_ignore_the_mask(read, write, source, target, size):
     text = f"{source}\n{send(read, 'r20', surface=1, element_size=size)}"
     text += f"{target}\n{send(write, data='r20', element_size=size)}"
@@ -112,7 +122,8 @@ def test_blocks_ignore_the_mask(read, write, source, target, size):
 def test_a_block_read_need_only_start_in_bounds():
     read = send(Kind.UNALIGNED_BLOCK_READ, "r20", "r13", surface=1, element_size=16)
     for offset, expected, count in ((0, [1, 2, 3, 0], 0), (12, [0, 0, 0, 0], 1)):
-        text = f"(W) mov (1) r13.2<1>:ud {offset}:w\n{read}{OFFSETS}{send(Kind.UNTYPED_WRITE, data='r20')}"
+        text = f"(W) mov (1) r13.2<1>:ud {offset}:w\n{read}{OFFSETS}"
+        text += send(Kind.UNTYPED_WRITE, data="r20")
         out = np.ones(4, np.uint32)
         outcome = launch(kernel(text, "oa"), 4, 4, out, typed("ud", 1, 2, 3))
         assert out.tolist() == expected and sum(each.count for each in outcome.findings) == count
@@ -239,7 +250,8 @@ def test_offsets_print_signed(a64):
 
 
 def test_a_work_item_is_named_by_its_global_ids():
-    text = "mul (8) r12.0<1>:ud r0.6<0;1,0>:ud r2.0<8;8,1>:uw\nshl (8) r12.0<1>:ud r12.0<8;8,1>:ud 2:w\n"
+    text = "mul (8) r12.0<1>:ud r0.6<0;1,0>:ud r2.0<8;8,1>:uw\n"
+    text += "shl (8) r12.0<1>:ud r12.0<8;8,1>:ud 2:w\n"
     executable = kernel(text + send(Kind.UNTYPED_WRITE, data="r10"))
     outcome = launch(executable, (4, 8), (4, 4), np.zeros(3, np.uint32), offset=(10, 20))
     assert "o[3], 3 elements, work-item (10, 27)" in outcome.findings[0].message

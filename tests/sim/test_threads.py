@@ -46,15 +46,21 @@ def test_a_barrier_waits_for_the_whole_group(group):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (only_below(3, BARRIER), "work-item 3 does not reach this barrier with the rest of its group, line 6"),
+        (
+            only_below(3, BARRIER),
+            "work-item 3 does not reach this barrier with the rest of its group, line 6",
+        ),
         (only_below(8, BARRIER), "work-item 8 ends while its group waits at this barrier, line 6"),
         (
             only_below(8, f"{BARRIER}jmpi done\n") + f"{BARRIER}done:\n",
             "work-item 8 reaches another barrier while its group waits at this one, line 6",
         ),
-        ("(W) wait n0.0<0;1,0>:ud\n", "waits for a barrier that not every thread has signalled, line 3"),
+        (
+            "(W) wait n0.0<0;1,0>:ud\n",
+            "waits for a barrier that not every thread has signalled, line 3",
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_divergent_barrier_is_one_finding_and_no_hang(text, message):
     out = np.zeros(16, np.uint32)
     outcome = launch(kernel(f"{text}mov (8) r20.0<1>:ud 1:w\n{STORE}"), 16, 16, out)

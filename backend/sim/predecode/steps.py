@@ -1,5 +1,6 @@
 """Collects the steps of one instruction."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ _BLANK: Step = dict.fromkeys(STEP.names or (), 0) | {
 _FLAG_BITS = 8 * FLAG_BYTES
 
 
-class Refusal(Exception):  # noqa: N818
+class Refusal(Exception):
     """Why an instruction cannot be simulated. That matters only if a thread reaches it."""
 
 
@@ -122,6 +123,8 @@ class Lanes:
         if predicate is None:
             return {}
         word, needs_all = self.flag_place, predicate.reduction.startswith("all")
+        if not re.fullmatch(r"((any|all)(v|(2|4|8|16|32)h))?", predicate.reduction):
+            raise Refusal(f"the predicate .{predicate.reduction} is not simulated")
         if predicate.reduction.endswith("v"):
             both = [Value(FLAG, self._flag_register(number)) for number in (0, 1)]
             word = self.combine_flags("and" if needs_all else "or", *both).place
