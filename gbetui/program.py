@@ -59,7 +59,7 @@ def load(
     *,
     addressing: str = "auto",
 ) -> Program:
-    """Open OpenCL C, Gen assembly, a zebin or raw Gen code. Raises `Error` if no kernel results."""
+    """Open OpenCL C, LLVM IR, GBE IR or Gen code. Raises `Error` if no kernel results."""
     if fault is not None:
         raise UnsupportedError("replaying compiler faults is not supported")
     return Program(open_file(os.fsdecode(path), _settings(options, target, simd, addressing)))
@@ -74,7 +74,7 @@ def compile(
     addressing: str = "auto",
     name: str = "source.cl",
 ) -> Program:
-    """Like `load`, for text. It stands for a file called `name`: one ending in .asm is assembly."""
+    """Like `load`, for text. It stands for a file called `name`, whose suffix gives its kind."""
     if not isinstance(source, str):
         raise Error(f"the source must be a str, not {type(source).__name__}; load() opens a file")
     data = source.encode(errors="replace")

@@ -16,7 +16,7 @@ class Sample(NamedTuple):
 
 def samples() -> list[Sample]:
     folder = next((folder for folder in _FOLDERS if folder.is_dir()), _FOLDERS[0])
-    paths = sorted(path for path in folder.glob("*") if path.suffix in (".cl", ".asm"))
+    paths = sorted(folder.glob("*.cl"))
     return [Sample(path, _first_comment(path)) for path in paths]
 
 

@@ -49,6 +49,7 @@ class Workbench(Viewer):
         super().__init__()
         self.subject = Subject(path or "", settings, kernel, is_kernel_required=True)
         self.simulation = Simulation(request, self._wake)
+        self._sample_settings = settings if path is None else Settings()
         self._opening: Job[Explorer] | None = None
         self._has_file = path is not None
 
@@ -81,10 +82,9 @@ class Workbench(Viewer):
         self._opening = Job(partial(explore, subject), self._wake)
         self._tick()
 
-    def _reopen(self, explorer: Explorer, **changes: object) -> None:
+    def _subject_of(self, explorer: Explorer) -> Subject:
         kernel = explorer.unit.name if explorer.unit else self.subject.kernel
-        same = Subject(explorer.document.path, explorer.document.settings, kernel)
-        self._open(replace(same, **changes))  # type: ignore[arg-type]
+        return Subject(explorer.document.path, explorer.document.settings, kernel)
 
     def on_workbench_job_moved(self) -> None:
         y = None
@@ -110,6 +110,7 @@ class Workbench(Viewer):
             self.window.inspector, self.window.zooms_stage = None, False
         self.simulation.clear()
         self.board.load(explorer)
+        self.notice = "; ".join(explorer.unit.build.notes[-1:]) if explorer.unit else ""
         if explorer.unit and not explorer.error:
             self.call_after_refresh(self.simulation.prepare)
 
@@ -179,18 +180,19 @@ class Workbench(Viewer):
         if not explorer.is_compiled or unit is None:
             return "Only a kernel that is compiled here can change its width."
         settings = explorer.document.settings._replace(simd=_OTHER_WIDTH[unit.build.simd])
-        self._reopen(explorer, settings=settings, data=document.data)
+        self._open(replace(self._subject_of(explorer), settings=settings, data=document.data))
         return None
 
     @on_explorer
     def action_reload(self, explorer: Explorer) -> None:
-        self._reopen(explorer)
+        self._open(self._subject_of(explorer))
 
     @on_explorer
     def action_pick_kernel(self, explorer: Explorer) -> str | None:
         def show(name: str | None) -> None:
             if name is not None:
-                self._reopen(explorer, kernel=name, document=explorer.document)
+                same = self._subject_of(explorer)
+                self._open(replace(same, kernel=name, document=explorer.document))
 
         units = explorer.document.units
         if not units:
@@ -203,10 +205,7 @@ class Workbench(Viewer):
     def action_pick_sample(self) -> None:
         def show(path: str | None) -> None:
             if path is not None:
-                settings = self.subject.settings
-                if path.endswith(".asm"):
-                    settings = Settings(target=settings.target)
-                self._open(Subject(path, settings))
+                self._open(Subject(path, self._sample_settings))
             elif not self._has_file:
                 self.app.exit()
 

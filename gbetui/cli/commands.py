@@ -45,7 +45,7 @@ def commands() -> None:
     """See how an OpenCL kernel is compiled for an Intel Gen GPU, and simulate it.
 
     With no command, open FILE in the app; with no FILE either, pick a sample. FILE is OpenCL C,
-    Gen assembly (.asm), a GPU binary or raw Gen code.
+    LLVM IR (.ll, .bc), GBE IR (.gbe), Gen assembly (.asm), a GPU binary or raw Gen code.
 
     Exit status: 0 clean, 1 findings, 2 bad input, 3 a fault in gbetui.
     """

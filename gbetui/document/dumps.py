@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.provenance import Line
-from backend.isa.describe import describe_send
 from backend.isa.executable import Executable
 from backend.isa.instruction import Label
 from backend.isa.listing import format_listing
@@ -34,9 +33,9 @@ def stage_lines(document: Document, unit: Unit, stage: str) -> list[Line]:
         case "gbe" if build.gbe:
             lines = build.gbe
         case "select" if build.selected:
-            lines = _gen_lines(build.selected, None)
+            lines = _gen_lines(unit, build.selected, None)
         case "regs":
-            lines = [*_gen_lines(unit.executable, unit.words), *_placement_lines(unit)]
+            lines = [*_gen_lines(unit, unit.executable, unit.words), *_placement_lines(unit)]
         case "asm":
             lines = _plain(format_listing(unit.executable))
         case "binary" if not build.error:
@@ -59,7 +58,7 @@ def _plain(text: str) -> list[Line]:
     return [Line(line) for line in text.removesuffix("\n").split("\n")]
 
 
-def _gen_lines(executable: Executable, words: list[Word] | None) -> Iterator[Line]:
+def _gen_lines(unit: Unit, executable: Executable, words: list[Word] | None) -> Iterator[Line]:
     offsets = iter(words or ())
     for item in executable.code:
         if isinstance(item, Label):
@@ -67,7 +66,7 @@ def _gen_lines(executable: Executable, words: list[Word] | None) -> Iterator[Lin
             continue
         prefix = f"{next(offsets).offset:04x}  " if words else "    "
         text = prefix + format_instruction(item)
-        meaning = describe_send(item, executable.interface)
+        meaning = unit.describe_send(item)
         yield Line(f"{text}  // {meaning}" if meaning else text, item.origin)
 
 

@@ -7,6 +7,7 @@ from backend.base.errors import Error, UnsupportedError
 from backend.base.files import decode_text
 from backend.base.location import Location
 from backend.encode.binaries import is_container
+from backend.frontend.clang import BITCODE_MAGIC
 from gbetui.document.model import Kind
 
 _TEXT_SUFFIXES = {
@@ -14,17 +15,22 @@ _TEXT_SUFFIXES = {
     ".ocl": Kind.OPENCL,
     ".c": Kind.OPENCL,
     ".h": Kind.OPENCL,
+    ".ll": Kind.LLVM,
+    ".gbe": Kind.GBE,
     ".asm": Kind.ASSEMBLY,
     ".s": Kind.ASSEMBLY,
 }
 _BINARY_SUFFIXES = (".bin", ".dat", ".gen", ".krn", ".raw")
 _CONTAINER_SUFFIXES = (".zebin", ".elf")
-_UNSUPPORTED_SUFFIXES = {".ll": "LLVM IR", ".bc": "LLVM bitcode", ".gbe": "GBE IR"}
-_UNSUPPORTED_MAGIC = {b"BC\xc0\xde": "LLVM bitcode", b"\x03\x02\x23\x07": "SPIR-V"}
+_SPIRV_MAGIC = b"\x03\x02\x23\x07"
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
-_KERNEL_KEYWORD = re.compile(r"^[^/\n]*\b(__)?kernel\b", re.MULTILINE)
-_GEN_INSTRUCTION = re.compile(r"\(\d+(\|M\d+)?\)[ \t]+(\(|r[\d\[]|null|acc|a0|f\d)")
+_SIGNS = {  # for text whose name says nothing; the first that fits
+    Kind.GBE: r"(?m)^\.decl_function\b",
+    Kind.LLVM: r"(?m)^(target triple =|define [^\n@]*@)",
+    Kind.OPENCL: r"(?m)^[^/\n]*\b(__)?kernel\b",
+    Kind.ASSEMBLY: r"\(\d+(\|M\d+)?\)[ \t]+(\(|r[\d\[]|null|acc|a0|f\d)",
+}
 
 
 def is_source_name(path: str) -> bool:
@@ -34,12 +40,14 @@ def is_source_name(path: str) -> bool:
 def identify(path: str, data: bytes) -> tuple[Kind, str]:
     """The kind of file, and its text if it is a text file."""
     place, suffix = Location(path), PurePath(path).suffix.lower()
-    if name := _UNSUPPORTED_SUFFIXES.get(suffix) or _UNSUPPORTED_MAGIC.get(data[:4]):
-        raise UnsupportedError(
-            f"{name} is not supported as input; give OpenCL C, Gen assembly or a GPU binary", place
-        )
     if not data:
         raise Error("the file is empty", place)
+    if data.startswith(_SPIRV_MAGIC):
+        raise UnsupportedError("SPIR-V is not supported as input; give its OpenCL C", place)
+    if data.startswith(BITCODE_MAGIC):
+        return Kind.LLVM, ""
+    if suffix == ".bc":
+        raise Error("this is not LLVM bitcode, though its name says so", place)
     text = None if is_container(data) or suffix in _BINARY_SUFFIXES else _text_of(data)
     named = _TEXT_SUFFIXES.get(suffix)
     if text is None and named:
@@ -50,8 +58,8 @@ def identify(path: str, data: bytes) -> tuple[Kind, str]:
         return Kind.RAW, ""
     if not text.strip():
         raise Error("the file is empty", place)
-    looks_assembled = _GEN_INSTRUCTION.search(text) and not _KERNEL_KEYWORD.search(text)
-    return named or (Kind.ASSEMBLY if looks_assembled else Kind.OPENCL), text
+    guesses = (kind for kind, sign in _SIGNS.items() if re.search(sign, text))
+    return named or next(guesses, Kind.OPENCL), text
 
 
 def _text_of(data: bytes) -> str | None:

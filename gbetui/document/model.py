@@ -14,10 +14,13 @@ from backend.build import KernelBuild
 from backend.encode.decoder import decode, split
 from backend.encode.encoder import encode, encode_each, instruction_offsets
 from backend.encode.zebin_writer import write_zebin
+from backend.isa.describe import describe_send
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, instructions_of
 from backend.isa.rules import check_code
 from backend.isa.targets import Target
+from gbetui.document.ancestry import nearest_among
+from gbetui.document.operands import message_of
 from gbetui.document.settings import Settings
 from gbetui.stages import Stage
 
@@ -26,6 +29,8 @@ class Kind(Enum):
     """What a file holds, and so which stages it has."""
 
     OPENCL = "OpenCL C", tuple(Stage)
+    LLVM = "LLVM IR", tuple(Stage)
+    GBE = "GBE IR", tuple(stage for stage in Stage if stage is not Stage.LLVM)
     ASSEMBLY = "Gen assembly", (Stage.SOURCE, Stage.REGS, Stage.BINARY)
     BINARY = "a GPU binary", (Stage.REGS, Stage.BINARY)
     RAW = "raw Gen code", (Stage.REGS, Stage.BINARY)
@@ -33,6 +38,7 @@ class Kind(Enum):
     def __init__(self, description: str, stages: tuple[Stage, ...]) -> None:
         self.description = description
         self.stages = stages
+        self.is_compiled = Stage.SELECT in stages
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +90,18 @@ class Unit:
     def interface(self) -> KernelInterface | None:
         executable = self.build.allocated or self.build.selected
         return executable.interface if executable else None
+
+    def access_note(self, instruction: Instruction) -> str | None:
+        """Where a send's pointer may point, if its descriptors do not say."""
+        message = message_of(instruction)
+        if not instruction.descriptors or (message and not message.kind.is_a64):
+            return None
+        notes = self.build.access_notes
+        return next((notes[each] for each in nearest_among(instruction.origin, notes)), None)
+
+    def describe_send(self, instruction: Instruction) -> str | None:
+        meaning, note = describe_send(instruction, self.interface), self.access_note(instruction)
+        return f"{meaning}; pointer origins: {note}" if note else meaning
 
     @cached_property
     def instructions(self) -> list[Instruction]:

@@ -1,12 +1,13 @@
 """Opening a file of any kind. Bad input never raises here: the document holds the error."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path, PurePath
 
 from backend.base.errors import Error
 from backend.base.files import read_bytes
 from backend.base.location import Location
-from backend.build import KernelBuild
+from backend.build import KernelBuild, ProgramBuild
 from backend.encode.binaries import read_binary, read_raw
 from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
@@ -33,7 +34,7 @@ def open_data(path: str, data: bytes, settings: Settings) -> Document:
         target = find_target(settings.target)
         document.kind, text = identify(path, data)
         document.sources = {path: text} if text else {}
-        if document.kind is Kind.OPENCL:
+        if document.kind.is_compiled:
             _compile(document, text, settings, target)
         else:
             units = _read_gen_code(document, data, text, target)
@@ -47,11 +48,16 @@ def open_data(path: str, data: bytes, settings: Settings) -> Document:
 
 
 def _compile(document: Document, text: str, settings: Settings, target: Target) -> None:
-    from backend.pipeline import compile_source  # only source needs LLVM loaded
+    from backend import pipeline  # Gen code opens without the compiler's import time
 
+    compilers: dict[Kind, Callable[..., ProgramBuild]] = {
+        Kind.OPENCL: pipeline.compile_source,
+        Kind.LLVM: pipeline.compile_llvm,
+        Kind.GBE: pipeline.compile_gbe,
+    }
     path = document.path
-    build = compile_source(
-        text,
+    build = compilers[document.kind](
+        text or document.data,
         path,
         settings.options,
         simd=settings.simd,

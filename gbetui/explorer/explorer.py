@@ -26,6 +26,13 @@ from gbetui.explorer.residents import apparent_placements
 from gbetui.spans import LiveRange
 from gbetui.stages import Stage
 
+_SOURCE_LEXERS = {
+    Kind.OPENCL: lexers.OPENCL,
+    Kind.LLVM: lexers.LLVM,
+    Kind.GBE: lexers.GBE,
+    Kind.ASSEMBLY: lexers.GEN,
+}
+
 
 class Focus(NamedTuple):
     """The Gen instruction at the cursor, or of those linked to it the first with a finding."""
@@ -42,7 +49,7 @@ class Explorer:
     def __init__(self, document: Document, unit: Unit | None, error: Error | None = None) -> None:
         self.document, self.unit = document, unit
         self.error = error or document.error or (unit.build.error if unit else None)
-        self.is_compiled = Stage.SELECT in document.kind.stages
+        self.is_compiled = document.kind.is_compiled
         self.occupancy = self._occupancy()
         self.listings = dict(self._listings())
         self._links = Links(self.listings)
@@ -70,18 +77,18 @@ class Explorer:
     def _listings(self) -> Iterator[tuple[Stage, Listing]]:
         document, unit = self.document, self.unit
         if document.sources:
-            lexer = lexers.OPENCL if document.kind is Kind.OPENCL else lexers.GEN
+            lexer = _SOURCE_LEXERS[document.kind]
             yield Stage.SOURCE, SourceListing(document.sources, lexer, self.error)
         if unit is None:
             return
         build = unit.build
         if build.llvm:
-            yield Stage.LLVM, TextListing(build.llvm, lexers.LLVM)
+            yield Stage.LLVM, TextListing(build.llvm, lexers.LLVM, {})
         if build.gbe:
-            yield Stage.GBE, TextListing(build.gbe, lexers.GBE)
+            yield Stage.GBE, TextListing(build.gbe, lexers.GBE, build.access_notes)
         if build.selected:
             findings = check_code(build.selected.code, unit.target)
-            yield Stage.SELECT, GenListing(build.selected, findings)
+            yield Stage.SELECT, GenListing(unit, build.selected.code, findings)
         if build.allocated and unit.instructions:
             yield Stage.REGS, RegisterListing(unit, self.occupancy)
             yield Stage.BINARY, BinaryListing(unit)
@@ -142,6 +149,15 @@ class Explorer:
 
     def rows_at_cursor(self, stage: Stage) -> list[int]:
         return [self.row] if stage is self.stage else self.linked[stage]
+
+    def pointer_origins(self) -> list[str]:
+        """Where the accesses at the cursor may point."""
+        listing = self.listings.get(Stage.GBE)
+        if listing is None or self.unit is None:
+            return []
+        notes = self.unit.build.access_notes
+        origins = (listing.origins[row] for row in self.rows_at_cursor(Stage.GBE))
+        return [*dict.fromkeys(notes[origin] for origin in origins if origin and origin in notes)]
 
     def value_name(self, placement: Placement) -> str:
         return "%" * self.is_compiled + placement.name

@@ -1,9 +1,10 @@
 """Which rows come from which, by the provenance that the compiler recorded."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from backend.base.provenance import Origin
+from gbetui.document.ancestry import nearest_among
 from gbetui.explorer.listings import GenListing, Listing, SourceListing
 from gbetui.stages import Stage
 
@@ -27,8 +28,9 @@ class Links:
                 if stage is Stage.BINARY and isinstance(previous, GenListing):
                     self._join((Stage.REGS, previous.row_of[row]), (stage, row))
                     continue
-                for ancestor in _nearest_shown(origin, shown):
-                    self._join(ancestor, (stage, row))
+                for ancestor in nearest_among(origin, shown):
+                    for place in shown[ancestor]:
+                        self._join(place, (stage, row))
                 if line and line in source_rows:
                     self._join((Stage.SOURCE, source_rows[line]), (stage, row))
             shown |= here
@@ -45,18 +47,6 @@ class Links:
             for stage, row in _reachable(place, edges):
                 rows[stage].append(row)
         return {stage: sorted(found) for stage, found in rows.items()}
-
-
-def _nearest_shown(origin: Origin, shown: Mapping[Origin, list[Place]]) -> Iterator[Place]:
-    """Passes that no stage shows may lie between an instruction and its ancestors."""
-    waiting, seen = [origin], {origin}
-    while waiting:
-        current = waiting.pop()
-        if current in shown:
-            yield from shown[current]
-        else:
-            waiting += [parent for parent in current.parents if parent not in seen]
-            seen.update(current.parents)
 
 
 def _reachable(start: Place, edges: Mapping[Place, list[Place]]) -> set[Place]:

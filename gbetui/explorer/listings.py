@@ -13,8 +13,7 @@ from backend.base.findings import Finding
 from backend.base.location import Location
 from backend.base.provenance import Line, Origin
 from backend.isa.describe import brief_send
-from backend.isa.executable import Executable
-from backend.isa.instruction import Instruction, Label, Option, instructions_of
+from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of
 from backend.isa.printer import format_instruction, operand_spans
 from backend.isa.targets import GRF_COUNT
 from gbetui.document.dumps import hex_bytes
@@ -129,9 +128,13 @@ def _word_at(line: str, column: int) -> tuple[int, int] | None:
 
 
 class TextListing(Listing):
-    def __init__(self, lines: Sequence[Line], lexer: Lexer) -> None:
+    def __init__(self, lines: Sequence[Line], lexer: Lexer, notes: Mapping[Origin, str]) -> None:
         super().__init__([line.origin for line in lines])
-        self._text, self._lexer = lines, lexer
+        self._text, self._lexer, self._notes = lines, lexer, notes
+
+    def note(self, index: int) -> str:
+        origin = self.origins[index]
+        return f"→ {self._notes[origin]}" if origin and origin in self._notes else ""
 
     def text(self, index: int) -> str:
         return self._text[index].text
@@ -144,9 +147,9 @@ class GenListing(Listing):
     """A position counts instructions; a row also counts labels."""
 
     def __init__(
-        self, executable: Executable, findings: Sequence[Finding], words: Sequence[Word] = ()
+        self, unit: Unit, code: Code, findings: Sequence[Finding], words: Sequence[Word] = ()
     ) -> None:
-        self.items, self.interface, self.words = executable.code, executable.interface, words
+        self.unit, self.items, self.words = unit, code, words
         super().__init__([None if isinstance(item, Label) else item.origin for item in self.items])
         self.instructions = instructions_of(self.items)
         self.row_of = [row for row, origin in enumerate(self.origins) if origin]
@@ -170,7 +173,10 @@ class GenListing(Listing):
 
     def note(self, index: int) -> str:
         item = self.items[index]
-        return (isinstance(item, Instruction) and brief_send(item, self.interface)) or ""
+        if isinstance(item, Label):
+            return ""
+        origins = self.unit.access_note(item)
+        return f"→ {origins}" if origins else brief_send(item, self.unit.interface) or ""
 
     def spans(self, index: int) -> Spans:
         if index not in self.position_of:
@@ -188,7 +194,7 @@ class RegisterListing(GenListing):
 
     def __init__(self, unit: Unit, occupancy: Occupancy) -> None:
         assert unit.build.allocated
-        super().__init__(unit.build.allocated, unit.findings, unit.words)
+        super().__init__(unit, unit.build.allocated.code, unit.findings, unit.words)
         self._occupancy = occupancy
 
     def gauge(self, index: int) -> Spans:
@@ -209,7 +215,7 @@ class BinaryListing(GenListing):
     """Bytes beside what they decode to."""
 
     def __init__(self, unit: Unit) -> None:
-        super().__init__(Executable(unit.instructions), unit.findings, unit.words)
+        super().__init__(unit, unit.instructions, unit.findings, unit.words)
         self._decoded = unit.disassembly
 
     def note(self, index: int) -> str:

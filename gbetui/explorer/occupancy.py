@@ -7,7 +7,7 @@ from itertools import accumulate
 from backend.isa.instruction import Instruction
 from backend.ra.placement import Placement
 from gbetui.document.homes import registers_of
-from gbetui.launch.usage import accesses
+from gbetui.document.operands import accesses
 
 _BUCKET = 32  # instructions; a look-up reads one bucket, however long the code is
 

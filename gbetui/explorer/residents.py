@@ -9,7 +9,7 @@ from backend.abi.interface import KernelInterface
 from backend.isa.instruction import Instruction
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.ra.placement import Placement
-from gbetui.launch.usage import accesses
+from gbetui.document.operands import accesses
 
 
 def apparent_placements(

@@ -9,7 +9,7 @@ from backend.isa.opcodes import Form
 from backend.isa.operands import Destination, Source
 from backend.isa.regions import extent, lane_offsets
 from backend.isa.targets import GRF_BYTES
-from gbetui.launch.usage import message_of
+from gbetui.document.operands import message_of
 
 _LAYOUTS_WITH_LANES = (Layout.UNTYPED, Layout.BYTE_SCATTERED, Layout.SCATTERED, Layout.ATOMIC)
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 
-from backend.isa.describe import describe_send
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
 from backend.isa.operands import (
@@ -59,9 +58,9 @@ def regions_sheet(explorer: Explorer, room: Room) -> Sheet:
 
 
 def _meaning(explorer: Explorer, instruction: Instruction) -> str:
-    interface = explorer.unit.interface if explorer.unit else None
+    assert explorer.unit
     subject = instruction.function or instruction.opcode
-    text = f"{subject.mnemonic}: {describe_send(instruction, interface) or subject.summary}"
+    text = f"{subject.mnemonic}: {explorer.unit.describe_send(instruction) or subject.summary}"
     if first := instruction.channel_offset:
         text += f"; lane 0 is channel {first}"
     return text + "; (W) ignores the execution mask" * instruction.no_mask

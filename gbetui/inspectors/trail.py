@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from gbetui.explorer.explorer import Explorer
 from gbetui.inspectors.sheet import Room, Sheet
-from gbetui.spans import Span, Spans, clickable, sliced, spread, text_of
+from gbetui.spans import Span, Spans, clickable, paragraph, sliced, spread, text_of
 from gbetui.stages import Stage
 
 _STAGES_WITH_RULES = (Stage.GBE, Stage.SELECT, Stage.REGS)
@@ -13,7 +13,9 @@ _STAGES_WITH_RULES = (Stage.GBE, Stage.SELECT, Stage.REGS)
 def trail_sheet(explorer: Explorer, room: Room) -> Sheet:
     rows = {stage: explorer.rows_at_cursor(stage) for stage in explorer.listings}
     lines: list[Spans] = []
-    for stage, share in _shares(rows, room.height).items():
+    origins, lead = "; ".join(explorer.pointer_origins()), Span(" Points to ", "accent")
+    footer = paragraph(origins, room.width, "string", [lead]) if origins else []
+    for stage, share in _shares(rows, room.height - len(footer)).items():
         is_current = stage is explorer.stage
         title = f"{'▶' if is_current else ' '}{stage.title:<7}"
         lead = Span(title, "accent bold" if is_current else "accent")
@@ -24,7 +26,7 @@ def trail_sheet(explorer: Explorer, room: Room) -> Sheet:
             line = _line(explorer, stage, row, lead, left_out, room.width)
             lines.append(clickable(line, f"place({stage.value}, {row})"))
             lead = Span(" " * len(title))
-    return Sheet(lines)
+    return Sheet([*lines, *footer])
 
 
 def _shares(rows: Mapping[Stage, Sequence[int]], height: int) -> dict[Stage, int]:

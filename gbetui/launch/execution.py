@@ -20,7 +20,7 @@ def code_to_run(unit: Unit, stage: str) -> Executable:
     if stage != "select":
         raise Error(f"the stages that can run are 'binary' and 'select', not {stage!r}")
     if unit.build.selected is None:
-        raise unit.build.error or Error("only OpenCL C has a select stage")
+        raise unit.build.error or Error("only code that is compiled here has a select stage")
     from backend.ra.spread import spread
 
     return spread(unit.build.selected)

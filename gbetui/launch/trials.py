@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from backend.abi.launch import make_launch
 
 from backend.abi.interface import MAX_LOCAL_MEMORY, KernelInterface
+from backend.abi.launch import make_launch
 from backend.abi.signature import ParameterKind
 from backend.base.errors import Error
 from backend.isa.executable import Executable
@@ -15,13 +15,13 @@ from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.sim.control import RunControl
 from gbetui.document.model import Unit
+from gbetui.document.operands import accesses, message_of, parameter_of
 from gbetui.launch.execution import code_to_run, execute
 from gbetui.launch.file import with_file
 from gbetui.launch.inference import Inference, guess_registers
 from gbetui.launch.registers import dtype_of, register_file
 from gbetui.launch.request import Request, Sizes
 from gbetui.launch.run import Buffer, Run
-from gbetui.launch.usage import accesses, message_of, parameter_of
 from gbetui.launch.values import Value, argument_value
 
 _MAX_GROWTH = 1024

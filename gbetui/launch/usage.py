@@ -1,17 +1,15 @@
 """What a kernel's code shows about the launch that it expects."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from backend.abi.interface import GROUP_ID_DWORDS, KernelInterface
 from backend.isa.instruction import Instruction
-from backend.isa.messages import Layout, Message, decode_message
 from backend.isa.opcodes import Form, Opcode
-from backend.isa.operands import SCALAR, Immediate, Register, RegisterFile
-from backend.isa.regions import base_address, extent, lane_offsets
+from backend.isa.operands import SCALAR
 from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
+from gbetui.document.operands import accesses, message_of, parameter_of
 
 
 @dataclass
@@ -33,42 +31,6 @@ def usage_of(instructions: Sequence[Instruction], interface: KernelInterface) ->
         elif instruction.opcode.form is not Form.SEND and instruction.opcode is not Opcode.MOV:
             usage.uses_floats |= any(source.type.is_float for source in instruction.sources)
     return usage
-
-
-def message_of(instruction: Instruction) -> Message | None:
-    found = instruction.descriptors
-    if found and isinstance(found.extended, int) and isinstance(found.message, int):
-        return decode_message(found.extended, found.message)
-    return None
-
-
-def parameter_of(message: Message, interface: KernelInterface) -> int | None:
-    if message.kind.is_a64 or message.kind.layout in (Layout.CONTROL, Layout.SCRATCH):
-        return None
-    return next((b.parameter for b in interface.bindings if b.index == message.surface), None)
-
-
-def accesses(instruction: Instruction) -> Iterator[tuple[str, Type, frozenset[int]]]:
-    """The GRF bytes of each direct operand, with the destination last."""
-    for name, operand in sorted(instruction.operands(), key=lambda named: named[0] == "dst"):
-        if isinstance(operand, Immediate):
-            continue
-        register, base, size = operand.register, base_address(operand), operand.type.size
-        if not isinstance(register, Register) or register.file is not RegisterFile.GRF:
-            continue
-        if instruction.opcode.form is Form.SEND:
-            yield name, operand.type, _bytes(base, extent(instruction, name, operand), 1)
-        else:
-            yield (
-                name,
-                operand.type,
-                _bytes(base, lane_offsets(operand, instruction.exec_size), size),
-            )
-
-
-@lru_cache(maxsize=4096)
-def _bytes(base: int, starts: range | tuple[int, ...], size: int) -> frozenset[int]:
-    return frozenset(base + start + byte for start in starts for byte in range(size))
 
 
 def inputs_of(instructions: Sequence[Instruction]) -> dict[int, Type]:

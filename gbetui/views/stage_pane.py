@@ -10,7 +10,7 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from gbetui.spans import LiveRange, Row, Rows, Span, Spans, fill, marked, text_of
+from gbetui.spans import LiveRange, Row, Rows, Span, Spans, fill, marked, shortened, text_of
 from gbetui.stages import Stage
 from gbetui.views.folds import Folds
 from gbetui.views.palette import TINT_COUNT
@@ -144,9 +144,8 @@ class StagePane(Panel):
         start = strip(gutter, fill(colour, gutter_percent)) + strip(gauge, base)
 
         room = width - start.cell_length
-        note = strip(self._with_finds([Span(f" {row.note} ", "string italic")]), base)
-        if not row.note or note.cell_length > room // 2:
-            note = Strip([])
+        words = shortened(row.note, max(room // 3, room - len(text_of(row.spans)) - 2))
+        note = strip(self._with_finds([Span(f" {words} ", "string italic")] * bool(words)), base)
         text = strip(self._folds.part(self._with_finds(row.spans), index), base).crop(self.left)
         return Strip.join([start, self.fitted(text, room - note.cell_length, base), note])
 

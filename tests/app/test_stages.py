@@ -2,6 +2,9 @@
 
 import re
 
+import pytest
+
+import gbetui
 from gbetui.document.opening import open_data
 from gbetui.document.settings import Settings
 from gbetui.explorer.explorer import Explorer
@@ -155,6 +158,7 @@ async def test_the_register_view_leads_to_the_peak(tmp_path, size):
 @drives_app
 async def test_the_register_view_says_why_the_kernel_is_simd8(tmp_path):
     async with opened(saved(tmp_path, "k.cl", crowded(80))) as user:
+        assert re.search(r"SIMD16 needs 1\d\d registers", user.lines[-1])
         await user.press("5", "M")
         assert "SIMD8" in user.lines[0]
         assert user.words(user.explorer.unit.build.notes[0])
@@ -171,6 +175,39 @@ async def test_a_long_source_line_is_folded_and_stays_one_row(tmp_path, size):
         assert "// y = a * x + y" in user.cursor_line
         await user.click("word24")
         assert user.explorer.row == 0
+
+
+@both_sizes
+@drives_app
+async def test_an_access_shows_its_pointers_origins(tmp_path, size):
+    source = """kernel void k(global int *a, global int *b, global long *far) {
+        int i = get_global_id(0);
+        global int *p = i & 1 ? a : b;
+        *(global int *)far[i] = p[i];
+    }"""
+    async with opened(saved(tmp_path, "k.cl", source), size) as user:
+        await user.press("3")
+        await user.find("a or b")
+        assert re.search("LOAD.*→ a or b", user.cursor_line)
+        assert user.words("Points to a or b")
+        await user.press("5")
+        await user.find("a or b")
+        assert re.search("send.*→ a or b", user.cursor_line)
+        await user.find("A64")
+        await user.press("Z")
+        assert user.words("pointer origins: A64: a pointer that cannot be traced")
+
+
+@pytest.mark.parametrize(("stage", "name"), [("llvm", "k.ll"), ("gbe", "k.gbe")])
+@drives_app
+async def test_ir_files_link_to_their_own_lines(tmp_path, stage, name):
+    text = gbetui.compile(SCALE)["scale"].listing(stage)
+    async with opened(saved(tmp_path, name, text)) as user:
+        await user.find("fadd" if stage == "llvm" else "ADD.float")
+        await user.press("5")
+        assert re.search(r"add \(16\) r\S+:f", user.cursor_line)
+        await user.press("W")
+        assert re.search(r"add \(8\) r\S+:f", user.cursor_line)
 
 
 @drives_app

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import llvmlite.binding as llvm
 import pytest
 
 from tests.inputs import ILLEGAL_ASSEMBLY, LEGAL_ASSEMBLY, SCALE, TOO_WIDE, TWO_KERNELS, saved
@@ -73,15 +74,33 @@ def test_check_goes_by_the_target(gbetui, tmp_path):
     assert "src-dst-span-mismatch" in gbetui("check", path, "--target", "gen7.5").out
 
 
-@pytest.mark.parametrize("name", ["k.zebin", "k.asm"])
-def test_what_we_write_reopens_and_runs_the_same(gbetui, tmp_path, name):
-    source = saved(tmp_path, "k.cl", SCALE)
-    if name == "k.asm":
-        saved(tmp_path, name, gbetui("dump", source, "--stage", "asm").out)
+@pytest.mark.parametrize("has_suffix", [True, False])
+@pytest.mark.parametrize(
+    ("stage", "suffix"), [("llvm", ".ll"), ("gbe", ".gbe"), ("asm", ".asm"), (None, ".zebin")]
+)
+def test_what_we_write_reopens_and_runs_the_same(gbetui, tmp_path, stage, suffix, has_suffix):
+    source, name = saved(tmp_path, "k.cl", SCALE), "out" + suffix * has_suffix
+    if stage:
+        saved(tmp_path, name, gbetui("dump", source, "--stage", stage).out)
     else:
         assert gbetui("build", source, "-o", name).status == 0
     assert gbetui("check", name).status == 0
     assert gbetui("run", name, "--json").json == gbetui("run", source, "--json").json
+
+
+def test_bitcode_opens(gbetui, tmp_path):
+    source = saved(tmp_path, "k.cl", SCALE)
+    module = llvm.parse_assembly(gbetui("dump", source, "--stage", "llvm").out)
+    module.triple = "spir64-unknown-unknown"
+    path = saved(tmp_path, "k.bc", module.as_bitcode())
+    assert "fadd float" in gbetui("dump", path, "--stage", "source").out
+    assert gbetui("run", path, "--json").json == gbetui("run", source, "--json").json
+
+
+def test_addressing_a64_is_recorded_as_the_reason(gbetui, tmp_path):
+    ended = gbetui("dump", saved(tmp_path, "k.cl", SCALE), "--addressing", "a64")
+    assert "pointer origins: A64: x, by --addressing a64" in ended.out
+    assert "from buffer" not in ended.out
 
 
 def test_build_refuses_code_that_breaks_a_rule_unless_forced(gbetui, tmp_path):

@@ -1,0 +1,48 @@
+"""What a Gen instruction touches: its message's buffer, and its bytes of the register file."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from backend.abi.interface import KernelInterface
+from backend.isa.instruction import Instruction
+from backend.isa.messages import Layout, Message, decode_message
+from backend.isa.opcodes import Form
+from backend.isa.operands import Immediate, Register, RegisterFile
+from backend.isa.regions import base_address, extent, lane_offsets
+from backend.isa.types import Type
+
+
+def message_of(instruction: Instruction) -> Message | None:
+    found = instruction.descriptors
+    if found and isinstance(found.extended, int) and isinstance(found.message, int):
+        return decode_message(found.extended, found.message)
+    return None
+
+
+def parameter_of(message: Message, interface: KernelInterface) -> int | None:
+    if message.kind.is_a64 or message.kind.layout in (Layout.CONTROL, Layout.SCRATCH):
+        return None
+    return next((b.parameter for b in interface.bindings if b.index == message.surface), None)
+
+
+def accesses(instruction: Instruction) -> Iterator[tuple[str, Type, frozenset[int]]]:
+    """The GRF bytes of each direct operand, with the destination last."""
+    for name, operand in sorted(instruction.operands(), key=lambda named: named[0] == "dst"):
+        if isinstance(operand, Immediate):
+            continue
+        register, base, size = operand.register, base_address(operand), operand.type.size
+        if not isinstance(register, Register) or register.file is not RegisterFile.GRF:
+            continue
+        if instruction.opcode.form is Form.SEND:
+            yield name, operand.type, _bytes(base, extent(instruction, name, operand), 1)
+        else:
+            yield (
+                name,
+                operand.type,
+                _bytes(base, lane_offsets(operand, instruction.exec_size), size),
+            )
+
+
+@lru_cache(maxsize=4096)
+def _bytes(base: int, starts: range | tuple[int, ...], size: int) -> frozenset[int]:
+    return frozenset(base + start + byte for start in starts for byte in range(size))
