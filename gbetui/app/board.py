@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _PANE_COLUMNS = 60
 _STACKED_PANE_ROWS = 10  # a share of the whole height, inspectors included
 _INSPECTOR_COLUMNS = 78
-_WEIGHTS = {Stage.SOURCE: 12, Stage.LLVM: 13, Stage.GBE: 10, Stage.SELECT: 13}
+_WEIGHTS = {Stage.SOURCE: 12, Stage.LLVM: 14, Stage.GBE: 12, Stage.SELECT: 13}
 _GEN_WEIGHT = 16  # with gutters, offsets or bytes
 
 

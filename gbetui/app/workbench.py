@@ -110,7 +110,7 @@ class Workbench(Viewer):
             self.window.inspector, self.window.zooms_stage = None, False
         self.simulation.clear()
         self.board.load(explorer)
-        self.notice = "; ".join(explorer.unit.build.notes[-1:]) if explorer.unit else ""
+        self.notice = "; ".join(explorer.unit.build.notes) if explorer.unit else ""
         if explorer.unit and not explorer.error:
             self.call_after_refresh(self.simulation.prepare)
 

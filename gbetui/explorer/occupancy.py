@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from backend.isa.instruction import Instruction
+from backend.isa.operands import Immediate
+from backend.isa.regions import base_address
 from backend.ra.placement import Placement
 from gbetui.document.homes import registers_of
 from gbetui.document.operands import accesses
@@ -41,8 +43,11 @@ class Occupancy:
     def operand_values(self, instruction: Instruction, position: int) -> dict[str, Placement]:
         """A result may take the place of a source that dies here, so there age decides."""
         live, values = self.live_at(position), {}
+        operands = dict(instruction.operands())
         for name, _, addresses in accesses(instruction):
-            start = min(addresses, default=-1)
+            operand = operands[name]
+            assert not isinstance(operand, Immediate)
+            start = min(addresses, default=base_address(operand))  # a send's length may be in a0
             there = [each for each in live if each.address <= start < each.address + each.size]
             if there:
                 values[name] = there[-1 if name == "dst" else 0]

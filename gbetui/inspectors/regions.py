@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 
 from backend.isa.instruction import Instruction
-from backend.isa.opcodes import Form
+from backend.isa.messages import message_lengths
 from backend.isa.operands import (
     Destination,
     Immediate,
@@ -127,8 +127,10 @@ def _in_words(
         lanes = counted(operand.region.width, "lane")
         return "a0", f"{text}: each row of {lanes} has its own address in a0"
     if not elements:
-        is_send = instruction.opcode.form is Form.SEND
-        return format_register(register), "its length is in a0, or is 0" if is_send else "masked"
+        descriptors = instruction.descriptors
+        is_unknown = descriptors and name not in message_lengths(descriptors)
+        extent = "and on, as far as the descriptor in a0 says" if is_unknown else "is not touched"
+        return format_register(register), extent
     return None
 
 

@@ -20,7 +20,7 @@ def trail_sheet(explorer: Explorer, room: Room) -> Sheet:
         title = f"{'▶' if is_current else ' '}{stage.title:<7}"
         lead = Span(title, "accent bold" if is_current else "accent")
         if not rows[stage]:
-            lines.append([lead, Span("nothing", "muted italic")])
+            lines.append([lead, Span("no linked row", "comment")])
         for number, row in enumerate(rows[stage][:share], 1):
             left_out = len(rows[stage]) - share if number == share else 0
             line = _line(explorer, stage, row, lead, left_out, room.width)
