@@ -36,6 +36,8 @@ EXTENSIONS = (
     "cl_khr_local_int32_extended_atomics",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
+    "cl_khr_subgroups",
+    "cl_intel_subgroups",
     "cl_clang_storage_class_specifiers",
     "__opencl_c_fp64",
     "__opencl_c_int64",

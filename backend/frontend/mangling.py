@@ -21,18 +21,33 @@ _SCALARS = {
     "f": Type.FLOAT,
     "d": Type.DOUBLE,
 }
+C_NAMES = {
+    Type.INT8: "char",
+    Type.UINT8: "uchar",
+    Type.INT16: "short",
+    Type.UINT16: "ushort",
+    Type.INT32: "int",
+    Type.UINT32: "uint",
+    Type.INT64: "long",
+    Type.UINT64: "ulong",
+    Type.HALF: "half",
+    Type.FLOAT: "float",
+    Type.DOUBLE: "double",
+}
+VECTOR_WIDTHS = (2, 3, 4, 8, 16)
+
 _NAME = re.compile(r"_ZL?(\d+)")
 _PART = re.compile(
-    r"(?P<pointer>P)|(?P<qualifiers>(?:U\dAS\d|U7_Atomic|[rVK])+)|Dv(?P<count>\d+)_"
+    r"(?P<pointer>P)|(?P<qualifiers>(?:U\dAS\d|U7_Atomic|[rVK])+)|Dv(?P<width>\d+)_"
     r"|S(?P<earlier>[0-9A-Z]*)_|(?P<length>\d+)|(?P<scalar>Dh|[a-z])"
 )
 
 
 class CType(NamedTuple):
-    """For a pointer, `scalar` and `count` describe what it points to."""
+    """For a pointer, `scalar` and `width` describe what it points to."""
 
     scalar: Type | None  # None for void and for named types, such as event_t
-    count: int = 1
+    width: int = 1
     is_pointer: bool = False
 
 
@@ -70,7 +85,7 @@ def demangle(symbol: str) -> Overload:
             continue
         while prefixes:
             prefix = prefixes.pop()
-            count = int(prefix["count"] or type.count)
-            seen.append(type := CType(type.scalar, count, type.is_pointer or prefix[0] == "P"))
+            width = int(prefix["width"] or type.width)
+            seen.append(type := CType(type.scalar, width, type.is_pointer or prefix[0] == "P"))
         parameters.append(type)
     return Overload(name, tuple(parameters))

@@ -223,6 +223,32 @@ typedef uint cl_mem_fence_flags;
 #define CLK_GLOBAL_MEM_FENCE 2
 #define CLK_IMAGE_MEM_FENCE 4
 
+// Sub-groups. clang declares Khronos's functions if this is set, but not Intel's.
+
+#define __opencl_subgroup_builtins 1
+#define cl_intel_required_subgroup_size 1
+
+#define __BUILTIN __attribute__((overloadable, convergent))
+#define __SHUFFLES(type)                                                                 \
+    __BUILTIN type intel_sub_group_shuffle(type __data, uint __lane);                    \
+    __BUILTIN type intel_sub_group_shuffle_xor(type __data, uint __mask);                \
+    __BUILTIN type intel_sub_group_shuffle_down(type __current, type __next, uint __by); \
+    __BUILTIN type intel_sub_group_shuffle_up(type __previous, type __current, uint __by);
+#define __VECTOR_SHUFFLES(type)                                   \
+    __SHUFFLES(type) __SHUFFLES(type##2) __SHUFFLES(type##3) \
+    __SHUFFLES(type##4) __SHUFFLES(type##8) __SHUFFLES(type##16)
+#define __BLOCKS(width)                                                              \
+    __BUILTIN uint##width intel_sub_group_block_read##width(const global uint *__p); \
+    __BUILTIN void intel_sub_group_block_write##width(global uint *__p, uint##width __data);
+
+__VECTOR_SHUFFLES(int) __VECTOR_SHUFFLES(uint) __VECTOR_SHUFFLES(float)
+__SHUFFLES(long) __SHUFFLES(ulong) __SHUFFLES(half) __SHUFFLES(double)
+__BLOCKS() __BLOCKS(2) __BLOCKS(4) __BLOCKS(8)
+#undef __BUILTIN
+#undef __SHUFFLES
+#undef __VECTOR_SHUFFLES
+#undef __BLOCKS
+
 // Images and device enqueue, as far as it takes to refuse them by name
 
 #define CLK_NORMALIZED_COORDS_FALSE 0

@@ -41,9 +41,15 @@ class Builder(ABC):
     def convert(self, type: Type, source_type: Type, value: Value) -> Value:
         if type.family is source_type.family and type.is_float == source_type.is_float:
             return value
+        return self._converted(Opcode.CVT, type, source_type, value)
+
+    def saturate(self, type: Type, source_type: Type, value: Value) -> Value:
+        return self._converted(Opcode.SAT_CVT, type, source_type, value)
+
+    def _converted(self, opcode: Opcode, type: Type, source_type: Type, value: Value) -> Value:
         dsts = (self.new_register(type.family),)
         origin = self.new_origin()
-        return self.add(Instruction(Opcode.CVT, type, dsts, (value,), origin, source_type))[0]
+        return self.add(Instruction(opcode, type, dsts, (value,), origin, source_type))[0]
 
     def resize(self, value: Value, family: Family, signed: bool = False) -> Value:
         """Extend or truncate an integer. Bools count as one bit."""

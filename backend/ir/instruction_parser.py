@@ -95,7 +95,7 @@ def _shape(text: str, origin: Origin) -> tuple[Instruction, list[str], list[str]
 
     i = Instruction(opcode, suffix(_TYPES, "type"), (), (), origin)
     dsts, sources = rest.split()[:1], rest.split()[1:]
-    if opcode in (Opcode.CVT, Opcode.BITCAST):
+    if opcode in (Opcode.CVT, Opcode.SAT_CVT, Opcode.BITCAST):
         i = replace(i, source_type=suffix(_TYPES, "source type"))
     if opcode is Opcode.BITCAST:
         dsts, sources = map(str.split, _matched(_BITCAST, rest, "{results} {sources}").groups())

@@ -50,10 +50,22 @@ class Opcode(Enum):
     SEL = auto()  # condition, if true, if false
     MAD = auto()  # a * b + c, rounded once
     CVT = auto()
+    SAT_CVT = auto()  # clamps to an integer type's range, or to [0, 1]; a NaN gives 0
     BITCAST = auto()  # splits one register into several, or joins several; low part first
     LOADI = auto()  # the address of a segment
     SIMD_ID = auto()
     SIMD_SIZE = auto()
+
+    SIMD_SHUFFLE = auto()  # a dword, and the lane to read it from, which wraps at the SIMD width
+    REDUCE_ADD = auto()  # over all lanes that are running
+    REDUCE_MIN = auto()
+    REDUCE_MAX = auto()
+    SCAN_ADD = auto()  # over those up to this one
+    SCAN_MIN = auto()
+    SCAN_MAX = auto()
+    PRESCAN_ADD = auto()  # over those before this one
+    PRESCAN_MIN = auto()
+    PRESCAN_MAX = auto()
 
     LOAD = auto()
     STORE = auto()
@@ -78,6 +90,10 @@ BIT_COUNTS = _opcodes("BFREV CBIT FBL LZD")
 ON_INTEGERS = BIT_COUNTS | _opcodes("REM ADDSAT SUBSAT MUL_HI SHL SHR ASR")  # and on nothing else
 ON_FLOATS = _opcodes("SQR RSQ RCP SIN COS LOG EXP POW RNDD RNDE RNDU RNDZ MAD")
 ON_BOOLS = LOGIC | _opcodes("MOV SEL PHI BRA RET SYNC")
+REDUCTIONS = _opcodes("REDUCE_ADD REDUCE_MIN REDUCE_MAX")
+SCANS = _opcodes("SCAN_ADD SCAN_MIN SCAN_MAX")
+PRESCANS = _opcodes("PRESCAN_ADD PRESCAN_MIN PRESCAN_MAX")
+ACROSS_LANES = REDUCTIONS | SCANS | PRESCANS | {Opcode.SIMD_SHUFFLE}
 ACCESSES = _opcodes("LOAD STORE ATOMIC")
 TERMINATORS = _opcodes("BRA RET")
 EFFECTS = _opcodes("STORE ATOMIC SYNC") | TERMINATORS

@@ -7,7 +7,7 @@ from backend.ir.analysis.flow import Dominance
 from backend.ir.builder import Builder
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
-from backend.ir.opcodes import Opcode
+from backend.ir.opcodes import ACROSS_LANES, Opcode
 from backend.ir.types import Family
 from backend.ir.values import Register, Value
 
@@ -88,8 +88,9 @@ class Rewriter(Builder):
     def _same_computation(self, i: Instruction) -> Instruction:
         if i.access or i.has_effect or i.opcode is Opcode.PHI:
             return i
-        # Only within its block can a bool stay in a flag, or a product be fused.
-        scope = self._label if i.dst.family is Family.BOOL or i.fusable else None
+        # Only within its block can a bool stay in a flag, a product be fused, or the same lanes run.
+        is_local = i.dst.family is Family.BOOL or i.fusable or i.opcode in ACROSS_LANES
+        scope = self._label if is_local else None
         key = (i.opcode, i.type, i.source_type, i.sources, i.fusable, i.segment, scope)
         known = self._computed.get(key)
         if known and self._dominance.dominates(known[0], self._label):

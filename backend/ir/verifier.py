@@ -6,6 +6,7 @@ from backend.ir.function import Block, Function
 from backend.ir.instruction import MAX_COMPONENTS, Access, Instruction
 from backend.ir.opcodes import (
     ACCESSES,
+    ACROSS_LANES,
     BINARY,
     BIT_COUNTS,
     COMPARISONS,
@@ -16,7 +17,7 @@ from backend.ir.opcodes import (
     UNARY,
     Opcode,
 )
-from backend.ir.passes.uniforms import is_per_lane
+from backend.ir.passes.uniforms import is_per_lane, own_lane_reads
 from backend.ir.printer import format_instruction
 from backend.ir.types import Family, Type
 from backend.ir.values import Register
@@ -40,7 +41,8 @@ def verify(function: Function) -> None:
         read = instruction.registers_read()
         _require(defined.issuperset(read), instruction, "a source is never written")
         if function.uniforms and not function.uniforms.isdisjoint(instruction.dsts):
-            _require(function.uniforms.issuperset(read), instruction, "a source is not uniform")
+            own = own_lane_reads(instruction)
+            _require(function.uniforms.issuperset(own), instruction, "a source is not uniform")
             _require(not is_per_lane(instruction), instruction, "its result is never uniform")
 
 
@@ -88,8 +90,10 @@ def _takes_type(instruction: Instruction) -> bool:
     opcode, type = instruction.opcode, instruction.type
     if Type.BOOL in (type, instruction.source_type):
         return opcode in ON_BOOLS
-    if opcode in BIT_COUNTS:
+    if opcode in BIT_COUNTS or opcode is Opcode.SIMD_SHUFFLE:
         return type is Type.UINT32
+    if opcode in ACROSS_LANES:
+        return type.family >= Family.DWORD
     return opcode not in (ON_INTEGERS if type.is_float else ON_FLOATS)
 
 
@@ -131,9 +135,9 @@ def _verify_loops(function: Function) -> None:
 
 def expected_families(instruction: Instruction) -> tuple[Families, Families]:
     opcode, own = instruction.opcode, (instruction.type.family,)
-    if opcode in BINARY:
+    if opcode in BINARY or opcode is Opcode.SIMD_SHUFFLE:
         return own, own * 2
-    if opcode in UNARY:
+    if opcode in UNARY or opcode in ACROSS_LANES:
         return own, own
     if opcode in COMPARISONS:
         return (Family.BOOL,), own * 2
@@ -143,7 +147,7 @@ def expected_families(instruction: Instruction) -> tuple[Families, Families]:
         return own * len(instruction.dsts), address + index + own * len(instruction.data)
     source = (instruction.source_type or instruction.type).family
     match opcode:
-        case Opcode.CVT:
+        case Opcode.CVT | Opcode.SAT_CVT:
             return own, (source,)
         case Opcode.BITCAST:
             return own * max(source // own[0], 1), (source,) * max(own[0] // source, 1)

@@ -54,6 +54,7 @@ class Indirect:
 
     address: int
     offset: int = 0
+    base: VirtualRegister | None = None  # before allocation, where the address counts from
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,7 +76,8 @@ def format_register(register: Storage) -> str:
         return f"%{register.name}"
     if isinstance(register, Indirect):
         offset = f",{register.offset}" if register.offset else ""
-        return f"r[a0.{register.address}{offset}]"
+        file = f"%{register.base.name}" if register.base else "r"
+        return f"{file}[a0.{register.address}{offset}]"
     if register.file in _UNNUMBERED_FILES and not register.number:
         return register.file.value
     return f"{register.file.value}{register.number}"

@@ -12,7 +12,7 @@ from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.ra.flags import allocate_flags
 from backend.ra.intervals import Interval, find_intervals
 from backend.ra.linear_scan import scan
-from backend.ra.operands import at_addresses
+from backend.ra.operands import at_addresses, with_bases_in_a0
 from backend.ra.placement import Placement
 from backend.ra.spills import Spiller
 
@@ -60,7 +60,7 @@ def allocate_registers(selected: Executable, *, may_spill: bool) -> Allocation |
     assert selected.interface is not None
     interface = replace(selected.interface, scratch_memory=spiller.scratch_size)
     return Allocation(
-        replace(selected, code=placed, interface=interface),
+        replace(selected, code=with_bases_in_a0(placed), interface=interface),
         tuple(_placement(each, address_of(each.register)) for each in intervals),
         tuple(register.name for register in spiller.spilled),
     )

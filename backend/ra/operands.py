@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from backend.isa.instruction import Instruction
+from backend.isa.instruction import Code, Instruction, Label
 from backend.isa.operands import (
     Destination,
     Immediate,
+    Indirect,
     Register,
     RegisterFile,
     Source,
@@ -31,12 +32,17 @@ class Mention(NamedTuple):
 
 def mentions(instruction: Instruction) -> Iterator[Mention]:
     for name, operand in instruction.operands():
-        if not isinstance(operand, Immediate) and isinstance(operand.register, VirtualRegister):
-            yield Mention(name, operand, operand.register)
+        if not isinstance(operand, Immediate):
+            place = operand.register
+            register = place.base if isinstance(place, Indirect) else place
+            if isinstance(register, VirtualRegister):
+                yield Mention(name, operand, register)
 
 
 def touched(instruction: Instruction, mention: Mention) -> range:
     """The bytes of the register. With its descriptor in a0, a send may reach to the end."""
+    if isinstance(mention.operand.register, Indirect):
+        return range(mention.register.size)
     span = extent(instruction, mention.name, mention.operand)
     return span or range(span.start, mention.register.size)
 
@@ -48,6 +54,13 @@ def rebased(
     """`move` maps a virtual register and a byte offset to their replacements."""
 
     def moved(operand: Placed) -> Placed:
+        if isinstance(place := operand.register, Indirect) and place.base:
+            base, offset = move(place.base, place.offset)
+            if isinstance(base, VirtualRegister):
+                return replace(operand, register=Indirect(place.address, offset, base))
+            return replace(
+                operand, register=Indirect(place.address, base.number * GRF_BYTES + offset)
+            )
         if not isinstance(operand.register, VirtualRegister):
             return operand
         register, offset = move(operand.register, operand.subregister * operand.type.size)
@@ -65,3 +78,23 @@ def at_addresses(
         return Register(RegisterFile.GRF, number), within
 
     return rebased(instruction, place)
+
+
+def with_bases_in_a0(code: Code) -> tuple[Instruction | Label, ...]:
+    """An indirect source cannot encode its base's address. The `add` that fills a0 takes it."""
+    result = list(code)
+    filling = 0
+    for position, item in enumerate(code):
+        if isinstance(item, Label) or not item.dst or not item.sources:
+            continue
+        if item.dst.register == Register(RegisterFile.ADDRESS):
+            filling = position
+        source = item.sources[0]
+        if isinstance(source, Source) and isinstance(place := source.register, Indirect):
+            add = result[filling]
+            assert isinstance(add, Instruction) and isinstance(add.sources[1], Immediate)
+            start = replace(add.sources[1], bits=add.sources[1].bits + place.offset)
+            result[filling] = replace(add, sources=(add.sources[0], start))
+            source = replace(source, register=Indirect(place.address))
+            result[position] = replace(item, sources=(source, *item.sources[1:]))
+    return tuple(result)

@@ -18,12 +18,13 @@ from backend.select.homes import Temporaries
 from backend.select.legalize import legalize_regions
 from backend.select.patterns.arithmetic import ARITHMETIC
 from backend.select.patterns.conditions import CONDITIONS
+from backend.select.patterns.lanes import LANES
 from backend.select.patterns.memory import MEMORY
 from backend.select.patterns.moves import MOVES
 from backend.select.patterns.thread import THREAD, block_opening, thread_opening
 from backend.select.selector import Patterns, Selector
 
-PATTERNS = Patterns(CONDITIONS, ARITHMETIC, MOVES, MEMORY, THREAD)
+PATTERNS = Patterns(CONDITIONS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
 
 
 def select_instructions(function: Function, simd: int) -> Executable:

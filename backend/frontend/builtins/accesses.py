@@ -1,23 +1,29 @@
-"""The calls that reach memory: vector loads and stores, atomics, and LLVM's copies."""
+"""The calls that reach memory: vector loads and stores, atomics and copies."""
 
 from dataclasses import replace
 
-from backend.frontend.builtins.call import Call, Handlers
+from backend.frontend.builtins.call import Argument, Call, Handlers
+from backend.frontend.builtins.conversions import ROUNDINGS, rounding_of, to_float
+from backend.frontend.builtins.overloads import inline_library
 from backend.frontend.llvm import types
+from backend.frontend.mangling import VECTOR_WIDTHS, CType, Overload
 from backend.frontend.translate import atomics, memory
-from backend.frontend.translate.datum import Datum
-from backend.ir.types import Family
+from backend.frontend.translate.datum import Datum, from_bits
+from backend.ir.instruction import Space, Sync
+from backend.ir.types import Family, Type
 from backend.ir.values import TRUE
 
 ACCESSES = Handlers()
 
-VECTOR_WIDTHS = (2, 3, 4, 8, 16)
+_HALF_FORMS = [f"{aligned}_half{width}" for aligned in ("", "a") for width in ("", *VECTOR_WIDTHS)]
 
 
 def _vector_place(call: Call, type: types.Type) -> memory.Place:
     """The last two arguments: a count of whole vectors, and a pointer to their elements."""
     size = types.element_of(type).size
     start = replace(call.arguments[-1].place(), alignment=size)
+    if call.name.partition("_")[0].endswith("a"):  # vloada and vstorea, where 3 take the room of 4
+        return replace(start, alignment=type.size).moved(call.b, call.value(-2), type.size)
     return start.moved(call.b, call.value(-2), size * types.count_of(type))
 
 
@@ -30,6 +36,50 @@ def _load_vector(call: Call) -> Datum:
 def _store_vector(call: Call) -> Datum:
     vector = call.arguments[0].datum()
     memory.store(call.b, _vector_place(call, vector.type), vector)
+    return call.result()
+
+
+@ACCESSES.of(*(f"vload{form}" for form in _HALF_FORMS))
+def _load_halves(call: Call) -> Datum:
+    type = types.shaped_like(call.type, types.Float(16))
+    halves = memory.load(call.b, _vector_place(call, type), type).leaves
+    return call.result(*(call.b.convert(Type.FLOAT, Type.HALF, half) for half in halves))
+
+
+@ACCESSES.of(*(f"vstore{form}{rounding}" for form in _HALF_FORMS for rounding in ROUNDINGS))
+def _store_halves(call: Call) -> Datum:
+    vector, rounding = call.arguments[0].datum(), rounding_of(call.name)
+    type = types.shaped_like(vector.type, types.Float(16))
+    halves = (to_float(call.b, Type.HALF, call.scalar(), x, rounding) for x in vector.leaves)
+    memory.store(call.b, _vector_place(call, type), Datum(type, tuple(halves)))
+    return call.result()
+
+
+@ACCESSES.of("async_work_group_copy", "async_work_group_strided_copy")
+def _copy_as_group(call: Call) -> Datum:
+    to, source, count, *stride, event = call.arguments
+    one = Argument.holding(from_bits(count.type, 1))
+    strides = [one, *(stride or [one])]  # the stride is that of the global end
+    if to.place().space is not Space.LOCAL:
+        strides.reverse()
+    pointer, size = (
+        CType(call.scalar(), call.overload.parameters[0].width, True),
+        CType(Type.UINT64),
+    )
+    overload = Overload("__copy_as_group", (pointer, pointer, size, size, size))
+    inline_library(call, overload, [to, source, count, *strides])
+    return event.datum()
+
+
+@ACCESSES.of("wait_group_events")
+def _wait_for_copies(call: Call) -> Datum:
+    call.b.synchronise(Sync.BARRIER | Sync.GLOBAL_FENCE)
+    return call.result()
+
+
+@ACCESSES.of("prefetch")
+def _prefetch(call: Call) -> Datum:
+    """It is only a hint."""
     return call.result()
 
 

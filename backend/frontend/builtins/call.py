@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from backend.base.errors import Error, InternalError
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Statement
@@ -14,6 +15,7 @@ from backend.frontend.translate.datum import Datum
 from backend.frontend.translate.emitter import Emitter
 from backend.frontend.translate.memory import Place
 from backend.frontend.translate.storage import Storage
+from backend.ir.types import Type
 from backend.ir.values import Value
 
 _TYPE_SUFFIXES = re.compile(r"(\.(v\d+)?[ifp]\d+)+$")
@@ -26,6 +28,15 @@ class Argument(NamedTuple):
     datum: Callable[[], Datum]
     place: Callable[[], Place]  # what a pointer points to
     text: Callable[[], bytes | None]  # the literal string that a pointer is known to point to
+
+    @staticmethod
+    def holding(datum: Datum) -> "Argument":
+        """For a value that is no pointer."""
+
+        def place() -> Place:
+            raise InternalError("a builtin takes a number for a pointer")
+
+        return Argument(datum.type, lambda: datum, place, lambda: None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +58,14 @@ class Call:
         """Without the types that overloading adds."""
         name = self.overload.name
         return _TYPE_SUFFIXES.sub("", name) if name.startswith("llvm.") else name
+
+    def scalar(self, position: int = 0) -> Type:
+        """The element type of a builtin's parameter, with its signedness."""
+        parameters = self.overload.parameters
+        scalar = parameters[position].scalar if parameters else None
+        if scalar is None:
+            raise Error(f"the function {self.name} is declared but never defined")
+        return scalar
 
     def data(self) -> list[Datum]:
         return [argument.datum() for argument in self.arguments]

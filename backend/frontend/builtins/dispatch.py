@@ -6,33 +6,54 @@ from dataclasses import replace
 from backend.base.errors import Error, UnsupportedError
 from backend.frontend.builtins import library
 from backend.frontend.builtins.accesses import ACCESSES
-from backend.frontend.builtins.call import Argument, Call
+from backend.frontend.builtins.call import Call
+from backend.frontend.builtins.choices import CHOICES
+from backend.frontend.builtins.conversions import CONVERSIONS
 from backend.frontend.builtins.float_intrinsics import FLOAT_INTRINSICS
-from backend.frontend.builtins.instructions import formula_for
 from backend.frontend.builtins.integer_intrinsics import INTEGER_INTRINSICS
+from backend.frontend.builtins.overloads import apply_overload
 from backend.frontend.builtins.printf import PRINTF
+from backend.frontend.builtins.relations import smallest_normal
+from backend.frontend.builtins.sub_groups import SUB_GROUPS
 from backend.frontend.builtins.work_items import WORK_ITEMS
 from backend.frontend.llvm import types
 from backend.frontend.mangling import CType, Overload
-from backend.frontend.translate.datum import Datum, from_bits, from_elements, leaves_of
+from backend.frontend.translate.datum import Datum, from_bits, leaves_of
+from backend.ir.types import Type
+from backend.ir.values import Constant, Value, constant
 
-HANDLERS = WORK_ITEMS | ACCESSES | PRINTF | INTEGER_INTRINSICS | FLOAT_INTRINSICS
+HANDLERS = (
+    WORK_ITEMS
+    | SUB_GROUPS
+    | ACCESSES
+    | CHOICES
+    | CONVERSIONS
+    | PRINTF
+    | INTEGER_INTRINSICS
+    | FLOAT_INTRINSICS
+)
 
 # Hints to the optimiser. A trap marks undefined behaviour, where anything may follow.
 _WITHOUT_EFFECT = re.compile(
     r"llvm\.(lifetime|dbg|assume|experimental\.noalias|invariant|donothing|sideeffect|prefetch"
     r"|stacksave|stackrestore|trap)\b"
 )
-# LLVM's names for what OpenCL has a builtin for, where they differ.
+# LLVM's names for what we have a builtin for, where they differ.
 _INTRINSIC_NAMES = {
     "minnum": "fmin",
     "maxnum": "fmax",
     "minimumnum": "fmin",
     "maximumnum": "fmax",
+    "minimum": "__minimum",
+    "maximum": "__maximum",
     "nearbyint": "rint",
     "roundeven": "rint",
     "powi": "pown",
 }
+# The half_ functions must work over ranges where the native ones promise nothing.
+_HALF_PRECISION = {"half_divide": "__divide", "half_recip": "native_recip"}
+_NATIVE_IF_RELAXED = {"sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10", "powr"}
+_CORRECTLY_ROUNDED = {"__divide": "__rounded_divide", "sqrt": "__rounded_sqrt"}
 _REFUSED_FEATURES = {
     "images are": re.compile(r"image|sampler"),
     "pipes are": re.compile(r"pipe"),
@@ -41,23 +62,57 @@ _REFUSED_FEATURES = {
 
 
 def translate_call(call: Call) -> Datum:
-    b, name = call.b, call.name
+    name = call.name
     if _WITHOUT_EFFECT.match(name):
         return from_bits(call.type, 0)
-    if not b.builtin:
-        b.rule = name
+    if not call.b.builtin:
+        call.b.rule = name
     if name in HANDLERS and (result := HANDLERS[name](call)) is not None:
         return result
-    if name.startswith("llvm."):
-        plain = name.removeprefix("llvm.")
-        return _by_overload(call, _overload_from_types(call, _INTRINSIC_NAMES.get(plain, plain)))
-    return _by_overload(call, call.overload)
+    return _by_overload(call, _overload_of(call))
 
 
 def translate_division(call: Call) -> Datum:
     """`fdiv` and `frem`, which may need the library."""
-    name = "__divide" if call.statement.opcode == "fdiv" else "fmod"
-    return _by_overload(call, _overload_from_types(call, name))
+    is_division = call.statement.opcode == "fdiv"
+    overload = _overload_from_types(call, "__divide" if is_division else "fmod")
+    if not call.b.builtin:
+        call.b.rule = "divide" if is_division else "fmod"
+    if is_division and overload.parameters[0].scalar is Type.FLOAT and not _must_round(call):
+        dividends, divisors = (operand.leaves for operand in call.data())
+        if set(dividends) == {constant(1, Type.FLOAT)}:
+            call = replace(call, arguments=call.arguments[1:])
+            overload = Overload("native_recip", overload.parameters[1:])
+        elif _is_relaxed(call) or all(map(_has_normal_inverse, divisors)):
+            overload = overload._replace(name="native_divide")
+    return _by_overload(call, overload)
+
+
+def _has_normal_inverse(value: Value) -> bool:
+    """Then `math.fdiv`, which multiplies by the inverse, needs no help."""
+    least = smallest_normal(Type.FLOAT).real
+    return isinstance(value, Constant) and least <= abs(value.real) <= 1 / least
+
+
+def _is_relaxed(call: Call) -> bool:
+    """LLVM's flags allow an approximation, as under -cl-fast-relaxed-math."""
+    return not {"afn", "fast"}.isdisjoint(call.statement.keywords)
+
+
+def _must_round(call: Call) -> bool:
+    return call.options.rounds_divide_and_sqrt and not call.b.builtin
+
+
+def _overload_of(call: Call) -> Overload:
+    name, parameters = call.name, call.overload.parameters
+    if name.startswith("llvm."):
+        plain = name.removeprefix("llvm.")
+        return _overload_from_types(call, _INTRINSIC_NAMES.get(plain, plain))
+    if not parameters:  # clang turns some __builtin_ functions into calls of the C library
+        in_c = [each for each in (name, name.removesuffix("f")) if library.defines(each)]
+        return _overload_from_types(call, in_c[0]) if in_c else call.overload
+    name = _HALF_PRECISION.get(name, name.removeprefix("half_"))
+    return Overload(name, parameters[: len(call.arguments)])  # an out-pointer has been taken away
 
 
 def _overload_from_types(call: Call, name: str) -> Overload:
@@ -70,54 +125,21 @@ def _overload_from_types(call: Call, name: str) -> Overload:
 
 def _by_overload(call: Call, overload: Overload) -> Datum:
     name, parameters = overload
-    if call.options.rounds_divide_and_sqrt and not call.b.builtin and name in ("__divide", "sqrt"):
-        name = f"__rounded_{name.removeprefix('__')}"
-    scalar = parameters[0].scalar if parameters else None
-    count = max((parameter.count for parameter in parameters), default=1)
-    components = [
-        [_component(call, each, k) for each in zip(call.arguments, parameters, strict=False)]
-        for k in range(count)
-    ]
-    if scalar and (formula := formula_for(name, scalar)):
-        values = (formula(call.b, [each.datum().value for each in row]) for row in components)
-        return from_elements(call.type, values)
-    if found := library.find(Overload(name, parameters)):
-        rows = [list(call.arguments)]
-    elif found := library.find(Overload(name, tuple(p._replace(count=1) for p in parameters))):
-        rows = components
-    else:
-        raise _refusal(call, name)
-    outer = call.b.builtin
-    call.b.builtin = outer or name.removeprefix("__")
-    result = from_elements(call.type, [call.inline(*found, row).leaves for row in rows])
-    call.b.builtin = outer
+    if name in _CORRECTLY_ROUNDED and _must_round(call):
+        name = _CORRECTLY_ROUNDED[name]
+    elif name in _NATIVE_IF_RELAXED and _is_relaxed(call) and parameters[0].scalar is Type.FLOAT:
+        name = f"native_{name}"
+    result = apply_overload(call, Overload(name, parameters))
+    if result is None:
+        raise _refusal(call)
     return result
 
 
-def _component(call: Call, pair: tuple[Argument, CType], index: int) -> Argument:
-    """What the scalar form of a builtin gets in place of a vector, or a pointer to one."""
-    argument, parameter = pair
-    if parameter.count == 1 or parameter.scalar is None:
-        return argument
-    size = parameter.scalar.family.size
-    if not parameter.is_pointer:
-        element = types.element_of(argument.type)
-        return argument._replace(
-            type=element, datum=lambda: Datum(element, argument.datum().elements()[index])
-        )
-
-    def moved() -> Datum:
-        return Datum(argument.type, (argument.place().moved(call.b, index * size).pointer,))
-
-    return argument._replace(
-        datum=moved, place=lambda: replace(argument.place(), pointer=moved().value)
-    )
-
-
-def _refusal(call: Call, name: str) -> Error:
+def _refusal(call: Call) -> Error:
+    name = call.name
     for feature, pattern in _REFUSED_FEATURES.items():
         if pattern.search(name):
             return UnsupportedError(f"{feature} not supported: the kernel calls {name.strip('_')}")
-    if call.statement.callee == name:
+    if call.statement.callee == name and not name.startswith("llvm."):
         return Error(f"the function {name} is declared but never defined")
     return UnsupportedError(f"the builtin {name} is not supported for these arguments")

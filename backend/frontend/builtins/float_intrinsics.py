@@ -1,15 +1,17 @@
 """The float intrinsics that no builtin stands for."""
 
+import functools
+
 from backend.frontend.builtins.call import Call, Handlers
-from backend.frontend.translate.datum import FLOAT_TYPES, Datum, from_elements
+from backend.frontend.builtins.overloads import scalar_builtin
+from backend.frontend.builtins.relations import smallest_normal
+from backend.frontend.translate.datum import FLOAT_TYPES, Datum, from_elements, leaves_of
 from backend.frontend.translate.operations import rows
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Type, integer
 from backend.ir.values import FALSE, Constant, Value, constant
 
 FLOAT_INTRINSICS = Handlers()
-
-_FRACTION_BITS = {Type.HALF: 10, Type.FLOAT: 23, Type.DOUBLE: 52}
 
 
 @FLOAT_INTRINSICS.of("llvm.fmuladd")
@@ -28,7 +30,7 @@ def _is_in_classes(call: Call) -> Datum:
     b, (operand, classes) = call.b, call.data()
     type = FLOAT_TYPES[operand.element.bits]
     bits, sign = integer(type.family, signed=False), 1 << type.family - 1
-    infinity, normal = constant(float("inf"), type).bits, 1 << _FRACTION_BITS[type]
+    infinity, normal = constant(float("inf"), type).bits, smallest_normal(type).bits
     quiet = infinity + normal // 2
     positive = [(0, 0), (1, normal - 1), (normal, infinity - 1), (infinity, infinity)]
     negative = [(low + sign, high + sign) for low, high in reversed(positive)]
@@ -52,3 +54,28 @@ def _canonicalise(call: Call) -> Datum:
     (x,) = call.data()
     type = FLOAT_TYPES[x.element.bits]
     return from_elements(call.type, (call.b.op(Opcode.MUL, type, leaf, 1) for leaf in x.leaves))
+
+
+@FLOAT_INTRINSICS.of("llvm.lround", "llvm.llround", "llvm.lrint", "llvm.llrint")
+def _round_to_integer(call: Call) -> Datum:
+    (x,), name = call.data(), call.name.removeprefix("llvm.").lstrip("l")
+    old, new = FLOAT_TYPES[x.element.bits], leaves_of(call.type)[0].type
+    wholes = (scalar_builtin(call, name, old, leaf) for leaf in x.leaves)
+    return call.result(*(call.b.convert(new, old, whole) for whole in wholes))
+
+
+_FOLDS = {"fmin": "fmin", "fmax": "fmax", "fminimum": "__minimum", "fmaximum": "__maximum"}
+
+
+@FLOAT_INTRINSICS.of(*(f"llvm.vector.reduce.{name}" for name in ("fadd", "fmul", *_FOLDS)))
+def _reduce(call: Call) -> Datum:
+    """In order. A sum or a product has its starting value as a first argument."""
+    operands, name = call.data(), call.name.rpartition(".")[2]
+    type = FLOAT_TYPES[operands[0].element.bits]
+
+    def combine(x: Value, y: Value) -> Value:
+        if name in _FOLDS:
+            return scalar_builtin(call, _FOLDS[name], type, x, y)
+        return call.b.op(Opcode[name[1:].upper()], type, x, y)
+
+    return call.result(functools.reduce(combine, (x for each in operands for x in each.leaves)))

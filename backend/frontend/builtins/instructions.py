@@ -1,14 +1,16 @@
 """The builtins that are one Gen instruction, or a few. Each is given one component at a time."""
 
-import re
+import math
 from collections.abc import Callable, Sequence
 
 from backend.frontend.builtins.integer_intrinsics import count_bits, funnel_shift
+from backend.frontend.builtins.relations import float_test
+from backend.frontend.translate.datum import FLOAT_TYPES
 from backend.frontend.translate.emitter import Emitter
 from backend.frontend.translate.integers import Integers
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type, integer
-from backend.ir.values import Constant, Value
+from backend.ir.values import Constant, Value, constant
 
 _ANY_FLOAT = {
     "fabs": Opcode.ABS,
@@ -26,6 +28,8 @@ _UP_TO_FLOAT = {
     "rint": Opcode.RNDE,
     "trunc": Opcode.RNDZ,
     "sqrt": Opcode.SQR,
+    "rsqrt": Opcode.RSQ,
+    "exp2": Opcode.EXP,
     "native_sqrt": Opcode.SQR,
     "native_rsqrt": Opcode.RSQ,
     "native_recip": Opcode.RCP,
@@ -35,7 +39,6 @@ _UP_TO_FLOAT = {
     "native_log2": Opcode.LOG,
     "native_exp2": Opcode.EXP,
     "native_powr": Opcode.POW,
-    "__divide": Opcode.DIV,
 }
 _INTEGER = {
     "min": Opcode.MIN,
@@ -45,8 +48,6 @@ _INTEGER = {
     "mul_hi": Opcode.MUL_HI,
 }
 _BIT_COUNTS = {"popcount": "ctpop", "clz": "ctlz", "ctz": "cttz"}
-_PLAIN_CONVERSION = re.compile(r"convert_(u?)(char|short|int|long|half|float|double)\d*")
-_CONVERTED = {"char": "INT8", "short": "INT16", "int": "INT32", "long": "INT64"}
 
 Formula = Callable[[Emitter, Sequence[Value]], Value]
 
@@ -59,15 +60,25 @@ def formula_for(name: str, type: Type) -> Formula | None:
     if name in opcodes:
         return lambda b, x: b.op(opcodes[name], type, *x)
     if name == "clamp":
-        return lambda b, x: b.op(Opcode.MIN, type, b.op(Opcode.MAX, type, x[0], x[1]), x[2])
-    if conversion := _PLAIN_CONVERSION.fullmatch(name):
-        new = Type[(conversion[1] + _CONVERTED.get(conversion[2], conversion[2])).upper()]
-        if new.is_integer and type.is_integer:
-            return lambda b, x: b.resize(x[0], new.family, type.is_signed)
-        return lambda b, x: b.convert(new, type, x[0])
+        return lambda b, x: _clamp(b, type, *x)
+    if name == "bitselect":
+        return _select_bits
     if type.is_float:
-        return _copy_sign if name == "copysign" else None
+        return _copy_sign if name == "copysign" else float_test(name, type)
     return _integer_formula(name, type)
+
+
+def _clamp(b: Emitter, type: Type, value: Value, low: Value, high: Value) -> Value:
+    if type.is_float and (low, high) == (constant(0, type), constant(1, type)):
+        return b.saturate(type, type, value)
+    return b.op(Opcode.MIN, type, b.op(Opcode.MAX, type, value, low), high)
+
+
+def _select_bits(b: Emitter, values: Sequence[Value]) -> Value:
+    if_clear, if_set, mask = values
+    bits = integer(mask.family)
+    changes = b.op(Opcode.AND, bits, b.op(Opcode.XOR, bits, if_clear, if_set), mask)
+    return b.op(Opcode.XOR, bits, if_clear, changes)
 
 
 def _integer_formula(name: str, type: Type) -> Formula | None:
@@ -79,6 +90,11 @@ def _integer_formula(name: str, type: Type) -> Formula | None:
         return lambda b, x: funnel_shift(
             Integers(b, type.family), "fshl", (x[0],), (x[0],), (x[1],)
         )[0]
+    if name == "upsample":
+        return lambda b, x: b.join((x[1], x[0]))
+    if name == "nan":
+        quiet = constant(math.nan, FLOAT_TYPES[type.family])
+        return lambda b, x: b.op(Opcode.OR, type, x[0], quiet)
     return None
 
 

@@ -16,6 +16,8 @@ WORK_ITEMS = Handlers()
 
 GLOBAL_MEMORY_FENCE = 2  # CLK_GLOBAL_MEM_FENCE
 
+_BARRIERS = ("barrier", "work_group_barrier")  # a sub-group is one thread, and needs none
+
 # What each function reads, and what it gives for a dimension past the third.
 _SOURCES: dict[str, tuple[PayloadKind | ThreadInput, int]] = {
     "local_id": (ThreadInput.LOCAL_ID, 0),
@@ -52,20 +54,49 @@ def _from_payload(call: Call) -> Datum:
     return _by_dimension(call, lambda each: _read(call.b, name, each), _SOURCES[name][1])
 
 
+def _multiply_add(b: Emitter, type: Type, x: Value, y: Value, addend: Value) -> Value:
+    return b.op(Opcode.ADD, type, b.op(Opcode.MUL, type, x, y), addend)
+
+
+def _global_position(b: Emitter, dimension: int, offset: Value) -> Value:
+    """No register holds it. The part that a group shares is added up first, in one channel."""
+    group, size, local = (_read(b, n, dimension) for n in ("group_id", "local_size", "local_id"))
+    return b.op(Opcode.ADD, Type.INT32, _multiply_add(b, Type.INT32, group, size, offset), local)
+
+
 @WORK_ITEMS.of("get_global_id")
 def _global_id(call: Call) -> Datum:
-    """No register holds it. The part that a group shares is added up first, in one channel."""
     b = call.b
+    return _by_dimension(call, lambda d: _global_position(b, d, _read(b, "global_offset", d)), 0)
 
-    def read(dimension: int) -> Value:
-        group, size, offset, local = (
-            _read(b, name, dimension)
-            for name in ("group_id", "local_size", "global_offset", "local_id")
-        )
-        first = b.op(Opcode.ADD, Type.INT32, b.op(Opcode.MUL, Type.INT32, group, size), offset)
-        return b.op(Opcode.ADD, Type.INT32, first, local)
 
-    return _by_dimension(call, read, 0)
+@WORK_ITEMS.of("get_global_linear_id")
+def _global_linear_id(call: Call) -> Datum:
+    b, no_offset = call.b, Constant(0, Family.DWORD)
+    total: Value = Constant(0, Family.QWORD)
+    for dimension in reversed(range(3)):
+        parts = _read(b, "global_size", dimension), _global_position(b, dimension, no_offset)
+        size, position = (b.resize(part, Family.QWORD) for part in parts)
+        total = _multiply_add(b, Type.INT64, total, size, position)
+    return call.result(total)
+
+
+def local_linear_id(b: Emitter) -> Value:
+    total = _read(b, "local_id", 2)
+    for dimension in (1, 0):
+        size, position = _read(b, "local_size", dimension), _read(b, "local_id", dimension)
+        total = _multiply_add(b, Type.INT32, total, size, position)
+    return total
+
+
+def group_size(b: Emitter) -> Value:
+    x, y, z = (_read(b, "local_size", dimension) for dimension in range(3))
+    return b.op(Opcode.MUL, Type.INT32, b.op(Opcode.MUL, Type.INT32, x, y), z)
+
+
+@WORK_ITEMS.of("get_local_linear_id")
+def _local_linear_id(call: Call) -> Datum:
+    return call.result(call.b.resize(local_linear_id(call.b), Family.QWORD))
 
 
 @WORK_ITEMS.of("get_work_dim")
@@ -73,11 +104,11 @@ def _dimension_count(call: Call) -> Datum:
     return call.result(call.b.input(Input(PayloadKind.WORK_DIMENSIONS), Family.DWORD, "work_dim"))
 
 
-@WORK_ITEMS.of("barrier", "work_group_barrier", "mem_fence", "read_mem_fence", "write_mem_fence")
+@WORK_ITEMS.of(*_BARRIERS, "sub_group_barrier", "mem_fence", "read_mem_fence", "write_mem_fence")
 def _synchronise(call: Call) -> Datum:
     """Gen9 keeps a thread's local accesses in order, so only global memory needs a fence."""
     flags = call.value(0)
-    sync = Sync.BARRIER if call.name.endswith("barrier") else Sync(0)
+    sync = Sync.BARRIER if call.name in _BARRIERS else Sync(0)
     if not isinstance(flags, Constant) or flags.bits & GLOBAL_MEMORY_FENCE:
         sync |= Sync.GLOBAL_FENCE
     call.b.synchronise(sync)

@@ -5,6 +5,7 @@ import re
 from backend.abi.interface import MAX_WORK_GROUP_SIZE, PayloadKind
 from backend.abi.signature import Parameter, ParameterKind, require_room_for
 from backend.base.errors import Error
+from backend.frontend.builtins.out_pointers import without_out_pointers
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Argument, Definition
 from backend.frontend.options import BuildOptions
@@ -26,6 +27,7 @@ def translate_kernel(
     module: Module, kernel: Definition, parameters: tuple[Parameter, ...], options: BuildOptions
 ) -> Function:
     require_room_for(parameters)
+    kernel = without_out_pointers(kernel)
     b = Emitter(kernel.origin)
     storage = Storage(b)
     values: dict[str, Datum] = {}

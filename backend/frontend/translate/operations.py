@@ -95,11 +95,11 @@ def _compare_floats(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datu
     predicate, type = s.keywords[-1], FLOAT_TYPES[operands[0].element.bits]
     if {"nnan", "fast"}.intersection(s.keywords) and predicate[1:] in {*_OPPOSITES, "ne"}:
         predicate = "une" if predicate[1:] == "ne" else f"o{predicate[1:]}"
-    results = (_float_comparison(b, predicate, type, *x, *y) for x, y in rows(operands))
+    results = (float_comparison(b, predicate, type, *x, *y) for x, y in rows(operands))
     return from_elements(types.shaped_like(operands[0].type, types.BOOL), results)
 
 
-def _float_comparison(b: Emitter, predicate: str, type: Type, x: Value, y: Value) -> Value:
+def float_comparison(b: Emitter, predicate: str, type: Type, x: Value, y: Value) -> Value:
     """A predicate that starts with `u` also holds if either side is a NaN."""
     match predicate:
         case "true" | "false":
@@ -110,10 +110,10 @@ def _float_comparison(b: Emitter, predicate: str, type: Type, x: Value, y: Value
         case "uno":
             return b.op(Opcode.OR, Type.BOOL, _is_nan(b, type, x), _is_nan(b, type, y))
         case "ord":
-            return b.invert(_float_comparison(b, "uno", type, x, y))
+            return b.invert(float_comparison(b, "uno", type, x, y))
         case _ if predicate[0] == "o" or predicate == "une":
             return b.op(Opcode[predicate[1:].upper()], type, x, y)
-    return b.invert(_float_comparison(b, f"o{_OPPOSITES[predicate[1:]]}", type, x, y))
+    return b.invert(float_comparison(b, f"o{_OPPOSITES[predicate[1:]]}", type, x, y))
 
 
 def _is_nan(b: Emitter, type: Type, value: Value) -> Value:

@@ -2,8 +2,8 @@
 
 Every value is taken as uniform until one of these makes it varying:
 
-- it comes from the lane itself: its local id, or the reply to its atomic;
-- one of its sources is varying;
+- it comes from the lane itself: its local id, its place in a scan, or the reply to its atomic;
+- one of its sources is varying, unless that is reduced or broadcast;
 - it is a phi of a block where some lanes wait while others are still on their way;
 - it reads a value from a loop that lanes leave at different times. That value is uniform in each
   round, but every lane must keep the one it saw last. So the loop makes a varying copy.
@@ -16,11 +16,13 @@ from backend.ir.analysis.divergence import Divergence
 from backend.ir.analysis.flow import loops_left
 from backend.ir.function import Function, ThreadInput
 from backend.ir.instruction import Instruction
-from backend.ir.opcodes import Opcode
+from backend.ir.opcodes import PRESCANS, REDUCTIONS, SCANS, Opcode
 from backend.ir.types import Type, integer
 from backend.ir.values import Register, Value
 
 LateReads = dict[Instruction, set[int]]  # which sources of an instruction outlive their loop
+
+_PER_LANE = SCANS | PRESCANS | {Opcode.SIMD_ID, Opcode.ATOMIC}
 
 
 def find_uniforms(function: Function) -> Function:
@@ -34,7 +36,8 @@ def find_uniforms(function: Function) -> Function:
             register = pending.pop()
             if register not in varying:
                 varying.add(register)
-                pending += [dst for user in users.get(register, ()) for dst in user.dsts]
+                readers = (i for i in users.get(register, ()) if register in own_lane_reads(i))
+                pending += [dst for reader in readers for dst in reader.dsts]
         pending, late_reads = _follow_control_flow(function, varying)
     uniforms = (function.definitions().keys() | function.inputs.keys()) - varying
     return _copy_for_late_reads(replace(function, uniforms=frozenset(uniforms)), late_reads)
@@ -44,7 +47,13 @@ def is_per_lane(instruction: Instruction) -> bool:
     if instruction.opcode is Opcode.MAD and instruction.type is Type.HALF:
         return True  # a 3-source instruction cannot write one half alone
     is_mixed = instruction.access is not None and instruction.access.is_mixed
-    return is_mixed or instruction.opcode in (Opcode.SIMD_ID, Opcode.ATOMIC)
+    return is_mixed or instruction.opcode in _PER_LANE
+
+
+def own_lane_reads(instruction: Instruction) -> list[Register]:
+    """The registers of which each lane reads its own element, not that of other lanes."""
+    shares_first = instruction.opcode in REDUCTIONS or instruction.opcode is Opcode.SIMD_SHUFFLE
+    return [s for s in instruction.sources[shares_first:] if isinstance(s, Register)]
 
 
 def _follow_control_flow(

@@ -49,7 +49,7 @@ def join_parts(s: Selector, node: Node) -> None:
         s.emit(Opcode.MOV, dst, s.only_operand(part, type))
 
 
-@MOVES.on(ir.Opcode.CVT)
+@MOVES.on(ir.Opcode.CVT, ir.Opcode.SAT_CVT)
 def convert(s: Selector, node: Node) -> None:
     assert node.instruction.source_type is not None
     new, old = gen_type(node.instruction.type), gen_type(node.instruction.source_type)
@@ -59,7 +59,7 @@ def convert(s: Selector, node: Node) -> None:
         dword = s.temporary(type)
         s.emit(Opcode.MOV, dword.destination(type), source)
         source = dword.source(type, s.lanes)
-    s.emit(Opcode.MOV, s.result(new), source)
+    s.emit(Opcode.MOV, s.result(new), source, saturate=node.instruction.opcode is ir.Opcode.SAT_CVT)
 
 
 @MOVES.on(ir.Opcode.LOADI)

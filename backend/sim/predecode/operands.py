@@ -158,7 +158,7 @@ def _indirect(lanes: Lanes, operand: Destination | Source, offsets: list[int]) -
         raise Refusal("its region's width is not a power of two")
     if register.address + (lanes.first + lanes.count - 1) // row >= GEN9.address_words:
         raise Refusal("its addresses run past the end of a0")
-    if abs(register.offset) + max(offsets) >= 1 << 16:
+    if abs(register.offset) + max(offsets) >= 1 << 30:
         raise Refusal("its offset lies outside the register file")
     return {
         "src1": ADDRESS + 2 * (register.address + lanes.first // row),

@@ -1,0 +1,157 @@
+"""Patterns in which lanes read each other's values, through regions or through `a0`."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from backend.ir import opcodes as ir
+from backend.ir.values import Constant, constant
+from backend.isa.instruction import Condition
+from backend.isa.opcodes import Opcode
+from backend.isa.operands import (
+    SCALAR,
+    Destination,
+    Immediate,
+    Indirect,
+    Region,
+    Register,
+    RegisterFile,
+    Source,
+)
+from backend.isa.targets import GRF_BYTES
+from backend.isa.types import Type
+from backend.select.dag import Node
+from backend.select.homes import Home
+from backend.select.selector import Patterns, Selector, gen_type, immediate
+
+LANES = Patterns()
+
+_ADDRESSES = Destination(Register(RegisterFile.ADDRESS), Type.UW)
+_ONE_ADDRESS_EACH = Region(None, 1, 0)
+_CONDITIONS = {"MIN": Condition.LT, "MAX": Condition.GE}
+
+
+@LANES.on(ir.Opcode.SIMD_SHUFFLE)
+def broadcast(s: Selector, node: Node) -> str | None:
+    """A scalar region gives one lane's element to all."""
+    value, lane = node.sources
+    if isinstance(value.value, Constant) or s.homes.lanes(value.value) == 1:
+        s.emit(Opcode.MOV, s.result(Type.UD), s.only_operand(value, Type.UD))
+    elif isinstance(lane.value, Constant):
+        home = s.home(value)
+        element = home.moved(lane.value.bits % s.simd * home.step).source(Type.UD, 1)
+        s.emit(Opcode.MOV, s.result(Type.UD), element)
+    else:
+        return "the lane is not a constant"
+    return None
+
+
+@LANES.on(ir.Opcode.SIMD_SHUFFLE)
+def shuffle_indirectly(s: Selector, node: Node) -> None:
+    """Each lane puts in its word of a0 where its source lies. Allocation adds the base to that."""
+    value, lane = node.sources
+    home, words = s.home(value), s.temporary(Type.UW)
+    dst, source = words.destination(Type.UW), words.source(Type.UW, s.lanes)
+    s.emit(Opcode.AND, dst, s.register(lane, Type.UW), immediate(s.simd - 1, Type.UW))
+    s.emit(Opcode.SHL, dst, source, immediate(home.step.bit_length() - 1, Type.UW))
+    s.emit(Opcode.ADD, _ADDRESSES, source, immediate(home.offset, Type.UW))
+    region = _ONE_ADDRESS_EACH if s.lanes > 1 else SCALAR
+    gathered = Source(Indirect(0, base=home.register), Type.UD, region=region)
+    if s.result(Type.UD).register is home.register:  # it would overwrite its own source
+        copy = s.temporary(Type.UD)
+        s.emit(Opcode.MOV, copy.destination(Type.UD), gathered)
+        gathered = copy.source(Type.UD, s.lanes)
+    s.emit(Opcode.MOV, s.result(Type.UD), gathered)
+
+
+class _Row:
+    """A temporary with an element for each lane, worked on with no regard to the mask."""
+
+    def __init__(self, s: Selector, node: Node) -> None:
+        self._s, self.type = s, gen_type(node.instruction.type)
+        self._operation = node.instruction.opcode.name.rpartition("_")[2]
+        self._identity = Immediate(_identity(self._operation, node).bits, self.type)
+        self.home = self._filled()
+        lanes, s.lanes = s.lanes, s.simd
+        # Only this move obeys the mask, so lanes that are off keep the identity.
+        s.emit(Opcode.MOV, self._dst(self.home, 0), s.only_operand(node.sources[0], self.type))
+        s.lanes = lanes
+
+    def _filled(self) -> Home:
+        s = self._s
+        home = s.new.shaped(self.type.size, s.simd)
+        s.emit(Opcode.MOV, self._dst(home, 0), self._identity, exec_size=s.simd, no_mask=True)
+        return home
+
+    def _dst(self, home: Home, first: int, stride: int = 1) -> Destination:
+        return Destination(home.register, self.type, first, stride)
+
+    def _source(self, first: int, stride: int, count: int) -> Source:
+        region = Region(stride, 1, 0) if count > 1 else SCALAR
+        return Source(self.home.register, self.type, first, region)
+
+    def _fits(self, first: int, stride: int, count: int) -> bool:
+        """An operand may touch two registers."""
+        ends = (first * self.type.size, (first + (count - 1) * stride) * self.type.size)
+        return ends[1] // GRF_BYTES - ends[0] // GRF_BYTES < 2
+
+    def combine(self, count: int, first: int, stride: int, other: int, other_stride: int) -> None:
+        """Into `count` elements from `first` on, those from `other` on."""
+        if not (self._fits(first, stride, count) and self._fits(other, other_stride, count)):
+            half = count // 2
+            self.combine(half, first, stride, other, other_stride)
+            self.combine(
+                half, first + half * stride, stride, other + half * other_stride, other_stride
+            )
+            return
+        fields: dict[str, Any] = {"exec_size": count, "no_mask": True}
+        if self._operation in _CONDITIONS:
+            fields |= {"condition": _CONDITIONS[self._operation], "flag": self._s.new_flag()}
+        sources = self._source(other, other_stride, count), self._source(first, stride, count)
+        opcode = Opcode.SEL if "condition" in fields else Opcode.ADD
+        self._s.emit(opcode, self._dst(self.home, first, stride), *sources, **fields)
+
+    def shift_up(self) -> None:
+        """By one element, in pieces that start where their size lets them."""
+        shifted, first = self._filled(), 1
+        while first < self._s.simd:
+            count = min(first, GRF_BYTES // self.type.size)
+            source = self._source(first - 1, 1, count)
+            self._s.emit(
+                Opcode.MOV, self._dst(shifted, first), source, exec_size=count, no_mask=True
+            )
+            first += count
+        self.home = shifted
+
+
+def _identity(operation: str, node: Node) -> Constant:
+    type = node.instruction.type
+    if operation == "ADD":
+        return constant(0, type)
+    if type.is_float:
+        return constant(math.inf if operation == "MIN" else -math.inf, type)
+    largest = (1 << type.family - type.is_signed) - 1
+    return constant(largest if operation == "MIN" else largest + 1, type)  # the second wraps
+
+
+@LANES.on(*ir.REDUCTIONS)
+def reduce_by_halves(s: Selector, node: Node) -> None:
+    row, count = _Row(s, node), s.simd
+    while count := count // 2:
+        row.combine(count, 0, 1, count, 1)
+    s.emit(Opcode.MOV, s.result(row.type), replace(row.home, step=0).source(row.type, 1))
+
+
+@LANES.on(*ir.SCANS | ir.PRESCANS)
+def scan_by_doubling(s: Selector, node: Node) -> None:
+    """In blocks of 2, 4, 8 and 16, the upper half takes in the last element of the lower half."""
+    row = _Row(s, node)
+    if node.instruction.opcode in ir.PRESCANS:
+        row.shift_up()
+    for half in (1, 2):  # strides reach the same element of all blocks at once
+        for element in range(half, 2 * half):
+            row.combine(s.simd // (2 * half), element, 2 * half, half - 1, 2 * half)
+    for half in (4, 8):
+        for first in range(half, s.simd, 2 * half):
+            row.combine(half, first, 1, first - 1, 0)
+    s.emit(Opcode.MOV, s.result(row.type), row.home.source(row.type, s.lanes))
