@@ -44,7 +44,8 @@ class LiveRange(NamedTuple):
 
 class Rows(Protocol):
     line_digits: int
-    texts_to_fold: Sequence[str]  # none if long rows are cut
+    texts_to_wrap: Sequence[str]  # none if long rows are cut
+    folds: Sequence[range]  # the first row of each stands for them all
 
     def __len__(self) -> int: ...
     def row(self, index: int) -> Row: ...

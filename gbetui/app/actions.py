@@ -55,6 +55,7 @@ SECTIONS = {
         Action("[", "slide(-1)", "Slide the window to earlier stages"),
         Action("> shift+right", "sidestep(1)", "Scroll long rows right"),
         Action("< shift+left", "sidestep(-1)", "Scroll long rows left"),
+        Action("enter space", "fold", "Fold or unfold a builtin's code"),
         Action("z", "zoom", "Zoom this stage"),
         Action("p", "pin", "Pin or unpin this stage"),
         Action("x", "hide", "Hide this stage"),

@@ -11,6 +11,7 @@ _SIGNS = (
     ("▶", "The cursor"),
     ("•", "What it came from, or became"),
     ("!", "A finding or an error"),
+    ("▸", "A builtin's code, folded"),
     ("◆", "In a scroll bar: linked rows"),
     ("14▌", "In Regs: registers in use; ▲ is the peak"),
     ("┬│┴", "In Regs: how long each operand lives"),

@@ -89,6 +89,8 @@ class Viewer(Screen[None]):
     def on_stage_pane_row_clicked(self, click: StagePane.RowClicked) -> None:
         if self.explorer:
             self.explorer.move_to(click.stage, click.row)
+            if click.is_double:
+                self.explorer.toggle_folds()
             self.notice = ""
             self.draw()
 
@@ -118,7 +120,7 @@ class Viewer(Screen[None]):
         if self._scrolls_inspector:
             self.board.panels[0].scroll_to_line(self.board.panels[0].top + rows)
         else:
-            explorer.move_to(explorer.stage, explorer.row + rows)
+            explorer.move_by(rows)
 
     @on_explorer
     def action_same_line(self, explorer: Explorer, step: int) -> str | None:
@@ -147,7 +149,7 @@ class Viewer(Screen[None]):
     @on_explorer
     def action_finding(self, explorer: Explorer, number: int) -> None:
         if place := explorer.place_of(explorer.findings[number]):
-            explorer.move_to(*place)
+            explorer.unfold_to(*place)
 
     def action_search(self) -> None:
         def search(text: str | None) -> None:
@@ -200,6 +202,10 @@ class Viewer(Screen[None]):
         (board.panels[0] if self._scrolls_inspector else board.panes[explorer.stage]).sidestep(
             steps
         )
+
+    @on_explorer
+    def action_fold(self, explorer: Explorer) -> str | None:
+        return None if explorer.toggle_folds() else "No library code is at the cursor."
 
     @on_explorer
     def action_zoom(self, explorer: Explorer) -> None:

@@ -1,6 +1,7 @@
 """The listings of one kernel, and the one cursor that links them."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from backend.isa.rules import check_code
 from backend.ra.placement import Placement
 from gbetui.document.model import Document, Kind, Unit
 from gbetui.explorer import lexers
+from gbetui.explorer.calls import Call
 from gbetui.explorer.links import Links, Place
 from gbetui.explorer.listings import (
     BinaryListing,
@@ -64,7 +66,8 @@ class Explorer:
         self.stage, self.row = Stage.SOURCE, 0
         self.linked: dict[Stage, list[int]] = {}
         self._last_rows: dict[Stage, int] = {}
-        self.move_to(*self._starting_place())
+        self._opened: set[Call] = set()
+        self.unfold_to(*self._starting_place())
 
     def _occupancy(self) -> Occupancy:
         if (unit := self.unit) is None:
@@ -148,7 +151,9 @@ class Explorer:
         return Stage.REGS if self.stage is Stage.SOURCE and not self.is_compiled else self.stage
 
     def rows_at_cursor(self, stage: Stage) -> list[int]:
-        return [self.row] if stage is self.stage else self.linked[stage]
+        if stage is self.stage and stage in self.listings:
+            return [*self.listings[stage].fold_at(self.row)]
+        return self.linked[stage]
 
     def pointer_origins(self) -> list[str]:
         """Where the accesses at the cursor may point."""
@@ -177,18 +182,60 @@ class Explorer:
 
     def focus(self, stage: Stage) -> Focus | None:
         code, rows = self.code(stage), self.rows_at_cursor(stage)
-        if code is None or not rows or rows[0] not in code.position_of:
+        positions = (
+            [code.position_of[row] for row in rows if row in code.position_of] if code else []
+        )
+        if code is None or not positions:
             return None
-        positions = [code.position_of[row] for row in rows]
         position = next(filter(code.findings.__contains__, positions), positions[0])
         found = code.findings.get(position, ())
-        return Focus(code.instructions[position], position, found, len(rows))
+        return Focus(code.instructions[position], position, found, len(positions))
 
     def move_to(self, stage: Stage, row: int) -> None:
-        length = len(self.listings.get(stage, ()))
-        self.stage, self.row = stage, max(min(row, length - 1), 0)
+        """Inside a fold, the cursor stands for all of it."""
+        listing = self.listings.get(stage)
+        row = max(min(row, len(listing or ()) - 1), 0)
+        rows = listing.fold_at(row) if listing else range(1)
+        self.stage, self.row = stage, rows.start
         self._last_rows[stage] = self.row
-        self.linked = self._links.linked((stage, self.row))
+        self.linked = self._links.linked(*((stage, each) for each in rows))
+
+    def move_by(self, steps: int) -> None:
+        """A fold is one step."""
+        listing, row = self.listings.get(self.stage), self.row
+        if listing is None or abs(steps) >= len(listing):
+            row += steps
+        else:
+            for _ in range(abs(steps)):
+                rows = listing.fold_at(row)
+                row = rows.stop if steps > 0 else rows.start - 1
+        self.move_to(self.stage, row)
+
+    def unfold_to(self, stage: Stage, row: int) -> None:
+        """Move to that very row, even if it is in a fold."""
+        if (listing := self.listings.get(stage)) and (
+            call := listing.calls.get(listing.fold_at(row))
+        ):
+            self._open_calls(self._opened | {call})
+        self.move_to(stage, row)
+
+    def toggle_folds(self) -> bool:
+        """Fold or unfold, in every stage, the calls at the cursor. False if there are none."""
+        stages = [stage for stage, listing in self.listings.items() if listing.calls]
+        calls = set()
+        for stage in [self.stage] if self.stage in stages else stages:
+            here = self.rows_at_cursor(stage)
+            for rows, call in self.listings[stage].calls.items():
+                if bisect_left(here, rows.start) < bisect_left(here, rows.stop):
+                    calls.add(call)
+        self._open_calls(self._opened - calls if calls <= self._opened else self._opened | calls)
+        self.move_to(self.stage, self.row)
+        return bool(calls)
+
+    def _open_calls(self, calls: set[Call]) -> None:
+        self._opened = calls
+        for listing in self.listings.values():
+            listing.fold_all_but(calls)
 
     def go_to_stage(self, stage: Stage) -> None:
         """To a linked row: the one that the cursor last left, if that is among them."""
@@ -199,7 +246,7 @@ class Explorer:
 
     def go_to_instruction(self, position: int) -> None:
         if code := self.code(Stage.REGS):
-            self.move_to(Stage.REGS, code.row_of[position])
+            self.unfold_to(Stage.REGS, code.row_of[position])
 
     def _nearest_links(self, stage: Stage) -> list[int]:
         """From a label or a blank line, the way across starts at the next row that has one."""
@@ -219,6 +266,7 @@ class Explorer:
         listing, old = self.listings.get(other.stage), other.listings.get(other.stage)
         if listing is None or not old or self.error:
             return
+        self._open_calls(other._opened)
         line = old.lines[other.row]
         rows = [row for row, each in enumerate(listing.lines) if line and each == line]
         rank = old.lines[: other.row].count(line)
@@ -230,8 +278,11 @@ class Explorer:
             return False
         lines = self.listings[self.stage].lines
         line = lines[self.row]
-        rows = (row for row in self._rows_around(self.stage, step) if line and lines[row] == line)
-        found = next(rows, self.row)
+        here, around = (
+            self.listings[self.stage].fold_at(self.row),
+            self._rows_around(self.stage, step),
+        )
+        found = next((r for r in around if line and lines[r] == line and r not in here), self.row)
         moved = found != self.row
         self.move_to(self.stage, found)
         return moved
@@ -246,7 +297,7 @@ class Explorer:
             ahead = [row for row in rows if (row - here[0]) * step > 0]
             place = Stage.REGS, (ahead or rows)[0]
         if place:
-            self.move_to(*place)
+            self.unfold_to(*place)
         return place is not None
 
     def search(self, pattern: re.Pattern[str], step: int) -> bool:
@@ -256,7 +307,7 @@ class Explorer:
         for stage in stages[start:] + stages[:start]:
             for row in self._rows_around(stage, step):
                 if pattern.search(self._texts[stage][row]):
-                    self.move_to(stage, row)
+                    self.unfold_to(stage, row)
                     return True
         return False
 

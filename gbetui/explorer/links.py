@@ -1,7 +1,7 @@
 """Which rows come from which, by the provenance that the compiler recorded."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from backend.base.provenance import Origin
 from gbetui.document.ancestry import nearest_among
@@ -40,17 +40,17 @@ class Links:
         self._earlier[later].append(earlier)
         self._later[earlier].append(later)
 
-    def linked(self, place: Place) -> dict[Stage, list[int]]:
-        """In each other stage, the rows that the place came from or became, in order."""
+    def linked(self, *places: Place) -> dict[Stage, list[int]]:
+        """In each other stage, the rows that the places came from or became, in order."""
         rows: dict[Stage, list[int]] = {stage: [] for stage in Stage}
         for edges in (self._earlier, self._later):
-            for stage, row in _reachable(place, edges):
+            for stage, row in _reachable(places, edges):
                 rows[stage].append(row)
         return {stage: sorted(found) for stage, found in rows.items()}
 
 
-def _reachable(start: Place, edges: Mapping[Place, list[Place]]) -> set[Place]:
-    waiting, seen = [start], set()
+def _reachable(starts: Iterable[Place], edges: Mapping[Place, list[Place]]) -> set[Place]:
+    waiting, seen = [*starts], set()
     while waiting:
         for place in edges.get(waiting.pop(), ()):
             if place not in seen:

@@ -2,7 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,9 +19,11 @@ from backend.isa.printer import format_instruction, operand_spans
 from backend.isa.targets import GRF_COUNT
 from gbetui.document.dumps import hex_bytes
 from gbetui.document.model import Unit, Word
+from gbetui.explorer.calls import Call, call_of, long_calls
 from gbetui.explorer.lexers import GEN, OPENCL, highlight, lines_inside_comments
 from gbetui.explorer.occupancy import Occupancy
 from gbetui.spans import Row, Span, Spans, marked, text_of
+from gbetui.text import counted
 
 SourceLine = tuple[str, int]
 _TAB_COLUMNS = 4
@@ -39,9 +42,11 @@ class Listing(ABC):
         self.origins = origins
         self.lines = [source_line(origin.location if origin else None) for origin in origins]
         self.line_digits = 0
-        self.texts_to_fold: Sequence[str] = ()
+        self.texts_to_wrap: Sequence[str] = ()
         self.tints: Mapping[SourceLine, int] = {}
         self.faulty: set[int] = set()
+        self.calls = long_calls(origins)
+        self.folds: Sequence[range] = [*self.calls]
         self._rows: dict[int, Row] = {}
 
     def __len__(self) -> int:
@@ -51,9 +56,27 @@ class Listing(ABC):
         if index not in self._rows:
             line = self.lines[index]
             number, tint = (line[1], self.tints.get(line)) if line else (0, None)
-            spans, note, gauge = self.spans(index), self.note(index), self.gauge(index)
-            self._rows[index] = Row(spans, number, tint, note, index in self.faulty, gauge)
+            rows, call = self.fold_at(index), call_of(self.origins[index])
+            if call and len(rows) > 1:
+                count = counted(sum(bool(self.origins[row]) for row in rows), "instruction")
+                spans = [Span(f"▸ {call.builtin}", "label bold"), Span(f"  {count}", "muted")]
+                note = "enter unfolds"
+            else:
+                spans = self.spans(index)
+                note = self.note(index) or (f"in {call.builtin}" if call else "")
+            is_faulty = not self.faulty.isdisjoint(rows)
+            self._rows[index] = Row(spans, number, tint, note, is_faulty, self.gauge(rows))
         return self._rows[index]
+
+    def fold_at(self, row: int) -> range:
+        """The rows that show as one with this one."""
+        before = bisect_right(self.folds, row, key=lambda fold: fold.start)
+        is_folded = before and row in self.folds[before - 1]
+        return self.folds[before - 1] if is_folded else range(row, row + 1)
+
+    def fold_all_but(self, opened: Container[Call]) -> None:
+        self.folds = [rows for rows, call in self.calls.items() if call not in opened]
+        self._rows.clear()
 
     def mark_faulty(self, rows: set[int]) -> None:
         self.faulty = rows
@@ -62,7 +85,7 @@ class Listing(ABC):
     def note(self, index: int) -> str:
         return ""
 
-    def gauge(self, index: int) -> Spans:
+    def gauge(self, rows: range) -> Spans:
         return []
 
     @abstractmethod
@@ -95,7 +118,7 @@ class SourceListing(Listing):
         self.lines = [row.line for row in self._source]
         self.origins = [None] * len(self.lines)
         if lexer is OPENCL:
-            self.texts_to_fold = [row.text for row in self._source]
+            self.texts_to_wrap = [row.text for row in self._source]
         self.row_of = {line: row for row, line in enumerate(self.lines) if line}
 
     def _add_file(self, path: str, text: str, error: Error | None) -> None:
@@ -197,12 +220,13 @@ class RegisterListing(GenListing):
         super().__init__(unit, unit.build.allocated.code, unit.findings, unit.words)
         self._occupancy = occupancy
 
-    def gauge(self, index: int) -> Spans:
+    def gauge(self, rows: range) -> Spans:
         peak = self._occupancy.peak
         digits = len(str(peak))
-        if index not in self.position_of:
+        positions = [self.position_of[row] for row in rows if row in self.position_of]
+        if not positions:
             return [Span(" " * (digits + 1))]
-        position = self.position_of[index]
+        position = max(positions, key=self._occupancy.pressure.__getitem__)
         count = self._occupancy.pressure[position]
         colour = "calm" if count <= GRF_COUNT // 2 else "warning" if count <= _CROWDED else "error"
         bar = _BARS[max(count * len(_BARS) - 1, 0) // max(peak, 1)]

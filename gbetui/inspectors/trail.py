@@ -11,7 +11,10 @@ _STAGES_WITH_RULES = (Stage.GBE, Stage.SELECT, Stage.REGS)
 
 
 def trail_sheet(explorer: Explorer, room: Room) -> Sheet:
-    rows = {stage: explorer.rows_at_cursor(stage) for stage in explorer.listings}
+    rows = {
+        stage: sorted({listing.fold_at(row).start for row in explorer.rows_at_cursor(stage)})
+        for stage, listing in explorer.listings.items()
+    }
     lines: list[Spans] = []
     origins, lead = "; ".join(explorer.pointer_origins()), Span(" Points to ", "accent")
     footer = paragraph(origins, room.width, "string", [lead]) if origins else []
@@ -46,7 +49,10 @@ def _line(explorer: Explorer, stage: Stage, row: int, lead: Span, more: int, wid
     if more:
         count = Span(f" +{more:,} more", "warning")
         return spread([lead, *_cut(spans, width - len(lead.text + count.text) - 2)], [count], width)
-    origin = listing.origins[row] if stage in _STAGES_WITH_RULES and explorer.is_compiled else None
+    has_rule = (
+        stage in _STAGES_WITH_RULES and explorer.is_compiled and len(listing.fold_at(row)) == 1
+    )
+    origin = listing.origins[row] if has_rule else None
     return spread([lead, *spans], [Span(origin.rule, "comment")] if origin else [], width)
 
 

@@ -1,7 +1,7 @@
 """One stage of the compiler, with the cursor or the rows that are linked to it."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -12,7 +12,7 @@ from textual.strip import Strip
 
 from gbetui.spans import LiveRange, Row, Rows, Span, Spans, fill, marked, shortened, text_of
 from gbetui.stages import Stage
-from gbetui.views.folds import Folds
+from gbetui.views.line_map import LineMap
 from gbetui.views.palette import TINT_COUNT
 from gbetui.views.panel import Panel
 
@@ -27,12 +27,11 @@ _LOOKS = {"cursor": ("▶", 60, 36), "linked": ("•", 48, 24), "plain": (" ", 2
 
 
 class StagePane(Panel):
-    """A row of the stage takes one line of the pane, or several if it is folded."""
-
     @dataclass
     class RowClicked(Message):
         stage: Stage
         row: int
+        is_double: bool
 
     def __init__(self, stage: Stage) -> None:
         super().__init__(id=stage.name.lower())
@@ -42,48 +41,48 @@ class StagePane(Panel):
         self.linked: Sequence[int] = ()  # in order
         self.pattern: re.Pattern[str] | None = None
         self.live_ranges: Sequence[LiveRange] = ()
-        self._folds = Folds()
+        self._lines = LineMap()
         self._wanted_y = 0
 
     @property
     def line_count(self) -> int:
-        return self._folds.line_of(len(self.rows)) if self.rows else 0
+        return len(self._lines)
 
     @property
     def cursor_y(self) -> int | None:
         """How far down the pane the cursor is."""
         if self.cursor is None or not self.height:
             return None
-        return min(max(self._folds.line_of(self.cursor) - self.top, 0), self.body_height - 1)
+        return min(max(self._lines.lines_of(self.cursor).start - self.top, 0), self.body_height - 1)
 
     def load(self, rows: Rows | None) -> None:
         self.rows, self.cursor, self.linked = rows, None, ()
-        self._fold()
+        self._map_lines()
 
-    def _fold(self) -> None:
+    def _map_lines(self) -> None:
         self._strips.clear()
-        self._folds = Folds()
-        if self.rows and self.width:
-            room = self.body_width - _GUTTER_COLUMNS - self.rows.line_digits
-            self._folds = Folds(self.rows.texts_to_fold, room)
+        room = self.body_width - _GUTTER_COLUMNS - (self.rows.line_digits if self.rows else 0)
+        self._lines = LineMap(self.rows, room if self.width else 0)
 
     def point(self, cursor: int | None, linked: Sequence[int], y: int, align: bool) -> None:
         """Bring the rows into view: at `y` if `align`, or if they lie far away."""
         self.cursor, self.linked, self._wanted_y = cursor, linked, y
+        if self.rows and self.rows.folds is not self._lines.folds:
+            self._map_lines()
         self._reveal(align)
 
     def on_resize(self) -> None:
-        self._fold()
+        self._map_lines()
         self._reveal(align=True)
 
     def _reveal(self, align: bool) -> None:
         rows = self.linked if self.cursor is None else [self.cursor]
-        height, top, folds = self.body_height, self.top, self._folds
+        height, top, lines = self.body_height, self.top, self._lines
         margin = min(_MARGIN, (height - 1) // 4)
         if rows and self.height:
-            first = folds.line_of(rows[0])
-            fitting = bisect_right(rows, folds.row_at(first + height - 2 * margin - 1))
-            last = folds.line_of(rows[fitting - 1] + 1) - 1
+            first = lines.lines_of(rows[0]).start
+            fitting = bisect_left(rows, lines.rows_on(first + height - 2 * margin - 1).stop)
+            last = lines.lines_of(rows[fitting - 1])[-1]
             if align or last < top - margin or first >= top + height + margin:
                 top = first - self._wanted_y
             top = min(max(top, last + margin + 1 - height), first - margin)
@@ -105,25 +104,30 @@ class StagePane(Panel):
 
     def _linked_on(self, lines: range) -> range:
         """Which of the linked rows show on those lines."""
-        first, last = self._folds.row_at(lines.start), self._folds.row_at(lines.stop - 1)
-        return range(bisect_left(self.linked, first), bisect_right(self.linked, last))
+        first, last = self._lines.rows_on(lines.start), self._lines.rows_on(lines.stop - 1)
+        return range(bisect_left(self.linked, first.start), bisect_left(self.linked, last.stop))
 
     def _look(self, line: int) -> str:
-        if self._folds.row_at(line) == self.cursor:
+        if self._lines.rows_on(line).start == self.cursor:
             return "cursor"
         return "linked" if self._linked_on(range(line, line + 1)) else "plain"
 
     def line_key(self, index: int) -> Hashable:
         return index, self._look(index), self.pattern, *self._range_marks(index)
 
-    def _range_marks(self, row: int) -> Iterator[Span]:
+    def _range_marks(self, line: int) -> Iterator[Span]:
+        rows = self._lines.rows_on(line)
         for operand, first, last in self.live_ranges:
-            sign = _RANGE_SIGNS[row == first, row == last] if first <= row <= last else " "
-            yield Span(sign, operand)
+            is_live = first < rows.stop and rows.start <= last
+            yield Span(_RANGE_SIGNS[first in rows, last in rows] if is_live else " ", operand)
 
     def draw_line(self, index: int, width: int) -> Strip:
         assert self.rows is not None
-        number, look, strip = self._folds.row_at(index), self._look(index), self.palette.strip
+        number, look, strip = (
+            self._lines.rows_on(index).start,
+            self._look(index),
+            self.palette.strip,
+        )
         row = self.rows.row(number)
         if row.tint is not None:
             colour = f"tint{row.tint % TINT_COUNT}"
@@ -135,18 +139,18 @@ class StagePane(Panel):
         # With 256 colours a faint tint on dark paper is grey, so the number carries it too.
         ink = colour if row.tint is not None and self.palette.name == "dark" else "muted"
         gutter = _gutter(row, look, ink, self.rows.line_digits)
-        if index > self._folds.line_of(number):
+        if index > self._lines.lines_of(number).start:
             gutter = [Span(" " * len(text_of(gutter)))]
         gauge = [Span(" ")]
         if row.gauge:
             padding = Span(" " * (_MAX_OPERANDS - len(self.live_ranges)))
-            gauge = [*row.gauge, *self._range_marks(number), padding]
+            gauge = [*row.gauge, *self._range_marks(index), padding]
         start = strip(gutter, fill(colour, gutter_percent)) + strip(gauge, base)
 
         room = width - start.cell_length
         words = shortened(row.note, max(room // 3, room - len(text_of(row.spans)) - 2))
         note = strip(self._with_finds([Span(f" {words} ", "string italic")] * bool(words)), base)
-        text = strip(self._folds.part(self._with_finds(row.spans), index), base).crop(self.left)
+        text = strip(self._lines.part(self._with_finds(row.spans), index), base).crop(self.left)
         return Strip.join([start, self.fitted(text, room - note.cell_length, base), note])
 
     def _with_finds(self, spans: Spans) -> Spans:
@@ -158,7 +162,9 @@ class StagePane(Panel):
     def on_click(self, event: events.Click) -> None:  # type: ignore[override]
         line = self.top + event.y - 1
         if event.y > 0 and event.x < self.width - 1 and line < self.line_count:
-            self.post_message(self.RowClicked(self.stage, self._folds.row_at(line)))
+            self.post_message(
+                self.RowClicked(self.stage, self._lines.rows_on(line).start, event.chain == 2)
+            )
 
 
 def _gutter(row: Row, look: str, ink: str, line_digits: int) -> Spans:

@@ -158,7 +158,7 @@ async def test_the_register_view_leads_to_the_peak(tmp_path, size):
 @drives_app
 async def test_the_register_view_says_why_the_kernel_is_simd8(tmp_path):
     async with opened(saved(tmp_path, "k.cl", crowded(80))) as user:
-        assert re.search(r"SIMD16 needs 1\d\d registers", user.lines[-1])
+        assert re.search(r"SIMD16 needs \d+ registers.*SIMD8 was chosen", user.lines[-1])
         await user.press("5", "M")
         assert "SIMD8" in user.lines[0]
         assert user.words(user.explorer.unit.build.notes[0])
@@ -166,7 +166,7 @@ async def test_the_register_view_says_why_the_kernel_is_simd8(tmp_path):
 
 @both_sizes
 @drives_app
-async def test_a_long_source_line_is_folded_and_stays_one_row(tmp_path, size):
+async def test_a_long_source_line_wraps_and_stays_one_row(tmp_path, size):
     words = [f"word{number}" for number in range(25)]
     async with opened(saved(tmp_path, "k.cl", f"// {' '.join(words)}\n{SCALE}"), size) as user:
         await user.press("home")
@@ -208,6 +208,33 @@ async def test_ir_files_link_to_their_own_lines(tmp_path, stage, name):
         assert re.search(r"add \(16\) r\S+:f", user.cursor_line)
         await user.press("W")
         assert re.search(r"add \(8\) r\S+:f", user.cursor_line)
+
+
+@both_sizes
+@drives_app
+async def test_a_builtins_code_is_one_row_until_it_is_unfolded(tmp_path, size):
+    source = SCALE.replace("x[i] + 1.0f", "sin(x[i])")
+    async with opened(saved(tmp_path, "k.cl", source), size) as user:
+        await user.press("5")
+        await user.find("read x[]")
+        await user.press(
+            *["down"] * (user.explorer.listings[REGS].folds[0].start - user.explorer.row)
+        )
+        count = int(re.search(r"5 .*▸ sin  (\d+) instructions", user.cursor_line)[1])
+        first = user.explorer.row
+        assert count == len(user.explorer.linked[BINARY]) > 20
+        assert "▸ sin" in user.marked(SELECT, "•")[0]
+        await user.press("down")
+        assert user.explorer.row >= first + count
+        await user.press("up", "enter")
+        assert "in sin" in user.cursor_line
+        await user.press("down")
+        assert user.explorer.row == first + 1
+        await user.press("enter")
+        assert ("▸ sin" in user.cursor_line, user.explorer.row) == (True, first)
+        await user.find("mad (")  # a search reaches into the fold
+        assert re.search(r"mad \(", user.cursor_line)
+        assert first < user.explorer.row < first + count
 
 
 @drives_app
