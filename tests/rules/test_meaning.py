@@ -11,6 +11,7 @@ from backend.isa.executable import Executable
 from backend.isa.opcodes import Form
 from backend.isa.rules import suggest
 from backend.isa.targets import GEN9, GRF_BYTES, GRF_COUNT, TARGETS
+from backend.sim.cache import warm_up
 from backend.sim.run import simulate
 from tests.rules.generator import INDIRECT_BASE, Plausible
 from tests.rules.vectors import ILLEGAL, parse
@@ -92,6 +93,7 @@ def keeps_its_meaning(text, target):
     temporaries = temporaries_of(form) if form else None
     if temporaries is None or instruction.opcode.form not in (Form.BASIC, Form.TERNARY):
         return None
+    warm_up()  # so that a failure to start is not taken for a refusal
     try:
         expected = run(text, temporaries)
     except Error:
@@ -110,6 +112,8 @@ def test_the_vectors_keep_their_meaning():
     [
         "math.inv (1) r30.2<1>:df r10.1<0;1,0>:f",  # the double is only as good as a float
         "math.iqot (4) r10.0<1>:d -r12.0<4;4,1>:d r20.0<4;4,1>:d",  # -(-2**31) is no dword
+        "mul (4) r2.0<1>:df r4.0<4;4,1>:d r6.0<4;4,1>:d",  # in doubles, 0 * -1 is -0
+        "(f0.0) csel (4) (lt)f0.0 r2.0<1>:f r4.0<2;1>:f r6.0<2;1>:f r8.0<1>:f {AccWrEn}",
         "mul (4) acc0.0<1>:w r20.0<4;4,1>:d 3:w",
         "fbh (8) (sat)r30.0<1>:d r12.0<8;8,1>:ud",
         "mov (8) r2.0<1>:d 0x76543210:v",
@@ -127,6 +131,7 @@ def test_a_form_that_may_compute_something_else_says_so(text):
         "or (4) (eq)f0.0 (sat)r20.0<4>:ub r30.0<4;4,1>:ub ~r12.0<4;4,1>:d",
         "mac (4) r11.4<3>:f r20.0<4;4,1>:f r30.0<4;4,1>:f",  # it reads acc0 from element 4 on
         "(W) not (16) r[a0.0]<2>:ud r26.0<8;8,1>:ud",  # the halves may overlap
+        "csel (32) (lt)f0.0 r12.0<1>:hf r10.0<2;1>:hf r20.0<2;1>:hf r30.0<1>:hf",
         "add (2) r20.0<1>:d 0x76543210:v r30.0<2;2,1>:d",
         "mul (4) r12.0<1>:q r20.0<4;4,1>:q acc0.0<4;4,1>:q",
     ],

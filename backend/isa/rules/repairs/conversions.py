@@ -56,10 +56,15 @@ def widen_halves(subject: Subject, fault: Fault) -> Rewrites:
 
 
 def _convert_source(subject: Subject, name: str, type: Type) -> Rewrites:
+    note = (f"converts {name} to :{type.suffix} first",)
+    # Arithmetic on integers that becomes arithmetic on floats can give -0.
+    has_floats = any(source.is_float for source in subject.source_types.values())
+    turns_float = type.is_float and not has_floats and subject.opcode is not Opcode.MOV
     immediate = subject.immediates.get(name)
     value = integer_value(immediate) if immediate else None
     if value is not None and (constant := integer_immediate(value, type)):
-        yield exactly(with_operand(subject.instruction, name, constant))
+        folded = with_operand(subject.instruction, name, constant)
+        yield Rewrite((folded,), note if turns_float else ())
         return
     operand = subject.operands[name]
     if {operand.type, type} in (DWORDS, QWORDS):
@@ -67,7 +72,7 @@ def _convert_source(subject: Subject, name: str, type: Type) -> Rewrites:
         yield Rewrite((retyped,), (f"reads {name} as :{type.suffix}",))
         return
     is_exact = holds(type, subject.types[name]) and subject.opcode not in _BY_BITS
-    caveats = () if is_exact else (f"converts {name} to :{type.suffix} first",)
+    caveats = () if is_exact and not turns_float else note
     channels = channels_read(subject, name)
     is_narrowed = channels > 1 and operand.type.size == 2 * type.size
     for stride in (1, 2) if is_narrowed else (1,):
@@ -115,6 +120,8 @@ def _loses_nothing(subject: Subject, middle: Type, final: Type) -> bool:
     sources = subject.source_types.values()
     if subject.opcode in COMPARISONS:
         return True
+    if subject.opcode is Opcode.CSEL:  # it copies bits, and a conversion may not
+        return False
     if not middle.is_float and holds(middle, final):
         return not (subject.instruction.saturate and subject.opcode in BIT_OPCODES)
     if subject.opcode is Opcode.MOV:

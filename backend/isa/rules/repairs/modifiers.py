@@ -84,7 +84,7 @@ def compare_afterwards(subject: Subject, fault: Fault) -> Rewrites:
 
 def predicate_afterwards(subject: Subject, fault: Fault) -> Rewrites:
     instruction = subject.instruction
-    if instruction.dst:
+    if instruction.dst and not subject.implies_accumulator:  # which the predicate guards too
         result = temporary(instruction.dst.type, subject.exec_size)
         compute, move = by_way_of(instruction, result)
         caveats = accumulator_caveats(subject, result)
