@@ -161,7 +161,7 @@ def _format_value(value: Value, type: Type) -> str:
         return f"%{value.name}"
     if value.family is Family.BOOL:
         return "true" if value.bits else "false"
-    if type.is_float:
+    if type.is_float and value.family is type.family:
         return _format_float(value, type)
     number = value.number(type)
     return str(number) if abs(number) < 1 << 16 else hex(value.bits)
