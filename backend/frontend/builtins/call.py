@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from backend.base.errors import Error, InternalError
+from backend.base.errors import InternalError, UnsupportedError
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Statement
@@ -64,7 +64,7 @@ class Call:
         parameters = self.overload.parameters
         scalar = parameters[position].scalar if parameters else None
         if scalar is None:
-            raise Error(f"the function {self.name} is declared but never defined")
+            raise UnsupportedError(f"the builtin {self.name} is not supported for these arguments")
         return scalar
 
     def data(self) -> list[Datum]:

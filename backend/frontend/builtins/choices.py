@@ -12,10 +12,8 @@ CHOICES = Handlers()
 
 
 @CHOICES.of("select")
-def _select(call: Call) -> Datum | None:
+def _select(call: Call) -> Datum:
     """A scalar condition holds unless it is 0. In a vector, only the top bits count."""
-    if not call.overload.parameters:
-        return None
     b, (if_false, if_true, conditions) = call.b, (each.leaves for each in call.data())
     test, type = Opcode.LT if len(conditions) > 1 else Opcode.NE, leaves_of(call.type)[0].type
     holds = (b.op(test, integer(each.family), each, 0) for each in conditions)

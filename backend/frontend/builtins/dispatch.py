@@ -67,7 +67,7 @@ def translate_call(call: Call) -> Datum:
         return from_bits(call.type, 0)
     if not call.b.builtin:
         call.b.rule = name
-    if name in HANDLERS and (result := HANDLERS[name](call)) is not None:
+    if name in HANDLERS and not _is_plain_c(call) and (result := HANDLERS[name](call)) is not None:
         return result
     return _by_overload(call, _overload_of(call))
 
@@ -86,6 +86,12 @@ def translate_division(call: Call) -> Datum:
         elif _is_relaxed(call) or all(map(_has_normal_inverse, divisors)):
             overload = overload._replace(name="native_divide")
     return _by_overload(call, overload)
+
+
+def _is_plain_c(call: Call) -> bool:
+    """Every builtin but printf has a mangled name."""
+    callee = call.statement.callee
+    return callee not in ("", "printf") and not callee.startswith(("_Z", "llvm."))
 
 
 def _has_normal_inverse(value: Value) -> bool:
@@ -108,9 +114,9 @@ def _overload_of(call: Call) -> Overload:
     if name.startswith("llvm."):
         plain = name.removeprefix("llvm.")
         return _overload_from_types(call, _INTRINSIC_NAMES.get(plain, plain))
-    if not parameters:  # clang turns some __builtin_ functions into calls of the C library
-        in_c = [each for each in (name, name.removesuffix("f")) if library.defines(each)]
-        return _overload_from_types(call, in_c[0]) if in_c else call.overload
+    if _is_plain_c(call):  # clang turns some __builtin_ functions into calls of the C library
+        in_c = (_overload_from_types(call, each) for each in (name, name.removesuffix("f")))
+        return next(filter(library.find, in_c), call.overload)
     name = _HALF_PRECISION.get(name, name.removeprefix("half_"))
     return Overload(name, parameters[: len(call.arguments)])  # an out-pointer has been taken away
 
@@ -140,6 +146,6 @@ def _refusal(call: Call) -> Error:
     for feature, pattern in _REFUSED_FEATURES.items():
         if pattern.search(name):
             return UnsupportedError(f"{feature} not supported: the kernel calls {name.strip('_')}")
-    if call.statement.callee == name and not name.startswith("llvm."):
+    if _is_plain_c(call):
         return Error(f"the function {name} is declared but never defined")
     return UnsupportedError(f"the builtin {name} is not supported for these arguments")

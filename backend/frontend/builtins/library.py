@@ -55,10 +55,6 @@ def _compiled(file: _File, type: Type, width: int) -> tuple[Module, dict[Overloa
     return module, {demangle(symbol): symbol for symbol in module.bodies}
 
 
-def defines(name: str) -> bool:
-    return name in _files_by_name()
-
-
 def find(overload: Overload) -> tuple[Module, str] | None:
     """The module that defines exactly this overload, and its symbol there."""
     type = overload.parameters[0].scalar if overload.parameters else None

@@ -22,23 +22,18 @@ BUILTIN real acos(real x) {
     return fabs(x) > 0.5 ? steep : less(HALF_PI, copysign(arc, x));
 }
 
-// The angle from 0 to pi/2 whose tangent is `ratio`, or if `is_steep` its cotangent. ratio <= 1.
-HELPER real first_quadrant(real ratio, bool is_steep) {
-    real arc = odd_series(ATAN_TAIL, ratio);
-    return is_steep ? less(HALF_PI, arc) : arc;
-}
-
 BUILTIN real atan(real x) {
     real a = fabs(x), inverse = quotient(1, fmin(a, 0x1p100));
-    return copysign(first_quadrant(a > 1 ? inverse : a, a > 1), x);
+    real ratio = a > 1 ? inverse : a, arc = odd_series(ATAN_TAIL, ratio);
+    return copysign(a > 1 ? less(HALF_PI, arc) : arc, x);
 }
 
 BUILTIN real atan2(real y, real x) {
     bool is_steep = fabs(y) > fabs(x);
     real ratio = fabs(is_steep ? x : y) / fabs(is_steep ? y : x);
     ratio = fabs(x) != fabs(y) ? ratio : x == 0 ? 0 : 1;  // two zeros or two infinities
-    real arc = first_quadrant(ratio, is_steep);
-    return copysign(has_sign(x) ? less(PI, arc) : arc, y);
+    real arc = odd_series(ATAN_TAIL, ratio), shallow = has_sign(x) ? less(PI, arc) : arc;
+    return copysign(is_steep ? less(HALF_PI, times_sign(arc, x)) : shallow, y);
 }
 
 HELPER real in_half_turns(real radians) {
