@@ -1,5 +1,6 @@
 """Messages, and the findings about their addresses."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -241,6 +242,21 @@ def test_out_of_bounds_reads_zero_drops_the_write_and_is_reported(a64, lines):
         ("out-of-bounds", f"read of a[6], 6 elements, work-item 5, line {lines[0]}", 11),
         ("out-of-bounds", f"write to o[8], 8 elements, work-item 7, line {lines[1]}", 9),
     ]
+
+
+@pytest.mark.parametrize("pitch", [1, 4])
+def test_no_lane_slips_past_either_end(pitch):
+    wide = {"size": "(16)", "lanes": 16}
+    text = f"mul (16) r12.0<1>:d r10.0<8;8,1>:d {pitch}:w\n"
+    text += "add (16) r12.0<1>:d r12.0<8;8,1>:d {start}:w\n"
+    text += send(Kind.BYTE_WRITE, data="r50", **wide)
+    for start, size in itertools.product((-4, -1, 0, 1), range(16 * pitch - 4, 16 * pitch + 6)):
+        memory = np.zeros(100, np.uint8)
+        executable = kernel(text.format(start=start), simd=16)
+        outcome = launch(executable, 16, 16, memory[8 : 8 + size])
+        strays = sum(not 0 <= start + pitch * lane <= size - 4 for lane in range(16))
+        assert sum(each.count for each in outcome.findings) == strays
+        assert not memory[:8].any() and not memory[8 + size :].any()
 
 
 @pytest.mark.parametrize("a64", [False, True])
