@@ -35,6 +35,8 @@ def code_of(expression, type="float", options=()):
         ("popcount(x)", "uint", (), "cbit"),
         ("convert_int_sat(as_uint(x))", "int", (), "(sat)"),
         ("x / 3", "float", (), "math.fdiv"),
+        ("pow(x, 2)", "float", (), "mul"),
+        ("pown(x, 2)", "float", (), "mul"),
         ("1 / x", "float", (), "math.inv"),
         ("sin(x)", "float", RELAXED, "math.sin"),
     ],

@@ -131,14 +131,22 @@ def _overload_from_types(call: Call, name: str) -> Overload:
 
 def _by_overload(call: Call, overload: Overload) -> Datum:
     name, parameters = overload
+    is_float = all(parameter.scalar is Type.FLOAT for parameter in parameters)
     if name in _CORRECTLY_ROUNDED and _must_round(call):
         name = _CORRECTLY_ROUNDED[name]
-    elif name in _NATIVE_IF_RELAXED and _is_relaxed(call) and parameters[0].scalar is Type.FLOAT:
+    elif name in _NATIVE_IF_RELAXED and _is_relaxed(call) and is_float:
         name = f"native_{name}"
+    elif name in ("pow", "pown") and _is_square(call, parameters):
+        name = "__square"
     result = apply_overload(call, Overload(name, parameters))
     if result is None:
         raise _refusal(call)
     return result
+
+
+def _is_square(call: Call, parameters: tuple[CType, ...]) -> bool:
+    type = parameters[-1].scalar if len(parameters) == 2 else None
+    return type is not None and set(call.arguments[1].datum().leaves) == {constant(2, type)}
 
 
 def _refusal(call: Call) -> Error:

@@ -61,6 +61,8 @@ def formula_for(name: str, type: Type) -> Formula | None:
         return lambda b, x: b.op(opcodes[name], type, *x)
     if name == "clamp":
         return lambda b, x: _clamp(b, type, *x)
+    if name == "__square":
+        return lambda b, x: b.op(Opcode.MUL, type, x[0], x[0])
     if name == "bitselect":
         return _select_bits
     if type.is_float:

@@ -3,8 +3,10 @@
 
 #include "arithmetic.h"
 
-// Within these bounds nothing overflows or underflows on the way to a quotient.
-HELPER bool is_moderate(real x) { return (fabs(x) > 0x1p-50) & (fabs(x) < 0x1p50); }
+// Between 2^-50 and 2^50, nothing overflows or underflows on the way to a quotient.
+HELPER bool are_moderate(real a, real b) {
+    return max(stored_exponent(a) + 50u, stored_exponent(b) + 50u) < 100;
+}
 
 // Stands for all finite numbers of x's sign, where the other operand decides the result.
 HELPER float kind_of(real x) { return is_finite_nonzero(x) ? copysign(1, x) : x; }
@@ -19,7 +21,7 @@ HELPER bool becomes_tie(real mantissa, int exponent) {
 BUILTIN real __rounded_divide(real a, real b) {
     real dividend = fabs(a), divisor = fabs(b);
     int exponent = 0;
-    bool is_extreme = !(is_moderate(a) & is_moderate(b));
+    bool is_extreme = !are_moderate(a, b);
     if (is_extreme) {
         factors x = factorised(a, 1), y = factorised(b, 1);
         dividend = x.mantissa, divisor = y.mantissa, exponent = x.exponent - y.exponent;
@@ -45,8 +47,6 @@ HELPER factors factorised_by_four(real x) {
     factors f = factorised(x, 1);
     return (factors){f.mantissa * (f.exponent & 1 ? 2 : 1), f.exponent >> 1};
 }
-
-HELPER bool is_finite_positive(real x) { return (x > 0) & (x <= LARGEST); }
 
 BUILTIN real __rounded_sqrt(real x) {
     factors f = factorised_by_four(x);

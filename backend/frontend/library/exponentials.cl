@@ -34,7 +34,7 @@ HELPER real in_other_base(logarithm l, pair of_e) {
 // `usual` is the logarithm of x, if that is finite.
 HELPER real or_special(real usual, real x) {
     real special = x == 0 ? -INFINITY : x < 0 ? NAN : x;
-    return (x > 0) & (x <= LARGEST) ? usual : special;
+    return is_finite_positive(x) ? usual : special;
 }
 
 BUILTIN real log(real x) { return or_special(natural(logarithm_of(x)), x); }

@@ -40,11 +40,14 @@ typedef T real2 __attribute__((ext_vector_type(2)));
 HELPER bool is_nan(real x) { return x != x; }
 HELPER bool is_finite(real x) { return fabs(x) <= LARGEST; }
 HELPER bool is_infinite(real x) { return fabs(x) > LARGEST; }
-HELPER bool is_finite_nonzero(real x) { return is_finite(x) & (x != 0); }
+HELPER bool is_finite_positive(real x) { return x < x + x; }
+HELPER bool is_finite_nonzero(real x) { return is_finite_positive(fabs(x)); }
 HELPER bool has_sign(real x) { return (signed_word)as_word(x) < 0; }
 
 // x, negated if `sign` has its sign bit set.
-HELPER real times_sign(real x, real sign) { return as_real(as_word(x) ^ (as_word(sign) & SIGN_BIT)); }
+HELPER real times_sign(real x, real sign) {
+    return as_real(as_word(x) ^ (as_word(sign) & SIGN_BIT));
+}
 
 // Unlike fmin, fmax and clamp, these keep a NaN.
 HELPER real at_most(real x, real limit) { return x > limit ? limit : x; }
@@ -56,7 +59,9 @@ HELPER real power_of_two(int n) { return as_real((word)(n + MAX_EXPONENT) << FRA
 // x * 2^n for x near 1, and n up to twice the exponents' range. Only the second step can round.
 HELPER real scaled(real x, int n) { return x * power_of_two(n >> 1) * power_of_two(n - (n >> 1)); }
 
-HELPER int stored_exponent(real x) { return (int)(as_word(fabs(x)) >> FRACTION_BITS) - MAX_EXPONENT; }
+HELPER int stored_exponent(real x) {
+    return ((int)(as_word(x) >> FRACTION_BITS) & (2 * MAX_EXPONENT + 1)) - MAX_EXPONENT;
+}
 
 typedef struct {
     real mantissa;

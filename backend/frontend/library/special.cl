@@ -65,7 +65,8 @@ BUILTIN real tgamma(real x) {
         log2_gamma = add(log2_gamma, multiply(add(STIRLING_CONSTANT, stirling_tail(a)), LOG2_E));
         // In two halves, as 1 / gamma(-x) underflows before the result does.
         real half_way = exp2_of_product(copysign(0.5, x), log2_gamma, 0);
-        result = (x > 0 ? half_way : half_way * quotient(1, reflection(fmax(x, -0x1p60)))) * half_way;
+        result = x > 0 ? half_way : half_way * quotient(1, reflection(x));
+        result *= half_way;
     }
     return (x != 0) & is_pole(x) ? NAN : result;
 }
