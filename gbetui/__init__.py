@@ -9,7 +9,6 @@ from importlib import import_module
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
     from backend.abi.launch import Local
-
     from backend.base.errors import Error
     from gbetui.kernel import Kernel
     from gbetui.program import Program, compile, load

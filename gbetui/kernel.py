@@ -6,7 +6,6 @@ from functools import partial
 from numbers import Integral
 
 from backend.abi.launch import make_launch
-
 from backend.abi.signature import Parameter
 from backend.base.errors import Error, UnsupportedError
 from backend.base.findings import Finding

@@ -1,6 +1,7 @@
 """`gbetui check`, and `gbetui build`, which checks before it writes."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from backend.base.files import write_atomically
@@ -44,7 +45,10 @@ def build_file(
     if as_json:
         say_json({**_verdict(units), "written": None if refused else out, "errors": []})
     elif lines:
-        outcome = "not written; --force writes it" if refused else "written by force"
+        can_force = all(word.data for unit in units for word in unit.words)
+        outcome = (
+            "not written" + "; --force writes it" * can_force if refused else "written by force"
+        )
         complain("\n".join([*lines, f"{out}: the code breaks a rule: {outcome}"]))
     if not refused and any(unit.interface is None for unit in units):
         complain(f"{out}: the code has no header, so it became a kernel without parameters")
@@ -52,7 +56,13 @@ def build_file(
 
 
 def finding_lines(unit: Unit, findings: Iterable[Finding]) -> list[str]:
-    return [finding_line(each, unit.path, unit.name, _offset(unit, each)) for each in findings]
+    """The findings of one instruction share their legal form, which follows the last of them."""
+    lines = []
+    for (_, legal), group in groupby(findings, lambda each: (each.instruction, each.suggestion)):
+        lines += [finding_line(each, unit.path, unit.name, _offset(unit, each)) for each in group]
+        if legal:
+            lines.append("    legal: " + legal.replace("\n", "\n           "))
+    return lines
 
 
 def finding_records(unit: Unit, findings: Iterable[Finding]) -> list[Record]:

@@ -42,6 +42,4 @@ def finding_line(finding: Finding, path: str, kernel: str, offset: int | None) -
         line += f" ({finding.count:,} times)"
     if not finding.confirmed and "unconfirmed" not in finding.message:
         line += " (unconfirmed rule)"
-    if finding.suggestion:
-        line += "\n    legal: " + finding.suggestion.replace("\n", "\n           ")
     return line

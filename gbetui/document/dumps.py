@@ -80,5 +80,5 @@ def _placement_lines(unit: Unit) -> Iterator[Line]:
 
 def _binary_lines(unit: Unit) -> Iterator[Line]:
     for word, given, decoded in zip(unit.words, unit.instructions, unit.disassembly, strict=True):
-        text = format_instruction(decoded) if decoded else f"// {word.problem}"
+        text = format_instruction(decoded) if decoded else f"// no encoding: {word.problem}"
         yield Line(f"{word.offset:04x}  {hex_bytes(word)}  {text}", given.origin)

@@ -109,8 +109,15 @@ class Unit:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        allocated = self.build.allocated
-        return check_code(allocated.code, self.target) if allocated else []
+        """An instruction can obey every rule and still have no encoding. That counts too."""
+        found = check_code(self.build.allocated.code, self.target) if self.build.allocated else []
+        explained = {finding.instruction for finding in found}
+        found += [
+            Finding("no-encoding", word.problem, self.instructions[n].origin.location, n)
+            for n, word in enumerate(self.words)
+            if not word.data and n not in explained
+        ]
+        return sorted(found, key=lambda finding: finding.instruction or 0)
 
     @cached_property
     def code(self) -> bytes:
@@ -124,7 +131,7 @@ class Unit:
             return [*map(Word, accumulate(map(len, pieces), initial=0), pieces)]
         code = self.build.allocated.code if self.build.allocated else ()
         return [
-            Word(offset, piece) if isinstance(piece, bytes) else Word(offset, b"", piece.message)
+            Word(offset, piece) if isinstance(piece, bytes) else Word(offset, b"", piece.reason)
             for offset, piece in zip(instruction_offsets(code), encode_each(code), strict=False)
         ]
 

@@ -80,7 +80,11 @@ def _read_gen_code(document: Document, data: bytes, text: str, target: Target) -
             raise Error("the file has no instruction", Location(path))
         return [Unit(_as_build(fallback_name, executable), path, target)]
     if document.kind is Kind.RAW:
-        raw = read_raw(data, path)
+        try:
+            raw = read_raw(data, path)
+        except Error as error:
+            hint = "The file is neither text nor a GPU binary, so it was read as raw Gen code."
+            raise Error(error.message, error.location, hint) from None
         return [Unit(_as_build(fallback_name, raw.executable), path, target, raw.code)]
     return [
         Unit(

@@ -253,7 +253,7 @@ class BinaryListing(GenListing):
     def spans(self, index: int) -> Spans:
         word, decoded = self.words[index], self._decoded[index]
         if decoded is None:
-            return [*self._offset(index), Span(word.problem, "error")]
+            return [*self._offset(index), Span(f"no encoding: {word.problem}", "error")]
         meaning = instruction_spans(decoded, self.findings.get(index, ()))
         return [*self._offset(index), Span(f"{hex_bytes(word)} "), *meaning]
 

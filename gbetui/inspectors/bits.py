@@ -20,7 +20,7 @@ def bits_sheet(explorer: Explorer, room: Room) -> Sheet:
         return NO_INSTRUCTION
     word = explorer.unit.words[focus.position]
     if not word.data:
-        return Sheet(paragraph(word.problem, room.width, "error"))
+        return Sheet(paragraph(f"no encoding: {word.problem}", room.width, "error"))
     fields = explain_bits(word.data)
     shown = [field for field in fields if field.is_used or field.raw]
     caption = f"{counted(len(word.data), 'byte')} at {word.offset:04x}"

@@ -68,6 +68,15 @@ def test_check_lists_findings_by_file_and_line(gbetui, tmp_path):
     assert finding["bytes"] == [*range(64, 80)]
 
 
+def test_code_without_an_encoding_is_not_clean(gbetui, tmp_path):
+    saved(tmp_path, "k.asm", "(f7.0) mov (8) r2.0<1>:d r4.0<8;8,1>:d\n")
+    ended = gbetui("check", "k.asm")
+    assert ended.status == 1
+    assert ended.out.startswith("k.asm:1: no-encoding: ")
+    assert gbetui("build", "k.asm", "-o", "out", "--force").status == 2
+    assert not (tmp_path / "out").exists()
+
+
 def test_check_goes_by_the_target(gbetui, tmp_path):
     path = saved(tmp_path, "k.asm", "mov (16) r2.0<1>:d r4.0<16;8,2>:b\n")
     assert gbetui("check", path)[:2] == (0, "")
