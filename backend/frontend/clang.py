@@ -1,5 +1,6 @@
 """OpenCL C to LLVM IR, by clang."""
 
+import json
 import os
 import re
 import tempfile
@@ -56,7 +57,6 @@ _LANGUAGE = (
     *("-x", "cl", "-fdeclare-opencl-builtins", "-include", str(PRELUDE)),
     "-cl-ext=" + ",".join(["-all", *(f"+{name}" for name in EXTENSIONS)]),
     "-fgnu89-inline",  # a plain C99 `inline` function would otherwise have no body
-    *(f"-Wno-error={name}" for name in _WARNINGS),
     *("-ferror-limit", "20"),
 )
 _OUTPUT = ("-emit-llvm", "-debug-info-kind=limited", "-cl-kernel-arg-info", "-o", "-")
@@ -66,6 +66,7 @@ _UNOPTIMISED = ("-O0", "-disable-O0-optnone")
 
 _PATIENCE_SECONDS = 0.7  # after this, a runaway macro or include is worth ruling out
 _DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):(\d+): )?(?:fatal )?error: (.*)$", re.MULTILINE)
+_RENAMED_CONVENTION = re.compile(rb"cc: DW_CC_LLVM_OpenCLKernel")  # in older debug information
 _PLACE = re.compile(r"^(In file included from )?(\S.*?)(?=:\d+:)", re.MULTILINE)
 _WIDE_INCLUDE = re.compile(r"UTF-\d+ \(.E\) byte order mark detected in '(.*)', but")
 
@@ -93,22 +94,40 @@ def compile_opencl(
         message = f"the source is larger than the limit of {limits.MAX_SOURCE_BYTES >> 20} MiB"
         raise Error(message, Location(path))
     arguments = [*_LANGUAGE, f"-cl-std={options.standard}", *options.clang_arguments]
+    if "-Werror" not in arguments:
+        arguments += [f"-Wno-error={name}" for name in _WARNINGS]
     level = _OPTIMISED if options.optimises else _UNOPTIMISED
     with tempfile.TemporaryDirectory() as copies:
-        converted: set[str] = set()
+        remapped: dict[str, str] = {}  # headers in UTF-16, which clang refuses, and their copies
+        overlay = Path(copies, "overlay")
         headers = Path(copies, "headers")
         actions = [*level, *_OUTPUT, "-header-include-file", str(headers)]
         while True:
-            status, output, log = _run(arguments, actions, source, path)
+            redirect = ["-ivfsoverlay", str(overlay)] if remapped else []
+            status, output, log = _run([*arguments, *redirect], actions, source, path)
             if included is not None:
                 included[:] = _header_names(headers, path)
             wide = _WIDE_INCLUDE.search(log) if status else None
-            if wide is None or wide[1] in converted:
+            if wide is None or wide[1] in remapped:
                 return _result(status, output, log, path)
-            converted.add(wide[1])
-            copy = Path(copies, str(len(converted)))
+            copy = Path(copies, str(len(remapped)))
             copy.write_text(decode_text(read_bytes(Path(user_file(wide[1], path)))) or "", "utf-8")
-            arguments += ["-remap-file", f"{wide[1]};{copy}"]
+            remapped[wide[1]] = str(copy)
+            overlay.write_text(_overlay(remapped, Path(path).parent), "utf-8")
+
+
+def _overlay(remapped: dict[str, str], folder: Path) -> str:
+    files = [
+        {
+            "type": "file",
+            "name": os.path.abspath(folder.resolve() / name),
+            "external-contents": copy,
+        }
+        for name, copy in remapped.items()
+    ]
+    return json.dumps(
+        {"version": 0, "use-external-names": False, "roots": files}, ensure_ascii=False
+    )
 
 
 def _header_names(listing: Path, path: str) -> list[str]:
@@ -119,6 +138,8 @@ def _header_names(listing: Path, path: str) -> list[str]:
 
 def upgrade_llvm(data: bytes, path: str) -> str:
     """Text or bitcode of any age as today's text. Bad bitcode can crash LLVM, hence the child."""
+    if not data.startswith(BITCODE_MAGIC):
+        data = _RENAMED_CONVENTION.sub(b"cc: DW_CC_normal", data)
     for triple in _TRIPLES:
         actions = ["-triple", triple, "-emit-llvm", "-disable-llvm-passes", "-o", "-"]
         compiled = _result(*_run(["-x", "ir"], actions, data, path), path)

@@ -271,4 +271,6 @@ typedef struct {
 #define CLK_ENQUEUE_FLAGS_WAIT_WORK_GROUP 2
 #endif
 
+#if __OPENCL_C_VERSION__ >= 120
 int printf(constant const char *format, ...) __attribute__((format(printf, 1, 2)));
+#endif

@@ -123,7 +123,6 @@ class _Checker:
         self._has_value = np.zeros(self._byte_count, np.bool_)
         for values in (self._entry, *(v for e in self._effects for _, v in e.writes)):
             self._has_value[values] = True
-        self._written: list[list[tuple[Numbers, Numbers]]] = [e.writes for e in self._effects]
 
     def _base(self, register: VirtualRegister | VirtualFlag) -> int:
         if register not in self._bases:
@@ -198,28 +197,19 @@ class _Checker:
             for target, _ in self._ways_on(at)
             if target <= at
         ]
-        self._merges = {
-            t for at in range(len(self._code)) for t, _ in self._ways_on(at) if t != at + 1
-        }
-        # The first round only learns what each spill and fill writes.
-        self._solve(is_final=False)
-        self._solve(is_final=True)
-
-    def _solve(self, is_final: bool) -> None:
+        merges = {t for at in range(len(self._code)) for t, _ in self._ways_on(at) if t != at + 1}
         states, pending = {0: self._entry.copy()}, [0]
         while pending:
             at = heapq.heappop(pending)
             holds = states[at].copy()
             while True:
-                self._step(at, holds, is_final)
+                self._step(at, holds)
                 ways = list(self._ways_on(at))
-                if ways != [(at + 1, False)] or at + 1 in self._merges:
+                if ways != [(at + 1, False)] or at + 1 in merges:
                     break
                 at += 1
             for target, is_parked in ways:
-                arriving = (
-                    self._after_waiting(holds, at, target) if is_parked and is_final else holds
-                )
+                arriving = self._after_waiting(holds, at, target) if is_parked else holds
                 known = states.get(target)
                 merged = arriving if known is None else np.where(known == arriving, known, _LOST)
                 if known is None or not np.array_equal(known, merged):
@@ -227,9 +217,9 @@ class _Checker:
                     if target not in pending:
                         heapq.heappush(pending, target)
 
-    def _step(self, at: int, holds: Numbers, is_final: bool) -> None:
+    def _step(self, at: int, holds: Numbers) -> None:
         effect = self._effects[at]
-        for places, wanted in effect.reads if is_final else ():
+        for places, wanted in effect.reads:
             if ((holds[places] != wanted) & self._has_value[wanted]).any():
                 instruction = self._code[at]
                 message = f"instruction {at}, {format_instruction(instruction)}: a source was lost"
@@ -242,14 +232,17 @@ class _Checker:
         if effect.copy:
             to, source = effect.copy
             holds[to] = holds[source]
-            if not is_final:
-                self._written[at] = [(to, holds[to])]
 
     def _after_waiting(self, holds: Numbers, parked_at: int, woken_at: int) -> Numbers:
-        """The others may finish every loop that ends before the lane wakes."""
+        """The others may finish every loop that ends before the lane wakes, or skip any code."""
         loops = (top for top, end in self._back_edges if top <= parked_at <= end < woken_at)
-        holds = holds.copy()
-        for at in range(min(loops, default=parked_at + 1), woken_at):
-            for places, values in self._written[at]:
-                holds[places[holds[places] != values]] = _LOST
-        return holds
+        meanwhile, kept = holds.copy(), holds.copy()
+        for effect in self._effects[min(loops, default=parked_at + 1) : woken_at]:
+            for places, values in effect.writes:
+                lost = places[meanwhile[places] != values]
+                meanwhile[lost] = kept[lost] = _LOST
+            if effect.copy:  # it ignores the mask, so it moves this lane's bytes too
+                to, source = effect.copy
+                meanwhile[to] = meanwhile[source]
+                kept[to[meanwhile[to] != kept[to]]] = _LOST
+        return kept

@@ -2,6 +2,7 @@
 
 import functools
 import multiprocessing
+import signal
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 import numpy as np
@@ -12,6 +13,7 @@ from tests.compiler.pocl import require_pocl, run_on_pocl
 from tests.compiler.random_kernels.generator import GLOBAL_SIZE, LOCAL_SIZE, arguments
 
 NAME = "random_kernel"
+POCL_CPU_SECONDS = 10
 
 
 def variant(seed):
@@ -23,17 +25,20 @@ def variant(seed):
 
 
 class NoWitness(Exception):
-    """PoCL refused the kernel, or crashed on it, as it does on some irreducible loops."""
+    """PoCL refused the kernel, or crashed or hung on it, as it does on some irreducible loops."""
 
 
 def _on_pocl(source, seed):
     import pyopencl
 
     values = arguments(seed)
+    signal.setitimer(signal.ITIMER_VIRTUAL, POCL_CPU_SECONDS)  # its signal ends this process
     try:
         run_on_pocl(source, NAME, GLOBAL_SIZE, LOCAL_SIZE, *values, options="-w")
     except pyopencl.Error as error:
         raise NoWitness(str(error)) from None
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     return values
 
 
@@ -48,7 +53,7 @@ def expected(source, seed):
         return _child().submit(_on_pocl, source, seed).result()
     except BrokenProcessPool:
         _child.cache_clear()
-        raise NoWitness("PoCL crashed") from None
+        raise NoWitness("PoCL crashed or hung") from None
 
 
 def problem(source, seed):

@@ -1,0 +1,24 @@
+# Each target sets up its own virtual environment on first use.
+PYTHON ?= python3
+FILE ?= sample_kernels/saxpy.cl
+
+.PHONY: run test lint
+
+run: .venv/run/installed
+	.venv/run/bin/gbetui "$(FILE)"
+
+test: .venv/dev/installed
+	.venv/dev/bin/pytest -n auto $(ARGS)
+
+lint: .venv/dev/installed
+	.venv/dev/bin/ruff check .
+	.venv/dev/bin/ruff format --check .
+	.venv/dev/bin/mypy
+	.venv/dev/bin/lint-imports
+
+.venv/run/installed: PACKAGE = .
+.venv/dev/installed: PACKAGE = .[dev]
+.venv/%/installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --editable "$(PACKAGE)"
+	touch $@
