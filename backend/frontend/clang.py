@@ -67,6 +67,10 @@ _UNOPTIMISED = ("-O0", "-disable-O0-optnone")
 _PATIENCE_SECONDS = 0.7  # after this, a runaway macro or include is worth ruling out
 _DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):(\d+): )?(?:fatal )?error: (.*)$", re.MULTILINE)
 _RENAMED_CONVENTION = re.compile(rb"cc: DW_CC_LLVM_OpenCLKernel")  # in older debug information
+_UNDECLARED_ENQUEUE = re.compile(
+    r"use of undeclared identifier '(enqueue_kernel|enqueue_marker|get_default_queue|ndrange_"
+    r"|queue_t|clk_event_t|create_user_event)"
+)
 _PLACE = re.compile(r"^(In file included from )?(\S.*?)(?=:\d+:)", re.MULTILINE)
 _WIDE_INCLUDE = re.compile(r"UTF-\d+ \(.E\) byte order mark detected in '(.*)', but")
 
@@ -184,7 +188,9 @@ def _result(status: int, output: str, log: str, path: str) -> Compiled:
         raise Error(f"clang {cause} on this file; it may be too large or too deep", Location(path))
     is_in_file = (first[1] and not first[1].startswith("<")) or first[1] == path
     location = Location(first[1], int(first[2]), int(first[3])) if is_in_file else Location(path)
-    raise Error(first[4], location, log[first.end() :].strip("\n"))
+    is_enqueue = _UNDECLARED_ENQUEUE.match(first[4])
+    message = f"device enqueue is not supported: {first[4]}" if is_enqueue else first[4]
+    raise Error(message, location, log[first.end() :].strip("\n"))
 
 
 def _renamed(name: str, path: str) -> str:

@@ -88,7 +88,7 @@ class Rewriter(Builder):
     def _same_computation(self, i: Instruction) -> Instruction:
         if i.access or i.has_effect or i.opcode is Opcode.PHI:
             return i
-        # Only within its block can a bool stay in a flag, a product be fused, or the same lanes run.
+        # Only within a block can a bool stay in a flag, a product be fused, or the same lanes run.
         is_local = i.dst.family is Family.BOOL or i.fusable or i.opcode in ACROSS_LANES
         scope = self._label if is_local else None
         key = (i.opcode, i.type, i.source_type, i.sources, i.fusable, i.segment, scope)

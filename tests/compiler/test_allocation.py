@@ -103,7 +103,8 @@ def test_the_checker_catches_a_register_reused_under_a_parked_lane(monkeypatch):
 def test_the_checker_catches_a_spill_that_forgets_the_other_lanes(monkeypatch):
     source = """kernel void k(global uint16 *data) {
         int i = get_global_id(0); uint16 a = data[i], b = data[i + 1], c = data[i + 2], d, e;
-        if (i & 1) d = data[i + 3] * 3, e = data[i + 5] * 7; else { d = a >> 1, e = b >> 2; data[0] = 0; }
+        if (i & 1) d = data[i + 3] * 3, e = data[i + 5] * 7;
+        else { d = a >> 1, e = b >> 2; data[0] = 0; }
         data[i] = a; data[i + 1] = b; data[i + 2] = c; data[i + 3] = d; data[i + 4] = e;
     }"""
     checked_kernel(source, simd=16)

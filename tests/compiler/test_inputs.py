@@ -20,7 +20,11 @@ SAMPLES = sorted((Path(__file__).parents[2] / "sample_kernels").glob("*.cl"))
 STORED = Path(__file__).with_name("selection")
 
 HEADER = "// Größe\ninline int twice(int x) { return SCALE * x; }\n"
-MAIN = '// café\n#include "my header.h"\n#include <deep.h>\nkernel void k(global int *p) { *p = twice(*p) + DEEP; }\n'
+MAIN = """// café
+#include "my header.h"
+#include <deep.h>
+kernel void k(global int *p) { *p = twice(*p) + DEEP; }
+"""
 
 
 def project(folder, encoding="utf-8", newline="\n"):
@@ -55,8 +59,8 @@ def test_headers_are_among_the_sources_even_when_one_has_an_error(tmp_path):
 def test_the_standard_build_options_are_accepted():
     options = """-cl-single-precision-constant -cl-denorms-are-zero -cl-opt-disable -cl-mad-enable
         -cl-fp32-correctly-rounded-divide-sqrt -cl-no-signed-zeros -cl-unsafe-math-optimizations
-        -cl-finite-math-only -cl-fast-relaxed-math -cl-strict-aliasing -cl-kernel-arg-info -w -Werror
-        -cl-std=CL1.1 -cl-std=CL1.2 -cl-std=CL2.0 -cl-std=CL3.0"""
+        -cl-finite-math-only -cl-fast-relaxed-math -cl-strict-aliasing -cl-kernel-arg-info -w
+        -Werror -cl-std=CL1.1 -cl-std=CL1.2 -cl-std=CL2.0 -cl-std=CL3.0"""
     for option in options.split():
         value = np.float32([3])
         gbetui.compile("kernel void k(global float *p) { *p *= 1.5; }", option)["k"].run(
@@ -67,7 +71,9 @@ def test_the_standard_build_options_are_accepted():
 
 def test_what_older_compilers_warned_about_stays_a_warning():
     source = """void set(global uint *p) { *p = 1; }
-    kernel void k(global float *p) { set(p); long address = p; const n = 2; p[1] = n + !address; }"""
+    kernel void k(global float *p) {
+        set(p); long address = p; const n = 2; p[1] = n + !address;
+    }"""
     assert gbetui.compile(source).warnings.count("warning:") == 3
     with pytest.raises(gbetui.Error):
         gbetui.compile(source, "-Werror")
@@ -89,8 +95,14 @@ def test_listings_open_again_and_give_the_same_code(source):
 OLDER = """
 typedef struct { char c; long l; } S;
 constant int table[] = {3, 1, 4, 1};
-__attribute__((noinline)) int helper(S s, int i) { switch (i & 3) { case 0: return s.c; case 1: return s.l; } return i; }
-kernel void k(global int *out, S s) { int i = get_global_id(0); out[i] = helper(s, i) + table[i & 3]; }
+__attribute__((noinline)) int helper(S s, int i) {
+    switch (i & 3) { case 0: return s.c; case 1: return s.l; }
+    return i;
+}
+kernel void k(global int *out, S s) {
+    int i = get_global_id(0);
+    out[i] = helper(s, i) + table[i & 3];
+}
 """
 
 

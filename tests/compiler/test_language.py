@@ -5,6 +5,7 @@ import pytest
 
 import gbetui
 from tests.compiler.helpers import assert_agrees_with_pocl, assert_computes, checked_kernel, noise
+from tests.compiler.pocl import run_on_pocl
 
 SIZES = (40, 20)
 
@@ -12,20 +13,25 @@ SIZES = (40, 20)
 CASES = {
     "32-bit arithmetic": """
         int a = x, b = y | 1; uint c = x, d = b;
-        out[0] = a / (b >> 9 | 2); out[1] = a % (b >> 20 | 2); out[2] = c / d; out[3] = c % (d >> 7 | 1);
+        out[0] = a / (b >> 9 | 2); out[1] = a % (b >> 20 | 2);
+        out[2] = c / d; out[3] = c % (d >> 7 | 1);
         out[4] = c * d; out[5] = a >> b; out[6] = c << d; out[7] = (a < b) + 2 * (c < d);
-        out[8] = abs(a); out[9] = clamp(a, -5000, 1 << 29); out[10] = min(c, d); out[11] = a / 7;""",
+        out[8] = abs(a); out[9] = clamp(a, -5000, 1 << 29);
+        out[10] = min(c, d); out[11] = a / 7;""",
     "64-bit arithmetic": """
         ulong u = x, v = (ulong)y >> (i + 10) | 1; long w = y >> i | 2;
-        out[0] = u + v; out[1] = u * v; out[2] = u << i; out[3] = x >> i; out[4] = u / v; out[5] = u % v;
+        out[0] = u + v; out[1] = u * v; out[2] = u << i;
+        out[3] = x >> i; out[4] = u / v; out[5] = u % v;
         out[6] = x / w; out[7] = x % w; out[8] = (x < y) + 2 * (u < v); out[9] = u * 0x1234567890;
         out[10] = (long)(int)x * (int)y; out[11] = (ulong)(uint)x * (uint)y; out[12] = -u;""",
     "conversions": """
         float f = (int)x / 64; double d = x >> 14;
         out[0] = as_int((float)x); out[1] = as_int((float)(ulong)x); out[2] = as_long((double)x);
         out[3] = (int)f; out[4] = (ulong)fabs(f); out[5] = (long)d; out[6] = as_int((float)d);
-        out[7] = (char)((char)x * 0.5f); out[8] = (uchar)((uchar)x * 0.75); out[9] = as_long((double)f);
-        out[10] = as_int((float)(x < y)); out[11] = (short)((short)x * 0.5); out[12] = (bool)(x & 4);""",
+        out[7] = (char)((char)x * 0.5f);
+        out[8] = (uchar)((uchar)x * 0.75); out[9] = as_long((double)f);
+        out[10] = as_int((float)(x < y));
+        out[11] = (short)((short)x * 0.5); out[12] = (bool)(x & 4);""",
     "float comparisons with NaN": """
         float a = x & 3 ? x & 7 : NAN, b = y & 3 ? y & 7 : NAN;
         out[0] = a < b; out[1] = !(a < b); out[2] = a != b; out[3] = a < b || a > b;
@@ -38,22 +44,26 @@ CASES = {
         out[6] = __builtin_bswap64(u); out[7] = __builtin_bswap16(a); out[8] = (x > y) - (x < y);
         out[9] = __builtin_bitreverse64(u); out[10] = __builtin_ctzl(u << i | 1UL << 63);
         out[11] = __builtin_bitreverse8(a); out[12] = (u << i) | (u >> (-i & 63));
-        long product; out[13] = __builtin_mul_overflow(x >> i, y >> 30, &product); out[14] = product;
+        long product;
+        out[13] = __builtin_mul_overflow(x >> i, y >> 30, &product); out[14] = product;
         short sum = clamp((short)x + (short)y, -32768, 32767); out[15] = sum;""",
     "vectors and swizzles": """
         char16 c = as_char16((long2)(x, y)); short8 s = as_short8(c); int3 t = as_int4(c).wyx;
         c.even = c.odd ^ c.hi; s.s71 = s.lo.xw >> (short)2; t.zx ^= t.xy & 255;
-        *(global char16 *)out = c; *(global short8 *)(out + 2) = s; vstore3(t, 0, (global int *)(out + 4));
+        *(global char16 *)out = c; *(global short8 *)(out + 2) = s;
+        vstore3(t, 0, (global int *)(out + 4));
         out[6] = c[i & 15]; s[i & 7] = 9; *(global short8 *)(out + 8) = s > (short8)(5);
         *(global long16 *)(out + 16) = convert_long16(c) << 40;""",
     "structs and unions": """
         struct { char c; long l; short s[3]; } a = {x, y, {1, x, y}}, b[2] = {a, a};
         union { long l; int n[2]; uchar bytes[8]; } u = {x};
         b[i & 1].s[i % 3] = 77; u.bytes[i & 7] = i; a = b[y & 1];
-        out[0] = a.c + a.s[0] + a.s[1] * 3 + a.s[2] * 5; out[1] = a.l; out[2] = u.l ^ u.n[i & 1];""",
+        out[0] = a.c + a.s[0] + a.s[1] * 3 + a.s[2] * 5;
+        out[1] = a.l; out[2] = u.l ^ u.n[i & 1];""",
     "unaligned access": """
         typedef struct __attribute__((packed, may_alias)) { char c; long l; short s; float f; } P;
-        global P *from = (global P *)((global char *)in + i % 7), *to = (global P *)((global char *)out + 1);
+        global P *from = (global P *)((global char *)in + i % 7);
+        global P *to = (global P *)((global char *)out + 1);
         to->l = from->s; to->s = from->l >> 40; to[1] = from[2];""",
     "memcpy, memmove and memset": """
         uchar bytes[200]; __builtin_memset(bytes, x, 200); __builtin_memcpy(bytes + 3, in, i * 3);
@@ -71,22 +81,26 @@ CASES = {
         default: for (int k = 0; k < (y & 3); k++) out[3 + k] = k;
         }
         out[9] = 9;""",
-    "helper functions": "out[0] = plain_inline(x) + never_inlined(y, out + 1) + by_value((Pair){x, y});",
+    "helper functions": """
+        out[0] = plain_inline(x) + never_inlined(y, out + 1) + by_value((Pair){x, y});""",
     "a loop that LLVM closes into i33 and i65 arithmetic": """
         uint sum = 0; for (uint k = 0; k < (x & 0x3fff); k++) sum += k;
         ulong squares = 0; for (ulong k = 0; k < (y & 0xfff); k++) squares += k * k;
         out[0] = sum; out[1] = squares;""",
     "128-bit integers": """
-        unsigned _BitInt(128) u = (unsigned _BitInt(128))(ulong)x << 64 | (ulong)y, p = u * (u >> 70);
+        unsigned _BitInt(128) u = (unsigned _BitInt(128))(ulong)x << 64 | (ulong)y;
+        unsigned _BitInt(128) p = u * (u >> 70);
         _BitInt(128) s = u; p += u << (i * 3); p -= s >> (i * 3);
         out[0] = p; out[1] = p >> 64; out[2] = (p < u) + 2 * (s < (_BitInt(128))p);""",
     "a rotate of a constant by a per-lane count": """
-        out[0] = rotate(0x80000001u, (uint)x); out[1] = rotate(1L, y); out[2] = rotate((uchar)129, (uchar)x);
+        out[0] = rotate(0x80000001u, (uint)x);
+        out[1] = rotate(1L, y); out[2] = rotate((uchar)129, (uchar)x);
         out[3] = rotate((short)-2, (short)y);""",
     "carry chains across vector components": """
         uint4 v = as_uint4((long2)(x, y));
         for (int k = 0; k < i % 5; k++) {
-            v.w = v.w << 3 | v.z >> 29; v.z = v.z << 3 | v.y >> 29; v.y = v.y << 3 | v.x >> 29; v.x <<= 3;
+            v.w = v.w << 3 | v.z >> 29;
+            v.z = v.z << 3 | v.y >> 29; v.y = v.y << 3 | v.x >> 29; v.x <<= 3;
         }
         *(global uint4 *)out = v;""",
     "negative and offset indexes": """
@@ -108,7 +122,10 @@ constant Pair PAIRS[] = {{1, -2}, {3, 1L << 40}};
 constant int *constant INSIDE[] = {SQUARES + 3, &SQUARES[1]};
 constant float3 POINTS[] = {(float3)(1, 2, 3), (float3)(4, 5, 6)};
 inline long plain_inline(long v) { return v >> 3; }
-__attribute__((noinline)) long never_inlined(long v, global long *to) { *to = v; return v & 1 ? 5 : 7; }
+__attribute__((noinline)) long never_inlined(long v, global long *to) {
+    *to = v;
+    return v & 1 ? 5 : 7;
+}
 __attribute__((noinline)) long by_value(Pair p) { p.wide >>= 9; return p.wide + p.tag; }
 """
 
@@ -147,7 +164,8 @@ def test_integers_of_any_width(bits, signed):
         T a = (_BitInt(128))x << 64 | (ulong)y, b = (_BitInt(128))in[2] << i | 2;
         b &= ~(T)1;
         T results[] = {{(U)a + (U)b, (U)a * (U)b, a / b, a % b, a >> i % {bits}, a < b}};
-        for (int k = 0; k < 6; k++) out[2 * k] = results[k], out[2 * k + 1] = (_BitInt(128))results[k] >> 64;
+        for (int k = 0; k < 6; k++)
+            out[2 * k] = results[k], out[2 * k + 1] = (_BitInt(128))results[k] >> 64;
     """)
 
     def wrapped(number):
@@ -172,8 +190,9 @@ def test_half_agrees_with_numpy():
     kernel void k(global const half *x, global const double *d, half scale, global half8 *out) {
         size_t i = get_global_id(0);
         half a = x[i], b = x[i + 1];
-        out[i] = (half8)(a + b, a * scale - b, a < b ? -a : fabs(b), (half)d[i], (half)(long)(a * 8),
-                         fma(a, scale, b), fma(scale, scale, scale), (half)((double)a * 3));
+        out[i] = (half8)(a + b, a * scale - b, a < b ? -a : fabs(b), (half)d[i],
+                         (half)(long)(a * 8), fma(a, scale, b), fma(scale, scale, scale),
+                         (half)((double)a * 3));
     }"""
     x, scale = noise(41, np.float16), np.float16(1.3)
     a, b = x[:-1], x[1:]
@@ -202,7 +221,8 @@ def test_every_work_item_function(sizes, offset):
     ]
     source = f"""kernel void k(global ulong *out, uint last) {{
         size_t at = 0;
-        for (int d = 2; d >= 0; d--) at = at * get_global_size(d) + get_global_id(d) - get_global_offset(d);
+        for (int d = 2; d >= 0; d--)
+            at = at * get_global_size(d) + get_global_id(d) - get_global_offset(d);
         out += 32 * at;
         *out++ = get_work_dim();
         for (uint d = 0; d <= last; d++) {{ {"".join(f"*out++ = get_{n}(d);" for n in names)} }}
@@ -223,16 +243,25 @@ def test_scalar_vector_and_struct_arguments():
     source = """
     typedef struct { char c; long l; short s[3]; float3 v; } Padded;
     typedef struct __attribute__((packed)) { char c; int n; short s; long l; } Packed;
-    kernel void k(global long *out, char c, Padded a, ushort s, Packed p, char3 t, Padded b, double d,
-                  long2 v, global int *unused) {
+    kernel void k(global long *out, char c, Padded a, ushort s, Packed p, char3 t, Padded b,
+                  double d, long2 v, global int *unused) {
         int i = get_global_id(0);
         b.s[i % 3] += i;
-        out[i] = c + a.c * 3 + a.l + a.s[2] * 5 + as_int(a.v.z) + s + p.c + p.n + p.s + (p.l >> 2) + t.z
-               + b.s[1] + (b.l >> 2) + (long)d + v.y;
+        out[i] = c + a.c * 3 + a.l + a.s[2] * 5 + as_int(a.v.z) + s + p.c + p.n + p.s
+               + (p.l >> 2) + t.z + b.s[1] + (b.l >> 2) + (long)d + v.y;
     }"""
     a, p, t, b, v = (noise(size, np.uint8, size).tobytes() for size in (48, 15, 4, 48, 16))
     args = [np.int8(-5), a, np.uint16(60000), p, t, b, np.float64(1e9), v, None]
-    assert_agrees_with_pocl(source, SIZES, np.zeros(40, np.int64), *args)
+    # PoCL lets a group's work-items share a struct argument that they write, so it writes a copy.
+    wanted = np.zeros(40, np.int64)
+    run_on_pocl(
+        source.replace("b.s[i % 3] +=", "Padded own = b;\n#define b own\nb.s[i % 3] +="),
+        "k",
+        *SIZES,
+        wanted,
+        *args,
+    )
+    assert_computes(source, SIZES, [np.zeros(40, np.int64), *args], [wanted, *args])
 
 
 def test_static_local_memory_beside_local_arguments():
@@ -279,8 +308,9 @@ def test_atomics(type, addressing):
 def test_printf(simd):
     source = r"""kernel void k(global int *status) {
         int i = get_global_id(0);
-        status[i] = printf("%d %s %.2f %ld %c \\ %v2hlf %v3hhd 100%%\n", i, i ? "odd" : "even", i + 0.5f,
-                           -1L << 40, 'a' + i, (float2)(1, 2), (char3)(-1, 2, i));
+        status[i] = printf("%d %s %.2f %ld %c \\ %v2hlf %v3hhd 100%%\n",
+                           i, i ? "odd" : "even", i + 0.5f, -1L << 40, 'a' + i,
+                           (float2)(1, 2), (char3)(-1, 2, i));
     }"""
     status = np.ones(2, np.int32)
     assert checked_kernel(source, simd=simd).run(2, 2, status).output.splitlines() == [
@@ -295,6 +325,12 @@ def test_denormals_are_kept_unless_the_option_says_otherwise():
     values = np.float32([1e-38, 0.01])
     assert_computes(source, (1, 1), [values], [np.float32([values[0] * values[1], 0.01])])
     assert_computes(source, (1, 1), [values], [np.float32([0, 0.01])], "-cl-denorms-are-zero")
+
+
+def test_half_denormals_are_never_flushed():
+    source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global half *x) { *x += *x; }"""
+    assert_computes(source, (1, 1), [np.uint16([64])], [np.uint16([128])], "-cl-denorms-are-zero")
 
 
 @pytest.mark.parametrize("simd", [8, 16])

@@ -66,7 +66,8 @@ DOUBLING_CALLS = "".join(
         ),
         ("\n__attribute__((intel_reqd_sub_group_size(32))) kernel void k() {}", "", 2, "8 or 16"),
         (
-            f"void f0(global int *p) {{ ++*p; }} {DOUBLING_CALLS}\nkernel void k(global int *p) {{ f30(p); }}",
+            f"void f0(global int *p) {{ ++*p; }} {DOUBLING_CALLS}\n"
+            "kernel void k(global int *p) { f30(p); }",
             "",
             2,
             "limit of 200,000 instructions",

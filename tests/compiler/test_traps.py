@@ -1,4 +1,4 @@
-"""The faults that Beignet's back end once had: three patches, and fifteen traps from its history."""
+"""Faults that Beignet's back end once had: three patches, and fifteen traps from its history."""
 
 import re
 
@@ -61,7 +61,8 @@ def test_patch_a_select_keeps_an_origin_for_each_input(choice):
 
 @pytest.mark.parametrize(("first", "later"), ["ab", "ba"])
 def test_patch_a_phi_keeps_an_origin_for_each_input(first, later):
-    body = f"global T *p = {first} + i; for (int k = 0; k < n; k++) {{ *p ^= 1; p = {later} + i * n + k; }}"
+    body = f"""global T *p = {first} + i;
+    for (int k = 0; k < n; k++) {{ *p ^= 1; p = {later} + i * n + k; }}"""
     assert loops_over_buffers(agrees(body))
 
 
@@ -120,7 +121,10 @@ def test_2_a_value_read_after_a_loop_keeps_its_register_throughout():
 
 def test_3_phi_copies():
     agrees("""int x = a[i], y = b[i], z = i, before, unset;
-    for (int k = 0; k <= i % 6; k++) { before = x; x = y; y = z; z = before ^ k; if (k == 2) unset = y; }
+    for (int k = 0; k <= i % 6; k++) {
+        before = x; x = y; y = z; z = before ^ k;
+        if (k == 2) unset = y;
+    }
     out[i] = before ^ x >> 1 ^ y >> 2 ^ z >> 3 ^ (i % 6 >= 2 ? unset : 0);""")
 
 
@@ -138,7 +142,9 @@ def test_5_dead_lanes_leave_no_stale_flag_bits():
 
 def test_6_bools_in_flags_and_in_registers():
     agrees("""bool all = a[0] < 0, mine = a[i] < 0, other = b[i] < 0;
-    for (int k = 0; k < i % 4; k++) { bool t = mine ? other : all; other = mine ^ all; mine = t; all = !all; }
+    for (int k = 0; k < i % 4; k++) {
+        bool t = mine ? other : all; other = mine ^ all; mine = t; all = !all;
+    }
     out[i] = -mine ^ other << 1 ^ (all ? 4 : 8);""")
 
 
@@ -179,16 +185,16 @@ def test_11_every_temporary_is_a_named_operand():
 
 
 def test_12_a_negation_is_not_folded_into_logic():
-    agrees(
-        "uint x = a[i], y = b[i]; out[i] = (-x & y) ^ (-y | n) ^ as_uint(-as_float(x & 0xbfffffff));"
-    )
+    agrees("""uint x = a[i], y = b[i];
+    out[i] = (-x & y) ^ (-y | n) ^ as_uint(-as_float(x & 0xbfffffff));""")
 
 
 def test_13_immediates_take_their_users_type():
     agrees(
         """uchar u = a[i]; char s = a[i]; ulong w = b[i];
-        out[i] = (u > 200) + 2 * (s < -100) + 4 * (w > 0xffffffff80000000) + 8 * (w >> 32 < 0x90000000)
-               + (w & 0xffffff00) + (w | 0xffffffffffffff00) + (w ^ 0x123456789) + (long)s * 0x80000000;""",
+        out[i] = (u > 200) + 2 * (s < -100) + 4 * (w > 0xffffffff80000000)
+               + 8 * (w >> 32 < 0x90000000) + (w & 0xffffff00) + (w | 0xffffffffffffff00)
+               + (w ^ 0x123456789) + (long)s * 0x80000000;""",
         np.int64,
     )
 

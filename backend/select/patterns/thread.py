@@ -21,14 +21,14 @@ THREAD = Patterns()
 
 _CONTROL = Register(RegisterFile.CONTROL)
 _NOTIFICATION = Register(RegisterFile.NOTIFICATION)
-_KEEP_DOUBLE_DENORMALS, _KEEP_ALL_DENORMALS = 0x40, 0x4C0  # bits of cr0.0
+_FLUSH_ONLY_FLOATS, _KEEP_ALL_DENORMALS = 0x440, 0x4C0  # bits of cr0.0
 _SWITCH = frozenset({Option.SWITCH})
 _WHOLE_REGISTER = {"exec_size": 8, "no_mask": True}
 
 
 def thread_opening(function: Function) -> Instruction:
     """Drivers differ in how they leave the denormal modes, so every kernel sets them."""
-    modes = _KEEP_ALL_DENORMALS if function.keeps_denormals else _KEEP_DOUBLE_DENORMALS
+    modes = _KEEP_ALL_DENORMALS if function.keeps_denormals else _FLUSH_ONLY_FLOATS
     return Instruction(
         Opcode.OR,
         1,
