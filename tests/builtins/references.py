@@ -69,6 +69,7 @@ FUNCTIONS = {
     "cos(x)": Function(mp.cos, (2, 4, 4), ((-100, 100),)),
     "cosh(x)": Function(lambda x: mp.cosh(_bounded(x, 2000)), (2, 4, 4), _EXPONENTS),
     "cospi(x)": Function(mp.cospi, (2, 4, 4)),
+    "degrees(x)": Function(mp.degrees, (2, 2, 2)),
     "erf(x)": Function(lambda x: mp.erf(_bounded(x, 40)), (4, 16, 16)),
     "erfc(x)": Function(lambda x: mp.erfc(_bounded(x, 40)), (4, 16, 16), ((-4, 28),)),
     "exp(x)": Function(_exp, (2, 3, 3), _EXPONENTS),
@@ -88,6 +89,7 @@ FUNCTIONS = {
     "powr(x, y)": Function(
         lambda x, y: _power(x, y) if x > 0 else None, (4, 16, 16), ((0, 4), (-2200, 2200))
     ),
+    "radians(x)": Function(mp.radians, (2, 2, 2)),
     "rootn(x, n)": Function(_root, (4, 16, 16), ((-4, 4), (-20, 20))),
     "rsqrt(x)": Function(lambda x: 1 / mp.sqrt(x) if x else None, (1, 2, 2), ((0, 4),)),
     "sin(x)": Function(mp.sin, (2, 4, 4), ((-100, 100),)),

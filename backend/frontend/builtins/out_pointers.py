@@ -98,7 +98,8 @@ def _only_value(blocks: Blocks, load: Statement, pointer: str) -> Operand | None
     """What the load finds, if every path to it passes the same store last."""
     start = next(name for name, block in blocks.items() if load in block)
     pending = [(start, blocks[start][: blocks[start].index(load)])]
-    stores, seen = set(), set()
+    stores: set[Statement] = set()
+    seen: set[str] = set()
     while pending:
         name, statements = pending.pop()
         if store := next((s for s in reversed(statements) if _stores_to(s, pointer)), None):
