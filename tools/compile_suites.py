@@ -2,8 +2,9 @@
 
     python tools/compile_suites.py RODINIA_CHECKOUT SHOC_CHECKOUT
 
-The checkouts are of github.com/yuhc/gpu-rodinia and github.com/vetter/shoc. Each file gets the
-build options that its host program passes. A kernel counts if it is encoded and breaks no rule.
+The checkouts are of github.com/yuhc/gpu-rodinia and github.com/vetter/shoc. Each `.cl` file gets
+the build options that its host program passes, but for those that switch to images. A kernel counts
+if it is encoded and breaks no rule.
 """
 
 import sys

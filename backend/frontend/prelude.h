@@ -280,5 +280,6 @@ typedef struct {
 #endif
 
 #if __OPENCL_C_VERSION__ >= 120
-int printf(constant const char *format, ...) __attribute__((format(printf, 1, 2)));
+// Merged calls would choose their format at run time, but %p and backslashes need its text.
+int printf(constant const char *format, ...) __attribute__((format(printf, 1, 2), nomerge));
 #endif
