@@ -27,6 +27,7 @@ _SCALARS = {1: "b3x", 2: "h2x", 3: "i", 4: "f", 5: "Q", 6: "q", 7: "Q", 8: "d"}
 _VECTORS = {9: "b", 10: "h", 11: "i", 12: "q", 13: "f", 14: "d"}
 
 _CONVERSION = re.compile(
+    r"\\(?P<escaped>(?s:.))|"
     r"%(?P<flags>[-+ #0]*)(?P<width>\d{0,9})(?:\.(?P<precision>\d{0,9}))?(?:v\d+)?"
     r"(?P<length>hh|hl|h|ll|l)?(?P<letter>[%diouxXfFeEgGaAcsp])"
 )
@@ -101,6 +102,8 @@ class _Reader:
         return self._take(f"{count}{_VECTORS[tag]}{padding}x")
 
     def _convert(self, conversion: re.Match[str]) -> str:
+        if escaped := conversion["escaped"]:  # the driver reads a format's escapes once more
+            return "\n" if escaped == "n" else escaped
         if conversion["letter"] == "%":
             return "%"
         text = ",".join(self._formatted(conversion, value) for value in self._values())

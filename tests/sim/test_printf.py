@@ -55,3 +55,7 @@ def test_conversions_agree_with_c():
 )
 def test_a_damaged_record_is_reported(format, values, reason):
     assert printed(format, values) == f"[printf: the rest of the output is lost: {reason}]\n"
+
+
+def test_a_backslash_in_the_format_is_an_escape_once_more():
+    assert printed(r"a\nb\\n\%d\t", b"") == "a\nb\\n%dt"
