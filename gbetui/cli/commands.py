@@ -10,7 +10,7 @@ import click
 
 from gbetui.cli.output import Status
 from gbetui.document.settings import Settings
-from gbetui.launch.request import Request, launch_options
+from gbetui.launch.request import Request, is_sim_name, launch_options
 from gbetui.stages import DUMP_STAGES
 
 Callback = Callable[..., Status]
@@ -96,9 +96,26 @@ def _file_options(command: Callback) -> Callback:
             raise click.BadParameter(str(problem), param_hint="--options") from None
         words += [f"-D{macro}" for macro in macros]
         words += [word for folder in folders for word in ("-I", folder)]
-        return command(settings=Settings(tuple(words), target, simd, addressing), **rest)
+        settings = Settings(tuple(words), target, simd, addressing)
+        return command(settings=settings, **_following_sim_file(rest))
 
     return with_settings
+
+
+def _following_sim_file(options: dict[str, Any]) -> dict[str, Any]:
+    """A .sim file names its kernel. As FILE, it also stands for its program and its launch."""
+    names = [options["path"] or "", options.get("file") or ""]
+    if not any(map(is_sim_name, names)):
+        return options
+    from gbetui.launch.sim_file import SimFile
+
+    sim = SimFile(next(filter(is_sim_name, names)))
+    options = options | {"kernel": options["kernel"] or sim.kernel}
+    if sim.path == options["path"]:
+        options["path"] = sim.program
+        if "file" in options:
+            options["file"] = options["file"] or sim.path
+    return options
 
 
 _path = click.argument("path", metavar="FILE")

@@ -2,11 +2,8 @@
 
 import io
 import math
-import sys
-import time
 import zipfile
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +11,15 @@ import numpy as np
 from backend.base.files import write_atomically
 from backend.sim.cache import is_compiled, warm_up
 from backend.sim.control import RunControl
-from gbetui.background import Answer, in_background
+from gbetui.background import in_background
 from gbetui.cli.checking import finding_lines, finding_records
 from gbetui.cli.files import open_and_warn, refuse_bad_output
 from gbetui.cli.output import Status, complain, say, say_json
+from gbetui.cli.progress import wait_showing
 from gbetui.cli.records import Record
 from gbetui.document.model import Unit
 from gbetui.document.settings import Settings
-from gbetui.launch.file import with_file
+from gbetui.launch.file import saved_launch
 from gbetui.launch.request import Request
 from gbetui.launch.run import UNDEFINED, Buffer, Run, format_number
 from gbetui.launch.trials import prepare_run
@@ -29,7 +27,6 @@ from gbetui.launch.values import Array, array_file
 
 _SHOWN_ELEMENTS = 8
 _MAX_JSON_ELEMENTS = 1 << 16
-_TICK_SECONDS = 0.5
 
 
 def run_file(
@@ -43,22 +40,26 @@ def run_file(
     document = open_and_warn(path, settings)
     unit = document.unit(kernel)
     if out is not None:
-        refuse_bad_output(out, document, _input_files(request))
+        refuse_bad_output(out, document, _input_files(unit, request))
     run = _run_showing_progress(unit, request)
-    if out is not None:
+    is_stopped = run.result.ending == "stopped"
+    if out is not None and not is_stopped:
         write_atomically(Path(out), _npz(run.buffers))
     if as_json:
         say_json(_record(unit, run))
     else:
         say("\n".join(_report(unit, run)))
+    if is_stopped:
+        return Status.INTERRUPTED
     is_clean = not (unit.findings or run.result.findings) and run.result.ending == "finished"
     return Status.CLEAN if is_clean else Status.FINDINGS
 
 
-def _input_files(request: Request) -> list[str]:
-    whole = with_file(request)
+def _input_files(unit: Unit, request: Request) -> list[str]:
+    saved = saved_launch(unit, request.file)
+    whole = request.over(saved.request)
     values = [*whole.arguments.values(), *whole.registers.values()]
-    return [file for file in (request.file, *map(array_file, values)) if file]
+    return [file for file in (saved.path, *map(array_file, values)) if file]
 
 
 def _run_showing_progress(unit: Unit, request: Request) -> Run:
@@ -66,32 +67,21 @@ def _run_showing_progress(unit: Unit, request: Request) -> Run:
     work = prepare_run(unit, request, control)
     if not is_compiled():
         complain("gbetui: compiling the simulator, once for this installation...")
-        started, compiling = time.monotonic(), in_background(warm_up)
-        _wait(compiling, lambda: f"{time.monotonic() - started:.0f} s")
+        wait_showing(in_background(warm_up), lambda: "compiling")
+    running = in_background(work)
     try:
-        return _wait(in_background(work), lambda: f"simulating, {control.progress:.0%} done")
-    finally:
+        return wait_showing(running, lambda: f"simulating, {control.progress:.0%} done")
+    except KeyboardInterrupt:  # the run still tells how far it came
         control.stop()
-
-
-def _wait(future: Future[Answer], describe: Callable[[], str]) -> Answer:
-    """On a terminal, keep one line of progress up to date meanwhile."""
-    shown = ""
-    try:
-        while not wait([future], _TICK_SECONDS).done:
-            if sys.stderr.isatty():
-                shown = describe().ljust(len(shown))
-                print(shown, end="\r", file=sys.stderr, flush=True)
-    finally:
-        if shown:
-            print(" " * len(shown), end="\r", file=sys.stderr, flush=True)
-    return future.result()
+        return running.result()
 
 
 def _report(unit: Unit, run: Run) -> Iterator[str]:
     yield f"{unit.name}, SIMD{unit.build.simd}: {run.headline}"
     if run.result.undefined:
         yield UNDEFINED
+    if run.file:
+        yield f"launch: {run.file}"
     if str(run.inferred):
         yield f"inferred: {run.inferred}"
     yield from (f"note: {note}" for note in run.notes)
@@ -130,6 +120,7 @@ def _record(unit: Unit, run: Run) -> Record:
         "ending": result.ending,
         "instructions": result.instructions,
         "launch": {
+            "file": run.file,
             "global": launch.global_size,
             "local": launch.local_size,
             "offset": launch.offset,

@@ -1,75 +1,177 @@
-"""Launch files: a request in TOML."""
+"""Launch files: finding the one for a kernel, and reading it if it is TOML."""
 
 import os
+import re
 import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from backend.base.errors import Error
 from backend.base.files import decode_text, read_bytes
 from backend.base.location import Location
-from gbetui.launch.request import Request, Sizes
-from gbetui.launch.values import array_file
+from gbetui.document.model import Unit
+from gbetui.launch.mistakes import LaunchError
+from gbetui.launch.request import (
+    MAX_STEP_LIMIT,
+    NO_FILE,
+    Key,
+    Request,
+    Sizes,
+    is_sim_name,
+)
+from gbetui.launch.sim_file import SimFile
+from gbetui.launch.values import with_file_name
 
 VERSION = 1
-_KEYS = ("version", "global", "local", "offset", "step_limit", "arguments", "registers")
+KERNELS = "kernels"
+KEYS = ("global", "local", "offset", "step_limit", "arguments", "registers")
+_SUFFIX = ".launch.toml"
+
+Table = dict[str, Any]
 
 
-def with_file(request: Request) -> Request:
-    """The request, with what its launch file adds."""
-    if request.file is None:
-        return request
-    path = Path(request.file)
-    try:
-        table = tomllib.loads(decode_text(read_bytes(path)) or "")
-        return request.over(_request_of(table, path.parent))
-    except ValueError as problem:
-        raise Error(f"bad launch file: {problem}", Location(request.file)) from None
+@dataclass(frozen=True)
+class Saved:
+    """What a launch file gives one kernel."""
+
+    path: str | None = None
+    request: Request = Request()  # noqa: RUF009 (it is immutable)
+    line_of: Callable[[Key], int] = lambda key: 0
+
+    def placed(self, problem: LaunchError, given: Request) -> Error:
+        """The problem with its line, unless its cause is not this file's."""
+        if not self.path or problem.key not in self.request.parts().keys() - given.parts():
+            return problem
+        return Error(problem.message, Location(self.path, self.line_of(problem.key)))
 
 
-def _request_of(table: dict[str, Any], folder: Path) -> Request:
-    if "version" not in table:
-        raise ValueError(f"it must begin with version = {VERSION}")
-    if table["version"] != VERSION:
-        raise ValueError(f"its version is {table['version']!r}, and gbetui reads {VERSION}")
-    for key in table:
-        if key not in _KEYS:
-            raise ValueError(f"unknown key {key!r}; the keys are {', '.join(_KEYS)}")
-    step_limit = table.get("step_limit")
-    if step_limit is not None and (type(step_limit) is not int or step_limit < 1):
-        raise ValueError("step_limit must be a whole number from 1 up")
-    return Request(
-        _sizes(table, "global", least=1),
-        _sizes(table, "local", least=1),
-        _sizes(table, "offset", least=0),
-        _values(table, "arguments", folder),
-        _values(table, "registers", folder),
-        step_limit,
-    )
+def usual_path(unit: Unit) -> Path:
+    """`k.cl` and its listing `k.asm` share `k.launch.toml`."""
+    return Path(unit.path).with_suffix(_SUFFIX)
 
 
-def _sizes(table: dict[str, Any], key: str, least: int) -> Sizes | None:
-    if key not in table:
-        return None
-    sizes = table[key] if isinstance(table[key], list) else [table[key]]
-    if not 1 <= len(sizes) <= 3 or any(type(size) is not int or size < least for size in sizes):
-        raise ValueError(f"{key} must be one to three whole numbers from {least} up")
-    return tuple(sizes)
+def saved_launch(unit: Unit, file: str | None) -> Saved:
+    if file == NO_FILE or (file is None and not os.path.isfile(usual_path(unit))):
+        return Saved()
+    path = file or str(usual_path(unit))
+    if is_sim_name(path):
+        request, lines = SimFile(path).launch_for(unit)
+        return Saved(path, request, lambda key: lines.get(key, 0))
+    toml = TomlFile(path)
+    prefix: Key = (KERNELS, unit.name) if unit.name in toml.entries else ()
+    request = toml.entries.get(unit.name, toml.common)
+    if request != Request() or prefix:
+        return Saved(path, request, lambda key: toml.line_of((*prefix, *key)))
+    if file and toml.entries:
+        message = f"it has no launch for {unit.name}, only for {', '.join(toml.entries)}"
+        raise Error(message, Location(path))
+    return Saved()
 
 
-def _values(table: dict[str, Any], key: str, folder: Path) -> dict[str, str]:
-    values = table.get(key, {})
-    if not isinstance(values, dict):
-        raise ValueError(f"{key} must be a table: [{key}]")
-    return {name: _value_text(name, value, folder) for name, value in values.items()}
+class TomlFile:
+    """Raises Error for a mistake in any entry. Those of values show only against a kernel."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.data = read_bytes(Path(path))
+        self.text = decode_text(self.data) or ""
+        try:
+            table = tomllib.loads(self.text)
+        except (ValueError, RecursionError) as problem:
+            raise self._syntax_error(str(problem)) from None
+        try:
+            _check_version(table)
+            self.common = self._request(table, (), ("version", KERNELS))
+            entries = _table(table, (KERNELS,))
+            self.entries = {
+                name: self._request(_table(entries, (KERNELS, name)), (KERNELS, name))
+                for name in entries
+            }
+        except LaunchError as problem:
+            place = Location(path, self.line_of(problem.key) or 1)
+            raise Error(f"bad launch file: {problem.message}", place) from None
+
+    def line_of(self, key: Key) -> int:
+        """TOML's reader keeps no places. A key is defined on the last line that it is new to."""
+        lines, found = self.text.split("\n"), 0
+        for number, line in enumerate(lines):
+            if key[-1] in line:
+                with suppress(ValueError):  # the line continues a value
+                    if _holds(tomllib.loads("\n".join(lines[:number])), key):
+                        break
+                    found = number + 1
+        return found
+
+    def _syntax_error(self, text: str) -> Error:
+        cause, line, column = text, self.text.rstrip().count("\n") + 1, 0
+        if match := re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", text, re.DOTALL):
+            cause, line, column = match[1], int(match[2]), int(match[3])
+        if cause == "Invalid value":
+            cause += '; text needs quotes, as in x = "zeros:64"'
+        return Error(f"bad launch file: {cause}", Location(self.path, line, column))
+
+    def _request(self, table: Table, at: Key, other_keys: tuple[str, ...] = ()) -> Request:
+        for name in table:
+            if name not in (known := (*other_keys, *KEYS)):
+                message = f"unknown key {name!r}; the keys are {', '.join(known)}"
+                raise LaunchError((*at, name), message)
+        limit = table.get("step_limit")
+        if limit is not None and (type(limit) is not int or not 1 <= limit <= MAX_STEP_LIMIT):
+            raise LaunchError((*at, "step_limit"), "step_limit must be a whole number from 1 up")
+        return Request(
+            _sizes(table, (*at, "global"), least=1),
+            _sizes(table, (*at, "local"), least=1),
+            _sizes(table, (*at, "offset"), least=0),
+            self._values(table, (*at, "arguments")),
+            self._values(table, (*at, "registers")),
+            limit,
+        )
+
+    def _values(self, table: Table, key: Key) -> dict[str, str]:
+        folder = os.path.dirname(self.path)  # data files are named from here
+        return {
+            name: with_file_name(value_text(value, (*key, name)), lambda f: os.path.join(folder, f))
+            for name, value in _table(table, key).items()
+        }
 
 
-def _value_text(name: str, value: object, folder: Path) -> str:
+def value_text(value: object, key: Key) -> str:
     if isinstance(value, str):
-        if file := array_file(value):  # it is named relative to the launch file
-            return value.removesuffix(file) + os.path.join(folder, file)
         return value
     numbers = value if isinstance(value, list) else [value]
     if not numbers or any(type(number) not in (int, float) for number in numbers):
-        raise ValueError(f"{name} must be a number, a list of numbers or a string")
+        raise LaunchError(key, f"{key[-1]} must be a number, a list of numbers or a string")
     return ",".join(map(repr, numbers))
+
+
+def _check_version(table: Table) -> None:
+    if "version" not in table:
+        raise LaunchError(("version",), f"it must begin with version = {VERSION}")
+    if type(table["version"]) is not int or table["version"] != VERSION:
+        message = f"its version is {table['version']!r}, and gbetui reads {VERSION}"
+        raise LaunchError(("version",), message)
+
+
+def _table(parent: Table, key: Key) -> Table:
+    table = parent.get(key[-1], {})
+    if not isinstance(table, dict):
+        raise LaunchError(key, f"{key[-1]} must be a table: [{'.'.join(key)}]")
+    return table
+
+
+def _sizes(table: Table, key: Key, least: int) -> Sizes | None:
+    if key[-1] not in table:
+        return None
+    sizes = value if isinstance(value := table[key[-1]], list) else [value]
+    if not 1 <= len(sizes) <= 3 or any(type(size) is not int or size < least for size in sizes):
+        raise LaunchError(key, f"{key[-1]} must be one to three whole numbers from {least} up")
+    return tuple(sizes)
+
+
+def _holds(table: object, key: Key) -> bool:
+    return not key or (
+        isinstance(table, dict) and key[0] in table and _holds(table[key[0]], key[1:])
+    )

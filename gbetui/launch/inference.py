@@ -10,6 +10,7 @@ from backend.abi.signature import Parameter, ParameterKind
 from backend.isa.instruction import Instruction
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from gbetui.launch import names
+from gbetui.launch.guards import guards_of
 from gbetui.launch.names import Role
 from gbetui.launch.registers import dtype_of
 from gbetui.launch.request import Request, Sizes
@@ -20,6 +21,7 @@ from gbetui.launch.values import Value, scalar_type
 _GLOBAL_SIDE = {1: 64, 2: 16, 3: 8}
 _GROUP_SIDE = {1: 16, 2: 8, 3: 4}
 _AXES = {Role.WIDTH: 0, Role.HEIGHT: 1, Role.DEPTH: 2}
+_ROW_LENGTH = 8
 _DWORD = 4
 
 
@@ -36,6 +38,7 @@ class Inference:
         self.interface, self.request, self.given = interface, request, given
         self.usage = usage_of(instructions, interface)
         self.dimensions = self._dimensions()
+        self.guards = self._guards(guards_of(instructions, interface))
         self.roles = self._roles()
 
     def groups(self) -> list[Sizes]:
@@ -75,6 +78,16 @@ class Inference:
             return len(sizes)
         return max(self.usage.dimensions, *(axis + 1 for axis in range(3) if required[axis] > 1), 1)
 
+    def _guards(self, axes: Mapping[int, int]) -> dict[str, int]:
+        """The integers that bound a global id, each with that id's dimension."""
+        return {
+            parameter.name: axes[index]
+            for index, parameter in enumerate(self.interface.parameters)
+            if axes.get(index, self.dimensions) < self.dimensions
+            if parameter.components == 1 and not self._is_float(parameter)
+            if names.may_be_extent(parameter.name)
+        }
+
     def _roles(self) -> dict[str, Role]:
         found = {
             parameter.name: role
@@ -82,13 +95,18 @@ class Inference:
             if parameter.kind is ParameterKind.VALUE and not self._is_float(parameter)
             if (role := names.role_of(parameter.name, self.dimensions))
         }
+        if {"m", "n"}.isdisjoint(map(str.lower, found)):  # without them, `k` is an index
+            found.pop("k", None)
         others = [name for name, role in found.items() if role is not Role.TOTAL]
         if self.dimensions == 1 and len(found) == 2 and [found[n] for n in others] == [Role.SIDE]:
             others = [] if others[0].lower() != "m" else others  # `n` items and a small `k`
             found = {name: role for name, role in found.items() if others or role is Role.TOTAL}
         if self.dimensions > 1 or others:  # the `n` of a matrix is its side
             found |= {name: Role.SIDE for name in found if name.lower() in ("n", "size")}
-        return found
+        if self.dimensions > 1 and len(found) == 1 and not self.guards:  # a graph's `numNodes`
+            found = dict.fromkeys(found, Role.SIDE)
+        roles = [*_AXES] if self.dimensions > 1 else [Role.TOTAL]
+        return found | {name: roles[axis] for name, axis in self.guards.items()}
 
     def _data_size(self) -> Sizes | None:
         """The range that the user's own arguments suggest."""
@@ -150,6 +168,8 @@ class Inference:
         if len(size) > 1:
             return size[min(_AXES.get(role, 0), len(size) - 1)]
         extents = sum(each is not Role.TOTAL for each in self.roles.values())
+        if self.guards:  # a work-item for each row, and this is the length of one
+            return min(size[0], _ROW_LENGTH)
         return _root(size[0], min(extents, 2))  # one dimension may cover a flattened image
 
     def _contents(self, index: int, parameter: Parameter, count: int) -> str:
@@ -161,6 +181,8 @@ class Inference:
             return f"{prefix}zeros:{count}"
         if as_floats or self._is_float(parameter):
             return f"{prefix}random:{count}:1:9"
+        if names.is_ascending(parameter.name) and scalar_type(parameter).itemsize >= _DWORD:
+            return f"range:{count}"
         # Small integers also serve as indexes.
         return f"random:{count}:0:{256 if parameter.dtype == 'uint8' else 16}"
 

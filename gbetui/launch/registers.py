@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from backend.base.errors import Error
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.isa.types import Type
+from gbetui.launch.mistakes import LaunchError
 from gbetui.launch.values import Array, Dtype, array_of
 
 FILE_BYTES = GRF_COUNT * GRF_BYTES
@@ -27,7 +27,7 @@ def register_file(values: Mapping[str, object]) -> bytes:
         try:
             address, data = _place(name, value)
         except (ValueError, TypeError) as problem:
-            raise Error(f"register {name}: {problem}") from None
+            raise LaunchError(("registers", name), f"register {name}: {problem}") from None
         file[address : address + len(data)] = data
     return bytes(file)
 

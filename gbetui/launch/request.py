@@ -7,6 +7,10 @@ from typing import Any, TypeVar
 
 import click
 
+NO_FILE = "none"  # as a launch file: not even the one beside the kernel
+MAX_STEP_LIMIT = 1 << 62
+
+Key = tuple[str, ...]  # a part of a launch, as a launch file names it: ("arguments", "x")
 Sizes = tuple[int, ...]
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -21,9 +25,9 @@ class Request:
     arguments: Mapping[str, str] = field(default_factory=dict)
     registers: Mapping[str, str] = field(default_factory=dict)
     step_limit: int | None = None
-    file: str | None = None  # a launch file, which the rest overrides
+    file: str | None = None  # a launch file, which the rest overrides; None for the usual one
 
-    def over(self, base: "Request") -> "Request":
+    def over(self, base: "Request", file: str | None = None) -> "Request":
         """This request, with `base` filling its gaps."""
         return Request(
             self.global_size or base.global_size,
@@ -32,16 +36,30 @@ class Request:
             {**base.arguments, **self.arguments},
             {**base.registers, **self.registers},
             self.step_limit or base.step_limit,
+            file,
         )
+
+    @property
+    def sizes(self) -> dict[str, Sizes]:
+        """Those that are given, by the name of their option."""
+        sizes = {"global": self.global_size, "local": self.local_size, "offset": self.offset}
+        return {name: size for name, size in sizes.items() if size}
+
+    def parts(self) -> dict[Key, str]:
+        """The text of all that is given."""
+        parts: dict[Key, str] = {
+            (name,): ",".join(map(str, size)) for name, size in self.sizes.items()
+        }
+        parts |= {("arguments", name): text for name, text in self.arguments.items()}
+        parts |= {("registers", name): text for name, text in self.registers.items()}
+        return parts | ({("step_limit",): str(self.step_limit)} if self.step_limit else {})
 
     def options(self) -> Iterator[str]:
         """Each option with its value, quoted for a shell."""
-        sizes = {"global": self.global_size, "local": self.local_size, "offset": self.offset}
         if self.file:
             yield f"--launch {shlex.quote(self.file)}"
-        for option, size in sizes.items():
-            if size:
-                yield f"--{option} {','.join(map(str, size))}"
+        for option, size in self.sizes.items():
+            yield f"--{option} {','.join(map(str, size))}"
         for option, values in (("arg", self.arguments), ("reg", self.registers)):
             for name, value in values.items():
                 yield f"--{option} {shlex.quote(f'{name}={value}')}"
@@ -52,17 +70,27 @@ class Request:
         return " ".join(self.options())
 
 
-def _sizes(context: click.Context, option: click.Parameter, text: str | None) -> Sizes | None:
-    if text is None:
-        return None
-    least = 0 if option.name == "offset" else 1
+def is_sim_name(path: str) -> bool:
+    """Whether it names a launch file in Oclgrind's format."""
+    return path.lower().endswith(".sim")
+
+
+def parse_sizes(name: str, text: str) -> Sizes:
+    least = 0 if name == "offset" else 1
     try:
         sizes = tuple(int(part) for part in text.replace("x", ",").split(","))
     except ValueError:
         sizes = ()
     if not 1 <= len(sizes) <= 3 or min(sizes) < least:
-        raise click.BadParameter(f"{text!r} is not one to three whole numbers from {least} up")
+        raise ValueError(f"{text!r} is not one to three whole numbers from {least} up")
     return sizes
+
+
+def _sizes(context: click.Context, option: click.Parameter, text: str | None) -> Sizes | None:
+    try:
+        return None if text is None else parse_sizes(option.name or "", text)
+    except ValueError as problem:
+        raise click.BadParameter(str(problem)) from None
 
 
 def _pairs(context: click.Context, option: click.Parameter, texts: list[str]) -> dict[str, str]:
@@ -87,17 +115,22 @@ _OPTIONS = (  # their names are the fields of Request
         "--arg",
         "arguments",
         help="An argument: 2.5, 1,2,3, zeros:64, ones:64, fill:64:7, range:64, "
-        "random:64:0:10, data.npy, local:256 or null.",
+        "random:64:0:10, data.npy, raw:FILE, local:256 or null.",
         **_PAIR,
     ),
     click.option("--reg", "registers", help="A register of bare code: r2:f=1,2,3.", **_PAIR),
     click.option(
         "--step-limit",
-        type=click.IntRange(1, 1 << 62),
+        type=click.IntRange(1, MAX_STEP_LIMIT),
         metavar="N",
         help="Stop a run that takes more steps.",
     ),
-    click.option("--launch", "file", metavar="FILE", help="A TOML launch file."),
+    click.option(
+        "--launch",
+        "file",
+        metavar="FILE",
+        help=f"A TOML or .sim launch file, or {NO_FILE}. The default is NAME.launch.toml.",
+    ),
 )
 
 

@@ -1,10 +1,11 @@
 """A finished run, with its buffers before and after."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from backend.abi.launch import Launch
 from gbetui.launch.request import Request
 from gbetui.launch.values import Array
 from gbetui.result import Result
@@ -46,6 +47,17 @@ class Run:
     result: Result
     buffers: list[Buffer]
     notes: tuple[str, ...] = ()  # on how the inference went
+    file: str | None = None  # the launch file that took part
+    launch: Launch | None = None  # of a kernel; its buffers are as the run left them
+    registers: bytes | None = None  # that bare code started with
+
+    def fresh_launch(self) -> Launch | None:
+        """The same launch again, on copies of the buffers as they were before the run."""
+        if self.launch is None:
+            return None
+        copies = {id(buffer.after): buffer.before.copy() for buffer in self.buffers}
+        arguments = (copies.get(id(each), each) for each in self.launch.arguments)
+        return replace(self.launch, arguments=tuple(arguments))
 
     @property
     def headline(self) -> str:

@@ -7,9 +7,8 @@ from functools import partial
 import numpy as np
 
 from backend.abi.interface import MAX_LOCAL_MEMORY, KernelInterface
-from backend.abi.launch import make_launch
+from backend.abi.launch import Launch
 from backend.abi.signature import ParameterKind
-from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
@@ -17,12 +16,10 @@ from backend.sim.control import RunControl
 from gbetui.document.model import Unit
 from gbetui.document.operands import accesses, message_of, parameter_of
 from gbetui.launch.execution import code_to_run, execute
-from gbetui.launch.file import with_file
-from gbetui.launch.inference import Inference, guess_registers
-from gbetui.launch.registers import dtype_of, register_file
+from gbetui.launch.plan import Plan, with_copied_buffers
+from gbetui.launch.registers import dtype_of
 from gbetui.launch.request import Request, Sizes
 from gbetui.launch.run import Buffer, Run
-from gbetui.launch.values import Value, argument_value
 
 _MAX_GROWTH = 1024
 _MAX_GROWN_BYTES = 16 << 20
@@ -31,19 +28,22 @@ _MAX_TRIAL_INSTRUCTIONS = 5_000_000  # a longer run is not repeated
 
 def prepare_run(unit: Unit, request: Request, control: RunControl) -> Callable[[], Run]:
     """Bad arguments raise at once. The slow work is in the function that is returned."""
-    request = with_file(request)
-    code = code_to_run(unit, "binary")
-    if code.interface is None:
-        return partial(_run_bare, unit, code, request, control)
-    return _Trials(unit, code, code.interface, request, control).best_run
+    plan, code = Plan(unit, request), code_to_run(unit, "binary")
+    if plan.interface is None:
+        return partial(_run_bare, plan, code, control)
+    return _Trials(plan, code, plan.interface, control).best_run
 
 
-def _run_bare(unit: Unit, code: Executable, request: Request, control: RunControl) -> Run:
-    if request.arguments or request.global_size or request.local_size or request.offset:
-        raise Error(f"{unit.name} is bare code: it runs as one thread, and takes only --reg")
-    inferred = Request() if request.registers else guess_registers(unit.instructions)
-    file = register_file(request.over(inferred).registers)
-    result = execute(unit, code, None, file, request.step_limit, control)
+def first_launch(unit: Unit, request: Request) -> tuple[Launch | None, bytes | None]:
+    """A kernel's launch or bare code's registers, as first guessed. Nothing runs."""
+    plan = Plan(unit, request)
+    return plan.launch(plan.first_guess) if plan.interface else None, plan.registers
+
+
+def _run_bare(plan: Plan, code: Executable, control: RunControl) -> Run:
+    unit, file = plan.unit, plan.registers
+    assert file is not None
+    result = execute(unit, code, None, file, plan.request.step_limit, control)
     assert result.registers is not None
     before = np.frombuffer(file, np.uint8).reshape(GRF_COUNT, GRF_BYTES)
     dtypes = {  # each register is shown in the type of its last use
@@ -57,33 +57,20 @@ def _run_bare(unit: Unit, code: Executable, request: Request, control: RunContro
         if number in dtypes or old.any() or new.any():
             dtype = dtypes.get(number, np.dtype(np.uint32))
             buffers.append(Buffer(f"r{number}", old.view(dtype), new.view(dtype)))
-    return Run(request, inferred, result, buffers)
+    return Run(plan.request, plan.first_guess, result, buffers, file=plan.file, registers=file)
 
 
 class _Trials:
     def __init__(
-        self,
-        unit: Unit,
-        code: Executable,
-        interface: KernelInterface,
-        request: Request,
-        control: RunControl,
+        self, plan: Plan, code: Executable, interface: KernelInterface, control: RunControl
     ) -> None:
-        self.unit, self.code, self.interface = unit, code, interface
-        self.request, self.control = request, control
-        self.parameters = {parameter.name: parameter for parameter in interface.parameters}
-        if request.registers:
-            raise Error(f"{unit.name} is a kernel: it takes --arg, and --reg is for bare code")
-        for name in request.arguments.keys() - self.parameters:
-            known = ", ".join(self.parameters) or "none"
-            raise Error(f"{unit.name} has no parameter {name!r}; its parameters are: {known}")
-        self.given = self._values(request)
-        self.inference = Inference(interface, unit.instructions, request, self.given)
+        self.plan, self.code, self.interface, self.control = plan, code, interface, control
+        self.unit, self.parameters = plan.unit, plan.parameters
 
     def best_run(self) -> Run:
         """The first run that stays in bounds; failing that, the one with the fewest strays."""
         runs = []
-        for group in self.inference.groups():
+        for group in self.plan.inference.groups():
             runs.append(self._run_with_growth(group))
             if not self._can_improve(runs[-1]):
                 return runs[-1]
@@ -132,35 +119,24 @@ class _Trials:
         if growth.get(name, 1) >= _MAX_GROWTH:
             return False
         if self.parameters[name].kind is ParameterKind.LOCAL:
-            values = self._values(run.given.over(run.inferred), ParameterKind.LOCAL).values()
-            local = sum(getattr(value, "nbytes", 0) for value in values)
-            return 2 * local + self.interface.local_memory <= MAX_LOCAL_MEMORY // 2
+            return run.launch is not None and 4 * run.launch.local_memory <= MAX_LOCAL_MEMORY
         return all(b.after.nbytes < _MAX_GROWN_BYTES for b in run.buffers if b.name == name)
 
-    def _values(self, request: Request, kind: ParameterKind | None = None) -> dict[str, Value]:
-        return {
-            name: argument_value(self.parameters[name], text)
-            for name, text in request.arguments.items()
-            if kind in (None, self.parameters[name].kind)
-        }
-
     def _run(self, group: Sizes, growth: dict[str, int]) -> Run:
-        inferred = self.inference.guess(group, growth)
-        whole, values = self.request.over(inferred), self.given | self._values(inferred)
-        assert whole.global_size
-        width = whole.global_size[0] if len(whole.global_size) > 1 else 0
+        plan = self.plan
+        inferred = plan.inference.guess(group, growth)
+        start = plan.launch(inferred)
+        launch = with_copied_buffers(start)
+        width = launch.global_size[0] if launch.dimensions > 1 else 0
         buffers = [
-            Buffer(name, value, value.copy(), value.shape[-1] if value.ndim > 1 else width)
-            for name in self.parameters
-            if isinstance(value := values[name], np.ndarray)
+            Buffer(name, old, new, old.shape[-1] if old.ndim > 1 else width)
+            for name, old, new in zip(
+                self.parameters, start.arguments, launch.arguments, strict=True
+            )
+            if isinstance(old, np.ndarray) and isinstance(new, np.ndarray)
         ]
-        values |= {buffer.name: buffer.after for buffer in buffers}
-        arguments = [values[name] for name in self.parameters]
-        launch = make_launch(
-            self.interface, whole.global_size, whole.local_size, arguments, whole.offset
-        )
-        result = execute(self.unit, self.code, launch, None, whole.step_limit, self.control)
-        return Run(self.request, inferred, result, buffers)
+        result = execute(self.unit, self.code, launch, None, plan.request.step_limit, self.control)
+        return Run(plan.request, inferred, result, buffers, file=plan.file, launch=launch)
 
 
 def _strays(run: Run) -> list[int]:

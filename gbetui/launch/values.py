@@ -1,15 +1,17 @@
-"""Argument values from text: `[TYPE:]` then numbers, a generator or a .npy file."""
+"""Argument values from text: `[TYPE:]` then numbers, a generator or a file."""
 
 import math
+import os
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.abi.launch import Local
+from backend.abi.arguments import MAX_BUFFER_BYTES, Local
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
-from backend.base.errors import Error
+from gbetui.launch.mistakes import LaunchError
 
 MAX_GENERATED_BYTES = 1 << 30
 GENERATORS = {  # each with the numbers that may follow its count
@@ -17,8 +19,11 @@ GENERATORS = {  # each with the numbers that may follow its count
     "ones": (),
     "fill": ("VALUE",),
     "range": ("START", "STEP"),
-    "random": ("LOW", "HIGH"),
+    "random": ("LOW", "HIGH", "SEED"),
+    "uniform": ("LOW", "HIGH", "SEED"),
 }
+_RAW_PREFIX = "raw:"
+_FILE_SUFFIXES = (".npy", ".bin", ".raw", ".dat")
 
 Array = NDArray[Any]
 Dtype = np.dtype[Any]
@@ -34,12 +39,20 @@ def argument_value(parameter: Parameter, text: str) -> Value:
         return _by_value(parameter, text)
     except ValueError as problem:
         declared = f" ({parameter.type_name})" if parameter.type_name else ""
-        raise Error(f"argument {parameter.name}{declared}: {problem}") from None
+        message = f"argument {parameter.name}{declared}: {problem}"
+        raise LaunchError(("arguments", parameter.name), message) from None
 
 
 def array_file(text: str) -> str | None:
     """The file that the value names, if it names one."""
-    return split_type(text)[1] if text.lower().endswith(".npy") else None
+    name = split_type(text)[1]
+    is_file = name.startswith(_RAW_PREFIX) or name.lower().endswith(_FILE_SUFFIXES)
+    return name.removeprefix(_RAW_PREFIX) if is_file else None
+
+
+def with_file_name(text: str, rename: Callable[[str], str]) -> str:
+    file = array_file(text)
+    return text.removesuffix(file) + rename(file) if file else text
 
 
 def split_type(text: str) -> tuple[Dtype | None, str]:
@@ -65,8 +78,18 @@ def array_of(text: str, dtype: Dtype, element_size: int, name: str) -> Array:
     size = int(words[0]) * (element_size or dtype.itemsize)
     if not 0 < size <= MAX_GENERATED_BYTES:
         raise ValueError(f"{text} must make from 1 element to {MAX_GENERATED_BYTES >> 30} GiB")
-    numbers = [_number(word, dtype) for word in words[1:]]
-    return _generate(generator, -(-size // dtype.itemsize), numbers, dtype, name)
+    count = -(-size // dtype.itemsize)
+    numbers = [_number(word, dtype) for word in words[1:3]]
+    if "SEED" in extras:
+        return _random(count, numbers, dtype, _seed(name, *words[3:]), generator == "random")
+    return _generate(generator, count, numbers, dtype)
+
+
+def _seed(name: str, stated: str = "0") -> list[int]:
+    """The name takes part, so that two arguments with one seed still differ."""
+    if not stated.isdecimal():
+        raise ValueError(f"a seed is a whole number from 0 up, not {stated!r}")
+    return [zlib.crc32(name.encode(errors="replace")), int(stated)]
 
 
 def _local(text: str) -> Local:
@@ -80,7 +103,11 @@ def _buffer(parameter: Parameter, text: str) -> Array:
     stated, text = split_type(text)
     if array_file(text) and not (stated or parameter.dtype):
         return _load(text, None)
-    return array_of(text, stated or scalar_type(parameter), parameter.size, parameter.name)
+    array = array_of(text, stated or scalar_type(parameter), parameter.size, parameter.name)
+    if parameter.dtype and not stated and array.nbytes % parameter.size:
+        each = parameter.size // array.itemsize
+        raise ValueError(f"an element takes {each} numbers, and {array.size} are given")
+    return array
 
 
 def _by_value(parameter: Parameter, text: str) -> np.generic | bytes:
@@ -119,7 +146,9 @@ def _number(word: str, dtype: Dtype) -> int | float:
         number = float(word if word.lower().endswith("inf") else word.removesuffix("f"))
     except ValueError:
         choices = ", ".join(f"{name}:COUNT" for name in GENERATORS)
-        raise ValueError(f"{word!r} is not a number, a .npy file or one of {choices}") from None
+        raise ValueError(
+            f"{word!r} is not a number, a .npy file, raw:FILE or one of {choices}"
+        ) from None
     if dtype.kind == "f":
         return number
     if not number.is_integer():
@@ -147,11 +176,7 @@ def _fitting(number: int | float, dtype: Dtype) -> int | float:
     return number
 
 
-def _generate(
-    generator: str, count: int, numbers: list[int | float], dtype: Dtype, name: str
-) -> Array:
-    if generator == "random":
-        return _random(count, numbers, dtype, name)
+def _generate(generator: str, count: int, numbers: list[int | float], dtype: Dtype) -> Array:
     if generator == "range":
         start, step = numbers + [0, 1][len(numbers) :]
         first = dtype.type(_fitting(start, dtype))
@@ -163,28 +188,47 @@ def _generate(
     return np.full(count, _fitting(numbers[0], dtype) if numbers else generator == "ones", dtype)
 
 
-def _random(count: int, bounds: list[int | float], dtype: Dtype, name: str) -> Array:
-    """From LOW up to but not including HIGH. One name always gives the same numbers."""
+def _random(
+    count: int, bounds: list[int | float], dtype: Dtype, seed: list[int], is_coarse: bool
+) -> Array:
+    """From LOW up to but not including HIGH."""
     low, high = [0, 0, *(bounds or [1 if dtype.kind == "f" else 100])][-2:]
     _fitting(low, dtype)
     _fitting(high if dtype.kind == "f" else high - 1, dtype)
     if not -math.inf < low < high < math.inf:
         raise ValueError(f"random needs LOW below HIGH, and got {low} and {high}")
-    source = np.random.default_rng(zlib.crc32(name.encode(errors="replace")))
+    source = np.random.default_rng(seed)
     if dtype.kind == "f":
         # Few significant bits keep the numbers short, and sums of them exact.
-        return (low + (high - low) * source.integers(0, 64, count) / 64).astype(dtype)
+        share = source.integers(0, 64, count) / 64 if is_coarse else source.random(count)
+        below_high = np.nextafter(dtype.type(high), dtype.type(low))
+        return np.asarray(np.minimum((low * (1 - share) + high * share).astype(dtype), below_high))
     return np.asarray(source.integers(int(low), int(high), count, dtype))
 
 
-def _load(path: str, dtype: Dtype | None) -> Array:
+def _load(text: str, dtype: Dtype | None) -> Array:
+    path = text.removeprefix(_RAW_PREFIX)
     try:
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
+        size = os.path.getsize(path)
+        if not os.path.isfile(path) or not 0 < size <= MAX_BUFFER_BYTES:
+            raise ValueError(f"{path} must be a file of 1 byte to under 4 GiB")
+        if path == text and path.lower().endswith(".npy"):
+            return _load_npy(path, dtype)
+        if dtype and size % dtype.itemsize:
+            raise ValueError(f"{path} has {size:,} bytes, which is no whole number of {dtype}")
+        return np.fromfile(path, dtype or np.uint8)
     except OSError as problem:
         raise ValueError(f"cannot read {path}: {problem.strerror or problem}") from None
+
+
+def _load_npy(path: str, dtype: Dtype | None) -> Array:
+    try:
+        array = np.load(path, mmap_mode="r", allow_pickle=False)
+    except OSError:
+        raise
     except Exception:  # numpy raises many kinds of exception for a damaged header
         array = None
-    if not isinstance(array, np.ndarray):
+    if not isinstance(array, np.ndarray) or not array.size:
         raise ValueError(f"{path} is not a whole .npy file of numbers")
     found = array.dtype.newbyteorder("=")
     if dtype and not _same_bits(found, dtype):

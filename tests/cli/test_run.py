@@ -107,7 +107,7 @@ def test_a_launch_file_gives_what_the_options_leave_out(gbetui, tmp_path):
         ("global = 4", "version = 1"),
         ("version = 2", "its version is 2"),
         ("version = 1\nglobl = 4", "unknown key 'globl'"),
-        ("version = 1\nglobal = 4 4", "line 2"),
+        ("version = 1\nglobal = 4 4", "l.toml:2:12: "),
     ],
 )
 def test_a_bad_launch_file(gbetui, tmp_path, text, message):

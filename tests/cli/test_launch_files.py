@@ -1,0 +1,241 @@
+"""Launches: their values, the TOML file beside a kernel, saving it, and Oclgrind's files."""
+
+import re
+import subprocess
+
+import numpy as np
+import pytest
+
+from backend.base.errors import Error
+from gbetui.document.opening import open_file
+from gbetui.document.settings import Settings
+from gbetui.launch.file import saved_launch
+from gbetui.launch.form import fields_of, read_form
+from gbetui.launch.request import Request
+from gbetui.launch.saving import save_launch
+from tests.inputs import LEGAL_ASSEMBLY, saved
+from tests.tools import require_tool
+
+KERNELS = """
+kernel void add(global float *x, float a, global float4 *v, local int *tile) {
+    x[get_global_id(0)] += a;
+}
+kernel void other(global int *o) { o[get_global_id(0)] = 1; }
+"""
+EDITED = """\
+# my launches
+version = 1
+
+[kernels.other]
+global = 8  # keep this small
+
+[kernels.add]
+global = [4]  # one row
+
+[kernels.add.arguments]
+# the input
+x = [
+    1, 2,
+    3, 4,
+]
+a = 1e1  # gain
+"""
+
+
+@pytest.fixture
+def add(gbetui, tmp_path):
+    saved(tmp_path, "k.cl", KERNELS)
+    return open_file("k.cl", Settings()).unit("add")
+
+
+def run_add(gbetui, *words):
+    return gbetui("run", "k.cl", "--kernel", "add", *words)
+
+
+def before(gbetui, value):
+    return run_add(gbetui, "--json", "--arg", f"x={value}").json["buffers"]["x"]["before"]
+
+
+def test_a_seed_chooses_the_random_numbers(gbetui, add):
+    first, again, second = (before(gbetui, f"uniform:64:-2:2:{seed}") for seed in (1, 1, 2))
+    assert first == again != second
+    assert len(set(first)) == 64 and min(first) >= -2 and max(first) < 2
+
+
+def test_a_raw_file_is_read_as_the_parameters_type(gbetui, add, tmp_path):
+    for name in ("x.bin", "data"):
+        np.float32([1.5, 2.5]).tofile(tmp_path / name)
+    assert before(gbetui, "x.bin") == before(gbetui, "raw:data") == [1.5, 2.5]
+    (tmp_path / "data").write_bytes(bytes(7))
+    assert "7 bytes, which is no whole number of float32" in run_add(gbetui, "--arg=x=raw:data").err
+
+
+def test_the_file_beside_the_kernel_is_picked_up(gbetui, add, tmp_path):
+    saved(tmp_path, "k.launch.toml", EDITED)
+    assert run_add(gbetui, "--json").json["buffers"]["x"]["after"] == [11, 12, 13, 14]
+    assert "launch: k.launch.toml" in run_add(gbetui).out
+    assert run_add(gbetui, "--json", "--arg=a=1").json["buffers"]["x"]["after"] == [2, 3, 4, 5]
+    assert run_add(gbetui, "--json", "--launch", "none").json["launch"]["file"] is None
+    assert "would overwrite the input" in run_add(gbetui, "--out", "k.launch.toml").err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "message"),
+    [
+        ("a = 1e1", "a = [1, 2]", 16, "argument a (float): it takes 1 of float32"),
+        ("a = 1e1", "a = true", 16, "a must be a number"),
+        ("a = 1e1", "b = 1", 16, "add has no parameter 'b'"),
+        ("a = 1e1", "a = zeros:4", 16, "text needs quotes"),
+        ("a = 1e1", "v = [1, 2, 3, 4, 5]", 16, "an element takes 4 numbers, and 5 are given"),
+        ("a = 1e1", 'tile = "local:70000"', 16, "70000 bytes of local memory"),
+        ("a = 1e1", 'v = "gone.npy"', 16, "cannot read gone.npy"),
+        ("3, 4,", "3, 4e99,", 12, "does not fit in float32"),
+        ("# one row", "\nlocal = 3", 9, "not a multiple of the local size 3"),
+        ("# one row", "\noffset = [1, 1]", 9, "the same number of dimensions"),
+        ("global = [4]", "global = [0]", 8, "whole numbers from 1 up"),
+        ("global = 8", "globl = 8", 5, "unknown key 'globl'"),
+        ("version = 1", "version = 2", 2, "its version is 2"),
+    ],
+)
+def test_a_mistake_is_reported_by_line(gbetui, add, tmp_path, old, new, line, message):
+    saved(tmp_path, "k.launch.toml", EDITED.replace(old, new))
+    ended = run_add(gbetui)
+    assert (ended.status, ended.out) == (2, "")
+    assert ended.err.startswith(f"k.launch.toml:{line}:") and message in ended.err
+
+
+def test_saving_changes_only_what_changed(add, tmp_path):
+    path = tmp_path / "k.launch.toml"
+    path.write_bytes(EDITED.replace("\n", "\r\n").encode())
+    save_launch(add, Request((2,), arguments={"x": "1,2,3,4", "a": "2.5"}))
+    wanted = EDITED.replace("[4]", "[2]").replace("1e1", "2.5").replace("\n", "\r\n")
+    assert path.read_bytes() == wanted.encode()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        None,
+        "version = 1\nglobal = 16\n[arguments]\no = 'ones:16'",
+        "version = 1\nkernels = { other = { global = 8 } }\n",
+        "version = 1\nkernels.add.global = 8\nkernels.other.global = 8\n",
+        "version = 1\n[kernels.add.arguments]\na = 1\n[kernels.other]\n[kernels.add]\noffset = 1\n",
+        "version = 1\n[kernels.add]\narguments = { a = 1, v = 'null' }\n",
+    ],
+)
+def test_what_is_saved_reads_back(gbetui, tmp_path, text):
+    (tmp_path / "in").mkdir()
+    np.save(tmp_path / "x.npy", np.zeros(8, np.float32))
+    if text:
+        saved(tmp_path, "in/k.launch.toml", text)
+    saved(tmp_path, "in/k.cl", KERNELS)
+    add, other = open_file("in/k.cl", Settings()).select(None)
+    others = saved_launch(other, None).request
+    arguments = {"x": "x.npy", "a": "-0", "tile": "local:8"}
+    save_launch(add, Request((8,), (4,), arguments=arguments, step_limit=99))
+    arguments["x"] = "in/../x.npy"
+    assert saved_launch(add, None).request == Request((8,), (4,), None, arguments, step_limit=99)
+    assert saved_launch(other, None).request == others
+
+
+@pytest.mark.parametrize("text", [EDITED + "a = = 1", EDITED.replace("global = 8", "globl = 8")])
+def test_a_file_with_a_mistake_is_not_overwritten(add, tmp_path, text):
+    path = tmp_path / "k.launch.toml"
+    path.write_text(text)
+    with pytest.raises(Error) as raised:
+        save_launch(add, Request((2,)))
+    assert raised.value.line and path.read_text() == text
+
+
+def test_a_form_shows_what_is_given_and_names_every_mistake(add, tmp_path):
+    saved(tmp_path, "k.launch.toml", EDITED)
+    fields = {field.label: field for field in fields_of(add, Request())}
+    assert (fields["x"].text, fields["v"].text, fields["local size"].guess) == ("1,2,3,4", "", "4")
+    texts = {field.key: field.text for field in fields.values()}
+    wrong = {("local",): "3", ("offset",): "x", ("arguments", "a"): "1,2"}
+    assert read_form(add, texts)[1] == {}
+    assert read_form(add, texts | wrong)[1].keys() == wrong.keys()
+
+
+def test_bare_code_saves_its_registers(gbetui, tmp_path):
+    unit = open_file(str(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY)), Settings()).unit(None)
+    request, problems = read_form(unit, {("registers",): "r4:d=range:8 r5:d=fill:8:2"})
+    save_launch(unit, request)
+    assert not problems
+    assert gbetui("run", "k.asm", "--json").json["buffers"]["r2"]["after"] == [*range(2, 10)]
+
+
+MIX = """
+typedef struct { int a, b; } pair;
+kernel void mix_up(global float *out, global float2 *x, global uchar *bytes, pair p,
+                   local int *tile, global int *nothing, float gain) {
+    size_t i = get_global_id(0);
+    out[i] += (x[i].x - x[i].y) * gain + bytes[i] * p.a + p.b + !nothing + get_work_dim();
+}
+kernel void second() {}
+"""
+SIM = """\
+mix.cl  # the program
+mix_up
+4 1 1
+2 1 1
+
+<size=16 fill=0.5 dump>
+<size=32 range=1:0.25:2.75>
+<size=4 hex>
+ff 10
+0a 7
+<size=8 int> 3 -4
+<size=64>
+<null>
+<size=4> 8
+"""
+
+
+def test_a_sim_file_gives_oclgrinds_result(gbetui, tmp_path):
+    saved(tmp_path, "mix.cl", MIX)
+    saved(tmp_path, "mix.sim", SIM)
+    ours = gbetui("run", "mix.sim", "--json").json["buffers"]["out"]["after"]
+    assert ours == [763.5, 46.5, 28.5, 19.5]
+    assert gbetui("run", "mix.cl", "--launch", "mix.sim").out == gbetui("run", "mix.sim").out
+    require_tool("oclgrind")
+    printed = subprocess.check_output(["oclgrind-kernel", "mix.sim"], text=True, timeout=60)
+    assert [*map(float, re.findall(r"= (\S+)", printed))] == ours
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "message"),
+    [
+        ("mix.cl", "gone.cl", 1, "its program gone.cl"),
+        ("2 1 1", "3 1 1", 4, "not a multiple"),
+        ("2.75", "3", 7, "end at 2.75, not at 3"),
+        ("0a 7", "0a", 8, "takes 4 values, and 3 follow"),
+        ("0a 7", "0a 100", 8, "256 does not fit in uint8"),
+        ("<size=8 int> 3 -4", "<size=4 int> 3", 11, "it takes 2 of int32"),
+        ("<null>", "<nul>", 13, "'nul' is neither a type"),
+        ("<size=4> 8", "", 13, "it has 6 arguments, and mix_up takes 7"),
+    ],
+)
+def test_a_mistake_in_a_sim_file_is_reported_by_line(gbetui, tmp_path, old, new, line, message):
+    saved(tmp_path, "mix.cl", MIX)
+    saved(tmp_path, "mix.sim", SIM.replace(old, new))
+    ended = gbetui("run", "mix.sim")
+    assert ended.err.startswith(f"mix.sim:{line}:") and message in ended.err
+
+
+@pytest.mark.parametrize(
+    ("parameters", "body", "wanted"),
+    [
+        ("int entries", "if (x < entries) o[x] = 1;", {"entries": "64"}),
+        ("int across, int down", "if (x < across && y < down) o[y * across + x] = 1;", {}),
+        ("int rows, int cols", "if (x < rows) while (cols--) o[x] += cols;", {"rows": "64"}),
+        ("int width, int height", "if (x < width * height) o[x] = 1;", {"width": "8"}),
+        ("int numNodes", "o[y * numNodes + x] = 1;", {"numNodes": "16"}),
+    ],
+)
+def test_inferred_extents_let_every_work_item_work(gbetui, tmp_path, parameters, body, wanted):
+    ids = "int x = get_global_id(0), y = get_global_id(1);"
+    saved(tmp_path, "k.cl", f"kernel void k(global int *o, {parameters}) {{ {ids} {body} }}")
+    record = gbetui("run", "k.cl", "--json").json
+    assert wanted.items() <= record["launch"]["arguments"].items()
+    assert record["buffers"]["o"]["changed"] == record["buffers"]["o"]["size"]
