@@ -14,17 +14,18 @@ from backend.base.errors import Error
 from gbetui.app.actions import ACTIONS
 from gbetui.app.help import help_sheet
 from gbetui.app.jobs import Job, Subject, explore
+from gbetui.app.launch_paper import LaunchPaper
 from gbetui.app.simulation import Simulation
 from gbetui.app.viewer import Viewer, on_explorer
 from gbetui.document.settings import Settings
 from gbetui.inspectors.sheet import Inspector, Room, Sheet
-from gbetui.launch.request import Request, parse_request
+from gbetui.launch.request import Request
 from gbetui.samples import FIRST_SAMPLE, samples
 from gbetui.spans import Span
 from gbetui.views.canvas import Canvas
+from gbetui.views.form import Form
 from gbetui.views.palette import palette_for
 from gbetui.views.picker import Choice, Picker
-from gbetui.views.prompt import Prompt
 from gbetui.views.reader import Reader
 
 if TYPE_CHECKING:
@@ -149,16 +150,19 @@ class Workbench(Viewer):
         self._ticker.resume()
         return None
 
-    def action_arguments(self) -> None:
-        def run(text: str | None) -> None:
-            if text is not None:
-                self.simulation.request = parse_request(text)
+    @on_explorer
+    def action_arguments(self, explorer: Explorer) -> str | None:
+        def run(ending: str | None) -> None:
+            if ending is not None:
+                # Once it is saved the file rules, so that later edits of the file count.
+                self.simulation.request = Request() if paper.saved_as else paper.request
                 self.action_run()
 
-        hint = "--global 64  --local 16  --arg x=range:64  --arg a=2.5; the rest is inferred"
-        if self.explorer and self.explorer.unit and self.explorer.unit.interface is None:
-            hint = "--reg r2:f=1,2,3  --reg r4:d=range:8"
-        self.app.push_screen(Prompt("Run", hint, str(self.simulation.request), parse_request), run)
+        if explorer.unit is None or explorer.error:
+            return "There is no code to run."
+        paper = LaunchPaper(explorer.unit, self.simulation.request)
+        self.app.push_screen(Form(f"Launch of {explorer.unit.name}", paper), run)
+        return None
 
     @on_explorer
     def action_back(self, explorer: Explorer) -> str | None:

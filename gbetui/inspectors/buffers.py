@@ -36,7 +36,9 @@ def _verdict(run: Run, width: int) -> list[Spans]:
     lines = paragraph(run.headline, width, "bold", lead)
     if result.undefined:
         lines += paragraph(UNDEFINED, width, "error bold")
-    for label, request in (("given", run.given), ("inferred", run.inferred)):
+    if run.file:
+        lines += paragraph(run.file, width, "muted", [Span("launch file: ", "accent")])
+    for label, request in (("given", run.given.over(Request())), ("inferred", run.inferred)):
         if str(request):
             lines += _option_lines(label, request, width)
     for note in run.notes:

@@ -44,6 +44,9 @@ class Dialog(ModalScreen[str | None]):
         self.text, self._caret = before + after, len(before)
         self.draw()
 
+    def replace_text(self, text: str) -> None:
+        self.text, self._caret = text, len(text)
+
     def typed(self, width: int) -> Spans:
         """The text with its caret, which stays in view."""
         before, after = self.text[: self._caret], self.text[self._caret :] + " "

@@ -79,6 +79,10 @@ class User:
     def styled(self, attribute):
         return [s.text for strip in self.strips for s in strip if getattr(s.style, attribute)]
 
+    @property
+    def is_busy(self):
+        return self.workbench.is_busy or getattr(self.app.screen, "is_busy", False)
+
     async def until(self, condition):
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not condition() and not self.app.failure:
@@ -99,7 +103,7 @@ class User:
         for key in keys:
             self.type_ahead(key)
             await self.pilot.pause(0.001)
-            await self.until(lambda: not (wait and self.workbench.is_busy))
+            await self.until(lambda: not (wait and self.is_busy))
 
     async def enter(self, text):
         self.type_ahead(*text)

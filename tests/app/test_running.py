@@ -23,16 +23,35 @@ async def test_one_key_shows_the_buffers_before_and_after(tmp_path, size):
 
 @both_sizes
 @drives_app
-async def test_arguments_can_be_given(tmp_path, size):
+async def test_the_form_names_a_wrong_value_and_runs_the_right_ones(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", SCALE), size) as user:
         await user.press("a")
-        await user.enter("--arg a")
-        assert "NAME=VALUE" in user.text
-        await user.enter("=3 --arg x=1,2 --arg y=5,7")
+        assert re.search(r"global size +64  \(inferred\)", user.text)
+        user.type_ahead(*["down"] * 3, *"3x", "down", *"1,2", "down", *"5,7")
+        await user.press("enter")
+        assert re.search("▶! a +3x", user.text)
+        assert "argument a (float)" in user.text
+        await user.press("backspace", "enter")
         assert user.words("before 5 7 after 11 16")
+    assert [path.name for path in tmp_path.iterdir()] == ["k.cl"]
+
+
+@drives_app
+async def test_a_saved_launch_is_picked_up_and_a_broken_one_is_left_alone(tmp_path):
+    path, launch = saved(tmp_path, "k.cl", COUNT), tmp_path / "k.launch.toml"
+    async with opened(path, SMALL) as user:
+        await user.press("a", "3", "ctrl+s")
+        assert user.words("3 changed")
+    async with opened(path) as user:
+        await user.press("r")
+        assert user.words("3 changed")
+        assert user.words("k.launch.toml")
         await user.press("a")
-        await user.enter(" --arg z=1")
-        assert user.words("scale has no parameter 'z'")
+        broken = launch.read_text() + "oops\n"
+        launch.write_text(broken)
+        await user.press("ctrl+s")
+        assert f"k.launch.toml:{broken.count(chr(10))}" in user.text
+        assert launch.read_text() == broken
 
 
 @drives_app
