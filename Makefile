@@ -2,13 +2,19 @@
 PYTHON ?= python3
 FILE ?= sample_kernels/saxpy.cl
 
-.PHONY: run test lint
+.PHONY: run test test-install test-gpu lint
 
 run: .venv/run/installed
 	.venv/run/bin/gbetui "$(FILE)"
 
 test: .venv/dev/installed
 	.venv/dev/bin/pytest -n auto $(ARGS)
+
+test-install: .venv/dev/installed
+	.venv/dev/bin/pytest tests/install/check_installs.py
+
+test-gpu: .venv/dev/installed
+	.venv/dev/bin/python -m tests.device $(ARGS)
 
 lint: .venv/dev/installed
 	.venv/dev/bin/ruff check .

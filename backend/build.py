@@ -1,7 +1,10 @@
 """What a compilation leaves behind: every stage that it reached, and why it stopped."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
@@ -9,6 +12,10 @@ from backend.base.location import Location
 from backend.base.provenance import Line, Origin
 from backend.isa.executable import Executable
 from backend.ra.placement import Placement
+
+if TYPE_CHECKING:  # opening a binary needs none of the compiler
+    from backend.frontend.translate.kernel import Translation
+    from backend.select.selection import Selection
 
 
 @dataclass(slots=True)
@@ -22,6 +29,8 @@ class KernelBuild:
     llvm: tuple[Line, ...] = ()  # without debug metadata; the origins hold the source locations
     gbe: tuple[Line, ...] = ()
     access_notes: Mapping[Origin, str] = field(default_factory=dict)  # where each one may point
+    translation: Translation | None = None
+    selection: Selection | None = None
     selected: Executable | None = None  # on virtual registers and flags
     allocated: Executable | None = None  # ready to encode
     placements: tuple[Placement, ...] = ()

@@ -177,8 +177,11 @@ def _build_kernels(
                 if name in llvm.refusals:
                     raise llvm.refusals[name]
                 kernel.parameters = parameters_of(module, definition)
-                function = translate_kernel(module, definition, kernel.parameters, options)
-                _build_gen(kernel, _optimised(kernel, function, settings), settings)
+                kernel.translation = translate_kernel(
+                    module, definition, kernel.parameters, options
+                )
+                function = _optimised(kernel, kernel.translation.function, settings)
+                _build_gen(kernel, function, settings)
 
 
 def _optimised(kernel: KernelBuild, function: Function, settings: _Settings) -> Function:
@@ -210,7 +213,8 @@ def _build_gen(kernel: KernelBuild, function: Function, settings: _Settings) -> 
     widths = _widths(function, settings.simd)
     for kernel.simd in widths:
         with _blaming("select_instructions"):
-            kernel.selected = select_instructions(function, kernel.simd)
+            kernel.selection = select_instructions(function, kernel.simd)
+            kernel.selected = kernel.selection.executable
         with _blaming("allocate_registers"):
             allocation = allocate_registers(kernel.selected, may_spill=kernel.simd == widths[-1])
         if allocation is None or allocation.spilled:

@@ -11,7 +11,7 @@ from backend.base.location import Location
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
-from backend.ir.values import Register
+from backend.ir.values import Register, Value
 
 MAX_BINDINGS = 240  # the indexes above have fixed meanings
 
@@ -78,6 +78,10 @@ class Function:
     uniforms: frozenset[Register] = frozenset()  # the registers that are equal in all lanes
     is_ssa: bool = True
     register_numbers: Iterator[int] = field(default_factory=itertools.count, compare=False)
+    # What lets the debugger find a source variable. No pass reads these.
+    stand_ins: tuple[Mapping[Register, Value], ...] = ()  # equal in the bits that both have
+    before_merging: "Function | None" = None  # with all of its phis' copies, and its old names
+    merged_names: Mapping[Register, Register] = field(default_factory=dict)
 
     def new_register(self, family: Family) -> Register:
         return Register(str(next(self.register_numbers)), family)

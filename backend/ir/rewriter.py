@@ -1,6 +1,7 @@
 """Rewriting a function by named rules, one instruction at a time."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 
 from backend.base.provenance import Origin, derive
 from backend.ir.analysis.flow import Dominance
@@ -57,9 +58,10 @@ class Rewriter(Builder):
                     self._replacements.update(zip(instruction.dsts, results, strict=True))
             bodies.append(self._body)
         # A phi may read what a later block writes.
-        return self._function.with_bodies(
+        function = self._function.with_bodies(
             [self._substituted(i) if i.opcode is Opcode.PHI else i for i in body] for body in bodies
         )
+        return replace(function, stand_ins=(*function.stand_ins, self._replacements))
 
     def definition(self, value: Value, *opcodes: Opcode) -> Instruction | None:
         """The instruction that wrote the value, if it has one of these opcodes."""

@@ -70,7 +70,9 @@ def _placement(interval: Interval, address: int) -> Placement:
     register = interval.register
     is_payload = register.fixed_address is not None and address < FILE_BYTES - GRF_BYTES
     first = max(interval.first, 0)
-    return Placement(register.name, address, register.size, first, interval.last, is_payload)
+    return Placement(
+        register.name, address, register.size, first, interval.last, is_payload, register
+    )
 
 
 def _with_pauses(code: Code) -> list[Instruction | Label]:

@@ -26,23 +26,23 @@ class Interval:
 
 
 @dataclass(slots=True)
-class _Loop:
+class Loop:
     first: int
     last: int
-    parent: "_Loop | None" = None
+    parent: "Loop | None" = None
     depth: int = 1
 
 
-def _innermost_loops(code: Code) -> list[_Loop | None]:
+def innermost_loops(code: Code) -> list[Loop | None]:
     """For each instruction."""
     labels, instructions = label_positions(code), instructions_of(code)
-    starting: dict[int, list[_Loop]] = {}
+    starting: dict[int, list[Loop]] = {}
     for position, instruction in enumerate(instructions):
         for target in {instruction.jip, instruction.uip}:
             if isinstance(target, Label) and labels[target] <= position:
-                starting.setdefault(labels[target], []).append(_Loop(labels[target], position))
-    loops: list[_Loop | None] = []
-    current: _Loop | None = None
+                starting.setdefault(labels[target], []).append(Loop(labels[target], position))
+    loops: list[Loop | None] = []
+    current: Loop | None = None
     for position in range(len(instructions)):
         while current and current.last < position:
             current = current.parent
@@ -55,7 +55,7 @@ def _innermost_loops(code: Code) -> list[_Loop | None]:
 
 def find_intervals(code: Code) -> list[Interval]:
     """In the order in which they start."""
-    loops = _innermost_loops(code)
+    loops = innermost_loops(code)
     intervals: dict[VirtualRegister, Interval] = {}
     for position, instruction in enumerate(instructions_of(code)):
         loop = loops[position]
@@ -67,11 +67,16 @@ def find_intervals(code: Code) -> list[Interval]:
             intervals[register].last = position
             intervals[register].weight += weight
     for interval in intervals.values():
-        first, last = interval.first, interval.last
-        loop = loops[first] if first >= 0 else None
-        while loop and loop.last < last:
-            interval.first, interval.crosses_loop, loop = loop.first, True, loop.parent
-        loop = loops[last]
-        while loop and loop.first > first:
-            interval.last, loop = loop.last, loop.parent
+        cover_loops(interval, loops)
     return sorted(intervals.values(), key=lambda interval: interval.first)
+
+
+def cover_loops(interval: Interval, loops: list[Loop | None]) -> None:
+    """Stretch it over the loops that it enters or leaves."""
+    first, last = interval.first, interval.last
+    loop = loops[first] if first >= 0 else None
+    while loop and loop.last < last:
+        interval.first, interval.crosses_loop, loop = loop.first, True, loop.parent
+    loop = loops[last]
+    while loop and loop.first > first:
+        interval.last, loop = loop.last, loop.parent

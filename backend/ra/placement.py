@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from backend.isa.operands import VirtualRegister
+
 
 @dataclass(frozen=True, slots=True)
 class Placement:
@@ -13,3 +15,4 @@ class Placement:
     first: int
     last: int
     is_payload: bool = False
+    register: VirtualRegister | None = None

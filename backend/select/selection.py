@@ -4,17 +4,19 @@ Each block is walked from its last instruction to its first. A pattern may cover
 that feed the one in hand, and those emit code of their own only if something else needs them.
 """
 
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+
 from backend.base.errors import UnsupportedError
-from backend.base.provenance import derive
-from backend.ir.function import Block, Function
+from backend.base.provenance import Origin, derive
+from backend.ir.function import Function
 from backend.ir.printer import format_instruction
-from backend.ir.values import Register
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label, instructions_of
 from backend.isa.opcodes import Opcode
 from backend.select.control_flow import plan_control_flow
 from backend.select.dag import Node, build_dag, shared_registers
-from backend.select.homes import Temporaries
+from backend.select.homes import Homes, Temporaries
 from backend.select.legalize import legalize_regions
 from backend.select.patterns.arithmetic import ARITHMETIC
 from backend.select.patterns.conditions import CONDITIONS
@@ -26,31 +28,53 @@ from backend.select.selector import Patterns, Selector
 
 PATTERNS = Patterns(CONDITIONS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
 
+Piece = list[Instruction | Label]
+Point = tuple[int, int]  # a block of GBE IR, and a position in it
 
-def select_instructions(function: Function, simd: int) -> Executable:
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The code, and how it lines up with the GBE IR."""
+
+    function: Function
+    executable: Executable
+    points: Mapping[Origin, Point]  # the instruction that each Gen instruction is at
+    written: Set[Point]  # those whose results reach their homes
+    homes: Homes
+
+
+def select_instructions(function: Function, simd: int) -> Selection:
     new = Temporaries()
     selector = Selector(function, simd, plan_control_flow(function), new)
     shared = shared_registers(function)
-    code: list[Instruction | Label] = [thread_opening(function)]
+    code: Piece = [thread_opening(function)]
+    points: dict[Origin, Point] = {}
+    written: set[Point] = set()
     for block in function.blocks:
-        code += block_opening(selector, block.label)
-        code += _select_block(selector, block, shared)
+        nodes = build_dag(block, shared)
+        opening = block_opening(selector, block.label)
+        for position, piece in [(0, opening), *_select_block(selector, block.label, nodes)]:
+            code += piece
+            points |= {each.origin: (block.label, position) for each in instructions_of(piece)}
+        written.update((block.label, node.position) for node in nodes if node.in_register)
     targets = {target for each in instructions_of(code) for target in (each.jip, each.uip)}
     code = [item for item in code if isinstance(item, Instruction) or item in targets]
     legal = legalize_regions(code, new)
-    return Executable(legal, selector.payload.interface, function.segments, function.pointers)
+    executable = Executable(legal, selector.payload.interface, function.segments, function.pointers)
+    return Selection(function, executable, points, written, selector.homes)
 
 
-def _select_block(s: Selector, block: Block, shared: set[Register]) -> list[Instruction | Label]:
-    s.block, s.constants = block.label, {}
-    pieces = [_select(s, node) for node in reversed(build_dag(block, shared)) if node.is_needed]
+def _select_block(s: Selector, label: int, nodes: list[Node]) -> list[tuple[int, Piece]]:
+    """The code of each node that needs any, with the node's position."""
+    s.block, s.constants = label, {}
+    pieces = [(node.position, _select(s, node)) for node in reversed(nodes) if node.is_needed]
     for value, (home, piece, user) in s.constants.items():
         dst, origin = home.destination(value.type), derive("constant_in_register", user)
         piece.insert(0, Instruction(Opcode.MOV, 1, dst, (value,), no_mask=True, origin=origin))
-    return [item for piece in reversed(pieces) for item in piece]
+    return pieces[::-1]
 
 
-def _select(s: Selector, node: Node) -> list[Instruction | Label]:
+def _select(s: Selector, node: Node) -> Piece:
     reasons = []
     for pattern in PATTERNS.by_opcode[node.instruction.opcode]:
         s.begin(node, pattern.__name__)

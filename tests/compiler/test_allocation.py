@@ -74,7 +74,7 @@ def test_phis_share_a_register_with_their_inputs():
 
 
 def test_the_checker_catches_intervals_that_ignore_loops(monkeypatch):
-    monkeypatch.setattr(intervals, "_innermost_loops", lambda code: [None] * len(code))
+    monkeypatch.setattr(intervals, "innermost_loops", lambda code: [None] * len(code))
     with pytest.raises(InternalError, match="a source was lost"):
         checked_kernel((SAMPLES / "mandelbrot.cl").read_text())
 
@@ -84,7 +84,7 @@ def test_the_checker_catches_a_register_reused_under_a_parked_lane(monkeypatch):
 
     def from_first_mention(code):
         with monkeypatch.context() as patch:
-            patch.setattr(intervals, "_innermost_loops", lambda code: [None] * len(code))
+            patch.setattr(intervals, "innermost_loops", lambda code: [None] * len(code))
             firsts = {each.register: each.first for each in intervals.find_intervals(code)}
         shortened = (replace(i, first=firsts[i.register]) for i in intervals.find_intervals(code))
         return sorted(shortened, key=lambda interval: interval.first)

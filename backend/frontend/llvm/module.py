@@ -28,6 +28,7 @@ class Module:
     def __init__(self, text: str, rename_file: Callable[[str], str] = str) -> None:
         self.lines: dict[str, str] = {}  # of each named type, variable and declared function
         self.bodies: dict[str, list[str]] = {}  # of each defined function, from its header on
+        self._debug_records: dict[tuple[str, int], list[str]] = {}  # by header and next line
         self._types: dict[str, Type] = {}
         self._definitions: dict[str, Definition] = {}
         self._variables: dict[str, Variable] = {}
@@ -37,7 +38,9 @@ class Module:
             if body is not None:
                 if line == "}":
                     body = None
-                elif line and not line.startswith("    #dbg_"):
+                elif line.startswith("    #dbg_"):
+                    self._debug_records.setdefault((body[0], len(body)), []).append(line)
+                elif line:
                     body.append(line)
             elif line.startswith(("define ", "declare ")) and (name := GLOBAL_NAME.search(line)):
                 if line.startswith("define "):
@@ -55,14 +58,14 @@ class Module:
     def kernel_names(self) -> list[str]:
         return [name for name, body in self.bodies.items() if " spir_kernel " in body[0]]
 
-    def _tokens(self, text: str) -> Tokens:
+    def tokens(self, text: str) -> Tokens:
         return Tokens(text, self._named_type)
 
     def _named_type(self, name: str) -> Type:
         if name not in self._types:
             content = self.lines[name].partition(" = type ")[2]
             is_opaque = content == "opaque"
-            self._types[name] = Opaque(name=name) if is_opaque else self._tokens(content).type()
+            self._types[name] = Opaque(name=name) if is_opaque else self.tokens(content).type()
         return self._types[name]
 
     def variable(self, name: str) -> Variable:
@@ -73,7 +76,7 @@ class Module:
         return self._variables[name]
 
     def _parse_variable(self, name: str) -> Variable:
-        tokens, space = self._tokens(self.lines[name]), 0
+        tokens, space = self.tokens(self.lines[name]), 0
         while tokens.next not in ("global", "constant"):
             space = tokens.address_space() or space
             if tokens.next not in ("global", "constant"):
@@ -90,7 +93,7 @@ class Module:
 
     def _parse_definition(self, name: str) -> Definition:
         header, *lines = self.bodies[name]
-        tokens = self._tokens(header)
+        tokens = self.tokens(header)
         _, type, _, _ = tokens.keywords(), tokens.type(), tokens.take(), tokens.take()
 
         def argument() -> Argument:
@@ -100,17 +103,19 @@ class Module:
         # An entry block with no label takes the number after those of the unnamed arguments.
         label = f"%{sum(argument.name[1:].isdigit() for argument in arguments)}"
         blocks: dict[str, list[Statement]] = {}
-        remaining = iter(lines)
-        for line in remaining:
+        remaining = enumerate(lines, start=1)
+        for number, line in remaining:
             if found := _LABEL.match(line):
                 label = f"%{found[1]}"
                 continue
             if line.endswith("["):  # a switch has a line for each case
                 parts = [line]
                 while not parts[-1].startswith("  ]"):
-                    parts.append(next(remaining))
+                    parts.append(next(remaining)[1])
                 line = "\n".join(parts)
-            blocks.setdefault(label, []).append(self._parse_line(line))
+            statement = self._parse_line(line)
+            statement.debug_records = self._debug_records.get((header, number), ())
+            blocks.setdefault(label, []).append(statement)
         attachments = dict(_ATTACHMENT.findall(header))
         location = self.metadata.location(attachments.get("dbg", ""))
         return Definition(
@@ -118,13 +123,15 @@ class Module:
         )
 
     def _parse_line(self, line: str) -> Statement:
-        location = self.metadata.location(dict(_ATTACHMENT.findall(line)).get("dbg", ""))
+        node = dict(_ATTACHMENT.findall(line)).get("dbg", "")
+        location = self.metadata.location(node)
         text = without_metadata(line)
         assignment = _ASSIGNMENT.match(text, 2)
         try:
-            statement = parse_statement(self._tokens(text[assignment.end() if assignment else 0 :]))
+            statement = parse_statement(self.tokens(text[assignment.end() if assignment else 0 :]))
         except UnsupportedError as error:
             raise UnsupportedError(error.message, location, text) from None
         statement.result = assignment[1] if assignment else ""
         statement.text, statement.origin = text, Origin("llvm", location=location)
+        statement.debug_location = node
         return statement

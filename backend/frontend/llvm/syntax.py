@@ -1,5 +1,6 @@
 """The parts of an LLVM module."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -36,6 +37,8 @@ class Statement:
     result: str = ""
     text: str = ""
     origin: Origin = field(default_factory=lambda: Origin("llvm"))
+    debug_location: str = ""  # the metadata node, which also names the scope
+    debug_records: Sequence[str] = ()  # the `#dbg_value` lines just before it
 
 
 @dataclass(frozen=True, slots=True)

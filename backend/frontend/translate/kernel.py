@@ -1,6 +1,8 @@
 """A kernel's way in and out: its arguments, its attributes and its end."""
 
 import re
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from backend.abi.interface import MAX_WORK_GROUP_SIZE, PayloadKind
 from backend.abi.signature import Parameter, ParameterKind, require_room_for
@@ -23,11 +25,18 @@ from backend.ir.types import Family, Type
 from backend.ir.values import Value
 
 
+class Translation(NamedTuple):
+    module: Module
+    kernel: Definition
+    function: Function
+    values: Mapping[str, Datum]  # what each LLVM value became
+
+
 def translate_kernel(
-    module: Module, kernel: Definition, parameters: tuple[Parameter, ...], options: BuildOptions
-) -> Function:
+    module: Module, given: Definition, parameters: tuple[Parameter, ...], options: BuildOptions
+) -> Translation:
     require_room_for(parameters)
-    kernel = without_out_pointers(kernel)
+    kernel = without_out_pointers(given)
     b = Emitter(kernel.origin)
     storage = Storage(b)
     values: dict[str, Datum] = {}
@@ -54,7 +63,7 @@ def translate_kernel(
     b.enter(b.setup)
     storage.emit_setup()
     b.jump(b.prologue)
-    return Function(
+    function = Function(
         kernel.name,
         parameters,
         {register: input for (input, _), register in b.inputs.items()},
@@ -69,6 +78,7 @@ def translate_kernel(
         keeps_denormals=options.keeps_denormals,
         register_numbers=b.register_numbers,
     )
+    return Translation(module, given, function, values)
 
 
 def _register_name(name: str, index: int) -> str:

@@ -19,6 +19,7 @@ from backend.ir.values import Constant, Register, Value
 # A local pointer is its offset plus this, so that the first variable's is not null.
 LOCAL_BASE = 1 << 32
 LOCAL_SPACE = 3
+STACK_POINTER = "stack"  # the register that points to a work-item's private memory
 THREAD_SLOT_MASK = 0x1FF  # of r0.5
 
 
@@ -52,7 +53,7 @@ class Storage:
         self._segments_used: set[Segment] = set()
         self._offsets: dict[Variable | bytes, int] = {}
         self.pointers: list[DataPointer] = []
-        self._stack = Register("stack", Family.QWORD)
+        self._stack = Register(STACK_POINTER, Family.QWORD)
         self._local_arguments = Register("local_arguments", Family.QWORD)
         self.atomic_lock: Value | None = None
 

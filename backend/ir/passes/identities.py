@@ -11,7 +11,7 @@ from backend.ir.values import FALSE, TRUE, Constant, Register, Value, constant, 
 
 IDENTITIES = Rules()
 
-_ON_INTEGERS: dict[Opcode, Callable[[int, int], int]] = {
+ON_INTEGERS: dict[Opcode, Callable[[int, int], int]] = {
     Opcode.ADD: operator.add,
     Opcode.SUB: operator.sub,
     Opcode.MUL: operator.mul,
@@ -48,12 +48,12 @@ def phi_of_one_value(_: Rewriter, i: Instruction) -> Value | None:
     return values.pop() if len(values) == 1 else None
 
 
-@IDENTITIES.on(*_ON_INTEGERS)
+@IDENTITIES.on(*ON_INTEGERS)
 def fold_constants(_: Rewriter, i: Instruction) -> Value | None:
     left, right = i.sources
     if i.type.is_float or isinstance(left, Register) or isinstance(right, Register):
         return None
-    result = _ON_INTEGERS[i.opcode](left.number(i.type), right.number(i.type))
+    result = ON_INTEGERS[i.opcode](left.number(i.type), right.number(i.type))
     return constant(result, Type.BOOL if i.opcode in COMPARISONS else i.type)
 
 

@@ -41,7 +41,7 @@ def _phis_to_copies(function: Function) -> tuple[Function, list[Instruction]]:
     return replace(function.with_bodies(bodies), uniforms=frozenset(uniforms), is_ssa=False), copies
 
 
-def _coalesce(function: Function, copies: list[Instruction]) -> dict[Value, Register]:
+def _coalesce(function: Function, copies: list[Instruction]) -> dict[Register, Register]:
     """For each register that is merged, the one that stands for its group."""
     pairs = [
         (copy.dst, source)
@@ -102,7 +102,7 @@ def _equals_of_copies(block: Block) -> dict[Instruction, set[Value]]:
     return equals
 
 
-def _renamed(function: Function, merged: dict[Value, Register]) -> Function:
+def _renamed(function: Function, merged: dict[Register, Register]) -> Function:
     """Without the copies that merging made needless, and numbered afresh for the reader."""
     numbers = itertools.count()
     names: dict[Register, Register] = {register: register for register in function.inputs}
@@ -126,4 +126,10 @@ def _renamed(function: Function, merged: dict[Value, Register]) -> Function:
         for block in function.blocks
     )
     uniforms = frozenset(new for old, new in names.items() if old in function.uniforms)
-    return replace(result, uniforms=uniforms, register_numbers=numbers)
+    return replace(
+        result,
+        uniforms=uniforms,
+        register_numbers=numbers,
+        before_merging=function,
+        merged_names={register: name(register) for register in (*names, *merged)},
+    )

@@ -21,7 +21,7 @@ _NARROWABLE = LOGIC | {Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.MOV, Opcode.SE
 
 def narrow_integers(function: Function) -> Function:
     narrowed = _only_read_low(function)
-    lows: dict[Value, Register] = {r: function.new_register(Family.DWORD) for r in narrowed}
+    lows = {r: function.new_register(Family.DWORD) for r in narrowed}
     # What a narrowed instruction reads of a full value is truncated right after that is written.
     for instruction in narrowed.values():
         for source in instruction.registers_read():
@@ -29,9 +29,10 @@ def narrow_integers(function: Function) -> Function:
                 lows[source] = function.new_register(Family.DWORD)
 
     def low(value: Value) -> Value:
-        if isinstance(value, Constant) and value.family is Family.QWORD:
-            return Constant(value.bits & Family.DWORD.mask, Family.DWORD)
-        return lows.get(value, value)
+        if isinstance(value, Register):
+            return lows.get(value, value)
+        is_wide = value.family is Family.QWORD
+        return Constant(value.bits & Family.DWORD.mask, Family.DWORD) if is_wide else value
 
     def truncations(registers: Iterable[Register], *parents: Origin) -> Iterator[Instruction]:
         for register in registers:
@@ -59,7 +60,7 @@ def narrow_integers(function: Function) -> Function:
                 body.append(rewritten(instruction))
             body += truncations(instruction.dsts, instruction.origin)
         bodies.append(body)
-    return function.with_bodies(bodies)
+    return replace(function.with_bodies(bodies), stand_ins=(*function.stand_ins, lows))
 
 
 def _truncates(instruction: Instruction) -> bool:

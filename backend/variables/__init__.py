@@ -1,0 +1,1 @@
+"""Where each source variable is, at each Gen instruction. Nothing here affects the code."""

@@ -1,0 +1,87 @@
+"""Whether a value of the SSA form still lies in its register.
+
+Leaving SSA lets several values take turns in one register. A value is there at some point if, on
+every way to that point, it was the last to be written.
+"""
+
+from bisect import bisect_left
+
+from backend.ir.analysis.divergence import divergence_of
+from backend.ir.analysis.flow import predecessors
+from backend.ir.instruction import Instruction
+from backend.ir.opcodes import Opcode
+from backend.ir.values import Register, Value
+from backend.select.selection import Point, Selection
+
+
+class Holdings:
+    def __init__(self, selection: Selection) -> None:
+        self._function, self._written = selection.function, selection.written
+        self._names = self._function.merged_names
+        self._predecessors = predecessors(self._function)
+        self._waiting_since = divergence_of(self._function).waiting_since
+        self._known: dict[tuple[Value, int], bool] = {}
+        # By register and block. A copy that merging removed has the next instruction's position.
+        self._writes: dict[Register, dict[int, list[tuple[int, Instruction]]]] = {}
+        assert self._function.before_merging is not None
+        for block in self._function.before_merging.blocks:
+            position = 0
+            for i in block.instructions:
+                for dst in i.dsts:
+                    by_block = self._writes.setdefault(self._names[dst], {})
+                    by_block.setdefault(block.label, []).append((position, i))
+                position += not self._was_removed(i)
+
+    def _was_removed(self, i: Instruction) -> bool:
+        read = i.registers_read() if i.opcode is Opcode.MOV else []
+        return bool(read) and self._names[read[0]] is self._names[i.dst]
+
+    def holder(self, value: Register, point: Point) -> Register | None:
+        """The register with the value, just before that point."""
+        register = self._names.get(value)
+        if register is None or register in self._function.inputs:
+            return register
+        found = self._look_back(register, value, *point)
+        if not isinstance(found, bool):
+            key = found, point[0]
+            if key not in self._known:
+                self._known[key] = self._is_there_on_entry(register, *key)
+            found = self._known[key]
+        return register if found else None
+
+    def _look_back(self, register: Register, value: Value, block: int, end: int) -> Value | bool:
+        """The verdict, or else the value that must be there when the block starts."""
+        for position, i in reversed(self._writes.get(register, {}).get(block, ())):
+            if self._was_removed(i):
+                value = i.sources[0] if position <= end and value is i.dst else value
+            elif position < end:
+                return value in i.dsts and (block, position) in self._written
+        return value
+
+    def _is_there_on_entry(self, register: Register, value: Value, block: int) -> bool:
+        pending, seen = [(value, block)], {(value, block)}
+        while pending:
+            value, block = pending.pop()
+            if block == 0 or self._changes_while_lanes_wait(register, block):
+                return False
+            for source in self._predecessors[block]:
+                end = len(self._function.blocks[source].instructions)
+                found = self._look_back(register, value, source, end)
+                if found is False:
+                    return False
+                if found is not True and (found, source) not in seen:
+                    seen.add((found, source))
+                    pending.append((found, source))
+        return True
+
+    def _changes_while_lanes_wait(self, register: Register, block: int) -> bool:
+        """All lanes share a uniform register, so those that still run can change it."""
+        if register not in self._function.uniforms:
+            return False
+        writers = list(self._writes[register])
+        since = bisect_left(writers, self._waiting_since.get(block, block))
+        return any(
+            not self._was_removed(i)
+            for label in writers[since : bisect_left(writers, block)]
+            for _, i in self._writes[register][label]
+        )

@@ -1,0 +1,78 @@
+"""A variable's C type, from debug information: its name, and the scalars that it consists of."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from backend.frontend.llvm.metadata import Metadata
+from backend.frontend.llvm.tokens import plain_name
+
+_POINTER = "DW_TAG_pointer_type"
+_ARRAY = "DW_TAG_array_type"
+_KINDS = {"DW_ATE_float": "f", "DW_ATE_signed": "i", "DW_ATE_signed_char": "i"}
+_NUMPY_BITS = (8, 16, 32, 64)
+
+
+class Member(NamedTuple):
+    """A scalar, or a row of adjacent ones: a vector, or an array of scalars."""
+
+    path: str  # what follows the variable's name, such as `.corners[1]`
+    type_name: str
+    offset: int  # in bytes
+    kind: str  # as numpy has it: "i", "u" or "f"
+    size: int  # of one scalar, in bytes
+    length: int | None = None  # None for a scalar
+
+
+def name_of(metadata: Metadata, node: str) -> str:
+    fields = metadata.fields(node)
+    if "name" in fields:
+        return plain_name(fields["name"])
+    if not fields or "baseType" not in fields:
+        return fields.get("tag", "void").removeprefix("DW_TAG_").removesuffix("_type")
+    base = name_of(metadata, fields["baseType"])
+    if fields["tag"] == _ARRAY:
+        return base + "".join(f"[{count}]" for count in _counts(metadata, fields))
+    return f"{base} *" if fields["tag"] == _POINTER else base
+
+
+def is_pointer(metadata: Metadata, node: str) -> bool:
+    return _underlying(metadata, node).get("tag") == _POINTER
+
+
+def members_of(metadata: Metadata, node: str, path: str = "", offset: int = 0) -> Iterator[Member]:
+    """Lazily, since an array can be long. Handles and integers of odd widths have none."""
+    fields, name = _underlying(metadata, node), name_of(metadata, node)
+    bits = int(fields.get("size", 0))
+    if "encoding" in fields or fields.get("tag") == _POINTER:
+        if bits in _NUMPY_BITS and "dataSize" not in fields:
+            yield Member(path, name, offset, _KINDS.get(fields.get("encoding", ""), "u"), bits // 8)
+    elif fields.get("tag") == _ARRAY:
+        element, counts = fields["baseType"], _counts(metadata, fields)
+        first = next(members_of(metadata, element), None)
+        if first and not first.path and first.length is None:
+            yield Member(path, name, offset, first.kind, first.size, math.prod(counts))
+        elif first:
+            step = int(_underlying(metadata, element)["size"]) // 8
+            for n, indexes in enumerate(itertools.product(*map(range, counts))):
+                subscripts = "".join(f"[{index}]" for index in indexes)
+                yield from members_of(metadata, element, path + subscripts, offset + n * step)
+    else:
+        for part in map(metadata.fields, metadata.items(fields.get("elements", ""))):
+            label = f".{plain_name(part['name'])}" if "name" in part else ""
+            start = offset + int(part.get("offset", 0)) // 8
+            yield from members_of(metadata, part.get("baseType", ""), path + label, start)
+
+
+def _underlying(metadata: Metadata, node: str) -> dict[str, str]:
+    """Past typedefs, qualifiers and enums."""
+    fields = metadata.fields(node)
+    while "baseType" in fields and fields.get("tag") not in (_POINTER, _ARRAY):
+        fields = metadata.fields(fields["baseType"])
+    return fields
+
+
+def _counts(metadata: Metadata, array: dict[str, str]) -> list[int]:
+    ranges = map(metadata.fields, metadata.items(array["elements"]))
+    return [max(int(each.get("count", 0)), 0) for each in ranges]

@@ -1,0 +1,175 @@
+"""The source variables at each instruction of a kernel that we compiled.
+
+A value is shown only if it provably is the variable's, for the lanes that are about to run the
+instruction. Anything else gets a reason instead.
+"""
+
+import itertools
+from collections.abc import Iterator
+from functools import partial
+
+from backend.build import KernelBuild
+from backend.frontend.llvm.syntax import Operand
+from backend.frontend.llvm.tokens import plain_name
+from backend.frontend.translate.datum import Datum, from_bits, from_elements, leaves_of
+from backend.frontend.translate.storage import STACK_POINTER
+from backend.ir.values import Constant, Register
+from backend.isa.instruction import instructions_of
+from backend.ra.operands import mentions
+from backend.variables import formulas
+from backend.variables.addresses import Addresses
+from backend.variables.bindings import Binding, Bindings, Visible
+from backend.variables.formulas import Formula, Spot
+from backend.variables.holdings import Holdings
+from backend.variables.points import points_of, statements_at
+from backend.variables.records import Record
+from backend.variables.recovery import Recovery
+from backend.variables.source_types import is_pointer, members_of, name_of
+from backend.variables.variable import (
+    NOT_SET,
+    OPTIMISED_AWAY,
+    SPILLED,
+    SourceVariable,
+    variables_of,
+)
+
+MAX_MEMBERS = 32  # of one struct, or array of structs
+
+
+class VariableTable:
+    """Positions count the instructions of the selected code, or of the allocated code."""
+
+    def __init__(self, build: KernelBuild, *, is_allocated: bool) -> None:
+        assert build.translation and build.selection
+        self._translation, self._selection = build.translation, build.selection
+        self._metadata = build.translation.module.metadata
+        self._bindings = Bindings(build.translation.module, build.translation.kernel)
+        self._definitions = build.translation.function.definitions()
+        self._holdings = Holdings(build.selection)
+        self._selected = instructions_of(build.selection.executable.code)
+        self._points = points_of(build.selection)
+        self._addresses, self._selected_positions = None, list(range(len(self._selected)))
+        if is_allocated and build.allocated:
+            self._addresses = Addresses(build.allocated.code, build.placements)
+            # What the allocator added comes before the next selected instruction.
+            originals = {each.origin for each in self._selected}
+            is_original = (
+                each.origin in originals for each in instructions_of(build.allocated.code)
+            )
+            self._selected_positions = list(itertools.accumulate(is_original, initial=0))
+
+    def at(self, position: int) -> list[SourceVariable]:
+        """As they are just before that instruction. None are known between two blocks."""
+        point = self._points[self._selected_positions[position]]
+        if point is None:
+            return []
+        statements = statements_at(self._selection.function, point)
+        places = [self._bindings.position_of(origin) for origin in statements]
+        return [
+            variable
+            for visible in self._bindings.visible_at(places[0])
+            for variable in self._described(
+                visible, self._bindings.binding_at(visible.instance, places), position
+            )
+        ]
+
+    def _described(
+        self, visible: Visible, binding: Binding, position: int
+    ) -> Iterator[SourceVariable]:
+        fields = self._metadata.fields(visible.instance.variable)
+        name, type = plain_name(fields.get("name", '""')), fields["type"]
+        members = list(itertools.islice(members_of(self._metadata, type), MAX_MEMBERS))
+        whole = partial(SourceVariable, name, visible.function, name_of(self._metadata, type))
+        if binding is None or not members:
+            yield whole(note=NOT_SET if members else "of a type that cannot be shown")
+            return
+        if is_pointer(self._metadata, type) and (argument := self._argument(binding)):
+            yield whole(note=f"points to the start of {argument}")
+            return
+        spilled: list[Register] = []
+        find = partial(self._spot, position, spilled)
+        recovery = Recovery(self._definitions, self._selection.function.stand_ins, find)
+        pieces = [piece for record in binding for piece in self._pieces(record, recovery)]
+        offsets = [(record.bits, self._private_offset(record)) for record in binding]
+        in_memory = [(bits, offset) for bits, offset in offsets if offset is not None]
+        if not pieces and not in_memory:
+            yield whole(note=SPILLED if spilled else OPTIMISED_AWAY + " here" * bool(binding))
+            return
+        for member in members:
+            yield from variables_of(name, visible.function, member, pieces, in_memory)
+
+    def _argument(self, binding: tuple[Record, ...]) -> str | None:
+        """The kernel's parameter that the variable is equal to."""
+        pairs = zip(
+            self._translation.kernel.arguments, self._translation.function.parameters, strict=True
+        )
+        names = {argument.name: parameter.name for argument, parameter in pairs}
+        match binding:
+            case (Record(operands=(Operand(value=str(name)),), expression=(), is_address=False),):
+                return names.get(name)
+        return None
+
+    def _datum(self, operand: Operand) -> Datum | None:
+        type, value = operand
+        if isinstance(value, tuple):
+            parts = [part.leaves for member in value if (part := self._datum(member))]
+            return from_elements(type, parts) if len(parts) == len(value) else None
+        if isinstance(value, int):
+            return from_bits(type, value)
+        return self._translation.values.get(value) if isinstance(value, str) else None
+
+    def _private_offset(self, record: Record) -> int | None:
+        interface = self._selection.executable.interface
+        has_memory = interface is not None and interface.private_memory > 0
+        if not (has_memory and record.is_address and record.operands) or record.expression:
+            return None
+        pointer = self._datum(record.operands[0])
+        value = pointer.value if pointer else None
+        definition = self._definitions.get(value) if isinstance(value, Register) else None
+        match definition.sources if definition else ():
+            case Register(name=base), Constant(bits=offset) if base == STACK_POINTER:
+                return offset
+        return None
+
+    def _pieces(self, record: Record, recovery: Recovery) -> Iterator[tuple[int, Formula]]:
+        """The parts of the variable that can be had, each with its first bit."""
+        data = [datum for operand in record.operands if (datum := self._datum(operand))]
+        if record.is_address or not data or len(data) < len(record.operands):
+            return
+        parts = [
+            (leaf.offset, (found := recovery.formula(value)) and formulas.resized(found, leaf.bits))
+            for datum in data
+            for leaf, value in zip(leaves_of(datum.type), datum.leaves, strict=True)
+        ]
+        if record.expression:
+            operands = [formula for _, formula in parts if formula]
+            is_complete = len(operands) == len(parts) == len(data)
+            parts = (
+                [(0, formulas.of_expression(record.expression, operands))] if is_complete else []
+            )
+        for start, formula in parts:
+            if formula and start < len(record.bits):
+                width = 8 if formula.width == 1 else formula.width  # a bool takes a byte
+                clipped = formulas.resized(formula, min(width, len(record.bits) - start))
+                yield record.bits.start + start, clipped
+
+    def _spot(self, position: int, spilled: list[Register], value: Register) -> Spot | None:
+        selected = self._selected_positions[position]
+        point = self._points[selected]
+        register = point and self._holdings.holder(value, point)
+        if register is None or self._selection.homes.is_view(register):
+            return None
+        home = self._selection.homes[register]
+        for earlier in reversed(range(selected)):  # a pattern may be half way through a write
+            if self._points[earlier] != point:
+                break
+            if any(
+                m.writes and m.register is home.register for m in mentions(self._selected[earlier])
+            ):
+                return None
+        size = max(register.family.size, 1)
+        if self._addresses is None:
+            return Spot(home.register, home.offset, size, home.step)
+        spilled += [register] * self._addresses.is_spilled(home.register)
+        address = self._addresses.address(home.register, position)
+        return None if address is None else Spot(None, address + home.offset, size, home.step)

@@ -1,0 +1,97 @@
+"""A source variable at one instruction, and how to read its lanes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.isa.operands import VirtualRegister
+from backend.variables import formulas
+from backend.variables.formulas import Formula, Spot
+from backend.variables.source_types import Member
+
+MAX_ELEMENTS = 64  # of an array that lives in registers
+
+NOT_SET = "not set yet"
+OPTIMISED_AWAY = "optimised away"
+SPILLED = "spilled to scratch"
+LOW_HALF = "only its low 32 bits are computed"
+
+
+@dataclass(frozen=True, slots=True)
+class SourceVariable:
+    """A variable, or a member of one. It has formulas, a private offset, or only a note."""
+
+    name: str
+    function: str
+    type_name: str
+    dtype: str = ""  # of one element, such as "f4"
+    length: int | None = None  # None for a scalar
+    elements: tuple[Formula, ...] = ()
+    private_offset: int | None = None  # into the work-item's private memory
+    note: str = ""
+
+    def values(
+        self,
+        lanes: int,
+        registers: Callable[[VirtualRegister | None], bytes],
+        private_memory: Callable[[int], bytes],
+    ) -> NDArray[Any] | None:
+        """A row for each lane. Only the rows of active lanes mean anything.
+
+        `registers` gives a virtual register's bytes, or for None those of the whole file.
+        """
+        if not self.dtype:
+            return None
+        size = np.dtype(self.dtype).itemsize
+
+        def fetch(lane: int, spot: Spot) -> int:
+            start = spot.offset + lane * spot.step
+            return int.from_bytes(registers(spot.register)[start : start + spot.size], "little")
+
+        def row(lane: int) -> bytes:
+            if self.private_offset is not None:
+                length = size * (self.length or 1)
+                return private_memory(lane)[self.private_offset :][:length].ljust(length, b"\0")
+            numbers = (each.number(partial(fetch, lane)) for each in self.elements)
+            return b"".join(number.to_bytes(size, "little") for number in numbers)
+
+        values = np.frombuffer(b"".join(map(row, range(lanes))), self.dtype)
+        return values if self.length is None else values.reshape(lanes, -1)
+
+
+def variables_of(
+    name: str,
+    function: str,
+    member: Member,
+    pieces: Sequence[tuple[int, Formula]],
+    in_memory: Sequence[tuple[range, int]],
+) -> Iterator[SourceVariable]:
+    """`pieces` are by their first bit in the variable, and `in_memory` has offsets by bits."""
+    length, bits, start = member.length or 1, 8 * member.size, 8 * member.offset
+    name, dtype = name + member.path, f"{member.kind}{member.size}"
+    described = partial(SourceVariable, name, function, member.type_name)
+    for span, offset in in_memory:
+        if start in span and start + length * bits - 1 in span:
+            offset += (start - span.start) // 8
+            yield described(dtype, member.length, private_offset=offset, note="in private memory")
+            return
+
+    def element(first: int) -> Formula | None:
+        holders = ((at, each) for at, each in pieces if at <= first < at + each.width)
+        return next((formulas.part_of(each, first - at, bits) for at, each in holders), None)
+
+    found = [element(start + n * bits) for n in range(min(length, MAX_ELEMENTS))]
+    whole = {n: each for n, each in enumerate(found) if each and each.is_whole}
+    if len(whole) == length:
+        yield described(dtype, member.length, tuple(whole.values()))
+    elif member.length is None and member.kind != "f" and found[0] and found[0].known >= 32:
+        low_half = formulas.resized(found[0], 32)
+        yield described(f"{member.kind}4", None, (low_half,), note=LOW_HALF)
+    else:
+        yield described(note=f"partly {OPTIMISED_AWAY}" if whole else OPTIMISED_AWAY)
+        for n, formula in whole.items():
+            yield SourceVariable(f"{name}[{n}]", function, "", dtype, None, (formula,))
