@@ -30,25 +30,33 @@ def problems_of(program, compile):
     return problems
 
 
-def run_case(program, case, executable):
-    interface = executable.interface
+def launch_of(case, interface):
     values = {each.index: _value(each, interface, is_input=False) for each in case.outputs}
     values |= {each.index: _value(each, interface, is_input=True) for each in case.inputs}
     arguments = [values[index] for index in sorted(values)]
+    sizes = case.global_size, case.local_size or _free_local_size(case, interface)
+    return make_launch(interface, *sizes, arguments, case.global_offset)
+
+
+def run_case(program, case, executable):
     try:
-        sizes = case.global_size, case.local_size or _free_local_size(case, interface)
-        outcome = simulate(
-            executable, make_launch(interface, *sizes, arguments, case.global_offset)
-        )
+        launch = launch_of(case, executable.interface)
+        outcome = simulate(executable, launch)
     except Error as error:
         return [described(error)]
     problems = [f"{finding.rule}: {finding.message}" for finding in outcome.findings]
     if outcome.ending is not Ending.FINISHED:
         return [*problems, f"ended at the {outcome.ending}"]
-    for expected in case.outputs:
-        if not expected.is_null:
-            problems += _differences(program, case, expected, values[expected.index])
-    return problems
+    return problems + wrong_outputs(program, case, launch.arguments)
+
+
+def wrong_outputs(program, case, arguments):
+    return [
+        problem
+        for expected in case.outputs
+        if not expected.is_null
+        for problem in _differences(program, case, expected, arguments[expected.index])
+    ]
 
 
 def _free_local_size(case, interface):
