@@ -1,5 +1,6 @@
 """The one ordered list of passes, from a user's file to allocated Gen code."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from backend.frontend.program import read_headers, read_program
 from backend.frontend.signature import parameters_of
 from backend.frontend.translate.kernel import translate_kernel
 from backend.ir.function import Function
+from backend.ir.instruction import Instruction
 from backend.ir.parser import parse_functions
 from backend.ir.passes.leave_ssa import leave_ssa
 from backend.ir.passes.lower import lower_operations
@@ -163,6 +165,19 @@ def _blaming(step: str) -> Iterator[None]:
         raise InternalError(f"internal error in {step}: {error!r}") from error
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A compilation keeps nearly all that it makes, and the collector would go over it often."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
 def _build_kernels(
     program: ProgramBuild, text: str, options: BuildOptions, settings: _Settings
 ) -> None:
@@ -185,11 +200,13 @@ def _build_kernels(
 
 
 def _optimised(kernel: KernelBuild, function: Function, settings: _Settings) -> Function:
+    accepted: set[Instruction] = set()
     try:
         for name, run in _ir_passes(settings) if function.is_ssa else ():
             with _blaming(name):
                 function = run(function)
-                verify(function)
+                verify(function, accepted)
+            accepted = set(function.instructions())
     finally:
         kernel.gbe = tuple(format_function(function))
     kernel.access_notes = describe_accesses(function)

@@ -54,8 +54,9 @@ def _measure_here(source):
     code = program.kernels["k"].allocated.code
     encode(code)
     usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
-    seconds = sum(usage.ru_utime + usage.ru_stime for usage in usages)
-    return len(instructions_of(code)), seconds, max(usage.ru_maxrss for usage in usages) / 1024
+    ours, clang = (usage.ru_utime + usage.ru_stime for usage in usages)
+    megabytes = max(usage.ru_maxrss for usage in usages) / 1024
+    return len(instructions_of(code)), ours + clang, ours, megabytes
 
 
 def _measure(source):
@@ -72,21 +73,20 @@ def _measure(source):
 
 
 def main(names):
-    _, start_seconds, start_megabytes = _measure("kernel void k() {}")
-    print(f"{'shape':15} {'instructions':>15} {'seconds':>13} {'ratio':>6} {'MB':>10} {'ratio':>6}")
+    empty = _measure("kernel void k() {}")
+    print("shape              instructions       seconds  ratio  without clang         MB  ratio")
     missed = False
     for name in names or SHAPES:
         shape = SHAPES[name]
         count = round(200 * LARGE / FACTOR / _measure(shape(200))[0])
         small, large = _measure(shape(count)), _measure(shape(count * FACTOR))
-        slower = (large[1] - start_seconds) / (small[1] - start_seconds)
-        bigger = (large[2] - start_megabytes) / max(small[2] - start_megabytes, 1)
+        slower, ours, bigger = ((large[n] - empty[n]) / (small[n] - empty[n]) for n in (1, 2, 3))
         print(
             f"{name:15} {small[0]:7} {large[0]:7} {small[1]:6.2f} {large[1]:6.2f} {slower:6.1f} "
-            f"{small[2]:4.0f} {large[2]:5.0f} {bigger:6.1f}",
+            f"{ours:14.1f} {small[3]:4.0f} {large[3]:5.0f} {bigger:6.1f}",
             flush=True,
         )
-        missed |= max(slower, bigger) > MAX_RATIO or large[2] > MAX_MEGABYTES
+        missed |= max(slower, bigger) > MAX_RATIO or large[3] > MAX_MEGABYTES
     return missed
 
 

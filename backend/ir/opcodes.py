@@ -4,6 +4,8 @@ from enum import Enum, auto
 
 
 class Opcode(Enum):
+    __hash__ = object.__hash__  # Enum's own is written in Python, and every pass looks opcodes up
+
     MOV = auto()
     ABS = auto()
     SQR = auto()  # square root

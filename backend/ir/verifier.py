@@ -1,5 +1,7 @@
 """Checks that run between passes, so that a broken function is blamed on the pass that broke it."""
 
+from collections.abc import Set
+
 from backend.base.errors import InternalError
 from backend.ir.analysis.flow import Dominance, predecessors
 from backend.ir.function import Block, Function
@@ -26,9 +28,10 @@ from backend.isa.messages import LOCAL_MEMORY_INDEX
 Families = tuple[Family, ...]
 
 
-def verify(function: Function) -> None:
-    """The function's blocks must be in order."""
-    verify_blocks(function)
+def verify(function: Function, accepted: Set[Instruction] = frozenset()) -> None:
+    """The function's blocks must be in order. Passes share most instructions, which never change:
+    those that were `accepted` before are only checked for their place."""
+    verify_blocks(function, accepted)
     for position, block in enumerate(function.blocks):
         _require(block.label == position, block.terminator, "its block is out of order")
     last = function.blocks[-1].terminator
@@ -52,11 +55,11 @@ def _require(condition: bool, instruction: Instruction, problem: str) -> None:
         raise InternalError(message, instruction.origin.location)
 
 
-def verify_blocks(function: Function) -> None:
+def verify_blocks(function: Function, accepted: Set[Instruction] = frozenset()) -> None:
     """What must hold in whatever order the blocks stand."""
     sources: dict[int, set[int]] = {block.label: set() for block in function.blocks[1:]}
     for block in function.blocks:
-        _verify_block(function, block)
+        _verify_block(function, block, accepted)
         for target in block.successors:
             _require(target in sources, block.terminator, "it leads to the entry, or to no block")
             sources[target].add(block.label)
@@ -69,7 +72,7 @@ def verify_blocks(function: Function) -> None:
             _require(fits, phi, "its labels are not the predecessors")
 
 
-def _verify_block(function: Function, block: Block) -> None:
+def _verify_block(function: Function, block: Block, accepted: Set[Instruction]) -> None:
     last = block.terminator
     phi_count = len(block.phis)
     for index, instruction in enumerate(block.instructions):
@@ -77,6 +80,8 @@ def _verify_block(function: Function, block: Block) -> None:
         _require(ends == (instruction is last), instruction, "a block ends with its only branch")
         is_late_phi = instruction.opcode is Opcode.PHI and index >= phi_count
         _require(not is_late_phi, instruction, "phis must open their block")
+        if instruction in accepted:
+            continue
         dsts = tuple(dst.family for dst in instruction.dsts)
         sources = tuple(source.family for source in instruction.sources)
         fits = (dsts, sources) == expected_families(instruction)

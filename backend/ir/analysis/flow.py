@@ -40,8 +40,9 @@ def _immediate_dominators(sources: list[list[int]]) -> list[int]:
     while changed:
         changed = False
         for block, blocks in enumerate(sources):
-            common = parents[block]
-            for other in blocks:
+            # From the last to the first, so that many exits to one block climb the tree once.
+            common = max(blocks, default=0)
+            for other in (*reversed(blocks), parents[block]):
                 while common != other:
                     common, other = min(common, other), parents[max(common, other)]
             changed |= common != parents[block]
