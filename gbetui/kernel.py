@@ -1,11 +1,11 @@
 """The public `Kernel`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import wait
 from functools import partial
-from numbers import Integral
+from numbers import Integral, Real
 
-from backend.abi.launch import make_launch
+from backend.abi.launch import Launch, make_launch
 from backend.abi.signature import Parameter
 from backend.base.errors import Error, UnsupportedError
 from backend.base.findings import Finding
@@ -14,6 +14,7 @@ from backend.sim.control import RunControl
 from gbetui.background import in_background
 from gbetui.document.dumps import stage_text
 from gbetui.document.model import Document, Unit
+from gbetui.hardware.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
 from gbetui.launch.execution import code_to_run, execute
 from gbetui.launch.registers import register_file
 from gbetui.result import Result
@@ -68,45 +69,92 @@ class Kernel:
         stage: str = "binary",
         step_limit: int | None = None,
         registers: Mapping[str, object] | None = None,
+        device: int | str | None = None,
+        reference: bool = False,
+        force: bool = False,
+        ulp: int = DEFAULT_ULP,
+        time_limit: float = DEFAULT_TIME_LIMIT,
     ) -> Result:
-        """Simulate the kernel, updating the numpy arrays among `args` in place.
+        """Run the kernel, updating the numpy arrays among `args` in place.
 
         Bare code takes no sizes and no arguments: it runs as one thread, on `registers`.
+        `on="gpu"` also runs it on a device, whose results the arrays then get.
         """
-        refuse_unsupported(on, check)
-        if step_limit is not None and not (isinstance(step_limit, Integral) and step_limit > 0):
-            raise Error(f"step_limit must be a whole number from 1 up, not {step_limit!r}")
+        refuse_unsupported(check)
+        name = None if device is None else str(device)
+        hardware = HardwareSettings(name, reference, force, ulp, time_limit)
+        _check_place(on, stage, hardware)
+        _check_step_limit(step_limit)
+        code = self._code(stage)
+        launch, file = self._start(code, global_size, local_size, args, global_offset, registers)
+
+        def simulate(launch: Launch | None) -> Result:
+            control = RunControl()
+            work = partial(execute, self._unit, code, launch, file, step_limit, control)
+            return _interruptibly(work, control)
+
+        if on == "sim":
+            return simulate(launch)
+        from gbetui.hardware.direct import run_in_place
+
+        return run_in_place(self._document, self._unit, launch, hardware, simulate)
+
+    def _code(self, stage: str) -> Executable:
         if stage not in self._code_by_stage:
             self._code_by_stage[stage] = code_to_run(self._unit, stage)
-        code = self._code_by_stage[stage]
-        launch = file = None
-        if code.interface is None:
-            if args or global_offset is not None:
-                raise Error(f"{self.name} is bare code, which takes registers= and no arguments")
-            file = register_file(registers or {})
-        elif registers is not None or global_size is None:
-            raise Error(f"{self.name} is a kernel: it takes a global size, and no registers=")
-        else:
-            launch = make_launch(code.interface, global_size, local_size, args, global_offset)
+        return self._code_by_stage[stage]
 
-        control = RunControl()
-        running = in_background(
-            partial(execute, self._unit, code, launch, file, step_limit, control)
-        )
-        try:
-            return running.result()
-        except KeyboardInterrupt:
-            control.stop()
-            wait([running])  # so that nothing writes to the caller's arrays afterwards
-            raise
+    def _start(
+        self,
+        code: Executable,
+        global_size: Size | None,
+        local_size: Size | None,
+        args: Sequence[object],
+        offset: Size | None,
+        registers: Mapping[str, object] | None,
+    ) -> tuple[Launch | None, bytes | None]:
+        """A kernel's launch, or bare code's registers."""
+        if code.interface is None:
+            if args or offset is not None:
+                raise Error(f"{self.name} is bare code, which takes registers= and no arguments")
+            return None, register_file(registers or {})
+        if registers is not None or global_size is None:
+            raise Error(f"{self.name} is a kernel: it takes a global size, and no registers=")
+        return make_launch(code.interface, global_size, local_size, args, offset), None
 
     def __repr__(self) -> str:
         return f"<gbetui.Kernel {self.name}{self._unit.signature} SIMD{self.simd}>"
 
 
-def refuse_unsupported(on: str, check: bool) -> None:
-    if on != "sim":
-        raise UnsupportedError(f"running on {on!r} is not supported; 'sim' is the simulator")
+def _interruptibly(work: Callable[[], Result], control: RunControl) -> Result:
+    running = in_background(work)
+    try:
+        return running.result()
+    except KeyboardInterrupt:
+        control.stop()
+        wait([running])  # so that nothing writes to the caller's arrays afterwards
+        raise
+
+
+def _check_step_limit(step_limit: int | None) -> None:
+    if step_limit is not None and not (isinstance(step_limit, Integral) and step_limit > 0):
+        raise Error(f"step_limit must be a whole number from 1 up, not {step_limit!r}")
+
+
+def _check_place(on: str, stage: str, hardware: HardwareSettings) -> None:
+    if on not in ("sim", "gpu"):
+        raise Error(f"a kernel runs on 'sim' or on 'gpu', not on {on!r}")
+    if on == "sim" and hardware != HardwareSettings():
+        raise Error(f"{', '.join(HardwareSettings._fields)} need on='gpu'")
+    if on == "gpu" and stage != "binary":
+        raise Error(f"a GPU runs the stage 'binary', not {stage!r}")
+    if not (isinstance(hardware.ulp, Integral) and hardware.ulp >= 0):
+        raise Error(f"ulp must be a whole number from 0 up, not {hardware.ulp!r}")
+    if not (isinstance(hardware.time_limit, Real) and hardware.time_limit > 0):
+        raise Error(f"time_limit must be a number of seconds, not {hardware.time_limit!r}")
+
+
+def refuse_unsupported(check: bool) -> None:
     if check:
         raise UnsupportedError(
             "checks for data races and uninitialized values are not supported; "

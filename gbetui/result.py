@@ -1,21 +1,26 @@
 """The public `Result`."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from backend.base.findings import Finding
 
+if TYPE_CHECKING:
+    from gbetui.hardware.run import HardwareRun
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """What a run gave, besides the buffers that it updated in place."""
 
-    simulated: bool  # no GPU took part
+    simulated: bool = True  # no device took part
     undefined: bool  # the code breaks a rule, so hardware may give anything
-    ending: str  # "finished", "step limit" or "stopped"
-    instructions: int  # executed, over all threads
-    findings: list[Finding]  # made during the run
-    output: str  # of printf
-    registers: NDArray[np.uint8] | None = field(repr=False)  # after bare code: 128 rows of 32
+    ending: str = "finished"  # or "step limit", "stopped", "submitted, not executed"
+    instructions: int = 0  # that the simulator executed, over all threads
+    findings: list[Finding] = field(default_factory=list)  # made during the simulation
+    output: str = ""  # of printf
+    registers: NDArray[np.uint8] | None = field(default=None, repr=False)  # after bare code
+    hardware: "HardwareRun | None" = None

@@ -10,6 +10,7 @@ import click
 
 from gbetui.cli.output import Status
 from gbetui.document.settings import Settings
+from gbetui.hardware.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
 from gbetui.launch.request import Request, is_sim_name, launch_options
 from gbetui.stages import DUMP_STAGES
 
@@ -47,7 +48,8 @@ def commands() -> None:
     With no command, open FILE in the app; with no FILE either, pick a sample. FILE is OpenCL C,
     LLVM IR (.ll, .bc), GBE IR (.gbe), Gen assembly (.asm), a GPU binary or raw Gen code.
 
-    Exit status: 0 clean, 1 findings, 2 bad input, 3 a fault in gbetui.
+    Exit status: 0 clean, 1 findings or differing results, 2 bad input or no device, 3 a fault in
+    gbetui.
     """
 
 
@@ -118,6 +120,45 @@ def _following_sim_file(options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
+def _hardware_options(command: Callback) -> Callback:
+    """Give the command `hardware`, which is None for a run in the simulator alone."""
+
+    @click.option(
+        "--on",
+        type=click.Choice(["sim", "gpu"]),
+        default="sim",
+        help="gpu also runs it on a device, and compares the results.",
+    )
+    @click.option(
+        "--device",
+        metavar="NUMBER|NAME",
+        help="One of `gbetui devices`. Any but a Gen9 GPU does a reference run.",
+    )
+    @click.option("--reference", is_flag=True, help="Let the driver compile the source instead.")
+    @click.option("--force", is_flag=True, help="Send it even if it can hang the GPU.")
+    @click.option(
+        "--ulp",
+        type=click.IntRange(0),
+        metavar="N",
+        help=f"How far floats may differ; {DEFAULT_ULP} by default.",
+    )
+    @click.option(
+        "--time-limit",
+        type=click.FloatRange(0, min_open=True),
+        metavar="SECONDS",
+        help=f"When to end the driver; {DEFAULT_TIME_LIMIT:g} by default.",
+    )
+    @wraps(command)
+    def with_hardware(on: str, **rest: Any) -> Status:
+        options = {name: rest.pop(name) for name in HardwareSettings._fields}
+        given = {n: v for n, v in options.items() if v is not None and v is not False}
+        if given and on != "gpu":
+            raise click.UsageError(f"--{next(iter(given)).replace('_', '-')} needs --on gpu")
+        return command(hardware=HardwareSettings(**given) if on == "gpu" else None, **rest)
+
+    return with_hardware
+
+
 _path = click.argument("path", metavar="FILE")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -184,23 +225,32 @@ def build(
 @_path
 @launch_options
 @click.option("--out", metavar="FILE.npz", help="Save the buffers as they are after the run.")
-@click.option("--on", default="sim", hidden=True)
+@_hardware_options
 @click.option("--check", is_flag=True, hidden=True)
 @_file_options
 @_json
 def run(
     path: str,
     out: str | None,
-    on: str,
+    hardware: HardwareSettings | None,
     check: bool,
     kernel: str | None,
     settings: Settings,
     as_json: bool,
     **launch: Any,
 ) -> Status:
-    """Simulate a kernel. Whatever you leave out is inferred."""
+    """Run a kernel in the simulator or on a GPU. Whatever you leave out is inferred."""
     from gbetui.cli.running import run_file
     from gbetui.kernel import refuse_unsupported
 
-    refuse_unsupported(on, check)
-    return run_file(path, kernel, settings, Request(**launch), out, as_json)
+    refuse_unsupported(check)
+    return run_file(path, kernel, settings, Request(**launch), hardware, out, as_json)
+
+
+@commands.command()
+@_json
+def devices(as_json: bool) -> Status:
+    """List the OpenCL devices, and what each can run."""
+    from gbetui.cli.hardware import list_devices
+
+    return list_devices(as_json)

@@ -5,9 +5,24 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 
-from gbetui.background import Answer
+from backend.sim.cache import is_compiled, warm_up
+from backend.sim.control import RunControl
+from gbetui.background import Answer, in_background
+from gbetui.cli.output import complain
 
 _TICK_SECONDS = 0.5
+
+
+def simulate_showing(work: Callable[[], Answer], control: RunControl) -> Answer:
+    if not is_compiled():
+        complain("gbetui: compiling the simulator, once for this installation...")
+        wait_showing(in_background(warm_up), lambda: "compiling")
+    running = in_background(work)
+    try:
+        return wait_showing(running, lambda: f"simulating, {control.progress:.0%} done")
+    except KeyboardInterrupt:  # the run still tells how far it came
+        control.stop()
+        return running.result()
 
 
 def wait_showing(future: Future[Answer], describe: Callable[[], str]) -> Answer:

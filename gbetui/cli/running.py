@@ -1,32 +1,22 @@
 """`gbetui run`."""
 
-import io
-import math
-import zipfile
 from collections.abc import Iterator
-from pathlib import Path
 
-import numpy as np
-
-from backend.base.files import write_atomically
-from backend.sim.cache import is_compiled, warm_up
 from backend.sim.control import RunControl
-from gbetui.background import in_background
+from gbetui.cli.buffers import buffer_lines, buffer_record, save_buffers
 from gbetui.cli.checking import finding_lines, finding_records
 from gbetui.cli.files import open_and_warn, refuse_bad_output
-from gbetui.cli.output import Status, complain, say, say_json
-from gbetui.cli.progress import wait_showing
+from gbetui.cli.output import Status, say, say_json
+from gbetui.cli.progress import simulate_showing
 from gbetui.cli.records import Record
 from gbetui.document.model import Unit
 from gbetui.document.settings import Settings
+from gbetui.hardware.settings import HardwareSettings
 from gbetui.launch.file import saved_launch
 from gbetui.launch.request import Request
-from gbetui.launch.run import UNDEFINED, Buffer, Run, format_number
+from gbetui.launch.run import UNDEFINED, Run
 from gbetui.launch.trials import prepare_run
-from gbetui.launch.values import Array, array_file
-
-_SHOWN_ELEMENTS = 8
-_MAX_JSON_ELEMENTS = 1 << 16
+from gbetui.launch.values import array_file
 
 
 def run_file(
@@ -34,6 +24,7 @@ def run_file(
     kernel: str | None,
     settings: Settings,
     request: Request,
+    hardware: HardwareSettings | None,
     out: str | None,
     as_json: bool,
 ) -> Status:
@@ -41,12 +32,17 @@ def run_file(
     unit = document.unit(kernel)
     if out is not None:
         refuse_bad_output(out, document, _input_files(unit, request))
-    run = _run_showing_progress(unit, request)
+    if hardware:
+        from gbetui.cli.hardware import run_on_device
+
+        return run_on_device(document, unit, request, hardware, out, as_json)
+    control = RunControl()
+    run = simulate_showing(prepare_run(unit, request, control), control)
     is_stopped = run.result.ending == "stopped"
     if out is not None and not is_stopped:
-        write_atomically(Path(out), _npz(run.buffers))
+        save_buffers(out, run.buffers)
     if as_json:
-        say_json(_record(unit, run))
+        say_json({**run_record(unit, run), "errors": []})
     else:
         say("\n".join(_report(unit, run)))
     if is_stopped:
@@ -62,55 +58,29 @@ def _input_files(unit: Unit, request: Request) -> list[str]:
     return [file for file in (saved.path, *map(array_file, values)) if file]
 
 
-def _run_showing_progress(unit: Unit, request: Request) -> Run:
-    control = RunControl()
-    work = prepare_run(unit, request, control)
-    if not is_compiled():
-        complain("gbetui: compiling the simulator, once for this installation...")
-        wait_showing(in_background(warm_up), lambda: "compiling")
-    running = in_background(work)
-    try:
-        return wait_showing(running, lambda: f"simulating, {control.progress:.0%} done")
-    except KeyboardInterrupt:  # the run still tells how far it came
-        control.stop()
-        return running.result()
-
-
 def _report(unit: Unit, run: Run) -> Iterator[str]:
     yield f"{unit.name}, SIMD{unit.build.simd}: {run.headline}"
     if run.result.undefined:
         yield UNDEFINED
-    if run.file:
-        yield f"launch: {run.file}"
-    if str(run.inferred):
-        yield f"inferred: {run.inferred}"
-    yield from (f"note: {note}" for note in run.notes)
+    yield from launch_lines(run)
     for buffer in run.buffers:
         yield f"\n{buffer.name}: {buffer.summary}"
-        yield from _excerpt(buffer)
+        yield from buffer_lines(buffer)
     if run.result.output:
         yield "\nprintf:\n" + run.result.output.removesuffix("\n")
     if lines := finding_lines(unit, [*unit.findings, *run.result.findings]):
         yield from ["", *lines]
 
 
-def _excerpt(buffer: Buffer) -> Iterator[str]:
-    """A few elements, from near the first that changed."""
-    size = buffer.after.size
-    length = size if buffer.after.nbytes <= 32 else _SHOWN_ELEMENTS
-    start = int(np.argmax(buffer.changed)) // length * length if buffer.change_count else 0
-    places = range(start, min(start + length, size))
-    rows = {"before": [format_number(buffer.before.flat[n]) for n in places]}
-    if buffer.change_count:
-        rows["after"] = [format_number(buffer.after.flat[n]) for n in places]
-    width = max((len(text) for row in rows.values() for text in row), default=0)
-    for label, row in rows.items():
-        more = "  ..." if places.stop < size else ""
-        numbers = "  ".join(text.rjust(width) for text in row)
-        yield f"  {label if buffer.change_count else '':<6} [{start}]  {numbers}{more}"
+def launch_lines(run: Run) -> Iterator[str]:
+    if run.file:
+        yield f"launch: {run.file}"
+    if str(run.inferred):
+        yield f"inferred: {run.inferred}"
+    yield from (f"note: {note}" for note in run.notes)
 
 
-def _record(unit: Unit, run: Run) -> Record:
+def run_record(unit: Unit, run: Run) -> Record:
     result, launch = run.result, run.given.over(run.inferred)
     return {
         "kernel": unit.name,
@@ -129,35 +99,7 @@ def _record(unit: Unit, run: Run) -> Record:
         },
         "inferred": [*run.inferred.options()],
         "notes": run.notes,
-        "buffers": {buffer.name: _buffer_record(buffer) for buffer in run.buffers},
+        "buffers": {buffer.name: buffer_record(buffer) for buffer in run.buffers},
         "output": result.output,
         "findings": finding_records(unit, [*unit.findings, *result.findings]),
-        "errors": [],
     }
-
-
-def _buffer_record(buffer: Buffer) -> Record:
-    return {
-        "dtype": buffer.after.dtype.name,
-        "size": buffer.after.size,
-        "changed": buffer.change_count,
-        "before": _json_numbers(buffer.before),
-        "after": _json_numbers(buffer.after),
-    }
-
-
-def _json_numbers(array: Array) -> list[object] | None:
-    """JSON has no NaN and no infinity, so these become strings."""
-    if array.size > _MAX_JSON_ELEMENTS or array.dtype.kind not in "iufb":
-        return None
-    return [n if math.isfinite(n) else str(n) for n in array.reshape(-1).tolist()]
-
-
-def _npz(buffers: list[Buffer]) -> bytes:
-    """Unlike `numpy.savez`, this also takes a buffer called `file`."""
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for buffer in buffers:
-            with archive.open(f"{buffer.name}.npy", "w", force_zip64=True) as member:
-                np.save(member, buffer.after, allow_pickle=False)
-    return data.getvalue()

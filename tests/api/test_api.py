@@ -153,7 +153,8 @@ X = np.zeros(8, np.float32)
         (lambda p: p["scale"].run(8, None, 1.0, X, 2.0), "y"),
         (lambda p: p["scale"].run(None, None, 1.0, X, X), "global size"),
         (lambda p: p["scale"].run(8, None, 1.0, X, X, stage="gbe"), "'binary' and 'select'"),
-        (lambda p: p["scale"].run(8, None, 1.0, X, X, on="gpu"), "not supported"),
+        (lambda p: p["scale"].run(8, None, 1.0, X, X, on="cpu"), "not on 'cpu'"),
+        (lambda p: p["scale"].run(8, None, 1.0, X, X, force=True), "need on='gpu'"),
         (lambda p: p["scale"].run(8, None, 1.0, X, X, check=True), "not supported"),
     ],
 )

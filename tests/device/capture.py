@@ -1,61 +1,24 @@
-"""Intel's driver in capture mode, which needs no GPU: what would it have told one to do?
+"""Reads a capture of Intel's driver: what would it have told a GPU to do?
 
-The driver writes all memory that a GPU would see into an `.aub` file. No kernel executes.
+In capture mode the driver writes all memory that a GPU would see into an `.aub` file.
 """
 
-import json
-import os
 import struct
-import subprocess
-import sys
 from dataclasses import dataclass
-from pathlib import Path
-
-from tests.tools import missing
-
-_ICD_FILE = Path("/etc/OpenCL/vendors/intel.icd")
-_TIME_LIMIT = 120
-_SETTINGS = {
-    "NEOReadDebugKeys": "1",
-    "SetCommandStreamReceiver": "1",  # to a file; any other value opens a socket
-    "DisableKernelRecompilation": "1",
-    "PrintDebugMessages": "1",
-    "PYOPENCL_NO_CACHE": "1",
-}
 
 _MEMORY_WRITE = 0xF706
 _GLOBAL_SPACE, _GLOBAL_TABLE_SPACE, _ROOT_TABLE_SPACE = 2, 4, 10
 _RING_HINT = 38
 _PAGE = 4096
+_NULL_SURFACE = 7
 _ADDRESS_MASK = (1 << 48) - 1
 
 _BATCH_START, _BATCH_END = 0x31, 0x0A
 _BASE_ADDRESSES, _VFE_STATE, _DESCRIPTOR_LOAD, _WALKER = 0x6101, 0x7000, 0x7002, 0x7105
 
 
-class DriverError(Exception):
-    pass
-
-
-def capture(launches, folder, product="skl"):
-    """One Dispatch for each launch, in the form that driver_child.py reads."""
-    if not _ICD_FILE.exists():
-        missing("Intel's OpenCL driver", "intel-opencl-icd")
-    vendors = folder / "vendors"
-    vendors.mkdir(exist_ok=True)
-    (vendors / _ICD_FILE.name).write_bytes(_ICD_FILE.read_bytes())
-    settings = _SETTINGS | {"OCL_ICD_VENDORS": str(vendors), "ProductFamilyOverride": product}
-    child = subprocess.run(
-        [sys.executable, "-P", str(Path(__file__).with_name("driver_child.py"))],
-        input=json.dumps(launches),
-        cwd=folder,
-        env=os.environ | settings,
-        capture_output=True,
-        text=True,
-        timeout=_TIME_LIMIT,
-    )
-    if child.returncode:
-        raise DriverError(f"exit status {child.returncode}\n{child.stdout}\n{child.stderr}")
+def read_capture(folder):
+    """One Dispatch for each launch that was submitted."""
     (path,) = folder.glob("*.aub")
     data = path.read_bytes()
     path.unlink()
@@ -84,6 +47,22 @@ class Memory:
             (entry,) = struct.unpack_from("<Q", self._pages[number], 8 * (address >> shift & 511))
             number = (entry & _ADDRESS_MASK) // _PAGE
         return self._pages[number]
+
+    def _leaves(self, number, address=0, shift=39):
+        """The virtual address and the physical page number of each page under that table."""
+        for index, entry in enumerate(struct.unpack("<512Q", self._pages[number])):
+            if entry & 1:
+                leaf = address | index << shift, (entry & _ADDRESS_MASK) // _PAGE
+                yield from [leaf] if shift == 12 else self._leaves(leaf[1], leaf[0], shift - 9)
+
+    def mapped(self):
+        """The address and a copy of each stretch of memory that a kernel could reach."""
+        stretches = []
+        for address, number in self._leaves(self.root // _PAGE):
+            if not stretches or stretches[-1][0] + len(stretches[-1][1]) != address:
+                stretches.append((address, bytearray()))
+            stretches[-1][1].extend(self._pages.get(number, bytes(_PAGE)))
+        return stretches
 
     def read(self, address, size):
         start = address % _PAGE
@@ -125,6 +104,22 @@ class Dispatch:
     def threads(self):
         return self._descriptor[6] & 0x3FF
 
+    def mask(self, thread):
+        whole = (1 << self.simd) - 1
+        return whole & self.commands[_WALKER][13] if thread == self.threads - 1 else whole
+
+    @property
+    def items(self):
+        return sum(self.mask(thread).bit_count() for thread in range(self.threads))
+
+    @property
+    def thread_slots(self):
+        return (self.commands[_VFE_STATE][3] >> 16) + 1
+
+    @property
+    def surface_count(self):
+        return self._descriptor[4] & 31
+
     @property
     def has_barrier(self):
         return bool(self._descriptor[6] >> 21 & 1)
@@ -136,7 +131,8 @@ class Dispatch:
 
     @property
     def scratch_memory(self):
-        return 1024 << (self.commands[_VFE_STATE][1] & 15)
+        state = self.commands[_VFE_STATE]
+        return 1024 << (state[1] & 15) if _address(state, 1) >> 10 else 0
 
     def code(self, size):
         return self.memory.read(self._base(10) + self._descriptor[0], size)
@@ -155,12 +151,12 @@ class Dispatch:
         return self.memory.read(start + thread * size, size)
 
     def surface(self, index):
-        """The address and the size of a binding table entry's buffer."""
+        """The address and the size of a binding table entry's buffer; None for a null pointer."""
         table = self._base(4) + (self._descriptor[4] & 0xFFE0)
         (offset,) = self.memory.dwords(table + 4 * index, 1)
         state = self.memory.dwords(self._base(4) + offset, 16)
         last = state[2] & 0x7F | (state[2] >> 16 & 0x3FFF) << 7 | state[3] >> 21 << 21
-        return _address(state, 8), last + 1
+        return None if state[0] >> 29 == _NULL_SURFACE else (_address(state, 8), last + 1)
 
 
 def _memory_writes(data):

@@ -1,0 +1,1 @@
+"""OpenCL devices. Their drivers can crash or hang, so they live in a child process."""

@@ -1,0 +1,157 @@
+"""The OpenCL calls. Only the child process imports this."""
+
+import ctypes
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import pyopencl as cl
+
+from backend.device.modes import is_capturing
+from backend.device.records import (
+    BufferArgument,
+    Device,
+    Execution,
+    LocalArgument,
+    Source,
+    Submission,
+)
+
+_INTEL = 0x8086
+_INTEL_PLATFORM = "Intel(R) OpenCL"  # Mesa and Beignet list the same GPUs, and load no zebin
+_IP_VERSION_QUERY = 0x4250  # of cl_intel_device_attribute_query
+
+
+class RefusedError(Exception):
+    """Its arguments are those of a Refusal."""
+
+
+class Runtime:
+    def __init__(self) -> None:
+        handles = [handle for platform in _platforms() for handle in _handles(platform)]
+        self._handles = {_described(*numbered): numbered[1] for numbered in enumerate(handles)}
+        self._queues: dict[Device, cl.CommandQueue] = {}
+
+    @property
+    def devices(self) -> list[Device]:
+        return [*self._handles]
+
+    def run(
+        self, submission: Submission, announce: Callable[[str], None], printed: Callable[[], str]
+    ) -> Execution | None:
+        """`printed` gives what has gone to the standard output since it was last called."""
+        announce("opening the device")
+        queue = self._queue(submission.device)
+        is_source = isinstance(submission.program, Source)
+        announce("compiling the source" if is_source else "loading the binary")
+        kernel = cl.Kernel(_built(queue, submission.program), submission.kernel)
+
+        announce("setting the arguments")
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        buffers = [cl.Buffer(queue.context, flags, hostbuf=data) for data in submission.buffers]
+        for index, argument in enumerate(submission.arguments):
+            kernel.set_arg(index, _converted(argument, buffers))
+
+        announce("running the kernel")
+        printed()
+        sizes = submission.global_size, submission.local_size, submission.offset
+        event = cl.enqueue_nd_range_kernel(queue, kernel, *sizes)
+        queue.finish()
+        # After a GPU hang, a driver may tell only through the event.
+        if status := event.command_execution_status:
+            raise RefusedError(f"the kernel ended with status {status}; the GPU may have hung")
+        if submission.device.is_intel_gpu and is_capturing():
+            return None
+
+        announce("reading the results")
+        results = tuple(bytearray(len(data)) for data in submission.buffers)
+        for result, buffer in zip(results, buffers, strict=True):
+            cl.enqueue_copy(queue, result, buffer, is_blocking=True)
+        return Execution(results, _seconds(event), printed())
+
+    def _queue(self, device: Device) -> cl.CommandQueue:
+        if device not in self._handles:
+            raise RefusedError(f"{device.name} is no longer among the devices")
+        if device not in self._queues:
+            profiling = cl.command_queue_properties.PROFILING_ENABLE
+            context = cl.Context([self._handles[device]])
+            self._queues[device] = cl.CommandQueue(context, properties=profiling)
+        return self._queues[device]
+
+
+def _platforms() -> list[cl.Platform]:
+    with suppress(cl.Error):  # OpenCL calls it an error to have none
+        return [*cl.get_platforms()]
+    return []
+
+
+def _handles(platform: cl.Platform) -> list[cl.Device]:
+    with suppress(cl.Error):
+        return [*platform.get_devices()]
+    return []
+
+
+def _described(number: int, handle: cl.Device) -> Device:
+    platform = handle.platform
+    kinds = (kind for kind in ("GPU", "CPU") if handle.type & getattr(cl.device_type, kind))
+    kind = next(kinds, "accelerator")
+    is_intel_gpu = (
+        kind == "GPU" and handle.vendor_id == _INTEL and platform.name.startswith(_INTEL_PLATFORM)
+    )
+    return Device(
+        number,
+        handle.name.strip(),
+        platform.name.strip(),
+        platform.vendor.strip(),
+        handle.driver_version.strip(),
+        kind,
+        handle.address_bits,
+        is_intel_gpu,
+        _generation(handle) if is_intel_gpu else None,
+        is_intel_gpu and is_capturing(),
+    )
+
+
+def _generation(handle: cl.Device) -> int | None:
+    """pyopencl refuses this query, so it goes straight to the loader that pyopencl is linked to."""
+    version = ctypes.c_uint32()
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL(cl._cl.__file__).clGetDeviceInfo(
+            ctypes.c_void_p(handle.int_ptr),
+            ctypes.c_uint32(_IP_VERSION_QUERY),
+            ctypes.c_size_t(ctypes.sizeof(version)),
+            ctypes.byref(version),
+            None,
+        )
+    return version.value >> 22 or version.value >> 16 or None  # driver 24 moved the field up
+
+
+def _built(queue: cl.CommandQueue, program: bytes | Source) -> cl.Program:
+    if isinstance(program, Source):
+        compiled, options = cl.Program(queue.context, program.text), [*program.options]
+    else:
+        compiled, options = cl.Program(queue.context, [queue.device], [program]), []
+    try:
+        compiled.build(options)
+    except cl.Error as error:
+        log = compiled.get_build_info(queue.device, cl.program_build_info.LOG)  # type: ignore[no-untyped-call]
+        raise RefusedError(cause_of(error), str(log)) from None
+    return compiled
+
+
+def _converted(argument: object, buffers: list[cl.Buffer]) -> Any:
+    if isinstance(argument, BufferArgument):
+        return buffers[argument.position]
+    return cl.LocalMemory(argument.size) if isinstance(argument, LocalArgument) else argument
+
+
+def _seconds(event: cl.Event) -> float | None:
+    with suppress(cl.Error):
+        if (nanoseconds := event.profile.end - event.profile.start) > 0:
+            return nanoseconds / 1e9
+    return None
+
+
+def cause_of(error: Exception) -> str:
+    """Such as "clBuildProgram failed: INVALID_BINARY", which pyopencl says three times."""
+    return str(error).partition("\n")[0].partition(" - ")[0] or type(error).__name__

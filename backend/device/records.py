@@ -1,0 +1,73 @@
+"""What passes between gbetui and the child process."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+OUR_GENERATION = 9
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    number: int  # its place in the list of all platforms' devices
+    name: str
+    platform: str
+    vendor: str  # of the platform
+    driver: str  # its version
+    kind: str  # "GPU", "CPU" or "accelerator"
+    address_bits: int
+    is_intel_gpu: bool = False  # behind Intel's own driver, the one that loads a zebin
+    generation: int | None = None
+    is_capturing: bool = False  # its driver writes submissions to a file, and executes nothing
+
+    @property
+    def runs_our_code(self) -> bool:
+        """Broxton and Gemini Lake would load it too, but their pointers are 32-bit offsets."""
+        return self.is_intel_gpu and self.generation == OUR_GENERATION and self.address_bits == 64
+
+
+class Source(NamedTuple):
+    """OpenCL C, for the driver's own compiler."""
+
+    text: str
+    options: tuple[str, ...]
+    folders: tuple[str, ...] = ()  # of its includes
+
+
+class BufferArgument(NamedTuple):
+    position: int  # in `Submission.buffers`; aliased arguments share one
+
+
+class LocalArgument(NamedTuple):
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    device: Device
+    program: bytes | Source  # a zebin, or source
+    kernel: str
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...]
+    offset: tuple[int, ...]
+    arguments: tuple[BufferArgument | LocalArgument | bytes | None, ...]
+    buffers: tuple[bytes, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    """What a kernel left behind. A submission that nothing executed gives None instead."""
+
+    buffers: tuple[bytearray, ...]
+    seconds: float | None  # by the device's own clock, if it has one
+    output: str  # of printf
+
+
+class Step(NamedTuple):
+    """Sent before each call that may never return."""
+
+    activity: str
+
+
+class Refusal(NamedTuple):
+    cause: str
+    log: str = ""

@@ -1,0 +1,64 @@
+"""Buffers as lines for people, as records for JSON, and as a .npz file."""
+
+import io
+import math
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from backend.base.files import write_atomically
+from gbetui.cli.records import Record
+from gbetui.launch.run import Buffer, format_number
+from gbetui.launch.values import Array
+
+_SHOWN_ELEMENTS = 8
+_MAX_JSON_ELEMENTS = 1 << 16
+
+
+def buffer_lines(buffer: Buffer) -> Iterator[str]:
+    """A few elements, from near the first that changed."""
+    size = buffer.after.size
+    length = size if buffer.after.nbytes <= 32 else _SHOWN_ELEMENTS
+    start = int(np.argmax(buffer.changed)) // length * length if buffer.change_count else 0
+    places = range(start, min(start + length, size))
+    rows = {"before": [format_number(buffer.before.flat[n]) for n in places]}
+    if buffer.change_count:
+        rows["after"] = [format_number(buffer.after.flat[n]) for n in places]
+    width = max((len(text) for row in rows.values() for text in row), default=0)
+    for label, row in rows.items():
+        more = "  ..." if places.stop < size else ""
+        numbers = "  ".join(text.rjust(width) for text in row)
+        yield f"  {label if buffer.change_count else '':<6} [{start}]  {numbers}{more}"
+
+
+def buffer_record(buffer: Buffer) -> Record:
+    return {
+        "dtype": buffer.after.dtype.name,
+        "size": buffer.after.size,
+        "changed": buffer.change_count,
+        "before": _json_numbers(buffer.before),
+        "after": _json_numbers(buffer.after),
+    }
+
+
+def _json_numbers(array: Array) -> list[object] | None:
+    if array.size > _MAX_JSON_ELEMENTS or array.dtype.kind not in "iufb":
+        return None
+    return [*map(json_number, array.reshape(-1).tolist())]
+
+
+def json_number(number: float) -> object:
+    """JSON has no NaN and no infinity, so these become strings."""
+    return number if math.isfinite(number) else str(number)
+
+
+def save_buffers(path: str, buffers: list[Buffer]) -> None:
+    """Unlike `numpy.savez`, this also takes a buffer called `file`."""
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for buffer in buffers:
+            with archive.open(f"{buffer.name}.npy", "w", force_zip64=True) as member:
+                np.save(member, buffer.after, allow_pickle=False)
+    write_atomically(Path(path), data.getvalue())

@@ -1,0 +1,1 @@
+"""The hardware run: a launch goes to the simulator and to a device, and the two are compared."""

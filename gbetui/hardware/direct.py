@@ -1,0 +1,50 @@
+"""A hardware run on the caller's own arrays, for `Kernel.run`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from backend.abi.launch import Launch
+from backend.base.errors import Error, InternalError
+from backend.device.process import Driver
+from backend.device.records import Source
+from backend.device.submission import Buffers
+from gbetui.document.model import Document, Unit
+from gbetui.hardware.devices import choose
+from gbetui.hardware.programs import program_for, require_kernel
+from gbetui.hardware.rehearsal import Rehearsal
+from gbetui.hardware.run import HANG_WARNING, send
+from gbetui.hardware.settings import HardwareSettings
+from gbetui.result import Result
+
+
+def run_in_place(
+    document: Document,
+    unit: Unit,
+    launch: Launch | None,
+    settings: HardwareSettings,
+    simulate: Callable[[Launch], Result],
+) -> Result:
+    """The arrays change only after the device has given all of its results."""
+    interface = require_kernel(unit)
+    assert launch
+    simulated = Buffers(interface, launch).copied_launch()
+    with Driver() as driver:
+        device = choose(driver.devices(), settings)
+        program = program_for(document, unit, device, settings.reference)
+        try:
+            rehearsal = Rehearsal(unit, launch, simulate(simulated), simulated)
+        except InternalError:
+            raise
+        except Error as error:
+            rehearsal = Rehearsal(unit, launch, error, None)
+        if not settings.force and (risks := rehearsal.risks(isinstance(program, Source))):
+            message = f"not sent, since {HANG_WARNING}; force=True sends it"
+            raise Error(message, detail="\n".join(risks))
+        run = send(driver, device, program, rehearsal, settings)
+    for name, after in run.buffers.items():
+        if (array := rehearsal.buffers[name]).flags.writeable:
+            np.copyto(array, after)
+    base = rehearsal.result or Result(undefined=bool(unit.findings))
+    return replace(base, simulated=False, ending=run.ending, output=run.output, hardware=run)

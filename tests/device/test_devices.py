@@ -1,0 +1,141 @@
+"""The list of devices, the advice when none serves, and a driver that dies or hangs."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gbetui
+from backend.device.diagnosis import obstacles
+from backend.device.modes import is_remote_simulation
+from backend.device.process import Driver, DriverError
+from backend.device.records import BufferArgument, Source, Submission
+from tests.device.drivers import CRASHES, HANGS, install_only
+from tests.inputs import COUNT
+
+
+@pytest.mark.parametrize(
+    ("product", "generation", "runs"),
+    [
+        ("cfl", "Gen9", ["gbetui", "reference"]),
+        ("glk", "Gen9 LP", ["reference"]),
+        ("bdw", "Gen8", ["reference"]),
+        ("tgllp", "Gen12", ["reference"]),
+    ],
+)
+def test_each_generation_runs_what_it_can(
+    monkeypatch, tmp_path, command, product, generation, runs
+):
+    install_only(monkeypatch, tmp_path, "intel", product=product)
+    ended = command("devices", "--json")
+    (device,) = ended.json["devices"]
+    assert (device["generation"], device["runs"]) == (generation, runs)
+    assert device["capture_mode"]
+    assert ended.status == (0 if "gbetui" in runs else 2)
+    assert (f"is {generation}, and gbetui's binary needs" in ended.err) == bool(ended.status)
+
+
+def test_with_no_driver_the_commands_say_why(monkeypatch, tmp_path, command):
+    install_only(monkeypatch, tmp_path)
+    ended = command("devices")
+    assert (ended.status, ended.out) == (2, "") and obstacles()[0] in ended.err
+
+
+def machine(root, pci_id, node="present", library="libigdrcl.so", vendor="0x8086"):
+    """The few files of Linux that the diagnosis reads."""
+    gpu = "sys/bus/pci/devices/0000:00:02.0"
+    files = {f"{gpu}/vendor": vendor, f"{gpu}/class": "0x030000", f"{gpu}/device": hex(pci_id)}
+    files |= {f"{gpu}/drm/renderD128/dev": ""} if node else {}
+    files |= {"dev/dri/renderD128": ""} if node in ("present", "locked") else {}
+    files |= {"etc/OpenCL/vendors/intel.icd": library} if library else {}
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("pci_id", "state", "advice"),
+    [
+        (0x1912, {"vendor": "0x1002"}, "there is no Intel GPU"),
+        (0x0412, {}, "Gen7.5 or older"),
+        (0x5917, {"library": None}, "no OpenCL driver for the Intel GPU 0x5917: install intel-"),
+        (0x9A49, {"library": None}, "0x9A49: install intel-opencl-icd"),
+        (0x3E92, {}, "the legacy driver package is needed"),
+        (0x3E92, {"library": "libigdrcl_legacy1.so"}, "is installed, but does not list"),
+        (0x1912, {"node": None}, "load the i915 module"),
+        (0x1912, {"node": "hidden"}, "--device /dev/dri"),
+        (0x1912, {"node": "locked"}, "no permission to open the render node"),
+    ],
+)
+def test_the_diagnosis(tmp_path, monkeypatch, pci_id, state, advice):
+    machine(tmp_path, pci_id, **state)
+    monkeypatch.delenv("OCL_ICD_VENDORS", raising=False)
+    monkeypatch.setattr(os, "access", lambda *_: state.get("node") != "locked")  # root may do all
+    (found,) = obstacles(tmp_path)
+    assert advice in found
+
+
+def test_the_drivers_remote_simulation_is_told_from_its_other_modes():
+    settings = [{"NEOReadDebugKeys": "1", "SetCommandStreamReceiver": str(n)} for n in range(5)]
+    assert [*map(is_remote_simulation, settings)] == [False, False, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("source", "limit", "message"),
+    [
+        (CRASHES, 60, r"crashed \(signal \d+\) while running the kernel"),
+        (HANGS, 1.5, "after 1.5 s, and was ended"),
+    ],
+    ids=["crash", "hang"],
+)
+def test_the_callers_arrays_survive_the_driver(pocl, source, limit, message):
+    arrays = [np.full(64, 7, dtype) for dtype in (np.int32, np.float32, np.int32)]
+    with pytest.raises(gbetui.Error, match=message):
+        gbetui.compile(source)["planted"].run(64, 16, *arrays, on="gpu", device=0, time_limit=limit)
+    assert all((array == 7).all() for array in arrays)
+
+
+def counting(device, program):
+    return Submission(
+        device, program, "count", (4,), (4,), (0,), (BufferArgument(0),), (bytes(16),)
+    )
+
+
+@pytest.mark.parametrize(
+    ("number", "message"),
+    [(signal.SIGKILL, "was killed"), (signal.SIGSTOP, "was ended")],
+)
+def test_a_lost_child_is_replaced(pocl, number, message):
+    with Driver() as driver:
+        submission = counting(*driver.devices(), Source(COUNT, ()))
+        os.kill(driver.pid, number)
+        with pytest.raises(DriverError, match=message):
+            driver.run(submission, time_limit=0.3 if number == signal.SIGSTOP else 60)
+        assert np.frombuffer(*driver.run(submission, 60).buffers, np.int32).tolist() == [
+            1,
+            4,
+            7,
+            10,
+        ]
+
+
+def test_a_binary_on_which_the_driver_aborts(capturing):
+    zebin = gbetui.compile(COUNT).binary.replace(b"arg_index: 0", b"arg_index: 1")
+    with Driver() as driver, pytest.raises(DriverError, match=r"aborted .* setting the arguments"):
+        driver.run(counting(*driver.devices(), zebin), time_limit=60)
+
+
+def test_the_child_does_not_outlive_its_parent(pocl):
+    script = "from backend.device.process import *; d = Driver(); d.devices(); print(d.pid)"
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
+    words = [sys.executable, "-uc", f"{script}; os._exit(0)"]
+    status = Path("/proc", subprocess.check_output(words, env=environment, text=True).strip())
+    deadline = time.monotonic() + 30
+    while (status / "cwd").exists():  # which a zombie has not
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

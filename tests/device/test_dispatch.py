@@ -1,0 +1,168 @@
+"""The hardware path, under the driver's capture mode. The simulator runs what it dispatched."""
+
+import numpy as np
+import pytest
+
+import gbetui
+from backend.abi.interface import PayloadKind, Segment
+from backend.device.process import Driver
+from backend.device.submission import bytes_of
+from backend.encode.binaries import read_binary
+from gbetui.document.opening import open_file
+from gbetui.document.settings import Settings
+from gbetui.hardware.devices import choose
+from gbetui.hardware.programs import program_for
+from gbetui.hardware.run import send
+from gbetui.hardware.settings import HardwareSettings
+from tests.device.capture import read_capture
+from tests.device.replay import replay
+from tests.device.suite import sample_trials
+from tests.inputs import COUNT, crowded, saved
+
+
+def replayed(folder, source, sizes, *args, offset=None, **options):
+    """The arrays get the results of the driver's dispatch."""
+    program = gbetui.compile(source, **options)
+    (kernel,) = program.kernels.values()
+    arrays = {index: each for index, each in enumerate(args) if isinstance(each, np.ndarray)}
+    before = [array.tobytes() for array in arrays.values()]
+    result = kernel.run(*sizes, *args, global_offset=offset, on="gpu")
+    assert (result.ending, result.hardware.executed) == ("submitted, not executed", False)
+    assert [array.tobytes() for array in arrays.values()] == before
+    (captured,) = read_capture(folder)
+    executable = read_binary(program.binary, "")[0].executable
+    outcome, buffers = replay(captured, executable, {n: a.nbytes for n, a in arrays.items()})
+    assert (outcome.ending, outcome.findings) == ("finished", ())
+    for index, data in buffers.items():
+        bytes_of(arrays[index])[:] = data
+    return captured, executable, outcome
+
+
+def test_every_sample_gives_the_simulators_results_from_the_drivers_dispatch(capturing):
+    settings, rehearsals = HardwareSettings(), []
+    with Driver() as driver:
+        device = choose(driver.devices(), settings)
+        for trial in sample_trials():
+            document, rehearsal = trial.rehearse()
+            program = program_for(document, rehearsal.unit, device, reference=False)
+            assert b".spv" not in program and b"\x03\x02\x23\x07" not in program
+            assert not send(driver, device, program, rehearsal, settings).executed
+            rehearsals.append(rehearsal)
+    assert len(rehearsals) >= 30
+    for rehearsal, captured in zip(rehearsals, read_capture(capturing), strict=True):
+        arguments = enumerate(rehearsal.simulated.arguments)
+        expected = {index: each for index, each in arguments if isinstance(each, np.ndarray)}
+        sizes = {index: array.nbytes for index, array in expected.items()}
+        outcome, buffers = replay(captured, rehearsal.unit.executable, sizes)
+        assert outcome.instructions == rehearsal.result.instructions, rehearsal.unit.name
+        assert outcome.output == rehearsal.result.output
+        for index, data in buffers.items():
+            assert data.tobytes() == expected[index].tobytes(), rehearsal.unit.name
+
+
+LOCALS = """
+kernel void locals(local char *small, global long *out, local int *idle, local long *wide) {
+    local short own[21];
+    size_t i = get_local_id(0), other = 19 - i;
+    small[i] = i, own[i] = 100 * i, wide[i] = (long)get_global_id(0) << 32;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = small[other] + own[other] + wide[other];
+}"""
+
+
+@pytest.mark.parametrize("simd", [8, 16])
+def test_local_arguments_static_memory_a_barrier_and_a_partial_last_thread(capturing, simd):
+    out, sizes = np.full(64, -1, np.int64), map(gbetui.Local, (21, 4, 160))
+    captured, *_ = replayed(capturing, LOCALS, (60, 20), next(sizes), out, *sizes, simd=simd)
+    assert captured.has_barrier and captured.mask(captured.threads - 1) == 0xF
+    other = 19 - np.arange(60) % 20
+    assert out.tolist() == [*(101 * other + (np.arange(60) // 20 * 20 + other << 32)), *[-1] * 4]
+
+
+def test_spills(capturing):
+    data = np.arange(16 * 80, dtype=np.int32)
+    captured, executable, _ = replayed(capturing, crowded(80), (16, 16), data, simd=16)
+    assert captured.scratch_memory >= executable.interface.scratch_memory > 0
+    assert np.array_equal(data.reshape(80, 16), np.arange(16 * 80).reshape(80, 16)[::-1])
+
+
+TABLES = """
+constant int squares[] = {0, 1, 4, 9, 16}, cubes[] = {0, 1, 8, 27, 64};
+constant int *constant tables[] = {squares + 1, cubes};
+kernel void look_up(global int *data) {
+    int i = get_global_id(0), own[50];
+    for (int n = 0; n < 50; n++) own[(n + i) % 50] = n * i;
+    data[i] = own[data[i]] + tables[i & 1][i % 4];
+}"""
+
+
+def test_a_private_array_and_relocated_constants(capturing):
+    i = np.arange(80)
+    data = (7 * i % 50).astype(np.int32)
+    _, executable, _ = replayed(capturing, TABLES, (80, 40), data)
+    assert executable.interface.private_memory and executable.pointers
+    assert np.array_equal(data, 6 * i % 50 * i + np.where(i & 1, (i % 4) ** 3, (i % 4 + 1) ** 2))
+
+
+def test_printf(capturing):
+    source = r"""kernel void say(float x) {
+        int i = get_global_id(0);
+        printf("%d %s %.1f %v2hd\n", i, "is", x * i, (short2)(i, -i));
+    }"""
+    _, executable, outcome = replayed(capturing, source, (3, 3), 1.5)
+    assert Segment.STRINGS in executable.segments
+    assert outcome.output == "0 is 0.0 0,0\n1 is 1.5 1,-1\n2 is 3.0 2,-2\n"
+
+
+ARGUMENTS = """
+typedef struct { char tag; long big; short list[3]; } record;
+kernel void arguments(global int *unused, uchar small, record r, global long *out, double idle,
+                      global long *alias, global int *nothing, float3 v, global uchar *odd) {
+    size_t i = get_global_id(0);
+    out[i] = r.tag + r.big + r.list[i % 3] + small + (nothing ? nothing[0] : 1000) + (int)v.z;
+    alias[i + 7] = alias[i] + odd[i]++;
+}"""
+
+
+@pytest.mark.parametrize("addressing", ["auto", "a64"])
+def test_a_struct_and_unused_null_and_aliased_arguments(capturing, addressing):
+    layout = np.dtype([("tag", "i1"), ("big", "i8"), ("list", "i2", 3)], align=True)
+    record = np.array((-3, 1 << 40, (10, 20, 30)), layout)
+    unused, out, odd = np.ones(3, np.int32), np.zeros(14, np.int64), np.arange(7, dtype=np.uint8)
+    args = unused, 200, record.tobytes(), out, 0.5, out, None, (1, 2, 50), odd
+    _, executable, _ = replayed(capturing, ARGUMENTS, (7, 7), *args, addressing=addressing)
+    assert bool(executable.interface.bindings) == (addressing == "auto")
+    first = (1 << 40) + 1247 + np.resize([10, 20, 30], 7)
+    assert out.tolist() == [*first, *first + np.arange(7)]
+    assert (odd.tolist(), unused.tolist()) == ([*range(1, 8)], [1, 1, 1])
+
+
+IDS = """
+kernel void ids(global uint4 *out) {
+    uint at = 0;
+    for (int d = 2; d >= 0; d--)
+        at = at * get_global_size(d) + get_global_id(d) - get_global_offset(d);
+    uint sizes = get_work_dim() * 100 + get_num_groups(1) * 10 + get_local_size(2);
+    out[at] = (uint4)(get_global_id(0), get_global_id(1), get_global_id(2), sizes);
+}"""
+
+
+def test_offsets_in_three_dimensions(capturing):
+    out, sizes = np.zeros((4, 9, 10, 4), np.uint32), ((10, 9, 4), (5, 3, 2))
+    _, executable, _ = replayed(capturing, IDS, sizes, out, offset=(100, 200, 300))
+    assert PayloadKind.GLOBAL_OFFSET in [field.kind for field in executable.interface.payload]
+    z, y, x = np.indices((4, 9, 10))
+    assert np.array_equal(out, np.stack([x + 100, y + 200, z + 300, 0 * x + 332], axis=-1))
+
+
+def test_the_command_sends_hand_edited_assembly_and_shows_no_result(capturing, command):
+    listing = gbetui.compile(COUNT)["count"].listing("asm")
+    assert listing.count(" 3:") == 1
+    saved(capturing, "k.asm", listing.replace(" 3:", " 5:"))
+    ended = command("run", "k.asm", "--on", "gpu", "--out", "out.npz")
+    assert ended.status == 0 and "submitted, not executed" in ended.out
+    assert "identical" not in ended.out and not (capturing / "out.npz").exists()
+    (captured,) = read_capture(capturing)
+    executable = open_file("k.asm", Settings()).unit(None).executable
+    out = replay(captured, executable, {0: 256}).buffers[0].view(np.int32)
+    assert out.tolist() == [5 * n + 1 for n in range(64)]
