@@ -96,6 +96,15 @@ def test_a_function_with_no_body_is_refused_at_its_call(declaration, message):
     assert "internal" not in raised.value.message
 
 
+@pytest.mark.parametrize("other", [r"b\\t", "%p"])
+def test_a_format_chosen_at_run_time_is_refused_if_it_could_print_wrongly(other):
+    source = 'kernel void test(constant char *a) {{\n printf(*a ? "a" : "{}", a); }}'.format
+    assert build(source("b")).allocated
+    with pytest.raises(Error, match="format must be a literal") as raised:
+        build(source(other))
+    assert raised.value.location.line == 2
+
+
 @pytest.mark.parametrize("type", ["float", "double"])
 def test_clangs_own_builtins(type):
     dtype, f = np.dtype(type.replace("float", "float32")), "f" * (type == "float")

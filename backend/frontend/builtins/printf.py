@@ -33,6 +33,7 @@ _TAGS: dict[types.Type, tuple[int, int]] = {  # of a scalar, and of a vector
     types.Float(64): (8, 14),
 }
 _CONVERSION = re.compile(rb"%[-+ #0-9.vhl]*(.)", re.DOTALL)
+_NEEDS_LITERAL = re.compile(rb"\\|%[-+ #0-9.]*p")
 _CONSTANT_POINTER = types.Pointer(space=2)
 
 
@@ -41,6 +42,10 @@ def _printf(call: Call) -> Datum:
     b, (format, *arguments) = call.b, call.arguments
     conversions = [c for c in _CONVERSION.findall(format.text() or b"") if c != b"%"]
     parts = [_string(call, format)]
+    if format.text() is None and any(map(_NEEDS_LITERAL.search, _known_strings(call))):
+        raise UnsupportedError(
+            "printf's format must be a literal here, as one of the kernel's strings holds \\ or %p"
+        )
     for position, argument in enumerate(arguments):
         parts += _tagged(call, argument, as_pointer=conversions[position : position + 1] == [b"p"])
     record_type = types.Struct(tuple(part.type for part in parts), packed=True)
@@ -54,6 +59,12 @@ def _printf(call: Call) -> Datum:
         place = memory.Place(start.moved(b, offset).pointer, Space.GLOBAL, 4)
         memory.store(b, place, from_elements(record_type, (part.leaves for part in parts)))
     return call.result(b.op(Opcode.SEL, Type.INT32, fits, 0, -1))
+
+
+def _known_strings(call: Call) -> list[bytes]:
+    """Those in the constant data that the kernel has referred to so far."""
+    data = b"\0".join(call.storage.segments().values())
+    return [text for text in data.split(b"\0") if text.isascii()]
 
 
 def _string(call: Call, argument: Argument) -> Datum:
