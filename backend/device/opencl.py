@@ -9,6 +9,8 @@ import pyopencl as cl
 
 from backend.device.modes import is_capturing
 from backend.device.records import (
+    COMPILING,
+    LOADING,
     BufferArgument,
     Device,
     Execution,
@@ -43,7 +45,7 @@ class Runtime:
         announce("opening the device")
         queue = self._queue(submission.device)
         is_source = isinstance(submission.program, Source)
-        announce("compiling the source" if is_source else "loading the binary")
+        announce(COMPILING if is_source else LOADING)
         kernel = cl.Kernel(_built(queue, submission.program), submission.kernel)
 
         announce("setting the arguments")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 OUR_GENERATION = 9
+PREPARATIONS = COMPILING, LOADING = "compiling the source", "loading the binary"
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,7 +69,7 @@ def run_on_device(
         if settings.force or not risks:
             sending = in_background(partial(send, driver, device, program, rehearsal, settings))
             run = wait_showing(sending, lambda: f"the driver is {driver.activity}")
-    buffers = _buffers(rehearsal, run)
+    buffers = [*run.buffers.values()] if run else []
     if out is not None and run and run.executed:
         save_buffers(out, buffers)
     elif out is not None:
@@ -84,13 +84,6 @@ def run_on_device(
         return Status.FINDINGS
     has_findings = risks or (rehearsal.result and rehearsal.result.findings)
     return Status.FINDINGS if has_findings or (run.executed and not run.agrees) else Status.CLEAN
-
-
-def _buffers(rehearsal: Rehearsal, run: HardwareRun | None) -> list[Buffer]:
-    """Before the run, and as the device left them."""
-    return (
-        [Buffer(n, rehearsal.buffers[n], after) for n, after in run.buffers.items()] if run else []
-    )
 
 
 def _report(rehearsal: Rehearsal, run: HardwareRun, buffers: list[Buffer]) -> Iterator[str]:

@@ -43,8 +43,15 @@ def run_in_place(
             message = f"not sent, since {HANG_WARNING}; force=True sends it"
             raise Error(message, detail="\n".join(risks))
         run = send(driver, device, program, rehearsal, settings)
-    for name, after in run.buffers.items():
-        if (array := rehearsal.buffers[name]).flags.writeable:
-            np.copyto(array, after)
+    for buffer in run.buffers.values():
+        if buffer.before.flags.writeable:
+            np.copyto(buffer.before, buffer.after)
+    run = replace(run, buffers={})  # the caller's arrays hold them now
     base = rehearsal.result or Result(undefined=bool(unit.findings))
-    return replace(base, simulated=False, ending=run.ending, output=run.output, hardware=run)
+    return replace(
+        base,
+        simulated=False,
+        ending=run.ending,
+        output=run.output,
+        hardware=run,
+    )

@@ -1,6 +1,7 @@
 """What a device is given to run: our zebin, or for a reference run the source."""
 
 import os
+import re
 
 from backend.abi.interface import KernelInterface
 from backend.base.errors import Error
@@ -48,5 +49,6 @@ def _source(document: Document) -> Source:
             directives.append(f"#undef {name}")
     if not any(option.startswith("-cl-std=") for option in options):
         options.append("-cl-std=CL1.2")
-    text = "\n".join([*directives, "#line 1", document.sources[document.path]])
+    name = re.sub(r"[^\w.-]", "_", os.path.basename(document.path))  # for the driver's messages
+    text = "\n".join([*directives, f'#line 1 "{name}"', document.sources[document.path]])
     return Source(text, tuple(options), tuple(folders))

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from backend.abi.launch import Launch
 from backend.base.errors import Error, InternalError
 from backend.sim.control import RunControl
@@ -13,7 +11,6 @@ from gbetui.hardware.programs import require_kernel
 from gbetui.launch.request import Request
 from gbetui.launch.run import Run
 from gbetui.launch.trials import first_launch, prepare_run
-from gbetui.launch.values import Array
 from gbetui.result import Result
 
 _HARMLESS = ("data-race", "uninitialized", "misaligned-access")  # wrong values at worst
@@ -30,11 +27,6 @@ class Rehearsal:
     @property
     def result(self) -> Result | None:
         return None if isinstance(self.outcome, Error) else self.outcome
-
-    @property
-    def buffers(self) -> dict[str, Array]:
-        pairs = zip(self.unit.build.parameters, self.launch.arguments, strict=True)
-        return {each.name: array for each, array in pairs if isinstance(array, np.ndarray)}
 
     @property
     def is_complete(self) -> bool:

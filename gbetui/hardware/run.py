@@ -11,7 +11,7 @@ from gbetui.hardware.comparison import Comparison, compare
 from gbetui.hardware.programs import require_kernel
 from gbetui.hardware.rehearsal import Rehearsal
 from gbetui.hardware.settings import HardwareSettings
-from gbetui.launch.values import Array
+from gbetui.launch.run import Buffer
 
 NOT_EXECUTED = "submitted, not executed"
 CAPTURE_NOTE = "the driver is in capture mode: it wrote the submission to a file, and no GPU ran it"
@@ -30,7 +30,7 @@ class HardwareRun:
     reference: bool  # the driver compiled the source, so none of our code ran there
     executed: bool
     seconds: float | None = None
-    buffers: dict[str, Array] = field(default_factory=dict, repr=False)  # as the device left them
+    buffers: dict[str, Buffer] = field(default_factory=dict, repr=False)
     comparisons: dict[str, Comparison] = field(default_factory=dict)
     output: str = ""  # of printf
     output_verdict: str | None = None  # None if neither side printed anything
@@ -81,9 +81,10 @@ def send(
     for index, data in buffers.results(execution).items():
         parameter, before = interface.parameters[index], launch.arguments[index]
         assert isinstance(before, np.ndarray)
-        results[parameter.name] = data.view(before.dtype).reshape(
+        after = data.view(before.dtype).reshape(
             before.shape, order="C" if before.flags.c_contiguous else "F"
         )
+        results[parameter.name] = Buffer(parameter.name, before, after)
         if simulated and isinstance(expected := simulated.arguments[index], np.ndarray):
             comparisons[parameter.name] = compare(parameter, expected, data, settings.ulp)
     printed = rehearsal.result.output if rehearsal.result else ""

@@ -12,7 +12,7 @@ import click
 
 from backend.base.errors import Error
 from backend.device.process import Driver, DriverError
-from backend.device.records import Source
+from backend.device.records import PREPARATIONS, Source
 from gbetui.failures import as_error
 from gbetui.hardware.devices import choose, describe
 from gbetui.hardware.programs import program_for
@@ -22,6 +22,7 @@ from tests.device.suite import piglit_trials, sample_trials
 from tests.piglit.corpus import corpus, piglit_folder
 
 _REPORT_VERSION = 1
+_SHOWN_LINES = 6
 _PASSES = ("identical", "close")
 _MAX_FAILURES_IN_A_ROW = 5  # of the driver. After so many, the GPU is probably stuck
 
@@ -104,7 +105,8 @@ def _verdict(trial, driver, device, settings):
             return "not sent", risks
         run = send(driver, device, program, rehearsal, settings)
     except DriverError as error:
-        return "driver failure", str(error).splitlines()
+        verdict = "not built" if driver.activity in PREPARATIONS else "driver failure"
+        return verdict, str(error).splitlines()[:_SHOWN_LINES]
     except Exception as failure:  # one fault must not hide the other results
         return "not sent", [as_error(failure).message]
     details = [
@@ -119,7 +121,8 @@ def _verdict(trial, driver, device, settings):
         details.append(f"printf: simulator {rehearsal.result.output!r:.200}")
         details.append(f"printf: device {run.output!r:.200}")
     if trial.judge and run.executed:
-        buffers = [run.buffers.get(each.name) for each in rehearsal.unit.build.parameters]
+        after = {name: buffer.after for name, buffer in run.buffers.items()}
+        buffers = [after.get(each.name) for each in rehearsal.unit.build.parameters]
         misses = [f"the device misses piglit's value: {miss}" for miss in trial.judge(buffers)]
         details += misses or ["the device meets piglit's values"]
     return "different" if run.executed else run.ending, details
