@@ -24,7 +24,7 @@ from gbetui.hardware.devices import (
     generation_of,
     no_device_error,
 )
-from gbetui.hardware.programs import program_for
+from gbetui.hardware.programs import author_of, program_for
 from gbetui.hardware.rehearsal import Rehearsal, prepare_rehearsal
 from gbetui.hardware.run import HANG_WARNING, OUTPUT_VERDICTS, HardwareRun, send
 from gbetui.hardware.settings import HardwareSettings
@@ -75,7 +75,7 @@ def run_on_device(
     elif out is not None:
         complain(f"{out}: not written, since nothing ran on the device")
     if as_json:
-        say_json(_record(rehearsal, device, isinstance(program, Source), run, risks, buffers))
+        say_json(_record(rehearsal, device, author_of(unit, program), run, risks, buffers))
     elif run:
         say("\n".join(_report(rehearsal, run, buffers)))
     if run is None:
@@ -117,19 +117,19 @@ def _report(rehearsal: Rehearsal, run: HardwareRun, buffers: list[Buffer]) -> It
 def _record(
     rehearsal: Rehearsal,
     device: Device,
-    is_reference: bool,
+    author: str,
     run: HardwareRun | None,
     risks: list[str],
     buffers: list[Buffer],
 ) -> Record:
-    unit, result = rehearsal.unit, rehearsal.result
+    unit, result, is_reference = rehearsal.unit, rehearsal.result, author == "driver"
     comparisons = run.comparisons if run else {}
     return {
         "kernel": unit.name,
         "simd": None if is_reference else unit.build.simd,
         "simulated": False,
         "device": _device_record(device),
-        "code": "driver" if is_reference else "gbetui",
+        "code": author,
         "reference": is_reference,
         "ending": run.ending if run else "not sent",
         "executed": bool(run and run.executed),

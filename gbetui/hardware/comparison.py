@@ -59,6 +59,8 @@ def compare(parameter: Parameter, simulated: Array, device: Array, tolerance: in
     if dtype.kind == "f":
         distances = _distances(ours[places], theirs[places])
         is_close = distances <= min(tolerance, _FAR - 1)
+        if parameter.dtype is None:  # it may hold integers, which look like denormals or NaNs
+            is_close &= np.abs(ours[places]) >= np.finfo(dtype).smallest_normal
         ulp = int(distances[is_close].max()) if is_close.any() else None
         places = places[~is_close]
 
@@ -76,10 +78,9 @@ def compare(parameter: Parameter, simulated: Array, device: Array, tolerance: in
 
 
 def _number_type(parameter: Parameter, array: Array) -> Dtype:
-    """A struct's words compare exactly: an integer field must not pass for a tiny float."""
+    """A struct is taken as the numbers that its array holds, or else as words."""
     is_plain = array.dtype.kind in "iuf" and array.itemsize <= 8
-    is_whole_element = parameter.size in (0, array.itemsize) and "struct" not in parameter.type_name
-    candidates = [parameter.dtype, array.dtype if is_plain and is_whole_element else None, "uint32"]
+    candidates = [parameter.dtype, array.dtype if is_plain else None, "uint32"]
     fitting = (np.dtype(each) for each in candidates if each is not None)
     return next((each for each in fitting if not array.nbytes % each.itemsize), np.dtype(np.uint8))
 

@@ -31,6 +31,11 @@ def program_for(document: Document, unit: Unit, device: Device, reference: bool)
     return _source(document)
 
 
+def author_of(unit: Unit, program: bytes | Source) -> str:
+    """A binary file may hold another compiler's code, though it is sent in our container."""
+    return "driver" if isinstance(program, Source) else "file" if unit.stored_code else "gbetui"
+
+
 def _source(document: Document) -> Source:
     """Drivers split their options in different ways, so macros go into the text."""
     directives, options, folders = [], [], [os.path.dirname(document.path)]

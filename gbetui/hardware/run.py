@@ -8,7 +8,7 @@ from backend.device.process import Driver
 from backend.device.records import Device, Source
 from backend.device.submission import Buffers
 from gbetui.hardware.comparison import Comparison, compare
-from gbetui.hardware.programs import require_kernel
+from gbetui.hardware.programs import author_of, require_kernel
 from gbetui.hardware.rehearsal import Rehearsal
 from gbetui.hardware.settings import HardwareSettings
 from gbetui.launch.run import Buffer
@@ -17,6 +17,11 @@ NOT_EXECUTED = "submitted, not executed"
 CAPTURE_NOTE = "the driver is in capture mode: it wrote the submission to a file, and no GPU ran it"
 UNCOMPARED_NOTE = "the simulator did not finish, so there is nothing to compare with"
 HANG_WARNING = "this code can hang the GPU"
+_CODES = {
+    "gbetui": "gbetui's binary",
+    "file": "the file's machine code",
+    "driver": "reference run of the driver's own code",
+}
 OUTPUT_VERDICTS = {
     "identical": "identical",
     "reordered": "the same lines, in another order",
@@ -27,7 +32,7 @@ OUTPUT_VERDICTS = {
 @dataclass(frozen=True, kw_only=True)
 class HardwareRun:
     device: Device
-    reference: bool  # the driver compiled the source, so none of our code ran there
+    author: str  # of the machine code: a key of _CODES
     executed: bool
     seconds: float | None = None
     buffers: dict[str, Buffer] = field(default_factory=dict, repr=False)
@@ -35,6 +40,11 @@ class HardwareRun:
     output: str = ""  # of printf
     output_verdict: str | None = None  # None if neither side printed anything
     compared: bool = False
+
+    @property
+    def reference(self) -> bool:
+        """Whether the driver compiled the source, so that none of our code ran there."""
+        return self.author == "driver"
 
     @property
     def agrees(self) -> bool:
@@ -48,7 +58,7 @@ class HardwareRun:
 
     @property
     def code(self) -> str:
-        return "reference run of the driver's own code" if self.reference else "gbetui's binary"
+        return _CODES[self.author]
 
     @property
     def headline(self) -> str:
@@ -72,10 +82,10 @@ def send(
 ) -> HardwareRun:
     """The rehearsal's buffers stay as they are. Its risks are the caller's to weigh."""
     interface, launch = require_kernel(rehearsal.unit), rehearsal.launch
-    buffers, reference = Buffers(interface, launch), isinstance(program, Source)
+    buffers, author = Buffers(interface, launch), author_of(rehearsal.unit, program)
     execution = driver.run(buffers.submission(device, program, interface.name), settings.time_limit)
     if execution is None:
-        return HardwareRun(device=device, reference=reference, executed=False)
+        return HardwareRun(device=device, author=author, executed=False)
     results, comparisons = {}, {}
     simulated = rehearsal.simulated if rehearsal.is_complete else None
     for index, data in buffers.results(execution).items():
@@ -90,7 +100,7 @@ def send(
     printed = rehearsal.result.output if rehearsal.result else ""
     return HardwareRun(
         device=device,
-        reference=reference,
+        author=author,
         executed=True,
         seconds=execution.seconds,
         buffers=results,

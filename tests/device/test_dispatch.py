@@ -1,5 +1,7 @@
 """The hardware path, under the driver's capture mode. The simulator runs what it dispatched."""
 
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from backend.abi.interface import PayloadKind, Segment
 from backend.device.process import Driver
 from backend.device.submission import bytes_of
 from backend.encode.binaries import read_binary
+from gbetui.document.model import zebin_of
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 from gbetui.hardware.devices import choose
@@ -18,6 +21,7 @@ from tests.device.capture import read_capture
 from tests.device.replay import replay
 from tests.device.suite import sample_trials
 from tests.inputs import COUNT, crowded, saved
+from tests.tools import require_tool
 
 
 def replayed(folder, source, sizes, *args, offset=None, **options):
@@ -153,6 +157,17 @@ def test_offsets_in_three_dimensions(capturing):
     assert PayloadKind.GLOBAL_OFFSET in [field.kind for field in executable.interface.payload]
     z, y, x = np.indices((4, 9, 10))
     assert np.array_equal(out, np.stack([x + 100, y + 200, z + 300, 0 * x + 332], axis=-1))
+
+
+def test_intels_binary_goes_in_our_container_without_its_spirv(capturing, command):
+    words = "compile -file k.cl -device skl --format zebin -output k.bin -output_no_suffix"
+    saved(capturing, "k.cl", COUNT)
+    subprocess.run([require_tool("ocloc"), *words.split()], check=True, capture_output=True)
+    unit = open_file("k.bin", Settings()).unit(None)
+    assert b".spv" in (capturing / "k.bin").read_bytes() and b".spv" not in zebin_of([unit])
+    assert command("run", "k.bin", "--on", "gpu", "--json").json["code"] == "file"
+    out = replay(*read_capture(capturing), unit.executable, {0: 256}).buffers[0].view(np.int32)
+    assert out.tolist() == [3 * n + 1 for n in range(64)]
 
 
 def test_the_command_sends_hand_edited_assembly_and_shows_no_result(capturing, command):

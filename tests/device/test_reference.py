@@ -118,13 +118,14 @@ def test_code_that_can_hang_the_gpu_is_sent_only_by_force(
         ("float*", [3.4028235e38, np.nan], [np.inf, np.inf], "2 of 2 values differ"),
         ("double*", [-1e308, 1], [1e308, 1 + 2**-52], "1 of 2 values differs"),
         ("half*", [1], [1 + 2**-10], "within 1 ULP"),
+        ("struct mixed*", [1, 1e-45], [1 + 2**-23, 3e-45], "1 of 2 values differs"),
         ("int3*", [1, 2, 3, 4], [1, 2, 3, 0], "identical"),
         ("long*", [1 << 60], [(1 << 60) + 1], "1 of 1 value differs"),
     ],
 )
 def test_comparison(type_name, simulated, device, text):
     parameter = usual_parameter("p", ParameterKind.GLOBAL, type_name)
-    arrays = (np.array(each, parameter.dtype) for each in (simulated, device))
+    arrays = (np.array(each, parameter.dtype or "float32") for each in (simulated, device))
     assert str(compare(parameter, *arrays, tolerance=16)) == text
 
 
