@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
@@ -15,7 +15,15 @@ from backend.ra.placement import Placement
 
 if TYPE_CHECKING:  # opening a binary needs none of the compiler
     from backend.frontend.translate.kernel import Translation
+    from backend.ir.function import Function
     from backend.select.selection import Selection
+
+
+class Snapshot(NamedTuple):
+    """The kernel as one pass left it. Passes share what they leave alone, so these cost little."""
+
+    name: str
+    code: Function | Executable
 
 
 @dataclass(slots=True)
@@ -29,6 +37,7 @@ class KernelBuild:
     llvm: tuple[Line, ...] = ()  # without debug metadata; the origins hold the source locations
     gbe: tuple[Line, ...] = ()
     access_notes: Mapping[Origin, str] = field(default_factory=dict)  # where each one may point
+    passes: list[Snapshot] = field(default_factory=list)  # ours, from translation on
     translation: Translation | None = None
     selection: Selection | None = None
     selected: Executable | None = None  # on virtual registers and flags

@@ -1,14 +1,14 @@
 """The one ordered list of passes, from a user's file to allocated Gen code."""
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from backend.base.errors import Error, InternalError
 from backend.base.location import Location
-from backend.build import KernelBuild, ProgramBuild
+from backend.build import KernelBuild, ProgramBuild, Snapshot
 from backend.encode.compaction import compact
 from backend.frontend.clang import compile_opencl, upgrade_llvm
 from backend.frontend.llvm.listing import list_kernel
@@ -31,31 +31,53 @@ from backend.ir.printer import format_function
 from backend.ir.verifier import verify
 from backend.isa.targets import GEN9, GRF_COUNT, Target
 from backend.ra.allocation import allocate_registers, find_peak
-from backend.select.selection import select_instructions
+from backend.select.selection import PATTERNS, select_instructions
+from backend.select.selector import Pattern
 
 SIMD_WIDTHS = (16, 8)  # in the order in which they are tried
 ADDRESSING_MODES = ("auto", "a64")
+
+
+Pass = Callable[..., Function]
+
+IR_PASSES: tuple[Pass, ...] = (
+    order_blocks,
+    simplify,
+    assign_surfaces,
+    simplify,  # the 64-bit pointers that offsets replaced are dead now
+    narrow_integers,
+    lower_operations,
+    order_blocks,  # folding may have decided branches
+    simplify,
+    find_uniforms,
+    leave_ssa,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Substitutes:
+    """Passes and patterns to use in the place of ours, by the names of ours."""
+
+    passes: Mapping[str, Pass] = field(default_factory=dict)
+    patterns: Mapping[str, Pattern] = field(default_factory=dict)
+
+
+_NONE = Substitutes()
 
 
 @dataclass(frozen=True, slots=True)
 class _Settings:
     simd: int | None
     addressing: str
+    substitutes: Substitutes
 
 
-def _ir_passes(settings: _Settings) -> list[tuple[str, Callable[[Function], Function]]]:
-    return [
-        ("order_blocks", order_blocks),
-        ("simplify", simplify),
-        ("assign_surfaces", partial(assign_surfaces, use_buffers=settings.addressing != "a64")),
-        ("simplify", simplify),  # the 64-bit pointers that offsets replaced are dead now
-        ("narrow_integers", narrow_integers),
-        ("lower_operations", lower_operations),
-        ("order_blocks", order_blocks),  # folding may have decided branches
-        ("simplify", simplify),
-        ("find_uniforms", find_uniforms),
-        ("leave_ssa", leave_ssa),
-    ]
+def _ir_passes(settings: _Settings) -> Iterator[tuple[str, Pass]]:
+    for own in IR_PASSES:
+        run = settings.substitutes.passes.get(own.__name__, own)
+        if own is assign_surfaces:
+            run = partial(run, use_buffers=settings.addressing != "a64")
+        yield own.__name__, run
 
 
 def compile_source(
@@ -66,13 +88,14 @@ def compile_source(
     simd: int | None = None,
     target: Target = GEN9,
     addressing: str = "auto",
+    substitutes: Substitutes = _NONE,
 ) -> ProgramBuild:
     """OpenCL C. Like the two below, it never raises: the result holds each error, beside the stages
     that came before it."""
     program = ProgramBuild(path, {path: text})
     headers: list[str] = []
     with _recording_errors(program, Location(path)):
-        settings, parsed = _checked(simd, target, addressing), parse_options(options)
+        settings, parsed = _checked(simd, target, addressing, substitutes), parse_options(options)
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
         _build_kernels(program, llvm, parsed, settings)
     program.sources = {**program.sources, **read_headers(headers), path: text}
@@ -87,11 +110,12 @@ def compile_llvm(
     simd: int | None = None,
     target: Target = GEN9,
     addressing: str = "auto",
+    substitutes: Substitutes = _NONE,
 ) -> ProgramBuild:
     """LLVM's text, or its bitcode. The text, or the bitcode as text, stands for the source."""
     program = ProgramBuild(path, {path: content} if isinstance(content, str) else {})
     with _recording_errors(program, Location(path)):
-        settings, parsed = _checked(simd, target, addressing), parse_options(options)
+        settings, parsed = _checked(simd, target, addressing, substitutes), parse_options(options)
         if parsed.clang_arguments:
             raise Error("LLVM IR is past the stage that these build options apply to")
         llvm = upgrade_llvm(content.encode() if isinstance(content, str) else content, path)
@@ -109,11 +133,12 @@ def compile_gbe(
     simd: int | None = None,
     target: Target = GEN9,
     addressing: str = "auto",
+    substitutes: Substitutes = _NONE,
 ) -> ProgramBuild:
     """GBE IR in SSA form meets all passes. In its final form it goes straight to selection."""
     program = ProgramBuild(path, {path: text})
     with _recording_errors(program, Location(path)):
-        settings = _checked(simd, target, addressing)
+        settings = _checked(simd, target, addressing, substitutes)
         if options:
             raise Error("GBE IR is past the stage that build options apply to")
         for function in parse_functions(text, path):
@@ -127,14 +152,16 @@ def compile_gbe(
     return program
 
 
-def _checked(simd: int | None, target: Target, addressing: str) -> _Settings:
+def _checked(
+    simd: int | None, target: Target, addressing: str, substitutes: Substitutes
+) -> _Settings:
     if simd not in (None, *SIMD_WIDTHS):
         raise Error(f"the SIMD width is 8 or 16, not {simd!r}")
     if not target.can_compile:
         raise Error(f"cannot compile for {target.name}: that target only checks Gen code")
     if addressing not in ADDRESSING_MODES:
         raise Error(f"the addressing is {' or '.join(ADDRESSING_MODES)}, not {addressing!r}")
-    return _Settings(simd, addressing)
+    return _Settings(simd, addressing, substitutes)
 
 
 @contextmanager
@@ -201,10 +228,12 @@ def _build_kernels(
 
 def _optimised(kernel: KernelBuild, function: Function, settings: _Settings) -> Function:
     accepted: set[Instruction] = set()
+    kernel.passes = [Snapshot("translate" if kernel.translation else "read", function)]
     try:
         for name, run in _ir_passes(settings) if function.is_ssa else ():
             with _blaming(name):
                 function = run(function)
+                kernel.passes.append(Snapshot(name, function))
                 verify(function, accepted)
             accepted = set(function.instructions())
     finally:
@@ -228,18 +257,26 @@ def _widths(function: Function, asked: int | None) -> tuple[int, ...]:
 def _build_gen(kernel: KernelBuild, function: Function, settings: _Settings) -> None:
     """A width that was asked for is kept. Otherwise a narrower one is preferred to spilling."""
     widths = _widths(function, settings.simd)
+    patterns, before = PATTERNS.replacing(settings.substitutes.patterns), kernel.passes
     for kernel.simd in widths:
         with _blaming("select_instructions"):
-            kernel.selection = select_instructions(function, kernel.simd)
+            kernel.selection = select_instructions(function, kernel.simd, patterns)
             kernel.selected = kernel.selection.executable
+        kernel.passes = [
+            *before,
+            Snapshot("select_instructions", kernel.selection.before_legalizing),
+            Snapshot("legalize_regions", kernel.selected),
+        ]
         with _blaming("allocate_registers"):
             allocation = allocate_registers(kernel.selected, may_spill=kernel.simd == widths[-1])
         if allocation is None or allocation.spilled:
             kernel.notes += (_shortage(kernel, allocation.spilled if allocation else ()),)
         if allocation:
+            kernel.passes.append(Snapshot("allocate_registers", allocation.executable))
             with _blaming("compact"):
                 code = compact(allocation.executable.code)
             kernel.allocated = replace(allocation.executable, code=code)
+            kernel.passes.append(Snapshot("compact", kernel.allocated))
             kernel.placements = allocation.placements
             return
 

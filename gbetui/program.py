@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from backend.base.errors import Error, UnsupportedError
+from backend.base.errors import Error
 from gbetui.document.model import Document, zebin_of
 from gbetui.document.opening import open_data, open_file
 from gbetui.document.settings import Settings
@@ -60,9 +60,8 @@ def load(
     addressing: str = "auto",
 ) -> Program:
     """Open OpenCL C, LLVM IR, GBE IR or Gen code. Raises `Error` if no kernel results."""
-    if fault is not None:
-        raise UnsupportedError("replaying compiler faults is not supported")
-    return Program(open_file(os.fsdecode(path), _settings(options, target, simd, addressing)))
+    settings = _settings(options, target, simd, addressing, fault)
+    return Program(open_file(os.fsdecode(path), settings))
 
 
 def compile(
@@ -70,6 +69,7 @@ def compile(
     options: str | Sequence[str] = "",
     target: str = "gen9",
     simd: int | None = None,
+    fault: str | None = None,
     *,
     addressing: str = "auto",
     name: str = "source.cl",
@@ -78,14 +78,14 @@ def compile(
     if not isinstance(source, str):
         raise Error(f"the source must be a str, not {type(source).__name__}; load() opens a file")
     data = source.encode(errors="replace")
-    return Program(open_data(name, data, _settings(options, target, simd, addressing)))
+    return Program(open_data(name, data, _settings(options, target, simd, addressing, fault)))
 
 
 def _settings(
-    options: str | Sequence[str], target: str, simd: int | None, addressing: str
+    options: str | Sequence[str], target: str, simd: int | None, addressing: str, fault: str | None
 ) -> Settings:
     try:
         words = shlex.split(options) if isinstance(options, str) else map(str, options)
     except ValueError as problem:
         raise Error(f"cannot read the build options: {str(problem).lower()}") from None
-    return Settings(tuple(words), target, simd, addressing)
+    return Settings(tuple(words), target, simd, addressing, fault)

@@ -19,12 +19,21 @@ class Origin:
     parents: tuple[Origin, ...] = field(default=(), repr=False)
     location: Location | None = None
     builtin: str = ""  # the library function that the instruction is part of
+    reason: str = ""  # why it is needed, where the rule's name does not say
+    declined: tuple[Refusal, ...] = ()  # the patterns that were tried first
 
 
-def derive(rule: str, *parents: Origin) -> Origin:
+class Refusal(NamedTuple):
+    pattern: str
+    reason: str
+
+
+def derive(
+    rule: str, *parents: Origin, reason: str = "", declined: tuple[Refusal, ...] = ()
+) -> Origin:
     """The origin of what `rule` made from `parents`; the first with a location lends it."""
     location = next((parent.location for parent in parents if parent.location), None)
-    return Origin(rule, parents, location, parents[0].builtin if parents else "")
+    return Origin(rule, parents, location, parents[0].builtin if parents else "", reason, declined)
 
 
 class Line(NamedTuple):

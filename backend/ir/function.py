@@ -8,6 +8,7 @@ from enum import StrEnum
 from backend.abi.interface import DataPointer, PayloadKind, Segment
 from backend.abi.signature import Parameter
 from backend.base.location import Location
+from backend.base.provenance import Origin
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
@@ -78,6 +79,9 @@ class Function:
     uniforms: frozenset[Register] = frozenset()  # the registers that are equal in all lanes
     is_ssa: bool = True
     register_numbers: Iterator[int] = field(default_factory=itertools.count, compare=False)
+    # Why each instruction's result is uniform or varying, and why each phi's copy had to stay.
+    shape_reasons: Mapping[Origin, str] = field(default_factory=dict)
+    copy_reasons: Mapping[Origin, str] = field(default_factory=dict)
     # What lets the debugger find a source variable. No pass reads these.
     stand_ins: tuple[Mapping[Register, Value], ...] = ()  # equal in the bits that both have
     before_merging: "Function | None" = None  # with all of its phis' copies, and its old names

@@ -19,7 +19,7 @@ from backend.ir.opcodes import (
     UNARY,
     Opcode,
 )
-from backend.ir.passes.uniforms import is_per_lane, own_lane_reads
+from backend.ir.passes.uniforms import own_difference, own_lane_reads
 from backend.ir.printer import format_instruction
 from backend.ir.types import Family, Type
 from backend.ir.values import Register
@@ -46,7 +46,7 @@ def verify(function: Function, accepted: Set[Instruction] = frozenset()) -> None
         if function.uniforms and not function.uniforms.isdisjoint(instruction.dsts):
             own = own_lane_reads(instruction)
             _require(function.uniforms.issuperset(own), instruction, "a source is not uniform")
-            _require(not is_per_lane(instruction), instruction, "its result is never uniform")
+            _require(not own_difference(instruction), instruction, "its result is never uniform")
 
 
 def _require(condition: bool, instruction: Instruction, problem: str) -> None:

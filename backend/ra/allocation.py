@@ -17,6 +17,7 @@ from backend.ra.placement import Placement
 from backend.ra.spills import Spiller
 
 FILE_BYTES = GRF_COUNT * GRF_BYTES
+_WHY_PAUSE = "Intel's compiler never lets a two-register write follow math.fdiv or math.pow"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,16 +77,14 @@ def _placement(interval: Interval, address: int) -> Placement:
 
 
 def _with_pauses(code: Code) -> list[Instruction | Label]:
-    """After `math.fdiv` or `math.pow`, Intel's compiler never lets a two-register write follow."""
     result: list[Instruction | Label] = []
     previous: Instruction | None = None
     for item in code:
         if isinstance(item, Instruction):
             is_slow = previous and previous.function in (MathFunction.FDIV, MathFunction.POW)
             if previous and is_slow and item.dst and len(extent(item, "dst", item.dst)) > GRF_BYTES:
-                result.append(
-                    Instruction(Opcode.NOP, origin=derive("pause_after_math", previous.origin))
-                )
+                origin = derive("pause_after_math", previous.origin, reason=_WHY_PAUSE)
+                result.append(Instruction(Opcode.NOP, origin=origin))
             previous = item
         result.append(item)
     return result

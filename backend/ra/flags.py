@@ -36,6 +36,7 @@ class _Allocation:
         self._held: dict[VirtualFlag, Flag] = {}
         self._saved: dict[VirtualFlag, VirtualRegister] = {}
         self._origins: dict[VirtualFlag, Origin] = {}
+        self._reasons: dict[VirtualFlag, str] = {}
         self._uses: dict[VirtualFlag, list[int]] = defaultdict(list)  # still to come, last first
         for position, item in reversed(list(enumerate(code))):
             if isinstance(item, Instruction) and isinstance(item.flag, VirtualFlag):
@@ -47,7 +48,7 @@ class _Allocation:
             if isinstance(item, Label) and item in loop_starts:
                 # A loop within a block: a save inside it would run more than once.
                 for flag in list(self._held):
-                    self._save(flag)
+                    self._save(flag, "a loop over buffers follows, and no flag is kept through it")
             elif isinstance(item, Instruction) and isinstance(item.flag, VirtualFlag):
                 item = replace(item, flag=self._use(item.flag, item))
             self._result.append(item)
@@ -59,14 +60,18 @@ class _Allocation:
         self._origins.setdefault(flag, instruction.origin)
         if flag not in self._held:
             if len(self._held) == len(_FLAGS):
-                self._save(max(self._held, key=lambda other: self._uses[other][-1]))
+                latest = max(self._held, key=lambda other: self._uses[other][-1])
+                self._save(
+                    latest, f"all {len(_FLAGS)} flags were in use, and this one was needed last"
+                )
             self._held[flag] = next(f for f in _FLAGS if f not in self._held.values())
             if flag in self._saved:
                 self._copy(flag, self._saved.pop(flag), restores=True)
         self._uses[flag].pop()
         return self._held[flag] if self._uses[flag] else self._held.pop(flag)
 
-    def _save(self, flag: VirtualFlag) -> None:
+    def _save(self, flag: VirtualFlag, reason: str) -> None:
+        self._reasons[flag] = reason
         self._saved[flag] = VirtualRegister(f"saved_{flag.name}", 4, 4)
         self._copy(flag, self._saved[flag], restores=False)
         del self._held[flag]
@@ -78,5 +83,6 @@ class _Allocation:
             dst, source = Destination(register, Type.UW, real.half), Source(word, Type.UW)
         else:
             dst, source = Destination(word, Type.UW), Source(register, Type.UW, real.half)
-        origin = derive("restore_flag" if restores else "save_flag", self._origins[flag])
+        rule = "restore_flag" if restores else "save_flag"
+        origin = derive(rule, self._origins[flag], reason=self._reasons[flag])
         self._result.append(Instruction(Opcode.MOV, 1, dst, (source,), no_mask=True, origin=origin))

@@ -16,7 +16,8 @@ _UNIT = 4  # the heap is a bit mask, with one bit for each dword
 @dataclass(slots=True)
 class Scan:
     addresses: dict[VirtualRegister, int] = field(default_factory=dict)
-    evicted: list[Interval] = field(default_factory=list)  # these found no room
+    # These found no room, each at the start of the interval that goes with it.
+    evicted: dict[Interval, Interval] = field(default_factory=dict)
 
 
 @cache
@@ -51,7 +52,7 @@ def scan(intervals: Sequence[Interval], size: int, pinned: Container[VirtualRegi
         if address is None:
             if not _starts_of_runs(free, register, units):
                 victims = _cheapest_victims(interval, active, free, units, pinned)
-                result.evicted += victims
+                result.evicted |= dict.fromkeys(victims, interval)
                 if interval in victims:
                     continue
                 for victim in victims:

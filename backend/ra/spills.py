@@ -6,7 +6,7 @@ they were, so it too starts by fetching the old contents, unless nothing of them
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from backend.base.errors import Error
@@ -36,13 +36,19 @@ class Spiller:
         self.copies: set[VirtualRegister] = set()  # spilling one of these would gain nothing
         self.spilled: list[VirtualRegister] = []
 
-    def spill(self, code: Code, victims: Sequence[Interval]) -> list[Instruction | Label]:
-        self._slots = self._assign_slots(victims)
+    def spill(self, code: Code, victims: Mapping[Interval, Interval]) -> list[Instruction | Label]:
+        """Each victim comes with the interval for which there was no room."""
+        self._slots = self._assign_slots(list(victims))
+        instructions = instructions_of(code)
+        self._reasons = {
+            victim.register: _why_spilled(victim, needy, instructions[max(needy.first, 0)])
+            for victim, needy in victims.items()
+        }
         self.spilled += self._slots
         # Lanes that have left a loop still need what earlier rounds wrote.
         self._revisited = {victim.register for victim in victims if victim.crosses_loop}
         self._writes: dict[tuple[VirtualRegister, int], int] = defaultdict(int)
-        for instruction in instructions_of(code):
+        for instruction in instructions:
             for mention in mentions(instruction):
                 if mention.writes and mention.register in self._slots:
                     span = touched(instruction, mention)
@@ -87,12 +93,15 @@ class Spiller:
             self.copies.add(copy)
             copies[register] = copy, first * GRF_BYTES
             kept = {n for n in written[register] if self._keeps_old(instruction, register, n)}
-            slot, origin = self._slots[register] + first * GRF_BYTES, instruction.origin
+            slot, reason = self._slots[register] + first * GRF_BYTES, self._reasons[register]
+            keeps = "; this write may leave some of it as it was, so that is fetched first"
+            fill = derive("fill", instruction.origin, reason=reason + keeps * (not read[register]))
+            spill = derive("spill", instruction.origin, reason=reason)
             before += self._transfers(
-                Kind.SCRATCH_READ, copy, slot, _from(first, read[register] | kept), origin
+                Kind.SCRATCH_READ, copy, slot, _from(first, read[register] | kept), fill
             )
             after += self._transfers(
-                Kind.SCRATCH_WRITE, copy, slot, _from(first, written[register]), origin
+                Kind.SCRATCH_WRITE, copy, slot, _from(first, written[register]), spill
             )
 
         def move(register: VirtualRegister, offset: int) -> tuple[VirtualRegister, int]:
@@ -107,7 +116,7 @@ class Spiller:
         return is_partial or not is_only_write
 
     def _transfers(
-        self, kind: Kind, copy: VirtualRegister, slot: int, offsets: list[int], parent: Origin
+        self, kind: Kind, copy: VirtualRegister, slot: int, offsets: list[int], origin: Origin
     ) -> Iterator[Instruction]:
         while offsets:
             start = offsets.pop(0)
@@ -124,8 +133,17 @@ class Spiller:
                 (header,) if kind.reads else (header, data),
                 no_mask=True,
                 descriptors=encode_message(message),
-                origin=derive("fill" if kind.reads else "spill", parent),
+                origin=replace(origin),  # each instruction has an identity of its own
             )
+
+
+def _why_spilled(victim: Interval, needy: Interval, at: Instruction) -> str:
+    place = f" at line {at.origin.location.line}" if at.origin.location else ""
+    wanted = "it" if victim is needy else f"%{needy.register.name}"
+    return (
+        f"%{victim.register.name} lives in scratch: there was no room for {wanted}{place}, "
+        "and it was among the values with the fewest uses for the time they still had to live"
+    )
 
 
 def _from(first: int, numbers: set[int]) -> list[int]:

@@ -26,6 +26,7 @@ class Jump:
     uip: Label | None = None
     taken_to: int | None = None  # it is predicated on the branch going to this block
     backward: bool = False
+    reason: str = ""  # why a goto, and no structured branch
 
 
 Step = Jump | Label
@@ -62,7 +63,7 @@ class _Region(NamedTuple):
 
 
 class _Unstructured(Exception):
-    pass
+    """Its text says what does not nest."""
 
 
 def plan_control_flow(function: Function) -> Plan:
@@ -84,9 +85,9 @@ class _Planner:
             known = len(self._steps)
             try:
                 block = self._construct(block, _Region(0, count, count, Label(""), None, 0))
-            except _Unstructured:
+            except _Unstructured as obstacle:
                 del self._steps[known:]
-                self._gotos(block)
+                self._gotos(block, f"if, else and while do not fit: {obstacle}")
                 block += 1
         return self._with_joins()
 
@@ -98,17 +99,17 @@ class _Planner:
         targets = sorted(self._successors[block], key=lambda target: (target == block + 1, -target))
         return [(target, None if target == targets[-1] else target) for target in targets]
 
-    def _gotos(self, block: int) -> None:
+    def _gotos(self, block: int, reason: str) -> None:
         successors = self._successors[block]
         if min(successors) <= block and (block, block + 1) in self._parking:
             header = min(successors)
             jump = Jump(Opcode.GOTO, block, _start(block + 1), _loop_start(header), header, True)
-            self._add(block, jump)
+            self._add(block, replace(jump, reason=reason))
             return
         for target, taken_to in self._exits(block):
             if target != block + 1 and (block, target) in self._parking:
                 label = _start(target)  # the JIP is set once all joins are known
-                self._add(block, Jump(Opcode.GOTO, block, label, label, taken_to))
+                self._add(block, Jump(Opcode.GOTO, block, label, label, taken_to, reason=reason))
             elif target != block + 1:
                 self._jmpi(block, target, taken_to)
 
@@ -118,7 +119,7 @@ class _Planner:
 
     def _sequence(self, region: _Region, entered_from: int, header: int | None = None) -> None:
         if region.depth > MAX_NESTING:
-            raise _Unstructured
+            raise _Unstructured(f"they would nest more than {MAX_NESTING} deep")
         block = region.first
         while block < region.end:
             if block != header:
@@ -127,7 +128,7 @@ class _Planner:
 
     def _require_entered_within(self, block: int, first: int, end: int) -> None:
         if not all(first <= source < end for source in self._predecessors[block]):
-            raise _Unstructured
+            raise _Unstructured(f"block ${block} is also entered from outside")
 
     def _construct(self, block: int, region: _Region, is_open_loop: bool = False) -> int:
         """Plan the statement that starts at this block, and return the block after it."""
@@ -143,14 +144,14 @@ class _Planner:
             self._add(block, replace(jump, taken_to=leaving if staying else None))
             exits = [(target, None) for target in staying]
         if len(exits) == 2 and exits[0][0] <= block and (block, block + 1) in self._parking:
-            raise _Unstructured  # the latch of a loop that did not become a `while`
+            raise _Unstructured("this ends a loop that did not become a while")
         for target, taken_to in exits:
             position = self._position(target, region)
             if position == block + 1 and taken_to is None:
                 break
             if (block, target) in self._parking:
                 if taken_to is None or self._position(exits[1][0], region) != block + 1:
-                    raise _Unstructured
+                    raise _Unstructured(f"no lane goes straight on from block ${block}")
                 return self._conditional(block, target, region)
             if target == region.follow:
                 self._add(block, Jump(Opcode.JMPI, block, region.closing, taken_to=taken_to))
@@ -163,7 +164,7 @@ class _Planner:
         if target == region.follow:
             return region.end
         if not region.first <= target < region.end:
-            raise _Unstructured
+            raise _Unstructured(f"a jump to block ${target} would leave the construct")
         return target
 
     def _conditional(self, block: int, skipped_to: int, region: _Region) -> int:
@@ -194,7 +195,7 @@ class _Planner:
         latch = self._latches[header]
         exit = region.follow if latch + 1 == region.end else latch + 1
         if latch >= region.end or not {header, exit}.issuperset(self._successors[latch]):
-            raise _Unstructured
+            raise _Unstructured(f"the loop at block ${header} does not end where its lanes go on")
         closing = Label(f"WHILE{header}")
         loop = _OpenLoop(exit, closing, latch)
         self._sequence(

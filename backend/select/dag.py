@@ -3,6 +3,7 @@
 import sys
 from dataclasses import dataclass, field
 
+from backend.base.provenance import Refusal
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
 from backend.ir.values import Register, Value
@@ -27,6 +28,7 @@ class Node:
     in_register: bool = False
     flag: VirtualFlag | None = None
     flag_lanes: int = 1
+    refusals: list[Refusal] = field(default_factory=list)  # to cover it, and to select it
 
     @property
     def is_needed(self) -> bool:

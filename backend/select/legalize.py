@@ -23,8 +23,8 @@ def legalize_regions(code: Code, new: Temporaries) -> tuple[Instruction | Label,
             legal.append(item)
         elif _has_crowded_destination(item):
             pending += reversed(_through_strided_temporary(item, new))
-        elif _is_too_wide(item):
-            pending += (_half(item, 1), _half(item, 0))
+        elif reason := _why_too_wide(item):
+            pending += (_half(item, 1, reason), _half(item, 0, reason))
         else:
             legal.append(item)
     return tuple(legal)
@@ -45,33 +45,42 @@ def _through_strided_temporary(instruction: Instruction, new: Temporaries) -> li
     assert dst is not None
     temporary = new.shaped(execution_size(instruction), lanes)
     raw = integer_type(dst.type.size, signed=False)
+    reason = (
+        f"a {execution_size(instruction)}-byte operation must leave that much room for each "
+        f"{dst.type.size}-byte result, so it writes a temporary and this packs it"
+    )
     copy = Instruction(
         Opcode.MOV,
         lanes,
         replace(dst, type=raw),
         (temporary.source(raw, lanes),),
         no_mask=instruction.no_mask,
-        origin=derive("pack_narrow_result", instruction.origin),
+        origin=derive("pack_narrow_result", instruction.origin, reason=reason),
     )
     return [replace(instruction, dst=temporary.destination(dst.type)), copy]
 
 
-def _is_too_wide(instruction: Instruction) -> bool:
+def _why_too_wide(instruction: Instruction) -> str:
     if instruction.exec_size <= 8:
-        return False
+        return ""
     if instruction.function in _INTEGER_DIVISION:
-        return True
+        return "integer division runs on at most 8 channels"
     operands = list(instruction.operands())
     types = {operand.type for _, operand in operands}
-    if types >= {Type.F, Type.HF} or any(type.size == 8 for type in types):
-        return True
+    if types >= {Type.F, Type.HF}:
+        return "an instruction that mixes float and half is kept to 8 channels"
+    if any(type.size == 8 for type in types):
+        return (
+            "with a 64-bit operand it is kept to 8 channels, which fill the two registers allowed"
+        )
     spans = (
         extent(instruction, n, each) for n, each in operands if not isinstance(each, Immediate)
     )
-    return any(span.stop - span.start // GRF_BYTES * GRF_BYTES > 2 * GRF_BYTES for span in spans)
+    is_wide = any(span.stop - span.start // GRF_BYTES * GRF_BYTES > 2 * GRF_BYTES for span in spans)
+    return "an operand would span more than two registers" if is_wide else ""
 
 
-def _half(instruction: Instruction, which: int) -> Instruction:
+def _half(instruction: Instruction, which: int, reason: str) -> Instruction:
     lanes = instruction.exec_size // 2
 
     def start(operand: Destination | Source) -> int:
@@ -92,5 +101,5 @@ def _half(instruction: Instruction, which: int) -> Instruction:
         channel_offset=instruction.channel_offset + which * lanes,
         dst=dst and replace(dst, subregister=start(dst)),
         sources=tuple(map(half_source, instruction.sources)),
-        origin=derive("split_in_halves", instruction.origin),
+        origin=derive("split_in_halves", instruction.origin, reason=reason),
     )

@@ -5,10 +5,10 @@ that feed the one in hand, and those emit code of their own only if something el
 """
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from backend.base.errors import UnsupportedError
-from backend.base.provenance import Origin, derive
+from backend.base.provenance import Origin, Refusal, derive
 from backend.ir.function import Function
 from backend.ir.printer import format_instruction
 from backend.isa.executable import Executable
@@ -28,6 +28,8 @@ from backend.select.selector import Patterns, Selector
 
 PATTERNS = Patterns(CONDITIONS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
 
+_NO_ROOM = "the pattern that reads this constant has no place for it as an immediate"
+
 Piece = list[Instruction | Label]
 Point = tuple[int, int]  # a block of GBE IR, and a position in it
 
@@ -38,12 +40,13 @@ class Selection:
 
     function: Function
     executable: Executable
+    before_legalizing: Executable
     points: Mapping[Origin, Point]  # the instruction that each Gen instruction is at
     written: Set[Point]  # those whose results reach their homes
     homes: Homes
 
 
-def select_instructions(function: Function, simd: int) -> Selection:
+def select_instructions(function: Function, simd: int, patterns: Patterns = PATTERNS) -> Selection:
     new = Temporaries()
     selector = Selector(function, simd, plan_control_flow(function), new)
     shared = shared_registers(function)
@@ -53,7 +56,8 @@ def select_instructions(function: Function, simd: int) -> Selection:
     for block in function.blocks:
         nodes = build_dag(block, shared)
         opening = block_opening(selector, block.label)
-        for position, piece in [(0, opening), *_select_block(selector, block.label, nodes)]:
+        pieces = _select_block(selector, patterns, block.label, nodes)
+        for position, piece in [(0, opening), *pieces]:
             code += piece
             points |= {each.origin: (block.label, position) for each in instructions_of(piece)}
         written.update((block.label, node.position) for node in nodes if node.in_register)
@@ -61,26 +65,33 @@ def select_instructions(function: Function, simd: int) -> Selection:
     code = [item for item in code if isinstance(item, Instruction) or item in targets]
     legal = legalize_regions(code, new)
     executable = Executable(legal, selector.payload.interface, function.segments, function.pointers)
-    return Selection(function, executable, points, written, selector.homes)
+    unchecked = replace(executable, code=tuple(code))
+    return Selection(function, executable, unchecked, points, written, selector.homes)
 
 
-def _select_block(s: Selector, label: int, nodes: list[Node]) -> list[tuple[int, Piece]]:
+def _select_block(
+    s: Selector, patterns: Patterns, label: int, nodes: list[Node]
+) -> list[tuple[int, Piece]]:
     """The code of each node that needs any, with the node's position."""
     s.block, s.constants = label, {}
-    pieces = [(node.position, _select(s, node)) for node in reversed(nodes) if node.is_needed]
+    needed = (node for node in reversed(nodes) if node.is_needed)
+    pieces = [(node.position, _select(s, patterns, node)) for node in needed]
     for value, (home, piece, user) in s.constants.items():
-        dst, origin = home.destination(value.type), derive("constant_in_register", user)
+        dst, origin = (
+            home.destination(value.type),
+            derive("constant_in_register", user, reason=_NO_ROOM),
+        )
         piece.insert(0, Instruction(Opcode.MOV, 1, dst, (value,), no_mask=True, origin=origin))
     return pieces[::-1]
 
 
-def _select(s: Selector, node: Node) -> Piece:
-    reasons = []
-    for pattern in PATTERNS.by_opcode[node.instruction.opcode]:
+def _select(s: Selector, patterns: Patterns, node: Node) -> Piece:
+    for pattern in patterns.by_opcode[node.instruction.opcode]:
         s.begin(node, pattern.__name__)
         reason = pattern(s, node)
         if reason is None:
             return s.code
-        reasons.append(f"{pattern.__name__}: {reason}")
+        node.refusals.append(Refusal(pattern.__name__, reason))
     message = f"no pattern selects {format_instruction(node.instruction)}"
-    raise UnsupportedError(message, node.instruction.origin.location, "\n".join(reasons))
+    reasons = "\n".join(": ".join(each) for each in node.refusals)
+    raise UnsupportedError(message, node.instruction.origin.location, reasons)

@@ -1,7 +1,7 @@
 """What a pattern works with: the operands of the node in hand, and a place to emit."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -81,6 +81,13 @@ class Patterns:
 
         return register
 
+    def replacing(self, substitutes: Mapping[str, Pattern]) -> "Patterns":
+        """A copy, with each substitute in the place of the pattern that has its key as name."""
+        copy = Patterns()
+        for opcode, patterns in self.by_opcode.items():
+            copy.by_opcode[opcode] = [substitutes.get(each.__name__, each) for each in patterns]
+        return copy
+
 
 class Selector:
     node: Node
@@ -104,14 +111,15 @@ class Selector:
         dsts = node.instruction.dsts
         self.lanes = self.homes.lanes(dsts[0]) if dsts else self.simd
 
-    def origin(self) -> Origin:
-        return derive(self.pattern, *dict.fromkeys(self._covered))
+    def origin(self, reason: str = "") -> Origin:
+        covered, declined = dict.fromkeys(self._covered), tuple(self.node.refusals)
+        return derive(self.pattern, *covered, reason=reason, declined=declined)
 
     def emit(self, opcode: Opcode, dst: Destination | None, *sources: Operand, **more: Any) -> None:
-        """At the node's own width, unless `exec_size` says otherwise."""
-        size = more.pop("exec_size", self.lanes)
+        """At the node's own width, unless `exec_size` says otherwise. A copy gives its `reason`."""
+        size, origin = more.pop("exec_size", self.lanes), self.origin(more.pop("reason", ""))
         more.setdefault("no_mask", size == 1)
-        self.code.append(Instruction(opcode, size, dst, sources, origin=self.origin(), **more))
+        self.code.append(Instruction(opcode, size, dst, sources, origin=origin, **more))
 
     def new_flag(self) -> VirtualFlag:
         return VirtualFlag(f"f{next(self._flag_numbers)}")
@@ -210,7 +218,8 @@ class Selector:
         if operand.region.is_packed or (operand.region.is_scalar and is_aligned):
             return operand
         copy = self.temporary(operand.type)
-        self.emit(Opcode.MOV, copy.destination(operand.type), operand)
+        reason = "math and mad read only packed elements, or one that starts a dword"
+        self.emit(Opcode.MOV, copy.destination(operand.type), operand, reason=reason)
         return copy.source(operand.type, self.lanes)
 
     def guard(self, edge: Edge) -> Guard:
@@ -225,7 +234,9 @@ class Selector:
             return Guard(writer.flag, inverted)
         flag, bits = self.new_flag(), self.register(edge, Type.D)
         zero = immediate(0, Type.D)
-        self.emit(Opcode.CMP, null(Type.D), bits, zero, condition=Condition.NE, flag=flag)
+        reason = "a predicate needs a flag, and no comparison in this block makes this bool"
+        fields = {"condition": Condition.NE, "flag": flag, "reason": reason}
+        self.emit(Opcode.CMP, null(Type.D), bits, zero, **fields)
         return Guard(flag, inverted)
 
 

@@ -78,7 +78,11 @@ def _file_options(command: Callback) -> Callback:
         metavar="TEXT",
         help="OpenCL build options. One that starts with -cl- may also stand alone.",
     )
-    @click.option("--fault", hidden=True)
+    @click.option(
+        "--fault",
+        metavar="NAME",
+        help="Replay a fault of Beignet's: scalar-dst, pointer-origin, pointer-temp or no-mad-sub.",
+    )
     @wraps(command)
     def with_settings(
         simd: int | None,
@@ -90,15 +94,13 @@ def _file_options(command: Callback) -> Callback:
         fault: str | None,
         **rest: Any,
     ) -> Status:
-        if fault is not None:
-            raise click.ClickException("replaying compiler faults is not supported")
         try:
             words = [word for text in options for word in shlex.split(text)]
         except ValueError as problem:
             raise click.BadParameter(str(problem), param_hint="--options") from None
         words += [f"-D{macro}" for macro in macros]
         words += [word for folder in folders for word in ("-I", folder)]
-        settings = Settings(tuple(words), target, simd, addressing)
+        settings = Settings(tuple(words), target, simd, addressing, fault)
         return command(settings=settings, **_following_sim_file(rest))
 
     return with_settings

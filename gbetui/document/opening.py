@@ -55,7 +55,12 @@ def _compile(document: Document, text: str, settings: Settings, target: Target) 
         Kind.LLVM: pipeline.compile_llvm,
         Kind.GBE: pipeline.compile_gbe,
     }
-    path = document.path
+    path, substitutes, warning = document.path, pipeline.Substitutes(), ""
+    if settings.fault is not None:
+        from backend.diagnose.faults import find_fault
+
+        description, substitutes = find_fault(settings.fault)
+        warning = f"{path}: warning: replaying the fault {settings.fault}: {description}"
     build = compilers[document.kind](
         text or document.data,
         path,
@@ -63,9 +68,10 @@ def _compile(document: Document, text: str, settings: Settings, target: Target) 
         simd=settings.simd,
         target=target,
         addressing=settings.addressing,
+        substitutes=substitutes,
     )
     document.sources = {**document.sources, **build.sources}
-    document.warnings = build.warnings
+    document.warnings = "\n".join(filter(None, (warning, build.warnings)))
     document.units = {name: Unit(kernel, path, target) for name, kernel in build.kernels.items()}
     if build.error:
         raise build.error
@@ -115,6 +121,8 @@ def _refuse_compiler_settings(document: Document, units: list[Unit], settings: S
     place, content = Location(document.path), document.kind.description
     if settings.options:
         raise Error(f"build options apply to OpenCL C, and this file is {content}", place)
+    if settings.fault is not None:
+        raise Error(f"a fault is replayed in the compiler, and this file is {content}", place)
     if settings.addressing != Settings().addressing:
         raise Error(
             f"the addressing is a choice of the compiler, and this file is {content}", place

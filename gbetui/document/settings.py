@@ -8,3 +8,4 @@ class Settings(NamedTuple):
     target: str = "gen9"
     simd: int | None = None
     addressing: str = "auto"
+    fault: str | None = None  # one of Beignet's, to replay

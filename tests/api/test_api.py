@@ -146,7 +146,7 @@ X = np.zeros(8, np.float32)
         (lambda p: gbetui.compile(SCALE, simd=32), "8 or 16"),
         (lambda p: gbetui.compile(SCALE, "-D 'X"), "build options"),
         (lambda p: gbetui.compile(SCALE.encode()), "must be a str"),
-        (lambda p: gbetui.load("k.cl", fault="scalar-dst"), "not supported"),
+        (lambda p: gbetui.load("k.cl", fault="scalar"), "unknown fault"),
         (lambda p: p["other"], "no kernel is named 'other'"),
         (lambda p: p["scale"].listing("spirv"), "unknown stage"),
         (lambda p: p["scale"].run(8, None, 1.0, X), "3"),

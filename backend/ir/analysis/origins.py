@@ -35,11 +35,11 @@ class PointerOrigins:
         while pending:
             instruction = pending.pop()
             for dst in instruction.dsts:
-                if dst.family is Family.QWORD and (found := self._merge(instruction)) != self[dst]:
+                if dst.family is Family.QWORD and (found := self.merge(instruction)) != self[dst]:
                     self._origins[dst] = found
                     pending += users.get(dst, ())
 
-    def _merge(self, instruction: Instruction) -> frozenset[int]:
+    def merge(self, instruction: Instruction) -> frozenset[int]:
         sources = pointer_sources(instruction)
         if sources is None:
             self._untraced.update(dict.fromkeys(instruction.dsts, instruction))

@@ -17,10 +17,30 @@ from backend.ir.values import Register, Value
 
 Interference = dict[Register, set[Register]]
 
+_CONFLICT = "one register would have to hold two values that are needed at once"
+
 
 def leave_ssa(function: Function) -> Function:
     function, copies = _phis_to_copies(function)
-    return _renamed(function, _coalesce(function, copies))
+    obstacles = {copy: _obstacle(function, copy) for copy in copies}
+    merged = _coalesce(function, [copy for copy, obstacle in obstacles.items() if not obstacle])
+    reasons = {
+        copy.origin: f"a phi's copy, which stays because {obstacle or _CONFLICT}"
+        for copy, obstacle in obstacles.items()
+    }
+    return _renamed(replace(function, copy_reasons=reasons), merged)
+
+
+def _obstacle(function: Function, copy: Instruction) -> str:
+    """What rules out one register for both sides, wherever they are live."""
+    (source,) = copy.sources
+    if not isinstance(source, Register):
+        return "its source is a constant"
+    if source in function.inputs:
+        return "its source is part of the thread's payload"
+    if (source in function.uniforms) != (copy.dst in function.uniforms):
+        return "its source is uniform and the phi is not"
+    return ""
 
 
 def _phis_to_copies(function: Function) -> tuple[Function, list[Instruction]]:
@@ -43,13 +63,7 @@ def _phis_to_copies(function: Function) -> tuple[Function, list[Instruction]]:
 
 def _coalesce(function: Function, copies: list[Instruction]) -> dict[Register, Register]:
     """For each register that is merged, the one that stands for its group."""
-    pairs = [
-        (copy.dst, source)
-        for copy in copies
-        for source in copy.registers_read()
-        if source not in function.inputs
-        and (source in function.uniforms) == (copy.dst in function.uniforms)
-    ]
+    pairs = [(copy.dst, *copy.registers_read()) for copy in copies]
     groups = {register: [register] for register in itertools.chain(*pairs)}
     conflicts = _interference(function, set(groups))
     for pair in pairs:

@@ -5,7 +5,7 @@ where the buffer differs from lane to lane, that buffer's binding table index. O
 as they are, and their accesses become A64 messages.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from backend.base.provenance import Origin, derive
@@ -18,16 +18,21 @@ from backend.ir.values import Constant, Register, Value
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 
 
-def assign_surfaces(function: Function, *, use_buffers: bool = True) -> Function:
+def assign_surfaces(
+    function: Function,
+    *,
+    use_buffers: bool = True,
+    trace: Callable[[Function], PointerOrigins] = PointerOrigins,
+) -> Function:
     """Without `use_buffers`, every access but those to local memory is A64."""
-    return _Assignment(function, use_buffers).rewritten()
+    return _Assignment(function, trace(function), use_buffers).rewritten()
 
 
 class _Assignment:
-    def __init__(self, function: Function, use_buffers: bool) -> None:
+    def __init__(self, function: Function, origins: PointerOrigins, use_buffers: bool) -> None:
         self._function = function
         self._definitions = function.definitions()
-        self._origins = PointerOrigins(function)
+        self._origins = origins
         self._buffers = binding_table(function.parameters) if use_buffers else ()
         self._bound = {i: s for i in function.instructions() if (s := self._surfaces_of(i))}
         mixed = (i.address for i, surfaces in self._bound.items() if len(surfaces) > 1)

@@ -9,7 +9,9 @@ Every value is taken as uniform until one of these makes it varying:
   round, but every lane must keep the one it saw last. So the loop makes a varying copy.
 """
 
+from collections.abc import Set
 from dataclasses import replace
+from typing import NamedTuple
 
 from backend.base.provenance import derive
 from backend.ir.analysis.divergence import Divergence
@@ -22,32 +24,66 @@ from backend.ir.values import Register, Value
 
 LateReads = dict[Instruction, set[int]]  # which sources of an instruction outlive their loop
 
-_PER_LANE = SCANS | PRESCANS | {Opcode.SIMD_ID, Opcode.ATOMIC}
+_PER_LANE = dict.fromkeys(SCANS | PRESCANS, "a scan over the lanes") | {
+    Opcode.SIMD_ID: "the lane's number",
+    Opcode.ATOMIC: "the reply to an atomic",
+}
+_LATE = "a value from a loop that lanes leave at different times"
+_MERGE = "a merge of paths that lanes take separately"
+_WHY_KEEP = "this uniform value is read after the loop, where each lane needs the last one it saw"
+
+
+class _Cause(NamedTuple):
+    """Where a difference between lanes begins."""
+
+    what: str
+    instruction: Instruction | None = None
 
 
 def find_uniforms(function: Function) -> Function:
     users = function.users()
-    varying: set[Register] = set()
-    pending = [r for r, input in function.inputs.items() if input.kind is ThreadInput.LOCAL_ID]
-    pending += [dst for i in function.instructions() if is_per_lane(i) for dst in i.dsts]
+    varying: dict[Register, _Cause] = {}
+    ids = (r for r, input in function.inputs.items() if input.kind is ThreadInput.LOCAL_ID)
+    pending = [(register, _Cause("the local id")) for register in ids]
+    for i in function.instructions():
+        pending += [(dst, _Cause(what, i)) for dst in i.dsts if (what := own_difference(i))]
     late_reads: LateReads = {}
     while pending:
-        while pending:
-            register = pending.pop()
-            if register not in varying:
-                varying.add(register)
-                readers = (i for i in users.get(register, ()) if register in own_lane_reads(i))
-                pending += [dst for reader in readers for dst in reader.dsts]
-        pending, late_reads = _follow_control_flow(function, varying)
-    uniforms = (function.definitions().keys() | function.inputs.keys()) - varying
-    return _copy_for_late_reads(replace(function, uniforms=frozenset(uniforms)), late_reads)
+        varying |= pending
+        reached = [register for register, _ in pending]
+        while reached:
+            register = reached.pop()
+            readers = (i for i in users.get(register, ()) if register in own_lane_reads(i))
+            fresh = [dst for reader in readers for dst in reader.dsts if dst not in varying]
+            varying |= dict.fromkeys(fresh, varying[register])
+            reached += fresh
+        pending, late_reads = _follow_control_flow(function, varying.keys())
+    uniforms = (function.definitions().keys() | function.inputs.keys()) - varying.keys()
+    reasons = {i.origin: _reason(i, varying.get(i.dst)) for i in function.instructions() if i.dsts}
+    function = replace(function, uniforms=frozenset(uniforms), shape_reasons=reasons)
+    return _copy_for_late_reads(function, late_reads)
 
 
-def is_per_lane(instruction: Instruction) -> bool:
+def own_difference(instruction: Instruction) -> str:
+    """What it is, if it makes lanes differ whatever its sources are."""
     if instruction.opcode is Opcode.MAD and instruction.type is Type.HALF:
-        return True  # a 3-source instruction cannot write one half alone
-    is_mixed = instruction.access is not None and instruction.access.is_mixed
-    return is_mixed or instruction.opcode in _PER_LANE
+        return "a mad of halves, which cannot write one element alone"
+    if instruction.access and instruction.access.is_mixed:
+        return "an access that loops over the lanes' buffers"
+    return _PER_LANE.get(instruction.opcode, "")
+
+
+def _reason(instruction: Instruction, cause: _Cause | None) -> str:
+    if cause is None:
+        if instruction.opcode is Opcode.PHI:
+            return "uniform: its inputs are, and lanes that run together came the same way"
+        if instruction.opcode in REDUCTIONS or instruction.opcode is Opcode.SIMD_SHUFFLE:
+            return "uniform: all lanes get the same result"
+        return "uniform: it reads nothing that differs between lanes"
+    if cause.instruction is instruction:
+        return f"varying: it {'reads' if cause.what is _LATE else 'is'} {cause.what}"
+    location = cause.instruction.origin.location if cause.instruction else None
+    return f"varying: it depends on {cause.what}" + (f" (line {location.line})" if location else "")
 
 
 def own_lane_reads(instruction: Instruction) -> list[Register]:
@@ -57,8 +93,8 @@ def own_lane_reads(instruction: Instruction) -> list[Register]:
 
 
 def _follow_control_flow(
-    function: Function, varying: set[Register]
-) -> tuple[list[Register], LateReads]:
+    function: Function, varying: Set[Register]
+) -> tuple[list[tuple[Register, _Cause]], LateReads]:
     """The registers that divergent branches make varying, beyond those known."""
     homes = {dst: b.label for b in function.blocks for i in b.instructions for dst in i.dsts}
     branches = {b.label for b in function.blocks if not varying.isdisjoint(b.terminator.sources)}
@@ -69,16 +105,16 @@ def _follow_control_flow(
         if late_branches <= branches:
             break
         branches = branches | late_branches
-    fresh = [dst for instruction in late_reads for dst in instruction.dsts]
+    fresh = [(dst, _Cause(_LATE, i)) for i in late_reads for dst in i.dsts]
     for block in function.blocks:
         for phi in block.phis:
             if any(divergence.lanes_may_wait(block.label, source) for source in phi.labels):
-                fresh.append(phi.dst)
-    return [register for register in fresh if register not in varying], late_reads
+                fresh.append((phi.dst, _Cause(_MERGE, phi)))
+    return [pair for pair in fresh if pair[0] not in varying], late_reads
 
 
 def _late_reads(
-    function: Function, varying: set[Register], homes: dict[Register, int], divergence: Divergence
+    function: Function, varying: Set[Register], homes: dict[Register, int], divergence: Divergence
 ) -> LateReads:
     reads: LateReads = {}
     for block in function.blocks if divergence.divergent_loops else ():
@@ -110,7 +146,7 @@ def _copy_for_late_reads(function: Function, late_reads: LateReads) -> Function:
             if i.opcode is not Opcode.PHI:
                 body.append(redirected(i))
             for dst in filter(copies.__contains__, i.dsts):
-                origin = derive("keep_for_each_lane", i.origin)
+                origin = derive("keep_for_each_lane", i.origin, reason=_WHY_KEEP)
                 type = integer(dst.family)
                 body.append(Instruction(Opcode.MOV, type, (copies[dst],), (dst,), origin))
         bodies.append(body)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from backend.base.provenance import Refusal
 from backend.ir import opcodes as ir
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register, negation_zero
@@ -58,30 +59,48 @@ def _emit_mad(s: Selector, type: Type, terms: list[tuple[Edge, bool]]) -> None:
     else:
         packed = s.temporary(type)
         s.emit(Opcode.MAD, packed.destination(type), *sources)
-        s.emit(Opcode.MOV, dst, packed.source(type, s.lanes))
+        s.emit(Opcode.MOV, dst, packed.source(type, s.lanes), reason="mad writes with no stride")
 
 
 @ARITHMETIC.on(ir.Opcode.ADD, ir.Opcode.SUB)
 def fuse_multiply_add(s: Selector, node: Node) -> str | None:
     """a*b + c, and with a free negation a*b - c and c - a*b. On Gen the addend comes first."""
     type, subtracts = gen_type(node.instruction.type), node.instruction.opcode is ir.Opcode.SUB
-    if not node.instruction.fusable:
-        return "separate statements, or FP_CONTRACT OFF"
-    if type is Type.HF and s.lanes == 1:
+    if not type.is_float:
+        return "Gen9 has no integer mad"
+    products = products_read(node)
+    obstacles = {side: _obstacle(s, node, side) for side in products}
+    side = next((side for side, obstacle in obstacles.items() if not obstacle), None)
+    for other, product in products.items():
+        if other != side:
+            obstacle = obstacles[other] if side is None else "its sum took in the other product"
+            product.refusals.append(Refusal("fuse_multiply_add", obstacle))
+    if side is None:
+        return next(iter(obstacles.values()), "no source is a product from this block")
+    first, second = s.cover(products[side])
+    addend = (node.sources[1 - side], subtracts and side == 0)
+    _emit_mad(s, type, [addend, (first, subtracts and side == 1), (second, False)])
+    return None
+
+
+def products_read(node: Node) -> dict[int, Node]:
+    """By the number of the source."""
+    writers = ((side, edge.writer) for side, edge in enumerate(node.sources))
+    return {side: w for side, w in writers if w and w.instruction.opcode is ir.Opcode.MUL}
+
+
+def _obstacle(s: Selector, node: Node, side: int) -> str:
+    product = node.sources[side].writer
+    assert product is not None
+    if not (node.instruction.fusable and product.instruction.fusable):
+        return "fusing is not allowed: separate statements, or FP_CONTRACT OFF"
+    if gen_type(node.instruction.type) is Type.HF and s.lanes == 1:
         return "mad cannot write one half alone"
-    reason = "no source is a product from this block"
-    for side, edge in enumerate(node.sources):
-        product = s.coverable(edge, ir.Opcode.MUL)
-        if product is None or not product.instruction.fusable:
-            continue
-        if product.escapes or not all(map(_may_fuse, product.users)):
-            reason = "the product has another use"
-            continue
-        first, second = s.cover(product)
-        addend = (node.sources[1 - side], subtracts and side == 0)
-        _emit_mad(s, type, [addend, (first, subtracts and side == 1), (second, False)])
-        return None
-    return reason
+    if product.escapes or not all(map(_may_fuse, product.users)):
+        return "the product has another use"
+    if not s.coverable(node.sources[side], ir.Opcode.MUL):
+        return "a factor is overwritten between the product and the sum"
+    return ""
 
 
 @ARITHMETIC.on(ir.Opcode.MAD)

@@ -79,8 +79,19 @@ def _gathered(s: Selector, edges: Sequence[Edge], type: Type, apart_from: Home |
         slots = s.new.blocks(len(edges), step, s.lanes)
     for edge, home, slot in zip(edges, homes, slots, strict=True):
         if home != slot:
-            s.emit(Opcode.MOV, slot.destination(type), s.only_operand(edge, type))
+            reason = f"a message reads whole registers, and {_misfit(home, slot, present)}"
+            s.emit(Opcode.MOV, slot.destination(type), s.only_operand(edge, type), reason=reason)
     return slots[0]
+
+
+def _misfit(home: Home | None, slot: Home, others: Sequence[Home]) -> str:
+    if home is None:
+        return "this is a constant"
+    if home.step != slot.step:
+        return f"needs {slot.step} bytes for each lane" if home.step else "this value is uniform"
+    if home.offset % GRF_BYTES or home.register.size < GRF_BYTES:
+        return "this value is only a part of one"
+    return "they must be adjacent" if len(others) > 1 else "this value's own cannot serve"
 
 
 def emit_send(
@@ -93,7 +104,7 @@ def emit_send(
     s.emit(opcode, replace(dst, stride=1), *sources, **more)
 
 
-class _Transfer:
+class Transfer:
     """An access with its payloads in place."""
 
     def __init__(self, s: Selector, node: Node) -> None:
@@ -114,7 +125,8 @@ class _Transfer:
         for home, slot in zip(self._homes, self._slots, strict=True):
             if home != slot:
                 source = slot.source(self._type, self._s.lanes)
-                self._s.emit(Opcode.MOV, home.destination(self._type), source)
+                reason = "a reply fills adjacent whole registers, and this value lives elsewhere"
+                self._s.emit(Opcode.MOV, home.destination(self._type), source, reason=reason)
 
 
 @MEMORY.on(*ir.ACCESSES)
@@ -122,8 +134,12 @@ def send_for_each_buffer(s: Selector, node: Node) -> str | None:
     """A message names one buffer. Each round serves the lanes with the lowest index left."""
     if node.instruction.surface_index is None:
         return "all lanes use one surface"
-    transfer, index = _Transfer(s, node), s.register(node.sources[1], Type.UW)
-    lowest, again = s.temporary(Type.UW), Label(f"BUFFERS{next(s.new.numbers)}")
+    emit_buffer_loop(s, node, Transfer(s, node), lowest=s.temporary(Type.UW))
+    return None
+
+
+def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: Home) -> None:
+    index, again = s.register(node.sources[1], Type.UW), Label(f"BUFFERS{next(s.new.numbers)}")
     s.code.append(again)
     s.emit(Opcode.MOV, lowest.destination(Type.UW), immediate(-1, Type.UW), no_mask=True)
     s.emit(Opcode.MOV, lowest.destination(Type.UW), index)
@@ -142,7 +158,6 @@ def send_for_each_buffer(s: Selector, node: Node) -> str | None:
     emit_send(s, transfer.message, transfer.response, *transfer.payloads, **fields)
     s.emit(Opcode.WHILE, None, jip=again, **served.opposite().fields())
     transfer.deliver()
-    return None
 
 
 @MEMORY.on(ir.Opcode.ATOMIC)
@@ -180,7 +195,7 @@ def store_once(s: Selector, node: Node) -> str | None:
 
 @MEMORY.on(*ir.ACCESSES)
 def send(s: Selector, node: Node) -> str | None:
-    transfer = _Transfer(s, node)
+    transfer = Transfer(s, node)
     emit_send(s, transfer.message, transfer.response, *transfer.payloads)
     transfer.deliver()
     return None

@@ -54,10 +54,11 @@ def convert(s: Selector, node: Node) -> None:
     assert node.instruction.source_type is not None
     new, old = gen_type(node.instruction.type), gen_type(node.instruction.source_type)
     source = s.modified(node.sources[0], old, s.only_operand)
-    if (old.size, new.size) == (1, 8):  # nothing converts from a byte to a qword in one step
+    if (old.size, new.size) == (1, 8):
         type = integer_type(4, old.is_signed)
         dword = s.temporary(type)
-        s.emit(Opcode.MOV, dword.destination(type), source)
+        reason = "nothing converts from a byte to a qword in one step"
+        s.emit(Opcode.MOV, dword.destination(type), source, reason=reason)
         source = dword.source(type, s.lanes)
     s.emit(Opcode.MOV, s.result(new), source, saturate=node.instruction.opcode is ir.Opcode.SAT_CVT)
 

@@ -46,6 +46,7 @@ def _planned(s: Selector, step: Step, guard: Guard | None = None) -> Instruction
     is_scalar = step.opcode is Opcode.JMPI
     kind = "unstructured" if step.opcode in (Opcode.GOTO, Opcode.JOIN) else "structured"
     branch = s.function.blocks[step.block].terminator
+    rule = f"{'uniform' if is_scalar else kind}_branch"
     return Instruction(
         step.opcode,
         1 if is_scalar else s.simd,
@@ -53,7 +54,7 @@ def _planned(s: Selector, step: Step, guard: Guard | None = None) -> Instruction
         jip=step.jip,
         uip=step.uip,
         branch_control=step.backward,
-        origin=derive(f"{'uniform' if is_scalar else kind}_branch", branch.origin),
+        origin=derive(rule, branch.origin, reason=step.reason),
         **(guard.fields() if guard else {}),
     )
 
@@ -83,7 +84,8 @@ def branch(s: Selector, node: Node) -> None:
 def _never(s: Selector) -> Guard:
     flag, anything = s.new_flag(), Home(s.payload.header).source(Type.UD, 1)
     unequal = {"condition": Condition.NE, "flag": flag, "exec_size": s.simd}
-    s.emit(Opcode.CMP, null(Type.UD), anything, anything, **unequal)
+    reason = "a forward goto takes the lanes that fail its predicate, so all must fail"
+    s.emit(Opcode.CMP, null(Type.UD), anything, anything, **unequal, reason=reason)
     return Guard(flag)
 
 
@@ -93,8 +95,10 @@ def synchronise(s: Selector, node: Node) -> None:
     if Sync.GLOBAL_FENCE in sync:
         (reply,) = s.new.blocks(1, 4, 8)
         emit_send(s, Message(Kind.FENCE, replies=True), reply, header, **_WHOLE_REGISTER)
-        # Reading the reply is what makes the thread wait for it.
-        s.emit(Opcode.MOV, null(Type.UD), reply.source(Type.UD, 8), **_WHOLE_REGISTER)
+        reason = "reading the fence's reply is what makes the thread wait for it"
+        s.emit(
+            Opcode.MOV, null(Type.UD), reply.source(Type.UD, 8), **_WHOLE_REGISTER, reason=reason
+        )
     if Sync.BARRIER in sync:
         (message,) = s.new.blocks(1, 4, 8)
         barrier = header.moved(4 * BARRIER_ID_DWORD).source(Type.UD, 1)

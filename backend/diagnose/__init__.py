@@ -1,0 +1,1 @@
+"""Finding the pass at fault, and replaying known faults."""
