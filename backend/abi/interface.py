@@ -1,6 +1,6 @@
 """What a launcher must know about a compiled kernel: its payload, surfaces and memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
 from backend.abi.signature import Parameter
@@ -12,6 +12,16 @@ GROUP_ID_DWORDS = (1, 6, 7)  # where r0 holds the group id x, y and z
 BARRIER_ID_DWORD = 2  # of r0
 THREAD_SLOT_DWORD = 5  # of r0: the thread's slot in the low bits, under its scratch address
 SCRATCH_BASE_MASK = 0xFFFF_FC00
+
+ATOMIC_UNDER_LOCK = "atomic"  # the builtin that plain accesses belong to when they act as one
+
+# In a build for checks, the top bits of a pointer say which variable it was derived from.
+LOCAL_TAG_SHIFT = 24  # of a 32-bit offset into local memory
+WIDE_TAG_SHIFT = 48  # of an A64 address
+LOCAL_TAGS = range(1, 128)
+LOCAL_ARGUMENT_TAGS = range(128, 255)
+WIDE_TAGS = range(256, 1 << 14)
+BUFFER_TAGS = range(1 << 14, 1 << 15)
 
 
 class PayloadKind(StrEnum):
@@ -95,6 +105,25 @@ class DataPointer:
     target: Relocation
 
 
+class Residence(StrEnum):
+    PRIVATE = "private"
+    LOCAL = "local"
+    CONSTANT = "constant"
+
+
+@dataclass(frozen=True, slots=True)
+class StoredVariable:
+    """A variable of the source that lives in memory."""
+
+    name: str
+    residence: Residence
+    offset: int  # into a work-item's private memory, the local memory, or the constant segment
+    size: int
+    shape: tuple[int, ...] = ()  # of an array
+    dtype: str | None = None  # numpy's name for its scalars, unless it is a struct
+    tag: int = 0  # what its pointers carry, if anything
+
+
 @dataclass(frozen=True, slots=True)
 class KernelInterface:
     name: str
@@ -108,6 +137,9 @@ class KernelInterface:
     scratch_memory: int = 0  # bytes a thread
     private_memory: int = 0  # bytes a lane, behind PRIVATE_BASE
     required_group_size: tuple[int, int, int] | None = None
+    # No binary holds these two.
+    variables: tuple[StoredVariable, ...] = field(default=(), compare=False)
+    tags_pointers: bool = field(default=False, compare=False)
 
     def local_id_register(self, dimension: int) -> int:
         """The first register of that dimension's 16-bit local ids."""

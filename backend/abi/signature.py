@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from backend.base.errors import Error
@@ -28,6 +28,8 @@ class Parameter:
     size: int = 0  # bytes; 0 if unknown
     alignment: int = 1
     read_only: bool = False
+    # The bytes of a struct that no member is sure to fill; None if its members are unknown.
+    padding: frozenset[int] | None = field(default=None, compare=False)
 
     @property
     def is_buffer(self) -> bool:

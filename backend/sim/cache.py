@@ -8,6 +8,7 @@ import platform
 import subprocess
 import sys
 import threading
+from enum import Enum
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -27,9 +28,10 @@ _KEPT_CORES = 4  # several installs may share one cache folder
 # The core's code, and the modules that it takes constants from.
 _PACKAGE = Path(__file__).parent.parent
 SOURCE_PATTERNS = (
-    "sim/core/*.py",
+    "sim/core/**/*.py",
     "sim/cache.py",
     "sim/layout.py",
+    "sim/observer_layout.py",
     "sim/routines.py",
     "abi/interface.py",
     "isa/messages.py",
@@ -37,51 +39,72 @@ SOURCE_PATTERNS = (
 )
 
 # numba runs in a child process, so that it neither stalls this one's threads nor stays in memory.
-_CHILD = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import build; build()"
+_CHILD = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import build; build()"
 
 
-class Core:
-    """The core, loaded into this process. Other Python threads run while it does."""
+class Part(Enum):
+    """The entry point and its number of arguments. A plain run does not wait for the observer."""
 
-    def __init__(self, object_code: bytes) -> None:
+    CORE = "backend.sim.core.interpreter", "run", 2
+    OBSERVER = "backend.sim.core.observing.events", "observe", 3
+
+    def __init__(self, module: str, function: str, argument_count: int) -> None:
+        self.module, self.function, self.argument_count = module, function, argument_count
+
+
+class Loaded:
+    """A part, loaded into this process. Other Python threads run while it does."""
+
+    def __init__(self, part: Part, object_code: bytes) -> None:
         module = llvm.parse_assembly("", llvm.create_context())
         self._engine = llvm.create_mcjit_compiler(module, target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
         self._engine.finalize_object()
+        self.address: int = self._engine.get_function_address(_ENTRY)
         # numba's convention: places for the result and for an exception come first.
         word = ctypes.c_int64
-        signature = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.POINTER(word)] * 2, word, word)
-        self._run = signature(self._engine.get_function_address(_ENTRY))
+        parameters = [ctypes.POINTER(word)] * 2, [word] * part.argument_count
+        self._entry = ctypes.CFUNCTYPE(ctypes.c_int32, *parameters[0], *parameters[1])(self.address)
 
-    def run(self, machine_address: int, budget: int) -> Status:
+    def run(self, *arguments: int) -> Status:
         result, exception = ctypes.c_int64(), ctypes.c_int64()
-        self._run(result, exception, machine_address, budget)
+        self._entry(result, exception, *arguments)
         return Status(result.value)
 
 
-_lock = threading.Lock()
-_core: Core | None = None
+_locks = {part: threading.Lock() for part in Part}
+_loaded: dict[Part, Loaded] = {}
 
 
-def is_compiled() -> bool:
-    """Whether a run would start at once."""
-    return _core is not None or _read_cached() is not None
+def is_compiled(observed: bool = False) -> bool:
+    """Whether a run would start at once. Checks, profiles and stepping are observed runs."""
+    parts = [*Part] if observed else [Part.CORE]
+    return all(part in _loaded or _read_cached(part) is not None for part in parts)
 
 
-def warm_up() -> None:
-    load_core()
+def warm_up(observed: bool = False) -> None:
+    if observed and not is_compiled():  # both at once
+        threading.Thread(target=_try_loading, args=[Part.OBSERVER], daemon=True).start()
+    load(Part.CORE)
+    if observed:
+        load(Part.OBSERVER)
 
 
-def load_core() -> Core:
-    global _core
-    with _lock:
-        if _core is None:
-            _core = Core(_read_cached() or _build_in_child())
-        return _core
+def _try_loading(part: Part) -> None:
+    with contextlib.suppress(Error):  # whoever needs the part meets the same error
+        load(part)
 
 
-def _build_in_child() -> bytes:
-    command = [sys.executable, "-P", "-c", _CHILD, str(_PACKAGE.parent), *filter(None, sys.path)]
+def load(part: Part) -> Loaded:
+    with _locks[part]:
+        if part not in _loaded:
+            _loaded[part] = Loaded(part, _read_cached(part) or _build_in_child(part))
+        return _loaded[part]
+
+
+def _build_in_child(part: Part = Part.CORE) -> bytes:
+    paths = str(_PACKAGE.parent), *filter(None, sys.path)
+    command = [sys.executable, "-P", "-c", _CHILD, part.name, *paths]
     # Settings meant for the user's own numba code could change the core, or turn compiling off.
     environment = {name: value for name, value in os.environ.items() if "NUMBA_" not in name}
     environment["NUMBA_OPT"] = "0"  # the whole core is optimised once, not each function anew
@@ -103,10 +126,11 @@ def _build_in_child() -> bytes:
 def build() -> None:
     """The child's work. It fills the cache itself, in case its parent has quit by then."""
     _key()  # of the sources as they are now, not as they may be afterwards
-    from backend.sim.core.build import compile_core
+    from backend.sim.core.build import compile_entry
 
-    object_code = compile_core(target_machine(), _ENTRY)
-    _write_cached(object_code)
+    part = Part[sys.argv[1]]
+    object_code = compile_entry(part.module, part.function, target_machine(), _ENTRY)
+    _write_cached(object_code, part)
     sys.stdout.buffer.write(_header(object_code) + object_code)
 
 
@@ -135,8 +159,8 @@ def _key() -> str:
     return digest.hexdigest()[:32]
 
 
-def cache_path() -> Path:
-    return platformdirs.user_cache_path("gbetui") / f"core-{_key()}.bin"
+def cache_path(part: Part = Part.CORE) -> Path:
+    return platformdirs.user_cache_path("gbetui") / f"{part.name.lower()}-{_key()}.bin"
 
 
 def _header(object_code: bytes) -> bytes:
@@ -148,23 +172,25 @@ def _verified(data: bytes) -> bytes | None:
     return object_code if data.startswith(_header(object_code)) else None
 
 
-def _read_cached() -> bytes | None:
+def _read_cached(part: Part = Part.CORE) -> bytes | None:
     try:
-        object_code = _verified(cache_path().read_bytes())
+        object_code = _verified(cache_path(part).read_bytes())
     except OSError:
         return None
     with contextlib.suppress(OSError):
-        cache_path().touch()  # pruning spares the cores that were used last
+        cache_path(part).touch()  # pruning spares the cores that were used last
     return object_code
 
 
-def _write_cached(object_code: bytes) -> None:
+def _write_cached(object_code: bytes, part: Part = Part.CORE) -> None:
     """Without a cache everything still works; the next process just compiles again."""
-    path = cache_path()
+    path = cache_path(part)
     with contextlib.suppress(OSError, Error):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(path, _header(object_code) + object_code)
-        others = [other for other in path.parent.glob("core-*.bin") if other != path]
+        others = [
+            other for other in path.parent.glob(f"{part.name.lower()}-*.bin") if other != path
+        ]
         others.sort(key=lambda other: other.stat().st_mtime, reverse=True)
         for other in others[_KEPT_CORES - 1 :]:
             other.unlink()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.abi.interface import AddressPart, Relocation, Segment
+from backend.abi.interface import AddressPart, Relocation, Residence, Segment
 from backend.abi.launch import Triple
 
 
@@ -17,7 +17,11 @@ class Array:
     name: str
     size: int
     element_size: int = 0  # 0 if unknown
-    offset: int = 0  # within local memory
+    offset: int = 0  # of a variable, within its memory
+    shape: tuple[int, ...] | None = None  # of a variable; a buffer has none
+    dtype: str | None = None  # numpy's name for its scalars
+    padding: frozenset[int] | None = frozenset()  # the unused bytes of an element; None if unknown
+    is_read_only: bool = False  # by its declaration
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,6 +37,14 @@ class Memory:
 class Surface:
     array: Array
     memory: Memory | None  # None for a null pointer
+
+
+@dataclass(frozen=True, slots=True)
+class Tagged:
+    """All that the pointers with one tag may reach."""
+
+    array: Array
+    home: Memory | Residence
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,10 +80,14 @@ class Dispatch:
     range: Range | None = None  # None for bare code, which is one thread with no ids
     memories: Sequence[Memory] = ()
     surfaces: Mapping[int, Surface] = field(default_factory=dict)  # by binding table index
+    buffers: Mapping[str, Surface] = field(default_factory=dict)  # by parameter
     local_memory: int = 0  # bytes a group
-    local_arrays: Sequence[Array] = ()  # in order of offset
+    local_arrays: Sequence[Array] = ()  # in order of offset; the static data counts as one
+    variables: Mapping[Residence, Sequence[Array]] = field(default_factory=dict)
+    tagged: Mapping[int, Tagged] = field(default_factory=dict)
     scratch_memory: int = 0  # bytes a thread, at the address in its r0.5
     private_memory: Array | None = None  # of a whole group
+    private_stride: int = 0  # bytes a work-item
     private_address: int = 0
     printf_buffer: Memory | None = None  # one of `memories`
     segment_addresses: Mapping[Segment, int] = field(default_factory=dict)

@@ -8,14 +8,22 @@ import numpy as np
 
 from backend.abi.interface import (
     BARRIER_ID_DWORD,
+    BUFFER_TAGS,
+    LOCAL_ARGUMENT_TAGS,
+    LOCAL_TAG_SHIFT,
     MAX_LOCAL_MEMORY,
     SEGMENT_BASES,
     THREAD_SLOT_DWORD,
+    WIDE_TAG_SHIFT,
     KernelInterface,
     PayloadField,
     PayloadKind,
+    Residence,
+    Segment,
+    StoredVariable,
 )
 from backend.abi.launch import Launch, Local
+from backend.abi.signature import Parameter
 from backend.base.errors import Error
 from backend.isa.consistency import MAX_SCRATCH_MEMORY
 from backend.isa.executable import Executable
@@ -23,7 +31,7 @@ from backend.isa.instruction import instructions_of
 from backend.isa.messages import BARRIER_ID_MASK
 from backend.isa.targets import CHANNEL_COUNT, GRF_BYTES, GRF_COUNT
 from backend.sim.address_space import AddressSpace
-from backend.sim.dispatch import Array, Dispatch, Range, Surface, Thread
+from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Tagged, Thread
 from backend.sim.layout import GARBAGE
 from backend.sim.printf import new_printf_buffer
 
@@ -55,6 +63,20 @@ def kernel_dispatch(executable: Executable, launch: Launch) -> Dispatch:
     return _Driver(executable, executable.interface, launch).dispatch()
 
 
+def _array_of(variable: StoredVariable) -> Array:
+    element_size = variable.size // max(math.prod(variable.shape), 1)
+    return Array(
+        variable.name, variable.size, element_size, variable.offset, variable.shape, variable.dtype
+    )
+
+
+def _padding_of(parameter: Parameter) -> frozenset[int] | None:
+    if parameter.dtype is None:
+        return parameter.padding
+    used = np.dtype(parameter.dtype).itemsize * parameter.components
+    return frozenset(range(used, parameter.size))
+
+
 class _Driver:
     def __init__(self, executable: Executable, interface: KernelInterface, launch: Launch) -> None:
         self.interface, self.launch = interface, launch
@@ -70,6 +92,14 @@ class _Driver:
         if any(field.kind is PayloadKind.PRINTF_BUFFER for field in interface.payload):
             records = new_printf_buffer()
             self.printf_buffer = self.space.map(Array("the printf buffer", records.size), records)
+        self.local_arguments = {
+            index: self._local_argument(index) for index in launch.local_offsets
+        }
+        self.buffer_tags: dict[Memory, int] = {}
+        self.local_tags: dict[int, int] = {}
+        if interface.tags_pointers:
+            self.buffer_tags = dict(zip(self.space.memories, BUFFER_TAGS, strict=False))
+            self.local_tags = dict(zip(self.local_arguments, LOCAL_ARGUMENT_TAGS, strict=False))
 
     def dispatch(self) -> Dispatch:
         interface, launch = self.interface, self.launch
@@ -92,10 +122,14 @@ class _Driver:
                 if binding.parameter in self.buffers
             }
             | self._segment_surfaces(),
+            buffers={surface.array.name: surface for surface in self.buffers.values()},
             local_memory=launch.local_memory,
             local_arrays=self._local_arrays(),
+            variables={residence: self._variables(residence) for residence in Residence},
+            tagged=self._tagged(),
             scratch_memory=interface.scratch_memory,
             private_memory=Array("private memory", private) if private else None,
+            private_stride=interface.private_memory,
             private_address=self.private_address,
             printf_buffer=self.printf_buffer,
             segment_addresses=self.space.segment_addresses,
@@ -106,7 +140,13 @@ class _Driver:
         if argument is None:
             return Surface(Array(parameter.name, 0, parameter.size), None)
         data = np.asarray(argument).reshape(-1, order="A").view(np.uint8)
-        array = Array(parameter.name, data.size, parameter.size)
+        array = Array(
+            parameter.name,
+            data.size,
+            parameter.size,
+            padding=_padding_of(parameter),
+            is_read_only=parameter.read_only,
+        )
         return Surface(array, self.space.map(array, data))
 
     def _segment_surfaces(self) -> dict[int, Surface]:
@@ -117,14 +157,34 @@ class _Driver:
         }
         return {index: Surface(memory.array, memory) for index, memory in bound.items()}
 
+    def _local_argument(self, index: int) -> Array:
+        parameter, argument = self.interface.parameters[index], self.launch.arguments[index]
+        assert isinstance(argument, Local)
+        offset = self.interface.local_memory + self.launch.local_offsets[index]
+        return Array(parameter.name, argument.nbytes, parameter.size, offset, dtype=parameter.dtype)
+
+    def _variables(self, residence: Residence) -> list[Array]:
+        own = [_array_of(each) for each in self.interface.variables if each.residence is residence]
+        return [*own, *self.local_arguments.values()] if residence is Residence.LOCAL else own
+
     def _local_arrays(self) -> list[Array]:
-        static = self.interface.local_memory
-        arrays = [Array("local memory", static)] if static else []
-        for index, offset in self.launch.local_offsets.items():
-            parameter, argument = self.interface.parameters[index], self.launch.arguments[index]
-            assert isinstance(argument, Local)
-            arrays.append(Array(parameter.name, argument.nbytes, parameter.size, static + offset))
-        return arrays
+        """An address past several variables does not say which of them it has left."""
+        size, arguments = self.interface.local_memory, self.local_arguments.values()
+        arrays = self._variables(Residence.LOCAL)
+        if len(arrays) == len(arguments) + 1 or not size:
+            return arrays
+        return [Array("local memory", size), *arguments]
+
+    def _tagged(self) -> dict[int, Tagged]:
+        tagged = {tag: Tagged(memory.array, memory) for memory, tag in self.buffer_tags.items()}
+        for index, tag in self.local_tags.items():
+            tagged[tag] = Tagged(self.local_arguments[index], Residence.LOCAL)
+        for variable in (each for each in self.interface.variables if each.tag):
+            if variable.residence is not Residence.CONSTANT:
+                tagged[variable.tag] = Tagged(_array_of(variable), variable.residence)
+            elif constants := self.space.segments.get(Segment.CONSTANTS):
+                tagged[variable.tag] = Tagged(_array_of(variable), constants)
+        return tagged
 
     def _cross_thread_data(self) -> bytes:
         fields = self.interface.payload
@@ -160,9 +220,11 @@ class _Driver:
                 return b""
             case PayloadKind.BUFFER_ADDRESS if index in self.buffers:
                 memory = self.buffers[index].memory
-                return struct.pack("<Q", memory.address if memory else 0)
+                tag = self.buffer_tags.get(memory, 0) << WIDE_TAG_SHIFT if memory else 0
+                return struct.pack("<Q", memory.address | tag if memory else 0)
             case PayloadKind.LOCAL_OFFSET if index in launch.local_offsets:
-                return struct.pack("<I", launch.local_offsets[index])
+                tag = self.local_tags.get(index, 0) << LOCAL_TAG_SHIFT
+                return struct.pack("<I", launch.local_offsets[index] | tag)
             case PayloadKind.VALUE if 0 <= index < len(launch.arguments):
                 if isinstance(argument := launch.arguments[index], bytes):
                     return argument[field.source_offset :]

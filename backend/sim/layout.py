@@ -13,6 +13,9 @@ ALL_LANES = (1 << LANES) - 1
 ALL_CHANNELS = 0xFFFF_FFFF
 GARBAGE = 0xDEAD_BEEF  # what a kernel finds wherever nothing was written
 
+# A thread gives way after this many instructions, so that it can spin on another's result.
+TURN = 1 << 16
+
 FLOAT_MODES = 64  # see `float_mode`
 
 NO_TARGET = -1  # a branch target that is not the start of an instruction
@@ -56,6 +59,11 @@ class Status(IntEnum):
     WILD_BRANCH = auto()
     WRONG_BARRIER = auto()
     READ_ONLY = auto()
+    # Only under an observer:
+    ARRIVED = auto()  # at the moment that it asked for
+    TRAPPED = auto()
+    NEEDS_PAGES = auto()
+    NEEDS_CELLS = auto()  # an access is narrower than its region's cells
 
 
 class Fault(IntEnum):
@@ -70,14 +78,41 @@ class Fault(IntEnum):
     DESERTED_BARRIER = auto()  # a thread ended while others wait
     LONE_WAIT = auto()  # a thread waits, but has not signalled
     PARKED_AT_END = auto()
+    # Only under an observer:
+    READ_RACE = auto()
+    WRITE_RACE = auto()
+    ATOMIC_RACE = auto()
+    UNDEFINED_BRANCH = auto()
+    UNDEFINED_ADDRESS = auto()
+    UNDEFINED_STORE = auto()
 
 
-def _record(**fields: Any) -> np.dtype[np.void]:
+class Event(IntEnum):
+    """What an observer is told of."""
+
+    STEP = 0  # is about to run
+    ACCESS = auto()  # a step is about to reach memory
+    GROUP = auto()  # is about to start
+    BARRIER = auto()  # lets its threads go
+    END = auto()  # of a thread
+    RETREAT = auto()  # the instruction did not complete
+    UNDO = auto()  # comes from Python, to put pages of memory back
+
+
+class Attention(IntEnum):
+    """The steps that an observer sees: those whose `starts` is at least this."""
+
+    STEPS = 0
+    INSTRUCTIONS = 1
+    NONE = 2
+
+
+def record(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
 # One stage of an instruction. Places are offsets into the state of the thread that runs it.
-STEP = _record(
+STEP = record(
     routine="i2",
     starts="i1",  # 1 in an instruction's first step
     src0_mode="i1",
@@ -110,7 +145,7 @@ STEP = _record(
 )
 
 # The start of a thread's state. Its flags, registers, parked channels and temporaries follow.
-THREAD = _record(
+THREAD = record(
     state="i8",
     instruction="i8",  # the next to run
     mask="i8",  # the execution mask; also read as ce0
@@ -125,26 +160,37 @@ THREAD = _record(
     timestamp=("i4", 5),
     address=("i2", 16),
     accumulator=("i8", ACCUMULATOR_CHANNELS),  # wider than its type: integers keep their overflow
+    # Only an observer keeps these.
+    executed="i8",
+    last_moment="i8",  # of its latest instruction
+    previous="i8",  # the position of its latest instruction that has a source line, plus 1
+    previous_mask="i8",
+    fence_phase="i8",
 )
 
 # Host memory that messages may reach.
-REGION = _record(host="i8", size="i8", address="i8", writable="i8")
+REGION = record(host="i8", size="i8", address="i8", writable="i8")
 
 # The first occurrence of a fault, and how many there were.
-FAULT = _record(
+FAULT = record(
     kind="i8",
     instruction="i8",
-    region="i8",
+    region="i8",  # or FIRST_VARIABLE less a pointer's tag
     surface="i8",
     offset="i8",  # into the region; for parked channels, the instruction where they wait
     group="i8",
     thread="i8",
     channel="i8",
     count="i8",
+    moment="i8",
+    other="i8",  # the other access of a race, or the origin of an undefined value
+    other_group="i8",
+    other_writes="i8",
 )
 MAX_FAULTS = 1024
+FIRST_VARIABLE = -2
 
-MACHINE = _record(
+MACHINE = record(
     # The predecoded program.
     steps="i8",
     entries="i8",  # by float mode and instruction, the index of the first step, or 0
@@ -172,6 +218,11 @@ MACHINE = _record(
     surfaces="i8",  # by binding table index, the region
     step_limit="i8",
     faults="i8",
+    ignored_faults="i8",  # a bit for each kind
+    has_local_tags="i8",
+    observer="i8",  # 0 if there is none
+    observe="i8",  # the address of its code
+    attention="i8",
     # What changes during a run.
     group="i8",
     live_threads="i8",  # 0 between groups
@@ -179,7 +230,10 @@ MACHINE = _record(
     turn="i8",  # the instructions left in its turn
     arrivals="i8",  # at the barrier
     barrier_step="i8",  # the index of the step by which the first of them arrived
+    wait_step="i8",  # the index of the step at which a thread last began to wait
     executed="i8",
+    moment="i8",  # of the step in hand, if that can fault or is observed
+    withheld="i8",  # the lanes of the message in hand that the observer has refused
     group_executed="i8",
     fault_count="i8",
     unlisted_faults="i8",
@@ -188,9 +242,9 @@ MACHINE = _record(
 )
 
 
-def offset_of(record: np.dtype[np.void], field: str) -> int:
-    assert record.fields is not None
-    return record.fields[field][1]
+def offset_of(type: np.dtype[np.void], field: str) -> int:
+    assert type.fields is not None
+    return type.fields[field][1]
 
 
 def float_mode(control: int) -> int:

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,24 @@ from backend.isa.instruction import Code
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.targets import GRF_BYTES
 from backend.sim import layout
-from backend.sim.cache import load_core
+from backend.sim.cache import Part, load
 from backend.sim.dispatch import Array, Dispatch, Memory, Thread
-from backend.sim.layout import NO_REGION, Status
+from backend.sim.layout import NO_REGION, Attention, Status
 from backend.sim.predecode.program import Program
 
 _ALIGNMENT = 64
 _NO_LIMIT = 1 << 62
+_PROGRESS = layout.offset_of(layout.MACHINE, "group")  # the fields from here on change
+
+
+class Snapshot(NamedTuple):
+    progress: NDArray[np.uint8]
+    states: NDArray[np.uint8]
+    faults: NDArray[np.void]
+
+    @property
+    def size(self) -> int:
+        return self.states.nbytes + self.faults.nbytes
 
 
 def _aligned_zeros(size: int) -> NDArray[np.uint8]:
@@ -36,8 +47,9 @@ class Machine:
     def __init__(self, code: Code, dispatch: Dispatch, step_limit: int) -> None:
         self.dispatch = dispatch
         self.program = Program(code, dispatch.segment_addresses, is_bare=dispatch.range is None)
-        self._core = load_core()
+        self._core = load(Part.CORE)
         self._record = np.zeros(1, layout.MACHINE)
+        self.address: int = self._record.ctypes.data
         self.fields: Any = self._record[0]
         self._arrays: dict[str, NDArray[Any]] = {}
         self._describe_program()
@@ -46,11 +58,11 @@ class Machine:
         groups = dispatch.range.groups if dispatch.range else (1, 1, 1)
         self._set(groups_x=groups[0], groups_y=groups[1], end_group=math.prod(groups))
         self._set(sets_group_id=dispatch.range is not None, step_limit=min(step_limit, _NO_LIMIT))
-        self._set(faults=np.zeros(layout.MAX_FAULTS, layout.FAULT))
+        self._set(faults=np.zeros(layout.MAX_FAULTS, layout.FAULT), attention=Attention.NONE)
 
     def advance(self, budget: int) -> Status:
         """Runs at most that many instructions. RUNNING means that there is more to do."""
-        status = self._core.run(self._record.ctypes.data, budget)
+        status = self._core.run(self.address, budget)
         if status not in (Status.NEEDS_STEPS, Status.NEEDS_MESSAGE):
             return status
         thread = self.thread_record(int(self.fields["thread"]))
@@ -75,8 +87,39 @@ class Machine:
     def faults(self) -> NDArray[np.void]:
         return self._arrays["faults"][: self.fields["fault_count"]]
 
+    @property
+    def moment(self) -> int:
+        """See `observer_layout`."""
+        return self.executed + int(self.fields["group"]) + bool(self.fields["live_threads"])
+
+    @property
+    def group(self) -> int:
+        """The one whose threads the machine holds."""
+        return int(self.fields["group"]) - (not self.fields["live_threads"])
+
+    @property
+    def states(self) -> NDArray[np.uint8]:
+        """A row for each thread."""
+        return self._arrays["threads"]
+
+    def save(self) -> Snapshot:
+        """All that a run changes, except memory."""
+        states = self.states[:, : self.program.layout.temporaries]
+        progress = self._record.view(np.uint8)[_PROGRESS:]
+        return Snapshot(progress.copy(), states.copy(), self.faults.copy())
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._record.view(np.uint8)[_PROGRESS:] = snapshot.progress
+        self.states[:, : self.program.layout.temporaries] = snapshot.states
+        self.faults[:] = snapshot.faults
+
     def thread_record(self, index: int) -> Any:
         return self._arrays["threads"][index, : layout.THREAD.itemsize].view(layout.THREAD)[0]
+
+    def parked(self, thread: int) -> NDArray[np.uint32]:
+        """By position, the channels that wait there."""
+        start, count = self.program.layout.parked, len(self.program.instructions) + 1
+        return self.states[thread, start : start + 4 * count].view(np.uint32)
 
     def registers(self, thread: int) -> bytes:
         state = self.program.layout
@@ -102,6 +145,7 @@ class Machine:
         if not all(each.data.flags.c_contiguous for each in memories):
             raise Error("the memory of a dispatch must be contiguous")
         self._set(first_fresh_region=len(memories))
+        self.private_region = len(memories) if dispatch.private_memory else NO_REGION
         if dispatch.private_memory:
             memories.append(_fresh(dispatch.private_memory, dispatch.private_address))
         self._set(mapped_regions=len(memories))
@@ -110,10 +154,10 @@ class Machine:
         for index, surface in dispatch.surfaces.items():
             if surface.memory and 0 <= index < len(surfaces):
                 surfaces[index] = memories.index(surface.memory)
-        surfaces[LOCAL_MEMORY_INDEX] = len(memories)
+        surfaces[LOCAL_MEMORY_INDEX] = self.local_region = len(memories)
         memories.append(_fresh(Array("local memory", dispatch.local_memory)))
 
-        self._first_scratch_region = len(memories)
+        self.first_scratch_region = len(memories)
         for thread in dispatch.threads:
             (slot,) = struct.unpack_from("<I", thread.payload, 4 * THREAD_SLOT_DWORD)
             scratch = Array("scratch memory", dispatch.scratch_memory)
@@ -148,4 +192,4 @@ class Machine:
         record["mask"] = record["dispatch_mask"] = record["call_mask"] = thread.mask
         record["status"].view(np.uint32)[2:] = thread.mask
         record["always"] = -1
-        record["scratch_region"] = self._first_scratch_region + index
+        record["scratch_region"] = self.first_scratch_region + index

@@ -1,30 +1,24 @@
-"""What the core noted, in the terms of the kernel's author."""
+"""What the core noted, as findings and errors."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from backend.base.errors import Error, UnsupportedError
 from backend.base.findings import Finding
 from backend.base.location import Location
 from backend.isa.instruction import Instruction
-from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.printer import format_instruction
-from backend.sim.dispatch import Array
-from backend.sim.layout import A64_SURFACE, MAX_FAULTS, NO_REGION, Fault, Status
+from backend.sim import control, naming
+from backend.sim.layout import MAX_FAULTS, Fault, Status
 from backend.sim.machine import Machine
-from backend.sim.predecode.steps import wrapped
-
-OUT_OF_BOUNDS = "out-of-bounds"
-MISALIGNED = "misaligned-access"
-BARRIER_DIVERGENCE = "barrier-divergence"
-LOST_CHANNELS = "lost-channels"
+from backend.sim.observer_layout import ACCESS_IS_ATOMIC, ACCESS_ITEM, ACCESS_POSITION
 
 _ACCESSES = {
-    Fault.READ_OUTSIDE: (OUT_OF_BOUNDS, "read of"),
-    Fault.WRITE_OUTSIDE: (OUT_OF_BOUNDS, "write to"),
-    Fault.MISALIGNED: (MISALIGNED, "the low address bits are dropped in an access to"),
+    Fault.READ_OUTSIDE: "read of",
+    Fault.WRITE_OUTSIDE: "write to",
+    Fault.MISALIGNED: "the low address bits are dropped in an access to",
 }
 _BARRIER_FAULTS = {
     Fault.PARTIAL_BARRIER: "{who} does not reach this barrier with the rest of its group",
@@ -32,26 +26,58 @@ _BARRIER_FAULTS = {
     Fault.DESERTED_BARRIER: "{who} ends while its group waits at this barrier",
     Fault.LONE_WAIT: "{who} waits for a barrier that not every thread has signalled",
 }
+_RACES = {Fault.READ_RACE: "read of", Fault.WRITE_RACE: "write to", Fault.ATOMIC_RACE: "atomic on"}
+_USES = {
+    Fault.UNDEFINED_BRANCH: "a branch",
+    Fault.UNDEFINED_ADDRESS: "an address",
+    Fault.UNDEFINED_STORE: "the value written to",
+}
+_RULES = {
+    **dict.fromkeys([*_ACCESSES, Fault.WILD_REGISTER], control.OUT_OF_BOUNDS),
+    **dict.fromkeys(_BARRIER_FAULTS, control.BARRIER_DIVERGENCE),
+    **dict.fromkeys(_RACES, control.DATA_RACE),
+    **dict.fromkeys(_USES, control.UNINITIALIZED),
+    Fault.MISALIGNED: control.MISALIGNED,
+    Fault.PARKED_AT_END: control.LOST_CHANNELS,
+}
 
 
-def findings_of(machine: Machine) -> list[Finding]:
+@dataclass(frozen=True, slots=True)
+class RunFinding(Finding):
+    """With when and where it first happened."""
+
+    moment: int | None = None
+    work_item: tuple[int, ...] | None = None
+    is_unoptimised: bool = False  # only the build for checks shows it, and has its moment
+
+
+def faults_outside(checks: Collection[str]) -> int:
+    """A bit for each fault that none of these checks reports."""
+    return sum(1 << fault for fault, rule in _RULES.items() if rule not in checks)
+
+
+def findings_of(machine: Machine) -> list[RunFinding]:
     """One for each fault. The instructions that came from one place in the source share it."""
-    merged: dict[object, Finding] = {}
+    merged: dict[object, RunFinding] = {}
     twins = _twin_sends(machine.program.instructions) if len(machine.faults) > 1 else {}
     for fault in machine.faults:
-        position = int(fault["instruction"])
+        position, rule = int(fault["instruction"]), _RULES[Fault(fault["kind"])]
         location = _location(machine, position)
-        rule, subject, message = _describe(machine, fault)
         line = location.line if location else 0
-        key = rule, subject, location if line else twins.get(position, position)
-        first = merged.setdefault(
-            key, Finding(rule, message + f", line {line}" * bool(line), location, position, count=0)
+        numbers = (int(fault[name]) for name in ("group", "thread", "channel"))
+        item = naming.work_item_of(machine.dispatch, *numbers)
+        place = location if line else twins.get(position, position)
+        who = naming.who(machine.dispatch, item)
+        subject, message = _describe(machine, fault, place, who, f", line {line}" * bool(line))
+        new = RunFinding(
+            rule, message, location, position, count=0, moment=int(fault["moment"]), work_item=item
         )
-        merged[key] = replace(first, count=first.count + int(fault["count"]))
+        first = merged.setdefault((rule, subject), new)
+        merged[rule, subject] = replace(first, count=first.count + int(fault["count"]))
     findings = [*merged.values()]
     if unlisted := int(machine.fields["unlisted_faults"]):
         message = f"faults at more than {MAX_FAULTS} instructions; the others are only counted"
-        findings.append(Finding("too-many-findings", message, count=unlisted))
+        findings.append(RunFinding("too-many-findings", message, count=unlisted))
     return findings
 
 
@@ -96,60 +122,49 @@ def _location(machine: Machine, position: int) -> Location | None:
     )
 
 
-def _describe(machine: Machine, fault: Any) -> tuple[str, object, str]:
-    """The rule, what tells this fault from others at the same place, and the message."""
-    kind, who = Fault(fault["kind"]), _work_item(machine, fault)
-    if kind in _BARRIER_FAULTS:
-        return BARRIER_DIVERGENCE, None, _BARRIER_FAULTS[kind].format(who=who)
-    offset = int(fault["offset"])
+def _describe(
+    machine: Machine, fault: Any, place: object, who: str, line: str
+) -> tuple[object, str]:
+    """What tells this fault from others of its rule, and the message."""
+    kind, offset, region = Fault(fault["kind"]), int(fault["offset"]), int(fault["region"])
+    if kind in _BARRIER_FAULTS:  # once a group is out of step, its later barriers are too
+        return int(fault["group"]), _BARRIER_FAULTS[kind].format(who=who) + line
+    if kind in _RACES:
+        return _describe_race(machine, fault, who + line)
+    if kind in _USES:
+        use, (name, source) = _USES[kind], naming.unset_byte(machine, int(fault["other"]))
+        if kind is Fault.UNDEFINED_STORE:
+            is_printed = machine.memories[region] is machine.dispatch.printf_buffer
+            target = naming.element(*naming.holder(machine, region, offset))
+            use = "a printed value" if is_printed else f"{use} {target}"
+        return name, f"{use} depends on {source}, which is not set, {who}{line}"
     if kind is Fault.PARKED_AT_END:
         address = machine.program.map.addresses[min(offset, len(machine.program.instructions))]
-        return LOST_CHANNELS, None, f"the thread ends while {who} is parked at byte 0x{address:X}"
+        return place, f"the thread ends while {who} is parked at byte 0x{address:X}{line}"
     if kind is Fault.WILD_REGISTER:
-        return OUT_OF_BOUNDS, kind, f"a0 points at byte {offset}, outside the registers, {who}"
-    rule, verb = _ACCESSES[kind]
-    name, target = _target(machine, fault)
-    return rule, (kind, name), f"{verb} {target}, {who}"
+        return (place, kind), f"a0 points at byte {offset}, outside the registers, {who}{line}"
+    surface = int(fault["surface"])
+    name, target = naming.missed(machine, region, surface, offset, kind is Fault.MISALIGNED)
+    return (place, kind, name), f"{_ACCESSES[kind]} {target}, {who}{line}"
 
 
-def _work_item(machine: Machine, fault: Any) -> str:
-    range, channel = machine.dispatch.range, int(fault["channel"])
-    if range is None:
-        return f"channel {channel}"
-    ids = range.work_item(int(fault["group"]), int(fault["thread"]), channel)
-    return f"work-item {ids if len(ids) > 1 else ids[0]}"
+def _describe_race(machine: Machine, fault: Any, who: str) -> tuple[object, str]:
+    """The races of one write with any others are one fault."""
+    kind, other, dispatch = Fault(fault["kind"]), int(fault["other"]), machine.dispatch
+    array, offset = naming.holder(machine, int(fault["region"]), int(fault["offset"]))
+    group, position = int(fault["other_group"]), ACCESS_POSITION.read(other)
+    rival = naming.who(dispatch, naming.work_item_of(dispatch, group, 0, ACCESS_ITEM.read(other)))
+    is_atomic = ACCESS_IS_ATOMIC.read(other)
+    deed = "a write" if fault["other_writes"] else "an atomic" if is_atomic else "a read"
+    here, there = (_line(machine, each) for each in (int(fault["instruction"]), position))
+    message = f"{_RACES[kind]} {naming.element(array, offset)}, {who}, races with {deed} by {rival}"
+    message += " of another group" * (group != int(fault["group"])) + f", line {there}" * bool(
+        there
+    )
+    writers = [here] * (kind is Fault.WRITE_RACE) + [there] * bool(fault["other_writes"])
+    return (array.name, min(writers or [here, there])), message
 
 
-def _target(machine: Machine, fault: Any) -> tuple[str, str]:
-    """The name of the memory that an access aimed at, and the place in it."""
-    dispatch = machine.dispatch
-    region, index, offset = int(fault["region"]), int(fault["surface"]), int(fault["offset"])
-    if index == A64_SURFACE and region == NO_REGION:
-        return "", f"address 0x{offset:X}, which is in no buffer"
-    if index != A64_SURFACE and offset >= 1 << 31:
-        offset = wrapped(offset, 4, signed=True)
-    if index == LOCAL_MEMORY_INDEX and dispatch.local_arrays:
-        before = [each for each in dispatch.local_arrays if each.offset <= offset]
-        array = before[-1] if before else dispatch.local_arrays[0]
-    elif index in dispatch.surfaces:
-        array = dispatch.surfaces[index].array
-    elif region == NO_REGION:
-        return str(index), f"binding table index {index}, which has no buffer"
-    else:
-        array = machine.memories[region].array
-    is_null = region == NO_REGION
-    place = _place(array, offset - array.offset, Fault(fault["kind"]))
-    return array.name, f"{place[0]}, {'a null pointer' if is_null else place[1]}"
-
-
-def _place(array: Array, offset: int, kind: Fault) -> tuple[str, str]:
-    """The element, and the array's length. Bytes stand in where elements would mislead."""
-    size = array.element_size
-    straddles = 0 <= offset < array.size and offset // max(size, 1) < array.size // max(size, 1)
-    if not size or kind is Fault.MISALIGNED or straddles:
-        return f"byte {offset} of {array.name}", _counted(array.size, "byte")
-    return f"{array.name}[{offset // size}]", _counted(array.size // size, "element")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+def _line(machine: Machine, position: int) -> int:
+    location = _location(machine, position)
+    return location.line if location else 0

@@ -1,20 +1,31 @@
 """A whole run of the simulator."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from backend.abi.launch import Launch
 from backend.base.errors import Error
-from backend.base.findings import Finding
 from backend.isa.executable import Executable
-from backend.sim.control import DEFAULT_STEP_LIMIT, RunControl
+from backend.sim.cache import warm_up
+from backend.sim.checks import RaceCells, track_undefined
+from backend.sim.control import (
+    COSTLY_CHECKS,
+    DATA_RACE,
+    DEFAULT_STEP_LIMIT,
+    UNINITIALIZED,
+    USUAL_CHECKS,
+    RunControl,
+)
 from backend.sim.dispatch import Dispatch
 from backend.sim.driver import bare_dispatch, kernel_dispatch
 from backend.sim.layout import Status
 from backend.sim.machine import Machine
+from backend.sim.observer import Observer, Profile
 from backend.sim.printf import printed_text
-from backend.sim.reports import error_of, findings_of
+from backend.sim.reports import RunFinding, error_of, faults_outside, findings_of
 
 _SLICE_SECONDS = 0.01  # between two looks at the control
 _FIRST_BUDGET = 1 << 6
@@ -36,11 +47,19 @@ _ENDINGS = {
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    findings: tuple[Finding, ...]
+    findings: tuple[RunFinding, ...]
     instructions: int  # executed, over all threads
     output: str  # of printf
     ending: Ending
     registers: bytes | None  # after bare code
+    profile: Profile | None = None
+    notes: tuple[str, ...] = ()  # on what could not be checked
+
+
+def dispatch_of(executable: Executable, launch: Launch | None, registers: bytes | None) -> Dispatch:
+    if (launch is None) != (executable.interface is None):
+        raise Error("a kernel needs a launch, and bare code takes none")
+    return kernel_dispatch(executable, launch) if launch else bare_dispatch(executable, registers)
 
 
 def simulate(
@@ -48,19 +67,13 @@ def simulate(
     launch: Launch | None = None,
     *,
     registers: bytes | None = None,
-    step_limit: int = DEFAULT_STEP_LIMIT,
-    control: RunControl | None = None,
+    **options: Any,
 ) -> Outcome:
     """Runs a kernel, updating its buffers in place, or bare code on `registers`.
 
     Raises Error if a thread reaches an instruction that cannot be simulated.
     """
-    if (launch is None) != (executable.interface is None):
-        raise Error("a kernel needs a launch, and bare code takes none")
-    dispatch = (
-        kernel_dispatch(executable, launch) if launch else bare_dispatch(executable, registers)
-    )
-    return run_dispatch(executable, dispatch, step_limit=step_limit, control=control)
+    return run_dispatch(executable, dispatch_of(executable, launch, registers), **options)
 
 
 def run_dispatch(
@@ -69,9 +82,19 @@ def run_dispatch(
     *,
     step_limit: int = DEFAULT_STEP_LIMIT,
     control: RunControl | None = None,
+    checks: Collection[str] = USUAL_CHECKS,
+    profile: bool = False,
 ) -> Outcome:
-    machine = Machine(executable.code, dispatch, step_limit)
-    status = _run_in_slices(machine, control or RunControl())
+    is_observed = profile or bool(dispatch.tagged) or not COSTLY_CHECKS.isdisjoint(checks)
+    warm_up(is_observed)
+    machine, cells, observer = Machine(executable.code, dispatch, step_limit), None, None
+    machine.fields["ignored_faults"] = faults_outside(checks)
+    if is_observed:
+        observer = Observer(machine)
+        cells = RaceCells(observer) if DATA_RACE in checks else None
+        if UNINITIALIZED in checks:
+            track_undefined(observer)
+    status = _run_in_slices(machine, control or RunControl(), cells)
     if status not in _ENDINGS:
         raise error_of(machine, status)
     return Outcome(
@@ -80,15 +103,20 @@ def run_dispatch(
         output=printed_text(dispatch, executable.segments),
         ending=_ENDINGS[status],
         registers=None if dispatch.range else machine.registers(0),
+        profile=observer.profile() if observer and profile else None,
+        notes=tuple(cells.notes) if cells else (),
     )
 
 
-def _run_in_slices(machine: Machine, control: RunControl) -> Status:
+def _run_in_slices(machine: Machine, control: RunControl, cells: RaceCells | None) -> Status:
     status, budget = Status.RUNNING, _FIRST_BUDGET
     while status is Status.RUNNING and not control.stop_requested:
         started, before = time.monotonic(), machine.executed
         status = machine.advance(budget)
-        control.progress = machine.progress
+        if cells and status is Status.NEEDS_CELLS:
+            cells.narrow()
+            status = Status.RUNNING
+        control.report(machine.progress)
         if machine.executed - before == budget:
             is_quick = time.monotonic() - started < _SLICE_SECONDS
             budget = min(2 * budget, _MAX_BUDGET) if is_quick else max(budget // 2, 1)

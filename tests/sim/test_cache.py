@@ -86,7 +86,8 @@ def test_a_run_needs_no_cache_folder(object_code, tmp_path, monkeypatch):
 def test_the_key_covers_every_module_that_the_core_imports():
     hashed = {path for pattern in cache.SOURCE_PATTERNS for path in PACKAGE.glob(pattern)}
     for path in [
-        *PACKAGE.glob("sim/core/*.py"),
+        *PACKAGE.glob("sim/core/**/*.py"),
+        PACKAGE / "sim/observer_layout.py",
         PACKAGE / "sim/layout.py",
         PACKAGE / "sim/routines.py",
     ]:

@@ -221,8 +221,8 @@ def test_a_divergent_barrier(staying):
 def test_printf():
     output = run_cleanly(intel("talk"), 2, 2, np.array([1, -6], np.int32)).output
     assert output == (
-        "0:  0.25 so a|1,-2,0 ff,0 0.5,0.0 9223372036854775808 100%\t\\n é\n"
-        "1: -1.50 so b|1,-2,1 ff,1 0.5,1.0 9223372036854775808 100%\t\\n é\n"
+        "0:  0.25 so a|1,-2,0 ff,0 0.5,0.0 9223372036854775808 100%\t\n é\n"
+        "1: -1.50 so b|1,-2,1 ff,1 0.5,1.0 9223372036854775808 100%\t\n é\n"
     )
 
 

@@ -1,16 +1,15 @@
-"""Compiles the core to an object file that loads without numba."""
+"""Compiles the core, or its observer, to an object file that loads without numba."""
 
+from importlib import import_module
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba import types
 
-from backend.sim.core.interpreter import run
 
-
-def compile_core(target_machine: Any, entry_name: str) -> bytes:
-    signature = (types.int64, types.int64)
-    dispatcher: Any = run
+def compile_entry(module_name: str, function: str, target_machine: Any, entry_name: str) -> bytes:
+    dispatcher = getattr(import_module(module_name), function)
+    signature = (types.int64,) * dispatcher.py_func.__code__.co_argcount
     dispatcher.compile(signature)
     module = llvm.parse_assembly(dispatcher.inspect_llvm(signature), llvm.create_context())
     entry = module.get_function(dispatcher.overloads[signature].fndesc.mangled_name)

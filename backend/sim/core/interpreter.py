@@ -11,14 +11,16 @@ from backend.sim.core.raw import (
     enabled_lanes,
     inlined,
     machine_at,
+    rarely,
     read32,
     step_at,
+    tell_observer,
     thread_at,
     write32,
 )
 from backend.sim.core.registers import move_elements, reduce_flag
 from backend.sim.core.threads import choose_thread, end_thread, signal_barrier, state_of
-from backend.sim.layout import LANES, NO_TARGET, STEP, Status, ThreadState, float_mode
+from backend.sim.layout import LANES, NO_TARGET, STEP, Event, Status, ThreadState, float_mode
 from backend.sim.routines import Action
 
 _STEP_SIZE = STEP.itemsize
@@ -38,6 +40,11 @@ def _run_action(machine: Record, state: int, address: int) -> Status:
     step, thread = step_at(address), thread_at(state)
     routine = step.routine
     if Action.READ <= routine <= Action.ATOMIC:
+        if (
+            machine.observer
+            and tell_observer(machine, Event.ACCESS.value, address) != Status.RUNNING
+        ):
+            return Status.NEEDS_CELLS
         return access_memory(machine, state, step)
     if routine == Action.SIGNAL:
         return signal_barrier(machine, state, address)
@@ -55,7 +62,10 @@ def _run_action(machine: Record, state: int, address: int) -> Status:
             thread.notifications -= 1
         else:
             thread.state = ThreadState.WAITING.value
+            machine.wait_step = (address - machine.steps) // _STEP_SIZE
     elif routine == Action.END:
+        if machine.observer:
+            tell_observer(machine, Event.END.value, address)
         end_thread(machine, state, step)
     elif not run_lane_routine(address, state):
         return Status.REFUSED
@@ -69,12 +79,14 @@ def run(machine_address: int, budget: int) -> int:
     It returns only between instructions, and how a run is cut into budgets never changes it.
     """
     machine = machine_at(machine_address)
+    attention = machine.attention
     status = choose_thread(machine)
     while status == Status.RUNNING and budget > 0:
         state = state_of(machine, machine.thread)
         thread = thread_at(state)
         allowed = min(budget, machine.turn, machine.step_limit - machine.group_executed)
         left = allowed
+        last_moment = machine.executed + machine.group + allowed
         index = _first_step(machine, thread, thread.instruction)
         if not index:
             return Status.NEEDS_STEPS.value
@@ -87,6 +99,11 @@ def run(machine_address: int, budget: int) -> int:
                 left = 0
                 thread.instruction = step.instruction
                 break
+            if rarely(step.starts >= attention):
+                machine.moment = last_moment - left
+                status = tell_observer(machine, Event.STEP.value, address)
+                if status != Status.RUNNING:
+                    break
             if run_vector_routine(address, state):
                 address += _STEP_SIZE
             elif Action.WAKE <= step.routine <= Action.CONTINUE:
@@ -111,6 +128,7 @@ def run(machine_address: int, budget: int) -> int:
                     status = Status.NEEDS_MESSAGE
                     break
             else:
+                machine.moment = last_moment - left
                 status = _run_action(machine, state, address)
                 if status != Status.RUNNING or thread.state != ThreadState.READY:
                     break
@@ -118,8 +136,11 @@ def run(machine_address: int, budget: int) -> int:
 
         if status != Status.RUNNING or thread.state == ThreadState.WAITING:
             # The instruction did not complete: it does not count, and it starts again.
-            left += 1
             thread.instruction = step_at(address).instruction
+            if thread.instruction < machine.instruction_count:
+                left += 1
+                if machine.observer:
+                    tell_observer(machine, Event.RETREAT.value, address)
             machine.step = (address - machine.steps) // _STEP_SIZE
         executed = allowed - left
         budget -= executed

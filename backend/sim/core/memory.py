@@ -6,11 +6,13 @@ one address, and its lanes take a dword each.
 
 from typing import Any
 
+from backend.abi.interface import LOCAL_TAG_SHIFT
 from backend.isa.messages import LOCAL_MEMORY_INDEX, AtomicOperation
 from backend.sim.core.atomics import atomic_result
 from backend.sim.core.faults import note_fault
 from backend.sim.core.raw import (
     Record,
+    channel_of,
     compiled,
     consecutive_lanes,
     copy_bytes,
@@ -61,7 +63,7 @@ def _nearest_region(machine: Record, address: int, size: int) -> int:
 
 
 @inlined
-def _lane_address(state: int, step: Record, lane: int) -> Any:
+def lane_address(state: int, step: Record, lane: int) -> Any:
     if step.src0_mode == SourceMode.PACKED:
         address = read_sized(state + step.src0 + lane * step.address_size, step.address_size)
     else:
@@ -69,13 +71,21 @@ def _lane_address(state: int, step: Record, lane: int) -> Any:
     return address & (_A64_MASK if step.surface == A64_SURFACE else _OFFSET_MASK)
 
 
+@inlined
+def local_tag(address: int) -> int:
+    """The nearest, since an index may be negative."""
+    return address + (1 << LOCAL_TAG_SHIFT - 1) >> LOCAL_TAG_SHIFT
+
+
 @compiled
-def _locate(machine: Record, state: int, step: Record, address: int) -> tuple[int, int]:
+def locate(machine: Record, state: int, step: Record, address: int) -> tuple[int, int]:
     """The region that an address aims at, and the address of that region's first byte."""
     if step.surface == A64_SURFACE:
         index = _nearest_region(machine, address, step.element_size)
     elif step.surface == SCRATCH_SURFACE:
         index = thread_at(state).scratch_region
+    elif step.surface == LOCAL_MEMORY_INDEX and machine.has_local_tags:
+        return read64(machine.surfaces + 8 * step.surface), local_tag(address) << LOCAL_TAG_SHIFT
     else:
         is_tagged = (
             step.surface == LOCAL_MEMORY_INDEX and abs(address - _LOCAL_TAG) < _LOCAL_TAG // 2
@@ -117,7 +127,7 @@ def _move_dwords(
 @compiled
 def _move_plain_lanes(machine: Record, state: int, step: Record, remaining: int) -> int:
     """The quick way, for as long as lanes stay inside one region. Gives the lanes left over."""
-    index, start = _locate(machine, state, step, _lane_address(state, step, lowest_bit(remaining)))
+    index, start = locate(machine, state, step, lane_address(state, step, lowest_bit(remaining)))
     reads = step.routine == Action.READ
     if index == NO_REGION or not (reads or region_of(machine, index).writable):
         return remaining
@@ -133,7 +143,7 @@ def _move_plain_lanes(machine: Record, state: int, step: Record, remaining: int)
     slot = max(size, 4)
     while remaining:
         lane = lowest_bit(remaining)
-        offset = _lane_address(state, step, lane) - start
+        offset = lane_address(state, step, lane) - start
         if offset < 0 or offset > last or offset & low_bits:
             break
         remaining &= remaining - 1
@@ -148,7 +158,7 @@ def _move_plain_lanes(machine: Record, state: int, step: Record, remaining: int)
 
 
 @inlined
-def _bytes_inside(machine: Record, index: int, offset: int, size: int) -> Any:
+def bytes_inside(machine: Record, index: int, offset: int, size: int) -> Any:
     """A surface ends on a dword, so an element may lie partly in padding that is not there."""
     end = 0 if index == NO_REGION else region_of(machine, index).size
     return max(min(size, end - offset), 0) if offset >= 0 and offset + size <= end + 3 & ~3 else 0
@@ -178,7 +188,7 @@ def _move_element(state: int, step: Record, place: int, host: int, inside: int) 
 @compiled
 def access_memory(machine: Record, state: int, step: Record) -> Status:
     """Moves the elements of each enabled lane, in the order of the lanes."""
-    remaining = enabled_lanes(step, state)
+    remaining = enabled_lanes(step, state) & ~machine.withheld
     if remaining and step.routine != Action.ATOMIC:
         remaining = _move_plain_lanes(machine, state, step, remaining)
     size, reads = step.element_size, step.routine == Action.READ
@@ -187,13 +197,13 @@ def access_memory(machine: Record, state: int, step: Record) -> Status:
     while remaining:
         lane = lowest_bit(remaining)
         remaining &= remaining - 1
-        address = _lane_address(state, step, lane)
+        address = lane_address(state, step, lane)
         misalignment = address & (step.alignment - 1)
-        index, start = _locate(machine, state, step, address)
+        index, start = locate(machine, state, step, address)
         is_noted &= is_block  # an access counts once, however many elements it has
         for element in range(step.count):
             offset = address - misalignment - start + step.table[element]
-            inside = _bytes_inside(machine, index, offset, size)
+            inside = bytes_inside(machine, index, offset, size)
             if inside and not (reads or region_of(machine, index).writable):
                 machine.detail = index
                 return Status.READ_ONLY
@@ -208,6 +218,6 @@ def access_memory(machine: Record, state: int, step: Record) -> Status:
                 is_noted = True
                 kind = Fault.READ_OUTSIDE.value if reads else Fault.WRITE_OUTSIDE.value
                 kind = kind if is_outside else Fault.MISALIGNED.value
-                channel = step.channel + (0 if is_block else lane)
+                channel = channel_of(step, state, 0 if is_block else lane)
                 note_fault(machine, step, kind, index, offset + misalignment, channel)
     return Status.RUNNING

@@ -7,10 +7,11 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from backend.isa.targets import GRF_BYTES
-from backend.sim import layout
+from backend.sim import layout, observer_layout
 
 Record = Any  # a pointer to one of the records in `layout`, with its fields as attributes
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -125,6 +126,44 @@ step_at = _record_at(layout.STEP)
 thread_at = _record_at(layout.THREAD)
 _region_at = _record_at(layout.REGION)
 fault_at = _record_at(layout.FAULT)
+observer_at = _record_at(observer_layout.OBSERVER)
+
+
+def _row_of(dtype: np.dtype[np.void]) -> Any:
+    record, size = numba.from_dtype(dtype), dtype.itemsize
+
+    @primitive(record, types.int64, types.int64)
+    def row(context: Any, builder: Any, table: Any, index: Any) -> Any:
+        address = builder.add(table, builder.mul(index, I64(size)))
+        return builder.inttoptr(address, context.get_value_type(record))
+
+    return row
+
+
+instruction_row = _row_of(observer_layout.INSTRUCTION)
+routine_row = _row_of(observer_layout.ROUTINE)
+watched_row = _row_of(observer_layout.WATCHED_REGION)
+variable_row = _row_of(observer_layout.VARIABLE)
+cell_row = _row_of(observer_layout.CELL)
+page_row = _row_of(observer_layout.PAGE)
+access_row = _row_of(observer_layout.ACCESS)
+trap_row = _row_of(observer_layout.TRAP)
+
+_MACHINE = numba.from_dtype(layout.MACHINE)
+_OBSERVE = layout.offset_of(layout.MACHINE, "observe")
+
+
+@primitive(types.IntEnumMember(layout.Status, types.int64), _MACHINE, types.int64, types.int64)
+def tell_observer(context: Any, builder: Any, machine: Any, event: Any, step: Any) -> Any:
+    """Calls `observing.events.observe`. By numba's convention, places for results come first."""
+    address = builder.ptrtoint(machine, I64)
+    results = [cgutils.alloca_once(builder, I64) for _ in range(2)]
+    type = ir.FunctionType(ir.IntType(32), [*(place.type for place in results), I64, I64, I64])
+    code = builder.inttoptr(
+        load(builder, builder.add(address, I64(_OBSERVE)), I64), type.as_pointer()
+    )
+    builder.call(code, [*results, address, event, step])
+    return builder.load(results[0])
 
 
 _REGION_SIZE = layout.REGION.itemsize
@@ -141,6 +180,42 @@ def copy_bytes(context: Any, builder: Any, destination: Any, source: Any, size: 
     copy = builder.module.declare_intrinsic("llvm.memcpy", [pointer, pointer, I64])
     ends = [builder.inttoptr(address, pointer) for address in (destination, source)]
     builder.call(copy, [*ends, size, ir.IntType(1)(0)])
+
+
+@primitive(types.void, types.int64, types.int64, types.int64)
+def fill_bytes(context: Any, builder: Any, destination: Any, byte: Any, size: Any) -> None:
+    pointer = ir.IntType(8).as_pointer()
+    fill = builder.module.declare_intrinsic("llvm.memset", [pointer, I64])
+    start, value = builder.inttoptr(destination, pointer), builder.trunc(byte, ir.IntType(8))
+    builder.call(fill, [start, value, size, ir.IntType(1)(0)])
+
+
+def _nonzero_lanes(bits: int) -> Any:
+    type = ir.VectorType(ir.IntType(bits), layout.LANES)
+
+    @primitive(types.int64, types.int64)
+    def nonzero(context: Any, builder: Any, address: Any) -> Any:
+        lanes = builder.icmp_unsigned("!=", load(builder, address, type), type(None))
+        return builder.zext(builder.bitcast(lanes, ir.IntType(layout.LANES)), I64)
+
+    return nonzero
+
+
+_nonzero8, _nonzero16, _nonzero32, _nonzero64, _nonzero128 = map(
+    _nonzero_lanes, (8, 16, 32, 64, 128)
+)
+
+
+@compiled_for(numba.int64, numba.int64)
+def nonzero_lanes(address: int, size: int) -> Any:
+    """A bit for each of the elements there that is not zero."""
+    if size == 4:
+        return _nonzero32(address)
+    if size == 8:
+        return _nonzero64(address)
+    if size == 16:
+        return _nonzero128(address)
+    return _nonzero16(address) if size == 2 else _nonzero8(address)
 
 
 @primitive(types.int64, types.int64)
@@ -171,6 +246,28 @@ def fill_with_garbage(start: int, size: int) -> None:
 @primitive(types.int64, types.int64)
 def lowest_bit(context: Any, builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, ir.IntType(1)(0))
+
+
+@primitive(types.boolean, types.boolean)
+def rarely(context: Any, builder: Any, condition: Any) -> Any:
+    """Keeps the code under the condition out of the usual path."""
+    bit = ir.IntType(1)
+    expect = builder.module.declare_intrinsic(
+        "llvm.expect.i1", fnty=ir.FunctionType(bit, [bit] * 2)
+    )
+    return builder.call(expect, [condition, bit(0)])
+
+
+@primitive(types.int64, types.int64)
+def bit_count(context: Any, builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
+
+
+@inlined
+def channel_of(step: Record, state: int, lane: int) -> Any:
+    """A lane that ignores the mask and is not running itself works for the first that is."""
+    mask, channel = thread_at(state).mask, step.channel + lane
+    return channel if mask >> channel & 1 or not mask else lowest_bit(mask)
 
 
 @inlined

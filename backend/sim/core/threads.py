@@ -16,13 +16,11 @@ from backend.sim.core.raw import (
     read32,
     region_of,
     step_at,
+    tell_observer,
     thread_at,
     write32,
 )
-from backend.sim.layout import NO_REGION, STEP, Fault, Status, ThreadState
-
-# A thread gives way after this many instructions, so that it can spin on another's result.
-TURN = 1 << 16
+from backend.sim.layout import NO_REGION, STEP, TURN, Event, Fault, Status, ThreadState
 
 _STEP_SIZE = STEP.itemsize
 
@@ -68,6 +66,8 @@ def _start_group(machine: Record) -> None:
 @compiled
 def _release_barrier(machine: Record, everyone: bool) -> None:
     machine.arrivals = 0
+    if machine.observer:
+        tell_observer(machine, Event.BARRIER.value, 0)
     for index in range(machine.thread_count):
         thread = thread_at(state_of(machine, index))
         if thread.state == ThreadState.WAITING:
@@ -80,7 +80,8 @@ def _release_barrier(machine: Record, everyone: bool) -> None:
 @compiled
 def _break_deadlock(machine: Record) -> None:
     """Every live thread waits. Hardware would hang; this notes the fault and lets them go on."""
-    kind, step = Fault.LONE_WAIT.value, machine.step
+    kind, step = Fault.LONE_WAIT.value, machine.wait_step
+    machine.moment = machine.executed + machine.group + 1
     if machine.arrivals:
         step = machine.barrier_step
         for index in range(machine.thread_count - 1, -1, -1):
@@ -96,6 +97,8 @@ def choose_thread(machine: Record) -> Status:
     if not machine.live_threads:
         if machine.group >= machine.end_group:
             return Status.FINISHED
+        if machine.observer and tell_observer(machine, Event.GROUP.value, 0) != Status.RUNNING:
+            return Status.ARRIVED
         _start_group(machine)
     passed = 0
     while not (machine.turn and _is_ready(machine, machine.thread)):

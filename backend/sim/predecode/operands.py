@@ -51,7 +51,7 @@ def read(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None = No
     channels = _channels(lanes, source, lane_map)
     if isinstance(source, Immediate):
         if source.type.is_vector:
-            return _vector(lanes, source, channels)
+            return lanes.table(_vector_elements(lanes, source, channels))
         return constant(kind, immediate_bits(lanes.context, source))
     if file_of(source) is RegisterFile.INSTRUCTION_POINTER:
         return constant(kind, lanes.context.address)
@@ -94,6 +94,28 @@ def write(lanes: Lanes, dst: Destination, bits: Value, enable: Step) -> None:
         lanes.merge(lanes.resize(bits, INTEGER_KINDS[pitch]), size, places[0], enable)
     else:
         _scatter(lanes, bits, size, {"table": padded(places)} | enable)
+
+
+def places_now(lanes: Lanes, operand: Destination | Source, a0: Sequence[int]) -> list[int]:
+    """Where each lane's element lies while a0 holds these words, for showing it."""
+    channels = range(lanes.first, lanes.first + lanes.count)
+    offsets = _offsets(
+        operand, _channels(lanes, operand, None) if isinstance(operand, Source) else channels
+    )
+    if not isinstance(operand.register, Indirect):
+        return _places(lanes.context, operand, offsets)
+    step, start = _indirect(lanes, operand, offsets), lanes.context.layout.registers
+    first = (step["src1"] - ADDRESS) // 2
+    return [
+        start + a0[first + (n >> step["variant"])] + step["table"][n] for n in range(lanes.count)
+    ]
+
+
+def immediate_lanes(lanes: Lanes, immediate: Immediate) -> list[int]:
+    channels = [*range(lanes.first, lanes.first + lanes.count)]
+    if immediate.type.is_vector:
+        return _vector_elements(lanes, immediate, channels)
+    return [immediate_bits(lanes.context, immediate)] * lanes.count
 
 
 def implicit_accumulator(dst: Destination) -> Destination:
@@ -179,11 +201,11 @@ def _scatter(lanes: Lanes, bits: Value, size: int, fields: Step) -> None:
     lanes.steps.add(Action.SCATTER, src0=copy.place, element_size=size, **fields)
 
 
-def _vector(lanes: Lanes, immediate: Immediate, channels: list[int]) -> Value:
+def _vector_elements(lanes: Lanes, immediate: Immediate, channels: list[int]) -> list[int]:
     """The elements line up with the bytes of dst, so a dword dst takes every other integer."""
     dst = lanes.instruction.dst
     skips = dst is not None and dst.stride * dst.type.size == 2 * immediate.type.size == 4
-    return lanes.table([_vector_element(immediate, channel << skips) for channel in channels])
+    return [_vector_element(immediate, channel << skips) for channel in channels]
 
 
 def _vector_element(immediate: Immediate, channel: int) -> int:

@@ -1,0 +1,259 @@
+"""Undefined values, bit by bit: each step's result inherits the undefined bits that it depends on.
+
+The threads' states and the fresh regions have a shadow, where a set bit is undefined. A *spot* is
+an offset into it. Each undefined byte also has an origin: 1 plus the spot of the byte that nothing
+wrote, or 0 if it is that byte itself.
+"""
+
+from typing import Any
+
+import numba
+
+from backend.sim.core.faults import note_fault
+from backend.sim.core.raw import (
+    Record,
+    channel_of,
+    compiled,
+    compiled_for,
+    enabled_lanes,
+    fault_at,
+    fill_bytes,
+    inlined,
+    lowest_bit,
+    nonzero_lanes,
+    observer_at,
+    read8,
+    read32,
+    read_sized,
+    thread_at,
+    write8,
+    write32,
+    write_sized,
+)
+from backend.sim.layout import ALL_LANES, LANES, MACHINE, NO_REGION, STEP, Fault, SourceMode
+from backend.sim.observer_layout import OBSERVER, Spread
+
+_OBSERVER = numba.from_dtype(OBSERVER)
+
+
+@compiled_for(_OBSERVER, numba.int64, numba.int64)
+def origin_of(observer: Record, spot: int, size: int) -> int:
+    """That of the first undefined byte there, or 0 if there is none."""
+    for byte in range(spot, spot + size):
+        if read8(observer.undefined + byte):
+            return read32(observer.origins + 4 * byte) or byte + 1
+    return 0
+
+
+@compiled_for(_OBSERVER, *[numba.int64] * 4)
+def set_undefined(observer: Record, spot: int, size: int, bits: int, origin: int) -> None:
+    for byte in range(size):
+        write8(observer.undefined + spot + byte, bits >> min(8 * byte, 56))
+        write32(observer.origins + 4 * (spot + byte), origin)
+
+
+@inlined
+def forget(observer: Record, spot: int, size: int) -> None:
+    """Makes the bytes such as nothing has written."""
+    fill_bytes(observer.undefined + spot, -1, size)
+    fill_bytes(observer.origins + 4 * spot, 0, 4 * size)
+
+
+@compiled
+def _copy_origins(observer: Record, to: int, source: int, size: int) -> None:
+    for byte in range(size):
+        origin = read32(observer.origins + 4 * (source + byte)) or source + byte + 1
+        write32(observer.origins + 4 * (to + byte), origin)
+
+
+@inlined
+def copy_shadow(observer: Record, to: int, source: int, size: int) -> None:
+    bits = read_sized(observer.undefined + source, size)
+    if bits:
+        _copy_origins(observer, to, source, size)
+    write_sized(observer.undefined + to, size, bits)
+
+
+@compiled_for(numba.from_dtype(MACHINE), numba.from_dtype(STEP), *[numba.int64] * 5)
+def note_undefined(
+    machine: Record, step: Record, kind: int, region: int, offset: int, channel: int, origin: int
+) -> None:
+    address = note_fault(machine, step, kind, region, offset, channel)
+    if address:
+        fault_at(address).other = origin
+
+
+@inlined
+def doubtful_lanes(observer: Record, step: Record, state: int, base: int) -> Any:
+    """The running lanes whose predicate is undefined. `base` is the spot of the thread's state."""
+    running = (thread_at(state).mask | step.unmasked) >> step.channel & step.lanes
+    return running & read32(observer.undefined + base + step.predicate) >> step.flag_bit
+
+
+@inlined
+def flag_origin(observer: Record, word: int, bit: int) -> int:
+    return origin_of(observer, word + bit // 8, 1)
+
+
+@compiled
+def check_predicate(machine: Record, state: int, step: Record) -> None:
+    observer, base = observer_at(machine.observer), state - machine.threads
+    lanes = doubtful_lanes(observer, step, state, base)
+    while lanes and thread_at(state).mask:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        origin = flag_origin(observer, base + step.predicate, step.flag_bit + lane)
+        kind, channel = Fault.UNDEFINED_BRANCH.value, channel_of(step, state, lane)
+        note_undefined(machine, step, kind, NO_REGION, 0, channel, origin)
+
+
+@inlined
+def _undefined_lanes(shadow: int, place: int, mode: int, size: int) -> Any:
+    if mode == SourceMode.PACKED:
+        return nonzero_lanes(shadow + place, size)
+    if mode == SourceMode.SCALAR and read_sized(shadow + place, min(size, 8)):
+        return ALL_LANES
+    return 0
+
+
+@compiled
+def _source_lane(
+    observer: Record, state: int, base: int, source: tuple[int, int], size: int, lane: int
+) -> tuple[int, int, int]:
+    """Its value, its undefined bits and their origin."""
+    place, mode = source
+    if mode == SourceMode.CONSTANT:
+        return place, 0, 0
+    place += lane * size if mode == SourceMode.PACKED else 0
+    origin = origin_of(observer, base + place, size)
+    if size > 8:
+        return 0, -1 if origin else 0, origin
+    bits = read_sized(observer.undefined + base + place, size)
+    return read_sized(state + place, size), bits, origin
+
+
+@compiled
+def _spread(spread: int, size: int, a: int, in_a: int, b: int, in_b: int) -> int:
+    """The undefined bits of a result, from its sources and theirs."""
+    either, unused = in_a | in_b, 64 - 8 * size
+    if spread == Spread.SAME:
+        return either
+    if spread == Spread.SIGN:
+        return in_a << unused >> unused
+    if spread == Spread.AND:
+        return (in_a & in_b) | (in_a & b) | (in_b & a)
+    if spread == Spread.OR:
+        return (in_a & in_b) | (in_a & ~b) | (in_b & ~a)
+    if spread == Spread.PRODUCT and not (a | in_a and b | in_b):
+        return 0
+    if Spread.UPWARD <= spread <= Spread.PRODUCT:
+        return either | -either
+    if spread == Spread.EQUALITY and (a ^ b) << unused & ~(either << unused):
+        return 0
+    if Spread.LEFT <= spread <= Spread.SIGNED_RIGHT and not in_b & 8 * size - 1:
+        count = b & 8 * size - 1
+        if spread == Spread.LEFT:
+            return in_a << count
+        if spread == Spread.RIGHT:
+            return in_a >> count & ~(-1 << 63 - count << 1)
+        return in_a << unused >> unused >> count
+    return -1 if either else 0
+
+
+@compiled
+def _result_lane(
+    observer: Record, state: int, base: int, step: Record, routine: Record, lane: int
+) -> tuple[int, int]:
+    """Its undefined bits and their origin."""
+    size, spread, flag_bit = routine.source_size + 0, routine.spread + 0, step.flag_bit + lane
+    if spread >= Spread.SELECT and read32(observer.undefined + base + step.src2) >> flag_bit & 1:
+        return -1, flag_origin(observer, base + step.src2, flag_bit)
+    if spread == Spread.FLAG:
+        return 0, 0
+    first, second = (step.src0, step.src0_mode + 0), (step.src1, step.src1_mode + 0)
+    if spread == Spread.SELECT and not read32(state + step.src2) >> flag_bit & 1:
+        first = second
+    a, in_a, origin = _source_lane(observer, state, base, first, size, lane)
+    if spread == Spread.SELECT:
+        return in_a, origin
+    if spread == Spread.MERGE:
+        old = step.dst + 0, SourceMode.PACKED.value
+        _, in_old, old_origin = _source_lane(observer, state, base, old, size, lane)
+        return in_a & step.src1 | in_old & ~step.src1, origin if in_a & step.src1 else old_origin
+    b = in_b = 0
+    for position in range(1, routine.source_count):
+        source = second if position == 1 else (step.src2, step.src2_mode + 0)
+        b, bits, its_origin = _source_lane(observer, state, base, source, size, lane)
+        in_b, origin = in_b | bits, origin or its_origin
+    return _spread(spread, size, a, in_a, b, in_b), origin
+
+
+@inlined
+def _suspect_lanes(shadow: int, step: Record, routine: Record) -> Any:
+    """Those in which anything that the routine reads is undefined."""
+    size, count, lanes = routine.source_size + 0, routine.source_count, 0
+    if count > 0:
+        lanes = _undefined_lanes(shadow, step.src0, step.src0_mode, size)
+    if count > 1:
+        lanes |= _undefined_lanes(shadow, step.src1, step.src1_mode, size)
+    if count > 2:
+        lanes |= _undefined_lanes(shadow, step.src2, step.src2_mode, size)
+    if routine.spread >= Spread.SELECT:
+        lanes |= read32(shadow + step.src2) >> step.flag_bit
+    elif routine.spread == Spread.MERGE:
+        lanes |= nonzero_lanes(shadow + step.dst, size)
+    return lanes & (1 << (step.count or LANES)) - 1
+
+
+@compiled
+def follow_routine(
+    machine: Record, state: int, step: Record, routine: Record, reads_sources: bool
+) -> None:
+    """Does to the shadow what an arithmetic step is about to do to the state."""
+    observer, base = observer_at(machine.observer), state - machine.threads
+    shadow, size = observer.undefined + base, routine.result_size + 0
+    doubtful = doubtful_lanes(observer, step, state, base)
+    written = enabled_lanes(step, state) | doubtful
+    suspect = doubtful | (written & _suspect_lanes(shadow, step, routine) if reads_sources else 0)
+
+    lanes = suspect  # every source is read before dst is written
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        if doubtful >> lane & 1:
+            bits, origin = -1, flag_origin(observer, base + step.predicate, step.flag_bit + lane)
+        else:
+            bits, origin = _result_lane(observer, state, base, step, routine, lane)
+        observer.results[lane], observer.result_origins[lane] = bits, origin
+
+    if size:
+        lanes = suspect | written & nonzero_lanes(shadow + step.dst, size)
+    else:
+        write32(shadow + step.dst, read32(shadow + step.dst) & ~(written << step.flag_bit))
+        lanes = suspect
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        bits = observer.results[lane] if suspect >> lane & 1 else 0
+        origin = observer.result_origins[lane]
+        if size:
+            set_undefined(observer, base + step.dst + lane * size, size, bits, origin)
+        elif bits:
+            byte, bit = divmod(step.flag_bit + lane, 8)
+            bits = read8(shadow + step.dst + byte) | 1 << bit
+            set_undefined(observer, base + step.dst + byte, 1, bits, origin)
+
+
+@compiled
+def follow_reduction(machine: Record, state: int, step: Record) -> None:
+    """One defined bit can settle `any` or `all` for its group."""
+    observer, base = observer_at(machine.observer), state - machine.threads
+    bits, word = read32(observer.undefined + base + step.src0), read32(state + step.src0)
+    settling = (~word if step.variant else word) & ~bits
+    result, group = 0, (1 << step.element_size) - 1
+    while group & 0xFFFF_FFFF:
+        if bits & group and not settling & group:
+            result |= group
+        group <<= step.element_size
+    origin = flag_origin(observer, base + step.src0, lowest_bit(bits & result)) if result else 0
+    set_undefined(observer, base + step.dst, 4, result, origin)

@@ -1,0 +1,111 @@
+"""Work-items and bytes of memory, in the terms of the kernel's author."""
+
+import math
+
+import numpy as np
+
+from backend.abi.interface import Residence, Segment
+from backend.isa.messages import LOCAL_MEMORY_INDEX
+from backend.isa.targets import GRF_BYTES
+from backend.sim.dispatch import Array, Dispatch
+from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION
+from backend.sim.machine import Machine
+from backend.sim.predecode.state import ACCUMULATOR, FLAG_BYTES
+from backend.sim.predecode.steps import wrapped
+
+
+def work_item_of(dispatch: Dispatch, group: int, thread: int, channel: int) -> tuple[int, ...]:
+    return dispatch.range.work_item(group, thread, channel) if dispatch.range else (channel,)
+
+
+def who(dispatch: Dispatch, ids: tuple[int, ...]) -> str:
+    return f"{'work-item' if dispatch.range else 'channel'} {ids if len(ids) > 1 else ids[0]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def element(array: Array, offset: int) -> str:
+    """The one that holds this byte, or would."""
+    if not array.element_size or (array.shape == () and not 0 <= offset < array.size):
+        return f"byte {offset} of {array.name}"
+    if array.shape == ():
+        return array.name
+    inner = array.shape[1:] if array.shape and offset >= 0 else ()
+    row, rest = divmod(offset // array.element_size, math.prod(inner))
+    indexes = [row, *(np.unravel_index(rest, inner) if inner else ())]
+    return array.name + "".join(f"[{index}]" for index in indexes)
+
+
+def holder(machine: Machine, region: int, offset: int) -> tuple[Array, int]:
+    """The variable or buffer that a byte of a region belongs to, and its offset in that."""
+    dispatch, memory = machine.dispatch, machine.memories[region]
+    residence, within = None, offset
+    if region == machine.local_region:
+        residence = Residence.LOCAL
+    elif region == machine.private_region:
+        residence, within = Residence.PRIVATE, offset % dispatch.private_stride
+    elif memory.address == dispatch.segment_addresses.get(Segment.CONSTANTS):
+        residence = Residence.CONSTANT
+    for array in dispatch.variables.get(residence, ()) if residence else ():
+        if 0 <= within - array.offset < array.size:
+            return array, within - array.offset
+    return memory.array, offset
+
+
+def missed(
+    machine: Machine, region: int, surface: int, offset: int, in_bytes: bool = False
+) -> tuple[str, str]:
+    """For an access at fault: the name of what it aimed at, and the place with that one's size."""
+    dispatch = machine.dispatch
+    if surface == A64_SURFACE and region == NO_REGION:
+        return "", f"address 0x{offset:X}, which is in no buffer"
+    if surface != A64_SURFACE and offset >= 1 << 31:
+        offset = wrapped(offset, 4, signed=True)
+    if region <= FIRST_VARIABLE:
+        array = dispatch.tagged[FIRST_VARIABLE - region].array
+        offset += array.offset
+    elif surface == LOCAL_MEMORY_INDEX and dispatch.local_arrays:
+        before = [each for each in dispatch.local_arrays if each.offset <= offset]
+        array = before[-1] if before else dispatch.local_arrays[0]
+    elif surface in dispatch.surfaces:
+        array = dispatch.surfaces[surface].array
+    elif region == NO_REGION:
+        return str(surface), f"binding table index {surface}, which has no buffer"
+    else:
+        array = machine.memories[region].array
+    place, length = _place(array, offset - array.offset, in_bytes)
+    return array.name, f"{place}, {'a null pointer' if region == NO_REGION else length}"
+
+
+def _place(array: Array, offset: int, in_bytes: bool) -> tuple[str, str]:
+    """The element, and the array's length. Bytes stand in where elements would mislead."""
+    size = array.element_size
+    straddles = 0 <= offset < array.size and offset // max(size, 1) < array.size // max(size, 1)
+    if not size or in_bytes or straddles or array.shape == ():
+        return f"byte {offset} of {array.name}", counted(array.size, "byte")
+    return element(array, offset), counted(array.size // size, "element")
+
+
+def unset_byte(machine: Machine, origin: int) -> tuple[str, str]:
+    """Where an undefined value came from: the variable or register, and the place in it."""
+    spot, state = origin - 1, machine.program.layout
+    if spot >= machine.states.size:
+        spot -= machine.states.size
+        region = int(machine.fields["first_fresh_region"])
+        while spot >= machine.memories[region].data.size:
+            spot, region = spot - machine.memories[region].data.size, region + 1
+        array, offset = holder(machine, region, spot)
+        return array.name, element(array, offset)
+    place = spot % state.size
+    if place >= state.temporaries:
+        return "response", "the unused bytes of a message's response"
+    if place >= state.registers:
+        number, byte = divmod(place - state.registers, GRF_BYTES)
+        return f"r{number}", f"byte {byte} of r{number}"
+    if place >= state.flags:
+        number, byte = divmod(place - state.flags, FLAG_BYTES)
+        return f"f{number}", f"f{number}.{byte // 2}"
+    name = "acc0" if place >= ACCUMULATOR else "a0"
+    return name, name

@@ -1,0 +1,1 @@
+"""A run that can pause anywhere and go back."""
