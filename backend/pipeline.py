@@ -89,15 +89,19 @@ def compile_source(
     target: Target = GEN9,
     addressing: str = "auto",
     substitutes: Substitutes = _NONE,
+    to_check: str | None = None,
 ) -> ProgramBuild:
     """OpenCL C. Like the two below, it never raises: the result holds each error, beside the stages
-    that came before it."""
+    that came before it. `to_check` names the one kernel to build for the simulator's checks."""
     program = ProgramBuild(path, {path: text})
     headers: list[str] = []
     with _recording_errors(program, Location(path)):
         settings, parsed = _checked(simd, target, addressing, substitutes), parse_options(options)
+        if to_check:
+            settings = replace(settings, addressing="a64")
+            parsed = replace(parsed, optimises=False, is_for_checks=True)
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
-        _build_kernels(program, llvm, parsed, settings)
+        _build_kernels(program, llvm, parsed, settings, to_check)
     program.sources = {**program.sources, **read_headers(headers), path: text}
     return program
 
@@ -206,9 +210,13 @@ def _without_collections() -> Iterator[None]:
 
 @_without_collections()
 def _build_kernels(
-    program: ProgramBuild, text: str, options: BuildOptions, settings: _Settings
+    program: ProgramBuild,
+    text: str,
+    options: BuildOptions,
+    settings: _Settings,
+    to_check: str | None = None,
 ) -> None:
-    llvm = read_program(text, program.path, is_optimised=options.optimises)
+    llvm = read_program(text, program.path, is_optimised=options.optimises, to_check=to_check)
     for name, module in llvm.modules.items():
         kernel = program.kernels[name] = KernelBuild(name, simd=settings.simd or SIMD_WIDTHS[0])
         with _recording_errors(kernel, Location(program.path)):

@@ -40,6 +40,7 @@ class BuildOptions:
     optimises: bool = True
     keeps_denormals: bool = True
     rounds_divide_and_sqrt: bool = False
+    is_for_checks: bool = False  # variables stay in memory, and pointers say where they came from
 
 
 def parse_options(options: Sequence[str]) -> BuildOptions:

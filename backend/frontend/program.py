@@ -10,6 +10,7 @@ from backend.base.files import decode_text, read_bytes
 from backend.frontend.clang import user_file
 from backend.frontend.inlining import has_calls, inline_calls, require_inlinable
 from backend.frontend.llvm.module import Module
+from backend.frontend.pinning import pinned, unpinned
 
 
 @dataclass(slots=True)
@@ -28,12 +29,17 @@ def read_headers(names: Iterable[str]) -> dict[str, str]:
     return sources
 
 
-def read_program(llvm: str, path: str, *, is_optimised: bool) -> LlvmProgram:
+def read_program(
+    llvm: str, path: str, *, is_optimised: bool, to_check: str | None = None
+) -> LlvmProgram:
+    """With `to_check`, only that kernel is read, and its variables stay in memory."""
+
     def read(text: str) -> Module:
         return Module(text, lambda name: user_file(name, path))
 
     module = read(llvm)
-    program = LlvmProgram(dict.fromkeys(module.kernel_names, module))
+    names = [name for name in module.kernel_names if to_check in (None, name)]
+    program = LlvmProgram(dict.fromkeys(names, module))
     for name in program.modules:
         try:
             require_inlinable(module, name)
@@ -41,5 +47,8 @@ def read_program(llvm: str, path: str, *, is_optimised: bool) -> LlvmProgram:
             program.refusals[name] = error
     wanted = [name for name in program.modules if name not in program.refusals]
     if wanted and (not is_optimised or any(has_calls(module, name) for name in wanted)):
-        program.modules |= dict.fromkeys(wanted, read(inline_calls(llvm, wanted)))
+        flat = (
+            unpinned(inline_calls(pinned(llvm), wanted)) if to_check else inline_calls(llvm, wanted)
+        )
+        program.modules |= dict.fromkeys(wanted, read(flat))
     return program

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from backend.base.errors import UnsupportedError
+from backend.frontend.declarations import padding_of
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Argument, Definition
@@ -47,8 +48,15 @@ def parameters_of(module: Module, kernel: Definition) -> tuple[Parameter, ...]:
         if isinstance(argument.type, types.Pointer) and not argument.by_value:
             parameter = replace(parameter, kind=_KINDS[argument.type.space])
             if parameter.dtype is None:
-                size = module.metadata.pointee_size(kernel.attachments.get("dbg", ""), index)
-                parameter = replace(parameter, size=size, alignment=argument.alignment)
+                metadata = module.metadata
+                element = metadata.pointee(kernel.attachments.get("dbg", ""), index)
+                size, padding = (
+                    int(metadata.fields(element).get("size", 0)) // 8,
+                    padding_of(metadata, element),
+                )
+                parameter = replace(
+                    parameter, size=size, alignment=argument.alignment, padding=padding
+                )
         else:
             type = argument.by_value or argument.type
             alignment = max(type.alignment, argument.alignment)

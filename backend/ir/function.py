@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from backend.abi.interface import DataPointer, PayloadKind, Segment
+from backend.abi.interface import DataPointer, PayloadKind, Segment, StoredVariable
 from backend.abi.signature import Parameter
 from backend.base.location import Location
 from backend.base.provenance import Origin
@@ -72,6 +72,8 @@ class Function:
     private_memory: int = 0
     segments: Mapping[Segment, bytes] = field(default_factory=dict)
     pointers: tuple[DataPointer, ...] = ()  # the addresses within the segments
+    variables: tuple[StoredVariable, ...] = field(default=(), compare=False)
+    tags_pointers: bool = False
     required_group_size: tuple[int, int, int] | None = None
     required_simd: int | None = None
     keeps_denormals: bool = True

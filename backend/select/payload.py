@@ -89,5 +89,7 @@ def _interface(function: Function, simd: int) -> KernelInterface:
         has_barrier=any(i.sync and Sync.BARRIER in i.sync for i in function.instructions()),
         local_memory=function.local_memory,
         private_memory=function.private_memory if needs_stack else 0,
+        variables=function.variables,
+        tags_pointers=function.tags_pointers,
         required_group_size=function.required_group_size,
     )

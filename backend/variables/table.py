@@ -8,7 +8,9 @@ import itertools
 from collections.abc import Iterator
 from functools import partial
 
+from backend.abi.interface import WIDE_TAG_SHIFT
 from backend.build import KernelBuild
+from backend.frontend.llvm.source_types import is_pointer, members_of, name_of
 from backend.frontend.llvm.syntax import Operand
 from backend.frontend.llvm.tokens import plain_name
 from backend.frontend.translate.datum import Datum, from_bits, from_elements, leaves_of
@@ -24,7 +26,6 @@ from backend.variables.holdings import Holdings
 from backend.variables.points import points_of, statements_at
 from backend.variables.records import Record
 from backend.variables.recovery import Recovery
-from backend.variables.source_types import is_pointer, members_of, name_of
 from backend.variables.variable import (
     NOT_SET,
     OPTIMISED_AWAY,
@@ -128,7 +129,7 @@ class VariableTable:
         definition = self._definitions.get(value) if isinstance(value, Register) else None
         match definition.sources if definition else ():
             case Register(name=base), Constant(bits=offset) if base == STACK_POINTER:
-                return offset
+                return offset % (1 << WIDE_TAG_SHIFT)
         return None
 
     def _pieces(self, record: Record, recovery: Recovery) -> Iterator[tuple[int, Formula]]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.frontend.llvm.source_types import Member
 from backend.isa.operands import VirtualRegister
 from backend.variables import formulas
 from backend.variables.formulas import Formula, Spot
-from backend.variables.source_types import Member
 
 MAX_ELEMENTS = 64  # of an array that lives in registers
 

@@ -109,7 +109,9 @@ def _synchronise(call: Call) -> Datum:
     """Gen9 keeps a thread's local accesses in order, so only global memory needs a fence."""
     flags = call.value(0)
     sync = Sync.BARRIER if call.name in _BARRIERS else Sync(0)
-    if not isinstance(flags, Constant) or flags.bits & GLOBAL_MEMORY_FENCE:
+    # The check for races must see where a sub-group's lanes meet.
+    must_show = call.options.is_for_checks and call.name == "sub_group_barrier"
+    if must_show or not isinstance(flags, Constant) or flags.bits & GLOBAL_MEMORY_FENCE:
         sync |= Sync.GLOBAL_FENCE
     call.b.synchronise(sync)
     return call.result()

@@ -43,8 +43,8 @@ class Metadata:
             self._files[scope] = self._rename_file(plain_name(name)) if name else ""
         return self._files[scope]
 
-    def pointee_size(self, subprogram: str, parameter: int) -> int:
-        """In bytes, or 0 if unknown. Only debug information still says what a pointer points to."""
+    def pointee(self, subprogram: str, parameter: int) -> str:
+        """The type's node, if known. Only debug information still says what a pointer points to."""
         signature = self.items(
             self.fields(self.fields(subprogram).get("type", "")).get("types", "")
         )
@@ -52,7 +52,7 @@ class Metadata:
         is_behind_pointer = False
         while fields := self.fields(node):
             if is_behind_pointer and "size" in fields:
-                return int(fields["size"]) // 8
+                return node
             is_behind_pointer |= fields.get("tag") == "DW_TAG_pointer_type"
             node = fields.get("baseType", "")
-        return 0
+        return ""

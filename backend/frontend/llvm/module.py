@@ -58,6 +58,11 @@ class Module:
     def kernel_names(self) -> list[str]:
         return [name for name, body in self.bodies.items() if " spir_kernel " in body[0]]
 
+    def debug_records(self, function: str) -> list[str]:
+        header = self.bodies[function][0]
+        groups = (lines for (owner, _), lines in self._debug_records.items() if owner == header)
+        return [line for lines in groups for line in lines]
+
     def tokens(self, text: str) -> Tokens:
         return Tokens(text, self._named_type)
 

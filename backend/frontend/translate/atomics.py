@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from backend.abi.interface import ATOMIC_UNDER_LOCK
 from backend.base.errors import UnsupportedError
 from backend.frontend.llvm import types
 from backend.frontend.llvm.syntax import Statement
@@ -73,7 +74,10 @@ def atomic(
 ) -> Value:
     """Returns the old value. A compare-exchange takes the expected value first."""
     if family is Family.QWORD and place.space is Space.LOCAL:
-        return _under_lock(b, storage, operation, replace(place, volatile=True), data)
+        outer, b.builtin = b.builtin, b.builtin or ATOMIC_UNDER_LOCK
+        old = _under_lock(b, storage, operation, replace(place, volatile=True), data)
+        b.builtin = outer
+        return old
     dsts, access = (b.new_register(family),), Access(place.space, operation=operation)
     sources, origin = (place.pointer, *data), b.new_origin()
     b.add(Instruction(Opcode.ATOMIC, integer(family), dsts, sources, origin, access=access))

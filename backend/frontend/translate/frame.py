@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from backend.base.errors import Error, UnsupportedError
 from backend.frontend.builtins.call import Argument, Call
 from backend.frontend.builtins.dispatch import translate_call, translate_division
+from backend.frontend.declarations import declaration_of, private_variables
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Definition, Operand, Statement
@@ -136,9 +138,13 @@ class Frame:
         if not isinstance(count, int):
             raise UnsupportedError("an array of variable length is not supported")
         alignment = max(s.alignments[0], s.type.alignment)
-        return Datum(
-            types.Pointer(), (self.storage.private_pointer(count * s.type.size, alignment),)
-        )
+        size, variable = count * s.type.size, self._variables.get(s.result, "")
+        declared = declaration_of(self.module.metadata, variable, size)
+        return Datum(types.Pointer(), (self.storage.private_pointer(size, alignment, declared),))
+
+    @cached_property
+    def _variables(self) -> dict[str, str]:
+        return {} if self.is_inlined else private_variables(self.module, self.function.name)
 
     def _call(self, s: Statement) -> Call:
         def argument(position: int, operand: Operand) -> Argument:

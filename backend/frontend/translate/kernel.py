@@ -8,6 +8,7 @@ from backend.abi.interface import MAX_WORK_GROUP_SIZE, PayloadKind
 from backend.abi.signature import Parameter, ParameterKind, require_room_for
 from backend.base.errors import Error
 from backend.frontend.builtins.out_pointers import without_out_pointers
+from backend.frontend.declarations import Declaration
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Argument, Definition
 from backend.frontend.options import BuildOptions
@@ -38,7 +39,7 @@ def translate_kernel(
     require_room_for(parameters)
     kernel = without_out_pointers(given)
     b = Emitter(kernel.origin)
-    storage = Storage(b)
+    storage = Storage(b, options.is_for_checks)
     values: dict[str, Datum] = {}
     places: dict[str, memory.ArgumentPlace] = {}
     for index, (argument, parameter) in enumerate(zip(kernel.arguments, parameters, strict=True)):
@@ -73,6 +74,8 @@ def translate_kernel(
         private_memory=storage.private.size,
         segments=storage.segments(),
         pointers=tuple(storage.pointers),
+        variables=tuple(storage.variables),
+        tags_pointers=options.is_for_checks,
         required_group_size=_required_group_size(module, kernel),
         required_simd=next(map(int, attribute(module, kernel, "intel_reqd_sub_group_size")), None),
         keeps_denormals=options.keeps_denormals,
@@ -99,7 +102,8 @@ def _receive(
         offset = b.input(Input(PayloadKind.LOCAL_OFFSET, index), Family.DWORD, name)
         return (storage.local_argument(offset, parameter.alignment),)
     if argument.by_value:  # it is written, or indexed by a variable, so it needs an address
-        pointer = storage.private_pointer(parameter.size, max(parameter.alignment, 4))
+        alignment = max(parameter.alignment, 4)
+        pointer = storage.private_pointer(parameter.size, alignment, Declaration(parameter.name))
         memory.copy_whole(b, memory.Place(pointer, Space.PRIVATE, 4), place, parameter.size)
         return (pointer,)
     leaves = leaves_of(argument.type)

@@ -2,9 +2,22 @@
 
 from collections.abc import Iterator
 
-from backend.abi.interface import MAX_LOCAL_MEMORY, DataPointer, PayloadKind, Relocation, Segment
+from backend.abi.interface import (
+    LOCAL_TAG_SHIFT,
+    LOCAL_TAGS,
+    MAX_LOCAL_MEMORY,
+    WIDE_TAG_SHIFT,
+    WIDE_TAGS,
+    DataPointer,
+    PayloadKind,
+    Relocation,
+    Residence,
+    Segment,
+    StoredVariable,
+)
 from backend.base.errors import Error, UnsupportedError
 from backend.base.limits import MAX_CONSTANT_BYTES, MAX_PRIVATE_BYTES
+from backend.frontend.declarations import Declaration, declaration_of, global_variable
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Operand, Variable
@@ -44,8 +57,11 @@ class Arena:
 
 
 class Storage:
-    def __init__(self, b: Emitter) -> None:
+    def __init__(self, b: Emitter, tags_pointers: bool = False) -> None:
         self._b = b
+        self.variables: list[StoredVariable] = []
+        self._local_tags = iter(LOCAL_TAGS if tags_pointers else ())
+        self._wide_tags = iter(WIDE_TAGS if tags_pointers else ())
         self.private = Arena("private memory for each work-item", MAX_PRIVATE_BYTES)
         self.local = Arena("local memory", MAX_LOCAL_MEMORY)
         self._constant = Arena("constant data", MAX_CONSTANT_BYTES)
@@ -57,12 +73,25 @@ class Storage:
         self._local_arguments = Register("local_arguments", Family.QWORD)
         self.atomic_lock: Value | None = None
 
-    def private_pointer(self, size: int, alignment: int) -> Value:
+    def private_pointer(self, size: int, alignment: int, declared: Declaration | None) -> Value:
         offset = self.private.allocate(max(size, 1), alignment)
+        offset = self._record(Residence.PRIVATE, offset, size, declared)
         return self._b.op(Opcode.ADD, Type.POINTER, self._stack, offset)
 
     def local_pointer(self, size: int, alignment: int) -> Value:
-        return Constant(LOCAL_BASE + self.local.allocate(size, alignment), Family.QWORD)
+        offset = self._record(Residence.LOCAL, self.local.allocate(size, alignment), size, None)
+        return Constant(LOCAL_BASE + offset, Family.QWORD)
+
+    def _record(
+        self, residence: Residence, offset: int, size: int, declared: Declaration | None
+    ) -> int:
+        """Gives the offset with the variable's tag, in a build that has tags."""
+        is_local = residence is Residence.LOCAL
+        tag = next(self._local_tags if is_local else self._wide_tags, 0) if declared else 0
+        if declared or is_local:
+            name, shape, dtype = declared or Declaration("local memory", (size,), "uint8")
+            self.variables.append(StoredVariable(name, residence, offset, size, shape, dtype, tag))
+        return offset | tag << (LOCAL_TAG_SHIFT if is_local else WIDE_TAG_SHIFT)
 
     def local_argument(self, offset: Value, alignment: int) -> Value:
         """The driver counts an argument's offset from the end of our own local variables."""
@@ -73,27 +102,39 @@ class Storage:
     def address_of(self, module: Module, name: str) -> Value:
         variable = module.variable(name)
         if variable.space != LOCAL_SPACE:
-            return self.in_segment(Segment.CONSTANTS, self._constant_offset(module, variable))
+            return self.in_segment(Segment.CONSTANTS, self._constant_offset(module, name))
         if variable not in self._offsets:
-            self._offsets[variable] = self.local.allocate(variable.type.size, variable.alignment)
+            self._offsets[variable] = self._place(module, name, Residence.LOCAL, self.local)[1]
         return Constant(LOCAL_BASE + self._offsets[variable], Family.QWORD)
 
-    def _constant_offset(self, module: Module, variable: Variable) -> int:
+    def _place(
+        self, module: Module, name: str, residence: Residence, arena: Arena
+    ) -> tuple[int, int]:
+        """A new variable's offset, without and with its tag."""
+        variable = module.variable(name)
+        size = variable.type.size
+        offset = arena.allocate(size, variable.alignment)
+        declared = declaration_of(module.metadata, global_variable(module, name), size)
+        return offset, self._record(residence, offset, size, declared)
+
+    def _constant_offset(self, module: Module, name: str) -> int:
+        variable = module.variable(name)
         if variable.initializer is None:
             raise Error(f"{variable.name} is declared but never defined")
         if not variable.is_constant:
             raise UnsupportedError(f"{variable.name}: program-scope variables must be constant")
         if variable not in self._offsets:
-            start = self._constant.allocate(variable.type.size, variable.alignment)
-            self._offsets[variable] = start
+            start, self._offsets[variable] = self._place(
+                module, name, Residence.CONSTANT, self._constant
+            )
             for offset, (_, value) in _scalars(variable.initializer, start):
                 if isinstance(value, int):
                     value = value.to_bytes((value.bit_length() + 7) // 8, "little")
                 if isinstance(value, bytes):
                     self._write(offset, value)
                 else:
-                    name, beyond = constant_address(Operand(types.Pointer(), value))
-                    addend = self._constant_offset(module, module.variable(name)) + beyond
+                    other, beyond = constant_address(Operand(types.Pointer(), value))
+                    addend = self._constant_offset(module, other) + beyond
                     target = Relocation(Segment.CONSTANTS, addend)
                     self.pointers.append(DataPointer(Segment.CONSTANTS, offset, target))
         return self._offsets[variable]

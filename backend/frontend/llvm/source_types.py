@@ -41,6 +41,18 @@ def is_pointer(metadata: Metadata, node: str) -> bool:
     return _underlying(metadata, node).get("tag") == _POINTER
 
 
+def size_of(metadata: Metadata, node: str) -> int:
+    return int(_underlying(metadata, node).get("size", 0)) // 8
+
+
+def dimensions_of(metadata: Metadata, node: str) -> tuple[int, ...]:
+    """Of an array. A vector counts as one element."""
+    fields = _underlying(metadata, node)
+    if fields.get("tag") != _ARRAY or "DIFlagVector" in fields.get("flags", ""):
+        return ()
+    return *_counts(metadata, fields), *dimensions_of(metadata, fields["baseType"])
+
+
 def members_of(metadata: Metadata, node: str, path: str = "", offset: int = 0) -> Iterator[Member]:
     """Lazily, since an array can be long. Handles and integers of odd widths have none."""
     fields, name = _underlying(metadata, node), name_of(metadata, node)
