@@ -128,5 +128,6 @@ class Label:
 class Variable:
     name: str
     type_name: str
-    values: NDArray[Any] | None  # by channel; a vector has a row for each
-    note: str = ""  # why there are no values, such as "optimised away"
+    values: NDArray[Any] | None  # a masked array, by channel; a vector has a row for each
+    note: str = ""  # such as "optimised away"
+    function: str = ""
