@@ -41,10 +41,15 @@ def new_printf_buffer() -> NDArray[np.uint8]:
 
 
 def printed_text(dispatch: Dispatch, segments: Mapping[Segment, bytes]) -> str:
+    return "".join(printed_records(dispatch, segments)).encode("latin-1").decode(errors="replace")
+
+
+def printed_records(dispatch: Dispatch, segments: Mapping[Segment, bytes]) -> list[str]:
+    """The text of each call, with one character for each byte."""
     if dispatch.printf_buffer is None:
-        return ""
+        return []
     strings = {dispatch.segment_addresses.get(name, 0): data for name, data in segments.items()}
-    return _Reader(dispatch.printf_buffer.data, strings).text()
+    return _Reader(dispatch.printf_buffer.data, strings).records()
 
 
 class _DamagedError(Exception):
@@ -57,7 +62,7 @@ class _Reader:
         self._data = buffer[: self._end].tobytes()
         self._offset, self._strings, self._length = _FIRST_RECORD, strings, 0
 
-    def text(self) -> str:
+    def records(self) -> list[str]:
         records = []
         try:
             while self._offset < self._end:
@@ -70,7 +75,7 @@ class _Reader:
                 f"its buffer of {PRINTF_BUFFER_BYTES >> 20} MiB is full" if is_full else problem
             )
             records.append(_CUT_SHORT.format(reason))
-        return "".join(records).encode("latin-1").decode(errors="replace")
+        return records
 
     def _grow(self, characters: int) -> None:
         self._length += characters
