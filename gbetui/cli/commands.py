@@ -188,10 +188,29 @@ def app(
 @commands.command()
 @_path
 @click.option("--stage", type=click.Choice(DUMP_STAGES), default="regs", show_default=True)
+@click.option("--why", is_flag=True, help="Add the compiler's reasons for each instruction.")
+@click.option("--passes", is_flag=True, help="Instead, what each pass changed.")
+@click.option("--pass", "one_pass", metavar="NAME|NUMBER", help="Instead, the kernel after it.")
+@click.option("--graph", is_flag=True, help="Instead, the control-flow graph.")
 @_file_options
 @_json
-def dump(path: str, stage: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
-    """Print one stage."""
+def dump(
+    path: str,
+    stage: str,
+    one_pass: str | None,
+    kernel: str | None,
+    settings: Settings,
+    as_json: bool,
+    **switches: bool,
+) -> Status:
+    """Print one stage, or explain how it came about."""
+    subjects = [name for name, is_on in switches.items() if is_on] + ["pass"] * bool(one_pass)
+    if len(subjects) > 1:
+        raise click.UsageError(f"--{subjects[0]} and --{subjects[1]} do not go together")
+    if subjects:
+        from gbetui.cli.explaining import dump_explanation
+
+        return dump_explanation(path, kernel, settings, subjects[0], one_pass or stage, as_json)
     from gbetui.cli.listing import dump_stage
 
     return dump_stage(path, kernel, settings, stage, as_json)
@@ -228,7 +247,13 @@ def build(
 @launch_options
 @click.option("--out", metavar="FILE.npz", help="Save the buffers as they are after the run.")
 @_hardware_options
-@click.option("--check", is_flag=True, hidden=True)
+@click.option("--check", is_flag=True, help="Also look for data races and uninitialized values.")
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="KIND",
+    help="Turn one check off, such as data-race or out-of-bounds.",
+)
 @_file_options
 @_json
 def run(
@@ -236,6 +261,7 @@ def run(
     out: str | None,
     hardware: HardwareSettings | None,
     check: bool,
+    ignore: tuple[str, ...],
     kernel: str | None,
     settings: Settings,
     as_json: bool,
@@ -243,10 +269,10 @@ def run(
 ) -> Status:
     """Run a kernel in the simulator or on a GPU. Whatever you leave out is inferred."""
     from gbetui.cli.running import run_file
-    from gbetui.kernel import refuse_unsupported
 
-    refuse_unsupported(check)
-    return run_file(path, kernel, settings, Request(**launch), hardware, out, as_json)
+    return run_file(
+        path, kernel, settings, Request(**launch), check, ignore, hardware, out, as_json
+    )
 
 
 @commands.command()

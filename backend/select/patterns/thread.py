@@ -22,12 +22,17 @@ THREAD = Patterns()
 _CONTROL = Register(RegisterFile.CONTROL)
 _NOTIFICATION = Register(RegisterFile.NOTIFICATION)
 _FLUSH_ONLY_FLOATS, _KEEP_ALL_DENORMALS = 0x440, 0x4C0  # bits of cr0.0
+_WHY = {
+    "uniform_branch": "this jump parks no lane",
+    "structured_branch": "lanes may part here, and the blocks nest",
+    "unstructured_branch": "lanes that a goto parked wake here",
+}
 _SWITCH = frozenset({Option.SWITCH})
 _WHOLE_REGISTER = {"exec_size": 8, "no_mask": True}
 
 
 def thread_opening(function: Function) -> Instruction:
-    """Drivers differ in how they leave the denormal modes, so every kernel sets them."""
+    reason = "drivers differ in how they leave the denormal modes, so every kernel sets them"
     modes = _KEEP_ALL_DENORMALS if function.keeps_denormals else _FLUSH_ONLY_FLOATS
     return Instruction(
         Opcode.OR,
@@ -36,7 +41,7 @@ def thread_opening(function: Function) -> Instruction:
         (Source(_CONTROL, Type.UD), immediate(modes, Type.UW)),
         no_mask=True,
         options=_SWITCH,
-        origin=Origin("set_denormal_modes", location=function.location),
+        origin=Origin("set_denormal_modes", location=function.location, reason=reason),
     )
 
 
@@ -54,7 +59,7 @@ def _planned(s: Selector, step: Step, guard: Guard | None = None) -> Instruction
         jip=step.jip,
         uip=step.uip,
         branch_control=step.backward,
-        origin=derive(rule, branch.origin, reason=step.reason),
+        origin=derive(rule, branch.origin, reason=step.reason or _WHY[rule]),
         **(guard.fields() if guard else {}),
     )
 

@@ -1,0 +1,109 @@
+"""`gbetui dump` with --why, --passes, --pass or --graph."""
+
+from collections.abc import Iterator
+
+from backend.base.errors import Error
+from gbetui.cli.files import open_and_warn
+from gbetui.cli.output import Status, complain, say, say_json
+from gbetui.cli.records import Record, location_record
+from gbetui.document.dumps import stage_lines
+from gbetui.document.model import Document, Unit
+from gbetui.document.settings import Settings
+from gbetui.explain.graph import drawing, nodes_of
+from gbetui.explain.passes import KEPT, Step, passes_of, require_compiled
+from gbetui.explain.reasons import Reasons, fact_text
+from gbetui.spans import text_of
+
+_STAGES_WITH_REASONS = ("gbe", "select", "regs", "binary")
+_CONTEXT = 2  # unchanged lines around a change
+
+Output = tuple[list[str], Record]
+
+
+def dump_explanation(
+    path: str, kernel: str | None, settings: Settings, subject: str, detail: str, as_json: bool
+) -> Status:
+    """`detail` is the stage for "why", and the name or number for "pass"."""
+    document = open_and_warn(path, settings)
+    units = document.select(kernel)
+    require_compiled(document)
+    make = {"why": _why, "passes": _passes, "pass": _one_pass, "graph": _graph}[subject]
+    records = []
+    for unit in units:
+        lines, record = make(document, unit, detail)
+        records.append({"name": unit.name, "simd": unit.build.simd, **record})
+        if not as_json:
+            say("\n".join([*[f"// kernel {unit.name}"] * (len(units) > 1), *lines, ""]))
+    if error := next((unit.build.error for unit in units if unit.build.error), None):
+        raise error
+    if as_json:
+        say_json({"kernels": records, "errors": []})
+    return Status.CLEAN
+
+
+def _why(document: Document, unit: Unit, stage: str) -> Output:
+    if stage not in _STAGES_WITH_REASONS:
+        raise Error(f"--why explains the stages {', '.join(_STAGES_WITH_REASONS)}")
+    reasons = Reasons(unit.build)
+    lines, rows = [], []
+    for text, origin in stage_lines(document, unit, stage):
+        facts = reasons.of(origin) if origin else []
+        lines += [text, *(f"        {fact_text(fact)}" for fact in facts)]
+        place = location_record(origin.location if origin else None)
+        rows.append({"text": text, **place, "why": [fact._asdict() for fact in facts]})
+    return lines, {"stage": stage, "notes": unit.build.notes, "lines": rows}
+
+
+def _steps(document: Document, unit: Unit) -> dict[int, Step]:
+    steps, note = passes_of(document, unit)
+    if note:
+        complain(note)
+    return dict(enumerate(steps, start=1))
+
+
+def _passes(document: Document, unit: Unit, _: str) -> Output:
+    steps = _steps(document, unit)
+    lines = []
+    for number, step in steps.items():
+        if step.has_effect:
+            lines += [f"== {number} {step.name}", *_excerpt(step)]
+    idle = sum(not step.has_effect for step in steps.values())
+    records = [_step_record(*entry) for entry in steps.items()]
+    return [*lines, f"== {idle} more passes changed nothing"], {"passes": records}
+
+
+def _one_pass(document: Document, unit: Unit, wanted: str) -> Output:
+    steps = _steps(document, unit)
+    chosen = {n: step for n, step in steps.items() if wanted in (str(n), step.name)}
+    if not chosen:
+        raise Error(f"{unit.name} met no pass {wanted!r}; --passes lists them")
+    lines = []
+    for number, step in chosen.items():
+        lines += [f"== {number} {step.name}", *(sign + line.text for sign, line in step.changes)]
+    return lines, {"passes": [_step_record(*entry, is_wanted=True) for entry in chosen.items()]}
+
+
+def _excerpt(step: Step) -> Iterator[str]:
+    changed = (n for n, change in enumerate(step.changes) if change.sign != KEPT)
+    shown = {near for n in changed for near in range(n - _CONTEXT, n + _CONTEXT + 1)}
+    for n, (sign, line) in enumerate(step.changes):
+        if n in shown or step.starts_language:
+            yield sign + line.text
+        elif n == 0 or n - 1 in shown:
+            yield " ..."
+
+
+def _step_record(number: int, step: Step, is_wanted: bool = False) -> Record:
+    lines = [
+        {"sign": sign, "text": text, **location_record(origin.location if origin else None)}
+        for sign, (text, origin) in (step.changes if step.has_effect or is_wanted else ())
+    ]
+    facts = {"number": number, "name": step.name, "language": step.language}
+    return {**facts, "changed": step.has_effect, "lines": lines}
+
+
+def _graph(_: Document, unit: Unit, __: str) -> Output:
+    if unit.build.selection is None:
+        raise unit.build.error or Error(f"{unit.name} has no graph")
+    nodes = nodes_of(unit.build.selection.function)
+    return [*map(text_of, drawing(nodes))], {"blocks": [node._asdict() for node in nodes]}

@@ -1,0 +1,1 @@
+"""What the compiler recorded as it worked: its reasons, its passes and the control-flow graph."""

@@ -1,0 +1,164 @@
+"""A kernel after every pass, LLVM's and ours, and what each pass changed."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
+
+from backend.base.errors import Error
+from backend.base.location import Location
+from backend.base.provenance import Line, Origin
+from backend.build import Snapshot
+from backend.frontend.llvm_passes import llvm_passes
+from backend.frontend.options import parse_options
+from backend.ir.printer import format_function
+from backend.isa.executable import Executable
+from backend.isa.instruction import Label
+from backend.isa.printer import format_instruction
+from gbetui.document.ancestry import nearest_among
+from gbetui.document.model import Document, Kind, Unit
+
+MAX_LLVM_LINES = 3000  # clang prints the whole kernel after each of some hundred passes
+
+ADDED, REMOVED, KEPT = "+", "-", " "
+
+
+class Change(NamedTuple):
+    sign: str
+    line: Line
+
+
+@dataclass(eq=False)
+class Step:
+    name: str
+    language: str  # llvm, gbe or gen
+    lines: Sequence[Line]
+    before: "Step | None"
+
+    @property
+    def starts_language(self) -> bool:
+        return self.before is None or self.before.language != self.language
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """All lines, and those that the pass removed. A new language is compared with nothing."""
+        if self.before is None or self.starts_language or self.before.lines is self.lines:
+            return [Change(KEPT, line) for line in self.lines]
+        return [*_differences(self.before.lines, self.lines, by_origin=self.language != "llvm")]
+
+    @cached_property
+    def counts(self) -> tuple[int, int]:
+        """Of lines added and removed."""
+        signs = [change.sign for change in self.changes]
+        return signs.count(ADDED), signs.count(REMOVED)
+
+    @property
+    def has_effect(self) -> bool:
+        return self.starts_language or any(self.counts)
+
+
+class Passes(NamedTuple):
+    steps: list[Step]
+    note: str = ""  # why LLVM's are missing
+
+
+def passes_of(document: Document, unit: Unit) -> Passes:
+    """This runs clang again, so it is slow."""
+    require_compiled(document)
+    steps: list[Step] = []
+
+    def add(name: str, language: str, lines: Sequence[Line]) -> None:
+        steps.append(Step(name, language, lines, steps[-1] if steps else None))
+
+    note, build = "", unit.build
+    if document.kind is Kind.OPENCL and len(build.llvm) > MAX_LLVM_LINES:
+        note = f"LLVM's passes are left out for a kernel of more than {MAX_LLVM_LINES:,} lines."
+    elif document.kind is Kind.OPENCL:
+        text, options = document.sources[document.path], parse_options(document.settings.options)
+        for name, lines in llvm_passes(text, document.path, options, unit.name):
+            add(name, "llvm", lines)
+    if build.llvm:
+        add("inline_calls" if steps else "llvm", "llvm", _body(build.llvm))
+    for snapshot in build.passes:
+        is_gen = isinstance(snapshot.code, Executable)
+        add(snapshot.name, "gen" if is_gen else "gbe", _lines_of(snapshot))
+    return Passes(steps, note)
+
+
+def require_compiled(document: Document) -> None:
+    if not document.kind.is_compiled:
+        message = f"this file is {document.kind.description}, which was not compiled here"
+        raise Error(message, Location(document.path))
+
+
+def _body(listing: Sequence[Line]) -> list[Line]:
+    texts = [line.text for line in listing]
+    header = next(n for n, text in enumerate(texts) if text.startswith("define "))
+    return [*listing[header + 1 : texts.index("}")]]
+
+
+def _lines_of(snapshot: Snapshot) -> list[Line]:
+    if isinstance(snapshot.code, Executable):
+        return [
+            Line(f"{item.name}:")
+            if isinstance(item, Label)
+            else Line(f"  {format_instruction(item)}", item.origin)
+            for item in snapshot.code.code
+        ]
+    # Of the declarations, only the list of uniform registers says more than the instructions.
+    lines = format_function(snapshot.code)
+    return [each for each in lines if not each.text.startswith(".") or ".uniform " in each.text]
+
+
+def _differences(old: Sequence[Line], new: Sequence[Line], by_origin: bool) -> Iterator[Change]:
+    """Our passes keep an instruction's identity, so its two forms can stand together."""
+
+    def keys(lines: Sequence[Line]) -> list[Hashable]:
+        return [(by_origin and line.origin) or line.text for line in lines]
+
+    matcher = SequenceMatcher(None, keys(old), keys(new), autojunk=False)
+    for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
+        gone, come = old[old_start:old_stop], new[new_start:new_stop]
+        if tag != "equal":
+            yield from (Change(REMOVED, line) for line in gone)
+            yield from (Change(ADDED, line) for line in come)
+            continue
+        for was, now in zip(gone, come, strict=True):
+            if was.text == now.text:
+                yield Change(KEPT, now)
+            else:
+                yield from (Change(REMOVED, was), Change(ADDED, now))
+
+
+class Lineage:
+    """Some instructions, with all that they came from and became.
+
+    LLVM's passes record no such links, so there it is whatever has the same line and column.
+    """
+
+    def __init__(self, chosen: Iterable[Origin], llvm: Iterable[Line]) -> None:
+        chosen = set(chosen)
+        spots = {each.location for each in chosen if each.rule == "llvm" and each.location}
+        translated = {line.origin for line in llvm if line.origin}
+        self._chosen = chosen
+        if chosen.isdisjoint(translated):
+            self._chosen |= {each for each in translated if each.location in spots}
+        self._ancestors, pending = set(self._chosen), [*self._chosen]
+        while pending:
+            parents = set(pending.pop().parents) - self._ancestors
+            self._ancestors |= parents
+            pending += parents
+        self._spots = {each.location for each in self._ancestors if each.rule == "llvm"} - {None}
+
+    def __contains__(self, line: Line) -> bool:
+        origin = line.origin
+        if origin is None:
+            return False
+        if origin in self._ancestors or (origin.rule == "llvm" and origin.location in self._spots):
+            return True
+        return any(nearest_among(origin, self._chosen))
+
+    def changes_in(self, step: Step) -> list[Change]:
+        is_news = (each for each in step.changes if step.starts_language or each.sign != KEPT)
+        return [change for change in is_news if change.line in self]

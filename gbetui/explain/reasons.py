@@ -1,0 +1,59 @@
+"""Why an instruction is there. Every sentence here was recorded by the pass that decided."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from backend.base.provenance import Origin
+from backend.build import KernelBuild
+
+
+class Fact(NamedTuple):
+    """The topics are pass, pattern, covers, declined, because, shape and points to."""
+
+    topic: str
+    name: str = ""  # of a pass or a pattern
+    text: str = ""
+
+
+class Reasons:
+    def __init__(self, build: KernelBuild) -> None:
+        self._ir = {origin: text.strip() for text, origin in build.gbe if origin}
+        self._access_notes = build.access_notes
+        function = build.selection.function if build.selection else None
+        self._shapes = function.shape_reasons if function else {}
+        self._copies = function.copy_reasons if function else {}
+
+    def of(self, origin: Origin) -> list[Fact]:
+        """Of a Gen instruction or one of GBE IR: the latest decision first."""
+        facts: list[Fact] = []
+        while origin not in self._ir:
+            is_pattern = not origin.parents or origin.parents[0] in self._ir
+            facts += _made(origin, "pattern" if is_pattern else "pass")
+            if is_pattern:
+                facts += [Fact("covers", text=self._ir[each]) for each in origin.parents]
+                facts += [Fact("declined", *refusal) for refusal in origin.declined]
+            if not origin.parents:
+                return facts
+            origin = origin.parents[0]
+        return [*facts, *self._of_ir(origin, is_asked=not facts)]
+
+    def _of_ir(self, origin: Origin, is_asked: bool) -> Iterator[Fact]:
+        if is_asked or origin.reason or origin in self._copies:
+            yield from _made(origin, "pass")
+        if origin in self._copies:
+            yield Fact("because", text=self._copies[origin])
+        phi = origin.parents[0] if origin.rule == "phi_copy" else origin
+        if phi in self._shapes:
+            yield Fact("shape", text=self._shapes[phi])
+        if origin in self._access_notes:
+            yield Fact("points to", text=self._access_notes[origin])
+
+
+def _made(origin: Origin, topic: str) -> Iterator[Fact]:
+    yield Fact(topic, origin.rule, f"in the builtin {origin.builtin}" if origin.builtin else "")
+    if origin.reason:
+        yield Fact("because", text=origin.reason)
+
+
+def fact_text(fact: Fact) -> str:
+    return f"{fact.topic:<10}{': '.join(filter(None, (fact.name, fact.text)))}"
