@@ -10,11 +10,12 @@ TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
     from backend.abi.launch import Local
     from backend.base.errors import Error
+    from gbetui.debugging.session import Session
     from gbetui.kernel import Kernel
     from gbetui.program import Program, compile, load
     from gbetui.result import Result
 
-__all__ = ["Error", "Kernel", "Local", "Program", "Result", "compile", "load"]
+__all__ = ["Error", "Kernel", "Local", "Program", "Result", "Session", "compile", "load"]
 
 _HOMES = {
     "Error": "backend.base.errors",
@@ -22,6 +23,7 @@ _HOMES = {
     "Local": "backend.abi.launch",
     "Program": "gbetui.program",
     "Result": "gbetui.result",
+    "Session": "gbetui.debugging.session",
     "compile": "gbetui.program",
     "load": "gbetui.program",
 }

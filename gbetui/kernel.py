@@ -1,23 +1,28 @@
 """The public `Kernel`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import wait
 from functools import partial
 from numbers import Integral, Real
+from typing import TYPE_CHECKING
 
 from backend.abi.launch import Launch, make_launch
 from backend.abi.signature import Parameter
-from backend.base.errors import Error, UnsupportedError
+from backend.base.errors import Error
 from backend.base.findings import Finding
 from backend.isa.executable import Executable
 from backend.sim.control import RunControl
 from gbetui.background import in_background
+from gbetui.debugging.checking import chosen_checks
 from gbetui.document.dumps import stage_text
 from gbetui.document.model import Document, Unit
 from gbetui.hardware.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
-from gbetui.launch.execution import code_to_run, execute
+from gbetui.launch.execution import Checking, code_to_run, execute
 from gbetui.launch.registers import register_file
 from gbetui.result import Result
+
+if TYPE_CHECKING:
+    from gbetui.debugging.session import Session
 
 Size = int | Sequence[int]
 
@@ -66,6 +71,8 @@ class Kernel:
         global_offset: Size | None = None,
         on: str = "sim",
         check: bool = False,
+        ignore: Iterable[str] = (),
+        profile: bool = False,
         stage: str = "binary",
         step_limit: int | None = None,
         registers: Mapping[str, object] | None = None,
@@ -80,7 +87,9 @@ class Kernel:
         Bare code takes no sizes and no arguments: it runs as one thread, on `registers`.
         `on="gpu"` also runs it on a device, whose results the arrays then get.
         """
-        refuse_unsupported(check)
+        ignored = frozenset([ignore] if isinstance(ignore, str) else ignore)
+        chosen_checks(check, ignored)
+        checking = Checking(self._document, check, ignored, profile)
         name = None if device is None else str(device)
         hardware = HardwareSettings(name, reference, force, ulp, time_limit)
         _check_place(on, stage, hardware)
@@ -88,16 +97,34 @@ class Kernel:
         code = self._code(stage)
         launch, file = self._start(code, global_size, local_size, args, global_offset, registers)
 
-        def simulate(launch: Launch | None) -> Result:
+        def simulate(launch: Launch | None, checking: Checking) -> Result:
             control = RunControl()
-            work = partial(execute, self._unit, code, launch, file, step_limit, control)
+            work = partial(execute, self._unit, code, launch, file, step_limit, control, checking)
             return _interruptibly(work, control)
 
         if on == "sim":
-            return simulate(launch)
+            return simulate(launch, checking)
         from gbetui.hardware.direct import run_in_place
 
-        return run_in_place(self._document, self._unit, launch, hardware, simulate)
+        return run_in_place(self._unit, launch, checking, hardware, simulate)
+
+    def debug(
+        self,
+        global_size: Size | None = None,
+        local_size: Size | None = None,
+        *args: object,
+        global_offset: Size | None = None,
+        stage: str = "binary",
+        step_limit: int | None = None,
+        registers: Mapping[str, object] | None = None,
+    ) -> "Session":
+        """The same launch as `run`, paused before its first instruction."""
+        from gbetui.debugging.session import Session
+
+        _check_step_limit(step_limit)
+        code = self._code(stage)
+        launch, file = self._start(code, global_size, local_size, args, global_offset, registers)
+        return Session(self._unit, launch, file, stage=stage, step_limit=step_limit)
 
     def _code(self, stage: str) -> Executable:
         if stage not in self._code_by_stage:
@@ -152,11 +179,3 @@ def _check_place(on: str, stage: str, hardware: HardwareSettings) -> None:
         raise Error(f"ulp must be a whole number from 0 up, not {hardware.ulp!r}")
     if not (isinstance(hardware.time_limit, Real) and hardware.time_limit > 0):
         raise Error(f"time_limit must be a number of seconds, not {hardware.time_limit!r}")
-
-
-def refuse_unsupported(check: bool) -> None:
-    if check:
-        raise UnsupportedError(
-            "checks for data races and uninitialized values are not supported; "
-            "bounds are checked in every run"
-        )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from backend.base.findings import Finding
 
 if TYPE_CHECKING:
+    from backend.sim.observer import Profile
     from gbetui.hardware.run import HardwareRun
 
 
@@ -23,4 +24,6 @@ class Result:
     findings: list[Finding] = field(default_factory=list)  # made during the simulation
     output: str = ""  # of printf
     registers: NDArray[np.uint8] | None = field(default=None, repr=False)  # after bare code
+    notes: tuple[str, ...] = ()  # on what could not be checked
+    profile: "Profile | None" = field(default=None, repr=False)
     hardware: "HardwareRun | None" = None

@@ -14,7 +14,7 @@ from gbetui.cli.output import Status, complain, say, say_json
 from gbetui.cli.progress import simulate_showing, wait_showing
 from gbetui.cli.records import Record, error_record
 from gbetui.cli.running import launch_lines, run_record
-from gbetui.document.model import Document, Unit
+from gbetui.document.model import Unit
 from gbetui.hardware.comparison import Comparison
 from gbetui.hardware.devices import (
     ability_of,
@@ -28,6 +28,7 @@ from gbetui.hardware.programs import author_of, program_for
 from gbetui.hardware.rehearsal import Rehearsal, prepare_rehearsal
 from gbetui.hardware.run import HANG_WARNING, OUTPUT_VERDICTS, HardwareRun, send
 from gbetui.hardware.settings import HardwareSettings
+from gbetui.launch.execution import Checking
 from gbetui.launch.request import Request
 from gbetui.launch.run import UNDEFINED, Buffer
 
@@ -49,19 +50,19 @@ def list_devices(as_json: bool) -> Status:
 
 
 def run_on_device(
-    document: Document,
     unit: Unit,
     request: Request,
+    checking: Checking,
     settings: HardwareSettings,
     out: str | None,
     as_json: bool,
 ) -> Status:
     control = RunControl()
-    rehearse = prepare_rehearsal(unit, request, control)
+    rehearse = prepare_rehearsal(unit, request, control, checking)
     with Driver() as driver:
         device = choose(driver.devices(), settings)
-        program = program_for(document, unit, device, settings.reference)
-        rehearsal = simulate_showing(rehearse, control)
+        program = program_for(checking.document, unit, device, settings.reference)
+        rehearsal = simulate_showing(rehearse, control, checking.check)
         if control.stop_requested:
             return Status.INTERRUPTED
         risks = rehearsal.risks(isinstance(program, Source))

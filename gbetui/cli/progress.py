@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from functools import partial
 
 from backend.sim.cache import is_compiled, warm_up
 from backend.sim.control import RunControl
@@ -13,10 +14,10 @@ from gbetui.cli.output import complain
 _TICK_SECONDS = 0.5
 
 
-def simulate_showing(work: Callable[[], Answer], control: RunControl) -> Answer:
-    if not is_compiled():
+def simulate_showing(work: Callable[[], Answer], control: RunControl, observed: bool) -> Answer:
+    if not is_compiled(observed=observed):
         complain("gbetui: compiling the simulator, once for this installation...")
-        wait_showing(in_background(warm_up), lambda: "compiling")
+        wait_showing(in_background(partial(warm_up, observed=observed)), lambda: "compiling")
     running = in_background(work)
     try:
         return wait_showing(running, lambda: f"simulating, {control.progress:.0%} done")

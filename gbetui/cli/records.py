@@ -28,6 +28,7 @@ def finding_record(finding: Finding, kernel: str, offset: int | None) -> Record:
         "suggestion": finding.suggestion,
         "confirmed": finding.confirmed,
         "count": finding.count,
+        "work_item": getattr(finding, "work_item", None),  # only a run's findings have one
     }
 
 

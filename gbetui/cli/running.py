@@ -1,6 +1,6 @@
 """`gbetui run`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from backend.sim.control import RunControl
 from gbetui.cli.buffers import buffer_lines, buffer_record, save_buffers
@@ -9,9 +9,11 @@ from gbetui.cli.files import open_and_warn, refuse_bad_output
 from gbetui.cli.output import Status, say, say_json
 from gbetui.cli.progress import simulate_showing
 from gbetui.cli.records import Record
+from gbetui.debugging.checking import chosen_checks
 from gbetui.document.model import Unit
 from gbetui.document.settings import Settings
 from gbetui.hardware.settings import HardwareSettings
+from gbetui.launch.execution import Checking
 from gbetui.launch.file import saved_launch
 from gbetui.launch.request import Request
 from gbetui.launch.run import UNDEFINED, Run
@@ -24,20 +26,24 @@ def run_file(
     kernel: str | None,
     settings: Settings,
     request: Request,
+    check: bool,
+    ignore: Iterable[str],
     hardware: HardwareSettings | None,
     out: str | None,
     as_json: bool,
 ) -> Status:
+    chosen_checks(check, ignore)  # an unknown kind is named before any work
     document = open_and_warn(path, settings)
     unit = document.unit(kernel)
     if out is not None:
         refuse_bad_output(out, document, _input_files(unit, request))
+    checking = Checking(document, check, frozenset(ignore))
     if hardware:
         from gbetui.cli.hardware import run_on_device
 
-        return run_on_device(document, unit, request, hardware, out, as_json)
+        return run_on_device(unit, request, checking, hardware, out, as_json)
     control = RunControl()
-    run = simulate_showing(prepare_run(unit, request, control), control)
+    run = simulate_showing(prepare_run(unit, request, control, checking), control, check)
     is_stopped = run.result.ending == "stopped"
     if out is not None and not is_stopped:
         save_buffers(out, run.buffers)

@@ -10,21 +10,22 @@ from backend.base.errors import Error, InternalError
 from backend.device.process import Driver
 from backend.device.records import Source
 from backend.device.submission import Buffers
-from gbetui.document.model import Document, Unit
+from gbetui.document.model import Unit
 from gbetui.hardware.devices import choose
 from gbetui.hardware.programs import program_for, require_kernel
-from gbetui.hardware.rehearsal import Rehearsal
+from gbetui.hardware.rehearsal import Rehearsal, for_rehearsal
 from gbetui.hardware.run import HANG_WARNING, send
 from gbetui.hardware.settings import HardwareSettings
+from gbetui.launch.execution import Checking
 from gbetui.result import Result
 
 
 def run_in_place(
-    document: Document,
     unit: Unit,
     launch: Launch | None,
+    checking: Checking,
     settings: HardwareSettings,
-    simulate: Callable[[Launch], Result],
+    simulate: Callable[[Launch, Checking], Result],
 ) -> Result:
     """The arrays change only after the device has given all of its results."""
     interface = require_kernel(unit)
@@ -32,9 +33,10 @@ def run_in_place(
     simulated = Buffers(interface, launch).copied_launch()
     with Driver() as driver:
         device = choose(driver.devices(), settings)
-        program = program_for(document, unit, device, settings.reference)
+        program = program_for(checking.document, unit, device, settings.reference)
         try:
-            rehearsal = Rehearsal(unit, launch, simulate(simulated), simulated)
+            result = simulate(simulated, for_rehearsal(checking))
+            rehearsal = Rehearsal(unit, launch, result, simulated)
         except InternalError:
             raise
         except Error as error:

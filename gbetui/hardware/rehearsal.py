@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 from backend.abi.launch import Launch
 from backend.base.errors import Error, InternalError
-from backend.sim.control import RunControl
+from backend.sim.control import DATA_RACE, MISALIGNED, UNINITIALIZED, RunControl
 from gbetui.document.model import Unit
 from gbetui.hardware.programs import require_kernel
+from gbetui.launch.execution import Checking
 from gbetui.launch.request import Request
 from gbetui.launch.run import Run
 from gbetui.launch.trials import first_launch, prepare_run
 from gbetui.result import Result
 
-_HARMLESS = ("data-race", "uninitialized", "misaligned-access")  # wrong values at worst
+_HARMLESS = frozenset({DATA_RACE, UNINITIALIZED, MISALIGNED})  # wrong values at worst
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,17 @@ class Rehearsal:
         return [*risks, *(f"{each.rule}: {each.message}" for each in met)]
 
 
-def prepare_rehearsal(unit: Unit, request: Request, control: RunControl) -> Callable[[], Rehearsal]:
+def for_rehearsal(checking: Checking) -> Checking:
+    """The checks that guard the GPU cannot be turned off."""
+    return checking._replace(ignore=checking.ignore & _HARMLESS)
+
+
+def prepare_rehearsal(
+    unit: Unit, request: Request, control: RunControl, checking: Checking | None = None
+) -> Callable[[], Rehearsal]:
     """Bad arguments raise at once. The slow work is in the function that is returned."""
     require_kernel(unit)
-    simulate = prepare_run(unit, request, control)
+    simulate = prepare_run(unit, request, control, checking and for_rehearsal(checking))
 
     def rehearse() -> Rehearsal:
         try:

@@ -1,5 +1,7 @@
 """One run of the simulator."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from backend.abi.launch import Launch
@@ -9,8 +11,18 @@ from backend.isa.executable import Executable
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.sim.control import DEFAULT_STEP_LIMIT, RunControl
 from backend.sim.run import simulate
-from gbetui.document.model import Unit
+from gbetui.debugging.checking import run_with_checks
+from gbetui.document.model import Document, Unit
 from gbetui.result import Result
+
+
+class Checking(NamedTuple):
+    """What to watch for in a run, beyond the usual checks."""
+
+    document: Document  # `check` compiles it again
+    check: bool = False
+    ignore: frozenset[str] = frozenset()
+    profile: bool = False
 
 
 def code_to_run(unit: Unit, stage: str) -> Executable:
@@ -33,9 +45,16 @@ def execute(
     registers: bytes | None,
     step_limit: int | None,
     control: RunControl,
+    checking: Checking | None = None,
 ) -> Result:
     limit = step_limit or DEFAULT_STEP_LIMIT
-    outcome = simulate(code, launch, registers=registers, step_limit=limit, control=control)
+    if checking is None:
+        outcome = simulate(code, launch, registers=registers, step_limit=limit, control=control)
+    else:
+        document, check, ignore, profile = checking
+        outcome = run_with_checks(
+            document, unit, code, launch, registers, check, ignore, profile, limit, control
+        )
     file = None
     if launch is None and outcome.registers is not None:
         data = bytearray(outcome.registers[: GRF_COUNT * GRF_BYTES])
@@ -48,4 +67,6 @@ def execute(
         findings=[*outcome.findings],
         output=outcome.output,
         registers=file,
+        notes=outcome.notes,
+        profile=outcome.profile,
     )

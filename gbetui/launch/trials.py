@@ -12,10 +12,10 @@ from backend.abi.signature import ParameterKind
 from backend.isa.executable import Executable
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
-from backend.sim.control import RunControl
+from backend.sim.control import OUT_OF_BOUNDS, RunControl
 from gbetui.document.model import Unit
 from gbetui.document.operands import accesses, message_of, parameter_of
-from gbetui.launch.execution import code_to_run, execute
+from gbetui.launch.execution import Checking, code_to_run, execute
 from gbetui.launch.plan import Plan, with_copied_buffers
 from gbetui.launch.registers import dtype_of
 from gbetui.launch.request import Request, Sizes
@@ -26,12 +26,14 @@ _MAX_GROWN_BYTES = 16 << 20
 _MAX_TRIAL_INSTRUCTIONS = 5_000_000  # a longer run is not repeated
 
 
-def prepare_run(unit: Unit, request: Request, control: RunControl) -> Callable[[], Run]:
+def prepare_run(
+    unit: Unit, request: Request, control: RunControl, checking: Checking | None = None
+) -> Callable[[], Run]:
     """Bad arguments raise at once. The slow work is in the function that is returned."""
     plan, code = Plan(unit, request), code_to_run(unit, "binary")
     if plan.interface is None:
-        return partial(_run_bare, plan, code, control)
-    return _Trials(plan, code, plan.interface, control).best_run
+        return partial(_run_bare, plan, code, control, checking)
+    return _Trials(plan, code, plan.interface, control, checking).run
 
 
 def first_launch(unit: Unit, request: Request) -> tuple[Launch | None, bytes | None]:
@@ -40,10 +42,10 @@ def first_launch(unit: Unit, request: Request) -> tuple[Launch | None, bytes | N
     return plan.launch(plan.first_guess) if plan.interface else None, plan.registers
 
 
-def _run_bare(plan: Plan, code: Executable, control: RunControl) -> Run:
+def _run_bare(plan: Plan, code: Executable, control: RunControl, checking: Checking | None) -> Run:
     unit, file = plan.unit, plan.registers
     assert file is not None
-    result = execute(unit, code, None, file, plan.request.step_limit, control)
+    result = execute(unit, code, None, file, plan.request.step_limit, control, checking)
     assert result.registers is not None
     before = np.frombuffer(file, np.uint8).reshape(GRF_COUNT, GRF_BYTES)
     dtypes = {  # each register is shown in the type of its last use
@@ -57,17 +59,39 @@ def _run_bare(plan: Plan, code: Executable, control: RunControl) -> Run:
         if number in dtypes or old.any() or new.any():
             dtype = dtypes.get(number, np.dtype(np.uint32))
             buffers.append(Buffer(f"r{number}", old.view(dtype), new.view(dtype)))
-    return Run(plan.request, plan.first_guess, result, buffers, file=plan.file, registers=file)
+    return Run(
+        plan.request, plan.first_guess, result, buffers, result.notes, plan.file, registers=file
+    )
 
 
 class _Trials:
     def __init__(
-        self, plan: Plan, code: Executable, interface: KernelInterface, control: RunControl
+        self,
+        plan: Plan,
+        code: Executable,
+        interface: KernelInterface,
+        control: RunControl,
+        checking: Checking | None,
     ) -> None:
         self.plan, self.code, self.interface, self.control = plan, code, interface, control
         self.unit, self.parameters = plan.unit, plan.parameters
+        self.checking = self.trial_checking = checking
+        may_change = len(plan.inference.groups()) > 1 or any(
+            self.parameters[name].kind is not ParameterKind.VALUE
+            for name in plan.first_guess.arguments
+        )
+        # Trials must be quick, and must see what leaves bounds.
+        if may_change and checking and (checking.check or OUT_OF_BOUNDS in checking.ignore):
+            ignore = checking.ignore - {OUT_OF_BOUNDS}
+            self.trial_checking = checking._replace(check=False, ignore=ignore)
 
-    def best_run(self) -> Run:
+    def run(self) -> Run:
+        run = self._best_trial()
+        if self.checking is not self.trial_checking and not self.control.stop_requested:
+            run = replace(self._execute(run.inferred, self.checking), notes=run.notes)
+        return replace(run, notes=(*run.notes, *run.result.notes))
+
+    def _best_trial(self) -> Run:
         """The first run that stays in bounds; failing that, the one with the fewest strays."""
         runs = []
         for group in self.plan.inference.groups():
@@ -123,8 +147,10 @@ class _Trials:
         return all(b.after.nbytes < _MAX_GROWN_BYTES for b in run.buffers if b.name == name)
 
     def _run(self, group: Sizes, growth: dict[str, int]) -> Run:
+        return self._execute(self.plan.inference.guess(group, growth), self.trial_checking)
+
+    def _execute(self, inferred: Request, checking: Checking | None) -> Run:
         plan = self.plan
-        inferred = plan.inference.guess(group, growth)
         start = plan.launch(inferred)
         launch = with_copied_buffers(start)
         width = launch.global_size[0] if launch.dimensions > 1 else 0
@@ -135,7 +161,9 @@ class _Trials:
             )
             if isinstance(old, np.ndarray) and isinstance(new, np.ndarray)
         ]
-        result = execute(self.unit, self.code, launch, None, plan.request.step_limit, self.control)
+        result = execute(
+            self.unit, self.code, launch, None, plan.request.step_limit, self.control, checking
+        )
         return Run(plan.request, inferred, result, buffers, file=plan.file, launch=launch)
 
 
@@ -144,5 +172,5 @@ def _strays(run: Run) -> list[int]:
     return [
         finding.instruction
         for finding in run.result.findings
-        if finding.rule == "out-of-bounds" and finding.instruction is not None
+        if finding.rule == OUT_OF_BOUNDS and finding.instruction is not None
     ]

@@ -37,6 +37,17 @@ def scaled(kernel, **options):
     return result
 
 
+def test_a_session_ends_like_a_run():
+    out = np.zeros(32, np.int32)
+    kernel = gbetui.compile(COUNT)["count"]
+    session = kernel.debug(32, 16, out)
+    assert isinstance(session, gbetui.Session) and not out.any()
+    session.resume()
+    assert out.tolist() == [3 * n + 1 for n in range(32)]
+    result = kernel.run(32, 16, out, check=True, profile=True)
+    assert (result.findings, result.profile.counts.sum()) == ([], session.executed)
+
+
 @pytest.mark.parametrize("simd", [8, 16])
 @pytest.mark.parametrize("stage", ["binary", "select"])
 def test_a_kernel_runs_from_its_bytes_and_before_allocation(simd, stage):
@@ -146,7 +157,7 @@ X = np.zeros(8, np.float32)
         (lambda p: gbetui.compile(SCALE, simd=32), "8 or 16"),
         (lambda p: gbetui.compile(SCALE, "-D 'X"), "build options"),
         (lambda p: gbetui.compile(SCALE.encode()), "must be a str"),
-        (lambda p: gbetui.load("k.cl", fault="scalar"), "unknown fault"),
+        (lambda p: gbetui.compile(SCALE, fault="scalar"), "unknown fault"),
         (lambda p: p["other"], "no kernel is named 'other'"),
         (lambda p: p["scale"].listing("spirv"), "unknown stage"),
         (lambda p: p["scale"].run(8, None, 1.0, X), "3"),
@@ -155,7 +166,7 @@ X = np.zeros(8, np.float32)
         (lambda p: p["scale"].run(8, None, 1.0, X, X, stage="gbe"), "'binary' and 'select'"),
         (lambda p: p["scale"].run(8, None, 1.0, X, X, on="cpu"), "not on 'cpu'"),
         (lambda p: p["scale"].run(8, None, 1.0, X, X, force=True), "need on='gpu'"),
-        (lambda p: p["scale"].run(8, None, 1.0, X, X, check=True), "not supported"),
+        (lambda p: p["scale"].run(8, None, 1.0, X, X, ignore="races"), "no check called 'races'"),
     ],
 )
 def test_misuse_raises_our_error(misuse, message):

@@ -63,7 +63,7 @@ def test_a_bad_file(gbetui, tmp_path, command, name, content, message):
         ("run k.cl --global 64 --local 7", "7"),
         ("run k.cl --on cpu", "is not one of"),
         ("run k.cl --device 0", "--device needs --on gpu"),
-        ("run k.cl --check", "not supported"),
+        ("run k.cl --ignore races", "no check called 'races'"),
         ("run k.cl --fault scalar", "unknown fault"),
         ("run k.asm --global 8", "bare code"),
         ("k.cl", "the app needs a terminal"),

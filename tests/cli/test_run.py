@@ -68,6 +68,28 @@ def test_a_given_buffer_that_is_too_short_is_a_finding(gbetui, tmp_path):
     assert "k.cl:3: out-of-bounds: " in ended.out
 
 
+RACY = """kernel void k(global int *p, global int *sum) {
+    int i = get_global_id(0);
+    sum[0] += p[4 * i];
+}"""
+
+
+@pytest.mark.parametrize(
+    ("words", "rules"),
+    [
+        ("", []),
+        ("--check", ["data-race"]),
+        ("--check --ignore data-race", []),
+        ("--check --ignore data-race --arg p=ones:8 --global 8", ["out-of-bounds"]),
+        ("--ignore out-of-bounds --arg p=ones:8 --global 8", []),
+    ],
+)
+def test_checks_are_chosen_and_see_the_corrected_launch(gbetui, tmp_path, words, rules):
+    ended = gbetui("run", saved(tmp_path, "k.cl", RACY), "--json", *words.split())
+    assert sorted({each["rule"] for each in ended.json["findings"]}) == rules
+    assert ended.status == bool(rules)
+
+
 def test_an_endless_loop_ends_at_the_step_limit(gbetui, tmp_path):
     ended = gbetui("run", saved(tmp_path, "k.cl", ENDLESS), "--step-limit", "5000")
     assert ended.status == 1

@@ -94,7 +94,7 @@ NEVER_ENDS = LISTING[: LISTING.rindex("\n", 0, LISTING.index("{EOT}"))]
         ("k.asm", BREAKS_A_RULE, "", "dst-stride-exec-type"),
         ("k.asm", NEVER_ENDS, "", "the simulator could not run it"),
         ("k.cl", ENDLESS, "--step-limit 1000", "did not finish in the simulator"),
-        ("k.cl", COUNT, "--addressing a64 --arg out=null", "out-of-bounds"),
+        ("k.cl", COUNT, "--addressing a64 --arg out=null --ignore out-of-bounds", "out-of-bounds"),
     ],
     ids=["rule", "no end", "step limit", "wild address"],
 )
