@@ -10,6 +10,7 @@ from textual.filter import LineFilter, NoColor
 from textual.screen import Screen
 
 from backend.base.errors import Error
+from gbetui.app.side_screen import SideScreen
 from gbetui.app.workbench import Workbench
 from gbetui.document.settings import Settings
 from gbetui.launch.request import Request
@@ -50,11 +51,17 @@ class Application(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         is_typing = isinstance(event, events.Key) and event.key not in _QUIT_KEYS
-        if (is_typing or isinstance(event, events.Paste)) and isinstance(self.screen, Dialog):
+        is_input = is_typing or isinstance(event, events.Paste)
+        if is_input and isinstance(self.screen, Dialog | SideScreen):
             assert isinstance(event, events.Key | events.Paste)
             self.screen.take(event)
         else:
             await super().on_event(event)
+
+    async def action_quit(self) -> None:
+        screens = [screen for screen in self.screen_stack if isinstance(screen, SideScreen)]
+        if not any(screen.holds_up_quitting() for screen in screens):
+            self.exit()
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         """For NO_COLOR, Textual would turn colours into greys, which are colours too."""
