@@ -28,7 +28,7 @@ def program_for(document: Document, unit: Unit, device: Device, reference: bool)
         message = f"a reference run needs OpenCL C, and this file is {document.kind.description}"
         detail = "" if device.runs_our_code else f"{describe(device)} cannot run Gen9 code."
         raise Error(message, Location(document.path), detail)
-    return _source(document)
+    return driver_source(document)
 
 
 def author_of(unit: Unit, program: bytes | Source) -> str:
@@ -36,7 +36,12 @@ def author_of(unit: Unit, program: bytes | Source) -> str:
     return "driver" if isinstance(program, Source) else "file" if unit.stored_code else "gbetui"
 
 
-def _source(document: Document) -> Source:
+def driver_name(document: Document) -> str:
+    """What a driver's messages call the file."""
+    return re.sub(r"[^\w.-]", "_", os.path.basename(document.path))
+
+
+def driver_source(document: Document) -> Source:
     """Drivers split their options in different ways, so macros go into the text."""
     directives, options, folders = [], [], [os.path.dirname(document.path)]
     words = iter(document.settings.options)
@@ -54,6 +59,6 @@ def _source(document: Document) -> Source:
             directives.append(f"#undef {name}")
     if not any(option.startswith("-cl-std=") for option in options):
         options.append("-cl-std=CL1.2")
-    name = re.sub(r"[^\w.-]", "_", os.path.basename(document.path))  # for the driver's messages
+    name = driver_name(document)
     text = "\n".join([*directives, f'#line 1 "{name}"', document.sources[document.path]])
     return Source(text, tuple(options), tuple(folders))
