@@ -1,0 +1,40 @@
+"""`dump` with --why, --passes, --pass and --graph."""
+
+import json
+
+import pytest
+
+from tests.explain.test_passes import SOURCE
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "key"),
+    [
+        (["--why"], "declined  ", "lines"),
+        (["--why", "--stage", "gbe"], "shape     uniform", "lines"),
+        (["--passes"], "more passes changed nothing", "passes"),
+        (["--pass", "narrow_integers"], "+  MOV.int32", "passes"),
+        (["--graph"], "divergent branch", "blocks"),
+    ],
+)
+def test_dump_prints_them_as_text_and_json(gbetui, tmp_path, options, text, key):
+    (tmp_path / "k.cl").write_text(SOURCE)
+    command = ["dump", "k.cl", "--kernel", "k", *options]
+    assert text in gbetui(*command).out
+    assert json.loads(gbetui(*command, "--json").out)["kernels"][0][key]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("k.cl --pass nonsense", "met no pass 'nonsense'"),
+        ("k.cl --why --stage llvm", "--why explains the stages"),
+        ("k.cl --why --graph", "do not go together"),
+        ("k.asm --passes", "not compiled here"),
+    ],
+)
+def test_dump_refuses_what_it_cannot_explain(gbetui, tmp_path, arguments, cause):
+    (tmp_path / "k.cl").write_text(SOURCE)
+    (tmp_path / "k.asm").write_text("mov (8) r2.0<1>:d 0:d\n")
+    ended = gbetui("dump", *arguments.split())
+    assert ended.status == 2 and cause in ended.err

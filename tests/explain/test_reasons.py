@@ -1,0 +1,148 @@
+"""The reasons that the compiler records, each on a kernel where it is the true one."""
+
+import pytest
+
+from gbetui.document.opening import open_data
+from gbetui.document.settings import Settings
+from gbetui.explain.reasons import Reasons, fact_text
+from gbetui.samples import samples
+
+NO_PERMISSION = "separate statements, or FP_CONTRACT OFF"
+
+
+def unit_of(body, *options, **settings):
+    source = f"""kernel void k(global float *f, global int *a, global long *w, int n) {{
+        int i = get_global_id(0);
+        {body}
+    }}"""
+    document = open_data("k.cl", source.encode(), Settings(options, **settings))
+    assert not document.errors
+    return document.unit("k")
+
+
+def explained(unit, is_wanted):
+    reasons = Reasons(unit.build)
+    chosen = [each for each in unit.instructions if is_wanted(each)]
+    assert chosen
+    return ["\n".join(map(fact_text, reasons.of(each.origin))) for each in chosen]
+
+
+def on_floats(mnemonic):
+    return lambda each: each.opcode.mnemonic == mnemonic and each.dst.type.is_float
+
+
+def made_by(rule):
+    return lambda each: each.origin.rule == rule
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "reason"),
+    [
+        ("float p = f[i] * f[i + 1]; f[i] = p - f[9];", [], NO_PERMISSION),
+        ("\n#pragma OPENCL FP_CONTRACT OFF\nf[i] = f[i] * f[i + 1] - f[9];", [], NO_PERMISSION),
+        (
+            "float p = f[i] * f[i + 1]; f[i] = p - f[9]; f[i + 50] = p;",
+            ["-cl-mad-enable"],
+            "the product has another use",
+        ),
+    ],
+)
+def test_both_halves_say_why_they_were_not_fused(body, options, reason):
+    unit = unit_of(f"{{ {body} }}", *options)
+    for mnemonic in ("mul", "add"):
+        (why,) = explained(unit, on_floats(mnemonic))
+        assert f"declined  fuse_multiply_add: {reason}" in why.replace(
+            "fusing is not allowed: ", ""
+        )
+
+
+def test_a_mad_names_what_it_covers():
+    (why,) = explained(unit_of("f[i] = f[i] * f[i + 1] - f[9];"), on_floats("mad"))
+    assert "pattern   fuse_multiply_add" in why
+    assert "covers    SUB.float" in why and "covers    MUL.float" in why
+
+
+def test_permission_is_not_blamed_where_there_is_no_product_or_no_float():
+    unit = unit_of("f[i] += f[9]; a[i] = a[i] * n + 3;")
+    sums = explained(unit, lambda each: each.opcode.mnemonic == "add")
+    assert not any(NO_PERMISSION in why for why in sums)
+    assert any("no source is a product" in why for why in sums)
+    assert any("no integer mad" in why for why in sums)
+
+
+def test_the_fault_is_given_as_the_cause():
+    unit = unit_of("f[i] = f[i] * f[i + 1] - f[9];", fault="no-mad-sub")
+    for mnemonic in ("mul", "add"):
+        assert "the fault no-mad-sub" in explained(unit, on_floats(mnemonic))[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "shape"),
+    [
+        ("f[i] = f[n] * 3;", "uniform: it reads nothing that differs"),
+        ("f[i] *= 3;", "varying: it depends on the local id"),
+        ("f[0] = atomic_inc(a) * 3.0f;", "varying: it depends on the reply to an atomic (line 3)"),
+        (
+            "int k = 0; do k++; while (a[k] != i);\nf[0] = k * 3.0f;",
+            "varying: it depends on a value from a loop that lanes leave at different times",
+        ),
+        (
+            "int k = n; if (a[i]) k = a[n]; f[0] = k * 3.0f;",
+            "varying: it depends on a merge of paths that lanes take separately",
+        ),
+    ],
+)
+def test_uniform_or_varying(body, shape):
+    assert shape in explained(unit_of(body), on_floats("mul"))[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "rule", "reason"),
+    [
+        ("w[i] += n;", "split_in_halves", "64-bit operand"),
+        ("a[i] /= n;", "split_in_halves", "integer division"),
+        ("f[i] = f[i] * f[n] + 3;", "constant_in_register", "no place for it as an immediate"),
+        (
+            "if (a[i]) goto in; again: a[i] ^= 5; in: if (++f[i] < 9) goto again;",
+            "unstructured_branch",
+            "do not fit",
+        ),
+    ],
+)
+def test_splits_constants_and_gotos(body, rule, reason):
+    assert any(reason in why for why in explained(unit_of(body), made_by(rule)))
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("a[i] = 7;", "this is a constant"),
+        ("a[i] = n;", "this value is uniform"),
+        ("int s = 0; for (int k = 0; k < n; k++) s ^= a[i + k]; a[i] = s;", "source is a constant"),
+        (
+            "int x = a[i], y = a[i + 1];"
+            "for (int k = 0; k < n; k++) { w[k] = x; int t = x; x = y; y = t; }",
+            "two values that are needed at once",
+        ),
+    ],
+)
+def test_copies(body, reason):
+    assert any(
+        reason in why for why in explained(unit_of(body), lambda i: i.opcode.mnemonic == "mov")
+    )
+
+
+def test_a_spill_names_its_value_and_the_line_where_room_ran_out():
+    loads = "".join(f"int v{n} = a[i + {99 * n}];" for n in range(70))
+    uses = "".join(f"n = n * 3 + v{n};" for n in range(70))
+    unit = unit_of(f"{loads} barrier(CLK_GLOBAL_MEM_FENCE);\n{uses} a[i] = n;", simd=16)
+    for rule in ("spill", "fill"):
+        assert all("lives in scratch" in why for why in explained(unit, made_by(rule)))
+        assert "at line 3" in explained(unit, made_by(rule))[0]
+
+
+@pytest.mark.parametrize("sample", samples(), ids=lambda sample: sample.path.name)
+def test_every_instruction_names_its_pattern(sample):
+    document = open_data("k.cl", sample.path.read_bytes(), Settings())
+    for unit in document.units.values():
+        assert all("pattern   " in why for why in explained(unit, bool))
