@@ -276,6 +276,20 @@ def run(
 
 
 @commands.command()
+@_path
+@launch_options
+@_file_options
+@_json
+def bisect(
+    path: str, kernel: str | None, settings: Settings, as_json: bool, **launch: Any
+) -> Status:
+    """Run a kernel after each pass, and name the first pass that changes its result."""
+    from gbetui.cli.bisecting import bisect_file
+
+    return bisect_file(path, kernel, settings, Request(**launch), as_json)
+
+
+@commands.command()
 @_json
 def devices(as_json: bool) -> Status:
     """List the OpenCL devices, and what each can run."""

@@ -1,0 +1,236 @@
+"""Runs a kernel after each pass, and names the first pass that changes its result.
+
+The first form of the GBE IR is the reference. A pass is blamed only if nothing that the kernel
+leaves open explains the difference: the order of its threads, or a value that is not specified.
+"""
+
+import math
+import re
+from functools import cached_property
+
+from backend.abi.launch import Launch
+from backend.base.errors import Error, InternalError
+from backend.build import KernelBuild
+from backend.diagnose.fusion import Fusions
+from backend.diagnose.interpreter.lanes import Liberties
+from backend.diagnose.interpreter.run import Order
+from backend.diagnose.locate import locate
+from backend.diagnose.outcome import Failure, Loose, Outcome, Stopped, difference, differing_bytes
+from backend.diagnose.stages import GenStage, IrStage, Stage, Trial
+from backend.diagnose.verdict import Evidence, Kind, State, Verdict
+from backend.encode.decoder import through_bytes
+from backend.ir.function import Function
+from backend.isa.instruction import instructions_of
+from backend.ra.checker import check_allocation
+from backend.sim.control import RunControl
+
+DEFAULT_STEP_LIMIT = 1_000_000  # GBE IR instructions; the interpreter takes seconds for them
+ENCODE = "encode"
+
+# A run is taken as endless once it is far longer than the one before the pass.
+_MARGIN = 10
+_MAX_EXPANSION = 100  # of one instruction, by one pass
+_SLACK = 500
+_MAX_SUSPECTS = 16  # unspecified results that are tried one by one
+
+
+class Progress(RunControl):
+    activity = "starting"
+
+
+def require_passes(build: KernelBuild) -> None:
+    if build.error:
+        raise build.error
+    if build.selection is None:
+        raise Error(f"{build.name} is Gen code already, so there are no passes to bisect")
+
+
+def bisect(
+    build: KernelBuild,
+    launch: Launch,
+    step_limit: int | None = None,
+    progress: Progress | None = None,
+) -> Verdict:
+    """The launch's buffers are left as they are."""
+    require_passes(build)
+    bisection = _Bisection(build, launch, step_limit or DEFAULT_STEP_LIMIT, progress or Progress())
+    try:
+        return bisection.run()
+    except Stopped:
+        return bisection.stopped()
+
+
+class _Bisection:
+    def __init__(
+        self, build: KernelBuild, launch: Launch, step_limit: int, progress: Progress
+    ) -> None:
+        assert build.selection
+        self._build, self._selection, self._progress = build, build.selection, progress
+        self._names = [*(each.name for each in build.passes), ENCODE]
+        self._states = [State.NOT_RUN] * len(self._names)
+        functions = [each.code for each in build.passes if isinstance(each.code, Function)]
+        fusions = Fusions(functions, self._selection.before_legalizing.code)
+        self._trial, first = Trial(launch, build.simd, fusions, progress), functions[0]
+        self._first = IrStage(0, self._names[0], first, self._trial, step_limit, not first.is_ssa)
+        self._groups, self._effects = self._trial.groups, tuple[str, ...]()
+
+    def run(self) -> Verdict:
+        self._announce(0)
+        self._reference = self._first.run(self._groups, watches_sharing=True)
+        self._states[0] = State.REFERENCE
+        if verdict := self._order_dependence() or self._failure_of_reference():
+            return verdict
+        good: Stage = self._first
+        steps = self._reference.steps
+        for step in range(1, len(self._names)):
+            self._announce(step)
+            try:
+                stage = self._stage(step, good, steps)
+            except Error as error:  # the code has no encoding
+                return self._blame(step, (error.message,), None)
+            if _is_same_code(good, stage):
+                self._states[step] = State.UNCHANGED
+                continue
+            outcome = stage.run(self._groups)
+            if verdict := self._judge(good, stage, outcome):
+                return verdict
+            self._states[step] = State.SAME
+            good, steps = stage, outcome.steps or steps
+        return self._verdict(Kind.SAME)
+
+    def stopped(self) -> Verdict:
+        """A pass that is already known to differ is still named."""
+        if State.DIFFERS in self._states:
+            return self._verdict(
+                Kind.DIFFERS, (*self._effects, "stopped before the place was found")
+            )
+        return self._verdict(Kind.STOPPED)
+
+    def _announce(self, step: int) -> None:
+        self._progress.progress = step / len(self._names)
+        self._progress.activity = f"running the code after {self._names[step]}"
+
+    def _verdict(
+        self, kind: Kind, details: tuple[str, ...] = (), evidence: Evidence | None = None
+    ) -> Verdict:
+        return Verdict(kind, tuple(zip(self._names, self._states, strict=True)), details, evidence)
+
+    def _stage(self, step: int, good: Stage, steps_before: int) -> Stage:
+        name, build, limit = self._names[step], self._build, _MARGIN * (steps_before + _SLACK)
+        assert build.allocated
+        code = through_bytes(build.allocated) if name == ENCODE else build.passes[step].code
+        if isinstance(code, Function) and isinstance(good, IrStage):
+            added = len([*code.instructions()]) - len([*good.function.instructions()])
+            expansion = min(max(added, 0) + 1, _MAX_EXPANSION)
+            return IrStage(step, name, code, self._trial, limit * expansion, is_ordered=True)
+        assert not isinstance(code, Function)
+        threads = math.ceil(math.prod(self._trial.launch.local_size) / build.simd)
+        is_virtual = code is self._selection.before_legalizing or code is build.selected
+        return GenStage(step, name, code, self._trial, limit * _MAX_EXPANSION * threads, is_virtual)
+
+    # What the kernel itself leaves open
+
+    def _order_dependence(self) -> Verdict | None:
+        if (sharer := self._reference.sharer) is None:
+            return None
+        for order in (Order.FORWARD, Order.BACKWARD):
+            self._progress.activity = f"running the threads {order.value}"
+            usual, other = self._reference, self._first.run(self._groups, order)
+            if usual.failure and other.failure:
+                continue
+            orders = Order.TOGETHER, order
+            if usual.failure:
+                usual, other, orders = other, usual, orders[::-1]
+            if found := difference(usual, other):
+                detail = f"with threads run {orders[1].value} and not {orders[0].value}, {found}"
+                what = "the first access to bytes that another work-item touches too"
+                return self._verdict(
+                    Kind.ORDER_DEPENDENT, (detail,), Evidence(self._first.cite(sharer), what)
+                )
+        return None
+
+    def _failure_of_reference(self) -> Verdict | None:
+        if (failure := self._reference.failure) is None:
+            return None
+        kind = Kind.UNFINISHED if failure.is_endless else Kind.UNDEFINED
+        return self._verdict(kind, (failure.message,), _place_of(self._first, failure))
+
+    @cached_property
+    def _loose(self) -> Loose:
+        """The bytes that hold the sign or payload of a NaN, or follow from those."""
+        runs = (Liberties(sets_free_bits=sets) for sets in (False, True))
+        return differing_bytes(*(self._first.run(self._groups, liberties=each) for each in runs))
+
+    def _unspecified_result(self) -> Verdict | None:
+        def effect(liberties: Liberties) -> str | None:
+            outcome = self._first.run(self._groups, liberties=liberties)
+            return difference(self._reference, outcome, self._loose)
+
+        everywhere = Liberties(inverts_unspecified=True)
+        if not effect(everywhere):
+            return None
+        for instruction, what in [*everywhere.met.items()][:_MAX_SUSPECTS]:
+            if effect(Liberties(inverts_unspecified=instruction)):
+                detail = f"the result depends on {what}, whose value is not specified"
+                return self._verdict(
+                    Kind.UNDEFINED, (detail,), Evidence(self._first.cite(instruction))
+                )
+        kinds = " and ".join(dict.fromkeys(everywhere.met.values()))
+        return self._verdict(Kind.UNDEFINED, (f"the result depends on {kinds}",))
+
+    # Blame
+
+    def _judge(self, good: Stage, stage: Stage, outcome: Outcome) -> Verdict | None:
+        found = difference(self._reference, outcome)
+        found = found and difference(self._reference, outcome, self._loose)
+        objection, place = _check_allocation(good, stage)
+        if not found:
+            remark = "this launch's result is still right"
+            return self._blame(stage.step, (objection, remark), place) if objection else None
+        if not objection and (excuse := self._unspecified_result()):
+            return excuse
+        self._effects = (found, objection) if objection else (found,)
+        self._states[stage.step] = State.DIFFERS
+        self._progress.activity = f"looking for the place where {stage.name} goes wrong"
+        evidence = locate(good, stage, self._selection, self._loose)
+        return self._blame(
+            stage.step, self._effects, evidence or _place_of(stage, outcome.failure) or place
+        )
+
+    def _blame(self, step: int, details: tuple[str, ...], evidence: Evidence | None) -> Verdict:
+        self._states[step] = State.DIFFERS
+        return self._verdict(Kind.DIFFERS, details, evidence)
+
+
+def _place_of(stage: Stage, failure: Failure | None) -> Evidence | None:
+    return Evidence(stage.cite(failure.instruction)) if failure and failure.instruction else None
+
+
+def _check_allocation(good: Stage, stage: Stage) -> tuple[str, Evidence | None]:
+    """The checker's objection, if this is the stage that allocates and there is one."""
+    if not (isinstance(good, GenStage) and isinstance(stage, GenStage)):
+        return "", None
+    try:
+        if good.is_virtual and not stage.is_virtual:
+            check_allocation(good.code.code, stage.code.code)
+    except InternalError as error:
+        position = re.match(r"instruction (\d+),", error.message)
+        place = position and stage.cite(instructions_of(stage.code.code)[int(position[1])])
+        return f"the allocation checker objects: {error.message}", Evidence(
+            place
+        ) if place else None
+    return "", None
+
+
+def _is_same_code(good: Stage, stage: Stage) -> bool:
+    if isinstance(good, IrStage) and isinstance(stage, IrStage):
+        one, other = good.function, stage.function
+        return good.is_ordered and (one.blocks, one.inputs, one.uniforms, one.buffers) == (
+            other.blocks,
+            other.inputs,
+            other.uniforms,
+            other.buffers,
+        )
+    if isinstance(good, GenStage) and isinstance(stage, GenStage):
+        return stage.name != ENCODE and good.code == stage.code
+    return False

@@ -1,0 +1,273 @@
+"""Steps the simulator, and shows what each instruction reads and makes."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from backend.base.provenance import Origin
+from backend.diagnose.places import Numbers, Places
+from backend.diagnose.sights import (
+    ADDRESS,
+    FLAG,
+    PREDICATE,
+    Observer,
+    Sight,
+    data_part,
+    result_part,
+    source_part,
+)
+from backend.ir import instruction as ir
+from backend.ir import types as ir_types
+from backend.ir.opcodes import COMPARISONS, LOGIC
+from backend.ir.types import Family, integer
+from backend.isa.instruction import Instruction, instructions_of
+from backend.isa.messages import Layout, Message, decode_message
+from backend.isa.opcodes import Form, Opcode
+from backend.isa.operands import (
+    Destination,
+    Flag,
+    Immediate,
+    Register,
+    RegisterFile,
+    Source,
+    VirtualRegister,
+)
+from backend.isa.regions import base_address, lane_offsets
+from backend.isa.targets import GRF_BYTES
+from backend.isa.types import Type
+from backend.ra.operands import mentions
+from backend.select.homes import SLOT_BYTES
+from backend.select.selection import Point, Selection
+from backend.sim.layout import Status
+from backend.sim.machine import Machine
+
+_FLOATS = {type.family.size: type for type in ir_types.Type if type.is_float}
+_PER_LANE = (Layout.UNTYPED, Layout.BYTE_SCATTERED, Layout.SCATTERED, Layout.ATOMIC)
+_NOBODY = -1
+
+
+class _Reading(NamedTuple):
+    """An element for each of an instruction's channels."""
+
+    part: str
+    type: ir_types.Type
+    values: Numbers
+    starts: Numbers | None = None  # where in the registers they lay
+
+
+def _value_type(type: Type) -> ir_types.Type:
+    return _FLOATS[type.size] if type.is_float else integer(Family(8 * type.size), type.is_signed)
+
+
+def _start(operand: Destination | Source) -> int:
+    return base_address(operand) + operand.subregister * operand.type.size
+
+
+def _is_general(operand: Destination | Source) -> bool:
+    return isinstance(operand.register, Register) and operand.register.file is RegisterFile.GRF
+
+
+class GenWatch:
+    """Shows each Gen instruction's own operands, to compare with other Gen code."""
+
+    def __init__(self, observer: Observer, machine: Machine, places: Places) -> None:
+        self._observer, self._machine, self._places = observer, machine, places
+        self._code, self._layout = machine.program.instructions, machine.program.layout
+        self._writers = np.full((len(machine.states), self._layout.register_bytes), _NOBODY, "i4")
+        machine.advance(0)  # which starts the first group
+
+    def __call__(self) -> Status:
+        machine = self._machine
+        self._thread, executed = int(machine.fields["thread"]), machine.executed
+        self._record = machine.thread_record(self._thread)
+        position, mask = int(self._record["instruction"]), int(self._record["mask"])
+        if position >= len(self._code):
+            return machine.advance(1)
+        i, state = self._code[position], machine.states[self._thread]
+        self._registers = state[self._layout.registers :][: self._layout.register_bytes]
+        message, flag = self._message(i), self._flag(i)
+        readings = [*self._payloads(i, message)] if message else [*self._sources(i)]
+        status = machine.advance(1)
+        if machine.executed == executed:
+            return status
+        # Parked channels rejoin as part of the instruction, so only now is the mask known.
+        self._mask = mask if i.opcode.form is Form.BRANCH else int(self._record["mask"])
+        running = enabled = self._bits(i, -1 if i.no_mask else self._mask)
+        if i.predicate and not i.predicate.reduction:
+            passes = self._bits(i, flag) != i.predicate.inverted
+            enabled = running if i.opcode is Opcode.SEL else running & passes
+            self._show_operand(i, _Reading(PREDICATE, ir_types.Type.BOOL, passes), running)
+        for reading in readings:
+            self._show_operand(i, reading, enabled)
+        for reading in self._results(i):
+            self._show_operand(i, reading, enabled)
+        self._note_writes(position, message, enabled)
+        self._after(position)
+        return status
+
+    def _show_operand(self, i: Instruction, reading: _Reading, enabled: Numbers) -> None:
+        self._show(i, i.origin, reading, enabled)
+
+    def _after(self, position: int) -> None:
+        pass
+
+    def _show(self, i: Instruction, origin: Origin, reading: _Reading, enabled: Numbers) -> None:
+        """An instruction of one channel stands for all lanes that are running."""
+        chosen = np.flatnonzero(enabled[: reading.values.size])
+        channels = chosen + i.channel_offset
+        if enabled.size == 1 and chosen.size:
+            channels = self._running_lanes()
+            chosen = np.zeros_like(channels)
+        self._report(i, origin, reading, channels, chosen)
+
+    def _report(
+        self, i: Instruction, origin: Origin, reading: _Reading, channels: Numbers, chosen: Numbers
+    ) -> None:
+        part, type, values, starts = reading
+        writers: Sequence[Instruction | None] = ()
+        if starts is not None:
+            positions = self._writers[self._thread].take(starts[chosen], mode="clip").tolist()
+            writers = [None if each == _NOBODY else self._code[each] for each in positions]
+        items = (channels + self._thread * self._places.simd).tolist()
+        self._observer(Sight(i, origin, part, type, items, values[chosen].tolist(), writers))
+
+    def _running_lanes(self) -> Numbers:
+        return np.flatnonzero(self._mask >> np.arange(self._places.simd) & 1)
+
+    def _bits(self, i: Instruction, word: int) -> Numbers:
+        return np.asarray(word >> i.channel_offset + np.arange(i.exec_size) & 1 != 0)
+
+    def _flag(self, i: Instruction) -> int:
+        if not isinstance(i.flag, Flag):
+            return 0
+        word = self._machine.states[self._thread, self._layout.flags + 4 * i.flag.number :][:4]
+        return int(word.view(np.uint32)[0]) >> 16 * i.flag.half
+
+    def _elements(self, starts: Numbers, size: int) -> Numbers:
+        rows = self._registers.take(starts[:, None] + np.arange(size), mode="clip")
+        return np.asarray(rows.view(f"u{size}")[:, 0])
+
+    def _starts(self, i: Instruction, operand: Destination | Source) -> Numbers:
+        return np.asarray(np.add(lane_offsets(operand, i.exec_size), base_address(operand)))
+
+    def _is_arithmetic(self, i: Instruction) -> bool:
+        """A copy of r0 is not: that holds the address of scratch, which allocation moves."""
+        sources = (each for each in i.sources if not isinstance(each, Immediate))
+        copies_header = i.no_mask and i.exec_size > 1 and any(map(_is_header, sources))
+        return i.opcode.form in (Form.BASIC, Form.TERNARY) and not copies_header
+
+    def _sources(self, i: Instruction) -> Iterator[_Reading]:
+        for index, source in enumerate(i.sources if self._is_arithmetic(i) else ()):
+            if isinstance(source, Source) and _is_general(source) and not _is_header(source):
+                starts, type = self._starts(i, source), _value_type(source.type)
+                values = self._elements(starts, source.type.size)
+                yield _Reading(source_part(index), type, values, starts)
+
+    def _results(self, i: Instruction) -> Iterator[_Reading]:
+        if i.dst and _is_general(i.dst) and self._is_arithmetic(i):
+            values = self._elements(self._starts(i, i.dst), i.dst.type.size)
+            yield _Reading(result_part(0), _value_type(i.dst.type), values)
+        if i.condition and i.opcode is not Opcode.SEL:
+            yield _Reading(FLAG, ir_types.Type.BOOL, self._bits(i, self._flag(i)))
+
+    def _message(self, i: Instruction) -> Message | None:
+        if i.descriptors is None or not isinstance(i.descriptors.extended, int):
+            return None
+        descriptor = i.descriptors.message
+        if not isinstance(descriptor, int):
+            descriptor = int(self._record["address"].view(np.uint32)[0])
+        return decode_message(i.descriptors.extended, descriptor)
+
+    def _payloads(self, i: Instruction, message: Message) -> Iterator[_Reading]:
+        payloads = [_start(each) for each in i.sources if isinstance(each, Source)]
+        if message.kind.layout not in _PER_LANE or not payloads:
+            return
+        lanes, is_a64 = np.arange(message.lanes), message.kind.is_a64
+        size = 8 if is_a64 else 4
+        starts = payloads[0] + size * lanes
+        surface = None if is_a64 else message.surface
+        addresses = self._places.address_in(surface, self._elements(starts, size))
+        yield _Reading(ADDRESS, ir_types.Type.POINTER, addresses, starts)
+        size, slot = message.element_size, max(message.element_size, SLOT_BYTES)
+        count = message.operation.operand_count if message.operation else len(message.components)
+        for component in range(count if len(payloads) > 1 else 0):
+            starts = payloads[1] + slot * (component * message.lanes + lanes)
+            type = integer(Family(8 * size))
+            yield _Reading(data_part(component), type, self._elements(starts, size), starts)
+
+    def _note_writes(self, position: int, message: Message | None, enabled: Numbers) -> None:
+        i, channels = self._code[position], np.flatnonzero(enabled)
+        if not (i.dst and _is_general(i.dst)):
+            return
+        if message and message.kind.layout in _PER_LANE:
+            size = max(message.element_size, SLOT_BYTES)
+            rows = np.arange(len(message.components))[:, None] * message.lanes
+            starts = _start(i.dst) + size * (rows + channels).ravel()
+        else:
+            starts, size = self._starts(i, i.dst)[channels], i.dst.type.size
+        self._writers[self._thread].put(starts[:, None] + np.arange(size), position, mode="clip")
+
+
+def _is_header(source: Source) -> bool:
+    return _is_general(source) and _start(source) < GRF_BYTES
+
+
+class SelectionWatch(GenWatch):
+    """Shows what the code of each GBE IR instruction does, to compare with that instruction."""
+
+    def __init__(
+        self,
+        selection: Selection,
+        selected: Sequence[Instruction],
+        observer: Observer,
+        machine: Machine,
+        places: Places,
+    ) -> None:
+        super().__init__(observer, machine, places)
+        self._selection = selection
+        self._points = [selection.points.get(each.origin) for each in selected]
+        self._begun: dict[int, tuple[Point, int]] = {}  # by thread, with the mask at that time
+        self._addresses: dict[VirtualRegister, int] = {}
+        for virtual, placed in zip(selected, instructions_of(self._code), strict=True):
+            operands = dict(placed.operands())
+            for name, operand, register in mentions(virtual):
+                if not isinstance(real := operands[name], Immediate) and _is_general(real):
+                    self._addresses[register] = _start(real) - _start(operand)
+        self._at = {each.origin: point for each, point in zip(selected, self._points, strict=True)}
+
+    def _instruction(self, point: Point) -> ir.Instruction:
+        return self._selection.function.blocks[point[0]].instructions[point[1]]
+
+    def _show_operand(self, i: Instruction, reading: _Reading, enabled: Numbers) -> None:
+        if (point := self._at[i.origin]) is None:
+            return
+        own = self._instruction(point)
+        if i.descriptors and own.access and reading.part != PREDICATE:
+            type = reading.type if reading.part == ADDRESS else own.type
+            self._show(i, own.origin, reading._replace(type=type), enabled)
+        only_in_flag = own.opcode in COMPARISONS | LOGIC and point not in self._selection.written
+        if reading.part == FLAG and only_in_flag:
+            enabled = enabled if enabled.size == 1 else enabled & self._bits(i, self._mask)
+            self._show(i, own.origin, reading._replace(part=result_part(0)), enabled)
+
+    def _after(self, position: int) -> None:
+        """Once all the code of an instruction has run, its results lie in their homes."""
+        i, point = self._code[position], self._points[position]
+        if point not in self._selection.written or point is None or i.opcode is Opcode.JOIN:
+            return
+        if self._begun.get(self._thread, (None, 0))[0] != point:
+            self._begun[self._thread] = point, self._mask
+        following = int(self._record["instruction"])
+        if following < len(self._code) and self._points[following] == point:
+            return
+        own, self._mask = self._instruction(point), self._begun.pop(self._thread)[1]
+        lanes = self._running_lanes()
+        for index, dst in enumerate(own.dsts):
+            home = self._selection.homes[dst]
+            if home.register in self._addresses:
+                starts = self._addresses[home.register] + home.offset + home.step * lanes
+                values = self._elements(starts, max(dst.family.size, 1))
+                type = own.type if own.type.family is dst.family else integer(dst.family)
+                reading = _Reading(result_part(index), type, values & dst.family.mask)
+                self._report(i, own.origin, reading, lanes, np.arange(lanes.size))

@@ -1,0 +1,138 @@
+"""Loads, stores and atomics, on memory that is laid out as the simulator's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from backend.diagnose.interpreter.lanes import Lanes, Mask, bits_dtype
+from backend.diagnose.interpreter.sharing import Visitors
+from backend.diagnose.places import LOCAL_ADDRESS, Places
+from backend.ir.instruction import Instruction
+from backend.ir.opcodes import Opcode
+from backend.isa.messages import AtomicOperation
+from backend.sim.driver import garbage
+
+# Each gets the old value, then the instruction's data.
+_ATOMICS: dict[AtomicOperation, Callable[..., int]] = {
+    AtomicOperation.AND: lambda old, value: old & value,
+    AtomicOperation.OR: lambda old, value: old | value,
+    AtomicOperation.XOR: lambda old, value: old ^ value,
+    AtomicOperation.EXCHANGE: lambda old, value: value,
+    AtomicOperation.INCREMENT: lambda old: old + 1,
+    AtomicOperation.DECREMENT: lambda old: old - 1,
+    AtomicOperation.PREDECREMENT: lambda old: old - 1,
+    AtomicOperation.ADD: lambda old, value: old + value,
+    AtomicOperation.SUBTRACT: lambda old, value: old - value,
+    AtomicOperation.REVERSE_SUBTRACT: lambda old, value: value - old,
+    AtomicOperation.SIGNED_MAX: max,
+    AtomicOperation.SIGNED_MIN: min,
+    AtomicOperation.UNSIGNED_MAX: max,
+    AtomicOperation.UNSIGNED_MIN: min,
+    AtomicOperation.COMPARE_EXCHANGE: lambda old, wanted, new: new if old == wanted else old,
+}
+_SIGNED = (AtomicOperation.SIGNED_MAX, AtomicOperation.SIGNED_MIN)
+
+
+class BadAccess(Exception):
+    def __init__(self, position: int, problem: str) -> None:
+        self.position, self.problem = position, problem  # the position is among the accesses
+
+
+@dataclass(slots=True)
+class _Region:
+    address: int
+    size: int
+    data: Lanes
+    is_per_group: bool = False  # the data holds a copy for each group that is running
+    visitors: Visitors | None = None
+
+    def elements(self, dtype: np.dtype[np.generic]) -> Lanes:
+        """One starts at every byte."""
+        count = max(self.data.size - dtype.itemsize + 1, 0)
+        return np.ndarray((count,), dtype, self.data, strides=(1,))
+
+
+class Memory:
+    def __init__(self, places: Places, watches_sharing: bool) -> None:
+        self._places, self._watches = places, watches_sharing
+        self.sharer: Instruction | None = None
+        dispatch = places.dispatch
+        self._lasting = [_Region(m.address, m.data.size, m.data) for m in dispatch.memories]
+        for region, memory in zip(self._lasting, dispatch.memories, strict=True):
+            if watches_sharing and memory is not dispatch.printf_buffer:
+                region.visitors = Visitors(region.size)
+
+    def start_groups(self, count: int) -> None:
+        def fresh(address: int, size: int) -> _Region:
+            return _Region(address, size, np.tile(np.frombuffer(garbage(size), "u1"), count), True)
+
+        dispatch = self._places.dispatch
+        self._local = fresh(LOCAL_ADDRESS, dispatch.local_memory)
+        self._local.visitors = Visitors(self._local.data.size) if self._watches else None
+        private = dispatch.private_memory.size if dispatch.private_memory else 0
+        self._regions = [*self._lasting, self._local, fresh(dispatch.private_address, private)]
+
+    def pass_barrier(self, groups: Mask) -> None:
+        if self._local.visitors:
+            self._local.visitors.forget(groups)
+
+    def access(
+        self, i: Instruction, addresses: Lanes, data: list[Lanes], groups: Lanes, visitors: Lanes
+    ) -> list[Lanes]:
+        """The arrays have an element for each lane that takes part, and those act in that order."""
+        assert i.access
+        dtype, loads = bits_dtype(i.type.family), i.opcode is Opcode.LOAD
+        count = 1 if i.access.operation else len(i.dsts) or len(data)
+        size = count * dtype.itemsize
+        if i.access.aligned and (misaligned := addresses % dtype.itemsize != 0).any():
+            raise self._refusal(i, addresses, int(misaligned.argmax()), "is not aligned")
+        results = [np.zeros(addresses.size, dtype) for _ in i.dsts]
+        remaining = np.ones(addresses.size, np.bool_)
+        while remaining.any():
+            region = self._region_of(i, addresses, int(remaining.argmax()), size)
+            offsets = addresses - region.address
+            inside = (offsets >= 0) & (offsets <= region.size - size)
+            remaining &= ~inside
+            offsets = (offsets + groups * region.size if region.is_per_group else offsets)[inside]
+            if region.visitors and not self.sharer:
+                is_shared = region.visitors.visit(offsets, size, visitors[inside], not loads)
+                self.sharer = i if is_shared else None
+            elements = region.elements(dtype)
+            if i.access.operation:
+                replies = _atomic(i.access.operation, elements, offsets, [d[inside] for d in data])
+                for result in results:
+                    result[inside] = replies
+                continue
+            for component in range(count):
+                if loads:
+                    results[component][inside] = elements[offsets + component * dtype.itemsize]
+                else:
+                    elements[offsets + component * dtype.itemsize] = data[component][inside]
+        return results
+
+    def _region_of(self, i: Instruction, addresses: Lanes, position: int, size: int) -> _Region:
+        address = int(addresses[position])
+        for region in self._regions:
+            if 0 <= address - region.address <= region.size - size:
+                if i.opcode is Opcode.LOAD or region.data.flags.writeable:
+                    return region
+                raise self._refusal(i, addresses, position, "is read-only")
+        raise self._refusal(i, addresses, position, "is out of bounds")
+
+    def _refusal(self, i: Instruction, addresses: Lanes, position: int, fault: str) -> BadAccess:
+        verb = "reads" if i.opcode is Opcode.LOAD else "writes"
+        place = self._places.describe(int(addresses[position]))
+        return BadAccess(position, f"{verb} {place}, which {fault}")
+
+
+def _atomic(operation: AtomicOperation, memory: Lanes, offsets: Lanes, data: list[Lanes]) -> Lanes:
+    bits, update = memory.dtype, _ATOMICS[operation]
+    numbers = np.dtype(f"i{bits.itemsize}") if operation in _SIGNED else bits
+    values, low_bits, replies = memory.view(numbers), (1 << 8 * bits.itemsize) - 1, []
+    operands = (each.view(numbers).tolist() for each in data)
+    for offset, *rest in zip(offsets.tolist(), *operands, strict=True):
+        old = values.item(offset)
+        memory[offset] = new = update(old, *rest) & low_bits
+        replies.append(new if operation is AtomicOperation.PREDECREMENT else old & low_bits)
+    return np.array(replies, bits)

@@ -1,0 +1,296 @@
+"""Some threads, run side by side. Each lane takes its own way, and a block runs under a mask."""
+
+import heapq
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from backend.abi.interface import PayloadKind
+from backend.diagnose.fusion import Fusion
+from backend.diagnose.interpreter.floats import float_operation, sign_bit
+from backend.diagnose.interpreter.lanes import Context, Lanes, Liberties, Mask, bits_dtype
+from backend.diagnose.interpreter.memory import BadAccess, Memory
+from backend.diagnose.interpreter.operations import evaluate
+from backend.diagnose.interpreter.schedule import Rank, Ranks
+from backend.diagnose.outcome import Failure, Stopped
+from backend.diagnose.places import Places
+from backend.diagnose.sights import ADDRESS, Observer, Sight, data_part, result_part, source_part
+from backend.ir.function import Block, Function, Input, ThreadInput
+from backend.ir.instruction import Instruction, Sync
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Family, Type, integer
+from backend.ir.values import Constant, Register, Value
+from backend.isa.messages import AtomicOperation
+from backend.sim.control import RunControl
+from backend.sim.layout import GARBAGE
+
+_TURN = 4096  # blocks, after which other threads get to run
+_NOT_COMMUTING = (
+    AtomicOperation.EXCHANGE,
+    AtomicOperation.COMPARE_EXCHANGE,
+    AtomicOperation.REVERSE_SUBTRACT,
+)
+_FIRST_OPERATION = 1 << 56  # as a visitor of memory; work-items have lower numbers
+
+
+@dataclass
+class Setting:
+    """What all threads of a run have in common."""
+
+    function: Function
+    ranks: Ranks
+    fusions: Mapping[Instruction, Fusion]
+    places: Places
+    memory: Memory
+    liberties: Liberties
+    control: RunControl
+    step_limit: int
+    last_lane_first: bool = False
+    observer: Observer | None = None
+
+    @cached_property
+    def blocks(self) -> dict[int, Block]:
+        return {block.label: block for block in self.function.blocks}
+
+    @cached_property
+    def unread_atomics(self) -> set[Instruction]:
+        users = self.function.users()
+        atomics = (i for i in self.function.instructions() if i.opcode is Opcode.ATOMIC)
+        return {i for i in atomics if users.keys().isdisjoint(i.dsts)}
+
+
+class _Values(dict[Value | Instruction, Lanes]):
+    """By register or constant; and for each phi, what the edges into its block have brought."""
+
+    def __init__(self, lane_count: int) -> None:
+        self._lane_count = lane_count
+
+    def __missing__(self, key: Value | Instruction) -> Lanes:
+        family = key.type.family if isinstance(key, Instruction) else key.family
+        bits = key.bits if isinstance(key, Constant) else (GARBAGE << 32 | GARBAGE) & family.mask
+        self[key] = np.full(self._lane_count, bits, bits_dtype(family))
+        return self[key]
+
+
+class Threads:
+    """The same threads of each of some groups. Arrays of lanes are never changed in place."""
+
+    def __init__(self, setting: Setting, groups: range, threads: range) -> None:
+        self._setting, self._places, self._function = setting, setting.places, setting.function
+        simd, self._group_count = setting.places.simd, len(groups)
+        items = np.arange(threads.start * simd, threads.stop * simd)
+        self._items = np.tile(items, len(groups))  # each lane's number within its group
+        self._slots = np.repeat(np.arange(len(groups)), items.size)
+        self._groups = self._slots + groups.start
+        self._live = self._items < math.prod(self._places.launch.local_size)
+        flushes = not self._function.keeps_denormals
+        self._context = Context(simd, self._live, flushes, setting.liberties)
+        self._values = _Values(self._items.size)
+        for register, input in self._function.inputs.items():
+            self._values[register] = self._spread(self._input(register, input), register.family)
+        self._waiting: dict[Rank, tuple[int, Mask]] = {
+            (): (self._function.blocks[0].label, self._live)
+        }
+        self._queue: list[Rank] = [()]
+        self.steps = 0
+
+    def run(self) -> Iterator[Instruction | None]:
+        """Yields each barrier, and None at the end of a turn. Raises Failure."""
+        rounds = 0
+        while self._queue:
+            label, mask = self._waiting.pop(heapq.heappop(self._queue))
+            block = self._setting.blocks[label]
+            self._enter(block, mask)
+            for i in block.instructions[:-1]:
+                if self._setting.control.stop_requested:
+                    raise Stopped
+                if i.opcode is not Opcode.SYNC:
+                    self._execute(i)
+                elif i.sync and Sync.BARRIER in i.sync:
+                    self._check_barrier(i)
+                    yield i
+            self._leave(block)
+            if (rounds := rounds + 1) % _TURN == 0:
+                yield None
+
+    @property
+    def running_groups(self) -> Mask:
+        """Which of the groups have a lane in the current block."""
+        return np.asarray(self._context.mask.reshape(self._group_count, -1).any(axis=1))
+
+    def missing_at(self, barrier: Instruction, lane: int) -> Failure:
+        return self._failure(
+            barrier, lane, "does not reach this barrier with the rest of its group"
+        )
+
+    def _failure(self, i: Instruction, lane: int, problem: str, *, ends: bool = True) -> Failure:
+        who = self._places.work_item(int(self._groups[lane]), int(self._items[lane]))
+        return Failure(f"{who} {problem}", i, is_endless=not ends)
+
+    # The start
+
+    def _spread(self, value: Lanes | int, family: Family) -> Lanes:
+        return np.full(self._items.size, value, np.uint64).astype(bits_dtype(family))
+
+    def _input(self, register: Register, input: Input) -> Lanes | int:
+        launch, dispatch, position = self._places.launch, self._places.dispatch, input.position
+        parameter = input.parameter or 0
+        match input.kind:
+            case ThreadInput.LOCAL_ID:
+                return _coordinate(self._items, launch.local_size, position)
+            case ThreadInput.GROUP_ID:
+                return _coordinate(self._groups, launch.group_count, position)
+            case ThreadInput.THREAD_SLOT:
+                return self._places.thread_slots[self._items // self._places.simd]
+            case PayloadKind.GLOBAL_OFFSET:
+                return launch.offset[position]
+            case PayloadKind.GLOBAL_SIZE:
+                return launch.global_size[position]
+            case PayloadKind.GROUP_COUNT:
+                return launch.group_count[position]
+            case PayloadKind.LOCAL_SIZE | PayloadKind.ENQUEUED_LOCAL_SIZE:
+                return launch.local_size[position]
+            case PayloadKind.WORK_DIMENSIONS:
+                return launch.dimensions
+            case PayloadKind.BUFFER_ADDRESS:
+                return self._places.buffer_addresses.get(parameter, 0)
+            case PayloadKind.LOCAL_OFFSET:
+                return launch.local_offsets.get(parameter, 0)
+            case PayloadKind.PRIVATE_BASE:
+                return dispatch.private_address
+            case PayloadKind.PRINTF_BUFFER if dispatch.printf_buffer:
+                return dispatch.printf_buffer.address
+            case PayloadKind.VALUE if isinstance(value := launch.arguments[parameter], bytes):
+                return int.from_bytes(value[position:][: register.family.size], "little")
+        return 0
+
+    # Control flow
+
+    def _enter(self, block: Block, mask: Mask) -> None:
+        self._context.mask, self._active = mask, np.flatnonzero(mask)
+        self._is_whole = np.array_equal(mask, self._live)
+        self._leaders: tuple[Mask, Lanes] | None = None
+        if self._setting.control.stop_requested:
+            raise Stopped
+        self.steps += len(block.instructions)
+        if self.steps > self._setting.step_limit:
+            problem = f"is still running after {self._setting.step_limit:,} instructions"
+            raise self._failure(block.terminator, self._active[0], problem, ends=False)
+
+    def _leave(self, block: Block) -> None:
+        branch, masks = block.terminator, [self._context.mask]
+        if branch.sources:
+            condition = self._values[branch.sources[0]]
+            self._show(branch, source_part(0), condition, Type.BOOL)
+            masks = [masks[0] & (condition != 0), masks[0] & (condition == 0)]
+        for target, mask in zip(branch.labels, masks, strict=False):
+            if not mask.any():
+                continue
+            for phi in self._setting.blocks[target].phis:
+                brought = self._values[phi.sources[phi.labels.index(block.label)]]
+                self._values[phi] = np.where(mask, brought, self._values[phi])
+            rank = self._setting.ranks[block.label, target]
+            if rank in self._waiting:
+                mask = mask | self._waiting[rank][1]
+            else:
+                heapq.heappush(self._queue, rank)
+            self._waiting[rank] = target, mask
+
+    def _check_barrier(self, i: Instruction) -> None:
+        absent = self._live & ~self._context.mask & self.running_groups[self._slots]
+        if absent.any():
+            raise self.missing_at(i, int(absent.argmax()))
+
+    # Instructions
+
+    def _execute(self, i: Instruction) -> None:
+        values = self._values
+        if i.opcode is Opcode.PHI:
+            results = [values[i]]
+        elif i.access:
+            results = self._access(i)
+        elif not i.sources:
+            results = [self._spread(self._given(i), i.type.family)]
+        elif fusion := self._setting.fusions.get(i):
+            results = [self._fused(i.type, fusion)]
+        else:
+            sources = [values[source] for source in i.sources]
+            if self._setting.observer:
+                for index, (source, lanes) in enumerate(zip(i.sources, sources, strict=True)):
+                    self._show(
+                        i, source_part(index), lanes, _type_of(source, i.source_type or i.type)
+                    )
+            results = evaluate(self._context, i, sources)
+        for index, (dst, result) in enumerate(zip(i.dsts, results, strict=True)):
+            self._write(dst, result)
+            if self._setting.observer:
+                self._show(i, result_part(index), values[dst], _type_of(dst, i.type))
+
+    def _write(self, register: Register, value: Lanes) -> None:
+        """A uniform register is one value for a thread: its lanes that are off get it too."""
+        mask = self._context.mask
+        if register in self._function.uniforms:
+            if self._leaders is None:
+                simd = self._places.simd
+                rows = mask.reshape(-1, simd)
+                first = rows.argmax(axis=1) + np.arange(0, mask.size, simd)
+                self._leaders = np.repeat(rows.any(axis=1), simd), np.repeat(first, simd)
+            mask, value = self._leaders[0], value[self._leaders[1]]
+        if not self._is_whole:
+            value = np.where(mask, value, self._values[register])
+        self._values[register] = value
+
+    def _given(self, i: Instruction) -> Lanes | int:
+        if i.segment:
+            return self._places.dispatch.segment_addresses.get(i.segment, 0)
+        return self._items % self._places.simd if i.opcode is Opcode.SIMD_ID else self._places.simd
+
+    def _fused(self, type: Type, fusion: Fusion) -> Lanes:
+        first, second, addend = (self._values[each] for each in (*fusion.factors, fusion.addend))
+        first = first ^ sign_bit(type) * fusion.negates_product
+        addend = addend ^ sign_bit(type) * fusion.negates_addend
+        return float_operation(self._context, type, Opcode.MAD, first, second, addend)
+
+    def _access(self, i: Instruction) -> list[Lanes]:
+        assert i.access
+        values, lanes = self._values, self._active
+        lanes = lanes[::-1] if self._setting.last_lane_first else lanes
+        index = values[i.surface_index] if i.surface_index is not None else None
+        addresses = self._places.addresses_of(i.access, values[i.address], index)
+        self._show(i, ADDRESS, addresses, Type.POINTER)
+        for component, value in enumerate(i.data):
+            self._show(i, data_part(component), values[value], i.type)
+
+        visitors = self._groups[lanes] * len(self._places.thread_slots) * self._places.simd
+        visitors += self._items[lanes] + 1
+        operation = i.access.operation
+        if operation and operation not in _NOT_COMMUTING and i in self._setting.unread_atomics:
+            # However many work-items do this to one place, their order leaves no trace.
+            visitors[:] = _FIRST_OPERATION + 256 * operation + i.type.family
+        data = [values[value][lanes] for value in i.data]
+        try:
+            replies = self._setting.memory.access(
+                i, addresses[lanes], data, self._slots[lanes], visitors
+            )
+        except BadAccess as bad:
+            raise self._failure(i, lanes[bad.position], bad.problem) from None
+        results = [np.zeros(self._items.size, reply.dtype) for reply in replies]
+        for result, reply in zip(results, replies, strict=True):
+            result[lanes] = reply
+        return results
+
+    def _show(self, i: Instruction, part: str, lanes: Lanes, type: Type) -> None:
+        if observer := self._setting.observer:
+            items, values = self._items[self._active].tolist(), lanes[self._active].tolist()
+            observer(Sight(i, i.origin, part, type, items, values))
+
+
+def _coordinate(numbers: Lanes, sizes: tuple[int, int, int], dimension: int) -> Lanes:
+    return np.asarray(numbers // math.prod(sizes[:dimension]) % sizes[dimension])
+
+
+def _type_of(value: Value, usual: Type) -> Type:
+    return usual if usual.family is value.family else integer(value.family)

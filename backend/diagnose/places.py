@@ -1,0 +1,114 @@
+"""One run's memory and work-items, and the words for them.
+
+Every way to reach a byte, by surface or by pointer, comes down to one address here. So accesses
+can be compared across the pass that turns one way into the other.
+"""
+
+import struct
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.abi.interface import (
+    THREAD_SLOT_DWORD,
+    Binding,
+    KernelInterface,
+    PayloadField,
+    PayloadKind,
+)
+from backend.abi.launch import Launch
+from backend.ir.function import Function
+from backend.ir.instruction import Access, Space
+from backend.isa.executable import Executable
+from backend.isa.messages import LOCAL_MEMORY_INDEX
+from backend.sim.dispatch import Dispatch
+from backend.sim.driver import kernel_dispatch
+
+LOCAL_ADDRESS = 1 << 60  # beyond all that A64 can reach
+_A64_MASK, _OFFSET_MASK = (1 << 48) - 1, (1 << 32) - 1
+_NEAR = 1 << 33  # an address that is further from a buffer is not described by it
+
+Numbers = NDArray[Any]
+
+
+class Places:
+    """It has copies of the launch's buffers, so the launch can be used again."""
+
+    def __init__(self, executable: Executable, launch: Launch) -> None:
+        assert executable.interface
+        self.simd, self.segments = executable.interface.simd, executable.segments
+        copies = {id(a): a.copy("A") for a in launch.arguments if isinstance(a, np.ndarray)}
+        self.launch = replace(
+            launch, arguments=tuple(copies.get(id(a), a) for a in launch.arguments)
+        )
+        self.dispatch: Dispatch = kernel_dispatch(executable, self.launch)
+        self.buffers = {
+            index: argument.reshape(-1, order="A")
+            for index, argument in enumerate(self.launch.arguments)
+            if isinstance(argument, np.ndarray)
+        }
+        by_host = {each.data.ctypes.data: each.address for each in self.dispatch.memories}
+        self.buffer_addresses = {n: by_host[each.ctypes.data] for n, each in self.buffers.items()}
+        self._surface_addresses = np.zeros(256, np.int64)
+        self._surface_addresses[LOCAL_MEMORY_INDEX] = LOCAL_ADDRESS
+        for index, surface in self.dispatch.surfaces.items():
+            self._surface_addresses[index] = surface.memory.address if surface.memory else 0
+        payloads = (thread.payload for thread in self.dispatch.threads)
+        self.thread_slots = np.array(
+            [struct.unpack_from("<I", each, 4 * THREAD_SLOT_DWORD)[0] for each in payloads]
+        )
+
+    def address_in(self, surface: Numbers | int | None, numbers: Numbers) -> Numbers:
+        """Of offsets into a surface, or of pointers if there is none."""
+        if surface is None:
+            return numbers.astype(np.int64) & _A64_MASK
+        start: Numbers = self._surface_addresses.take(surface, mode="wrap")
+        return np.asarray(start + (numbers.astype(np.int64) & _OFFSET_MASK))
+
+    def addresses_of(self, access: Access, numbers: Numbers, index: Numbers | None) -> Numbers:
+        implied = LOCAL_MEMORY_INDEX if access.space is Space.LOCAL else None
+        return self.address_in((*access.surfaces, implied)[0] if index is None else index, numbers)
+
+    def describe(self, address: int) -> str:
+        dispatch = self.dispatch
+        sizes = {self.buffer_addresses[n]: each.itemsize for n, each in self.buffers.items()}
+        known = [(each.address, each.array.name, each.data.size) for each in dispatch.memories]
+        known.append((LOCAL_ADDRESS, "local memory", dispatch.local_memory))
+        if dispatch.private_memory:
+            known.append((dispatch.private_address, "private memory", dispatch.private_memory.size))
+        for start, name, size in known:
+            if abs(offset := address - start) < _NEAR:
+                if max(size, 1 << 31) <= offset <= _OFFSET_MASK:
+                    offset -= 1 << 32
+                if start in sizes and offset % sizes[start] == 0:
+                    return f"{name}[{offset // sizes[start]}]"
+                return f"byte {offset} of {name}"
+        return f"address 0x{address:X}"
+
+    def global_id(self, group: int, item: int) -> tuple[int, ...]:
+        assert self.dispatch.range
+        return self.dispatch.range.work_item(group, *divmod(item, self.simd))
+
+    def work_item(self, group: int, item: int) -> str:
+        return name_work_item(self.global_id(group, item))
+
+
+def name_work_item(ids: tuple[int, ...]) -> str:
+    return f"work-item {ids if len(ids) > 1 else ids[0]}"
+
+
+def stand_in_for(function: Function, simd: int) -> Executable:
+    """No code, but all that the driver needs to lay out the function's memory."""
+    prints = any(each.kind is PayloadKind.PRINTF_BUFFER for each in function.inputs.values())
+    interface = KernelInterface(
+        function.name,
+        simd,
+        function.parameters,
+        (PayloadField(PayloadKind.PRINTF_BUFFER, 0, 8),) * prints,
+        tuple(Binding(*pair) for pair in enumerate(function.buffers)),
+        local_memory=function.local_memory,
+        private_memory=function.private_memory,
+    )
+    return Executable((), interface, function.segments, function.pointers)

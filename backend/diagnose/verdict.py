@@ -1,0 +1,79 @@
+"""The answer of a bisection."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from backend.base.provenance import Origin
+from backend.ir import instruction as ir
+from backend.ir import printer as ir_printer
+from backend.isa import instruction as gen
+from backend.isa import printer as gen_printer
+
+Instruction = ir.Instruction | gen.Instruction
+
+
+class Kind(StrEnum):
+    SAME = "same"
+    DIFFERS = "differs"
+    ORDER_DEPENDENT = "order-dependent"
+    UNDEFINED = "undefined"
+    UNFINISHED = "unfinished"
+    STOPPED = "stopped"
+
+
+class State(StrEnum):
+    REFERENCE = "reference"
+    SAME = "same"
+    UNCHANGED = "unchanged"  # the pass left the code as it was, so nothing ran
+    DIFFERS = "differs"
+    NOT_RUN = "not run"
+
+
+@dataclass(frozen=True, slots=True)
+class Cited:
+    """An instruction, as one pass left it."""
+
+    step: int  # the position of that pass
+    text: str
+    origin: Origin
+
+
+def cite(step: int, instruction: Instruction) -> Cited:
+    if isinstance(instruction, ir.Instruction):
+        text = ir_printer.format_instruction(instruction)
+    else:
+        text = " ".join(gen_printer.format_instruction(instruction).split())
+    return Cited(step, text, instruction.origin)
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    instruction: Cited
+    what: str = ""  # that goes wrong there
+    work_item: tuple[int, ...] | None = None  # its global id
+    lane: int | None = None
+    before: Cited | None = None  # what did this work before the pass
+    writer: Cited | None = None  # of the register that holds the wrong value
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    kind: Kind
+    steps: tuple[tuple[str, State], ...]  # each pass in turn
+    details: tuple[str, ...] = ()
+    evidence: Evidence | None = None
+
+    @property
+    def blamed(self) -> str | None:
+        return next((name for name, state in self.steps if state is State.DIFFERS), None)
+
+    @property
+    def headline(self) -> str:
+        return {
+            Kind.SAME: "the result is the same after every pass",
+            Kind.DIFFERS: f"the first pass that goes wrong is {self.blamed}",
+            Kind.ORDER_DEPENDENT: "the result depends on thread order, so no pass is blamed",
+            Kind.UNDEFINED: "the kernel's behaviour is undefined, so no pass is blamed",
+            Kind.UNFINISHED: "the kernel does not end within the step limit, so no pass is blamed",
+            Kind.STOPPED: "stopped before every pass was run",
+        }[self.kind]

@@ -1,0 +1,1 @@
+"""Bisecting the passes, for the command line and the app."""

@@ -1,0 +1,74 @@
+"""`gbetui bisect`."""
+
+from collections.abc import Iterator
+
+from backend.diagnose.bisect import Progress
+from backend.diagnose.verdict import Cited, Kind
+from gbetui.background import in_background
+from gbetui.bisecting.search import Bisection, prepare_bisection
+from gbetui.cli.checking import finding_records
+from gbetui.cli.files import open_and_warn
+from gbetui.cli.output import Status, say, say_json
+from gbetui.cli.progress import simulate_showing, wait_showing
+from gbetui.cli.records import Record, location_record
+from gbetui.cli.running import launch_lines, run_record
+from gbetui.document.settings import Settings
+from gbetui.launch.request import Request
+
+_STATUSES = {Kind.DIFFERS: Status.FINDINGS, Kind.STOPPED: Status.INTERRUPTED}
+
+
+def bisect_file(
+    path: str, kernel: str | None, settings: Settings, request: Request, as_json: bool
+) -> Status:
+    document, progress = open_and_warn(path, settings), Progress()
+    search = prepare_bisection(document, document.unit(kernel), request, progress)
+    simulate_showing(lambda: None, progress, observed=False)  # which compiles the simulator
+    running = in_background(search)
+    try:
+        bisection = wait_showing(running, lambda: progress.activity)
+    except KeyboardInterrupt:  # it still tells how far it came
+        progress.stop()
+        bisection = running.result()
+    if as_json:
+        say_json(_record(bisection))
+    else:
+        say("\n".join(_report(bisection)))
+    return _STATUSES.get(bisection.verdict.kind, Status.CLEAN)
+
+
+def _report(bisection: Bisection) -> Iterator[str]:
+    unit, verdict = bisection.unit, bisection.verdict
+    yield f"{unit.name}, SIMD{unit.build.simd}: {verdict.headline}"
+    yield from launch_lines(bisection.trial)
+    for pairs in (verdict.steps, [*bisection.facts()]):
+        width = max((len(label) for label, _ in pairs), default=0)
+        yield from [""] * bool(pairs)
+        yield from (f"  {label:{width}}  {text}" for label, text in pairs)
+
+
+def _record(bisection: Bisection) -> Record:
+    verdict, evidence = bisection.verdict, bisection.verdict.evidence
+    run = run_record(bisection.unit, bisection.trial)
+
+    def cited(each: Cited | None) -> Record | None:
+        if each is None:
+            return None
+        place = location_record(each.origin.location)
+        return {"text": each.text, "pass": bisection.pass_of(each), **place}
+
+    return {
+        **{key: run[key] for key in ("kernel", "simd", "launch", "inferred", "notes")},
+        "findings": finding_records(bisection.unit, bisection.unit.findings),
+        "verdict": verdict.kind,
+        "pass": verdict.blamed,
+        "passes": [{"name": name, "result": state} for name, state in verdict.steps],
+        "effects": verdict.details,
+        "instruction": cited(evidence.instruction if evidence else None),
+        "before": cited(evidence.before if evidence else None),
+        "writer": cited(evidence.writer if evidence else None),
+        "work_item": evidence.work_item if evidence else None,
+        "lane": evidence.lane if evidence else None,
+        "what": evidence.what or None if evidence else None,
+        "errors": [],
+    }

@@ -1,0 +1,3 @@
+from tests.cli.conftest import gbetui
+
+__all__ = ["gbetui"]
