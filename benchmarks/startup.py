@@ -1,4 +1,4 @@
-"""How soon the app draws, and how fast it answers a key: python benchmarks/startup.py
+"""How soon the app draws, and how fast it answers a key: python -m benchmarks.startup
 
 Each app is a real process on a pseudo-terminal of 200x50. Runs alternate with their peer's.
 """
@@ -31,6 +31,7 @@ KEY_DOWN, KEY_UP = b"\x1b[B", b"\x1b[A"
 class Terminal:
     def __init__(self, descriptor):
         self.descriptor = descriptor
+        self.process_id = None
         self.output = b""
         self.started = time.perf_counter()
 
@@ -57,6 +58,7 @@ def python_on_terminal(arguments):
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     terminal = Terminal(ours)
     process = subprocess.Popen([sys.executable, "-P", *arguments], env=os.environ | size, **streams)
+    terminal.process_id = process.pid
     os.close(theirs)
     try:
         yield terminal
@@ -107,7 +109,7 @@ def main():
     parser.add_argument("--file", help="the file to open; by default the saxpy sample")
     options = parser.parse_args()
     path = options.file or next(each.path for each in samples() if each.path.name == "saxpy.cl")
-    warm_up()  # or each app would compile the simulator meanwhile
+    warm_up(observed=True)  # or each app would compile the simulator meanwhile
     empty, first_frame, all_stages = start_times(path, options.rounds)
     report("first frame", first_frame, "an empty Textual app", empty)
     report("all stages", all_stages, "an empty Textual app", empty)

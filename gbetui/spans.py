@@ -56,6 +56,11 @@ def fill(colour: str, percent: int) -> str:
     return f"on:{colour}:{percent}"
 
 
+def ink(colour: str, percent: int) -> str:
+    """The role that writes in a colour which is mixed into the background."""
+    return f"in:{colour}:{percent}"
+
+
 def text_of(spans: Iterable[Span]) -> str:
     return "".join(span.text for span in spans)
 

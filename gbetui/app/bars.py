@@ -20,6 +20,7 @@ _HINTS = (  # a narrow screen loses the later ones first
     ("help", "help"),
     ("app.quit", "quit"),
     ("run", "run"),
+    ("debug", "debug"),
     ("reload", "reload"),
     ("next_finding(1)", "finding"),
     ("slide(1)", "stage"),
@@ -29,12 +30,33 @@ _HINTS = (  # a narrow screen loses the later ones first
     ("switch_width", "SIMD"),
     ("pick_kernel", "kernel"),
     ("arguments", "arguments"),
+    ("checks", "checks"),
     ("pin", "pin"),
     ("hide", "hide"),
     ("pick_sample", "samples"),
     ("palette", "commands"),
 )
-_ALWAYS_LAST = 2  # help and quit
+_DEBUGGER_HINTS = (
+    ("help", "help"),
+    ("debug", "leave"),
+    ("step(1)", "step"),
+    ("step(-1)", "back"),
+    ("resume(1)", "continue"),
+    ("breakpoint", "break"),
+    ("history", "history"),
+    ("next_finding(1)", "finding"),
+    ("run_to_cursor", "to cursor"),
+    ("resume(-1)", "reverse"),
+    ("next_inspector", "inspector"),
+    ("who_wrote", "who wrote"),
+    ("next_work_item(1)", "work-item"),
+    ("watch", "watch"),
+    ("edit", "edit"),
+    ("mark", "mark"),
+    ("restart", "restart"),
+    ("palette", "commands"),
+)
+_ALWAYS_LAST = 2  # help, and the way out
 
 
 def top_line(
@@ -87,20 +109,21 @@ def _verdict(explorer: Explorer, brevity: int) -> Span:
     return Span(" ✓ no findings " if brevity < 2 else " ✓ ", "good", action)
 
 
-def key_hints(explorer: Explorer | None, width: int) -> Spans:
+def key_hints(explorer: Explorer | None, window: Window, width: int) -> Spans:
     is_of_use = {
         "switch_width": explorer and explorer.is_compiled and explorer.unit,
         "pick_kernel": explorer and len(explorer.document.units) > 1,
         "next_finding(1)": explorer and explorer.findings,
         "reload": explorer and explorer.error,
         "run": explorer and not explorer.error,
+        "debug": explorer and not explorer.error,
     }
     hints = [
         [
             Span(f" {'[ ]' if call == 'slide(1)' else _KEYS[call]}", "accent bold", call),
             Span(f" {word} ", "muted", call),
         ]
-        for call, word in _HINTS
+        for call, word in (_DEBUGGER_HINTS if window.is_debugging else _HINTS)
         if is_of_use.get(call, explorer or call in ("help", "app.quit"))
     ]
     while len(hints) > 1 and sum(len(text_of(hint)) for hint in hints) > width:

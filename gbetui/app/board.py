@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from gbetui.app.window import Window
+from gbetui.app.window import TALL, Window
 from gbetui.inspectors.sheet import Inspector, Room, Sheet
 from gbetui.spans import Span, Spans
 from gbetui.stages import Stage
@@ -19,6 +19,7 @@ from gbetui.views.stage_pane import StagePane
 
 if TYPE_CHECKING:
     from gbetui.explorer.explorer import Explorer
+    from gbetui.explorer.margins import Margins
 
 _PANE_COLUMNS = 60
 _STACKED_PANE_ROWS = 10  # a share of the whole height, inspectors included
@@ -51,13 +52,13 @@ class Board(Container):
         return next((y for y in places if y is not None), None)
 
     def lay_out(self, explorer: Explorer, window: Window) -> None:
-        width, height = self.screen.size.width, self.screen.size.height - 2
+        width, height = self.screen.size.width, self.screen.size.height - 2 - window.reserved_rows
         columns = width // _PANE_COLUMNS
         capacity = columns if columns > 1 else min(max(height // _STACKED_PANE_ROWS, 1), 3)
         slots = min(max(width // _INSPECTOR_COLUMNS, 1), len(self.panels))
         self.inspectors = window.inspectors(explorer.inspected_stage, bool(explorer.error), slots)
         rows = min(max(height * 3 // 8, 10), 18, height // 2)
-        if self.inspectors[0] is Inspector.RUN:
+        if self.inspectors[0] in TALL:
             rows, capacity = height * 2 // 3, capacity if columns > 1 else 1
             rows = min(rows, max(height // 2, 20))
         self.shown = window.stages([*explorer.listings], explorer.stage, capacity)
@@ -73,6 +74,14 @@ class Board(Container):
         for number, panel in enumerate(self.panels):
             panel.display = number < len(self.inspectors)
 
+    def set_margins(self, explorer: Explorer, margins: Margins) -> None:
+        """While the cursor is at the program counter, every pane keeps the counter in view."""
+        here = explorer.rows_at_cursor(explorer.stage) if explorer.listings else []
+        is_at_counter = any(row in here for row in margins.counter.get(explorer.stage, ()))
+        for stage, pane in self.panes.items():
+            pane.counter = margins.counter.get(stage, ()) if is_at_counter else ()
+            pane.set_margin(partial(margins.spans, stage), margins.width)
+
     def point(
         self, explorer: Explorer, window: Window, pattern: re.Pattern[str] | None, y: int | None
     ) -> None:
@@ -81,7 +90,9 @@ class Board(Container):
         for each in sorted(self.panes, key=lambda other: other is not stage):
             pane, is_current = self.panes[each], each is stage
             pane.pattern = pattern
-            pane.heading = _pane_heading(each, is_current, each in window.pinned)
+            pane.heading = _pane_heading(
+                each, is_current, each in window.pinned and not window.is_debugging
+            )
             if each is Stage.REGS and each in self.shown:
                 pane.live_ranges = explorer.live_ranges()
             wanted = pane.body_height // 3 if y is None else y
@@ -91,9 +102,13 @@ class Board(Container):
             else:
                 pane.point(None, explorer.linked[each], wanted, align=False)
 
-    def inspect(self, make: Callable[[Inspector, Room], Sheet], subject: object) -> None:
+    def inspect(
+        self, make: Callable[[Inspector, Room], Sheet], subject: object, tabs: Sequence[Inspector]
+    ) -> None:
         for panel, inspector in zip(self.panels, self.inspectors, strict=False):
-            offered = [*Inspector] if panel is self.panels[0] else [inspector]
+            offered = (
+                [*dict.fromkeys([*tabs, inspector])] if panel is self.panels[0] else [inspector]
+            )
             panel.present(_tabs(offered, inspector), partial(make, inspector), (inspector, subject))
 
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
+from concurrent.futures import wait
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Generic
 
 from backend.base.errors import Error
 from backend.sim.control import RunControl
+from gbetui.app.checks import SLOW_KINDS
 from gbetui.background import Answer, in_background
 from gbetui.document.settings import Settings
 from gbetui.failures import as_error
@@ -34,6 +36,9 @@ class Job(Generic[Answer]):
     @property
     def is_done(self) -> bool:
         return self._future.done()
+
+    def wait(self, seconds: float) -> None:
+        wait([self._future], seconds)
 
     def outcome(self) -> Answer | Error:
         failure = self._future.exception()
@@ -61,7 +66,8 @@ def explore(subject: Subject) -> Explorer:
     from gbetui.document.opening import open_data, open_file
     from gbetui.explorer.explorer import Explorer
 
-    import_module("gbetui.inspectors.cursor")
+    for module in ("gbetui.inspectors.cursor", "gbetui.explorer.margins"):
+        import_module(module)
     path, document = subject.path, subject.document
     try:
         if document is None and subject.data:
@@ -78,16 +84,21 @@ def explore(subject: Subject) -> Explorer:
 def prepare_simulator(is_compiling: Callable[[], object]) -> None:
     from backend.sim.cache import is_compiled, warm_up
 
-    if not is_compiled():
+    if not is_compiled(observed=True):
         is_compiling()
-        warm_up()
+        warm_up(observed=True)
 
 
-def simulate(unit: Unit, request: Request, control: RunControl) -> Run:
+def simulate(
+    document: Document, unit: Unit, request: Request, ignored: Set[str], control: RunControl
+) -> Run:
+    from gbetui.launch.execution import Checking
     from gbetui.launch.trials import prepare_run
 
-    import_module("gbetui.inspectors.buffers")
-    run = prepare_run(unit, request, control)()
+    for module in ("gbetui.inspectors.buffers", "gbetui.inspectors.pictures"):
+        import_module(module)
+    checking = Checking(document, not ignored >= SLOW_KINDS, frozenset(ignored), profile=True)
+    run = prepare_run(unit, request, control, checking)()
     for buffer in run.buffers:
         buffer.change_count  # noqa: B018 (cached here, since large buffers take a while)
     return run

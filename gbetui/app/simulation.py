@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from gbetui.launch.request import Request
 from gbetui.spans import Span
 
 if TYPE_CHECKING:
-    from gbetui.document.model import Unit
+    from gbetui.document.model import Document, Unit
     from gbetui.launch.run import Run
 
 
@@ -49,10 +49,12 @@ class Simulation:
         self._was_uncompiled = True
         self._wake()
 
-    def start(self, unit: Unit) -> None:
+    def start(self, document: Document, unit: Unit, ignored: Set[str]) -> None:
         self.clear()
         self._control = RunControl()
-        self._running = Job(partial(simulate, unit, self.request, self._control), self._wake)
+        self._running = Job(
+            partial(simulate, document, unit, self.request, ignored, self._control), self._wake
+        )
 
     def stop(self) -> None:
         """A run that has begun still reports how far it came."""
@@ -83,7 +85,9 @@ class Simulation:
             once = "That happens once for each installation. " * self._is_compiling
             return Sheet([[Span(self.activity(), "warning")], [Span(f"{once}esc stops.", "muted")]])
         if self.outcome is None:
-            return remark("r runs the kernel in the simulator; a sets its sizes and arguments.")
+            return remark(
+                "r runs the kernel in the simulator; a sets its arguments, and A its checks."
+            )
         if isinstance(self.outcome, Error):
             from gbetui.inspectors.findings import error_lines
 

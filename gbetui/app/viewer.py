@@ -14,7 +14,7 @@ from gbetui.app.bars import key_hints, top_line
 from gbetui.app.board import Board
 from gbetui.app.window import Window
 from gbetui.inspectors.sheet import Inspector, Room, Sheet
-from gbetui.spans import Span, text_of
+from gbetui.spans import Span, Spans, text_of
 from gbetui.stages import Stage
 from gbetui.views.bar import Bar
 from gbetui.views.prompt import Prompt
@@ -22,6 +22,7 @@ from gbetui.views.stage_pane import StagePane
 
 if TYPE_CHECKING:
     from gbetui.explorer.explorer import Explorer
+    from gbetui.explorer.margins import Margins
 
 
 def on_explorer(action: Callable[..., str | None]) -> Callable[..., None]:
@@ -38,6 +39,8 @@ def on_explorer(action: Callable[..., str | None]) -> Callable[..., None]:
 
 
 class Viewer(Screen[None]):
+    margins: Margins  # it comes and goes with the explorer
+
     def __init__(self) -> None:
         super().__init__()
         self.explorer: Explorer | None = None
@@ -46,9 +49,12 @@ class Viewer(Screen[None]):
         self.notice = ""  # shown until the next action
         self.pattern: re.Pattern[str] | None = None
         self.top_bar, self.bottom_bar = Bar("top"), Bar("bottom")
+        self.status_bar = Bar("status")
+        self.status_bar.display = False
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
+        yield self.status_bar
         yield self.board
         yield self.bottom_bar
 
@@ -57,17 +63,20 @@ class Viewer(Screen[None]):
 
     def draw(self, cursor_y: int | None = None) -> None:
         self.draw_bottom_bar()
-        explorer, board = self.explorer, self.board
+        explorer, board, status = self.explorer, self.board, self.status()
+        self.status_bar.display = status is not None
+        self.status_bar.show(*status or ([], []))
         if explorer:
             board.lay_out(explorer, self.window)
+            board.set_margins(explorer, self.margins)
             board.point(explorer, self.window, self.pattern, cursor_y)
-            board.inspect(self.sheet, self.inspected())
+            board.inspect(self.sheet, self.inspected(), self.window.tabs)
             self.top_bar.show(*top_line(explorer, self.window, board.shown, self.size.width))
 
     def draw_bottom_bar(self) -> None:
         activity = self.activity()
         right = [Span(f" {activity} ", "warning")] if activity else []
-        hints = key_hints(self.explorer, self.size.width - len(text_of(right)))
+        hints = key_hints(self.explorer, self.window, self.size.width - len(text_of(right)))
         self.bottom_bar.show(
             [Span(f" {self.notice}", "warning bold")] if self.notice else hints, right
         )
@@ -75,6 +84,10 @@ class Viewer(Screen[None]):
     def activity(self) -> str:
         """What goes on in the background."""
         return ""
+
+    def status(self) -> tuple[Spans, Spans] | None:
+        """The two ends of a second line at the top."""
+        return None
 
     def inspected(self) -> object:
         """When this changes, the inspectors scroll back."""
@@ -240,7 +253,7 @@ class Viewer(Screen[None]):
 
     def action_next_inspector(self) -> None:
         if self.board.inspectors:
-            order = [*Inspector]
+            order = [*dict.fromkeys([*self.window.tabs, self.board.inspectors[0]])]
             self.action_inspect(order[order.index(self.board.inspectors[0]) + 1 - len(order)].name)
 
     @on_explorer

@@ -11,6 +11,24 @@ _FOLLOWERS = {
     Stage.REGS: (Inspector.REGIONS, Inspector.REGISTERS),
     Stage.BINARY: (Inspector.BITS, Inspector.REGIONS),
 }
+_TABS = (
+    Inspector.TRAIL,
+    Inspector.REGIONS,
+    Inspector.REGISTERS,
+    Inspector.BITS,
+    Inspector.FINDINGS,
+    Inspector.RUN,
+)
+_DEBUGGER_TABS = (
+    Inspector.LANES,
+    Inspector.REGIONS,
+    Inspector.HISTORY,
+    Inspector.VALUES,
+    Inspector.MEMORY,
+    Inspector.STOPS,
+)
+_WIDE = (Inspector.RUN, Inspector.PICTURE)  # they have the row of inspectors to themselves
+TALL = (*_WIDE, Inspector.HISTORY, Inspector.VALUES, Inspector.MEMORY)
 
 
 @dataclass
@@ -21,6 +39,17 @@ class Window:
     zooms_stage: bool = False
     zooms_inspector: bool = False
     inspector: Inspector | None = None  # the user's choice; without one it follows the stage
+    is_debugging: bool = False
+    reserved_rows: int = 0  # of the screen, for a lesson
+
+    @property
+    def tabs(self) -> Sequence[Inspector]:
+        usual = _DEBUGGER_TABS if self.is_debugging else _TABS
+        return usual if self.inspector in (None, *usual) else (*usual, self.inspector or usual[0])
+
+    def frame(self, running: Stage) -> None:
+        """For the debugger: the source, the code that runs, and then the stage before it."""
+        self.pinned, self.start = {Stage.SOURCE, running}, running.value - Stage.GBE.value
 
     def stages(self, available: Sequence[Stage], current: Stage, capacity: int) -> list[Stage]:
         """The pinned stages, and neighbours around the current one in the room that is left."""
@@ -43,8 +72,9 @@ class Window:
 
     def inspectors(self, stage: Stage, has_error: bool, capacity: int) -> list[Inspector]:
         usual = _FOLLOWERS.get(stage, (Inspector.TRAIL, Inspector.REGIONS))
+        if self.is_debugging:
+            usual = Inspector.LANES, Inspector.REGIONS
+            usual = usual[::-1] if capacity == 1 and stage in _FOLLOWERS else usual
         first = self.inspector or (Inspector.FINDINGS if has_error else usual[0])
-        is_alone = (
-            self.zooms_inspector or first is Inspector.RUN or (has_error and stage is Stage.SOURCE)
-        )
+        is_alone = self.zooms_inspector or first in _WIDE or (has_error and stage is Stage.SOURCE)
         return [*dict.fromkeys([first, *usual])][: 1 if is_alone else capacity]

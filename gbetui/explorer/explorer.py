@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from backend.base.errors import Error
@@ -24,7 +24,7 @@ from gbetui.explorer.listings import (
     source_line,
 )
 from gbetui.explorer.occupancy import Occupancy
-from gbetui.explorer.residents import apparent_placements
+from gbetui.explorer.residents import apparent_placements, first_writes
 from gbetui.spans import LiveRange
 from gbetui.stages import Stage
 
@@ -53,10 +53,11 @@ class Explorer:
         self.error = error or document.error or (unit.build.error if unit else None)
         self.is_compiled = document.kind.is_compiled
         self.occupancy = self._occupancy()
+        self.first_writes = first_writes(unit.instructions if unit else ())
         self.listings = dict(self._listings())
         self._links = Links(self.listings)
         self._texts = {  # made here, so that a search of a long kernel never stalls the screen
-            stage: [f"{each.text(row)}\n{each.note(row)}" for row in range(len(each))]
+            stage: [f"{each.text(row)}\n{each.full_note(row)}" for row in range(len(each))]
             for stage, each in self.listings.items()
         }
         self._share_tints()
@@ -155,6 +156,14 @@ class Explorer:
             return [*self.listings[stage].fold_at(self.row)]
         return self.linked[stage]
 
+    def links_of(self, stage: Stage, rows: range) -> dict[Stage, list[int]]:
+        return self._links.linked(*((stage, row) for row in rows))
+
+    def cursor_in_words(self) -> str:
+        line = self.listings[self.stage].lines[self.row]
+        words = [] if self.stage is Stage.SOURCE else [f"{self.stage.title} row {self.row + 1}"]
+        return ", ".join([*words, f"line {line[1]}"] if line else words)
+
     def pointer_origins(self) -> list[str]:
         """Where the accesses at the cursor may point."""
         listing = self.listings.get(Stage.GBE)
@@ -187,7 +196,9 @@ class Explorer:
         )
         if code is None or not positions:
             return None
-        position = next(filter(code.findings.__contains__, positions), positions[0])
+        last = code.position_of.get(self._last_rows.get(stage, -1))
+        usual = last if last is not None and last in positions else positions[0]
+        position = next(filter(code.findings.__contains__, positions), usual)
         found = code.findings.get(position, ())
         return Focus(code.instructions[position], position, found, len(positions))
 
@@ -198,7 +209,7 @@ class Explorer:
         rows = listing.fold_at(row) if listing else range(1)
         self.stage, self.row = stage, rows.start
         self._last_rows[stage] = self.row
-        self.linked = self._links.linked(*((stage, each) for each in rows))
+        self.linked = self.links_of(stage, rows)
 
     def move_by(self, steps: int) -> None:
         """A fold is one step."""
@@ -243,6 +254,10 @@ class Explorer:
         if not rows:
             rows = self._nearest_links(stage)
         self.move_to(stage, last if last in rows or not rows else rows[0])
+
+    def prefer(self, rows: Mapping[Stage, Sequence[int]]) -> None:
+        """As if the cursor had last left each stage at the first of these rows."""
+        self._last_rows |= {stage: found[0] for stage, found in rows.items() if found}
 
     def go_to_instruction(self, position: int) -> None:
         if code := self.code(Stage.REGS):

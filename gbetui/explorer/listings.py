@@ -15,6 +15,7 @@ from backend.base.location import Location
 from backend.base.provenance import Line, Origin
 from backend.isa.describe import brief_send
 from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of
+from backend.isa.operands import Flag
 from backend.isa.printer import format_instruction, operand_spans
 from backend.isa.targets import GRF_COUNT
 from gbetui.document.dumps import hex_bytes
@@ -62,8 +63,7 @@ class Listing(ABC):
                 spans = [Span(f"▸ {call.builtin}", "label bold"), Span(f"  {count}", "muted")]
                 note = "enter unfolds"
             else:
-                spans = self.spans(index)
-                note = self.note(index) or (f"in {call.builtin}" if call else "")
+                spans, note = self.spans(index), self.full_note(index)
             is_faulty = not self.faulty.isdisjoint(rows)
             self._rows[index] = Row(spans, number, tint, note, is_faulty, self.gauge(rows))
         return self._rows[index]
@@ -84,6 +84,10 @@ class Listing(ABC):
 
     def note(self, index: int) -> str:
         return ""
+
+    def full_note(self, index: int) -> str:
+        call = call_of(self.origins[index])
+        return self.note(index) or (f"in {call.builtin}" if call else "")
 
     def gauge(self, rows: range) -> Spans:
         return []
@@ -177,6 +181,7 @@ class GenListing(Listing):
         self.instructions = instructions_of(self.items)
         self.row_of = [row for row, origin in enumerate(self.origins) if origin]
         self.position_of = {row: position for position, row in enumerate(self.row_of)}
+        self.flags = {each.flag for each in self.instructions if isinstance(each.flag, Flag)}
         self.findings: dict[int, list[Finding]] = {}
         self.set_findings(findings)
 

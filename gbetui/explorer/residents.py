@@ -38,6 +38,18 @@ def apparent_placements(
     return _merged([*ended, *current.values()])
 
 
+def first_writes(instructions: Sequence[Instruction]) -> dict[int, int]:
+    """By the address of each byte, the first position in the listing that writes it."""
+    positions: dict[int, int] = {}
+    seen: set[frozenset[int]] = set()
+    for position, instruction in enumerate(instructions):
+        for name, _, addresses in accesses(instruction):
+            if name == "dst" and addresses not in seen:
+                seen.add(addresses)
+                positions = dict.fromkeys(addresses, position) | positions
+    return positions
+
+
 @lru_cache(maxsize=4096)
 def _coverage(addresses: frozenset[int]) -> list[tuple[int, bool]]:
     """Each register that is touched, and whether all of it is."""

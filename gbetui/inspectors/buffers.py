@@ -1,15 +1,11 @@
 """A run's buffers, before and after. A line is made only when it comes into view."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
-from itertools import accumulate
-
 import numpy as np
 
-from gbetui.inspectors.sheet import Room, Sheet
+from gbetui.inspectors.sheet import Joined, Room, Sheet
 from gbetui.launch.request import Request
 from gbetui.launch.run import UNDEFINED, Buffer, Run, format_number
-from gbetui.spans import Page, Span, Spans, fill, paragraph, paragraphs, text_of
+from gbetui.spans import Span, Spans, clickable, paragraph, paragraphs, text_of
 
 _LABEL_COLUMNS = 8
 _SAMPLED = 64  # elements whose text decides the width of a column
@@ -26,7 +22,7 @@ def run_sheet(run: Run, room: Room, is_whole: bool) -> Sheet:
     caption = [Span("simulated", "warning bold")]
     if run.result.undefined:
         caption.append(Span(", undefined", "error bold"))
-    return Sheet(_Joined([head, *tables, tail if run.result.output else []]), caption)
+    return Sheet(Joined([head, *tables, tail if run.result.output else []]), caption)
 
 
 def _verdict(run: Run, width: int) -> list[Spans]:
@@ -43,9 +39,13 @@ def _verdict(run: Run, width: int) -> list[Spans]:
             lines += _option_lines(label, request, width)
     for note in run.notes:
         lines += paragraph(note, width, "warning")
-    for finding in result.findings[:_MAX_LISTED]:
+    for number, finding in enumerate(result.findings[:_MAX_LISTED]):
         lead = [Span("!", "error bold reverse"), Span(f" {finding.rule}: ", "error bold")]
-        lines += paragraph(finding.message, width, lead=lead)
+        times = f" ({finding.count:,} times)" * (finding.count > 1)
+        words = paragraph(finding.message + times, width, lead=lead)
+        lines += [clickable(line, f"run_finding({number})") for line in words]
+    if result.findings:
+        lines.append([Span("  f opens the debugger at each finding", "comment", "next_finding(1)")])
     return lines
 
 
@@ -103,19 +103,6 @@ class _Table:
             text = format_number((self._after if is_after else self._before)[place])
             role = "muted" if buffer.change_count else ""
             if is_after and buffer.changed[place]:
-                role = f"good bold {fill('good', 12)}"
+                role = "changed"
             line.append(Span(f" {text} ".rjust(self._cell), role))
         return line
-
-
-class _Joined:
-    def __init__(self, pages: Sequence[Page]) -> None:
-        self._pages = pages
-        self._starts = [*accumulate(map(len, pages), initial=0)]
-
-    def __len__(self) -> int:
-        return self._starts[-1]
-
-    def __getitem__(self, index: int) -> Spans:
-        part = bisect_right(self._starts, index) - 1
-        return self._pages[part][index - self._starts[part]]

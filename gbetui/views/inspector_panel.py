@@ -27,6 +27,7 @@ class InspectorPanel(Panel):
         if self.width:
             sheet = self._make(Room(self.body_width, self.body_height))
             self._caption = [Span(" "), *sheet.caption, Span(" ")] if sheet.caption else []
+            self.fixed = sheet.fixed
             self.left = self.left if keep_place else 0
             self.show(self.heading, sheet.page, None if keep_place else sheet.top)
 

@@ -46,6 +46,7 @@ _COLOURS = {
 }
 TINT_COUNT = sum(name.startswith("tint") for name in _COLOURS)
 _FIRST_FIXED_COLOUR = 16  # terminals set the ones below as they like
+_MAX_CACHED_STYLES = 20_000  # each value that can be clicked has its own
 _ATTRIBUTES = ("bold", "italic", "underline", "reverse", "strike")
 _ALIASES = {
     "comment": "muted italic",
@@ -53,7 +54,10 @@ _ALIASES = {
     "found": "warning bold reverse",
     "selected": "accent bold reverse",
     "tab": "accent bold underline",
+    "changed": "good bold underline",
+    "touched": "warning bold reverse",
     "cursor": "bold",
+    "counter": "bold",
     "linked": "",
     "plain": "",
 }
@@ -94,7 +98,9 @@ class Palette:
 
     def style(self, role: str, action: str = "") -> Style:
         if (role, action) not in self._styles:
-            style = self._parse(role)
+            style = self.style(role) if action else self._parse(role)
+            if len(self._styles) > _MAX_CACHED_STYLES:
+                self._styles.clear()
             self._styles[role, action] = style + Style(meta={"action": action}) if action else style
         return self._styles[role, action]
 
@@ -108,10 +114,13 @@ class Palette:
         for word in " ".join(aliases.get(word, word) for word in role.split()).split():
             if word in _ATTRIBUTES:
                 attributes.append(word)
-            elif word.startswith("on:"):
-                _, name, percent = word.split(":")
+            elif ":" in word:
+                where, name, percent = word.split(":")
                 paper, ink = Color.parse(colours["background"]), Color.parse(colours[name])
-                background = paper.blend(ink, int(percent) / 100).hex
+                mixed = paper.blend(ink, int(percent) / 100).hex
+                foreground, background = (
+                    (mixed, background) if where == "in" else (foreground, mixed)
+                )
             elif word != "muted" or "cursor" not in role.split():  # too faint on a strong tint
                 foreground = colours[word]
         if self._colour_system is None:

@@ -22,6 +22,7 @@ class Panel(Canvas):
         self.heading: Spans = []
         self.top = 0  # the first line in view
         self.left = 0  # and the first column
+        self.fixed = 0  # so many of the first lines stay in view
 
     @property
     def line_count(self) -> int:
@@ -85,6 +86,8 @@ class Panel(Canvas):
                 [rule, *self.heading], [*self.status(), Span(self._corner, "rule")], rule
             )
         index, mark = self.top + y - 1, self.scroll_mark(self._lines_at(y - 1))
+        if y <= self.fixed < self.body_height:
+            index = y - 1
         exists = index < self.line_count
         key = exists and self.line_key(index), mark, width, self.left, self.palette
         if key not in self._strips:

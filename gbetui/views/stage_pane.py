@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -23,7 +23,12 @@ _MAX_FINDS = 40  # marked in one row
 _RANGE_SIGNS = {(True, True): "╶", (True, False): "┬", (False, True): "┴", (False, False): "│"}
 
 # By a row's link to the cursor: its mark, and how much of its tint the gutter and the text get.
-_LOOKS = {"cursor": ("▶", 60, 36), "linked": ("•", 48, 24), "plain": (" ", 22, 7)}
+_LOOKS = {
+    "cursor": ("▶", 60, 36),
+    "counter": ("•", 60, 36),  # linked, and the program counter's
+    "linked": ("•", 48, 20),
+    "plain": (" ", 22, 7),
+}
 
 
 class StagePane(Panel):
@@ -41,6 +46,9 @@ class StagePane(Panel):
         self.linked: Sequence[int] = ()  # in order
         self.pattern: re.Pattern[str] | None = None
         self.live_ranges: Sequence[LiveRange] = ()
+        self.counter: Sequence[int] = ()  # the rows of the program counter, if it is at the cursor
+        self._margin: Callable[[range], tuple[Span, ...]] = lambda rows: ()
+        self._margin_width = 0
         self._lines = LineMap()
         self._wanted_y = 0
 
@@ -59,9 +67,16 @@ class StagePane(Panel):
         self.rows, self.cursor, self.linked = rows, None, ()
         self._map_lines()
 
+    def set_margin(self, margin: Callable[[range], tuple[Span, ...]], width: int) -> None:
+        """What stands after the line number, for the rows of a line."""
+        self._margin, is_resized, self._margin_width = margin, width != self._margin_width, width
+        if is_resized:
+            self._map_lines()
+
     def _map_lines(self) -> None:
         self._strips.clear()
         room = self.body_width - _GUTTER_COLUMNS - (self.rows.line_digits if self.rows else 0)
+        room -= self._margin_width
         self._lines = LineMap(self.rows, room if self.width else 0)
 
     def point(self, cursor: int | None, linked: Sequence[int], y: int, align: bool) -> None:
@@ -76,7 +91,7 @@ class StagePane(Panel):
         self._reveal(align=True)
 
     def _reveal(self, align: bool) -> None:
-        rows = self.linked if self.cursor is None else [self.cursor]
+        rows = (self.counter or self.linked) if self.cursor is None else [self.cursor]
         height, top, lines = self.body_height, self.top, self._lines
         margin = min(_MARGIN, (height - 1) // 4)
         if rows and self.height:
@@ -110,10 +125,13 @@ class StagePane(Panel):
     def _look(self, line: int) -> str:
         if self._lines.rows_on(line).start == self.cursor:
             return "cursor"
+        if any(row in self._lines.rows_on(line) for row in self.counter):
+            return "counter"
         return "linked" if self._linked_on(range(line, line + 1)) else "plain"
 
     def line_key(self, index: int) -> Hashable:
-        return index, self._look(index), self.pattern, *self._range_marks(index)
+        margin = self._margin(self._lines.rows_on(index))
+        return index, self._look(index), self.pattern, margin, *self._range_marks(index)
 
     def _range_marks(self, line: int) -> Iterator[Span]:
         rows = self._lines.rows_on(line)
@@ -139,13 +157,14 @@ class StagePane(Panel):
         # With 256 colours a faint tint on dark paper is grey, so the number carries it too.
         ink = colour if row.tint is not None and self.palette.name == "dark" else "muted"
         gutter = _gutter(row, look, ink, self.rows.line_digits)
+        margin = self._margin(self._lines.rows_on(index))
         if index > self._lines.lines_of(number).start:
-            gutter = [Span(" " * len(text_of(gutter)))]
+            gutter, margin = [Span(" " * len(text_of(gutter)))], (Span(" " * self._margin_width),)
         gauge = [Span(" ")]
         if row.gauge:
             padding = Span(" " * (_MAX_OPERANDS - len(self.live_ranges)))
             gauge = [*row.gauge, *self._range_marks(index), padding]
-        start = strip(gutter, fill(colour, gutter_percent)) + strip(gauge, base)
+        start = strip(gutter, fill(colour, gutter_percent)) + strip([*margin, *gauge], base)
 
         room = width - start.cell_length
         words = shortened(row.note, max(room // 3, room - len(text_of(row.spans)) - 2))

@@ -1,6 +1,7 @@
 """Drives the app as a user does: keys and clicks in, the screen's text out."""
 
 import asyncio
+import re
 import time
 from contextlib import asynccontextmanager
 from functools import wraps
@@ -75,6 +76,20 @@ class User:
         """Whether the inspector says so, wherever its lines wrap."""
         body = " ".join(line[:-1] for line in self.inspector.split("\n"))
         return text in " ".join(body.split())
+
+    def row(self, label):
+        """The words after that one, in the first line of an inspector that starts with it."""
+        panels = [panel for panel in self.workbench.board.panels if panel.display]
+        lines = [line[:-1].lstrip(" →").split() for p in panels for line in self.lines_of(p)]
+        found = [words[1:] for words in lines if words[:1] == [label]]
+        assert found, self.text
+        return found[0]
+
+    def counter(self, stage):
+        """The first row that has the program counter."""
+        found = [line for line in self.pane(stage) if re.match(r"[^a-zA-Z]*→", line)]
+        assert found, self.text
+        return found[0][:-1]
 
     def styled(self, attribute):
         return [s.text for strip in self.strips for s in strip if getattr(s.style, attribute)]

@@ -76,20 +76,10 @@ async def test_code_that_breaks_a_rule_runs_as_undefined(tmp_path):
 
 
 @drives_app
-async def test_an_access_out_of_bounds_becomes_a_finding_to_jump_to(tmp_path):
-    request = Request((16,), arguments={"out": "zeros:10"})
-    async with opened(saved(tmp_path, "k.cl", COUNT), request=request) as user:
-        await user.press("r")
-        assert "out-of-bounds" in user.inspector
-        await user.press("f")
-        assert "write out[]" in user.cursor_line
-
-
-@drives_app
 async def test_the_simulator_compiles_in_the_background(tmp_path, monkeypatch):
     compiled = threading.Event()
-    monkeypatch.setattr("backend.sim.cache.is_compiled", compiled.is_set)
-    monkeypatch.setattr("backend.sim.cache.warm_up", lambda: compiled.wait(60))
+    monkeypatch.setattr("backend.sim.cache.is_compiled", lambda observed: compiled.is_set())
+    monkeypatch.setattr("backend.sim.cache.warm_up", lambda observed: compiled.wait(60))
     async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY), SMALL) as user:
         await user.until(lambda: "compiling the simulator" in user.lines[-1])
         await user.press("f")

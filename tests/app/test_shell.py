@@ -35,7 +35,7 @@ async def test_help_lists_every_action(tmp_path, size):
     async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY), size) as user:
         await user.press("?")
         seen = user.text
-        for _ in range(3):
+        for _ in range(5):
             await user.press("pagedown")
             seen += user.text
         assert [action for action in ACTIONS if action.description not in seen] == []
@@ -89,7 +89,7 @@ async def test_the_light_theme_is_light_everywhere(tmp_path):
 
     async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY)) as user:
         assert max(papers()) < 140
-        await user.press("c")
+        await user.press("%")
         assert min(papers()) > 140
 
 

@@ -1,0 +1,33 @@
+"""Which checks watch a run."""
+
+from gbetui.views.picker import Choice
+
+_ALL, _TICKED = "all", "ticked"
+_KINDS = {
+    "out-of-bounds": "an access outside its buffer or array",
+    "barrier-divergence": "a barrier that only some of a group reach",
+    "data-race": "two work-items at one place, with a write and no barrier between them",
+    "uninitialized": "a value that was never set, where it matters",
+}
+SLOW_KINDS = frozenset({"data-race", "uninitialized"})  # the ones that --check adds
+
+
+class Checks:
+    def __init__(self) -> None:
+        self.ignored = SLOW_KINDS
+
+    def choices(self) -> list[Choice]:
+        boxes = [
+            Choice(kind, f"[{' ' if kind in self.ignored else 'x'}] {kind}", meaning)
+            for kind, meaning in _KINDS.items()
+        ]
+        every = Choice(_ALL, "Run with every check", "as gbetui run --check does")
+        return [every, *boxes, Choice(_TICKED, "Run with those ticked", "r then does the same")]
+
+    def choose(self, value: str) -> bool:
+        """Whether to run now."""
+        if value in _KINDS:
+            self.ignored ^= {value}
+        elif value == _ALL:
+            self.ignored = frozenset()
+        return value not in _KINDS

@@ -1,0 +1,114 @@
+"""A stepping session as the app uses it. All of this runs on a worker."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from threading import Timer
+
+from backend.base.errors import Error
+from backend.sim.cache import warm_up
+from backend.sim.control import RunControl
+from gbetui.app.points import Point
+from gbetui.debugging.session import Session
+from gbetui.debugging.sights import PRIVATE_MEMORY, Breakpoint, Memory, Watchpoint
+from gbetui.explorer.listings import GenListing
+from gbetui.inspectors.state.scene import Scene, spelled
+from gbetui.launch.request import Request
+from gbetui.launch.run import Run
+from gbetui.launch.trials import first_launch, prepare_run
+from gbetui.launch.values import Array
+
+_TRIAL_SECONDS = 0.5
+_MAX_COPIED_BYTES = 1 << 18  # of a memory whose changes are marked
+
+
+class Probe:
+    """It starts as `run` did; without one, as a run of the request would."""
+
+    def __init__(self, code: GenListing, request: Request, run: Run | None) -> None:
+        self.code, self._request = code, request
+        self.run = run or _trial(code, request)
+        self.session = self.new_session()
+        self.is_edited = False
+        self.points: dict[Point, Breakpoint | Watchpoint] = {}
+        self._values: dict[str, Array] = {}
+        self._contents: dict[str, Array] = {}
+
+    def new_session(self) -> Session:
+        unit, run = self.code.unit, self.run
+        launch, registers = (
+            (run.fresh_launch(), run.registers) if run else first_launch(unit, self._request)
+        )
+        stage = "binary" if self.code.words else "select"
+        step_limit = (run.given if run else self._request).step_limit
+        return Session(unit, launch, registers, stage=stage, step_limit=step_limit)
+
+    def add(self, point: Point, positions: Sequence[int]) -> None:
+        if point.place is None:
+            self.points[point] = self.session.watch(point.text)
+        else:
+            self.points[point] = self.session.break_at(
+                positions, work_item=point.work_item, condition=point.condition
+            )
+
+    def remove(self, point: Point) -> None:
+        if point in self.points:
+            self.session.remove(self.points.pop(point))
+
+    def run_to_end(self, control: RunControl) -> None:
+        while self.session.resume(control=control).point and not control.stop_requested:
+            pass
+
+    def scene(self) -> Scene:
+        session = self.session
+        thread, memories = session.thread, self._memories()
+        is_alive = thread.position is not None
+        variables = session.variables() if is_alive else []
+        buffers, is_bare = self.run.buffers if self.run else [], not self.code.unit.interface
+        scene = Scene(
+            code=self.code,
+            moment=session.moment,
+            executed=session.executed,
+            stop=session.stop,
+            thread=thread,
+            threads=session.threads,
+            channel=session.channel,
+            effect=session.effect() if is_alive else None,
+            variables=variables,
+            labels=session.labels,
+            memories=memories,
+            row_lengths={each.name: each.row_length for each in buffers},
+            register_types={each.name: each.after.dtype for each in buffers if is_bare},
+            output=session.output,
+            findings=session.findings,
+            points=[point.description for point in self.points],
+            old_values=self._values,
+            old_contents=self._contents,
+        )
+        self._values = {each.name: each.values for each in variables if each.values is not None}
+        self._contents = {
+            name: memory.data.copy()
+            for name, memory in memories.items()
+            if memory.data.nbytes <= _MAX_COPIED_BYTES
+        }
+        return scene
+
+    def _memories(self) -> dict[str, Memory]:
+        """The group's private memory interleaves its lanes, so one lane's is offered as well."""
+        memories, own = {**self.session.memories}, self.session.private_memory()
+        if own is not None and own.size and PRIVATE_MEMORY in memories:
+            name = f"private of {spelled(self.session.work_item)}"
+            memories[name] = Memory(name, "private", own)
+        return memories
+
+
+def _trial(code: GenListing, request: Request) -> Run | None:
+    """Inference corrects its guesses by running. A long or failing run is not waited for."""
+    control = RunControl()
+    start = prepare_run(code.unit, request, control)
+    warm_up(observed=True)
+    timer = Timer(_TRIAL_SECONDS, control.stop)
+    timer.daemon = True
+    timer.start()
+    with suppress(Error):
+        return start()
+    return None

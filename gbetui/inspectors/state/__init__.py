@@ -1,0 +1,1 @@
+"""The inspectors that show the state of a thread in the debugger."""

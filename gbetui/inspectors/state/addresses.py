@@ -1,0 +1,15 @@
+"""Where each lane of the next message goes."""
+
+from gbetui.inspectors.state.lanes import LaneTable, access_rows, heading, lane_count
+from gbetui.inspectors.state.scene import Scene
+from gbetui.spans import Spans
+
+
+def address_lines(scene: Scene, width: int, has_every_band: bool = False) -> list[Spans]:
+    if not (rows := access_rows(scene)):
+        return []
+    items = scene.thread.work_items
+    rows.insert(0, heading(scene, items, scene.channel))
+    table = LaneTable(rows, lane_count(items), scene.channel, width)
+    bands = table.bands if has_every_band else [table.own_band]
+    return [line for band in bands for line in table.lines(band)]

@@ -1,0 +1,199 @@
+"""A column for each lane: whether it runs, its source variables and its flags."""
+
+from collections.abc import Iterator, Sequence
+from string import ascii_uppercase
+from typing import NamedTuple
+
+import numpy as np
+
+from backend.isa.operands import VirtualFlag
+from gbetui.debugging.sights import Variable, WorkItem
+from gbetui.inspectors.sheet import Room, Sheet
+from gbetui.inspectors.state.scene import Scene, spelled
+from gbetui.launch.run import format_number
+from gbetui.launch.values import Array
+from gbetui.spans import Span, Spans, fill, paragraph, shortened
+from gbetui.text import describe_span, spans_of
+
+ABSENT = Span("·", "rule")
+_FLAG_BITS = 16
+_LEAST_CELL, _MAX_LABEL = 4, 20
+_ROOMY_CELL = 7
+_GRAVE_STOPS = ("error", "finding", "step limit")
+_MAX_PRINTED_LINES = 2
+
+
+class LaneRow(NamedTuple):
+    label: Span
+    cells: Sequence[Span]  # by channel
+
+
+class LaneTable:
+    """As many lanes side by side as fit: all, or a half, or a quarter."""
+
+    def __init__(self, rows: Sequence[LaneRow], lanes: int, followed: int, width: int) -> None:
+        self._rows, self._followed = rows, followed
+        self._label = min(max(len(row.label.text) for row in rows), _MAX_LABEL)
+        texts = (len(cell.text) + 1 for row in rows for cell in row.cells[:lanes])
+        cell, room = max(_LEAST_CELL, max(texts, default=0)), width - self._label - 1
+        count = lanes
+        while count > 1 and count * cell > room:
+            count = 1 << (count - 1).bit_length() - 1
+        self._cell = max(cell, min(room // count, max(_ROOMY_CELL, cell + 1)))
+        self.bands = [range(n, min(n + count, lanes)) for n in range(0, lanes, count)]
+        self.own_band = self.bands[min(followed // count, len(self.bands) - 1)]
+
+    def line(self, row: LaneRow, band: range) -> Spans:
+        label = shortened(row.label.text, self._label).ljust(self._label + 1)
+        line = [row.label._replace(text=label)]
+        for lane in band:
+            text, role, action = row.cells[lane]
+            shade = fill("accent", 16) if lane == self._followed else ""
+            gap = Span(" " * (self._cell - len(text)), shade, action)
+            line += [gap, Span(text, f"{shade} {role}", action)]
+        return line
+
+    def lines(self, band: range) -> list[Spans]:
+        return [self.line(row, band) for row in self._rows]
+
+    def caption(self) -> Spans:
+        if len(self.bands) == 1:
+            return []
+        words = f"lanes {describe_span(self.own_band)} of {self.bands[-1].stop}"
+        return [Span(words, "muted", f"next_work_item({len(self.own_band)})")]
+
+
+def heading(scene: Scene, work_items: Sequence[WorkItem | None], followed: int) -> LaneRow:
+    cells = [
+        Span(f"[{text}]" if lane == followed else text, "accent bold", f"follow({text!r})")
+        for lane, text in enumerate(map(spelled, work_items))
+    ]
+    return LaneRow(Span(scene.noun, "accent bold"), cells)
+
+
+def lane_count(work_items: Sequence[WorkItem | None]) -> int:
+    return max((lane + 1 for lane, item in enumerate(work_items) if item is not None), default=1)
+
+
+def components(name: str, values: Array) -> Iterator[tuple[str, Array]]:
+    """A vector is a row for each of its parts."""
+    if values.ndim == 1:
+        yield name, values
+        return
+    parts = values.reshape(len(values), -1).T
+    for number, part in enumerate(parts):
+        yield f"{name}.{'xyzw'[number] if len(parts) <= 4 else f's{number:x}'}", part
+
+
+def access_rows(scene: Scene) -> list[LaneRow]:
+    """Where each lane of the next message goes: its element, and its address."""
+    effect, lanes = scene.effect, len(scene.thread.work_items)
+    if effect is None or not effect.accesses:
+        return []
+    places, addresses = [ABSENT] * lanes, [ABSENT] * lanes
+    for access in effect.accesses:
+        if access.channel < lanes:
+            action = f"select_memory({access.memory!r}, {access.offset}, {access.size}, '')"
+            inside, outside = Span(access.text, "string", action), Span(f"!{access.text}", "fault")
+            places[access.channel] = inside if access.is_inside else outside
+            addresses[access.channel] = Span(f"{access.address:#x}", "muted")
+    return [
+        LaneRow(Span(effect.direction, "string bold"), places),
+        LaneRow(Span("address", "muted"), addresses),
+    ]
+
+
+def lanes_sheet(scene: Scene, room: Room) -> Sheet:
+    thread = scene.thread
+    letters = dict(zip(sorted(thread.parked), ascii_uppercase * len(thread.parked), strict=False))
+    rows = [heading(scene, thread.work_items, scene.channel), _mask_row(scene, letters)]
+    known = [each for each in scene.variables if each.values is not None]
+    rows += [row for each in known for row in _variable_rows(scene, each)]
+    rows += _flag_rows(scene)
+    if scene.stop.reason == "finding":
+        rows[2:2] = access_rows(scene)[:1]
+    table = LaneTable(rows, lane_count(thread.work_items), scene.channel, room.width)
+    head = []
+    if scene.stop.reason in _GRAVE_STOPS:
+        lead = [Span("!", "error bold reverse"), Span(" ")]
+        head = paragraph(scene.stop.message, room.width, "error bold", lead)
+    foot = [*_waiting_lines(scene, letters), *_note_lines(scene.variables, room.width)]
+    foot += [
+        [Span("printf ", "accent"), Span(line.expandtabs(), "string")]
+        for line in scene.output.rstrip("\n").rsplit("\n", _MAX_PRINTED_LINES)[-_MAX_PRINTED_LINES:]
+        if scene.output
+    ]
+    if len(head + foot) + (len(rows) + 1) * len(table.bands) - 1 > room.height:
+        return Sheet([*head, *table.lines(table.own_band), *foot], table.caption())
+    bands = [line for band in table.bands for line in [[], *table.lines(band)]]
+    return Sheet([*head, *bands[1:], *foot])
+
+
+def _mask_row(scene: Scene, letters: dict[int, str]) -> LaneRow:
+    thread, cells = scene.thread, []
+    for lane in range(len(thread.work_items)):
+        waits_at = next((at for at, lanes in thread.parked.items() if lanes >> lane & 1), None)
+        if thread.position is None:
+            cells.append(Span("end", "muted"))
+        elif thread.mask >> lane & 1:
+            cells.append(Span("on", "good bold"))
+        else:
+            text = "off" if waits_at is None else f"→{letters[waits_at]}"
+            cells.append(Span(text, "warning"))
+    return LaneRow(Span("mask", "muted"), cells)
+
+
+def _variable_rows(scene: Scene, variable: Variable) -> Iterator[LaneRow]:
+    """A parked lane is elsewhere in the code, where the register may hold something else."""
+    assert variable.values is not None
+    old = scene.old_values.get(variable.name)
+    before = dict(components(variable.name, old)) if old is not None else {}
+    for name, values in components(variable.name, variable.values):
+        cells = [ABSENT] * len(scene.thread.work_items)
+        for lane, value in enumerate(values[: len(cells)]):
+            if scene.thread.mask >> lane & 1 and value is not np.ma.masked:
+                is_new = name in before and str(before[name][lane]) != str(value)
+                cells[lane] = Span(format_number(value), "changed" if is_new else "")
+        yield LaneRow(Span(name, "label bold", f"history({name!r})"), cells)
+
+
+def _flag_rows(scene: Scene) -> Iterator[LaneRow]:
+    """The flags that the code names. In SIMD32, a flag's second half serves the upper lanes."""
+    flags, lanes = scene.thread.flags, len(scene.thread.work_items)
+    for name in _flags_in_use(scene):
+        bits = flags[name]
+        if lanes > _FLAG_BITS and name.endswith(".0"):
+            bits |= flags.get(f"{name[:-1]}1", 0) << _FLAG_BITS
+        elif lanes > _FLAG_BITS:
+            bits |= bits << _FLAG_BITS
+        cells = [Span("1", "type") if bits >> n & 1 else Span("0", "muted") for n in range(lanes)]
+        yield LaneRow(Span(name, "type"), cells)
+
+
+def _flags_in_use(scene: Scene) -> list[str]:
+    """Before allocation there are too many, so only those near the program counter count."""
+    position = scene.thread.position or 0
+    near = scene.code.instructions[max(position - 3, 0) : position + 2]
+    names = {f"%{each.flag.name}" for each in near if isinstance(each.flag, VirtualFlag)}
+    names |= {f"f{f.number}.{f.half}" for f in scene.code.flags}
+    return sorted(names & scene.thread.flags.keys())
+
+
+def _waiting_lines(scene: Scene, letters: dict[int, str]) -> Iterator[Spans]:
+    for position, letter in letters.items():
+        count = scene.thread.parked[position].bit_count()
+        lanes = spans_of(n for n in range(32) if scene.thread.parked[position] >> n & 1)
+        who = f"lane{'s' * (count > 1)} {','.join(map(describe_span, lanes))}"
+        yield [
+            Span(f"→{letter} ", "warning"),
+            Span(f"parked until {scene.where(position)}", "", f"show_position({position})"),
+            Span(f": {who}", "muted"),
+        ]
+
+
+def _note_lines(variables: Sequence[Variable], width: int) -> Iterator[Spans]:
+    names: dict[str, list[str]] = {}
+    for variable in variables:
+        names.setdefault(variable.note, []).append(variable.name)
+    notes = [f"{', '.join(own)}: {note}" for note, own in names.items() if note]
+    yield from paragraph("; ".join(notes), width, "comment") if notes else ()

@@ -1,0 +1,36 @@
+"""Values as text, and the types that bytes can be read as."""
+
+import numpy as np
+
+from backend.isa.types import Type
+from gbetui.launch.registers import dtype_of
+from gbetui.launch.run import format_number
+from gbetui.launch.values import Array, Dtype
+
+HEX = "hex"
+DTYPES = {each.suffix: dtype_of(each) for each in Type if not each.is_vector}
+_SUFFIXES = {dtype: suffix for suffix, dtype in DTYPES.items()}
+
+
+def suffix_of(dtype: Dtype) -> str:
+    return _SUFFIXES.get(dtype, HEX)
+
+
+def read_as(data: Array, suffix: str) -> Array:
+    """Bytes that fill no whole element are left out."""
+    dtype, raw = DTYPES.get(suffix, DTYPES["ud"]), data.reshape(-1).view(np.uint8)
+    return raw[: raw.size - raw.size % dtype.itemsize].view(dtype)
+
+
+def text_in(value: np.generic, suffix: str) -> str:
+    return f"{int(value.item()):08x}" if suffix == HEX else format_number(value)
+
+
+def rounded(value: np.generic, columns: int) -> str:
+    """Exact if it fits; otherwise with fewer digits, after a tilde."""
+    exact = format_number(value)
+    if len(exact) <= columns:
+        return exact
+    forms = (f"~{value.item():.{digits}g}" for digits in range(columns, 0, -1))
+    short = [form.replace("e+0", "e").replace("e+", "e").replace("e-0", "e-") for form in forms]
+    return next((form for form in short if len(form) <= columns), "~")

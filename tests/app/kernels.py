@@ -1,0 +1,65 @@
+"""Kernels for the debugger's tests."""
+
+COLLATZ = """\
+kernel void collatz(global uint *out)
+{
+    uint n = get_global_id(0) + 1;
+    uint steps = 0;
+    while (n != 1) {
+        n = n & 1 ? 3 * n + 1 : n / 2;
+        steps++;
+    }
+    out[get_global_id(0)] = steps;
+}
+"""
+
+ROTATE = """\
+kernel void rotate_left(global int *out)
+{
+    local int shared[32];
+    int id = get_local_id(0);
+    shared[id] = id * 10;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[id] = shared[(id + 1) % 32];
+}
+"""
+
+RACE = """\
+kernel void race(global int *out)
+{
+    int id = get_global_id(0);
+    out[id / 2] = id;
+}
+"""
+
+GRADIENT = """\
+kernel void gradient(global int *out)
+{
+    int x = get_global_id(0), y = get_global_id(1);
+    out[y * get_global_size(0) + x] = x;
+}
+"""
+
+CHATTY = """\
+kernel void chatty(global int *out)
+{
+    int id = get_global_id(0), table[4];
+    for (int i = 0; i < 4; i++)
+        table[(i + out[id]) & 3] = 70 + i;
+    printf("[b]item %d\\n", id);
+    out[id] = table[id & 3];
+}
+"""
+
+SUMS = """\
+add (8) r2.0<1>:d r4.0<8;8,1>:d r5.0<8;8,1>:d
+mul (8) r3.0<1>:d r2.0<8;8,1>:d 2:w
+cmp (8) (gt)f0.0 null<1>:d r3.0<8;8,1>:d 25:d
+(f0.0) mov (8) r6.0<1>:d r3.0<8;8,1>:d
+mov (8) r7.0<1>:d 99:d
+"""
+
+
+def collatz(n):
+    """Each value that the loop's body starts with."""
+    return [] if n == 1 else [n, *collatz(3 * n + 1 if n & 1 else n // 2)]

@@ -1,0 +1,188 @@
+"""Moving through a run, and stopping it."""
+
+from gbetui.launch.request import Request
+from gbetui.stages import Stage
+from tests.app.driving import SMALL, both_sizes, drives_app, opened
+from tests.app.kernels import COLLATZ, RACE, ROTATE, SUMS, collatz
+from tests.inputs import COUNT, ENDLESS, saved
+
+EIGHT = Request((8,))
+TWO_THREADS = Request((32,), (32,))
+
+
+def round_of(number):
+    values = (collatz(item + 1) for item in range(8))
+    return [str(each[number]) if number < len(each) else "·" for each in values]
+
+
+@both_sizes
+@drives_app
+async def test_one_screen_shows_a_variable_in_eight_work_items_of_a_divergent_loop(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", COLLATZ), size, request=EIGHT) as user:
+        await user.find("n & 1")
+        await user.press("b", "c")
+        assert user.row("n") == round_of(0)
+        assert "●→" in user.cursor_line
+        await user.press("c", "c")
+        assert user.row("n") == round_of(2)
+        assert [cell == "on" for cell in user.row("mask")] == [n != "·" for n in round_of(2)]
+        assert user.words("parked until")
+        await user.press("C")
+        assert user.row("n") == round_of(1)
+        await user.press("H")
+        assert [user.row(f"#{number + 1}") for number in range(8)] == [*map(round_of, range(8))]
+        await user.click("#7")
+        await user.press("L")
+        assert user.row("n") == round_of(6)
+
+
+@both_sizes
+@drives_app
+async def test_steps_go_both_ways_and_every_pane_follows(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", COLLATZ), size, request=EIGHT) as user:
+        await user.press("d", "s")
+        line = user.counter(Stage.SOURCE)
+        await user.press("s")
+        assert user.counter(Stage.SOURCE) != line
+        await user.press("S")
+        assert user.counter(Stage.SOURCE) == line
+        await user.press("5", "0")
+        user.type_ahead(*"sssssS")
+        await user.press("S")
+        assert "3 simulated" in user.lines[1]
+        offset = f"{user.explorer.unit.words[3].offset:04x}"
+        assert offset in user.counter(Stage.REGS)
+        assert user.counter(Stage.REGS) == user.cursor_line[:-1]
+        for stage in (Stage.LLVM, Stage.GBE, Stage.SELECT, Stage.BINARY):
+            await user.press(str(stage.value))
+            assert user.counter(stage)
+        await user.press("d")
+        assert "simulated" not in user.text
+
+
+@drives_app
+async def test_a_breakpoint_in_any_stage_takes_a_condition(tmp_path):
+    async with opened(saved(tmp_path, "k.cl", COLLATZ), request=EIGHT) as user:
+        await user.press("3")
+        await user.find("STORE")
+        await user.press("b", "c")
+        assert "write out[]" in user.counter(Stage.REGS) or " 9 " in user.counter(Stage.SOURCE)
+        await user.press("~", "0", "1")
+        await user.find("n & 1")
+        await user.press("I")
+        await user.enter("nope == 52")
+        assert "nope" in user.lines[-2] + user.lines[-3]
+        await user.press("ctrl+u")
+        await user.enter("@6 n == 52")
+        await user.press("c")
+        assert "◐→" in user.cursor_line
+        assert "work-item 6" in user.lines[1]
+        assert user.row("n")[6] == "52"
+
+
+@both_sizes
+@drives_app
+async def test_a_watchpoint_and_who_wrote_find_the_other_thread(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", ROTATE), size, request=TWO_THREADS) as user:
+        await user.press("*")
+        await user.enter("out[20]")
+        await user.press("c")
+        assert "work-item 20" in user.lines[1]
+        assert "out[id] =" in user.counter(Stage.SOURCE)
+        await user.press("~", "c", "&")
+        await user.enter("out[3]")
+        assert "work-item 3" in user.lines[1]
+        assert "out[id] =" in user.counter(Stage.SOURCE)
+        await user.press("J", "U")
+        assert "▶ thread 1" in user.inspector
+
+
+@drives_app
+async def test_a_work_item_of_another_group_can_be_followed(tmp_path):
+    async with opened(saved(tmp_path, "k.cl", COLLATZ), SMALL) as user:
+        await user.press("@")
+        await user.enter("37")
+        await user.find("n & 1")
+        await user.press("t", "+")
+        assert "work-item 38" in user.lines[1]
+        assert user.row("n")[user.row("work-item").index("[38]")] == "39"
+        await user.press("@")
+        await user.enter("9999")
+        assert "9999" in user.lines[-1]
+
+
+@both_sizes
+@drives_app
+async def test_a_marked_range_runs_on_edited_registers_flags_and_mask(tmp_path, size):
+    async with opened(saved(tmp_path, "k.asm", SUMS), size) as user:
+        await user.press("down", "m", "down", "down", "m")
+        assert len([line for line in user.pane(Stage.REGS) if "┃" in line[:8]]) == 3
+        for edit in ("r2:d = 10,11,12,13,14,15,16,17", "mask = 0x3F", "f0.0 = 0"):
+            await user.press("_")
+            await user.enter(edit)
+        await user.press("E", "V", "Z")
+        assert user.row("r6:d")[:8] == ["0", "0", "0", "26", "28", "30", "0", "0"]
+        assert "99" not in user.inspector
+
+
+@drives_app
+async def test_the_select_stage_runs_on_its_virtual_registers(tmp_path):
+    async with opened(saved(tmp_path, "k.cl", COUNT), request=EIGHT) as user:
+        await user.press("4")
+        await user.find("write out")
+        await user.press("t")
+        assert "virtual registers" in user.lines[1]
+        assert "▏1 ▏4 ▏7 ▏10" in " ".join(user.text.split())
+        await user.press("$")
+        assert "virtual registers" not in user.lines[1]
+
+
+@drives_app
+async def test_an_endless_move_leaves_the_keys_working_and_stops_on_one(tmp_path):
+    path, request = saved(tmp_path, "k.cl", ENDLESS), Request(step_limit=1 << 60)
+    async with opened(path, SMALL, request=request) as user:
+        await user.press("d")
+        await user.press("c", wait=False)
+        await user.until(lambda: "esc stops" in user.lines[-1])
+        await user.press("6", wait=False)
+        assert "[6 Binary]" in user.lines[0]
+        await user.press("escape")
+        assert "stopped" in user.lines[1].lower()
+
+
+@both_sizes
+@drives_app
+async def test_a_finding_opens_the_debugger_at_its_moment(tmp_path, size):
+    request = Request((48,), (16,), arguments={"out": "zeros:37"})
+    async with opened(saved(tmp_path, "k.cl", COUNT), size, request=request) as user:
+        await user.press("r")
+        await user.click("out-of-bounds")
+        assert "work-item 37" in user.lines[1]
+        assert "!out[37]" in user.text
+        assert "!out[36]" not in user.text
+
+
+@both_sizes
+@drives_app
+async def test_checks_are_switched_on_and_off(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", RACE), size, request=EIGHT) as user:
+        await user.press("r")
+        assert "data-race" not in user.text
+        await user.press("A", "enter")
+        assert "data-race" in user.inspector
+        await user.press("f")
+        assert "out[id / 2]" in user.counter(Stage.SOURCE)
+        await user.press("A")
+        await user.enter("data-race")
+        assert "[ ] data-race" in user.text
+        await user.press("escape", "r")
+        assert "data-race" not in user.text
+
+
+@drives_app
+async def test_a_wrong_launch_is_named_in_place_of_the_debugger(tmp_path):
+    request = Request(arguments={"out": "nonsense"})
+    async with opened(saved(tmp_path, "k.cl", COUNT), SMALL, request=request) as user:
+        await user.press("s")
+        assert user.words("argument out")
+        assert "r run" in user.lines[-1]

@@ -1,0 +1,114 @@
+"""What the app shows of a run's state."""
+
+import re
+
+from gbetui.launch.request import Request
+from gbetui.stages import Stage
+from tests.app.driving import SMALL, both_sizes, drives_app, opened
+from tests.app.kernels import CHATTY, COLLATZ, GRADIENT, ROTATE, SUMS, collatz
+from tests.inputs import saved
+
+REGISTERS = Request(registers={"r4:d": "range:8", "r5:d": "fill:8:10"})
+
+
+@both_sizes
+@drives_app
+async def test_the_region_picture_holds_each_lanes_values(tmp_path, size):
+    async with opened(saved(tmp_path, "k.asm", SUMS), size, request=REGISTERS) as user:
+        await user.press("d")
+        assert user.row("src0") == ["r4", *(f"▏{n}" for n in range(8))]
+        assert user.row("dst") == ["r2", *["▏0"] * 8]
+        assert user.row("after") == ["r2", *(f"▏{n}" for n in range(10, 18))]
+        await user.press("s", "s")
+        assert "00000000 → 00011111" in user.text
+        await user.press("s")
+        assert user.row("after") == ["r6", *["▏off"] * 3, "▏26", "▏28", "▏30", "▏32", "▏34"]
+
+
+@drives_app
+async def test_long_numbers_are_whole_where_there_is_room(tmp_path):
+    code = "mov (16) r2.0<1>:w r4.0<16;16,1>:w\n"
+    request = Request(registers={"r4:w": "range:16:-20000"})
+    async with opened(saved(tmp_path, "k.asm", code), SMALL, request=request) as user:
+        await user.press("d")
+        assert {str(n) for n in range(-20000, -19984)} <= {*re.findall(r"-\d+", user.inspector)}
+
+
+@both_sizes
+@drives_app
+async def test_registers_are_typed_and_a_click_asks_who_wrote_one(tmp_path, size):
+    async with opened(saved(tmp_path, "k.asm", SUMS), size, request=REGISTERS) as user:
+        await user.press("s", "s", "V")
+        assert [text for text in user.styled("underline") if text.isdigit()] == [
+            str(n) for n in range(20, 36, 2)
+        ]
+        await user.press("y")
+        await user.enter("hex")
+        await user.click("0000000f")
+        assert "r2.5:ud = 15" in user.lines[-1]
+        await user.press("&", "enter")
+        assert "add (8)" in user.counter(Stage.REGS)
+
+
+@both_sizes
+@drives_app
+async def test_the_payload_is_labelled(tmp_path, size):
+    request = Request((32,), (32,))
+    async with opened(saved(tmp_path, "k.cl", ROTATE), size, request=request) as user:
+        await user.press("V")
+        assert re.search(r"r1:uw +0 +1 +2 .*local.id", user.inspector, re.DOTALL)
+
+
+@both_sizes
+@drives_app
+async def test_memory_shows_each_lanes_address_and_what_is_there(tmp_path, size):
+    request = Request((32,), (32,))
+    async with opened(saved(tmp_path, "k.cl", ROTATE), size, request=request) as user:
+        await user.press("5")
+        await user.find("read local")
+        await user.press("t", "D", "y")
+        await user.enter("d")
+        assert user.row("address")[:3] == ["0x4", "0x8", "0xc"]
+        assert [text for text in user.styled("reverse") if text.isdigit()][:2] == ["10", "20"]
+
+
+@drives_app
+async def test_private_memory_and_printf_output(tmp_path):
+    request = Request((4,), arguments={"out": "zeros:4"})
+    async with opened(saved(tmp_path, "k.cl", CHATTY), SMALL, request=request) as user:
+        await user.find("= table")
+        await user.press("t", "D")
+        await user.click("private of 0")
+        assert user.words("00000046 00000047 00000048 00000049")
+        await user.press("c")
+        await user.click("printf  ")
+        assert user.words("[b]item 0 [b]item 1")
+
+
+@both_sizes
+@drives_app
+async def test_a_two_dimensional_buffer_is_a_picture(tmp_path, size, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    request = Request((8, 8), arguments={"out": "zeros:64"})
+    async with opened(saved(tmp_path, "k.cl", GRADIENT), size, request=request) as user:
+        await user.press("r", "P")
+        assert re.search(" ░+▒+▓+█+", user.inspector)
+        await user.press("d", "P")
+        assert "█" not in user.inspector
+        await user.press("c")
+        assert re.search(" ░+▒+▓+█+", user.inspector)
+
+
+@both_sizes
+@drives_app
+async def test_after_a_run_the_gutters_count_executions_and_active_lanes(tmp_path, size):
+    rounds = [len(collatz(n)) for n in range(1, 17)]
+    async with opened(saved(tmp_path, "k.cl", COLLATZ), size, request=Request((16,))) as user:
+        await user.press("r")
+        await user.find("n & 1")
+        share = round(100 * sum(rounds) / (16 * max(rounds)))
+        assert re.match(rf"▶ +6 +{max(rounds)} +{share}% ", user.cursor_line)
+        await user.press("5")
+        assert re.match(rf"▶ +6 +{max(rounds)} +{share}% ", user.cursor_line)
+        await user.press("#")
+        assert f"{share}%" not in user.text
