@@ -29,6 +29,7 @@ from backend.isa.operands import (
     Destination,
     Flag,
     Immediate,
+    Indirect,
     Register,
     RegisterFile,
     Source,
@@ -132,6 +133,9 @@ class _Checker:
 
     def _effect(self, original: Instruction, placed: Instruction) -> _Effect:
         effect, operands = _Effect(), dict(placed.operands())
+        if original.dst and original.dst.register == Register(RegisterFile.ADDRESS):
+            added = (each.sources[-1] for each in (original, placed))
+            self._a0_starts = [each.bits for each in added if isinstance(each, Immediate)]
         for mention in mentions(original):
             if original.opcode.form is Form.SEND:
                 span = touched(original, mention)
@@ -139,6 +143,11 @@ class _Checker:
             else:
                 offsets = _lane_bytes(mention.operand, original.exec_size)
             shift = _start(operands[mention.name]) - _start(mention.operand)
+            if isinstance(mention.operand.register, Indirect):
+                # Any lane's dword may be read. The `add` that filled a0 says where the first lies.
+                first, address = self._a0_starts
+                last = min(first + 4 * max(original.exec_size, 8), mention.register.size)
+                offsets, shift = _span(first, last - first), address - first
             if offsets.max() >= mention.register.size or offsets.max() + shift >= _FLAGS_AT:
                 raise InternalError(f"{format_instruction(placed)}: {mention.name} is out of range")
             pair = offsets + shift, offsets + self._base(mention.register)
