@@ -98,7 +98,9 @@ def test_a_function_with_no_body_is_refused_at_its_call(declaration, message):
 
 @pytest.mark.parametrize("other", [r"b\\t", "%p"])
 def test_a_format_chosen_at_run_time_is_refused_if_it_could_print_wrongly(other):
-    source = 'kernel void test(constant char *a) {{\n printf(*a ? "a" : "{}", a); }}'.format
+    source = """kernel void test(constant char *a) {{
+        for (constant char *f = "a"; *a; a++, f = *a & 1 ? f : "{}") printf(f, a);
+    }}""".format
     assert build(source("b")).allocated
     with pytest.raises(Error, match="format must be a literal") as raised:
         build(source(other))

@@ -44,6 +44,7 @@ class Call:
     b: Emitter
     storage: Storage
     options: BuildOptions
+    module: Module
     statement: Statement
     type: types.Type  # of the result
     arguments: Sequence[Argument]

@@ -4,11 +4,13 @@ A record is the format's address and then, for each argument, a dword tag and th
 """
 
 import re
+from collections.abc import Iterator
 
 from backend.abi.interface import PayloadKind
 from backend.base.errors import UnsupportedError
 from backend.frontend.builtins.call import Argument, Call, Handlers
 from backend.frontend.llvm import types
+from backend.frontend.llvm.module import Module
 from backend.frontend.translate import atomics, memory
 from backend.frontend.translate.datum import Datum, from_bits, from_elements
 from backend.ir.function import Input
@@ -42,9 +44,9 @@ def _printf(call: Call) -> Datum:
     b, (format, *arguments) = call.b, call.arguments
     conversions = [c for c in _CONVERSION.findall(format.text() or b"") if c != b"%"]
     parts = [_string(call, format)]
-    if format.text() is None and any(map(_NEEDS_LITERAL.search, _known_strings(call))):
+    if format.text() is None and any(map(_NEEDS_LITERAL.search, _strings_of(call.module))):
         raise UnsupportedError(
-            "printf's format must be a literal here, as one of the kernel's strings holds \\ or %p"
+            "printf's format must be a literal here, as a string of the program holds \\ or %p"
         )
     for position, argument in enumerate(arguments):
         parts += _tagged(call, argument, as_pointer=conversions[position : position + 1] == [b"p"])
@@ -61,10 +63,11 @@ def _printf(call: Call) -> Datum:
     return call.result(b.op(Opcode.SEL, Type.INT32, fits, 0, -1))
 
 
-def _known_strings(call: Call) -> list[bytes]:
-    """Those in the constant data that the kernel has referred to so far."""
-    data = b"\0".join(call.storage.segments().values())
-    return [text for text in data.split(b"\0") if text.isascii()]
+def _strings_of(module: Module) -> Iterator[bytes]:
+    for name, line in module.lines.items():
+        initializer = module.variable(name).initializer if 'i8] c"' in line else None
+        if initializer and isinstance(initializer.value, bytes):
+            yield initializer.value
 
 
 def _string(call: Call, argument: Argument) -> Datum:

@@ -157,7 +157,9 @@ class Frame:
 
         arguments = [argument(*each) for each in enumerate(s.operands)]
         type = s.type if s.callee else s.operands[0].type
-        return Call(self.b, self.storage, self.options, s, type, arguments, self._inline)
+        return Call(
+            self.b, self.storage, self.options, self.module, s, type, arguments, self._inline
+        )
 
     def _text(self, pointer: Operand) -> bytes | None:
         name = pointer.value
