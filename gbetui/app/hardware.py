@@ -1,0 +1,180 @@
+"""A hardware run in the background: find a device, simulate, ask if it is risky, then send."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from backend.base.errors import Error
+from backend.device.records import Device, Source
+from backend.sim.control import RunControl
+from gbetui.app.jobs import Job
+from gbetui.hardware.settings import HardwareSettings
+from gbetui.launch.request import Request
+
+if TYPE_CHECKING:
+    from backend.device.process import Driver
+    from gbetui.document.model import Document, Unit
+    from gbetui.hardware.comparison import Difference
+    from gbetui.hardware.rehearsal import Rehearsal
+    from gbetui.hardware.run import HardwareRun
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """All that is about to be sent."""
+
+    device: Device
+    program: bytes | Source
+    rehearsal: Rehearsal
+    risks: list[str]
+
+
+class Hardware:
+    """Each step is a job. `collect` takes its answer on the app's thread, and starts the next."""
+
+    def __init__(self, wake: Callable[[], object]) -> None:
+        self.settings = HardwareSettings()
+        self.device: Device | None = None  # the user's choice, or the first that runs our code
+        self.devices: list[Device] | None = None  # as last listed
+        self.advice: list[str] = []  # why none of them runs our code
+        self.parcel: Parcel | None = None
+        self.outcome: HardwareRun | Error | None = None
+        self.driver: Driver | None = None  # the one at work
+        self._wake, self._control = wake, RunControl()
+        self._job: Job[Any] | None = None
+        self._then: Callable[[Any], object] = lambda answer: None
+        self._describe: Callable[[], str] = str
+
+    @property
+    def is_running(self) -> bool:
+        return self._job is not None
+
+    @property
+    def unsent(self) -> Parcel | None:
+        """One that is too risky to send unasked."""
+        return None if self.outcome or self.is_running else self.parcel
+
+    @property
+    def run(self) -> HardwareRun | None:
+        return None if isinstance(self.outcome, Error) else self.outcome
+
+    @property
+    def differences(self) -> list[tuple[str, Difference]]:
+        comparisons = self.run.comparisons.values() if self.run else ()
+        return [(each.name, difference) for each in comparisons for difference in each.differences]
+
+    def list_devices(self, then: Callable[[list[Device]], object]) -> None:
+        def listed(answer: tuple[list[Device], list[str]]) -> None:
+            self.devices, self.advice = answer
+            then(answer[0])
+
+        self._begin(self._listing, listed, lambda: "looking for devices")
+
+    def start(self, document: Document, unit: Unit, request: Request) -> None:
+        """With no device chosen and none that runs our code, it ends after the listing."""
+
+        def with_first_suited(devices: list[Device]) -> None:
+            self.device = next((each for each in devices if each.runs_our_code), None)
+            if self.device:
+                self.start(document, unit, request)
+
+        def rehearsed(parcel: Parcel) -> None:
+            self.parcel = parcel
+            if not parcel.risks:
+                self.send()
+
+        self.clear()
+        if self.device is None:
+            self.list_devices(with_first_suited)
+            return
+        work = partial(_pack, document, unit, request, self.device, self.settings.reference)
+        self._begin(work, rehearsed, lambda: f"simulating, {self._control.progress:.0%} done")
+
+    def send(self) -> None:
+        def describe() -> str:
+            return f"the driver is {driver.activity if (driver := self.driver) else 'starting'}"
+
+        assert self.parcel
+        self._begin(
+            partial(self._sending, self.parcel), partial(setattr, self, "outcome"), describe
+        )
+
+    def stop(self) -> bool:
+        """Whether there was anything to stop. The driver's process ends within moments."""
+        was_running = self.is_running
+        if was_running:
+            self.clear()
+        return was_running
+
+    def clear(self) -> None:
+        self._control.stop()
+        self._job = self.parcel = self.outcome = self.driver = None
+
+    def collect(self) -> bool:
+        """Whether a step has just ended."""
+        if not (self._job and self._job.is_done):
+            return False
+        answer, self._job = self._job.outcome(), None
+        if isinstance(answer, Error):
+            self.outcome = answer
+        else:
+            self._then(answer)
+        return True
+
+    def activity(self) -> str:
+        return self._job.describe(self._describe()) if self._job else ""
+
+    def _begin(
+        self,
+        work: Callable[[RunControl], Any],
+        then: Callable[[Any], object],
+        describe: Callable[[], str],
+    ) -> None:
+        self._control.stop()
+        self._control, self._then, self._describe = RunControl(), then, describe
+        self._job = Job(partial(work, self._control), self._wake)
+
+    # On a job's thread
+
+    def _new_driver(self, control: RunControl) -> Driver:
+        from backend.device.process import Driver
+
+        self.driver = driver = Driver(lambda: control.stop_requested)
+        return driver
+
+    def _listing(self, control: RunControl) -> tuple[list[Device], list[str]]:
+        from gbetui.hardware.devices import advice
+
+        import_module("gbetui.app.hardware_sheets")
+        with self._new_driver(control) as driver:
+            return driver.devices(), advice(driver.devices())
+
+    def _sending(self, parcel: Parcel, control: RunControl) -> HardwareRun:
+        from gbetui.hardware.run import send
+
+        with self._new_driver(control) as driver:
+            run = send(driver, parcel.device, parcel.program, parcel.rehearsal, self.settings)
+        for buffer in run.buffers.values():
+            buffer.change_count  # noqa: B018 (cached here, since large buffers take a while)
+        return run
+
+
+def _pack(
+    document: Document,
+    unit: Unit,
+    request: Request,
+    device: Device,
+    reference: bool,
+    control: RunControl,
+) -> Parcel:
+    from gbetui.hardware.programs import program_for
+    from gbetui.hardware.rehearsal import prepare_rehearsal
+
+    rehearse = prepare_rehearsal(unit, request, control)
+    program = program_for(document, unit, device, reference)
+    rehearsal = rehearse()
+    return Parcel(device, program, rehearsal, rehearsal.risks(isinstance(program, Source)))
