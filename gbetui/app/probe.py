@@ -5,12 +5,14 @@ from contextlib import suppress
 from threading import Timer
 
 from backend.base.errors import Error
+from backend.base.findings import Finding
 from backend.sim.cache import warm_up
 from backend.sim.control import RunControl
-from gbetui.app.points import Point
+from gbetui.debugging.checking import launch_for
 from gbetui.debugging.session import Session
 from gbetui.debugging.sights import PRIVATE_MEMORY, Breakpoint, Memory, Watchpoint
 from gbetui.explorer.listings import GenListing
+from gbetui.explorer.points import Point
 from gbetui.inspectors.state.scene import Scene, spelled
 from gbetui.launch.request import Request
 from gbetui.launch.run import Run
@@ -40,6 +42,8 @@ class Probe:
         )
         stage = "binary" if self.code.words else "select"
         step_limit = (run.given if run else self._request).step_limit
+        if launch and unit.interface and unit.interface.tags_pointers:
+            launch = launch_for(unit, launch)
         return Session(unit, launch, registers, stage=stage, step_limit=step_limit)
 
     def add(self, point: Point, positions: Sequence[int]) -> None:
@@ -53,6 +57,15 @@ class Probe:
     def remove(self, point: Point) -> None:
         if point in self.points:
             self.session.remove(self.points.pop(point))
+
+    def restart(self, control: RunControl) -> None:
+        self.session.restart(control=control)
+        self.is_edited = False
+
+    def go_to_finding(self, finding: Finding, control: RunControl) -> None:
+        if self.is_edited:
+            self.restart(control)
+        self.session.go_to_finding(finding, control=control)
 
     def run_to_end(self, control: RunControl) -> None:
         while self.session.resume(control=control).point and not control.stop_requested:
@@ -80,7 +93,7 @@ class Probe:
             register_types={each.name: each.after.dtype for each in buffers if is_bare},
             output=session.output,
             findings=session.findings,
-            points=[point.description for point in self.points],
+            points=[*self.points],
             old_values=self._values,
             old_contents=self._contents,
         )

@@ -1,4 +1,4 @@
-"""A stepper that asks questions of the run: points, edits, writers and findings."""
+"""A stepper that asks questions of the run: points, edits and writers."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from backend.base.errors import Error
 from backend.sim.control import RunControl
 from gbetui.app.debugger import Command
-from gbetui.app.points import Point
 from gbetui.app.stepper import Stepper
+from gbetui.explorer.points import Point
 from gbetui.launch.request import Request
 from gbetui.stages import Stage
 from gbetui.views.prompt import Prompt
@@ -29,7 +29,6 @@ class Prober(Stepper):
         super().__init__(request)
         self.selection: tuple[str, Place] | None = None  # the value last clicked, and its name
         self._anchor: range | None = None  # the first end of a range that is being marked
-        self._finding = -1  # the last one that a key went to
 
     def close_debugger(self) -> None:
         super().close_debugger()
@@ -114,8 +113,8 @@ class Prober(Stepper):
         self.ask("Stop at a write to", _PLACE_HINT, self._selected_name, make)
 
     def action_remove_point(self, number: int) -> None:
-        if number < len(self.points):
-            self.command(self._changing(self.points[number], None))
+        if self.scene:
+            self.command(self._changing(self.scene.points[number], None))
 
     def action_remove_points(self) -> None:
         for point in [*self.points]:
@@ -192,36 +191,3 @@ class Prober(Stepper):
 
         self.open_debugger(Stage.REGS, run)
         self.command(Command(find))
-
-    # Findings
-
-    def action_next_finding(self, step: int) -> None:
-        """A run's findings come in turn with those of the rules."""
-        run, explorer = self.simulation.run, self.explorer
-        if not (explorer and run and run.result.findings):
-            super().action_next_finding(step)
-            return
-        count = len(explorer.findings)
-        self.action_finding((max(self._finding, -(step > 0)) + step) % count)
-
-    def action_run_finding(self, number: int) -> None:
-        if self.explorer and self.explorer.unit:
-            self.action_finding(len(self.explorer.unit.findings) + number)
-
-    def action_finding(self, number: int) -> None:
-        run, explorer = self.simulation.run, self.explorer
-        assert explorer and explorer.unit
-        self._finding, finding = number, explorer.findings[number]
-        if run is None or number < len(explorer.unit.findings):
-            super().action_finding(number)
-            return
-
-        probe = self.debugger and self.debugger.probe
-        if not (probe and probe.run is run and probe.code.words and not probe.is_edited):
-            self.open_debugger(Stage.REGS, run)
-        self.command(Command(lambda p, control: p.session.go_to_finding(finding, control=control)))
-
-    def collect(self) -> bool:
-        if self.simulation.is_running:
-            self._finding = -1
-        return super().collect()

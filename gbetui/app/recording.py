@@ -51,7 +51,8 @@ def _operand_values(session: Session) -> dict[str, Array]:
     """By channel. An instruction of one lane gives its value for them all."""
     assert session.position is not None
     instruction, lanes = session.instructions[session.position], len(session.thread.work_items)
-    effect, values = session.effect(), {}
+    effect = session.effect()
+    values: dict[str, Array] = {}
     for operand in effect.operands if effect and not instruction.descriptors else ():
         is_result = operand.name == "dst"
         own = operand.after if is_result else operand.before

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 from backend.base.errors import Error
 from backend.sim.control import RunControl
 from gbetui.app.debugger import Command, Debugger
-from gbetui.app.points import Point, parse_work_item
 from gbetui.app.runner import Runner
 from gbetui.app.viewer import on_explorer
 from gbetui.app.window import Window
+from gbetui.explorer.points import Point, parse_work_item
 from gbetui.inspectors.sheet import Inspector
 from gbetui.launch.request import Request
 from gbetui.spans import Spans
@@ -208,7 +208,7 @@ class Stepper(Runner):
         )
 
     def action_restart(self) -> None:
-        self.move(lambda session, control: session.restart(control=control))
+        self.command(Command(lambda probe, control: probe.restart(control)))
 
     def action_run_to_cursor(self) -> None:
         if positions := self.positions_at_cursor():

@@ -1,4 +1,4 @@
-"""A prober that shows the state of the run, and takes the user's choices of how to see it."""
+"""A finder that shows the state of the run, and takes the user's choices of how to see it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from backend.sim.control import RunControl
 from gbetui.app.debugger import Command
-from gbetui.app.prober import Prober
+from gbetui.app.finder import Finder
 from gbetui.inspectors.sheet import DEBUGGER_INSPECTORS, Inspector, Look, Room, Sheet, remark
 from gbetui.launch.request import Request
 from gbetui.views.picker import Choice, Picker
@@ -33,7 +33,7 @@ _TYPES = {
 }
 
 
-class Watcher(Prober):
+class Watcher(Finder):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.look = Look()
@@ -126,7 +126,7 @@ class Watcher(Prober):
         items = self.look.history.work_items if self.look.history else ()
         probe = self.debugger and self.debugger.probe
         if probe and probe.is_edited:
-            self.notice = "Your edits have changed the run since; d twice starts afresh."
+            self.notice = "Your edits have changed the run since; 0 drops them."
             self.draw()
         elif items:
             self.command(Command(visit))

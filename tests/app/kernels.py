@@ -32,6 +32,16 @@ kernel void race(global int *out)
 }
 """
 
+UNSET = """\
+kernel void unset(global int *out)
+{
+    int id = get_global_id(0), value;
+    if (id < 5)
+        value = 1;
+    out[id] = value;
+}
+"""
+
 GRADIENT = """\
 kernel void gradient(global int *out)
 {

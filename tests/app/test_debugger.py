@@ -3,7 +3,7 @@
 from gbetui.launch.request import Request
 from gbetui.stages import Stage
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
-from tests.app.kernels import COLLATZ, RACE, ROTATE, SUMS, collatz
+from tests.app.kernels import COLLATZ, RACE, ROTATE, SUMS, UNSET, collatz
 from tests.inputs import COUNT, ENDLESS, saved
 
 EIGHT = Request((8,))
@@ -177,6 +177,21 @@ async def test_checks_are_switched_on_and_off(tmp_path, size):
         assert "[ ] data-race" in user.text
         await user.press("escape", "r")
         assert "data-race" not in user.text
+
+
+@both_sizes
+@drives_app
+async def test_a_fault_that_the_optimiser_hides_opens_in_the_unoptimised_build(tmp_path, size):
+    async with opened(saved(tmp_path, "k.cl", UNSET), size, request=EIGHT) as user:
+        usual = user.explorer
+        await user.press("A", "enter", "f")
+        assert "work-item 5" in user.lines[1]
+        assert "unoptimised build" in user.lines[1]
+        assert "out[id] = value" in user.counter(Stage.SOURCE)
+        await user.press("r")
+        assert "d returns to the usual code" in user.lines[-1]
+        await user.press("f", "d")
+        assert user.explorer is usual
 
 
 @drives_app

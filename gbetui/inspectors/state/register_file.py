@@ -43,6 +43,8 @@ def register_file_sheet(scene: Scene, explorer: Explorer, chosen: str, room: Roo
     def register(number: int) -> _Register:
         own = labels.get(number, ())
         suffixes = {suffix_of(np.dtype(each.dtype)) if each.dtype else HEX for each in own}
+        if len(own) > 1:  # the note spells them out, and the bytes between them mean nothing
+            suffixes = {HEX}
         if not suffixes and (usual := scene.register_types.get(f"r{number}")):
             suffixes = {suffix_of(usual)}
         suffix = chosen or (suffixes.pop() if len(suffixes) == 1 else HEX)

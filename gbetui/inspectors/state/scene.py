@@ -8,6 +8,7 @@ from backend.base.findings import Finding
 from backend.isa.instruction import Instruction
 from gbetui.debugging.sights import Effect, Label, Memory, Stop, Thread, Variable, WorkItem
 from gbetui.explorer.listings import GenListing
+from gbetui.explorer.points import Point
 from gbetui.launch.values import Array, Dtype
 
 
@@ -47,7 +48,7 @@ class Scene:
     register_types: Mapping[str, Dtype]  # for bare code, by the name of each register in use
     output: str
     findings: Sequence[Finding]
-    points: Sequence[str]  # each breakpoint and watchpoint, in words
+    points: Sequence[Point]
     old_values: Mapping[str, Array]  # of the variables, before the last move
     old_contents: Mapping[str, Array]  # likewise of the memories that are small enough to copy
 

@@ -11,8 +11,8 @@ _NO_POINTS = "b sets a breakpoint, I one with a condition, and * a watchpoint."
 
 def stops_sheet(scene: Scene, room: Room) -> Sheet:
     lines = [
-        [Span(text, "label"), Span("  remove", "comment", f"remove_point({number})")]
-        for number, text in enumerate(scene.points)
+        [Span(point.description, "label"), Span("  remove", "comment", f"remove_point({number})")]
+        for number, point in enumerate(scene.points)
     ]
     lines = lines or [[Span(_NO_POINTS, "muted")]]
     lines += explanation(scene.findings, room.width)
