@@ -1,7 +1,7 @@
 """What the screens beside the main one share: their keys, their two bars, help and the palette."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from textual import actions, events
 from textual.message import Message
@@ -17,10 +17,14 @@ from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
 
 _TICK_SECONDS = 1 / 8
-_KEY_COLUMNS = 17
+_KEY_COLUMNS = 19
 _ALWAYS_LAST = 2  # of the hints: help, and the way out
 
-Hint = tuple[str, str]  # an action's call, and a word for it
+
+class Hint(NamedTuple):
+    call: str
+    word: str
+    key: str = ""  # if it is not the action's first
 
 
 class SideScreen(Screen[None]):
@@ -52,8 +56,10 @@ class SideScreen(Screen[None]):
     def activity(self) -> str:
         return ""
 
-    def hints(self) -> Sequence[Hint]:
-        """Help and the way out come first. A narrow screen loses the later ones."""
+    def hints(self) -> Sequence[tuple[str, ...]]:
+        """The fields of each Hint. Help and the way out come first, and a narrow screen
+        loses the later ones.
+        """
         return ()
 
     def draw_body(self) -> None:
@@ -114,8 +120,8 @@ class SideScreen(Screen[None]):
     def _hint_spans(self, width: int) -> Spans:
         keys = {each.call: each.shown_keys.split()[0] for each in self._actions if each.keys}
         hints = [
-            [Span(f" {keys[call]}", "accent bold", call), Span(f" {word} ", "muted", call)]
-            for call, word in self.hints()
+            [Span(f" {key or keys[call]}", "accent bold", call), Span(f" {word} ", "muted", call)]
+            for call, word, key in (Hint(*hint) for hint in self.hints())
         ]
         while len(hints) > 1 and sum(len(text_of(hint)) for hint in hints) > width:
             hints.pop()

@@ -1,0 +1,171 @@
+"""A screen that follows its file's saves, and leads to the editor, playground and comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from backend.base.errors import Error
+from gbetui.app.jobs import Job, Subject, explore
+from gbetui.app.viewer import on_explorer
+from gbetui.app.watcher import Watcher
+from gbetui.editing.watch import POLL_SECONDS, FileWatch
+from gbetui.launch.request import Request
+from gbetui.spans import Span, Spans
+from gbetui.stages import Stage
+from gbetui.views.picker import Choice
+
+if TYPE_CHECKING:
+    from gbetui.compare.builds import Recipes
+    from gbetui.document.model import Document
+    from gbetui.explorer.explorer import Explorer
+
+PLAYGROUND = Choice(
+    "playground", "Playground", "Type Gen assembly, and see its regions, bits and values at once."
+)
+
+
+class Reviser(Watcher):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._watch = FileWatch()
+        self._watched: Explorer | None = None  # the debugger may show another for a while
+        self._recompiling: Job[Explorer] | None = None
+        self._is_saved_again = False  # while the last save was being compiled
+        self._failed_save: Error | None = None
+        self._before_save: Document | None = None
+
+    def _show(self, explorer: Explorer) -> None:
+        raise NotImplementedError
+
+    def on_mount(self) -> None:
+        self.set_interval(POLL_SECONDS, self._poll)
+
+    # Following the file
+
+    @property
+    def is_busy(self) -> bool:
+        return self._recompiling is not None or super().is_busy
+
+    def activity(self) -> str:
+        return self._recompiling.describe("compiling") if self._recompiling else super().activity()
+
+    def forget(self) -> None:
+        self._watched = self._recompiling = self._failed_save = self._before_save = None
+        super().forget()
+
+    def interrupt(self) -> bool:
+        was_compiling, self._recompiling = self._recompiling is not None, None
+        return was_compiling or super().interrupt()
+
+    def _poll(self) -> None:
+        if (explorer := self._watched or self.explorer) is None:
+            return
+        if self._watched is None:
+            self._watched = explorer
+            if not explorer.error:  # an error can hide an include
+                self._watch.clear()
+            self._watch.expect(explorer.document)
+        self._is_saved_again |= self._watch.poll()
+        if self._is_saved_again and not self._recompiling:
+            self._is_saved_again = False
+            document, kernel = explorer.document, explorer.unit.name if explorer.unit else None
+            subject = Subject(document.path, document.settings, kernel)
+            self._recompiling = Job(partial(explore, subject), self.wake)
+            self.tick()
+
+    def collect(self) -> bool:
+        has_ended, old = super().collect(), self._watched
+        if not (old and self._recompiling and self._recompiling.is_done):
+            return has_ended
+        new, self._recompiling = self._recompiling.outcome(), None
+        if isinstance(new, Error):
+            raise new
+        if new.error and not old.error:
+            self._failed_save = new.error
+            self._watch.expect(new.document)
+            return True
+        self.close_debugger()
+        self._show(new)
+        if not new.error:
+            _follow_line(old, new)
+            self._before_save = None if old.error else old.document
+            self.notice = self.notice or "The file was saved, and this is its new build."
+        return True
+
+    def status(self) -> tuple[Spans, Spans] | None:
+        if (usual := super().status()) or (error := self._failed_save) is None:
+            return usual
+        place = error.location
+        where = f"{PurePath(place.file).name}:{place.line}: " if place and place.line else ""
+        warning = [Span(" ✗ last good build ", "error bold reverse", "reload")]
+        warning.append(Span(f" {where}{error.message}", "error", "reload"))
+        return warning, [Span(" e edits, u shows the error ", "muted")]
+
+    @on_explorer
+    def action_open_editor(self, explorer: Explorer) -> str | None:
+        from gbetui.editing.outside_editor import edit
+
+        if not explorer.document.sources:
+            return "A binary has no source to edit. 9 opens its code in the playground."
+        place = self._failed_save.location if self._failed_save else None
+        if place and place.line:
+            return edit(self.app, place.file, place.line)
+        lines = explorer.listings[explorer.stage].lines
+        nearest = filter(None, [*lines[explorer.row :: -1], *lines[explorer.row :]])
+        return edit(self.app, *next(nearest, (explorer.document.path, 1)))
+
+    # The other screens
+
+    @on_explorer
+    def action_playground(self, explorer: Explorer) -> str | None:
+        from gbetui.playground.draft import draft_of
+        from gbetui.playground.screen import Playground
+
+        unit, focus = explorer.unit, explorer.focus(Stage.REGS)
+        try:
+            draft = draft_of(explorer.document, unit, focus.position if focus else 0)
+        except Error as error:
+            return f"There is no code to edit: {error.message}"
+        target = unit.target.name if unit else explorer.document.settings.target
+        self.app.push_screen(Playground(draft, self.simulation.request, target))
+        return None
+
+    def open_empty_playground(self, then: Callable[[], None]) -> None:
+        from gbetui.playground.screen import Playground
+
+        self.app.push_screen(Playground(), lambda _: then())
+
+    @on_explorer
+    def action_compare(self, explorer: Explorer) -> str | None:
+        from gbetui.compare.offers import Start, choose_recipes
+        from gbetui.compare.screen import Compare
+
+        def show(recipes: Recipes) -> None:
+            self.app.push_screen(Compare(*recipes, unit.name, start.recipe))
+
+        self.close_debugger()
+        explorer = self.explorer or explorer
+        if explorer.error or explorer.unit is None:
+            return "There is no build to compare. Mend the error first."
+        document, unit = explorer.document, explorer.unit
+        start = Start(document, document.settings, unit.build.simd, self._before_save)
+        choose_recipes(self.app, start, show)
+        return None
+
+
+def _follow_line(old: Explorer, new: Explorer) -> None:
+    """The cursor stays on its source line, even if lines came or went above it."""
+    from gbetui.editing.revisions import line_after
+
+    before, now = old.listings.get(old.stage), new.listings.get(old.stage)
+    place = before.lines[old.row] if before else None
+    if not (before and now and place and new.continues(old)):
+        return
+    file, line = place
+    texts = old.document.sources.get(file), new.document.sources.get(file)
+    wanted = file, line_after(line, texts[0] or "", texts[1] or "")
+    if rows := [row for row, each in enumerate(now.lines) if each == wanted]:
+        new.move_to(old.stage, rows[min(before.lines[: old.row].count(place), len(rows) - 1)])

@@ -1,0 +1,71 @@
+"""`gbetui playground` and `gbetui compare`: the app with one of its other screens alone."""
+
+import os
+import sys
+from collections.abc import Callable
+
+import click
+from textual.screen import Screen
+
+from gbetui.app.solo import SoloApplication
+from gbetui.cli.output import Status
+from gbetui.document.opening import open_file
+from gbetui.document.settings import Settings
+from gbetui.launch.request import Request
+
+
+def start_playground(
+    path: str | None, kernel: str | None, settings: Settings, request: Request, theme: str
+) -> Status:
+    from backend.isa.targets import find_target
+    from gbetui.playground.draft import STARTER, draft_of_file
+    from gbetui.playground.screen import Playground
+
+    target = find_target(settings.target).name
+    draft = STARTER if path is None else draft_of_file(path, kernel, settings)
+    return _run(lambda: Playground(draft, request, target), theme)
+
+
+def start_compare(
+    path: str,
+    other: str | None,
+    offer: str | None,
+    options: str | None,
+    kernel: str | None,
+    settings: Settings,
+    theme: str,
+) -> Status:
+    from gbetui.compare.builds import Recipe
+    from gbetui.compare.offers import Start, offers, with_file, with_options
+    from gbetui.compare.screen import Compare
+
+    if sum(each is not None for each in (other, offer, options)) > 1:
+        raise click.UsageError("give only one of OTHER, --with and --with-options")
+    if not os.path.isfile(path) and os.path.exists(path):
+        raise click.UsageError(f"{path} is no ordinary file")
+    document, own = open_file(path, settings), Recipe(path, settings)
+    unit = document.select(kernel)[0]
+    start = Start(document, settings, unit.build.simd)
+    offered = {each.name: each.recipes for each in offers(start) if each.recipes}
+    try:
+        if other is not None:
+            recipes = with_file(own, other)
+        elif options is not None:
+            recipes = with_options(own, options)
+        elif (name := offer or settings.fault or next(iter(offered))) in offered:
+            recipes = offered[name]
+        else:
+            raise ValueError(f"for this file, --with takes one of {', '.join(offered)}")
+    except ValueError as problem:
+        raise click.UsageError(str(problem)) from None
+    return _run(lambda: Compare(*recipes, unit.name, own), theme)
+
+
+def _run(make_screen: Callable[[], Screen[None]], theme: str) -> Status:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise click.UsageError("this screen needs a terminal")
+    app = SoloApplication(make_screen, theme)
+    app.run()
+    if app.failure:
+        raise app.failure
+    return Status.CLEAN

@@ -1,0 +1,1 @@
+"""Two builds of a kernel side by side, linked by source line."""

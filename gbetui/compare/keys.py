@@ -1,0 +1,48 @@
+"""The actions of a comparison."""
+
+from gbetui.app.actions import Action
+
+SECTIONS = {
+    "Cursor": (
+        Action("down j", "move(1)", "Next row"),
+        Action("up k", "move(-1)", "Previous row"),
+        Action("pagedown", "page(1)", "Next page"),
+        Action("pageup", "page(-1)", "Previous page"),
+        Action("home", "edge(-1)", "First row"),
+        Action("end", "edge(1)", "Last row"),
+        Action("n", "next_difference(1)", "Next difference"),
+        Action("N", "next_difference(-1)", "Previous difference"),
+        Action(".", "same_line(1)", "Next instruction of this source line"),
+        Action("comma", "same_line(-1)", "Previous instruction of this source line"),
+    ),
+    "Panes": (
+        Action("tab right l", "neighbour(1)", "Next pane"),
+        Action("shift+tab left h", "neighbour(-1)", "Previous pane"),
+        Action("> shift+right", "sidestep(1)", "Scroll long rows right"),
+        Action("< shift+left", "sidestep(-1)", "Scroll long rows left"),
+        Action("z", "zoom", "Zoom this pane"),
+        Action("T", "totals", "Totals, and the count of each opcode"),
+    ),
+    "Builds": (
+        Action("c 8", "choose", "Choose what to compare"),
+        Action("s", "swap", "Swap A and B"),
+        Action("K", "pick_kernel", "Choose a kernel"),
+        Action("e", "open_editor", "Open $EDITOR at this line. Each save is compiled"),
+        Action("u", "reload", "Read the files again"),
+        Action("!", "show_error", "Show the error in full"),
+    ),
+    "App": (
+        Action("%", "switch_theme", "Switch between dark and light colours"),
+        Action(": ctrl+p", "palette", "Command palette"),
+        Action("? f1", "help", "Help"),
+        Action("escape q", "back", "Stop compiling, undo a zoom, or leave the comparison"),
+    ),
+}
+
+SIGNS = (
+    ("3 4 +1", "The instructions of this source line in A and in B, and their difference"),
+    ("- +", "Only A, or only B, has this instruction for its source line"),
+    ("~", "Both have the opcode, but with another size, type, region, constant or message"),
+    ("✎", "The two sources differ here. A line that only A has is struck out"),
+    ("•", "It comes from the cursor's source line"),
+)

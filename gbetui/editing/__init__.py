@@ -1,0 +1,1 @@
+"""A file that is edited while it is on screen."""

@@ -1,0 +1,72 @@
+"""The text that a playground starts with."""
+
+import os
+from pathlib import PurePath
+from typing import NamedTuple
+
+from backend.base.errors import Error
+from backend.base.location import Location
+from backend.isa.instruction import Instruction
+from backend.isa.listing import format_listing
+from gbetui.document.model import Document, Kind, Unit
+from gbetui.document.opening import open_file
+from gbetui.document.settings import Settings
+
+MAX_LINES = 50_000
+
+
+class Draft(NamedTuple):
+    text: str
+    name: str = "playground.asm"  # its launch file is looked for beside this path
+    line: int = 1  # of the caret
+    source: Document | None = None  # that the text was taken from
+    is_throwaway: bool = False  # leaving does not ask about saving it
+
+
+STARTER = Draft(
+    """\
+// Type Gen assembly, or press tab to pick a field and nudge it.
+// What breaks a rule is explained below, and ctrl+f fixes it.
+add (8) r2.0<1>:d r4.0<8;8,1>:d r5.0<8;8,1>:d
+mov (8) r6.0<1>:f r2.0<2;4,0>:d
+mul (8) r7.0<1>:f r6.0<8;8,1>:f 0.5:f
+""",
+    line=3,
+)
+
+
+def draft_of(document: Document, unit: Unit | None, position: int = 0) -> Draft:
+    """Assembly as it is written, even with errors; any other kernel as its listing.
+
+    The caret starts at the instruction of that position.
+    """
+    path = document.path
+    if document.kind is Kind.ASSEMBLY and path in document.sources:
+        text, error = document.sources[path], document.error
+        place = unit.instructions[position].origin.location if unit else error and error.location
+        draft = Draft(text, path, max(place.line, 1) if place else 1, document)
+    elif unit is None:
+        raise document.error or Error("the file has no kernel", Location(path))
+    else:
+        _check_length(len(unit.instructions), path)
+        code, text = unit.runnable.code, format_listing(unit.runnable)
+        rows = [row for row, item in enumerate(code) if isinstance(item, Instruction)]
+        line = text.count("\n") - len(code) + rows[position] + 1
+        draft = Draft(text, str(PurePath(path).with_suffix(".asm")), line, document)
+    _check_length(draft.text.count("\n"), path)
+    return draft
+
+
+def draft_of_file(path: str, kernel: str | None, settings: Settings) -> Draft:
+    """An .asm file may be empty, or not exist yet."""
+    is_new = not os.path.lexists(path) or (os.path.isfile(path) and not os.path.getsize(path))
+    if is_new and path.lower().endswith(".asm"):
+        return Draft("", path, source=Document(path, settings, kind=Kind.ASSEMBLY))
+    document = open_file(path, settings)
+    is_text = document.kind is Kind.ASSEMBLY and document.error
+    return draft_of(document, None if is_text else document.unit(kernel))
+
+
+def _check_length(lines: int, path: str) -> None:
+    if lines > MAX_LINES:
+        raise Error(f"the playground takes at most {MAX_LINES:,} lines", Location(path))

@@ -1,0 +1,156 @@
+"""Lines of text with a caret, and their undo history."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+_MAX_UNDO_STEPS = 300
+_WORD_BEFORE = re.compile(r"\w+|[^\w\s]+|^")
+_WORD_AFTER = re.compile(r"\s*(\w+|[^\w\s]+|$)")
+
+Lines = tuple[str, ...]
+
+
+class _State(NamedTuple):
+    lines: Lines
+    row: int
+    column: int
+
+
+def lines_of(text: str) -> Lines:
+    return tuple(re.split(r"\r\n?|\n", text))
+
+
+def row_before(row: int, lines: Sequence[str], earlier: Sequence[str]) -> int | None:
+    """Where a row was in an earlier text, given edits in one place. None for a new row."""
+    if lines is earlier:
+        return row
+    growth = len(lines) - len(earlier)
+    if not growth or lines[: row + 1] == earlier[: row + 1]:
+        return row
+    if row >= growth and lines[row:] == earlier[row - growth :]:
+        return row - growth
+    return None
+
+
+class Editor:
+    def __init__(self, text: str, row: int = 0) -> None:
+        self.lines = lines_of(text)
+        self.row = self.column = 0
+        self._wanted_column = 0  # kept while the caret passes shorter lines
+        self._past: deque[_State] = deque(maxlen=_MAX_UNDO_STEPS)
+        self._future: list[_State] = []
+        self._gesture = ""  # edits of one gesture in a row are undone together
+        self._cut_lines: Lines = ()
+        self.go_to_row(row)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    @property
+    def line(self) -> str:
+        return self.lines[self.row]
+
+    @property
+    def indent(self) -> str:
+        return self.line[: len(self.line) - len(self.line.lstrip())]
+
+    # The caret
+
+    def go_to(self, row: int, column: int) -> None:
+        self.row = max(min(row, len(self.lines) - 1), 0)
+        self.column = self._wanted_column = max(min(column, len(self.line)), 0)
+        self._gesture = ""
+
+    def go_to_row(self, row: int) -> None:
+        """To its first word."""
+        self.go_to(row, 0)
+        self.go_to(row, len(self.indent))
+
+    def move_down(self, rows: int) -> None:
+        wanted = self._wanted_column
+        self.go_to(self.row + rows, wanted)
+        self._wanted_column = wanted
+
+    def neighbour(self, step: int, by_word: bool = False) -> tuple[int, int]:
+        """The place to the left or to the right of the caret."""
+        row, column, line = self.row, self.column, self.line
+        if step < 0 and column == 0:
+            return (row - 1, len(self.lines[row - 1])) if row else (0, 0)
+        if step > 0 and column == len(line):
+            return (row + 1, 0) if row + 1 < len(self.lines) else (row, column)
+        if not by_word:
+            return row, column + step
+        if step < 0:
+            return row, [*_WORD_BEFORE.finditer(line[:column].rstrip())][-1].start()
+        word = _WORD_AFTER.match(line, column)
+        return row, word.end() if word else column
+
+    # Edits
+
+    def replace(
+        self, start: tuple[int, int], end: tuple[int, int], text: str, gesture: str = ""
+    ) -> None:
+        """The caret ends after the new text."""
+        (first, left), (last, right) = sorted((start, end))
+        *whole, open_end = lines_of(self.lines[first][:left] + text)
+        new = (*whole, open_end + self.lines[last][right:])
+        if new != self.lines[first : last + 1]:
+            if not gesture or gesture != self._gesture:
+                self._past.append(self._state)
+            self._future.clear()
+            self.lines = self.lines[:first] + new + self.lines[last + 1 :]
+        self.go_to(first + len(whole), len(open_end))
+        self._gesture = gesture
+
+    def insert(self, text: str) -> None:
+        here = self.row, self.column
+        is_in_word = len(text) == 1 and not text.isspace()
+        self.replace(here, here, text, "typing" if is_in_word else "")
+
+    def break_line(self) -> None:
+        self.insert("\n" + self.indent[: self.column])
+
+    def erase(self, step: int, by_word: bool = False) -> None:
+        self.replace((self.row, self.column), self.neighbour(step, by_word), "", "erasing")
+
+    def cut_line(self) -> None:
+        """Lines that are cut one after the other are put back together."""
+        self._cut_lines = (*self._cut_lines * (self._gesture == "cutting"), self.line)
+        is_last = self.row + 1 == len(self.lines)
+        end = (self.row, len(self.line)) if is_last else (self.row + 1, 0)
+        self.replace((self.row, 0), end, "", "cutting")
+
+    def put_lines(self) -> bool:
+        """Above the caret's line. False if none were cut."""
+        self.replace((self.row, 0), (self.row, 0), "".join(f"{x}\n" for x in self._cut_lines))
+        return bool(self._cut_lines)
+
+    def duplicate_line(self) -> None:
+        end, column = (self.row, len(self.line)), self.column
+        self.replace(end, end, f"\n{self.line}")
+        self.go_to(self.row, column)
+
+    def undo(self) -> bool:
+        if not self._past:
+            return False
+        self._future.append(self._state)
+        self._restore(self._past.pop())
+        return True
+
+    def redo(self) -> bool:
+        if not self._future:
+            return False
+        self._past.append(self._state)
+        self._restore(self._future.pop())
+        return True
+
+    @property
+    def _state(self) -> _State:
+        return _State(self.lines, self.row, self.column)
+
+    def _restore(self, state: _State) -> None:
+        self.lines = state.lines
+        self.go_to(state.row, state.column)

@@ -1,0 +1,112 @@
+"""Saving the text and building a zebin. No file is replaced without the user's word."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from textual.app import App
+
+from backend.base.errors import Error
+from backend.base.files import read_bytes, write_atomically
+from gbetui.document.kinds import is_source_name
+from gbetui.document.model import Kind
+from gbetui.playground.draft import Draft
+from gbetui.views.picker import Choice, Picker
+from gbetui.views.prompt import Prompt
+
+Written = Callable[[str], object]  # is told the path
+
+
+class OutputFile:
+    """A file to write again and again. It asks the first time, and if another program wrote it."""
+
+    def __init__(self, title: str, draft: Draft, suffix: str) -> None:
+        self.path: str | None = None
+        self._title, self._source, self._is_text = title, draft.source, suffix == ".asm"
+        self._suggestion = Path(draft.name).with_suffix(suffix).name
+        if self._is_text and self._source and self._source.kind is Kind.ASSEMBLY:
+            self._suggestion = draft.name
+        self._written = b""
+
+    def write(self, app: App[None], data: bytes, then: Written, asks: bool = False) -> None:
+        if self.path is None or asks:
+            self._ask(app, data, then, self.path or self._suggestion)
+        else:
+            self._confirm(app, data, then, self.path)
+
+    def _ask(self, app: App[None], data: bytes, then: Written, name: str, fault: str = "") -> None:
+        def chosen(text: str | None) -> None:
+            if text is not None:
+                self._confirm(app, data, then, _path_in(text))
+
+        hint = "a file's name; enter writes it, esc cancels"
+        app.push_screen(Prompt(self._title, hint, name, self._check, fault), chosen)
+
+    def _check(self, text: str) -> None:
+        path, source = _path_in(text), self._source
+        if not path or "\0" in path or os.path.isdir(path):
+            raise ValueError("Name a file.")
+        if not os.path.isdir(os.path.dirname(path) or "."):
+            raise ValueError("That folder does not exist.")
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise ValueError("That is no ordinary file.")
+        if source and self._is_input(path) and not (self._is_text and source.kind is Kind.ASSEMBLY):
+            raise ValueError("That is the input, which would be lost. Choose another name.")
+        if is_source_name(path) and not (self._is_text and path.lower().endswith((".asm", ".s"))):
+            content = "assembly" if self._is_text else "a binary"
+            raise ValueError(f"That name is for source of another kind, and this is {content}.")
+
+    def _is_input(self, path: str) -> bool:
+        for each in (self._source.path, *self._source.sources) if self._source else ():
+            with suppress(OSError):
+                if os.path.samefile(each, path):
+                    return True
+        return False
+
+    def _confirm(self, app: App[None], data: bytes, then: Written, path: str) -> None:
+        def decided(answer: str | None) -> None:
+            if answer == "replace":
+                self._write(app, data, then, path)
+            elif answer == "rename":
+                self._ask(app, data, then, path)
+
+        if not os.path.lexists(path) or (path == self.path and self._is_as_written(path)):
+            decided("replace")
+            return
+        state = "exists"
+        if path == self.path or (self._is_input(path) and not self._is_as_opened(path)):
+            state = "was changed by another program"
+        elif self._is_input(path):
+            state = "is the file that you opened"
+        choices = [
+            Choice("rename", "Choose another name", ""),
+            Choice("replace", "Replace it", "What it holds now is lost."),
+        ]
+        app.push_screen(Picker(f"{Path(path).name} {state}", choices), decided)
+
+    def _is_as_written(self, path: str) -> bool:
+        return _content(path) == self._written
+
+    def _is_as_opened(self, path: str) -> bool:
+        return self._source is not None and _content(path) == self._source.data
+
+    def _write(self, app: App[None], data: bytes, then: Written, path: str) -> None:
+        try:
+            write_atomically(Path(path), data)
+        except Error as error:
+            self._ask(app, data, then, path, error.message)
+        else:
+            self.path, self._written = path, data
+            then(path)
+
+
+def _path_in(text: str) -> str:
+    return os.path.expanduser(text.strip())
+
+
+def _content(path: str) -> bytes | None:
+    try:
+        return read_bytes(Path(path)) if os.path.isfile(path) else None
+    except Error:
+        return None

@@ -1,0 +1,109 @@
+"""Drives the playground and the comparison when they are started alone."""
+
+import asyncio
+import shlex
+import sys
+from contextlib import asynccontextmanager, nullcontext
+
+from textual.app import App
+from textual.events import Paste
+
+from gbetui.app.solo import SoloApplication
+from gbetui.compare.builds import Recipe
+from gbetui.compare.screen import Compare
+from gbetui.document.settings import Settings
+from gbetui.playground.draft import STARTER, Draft
+from gbetui.playground.screen import Playground
+from tests.app.driving import LARGE, User
+
+
+class SideUser(User):
+    @property
+    def screen(self):
+        return self.app.screen_stack[0]
+
+    @property
+    def is_busy(self):
+        return any(getattr(screen, "is_busy", False) for screen in self.app.screen_stack)
+
+    @property
+    def has_left(self):
+        return self.app._exit
+
+    async def wait_for_exit(self):
+        async with asyncio.timeout(60):
+            while not self.has_left:
+                await asyncio.sleep(0.01)
+
+    async def type(self, *pieces):
+        """Without waiting between keys. A list holds named keys; a string is text."""
+        for piece in pieces:
+            self.type_ahead(*piece)
+        await self.settle()
+
+    async def paste(self, text):
+        self.app.post_message(Paste(text))
+        await self.settle()
+
+    async def settle(self):
+        for _ in range(2):
+            await self.pilot.pause(0.001)
+            await self.until(lambda: not self.is_busy)
+
+    async def click(self, text, offset=0):
+        y = next(y for y, line in enumerate(self.lines) if text in line)
+        await self.pilot.click(offset=(self.lines[y].index(text) + offset, y))
+        await self.settle()
+
+    def words(self, text):
+        return text in " ".join(self.text.replace("│", " ").split())
+
+    def row(self, label):
+        """The words after that one, in each line of the lane values that starts with it."""
+        panels = [self.screen.panel, *self.screen.side_panels.values()]
+        lines = next(x for x in map(self.lines_of, panels) if "Lane values" in "".join(x))
+        start = next(y for y, line in enumerate(lines) if "Lane values" in line)
+        rows = [line[:-1].split() for line in lines[start:]]
+        return [word for row in rows if row[:1] == [label] for word in row[1:]]
+
+
+@asynccontextmanager
+async def alone(make_screen, size=LARGE, theme="dark"):
+    app = SoloApplication(make_screen, theme)
+    try:
+        async with app.run_test(size=size) as pilot:
+            user = SideUser(app, pilot)
+            await user.settle()
+            yield user
+    finally:
+        if app.failure:
+            raise app.failure
+
+
+def playground(draft=STARTER, size=LARGE, request=None, **options):
+    draft = Draft(draft) if isinstance(draft, str) else draft
+    return alone(lambda: Playground(draft, request), size, **options)
+
+
+def comparison(first, second, size=LARGE, kernel=None, **options):
+    own = Recipe(first.path, Settings())
+    return alone(lambda: Compare(first, second, kernel, own), size, **options)
+
+
+def save_by_rename(path, text):
+    path.with_name("swap").write_text(text)
+    path.with_name("swap").replace(path)
+
+
+def use_editor(monkeypatch, folder, old, new):
+    """One that replaces some text. It lists its arguments in the file that is returned."""
+    script, log = folder / "editor.py", folder / "arguments"
+    script.write_text(
+        "import pathlib, sys\n"
+        f"pathlib.Path({str(log)!r}).write_text('\\n'.join(sys.argv[1:]))\n"
+        "file = pathlib.Path(sys.argv[-1])\n"
+        f"file.write_text(file.read_text().replace({old!r}, {new!r}))\n"
+    )
+    monkeypatch.setenv("EDITOR", shlex.join([sys.executable, str(script), "two words"]))
+    monkeypatch.setattr(App, "suspend", lambda app: nullcontext())  # tests have no terminal
+    return log

@@ -1,0 +1,321 @@
+"""The playground, driven by keys."""
+
+import random
+import shutil
+
+import numpy as np
+import pytest
+
+import gbetui
+from backend.isa.printer import format_instruction
+from gbetui.document.opening import open_file
+from gbetui.document.settings import Settings
+from gbetui.launch.request import Request
+from gbetui.playground.draft import draft_of, draft_of_file
+from gbetui.playground.knobs import knobs_in, nudged
+from gbetui.playground.statements import parsed
+from gbetui.samples import samples
+from tests.app.driving import SMALL, both_sizes, drives_app
+from tests.app.side_screens import playground
+
+ADD = "add (8) r2.0<1>:d r4.0<8;8,1>:d r5.0<8;8,1>:d"
+NARROW = "add (8) r2.0<1>:w r4.0<8;8,1>:d r5.0<8;8,1>:d"
+SAMPLES = {sample.path.name: sample.path for sample in samples()}
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def numbers(values):
+    return [str(value) for value in values]
+
+
+@both_sizes
+@drives_app
+async def test_typing_updates_the_picture_bits_and_values(size):
+    async with playground("", size) as user:
+        assert user.words("One looks like this")
+        await user.type(ADD)
+        assert user.words("dst r2 [0 ][1 ]") and user.words("✓ no findings")
+        assert user.row("dst") == numbers(range(90, 106, 2))
+        await user.type(["backspace"] * len("r5.0<8;8,1>:d"), "1000:d")
+        assert user.row("dst") == numbers(range(1040, 1048))
+        await user.type(["ctrl+t"] * 2 * (size == SMALL))
+        assert user.words("1000000 add") and user.words("16 bytes at 0000")
+
+
+@both_sizes
+@drives_app
+async def test_a_half_typed_line_keeps_the_picture_and_spares_the_others(size):
+    async with playground(f"{ADD}\nmov (4) r9:d r2:d\n", size) as user:
+        await user.type(["end", "backspace"])
+        assert user.words("line 1: expected a type") and "▶✗1" in user.text
+        assert user.words("as last read") and user.words("dst r2 [0 ]")
+        await user.type(["down"])
+        assert user.words("dst r9 [0 ]")
+        await user.type(["ctrl+r"])
+        assert user.words("Mend the syntax error first")
+        await user.type(["ctrl+n"], "d")
+        assert user.screen.error is None and not user.words("as last read")
+
+
+@both_sizes
+@drives_app
+async def test_every_field_is_reached_and_nudged(size):
+    async with playground(ADD, size) as user:
+        await user.type(["tab", "down"])
+        assert user.words("execution size 1 2 [4] 8") and len(user.row("dst")) == 4
+        await user.type(["tab", "tab"], "+", ["tab", "up"])
+        assert user.words("dst r2 · · · · [0 ]· · · · [1 ]")
+        await user.type(["tab"] * 4, ["down", "down", "right"], "--", ["right", "down"])
+        assert user.screen.text == "add (4) r2.1<2>:d r4.0<2;2,0>:d r5.0<8;8,1>:d"
+        assert user.row("src0") == ["40", "40", "42", "42"]
+        await user.type(["down"])
+        assert user.words("The horizontal stride goes no lower")
+        await user.type(["tab"], "w", ["shift+down"])
+        assert "<2;2,0>:uw r5" in user.screen.text
+        await user.click(" ub ")
+        assert "<2;2,0>:ub r5" in user.screen.text
+
+
+@drives_app
+async def test_a_short_form_is_spelled_out_to_be_nudged():
+    async with playground("top: mov (8) r2:d r4:d // stays", SMALL) as user:
+        await user.type(["tab"] * 4, ["up"])
+        assert user.screen.text == "top: mov (8) r2.0<2>:d r4.0<1;1,0>:d // stays"
+
+
+@both_sizes
+@drives_app
+async def test_one_key_fixes_and_one_undoes(size):
+    async with playground(ADD, size) as user:
+        await user.type(["tab"] * 5, ["down", "down"])
+        assert user.screen.text == NARROW and "▶!1" in user.text
+        assert user.words("dst-stride-exec-type") and user.words("ctrl+f fixes it")
+        assert user.words("undefined: the code breaks a rule")
+        await user.type(["ctrl+f", "down"])
+        assert user.words("✓ no findings") and len(user.screen.unit.instructions) == 2
+        assert user.row("dst") == numbers(range(90, 106, 2))
+        await user.type(["ctrl+z"])
+        assert user.screen.text == NARROW
+        await user.type(["ctrl+y"])
+        assert user.words("✓ no findings")
+
+
+@drives_app
+async def test_a_fix_typed_ahead_keeps_what_shares_the_line(tmp_path):
+    async with playground("", SMALL) as user:
+        await user.type(f"top: {NARROW}; mov (8) r9:d 1:d // note", ["home", "ctrl+f", "ctrl+s"])
+        await user.type(["enter"])
+    kernel = next(iter(gbetui.load(tmp_path / "playground.asm").kernels.values()))
+    text = (tmp_path / "playground.asm").read_text()
+    assert text.startswith("top: add") and text.endswith("mov (8) r9:d 1:d // note\n")
+    assert not kernel.findings and kernel.listing("asm").count("(8)") == 3
+
+
+@drives_app
+async def test_a_compaction_mark_that_no_longer_fits_is_fixed_too():
+    async with playground("add (8) r2:d r4:d 100000:d {Compacted}", SMALL) as user:
+        assert user.words("no-encoding") and user.words("No values: line 1")
+        await user.type(["ctrl+f"])
+        assert user.row("dst") == numbers(range(100040, 100048))
+
+
+@drives_app
+async def test_flags_masks_and_the_users_registers():
+    text = "cmp (8) (lt)f0.1 null:d r4:d 2:d\n(f0.1) mov (8) r2:f r4:d\n"
+    async with playground(text, SMALL, Request(registers={"r4:d": "range:8"})) as user:
+        assert user.row("f0.1") == [*"11000000"]
+        await user.type(["down"])
+        assert user.row("dst") == ["0", "1", *["off"] * 6]
+        await user.type(["ctrl+a"])
+        await user.type(["ctrl+u"], "r4:d=5,-7", ["enter"])
+        assert user.words("simulated 2 instructions")
+        await user.type(["ctrl+t"])
+        assert user.row("dst")[:3] == ["off", "-7", "0"]
+
+
+@drives_app
+async def test_code_that_never_ends_or_is_never_reached_says_so():
+    async with playground(f"top:\njmpi top\n{ADD}", SMALL) as user:
+        await user.type(["down", "down"])
+        assert user.words("No values: no thread gets here")
+        user.type_ahead("ctrl+r", "escape")
+        await user.settle()
+        assert user.words("then stopped") and not user.has_left
+
+
+@both_sizes
+@drives_app
+async def test_a_compiled_kernel_is_edited_run_saved_and_built(size, tmp_path):
+    shutil.copy(SAMPLES["saxpy.cl"], "saxpy.cl")
+    document = open_file("saxpy.cl", Settings())
+    unit = document.unit(None)
+    position = [each.opcode.mnemonic for each in unit.instructions].index("mad")
+    request = Request((16,), arguments={"a": "2", "x": "range:16", "y": "fill:16:100"})
+    async with playground(draft_of(document, unit, position), size, request) as user:
+        await user.type(["ctrl+t"] * (size == SMALL))
+        assert user.row("dst") == numbers(range(100, 132, 2))
+        line = user.screen.editor.line
+        src1 = next(k.start for k in knobs_in(line) if k.operand == "src1") - 1
+        await user.type(["right"] * (src1 - user.screen.editor.column), "-")
+        assert user.row("dst") == numbers(range(100, 68, -2))
+        await user.type(["down"])
+        assert user.row("write") == [f"y[{n}]" for n in range(16)]
+        assert user.row("src1") == numbers(range(100, 68, -2))
+        await user.type(["ctrl+r"])
+        assert user.words("after 100 98 96")
+        await user.type(["ctrl+s", "enter"])
+        await user.type(["ctrl+b"])
+        await user.type(["enter"])
+        assert user.words("Built saxpy.zebin") and not user.words("unsaved")
+    for name in ("saxpy.asm", "saxpy.zebin"):
+        x, y = np.arange(16, dtype=np.float32), np.full(16, 100, np.float32)
+        gbetui.load(tmp_path / name)["saxpy"].run((16,), None, 2.0, x, y)
+        assert (y == 100 - 2 * x).all()
+
+
+@drives_app
+async def test_no_file_is_replaced_unasked(tmp_path):
+    own, other = tmp_path / "own.asm", tmp_path / "other.asm"
+    own.write_text(f"{ADD}\n")
+    other.write_text("theirs")
+    async with playground(draft_of_file("own.asm", None, Settings()), SMALL) as user:
+        await user.type("// 1", ["enter", "ctrl+s", "enter"])
+        assert user.words("own.asm is the file that you opened")
+        await user.type(["enter"])
+        await user.type(["ctrl+u"], "other.asm", ["enter"])
+        assert user.words("other.asm exists")
+        await user.type(["escape"])
+        assert (own.read_text(), other.read_text()) == (f"{ADD}\n", "theirs")
+        await user.type(["ctrl+s", "enter"])
+        await user.type(["down", "enter"])
+        await user.type("// 2", ["enter", "ctrl+s"])
+        assert own.read_text() == f"// 1\n// 2\n{ADD}\n"
+        own.write_text("from elsewhere")
+        await user.type(["ctrl+s"])
+        assert user.words("changed by another program") and own.read_text() == "from elsewhere"
+
+
+@pytest.mark.parametrize(
+    ("key", "name", "refusal"),
+    [
+        ("ctrl+s", "saxpy.cl", "That is the input"),
+        ("ctrl+b", "link", "That is the input"),
+        ("ctrl+b", "new.asm", "source of another kind"),
+        ("ctrl+s", "nowhere/k.asm", "folder does not exist"),
+        ("ctrl+s", "x" * 300, "cannot write the file"),
+    ],
+    ids=["source", "link", "kind", "folder", "unwritable"],
+)
+@drives_app
+async def test_a_bad_name_is_refused(key, name, refusal, tmp_path):
+    shutil.copy(SAMPLES["saxpy.cl"], "saxpy.cl")
+    (tmp_path / "link").symlink_to("saxpy.cl")
+    async with playground(draft_of_file("saxpy.cl", None, Settings()), SMALL) as user:
+        await user.type([key])
+        await user.type(["ctrl+u"], name, ["enter"])
+        assert user.words(refusal)
+    assert (tmp_path / "saxpy.cl").read_bytes() == SAMPLES["saxpy.cl"].read_bytes()
+
+
+@drives_app
+async def test_code_that_breaks_a_rule_is_built_only_on_request(tmp_path):
+    async with playground(NARROW, SMALL) as user:
+        await user.type(["ctrl+b", "enter"])
+        assert not [*tmp_path.iterdir()]
+        await user.type(["ctrl+b", "down", "enter"])
+        await user.type(["enter"])
+    (kernel,) = gbetui.load(tmp_path / "playground.zebin").kernels.values()
+    assert [finding.rule for finding in kernel.findings] == ["dst-stride-exec-type"]
+
+
+@pytest.mark.parametrize("key", ["escape", "ctrl+c"])
+@drives_app
+async def test_unsaved_text_is_not_lost_silently(key, tmp_path):
+    async with playground("", SMALL) as user:
+        await user.type(ADD, [key])
+        assert user.words("text is not saved")
+        await user.type(["escape"])
+        assert not user.has_left and user.screen.text == ADD
+        await user.type([key])
+        await user.type(["enter"])
+        user.type_ahead("enter")
+        await user.wait_for_exit()
+    assert (tmp_path / "playground.asm").read_text() == f"{ADD}\n"
+
+
+@drives_app
+async def test_editing_keys_and_pasted_text():
+    async with playground("  one two\nthree", SMALL) as user:
+        await user.type(
+            ["ctrl+right", "enter", "delete", "ctrl+d", "ctrl+k", "ctrl+home", "ctrl+u"]
+        )
+        assert user.screen.text == "  two\n  one\n  two\nthree"
+        await user.type(["ctrl+end", "end", "ctrl+w"])
+        await user.paste("// [red]a\x1b[2J\r\n\t界x")
+        assert "// [red]a␛[2J" in user.text
+        await user.click("x ", offset=1)  # the wide character takes two cells
+        await user.type("!")
+        assert user.screen.editor.line == "\t界!x"
+
+
+@drives_app
+async def test_another_target_has_other_rules():
+    async with playground("mov (16) r2.0<1>:f r4.0<16;16,1>:b", SMALL) as user:
+        await user.type(["ctrl+p"], "target", ["enter"])
+        await user.type("7.5", ["enter"])
+        assert user.words("src-dst-span-mismatch")
+        await user.type(["f1"])
+        assert user.words("Select the next field")
+
+
+@both_sizes
+@drives_app
+async def test_random_keys_never_fail(size):
+    named = "tab tab tab up up down down left right home end enter backspace delete shift+tab"
+    named += " shift+up shift+down ctrl+f ctrl+n ctrl+z ctrl+y ctrl+k ctrl+u ctrl+d ctrl+t ctrl+e"
+    choose = random.Random(size[0]).choice
+    keys = [*named.split(), *named.split(), "pagedown", "ctrl+r", *"r8.;<(:/*"]
+    async with playground(size=size) as user:
+        for _ in range(25):
+            await user.type([choose(keys) for _ in range(4)])
+            assert "internal" not in str(type(user.screen.error)).lower()
+            assert "(at " not in user.text  # the place of a fault of ours
+            if user.screen.error and choose([True, False]):
+                user.screen.load(ADD)
+
+
+def test_every_nudge_of_compiled_code_changes_the_field_that_it_names():
+    units = [open_file(str(SAMPLES[n]), Settings()).select(None)[0] for n in SAMPLES]
+    lines = {format_instruction(each) for unit in units for each in unit.instructions}
+    fields = {"register": "register", "subregister": "subregister", "type": "type"}
+    count = 0
+    for line in random.Random(1).sample(sorted(lines), 150):
+        old = parsed(line)
+        for knob in knobs_in(line) if old else ():
+            value = nudged(line, knob, 1) or nudged(line, knob, -1)
+            if value is None:
+                continue
+            new = parsed(line[: knob.start] + value + line[knob.end :])
+            before, after = dict(old.operands()), dict(new.operands())
+            changed = [name for name in before if before[name] != after[name]]
+            assert changed == [knob.operand] * bool(knob.operand), (line, knob)
+            if field := fields.get(knob.name):
+                assert getattr(before[knob.operand], field) != getattr(after[knob.operand], field)
+            count += 1
+    assert count > 1000
+
+
+def test_a_new_or_broken_file_opens_as_text(tmp_path):
+    assert draft_of_file("new.asm", None, Settings()).text == ""
+    (tmp_path / "broken.asm").write_text(f"{ADD}\nadd (8\n")
+    assert draft_of_file("broken.asm", None, Settings())[:3] == (
+        f"{ADD}\nadd (8\n",
+        "broken.asm",
+        2,
+    )
+    with pytest.raises(gbetui.Error, match="cannot read"):
+        draft_of_file("missing.cl", None, Settings())
