@@ -163,19 +163,20 @@ def _hardware_options(command: Callback) -> Callback:
 
 _path = click.argument("path", metavar="FILE")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
-
-@commands.command(_APP)
-@click.argument("path", metavar="[FILE]", required=False)
-@_file_options
-@launch_options
-@click.option(
+_theme = click.option(
     "--theme",
     type=click.Choice(["dark", "light"]),
     default="dark",
     envvar="GBETUI_THEME",
     show_envvar=True,
 )
+
+
+@commands.command(_APP)
+@click.argument("path", metavar="[FILE]", required=False)
+@_file_options
+@launch_options
+@_theme
 def app(
     path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
 ) -> Status:
@@ -183,6 +184,39 @@ def app(
     from gbetui.cli.start_app import start_app
 
     return start_app(path, kernel, settings, Request(**launch), theme)
+
+
+@commands.command()
+@click.argument("path", metavar="[FILE]", required=False)
+@_file_options
+@launch_options
+@_theme
+def playground(
+    path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
+) -> Status:
+    """Edit Gen assembly, with its regions, bits and values kept live."""
+    from gbetui.cli.side_screens import start_playground
+
+    return start_playground(path, kernel, settings, Request(**launch), theme)
+
+
+@commands.command()
+@_path
+@click.argument("other", required=False)
+@click.option(
+    "--with",
+    "offer",
+    metavar="NAME",
+    help="What differs: simd, edit, ocloc, ocloc-same-width, a64 or a fault's name.",
+)
+@click.option("--with-options", metavar="TEXT", help="The build options of side B.")
+@_file_options
+@_theme
+def compare(**options: Any) -> Status:
+    """Show two builds side by side, linked by source line."""
+    from gbetui.cli.side_screens import start_compare
+
+    return start_compare(**options)
 
 
 @commands.command()

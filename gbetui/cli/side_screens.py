@@ -30,28 +30,28 @@ def start_compare(
     path: str,
     other: str | None,
     offer: str | None,
-    options: str | None,
+    with_options: str | None,
     kernel: str | None,
     settings: Settings,
     theme: str,
 ) -> Status:
+    from gbetui.compare import offers
     from gbetui.compare.builds import Recipe
-    from gbetui.compare.offers import Start, offers, with_file, with_options
     from gbetui.compare.screen import Compare
 
-    if sum(each is not None for each in (other, offer, options)) > 1:
+    if sum(each is not None for each in (other, offer, with_options)) > 1:
         raise click.UsageError("give only one of OTHER, --with and --with-options")
     if not os.path.isfile(path) and os.path.exists(path):
         raise click.UsageError(f"{path} is no ordinary file")
     document, own = open_file(path, settings), Recipe(path, settings)
     unit = document.select(kernel)[0]
-    start = Start(document, settings, unit.build.simd)
-    offered = {each.name: each.recipes for each in offers(start) if each.recipes}
+    start = offers.Start(document, settings, unit.build.simd)
+    offered = {each.name: each.recipes for each in offers.offers(start) if each.recipes}
     try:
         if other is not None:
-            recipes = with_file(own, other)
-        elif options is not None:
-            recipes = with_options(own, options)
+            recipes = offers.with_file(own, other)
+        elif with_options is not None:
+            recipes = offers.with_options(own, with_options)
         elif (name := offer or settings.fault or next(iter(offered))) in offered:
             recipes = offered[name]
         else:
