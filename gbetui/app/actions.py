@@ -28,6 +28,7 @@ _KEY_NAMES = {
     "pagedown": "pgdn",
     "escape": "esc",
     "comma": ",",
+    "backslash": "\\",
 }
 
 SECTIONS = {
@@ -74,10 +75,18 @@ SECTIONS = {
         Action("} shift+down", "scroll_inspector(1)", "Scroll the inspector down"),
         Action("{ shift+up", "scroll_inspector(-1)", "Scroll the inspector up"),
     ),
+    "Explaining": (
+        Action("w", "inspect('WHY')", "Why this instruction, and why no other"),
+        Action("G", "inspect('GRAPH')", "Graph of the control flow"),
+        Action("7", "passes", "Step through the passes, with diffs"),
+        Action("backslash", "pick_fault", "Replay a fault of Beignet's"),
+    ),
     "Kernel": (
         Action("r", "run", "Run in the simulator"),
         Action("a", "arguments", "Edit the sizes and arguments, then run"),
         Action("A", "checks", "Choose the checks, then run"),
+        Action("g", "run_on_gpu", "Run on the GPU, and compare with the simulator"),
+        Action("ctrl+g `", "pick_device", "Choose the device, or a reference run"),
         Action("#", "counts", "Show or hide the counts of the last run"),
         Action("escape", "back", "Stop the run, or undo a zoom or choice"),
         Action("K", "pick_kernel", "Choose a kernel"),

@@ -21,12 +21,15 @@ _HINTS = (  # a narrow screen loses the later ones first
     ("app.quit", "quit"),
     ("run", "run"),
     ("debug", "debug"),
+    ("inspect('WHY')", "why"),
+    ("run_on_gpu", "GPU"),
     ("reload", "reload"),
     ("next_finding(1)", "finding"),
     ("slide(1)", "stage"),
     ("next_inspector", "inspector"),
     ("search", "find"),
     ("zoom", "zoom"),
+    ("passes", "passes"),
     ("switch_width", "SIMD"),
     ("pick_kernel", "kernel"),
     ("arguments", "arguments"),
@@ -82,6 +85,8 @@ def _subject(explorer: Explorer, brevity: int) -> Spans:
         spans.append(Span(f" {name} ", "accent bold", "pick_kernel"))
         target = f" {unit.target.name} " if brevity < 2 or not unit.target.can_compile else ""
         spans += [Span(target, "muted"), Span(f"SIMD{unit.build.simd} ", "label", "switch_width")]
+    if fault := document.settings.fault:
+        spans.append(Span(" fault " if brevity else f" fault: {fault} ", "found", "pick_fault"))
     return [*spans, Span("  " if brevity == 0 else "")]
 
 
@@ -116,6 +121,7 @@ def key_hints(explorer: Explorer | None, window: Window, width: int) -> Spans:
         "next_finding(1)": explorer and explorer.findings,
         "reload": explorer and explorer.error,
         "run": explorer and not explorer.error,
+        "run_on_gpu": explorer and not explorer.error,
         "debug": explorer and not explorer.error,
     }
     hints = [

@@ -18,6 +18,7 @@ _TABS = (
     Inspector.BITS,
     Inspector.FINDINGS,
     Inspector.RUN,
+    Inspector.GPU,
 )
 _DEBUGGER_TABS = (
     Inspector.LANES,
@@ -27,8 +28,15 @@ _DEBUGGER_TABS = (
     Inspector.MEMORY,
     Inspector.STOPS,
 )
-_WIDE = (Inspector.RUN, Inspector.PICTURE)  # they have the row of inspectors to themselves
-TALL = (*_WIDE, Inspector.HISTORY, Inspector.VALUES, Inspector.MEMORY)
+_WIDE = (Inspector.RUN, Inspector.GPU, Inspector.PICTURE)  # each has the whole row
+TALL = (
+    *_WIDE,
+    Inspector.WHY,
+    Inspector.GRAPH,
+    Inspector.HISTORY,
+    Inspector.VALUES,
+    Inspector.MEMORY,
+)
 
 
 @dataclass

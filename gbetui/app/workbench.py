@@ -13,13 +13,14 @@ from backend.base.errors import Error
 from gbetui.app.actions import ACTIONS
 from gbetui.app.help import help_sheet
 from gbetui.app.jobs import Job, Subject, explore
+from gbetui.app.sender import Sender
 from gbetui.app.viewer import on_explorer
-from gbetui.app.watcher import Watcher
 from gbetui.document.settings import Settings
 from gbetui.inspectors.sheet import Inspector
 from gbetui.launch.request import Request
 from gbetui.samples import FIRST_SAMPLE, samples
 from gbetui.spans import Span
+from gbetui.stages import Stage
 from gbetui.views.canvas import Canvas
 from gbetui.views.palette import palette_for
 from gbetui.views.picker import Choice, Picker
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 _OTHER_WIDTH = {8: 16, 16: 8}
 
 
-class Workbench(Watcher):
+class Workbench(Sender):
     # With priority, a key has its effect before the next one is routed.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(",".join(action.keys.split()), action.call, priority=True) for action in ACTIONS
@@ -90,7 +91,7 @@ class Workbench(Watcher):
             explorer.take_place_from(old)
         elif old:
             self.simulation.request = Request(step_limit=self.simulation.request.step_limit)
-        if explorer.error or self.window.inspector is Inspector.RUN:
+        if explorer.error or self.window.inspector in (Inspector.RUN, Inspector.GPU):
             self.window.inspector, self.window.zooms_stage = None, False
         self.board.load(explorer)
         self.notice = "; ".join(explorer.unit.build.notes) if explorer.unit else ""
@@ -139,12 +140,46 @@ class Workbench(Watcher):
                 same = self._subject_of(explorer)
                 self._open(replace(same, kernel=name, document=explorer.document))
 
+        self.close_debugger()
+        explorer = self.explorer or explorer  # the debugger may have shown another build
         units = explorer.document.units
         if not units:
             return "The file has no kernel to choose."
         choices = [Choice(name, name, unit.summary) for name, unit in units.items()]
         current = explorer.unit.name if explorer.unit else None
         self.app.push_screen(Picker("Kernels", choices, current), show)
+        return None
+
+    @on_explorer
+    def action_pick_fault(self, explorer: Explorer) -> str | None:
+        if not explorer.is_compiled:
+            return "A fault is replayed in the compiler, and this code was not compiled here."
+        from backend.diagnose.faults import FAULTS
+
+        document = explorer.document
+
+        def replay(name: str | None) -> None:
+            if name is not None:
+                settings = document.settings._replace(fault=name or None)
+                self._open(
+                    replace(self._subject_of(explorer), settings=settings, data=document.data)
+                )
+
+        choices = [Choice(name, name, fault.description) for name, fault in FAULTS.items()]
+        choices.insert(0, Choice("", "none", "the compiler as it is"))
+        self.app.push_screen(Picker("Faults", choices, document.settings.fault), replay)
+        return None
+
+    @on_explorer
+    def action_passes(self, explorer: Explorer) -> str | None:
+        if not (explorer.is_compiled and explorer.unit):
+            return "Only a kernel that is compiled here has passes."
+        from gbetui.explain.screen import PassesScreen
+
+        stage = Stage.LLVM if explorer.stage is Stage.SOURCE else explorer.stage
+        listing = explorer.listings.get(stage)
+        chosen = [listing.origins[row] for row in explorer.rows_at_cursor(stage)] if listing else []
+        self.app.push_screen(PassesScreen(explorer.document, explorer.unit, filter(None, chosen)))
         return None
 
     def action_pick_sample(self) -> None:

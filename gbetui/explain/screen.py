@@ -1,21 +1,20 @@
 """The screen that steps through the passes."""
 
 from collections.abc import Iterable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.screen import Screen
 
 from backend.base.errors import Error
 from backend.base.provenance import Origin
+from gbetui.app.actions import Action
 from gbetui.app.jobs import Job
+from gbetui.app.side_screen import Hint, SideScreen
 from gbetui.document.model import Document, Unit
 from gbetui.explain.passes import ADDED, KEPT, REMOVED, Change, Lineage, Passes, Step, passes_of
 from gbetui.explorer import lexers
 from gbetui.spans import Span, Spans, clickable, fill, marked, paragraphs, text_of
-from gbetui.views.bar import Bar
 from gbetui.views.panel import Panel
 
 _LIST_WIDTH, _MIN_WIDTH_FOR_LIST = 38, 110
@@ -23,12 +22,39 @@ _LEXERS = {"llvm": lexers.LLVM, "gbe": lexers.GBE, "gen": lexers.GEN}
 _LANGUAGES = {"llvm": "LLVM IR", "gbe": "GBE IR", "gen": "Gen code"}
 _COLOURS = {ADDED: "good", REMOVED: "error"}
 _HINTS = (
-    ("←→", "pass", "turn(1)"),
-    ("n", "change", "next_change(1)"),
-    ("f", "follow this row", "follow"),
-    ("a", "all passes", "show_all"),
-    ("esc", "back", "back"),
+    Hint("help", "help"),
+    Hint("back", "back"),
+    Hint("turn(1)", "pass", "←→"),
+    Hint("next_change(1)", "next change"),
+    Hint("follow", "history"),
+    Hint("show_all", "all passes"),
 )
+_SECTIONS = {
+    "Passes": (
+        Action("right l ] tab", "turn(1)", "Next pass"),
+        Action("left h [ shift+tab", "turn(-1)", "Previous pass"),
+        Action("a", "show_all", "Show or hide the passes that changed nothing"),
+        Action("f enter", "follow", "The history of this row; from there, its pass"),
+    ),
+    "Cursor": (
+        Action("down j", "move(1)", "Next row"),
+        Action("up k", "move(-1)", "Previous row"),
+        Action("pagedown", "page(1)", "Next page"),
+        Action("pageup", "page(-1)", "Previous page"),
+        Action("home", "place(0)", "First row"),
+        Action("end", "end", "Last row"),
+        Action("n", "next_change(1)", "Next change"),
+        Action("N", "next_change(-1)", "Previous change"),
+        Action("> shift+right", "sidestep(1)", "Scroll long rows right"),
+        Action("< shift+left", "sidestep(-1)", "Scroll long rows left"),
+    ),
+    "App": (
+        Action("%", "switch_theme", "Switch between dark and light colours"),
+        Action(": ctrl+p", "palette", "Command palette"),
+        Action("? f1", "help", "Help"),
+        Action("escape q 7", "back", "Back"),
+    ),
+}
 
 
 class _Row(NamedTuple):
@@ -79,24 +105,13 @@ class _Rows:
         return clickable(spans, f"place({index})")
 
 
-class PassesScreen(Screen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right,l,],tab", "turn(1)", priority=True),
-        Binding("left,h,[,shift+tab", "turn(-1)", priority=True),
-        Binding("down,j", "move(1)", priority=True),
-        Binding("up,k", "move(-1)", priority=True),
-        Binding("pagedown", "page(1)", priority=True),
-        Binding("pageup", "page(-1)", priority=True),
-        Binding("end", "move(1000000)", priority=True),
-        Binding("home", "move(-1000000)", priority=True),
-        Binding("n", "next_change(1)", priority=True),
-        Binding("N", "next_change(-1)", priority=True),
-        Binding(">,shift+right", "sidestep(1)", priority=True),
-        Binding("<,shift+left", "sidestep(-1)", priority=True),
-        Binding("f,enter", "follow", priority=True),
-        Binding("a", "show_all", priority=True),
-        Binding("escape,q,7", "back", priority=True),
-    ]
+class PassesScreen(SideScreen):
+    TITLE_OF_HELP = "Help on passes"
+    SECTIONS = _SECTIONS
+    SIGNS = (
+        ("+ -", "a line that this pass added or removed"),
+        ("•", "a line of the instruction that is followed"),
+    )
 
     def __init__(self, document: Document, unit: Unit, chosen: Iterable[Origin]) -> None:
         super().__init__()
@@ -105,8 +120,7 @@ class PassesScreen(Screen[None]):
         self._job: Job[Passes] | None = None
         self._steps: list[Step] = []
         self._current, self._shows_all, self._shows_history = 0, False, False
-        self._page, self._notice = _Rows([], None, 0), ""
-        self._top, self._bottom = Bar("top"), Bar("bottom")
+        self._page = _Rows([], None, 0)
         self._list, self._code = Panel(), Panel()
 
     @property
@@ -115,29 +129,31 @@ class PassesScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         self._list.styles.width = _LIST_WIDTH
-        yield self._top
+        yield self.top_bar
         yield Horizontal(self._list, self._code)
-        yield self._bottom
+        yield self.bottom_bar
 
     def on_mount(self) -> None:
-        self._job = Job(lambda: _prepared(self._document, self._unit), lambda: None)
-        self._timer = self.set_interval(0.05, self._collect)
-        self._draw()
+        self._job = Job(lambda: _prepared(self._document, self._unit), self.wake)
 
-    def _collect(self) -> None:
+    def collect(self) -> None:
         if self._job and self._job.is_done:
             outcome, self._job = self._job.outcome(), None
-            self._timer.stop()
             if isinstance(outcome, Error):
                 self._code.show([], paragraphs(str(outcome), self.size.width - 2, "error"))
             else:
-                self._steps, self._notice = outcome
+                self._steps, self.notice = outcome
                 self._open(0)
-        self._draw()
+
+    def activity(self) -> str:
+        return self._job.describe("running LLVM's passes again") if self._job else ""
+
+    def hints(self) -> Sequence[Hint]:
+        return _HINTS
 
     def on_resize(self) -> None:
         self._list.display = self.size.width >= _MIN_WIDTH_FOR_LIST
-        self.call_after_refresh(self._draw)
+        self.call_after_refresh(self.draw)
 
     def _listed(self) -> list[int]:
         steps = enumerate(self._steps)
@@ -154,18 +170,12 @@ class PassesScreen(Screen[None]):
         self._page = _Rows(rows, self._lineage, next(kin, changed[0] if changed else 0))
         self._code.top = self._page.cursor - self._code.body_height // 3
 
-    def _draw(self) -> None:
+    def draw_body(self) -> None:
         listed = self._listed()
         title = [Span(f" {self._unit.name} ", "bold"), Span(" Passes ", "selected")]
         hidden = len(self._steps) - len(listed)
-        self._top.show(title, [Span(f"{hidden} passes changed nothing ", "muted")] * (hidden > 0))
-        hints = (
-            clickable([Span(f" {k}", "accent bold"), Span(f" {w} ", "muted")], a)
-            for k, w, a in _HINTS
-        )
-        notice = self._job.describe("running the passes again") if self._job else self._notice
-        self._bottom.show(
-            [Span(f" {notice}", "warning bold")] if notice else [s for h in hints for s in h]
+        self.top_bar.show(
+            title, [Span(f"{hidden} passes changed nothing ", "muted")] * (hidden > 0)
         )
         if not self._steps:
             return
@@ -188,8 +198,8 @@ class PassesScreen(Screen[None]):
         return clickable(spans, f"open({number})")
 
     def _say(self, notice: str = "") -> None:
-        self._notice = notice
-        self._draw()
+        self.notice = notice
+        self.draw()
 
     def action_open(self, number: int) -> None:
         self._open(number)
@@ -207,6 +217,9 @@ class PassesScreen(Screen[None]):
 
     def action_move(self, rows: int) -> None:
         self.action_place(self._page.cursor + rows)
+
+    def action_end(self) -> None:
+        self.action_place(len(self._page))
 
     def action_page(self, pages: int) -> None:
         self.action_move(pages * self._code.body_height)
@@ -249,4 +262,4 @@ class PassesScreen(Screen[None]):
         if self._shows_history:
             self.action_open(self._current)
         else:
-            self.dismiss()
+            self.close()

@@ -1,5 +1,6 @@
 """The inspectors that follow the cursor."""
 
+from gbetui.explain.sheets import graph_sheet, why_sheet
 from gbetui.inspectors.bits import bits_sheet
 from gbetui.inspectors.findings import findings_sheet
 from gbetui.inspectors.regions import regions_sheet
@@ -13,4 +14,6 @@ SHEETS = {
     Inspector.REGISTERS: register_sheet,
     Inspector.BITS: bits_sheet,
     Inspector.FINDINGS: findings_sheet,
+    Inspector.WHY: why_sheet,
+    Inspector.GRAPH: graph_sheet,
 }
