@@ -133,10 +133,10 @@ class Reviser(Watcher):
         self.app.push_screen(Playground(draft, self.simulation.request, target))
         return None
 
-    def open_empty_playground(self, then: Callable[[], None]) -> None:
+    def open_empty_playground(self, then: Callable[[], None] | None) -> None:
         from gbetui.playground.screen import Playground
 
-        self.app.push_screen(Playground(), lambda _: then())
+        self.app.push_screen(Playground(), lambda _: then() if then else None)
 
     @on_explorer
     def action_compare(self, explorer: Explorer) -> str | None:
