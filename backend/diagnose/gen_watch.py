@@ -53,7 +53,7 @@ class _Reading(NamedTuple):
     part: str
     type: ir_types.Type
     values: Numbers
-    starts: Numbers | None = None  # where in the registers they lay
+    writes: Numbers | None = None  # the latest to any byte of each; see `GenWatch._writes`
 
 
 def _value_type(type: Type) -> ir_types.Type:
@@ -74,7 +74,8 @@ class GenWatch:
     def __init__(self, observer: Observer, machine: Machine, places: Places) -> None:
         self._observer, self._machine, self._places = observer, machine, places
         self._code, self._layout = machine.program.instructions, machine.program.layout
-        self._writers = np.full((len(machine.states), self._layout.register_bytes), _NOBODY, "i4")
+        # Each byte's last write: its time, multiplied by the code's length, plus its position.
+        self._writes = np.full((len(machine.states), self._layout.register_bytes), _NOBODY)
         machine.advance(0)  # which starts the first group
 
     def __call__(self) -> Status:
@@ -124,11 +125,11 @@ class GenWatch:
     def _report(
         self, i: Instruction, origin: Origin, reading: _Reading, channels: Numbers, chosen: Numbers
     ) -> None:
-        part, type, values, starts = reading
+        part, type, values, writes = reading
         writers: Sequence[Instruction | None] = ()
-        if starts is not None:
-            positions = self._writers[self._thread].take(starts[chosen], mode="clip").tolist()
-            writers = [None if each == _NOBODY else self._code[each] for each in positions]
+        if writes is not None:
+            latest, code = writes[chosen].tolist(), self._code
+            writers = [None if each == _NOBODY else code[each % len(code)] for each in latest]
         items = (channels + self._thread * self._places.simd).tolist()
         self._observer(Sight(i, origin, part, type, items, values[chosen].tolist(), writers))
 
@@ -148,6 +149,10 @@ class GenWatch:
         rows = self._registers.take(starts[:, None] + np.arange(size), mode="clip")
         return np.asarray(rows.view(f"u{size}")[:, 0])
 
+    def _read(self, part: str, type: ir_types.Type, starts: Numbers, size: int) -> _Reading:
+        writes = self._writes[self._thread].take(starts[:, None] + np.arange(size), mode="clip")
+        return _Reading(part, type, self._elements(starts, size), writes.max(axis=1))
+
     def _starts(self, i: Instruction, operand: Destination | Source) -> Numbers:
         return np.asarray(np.add(lane_offsets(operand, i.exec_size), base_address(operand)))
 
@@ -161,8 +166,7 @@ class GenWatch:
         for index, source in enumerate(i.sources if self._is_arithmetic(i) else ()):
             if isinstance(source, Source) and _is_general(source) and not _is_header(source):
                 starts, type = self._starts(i, source), _value_type(source.type)
-                values = self._elements(starts, source.type.size)
-                yield _Reading(source_part(index), type, values, starts)
+                yield self._read(source_part(index), type, starts, source.type.size)
 
     def _results(self, i: Instruction) -> Iterator[_Reading]:
         if i.dst and _is_general(i.dst) and self._is_arithmetic(i):
@@ -184,17 +188,14 @@ class GenWatch:
         if message.kind.layout not in _PER_LANE or not payloads:
             return
         lanes, is_a64 = np.arange(message.lanes), message.kind.is_a64
-        size = 8 if is_a64 else 4
-        starts = payloads[0] + size * lanes
-        surface = None if is_a64 else message.surface
-        addresses = self._places.address_in(surface, self._elements(starts, size))
-        yield _Reading(ADDRESS, ir_types.Type.POINTER, addresses, starts)
+        size, surface = (8, None) if is_a64 else (4, message.surface)
+        given = self._read(ADDRESS, ir_types.Type.POINTER, payloads[0] + size * lanes, size)
+        yield given._replace(values=self._places.address_in(surface, given.values))
         size, slot = message.element_size, max(message.element_size, SLOT_BYTES)
         count = message.operation.operand_count if message.operation else len(message.components)
         for component in range(count if len(payloads) > 1 else 0):
             starts = payloads[1] + slot * (component * message.lanes + lanes)
-            type = integer(Family(8 * size))
-            yield _Reading(data_part(component), type, self._elements(starts, size), starts)
+            yield self._read(data_part(component), integer(Family(8 * size)), starts, size)
 
     def _note_writes(self, position: int, message: Message | None, enabled: Numbers) -> None:
         i, channels = self._code[position], np.flatnonzero(enabled)
@@ -206,7 +207,8 @@ class GenWatch:
             starts = _start(i.dst) + size * (rows + channels).ravel()
         else:
             starts, size = self._starts(i, i.dst)[channels], i.dst.type.size
-        self._writers[self._thread].put(starts[:, None] + np.arange(size), position, mode="clip")
+        write = self._machine.executed * len(self._code) + position
+        self._writes[self._thread].put(starts[:, None] + np.arange(size), write, mode="clip")
 
 
 def _is_header(source: Source) -> bool:
