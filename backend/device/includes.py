@@ -1,22 +1,28 @@
 """Include folders as build options. Some drivers split those at every space, quoted or not."""
 
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
 from backend.device.records import Source
 
+_AWKWARD = re.compile(r"[^\w/.+-]", re.ASCII)
+
 
 @contextmanager
 def with_folders_as_options(program: bytes | Source) -> Iterator[bytes | Source]:
-    """Each folder goes by a link with a plain name, which lasts as long as the context."""
-    if not isinstance(program, Source) or not program.folders:
+    """An awkward folder goes by a link with a plain name, which lasts as long as the context."""
+    if not isinstance(program, Source):
         yield program
         return
-    with TemporaryDirectory(prefix="gbetui-") as links:
+    with ExitStack() as links:
         options = [*program.options]
-        for number, folder in enumerate(program.folders):
-            options += ["-I", os.path.join(links, str(number))]
-            os.symlink(os.path.abspath(folder), options[-1])
+        for folder in map(os.path.abspath, program.folders):
+            if _AWKWARD.search(folder):
+                link = os.path.join(links.enter_context(TemporaryDirectory()), "include")
+                os.symlink(folder, link)
+                folder = link
+            options += ["-I", folder]
         yield Source(program.text, tuple(options))
