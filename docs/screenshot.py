@@ -1,4 +1,4 @@
-"""Makes docs/screenshot.svg from the real app: python docs/screenshot.py"""
+"""Makes docs/screenshot.svg and docs/debugger.svg from the real app: python docs/screenshot.py"""
 
 import asyncio
 import re
@@ -7,9 +7,10 @@ from pathlib import Path
 from gbetui.app.application import Application
 from gbetui.samples import samples
 
-SAMPLE = "brighten.cl"
-SIZE = (200, 38)
-KEYS = ["p", "down", "down", "4", "down", "down", "down", "5"]
+PICTURES = {  # the sample, the size and the keys
+    "screenshot": ("brighten.cl", (200, 38), ["p", "down", "down", "4", *["down"] * 3, "5"]),
+    "debugger": ("collatz.cl", (200, 38), [*["down"] * 3, "b", "c", "c", "c", "5", "s", "s"]),
+}
 FONTS = '"DejaVu Sans Mono", Menlo, Consolas, monospace'
 
 
@@ -34,6 +35,7 @@ def self_contained(svg):
 
 
 if __name__ == "__main__":
-    path = next(sample.path for sample in samples() if sample.path.name == SAMPLE)
-    svg = asyncio.run(capture(Application(str(path)), SIZE, KEYS))
-    Path(__file__).with_suffix(".svg").write_text(svg, encoding="utf-8")
+    for name, (sample, size, keys) in PICTURES.items():
+        path = next(each.path for each in samples() if each.path.name == sample)
+        svg = asyncio.run(capture(Application(str(path)), size, keys))
+        Path(__file__).with_name(f"{name}.svg").write_text(svg, encoding="utf-8")

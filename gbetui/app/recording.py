@@ -42,7 +42,7 @@ def _visit(session: Session) -> Visit:
         name: part
         for variable in session.variables()
         if variable.values is not None
-        for name, part in components(variable.name, variable.values)
+        for name, part in components(variable, variable.values)
     }
     return Visit(session.moment, thread.mask, values | _operand_values(session))
 

@@ -147,5 +147,9 @@ class Watcher(Finder):
 
     def _select(self, name: str, place: Place, value: str) -> None:
         self.selection = name, place
-        self.notice = f"{name}{value and ' = '}{value}   & who wrote it   * watch it   _ edit it"
+        keys = "& who wrote it   * watch it   _ edit it"
+        self.action_spell_out(f"{name}{value and ' = '}{value}   {keys}")
+
+    def action_spell_out(self, text: str) -> None:
+        self.notice = text
         self.draw_bottom_bar()

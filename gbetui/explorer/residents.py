@@ -46,7 +46,7 @@ def first_writes(instructions: Sequence[Instruction]) -> dict[int, int]:
         for name, _, addresses in accesses(instruction):
             if name == "dst" and addresses not in seen:
                 seen.add(addresses)
-                positions = dict.fromkeys(addresses, position) | positions
+                positions |= dict.fromkeys((a for a in addresses if a not in positions), position)
     return positions
 
 

@@ -42,6 +42,14 @@ kernel void unset(global int *out)
 }
 """
 
+THIRDS = """\
+kernel void thirds(global double *out)
+{
+    double third = get_global_id(0) / 3.0;
+    out[get_global_id(0)] = third;
+}
+"""
+
 GRADIENT = """\
 kernel void gradient(global int *out)
 {

@@ -5,7 +5,7 @@ import re
 from gbetui.launch.request import Request
 from gbetui.stages import Stage
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
-from tests.app.kernels import CHATTY, COLLATZ, GRADIENT, ROTATE, SUMS, collatz
+from tests.app.kernels import CHATTY, COLLATZ, GRADIENT, ROTATE, SUMS, THIRDS, collatz
 from tests.inputs import saved
 
 REGISTERS = Request(registers={"r4:d": "range:8", "r5:d": "fill:8:10"})
@@ -32,6 +32,17 @@ async def test_long_numbers_are_whole_where_there_is_room(tmp_path):
     async with opened(saved(tmp_path, "k.asm", code), SMALL, request=request) as user:
         await user.press("d")
         assert {str(n) for n in range(-20000, -19984)} <= {*re.findall(r"-\d+", user.inspector)}
+
+
+@drives_app
+async def test_long_fractions_are_rounded_so_that_eight_lanes_fit(tmp_path):
+    async with opened(saved(tmp_path, "k.cl", THIRDS), SMALL, request=Request((16,))) as user:
+        await user.find("= third")
+        await user.press("t")
+        assert user.row("third")[:4] == ["0", "~0.3333", "~0.6667", "1"]
+        assert len(user.row("third")) == 8
+        await user.click("~0.3333")
+        assert f"third = {1 / 3}" in user.lines[-1]
 
 
 @both_sizes

@@ -1,5 +1,6 @@
 """A column for each lane: whether it runs, its source variables and its flags."""
 
+import re
 from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from backend.isa.operands import VirtualFlag
 from gbetui.debugging.sights import Variable, WorkItem
 from gbetui.inspectors.sheet import Room, Sheet
+from gbetui.inspectors.state.numbers import rounded
 from gbetui.inspectors.state.scene import Scene, spelled
 from gbetui.launch.run import format_number
 from gbetui.launch.values import Array
@@ -19,6 +21,9 @@ ABSENT = Span("·", "rule")
 _FLAG_BITS = 16
 _LEAST_CELL, _MAX_LABEL = 4, 20
 _ROOMY_CELL = 7
+_WANTED_LANES = 8
+_AXES = "xyzw"
+_FRACTION = re.compile(r"-?\d+(\.\d+(e[-+]\d+)?|e[-+]\d+)")
 _GRAVE_STOPS = ("error", "finding", "step limit")
 _MAX_PRINTED_LINES = 2
 
@@ -34,8 +39,10 @@ class LaneTable:
     def __init__(self, rows: Sequence[LaneRow], lanes: int, followed: int, width: int) -> None:
         self._rows, self._followed = rows, followed
         self._label = min(max(len(row.label.text) for row in rows), _MAX_LABEL)
-        texts = (len(cell.text) + 1 for row in rows for cell in row.cells[:lanes])
-        cell, room = max(_LEAST_CELL, max(texts, default=0)), width - self._label - 1
+        room = width - self._label - 1
+        self._digits = max(room // min(lanes, _WANTED_LANES), _ROOMY_CELL) - 1
+        texts = {cell.text for row in rows for cell in row.cells[:lanes]}
+        cell = max([_LEAST_CELL, *(len(self._fitted(text)) + 1 for text in texts)])
         count = lanes
         while count > 1 and count * cell > room:
             count = 1 << (count - 1).bit_length() - 1
@@ -43,11 +50,18 @@ class LaneTable:
         self.bands = [range(n, min(n + count, lanes)) for n in range(0, lanes, count)]
         self.own_band = self.bands[min(followed // count, len(self.bands) - 1)]
 
+    def _fitted(self, text: str) -> str:
+        """A long fraction gives up digits, so that eight lanes fit. Integers stay whole."""
+        is_long = len(text) > self._digits and _FRACTION.fullmatch(text)
+        return rounded(np.float64(text), self._digits) if is_long else text
+
     def line(self, row: LaneRow, band: range) -> Spans:
         label = shortened(row.label.text, self._label).ljust(self._label + 1)
         line = [row.label._replace(text=label)]
         for lane in band:
-            text, role, action = row.cells[lane]
+            whole, role, action = row.cells[lane]
+            if (text := self._fitted(whole)) != whole:
+                action = f"spell_out({f'{row.label.text} = {whole}'!r})"
             shade = fill("accent", 16) if lane == self._followed else ""
             gap = Span(" " * (self._cell - len(text)), shade, action)
             line += [gap, Span(text, f"{shade} {role}", action)]
@@ -75,14 +89,15 @@ def lane_count(work_items: Sequence[WorkItem | None]) -> int:
     return max((lane + 1 for lane, item in enumerate(work_items) if item is not None), default=1)
 
 
-def components(name: str, values: Array) -> Iterator[tuple[str, Array]]:
-    """A vector is a row for each of its parts."""
+def components(variable: Variable, values: Array) -> Iterator[tuple[str, Array]]:
+    """A vector or an array is a row for each of its parts."""
     if values.ndim == 1:
-        yield name, values
+        yield variable.name, values
         return
     parts = values.reshape(len(values), -1).T
+    is_short_vector = len(parts) <= len(_AXES) and "[" not in variable.type_name
     for number, part in enumerate(parts):
-        yield f"{name}.{'xyzw'[number] if len(parts) <= 4 else f's{number:x}'}", part
+        yield variable.name + (f".{_AXES[number]}" if is_short_vector else f"[{number}]"), part
 
 
 def access_rows(scene: Scene) -> list[LaneRow]:
@@ -117,7 +132,7 @@ def lanes_sheet(scene: Scene, room: Room) -> Sheet:
     if scene.stop.reason in _GRAVE_STOPS:
         lead = [Span("!", "error bold reverse"), Span(" ")]
         head = paragraph(scene.stop.message, room.width, "error bold", lead)
-    foot = [*_waiting_lines(scene, letters), *_note_lines(scene.variables, room.width)]
+    foot = [*_waiting_lines(scene, letters), *_note_lines(scene, room.width)]
     foot += [
         [Span("printf ", "accent"), Span(line.expandtabs(), "string")]
         for line in scene.output.rstrip("\n").rsplit("\n", _MAX_PRINTED_LINES)[-_MAX_PRINTED_LINES:]
@@ -147,8 +162,8 @@ def _variable_rows(scene: Scene, variable: Variable) -> Iterator[LaneRow]:
     """A parked lane is elsewhere in the code, where the register may hold something else."""
     assert variable.values is not None
     old = scene.old_values.get(variable.name)
-    before = dict(components(variable.name, old)) if old is not None else {}
-    for name, values in components(variable.name, variable.values):
+    before = dict(components(variable, old)) if old is not None else {}
+    for name, values in components(variable, variable.values):
         cells = [ABSENT] * len(scene.thread.work_items)
         for lane, value in enumerate(values[: len(cells)]):
             if scene.thread.mask >> lane & 1 and value is not np.ma.masked:
@@ -191,9 +206,11 @@ def _waiting_lines(scene: Scene, letters: dict[int, str]) -> Iterator[Spans]:
         ]
 
 
-def _note_lines(variables: Sequence[Variable], width: int) -> Iterator[Spans]:
+def _note_lines(scene: Scene, width: int) -> Iterator[Spans]:
+    """A parameter that still names its own buffer goes without saying."""
     names: dict[str, list[str]] = {}
-    for variable in variables:
-        names.setdefault(variable.note, []).append(variable.name)
+    for variable in scene.variables:
+        if not (variable.name in scene.memories and variable.note.endswith(f" {variable.name}")):
+            names.setdefault(variable.note, []).append(variable.name)
     notes = [f"{', '.join(own)}: {note}" for note, own in names.items() if note]
     yield from paragraph("; ".join(notes), width, "comment") if notes else ()

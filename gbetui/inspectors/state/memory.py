@@ -7,7 +7,7 @@ from gbetui.inspectors.sheet import Joined, Room, Sheet
 from gbetui.inspectors.state.addresses import address_lines
 from gbetui.inspectors.state.numbers import HEX, read_as, suffix_of, text_in
 from gbetui.inspectors.state.scene import Scene
-from gbetui.spans import Span, Spans
+from gbetui.spans import Span, Spans, text_of
 
 PRINTF = "printf"
 _SAMPLED = 64  # elements whose text decides the width of a column
@@ -38,20 +38,22 @@ def memory_sheet(scene: Scene, chosen: str, suffix: str, room: Room) -> Sheet:
         return Sheet(
             [[Span("This code has no memory.", "muted")], *address_lines(scene, room.width)]
         )
-    tabs = [
-        Span(f" {each} ", "selected" if each == name else "label", f"look_at({each!r})")
-        for each in memory_names(scene)
-    ]
+    tabs: list[Spans] = [[]]
+    for each in memory_names(scene):
+        if len(text_of(tabs[-1])) + len(each) + 2 > room.width:
+            tabs.append([])
+        role = "selected" if each == name else "label"
+        tabs[-1].append(Span(f" {each} ", role, f"look_at({each!r})"))
     if name not in scene.memories:
         lines = [[Span(line.expandtabs())] for line in scene.output.splitlines()]
-        return Sheet([tabs, *lines], top=len(lines), fixed=1)
+        return Sheet([*tabs, *lines], top=len(lines), fixed=len(tabs))
     memory = scene.memories[name]
     grid = _Grid(scene, memory, suffix, room.width)
     about = f"  {memory.kind}, {grid.values.dtype.name}[{grid.values.size}]"
     addresses = address_lines(scene, room.width, has_every_band=True)
-    if len(addresses) + _LEAST_GRID_LINES >= room.height:
+    if len(tabs + addresses) + _LEAST_GRID_LINES >= room.height:
         addresses = address_lines(scene, room.width)
-    head = [[*tabs, Span(about, "muted")], *addresses]
+    head = [*tabs[:-1], [*tabs[-1], Span(about, "muted")], *addresses]
     caption = [Span("v next", "muted", "look_further"), Span("  y type", "muted", "choose_type")]
     spare = room.height - len(head)
     top = grid.focus - spare // 3 if grid.focus >= spare - 1 else 0

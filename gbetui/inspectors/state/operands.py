@@ -29,6 +29,7 @@ _LEAD_COLUMNS = _NAME_COLUMNS + _PLACE_COLUMNS
 _MAX_BYTE_COLUMNS = 4
 _RULER_STEP = 4
 _DWORD = 4
+_BAND = 8
 _FILLER = GARBAGE.to_bytes(_DWORD, "little")  # as a number it would only distract
 
 
@@ -44,6 +45,7 @@ class _Cell(NamedTuple):
 class _Detail(NamedTuple):
     has_lanes: bool
     is_exact: bool  # long numbers then alternate between lines
+    band: range | None = None  # only the registers that these lanes touch
 
 
 def operands_sheet(scene: Scene, room: Room) -> Sheet:
@@ -55,20 +57,26 @@ def operands_sheet(scene: Scene, room: Room) -> Sheet:
     cells = [(operand, _cells(scene, instruction, operand)) for operand in operands]
     findings = scene.code.findings.get(position, ())
     foot = [*_flag_lines(scene), *address_lines(scene, room.width)]
-    for detail in (_Detail(True, True), _Detail(False, True), _Detail(False, False)):
+    lane = scene.channel - instruction.channel_offset
+    start = lane - lane % _BAND if 0 <= lane < instruction.exec_size else 0
+    band = range(start, start + _BAND)
+    details = [_Detail(True, True), _Detail(False, True), _Detail(False, False)]
+    for detail in [*details, _Detail(False, False, band)]:
         picture = [
             line
             for operand, own in cells
             for line in _operand_lines(instruction, operand, own, scale, detail)
         ]
-        if len(picture) + len(foot) < room.height:
+        if len(picture) + len(foot) <= room.height - detail.has_lanes:
             break
+    is_part = detail.band and instruction.exec_size > _BAND
+    caption = [Span(f"lanes {describe_span(band)}", "muted", "zoom_inspector")] if is_part else []
     ticks = "".join(f"{n:<{_RULER_STEP * scale}}" for n in range(0, GRF_BYTES, _RULER_STEP))
     ruler = [Span(f"{'byte':<{_LEAD_COLUMNS}}{ticks}".rstrip(), "muted")]
     extras = [instruction_spans(instruction, findings), *[ruler] * bool(picture)]
     spare = max(room.height - len(picture) - len(foot), 0)
     head = extras[max(len(extras) - spare, 0) :]
-    return Sheet([*head, *picture, *foot, *explanation(findings, room.width)])
+    return Sheet([*head, *picture, *foot, *explanation(findings, room.width)], caption)
 
 
 def _cells(scene: Scene, instruction: Instruction, operand: Operand) -> list[_Cell]:
@@ -131,10 +139,17 @@ def _operand_lines(
         yield [title, place, Span(format_operand(instruction, name), name)]
         return
     rows = [(row, [*own]) for row, own in groupby(cells, key=lambda c: c.address // GRF_BYTES)]
+    first = rows[0][0] if rows else 0
+    if band := detail.band:
+        rows = [
+            (row, own)
+            for row, own in rows
+            if any(not cell.lanes or not set(band).isdisjoint(cell.lanes) for cell in own)
+        ]
     times = ["before", "after"] if name == "dst" and operand.after is not None else ["before"]
     for time in times:
         for row, own in rows:
-            label = _row_name(given.register, operand, row, rows[0][0])
+            label = _row_name(given.register, operand, row, first)
             place = Span(shortened(label, _PLACE_COLUMNS - 1).ljust(_PLACE_COLUMNS), "register")
             if detail.has_lanes and time == "before" and any(cell.lanes for cell in own):
                 yield [Span("lane ".rjust(_LEAD_COLUMNS), "muted"), *_lane_numbers(own, scale)]

@@ -2,6 +2,7 @@
 
 from gbetui.explorer.explorer import Explorer
 from gbetui.inspectors.pictures import Image, pictures_sheet
+from gbetui.inspectors.regions import regions_sheet
 from gbetui.inspectors.sheet import Inspector, Look, Room, Sheet
 from gbetui.inspectors.state.history import history_sheet
 from gbetui.inspectors.state.lanes import lanes_sheet
@@ -10,6 +11,7 @@ from gbetui.inspectors.state.operands import operands_sheet
 from gbetui.inspectors.state.register_file import register_file_sheet
 from gbetui.inspectors.state.scene import Scene
 from gbetui.inspectors.state.stops import stops_sheet
+from gbetui.spans import Span
 from gbetui.stages import Stage
 
 
@@ -24,6 +26,9 @@ def state_sheet(
             return history_sheet(scene, look.history, look.value, room)
         case Inspector.REGIONS if _is_at_counter(scene, explorer):
             return operands_sheet(scene, room)
+        case Inspector.REGIONS:
+            words = Span("lane numbers; t runs here", "warning", "run_to_cursor")
+            return regions_sheet(explorer, room)._replace(caption=[words])
         case Inspector.VALUES:
             return register_file_sheet(scene, explorer, look.suffix, room)
         case Inspector.MEMORY:
