@@ -39,7 +39,7 @@ async def test_stepping_through_the_passes_and_following_an_instruction(tmp_path
         await user.press("right")
         assert ": SROA" in user.text and re.search(r"-  %\d+ = load ", user.text)
         await user.press("left", "f")
-        assert "history of one instruction" in user.text and "MUL.float.fusable" in user.text
+        assert "history of one instruction" in user.text and "fmuladd" in user.text
         await user.press("end", "enter")
         assert ": compact" in user.text or ": allocate_registers" in user.text
         await user.press("a", "escape")
