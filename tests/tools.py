@@ -10,6 +10,7 @@ DEBIAN_PACKAGES = {
     "ocloc": "intel-opencl-icd",
     "oclgrind": "oclgrind",
     "git": "git",
+    "chromium": "chromium",
     "clang-15": "clang-15",
 }
 

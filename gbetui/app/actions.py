@@ -79,6 +79,7 @@ SECTIONS = {
         Action("w", "inspect('WHY')", "Why this instruction, and why no other"),
         Action("G", "inspect('GRAPH')", "Graph of the control flow"),
         Action("7", "passes", "Step through the passes, with diffs"),
+        Action("|", "bisect", "Bisect: find the first pass that goes wrong"),
         Action("backslash", "pick_fault", "Replay a fault of Beignet's"),
     ),
     "Kernel": (
@@ -92,7 +93,12 @@ SECTIONS = {
         Action("K", "pick_kernel", "Choose a kernel"),
         Action("W", "switch_width", "Switch between SIMD8 and SIMD16"),
         Action("u", "reload", "Read the file again"),
-        Action("o", "pick_sample", "Open a sample"),
+        Action("o", "pick_sample", "Open a sample or a lesson"),
+    ),
+    "Editing": (
+        Action("e", "open_editor", "Open $EDITOR at this line"),
+        Action("8", "compare", "Compare two builds side by side"),
+        Action("9", "playground", "Edit this Gen code in the playground"),
     ),
     "Debugger": (
         Action("d", "debug", "Start or leave the debugger"),
@@ -126,6 +132,12 @@ SECTIONS = {
         Action("U", "inspect('STOPS')", "Stops: threads, breakpoints, watchpoints"),
         Action("v", "look_further", "Next memory, or next value of the history"),
         Action("y", "choose_type", "Choose the type to show bytes as"),
+    ),
+    "Learning and sharing": (
+        Action("Q", "reference", "Explain the tokens of this row"),
+        Action(";", "lessons", "Lessons; in one, its menu"),
+        Action("Y", "copy", "Copy a row, a stage or the screen"),
+        Action("ctrl+s", "export", "Export as SVG, text or HTML"),
     ),
     "App": (
         Action("%", "switch_theme", "Switch between dark and light colours"),

@@ -11,7 +11,7 @@ from textual.screen import Screen
 
 from backend.base.errors import Error
 from gbetui.app.side_screen import SideScreen
-from gbetui.app.workbench import Workbench
+from gbetui.app.tutor import Tutor
 from gbetui.document.settings import Settings
 from gbetui.launch.request import Request
 from gbetui.views.dialog import Dialog
@@ -37,7 +37,7 @@ class Application(App[None]):
     ) -> None:
         super().__init__()
         self.failure: Exception | None = None
-        self.workbench = Workbench(path, kernel, settings or Settings(), request or Request())
+        self.workbench = Tutor(path, kernel, settings or Settings(), request or Request())
         for dark in (True, False):
             self.register_theme(palette_for(dark).theme())
         self.theme = f"gbetui-{theme}"

@@ -11,8 +11,10 @@ from textual.binding import Binding, BindingType
 
 from backend.base.errors import Error
 from gbetui.app.actions import ACTIONS
+from gbetui.app.bisector import Bisector
 from gbetui.app.help import help_sheet
 from gbetui.app.jobs import Job, Subject, explore
+from gbetui.app.reviser import PLAYGROUND, Reviser
 from gbetui.app.sender import Sender
 from gbetui.app.viewer import on_explorer
 from gbetui.document.settings import Settings
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
 _OTHER_WIDTH = {8: 16, 16: 8}
 
 
-class Workbench(Sender):
+class Workbench(Bisector, Reviser, Sender):
     # With priority, a key has its effect before the next one is routed.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(",".join(action.keys.split()), action.call, priority=True) for action in ACTIONS
@@ -182,16 +184,23 @@ class Workbench(Sender):
         self.app.push_screen(PassesScreen(explorer.document, explorer.unit, filter(None, chosen)))
         return None
 
+    def offers(self) -> list[Choice]:
+        return [Choice(str(path), path.name, about) for path, about in samples()]
+
     def action_pick_sample(self) -> None:
         def show(path: str | None) -> None:
-            if path is not None:
+            if path == PLAYGROUND.value:
+                self.open_empty_playground(None if self._has_file else self.action_pick_sample)
+            elif path is not None:
                 self._open(Subject(path, self._sample_settings))
             elif not self._has_file:
                 self.app.exit()
 
-        choices = [Choice(str(path), path.name, about) for path, about in samples()]
+        choices = self.offers()
+        choices.insert(0, PLAYGROUND)
         first = next((each.value for each in choices if each.label == FIRST_SAMPLE), None)
-        self.app.push_screen(Picker("Samples", choices, self.subject.path or first), show)
+        picker = Picker("Samples and lessons", choices, self.subject.path or first)
+        self.app.push_screen(picker, show)
 
     # The app
 

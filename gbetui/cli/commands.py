@@ -255,7 +255,13 @@ def dump(
 @_file_options
 @_json
 def check(path: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
-    """List the hardware's rules that the code breaks."""
+    """List the hardware's rules that the code breaks, or try out a .lesson file."""
+    from gbetui.lessons.catalogue import is_lesson_name
+
+    if is_lesson_name(path):
+        from gbetui.lessons.rehearsal import check_lesson
+
+        return check_lesson(path, as_json)
     from gbetui.cli.checking import check_file
 
     return check_file(path, kernel, settings, as_json)
@@ -321,6 +327,18 @@ def bisect(
     from gbetui.cli.bisecting import bisect_file
 
     return bisect_file(path, kernel, settings, Request(**launch), as_json)
+
+
+@commands.command()
+@_path
+@click.option("-o", "--out", required=True, metavar="OUT.html", help="The page to write.")
+@_file_options
+@_json
+def export(path: str, out: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
+    """Write all stages, linked, as one HTML page."""
+    from gbetui.sharing.command import export_file
+
+    return export_file(path, kernel, settings, out, as_json)
 
 
 @commands.command()

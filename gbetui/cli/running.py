@@ -36,7 +36,7 @@ def run_file(
     document = open_and_warn(path, settings)
     unit = document.unit(kernel)
     if out is not None:
-        refuse_bad_output(out, document, _input_files(unit, request))
+        refuse_bad_output(out, document, input_files(unit, request))
     checking = Checking(document, check, frozenset(ignore))
     if hardware:
         from gbetui.cli.hardware import run_on_device
@@ -57,7 +57,7 @@ def run_file(
     return Status.CLEAN if is_clean else Status.FINDINGS
 
 
-def _input_files(unit: Unit, request: Request) -> list[str]:
+def input_files(unit: Unit, request: Request) -> list[str]:
     saved = saved_launch(unit, request.file)
     whole = request.over(saved.request)
     values = [*whole.arguments.values(), *whole.registers.values()]

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from gbetui.app.actions import ACTIONS
-from gbetui.app.workbench import Workbench
+from gbetui.app.tutor import Tutor
 from gbetui.samples import samples
 from gbetui.spans import fill
 from gbetui.stages import Stage
@@ -26,7 +26,7 @@ def test_every_action_exists_and_has_keys_of_its_own():
     keys = [key for action in ACTIONS for key in action.keys.split()]
     assert len(keys) == len(set(keys))
     names = {action.call.partition("(")[0] for action in ACTIONS} - {"app.quit"}
-    assert all(hasattr(Workbench, f"action_{name}") for name in names)
+    assert all(hasattr(Tutor, f"action_{name}") for name in names)
 
 
 @both_sizes

@@ -16,6 +16,9 @@ from tests.tools import require_tool
 CHECKOUT = Path(__file__).parents[2]
 KERNEL = "kernel void mine(global float *x) { *x = pow(*x, 3.0f); }"
 LIST_SAMPLES = "from gbetui.samples import samples; print(*(each.path.name for each in samples()))"
+LIST_COURSE = (
+    "import os, gbetui.lessons.catalogue as lessons; print(*sorted(os.listdir(lessons.COURSE)))"
+)
 
 
 def from_wheel(folder):
@@ -41,6 +44,10 @@ def test_it_works_outside_the_checkout_with_no_system_compiler(package, tmp_path
 
     samples = sorted(path.name for path in CHECKOUT.glob("sample_kernels/*.cl"))
     assert output_of(["python", "-c", LIST_SAMPLES]).split() == samples
+
+    lessons = sorted(path.name for path in CHECKOUT.glob("gbetui/lessons/course/*"))
+    assert output_of(["python", "-c", LIST_COURSE]).split() == lessons
+    assert "k.html" in output_of(["gbetui", "export", "k.cl", "-o", "k.html"])
 
     run = json.loads(output_of(["gbetui", "run", "k.cl", "--global=1", "--arg=x=[2]", "--json"]))
     assert run["buffers"]["x"]["after"] == [8]

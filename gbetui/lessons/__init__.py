@@ -1,0 +1,1 @@
+"""Guided lessons on live kernels. `course` holds those that come with gbetui."""

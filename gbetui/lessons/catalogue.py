@@ -1,0 +1,41 @@
+"""Finding lessons. The start screen waits for this, so it reads only their headings."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+SUFFIX = ".lesson"
+FOLDERS_VARIABLE = "GBETUI_LESSONS"
+COURSE = Path(__file__).parent / "course"
+_HEADING_BYTES = 2000
+
+
+class Offer(NamedTuple):
+    path: Path
+    title: str
+    about: str
+
+
+def is_lesson_name(path: str) -> bool:
+    return path.lower().endswith(SUFFIX)
+
+
+def lessons() -> list[Offer]:
+    """Ours, then a teacher's, each in the order of their file names."""
+    own = filter(None, os.environ.get(FOLDERS_VARIABLE, "").split(os.pathsep))
+    folders = dict.fromkeys([COURSE, *map(Path, own)])
+    return [_offer(path) for folder in folders for path in sorted(folder.glob(f"*{SUFFIX}"))]
+
+
+def _offer(path: Path) -> Offer:
+    """A lesson with a mistake is offered too. Choosing it tells what is wrong."""
+    try:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            start = file.read(_HEADING_BYTES)
+    except OSError:
+        start = ""
+    heading = re.search(r"^# +(.+)\n+([^@#\n].*)?", start, re.MULTILINE)
+    return (
+        Offer(path, heading[1].strip(), heading[2] or "") if heading else Offer(path, path.name, "")
+    )

@@ -1,0 +1,75 @@
+"""`gbetui check FILE.lesson`: taking each step on the live code, as a learner would meet it."""
+
+from collections.abc import Iterator
+
+from backend.base.errors import Error
+from backend.diagnose.bisect import Progress
+from backend.sim.control import RunControl
+from gbetui.bisecting.search import prepare_bisection
+from gbetui.cli.output import Status, say, say_json
+from gbetui.document.opening import open_file
+from gbetui.explorer.explorer import Explorer
+from gbetui.launch.execution import Checking
+from gbetui.launch.request import Request
+from gbetui.launch.trials import prepare_run
+from gbetui.lessons.exercise import Exercise
+from gbetui.lessons.facts import KernelFacts, NotBisectedError, NotYetError
+from gbetui.lessons.lesson import Step, Task
+from gbetui.lessons.reader import read_lesson
+from gbetui.text import counted
+
+
+def check_lesson(path: str, as_json: bool) -> Status:
+    lesson = read_lesson(path)
+    steps = [{"title": step.title, **dict(rehearse(step))} for step in lesson.steps]
+    if as_json:
+        say_json({"title": lesson.title, "steps": steps})
+        return Status.CLEAN
+    for number, step in enumerate(steps, 1):
+        say(f"{number}. {step.pop('title')}")
+        say("".join(f"   {part + ':':<10}{text}\n" for part, text in step.items() if text))
+    say(f"{path}: {counted(len(steps), 'step')}, no mistakes")
+    return Status.CLEAN
+
+
+def rehearse(step: Step) -> list[tuple[str, str]]:
+    """Each of the step's texts by name, filled in."""
+    document = open_file(step.kernel, step.settings)
+    unit = document.select(None)[0]
+    if unit.build.error:
+        raise unit.build.error
+    facts = KernelFacts(Explorer(document, unit), unit)
+    if step.stage not in facts.explorer.listings:
+        raise Error(f"{document.kind.description} has no {step.stage.title} stage", step.location)
+    try:
+        exercise = Exercise(step, facts)
+        shown = [("text", exercise.filled(step.text)), ("task", exercise.filled(step.question))]
+    except NotYetError:
+        cause = "a step starts before any run, so its @at, text and task cannot use one"
+        raise Error(cause, step.location) from None
+    while True:
+        try:
+            return [*shown, *_answered(exercise)]
+        except NotBisectedError:
+            facts.bisection = prepare_bisection(document, unit, Request(), Progress())()
+        except NotYetError:
+            checking = Checking(document, profile=True)
+            facts.run = prepare_run(unit, Request(), RunControl(), checking)()
+            facts.explorer.set_run_findings(facts.run.result.findings)
+
+
+def _answered(exercise: Exercise) -> Iterator[tuple[str, str]]:
+    step = exercise.step
+    if step.check is None:
+        return
+    solution = exercise.solution()
+    yield from (("hint", exercise.filled(step.hint)), ("solution", solution))
+    if step.task is Task.DO:  # only the app can press its keys
+        if exercise.judge().is_right:
+            raise Error("the task is done before the learner does anything", step.check.location)
+        return
+    if step.task is Task.FIND:
+        exercise.kernel.explorer.go_to_instruction(exercise.targets()[0].index)
+    if not (verdict := exercise.judge(solution)).is_right:
+        raise Error(f"the solution `{solution}` fails. {verdict.message}", step.check.location)
+    yield "then", verdict.message

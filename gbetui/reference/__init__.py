@@ -1,0 +1,1 @@
+"""The offline reference: what each token of a row means, in general and in that row."""

@@ -1,0 +1,28 @@
+"""`gbetui export`."""
+
+from pathlib import Path
+
+from backend.base.files import write_atomically
+from gbetui.cli.errors import report_error
+from gbetui.cli.files import open_and_warn, refuse_bad_output
+from gbetui.cli.output import Status, say, say_json
+from gbetui.document.settings import Settings
+from gbetui.sharing.page import html_page
+from gbetui.text import counted
+
+
+def export_file(
+    path: str, kernel: str | None, settings: Settings, out: str, as_json: bool
+) -> Status:
+    """A kernel that failed is written as far as it came, since that is worth showing to others."""
+    document = open_and_warn(path, settings)
+    units = document.select(kernel)
+    refuse_bad_output(out, document)
+    data = html_page(document, units).encode()
+    write_atomically(Path(out), data)
+    if as_json:
+        say_json({"path": out, "size": len(data), "kernels": [unit.name for unit in units]})
+    elif Path(out).is_file():  # not into the page itself, if that goes down a pipe
+        say(f"{out}: {counted(len(units), 'kernel')}, {counted(len(data), 'byte')}")
+    errors = [unit.build.error for unit in units if unit.build.error]
+    return max(map(report_error, errors), default=Status.CLEAN)
