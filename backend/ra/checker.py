@@ -135,17 +135,19 @@ class _Checker:
         effect, operands = _Effect(), dict(placed.operands())
         if original.dst and original.dst.register == Register(RegisterFile.ADDRESS):
             added = (each.sources[-1] for each in (original, placed))
-            self._a0_starts = [each.bits for each in added if isinstance(each, Immediate)]
+            self._a0_immediates = [each.bits for each in added if isinstance(each, Immediate)]
         for mention in mentions(original):
             if original.opcode.form is Form.SEND:
                 span = touched(original, mention)
                 offsets = _span(span.start, len(span))
+                if mention.name == "src1":
+                    offsets = offsets[offsets % 4 < self._stored_bytes(original)]
             else:
                 offsets = _lane_bytes(mention.operand, original.exec_size)
             shift = _start(operands[mention.name]) - _start(mention.operand)
             if isinstance(mention.operand.register, Indirect):
                 # Any lane's dword may be read. The `add` that filled a0 says where the first lies.
-                first, address = self._a0_starts
+                first, address = self._a0_immediates
                 last = min(first + 4 * max(original.exec_size, 8), mention.register.size)
                 offsets, shift = _span(first, last - first), address - first
             if offsets.max() >= mention.register.size or offsets.max() + shift >= _FLAGS_AT:
@@ -161,6 +163,14 @@ class _Checker:
             if original.condition and original.opcode is not Opcode.SEL:
                 effect.writes.append(pair)
         return effect
+
+    def _stored_bytes(self, send: Instruction) -> int:
+        """A byte or word travels in a dword, and the rest of that is padding."""
+        assert send.descriptors and isinstance(send.descriptors.extended, int)
+        descriptor = send.descriptors.message
+        bits = descriptor if isinstance(descriptor, int) else self._a0_immediates[0]
+        message = decode_message(send.descriptors.extended, bits)
+        return message.element_size if message else 4
 
     def _target(self, label: object) -> int:
         assert isinstance(label, Label)

@@ -14,6 +14,11 @@ from tests.compiler.random_kernels.generator import GLOBAL_SIZE, LOCAL_SIZE, arg
 
 NAME = "random_kernel"
 POCL_CPU_SECONDS = 10
+# PoCL 3.1 takes abs of the lowest long for undefined. OpenCL defines it, as an unsigned number.
+_RIGHT_ABS = """#undef abs
+#define abs(x) ({ __auto_type n_ = (x); typedef __typeof__(abs_diff(n_, n_)) U; \\
+    U u_ = __builtin_astype(n_, U); (U)(n_ < (__typeof__(n_))0 ? -u_ : u_); })
+"""
 
 
 def variant(seed):
@@ -34,7 +39,7 @@ def _on_pocl(source, seed):
     values = arguments(seed)
     signal.setitimer(signal.ITIMER_VIRTUAL, POCL_CPU_SECONDS)  # its signal ends this process
     try:
-        run_on_pocl(source, NAME, GLOBAL_SIZE, LOCAL_SIZE, *values, options="-w")
+        run_on_pocl(_RIGHT_ABS + source, NAME, GLOBAL_SIZE, LOCAL_SIZE, *values, options="-w")
     except pyopencl.Error as error:
         raise NoWitness(str(error)) from None
     finally:
