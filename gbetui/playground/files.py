@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from textual.app import App
 
@@ -11,6 +12,7 @@ from backend.base.errors import Error
 from backend.base.files import read_bytes, write_atomically
 from gbetui.document.kinds import is_source_name
 from gbetui.document.model import Kind
+from gbetui.failures import as_error
 from gbetui.playground.draft import Draft
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt
@@ -99,6 +101,19 @@ class OutputFile:
         else:
             self.path, self._written = path, data
             then(path)
+
+
+def with_rescued_text(failure: Exception, text: str) -> Exception:
+    """The app is ending on a fault, so there is no asking. Its report says where the text is."""
+    error = as_error(failure)
+    with (
+        suppress(OSError),
+        NamedTemporaryFile(prefix="gbetui-", suffix=".asm", delete=False) as file,
+    ):
+        file.write(text.encode(errors="replace"))
+        file.flush()
+        error.detail = f"{error.detail}\nThe playground's text is in {file.name}".lstrip()
+    return error
 
 
 def _path_in(text: str) -> str:

@@ -10,6 +10,7 @@ from textual.widget import Widget
 
 from backend.base.errors import Error
 from backend.isa.targets import TARGETS
+from gbetui.app.application import Application
 from gbetui.app.launch_paper import LaunchPaper
 from gbetui.app.simulation import Simulation
 from gbetui.debugging.sights import Effect
@@ -18,7 +19,7 @@ from gbetui.inspectors.sheet import Inspector
 from gbetui.launch.request import Request
 from gbetui.playground.desk import Desk, once_read, updating
 from gbetui.playground.draft import STARTER, Draft
-from gbetui.playground.files import OutputFile
+from gbetui.playground.files import OutputFile, with_rescued_text
 from gbetui.playground.lanes import Lanes
 from gbetui.playground.sheets import error_line, knob_line, sheet_of, verdict
 from gbetui.spans import Span, Spans, shortened
@@ -77,6 +78,9 @@ class Playground(Desk):
     def on_unmount(self) -> None:
         self.simulation.clear()
         self.readings.stop()
+        app, is_precious = self.app, self.is_modified and not self.draft.is_throwaway
+        if isinstance(app, Application) and app.failure and is_precious:
+            app.failure = with_rescued_text(app.failure, self.text)
 
     @property
     def effect(self) -> Effect | None:

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import tempfile
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from gbetui.document.settings import Settings
 from gbetui.launch.request import Request
 from gbetui.playground.draft import draft_of, draft_of_file
 from gbetui.playground.knobs import knobs_in, nudged
+from gbetui.playground.screen import Playground
 from gbetui.playground.statements import parsed
 from gbetui.samples import samples
 from tests.app.driving import SMALL, both_sizes, drives_app
@@ -245,6 +247,17 @@ async def test_unsaved_text_is_not_lost_silently(key, tmp_path):
         user.type_ahead("enter")
         await user.wait_for_exit()
     assert (tmp_path / "playground.asm").read_text() == f"{ADD}\n"
+
+
+@drives_app
+async def test_a_fault_of_ours_leaves_the_text_in_a_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(Playground, "action_enlarge", lambda _: 1 / 0)
+    with pytest.raises(gbetui.Error, match="ZeroDivisionError") as caught:
+        async with playground("", SMALL) as user:
+            await user.type(ADD, ["ctrl+e"])
+    (rescued,) = tmp_path.glob("*.asm")
+    assert rescued.read_text() == ADD and str(rescued) in caught.value.detail
 
 
 @drives_app
