@@ -24,7 +24,7 @@ from backend.isa.instruction import instructions_of
 from backend.ra.checker import check_allocation
 from backend.sim.control import RunControl
 
-DEFAULT_STEP_LIMIT = 1_000_000  # GBE IR instructions; the interpreter takes seconds for them
+DEFAULT_STEP_LIMIT = 1_000_000  # GBE IR instructions
 ENCODE = "encode"
 
 # A run is taken as endless once it is far longer than the one before the pass.

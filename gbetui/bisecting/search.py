@@ -16,6 +16,7 @@ from gbetui.launch.trials import prepare_run
 
 # A longer trial would infer nothing more, and the interpreter could not follow it.
 _TRIAL_STEP_LIMIT = 20_000_000
+_ENDLESS_STEP_LIMIT = 50_000  # if the trial did not end: enough to see whether a pass caused that
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ def prepare_bisection(
         launch = trial.fresh_launch()
         assert launch
         unit.findings  # noqa: B018 (cached here, away from the screen's thread)
-        return Bisection(document, unit, trial, bisect(unit.build, launch, limit, progress))
+        steps = limit or (None if trial.result.ending == "finished" else _ENDLESS_STEP_LIMIT)
+        return Bisection(document, unit, trial, bisect(unit.build, launch, steps, progress))
 
     return search
