@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from gbetui.inspectors.sheet import Room, Sheet
-from gbetui.spans import Span, Spans
+from gbetui.spans import Span, Spans, text_of
 from gbetui.views.panel import Panel
 
 
@@ -11,13 +11,14 @@ class InspectorPanel(Panel):
     def __init__(self, id: str | None = None, is_framed: bool = False) -> None:
         super().__init__(id, is_framed)
         self._make: Callable[[Room], Sheet] = lambda room: Sheet([])
+        self._tabs: Spans = []
         self._caption: Spans = []
         self._subject: object = None
 
     def present(self, heading: Spans, make: Callable[[Room], Sheet], subject: object) -> None:
         """The panel stays scrolled as it is until `subject` changes."""
         is_new = subject != self._subject
-        self.heading, self._make, self._subject = heading, make, subject
+        self._tabs, self._make, self._subject = heading, make, subject
         self._lay_out(keep_place=not is_new)
 
     def on_resize(self) -> None:
@@ -29,11 +30,18 @@ class InspectorPanel(Panel):
             self._caption = [Span(" "), *sheet.caption, Span(" ")] if sheet.caption else []
             self.fixed = sheet.fixed
             self.left = self.left if keep_place else 0
-            self.show(self.heading, sheet.page, None if keep_place else sheet.top)
+            self.show(self._fitted_tabs(), sheet.page, None if keep_place else sheet.top)
+
+    def _fitted_tabs(self) -> Spans:
+        """A caption such as "simulated" must show, so the last of the other tabs give way."""
+        tabs, room = [*self._tabs], self.width - 2 - len(text_of(self._caption))
+        while len(text_of(tabs)) > room and (idle := [t for t in tabs if t.role == "muted"]):
+            tabs.remove(idle[-1])
+        return tabs
 
     def status(self) -> Spans:
-        more, taken = super().status(), sum(len(span.text) for span in self.heading) + 2
+        more, taken = super().status(), len(text_of(self.heading)) + 2
         both = [*self._caption, *more]
         if self._caption and more:
             both[-2:] = [Span(f" ↓{self.lines_below:,} ", "muted")]
-        return both if taken + sum(len(span.text) for span in both) <= self.width else more
+        return both if taken + len(text_of(both)) <= self.width else self._caption or more
