@@ -128,7 +128,7 @@ def test_special_pairs_give_what_c99_says(type):
         wanted = expected[expression].astype(dtype)
         is_fixed = ~np.isfinite(wanted) | (wanted == 0) | (abs(wanted) == 1)
         if expression.startswith("atan2"):
-            is_fixed |= np.isinf(x) | np.isinf(y) | (x * np.isfinite(x) == 0) | (y == 0)
+            is_fixed |= np.isinf(x) | np.isinf(y) | (x == 0) | (y == 0)
         assert_same(result[is_fixed], wanted[is_fixed], x[is_fixed], y[is_fixed])
         np.testing.assert_allclose(result, wanted, rtol=8 * np.finfo(dtype).eps)
 
