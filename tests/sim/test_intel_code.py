@@ -231,3 +231,15 @@ def test_printf_says_when_its_buffer_is_full():
     *numbers, last = output.splitlines()
     assert numbers == [*map(str, range(len(numbers)))] and len(numbers) > 200_000
     assert last == "[printf: the rest of the output is lost: its buffer of 4 MiB is full]"
+
+
+def test_each_lane_writes_its_own_element_of_an_array_in_registers():
+    source = """kernel void k(global int *x) {
+        int i = get_global_id(0), a[8];
+        for (int j = 0; j < 8; j++) a[(j + i) & 7] = j * i;
+        if (i % 3) a[i * 5 & 7] = -1;
+        x[i] = a[x[i]]; }"""
+    executable, x = intel("k", source), np.arange(64, dtype=np.int32) // 2 % 8
+    wanted = [-1 if i % 3 and at == i * 5 & 7 else (at - i) % 8 * i for i, at in enumerate(x)]
+    run_cleanly(executable, 64, 64, x)
+    assert "smov" in text_of(executable) and x.tolist() == wanted

@@ -148,7 +148,10 @@ def test_the_files_grow_with_the_code():
         ("send (8) null r3 0xC 0x060B5000", "the message 0x060B5000 is not simulated"),
         ("send (16) r2 r3 0xC 0x02205E00", "its payload has 1 registers, but needs 2"),
         ("send (16) r2 r3 0xC 0x04105E00", "its response has 1 registers, but needs 2"),
-        ("smov (8) r2.0<1>:d r3.0<8;8,1>:d 0x1:ud", "this opcode is not simulated"),
+        (
+            "(f0.0) smov (8) r2.0<1>:d r3.0<8;8,1>:d 0x1:ud",
+            "smov is simulated only at M0 or M16, with an immediate and no predicate",
+        ),
         ("mad (8) r2.0<1>:d r3.0<2;1>:d r3.0<2;1>:d r3.0<1>:d", "it takes no integer sources"),
         ("and (8) r2.0<1>:f r3.0<8;8,1>:f r3.0<8;8,1>:f", "it takes no float sources"),
         ("add (8) r2.0<1>:f r3.0<8;8,1>:f 1:w", "it mixes integer and float sources"),

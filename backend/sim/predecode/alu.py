@@ -37,14 +37,27 @@ def lower_alu(steps: Steps, instruction: Instruction) -> None:
         raise Refusal("its operands do not suit its opcode")
     if len(instruction.sources) > count:  # math of one source may name null as its second
         instruction = replace(instruction, sources=instruction.sources[:count])
-    size = instruction.exec_size
+    size, chosen = instruction.exec_size, -1
+    if instruction.opcode is Opcode.SMOV:
+        chosen = _chosen_lanes(instruction)
+        instruction = replace(instruction, opcode=Opcode.MOV, sources=instruction.sources[:1])
     parts = [Lanes(steps, instruction, n, min(size - n, LANES)) for n in range(0, size, LANES)]
+    for lanes in parts:
+        lanes.enabled["lanes"] &= chosen >> lanes.first
     results = [_compute(lanes, dst) for lanes in parts]
     for lanes, outputs in zip(parts, results, strict=True):
         if outputs.bits and len(parts) > 1:  # it may be a source that the other part overwrites
             outputs.bits = lanes.apply("move", lanes.resize(outputs.bits, natural_kind(dst.type)))
     for lanes, outputs in zip(parts, results, strict=True):
         _commit(lanes, dst, outputs)
+
+
+def _chosen_lanes(smov: Instruction) -> int:
+    """It is a `mov` of the lanes in its immediate. Only Intel's own use of it is known."""
+    mask = smov.sources[1]
+    if not isinstance(mask, Immediate) or smov.predicate or smov.channel_offset % LANES:
+        raise Refusal("smov is simulated only at M0 or M16, with an immediate and no predicate")
+    return mask.bits
 
 
 def _commit(lanes: Lanes, dst: Destination, outputs: _Outputs) -> None:
