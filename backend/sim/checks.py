@@ -4,9 +4,9 @@ import numpy as np
 
 from backend.base.errors import Error
 from backend.sim.dispatch import Memory
-from backend.sim.layout import Attention
 from backend.sim.observer import Observer
 from backend.sim.observer_layout import CELL
+from backend.sim.predecode.program import Observed
 
 MAX_SHADOW_BYTES = 256 << 20  # of a group's registers, and its local, private and scratch memory
 MAX_CELL_BYTES = 4 << 30  # for the races on one buffer
@@ -32,7 +32,7 @@ def track_undefined(observer: Observer) -> None:
     shadows = {"undefined": np.uint8, "origins": np.uint32}
     observer.set(**{name: np.zeros(end + _SLACK, type) for name, type in shadows.items()})
     observer.set(checks_memory=True)
-    machine.fields["attention"] = Attention.STEPS
+    machine.program.observed = Observed.STEPS
 
 
 class RaceCells:

@@ -91,20 +91,10 @@ class Event(IntEnum):
     """What an observer is told of."""
 
     STEP = 0  # is about to run
-    ACCESS = auto()  # a step is about to reach memory
     GROUP = auto()  # is about to start
     BARRIER = auto()  # lets its threads go
-    END = auto()  # of a thread
     RETREAT = auto()  # the instruction did not complete
     UNDO = auto()  # comes from Python, to put pages of memory back
-
-
-class Attention(IntEnum):
-    """The steps that an observer sees: those whose `starts` is at least this."""
-
-    STEPS = 0
-    INSTRUCTIONS = 1
-    NONE = 2
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -222,7 +212,6 @@ MACHINE = record(
     has_local_tags="i8",
     observer="i8",  # 0 if there is none
     observe="i8",  # the address of its code
-    attention="i8",
     # What changes during a run.
     group="i8",
     live_threads="i8",  # 0 between groups
@@ -233,6 +222,7 @@ MACHINE = record(
     wait_step="i8",  # the index of the step at which a thread last began to wait
     executed="i8",
     moment="i8",  # of the step in hand, if that can fault or is observed
+    last_moment="i8",  # that the current thread may reach before the core looks up again
     withheld="i8",  # the lanes of the message in hand that the observer has refused
     group_executed="i8",
     fault_count="i8",

@@ -15,7 +15,7 @@ from backend.isa.targets import GRF_BYTES
 from backend.sim import layout
 from backend.sim.cache import Part, load
 from backend.sim.dispatch import Array, Dispatch, Memory, Thread
-from backend.sim.layout import NO_REGION, Attention, Status
+from backend.sim.layout import NO_REGION, Status
 from backend.sim.predecode.program import Program
 
 _ALIGNMENT = 64
@@ -58,7 +58,7 @@ class Machine:
         groups = dispatch.range.groups if dispatch.range else (1, 1, 1)
         self._set(groups_x=groups[0], groups_y=groups[1], end_group=math.prod(groups))
         self._set(sets_group_id=dispatch.range is not None, step_limit=min(step_limit, _NO_LIMIT))
-        self._set(faults=np.zeros(layout.MAX_FAULTS, layout.FAULT), attention=Attention.NONE)
+        self._set(faults=np.zeros(layout.MAX_FAULTS, layout.FAULT))
 
     def advance(self, budget: int) -> Status:
         """Runs at most that many instructions. RUNNING means that there is more to do."""

@@ -13,9 +13,10 @@ from backend.isa.opcodes import Opcode
 from backend.isa.operands import Source
 from backend.sim import observer_layout as layout
 from backend.sim.cache import Part, load
-from backend.sim.layout import Attention, Event
+from backend.sim.layout import Event
 from backend.sim.machine import Machine
 from backend.sim.observer_layout import NEVER, NO_SHADOW, Spread, Trait
+from backend.sim.predecode.program import Observed
 from backend.sim.routines import FLAG, ROUTINES, Routine
 
 _SPREADS = {
@@ -75,7 +76,7 @@ class Observer:
         machine.fields["observer"] = self._record.ctypes.data
         self._code = load(Part.OBSERVER)
         machine.fields["observe"] = self._code.address
-        machine.fields["attention"] = Attention.INSTRUCTIONS
+        machine.program.observed = Observed.INSTRUCTIONS
 
     def set(self, **fields: int | NDArray[Any]) -> None:
         for name, value in fields.items():

@@ -59,6 +59,7 @@ def faults_outside(checks: Collection[str]) -> int:
 def findings_of(machine: Machine) -> list[RunFinding]:
     """One for each fault. The instructions that came from one place in the source share it."""
     merged: dict[object, RunFinding] = {}
+    raced: set[str] = set()
     twins = _twin_sends(machine.program.instructions) if len(machine.faults) > 1 else {}
     for fault in machine.faults:
         position, rule = int(fault["instruction"]), _RULES[Fault(fault["kind"])]
@@ -74,6 +75,10 @@ def findings_of(machine: Machine) -> list[RunFinding]:
         )
         first = merged.setdefault((rule, subject), new)
         merged[rule, subject] = replace(first, count=first.count + int(fault["count"]))
+        if rule == control.DATA_RACE and fault["region"] == machine.local_region:
+            raced.add(naming.holder(machine, machine.local_region, int(fault["offset"]))[0].name)
+    for name in raced:  # a read that wins its race finds nothing there, which is the same fault
+        merged.pop((control.UNINITIALIZED, name), None)
     findings = [*merged.values()]
     if unlisted := int(machine.fields["unlisted_faults"]):
         message = f"faults at more than {MAX_FAULTS} instructions; the others are only counted"

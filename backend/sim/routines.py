@@ -108,3 +108,4 @@ class Action(IntEnum):
     WAIT = auto()
     END = auto()
     REFUSE = auto()
+    OBSERVE = auto()  # tells the observer of the next step; a plain run has none of these

@@ -57,14 +57,15 @@ class Session(Points):
     """It always stands before an instruction. Each move gives a `Stop`, and takes a `control`."""
 
     stop = _START
-    _departure = (-1, -1, -1, 0)  # the group, thread, count and moment from which a step left
+    _departure = (-1, -1, -1, 0)  # the group, thread, count and moment of a step out of turn
 
     @move
     def step(self, count: int = 1, *, control: Control = None) -> Stop:
         """So many instructions of the followed thread. The others run as their turns come."""
         executed = self._executed()
-        if self._index != self._machine.fields["thread"]:
-            self._departure = self._group, self._index, executed, self.moment
+        here = self._group, self._index, executed
+        if self._index != self._machine.fields["thread"] or self._departure[:3] == here:
+            self._departure = *here, self.moment
         return self._advance([self._own(TrapKind.COUNT, count=executed + _count(count))], control)
 
     @move

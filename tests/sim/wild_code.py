@@ -31,11 +31,16 @@ from backend.isa.operands import (
 )
 from backend.isa.types import Type
 from backend.sim import machine as machine_module
+from backend.sim.checks import RaceCells, track_undefined
 from backend.sim.driver import kernel_dispatch
 from backend.sim.layout import Status
+from backend.sim.observer import Observer
+from backend.sim.observer_layout import NEVER, TrapKind
 from backend.sim.predecode.program import Program
 from backend.sim.reports import error_of, findings_of
 from backend.sim.routines import Action
+from backend.sim.stepping.timeline import Timeline, Trap
+from gbetui.debugging.effects import effect_of
 from tests.sim.harness import END, kernel
 
 _CANARY = 0x5A
@@ -150,6 +155,37 @@ class Generator(random.Random):
             (W) mov (1) cr0.0<1>:ud {self.getrandbits(11) & ~1}:ud"""
 
 
+def run_plainly(machine):
+    while (status := machine.advance(1000)) is Status.RUNNING:
+        pass
+    return status
+
+
+def run_checked(machine):
+    observer = Observer(machine)
+    cells = RaceCells(observer)
+    track_undefined(observer)
+    while (status := run_plainly(machine)) is Status.NEEDS_CELLS:
+        cells.narrow()
+    return status
+
+
+def run_there_and_back(machine):
+    def contents():
+        return [memory.data.tobytes() for memory in machine.memories]
+
+    timeline = Timeline(machine)
+    start, everywhere = contents(), Trap(TrapKind.WRITE, span=range(1 << 62))
+    timeline.seek(NEVER)
+    timeline.previous_hit([everywhere], None)
+    if machine.thread_record(thread := int(machine.fields["thread"]))["state"] == 0:
+        effect_of(timeline, thread, 1, {})
+    timeline.restart()
+    assert contents() == start
+    timeline.observer.set(until=NEVER)
+    return run_plainly(machine)
+
+
 def run_one(seed):
     """How the run ended, and the rules of its findings."""
     generator = Generator(seed)
@@ -165,8 +201,7 @@ def run_one(seed):
     launch = make_launch(executable.interface, 40, 20, [first, frozen, None])
     dispatch = kernel_dispatch(executable, launch)
     machine = machine_module.Machine(executable.code, dispatch, step_limit=300)
-    while (status := machine.advance(1000)) is Status.RUNNING:
-        pass
+    status = [run_plainly, run_checked, run_there_and_back][seed % 3](machine)
 
     assert (first_pages[: -first.size] == _CANARY).all() and (frozen_pages == _CANARY).all()
     for index, thread in enumerate(dispatch.threads):

@@ -11,7 +11,6 @@ from backend.sim.core.raw import (
     enabled_lanes,
     inlined,
     machine_at,
-    rarely,
     read32,
     step_at,
     tell_observer,
@@ -40,12 +39,10 @@ def _run_action(machine: Record, state: int, address: int) -> Status:
     step, thread = step_at(address), thread_at(state)
     routine = step.routine
     if Action.READ <= routine <= Action.ATOMIC:
-        if (
-            machine.observer
-            and tell_observer(machine, Event.ACCESS.value, address) != Status.RUNNING
-        ):
-            return Status.NEEDS_CELLS
         return access_memory(machine, state, step)
+    if routine == Action.OBSERVE:
+        status: Status = tell_observer(machine, Event.STEP.value, address)
+        return status
     if routine == Action.SIGNAL:
         return signal_barrier(machine, state, address)
     if Action.GATHER <= routine <= Action.SCATTER:
@@ -64,8 +61,6 @@ def _run_action(machine: Record, state: int, address: int) -> Status:
             thread.state = ThreadState.WAITING.value
             machine.wait_step = (address - machine.steps) // _STEP_SIZE
     elif routine == Action.END:
-        if machine.observer:
-            tell_observer(machine, Event.END.value, address)
         end_thread(machine, state, step)
     elif not run_lane_routine(address, state):
         return Status.REFUSED
@@ -79,14 +74,13 @@ def run(machine_address: int, budget: int) -> int:
     It returns only between instructions, and how a run is cut into budgets never changes it.
     """
     machine = machine_at(machine_address)
-    attention = machine.attention
     status = choose_thread(machine)
     while status == Status.RUNNING and budget > 0:
         state = state_of(machine, machine.thread)
         thread = thread_at(state)
         allowed = min(budget, machine.turn, machine.step_limit - machine.group_executed)
         left = allowed
-        last_moment = machine.executed + machine.group + allowed
+        machine.last_moment = machine.executed + machine.group + allowed
         index = _first_step(machine, thread, thread.instruction)
         if not index:
             return Status.NEEDS_STEPS.value
@@ -99,11 +93,6 @@ def run(machine_address: int, budget: int) -> int:
                 left = 0
                 thread.instruction = step.instruction
                 break
-            if rarely(step.starts >= attention):
-                machine.moment = last_moment - left
-                status = tell_observer(machine, Event.STEP.value, address)
-                if status != Status.RUNNING:
-                    break
             if run_vector_routine(address, state):
                 address += _STEP_SIZE
             elif Action.WAKE <= step.routine <= Action.CONTINUE:
@@ -128,7 +117,7 @@ def run(machine_address: int, budget: int) -> int:
                     status = Status.NEEDS_MESSAGE
                     break
             else:
-                machine.moment = last_moment - left
+                machine.moment = machine.last_moment - left
                 status = _run_action(machine, state, address)
                 if status != Status.RUNNING or thread.state != ThreadState.READY:
                     break

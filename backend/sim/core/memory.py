@@ -16,7 +16,9 @@ from backend.sim.core.raw import (
     compiled,
     consecutive_lanes,
     copy_bytes,
+    dword_bounds,
     enabled_lanes,
+    gather_dwords,
     inlined,
     lowest_bit,
     read8,
@@ -77,7 +79,7 @@ def local_tag(address: int) -> int:
     return address + (1 << LOCAL_TAG_SHIFT - 1) >> LOCAL_TAG_SHIFT
 
 
-@compiled
+@inlined
 def locate(machine: Record, state: int, step: Record, address: int) -> tuple[int, int]:
     """The region that an address aims at, and the address of that region's first byte."""
     if step.surface == A64_SURFACE:
@@ -111,6 +113,11 @@ def _move_dwords(
     if is_run and 0 <= offset <= last - 4 * (LANES - 1) and not offset & low_bits:
         copy_bytes(data if reads else host + offset, host + offset if reads else data, 4 * LANES)
         return 0
+    if reads and remaining == ALL_LANES and not start:
+        bounds = dword_bounds(addresses)
+        if bounds & _OFFSET_MASK <= last and not bounds >> 32 & low_bits:
+            gather_dwords(data, host, addresses)
+            return 0
     while remaining:
         lane = lowest_bit(remaining)
         offset = read32(addresses + 4 * lane) - start

@@ -228,6 +228,31 @@ def consecutive_lanes(context: Any, builder: Any, address: Any) -> Any:
     return builder.zext(builder.bitcast(agree, ir.IntType(layout.LANES)), I64)
 
 
+@primitive(types.int64, types.int64)
+def dword_bounds(context: Any, builder: Any, address: Any) -> Any:
+    """The `or` of the dwords there, above their unsigned maximum."""
+    dwords = load(builder, address, ir.VectorType(ir.IntType(32), layout.LANES))
+    signature = ir.FunctionType(dwords.type.element, [dwords.type])
+    any_bits, highest = (
+        builder.zext(
+            builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [dwords]),
+            I64,
+        )
+        for name in ("llvm.vector.reduce.or.v16i32", "llvm.vector.reduce.umax.v16i32")
+    )
+    return builder.or_(builder.shl(any_bits, I64(32)), highest)
+
+
+@primitive(types.void, types.int64, types.int64, types.int64)
+def gather_dwords(context: Any, builder: Any, destination: Any, base: Any, offsets: Any) -> None:
+    """For each lane, the dword at its offset from `base`."""
+    dword = ir.IntType(32)
+    for lane in range(layout.LANES):
+        offset = builder.zext(load(builder, builder.add(offsets, I64(4 * lane)), dword), I64)
+        value = load(builder, builder.add(base, offset), dword)
+        store(builder, builder.add(destination, I64(4 * lane)), value)
+
+
 @primitive(types.void, types.int64)
 def _write_garbage_register(context: Any, builder: Any, address: Any) -> None:
     dwords = GRF_BYTES // 4
@@ -246,16 +271,6 @@ def fill_with_garbage(start: int, size: int) -> None:
 @primitive(types.int64, types.int64)
 def lowest_bit(context: Any, builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, ir.IntType(1)(0))
-
-
-@primitive(types.boolean, types.boolean)
-def rarely(context: Any, builder: Any, condition: Any) -> Any:
-    """Keeps the code under the condition out of the usual path."""
-    bit = ir.IntType(1)
-    expect = builder.module.declare_intrinsic(
-        "llvm.expect.i1", fnty=ir.FunctionType(bit, [bit] * 2)
-    )
-    return builder.call(expect, [condition, bit(0)])
 
 
 @primitive(types.int64, types.int64)

@@ -141,7 +141,7 @@ def end_thread(machine: Record, state: int, step: Record) -> None:
                 kind, channel = Fault.PARKED_AT_END.value, lowest_bit(read32(place))
                 note_fault(machine, step, kind, NO_REGION, instruction, channel)
                 write32(place, 0)
-    thread.state = ThreadState.ENDED.value
+    thread.state, thread.instruction = ThreadState.ENDED.value, step.instruction
     machine.live_threads -= 1
     if not machine.live_threads:
         machine.group += 1

@@ -6,6 +6,7 @@ an instruction has steps for each mode and each descriptor that it has met.
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from enum import Enum, auto
 
 import numpy as np
 
@@ -27,6 +28,15 @@ MAX_DESCRIPTORS = 512  # that one send may meet in a0.0
 _BATCH = 256  # instructions predecoded in one go, so that a run can stop in between
 _NO_DESCRIPTOR = -1
 _LAST_ACTIONS = (Action.CONTINUE, Action.GUARD, Action.END, Action.REFUSE)
+_ALWAYS_OBSERVED = (Action.READ, Action.WRITE, Action.ATOMIC, Action.END)
+
+
+class Observed(Enum):
+    """What the core tells an observer of."""
+
+    NOTHING = auto()
+    INSTRUCTIONS = auto()  # and messages
+    STEPS = auto()
 
 
 class Program:
@@ -41,6 +51,7 @@ class Program:
         self.instruction_at = np.full(self.map.addresses[-1] // 8 + 1, NO_TARGET, np.int64)
         self.instruction_at[np.array(self.map.addresses) // 8] = range(len(self.map.addresses))
         self.refusals: list[str] = []  # a REFUSE step's src0 is an index into this
+        self.observed = Observed.NOTHING  # it may change only before the first predecode
         self._descriptor_counts: Counter[int] = Counter()
 
     def predecode(self, start: int, float_mode: int) -> None:
@@ -48,11 +59,12 @@ class Program:
         rows: list[Step] = []
         for position in range(start, start + _BATCH):
             steps = self._lowered(position, float_mode, self._lower)
-            steps.rows[0]["starts"] = position < len(self.instructions)
             self.entries[float_mode, position] = self._step_count + len(rows)
             if position == start + _BATCH - 1 or self._must_look_up_next(position, float_mode):
                 _end_run(steps)
-            rows += steps.rows
+            first = len(rows)
+            rows += self._with_observing(steps.rows)
+            rows[first]["starts"] = position < len(self.instructions)
             if rows[-1]["routine"] in _LAST_ACTIONS:
                 break
         self._append(rows)
@@ -70,7 +82,18 @@ class Program:
             steps.add(Action.CONTINUE, jump=position + 1)
 
         self.steps[guard]["jump"] = self._step_count
-        self._append(self._lowered(position, float_mode, lower).rows)
+        self._append(self._with_observing(self._lowered(position, float_mode, lower).rows))
+
+    def _with_observing(self, rows: list[Step]) -> list[Step]:
+        if self.observed is Observed.NOTHING:
+            return rows
+        observed: list[Step] = []
+        for row in rows:
+            is_wanted = self.observed is Observed.STEPS and row["routine"] != Action.CONTINUE
+            if is_wanted or not observed or row["routine"] in _ALWAYS_OBSERVED:
+                observed.append(row | {"routine": int(Action.OBSERVE)})
+            observed.append(row)
+        return observed
 
     def _lowered(self, position: int, float_mode: int, lower: Callable[[Steps], None]) -> Steps:
         address = self.map.addresses[position]

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from backend.base.errors import Error
 from backend.sim.control import RunControl
-from backend.sim.layout import ALL_CHANNELS, Attention, Status, ThreadState
+from backend.sim.layout import ALL_CHANNELS, Status, ThreadState
 from backend.sim.machine import Machine
 from backend.sim.observer import Observer
 from backend.sim.observer_layout import ACCESS, ANY, NEVER, TRAP, TrapKind
+from backend.sim.predecode.program import Observed
 from backend.sim.reports import error_of
 from backend.sim.stepping.history import Checkpoint, History
 
@@ -66,6 +67,7 @@ class Timeline:
 
     def __init__(self, machine: Machine) -> None:
         self.machine, self.observer = machine, Observer(machine)
+        machine.program.observed = Observed.STEPS  # a watchpoint may be set at any time
         self.history = History(self.observer)
         self.edits: list[Edit] = []
         self._edit_count = 0  # how many of them the present includes
@@ -173,7 +175,6 @@ class Timeline:
         rows = np.array([trap.row() for trap in traps], TRAP)
         self.observer.set(traps=rows, trap_count=len(rows), write_trap_count=writes)
         self.observer.set(scans=scans, hit_moment=0, first_trap=0)
-        self.machine.fields["attention"] = Attention.STEPS if writes else Attention.INSTRUCTIONS
 
     def _hits(
         self,

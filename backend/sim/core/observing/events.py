@@ -1,11 +1,9 @@
 """The observer's entry point."""
 
 from backend.sim.core.observing.journal import undo_pages
-from backend.sim.core.observing.messages import observe_access
 from backend.sim.core.observing.races import pass_barrier
 from backend.sim.core.observing.steps import before_group, observe_step, take_back
-from backend.sim.core.observing.traps import spring_at_end
-from backend.sim.core.raw import compiled, machine_at, observer_at, step_at
+from backend.sim.core.raw import compiled, machine_at, observer_at
 from backend.sim.layout import Event, Status
 
 
@@ -16,14 +14,10 @@ def observe(machine_address: int, event: int, step_address: int) -> int:
     state = machine.threads + machine.thread * machine.thread_stride
     if event == Event.STEP:
         return observe_step(machine, state, step_address).value
-    if event == Event.ACCESS and not observe_access(machine, state, step_at(step_address)):
-        return Status.NEEDS_CELLS.value
     if event == Event.GROUP and not before_group(machine):
         return Status.ARRIVED.value
     if event == Event.BARRIER:
         pass_barrier(observer_at(machine.observer))
-    elif event == Event.END:
-        spring_at_end(machine)
     elif event == Event.RETREAT:
         take_back(machine, state)
     elif event == Event.UNDO:

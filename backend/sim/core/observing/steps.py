@@ -1,8 +1,9 @@
 """What the core does before each step, and before each group, when a run is observed."""
 
 from backend.sim.core.observing.journal import save_pages
+from backend.sim.core.observing.messages import observe_access
 from backend.sim.core.observing.races import pass_fence, start_phases
-from backend.sim.core.observing.traps import spring_at_write, spring_before
+from backend.sim.core.observing.traps import spring_at_end, spring_at_write, spring_before
 from backend.sim.core.observing.undefined import (
     check_predicate,
     copy_shadow,
@@ -34,11 +35,11 @@ from backend.sim.core.raw import (
     thread_at,
     watched_row,
 )
-from backend.sim.layout import LANES, NO_REGION, THREAD, Attention, Fault, Status, offset_of
+from backend.sim.layout import LANES, NO_REGION, STEP, THREAD, Fault, Status, offset_of
 from backend.sim.observer_layout import Spread, Trait
 from backend.sim.routines import Action
 
-_RECORD_SIZE = THREAD.itemsize
+_STEP_SIZE, _RECORD_SIZE = STEP.itemsize, THREAD.itemsize
 _ADDRESS = offset_of(THREAD, "address")
 _OBSERVED = offset_of(THREAD, "executed")  # a0 and the accumulator end here
 
@@ -178,19 +179,30 @@ def _observe_action(machine: Record, state: int, step: Record) -> None:
 
 @compiled
 def observe_step(machine: Record, state: int, address: int) -> Status:
-    """Anything but RUNNING stops the run before the step's instruction."""
-    step, observer = step_at(address), observer_at(machine.observer)
-    if step.starts:
+    """The one after the OBSERVE step at `address`. Anything but RUNNING stops its instruction."""
+    observer, step = observer_at(machine.observer), step_at(address + _STEP_SIZE)
+    if step_at(address).starts:
         status = _begin_instruction(machine, state, step.instruction)
-        if status != Status.RUNNING or machine.attention != Attention.STEPS:
+        if status != Status.RUNNING:
             return status
-    if step.routine >= Action.WAKE:
+    is_followed = observer.undefined != 0 or observer.write_trap_count != 0
+    if is_followed and step.routine >= Action.WAKE:
         _observe_action(machine, state, step)
-        return Status.RUNNING
+    elif is_followed:
+        _observe_routine(machine, state, step)
+    if step.routine == Action.END:
+        spring_at_end(machine)
+    elif Action.READ <= step.routine <= Action.ATOMIC and not observe_access(machine, state, step):
+        return Status.NEEDS_CELLS
+    return Status.RUNNING
+
+
+@inlined
+def _observe_routine(machine: Record, state: int, step: Record) -> None:
+    observer = observer_at(machine.observer)
     routine = routine_row(observer.routines, step.routine + 0)
     if observer.write_trap_count:
         _watch_routine(machine, state, step, routine)
     if observer.undefined:
         traits = instruction_row(observer.instructions, step.instruction + 0).traits
         follow_routine(machine, state, step, routine, not traits & Trait.IGNORES_SOURCES.value)
-    return Status.RUNNING

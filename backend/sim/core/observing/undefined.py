@@ -12,6 +12,7 @@ import numba
 from backend.sim.core.faults import note_fault
 from backend.sim.core.raw import (
     Record,
+    bit_count,
     channel_of,
     compiled,
     compiled_for,
@@ -177,9 +178,11 @@ def _result_lane(
     if spread == Spread.SELECT:
         return in_a, origin
     if spread == Spread.MERGE:
-        old = step.dst + 0, SourceMode.PACKED.value
-        _, in_old, old_origin = _source_lane(observer, state, base, old, size, lane)
-        return in_a & step.src1 | in_old & ~step.src1, origin if in_a & step.src1 else old_origin
+        old, replaced = base + step.dst + lane * size, bit_count(step.src1) // 8
+        kept = read_sized(observer.undefined + old, size) & ~step.src1
+        if not in_a & step.src1:
+            origin = origin_of(observer, old + replaced, size - replaced)
+        return in_a & step.src1 | kept, origin
     b = in_b = 0
     for position in range(1, routine.source_count):
         source = second if position == 1 else (step.src2, step.src2_mode + 0)
