@@ -75,6 +75,10 @@ def hashing(size=1 << 13, rounds=256):
     return Workload("hashing", (size,), (256,), (values, np.int32(rounds)), h)
 
 
+def workloads():
+    return streaming(), divergent_loop(), barriers(), hashing()
+
+
 def time_simulator(workload, simd):
     """The seconds, and the instructions executed."""
     from backend.abi.launch import make_launch
@@ -140,7 +144,7 @@ def main():
     print(f"{'kernel':16}{'Oclgrind':>10}{'simulator':>12}{'an instruction':>16}{'ratio':>8}")
     with tempfile.TemporaryDirectory() as vendors, ProcessPoolExecutor(1, spawn) as child:
         Path(vendors, "oclgrind.icd").write_text(f"{oclgrind_library()}\n")
-        for workload in (streaming(), divergent_loop(), barriers(), hashing()):
+        for workload in workloads():
             theirs, ours = [], []
             for _ in range(options.rounds):
                 theirs.append(child.submit(time_oclgrind, workload, vendors).result())

@@ -31,6 +31,7 @@ def arguments():
 
 BOUNDS, BARRIER, RACE, UNSET = "out-of-bounds", "barrier-divergence", "data-race", "uninitialized"
 LOCAL, GLOBAL = "barrier(CLK_LOCAL_MEM_FENCE);", "barrier(CLK_GLOBAL_MEM_FENCE);"
+GIVES_UP = "Oclgrind stops with an error of its own"
 PADDED = "typedef struct { char c; int v; } S;"
 
 FAULTY = {
@@ -116,6 +117,11 @@ FAULTY = {
         RACE,
         "read of t[1], work-item 0, line 5, races with a write by work-item 1, line 4",
     ),
+    "a missing barrier between threads": Case(
+        "local int t[32];\nt[l] = i;\no[i] = t[31 - l];",
+        RACE,
+        "write to t[16], work-item 16, line 4, races with a read by work-item 15, line 5",
+    ),
     "a missing barrier before a tile is reused": Case(
         f"local int t[32]; int s = 0;\nfor (int j = 0; j < n; j++) {{\nt[l] = i + j; {LOCAL}\n"
         "s += t[31 - l]; }\no[i] = s;",
@@ -132,7 +138,6 @@ FAULTY = {
         RACE,
         "atomic on o[0], work-item 48, line 4, races with a write by work-item 0 of another group, "
         "line 3",
-        oclgrind="?",
     ),
     "a byte of another's dword": Case(
         "o[i] = i;\nif (i == 3) ((global char *)o)[9] = 7;",
@@ -211,7 +216,7 @@ CLEAN = {
     "copied but not used": Case("int x, y = x, t[2]; t[0] = y; t[1] = i; o[i] = t[n / 8];"),
     "half a vector": Case("uchar4 v; v.x = i; v.z = 2; uchar4 w = v + v; o[i] = w.x + w.z;"),
     "masked off": Case(
-        "union { int w; char c; } u; u.c = i; o[i] = (u.w & 255) + (u.w << 24);", oclgrind="?"
+        "union { int w; char c; } u; u.c = i; o[i] = (u.w & 255) + (u.w << 24);", oclgrind=UNSET
     ),
     "a struct with padding": Case(
         "S s, t; s.c = 1; s.v = i; t = s; o[i] = t.c + t.v;", before=PADDED
@@ -221,7 +226,8 @@ CLEAN = {
     ),
     "one of two arrays": Case("int t[2] = {1, 2}, u[9] = {3}; o[i] = (i & 1 ? t + 1 : u + 8)[0];"),
     "the library": Case(
-        "float c, s = sincos(i * 1e6f, &c); o[i] = pow(s, 2) + tgamma(c + 2) + (long)i / (n + i);"
+        "float c, s = sincos(i * 1e6f, &c); o[i] = pow(s, c) + (long)i / (n + i);",
+        oclgrind=GIVES_UP,
     ),
     "printf": Case('if (i < 2) printf("%s %v2hhd %f\\n", i ? "a" : "b", (char2)(1, i), 0.5f);'),
 }

@@ -1,0 +1,56 @@
+"""Looks for false findings in piglit's programs: `python -m tests.sim.clean_suites --help`."""
+
+import sys
+
+import click
+
+import gbetui
+from backend.base.errors import Error
+from backend.sim.control import CHECK_KINDS
+from backend.sim.run import simulate
+from gbetui.debugging.checking import run_with_checks
+from tests.piglit.compilers import compile_with_ocloc
+from tests.piglit.corpus import corpus, piglit_folder
+from tests.piglit.running import launch_of
+
+
+def outcomes_of_ours(program):
+    kernels = gbetui.load(program.source_path, program.options).kernels
+    for case in program.cases():
+        if kernel := kernels.get(case.kernel):
+            unit = kernel._unit
+            launch = launch_of(case, unit.interface)
+            yield case, run_with_checks(kernel._document, unit, unit.executable, launch, check=True)
+
+
+def outcomes_of_intels(program):
+    kernels = compile_with_ocloc(program)
+    for case in program.cases():
+        if case.kernel in kernels and (code := kernels[case.kernel].executable):
+            yield case, simulate(code, launch_of(case, code.interface), checks=CHECK_KINDS)
+
+
+@click.command()
+@click.option("--compiler", type=click.Choice(["ocloc", "gbetui"]), required=True)
+@click.option("--every", type=click.IntRange(1), default=1, help="Run only every n-th file.")
+@click.argument("filters", nargs=-1)
+def main(compiler, every, filters):
+    """Run the files whose path contains one of the FILTERS, or all, with every check."""
+    folder = piglit_folder() or sys.exit("piglit's tests were not found; set PIGLIT_DIR")
+    named = [each for each in corpus(folder) if any(f in each.name for f in filters or [""])]
+    outcomes = outcomes_of_intels if compiler == "ocloc" else outcomes_of_ours
+    launches = flagged = 0
+    for program in named[::every]:
+        try:
+            for case, outcome in outcomes(program):
+                remarks = [*(each.message for each in outcome.findings), *outcome.notes]
+                launches, flagged = launches + 1, flagged + bool(remarks)
+                for remark in remarks:
+                    print(f"{program.name}, {case.kernel}: {remark}", flush=True)
+        except Error as error:
+            print(f"{program.name} does not run: {error.message}", flush=True)
+    print(f"{flagged} of {launches} launches in {len(named[::every])} files have findings")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,258 @@
+"""Each check finds what is planted, says it in the source's terms, and is silent on clean code."""
+
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gbetui
+from backend.isa.messages import Kind
+from backend.sim import checks
+from backend.sim.control import CHECK_KINDS
+from gbetui.cli import run_command_line
+from gbetui.debugging.checking import build_for_checks, launch_for
+from gbetui.debugging.session import Session
+from tests.compiler.random_kernels import generator
+from tests.sim import harness
+from tests.sim.planted import (
+    BARRIER,
+    BOUNDS,
+    CLEAN,
+    FAULTY,
+    GIVES_UP,
+    GLOBAL_SIZE,
+    LOCAL,
+    LOCAL_SIZE,
+    PADDED,
+    RACE,
+    UNSET,
+    Case,
+    arguments,
+)
+from tests.sim.test_intel_code import intel
+from tests.sim.test_memory import send
+from tests.tools import require_tool
+
+CASES = FAULTY | CLEAN
+PICK = "(f0.0) sel (8) r20.0<1>:d r10.0<8;8,1>:d r30.0<8;8,1>:d"
+PICK_BY_ANY = "(f0.0.any8h) sel (8) r20.0<1>:d r10.0<8;8,1>:d 1:w"
+SAMPLES = sorted((Path(__file__).parents[2] / "sample_kernels").glob("*.cl"))
+
+
+@cache
+def kernel_of(source, **settings):
+    return gbetui.compile(source, **settings)["k"]
+
+
+def checked(case, **options):
+    run = kernel_of(case.source).run
+    return run(GLOBAL_SIZE, LOCAL_SIZE, *arguments(), **{"check": True} | options)
+
+
+def messages(result):
+    return [finding.message for finding in result.findings]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_verdict(name):
+    case, result = CASES[name], checked(CASES[name])
+    found = [(finding.rule, finding.message) for finding in result.findings]
+    assert found == [(case.rule, case.message)] * bool(case.rule)
+    assert not result.notes and result.ending == "finished"
+
+
+OCLGRIND_WORDS = {
+    BOUNDS: "Invalid (read|write)|exceeds static array",
+    BARRIER: "divergence",
+    RACE: "data race",
+    UNSET: "[Uu]ninitiali[sz]ed",
+}
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name].oclgrind != GIVES_UP])
+def test_oclgrind_agrees(name, tmp_path):
+    require_tool("oclgrind")
+    case, size = CASES[name], 4 * GLOBAL_SIZE
+    (tmp_path / "k.cl").write_text(case.source)
+    launch = f"k.cl k {GLOBAL_SIZE} 1 1 {LOCAL_SIZE} 1 1".replace(" ", "\n", 2)
+    values = f"<size={size} fill=0>\n<size={size} range=0:1:{GLOBAL_SIZE - 1}>\n<size=4>\n8\n"
+    (tmp_path / "k.sim").write_text(f"{launch}\n{values}")
+    options = "--data-races", "--uninitialized", "--build-options", "-cl-opt-disable"
+    command = ["oclgrind-kernel", *options, "--num-threads", "1", "k.sim"]
+    child = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    verdicts = {rule for rule, words in OCLGRIND_WORDS.items() if re.search(words, child.stderr)}
+    expected = case.rule if case.oclgrind is None else case.oclgrind
+    assert child.returncode == 0 and "FATAL" not in child.stderr, child.stderr
+    assert expected in verdicts if expected else not verdicts, child.stderr[:1000]
+
+
+def test_a_fault_is_counted_and_its_kind_can_be_turned_off():
+    case = Case("int x;\no[i / 2] = a[i + 2] + i;\nif (x) n = 0;\no[63] = n;")
+    counts = {finding.rule: finding.count for finding in checked(case).findings}
+    assert counts.keys() == {BOUNDS, RACE, UNSET}
+    assert (counts[BOUNDS], counts[RACE], counts[UNSET]) == (2, 32, 64)
+    for kind in counts:
+        assert {each.rule for each in checked(case, ignore=[kind]).findings} == {*counts} - {kind}
+    case = Case("o[i / 2] = a[i + 2];")
+    assert [each.rule for each in checked(case, check=False).findings] == [BOUNDS]
+    assert not checked(case, check=False, ignore=[BOUNDS]).findings
+
+
+def test_two_faults_of_a_kind_are_two_findings():
+    case = Case("int x, y;\no[i] = x;\nif (y) o[i] = 1;")
+    assert [finding.line for finding in checked(case).findings] == [4, 5]
+
+
+def test_checks_change_no_result_and_run_the_kernel_once():
+    kernel = kernel_of(Case('o[i] += a[i] + 1; if (!i) printf("once");').source)
+    plain, careful = arguments(), arguments()
+    first, second = kernel.run(64, 32, *plain), kernel.run(64, 32, *careful, check=True)
+    assert careful[0].tolist() == plain[0].tolist() == [*range(1, 65)]
+    assert (second.output, second.instructions) == ("once", first.instructions)
+
+
+def test_one_array_passed_twice_races_with_itself():
+    data = np.zeros(64, np.int32)
+    result = kernel_of(Case("o[i] = a[i ^ 1] + 1;").source).run(64, 32, data, data, 0, check=True)
+    assert [finding.rule for finding in result.findings] == [RACE]
+
+
+def test_a_local_argument_has_bounds_of_its_own():
+    source = """kernel void k(global int *o, local int *s, local int *t) {
+        int l = get_local_id(0); s[l + 1] = t[l] = l; o[l] = t[l]; }"""
+    local = gbetui.Local(32)
+    result = kernel_of(source).run(8, 8, np.zeros(8, np.int32), local, local, check=True)
+    assert messages(result) == ["write to s[8], 8 elements, work-item 7, line 2"]
+
+
+@pytest.mark.parametrize(
+    ("element", "body", "unset"),
+    [
+        ("S", "S s; s.c = 1; s.v = 2;", False),
+        ("S", "S s; s.c = 1;", True),
+        ("float3", "float3 s; s.x = s.y = s.z = 1;", False),
+        ("float3", "float3 s; s.x = s.y = 1;", True),
+        ("U", "U s; s.c = 1;", False),
+    ],
+)
+def test_padding_may_be_stored_unset(element, body, unset):
+    types = f"{PADDED} typedef union {{ char c; int v; }} U;"
+    kernel = kernel_of(f"{types} kernel void k(global {element} *o) {{ {body} *o = s; }}")
+    result = kernel.run(1, 1, np.zeros(16, np.uint8), check=True)
+    assert [finding.rule for finding in result.findings] == [UNSET] * unset
+
+
+@pytest.mark.parametrize(("partner", "races"), [(1, False), (16, True)])
+def test_a_sub_group_barrier_orders_only_its_own_lanes(partner, races):
+    body = f"local int t[32]; t[l] = i; sub_group_{LOCAL} o[i] = t[l ^ {partner}];"
+    kernel = kernel_of(Case(body).source)
+    assert len(kernel.run(64, 32, *arguments(), check=True).findings) == races
+
+
+def test_generic_pointers_can_be_checked():
+    case = Case("int t[2] = {1, 2}, *p; p = t; o[i] = p[l];")
+    result = kernel_of(case.source, options="-cl-std=CL2.0").run(64, 32, *arguments(), check=True)
+    assert messages(result) == ["read of t[2], 2 elements, work-item 2, line 3"]
+
+
+def test_a_loop_that_only_the_unoptimised_build_never_leaves():
+    result = checked(Case("int j, s = 0;\nwhile (j < 0) s += n;\no[i] = s;"))
+    assert messages(result) == ["a branch depends on j, which is not set, work-item 0, line 4"]
+    assert "did not finish" in result.notes[0]
+
+
+def test_a_buffer_past_the_limit_is_named(monkeypatch):
+    monkeypatch.setattr(checks, "MAX_CELL_BYTES", 1000)
+    result = checked(FAULTY["lanes write one element"])
+    assert [*result.notes] == ["o is too large to be checked for data races"]
+
+
+@pytest.mark.parametrize("name", ["groups write one element", "an unset scalar", "private overrun"])
+def test_a_session_goes_to_the_moment_of_a_finding(name):
+    kernel, (finding,) = kernel_of(FAULTY[name].source), checked(FAULTY[name]).findings
+    session = kernel.debug(GLOBAL_SIZE, LOCAL_SIZE, *arguments())
+    stop = session.go_to_finding(finding)
+    assert (stop.reason, session.work_item) == ("finding", finding.work_item)
+    assert ("unoptimised" in stop.message) == finding.is_unoptimised == (finding.rule != RACE)
+    if finding.is_unoptimised:
+        unit = build_for_checks(kernel._document, kernel._unit).unit("k")
+        launch = harness.make_launch(kernel._unit.interface, GLOBAL_SIZE, LOCAL_SIZE, arguments())
+        session = Session(unit, launch_for(unit, launch))
+        session.go_to_finding(finding)
+    access = next(each for each in session.effect().accesses if each.channel == session.channel)
+    assert session.line == finding.line and f" {access.text}" in finding.message
+
+
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
+def test_the_samples_are_clean(path, capsys):
+    for name in gbetui.load(path):
+        status = run_command_line(["run", str(path), "--kernel", name, "--check"])
+        assert status == 0, capsys.readouterr()
+
+
+def test_a_random_kernel_is_clean(seed=1):
+    kernel = gbetui.compile(generator.generate(seed))["random_kernel"]
+    sizes = generator.GLOBAL_SIZE, generator.LOCAL_SIZE
+    result = kernel.run(*sizes, *generator.arguments(seed), check=True)
+    assert not result.findings and not result.notes
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a sum without atomics",
+        "a missing barrier within a thread",
+        "unset local memory",
+        "an unset element",
+        "an exchange through global memory",
+        "atomics",
+    ],
+)
+def test_intels_code(name):
+    case = CASES[name]
+    outcome = harness.launch(intel("k", case.source), 64, 32, *arguments(), checks=CHECK_KINDS)
+    assert [finding.rule for finding in outcome.findings] == [case.rule] * bool(case.rule)
+
+
+@pytest.mark.parametrize(
+    ("text", "source"),
+    [
+        ("mov (8) r20.0<1>:ud r30.0<8;8,1>:ud", "byte 0 of r30"),
+        ("and (8) r20.0<1>:ud r30.0<8;8,1>:ud 0:ud", None),
+        ("or (8) r20.0<1>:d r30.0<8;8,1>:d -1:d", None),
+        ("xor (8) r20.0<1>:ud r30.0<8;8,1>:ud r30.0<8;8,1>:ud", None),
+        ("mul (8) r20.0<1>:d r30.0<8;8,1>:d 0:w", None),
+        ("mov (8) r20.0<2>:uw 1:uw", "byte 2 of r20"),
+        ("mov (8) r20.0<2>:uw 1:uw\nshl (8) r20.0<1>:ud r20.0<8;8,1>:ud 16:w", None),
+        ("mov (8) r20.0<2>:uw 1:uw\nshl (8) r20.0<1>:ud r20.0<8;8,1>:ud 15:w", "byte 2 of r20"),
+        ("mov (8) r20.1<2>:uw 1:uw\nasr (8) r20.0<1>:d r20.0<8;8,1>:d 16:w", None),
+        ("mov (8) r20.0<1>:d 0:w\n(f1.1) mov (8) r20.0<1>:d 1:w", "f1.1"),
+        (
+            "(W) mov (1) f0.0<1>:uw 0xFF:uw\n" + PICK,
+            None,
+        ),
+        (
+            "(W) mov (1) f0.0<1>:uw 0xF7:uw\n" + PICK,
+            "byte 12 of r30",
+        ),
+        (
+            "cmp (1) (eq)f0.0 null<1>:d r10.0<0;1,0>:d 0:w\n" + PICK_BY_ANY,
+            None,
+        ),
+        (
+            "cmp (1) (ne)f0.0 null<1>:d r10.0<0;1,0>:d 0:w\n" + PICK_BY_ANY,
+            "f0.0",
+        ),
+        ("mov (8) r20.0<1>:d acc0.0<8;8,1>:d", "acc0"),
+        ("(W) and (1) a0.0<1>:uw a0.0<0;1,0>:uw 32:uw\nmov (8) r20.0<1>:d r[a0.0]<8;8,1>:d", "a0"),
+        ("(W) mov (1) a0.0<1>:uw 320:uw\nmov (8) r20.0<1>:d r[a0.0]<8;8,1>:d", None),
+    ],
+)
+def test_undefined_bits_in_assembly(text, source):
+    text += "\nshl (8) r12.0<1>:ud r10.0<8;8,1>:ud 2:w\n" + send(Kind.UNTYPED_WRITE, data="r20")
+    outcome = harness.launch(harness.kernel(text), 8, 8, np.zeros(8, np.uint32), checks=CHECK_KINDS)
+    found = [re.search("depends on (.*), which", each)[1] for each in messages(outcome)]
+    assert found == [source] * bool(source)
