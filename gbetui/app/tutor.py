@@ -20,6 +20,7 @@ from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.launch.request import Request
 from gbetui.lessons.catalogue import is_lesson_name, lessons
 from gbetui.spans import Span, Spans, paragraph, text_of
+from gbetui.stages import Stage
 from gbetui.text import counted
 from gbetui.views.panel import Panel
 from gbetui.views.picker import Choice, Picker
@@ -72,7 +73,7 @@ class Tutor(Sharer, Guide, Workbench):
             self._reading = Job(partial(_read, subject.path), self.wake)
             return
         if self.progress and subject.path != self.progress.step.kernel:
-            self.progress = None
+            self._leave()
         super()._open(subject)
 
     def collect(self) -> bool:
@@ -130,9 +131,12 @@ class Tutor(Sharer, Guide, Workbench):
         if self.progress is None or explorer.error:
             return
         step, window = self.progress.step, self.window
+        if window.is_debugging:
+            self.action_debug()
         window.zooms_stage = window.zooms_inspector = False
         window.inspector, self.notice = step.inspector, ""
         window.hidden.discard(step.stage)
+        window.pinned = {Stage.SOURCE} if explorer.is_compiled else set()  # where there is room
         here = self._attempt(lambda exercise: exercise.here)
         explorer.go_to_instruction(here.index if here else 0)
         if step.stage in explorer.listings:
@@ -180,7 +184,7 @@ class Tutor(Sharer, Guide, Workbench):
 
     def draw_bottom_bar(self) -> None:
         super().draw_bottom_bar()
-        if self.progress and not self.notice:
+        if self.progress and not (self.notice or self.window.is_debugging):
             hints = [*self.progress.hints(), ("Q", "explain", "reference"), ("r", "run", "run")]
             hints += [("1-6", "stage", ""), ("?", "help", "help"), ("q", "quit", "app.quit")]
             spans: Spans = []
@@ -243,6 +247,7 @@ class Tutor(Sharer, Guide, Workbench):
 
     def _leave(self) -> None:
         self.progress = None
+        self.window.pinned.clear()
         self.draw()
 
     def _pick_lesson(self, title: str, current: str | None = None) -> None:

@@ -31,9 +31,10 @@ def start_app(
 
 def _refuse_bad_file(path: str, kernel: str | None, settings: Settings, has_terminal: bool) -> None:
     from gbetui.document.opening import open_file
+    from gbetui.lessons.catalogue import is_lesson_name
 
-    if has_terminal and os.path.exists(path) and not os.path.isdir(path):
-        return  # a pipe can be read only once
+    if (has_terminal or is_lesson_name(path)) and os.path.exists(path) and not os.path.isdir(path):
+        return  # a pipe can be read only once, and a lesson is no kernel
     for unit in open_file(path, settings).select(kernel):
         if unit.build.error:
             raise unit.build.error

@@ -11,7 +11,7 @@ _ACROSS = {
 }
 _COMPARISONS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
 _MEANINGS = {
-    "MOV": "Copies a. Most come from a phi, when the code leaves SSA form.",
+    "MOV": "Copies a. When the code leaves SSA form, these take the place of phis.",
     "ABS": "The magnitude of a.",
     "SQR": "The square root of a.",
     "RSQ": "1 over the square root of a.",

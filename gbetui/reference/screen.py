@@ -52,7 +52,7 @@ class Reference(Dialog):
         """Choose the token at a column of a pane's line, which has the row after its gutter."""
         for number, (phrase, token) in enumerate(self._tokens):
             start = line.find(text_of(phrase.spans)[:_ANCHOR_COLUMNS])
-            if start >= 0 and token.start <= column - start < token.end:
+            if start >= 0 and token.start <= column - start <= token.end:
                 self._chosen = number
 
     def compose(self) -> ComposeResult:

@@ -28,7 +28,7 @@ from gbetui.views.palette import TINT_COUNT
 FORMAT_VERSION = 1
 MAX_INSTRUCTIONS = 10_000
 MAX_SOURCE_LINES = 50_000
-_ROOM = Room(width=108, height=1000)
+_ROOM = Room(width=100, height=1000)
 _PICTURES = {Stage.SELECT: regions_sheet, Stage.REGS: regions_sheet, Stage.BINARY: bits_sheet}
 _FOLDER = Path(__file__).parent
 
@@ -157,6 +157,8 @@ def _summary(explorer: Explorer) -> Iterator[Span]:
         settings = explorer.document.settings
         yield from (Span(unit.name, "accent bold"), Span(f"{unit.signature}  "))
         facts = [f"{unit.target.name} SIMD{unit.build.simd}", *settings.options]
+        facts += [f"--addressing {settings.addressing}"] * (settings.addressing != "auto")
+        facts += [f"--fault {settings.fault}"] * bool(settings.fault)
         facts += [counted(len(unit.instructions), "instruction"), *unit.build.notes]
         yield Span(" · ".join(facts) + "  ", "muted")
     if explorer.error:

@@ -1,10 +1,12 @@
 """Every lesson by key presses, and the format that teachers write."""
 
+import random
 import re
 from pathlib import Path
 
 import pytest
 
+from gbetui.app.actions import ACTIONS
 from gbetui.lessons import facts
 from gbetui.lessons.catalogue import FOLDERS_VARIABLE, lessons
 from gbetui.lessons.lesson import Task
@@ -108,6 +110,21 @@ async def test_a_lesson_is_completed_by_keys_and_a_wrong_answer_fails(lesson):
             assert user.workbench.card.lines_below <= 0
             await user.press("enter")
         assert f"Finished: {lesson.title}" in user.text
+
+
+@drives_app
+async def test_no_order_of_keys_breaks_a_lesson():
+    keys = [action.keys.split()[0] for action in ACTIONS if action.call != "app.quit"]
+    keys = [key for key in keys if key not in ("e", "g")]  # they start other programs
+    random.Random(0).shuffle(keys)
+    async with opened(lessons()[0].path, SMALL) as user:
+        for key in keys:
+            await user.press(key)
+            while user.app.screen is not user.workbench:
+                await user.press("escape")
+        await user.press(";")
+        await user.enter("Again")
+        assert "Put the cursor" in card(user) and "✗" not in card(user)
 
 
 OWN = """\
