@@ -8,17 +8,20 @@ import platform
 import subprocess
 import sys
 import threading
-from enum import Enum
+from collections.abc import Iterator
+from enum import Enum, EnumType
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
+import numpy as np
 import platformdirs
 
 from backend.base.errors import Error, InternalError
 from backend.base.files import write_atomically
+from backend.sim import layout, observer_layout, routines
 from backend.sim.layout import Status
 
 _FORMAT = b"gbetui core 1\n"  # then the SHA-256 of the key and the object file, then that file
@@ -149,10 +152,21 @@ def _host() -> tuple[str, str]:
         return "", ""
 
 
+def _shared_facts() -> Iterator[object]:
+    """The records and numbers as this process has them. Its files may since have been replaced."""
+    yield routines.ROUTINES
+    for module in (layout, observer_layout, routines):
+        for value in vars(module).values():
+            if isinstance(value, np.dtype):
+                yield value
+            elif isinstance(value, EnumType):
+                yield [*value.__members__.items()]
+
+
 @cache
 def _key() -> str:
     facts = [metadata.version("numba"), metadata.version("llvmlite"), platform.system(), *_host()]
-    digest = hashlib.sha256(repr([*facts, platform.machine()]).encode())
+    digest = hashlib.sha256(repr([*facts, platform.machine(), *_shared_facts()]).encode())
     for pattern in SOURCE_PATTERNS:
         for path in sorted(_PACKAGE.glob(pattern)):
             digest.update(hashlib.sha256(path.read_bytes()).digest())

@@ -98,3 +98,9 @@ def test_the_key_covers_every_module_that_the_core_imports():
                     [module / each.name for each in node.names] if module.is_dir() else [module]
                 )
                 assert {each.with_suffix(".py") for each in imported} <= hashed, path
+
+
+def test_a_process_with_older_records_takes_no_core_of_the_new_files(monkeypatch):
+    key = cache._key.__wrapped__()
+    monkeypatch.setattr(cache.layout, "REGION", cache.layout.record(host="i8"))
+    assert cache._key.__wrapped__() != key
