@@ -10,7 +10,7 @@ import numpy as np
 from backend.base.errors import Error
 from backend.base.findings import Finding
 from backend.sim import naming
-from backend.sim.control import RunControl
+from backend.sim.control import BARRIER_DIVERGENCE, RunControl
 from backend.sim.layout import ALL_CHANNELS, Status
 from backend.sim.observer_layout import ANY, TrapKind
 from backend.sim.stepping.timeline import FIRST_MOMENT, Hit, Trap
@@ -21,6 +21,7 @@ from gbetui.debugging.sights import Breakpoint, Place, Stop, WorkItem
 Control = RunControl | None
 
 _STEP = Stop("step", "")
+_WITHOUT_LINE = "here the work-item runs nothing from that line, so this is its start"
 _STOPPED = Stop("stopped", "stopped")
 _START = Stop("start", "this is the start of the run")
 _THREAD_START = Stop("start", "this is the thread's first instruction")
@@ -194,13 +195,21 @@ class Session(Points):
             self.restart()
         group, thread, channel = self._locate(item)
         is_strict = bool(self._code.interface and self._code.interface.tags_pointers)
-        if moment is not None and getattr(finding, "is_unoptimised", False) == is_strict:
+        is_unoptimised = getattr(finding, "is_unoptimised", False)
+        if moment is not None and is_unoptimised == is_strict:
             self._timeline.seek(moment, control)
             self._follow_running()
-            if self._machine.group == group and self._position_of(thread) is not None:
+            is_in_group = self._group == group
+            if is_in_group and self._position_of(thread) is not None:
                 self._index, self.channel = thread, channel
-            return self._interruption() or Stop("finding", finding.message)
-        return self._approach(finding, (group, thread, channel), control)
+            # A barrier's finding names the barrier, while its moment may be another instruction's.
+            is_there = self.location == finding.location or finding.rule == BARRIER_DIVERGENCE
+            if (stop := self._interruption()) or (is_in_group and is_there):
+                return stop or Stop("finding", finding.message)
+        source = "the unoptimised build" if is_unoptimised else "another build or launch"
+        stop = self._approach(finding, (group, thread, channel), control)
+        message = f"{finding.message}. Only {source} shows it; {stop.message}"
+        return Stop("finding", message) if stop.reason == "finding" else stop
 
     def write(self, place: str | Place, values: object) -> None:
         """Changes the followed thread's registers, its flags or "mask", or memory.
@@ -237,25 +246,20 @@ class Session(Points):
         """The optimised code may not have the fault, or even its line."""
         (group, thread, channel), timeline, at = whom, self._timeline, finding.location
         positions = self.positions_of_line(at.line, at.file) if at else []
-        traps = [Trap(TrapKind.COUNT, group, thread)]
-        where = "this code has no instruction for the work-item on that line, so this is its start"
+        goals = {Trap(TrapKind.COUNT, group, thread): _WITHOUT_LINE}
         if positions:
             members = self._members(positions, None)
-            traps[:0] = [Trap(TrapKind.POSITIONS, group, thread, 1 << channel, members=members)]
-        for trap in traps:
+            visit = Trap(TrapKind.POSITIONS, group, thread, 1 << channel, members=members)
+            goals = {visit: "this is the work-item's first visit to that line", **goals}
+        for goal, message in goals.items():
             timeline.back_to_before_group(group)
-            hit = timeline.next_hit([trap, Trap(TrapKind.END, group, thread)], control, True)
+            hit = timeline.next_hit([goal, Trap(TrapKind.END, group, thread)], control, True)
             if hit is None:
-                return self._interruption() or self._end()
-            if hit.trap is trap:
-                where = (
-                    "this is the work-item's first visit to that line"
-                    if trap.members is not None
-                    else where
-                )
                 break
-        self._group, self._index, self.channel = whom
-        return Stop("finding", f"{finding.message}. Only the unoptimised build shows it; {where}")
+            if hit.trap is goal:
+                self._group, self._index, self.channel = whom
+                return Stop("finding", message)
+        return self._interruption() or self._end()
 
     def _advance(self, traps: Sequence[Trap], control: Control) -> Stop:
         if self.position is not None:

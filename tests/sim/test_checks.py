@@ -256,3 +256,11 @@ def test_undefined_bits_in_assembly(text, source):
     outcome = harness.launch(harness.kernel(text), 8, 8, np.zeros(8, np.uint32), checks=CHECK_KINDS)
     found = [re.search("depends on (.*), which", each)[1] for each in messages(outcome)]
     assert found == [source] * bool(source)
+
+
+@pytest.mark.parametrize("name", [name for name in FAULTY if FAULTY[name].rule == BARRIER])
+def test_a_session_goes_to_a_divergent_barrier(name):
+    (finding,) = checked(FAULTY[name], check=False).findings
+    session = kernel_of(FAULTY[name].source).debug(GLOBAL_SIZE, LOCAL_SIZE, *arguments())
+    assert session.go_to_finding(finding).message == finding.message
+    assert "barrier(" in FAULTY[name].source.split("\n")[session.line - 1]

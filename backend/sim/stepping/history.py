@@ -16,7 +16,7 @@ from backend.sim.observer import Observer
 from backend.sim.observer_layout import PAGE, PAGE_BYTES
 
 MAX_CHECKPOINTS = 256
-MAX_BYTES = 128 << 20  # besides one copy of each page that the run has written
+MAX_BYTES = 64 << 20  # besides one copy of each page that the run has written
 _PAGES_AT_ONCE = 4096
 _PAGES_OF_ONE_MESSAGE = 1024  # at most
 
