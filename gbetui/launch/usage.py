@@ -47,7 +47,9 @@ def inputs_of(instructions: Sequence[Instruction]) -> dict[int, Type]:
 
 
 def _dimensions(instructions: Sequence[Instruction], interface: KernelInterface) -> int:
-    inputs, header_dwords = inputs_of(instructions), _header_dwords_read(instructions)
+    # A copy by the whole group reads all three local ids, whatever the kernel is written for.
+    own = [each for each in instructions if not each.origin.builtin.startswith("async_")]
+    inputs, header_dwords = inputs_of(own), _header_dwords_read(own)
     for dimension in (2, 1):
         local_ids = interface.local_id_register(dimension) * GRF_BYTES
         if GROUP_ID_DWORDS[dimension] in header_dwords:

@@ -239,3 +239,12 @@ def test_inferred_extents_let_every_work_item_work(gbetui, tmp_path, parameters,
     record = gbetui("run", "k.cl", "--json").json
     assert wanted.items() <= record["launch"]["arguments"].items()
     assert record["buffers"]["o"]["changed"] == record["buffers"]["o"]["size"]
+
+
+def test_an_asynchronous_copy_does_not_make_the_launch_three_dimensional(gbetui, tmp_path):
+    source = """kernel void k(global int *d, local int *l) {
+        event_t copied = async_work_group_copy(l, d, 16, 0);
+        wait_group_events(1, &copied);
+        d[get_global_id(0)] = l[15 - get_local_id(0)];
+    }"""
+    assert "--global 64 " in gbetui("run", saved(tmp_path, "k.cl", source)).out
