@@ -223,6 +223,24 @@ typedef uint cl_mem_fence_flags;
 #define CLK_GLOBAL_MEM_FENCE 2
 #define CLK_IMAGE_MEM_FENCE 4
 
+// From 2.0 on, clang cannot declare the barriers and fences without these.
+#if __OPENCL_C_VERSION__ >= 200
+typedef enum memory_scope {
+    memory_scope_work_item = __OPENCL_MEMORY_SCOPE_WORK_ITEM,
+    memory_scope_work_group = __OPENCL_MEMORY_SCOPE_WORK_GROUP,
+    memory_scope_device = __OPENCL_MEMORY_SCOPE_DEVICE,
+    memory_scope_all_svm_devices = __OPENCL_MEMORY_SCOPE_ALL_SVM_DEVICES,
+    memory_scope_sub_group = __OPENCL_MEMORY_SCOPE_SUB_GROUP,
+} memory_scope;
+typedef enum memory_order {
+    memory_order_relaxed = __ATOMIC_RELAXED,
+    memory_order_acquire = __ATOMIC_ACQUIRE,
+    memory_order_release = __ATOMIC_RELEASE,
+    memory_order_acq_rel = __ATOMIC_ACQ_REL,
+    memory_order_seq_cst = __ATOMIC_SEQ_CST,
+} memory_order;
+#endif
+
 // Sub-groups. clang declares Khronos's functions if this is set, but not Intel's.
 
 #define __opencl_subgroup_builtins 1

@@ -1,6 +1,6 @@
 """What a kernel's code shows about the launch that it expects."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from backend.abi.interface import GROUP_ID_DWORDS, KernelInterface
@@ -33,7 +33,9 @@ def usage_of(instructions: Sequence[Instruction], interface: KernelInterface) ->
     return usage
 
 
-def inputs_of(instructions: Sequence[Instruction]) -> dict[int, Type]:
+def inputs_of(
+    instructions: Sequence[Instruction], counts: Callable[[Instruction], bool] = bool
+) -> dict[int, Type]:
     """The GRF bytes that arithmetic reads before anything above it writes them."""
     inputs: dict[int, Type] = {}
     written: set[int] = set()
@@ -41,15 +43,15 @@ def inputs_of(instructions: Sequence[Instruction]) -> dict[int, Type]:
         for name, type, addresses in accesses(instruction):
             if name == "dst":
                 written |= addresses
-            elif instruction.opcode.form is not Form.SEND:
+            elif instruction.opcode.form is not Form.SEND and counts(instruction):
                 inputs |= dict.fromkeys(addresses - written - inputs.keys(), type)
     return inputs
 
 
 def _dimensions(instructions: Sequence[Instruction], interface: KernelInterface) -> int:
     # A copy by the whole group reads all three local ids, whatever the kernel is written for.
-    own = [each for each in instructions if not each.origin.builtin.startswith("async_")]
-    inputs, header_dwords = inputs_of(own), _header_dwords_read(own)
+    inputs = inputs_of(instructions, lambda each: not each.origin.builtin.startswith("async_"))
+    header_dwords = _header_dwords_read(instructions)
     for dimension in (2, 1):
         local_ids = interface.local_id_register(dimension) * GRF_BYTES
         if GROUP_ID_DWORDS[dimension] in header_dwords:

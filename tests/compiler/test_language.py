@@ -346,3 +346,12 @@ def test_a_required_group_size_binds_the_launch():
     assert kernel.run(8, 4).instructions
     with pytest.raises(gbetui.Error, match="4"):
         kernel.run(8, 2)
+
+
+@pytest.mark.parametrize("standard", ["CL2.0", "CL3.0"])
+def test_the_barriers_of_later_versions(standard):
+    source = """kernel void k() {
+        sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+        work_group_barrier(CLK_LOCAL_MEM_FENCE, memory_scope_work_group);
+    }"""
+    assert checked_kernel(source, f"-cl-std={standard}").listing("gbe").count("SYNC.barrier") == 1
