@@ -25,7 +25,7 @@ class _Commands(click.Group):
         first = words[0] if words else ""
         if first not in (*self.commands, "-h", "--help", "--version"):
             if first.isalpha() and not Path(first).exists():
-                names = ", ".join(name for name in self.commands if name != _APP)
+                names = ", ".join(name for name in sorted(self.commands) if name != _APP)
                 raise click.UsageError(f"{first!r} is no file, and the commands are {names}")
             words = [_APP, *words]
         end = words.index("--") if "--" in words else len(words)
