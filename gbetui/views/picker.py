@@ -38,6 +38,8 @@ class Picker(Dialog):
     def take(self, event: events.Key | events.Paste) -> None:
         if isinstance(event, events.Key) and event.key in _MOVES:
             self._index += _MOVES[event.key]
+        elif isinstance(event, events.Key) and event.key in ("home", "end") and not self.text:
+            self._index = 0 if event.key == "home" else len(self._choices) - 1
         elif not isinstance(event, events.Key) or event.is_printable:
             self._index = 0
         super().take(event)

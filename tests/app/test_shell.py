@@ -65,6 +65,15 @@ async def test_with_no_file_a_sample_is_picked(size):
 
 
 @drives_app
+async def test_home_and_end_move_through_a_picker():
+    async with opened(None, (80, 24)) as user:
+        await user.press("end")
+        assert "▶ Lesson 12" in user.text
+        await user.press("home")
+        assert "▶ Playground" in user.text
+
+
+@drives_app
 async def test_keys_typed_ahead_all_arrive_in_order(tmp_path):
     async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY)) as user:
         user.type_ahead(*"/mv", "left", "o", "enter", "n", *":binary", "enter", "?", "escape")
