@@ -1,8 +1,8 @@
 """How compile time and memory grow with a kernel: `python -m benchmarks.scaling`.
 
 Each shape is compiled at about 2,000 and 20,000 Gen instructions, each time in a fresh process.
-Time is CPU time, with clang's; memory is the peak, ours or clang's. What a process takes for an
-empty kernel is subtracted from both, so that start-up cannot flatter the ratio.
+Time is CPU time, with clang's; memory is the peak of our process and of clang's, and the worse
+ratio counts. What each takes for an empty kernel is subtracted, so that start-up cannot flatter it.
 """
 
 import json
@@ -55,8 +55,8 @@ def _measure_here(source):
     encode(code)
     usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
     ours, clang = (usage.ru_utime + usage.ru_stime for usage in usages)
-    megabytes = max(usage.ru_maxrss for usage in usages) / 1024
-    return len(instructions_of(code)), ours + clang, ours, megabytes
+    megabytes = [usage.ru_maxrss / 1024 for usage in usages]
+    return len(instructions_of(code)), ours + clang, ours, *megabytes
 
 
 def _measure(source):
@@ -80,13 +80,16 @@ def main(names):
         shape = SHAPES[name]
         count = round(200 * LARGE / FACTOR / _measure(shape(200))[0])
         small, large = _measure(shape(count)), _measure(shape(count * FACTOR))
-        slower, ours, bigger = ((large[n] - empty[n]) / (small[n] - empty[n]) for n in (1, 2, 3))
+        slower, ours, *bigger = (
+            (large[n] - empty[n]) / (small[n] - empty[n]) for n in (1, 2, 3, 4)
+        )
+        peak = max(large[3:])
         print(
             f"{name:15} {small[0]:7} {large[0]:7} {small[1]:6.2f} {large[1]:6.2f} {slower:6.1f} "
-            f"{ours:14.1f} {small[3]:4.0f} {large[3]:5.0f} {bigger:6.1f}",
+            f"{ours:14.1f} {max(small[3:]):4.0f} {peak:5.0f} {max(bigger):6.1f}",
             flush=True,
         )
-        missed |= max(slower, bigger) > MAX_RATIO or large[3] > MAX_MEGABYTES
+        missed |= max(slower, *bigger) > MAX_RATIO or peak > MAX_MEGABYTES
     return missed
 
 
