@@ -73,7 +73,7 @@ ACCESS_ITEM = Bits(8, 1)  # within its group
 ACCESS_POSITION = Bits(29, 9)
 ACCESS_PHASE = Bits(62, 30)
 
-# The accesses to some bytes that a later one could race with; see `core/races.py`.
+# The accesses to some bytes that a later one could race with; see `core/observing/races.py`.
 CELL = record(
     writer="i8", reader="i8", other_reader="i8", writer_group="i4", reader_group="i4", value="i8"
 )

@@ -25,7 +25,7 @@ class Sender(Watcher):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.hardware = Hardware(self.wake)
-        self._difference = 0  # the one that `w` leads to
+        self._difference = 0  # the one that `&` leads to
 
     @property
     def _shows_hardware(self) -> bool:

@@ -23,16 +23,6 @@ from gbetui.launch.request import (
 
 _STEP_LIMIT, _REGISTERS = ("step_limit",), ("registers",)
 _SIZE_LABELS = {"global": "global size", "local": "local size", "offset": "global offset"}
-VALUE_FORMS = (
-    ("2.5  1,2,3", "a number; the elements of a vector or buffer"),
-    ("zeros:N  ones:N  fill:N:V", "N equal elements"),
-    ("range:N:START:STEP", "a progression"),
-    ("random:N:LOW:HIGH:SEED", "seeded numbers; floats are short ones"),
-    ("uniform:N:LOW:HIGH:SEED", "the same, with floats of full precision"),
-    ("data.npy  raw:FILE", "an array, or a file's bytes"),
-    ("local:BYTES  null", "local memory; a null pointer"),
-    ("float:range:8", "any of these with its type, as for a struct"),
-)
 _BUFFER_EXAMPLES = "1,2,3  zeros:64  fill:64:7  range:64  random:64:0:10  data.npy  raw:FILE  null"
 
 

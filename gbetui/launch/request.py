@@ -138,12 +138,3 @@ def launch_options(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
-
-
-def parse_request(text: str) -> Request:
-    """Raises ValueError with a message for the user."""
-    command = click.command(add_help_option=False)(launch_options(lambda **fields: None))
-    try:
-        return Request(**command.make_context("launch", shlex.split(text)).params)
-    except click.ClickException as problem:
-        raise ValueError(problem.format_message()) from None

@@ -60,7 +60,6 @@ class Desk(SideScreen):
         self.editor_pane = EditorPane(self.editor, self.readings)
         self.is_selecting = False  # the field at the caret, which the arrows then nudge
         self.held: list[Callable[[], None]] = []  # an action that waits, and the keys behind it
-        self.extra_keys: dict[str, Callable[[], object]] = {}  # of a lesson
         self.readings.follow_text(self.editor.lines, target)
 
     @property
@@ -120,8 +119,6 @@ class Desk(SideScreen):
             getattr(screen, "take", lambda _: None)(event)
         elif isinstance(event, events.Paste):
             self.action_type(event.text)
-        elif event.key in self.extra_keys:
-            self.extra_keys[event.key]()
         elif self.is_selecting and event.key in keys.KEYS_OF_A_SELECTION:
             self.perform(keys.KEYS_OF_A_SELECTION[event.key])
         elif event.is_printable and event.character:

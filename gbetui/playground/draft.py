@@ -20,7 +20,6 @@ class Draft(NamedTuple):
     name: str = "playground.asm"  # its launch file is looked for beside this path
     line: int = 1  # of the caret
     source: Document | None = None  # that the text was taken from
-    is_throwaway: bool = False  # leaving does not ask about saving it
 
 
 STARTER = Draft(

@@ -6,21 +6,18 @@ from pathlib import PurePath
 
 from textual.app import ComposeResult
 from textual.containers import Container
-from textual.widget import Widget
 
 from backend.base.errors import Error
 from backend.isa.targets import TARGETS
 from gbetui.app.application import Application
 from gbetui.app.launch_paper import LaunchPaper
 from gbetui.app.simulation import Simulation
-from gbetui.debugging.sights import Effect
 from gbetui.document.model import Unit, zebin_of
 from gbetui.inspectors.sheet import Inspector
 from gbetui.launch.request import Request
 from gbetui.playground.desk import Desk, once_read, updating
 from gbetui.playground.draft import STARTER, Draft
 from gbetui.playground.files import OutputFile, with_rescued_text
-from gbetui.playground.lanes import Lanes
 from gbetui.playground.sheets import error_line, knob_line, sheet_of, verdict
 from gbetui.spans import Span, Spans, shortened
 from gbetui.text import counted
@@ -47,8 +44,6 @@ class Playground(Desk):
     ) -> None:
         super().__init__(draft, target)
         self.simulation = Simulation(request or Request(), self.wake)
-        self.banner: Widget | None = None  # a lesson's text
-        self.on_change: Callable[[], object] = lambda: None
         self.inspector = Inspector.REGIONS
         self.knob_bar = Bar("knob")
         self.panel = InspectorPanel("chosen")
@@ -64,8 +59,6 @@ class Playground(Desk):
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
-        if self.banner:
-            yield self.banner
         with self._halves:
             yield Container(self.editor_pane, self.knob_bar, self.panel)
             yield self._side
@@ -78,15 +71,9 @@ class Playground(Desk):
     def on_unmount(self) -> None:
         self.simulation.clear()
         self.readings.stop()
-        app, is_precious = self.app, self.is_modified and not self.draft.is_throwaway
-        if isinstance(app, Application) and app.failure and is_precious:
+        app = self.app
+        if isinstance(app, Application) and app.failure and self.is_modified:
             app.failure = with_rescued_text(app.failure, self.text)
-
-    @property
-    def effect(self) -> Effect | None:
-        """Of the instruction at the caret."""
-        lanes = self.readings.lanes
-        return lanes.effect if isinstance(lanes, Lanes) and not self.error else None
 
     @property
     def is_modified(self) -> bool:
@@ -105,10 +92,6 @@ class Playground(Desk):
         self.simulation.collect()
         self.readings.follow_caret(self.position, self.simulation.request)
         self.is_selecting &= self.knob is not None
-
-    def update(self, notice: str | None = None) -> None:
-        super().update(notice)
-        self.on_change()
 
     def activity(self) -> str:
         return self.readings.activity() or self.simulation.activity()
@@ -140,8 +123,7 @@ class Playground(Desk):
     def _lay_out(self) -> None:
         self._side.display = self._is_wide and self._enlarged != "inspector"
         self.panel.display = self._enlarged != "text"
-        banner_rows = self.banner.outer_size.height if self.banner else 0
-        rows = self.size.height - 3 - banner_rows
+        rows = self.size.height - 3
         wanted = max(_INSPECTOR_ROWS, min(rows // 2, _MOST_INSPECTOR_ROWS))
         if self._side.display:
             wanted = rows * 2 // 5
@@ -164,9 +146,7 @@ class Playground(Desk):
         return [
             Span(" Playground ", "selected"),
             Span(f" {name} ", "bold"),
-            Span(
-                "● unsaved " * (self.is_modified and not self.draft.is_throwaway), "warning", "save"
-            ),
+            Span("● unsaved " * self.is_modified, "warning", "save"),
             Span(f" {self.target} ", "label", "pick_target"),
             Span(size if self.size.width >= 90 else "", "muted"),
         ]
@@ -340,7 +320,7 @@ class Playground(Desk):
             elif answer == "discard":
                 leave()
 
-        if self.draft.is_throwaway or not self.is_modified:
+        if not self.is_modified:
             return False
         choices = [
             Choice("save", "Save it", "And then leave."),
