@@ -30,6 +30,11 @@ class Local:
 Argument = NDArray[Any] | None | Local | bytes
 
 
+def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """A view, in the order of memory."""
+    return np.asarray(array).reshape(-1, order="A").view(np.uint8)
+
+
 def checked_argument(parameter: Parameter, value: object) -> Argument:
     try:
         if parameter.is_buffer:

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.abi.arguments import bytes_of
 from backend.abi.interface import KernelInterface
 from backend.abi.launch import Launch, Local
 from backend.base.errors import Error
@@ -18,11 +18,6 @@ from backend.device.records import (
     Source,
     Submission,
 )
-
-
-def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
-    """A view, in the order of memory."""
-    return np.asarray(array).reshape(-1, order="A").view(np.uint8)
 
 
 class Buffers:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import NamedTuple
 
-from backend.isa.instruction import Descriptors
+from backend.isa.instruction import Descriptors, Instruction
 from backend.isa.targets import GRF_BYTES
 
 LOCAL_MEMORY_INDEX = 254  # binding table indexes with a fixed meaning
@@ -190,6 +190,13 @@ def _control_bits(message: Message) -> int:
 
 
 _KINDS = {(kind.function.value, kind.type): kind for kind in Kind}
+
+
+def message_of(instruction: Instruction) -> Message | None:
+    found = instruction.descriptors
+    if found and isinstance(found.extended, int) and isinstance(found.message, int):
+        return decode_message(found.extended, found.message)
+    return None
 
 
 def decode_message(extended: int, descriptor: int) -> Message | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from backend.abi.arguments import bytes_of
 from backend.abi.interface import (
     BARRIER_ID_DWORD,
     BUFFER_TAGS,
@@ -139,7 +140,7 @@ class _Driver:
         parameter = self.interface.parameters[index]
         if argument is None:
             return Surface(Array(parameter.name, 0, parameter.size), None)
-        data = np.asarray(argument).reshape(-1, order="A").view(np.uint8)
+        data = bytes_of(argument)
         array = Array(
             parameter.name,
             data.size,

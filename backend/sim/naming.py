@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from backend.abi.interface import Residence, Segment
+from backend.base.wording import counted
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.targets import GRF_BYTES
 from backend.sim.dispatch import Array, Dispatch
@@ -20,10 +21,6 @@ def work_item_of(dispatch: Dispatch, group: int, thread: int, channel: int) -> t
 
 def who(dispatch: Dispatch, ids: tuple[int, ...]) -> str:
     return f"{'work-item' if dispatch.range else 'channel'} {ids if len(ids) > 1 else ids[0]}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def element(array: Array, offset: int) -> str:

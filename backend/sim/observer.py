@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from backend.abi.interface import ATOMIC_UNDER_LOCK, Residence
 from backend.isa.instruction import Instruction
-from backend.isa.messages import Kind, decode_message
+from backend.isa.messages import Kind, message_of
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Source
 from backend.sim import observer_layout as layout
@@ -137,16 +137,11 @@ class Observer:
 
 
 def _traits(instruction: Instruction) -> int:
-    opcode, sources, descriptors = instruction.opcode, instruction.sources, instruction.descriptors
+    opcode, sources = instruction.opcode, instruction.sources
     if opcode is Opcode.WAIT:
         return Trait.WAITS
-    if (
-        descriptors
-        and isinstance(descriptors.extended, int)
-        and isinstance(descriptors.message, int)
-    ):
-        message = decode_message(descriptors.extended, descriptors.message)
-        if message and message.kind is Kind.FENCE:
+    if message := message_of(instruction):
+        if message.kind is Kind.FENCE:
             return Trait.FENCES
         return Trait.IS_ATOMIC if instruction.origin.builtin == ATOMIC_UNDER_LOCK else 0
     is_twice = len(sources) == 2 and sources[0] == sources[1] and isinstance(sources[0], Source)

@@ -31,6 +31,11 @@ _KEY_NAMES = {
     "backslash": "\\",
 }
 
+APP_ACTIONS = (  # of every screen on which a plain key is no text
+    Action("%", "switch_theme", "Switch between dark and light colours"),
+    Action(": ctrl+p", "palette", "Command palette"),
+    Action("? f1", "help", "Help"),
+)
 SECTIONS = {
     "Cursor": (
         Action("down j", "move(1)", "Next row"),
@@ -140,9 +145,7 @@ SECTIONS = {
         Action("ctrl+s", "export", "Export as SVG, text or HTML"),
     ),
     "App": (
-        Action("%", "switch_theme", "Switch between dark and light colours"),
-        Action(": ctrl+p", "palette", "Command palette"),
-        Action("? f1", "help", "Help"),
+        *APP_ACTIONS,
         Action("q ctrl+c", "app.quit", "Quit"),
     ),
 }

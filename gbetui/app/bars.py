@@ -11,6 +11,7 @@ from gbetui.app.window import Window
 from gbetui.spans import Span, Spans, shortened, text_of
 from gbetui.stages import Stage
 from gbetui.text import counted
+from gbetui.views.bar import fitted_hints, key_hint
 
 if TYPE_CHECKING:
     from gbetui.explorer.explorer import Explorer
@@ -63,7 +64,6 @@ _DEBUGGER_HINTS = (
     ("restart", "restart"),
     ("palette", "commands"),
 )
-_ALWAYS_LAST = 2  # help, and the way out
 
 
 def top_line(
@@ -129,13 +129,8 @@ def key_hints(explorer: Explorer | None, window: Window, width: int) -> Spans:
         "debug": explorer and not explorer.error,
     }
     hints = [
-        [
-            Span(f" {'[ ]' if call == 'slide(1)' else _KEYS[call]}", "accent bold", call),
-            Span(f" {word} ", "muted", call),
-        ]
+        key_hint("[ ]" if call == "slide(1)" else _KEYS[call], word, call)
         for call, word in (_DEBUGGER_HINTS if window.is_debugging else _HINTS)
         if is_of_use.get(call, explorer or call in ("help", "app.quit"))
     ]
-    while len(hints) > 1 and sum(len(text_of(hint)) for hint in hints) > width:
-        hints.pop()
-    return [span for hint in hints[_ALWAYS_LAST:] + hints[:_ALWAYS_LAST] for span in hint]
+    return fitted_hints(hints, width)

@@ -1,5 +1,6 @@
 """Which checks watch a run."""
 
+from backend.sim.control import COSTLY_CHECKS
 from gbetui.views.picker import Choice
 
 _ALL, _TICKED = "all", "ticked"
@@ -9,12 +10,11 @@ _KINDS = {
     "data-race": "two work-items at one place, with a write and no barrier between them",
     "uninitialized": "a value that was never set, where it matters",
 }
-SLOW_KINDS = frozenset({"data-race", "uninitialized"})  # the ones that --check adds
 
 
 class Checks:
     def __init__(self) -> None:
-        self.ignored = SLOW_KINDS
+        self.ignored = COSTLY_CHECKS
 
     def choices(self) -> list[Choice]:
         boxes = [

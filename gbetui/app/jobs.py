@@ -10,8 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Generic
 
 from backend.base.errors import Error
-from backend.sim.control import RunControl
-from gbetui.app.checks import SLOW_KINDS
+from backend.sim.control import COSTLY_CHECKS, RunControl
 from gbetui.background import Answer, in_background
 from gbetui.document.settings import Settings
 from gbetui.failures import as_error
@@ -97,7 +96,7 @@ def simulate(
 
     for module in ("gbetui.inspectors.buffers", "gbetui.inspectors.pictures"):
         import_module(module)
-    checking = Checking(document, not ignored >= SLOW_KINDS, frozenset(ignored), profile=True)
+    checking = Checking(document, not ignored >= COSTLY_CHECKS, frozenset(ignored), profile=True)
     run = prepare_run(unit, request, control, checking)()
     for buffer in run.buffers:
         buffer.change_count  # noqa: B018 (cached here, since large buffers take a while)

@@ -10,7 +10,7 @@ from textual.screen import Screen
 from gbetui.app.actions import Action
 from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.spans import Span, Spans, paragraph, text_of
-from gbetui.views.bar import Bar
+from gbetui.views.bar import Bar, fitted_hints, key_hint
 from gbetui.views.canvas import Canvas
 from gbetui.views.palette import palette_for
 from gbetui.views.picker import Choice, Picker
@@ -18,7 +18,6 @@ from gbetui.views.reader import Reader
 
 _TICK_SECONDS = 1 / 8
 _KEY_COLUMNS = 19
-_ALWAYS_LAST = 2  # of the hints: help, and the way out
 
 
 class Hint(NamedTuple):
@@ -120,12 +119,10 @@ class SideScreen(Screen[None]):
     def _hint_spans(self, width: int) -> Spans:
         keys = {each.call: each.shown_keys.split()[0] for each in self._actions if each.keys}
         hints = [
-            [Span(f" {key or keys[call]}", "accent bold", call), Span(f" {word} ", "muted", call)]
+            key_hint(key or keys[call], word, call)
             for call, word, key in (Hint(*hint) for hint in self.hints())
         ]
-        while len(hints) > 1 and sum(len(text_of(hint)) for hint in hints) > width:
-            hints.pop()
-        return [span for hint in hints[_ALWAYS_LAST:] + hints[:_ALWAYS_LAST] for span in hint]
+        return fitted_hints(hints, width)
 
     # Actions
 

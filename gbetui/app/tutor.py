@@ -19,9 +19,10 @@ from gbetui.failures import headline
 from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.launch.request import Request
 from gbetui.lessons.catalogue import is_lesson_name, lessons
-from gbetui.spans import Span, Spans, paragraph, text_of
+from gbetui.spans import paragraph, text_of
 from gbetui.stages import Stage
 from gbetui.text import counted
+from gbetui.views.bar import key_hint
 from gbetui.views.panel import Panel
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt
@@ -187,12 +188,7 @@ class Tutor(Sharer, Guide, Workbench):
         if self.progress and not (self.notice or self.window.is_debugging):
             hints = [*self.progress.hints(), ("Q", "explain", "reference"), ("r", "run", "run")]
             hints += [("1-6", "stage", ""), ("?", "help", "help"), ("q", "quit", "app.quit")]
-            spans: Spans = []
-            for key, word, action in hints:
-                spans += [
-                    Span(f" {key}", "accent bold", action),
-                    Span(f" {word} ", "muted", action),
-                ]
+            spans = [span for hint in hints for span in key_hint(*hint)]
             right = self.bottom_bar.right
             is_crowded = len(text_of(spans + right)) > self.size.width
             self.bottom_bar.show(spans[:4] if is_crowded else spans, right)

@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from backend.base.errors import Error
 from backend.diagnose.bisect import Progress
 from backend.diagnose.verdict import Cited, Evidence
-from gbetui.app.actions import Action
+from gbetui.app.actions import APP_ACTIONS, Action
 from gbetui.app.jobs import Job
 from gbetui.app.side_screen import SideScreen
 from gbetui.bisecting.search import Bisection, prepare_bisection
@@ -34,9 +34,7 @@ class BisectScreen(SideScreen):
             Action("down j", "scroll(1)", "Scroll down"),
             Action("up k", "scroll(-1)", "Scroll up"),
             Action("escape q", "back", "Stop, or go back to the stages"),
-            Action("%", "switch_theme", "Switch between dark and light colours"),
-            Action(": ctrl+p", "palette", "Command palette"),
-            Action("? f1", "help", "Help"),
+            *APP_ACTIONS,
         )
     }
     SIGNS: ClassVar = SIGNS

@@ -1,6 +1,6 @@
 """The actions of a comparison."""
 
-from gbetui.app.actions import Action
+from gbetui.app.actions import APP_ACTIONS, Action
 
 SECTIONS = {
     "Cursor": (
@@ -32,9 +32,7 @@ SECTIONS = {
         Action("!", "show_error", "Show the error in full"),
     ),
     "App": (
-        Action("%", "switch_theme", "Switch between dark and light colours"),
-        Action(": ctrl+p", "palette", "Command palette"),
-        Action("? f1", "help", "Help"),
+        *APP_ACTIONS,
         Action("escape q", "back", "Stop compiling, undo a zoom, or leave the comparison"),
     ),
 }

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from backend.abi.interface import Residence
 from backend.abi.signature import Parameter, ParameterKind
 from backend.base.errors import Error
+from backend.base.wording import counted
 from backend.isa.instruction import Instruction
 from backend.isa.operands import Destination, Flag, Source, VirtualFlag, VirtualRegister
 from backend.isa.regions import base_address
@@ -20,7 +21,6 @@ from backend.ra.operands import mentions
 from backend.sim.dispatch import Array
 from backend.sim.layout import THREAD, offset_of
 from backend.sim.machine import Machine
-from backend.sim.naming import counted
 from backend.sim.predecode.state import FLAG_BYTES
 from gbetui.debugging.sights import (
     LOCAL_MEMORY,
@@ -30,10 +30,9 @@ from gbetui.debugging.sights import (
     Memory,
     Place,
 )
-from gbetui.launch.registers import dtype_of
+from gbetui.launch.registers import DTYPES, dtype_of
 
 _THREAD_STATE = "architecture registers"  # its offsets count from the start of a thread's state
-_TYPES = {type.suffix: dtype_of(type) for type in Type if not type.is_vector}
 _SPECIAL = {  # the field of a thread's record, and its usual type
     "a0": ("address", "uw"),
     "acc0": ("accumulator", "q"),
@@ -176,15 +175,15 @@ class Places:
         if name in self.virtual:
             return self.virtual[name]
         if name in self.flags:
-            return Typed(Place(_THREAD_STATE, self.flags[name], 2), _TYPES["uw"])
+            return Typed(Place(_THREAD_STATE, self.flags[name], 2), DTYPES["uw"])
         if f"{name}.0" in self.flags:
-            return Typed(Place(_THREAD_STATE, self.flags[f"{name}.0"], FLAG_BYTES), _TYPES["ud"])
+            return Typed(Place(_THREAD_STATE, self.flags[f"{name}.0"], FLAG_BYTES), DTYPES["ud"])
         if name in _SPECIAL:
             field, type = _SPECIAL[name]
             place = Place(_THREAD_STATE, offset_of(THREAD, field), THREAD[field].itemsize)
-            return Typed(place, _TYPES[type], 0 if name == "cr0" else 1)
+            return Typed(place, DTYPES[type], 0 if name == "cr0" else 1)
         if name[0] == "r" and name[1:].isdecimal() and int(name[1:]) < GRF_COUNT:
-            return Typed(Place(REGISTER_FILE, int(name[1:]) * GRF_BYTES, GRF_BYTES), _TYPES["d"], 1)
+            return Typed(Place(REGISTER_FILE, int(name[1:]) * GRF_BYTES, GRF_BYTES), DTYPES["d"], 1)
         return None
 
     def _element(self, match: re.Match[str]) -> Typed:
@@ -194,12 +193,12 @@ class Places:
         dtype = stated or own
         size = array.element_size or dtype.itemsize
         if size % dtype.itemsize:
-            size, dtype = (stated.itemsize, stated) if stated else (size, _TYPES["ub"])
+            size, dtype = (stated.itemsize, stated) if stated else (size, DTYPES["ub"])
         indexes = [*map(int, re.findall(r"-?\d+", match["indexes"]))]
         if not indexes:
             return Typed(
                 Place(name, 0, array.size),
-                dtype if not array.size % dtype.itemsize else _TYPES["ub"],
+                dtype if not array.size % dtype.itemsize else DTYPES["ub"],
             )
         shape = array.shape or (area.given.shape if area.given is not None else ())
         if len(indexes) != len(shape) or math.prod(shape) * size != array.size:
@@ -295,6 +294,6 @@ def _step_of(operand: Destination | Source) -> int:
 
 
 def _dtype(suffix: str | None) -> np.dtype[Any] | None:
-    if suffix and suffix not in _TYPES:
-        raise Error(f"there is no type :{suffix}; the types are {', '.join(_TYPES)}")
-    return _TYPES[suffix] if suffix else None
+    if suffix and suffix not in DTYPES:
+        raise Error(f"there is no type :{suffix}; the types are {', '.join(DTYPES)}")
+    return DTYPES[suffix] if suffix else None

@@ -17,10 +17,10 @@ from backend.encode.zebin_writer import write_zebin
 from backend.isa.describe import describe_send
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, instructions_of
+from backend.isa.messages import message_of
 from backend.isa.rules import check_code
 from backend.isa.targets import Target
 from gbetui.document.ancestry import nearest_among
-from gbetui.document.operands import message_of
 from gbetui.document.settings import Settings
 from gbetui.stages import Stage
 

@@ -5,18 +5,11 @@ from functools import lru_cache
 
 from backend.abi.interface import KernelInterface
 from backend.isa.instruction import Instruction
-from backend.isa.messages import Layout, Message, decode_message
+from backend.isa.messages import Layout, Message
 from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Register, RegisterFile
 from backend.isa.regions import base_address, extent, lane_offsets
 from backend.isa.types import Type
-
-
-def message_of(instruction: Instruction) -> Message | None:
-    found = instruction.descriptors
-    if found and isinstance(found.extended, int) and isinstance(found.message, int):
-        return decode_message(found.extended, found.message)
-    return None
 
 
 def parameter_of(message: Message, interface: KernelInterface) -> int | None:

@@ -8,7 +8,7 @@ from textual.containers import Horizontal
 
 from backend.base.errors import Error
 from backend.base.provenance import Origin
-from gbetui.app.actions import Action
+from gbetui.app.actions import APP_ACTIONS, Action
 from gbetui.app.jobs import Job
 from gbetui.app.side_screen import Hint, SideScreen
 from gbetui.document.model import Document, Unit
@@ -49,9 +49,7 @@ _SECTIONS = {
         Action("< shift+left", "sidestep(-1)", "Scroll long rows left"),
     ),
     "App": (
-        Action("%", "switch_theme", "Switch between dark and light colours"),
-        Action(": ctrl+p", "palette", "Command palette"),
-        Action("? f1", "help", "Help"),
+        *APP_ACTIONS,
         Action("escape q 7", "back", "Back"),
     ),
 }

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from backend.abi.arguments import bytes_of
 from backend.abi.signature import Parameter
-from backend.device.submission import bytes_of
 from gbetui.launch.run import format_number
 from gbetui.launch.values import Array, Dtype
 from gbetui.text import counted

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from backend.isa.instruction import Instruction
-from backend.isa.messages import HAS_HEADER, Layout, message_lengths
+from backend.isa.messages import HAS_HEADER, Layout, message_lengths, message_of
 from backend.isa.opcodes import Form
 from backend.isa.operands import Destination, Source
 from backend.isa.regions import extent, lane_offsets
 from backend.isa.targets import GRF_BYTES
-from gbetui.document.operands import message_of
 
 _LAYOUTS_WITH_LANES = (Layout.UNTYPED, Layout.BYTE_SCATTERED, Layout.SCATTERED, Layout.ATOMIC)
 

@@ -13,11 +13,13 @@ from gbetui.launch.values import Array, Dtype, array_of
 FILE_BYTES = GRF_COUNT * GRF_BYTES
 
 _NAME = re.compile(r"r(\d{1,3})(?:\.(\d{1,2}))?(?::(\w+))?", re.ASCII)
-_TYPES = {type.suffix: type for type in Type if not type.is_vector}
 
 
 def dtype_of(type: Type) -> Dtype:
     return np.dtype(f"{'f' if type.is_float else 'i' if type.is_signed else 'u'}{type.size}")
+
+
+DTYPES = {type.suffix: dtype_of(type) for type in Type if not type.is_vector}
 
 
 def register_file(values: Mapping[str, object]) -> bytes:
@@ -34,9 +36,9 @@ def register_file(values: Mapping[str, object]) -> bytes:
 
 def _place(name: str, value: object) -> tuple[int, bytes]:
     match = _NAME.fullmatch(name)
-    if not match or (match[3] and match[3] not in _TYPES):
-        raise ValueError(f"write it as r2:f or r2.4:d, with one of the types {', '.join(_TYPES)}")
-    array = _array(name, value, dtype_of(_TYPES[match[3]]) if match[3] else None)
+    if not match or (match[3] and match[3] not in DTYPES):
+        raise ValueError(f"write it as r2:f or r2.4:d, with one of the types {', '.join(DTYPES)}")
+    array = _array(name, value, DTYPES[match[3]] if match[3] else None)
     address = int(match[1]) * GRF_BYTES + int(match[2] or 0) * array.itemsize
     if address + array.nbytes > FILE_BYTES:
         raise ValueError(f"the value runs past r{GRF_COUNT - 1}")

@@ -10,11 +10,11 @@ from backend.abi.interface import MAX_LOCAL_MEMORY, KernelInterface
 from backend.abi.launch import Launch
 from backend.abi.signature import ParameterKind
 from backend.isa.executable import Executable
-from backend.isa.messages import LOCAL_MEMORY_INDEX
+from backend.isa.messages import LOCAL_MEMORY_INDEX, message_of
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.sim.control import OUT_OF_BOUNDS, RunControl
 from gbetui.document.model import Unit
-from gbetui.document.operands import accesses, message_of, parameter_of
+from gbetui.document.operands import accesses, parameter_of
 from gbetui.launch.execution import Checking, code_to_run, execute
 from gbetui.launch.plan import Plan, with_copied_buffers
 from gbetui.launch.registers import dtype_of

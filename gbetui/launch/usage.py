@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from backend.abi.interface import GROUP_ID_DWORDS, KernelInterface
 from backend.isa.instruction import Instruction
+from backend.isa.messages import message_of
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import SCALAR
 from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
-from gbetui.document.operands import accesses, message_of, parameter_of
+from gbetui.document.operands import accesses, parameter_of
 
 
 @dataclass

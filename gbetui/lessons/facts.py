@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 from backend.diagnose.verdict import Kind
 from backend.isa.describe import brief_send
 from backend.isa.instruction import Instruction
-from backend.isa.messages import message_lengths
+from backend.isa.messages import message_lengths, message_of
 from backend.isa.opcodes import Form
 from backend.isa.operands import Destination, Immediate, Operand, Register, RegisterFile
 from backend.isa.printer import format_instruction, format_operand, format_register
 from backend.isa.regions import extent, lane_offsets
 from backend.isa.targets import GRF_BYTES
 from gbetui.document.model import Unit
-from gbetui.document.operands import message_of
 from gbetui.explorer.explorer import Explorer
 
 if TYPE_CHECKING:

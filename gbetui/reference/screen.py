@@ -9,7 +9,7 @@ from textual.containers import Container
 from gbetui.reference.entry import Entry, Phrase
 from gbetui.reference.index import all_entries
 from gbetui.spans import Span, Spans, clickable, marked, paragraph, shortened, sliced, text_of
-from gbetui.views.bar import Bar
+from gbetui.views.bar import Bar, key_hint
 from gbetui.views.dialog import Dialog
 from gbetui.views.panel import Panel
 from gbetui.views.picker import Choice, Picker
@@ -112,12 +112,8 @@ class Reference(Dialog):
         lines += entry_lines(entry, width) if entry else paragraph(_NOTHING, width, "muted")
         self._panel.show([Span(" Reference ", "selected")], lines, 0)
         hints = [*_HINTS, *[("pgdn", "more", "")] * (self._panel.lines_below > 0)]
-        spans = [
-            span
-            for key, word, action in (*hints, ("esc", "close", "dismiss"))
-            for span in (Span(f" {key}", "accent bold", action), Span(f" {word} ", "muted", action))
-        ]
-        self._keys.show(spans)
+        hints.append(("esc", "close", "dismiss"))
+        self._keys.show([span for hint in hints for span in key_hint(*hint)])
 
     def _row_lines(self, width: int) -> Iterator[Spans]:
         for phrase in self._phrases:

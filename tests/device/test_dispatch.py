@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import gbetui
+from backend.abi.arguments import bytes_of
 from backend.abi.interface import PayloadKind, Segment
 from backend.device.process import Driver
-from backend.device.submission import bytes_of
 from backend.encode.binaries import read_binary
 from gbetui.document.model import zebin_of
 from gbetui.document.opening import open_file

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable
 
+from backend.base.wording import counted
 from backend.isa.operands import Immediate, Operand, Register, RegisterFile, Source
 from backend.isa.rules.subject import AnyAccess, Subject
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _listed(items: Iterable[object], conjunction: str) -> str:

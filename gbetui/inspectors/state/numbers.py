@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from backend.isa.types import Type
-from gbetui.launch.registers import dtype_of
+from gbetui.launch.registers import DTYPES
 from gbetui.launch.run import format_number
 from gbetui.launch.values import Array, Dtype
 
 HEX = "hex"
-DTYPES = {each.suffix: dtype_of(each) for each in Type if not each.is_vector}
 _SUFFIXES = {dtype: suffix for suffix, dtype in DTYPES.items()}
 
 

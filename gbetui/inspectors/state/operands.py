@@ -18,8 +18,9 @@ from gbetui.inspectors.findings import explanation
 from gbetui.inspectors.footprints import footprint
 from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.inspectors.state.addresses import address_lines
-from gbetui.inspectors.state.numbers import DTYPES, read_as, rounded, suffix_of
+from gbetui.inspectors.state.numbers import read_as, rounded, suffix_of
 from gbetui.inspectors.state.scene import Scene
+from gbetui.launch.registers import DTYPES
 from gbetui.launch.run import format_number
 from gbetui.spans import Span, Spans, fill, shortened
 from gbetui.text import describe_span, spans_of

@@ -13,8 +13,9 @@ from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from gbetui.debugging.sights import Label
 from gbetui.explorer.explorer import Explorer
 from gbetui.inspectors.sheet import Room, Sheet
-from gbetui.inspectors.state.numbers import DTYPES, HEX, read_as, suffix_of, text_in
+from gbetui.inspectors.state.numbers import HEX, read_as, suffix_of, text_in
 from gbetui.inspectors.state.scene import Scene
+from gbetui.launch.registers import DTYPES
 from gbetui.launch.run import format_number
 from gbetui.spans import Span, Spans, paragraph, text_of
 from gbetui.text import describe_span

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from backend.base.wording import counted
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Destination, Source
 from backend.isa.printer import format_operand
@@ -11,7 +12,6 @@ from backend.isa.rules.repairs.guesses import choose_stride
 from backend.isa.rules.repairs.in_place import narrow_immediate, restride_one_channel
 from backend.isa.rules.rule import Family, Fault, Faults
 from backend.isa.rules.subject import Access, Subject
-from backend.isa.rules.wording import counted
 
 FAMILY = Family("Destinations")
 

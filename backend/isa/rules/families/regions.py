@@ -1,5 +1,6 @@
 """The shape of a region, and how far an operand may reach."""
 
+from backend.base.wording import counted
 from backend.isa.operands import Destination, Register
 from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
@@ -12,7 +13,7 @@ from backend.isa.rules.repairs.in_place import (
 from backend.isa.rules.repairs.splitting import split
 from backend.isa.rules.rule import EVERY_FORM, Family, Fault, Faults
 from backend.isa.rules.subject import AnyAccess, Subject
-from backend.isa.rules.wording import counted, one_of
+from backend.isa.rules.wording import one_of
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 
 FAMILY = Family("Regions")

@@ -1,5 +1,6 @@
 """Messages: their payloads, responses and descriptors."""
 
+from backend.base.wording import counted
 from backend.isa.messages import message_lengths
 from backend.isa.opcodes import SPLIT_SEND_OPCODES, Form
 from backend.isa.operands import Register, RegisterFile, Source, VirtualRegister
@@ -14,7 +15,7 @@ from backend.isa.rules.repairs.sends import (
 )
 from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
 from backend.isa.rules.subject import AnyAccess, Subject, ends_thread
-from backend.isa.rules.wording import counted, storage_kind
+from backend.isa.rules.wording import storage_kind
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 
 FAMILY = Family("Messages", forms=(Form.SEND,))

@@ -1,12 +1,12 @@
 """How generations before Skylake divide an instruction that spans two GRFs."""
 
+from backend.base.wording import counted
 from backend.isa.messages import OWORD_BYTES
 from backend.isa.opcodes import Form
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.splitting import split
 from backend.isa.rules.rule import Family, Fault, Faults
 from backend.isa.rules.subject import Subject
-from backend.isa.rules.wording import counted
 from backend.isa.targets import GEN7_5, GEN8, GRF_BYTES
 
 FAMILY = Family("Operands that span two GRFs, before Skylake", forms=(Form.BASIC,))
