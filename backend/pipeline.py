@@ -1,13 +1,14 @@
 """The one ordered list of passes, from a user's file to allocated Gen code."""
 
 import gc
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from backend.base.errors import Error, InternalError
 from backend.base.location import Location
+from backend.base.optional import SUMMARIES
 from backend.build import KernelBuild, ProgramBuild, Snapshot
 from backend.encode.compaction import compact
 from backend.frontend.clang import compile_opencl, upgrade_llvm
@@ -36,6 +37,7 @@ from backend.select.selector import Pattern
 
 SIMD_WIDTHS = (16, 8)  # in the order in which they are tried
 ADDRESSING_MODES = ("auto", "a64")
+EVERY_STEP = "all"  # in `without`
 
 
 Pass = Callable[..., Function]
@@ -70,6 +72,13 @@ class _Settings:
     simd: int | None
     addressing: str
     substitutes: Substitutes
+    without: frozenset[str]
+
+
+def optional_steps() -> dict[str, str]:
+    """What `without` may name, each with a summary: the passes in their order, then patterns."""
+    passes = (each.__name__ for each in IR_PASSES if each.__name__ in SUMMARIES)
+    return {name: SUMMARIES[name] for name in (*passes, *sorted(SUMMARIES))}
 
 
 def _ir_passes(settings: _Settings) -> Iterator[tuple[str, Pass]]:
@@ -77,7 +86,8 @@ def _ir_passes(settings: _Settings) -> Iterator[tuple[str, Pass]]:
         run = settings.substitutes.passes.get(own.__name__, own)
         if own is assign_surfaces:
             run = partial(run, use_buffers=settings.addressing != "a64")
-        yield own.__name__, run
+        if own.__name__ not in settings.without:
+            yield own.__name__, run
 
 
 def compile_source(
@@ -89,6 +99,7 @@ def compile_source(
     target: Target = GEN9,
     addressing: str = "auto",
     substitutes: Substitutes = _NONE,
+    without: Collection[str] = (),
     to_check: str | None = None,
 ) -> ProgramBuild:
     """OpenCL C. Like the two below, it never raises: the result holds each error, beside the stages
@@ -96,7 +107,8 @@ def compile_source(
     program = ProgramBuild(path, {path: text})
     headers: list[str] = []
     with _recording_errors(program, Location(path)):
-        settings, parsed = _checked(simd, target, addressing, substitutes), parse_options(options)
+        settings = _checked(simd, target, addressing, substitutes, without)
+        parsed = parse_options(options)
         if to_check:
             settings = replace(settings, addressing="a64")
             parsed = replace(parsed, optimises=False, is_for_checks=True)
@@ -115,11 +127,13 @@ def compile_llvm(
     target: Target = GEN9,
     addressing: str = "auto",
     substitutes: Substitutes = _NONE,
+    without: Collection[str] = (),
 ) -> ProgramBuild:
     """LLVM's text, or its bitcode. The text, or the bitcode as text, stands for the source."""
     program = ProgramBuild(path, {path: content} if isinstance(content, str) else {})
     with _recording_errors(program, Location(path)):
-        settings, parsed = _checked(simd, target, addressing, substitutes), parse_options(options)
+        settings = _checked(simd, target, addressing, substitutes, without)
+        parsed = parse_options(options)
         if parsed.clang_arguments:
             raise Error("LLVM IR is past the stage that these build options apply to")
         llvm = upgrade_llvm(content.encode() if isinstance(content, str) else content, path)
@@ -138,11 +152,12 @@ def compile_gbe(
     target: Target = GEN9,
     addressing: str = "auto",
     substitutes: Substitutes = _NONE,
+    without: Collection[str] = (),
 ) -> ProgramBuild:
     """GBE IR in SSA form meets all passes. In its final form it goes straight to selection."""
     program = ProgramBuild(path, {path: text})
     with _recording_errors(program, Location(path)):
-        settings = _checked(simd, target, addressing, substitutes)
+        settings = _checked(simd, target, addressing, substitutes, without)
         if options:
             raise Error("GBE IR is past the stage that build options apply to")
         for function in parse_functions(text, path):
@@ -157,7 +172,11 @@ def compile_gbe(
 
 
 def _checked(
-    simd: int | None, target: Target, addressing: str, substitutes: Substitutes
+    simd: int | None,
+    target: Target,
+    addressing: str,
+    substitutes: Substitutes,
+    without: Collection[str],
 ) -> _Settings:
     if simd not in (None, *SIMD_WIDTHS):
         raise Error(f"the SIMD width is 8 or 16, not {simd!r}")
@@ -165,7 +184,12 @@ def _checked(
         raise Error(f"cannot compile for {target.name}: that target only checks Gen code")
     if addressing not in ADDRESSING_MODES:
         raise Error(f"the addressing is {' or '.join(ADDRESSING_MODES)}, not {addressing!r}")
-    return _Settings(simd, addressing, substitutes)
+    for name in without:
+        if name not in (*SUMMARIES, EVERY_STEP):
+            names = ", ".join(optional_steps())
+            raise Error(f"no optional pass or pattern is called {name!r}", detail=f"Try {names}.")
+    skipped = frozenset(SUMMARIES if EVERY_STEP in without else without)
+    return _Settings(simd, addressing, substitutes, skipped)
 
 
 @contextmanager
@@ -268,7 +292,9 @@ def _build_gen(kernel: KernelBuild, function: Function, settings: _Settings) -> 
     patterns, before = PATTERNS.replacing(settings.substitutes.patterns), kernel.passes
     for kernel.simd in widths:
         with _blaming("select_instructions"):
-            kernel.selection = select_instructions(function, kernel.simd, patterns)
+            kernel.selection = select_instructions(
+                function, kernel.simd, patterns, settings.without
+            )
             kernel.selected = kernel.selection.executable
         kernel.passes = [
             *before,

@@ -29,6 +29,7 @@ from backend.select.selector import Patterns, Selector
 PATTERNS = Patterns(CONDITIONS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
 
 _NO_ROOM = "the pattern that reads this constant has no place for it as an immediate"
+_TURNED_OFF = "it is turned off"
 
 Piece = list[Instruction | Label]
 Point = tuple[int, int]  # a block of GBE IR, and a position in it
@@ -46,9 +47,11 @@ class Selection:
     homes: Homes
 
 
-def select_instructions(function: Function, simd: int, patterns: Patterns = PATTERNS) -> Selection:
+def select_instructions(
+    function: Function, simd: int, patterns: Patterns = PATTERNS, without: Set[str] = frozenset()
+) -> Selection:
     new = Temporaries()
-    selector = Selector(function, simd, plan_control_flow(function), new)
+    selector = Selector(function, simd, plan_control_flow(function), new, without)
     shared = shared_registers(function)
     code: Piece = [thread_opening(function)]
     points: dict[Origin, Point] = {}
@@ -88,7 +91,7 @@ def _select_block(
 def _select(s: Selector, patterns: Patterns, node: Node) -> Piece:
     for pattern in patterns.by_opcode[node.instruction.opcode]:
         s.begin(node, pattern.__name__)
-        reason = pattern(s, node)
+        reason = _TURNED_OFF if pattern.__name__ in s.without else pattern(s, node)
         if reason is None:
             return s.code
         node.refusals.append(Refusal(pattern.__name__, reason))

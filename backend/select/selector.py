@@ -1,7 +1,7 @@
 """What a pattern works with: the operands of the node in hand, and a place to emit."""
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -95,7 +95,10 @@ class Selector:
     lanes: int  # 1 for a uniform result, which ignores the mask; otherwise the SIMD width
     block: int
 
-    def __init__(self, function: Function, simd: int, plan: Plan, new: Temporaries) -> None:
+    def __init__(
+        self, function: Function, simd: int, plan: Plan, new: Temporaries, without: Set[str]
+    ) -> None:
+        self.without = without  # the names of what is turned off
         self.function, self.simd, self.plan, self.new = function, simd, plan, new
         self.payload = Payload(function, simd)
         self.homes = Homes(function, simd, self.payload.homes, new)

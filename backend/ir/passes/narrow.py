@@ -7,6 +7,7 @@ feeds a truncation, and each such instruction would cost two or more on Gen.
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from backend.base.optional import optional
 from backend.base.provenance import Origin, derive
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
@@ -19,6 +20,7 @@ from backend.ir.values import Constant, Register, Value
 _NARROWABLE = LOGIC | {Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.MOV, Opcode.SEL, Opcode.PHI}
 
 
+@optional("computes in 32 bits each 64-bit value whose high half nobody reads")
 def narrow_integers(function: Function) -> Function:
     narrowed = _only_read_low(function)
     lows = {r: function.new_register(Family.DWORD) for r in narrowed}

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from backend.base.optional import optional
 from backend.base.provenance import Refusal
 from backend.ir import opcodes as ir
 from backend.ir.types import Family
@@ -63,6 +64,7 @@ def _emit_mad(s: Selector, type: Type, terms: list[tuple[Edge, bool]]) -> None:
 
 
 @ARITHMETIC.on(ir.Opcode.ADD, ir.Opcode.SUB)
+@optional("makes one mad of a product and a sum")
 def fuse_multiply_add(s: Selector, node: Node) -> str | None:
     """a*b + c, and with a free negation a*b - c and c - a*b. On Gen the addend comes first."""
     type, subtracts = gen_type(node.instruction.type), node.instruction.opcode is ir.Opcode.SUB
@@ -154,6 +156,7 @@ def _fits(edge: Edge, type: Type) -> bool:
 
 
 @ARITHMETIC.on(ir.Opcode.MUL)
+@optional("multiplies by a word, which takes half as long as by a dword")
 def multiply_by_word(s: Selector, node: Node) -> str | None:
     """The multiplier is 32 by 16 bits, so this takes it one pass instead of two."""
     if gen_type(node.instruction.type) not in (Type.D, Type.UD):
@@ -168,6 +171,7 @@ def multiply_by_word(s: Selector, node: Node) -> str | None:
 
 
 @ARITHMETIC.on(ir.Opcode.MUL)
+@optional("multiplies two dwords into a qword with one instruction")
 def widening_multiply(s: Selector, node: Node) -> str | None:
     if gen_type(node.instruction.type) not in (Type.Q, Type.UQ):
         return "the result is no qword"
