@@ -3,10 +3,10 @@
 The encoder, the decoder and the bit view all read this table.
 """
 
-from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from backend.base.fast_dataclasses import dataclass, replace
 from backend.encode.bitfield import BitRun, Choice, Number, toggle
 from backend.isa.instruction import Condition, Option
 from backend.isa.opcodes import MathFunction, Opcode

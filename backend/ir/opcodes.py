@@ -1,9 +1,11 @@
 """GBE IR's opcodes. They are Beignet's, with PHI, MIN and MAX added."""
 
-from enum import Enum, auto
+from enum import auto
+
+from backend.base.enums import KeyEnum
 
 
-class Opcode(Enum):
+class Opcode(KeyEnum):
     __hash__ = object.__hash__  # Enum's own is written in Python, and every pass looks opcodes up
 
     MOV = auto()

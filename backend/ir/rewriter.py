@@ -1,8 +1,8 @@
 """Rewriting a function by named rules, one instruction at a time."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 
+from backend.base.fast_dataclasses import replace
 from backend.base.provenance import Origin, derive
 from backend.ir.analysis.flow import Dominance
 from backend.ir.builder import Builder

@@ -1,6 +1,8 @@
 """A register has a family, which is its size. An instruction has a type."""
 
-from enum import Enum, IntEnum
+from enum import IntEnum
+
+from backend.base.enums import KeyEnum
 
 
 class Family(IntEnum):
@@ -21,7 +23,7 @@ class Family(IntEnum):
         return self // 8
 
 
-class Type(Enum):
+class Type(KeyEnum):
     BOOL = "bool", Family.BOOL, "bool"
     INT8 = "int8", Family.BYTE, "signed"
     UINT8 = "uint8", Family.BYTE, "unsigned"

@@ -1,9 +1,9 @@
 """Gen code together with all that it takes to run it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from backend.abi.interface import DataPointer, KernelInterface, Segment
+from backend.base.fast_dataclasses import dataclass, field
 from backend.isa.instruction import Code
 
 

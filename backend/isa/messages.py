@@ -1,9 +1,10 @@
 """Send messages: descriptor bits on one side, their meaning on the other."""
 
-from dataclasses import dataclass
-from enum import Enum, IntEnum
+from enum import IntEnum
 from typing import NamedTuple
 
+from backend.base.enums import KeyEnum
+from backend.base.fast_dataclasses import dataclass
 from backend.isa.instruction import Descriptors, Instruction
 from backend.isa.targets import GRF_BYTES
 
@@ -43,7 +44,7 @@ class SharedFunction(IntEnum):
     DATA_PORT_1 = 0xC
 
 
-class Layout(Enum):
+class Layout(KeyEnum):
     """Messages of one layout share their control bits and the shape of their payload."""
 
     UNTYPED = "untyped"
@@ -58,7 +59,7 @@ class Layout(Enum):
 _PORT_0, _PORT_1 = SharedFunction.DATA_PORT_0, SharedFunction.DATA_PORT_1
 
 
-class Kind(Enum):
+class Kind(KeyEnum):
     """The shared function, the message type, the layout and the direction of the data."""
 
     UNTYPED_READ = _PORT_1, 0x01, Layout.UNTYPED, "read"

@@ -1,9 +1,11 @@
 """Gen9's opcodes and math functions."""
 
-from enum import Enum, auto
+from enum import auto
+
+from backend.base.enums import KeyEnum
 
 
-class Form(Enum):
+class Form(KeyEnum):
     """How an instruction's operands are laid out."""
 
     BASIC = auto()  # a destination and one or two sources with regions
@@ -13,7 +15,7 @@ class Form(Enum):
     BARE = auto()  # no destination
 
 
-class Opcode(Enum):
+class Opcode(KeyEnum):
     ILLEGAL = 0x00, Form.BARE, 0, "raises an exception; zero padding decodes as this"
     MOV = 0x01, Form.BASIC, 1, "copies src0, converting it to the type of dst"
     SEL = 0x02, Form.BASIC, 2, "picks src0 or src1, by the predicate or as a minimum or maximum"
@@ -91,7 +93,7 @@ class Opcode(Enum):
         self.mnemonic = self.name.lower()
 
 
-class MathFunction(Enum):
+class MathFunction(KeyEnum):
     INV = 1, 1, "dst = 1 / src0"
     LOG = 2, 1, "dst = log2(src0)"
     EXP = 3, 1, "dst = 2 ** src0"

@@ -1,9 +1,9 @@
 """Operand types."""
 
-from enum import Enum
+from backend.base.enums import KeyEnum
 
 
-class Type(Enum):
+class Type(KeyEnum):
     """`size` is one channel's bytes; for the vector immediates, what a channel expands to."""
 
     UB = "ub", 1, "unsigned"

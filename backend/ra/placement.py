@@ -1,7 +1,6 @@
 """The allocator's result: who lives where, and when."""
 
-from dataclasses import dataclass
-
+from backend.base.fast_dataclasses import dataclass
 from backend.isa.operands import VirtualRegister
 
 

@@ -1,7 +1,6 @@
 """Rewrite the instructions whose regions Gen does not allow, so that patterns need not care."""
 
-from dataclasses import replace
-
+from backend.base.fast_dataclasses import replace
 from backend.base.provenance import derive
 from backend.isa.instruction import Code, Instruction, Label
 from backend.isa.opcodes import Form, MathFunction, Opcode

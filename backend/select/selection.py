@@ -5,9 +5,9 @@ that feed the one in hand, and those emit code of their own only if something el
 """
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, replace
 
 from backend.base.errors import UnsupportedError
+from backend.base.fast_dataclasses import dataclass, replace
 from backend.base.provenance import Origin, Refusal, derive
 from backend.ir.function import Function
 from backend.ir.printer import format_instruction

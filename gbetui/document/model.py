@@ -1,13 +1,13 @@
 """A document holds units: kernels with every stage that exists for them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from itertools import accumulate
 
 from backend.abi.interface import KernelInterface
 from backend.base.errors import Error, UnsupportedError
+from backend.base.fast_dataclasses import dataclass, field, replace
 from backend.base.findings import Finding
 from backend.base.location import Location
 from backend.build import KernelBuild

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from backend.abi.interface import KernelInterface
+from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Instruction
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.ra.placement import Placement

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator
-from dataclasses import replace
 from enum import IntEnum
 
 from backend.abi.interface import (
@@ -16,6 +15,7 @@ from backend.abi.interface import (
 )
 from backend.abi.signature import ParameterKind
 from backend.base.errors import Error
+from backend.base.fast_dataclasses import replace
 from backend.base.location import Location
 from backend.encode.containers import devices
 from backend.encode.containers.cursor import Cursor, corrupt, text_of

@@ -1,7 +1,6 @@
 """The calls that reach memory: vector loads and stores, atomics and copies."""
 
-from dataclasses import replace
-
+from backend.base.fast_dataclasses import replace
 from backend.frontend.builtins.call import Argument, Call, Handlers
 from backend.frontend.builtins.conversions import ROUNDINGS, rounding_of, to_float
 from backend.frontend.builtins.overloads import inline_library

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 
 from backend.base.errors import UnsupportedError
+from backend.base.fast_dataclasses import replace
 from backend.base.provenance import Origin
 from backend.frontend.llvm.metadata import Metadata
 from backend.frontend.llvm.statements import parse_statement

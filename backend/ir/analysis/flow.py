@@ -1,7 +1,6 @@
 """The shape of the control-flow graph: predecessors, dominators and loops."""
 
-from dataclasses import dataclass
-
+from backend.base.fast_dataclasses import dataclass
 from backend.ir.function import Function
 
 

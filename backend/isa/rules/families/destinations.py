@@ -1,7 +1,6 @@
 """The destination's stride and alignment."""
 
-from dataclasses import replace
-
+from backend.base.fast_dataclasses import replace
 from backend.base.wording import counted
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Destination, Source

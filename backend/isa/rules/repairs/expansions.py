@@ -1,7 +1,6 @@
 """Sequences that do what one instruction cannot."""
 
-from dataclasses import replace
-
+from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Instruction, Option, Predicate
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import (

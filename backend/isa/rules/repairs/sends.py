@@ -1,7 +1,6 @@
 """Repairs of messages."""
 
-from dataclasses import replace
-
+from backend.base.fast_dataclasses import replace
 from backend.isa.messages import (
     PAYLOAD_LENGTH,
     RESPONSE_LENGTH,

@@ -1,7 +1,6 @@
 """One instruction as two, each on half the channels."""
 
-from dataclasses import replace
-
+from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import (
