@@ -5,7 +5,6 @@ leaves open explains the difference: the order of its threads, or a value that i
 """
 
 import math
-import re
 from functools import cached_property
 
 from backend.abi.launch import Launch
@@ -21,11 +20,11 @@ from backend.diagnose.verdict import Evidence, Kind, State, Verdict
 from backend.encode.decoder import through_bytes
 from backend.ir.function import Function
 from backend.isa.instruction import instructions_of
-from backend.ra.checker import check_allocation
+from backend.ra.checker import LostValueError, check_allocation
 from backend.sim.control import RunControl
 
 DEFAULT_STEP_LIMIT = 1_000_000  # GBE IR instructions
-ENCODE = "encode"
+ALLOCATE, ENCODE = "allocate_registers", "encode"
 
 # A run is taken as endless once it is far longer than the one before the pass.
 _MARGIN = 10
@@ -125,7 +124,7 @@ class _Bisection:
             return IrStage(step, name, code, self._trial, limit * expansion, is_ordered=True)
         assert not isinstance(code, Function)
         threads = math.ceil(math.prod(self._trial.launch.local_size) / build.simd)
-        is_virtual = code is self._selection.before_legalizing or code is build.selected
+        is_virtual = step < self._names.index(ALLOCATE)
         return GenStage(step, name, code, self._trial, limit * _MAX_EXPANSION * threads, is_virtual)
 
     # What the kernel itself leaves open
@@ -214,11 +213,10 @@ def _check_allocation(good: Stage, stage: Stage) -> tuple[str, Evidence | None]:
         if good.is_virtual and not stage.is_virtual:
             check_allocation(good.code.code, stage.code.code)
     except InternalError as error:
-        position = re.match(r"instruction (\d+),", error.message)
-        place = position and stage.cite(instructions_of(stage.code.code)[int(position[1])])
-        return f"the allocation checker objects: {error.message}", Evidence(
-            place
-        ) if place else None
+        place = None
+        if isinstance(error, LostValueError):
+            place = Evidence(stage.cite(instructions_of(stage.code.code)[error.position]))
+        return f"the allocation checker objects: {error.message}", place
     return "", None
 
 

@@ -57,6 +57,15 @@ class _Effect:
     copy: tuple[Numbers, Numbers] | None = None  # to, from
 
 
+class LostValueError(InternalError):
+    """The allocated instruction at `position` reads bytes that no longer hold its source."""
+
+    def __init__(self, position: int, instruction: Instruction) -> None:
+        message = f"instruction {position}, {format_instruction(instruction)}: a source was lost"
+        super().__init__(message, instruction.origin.location)
+        self.position = position
+
+
 def check_allocation(selected: Code, allocated: Code) -> None:
     _Checker(selected, allocated).run()
 
@@ -240,9 +249,7 @@ class _Checker:
         effect = self._effects[at]
         for places, wanted in effect.reads:
             if ((holds[places] != wanted) & self._has_value[wanted]).any():
-                instruction = self._code[at]
-                message = f"instruction {at}, {format_instruction(instruction)}: a source was lost"
-                raise InternalError(message, instruction.origin.location)
+                raise LostValueError(at, self._code[at])
         for places, values in effect.writes:
             is_stale = np.zeros(self._byte_count, np.bool_)
             is_stale[values] = True

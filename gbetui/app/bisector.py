@@ -40,7 +40,7 @@ class Bisector(Runner):
 
         if explorer.unit is not bisection.unit:
             return "The kernel has changed since it was bisected."
-        if (place := row_of(explorer, bisection.pass_of(cited), cited)) is None:
+        if (place := row_of(explorer, bisection.unit.build, cited)) is None:
             return "No stage shows that instruction any more."
         self.window.hidden.discard(place[0])
         self.window.zooms_inspector = False

@@ -1,23 +1,18 @@
 """Finds the row that shows an instruction which a verdict cites."""
 
+from backend.build import KernelBuild
+from backend.diagnose.bisect import ALLOCATE
 from backend.diagnose.verdict import Cited
+from backend.ir.function import Function
 from gbetui.document.ancestry import nearest_among
 from gbetui.explorer.explorer import Explorer
 from gbetui.explorer.listings import source_line
 from gbetui.stages import Stage
 
-_STAGES = {
-    "select_instructions": Stage.SELECT,
-    "legalize_regions": Stage.SELECT,
-    "allocate_registers": Stage.REGS,
-    "compact": Stage.REGS,
-    "encode": Stage.BINARY,
-}
 
-
-def row_of(explorer: Explorer, pass_name: str, cited: Cited) -> tuple[Stage, int] | None:
+def row_of(explorer: Explorer, build: KernelBuild, cited: Cited) -> tuple[Stage, int] | None:
     """The instruction itself, or what later passes made of it, or else its source line."""
-    stage = _STAGES.get(pass_name, Stage.GBE)
+    stage = _stage_after(build, cited.step)
     origin = cited.origin.parents[0] if stage is Stage.BINARY else cited.origin
     origins = explorer.listings[stage].origins if stage in explorer.listings else ()
     if origin in origins:
@@ -31,3 +26,13 @@ def row_of(explorer: Explorer, pass_name: str, cited: Cited) -> tuple[Stage, int
         if source and line and line in source.lines
         else None
     )
+
+
+def _stage_after(build: KernelBuild, step: int) -> Stage:
+    """The stage that shows the kind of code which that pass leaves. Encoding follows them all."""
+    if step == len(build.passes):
+        return Stage.BINARY
+    if isinstance(build.passes[step].code, Function):
+        return Stage.GBE
+    is_allocated = any(each.name == ALLOCATE for each in build.passes[: step + 1])
+    return Stage.REGS if is_allocated else Stage.SELECT

@@ -71,7 +71,7 @@ def prepare_bisection(
     """Bad arguments raise at once. The slow work is in the function that is returned."""
     require_passes(unit.build)
     sound = unit
-    if document.settings.fault and document.data is not None:
+    if document.settings.fault:
         # Inference watches the code run, and faulty code would mislead it.
         settings = document.settings._replace(fault=None, simd=unit.build.simd)
         sound = open_data(document.path, document.data, settings).unit(unit.name)
