@@ -1,7 +1,7 @@
 // The Mandelbrot set. Without contraction, every compiler must give the same counts.
 #pragma OPENCL FP_CONTRACT OFF
 
-kernel void divergent_loop(global int *counts, float pitch)
+kernel void mandelbrot(global int *counts, float pitch)
 {
     int column = get_global_id(0), row = get_global_id(1);
     float real = column * pitch - 2.0f, imaginary = row * pitch - 1.5f;

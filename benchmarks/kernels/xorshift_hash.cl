@@ -1,4 +1,5 @@
-kernel void hashing(global uint *values, int rounds)
+// Rounds of an integer hash, all in registers.
+kernel void xorshift_hash(global uint *values, int rounds)
 {
     uint h = values[get_global_id(0)];
     for (int round = 0; round < rounds; round++) {

@@ -1,0 +1,1 @@
+"""Measures of gbetui beside its peers. `python -m benchmarks --help` lists them."""

@@ -1,0 +1,47 @@
+"""Runs each peer beside gbetui and prints the ratios. The status is 1 if one misses its target."""
+
+import argparse
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.figures import Figure, Options
+from benchmarks.workloads import KERNEL_NAMES, WrongResult
+
+# Each module has `measure(options)`, which prints its details and returns its figures.
+MEASURES = {
+    "code": "benchmarks.code_size",
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "measures", nargs="*", metavar="MEASURE", help=f"{', '.join(MEASURES)}; by default all"
+    )
+    parser.add_argument(
+        "--only", nargs="+", choices=KERNEL_NAMES, default=KERNEL_NAMES, metavar="KERNEL"
+    )
+    parser.add_argument("--rounds", type=int, default=3, help="how often to repeat each timing")
+    parser.add_argument(
+        "--listings", type=Path, metavar="DIR", help="where `code` writes both compilers' assembly"
+    )
+    given = parser.parse_args()
+    if unknown := [name for name in given.measures if name not in MEASURES]:
+        parser.error(f"there is no measure {unknown[0]!r}; choose from {', '.join(MEASURES)}")
+    options = Options(tuple(given.only), given.rounds, given.listings)
+
+    figures: list[Figure] = []
+    for name in given.measures or MEASURES:
+        print(f"== {name}", flush=True)
+        try:
+            figures += import_module(MEASURES[name]).measure(options)
+        except WrongResult as problem:
+            sys.exit(str(problem))
+        print()
+    print(*figures, sep="\n")
+    return 0 if all(figure.is_met for figure in figures) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

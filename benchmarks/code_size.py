@@ -1,0 +1,96 @@
+"""Static and executed instructions at SIMD16, beside those of ocloc held at that width.
+
+Both binaries run the same launch in our simulator, and both results are checked against PoCL's.
+"""
+
+import statistics
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import gbetui
+from backend.encode.binaries import read_binary
+from backend.isa.instruction import Option, instructions_of
+from backend.isa.opcodes import Opcode
+from benchmarks.figures import Figure, Options
+from benchmarks.peers import ocloc_binary, pocl
+from benchmarks.workloads import Workload, WrongResult, source_path
+
+SIMD = 16
+ITEMS = 4096
+MEAN_TARGET, WORST_TARGET = 1.10, 1.5
+
+
+class Counts(NamedTuple):
+    static: int
+    executed: int
+    scratch_bytes: int  # a thread, for spills
+
+
+def measure(options: Options) -> list[Figure]:
+    print(f"{'':18}{'static':>22}{'executed':>26}{'spilled bytes':>16}")
+    print(f"{'kernel':18}{'ours':>8}{'ocloc':>7}{'ratio':>7}", end="")
+    print(f"{'ours':>10}{'ocloc':>9}{'ratio':>7}{'ours':>9}{'ocloc':>7}")
+    static, executed, needless_spills = {}, {}, 0
+    with pocl() as reference:
+        for name in options.kernels:
+            workload, path = Workload(name, ITEMS), source_path(name)
+            expected = reference(workload).arguments
+            binaries = {
+                "gbetui": gbetui.load(path, simd=SIMD).binary,
+                "ocloc": ocloc_binary(path, SIMD),
+            }
+            ours, theirs = (
+                _count(compiler, binary, workload, expected, options.listings)
+                for compiler, binary in binaries.items()
+            )
+            static[name] = ours.static / theirs.static
+            executed[name] = ours.executed / theirs.executed
+            needless_spills += bool(ours.scratch_bytes and not theirs.scratch_bytes)
+            print(
+                f"{name:18}{ours.static:8}{theirs.static:7}{static[name]:7.2f}"
+                f"{ours.executed:10}{theirs.executed:9}{executed[name]:7.2f}"
+                f"{ours.scratch_bytes:9}{theirs.scratch_bytes:7}",
+                flush=True,
+            )
+    return [
+        *_figures("static instructions / ocloc's", static),
+        *_figures("executed instructions / ocloc's", executed),
+        Figure("kernels that spill where ocloc's do not", needless_spills, at_most=0),
+    ]
+
+
+def _figures(label: str, ratios: dict[str, float]) -> list[Figure]:
+    worst = max(ratios, key=ratios.__getitem__)
+    mean = statistics.geometric_mean(ratios.values())
+    return [
+        Figure(f"{label}, geometric mean", mean, at_most=MEAN_TARGET),
+        Figure(f"{label}, worst ({worst})", ratios[worst], at_most=WORST_TARGET),
+    ]
+
+
+def _count(
+    compiler: str, binary: bytes, workload: Workload, expected: list[Any], listings: Path | None
+) -> Counts:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"{workload.name}.zebin")
+        path.write_bytes(binary)
+        kernel = gbetui.load(path)[workload.name]
+    if listings:
+        listings.mkdir(parents=True, exist_ok=True)
+        (listings / f"{workload.name}.{compiler}.asm").write_text(kernel.listing("asm"))
+    if kernel.simd != SIMD:
+        raise WrongResult(f"{workload.name}: {compiler} compiled it at SIMD{kernel.simd}")
+
+    arguments = workload.fresh_arguments()
+    result = kernel.run(*workload.launch.sizes, *arguments)
+    workload.check(f"the code of {compiler}", arguments, expected)
+    if compiler == "gbetui" and (findings := [*kernel.findings, *result.findings]):
+        raise WrongResult(f"{workload.name}: {findings[0].message}")
+
+    (executable,) = (each.executable for each in read_binary(binary, workload.name))
+    code = instructions_of(executable.code)
+    while code[-1].opcode in (Opcode.NOP, Opcode.ILLEGAL):  # padding
+        code.pop()
+    assert executable.interface and any(Option.END_OF_THREAD in each.options for each in code)
+    return Counts(len(code), result.instructions, executable.interface.scratch_memory)

@@ -1,0 +1,113 @@
+"""The programs that gbetui is measured against: ocloc, PoCL and Oclgrind."""
+
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.workloads import Workload
+from gbetui import Local
+
+_LIBRARY_FOLDERS = "/usr/lib", "/usr/lib/oclgrind", "/usr/local/lib", "/usr/lib64"
+
+
+class Run(NamedTuple):
+    seconds: float  # of CPU time, from the launch to its end
+    arguments: list[Any]  # afterwards
+
+
+Device = Callable[[Workload], Run]
+
+
+def ocloc_binary(source: Path, simd: int) -> bytes:
+    """A zebin for Skylake."""
+    if not shutil.which("ocloc"):
+        sys.exit("ocloc is not installed (Debian package intel-opencl-icd)")
+    command = ["ocloc", "compile", "-q", "-device", "skl", "--format", "zebin"]
+    command += ["-file", str(source), "-output", "out", "-output_no_suffix"]
+    environment = os.environ | {"IGC_ForceOCLSIMDWidth": str(simd)}
+    with TemporaryDirectory() as folder:
+        subprocess.run(command, cwd=folder, env=environment, check=True)
+        return Path(folder, "out").read_bytes()
+
+
+@contextmanager
+def pocl() -> Iterator[Device]:
+    """On one thread."""
+    with _device("libpocl.so.2", {"POCL_MAX_PTHREAD_COUNT": "1"}) as device:
+        yield device
+
+
+@contextmanager
+def oclgrind(**settings: str) -> Iterator[Device]:
+    """On one thread. The settings are its environment variables."""
+    paths = (Path(folder, "liboclgrind-rt-icd.so") for folder in _LIBRARY_FOLDERS)
+    library = next(filter(Path.exists, paths), None)
+    if not library:
+        sys.exit("Oclgrind is not installed (Debian package oclgrind)")
+    with _device(str(library), {"OCLGRIND_NUM_THREADS": "1", **settings}) as device:
+        yield device
+
+
+@contextmanager
+def _device(library: str, settings: dict[str, str]) -> Iterator[Device]:
+    """In a process that loads no other driver, since each brings its own LLVM."""
+    spawn = multiprocessing.get_context("spawn")
+    with TemporaryDirectory() as vendors, ProcessPoolExecutor(1, spawn) as child:
+        Path(vendors, "peer.icd").write_text(f"{library}\n")
+        settings = settings | {"OCL_ICD_VENDORS": vendors, "PYOPENCL_NO_CACHE": "1"}
+        child.submit(_set_environment, settings).result()
+        yield lambda workload: child.submit(_run, workload.name, workload.items).result()
+
+
+def _set_environment(settings: dict[str, str]) -> None:
+    os.environ.update(settings)
+
+
+@cache
+def _queue() -> Any:
+    import pyopencl as cl
+
+    return cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices()[:1]))
+
+
+@cache
+def _kernel(name: str, source: str) -> Any:
+    import pyopencl as cl
+
+    with warnings.catch_warnings(action="ignore"):
+        return cl.Kernel(cl.Program(_queue().context, source).build(), name)
+
+
+def _run(name: str, items: int) -> Run:
+    import pyopencl as cl
+
+    def converted(argument: Any) -> Any:
+        if isinstance(argument, np.ndarray):
+            return cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=argument)
+        return cl.LocalMemory(argument.nbytes) if isinstance(argument, Local) else argument
+
+    workload, queue = Workload(name, items), _queue()
+    kernel, arguments = _kernel(name, workload.source), workload.launch.arguments
+    given = [converted(argument) for argument in arguments]
+    kernel.set_args(*given)
+    started = time.process_time()
+    cl.enqueue_nd_range_kernel(queue, kernel, *workload.launch.sizes)
+    queue.finish()
+    seconds = time.process_time() - started
+    for argument, buffer in zip(arguments, given, strict=True):
+        if isinstance(argument, np.ndarray):
+            cl.enqueue_copy(queue, argument, buffer)
+    return Run(seconds, arguments)

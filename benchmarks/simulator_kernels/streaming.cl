@@ -1,5 +1,0 @@
-kernel void streaming(global float *y, global const float *x, float a)
-{
-    size_t i = get_global_id(0);
-    y[i] = a * x[i] + y[i];
-}

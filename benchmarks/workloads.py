@@ -1,0 +1,55 @@
+"""A benchmark kernel with its launch, and the check of what it computes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.launches import LAUNCHES, Inputs, Launch
+
+KERNEL_FOLDER = Path(__file__).with_name("kernels")
+KERNEL_NAMES = tuple(LAUNCHES)
+FEWEST_ITEMS = 256
+
+
+class WrongResult(Exception):
+    pass
+
+
+def source_path(name: str) -> Path:
+    return KERNEL_FOLDER / f"{name}.cl"
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    items: int
+
+    @property
+    def source(self) -> str:
+        return source_path(self.name).read_text()
+
+    @cached_property
+    def launch(self) -> Launch:
+        return LAUNCHES[self.name](self.items, Inputs())
+
+    def fresh_arguments(self) -> list[Any]:
+        """With copies of the buffers, for one run to update."""
+        arguments = self.launch.arguments
+        return [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
+
+    def check(self, who: str, arguments: Sequence[Any], expected: Sequence[Any]) -> None:
+        """Compares the arguments after a run with those after PoCL's."""
+        for position, (got, wanted) in enumerate(zip(arguments, expected, strict=True)):
+            if isinstance(got, np.ndarray) and not _agree(got, wanted, self.launch.tolerance):
+                raise WrongResult(f"{self.name}: {who} differs from PoCL in argument {position}")
+
+
+def _agree(got: np.ndarray, wanted: np.ndarray, tolerance: float) -> bool:
+    if not tolerance:
+        return got.tobytes() == wanted.tobytes()
+    relative = tolerance if got.dtype.kind == "f" else 0
+    return np.allclose(got, wanted, rtol=relative, atol=tolerance)

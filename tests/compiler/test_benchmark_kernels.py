@@ -1,0 +1,22 @@
+"""The kernels that `python -m benchmarks` measures compute what PoCL computes."""
+
+import pytest
+
+import gbetui
+from benchmarks.workloads import FEWEST_ITEMS, KERNEL_FOLDER, KERNEL_NAMES, Workload
+from tests.compiler.pocl import run_on_pocl
+
+
+def test_every_kernel_has_a_launch():
+    assert {path.stem for path in KERNEL_FOLDER.glob("*.cl")} == set(KERNEL_NAMES)
+
+
+@pytest.mark.parametrize("name", KERNEL_NAMES)
+def test_kernel_agrees_with_pocl(name):
+    workload = Workload(name, FEWEST_ITEMS)
+    expected, arguments = workload.fresh_arguments(), workload.fresh_arguments()
+    run_on_pocl(workload.source, name, *workload.launch.sizes, *expected)
+    kernel = gbetui.compile(workload.source, simd=16)[name]
+    result = kernel.run(*workload.launch.sizes, *arguments)
+    assert not kernel.findings and not result.findings
+    workload.check("the simulator", arguments, expected)
