@@ -1,6 +1,5 @@
 """A launch as the child process takes it, and its buffers on the way back."""
 
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -40,16 +39,6 @@ class Buffers:
             if np.may_share_memory(self.data[first], self.data[second]):
                 overlap = f"{names[first]} and {names[second]} overlap in part"
                 raise Error(f"{overlap}; a device takes only separate or identical arrays")
-
-    def copied_launch(self) -> Launch:
-        """The same launch on copies, with its aliases."""
-        copies, arguments = [data.copy() for data in self.data], [*self._launch.arguments]
-        for index, position in self.positions.items():
-            original = arguments[index]
-            assert isinstance(original, np.ndarray)
-            arguments[index] = view = copies[position].view(original.dtype)
-            view.flags.writeable = original.flags.writeable
-        return replace(self._launch, arguments=tuple(arguments))
 
     def submission(self, device: Device, program: bytes | Source, kernel: str) -> Submission:
         launch = self._launch

@@ -5,7 +5,6 @@ can be compared across the pass that turns one way into the other.
 """
 
 import struct
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from backend.abi.interface import (
     PayloadKind,
 )
 from backend.abi.launch import Launch
+from backend.device.aliases import with_copied_buffers
 from backend.ir.function import Function
 from backend.ir.instruction import Access, Space
 from backend.isa.executable import Executable
@@ -39,10 +39,7 @@ class Places:
     def __init__(self, executable: Executable, launch: Launch) -> None:
         assert executable.interface
         self.simd, self.segments = executable.interface.simd, executable.segments
-        copies = {id(a): a.copy("A") for a in launch.arguments if isinstance(a, np.ndarray)}
-        self.launch = replace(
-            launch, arguments=tuple(copies.get(id(a), a) for a in launch.arguments)
-        )
+        self.launch = with_copied_buffers(launch)
         self.dispatch: Dispatch = kernel_dispatch(executable, self.launch)
         self.buffers = {
             index: argument.reshape(-1, order="A")

@@ -7,12 +7,10 @@ addresses, and tags each pointer with the variable or buffer that it came from.
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from backend.abi.launch import Launch, make_launch
 from backend.base.errors import Error
+from backend.device.aliases import with_copied_buffers
 from backend.isa.executable import Executable
 from backend.sim.control import (
     CHECK_KINDS,
@@ -56,7 +54,7 @@ def run_with_checks(
     if not (check and launch and document.kind is Kind.OPENCL):
         return run(launch, checks=checks, profile=profile, control=control)
 
-    inputs = _with_copies(launch)
+    inputs = with_copied_buffers(launch)
     outcome = run(
         launch, checks=checks - COSTLY_CHECKS, profile=profile, control=control.part(0, 0.1)
     )
@@ -117,23 +115,8 @@ def _run_strictly(
     control: RunControl,
 ) -> Outcome:
     strict = build_for_checks(document, unit).unit(unit.name)
-    launch = launch_for(strict, _with_copies(inputs))
+    launch = launch_for(strict, with_copied_buffers(inputs))
     return simulate(strict.executable, launch, checks=checks, step_limit=limit, control=control)
-
-
-def _with_copies(launch: Launch) -> Launch:
-    """An array that is passed twice is still one array."""
-    copies: dict[str, Any] = {}
-
-    def copied(argument: Any) -> Any:
-        if not (isinstance(argument, np.ndarray) and argument.flags.writeable):
-            return argument
-        key = repr((argument.ctypes.data, argument.nbytes))
-        if key not in copies:
-            copies[key] = argument.copy(order="A")
-        return copies[key]
-
-    return replace(launch, arguments=tuple(map(copied, launch.arguments)))
 
 
 def _joined(

@@ -7,6 +7,7 @@ import numpy as np
 
 from backend.abi.launch import Launch
 from backend.base.errors import Error, InternalError
+from backend.device.aliases import with_copied_buffers
 from backend.device.process import Driver
 from backend.device.records import Source
 from backend.device.submission import Buffers
@@ -30,7 +31,8 @@ def run_in_place(
     """The arrays change only after the device has given all of its results."""
     interface = require_kernel(unit)
     assert launch
-    simulated = Buffers(interface, launch).copied_launch()
+    Buffers(interface, launch)  # which refuses arrays that no device can take, before any work
+    simulated = with_copied_buffers(launch)
     with Driver() as driver:
         device = choose(driver.devices(), settings)
         program = program_for(checking.document, unit, device, settings.reference)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from backend.abi.interface import KernelInterface
 from backend.abi.launch import Launch, Local, make_launch
 from backend.base.errors import Error
@@ -99,8 +97,3 @@ class Plan:
             make_launch(reduced, *sizes, [*values.values()], request.offset)
         except Error as error:
             raise LaunchError(key, error.message) from None
-
-
-def with_copied_buffers(launch: Launch) -> Launch:
-    copies = (each.copy() if isinstance(each, np.ndarray) else each for each in launch.arguments)
-    return replace(launch, arguments=tuple(copies))

@@ -1,11 +1,12 @@
 """A finished run, with its buffers before and after."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from backend.abi.launch import Launch
+from backend.device.aliases import with_copied_buffers
 from gbetui.launch.request import Request
 from gbetui.launch.values import Array
 from gbetui.result import Result
@@ -49,15 +50,12 @@ class Run:
     notes: tuple[str, ...] = ()  # on how the inference went
     file: str | None = None  # the launch file that took part
     launch: Launch | None = None  # of a kernel; its buffers are as the run left them
+    start: Launch | None = None  # the same, with its buffers as they were before
     registers: bytes | None = None  # that bare code started with
 
     def fresh_launch(self) -> Launch | None:
         """The same launch again, on copies of the buffers as they were before the run."""
-        if self.launch is None:
-            return None
-        copies = {id(buffer.after): buffer.before.copy() for buffer in self.buffers}
-        arguments = (copies.get(id(each), each) for each in self.launch.arguments)
-        return replace(self.launch, arguments=tuple(arguments))
+        return with_copied_buffers(self.start) if self.start else None
 
     @property
     def headline(self) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from backend.abi.interface import MAX_LOCAL_MEMORY, KernelInterface
 from backend.abi.launch import Launch
 from backend.abi.signature import ParameterKind
+from backend.device.aliases import with_copied_buffers
 from backend.isa.executable import Executable
 from backend.isa.messages import LOCAL_MEMORY_INDEX, message_of
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
@@ -16,7 +17,7 @@ from backend.sim.control import OUT_OF_BOUNDS, RunControl
 from gbetui.document.model import Unit
 from gbetui.document.operands import accesses, parameter_of
 from gbetui.launch.execution import Checking, code_to_run, execute
-from gbetui.launch.plan import Plan, with_copied_buffers
+from gbetui.launch.plan import Plan
 from gbetui.launch.registers import dtype_of
 from gbetui.launch.request import Request, Sizes
 from gbetui.launch.run import Buffer, Run
@@ -164,7 +165,9 @@ class _Trials:
         result = execute(
             self.unit, self.code, launch, None, plan.request.step_limit, self.control, checking
         )
-        return Run(plan.request, inferred, result, buffers, file=plan.file, launch=launch)
+        return Run(
+            plan.request, inferred, result, buffers, file=plan.file, launch=launch, start=start
+        )
 
 
 def _strays(run: Run) -> list[int]:

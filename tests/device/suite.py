@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from backend.device.submission import Buffers
+from backend.device.aliases import with_copied_buffers
 from backend.sim.control import RunControl
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
@@ -54,6 +54,6 @@ def _rehearse_case(program, case):
     unit = document.unit(case.kernel)
     code = code_to_run(unit, "binary")
     launch = launch_of(case, code.interface)
-    simulated = Buffers(code.interface, launch).copied_launch()
+    simulated = with_copied_buffers(launch)
     result = execute(unit, code, simulated, None, None, RunControl())
     return document, Rehearsal(unit, launch, result, simulated)
