@@ -46,6 +46,12 @@ class Application(App[None]):
     def shown_error(self) -> Error | None:
         return self.workbench.explorer.error if self.workbench.explorer else None
 
+    def run_to_end(self) -> None:
+        """A failure is raised once the terminal is restored."""
+        self.run()
+        if self.failure:
+            raise self.failure
+
     def get_default_screen(self) -> Screen[None]:
         return self.workbench
 

@@ -49,8 +49,7 @@ class Sharer(Runner):
 
     def launch_inputs(self, explorer: Explorer) -> list[str]:
         """The files besides the source that an export must leave alone."""
-        from gbetui.cli.running import input_files
-        from gbetui.launch.file import usual_path
+        from gbetui.launch.file import input_files, usual_path
 
         if (unit := explorer.unit) is None:
             return []

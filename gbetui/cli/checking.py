@@ -7,10 +7,11 @@ from pathlib import Path
 from backend.base.files import write_atomically
 from backend.base.findings import Finding
 from gbetui.cli.errors import report_error
-from gbetui.cli.files import open_and_warn, refuse_bad_output
+from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, complain, say, say_json
 from gbetui.cli.records import Record, error_record, finding_line, finding_record
 from gbetui.document.model import Unit, zebin_of
+from gbetui.document.outputs import refuse_bad_output
 from gbetui.document.settings import Settings
 from gbetui.text import counted
 

@@ -259,7 +259,7 @@ def check(path: str, kernel: str | None, settings: Settings, as_json: bool) -> S
     from gbetui.lessons.catalogue import is_lesson_name
 
     if is_lesson_name(path):
-        from gbetui.lessons.rehearsal import check_lesson
+        from gbetui.cli.lesson_check import check_lesson
 
         return check_lesson(path, as_json)
     from gbetui.cli.checking import check_file
@@ -336,7 +336,7 @@ def bisect(
 @_json
 def export(path: str, out: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
     """Write all stages, linked, as one HTML page."""
-    from gbetui.sharing.command import export_file
+    from gbetui.cli.exporting import export_file
 
     return export_file(path, kernel, settings, out, as_json)
 

@@ -21,6 +21,10 @@ class Status(IntEnum):
     CLOSED_PIPE = 141  # and for SIGPIPE
 
 
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()  # Textual draws on stderr
+
+
 def say(text: str) -> None:
     try:
         sys.stdout.write(_encodable(text, sys.stdout.encoding))

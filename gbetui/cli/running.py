@@ -5,20 +5,20 @@ from collections.abc import Iterable, Iterator
 from backend.sim.control import RunControl
 from gbetui.cli.buffers import buffer_lines, buffer_record, save_buffers
 from gbetui.cli.checking import finding_lines, finding_records
-from gbetui.cli.files import open_and_warn, refuse_bad_output
+from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, say, say_json
 from gbetui.cli.progress import simulate_showing
 from gbetui.cli.records import Record
 from gbetui.debugging.checking import chosen_checks
 from gbetui.document.model import Unit
+from gbetui.document.outputs import refuse_bad_output
 from gbetui.document.settings import Settings
 from gbetui.hardware.settings import HardwareSettings
 from gbetui.launch.execution import Checking
-from gbetui.launch.file import saved_launch
+from gbetui.launch.file import input_files
 from gbetui.launch.request import Request
 from gbetui.launch.run import UNDEFINED, Run
 from gbetui.launch.trials import prepare_run
-from gbetui.launch.values import array_file
 
 
 def run_file(
@@ -55,13 +55,6 @@ def run_file(
         return Status.INTERRUPTED
     is_clean = not (unit.findings or run.result.findings) and run.result.ending == "finished"
     return Status.CLEAN if is_clean else Status.FINDINGS
-
-
-def input_files(unit: Unit, request: Request) -> list[str]:
-    saved = saved_launch(unit, request.file)
-    whole = request.over(saved.request)
-    values = [*whole.arguments.values(), *whole.registers.values()]
-    return [file for file in (saved.path, *map(array_file, values)) if file]
 
 
 def _report(unit: Unit, run: Run) -> Iterator[str]:

@@ -1,14 +1,13 @@
 """`gbetui playground` and `gbetui compare`: the app with one of its other screens alone."""
 
 import os
-import sys
 from collections.abc import Callable
 
 import click
 from textual.screen import Screen
 
 from gbetui.app.solo import SoloApplication
-from gbetui.cli.output import Status
+from gbetui.cli.output import Status, has_terminal
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 from gbetui.launch.request import Request
@@ -62,10 +61,7 @@ def start_compare(
 
 
 def _run(make_screen: Callable[[], Screen[None]], theme: str) -> Status:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if not has_terminal():
         raise click.UsageError("this screen needs a terminal")
-    app = SoloApplication(make_screen, theme)
-    app.run()
-    if app.failure:
-        raise app.failure
+    SoloApplication(make_screen, theme).run_to_end()
     return Status.CLEAN

@@ -1,12 +1,11 @@
 """`gbetui FILE`. Nothing slow may be imported here: the first frame waits for it."""
 
 import os
-import sys
 
 import click
 
 from gbetui.cli.errors import report_error
-from gbetui.cli.output import Status
+from gbetui.cli.output import Status, has_terminal
 from gbetui.document.settings import Settings
 from gbetui.launch.request import Request
 
@@ -14,26 +13,27 @@ from gbetui.launch.request import Request
 def start_app(
     path: str | None, kernel: str | None, settings: Settings, request: Request, theme: str
 ) -> Status:
-    has_terminal = sys.stdin.isatty() and sys.stderr.isatty()  # Textual draws on stderr
-    if path is not None and not (has_terminal and os.path.isfile(path)):
-        _refuse_bad_file(path, kernel, settings, has_terminal)
-    if not has_terminal:
+    if path is not None and not (has_terminal() and os.path.isfile(path)):
+        _refuse_bad_file(path, kernel, settings)
+    if not has_terminal():
         raise click.UsageError("the app needs a terminal; `gbetui dump FILE` prints a stage")
 
     from gbetui.app.application import Application
 
     app = Application(path, kernel, settings, request, theme)
-    app.run()
-    if app.failure:
-        raise app.failure
+    app.run_to_end()
     return report_error(app.shown_error) if app.shown_error else Status.CLEAN
 
 
-def _refuse_bad_file(path: str, kernel: str | None, settings: Settings, has_terminal: bool) -> None:
+def _refuse_bad_file(path: str, kernel: str | None, settings: Settings) -> None:
     from gbetui.document.opening import open_file
     from gbetui.lessons.catalogue import is_lesson_name
 
-    if (has_terminal or is_lesson_name(path)) and os.path.exists(path) and not os.path.isdir(path):
+    if (
+        (has_terminal() or is_lesson_name(path))
+        and os.path.exists(path)
+        and not os.path.isdir(path)
+    ):
         return  # a pipe can be read only once, and a lesson is no kernel
     for unit in open_file(path, settings).select(kernel):
         if unit.build.error:

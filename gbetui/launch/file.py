@@ -23,7 +23,7 @@ from gbetui.launch.request import (
     is_sim_name,
 )
 from gbetui.launch.sim_file import SimFile
-from gbetui.launch.values import with_file_name
+from gbetui.launch.values import array_file, with_file_name
 
 VERSION = 1
 KERNELS = "kernels"
@@ -69,6 +69,14 @@ def saved_launch(unit: Unit, file: str | None) -> Saved:
         message = f"it has no launch for {unit.name}, only for {', '.join(toml.entries)}"
         raise Error(message, Location(path))
     return Saved()
+
+
+def input_files(unit: Unit, request: Request) -> list[str]:
+    """The launch file that takes part, and the data files that the values name."""
+    saved = saved_launch(unit, request.file)
+    whole = request.over(saved.request)
+    values = [*whole.arguments.values(), *whole.registers.values()]
+    return [file for file in (saved.path, *map(array_file, values)) if file]
 
 
 class TomlFile:

@@ -1,4 +1,4 @@
-"""`gbetui check FILE.lesson`: taking each step on the live code, as a learner would meet it."""
+"""Taking a lesson's step on the live code, as a learner would meet it."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,6 @@ from backend.base.errors import Error
 from backend.diagnose.bisect import Progress
 from backend.sim.control import RunControl
 from gbetui.bisecting.search import prepare_bisection
-from gbetui.cli.output import Status, say, say_json
 from gbetui.document.opening import open_file
 from gbetui.explorer.explorer import Explorer
 from gbetui.launch.execution import Checking
@@ -15,21 +14,6 @@ from gbetui.launch.trials import prepare_run
 from gbetui.lessons.exercise import Exercise
 from gbetui.lessons.facts import KernelFacts, NotBisectedError, NotYetError
 from gbetui.lessons.lesson import Step, Task
-from gbetui.lessons.reader import read_lesson
-from gbetui.text import counted
-
-
-def check_lesson(path: str, as_json: bool) -> Status:
-    lesson = read_lesson(path)
-    steps = [{"title": step.title, **dict(rehearse(step))} for step in lesson.steps]
-    if as_json:
-        say_json({"title": lesson.title, "steps": steps})
-        return Status.CLEAN
-    for number, step in enumerate(steps, 1):
-        say(f"{number}. {step.pop('title')}")
-        say("".join(f"   {part + ':':<10}{text}\n" for part, text in step.items() if text))
-    say(f"{path}: {counted(len(steps), 'step')}, no mistakes")
-    return Status.CLEAN
 
 
 def rehearse(step: Step) -> list[tuple[str, str]]:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from textual.screen import Screen
 
 from backend.base.errors import Error
-from gbetui.cli.files import refuse_bad_output
 from gbetui.document.model import Document
+from gbetui.document.outputs import refuse_bad_output
 from gbetui.sharing.screens import as_svg, as_text, capture
 from gbetui.spans import shortened
 from gbetui.text import counted, printable

@@ -117,3 +117,4 @@ def test_what_is_refused_leaves_the_old_page(gbetui, tmp_path, monkeypatch):
     assert old.read_text() == "old"
     ended = gbetui("export", source, "-o", old, "--kernel", "count", "--json")
     assert (ended.json["kernels"], ended.json["size"]) == (["count"], old.stat().st_size)
+    assert ended.json["errors"] == []

@@ -1,0 +1,19 @@
+"""`gbetui check FILE.lesson`."""
+
+from gbetui.cli.output import Status, say, say_json
+from gbetui.lessons.reader import read_lesson
+from gbetui.lessons.rehearsal import rehearse
+from gbetui.text import counted
+
+
+def check_lesson(path: str, as_json: bool) -> Status:
+    lesson = read_lesson(path)
+    steps = [{"title": step.title, **dict(rehearse(step))} for step in lesson.steps]
+    if as_json:
+        say_json({"title": lesson.title, "steps": steps, "errors": []})
+        return Status.CLEAN
+    for number, step in enumerate(steps, 1):
+        say(f"{number}. {step.pop('title')}")
+        say("".join(f"   {part + ':':<10}{text}\n" for part, text in step.items() if text))
+    say(f"{path}: {counted(len(steps), 'step')}, no mistakes")
+    return Status.CLEAN
