@@ -13,6 +13,8 @@ class Stage(Enum):
     REGS = 5
     BINARY = 6
 
+    __hash__ = object.__hash__  # a stage is part of every link's key, and Enum's hash is slow
+
     @property
     def title(self) -> str:
         return self.name if self in (Stage.LLVM, Stage.GBE) else self.name.capitalize()

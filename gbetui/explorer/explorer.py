@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from backend.base.errors import Error
@@ -34,6 +35,8 @@ _SOURCE_LEXERS = {
     Kind.GBE: lexers.GBE,
     Kind.ASSEMBLY: lexers.GEN,
 }
+# What few users ask for is made on demand, unless that would stall the screen.
+_MOST_ROWS_ON_DEMAND = 1000
 
 
 class Focus(NamedTuple):
@@ -53,13 +56,10 @@ class Explorer:
         self.error = error or document.error or (unit.build.error if unit else None)
         self.is_compiled = document.kind.is_compiled
         self.occupancy = self._occupancy()
-        self.first_writes = first_writes(unit.instructions if unit else ())
         self.listings = dict(self._listings())
         self._links = Links(self.listings)
-        self._texts = {  # made here, so that a search of a long kernel never stalls the screen
-            stage: [f"{each.text(row)}\n{each.full_note(row)}" for row in range(len(each))]
-            for stage, each in self.listings.items()
-        }
+        if any(len(listing) > _MOST_ROWS_ON_DEMAND for listing in self.listings.values()):
+            _ = self.first_writes, self._searched_texts
         self._share_tints()
         self.findings: list[Finding] = []
         self.set_run_findings(())
@@ -69,6 +69,17 @@ class Explorer:
         self._last_rows: dict[Stage, int] = {}
         self._opened: set[Call] = set()
         self.unfold_to(*self._starting_place())
+
+    @cached_property
+    def first_writes(self) -> dict[int, int]:
+        return first_writes(self.unit.instructions if self.unit else ())
+
+    @cached_property
+    def _searched_texts(self) -> dict[Stage, list[str]]:
+        return {
+            stage: [f"{each.text(row)}\n{each.full_note(row)}" for row in range(len(each))]
+            for stage, each in self.listings.items()
+        }
 
     def _occupancy(self) -> Occupancy:
         if (unit := self.unit) is None:
@@ -321,7 +332,7 @@ class Explorer:
         start = stages.index(self.stage) if stages else 0
         for stage in stages[start:] + stages[:start]:
             for row in self._rows_around(stage, step):
-                if pattern.search(self._texts[stage][row]):
+                if pattern.search(self._searched_texts[stage][row]):
                     self.unfold_to(stage, row)
                     return True
         return False

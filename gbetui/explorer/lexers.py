@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, ClassVar
 
 from pygments.lexer import Lexer, RegexLexer, words
@@ -91,13 +92,17 @@ _ROLES: dict[Any, str] = {  # the first that fits
 }
 
 
+@cache
+def _role_of(token: Any) -> str:
+    return next((role for kind, role in _ROLES.items() if token in kind), "")
+
+
 def highlight(lexer: Lexer, line: str, starts_in_comment: bool = False) -> Spans:
     opening = "/* " if starts_in_comment else ""
     lexed, rest = opening + line[:_MAX_LEXED_COLUMNS], line[_MAX_LEXED_COLUMNS:]
     spans, start = [], 0
     for _, token, word in lexer.get_tokens_unprocessed(lexed + "\n"):
-        role = next((role for kind, role in _ROLES.items() if token in kind), "")
-        spans.append(Span(lexed[max(start, len(opening)) : start + len(word)], role))
+        spans.append(Span(lexed[max(start, len(opening)) : start + len(word)], _role_of(token)))
         start += len(word)
     return [span for span in (*spans, Span(rest)) if span.text]
 
