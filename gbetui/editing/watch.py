@@ -15,7 +15,7 @@ from backend.base.files import decode_text, read_bytes
 if TYPE_CHECKING:
     from gbetui.document.model import Document
 
-POLL_SECONDS = 0.15
+POLL_SECONDS = 0.05
 
 _Stamp = tuple[int, ...]
 
