@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import secrets
 import stat
 from pathlib import Path
 
@@ -70,7 +69,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def _replace(path: Path, data: bytes) -> None:
-    temporary = path.with_name(f".gbetui-{secrets.token_hex(8)}")
+    temporary = path.with_name(f".gbetui-{os.urandom(8).hex()}")
     try:
         temporary.write_bytes(data)
         if path.exists():

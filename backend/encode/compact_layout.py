@@ -24,18 +24,24 @@ class CompactField:
         self.native = Number(name, *native)
         self.table = table
         self._expansions = [self.native.scatter(value) for value in table]
-        self._indexes = {bits: self._expansions.index(bits) for bits in self._expansions}
+        self._compressions = {
+            bits: self.compact.scatter(self._expansions.index(bits)) for bits in self._expansions
+        }
 
     def expand(self, compact_word: int) -> int:
         value = self.compact.read(compact_word)
         return self._expansions[value] if self.table else self.native.scatter(value)
 
     def compress(self, word: int) -> int | None:
-        """None if the table lacks the value. A value that is too wide is cut short."""
-        if not self.table:
-            return self.compact.scatter(self.native.gather(word))
-        index = self._indexes.get(word & self.native.mask)
-        return None if index is None else self.compact.scatter(index)
+        """None if the table lacks the value, or the field is too narrow for it."""
+        bits = word & self.native.mask
+        if self.table:
+            return self._compressions.get(bits)
+        if not bits:
+            return 0
+        compact_bits = self.compact.scatter(self.native.gather(word))
+        is_whole = self.compact.width == self.native.width or self.expand(compact_bits) == bits
+        return compact_bits if is_whole else None
 
 
 # The hardware's tables.
@@ -115,14 +121,15 @@ TERNARY = (
     CompactField("src1 register", [(56, 50)], [(103, 97)]),
     CompactField("src2 register", [(63, 57)], [(124, 118)]),
 )
+_IMMEDIATE_FILES = [source.file.place(File.IMMEDIATE) for source in layout.SOURCES]
 
 
 def _fields_for(word: int) -> tuple[CompactField, ...]:
     """The opcode and the sources' files decide."""
     if layout.OPCODE.read(word).form is Form.TERNARY:
         return TERNARY
-    immediates = (source.file.place(File.IMMEDIATE) for source in layout.SOURCES)
-    return WITH_IMMEDIATE if any(word & bits == bits for bits in immediates) else WITH_REGISTERS
+    has_immediate = any(word & bits == bits for bits in _IMMEDIATE_FILES)
+    return WITH_IMMEDIATE if has_immediate else WITH_REGISTERS
 
 
 def fields_of(compact_word: int) -> tuple[CompactField, ...]:
@@ -141,4 +148,5 @@ def compress(word: int) -> int | None:
         if bits is None:
             return None
         compact_word |= bits
-    return compact_word if expand(compact_word) == word else None
+        word &= ~field.native.mask
+    return None if word else compact_word  # a bit that no field holds must be clear

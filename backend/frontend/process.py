@@ -15,7 +15,7 @@ from typing import IO
 from backend.base.errors import Error
 from backend.base.limits import CLANG_MEMORY_BYTES
 
-_POLL_SECONDS = 0.002
+_POLL_SECONDS = 0.0005
 
 
 @cache

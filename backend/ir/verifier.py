@@ -1,6 +1,7 @@
 """Checks that run between passes, so that a broken function is blamed on the pass that broke it."""
 
 from collections.abc import Set
+from typing import NoReturn
 
 from backend.base.errors import InternalError
 from backend.ir.analysis.flow import Dominance, predecessors
@@ -27,6 +28,8 @@ from backend.isa.messages import LOCAL_MEMORY_INDEX
 
 Families = tuple[Family, ...]
 
+_ONLY_AT_THE_ENDS = TERMINATORS | {Opcode.PHI}  # of a block
+
 
 def verify(function: Function, accepted: Set[Instruction] = frozenset()) -> None:
     """The function's blocks must be in order. Passes share most instructions, which never change:
@@ -39,20 +42,20 @@ def verify(function: Function, accepted: Set[Instruction] = frozenset()) -> None
     _verify_loops(function)
     if function.is_ssa:
         _verify_dominance(function)
-    defined = function.definitions().keys() | function.inputs.keys()
-    for instruction in function.instructions():
-        read = instruction.registers_read()
-        _require(defined.issuperset(read), instruction, "a source is never written")
-        if function.uniforms and not function.uniforms.isdisjoint(instruction.dsts):
-            own = own_lane_reads(instruction)
-            _require(function.uniforms.issuperset(own), instruction, "a source is not uniform")
-            _require(not own_difference(instruction), instruction, "its result is never uniform")
+    else:
+        _verify_writers(function)
+    if function.uniforms:
+        _verify_uniforms(function)
 
 
 def _require(condition: bool, instruction: Instruction, problem: str) -> None:
     if not condition:
-        message = f"{format_instruction(instruction)}: {problem}"
-        raise InternalError(message, instruction.origin.location)
+        _reject(instruction, problem)
+
+
+def _reject(instruction: Instruction, problem: str) -> NoReturn:
+    message = f"{format_instruction(instruction)}: {problem}"
+    raise InternalError(message, instruction.origin.location)
 
 
 def verify_blocks(function: Function, accepted: Set[Instruction] = frozenset()) -> None:
@@ -73,22 +76,25 @@ def verify_blocks(function: Function, accepted: Set[Instruction] = frozenset()) 
 
 
 def _verify_block(function: Function, block: Block, accepted: Set[Instruction]) -> None:
-    last = block.terminator
-    phi_count = len(block.phis)
-    for index, instruction in enumerate(block.instructions):
-        ends = instruction.opcode in TERMINATORS
-        _require(ends == (instruction is last), instruction, "a block ends with its only branch")
-        is_late_phi = instruction.opcode is Opcode.PHI and index >= phi_count
-        _require(not is_late_phi, instruction, "phis must open their block")
-        if instruction in accepted:
-            continue
-        dsts = tuple(dst.family for dst in instruction.dsts)
-        sources = tuple(source.family for source in instruction.sources)
-        fits = (dsts, sources) == expected_families(instruction)
-        _require(fits, instruction, "its operands do not fit its opcode and type")
-        _require(_takes_type(instruction), instruction, "its opcode does not take this type")
-        if instruction.access:
-            _verify_access(function, instruction, instruction.access)
+    ends_once = "a block ends with its only branch"
+    _require(block.terminator.opcode in TERMINATORS, block.terminator, ends_once)
+    for instruction in block.instructions[len(block.phis) : -1]:
+        if instruction.opcode in _ONLY_AT_THE_ENDS:
+            is_phi = instruction.opcode is Opcode.PHI
+            _reject(instruction, "phis must open their block" if is_phi else ends_once)
+    for instruction in block.instructions:
+        if instruction not in accepted:
+            _verify_instruction(function, instruction)
+
+
+def _verify_instruction(function: Function, instruction: Instruction) -> None:
+    dsts = tuple([dst.family for dst in instruction.dsts])
+    sources = tuple([source.family for source in instruction.sources])
+    fits = (dsts, sources) == expected_families(instruction)
+    _require(fits, instruction, "its operands do not fit its opcode and type")
+    _require(_takes_type(instruction), instruction, "its opcode does not take this type")
+    if instruction.access:
+        _verify_access(function, instruction, instruction.access)
 
 
 def _takes_type(instruction: Instruction) -> bool:
@@ -171,22 +177,40 @@ def expected_families(instruction: Instruction) -> tuple[Families, Families]:
 
 def _verify_dominance(function: Function) -> None:
     dominance = Dominance(function)
-    homes: dict[Register, int] = dict.fromkeys(function.inputs, 0)
+    homes: dict[Register, int] = dict.fromkeys(function.inputs, 0)  # the block that writes each
 
-    def require_available(source: object, label: int, user: Instruction) -> None:
-        if isinstance(source, Register):
-            available = source in homes and dominance.dominates(homes[source], label)
-            _require(available, user, f"%{source.name} is not written on every path here")
+    def require_available(source: Register, label: int, user: Instruction) -> None:
+        if source not in homes or not dominance.dominates(homes[source], label):
+            _reject(user, f"%{source.name} is not written on every path here")
 
     for block in function.blocks:
-        for instruction in block.instructions:
-            if instruction.opcode is not Opcode.PHI:
-                for source in instruction.sources:
-                    require_available(source, block.label, instruction)
+        label, phi_count = block.label, len(block.phis)
+        for index, instruction in enumerate(block.instructions):
+            for source in instruction.sources if index >= phi_count else ():
+                if isinstance(source, Register) and homes.get(source) != label:
+                    require_available(source, label, instruction)
             for dst in instruction.dsts:
-                _require(dst not in homes, instruction, f"%{dst.name} is written twice")
-                homes[dst] = block.label
+                if dst in homes:
+                    _reject(instruction, f"%{dst.name} is written twice")
+                homes[dst] = label
     for block in function.blocks:
         for phi in block.phis:
             for source, label in zip(phi.sources, phi.labels, strict=True):
-                require_available(source, label, phi)
+                if isinstance(source, Register):
+                    require_available(source, label, phi)
+
+
+def _verify_writers(function: Function) -> None:
+    """Outside SSA form, this is all that can be asked."""
+    written = function.definitions().keys() | function.inputs.keys()
+    for instruction in function.instructions():
+        read = instruction.registers_read()
+        _require(written.issuperset(read), instruction, "a source is never written")
+
+
+def _verify_uniforms(function: Function) -> None:
+    for instruction in function.instructions():
+        if not function.uniforms.isdisjoint(instruction.dsts):
+            own = own_lane_reads(instruction)
+            _require(function.uniforms.issuperset(own), instruction, "a source is not uniform")
+            _require(not own_difference(instruction), instruction, "its result is never uniform")
