@@ -28,3 +28,11 @@ def headline(error: Error) -> str:
     label = "internal error" if isinstance(error, InternalError) else "error"
     is_labelled = isinstance(error, InternalError) and error.message.startswith(label)
     return f"{error.location or 'gbetui'}: {'' if is_labelled else f'{label}: '}{error.message}"
+
+
+def brief(error: Error) -> str:
+    """For a bar, where the file's folder would take the room of the message."""
+    place = error.location
+    return (
+        f"{Path(place.file).name}:{place.line}: " if place and place.line else ""
+    ) + error.message

@@ -56,6 +56,11 @@ def fill(colour: str, percent: int) -> str:
     return f"on:{colour}:{percent}"
 
 
+def fills_of(role: str) -> str:
+    """Only what the role puts behind the text, for the blanks around it."""
+    return " ".join(word for word in role.split() if word.startswith("on:"))
+
+
 def ink(colour: str, percent: int) -> str:
     """The role that writes in a colour which is mixed into the background."""
     return f"in:{colour}:{percent}"

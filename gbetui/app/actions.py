@@ -1,5 +1,6 @@
 """Every action, once. The key bindings, the palette and the help all read this table."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gbetui.stages import Stage
@@ -13,6 +14,11 @@ class Action(NamedTuple):
     @property
     def shown_keys(self) -> str:
         return " ".join(_KEY_NAMES.get(key, key) for key in self.keys.split())
+
+
+def first_keys(actions: Iterable[Action]) -> dict[str, str]:
+    """The key to teach, by its call."""
+    return {each.call: each.shown_keys.split()[0] for each in actions if each.keys}
 
 
 _KEY_NAMES = {
@@ -36,14 +42,22 @@ APP_ACTIONS = (  # of every screen on which a plain key is no text
     Action(": ctrl+p", "palette", "Command palette"),
     Action("? f1", "help", "Help"),
 )
+ROW_ACTIONS = (
+    Action("down j", "move(1)", "Next row"),
+    Action("up k", "move(-1)", "Previous row"),
+    Action("pagedown", "page(1)", "Next page"),
+    Action("pageup", "page(-1)", "Previous page"),
+    Action("home", "edge(-1)", "First row"),
+    Action("end", "edge(1)", "Last row"),
+)
+SIDESTEP_ACTIONS = (
+    Action("> shift+right", "sidestep(1)", "Scroll long rows right"),
+    Action("< shift+left", "sidestep(-1)", "Scroll long rows left"),
+)
+
 SECTIONS = {
     "Cursor": (
-        Action("down j", "move(1)", "Next row"),
-        Action("up k", "move(-1)", "Previous row"),
-        Action("pagedown", "page(1)", "Next page"),
-        Action("pageup", "page(-1)", "Previous page"),
-        Action("home", "edge(-1)", "First row"),
-        Action("end", "edge(1)", "Last row"),
+        *ROW_ACTIONS,
         Action(".", "same_line(1)", "Next row of this source line"),
         Action("comma", "same_line(-1)", "Previous row of this source line"),
         Action("/", "search", "Search the text"),
@@ -59,8 +73,7 @@ SECTIONS = {
         Action("left h shift+tab", "neighbour(-1)", "Previous stage"),
         Action("]", "slide(1)", "Slide the window to later stages"),
         Action("[", "slide(-1)", "Slide the window to earlier stages"),
-        Action("> shift+right", "sidestep(1)", "Scroll long rows right"),
-        Action("< shift+left", "sidestep(-1)", "Scroll long rows left"),
+        *SIDESTEP_ACTIONS,
         Action("enter space", "fold", "Fold or unfold a builtin's code"),
         Action("z", "zoom", "Zoom this stage"),
         Action("p", "pin", "Pin or unpin this stage"),
@@ -150,3 +163,4 @@ SECTIONS = {
     ),
 }
 ACTIONS = [action for section in SECTIONS.values() for action in section]
+KEY_OF = first_keys(ACTIONS)

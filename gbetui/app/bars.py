@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from gbetui.app.actions import ACTIONS
+from gbetui.app.actions import KEY_OF
 from gbetui.app.window import Window
 from gbetui.spans import Span, Spans, shortened, text_of
 from gbetui.stages import Stage
@@ -16,7 +16,6 @@ from gbetui.views.bar import fitted_hints, key_hint
 if TYPE_CHECKING:
     from gbetui.explorer.explorer import Explorer
 
-_KEYS = {action.call: action.shown_keys.split()[0] for action in ACTIONS}
 _HINTS = (  # a narrow screen loses the later ones first
     ("help", "help"),
     ("app.quit", "quit"),
@@ -129,7 +128,7 @@ def key_hints(explorer: Explorer | None, window: Window, width: int) -> Spans:
         "debug": explorer and not explorer.error,
     }
     hints = [
-        key_hint("[ ]" if call == "slide(1)" else _KEYS[call], word, call)
+        key_hint("[ ]" if call == "slide(1)" else KEY_OF[call], word, call)
         for call, word in (_DEBUGGER_HINTS if window.is_debugging else _HINTS)
         if is_of_use.get(call, explorer or call in ("help", "app.quit"))
     ]

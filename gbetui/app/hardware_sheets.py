@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from backend.base.errors import Error
 from backend.device.records import Device
-from gbetui.app.actions import ACTIONS
+from gbetui.app.actions import KEY_OF
 from gbetui.hardware.comparison import Comparison
 from gbetui.hardware.devices import describe, generation_of
 from gbetui.hardware.rehearsal import Rehearsal
@@ -19,7 +19,6 @@ from gbetui.spans import Span, Spans, clickable, fill, paragraph, paragraphs, sh
 _MAX_RISKS = 20
 _MAX_OUTPUT = 20_000  # characters
 _MARKS = {"identical": ("✓", "good"), "close": ("≈", "good"), "different": ("✗", "error")}
-_KEYS = {action.call: action.shown_keys.split()[0] for action in ACTIONS}
 _HINTS = {
     "run_on_gpu": "run again",
     "pick_device": "choose the device",
@@ -109,7 +108,7 @@ def result_sheet(run: HardwareRun, rehearsal: Rehearsal, chosen: int, room: Room
 
 
 def _keys(*calls: str) -> Spans:
-    hints = ([Span(_KEYS[c], "accent bold"), Span(f" {_HINTS[c]}  ", "muted")] for c in calls)
+    hints = ([Span(KEY_OF[c], "accent bold"), Span(f" {_HINTS[c]}  ", "muted")] for c in calls)
     return [span for call, hint in zip(calls, hints, strict=True) for span in clickable(hint, call)]
 
 

@@ -1,13 +1,14 @@
-"""The help page."""
+"""The help page of any screen, and the signs of the main one."""
 
-from itertools import zip_longest
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, zip_longest
 
-from gbetui.app.actions import SECTIONS, Action
+from gbetui.app.actions import Action
 from gbetui.inspectors.sheet import Room, Sheet
-from gbetui.spans import Span, Spans, text_of
+from gbetui.spans import Span, Spans, paragraph, text_of
 
-_KEY_COLUMNS, _COLUMN = 15, 60
-_SIGNS = (
+_COLUMN = 60
+SIGNS = (
     ("▶", "The cursor"),
     ("•", "What it came from, or became"),
     ("!", "A finding or an error"),
@@ -25,20 +26,32 @@ _SIGNS = (
 )
 
 
-def help_sheet(room: Room) -> Sheet:
-    sections = {**SECTIONS, "Signs": [Action(sign, "", meaning) for sign, meaning in _SIGNS]}
-    lines: list[Spans] = []
-    starts = []
-    for title, actions in sections.items():
-        starts.append(len(lines))
-        lines.append([Span(title, "accent bold")])
-        for action in actions:
-            lines.append(
-                [Span(action.shown_keys.ljust(_KEY_COLUMNS), "label"), Span(action.description)]
-            )
-        lines.append([])
-    if room.width < 2 * _COLUMN:
-        return Sheet(lines)
-    middle = min(starts, key=lambda start: abs(2 * start - len(lines)))
+def help_sheet(
+    sections: Mapping[str, Sequence[Action]], signs: Sequence[tuple[str, str]], room: Room
+) -> Sheet:
+    """In two columns, if there is room for them and one would scroll."""
+    entries = {
+        title: [(each.shown_keys or "(palette)", each.description) for each in actions]
+        for title, actions in sections.items()
+    }
+    entries["Signs"] = [*signs]
+    one_column = [line for block in _blocks(entries, room.width) for line in block]
+    if room.width < 2 * _COLUMN or len(one_column) <= room.height:
+        return Sheet(one_column)
+    blocks = _blocks(entries, _COLUMN)
+    lines = [line for block in blocks for line in block]
+    middle = min(accumulate(map(len, blocks)), key=lambda end: abs(2 * end - len(lines)))
     pairs = zip_longest(lines[:middle], lines[middle:], fillvalue=[Span("")])
-    return Sheet([[*a, Span(" " * (_COLUMN - len(text_of(a)))), *b] for a, b in pairs])
+    return Sheet([[*a, Span(" " * (_COLUMN + 1 - len(text_of(a)))), *b] for a, b in pairs])
+
+
+def _blocks(entries: Mapping[str, Sequence[tuple[str, str]]], width: int) -> list[list[Spans]]:
+    key_columns = max(len(keys) for pairs in entries.values() for keys, _ in pairs) + 1
+    blocks = []
+    for title, pairs in entries.items():
+        lines = [[Span(title, "accent bold")]]
+        for keys, meaning in pairs:
+            lead = [Span(keys.ljust(key_columns), "label")]
+            lines += paragraph(meaning, width, lead=lead, hanging=True)
+        blocks.append([*lines, []])
+    return blocks

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from backend.base.errors import Error
@@ -12,6 +11,7 @@ from gbetui.app.jobs import Job, Subject, explore
 from gbetui.app.viewer import on_explorer
 from gbetui.app.watcher import Watcher
 from gbetui.editing.watch import POLL_SECONDS, FileWatch
+from gbetui.failures import brief
 from gbetui.launch.request import Request
 from gbetui.spans import Span, Spans
 from gbetui.stages import Stage
@@ -98,10 +98,8 @@ class Reviser(Watcher):
     def status(self) -> tuple[Spans, Spans] | None:
         if (usual := super().status()) or (error := self._failed_save) is None:
             return usual
-        place = error.location
-        where = f"{PurePath(place.file).name}:{place.line}: " if place and place.line else ""
         warning = [Span(" ✗ last good build ", "error bold reverse", "reload")]
-        warning.append(Span(f" {where}{error.message}", "error", "reload"))
+        warning.append(Span(f" {brief(error)}", "error", "reload"))
         return warning, [Span(" e edits, u shows the error ", "muted")]
 
     @on_explorer

@@ -1,23 +1,22 @@
 """What the screens beside the main one share: their keys, their two bars, help and the palette."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 from textual import actions, events
 from textual.message import Message
 from textual.screen import Screen
 
-from gbetui.app.actions import Action
-from gbetui.inspectors.sheet import Room, Sheet
-from gbetui.spans import Span, Spans, paragraph, text_of
+from gbetui.app.actions import Action, first_keys
+from gbetui.app.help import help_sheet
+from gbetui.spans import Span, Spans, text_of
 from gbetui.views.bar import Bar, fitted_hints, key_hint
-from gbetui.views.canvas import Canvas
-from gbetui.views.palette import palette_for
+from gbetui.views.canvas import switch_theme
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
 
 _TICK_SECONDS = 1 / 8
-_KEY_COLUMNS = 19
 
 
 class Hint(NamedTuple):
@@ -117,7 +116,7 @@ class SideScreen(Screen[None]):
         self.bottom_bar.show(notice if self.notice else hints, right)
 
     def _hint_spans(self, width: int) -> Spans:
-        keys = {each.call: each.shown_keys.split()[0] for each in self._actions if each.keys}
+        keys = first_keys(self._actions)
         hints = [
             key_hint(key or keys[call], word, call)
             for call, word, key in (Hint(*hint) for hint in self.hints())
@@ -134,28 +133,13 @@ class SideScreen(Screen[None]):
             self.dismiss()
 
     def action_switch_theme(self) -> None:
-        self.app.theme = palette_for(not self.app.current_theme.dark).theme().name
-        for screen in self.app.screen_stack:
-            for widget in screen.query(Canvas):
-                widget.redraw()
+        switch_theme(self.app)
 
     def action_palette(self) -> None:
         choices = [Choice(each.call, each.description, each.shown_keys) for each in self._actions]
         self.app.push_screen(Picker("Commands", choices), self.perform)
 
     def action_help(self) -> None:
-        self.app.push_screen(Reader(self.TITLE_OF_HELP, self._help_sheet))
-
-    def _help_sheet(self, room: Room) -> Sheet:
-        entries = {
-            title: [(each.shown_keys or "(palette)", each.description) for each in section]
-            for title, section in self.SECTIONS.items()
-        }
-        lines: list[Spans] = []
-        for title, pairs in {**entries, "Signs": self.SIGNS}.items():
-            lines.append([Span(title, "accent bold")])
-            for keys, meaning in pairs:
-                lead = [Span(f"{keys} ".ljust(_KEY_COLUMNS), "label")]
-                lines += paragraph(meaning, room.width, lead=lead, hanging=True)
-            lines.append([])
-        return Sheet(lines)
+        self.app.push_screen(
+            Reader(self.TITLE_OF_HELP, partial(help_sheet, self.SECTIONS, self.SIGNS))
+        )

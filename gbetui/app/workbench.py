@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.binding import Binding, BindingType
 
 from backend.base.errors import Error
-from gbetui.app.actions import ACTIONS
+from gbetui.app.actions import ACTIONS, SECTIONS
 from gbetui.app.bisector import Bisector
-from gbetui.app.help import help_sheet
+from gbetui.app.help import SIGNS, help_sheet
 from gbetui.app.jobs import Job, Subject, explore
 from gbetui.app.reviser import PLAYGROUND, Reviser
 from gbetui.app.sender import Sender
@@ -23,8 +23,7 @@ from gbetui.launch.request import Request
 from gbetui.samples import FIRST_SAMPLE, samples
 from gbetui.spans import Span
 from gbetui.stages import Stage
-from gbetui.views.canvas import Canvas
-from gbetui.views.palette import palette_for
+from gbetui.views.canvas import switch_theme
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
 
@@ -205,9 +204,7 @@ class Workbench(Bisector, Reviser, Sender):
     # The app
 
     def action_switch_theme(self) -> None:
-        self.app.theme = palette_for(not self.app.current_theme.dark).theme().name
-        for widget in self.query(Canvas):
-            widget.redraw()
+        switch_theme(self.app)
 
     def action_palette(self) -> None:
         async def perform(call: str | None) -> None:
@@ -218,4 +215,4 @@ class Workbench(Bisector, Reviser, Sender):
         self.app.push_screen(Picker("Commands", choices), perform)
 
     def action_help(self) -> None:
-        self.app.push_screen(Reader("Help", help_sheet))
+        self.app.push_screen(Reader("Help", partial(help_sheet, SECTIONS, SIGNS)))

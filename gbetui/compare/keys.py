@@ -1,15 +1,10 @@
 """The actions of a comparison."""
 
-from gbetui.app.actions import APP_ACTIONS, Action
+from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Action
 
 SECTIONS = {
     "Cursor": (
-        Action("down j", "move(1)", "Next row"),
-        Action("up k", "move(-1)", "Previous row"),
-        Action("pagedown", "page(1)", "Next page"),
-        Action("pageup", "page(-1)", "Previous page"),
-        Action("home", "edge(-1)", "First row"),
-        Action("end", "edge(1)", "Last row"),
+        *ROW_ACTIONS,
         Action("n", "next_difference(1)", "Next difference"),
         Action("N", "next_difference(-1)", "Previous difference"),
         Action(".", "same_line(1)", "Next instruction of this source line"),
@@ -18,8 +13,7 @@ SECTIONS = {
     "Panes": (
         Action("tab right l", "neighbour(1)", "Next pane"),
         Action("shift+tab left h", "neighbour(-1)", "Previous pane"),
-        Action("> shift+right", "sidestep(1)", "Scroll long rows right"),
-        Action("< shift+left", "sidestep(-1)", "Scroll long rows left"),
+        *SIDESTEP_ACTIONS,
         Action("z", "zoom", "Zoom this pane"),
         Action("T", "totals", "Totals, and the count of each opcode"),
     ),

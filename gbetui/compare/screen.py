@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -13,14 +13,13 @@ from backend.sim.control import RunControl
 from gbetui.app.jobs import Job
 from gbetui.app.side_screen import SideScreen
 from gbetui.compare import keys, sheets
-from gbetui.compare.builds import Build, Recipe, Recipes, build_of, open_recipe
+from gbetui.compare.builds import Recipe, Recipes
 from gbetui.compare.comparison import SIDES, Comparison
 from gbetui.compare.cursor import PANES, SOURCE, Cursor
 from gbetui.compare.offers import Start, choose_recipes
-from gbetui.document.model import Document
+from gbetui.compare.outcome import Outcome, compare
 from gbetui.editing.outside_editor import edit
 from gbetui.editing.watch import POLL_SECONDS, FileWatch
-from gbetui.failures import as_error, headline
 from gbetui.inspectors.findings import error_lines
 from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.spans import Span, Spans, shortened
@@ -34,26 +33,6 @@ from gbetui.views.stage_pane import StagePane
 _TWO_ABREAST, _THREE_ABREAST = 116, 180  # columns
 _ROWS_FOR_TOTALS = 32
 _CHILD_END_SECONDS = 0.5
-
-
-class _Outcome(NamedTuple):
-    documents: Sequence[Document]  # as they were read, even with errors
-    comparison: Comparison | None
-    error: Error | None = None
-    side: int = 0  # that the error belongs to
-
-
-def _compare(recipes: Recipes, kernel: str | None, control: RunControl) -> _Outcome:
-    first = open_recipe(recipes[0], None)
-    documents = first, open_recipe(recipes[1], None if recipes[0].frozen else first)
-    builds: list[Build] = []
-    try:
-        for side, document in enumerate(documents):
-            builds.append(build_of(recipes[side], recipes[1 - side], document, kernel, control))
-            kernel = kernel or builds[0].unit.name
-        return _Outcome(documents, Comparison(*builds))
-    except Exception as failure:
-        return _Outcome(documents, None, as_error(failure), min(len(builds), 1))
 
 
 def _on_cursor(action: Callable[..., str | None]) -> Callable[..., None]:
@@ -91,8 +70,8 @@ class Compare(SideScreen):
         self.panes = {pane: _Pane(pane, partial(self.action_place, pane)) for pane in PANES}
         self.totals_panel, self.error_panel = InspectorPanel("totals"), InspectorPanel("error")
         self.line_bar, self.error_bar = Bar("line"), Bar("failure")
-        self._outcome = _Outcome((), None)
-        self._job: Job[_Outcome] | None = None
+        self._outcome = Outcome((), None)
+        self._job: Job[Outcome] | None = None
         self._control = RunControl()
         self._is_outdated = False  # the job at work started before the last change
         self._watch = FileWatch()
@@ -147,7 +126,7 @@ class Compare(SideScreen):
         self._is_outdated = self._job is not None
         if self._job is None:
             self._control = RunControl()
-            self._job = Job(partial(_compare, self.recipes, self.kernel, self._control), self.wake)
+            self._job = Job(partial(compare, self.recipes, self.kernel, self._control), self.wake)
 
     def collect(self) -> None:
         if not (self._job and self._job.is_done):
@@ -156,7 +135,7 @@ class Compare(SideScreen):
         if self._is_outdated:
             self._build()
             return
-        self._outcome = _Outcome((), None, outcome) if isinstance(outcome, Error) else outcome
+        self._outcome = Outcome((), None, outcome) if isinstance(outcome, Error) else outcome
         recipes = [*self.recipes]
         for side, document in enumerate(self._outcome.documents):
             if recipes[side].frozen:  # its includes must not be read again
@@ -188,7 +167,7 @@ class Compare(SideScreen):
         self._body.display = cursor is not None
         if error:
             side = SIDES[self._outcome.side]
-            self.error_bar.show(self._error_line(error))
+            self.error_bar.show(sheets.error_line(error))
             self.error_panel.present([Span(f" {side} ", "selected")], self._error_sheet, error)
         if cursor:
             self._lay_out(cursor)
@@ -207,18 +186,6 @@ class Compare(SideScreen):
             kernel = shortened(unit.name, longest) + " ▾" * (len(document.units) > 1)
             title.append(Span(f" {kernel} ", "accent bold", "pick_kernel"))
         return title
-
-    def _error_line(self, error: Error) -> Spans:
-        place = error.location
-        where = f"{PurePath(place.file).name}:{place.line}: " if place and place.line else ""
-        return [
-            Span(" ✗ last good builds ", "error bold reverse", "show_error"),
-            Span(
-                f" {where}{error.message}" if where else f" {headline(error)}",
-                "error",
-                "show_error",
-            ),
-        ]
 
     def _error_sheet(self, room: Room) -> Sheet:
         return Sheet(error_lines(self.error, room.width) if self.error else [])

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from backend.base.errors import Error
 from gbetui.compare.comparison import SIDES, Comparison, Group, Match
 from gbetui.document.model import Kind
 from gbetui.explorer import lexers
+from gbetui.failures import brief, headline
 from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.spans import Row, Span, Spans, paragraph
 from gbetui.text import counted
@@ -110,6 +112,14 @@ def verdict(comparison: Comparison) -> Spans:
         return [Span(f" identical code, {counted(a, 'instruction')} ", "good", "totals")]
     difference = change(a, b)._replace(action="totals")
     return [Span(f" {a:,} → {b:,} instructions ", "bold", "totals"), difference, Span(" ")]
+
+
+def error_line(error: Error) -> Spans:
+    badge = Span(" ✗ last good builds ", "error bold reverse", "show_error")
+    return [
+        badge,
+        Span(f" {brief(error) if error.line else headline(error)}", "error", "show_error"),
+    ]
 
 
 def totals_sheet(comparison: Comparison, room: Room) -> Sheet:

@@ -8,7 +8,7 @@ from textual.containers import Horizontal
 
 from backend.base.errors import Error
 from backend.base.provenance import Origin
-from gbetui.app.actions import APP_ACTIONS, Action
+from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Action
 from gbetui.app.jobs import Job
 from gbetui.app.side_screen import Hint, SideScreen
 from gbetui.document.model import Document, Unit
@@ -37,16 +37,10 @@ _SECTIONS = {
         Action("f enter", "follow", "The history of this row; from there, its pass"),
     ),
     "Cursor": (
-        Action("down j", "move(1)", "Next row"),
-        Action("up k", "move(-1)", "Previous row"),
-        Action("pagedown", "page(1)", "Next page"),
-        Action("pageup", "page(-1)", "Previous page"),
-        Action("home", "place(0)", "First row"),
-        Action("end", "end", "Last row"),
+        *ROW_ACTIONS,
         Action("n", "next_change(1)", "Next change"),
         Action("N", "next_change(-1)", "Previous change"),
-        Action("> shift+right", "sidestep(1)", "Scroll long rows right"),
-        Action("< shift+left", "sidestep(-1)", "Scroll long rows left"),
+        *SIDESTEP_ACTIONS,
     ),
     "App": (
         *APP_ACTIONS,
@@ -216,8 +210,8 @@ class PassesScreen(SideScreen):
     def action_move(self, rows: int) -> None:
         self.action_place(self._page.cursor + rows)
 
-    def action_end(self) -> None:
-        self.action_place(len(self._page))
+    def action_edge(self, direction: int) -> None:
+        self.action_place(direction * len(self._page))
 
     def action_page(self, pages: int) -> None:
         self.action_move(pages * self._code.body_height)

@@ -13,6 +13,8 @@ from gbetui.text import counted
 _BITS_A_LINE = 64
 _GAP = 2
 
+Run = tuple[BitField, str]
+
 
 def bits_sheet(explorer: Explorer, room: Room) -> Sheet:
     focus = explorer.focus(Stage.BINARY)
@@ -28,24 +30,31 @@ def bits_sheet(explorer: Explorer, room: Room) -> Sheet:
     return Sheet(lines, [Span(caption, "muted")])
 
 
-def _colour(field: BitField) -> str:
+def colour_of(field: BitField) -> str:
     return field.operand or ("label" if field.is_used else "rule")
 
 
-def _bit_lines(data: bytes, fields: Sequence[BitField]) -> Iterator[Spans]:
-    """The highest bit comes first. Every other field is underlined, to show where each ends."""
+def bit_rows(data: bytes, fields: Sequence[BitField]) -> Iterator[tuple[range, list[Run]]]:
+    """Each row's bit numbers, the highest first, and its digits cut where a field ends."""
     value = int.from_bytes(data, "little")
     owners = {
         b: field for field in fields for high, low in field.runs for b in range(low, high + 1)
     }
     for lowest in range(0, 8 * len(data), _BITS_A_LINE):
         bits = range(lowest, lowest + _BITS_A_LINE)[::-1]
+        runs = groupby(bits, key=owners.__getitem__)
+        yield bits, [(field, "".join(str(value >> bit & 1) for bit in run)) for field, run in runs]
+
+
+def _bit_lines(data: bytes, fields: Sequence[BitField]) -> Iterator[Spans]:
+    """Every other field is underlined, to show where each ends."""
+    for bits, runs in bit_rows(data, fields):
         line = [Span(f"{bits[0]:>3} ", "muted")]
-        for number, (field, run) in enumerate(groupby(bits, key=owners.__getitem__)):
-            colour = _colour(field)
+        for number, (field, digits) in enumerate(runs):
+            colour = colour_of(field)
             role = f"{colour} {fill(colour, 22)} underline" if number % 2 else colour
-            line.append(Span("".join(str(value >> bit & 1) for bit in run), role))
-        yield [*line, Span(f" {lowest}", "muted")]
+            line.append(Span(digits, role))
+        yield [*line, Span(f" {bits[-1]}", "muted")]
 
 
 def _table(fields: Sequence[BitField], width: int) -> list[Spans]:
@@ -71,7 +80,7 @@ def _column(fields: Sequence[BitField]) -> list[Spans]:
     return [
         [
             Span(f"{field.place:>{place_width}} ", "muted"),
-            Span(f"{field.name:<{name_width}} ", _colour(field) if field.is_used else "muted"),
+            Span(f"{field.name:<{name_width}} ", colour_of(field) if field.is_used else "muted"),
             Span(f"{raw:>{max(map(len, raws))}} ", "muted"),
             Span(field.meaning),
         ]

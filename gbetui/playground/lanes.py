@@ -6,24 +6,22 @@ from typing import NamedTuple
 from backend.base.errors import Error
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form, Opcode
-from backend.isa.operands import Immediate
 from backend.isa.printer import format_flag
 from backend.sim.control import RunControl
-from gbetui.debugging.sights import Effect, Memory, Operand, Thread
+from gbetui.debugging.sights import Effect, Memory, Thread
 from gbetui.document.model import Unit
-from gbetui.inspectors.footprints import footprint
-from gbetui.inspectors.state.numbers import read_as, suffix_of
+from gbetui.inspectors.lane_table import LaneRow, LaneTable
+from gbetui.inspectors.state.payloads import payload_values
 from gbetui.launch.request import Request
 from gbetui.launch.run import format_number
 from gbetui.spans import Span, Spans, fill, paragraph, spread
 
 _STEP_LIMIT = 2_000_000  # an endless loop is a normal thing to type
-_LABEL_COLUMNS = 7
 _FLAG_BITS = 16
 _OFF = "off"
 
 
-class LaneRow(NamedTuple):
+class Values(NamedTuple):
     label: str
     colour: str
     cells: Sequence[str]
@@ -33,7 +31,7 @@ class LaneRow(NamedTuple):
 class Lanes(NamedTuple):
     effect: Effect
     enabled: Sequence[bool]
-    rows: Sequence[LaneRow]
+    rows: Sequence[Values]
     work_items: str  # that the lanes stand for; empty for bare code
     is_undefined: bool
 
@@ -67,7 +65,7 @@ def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -
         rows = [*_operand_rows(instruction, effect), *_flag_rows(instruction, effect)]
     enabled = [bool(effect.enabled >> channel & 1) for channel in channels]
     if not rows:
-        rows = [LaneRow("runs", "label", ["yes"] * len(channels), is_result=True)]
+        rows = [Values("runs", "label", ["yes"] * len(channels), is_result=True)]
     work_items = _work_items(thread) if unit.interface else ""
     return Lanes(effect, enabled, rows, work_items, bool(unit.findings))
 
@@ -77,16 +75,16 @@ def _work_items(thread: Thread) -> str:
     return f"work-items {ids[0]} to {ids[-1]}"
 
 
-def _operand_rows(instruction: Instruction, effect: Effect) -> Iterator[LaneRow]:
+def _operand_rows(instruction: Instruction, effect: Effect) -> Iterator[Values]:
     if instruction.opcode.form is Form.BRANCH:
         return
     for operand in sorted(effect.operands, key=lambda each: each.name == "dst"):
         is_result = operand.name == "dst"
         if (values := operand.after if is_result else operand.before) is not None:
-            yield LaneRow(operand.name, operand.name, [*map(format_number, values)], is_result)
+            yield Values(operand.name, operand.name, [*map(format_number, values)], is_result)
 
 
-def _flag_rows(instruction: Instruction, effect: Effect) -> Iterator[LaneRow]:
+def _flag_rows(instruction: Instruction, effect: Effect) -> Iterator[Values]:
     name, after = format_flag(instruction.flag), effect.flags_after
     if not (instruction.condition and after and name in after):
         return
@@ -95,42 +93,28 @@ def _flag_rows(instruction: Instruction, effect: Effect) -> Iterator[LaneRow]:
     bits >>= _FLAG_BITS * int(half) + instruction.channel_offset
     if instruction.opcode not in (Opcode.SEL, Opcode.CSEL):  # whose condition sets no flag
         cells = [str(bits >> lane & 1) for lane in range(instruction.exec_size)]
-        yield LaneRow(name, "type", cells, is_result=True)
+        yield Values(name, "type", cells, is_result=True)
 
 
 def _message_rows(
     instruction: Instruction, effect: Effect, channels: range, memories: Mapping[str, Memory]
-) -> Iterator[LaneRow]:
+) -> Iterator[Values]:
     """Where each lane goes, and the data, in the type of its buffer."""
     places = {access.channel: access for access in effect.accesses}
     if not places:
         return
     texts = [places[each].text if each in places else "" for each in channels]
-    yield LaneRow(effect.direction, "label", texts, is_result=True)
-    memory = memories.get(effect.accesses[0].memory or "")
+    yield Values(effect.direction, "label", texts, is_result=True)
     for operand in sorted(effect.operands, key=lambda each: each.name == "dst"):
-        values = [*_message_data(instruction, operand, memory)]
+        numbers = (
+            each.after if operand.name == "dst" else each.before
+            for each in payload_values(instruction, effect, operand, memories)
+            if each.element.content == "data"
+        )
+        values = [format_number(number) for number in numbers if number is not None]
         for start in range(0, len(values), len(channels)):
             cells = values[start : start + len(channels)]
-            yield LaneRow(operand.name, operand.name, cells, operand.name == "dst")
-
-
-def _message_data(
-    instruction: Instruction, operand: Operand, memory: Memory | None
-) -> Iterator[str]:
-    given = dict(instruction.operands())[operand.name]
-    data = operand.after if operand.name == "dst" else operand.before
-    if isinstance(given, Immediate) or data is None:
-        return
-    elements, raw = footprint(instruction, operand.name, given), read_as(data, "ub")
-    for element in elements:
-        start = element.offset - elements[0].offset
-        piece = raw[start : start + element.size]
-        if element.content == "data" and len(piece) == element.size:
-            suffix = "ud" if element.size == 4 else "uq"
-            if memory and memory.data.itemsize == element.size:
-                suffix = suffix_of(memory.data.dtype)
-            yield format_number(read_as(piece, suffix)[0])
+            yield Values(operand.name, operand.name, cells, operand.name == "dst")
 
 
 def lanes_title(lanes: Lanes | None, width: int) -> Spans:
@@ -142,29 +126,22 @@ def lanes_title(lanes: Lanes | None, width: int) -> Spans:
 
 
 def lane_lines(lanes: Lanes, width: int) -> list[Spans]:
-    """A column for each lane. Those that do not fit go on below."""
-    count = len(lanes.enabled)
-    cell = max(len(text) for row in lanes.rows for text in (*row.cells, _OFF)) + 1
-    fitting = max((width - _LABEL_COLUMNS) // cell, 1)
-    across = min(1 << fitting.bit_length() - 1, count)
-    cell = max(cell, min((width - _LABEL_COLUMNS) // across, max(cell + 1, 8)))
-    lines: list[Spans] = []
-    for first in range(0, count, across):
-        shown = range(first, min(first + across, count))
-        numbers = "".join(str(lane).rjust(cell - 1) + " " for lane in shown)
-        lines.append([Span(" lane".ljust(_LABEL_COLUMNS) + numbers, "muted")])
-        for row in lanes.rows:
-            label = Span(f" {row.label}".ljust(_LABEL_COLUMNS), f"{row.colour} bold")
-            lines.append([label, *(_cell(row, n, lanes.enabled[n], cell) for n in shown)])
-    return lines
+    """The lanes that do not fit go on below."""
+    numbers = [Span(str(lane), "muted") for lane in range(len(lanes.enabled))]
+    rows = [LaneRow(Span(" lane", "muted"), numbers)]
+    for row in lanes.rows:
+        cells = [_cell(row, lane, is_enabled) for lane, is_enabled in enumerate(lanes.enabled)]
+        rows.append(LaneRow(Span(f" {row.label}", f"{row.colour} bold"), cells))
+    table = LaneTable(rows, len(numbers), None, width, rounds=False)
+    return [line for band in table.bands for line in table.lines(band)]
 
 
-def _cell(row: LaneRow, lane: int, is_enabled: bool, columns: int) -> Span:
+def _cell(row: Values, lane: int, is_enabled: bool) -> Span:
     text = row.cells[lane] if lane < len(row.cells) else ""
-    role = f"{row.colour} {fill(row.colour, 30 if lane % 2 else 18)}" + " bold" * row.is_result
     if not is_enabled:
-        text, role = _OFF if row.is_result else text, "muted"
-    return Span(f"{text} ".rjust(columns), role)
+        return Span(_OFF if row.is_result else text, "muted")
+    tint = fill(row.colour, 30 if lane % 2 else 18)
+    return Span(text, f"{row.colour} {tint}" + " bold" * row.is_result)
 
 
 def absence_lines(reason: Error, width: int) -> list[Spans]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
 
 from backend.base.findings import Finding
 from backend.encode.fields import explain_bits
@@ -13,6 +12,7 @@ from gbetui.document.homes import home_of
 from gbetui.document.model import Kind, Word
 from gbetui.explorer.explorer import Explorer, Focus
 from gbetui.explorer.listings import instruction_spans
+from gbetui.inspectors.bits import bit_rows, colour_of
 from gbetui.reference import gbe, languages, syntax
 from gbetui.reference.bit_fields import field_entry
 from gbetui.reference.entry import Entry, Phrase, Token
@@ -24,7 +24,6 @@ from gbetui.stages import Stage
 _GLOSSARIES = {Kind.OPENCL: languages.OPENCL, Kind.LLVM: languages.LLVM, Kind.GBE: gbe.WORDS}
 _LANGUAGES = {Stage.LLVM: Kind.LLVM, Stage.GBE: Kind.GBE}
 _MAX_COLUMNS = 400
-_BITS_A_LINE = 64
 
 
 def phrases_at_cursor(explorer: Explorer) -> list[Phrase]:
@@ -114,17 +113,10 @@ def _encoding(word: Word) -> Iterator[Phrase]:
         Token(len(offset), len(offset + data), size),
     ]
     yield Phrase([Span(offset, "muted"), Span(data)], tokens)
-    value = int.from_bytes(word.data, "little")
-    fields = explain_bits(word.data)
-    owners = {
-        b: field for field in fields for high, low in field.runs for b in range(low, high + 1)
-    }
-    for lowest in range(0, 8 * len(word.data), _BITS_A_LINE):
-        bits = range(lowest, lowest + _BITS_A_LINE)[::-1]
+    for bits, runs in bit_rows(word.data, explain_bits(word.data)):
         spans, tokens = [Span(f"{bits[0]:>4} ", "muted")], []
-        for field, run in groupby(bits, key=owners.__getitem__):
-            start, digits = len(text_of(spans)), "".join(str(value >> bit & 1) for bit in run)
-            colour = field.operand or ("label" if field.is_used else "rule")
-            spans.append(Span(digits, colour + " underline" * (len(tokens) % 2)))
+        for field, digits in runs:
+            start = len(text_of(spans))
+            spans.append(Span(digits, colour_of(field) + " underline" * (len(tokens) % 2)))
             tokens.append(Token(start, start + len(digits), field_entry(field)))
-        yield Phrase([*spans, Span(f" {lowest}", "muted")], tokens)
+        yield Phrase([*spans, Span(f" {bits[-1]}", "muted")], tokens)

@@ -1,6 +1,9 @@
 """What the widgets that draw spans have in common."""
 
+from typing import Any
+
 from textual import events
+from textual.app import App
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -70,6 +73,14 @@ class Canvas(Widget):
     async def on_click(self, event: events.Click) -> None:
         if action := event.style.meta.get("action"):
             await self.app.run_action(action, self.screen)
+
+
+def switch_theme(app: App[Any]) -> None:
+    """Between dark and light. A canvas keeps its rows, so each must draw them again."""
+    app.theme = palette_for(not app.current_theme.dark).theme().name
+    for screen in app.screen_stack:
+        for canvas in screen.query(Canvas):
+            canvas.redraw()
 
 
 def _is_same(one: Strip, other: Strip) -> bool:

@@ -18,8 +18,10 @@ class Reader(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "scroll_by(-1)"),
         Binding("down,j", "scroll_by(1)"),
-        Binding("pageup,home", "page_by(-1)"),
-        Binding("pagedown,end,space", "page_by(1)"),
+        Binding("pageup", "page_by(-1)"),
+        Binding("pagedown,space", "page_by(1)"),
+        Binding("home", "edge(-1)"),
+        Binding("end", "edge(1)"),
         Binding("escape,q,?,enter", "dismiss", priority=True),
     ]
 
@@ -40,3 +42,6 @@ class Reader(ModalScreen[None]):
 
     def action_page_by(self, pages: int) -> None:
         self.action_scroll_by(pages * self._panel.body_height)
+
+    def action_edge(self, direction: int) -> None:
+        self.action_scroll_by(direction * self._panel.line_count)

@@ -39,6 +39,10 @@ async def test_help_lists_every_action(tmp_path, size):
             await user.press("pagedown")
             seen += user.text
         assert [action for action in ACTIONS if action.description not in seen] == []
+        await user.press("home")
+        assert "Next row" in user.text
+        await user.press("end")
+        assert "three values share it" in user.text
         await user.press("escape")
         assert "Next row" not in user.text
 

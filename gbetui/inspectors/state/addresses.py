@@ -1,6 +1,7 @@
 """Where each lane of the next message goes."""
 
-from gbetui.inspectors.state.lanes import LaneTable, access_rows, heading, lane_count
+from gbetui.inspectors.lane_table import LaneTable
+from gbetui.inspectors.state.lanes import access_rows, heading, lane_count
 from gbetui.inspectors.state.scene import Scene
 from gbetui.spans import Spans
 

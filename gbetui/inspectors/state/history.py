@@ -4,8 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from gbetui.inspectors.lane_table import LaneRow, LaneTable
 from gbetui.inspectors.sheet import Room, Sheet, remark
-from gbetui.inspectors.state.lanes import ABSENT, LaneRow, LaneTable, heading, lane_count
+from gbetui.inspectors.state.lanes import ABSENT, heading, lane_count
 from gbetui.inspectors.state.scene import History, Scene, Visit
 from gbetui.launch.run import format_number
 from gbetui.spans import Span, Spans, clickable

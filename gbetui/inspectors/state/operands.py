@@ -15,10 +15,10 @@ from backend.sim.layout import GARBAGE
 from gbetui.debugging.sights import Operand
 from gbetui.explorer.listings import instruction_spans
 from gbetui.inspectors.findings import explanation
-from gbetui.inspectors.footprints import footprint
 from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.inspectors.state.addresses import address_lines
-from gbetui.inspectors.state.numbers import read_as, rounded, suffix_of
+from gbetui.inspectors.state.numbers import rounded, suffix_of
+from gbetui.inspectors.state.payloads import payload_values
 from gbetui.inspectors.state.scene import Scene
 from gbetui.launch.registers import DTYPES
 from gbetui.launch.run import format_number
@@ -86,7 +86,11 @@ def _cells(scene: Scene, instruction: Instruction, operand: Operand) -> list[_Ce
     if isinstance(given, Immediate) or given.register == Register(RegisterFile.NULL):
         return []
     if instruction.opcode.form is Form.SEND:
-        places = [*_message_places(scene, instruction, operand)]
+        values = payload_values(instruction, scene.effect, operand, scene.memories)
+        places = [
+            (operand.addresses[0] + offset, element.lanes, before, new)
+            for offset, element, before, new in (values if operand.addresses else ())
+        ]
     else:
         size, after = operand.before.itemsize, operand.after
         addresses = operand.addresses or range(0, operand.before.nbytes, size)
@@ -104,30 +108,6 @@ def _cells(scene: Scene, instruction: Instruction, operand: Operand) -> list[_Ce
             _Cell(address, lanes, before, new, is_enabled, action * bool(operand.addresses))
         )
     return cells
-
-
-def _message_places(
-    scene: Scene, instruction: Instruction, operand: Operand
-) -> Iterator[tuple[int, Sequence[int], np.generic, np.generic | None]]:
-    """Data is read in the type of its buffer. What has no lanes is shown dword by dword."""
-    given = dict(instruction.operands())[operand.name]
-    assert scene.effect and not isinstance(given, Immediate)
-    if not operand.addresses:
-        return
-    memory = next((scene.memories.get(each.memory or "") for each in scene.effect.accesses), None)
-    elements = footprint(instruction, operand.name, given)
-    for element in elements:
-        size = element.size if element.lanes else _DWORD
-        suffix = "ud" if size == _DWORD else "uq"
-        if element.content == "data" and memory and memory.data.itemsize == size:
-            suffix = suffix_of(memory.data.dtype)
-        before = read_as(operand.before, suffix)
-        after = None if operand.after is None else read_as(operand.after, suffix)
-        start = element.offset - elements[0].offset
-        for offset in range(start, min(start + element.size, before.nbytes), before.itemsize):
-            index = offset // before.itemsize
-            new = None if after is None else after[index]
-            yield operand.addresses[0] + offset, element.lanes, before[index], new
 
 
 def _operand_lines(
