@@ -74,6 +74,10 @@ class Workbench(Bisector, Reviser, Sender):
         kernel = explorer.unit.name if explorer.unit else self.subject.kernel
         return Subject(explorer.document.path, explorer.document.settings, kernel)
 
+    def _poll(self) -> None:
+        if not self._opening:  # which reads the file itself
+            super()._poll()
+
     def collect(self) -> bool:
         if not (self._opening and self._opening.is_done):
             return super().collect()
