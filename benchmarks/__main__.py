@@ -11,6 +11,9 @@ from benchmarks.workloads import KERNEL_NAMES, WrongResult
 # Each module has `measure(options)`, which prints its details and returns its figures.
 MEASURES = {
     "code": "benchmarks.code_size",
+    "build": "benchmarks.build_time",
+    "recompile": "benchmarks.recompile",
+    "app": "benchmarks.startup",
 }
 
 

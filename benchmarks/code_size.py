@@ -3,7 +3,6 @@
 Both binaries run the same launch in our simulator, and both results are checked against PoCL's.
 """
 
-import statistics
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ import gbetui
 from backend.encode.binaries import read_binary
 from backend.isa.instruction import Option, instructions_of
 from backend.isa.opcodes import Opcode
-from benchmarks.figures import Figure, Options
+from benchmarks.figures import Figure, Options, mean_and_worst
 from benchmarks.peers import ocloc_binary, pocl
 from benchmarks.workloads import Workload, WrongResult, source_path
 
@@ -54,18 +53,9 @@ def measure(options: Options) -> list[Figure]:
                 flush=True,
             )
     return [
-        *_figures("static instructions / ocloc's", static),
-        *_figures("executed instructions / ocloc's", executed),
+        *mean_and_worst("static instructions / ocloc's", static, MEAN_TARGET, WORST_TARGET),
+        *mean_and_worst("executed instructions / ocloc's", executed, MEAN_TARGET, WORST_TARGET),
         Figure("kernels that spill where ocloc's do not", needless_spills, at_most=0),
-    ]
-
-
-def _figures(label: str, ratios: dict[str, float]) -> list[Figure]:
-    worst = max(ratios, key=ratios.__getitem__)
-    mean = statistics.geometric_mean(ratios.values())
-    return [
-        Figure(f"{label}, geometric mean", mean, at_most=MEAN_TARGET),
-        Figure(f"{label}, worst ({worst})", ratios[worst], at_most=WORST_TARGET),
     ]
 
 

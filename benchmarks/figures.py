@@ -1,6 +1,7 @@
 """What a measure is given, and what it gives back."""
 
 from pathlib import Path
+from statistics import geometric_mean
 from typing import NamedTuple
 
 
@@ -31,3 +32,14 @@ class Figure(NamedTuple):
         )
         verdict = ("met" if self.is_met else "MISSED") if target else ""
         return f"{self.label:64}{self.value:8.2f}  {target:14}{verdict}".rstrip()
+
+
+def mean_and_worst(
+    label: str, ratios: dict[str, float], mean_at_most: float, worst_at_most: float | None = None
+) -> list[Figure]:
+    """Of ratios by kernel, where lower is better."""
+    worst = max(ratios, key=ratios.__getitem__)
+    return [
+        Figure(f"{label}, geometric mean", geometric_mean(ratios.values()), at_most=mean_at_most),
+        Figure(f"{label}, worst ({worst})", ratios[worst], at_most=worst_at_most),
+    ]

@@ -5,17 +5,14 @@ a key brings. The peer is a cursor key in the same process, before and after the
 """
 
 import argparse
-import os
 import re
-import select
 import statistics
 import tempfile
-import time
 from itertools import chain
 from pathlib import Path
 
 from backend.sim.cache import warm_up
-from benchmarks.startup import KEY_DOWN, KEY_UP, python_on_terminal, report
+from benchmarks.terminal import KEY_DOWN, KEY_UP, python_on_terminal
 
 KERNEL = """\
 kernel void churn(global uint *data, uint rounds)
@@ -36,11 +33,7 @@ BURST = 10  # keys in one direction
 
 def repaint_time(terminal, key):
     terminal.press(key)
-    timeout, seconds = None, 0.0
-    while select.select([terminal.descriptor], [], [], timeout)[0]:
-        terminal.output += os.read(terminal.descriptor, 1 << 16)
-        timeout, seconds = QUIET_SECONDS, time.perf_counter() - terminal.started
-    return seconds
+    return terminal.wait_for_last_frame(b"\x1b[", QUIET_SECONDS)
 
 
 def there_and_back(terminal, there, back, rounds):
@@ -86,7 +79,9 @@ def main():
             cursor, times, depth = measure(terminal, rounds)
             status = Path(f"/proc/{terminal.process_id}/status").read_text()
     for label, seconds in times.items():
-        report(label, statistics.median(seconds), "a cursor key", cursor)
+        usual = statistics.median(seconds)
+        against = f"a cursor key ({cursor * 1000:.0f} ms)"
+        print(f"{label:<28} {usual * 1000:6.0f} ms  {usual / cursor:5.2f} x {against}")
     peak = int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) * 1024 / 1e6
     print(f"deep is {depth:,} instructions into the run; peak memory {peak:.0f} MB")
 
