@@ -2,13 +2,13 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from backend.base.errors import Error
 from gbetui.document.model import Document, zebin_of
 from gbetui.document.opening import open_data, open_file
-from gbetui.document.settings import Settings
+from gbetui.document.settings import Settings, step_names
 from gbetui.kernel import Kernel
 
 
@@ -58,9 +58,10 @@ def load(
     fault: str | None = None,
     *,
     addressing: str = "auto",
+    without: str | Iterable[str] = (),
 ) -> Program:
     """Open OpenCL C, LLVM IR, GBE IR or Gen code. Raises `Error` if no kernel results."""
-    settings = _settings(options, target, simd, addressing, fault)
+    settings = Settings(_words(options), target, simd, addressing, fault, _names(without))
     return Program(open_file(os.fsdecode(path), settings))
 
 
@@ -72,20 +73,24 @@ def compile(
     fault: str | None = None,
     *,
     addressing: str = "auto",
+    without: str | Iterable[str] = (),
     name: str = "source.cl",
 ) -> Program:
     """Like `load`, for text. It stands for a file called `name`, whose suffix gives its kind."""
     if not isinstance(source, str):
         raise Error(f"the source must be a str, not {type(source).__name__}; load() opens a file")
-    data = source.encode(errors="replace")
-    return Program(open_data(name, data, _settings(options, target, simd, addressing, fault)))
+    settings = Settings(_words(options), target, simd, addressing, fault, _names(without))
+    return Program(open_data(name, source.encode(errors="replace"), settings))
 
 
-def _settings(
-    options: str | Sequence[str], target: str, simd: int | None, addressing: str, fault: str | None
-) -> Settings:
+def _words(options: str | Sequence[str]) -> tuple[str, ...]:
     try:
-        words = shlex.split(options) if isinstance(options, str) else map(str, options)
+        return tuple(shlex.split(options) if isinstance(options, str) else map(str, options))
     except ValueError as problem:
         raise Error(f"cannot read the build options: {str(problem).lower()}") from None
-    return Settings(tuple(words), target, simd, addressing, fault)
+
+
+def _names(without: object) -> tuple[str, ...]:
+    if not isinstance(without, Iterable):
+        raise Error(f"without takes a name or a list of names, not {without!r:.40}")
+    return step_names([without] if isinstance(without, str) else map(str, without))

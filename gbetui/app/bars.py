@@ -31,6 +31,7 @@ _HINTS = (  # a narrow screen loses the later ones first
     ("search", "find"),
     ("zoom", "zoom"),
     ("passes", "passes"),
+    ("pick_steps", "turn off"),
     ("compare", "compare"),
     ("playground", "playground"),
     ("open_editor", "edit"),
@@ -90,6 +91,11 @@ def _subject(explorer: Explorer, brevity: int) -> Spans:
         spans += [Span(target, "muted"), Span(f"SIMD{unit.build.simd} ", "label", "switch_width")]
     if fault := document.settings.fault:
         spans.append(Span(" fault " if brevity else f" fault: {fault} ", "found", "pick_fault"))
+    if without := document.settings.without:
+        is_short = len(without) == 1 and (not brevity or without == ("all",))
+        spans.append(
+            Span(f" {without[0] if is_short else len(without)} off ", "found", "pick_steps")
+        )
     return [*spans, Span("  " if brevity == 0 else "")]
 
 
@@ -120,6 +126,7 @@ def _verdict(explorer: Explorer, brevity: int) -> Span:
 def key_hints(explorer: Explorer | None, window: Window, width: int) -> Spans:
     is_of_use = {
         "switch_width": explorer and explorer.is_compiled and explorer.unit,
+        "pick_steps": explorer and explorer.is_compiled,
         "pick_kernel": explorer and len(explorer.document.units) > 1,
         "next_finding(1)": explorer and explorer.findings,
         "reload": explorer and explorer.error,

@@ -23,6 +23,7 @@ from gbetui.launch.request import Request
 from gbetui.samples import FIRST_SAMPLE, samples
 from gbetui.spans import Span
 from gbetui.stages import Stage
+from gbetui.text import counted
 from gbetui.views.canvas import switch_theme
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
@@ -78,6 +79,10 @@ class Workbench(Bisector, Reviser, Sender):
         if not self._opening:  # which reads the file itself
             super()._poll()
 
+    def _compile_again(self, explorer: Explorer, settings: Settings) -> None:
+        subject = self._subject_of(explorer)
+        self._open(replace(subject, settings=settings, data=explorer.document.data))
+
     def collect(self) -> bool:
         if not (self._opening and self._opening.is_done):
             return super().collect()
@@ -99,7 +104,8 @@ class Workbench(Bisector, Reviser, Sender):
         if explorer.error or self.window.inspector in (Inspector.RUN, Inspector.GPU):
             self.window.inspector, self.window.zooms_stage = None, False
         self.board.load(explorer)
-        self.notice = "; ".join(explorer.unit.build.notes) if explorer.unit else ""
+        notes = explorer.unit.build.notes if explorer.unit else ()
+        self.notice = "; ".join(filter(None, [_effect_of_steps(old, explorer), *notes]))
         if explorer.unit and not explorer.error:
             self.call_after_refresh(self.simulation.prepare)
 
@@ -127,11 +133,10 @@ class Workbench(Bisector, Reviser, Sender):
 
     @on_explorer
     def action_switch_width(self, explorer: Explorer) -> str | None:
-        document, unit = explorer.document, explorer.unit
-        if not explorer.is_compiled or unit is None:
+        if not explorer.is_compiled or explorer.unit is None:
             return "Only a kernel that is compiled here can change its width."
-        settings = explorer.document.settings._replace(simd=_OTHER_WIDTH[unit.build.simd])
-        self._open(replace(self._subject_of(explorer), settings=settings, data=document.data))
+        simd = _OTHER_WIDTH[explorer.unit.build.simd]
+        self._compile_again(explorer, explorer.document.settings._replace(simd=simd))
         return None
 
     @on_explorer
@@ -165,14 +170,31 @@ class Workbench(Bisector, Reviser, Sender):
 
         def replay(name: str | None) -> None:
             if name is not None:
-                settings = document.settings._replace(fault=name or None)
-                self._open(
-                    replace(self._subject_of(explorer), settings=settings, data=document.data)
-                )
+                self._compile_again(explorer, document.settings._replace(fault=name or None))
 
         choices = [Choice(name, name, fault.description) for name, fault in FAULTS.items()]
         choices.insert(0, Choice("", "none", "the compiler as it is"))
         self.app.push_screen(Picker("Faults", choices, document.settings.fault), replay)
+        return None
+
+    @on_explorer
+    def action_pick_steps(self, explorer: Explorer) -> str | None:
+        """Each choice is compiled at once, and the list stays open for the next."""
+        if not explorer.is_compiled:
+            return "Only a kernel that is compiled here has passes to turn off."
+        from gbetui.app.optional_steps import after_choosing, step_choices
+
+        def offer(without: tuple[str, ...], current: str | None) -> None:
+            picker = Picker("Optional passes and patterns", step_choices(without), current)
+            self.app.push_screen(picker, partial(choose, without))
+
+        def choose(without: tuple[str, ...], value: str | None) -> None:
+            if value is not None:
+                without, shown = after_choosing(value, without), self.explorer or explorer
+                self._compile_again(shown, shown.document.settings._replace(without=without))
+                offer(without, value)
+
+        offer(explorer.document.settings.without, None)
         return None
 
     @on_explorer
@@ -220,3 +242,14 @@ class Workbench(Bisector, Reviser, Sender):
 
     def action_help(self) -> None:
         self.app.push_screen(Reader("Help", partial(help_sheet, SECTIONS, SIGNS)))
+
+
+def _effect_of_steps(old: Explorer | None, new: Explorer) -> str:
+    """What turning passes or patterns off or on has done to the kernel."""
+    if not (old and old.unit and new.unit and new.continues(old)) or old.error or new.error:
+        return ""
+    if old.document.settings.without == new.document.settings.without:
+        return ""
+    if old.unit.words == new.unit.words:
+        return "The code is the same as before"
+    return f"{len(old.unit.instructions):,} → {counted(len(new.unit.instructions), 'instruction')}"

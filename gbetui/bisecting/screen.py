@@ -50,11 +50,12 @@ class BisectScreen(SideScreen):
         super().__init__()
         self._keep, self._go_to, self._progress = keep, go_to, Progress()
         self._work = partial(prepare_bisection, document, unit, request, self._progress)
-        fault = f"  fault {document.settings.fault}" * bool(document.settings.fault)
+        fault, without = document.settings.fault, ", ".join(document.settings.without)
         self._title = [
             Span(f" {PurePath(document.path).name} ", "bold"),
             Span(f" {unit.name}  SIMD{unit.build.simd}", "muted"),
-            Span(fault, "warning"),
+            Span(f"  fault {fault}" * bool(fault), "warning"),
+            Span(f"  without {without}" * bool(without), "warning"),
         ]
         self._panel = InspectorPanel()
         self._job: Job[Bisection] | None = None

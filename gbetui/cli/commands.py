@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from gbetui.cli.output import Status
-from gbetui.document.settings import Settings
+from gbetui.document.settings import Settings, step_names
 from gbetui.hardware.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
 from gbetui.launch.request import Request, is_sim_name, launch_options
 from gbetui.stages import DUMP_STAGES
@@ -83,6 +83,12 @@ def _file_options(command: Callback) -> Callback:
         metavar="NAME",
         help="Replay a fault of Beignet's: scalar-dst, pointer-origin, pointer-temp or no-mad-sub.",
     )
+    @click.option(
+        "--without",
+        multiple=True,
+        metavar="NAME[,NAME]",
+        help="Turn off a pass or pattern that `gbetui passes` lists, or all of them.",
+    )
     @wraps(command)
     def with_settings(
         simd: int | None,
@@ -92,6 +98,7 @@ def _file_options(command: Callback) -> Callback:
         folders: tuple[str, ...],
         options: tuple[str, ...],
         fault: str | None,
+        without: tuple[str, ...],
         **rest: Any,
     ) -> Status:
         try:
@@ -100,7 +107,7 @@ def _file_options(command: Callback) -> Callback:
             raise click.BadParameter(str(problem), param_hint="--options") from None
         words += [f"-D{macro}" for macro in macros]
         words += [word for folder in folders for word in ("-I", folder)]
-        settings = Settings(tuple(words), target, simd, addressing, fault)
+        settings = Settings(tuple(words), target, simd, addressing, fault, step_names(without))
         return command(settings=settings, **_following_sim_file(rest))
 
     return with_settings
@@ -207,7 +214,7 @@ def playground(
     "--with",
     "offer",
     metavar="NAME",
-    help="What differs: simd, edit, ocloc, ocloc-same-width, a64 or a fault's name.",
+    help="What differs: simd, edit, ocloc, ocloc-same-width, a64, without or a fault's name.",
 )
 @click.option("--with-options", metavar="TEXT", help="The build options of side B.")
 @_file_options
@@ -339,6 +346,15 @@ def export(path: str, out: str, kernel: str | None, settings: Settings, as_json:
     from gbetui.cli.exporting import export_file
 
     return export_file(path, kernel, settings, out, as_json)
+
+
+@commands.command()
+@_json
+def passes(as_json: bool) -> Status:
+    """List the passes and patterns that --without can turn off."""
+    from gbetui.cli.explaining import list_optional_steps
+
+    return list_optional_steps(as_json)
 
 
 @commands.command()

@@ -1,8 +1,9 @@
-"""`gbetui dump` with --why, --passes, --pass or --graph."""
+"""`gbetui dump` with --why, --passes, --pass or --graph, and `gbetui passes`."""
 
 from collections.abc import Iterator
 
 from backend.base.errors import Error
+from backend.pipeline import optional_steps
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, complain, say, say_json
 from gbetui.cli.records import Record, location_record
@@ -18,6 +19,17 @@ _STAGES_WITH_REASONS = ("gbe", "select", "regs", "binary")
 _CONTEXT = 2  # unchanged lines around a change
 
 Output = tuple[list[str], Record]
+
+
+def list_optional_steps(as_json: bool) -> Status:
+    steps = optional_steps()
+    if as_json:
+        records = [{"name": name, "description": text} for name, text in steps.items()]
+        say_json({"passes": records, "errors": []})
+    else:
+        width = max(map(len, steps))
+        say("\n".join(f"{name:{width}}  {text}" for name, text in steps.items()))
+    return Status.CLEAN
 
 
 def dump_explanation(

@@ -46,12 +46,13 @@ def start_compare(
     unit = document.select(kernel)[0]
     start = offers.Start(document, settings, unit.build.simd)
     offered = {each.name: each.recipes for each in offers.offers(start) if each.recipes}
+    usual = settings.fault or ("without" if settings.without else None)
     try:
         if other is not None:
             recipes = offers.with_file(own, other)
         elif with_options is not None:
             recipes = offers.with_options(own, with_options)
-        elif (name := offer or settings.fault or next(iter(offered))) in offered:
+        elif (name := offer or usual or next(iter(offered))) in offered:
             recipes = offered[name]
         else:
             raise ValueError(f"for this file, --with takes one of {', '.join(offered)}")

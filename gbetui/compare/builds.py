@@ -75,3 +75,12 @@ def _differences(recipe: Recipe, other: Recipe) -> Iterator[str]:
         yield f"{ours.addressing} addressing"
     if ours.fault != theirs.fault:
         yield f"fault {ours.fault}" if ours.fault else "no fault"
+    if ours.without != theirs.without and not recipe.by_ocloc:
+        yield from _steps_apart(ours.without, theirs.without)
+
+
+def _steps_apart(ours: tuple[str, ...], theirs: tuple[str, ...]) -> Iterator[str]:
+    if off := [name for name in ours if name not in theirs]:
+        yield f"without {', '.join(off)}"
+    else:
+        yield f"with {', '.join(name for name in theirs if name not in ours)}"

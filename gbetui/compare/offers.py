@@ -13,10 +13,11 @@ from textual.app import App
 from backend.base.errors import Error
 from backend.diagnose.faults import FAULTS
 from backend.frontend.options import parse_options
+from backend.pipeline import EVERY_STEP, optional_steps
 from gbetui.compare import ocloc
 from gbetui.compare.builds import Recipe, Recipes
 from gbetui.document.model import Document, Kind
-from gbetui.document.settings import Settings
+from gbetui.document.settings import Settings, step_names
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt
 
@@ -62,13 +63,17 @@ def offers(start: Start) -> Iterator[Offer]:
         lack = "" if ocloc.is_installed() else "Not installed. "
         ours, alike = varied(fault=None), varied(fault=None, simd=simd)
         about = f"{lack}Intel's compiler, at the width that it chooses."
-        free = varied(fault=None, simd=None)._replace(by_ocloc=True)
+        free = varied(fault=None, simd=None, without=())._replace(by_ocloc=True)
         yield Offer("ocloc", "ocloc", about, (ours, free))
         if simd:
             about = f"{lack}Intel's compiler, held at our width."
-            pair = alike, alike._replace(by_ocloc=True)
+            pair = alike, varied(fault=None, simd=simd, without=())._replace(by_ocloc=True)
             yield Offer("ocloc-same-width", f"ocloc at SIMD{simd}", about, pair)
     if kind.is_compiled:
+        if off := ", ".join(own.settings.without):
+            about = f"With and without {off}."
+            yield Offer("without", "What is turned off", about, (varied(without=()), own))
+        yield Offer("step", "Without a pass or pattern…", "What one optimisation does.")
         about = "Buffers by the binding table, and by 64-bit addresses."
         pair = varied(addressing="auto"), varied(addressing="a64")
         yield Offer("a64", "A64 addressing", about, pair)
@@ -86,6 +91,13 @@ def with_options(own: Recipe, text: str) -> Recipes:
     except Error as error:
         raise ValueError(error.message) from None
     return own, own._replace(settings=own.settings._replace(options=words))
+
+
+def without_step(own: Recipe, name: str) -> Recipes:
+    """Whatever else is turned off stays so on both sides, unless that is everything."""
+    kept = () if name == EVERY_STEP else {*own.settings.without} - {name, EVERY_STEP}
+    on, off = (own.settings._replace(without=step_names(each)) for each in (kept, [*kept, name]))
+    return own._replace(settings=on), own._replace(settings=off)
 
 
 def with_file(own: Recipe, path: str) -> Recipes:
@@ -106,10 +118,18 @@ def choose_recipes(app: App[None], start: Start, then: Callable[[Recipes], objec
 
         app.push_screen(Prompt(title, hint, text, read), answered)
 
+    def leave_out(name: str | None) -> None:
+        if name is not None:
+            then(without_step(own, name))
+
     def chosen(name: str | None) -> None:
         if name == "options":
             hint = "for side B, such as -cl-mad-enable, -cl-opt-disable or -DN=4"
             ask("Build options", hint, shlex.join(own.settings.options), partial(with_options, own))
+        elif name == "step":
+            steps = {EVERY_STEP: "every optional pass and pattern", **optional_steps()}
+            names = [Choice(each, each, summary) for each, summary in steps.items()]
+            app.push_screen(Picker("Side B is without", names), leave_out)
         elif name == "file":
             ask("File", "for side B", "", partial(with_file, own))
         elif name and (recipes := offered[name].recipes):

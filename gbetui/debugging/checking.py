@@ -90,6 +90,7 @@ def build_for_checks(document: Document, unit: Unit) -> Document:
         options,
         simd=unit.build.simd,
         target=unit.target,
+        without=document.settings.without,
         to_check=unit.name,
     )
     build = program.kernels.get(unit.name)

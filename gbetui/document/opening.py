@@ -69,6 +69,7 @@ def _compile(document: Document, text: str, settings: Settings, target: Target) 
         target=target,
         addressing=settings.addressing,
         substitutes=substitutes,
+        without=settings.without,
     )
     document.sources = {**document.sources, **build.sources}
     document.warnings = "\n".join(filter(None, (warning, build.warnings)))
@@ -123,6 +124,8 @@ def _refuse_compiler_settings(document: Document, units: list[Unit], settings: S
         raise Error(f"build options apply to OpenCL C, and this file is {content}", place)
     if settings.fault is not None:
         raise Error(f"a fault is replayed in the compiler, and this file is {content}", place)
+    if settings.without:
+        raise Error(f"passes are turned off in the compiler, and this file is {content}", place)
     if settings.addressing != Settings().addressing:
         raise Error(
             f"the addressing is a choice of the compiler, and this file is {content}", place

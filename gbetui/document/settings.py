@@ -1,5 +1,6 @@
 """How to open a file."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -9,3 +10,9 @@ class Settings(NamedTuple):
     simd: int | None = None
     addressing: str = "auto"
     fault: str | None = None  # one of Beignet's, to replay
+    without: tuple[str, ...] = ()  # optional passes and patterns, as `step_names` gives them
+
+
+def step_names(texts: Iterable[str]) -> tuple[str, ...]:
+    """A text may hold several, between commas or spaces. Sorted, so that equal sets are equal."""
+    return tuple(sorted({name for text in texts for name in text.replace(",", " ").split()}))

@@ -165,6 +165,8 @@ class PassesScreen(SideScreen):
     def draw_body(self) -> None:
         listed = self._listed()
         title = [Span(f" {self._unit.name} ", "bold"), Span(" Passes ", "selected")]
+        if without := ", ".join(self._document.settings.without):
+            title.append(Span(f" without {without} ", "warning"))
         hidden = len(self._steps) - len(listed)
         self.top_bar.show(
             title, [Span(f"{hidden} passes changed nothing ", "muted")] * (hidden > 0)

@@ -69,6 +69,10 @@ class KernelFacts:
         return self.explorer.document.settings.fault or "none"
 
     @property
+    def without(self) -> tuple[str, ...]:
+        return self.explorer.document.settings.without
+
+    @property
     def instructions(self) -> int:
         return len(self.unit.instructions)
 

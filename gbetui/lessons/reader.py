@@ -10,7 +10,7 @@ from typing import TypeVar
 from backend.base.errors import Error
 from backend.base.files import decode_text, read_bytes
 from backend.base.location import Location
-from gbetui.document.settings import Settings
+from gbetui.document.settings import Settings, step_names
 from gbetui.inspectors.sheet import DEBUGGER_INSPECTORS, Inspector
 from gbetui.lessons.expressions import Expression
 from gbetui.lessons.lesson import Lesson, Step, Task, Text
@@ -18,7 +18,8 @@ from gbetui.stages import Stage
 
 FORMAT_VERSION = 1
 _MAX_CHARACTERS = 100_000
-_LASTING = ("kernel", "simd", "fault", "options", "stage")  # until a later step sets them again
+# These hold until a later step sets them again.
+_LASTING = ("kernel", "simd", "fault", "without", "options", "stage")
 _NEEDS = {
     Task.ASK: ("answer",),
     Task.FIND: ("check",),
@@ -179,4 +180,16 @@ def _settings(values: Mapping[str, _Value]) -> Settings:
         raise Error(f"cannot read the options: {problem}", values["options"].place) from None
     faults: dict[str, str | None] = {"none": None, **{name: name for name in FAULTS}}
     simd = _chosen(values, "simd", {"8": 8, "16": 16, "auto": None})
-    return Settings(tuple(options), simd=simd, fault=_chosen(values, "fault", faults))
+    fault, without = _chosen(values, "fault", faults), _without(values.get("without"))
+    return Settings(tuple(options), simd=simd, fault=fault, without=without)
+
+
+def _without(value: _Value | None) -> tuple[str, ...]:
+    from backend.pipeline import EVERY_STEP, optional_steps
+
+    if value is None or value.words == "none":
+        return ()
+    names, known = step_names([value.words]), [EVERY_STEP, *optional_steps()]
+    if not {*names} <= {*known}:
+        raise Error(f"@without takes none, or any of {', '.join(known)}", value.place)
+    return names

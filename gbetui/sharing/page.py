@@ -159,6 +159,7 @@ def _summary(explorer: Explorer) -> Iterator[Span]:
         facts = [f"{unit.target.name} SIMD{unit.build.simd}", *settings.options]
         facts += [f"--addressing {settings.addressing}"] * (settings.addressing != "auto")
         facts += [f"--fault {settings.fault}"] * bool(settings.fault)
+        facts += [f"--without {','.join(settings.without)}"] * bool(settings.without)
         facts += [counted(len(unit.instructions), "instruction"), *unit.build.notes]
         yield Span(" · ".join(facts) + "  ", "muted")
     if explorer.error:
