@@ -1,4 +1,4 @@
-"""A viewer that bisects its kernel's passes."""
+"""A runner that bisects its kernel's passes."""
 
 from __future__ import annotations
 

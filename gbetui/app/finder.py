@@ -1,4 +1,4 @@
-"""A prober that opens the debugger at the moment of a finding."""
+"""A stepper that opens the debugger at the moment of a finding."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from backend.base.errors import Error
 from backend.base.findings import Finding
 from gbetui.app.debugger import Command
 from gbetui.app.jobs import Job
-from gbetui.app.prober import Prober
+from gbetui.app.stepper import Stepper
 from gbetui.explorer.points import Point
 from gbetui.launch.request import Request
 from gbetui.stages import Stage
@@ -25,7 +25,7 @@ class _Shown(NamedTuple):
     points: list[Point]
 
 
-class Finder(Prober):
+class Finder(Stepper):
     """A fault that the optimiser hides is shown in the build for checks, in place of the usual."""
 
     def __init__(self, request: Request) -> None:

@@ -1,4 +1,4 @@
-"""A screen that follows its file's saves, and leads to the editor, playground and comparison."""
+"""A stepper that follows its file's saves, and leads to the editor, playground and comparison."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from backend.base.errors import Error
 from gbetui.app.jobs import Job, Subject, explore
+from gbetui.app.stepper import Stepper
 from gbetui.app.viewer import on_explorer
-from gbetui.app.watcher import Watcher
 from gbetui.editing.watch import POLL_SECONDS, FileWatch
 from gbetui.failures import brief
 from gbetui.launch.request import Request
@@ -27,7 +27,7 @@ PLAYGROUND = Choice(
 )
 
 
-class Reviser(Watcher):
+class Reviser(Stepper):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self._watch = FileWatch()
@@ -37,7 +37,8 @@ class Reviser(Watcher):
         self._failed_save: Error | None = None
         self._before_save: Document | None = None
 
-    def _show(self, explorer: Explorer) -> None:
+    def show_explorer(self, explorer: Explorer) -> None:
+        """In the place of the one on screen. The workbench knows how."""
         raise NotImplementedError
 
     def on_mount(self) -> None:
@@ -88,7 +89,7 @@ class Reviser(Watcher):
             self._watch.expect(new.document)
             return True
         self.close_debugger()
-        self._show(new)
+        self.show_explorer(new)
         if not new.error:
             _follow_line(old, new)
             self._before_save = None if old.error else old.document

@@ -1,4 +1,4 @@
-"""A watcher that also sends its kernel to a device, and leads from a difference to its writer."""
+"""A prober that also sends its kernel to a device, and leads from a difference to its writer."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from backend.base.errors import Error
 from backend.device.records import Device
 from gbetui.app.hardware import Hardware, Parcel
+from gbetui.app.prober import Prober
 from gbetui.app.viewer import on_explorer
-from gbetui.app.watcher import Watcher
 from gbetui.inspectors.sheet import Inspector, Room, Sheet, remark
 from gbetui.launch.request import Request
 from gbetui.spans import Span, shortened
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _RISK_COLUMNS = 80
 
 
-class Sender(Watcher):
+class Sender(Prober):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.hardware = Hardware(self.wake)

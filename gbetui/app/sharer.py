@@ -1,4 +1,4 @@
-"""A viewer that exports and copies what it shows."""
+"""A runner that exports and copies what it shows."""
 
 from __future__ import annotations
 

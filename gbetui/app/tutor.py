@@ -69,13 +69,13 @@ class Tutor(Sharer, Guide, Workbench):
             for n, (path, title, about) in enumerate(lessons(), 1)
         ]
 
-    def _open(self, subject: Subject) -> None:
+    def open_subject(self, subject: Subject) -> None:
         if is_lesson_name(subject.path):
             self._reading = Job(partial(_read, subject.path), self.wake)
             return
         if self.progress and subject.path != self.progress.step.kernel:
             self._leave()
-        super()._open(subject)
+        super().open_subject(subject)
 
     def collect(self) -> bool:
         if not (self._reading and self._reading.is_done):
@@ -101,8 +101,8 @@ class Tutor(Sharer, Guide, Workbench):
 
         self.app.push_screen(Reader("A mistake in the lesson", sheet), go_on)
 
-    def _show(self, explorer: Explorer) -> None:
-        super()._show(explorer)
+    def show_explorer(self, explorer: Explorer) -> None:
+        super().show_explorer(explorer)
         if self._awaits_kernel:
             self._set_scene(explorer)
 
@@ -124,7 +124,7 @@ class Tutor(Sharer, Guide, Workbench):
             self._set_scene(shown)
         else:
             self._awaits_kernel, self.simulation.request = True, Request()
-            self._open(Subject(step.kernel, step.settings))
+            self.open_subject(Subject(step.kernel, step.settings))
         self.draw()
 
     def _set_scene(self, explorer: Explorer) -> None:
@@ -249,7 +249,7 @@ class Tutor(Sharer, Guide, Workbench):
     def _pick_lesson(self, title: str, current: str | None = None) -> None:
         def begin(path: str | None) -> None:
             if path is not None:
-                self._open(Subject(path, self.subject.settings))
+                self.open_subject(Subject(path, self.subject.settings))
 
         self.app.push_screen(Picker(title, self._lesson_offers(), current), begin)
 

@@ -1,4 +1,4 @@
-"""A finder that shows the state of the run, and takes the user's choices of how to see it."""
+"""A prober that shows the state of the run, and takes the user's choices of how to see it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from backend.sim.control import RunControl
 from gbetui.app.debugger import Command
-from gbetui.app.finder import Finder
+from gbetui.app.prober import Prober
 from gbetui.inspectors.sheet import DEBUGGER_INSPECTORS, Inspector, Look, Room, Sheet, remark
 from gbetui.launch.request import Request
 from gbetui.views.picker import Choice, Picker
@@ -33,7 +33,7 @@ _TYPES = {
 }
 
 
-class Watcher(Finder):
+class Watcher(Prober):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.look = Look()

@@ -12,11 +12,13 @@ from textual.binding import Binding, BindingType
 from backend.base.errors import Error
 from gbetui.app.actions import ACTIONS, SECTIONS
 from gbetui.app.bisector import Bisector
+from gbetui.app.finder import Finder
 from gbetui.app.help import SIGNS, help_sheet
 from gbetui.app.jobs import Job, Subject, explore
 from gbetui.app.reviser import PLAYGROUND, Reviser
 from gbetui.app.sender import Sender
 from gbetui.app.viewer import on_explorer
+from gbetui.app.watcher import Watcher
 from gbetui.document.settings import Settings
 from gbetui.inspectors.sheet import Inspector
 from gbetui.launch.request import Request
@@ -34,7 +36,9 @@ if TYPE_CHECKING:
 _OTHER_WIDTH = {8: 16, 16: 8}
 
 
-class Workbench(Bisector, Reviser, Sender):
+class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
+    """Each base adds one feature. Where two answer the same key, the earlier one is asked first."""
+
     # With priority, a key has its effect before the next one is routed.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(",".join(action.keys.split()), action.call, priority=True) for action in ACTIONS
@@ -59,14 +63,14 @@ class Workbench(Bisector, Reviser, Sender):
         self.top_bar.show([Span(f" {PurePath(self.subject.path).name or 'gbetui'} ", "bold")])
         if self._has_file:
             # Work on another thread would take the interpreter from the first frame.
-            self.call_after_refresh(self._open, self.subject)
+            self.call_after_refresh(self.open_subject, self.subject)
         else:
             self.bottom_bar.display = False
             self.action_pick_sample()
 
     # Opening a file
 
-    def _open(self, subject: Subject) -> None:
+    def open_subject(self, subject: Subject) -> None:
         self.subject, self._has_file, self.bottom_bar.display = subject, True, True
         self._opening = Job(partial(explore, subject), self.wake)
         self.tick()
@@ -81,7 +85,7 @@ class Workbench(Bisector, Reviser, Sender):
 
     def _compile_again(self, explorer: Explorer, settings: Settings) -> None:
         subject = self._subject_of(explorer)
-        self._open(replace(subject, settings=settings, data=explorer.document.data))
+        self.open_subject(replace(subject, settings=settings, data=explorer.document.data))
 
     def collect(self) -> bool:
         if not (self._opening and self._opening.is_done):
@@ -89,10 +93,10 @@ class Workbench(Bisector, Reviser, Sender):
         opened, self._opening = self._opening.outcome(), None
         if isinstance(opened, Error):
             raise opened
-        self._show(opened)
+        self.show_explorer(opened)
         return True
 
-    def _show(self, explorer: Explorer) -> None:
+    def show_explorer(self, explorer: Explorer) -> None:
         from gbetui.explorer.margins import Margins
 
         self.forget()
@@ -141,14 +145,14 @@ class Workbench(Bisector, Reviser, Sender):
 
     @on_explorer
     def action_reload(self, explorer: Explorer) -> None:
-        self._open(self._subject_of(explorer))
+        self.open_subject(self._subject_of(explorer))
 
     @on_explorer
     def action_pick_kernel(self, explorer: Explorer) -> str | None:
         def show(name: str | None) -> None:
             if name is not None:
                 same = self._subject_of(explorer)
-                self._open(replace(same, kernel=name, document=explorer.document))
+                self.open_subject(replace(same, kernel=name, document=explorer.document))
 
         self.close_debugger()
         explorer = self.explorer or explorer  # the debugger may have shown another build
@@ -217,7 +221,7 @@ class Workbench(Bisector, Reviser, Sender):
             if path == PLAYGROUND.value:
                 self.open_empty_playground(None if self._has_file else self.action_pick_sample)
             elif path is not None:
-                self._open(Subject(path, self._sample_settings))
+                self.open_subject(Subject(path, self._sample_settings))
             elif not self._has_file:
                 self.app.exit()
 
