@@ -1,9 +1,10 @@
 """Writes the list of rules into docs/rules.md: `python -m tests.rules.manual`."""
 
+import re
 from pathlib import Path
 
 from backend.base.files import write_atomically
-from backend.isa.rules import FAMILIES
+from backend.isa.rules import FAMILIES, RULES
 from backend.isa.targets import TARGETS
 from tests.rules.vectors import ILLEGAL
 
@@ -20,7 +21,8 @@ def _row(rule):
 
 
 def page():
-    lines = [PAGE.read_text().partition(MARK)[0] + MARK]
+    prose = PAGE.read_text().partition(MARK)[0]
+    lines = [re.sub(r"applies \d+ rules", f"applies {len(RULES)} rules", prose) + MARK]
     for family in FAMILIES:
         header = ["| Id | Rule, and an instruction that breaks it | Targets |", "|---|---|---|"]
         lines += ["", f"### {family.title}", "", *header, *map(_row, family.rules)]

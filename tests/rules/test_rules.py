@@ -18,8 +18,7 @@ def grf_bytes(number, start, stop):
     return tuple(range(32 * number + start, 32 * number + stop))
 
 
-def test_all_82_rules_have_a_legal_and_an_illegal_neighbour():
-    assert len(RULES) == 82
+def test_all_rules_have_a_legal_and_an_illegal_neighbour():
     assert {vector.rule for vector in ILLEGAL} == set(RULES)
     assert {vector.rule for vector in VECTORS if not vector.broken} == set(RULES)
 

@@ -1,0 +1,138 @@
+"""The docs name only what exists, and the recipes in them work."""
+
+import re
+import shutil
+from functools import cache
+from pathlib import Path
+
+import click
+import pytest
+
+from backend.ir.opcodes import Opcode
+from backend.isa.rules.families import channels
+from backend.isa.rules.rule import Family
+from backend.isa.rules.subject import Subject
+from backend.isa.targets import GEN9
+from backend.select.patterns import arithmetic
+from backend.select.selection import PATTERNS
+from backend.select.selector import Patterns
+from gbetui import compile
+from gbetui.app.tutor import Tutor
+from gbetui.cli.commands import commands
+from gbetui.document.opening import open_file
+from gbetui.document.settings import Settings
+from gbetui.explorer.explorer import Explorer
+from gbetui.inspectors.sheet import Room
+from gbetui.lessons.reader import read_lesson
+from gbetui.lessons.rehearsal import rehearse
+from gbetui.spans import text_of
+from tests.rules.vectors import parse
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ARCHITECTURE, EXTENDING = ROOT / "docs/architecture.md", ROOT / "docs/extending.md"
+SAXPY = ROOT / "sample_kernels/saxpy.cl"
+PATH = re.compile(r"(?<![\w/.])(?:backend|gbetui|tests|benchmarks|tools|sample_kernels)/[\w/.*-]*")
+FENCED = re.compile(r"^```\w*\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text())
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def mistakes_of(page):
+    for file, anchor in re.findall(r"\]\((?!http)([\w./-]*)(?:#([\w-]+))?\)", prose(page)):
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield f"the link {file}#{anchor}"
+    text = page.read_text()
+    for path in PATH.findall(text):
+        is_in_cache_folder = path.endswith(".bin")
+        if not (is_in_cache_folder or any(ROOT.glob(path.rstrip("./")))):
+            yield f"the path {path}"
+    for module in re.findall(r"python -m ((?:tests|benchmarks)[\w.]*)", text):
+        path = ROOT / module.replace(".", "/")
+        if not (path.with_suffix(".py").exists() or (path / "__main__.py").exists()):
+            yield f"the module {module}"
+    for name, rest in re.findall(r"(?:^|`|\$ )gbetui ([a-z]+) ([^`#\n]*)", text, re.MULTILINE):
+        if command := commands.get_command(click.Context(commands), name):
+            known = {option for each in command.params for option in each.opts}
+            yield from (f"{name} {o}" for o in re.findall(r"--[\w-]+", rest) if o not in known)
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
+
+
+@cache
+def defined_names():
+    files = (
+        file for folder in ("backend", "gbetui", "tests") for file in ROOT.glob(f"{folder}/**/*.py")
+    )
+    definition = re.compile(r"(?:def|class) (\w+)|^(\w+)(?::.*)? = ", re.MULTILINE)
+    return {a or b for file in files for a, b in definition.findall(file.read_text())}
+
+
+@pytest.mark.parametrize("page", [ARCHITECTURE, EXTENDING], ids=lambda page: page.name)
+def test_the_names_in_the_guides_are_defined(page):
+    assert {*re.findall(r"`(\w+)`", prose(page))} - defined_names() - {"None"} == set()
+
+
+def test_the_architecture_has_every_package_and_the_main_screen_as_it_is():
+    text = ARCHITECTURE.read_text()
+    packages = [
+        each.parent for top in ("backend", "gbetui") for each in ROOT.glob(f"{top}/*/__init__.py")
+    ]
+    assert [each for each in packages if f"`{each.relative_to(ROOT)}`" not in text] == []
+    features = {
+        each.__name__: each for each in Tutor.__mro__ if each.__module__.startswith("gbetui.")
+    }
+    path = ["Viewer"]
+    for indent, name in re.findall(r"^( *)[├└] (\w+)", text, re.MULTILINE):
+        path[len(indent) // 2 + 1 :] = [name]
+        assert features.pop(name).__base__.__name__ == path[-2]
+    assert {*features} == {"Viewer", "Workbench", "Tutor"}
+
+
+def blocks(recipe):
+    text = EXTENDING.read_text().partition(f"## Add a {recipe}\n")[2]
+    return FENCED.findall(text)
+
+
+def defined_by(code, **surroundings):
+    exec(code, surroundings)
+    return surroundings
+
+
+def test_the_recipe_for_a_pattern(monkeypatch):
+    code, shell, *_ = blocks("pattern")
+    unregistered = {"ARITHMETIC": Patterns(), "optional": lambda _: lambda pattern: pattern}
+    pattern = defined_by(code, **vars(arithmetic) | unregistered)["double_by_adding"]
+    monkeypatch.setitem(PATTERNS.by_opcode, Opcode.MUL, [pattern, *PATTERNS.by_opcode[Opcode.MUL]])
+    assert re.search(r"add .*:df", compile(shell.split("'")[1])["k"].listing())
+
+
+def test_the_recipe_for_a_rule():
+    code, vectors, *_ = blocks("rule")
+    (rule,) = defined_by(code, **vars(channels) | {"FAMILY": Family("")})["FAMILY"].rules
+    texts = [line.split(maxsplit=1)[1] for line in vectors.splitlines()[1:]]
+    assert [any(rule.check(Subject(parse(text)[0], GEN9))) for text in texts] == [True, False]
+
+
+def test_the_recipe_for_a_view():
+    document = open_file(str(SAXPY), Settings())
+    make = defined_by(blocks("view")[0])["opcodes_sheet"]
+    sheet = make(Explorer(document, document.unit(None)), Room(80, 10))
+    assert "    1 mad" in map(text_of, sheet.page)
+
+
+def test_the_recipe_for_a_lesson(tmp_path):
+    shutil.copy(SAXPY, tmp_path)
+    (tmp_path / "a.lesson").write_text(blocks("lesson")[0])
+    steps = read_lesson(str(tmp_path / "a.lesson")).steps
+    assert [dict(rehearse(step))["solution"][:3] for step in steps] == ["mul", "mad"]
