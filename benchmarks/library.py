@@ -1,14 +1,15 @@
-"""What the builtin library adds to a compilation, beside ocloc: python benchmarks/library.py
+"""What the builtin library adds to a compilation, beside ocloc: python -m benchmarks.library
 
-Each run is a new process. The library keeps nothing on disk, so each run is a first use.
+Each run is a new process. A first use finds the cache folder empty, and a later one does not.
 """
 
 import argparse
 import resource
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
+
+from benchmarks.terminal import ENVIRONMENT, PYTHON
 
 # One function from each file of the library that serves both float and double.
 _FROM_EACH_FILE = "sin(x) + asin(x) + exp(x) + sinh(x) + pow(x, x) + erf(x) + fmod(x, x + 1)"
@@ -18,10 +19,8 @@ CASES = {
     "sin": {"float": "sin(x)"},
     "ten functions, float and double": dict.fromkeys(("float", "double"), _FROM_EACH_FILE),
 }
-COMMANDS = {
-    "gbetui": [sys.executable, "-P", "-m", "gbetui", "dump", "--stage", "asm"],
-    "ocloc": ["ocloc", "compile", "-q", "-device", "skl", "-file"],
-}
+OURS = [*PYTHON, "-m", "gbetui", "dump", "--stage", "asm"]
+OCLOC = ["ocloc", "compile", "-q", "-device", "skl", "-file"]
 
 
 def source_of(expressions):
@@ -35,26 +34,26 @@ def source_of(expressions):
 
 def cpu_seconds(command, folder):
     """With those of the processes that it starts."""
+    environment = ENVIRONMENT | {"XDG_CACHE_HOME": folder}
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def times_of(case):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "test.cl").write_text(source_of(CASES[case]))
+        return [cpu_seconds([*command, "test.cl"], folder) for command in (OURS, OURS, OCLOC)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     rounds = parser.parse_args().rounds
-    times = {(case, name): [] for case in CASES for name in COMMANDS}
-    with tempfile.TemporaryDirectory() as folder:
-        for case, name in list(times) * rounds:
-            Path(folder, "test.cl").write_text(source_of(CASES[case]))
-            times[case, name].append(cpu_seconds([*COMMANDS[name], "test.cl"], folder))
-    bare = min(times["no builtin", "gbetui"])
     for case in CASES:
-        ours, intels = (min(times[case, name]) for name in COMMANDS)
-        against = f"{ours / intels:.2f} x ocloc ({intels:.2f} s)"
-        print(f"{case:<32} {ours:.2f} s, {ours - bare:.2f} s added, {against}")
+        first, later, intels = map(min, zip(*(times_of(case) for _ in range(rounds)), strict=True))
+        print(f"{case:<32} first use {first:.2f} s, later {later:.2f} s, ocloc {intels:.2f} s")
 
 
 if __name__ == "__main__":

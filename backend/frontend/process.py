@@ -15,11 +15,12 @@ from typing import IO
 from backend.base.errors import Error
 from backend.base.limits import CLANG_MEMORY_BYTES
 
+_CLANG = ("clang", "-cc1", "-triple", "spir64-unknown-unknown")
 _POLL_SECONDS = 0.0005
 
 
 @cache
-def _zig() -> Path:
+def zig_path() -> Path:
     package = find_spec("ziglang")
     if package is None or package.origin is None:
         raise Error("the ziglang package, which holds clang, is not installed")
@@ -62,7 +63,7 @@ def _text(file: IO[bytes]) -> str:
 
 @contextlib.contextmanager
 def running_clang(arguments: Sequence[str], input: bytes, folder: Path) -> Iterator[Clang]:
-    command = [str(_zig()), "clang", "-cc1", "-triple", "spir64-unknown-unknown", *arguments, "-"]
+    command = [str(zig_path()), *_CLANG, *arguments, "-"]
     with (
         tempfile.TemporaryFile() as source,
         tempfile.TemporaryFile() as output,

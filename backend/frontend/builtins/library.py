@@ -38,6 +38,14 @@ def _files_by_name() -> dict[str, list[_File]]:
 
 @cache
 def _compiled(file: _File, type: Type, width: int) -> tuple[Module, dict[Overload, str]]:
+    from backend.frontend.builtins.library_cache import cached_llvm  # most kernels never get here
+
+    name = f"{file.path.stem}-{C_NAMES[type]}-{width}"
+    module = Module(cached_llvm(name, lambda: _compile(file, type, width)))
+    return module, {demangle(symbol): symbol for symbol in module.bodies}
+
+
+def _compile(file: _File, type: Type, width: int) -> str:
     macros = {"T": C_NAMES[type], "BITS": int(type.family), "SIGNED": int(type.is_signed)}
     if file.takes_vectors:
         macros["WIDTH"] = width
@@ -48,11 +56,10 @@ def _compiled(file: _File, type: Type, width: int) -> tuple[Module, dict[Overloa
     # OpenCL C 2.0 has generic pointers, so that one definition serves every address space.
     options = BuildOptions(tuple(arguments), standard="CL2.0")
     try:
-        module = Module(compile_opencl(file.path.read_text("utf-8"), str(file.path), options).llvm)
+        return compile_opencl(file.path.read_text("utf-8"), str(file.path), options).llvm
     except Error as error:
         message = f"the builtin library does not compile: {error}"
         raise InternalError(message, detail=error.detail) from None
-    return module, {demangle(symbol): symbol for symbol in module.bodies}
 
 
 def find(overload: Overload) -> tuple[Module, str] | None:
