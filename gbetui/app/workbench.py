@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from gbetui.explorer.explorer import Explorer
 
 _OTHER_WIDTH = {8: 16, 16: 8}
+_DRAWING_SECONDS = 0.2  # the stages are drawn before the simulator's imports take the interpreter
 
 
 class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
@@ -111,7 +112,7 @@ class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
         notes = explorer.unit.build.notes if explorer.unit else ()
         self.notice = "; ".join(filter(None, [_effect_of_steps(old, explorer), *notes]))
         if explorer.unit and not explorer.error:
-            self.call_after_refresh(self.simulation.prepare)
+            self.set_timer(_DRAWING_SECONDS, self.simulation.prepare)
 
     def activity(self) -> str:
         return self._opening.describe("compiling") if self._opening else super().activity()

@@ -13,7 +13,7 @@ from gbetui.cli.commands import commands
 from gbetui.cli.output import Status, complain
 from gbetui.shadowing import shadowing_problem
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
@@ -27,6 +27,7 @@ def main() -> None:
         # Python's orderly shutdown would flush a broken stream again, and free LLVM under a
         # thread that is still compiling the simulator.
         os._exit(status)
+    gc.freeze()  # or the shutdown would look every object over, and free those in cycles
     sys.exit(0)
 
 

@@ -1,5 +1,6 @@
 """`gbetui FILE`. Nothing slow may be imported here: the first frame waits for it."""
 
+import gc
 import os
 
 import click
@@ -20,6 +21,7 @@ def start_app(
 
     from gbetui.app.application import Application
 
+    gc.freeze()  # all that was imported stays to the end, so no collection need look at it
     app = Application(path, kernel, settings, request, theme)
     app.run_to_end()
     return report_error(app.shown_error) if app.shown_error else Status.CLEAN

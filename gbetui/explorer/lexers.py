@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any, ClassVar
 
 from pygments.lexer import Lexer, RegexLexer, words
-from pygments.lexers.asm import LlvmLexer
 from pygments.lexers.c_cpp import CLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Text
 
@@ -35,6 +34,25 @@ class OpenClLexer(CLexer):
             elif token in Name and self._BUILTIN.fullmatch(word):
                 token = Name.Builtin
             yield index, token, word
+
+
+class LlvmLexer(RegexLexer):
+    """Pygments' own lists every keyword, and the first screen would wait for that to compile."""
+
+    name = "LLVM IR"
+    tokens: ClassVar[dict[str, Any]] = {
+        "root": [
+            (r"\s+", Text),
+            (r";.*", Comment),
+            (r'([-$\w.]+|"[^"]*"):', Name.Label),
+            (r'[%@!#]([-$\w.]+|"[^"]*")', Name.Variable),
+            (r'c?"[^"]*"', String),
+            (r"(i\d+|ptr|half|float|double|void|label|metadata)\b", Keyword.Type),
+            (rf"0xH\w+|{_NUMBER}", Number),
+            (r"\w+", Keyword),
+            (r".", Punctuation),
+        ]
+    }
 
 
 class GbeLexer(RegexLexer):
@@ -100,11 +118,14 @@ def _role_of(token: Any) -> str:
 def highlight(lexer: Lexer, line: str, starts_in_comment: bool = False) -> Spans:
     opening = "/* " if starts_in_comment else ""
     lexed, rest = opening + line[:_MAX_LEXED_COLUMNS], line[_MAX_LEXED_COLUMNS:]
-    spans, start = [], 0
+    spans, start, position, role = [], len(opening), 0, ""
     for _, token, word in lexer.get_tokens_unprocessed(lexed + "\n"):
-        spans.append(Span(lexed[max(start, len(opening)) : start + len(word)], _role_of(token)))
-        start += len(word)
-    return [span for span in (*spans, Span(rest)) if span.text]
+        # Drawing costs by the span, and a space looks the same in every role.
+        if (own := _role_of(token)) != role and not word.isspace():
+            spans.append(Span(lexed[start:position], role))
+            start, role = max(position, start), own
+        position += len(word)
+    return [span for span in (*spans, Span(lexed[start:], role), Span(rest)) if span.text]
 
 
 _COMMENT_OR_STRING = re.compile(r'/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)

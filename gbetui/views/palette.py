@@ -1,7 +1,8 @@
 """Every colour, for the dark and the light theme; and the one way from spans to the screen."""
 
+import math
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 
 from rich.color import Color as RichColor
 from rich.segment import Segment
@@ -133,13 +134,14 @@ class Palette:
 @cache
 def _nearest_of_256(colour: str) -> str:
     """Rich rounds each channel alone, which turns a faint tint into a loud colour."""
-    wanted = Color.parse(colour).rgb
+    numbers = _fixed_colours()
+    return f"color({numbers[min(numbers, key=partial(math.dist, Color.parse(colour).rgb))]})"
 
-    def distance(number: int) -> int:
-        found = RichColor.from_ansi(number).get_truecolor()
-        return sum((a - b) ** 2 for a, b in zip(wanted, found, strict=True))
 
-    return f"color({min(range(_FIRST_FIXED_COLOUR, 256), key=distance)})"
+@cache
+def _fixed_colours() -> dict[tuple[int, int, int], int]:
+    numbers = range(_FIRST_FIXED_COLOUR, 256)
+    return {RichColor.from_ansi(number).get_truecolor(): number for number in numbers}
 
 
 @cache

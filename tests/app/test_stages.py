@@ -244,5 +244,6 @@ async def test_stages_are_highlighted(tmp_path):
             await user.press(key)
             await user.find(keyword)
             await user.press("escape")
-            colours = {s.style.color for strip in user.strips for s in strip if s.text == keyword}
+            segments = (segment for strip in user.strips for segment in strip)
+            colours = {each.style.color for each in segments if keyword in each.text.split()}
             assert user.workbench.board.panels[0].palette.style("keyword").color in colours
