@@ -201,7 +201,7 @@ def app(
 def playground(
     path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
 ) -> Status:
-    """Edit Gen assembly, with its regions, bits and values kept live."""
+    """Edit Gen assembly, with live regions, bits and values."""
     from gbetui.cli.side_screens import start_playground
 
     return start_playground(path, kernel, settings, Request(**launch), theme)
@@ -262,7 +262,7 @@ def dump(
 @_file_options
 @_json
 def check(path: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
-    """List the hardware's rules that the code breaks, or try out a .lesson file."""
+    """List the rules that the code breaks, or try out a .lesson file."""
     from gbetui.lessons.catalogue import is_lesson_name
 
     if is_lesson_name(path):
@@ -330,7 +330,7 @@ def run(
 def bisect(
     path: str, kernel: str | None, settings: Settings, as_json: bool, **launch: Any
 ) -> Status:
-    """Run a kernel after each pass, and name the first pass that changes its result."""
+    """Name the first pass that changes a kernel's result."""
     from gbetui.cli.bisecting import bisect_file
 
     return bisect_file(path, kernel, settings, Request(**launch), as_json)

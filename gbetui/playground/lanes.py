@@ -11,6 +11,7 @@ from backend.sim.control import RunControl
 from gbetui.debugging.sights import Effect, Memory, Thread
 from gbetui.document.model import Unit
 from gbetui.inspectors.lane_table import LaneRow, LaneTable
+from gbetui.inspectors.state.numbers import UNSET, is_unset
 from gbetui.inspectors.state.payloads import payload_values
 from gbetui.launch.request import Request
 from gbetui.launch.run import format_number
@@ -81,7 +82,8 @@ def _operand_rows(instruction: Instruction, effect: Effect) -> Iterator[Values]:
     for operand in sorted(effect.operands, key=lambda each: each.name == "dst"):
         is_result = operand.name == "dst"
         if (values := operand.after if is_result else operand.before) is not None:
-            yield Values(operand.name, operand.name, [*map(format_number, values)], is_result)
+            cells = [UNSET if is_unset(each) else format_number(each) for each in values]
+            yield Values(operand.name, operand.name, cells, is_result)
 
 
 def _flag_rows(instruction: Instruction, effect: Effect) -> Iterator[Values]:

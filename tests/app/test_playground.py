@@ -137,6 +137,9 @@ async def test_flags_masks_and_the_users_registers():
         assert user.words("simulated 2 instructions")
         await user.type(["ctrl+t"])
         assert user.row("dst")[:3] == ["off", "-7", "0"]
+        await user.paste("mov (8) r3:ud 0xDEADBEEF:ud; mov (1) r5:d r3.0:d\n")
+        await user.type(["up", "end"])
+        assert user.row("src0") == ["0xDEAD…"]
 
 
 @drives_app

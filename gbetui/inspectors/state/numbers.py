@@ -2,12 +2,18 @@
 
 import numpy as np
 
+from backend.sim.layout import GARBAGE
 from gbetui.launch.registers import DTYPES
 from gbetui.launch.run import format_number
 from gbetui.launch.values import Array, Dtype
 
 HEX = "hex"
+UNSET = "0xDEAD…"  # as a number, the simulator's filler would only distract
 _SUFFIXES = {dtype: suffix for suffix, dtype in DTYPES.items()}
+
+
+def is_unset(value: np.generic) -> bool:
+    return value.tobytes() == GARBAGE.to_bytes(4, "little")
 
 
 def suffix_of(dtype: Dtype) -> str:

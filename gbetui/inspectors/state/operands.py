@@ -11,13 +11,12 @@ from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Indirect, Register, RegisterFile, VirtualRegister
 from backend.isa.printer import format_operand, format_register
 from backend.isa.targets import GRF_BYTES
-from backend.sim.layout import GARBAGE
 from gbetui.debugging.sights import Operand
 from gbetui.explorer.listings import instruction_spans
 from gbetui.inspectors.findings import explanation
 from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.inspectors.state.addresses import address_lines
-from gbetui.inspectors.state.numbers import rounded, suffix_of
+from gbetui.inspectors.state.numbers import UNSET, is_unset, rounded, suffix_of
 from gbetui.inspectors.state.payloads import payload_values
 from gbetui.inspectors.state.scene import Scene
 from gbetui.launch.registers import DTYPES
@@ -29,9 +28,7 @@ _NAME_COLUMNS, _PLACE_COLUMNS = 6, 7
 _LEAD_COLUMNS = _NAME_COLUMNS + _PLACE_COLUMNS
 _MAX_BYTE_COLUMNS = 4
 _RULER_STEP = 4
-_DWORD = 4
 _BAND = 8
-_FILLER = GARBAGE.to_bytes(_DWORD, "little")  # as a number it would only distract
 
 
 class _Cell(NamedTuple):
@@ -173,8 +170,8 @@ def _value_lines(
         role = f"{name} {fill(name, 30 if cell.lanes and cell.lanes[0] % 2 else 18)}"
         if not cell.is_enabled:
             text, role = "off", "muted"
-        elif value.tobytes() == _FILLER:
-            text = "0xDEAD…"
+        elif is_unset(value):
+            text = UNSET
         elif is_after and value.tobytes() != cell.before.tobytes():
             role += " bold"
         text = f"▏{text}".ljust(columns)
