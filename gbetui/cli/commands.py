@@ -262,7 +262,7 @@ def dump(
 @_file_options
 @_json
 def check(path: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
-    """List the rules that the code breaks, or try out a .lesson file."""
+    """List the rules that the code breaks, or try out a lesson."""
     from gbetui.lessons.catalogue import is_lesson_name
 
     if is_lesson_name(path):
