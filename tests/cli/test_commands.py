@@ -168,3 +168,13 @@ def test_the_first_frame_waits_for_no_heavy_import():
     modules = set(process("-c", script).stdout.split())
     assert "textual.app" in modules
     assert not modules & {"numpy", "numba", "llvmlite", "backend.isa", "pygments.lexers.asm"}
+
+
+def test_a_build_imports_no_heavy_library(tmp_path):
+    source = tmp_path / "k.cl"
+    source.write_text("kernel void k(global float *a) { *a = exp(*a); }")
+    command = [sys.executable, "-X", "importtime", "-m", "gbetui", "build", source, "-o", "k.bin"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    imported = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & {"numpy", "llvmlite", "yaml", "elftools", "textual", "rich", "pygments"}
