@@ -15,7 +15,7 @@ from typing import IO
 from backend.base.errors import Error
 from backend.base.limits import CLANG_MEMORY_BYTES
 
-_CLANG = ("clang", "-cc1", "-triple", "spir64-unknown-unknown")
+_CLANG = ("clang", "-cc1", "-triple", "spir64-unknown-unknown", "-disable-free")
 _POLL_SECONDS = 0.0005
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 
 from gbetui.explorer.explorer import Explorer
 from gbetui.explorer.links import Place
@@ -31,19 +30,26 @@ class Margins:
         self._counts: Sequence[int] = ()
         self._shares: Sequence[float] = ()
         self._tallies: dict[tuple[Stage, range], tuple[Span, ...]] = {}
-        self._positions = cache(self._find_positions)
-        self._by_line = cache(self._group_by_line)
+        self._known_positions: dict[tuple[Stage, range, Stage], Sequence[int]] = {}
+        self._by_line: dict[Stage, Mapping[SourceLine | None, Sequence[int]]] = {}
 
     def positions_at(self, stage: Stage, rows: range) -> Sequence[int]:
         """The instructions that those rows came from or became, in order."""
         return self._positions(stage, rows, self.running)
+
+    def _positions(self, stage: Stage, rows: range, running: Stage) -> Sequence[int]:
+        if (key := (stage, rows, running)) not in self._known_positions:
+            self._known_positions[key] = self._find_positions(*key)
+        return self._known_positions[key]
 
     def _find_positions(self, stage: Stage, rows: range, running: Stage) -> Sequence[int]:
         explorer, code = self._explorer, self._explorer.code(running)
         if code is None:
             return ()
         if stage is Stage.SOURCE:
-            return self._by_line(running).get(explorer.listings[stage].lines[rows.start], ())
+            if running not in self._by_line:
+                self._by_line[running] = self._group_by_line(running)
+            return self._by_line[running].get(explorer.listings[stage].lines[rows.start], ())
         own = rows if stage is running else explorer.links_of(stage, rows)[running]
         return [code.position_of[row] for row in own if row in code.position_of]
 

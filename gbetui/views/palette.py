@@ -92,10 +92,14 @@ class Palette:
 
     def strip(self, spans: Iterable[Span], base: str = "") -> Strip:
         """`base` is the role of the whole line."""
-        return Strip(
+        return Strip(self.segments(spans, base))
+
+    def segments(self, spans: Iterable[Span], base: str = "") -> list[Segment]:
+        """For the parts of a line, since each `Strip` is costly: it comes with seven caches."""
+        return [
             Segment(printable_line(text), self.style(f"{base} {role}", action))
             for text, role, action in spans
-        )
+        ]
 
     def style(self, role: str, action: str = "") -> Style:
         if (role, action) not in self._styles:

@@ -76,8 +76,9 @@ class Panel(Canvas):
         return self.line_count > self.body_height
 
     def _lines_at(self, y: int) -> range:
-        total = max(self.line_count, self.body_height)
-        return range(y * total // self.body_height, (y + 1) * total // self.body_height)
+        height = self.body_height
+        total = max(self.line_count, height)
+        return range(y * total // height, (y + 1) * total // height)
 
     def draw_row(self, y: int) -> Strip:
         rule, width = Span(self._rule, "rule"), self.width - 1
@@ -94,7 +95,7 @@ class Panel(Canvas):
             if len(self._strips) > _MAX_CACHED_ROWS:
                 self._strips.clear()
             body = self.draw_line(index, width) if exists else self.fitted(Strip([]), width)
-            self._strips[key] = body + self.palette.strip([mark])
+            self._strips[key] = Strip([*body, *self.palette.segments([mark])], body.cell_length + 1)
         return self._strips[key]
 
     def on_mouse_down(self, event: events.MouseDown) -> None:

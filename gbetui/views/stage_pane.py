@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from rich.segment import Segment
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
@@ -141,11 +142,7 @@ class StagePane(Panel):
 
     def draw_line(self, index: int, width: int) -> Strip:
         assert self.rows is not None
-        number, look, strip = (
-            self._lines.rows_on(index).start,
-            self._look(index),
-            self.palette.strip,
-        )
+        number, look = self._lines.rows_on(index).start, self._look(index)
         row = self.rows.row(number)
         if row.tint is not None:
             colour = f"tint{row.tint % TINT_COUNT}"
@@ -164,13 +161,15 @@ class StagePane(Panel):
         if row.gauge:
             padding = Span(" " * (_MAX_OPERANDS - len(self.live_ranges)))
             gauge = [*row.gauge, *self._range_marks(index), padding]
-        start = strip(gutter, fill(colour, gutter_percent)) + strip([*margin, *gauge], base)
+        segments = self.palette.segments
+        start = segments(gutter, fill(colour, gutter_percent)) + segments([*margin, *gauge], base)
 
-        room = width - start.cell_length
+        room = width - Segment.get_line_length(start)
         words = shortened(row.note, max(room // 3, room - len(text_of(row.spans)) - 2))
-        note = strip(self._with_finds([Span(f" {words} ", "string italic")] * bool(words)), base)
-        text = strip(self._lines.part(self._with_finds(row.spans), index), base).crop(self.left)
-        return Strip.join([start, self.fitted(text, room - note.cell_length, base), note])
+        note = segments(self._with_finds([Span(f" {words} ", "string italic")] * bool(words)), base)
+        text = self.palette.strip(self._lines.part(self._with_finds(row.spans), index), base)
+        body = self.fitted(text.crop(self.left), room - Segment.get_line_length(note), base)
+        return Strip([*start, *body, *note])
 
     def _with_finds(self, spans: Spans) -> Spans:
         finds = self.pattern.finditer(text_of(spans)) if self.pattern else iter(())
