@@ -4,22 +4,17 @@ The encoder, the decoder and the bit view all read this table.
 """
 
 from enum import StrEnum
-from typing import NamedTuple
 
 from backend.base.fast_dataclasses import dataclass, replace
+from backend.encode.architecture_registers import ARCHITECTURE_REGISTERS
 from backend.encode.bitfield import BitRun, Choice, Number, toggle
 from backend.isa.instruction import Condition, Option
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import (
     NO_MACRO_REGISTER,
-    NULL,
-    SCALAR,
-    Destination,
     Flag,
-    Region,
     Register,
     RegisterFile,
-    Source,
 )
 from backend.isa.printer import format_flag, format_register, format_swizzle, format_write_mask
 from backend.isa.types import Type
@@ -130,44 +125,6 @@ _REGISTER_TYPES = "UD D UW W UB B DF F UQ Q HF"
 _IMMEDIATE_TYPES = "UD D UW W UV VF V F UQ Q DF HF"
 _TERNARY_TYPES = "F D UD DF HF"
 
-# The high four bits of an architecture register's number, and how many the low four can name.
-_ARCHITECTURE_FILES = {
-    RegisterFile.NULL: (0x00, 16),
-    RegisterFile.ADDRESS: (0x10, 16),
-    RegisterFile.ACCUMULATOR: (0x20, 2),
-    RegisterFile.MATH_MACRO: (0x22, 1),  # only the macros' own operand form reaches the others
-    RegisterFile.FLAG: (0x30, 16),
-    RegisterFile.CHANNEL_ENABLE: (0x40, 16),
-    RegisterFile.MESSAGE: (0x50, 16),
-    RegisterFile.STACK_POINTER: (0x60, 16),
-    RegisterFile.STATE: (0x70, 16),
-    RegisterFile.CONTROL: (0x80, 16),
-    RegisterFile.NOTIFICATION: (0x90, 16),
-    RegisterFile.INSTRUCTION_POINTER: (0xA0, 16),
-    RegisterFile.THREAD_DEPENDENCY: (0xB0, 16),
-    RegisterFile.TIMESTAMP: (0xC0, 16),
-    RegisterFile.FLOW_CONTROL: (0xD0, 16),
-    RegisterFile.DEBUG: (0xF0, 16),
-}
-_ARCHITECTURE_REGISTERS = {
-    first + number: Register(file, number)
-    for file, (first, count) in _ARCHITECTURE_FILES.items()
-    for number in range(count)
-}
-_FILES_COUNTED_IN_BYTES = frozenset(
-    {
-        RegisterFile.CHANNEL_ENABLE,
-        RegisterFile.MESSAGE,
-        RegisterFile.INSTRUCTION_POINTER,
-        RegisterFile.FLOW_CONTROL,
-    }
-)
-
-
-def subregister_unit(register: Register, type: Type) -> int:
-    """What a step of the subregister in assembly adds to its field: as a rule, an element."""
-    return 1 if register.file in _FILES_COUNTED_IN_BYTES else type.size
-
 
 def _type(name: str, bits: BitRun, names: str) -> Choice[Type]:
     values = dict(enumerate(Type[name] for name in names.split()))
@@ -216,7 +173,7 @@ class PlaceFields:
 def _direct_place(
     name: str, file: Choice[File] | None, number: BitRun, subregister: Number | None
 ) -> PlaceFields:
-    arf = Choice(f"{name} register", number, values=_ARCHITECTURE_REGISTERS, show=format_register)
+    arf = Choice(f"{name} register", number, values=ARCHITECTURE_REGISTERS, show=format_register)
     return PlaceFields(name, file, _grf(name, number), arf, subregister)
 
 
@@ -372,39 +329,8 @@ SPLIT_EXTENDED_HIGH = Number("extended descriptor 31:16", (95, 80), show=_hexade
 ADDRESS_REGISTER = Register(RegisterFile.ADDRESS)
 
 
-# Branches. They have the operands of a basic instruction, most of them fixed.
+# Branches. Their other bits are a basic instruction's operands.
 
 JIP = Number("JIP", (127, 96), signed=True, show="{:+} bytes".format)
 UIP = Number("UIP", (95, 64), signed=True, show="{:+} bytes".format)
 BRANCH_CONTROL_OPCODES = frozenset({Opcode.IF, Opcode.ELSE, Opcode.GOTO})
-
-
-class BranchShape(NamedTuple):
-    dst: Destination | None  # None if the instruction names its own
-    src0: Source | None = None  # if the target is src1; otherwise src0 is the target
-    target_region: Region = SCALAR  # of a register that holds the target
-
-
-_IP = Register(RegisterFile.INSTRUCTION_POINTER)
-_PAIR = Region(2, 2, 1)
-_TARGET_IN_SRC0 = BranchShape(Destination(NULL, Type.UD))
-_TARGET_IN_SRC1 = BranchShape(Destination(NULL, Type.UD), Source(NULL, Type.UD))
-_CALL = BranchShape(None, Source(NULL, Type.UD, region=_PAIR))
-
-BRANCH_SHAPES = {
-    Opcode.JMPI: BranchShape(Destination(_IP, Type.UD), Source(_IP, Type.UD)),
-    Opcode.BRD: BranchShape(Destination(_IP, Type.D)),
-    Opcode.BRC: BranchShape(Destination(_IP, Type.D), target_region=_PAIR),
-    Opcode.IF: _TARGET_IN_SRC0,
-    Opcode.ELSE: _TARGET_IN_SRC0,
-    Opcode.BREAK: _TARGET_IN_SRC0,
-    Opcode.CONT: _TARGET_IN_SRC0,
-    Opcode.HALT: _TARGET_IN_SRC0,
-    Opcode.GOTO: _TARGET_IN_SRC0,
-    Opcode.ENDIF: _TARGET_IN_SRC1,
-    Opcode.WHILE: _TARGET_IN_SRC1,
-    Opcode.JOIN: _TARGET_IN_SRC1,
-    Opcode.CALL: _CALL,
-    Opcode.CALLA: _CALL,
-    Opcode.RET: BranchShape(Destination(NULL, Type.UD), target_region=_PAIR),
-}

@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from backend.encode import layout
+from backend.encode.architecture_registers import subregister_unit
 from backend.encode.bitfield import Field, UndecodableError, UnencodableError
 from backend.encode.layout import File, PlaceFields, SourceFields
 from backend.isa.literals import immediate_width
@@ -54,7 +55,7 @@ def pack_place(fields: PlaceFields, operand: Destination | Source) -> int:
         return bits
     if fields.subregister is None:
         raise UnencodableError(f"{fields.name} of this instruction has no subregister")
-    unit = layout.subregister_unit(register, operand.type)
+    unit = subregister_unit(register, operand.type)
     return bits | fields.subregister.place(operand.subregister * unit)
 
 
@@ -72,7 +73,7 @@ def unpack_place(word: Word, fields: PlaceFields, type: Type) -> tuple[Register 
     else:
         register = word.read(fields.arf)
     offset = word.read(fields.subregister) if fields.subregister else 0
-    subregister, rest = divmod(offset, layout.subregister_unit(register, type))
+    subregister, rest = divmod(offset, subregister_unit(register, type))
     if rest and register.file is not RegisterFile.NULL:
         raise UndecodableError(f"{fields.name} starts at byte {offset}, inside a :{type.suffix}")
     return register, subregister

@@ -3,12 +3,12 @@
 A register that holds a target has the region SCALAR if it has the opcode's usual one.
 """
 
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from backend.base.fast_dataclasses import replace
 from backend.encode import layout
 from backend.encode.bitfield import UndecodableError, UnencodableError
-from backend.encode.layout import BranchShape, File, SourceFields
+from backend.encode.layout import File, SourceFields
 from backend.encode.operand_bits import (
     Word,
     pack_destination,
@@ -18,18 +18,51 @@ from backend.encode.operand_bits import (
 )
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import REGISTER_TARGET_OPCODES, TWO_TARGET_OPCODES, Opcode
-from backend.isa.operands import SCALAR, Destination, Source
+from backend.isa.operands import NULL, SCALAR, Destination, Region, Register, RegisterFile, Source
 from backend.isa.types import Type
 
 RegisterOperand = TypeVar("RegisterOperand", Destination, Source)
 
 
-def _target_fields(shape: BranchShape) -> SourceFields:
+class _Shape(NamedTuple):
+    """A branch has the operands of a basic instruction, most of them fixed."""
+
+    dst: Destination | None  # None if the instruction names its own
+    src0: Source | None = None  # if the target is src1; otherwise src0 is the target
+    target_region: Region = SCALAR  # of a register that holds the target
+
+
+_IP = Register(RegisterFile.INSTRUCTION_POINTER)
+_PAIR = Region(2, 2, 1)
+_TARGET_IN_SRC0 = _Shape(Destination(NULL, Type.UD))
+_TARGET_IN_SRC1 = _Shape(Destination(NULL, Type.UD), Source(NULL, Type.UD))
+_CALL = _Shape(None, Source(NULL, Type.UD, region=_PAIR))
+
+_SHAPES = {
+    Opcode.JMPI: _Shape(Destination(_IP, Type.UD), Source(_IP, Type.UD)),
+    Opcode.BRD: _Shape(Destination(_IP, Type.D)),
+    Opcode.BRC: _Shape(Destination(_IP, Type.D), target_region=_PAIR),
+    Opcode.IF: _TARGET_IN_SRC0,
+    Opcode.ELSE: _TARGET_IN_SRC0,
+    Opcode.BREAK: _TARGET_IN_SRC0,
+    Opcode.CONT: _TARGET_IN_SRC0,
+    Opcode.HALT: _TARGET_IN_SRC0,
+    Opcode.GOTO: _TARGET_IN_SRC0,
+    Opcode.ENDIF: _TARGET_IN_SRC1,
+    Opcode.WHILE: _TARGET_IN_SRC1,
+    Opcode.JOIN: _TARGET_IN_SRC1,
+    Opcode.CALL: _CALL,
+    Opcode.CALLA: _CALL,
+    Opcode.RET: _Shape(Destination(NULL, Type.UD), target_region=_PAIR),
+}
+
+
+def _target_fields(shape: _Shape) -> SourceFields:
     return layout.SOURCES[1 if shape.src0 else 0]
 
 
 def pack(instruction: Instruction) -> int:
-    shape, name = layout.BRANCH_SHAPES[instruction.opcode], instruction.opcode.mnemonic
+    shape, name = _SHAPES[instruction.opcode], instruction.opcode.mnemonic
     if instruction.dst and not shape.dst:
         bits = pack_destination(replace(instruction.dst, type=_dword(instruction.dst.type)))
     elif shape.dst and not instruction.dst:
@@ -58,7 +91,7 @@ def _dword(type: Type) -> Type:
     return Type.D
 
 
-def _pack_register_target(instruction: Instruction, shape: BranchShape) -> int:
+def _pack_register_target(instruction: Instruction, shape: _Shape) -> int:
     match instruction.sources:
         case [Source() as source] if instruction.opcode in REGISTER_TARGET_OPCODES:
             region = shape.target_region if source.region == SCALAR else source.region
@@ -68,7 +101,7 @@ def _pack_register_target(instruction: Instruction, shape: BranchShape) -> int:
 
 
 def unpack(word: Word, head: Instruction) -> Instruction:
-    opcode, shape = head.opcode, layout.BRANCH_SHAPES[head.opcode]
+    opcode, shape = head.opcode, _SHAPES[head.opcode]
     if shape.dst is None:
         head = replace(head, dst=_as_dwords(replace(unpack_destination(word), stride=1)))
     fields = _target_fields(shape)
