@@ -22,6 +22,8 @@ NO_TARGET = -1  # a branch target that is not the start of an instruction
 A64_SURFACE = -1  # in place of a binding table index
 SCRATCH_SURFACE = -2
 NO_REGION = -1
+A64_MASK = (1 << 48) - 1  # the bits of an address that count
+OFFSET_MASK = (1 << 32) - 1
 SURFACE_COUNT = 256
 ACCUMULATOR_CHANNELS = 32
 
@@ -117,6 +119,7 @@ STEP = record(
     # `flag_bit + i` of the predicate word.
     predicate="i4",
     lanes="i8",
+    whole_if="i8",  # a short cut: all LANES are enabled if the mask has all these bits
     unmasked="i1",  # -1 to ignore the execution mask
     inverted="i1",  # -1 to invert the predicate
     channel="i1",
@@ -210,6 +213,7 @@ MACHINE = record(
     faults="i8",
     ignored_faults="i8",  # a bit for each kind
     has_local_tags="i8",
+    shares_memory="i8",  # other threads of the host run other groups meanwhile
     observer="i8",  # 0 if there is none
     observe="i8",  # the address of its code
     # What changes during a run.
@@ -229,6 +233,7 @@ MACHINE = record(
     unlisted_faults="i8",
     step="i8",  # the index of the last step that could not complete
     detail="i8",  # the region at fault there
+    offsets=("i4", LANES),  # of the message in hand, within its region
 )
 
 

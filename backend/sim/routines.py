@@ -55,7 +55,7 @@ ROUTINES = (
     *_same("add sub mul and or xor shl shr asr smin smax umin umax", 2, I32, I64),
     *_same("add sub mul shl smin smax", 2, I128, vector=False),
     *_same("abs", 1, I32, I64),
-    *_same("quotient remainder", 2, I64, vector=False),
+    *_same("quotient remainder", 2, I64),  # of extended dwords
     *_same("leading_zeros trailing_zeros count_bits reverse_bits", 1, I32, vector=False),
     *_comparisons("eq ne slt sle ult ule", I32, I64),
     *_conversions("zero_extend sign_extend", (I8, I32), (I16, I32), (I32, I64)),
@@ -66,7 +66,8 @@ ROUTINES = (
     *_same("fma", 3, F32, F64),
     *_same("directed_fma", 3, F64, vector=False),
     *_same("sqrt floor ceil trunc rint", 1, F32),
-    *_same("sqrt floor ceil trunc rint sin cos exp2 log2", 1, F64, vector=False),
+    *_same("sqrt exp2", 1, F64),
+    *_same("floor ceil trunc rint sin cos log2", 1, F64, vector=False),
     *_same("pow", 2, F64, vector=False),
     *_same("flush", 2, I32, I64),  # src1 is the mask of the exponent
     *_comparisons("feq fne flt fle unordered", F32, F64),
@@ -76,8 +77,8 @@ ROUTINES = (
     *_conversions("to_signed", (F32, I32)),
     *_conversions("to_signed to_unsigned", (F64, I64), vector=False),
     *_conversions("directed_single", (F64, F32), vector=False),
-    *_conversions("to_half", (F64, I32), vector=False),
-    *_conversions("from_half", (I32, F64), vector=False),
+    *_conversions("to_half", (F64, I32)),
+    *_conversions("from_half", (I32, F32)),
 )
 
 
@@ -104,6 +105,7 @@ class Action(IntEnum):
     TABLE = auto()
     REDUCE_FLAG = auto()
     ANY_ENABLED = auto()  # sets the word in dst to all ones or zero
+    FENCE = auto()
     SIGNAL = auto()
     WAIT = auto()
     END = auto()

@@ -1,11 +1,42 @@
-"""The atomic operations. Threads take turns, so each is a plain read and a write."""
+"""The atomic operations.
+
+The threads of a group take turns, so a plain read and a write serve, unless other threads of the
+host run other groups meanwhile. Then the host's own compare-exchange makes them one.
+"""
+
+from typing import Any
 
 import numba
+from llvmlite import ir
+from numba import types
 
 from backend.isa.messages import AtomicOperation
-from backend.sim.core.raw import compiled_for
+from backend.sim.core.raw import Record, compiled_for, inlined, primitive, read_sized, write_sized
 
 _SIGN = -(1 << 63)
+
+
+def _exchanger(bits: int) -> Any:
+    type = ir.IntType(bits)
+
+    @primitive(types.int64, types.int64, types.int64, types.int64)
+    def exchange(context: Any, builder: Any, address: Any, expected: Any, new: Any) -> Any:
+        """Writes `new` if memory holds `expected`, and gives what it held."""
+        operands = (builder.trunc(each, type) for each in (expected, new))
+        outcome = builder.cmpxchg(
+            builder.inttoptr(address, type.as_pointer()), *operands, "seq_cst"
+        )
+        return builder.zext(builder.extract_value(outcome, 0), expected.type)
+
+    return exchange
+
+
+_exchange32, _exchange64 = _exchanger(32), _exchanger(64)
+
+
+@primitive(types.void)
+def fence(context: Any, builder: Any) -> None:
+    builder.fence("seq_cst")
 
 
 @compiled_for(*[numba.int64] * 5)
@@ -40,3 +71,21 @@ def atomic_result(operation: int, size: int, old: int, operand: int, replacement
     if operation == AtomicOperation.COMPARE_EXCHANGE:
         return replacement if old == operand else old
     return old - 1
+
+
+@inlined
+def run_atomic(lane: int, step: Record, host: int, is_shared: bool) -> None:
+    """`lane` is the thread's state, plus the offset of the lane's element within an operand."""
+    size = step.element_size + 0
+    operand, replacement = read_sized(lane + step.src1, size), read_sized(lane + step.src2, size)
+    old = read_sized(host, size)
+    while True:
+        new = atomic_result(step.variant, size, old, operand, replacement)
+        if not is_shared:
+            write_sized(host, size, new)
+            break
+        found = _exchange32(host, old, new) if size == 4 else _exchange64(host, old, new)
+        if found == old:
+            break
+        old = found
+    write_sized(lane + step.dst, size, new if step.variant == AtomicOperation.PREDECREMENT else old)

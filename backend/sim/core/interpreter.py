@@ -3,6 +3,7 @@
 from typing import Any
 
 from backend.sim.core.arithmetic import run_lane_routine, run_vector_routine
+from backend.sim.core.atomics import fence
 from backend.sim.core.flow import NEXT_STEP, branch
 from backend.sim.core.memory import access_memory
 from backend.sim.core.raw import (
@@ -35,11 +36,9 @@ def _first_step(machine: Record, thread: Record, instruction: int) -> Any:
 
 @compiled
 def _run_action(machine: Record, state: int, address: int) -> Status:
-    """Runs a step that is neither vector arithmetic nor a branch."""
+    """Runs a step that is not vector arithmetic, a branch or an access to memory."""
     step, thread = step_at(address), thread_at(state)
     routine = step.routine
-    if Action.READ <= routine <= Action.ATOMIC:
-        return access_memory(machine, state, step)
     if routine == Action.OBSERVE:
         status: Status = tell_observer(machine, Event.STEP.value, address)
         return status
@@ -54,6 +53,9 @@ def _run_action(machine: Record, state: int, address: int) -> Status:
             write32(state + step.dst + 4 * lane, step.table[lane])
     elif routine == Action.REDUCE_FLAG:
         reduce_flag(state, step)
+    elif routine == Action.FENCE:
+        if machine.shares_memory:
+            fence()
     elif routine == Action.WAIT:
         if thread.notifications:
             thread.notifications -= 1
@@ -108,6 +110,12 @@ def run(machine_address: int, budget: int) -> int:
                     thread.instruction = target
                     break
                 address = machine.steps + index * _STEP_SIZE
+            elif Action.READ <= step.routine <= Action.ATOMIC:
+                machine.moment = machine.last_moment - left
+                status = access_memory(machine, state, step)
+                if status != Status.RUNNING:
+                    break
+                address += _STEP_SIZE
             elif step.routine == Action.GUARD:
                 if read32(state + step.src0) == step.src1:
                     address += _STEP_SIZE

@@ -8,17 +8,21 @@ from typing import Any
 
 from backend.abi.interface import LOCAL_TAG_SHIFT
 from backend.isa.messages import LOCAL_MEMORY_INDEX, AtomicOperation
-from backend.sim.core.atomics import atomic_result
+from backend.sim.core.atomics import atomic_result, run_atomic
 from backend.sim.core.faults import note_fault
+from backend.sim.core.plain_lanes import (
+    lanes_in_run,
+    list_offsets,
+    read_run,
+    read_scattered,
+    write_run,
+)
 from backend.sim.core.raw import (
     Record,
+    address_of,
     channel_of,
     compiled,
-    consecutive_lanes,
-    copy_bytes,
-    dword_bounds,
     enabled_lanes,
-    gather_dwords,
     inlined,
     lowest_bit,
     read8,
@@ -28,26 +32,28 @@ from backend.sim.core.raw import (
     region_of,
     thread_at,
     write8,
-    write32,
     write_sized,
 )
 from backend.sim.layout import (
+    A64_MASK,
     A64_SURFACE,
     ALL_LANES,
     GARBAGE,
     LANES,
+    MACHINE,
     NO_REGION,
+    OFFSET_MASK,
     SCRATCH_SURFACE,
     Fault,
     SourceMode,
     Status,
+    offset_of,
 )
 from backend.sim.routines import Action
 
-_A64_MASK = (1 << 48) - 1
-_OFFSET_MASK = (1 << 32) - 1
 # Intel's compiler adds this to local addresses, so that none is null. Hardware ignores it.
 _LOCAL_TAG = 0x1000_0000
+_OFFSETS = offset_of(MACHINE, "offsets")
 _NEAR = 1 << 35  # a wild address is blamed on a region no further away than this
 
 
@@ -70,7 +76,7 @@ def lane_address(state: int, step: Record, lane: int) -> Any:
         address = read_sized(state + step.src0 + lane * step.address_size, step.address_size)
     else:
         address = read_sized(state + step.src0, step.address_size) + step.displacement + 4 * lane
-    return address & (_A64_MASK if step.surface == A64_SURFACE else _OFFSET_MASK)
+    return address & (A64_MASK if step.surface == A64_SURFACE else OFFSET_MASK)
 
 
 @inlined
@@ -103,65 +109,65 @@ def _as_loaded(value: int, size: int) -> int:
 
 
 @inlined
-def _move_dwords(
-    addresses: int, data: int, dwords: tuple[int, int, int, int], reads: bool, remaining: int
-) -> int:
-    """`_move_plain_lanes` for the commonest message: a dword for each 32-bit address."""
-    host, start, last, low_bits = dwords
-    offset = read32(addresses) - start
-    is_run = remaining == ALL_LANES and consecutive_lanes(addresses) == ALL_LANES
-    if is_run and 0 <= offset <= last - 4 * (LANES - 1) and not offset & low_bits:
-        copy_bytes(data if reads else host + offset, host + offset if reads else data, 4 * LANES)
-        return 0
-    if reads and remaining == ALL_LANES and not start:
-        bounds = dword_bounds(addresses)
-        if bounds & _OFFSET_MASK <= last and not bounds >> 32 & low_bits:
-            gather_dwords(data, host, addresses)
-            return 0
-    while remaining:
-        lane = lowest_bit(remaining)
-        offset = read32(addresses + 4 * lane) - start
-        if offset < 0 or offset > last or offset & low_bits:
-            break
-        remaining &= remaining - 1
-        if reads:
-            write32(data + 4 * lane, read32(host + offset))
-        else:
-            write32(host + offset, read32(data + 4 * lane))
-    return remaining
+def _write_scattered(state: int, step: Record, host: int, lanes: int, listed: int) -> None:
+    size, slot = step.element_size + 0, max(step.element_size, 4)
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        memory, register = host + read32(listed + 4 * lane), state + step.src1 + lane * slot
+        if size == 4 and step.count == 1:  # the commonest, without the inner loop
+            write_sized(memory + step.table[0], 4, read32(register))
+            continue
+        for element in range(step.count):
+            value = read_sized(register + element * step.pitch, size)
+            write_sized(memory + step.table[element], size, value)
 
 
-@compiled
+@inlined
+def _is_shared(machine: Record, index: int) -> Any:
+    """Whether another thread of the host may be using the region."""
+    return machine.shares_memory != 0 and index < machine.first_fresh_region
+
+
+@inlined
 def _move_plain_lanes(machine: Record, state: int, step: Record, remaining: int) -> int:
     """The quick way, for as long as lanes stay inside one region. Gives the lanes left over."""
-    index, start = locate(machine, state, step, lane_address(state, step, lowest_bit(remaining)))
+    first = lowest_bit(remaining)
+    address = lane_address(state, step, first)
+    index, start = locate(machine, state, step, address)
     reads = step.routine == Action.READ
     if index == NO_REGION or not (reads or region_of(machine, index).writable):
         return remaining
-    region = region_of(machine, index)
-    size, count, low_bits = step.element_size, step.count, step.alignment - 1
+    region, size, count = region_of(machine, index), step.element_size + 0, step.count
     host, last = region.host, region.size - step.table[count - 1] - size
-    data, addresses = state + (step.dst if reads else step.src1), state + step.src0
+    if not 0 <= last <= OFFSET_MASK:
+        return remaining
+    listed = address_of(machine) + _OFFSETS
+    odd = remaining & ~list_offsets(step, state, start, last, listed)
+    lanes = remaining & (odd & -odd) - 1
 
-    if size == 4 and count == 1 and step.address_size == 4 and step.src0_mode == SourceMode.PACKED:
-        dwords = host + step.table[0], start, last, low_bits
-        return _move_dwords(addresses, data, dwords, reads, remaining)
-
-    slot = max(size, 4)
-    while remaining:
-        lane = lowest_bit(remaining)
-        offset = lane_address(state, step, lane) - start
-        if offset < 0 or offset > last or offset & low_bits:
-            break
-        remaining &= remaining - 1
+    # In a run, the lanes' elements lie side by side.
+    origin = address - start - first * size
+    is_run = 0 <= origin <= last - size * (LANES - 1)
+    is_run &= not lanes & ~lanes_in_run(listed, origin, size)
+    if reads:
         for element in range(count):
-            memory = host + offset + step.table[element]
-            register = data + element * step.pitch + lane * slot
-            if reads:
-                write_sized(register, slot, _as_loaded(read_sized(memory, size), size))
+            registers, memory = state + step.dst + element * step.pitch, host + step.table[element]
+            if is_run:
+                read_run(registers, memory + origin, size, lanes)
             else:
-                write_sized(memory, size, read_sized(register, size))
-    return remaining
+                read_scattered(registers, memory, size, lanes, listed)
+    elif step.routine == Action.ATOMIC:
+        atomics, is_shared = lanes, _is_shared(machine, index)
+        while atomics:
+            lane = lowest_bit(atomics)
+            atomics &= atomics - 1
+            run_atomic(state + lane * size, step, host + read32(listed + 4 * lane), is_shared)
+    elif is_run and lanes == ALL_LANES and count == 1:
+        write_run(state + step.src1, host + step.table[0] + origin, size)
+    else:  # never the bytes between the lanes, which another group may be writing just now
+        _write_scattered(state, step, host, lanes, listed)
+    return remaining & ~lanes
 
 
 @inlined
@@ -193,11 +199,8 @@ def _move_element(state: int, step: Record, place: int, host: int, inside: int) 
 
 
 @compiled
-def access_memory(machine: Record, state: int, step: Record) -> Status:
-    """Moves the elements of each enabled lane, in the order of the lanes."""
-    remaining = enabled_lanes(step, state) & ~machine.withheld
-    if remaining and step.routine != Action.ATOMIC:
-        remaining = _move_plain_lanes(machine, state, step, remaining)
+def _move_each_lane(machine: Record, state: int, step: Record, remaining: int) -> Status:
+    """The careful way, which notes what is wrong with a lane."""
     size, reads = step.element_size, step.routine == Action.READ
     is_block = step.src0_mode != SourceMode.PACKED
     is_noted = False
@@ -215,7 +218,11 @@ def access_memory(machine: Record, state: int, step: Record) -> Status:
                 machine.detail = index
                 return Status.READ_ONLY
             host = region_of(machine, index).host + offset if inside else 0
-            _move_element(state, step, element * step.pitch + lane * max(size, 4), host, inside)
+            place = element * step.pitch + lane * max(size, 4)
+            if step.routine == Action.ATOMIC and inside == size:
+                run_atomic(state + place, step, host, _is_shared(machine, index))
+            else:
+                _move_element(state, step, place, host, inside)
 
             # Compilers round a block read up, so only its first byte has to be inside.
             is_outside = inside < size
@@ -228,3 +235,12 @@ def access_memory(machine: Record, state: int, step: Record) -> Status:
                 channel = channel_of(step, state, 0 if is_block else lane)
                 note_fault(machine, step, kind, index, offset + misalignment, channel)
     return Status.RUNNING
+
+
+@inlined
+def access_memory(machine: Record, state: int, step: Record) -> Status:
+    """Moves the elements of each enabled lane, in the order of the lanes."""
+    remaining = enabled_lanes(step, state) & ~machine.withheld
+    if remaining:
+        remaining = _move_plain_lanes(machine, state, step, remaining)
+    return _move_each_lane(machine, state, step, remaining) if remaining else Status.RUNNING

@@ -1,13 +1,14 @@
 """The LLVM IR of each arithmetic routine, for one lane or for a vector of them."""
 
+import math
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
-from backend.sim.core import rounding
-from backend.sim.routines import F32, F64, I32, Kind, Routine
+from backend.sim.core import halves, rounding
+from backend.sim.core.raw import call_intrinsic, constant
+from backend.sim.routines import F32, F64, Kind, Routine
 
 _BUILDER_METHODS = {
     **{name: name for name in ("add", "sub", "mul", "xor", "fadd", "fmul", "fdiv")},
@@ -39,20 +40,16 @@ _LLVM_NAMES = {"count_bits": "ctpop", "reverse_bits": "bitreverse"}  # the other
 _SOFTWARE = {
     "directed_fma": rounding.directed_fma,
     "directed_single": rounding.directed_single,
-    "to_half": rounding.to_half,
-    "from_half": rounding.from_half,
 }
-_NUMBA_TYPES = {I32: types.int32, F32: types.float32, F64: types.float64}
+_NUMBA_TYPES = {F32: types.float32, F64: types.float64}
+_EXP2_BOUND = 1100.0  # beyond it, the result is zero or infinite
+_EXP2_SERIES = [math.log(2) ** n / math.factorial(n) for n in range(14)]  # Taylor's, for |x| <= 1/2
 
 
 def lane_type(kind: Kind) -> Any:
     if kind.is_float:
         return ir.FloatType() if kind is F32 else ir.DoubleType()
     return ir.IntType(8 * kind.size)
-
-
-def constant(type: Any, value: float) -> Any:
-    return type([value] * type.count if isinstance(type, ir.VectorType) else value)
 
 
 def emit_operation(
@@ -91,17 +88,20 @@ def emit_operation(
             is_denormal = builder.icmp_unsigned("==", builder.and_(a, b), zero)
             below_exponent = builder.sub(builder.and_(b, builder.sub(zero, b)), constant(b.type, 1))
             return builder.select(is_denormal, builder.xor(a, builder.and_(a, below_exponent)), a)
-        case "quotient" | "remainder":
-            # The operands are extended dwords, so the host's division cannot overflow.
-            by_zero = builder.icmp_signed("==", b, zero)
-            divisor = builder.select(by_zero, constant(b.type, 1), b)
-            if name == "quotient":
-                return builder.select(by_zero, constant(a.type, -1), builder.sdiv(a, divisor))
-            return builder.select(by_zero, a, builder.srem(a, divisor))
+        case "quotient":
+            return _quotient(builder, a, b)
+        case "remainder":
+            return builder.sub(a, builder.mul(_quotient(builder, a, b), b))
+        case "exp2":
+            return _exp2(builder, a)
         case "leading_zeros":
             return builder.ctlz(a, ir.IntType(1)(0))
         case "trailing_zeros":
             return builder.cttz(a, ir.IntType(1)(0))
+        case "from_half":
+            return halves.from_half(builder, a)
+        case "to_half":
+            return halves.to_half(builder, a, variant)
         case "resize_float":
             return (builder.fpext if routine.result is F64 else builder.fptrunc)(a, result)
         case "to_signed" if routine.is_vector:
@@ -112,6 +112,37 @@ def emit_operation(
     return call_intrinsic(
         builder, f"{_LLVM_NAMES.get(name, name)}.{_suffix(result)}", result, sources
     )
+
+
+def _quotient(builder: Any, a: Any, b: Any) -> Any:
+    """Of extended dwords, which are too short for rounding to carry it to the next integer."""
+    doubles = ir.VectorType(ir.DoubleType(), a.type.count)
+    exact = builder.fdiv(builder.sitofp(a, doubles), builder.sitofp(b, doubles))
+    by_zero = builder.icmp_signed("==", b, constant(b.type, 0))
+    return builder.select(by_zero, constant(a.type, -1), builder.fptosi(exact, a.type))
+
+
+def _exp2(builder: Any, x: Any) -> Any:
+    """To about the last bit of a double, as the C library gives it, but for all lanes at once."""
+    doubles, suffix = x.type, _suffix(x.type)
+    dwords, qwords = (ir.VectorType(ir.IntType(bits), doubles.count) for bits in (32, 64))
+    bounded = x
+    for relation, bound in (("<", -_EXP2_BOUND), (">", _EXP2_BOUND)):
+        is_beyond = builder.fcmp_unordered(relation, bounded, constant(doubles, bound))
+        bounded = builder.select(is_beyond, constant(doubles, bound), bounded)
+    whole = call_intrinsic(builder, f"rint.{suffix}", doubles, [bounded])
+    rest, power = builder.fsub(bounded, whole), constant(doubles, _EXP2_SERIES[-1])
+    for coefficient in reversed(_EXP2_SERIES[:-1]):
+        operands = [power, rest, constant(doubles, coefficient)]
+        power = call_intrinsic(builder, f"fmuladd.{suffix}", doubles, operands)
+    # In two factors, since one double cannot hold every power of two that is needed.
+    exponent = builder.fptosi(whole, dwords)
+    half = builder.ashr(exponent, constant(dwords, 1))
+    for part in (half, builder.sub(exponent, half)):
+        biased = builder.zext(builder.add(part, constant(dwords, 1023)), qwords)
+        factor = builder.bitcast(builder.shl(biased, constant(qwords, 52)), doubles)
+        power = builder.fmul(power, factor)
+    return builder.select(builder.fcmp_unordered("uno", x, x), builder.fadd(x, x), power)
 
 
 def _to_dwords(builder: Any, floats: Any, result: Any) -> Any:
@@ -129,9 +160,3 @@ def _suffix(type: Any) -> Any:
     if isinstance(type, ir.VectorType):
         return f"v{type.count}{type.element.intrinsic_name}"
     return type.intrinsic_name
-
-
-def call_intrinsic(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}")
-    return builder.call(function, arguments)

@@ -48,8 +48,15 @@ def primitive(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], A
 
         # numba reads the number of arguments from the typing function's own parameters.
         typed = result(*parameters), generate
-        by_count = (lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed)
-        return intrinsic(by_count[len(parameters) - 1])
+        by_count = (
+            lambda _: typed,
+            lambda _, a: typed,
+            lambda _, a, b: typed,
+            lambda _, a, b, c: typed,
+            lambda _, a, b, c, d: typed,
+            lambda _, a, b, c, d, e: typed,
+        )
+        return intrinsic(by_count[len(parameters)])
 
     return define
 
@@ -60,6 +67,16 @@ def load(builder: Any, address: Any, type: Any) -> Any:
 
 def store(builder: Any, address: Any, value: Any) -> None:
     builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
+
+
+def constant(type: Any, value: float) -> Any:
+    return type([value] * type.count if isinstance(type, ir.VectorType) else value)
+
+
+def call_intrinsic(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}")
+    return builder.call(function, arguments)
 
 
 def splat(builder: Any, value: Any) -> Any:
@@ -166,6 +183,11 @@ def tell_observer(context: Any, builder: Any, machine: Any, event: Any, step: An
     return builder.load(results[0])
 
 
+@primitive(types.int64, _MACHINE)
+def address_of(context: Any, builder: Any, machine: Any) -> Any:
+    return builder.ptrtoint(machine, I64)
+
+
 _REGION_SIZE = layout.REGION.itemsize
 
 
@@ -216,41 +238,6 @@ def nonzero_lanes(address: int, size: int) -> Any:
     if size == 16:
         return _nonzero128(address)
     return _nonzero16(address) if size == 2 else _nonzero8(address)
-
-
-@primitive(types.int64, types.int64)
-def consecutive_lanes(context: Any, builder: Any, address: Any) -> Any:
-    """A bit for each of the dwords there that is the first plus 4 times its own number."""
-    type = ir.VectorType(ir.IntType(32), layout.LANES)
-    first = splat(builder, load(builder, address, type.element))
-    expected = builder.add(first, type([4 * lane for lane in range(layout.LANES)]))
-    agree = builder.icmp_unsigned("==", load(builder, address, type), expected)
-    return builder.zext(builder.bitcast(agree, ir.IntType(layout.LANES)), I64)
-
-
-@primitive(types.int64, types.int64)
-def dword_bounds(context: Any, builder: Any, address: Any) -> Any:
-    """The `or` of the dwords there, above their unsigned maximum."""
-    dwords = load(builder, address, ir.VectorType(ir.IntType(32), layout.LANES))
-    signature = ir.FunctionType(dwords.type.element, [dwords.type])
-    any_bits, highest = (
-        builder.zext(
-            builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [dwords]),
-            I64,
-        )
-        for name in ("llvm.vector.reduce.or.v16i32", "llvm.vector.reduce.umax.v16i32")
-    )
-    return builder.or_(builder.shl(any_bits, I64(32)), highest)
-
-
-@primitive(types.void, types.int64, types.int64, types.int64)
-def gather_dwords(context: Any, builder: Any, destination: Any, base: Any, offsets: Any) -> None:
-    """For each lane, the dword at its offset from `base`."""
-    dword = ir.IntType(32)
-    for lane in range(layout.LANES):
-        offset = builder.zext(load(builder, builder.add(offsets, I64(4 * lane)), dword), I64)
-        value = load(builder, builder.add(base, offset), dword)
-        store(builder, builder.add(destination, I64(4 * lane)), value)
 
 
 @primitive(types.void, types.int64)

@@ -1,4 +1,4 @@
-"""Directed rounding and half precision, in software: the host's own mode is never changed."""
+"""Directed rounding, in software: the host's own mode is never changed."""
 
 import math
 from typing import Any
@@ -15,9 +15,8 @@ _nextafter = types.ExternalFunction("nextafter", types.float64(types.float64, ty
 
 _FAR = 200  # binary places: two doubles this far apart have no bit in common, nor has a product
 
-# Each format's fraction bits, least normal exponent and largest number.
-_SINGLE = 23, -126, float(np.finfo(np.float32).max)
-_HALF = 10, -14, float(np.finfo(np.float16).max)
+_SINGLE = np.finfo(np.float32)
+_FRACTION_BITS, _MIN_EXPONENT, _LARGEST = _SINGLE.nmant, _SINGLE.minexp, float(_SINGLE.max)
 
 
 @primitive(types.float64, types.float64, types.float64, types.float64)
@@ -77,45 +76,14 @@ def directed_fma(a: float, b: float, c: float, mode: int) -> Any:
     return nearest
 
 
-@compiled
-def _narrow(value: float, format: tuple[int, int, float], mode: int) -> Any:
-    """The value rounded to a smaller format, still as a double."""
-    if value == 0 or not math.isfinite(value):
-        return value
-    fraction_bits, min_exponent, largest = format
-    last_place = max(_ilogb(value), min_exponent) - fraction_bits
-    units = _ldexp(abs(value), -last_place)
-    grows = mode == Rounding.NEAREST_EVEN or _rounds_up(mode, value) == (value > 0)
-    if mode == Rounding.NEAREST_EVEN:
-        units = np.rint(units)
-    else:
-        units = np.ceil(units) if grows else np.floor(units)
-    magnitude = _ldexp(units, last_place)
-    if magnitude > largest:
-        magnitude = math.inf if grows else largest
-    return math.copysign(magnitude, value)
-
-
 def directed_single(value: float, mode: int) -> Any:
-    return np.float32(_narrow(value, _SINGLE, mode))
-
-
-def to_half(value: float, mode: int) -> Any:
-    """The bits of the half that the value rounds to."""
-    sign = 0x8000 if math.copysign(1.0, value) < 0 else 0
-    magnitude = abs(_narrow(value, _HALF, mode))
-    if not math.isfinite(magnitude):
-        return sign | (0x7E00 if math.isnan(magnitude) else 0x7C00)
-    exponent = max(_ilogb(magnitude), -14)
-    # A normal number's leading one carries into the exponent field.
-    return sign | ((exponent + 14 << 10) + int(_ldexp(magnitude, 10 - exponent)))
-
-
-def from_half(bits: int, mode: int) -> Any:
-    exponent, fraction = bits >> 10 & 0x1F, bits & 0x3FF
-    if exponent == 0x1F:
-        magnitude = math.nan if fraction else math.inf
-    else:
-        significand = fraction + (0x400 if exponent else 0)
-        magnitude = _ldexp(float(significand), max(exponent, 1) - 25)
-    return -magnitude if bits & 0x8000 else magnitude
+    """Rounded to a float in any mode but to nearest."""
+    if value == 0 or not math.isfinite(value):
+        return np.float32(value)
+    last_place = max(_ilogb(value), _MIN_EXPONENT) - _FRACTION_BITS
+    units = _ldexp(abs(value), -last_place)
+    grows = _rounds_up(mode, value) == (value > 0)
+    magnitude = _ldexp(np.ceil(units) if grows else np.floor(units), last_place)
+    if magnitude > _LARGEST:
+        magnitude = math.inf if grows else _LARGEST
+    return np.float32(math.copysign(magnitude, value))

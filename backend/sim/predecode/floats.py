@@ -71,7 +71,7 @@ class Floats:
     def from_bits(self, bits: Value, type: Type) -> Value:
         bits = self._flushed(bits, type)
         if type is Type.HF:
-            return self.resize(self.lanes.apply("from_half", bits, to=F64), self.kind)
+            return self.resize(self.lanes.apply("from_half", bits, to=F32), self.kind)
         return self.resize(bits.viewed_as(F64 if type is Type.DF else F32), self.kind)
 
     def _flushed(self, bits: Value, type: Type) -> Value:

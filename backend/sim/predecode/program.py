@@ -9,24 +9,26 @@ from collections.abc import Callable, Mapping
 from enum import Enum, auto
 
 import numpy as np
+from numpy.typing import NDArray
 
 from backend.abi.interface import Segment
 from backend.isa.instruction import Code, Instruction
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Register, RegisterFile, Source
 from backend.isa.targets import CHANNEL_COUNT
-from backend.sim.layout import FLOAT_MODES, NO_TARGET, STEP
+from backend.sim.layout import ALL_LANES, FLOAT_MODES, NO_TARGET, STEP
 from backend.sim.predecode.alu import lower_alu
 from backend.sim.predecode.branches import CodeMap, lower_branch, wakes_channels
 from backend.sim.predecode.operands import file_of
 from backend.sim.predecode.sends import lower_send
-from backend.sim.predecode.state import ADDRESS, ThreadLayout
+from backend.sim.predecode.state import ADDRESS, ALWAYS, ThreadLayout
 from backend.sim.predecode.steps import Context, Refusal, Step, Steps
 from backend.sim.routines import Action
 
 MAX_DESCRIPTORS = 512  # that one send may meet in a0.0
 _BATCH = 256  # instructions predecoded in one go, so that a run can stop in between
 _NO_DESCRIPTOR = -1
+_NO_THREADS_MASK = 1 << CHANNEL_COUNT
 _LAST_ACTIONS = (Action.CONTINUE, Action.GUARD, Action.END, Action.REFUSE)
 _ALWAYS_OBSERVED = (Action.READ, Action.WRITE, Action.ATOMIC, Action.END)
 
@@ -131,8 +133,17 @@ class Program:
         end = self._step_count + len(rows)
         if end > len(self.steps):
             self.steps = np.concatenate([self.steps, np.zeros(end, STEP)], dtype=STEP)
-        self.steps[self._step_count : end] = [tuple(row.values()) for row in rows]
+        added = self.steps[self._step_count : end]
+        added[:] = [tuple(row.values()) for row in rows]
+        added["whole_if"] = _whole_if(added)
         self._step_count = end
+
+
+def _whole_if(steps: NDArray[np.void]) -> NDArray[np.int64]:
+    """For a step that may leave out a running lane, it is a mask that no thread has."""
+    takes_all = (steps["lanes"] == ALL_LANES) & (steps["predicate"] == ALWAYS)
+    channels = np.where(steps["unmasked"], 0, steps["lanes"] << steps["channel"])
+    return np.where(takes_all & (steps["inverted"] == 0), channels, _NO_THREADS_MASK)
 
 
 def _end_run(steps: Steps) -> None:

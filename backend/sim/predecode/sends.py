@@ -72,7 +72,9 @@ class _Send:
             self.steps.add(Action.SIGNAL, src0=self._payload(0, GRF_BYTES), **self.lanes.enabled)
         elif kind.layout in (Layout.BLOCK, Layout.SCRATCH):
             self._lower_block()
-        elif kind.layout is not Layout.CONTROL:  # a fence has nothing to wait for
+        elif kind is Kind.FENCE:
+            self.steps.add(Action.FENCE, lanes=0)
+        elif kind.layout is not Layout.CONTROL:
             self._lower_scattered()
 
     def _registers(self, operand: Destination | Source | Immediate | None, size: int) -> range:

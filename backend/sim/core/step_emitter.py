@@ -1,0 +1,109 @@
+"""The LLVM IR that reads a step's fields and sources, and stores its enabled lanes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+
+from backend.sim.core.raw import I64, load, splat, store
+from backend.sim.layout import LANES, STEP, THREAD, SourceMode, offset_of
+
+BIT = ir.IntType(1)
+_WORD = ir.IntType(32)
+_LANE_BITS = ir.IntType(LANES)
+
+
+def as_lanes(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(builder.trunc(bits, _LANE_BITS), ir.VectorType(BIT, LANES))
+
+
+def as_bits(builder: Any, lanes: Any) -> Any:
+    return builder.zext(builder.bitcast(lanes, _LANE_BITS), I64)
+
+
+def merge_bits(builder: Any, old: Any, new: Any, mask: Any) -> Any:
+    return builder.xor(old, builder.and_(builder.xor(old, new), mask))
+
+
+class StepEmitter:
+    def __init__(self, builder: Any, step: Any, state: Any) -> None:
+        self.builder = builder
+        self.step = step
+        self.state = state
+
+    def field(self, name: str) -> Any:
+        address = self.builder.add(self.step, I64(offset_of(STEP, name)))
+        value = load(self.builder, address, ir.IntType(8 * STEP[name].itemsize))
+        return self.builder.sext(value, I64)
+
+    def field_is(self, name: str, value: int) -> Any:
+        return self.builder.icmp_signed("==", self.field(name), I64(int(value)))
+
+    def place(self, name: str) -> Any:
+        """The address of the part of the thread's state that the field names."""
+        return self.builder.add(self.state, self.field(name))
+
+    def source_address(self, name: str) -> Any:
+        in_step = self.builder.add(self.step, I64(offset_of(STEP, name)))
+        is_constant = self.field_is(f"{name}_mode", SourceMode.CONSTANT)
+        return self.builder.select(is_constant, in_step, self.place(name))
+
+    def either(self, condition: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+        """The value of one of the two. Only that one is computed."""
+        builder, incoming = self.builder, []
+        with builder.if_else(condition) as arms:
+            for arm, emit in zip(arms, (then, otherwise), strict=True):
+                with arm:
+                    incoming.append((emit(), builder.block))
+        value = builder.phi(incoming[0][0].type)
+        for each in incoming:
+            value.add_incoming(*each)
+        return value
+
+    def load_vector(self, name: str, element: Any) -> Any:
+        builder = self.builder
+        return self.either(
+            self.field_is(f"{name}_mode", SourceMode.PACKED),
+            lambda: load(builder, self.place(name), ir.VectorType(element, LANES)),
+            lambda: splat(builder, load(builder, self.source_address(name), element)),
+        )
+
+    def flag_bits(self, name: str) -> Any:
+        word = self.builder.zext(load(self.builder, self.place(name), _WORD), I64)
+        return self.builder.lshr(word, self.field("flag_bit"))
+
+    def _mask(self) -> Any:
+        return load(self.builder, self.builder.add(self.state, I64(offset_of(THREAD, "mask"))), I64)
+
+    def _enabled(self) -> Any:
+        """As `raw.enabled_lanes`."""
+        builder = self.builder
+        running = builder.or_(self._mask(), self.field("unmasked"))
+        running = builder.lshr(running, self.field("channel"))
+        passing = builder.xor(self.flag_bits("predicate"), self.field("inverted"))
+        return builder.and_(builder.and_(running, passing), self.field("lanes"))
+
+    def store_vector(self, vector: Any) -> None:
+        builder, address = self.builder, self.place("dst")
+        absent = builder.and_(self.field("whole_if"), builder.not_(self._mask()))
+        is_whole = builder.icmp_unsigned("==", absent, I64(0))
+        with builder.if_else(is_whole, likely=True) as (whole, partly):
+            with whole:
+                store(builder, address, vector)
+            with partly:
+                self._store_some(vector, address)
+
+    def _store_some(self, vector: Any, address: Any) -> None:
+        builder, enabled = self.builder, self._enabled()
+        with builder.if_else(builder.icmp_unsigned("==", enabled, I64(1))) as (single, masked):
+            with single:
+                store(builder, address, builder.extract_element(vector, _WORD(0)))
+            with masked:
+                old = load(builder, address, vector.type)
+                store(builder, address, builder.select(as_lanes(builder, enabled), vector, old))
+
+    def store_flag(self, lanes: Any) -> None:
+        builder, address, shift = self.builder, self.place("dst"), self.field("flag_bit")
+        changed = builder.trunc(builder.shl(self._enabled(), shift), _WORD)
+        new = builder.trunc(builder.shl(as_bits(builder, lanes), shift), _WORD)
+        store(builder, address, merge_bits(builder, load(builder, address, _WORD), new, changed))
