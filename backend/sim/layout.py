@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 LANES = 16  # of one step; a SIMD32 instruction takes two sets of steps
+NARROW_LANES = 8  # a step that needs no more leaves the next register alone, which is faster
 ALL_LANES = (1 << LANES) - 1
 ALL_CHANNELS = 0xFFFF_FFFF
+LINE = 64  # bytes, of the host's cache
 GARBAGE = 0xDEAD_BEEF  # what a kernel finds wherever nothing was written
 
 # A thread gives way after this many instructions, so that it can spin on another's result.
@@ -106,6 +108,7 @@ def record(**fields: Any) -> np.dtype[np.void]:
 # One stage of an instruction. Places are offsets into the state of the thread that runs it.
 STEP = record(
     routine="i2",
+    case="i2",  # of the core's switch: the routine, or its narrow form
     starts="i1",  # 1 in an instruction's first step
     src0_mode="i1",
     src1_mode="i1",
@@ -119,7 +122,7 @@ STEP = record(
     # `flag_bit + i` of the predicate word.
     predicate="i4",
     lanes="i8",
-    whole_if="i8",  # a short cut: all LANES are enabled if the mask has all these bits
+    whole_if="i8",  # a short cut: every lane of its case is enabled if the mask has all these bits
     unmasked="i1",  # -1 to ignore the execution mask
     inverted="i1",  # -1 to invert the predicate
     channel="i1",
@@ -200,6 +203,8 @@ MACHINE = record(
     thread_count="i8",
     templates="i8",  # the start of each thread's state, up to the end of its payload
     template_size="i8",
+    stale_lines="i8",  # the places of the lines of registers that a group may write
+    stale_line_count="i8",
     sets_group_id="i8",
     groups_x="i8",
     groups_y="i8",

@@ -15,10 +15,9 @@ from backend.isa.targets import GRF_BYTES
 from backend.sim import layout
 from backend.sim.cache import Part, load
 from backend.sim.dispatch import Array, Dispatch, Memory, Thread
-from backend.sim.layout import NO_REGION, Status
+from backend.sim.layout import LINE, NO_REGION, Status
 from backend.sim.predecode.program import Program
 
-_ALIGNMENT = 64
 _NO_LIMIT = 1 << 62
 _PROGRESS = layout.offset_of(layout.MACHINE, "group")  # the fields from here on change
 
@@ -34,9 +33,9 @@ class Snapshot(NamedTuple):
 
 
 def _aligned_zeros(size: int) -> NDArray[np.uint8]:
-    """With room after it for the core's writes of whole registers."""
-    spacious = np.zeros(size + _ALIGNMENT + GRF_BYTES, np.uint8)
-    return spacious[-spacious.ctypes.data % _ALIGNMENT :][:size]
+    """With room after it for the core's writes of whole lines."""
+    spacious = np.zeros(size + 2 * LINE, np.uint8)
+    return spacious[-spacious.ctypes.data % LINE :][:size]
 
 
 def _fresh(array: Array, address: int = 0) -> Memory:
@@ -73,6 +72,7 @@ class Machine:
             descriptor = int(thread["address"].view(np.uint32)[0])
             self.program.add_message(int(self.fields["step"]), descriptor, mode)
         self._set(steps=self.program.steps)
+        self._list_stale_lines(self.program.written_lines)
         return Status.RUNNING
 
     @property
@@ -180,6 +180,15 @@ class Machine:
         states = _aligned_zeros(len(threads) * state.size).reshape(len(threads), state.size)
         self._set(templates=templates, template_size=size, thread_count=len(threads))
         self._set(threads=states, thread_stride=state.size)
+        states[:, size : state.parked].view(np.uint32)[:] = layout.GARBAGE
+
+    def _list_stale_lines(self, written: NDArray[np.bool]) -> None:
+        """Each group finds garbage in its registers. Most need not be filled again for that."""
+        first, end = self.fields["template_size"] // LINE, self.program.layout.parked // LINE
+        lines = np.arange(first, end, dtype=np.int32)
+        if not self.fields["observer"]:  # under one, the user may edit any register
+            lines = lines[written[first:end]]
+        self._set(stale_lines=lines * LINE, stale_line_count=len(lines))
 
     def _fill_template(self, template: NDArray[np.uint8], index: int, thread: Thread) -> None:
         record: Any = template[: layout.THREAD.itemsize].view(layout.THREAD)[0]

@@ -111,3 +111,7 @@ class Action(IntEnum):
     END = auto()
     REFUSE = auto()
     OBSERVE = auto()  # tells the observer of the next step; a plain run has none of these
+
+
+# Each vector routine has a second case in the core's switch, for steps of at most NARROW_LANES.
+FIRST_NARROW_CASE = max(Action) + 1

@@ -33,7 +33,7 @@ from backend.isa.types import Type
 from backend.sim import machine as machine_module
 from backend.sim.checks import RaceCells, track_undefined
 from backend.sim.driver import kernel_dispatch
-from backend.sim.layout import Status
+from backend.sim.layout import LINE, Status
 from backend.sim.observer import Observer
 from backend.sim.observer_layout import NEVER, TrapKind
 from backend.sim.predecode.program import Program
@@ -214,7 +214,7 @@ def run_one(seed):
 
 
 def main(first_seed, count):
-    machine_module._aligned_zeros = lambda size: fenced(size, -size % 32)[0]
+    machine_module._aligned_zeros = lambda size: fenced(size, -size % LINE)[0]
     seen = Counter()
     for seed in range(first_seed, first_seed + count):
         print(f"seed {seed}", file=sys.stderr, flush=True)

@@ -1,5 +1,7 @@
 """Two switches over the arithmetic routines: each case loads its sources, operates and stores."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -7,24 +9,58 @@ from numba import types
 from numba.core import cgutils
 
 from backend.sim.core.operations import emit_operation, lane_type
-from backend.sim.core.raw import I64, constant, load, primitive, store
+from backend.sim.core.raw import I64, constant, load, primitive, splat, store
 from backend.sim.core.step_emitter import BIT, StepEmitter, as_lanes, merge_bits
-from backend.sim.layout import LANES, SourceMode
-from backend.sim.routines import FLAG, ROUTINES, Routine
+from backend.sim.layout import LANES, NARROW_LANES, SourceMode
+from backend.sim.routines import FIRST_NARROW_CASE, FLAG, ROUTINES, Routine
 
 
-def _emit_vector_routine(context: Any, step: StepEmitter, routine: Routine) -> None:
+def _aligned(step: StepEmitter, name: str, type: Any) -> tuple[Any, Any]:
+    """The address of the aligned lanes that hold a strided operand's, and the bits before those.
+
+    The host is slow to load what straddles its recent stores.
+    """
+    builder, place = step.builder, step.place(name)
+    skipped = builder.and_(place, I64(type.element.width // 8 - 1))
+    bits = builder.trunc(builder.shl(skipped, I64(3)), type.element)
+    return builder.sub(place, skipped), splat(builder, bits, type.count)
+
+
+def _low_parts(step: StepEmitter, type: Any) -> Any:
+    """The source of a truncation."""
+
+    def strided() -> Any:
+        address, bits = _aligned(step, "src0", type)
+        return step.builder.lshr(load(step.builder, address, type), bits)
+
+    is_packed = step.field_is("src0_mode", SourceMode.PACKED)
+    return step.either(is_packed, strided, lambda: step.load_scalar("src0", type))
+
+
+def _emit_merge(step: StepEmitter, type: Any) -> None:
+    builder, (address, bits) = step.builder, _aligned(step, "dst", type)
+    sources = step.load_vector("src0", type), step.load_scalar("src1", type)
+    new, mask = (builder.shl(each, bits) for each in sources)
+    step.store_vector(merge_bits(builder, load(builder, address, type), new, mask), address)
+
+
+def _emit_vector_routine(context: Any, step: StepEmitter, routine: Routine, count: int) -> None:
     builder = step.builder
     if routine.operation == "move_flag":
-        step.store_flag(as_lanes(builder, step.flag_bits("src2")))
+        step.store_flag(as_lanes(builder, step.flag_bits("src2"), count))
         return
-    element = lane_type(routine.source)
-    sources = [step.load_vector(f"src{n}", element) for n in range(routine.source_count)]
-    type = ir.VectorType(lane_type(routine.result), LANES)
+    source, type = (
+        ir.VectorType(lane_type(kind), count) for kind in (routine.source, routine.result)
+    )
+    if routine.operation == "merge":
+        _emit_merge(step, type)
+        return
+    if routine.operation == "truncate":
+        sources = [_low_parts(step, source)]
+    else:
+        sources = [step.load_vector(f"src{n}", source) for n in range(routine.source_count)]
     if routine.operation == "select":
-        result = builder.select(as_lanes(builder, step.flag_bits("src2")), *sources)
-    elif routine.operation == "merge":
-        result = merge_bits(builder, load(builder, step.place("dst"), type), *sources)
+        result = builder.select(as_lanes(builder, step.flag_bits("src2"), count), *sources)
     else:
         result = emit_operation(context, builder, routine, type, sources, step.field("variant"))
     if routine.result is FLAG:
@@ -51,31 +87,41 @@ def _load_lane(step: StepEmitter, name: str, routine: Routine, lane: Any) -> Any
     return load(builder, builder.add(step.source_address(name), offset), lane_type(routine.source))
 
 
-def _emit_switch(context: Any, step: StepEmitter, vector: bool) -> Any:
-    """Gives whether the step's routine was one of the cases."""
-    builder = step.builder
-    number = step.field("routine")
+def _emit_switch(builder: Any, number: Any, cases: Mapping[int, Callable[[], None]]) -> Any:
+    """Gives whether the number was one of the cases."""
     start, done = builder.block, builder.append_basic_block("done")
     switch = builder.switch(number, done)
     builder.position_at_end(done)
     handled = builder.phi(BIT)
     handled.add_incoming(constant(BIT, 0), start)
-    for case, routine in enumerate(ROUTINES):
-        if routine.is_vector == vector:
-            builder.position_at_end(builder.append_basic_block(routine.operation))
-            switch.add_case(I64(case), builder.block)
-            (_emit_vector_routine if vector else _emit_lane_routine)(context, step, routine)
-            handled.add_incoming(constant(BIT, 1), builder.block)
-            builder.branch(done)
+    for case, emit in cases.items():
+        builder.position_at_end(builder.append_basic_block("case"))
+        switch.add_case(I64(case), builder.block)
+        emit()
+        handled.add_incoming(constant(BIT, 1), builder.block)
+        builder.branch(done)
     builder.position_at_end(done)
     return handled
 
 
 @primitive(types.boolean, types.int64, types.int64)
-def run_vector_routine(context: Any, builder: Any, step: Any, state: Any) -> Any:
-    return _emit_switch(context, StepEmitter(builder, step, state), vector=True)
+def run_vector_routine(context: Any, builder: Any, address: Any, state: Any) -> Any:
+    step = StepEmitter(builder, address, state)
+    cases = {
+        number + first: partial(_emit_vector_routine, context, step, routine, count)
+        for first, count in ((0, LANES), (FIRST_NARROW_CASE, NARROW_LANES))
+        for number, routine in enumerate(ROUTINES)
+        if routine.is_vector
+    }
+    return _emit_switch(builder, step.field("case"), cases)
 
 
 @primitive(types.boolean, types.int64, types.int64)
-def run_lane_routine(context: Any, builder: Any, step: Any, state: Any) -> Any:
-    return _emit_switch(context, StepEmitter(builder, step, state), vector=False)
+def run_lane_routine(context: Any, builder: Any, address: Any, state: Any) -> Any:
+    step = StepEmitter(builder, address, state)
+    cases = {
+        number: partial(_emit_lane_routine, context, step, routine)
+        for number, routine in enumerate(ROUTINES)
+        if not routine.is_vector
+    }
+    return _emit_switch(builder, step.field("routine"), cases)

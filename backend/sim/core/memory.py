@@ -13,6 +13,7 @@ from backend.sim.core.faults import note_fault
 from backend.sim.core.plain_lanes import (
     lanes_in_run,
     list_offsets,
+    prefetch_lanes,
     read_run,
     read_scattered,
     write_run,
@@ -130,44 +131,45 @@ def _is_shared(machine: Record, index: int) -> Any:
 
 
 @inlined
-def _move_plain_lanes(machine: Record, state: int, step: Record, remaining: int) -> int:
-    """The quick way, for as long as lanes stay inside one region. Gives the lanes left over."""
-    first = lowest_bit(remaining)
-    address = lane_address(state, step, first)
+def _move_plain_lanes(machine: Record, state: int, step: Record, lanes: int) -> bool:
+    """The quick way. It moves nothing and gives False unless every lane is plain."""
+    address = lane_address(state, step, lowest_bit(lanes))
     index, start = locate(machine, state, step, address)
     reads = step.routine == Action.READ
     if index == NO_REGION or not (reads or region_of(machine, index).writable):
-        return remaining
+        return False
     region, size, count = region_of(machine, index), step.element_size + 0, step.count
     host, last = region.host, region.size - step.table[count - 1] - size
-    if not 0 <= last <= OFFSET_MASK:
-        return remaining
     listed = address_of(machine) + _OFFSETS
-    odd = remaining & ~list_offsets(step, state, start, last, listed)
-    lanes = remaining & (odd & -odd) - 1
+    if not 0 <= last <= OFFSET_MASK or address < start:
+        return False
+    if lanes & ~list_offsets(step, state, (start, last), lanes, listed):
+        return False
 
     # In a run, the lanes' elements lie side by side.
-    origin = address - start - first * size
-    is_run = 0 <= origin <= last - size * (LANES - 1)
-    is_run &= not lanes & ~lanes_in_run(listed, origin, size)
+    offset = address - start
+    is_run = lanes == step.lanes and lanes & 1 != 0 and offset <= last - size * (LANES - 1)
+    is_run = is_run and not lanes & ~lanes_in_run(listed, offset, size)
     if reads:
         for element in range(count):
             registers, memory = state + step.dst + element * step.pitch, host + step.table[element]
             if is_run:
-                read_run(registers, memory + origin, size, lanes)
+                read_run(registers, memory + offset, size, lanes)
             else:
                 read_scattered(registers, memory, size, lanes, listed)
     elif step.routine == Action.ATOMIC:
         atomics, is_shared = lanes, _is_shared(machine, index)
+        if index < machine.first_fresh_region:
+            prefetch_lanes(host, listed)
         while atomics:
             lane = lowest_bit(atomics)
             atomics &= atomics - 1
             run_atomic(state + lane * size, step, host + read32(listed + 4 * lane), is_shared)
     elif is_run and lanes == ALL_LANES and count == 1:
-        write_run(state + step.src1, host + step.table[0] + origin, size)
+        write_run(state + step.src1, host + step.table[0] + offset, size)
     else:  # never the bytes between the lanes, which another group may be writing just now
         _write_scattered(state, step, host, lanes, listed)
-    return remaining & ~lanes
+    return True
 
 
 @inlined
@@ -240,7 +242,7 @@ def _move_each_lane(machine: Record, state: int, step: Record, remaining: int) -
 @inlined
 def access_memory(machine: Record, state: int, step: Record) -> Status:
     """Moves the elements of each enabled lane, in the order of the lanes."""
-    remaining = enabled_lanes(step, state) & ~machine.withheld
-    if remaining:
-        remaining = _move_plain_lanes(machine, state, step, remaining)
-    return _move_each_lane(machine, state, step, remaining) if remaining else Status.RUNNING
+    lanes = enabled_lanes(step, state) & ~machine.withheld
+    if not lanes or _move_plain_lanes(machine, state, step, lanes):
+        return Status.RUNNING
+    return _move_each_lane(machine, state, step, lanes)

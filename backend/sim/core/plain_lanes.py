@@ -1,15 +1,25 @@
 """Vector code for the *plain* lanes of a message: those that are aligned and inside one region."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba import types
 
-from backend.sim.core.raw import I64, constant, load, primitive, splat, store
-from backend.sim.core.step_emitter import StepEmitter, as_bits, as_lanes
-from backend.sim.layout import A64_MASK, A64_SURFACE, GARBAGE, LANES, OFFSET_MASK, STEP, SourceMode
+from backend.sim.core.raw import (
+    I64,
+    call_intrinsic,
+    constant,
+    load,
+    load_as_written,
+    primitive,
+    splat,
+    store,
+)
+from backend.sim.core.step_emitter import StepEmitter, as_bits, as_lanes, store_lanes
+from backend.sim.layout import A64_MASK, GARBAGE, LANES, STEP, SourceMode
 
 _ELEMENT_SIZES = 4, 1, 2, 8
 _DWORD = ir.IntType(32)
@@ -17,47 +27,45 @@ _DWORDS, _QWORDS = ir.VectorType(_DWORD, LANES), ir.VectorType(I64, LANES)
 _NUMBER = types.int64
 
 
-def _addresses(step: StepEmitter) -> Any:
+def _addresses(step: StepEmitter, type: Any) -> Any:
     """As `memory.lane_address`, for every lane."""
     builder, place = step.builder, step.place("src0")
 
     def of_block() -> Any:
-        size = builder.select(step.field_is("address_size", 4), I64(OFFSET_MASK), I64(-1))
-        first = builder.and_(load(builder, place, I64), size)
-        first = splat(builder, builder.add(first, step.field("displacement")))
-        return builder.add(first, _QWORDS([4 * lane for lane in range(LANES)]))
+        displacement = builder.trunc(step.field("displacement"), type.element)
+        first = splat(builder, builder.add(load(builder, place, type.element), displacement))
+        return builder.add(first, type([4 * lane for lane in range(LANES)]))
 
-    def packed() -> Any:
-        return step.either(
-            step.field_is("address_size", 4),
-            lambda: builder.zext(load(builder, place, _DWORDS), _QWORDS),
-            lambda: load(builder, place, _QWORDS),
-        )
-
-    addresses = step.either(step.field_is("src0_mode", SourceMode.PACKED), packed, of_block)
-    mask = builder.select(step.field_is("surface", A64_SURFACE), I64(A64_MASK), I64(OFFSET_MASK))
-    return builder.and_(addresses, splat(builder, mask))
+    is_packed = step.field_is("src0_mode", SourceMode.PACKED)
+    addresses = step.either(is_packed, lambda: load(builder, place, type), of_block)
+    return builder.and_(addresses, constant(type, A64_MASK)) if type == _QWORDS else addresses
 
 
-@primitive(_NUMBER, numba.from_dtype(STEP), _NUMBER, _NUMBER, _NUMBER, _NUMBER)
+@primitive(_NUMBER, numba.from_dtype(STEP), _NUMBER, types.UniTuple(_NUMBER, 2), _NUMBER, _NUMBER)
 def list_offsets(
-    context: Any, builder: Any, record: Any, state: Any, start: Any, last: Any, listed: Any
+    context: Any, builder: Any, record: Any, state: Any, bounds: Any, lanes: Any, listed: Any
 ) -> Any:
-    """Gives the plain lanes, for a region at address `start` whose offsets go up to `last`.
+    """Gives the plain lanes. `bounds` are a region's address and the last offset that fits.
 
-    Each lane's offset goes into the dwords at `listed`. The other lanes get 0, which is safe to
-    read, as `last` must not be negative.
+    The offsets of `lanes` go into the dwords at `listed`. The others get 0, which is safe to read.
     """
     step = StepEmitter(builder, builder.ptrtoint(record, I64), state)
-    wide = builder.sub(_addresses(step), splat(builder, start))
-    offsets = builder.trunc(wide, _DWORDS)
-    low_bits = builder.trunc(builder.sub(step.field("alignment"), I64(1)), _DWORD)
-    is_plain = builder.and_(
-        builder.icmp_unsigned("<=", wide, splat(builder, last)),
-        builder.icmp_unsigned("==", builder.and_(offsets, splat(builder, low_bits)), _DWORDS(None)),
-    )
-    store(builder, listed, builder.select(is_plain, offsets, _DWORDS(None)))
-    return as_bits(builder, is_plain)
+
+    def with_addresses_of(type: Any) -> Any:
+        numbers = builder.extract_value(bounds, 0), builder.extract_value(bounds, 1)
+        low_bits = builder.sub(step.field("alignment"), I64(1))
+        start, last, low_bits = (
+            splat(builder, builder.trunc(each, type.element)) for each in (*numbers, low_bits)
+        )
+        offsets = builder.sub(_addresses(step, type), start)
+        wanted, dwords = as_lanes(builder, lanes, LANES), builder.trunc(offsets, _DWORDS)
+        store(builder, listed, builder.select(wanted, dwords, _DWORDS(None)))
+        is_inside = builder.icmp_unsigned("<=", offsets, last)
+        is_aligned = builder.icmp_unsigned("==", builder.and_(offsets, low_bits), type(None))
+        return as_bits(builder, builder.and_(is_inside, is_aligned))
+
+    narrow, wide = (partial(with_addresses_of, type) for type in (_DWORDS, _QWORDS))
+    return step.either(step.field_is("address_size", 4), narrow, wide)
 
 
 @primitive(_NUMBER, _NUMBER, _NUMBER, _NUMBER)
@@ -85,8 +93,7 @@ def _deliver(builder: Any, registers: Any, elements: Any, lanes: Any) -> None:
     if (bits := elements.type.element.width) < 32:
         undefined = constant(_DWORDS, GARBAGE >> bits << bits)
         elements = builder.or_(builder.zext(elements, _DWORDS), undefined)
-    old = load(builder, registers, elements.type)
-    store(builder, registers, builder.select(as_lanes(builder, lanes), elements, old))
+    store_lanes(builder, registers, elements, lanes)
 
 
 @primitive(types.void, *[_NUMBER] * 4)
@@ -111,9 +118,19 @@ def read_scattered(
     for type in _for_each_size(builder, size):
         elements = type(ir.Undefined)
         for lane in range(LANES):
-            # Atomic only so that LLVM keeps the load: taking lanes out of a vector is slower.
-            place = builder.inttoptr(builder.add(listed, I64(4 * lane)), _DWORD.as_pointer())
-            offset = builder.zext(builder.load_atomic(place, "monotonic", align=4), I64)
-            element = load(builder, builder.add(host, offset), type.element)
+            # Left to itself, LLVM would take each out of the vector, which is slower.
+            offset = load_as_written(builder, builder.add(listed, I64(4 * lane)), _DWORD)
+            element = load(builder, builder.add(host, builder.zext(offset, I64)), type.element)
             elements = builder.insert_element(elements, element, _DWORD(lane))
         _deliver(builder, registers, elements, lanes)
+
+
+@primitive(types.void, _NUMBER, _NUMBER)
+def prefetch_lanes(context: Any, builder: Any, host: Any, listed: Any) -> None:
+    """For writing. Then the lanes wait for the host's memory together, and not each in turn."""
+    for lane in range(LANES):
+        offset = load_as_written(builder, builder.add(listed, I64(4 * lane)), _DWORD)
+        pointer = builder.inttoptr(
+            builder.add(host, builder.zext(offset, I64)), _DWORD.as_pointer()
+        )
+        call_intrinsic(builder, "prefetch.p0", ir.VoidType(), [pointer, *map(_DWORD, (1, 3, 1))])

@@ -10,7 +10,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from backend.isa.targets import GRF_BYTES
 from backend.sim import layout, observer_layout
 
 Record = Any  # a pointer to one of the records in `layout`, with its fields as attributes
@@ -65,6 +64,19 @@ def load(builder: Any, address: Any, type: Any) -> Any:
     return builder.load(builder.inttoptr(address, type.as_pointer()), align=1)
 
 
+class _VolatileLoad(ir.LoadInstr):  # type: ignore[misc]
+    def descr(self, text: list[str]) -> None:
+        super().descr(text)
+        text[-1] = text[-1].replace("load", "load volatile", 1)
+
+
+def load_as_written(builder: Any, address: Any, type: Any) -> Any:
+    """A load that LLVM may not fold into something that only looks cheaper."""
+    instruction = load(builder, address, type)
+    instruction.__class__ = _VolatileLoad
+    return instruction
+
+
 def store(builder: Any, address: Any, value: Any) -> None:
     builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
 
@@ -79,12 +91,12 @@ def call_intrinsic(builder: Any, name: str, result: Any, arguments: list[Any]) -
     return builder.call(function, arguments)
 
 
-def splat(builder: Any, value: Any) -> Any:
+def splat(builder: Any, value: Any, count: int = layout.LANES) -> Any:
     """The value in every lane."""
     index = ir.IntType(32)
-    empty = ir.VectorType(value.type, layout.LANES)(ir.Undefined)
+    empty = ir.VectorType(value.type, count)(ir.Undefined)
     first = builder.insert_element(empty, value, index(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(index, layout.LANES)(None))
+    return builder.shuffle_vector(first, empty, ir.VectorType(index, count)(None))
 
 
 def _accessors(bits: int) -> tuple[Any, Any]:
@@ -241,18 +253,18 @@ def nonzero_lanes(address: int, size: int) -> Any:
 
 
 @primitive(types.void, types.int64)
-def _write_garbage_register(context: Any, builder: Any, address: Any) -> None:
-    dwords = GRF_BYTES // 4
-    store(builder, address, ir.VectorType(ir.IntType(32), dwords)([layout.GARBAGE] * dwords))
+def write_garbage_line(context: Any, builder: Any, address: Any) -> None:
+    dwords = ir.VectorType(ir.IntType(32), layout.LINE // 4)
+    store(builder, address, constant(dwords, layout.GARBAGE))
 
 
 @compiled
 def fill_with_garbage(start: int, size: int) -> None:
-    """Writes whole registers, so the memory must have room for `size` rounded up."""
+    """Writes whole lines, so the memory must have room for `size` rounded up."""
     end = start + size
     while start < end:
-        _write_garbage_register(start)
-        start += GRF_BYTES
+        write_garbage_line(start)
+        start += layout.LINE
 
 
 @primitive(types.int64, types.int64)

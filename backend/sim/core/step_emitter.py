@@ -5,20 +5,26 @@ from typing import Any
 
 from llvmlite import ir
 
-from backend.sim.core.raw import I64, load, splat, store
+from backend.sim.core.raw import I64, load, load_as_written, splat, store
 from backend.sim.layout import LANES, STEP, THREAD, SourceMode, offset_of
 
 BIT = ir.IntType(1)
 _WORD = ir.IntType(32)
-_LANE_BITS = ir.IntType(LANES)
 
 
-def as_lanes(builder: Any, bits: Any) -> Any:
-    return builder.bitcast(builder.trunc(bits, _LANE_BITS), ir.VectorType(BIT, LANES))
+def as_lanes(builder: Any, bits: Any, count: int) -> Any:
+    return builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(BIT, count))
 
 
 def as_bits(builder: Any, lanes: Any) -> Any:
-    return builder.zext(builder.bitcast(lanes, _LANE_BITS), I64)
+    return builder.zext(builder.bitcast(lanes, ir.IntType(lanes.type.count)), I64)
+
+
+def store_lanes(builder: Any, address: Any, vector: Any, lanes: Any) -> None:
+    """Into a thread's state. The host's own masked store would stall the next load from there."""
+    old = load_as_written(builder, address, vector.type)
+    chosen = as_lanes(builder, lanes, vector.type.count)
+    store(builder, address, builder.select(chosen, vector, old))
 
 
 def merge_bits(builder: Any, old: Any, new: Any, mask: Any) -> Any:
@@ -60,12 +66,16 @@ class StepEmitter:
             value.add_incoming(*each)
         return value
 
-    def load_vector(self, name: str, element: Any) -> Any:
-        builder = self.builder
+    def load_scalar(self, name: str, type: Any) -> Any:
+        """In every lane of the vector type."""
+        element = load(self.builder, self.source_address(name), type.element)
+        return splat(self.builder, element, type.count)
+
+    def load_vector(self, name: str, type: Any) -> Any:
         return self.either(
             self.field_is(f"{name}_mode", SourceMode.PACKED),
-            lambda: load(builder, self.place(name), ir.VectorType(element, LANES)),
-            lambda: splat(builder, load(builder, self.source_address(name), element)),
+            lambda: load(self.builder, self.place(name), type),
+            lambda: self.load_scalar(name, type),
         )
 
     def flag_bits(self, name: str) -> Any:
@@ -83,8 +93,8 @@ class StepEmitter:
         passing = builder.xor(self.flag_bits("predicate"), self.field("inverted"))
         return builder.and_(builder.and_(running, passing), self.field("lanes"))
 
-    def store_vector(self, vector: Any) -> None:
-        builder, address = self.builder, self.place("dst")
+    def store_vector(self, vector: Any, address: Any = None) -> None:
+        builder, address = self.builder, address or self.place("dst")
         absent = builder.and_(self.field("whole_if"), builder.not_(self._mask()))
         is_whole = builder.icmp_unsigned("==", absent, I64(0))
         with builder.if_else(is_whole, likely=True) as (whole, partly):
@@ -95,12 +105,14 @@ class StepEmitter:
 
     def _store_some(self, vector: Any, address: Any) -> None:
         builder, enabled = self.builder, self._enabled()
-        with builder.if_else(builder.icmp_unsigned("==", enabled, I64(1))) as (single, masked):
-            with single:
+        if vector.type.count == LANES:
+            store_lanes(builder, address, vector, enabled)
+            return
+        with builder.if_else(self.field_is("lanes", 1)) as (single, several):
+            with single, builder.if_then(builder.trunc(enabled, BIT)):
                 store(builder, address, builder.extract_element(vector, _WORD(0)))
-            with masked:
-                old = load(builder, address, vector.type)
-                store(builder, address, builder.select(as_lanes(builder, enabled), vector, old))
+            with several:
+                store_lanes(builder, address, vector, enabled)
 
     def store_flag(self, lanes: Any) -> None:
         builder, address, shift = self.builder, self.place("dst"), self.field("flag_bit")

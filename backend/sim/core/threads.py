@@ -19,6 +19,7 @@ from backend.sim.core.raw import (
     tell_observer,
     thread_at,
     write32,
+    write_garbage_line,
 )
 from backend.sim.layout import NO_REGION, STEP, TURN, Event, Fault, Status, ThreadState
 
@@ -44,11 +45,11 @@ def _is_ready(machine: Record, index: int) -> Any:
 def _start_group(machine: Record) -> None:
     rest, x = divmod(machine.group, machine.groups_x)
     z, y = divmod(rest, machine.groups_y)
-    unset = machine.registers + machine.register_bytes - machine.template_size
     for index in range(machine.thread_count):
         state = state_of(machine, index)
+        for line in range(machine.stale_line_count):
+            write_garbage_line(state + read32(machine.stale_lines + 4 * line))
         copy_bytes(state, machine.templates + index * machine.template_size, machine.template_size)
-        fill_with_garbage(state + machine.template_size, unset)
         r0 = state + machine.registers
         thread_at(state).barrier_id = read32(r0 + 4 * BARRIER_ID_DWORD) & BARRIER_ID_MASK
         if machine.sets_group_id:

@@ -9,26 +9,25 @@ from collections.abc import Callable, Mapping
 from enum import Enum, auto
 
 import numpy as np
-from numpy.typing import NDArray
 
 from backend.abi.interface import Segment
 from backend.isa.instruction import Code, Instruction
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Register, RegisterFile, Source
 from backend.isa.targets import CHANNEL_COUNT
-from backend.sim.layout import ALL_LANES, FLOAT_MODES, NO_TARGET, STEP
+from backend.sim.layout import FLOAT_MODES, LINE, NO_TARGET, STEP
 from backend.sim.predecode.alu import lower_alu
 from backend.sim.predecode.branches import CodeMap, lower_branch, wakes_channels
 from backend.sim.predecode.operands import file_of
 from backend.sim.predecode.sends import lower_send
-from backend.sim.predecode.state import ADDRESS, ALWAYS, ThreadLayout
+from backend.sim.predecode.short_cuts import add_short_cuts, mark_written
+from backend.sim.predecode.state import ADDRESS, ThreadLayout
 from backend.sim.predecode.steps import Context, Refusal, Step, Steps
 from backend.sim.routines import Action
 
 MAX_DESCRIPTORS = 512  # that one send may meet in a0.0
 _BATCH = 256  # instructions predecoded in one go, so that a run can stop in between
 _NO_DESCRIPTOR = -1
-_NO_THREADS_MASK = 1 << CHANNEL_COUNT
 _LAST_ACTIONS = (Action.CONTINUE, Action.GUARD, Action.END, Action.REFUSE)
 _ALWAYS_OBSERVED = (Action.READ, Action.WRITE, Action.ATOMIC, Action.END)
 
@@ -52,6 +51,7 @@ class Program:
         self.entries = np.zeros((FLOAT_MODES, len(self.instructions) + 1), np.int32)
         self.instruction_at = np.full(self.map.addresses[-1] // 8 + 1, NO_TARGET, np.int64)
         self.instruction_at[np.array(self.map.addresses) // 8] = range(len(self.map.addresses))
+        self.written_lines = np.zeros(self.layout.size // LINE, bool)  # by any step so far
         self.refusals: list[str] = []  # a REFUSE step's src0 is an index into this
         self.observed = Observed.NOTHING  # it may change only before the first predecode
         self._descriptor_counts: Counter[int] = Counter()
@@ -135,15 +135,9 @@ class Program:
             self.steps = np.concatenate([self.steps, np.zeros(end, STEP)], dtype=STEP)
         added = self.steps[self._step_count : end]
         added[:] = [tuple(row.values()) for row in rows]
-        added["whole_if"] = _whole_if(added)
+        add_short_cuts(added)
+        mark_written(self.written_lines, added)
         self._step_count = end
-
-
-def _whole_if(steps: NDArray[np.void]) -> NDArray[np.int64]:
-    """For a step that may leave out a running lane, it is a mask that no thread has."""
-    takes_all = (steps["lanes"] == ALL_LANES) & (steps["predicate"] == ALWAYS)
-    channels = np.where(steps["unmasked"], 0, steps["lanes"] << steps["channel"])
-    return np.where(takes_all & (steps["inverted"] == 0), channels, _NO_THREADS_MASK)
 
 
 def _end_run(steps: Steps) -> None:

@@ -9,13 +9,12 @@ from backend.isa.messages import RESPONSE_LENGTH
 from backend.isa.operands import Flag, Immediate, Register, RegisterFile, Source
 from backend.isa.regions import base_address, extent
 from backend.isa.targets import FLAG_SUBREGISTERS, GRF_BYTES, GRF_COUNT
-from backend.sim.layout import THREAD, offset_of
+from backend.sim.layout import LINE, THREAD, offset_of
 
 MAX_REGISTERS = 1 << 18  # and as many flags; only code before allocation has more than the hardware
 TEMPORARY_BYTES = 32 << 10
 FLAG_BYTES = 4
 
-_LINE = 64  # of the host's cache
 _WIDEST_VECTOR = 256  # a step loads and stores all its lanes, whichever are enabled
 _LONGEST_RESPONSE = RESPONSE_LENGTH.read(-1) * GRF_BYTES
 
@@ -47,7 +46,7 @@ ARCHITECTURE_REGISTERS = {
 
 
 def _aligned(size: int) -> int:
-    return size + -size % _LINE
+    return size + -size % LINE
 
 
 class ThreadLayout:
@@ -64,7 +63,7 @@ class ThreadLayout:
         self.parked = _aligned(self.registers + self.register_bytes)
         self.temporaries = _aligned(self.parked + 4 * (len(instructions) + 2))
         # An odd number of lines keeps the threads' registers in different sets of the cache.
-        self.size = self.temporaries + TEMPORARY_BYTES + _WIDEST_VECTOR | _LINE
+        self.size = self.temporaries + TEMPORARY_BYTES + _WIDEST_VECTOR | LINE
 
     def span(self, register: Register) -> Span | None:
         """From the register's start to the end of its file; None if it is not simulated."""
