@@ -11,9 +11,13 @@ from benchmarks.workloads import KERNEL_NAMES, WrongResult
 # Each module has `measure(options)`, which prints its details and returns its figures.
 MEASURES = {
     "code": "benchmarks.code_size",
+    "throughput": "benchmarks.throughput",
+    "cores": "benchmarks.two_cores",
+    "memory": "benchmarks.memory",
     "build": "benchmarks.build_time",
     "recompile": "benchmarks.recompile",
     "app": "benchmarks.startup",
+    "first-run": "benchmarks.first_simulation",
 }
 
 

@@ -43,11 +43,13 @@ def _fresh(array: Array, address: int = 0) -> Memory:
 
 
 class Machine:
-    def __init__(self, code: Code, dispatch: Dispatch, step_limit: int) -> None:
+    def __init__(self, code: Code | Program, dispatch: Dispatch, step_limit: int) -> None:
         self.dispatch = dispatch
-        self.program = Program(code, dispatch.segment_addresses, is_bare=dispatch.range is None)
+        if not isinstance(code, Program):
+            code = Program(code, dispatch.segment_addresses, is_bare=dispatch.range is None)
+        self.program: Program = code
         self._core = load(Part.CORE)
-        self._record = np.zeros(1, layout.MACHINE)
+        self._record = _aligned_zeros(layout.MACHINE.itemsize).view(layout.MACHINE)
         self.address: int = self._record.ctypes.data
         self.fields: Any = self._record[0]
         self._arrays: dict[str, NDArray[Any]] = {}
@@ -74,6 +76,29 @@ class Machine:
         self._set(steps=self.program.steps)
         self._list_stale_lines(self.program.written_lines)
         return Status.RUNNING
+
+    def twin(self) -> "Machine":
+        """One that can run other groups of the dispatch, on another thread of the host."""
+        twin = Machine(self.program.copy(), self.dispatch, int(self.fields["step_limit"]))
+        twin._set(ignored_faults=self.fields["ignored_faults"], shares_memory=True)
+        twin._list_stale_lines(twin.program.written_lines)
+        return twin
+
+    @property
+    def own_bytes(self) -> int:
+        """What a twin would take."""
+        fresh = self.memories[self.fields["first_fresh_region"] :]
+        arrays = *self._arrays.values(), *(memory.data for memory in fresh)
+        return sum(array.nbytes for array in arrays)
+
+    def start_batch(self, groups: range) -> None:
+        """Counts and faults start from nothing. It must be between two groups."""
+        self._set(group=groups.start, end_group=groups.stop, group_executed=0)
+        self._set(executed=0, fault_count=0, unlisted_faults=0)
+
+    def set_totals(self, executed: int, faults: NDArray[np.void], unlisted_faults: int) -> None:
+        self._set(executed=executed, fault_count=len(faults), unlisted_faults=unlisted_faults)
+        self.faults[:] = faults
 
     @property
     def executed(self) -> int:

@@ -1,6 +1,5 @@
 """A whole run of the simulator."""
 
-import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
@@ -24,12 +23,10 @@ from backend.sim.driver import bare_dispatch, kernel_dispatch
 from backend.sim.layout import Status
 from backend.sim.machine import Machine
 from backend.sim.observer import Observer, Profile
+from backend.sim.parallel import finish_together, host_threads, worker_count
 from backend.sim.printf import printed_text
 from backend.sim.reports import RunFinding, error_of, faults_outside, findings_of
-
-_SLICE_SECONDS = 0.01  # between two looks at the control
-_FIRST_BUDGET = 1 << 6
-_MAX_BUDGET = 1 << 20
+from backend.sim.slices import Slicer
 
 
 class Ending(StrEnum):
@@ -84,7 +81,9 @@ def run_dispatch(
     control: RunControl | None = None,
     checks: Collection[str] = USUAL_CHECKS,
     profile: bool = False,
+    threads: int | None = None,
 ) -> Outcome:
+    """`threads` is the most that the host may use for it."""
     is_observed = profile or bool(dispatch.tagged) or not COSTLY_CHECKS.isdisjoint(checks)
     warm_up(is_observed)
     machine, cells, observer = Machine(executable.code, dispatch, step_limit), None, None
@@ -94,7 +93,9 @@ def run_dispatch(
         cells = RaceCells(observer) if DATA_RACE in checks else None
         if UNINITIALIZED in checks:
             track_undefined(observer)
-    status = _run_in_slices(machine, control or RunControl(), cells)
+    status, machine = _run_to_end(
+        machine, control or RunControl(), cells, threads or host_threads()
+    )
     if status not in _ENDINGS:
         raise error_of(machine, status)
     return Outcome(
@@ -108,16 +109,16 @@ def run_dispatch(
     )
 
 
-def _run_in_slices(machine: Machine, control: RunControl, cells: RaceCells | None) -> Status:
-    status, budget = Status.RUNNING, _FIRST_BUDGET
+def _run_to_end(
+    machine: Machine, control: RunControl, cells: RaceCells | None, threads: int
+) -> tuple[Status, Machine]:
+    status, slicer = Status.RUNNING, Slicer(machine)
     while status is Status.RUNNING and not control.stop_requested:
-        started, before = time.monotonic(), machine.executed
-        status = machine.advance(budget)
+        if (workers := worker_count(machine, threads)) > 1:
+            return finish_together(machine, workers, control)
+        status = slicer.advance()
         if cells and status is Status.NEEDS_CELLS:
             cells.narrow()
             status = Status.RUNNING
         control.report(machine.progress)
-        if machine.executed - before == budget:
-            is_quick = time.monotonic() - started < _SLICE_SECONDS
-            budget = min(2 * budget, _MAX_BUDGET) if is_quick else max(budget // 2, 1)
-    return status
+    return status, machine

@@ -50,7 +50,8 @@ def run_with_checks(
     """Buffers, output and counts are always those of `code`."""
     checks, control = chosen_checks(check, ignore), control or RunControl()
     limit = step_limit or DEFAULT_STEP_LIMIT
-    run = partial(simulate, code, registers=registers, step_limit=limit)
+    threads = 1 if check else None  # every run of a check is the same
+    run = partial(simulate, code, registers=registers, step_limit=limit, threads=threads)
     if not (check and launch and document.kind is Kind.OPENCL):
         return run(launch, checks=checks, profile=profile, control=control)
 

@@ -6,6 +6,7 @@ an instruction has steps for each mode and each descriptor that it has met.
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from copy import copy
 from enum import Enum, auto
 
 import numpy as np
@@ -55,6 +56,13 @@ class Program:
         self.refusals: list[str] = []  # a REFUSE step's src0 is an index into this
         self.observed = Observed.NOTHING  # it may change only before the first predecode
         self._descriptor_counts: Counter[int] = Counter()
+
+    def copy(self) -> "Program":
+        """With the steps so far. From then on, each makes its own."""
+        twin = copy(self)
+        for name in ("steps", "entries", "written_lines", "refusals", "_descriptor_counts"):
+            setattr(twin, name, copy(getattr(self, name)))
+        return twin
 
     def predecode(self, start: int, float_mode: int) -> None:
         """From that instruction on, until the thread has no way to the next."""
