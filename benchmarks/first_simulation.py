@@ -36,5 +36,5 @@ def measure(options: Options) -> list[Figure]:
 
 def _seconds(arguments: tuple[str, ...], cache: str) -> float:
     environment, started = ENVIRONMENT | {"XDG_CACHE_HOME": cache}, time.perf_counter()
-    subprocess.run([*PYTHON, *arguments], env=environment, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([*PYTHON, *arguments], env=environment, capture_output=True, check=True)
     return time.perf_counter() - started

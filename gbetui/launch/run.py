@@ -1,5 +1,6 @@
 """A finished run, with its buffers before and after."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,11 +26,12 @@ class Buffer:
     @cached_property
     def changed(self) -> Array:
         """For each element. Bits are compared, so a NaN equals itself and 0.0 is not -0.0."""
-        before, after = (
-            each.reshape(-1).view(np.uint8).reshape(each.size, each.itemsize)
-            for each in (self.before, self.after)
-        )
-        return np.asarray((before != after).any(axis=1))
+        word = np.dtype(f"u{math.gcd(self.after.itemsize, 8)}")
+        before, after = (each.reshape(-1).view(word) for each in (self.before, self.after))
+        differs = np.asarray(before != after)
+        if word.itemsize == self.after.itemsize:
+            return differs
+        return np.asarray(differs.reshape(-1, self.after.itemsize // word.itemsize).any(axis=1))
 
     @cached_property
     def change_count(self) -> int:

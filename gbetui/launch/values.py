@@ -22,6 +22,7 @@ GENERATORS = {  # each with the numbers that may follow its count
     "random": ("LOW", "HIGH", "SEED"),
     "uniform": ("LOW", "HIGH", "SEED"),
 }
+_PIECE = 1 << 16  # random floats are made so many at a time, as they start as doubles
 _RAW_PREFIX = "raw:"
 _FILE_SUFFIXES = (".npy", ".bin", ".raw", ".dat")
 
@@ -198,12 +199,15 @@ def _random(
     if not -math.inf < low < high < math.inf:
         raise ValueError(f"random needs LOW below HIGH, and got {low} and {high}")
     source = np.random.default_rng(seed)
-    if dtype.kind == "f":
+    if dtype.kind != "f":
+        return np.asarray(source.integers(int(low), int(high), count, dtype))
+    numbers, below_high = np.empty(count, dtype), np.nextafter(dtype.type(high), dtype.type(low))
+    for start in range(0, count, _PIECE):
+        piece = numbers[start : start + _PIECE]
         # Few significant bits keep the numbers short, and sums of them exact.
-        share = source.integers(0, 64, count) / 64 if is_coarse else source.random(count)
-        below_high = np.nextafter(dtype.type(high), dtype.type(low))
-        return np.asarray(np.minimum((low * (1 - share) + high * share).astype(dtype), below_high))
-    return np.asarray(source.integers(int(low), int(high), count, dtype))
+        share = source.integers(0, 64, piece.size) / 64 if is_coarse else source.random(piece.size)
+        np.minimum((low * (1 - share) + high * share).astype(dtype), below_high, out=piece)
+    return numbers
 
 
 def _load(text: str, dtype: Dtype | None) -> Array:
