@@ -373,3 +373,19 @@ def test_unset_registers_and_the_rest_of_a_loaded_byte_hold_garbage():
     unset, byte = np.zeros(1, np.uint32), typed("ud", 5)
     launch(kernel(text + send(Kind.UNTYPED_WRITE, data="r20", surface=1), "oa"), 1, 1, unset, byte)
     assert (unset[0], byte[0]) == (GARBAGE, GARBAGE & ~0xFF | 5)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        "mov (8) r50.0<1>:ud 1:w\n",
+        "mov (16) r47.0<1>:q 1:w\n",
+        "math.idiv (8) r49.0<1>:d r10.0<8;8,1>:d r10.0<8;8,1>:d\n",
+        "(W) mov (1) a0.0<1>:uw 1600:uw\nmov (8) r[a0.0]<1>:ud 1:w\n",
+        send(Kind.UNTYPED_READ, "r47", components=(0, 1, 2, 3)),
+    ],
+)
+def test_no_group_finds_what_an_earlier_one_left_in_a_register(spoil):
+    out = np.zeros(40, np.uint32)
+    launch(kernel(OFFSETS + send(Kind.UNTYPED_WRITE, data="r50") + spoil), 32, 8, out)
+    assert (out[:32] == GARBAGE).all()
