@@ -21,13 +21,25 @@ from backend.frontend.translate.kernel import translate_kernel
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.parser import parse_functions
+from backend.ir.passes.clamps import fold_clamps
+from backend.ir.passes.divide import divide_by_constants
+from backend.ir.passes.flatten import flatten_branches
+from backend.ir.passes.hoist import hoist_invariants
 from backend.ir.passes.leave_ssa import leave_ssa
 from backend.ir.passes.lower import lower_operations
+from backend.ir.passes.merge_accesses import load_blocks, merge_loads, merge_stores
 from backend.ir.passes.narrow import narrow_integers
+from backend.ir.passes.narrow_offsets import narrow_offsets
+from backend.ir.passes.number_values import number_values
 from backend.ir.passes.order_blocks import order_blocks
+from backend.ir.passes.relieve_pressure import relieve_pressure
+from backend.ir.passes.schedule import schedule
+from backend.ir.passes.share_addresses import share_addresses
 from backend.ir.passes.simplify import simplify
+from backend.ir.passes.step_addresses import step_addresses
 from backend.ir.passes.surfaces import assign_surfaces, describe_accesses
 from backend.ir.passes.uniforms import find_uniforms
+from backend.ir.passes.update_last import update_last
 from backend.ir.printer import format_function
 from backend.ir.verifier import verify
 from backend.isa.targets import GEN9, GRF_COUNT, Target
@@ -46,14 +58,30 @@ IR_PASSES: tuple[Pass, ...] = (
     order_blocks,
     simplify,
     assign_surfaces,
+    narrow_offsets,
     simplify,  # the 64-bit pointers that offsets replaced are dead now
     narrow_integers,
+    divide_by_constants,
+    fold_clamps,
     lower_operations,
     order_blocks,  # folding may have decided branches
     simplify,
+    flatten_branches,
+    number_values,
+    hoist_invariants,
+    share_addresses,
+    step_addresses,
     find_uniforms,
+    load_blocks,
+    merge_loads,
+    merge_stores,
+    relieve_pressure,
+    update_last,
+    schedule,
     leave_ssa,
 )
+# A build for the simulator's checks keeps each access and each branch where the source has it.
+_HARMLESS_TO_CHECKS = (narrow_integers, number_values)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +107,11 @@ def optional_steps() -> dict[str, str]:
     """What `without` may name, each with a summary: the passes in their order, then patterns."""
     passes = (each.__name__ for each in IR_PASSES if each.__name__ in SUMMARIES)
     return {name: SUMMARIES[name] for name in (*passes, *sorted(SUMMARIES))}
+
+
+def _unfit_for_checks() -> frozenset[str]:
+    names = (each.__name__ for each in IR_PASSES if each not in _HARMLESS_TO_CHECKS)
+    return frozenset(SUMMARIES.keys() & names)
 
 
 def _ir_passes(settings: _Settings) -> Iterator[tuple[str, Pass]]:
@@ -110,7 +143,7 @@ def compile_source(
         settings = _checked(simd, target, addressing, substitutes, without)
         parsed = parse_options(options)
         if to_check:
-            settings = replace(settings, addressing="a64")
+            settings = replace(settings, addressing="a64", without=_unfit_for_checks())
             parsed = replace(parsed, optimises=False, is_for_checks=True)
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
         _build_kernels(program, llvm, parsed, settings, to_check)
@@ -264,10 +297,11 @@ def _optimised(kernel: KernelBuild, function: Function, settings: _Settings) -> 
     try:
         for name, run in _ir_passes(settings) if function.is_ssa else ():
             with _blaming(name):
-                function = run(function)
+                before, function = function, run(function)
                 kernel.passes.append(Snapshot(name, function))
-                verify(function, accepted)
-            accepted = set(function.instructions())
+                if function is not before:
+                    verify(function, accepted)
+                    accepted = set(function.instructions())
     finally:
         kernel.gbe = tuple(format_function(function))
     kernel.access_notes = describe_accesses(function)

@@ -22,6 +22,11 @@ class Origin:
     reason: str = ""  # why it is needed, where the rule's name does not say
     declined: tuple[Refusal, ...] = ()  # the patterns that were tried first
 
+    @property
+    def at_line(self) -> str:
+        """To end a phrase with: " at line 7", or nothing."""
+        return f" at line {self.location.line}" if self.location else ""
+
 
 class Refusal(NamedTuple):
     pattern: str

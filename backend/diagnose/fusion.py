@@ -26,8 +26,9 @@ class Fusion(NamedTuple):
 class Fusions:
     def __init__(self, functions: Sequence[Function], selected: Code) -> None:
         """`functions` has each form in turn; `selected` is what selection made of the last."""
+        # A mad is made for its sum, or for the saturation that follows that.
         covered = {
-            mad.origin.parents[0]: mad.origin.parents[1:]
+            mad.origin.parents[mad.origin.rule == "fold_saturation"]: mad.origin.parents[1:]
             for mad in instructions_of(selected)
             if mad.opcode is gen.Opcode.MAD and mad.origin.parents
         }

@@ -37,8 +37,9 @@ from backend.isa.regions import base_address, lane_offsets
 from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
 from backend.ra.operands import mentions
+from backend.select.dag import Point
 from backend.select.homes import SLOT_BYTES
-from backend.select.selection import Point, Selection
+from backend.select.selection import Selection
 from backend.sim.layout import Status
 from backend.sim.machine import Machine
 
@@ -248,7 +249,10 @@ class SelectionWatch(GenWatch):
         if i.descriptors and own.access and reading.part != PREDICATE:
             type = reading.type if reading.part == ADDRESS else own.type
             self._show(i, own.origin, reading._replace(type=type), enabled)
-        only_in_flag = own.opcode in COMPARISONS | LOGIC and point not in self._selection.written
+        is_bool = own.opcode in COMPARISONS or (
+            own.opcode in LOGIC and own.type.family is Family.BOOL
+        )
+        only_in_flag = is_bool and point not in self._selection.written
         if reading.part == FLAG and only_in_flag:
             enabled = enabled if enabled.size == 1 else enabled & self._bits(i, self._mask)
             self._show(i, own.origin, reading._replace(part=result_part(0)), enabled)

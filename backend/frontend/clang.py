@@ -61,7 +61,8 @@ _LANGUAGE = (
 )
 _OUTPUT = ("-emit-llvm", "-debug-info-kind=limited", "-cl-kernel-arg-info", "-o", "-")
 # Every call is inlined in the end. What clang inlines, it also optimises.
-_OPTIMISED = ("-O2", "-mllvm", "-inline-threshold=5000")
+# Unrolling a loop in full lets the private array that it indexes live in registers.
+_OPTIMISED = ("-O2", "-mllvm", "-inline-threshold=5000", "-mllvm", "-unroll-threshold=400")
 _UNOPTIMISED = ("-O0", "-disable-O0-optnone")
 
 _PATIENCE_SECONDS = 0.7  # after this, a runaway macro or include is worth ruling out

@@ -84,8 +84,11 @@ class Function:
     # Why each instruction's result is uniform or varying, and why each phi's copy had to stay.
     shape_reasons: Mapping[Origin, str] = field(default_factory=dict)
     copy_reasons: Mapping[Origin, str] = field(default_factory=dict)
+    # What each pass has to say of instructions that it moved or kept, but did not make.
+    notes: tuple[tuple[str, Mapping[Origin, str]], ...] = ()
     # What lets the debugger find a source variable. No pass reads these.
     stand_ins: tuple[Mapping[Register, Value], ...] = ()  # equal in the bits that both have
+    displaced: frozenset[Origin] = frozenset()  # in another block than their LLVM statement
     before_merging: "Function | None" = None  # with all of its phis' copies, and its old names
     merged_names: Mapping[Register, Register] = field(default_factory=dict)
 
@@ -98,12 +101,24 @@ class Function:
     def definitions(self) -> dict[Register, Instruction]:
         return {dst: instruction for instruction in self.instructions() for dst in instruction.dsts}
 
+    def homes(self) -> dict[Register, int]:
+        """The block that writes each register."""
+        return {dst: b.label for b in self.blocks for i in b.instructions for dst in i.dsts}
+
     def users(self) -> dict[Register, list[Instruction]]:
         users: dict[Register, list[Instruction]] = {}
         for instruction in self.instructions():
             for register in instruction.registers_read():
                 users.setdefault(register, []).append(instruction)
         return users
+
+    def noting(self, name: str, notes: Mapping[Origin, str], *, moves: bool = False) -> "Function":
+        """`moves` says that the pass put these instructions in other blocks."""
+        displaced = self.displaced.union(notes) if moves else self.displaced
+        return replace(self, notes=(*self.notes, (name, notes)), displaced=displaced)
+
+    def standing_in(self, replacements: Mapping[Register, Value]) -> "Function":
+        return replace(self, stand_ins=(*self.stand_ins, replacements))
 
     def with_bodies(self, bodies: Iterable[Iterable[Instruction]]) -> "Function":
         """The same blocks with new instructions."""

@@ -11,6 +11,7 @@ from backend.ir.values import Register, Value
 from backend.isa.messages import AtomicOperation
 
 MAX_COMPONENTS = 4  # the dwords that one message moves for each lane
+BLOCK_COMPONENTS = (4, 8, 16)  # the dwords that a block message reads for all lanes at once
 
 
 class Space(StrEnum):
@@ -34,6 +35,7 @@ class Access:
     surfaces: tuple[int, ...] = ()
     operation: AtomicOperation | None = None
     why_a64: str = ""
+    is_block: bool = False  # a LOAD at a uniform offset into one buffer
 
     @property
     def is_mixed(self) -> bool:

@@ -112,7 +112,8 @@ def _shape(text: str, origin: Origin) -> tuple[Instruction, list[str], list[str]
         space = suffix({space.value: space for space in Space}, "address space")
         operation = suffix(_OPERATIONS, "operation") if opcode is Opcode.ATOMIC else None
         aligned = bool(operation) or suffix({"aligned": True, "unaligned": False}, "alignment")
-        access = Access(space, aligned, flag("volatile"), tuple(map(int, surfaces)), operation)
+        is_block, volatile, indexes = flag("block"), flag("volatile"), tuple(map(int, surfaces))
+        access = Access(space, aligned, volatile, indexes, operation, is_block=is_block)
         i, dsts = replace(i, access=access), (found["dsts"] or "").split()
         sources = " ".join(filter(None, found.group("address", "index", "data"))).split()
     i = replace(i, fusable=i.type.is_float and flag("fusable"))

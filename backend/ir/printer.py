@@ -136,6 +136,8 @@ def _format_access(instruction: Instruction, dsts: list[str]) -> str:
         suffixes.append(access.operation.name.lower())
     else:
         suffixes.append("aligned" if access.aligned else "unaligned")
+    if access.is_block:
+        suffixes.append("block")
     if access.volatile:
         suffixes.append("volatile")
     words = [".".join([instruction.opcode.name, *suffixes])]

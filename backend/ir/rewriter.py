@@ -1,14 +1,13 @@
 """Rewriting a function by named rules, one instruction at a time."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
-from backend.base.fast_dataclasses import replace
 from backend.base.provenance import Origin, derive
-from backend.ir.analysis.flow import Dominance
 from backend.ir.builder import Builder
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
-from backend.ir.opcodes import ACROSS_LANES, Opcode
+from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
 from backend.ir.values import Register, Value
 
@@ -35,33 +34,39 @@ class Rules:
 
 
 class Rewriter(Builder):
-    """What a rule adds meets the rules in turn. A value computed twice is reused."""
+    """What a rule adds meets the rules in turn."""
 
     def __init__(self, function: Function, rules: Rules) -> None:
         self._function = function
         self._rules = rules.by_opcode
-        self._dominance = Dominance(function)
         self._definitions: dict[Register, Instruction] = {}
         self._replacements: dict[Register, Value] = {}
-        self._computed: dict[Hashable, tuple[int, Instruction]] = {}
-        self._active: list[tuple[str, Origin]] = []  # the rules at work, and on what
-        self._label = 0
+        self._active: list[tuple[str, Origin, str]] = []  # the rules at work, on what, and why
         self._body: list[Instruction] = []
 
     def rewrite(self) -> Function:
         bodies = []
         for block in self._function.blocks:
-            self._label, self._body = block.label, []
+            self._body = []
             for instruction in block.instructions:
-                results = self.add(self._substituted(instruction))
+                results = self.add(substituted(instruction, self._replacements))
                 if results != instruction.dsts:
                     self._replacements.update(zip(instruction.dsts, results, strict=True))
             bodies.append(self._body)
-        # A phi may read what a later block writes.
-        function = self._function.with_bodies(
-            [self._substituted(i) if i.opcode is Opcode.PHI else i for i in body] for body in bodies
-        )
-        return replace(function, stand_ins=(*function.stand_ins, self._replacements))
+        return with_replacements(self._function, bodies, self._replacements)
+
+    @contextmanager
+    def adding_to(
+        self, body: list[Instruction], rule: str, parent: Origin, reason: str
+    ) -> Iterator[None]:
+        """For a pass that walks the function by itself."""
+        self._body, self._active = body, [(rule, parent, reason)]
+        yield
+        self._active = []
+
+    def because(self, reason: str) -> None:
+        """The rule at work gives this reason for what it adds from now on."""
+        self._active[-1] = (*self._active[-1][:2], reason)
 
     def definition(self, value: Value, *opcodes: Opcode) -> Instruction | None:
         """The instruction that wrote the value, if it has one of these opcodes."""
@@ -72,38 +77,40 @@ class Rewriter(Builder):
         return self._function.new_register(family)
 
     def new_origin(self) -> Origin:
-        return derive(*self._active[-1])
+        rule, parent, reason = self._active[-1]
+        return derive(rule, parent, reason=reason)
 
     def add(self, instruction: Instruction) -> tuple[Value, ...]:
         for rule in self._rules[instruction.opcode]:
-            self._active.append((rule.__name__, instruction.origin))
+            self._active.append((rule.__name__, instruction.origin, ""))
             results = rule(self, instruction)
             self._active.pop()
             if results is not None:
                 return results if isinstance(results, tuple) else (results,)
-        earlier = self._same_computation(instruction)
-        if earlier is instruction:
-            self._body.append(instruction)
-            self._definitions.update(dict.fromkeys(instruction.dsts, instruction))
-        return earlier.dsts
+        self._body.append(instruction)
+        for dst in instruction.dsts:
+            self._definitions[dst] = instruction
+        return instruction.dsts
 
-    def _same_computation(self, i: Instruction) -> Instruction:
-        if i.access or i.has_effect or i.opcode is Opcode.PHI:
-            return i
-        # Only within a block can a bool stay in a flag, a product be fused, or the same lanes run.
-        is_local = i.dst.family is Family.BOOL or i.fusable or i.opcode in ACROSS_LANES
-        scope = self._label if is_local else None
-        key = (i.opcode, i.type, i.source_type, i.sources, i.fusable, i.segment, scope)
-        known = self._computed.get(key)
-        if known and self._dominance.dominates(known[0], self._label):
-            return known[1]
-        self._computed[key] = (self._label, i)
-        return i
 
-    def _substituted(self, instruction: Instruction) -> Instruction:
-        return instruction.reading(tuple(map(self._current, instruction.sources)))
+def substituted(instruction: Instruction, replacements: Mapping[Register, Value]) -> Instruction:
+    if replacements.keys().isdisjoint(instruction.sources):
+        return instruction
 
-    def _current(self, value: Value) -> Value:
-        while isinstance(value, Register) and value in self._replacements:
-            value = self._replacements[value]
+    def current(value: Value) -> Value:
+        while isinstance(value, Register) and value in replacements:
+            value = replacements[value]
         return value
+
+    return instruction.reading(tuple(map(current, instruction.sources)))
+
+
+def with_replacements(
+    function: Function, bodies: list[list[Instruction]], replacements: Mapping[Register, Value]
+) -> Function:
+    """Finishes a walk that substituted as it went: a phi may read what a later block writes."""
+    function = function.with_bodies(
+        [substituted(i, replacements) if i.opcode is Opcode.PHI else i for i in body]
+        for body in bodies
+    )
+    return function.standing_in(replacements)

@@ -6,7 +6,7 @@ from typing import NoReturn
 from backend.base.errors import InternalError
 from backend.ir.analysis.flow import Dominance, predecessors
 from backend.ir.function import Block, Function
-from backend.ir.instruction import MAX_COMPONENTS, Access, Instruction
+from backend.ir.instruction import BLOCK_COMPONENTS, MAX_COMPONENTS, Access, Instruction
 from backend.ir.opcodes import (
     ACCESSES,
     ACROSS_LANES,
@@ -116,6 +116,10 @@ def _verify_access(function: Function, i: Instruction, access: Access) -> None:
     if access.operation:
         widths = (Family.DWORD,) if access.surfaces else (Family.DWORD, Family.QWORD)
         fits = family in widths and results <= 1 and data == access.operation.operand_count
+    elif access.is_block:
+        is_one_buffer = len(access.surfaces) == 1 and LOCAL_MEMORY_INDEX not in access.surfaces
+        is_dwords = access.aligned and family is Family.DWORD and results in BLOCK_COMPONENTS
+        fits = i.opcode is Opcode.LOAD and is_one_buffer and is_dwords and not data
     else:
         most = MAX_COMPONENTS if access.aligned else 1
         widths = (Family.DWORD,) if access.aligned else (Family.BYTE, Family.WORD, Family.DWORD)
@@ -214,3 +218,6 @@ def _verify_uniforms(function: Function) -> None:
             own = own_lane_reads(instruction)
             _require(function.uniforms.issuperset(own), instruction, "a source is not uniform")
             _require(not own_difference(instruction), instruction, "its result is never uniform")
+        if instruction.access and instruction.access.is_block:
+            is_uniform = function.uniforms.issuperset(instruction.dsts)
+            _require(is_uniform, instruction, "only a uniform load can read a block")

@@ -12,6 +12,7 @@ LOCAL_MEMORY_INDEX = 254  # binding table indexes with a fixed meaning
 STATELESS_INDEX = 255
 STATELESS_INDEXES = (253, STATELESS_INDEX)
 OWORD_BYTES = 16
+BLOCK_OFFSET_DWORD = 2  # of a block message's header
 BARRIER_ID_MASK = 0x8F00_0000  # the bits of r0.2 that a barrier message repeats
 
 

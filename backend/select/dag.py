@@ -1,13 +1,25 @@
 """A block as a graph: each source leads to the instruction of this block that last wrote it."""
 
 import sys
+from typing import NamedTuple
 
 from backend.base.fast_dataclasses import dataclass, field
-from backend.base.provenance import Refusal
+from backend.base.provenance import Origin, Refusal
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
 from backend.ir.values import Register, Value
+from backend.isa.instruction import Condition
 from backend.isa.operands import VirtualFlag
+
+Point = tuple[int, int]  # a block of GBE IR, and a position in it
+
+
+class Test(NamedTuple):
+    """A comparison with zero, left to the instruction that makes the value."""
+
+    condition: Condition
+    flag: VirtualFlag
+    origin: Origin
 
 
 @dataclass(slots=True, eq=False)
@@ -28,11 +40,15 @@ class Node:
     in_register: bool = False
     flag: VirtualFlag | None = None
     flag_lanes: int = 1
+    test: Test | None = None
     refusals: list[Refusal] = field(default_factory=list)  # to cover it, and to select it
 
     @property
     def is_needed(self) -> bool:
-        return self.in_register or self.flag is not None or self.instruction.has_effect
+        return bool(self.in_register or self.flag or self.test or self.instruction.has_effect)
+
+    def serves_only(self, user: "Node") -> bool:
+        return self.users == [user] and not self.escapes
 
 
 def shared_registers(function: Function) -> set[Register]:

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 
 from backend.base.fast_dataclasses import dataclass, replace
 from backend.ir.function import Function
-from backend.ir.instruction import Instruction
+from backend.ir.instruction import Access, Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.passes.identities import resizes
 from backend.ir.types import Family
 from backend.ir.values import Register, Value
+from backend.isa.messages import BLOCK_OFFSET_DWORD
 from backend.isa.operands import Destination, Source, VirtualRegister
 from backend.isa.regions import strided_region
 from backend.isa.targets import GRF_BYTES
@@ -57,6 +58,16 @@ class Temporaries:
         register = VirtualRegister(name or f"t{next(self.numbers)}", count * size, GRF_BYTES)
         return [Home(register, index * size, step if lanes > 1 else 0) for index in range(count)]
 
+    def packed(self, count: int, name: str = "") -> list[Home]:
+        """Uniform dwords side by side in whole registers, as a block message leaves them."""
+        (block,) = self.blocks(1, SLOT_BYTES, count, name)
+        return [Home(block.register, index * SLOT_BYTES) for index in range(count)]
+
+
+def header_slot(header: VirtualRegister) -> Home:
+    """Where a block message wants its offset."""
+    return Home(header, SLOT_BYTES * BLOCK_OFFSET_DWORD)
+
 
 def step_of(family: Family) -> int:
     """A bool is a dword of zeros or ones. Bytes lie apart, since Gen computes them as words."""
@@ -71,6 +82,8 @@ class Homes:
         self._homes = dict(inputs)
         self._writes = Counter(dst for i in function.instructions() for dst in i.dsts)
         self._views: dict[Register, tuple[Register, int]] = {}
+        self._replies: set[Instruction] = set()
+        self._headers: set[Register] = set()
         self.payloads: dict[tuple[Value, ...], list[Home]] = {}  # by the data that a store sends
         for instruction in function.instructions():
             self._find_views(instruction)
@@ -81,6 +94,9 @@ class Homes:
             for instruction in block.instructions:
                 if instruction.opcode is Opcode.STORE:
                     self._place_payload(instruction.data, local)
+                if instruction.access:
+                    self._place_uniform_operands(instruction, instruction.access, local)
+        self._place_narrow_results(function)
 
     def lanes(self, register: Register) -> int:
         return 1 if register in self._uniforms else self._simd
@@ -88,6 +104,14 @@ class Homes:
     def is_view(self, register: Register) -> bool:
         """It is some bytes of another register, and takes no instruction to compute."""
         return register in self._views
+
+    def is_header(self, value: Value) -> bool:
+        """It lies where a block message wants its offset, in a register of its own."""
+        return value in self._headers
+
+    def has_own_reply(self, load: Instruction) -> bool:
+        """Its results lie where its message leaves them."""
+        return load in self._replies
 
     def __getitem__(self, register: Register) -> Home:
         offset = 0
@@ -112,7 +136,11 @@ class Homes:
     def _place_response(self, i: Instruction) -> None:
         if i.dsts and not any(dst in self._homes for dst in i.dsts):
             step, name = max(i.dst.family.size, SLOT_BYTES), "_".join(dst.name for dst in i.dsts)
-            homes = self._new.blocks(len(i.dsts), step, self.lanes(i.dst), name)
+            if i.access and i.access.is_block:
+                homes = self._new.packed(len(i.dsts), f"{i.dst.name}_to_{i.dsts[-1].name}")
+            else:
+                homes = self._new.blocks(len(i.dsts), step, self.lanes(i.dst), name)
+            self._replies.add(i)
             self._homes.update(zip(i.dsts, homes, strict=True))
 
     def _place_payload(self, data: Sequence[Value], local: set[Register]) -> None:
@@ -121,10 +149,47 @@ class Homes:
             value: index
             for index, value in enumerate(data)
             if isinstance(value, Register) and value in local and self._writes[value] == 1
-            if value not in self._homes and not self.is_view(value) and self.lanes(value) > 1
+            if self._is_unplaced(value) and self.lanes(value) > 1
         }
         if movable:
             name = "_".join(register.name for register in movable)
             homes = self._new.blocks(len(data), SLOT_BYTES, self._simd, name)
             self._homes.update({register: homes[index] for register, index in movable.items()})
             self.payloads[tuple(data)] = homes
+
+    def _is_unplaced(self, register: Register) -> bool:
+        return register not in self._homes and not self.is_view(register)
+
+    def _place_uniform_operands(self, i: Instruction, access: Access, local: set[Register]) -> None:
+        """Likewise for a message of one lane. Each value then takes a whole register."""
+        read = i.registers_read()
+        if access.operation or not self._uniforms.issuperset([*read, *i.dsts]):
+            return
+        for value in read if len(i.data) <= 1 else ():
+            if value in local and self._is_unplaced(value):
+                (home,) = self._new.blocks(1, max(value.family.size, SLOT_BYTES), 1, value.name)
+                self._homes[value] = header_slot(home.register) if access.is_block else home
+                self._headers.update([value] * access.is_block)
+
+    def _place_narrow_results(self, function: Function) -> None:
+        """A conversion from a dword leaves a dword's room for each result, so they stay apart.
+
+        Where that room is the start of the dword that they are joined into, they go right there.
+        """
+        spaced: dict[Value, Register] = {}  # those of the block in hand that may still move
+        for i in function.instructions():
+            old = i.source_type
+            if i.opcode is Opcode.BITCAST and i.dst.family is Family.DWORD and len(i.sources) > 1:
+                whole = self[i.dst]
+                is_fixed = self._writes[i.dst] == 1 and whole.step == SLOT_BYTES
+                for index, part in enumerate(i.sources[: 2 if len(i.sources) == 4 else 1]):
+                    if is_fixed and part in spaced:
+                        self._homes[spaced.pop(part)] = whole.moved(index)
+            elif i.opcode in (Opcode.CVT, Opcode.SAT_CVT) and old and old.family is Family.DWORD:
+                is_narrow = i.type.is_integer and i.dst.family < Family.DWORD
+                if is_narrow and self._is_unplaced(i.dst) and self.lanes(i.dst) > 1:
+                    self._homes[i.dst] = self._new.shaped(SLOT_BYTES, self._simd, i.dst.name)
+                    if self._writes[i.dst] == 1:
+                        spaced[i.dst] = i.dst
+            elif i.labels:
+                spaced.clear()

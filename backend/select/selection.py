@@ -4,35 +4,29 @@ Each block is walked from its last instruction to its first. A pattern may cover
 that feed the one in hand, and those emit code of their own only if something else needs them.
 """
 
+import itertools
 from collections.abc import Mapping, Set
 
-from backend.base.errors import UnsupportedError
 from backend.base.fast_dataclasses import dataclass, replace
-from backend.base.provenance import Origin, Refusal, derive
+from backend.base.provenance import Origin
 from backend.ir.function import Function
-from backend.ir.printer import format_instruction
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label, instructions_of
-from backend.isa.opcodes import Opcode
-from backend.select.control_flow import plan_control_flow
-from backend.select.dag import Node, build_dag, shared_registers
-from backend.select.homes import Homes, Temporaries
+from backend.select.dag import Node, Point, build_dag, shared_registers
+from backend.select.homes import Homes
 from backend.select.legalize import legalize_regions
 from backend.select.patterns.arithmetic import ARITHMETIC
-from backend.select.patterns.conditions import CONDITIONS
+from backend.select.patterns.conditions import CONDITIONS, add_test
 from backend.select.patterns.lanes import LANES
 from backend.select.patterns.memory import MEMORY
 from backend.select.patterns.moves import MOVES
+from backend.select.patterns.shortcuts import SHORTCUTS
 from backend.select.patterns.thread import THREAD, block_opening, thread_opening
 from backend.select.selector import Patterns, Selector
 
-PATTERNS = Patterns(CONDITIONS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
-
-_NO_ROOM = "the pattern that reads this constant has no place for it as an immediate"
-_TURNED_OFF = "it is turned off"
+PATTERNS = Patterns(CONDITIONS, SHORTCUTS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
 
 Piece = list[Instruction | Label]
-Point = tuple[int, int]  # a block of GBE IR, and a position in it
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,51 +44,34 @@ class Selection:
 def select_instructions(
     function: Function, simd: int, patterns: Patterns = PATTERNS, without: Set[str] = frozenset()
 ) -> Selection:
-    new = Temporaries()
-    selector = Selector(function, simd, plan_control_flow(function), new, without)
-    shared = shared_registers(function)
-    code: Piece = [thread_opening(function)]
-    points: dict[Origin, Point] = {}
+    selector, shared = Selector(function, simd, patterns, without), shared_registers(function)
+    pieces: list[tuple[Point, Piece]] = []
     written: set[Point] = set()
     for block in function.blocks:
-        nodes = build_dag(block, shared)
-        opening = block_opening(selector, block.label)
-        pieces = _select_block(selector, patterns, block.label, nodes)
-        for position, piece in [(0, opening), *pieces]:
-            code += piece
-            points |= {each.origin: (block.label, position) for each in instructions_of(piece)}
+        nodes, selector.block = build_dag(block, shared), block.label
+        needed = (node for node in reversed(nodes) if node.is_needed)
+        selected = [((block.label, node.position), _select(selector, node)) for node in needed]
+        pieces += reversed(selected)
         written.update((block.label, node.position) for node in nodes if node.in_register)
+
+    code: Piece = [thread_opening(function)]
+    points: dict[Origin, Point] = {}
+    constants = selector.constants.moves()
+    for label, own in itertools.groupby(pieces, key=lambda each: each[0][0]):
+        completed = [(point, [*constants.get(point, ()), *piece]) for point, piece in own]
+        for point, piece in [((label, 0), block_opening(selector, label)), *completed]:
+            code += piece
+            points |= {each.origin: point for each in instructions_of(piece)}
     targets = {target for each in instructions_of(code) for target in (each.jip, each.uip)}
     code = [item for item in code if isinstance(item, Instruction) or item in targets]
-    legal = legalize_regions(code, new)
+    legal = legalize_regions(code, selector.new)
     executable = Executable(legal, selector.payload.interface, function.segments, function.pointers)
     unchecked = replace(executable, code=tuple(code))
     return Selection(function, executable, unchecked, points, written, selector.homes)
 
 
-def _select_block(
-    s: Selector, patterns: Patterns, label: int, nodes: list[Node]
-) -> list[tuple[int, Piece]]:
-    """The code of each node that needs any, with the node's position."""
-    s.block, s.constants = label, {}
-    needed = (node for node in reversed(nodes) if node.is_needed)
-    pieces = [(node.position, _select(s, patterns, node)) for node in needed]
-    for value, (home, piece, user) in s.constants.items():
-        dst, origin = (
-            home.destination(value.type),
-            derive("constant_in_register", user, reason=_NO_ROOM),
-        )
-        piece.insert(0, Instruction(Opcode.MOV, 1, dst, (value,), no_mask=True, origin=origin))
-    return pieces[::-1]
-
-
-def _select(s: Selector, patterns: Patterns, node: Node) -> Piece:
-    for pattern in patterns.by_opcode[node.instruction.opcode]:
-        s.begin(node, pattern.__name__)
-        reason = _TURNED_OFF if pattern.__name__ in s.without else pattern(s, node)
-        if reason is None:
-            return s.code
-        node.refusals.append(Refusal(pattern.__name__, reason))
-    message = f"no pattern selects {format_instruction(node.instruction)}"
-    reasons = "\n".join(": ".join(each) for each in node.refusals)
-    raise UnsupportedError(message, node.instruction.origin.location, reasons)
+def _select(s: Selector, node: Node) -> Piece:
+    s.select(node)
+    if node.test:
+        add_test(s, node, node.test)
+    return s.code

@@ -5,23 +5,27 @@ from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from backend.base.provenance import Origin, derive
+from backend.base.errors import UnsupportedError
+from backend.base.optional import optional
+from backend.base.provenance import Origin, Refusal, derive
 from backend.ir import opcodes as ir
 from backend.ir import types as ir_types
 from backend.ir.function import Function
-from backend.ir.passes.identities import resizes
+from backend.ir.printer import format_instruction
 from backend.ir.types import Family
-from backend.ir.values import TRUE, Constant, Register, negation_zero
+from backend.ir.values import TRUE, Constant, Register
 from backend.isa.instruction import Condition, Instruction, Label, Predicate
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import NULL, Destination, Immediate, Source, VirtualFlag
 from backend.isa.types import Type, integer_type
-from backend.select.control_flow import Plan
+from backend.select.constants import Constants
+from backend.select.control_flow import plan_control_flow
 from backend.select.dag import Edge, Node
 from backend.select.homes import Home, Homes, Temporaries
 from backend.select.payload import Payload
 
 _FLOAT_TYPES = {Family.WORD: Type.HF, Family.DWORD: Type.F, Family.QWORD: Type.DF}
+_TURNED_OFF = "it is turned off"
 
 Operand = Source | Immediate
 
@@ -61,6 +65,8 @@ class Guard(NamedTuple):
 
 
 # A pattern emits code for the node and returns None, or emits nothing and says why not.
+# A node that is nothing like what the pattern looks for needs no reason.
+UNRELATED = ""
 Pattern = Callable[["Selector", Node], str | None]
 
 
@@ -96,27 +102,54 @@ class Selector:
     block: int
 
     def __init__(
-        self, function: Function, simd: int, plan: Plan, new: Temporaries, without: Set[str]
+        self, function: Function, simd: int, patterns: Patterns, without: Set[str]
     ) -> None:
+        self.function, self.simd, self.patterns = function, simd, patterns
         self.without = without  # the names of what is turned off
-        self.function, self.simd, self.plan, self.new = function, simd, plan, new
+        self.plan, self.new = plan_control_flow(function), Temporaries()
         self.payload = Payload(function, simd)
-        self.homes = Homes(function, simd, self.payload.homes, new)
+        self.homes = Homes(function, simd, self.payload.homes, self.new)
         self.code: list[Instruction | Label] = []  # of the node in hand
-        # Those that this block needs in registers, each with the code of its earliest user so far.
-        self.constants: dict[Immediate, tuple[Home, list[Instruction | Label], Origin]] = {}
+        self.constants = Constants(function, self.new, hoists="hoist_constants" not in without)
         self._covered: list[Origin] = []
+        self._refusals: list[Refusal] = []
+        self._remarks: list[str] = []  # on the next instruction
         self._flag_numbers = itertools.count()
 
-    def begin(self, node: Node, pattern: str) -> None:
-        self.node, self.pattern, self.code = node, pattern, []
-        self._covered = [node.instruction.origin]
-        dsts = node.instruction.dsts
-        self.lanes = self.homes.lanes(dsts[0]) if dsts else self.simd
+    def select(self, node: Node) -> list[Instruction | Label]:
+        self.node, self.code, self._covered = node, [], [node.instruction.origin]
+        self.apply_patterns(node)
+        return self.code
+
+    def apply_patterns(self, node: Node) -> None:
+        """To the node in hand, or to one that it covers and whose result it takes over."""
+        i = node.instruction
+        self.lanes, self._refusals = self.homes.lanes(i.dst) if i.dsts else self.simd, node.refusals
+        for pattern in self.patterns.by_opcode[i.opcode]:
+            self.pattern = name = pattern.__name__
+            reason = _TURNED_OFF if name in self.without else pattern(self, node)
+            if reason is None:
+                return
+            if reason:
+                node.refusals.append(Refusal(name, reason))
+        reasons = "\n".join(": ".join(each) for each in node.refusals)
+        message = f"no pattern selects {format_instruction(i)}"
+        raise UnsupportedError(message, i.origin.location, reasons)
 
     def origin(self, reason: str = "") -> Origin:
-        covered, declined = dict.fromkeys(self._covered), tuple(self.node.refusals)
+        covered, declined = dict.fromkeys(self._covered), tuple(self._refusals)
+        if self._remarks:
+            reason = "; ".join(filter(None, dict.fromkeys([reason, *self._remarks])))
+            self._remarks = []
         return derive(self.pattern, *covered, reason=reason, declined=declined)
+
+    def amend(self, rule: str, *covered: Origin, reason: str, **fields: Any) -> None:
+        """Change the last instruction, which then counts as made by that rule."""
+        last = self.code[-1]
+        assert isinstance(last, Instruction)
+        reason, parents = "; ".join(filter(None, (reason, last.origin.reason))), last.origin.parents
+        origin = derive(rule, *parents, *covered, reason=reason, declined=last.origin.declined)
+        self.code[-1] = replace(last, origin=origin, **fields)
 
     def emit(self, opcode: Opcode, dst: Destination | None, *sources: Operand, **more: Any) -> None:
         """At the node's own width, unless `exec_size` says otherwise. A copy gives its `reason`."""
@@ -141,9 +174,11 @@ class Selector:
         is_intact = all(each.overwritten_at >= self.node.position for each in child.sources)
         return child if is_intact else None
 
-    def cover(self, child: Node) -> list[Edge]:
+    def cover(self, child: Node, remark: str = "") -> list[Edge]:
         """Make the child part of this pattern, and return its sources."""
         self._covered.append(child.instruction.origin)
+        if remark:
+            self._remarks.append(remark)
         return child.sources
 
     def home(self, edge: Edge) -> Home:
@@ -159,60 +194,30 @@ class Selector:
         if isinstance(edge.value, Register):
             return self.home(edge).source(type, self.lanes)
         value = immediate(number_of(edge.value, type), type)
-        known = self.constants.get(value)
-        home = known[0] if known else self.new.shaped(type.size, 1)
-        self.constants[value] = home, self.code, self.node.instruction.origin
-        return home.source(type, 1)
+        point, user = (self.block, self.node.position), self.node.instruction.origin
+        return self.constants.home(value, point, user).source(type, 1)
+
+    @optional("puts a constant in the instruction, as an immediate")
+    def fold_immediates(self, edge: Edge, type: Type) -> Immediate | None:
+        """Of up to 32 bits."""
+        if not isinstance(edge.value, Constant) or "fold_immediates" in self.without:
+            return None
+        number = number_of(edge.value, type)
+        if type.size < 8:
+            return immediate(number, type)
+        if not type.is_float and -(1 << 31) <= number < 1 << 32:
+            return immediate(number, Type.D if type.is_signed and number < 1 << 31 else Type.UD)
+        return None
 
     def operand(self, edge: Edge, type: Type) -> Operand:
-        """For the last of two sources, which has room for an immediate of up to 32 bits."""
-        if isinstance(edge.value, Constant):
-            number = number_of(edge.value, type)
-            if type.size < 8:
-                return immediate(number, type)
-            if not type.is_float and -(1 << 31) <= number < 1 << 32:
-                return immediate(number, Type.D if type.is_signed and number < 1 << 31 else Type.UD)
-        return self.register(edge, type)
+        """For the last of two sources, which has room for an immediate."""
+        return self.fold_immediates(edge, type) or self.register(edge, type)
 
     def only_operand(self, edge: Edge, type: Type) -> Operand:
         """For an instruction with one source, which may be any immediate."""
         if isinstance(edge.value, Constant):
             return immediate(number_of(edge.value, type), type)
         return self.register(edge, type)
-
-    def modified(
-        self, edge: Edge, type: Type, read: Callable[[Edge, Type], Operand], negate: bool = False
-    ) -> Operand:
-        """A source modifier takes the place of a float's negation or absolute value."""
-        absolute = False
-        while type.is_float and (child := self.coverable(edge, ir.Opcode.SUB, ir.Opcode.ABS)):
-            inner = child.instruction
-            is_negation = inner.sources[0] == negation_zero(inner.type) and len(inner.sources) == 2
-            if gen_type(inner.type) is not type or not (is_negation or len(inner.sources) == 1):
-                break
-            edge = self.cover(child)[-1]
-            negate ^= is_negation and not absolute
-            absolute |= not is_negation
-        if isinstance(edge.value, Constant):
-            return read(Edge(_with_sign(edge.value, type, negate, absolute)), type)
-        source = read(edge, type)
-        assert isinstance(source, Source)
-        return replace(source, negate=negate, absolute=absolute) if negate or absolute else source
-
-    def extension(self, edge: Edge) -> tuple[Node, Type] | None:
-        """If the edge is an extended integer that Gen can extend as it reads, and from what."""
-        child = self.coverable(edge, ir.Opcode.CVT)
-        narrow = resizes(child.instruction) if child else None
-        if child and narrow and 1 < edge.value.family // narrow.family <= 4:
-            return (
-                (child, gen_type(narrow)) if isinstance(child.sources[0].value, Register) else None
-            )
-        return None
-
-    def unextended(self, edge: Edge, type: Type, read: Callable[[Edge, Type], Operand]) -> Operand:
-        if found := self.extension(edge):
-            return self.register(self.cover(found[0])[0], found[1])
-        return read(edge, type)
 
     def packed(self, operand: Operand) -> Source:
         """As `math` and 3-source instructions need: one element, or adjacent ones."""
@@ -241,10 +246,3 @@ class Selector:
         fields = {"condition": Condition.NE, "flag": flag, "reason": reason}
         self.emit(Opcode.CMP, null(Type.D), bits, zero, **fields)
         return Guard(flag, inverted)
-
-
-def _with_sign(value: Constant, type: Type, negate: bool, absolute: bool) -> Constant:
-    if not type.is_float:
-        return Constant((-value.bits if negate else value.bits) & value.family.mask, value.family)
-    sign = 1 << value.family - 1
-    return Constant((value.bits & ~sign if absolute else value.bits) ^ sign * negate, value.family)

@@ -9,9 +9,9 @@ from bisect import bisect_left
 from backend.ir.analysis.divergence import divergence_of
 from backend.ir.analysis.flow import predecessors
 from backend.ir.instruction import Instruction
-from backend.ir.opcodes import Opcode
-from backend.ir.values import Register, Value
-from backend.select.selection import Point, Selection
+from backend.ir.values import Constant, Register, Value
+from backend.select.dag import Point
+from backend.select.selection import Selection
 
 
 class Holdings:
@@ -20,6 +20,7 @@ class Holdings:
         self._names = self._function.merged_names
         self._predecessors = predecessors(self._function)
         self._waiting_since = divergence_of(self._function).waiting_since
+        self._kept = {i.origin for i in self._function.instructions()}
         self._known: dict[tuple[Value, int], bool] = {}
         # By register and block. A copy that merging removed has the next instruction's position.
         self._writes: dict[Register, dict[int, list[tuple[int, Instruction]]]] = {}
@@ -33,8 +34,7 @@ class Holdings:
                 position += not self._was_removed(i)
 
     def _was_removed(self, i: Instruction) -> bool:
-        read = i.registers_read() if i.opcode is Opcode.MOV else []
-        return bool(read) and self._names[read[0]] is self._names[i.dst]
+        return i.origin not in self._kept
 
     def holder(self, value: Register, point: Point) -> Register | None:
         """The register with the value, just before that point."""
@@ -54,6 +54,8 @@ class Holdings:
         for position, i in reversed(self._writes.get(register, {}).get(block, ())):
             if self._was_removed(i):
                 value = i.sources[0] if position <= end and value is i.dst else value
+                if isinstance(value, Constant):  # which an earlier copy had put there
+                    return True
             elif position < end:
                 return value in i.dsts and (block, position) in self._written
         return value

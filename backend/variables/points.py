@@ -7,7 +7,8 @@ from backend.base.provenance import Origin
 from backend.ir.function import Function
 from backend.isa.instruction import Instruction, instructions_of, label_positions
 from backend.isa.opcodes import Opcode
-from backend.select.selection import Point, Selection
+from backend.select.dag import Point
+from backend.select.selection import Selection
 
 _REJOINS = (Opcode.ENDIF, Opcode.JOIN)
 
@@ -36,7 +37,8 @@ def _wakes_lanes(instruction: Instruction) -> bool:
 def statements_at(function: Function, point: Point) -> list[Origin]:
     """One LLVM statement, but for a latch of ours, which ends several blocks at once."""
     block = function.blocks[point[0]]
-    origin = block.instructions[point[1]].origin
+    rest = (i.origin for i in block.instructions[point[1] :])
+    origin = next(each for each in rest if function.displaced.isdisjoint(_ancestry(each)))
     if any(each.rule in ("phi_copy", "single_latch") for each in _ancestry(origin)):
         origin = block.terminator.origin
     found, pending = [], [origin]

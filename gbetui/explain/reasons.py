@@ -21,6 +21,7 @@ class Reasons:
         self._access_notes = build.access_notes
         function = build.selection.function if build.selection else None
         self._shapes = function.shape_reasons if function else {}
+        self._notes = function.notes if function else ()
         self._copies = function.copy_reasons if function else {}
 
     def of(self, origin: Origin) -> list[Fact]:
@@ -42,11 +43,23 @@ class Reasons:
             yield from _made(origin, "pass")
         if origin in self._copies:
             yield Fact("because", text=self._copies[origin])
+        yield from self._earlier_decisions(origin)
         phi = origin.parents[0] if origin.rule == "phi_copy" else origin
         if phi in self._shapes:
             yield Fact("shape", text=self._shapes[phi])
         if origin in self._access_notes:
             yield Fact("points to", text=self._access_notes[origin])
+
+    def _earlier_decisions(self, origin: Origin) -> Iterator[Fact]:
+        """What moved the instruction, and the reasons behind those that it was made from."""
+        ancestor = origin
+        while ancestor.parents:
+            if ancestor is not origin and ancestor.reason:
+                yield from _made(ancestor, "pass")
+            for name, notes in reversed(self._notes):
+                if notes.get(ancestor):
+                    yield from (Fact("pass", name), Fact("because", text=notes[ancestor]))
+            ancestor = ancestor.parents[0]
 
 
 def _made(origin: Origin, topic: str) -> Iterator[Fact]:

@@ -69,7 +69,8 @@ def _saturated(b: Emitter, new: Type, old: Type, x: Value) -> Value:
     if old.is_integer and _value_bits(new) >= _value_bits(old):
         x = b.op(Opcode.MAX, old, x, 0) if old.is_signed and not new.is_signed else x
         return b.resize(x, new.family, old.is_signed)
-    if old.is_float and not new.is_signed:  # it is not known what Gen makes of a negative float
+    # Intel's compiler trusts `mov (sat)` with a negative float only for uchar and ushort.
+    if old.is_float and not new.is_signed and max(old.family, 2 * new.family) > Family.DWORD:
         x = b.op(Opcode.MAX, old, x, 0)
     if old.family is Family.QWORD and new.family < Family.DWORD:  # too far for one move
         middle = integer(Family.DWORD, new.is_signed)

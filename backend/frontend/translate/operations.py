@@ -55,6 +55,8 @@ def _integer_arithmetic(b: Emitter, s: Statement, operands: Sequence[Datum]) -> 
             return n.shifted(_SHIFTS[s.opcode], x, y)
         if s.opcode in ("add", "sub"):
             return n.add(x, y, Opcode[s.opcode.upper()])
+        if "disjoint" in s.keywords and all(isinstance(part, Constant) for part in y):
+            return n.add(x, y, Opcode.ADD)  # 4*i | 1 was 4*i + 1, and addresses compare as sums
         if s.opcode == "mul":
             return n.multiply(x, y)
         if s.opcode in ("and", "or", "xor"):

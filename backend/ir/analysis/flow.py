@@ -16,7 +16,7 @@ class Dominance:
     """Answers whether every path from the entry to one block passes another."""
 
     def __init__(self, function: Function) -> None:
-        parents = _immediate_dominators(predecessors(function))
+        self.parents = parents = _immediate_dominators(predecessors(function))
         # Number the dominator tree in preorder; then a subtree is a range of numbers.
         self._sizes = [1] * len(parents)
         for block in reversed(range(1, len(parents))):
@@ -82,3 +82,22 @@ def loops_left(start: Loop | None, target: int) -> list[Loop]:
         left.append(start)
         start = start.parent
     return left
+
+
+def entered_loops(function: Function) -> dict[Loop, int]:
+    """The loops that have one way in, inner ones first, each with the block that it comes from.
+
+    That block lies in no other loop than those around this one.
+    """
+    loops, sources, found = innermost_loops(function), predecessors(function), {}
+    for loop in sorted(filter(None, set(loops)), key=lambda loop: loop.latch):
+        ways_in = [
+            (source, label)
+            for label in range(loop.header, loop.latch + 1)
+            for source in sources[label]
+            if source not in loop
+        ]
+        (before, entry), *others = ways_in
+        if not others and entry == loop.header and loops[before] is loop.parent:
+            found[loop] = before
+    return found

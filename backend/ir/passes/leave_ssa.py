@@ -5,6 +5,7 @@ reads it first. No other path reads a carrier, so copies need no order and no ed
 """
 
 import itertools
+from collections.abc import Iterable, Iterator
 
 from backend.base.fast_dataclasses import replace
 from backend.base.provenance import derive
@@ -13,7 +14,7 @@ from backend.ir.analysis.liveness import live_on_entry
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
-from backend.ir.values import Register, Value
+from backend.ir.values import Constant, Register, Value
 
 Interference = dict[Register, set[Register]]
 
@@ -111,7 +112,7 @@ def _equals_of_copies(block: Block) -> dict[Instruction, set[Value]]:
             holders.pop(dst, set()).discard(dst)
         if i.opcode is Opcode.MOV:
             holders[i.dst] = holders.setdefault(i.sources[0], {i.sources[0]})
-            equals[i] = set(holders[i.dst]) if isinstance(i.sources[0], Register) else set()
+            equals[i] = set(holders[i.dst])
             holders[i.dst].add(i.dst)
     return equals
 
@@ -132,12 +133,7 @@ def _renamed(function: Function, merged: dict[Register, Register]) -> Function:
         return replace(i, dsts=tuple(map(name, i.dsts)), sources=sources)
 
     result = function.with_bodies(
-        [
-            i
-            for i in map(renamed, block.instructions)
-            if i.opcode is not Opcode.MOV or i.sources != i.dsts
-        ]
-        for block in function.blocks
+        [*_without_idle_copies(map(renamed, block.instructions))] for block in function.blocks
     )
     uniforms = frozenset(new for old, new in names.items() if old in function.uniforms)
     return replace(
@@ -147,3 +143,16 @@ def _renamed(function: Function, merged: dict[Register, Register]) -> Function:
         before_merging=function,
         merged_names={register: name(register) for register in (*names, *merged)},
     )
+
+
+def _without_idle_copies(body: Iterable[Instruction]) -> Iterator[Instruction]:
+    """Those of a register to itself, or of a constant that the register holds already."""
+    constants: dict[Register, Value] = {}
+    for i in body:
+        is_copy = i.opcode is Opcode.MOV
+        if not (is_copy and i.sources[0] in (i.dst, constants.get(i.dst))):
+            for dst in i.dsts:
+                constants.pop(dst, None)
+            if is_copy and isinstance(i.sources[0], Constant):
+                constants[i.dst] = i.sources[0]
+            yield i

@@ -62,7 +62,7 @@ def narrow_integers(function: Function) -> Function:
                 body.append(rewritten(instruction))
             body += truncations(instruction.dsts, instruction.origin)
         bodies.append(body)
-    return replace(function.with_bodies(bodies), stand_ins=(*function.stand_ins, lows))
+    return function.with_bodies(bodies).standing_in(lows)
 
 
 def _truncates(instruction: Instruction) -> bool:

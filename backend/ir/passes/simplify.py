@@ -1,4 +1,4 @@
-"""Fold constants, reuse values, and remove what that leaves dead."""
+"""Fold constants, drop what has no effect, and remove what that leaves dead."""
 
 from backend.ir.function import Function
 from backend.ir.passes.dead_code import remove_dead_code

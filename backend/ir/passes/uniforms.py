@@ -41,6 +41,21 @@ class _Cause(NamedTuple):
 
 
 def find_uniforms(function: Function) -> Function:
+    varying, late_reads = _find_varying(function)
+    uniforms = (function.definitions().keys() | function.inputs.keys()) - varying.keys()
+    reasons = {i.origin: _reason(i, varying.get(i.dst)) for i in function.instructions() if i.dsts}
+    function = replace(function, uniforms=frozenset(uniforms), shape_reasons=reasons)
+    return _copy_for_late_reads(function, late_reads)
+
+
+def uniform_registers(function: Function) -> Set[Register]:
+    """For a pass that runs earlier."""
+    return (function.definitions().keys() | function.inputs.keys()) - _find_varying(function)[
+        0
+    ].keys()
+
+
+def _find_varying(function: Function) -> tuple[dict[Register, _Cause], LateReads]:
     users = function.users()
     varying: dict[Register, _Cause] = {}
     ids = (r for r, input in function.inputs.items() if input.kind is ThreadInput.LOCAL_ID)
@@ -58,10 +73,7 @@ def find_uniforms(function: Function) -> Function:
             varying |= dict.fromkeys(fresh, varying[register])
             reached += fresh
         pending, late_reads = _follow_control_flow(function, varying.keys())
-    uniforms = (function.definitions().keys() | function.inputs.keys()) - varying.keys()
-    reasons = {i.origin: _reason(i, varying.get(i.dst)) for i in function.instructions() if i.dsts}
-    function = replace(function, uniforms=frozenset(uniforms), shape_reasons=reasons)
-    return _copy_for_late_reads(function, late_reads)
+    return varying, late_reads
 
 
 def own_difference(instruction: Instruction) -> str:
@@ -96,7 +108,7 @@ def _follow_control_flow(
     function: Function, varying: Set[Register]
 ) -> tuple[list[tuple[Register, _Cause]], LateReads]:
     """The registers that divergent branches make varying, beyond those known."""
-    homes = {dst: b.label for b in function.blocks for i in b.instructions for dst in i.dsts}
+    homes = function.homes()
     branches = {b.label for b in function.blocks if not varying.isdisjoint(b.terminator.sources)}
     while True:
         divergence = Divergence(function, branches)

@@ -12,7 +12,8 @@ from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import Source
 from backend.isa.types import Type, integer_type
 from backend.select.dag import Edge, Node
-from backend.select.selector import Operand, Patterns, Selector, gen_type, immediate
+from backend.select.folding import fold_regions, modified, two_sources, unextended
+from backend.select.selector import UNRELATED, Operand, Patterns, Selector, gen_type, immediate
 
 ARITHMETIC = Patterns()
 
@@ -53,7 +54,7 @@ def _may_fuse(node: Node) -> bool:
 
 def _emit_mad(s: Selector, type: Type, terms: list[tuple[Edge, bool]]) -> None:
     """The addend and the two factors, each with whether to negate it."""
-    sources = [s.packed(s.modified(edge, type, s.register, negate)) for edge, negate in terms]
+    sources = [s.packed(modified(s, edge, type, s.register, negate)) for edge, negate in terms]
     dst = s.result(type)
     if dst.stride == 1:
         s.emit(Opcode.MAD, dst, *sources)
@@ -69,7 +70,7 @@ def fuse_multiply_add(s: Selector, node: Node) -> str | None:
     """a*b + c, and with a free negation a*b - c and c - a*b. On Gen the addend comes first."""
     type, subtracts = gen_type(node.instruction.type), node.instruction.opcode is ir.Opcode.SUB
     if not type.is_float:
-        return "Gen9 has no integer mad"
+        return "Gen9 has no integer mad" if products_read(node) else UNRELATED
     products = products_read(node)
     obstacles = {side: _obstacle(s, node, side) for side in products}
     side = next((side for side, obstacle in obstacles.items() if not obstacle), None)
@@ -116,7 +117,7 @@ def negate(s: Selector, node: Node) -> str | None:
     if node.sources[0].value != negation_zero(node.instruction.type):
         return "it does not subtract from zero"
     type = _wrapping_type(node)
-    s.emit(Opcode.MOV, s.result(type), s.modified(node.sources[1], type, s.only_operand, True))
+    s.emit(Opcode.MOV, s.result(type), modified(s, node.sources[1], type, s.only_operand, True))
     return None
 
 
@@ -133,9 +134,9 @@ def add(s: Selector, node: Node) -> None:
     terms = [(node.sources[0], False), (node.sources[1], node.instruction.opcode is ir.Opcode.SUB)]
     terms.sort(key=lambda term: isinstance(term[0].value, Constant))
     sources = [
-        s.modified(edge, type, read, negated)
+        modified(s, edge, type, read, negated)
         if negated or type.is_float
-        else s.unextended(edge, type, read)
+        else unextended(s, edge, type, read)
         for (edge, negated), read in zip(terms, (s.register, s.operand), strict=True)
     ]
     s.emit(Opcode.ADD, s.result(type), *sources)
@@ -163,8 +164,8 @@ def multiply_by_word(s: Selector, node: Node) -> str | None:
         return "the result is no dword"
     for wide, narrow in (node.sources, node.sources[::-1]):
         word = next((type for type in (Type.W, Type.UW) if _fits(narrow, type)), None)
-        if word or s.extension(narrow):
-            factor = s.unextended(narrow, word or Type.D, s.operand)
+        if word or fold_regions(s, narrow):
+            factor = unextended(s, narrow, word or Type.D, s.operand)
             s.emit(Opcode.MUL, s.result(Type.D), s.register(wide, Type.D), factor)
             return None
     return "neither factor fits a word"
@@ -176,13 +177,13 @@ def widening_multiply(s: Selector, node: Node) -> str | None:
     if gen_type(node.instruction.type) not in (Type.Q, Type.UQ):
         return "the result is no qword"
     left, right = node.sources
-    first, second = s.extension(left), s.extension(right)
-    if not (first and first[1].size == 4):
+    first, second = fold_regions(s, left), fold_regions(s, right)
+    if not (first and first.type.size == 4):
         return "the first factor is no extended dword"
-    type = first[1]
-    if not (_fits(right, type) or (second and second[1] is type)):
+    type = first.type
+    if not (_fits(right, type) or (second and second.type is type)):
         return "the second factor is not extended alike"
-    factors = s.unextended(left, type, s.register), s.unextended(right, type, s.operand)
+    factors = unextended(s, left, type, s.register), unextended(s, right, type, s.operand)
     s.emit(Opcode.MUL, s.result(integer_type(8, type.is_signed)), *factors)
     return None
 
@@ -192,9 +193,9 @@ def _dwords(s: Selector, edge: Edge) -> tuple[Operand, Operand | None]:
     if isinstance(edge.value, Constant):
         high, low = divmod(edge.value.bits, 1 << 32)
         return immediate(low, Type.UD), immediate(high, Type.UD) if high else None
-    extension = s.extension(edge)
-    if extension and extension[1] is Type.UD:
-        return s.unextended(edge, Type.UD, s.register), None
+    extension = fold_regions(s, edge)
+    if extension and extension.type is Type.UD:
+        return unextended(s, edge, Type.UD, s.register), None
     home = s.home(edge)
     return home.source(Type.UD, s.lanes), home.moved(4).source(Type.UD, s.lanes)
 
@@ -234,7 +235,7 @@ def complement(s: Selector, node: Node) -> str | None:
 @ARITHMETIC.on(*_BINARY)
 def binary(s: Selector, node: Node) -> None:
     type, (left, right) = _wrapping_type(node), node.sources
-    sources = s.modified(left, type, s.register), s.modified(right, type, s.operand)
+    sources = two_sources(s, left, right, type)
     s.emit(_BINARY[node.instruction.opcode], s.result(type), *sources)
 
 
@@ -243,9 +244,9 @@ def shift(s: Selector, node: Node) -> None:
     opcode, (value, count) = _SHIFTS[node.instruction.opcode], node.sources
     type = integer_type(node.instruction.type.family.size, signed=opcode is not Opcode.SHR)
     # A byte or word cannot stand for a qword: the count would be cut to five bits.
-    extension = s.extension(value) if opcode is Opcode.SHL else None
-    if extension and (type.size == 4 or extension[1].size == 4) and type.size >= 4:
-        shifted = s.unextended(value, type, s.register)
+    field = fold_regions(s, value) if opcode is Opcode.SHL else None
+    if field and (type.size == 4 or field.type.size == 4) and type.size >= 4:
+        shifted = field.read(s)
     else:
         shifted = s.register(value, type)
     if node.instruction.type.family is Family.QWORD and isinstance(count.value, Register):
@@ -259,7 +260,7 @@ def shift(s: Selector, node: Node) -> None:
 def minimum_or_maximum(s: Selector, node: Node) -> None:
     type, (left, right) = gen_type(node.instruction.type), node.sources
     condition = Condition.LT if node.instruction.opcode is ir.Opcode.MIN else Condition.GE
-    sources = s.modified(left, type, s.register), s.modified(right, type, s.operand)
+    sources = two_sources(s, left, right, type)
     s.emit(Opcode.SEL, s.result(type), *sources, condition=condition, flag=s.new_flag())
 
 
@@ -273,7 +274,7 @@ def absolute_value(s: Selector, node: Node) -> None:
 @ARITHMETIC.on(*_UNARY)
 def unary(s: Selector, node: Node) -> None:
     type = Type.F if node.instruction.type.is_float else Type.UD
-    source = s.modified(node.sources[0], type, s.register)
+    source = modified(s, node.sources[0], type, s.register)
     s.emit(_UNARY[node.instruction.opcode], s.result(type), source)
 
 
@@ -283,6 +284,6 @@ def extended_math(s: Selector, node: Node) -> str | None:
     function = (_FLOAT_MATH if type.is_float else _INTEGER_MATH).get(node.instruction.opcode)
     if function is None or type.size != 4:
         return "the math unit lacks this function for this type"
-    sources = [s.packed(s.modified(edge, type, s.register)) for edge in node.sources]
+    sources = [s.packed(modified(s, edge, type, s.register)) for edge in node.sources]
     s.emit(Opcode.MATH, s.result(type), *sources, function=function)
     return None

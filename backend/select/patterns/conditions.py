@@ -1,15 +1,36 @@
 """Patterns for bools. One lives in a flag while its users are in its block; else in a register."""
 
+from typing import Any
+
+from backend.base.optional import optional
 from backend.ir import opcodes as ir
 from backend.ir import types as ir_types
+from backend.ir.types import Family
 from backend.ir.values import Constant
 from backend.isa.instruction import Condition
 from backend.isa.opcodes import Opcode
+from backend.isa.operands import Destination
 from backend.isa.types import Type, integer_type
-from backend.select.dag import Node
-from backend.select.selector import Guard, Operand, Patterns, Selector, gen_type, immediate, null
+from backend.select.dag import Node, Test
+from backend.select.folding import two_sources
+from backend.select.selector import (
+    UNRELATED,
+    Guard,
+    Operand,
+    Patterns,
+    Selector,
+    gen_type,
+    immediate,
+    null,
+)
 
 CONDITIONS = Patterns()
+
+_TESTABLE = ir.LOGIC | {ir.Opcode.ADD, ir.Opcode.SUB}
+
+
+def _no_result(type: Type) -> Destination:
+    return null(type if type.size > 1 else integer_type(2, type.is_signed))
 
 
 def _emit_bool(
@@ -23,9 +44,8 @@ def _emit_bool(
     writes_directly = node.in_register and type.size == 4
     if is_spread or not writes_directly:
         lanes = max(s.lanes, node.flag_lanes)
-        dst = null(type if type.size > 1 else integer_type(2, type.is_signed))
         fields = {"condition": condition, "flag": flag, "no_mask": s.lanes == 1}
-        s.emit(opcode, dst, *sources, exec_size=lanes, **fields)
+        s.emit(opcode, _no_result(type), *sources, exec_size=lanes, **fields)
     if writes_directly and opcode is not Opcode.CMP and (is_spread or not needs_flag):
         s.emit(opcode, s.result(type), *sources)
     elif writes_directly:
@@ -36,17 +56,73 @@ def _emit_bool(
         s.emit(Opcode.MOV, s.result(Type.D), immediate(-1, Type.D), **Guard(flag).fields())
 
 
+@CONDITIONS.on(ir.Opcode.EQ, ir.Opcode.NE)
+@optional("lets the instruction that makes an integer compare it with zero")
+def condition_modifier(s: Selector, node: Node) -> str | None:
+    """It emits nothing itself, and leaves a `Test` for that instruction."""
+    (value, zero), flag = node.sources, node.flag
+    maker = value.writer
+    if zero.value != Constant(0, Family.DWORD) or node.instruction.type.is_float:
+        return UNRELATED
+    if not (maker and maker.instruction.opcode in _TESTABLE and maker.instruction.type.is_integer):
+        return "no addition or bitwise operation in this block makes the value"
+    if flag is None or node.in_register:
+        return "the result is needed in a register"
+    if maker.test:
+        return "the instruction that makes the value serves another comparison"
+    if s.homes.lanes(maker.instruction.dst) < max(node.flag_lanes, s.lanes):
+        return "the value is uniform, and each lane needs its flag bit"
+    maker.test = Test(Condition[node.instruction.opcode.name], flag, node.instruction.origin)
+    return None
+
+
+def add_test(s: Selector, node: Node, test: Test) -> None:
+    """To the code of the node that was just selected."""
+    fields: dict[str, Any] = {"condition": test.condition, "flag": test.flag}
+    if not node.in_register:
+        fields["dst"] = null(Type.D)
+    reason = f"({test.condition}) compares the result with zero, so no cmp is needed"
+    s.amend("condition_modifier", test.origin, reason=reason, **fields)
+
+
 @CONDITIONS.on(*ir.COMPARISONS)
 def compare(s: Selector, node: Node) -> None:
     type, (left, right) = gen_type(node.instruction.type), node.sources
-    sources = s.modified(left, type, s.register), s.modified(right, type, s.operand)
+    sources = two_sources(s, left, right, type)
     _emit_bool(s, Opcode.CMP, type, Condition[node.instruction.opcode.name], *sources)
+
+
+@CONDITIONS.on(ir.Opcode.AND, ir.Opcode.OR)
+@optional("joins two conditions in one flag, with a predicated cmp")
+def chain_comparisons(s: Selector, node: Node) -> str | None:
+    """`(f0) cmp f0` tests only the lanes that are still true, which makes an AND."""
+    if node.instruction.type is not ir_types.Type.BOOL:
+        return UNRELATED
+    if node.flag is None or node.in_register:
+        return "the result is needed in a register"
+    for edge, other in (node.sources[::-1], node.sources):
+        second, first = s.coverable(edge, *ir.COMPARISONS), other.writer
+        is_first = first and first.instruction.opcode in ir.COMPARISONS | ir.LOGIC
+        if second and first and is_first and first.serves_only(node) and second.serves_only(node):
+            break
+    else:
+        return "its sources are not a condition and a comparison that serve it alone"
+    first.flag, first.flag_lanes = node.flag, max(s.lanes, node.flag_lanes)
+    i, (left, right) = second.instruction, s.cover(second)
+    type, is_or = gen_type(i.type), node.instruction.opcode is ir.Opcode.OR
+    fields = Guard(node.flag, is_or).fields() | {"condition": Condition[i.opcode.name]}
+    fields |= {"exec_size": first.flag_lanes, "no_mask": s.lanes == 1}
+    reason = f"it tests only the lanes where the first condition {'fails' if is_or else 'holds'}"
+    s.emit(
+        Opcode.CMP, _no_result(type), *two_sources(s, left, right, type), **fields, reason=reason
+    )
+    return None
 
 
 @CONDITIONS.on(*ir.LOGIC)
 def combine_bools(s: Selector, node: Node) -> str | None:
     if node.instruction.type is not ir_types.Type.BOOL:
-        return "the sources are no bools"
+        return UNRELATED
     left, right = node.sources
     opcode = Opcode[node.instruction.opcode.name]
     _emit_bool(s, opcode, Type.D, Condition.NE, s.register(left, Type.D), s.operand(right, Type.D))
@@ -59,5 +135,5 @@ def select(s: Selector, node: Node) -> None:
     guard = s.guard(condition)
     if isinstance(if_true.value, Constant):
         guard, if_true, if_false = guard.opposite(), if_false, if_true
-    sources = s.modified(if_true, type, s.register), s.modified(if_false, type, s.operand)
+    sources = two_sources(s, if_true, if_false, type)
     s.emit(Opcode.SEL, s.result(type), *sources, **guard.fields())

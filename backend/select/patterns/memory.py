@@ -15,8 +15,8 @@ from backend.isa.operands import Register as GenRegister
 from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type, integer_type
 from backend.select.dag import Edge, Node
-from backend.select.homes import SLOT_BYTES, Home
-from backend.select.selector import Guard, Patterns, Selector, gen_type, immediate, null
+from backend.select.homes import SLOT_BYTES, Home, header_slot
+from backend.select.selector import UNRELATED, Guard, Patterns, Selector, gen_type, immediate, null
 
 MEMORY = Patterns()
 
@@ -122,11 +122,14 @@ class Transfer:
         self.response = self._slots[0] if self._slots else None
 
     def deliver(self) -> None:
-        for home, slot in zip(self._homes, self._slots, strict=True):
-            if home != slot:
-                source = slot.source(self._type, self._s.lanes)
-                reason = "a reply fills adjacent whole registers, and this value lives elsewhere"
-                self._s.emit(Opcode.MOV, home.destination(self._type), source, reason=reason)
+        _deliver(self._s, self._homes, self._slots, self._type)
+
+
+def _deliver(s: Selector, homes: Sequence[Home], slots: Sequence[Home], type: Type) -> None:
+    reason = "a reply fills adjacent whole registers, and this value lives elsewhere"
+    for home, slot in zip(homes, slots, strict=True):
+        if home != slot:
+            s.emit(Opcode.MOV, home.destination(type), slot.source(type, s.lanes), reason=reason)
 
 
 @MEMORY.on(*ir.ACCESSES)
@@ -182,6 +185,29 @@ def a64_atomic_in_halves(s: Selector, node: Node) -> str | None:
         emit_send(s, message, response, addresses.moved(first * 8), *operands, **half)
     if result:
         s.emit(Opcode.MOV, s.result(type), result.source(type, s.lanes))
+    return None
+
+
+@MEMORY.on(ir.Opcode.LOAD)
+def read_block(s: Selector, node: Node) -> str | None:
+    """The message has a header in the place of addresses, and its reply is packed."""
+    i = node.instruction
+    if not (i.access and i.access.is_block):
+        return UNRELATED
+    address, size = node.sources[0], SLOT_BYTES * len(i.dsts)
+    if s.homes.is_header(address.value):
+        slot = s.home(address)
+    else:
+        slot = header_slot(s.new.blocks(1, SLOT_BYTES, 1)[0].register)
+        reason = "a block message takes its offset from the header's third dword"
+        s.emit(
+            Opcode.MOV, slot.destination(Type.UD), s.only_operand(address, Type.UD), reason=reason
+        )
+    homes = [s.homes[dst] for dst in i.dsts]
+    slots = homes if s.homes.has_own_reply(i) else s.new.packed(len(homes))
+    message = Message(Kind.UNALIGNED_BLOCK_READ, i.access.surfaces[0], element_size=size)
+    emit_send(s, message, slots[0], Home(slot.register), exec_size=len(i.dsts), no_mask=True)
+    _deliver(s, homes, slots, Type.UD)
     return None
 
 

@@ -8,6 +8,7 @@ from backend.isa.opcodes import Opcode
 from backend.isa.operands import Immediate
 from backend.isa.types import Type, integer_type
 from backend.select.dag import Node
+from backend.select.folding import fold_regions, modified
 from backend.select.selector import Operand, Patterns, Selector, gen_type, immediate
 
 MOVES = Patterns()
@@ -45,15 +46,20 @@ def join_parts(s: Selector, node: Node) -> None:
     whole = s.homes[node.instruction.dst]
     for index, part in enumerate(node.sources):
         type = integer_type(part.value.family.size, signed=False)
-        dst = whole.moved(index * type.size).destination(type)
-        s.emit(Opcode.MOV, dst, s.only_operand(part, type))
+        slot, source = whole.moved(index * type.size), s.only_operand(part, type)
+        if source != slot.source(type, s.lanes):
+            s.emit(Opcode.MOV, slot.destination(type), source)
 
 
 @MOVES.on(ir.Opcode.CVT, ir.Opcode.SAT_CVT)
 def convert(s: Selector, node: Node) -> None:
     assert node.instruction.source_type is not None
     new, old = gen_type(node.instruction.type), gen_type(node.instruction.source_type)
-    source = s.modified(node.sources[0], old, s.only_operand)
+    field = fold_regions(s, node.sources[0]) if new is Type.F and old.size == 4 else None
+    if field and not old.is_float and (old.is_signed or not field.type.is_signed):
+        source: Operand = field.read(s)
+    else:
+        source = modified(s, node.sources[0], old, s.only_operand)
     if (old.size, new.size) == (1, 8):
         type = integer_type(4, old.is_signed)
         dword = s.temporary(type)

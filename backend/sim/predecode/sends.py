@@ -3,6 +3,7 @@
 from backend.abi.interface import SCRATCH_BASE_MASK, THREAD_SLOT_DWORD
 from backend.isa.instruction import Instruction, Option
 from backend.isa.messages import (
+    BLOCK_OFFSET_DWORD,
     END_OF_THREAD,
     HAS_HEADER,
     OWORD_BYTES,
@@ -24,8 +25,6 @@ from backend.sim.predecode.operands import file_of, place_of
 from backend.sim.predecode.state import FLAG_BYTES
 from backend.sim.predecode.steps import Lanes, Refusal, Step, Steps, Value, padded
 from backend.sim.routines import I32, Action
-
-_BLOCK_OFFSET_DWORD = 2  # of the header
 
 
 def lower_send(steps: Steps, instruction: Instruction, descriptor: int) -> None:
@@ -176,7 +175,7 @@ class _Send:
         if kind.layout is Layout.SCRATCH:
             slot = Value(I32, header + 4 * THREAD_SLOT_DWORD, SourceMode.SCALAR)
             return self.lanes.with_constant("and", slot, SCRATCH_BASE_MASK).place
-        offset = Value(I32, header + 4 * _BLOCK_OFFSET_DWORD, SourceMode.SCALAR)
+        offset = Value(I32, header + 4 * BLOCK_OFFSET_DWORD, SourceMode.SCALAR)
         if kind is Kind.UNALIGNED_BLOCK_READ:
             return offset.place
         return self.lanes.with_constant("mul", offset, OWORD_BYTES).place

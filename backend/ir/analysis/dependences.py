@@ -1,0 +1,52 @@
+"""The order that the instructions of one block must keep, in SSA form."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from backend.ir.analysis.ordering import spaces_touched
+from backend.ir.instruction import Instruction, Space
+from backend.ir.values import Register
+
+
+class Dependences:
+    """Instructions go by their number in `body`, which has no phi and no branch."""
+
+    def __init__(self, body: list[Instruction]) -> None:
+        self.body = body
+        self.reader_counts = Counter(r for i in body for r in set(i.registers_read()))
+        self.writers: list[set[int]] = []  # of each one's sources
+        self.earlier: list[set[int]] = []  # those, and all else that must come before it
+        self.later: list[list[int]] = [[] for _ in body]
+        self._numbers = {i: number for number, i in enumerate(body)}
+        self._written = {dst: number for number, i in enumerate(body) for dst in i.dsts}
+        last_effect: dict[Space, list[int]] = {}
+        reads_since: dict[Space, list[int]] = {}
+        for number, i in enumerate(body):
+            self.writers.append(
+                {self._written[r] for r in i.registers_read() if r in self._written}
+            )
+            self.earlier.append(set())
+            self._add(number, self.writers[number])
+            if i.has_effect:  # another work-item may see in which order they happen
+                self._add(number, (each for last in last_effect.values() for each in last))
+            for space in spaces_touched(i):
+                self._add(number, last_effect.get(space, ()))
+                if i.has_effect:
+                    self._add(number, reads_since.pop(space, ()))
+                    last_effect[space] = [number]
+                else:
+                    reads_since.setdefault(space, []).append(number)
+
+    def keep_after(self, i: Instruction, others: Iterable[Instruction]) -> None:
+        """After those of the others that come before it now."""
+        self._add(self._numbers[i], map(self._numbers.__getitem__, others))
+
+    def is_whole(self, register: Register) -> bool:
+        """It is the only result of an instruction of this block."""
+        return register in self._written and len(self.body[self._written[register]].dsts) == 1
+
+    def _add(self, number: int, others: Iterable[int]) -> None:
+        for other in others:
+            if other < number and other not in self.earlier[number]:
+                self.earlier[number].add(other)
+                self.later[other].append(number)

@@ -1,0 +1,88 @@
+"""An estimate of the bytes of registers in use at each instruction, for functions in SSA form.
+
+Passes that make values live longer ask here first, so that they do not cause a spill. It counts as
+the allocator does: from a value's write to its last read, and through each loop that this enters.
+"""
+
+import itertools
+from collections.abc import Set
+
+from backend.ir.analysis.flow import innermost_loops, loops_left
+from backend.ir.function import Function
+from backend.ir.instruction import Instruction
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Family
+from backend.ir.values import Register
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+
+# The rest of the file is left for the payload, for selection's temporaries, and for gaps.
+BUDGET = GRF_COUNT * GRF_BYTES * 3 // 4
+_WIDEST_SIMD = 16
+
+
+class Pressure:
+    """Positions count the function's instructions."""
+
+    def __init__(self, function: Function, uniforms: Set[Register]) -> None:
+        self._uniforms, self._lanes = uniforms, function.required_simd or _WIDEST_SIMD
+        self.slot_size = 4 * self._lanes  # of one component of a message
+        self.positions = {i: position for position, i in enumerate(function.instructions())}
+        self.ends = [self.positions[block.terminator] for block in function.blocks]
+        self.last_reads: dict[Register, int] = {}
+        self._find_last_reads(function)
+
+        changes = [0] * (len(self.positions) + 1)
+        spans = [(0, self.last_reads.get(r, 0), self.size(r)) for r in function.inputs]
+        for i, position in self.positions.items():
+            if i.dsts:
+                is_phi = i.opcode is Opcode.PHI  # whose register is written in the blocks before
+                first = min(position, self.ends[min(i.labels)]) if is_phi else position
+                spans.append((first, self.last_read(i), self.result_size(i)))
+        for first, last, size in spans:
+            changes[first] += size
+            changes[last + 1] -= size
+        self.profile = list(itertools.accumulate(changes))
+
+    def _find_last_reads(self, function: Function) -> None:
+        loops, homes = innermost_loops(function), function.homes()
+        for block in function.blocks:
+            for i in block.instructions:
+                for index, source in enumerate(i.sources):
+                    if isinstance(source, Register):
+                        label, position = block.label, self.positions[i]
+                        if i.opcode is Opcode.PHI:
+                            label, position = i.labels[index], self.ends[i.labels[index]]
+                        if entered := loops_left(loops[label], homes.get(source, 0)):
+                            position = self.ends[entered[-1].latch]
+                        if position > self.last_reads.get(source, -1):
+                            self.last_reads[source] = position
+
+    def size(self, register: Register) -> int:
+        if register in self._uniforms:
+            return max(register.family.size, 4)
+        return max(register.family, Family.WORD) // 8 * self._lanes
+
+    def result_size(self, i: Instruction) -> int:
+        if i.access is None or i.access.is_block:
+            return sum(map(self.size, i.dsts))
+        # A reply has whole registers for each component, with a dword for each lane.
+        return sum(GRF_BYTES if dst in self._uniforms else self.slot_size for dst in i.dsts)
+
+    def last_read(self, i: Instruction) -> int:
+        """Of any of its results, since those of one instruction share their registers."""
+        return max(self.last_reads.get(dst, self.positions[i]) for dst in i.dsts)
+
+    def room(self, first: int, end: int) -> int:
+        return BUDGET - max(self.profile[first:end], default=0)
+
+    def take(self, first: int, end: int, size: int) -> None:
+        self.profile[first:end] = [used + size for used in self.profile[first:end]]
+
+    def reserve(self, *stretches: tuple[int, int, int]) -> bool:
+        """Take each size from its first position up to its end, if there is room for all."""
+        for stretch in stretches:
+            self.take(*stretch)
+        fits = all(self.room(first, end) >= 0 for first, end, _ in stretches)
+        for first, end, size in () if fits else stretches:
+            self.take(first, end, -size)
+        return fits

@@ -1,0 +1,124 @@
+"""What Gen does for free as it reads a source: negate it, drop its sign, or take a part of it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from backend.base.fast_dataclasses import replace
+from backend.base.optional import optional
+from backend.ir import opcodes as ir
+from backend.ir.passes.identities import resizes
+from backend.ir.types import Family
+from backend.ir.values import Constant, Register, negation_zero
+from backend.isa.operands import Source
+from backend.isa.types import Type, integer_type
+from backend.select.dag import Edge, Node
+from backend.select.selector import Operand, Selector, gen_type
+
+Read = Callable[[Edge, Type], Operand]
+
+_MASKS = {0xFF: Type.UB, 0xFFFF: Type.UW}
+
+
+def modified(s: Selector, edge: Edge, type: Type, read: Read, negate: bool = False) -> Operand:
+    """A source, with modifiers in the place of the negations and absolute values that make it."""
+    absolute = False
+    while child := fold_modifiers(s, edge, type):
+        is_negation = child.instruction.opcode is ir.Opcode.SUB
+        edge = s.cover(child, f"fold_modifiers: {'-' if is_negation else '(abs)'} is free")[-1]
+        negate ^= is_negation and not absolute
+        absolute |= not is_negation
+    if isinstance(edge.value, Constant):
+        return read(Edge(_with_sign(edge.value, type, negate, absolute)), type)
+    source = read(edge, type)
+    assert isinstance(source, Source)
+    return replace(source, negate=negate, absolute=absolute) if negate or absolute else source
+
+
+@optional("reads a float's negation or absolute value through a source modifier")
+def fold_modifiers(s: Selector, edge: Edge, type: Type) -> Node | None:
+    """Not an integer's: Gen would not wrap the negation of the lowest one as the IR does."""
+    child = s.coverable(edge, ir.Opcode.SUB, ir.Opcode.ABS) if type.is_float else None
+    if child is None or "fold_modifiers" in s.without:
+        return None
+    i = child.instruction
+    is_modifier = i.opcode is ir.Opcode.ABS or i.sources[0] == negation_zero(i.type)
+    return child if is_modifier and gen_type(i.type) is type else None
+
+
+def _with_sign(value: Constant, type: Type, negate: bool, absolute: bool) -> Constant:
+    if not type.is_float:
+        return Constant((-value.bits if negate else value.bits) & value.family.mask, value.family)
+    sign = 1 << value.family - 1
+    return Constant((value.bits & ~sign if absolute else value.bits) ^ sign * negate, value.family)
+
+
+class Field(NamedTuple):
+    """An integer that is some bytes of another value, extended."""
+
+    makers: tuple[Node, ...]  # the last reads that value
+    type: Type
+    offset: int = 0
+
+    def read(self, s: Selector) -> Source:
+        for maker in self.makers:
+            whole = s.cover(maker, f"fold_regions: a :{self.type.suffix} region reads the value")[0]
+        return s.home(whole).moved(self.offset).source(self.type, s.lanes)
+
+
+@optional("reads an extended integer, or a byte or word of a dword, through a region")
+def fold_regions(s: Selector, edge: Edge) -> Field | None:
+    maker = s.coverable(edge, ir.Opcode.CVT, ir.Opcode.AND, ir.Opcode.SHR, ir.Opcode.ASR)
+    return field_of(s, maker) if maker and "fold_regions" not in s.without else None
+
+
+def field_of(s: Selector, node: Node) -> Field | None:
+    i = node.instruction
+    if isinstance(i.sources[0], Constant):
+        return None
+    if i.opcode is ir.Opcode.CVT:
+        narrow = resizes(i)
+        is_extension = narrow and 1 < i.dst.family // narrow.family <= 4
+        return Field((node,), gen_type(narrow)) if narrow and is_extension else None
+    if (number := _dword_constant(node)) is None:
+        return None
+    if i.opcode is not ir.Opcode.AND:
+        if number not in (16, 24):
+            return None
+        return Field((node,), integer_type(4 - number // 8, i.opcode is ir.Opcode.ASR), number // 8)
+    if (type := _MASKS.get(number)) is None:
+        return None
+    shift = s.coverable(node.sources[0], ir.Opcode.SHR, ir.Opcode.ASR)
+    count = (_dword_constant(shift) if shift else None) or 0
+    if (
+        shift
+        and count in range(8 * type.size, 32, 8 * type.size)
+        and isinstance(shift.instruction.sources[0], Register)
+    ):
+        return Field((node, shift), type, count // 8)
+    return Field((node,), type)
+
+
+def _dword_constant(node: Node) -> int | None:
+    last = node.instruction.sources[1]
+    return last.bits if isinstance(last, Constant) and last.family is Family.DWORD else None
+
+
+def unextended(s: Selector, edge: Edge, type: Type, read: Read) -> Operand:
+    field = fold_regions(s, edge)
+    return field.read(s) if field else read(edge, type)
+
+
+def two_sources(s: Selector, left: Edge, right: Edge, type: Type) -> tuple[Operand, Operand]:
+    """For an operation on the values as `type` has them. Gen extends each source by its own type.
+
+    One at most is narrow, so that a dword operation still runs as one.
+    """
+    if type not in (Type.D, Type.UD):
+        return modified(s, left, type, s.register), modified(s, right, type, s.operand)
+    for side, edge in ((1, right), (0, left)):
+        field = fold_regions(s, edge)
+        if field and (type.is_signed or not field.type.is_signed):
+            if side:
+                return s.register(left, type), field.read(s)
+            return field.read(s), s.operand(right, type)
+    return s.register(left, type), s.operand(right, type)
