@@ -88,7 +88,7 @@ class Function:
     notes: tuple[tuple[str, Mapping[Origin, str]], ...] = ()
     # What lets the debugger find a source variable. No pass reads these.
     stand_ins: tuple[Mapping[Register, Value], ...] = ()  # equal in the bits that both have
-    displaced: frozenset[Origin] = frozenset()  # in another block than their LLVM statement
+    displaced: frozenset[Origin] = frozenset()  # not where their LLVM statement is
     before_merging: "Function | None" = None  # with all of its phis' copies, and its old names
     merged_names: Mapping[Register, Register] = field(default_factory=dict)
 
@@ -113,7 +113,7 @@ class Function:
         return users
 
     def noting(self, name: str, notes: Mapping[Origin, str], *, moves: bool = False) -> "Function":
-        """`moves` says that the pass put these instructions in other blocks."""
+        """`moves` says that the pass took these instructions from their statements' places."""
         displaced = self.displaced.union(notes) if moves else self.displaced
         return replace(self, notes=(*self.notes, (name, notes)), displaced=displaced)
 

@@ -6,11 +6,17 @@ import pytest
 from tests.compiler.helpers import assert_computes, checked_kernel
 from tests.compiler.random_kernels import trial
 from tests.compiler.random_kernels.generator import generate
+from tests.compiler.random_kernels.idioms import generate_idioms
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_a_random_kernel_agrees_with_pocl(seed):
     assert trial.problem(generate(seed), seed) is None
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_idioms_agree_with_pocl(seed):
+    assert trial.problem(generate_idioms(seed), seed) is None
 
 
 def test_abs_of_the_lowest_long():

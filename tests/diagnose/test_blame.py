@@ -106,20 +106,13 @@ def swapping(old, new):
 BRANCHY = "int x = a[i];\nif (x > 36)\nb[i] = x | 4;\nout[i] = x ^ 3;"
 
 
-@pytest.mark.parametrize(
-    ("name", "occurrence", "step"),
-    [
-        *[("order_blocks", 1, 1), ("simplify", 1, 2), ("assign_surfaces", 1, 3)],
-        *[("simplify", 2, 4), ("narrow_integers", 1, 5), ("lower_operations", 1, 6)],
-        *[
-            ("order_blocks", 2, 7),
-            ("simplify", 3, 8),
-            ("find_uniforms", 1, 9),
-            ("leave_ssa", 1, 10),
-        ],
-    ],
-)
-def test_a_wrong_opcode_is_found_in_every_pass(name, occurrence, step):
+PASSES = [each.__name__ for each in pipeline.IR_PASSES]
+
+
+@pytest.mark.parametrize("step", range(1, len(PASSES) + 1), ids=PASSES)
+def test_a_wrong_opcode_is_found_in_every_pass(step):
+    name = PASSES[step - 1]
+    occurrence = PASSES[:step].count(name)
     verdict = blame(BRANCHY, passes=changing(name, swapping(Opcode.OR, Opcode.XOR), occurrence))
     assert place(verdict) == (name, 5, (37,), 5)
     assert verdict.evidence.what == "its result is 33 instead of 37"

@@ -47,7 +47,7 @@ def schedule(function: Function) -> Function:
                 graph.keep_after(update, readers_of(phi.dst, body))
             body = _Schedule(graph, pressure, notes).run()
         bodies.append([*phis, *body, block.terminator])
-    return function.with_bodies(bodies).noting("schedule", notes) if notes else function
+    return function.with_bodies(bodies).noting("schedule", notes, moves=True) if notes else function
 
 
 class _Schedule:

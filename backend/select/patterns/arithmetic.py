@@ -235,7 +235,10 @@ def complement(s: Selector, node: Node) -> str | None:
 @ARITHMETIC.on(*_BINARY)
 def binary(s: Selector, node: Node) -> None:
     type, (left, right) = _wrapping_type(node), node.sources
-    sources = two_sources(s, left, right, type)
+    if node.instruction.opcode is ir.Opcode.MUL:  # whose narrow factor may not come first
+        sources = modified(s, left, type, s.register), modified(s, right, type, s.operand)
+    else:
+        sources = two_sources(s, left, right, type)
     s.emit(_BINARY[node.instruction.opcode], s.result(type), *sources)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from tests.compiler.random_kernels.generator import generate
+from tests.compiler.random_kernels.idioms import generate_idioms
 from tests.compiler.random_kernels.trial import NoWitness, problem, shrink
 
 
@@ -14,12 +15,13 @@ from tests.compiler.random_kernels.trial import NoWitness, problem, shrink
 @click.option("--first", default=0, help="The first seed.")
 @click.option("--count", default=2000, help="How many kernels to judge.")
 @click.option("--shrink-into", type=Path, help="A folder for the failures, each made small.")
-def main(first, count, shrink_into):
+@click.option("--idioms", is_flag=True, help="Kernels made of what the optimisations look for.")
+def main(first, count, shrink_into, idioms):
     judged = failures = unjudged = 0
     seeds = itertools.count(first)
     while judged < count:
         seed = next(seeds)
-        source = generate(seed)
+        source = generate_idioms(seed) if idioms else generate(seed)
         try:
             found = problem(source, seed)
         except NoWitness as reason:

@@ -37,16 +37,18 @@ def arguments(seed):
 
 
 def generate(seed):
-    return _Generator(Random(seed)).kernel()
+    return Generator(Random(seed)).kernel()
 
 
-class _Generator(Expressions):
+class Generator(Expressions):
+    sizes = (3, 6, 6, 10, 10, 16, 40, 120)  # scalars; the last two are high pressure
+
     def kernel(self):
         r = self.random
         typedefs = " ".join(f"typedef {t} __attribute__((may_alias)) any_{t};" for t in BITS)
         self.lines = [_OPENING.format(typedefs=typedefs, slice=SLICE_BYTES)]
         self.labels = 0
-        scalars = r.choice([3, 6, 6, 10, 10, 16, 40, 120])  # the last two are high pressure
+        scalars = r.choice(self.sizes)
         while sum(type.width for type in self.variables.values()) < scalars:
             type = self.any_type() if scalars < 100 or r.random() < 0.5 else CType("uint", 16)
             name = f"v{len(self.variables)}"
