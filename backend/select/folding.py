@@ -34,7 +34,7 @@ def modified(s: Selector, edge: Edge, type: Type, read: Read, negate: bool = Fal
     return replace(source, negate=negate, absolute=absolute) if negate or absolute else source
 
 
-@optional("reads a float's negation or absolute value through a source modifier")
+@optional("reads a float's negation or magnitude, or an integer's complement, for free")
 def fold_modifiers(s: Selector, edge: Edge, type: Type) -> Node | None:
     """Not an integer's: Gen would not wrap the negation of the lowest one as the IR does."""
     child = s.coverable(edge, ir.Opcode.SUB, ir.Opcode.ABS) if type.is_float else None
@@ -106,6 +106,21 @@ def _dword_constant(node: Node) -> int | None:
 def unextended(s: Selector, edge: Edge, type: Type, read: Read) -> Operand:
     field = fold_regions(s, edge)
     return field.read(s) if field else read(edge, type)
+
+
+def logic_sources(s: Selector, left: Edge, right: Edge, type: Type) -> tuple[Operand, Operand]:
+    """On `and`, `or` and `xor`, the negate modifier flips all bits."""
+    for edge, other in ((left, right), (right, left)) if "fold_modifiers" not in s.without else ():
+        child = s.coverable(edge, ir.Opcode.XOR)
+        if child and is_complement(child) and isinstance(child.sources[0].value, Register):
+            source = s.register(s.cover(child, "fold_modifiers: ~ is free")[0], type)
+            return replace(source, negate=True), s.operand(other, type)
+    return two_sources(s, left, right, type)
+
+
+def is_complement(xor: Node) -> bool:
+    mask = xor.sources[1].value
+    return isinstance(mask, Constant) and mask.signed == -1
 
 
 def two_sources(s: Selector, left: Edge, right: Edge, type: Type) -> tuple[Operand, Operand]:

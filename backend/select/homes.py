@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from backend.base.fast_dataclasses import dataclass, replace
-from backend.ir.function import Function
+from backend.ir.function import Block, Function
 from backend.ir.instruction import Access, Instruction
-from backend.ir.opcodes import Opcode
+from backend.ir.opcodes import BINARY, Opcode
 from backend.ir.passes.identities import resizes
 from backend.ir.types import Family
 from backend.ir.values import Register, Value
@@ -96,7 +96,8 @@ class Homes:
                     self._place_payload(instruction.data, local)
                 if instruction.access:
                     self._place_uniform_operands(instruction, instruction.access, local)
-        self._place_narrow_results(function)
+        for block in function.blocks:
+            self._place_parts(block)
 
     def lanes(self, register: Register) -> int:
         return 1 if register in self._uniforms else self._simd
@@ -171,25 +172,29 @@ class Homes:
                 self._homes[value] = header_slot(home.register) if access.is_block else home
                 self._headers.update([value] * access.is_block)
 
-    def _place_narrow_results(self, function: Function) -> None:
-        """A conversion from a dword leaves a dword's room for each result, so they stay apart.
-
-        Where that room is the start of the dword that they are joined into, they go right there.
-        """
-        spaced: dict[Value, Register] = {}  # those of the block in hand that may still move
-        for i in function.instructions():
-            old = i.source_type
-            if i.opcode is Opcode.BITCAST and i.dst.family is Family.DWORD and len(i.sources) > 1:
+    def _place_parts(self, block: Block) -> None:
+        """Bytes and words that the block joins into a dword are computed in their places there."""
+        movable: dict[Value, Instruction] = {}
+        for i in block.instructions:
+            if _is_narrow_result(i) and self._is_unplaced(i.dst) and self.lanes(i.dst) > 1:
+                if i.source_type:  # a conversion leaves a dword's room for each result
+                    self._homes[i.dst] = self._new.shaped(SLOT_BYTES, self._simd, i.dst.name)
+                if self._writes[i.dst] == 1:
+                    movable[i.dst] = i
+            elif i.opcode is Opcode.BITCAST and i.dst.family is Family.DWORD and len(i.sources) > 1:
                 whole = self[i.dst]
                 is_fixed = self._writes[i.dst] == 1 and whole.step == SLOT_BYTES
-                for index, part in enumerate(i.sources[: 2 if len(i.sources) == 4 else 1]):
-                    if is_fixed and part in spaced:
-                        self._homes[spaced.pop(part)] = whole.moved(index)
-            elif i.opcode in (Opcode.CVT, Opcode.SAT_CVT) and old and old.family is Family.DWORD:
-                is_narrow = i.type.is_integer and i.dst.family < Family.DWORD
-                if is_narrow and self._is_unplaced(i.dst) and self.lanes(i.dst) > 1:
-                    self._homes[i.dst] = self._new.shaped(SLOT_BYTES, self._simd, i.dst.name)
-                    if self._writes[i.dst] == 1:
-                        spaced[i.dst] = i.dst
-            elif i.labels:
-                spaced.clear()
+                for index, part in enumerate(i.sources if is_fixed else ()):
+                    offset, maker = index * part.family.size, movable.pop(part, None)
+                    # And it writes at the start of that dword, or a byte one higher.
+                    if maker and (offset < 2 or not maker.source_type):
+                        self._homes[maker.dst] = whole.moved(offset)
+
+
+def _is_narrow_result(i: Instruction) -> bool:
+    """Of arithmetic on bytes or words, or of a conversion from a dword to those."""
+    if not i.type.is_integer or i.type.family >= Family.DWORD:
+        return False
+    if i.opcode in (Opcode.CVT, Opcode.SAT_CVT):
+        return i.source_type is not None and i.source_type.family is Family.DWORD
+    return i.opcode in BINARY or i.opcode is Opcode.SEL

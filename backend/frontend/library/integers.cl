@@ -5,9 +5,14 @@
 
 BUILTIN word abs_diff(T x, T y) { return (word)max(x, y) - (word)min(x, y); }
 
+#if BITS < 32
+BUILTIN T hadd(T x, T y) { return (x + y) >> 1; }
+BUILTIN T rhadd(T x, T y) { return (x + y + 1) >> 1; }
+#else
 // The bits that both have count in full, and the others half. So nothing overflows.
 BUILTIN T hadd(T x, T y) { return (x & y) + ((x ^ y) >> 1); }
 BUILTIN T rhadd(T x, T y) { return (x | y) - ((x ^ y) >> 1); }
+#endif
 
 BUILTIN T mad_hi(T a, T b, T c) { return (word)mul_hi(a, b) + (word)c; }
 

@@ -90,6 +90,16 @@ def gather_constants(b: Rewriter, i: Instruction) -> Value | None:
     return None
 
 
+@IDENTITIES.on(Opcode.SHL, Opcode.SHR, Opcode.ASR)
+def gather_shifts(b: Rewriter, i: Instruction) -> Value | None:
+    """x >> 1 >> 2 is x >> 3."""
+    inner = b.definition(i.sources[0], i.opcode)
+    match inner and inner.sources, i.sources[1]:
+        case (value, Constant(bits=first)), Constant(bits=second) if first + second < i.type.family:
+            return b.op(i.opcode, i.type, value, first + second)
+    return None
+
+
 @IDENTITIES.on(Opcode.MUL)
 def multiply_by_power_of_two(b: Rewriter, i: Instruction) -> Value | None:
     value, factor = i.sources

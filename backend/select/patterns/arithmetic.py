@@ -12,7 +12,14 @@ from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import Source
 from backend.isa.types import Type, integer_type
 from backend.select.dag import Edge, Node
-from backend.select.folding import fold_regions, modified, two_sources, unextended
+from backend.select.folding import (
+    fold_regions,
+    is_complement,
+    logic_sources,
+    modified,
+    two_sources,
+    unextended,
+)
 from backend.select.selector import UNRELATED, Operand, Patterns, Selector, gen_type, immediate
 
 ARITHMETIC = Patterns()
@@ -225,8 +232,8 @@ def multiply_qwords(s: Selector, node: Node) -> str | None:
 
 @ARITHMETIC.on(ir.Opcode.XOR)
 def complement(s: Selector, node: Node) -> str | None:
-    type, (value, mask) = gen_type(node.instruction.type), node.sources
-    if not isinstance(mask.value, Constant) or mask.value.signed != -1:
+    type, value = gen_type(node.instruction.type), node.sources[0]
+    if not is_complement(node):
         return "not all bits are flipped"
     s.emit(Opcode.NOT, s.result(type), s.register(value, type))
     return None
@@ -238,7 +245,7 @@ def binary(s: Selector, node: Node) -> None:
     if node.instruction.opcode is ir.Opcode.MUL:  # whose narrow factor may not come first
         sources = modified(s, left, type, s.register), modified(s, right, type, s.operand)
     else:
-        sources = two_sources(s, left, right, type)
+        sources = logic_sources(s, left, right, type)
     s.emit(_BINARY[node.instruction.opcode], s.result(type), *sources)
 
 
