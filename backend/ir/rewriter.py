@@ -64,9 +64,9 @@ class Rewriter(Builder):
         yield
         self._active = []
 
-    def because(self, reason: str) -> None:
-        """The rule at work gives this reason for what it adds from now on."""
-        self._active[-1] = (*self._active[-1][:2], reason)
+    def explain(self, name: str, reason: str) -> None:
+        """What the rule at work adds from now on gets the name of this pass, and this reason."""
+        self._active[-1] = name, self._active[-1][1], reason
 
     def definition(self, value: Value, *opcodes: Opcode) -> Instruction | None:
         """The instruction that wrote the value, if it has one of these opcodes."""

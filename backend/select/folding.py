@@ -60,8 +60,9 @@ class Field(NamedTuple):
     offset: int = 0
 
     def read(self, s: Selector) -> Source:
+        remark = f"fold_regions: a :{self.type.suffix} source is extended as it is read"
         for maker in self.makers:
-            whole = s.cover(maker, f"fold_regions: a :{self.type.suffix} region reads the value")[0]
+            whole = s.cover(maker, remark)[0]
         return s.home(whole).moved(self.offset).source(self.type, s.lanes)
 
 

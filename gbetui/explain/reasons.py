@@ -39,6 +39,7 @@ class Reasons:
         return [*facts, *self._of_ir(origin, is_asked=not facts)]
 
     def _of_ir(self, origin: Origin, is_asked: bool) -> Iterator[Fact]:
+        yield from self._notes_on(origin)
         if is_asked or origin.reason or origin in self._copies:
             yield from _made(origin, "pass")
         if origin in self._copies:
@@ -51,15 +52,17 @@ class Reasons:
             yield Fact("points to", text=self._access_notes[origin])
 
     def _earlier_decisions(self, origin: Origin) -> Iterator[Fact]:
-        """What moved the instruction, and the reasons behind those that it was made from."""
-        ancestor = origin
-        while ancestor.parents:
-            if ancestor is not origin and ancestor.reason:
-                yield from _made(ancestor, "pass")
-            for name, notes in reversed(self._notes):
-                if notes.get(ancestor):
-                    yield from (Fact("pass", name), Fact("because", text=notes[ancestor]))
-            ancestor = ancestor.parents[0]
+        """On the instructions that this one was made from."""
+        while origin.parents:
+            origin = origin.parents[0]
+            yield from self._notes_on(origin)
+            if origin.reason:
+                yield from _made(origin, "pass")
+
+    def _notes_on(self, origin: Origin) -> Iterator[Fact]:
+        for name, notes in reversed(self._notes):
+            if notes.get(origin):
+                yield from (Fact("pass", name), Fact("because", text=notes[origin]))
 
 
 def _made(origin: Origin, topic: str) -> Iterator[Fact]:

@@ -49,5 +49,5 @@ def saturate_instead_of_clamp(b: Rewriter, i: Instruction) -> Value | None:
     narrow = _RANGES.get((low, high))
     if narrow is None or narrow.family is not i.type.family:
         return None
-    b.because(f"saturation clamps to {low} and {high} at no cost")
+    b.explain("fold_clamps", f"saturation clamps to {low} and {high} at no cost")
     return b.saturate(narrow, integer(Family.DWORD), inner.sources[0])

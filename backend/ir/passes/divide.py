@@ -15,6 +15,7 @@ from backend.ir.rewriter import Rewriter, Rules
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Constant, Value
 
+_NAME = "divide_by_constants"
 _DIVISIONS = Rules(IDENTITIES)
 
 
@@ -44,7 +45,7 @@ def divide_by_constant(b: Rewriter, i: Instruction) -> Value | None:
     else:
         result = _by_reciprocal(b, type, dividend, magnitude, i.type.family - type.is_signed)
     if i.opcode is Opcode.REM:
-        b.because(f"x % {divisor} is x - x / {magnitude} * {magnitude}")
+        b.explain(_NAME, f"x % {divisor} is x - x / {magnitude} * {magnitude}")
         result = b.op(Opcode.SUB, wrapping, dividend, b.op(Opcode.MUL, wrapping, result, magnitude))
     elif divisor < 0:
         result = b.negate(wrapping, result)
@@ -52,9 +53,10 @@ def divide_by_constant(b: Rewriter, i: Instruction) -> Value | None:
 
 
 def _by_power_of_two(b: Rewriter, type: Type, x: Value, count: int) -> Value:
+    b.explain(_NAME, f"dividing by {1 << count} is a shift")
     if not type.is_signed or count == 0:
         return b.op(Opcode.SHR, integer(type.family, signed=False), x, count)
-    b.because(f"a shift rounds down, so a negative x first gains {(1 << count) - 1}")
+    b.explain(_NAME, f"a shift rounds down, so a negative x first gains {(1 << count) - 1}")
     sign = b.op(Opcode.ASR, type, x, type.family - 1)
     bias = b.op(Opcode.SHR, integer(type.family, signed=False), sign, type.family - count)
     return b.op(Opcode.ASR, type, b.op(Opcode.ADD, type, x, bias), count)
@@ -65,7 +67,7 @@ def _by_reciprocal(b: Rewriter, type: Type, x: Value, divisor: int, bits: int) -
     width, wrapping = type.family, integer(type.family)
     shift = next(k for k in itertools.count(bits) if -(1 << k) % divisor << bits < 1 << k)
     factor, usable = -(-(1 << shift) // divisor), width - type.is_signed
-    b.because(f"x / {divisor} comes from x * {factor:#x} >> {shift}")
+    b.explain(_NAME, f"x / {divisor} comes from x * {factor:#x} >> {shift}")
     right = Opcode.ASR if type.is_signed else Opcode.SHR
     if factor << bits < 1 << usable:
         result = b.op(right, type, b.op(Opcode.MUL, wrapping, x, factor), shift)
@@ -79,6 +81,6 @@ def _by_reciprocal(b: Rewriter, type: Type, x: Value, divisor: int, bits: int) -
             result, shift = b.op(Opcode.ADD, wrapping, result, half), shift - 1
         result = b.op(right, type, result, shift)
     if type.is_signed:
-        b.because("the shift rounded down, so a negative quotient is one too low")
+        b.explain(_NAME, "the shift rounded down, so a negative quotient is one too low")
         result = b.op(Opcode.SUB, wrapping, result, b.op(Opcode.ASR, type, x, width - 1))
     return result

@@ -5,11 +5,11 @@ reads it first. No other path reads a carrier, so copies need no order and no ed
 """
 
 import itertools
-from collections.abc import Iterable, Iterator
 
 from backend.base.fast_dataclasses import replace
 from backend.base.provenance import derive
 from backend.ir.analysis.divergence import divergence_of
+from backend.ir.analysis.flow import predecessors
 from backend.ir.analysis.liveness import live_on_entry
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
@@ -132,27 +132,30 @@ def _renamed(function: Function, merged: dict[Register, Register]) -> Function:
         sources = tuple(name(s) if isinstance(s, Register) else s for s in i.sources)
         return replace(i, dsts=tuple(map(name, i.dsts)), sources=sources)
 
-    result = function.with_bodies(
-        [*_without_idle_copies(map(renamed, block.instructions))] for block in function.blocks
-    )
+    result = function.with_bodies(map(renamed, block.instructions) for block in function.blocks)
     uniforms = frozenset(new for old, new in names.items() if old in function.uniforms)
     return replace(
-        result,
-        uniforms=uniforms,
+        _without_idle_copies(replace(result, uniforms=uniforms)),
         register_numbers=numbers,
         before_merging=function,
         merged_names={register: name(register) for register in (*names, *merged)},
     )
 
 
-def _without_idle_copies(body: Iterable[Instruction]) -> Iterator[Instruction]:
+def _without_idle_copies(function: Function) -> Function:
     """Those of a register to itself, or of a constant that the register holds already."""
+    bodies: list[list[Instruction]] = []
     constants: dict[Register, Value] = {}
-    for i in body:
-        is_copy = i.opcode is Opcode.MOV
-        if not (is_copy and i.sources[0] in (i.dst, constants.get(i.dst))):
-            for dst in i.dsts:
-                constants.pop(dst, None)
-            if is_copy and isinstance(i.sources[0], Constant):
-                constants[i.dst] = i.sources[0]
-            yield i
+    for block, sources in zip(function.blocks, predecessors(function), strict=True):
+        if sources != [block.label - 1]:
+            constants.clear()
+        bodies.append([])
+        for i in block.instructions:
+            is_copy = i.opcode is Opcode.MOV
+            if not (is_copy and i.sources[0] in (i.dst, constants.get(i.dst))):
+                for dst in i.dsts:
+                    constants.pop(dst, None)
+                if is_copy and isinstance(i.sources[0], Constant):
+                    constants[i.dst] = i.sources[0]
+                bodies[-1].append(i)
+    return function.with_bodies(bodies)

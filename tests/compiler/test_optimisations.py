@@ -1,0 +1,213 @@
+"""Each optional pass and pattern: it acts, says why, can be turned off, and keeps the result."""
+
+from random import Random
+
+import numpy as np
+import pytest
+
+import gbetui
+from backend.ir.opcodes import Opcode
+from backend.ir.passes.schedule import latency
+from backend.pipeline import optional_steps
+from gbetui.explain.reasons import Reasons, fact_text
+from tests.compiler.helpers import (
+    assert_agrees_with_pocl,
+    assert_computes,
+    build_of,
+    checked_kernel,
+    instructions,
+    mnemonics,
+    noise,
+)
+
+FLOATS = "global float *f = (global float *)out; float u = a[i] & 7, v = b[i] & 3;"
+CHAIN = " ".join(f"int16 v{n} = vload16(i + {n}, a) * 3;" for n in range(4))
+EXAMPLES = {
+    "narrow_offsets": "int t[4] = {1, n, i, a[i]}; out[i] = t[b[i] & 3];",
+    "narrow_integers": "size_t at = get_global_id(0); out[at * n + 1] = 2;",
+    "divide_by_constants": "out[i] = a[i] / 7 + b[i] % 8;",
+    "fold_clamps": "((global uchar *)out)[i] = clamp(a[i] >> 23, 0, 255);",
+    "flatten_branches": "int x = a[i]; if (x > 0) x = x * 3 + (x >> n); out[i] = x;",
+    "number_values": "out[i] = clamp(a[i], 0, n) + 3 * clamp(a[i], 0, n + 1);",
+    "hoist_invariants": "int x = a[i]; for (int k = 0; k < n; k++) out[i + 32 * k] = min(x, n);",
+    "share_addresses": "out[i] = a[i * n + 9] + a[i * n + 30] + a[(i + 2) * 8 + i * n];",
+    "step_addresses": "for (int k = 0; k < n; k++) out[k * n * 16 + i] = k;",
+    "load_blocks": "out[i] = (a[n] ^ i) + (a[n + 1] ^ i) * (a[n + 2] ^ i) - a[n + 3];",
+    "merge_loads": "out[i] = a[3 * i + 2] + a[3 * i] * a[3 * i + 1];",
+    "merge_stores": "out[2 * i + 1] = i * 3; out[2 * i] = i + n;",
+    "relieve_pressure": f"{CHAIN} vstore16((v0 ^ v1) * (v2 ^ v3) + (v0 & v2), i, out);",
+    "update_last": "uint x = i, y = 1; for (int k = 0; k < n; k++) { uint z = x * y + 1; "
+    "y ^= x >> 1; x = z; } out[i] = x + y;",
+    "schedule": "out[i] = (a[i] >> 3) * 5 + b[i * n];",
+    "chain_comparisons": "if (a[i] > n & b[i] < 7) out[i] = 1;",
+    "condition_modifier": "if (a[i] & 4) out[i] = 1;",
+    "count_condition": "out[i] = i + (a[i] < b[i]);",
+    "extract_byte": "out[i] = a[i] >> 8 & 255;",
+    "fold_immediates": "out[i] = a[i] ^ 77;",
+    "fold_modifiers": f"{FLOATS} f[i] = fabs(u - v) * v; out[i + 32] = a[i] & ~b[i];",
+    "fold_regions": "out[i] = a[i] ^ ((global uchar *)b)[i];",
+    "fold_saturation": f"{FLOATS} f[i] = clamp(u * 0.25f - v, 0.0f, 1.0f);",
+    "fuse_multiply_add": f"{FLOATS} f[i] = u * v + v;",
+    "hoist_constants": f"{FLOATS} for (int k = 0; k < n; k++) u = u * 0.5f + v; f[i] = u;",
+    "multiply_by_word": "out[i] = a[i] * 77;",
+    "widening_multiply": "out[i] = mul_hi(a[i], b[i]);",
+}
+LEAVE_NO_TRACE = {"fold_immediates"}  # the immediate stands in the instruction for all to see
+
+
+def source_of(body):
+    return f"""kernel void k(global int *out, global int *a, global int *b, int n) {{
+        int i = get_global_id(0); {body}
+    }}"""
+
+
+def arguments():
+    return np.zeros(1024, np.int32), noise(1024, np.int32, 1), noise(1024, np.int32, 2), np.int32(3)
+
+
+def explanation(kernel):
+    reasons = Reasons(build_of(kernel))
+    facts = (fact for each in instructions(kernel) for fact in reasons.of(each.origin))
+    return "\n".join(fact_text(fact) for fact in facts if fact.topic != "declined")
+
+
+def final_ir(kernel):
+    return [*build_of(kernel).selection.function.instructions()]
+
+
+def test_every_optional_step_has_an_example():
+    assert EXAMPLES.keys() == optional_steps().keys()
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_step_acts_and_says_so_unless_it_is_turned_off(name):
+    source = source_of(EXAMPLES[name])
+    on = assert_agrees_with_pocl(source, (32, 16), *arguments())
+    off = assert_agrees_with_pocl(source, (32, 16), *arguments(), without=[name])
+    assert on.code != off.code
+    assert name in LEAVE_NO_TRACE or name in explanation(on)
+    assert name not in explanation(off)
+
+
+@pytest.mark.parametrize("type", ["char", "short", "int", "long"])
+@pytest.mark.parametrize("sign", ["", "u"])
+def test_division_by_constants_at_the_edges(sign, type):
+    dtype = np.dtype(f"{sign or 'i'}{dict(char=1, short=2, int=4, long=8)[type]}")
+    low, high, random = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max), Random(0)
+    divisors = [2, 3, 6, 7, 64, 100, high // 2, high // 3 + 1, high, random.randrange(2, high)]
+    divisors += [-2, -7, -high, low] if low else []
+    near = [m * d + e for d in divisors for m in (1, -1, high // d, low // d) for e in (-1, 0, 1)]
+    xs = [x for x in [0, low, high, *near] if low <= x <= high]
+    literals = (f"({sign}{type}){d % 2**64}UL" for d in divisors)
+    stores = "".join(f"*out++ = x / {d}; *out++ = x % {d};" for d in literals)
+    source = f"""kernel void k(global {sign}{type} *out, global {sign}{type} *in) {{
+        {sign}{type} x = in[get_global_id(0)]; out += get_global_id(0) * {2 * len(divisors)};
+        {stores}
+    }}"""
+
+    def truncated(x, d):
+        quotient = abs(x) // abs(d) * (-1 if (x < 0) != (d < 0) else 1)
+        return quotient, x - quotient * d
+
+    wanted = np.array([[truncated(x, d) for d in divisors] for x in xs], dtype)
+    args = np.zeros_like(wanted), np.array(xs, dtype)
+    kernel = assert_computes(source, (len(xs), 1), args, (wanted, None))
+    assert "math" not in mnemonics(kernel)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "int x = a[2 * i]; b[2 * i + 1] = 5; out[i] = x + a[2 * i + 1];",
+        "a[2 * i] = 1; out[i] = b[2 * i]; a[2 * i + 1] = 2;",
+        "a[2 * i] = 1; b[2 * i] = 7; a[2 * i + 1] = 2;",
+        "int x = a[2 * i]; atomic_inc(b + 2 * i + 1); out[i] = x + a[2 * i + 1];",
+    ],
+)
+def test_no_access_passes_another_buffer_which_may_be_the_same(body):
+    results = []
+    for without in ([], ["all"]):
+        out, both, _, n = arguments()
+        checked_kernel(source_of(body), without=without).run(32, 16, out, both, both, n)
+        results.append((out.tolist(), both.tolist()))
+    assert results[0] == results[1]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "volatile global int *v = a; out[i] = v[2 * i] + v[2 * i + 1];",
+        "int x = a[2 * i]; barrier(CLK_GLOBAL_MEM_FENCE); out[i] = x + a[2 * i + 1];",
+    ],
+)
+def test_volatile_loads_and_those_around_a_barrier_stay_apart(body):
+    loads = [i for i in final_ir(checked_kernel(source_of(body))) if i.opcode is Opcode.LOAD]
+    assert [len(each.dsts) for each in loads] == [1, 1]
+
+
+def test_a_sum_that_wraps_to_zero_counts_as_zero():
+    source = """kernel void k(global uint *x, global uint *y) {
+        int i = get_global_id(0);
+        if (x[i] + y[i] == 0) x[i] = 7;
+    }"""
+    x, y = np.uint32([2**31, 1, 2**32 - 1, 0]), np.uint32([2**31, 2**32 - 1, 2, 0])
+    kernel = assert_computes(source, (4, 4), (x, y), (np.uint32([7, 7, 2**32 - 1, 7]), y))
+    assert "cmp" not in mnemonics(kernel)
+
+
+def test_a_loop_of_one_block_is_no_short_branch():
+    body = "int s = 0, k = 0; do s = s * 3 + k; while (++k < a[i] % 5); out[i] = s;"
+    assert_agrees_with_pocl(source_of(body), (32, 16), *arguments())
+
+
+def stalls(kernel):
+    """In straight code, by the scheduler's own latencies."""
+    time, arrivals, waited = 0, {}, 0
+    for i in final_ir(kernel):
+        start = max([time, *(arrivals.get(source, 0) for source in i.sources)])
+        waited, time = waited + start - time, start + 1
+        arrivals |= dict.fromkeys(i.dsts, start + latency(i))
+    return waited
+
+
+def gather(count):
+    steps = "".join(f"s = s * 3 + a[i + {k} * n];" for k in range(count))
+    return source_of(f"uint s = 0; {steps} out[i] = s;")
+
+
+def test_scheduling_overlaps_the_waits_for_loads():
+    assert 6 * stalls(checked_kernel(gather(8))) < stalls(
+        checked_kernel(gather(8), without=["schedule"])
+    )
+
+
+def test_scheduling_stops_short_of_a_spill():
+    kernel = assert_agrees_with_pocl(gather(150), (32, 16), *arguments())
+    assert not build_of(kernel).allocated.interface.scratch_memory
+
+
+def test_reordering_saves_a_spill():
+    source = source_of(EXAMPLES["relieve_pressure"])
+    assert checked_kernel(source).simd == 16
+    assert checked_kernel(source, without=["relieve_pressure"]).simd == 8
+
+
+def test_a_block_read_that_ends_outside_its_buffer_is_a_finding():
+    kernel = checked_kernel(source_of(EXAMPLES["load_blocks"]))
+    out, a, b, n = arguments()
+    (finding,) = kernel.run(16, 16, out, a[:6].copy(), b, n).findings
+    assert "a[6]" in finding.message
+
+
+def test_a_block_must_have_a_uniform_address():
+    text = """.version 1
+.decl_function k
+.decl_arg.global v int*
+.decl_input.word %lid local_id
+LABEL $0
+  CVT.uint32.uint16 %at %lid
+  LOAD.int32.global.aligned.block {%a %b %c %d} %at bti:0
+  STORE.int32.global.aligned %at {%d} bti:0
+  RET"""
+    with pytest.raises(gbetui.Error, match="only a uniform load can read a block"):
+        gbetui.compile(text, name="k.gbe")
