@@ -137,9 +137,10 @@ class KernelInterface:
     scratch_memory: int = 0  # bytes a thread
     private_memory: int = 0  # bytes a lane, behind PRIVATE_BASE
     required_group_size: tuple[int, int, int] | None = None
-    # No binary holds these two.
+    # No binary holds these.
     variables: tuple[StoredVariable, ...] = field(default=(), compare=False)
     tags_pointers: bool = field(default=False, compare=False)
+    exact_blocks: bool = field(default=False, compare=False)  # no block read is rounded up
 
     def local_id_register(self, dimension: int) -> int:
         """The first register of that dimension's 16-bit local ids."""

@@ -44,7 +44,7 @@ def verify(function: Function, accepted: Set[Instruction] = frozenset()) -> None
         _verify_dominance(function)
     else:
         _verify_writers(function)
-    if function.uniforms:
+    if function.uniforms or not function.is_ssa:
         _verify_uniforms(function)
 
 

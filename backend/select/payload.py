@@ -91,5 +91,6 @@ def _interface(function: Function, simd: int) -> KernelInterface:
         private_memory=function.private_memory if needs_stack else 0,
         variables=function.variables,
         tags_pointers=function.tags_pointers,
+        exact_blocks=True,
         required_group_size=function.required_group_size,
     )

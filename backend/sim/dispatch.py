@@ -89,6 +89,7 @@ class Dispatch:
     private_memory: Array | None = None  # of a whole group
     private_stride: int = 0  # bytes a work-item
     private_address: int = 0
+    exact_blocks: bool = False
     printf_buffer: Memory | None = None  # one of `memories`
     segment_addresses: Mapping[Segment, int] = field(default_factory=dict)
 

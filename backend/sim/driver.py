@@ -128,6 +128,7 @@ class _Driver:
             local_arrays=self._local_arrays(),
             variables={residence: self._variables(residence) for residence in Residence},
             tagged=self._tagged(),
+            exact_blocks=interface.exact_blocks,
             scratch_memory=interface.scratch_memory,
             private_memory=Array("private memory", private) if private else None,
             private_stride=interface.private_memory,

@@ -232,6 +232,7 @@ MACHINE = record(
     executed="i8",
     moment="i8",  # of the step in hand, if that can fault or is observed
     last_moment="i8",  # that the current thread may reach before the core looks up again
+    exact_blocks="i8",  # no block read is rounded up, so all of one must be inside
     withheld="i8",  # the lanes of the message in hand that the observer has refused
     group_executed="i8",
     fault_count="i8",

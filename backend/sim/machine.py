@@ -60,6 +60,7 @@ class Machine:
         self._set(groups_x=groups[0], groups_y=groups[1], end_group=math.prod(groups))
         self._set(sets_group_id=dispatch.range is not None, step_limit=min(step_limit, _NO_LIMIT))
         self._set(faults=np.zeros(layout.MAX_FAULTS, layout.FAULT))
+        self._set(exact_blocks=dispatch.exact_blocks)
 
     def advance(self, budget: int) -> Status:
         """Runs at most that many instructions. RUNNING means that there is more to do."""

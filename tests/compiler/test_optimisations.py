@@ -27,7 +27,7 @@ EXAMPLES = {
     "narrow_integers": "size_t at = get_global_id(0); out[at * n + 1] = 2;",
     "divide_by_constants": "out[i] = a[i] / 7 + b[i] % 8;",
     "fold_clamps": "((global uchar *)out)[i] = clamp(a[i] >> 23, 0, 255);",
-    "flatten_branches": "int x = a[i]; if (x > 0) x = x * 3 + (x >> n); out[i] = x;",
+    "flatten_branches": "int x = a[i]; if (x > 0) x = min(x, n) ^ 5; out[i] = x;",
     "number_values": "out[i] = clamp(a[i], 0, n) + 3 * clamp(a[i], 0, n + 1);",
     "hoist_invariants": "int x = a[i]; for (int k = 0; k < n; k++) out[i + 32 * k] = min(x, n);",
     "share_addresses": "out[i] = a[i * n + 9] + a[i * n + 30] + a[(i + 2) * 8 + i * n];",
@@ -89,10 +89,10 @@ def test_a_step_acts_and_says_so_unless_it_is_turned_off(name):
     assert name not in explanation(off)
 
 
-@pytest.mark.parametrize("type", ["char", "short", "int", "long"])
+@pytest.mark.parametrize(("type", "size"), [("char", 1), ("short", 2), ("int", 4), ("long", 8)])
 @pytest.mark.parametrize("sign", ["", "u"])
-def test_division_by_constants_at_the_edges(sign, type):
-    dtype = np.dtype(f"{sign or 'i'}{dict(char=1, short=2, int=4, long=8)[type]}")
+def test_division_by_constants_at_the_edges(sign, type, size):
+    dtype = np.dtype(f"{sign or 'i'}{size}")
     low, high, random = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max), Random(0)
     divisors = [2, 3, 6, 7, 64, 100, high // 2, high // 3 + 1, high, random.randrange(2, high)]
     divisors += [-2, -7, -high, low] if low else []
@@ -148,10 +148,10 @@ def test_volatile_loads_and_those_around_a_barrier_stay_apart(body):
 def test_a_sum_that_wraps_to_zero_counts_as_zero():
     source = """kernel void k(global uint *x, global uint *y) {
         int i = get_global_id(0);
-        if (x[i] + y[i] == 0) x[i] = 7;
+        if ((y[i] += x[i]) == 0) x[i] = 7;
     }"""
     x, y = np.uint32([2**31, 1, 2**32 - 1, 0]), np.uint32([2**31, 2**32 - 1, 2, 0])
-    kernel = assert_computes(source, (4, 4), (x, y), (np.uint32([7, 7, 2**32 - 1, 7]), y))
+    kernel = assert_computes(source, (4, 4), (x, y), (np.uint32([7, 7, 2**32 - 1, 7]), x + y))
     assert "cmp" not in mnemonics(kernel)
 
 

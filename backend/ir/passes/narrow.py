@@ -18,11 +18,14 @@ from backend.ir.values import Constant, Register, Value
 
 # The low bits of their result depend only on the low bits of their sources.
 _NARROWABLE = LOGIC | {Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.MOV, Opcode.SEL, Opcode.PHI}
+_NOTE = "nothing reads the high half of its 64 bits, so it is computed in 32"
 
 
 @optional("computes in 32 bits each 64-bit value whose high half nobody reads")
 def narrow_integers(function: Function) -> Function:
     narrowed = _only_read_low(function)
+    if not narrowed:
+        return function
     lows = {r: function.new_register(Family.DWORD) for r in narrowed}
     # What a narrowed instruction reads of a full value is truncated right after that is written.
     for instruction in narrowed.values():
@@ -62,7 +65,8 @@ def narrow_integers(function: Function) -> Function:
                 body.append(rewritten(instruction))
             body += truncations(instruction.dsts, instruction.origin)
         bodies.append(body)
-    return function.with_bodies(bodies).standing_in(lows)
+    notes = {i.origin: _NOTE for i in narrowed.values()}
+    return function.with_bodies(bodies).standing_in(lows).noting("narrow_integers", notes)
 
 
 def _truncates(instruction: Instruction) -> bool:

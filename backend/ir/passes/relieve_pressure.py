@@ -81,9 +81,10 @@ def _frugal_order(
 def _on_demand(graph: Dependences) -> Iterator[int]:
     """Each instruction just before the first that needs it."""
     seen: set[int] = set()
-    ends = (n for n, i in enumerate(graph.body) if i.has_effect or not graph.later[n])
-    for end in ends:
-        path = [(end, False)]
+    ends = [n for n, i in enumerate(graph.body) if i.has_effect or not graph.later[n]]
+    # A store waits for all the loads before it, so asking for it would fetch them at once.
+    for wanted in [*(writer for end in ends for writer in sorted(graph.writers[end])), *ends]:
+        path = [(wanted, False)]
         while path:
             number, is_ready = path.pop()
             if is_ready:

@@ -226,9 +226,9 @@ def _move_each_lane(machine: Record, state: int, step: Record, remaining: int) -
             else:
                 _move_element(state, step, place, host, inside)
 
-            # Compilers round a block read up, so only its first byte has to be inside.
+            # Intel's compiler rounds a block read up, so only its first byte has to be inside.
             is_outside = inside < size
-            if is_block and reads:
+            if is_block and reads and not machine.exact_blocks:
                 is_outside = not (inside or lane or element)
             if (is_outside or misalignment) and not is_noted:
                 is_noted = True
