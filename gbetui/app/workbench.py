@@ -144,9 +144,11 @@ class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
         self._compile_again(explorer, explorer.document.settings._replace(simd=simd))
         return None
 
-    @on_explorer
-    def action_reload(self, explorer: Explorer) -> None:
-        self.open_subject(self._subject_of(explorer))
+    def action_reload(self) -> None:
+        """Not `on_explorer`: drawing the old stages once more would hold up the new build."""
+        if self.explorer:
+            self.notice = ""
+            self.open_subject(self._subject_of(self.explorer))
 
     @on_explorer
     def action_pick_kernel(self, explorer: Explorer) -> str | None:
