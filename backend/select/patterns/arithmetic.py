@@ -1,7 +1,6 @@
 """Patterns for integer and float arithmetic."""
 
-from dataclasses import replace
-
+from backend.base.fast_dataclasses import replace
 from backend.base.optional import optional
 from backend.base.provenance import Refusal
 from backend.ir import opcodes as ir
