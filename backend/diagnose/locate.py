@@ -7,8 +7,9 @@ of its work-items sees another value at the instruction that does the same work.
 
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from backend.diagnose.interpreter.lanes import Liberties, bits_dtype, dtype_of
 from backend.diagnose.interpreter.run import Order
 from backend.diagnose.outcome import Loose, Outcome, difference
 from backend.diagnose.places import Places
+from backend.diagnose.regrouping import merged_stores, moved_between_blocks, writes_of
 from backend.diagnose.sights import ADDRESS, Observer, Sight, result_part
 from backend.diagnose.stages import GenStage, IrStage, Stage
 from backend.diagnose.verdict import Evidence, Instruction
@@ -57,6 +59,9 @@ class _Record:
         if self.is_full:
             raise _Done
 
+    def of(self, item: int, origin: Origin, part: str) -> Sequence[int]:
+        return self.values.get(((origin, part), item), ())
+
     @property
     def is_full(self) -> bool:
         return self.size > MAX_RECORDED
@@ -75,8 +80,13 @@ class _Search:
         self._good, self._bad, self._selection, self._group = good, bad, selection, group
         self._earlier = {each.origin: each for each in _instructions(good)}
         self._aliases: dict[Key, Key] = {}
+        self._moved: set[Origin] = set()
+        self._merged: dict[Origin, list[ir.Instruction]] = {}
         if isinstance(good, IrStage) and isinstance(bad, IrStage):
             self._aliases = _replaced_results(good.function, bad.function)
+            self._moved = moved_between_blocks(good.function, bad.function)
+            self._merged = merged_stores(good.function, bad.function)
+        self._right_writes = cache(self._find_right_writes)
         self._seen: Counter[tuple[Key, int]] = Counter()
         self._found: Evidence | None = None
 
@@ -118,6 +128,41 @@ class _Search:
         return self._aliases.get((origin, sight.part), (origin, sight.part))
 
     def _compare(self, sight: Sight) -> None:
+        if sight.origin in self._merged:
+            self._compare_writes(sight)
+        elif sight.origin not in self._moved:
+            self._compare_visits(sight)
+
+    def _compare_writes(self, sight: Sight) -> None:
+        """A store shows its address, and then each of its values in turn."""
+        if sight.part == ADDRESS:
+            self._next_addresses = sight.values
+            return
+        addresses = self._next_addresses
+        self._next_addresses = [address + sight.type.family.size for address in addresses]
+        for item, address, value in zip(sight.items, addresses, sight.values, strict=True):
+            wanted, other = (each.get(address) for each in self._right_writes(sight.origin, item))
+            if wanted != other or value in (wanted or ()):
+                continue
+            if not self._record.is_full:
+                what = f"it writes {self._shown(sight, value)} to {self._places.describe(address)}"
+                what += (
+                    f" instead of {self._shown(sight, wanted[0])}" if wanted else ", and should not"
+                )
+                self._found = Evidence(self._bad.cite(sight.instruction), what, *self._who(item))
+            raise _Done
+
+    def _find_right_writes(self, merged: Origin, item: int) -> list[dict[int, list[int]]]:
+        return [
+            writes_of(self._merged[merged], partial(record.of, item))
+            for record in (self._record, self._other)
+        ]
+
+    def _who(self, item: int) -> tuple[tuple[int, ...], int]:
+        """Its global id and its lane."""
+        return self._places.global_id(self._group.start, item), item % self._places.simd
+
+    def _compare_visits(self, sight: Sight) -> None:
         key = self._key(sight)
         was_reached = key in self._record.types
         if key[0] not in self._earlier or (not was_reached and key[1] != ADDRESS):
@@ -154,20 +199,18 @@ class _Search:
     def _evidence(self, sight: Sight, key: Key, index: int, what: str) -> Evidence:
         item, now = sight.items[index], self._bad.cite(sight.instruction)
         before = self._good.cite(self._earlier[key[0]])
-        ids, lane = self._places.global_id(self._group.start, item), item % self._places.simd
-        return Evidence(now, what, ids, lane, None if before.text == now.text else before)
+        return Evidence(now, what, *self._who(item), None if before.text == now.text else before)
 
     def _missed_write(self) -> Evidence | None:
         """All that the bad code did was right, so it left something out."""
+        replaced = {store.origin for members in self._merged.values() for store in members}
         for (key, item), wanted in self._record.values.items():
+            if key[0] in replaced:
+                continue
             instruction, count = self._earlier[key[0]], self._seen[key, item]
             if key[1] == ADDRESS and count < len(wanted) and _writes(instruction):
                 what = f"its write to {self._places.describe(wanted[count])} no longer happens"
-                ids, lane = (
-                    self._places.global_id(self._group.start, item),
-                    item % self._places.simd,
-                )
-                return Evidence(self._good.cite(instruction), what, ids, lane)
+                return Evidence(self._good.cite(instruction), what, *self._who(item))
         return None
 
     def _shown(self, sight: Sight, bits: int) -> str:

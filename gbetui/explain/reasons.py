@@ -27,16 +27,22 @@ class Reasons:
     def of(self, origin: Origin) -> list[Fact]:
         """Of a Gen instruction or one of GBE IR: the latest decision first."""
         facts: list[Fact] = []
+        also_covered: tuple[Origin, ...] = ()
         while origin not in self._ir:
             is_pattern = not origin.parents or origin.parents[0] in self._ir
             facts += _made(origin, "pattern" if is_pattern else "pass")
             if is_pattern:
                 facts += [Fact("covers", text=self._ir[each]) for each in origin.parents]
                 facts += [Fact("declined", *refusal) for refusal in origin.declined]
+                also_covered = origin.parents[1:]
             if not origin.parents:
                 return facts
             origin = origin.parents[0]
-        return [*facts, *self._of_ir(origin, is_asked=not facts)]
+        facts += self._of_ir(origin, is_asked=not facts)
+        for each in also_covered:  # it has no code of its own on which to give its reason
+            if each.reason and Fact("because", text=each.reason) not in facts:
+                facts += _made(each, "pass")
+        return facts
 
     def _of_ir(self, origin: Origin, is_asked: bool) -> Iterator[Fact]:
         yield from self._notes_on(origin)

@@ -6,22 +6,25 @@ import click
 
 from backend.diagnose.verdict import Kind
 from tests.compiler.random_kernels.generator import GLOBAL_SIZE, LOCAL_SIZE, arguments, generate
+from tests.compiler.random_kernels.idioms import generate_idioms
 from tests.compiler.random_kernels.trial import variant
 from tests.diagnose.helpers import bisected
 
 
-def verdict_on(seed, **settings):
+def verdict_on(seed, idioms=False, **settings):
     settings = {"simd": (8, 16)[seed % 3 > 0], **variant(seed), **settings}
-    return bisected(generate(seed), (GLOBAL_SIZE, LOCAL_SIZE), *arguments(seed), **settings)
+    source = generate_idioms(seed) if idioms else generate(seed)
+    return bisected(source, (GLOBAL_SIZE, LOCAL_SIZE), *arguments(seed), **settings)
 
 
 @click.command()
 @click.option("--first", default=0, help="The first seed.")
 @click.option("--count", default=150, help="How many kernels to bisect.")
-def main(first, count):
+@click.option("--idioms", is_flag=True, help="Kernels made of what the optimisations look for.")
+def main(first, count, idioms):
     clean = 0
     for seed in range(first, first + count):
-        verdict = verdict_on(seed)
+        verdict = verdict_on(seed, idioms)
         clean += verdict.kind is Kind.SAME
         if verdict.kind is not Kind.SAME:
             print(

@@ -130,6 +130,25 @@ def test_a_dropped_store_is_cited_from_the_pass_before():
     assert verdict.evidence.what == "its write to b[37] no longer happens"
 
 
+@pytest.mark.parametrize("name", ["flatten_branches", "hoist_invariants"])
+def test_what_rightly_left_its_block_is_not_cited(name):
+    body = "int t = 0; for (int k = 0; k < a[i] % 3; k++) t += b[k] * (k & 1 ? i * n : 7);\n"
+    faulty = changing(name, swapping(Opcode.OR, Opcode.XOR))
+    verdict = blame(body + "out[i] = t | 5;", options="-cl-opt-disable", passes=faulty)
+    assert place(verdict)[:2] == (name, 4)
+
+
+def test_a_merged_store_is_held_to_the_writes_that_it_replaced():
+    def exchange(i):
+        is_store = i.opcode is Opcode.STORE
+        return replace(i, sources=(i.address, *i.data[::-1])) if is_store else i
+
+    body = "int x = a[i], y = b[i];\nout[2 * i] = x; out[2 * i + 1] = y;"
+    verdict = blame(body, passes=changing("merge_stores", exchange))
+    assert place(verdict) == ("merge_stores", 4, (0,), 0)
+    assert verdict.evidence.what == "it writes 1000 to out[0] instead of 0"
+
+
 def test_exchanged_branch_targets_lead_a_lane_where_it_should_not_be():
     def exchange(i):
         return replace(i, labels=i.labels[::-1]) if i.opcode is Opcode.BRA else i

@@ -146,3 +146,8 @@ def test_every_instruction_names_its_pattern(sample):
     document = open_data("k.cl", sample.path.read_bytes(), Settings())
     for unit in document.units.values():
         assert all("pattern   " in why for why in explained(unit, bool))
+
+
+def test_an_instruction_that_a_pattern_took_in_still_gives_its_reason():
+    unit = unit_of("int t[9]; for (int k = 0; k < n; k++) t[a[k]] = k; a[i] = t[a[i]];")
+    assert any("narrow_offsets" in text for text in explained(unit, bool))
