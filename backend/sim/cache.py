@@ -37,6 +37,7 @@ SOURCE_PATTERNS = (
     "sim/observer_layout.py",
     "sim/routines.py",
     "abi/interface.py",
+    "base/enums.py",
     "isa/messages.py",
     "isa/targets.py",
 )

@@ -14,7 +14,7 @@ from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.targets import GRF_BYTES
 from backend.sim import layout
 from backend.sim.cache import Part, load
-from backend.sim.dispatch import Array, Dispatch, Memory, Thread
+from backend.sim.dispatch import Array, Dispatch, Memory
 from backend.sim.layout import LINE, NO_REGION, Status
 from backend.sim.predecode.program import Program
 
@@ -200,9 +200,7 @@ class Machine:
         if payload > state.register_bytes:
             raise Error(f"{payload} bytes do not fit in a register file of {state.register_bytes}")
         size = state.registers + payload + -payload % GRF_BYTES
-        templates = np.zeros((len(threads), size), np.uint8)
-        for index, thread in enumerate(threads):
-            self._fill_template(templates[index], index, thread)
+        templates = self._templates(size)
         states = _aligned_zeros(len(threads) * state.size).reshape(len(threads), state.size)
         self._set(templates=templates, template_size=size, thread_count=len(threads))
         self._set(threads=states, thread_stride=state.size)
@@ -216,15 +214,19 @@ class Machine:
             lines = lines[written[first:end]]
         self._set(stale_lines=lines * LINE, stale_line_count=len(lines))
 
-    def _fill_template(self, template: NDArray[np.uint8], index: int, thread: Thread) -> None:
-        record: Any = template[: layout.THREAD.itemsize].view(layout.THREAD)[0]
-        state = self.program.layout
+    def _templates(self, size: int) -> NDArray[np.uint8]:
+        state, threads = self.program.layout, self.dispatch.threads
+        templates = np.zeros((len(threads), size), np.uint8)
+        records = templates[:, : layout.THREAD.itemsize].view(layout.THREAD)[:, 0]
         if self.dispatch.range:  # bare code starts from zeros
-            template[state.flags :].view(np.uint32)[:] = layout.GARBAGE
-            for name in ("address", "accumulator"):
-                record[name].view(np.uint32)[:] = layout.GARBAGE
-        template[state.registers :][: len(thread.payload)] = np.frombuffer(thread.payload, np.uint8)
-        record["mask"] = record["dispatch_mask"] = record["call_mask"] = thread.mask
-        record["status"].view(np.uint32)[2:] = thread.mask
-        record["always"] = -1
-        record["scratch_region"] = self.first_scratch_region + index
+            for unset in (templates[:, state.flags :], records["address"], records["accumulator"]):
+                unset.view(np.uint32)[:] = layout.GARBAGE
+        for template, thread in zip(templates, threads, strict=True):
+            end = state.registers + len(thread.payload)
+            template[state.registers : end] = np.frombuffer(thread.payload, np.uint8)
+        masks = np.array([thread.mask for thread in threads])
+        records["mask"] = records["dispatch_mask"] = records["call_mask"] = masks
+        records["status"].view(np.uint32)[:, 2:] = masks[:, np.newaxis]
+        records["always"] = -1
+        records["scratch_region"] = self.first_scratch_region + np.arange(len(threads))
+        return templates

@@ -1,10 +1,12 @@
 """The routines that a step can name. The predecoder composes every instruction from these."""
 
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
+from backend.base.enums import KeyEnum
 
-class Kind(Enum):
+
+class Kind(KeyEnum):
     """What each lane of a value holds."""
 
     I8 = "i", 1

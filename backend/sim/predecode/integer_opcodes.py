@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import product
+from itertools import permutations, product
 from typing import NamedTuple
 
+from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Condition, Option
 from backend.isa.opcodes import MathFunction, Opcode
-from backend.isa.operands import Destination, RegisterFile
+from backend.isa.operands import Destination, RegisterFile, Source
 from backend.sim.predecode.integers import (
     Bounds,
     Integer,
@@ -68,9 +69,19 @@ def moved(lanes: Lanes, position: int = 0) -> Result:
     return Result(Integer(load(lanes, source, _wrapping_kind(lanes)), True))
 
 
-def _arithmetic(operation: str, function: Callable[[int, int], int], lanes: Lanes) -> Result:
-    kind, signed = _kind_for(lanes, function)
-    return Result(Integer(lanes.apply(operation, *_sources(lanes, kind)), signed))
+def _multiply(lanes: Lanes) -> Result:
+    kind, signed = _kind_for(lanes, lambda a, b: a * b)
+    return Result(Integer(lanes.apply("mul", *_sources(lanes, kind)), signed))
+
+
+def _add(lanes: Lanes) -> Result:
+    """Gen subtracts by negating a source, which need not be a step of its own."""
+    kind, signed = _kind_for(lanes, lambda a, b: a + b)
+    for other, source in permutations(lanes.instruction.sources):
+        if isinstance(source, Source) and source.negate and not lanes.instruction.align16:
+            operands = load(lanes, other, kind), load(lanes, replace(source, negate=False), kind)
+            return Result(Integer(lanes.apply("sub", *operands), signed))
+    return Result(Integer(lanes.apply("add", *_sources(lanes, kind)), signed))
 
 
 def _logic(operation: str, lanes: Lanes) -> Result:
@@ -196,8 +207,8 @@ def _divide(lanes: Lanes) -> Result:
 
 INTEGER_OPCODES: dict[Opcode | MathFunction, Callable[[Lanes], Result]] = {
     Opcode.SEL: _extreme,
-    Opcode.ADD: partial(_arithmetic, "add", lambda a, b: a + b),
-    Opcode.MUL: partial(_arithmetic, "mul", lambda a, b: a * b),
+    Opcode.ADD: _add,
+    Opcode.MUL: _multiply,
     Opcode.NOT: partial(_logic, "xor"),
     Opcode.AND: partial(_logic, "and"),
     Opcode.OR: partial(_logic, "or"),

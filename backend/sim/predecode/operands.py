@@ -1,6 +1,8 @@
 """Steps that fetch a source's lanes and store a destination's, whatever their regions."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from backend.isa.literals import float_bits
 from backend.isa.operands import Destination, Immediate, Indirect, Register, RegisterFile, Source
@@ -15,6 +17,22 @@ from backend.sim.predecode.steps import Context, Lanes, Refusal, Step, Value, co
 from backend.sim.routines import I64, INTEGER_KINDS, Action
 
 LaneMap = Callable[[int], int]  # for each channel, the one whose element it takes
+Offsets = tuple[int, ...]  # one for each lane
+
+
+class _Places(NamedTuple):
+    """Of an operand's elements in the thread's state."""
+
+    start: int
+    offsets: Offsets
+
+    @property
+    def first(self) -> int:
+        return self.start + self.offsets[0]
+
+    @property
+    def each(self) -> list[int]:
+        return [self.start + offset for offset in self.offsets]
 
 
 def file_of(operand: Destination | Source | Immediate) -> RegisterFile | None:
@@ -26,12 +44,12 @@ def place_of(context: Context, operand: Destination | Source, end: int) -> int:
     """Where the operand's register starts. The operand must end `end` bytes after that."""
     register = operand.register
     span = context.layout.span(register) if isinstance(register, Register) else None
-    name = format_register(register)
-    if isinstance(operand, Destination) and not (span and span.writable):
-        raise Refusal(f"writing {name} is not simulated")
-    if not span or (isinstance(operand, Source) and not span.readable):
-        raise Refusal(f"reading {name} is not simulated")
+    is_written = isinstance(operand, Destination)
+    if not (span and (span.writable if is_written else span.readable)):
+        deed = "writing" if is_written else "reading"
+        raise Refusal(f"{deed} {format_register(register)} is not simulated")
     if end > span.size:
+        name = format_register(register)
         raise Refusal(f"the operand in {name} runs past the end of its register file")
     return span.place
 
@@ -61,16 +79,16 @@ def read(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None = No
             raise Refusal("it cannot take one address a row")
         # Only the addresses of running channels mean anything.
         return _gather(lanes, kind.size, _indirect(lanes, source, offsets) | lanes.masked)
-    return read_at(lanes, _places(lanes.context, source, offsets), kind.size)
+    return _read_at(lanes, _places(lanes.context, source, offsets), kind.size)
 
 
-def read_at(lanes: Lanes, places: Sequence[int], size: int) -> Value:
-    kind, pitch = INTEGER_KINDS[size], _pitch(places)
+def _read_at(lanes: Lanes, places: _Places, size: int) -> Value:
+    kind, pitch = INTEGER_KINDS[size], _pitch(places.offsets)
     if pitch == 0:
-        return Value(kind, places[0], SourceMode.SCALAR)
+        return Value(kind, places.first, SourceMode.SCALAR)
     if pitch in (1, 2, 4, 8) and pitch >= size:
-        return lanes.resize(Value(INTEGER_KINDS[pitch], places[0]), kind)
-    return _gather(lanes, size, {"table": padded([*places]), "lanes": lanes.all})
+        return lanes.resize(Value(INTEGER_KINDS[pitch], places.first), kind)
+    return _gather(lanes, size, {"table": padded(places.each), "lanes": lanes.all})
 
 
 def write(lanes: Lanes, dst: Destination, bits: Value, enable: Step) -> None:
@@ -87,13 +105,13 @@ def write(lanes: Lanes, dst: Destination, bits: Value, enable: Step) -> None:
     places = _places(lanes.context, dst, offsets)
     if file is RegisterFile.ACCUMULATOR:
         bits, size = lanes.resize(bits, I64, dst.type.is_signed), I64.size
-    pitch = _pitch(places)
+    pitch = _pitch(places.offsets)
     if pitch == size or lanes.count == 1:
-        lanes.store(lanes.resize(bits, INTEGER_KINDS[size]), places[0], enable)
+        lanes.store(lanes.resize(bits, INTEGER_KINDS[size]), places.first, enable)
     elif pitch in (4, 8) and pitch > size:
-        lanes.merge(lanes.resize(bits, INTEGER_KINDS[pitch]), size, places[0], enable)
+        lanes.merge(lanes.resize(bits, INTEGER_KINDS[pitch]), size, places.first, enable)
     else:
-        _scatter(lanes, bits, size, {"table": padded(places)} | enable)
+        _scatter(lanes, bits, size, {"table": padded(places.each)} | enable)
 
 
 def places_now(lanes: Lanes, operand: Destination | Source, a0: Sequence[int]) -> list[int]:
@@ -103,7 +121,7 @@ def places_now(lanes: Lanes, operand: Destination | Source, a0: Sequence[int]) -
         operand, _channels(lanes, operand, None) if isinstance(operand, Source) else channels
     )
     if not isinstance(operand.register, Indirect):
-        return _places(lanes.context, operand, offsets)
+        return _places(lanes.context, operand, offsets).each
     step, start = _indirect(lanes, operand, offsets), lanes.context.layout.registers
     first = (step["src1"] - ADDRESS) // 2
     return [
@@ -128,11 +146,11 @@ def read_accumulator(lanes: Lanes, dst: Destination) -> Value:
     """All 64 bits of each channel of the implicit accumulator."""
     operand = implicit_accumulator(dst)
     offsets = _offsets(operand, range(lanes.first, lanes.first + lanes.count))
-    return read_at(lanes, _places(lanes.context, operand, offsets), I64.size)
+    return _read_at(lanes, _places(lanes.context, operand, offsets), I64.size)
 
 
-def _channels(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None) -> list[int]:
-    channels = [*range(lanes.first, lanes.first + lanes.count)]
+def _channels(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None) -> Sequence[int]:
+    channels: Sequence[int] = range(lanes.first, lanes.first + lanes.count)
     if lane_map:
         channels = [*map(lane_map, channels)]
     instruction = lanes.instruction
@@ -146,32 +164,33 @@ def _channels(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None
     return channels
 
 
-def _offsets(operand: Destination | Source, channels: Sequence[int]) -> list[int]:
-    offsets = lane_offsets(operand, max(channels) + 1)
+def _offsets(operand: Destination | Source, channels: Sequence[int]) -> Offsets:
+    is_in_order = isinstance(channels, range)
+    offsets = lane_offsets(operand, (channels[-1] if is_in_order else max(channels)) + 1)
     if min(offsets) < 0:
         raise Refusal("an operand starts before its register")
-    return [offsets[channel] for channel in channels]
+    return offsets[channels[0] :] if is_in_order else tuple(offsets[each] for each in channels)
 
 
-def _places(context: Context, operand: Destination | Source, offsets: list[int]) -> list[int]:
+def _places(context: Context, operand: Destination | Source, offsets: Offsets) -> _Places:
     size, register = operand.type.size, operand.register
     if isinstance(register, Register) and register.file is RegisterFile.ACCUMULATOR:
         channels = [(register.number * GRF_BYTES + offset) // size for offset in offsets]
         if register.number > 1 or max(channels) >= ACCUMULATOR_CHANNELS:
             raise Refusal("the operand runs past the end of the accumulator")
-        return [ACCUMULATOR + I64.size * channel for channel in channels]
-    start = place_of(context, operand, max(offsets) + size)
-    return [start + offset for offset in offsets]
+        return _Places(ACCUMULATOR, tuple(I64.size * channel for channel in channels))
+    return _Places(place_of(context, operand, max(offsets) + size), offsets)
 
 
-def _pitch(places: Sequence[int]) -> int | None:
+@lru_cache(maxsize=1 << 10)
+def _pitch(offsets: Offsets) -> int | None:
     """The distance from each lane to the next, if it is always the same."""
-    pitch = places[1] - places[0] if len(places) > 1 else 0
-    is_even = all(place == places[0] + lane * pitch for lane, place in enumerate(places))
+    pitch = offsets[1] - offsets[0] if len(offsets) > 1 else 0
+    is_even = all(offset == offsets[0] + lane * pitch for lane, offset in enumerate(offsets))
     return pitch if is_even else None
 
 
-def _indirect(lanes: Lanes, operand: Destination | Source, offsets: list[int]) -> Step:
+def _indirect(lanes: Lanes, operand: Destination | Source, offsets: Offsets) -> Step:
     register = operand.register
     assert isinstance(register, Indirect)
     by_row = isinstance(operand, Source) and operand.region.vstride is None
@@ -201,7 +220,7 @@ def _scatter(lanes: Lanes, bits: Value, size: int, fields: Step) -> None:
     lanes.steps.add(Action.SCATTER, src0=copy.place, element_size=size, **fields)
 
 
-def _vector_elements(lanes: Lanes, immediate: Immediate, channels: list[int]) -> list[int]:
+def _vector_elements(lanes: Lanes, immediate: Immediate, channels: Sequence[int]) -> list[int]:
     """The elements line up with the bytes of dst, so a dword dst takes every other integer."""
     dst = lanes.instruction.dst
     skips = dst is not None and dst.stride * dst.type.size == 2 * immediate.type.size == 4

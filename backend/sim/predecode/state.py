@@ -1,7 +1,7 @@
 """Where a thread's registers lie within its state."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from backend.base.errors import UnsupportedError
 from backend.isa.instruction import Instruction
@@ -23,8 +23,7 @@ ADDRESS = offset_of(THREAD, "address")
 ACCUMULATOR = offset_of(THREAD, "accumulator")
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(NamedTuple):
     place: int
     size: int
     readable: bool = True
@@ -53,9 +52,7 @@ class ThreadLayout:
     """The THREAD record, flags, registers, parked channels and temporaries, in that order."""
 
     def __init__(self, instructions: Sequence[Instruction]) -> None:
-        self.flag_count = max([FLAG_SUBREGISTERS // 2, *_flag_ends(instructions)])
-        self.register_bytes = max([GRF_COUNT * GRF_BYTES, *_register_ends(instructions)])
-        self.register_bytes += -self.register_bytes % GRF_BYTES
+        self.flag_count, self.register_bytes = _demands(instructions)
         if max(self.flag_count, self.register_bytes // GRF_BYTES) > MAX_REGISTERS:
             raise UnsupportedError(f"the code passes the limit of {MAX_REGISTERS} registers")
         self.flags = _aligned(THREAD.itemsize)
@@ -75,22 +72,20 @@ class ThreadLayout:
         return ARCHITECTURE_REGISTERS.get(register)
 
 
-def _flag_ends(instructions: Sequence[Instruction]) -> Iterator[int]:
-    for instruction in instructions:
-        if isinstance(instruction.flag, Flag):
-            yield instruction.flag.number + 1
-        for _, operand in instruction.operands():
-            register = getattr(operand, "register", None)
-            if isinstance(register, Register) and register.file is RegisterFile.FLAG:
-                yield register.number + 1
-
-
-def _register_ends(instructions: Sequence[Instruction]) -> Iterator[int]:
+def _demands(instructions: Sequence[Instruction]) -> tuple[int, int]:
+    """The flag registers and the bytes of general registers that it takes to run the code."""
+    flags, size = FLAG_SUBREGISTERS // 2, GRF_COUNT * GRF_BYTES
     for instruction in instructions:
         descriptors = instruction.descriptors
+        if isinstance(instruction.flag, Flag):
+            flags = max(flags, instruction.flag.number + 1)
         for name, operand in instruction.operands():
-            if isinstance(operand, Immediate) or not (base := base_address(operand)):
+            if isinstance(operand, Immediate) or not isinstance(operand.register, Register):
                 continue
-            if descriptors and isinstance(descriptors.message, Source):
-                yield base + _LONGEST_RESPONSE
-            yield base + extent(instruction, name, operand).stop
+            if base := base_address(operand):
+                size = max(size, base + extent(instruction, name, operand).stop)
+                if descriptors and isinstance(descriptors.message, Source):
+                    size = max(size, base + _LONGEST_RESPONSE)
+            elif operand.register.file is RegisterFile.FLAG:
+                flags = max(flags, operand.register.number + 1)
+    return flags, size + -size % GRF_BYTES

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from backend.abi.interface import Segment
@@ -21,6 +20,7 @@ _BLANK: Step = dict.fromkeys(STEP.names or (), 0) | {
     "unmasked": -1,
     "lanes": ALL_LANES,
 }
+_SOURCE_FIELDS = [(f"src{n}", f"src{n}_mode") for n in range(3)]
 _FLAG_BITS = 8 * FLAG_BYTES
 
 
@@ -48,8 +48,7 @@ def wrapped(number: int, size: int, signed: bool) -> int:
     return (number + bias) % (1 << 8 * size) - bias
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(NamedTuple):
     """What the steps depend on, besides the instruction."""
 
     layout: ThreadLayout
@@ -67,9 +66,10 @@ class Steps:
         self._used = 0
 
     def add(self, routine: int, **fields: Any) -> None:
-        self.rows.append(
-            {**_BLANK, "routine": int(routine), "instruction": self.context.position, **fields}
-        )
+        row = _BLANK.copy()
+        row["routine"], row["instruction"] = int(routine), self.context.position
+        row.update(fields)
+        self.rows.append(row)
         self.newest = None
 
     def temporary(self, size: int) -> int:
@@ -150,9 +150,9 @@ class Lanes:
         number = _NUMBERS.get((operation, sources[0].kind, kind))
         if number is None:
             raise Refusal("it does not take operands of these types")
-        for position, source in enumerate(sources):
-            name = "src2" if source.kind is FLAG else f"src{position}"
-            fields |= {name: source.place, f"{name}_mode": source.mode}
+        for names, source in zip(_SOURCE_FIELDS, sources, strict=False):
+            place, mode = _SOURCE_FIELDS[2] if source.kind is FLAG else names
+            fields[place], fields[mode] = source.place, source.mode
         self.steps.add(number, **fields)
         return ROUTINES[number].is_vector
 
@@ -179,6 +179,8 @@ class Lanes:
 
     def resize(self, value: Value, kind: Kind, signed: bool = False) -> Value:
         """Extends or truncates integers."""
+        if value.kind is kind:
+            return value
         if value.mode is SourceMode.CONSTANT and value.kind.size <= 8:
             wide = wrapped(value.place, value.kind.size, signed)
             value = constant(kind if kind.size <= 8 else I64, wide)
