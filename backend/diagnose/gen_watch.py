@@ -103,7 +103,8 @@ class GenWatch:
         for reading in readings:
             self._show_operand(i, reading, enabled)
         for reading in self._results(i):
-            self._show_operand(i, reading, enabled)
+            # The lanes that a predicate passes over keep their bit, which is part of the result.
+            self._show_operand(i, reading, running if reading.part == FLAG else enabled)
         self._note_writes(position, message, enabled)
         self._after(position)
         return status
