@@ -12,7 +12,7 @@ from gbetui.debugging.sights import Effect, Memory, Thread
 from gbetui.document.model import Unit
 from gbetui.inspectors.lane_table import LaneRow, LaneTable
 from gbetui.inspectors.state.numbers import UNSET, is_unset
-from gbetui.inspectors.state.payloads import payload_values
+from gbetui.inspectors.state.payloads import block_access, payload_values
 from gbetui.launch.request import Request
 from gbetui.launch.run import format_number
 from gbetui.spans import Span, Spans, fill, paragraph, spread
@@ -35,6 +35,7 @@ class Lanes(NamedTuple):
     rows: Sequence[Values]
     work_items: str  # that the lanes stand for; empty for bare code
     is_undefined: bool
+    block: str  # what a message without lanes does
 
 
 def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -> Lanes:
@@ -68,7 +69,9 @@ def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -
     if not rows:
         rows = [Values("runs", "label", ["yes"] * len(channels), is_result=True)]
     work_items = _work_items(thread) if unit.interface else ""
-    return Lanes(effect, enabled, rows, work_items, bool(unit.findings))
+    return Lanes(
+        effect, enabled, rows, work_items, bool(unit.findings), block_access(instruction, effect)
+    )
 
 
 def _work_items(thread: Thread) -> str:
@@ -129,6 +132,8 @@ def lanes_title(lanes: Lanes | None, width: int) -> Spans:
 
 def lane_lines(lanes: Lanes, width: int) -> list[Spans]:
     """The lanes that do not fit go on below."""
+    if lanes.block:
+        return paragraph(lanes.block, width, "string", [Span(" ")])
     numbers = [Span(str(lane), "muted") for lane in range(len(lanes.enabled))]
     rows = [LaneRow(Span(" lane", "muted"), numbers)]
     for row in lanes.rows:

@@ -120,6 +120,7 @@ WORDS = {
             "a64": "The address is a 64-bit pointer, not an offset into a known buffer.",
             "aligned": "The address is a multiple of 4, so up to four dwords can move at once.",
             "unaligned": "The address may be any byte's, and one value moves.",
+            "block": "All lanes read the same address, so one block message serves the thread.",
             "volatile": "The access must happen, even if its result is not used.",
             "global constant local private": "The OpenCL address space.",
             "byte word dword qword": "A register's family, which is its size: 1, 2, 4 or 8 bytes.",

@@ -123,3 +123,16 @@ async def test_after_a_run_the_gutters_count_executions_and_active_lanes(tmp_pat
         assert re.match(rf"▶ +6 +{max(rounds)} +{share}% ", user.cursor_line)
         await user.press("#")
         assert f"{share}%" not in user.text
+
+
+@drives_app
+async def test_a_block_read_belongs_to_no_work_item(tmp_path):
+    source = """kernel void k(global int *o, constant int4 *a) {
+        o[get_global_id(0)] = a->x ^ a->y ^ a->z ^ a->w; }"""
+    async with opened(saved(tmp_path, "k.cl", source)) as user:
+        await user.press("5")
+        await user.find("read a[")
+        await user.press("t")
+        assert "read of 16 bytes at a[0], once for the whole thread" in user.text
+        await user.press("9")
+        assert "read of 16 bytes at a[0], once for the whole thread" in user.text

@@ -2,11 +2,18 @@
 
 from gbetui.inspectors.lane_table import LaneTable
 from gbetui.inspectors.state.lanes import access_rows, heading, lane_count
+from gbetui.inspectors.state.payloads import block_access
 from gbetui.inspectors.state.scene import Scene
-from gbetui.spans import Spans
+from gbetui.spans import Spans, paragraph
 
 
 def address_lines(scene: Scene, width: int, has_every_band: bool = False) -> list[Spans]:
+    if (
+        scene.instruction
+        and scene.effect
+        and (words := block_access(scene.instruction, scene.effect))
+    ):
+        return paragraph(words, width, "string")
     if not (rows := access_rows(scene)):
         return []
     items = scene.thread.work_items

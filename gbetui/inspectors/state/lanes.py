@@ -9,6 +9,7 @@ from backend.isa.operands import VirtualFlag
 from gbetui.debugging.sights import Variable, WorkItem
 from gbetui.inspectors.lane_table import LaneRow, LaneTable
 from gbetui.inspectors.sheet import Room, Sheet
+from gbetui.inspectors.state.payloads import block_access
 from gbetui.inspectors.state.scene import Scene, spelled
 from gbetui.launch.run import format_number
 from gbetui.launch.values import Array
@@ -48,7 +49,9 @@ def components(variable: Variable, values: Array) -> Iterator[tuple[str, Array]]
 def access_rows(scene: Scene) -> list[LaneRow]:
     """Where each lane of the next message goes: its element, and its address."""
     effect, lanes = scene.effect, len(scene.thread.work_items)
-    if effect is None or not effect.accesses:
+    if not (effect and effect.accesses and scene.instruction) or block_access(
+        scene.instruction, effect
+    ):
         return []
     places, addresses = [ABSENT] * lanes, [ABSENT] * lanes
     for access in effect.accesses:

@@ -1,4 +1,4 @@
-"""The values that a message carries, or that its reply brings."""
+"""What a message carries, or its reply brings."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from backend.isa.instruction import Instruction
+from backend.isa.messages import Layout, message_of
 from backend.isa.operands import Immediate
 from gbetui.debugging.sights import Effect, Memory, Operand
 from gbetui.inspectors.footprints import Element, footprint
@@ -19,6 +20,15 @@ class PayloadValue(NamedTuple):
     element: Element
     before: np.generic
     after: np.generic | None
+
+
+def block_access(instruction: Instruction, effect: Effect) -> str:
+    """In words, if the message moves one run of bytes. Its channels are then no work-items."""
+    message, accesses = message_of(instruction), effect.accesses
+    if not (message and message.kind.layout in (Layout.BLOCK, Layout.SCRATCH) and accesses):
+        return ""
+    size = max(each.offset + each.size for each in accesses) - accesses[0].offset
+    return f"{effect.direction} of {size} bytes at {accesses[0].text}, once for the whole thread"
 
 
 def payload_values(
