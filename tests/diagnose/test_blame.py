@@ -222,9 +222,8 @@ def test_a_wrong_comparison_is_seen_in_its_flag():
 
 
 def test_a_chain_of_comparisons_in_a_loop_is_not_cited_for_a_later_fault():
-    body = (
-        "int t = 0; for (int k = -n; k < n; k++) if (i + k >= 0 && i + k < b[9]) t += a[k + i];\n"
-    )
+    body = "int t = 0, w = b[9]; for (int k = -n; k < n; k++) "
+    body += "if (i + k >= 0 && i + k < w) t += a[k + i];\n"
     faulty = altering(arithmetic.binary, swapping(gen.Opcode.XOR, gen.Opcode.OR))
     assert place(blame(body + "out[i] = t ^ 7;", patterns=faulty))[:2] == ("select_instructions", 4)
 
