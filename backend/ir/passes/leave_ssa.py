@@ -147,7 +147,11 @@ def _without_idle_copies(function: Function) -> Function:
     bodies: list[list[Instruction]] = []
     constants: dict[Register, Value] = {}
     for block, sources in zip(function.blocks, predecessors(function), strict=True):
-        if sources != [block.label - 1]:
+        # Lanes that leave a loop wait while it runs on, and it may write a uniform register.
+        if (
+            sources != [block.label - 1]
+            or min(function.blocks[sources[0]].successors) < block.label
+        ):
             constants.clear()
         bodies.append([])
         for i in block.instructions:
