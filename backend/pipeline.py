@@ -35,6 +35,7 @@ from backend.ir.passes.order_blocks import order_blocks
 from backend.ir.passes.relieve_pressure import relieve_pressure
 from backend.ir.passes.schedule import schedule
 from backend.ir.passes.share_addresses import share_addresses
+from backend.ir.passes.shortcut_divisions import shortcut_divisions
 from backend.ir.passes.simplify import simplify
 from backend.ir.passes.step_addresses import step_addresses
 from backend.ir.passes.surfaces import assign_surfaces, describe_accesses
@@ -62,6 +63,7 @@ IR_PASSES: tuple[Pass, ...] = (
     simplify,  # the 64-bit pointers that offsets replaced are dead now
     narrow_integers,
     divide_by_constants,
+    shortcut_divisions,
     fold_clamps,
     lower_operations,
     order_blocks,  # folding may have decided branches
@@ -273,6 +275,7 @@ def _build_kernels(
     settings: _Settings,
     to_check: str | None = None,
 ) -> None:
+    options = replace(options, uses_math_macros="math_macro" not in settings.without)
     llvm = read_program(text, program.path, is_optimised=options.optimises, to_check=to_check)
     for name, module in llvm.modules.items():
         kernel = program.kernels[name] = KernelBuild(name, simd=settings.simd or SIMD_WIDTHS[0])

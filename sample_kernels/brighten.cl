@@ -2,7 +2,7 @@
 //
 // A pixel arrives as one dword. Regions with a stride of 4 pick its channels out with no
 // instruction at all. Gen computes bytes as words, so each byte result needs a stride of 2.
-// Watch the region picture as the last moves interleave the channels again.
+// Watch the region picture as the last instructions write their channels with a stride of 4.
 kernel void brighten(global uchar4 *pixels)
 {
     size_t i = get_global_id(0);

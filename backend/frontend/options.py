@@ -40,6 +40,7 @@ class BuildOptions:
     optimises: bool = True
     keeps_denormals: bool = True
     rounds_divide_and_sqrt: bool = False
+    uses_math_macros: bool = True  # to divide doubles, and for their roots
     is_for_checks: bool = False  # variables stay in memory, and pointers say where they came from
 
 

@@ -18,13 +18,14 @@ from backend.select.legalize import legalize_regions
 from backend.select.patterns.arithmetic import ARITHMETIC
 from backend.select.patterns.conditions import CONDITIONS, add_test
 from backend.select.patterns.lanes import LANES
+from backend.select.patterns.macros import MACROS
 from backend.select.patterns.memory import MEMORY
 from backend.select.patterns.moves import MOVES
 from backend.select.patterns.shortcuts import SHORTCUTS
 from backend.select.patterns.thread import THREAD, block_opening, thread_opening
 from backend.select.selector import Patterns, Selector
 
-PATTERNS = Patterns(CONDITIONS, SHORTCUTS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
+PATTERNS = Patterns(CONDITIONS, SHORTCUTS, MACROS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
 
 Piece = list[Instruction | Label]
 

@@ -8,7 +8,14 @@ import pytest
 import gbetui
 from backend.ir.opcodes import Opcode
 from backend.ir.passes.schedule import latency
+from backend.isa import opcodes as gen
+from backend.isa.instruction import instructions_of
+from backend.isa.operands import Immediate
 from backend.pipeline import optional_steps
+from backend.sim.control import RunControl
+from gbetui.compare.ocloc import compile_with_ocloc
+from gbetui.document.opening import open_file
+from gbetui.document.settings import Settings
 from gbetui.explain.reasons import Reasons, fact_text
 from tests.compiler.helpers import (
     assert_agrees_with_pocl,
@@ -19,6 +26,7 @@ from tests.compiler.helpers import (
     mnemonics,
     noise,
 )
+from tests.tools import require_tool
 
 FLOATS = "global float *f = (global float *)out; float u = a[i] & 7, v = b[i] & 3;"
 CHAIN = " ".join(f"int16 v{n} = vload16(i + {n}, a) * 3;" for n in range(4))
@@ -26,6 +34,8 @@ EXAMPLES = {
     "narrow_offsets": "int t[4] = {1, n, i, a[i]}; out[i] = t[b[i] & 3];",
     "narrow_integers": "size_t at = get_global_id(0); out[at * n + 1] = 2;",
     "divide_by_constants": "out[i] = a[i] / 7 + b[i] % 8;",
+    "shortcut_divisions": "long x = (long)a[i] << (i & 31), y = b[i] & 0xFFFF | 1; "
+    "out[i] = x / y + (ulong)x % (y + n);",
     "fold_clamps": "((global uchar *)out)[i] = clamp(a[i] >> 23, 0, 255);",
     "flatten_branches": "int x = a[i]; if (x > 0) x = min(x, n) ^ 5; out[i] = x;",
     "number_values": "out[i] = clamp(a[i], 0, n) + 3 * clamp(a[i], 0, n + 1);",
@@ -49,6 +59,8 @@ EXAMPLES = {
     "fold_saturation": f"{FLOATS} f[i] = clamp(u * 0.25f - v, 0.0f, 1.0f);",
     "fuse_multiply_add": f"{FLOATS} f[i] = u * v + v;",
     "hoist_constants": f"{FLOATS} for (int k = 0; k < n; k++) u = u * 0.5f + v; f[i] = u;",
+    "math_macro": "double x = a[i]; ((global double *)out)[i] = x / sqrt(b[i] * x * x * b[i]) "
+    "/ sqrt(n / 7.0);",
     "multiply_by_word": "out[i] = a[i] * 77;",
     "widening_multiply": "out[i] = mul_hi(a[i], b[i]);",
 }
@@ -143,6 +155,37 @@ def test_no_access_passes_another_buffer_which_may_be_the_same(body):
 def test_volatile_loads_and_those_around_a_barrier_stay_apart(body):
     loads = [i for i in final_ir(checked_kernel(source_of(body))) if i.opcode is Opcode.LOAD]
     assert [len(each.dsts) for each in loads] == [1, 1]
+
+
+def macro_steps(code):
+    """The first macro, with each operand named by the step that wrote it or by what it holds."""
+    names, steps = {}, []
+    for i in instructions_of(code):
+        if i.opcode is gen.Opcode.MOV and isinstance(i.sources[0], Immediate):
+            names[i.dst.register] = i.sources[0].bits
+        elif i.function in gen.MACRO_FUNCTIONS or i.opcode is gen.Opcode.MADM:
+            names |= {s.register: n for n, s in zip("ab", i.sources, strict=False) if not steps}
+            read = [(names[s.register], s.negate, s.macro_register) for s in i.sources]
+            names[i.dst.register] = f"step {len(steps)}"
+            steps.append((i.function, i.exec_size, i.dst.macro_register, read, i.dst.register))
+        elif i.opcode is gen.Opcode.ENDIF:
+            assert steps[0][-1] == steps[-1][-1], "an early exit must leave the result in place"
+            return [step[:-1] for step in steps]
+    raise AssertionError("no macro")
+
+
+@pytest.mark.parametrize("value", ["x[i] / y[i]", "sqrt(x[i])"])
+def test_the_math_macros_are_those_of_intels_compiler(value, tmp_path):
+    """The simulator always exits early, so no run can check the steps."""
+    require_tool("ocloc")
+    (path := tmp_path / "k.cl").write_text(
+        f"kernel void k(global double *x, global double *y) {{ int i = get_global_id(0); "
+        f"x[i] = {value}; }}"
+    )
+    ours = open_file(str(path), Settings(simd=16))
+    builds = (each.unit("k").build for each in (ours, compile_with_ocloc(ours, RunControl())))
+    own, intels = (macro_steps(build.allocated.code) for build in builds)
+    assert own == intels and len(own) == 11
 
 
 def test_a_sum_that_wraps_to_zero_counts_as_zero():

@@ -47,6 +47,8 @@ def float_operation(c: Context, type: Type, opcode: Opcode, *sources: Lanes) -> 
     numbers = [as_floats(c, type, source) for source in sources]
     if opcode is Opcode.MAD:
         result = _multiply_add(c.mask, *numbers)
+    elif opcode is Opcode.DIV and type is Type.DOUBLE:  # a math macro, which rounds correctly
+        result = numbers[0] / numbers[1]
     elif opcode in _PLAIN:
         result = _PLAIN[opcode](*numbers)
     else:

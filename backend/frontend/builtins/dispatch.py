@@ -19,6 +19,7 @@ from backend.frontend.builtins.work_items import WORK_ITEMS
 from backend.frontend.llvm import types
 from backend.frontend.mangling import CType, Overload
 from backend.frontend.translate.datum import Datum, from_bits, leaves_of
+from backend.ir.opcodes import Opcode
 from backend.ir.types import Type
 from backend.ir.values import Constant, Value, constant
 
@@ -54,6 +55,7 @@ _INTRINSIC_NAMES = {
 _HALF_PRECISION = {"half_divide": "__divide", "half_recip": "native_recip"}
 _NATIVE_IF_RELAXED = {"sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10", "powr"}
 _CORRECTLY_ROUNDED = {"__divide": "__rounded_divide", "sqrt": "__rounded_sqrt"}
+_BY_MACRO = {"__divide": Opcode.DIV, "sqrt": Opcode.SQR}
 _REFUSED_FEATURES = {
     "images are": re.compile(r"image|sampler"),
     "pipes are": re.compile(r"pipe"),
@@ -132,6 +134,10 @@ def _overload_from_types(call: Call, name: str) -> Overload:
 def _by_overload(call: Call, overload: Overload) -> Datum:
     name, parameters = overload
     is_float = all(parameter.scalar is Type.FLOAT for parameter in parameters)
+    is_double = all(parameter.scalar is Type.DOUBLE for parameter in parameters)
+    if name in _BY_MACRO and is_double and call.options.uses_math_macros:
+        rows = zip(*(operand.leaves for operand in call.data()), strict=True)
+        return call.result(*(call.b.op(_BY_MACRO[name], Type.DOUBLE, *row) for row in rows))
     if name in _CORRECTLY_ROUNDED and _must_round(call):
         name = _CORRECTLY_ROUNDED[name]
     elif name in _NATIVE_IF_RELAXED and _is_relaxed(call) and is_float:

@@ -33,6 +33,11 @@ def flatten_branches(function: Function) -> Function:
     return function
 
 
+def _is_cheap(i: Instruction) -> bool:
+    is_macro = i.type is Type.DOUBLE and i.opcode in (Opcode.DIV, Opcode.SQR)
+    return may_run_early(i) and not is_macro
+
+
 class _Round:
     def __init__(self, function: Function) -> None:
         self._function, self._predecessors = function, predecessors(function)
@@ -59,7 +64,7 @@ class _Round:
         """The block of that label, if only `block` leads to it and it may be run early."""
         arm = self._blocks[label]
         is_short = self._predecessors[label] == [block.label] and len(arm.instructions) <= _MAX_COST
-        return arm if is_short and all(map(may_run_early, arm.instructions[:-1])) else None
+        return arm if is_short and all(map(_is_cheap, arm.instructions[:-1])) else None
 
     def _select(self, block: Block) -> bool:
         """if (c) {...} else {...}, where either arm may be missing."""

@@ -27,13 +27,13 @@ def order_blocks(function: Function) -> Function:
     order = [*_nested_order(function, graph, entry, set(graph) - {exit}), exit]
     positions = {label: position for position, label in enumerate(order)}
     blocks = (
-        Block(positions[label], tuple(_relabelled(i, positions) for i in graph[label]))
+        Block(positions[label], tuple(relabelled(i, positions) for i in graph[label]))
         for label in order
     )
     return replace(function, blocks=tuple(blocks))
 
 
-def _relabelled(instruction: Instruction, names: dict[int, int]) -> Instruction:
+def relabelled(instruction: Instruction, names: dict[int, int]) -> Instruction:
     labels = tuple(names.get(label, label) for label in instruction.labels)
     return instruction if labels == instruction.labels else replace(instruction, labels=labels)
 
@@ -82,7 +82,7 @@ def _merge_chains(graph: Graph) -> None:
             ]
             for successor in body[-1].labels:
                 graph[successor][:] = [
-                    _relabelled(i, {targets[0]: label}) if i.opcode is Opcode.PHI else i
+                    relabelled(i, {targets[0]: label}) if i.opcode is Opcode.PHI else i
                     for i in graph[successor]
                 ]
 
@@ -156,7 +156,7 @@ def _add_latch(function: Function, graph: Graph, header: int, latches: list[int]
     label = max(graph) + 1
     origin = derive("single_latch", *(graph[latch][-1].origin for latch in latches))
     for latch in latches:
-        graph[latch][-1] = _relabelled(graph[latch][-1], {header: label})
+        graph[latch][-1] = relabelled(graph[latch][-1], {header: label})
     body = []
     for index, phi in enumerate(graph[header]):
         if phi.opcode is Opcode.PHI:

@@ -16,7 +16,7 @@ class IdiomGenerator(Generator):
     sizes = (4, 4, 6, 6, 10, 30)
 
     def any_type(self):
-        return CType(self.random.choice([*INTEGERS, *["int", "uint", "float"] * 4]))
+        return CType(self.random.choice([*INTEGERS, "double", *["int", "uint", "float"] * 4]))
 
     def variable(self):
         return self.random.choice(list(self.variables.items()))
@@ -85,6 +85,8 @@ class IdiomGenerator(Generator):
             low, high = r.choice([(0, 255), (-128, 127), (0, 65535), (-32768, 32767), (1, 255)])
             narrow = r.choice(["uchar", "char", "ushort", "short"])
             return self.take(f"({narrow})clamp({self.leaf(CType('int'))}, {low}, {high})")
+        if kind < 0.8 and type.scalar == "double":
+            return f"{name} = {r.choice(['', 'sqrt'])}({self.leaf(type)} / {self.leaf(type)});"
         if kind < 0.5 and type.is_float:
             # Adding zero hides the sign of a zero, which clamp leaves open.
             value = f"{self.leaf(FLOAT)} {r.choice('+-*')} {self.leaf(FLOAT)}"

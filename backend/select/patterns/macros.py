@@ -1,0 +1,151 @@
+"""Division and square roots of doubles, by the hardware's math macros.
+
+`math.invm` or `math.rsqtm` gives a first guess, and ten `madm` steps refine it. Each step keeps
+extra bits in one of the `mme` registers. For a lane whose guess is the result already, such as
+that of a division by zero, the first instruction sets the flag and the steps are skipped.
+"""
+
+from typing import Any, NamedTuple
+
+from backend.base.fast_dataclasses import replace
+from backend.base.optional import optional
+from backend.ir import opcodes as ir
+from backend.ir import types as ir_types
+from backend.ir.values import constant
+from backend.isa.instruction import Condition, Label
+from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.operands import NO_MACRO_REGISTER, Destination, Source, macro_region
+from backend.isa.targets import GRF_BYTES
+from backend.isa.types import Type
+from backend.select.dag import Edge, Node
+from backend.select.homes import Home
+from backend.select.selector import UNRELATED, Guard, Patterns, Selector, immediate
+
+MACROS = Patterns()
+
+_LANES = GRF_BYTES // Type.DF.size  # a macro works on one register at a time
+
+
+class _Step(NamedTuple):
+    """result = addend + first * second. A term is a number, a source or an earlier result."""
+
+    result: str
+    mme: int
+    addend: str | float
+    first: str | float
+    second: str
+
+
+# The sources are a and b, and the guess is y0, with mme0. A leading "-" negates.
+_DIVISION = (
+    _Step("q0", 1, 0.0, "a", "y0"),
+    _Step("e0", 2, 1.0, "-b", "y0"),
+    _Step("r0", 3, "a", "-b", "q0"),
+    _Step("y1", 4, "y0", "e0", "y0"),
+    _Step("e1", 5, 1.0, "-b", "y1"),
+    _Step("y2", 6, "y0", "e0", "y1"),
+    _Step("q1", 7, "q0", "r0", "y1"),
+    _Step("y3", 0, "y1", "y2", "e1"),
+    _Step("r1", 1, "a", "-b", "q1"),
+    _Step("y0", NO_MACRO_REGISTER, "q1", "r1", "y3"),
+)
+_ROOT = (
+    _Step("h0", 1, 0.0, 0.5, "y0"),
+    _Step("s0", 2, 0.0, "a", "y0"),
+    _Step("d", 3, 0.5, "-s0", "h0"),
+    _Step("t", 5, 1.0, 1.5, "d"),
+    _Step("ds", 6, 0.0, "d", "s0"),
+    _Step("dh", 7, 0.0, "d", "h0"),
+    _Step("s1", 6, "s0", "t", "ds"),
+    _Step("h1", 5, "h0", "t", "dh"),
+    _Step("r", 1, "a", "-s1", "s1"),
+    _Step("y0", NO_MACRO_REGISTER, "s1", "r", "h1"),
+)
+_MACROS = {
+    ir.Opcode.DIV: (MathFunction.INVM, _DIVISION),
+    ir.Opcode.SQR: (MathFunction.RSQTM, _ROOT),
+}
+
+Terms = dict[str | float, tuple[Home, int]]  # each with its macro register
+
+
+@MACROS.on(*_MACROS)
+@optional("divides doubles and takes their roots by invm, rsqtm and madm, not by the library")
+def math_macro(s: Selector, node: Node) -> str | None:
+    if node.instruction.type is not ir_types.Type.DOUBLE:
+        return UNRELATED
+    function, steps = _MACROS[node.instruction.opcode]
+    lanes = max(s.lanes, _LANES)  # a uniform value is computed four times over
+    sources = [_packed(s, edge, lanes) for edge in node.sources]
+    home = result = s.homes[node.instruction.dst]
+    if not _is_packed(home) or any(home.register is source.register for source in sources):
+        result = s.new.shaped(Type.DF.size, lanes)
+    numbers = dict.fromkeys(term for step in steps for term in step[2:] if isinstance(term, float))
+    constants: Terms = {number: (_filled(s, number), NO_MACRO_REGISTER) for number in numbers}
+    for first in range(0, lanes, _LANES):
+        parts = [(each.moved(first * Type.DF.size), NO_MACRO_REGISTER) for each in sources]
+        terms = constants | dict(zip("ab", parts, strict=False))
+        terms["y0"] = result.moved(first * Type.DF.size), 0
+        _emit_macro(s, function, steps, terms, first)
+    if result is not home:
+        reason = "a macro needs packed registers, apart from its sources"
+        s.emit(Opcode.MOV, s.result(Type.DF), result.source(Type.DF, s.lanes), reason=reason)
+    return None
+
+
+def _is_packed(home: Home) -> bool:
+    return home.step == Type.DF.size and home.offset % GRF_BYTES == 0
+
+
+def _packed(s: Selector, edge: Edge, lanes: int) -> Home:
+    source = s.only_operand(edge, Type.DF)
+    if isinstance(source, Source) and _is_packed(home := s.home(edge)):
+        return home
+    copy = s.new.shaped(Type.DF.size, lanes)
+    fields = {"exec_size": lanes, "no_mask": s.lanes == 1}
+    reason = "a macro reads an element for each channel"
+    s.emit(Opcode.MOV, copy.destination(Type.DF), source, **fields, reason=reason)
+    return copy
+
+
+def _filled(s: Selector, number: float) -> Home:
+    home = s.new.shaped(Type.DF.size, _LANES)
+    value = immediate(constant(number, ir_types.Type.DOUBLE).bits, Type.DF)
+    fields = {"exec_size": _LANES, "no_mask": True, "reason": "madm takes no immediate"}
+    s.emit(Opcode.MOV, home.destination(Type.DF), value, **fields)
+    return home
+
+
+def _emit_macro(
+    s: Selector, function: MathFunction, steps: tuple[_Step, ...], terms: Terms, first: int
+) -> None:
+    def read(term: str | float) -> Source:
+        is_negated = isinstance(term, str) and term.startswith("-")
+        home, mme = terms[term.removeprefix("-") if isinstance(term, str) else term]
+        source = home.source(Type.DF, _LANES)
+        return replace(source, region=macro_region(Type.DF), negate=is_negated, macro_register=mme)
+
+    def written(name: str, mme: int) -> Destination:
+        home = terms[name][0] if name in terms else s.new.shaped(Type.DF.size, _LANES)
+        terms[name] = home, mme
+        return replace(home.destination(Type.DF), macro_register=mme)
+
+    is_done, number = Guard(s.new_flag()), next(s.new.numbers)
+    done, after = Label(f"DONE{number}"), Label(f"NEXT{number}")
+    channels: dict[str, Any] = {"exec_size": _LANES, "channel_offset": first}
+    channels["no_mask"] = s.lanes == 1
+    sources = [read(name) for name in "ab" if name in terms]
+    early_out = {"function": function, "condition": Condition.EARLY_OUT, "flag": is_done.flag}
+    s.emit(Opcode.MATH, written("y0", 0), *sources, **channels, **early_out)
+    if s.lanes == 1:
+        s.emit(Opcode.JMPI, None, jip=done, **is_done.fields())
+    else:
+        s.emit(Opcode.IF, None, jip=done, uip=done, **channels, **is_done.opposite().fields())
+    for result, mme, *factors in steps:
+        sources = [*map(read, factors)]
+        reason = "{} = {} + {} * {}".format("result" if result == "y0" else result, *factors)
+        s.emit(Opcode.MADM, written(result, mme), *sources, **channels, reason=reason)
+    s.code.append(done)
+    if s.lanes > 1:
+        s.emit(Opcode.ENDIF, None, jip=after, **channels)
+        s.code.append(after)
