@@ -23,7 +23,7 @@ from backend.isa.instruction import (
     instructions_of,
     label_positions,
 )
-from backend.isa.messages import decode_message
+from backend.isa.messages import Layout, decode_message
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import (
     Destination,
@@ -149,8 +149,8 @@ class _Checker:
             if original.opcode.form is Form.SEND:
                 span = touched(original, mention)
                 offsets = _span(span.start, len(span))
-                if mention.name == "src1":
-                    offsets = offsets[offsets % 4 < self._stored_bytes(original)]
+                if not mention.writes:
+                    offsets = offsets[self._is_sent(original, mention.name, offsets - span.start)]
             else:
                 offsets = _lane_bytes(mention.operand, original.exec_size)
             shift = _start(operands[mention.name]) - _start(mention.operand)
@@ -173,13 +173,16 @@ class _Checker:
                 effect.writes.append(pair)
         return effect
 
-    def _stored_bytes(self, send: Instruction) -> int:
-        """A byte or word travels in a dword, and the rest of that is padding."""
+    def _is_sent(self, send: Instruction, name: str, offsets: Numbers) -> NDArray[np.bool_]:
+        """The rest is padding: that of a byte or word in its dword, and the lanes beyond one."""
         assert send.descriptors and isinstance(send.descriptors.extended, int)
         descriptor = send.descriptors.message
         bits = descriptor if isinstance(descriptor, int) else self._a0_immediates[0]
         message = decode_message(send.descriptors.extended, bits)
-        return message.element_size if message else 4
+        assert message is not None
+        size = message.element_size if name == "src1" else 8 if message.kind.is_a64 else 4
+        is_one_lane = send.exec_size == 1 and message.kind.layout is not Layout.CONTROL
+        return offsets % (max(size, 4) * (message.lanes if is_one_lane else 1)) < size
 
     def _target(self, label: object) -> int:
         assert isinstance(label, Label)

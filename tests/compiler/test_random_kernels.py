@@ -35,6 +35,13 @@ def test_the_padding_beside_a_stored_short_is_no_lost_value():
     }""")
 
 
+def test_the_other_lanes_of_a_uniform_store_are_no_lost_value():
+    """One way here fills the whole register with a reply, and the other only its first dword."""
+    checked_kernel("""kernel void k(global volatile int *in, global int *out, int n) {
+        out[0] = n ? in[0] : 7;
+    }""")
+
+
 def test_a_planted_fault_is_found_and_shrunk(monkeypatch):
     real = trial.checked_kernel
     monkeypatch.setattr(
