@@ -229,6 +229,25 @@ def test_scheduling_stops_short_of_a_spill():
     assert not build_of(kernel).allocated.interface.scratch_memory
 
 
+def test_scheduling_counts_a_loops_variables_for_the_whole_round():
+    """Each keeps its register while the sums on the way to its next value take others."""
+    rows = "".join(f"sums = sums + x.s{r} * vload16({r}, tile);" for r in range(4))
+    source = f"""kernel void k(global float16 *out, global float4 *in, local float *tile, int n) {{
+        int i = get_global_id(0);
+        float16 sums = 0;
+        float4 next = in[i];
+        for (int k = 0; k < n; k++) {{
+            float4 x = next;
+            tile[i] = x.x;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            next = in[i + k * n];
+            {rows}
+        }}
+        out[i] = sums;
+    }}"""
+    assert checked_kernel(source).simd == 16
+
+
 def test_reordering_saves_a_spill():
     source = source_of(EXAMPLES["relieve_pressure"])
     assert checked_kernel(source).simd == 16

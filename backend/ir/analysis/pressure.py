@@ -5,7 +5,7 @@ the allocator does: from a value's write to its last read, and through each loop
 """
 
 import itertools
-from collections.abc import Set
+from collections.abc import Iterator, Mapping, Set
 
 from backend.ir.analysis.flow import innermost_loops, loops_left
 from backend.ir.function import Function
@@ -20,6 +20,12 @@ BUDGET = GRF_COUNT * GRF_BYTES * 3 // 4
 _WIDEST_SIMD = 16
 
 
+def _last_of(register: Register, merged: Mapping[Register, Register]) -> Register:
+    while register in merged:
+        register = merged[register]
+    return register
+
+
 class Pressure:
     """Positions count the function's instructions."""
 
@@ -32,16 +38,44 @@ class Pressure:
         self._find_last_reads(function)
 
         changes = [0] * (len(self.positions) + 1)
-        spans = [(0, self.last_reads.get(r, 0), self.size(r)) for r in function.inputs]
-        for i, position in self.positions.items():
-            if i.dsts:
-                is_phi = i.opcode is Opcode.PHI  # whose register is written in the blocks before
-                first = min(position, self.ends[min(i.labels)]) if is_phi else position
-                spans.append((first, self.last_read(i), self.result_size(i)))
-        for first, last, size in spans:
+        for first, last, size in self._spans(function):
             changes[first] += size
             changes[last + 1] -= size
         self.profile = list(itertools.accumulate(changes))
+
+    def _spans(self, function: Function) -> Iterator[tuple[int, int, int]]:
+        """A phi and the sources that will share its register count once, with no gaps."""
+        yield from ((0, self.last_reads.get(r, 0), self.size(r)) for r in function.inputs)
+        spans = {
+            i.dst: (position, self.last_read(i), self.result_size(i))
+            for i, position in self.positions.items()
+            if i.dsts
+        }
+        merged: dict[Register, Register] = {}  # each with the phi that it shares a register with
+        for block in function.blocks:
+            phis = block.phis
+            results = {phi.dst for phi in phis}
+            for phi in phis:
+                own = _last_of(phi.dst, merged)
+                first, last, size = spans[own]
+                ends = [self.ends[label] for label in phi.labels]
+                first, last = min(first, *ends), max(last, *ends)
+                for source in self._yielding_sources(phi):
+                    other = _last_of(source, merged)
+                    is_free = other in spans and other is not own and other not in results
+                    if is_free and spans[other][2] == size:
+                        start, stop, _ = spans.pop(other)
+                        first, last, merged[other] = min(first, start), max(last, stop), own
+                spans[own] = first, last, size
+        yield from spans.values()
+
+    def _yielding_sources(self, phi: Instruction) -> Iterator[Register]:
+        """Those that a loop carries round, or that nothing reads after the phi has taken them."""
+        for source, label in zip(phi.sources, phi.labels, strict=True):
+            if isinstance(source, Register):
+                end = self.ends[label]
+                if end > self.positions[phi] or self.last_reads[source] <= end:
+                    yield source
 
     def _find_last_reads(self, function: Function) -> None:
         loops, homes = innermost_loops(function), function.homes()

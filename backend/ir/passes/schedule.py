@@ -20,6 +20,8 @@ from backend.ir.types import Family
 # Instructions that could run while a reply is on its way. These are rough guesses for a cache hit.
 _LOCAL_LATENCY, _MEMORY_LATENCY = 15, 50
 _REACH = 200  # instructions that one may overtake
+# Selection may fold the others into their readers, which then need the sources instead.
+_NEVER_FOLDED = (Opcode.LOAD, Opcode.ADD, Opcode.SHL)
 
 _EARLY_LOAD = "it moved up, so that the reply has more time to come"
 _EARLY_ADDRESS = "it moved up, since a load needs it"
@@ -110,7 +112,7 @@ class _Schedule:
         if number - self._first > _REACH or not pressure.reserve(stretch):
             return False
         # A source that only this instruction reads, such as an address, is free that much earlier.
-        for source in set(i.registers_read()):
+        for source in set(i.registers_read()) if i.opcode in _NEVER_FOLDED else ():
             is_last = pressure.last_reads[source] == stretch[1]
             if is_last and self._graph.reader_counts[source] == 1 and self._graph.is_whole(source):
                 pressure.take(*stretch[:2], -pressure.size(source))
