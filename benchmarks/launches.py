@@ -23,6 +23,7 @@ class Launch(NamedTuple):
     # Where compilers may fuse or approximate: a float may differ by this times 1 + its size, and
     # an integer that is computed from floats by this.
     tolerance: float = 0
+    outliers: float = 0  # the share of elements that may differ more, as rounding decides a branch
 
 
 class Inputs:
@@ -280,7 +281,8 @@ def ray_spheres(n: int, data: Inputs) -> Launch:
     ranges = (-3, 3), (-3, 3), (6, 10), (0.5, 1.2)
     spheres = np.column_stack([data.floats(12, *each) for each in ranges])
     light = np.array([0.48, 0.6, -0.64, 0], float32).tobytes()
-    return Launch(plane(n), [zeros(n), spheres, int32(12), light], 1e-2)
+    grazing_rays = 2e-5
+    return Launch(plane(n), [zeros(n), spheres, int32(12), light], 1e-2, grazing_rays)
 
 
 @launch

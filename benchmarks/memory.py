@@ -45,7 +45,7 @@ def measure(options: Options) -> list[Figure]:
     print(f"{'kernel':18}{'buffers':>8}{'Python':>8}{'command':>9}  (MB above them)")
     from_python, from_command, beyond_copies = [], [], []
     for name in [each for each in KERNELS if each in options.kernels] or KERNELS[:1]:
-        sizes, arguments, _ = Workload(name, ITEMS).launch
+        sizes, arguments, *_ = Workload(name, ITEMS).launch
         buffers = sum(each.nbytes for each in arguments if isinstance(each, np.ndarray)) / 1e6
         with TemporaryDirectory() as folder:
             path, launch = str(source_path(name)), Path(folder, "launch")

@@ -3,14 +3,18 @@
 A kernel's launch is the smallest power of two of work-items that takes Oclgrind two seconds. No
 side's time includes compiling the kernel. Ours starts from the machine code: it includes decoding
 that and setting up the launch. Oclgrind runs once; the others' times are medians.
+
+Such a launch takes us so little time that decoding is much of it. So a launch 8 times as large is
+reported too, beside 8 times Oclgrind's time.
 """
 
 import math
 import multiprocessing
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import ExitStack
 from statistics import geometric_mean, median
+from typing import NamedTuple
 
 import gbetui
 from backend.abi.launch import make_launch
@@ -21,43 +25,72 @@ from benchmarks.peers import Device, Run, oclgrind, pocl
 from benchmarks.workloads import FEWEST_ITEMS, Workload, source_path
 
 OCLGRIND_SECONDS = 2
+LARGER = 8
 MEAN_TARGET, WORST_TARGET = 150, 60
 _WARM_UP = "kernel void nothing(global int *x) {}"
 
 
+class Seconds(NamedTuple):
+    oclgrind: float
+    ours: float
+    ours_larger: float
+    pocl: float
+
+
 def measure(options: Options) -> list[Figure]:
     print(f"{'kernel':18}{'work-items':>11}{'Oclgrind':>10}{'ours':>7}{'PoCL':>7}  (ms)", end="")
-    print(f"{'Oclgrind/ours':>15}{'ours/PoCL':>11}")
-    speeds, slownesses = {}, []
+    print(f"{'Oclgrind/ours':>15}{'larger':>8}{'ours/PoCL':>11}")
+    speeds, larger_speeds, slownesses = {}, {}, []
     with ExitStack() as stack:
         peer, native = stack.enter_context(oclgrind()), stack.enter_context(pocl())
-        # A process for each round, so that none finds the kernel in the decoder's caches.
-        simulators = [stack.enter_context(_simulator()) for _ in range(options.rounds)]
+        # A process for each run of a kernel, so that none finds it in the decoder's caches.
+        simulators = [stack.enter_context(_simulator()) for _ in range(options.rounds + 1)]
         for name in options.kernels:
             workload = _sized(name, peer)
-            binary = gbetui.load(source_path(name)).binary
-            expected = native(workload).arguments  # PoCL compiles in its first run
-            ours, natives = [], []
-            for number, simulator in enumerate(simulators):
-                if number == len(simulators) // 2:
-                    theirs = peer(workload).seconds
-                run = simulator.submit(_simulate, binary, name, workload.items).result()
-                workload.check("the simulator", run.arguments, expected)
-                ours.append(run.seconds)
-                natives.append(native(workload).seconds)
-            speeds[name] = theirs / median(ours)
-            slownesses.append(median(ours) / median(natives))
+            seconds = _time(workload, peer, native, simulators)
+            speeds[name] = seconds.oclgrind / seconds.ours
+            larger_speeds[name] = LARGER * seconds.oclgrind / seconds.ours_larger
+            slownesses.append(seconds.ours / seconds.pocl)
             print(
-                f"{name:18}{workload.items:11}{theirs * 1000:10.0f}{median(ours) * 1000:7.1f}"
-                f"{median(natives) * 1000:7.1f}{speeds[name]:21.0f}{slownesses[-1]:11.1f}",
+                f"{name:18}{workload.items:11}{seconds.oclgrind * 1000:10.0f}"
+                f"{seconds.ours * 1000:7.1f}{seconds.pocl * 1000:7.1f}"
+                f"{speeds[name]:21.0f}{larger_speeds[name]:8.0f}{slownesses[-1]:11.1f}",
                 flush=True,
             )
-    label, worst = "simulator's speed / Oclgrind's", min(speeds, key=speeds.__getitem__)
     return [
-        Figure(f"{label}, geometric mean", geometric_mean(speeds.values()), at_least=MEAN_TARGET),
-        Figure(f"{label}, worst ({worst})", speeds[worst], at_least=WORST_TARGET),
+        *_figures("simulator's speed / Oclgrind's", speeds, MEAN_TARGET, WORST_TARGET),
+        *_figures(f"the same, {LARGER} times as large", larger_speeds),
         Figure("simulator's time / PoCL's, geometric mean", geometric_mean(slownesses)),
     ]
+
+
+def _figures(
+    label: str, speeds: dict[str, float], mean: float | None = None, each: float | None = None
+) -> list[Figure]:
+    worst = min(speeds, key=speeds.__getitem__)
+    return [
+        Figure(f"{label}, geometric mean", geometric_mean(speeds.values()), at_least=mean),
+        Figure(f"{label}, worst ({worst})", speeds[worst], at_least=each),
+    ]
+
+
+def _time(workload: Workload, peer: Device, native: Device, simulators: list[Executor]) -> Seconds:
+    binary = gbetui.load(source_path(workload.name)).binary
+
+    def ours(simulator: Executor, launched: Workload) -> float:
+        expected = native(launched).arguments
+        run = simulator.submit(_simulate, binary, launched.name, launched.items).result()
+        launched.check("the simulator", run.arguments, expected)
+        return run.seconds
+
+    *rounds, last = simulators
+    half = len(rounds) // 2
+    before = [ours(each, workload) for each in rounds[:half]]
+    theirs = peer(workload).seconds
+    after = [ours(each, workload) for each in rounds[half:]]
+    larger = ours(last, Workload(workload.name, LARGER * workload.items))
+    natives = [native(workload).seconds for _ in rounds]
+    return Seconds(theirs, median(before + after), larger, median(natives))
 
 
 def _sized(name: str, peer: Device) -> Workload:

@@ -44,12 +44,13 @@ class Workload:
     def check(self, who: str, arguments: Sequence[Any], expected: Sequence[Any]) -> None:
         """Compares the arguments after a run with those after PoCL's."""
         for position, (got, wanted) in enumerate(zip(arguments, expected, strict=True)):
-            if isinstance(got, np.ndarray) and not _agree(got, wanted, self.launch.tolerance):
+            if isinstance(got, np.ndarray) and not _agree(got, wanted, self.launch):
                 raise WrongResult(f"{self.name}: {who} differs from PoCL in argument {position}")
 
 
-def _agree(got: np.ndarray, wanted: np.ndarray, tolerance: float) -> bool:
-    if not tolerance:
+def _agree(got: np.ndarray, wanted: np.ndarray, launch: Launch) -> bool:
+    if not launch.tolerance:
         return got.tobytes() == wanted.tobytes()
-    relative = tolerance if got.dtype.kind == "f" else 0
-    return np.allclose(got, wanted, rtol=relative, atol=tolerance)
+    relative = launch.tolerance if got.dtype.kind == "f" else 0
+    is_close = np.isclose(got, wanted, rtol=relative, atol=launch.tolerance)
+    return np.count_nonzero(~is_close) <= launch.outliers * got.size
