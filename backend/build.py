@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from backend.abi.signature import Parameter
-from backend.base.errors import Error
+from backend.base.errors import Error, InternalError
 from backend.base.fast_dataclasses import dataclass, field
 from backend.base.location import Location
 from backend.base.provenance import Line, Origin
@@ -56,3 +57,31 @@ class ProgramBuild:
     kernels: dict[str, KernelBuild] = field(default_factory=dict)
     warnings: str = ""  # clang's
     error: Error | None = None
+
+
+@contextmanager
+def recording_errors(build: ProgramBuild | KernelBuild, fallback: Location) -> Iterator[None]:
+    try:
+        with blaming("the front end"):
+            yield
+    except Error as error:
+        error.location = error.location or fallback
+        build.error = error
+
+
+@contextmanager
+def blaming(step: str) -> Iterator[None]:
+    """A fault of ours is reported with the name of its pass."""
+    try:
+        yield
+    except InternalError as error:
+        if error.message.startswith("internal error"):
+            raise
+        message = f"internal error in {step}: {error.message}"
+        raise InternalError(message, error.location, error.detail) from error
+    except Error:
+        raise
+    except RecursionError:
+        raise Error("the kernel's types or expressions nest too deeply") from None
+    except Exception as error:
+        raise InternalError(f"internal error in {step}: {error!r}") from error

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from backend.base.errors import Error, InternalError
+from backend.base.errors import Error
 from backend.base.fast_dataclasses import dataclass, field, replace
 from backend.base.location import Location
 from backend.base.optional import SUMMARIES
-from backend.build import KernelBuild, ProgramBuild, Snapshot
+from backend.build import KernelBuild, ProgramBuild, Snapshot, blaming, recording_errors
 from backend.encode.compaction import compact
 from backend.frontend.clang import compile_opencl, upgrade_llvm
 from backend.frontend.llvm.listing import list_kernel
@@ -141,7 +141,7 @@ def compile_source(
     that came before it. `to_check` names the one kernel to build for the simulator's checks."""
     program = ProgramBuild(path, {path: text})
     headers: list[str] = []
-    with _recording_errors(program, Location(path)):
+    with recording_errors(program, Location(path)):
         settings = _checked(simd, target, addressing, substitutes, without)
         parsed = parse_options(options)
         if to_check:
@@ -166,7 +166,7 @@ def compile_llvm(
 ) -> ProgramBuild:
     """LLVM's text, or its bitcode. The text, or the bitcode as text, stands for the source."""
     program = ProgramBuild(path, {path: content} if isinstance(content, str) else {})
-    with _recording_errors(program, Location(path)):
+    with recording_errors(program, Location(path)):
         settings = _checked(simd, target, addressing, substitutes, without)
         parsed = parse_options(options)
         if parsed.clang_arguments:
@@ -191,14 +191,14 @@ def compile_gbe(
 ) -> ProgramBuild:
     """GBE IR in SSA form meets all passes. In its final form it goes straight to selection."""
     program = ProgramBuild(path, {path: text})
-    with _recording_errors(program, Location(path)):
+    with recording_errors(program, Location(path)):
         settings = _checked(simd, target, addressing, substitutes, without)
         if options:
             raise Error("GBE IR is past the stage that build options apply to")
         for function in parse_functions(text, path):
             kernel = KernelBuild(function.name, function.location, function.parameters)
             program.kernels[kernel.name] = kernel
-            with _recording_errors(kernel, function.location or Location(path)):
+            with recording_errors(kernel, function.location or Location(path)):
                 if function.buffers and addressing == "a64" and not function.is_ssa:
                     raise Error("the addressing of GBE IR in its final form cannot change")
                 own = replace(settings, addressing=addressing if function.buffers else "a64")
@@ -228,34 +228,6 @@ def _checked(
 
 
 @contextmanager
-def _recording_errors(build: ProgramBuild | KernelBuild, fallback: Location) -> Iterator[None]:
-    try:
-        with _blaming("the front end"):
-            yield
-    except Error as error:
-        error.location = error.location or fallback
-        build.error = error
-
-
-@contextmanager
-def _blaming(step: str) -> Iterator[None]:
-    """A fault of ours is reported with the name of its pass."""
-    try:
-        yield
-    except InternalError as error:
-        if error.message.startswith("internal error"):
-            raise
-        message = f"internal error in {step}: {error.message}"
-        raise InternalError(message, error.location, error.detail) from error
-    except Error:
-        raise
-    except RecursionError:
-        raise Error("the kernel's types or expressions nest too deeply") from None
-    except Exception as error:
-        raise InternalError(f"internal error in {step}: {error!r}") from error
-
-
-@contextmanager
 def _without_collections() -> Iterator[None]:
     """A compilation keeps nearly all that it makes, and the collector would go over it often."""
     was_enabled = gc.isenabled()
@@ -279,10 +251,10 @@ def _build_kernels(
     llvm = read_program(text, program.path, is_optimised=options.optimises, to_check=to_check)
     for name, module in llvm.modules.items():
         kernel = program.kernels[name] = KernelBuild(name, simd=settings.simd or SIMD_WIDTHS[0])
-        with _recording_errors(kernel, Location(program.path)):
+        with recording_errors(kernel, Location(program.path)):
             definition = module.definition(name)
             kernel.location = definition.location
-            with _recording_errors(kernel, kernel.location or Location(program.path)):
+            with recording_errors(kernel, kernel.location or Location(program.path)):
                 kernel.llvm = tuple(list_kernel(module, definition))
                 if name in llvm.refusals:
                     raise llvm.refusals[name]
@@ -299,7 +271,7 @@ def _optimised(kernel: KernelBuild, function: Function, settings: _Settings) -> 
     kernel.passes = [Snapshot("translate" if kernel.translation else "read", function)]
     try:
         for name, run in _ir_passes(settings) if function.is_ssa else ():
-            with _blaming(name):
+            with blaming(name):
                 before, function = function, run(function)
                 kernel.passes.append(Snapshot(name, function))
                 if function is not before:
@@ -328,7 +300,7 @@ def _build_gen(kernel: KernelBuild, function: Function, settings: _Settings) -> 
     widths = _widths(function, settings.simd)
     patterns, before = PATTERNS.replacing(settings.substitutes.patterns), kernel.passes
     for kernel.simd in widths:
-        with _blaming("select_instructions"):
+        with blaming("select_instructions"):
             kernel.selection = select_instructions(
                 function, kernel.simd, patterns, settings.without
             )
@@ -338,13 +310,13 @@ def _build_gen(kernel: KernelBuild, function: Function, settings: _Settings) -> 
             Snapshot("select_instructions", kernel.selection.before_legalizing),
             Snapshot("legalize_regions", kernel.selected),
         ]
-        with _blaming("allocate_registers"):
+        with blaming("allocate_registers"):
             allocation = allocate_registers(kernel.selected, may_spill=kernel.simd == widths[-1])
         if allocation is None or allocation.spilled:
             kernel.notes += (_shortage(kernel, allocation.spilled if allocation else ()),)
         if allocation:
             kernel.passes.append(Snapshot("allocate_registers", allocation.executable))
-            with _blaming("compact"):
+            with blaming("compact"):
                 code = compact(allocation.executable.code)
             kernel.allocated = replace(allocation.executable, code=code)
             kernel.passes.append(Snapshot("compact", kernel.allocated))
@@ -355,9 +327,7 @@ def _build_gen(kernel: KernelBuild, function: Function, settings: _Settings) -> 
 def _shortage(kernel: KernelBuild, spilled: Sequence[str]) -> str:
     assert kernel.selected is not None
     peak = find_peak(kernel.selected)
-    location = peak.instruction.origin.location
-    place = f" at line {location.line}" if location else ""
-    need = f"SIMD{kernel.simd} needs {peak.registers} registers{place}"
+    need = f"SIMD{kernel.simd} needs {peak.registers} registers{peak.instruction.origin.at_line}"
     cause = f"the file has {GRF_COUNT}" if peak.registers > GRF_COUNT else "the gaps are too small"
     if not spilled:
         return f"{need}, and {cause}: SIMD{SIMD_WIDTHS[-1]} was chosen"

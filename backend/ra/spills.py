@@ -138,11 +138,11 @@ class Spiller:
 
 
 def _why_spilled(victim: Interval, needy: Interval, at: Instruction) -> str:
-    place = f" at line {at.origin.location.line}" if at.origin.location else ""
     wanted = "it" if victim is needy else f"%{needy.register.name}"
     return (
-        f"%{victim.register.name} lives in scratch: there was no room for {wanted}{place}, "
-        "and it was among the values with the fewest uses for the time they still had to live"
+        f"%{victim.register.name} lives in scratch: there was no room for {wanted}"
+        f"{at.origin.at_line}, and it was among the values with the fewest uses for the time they "
+        "still had to live"
     )
 
 

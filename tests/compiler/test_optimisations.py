@@ -236,13 +236,13 @@ def test_scheduling_counts_a_loops_variables_for_the_whole_round():
         int i = get_global_id(0);
         float16 sums = 0;
         float4 next = in[i];
-        for (int k = 0; k < n; k++) {{
+        do {{
             float4 x = next;
             tile[i] = x.x;
             barrier(CLK_LOCAL_MEM_FENCE);
-            next = in[i + k * n];
+            next = in[i + n];
             {rows}
-        }}
+        }} while (--n);
         out[i] = sums;
     }}"""
     assert checked_kernel(source).simd == 16

@@ -114,8 +114,9 @@ class _Assignment:
             return "no buffer argument"
         if source.opcode is Opcode.LOADI:
             return "the program's constant data"
-        place = f" at line {source.origin.location.line}" if source.origin.location else ""
-        return f"a pointer that cannot be traced past the {source.opcode.name}{place}"
+        return (
+            f"a pointer that cannot be traced past the {source.opcode.name}{source.origin.at_line}"
+        )
 
     def _low_dword(self, value: Value, origin: Origin) -> Instruction:
         dsts = (self._function.new_register(Family.DWORD),)
