@@ -1,7 +1,8 @@
 """The simulator on two threads beside itself on one: medians of wall time, in turns.
 
 A kernel's launch is the smallest power of two of work-items that executes 40 million instructions,
-unless its buffers would pass 512 MiB. The time is that of `Kernel.run`. PoCL checks each result.
+unless its buffers would pass 512 MiB. The time is that of `Kernel.run`. Every run must give the
+same bytes, and PoCL checks those.
 """
 
 import os
@@ -17,7 +18,7 @@ import gbetui
 from backend.sim.parallel import THREADS_VARIABLE, host_threads
 from benchmarks.figures import Figure, Options
 from benchmarks.peers import pocl
-from benchmarks.workloads import Workload, source_path
+from benchmarks.workloads import Workload, WrongResult, source_path
 
 INSTRUCTIONS = 40_000_000
 MAX_BUFFER_BYTES = 512 << 20
@@ -34,7 +35,9 @@ def measure(options: Options) -> list[Figure]:
         for name in options.kernels:
             kernel = gbetui.load(source_path(name))[name]
             workload = _sized(kernel)
-            expected = reference(workload).arguments
+            expected = workload.fresh_arguments()
+            kernel.run(*workload.launch.sizes, *expected)
+            workload.check("the simulator", expected, reference(workload).arguments)
             rounds = [
                 [_seconds(kernel, workload, expected, threads) for threads in (1, 2)]
                 for _ in range(options.rounds)
@@ -67,5 +70,7 @@ def _seconds(kernel: gbetui.Kernel, workload: Workload, expected: list[Any], thr
         started = time.perf_counter()
         kernel.run(*workload.launch.sizes, *arguments)
         seconds = time.perf_counter() - started
-    workload.check(f"the simulator on {threads} threads", arguments, expected)
+    for got, wanted in zip(arguments, expected, strict=True):
+        if isinstance(got, np.ndarray) and not np.array_equal(got.view("u1"), wanted.view("u1")):
+            raise WrongResult(f"{workload.name}: a run on {threads} threads gives other bytes")
     return seconds
