@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.base.errors import Error
+from backend.isa.instruction import label_positions
+from backend.isa.opcodes import Form
 from backend.sim.layout import ALL_CHANNELS
 from backend.sim.observer_layout import ANY, TrapKind
 from backend.sim.stepping.timeline import Trap
@@ -47,6 +50,8 @@ class Points(View):
         """It stops any thread that enters these instructions with a channel that qualifies."""
         members = self._members(positions, line)
         chosen = tuple(np.flatnonzero(members).tolist())
+        if line is not None:
+            self._fill_gaps(members, chosen)
         group, thread, channels, item = ANY, ANY, ALL_CHANNELS, None
         if work_item is not None:
             group, thread, channel = self._locate(work_item)
@@ -92,6 +97,14 @@ class Points(View):
         members = np.zeros(len(self.instructions) + 1, bool)
         members[[*map(self._checked_position, chosen or [None])]] = True
         return members
+
+    def _fill_gaps(self, members: NDArray[np.bool_], positions: tuple[int, ...]) -> None:
+        """Scheduling mixes lines. In straight code, a thread still enters each only once."""
+        labelled = set(label_positions(self._code.code).values())
+        for first, second in pairwise(positions):
+            branches = (each.opcode.form is Form.BRANCH for each in self.instructions[first:second])
+            if not any(branches) and labelled.isdisjoint(range(first + 1, second + 1)):
+                members[first:second] = True
 
     def _checked_position(self, position: Any) -> int:
         if not (isinstance(position, Integral) and 0 <= int(position) < len(self.instructions)):

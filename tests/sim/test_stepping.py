@@ -181,7 +181,8 @@ def test_conditions(options, items):
 
 
 def test_a_barrier_runs_the_other_threads():
-    session = start()
+    in_order = gbetui.compile(SOURCE, without="schedule")["k"]  # so line 8 starts after the barrier
+    session = in_order.debug(80, 40, *arguments())
     session.run_to(line=6)
     assert [each.state for each in session.threads] == ["running", "ready", "ready"]
     assert [each.executed for each in session.threads[1:]] == [0, 0]
