@@ -52,7 +52,7 @@ def mistakes_of(page):
             yield f"the link {file}#{anchor}"
     text = page.read_text()
     for path in PATH.findall(text):
-        is_in_cache_folder = path.endswith(".bin")
+        is_in_cache_folder = path.endswith((".bin", "gbetui/library/"))
         if not (is_in_cache_folder or any(ROOT.glob(path.rstrip("./")))):
             yield f"the path {path}"
     for module in re.findall(r"python -m ((?:tests|benchmarks)[\w.]*)", text):
