@@ -50,8 +50,7 @@ class Points(View):
         """It stops any thread that enters these instructions with a channel that qualifies."""
         members = self._members(positions, line)
         chosen = tuple(np.flatnonzero(members).tolist())
-        if line is not None:
-            self._fill_gaps(members, chosen)
+        self._fill_gaps(members, chosen)
         group, thread, channels, item = ANY, ANY, ALL_CHANNELS, None
         if work_item is not None:
             group, thread, channel = self._locate(work_item)
@@ -101,9 +100,13 @@ class Points(View):
     def _fill_gaps(self, members: NDArray[np.bool_], positions: tuple[int, ...]) -> None:
         """Scheduling mixes lines. In straight code, a thread still enters each only once."""
         labelled = set(label_positions(self._code.code).values())
+        places = (each.origin.location for each in self.instructions)
+        lines = [(place.file, place.line) if place and place.line else None for place in places]
         for first, second in pairwise(positions):
+            line, between = lines[first], range(first + 1, second)
+            is_split = line and line == lines[second] and all(lines[n] != line for n in between)
             branches = (each.opcode.form is Form.BRANCH for each in self.instructions[first:second])
-            if not any(branches) and labelled.isdisjoint(range(first + 1, second + 1)):
+            if is_split and not any(branches) and labelled.isdisjoint([*between, second]):
                 members[first:second] = True
 
     def _checked_position(self, position: Any) -> int:

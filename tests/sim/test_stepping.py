@@ -180,6 +180,12 @@ def test_conditions(options, items):
     assert [moment for moment, _ in backwards] == [moment for moment, _ in forwards][::-1]
 
 
+def test_a_breakpoint_on_all_of_a_lines_instructions_stops_each_thread_once():
+    session = start()
+    session.break_at(session.positions_of_line(6))
+    assert len(stops(session, session.resume)) == 6
+
+
 def test_a_barrier_runs_the_other_threads():
     in_order = gbetui.compile(SOURCE, without="schedule")["k"]  # so line 8 starts after the barrier
     session = in_order.debug(80, 40, *arguments())
