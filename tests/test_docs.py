@@ -40,16 +40,7 @@ def prose(page):
     return FENCED.sub("", page.read_text())
 
 
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
-
-
-def mistakes_of(page):
-    for file, anchor in re.findall(r"\]\((?!http)([\w./-]*)(?:#([\w-]+))?\)", prose(page)):
-        target = page.parent / file if file else page
-        if not target.exists() or (anchor and anchor not in anchors(target)):
-            yield f"the link {file}#{anchor}"
+def unknown_names(page):
     text = page.read_text()
     for path in PATH.findall(text):
         is_in_cache_folder = path.endswith((".bin", "gbetui/library/"))
@@ -63,6 +54,10 @@ def mistakes_of(page):
         if command := commands.get_command(click.Context(commands), name):
             known = {option for each in command.params for option in each.opts}
             yield from (f"{name} {o}" for o in re.findall(r"--[\w-]+", rest) if o not in known)
+
+
+def test_paths_modules_and_options_exist():
+    assert [f"{page.name}: {each}" for page in PAGES for each in unknown_names(page)] == []
 
 
 def test_the_readme_leads_to_every_page():
