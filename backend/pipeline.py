@@ -145,7 +145,8 @@ def compile_source(
         settings = _checked(simd, target, addressing, substitutes, without)
         parsed = parse_options(options)
         if to_check:
-            settings = replace(settings, addressing="a64", without=_unfit_for_checks())
+            skipped = settings.without | _unfit_for_checks()
+            settings = replace(settings, addressing="a64", without=skipped)
             parsed = replace(parsed, optimises=False, is_for_checks=True)
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
         _build_kernels(program, llvm, parsed, settings, to_check)

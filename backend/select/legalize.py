@@ -45,7 +45,7 @@ def _through_strided_temporary(instruction: Instruction, new: Temporaries) -> li
     temporary = new.shaped(execution_size(instruction), lanes)
     raw = integer_type(dst.type.size, signed=False)
     reason = (
-        f"a {execution_size(instruction)}-byte operation must leave that much room for each "
+        f"an operation on {execution_size(instruction)} bytes must leave that much room for each "
         f"{dst.type.size}-byte result, so it writes a temporary and this packs it"
     )
     copy = Instruction(

@@ -167,7 +167,7 @@ def _fits(edge: Edge, type: Type) -> bool:
 def multiply_by_word(s: Selector, node: Node) -> str | None:
     """The multiplier is 32 by 16 bits, so this takes it one pass instead of two."""
     if gen_type(node.instruction.type) not in (Type.D, Type.UD):
-        return "the result is no dword"
+        return UNRELATED
     for wide, narrow in (node.sources, node.sources[::-1]):
         word = next((type for type in (Type.W, Type.UW) if _fits(narrow, type)), None)
         if word or fold_regions(s, narrow):
@@ -181,7 +181,7 @@ def multiply_by_word(s: Selector, node: Node) -> str | None:
 @optional("multiplies two dwords into a qword with one instruction")
 def widening_multiply(s: Selector, node: Node) -> str | None:
     if gen_type(node.instruction.type) not in (Type.Q, Type.UQ):
-        return "the result is no qword"
+        return UNRELATED
     left, right = node.sources
     first, second = fold_regions(s, left), fold_regions(s, right)
     if not (first and first.type.size == 4):
@@ -210,7 +210,7 @@ def _dwords(s: Selector, edge: Edge) -> tuple[Operand, Operand | None]:
 def multiply_qwords(s: Selector, node: Node) -> str | None:
     """`mul` reads no qwords. The low halves give 64 bits, and the cross terms add to the top."""
     if gen_type(node.instruction.type) not in (Type.Q, Type.UQ):
-        return "the result is no qword"
+        return UNRELATED
     if not isinstance(node.sources[0].value, Register):
         return "both factors are constants"
     (a_low, a_high), (b_low, b_high) = (_dwords(s, edge) for edge in node.sources)
