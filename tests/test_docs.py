@@ -40,6 +40,22 @@ def prose(page):
     return FENCED.sub("", page.read_text())
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def broken_links(page):
+    for file, anchor in re.findall(r"\]\((?!http)([\w./-]*)(?:#([\w-]+))?\)", prose(page)):
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield f"{file}#{anchor}"
+
+
+def test_links_lead_to_pages_and_headings():
+    assert [f"{page.name}: {each}" for page in PAGES for each in broken_links(page)] == []
+
+
 def unknown_names(page):
     text = page.read_text()
     for path in PATH.findall(text):
