@@ -6,8 +6,6 @@ from backend.base.enums import KeyEnum
 
 
 class Opcode(KeyEnum):
-    __hash__ = object.__hash__  # Enum's own is written in Python, and every pass looks opcodes up
-
     MOV = auto()
     ABS = auto()
     SQR = auto()  # square root

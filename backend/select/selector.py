@@ -116,10 +116,9 @@ class Selector:
         self._remarks: list[str] = []  # on the next instruction
         self._flag_numbers = itertools.count()
 
-    def select(self, node: Node) -> list[Instruction | Label]:
+    def select(self, node: Node) -> None:
         self.node, self.code, self._covered = node, [], [node.instruction.origin]
         self.apply_patterns(node)
-        return self.code
 
     def apply_patterns(self, node: Node) -> None:
         """To the node in hand, or to one that it covers and whose result it takes over."""

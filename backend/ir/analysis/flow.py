@@ -1,6 +1,6 @@
 """The shape of the control-flow graph: predecessors, dominators and loops."""
 
-from backend.base.fast_dataclasses import dataclass
+from backend.base.fast_dataclasses import dataclass, field
 from backend.ir.function import Function
 
 
@@ -49,13 +49,13 @@ def _immediate_dominators(sources: list[list[int]]) -> list[int]:
     return parents
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class Loop:
     """The blocks from `header` to `latch`. The latch alone jumps back."""
 
     header: int
     latch: int
-    parent: "Loop | None"
+    parent: "Loop | None" = field(compare=False)
 
     def __contains__(self, block: int) -> bool:
         return self.header <= block <= self.latch

@@ -197,7 +197,8 @@ class _Merging:
             sources = place.instruction.address, constant(group[0].start - place.start, type)
             address = self._new_register(address.family, like=lowest.dst)
             code.append(Instruction(Opcode.ADD, type, (address,), sources, origin()))
-        dsts, data = (sum((getattr(i, n) for i in members), ()) for n in ("dsts", "data"))
+        dsts = tuple(dst for i in members for dst in i.dsts)
+        data = (value for i in members for value in i.data)
         access = replace(group[0].access, is_block=self._rule == "load_blocks")
         merged = replace(
             lowest, dsts=dsts, sources=(address, *data), access=access, origin=origin()

@@ -48,13 +48,8 @@ class _Stepping:
         return Pressure(self._function, uniform_registers(self._function))
 
     def run(self, loops: dict[Loop, int]) -> Function:
-        by_header, innermost = (
-            {loop.header: loop for loop in loops},
-            innermost_loops(self._function),
-        )
-        for block, around in zip(self._function.blocks, innermost, strict=True):
-            loop = around and by_header.get(around.header)
-            if loop and self._dominance.dominates(block.label, loop.latch):
+        for block, loop in zip(self._function.blocks, innermost_loops(self._function), strict=True):
+            if loop in loops and self._dominance.dominates(block.label, loop.latch):
                 for address in (i.address for i in block.instructions if i.access):
                     if isinstance(address, Register) and address.family is Family.DWORD:
                         self._consider(address, loop, loops[loop])

@@ -42,17 +42,19 @@ class _Cause(NamedTuple):
 
 def find_uniforms(function: Function) -> Function:
     varying, late_reads = _find_varying(function)
-    uniforms = (function.definitions().keys() | function.inputs.keys()) - varying.keys()
     reasons = {i.origin: _reason(i, varying.get(i.dst)) for i in function.instructions() if i.dsts}
-    function = replace(function, uniforms=frozenset(uniforms), shape_reasons=reasons)
+    function = replace(function, uniforms=_all_but(function, varying.keys()), shape_reasons=reasons)
     return _copy_for_late_reads(function, late_reads)
 
 
 def uniform_registers(function: Function) -> Set[Register]:
     """For a pass that runs earlier."""
-    return (function.definitions().keys() | function.inputs.keys()) - _find_varying(function)[
-        0
-    ].keys()
+    varying, _ = _find_varying(function)
+    return _all_but(function, varying.keys())
+
+
+def _all_but(function: Function, varying: Set[Register]) -> frozenset[Register]:
+    return frozenset((function.definitions().keys() | function.inputs.keys()) - varying)
 
 
 def _find_varying(function: Function) -> tuple[dict[Register, _Cause], LateReads]:

@@ -9,7 +9,7 @@ from backend.ir.values import Constant, Register
 from backend.isa.opcodes import Opcode
 from backend.isa.types import Type
 from backend.select.dag import Node
-from backend.select.folding import field_of, fold_regions
+from backend.select.folding import field_of, unextended
 from backend.select.selector import UNRELATED, Patterns, Selector
 
 SHORTCUTS = Patterns()
@@ -59,8 +59,7 @@ def count_condition(s: Selector, node: Node) -> str | None:
             mask = replace(
                 s.register(condition, Type.D), negate=subtracts != (if_true.value == _ONE)
             )
-            field = fold_regions(s, other)
-            addend = field.read(s) if field else s.operand(other, Type.D)
+            addend = unextended(s, other, Type.D, s.operand)
             s.emit(Opcode.ADD, s.result(Type.D), mask, addend)
             return None
     return UNRELATED
