@@ -1,7 +1,7 @@
 """The peak resident memory of a process that simulates 16 million work-items, less its buffers.
 
 The process imports gbetui, compiles the kernel, reads its arguments from files, and runs it on all
-cores. `gbetui run` is reported too. To show what changed, it holds each buffer twice.
+cores. `gbetui run` does the same, and also finds what changed and saves the buffers with `--out`.
 """
 
 import os
@@ -43,7 +43,7 @@ _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 def measure(options: Options) -> list[Figure]:
     warm_up()
     print(f"{'kernel':18}{'buffers':>8}{'Python':>8}{'command':>9}  (MB above them)")
-    from_python, from_command, beyond_copies = [], [], []
+    from_python, from_command = [], []
     for name in [each for each in KERNELS if each in options.kernels] or KERNELS[:1]:
         sizes, arguments, *_ = Workload(name, ITEMS).launch
         buffers = sum(each.nbytes for each in arguments if isinstance(each, np.ndarray)) / 1e6
@@ -55,18 +55,16 @@ def measure(options: Options) -> list[Figure]:
             command = ["-m", "gbetui", "run", path, *_options(name, sizes, arguments, folder)]
             from_command.append(_peak_mb(*command) - buffers)
         print(f"{name:18}{buffers:8.0f}{from_python[-1]:8.0f}{from_command[-1]:9.0f}", flush=True)
-        beyond_copies.append(from_command[-1] - buffers)
     label = "MB above the buffers at 16 million work-items"
     return [
         Figure(label, max(from_python), at_most=TARGET_MB),
-        Figure("the same for gbetui run", max(from_command)),
-        Figure("the same for gbetui run, less its copy of the buffers", max(beyond_copies)),
+        Figure("the same for gbetui run", max(from_command), at_most=TARGET_MB),
     ]
 
 
 def _options(name: str, sizes: Any, arguments: list[Any], folder: str) -> list[str]:
     whole, group = (",".join(map(str, each)) for each in sizes)
-    words = ["--global", whole, "--local", group]
+    words = ["--global", whole, "--local", group, "--out", os.path.join(folder, "out.npz")]
     parameters = gbetui.load(source_path(name))[name].parameters
     for parameter, argument in zip(parameters, arguments, strict=True):
         if isinstance(argument, np.ndarray):

@@ -1,6 +1,5 @@
 """Buffers as lines for people, as records for JSON, and as a .npz file."""
 
-import io
 import math
 import zipfile
 from collections.abc import Iterator
@@ -8,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from backend.base.files import write_atomically
 from gbetui.cli.records import Record
+from gbetui.document.outputs import writing_atomically
 from gbetui.launch.run import Buffer, format_number
 from gbetui.launch.values import Array
 
@@ -21,7 +20,7 @@ def buffer_lines(buffer: Buffer) -> Iterator[str]:
     """A few elements, from near the first that changed."""
     size = buffer.after.size
     length = size if buffer.after.nbytes <= 32 else _SHOWN_ELEMENTS
-    start = int(np.argmax(buffer.changed)) // length * length if buffer.change_count else 0
+    start = buffer.first_change // length * length
     places = range(start, min(start + length, size))
     rows = {"before": [format_number(buffer.before.flat[n]) for n in places]}
     if buffer.change_count:
@@ -56,9 +55,7 @@ def json_number(number: float) -> object:
 
 def save_buffers(path: str, buffers: list[Buffer]) -> None:
     """Unlike `numpy.savez`, this also takes a buffer called `file`."""
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
+    with writing_atomically(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
         for buffer in buffers:
             with archive.open(f"{buffer.name}.npy", "w", force_zip64=True) as member:
                 np.save(member, buffer.after, allow_pickle=False)
-    write_atomically(Path(path), data.getvalue())

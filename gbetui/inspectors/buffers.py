@@ -1,10 +1,8 @@
 """A run's buffers, before and after. A line is made only when it comes into view."""
 
-import numpy as np
-
 from gbetui.inspectors.sheet import Joined, Room, Sheet
 from gbetui.launch.request import Request
-from gbetui.launch.run import UNDEFINED, Buffer, Run, format_number
+from gbetui.launch.run import UNDEFINED, Buffer, Run, differing, format_number
 from gbetui.spans import Span, Spans, clickable, paragraph, paragraphs, text_of
 
 _LABEL_COLUMNS = 8
@@ -65,9 +63,8 @@ class _Table:
     def __init__(self, buffer: Buffer, width: int, height: int | None) -> None:
         self._buffer, self._width = buffer, width
         self._before, self._after = buffer.before.reshape(-1), buffer.after.reshape(-1)
-        size = self._after.size
+        size, first_change = self._after.size, buffer.first_change
         self._index_columns = len(f"[{size}] ")
-        first_change = int(np.argmax(buffer.changed)) if size else 0
         sample = [*range(0, size, size // _SAMPLED + 1), *range(first_change, size)[:_SAMPLED]]
         texts = [format_number(each[n]) for each in (self._before, self._after) for n in sample]
         self._cell = max(map(len, texts), default=1) + 2
@@ -99,10 +96,9 @@ class _Table:
             Span(("" if is_after else f"[{start}]").rjust(self._index_columns), "muted"),
             Span(f" {label}".ljust(_LABEL_COLUMNS), "muted"),
         ]
-        for place in range(start, min(start + self._per_row, self._after.size)):
-            text = format_number((self._after if is_after else self._before)[place])
-            role = "muted" if buffer.change_count else ""
-            if is_after and buffer.changed[place]:
-                role = "changed"
-            line.append(Span(f" {text} ".rjust(self._cell), role))
+        before, after = (each[start:][: self._per_row] for each in (self._before, self._after))
+        numbers = after if is_after else before
+        for number, is_changed in zip(numbers, differing(before, after), strict=True):
+            role = "changed" if is_after and is_changed else "muted" if buffer.change_count else ""
+            line.append(Span(f" {format_number(number)} ".rjust(self._cell), role))
         return line

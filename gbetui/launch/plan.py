@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from backend.abi.interface import KernelInterface
 from backend.abi.launch import Launch, Local, make_launch
 from backend.base.errors import Error
@@ -12,7 +14,10 @@ from gbetui.launch.inference import Inference, guess_registers
 from gbetui.launch.mistakes import LaunchError
 from gbetui.launch.registers import register_file
 from gbetui.launch.request import Key, Request
+from gbetui.launch.spool import spooled
 from gbetui.launch.values import Value, argument_value
+
+MAX_BYTES_IN_MEMORY = 64 << 20  # of the buffers that are kept as they were before a run
 
 
 class Plan:
@@ -65,8 +70,20 @@ class Plan:
 
     def launch(self, inferred: Request) -> Launch:
         """Its buffers are the plan's own, so a run must work on copies."""
+        return self._launch(inferred, self.given | self.values(inferred))
+
+    def start(self, inferred: Request) -> Launch:
+        """The same, to be kept beside a run's copies: large buffers move to disk for good."""
+        values = self.given | self.values(inferred)
+        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        if sum(array.nbytes for array in arrays.values()) > MAX_BYTES_IN_MEMORY:
+            values |= {name: spooled(array) for name, array in arrays.items()}
+            self.given |= {name: values[name] for name in self.given}
+        return self._launch(inferred, values)
+
+    def _launch(self, inferred: Request, values: dict[str, Value]) -> Launch:
         assert self.interface
-        whole, values = self.request.over(inferred), self.given | self.values(inferred)
+        whole = self.request.over(inferred)
         arguments = [values[name] for name in self.parameters]
         return make_launch(
             self.interface, whole.global_size, whole.local_size, arguments, whole.offset

@@ -1,14 +1,14 @@
 """A finished run, with its buffers before and after."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from backend.abi.launch import Launch
-from backend.device.aliases import with_copied_buffers
 from gbetui.launch.request import Request
+from gbetui.launch.spool import pieces, working_copy
 from gbetui.launch.values import Array
 from gbetui.result import Result
 from gbetui.text import counted
@@ -23,19 +23,24 @@ class Buffer:
     after: Array
     row_length: int = 0  # if the data is seen best as a matrix
 
-    @cached_property
-    def changed(self) -> Array:
-        """For each element. Bits are compared, so a NaN equals itself and 0.0 is not -0.0."""
-        word = np.dtype(f"u{math.gcd(self.after.itemsize, 8)}")
-        before, after = (each.reshape(-1).view(word) for each in (self.before, self.after))
-        differs = np.asarray(before != after)
-        if word.itemsize == self.after.itemsize:
-            return differs
-        return np.asarray(differs.reshape(-1, self.after.itemsize // word.itemsize).any(axis=1))
+    @property
+    def change_count(self) -> int:
+        return self._changes[0]
+
+    @property
+    def first_change(self) -> int:
+        """0 if there is none."""
+        return self._changes[1]
 
     @cached_property
-    def change_count(self) -> int:
-        return int(np.count_nonzero(self.changed))
+    def _changes(self) -> tuple[int, int]:
+        count, first, after = 0, 0, self.after.reshape(-1)
+        for places, before in pieces(self.before):
+            differs = differing(before, after[places])
+            if not count and differs.any():
+                first = places.start + int(np.argmax(differs))
+            count += int(np.count_nonzero(differs))
+        return count, first
 
     @property
     def summary(self) -> str:
@@ -57,7 +62,7 @@ class Run:
 
     def fresh_launch(self) -> Launch | None:
         """The same launch again, on copies of the buffers as they were before the run."""
-        return with_copied_buffers(self.start) if self.start else None
+        return launch_from(self.start) if self.start else None
 
     @property
     def headline(self) -> str:
@@ -67,6 +72,21 @@ class Run:
 
 
 UNDEFINED = "the result is undefined: the code breaks a rule, so hardware may give anything"
+
+
+def launch_from(start: Launch) -> Launch:
+    """A plan's launch, on buffers that a run may write. No two of a plan's share any bytes."""
+    arguments = (working_copy(a) if isinstance(a, np.ndarray) else a for a in start.arguments)
+    return replace(start, arguments=tuple(arguments))
+
+
+def differing(before: Array, after: Array) -> Array:
+    """For each element. Bits are compared, so a NaN equals itself and 0.0 is not -0.0."""
+    word = np.dtype(f"u{math.gcd(after.itemsize, 8)}")
+    differs = np.asarray(before.view(word) != after.view(word))
+    if word.itemsize == after.itemsize:
+        return differs
+    return np.asarray(differs.reshape(-1, after.itemsize // word.itemsize).any(axis=1))
 
 
 def format_number(number: np.generic) -> str:

@@ -9,7 +9,6 @@ import numpy as np
 from backend.abi.interface import MAX_LOCAL_MEMORY, KernelInterface
 from backend.abi.launch import Launch
 from backend.abi.signature import ParameterKind
-from backend.device.aliases import with_copied_buffers
 from backend.isa.executable import Executable
 from backend.isa.messages import LOCAL_MEMORY_INDEX, message_of
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
@@ -20,7 +19,7 @@ from gbetui.launch.execution import Checking, code_to_run, execute
 from gbetui.launch.plan import Plan
 from gbetui.launch.registers import dtype_of
 from gbetui.launch.request import Request, Sizes
-from gbetui.launch.run import Buffer, Run
+from gbetui.launch.run import Buffer, Run, launch_from
 
 _MAX_GROWTH = 1024
 _MAX_GROWN_BYTES = 16 << 20
@@ -152,8 +151,8 @@ class _Trials:
 
     def _execute(self, inferred: Request, checking: Checking | None) -> Run:
         plan = self.plan
-        start = plan.launch(inferred)
-        launch = with_copied_buffers(start)
+        start = plan.start(inferred)
+        launch = launch_from(start)
         width = launch.global_size[0] if launch.dimensions > 1 else 0
         buffers = [
             Buffer(name, old, new, old.shape[-1] if old.ndim > 1 else width)

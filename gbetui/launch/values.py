@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from backend.abi.arguments import MAX_BUFFER_BYTES, Local
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
 from gbetui.launch.mistakes import LaunchError
+from gbetui.launch.spool import pieces
 
 MAX_GENERATED_BYTES = 1 << 30
 GENERATORS = {  # each with the numbers that may follow its count
@@ -22,7 +23,7 @@ GENERATORS = {  # each with the numbers that may follow its count
     "random": ("LOW", "HIGH", "SEED"),
     "uniform": ("LOW", "HIGH", "SEED"),
 }
-_PIECE = 1 << 16  # random floats are made so many at a time, as they start as doubles
+_PIECE = 1 << 16  # numbers are made so many at a time, as they start out 8 bytes wide
 _RAW_PREFIX = "raw:"
 _FILE_SUFFIXES = (".npy", ".bin", ".raw", ".dat")
 
@@ -179,14 +180,22 @@ def _fitting(number: int | float, dtype: Dtype) -> int | float:
 
 def _generate(generator: str, count: int, numbers: list[int | float], dtype: Dtype) -> Array:
     if generator == "range":
-        start, step = numbers + [0, 1][len(numbers) :]
-        first = dtype.type(_fitting(start, dtype))
-        _fitting(start + step * (count - 1), dtype)
-        if dtype.kind == "f":
-            return (start + step * np.arange(count, dtype=np.float64)).astype(dtype)
-        wrapped_step = np.array(int(step) % (1 << 64), np.uint64).astype(dtype)
-        return np.asarray(first + wrapped_step * np.arange(count).astype(dtype))
+        return _range(count, dtype, *numbers)
     return np.full(count, _fitting(numbers[0], dtype) if numbers else generator == "ones", dtype)
+
+
+def _range(count: int, dtype: Dtype, start: int | float = 0, step: int | float = 1) -> Array:
+    first = dtype.type(_fitting(start, dtype))
+    _fitting(start + step * (count - 1), dtype)
+    numbers = np.empty(count, dtype)
+    for done in range(0, count, _PIECE):
+        indexes = np.arange(done, min(done + _PIECE, count))
+        if dtype.kind == "f":
+            numbers[done : done + _PIECE] = start + step * indexes.astype(np.float64)
+        else:
+            wrapped_step = np.array(int(step) % (1 << 64), np.uint64).astype(dtype)
+            numbers[done : done + _PIECE] = first + wrapped_step * indexes.astype(dtype)
+    return numbers
 
 
 def _random(
@@ -237,7 +246,14 @@ def _load_npy(path: str, dtype: Dtype | None) -> Array:
     found = array.dtype.newbyteorder("=")
     if dtype and not _same_bits(found, dtype):
         raise ValueError(f"{path} holds {found}, not {dtype}; save it with .astype('{dtype}')")
-    return np.array(array, found, order="C", ndmin=1)
+    loaded = np.zeros(array.shape or 1, found)
+    if array.flags.c_contiguous:
+        for places, piece in pieces(array):
+            loaded.reshape(-1)[places] = piece
+    else:  # the file is in Fortran's order
+        for places, piece in pieces(array.T):
+            loaded.T.flat[places] = piece
+    return loaded
 
 
 def _same_bits(found: Dtype, wanted: Dtype) -> bool:

@@ -1,10 +1,15 @@
 """`gbetui run`: given, inferred and saved launches."""
 
+import errno
+import os
 import shlex
+import tempfile
+import tracemalloc
 
 import numpy as np
 import pytest
 
+from gbetui.launch import plan, spool
 from gbetui.samples import samples
 from tests.inputs import COUNT, ENDLESS, ILLEGAL_ASSEMBLY, LEGAL_ASSEMBLY, SCALE, saved
 
@@ -29,6 +34,44 @@ def test_given_arguments_give_their_result(gbetui, tmp_path):
     assert "simulated" in ended.out
     assert "after [0] 11 12.5 14 15.5" in " ".join(ended.out.split())
     assert np.load(tmp_path / "out.npz")["y"].tolist() == [11, 12.5, 14, 15.5]
+
+
+@pytest.mark.parametrize("form", [[], ["--json"], ["--check"]])
+def test_buffers_kept_on_disk_give_the_same_report(gbetui, tmp_path, monkeypatch, form):
+    x = np.float32(np.arange(96).clip(40) - 41).reshape(8, 12)  # y changes from element 41 on
+    np.save(tmp_path / "x.npy", np.asfortranarray(x.astype(">f4")))
+    words = ["run", saved(tmp_path, "k.cl", SCALE), "--global", "96", "--out", "out.npz", *form]
+    words += ["--arg", "a=2", "--arg", "x=x.npy", "--arg", "y=range:96"]
+    in_memory = gbetui(*words)
+    monkeypatch.setattr(plan, "MAX_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(spool, "_PIECE_BYTES", 28)
+    assert gbetui(*words)[:2] == in_memory[:2]
+    assert form or "55 changed\n  before [40]" in in_memory.out
+    assert np.array_equal(np.load(tmp_path / "out.npz")["y"], 2 * (x.ravel() + 1) + np.arange(96))
+
+
+def test_memory_holds_large_buffers_once(gbetui, tmp_path):
+    count, path = 12 << 20, saved(tmp_path, "k.cl", SCALE)
+    gbetui("run", path)  # loads the simulator
+    words = f"--global 64 --arg x=range:{count} --arg y=random:{count} --out {os.devnull}"
+    tracemalloc.start()
+    try:
+        assert gbetui("run", path, *words.split()).status == 0
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2 * 4 * count + (40 << 20)
+
+
+def test_a_full_disk_is_named(gbetui, tmp_path, monkeypatch):
+    def full(**options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(plan, "MAX_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(spool, "TemporaryFile", full)
+    ended = gbetui("run", saved(tmp_path, "k.cl", SCALE))
+    assert ended.status == 2
+    assert f"buffers in {tempfile.gettempdir()}: No space left on device" in ended.err
 
 
 def test_an_inferred_launch_fits_the_kernel_and_can_be_given_again(gbetui, tmp_path):
