@@ -24,10 +24,6 @@ def printable_line(text: str) -> str:
     return text.translate(_IN_A_LINE)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def spans_of(numbers: Iterable[int]) -> list[range]:
     """The runs of consecutive numbers."""
     runs: list[range] = []

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from backend.base.wording import counted
 from gbetui.app.actions import KEY_OF
 from gbetui.app.window import Window
 from gbetui.spans import Span, Spans, shortened, text_of
 from gbetui.stages import Stage
-from gbetui.text import counted
 from gbetui.views.bar import fitted_hints, key_hint
 
 if TYPE_CHECKING:

@@ -11,6 +11,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from backend.base.errors import Error
+from backend.base.wording import counted
 from gbetui.app.guide import Guide
 from gbetui.app.jobs import Job, Subject
 from gbetui.app.sharer import Sharer
@@ -21,7 +22,6 @@ from gbetui.launch.request import Request
 from gbetui.lessons.catalogue import is_lesson_name, lessons
 from gbetui.spans import paragraph, text_of
 from gbetui.stages import Stage
-from gbetui.text import counted
 from gbetui.views.bar import key_hint
 from gbetui.views.panel import Panel
 from gbetui.views.picker import Choice, Picker

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.binding import Binding, BindingType
 
 from backend.base.errors import Error
+from backend.base.wording import counted
 from gbetui.app.actions import ACTIONS, SECTIONS
 from gbetui.app.bisector import Bisector
 from gbetui.app.finder import Finder
@@ -25,7 +26,6 @@ from gbetui.launch.request import Request
 from gbetui.samples import FIRST_SAMPLE, samples
 from gbetui.spans import Span
 from gbetui.stages import Stage
-from gbetui.text import counted
 from gbetui.views.canvas import switch_theme
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from backend.base.files import write_atomically
 from backend.base.findings import Finding
+from backend.base.wording import counted
 from gbetui.cli.errors import report_error
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, complain, say, say_json
@@ -13,7 +14,6 @@ from gbetui.cli.records import Record, error_record, finding_line, finding_recor
 from gbetui.document.model import Unit, zebin_of
 from gbetui.document.outputs import refuse_bad_output
 from gbetui.document.settings import Settings
-from gbetui.text import counted
 
 
 def check_file(path: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:

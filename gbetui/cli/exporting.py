@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from backend.base.files import write_atomically
+from backend.base.wording import counted
 from gbetui.cli.errors import report_error
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, say, say_json
@@ -10,7 +11,6 @@ from gbetui.cli.records import error_record
 from gbetui.document.outputs import refuse_bad_output
 from gbetui.document.settings import Settings
 from gbetui.sharing.page import html_page
-from gbetui.text import counted
 
 
 def export_file(

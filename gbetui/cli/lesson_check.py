@@ -1,9 +1,9 @@
 """`gbetui check FILE.lesson`."""
 
+from backend.base.wording import counted
 from gbetui.cli.output import Status, say, say_json
 from gbetui.lessons.reader import read_lesson
 from gbetui.lessons.rehearsal import rehearse
-from gbetui.text import counted
 
 
 def check_lesson(path: str, as_json: bool) -> Status:

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from backend.base.errors import Error
+from backend.base.wording import counted
 from gbetui.compare.comparison import SIDES, Comparison, Group, Match
 from gbetui.document.model import Kind
 from gbetui.explorer import lexers
 from gbetui.failures import brief, headline
 from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.spans import Row, Span, Spans, paragraph
-from gbetui.text import counted
 
 SIDE_COLOURS = ("dst", "src0")
 _SIGNS = "-+"

@@ -11,7 +11,8 @@ from backend.isa.listing import format_listing
 from backend.isa.printer import format_instruction
 from gbetui.document.homes import home_of
 from gbetui.document.model import Document, Unit, Word
-from gbetui.stages import DUMP_STAGES, Stage
+from gbetui.document.settings import DUMP_STAGES
+from gbetui.stages import Stage
 
 HEX_COLUMNS = 35
 

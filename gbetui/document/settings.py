@@ -1,7 +1,13 @@
-"""How to open a file."""
+"""How to open a file, and what of it can be printed.
+
+The command line declares its options from these, before it may import `backend`.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
+
+# `asm` is the Regs stage in the form that assemblers take.
+DUMP_STAGES = ("source", "llvm", "gbe", "select", "regs", "asm", "binary")
 
 
 class Settings(NamedTuple):

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from backend.base.wording import counted
 from backend.ir.analysis.divergence import divergence_of
 from backend.ir.function import Function
 from gbetui.spans import Span, Spans
-from gbetui.text import counted, describe_span, spans_of
+from gbetui.text import describe_span, spans_of
 
 MAX_ARCS = 8  # side by side. Every branch also names its targets
 ROWS_PER_BLOCK = 2

@@ -8,13 +8,13 @@ from weakref import WeakKeyDictionary
 from pygments.lexer import Lexer
 
 from backend.base.provenance import Origin
+from backend.base.wording import counted
 from gbetui.explain.reasons import Fact, Reasons
 from gbetui.explorer import lexers
 from gbetui.explorer.explorer import Explorer
 from gbetui.inspectors.sheet import Room, Sheet, remark
 from gbetui.spans import Span, Spans, clickable, marked, paragraph, text_of
 from gbetui.stages import Stage
-from gbetui.text import counted
 
 MAX_EXPLAINED = 30  # instructions at once
 

@@ -13,6 +13,7 @@ from backend.base.fast_dataclasses import replace
 from backend.base.findings import Finding
 from backend.base.location import Location
 from backend.base.provenance import Line, Origin
+from backend.base.wording import counted
 from backend.isa.describe import brief_send
 from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of
 from backend.isa.operands import Flag
@@ -24,7 +25,6 @@ from gbetui.explorer.calls import Call, call_of, long_calls
 from gbetui.explorer.lexers import GEN, OPENCL, highlight, lines_inside_comments
 from gbetui.explorer.occupancy import Occupancy
 from gbetui.spans import Row, Span, Spans, marked, text_of
-from gbetui.text import counted
 
 SourceLine = tuple[str, int]
 _TAB_COLUMNS = 4

@@ -7,9 +7,9 @@ import numpy as np
 
 from backend.abi.arguments import bytes_of
 from backend.abi.signature import Parameter
+from backend.base.wording import counted
 from gbetui.launch.run import format_number
 from gbetui.launch.values import Array, Dtype
-from gbetui.text import counted
 
 MAX_LISTED = 8
 _FAR = np.iinfo(np.uint64).max

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from backend.base.wording import counted
 from backend.encode.fields import BitField, explain_bits
 from gbetui.explorer.explorer import Explorer
 from gbetui.inspectors.sheet import NO_INSTRUCTION, Room, Sheet
 from gbetui.spans import Span, Spans, fill, paragraph, text_of
 from gbetui.stages import Stage
-from gbetui.text import counted
 
 _BITS_A_LINE = 64
 _GAP = 2

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from backend.base.errors import Error
 from backend.base.findings import Finding
+from backend.base.wording import counted
 from gbetui.explorer.explorer import Explorer
 from gbetui.explorer.lexers import GEN, highlight
 from gbetui.explorer.listings import instruction_spans
@@ -11,7 +12,6 @@ from gbetui.failures import headline
 from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.spans import Span, Spans, clickable, paragraph, paragraphs
 from gbetui.stages import Stage
-from gbetui.text import counted
 
 _LEGAL = "  legal: "
 

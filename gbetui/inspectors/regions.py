@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 
+from backend.base.wording import counted
 from backend.isa.instruction import Instruction
 from backend.isa.messages import message_lengths
 from backend.isa.operands import (
@@ -25,7 +26,7 @@ from gbetui.inspectors.footprints import Element, footprint
 from gbetui.inspectors.sheet import NO_INSTRUCTION, Room, Sheet
 from gbetui.spans import Span, Spans, fill, paragraph, shortened, spread
 from gbetui.stages import Stage
-from gbetui.text import counted, describe_span, spans_of
+from gbetui.text import describe_span, spans_of
 
 _BYTE_COLUMNS = 2
 _PICTURE_COLUMNS = GRF_BYTES * _BYTE_COLUMNS

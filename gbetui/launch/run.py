@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from backend.abi.launch import Launch
+from backend.base.wording import counted
 from gbetui.launch.request import Request
 from gbetui.launch.spool import pieces, working_copy
 from gbetui.launch.values import Array
 from gbetui.result import Result
-from gbetui.text import counted
 
 
 @dataclass

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from backend.base.errors import Error
+from backend.base.wording import counted
 from backend.isa.targets import TARGETS
 from gbetui.app.application import Application
 from gbetui.app.launch_paper import LaunchPaper
@@ -20,7 +21,6 @@ from gbetui.playground.draft import STARTER, Draft
 from gbetui.playground.files import OutputFile, with_rescued_text
 from gbetui.playground.sheets import error_line, knob_line, sheet_of, verdict
 from gbetui.spans import Span, Spans, shortened
-from gbetui.text import counted
 from gbetui.views.bar import Bar
 from gbetui.views.form import Form
 from gbetui.views.inspector_panel import InspectorPanel

@@ -1,6 +1,7 @@
 """What the playground shows around its text."""
 
 from backend.base.errors import Error
+from backend.base.wording import counted
 from gbetui.app.simulation import Simulation
 from gbetui.explorer.lexers import GEN, highlight
 from gbetui.inspectors.bits import bits_sheet
@@ -11,7 +12,6 @@ from gbetui.playground.knobs import Knob
 from gbetui.playground.lanes import Lanes, absence_lines, lane_lines, lanes_title
 from gbetui.playground.reading import Reading, Readings
 from gbetui.spans import Page, Span, Spans, paragraph, text_of
-from gbetui.text import counted
 
 _MAX_LISTED_VALUES = 14
 _NEARBY_VALUES = 3  # on each side, of a field that has more

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from backend.base.wording import counted
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
 from backend.isa.operands import (
@@ -21,7 +22,7 @@ from gbetui.inspectors.footprints import footprint
 from gbetui.reference import messages, syntax
 from gbetui.reference.entry import Entry, Fact, Token
 from gbetui.reference.opcodes import function_entry, opcode_entry
-from gbetui.text import counted, describe_span
+from gbetui.text import describe_span
 
 _HEAD = re.compile(
     r"(\((?P<no_mask>W)?&?(?P<predicate>[^)]+)?\) )?(?P<opcode>\w+(\.b\b)?)(\.(?P<function>\w+))?"

@@ -1,11 +1,11 @@
 """A send's two descriptors, and the messages that they ask for."""
 
+from backend.base.wording import counted
 from backend.isa import messages
 from backend.isa.describe import unit_name
 from backend.isa.instruction import Descriptors
 from backend.isa.messages import Bits, Kind, Layout, decode_message
 from gbetui.reference.entry import Entry, Fact
-from gbetui.text import counted
 
 _LAYOUTS = {
     Layout.UNTYPED: "Each lane gives its own address, a multiple of 4, and moves up to four "

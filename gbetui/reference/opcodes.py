@@ -1,8 +1,8 @@
 """Gen's opcodes. Their table gives a summary of each; here is what else a reader should know."""
 
+from backend.base.wording import counted
 from backend.isa.opcodes import MathFunction, Opcode
 from gbetui.reference.entry import Entry, sentence
-from gbetui.text import counted
 
 _NOTES = {
     "mov": "A float becomes an integer by truncation, and is clamped to the type's range. "

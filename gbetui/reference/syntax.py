@@ -1,12 +1,12 @@
 """The parts of a Gen instruction other than its opcode and its message."""
 
+from backend.base.wording import counted
 from backend.isa.instruction import Condition, Option
 from backend.isa.operands import RegisterFile
 from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.isa.types import Type
 from gbetui.reference.entry import Entry, glossary
-from gbetui.text import counted
 
 
 def _listed(values: tuple[int, ...]) -> str:

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from textual.screen import Screen
 
 from backend.base.errors import Error
+from backend.base.wording import counted
 from gbetui.document.model import Document
 from gbetui.document.outputs import refuse_bad_output
 from gbetui.sharing.screens import as_svg, as_text, capture
 from gbetui.spans import shortened
-from gbetui.text import counted, printable
+from gbetui.text import printable
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt
 

@@ -12,6 +12,7 @@ from string import Template
 from backend.base.errors import Error
 from backend.base.findings import Finding
 from backend.base.location import Location
+from backend.base.wording import counted
 from gbetui.document.model import Document, Unit
 from gbetui.explorer.explorer import Explorer
 from gbetui.explorer.listings import Listing
@@ -22,7 +23,7 @@ from gbetui.inspectors.sheet import Room
 from gbetui.sharing.styles import Styles
 from gbetui.spans import Span, Spans, paragraphs
 from gbetui.stages import Stage
-from gbetui.text import counted, printable_line
+from gbetui.text import printable_line
 from gbetui.views.palette import TINT_COUNT
 
 FORMAT_VERSION = 1

@@ -1,0 +1,140 @@
+"""The options that commands share. Those of a launch are in `launch/request.py`."""
+
+import shlex
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from gbetui.cli.output import Status
+from gbetui.document.settings import Settings, step_names
+from gbetui.hardware.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
+from gbetui.launch.request import is_sim_name
+
+Callback = Callable[..., Status]
+
+file_argument = click.argument("path", metavar="FILE")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+theme_option = click.option(
+    "--theme",
+    type=click.Choice(["dark", "light"]),
+    default="dark",
+    envvar="GBETUI_THEME",
+    show_envvar=True,
+)
+
+
+def file_options(command: Callback) -> Callback:
+    """Give the command `kernel` and `settings`."""
+
+    @click.option("--kernel", metavar="NAME", help="The kernel, if the file has several.")
+    @click.option("--simd", type=click.Choice([8, 16]), help="The SIMD width to compile for.")
+    @click.option(
+        "--target",
+        default="gen9",
+        metavar="NAME",
+        help="gen9; to check Gen code also gen7.5, gen8 or gen9lp.",
+    )
+    @click.option(
+        "--addressing",
+        type=click.Choice(["auto", "a64"]),
+        default="auto",
+        help="a64 reaches every buffer by its 64-bit address, not through the binding table.",
+    )
+    @click.option("-D", "macros", multiple=True, metavar="NAME[=VALUE]", help="Define a macro.")
+    @click.option("-I", "folders", multiple=True, metavar="DIR", help="Look for includes here.")
+    @click.option(
+        "--options",
+        multiple=True,
+        metavar="TEXT",
+        help="OpenCL build options. One that starts with -cl- may also stand alone.",
+    )
+    @click.option(
+        "--fault",
+        metavar="NAME",
+        help="Replay a fault of Beignet's: scalar-dst, pointer-origin, pointer-temp or no-mad-sub.",
+    )
+    @click.option(
+        "--without",
+        multiple=True,
+        metavar="NAME[,NAME]",
+        help="Turn off a pass or pattern that `gbetui passes` lists, or all of them.",
+    )
+    @wraps(command)
+    def with_settings(
+        simd: int | None,
+        target: str,
+        addressing: str,
+        macros: tuple[str, ...],
+        folders: tuple[str, ...],
+        options: tuple[str, ...],
+        fault: str | None,
+        without: tuple[str, ...],
+        **rest: Any,
+    ) -> Status:
+        try:
+            words = [word for text in options for word in shlex.split(text)]
+        except ValueError as problem:
+            raise click.BadParameter(str(problem), param_hint="--options") from None
+        words += [f"-D{macro}" for macro in macros]
+        words += [word for folder in folders for word in ("-I", folder)]
+        settings = Settings(tuple(words), target, simd, addressing, fault, step_names(without))
+        return command(settings=settings, **_following_sim_file(rest))
+
+    return with_settings
+
+
+def _following_sim_file(options: dict[str, Any]) -> dict[str, Any]:
+    """A .sim file names its kernel. As FILE, it also stands for its program and its launch."""
+    names = [options["path"] or "", options.get("file") or ""]
+    if not any(map(is_sim_name, names)):
+        return options
+    from gbetui.launch.sim_file import SimFile
+
+    sim = SimFile(next(filter(is_sim_name, names)))
+    options = options | {"kernel": options["kernel"] or sim.kernel}
+    if sim.path == options["path"]:
+        options["path"] = sim.program
+        if "file" in options:
+            options["file"] = options["file"] or sim.path
+    return options
+
+
+def hardware_options(command: Callback) -> Callback:
+    """Give the command `hardware`, which is None for a run in the simulator alone."""
+
+    @click.option(
+        "--on",
+        type=click.Choice(["sim", "gpu"]),
+        default="sim",
+        help="gpu also runs it on a device, and compares the results.",
+    )
+    @click.option(
+        "--device",
+        metavar="NUMBER|NAME",
+        help="One of `gbetui devices`. Any but a Gen9 GPU does a reference run.",
+    )
+    @click.option("--reference", is_flag=True, help="Let the driver compile the source instead.")
+    @click.option("--force", is_flag=True, help="Send it even if it can hang the GPU.")
+    @click.option(
+        "--ulp",
+        type=click.IntRange(0),
+        metavar="N",
+        help=f"How far floats may differ; {DEFAULT_ULP} by default.",
+    )
+    @click.option(
+        "--time-limit",
+        type=click.FloatRange(0, min_open=True),
+        metavar="SECONDS",
+        help=f"When to end the driver; {DEFAULT_TIME_LIMIT:g} by default.",
+    )
+    @wraps(command)
+    def with_hardware(on: str, **rest: Any) -> Status:
+        options = {name: rest.pop(name) for name in HardwareSettings._fields}
+        given = {n: v for n, v in options.items() if v is not None and v is not False}
+        if given and on != "gpu":
+            raise click.UsageError(f"--{next(iter(given)).replace('_', '-')} needs --on gpu")
+        return command(hardware=HardwareSettings(**given) if on == "gpu" else None, **rest)
+
+    return with_hardware
