@@ -13,7 +13,7 @@ from gbetui.debugging.session import Session
 from gbetui.debugging.sights import PRIVATE_MEMORY, Breakpoint, Memory, Watchpoint
 from gbetui.explorer.listings import GenListing
 from gbetui.explorer.points import Point
-from gbetui.inspectors.state.scene import Scene, spelled
+from gbetui.inspectors.state.scene import Scene, own_memory_name
 from gbetui.launch.request import Request
 from gbetui.launch.run import Run
 from gbetui.launch.trials import first_launch, prepare_run
@@ -106,10 +106,10 @@ class Probe:
         return scene
 
     def _memories(self) -> dict[str, Memory]:
-        """The group's private memory interleaves its lanes, so one lane's is offered as well."""
+        """The private memory is the whole group's, so one work-item's is offered as well."""
         memories, own = {**self.session.memories}, self.session.private_memory()
         if own is not None and own.size and PRIVATE_MEMORY in memories:
-            name = f"private of {spelled(self.session.work_item)}"
+            name = own_memory_name(self.session.work_item)
             memories[name] = Memory(name, "private", own)
         return memories
 

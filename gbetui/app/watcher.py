@@ -139,11 +139,11 @@ class Watcher(Prober):
 
             self._select(*register_choice(self.scene, address, suffix))
 
-    def action_select_memory(self, name: str, offset: int, size: int, text: str) -> None:
+    def action_select_memory(self, name: str, offset: int, size: int, suffix: str) -> None:
         if self.scene:
             from gbetui.inspectors.state.selection import memory_choice
 
-            self._select(*memory_choice(self.scene, name, offset, size, text))
+            self._select(*memory_choice(self.scene, name, offset, size, suffix))
 
     def _select(self, name: str, place: Place, value: str) -> None:
         self.selection = name, place

@@ -41,7 +41,10 @@ _SPECIAL = {  # the field of a thread's record, and its usual type
 _REGISTER = re.compile(
     r"(?P<name>%[\w.$]+?|[a-z]+\d{1,6})(?:\.(?P<element>\d{1,6}))?(?::(?P<type>\w+))?", re.ASCII
 )
-_ELEMENT = re.compile(r"(?P<name>[^\[\]:]+?)(?P<indexes>(\[-?\d{1,12}\])*)(?::(?P<type>\w+))?")
+_ELEMENT = re.compile(
+    r"(?P<name>[^\[\]:]+?)(?P<indexes>(\[-?\d{1,12}\])*)"
+    r"(?:(?<=\])\.(?P<part>\d{1,6}))?(?::(?P<type>\w+))?"
+)
 _EXAMPLES = "write a place as r12, r12.3:f, f0.0, %name or buffer[3]"
 
 Bytes = NDArray[np.uint8]
@@ -125,7 +128,7 @@ class Places:
                 shape = area.array.shape or ()
                 data = data.reshape(shape) if shape and math.prod(shape) == data.size else data
             data.flags.writeable = False
-            memories[name] = Memory(name, area.kind, data)
+            memories[name] = Memory(name, area.kind, data, area.array.element_size)
         return memories
 
     def parse(self, text: str) -> Typed:
@@ -163,13 +166,7 @@ class Places:
             )
         if element is None:
             return Typed(place, dtype, max(whole.step, dtype.itemsize) if whole.step else 0)
-        if (int(element) + 1) * dtype.itemsize > place.size:
-            raise Error(
-                f"{name} has {counted(place.size // dtype.itemsize, 'element')} of that type"
-            )
-        return Typed(
-            Place(place.space, place.offset + int(element) * dtype.itemsize, dtype.itemsize), dtype
-        )
+        return _part(name, place, dtype, element)
 
     def _whole_register(self, name: str) -> Typed | None:
         if name in self.virtual:
@@ -210,9 +207,8 @@ class Places:
                 f"{match[0]} is outside {name}, which has {counted(array.size // size, 'element')}"
             )
         order: Any = "F" if area.given is not None and np.isfortran(area.given) else "C"
-        return Typed(
-            Place(name, int(np.ravel_multi_index(indexes, shape, order=order)) * size, size), dtype
-        )
+        offset = int(np.ravel_multi_index(indexes, shape, order=order)) * size
+        return _part(f"{name}{match['indexes']}", Place(name, offset, size), dtype, match["part"])
 
     def _space(self, name: str, thread: int, channel: int) -> Bytes:
         machine, layout = self._machine, self._layout
@@ -284,6 +280,16 @@ class Places:
                 self.virtual[f"%{register.name}"] = Typed(place, dtype, step)
         if self.addresses:
             self.flags = flags
+
+
+def _part(name: str, whole: Place, dtype: np.dtype[Any], number: str | None) -> Typed:
+    """What the `.3` of `r12.3:f` or `o[1].3` picks."""
+    if number is None:
+        return Typed(whole, dtype)
+    count, size = whole.size // dtype.itemsize, dtype.itemsize
+    if int(number) >= count:
+        raise Error(f"{name} has {counted(count, 'element')} of that type")
+    return Typed(Place(whole.space, whole.offset + int(number) * size, size), dtype)
 
 
 def _step_of(operand: Destination | Source) -> int:

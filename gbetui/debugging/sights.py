@@ -112,6 +112,7 @@ class Memory:
     name: str
     kind: str  # "global", "constant", "local", "private" or "scratch"
     data: NDArray[Any] = field(repr=False)  # read-only and live; a buffer keeps its type and shape
+    element_size: int = 0  # the bytes that the kernel's index counts in; 0 if unknown
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from gbetui.launch.request import Request
 from gbetui.stages import Stage
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
@@ -59,6 +61,42 @@ async def test_registers_are_typed_and_a_click_asks_who_wrote_one(tmp_path, size
         assert "r2.5:ud = 15" in user.lines[-1]
         await user.press("&", "enter")
         assert "add (8)" in user.counter(Stage.REGS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shown", "name"),
+    [("int4", "", "o[1].2"), ("int", "", "o[6]"), ("int", "short", "o[6].0:w")],
+)
+@drives_app
+async def test_an_edit_goes_to_the_value_that_was_clicked(tmp_path, kind, shown, name):
+    source = f"kernel void k(global {kind} *o) {{ o[get_global_id(0)] += 1; }}"
+    request = Request((8,), arguments={"o": "range:8:7000"})
+    async with opened(saved(tmp_path, "k.cl", source), request=request) as user:
+        await user.press("d", "D", "y")
+        await user.enter(shown or "auto")
+        await user.click("7006")
+        assert f"{name} = 7006" in user.lines[-1]
+        await user.press("_")
+        await user.enter("55")
+        assert user.workbench.scene.memories["o"].data[5:8].tolist() == [7005, 55, 7007]
+
+
+@drives_app
+async def test_a_click_in_a_work_items_private_memory_can_be_edited(tmp_path):
+    source = """kernel void k(global int *o) {
+        int own[40];
+        for (int i = 0; i < 40; i++) own[o[i]] = 0x7000 + 64 * get_global_id(0) + i;
+        o[get_global_id(0) + 40] = own[o[1]];
+    }"""
+    request = Request((8,), arguments={"o": "range:48"})
+    async with opened(saved(tmp_path, "k.cl", source), request=request) as user:
+        await user.find("+ 40] =")
+        await user.press("t", "+", "D")
+        await user.click("private of 1")
+        await user.click("00007042")
+        await user.press("_")
+        await user.enter("55")
+        assert user.workbench.scene.memories["own"].data[1:4].tolist() == [0x7041, 55, 0x7043]
 
 
 @both_sizes

@@ -365,6 +365,7 @@ def test_counts_and_shares():
         (lambda s: s.watch("o[80]"), "80 elements"),
         (lambda s: s.watch("r128"), "no 'r128'"),
         (lambda s: s.read("r3.8:f"), "8 elements"),
+        (lambda s: s.read("o[3].2:w"), "2 elements"),
         (lambda s: s.read("r3:z"), "no type :z"),
         (lambda s: s.write("r3:ub", 256), "256"),
         (lambda s: s.write("o[79]", [1, 2]), "room for 4 bytes"),

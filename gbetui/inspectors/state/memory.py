@@ -100,11 +100,9 @@ class _Grid:
         start, size = row * self._per_row, self.values.itemsize
         line = [Span(f"[{start}]".rjust(self._index_columns), "muted")]
         for index in range(start, min(start + self._per_row, self.values.size)):
-            text, is_changed = (
-                self._text(index),
-                index < self._changed.size and self._changed[index],
-            )
+            text = self._text(index)
+            is_changed = index < self._changed.size and self._changed[index]
             role = "touched" if index in self._touched else "changed" if is_changed else ""
-            action = f"select_memory({self._name!r}, {index * size}, {size}, {text!r})"
+            action = f"select_memory({self._name!r}, {index * size}, {size}, {self._suffix!r})"
             line += [Span(" " * max(self._cell - len(text), 1)), Span(text, role, action)]
         return line

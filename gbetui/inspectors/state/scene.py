@@ -77,3 +77,8 @@ class Scene:
 
 def spelled(work_item: WorkItem | None) -> str:
     return ",".join(map(str, work_item or ()))
+
+
+def own_memory_name(work_item: WorkItem | None) -> str:
+    """Of one work-item's share of the private memory, which only the app shows apart."""
+    return f"private of {spelled(work_item)}"

@@ -3,9 +3,10 @@
 import numpy as np
 
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
-from gbetui.debugging.sights import REGISTER_FILE, Place
-from gbetui.inspectors.state.numbers import HEX, read_as
-from gbetui.inspectors.state.scene import Scene
+from gbetui.debugging.sights import PRIVATE_MEMORY, REGISTER_FILE, Memory, Place
+from gbetui.inspectors.state.numbers import HEX, read_as, text_in
+from gbetui.inspectors.state.scene import Scene, own_memory_name
+from gbetui.launch.registers import DTYPES
 from gbetui.launch.run import format_number
 
 _WIDEST = np.dtype(np.uint64).itemsize
@@ -23,7 +24,25 @@ def register_choice(scene: Scene, address: int, suffix: str) -> tuple[str, Place
 
 
 def memory_choice(
-    scene: Scene, name: str, offset: int, size: int, text: str
+    scene: Scene, name: str, offset: int, size: int, suffix: str
 ) -> tuple[str, Place, str]:
-    element_size = scene.memories[name].data.itemsize if name in scene.memories else 1
-    return f"{name}[{offset // element_size}]", Place(name, offset, size), text
+    """Without a suffix, the choice is the element that an access touches, and has no text."""
+    if (memory := scene.memories.get(name)) is None:  # such as printf's buffer
+        return f"{name}[{offset}]", Place(name, offset, size), ""
+    value = text_in(read_as(memory.data, suffix)[offset // size], suffix) if suffix else ""
+    if memory.kind == "private" and name == own_memory_name(scene.work_item):
+        frame = scene.thread.index * len(scene.thread.work_items) + scene.channel
+        name, offset = PRIVATE_MEMORY, frame * memory.data.nbytes + offset
+    suffix = "ud" if suffix == HEX else suffix
+    return name + _subscript(memory, offset, size, suffix), Place(name, offset, size), value
+
+
+def _subscript(memory: Memory, offset: int, size: int, suffix: str) -> str:
+    """As the session reads it back: its index counts the kernel's elements, such as float4."""
+    if not suffix:
+        return f"[{offset // (memory.element_size or memory.data.itemsize)}]"
+    fits = not memory.element_size % size
+    step = memory.element_size if memory.element_size and fits else size
+    index, rest = divmod(offset, step)
+    is_own_type = fits and DTYPES[suffix] == memory.data.dtype
+    return f"[{index}]" + f".{rest // size}" * (step > size) + f":{suffix}" * (not is_own_type)
