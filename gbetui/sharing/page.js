@@ -100,7 +100,11 @@ addEventListener("keydown", (event) => {
 
 addEventListener("hashchange", followAddress);
 byId("kernels").hidden = sections.length < 2;
-byId("kernels").onchange = ({ target }) => { showKernel(target.selectedIndex); target.blur(); };
+byId("kernels").onchange = ({ target }) => {
+  showKernel(target.selectedIndex);
+  if (rows.length) go(cursor);
+  target.blur();
+};
 byId("theme").onclick = () => document.documentElement.classList.toggle("light");
 document.documentElement.classList.toggle("light", matchMedia("(prefers-color-scheme: light)").matches);
 followAddress();

@@ -66,6 +66,7 @@ def test_the_address_keeps_the_kernel_and_the_row(view):
     browser = view("k.cl", TWO_KERNELS)
     assert browser.texts(".summary")[0].startswith("scale(")
     browser.value("kernels.selectedIndex = 1; kernels.dispatchEvent(new Event('change'))")
+    assert browser.value("location.hash").startswith("#1-")
     browser.click(f"{stage(5)} .row", "write out[]")
     browser.open(browser.value("location.href"))
     assert browser.texts(".summary")[0].startswith("count(")
