@@ -39,3 +39,8 @@ def describe_span(numbers: range, prefix: str = "") -> str:
     """Such as "r4" or "r4-r7"."""
     first, last = f"{prefix}{numbers[0]}", f"{prefix}{numbers[-1]}"
     return first if first == last else f"{first}-{last}"
+
+
+def describe_numbers(numbers: Iterable[int], separator: str = ",") -> str:
+    """Such as "0-3,8"."""
+    return separator.join(map(describe_span, spans_of(numbers)))

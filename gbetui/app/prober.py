@@ -55,15 +55,10 @@ class Prober(Stepper):
         assert self.explorer
         stage = self.explorer.stage
         rows = self.explorer.listings[stage].fold_at(self.explorer.row)
-        breakpoints = (point for point in self.points if point.place)
-        return next(
-            (
-                p
-                for p in breakpoints
-                if p.place and self.margins.sign_rows(p.place).get(stage) in rows
-            ),
-            None,
-        )
+        for point in self.points:
+            if point.place and self.margins.sign_rows(point.place).get(stage) in rows:
+                return point
+        return None
 
     def _new_breakpoint(self) -> Point:
         assert self.explorer

@@ -212,9 +212,8 @@ class Viewer(Screen[None]):
     @on_explorer
     def action_sidestep(self, explorer: Explorer, steps: int) -> None:
         board = self.board
-        (board.panels[0] if self._scrolls_inspector else board.panes[explorer.stage]).sidestep(
-            steps
-        )
+        panel = board.panels[0] if self._scrolls_inspector else board.panes[explorer.stage]
+        panel.sidestep(steps)
 
     @on_explorer
     def action_fold(self, explorer: Explorer) -> str | None:

@@ -4,15 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from backend.base.errors import Error
 from backend.sim.layout import TURN, ThreadState
 from backend.sim.machine import Machine
 from backend.sim.stepping.history import History
+from gbetui.debugging.places import Bytes
 from gbetui.launch.values import array_of
-
-Bytes = NDArray[np.uint8]
 
 
 def bytes_for(name: str, values: Any, dtype: np.dtype[Any], room: int) -> Bytes:

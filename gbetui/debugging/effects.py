@@ -21,11 +21,10 @@ from backend.sim.predecode.steps import Context, Lanes, Refusal, Steps
 from backend.sim.routines import Action
 from backend.sim.stepping.timeline import Timeline
 from gbetui.debugging import sights
+from gbetui.debugging.places import Bytes
 from gbetui.launch.registers import dtype_of
 
 _DIRECTIONS = {Action.READ: "read", Action.WRITE: "write", Action.ATOMIC: "atomic"}
-
-Bytes = NDArray[np.uint8]
 
 
 def flags_in(state: Bytes, offsets: dict[str, int]) -> dict[str, int]:
@@ -36,10 +35,8 @@ def flags_in(state: Bytes, offsets: dict[str, int]) -> dict[str, int]:
 def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int]) -> sights.Effect:
     machine = timeline.machine
     position, end = int(machine.thread_record(thread)["instruction"]), machine.program.layout.parked
-    instruction, before = (
-        machine.program.instructions[position],
-        machine.states[thread, :end].copy(),
-    )
+    instruction = machine.program.instructions[position]
+    before = machine.states[thread, :end].copy()
     is_send = instruction.opcode.form is Form.SEND
     # Until its turn comes, other threads may change what a thread's message will read.
     is_certain = not is_send or thread == machine.fields["thread"]
@@ -126,10 +123,8 @@ def _enabled(machine: Machine, instruction: Instruction, state: Bytes, mask: int
         return enabled
     words = state[machine.program.layout.flags :][: FLAG_BYTES * machine.program.layout.flag_count]
     registers = words.view(np.uint32).tolist()
-    word, combine = (
-        registers[getattr(flag, "number", 0)],
-        all if "all" in predicate.reduction else any,
-    )
+    word = registers[getattr(flag, "number", 0)]
+    combine = all if "all" in predicate.reduction else any
     if predicate.reduction.endswith("v"):
         word = registers[0] & registers[1] if combine is all else registers[0] | registers[1]
     elif predicate.reduction:

@@ -43,7 +43,6 @@ def _described(interface: KernelInterface, field: PayloadField) -> tuple[str, st
     parameter = interface.parameters[field.parameter]
     name = _OF_PARAMETER[field.kind].format(parameter.name)
     if field.kind is PayloadKind.VALUE:
-        return name + f"+{field.source_offset}" * bool(
-            field.source_offset
-        ), parameter.dtype or dtype
+        part = f"+{field.source_offset}" if field.source_offset else ""
+        return name + part, parameter.dtype or dtype
     return name, dtype

@@ -118,7 +118,7 @@ class Points(View):
 
     def _test(self, condition: Condition, positions: tuple[int, ...]) -> Callable[[int], int]:
         """A source variable hides a register or a memory of the same name."""
-        subject, passing = condition.subject, None
+        subject = condition.subject
         component = _COMPONENT.fullmatch(subject)
         names = {subject, component[1] if component else subject}
         is_memory = bool(component and component[1] in self.memories)
@@ -149,13 +149,14 @@ class Points(View):
         return 0
 
     def _operand_passing(self, condition: Condition, thread: int, channels: int) -> int:
+        """A scalar decides for all channels."""
         position = int(self._machine.thread_record(thread)["instruction"])
         instruction = self.instructions[position]
         has_it = condition.subject in dict(instruction.operands())
         elements = has_it and operand_of(self._machine, thread, position, condition.subject)
         values = elements.values(self._machine.states[thread]) if elements else np.zeros(0)
         if len(values) <= 1:
-            return -(values.size and condition.passing(values))
+            return ALL_CHANNELS if values.size and condition.passing(values) else 0
         return condition.passing(values[: instruction.exec_size], instruction.channel_offset)
 
     def _place_passing(self, condition: Condition, typed: Typed, thread: int, channels: int) -> int:
@@ -165,7 +166,7 @@ class Points(View):
             lanes = lanes if self._places.is_private(place) else lanes[:1]
             rows = (self._places.bytes_of(place, thread, n).view(dtype)[None] for n in lanes)
             passing = sum(condition.passing(row, n) for n, row in zip(lanes, rows, strict=True))
-            return passing if self._places.is_private(place) else -bool(passing)
+            return passing if self._places.is_private(place) or not passing else ALL_CHANNELS
         data = self._places.onwards(place, thread)  # 16 dwords run on into the next register
         count = min(self._simd, (data.size - dtype.itemsize) // step + 1)
         return condition.passing(np.ndarray(count, dtype, data, strides=step))

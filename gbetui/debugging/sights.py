@@ -1,4 +1,4 @@
-"""What a stepping session shows. All but a memory's bytes are copies, which later steps spare.
+"""What a stepping session shows. All but a memory's bytes are copies, so later steps leave them be.
 
 A position counts the instructions of the stage that runs. A mask has a bit for each channel.
 """

@@ -1,4 +1,4 @@
-"""The half of a session that only looks."""
+"""The part of a session that only looks. `Points` adds breakpoints, and `Session` the moves."""
 
 import math
 from collections.abc import Sequence
@@ -41,6 +41,7 @@ from gbetui.document.model import Unit
 from gbetui.launch.execution import code_to_run
 
 if TYPE_CHECKING:
+    from backend.variables.table import VariableTable
     from backend.variables.variable import SourceVariable
 
 
@@ -194,27 +195,20 @@ class View:
 
     def _position_of(self, index: int) -> int | None:
         record = self._machine.thread_record(index)
-        has_ended = record["state"] == ThreadState.ENDED
-        return (
-            None
-            if has_ended or record["instruction"] >= len(self.instructions)
-            else int(record["instruction"])
-        )
+        position = int(record["instruction"])
+        has_ended = record["state"] == ThreadState.ENDED or position >= len(self.instructions)
+        return None if has_ended else position
 
     def _mask_of(self, index: int) -> int:
         position = self._position_of(index)
         if position is None:
             return 0
-        return int(self._machine.thread_record(index)["mask"]) | int(
-            self._machine.parked(index)[position]
-        )
+        record, parked = self._machine.thread_record(index), self._machine.parked(index)
+        return int(record["mask"]) | int(parked[position])
 
     def _thread(self, index: int) -> Thread:
-        machine, record, parked = (
-            self._machine,
-            self._machine.thread_record(index),
-            self._machine.parked(index),
-        )
+        machine = self._machine
+        record, parked = machine.thread_record(index), machine.parked(index)
         state = {ThreadState.WAITING: "at a barrier", ThreadState.ENDED: "ended"}.get(
             record["state"], "running" if index == machine.fields["thread"] else "ready"
         )
@@ -263,14 +257,12 @@ class View:
         return self._unit.build.selected is not None and self._machine.private_region >= 0
 
     def _private_bytes(self, thread: int, channel: int) -> NDArray[np.uint8]:
-        size, data = (
-            self._dispatch.private_stride,
-            self._machine.memories[self._machine.private_region].data,
-        )
+        size = self._dispatch.private_stride
+        data = self._machine.memories[self._machine.private_region].data
         return data[(thread * self._simd + channel) * size :][:size]
 
     @cached_property
-    def _variable_table(self) -> Any:
+    def _variable_table(self) -> "VariableTable | None":
         build = self._unit.build
         if not (build.translation and build.selection):
             return None

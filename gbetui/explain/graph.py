@@ -8,7 +8,7 @@ from backend.base.wording import counted
 from backend.ir.analysis.divergence import divergence_of
 from backend.ir.function import Function
 from gbetui.spans import Span, Spans
-from gbetui.text import describe_span, spans_of
+from gbetui.text import describe_numbers
 
 MAX_ARCS = 8  # side by side. Every branch also names its targets
 ROWS_PER_BLOCK = 2
@@ -60,7 +60,7 @@ def _names(blocks: Sequence[int]) -> str:
 
 
 def _entry(node: Node) -> Spans:
-    lines = ", ".join(map(describe_span, spans_of(node.lines)))
+    lines = describe_numbers(node.lines, ", ")
     place = f"line{'s' * (len(node.lines) > 1)} {lines} · " if lines else ""
     spans = [Span(f"${node.block}", "label bold")]
     if node.waiting_from:

@@ -304,10 +304,8 @@ class Explorer:
             return False
         lines = self.listings[self.stage].lines
         line = lines[self.row]
-        here, around = (
-            self.listings[self.stage].fold_at(self.row),
-            self._rows_around(self.stage, step),
-        )
+        here = self.listings[self.stage].fold_at(self.row)
+        around = self._rows_around(self.stage, step)
         found = next((r for r in around if line and lines[r] == line and r not in here), self.row)
         moved = found != self.row
         self.move_to(self.stage, found)

@@ -1,5 +1,6 @@
 """A run's buffers, before and after. A line is made only when it comes into view."""
 
+from gbetui.inspectors.findings import finding_lines
 from gbetui.inspectors.sheet import Joined, Room, Sheet
 from gbetui.launch.request import Request
 from gbetui.launch.run import UNDEFINED, Buffer, Run, differing, format_number
@@ -38,9 +39,7 @@ def _verdict(run: Run, width: int) -> list[Spans]:
     for note in run.notes:
         lines += paragraph(note, width, "warning")
     for number, finding in enumerate(result.findings[:_MAX_LISTED]):
-        lead = [Span("!", "error bold reverse"), Span(f" {finding.rule}: ", "error bold")]
-        times = f" ({finding.count:,} times)" * (finding.count > 1)
-        words = paragraph(finding.message + times, width, lead=lead)
+        words = finding_lines(finding, width)
         lines += [clickable(line, f"run_finding({number})") for line in words]
     if result.findings:
         lines.append([Span("  f opens the debugger at each finding", "comment", "next_finding(1)")])

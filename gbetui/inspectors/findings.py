@@ -18,10 +18,7 @@ _LEGAL = "  legal: "
 
 def explanation(findings: Sequence[Finding], width: int) -> list[Spans]:
     """Of one instruction's findings, which share their legal form."""
-    lines = []
-    for finding in findings:
-        times = f" ({finding.count:,} times)" if finding.count > 1 else ""
-        lines += paragraph(finding.message + times, width, lead=_rule(finding))
+    lines = [line for finding in findings for line in finding_lines(finding, width)]
     suggestion = next((finding.suggestion for finding in findings if finding.suggestion), "")
     code, _, caveats = suggestion.partition("//")
     for number, text in enumerate(code.splitlines()):
@@ -37,8 +34,10 @@ def error_lines(error: Error, width: int) -> list[Spans]:
     return [*paragraph(headline(error), width, "error bold"), *detail]
 
 
-def _rule(finding: Finding) -> Spans:
-    return [Span("!", "error bold reverse"), Span(f" {finding.rule}: ", "error bold")]
+def finding_lines(finding: Finding, width: int) -> list[Spans]:
+    lead = [Span("!", "error bold reverse"), Span(f" {finding.rule}: ", "error bold")]
+    times = f" ({finding.count:,} times)" if finding.count > 1 else ""
+    return paragraph(finding.message + times, width, lead=lead)
 
 
 def findings_sheet(explorer: Explorer, room: Room) -> Sheet:

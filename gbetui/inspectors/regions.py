@@ -26,7 +26,7 @@ from gbetui.inspectors.footprints import Element, footprint
 from gbetui.inspectors.sheet import NO_INSTRUCTION, Room, Sheet
 from gbetui.spans import Span, Spans, fill, paragraph, shortened, spread
 from gbetui.stages import Stage
-from gbetui.text import describe_span, spans_of
+from gbetui.text import describe_numbers
 
 _BYTE_COLUMNS = 2
 _PICTURE_COLUMNS = GRF_BYTES * _BYTE_COLUMNS
@@ -58,6 +58,11 @@ def regions_sheet(explorer: Explorer, room: Room) -> Sheet:
     return Sheet([*head, *picture, *faults, *(meaning if spare >= len(head + meaning) else ())])
 
 
+def byte_ruler(label: str, indent: int, byte_columns: int) -> Span:
+    ticks = (f"{n:<{_RULER_STEP * byte_columns}}" for n in range(0, GRF_BYTES, _RULER_STEP))
+    return Span(f"{label:<{indent}}{''.join(ticks)}".rstrip(), "muted")
+
+
 def _meaning(explorer: Explorer, instruction: Instruction) -> str:
     assert explorer.unit
     subject = instruction.function or instruction.opcode
@@ -77,8 +82,7 @@ def _picture(focus: Focus, values: dict[str, str], width: int) -> list[Spans]:
         return []
     most = max(width - _PICTURE_COLUMNS - _NAME_COLUMNS - 1, 4)
     label_width = min(max(4, *(len(label) for _, label, _, _ in rows)), most)
-    ticks = "".join(f"{n:<{_RULER_STEP * _BYTE_COLUMNS}}" for n in range(0, GRF_BYTES, _RULER_STEP))
-    lines = [[Span(f"{' byte':<{_NAME_COLUMNS + label_width + 1}}{ticks}", "muted")]]
+    lines = [[byte_ruler(" byte", _NAME_COLUMNS + label_width + 1, _BYTE_COLUMNS)]]
     faulty = {finding.operand for finding in focus.findings}
     for name, own_rows in groupby(rows, key=lambda row: row[0]):
         mark = Span("!", "error bold reverse") if name in faulty else Span(" ")
@@ -164,7 +168,7 @@ def _cells(elements: Sequence[Element], start: int, name: str, at_fault: Collect
         role = "error bold reverse" if is_faulty else f"{name} {fill(name, shade)}"
         cells.append(Span(_cell_text(element), role))
     cells.append(_gap(start + GRF_BYTES - at))
-    lanes = _lanes(elements[0])
+    lanes = describe_numbers(elements[0].lanes)
     if len(elements) == 1 and lanes not in cells[1].text and len(lanes) <= _MAX_SPELLED:
         _spell_out(cells, f"lanes {lanes}", name)
     return cells
@@ -181,10 +185,6 @@ def _spell_out(cells: Spans, words: str, role: str) -> None:
         cells[:1] = [before._replace(text=before.text[: -len(label)]), Span(label, role)]
 
 
-def _lanes(element: Element) -> str:
-    return ",".join(map(describe_span, spans_of(element.lanes)))
-
-
 def _gap(size: int) -> Span:
     return Span("·".ljust(_BYTE_COLUMNS) * size, "rule")
 
@@ -192,7 +192,7 @@ def _gap(size: int) -> Span:
 def _cell_text(element: Element) -> str:
     """The lanes, in the longest form that fits. A single byte has no room for brackets."""
     lanes, columns = element.lanes, element.size * _BYTE_COLUMNS
-    forms = (_lanes(element) or element.content, f"{len(lanes)}x", "**")
+    forms = (describe_numbers(lanes) or element.content, f"{len(lanes)}x", "**")
     inner = columns - 2 if element.size > 1 else columns
     text = next(form for form in forms if len(form) <= inner).ljust(inner)
     return f"[{text}]" if element.size > 1 else text

@@ -89,13 +89,6 @@ class Desk(SideScreen):
         is_comment = self.editor.row in self.readings.latest.rows_in_comments
         return None if is_comment else knob_at(self.editor.line, self.editor.column)
 
-    def load(self, text: str, line: int = 1) -> None:
-        editor = self.editor
-        editor.replace((0, 0), (len(editor.lines) - 1, len(editor.lines[-1])), text)
-        editor.go_to_row(line - 1)
-        self.is_selecting = False
-        self.update()
-
     def collect(self) -> None:
         self.readings.follow_text(self.editor.lines, self.target)
 
@@ -217,7 +210,8 @@ class Desk(SideScreen):
         same = (
             each.start
             for each in knobs_in(editor.line)
-            if each.start >= columns.start and each[2:4] == knob[2:4]
+            if each.start >= columns.start
+            if (each.operand, each.name) == (knob.operand, knob.name)
         )
         editor.go_to(row, next(same, columns.start))
         return "The regions are now spelled out, so that they can be nudged."

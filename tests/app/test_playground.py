@@ -301,7 +301,10 @@ async def test_random_keys_never_fail(size):
             assert "internal" not in str(type(user.screen.error)).lower()
             assert "(at " not in user.text  # the place of a fault of ours
             if user.screen.error and choose([True, False]):
-                user.screen.load(ADD)
+                editor = user.screen.editor
+                editor.replace((0, 0), (len(editor.lines) - 1, len(editor.lines[-1])), ADD)
+                editor.go_to_row(0)
+                user.screen.update()
 
 
 def test_every_nudge_of_compiled_code_changes_the_field_that_it_names():

@@ -8,11 +8,8 @@ from gbetui.spans import Spans, paragraph
 
 
 def address_lines(scene: Scene, width: int, has_every_band: bool = False) -> list[Spans]:
-    if (
-        scene.instruction
-        and scene.effect
-        and (words := block_access(scene.instruction, scene.effect))
-    ):
+    instruction, effect = scene.instruction, scene.effect
+    if instruction and effect and (words := block_access(instruction, effect)):
         return paragraph(words, width, "string")
     if not (rows := access_rows(scene)):
         return []

@@ -14,7 +14,7 @@ from gbetui.inspectors.state.scene import Scene, spelled
 from gbetui.launch.run import format_number
 from gbetui.launch.values import Array
 from gbetui.spans import Span, Spans, paragraph
-from gbetui.text import describe_span, spans_of
+from gbetui.text import describe_numbers
 
 ABSENT = Span("·", "rule")
 _FLAG_BITS = 16
@@ -48,10 +48,8 @@ def components(variable: Variable, values: Array) -> Iterator[tuple[str, Array]]
 
 def access_rows(scene: Scene) -> list[LaneRow]:
     """Where each lane of the next message goes: its element, and its address."""
-    effect, lanes = scene.effect, len(scene.thread.work_items)
-    if not (effect and effect.accesses and scene.instruction) or block_access(
-        scene.instruction, effect
-    ):
+    effect, instruction, lanes = scene.effect, scene.instruction, len(scene.thread.work_items)
+    if not (effect and effect.accesses and instruction) or block_access(instruction, effect):
         return []
     places, addresses = [ABSENT] * lanes, [ABSENT] * lanes
     for access in effect.accesses:
@@ -144,9 +142,8 @@ def _flags_in_use(scene: Scene) -> list[str]:
 
 def _waiting_lines(scene: Scene, letters: dict[int, str]) -> Iterator[Spans]:
     for position, letter in letters.items():
-        count = scene.thread.parked[position].bit_count()
-        lanes = spans_of(n for n in range(32) if scene.thread.parked[position] >> n & 1)
-        who = f"lane{'s' * (count > 1)} {','.join(map(describe_span, lanes))}"
+        lanes = [n for n in range(32) if scene.thread.parked[position] >> n & 1]
+        who = f"lane{'s' * (len(lanes) > 1)} {describe_numbers(lanes)}"
         yield [
             Span(f"→{letter} ", "warning"),
             Span(f"parked until {scene.where(position)}", "", f"show_position({position})"),

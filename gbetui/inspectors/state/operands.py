@@ -14,6 +14,7 @@ from backend.isa.targets import GRF_BYTES
 from gbetui.debugging.sights import Operand
 from gbetui.explorer.listings import instruction_spans
 from gbetui.inspectors.findings import explanation
+from gbetui.inspectors.regions import byte_ruler
 from gbetui.inspectors.sheet import Room, Sheet
 from gbetui.inspectors.state.addresses import address_lines
 from gbetui.inspectors.state.numbers import UNSET, is_unset, rounded, suffix_of
@@ -22,12 +23,11 @@ from gbetui.inspectors.state.scene import Scene
 from gbetui.launch.registers import DTYPES
 from gbetui.launch.run import format_number
 from gbetui.spans import Span, Spans, fill, shortened
-from gbetui.text import describe_span, spans_of
+from gbetui.text import describe_numbers, describe_span
 
 _NAME_COLUMNS, _PLACE_COLUMNS = 6, 7
 _LEAD_COLUMNS = _NAME_COLUMNS + _PLACE_COLUMNS
 _MAX_BYTE_COLUMNS = 4
-_RULER_STEP = 4
 _BAND = 8
 
 
@@ -69,8 +69,7 @@ def operands_sheet(scene: Scene, room: Room) -> Sheet:
             break
     is_part = detail.band and instruction.exec_size > _BAND
     caption = [Span(f"lanes {describe_span(band)}", "muted", "zoom_inspector")] if is_part else []
-    ticks = "".join(f"{n:<{_RULER_STEP * scale}}" for n in range(0, GRF_BYTES, _RULER_STEP))
-    ruler = [Span(f"{'byte':<{_LEAD_COLUMNS}}{ticks}".rstrip(), "muted")]
+    ruler = [byte_ruler("byte", _LEAD_COLUMNS, scale)]
     extras = [instruction_spans(instruction, findings), *[ruler] * bool(picture)]
     spare = max(room.height - len(picture) - len(foot), 0)
     head = extras[max(len(extras) - spare, 0) :]
@@ -151,7 +150,7 @@ def _lane_numbers(cells: Sequence[_Cell], scale: int) -> Spans:
     for cell, following in zip(cells, [*cells[1:], None], strict=True):
         start = cell.address % GRF_BYTES * scale
         room = (following.address - cell.address) * scale if following else GRF_BYTES * scale
-        lanes = ",".join(map(describe_span, spans_of(cell.lanes)))
+        lanes = describe_numbers(cell.lanes)
         text = text.ljust(start) + shortened(f" {lanes}" if len(lanes) < room else lanes, room)
     return [Span(text, "muted")]
 
