@@ -2,7 +2,6 @@
 
 import pytest
 
-from gbetui.cli import run_command_line
 from gbetui.stages import Stage
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.app.side_screens import save_by_rename, use_editor
@@ -87,7 +86,6 @@ async def test_the_start_screen_offers_the_playground():
         ("compare k.cl --kernel z", "no kernel is named"),
     ],
 )
-def test_the_commands_name_what_is_wrong(words, message, path, monkeypatch, capsys):
-    monkeypatch.chdir(path.parent)
-    assert run_command_line(words.split()) == 2
-    assert message in capsys.readouterr().err
+def test_the_commands_name_what_is_wrong(words, message, path, gbetui):
+    ended = gbetui(*words.split())
+    assert ended.status == 2 and message in ended.err

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.cli.conftest import gbetui as command  # noqa: F401 (a fixture)
 from tests.device.drivers import install_only
 
 
@@ -14,3 +13,9 @@ def capturing(monkeypatch, tmp_path):
 @pytest.fixture
 def pocl(monkeypatch, tmp_path):
     install_only(monkeypatch, tmp_path, "pocl")
+
+
+@pytest.fixture
+def command(gbetui):
+    """The same fixture, for files that import the package of that name."""
+    return gbetui

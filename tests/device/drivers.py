@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tests.tools import missing
 
-_VENDORS = Path("/etc/OpenCL/vendors")
+VENDORS = Path("/etc/OpenCL/vendors")
 _PACKAGES = {"intel": "intel-opencl-icd", "pocl": "pocl-opencl-icd"}
 
 
@@ -13,7 +13,7 @@ def install_only(monkeypatch, folder, *names, product="skl"):
     vendors = folder / "vendors"
     vendors.mkdir(exist_ok=True)
     for name in names:
-        found = sorted(_VENDORS.glob(f"{name}*.icd")) or missing(name, _PACKAGES[name])
+        found = sorted(VENDORS.glob(f"{name}*.icd")) or missing(name, _PACKAGES[name])
         (vendors / f"{name}.icd").write_bytes(found[-1].read_bytes())
     monkeypatch.chdir(folder)
     monkeypatch.setenv("OCL_ICD_VENDORS", str(vendors))

@@ -8,7 +8,6 @@ from gbetui.compare.builds import Recipe, label_of
 from gbetui.compare.offers import without_step
 from gbetui.document.settings import Settings
 from tests.app.driving import SMALL, drives_app, opened
-from tests.cli.conftest import gbetui  # noqa: F401 (a fixture)
 from tests.inputs import LEGAL_ASSEMBLY, saved
 
 SOURCE = """kernel void k(global float *f, float a, float b) {
@@ -36,7 +35,7 @@ def test_what_cannot_be_turned_off_is_refused(source, settings, cause):
         compile(source, **settings)
 
 
-def test_the_commands_list_them_and_leave_them_out(gbetui, tmp_path):  # noqa: F811
+def test_the_commands_list_them_and_leave_them_out(gbetui, tmp_path):
     saved(tmp_path, "k.cl", SOURCE)
     listed = {
         each["name"]: each["description"] for each in gbetui("passes", "--json").json["passes"]
@@ -51,7 +50,7 @@ def test_the_commands_list_them_and_leave_them_out(gbetui, tmp_path):  # noqa: F
     assert f"--without {FUSING},narrow_integers" in (tmp_path / "k.html").read_text()
 
 
-def test_a_lesson_sets_them_until_a_step_sets_others(gbetui, tmp_path):  # noqa: F811
+def test_a_lesson_sets_them_until_a_step_sets_others(gbetui, tmp_path):
     saved(tmp_path, "k.cl", SOURCE)
     text = 'It has {count(opcode == "mad")}, without [{without}].'
     lesson = (

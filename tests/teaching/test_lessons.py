@@ -115,7 +115,6 @@ async def test_a_lesson_is_completed_by_keys_and_a_wrong_answer_fails(lesson):
 @drives_app
 async def test_no_order_of_keys_breaks_a_lesson():
     keys = [action.keys.split()[0] for action in ACTIONS if action.call != "app.quit"]
-    keys = [key for key in keys if key not in ("e", "g")]  # they start other programs
     random.Random(0).shuffle(keys)
     async with opened(lessons()[0].path, SMALL) as user:
         for key in keys:

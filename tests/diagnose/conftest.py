@@ -1,3 +1,0 @@
-from tests.cli.conftest import gbetui
-
-__all__ = ["gbetui"]
