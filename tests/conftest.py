@@ -45,3 +45,9 @@ def gbetui(capsys, tmp_path, monkeypatch):
         return Ended(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def command(gbetui):
+    """The same fixture, for files that import the package of that name."""
+    return gbetui

@@ -1,4 +1,9 @@
-"""Small programs that the tests of the API, the commands and the app share."""
+"""The samples, and small programs that the tests of several areas share."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SAMPLES = sorted(ROOT.glob("sample_kernels/*.cl"))
 
 SCALE = """\
 // y = a * x + y
@@ -41,6 +46,16 @@ kernel void deep(global int *p) { p[0] = fib(p[1]); }
 
 TOO_WIDE = "__attribute__((intel_reqd_sub_group_size(32)))\n" + COUNT  # fails after GBE IR
 
+# `k` has a call, a product to fuse, a uniform branch and a divergent loop.
+MANY_PASSES = """__attribute__((noinline)) int helper(int v) { return v ^ 77; }
+kernel void other(global int *o) { *o = 12345; }
+kernel void k(global int *o, global float *f, int n) {
+    int i = get_global_id(0);
+    f[i] = f[i] * f[n] - 2;
+    if (n > 5)
+        for (int k = 0; k < o[i]; k++) o[99 + k] = helper(k);
+}"""
+
 END_OF_THREAD = """\
 (W) mov (8) r127.0<1>:ud r0.0<8;8,1>:ud
 (W) send (8) null r127 0x27 0x02000010 {EOT}
@@ -72,3 +87,7 @@ def crowded(values):
     stores = "".join(f"    p[i + {16 * n}] = v{values - 1 - n};\n" for n in range(values))
     head = "kernel void crowded(global volatile int *p)\n{\n    int i = get_global_id(0);\n"
     return f"{head}{loads}{stores}}}\n"
+
+
+def sample(name):
+    return ROOT / "sample_kernels" / name

@@ -3,7 +3,6 @@
 import re
 import shutil
 from functools import cache
-from pathlib import Path
 
 import click
 import pytest
@@ -26,12 +25,12 @@ from gbetui.inspectors.sheet import Room
 from gbetui.lessons.reader import read_lesson
 from gbetui.lessons.rehearsal import rehearse
 from gbetui.spans import text_of
+from tests.inputs import ROOT, sample
 from tests.rules.vectors import parse
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ARCHITECTURE, EXTENDING = ROOT / "docs/architecture.md", ROOT / "docs/extending.md"
-SAXPY = ROOT / "sample_kernels/saxpy.cl"
+SAXPY = sample("saxpy.cl")
 PATH = re.compile(r"(?<![\w/.])(?:backend|gbetui|tests|benchmarks|tools|sample_kernels)/[\w/.*-]*")
 FENCED = re.compile(r"^```\w*\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -108,6 +107,25 @@ def test_the_architecture_has_every_package_and_the_main_screen_as_it_is():
         path[len(indent) // 2 + 1 :] = [name]
         assert features.pop(name).__base__.__name__ == path[-2]
     assert {*features} == {"Viewer", "Workbench", "Tutor"}
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/stepping-api.md"])
+def test_the_python_examples_hold(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {})
+
+
+@pytest.mark.parametrize(
+    ("page", "start", "name"),
+    [("gbe-ir.md", ".version", "k.gbe"), ("assembly.md", "// gbetui listing", "k.asm")],
+)
+def test_the_example_of_a_format_opens_and_breaks_no_rule(page, start, name):
+    examples = FENCED.findall((ROOT / "docs" / page).read_text())
+    (text,) = (each for each in examples if each.startswith(start))
+    (kernel,) = compile(text, name=name).kernels.values()
+    assert kernel.parameters and not kernel.findings
 
 
 def blocks(recipe):

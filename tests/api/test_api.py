@@ -1,13 +1,10 @@
 """The documented Python names."""
 
-import re
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import gbetui
+from tests.encode.ocloc import ZEBIN, compiled
 from tests.inputs import (
     COUNT,
     ENDLESS,
@@ -19,7 +16,6 @@ from tests.inputs import (
     TWO_KERNELS,
     saved,
 )
-from tests.tools import require_tool
 
 REVERSE = """
 kernel void reverse(global int *data, local int *tile, global int *unused) {
@@ -94,10 +90,7 @@ def test_the_binary_and_the_listing_reload(tmp_path):
 
 
 def test_a_zebin_of_intels_compiler_runs(tmp_path):
-    saved(tmp_path, "k.cl", SCALE)
-    words = "compile -q -device skl --format zebin -file k.cl -output k.zebin -output_no_suffix"
-    subprocess.run([require_tool("ocloc"), *words.split()], cwd=tmp_path, check=True)
-    scaled(gbetui.load(tmp_path / "k.zebin")["scale"])
+    scaled(gbetui.load(saved(tmp_path, "k.zebin", compiled(SCALE, *ZEBIN)))["scale"])
 
 
 def test_options_come_as_text_or_as_words():
@@ -172,10 +165,3 @@ X = np.zeros(8, np.float32)
 def test_misuse_raises_our_error(misuse, message):
     with pytest.raises(gbetui.Error, match=message):
         misuse(gbetui.compile(SCALE))
-
-
-def test_the_examples_in_the_manual_hold():
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert examples
-    exec("\n".join(examples), {})

@@ -1,4 +1,4 @@
-"""Kernels for the debugger's tests."""
+"""Kernels for the app's tests."""
 
 COLLATZ = """\
 kernel void collatz(global uint *out)
@@ -75,6 +75,16 @@ mul (8) r3.0<1>:d r2.0<8;8,1>:d 2:w
 cmp (8) (gt)f0.0 null<1>:d r3.0<8;8,1>:d 25:d
 (f0.0) mov (8) r6.0<1>:d r3.0<8;8,1>:d
 mov (8) r7.0<1>:d 99:d
+"""
+
+
+PRODUCT = """\
+kernel void k(global float *a, global float *b)
+{
+    size_t i = get_global_id(0);
+    float product = a[i] * b[i];
+    a[i] = product - 1.5f;
+}
 """
 
 

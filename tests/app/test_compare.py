@@ -1,9 +1,7 @@
 """Two builds side by side, and files that are saved while they are on screen."""
 
 import asyncio
-import os
 import re
-import shutil
 import sys
 
 import pytest
@@ -18,29 +16,16 @@ from gbetui.compare.cursor import SOURCE
 from gbetui.compare.offers import Start, offers
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.editing.outside_editor import editor_command
-from gbetui.editing.revisions import paired_lines
-from gbetui.editing.watch import FileWatch
-from gbetui.samples import samples
 from tests.app.driving import SMALL, both_sizes, drives_app
+from tests.app.kernels import PRODUCT
 from tests.app.side_screens import comparison, save_by_rename, use_editor
+from tests.inputs import sample, saved
 from tests.tools import require_tool
-
-SAMPLES = {sample.path.name: str(sample.path) for sample in samples()}
-KERNEL = """\
-kernel void k(global float *a, global float *b)
-{
-    size_t i = get_global_id(0);
-    float product = a[i] * b[i];
-    a[i] = product - 1.5f;
-}
-"""
 
 
 @pytest.fixture
 def path(tmp_path):
-    (tmp_path / "k.cl").write_text(KERNEL)
-    return tmp_path / "k.cl"
+    return saved(tmp_path, "k.cl", PRODUCT)
 
 
 def offered(path, name):
@@ -68,7 +53,7 @@ def cursor_line(user):
 @both_sizes
 @drives_app
 async def test_a_fault_shows_its_extra_instruction(size):
-    async with comparison(*offered(SAMPLES["mad.cl"], "no-mad-sub"), size) as user:
+    async with comparison(*offered(sample("mad.cl"), "no-mad-sub"), size) as user:
         a, b = user.screen.comparison.totals
         assert b == a + 2 and user.words(f"{a} → {b} instructions +2")
         assert user.words("no fault, SIMD16") and user.words("fault no-mad-sub, SIMD16")
@@ -110,7 +95,7 @@ async def test_a_save_is_compiled_and_an_error_keeps_the_last_good_build(size, p
     async with comparison(*offered(path, "edit"), size) as user:
         assert user.words("identical code")
         await user.type(["home"], "jjjj")
-        edited = "// [red]new\x1b[2J\n" + KERNEL.replace("product - 1.5f", "sqrt(product) - 1.5f")
+        edited = "// [red]new\x1b[2J\n" + PRODUCT.replace("product - 1.5f", "sqrt(product) - 1.5f")
         save_by_rename(path, edited)
         await user.until(lambda: not user.words("identical code"))
         assert re.match(r"▶ 6 .*\+1 ✎ +a\[i\] = sqrt", cursor_line(user))
@@ -150,7 +135,7 @@ async def test_a_side_that_fails_from_the_start_shows_its_error(path):
 
 @pytest.mark.parametrize("name", ["reduce.cl", "pressure.cl", "mixed_pointers.cl"])
 def test_the_lines_counts_add_up(name):
-    result = compared(offered(SAMPLES[name], "simd"))
+    result = compared(offered(sample(name), "simd"))
     sums = [sum(group.counts[side] for group in result.groups) for side in (0, 1)]
     assert sums == [len(each.unit.instructions) for each in result.builds]
     for group in result.groups:
@@ -212,33 +197,3 @@ def test_an_ocloc_that_is_missing_hangs_or_fails(script, message, path, monkeypa
     monkeypatch.setattr(ocloc, "TIME_LIMIT_SECONDS", 0.2 if "stopped" in message else 60)
     with pytest.raises(Error, match=message):
         ocloc.compile_with_ocloc(document, RunControl())
-
-
-def test_a_watch_sees_new_content_of_an_include_once(path):
-    header = path.with_name("h.h")
-    header.write_text("#define N 1\n")
-    path.write_text(f'#include "h.h"\n{KERNEL}')
-    document, watch = open_file(str(path), Settings()), FileWatch()
-    header.write_text("#define N 2\n")  # while it was being compiled
-    watch.expect(document)
-    assert [watch.poll() for _ in range(4)] == [False, True, False, False]
-    os.utime(path, (1, 1))
-    assert not any(watch.poll() for _ in range(3))
-
-
-def test_lines_pair_up_across_an_edit():
-    old, new = ["a", "gone", "b", "x = y + 1;", "c"], ["a", "b", "// note", "x = y + 2;", "  c"]
-    assert paired_lines(old, new) == [(1, 1), (2, None), (3, 2), (None, 3), (4, 4), (5, 5)]
-
-
-def test_the_editors_command_is_never_a_shells(path, monkeypatch):
-    awkward = path.rename(path.with_name("-x {line}; $(y).cl"))
-    monkeypatch.chdir(path.parent)
-    monkeypatch.setattr(shutil, "which", lambda name: name in ("code", "vi"))
-    monkeypatch.setenv("EDITOR", "code --wait")
-    assert editor_command(awkward.name, 3) == ["code", "--wait", "--goto", f"{awkward}:3"]
-    monkeypatch.delenv("VISUAL", raising=False)
-    for setting, message in (("", r"Set \$EDITOR"), ("vi 'x", "cannot be read"), ("ed", "names")):
-        monkeypatch.setenv("EDITOR", setting)
-        with pytest.raises(ValueError, match=message):
-            editor_command(awkward.name, 3)

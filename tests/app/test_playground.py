@@ -16,13 +16,12 @@ from gbetui.playground.draft import draft_of, draft_of_file
 from gbetui.playground.knobs import knobs_in, nudged
 from gbetui.playground.screen import Playground
 from gbetui.playground.statements import parsed
-from gbetui.samples import samples
 from tests.app.driving import SMALL, both_sizes, drives_app
 from tests.app.side_screens import playground
+from tests.inputs import SAMPLES, sample
 
 ADD = "add (8) r2.0<1>:d r4.0<8;8,1>:d r5.0<8;8,1>:d"
 NARROW = "add (8) r2.0<1>:w r4.0<8;8,1>:d r5.0<8;8,1>:d"
-SAMPLES = {sample.path.name: sample.path for sample in samples()}
 
 
 @pytest.fixture(autouse=True)
@@ -155,7 +154,7 @@ async def test_code_that_never_ends_or_is_never_reached_says_so():
 @both_sizes
 @drives_app
 async def test_a_compiled_kernel_is_edited_run_saved_and_built(size, tmp_path):
-    shutil.copy(SAMPLES["saxpy.cl"], "saxpy.cl")
+    shutil.copy(sample("saxpy.cl"), "saxpy.cl")
     document = open_file("saxpy.cl", Settings())
     unit = document.unit(None)
     position = [each.opcode.mnemonic for each in unit.instructions].index("mad")
@@ -217,13 +216,13 @@ async def test_no_file_is_replaced_unasked(tmp_path):
 )
 @drives_app
 async def test_a_bad_name_is_refused(key, name, refusal, tmp_path):
-    shutil.copy(SAMPLES["saxpy.cl"], "saxpy.cl")
+    shutil.copy(sample("saxpy.cl"), "saxpy.cl")
     (tmp_path / "link").symlink_to("saxpy.cl")
     async with playground(draft_of_file("saxpy.cl", None, Settings()), SMALL) as user:
         await user.type([key])
         await user.type(["ctrl+u"], name, ["enter"])
         assert user.words(refusal)
-    assert (tmp_path / "saxpy.cl").read_bytes() == SAMPLES["saxpy.cl"].read_bytes()
+    assert (tmp_path / "saxpy.cl").read_bytes() == sample("saxpy.cl").read_bytes()
 
 
 @drives_app
@@ -308,7 +307,7 @@ async def test_random_keys_never_fail(size):
 
 
 def test_every_nudge_of_compiled_code_changes_the_field_that_it_names():
-    units = [open_file(str(SAMPLES[n]), Settings()).select(None)[0] for n in SAMPLES]
+    units = [open_file(str(path), Settings()).select(None)[0] for path in SAMPLES]
     lines = {format_instruction(each) for unit in units for each in unit.instructions}
     fields = {"register": "register", "subregister": "subregister", "type": "type"}
     count = 0

@@ -1,17 +1,25 @@
-"""The main screen and the commands: following saves, and the ways to the other screens."""
+"""Following saves, the outside editor, and the ways to the playground and the comparison."""
+
+import os
+import shutil
 
 import pytest
 
+from gbetui.document.opening import open_file
+from gbetui.document.settings import Settings
+from gbetui.editing.outside_editor import editor_command
+from gbetui.editing.revisions import paired_lines
+from gbetui.editing.watch import FileWatch
 from gbetui.stages import Stage
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
+from tests.app.kernels import PRODUCT
 from tests.app.side_screens import save_by_rename, use_editor
-from tests.app.test_compare import KERNEL
+from tests.inputs import saved
 
 
 @pytest.fixture
 def path(tmp_path):
-    (tmp_path / "k.cl").write_text(KERNEL)
-    return tmp_path / "k.cl"
+    return saved(tmp_path, "k.cl", PRODUCT)
 
 
 @both_sizes
@@ -21,7 +29,7 @@ async def test_a_save_keeps_the_cursor_and_an_error_the_last_good_build(size, pa
     async with opened(path, size) as user:
         await user.find("1.5f")
         await user.press("5")
-        edited = "// one\n// two\n" + KERNEL.replace("a[i] * b[i]", "sqrt(b[i])")
+        edited = "// one\n// two\n" + PRODUCT.replace("a[i] * b[i]", "sqrt(b[i])")
         save_by_rename(path, edited)
         await user.until(lambda: "new build" in user.text)
         assert user.explorer.stage is Stage.REGS and user.cursor_line.startswith("▶ 7 ")
@@ -43,11 +51,11 @@ async def test_a_save_keeps_the_cursor_and_an_error_the_last_good_build(size, pa
 
 @drives_app
 async def test_a_file_that_opened_with_an_error_is_followed_too(path):
-    path.write_text(KERNEL.replace("size_t", "sizet"))
+    path.write_text(PRODUCT.replace("size_t", "sizet"))
     async with opened(path, SMALL) as user:
         await user.press("9")
         assert "There is no code to edit" in user.text
-        path.write_text(KERNEL)
+        path.write_text(PRODUCT)
         await user.until(lambda: not user.explorer.error)
         assert Stage.BINARY in user.explorer.listings
 
@@ -89,3 +97,33 @@ async def test_the_start_screen_offers_the_playground():
 def test_the_commands_name_what_is_wrong(words, message, path, gbetui):
     ended = gbetui(*words.split())
     assert ended.status == 2 and message in ended.err
+
+
+def test_a_watch_sees_new_content_of_an_include_once(path):
+    header = path.with_name("h.h")
+    header.write_text("#define N 1\n")
+    path.write_text(f'#include "h.h"\n{PRODUCT}')
+    document, watch = open_file(str(path), Settings()), FileWatch()
+    header.write_text("#define N 2\n")  # while it was being compiled
+    watch.expect(document)
+    assert [watch.poll() for _ in range(4)] == [False, True, False, False]
+    os.utime(path, (1, 1))
+    assert not any(watch.poll() for _ in range(3))
+
+
+def test_lines_pair_up_across_an_edit():
+    old, new = ["a", "gone", "b", "x = y + 1;", "c"], ["a", "b", "// note", "x = y + 2;", "  c"]
+    assert paired_lines(old, new) == [(1, 1), (2, None), (3, 2), (None, 3), (4, 4), (5, 5)]
+
+
+def test_the_editors_command_is_never_a_shells(path, monkeypatch):
+    awkward = path.rename(path.with_name("-x {line}; $(y).cl"))
+    monkeypatch.chdir(path.parent)
+    monkeypatch.setattr(shutil, "which", lambda name: name in ("code", "vi"))
+    monkeypatch.setenv("EDITOR", "code --wait")
+    assert editor_command(awkward.name, 3) == ["code", "--wait", "--goto", f"{awkward}:3"]
+    monkeypatch.delenv("VISUAL", raising=False)
+    for setting, message in (("", r"Set \$EDITOR"), ("vi 'x", "cannot be read"), ("ed", "names")):
+        monkeypatch.setenv("EDITOR", setting)
+        with pytest.raises(ValueError, match=message):
+            editor_command(awkward.name, 3)

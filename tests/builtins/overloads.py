@@ -14,7 +14,8 @@ import numpy as np
 
 from backend.encode.decoder import through_bytes
 from backend.frontend.clang import EXTENSIONS
-from tests.builtins.running import TYPES, build, launch, random_bits
+from tests.builtins.running import TYPES, build, random_bits
+from tests.sim.harness import run_cleanly
 
 _DECLARATION = re.compile(r"^\s*([\w ]+?)\s+(\w+)\s*\((.*)\);", re.MULTILINE)
 _NUMBER = re.compile(rf"\b({'|'.join(TYPES)})(\d*)\b")
@@ -109,7 +110,7 @@ def _results(overload, inputs):
     """Each input has a row for each work-item. Three components take the room of four."""
     room = overload.result.width + (overload.result.width == 3)
     out = np.zeros((len(inputs[0]), room), TYPES[overload.result.scalar])
-    launch(_executable(overload), len(out), None, *map(np.ascontiguousarray, inputs), out)
+    run_cleanly(_executable(overload), len(out), None, *map(np.ascontiguousarray, inputs), out)
     return out
 
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from backend.abi.launch import make_launch
 from backend.encode.decoder import through_bytes
 from backend.isa.rules import check_code
 from backend.pipeline import compile_source
-from backend.sim.run import Ending, simulate
+from tests.sim.harness import run_cleanly
 
 TYPES = {
     "char": np.int8,
@@ -38,14 +37,10 @@ def build(source, options=(), simd=None):
     return kernel
 
 
-def launch(executable, global_size, local_size, *args):
-    outcome = simulate(executable, make_launch(executable.interface, global_size, local_size, args))
-    assert outcome.ending is Ending.FINISHED
-    assert not outcome.findings
-
-
 def run(source, global_size, local_size, *args, options=(), simd=None):
-    launch(through_bytes(build(source, options, simd).allocated), global_size, local_size, *args)
+    run_cleanly(
+        through_bytes(build(source, options, simd).allocated), global_size, local_size, *args
+    )
 
 
 def evaluate(expressions, options=(), simd=None, **inputs):

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from backend.encode.binaries import read_binary
 from backend.encode.decoder import through_bytes
 from backend.ir.parser import parse_functions
 from backend.isa.instruction import instructions_of
 from backend.isa.printer import format_instruction
 from backend.ra.spread import spread
-from tests.builtins.running import TYPES, build, launch
-from tests.encode.ocloc import compiled
+from tests.builtins.running import TYPES, build
+from tests.encode.ocloc import intel_executable
+from tests.sim.harness import run_cleanly
 
 pytestmark = pytest.mark.parametrize("simd", [8, 16])
 
@@ -41,10 +41,7 @@ def ours(source):
 
 
 def intels(source):
-    (kernel,) = read_binary(
-        compiled(source, "-options", "-cl-std=CL2.0", "--format", "zebin"), "test"
-    )
-    return {"ocloc": kernel.executable}
+    return {"ocloc": intel_executable(source, "test", "-options", "-cl-std=CL2.0")}
 
 
 @pytest.fixture(params=[ours, intels])
@@ -57,7 +54,7 @@ def check(compiler, source, values, expected):
     expected = np.ma.stack(list(expected))
     for name, executable in compiler(source).items():
         out = np.zeros(expected.shape, values.dtype)
-        launch(executable, GROUP, GROUP, values, out)
+        run_cleanly(executable, GROUP, GROUP, values, out)
         wrong = np.argwhere((out != expected).filled(False))
         assert not len(wrong), f"{name}: expression and work-item {wrong[0]}"
 

@@ -1,10 +1,8 @@
 """`dump` with --why, --passes, --pass and --graph."""
 
-import json
-
 import pytest
 
-from tests.explain.test_passes import SOURCE
+from tests.inputs import MANY_PASSES, saved
 
 
 @pytest.mark.parametrize(
@@ -18,10 +16,10 @@ from tests.explain.test_passes import SOURCE
     ],
 )
 def test_dump_prints_them_as_text_and_json(gbetui, tmp_path, options, text, key):
-    (tmp_path / "k.cl").write_text(SOURCE)
+    saved(tmp_path, "k.cl", MANY_PASSES)
     command = ["dump", "k.cl", "--kernel", "k", *options]
     assert text in gbetui(*command).out
-    assert json.loads(gbetui(*command, "--json").out)["kernels"][0][key]
+    assert gbetui(*command, "--json").json["kernels"][0][key]
 
 
 @pytest.mark.parametrize(
@@ -34,7 +32,7 @@ def test_dump_prints_them_as_text_and_json(gbetui, tmp_path, options, text, key)
     ],
 )
 def test_dump_refuses_what_it_cannot_explain(gbetui, tmp_path, arguments, cause):
-    (tmp_path / "k.cl").write_text(SOURCE)
+    saved(tmp_path, "k.cl", MANY_PASSES)
     (tmp_path / "k.asm").write_text("mov (8) r2.0<1>:d 0:d\n")
     ended = gbetui("dump", *arguments.split())
     assert ended.status == 2 and cause in ended.err

@@ -1,7 +1,6 @@
 """Widths, spills and flags; and that the independent checker catches a bad allocation."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,8 +14,7 @@ from tests.compiler.helpers import (
     instructions,
     noise,
 )
-
-SAMPLES = Path(__file__).parents[2] / "sample_kernels"
+from tests.inputs import sample
 
 
 def live_across_a_loop(count):
@@ -76,7 +74,7 @@ def test_phis_share_a_register_with_their_inputs():
 def test_the_checker_catches_intervals_that_ignore_loops(monkeypatch):
     monkeypatch.setattr(intervals, "innermost_loops", lambda code: [None] * len(code))
     with pytest.raises(InternalError, match="a source was lost"):
-        checked_kernel((SAMPLES / "mandelbrot.cl").read_text())
+        checked_kernel(sample("mandelbrot.cl").read_text())
 
 
 def test_the_checker_catches_a_register_reused_under_a_parked_lane(monkeypatch):

@@ -14,9 +14,9 @@ from backend.isa.printer import format_code
 from backend.pipeline import compile_gbe, compile_llvm, compile_source
 from tests.compiler.helpers import checked
 from tests.compiler.random_kernels.generator import generate
+from tests.inputs import SAMPLES, sample
 from tests.tools import require_tool
 
-SAMPLES = sorted((Path(__file__).parents[2] / "sample_kernels").glob("*.cl"))
 STORED = Path(__file__).with_name("selection")
 
 HEADER = "// Größe\ninline int twice(int x) { return SCALE * x; }\n"
@@ -171,8 +171,8 @@ def test_damaged_gbe_text_gets_an_error_with_a_line_or_compiles():
     texts = [path.read_text() for path in sorted(STORED.glob("*.gbe"))]
     texts += [
         kernel.listing("gbe")
-        for n in (3, 8, 10)
-        for kernel in gbetui.load(SAMPLES[n]).kernels.values()
+        for name in ("histogram.cl", "pressure.cl", "reduce.cl")
+        for kernel in gbetui.load(sample(name)).kernels.values()
     ]
     words, random, refused = re.findall(r"[\w%$-]+", " ".join(texts)), Random(0), 0
     for _ in range(600):

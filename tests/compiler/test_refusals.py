@@ -7,7 +7,6 @@ from backend.base.errors import InternalError
 from backend.ir.passes import simplify
 from backend.pipeline import compile_source
 
-IMAGE = "read_imagef(picture, (int2)(0))"
 DOUBLING_CALLS = "".join(
     f"__attribute__((noinline)) void f{n + 1}(global int *p) {{ f{n}(p); f{n}(p + 1); }}"
     for n in range(30)

@@ -13,9 +13,3 @@ def capturing(monkeypatch, tmp_path):
 @pytest.fixture
 def pocl(monkeypatch, tmp_path):
     install_only(monkeypatch, tmp_path, "pocl")
-
-
-@pytest.fixture
-def command(gbetui):
-    """The same fixture, for files that import the package of that name."""
-    return gbetui

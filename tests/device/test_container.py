@@ -15,7 +15,8 @@ from backend.encode.encoder import encode
 from backend.encode.zebin_writer import write_zebin
 from tests.device.capture import read_capture
 from tests.device.drivers import install_only
-from tests.encode.kernels import SAMPLES, compiled_sample, full_kernel, with_interface
+from tests.encode.kernels import compiled_sample, full_kernel, with_interface
+from tests.inputs import SAMPLES
 
 GROUPS = (3, 2, 4)
 OFFSET = (100, 200, 300)

@@ -16,7 +16,7 @@ from backend.device.modes import is_remote_simulation
 from backend.device.process import Driver, DriverError
 from backend.device.records import BufferArgument, Source, Submission
 from tests.device.drivers import CRASHES, HANGS, install_only
-from tests.inputs import COUNT
+from tests.inputs import COUNT, ROOT
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_a_binary_on_which_the_driver_aborts(capturing):
 
 def test_the_child_does_not_outlive_its_parent(pocl):
     script = "from backend.device.process import *; d = Driver(); d.devices(); print(d.pid)"
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
+    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
     words = [sys.executable, "-uc", f"{script}; os._exit(0)"]
     status = Path("/proc", subprocess.check_output(words, env=environment, text=True).strip())
     deadline = time.monotonic() + 30

@@ -1,7 +1,5 @@
 """The hardware path, under the driver's capture mode. The simulator runs what it dispatched."""
 
-import subprocess
-
 import numpy as np
 import pytest
 
@@ -20,8 +18,8 @@ from gbetui.hardware.settings import HardwareSettings
 from tests.device.capture import read_capture
 from tests.device.replay import replay
 from tests.device.suite import sample_trials
+from tests.encode.ocloc import ZEBIN, compiled
 from tests.inputs import COUNT, crowded, saved
-from tests.tools import require_tool
 
 
 def replayed(folder, source, sizes, *args, offset=None, **options):
@@ -160,9 +158,7 @@ def test_offsets_in_three_dimensions(capturing):
 
 
 def test_intels_binary_goes_in_our_container_without_its_spirv(capturing, command):
-    words = "compile -file k.cl -device skl --format zebin -output k.bin -output_no_suffix"
-    saved(capturing, "k.cl", COUNT)
-    subprocess.run([require_tool("ocloc"), *words.split()], check=True, capture_output=True)
+    saved(capturing, "k.bin", compiled(COUNT, *ZEBIN))
     unit = open_file("k.bin", Settings()).unit(None)
     assert b".spv" in (capturing / "k.bin").read_bytes() and b".spv" not in zebin_of([unit])
     assert command("run", "k.bin", "--on", "gpu", "--json").json["code"] == "file"

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from backend.abi.signature import ParameterKind, usual_parameter
 from gbetui.hardware.comparison import compare
 from tests.device.capture import read_capture
 from tests.device.drivers import PLANTED, install_only
-from tests.inputs import COUNT, ENDLESS, LEGAL_ASSEMBLY, SCALE, saved
+from tests.inputs import COUNT, ENDLESS, LEGAL_ASSEMBLY, ROOT, SCALE, saved
 
 ON_POCL = ("--on", "gpu", "--device", "pocl")
 
@@ -130,7 +129,7 @@ def test_comparison(type_name, simulated, device, text):
 
 
 def suite(*words):
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
+    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
     command = [sys.executable, "-m", "tests.device", "--no-piglit", *words]
     return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
 

@@ -10,9 +10,3 @@ PICK = """kernel void pick(global long *a, global long *b, global long *out) {
     out[i] = (i & 1 ? a : b)[i];
 }
 """
-ENDLESS = "kernel void spin(volatile global int *p) { while (*p != 12345); }"
-
-
-def saved(folder, source):
-    (folder / "k.cl").write_text(source)
-    return folder / "k.cl"

@@ -3,7 +3,8 @@
 from gbetui.document.settings import Settings
 from gbetui.stages import Stage
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
-from tests.diagnose.kernels import BUMP, ENDLESS, PICK, saved
+from tests.diagnose.kernels import BUMP, PICK
+from tests.inputs import ENDLESS, saved
 
 
 def says(user, words):
@@ -14,7 +15,7 @@ def says(user, words):
 @drives_app
 async def test_one_key_goes_from_the_verdict_to_the_instruction(tmp_path, size):
     async with opened(
-        saved(tmp_path, BUMP), size, settings=Settings(fault="pointer-origin")
+        saved(tmp_path, "k.cl", BUMP), size, settings=Settings(fault="pointer-origin")
     ) as user:
         await user.press("|")
         assert says(user, "The first pass that goes wrong is assign_surfaces.")
@@ -28,7 +29,9 @@ async def test_one_key_goes_from_the_verdict_to_the_instruction(tmp_path, size):
 
 @drives_app
 async def test_the_send_and_what_destroyed_its_address_can_both_be_reached(tmp_path):
-    async with opened(saved(tmp_path, PICK), settings=Settings(fault="pointer-temp")) as user:
+    async with opened(
+        saved(tmp_path, "k.cl", PICK), settings=Settings(fault="pointer-temp")
+    ) as user:
         await user.press("|", "enter")
         assert user.explorer.stage is Stage.SELECT and "send" in user.cursor_line
         await user.press("|", "w")
@@ -37,7 +40,7 @@ async def test_the_send_and_what_destroyed_its_address_can_both_be_reached(tmp_p
 
 @drives_app
 async def test_with_no_fault_there_is_nowhere_to_go(tmp_path):
-    async with opened(saved(tmp_path, PICK), SMALL) as user:
+    async with opened(saved(tmp_path, "k.cl", PICK), SMALL) as user:
         await user.press("|", "enter")
         assert says(user, "The result is the same after every pass.") and says(user, "✓ encode")
         assert says(user, "no such instruction")
@@ -47,7 +50,7 @@ async def test_with_no_fault_there_is_nowhere_to_go(tmp_path):
 
 @drives_app
 async def test_a_long_search_stops_on_escape(tmp_path):
-    async with opened(saved(tmp_path, ENDLESS), SMALL) as user:
+    async with opened(saved(tmp_path, "k.cl", ENDLESS), SMALL) as user:
         await user.press("|", wait=False)
         await user.until(lambda: says(user, "running the code after translate"))
         await user.press("escape")

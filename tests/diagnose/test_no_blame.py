@@ -7,8 +7,8 @@ import gbetui
 from backend.diagnose.bisect import Progress
 from backend.diagnose.fusion import Fusions
 from backend.diagnose.verdict import Kind, State
-from tests.compiler.helpers import noise
-from tests.compiler.test_samples import KERNELS, argument
+from tests.compiler.helpers import build_of, noise
+from tests.compiler.samples import each_sample_kernel, sizes_and_arguments
 from tests.diagnose.helpers import bisect_build, bisected, built
 from tests.diagnose.random_kernels import verdict_on
 
@@ -24,17 +24,15 @@ def line(verdict):
     return verdict.evidence.instruction.origin.location.line
 
 
-@pytest.mark.parametrize(("path", "name"), KERNELS)
-def test_a_sample(path, name):
-    kernel = gbetui.load(path)[name]
-    args = [argument(p, seed) for seed, p in enumerate(kernel.parameters)]
-    sizes = ((12, 12), (4, 4)) if "reqd_work_group_size" in path.read_text() else (260, 20)
-    verdict = bisect_build(kernel._unit.build, sizes, *args)
+@each_sample_kernel
+def test_a_sample_is_the_same_after_every_pass(path, name):
+    sizes, args = sizes_and_arguments(path, name)
+    verdict = bisect_build(build_of(gbetui.load(path)[name]), sizes, *args)
     assert verdict.kind is Kind.SAME and State.NOT_RUN not in dict(verdict.steps).values()
 
 
 @pytest.mark.parametrize("seed", [0, 3, 5, 10])
-def test_a_random_kernel(seed):
+def test_a_random_kernel_is_the_same_after_every_pass(seed):
     assert verdict_on(seed).kind is Kind.SAME
 
 

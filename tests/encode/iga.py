@@ -4,6 +4,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from tests.tools import require_tool
+
 
 class IgaError(Exception):
     pass
@@ -12,7 +14,7 @@ class IgaError(Exception):
 def _run(mode, data, options, may_warn=True):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "in").write_bytes(data)
-        command = ["iga64", "-p=9", mode, *options, "in", "-o", "out"]
+        command = [require_tool("iga64"), "-p=9", mode, *options, "in", "-o", "out"]
         process = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
         complaints = process.stdout + process.stderr
         if process.returncode or (complaints and not may_warn):

@@ -2,11 +2,8 @@
 
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 from backend.isa.listing import parse_listing
-
-SAMPLES = sorted((Path(__file__).parents[2] / "sample_kernels").glob("*.cl"))
 
 # Its code only names the data; the header is what matters.
 FULL_LISTING = """\

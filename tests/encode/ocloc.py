@@ -5,6 +5,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from backend.encode.binaries import read_binary
 from tests.tools import require_tool
 
 ZEBIN = ("--format", "zebin")
@@ -77,3 +78,8 @@ def compiled(source, *options, device="skl"):
         Path(folder, "k.cl").write_text(source)
         subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=120)
         return Path(folder, "out").read_bytes()
+
+
+def intel_executable(source, name, *options):
+    kernels = read_binary(compiled(source, *ZEBIN, *options), "k.zebin")
+    return next(kernel.executable for kernel in kernels if kernel.name == name)

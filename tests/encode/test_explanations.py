@@ -9,6 +9,7 @@ from backend.encode.encoder import encode
 from backend.encode.fields import explain_bits
 from backend.isa.describe import brief_send, describe_send
 from backend.isa.parser import parse_assembly
+from tests.encode.fields import check_fields
 from tests.encode.kernels import full_kernel
 from tests.encode.vectors import GROUPS, program
 
@@ -84,15 +85,6 @@ def test_the_fields_hold_every_bit_once(group):
     code = parse_assembly(program(GROUPS[group][::3]), "")
     for data in {*split(encode(code).data), *split(encode(compact(code)).data)}:
         check_fields(data)
-
-
-def check_fields(data):
-    bits = []
-    for field in explain_bits(data):
-        places = [bit for high, low in field.runs for bit in range(high, low - 1, -1)]
-        bits += zip(places, field.binary, strict=True)
-    digits = f"{int.from_bytes(data, 'little'):0{8 * len(data)}b}"
-    assert sorted(bits) == list(enumerate(reversed(digits)))
 
 
 @pytest.mark.parametrize("data", [b"", bytes(8), b"\x7f" + bytes(15)])

@@ -19,14 +19,9 @@ from backend.isa.operands import NULL, Register, RegisterFile
 from backend.isa.parser import parse_assembly
 from backend.isa.types import Type
 from tests.encode import iga
-from tests.encode.kernels import SAMPLES, compiled_sample, full_kernel
+from tests.encode.kernels import compiled_sample, full_kernel
 from tests.encode.vectors import GROUPS, program
-from tests.tools import require_tool
-
-
-@pytest.fixture(autouse=True)
-def _needs_iga():
-    require_tool("iga64")
+from tests.inputs import SAMPLES
 
 
 def assembled(text):

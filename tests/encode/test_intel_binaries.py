@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from backend.abi.interface import DataPointer, Relocation, Segment
-from backend.abi.launch import Local, make_launch
+from backend.abi.launch import Local
 from backend.abi.signature import ParameterKind
 from backend.base.errors import Error, UnsupportedError
 from backend.encode.binaries import is_container, read_binary
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.listing import format_listing, parse_listing
-from backend.sim.run import simulate
 from tests.encode.ocloc import PLAIN, TINY, WITH_DATA, WITH_GLOBALS, WITH_IMAGE, ZEBIN, compiled
 from tests.encode.roundtrip_suite import check_kernel, check_program
 from tests.piglit.corpus import corpus, piglit_folder
+from tests.sim.harness import run_cleanly
 from tests.tools import missing, require_tool
 
 FORMATS = pytest.mark.parametrize("format", [ZEBIN, ()], ids=["zebin", "patch tokens"])
@@ -31,14 +31,6 @@ def reopenings(executable):
     yield executable
     yield parse_listing(format_listing(executable), "k.asm")
     yield read_binary(write_zebin([executable]), "k.zebin")[0].executable
-
-
-def run(executable, global_size, local_size, *arguments):
-    outcome = simulate(
-        executable, make_launch(executable.interface, global_size, local_size, arguments, None)
-    )
-    assert not outcome.findings
-    return outcome
 
 
 @FORMATS
@@ -75,7 +67,7 @@ def test_the_payload_is_read_and_survives_our_formats(format):
     numbers, table = np.arange(8, dtype=np.int32), np.arange(10, 18, dtype=np.int16)
     for executable in reopenings(kernel.executable):
         out = np.zeros((8, 4), np.float32)
-        run(executable, (8,), (4,), out, numbers, table, Local(32), summary, 3, bias, 0)
+        run_cleanly(executable, (8,), (4,), out, numbers, table, Local(32), summary, 3, bias, 0)
         by_group = np.array([(1 << 3) + 12, (5 << 3) + 16]) + 100 + 1000 + 0.5 + 2 + 1
         assert out.ravel().tolist() == by_group.repeat(16).tolist()
 
@@ -84,7 +76,7 @@ def test_the_payload_is_read_and_survives_our_formats(format):
 def test_private_memory_is_read_and_survives_our_formats(format):
     for executable in reopenings(kernels_of(PLAIN, *format)["recall"].executable):
         values = np.array([600, 500, *[0] * 8], np.int32)
-        run(executable, (8, 2), (8, 2), values)
+        run_cleanly(executable, (8, 2), (8, 2), values)
         assert values[2:].tolist() == list(range(250_000, 250_008))
 
 
@@ -96,7 +88,7 @@ def test_constants_pointers_and_printf_are_read_and_survive_our_formats():
     )
     for reopened in reopenings(executable):
         out = np.array([1, 0], np.int32)
-        assert run(reopened, (1,), (1,), out).output == "9 found\n"
+        assert run_cleanly(reopened, (1,), (1,), out).output == "9 found\n"
 
 
 @FORMATS
@@ -104,7 +96,7 @@ def test_program_data_is_read(format):
     executable = kernels_of(WITH_GLOBALS, *format, "-options", "-cl-std=CL2.0")["count"].executable
     for reopened in (executable, parse_listing(format_listing(executable), "k.asm")):
         out = np.array([1, 0], np.int32)
-        run(reopened, (1,), (1,), out)
+        run_cleanly(reopened, (1,), (1,), out)
         assert out[1] == 509
     if not format:
         with pytest.raises(Error, match="the address of program data"):
@@ -122,7 +114,6 @@ def test_program_data_is_read(format):
     ids=["image", "image in patch tokens", "printf in patch tokens", "broxton"],
 )
 def test_what_cannot_run_still_opens(source, options, device, reason):
-    require_tool("iga64")
     (kernel,) = kernels_of(source, *options, device=device).values()
     assert reason in kernel.unrunnable
     assert list(check_kernel(kernel, Counter())) == []
@@ -158,7 +149,6 @@ def test_a_truncated_file_is_refused(format):
 
 def test_a_sample_of_piglit_makes_the_round_trip():
     require_tool("ocloc")
-    require_tool("iga64")
     folder = piglit_folder() or missing("piglit's OpenCL tests", "piglit")
     programs = corpus(folder)
     named = [each for each in programs if each.path.name in ("calls.cl", "for-loop.cl")]

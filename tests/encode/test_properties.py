@@ -27,9 +27,9 @@ from backend.isa.instruction import instructions_of
 from backend.isa.listing import format_listing, parse_listing
 from backend.isa.opcodes import Opcode
 from backend.isa.parser import parse_assembly
+from tests.encode.fields import check_fields
 from tests.encode.kernels import FULL_LISTING, full_kernel
 from tests.encode.ocloc import TINY, WITH_DATA, ZEBIN, compiled
-from tests.encode.test_explanations import check_fields
 from tests.encode.vectors import GROUPS, program
 
 _TOKEN = re.compile(r"\w+|\s+|.")

@@ -14,7 +14,8 @@ from backend.encode.encoder import encode
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.executable import Executable
 from backend.isa.listing import format_listing, parse_listing
-from tests.encode.kernels import FULL_LISTING, SAMPLES, compiled_sample, full_kernel, with_interface
+from tests.encode.kernels import FULL_LISTING, compiled_sample, full_kernel, with_interface
+from tests.inputs import SAMPLES
 from tests.tools import require_tool
 
 

@@ -7,20 +7,12 @@ from gbetui.document.settings import Settings
 from gbetui.explain.graph import drawing, nodes_of
 from gbetui.explain.passes import ADDED, REMOVED, Lineage, passes_of
 from gbetui.spans import text_of
-
-SOURCE = """__attribute__((noinline)) int helper(int v) { return v ^ 77; }
-kernel void other(global int *o) { *o = 12345; }
-kernel void k(global int *o, global float *f, int n) {
-    int i = get_global_id(0);
-    f[i] = f[i] * f[n] - 2;
-    if (n > 5)
-        for (int k = 0; k < o[i]; k++) o[99 + k] = helper(k);
-}"""
+from tests.inputs import MANY_PASSES
 
 
 @pytest.fixture(scope="module")
 def document():
-    return open_data("k.cl", SOURCE.encode(), Settings())
+    return open_data("k.cl", MANY_PASSES.encode(), Settings())
 
 
 @pytest.fixture(scope="module")

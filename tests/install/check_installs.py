@@ -7,13 +7,12 @@ import subprocess
 import sys
 import venv
 from functools import partial
-from pathlib import Path
 
 import pytest
 
+from tests.inputs import ROOT
 from tests.tools import require_tool
 
-CHECKOUT = Path(__file__).parents[2]
 KERNEL = "kernel void mine(global float *x) { *x = pow(*x, 3.0f); }"
 LIST_SAMPLES = "from gbetui.samples import samples; print(*(each.path.name for each in samples()))"
 LIST_COURSE = (
@@ -22,13 +21,13 @@ LIST_COURSE = (
 
 
 def from_wheel(folder):
-    subprocess.run([sys.executable, "-m", "build", "-w", "-o", folder, CHECKOUT], check=True)
+    subprocess.run([sys.executable, "-m", "build", "-w", "-o", folder, ROOT], check=True)
     return str(next(folder.glob("*.whl")))
 
 
 def from_git(_):
     require_tool("git")
-    return f"git+{CHECKOUT.as_uri()}"
+    return f"git+{ROOT.as_uri()}"
 
 
 @pytest.mark.parametrize("package", [from_wheel, from_git])
@@ -42,10 +41,10 @@ def test_it_works_outside_the_checkout_with_no_system_compiler(package, tmp_path
     place = {"cwd": tmp_path, "env": {**os.environ, "PATH": str(programs), "TERM": "xterm"}}
     output_of = partial(subprocess.check_output, text=True, **place)
 
-    samples = sorted(path.name for path in CHECKOUT.glob("sample_kernels/*.cl"))
+    samples = sorted(path.name for path in ROOT.glob("sample_kernels/*.cl"))
     assert output_of(["python", "-c", LIST_SAMPLES]).split() == samples
 
-    lessons = sorted(path.name for path in CHECKOUT.glob("gbetui/lessons/course/*"))
+    lessons = sorted(path.name for path in ROOT.glob("gbetui/lessons/course/*"))
     assert output_of(["python", "-c", LIST_COURSE]).split() == lessons
     assert "k.html" in output_of(["gbetui", "export", "k.cl", "-o", "k.html"])
 

@@ -1,14 +1,14 @@
 """Writes the list of rules into docs/rules.md: `python -m tests.rules.manual`."""
 
 import re
-from pathlib import Path
 
 from backend.base.files import write_atomically
 from backend.isa.rules import FAMILIES, RULES
 from backend.isa.targets import TARGETS
+from tests.inputs import ROOT
 from tests.rules.vectors import ILLEGAL
 
-PAGE = Path(__file__).parents[2] / "docs" / "rules.md"
+PAGE = ROOT / "docs" / "rules.md"
 MARK = "<!-- The rest of this page is written by `python -m tests.rules.manual`. -->"
 
 

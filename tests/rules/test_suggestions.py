@@ -1,14 +1,12 @@
 """What a legal form looks like. test_meaning.py runs them."""
 
-import subprocess
-
 import pytest
 
 from backend.encode.encoder import encode
 from backend.isa.rules import check_code, suggest, suggestions
 from backend.isa.targets import GEN9_LP
+from tests.encode import iga
 from tests.rules.vectors import ILLEGAL, parse
-from tests.tools import require_tool
 
 NARROWING = "mov (8) r2.0<1>:w r4.0<8;8,1>:d"
 WITHOUT_A_FORM = {
@@ -30,13 +28,10 @@ def test_a_suggestion_is_legal_and_encodes(vector):
         assert encode(parse(text)).data
 
 
-def test_iga_assembles_the_suggestions_to_our_bytes(tmp_path):
+def test_iga_assembles_the_suggestions_to_our_bytes():
     texts = (suggestion(vector.text, vector.target) for vector in ILLEGAL)
     text = "\n".join(filter(None, texts)) + "\n"
-    (tmp_path / "in.asm").write_text(text)
-    command = [require_tool("iga64"), "-p=9", "-a", "-n", "in.asm", "-o", "out.bin"]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    assert (tmp_path / "out.bin").read_bytes() == encode(parse(text)).data
+    assert iga.assemble(text, "-n") == encode(parse(text)).data
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from backend.abi.interface import Binding, KernelInterface, PayloadField, Payloa
 from backend.abi.launch import make_launch
 from backend.abi.signature import Parameter, ParameterKind
 from backend.isa.executable import Executable
+from backend.isa.messages import Message, encode_message
 from backend.isa.parser import parse_assembly
 from backend.sim.run import simulate
 
@@ -55,6 +56,13 @@ BARRIER = """
 """
 
 
+def send(kind, dst="null", address="r12", data="null", size="(8)", **fields):
+    descriptors = encode_message(Message(kind, **fields))
+    return (
+        f"sends {size} {dst} {address} {data} {descriptors.extended:#x} {descriptors.message:#x}\n"
+    )
+
+
 def kernel(text, names="o", simd=8, end=END, **interface):
     """Each letter of `names` is a buffer of uints. The text starts on line 3."""
     pointer = {"type_name": "uint*", "dtype": "uint32", "size": 4, "alignment": 4}
@@ -72,3 +80,9 @@ def kernel(text, names="o", simd=8, end=END, **interface):
 def launch(executable, global_size, local_size, *arguments, offset=None, **options):
     checked = make_launch(executable.interface, global_size, local_size, arguments, offset)
     return simulate(executable, checked, **options)
+
+
+def run_cleanly(*arguments):
+    outcome = launch(*arguments)
+    assert (outcome.findings, outcome.ending) == ((), "finished")
+    return outcome

@@ -3,19 +3,20 @@
 import re
 import subprocess
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import gbetui
+from backend.abi.launch import make_launch
 from backend.isa.messages import Kind
 from backend.sim import checks
 from backend.sim.control import CHECK_KINDS
-from gbetui.cli import run_command_line
 from gbetui.debugging.checking import build_for_checks, launch_for
 from gbetui.debugging.session import Session
 from tests.compiler.random_kernels import generator
+from tests.encode.ocloc import intel_executable
+from tests.inputs import SAMPLES
 from tests.sim import harness
 from tests.sim.planted import (
     BARRIER,
@@ -32,14 +33,11 @@ from tests.sim.planted import (
     Case,
     arguments,
 )
-from tests.sim.test_intel_code import intel
-from tests.sim.test_memory import send
 from tests.tools import require_tool
 
 CASES = FAULTY | CLEAN
 PICK = "(f0.0) sel (8) r20.0<1>:d r10.0<8;8,1>:d r30.0<8;8,1>:d"
 PICK_BY_ANY = "(f0.0.any8h) sel (8) r20.0<1>:d r10.0<8;8,1>:d 1:w"
-SAMPLES = sorted((Path(__file__).parents[2] / "sample_kernels").glob("*.cl"))
 
 
 @cache
@@ -179,7 +177,7 @@ def test_a_session_goes_to_the_moment_of_a_finding(name):
     assert ("unoptimised" in stop.message) == finding.is_unoptimised == (finding.rule != RACE)
     if finding.is_unoptimised:
         unit = build_for_checks(kernel._document, kernel._unit).unit("k")
-        launch = harness.make_launch(kernel._unit.interface, GLOBAL_SIZE, LOCAL_SIZE, arguments())
+        launch = make_launch(kernel._unit.interface, GLOBAL_SIZE, LOCAL_SIZE, arguments())
         session = Session(unit, launch_for(unit, launch))
         session.go_to_finding(finding)
     access = next(each for each in session.effect().accesses if each.channel == session.channel)
@@ -187,16 +185,16 @@ def test_a_session_goes_to_the_moment_of_a_finding(name):
 
 
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
-def test_the_samples_are_clean(path, capsys):
+def test_the_samples_are_clean(path, command):
     for name in gbetui.load(path):
-        status = run_command_line(["run", str(path), "--kernel", name, "--check"])
-        assert status == 0, capsys.readouterr()
+        ended = command("run", path, "--kernel", name, "--check")
+        assert ended.status == 0, ended
 
 
-def test_a_random_kernel_is_clean(seed=1):
-    kernel = gbetui.compile(generator.generate(seed))["random_kernel"]
+def test_a_random_kernel_is_clean():
+    kernel = gbetui.compile(generator.generate(1))["random_kernel"]
     sizes = generator.GLOBAL_SIZE, generator.LOCAL_SIZE
-    result = kernel.run(*sizes, *generator.arguments(seed), check=True)
+    result = kernel.run(*sizes, *generator.arguments(1), check=True)
     assert not result.findings and not result.notes
 
 
@@ -213,7 +211,9 @@ def test_a_random_kernel_is_clean(seed=1):
 )
 def test_intels_code(name):
     case = CASES[name]
-    outcome = harness.launch(intel("k", case.source), 64, 32, *arguments(), checks=CHECK_KINDS)
+    outcome = harness.launch(
+        intel_executable(case.source, "k"), 64, 32, *arguments(), checks=CHECK_KINDS
+    )
     assert [finding.rule for finding in outcome.findings] == [case.rule] * bool(case.rule)
 
 
@@ -252,7 +252,9 @@ def test_intels_code(name):
     ],
 )
 def test_undefined_bits_in_assembly(text, source):
-    text += "\nshl (8) r12.0<1>:ud r10.0<8;8,1>:ud 2:w\n" + send(Kind.UNTYPED_WRITE, data="r20")
+    text += "\nshl (8) r12.0<1>:ud r10.0<8;8,1>:ud 2:w\n" + harness.send(
+        Kind.UNTYPED_WRITE, data="r20"
+    )
     outcome = harness.launch(harness.kernel(text), 8, 8, np.zeros(8, np.uint32), checks=CHECK_KINDS)
     found = [re.search("depends on (.*), which", each)[1] for each in messages(outcome)]
     assert found == [source] * bool(source)

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from backend.abi.launch import Local
-from backend.encode.binaries import read_binary
 from backend.isa.printer import format_code
-from tests.encode.ocloc import PLAIN, WITH_DATA, WITH_GLOBALS, ZEBIN, compiled
-from tests.sim.harness import launch
+from tests.encode.ocloc import intel_executable
+from tests.sim.harness import launch, run_cleanly
 
 SOURCE = """
 kernel void tangle(global int *x)
@@ -99,19 +98,12 @@ kernel void chatter(global int *x)
 """
 
 
-def intel(name, source=SOURCE, *options):
-    kernels = read_binary(compiled(source, *ZEBIN, *options), "k.zebin")
-    return next(kernel.executable for kernel in kernels if kernel.name == name)
+def intel(name):
+    return intel_executable(SOURCE, name)
 
 
 def text_of(executable):
     return "\n".join(line.text for line in format_code(executable.code))
-
-
-def run_cleanly(*arguments):
-    outcome = launch(*arguments)
-    assert (outcome.findings, outcome.ending) == ((), "finished")
-    return outcome
 
 
 def tangled(v):
@@ -172,13 +164,10 @@ def test_spills_in_a_divergent_loop():
     assert x.tolist() == expected and intel("spill").interface.scratch_memory
 
 
-def test_private_arrays_large_and_small():
+def test_a_large_private_array():
     x = np.array([20000, 19999] + [0] * 40, np.int32)
     run_cleanly(intel("hoard"), 40, 20, x)
     assert x[2:].tolist() == [19999 * n for n in range(40)]
-    x = np.array([600, 7] + [0] * 8, np.int32)
-    run_cleanly(intel("recall", PLAIN), (8, 2), None, x)
-    assert x[2:].tolist() == [49 + n for n in range(8)]
 
 
 def test_math_macros_and_rounding_modes():
@@ -193,22 +182,6 @@ def test_math_macros_and_rounding_modes():
     assert (x == a / b).all() and (y == np.sqrt(b)).all()
     assert (up >= a).all() and (np.nextafter(up, -np.inf) < a).all()
     assert (quotients == n // (b * 1000).astype(np.int64)).all()
-
-
-def test_every_kind_of_argument():
-    out, numbers = np.zeros((8, 4), np.float32), np.arange(8, dtype=np.int32)
-    summary = np.zeros((), np.dtype("i4,i1,3f4,i8", align=True))
-    summary["f2"], summary["f3"] = (1, 0.5, 1), 1000
-    buffers = out, numbers, 10 * numbers.astype(np.int16), Local(64)
-    run_cleanly(intel("mix", PLAIN), 8, 4, *buffers, summary, 2, (9, 0.25, 9), 0)
-    assert out[::4, 0].tolist() == [4 * (n + 1) + 10 * (n + 2) + 1003.75 for n in (0, 4)]
-
-
-def test_addresses_inside_program_data():
-    out = np.array([1, 0], np.int32)
-    assert run_cleanly(intel("report", WITH_DATA), 1, 1, out).output == "9 found\n"
-    run_cleanly(intel("count", WITH_GLOBALS, "-options", "-cl-std=CL2.0"), 1, 1, out)
-    assert out[1] == 300 + 209
 
 
 @pytest.mark.parametrize("staying", [3, 32])
@@ -239,7 +212,7 @@ def test_each_lane_writes_its_own_element_of_an_array_in_registers():
         for (int j = 0; j < 8; j++) a[(j + i) & 7] = j * i;
         if (i % 3) a[i * 5 & 7] = -1;
         x[i] = a[x[i]]; }"""
-    executable, x = intel("k", source), np.arange(64, dtype=np.int32) // 2 % 8
+    executable, x = intel_executable(source, "k"), np.arange(64, dtype=np.int32) // 2 % 8
     wanted = [-1 if i % 3 and at == i * 5 & 7 else (at - i) % 8 * i for i, at in enumerate(x)]
     run_cleanly(executable, 64, 64, x)
     assert "smov" in text_of(executable) and x.tolist() == wanted

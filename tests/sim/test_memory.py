@@ -12,18 +12,11 @@ from backend.abi.signature import Parameter, ParameterKind
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.provenance import Origin
-from backend.isa.messages import AtomicOperation, Kind, Message, encode_message
+from backend.isa.messages import AtomicOperation, Kind
 from backend.sim.layout import GARBAGE
-from tests.sim.harness import Bare, kernel, launch, typed
+from tests.sim.harness import Bare, kernel, launch, send, typed
 
 OFFSETS = "shl (8) r12.0<1>:ud r10.0<8;8,1>:ud 2:w\n"
-
-
-def send(kind, dst="null", address="r12", data="null", size="(8)", **fields):
-    descriptors = encode_message(Message(kind, **fields))
-    return (
-        f"sends {size} {dst} {address} {data} {descriptors.extended:#x} {descriptors.message:#x}\n"
-    )
 
 
 def addresses(buffer, shift, simd=8):

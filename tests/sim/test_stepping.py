@@ -1,10 +1,8 @@
 """A session walks the very run that `run` makes, and going back restores every byte."""
 
 import random
-import re
 import threading
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -378,10 +376,3 @@ def test_misuse_is_named_and_changes_nothing(misuse, message):
     with pytest.raises(gbetui.Error, match=message):
         misuse(session)
     assert everything(session) == before
-
-
-def test_the_example_in_the_manual_holds():
-    page = (Path(__file__).parents[2] / "docs/stepping-api.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert examples
-    exec("\n".join(examples), {})

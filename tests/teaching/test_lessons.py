@@ -2,7 +2,6 @@
 
 import random
 import re
-from pathlib import Path
 
 import pytest
 
@@ -13,7 +12,7 @@ from gbetui.lessons.lesson import Task
 from gbetui.lessons.reader import DIRECTIVES
 from gbetui.stages import Stage
 from tests.app.driving import LARGE, SMALL, drives_app, opened
-from tests.inputs import SCALE, saved
+from tests.inputs import ROOT, SCALE, saved
 
 # For each step, what a learner does: nothing here comes from the lessons' own checks.
 # For a task to find, it is a pattern for the row; an answer `/.../` is read off the screen.
@@ -216,7 +215,7 @@ def test_a_mistake_is_reported_by_line(gbetui, tmp_path, old, new, line, cause):
 
 
 def test_the_manual_has_a_sound_example_and_names_everything(gbetui, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "lessons.md").read_text()
+    manual = (ROOT / "docs" / "lessons.md").read_text()
     saved(tmp_path, "saxpy.cl", SCALE)
     saved(tmp_path, "my.lesson", re.search(r"```\n(@lesson.*?)```", manual, re.DOTALL)[1])
     assert [step["solution"] for step in gbetui("check", "my.lesson", "--json").json["steps"]][

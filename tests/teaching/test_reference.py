@@ -2,11 +2,9 @@
 
 import gc
 import re
-from pathlib import Path
 
 import pytest
 
-from backend.base.errors import Error
 from backend.encode import compact_layout, layout  # noqa: F401 (they make the fields)
 from backend.encode.bitfield import Field
 from backend.ir import opcodes as ir
@@ -25,11 +23,11 @@ from gbetui.reference.bit_fields import field_named
 from gbetui.reference.index import all_entries
 from gbetui.reference.instructions import instruction_tokens
 from gbetui.reference.rows import phrases_at_cursor
-from gbetui.samples import samples
 from gbetui.stages import Stage
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.encode import vectors
-from tests.inputs import ILLEGAL_ASSEMBLY, SCALE, saved
+from tests.inputs import ILLEGAL_ASSEMBLY, SCALE, sample, saved
+from tests.rules.vectors import VECTORS, parse
 
 
 @pytest.mark.parametrize(
@@ -57,26 +55,16 @@ def test_each_bit_field_has_an_entry():
     assert len(names) > 80 and all(field_named(name).text for name in names)
 
 
-def written_instructions():
-    for group in vectors.GROUPS.values():
-        yield from instructions_of(parse_assembly(vectors.program(group), "vectors"))
-    for line in (Path(__file__).parents[1] / "rules" / "vectors.txt").read_text().splitlines():
-        if re.match(r"\w+ ", line):
-            try:
-                yield from instructions_of(parse_assembly(line.split(None, 1)[1], "vectors"))
-            except Error:
-                assert "%" in line
-
-
 def test_tokens_cover_every_form_of_instruction():
-    count = 0
-    for count, instruction in enumerate(written_instructions()):  # noqa: B007
+    texts = [*map(vectors.program, vectors.GROUPS.values()), *(each.text for each in VECTORS)]
+    instructions = [each for text in texts for each in instructions_of(parse(text))]
+    assert len(instructions) > 1000
+    for instruction in instructions:
         text = rest = format_instruction(instruction)
         for start, end, _ in instruction_tokens(instruction, {}, ""):
             assert rest[start:end] == text[start:end] != ""  # none overlap
             rest = rest[:start] + " " * (end - start) + rest[end:]
         assert re.fullmatch(r"[ ()&|.,{}]*(/\*.*\*/)? *", rest), (text, rest)
-    assert count > 1000
 
 
 @pytest.mark.parametrize(
@@ -104,7 +92,7 @@ def test_a_token_is_explained_for_its_instruction(text, token, said):
 
 @pytest.mark.parametrize("name", ["histogram.cl", "mixed_pointers.cl", "private_array.cl"])
 def test_every_compiled_row_has_its_opcode_explained(name):
-    document = open_file(str(next(s.path for s in samples() if s.path.name == name)), Settings())
+    document = open_file(str(sample(name)), Settings())
     explorer = Explorer(document, document.unit(None))
     for stage, listing in explorer.listings.items():
         for row in range(len(listing)):

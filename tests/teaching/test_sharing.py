@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.app.driving import SMALL, drives_app, opened
-from tests.inputs import SCALE, SYNTAX_ERROR, saved
+from tests.inputs import ROOT, SCALE, SYNTAX_ERROR, saved
 from tests.teaching import awkward
 
 _SVG = "{http://www.w3.org/2000/svg}"
@@ -113,9 +113,8 @@ def test_a_copy_reaches_the_terminal_as_osc_52(tmp_path):
     source = saved(tmp_path, "k.cl", awkward.SOURCE)
     ours, theirs = pty.openpty()
     ends = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
-    root = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
     command = [sys.executable, "-m", "gbetui", source]
-    with subprocess.Popen(command, cwd=root, env={**os.environ, "TERM": "xterm"}, **ends) as app:
+    with subprocess.Popen(command, cwd=ROOT, env={**os.environ, "TERM": "xterm"}, **ends) as app:
         try:
             os.close(theirs)
             read_until(rb"SIMD16")

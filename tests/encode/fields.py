@@ -1,0 +1,12 @@
+"""The fields that explain an instruction hold each of its bits once."""
+
+from backend.encode.fields import explain_bits
+
+
+def check_fields(data):
+    bits = []
+    for field in explain_bits(data):
+        places = [bit for high, low in field.runs for bit in range(high, low - 1, -1)]
+        bits += zip(places, field.binary, strict=True)
+    digits = f"{int.from_bytes(data, 'little'):0{8 * len(data)}b}"
+    assert sorted(bits) == list(enumerate(reversed(digits)))
