@@ -19,10 +19,13 @@ MEASURES = {
     "app": "benchmarks.startup",
     "first-run": "benchmarks.first_simulation",
 }
+# Each of these is a command of its own, whose figures stand on the page of its subject.
+OTHERS = ("checks", "forms", "library", "rules", "scaling", "stepping")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    epilog = f"See also python -m benchmarks.NAME, for {', '.join(OTHERS)}."
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__, epilog=epilog)
     parser.add_argument(
         "measures", nargs="*", metavar="MEASURE", help=f"{', '.join(MEASURES)}; by default all"
     )

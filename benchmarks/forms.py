@@ -5,7 +5,7 @@ opcode with its operands' sizes, or a message. With no GPU at hand, that Intel's
 form is the best evidence that the hardware runs it.
 """
 
-import sys
+import argparse
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -17,7 +17,7 @@ from backend.isa.operands import Immediate, Indirect
 from gbetui.samples import samples
 from tests.compiler.random_kernels.generator import generate
 from tests.piglit.compilers import compile_with_gbetui, compile_with_ocloc
-from tests.piglit.corpus import corpus, piglit_folder
+from tests.piglit.corpus import chosen_programs
 
 RANDOM_KERNELS = 30
 
@@ -47,7 +47,10 @@ def _forms(kernels):
     return (_form(each) for code in codes for each in instructions_of(code))
 
 
-def main(every):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("every", nargs="?", type=int, default=1, metavar="N")
+    every = parser.parse_args().every
     ours, theirs = Counter(), Counter()
     with tempfile.TemporaryDirectory() as folder:
         paths = [sample.path for sample in samples()]
@@ -55,7 +58,7 @@ def main(every):
             paths.append(Path(folder, f"random_{seed}.cl"))
             paths[-1].write_text(generate(seed))
         own = [SimpleNamespace(path=p, source_path=p, name=p.name, options=[]) for p in paths]
-        for number, program in enumerate([*own, *corpus(piglit_folder())]):
+        for number, program in enumerate([*own, *chosen_programs()]):
             theirs.update(_forms(compile_with_ocloc(program)))
             if number < len(own) or number % every == 0:
                 ours.update(_forms(compile_with_gbetui(program)))
@@ -66,4 +69,4 @@ def main(every):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1)
+    main()

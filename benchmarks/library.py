@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from benchmarks.peers import ocloc_command
 from benchmarks.terminal import ENVIRONMENT, PYTHON
 
 # One function from each file of the library that serves both float and double.
@@ -20,7 +21,6 @@ CASES = {
     "ten functions, float and double": dict.fromkeys(("float", "double"), _FROM_EACH_FILE),
 }
 OURS = [*PYTHON, "-m", "gbetui", "dump", "--stage", "asm"]
-OCLOC = ["ocloc", "compile", "-q", "-device", "skl", "-file"]
 
 
 def source_of(expressions):
@@ -43,8 +43,10 @@ def cpu_seconds(command, folder):
 
 def times_of(case):
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "test.cl").write_text(source_of(CASES[case]))
-        return [cpu_seconds([*command, "test.cl"], folder) for command in (OURS, OURS, OCLOC)]
+        path = Path(folder, "test.cl")
+        path.write_text(source_of(CASES[case]))
+        ours = [*OURS, path]
+        return [cpu_seconds(command, folder) for command in (ours, ours, ocloc_command(path))]
 
 
 def main():

@@ -33,7 +33,7 @@ Device = Callable[[Workload], Run]
 
 def ocloc_binary(source: Path, simd: int) -> bytes:
     """A zebin for Skylake."""
-    command = [*_ocloc_command(source), "--format", "zebin", "-output", "out", "-output_no_suffix"]
+    command = [*ocloc_command(source), "--format", "zebin", "-output", "out", "-output_no_suffix"]
     environment = os.environ | {"IGC_ForceOCLSIMDWidth": str(simd)}
     with TemporaryDirectory() as folder:
         subprocess.run(command, cwd=folder, env=environment, check=True)
@@ -42,14 +42,14 @@ def ocloc_binary(source: Path, simd: int) -> bytes:
 
 def ocloc_seconds(source: Path) -> float:
     """The wall time of its whole process, with its default settings."""
-    command = _ocloc_command(source)
+    command = ocloc_command(source)
     with TemporaryDirectory() as folder:
         started = time.perf_counter()
         subprocess.run(command, cwd=folder, check=True)
         return time.perf_counter() - started
 
 
-def _ocloc_command(source: Path) -> list[str]:
+def ocloc_command(source: Path) -> list[str]:
     if not shutil.which("ocloc"):
         sys.exit("ocloc is not installed (Debian package intel-opencl-icd)")
     return ["ocloc", "compile", "-q", "-device", "skl", "-file", str(source)]

@@ -3,21 +3,20 @@
 The peer is the decoder, which any binary has been through before it is checked.
 """
 
+import argparse
 import sys
 import time
 
 from backend.encode.binaries import read_binary
 from backend.isa.instruction import instructions_of
 from backend.isa.rules import check_code
-from tests.piglit.corpus import corpus, piglit_folder
+from tests.piglit.corpus import chosen_programs
 from tests.piglit.ocloc import ocloc_zebin
 
 
 def main():
-    folder = piglit_folder()
-    if folder is None:
-        sys.exit("install Debian's piglit package, or set PIGLIT_DIR to where it is unpacked")
-    programs = corpus(folder)
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    programs = chosen_programs()
     instructions = findings = 0
     reading = checking = 0.0
     for program in programs:

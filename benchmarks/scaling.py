@@ -5,6 +5,7 @@ Time is CPU time, with clang's; memory is the peak of our process and of clang's
 ratio counts. What each takes for an empty kernel is subtracted, so that start-up cannot flatter it.
 """
 
+import argparse
 import json
 import resource
 import subprocess
@@ -72,11 +73,14 @@ def _measure(source):
     return [min(column) for column in zip(*runs, strict=True)]
 
 
-def main(names):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=SHAPES, default=SHAPES, metavar="SHAPE")
+    names = parser.parse_args().only
     empty = _measure("kernel void k() {}")
     print("shape              instructions       seconds  ratio  without clang         MB  ratio")
     missed = False
-    for name in names or SHAPES:
+    for name in names:
         shape = SHAPES[name]
         count = round(200 * LARGE / FACTOR / _measure(shape(200))[0])
         small, large = _measure(shape(count)), _measure(shape(count * FACTOR))
@@ -97,4 +101,4 @@ if __name__ == "__main__":
     if sys.argv[1:] == ["--child"]:
         print(json.dumps(_measure_here(sys.stdin.read())))
     else:
-        sys.exit(main(sys.argv[1:]))
+        sys.exit(main())

@@ -22,7 +22,7 @@ from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
 from tests.encode import iga
-from tests.piglit.corpus import corpus, piglit_folder
+from tests.piglit.corpus import chosen_programs
 from tests.piglit.ocloc import ocloc_zebin
 
 
@@ -89,13 +89,7 @@ def main():
     parser.add_argument("--every", type=int, default=1, help="only every Nth file")
     parser.add_argument("--jobs", type=int, default=None, help="processes; by default one a core")
     options = parser.parse_args()
-    folder = piglit_folder()
-    if folder is None:
-        parser.error("install Debian's piglit, or set PIGLIT_DIR to where it is unpacked")
-    names = options.names or [""]
-    programs = [each for each in corpus(folder) if any(name in each.name for name in names)]
-    if not programs:
-        parser.error("no file has such a name")
+    programs = chosen_programs(options.names)
     counts, failures = Counter(), 0
     with ProcessPoolExecutor(options.jobs) as pool:
         for report in pool.map(check_program, programs[:: options.every]):

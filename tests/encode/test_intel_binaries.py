@@ -14,9 +14,8 @@ from backend.encode.zebin_writer import write_zebin
 from backend.isa.listing import format_listing, parse_listing
 from tests.encode.ocloc import PLAIN, TINY, WITH_DATA, WITH_GLOBALS, WITH_IMAGE, ZEBIN, compiled
 from tests.encode.roundtrip_suite import check_kernel, check_program
-from tests.piglit.corpus import corpus, piglit_folder
+from tests.piglit.corpus import required_programs
 from tests.sim.harness import run_cleanly
-from tests.tools import missing, require_tool
 
 FORMATS = pytest.mark.parametrize("format", [ZEBIN, ()], ids=["zebin", "patch tokens"])
 
@@ -148,9 +147,7 @@ def test_a_truncated_file_is_refused(format):
 
 
 def test_a_sample_of_piglit_makes_the_round_trip():
-    require_tool("ocloc")
-    folder = piglit_folder() or missing("piglit's OpenCL tests", "piglit")
-    programs = corpus(folder)
+    programs = required_programs()
     named = [each for each in programs if each.path.name in ("calls.cl", "for-loop.cl")]
     reports = [check_program(program) for program in [*named, *programs[::45]]]
     assert [failure for report in reports for failure in report.failures] == []

@@ -10,7 +10,7 @@ from functools import partial
 import click
 
 from tests.piglit.compilers import compile_with_gbetui, compile_with_ocloc
-from tests.piglit.corpus import corpus, piglit_folder
+from tests.piglit.corpus import chosen_programs
 from tests.piglit.running import problems_of
 
 _SHOWN_PROBLEMS = 3
@@ -35,17 +35,11 @@ def main(compiler, simd, stage, every, verbose, filters):
     PIGLIT_DIR names the folder with piglit's tests/ and generated_tests/, unless Debian's package
     is installed. PIGLIT_ZEBINS may name a folder in which to keep ocloc's output.
     """
-    folder = piglit_folder()
-    if folder is None:
-        raise click.UsageError("piglit's tests were not found; install them or set PIGLIT_DIR")
     if compiler == "ocloc" and (simd or stage != "binary"):
         raise click.UsageError("--simd and --stage are for --compiler gbetui")
-    named = [p for p in corpus(folder) if any(text in p.name for text in filters or [""])]
-    if not named:
-        raise click.UsageError("no file's path contains any of the filters")
     ours = partial(compile_with_gbetui, simd=simd, stage=stage)
     compile = compile_with_ocloc if compiler == "ocloc" else ours
-    sys.exit(0 if _run_all(named[::every], compile, verbose) else 1)
+    sys.exit(0 if _run_all(chosen_programs(filters)[::every], compile, verbose) else 1)
 
 
 def _run_all(programs, compile, verbose):

@@ -2,12 +2,15 @@
 
 import math
 import os
+import sys
 import sysconfig
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from backend.abi.interface import MAX_WORK_GROUP_SIZE
 from tests.piglit.programs import Program
+from tests.tools import missing
 
 _FOLDERS = ("tests/cl/program/execute", "generated_tests/cl")
 
@@ -78,3 +81,16 @@ def corpus(folder):
     ]
     programs = (Program(path, path.relative_to(folder).as_posix()) for path in paths)
     return [program for program in programs if exclusion(program) is None]
+
+
+def chosen_programs(filters=()):
+    """For a command: those whose path contains one of the filters, or all."""
+    folder = piglit_folder() or sys.exit("install Debian's piglit package, or set PIGLIT_DIR")
+    chosen = [each for each in corpus(folder) if any(text in each.name for text in filters or [""])]
+    return chosen or sys.exit("no file's path contains any of the filters")
+
+
+@cache
+def required_programs():
+    """For a test."""
+    return corpus(piglit_folder() or missing("piglit's tests, or PIGLIT_DIR", "piglit"))

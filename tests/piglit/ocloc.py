@@ -8,6 +8,7 @@ from pathlib import Path
 
 from backend.base.errors import Error
 from backend.base.files import write_atomically
+from tests.tools import require_tool
 
 
 def ocloc_zebin(program):
@@ -24,7 +25,7 @@ def ocloc_zebin(program):
 
 
 def _compile(program):
-    command = ["ocloc", "compile", "-q", "-device", "skl", "--format", "zebin"]
+    command = [require_tool("ocloc"), "compile", "-q", "-device", "skl", "--format", "zebin"]
     command += ["-file", str(program.source_path.resolve()), "-output", "out", "-output_no_suffix"]
     if program.options:
         command += ["-options", " ".join(program.options)]

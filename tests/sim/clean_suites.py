@@ -1,7 +1,5 @@
 """Looks for false findings in piglit's programs: `python -m tests.sim.clean_suites --help`."""
 
-import sys
-
 import click
 
 import gbetui
@@ -10,7 +8,7 @@ from backend.sim.control import CHECK_KINDS
 from backend.sim.run import simulate
 from gbetui.debugging.checking import run_with_checks
 from tests.piglit.compilers import compile_with_ocloc
-from tests.piglit.corpus import corpus, piglit_folder
+from tests.piglit.corpus import chosen_programs
 from tests.piglit.running import launch_of
 
 
@@ -36,11 +34,10 @@ def outcomes_of_intels(program):
 @click.argument("filters", nargs=-1)
 def main(compiler, every, filters):
     """Run the files whose path contains one of the FILTERS, or all, with every check."""
-    folder = piglit_folder() or sys.exit("piglit's tests were not found; set PIGLIT_DIR")
-    named = [each for each in corpus(folder) if any(f in each.name for f in filters or [""])]
+    programs = chosen_programs(filters)[::every]
     outcomes = outcomes_of_intels if compiler == "ocloc" else outcomes_of_ours
     launches = flagged = 0
-    for program in named[::every]:
+    for program in programs:
         try:
             for case, outcome in outcomes(program):
                 remarks = [*(each.message for each in outcome.findings), *outcome.notes]
@@ -49,7 +46,7 @@ def main(compiler, every, filters):
                     print(f"{program.name}, {case.kernel}: {remark}", flush=True)
         except Error as error:
             print(f"{program.name} does not run: {error.message}", flush=True)
-    print(f"{flagged} of {launches} launches in {len(named[::every])} files have findings")
+    print(f"{flagged} of {launches} launches in {len(programs)} files have findings")
 
 
 if __name__ == "__main__":
