@@ -5,6 +5,7 @@ import os
 import shutil
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 from gbetui.cli import run_command_line
@@ -33,6 +34,11 @@ class Ended(NamedTuple):
     @property
     def json(self):
         return json.loads(self.out)
+
+    @property
+    def buffers(self):
+        """As a run with --json left them."""
+        return {name: np.array(each["after"]) for name, each in self.json["buffers"].items()}
 
 
 @pytest.fixture

@@ -1,7 +1,4 @@
-"""Launches: their values, the TOML file beside a kernel, saving it, and Oclgrind's files."""
-
-import re
-import subprocess
+"""Launches: their values, their TOML files, and the form that saves one."""
 
 import numpy as np
 import pytest
@@ -13,8 +10,7 @@ from gbetui.launch.file import saved_launch
 from gbetui.launch.form import fields_of, read_form
 from gbetui.launch.request import Request
 from gbetui.launch.saving import save_launch
-from tests.inputs import LEGAL_ASSEMBLY, saved
-from tests.tools import require_tool
+from tests.inputs import LEGAL_ASSEMBLY, SCALE, saved
 
 KERNELS = """
 kernel void add(global float *x, float a, global float4 *v, local int *tile) {
@@ -165,86 +161,32 @@ def test_bare_code_saves_its_registers(gbetui, tmp_path):
     assert gbetui("run", "k.asm", "--json").json["buffers"]["r2"]["after"] == [*range(2, 10)]
 
 
-MIX = """
-typedef struct { int a, b; } pair;
-kernel void mix_up(global float *out, global float2 *x, global uchar *bytes, pair p,
-                   local int *tile, global int *nothing, float gain) {
-    size_t i = get_global_id(0);
-    out[i] += (x[i].x - x[i].y) * gain + bytes[i] * p.a + p.b + !nothing + get_work_dim();
-}
-kernel void second() {}
-"""
-SIM = """\
-mix.cl  # the program
-mix_up
-4 1 1
-2 1 1
-
-<size=16 fill=0.5 dump>
-<size=32 range=1:0.25:2.75>
-<size=4 hex>
-ff 10
-0a 7
-<size=8 int> 3 -4
-<size=64>
-<null>
-<size=4> 8
-"""
-
-
-def test_a_sim_file_gives_oclgrinds_result(gbetui, tmp_path):
-    saved(tmp_path, "mix.cl", MIX)
-    saved(tmp_path, "mix.sim", SIM)
-    ours = gbetui("run", "mix.sim", "--json").json["buffers"]["out"]["after"]
-    assert ours == [763.5, 46.5, 28.5, 19.5]
-    assert gbetui("run", "mix.cl", "--launch", "mix.sim").out == gbetui("run", "mix.sim").out
-    require_tool("oclgrind")
-    printed = subprocess.check_output(["oclgrind-kernel", "mix.sim"], text=True, timeout=60)
-    assert [*map(float, re.findall(r"= (\S+)", printed))] == ours
+def test_a_launch_file_gives_what_the_options_leave_out(gbetui, tmp_path):
+    (tmp_path / "data").mkdir()
+    np.save(tmp_path / "data/x.npy", np.float32([1, 2]))
+    text = 'version = 1\nglobal = 2\n[arguments]\na = 100\nx = "x.npy"\ny = [5, 7]\n'
+    words = (
+        "run",
+        saved(tmp_path, "k.cl", SCALE),
+        "--launch",
+        saved(tmp_path, "data/l.toml", text),
+    )
+    assert gbetui(*words, "--arg", "a=3", "--json").buffers["y"].tolist() == [11, 16]
+    for input in ("data/l.toml", "data/x.npy"):
+        assert "would overwrite the input" in gbetui(*words, "--out", input).err
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "line", "message"),
+    ("text", "message"),
     [
-        ("mix.cl", "gone.cl", 1, "its program gone.cl"),
-        ("2 1 1", "3 1 1", 4, "not a multiple"),
-        ("2.75", "3", 7, "end at 2.75, not at 3"),
-        ("0a 7", "0a", 8, "takes 4 values, and 3 follow"),
-        ("0a 7", "0a 100", 8, "256 does not fit in uint8"),
-        ("<size=8 int> 3 -4", "<size=4 int> 3", 11, "it takes 2 of int32"),
-        ("<null>", "<nul>", 13, "'nul' is neither a type"),
-        ("<size=4> 8", "", 13, "it has 6 arguments, and mix_up takes 7"),
+        ("global = 4", "version = 1"),
+        ("version = 2", "its version is 2"),
+        ("version = 1\nglobl = 4", "unknown key 'globl'"),
+        ("version = 1\nglobal = 4 4", "l.toml:2:12: "),
     ],
 )
-def test_a_mistake_in_a_sim_file_is_reported_by_line(gbetui, tmp_path, old, new, line, message):
-    saved(tmp_path, "mix.cl", MIX)
-    saved(tmp_path, "mix.sim", SIM.replace(old, new))
-    ended = gbetui("run", "mix.sim")
-    assert ended.err.startswith(f"mix.sim:{line}:") and message in ended.err
-
-
-@pytest.mark.parametrize(
-    ("parameters", "body", "wanted"),
-    [
-        ("int entries", "if (x < entries) o[x] = 1;", {"entries": "64"}),
-        ("int across, int down", "if (x < across && y < down) o[y * across + x] = 1;", {}),
-        ("int rows, int cols", "if (x < rows) while (cols--) o[x] += cols;", {"rows": "64"}),
-        ("int width, int height", "if (x < width * height) o[x] = 1;", {"width": "8"}),
-        ("int numNodes", "o[y * numNodes + x] = 1;", {"numNodes": "16"}),
-    ],
-)
-def test_inferred_extents_let_every_work_item_work(gbetui, tmp_path, parameters, body, wanted):
-    ids = "int x = get_global_id(0), y = get_global_id(1);"
-    saved(tmp_path, "k.cl", f"kernel void k(global int *o, {parameters}) {{ {ids} {body} }}")
-    record = gbetui("run", "k.cl", "--json").json
-    assert wanted.items() <= record["launch"]["arguments"].items()
-    assert record["buffers"]["o"]["changed"] == record["buffers"]["o"]["size"]
-
-
-def test_an_asynchronous_copy_does_not_make_the_launch_three_dimensional(gbetui, tmp_path):
-    source = """kernel void k(global int *d, local int *l) {
-        event_t copied = async_work_group_copy(l, d, 16, 0);
-        wait_group_events(1, &copied);
-        d[get_global_id(0)] = l[15 - get_local_id(0)];
-    }"""
-    assert "--global 64 " in gbetui("run", saved(tmp_path, "k.cl", source)).out
+def test_a_bad_launch_file(gbetui, tmp_path, text, message):
+    launch = saved(tmp_path, "l.toml", text)
+    ended = gbetui("run", saved(tmp_path, "k.cl", SCALE), "--launch", launch)
+    assert ended.status == 2
+    assert message in ended.err

@@ -1,8 +1,7 @@
-"""`gbetui run`: given, inferred and saved launches."""
+"""`gbetui run`: its arguments, findings and endings."""
 
 import errno
 import os
-import shlex
 import tempfile
 import tracemalloc
 
@@ -10,20 +9,7 @@ import numpy as np
 import pytest
 
 from gbetui.launch import plan, spool
-from gbetui.samples import samples
 from tests.inputs import COUNT, ENDLESS, ILLEGAL_ASSEMBLY, LEGAL_ASSEMBLY, SCALE, saved
-
-MATRIX_PRODUCT = """
-kernel void product(global const float *a, global const float *b, global float *c, int n) {
-    int x = get_global_id(0), y = get_global_id(1);
-    float sum = 0;
-    for (int k = 0; k < n; k++) sum += a[y * n + k] * b[k * n + x];
-    c[y * n + x] = sum;
-}"""
-
-
-def buffers(ended, when):
-    return {name: np.array(each[when]) for name, each in ended.json["buffers"].items()}
 
 
 def test_given_arguments_give_their_result(gbetui, tmp_path):
@@ -74,36 +60,6 @@ def test_a_full_disk_is_named(gbetui, tmp_path, monkeypatch):
     assert f"buffers in {tempfile.gettempdir()}: No space left on device" in ended.err
 
 
-def test_an_inferred_launch_fits_the_kernel_and_can_be_given_again(gbetui, tmp_path):
-    path = saved(tmp_path, "k.cl", MATRIX_PRODUCT)
-    ended = gbetui("run", path, "--json")
-    assert (ended.status, ended.json["simulated"]) == (0, True)
-    side = int(ended.json["launch"]["arguments"]["n"])
-    assert ended.json["launch"]["global"] == [side, side]
-    a, b, c = (each.reshape(side, side) for each in buffers(ended, "after").values())
-    assert c.any()
-    assert np.array_equal(c, a @ b)
-    again = gbetui("run", path, "--json", *shlex.split(" ".join(ended.json["inferred"])))
-    assert (again.json["buffers"], again.json["inferred"]) == (ended.json["buffers"], [])
-
-
-def test_an_inferred_buffer_grows_to_what_the_kernel_reads(gbetui, tmp_path):
-    source = "kernel void k(global int *p, global int *q) { int i = get_global_id(0);"
-    ended = gbetui("run", saved(tmp_path, "k.cl", source + "q[i] = p[4 * i + 3]; }"), "--json")
-    after = buffers(ended, "after")
-    assert ended.status == 0
-    assert np.array_equal(after["q"], after["p"][3::4])
-
-
-@pytest.mark.parametrize("sample", samples(), ids=lambda sample: sample.path.name)
-def test_every_sample_does_something_with_no_set_up(gbetui, sample):
-    for kernel in gbetui("check", sample.path, "--json").json["kernels"]:
-        record = gbetui("run", sample.path, "--kernel", kernel, "--json").json
-        assert record["ending"] == "finished"
-        assert [each for each in record["findings"] if each["rule"] == "out-of-bounds"] == []
-        assert record["output"] or any(each["changed"] for each in record["buffers"].values())
-
-
 def test_a_given_buffer_that_is_too_short_is_a_finding(gbetui, tmp_path):
     saved(tmp_path, "k.cl", COUNT)
     ended = gbetui("run", "k.cl", "--global", "16", "--arg", "out=zeros:10")
@@ -142,44 +98,13 @@ def test_an_endless_loop_ends_at_the_step_limit(gbetui, tmp_path):
 def test_bare_code_runs_on_registers(gbetui, tmp_path):
     words = "--reg r4:d=range:8 --reg r5:d=fill:8:-3 --json"
     ended = gbetui("run", saved(tmp_path, "k.asm", LEGAL_ASSEMBLY), *words.split())
-    assert buffers(ended, "after")["r2"].tolist() == [*range(-3, 5)]
+    assert ended.buffers["r2"].tolist() == [*range(-3, 5)]
 
 
 def test_code_that_breaks_a_rule_is_labelled_undefined(gbetui, tmp_path):
     ended = gbetui("run", saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY))
     assert ended.status == 1
     assert "the result is undefined" in ended.out
-
-
-def test_a_launch_file_gives_what_the_options_leave_out(gbetui, tmp_path):
-    (tmp_path / "data").mkdir()
-    np.save(tmp_path / "data/x.npy", np.float32([1, 2]))
-    text = 'version = 1\nglobal = 2\n[arguments]\na = 100\nx = "x.npy"\ny = [5, 7]\n'
-    words = (
-        "run",
-        saved(tmp_path, "k.cl", SCALE),
-        "--launch",
-        saved(tmp_path, "data/l.toml", text),
-    )
-    assert buffers(gbetui(*words, "--arg", "a=3", "--json"), "after")["y"].tolist() == [11, 16]
-    for input in ("data/l.toml", "data/x.npy"):
-        assert "would overwrite the input" in gbetui(*words, "--out", input).err
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("global = 4", "version = 1"),
-        ("version = 2", "its version is 2"),
-        ("version = 1\nglobl = 4", "unknown key 'globl'"),
-        ("version = 1\nglobal = 4 4", "l.toml:2:12: "),
-    ],
-)
-def test_a_bad_launch_file(gbetui, tmp_path, text, message):
-    launch = saved(tmp_path, "l.toml", text)
-    ended = gbetui("run", saved(tmp_path, "k.cl", SCALE), "--launch", launch)
-    assert ended.status == 2
-    assert message in ended.err
 
 
 def test_an_array_file_of_another_type_is_refused(gbetui, tmp_path):

@@ -109,3 +109,21 @@ def test_the_checker_catches_a_spill_that_forgets_the_other_lanes(monkeypatch):
     monkeypatch.setattr(spills.Spiller, "_keeps_old", lambda *_: False)
     with pytest.raises(InternalError, match="a source was lost"):
         checked_kernel(source, simd=16)
+
+
+def test_the_padding_beside_a_stored_short_is_no_lost_value():
+    """A later load into the same register writes whole dwords, which misled the checker."""
+    checked_kernel("""kernel void k(global int *in, global short *out, global short *other) {
+        int i = get_global_id(0);
+        short value = in[i];
+        out[i] = value;
+        if (in[i + 1]) value = other[i];
+        in[i] = value * 0.5f;
+    }""")
+
+
+def test_the_other_lanes_of_a_uniform_store_are_no_lost_value():
+    """One way here fills the whole register with a reply, and the other only its first dword."""
+    checked_kernel("""kernel void k(global volatile int *in, global int *out, int n) {
+        out[0] = n ? in[0] : 7;
+    }""")

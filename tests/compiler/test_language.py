@@ -355,3 +355,8 @@ def test_the_barriers_of_later_versions(standard):
         work_group_barrier(CLK_LOCAL_MEM_FENCE, memory_scope_work_group);
     }"""
     assert checked_kernel(source, f"-cl-std={standard}").listing("gbe").count("SYNC.barrier") == 1
+
+
+def test_abs_of_the_lowest_long():
+    source = "kernel void k(global ulong *x) { x[0] += abs(LONG_MIN); x[1] = abs((long)x[1]); }"
+    assert_computes(source, (1, 1), [np.uint64([5, 2**63])], [np.uint64([2**63 + 5, 2**63])])

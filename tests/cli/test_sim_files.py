@@ -1,0 +1,68 @@
+"""Oclgrind's launch files."""
+
+import re
+import subprocess
+
+import pytest
+
+from tests.inputs import saved
+from tests.tools import require_tool
+
+MIX = """
+typedef struct { int a, b; } pair;
+kernel void mix_up(global float *out, global float2 *x, global uchar *bytes, pair p,
+                   local int *tile, global int *nothing, float gain) {
+    size_t i = get_global_id(0);
+    out[i] += (x[i].x - x[i].y) * gain + bytes[i] * p.a + p.b + !nothing + get_work_dim();
+}
+kernel void second() {}
+"""
+
+
+SIM = """\
+mix.cl  # the program
+mix_up
+4 1 1
+2 1 1
+
+<size=16 fill=0.5 dump>
+<size=32 range=1:0.25:2.75>
+<size=4 hex>
+ff 10
+0a 7
+<size=8 int> 3 -4
+<size=64>
+<null>
+<size=4> 8
+"""
+
+
+def test_a_sim_file_gives_oclgrinds_result(gbetui, tmp_path):
+    saved(tmp_path, "mix.cl", MIX)
+    saved(tmp_path, "mix.sim", SIM)
+    ours = gbetui("run", "mix.sim", "--json").json["buffers"]["out"]["after"]
+    assert ours == [763.5, 46.5, 28.5, 19.5]
+    assert gbetui("run", "mix.cl", "--launch", "mix.sim").out == gbetui("run", "mix.sim").out
+    require_tool("oclgrind")
+    printed = subprocess.check_output(["oclgrind-kernel", "mix.sim"], text=True, timeout=60)
+    assert [*map(float, re.findall(r"= (\S+)", printed))] == ours
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "message"),
+    [
+        ("mix.cl", "gone.cl", 1, "its program gone.cl"),
+        ("2 1 1", "3 1 1", 4, "not a multiple"),
+        ("2.75", "3", 7, "end at 2.75, not at 3"),
+        ("0a 7", "0a", 8, "takes 4 values, and 3 follow"),
+        ("0a 7", "0a 100", 8, "256 does not fit in uint8"),
+        ("<size=8 int> 3 -4", "<size=4 int> 3", 11, "it takes 2 of int32"),
+        ("<null>", "<nul>", 13, "'nul' is neither a type"),
+        ("<size=4> 8", "", 13, "it has 6 arguments, and mix_up takes 7"),
+    ],
+)
+def test_a_mistake_in_a_sim_file_is_reported_by_line(gbetui, tmp_path, old, new, line, message):
+    saved(tmp_path, "mix.cl", MIX)
+    saved(tmp_path, "mix.sim", SIM.replace(old, new))
+    ended = gbetui("run", "mix.sim")
+    assert ended.err.startswith(f"mix.sim:{line}:") and message in ended.err
