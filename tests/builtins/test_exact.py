@@ -29,9 +29,8 @@ def pairs(type, count=4000):
         small = rng.integers(-64, 64, count) / 4, rng.uniform(-9, 9, count)
         parts = [random_bits(rng, type, count), tiny, *(each.astype(dtype) for each in small)]
         values = rng.permutation(np.concatenate(parts))
-        return np.where(
-            np.isnan(values), dtype(np.nan), values
-        )  # numpy's fmax minds signalling ones
+        # Every NaN is made quiet, since numpy's fmax minds signalling ones.
+        return np.where(np.isnan(values), dtype(np.nan), values)
 
     x, y = np.array(list(itertools.product(edges, edges)), dtype).T
     return np.concatenate([x, mixture()]), np.concatenate([y, mixture()])

@@ -35,7 +35,7 @@ def formulas(info):
 
 @pytest.mark.parametrize("simd", [8, 16])
 @pytest.mark.parametrize("type", INTEGERS)
-def test_scalars(type, simd):
+def test_scalars_give_the_exact_result(type, simd):
     dtype, info, rng = TYPES[type], np.iinfo(TYPES[type]), np.random.default_rng(8)
     half = 1 << info.bits // 2
     edges = {0, 1, 2, half - 1, half, info.max - 1, info.max, info.min, info.min + 1}

@@ -60,7 +60,7 @@ def test_second_results_reach_every_address_space(options):
             [2.5, 56.25],
             False,
         ),
-        ("float w = 9; if (a[0] > 3) modf(a[1], &w); a[0] = w;", [9, 7.25], True),
+        ("float w = 9; if (a[0] > 3) modf(a[1], &w); a[0] = w;", [9, 7.25], False),
         (
             "float w = 9; for (int n = 0; n < a[0]; n++) { a[1] += w; modf(a[0], &w); }",
             [2.5, 20.25],
@@ -78,7 +78,7 @@ def test_a_variable_that_only_a_builtin_writes_needs_no_memory(body, expected, n
     source, a = f"kernel void test(global float *a) {{ {body} }}", np.array([2.5, 7.25], np.float32)
     run(source, 1, 1, a)
     assert a.tolist() == expected
-    assert needs_memory or not build(source).allocated.interface.private_memory
+    assert bool(build(source).allocated.interface.private_memory) == needs_memory
 
 
 def test_linear_ids():

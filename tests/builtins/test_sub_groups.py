@@ -169,7 +169,7 @@ def test_a_shuffled_register_can_be_spilled(simd):
     check(ours, source, values, [partners * count + sum(range(count))])
 
 
-def test_what_the_stages_show(simd):
+def test_the_ir_and_the_selection_print_the_lane_operations(simd):
     body = "*out = sub_group_reduce_add(x) + intel_sub_group_shuffle(x, x) + convert_char_sat(x);"
     kernel = build(source_of(simd, "int", body))
     selected = [format_instruction(i) for i in instructions_of(kernel.selected.code)]

@@ -60,7 +60,7 @@ def test_a_bad_file(gbetui, tmp_path, command, name, content, message):
         ("run k.cl --arg x=zeros:99999999999", "GiB"),
         ("run k.cl --arg x=missing.npy", "cannot read missing.npy"),
         ("run k.cl --global 0", "--global"),
-        ("run k.cl --global 64 --local 7", "7"),
+        ("run k.cl --global 64 --local 7", "not a multiple of the local size 7"),
         ("run k.cl --on cpu", "is not one of"),
         ("run k.cl --device 0", "--device needs --on gpu"),
         ("run k.cl --ignore races", "no check called 'races'"),

@@ -26,7 +26,7 @@ BRANCHES = {"if", "else", "endif", "while", "break", "goto", "join", "jmpi"}
         ),
     ],
 )
-def test_shape(body, expected):
+def test_a_shape_gets_its_branch_instructions(body, expected):
     source = f"""kernel void k(global volatile int *a, global volatile int *b, int n) {{
         int i = get_global_id(0); {body}
     }}"""

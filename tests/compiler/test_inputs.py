@@ -154,7 +154,7 @@ def test_an_error_in_llvm_text_has_its_line(body, line, cause):
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.gbe")), ids=lambda path: path.stem)
-def test_selection(path):
+def test_a_stored_line_selects_what_its_comment_says(path):
     """A comment `// => TEXT` says that its line selects an instruction that contains TEXT."""
     text = path.read_text()
     checked(next(iter(gbetui.load(path).kernels.values())))

@@ -344,7 +344,7 @@ def test_a_required_sub_group_size_sets_the_width(simd):
 def test_a_required_group_size_binds_the_launch():
     kernel = checked_kernel("__attribute__((reqd_work_group_size(4, 1, 1))) kernel void k() {}")
     assert kernel.run(8, 4).instructions
-    with pytest.raises(gbetui.Error, match="4"):
+    with pytest.raises(gbetui.Error, match="requires the local size 4,1,1"):
         kernel.run(8, 2)
 
 

@@ -73,7 +73,7 @@ DOUBLING_CALLS = "".join(
         ),
     ],
 )
-def test_refusal(source, options, line, cause):
+def test_a_refusal_names_its_cause_and_line(source, options, line, cause):
     with pytest.raises(gbetui.Error, match=cause) as caught:
         gbetui.compile(source, options)
     assert caught.value.line == line

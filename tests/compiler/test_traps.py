@@ -1,4 +1,4 @@
-"""Faults that Beignet's back end once had: three patches, and fifteen traps from its history."""
+"""Ways in which Beignet's back end once miscompiled, and ours must not."""
 
 import re
 
@@ -48,19 +48,19 @@ def a64_messages(kernel):
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32, np.int64])
-def test_patch_a_uniform_load_runs_at_width_one(dtype):
+def test_a_uniform_load_runs_at_width_one(dtype):
     assert sends(agrees("out[i] = a[n];", dtype))[0].exec_size == 1
 
 
 @pytest.mark.parametrize("choice", ["b + i : a + 2 * i", "a + 2 * i : b + i"])
-def test_patch_a_select_keeps_an_origin_for_each_input(choice):
+def test_a_select_keeps_an_origin_for_each_input(choice):
     kernel = agrees(f"*(i & 1 ? {choice}) = 7;")
     assert loops_over_buffers(kernel) == 1
     assert list(build_of(kernel).access_notes.values()) == ["a or b"]
 
 
 @pytest.mark.parametrize(("first", "later"), ["ab", "ba"])
-def test_patch_a_phi_keeps_an_origin_for_each_input(first, later):
+def test_a_phi_keeps_an_origin_for_each_input(first, later):
     body = f"""global T *p = {first} + i;
     for (int k = 0; k < n; k++) {{ *p ^= 1; p = {later} + i * n + k; }}"""
     assert loops_over_buffers(agrees(body))
@@ -74,7 +74,7 @@ def test_two_pointers_swap_in_a_loop():
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32, np.int64])
-def test_patch_mixed_accesses_of_every_size(dtype):
+def test_mixed_accesses_of_every_size(dtype):
     kernel = agrees("(i & 2 ? out : b)[i + 64] = (i & 1 ? a : i & 4 ? b : out)[i];", dtype)
     assert (loops_over_buffers(kernel), a64_messages(kernel)) == (2, 0)
 
@@ -95,7 +95,7 @@ def test_a64_can_be_forced():
     assert (loops_over_buffers(kernel), a64_messages(kernel)) == (0, 2)
 
 
-def test_patch_mad_for_multiply_and_subtract():
+def test_mad_for_multiply_and_subtract():
     source = """kernel void k(global float4 *in, global float *o) {
         int i = get_global_id(0); float4 v = in[i];
         float p = v.x * v.y, q = v.z * v.w; o[2 * i] = p - v.z; o[2 * i + 1] = v.x - q;
@@ -106,20 +106,20 @@ def test_patch_mad_for_multiply_and_subtract():
     assert not re.search(r"\b(mul|add|mov) .*:f\b", kernel.listing("asm"))
 
 
-def test_1_uniform_inside_a_loop_is_not_uniform_after_it():
+def test_uniform_inside_a_loop_is_not_uniform_after_it():
     kernel = agrees(
         "int k = 0, seen; do seen = a[k++]; while ((seen & 63) != i && k < 99); out[i] = seen ^ k;"
     )
     assert sends(kernel)[0].exec_size == 1
 
 
-def test_2_a_value_read_after_a_loop_keeps_its_register_throughout():
+def test_a_value_read_after_a_loop_keeps_its_register_throughout():
     agrees("""int k = 0, last;
     do { b[i] ^= a[i + k] >> 3 ^ a[i + k + 1] >> 5; last = a[i * 2 + k]; } while (++k < i % 7);
     out[i] = last;""")
 
 
-def test_3_phi_copies():
+def test_phis_that_rotate_or_start_unset_keep_their_values():
     agrees("""int x = a[i], y = b[i], z = i, before, unset;
     for (int k = 0; k <= i % 6; k++) {
         before = x; x = y; y = z; z = before ^ k;
@@ -128,7 +128,7 @@ def test_3_phi_copies():
     out[i] = before ^ x >> 1 ^ y >> 2 ^ z >> 3 ^ (i % 6 >= 2 ? unset : 0);""")
 
 
-def test_4_width_one_no_mask_and_scalar_regions_go_together():
+def test_width_one_no_mask_and_scalar_regions_go_together():
     kernel = agrees("if (i % 8) { for (int k = 0; k < n; k++) out[i * n + k] = a[k] >> n ^ k; }")
     scalars = [each for each in instructions(kernel) if each.exec_size == 1]
     assert len(scalars) > 6 and all(each.no_mask for each in scalars)
@@ -136,11 +136,11 @@ def test_4_width_one_no_mask_and_scalar_regions_go_together():
     assert all(source.region.is_scalar for source in sources)
 
 
-def test_5_dead_lanes_leave_no_stale_flag_bits():
+def test_dead_lanes_leave_no_stale_flag_bits():
     agrees("int k = i; while (k < 50) { if (a[k] & 1) break; k += 3; } if (n > 2) out[i] = k;")
 
 
-def test_6_bools_in_flags_and_in_registers():
+def test_bools_in_flags_and_in_registers():
     agrees("""bool all = a[0] < 0, mine = a[i] < 0, other = b[i] < 0;
     for (int k = 0; k < i % 4; k++) {
         bool t = mine ? other : all; other = mine ^ all; mine = t; all = !all;
@@ -148,7 +148,7 @@ def test_6_bools_in_flags_and_in_registers():
     out[i] = -mine ^ other << 1 ^ (all ? 4 : 8);""")
 
 
-def test_7_a_comparison_under_a_condition():
+def test_a_comparison_under_a_condition():
     agrees("if (a[i] < 0) out[i] = b[i] < n ? i : b[i + 1] > 0;")
 
 
@@ -162,34 +162,34 @@ MANY_VALUES = """
     vstore16(as_int16(wide.lo ^ wide.hi) ^ convert_int16(small) ^ as_int16(more + most), i, out);"""
 
 
-def test_8_spills_of_partial_writes_under_partial_masks():
+def test_spills_of_partial_writes_under_partial_masks():
     kernel = agrees(MANY_VALUES)
     assert kernel.simd == 16 and build_of(kernel).allocated.interface.scratch_memory
 
 
-def test_9_payload_and_constants_outlive_a_loop():
+def test_payload_and_constants_outlive_a_loop():
     agrees("""for (int k = 0; k < n; k++) {
         vstore4((int4)(0, n, get_local_id(0), get_group_id(0)), 4 * i + k, out);
         b[i] ^= a[i + k] / 1000 ^ a[k] % 1000;
     }""")
 
 
-def test_10_a_split_instruction_does_not_overwrite_its_scalar_source():
+def test_a_split_instruction_does_not_overwrite_its_scalar_source():
     kernel = agrees("out[i] = a[n] + (long)i ^ b[n] >> i;", np.int64)
     assert any(each.channel_offset == 8 for each in instructions(kernel))
 
 
-def test_11_every_temporary_is_a_named_operand():
+def test_every_temporary_is_a_named_operand():
     kernel = agrees("out[i] = mul_hi(a[i], b[i]) ^ a[i] / (b[i] >> 20 | 2);", np.int64)
     assert not re.search(r"\bacc\d|AccWrEn|\br\d+\b", kernel.listing("select"))
 
 
-def test_12_a_negation_is_not_folded_into_logic():
+def test_a_negation_is_not_folded_into_logic():
     agrees("""uint x = a[i], y = b[i];
     out[i] = (-x & y) ^ (-y | n) ^ as_uint(-as_float(x & 0xbfffffff));""")
 
 
-def test_13_immediates_take_their_users_type():
+def test_immediates_take_their_users_type():
     agrees(
         """uchar u = a[i]; char s = a[i]; ulong w = b[i];
         out[i] = (u > 200) + 2 * (s < -100) + 4 * (w > 0xffffffff80000000)
@@ -200,7 +200,7 @@ def test_13_immediates_take_their_users_type():
 
 
 @pytest.mark.parametrize("condition", ["n", "i & 1"])
-def test_14_a_branch_over_more_than_64_kib(condition):
+def test_a_branch_over_more_than_64_kib(condition):
     source = f"""kernel void k(global uint *out, int n) {{
         uint i = get_global_id(0), x = i;
         if ({condition}) {{ {"x = x * 0x10dcd + 0x12345; out[i] = x ^= x >> 7;" * 1400} }}
@@ -217,7 +217,7 @@ def test_14_a_branch_over_more_than_64_kib(condition):
         np.testing.assert_array_equal(out, x * (n if condition == "n" else np.arange(8) & 1))
 
 
-def test_15_barriers_under_conditions_in_nested_loops():
+def test_barriers_under_conditions_in_nested_loops():
     source = """kernel void k(global int *out, global const int *rounds) {
         local int ring[21];
         int lid = get_local_id(0), value = get_global_id(0);

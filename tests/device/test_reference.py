@@ -122,7 +122,7 @@ def test_code_that_can_hang_the_gpu_is_sent_only_by_force(
         ("long*", [1 << 60], [(1 << 60) + 1], "1 of 1 value differs"),
     ],
 )
-def test_comparison(type_name, simulated, device, text):
+def test_buffers_are_compared_as_their_type(type_name, simulated, device, text):
     parameter = usual_parameter("p", ParameterKind.GLOBAL, type_name)
     arrays = (np.array(each, parameter.dtype or "float32") for each in (simulated, device))
     assert str(compare(parameter, *arrays, tolerance=16)) == text

@@ -35,7 +35,7 @@ def check_both_ways(executable):
 
 
 @pytest.mark.parametrize("group", GROUPS)
-def test_vectors(group):
+def test_the_vectors_agree_both_ways(group):
     text = program(GROUPS[group])
     theirs = iga.assemble(text)
     assert assembled(text) == split(theirs)
@@ -114,6 +114,6 @@ def test_a_listing_with_a_header_and_relocations_assembles():
 
 @pytest.mark.parametrize("simd", [8, 16])
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
-def test_samples(path, simd):
+def test_the_samples_agree_both_ways(path, simd):
     for executable in compiled_sample(path, simd):
         check_both_ways(executable)

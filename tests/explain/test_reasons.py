@@ -126,7 +126,7 @@ def test_splits_constants_and_gotos(body, rule, reason):
         ),
     ],
 )
-def test_copies(body, reason):
+def test_a_copy_says_why_it_is_needed(body, reason):
     assert any(
         reason in why for why in explained(unit_of(body), lambda i: i.opcode.mnemonic == "mov")
     )

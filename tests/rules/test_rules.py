@@ -24,7 +24,7 @@ def test_all_rules_have_a_legal_and_an_illegal_neighbour():
 
 
 @pytest.mark.parametrize("vector", VECTORS, ids=str)
-def test_verdict(vector):
+def test_a_vector_breaks_exactly_its_rules(vector):
     findings = check_code(parse(vector.text), vector.target)
     assert {finding.rule for finding in findings} == vector.broken
     blamed = [finding.operand for finding in findings if finding.rule == vector.rule]

@@ -192,7 +192,7 @@ def test_structured_code_gives_each_channel_its_own_result(width):
         ),
     ],
 )
-def test_vectors(lines, expected):
+def test_a_branch_moves_the_right_channels(lines, expected):
     result = run("\n".join([*lines, "end:"]))
     assert result.list(2, "w") == expected
     assert not result.messages

@@ -76,7 +76,7 @@ def test_a_damaged_cache_is_not_loaded(damage, object_code, tmp_path, monkeypatc
     assert cache._read_cached() is None
 
 
-def test_a_run_needs_no_cache_folder(object_code, tmp_path, monkeypatch):
+def test_a_cache_that_cannot_be_written_is_no_error(object_code, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     cache._write_cached(object_code)

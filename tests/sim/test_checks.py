@@ -55,7 +55,7 @@ def messages(result):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_verdict(name):
+def test_a_planted_fault_is_the_only_finding(name):
     case, result = CASES[name], checked(CASES[name])
     found = [(finding.rule, finding.message) for finding in result.findings]
     assert found == [(case.rule, case.message)] * bool(case.rule)
@@ -209,7 +209,7 @@ def test_a_random_kernel_is_clean():
         "atomics",
     ],
 )
-def test_intels_code(name):
+def test_the_checks_also_judge_intels_code(name):
     case = CASES[name]
     outcome = harness.launch(
         intel_executable(case.source, "k"), 64, 32, *arguments(), checks=CHECK_KINDS

@@ -217,7 +217,7 @@ HALVES = (-1.5, 2.5, -0.25, 3.75)
         ),
     ],
 )
-def test_vectors(text, sources, expected):
+def test_an_opcode_gives_its_known_values(text, sources, expected):
     registers = {f"r{10 + n}": typed("f", *values) for n, values in enumerate(sources)}
     result = Bare(KEEP_DENORMALS + text, **registers).read(2, "f", len(expected))
     assert [*map(repr, result)] == [*map(repr, typed("f", *expected))]

@@ -189,7 +189,7 @@ ALL = 0xFFFF_FFFF
         ("mov (4) r2.0<1>:ud 0x0C080400:uv", "ud", [], (0, 4, 8, 12)),
     ],
 )
-def test_vectors(text, type, sources, expected):
+def test_an_opcode_gives_its_known_values(text, type, sources, expected):
     registers = {f"r{10 + n}": typed(type, *values) for n, values in enumerate(sources)}
     assert Bare(text, **registers).list(2, type, len(expected)) == [*expected]
 

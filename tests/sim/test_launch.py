@@ -42,7 +42,7 @@ def passed(parameter, value):
         (BUFFER, None, None),
     ],
 )
-def test_values(parameter, value, expected):
+def test_a_value_is_packed_as_its_parameters_type(parameter, value, expected):
     assert passed(parameter, value) == expected
 
 
@@ -69,7 +69,7 @@ def test_values(parameter, value, expected):
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
-def test_wrong_values(parameter, value, reason):
+def test_a_wrong_value_is_refused_with_the_reason(parameter, value, reason):
     with pytest.raises(Error, match=rf"^argument x \(.+\): .*{reason}"):
         passed(parameter, value)
 

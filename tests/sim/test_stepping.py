@@ -1,7 +1,6 @@
 """A session walks the very run that `run` makes, and going back restores every byte."""
 
 import random
-import threading
 from functools import cache
 
 import numpy as np
@@ -166,13 +165,12 @@ def test_lines_are_the_same_both_ways():
         ({"line": 6, "condition": "p[1] != 0"}, [40, 56, 72]),
     ],
 )
-def test_conditions(options, items):
+def test_a_condition_chooses_the_stops_in_both_directions(options, items):
     session = start()
     session.break_at(**options)
     session.break_at(line=6, condition="l < 0")  # one that fails hides no other
     forwards = stops(session, session.resume)
-    assert len(forwards) == len(items)
-    assert [item // 8 for _, (item,) in forwards] == [item // 8 for item in items] or not items
+    assert [item // 8 for _, (item,) in forwards] == [item // 8 for item in items]
     assert "==" not in options.get("condition", "") or [i for _, (i,) in forwards] == items
     backwards = stops(session, session.resume_back)
     assert [moment for moment, _ in backwards] == [moment for moment, _ in forwards][::-1]
@@ -319,9 +317,12 @@ SPIN = "AGAIN:\nadd (8) r2.0<1>:d r2.0<8;8,1>:d 1:w\n(W) jmpi AGAIN"
 
 
 def test_a_long_move_can_be_stopped():
-    session, control = bare(SPIN), RunControl()
-    threading.Timer(0.05, control.stop).start()
-    assert session.resume(control=control).reason == "stopped"
+    class Impatient(RunControl):
+        def report(self, share):
+            self.stop()
+
+    session = bare(SPIN)
+    assert session.resume(control=Impatient()).reason == "stopped"
     count = session.executed
     assert session.read("r2:d")[0] == (count + 1) // 2
     assert session.step_back(2).reason == "step" and session.executed == count - 2
