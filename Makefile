@@ -1,4 +1,4 @@
-# Each target sets up its own virtual environment on first use.
+# On first use, `run` sets up a virtual environment, and the other targets share a second one.
 PYTHON ?= python3
 FILE ?= sample_kernels/saxpy.cl
 
