@@ -4,7 +4,7 @@ Every field is signed, since numba turns a mix of signed and unsigned integers i
 """
 
 from enum import IntEnum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,23 @@ class SourceMode(IntEnum):
     PACKED = 0  # the source is the offset of LANES adjacent elements in the thread's state
     SCALAR = 1  # the offset of one element for all lanes
     CONSTANT = 2  # the value itself
+
+
+class Piece(NamedTuple):
+    """What a lane of a message moves with one load or store of the host."""
+
+    size: int  # of an element
+    adjacent: int = 1  # elements
+    is_atomic: bool = False
+    may_run: bool = False  # all lanes may move at once, if their elements lie side by side
+
+
+PIECES = (
+    *(Piece(size, may_run=True) for size in (1, 2, 4, 8)),
+    *(Piece(size) for size in (4, 8)),
+    *(Piece(4, adjacent) for adjacent in (2, 4)),
+    *(Piece(size, is_atomic=True) for size in (4, 8)),
+)
 
 
 class ThreadState(IntEnum):
@@ -114,6 +131,10 @@ STEP = record(
     src1_mode="i1",
     src2_mode="i1",
     variant="i1",  # a rounding mode, an atomic operation, or what the routine says
+    # Short cuts, for a message.
+    piece="i1",  # an index into PIECES
+    is_bound="i1",  # its addresses are offsets into the buffer that `surface` names
+    reach="i2",  # from an address to the end of its lane's last element
     src0="i8",
     src1="i8",
     src2="i8",
@@ -187,9 +208,13 @@ MAX_FAULTS = 1024
 FIRST_VARIABLE = -2
 
 MACHINE = record(
+    # Room for the message in hand, on whole lines.
+    offsets=("i4", LANES),  # within its region
+    pieces=("i4", LANES * max(piece.adjacent for piece in PIECES)),
     # The predecoded program.
     steps="i8",
     entries="i8",  # by float mode and instruction, the index of the first step, or 0
+    mode_entries="i8",  # its row for the current thread's float mode
     instruction_count="i8",
     instruction_at="i8",  # by byte address / 8
     code_size="i8",
@@ -239,7 +264,6 @@ MACHINE = record(
     unlisted_faults="i8",
     step="i8",  # the index of the last step that could not complete
     detail="i8",  # the region at fault there
-    offsets=("i4", LANES),  # of the message in hand, within its region
 )
 
 

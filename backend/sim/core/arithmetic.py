@@ -9,8 +9,9 @@ from numba import types
 from numba.core import cgutils
 
 from backend.sim.core.operations import emit_operation, lane_type
-from backend.sim.core.raw import I64, constant, load, primitive, splat, store
+from backend.sim.core.raw import I64, load, primitive, splat, store
 from backend.sim.core.step_emitter import BIT, StepEmitter, as_lanes, merge_bits
+from backend.sim.core.structure import either, switch
 from backend.sim.layout import LANES, NARROW_LANES, SourceMode
 from backend.sim.routines import FIRST_NARROW_CASE, FLAG, ROUTINES, Routine
 
@@ -34,7 +35,7 @@ def _low_parts(step: StepEmitter, type: Any) -> Any:
         return step.builder.lshr(load(step.builder, address, type), bits)
 
     is_packed = step.field_is("src0_mode", SourceMode.PACKED)
-    return step.either(is_packed, strided, lambda: step.load_scalar("src0", type))
+    return either(step.builder, is_packed, strided, lambda: step.load_scalar("src0", type))
 
 
 def _emit_merge(step: StepEmitter, type: Any) -> None:
@@ -87,21 +88,14 @@ def _load_lane(step: StepEmitter, name: str, routine: Routine, lane: Any) -> Any
     return load(builder, builder.add(step.source_address(name), offset), lane_type(routine.source))
 
 
-def _emit_switch(builder: Any, number: Any, cases: Mapping[int, Callable[[], None]]) -> Any:
+def _run_case(builder: Any, number: Any, cases: Mapping[int, Callable[[], None]]) -> Any:
     """Gives whether the number was one of the cases."""
-    start, done = builder.block, builder.append_basic_block("done")
-    switch = builder.switch(number, done)
-    builder.position_at_end(done)
-    handled = builder.phi(BIT)
-    handled.add_incoming(constant(BIT, 0), start)
-    for case, emit in cases.items():
-        builder.position_at_end(builder.append_basic_block("case"))
-        switch.add_case(I64(case), builder.block)
+
+    def handled(emit: Callable[[], None]) -> Any:
         emit()
-        handled.add_incoming(constant(BIT, 1), builder.block)
-        builder.branch(done)
-    builder.position_at_end(done)
-    return handled
+        return BIT(1)
+
+    return switch(builder, number, {n: partial(handled, cases[n]) for n in cases}, BIT(0))
 
 
 @primitive(types.boolean, types.int64, types.int64)
@@ -113,7 +107,7 @@ def run_vector_routine(context: Any, builder: Any, address: Any, state: Any) -> 
         for number, routine in enumerate(ROUTINES)
         if routine.is_vector
     }
-    return _emit_switch(builder, step.field("case"), cases)
+    return _run_case(builder, step.field("case"), cases)
 
 
 @primitive(types.boolean, types.int64, types.int64)
@@ -124,4 +118,4 @@ def run_lane_routine(context: Any, builder: Any, address: Any, state: Any) -> An
         for number, routine in enumerate(ROUTINES)
         if not routine.is_vector
     }
-    return _emit_switch(builder, step.field("routine"), cases)
+    return _run_case(builder, step.field("routine"), cases)

@@ -4,88 +4,95 @@ The threads of a group take turns, so a plain read and a write serve, unless oth
 host run other groups meanwhile. Then the host's own compare-exchange makes them one.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 
 from backend.isa.messages import AtomicOperation
-from backend.sim.core.raw import Record, compiled_for, inlined, primitive, read_sized, write_sized
+from backend.sim.core.raw import I64, call_intrinsic, load, primitive, store
+from backend.sim.core.structure import either, repeat, switch
 
-_SIGN = -(1 << 63)
+_NUMBER = types.int64
+# What an operation leaves in memory, given LLVM's builder, the old value and the two operands.
+_Result = Callable[[Any, Any, Any, Any], Any]
 
 
-def _exchanger(bits: int) -> Any:
-    type = ir.IntType(bits)
+def _extreme(name: str) -> _Result:
+    return lambda b, old, x, _: call_intrinsic(b, f"{name}.i{old.type.width}", old.type, [old, x])
 
-    @primitive(types.int64, types.int64, types.int64, types.int64)
-    def exchange(context: Any, builder: Any, address: Any, expected: Any, new: Any) -> Any:
-        """Writes `new` if memory holds `expected`, and gives what it held."""
-        operands = (builder.trunc(each, type) for each in (expected, new))
-        outcome = builder.cmpxchg(
-            builder.inttoptr(address, type.as_pointer()), *operands, "seq_cst"
+
+_RESULTS: dict[AtomicOperation, _Result] = {
+    AtomicOperation.AND: lambda b, old, x, _: b.and_(old, x),
+    AtomicOperation.OR: lambda b, old, x, _: b.or_(old, x),
+    AtomicOperation.XOR: lambda b, old, x, _: b.xor(old, x),
+    AtomicOperation.EXCHANGE: lambda b, old, x, _: x,
+    AtomicOperation.INCREMENT: lambda b, old, *_: b.add(old, old.type(1)),
+    AtomicOperation.DECREMENT: lambda b, old, *_: b.sub(old, old.type(1)),
+    AtomicOperation.PREDECREMENT: lambda b, old, *_: b.sub(old, old.type(1)),
+    AtomicOperation.ADD: lambda b, old, x, _: b.add(old, x),
+    AtomicOperation.SUBTRACT: lambda b, old, x, _: b.sub(old, x),
+    AtomicOperation.REVERSE_SUBTRACT: lambda b, old, x, _: b.sub(x, old),
+    AtomicOperation.SIGNED_MAX: _extreme("smax"),
+    AtomicOperation.SIGNED_MIN: _extreme("smin"),
+    AtomicOperation.UNSIGNED_MAX: _extreme("umax"),
+    AtomicOperation.UNSIGNED_MIN: _extreme("umin"),
+    AtomicOperation.COMPARE_EXCHANGE: lambda b, old, x, y: b.select(
+        b.icmp_unsigned("==", old, x), y, old
+    ),
+}
+
+
+def emit_atomic(
+    builder: Any, operation: Any, place: Any, is_shared: Any, operand: Any, replacement: Any
+) -> Any:
+    """On the integer at `place`, which has the operands' type. Gives the reply."""
+    type = operand.type
+
+    def result(old: Any) -> Any:
+        cases = {
+            number: partial(emit, builder, old, operand, replacement)
+            for number, emit in _RESULTS.items()
+        }
+        return switch(builder, operation, cases, old)
+
+    def alone() -> Any:
+        old = load(builder, place, type)
+        store(builder, place, result(old))
+        return old
+
+    def attempt(expected: Any) -> tuple[Any, Any]:
+        pointer = builder.inttoptr(place, type.as_pointer())
+        outcome = builder.cmpxchg(pointer, expected, result(expected), "seq_cst")
+        return builder.not_(builder.extract_value(outcome, 1)), builder.extract_value(outcome, 0)
+
+    def locked() -> Any:
+        return repeat(builder, attempt, load(builder, place, type))[0]
+
+    old = either(builder, is_shared, locked, alone)
+    replies_new = builder.icmp_signed("==", operation, I64(int(AtomicOperation.PREDECREMENT)))
+    return builder.sub(old, builder.zext(replies_new, type))
+
+
+@primitive(_NUMBER, _NUMBER, _NUMBER, _NUMBER, types.UniTuple(_NUMBER, 2), types.boolean)
+def run_atomic(
+    context: Any, builder: Any, operation: Any, size: Any, place: Any, operands: Any, is_shared: Any
+) -> Any:
+    """For one lane. Gives the reply."""
+
+    def on(bits: int) -> Any:
+        narrow = (
+            builder.trunc(builder.extract_value(operands, n), ir.IntType(bits)) for n in (0, 1)
         )
-        return builder.zext(builder.extract_value(outcome, 0), expected.type)
+        return builder.zext(emit_atomic(builder, operation, place, is_shared, *narrow), I64)
 
-    return exchange
-
-
-_exchange32, _exchange64 = _exchanger(32), _exchanger(64)
+    return either(
+        builder, builder.icmp_signed("==", size, I64(4)), partial(on, 32), partial(on, 64)
+    )
 
 
 @primitive(types.void)
 def fence(context: Any, builder: Any) -> None:
     builder.fence("seq_cst")
-
-
-@compiled_for(*[numba.int64] * 5)
-def atomic_result(operation: int, size: int, old: int, operand: int, replacement: int) -> int:
-    unused = 64 - 8 * size
-    signed_less = old << unused < operand << unused
-    unsigned_less = old ^ _SIGN < operand ^ _SIGN
-    if operation == AtomicOperation.AND:
-        return old & operand
-    if operation == AtomicOperation.OR:
-        return old | operand
-    if operation == AtomicOperation.XOR:
-        return old ^ operand
-    if operation == AtomicOperation.EXCHANGE:
-        return operand
-    if operation == AtomicOperation.INCREMENT:
-        return old + 1
-    if operation == AtomicOperation.ADD:
-        return old + operand
-    if operation == AtomicOperation.SUBTRACT:
-        return old - operand
-    if operation == AtomicOperation.REVERSE_SUBTRACT:
-        return operand - old
-    if operation == AtomicOperation.SIGNED_MAX:
-        return operand if signed_less else old
-    if operation == AtomicOperation.SIGNED_MIN:
-        return old if signed_less else operand
-    if operation == AtomicOperation.UNSIGNED_MAX:
-        return operand if unsigned_less else old
-    if operation == AtomicOperation.UNSIGNED_MIN:
-        return old if unsigned_less else operand
-    if operation == AtomicOperation.COMPARE_EXCHANGE:
-        return replacement if old == operand else old
-    return old - 1
-
-
-@inlined
-def run_atomic(lane: int, step: Record, host: int, is_shared: bool) -> None:
-    """`lane` is the thread's state, plus the offset of the lane's element within an operand."""
-    size = step.element_size + 0
-    operand, replacement = read_sized(lane + step.src1, size), read_sized(lane + step.src2, size)
-    old = read_sized(host, size)
-    while True:
-        new = atomic_result(step.variant, size, old, operand, replacement)
-        if not is_shared:
-            write_sized(host, size, new)
-            break
-        found = _exchange32(host, old, new) if size == 4 else _exchange64(host, old, new)
-        if found == old:
-            break
-        old = found
-    write_sized(lane + step.dst, size, new if step.variant == AtomicOperation.PREDECREMENT else old)

@@ -28,10 +28,15 @@ _float_mode = inlined(float_mode)
 
 
 @inlined
-def _first_step(machine: Record, thread: Record, instruction: int) -> Any:
-    """The index of the instruction's first step, or 0 if it has yet to be predecoded."""
+def _look_up_mode(machine: Record, thread: Record) -> None:
     row = _float_mode(thread.control[0]) * (machine.instruction_count + 1)
-    return read32(machine.entries + 4 * (row + instruction))
+    machine.mode_entries = machine.entries + 4 * row
+
+
+@inlined
+def _first_step(machine: Record, instruction: int) -> Any:
+    """The index of the instruction's first step, or 0 if it has yet to be predecoded."""
+    return read32(machine.mode_entries + 4 * instruction)
 
 
 @compiled
@@ -83,7 +88,8 @@ def run(machine_address: int, budget: int) -> int:
         allowed = min(budget, machine.turn, machine.step_limit - machine.group_executed)
         left = allowed
         machine.last_moment = machine.executed + machine.group + allowed
-        index = _first_step(machine, thread, thread.instruction)
+        _look_up_mode(machine, thread)
+        index = _first_step(machine, thread.instruction)
         if not index:
             return Status.NEEDS_STEPS.value
         address = machine.steps + index * _STEP_SIZE
@@ -105,7 +111,9 @@ def run(machine_address: int, budget: int) -> int:
                 if target == NO_TARGET:
                     status = Status.WILD_BRANCH
                     break
-                index = _first_step(machine, thread, target)
+                if step.routine == Action.CONTINUE:  # one follows each write to cr0
+                    _look_up_mode(machine, thread)
+                index = _first_step(machine, target)
                 if not index:
                     thread.instruction = target
                     break

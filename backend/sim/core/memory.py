@@ -7,40 +7,30 @@ one address, and its lanes take a dword each.
 from typing import Any
 
 from backend.abi.interface import LOCAL_TAG_SHIFT
-from backend.isa.messages import LOCAL_MEMORY_INDEX, AtomicOperation
-from backend.sim.core.atomics import atomic_result, run_atomic
+from backend.isa.messages import LOCAL_MEMORY_INDEX
+from backend.sim.core.atomics import run_atomic
 from backend.sim.core.faults import note_fault
-from backend.sim.core.plain_lanes import (
-    lanes_in_run,
-    list_offsets,
-    prefetch_lanes,
-    read_run,
-    read_scattered,
-    write_run,
-)
+from backend.sim.core.plain_lanes import move_plain_lanes
 from backend.sim.core.raw import (
     Record,
     address_of,
     channel_of,
     compiled,
+    copy_bytes,
     enabled_lanes,
     inlined,
     lowest_bit,
-    read8,
-    read32,
     read64,
     read_sized,
     region_of,
     thread_at,
-    write8,
+    write64,
     write_sized,
 )
 from backend.sim.layout import (
     A64_MASK,
     A64_SURFACE,
-    ALL_LANES,
     GARBAGE,
-    LANES,
     MACHINE,
     NO_REGION,
     OFFSET_MASK,
@@ -54,7 +44,7 @@ from backend.sim.routines import Action
 
 # Intel's compiler adds this to local addresses, so that none is null. Hardware ignores it.
 _LOCAL_TAG = 0x1000_0000
-_OFFSETS = offset_of(MACHINE, "offsets")
+_SPARE = offset_of(MACHINE, "pieces")
 _NEAR = 1 << 35  # a wild address is blamed on a region no further away than this
 
 
@@ -110,21 +100,6 @@ def _as_loaded(value: int, size: int) -> int:
 
 
 @inlined
-def _write_scattered(state: int, step: Record, host: int, lanes: int, listed: int) -> None:
-    size, slot = step.element_size + 0, max(step.element_size, 4)
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
-        memory, register = host + read32(listed + 4 * lane), state + step.src1 + lane * slot
-        if size == 4 and step.count == 1:  # the commonest, without the inner loop
-            write_sized(memory + step.table[0], 4, read32(register))
-            continue
-        for element in range(step.count):
-            value = read_sized(register + element * step.pitch, size)
-            write_sized(memory + step.table[element], size, value)
-
-
-@inlined
 def _is_shared(machine: Record, index: int) -> Any:
     """Whether another thread of the host may be using the region."""
     return machine.shares_memory != 0 and index < machine.first_fresh_region
@@ -133,43 +108,22 @@ def _is_shared(machine: Record, index: int) -> Any:
 @inlined
 def _move_plain_lanes(machine: Record, state: int, step: Record, lanes: int) -> bool:
     """The quick way. It moves nothing and gives False unless every lane is plain."""
-    address = lane_address(state, step, lowest_bit(lanes))
-    index, start = locate(machine, state, step, address)
-    reads = step.routine == Action.READ
-    if index == NO_REGION or not (reads or region_of(machine, index).writable):
+    if step.is_bound:
+        index, start = read64(machine.surfaces + 8 * step.surface), 0
+    else:
+        address = lane_address(state, step, lowest_bit(lanes))
+        index, start = locate(machine, state, step, address)
+        if address < start:
+            return False
+    if index == NO_REGION:
         return False
-    region, size, count = region_of(machine, index), step.element_size + 0, step.count
-    host, last = region.host, region.size - step.table[count - 1] - size
-    listed = address_of(machine) + _OFFSETS
-    if not 0 <= last <= OFFSET_MASK or address < start:
+    region = region_of(machine, index)
+    last = region.size - step.reach
+    if not (0 <= last < OFFSET_MASK and (region.writable or step.routine == Action.READ)):
         return False
-    if lanes & ~list_offsets(step, state, (start, last), lanes, listed):
-        return False
-
-    # In a run, the lanes' elements lie side by side.
-    offset = address - start
-    is_run = lanes == step.lanes and lanes & 1 != 0 and offset <= last - size * (LANES - 1)
-    is_run = is_run and not lanes & ~lanes_in_run(listed, offset, size)
-    if reads:
-        for element in range(count):
-            registers, memory = state + step.dst + element * step.pitch, host + step.table[element]
-            if is_run:
-                read_run(registers, memory + offset, size, lanes)
-            else:
-                read_scattered(registers, memory, size, lanes, listed)
-    elif step.routine == Action.ATOMIC:
-        atomics, is_shared = lanes, _is_shared(machine, index)
-        if index < machine.first_fresh_region:
-            prefetch_lanes(host, listed)
-        while atomics:
-            lane = lowest_bit(atomics)
-            atomics &= atomics - 1
-            run_atomic(state + lane * size, step, host + read32(listed + 4 * lane), is_shared)
-    elif is_run and lanes == ALL_LANES and count == 1:
-        write_run(state + step.src1, host + step.table[0] + offset, size)
-    else:  # never the bytes between the lanes, which another group may be writing just now
-        _write_scattered(state, step, host, lanes, listed)
-    return True
+    bounds = region.host, start, last, _is_shared(machine, index)
+    moved: bool = move_plain_lanes(machine, step, state, lanes, bounds)
+    return moved
 
 
 @inlined
@@ -180,24 +134,30 @@ def bytes_inside(machine: Record, index: int, offset: int, size: int) -> Any:
 
 
 @compiled
-def _move_element(state: int, step: Record, place: int, host: int, inside: int) -> None:
-    """Only the first `inside` bytes at `host` exist: the others read as zero."""
-    size = step.element_size
-    slot = max(size, 4)
-    old = 0
-    for byte in range(inside):
-        old |= read8(host + byte) << 8 * byte
+def _move_element(
+    machine: Record, lane: int, step: Record, host: int, inside: int, is_shared: bool
+) -> None:
+    """`lane` is the thread's state, plus the offset of the lane's element within an operand.
+
+    Only the first `inside` bytes at `host` exist. The others read as zero, in a copy.
+    """
+    size, slot = step.element_size, max(step.element_size, 4)
+    place = host if inside == size else address_of(machine) + _SPARE
+    if inside < size:
+        write64(place, 0)
+        copy_bytes(place, host, inside)
     if step.routine == Action.READ:
-        write_sized(state + step.dst + place, slot, _as_loaded(old, size))
+        write_sized(lane + step.dst, slot, _as_loaded(read_sized(place, size), size))
         return
-    value = read_sized(state + step.src1 + place, slot)
+    operand = read_sized(lane + step.src1, slot)
     if step.routine == Action.ATOMIC:
-        replacement = read_sized(state + step.src2 + place, slot)
-        value = atomic_result(step.variant, size, old, value, replacement)
-        reply = value if step.variant == AtomicOperation.PREDECREMENT else old
-        write_sized(state + step.dst + place, slot, reply if inside else 0)
-    for byte in range(inside):
-        write8(host + byte, value >> 8 * byte)
+        operands = operand, read_sized(lane + step.src2, slot)
+        reply = run_atomic(step.variant, size, place, operands, is_shared)
+        write_sized(lane + step.dst, slot, reply if inside else 0)
+    else:
+        write_sized(place, size, operand)
+    if inside < size:
+        copy_bytes(host, place, inside)
 
 
 @compiled
@@ -221,10 +181,7 @@ def _move_each_lane(machine: Record, state: int, step: Record, remaining: int) -
                 return Status.READ_ONLY
             host = region_of(machine, index).host + offset if inside else 0
             place = element * step.pitch + lane * max(size, 4)
-            if step.routine == Action.ATOMIC and inside == size:
-                run_atomic(state + place, step, host, _is_shared(machine, index))
-            else:
-                _move_element(state, step, place, host, inside)
+            _move_element(machine, state + place, step, host, inside, _is_shared(machine, index))
 
             # Intel's compiler rounds a block read up, so only its first byte has to be inside.
             is_outside = inside < size

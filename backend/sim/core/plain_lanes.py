@@ -1,34 +1,23 @@
-"""Vector code for the *plain* lanes of a message: those that are aligned and inside one region."""
+"""Vector code for a message whose lanes are all *plain*: aligned, and inside one region."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numba
-from llvmlite import ir
 from numba import types
 
-from backend.sim.core.raw import (
-    I64,
-    call_intrinsic,
-    constant,
-    load,
-    load_as_written,
-    primitive,
-    splat,
-    store,
-)
-from backend.sim.core.step_emitter import StepEmitter, as_bits, as_lanes, store_lanes
-from backend.sim.layout import A64_MASK, GARBAGE, LANES, STEP, SourceMode
+from backend.sim.core.moves import DWORD, DWORDS, QWORDS, Move
+from backend.sim.core.raw import I64, call_intrinsic, constant, load, primitive, splat
+from backend.sim.core.step_emitter import BIT, StepEmitter, as_bits
+from backend.sim.core.structure import either, switch
+from backend.sim.layout import A64_MASK, LANES, MACHINE, OFFSET_MASK, PIECES, STEP, SourceMode
+from backend.sim.routines import Action
 
-_ELEMENT_SIZES = 4, 1, 2, 8
-_DWORD = ir.IntType(32)
-_DWORDS, _QWORDS = ir.VectorType(_DWORD, LANES), ir.VectorType(I64, LANES)
 _NUMBER = types.int64
 
 
-def _addresses(step: StepEmitter, type: Any) -> Any:
-    """As `memory.lane_address`, for every lane."""
+def _offsets(step: StepEmitter, start: Any, type: Any) -> Any:
+    """`memory.lane_address` less `start`, for every lane. One that fits no dword is all ones."""
     builder, place = step.builder, step.place("src0")
 
     def of_block() -> Any:
@@ -37,100 +26,83 @@ def _addresses(step: StepEmitter, type: Any) -> Any:
         return builder.add(first, type([4 * lane for lane in range(LANES)]))
 
     is_packed = step.field_is("src0_mode", SourceMode.PACKED)
-    addresses = step.either(is_packed, lambda: load(builder, place, type), of_block)
-    return builder.and_(addresses, constant(type, A64_MASK)) if type == _QWORDS else addresses
+    addresses = either(builder, is_packed, lambda: load(builder, place, type), of_block)
+    starts = splat(builder, builder.trunc(start, type.element))
+    if type == DWORDS:
+        return builder.sub(addresses, starts)
+    offsets = builder.sub(builder.and_(addresses, constant(type, A64_MASK)), starts)
+    bounded = call_intrinsic(builder, "umin.v16i64", type, [offsets, constant(type, OFFSET_MASK)])
+    return builder.trunc(bounded, DWORDS)
 
 
-@primitive(_NUMBER, numba.from_dtype(STEP), _NUMBER, types.UniTuple(_NUMBER, 2), _NUMBER, _NUMBER)
-def list_offsets(
-    context: Any, builder: Any, record: Any, state: Any, bounds: Any, lanes: Any, listed: Any
+def _none_of(builder: Any, lanes: Any, among: Any) -> Any:
+    return builder.icmp_unsigned("==", builder.and_(as_bits(builder, lanes), among), I64(0))
+
+
+def _is_run(move: Move, last: Any, low_bits: Any) -> Any:
+    """Whether the elements lie side by side and are plain, in all lanes: enabled or not."""
+    builder, first, size = move.builder, move.first_offset, move.piece.size
+    distances = DWORDS([size * lane for lane in range(LANES)])
+    run = builder.add(splat(builder, builder.trunc(first, DWORD)), distances)
+    strays = builder.icmp_unsigned("!=", move.offsets, run)
+    fits = builder.icmp_signed("<=", builder.add(first, I64(size * (LANES - 1))), last)
+    is_aligned = builder.icmp_unsigned("==", builder.and_(first, low_bits), I64(0))
+    is_plain = builder.and_(fits, is_aligned)
+    return builder.and_(is_plain, _none_of(builder, strays, move.step.field("lanes")))
+
+
+def _are_plain(move: Move, last: Any, low_bits: Any) -> Any:
+    builder, offsets = move.builder, move.offsets
+    last, low_bits = (splat(builder, builder.trunc(each, DWORD)) for each in (last, low_bits))
+    is_outside = builder.icmp_unsigned(">", offsets, last)
+    is_misaligned = builder.icmp_unsigned("!=", builder.and_(offsets, low_bits), DWORDS(None))
+    return _none_of(builder, builder.or_(is_outside, is_misaligned), move.lanes)
+
+
+def _move_if_plain(move: Move, last: Any, is_shared: Any) -> Any:
+    builder, step = move.builder, move.step
+    reads = step.field_is("routine", Action.READ)
+    low_bits = builder.sub(step.field("alignment"), I64(1))
+
+    def as_run() -> Any:
+        either(builder, reads, move.read_run, move.write_run)
+        return BIT(1)
+
+    def by_lane() -> Any:
+        are_plain = _are_plain(move, last, low_bits)
+        with builder.if_then(are_plain, likely=True):
+            if move.piece.is_atomic:
+                move.update(is_shared)
+            else:
+                either(builder, reads, move.gather, move.scatter)
+        return are_plain
+
+    if not move.piece.may_run:
+        return by_lane()
+    return either(builder, _is_run(move, last, low_bits), as_run, by_lane)
+
+
+@primitive(
+    types.boolean,
+    numba.from_dtype(MACHINE),
+    numba.from_dtype(STEP),
+    _NUMBER,
+    _NUMBER,
+    types.Tuple([_NUMBER, _NUMBER, _NUMBER, types.boolean]),
+)
+def move_plain_lanes(
+    context: Any, builder: Any, machine: Any, record: Any, state: Any, lanes: Any, region: Any
 ) -> Any:
-    """Gives the plain lanes. `bounds` are a region's address and the last offset that fits.
+    """Moves nothing and gives False unless every lane is plain.
 
-    The offsets of `lanes` go into the dwords at `listed`. The others get 0, which is safe to read.
+    `region` holds its place in the host, its address, the last offset that fits, and whether
+    other threads of the host may be using it.
     """
     step = StepEmitter(builder, builder.ptrtoint(record, I64), state)
-
-    def with_addresses_of(type: Any) -> Any:
-        numbers = builder.extract_value(bounds, 0), builder.extract_value(bounds, 1)
-        low_bits = builder.sub(step.field("alignment"), I64(1))
-        start, last, low_bits = (
-            splat(builder, builder.trunc(each, type.element)) for each in (*numbers, low_bits)
-        )
-        offsets = builder.sub(_addresses(step, type), start)
-        wanted, dwords = as_lanes(builder, lanes, LANES), builder.trunc(offsets, _DWORDS)
-        store(builder, listed, builder.select(wanted, dwords, _DWORDS(None)))
-        is_inside = builder.icmp_unsigned("<=", offsets, last)
-        is_aligned = builder.icmp_unsigned("==", builder.and_(offsets, low_bits), type(None))
-        return as_bits(builder, builder.and_(is_inside, is_aligned))
-
-    narrow, wide = (partial(with_addresses_of, type) for type in (_DWORDS, _QWORDS))
-    return step.either(step.field_is("address_size", 4), narrow, wide)
-
-
-@primitive(_NUMBER, _NUMBER, _NUMBER, _NUMBER)
-def lanes_in_run(context: Any, builder: Any, listed: Any, first: Any, size: Any) -> Any:
-    """Those whose offset is `first` plus `size` times their own number."""
-    first, size = (splat(builder, builder.trunc(each, _DWORD)) for each in (first, size))
-    expected = builder.add(first, builder.mul(size, _DWORDS([*range(LANES)])))
-    return as_bits(builder, builder.icmp_unsigned("==", load(builder, listed, _DWORDS), expected))
-
-
-def _for_each_size(builder: Any, size: Any) -> Iterator[Any]:
-    """A switch. The loop's body emits each case, given the vector type of its elements."""
-    done = builder.append_basic_block("moved")
-    switch = builder.switch(size, done)
-    for each in _ELEMENT_SIZES:
-        builder.position_at_end(builder.append_basic_block(f"size{each}"))
-        switch.add_case(I64(each), builder.block)
-        yield ir.VectorType(ir.IntType(8 * each), LANES)
-        builder.branch(done)
-    builder.position_at_end(done)
-
-
-def _deliver(builder: Any, registers: Any, elements: Any, lanes: Any) -> None:
-    """A byte or word arrives in a dword whose other bytes are undefined."""
-    if (bits := elements.type.element.width) < 32:
-        undefined = constant(_DWORDS, GARBAGE >> bits << bits)
-        elements = builder.or_(builder.zext(elements, _DWORDS), undefined)
-    store_lanes(builder, registers, elements, lanes)
-
-
-@primitive(types.void, *[_NUMBER] * 4)
-def read_run(context: Any, builder: Any, registers: Any, host: Any, size: Any, lanes: Any) -> None:
-    """Memory must hold an element for every lane, enabled or not."""
-    for type in _for_each_size(builder, size):
-        _deliver(builder, registers, load(builder, host, type), lanes)
-
-
-@primitive(types.void, *[_NUMBER] * 3)
-def write_run(context: Any, builder: Any, registers: Any, host: Any, size: Any) -> None:
-    """Of every lane."""
-    for type in _for_each_size(builder, size):
-        slots = load(builder, registers, _QWORDS if type == _QWORDS else _DWORDS)
-        store(builder, host, builder.trunc(slots, type))
-
-
-@primitive(types.void, *[_NUMBER] * 5)
-def read_scattered(
-    context: Any, builder: Any, registers: Any, host: Any, size: Any, lanes: Any, listed: Any
-) -> None:
-    for type in _for_each_size(builder, size):
-        elements = type(ir.Undefined)
-        for lane in range(LANES):
-            # Left to itself, LLVM would take each out of the vector, which is slower.
-            offset = load_as_written(builder, builder.add(listed, I64(4 * lane)), _DWORD)
-            element = load(builder, builder.add(host, builder.zext(offset, I64)), type.element)
-            elements = builder.insert_element(elements, element, _DWORD(lane))
-        _deliver(builder, registers, elements, lanes)
-
-
-@primitive(types.void, _NUMBER, _NUMBER)
-def prefetch_lanes(context: Any, builder: Any, host: Any, listed: Any) -> None:
-    """For writing. Then the lanes wait for the host's memory together, and not each in turn."""
-    for lane in range(LANES):
-        offset = load_as_written(builder, builder.add(listed, I64(4 * lane)), _DWORD)
-        pointer = builder.inttoptr(
-            builder.add(host, builder.zext(offset, I64)), _DWORD.as_pointer()
-        )
-        call_intrinsic(builder, "prefetch.p0", ir.VoidType(), [pointer, *map(_DWORD, (1, 3, 1))])
+    host, start, last, is_shared = (builder.extract_value(region, n) for n in range(4))
+    narrow, wide = (partial(_offsets, step, start, type) for type in (DWORDS, QWORDS))
+    offsets = either(builder, step.field_is("address_size", 4), narrow, wide)
+    room = builder.ptrtoint(machine, I64)
+    moves = (Move(step, room, piece, host, offsets, lanes) for piece in PIECES)
+    cases = {n: partial(_move_if_plain, move, last, is_shared) for n, move in enumerate(moves)}
+    return switch(builder, step.field("piece"), cases, BIT(0))

@@ -1,11 +1,11 @@
 """The LLVM IR that reads a step's fields and sources, and stores its enabled lanes."""
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 
 from backend.sim.core.raw import I64, load, load_as_written, splat, store
+from backend.sim.core.structure import either
 from backend.sim.layout import LANES, STEP, THREAD, SourceMode, offset_of
 
 BIT = ir.IntType(1)
@@ -54,25 +54,14 @@ class StepEmitter:
         is_constant = self.field_is(f"{name}_mode", SourceMode.CONSTANT)
         return self.builder.select(is_constant, in_step, self.place(name))
 
-    def either(self, condition: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
-        """The value of one of the two. Only that one is computed."""
-        builder, incoming = self.builder, []
-        with builder.if_else(condition) as arms:
-            for arm, emit in zip(arms, (then, otherwise), strict=True):
-                with arm:
-                    incoming.append((emit(), builder.block))
-        value = builder.phi(incoming[0][0].type)
-        for each in incoming:
-            value.add_incoming(*each)
-        return value
-
     def load_scalar(self, name: str, type: Any) -> Any:
         """In every lane of the vector type."""
         element = load(self.builder, self.source_address(name), type.element)
         return splat(self.builder, element, type.count)
 
     def load_vector(self, name: str, type: Any) -> Any:
-        return self.either(
+        return either(
+            self.builder,
             self.field_is(f"{name}_mode", SourceMode.PACKED),
             lambda: load(self.builder, self.place(name), type),
             lambda: self.load_scalar(name, type),

@@ -6,6 +6,7 @@ from backend.isa.messages import (
     BLOCK_OFFSET_DWORD,
     END_OF_THREAD,
     HAS_HEADER,
+    LOCAL_MEMORY_INDEX,
     OWORD_BYTES,
     PAYLOAD_LENGTH,
     RESPONSE_LENGTH,
@@ -20,11 +21,13 @@ from backend.isa.messages import (
 )
 from backend.isa.operands import Destination, Immediate, RegisterFile, Source
 from backend.isa.targets import GRF_BYTES
-from backend.sim.layout import A64_SURFACE, LANES, SCRATCH_SURFACE, SourceMode
+from backend.sim.layout import A64_SURFACE, LANES, PIECES, SCRATCH_SURFACE, Piece, SourceMode
 from backend.sim.predecode.operands import file_of, place_of
 from backend.sim.predecode.state import FLAG_BYTES
 from backend.sim.predecode.steps import Lanes, Refusal, Step, Steps, Value, padded
 from backend.sim.routines import I32, Action
+
+_BLOCK_LAYOUTS = (Layout.BLOCK, Layout.SCRATCH)
 
 
 def lower_send(steps: Steps, instruction: Instruction, descriptor: int) -> None:
@@ -69,7 +72,7 @@ class _Send:
         kind = self.message.kind
         if kind is Kind.BARRIER:
             self.steps.add(Action.SIGNAL, src0=self._payload(0, GRF_BYTES), **self.lanes.enabled)
-        elif kind.layout in (Layout.BLOCK, Layout.SCRATCH):
+        elif kind.layout in _BLOCK_LAYOUTS:
             self._lower_block()
         elif kind is Kind.FENCE:
             self.steps.add(Action.FENCE, lanes=0)
@@ -144,7 +147,7 @@ class _Send:
             "table": padded([component * size for component in message.components]),
             "count": len(message.components),
         }
-        self.steps.add(action, dst=response.start, element_size=size, pitch=pitch, **fields)
+        self._add_access(action, fields | {"dst": response.start, "pitch": pitch}, size)
 
     def _lower_block(self) -> None:
         kind, size = self.message.kind, self.message.element_size
@@ -160,13 +163,30 @@ class _Send:
             width = min(max(self.lanes.count, 8), size // 4)
             fields |= self.lanes.enabled | {"lanes": self.lanes.all & (1 << width) - 1}
         else:
-            width, word = min(8, size // 4), self.steps.temporary(FLAG_BYTES)
-            self.steps.add(Action.ANY_ENABLED, dst=word, **self.lanes.enabled)
-            fields |= {"predicate": word, "lanes": (1 << width) - 1}
+            width = min(8, size // 4)
+            fields["lanes"] = (1 << width) - 1
+            if self.instruction.predicate or not self.instruction.no_mask:
+                fields["predicate"] = word = self.steps.temporary(FLAG_BYTES)
+                self.steps.add(Action.ANY_ENABLED, dst=word, **self.lanes.enabled)
         rows = [*range(0, size, 4 * width)]
         fields |= {"table": padded(rows), "count": len(rows), "pitch": 4 * width}
-        fields |= {"element_size": 4, "alignment": 4, "displacement": self.message.scratch_offset}
-        self.steps.add(Action.READ if kind.reads else Action.WRITE, dst=response.start, **fields)
+        fields |= {"dst": response.start, "alignment": 4}
+        fields["displacement"] = self.message.scratch_offset
+        self._add_access(Action.READ if kind.reads else Action.WRITE, fields, 4)
+
+    def _add_access(self, action: Action, fields: Step, size: int) -> None:
+        """With the short cuts that spare the core."""
+        count, surface = fields["count"], fields["surface"]
+        reach = fields["table"][count - 1] + size
+        piece = Piece(size, count)
+        if action is Action.ATOMIC:
+            piece = Piece(size, is_atomic=True)
+        elif count == 1 or self.message.kind.layout in _BLOCK_LAYOUTS:
+            piece = Piece(size, may_run=True)  # no lane of a run overlaps another
+        elif reach != size * count or piece not in PIECES:
+            piece = Piece(size)
+        fields |= {"piece": PIECES.index(piece), "reach": reach, "element_size": size}
+        self.steps.add(action, is_bound=0 <= surface != LOCAL_MEMORY_INDEX, **fields)
 
     def _block_address(self, response: range) -> int:
         kind, header = self.message.kind, self._payload(0, GRF_BYTES, response)
