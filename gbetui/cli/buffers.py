@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from backend.base.files import writing_atomically
 from gbetui.cli.records import Record
-from gbetui.document.outputs import writing_atomically
 from gbetui.launch.run import Buffer, format_number
 from gbetui.launch.values import Array
 
