@@ -101,10 +101,15 @@ class Choice(Field[T]):
     def _placed(self) -> dict[T, int]:
         return {value: self.scatter(raw) for raw, value in self._values.items()}
 
+    @cached_property
+    def _meanings(self) -> dict[int, T]:
+        return {self.scatter(raw): value for raw, value in self._values.items()}
+
     def read(self, word: int) -> T:
         try:
-            return self._values[self.gather(word)]
-        except KeyError as reserved:
+            return self._meanings[word & self.mask]
+        except KeyError:
+            reserved = self.gather(word)
             raise UndecodableError(f"{self.name} holds the reserved value {reserved}") from None
 
     def place(self, value: T) -> int:

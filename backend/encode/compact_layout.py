@@ -23,14 +23,17 @@ class CompactField:
         self.compact = Number(name, *compact, signed=signed)
         self.native = Number(name, *native)
         self.table = table
-        self._expansions = [self.native.scatter(value) for value in table]
-        self._compressions = {
-            bits: self.compact.scatter(self._expansions.index(bits)) for bits in self._expansions
+        self._expansions = {
+            self.compact.scatter(index): self.native.scatter(value)
+            for index, value in enumerate(table)
         }
+        self._compressions = {full: short for short, full in reversed(self._expansions.items())}
 
     def expand(self, compact_word: int) -> int:
-        value = self.compact.read(compact_word)
-        return self._expansions[value] if self.table else self.native.scatter(value)
+        bits = compact_word & self.compact.mask
+        if self.table:
+            return self._expansions[bits]
+        return self.native.scatter(self.compact.read(bits)) if bits else 0
 
     def compress(self, word: int) -> int | None:
         """None if the table lacks the value, or the field is too narrow for it."""

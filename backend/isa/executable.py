@@ -7,7 +7,7 @@ from backend.base.fast_dataclasses import dataclass, field
 from backend.isa.instruction import Code
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Executable:
     """`interface` is None for bare code, which runs as one thread on registers of the user's."""
 

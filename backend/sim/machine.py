@@ -45,9 +45,7 @@ def _fresh(array: Array, address: int = 0) -> Memory:
 class Machine:
     def __init__(self, code: Code | Program, dispatch: Dispatch, step_limit: int) -> None:
         self.dispatch = dispatch
-        if not isinstance(code, Program):
-            code = Program(code, dispatch.segment_addresses, is_bare=dispatch.range is None)
-        self.program: Program = code
+        self.program = code if isinstance(code, Program) else Program(code, dispatch)
         self._core = load(Part.CORE)
         self._record = _aligned_zeros(layout.MACHINE.itemsize).view(layout.MACHINE)
         self.address: int = self._record.ctypes.data
@@ -61,6 +59,7 @@ class Machine:
         self._set(sets_group_id=dispatch.range is not None, step_limit=min(step_limit, _NO_LIMIT))
         self._set(faults=np.zeros(layout.MAX_FAULTS, layout.FAULT))
         self._set(exact_blocks=dispatch.exact_blocks)
+        self._list_stale_lines()
 
     def advance(self, budget: int) -> Status:
         """Runs at most that many instructions. RUNNING means that there is more to do."""
@@ -75,14 +74,13 @@ class Machine:
             descriptor = int(thread["address"].view(np.uint32)[0])
             self.program.add_message(int(self.fields["step"]), descriptor, mode)
         self._set(steps=self.program.steps)
-        self._list_stale_lines(self.program.written_lines)
+        self._list_stale_lines()
         return Status.RUNNING
 
     def twin(self) -> "Machine":
         """One that can run other groups of the dispatch, on another thread of the host."""
         twin = Machine(self.program.copy(), self.dispatch, int(self.fields["step_limit"]))
         twin._set(ignored_faults=self.fields["ignored_faults"], shares_memory=True)
-        twin._list_stale_lines(twin.program.written_lines)
         return twin
 
     @property
@@ -206,12 +204,12 @@ class Machine:
         self._set(threads=states, thread_stride=state.size)
         states[:, size : state.parked].view(np.uint32)[:] = layout.GARBAGE
 
-    def _list_stale_lines(self, written: NDArray[np.bool]) -> None:
+    def _list_stale_lines(self) -> None:
         """Each group finds garbage in its registers. Most need not be filled again for that."""
         first, end = self.fields["template_size"] // LINE, self.program.layout.parked // LINE
         lines = np.arange(first, end, dtype=np.int32)
         if not self.fields["observer"]:  # under one, the user may edit any register
-            lines = lines[written[first:end]]
+            lines = lines[self.program.written_lines[first:end]]
         self._set(stale_lines=lines * LINE, stale_line_count=len(lines))
 
     def _templates(self, size: int) -> NDArray[np.uint8]:

@@ -24,6 +24,7 @@ from backend.sim.layout import Status
 from backend.sim.machine import Machine
 from backend.sim.observer import Observer, Profile
 from backend.sim.parallel import finish_together, host_threads, worker_count
+from backend.sim.predecode.keeping import keep_program, take_program
 from backend.sim.printf import printed_text
 from backend.sim.reports import RunFinding, error_of, faults_outside, findings_of
 from backend.sim.slices import Slicer
@@ -86,7 +87,8 @@ def run_dispatch(
     """`threads` is the most that the host may use for it."""
     is_observed = profile or bool(dispatch.tagged) or not COSTLY_CHECKS.isdisjoint(checks)
     warm_up(is_observed)
-    machine, cells, observer = Machine(executable.code, dispatch, step_limit), None, None
+    code = executable.code if is_observed else take_program(executable, dispatch)
+    machine, cells, observer = Machine(code, dispatch, step_limit), None, None
     machine.fields["ignored_faults"] = faults_outside(checks)
     if is_observed:
         observer = Observer(machine)
@@ -98,6 +100,8 @@ def run_dispatch(
     )
     if status not in _ENDINGS:
         raise error_of(machine, status)
+    if not is_observed:
+        keep_program(executable, machine.program)
     return Outcome(
         findings=tuple(findings_of(machine)),
         instructions=machine.executed,

@@ -14,6 +14,7 @@ from backend.base.location import Location
 from backend.base.provenance import Origin
 from backend.isa.messages import AtomicOperation, Kind
 from backend.sim.layout import GARBAGE
+from backend.sim.predecode.program import Program
 from tests.sim.harness import Bare, kernel, launch, send, typed
 
 OFFSETS = "shl (8) r12.0<1>:ud r10.0<8;8,1>:ud 2:w\n"
@@ -382,3 +383,12 @@ def test_no_group_finds_what_an_earlier_one_left_in_a_register(spoil):
     out = np.zeros(40, np.uint32)
     launch(kernel(OFFSETS + send(Kind.UNTYPED_WRITE, data="r50") + spoil), 32, 8, out)
     assert (out[:32] == GARBAGE).all()
+
+
+def test_a_second_run_reuses_the_steps_but_nothing_that_the_first_left(monkeypatch):
+    text = OFFSETS + send(Kind.UNTYPED_WRITE, data="r50") + "mov (8) r50.0<1>:ud 1:w\n"
+    executable, buffers = kernel(text), np.zeros((2, 32), np.uint32)
+    launch(executable, 16, 8, buffers[0])
+    monkeypatch.delattr(Program, "predecode")
+    launch(executable, 32, 8, buffers[1])
+    assert buffers.tolist() == [[GARBAGE] * 16 + [0] * 16, [GARBAGE] * 32]

@@ -5,17 +5,17 @@ an instruction has steps for each mode and each descriptor that it has met.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import copy
 from enum import Enum, auto
 
 import numpy as np
 
-from backend.abi.interface import Segment
 from backend.isa.instruction import Code, Instruction
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Register, RegisterFile, Source
 from backend.isa.targets import CHANNEL_COUNT
+from backend.sim.dispatch import Dispatch
 from backend.sim.layout import FLOAT_MODES, LINE, NO_TARGET, STEP
 from backend.sim.predecode.alu import lower_alu
 from backend.sim.predecode.branches import CodeMap, lower_branch, wakes_channels
@@ -42,11 +42,11 @@ class Observed(Enum):
 
 
 class Program:
-    def __init__(self, code: Code, segment_addresses: Mapping[Segment, int], is_bare: bool) -> None:
+    def __init__(self, code: Code, dispatch: Dispatch) -> None:
         self.map = CodeMap(code)
         self.instructions = self.map.instructions
         self.layout = ThreadLayout(self.instructions)
-        self._segment_addresses, self._is_bare = segment_addresses, is_bare
+        self._segment_addresses, self._is_bare = dispatch.segment_addresses, dispatch.range is None
         self.steps = np.zeros(1024, STEP)
         self._step_count = 1  # index 0 stands for "not yet"
         self.entries = np.zeros((FLOAT_MODES, len(self.instructions) + 1), np.int32)
@@ -56,6 +56,12 @@ class Program:
         self.refusals: list[str] = []  # a REFUSE step's src0 is an index into this
         self.observed = Observed.NOTHING  # it may change only before the first predecode
         self._descriptor_counts: Counter[int] = Counter()
+
+    def is_reusable_for(self, dispatch: Dispatch) -> bool:
+        """Not once it has met descriptors in a0, since their limit is that of one run."""
+        made_for = self._segment_addresses, self._is_bare
+        is_alike = made_for == (dispatch.segment_addresses, dispatch.range is None)
+        return is_alike and not self._descriptor_counts
 
     def copy(self) -> "Program":
         """With the steps so far. From then on, each makes its own."""
