@@ -143,6 +143,9 @@ def test_the_recipe_for_a_pattern(monkeypatch):
     unregistered = {"ARITHMETIC": Patterns(), "optional": lambda _: lambda pattern: pattern}
     pattern = defined_by(code, **vars(arithmetic) | unregistered)["double_by_adding"]
     monkeypatch.setitem(PATTERNS.by_opcode, Opcode.MUL, [pattern, *PATTERNS.by_opcode[Opcode.MUL]])
+    monkeypatch.setattr(
+        PATTERNS, "concerns", PATTERNS.concerns | unregistered["ARITHMETIC"].concerns
+    )
     assert re.search(r"add .*:df", compile(shell.split("'")[1])["k"].listing())
 
 

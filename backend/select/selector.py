@@ -65,9 +65,13 @@ class Guard(NamedTuple):
 
 
 # A pattern emits code for the node and returns None, or emits nothing and says why not.
-# A node that is nothing like what the pattern looks for needs no reason.
-UNRELATED = ""
 Pattern = Callable[["Selector", Node], str | None]
+# A node that is nothing like what a pattern looks for is not offered to it, and needs no reason.
+Concern = Callable[["Selector", Node], bool]
+
+
+def of_type(*types: ir_types.Type) -> Concern:
+    return lambda _, node: node.instruction.type in types
 
 
 class Patterns:
@@ -78,9 +82,14 @@ class Patterns:
             opcode: [each for part in parts for each in part.by_opcode[opcode]]
             for opcode in ir.Opcode
         }
+        self.concerns: dict[str, Concern] = {  # by the pattern's name
+            name: concern for part in parts for name, concern in part.concerns.items()
+        }
 
-    def on(self, *opcodes: ir.Opcode) -> Callable[[Pattern], Pattern]:
+    def on(self, *opcodes: ir.Opcode, when: Concern | None = None) -> Callable[[Pattern], Pattern]:
         def register(pattern: Pattern) -> Pattern:
+            if when:
+                self.concerns[pattern.__name__] = when
             for opcode in opcodes:
                 self.by_opcode[opcode].append(pattern)
             return pattern
@@ -89,7 +98,7 @@ class Patterns:
 
     def replacing(self, substitutes: Mapping[str, Pattern]) -> "Patterns":
         """A copy, with each substitute in the place of the pattern that has its key as name."""
-        copy = Patterns()
+        copy = Patterns(self)
         for opcode, patterns in self.by_opcode.items():
             copy.by_opcode[opcode] = [substitutes.get(each.__name__, each) for each in patterns]
         return copy
@@ -126,11 +135,13 @@ class Selector:
         self.lanes, self._refusals = self.homes.lanes(i.dst) if i.dsts else self.simd, node.refusals
         for pattern in self.patterns.by_opcode[i.opcode]:
             self.pattern = name = pattern.__name__
+            concern = self.patterns.concerns.get(name)
+            if concern and not concern(self, node):
+                continue
             reason = _TURNED_OFF if name in self.without else pattern(self, node)
             if reason is None:
                 return
-            if reason:
-                node.refusals.append(Refusal(name, reason))
+            node.refusals.append(Refusal(name, reason))
         reasons = "\n".join(": ".join(each) for each in node.refusals)
         message = f"no pattern selects {format_instruction(i)}"
         raise UnsupportedError(message, i.origin.location, reasons)

@@ -8,6 +8,7 @@ from gbetui.compare.builds import Recipe, label_of
 from gbetui.compare.offers import without_step
 from gbetui.document.settings import Settings
 from tests.app.driving import SMALL, drives_app, opened
+from tests.compiler.helpers import instructions
 from tests.inputs import LEGAL_ASSEMBLY, saved
 
 SOURCE = """kernel void k(global float *f, float a, float b) {
@@ -48,6 +49,14 @@ def test_the_commands_list_them_and_leave_them_out(gbetui, tmp_path):
     assert "narrow_integers" not in [each["name"] for each in bisection["passes"]]
     gbetui("export", *off, "-o", "k.html")
     assert f"--without {FUSING},narrow_integers" in (tmp_path / "k.html").read_text()
+
+
+def test_a_pattern_that_is_off_declines_only_what_concerns_it():
+    code = instructions(compile(SOURCE, without="all")["k"])
+    off = {r.pattern for i in code for r in i.origin.declined if r.reason == "it is turned off"}
+    assert FUSING in off and off.isdisjoint({"count_condition", "extract_byte"})
+    (product,) = (i for i in code if i.opcode.mnemonic == "mul" and i.dst.type.is_float)
+    assert not product.origin.declined
 
 
 def test_a_lesson_sets_them_until_a_step_sets_others(gbetui, tmp_path):

@@ -51,7 +51,7 @@ def load_blocks(function: Function) -> Function:
         is_aligned = all(part.access.aligned for part in group)
         return is_buffer and is_uniform and is_aligned and _size(group) // 4 in BLOCK_COMPONENTS
 
-    return _Merging(function, "load_blocks", Opcode.LOAD, makes_block).run()
+    return _Merging(function, "load_blocks", Opcode.LOAD, makes_block, as_blocks=True).run()
 
 
 @optional("reads up to four adjacent dwords, or four bytes, with one message")
@@ -76,9 +76,16 @@ def _makes_vector(group: Group) -> bool:
 
 class _Merging:
     def __init__(
-        self, function: Function, rule: str, opcode: Opcode, fits: Callable[[Group], bool]
+        self,
+        function: Function,
+        rule: str,
+        opcode: Opcode,
+        fits: Callable[[Group], bool],
+        *,
+        as_blocks: bool = False,
     ) -> None:
         self._function, self._rule, self._opcode, self._fits = function, rule, opcode, fits
+        self._as_blocks = as_blocks
         self._replacements: dict[Instruction, list[Instruction]] = {}
         self._uniforms = set(function.uniforms)
 
@@ -156,7 +163,7 @@ class _Merging:
     def _has_room(self, group: Group) -> bool:
         """The values of one message lie together, so each is held for as long as any."""
         members = [part.instruction for part in group]
-        if self._rule == "load_blocks":
+        if self._as_blocks:
             return True  # a dword for each value, where each reply took a register
         pressure = self._pressure
         if self._opcode is Opcode.LOAD:
@@ -185,7 +192,7 @@ class _Merging:
         members = [part.instruction for part in group]
         parents = dict.fromkeys(i.origin for i in (place.instruction, *members))
         reason = f"{len(group)} adjacent {'loads' if is_load else 'stores'} share one message"
-        if self._rule == "load_blocks":
+        if self._as_blocks:
             reason = f"all lanes read the same {_size(group)} adjacent bytes"
 
         def origin() -> Origin:
@@ -199,7 +206,7 @@ class _Merging:
             code.append(Instruction(Opcode.ADD, type, (address,), sources, origin()))
         dsts = tuple(dst for i in members for dst in i.dsts)
         data = (value for i in members for value in i.data)
-        access = replace(group[0].access, is_block=self._rule == "load_blocks")
+        access = replace(group[0].access, is_block=self._as_blocks)
         merged = replace(
             lowest, dsts=dsts, sources=(address, *data), access=access, origin=origin()
         )

@@ -19,7 +19,7 @@ from backend.select.folding import (
     two_sources,
     unextended,
 )
-from backend.select.selector import UNRELATED, Operand, Patterns, Selector, gen_type, immediate
+from backend.select.selector import Operand, Patterns, Selector, gen_type, immediate
 
 ARITHMETIC = Patterns()
 
@@ -70,13 +70,17 @@ def _emit_mad(s: Selector, type: Type, terms: list[tuple[Edge, bool]]) -> None:
         s.emit(Opcode.MOV, dst, packed.source(type, s.lanes), reason="mad writes with no stride")
 
 
-@ARITHMETIC.on(ir.Opcode.ADD, ir.Opcode.SUB)
+def _might_be_mad(_: Selector, node: Node) -> bool:
+    return node.instruction.type.is_float or bool(products_read(node))
+
+
+@ARITHMETIC.on(ir.Opcode.ADD, ir.Opcode.SUB, when=_might_be_mad)
 @optional("makes one mad of a product and a sum")
 def fuse_multiply_add(s: Selector, node: Node) -> str | None:
     """a*b + c, and with a free negation a*b - c and c - a*b. On Gen the addend comes first."""
     type, subtracts = gen_type(node.instruction.type), node.instruction.opcode is ir.Opcode.SUB
     if not type.is_float:
-        return "Gen9 has no integer mad" if products_read(node) else UNRELATED
+        return "Gen9 has no integer mad"
     products = products_read(node)
     obstacles = {side: _obstacle(s, node, side) for side in products}
     side = next((side for side, obstacle in obstacles.items() if not obstacle), None)
@@ -162,12 +166,18 @@ def _fits(edge: Edge, type: Type) -> bool:
     return isinstance(edge.value, Constant) and 0 <= edge.value.signed - lowest < 1 << bits
 
 
-@ARITHMETIC.on(ir.Opcode.MUL)
+def _on_dwords(_: Selector, node: Node) -> bool:
+    return gen_type(node.instruction.type) in (Type.D, Type.UD)
+
+
+def _on_qwords(_: Selector, node: Node) -> bool:
+    return gen_type(node.instruction.type) in (Type.Q, Type.UQ)
+
+
+@ARITHMETIC.on(ir.Opcode.MUL, when=_on_dwords)
 @optional("multiplies by a word, which takes half as long as by a dword")
 def multiply_by_word(s: Selector, node: Node) -> str | None:
     """The multiplier is 32 by 16 bits, so this takes it one pass instead of two."""
-    if gen_type(node.instruction.type) not in (Type.D, Type.UD):
-        return UNRELATED
     for wide, narrow in (node.sources, node.sources[::-1]):
         word = next((type for type in (Type.W, Type.UW) if _fits(narrow, type)), None)
         if word or fold_regions(s, narrow):
@@ -177,11 +187,9 @@ def multiply_by_word(s: Selector, node: Node) -> str | None:
     return "neither factor fits a word"
 
 
-@ARITHMETIC.on(ir.Opcode.MUL)
+@ARITHMETIC.on(ir.Opcode.MUL, when=_on_qwords)
 @optional("multiplies two dwords into a qword with one instruction")
 def widening_multiply(s: Selector, node: Node) -> str | None:
-    if gen_type(node.instruction.type) not in (Type.Q, Type.UQ):
-        return UNRELATED
     left, right = node.sources
     first, second = fold_regions(s, left), fold_regions(s, right)
     if not (first and first.type.size == 4):
@@ -206,11 +214,9 @@ def _dwords(s: Selector, edge: Edge) -> tuple[Operand, Operand | None]:
     return home.source(Type.UD, s.lanes), home.moved(4).source(Type.UD, s.lanes)
 
 
-@ARITHMETIC.on(ir.Opcode.MUL)
+@ARITHMETIC.on(ir.Opcode.MUL, when=_on_qwords)
 def multiply_qwords(s: Selector, node: Node) -> str | None:
     """`mul` reads no qwords. The low halves give 64 bits, and the cross terms add to the top."""
-    if gen_type(node.instruction.type) not in (Type.Q, Type.UQ):
-        return UNRELATED
     if not isinstance(node.sources[0].value, Register):
         return "both factors are constants"
     (a_low, a_high), (b_low, b_high) = (_dwords(s, edge) for edge in node.sources)

@@ -14,7 +14,6 @@ from backend.isa.types import Type, integer_type
 from backend.select.dag import Node, Test
 from backend.select.folding import two_sources
 from backend.select.selector import (
-    UNRELATED,
     Guard,
     Operand,
     Patterns,
@@ -22,6 +21,7 @@ from backend.select.selector import (
     gen_type,
     immediate,
     null,
+    of_type,
 )
 
 CONDITIONS = Patterns()
@@ -56,14 +56,16 @@ def _emit_bool(
         s.emit(Opcode.MOV, s.result(Type.D), immediate(-1, Type.D), **Guard(flag).fields())
 
 
-@CONDITIONS.on(ir.Opcode.EQ, ir.Opcode.NE)
+def _tests_for_zero(_: Selector, node: Node) -> bool:
+    i = node.instruction
+    return i.sources[1] == Constant(0, Family.DWORD) and not i.type.is_float
+
+
+@CONDITIONS.on(ir.Opcode.EQ, ir.Opcode.NE, when=_tests_for_zero)
 @optional("lets the instruction that makes an integer compare it with zero")
 def condition_modifier(s: Selector, node: Node) -> str | None:
     """It emits nothing itself, and leaves a `Test` for that instruction."""
-    (value, zero), flag = node.sources, node.flag
-    maker = value.writer
-    if zero.value != Constant(0, Family.DWORD) or node.instruction.type.is_float:
-        return UNRELATED
+    maker, flag = node.sources[0].writer, node.flag
     if not (maker and maker.instruction.opcode in _TESTABLE and maker.instruction.type.is_integer):
         return "no addition or bitwise operation in this block makes the value"
     if flag is None or node.in_register:
@@ -92,12 +94,10 @@ def compare(s: Selector, node: Node) -> None:
     _emit_bool(s, Opcode.CMP, type, Condition[node.instruction.opcode.name], *sources)
 
 
-@CONDITIONS.on(ir.Opcode.AND, ir.Opcode.OR)
+@CONDITIONS.on(ir.Opcode.AND, ir.Opcode.OR, when=of_type(ir_types.Type.BOOL))
 @optional("joins two conditions in one flag, with a predicated cmp")
 def chain_comparisons(s: Selector, node: Node) -> str | None:
     """`(f0) cmp f0` tests only the lanes that are still true, which makes an AND."""
-    if node.instruction.type is not ir_types.Type.BOOL:
-        return UNRELATED
     if node.flag is None or node.in_register:
         return "the result is needed in a register"
     for edge, other in (node.sources[::-1], node.sources):
@@ -119,14 +119,11 @@ def chain_comparisons(s: Selector, node: Node) -> str | None:
     return None
 
 
-@CONDITIONS.on(*ir.LOGIC)
-def combine_bools(s: Selector, node: Node) -> str | None:
-    if node.instruction.type is not ir_types.Type.BOOL:
-        return UNRELATED
+@CONDITIONS.on(*ir.LOGIC, when=of_type(ir_types.Type.BOOL))
+def combine_bools(s: Selector, node: Node) -> None:
     left, right = node.sources
     opcode = Opcode[node.instruction.opcode.name]
     _emit_bool(s, opcode, Type.D, Condition.NE, s.register(left, Type.D), s.operand(right, Type.D))
-    return None
 
 
 @CONDITIONS.on(ir.Opcode.SEL)

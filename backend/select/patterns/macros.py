@@ -19,7 +19,7 @@ from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
 from backend.select.dag import Edge, Node
 from backend.select.homes import Home
-from backend.select.selector import UNRELATED, Guard, Patterns, Selector, immediate
+from backend.select.selector import Guard, Patterns, Selector, immediate, of_type
 
 MACROS = Patterns()
 
@@ -69,11 +69,9 @@ _MACROS = {
 Terms = dict[str | float, tuple[Home, int]]  # each with its macro register
 
 
-@MACROS.on(*_MACROS)
+@MACROS.on(*_MACROS, when=of_type(ir_types.Type.DOUBLE))
 @optional("divides doubles and takes their roots by invm, rsqtm and madm, not by the library")
-def math_macro(s: Selector, node: Node) -> str | None:
-    if node.instruction.type is not ir_types.Type.DOUBLE:
-        return UNRELATED
+def math_macro(s: Selector, node: Node) -> None:
     function, steps = _MACROS[node.instruction.opcode]
     lanes = max(s.lanes, _LANES)  # a uniform value is computed four times over
     sources = [_packed(s, edge, lanes) for edge in node.sources]
@@ -90,7 +88,6 @@ def math_macro(s: Selector, node: Node) -> str | None:
     if result is not home:
         reason = "a macro needs packed registers, apart from its sources"
         s.emit(Opcode.MOV, s.result(Type.DF), result.source(Type.DF, s.lanes), reason=reason)
-    return None
 
 
 def _is_packed(home: Home) -> bool:

@@ -16,7 +16,7 @@ from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type, integer_type
 from backend.select.dag import Edge, Node
 from backend.select.homes import SLOT_BYTES, Home, header_slot
-from backend.select.selector import UNRELATED, Guard, Patterns, Selector, gen_type, immediate, null
+from backend.select.selector import Guard, Patterns, Selector, gen_type, immediate, null
 
 MEMORY = Patterns()
 
@@ -188,12 +188,15 @@ def a64_atomic_in_halves(s: Selector, node: Node) -> str | None:
     return None
 
 
-@MEMORY.on(ir.Opcode.LOAD)
-def read_block(s: Selector, node: Node) -> str | None:
+def _reads_block(_: Selector, node: Node) -> bool:
+    return node.instruction.access is not None and node.instruction.access.is_block
+
+
+@MEMORY.on(ir.Opcode.LOAD, when=_reads_block)
+def read_block(s: Selector, node: Node) -> None:
     """The message has a header in the place of addresses, and its reply is packed."""
     i = node.instruction
-    if not (i.access and i.access.is_block):
-        return UNRELATED
+    assert i.access is not None
     address, size = node.sources[0], SLOT_BYTES * len(i.dsts)
     if s.homes.is_header(address.value):
         slot = s.home(address)
@@ -208,7 +211,6 @@ def read_block(s: Selector, node: Node) -> str | None:
     message = Message(Kind.UNALIGNED_BLOCK_READ, i.access.surfaces[0], element_size=size)
     emit_send(s, message, slots[0], Home(slot.register), exec_size=len(i.dsts), no_mask=True)
     _deliver(s, homes, slots, Type.UD)
-    return None
 
 
 @MEMORY.on(ir.Opcode.STORE)

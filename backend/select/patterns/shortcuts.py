@@ -8,9 +8,9 @@ from backend.ir.types import Family
 from backend.ir.values import Constant, Register
 from backend.isa.opcodes import Opcode
 from backend.isa.types import Type
-from backend.select.dag import Node
+from backend.select.dag import Edge, Node
 from backend.select.folding import field_of, unextended
-from backend.select.selector import UNRELATED, Patterns, Selector
+from backend.select.selector import Patterns, Selector
 
 SHORTCUTS = Patterns()
 
@@ -18,14 +18,15 @@ _SATURABLE = (ir.Opcode.ADD, ir.Opcode.SUB, ir.Opcode.MUL, ir.Opcode.MAD)
 _ONE, _ZERO, _ALL_ONES = (Constant(bits, Family.DWORD) for bits in (1, 0, Family.DWORD.mask))
 
 
-@SHORTCUTS.on(ir.Opcode.SAT_CVT)
+def _clamps_a_float(_: Selector, node: Node) -> bool:
+    return node.instruction.type is node.instruction.source_type is ir_types.Type.FLOAT
+
+
+@SHORTCUTS.on(ir.Opcode.SAT_CVT, when=_clamps_a_float)
 @optional("clamps a float to [0, 1] in the instruction that makes it")
 def fold_saturation(s: Selector, node: Node) -> str | None:
-    i = node.instruction
-    if not i.type is i.source_type is ir_types.Type.FLOAT:
-        return UNRELATED
     maker = s.coverable(node.sources[0], *_SATURABLE)
-    if maker is None or maker.instruction.type is not i.type:
+    if maker is None or maker.instruction.type is not ir_types.Type.FLOAT:
         return "no sum or product in this block makes the value"
     if not maker.serves_only(node):
         return "the value is also needed unclamped"
@@ -37,32 +38,39 @@ def fold_saturation(s: Selector, node: Node) -> str | None:
     return None
 
 
-@SHORTCUTS.on(ir.Opcode.AND)
-@optional("takes a byte from the middle of a dword with one mov")
-def extract_byte(s: Selector, node: Node) -> str | None:
+def _masks_a_shift(s: Selector, node: Node) -> bool:
     field = field_of(s, node)
-    if field is None or len(field.makers) < 2 or not field.makers[1].serves_only(node):
-        return UNRELATED
+    return field is not None and len(field.makers) > 1 and field.makers[1].serves_only(node)
+
+
+@SHORTCUTS.on(ir.Opcode.AND, when=_masks_a_shift)
+@optional("takes a byte from the middle of a dword with one mov")
+def extract_byte(s: Selector, node: Node) -> None:
+    field = field_of(s, node)
+    assert field is not None
     s.emit(Opcode.MOV, s.result(Type.UD), field.read(s))
-    return None
 
 
-@SHORTCUTS.on(ir.Opcode.ADD, ir.Opcode.SUB)
+def _counted(s: Selector, node: Node) -> list[tuple[Edge, Node]]:
+    """Each term that counts a condition, after the other term."""
+    i = node.instruction
+    orders = (node.sources, node.sources[::-1])[: 1 if i.opcode is ir.Opcode.SUB else 2]
+    pairs = ((other, s.coverable(edge, ir.Opcode.SEL)) for other, edge in orders)
+    return [(other, choice) for other, choice in pairs if choice and _is_number_of_mask(choice)]
+
+
+def _counts(s: Selector, node: Node) -> bool:
+    return node.instruction.type.is_integer and bool(_counted(s, node))
+
+
+@SHORTCUTS.on(ir.Opcode.ADD, ir.Opcode.SUB, when=_counts)
 @optional("adds a condition's all-ones mask, where a sel would make 0 or 1 of it")
-def count_condition(s: Selector, node: Node) -> str | None:
+def count_condition(s: Selector, node: Node) -> None:
     """`cmp` writes -1 where it holds, so `n + (a < b)` is n minus that."""
-    subtracts = node.instruction.opcode is ir.Opcode.SUB
-    for other, edge in (node.sources, node.sources[::-1])[: 2 - subtracts]:
-        choice = s.coverable(edge, ir.Opcode.SEL)
-        if choice and node.instruction.type.is_integer and _is_number_of_mask(choice):
-            condition, if_true, _ = s.cover(choice, "a bool in a register is 0 or -1")
-            mask = replace(
-                s.register(condition, Type.D), negate=subtracts != (if_true.value == _ONE)
-            )
-            addend = unextended(s, other, Type.D, s.operand)
-            s.emit(Opcode.ADD, s.result(Type.D), mask, addend)
-            return None
-    return UNRELATED
+    (other, choice), subtracts = _counted(s, node)[0], node.instruction.opcode is ir.Opcode.SUB
+    condition, if_true, _ = s.cover(choice, "a bool in a register is 0 or -1")
+    mask = replace(s.register(condition, Type.D), negate=subtracts != (if_true.value == _ONE))
+    s.emit(Opcode.ADD, s.result(Type.D), mask, unextended(s, other, Type.D, s.operand))
 
 
 def _is_number_of_mask(choice: Node) -> bool:
