@@ -1,7 +1,8 @@
 """Derives the builtin library's constants and polynomials: `python tools/coefficients.py`.
 
 Each polynomial interpolates its function at Chebyshev nodes, which comes within a few bits of the
-best fit. It gets the fewest terms that keep its error below a fraction of an ULP of the result.
+best fit. Where the error matters far less at one end, it is a weighted least-squares fit instead.
+It gets the fewest terms that keep its error below a fraction of an ULP of the result.
 """
 
 import textwrap
@@ -36,6 +37,7 @@ class Polynomial(NamedTuple):
     function: Function
     interval: tuple[float, float]
     weight: Function  # the relative error of the result, for each unit of the polynomial's
+    is_weighted: bool = False  # the fit heeds the weight
 
 
 def _odd_tail(name: str, what: str, function: Function, end: float) -> Polynomial:
@@ -94,6 +96,14 @@ def _polynomials(format: Format) -> list[Polynomial]:
             lambda _: 1,
         ),
         Polynomial(
+            "ERF_EXPONENT",
+            "erf(x) = 1 - 2^P(x)",
+            lambda x: mp.log(mp.erfc(x), 2),
+            (0.75, 4 if format.bits == 32 else 6),  # beyond it, erf is 1
+            lambda x: mp.erfc(x) / 4,
+            is_weighted=True,
+        ),
+        Polynomial(
             "ERFC_FACTOR",
             "erfc(x) = exp(-x^2) P((x - 3) / (x + 3)) / (x + 3)",
             _scaled_erfc,
@@ -146,11 +156,16 @@ def _fit(polynomial: Polynomial, format: Format) -> list[Any]:
     probes = [low + (high - low) * k / _PROBES for k in range(_PROBES + 1)]
     expected = [(x, polynomial.function(x), polynomial.weight(x)) for x in probes if x]
     for count in range(2, 40):
-        angles = (mp.pi * (k + mpf(0.5)) / count for k in range(count))
+        rows = 3 * count if polynomial.is_weighted else count
+        angles = (mp.pi * (k + mpf(0.5)) / rows for k in range(rows))
         nodes = [(low + high) / 2 + (high - low) / 2 * mp.cos(angle) for angle in angles]
         nodes = [mp.chop(x, 1e-60) for x in nodes]
         powers = mp.matrix([[x**n for n in reversed(range(count))] for x in nodes])
-        terms = list(mp.lu_solve(powers, mp.matrix([polynomial.function(x) for x in nodes])))
+        values = mp.matrix([polynomial.function(x) for x in nodes])
+        if polynomial.is_weighted:
+            weights = mp.diag([polynomial.weight(x) for x in nodes])
+            powers, values = weights * powers, weights * values
+        terms = list(mp.lu_solve(powers, values))  # by least squares, if there are rows to spare
         error = max(abs(_horner(terms, x) - y) * weight for x, y, weight in expected)
         if error < mpf(2) ** -(format.precision + _SPARE_BITS):
             return terms

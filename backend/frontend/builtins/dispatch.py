@@ -51,8 +51,11 @@ _INTRINSIC_NAMES = {
     "roundeven": "rint",
     "powi": "pown",
 }
-# The half_ functions must work over ranges where the native ones promise nothing.
-_HALF_PRECISION = {"half_divide": "__divide", "half_recip": "native_recip"}
+# The half_ functions must work over ranges where the native ones promise nothing. For those that
+# are native here, we trust the math unit as Intel's compiler does.
+_HALF_PRECISION = {"half_divide": "__divide"} | {
+    f"half_{name}": f"native_{name}" for name in ("recip", "exp", "exp10", "log", "log2", "log10")
+}
 _NATIVE_IF_RELAXED = {"sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10", "powr"}
 _CORRECTLY_ROUNDED = {"__divide": "__rounded_divide", "sqrt": "__rounded_sqrt"}
 _BY_MACRO = {"__divide": Opcode.DIV, "sqrt": Opcode.SQR}

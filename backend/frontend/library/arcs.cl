@@ -5,21 +5,25 @@
 
 HELPER real less(pair whole, real part) { return whole.high + (whole.low - part); }
 
+HELPER real folded(real x) { return 0.5 * (1 - fabs(x)); }
+HELPER real root_or_nan(real x) { return root(x) + (x < 0 ? NAN : 0); }
+
 // asin(|x|) up to 1/2. Beyond, where that is steep, half of acos(|x|).
-HELPER real small_arc(real x) {
-    real a = fabs(x), folded = fma(-0.5, a, 0.5), folded_root = root(folded);
-    real square = a > 0.5 ? folded : a * a, sine = a > 0.5 ? folded_root : a;
-    return a > 1 ? NAN : fma(sine * square, polynomial(ASIN_TAIL, square), sine);
+HELPER real small_arc(real x, real folded_root) {
+    real square = fmin(x * x, folded(x)), sine = fabs(x) > 0.5 ? folded_root : fabs(x);
+    return fma(sine * square, polynomial(ASIN_TAIL, square), sine);
 }
 
 BUILTIN real asin(real x) {
-    real arc = small_arc(x);
-    return copysign(fabs(x) > 0.5 ? less(HALF_PI, 2 * arc) : arc, x);
+    real arc = small_arc(x, root_or_nan(folded(x)));
+    return times_sign(fabs(x) > 0.5 ? less(HALF_PI, 2 * arc) : arc, x);
 }
 
+// No subtraction magnifies the root's error here, so the math unit's root will do for a float.
 BUILTIN real acos(real x) {
-    real arc = small_arc(x), steep = x > 0 ? 2 * arc : less(PI, 2 * arc);
-    return fabs(x) > 0.5 ? steep : less(HALF_PI, copysign(arc, x));
+    real arc = small_arc(x, BITS == 32 ? native_sqrt((float)folded(x)) : root_or_nan(folded(x)));
+    real acute = fabs(x) > 0.5 ? 2 * arc : less(HALF_PI, arc);
+    return x < 0 ? less(PI, acute) : acute;
 }
 
 BUILTIN real atan(real x) {

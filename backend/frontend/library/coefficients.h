@@ -57,6 +57,11 @@ static constant real EXP2_TAIL[] = {
 static constant real ERF_FACTOR[] = {
     -0x1.623bfp-11f, 0x1.4f3d08p-8f, -0x1.b7aaap-6f, 0x1.ce2ae2p-4f, -0x1.81273ap-2f, 0x1.20dd74p+0f
 };
+// erf(x) = 1 - 2^P(x)
+static constant real ERF_EXPONENT[] = {
+    0x1.43a328p-12f, -0x1.2faa8cp-8f, 0x1.0e4184p-5f, -0x1.36d01ap-3f, -0x1.d5a6b8p-1f,
+    -0x1.a0c4c6p+0f, -0x1.d19be8p-16f
+};
 // erfc(x) = exp(-x^2) P((x - 3) / (x + 3)) / (x + 3)
 static constant real ERFC_FACTOR[] = {
     -0x1.b303b8p-12f, 0x1.747472p-9f, -0x1.4b8922p-10f, -0x1.b6c636p-6f, 0x1.e99e0ep-4f,
@@ -151,6 +156,14 @@ static constant real ERF_FACTOR[] = {
     0x1.8a312cb07e6ccp-27, -0x1.564f71bbc0d35p-23, 0x1.b90ecd4aeec12p-20, -0x1.f4c5debf1228ap-17,
     0x1.f9a2afa3a8f86p-14, -0x1.c02db1220cfe6p-11, 0x1.565bcd03657cp-8, -0x1.b82ce31257412p-6,
     0x1.ce2f21a0424c3p-4, -0x1.812746b0379ep-2, 0x1.20dd750429b6dp+0
+};
+// erf(x) = 1 - 2^P(x)
+static constant real ERF_EXPONENT[] = {
+    -0x1.0d1ac0b8df96ap-36, 0x1.4a015e0bc3e16p-31, -0x1.782fcf1d3a274p-27, 0x1.082464cfc3103p-23,
+    -0x1.fd5c0df137e31p-21, 0x1.6222908e9479p-18, -0x1.671d0abd1968ap-16, 0x1.fe486689989cfp-15,
+    -0x1.99fc3c12ddaa1p-14, -0x1.057de59c16f4bp-14, 0x1.dd116e0789f03p-11, -0x1.4ab6391b0b08ep-9,
+    0x1.83a7eface317cp-12, 0x1.c36df31f7f092p-6, -0x1.2f9d9721346c1p-3, -0x1.d63fa2b6faa12p-1,
+    -0x1.a0be70d3ccc8p+0, -0x1.a2c7dda498d8bp-24
 };
 // erfc(x) = exp(-x^2) P((x - 3) / (x + 3)) / (x + 3)
 static constant real ERFC_FACTOR[] = {

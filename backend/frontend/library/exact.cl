@@ -4,10 +4,8 @@
 
 #include "real.h"
 
-BUILTIN real round(real x) {
-    real whole = trunc(fabs(x));
-    return copysign(whole + (real)(fabs(x) - whole >= (real)0.5 ? 1 : 0), x);
-}
+// A whole half would carry the number just below it up to 1. With less, a tie still rounds up.
+BUILTIN real round(real x) { return trunc(x + times_sign(as_real(as_word(0.5) - 1), x)); }
 
 BUILTIN real2 fract(real x) {
     real whole = floor(x), below_one = as_real(as_word(1) - 1);

@@ -17,6 +17,16 @@ HELPER real exp2_of_product(real x, pair factor, int offset) {
 #endif
 }
 
+// 2^x, where that is a normal number.
+HELPER real moderate_exp2(real x) {
+#if BITS == 32
+    return native_exp2(x);
+#else
+    real shifted = x + WHOLE_SHIFT, rest = x - (shifted - WHOLE_SHIFT);
+    return fma(rest, polynomial(EXP2_TAIL, rest), 1) * power_of_two(as_word(shifted));
+#endif
+}
+
 // The natural logarithm of a number is exponent * log(2) + head + tail.
 typedef struct {
     real exponent, head, tail;

@@ -56,6 +56,9 @@ HELPER real within(real x, real low, real high) { return at_most(x < low ? low :
 // n is from MIN_EXPONENT to MAX_EXPONENT.
 HELPER real power_of_two(int n) { return as_real((word)(n + MAX_EXPONENT) << FRACTION_BITS); }
 
+// Adding this leaves no bits for a fraction, and the nearest whole number in the lowest ones.
+#define WHOLE_SHIFT (3 * power_of_two(FRACTION_BITS - 1))
+
 // x * 2^n for x near 1, and n up to twice the exponents' range. Only the second step can round.
 HELPER real scaled(real x, int n) { return x * power_of_two(n >> 1) * power_of_two(n - (n >> 1)); }
 

@@ -14,8 +14,12 @@ HELPER real erfc_far(real x) {
     return factor * exp2_of_product(-a, multiply(LOG2_E, a), 0);
 }
 
+// Beside 1, erfc needs ever fewer bits as it shrinks. So a polynomial can give its exponent.
 BUILTIN real erf(real x) {
-    return fabs(x) < ERF_NEAR_ZERO ? erf_near_zero(x) : copysign(1 - erfc_far(x), x);
+    real a = fmin(fabs(x), BITS == 32 ? 4 : 6);  // where the result has become 1
+    real far = times_sign(1 - moderate_exp2(polynomial(ERF_EXPONENT, a)), x);
+    real near_zero = erf_near_zero(x);
+    return fabs(x) >= ERF_NEAR_ZERO ? far : near_zero;
 }
 
 BUILTIN real erfc(real x) {

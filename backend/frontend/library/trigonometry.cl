@@ -42,9 +42,7 @@ HELPER angle reduced(real x) {
     real a = fabs(x);
     if (a >= SMALL_ANGLE)
         return reduced_large(a);
-    // Adding this leaves no bits for a fraction, and the whole number in the lowest ones.
-    real shift = 1.5 * power_of_two(FRACTION_BITS), shifted = fma(a, 2 * ONE_OVER_PI.high, shift);
-    real n = shifted - shift;
+    real shifted = fma(a, 2 * ONE_OVER_PI.high, WHOLE_SHIFT), n = shifted - WHOLE_SHIFT;
     real rest = fma(-n, HALF_PI_THIRD_PART, fma(-n, HALF_PI.low, fma(-n, HALF_PI.high, a)));
     return (angle){rest, as_word(shifted)};
 }
