@@ -36,6 +36,7 @@ class KernelBuild:
     parameters: tuple[Parameter, ...] = ()
     simd: int = 16
     llvm: tuple[Line, ...] = ()  # without debug metadata; the origins hold the source locations
+    keeps_loops: bool = False  # its LLVM IR was compiled with less unrolling
     gbe: tuple[Line, ...] = ()
     access_notes: Mapping[Origin, str] = field(default_factory=dict)  # where each one may point
     passes: list[Snapshot] = field(default_factory=list)  # ours, from translation on

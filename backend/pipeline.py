@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 
 from backend.base.errors import Error
 from backend.base.fast_dataclasses import dataclass, field, replace
@@ -15,15 +15,19 @@ from backend.frontend.clang import compile_opencl, upgrade_llvm
 from backend.frontend.llvm.listing import list_kernel
 from backend.frontend.llvm.own_lines import with_own_lines
 from backend.frontend.options import BuildOptions, parse_options
-from backend.frontend.program import read_headers, read_program
+from backend.frontend.private_vectors import define_private_vectors
+from backend.frontend.program import LlvmProgram, read_headers, read_program
 from backend.frontend.signature import parameters_of
 from backend.frontend.translate.kernel import translate_kernel
+from backend.frontend.unrolling import keep_loops, with_less_unrolling
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.parser import parse_functions
 from backend.ir.passes.clamps import fold_clamps
+from backend.ir.passes.compare_late import compare_late
 from backend.ir.passes.divide import divide_by_constants
 from backend.ir.passes.flatten import flatten_branches
+from backend.ir.passes.fold_floats import fold_floats
 from backend.ir.passes.hoist import hoist_invariants
 from backend.ir.passes.leave_ssa import leave_ssa
 from backend.ir.passes.lower import lower_operations
@@ -37,6 +41,7 @@ from backend.ir.passes.schedule import schedule
 from backend.ir.passes.share_addresses import share_addresses
 from backend.ir.passes.shortcut_divisions import shortcut_divisions
 from backend.ir.passes.simplify import simplify
+from backend.ir.passes.skip_conversions import skip_conversions
 from backend.ir.passes.step_addresses import step_addresses
 from backend.ir.passes.surfaces import assign_surfaces, describe_accesses
 from backend.ir.passes.uniforms import find_uniforms
@@ -58,6 +63,7 @@ Pass = Callable[..., Function]
 IR_PASSES: tuple[Pass, ...] = (
     order_blocks,
     simplify,
+    fold_floats,
     assign_surfaces,
     narrow_offsets,
     simplify,  # the 64-bit pointers that offsets replaced are dead now
@@ -65,6 +71,7 @@ IR_PASSES: tuple[Pass, ...] = (
     divide_by_constants,
     shortcut_divisions,
     fold_clamps,
+    skip_conversions,
     lower_operations,
     order_blocks,  # folding may have decided branches
     simplify,
@@ -78,6 +85,7 @@ IR_PASSES: tuple[Pass, ...] = (
     merge_loads,
     merge_stores,
     relieve_pressure,
+    compare_late,
     update_last,
     schedule,
     leave_ssa,
@@ -106,7 +114,7 @@ class _Settings:
 
 
 def optional_steps() -> dict[str, str]:
-    """What `without` may name, each with a summary: the passes in their order, then patterns."""
+    """What `without` may name, each with a summary: the passes in their order, then the rest."""
     passes = (each.__name__ for each in IR_PASSES if each.__name__ in SUMMARIES)
     return {name: SUMMARIES[name] for name in (*passes, *sorted(SUMMARIES))}
 
@@ -149,7 +157,8 @@ def compile_source(
             settings = replace(settings, addressing="a64", without=skipped)
             parsed = replace(parsed, optimises=False, is_for_checks=True)
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
-        _build_kernels(program, llvm, parsed, settings, to_check)
+        modules = _read_opencl(program, llvm, parsed, settings, to_check)
+        _build_kernels(program, modules, parsed, settings)
     program.sources = {**program.sources, **read_headers(headers), path: text}
     return program
 
@@ -175,7 +184,8 @@ def compile_llvm(
         llvm = upgrade_llvm(content.encode() if isinstance(content, str) else content, path)
         program.sources = program.sources or {path: llvm}
         llvm = with_own_lines(llvm, program.sources[path])
-        _build_kernels(program, llvm, replace(parsed, optimises=False), settings)
+        modules = read_program(llvm, path, is_optimised=False)
+        _build_kernels(program, modules, replace(parsed, optimises=False), settings)
     return program
 
 
@@ -241,20 +251,41 @@ def _without_collections() -> Iterator[None]:
 
 
 @_without_collections()
-def _build_kernels(
+def _read_opencl(
     program: ProgramBuild,
-    text: str,
+    llvm: str,
     options: BuildOptions,
     settings: _Settings,
-    to_check: str | None = None,
+    to_check: str | None,
+) -> LlvmProgram:
+    """With the two optional steps that work on LLVM IR."""
+    path = program.path
+
+    def read(text: str) -> LlvmProgram:
+        if options.optimises and define_private_vectors.__name__ not in settings.without:
+            text = define_private_vectors(text)
+        return read_program(text, path, is_optimised=options.optimises, to_check=to_check)
+
+    @cache
+    def limited() -> LlvmProgram:
+        return read(compile_opencl(program.sources[path], path, with_less_unrolling(options)).llvm)
+
+    first = read(llvm)
+    if options.optimises and keep_loops.__name__ not in settings.without:
+        keep_loops(first, limited)
+    return first
+
+
+@_without_collections()
+def _build_kernels(
+    program: ProgramBuild, llvm: LlvmProgram, options: BuildOptions, settings: _Settings
 ) -> None:
     options = replace(options, uses_math_macros="math_macro" not in settings.without)
-    llvm = read_program(text, program.path, is_optimised=options.optimises, to_check=to_check)
     for name, module in llvm.modules.items():
         kernel = program.kernels[name] = KernelBuild(name, simd=settings.simd or SIMD_WIDTHS[0])
         with recording_errors(kernel, Location(program.path)):
             definition = module.definition(name)
-            kernel.location = definition.location
+            kernel.location, kernel.keeps_loops = definition.location, name in llvm.keeping_loops
             with recording_errors(kernel, kernel.location or Location(program.path)):
                 kernel.llvm = tuple(list_kernel(module, definition))
                 if name in llvm.refusals:

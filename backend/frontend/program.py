@@ -17,6 +17,7 @@ from backend.frontend.pinning import pinned, unpinned
 class LlvmProgram:
     modules: dict[str, Module]  # by kernel
     refusals: dict[str, Error] = field(default_factory=dict)  # kernels that cannot be made flat
+    keeping_loops: set[str] = field(default_factory=set)  # those compiled with less unrolling
 
 
 def read_headers(names: Iterable[str]) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from backend.base.fast_dataclasses import dataclass, replace
+from backend.ir import types as ir_types
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Access, Instruction
 from backend.ir.opcodes import BINARY, Opcode
@@ -186,13 +187,15 @@ class Homes:
                 is_fixed = self._writes[i.dst] == 1 and whole.step == SLOT_BYTES
                 for index, part in enumerate(i.sources if is_fixed else ()):
                     offset, maker = index * part.family.size, movable.pop(part, None)
-                    # And it writes at the start of that dword, or a byte one higher.
-                    if maker and (offset < 2 or not maker.source_type):
+                    # To an integer, it writes at the start of that dword, or a byte one higher.
+                    if maker and (offset < 2 or not maker.source_type or maker.type.is_float):
                         self._homes[maker.dst] = whole.moved(offset)
 
 
 def _is_narrow_result(i: Instruction) -> bool:
-    """Of arithmetic on bytes or words, or of a conversion from a dword to those."""
+    """Of arithmetic on bytes or words, or of a conversion from a dword to those or a half."""
+    if (i.source_type, i.type) == (ir_types.Type.FLOAT, ir_types.Type.HALF):
+        return True
     if not i.type.is_integer or i.type.family >= Family.DWORD:
         return False
     if i.opcode in (Opcode.CVT, Opcode.SAT_CVT):

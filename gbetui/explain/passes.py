@@ -12,6 +12,7 @@ from backend.base.provenance import Line, Origin
 from backend.build import Snapshot
 from backend.frontend.llvm_passes import llvm_passes
 from backend.frontend.options import parse_options
+from backend.frontend.unrolling import with_less_unrolling
 from backend.ir.printer import format_function
 from backend.isa.executable import Executable
 from backend.isa.instruction import Label
@@ -76,6 +77,7 @@ def passes_of(document: Document, unit: Unit) -> Passes:
         note = f"LLVM's passes are left out for a kernel of more than {MAX_LLVM_LINES:,} lines."
     elif document.kind is Kind.OPENCL:
         text, options = document.sources[document.path], parse_options(document.settings.options)
+        options = with_less_unrolling(options) if build.keeps_loops else options
         for name, lines in llvm_passes(text, document.path, options, unit.name):
             add(name, "llvm", lines)
     if build.llvm:

@@ -31,12 +31,14 @@ from tests.tools import require_tool
 FLOATS = "global float *f = (global float *)out; float u = a[i] & 7, v = b[i] & 3;"
 CHAIN = " ".join(f"int16 v{n} = vload16(i + {n}, a) * 3;" for n in range(4))
 EXAMPLES = {
+    "fold_floats": f"{FLOATS} f[i] = u * exp2(3.0f) + fma(v, fabs(-1.0f), sqrt(4.0f));",
     "narrow_offsets": "int t[4] = {1, n, i, a[i]}; out[i] = t[b[i] & 3];",
     "narrow_integers": "size_t at = get_global_id(0); out[at * n + 1] = 2;",
     "divide_by_constants": "out[i] = a[i] / 7 + b[i] % 8;",
     "shortcut_divisions": "long x = (long)a[i] << (i & 31), y = b[i] & 0xFFFF | 1; "
     "out[i] = x / y + (ulong)x % (y + n);",
     "fold_clamps": "((global uchar *)out)[i] = clamp(a[i] >> 23, 0, 255);",
+    "skip_conversions": f"{FLOATS} f[i] = get_global_id(0);",
     "flatten_branches": "int x = a[i]; if (x > 0) x = min(x, n) ^ 5; out[i] = x;",
     "number_values": "out[i] = clamp(a[i], 0, n) + 3 * clamp(a[i], 0, n + 1);",
     "hoist_invariants": "int x = a[i]; for (int k = 0; k < n; k++) out[i + 32 * k] = min(x, n);",
@@ -46,12 +48,16 @@ EXAMPLES = {
     "merge_loads": "out[i] = a[3 * i + 2] + a[3 * i] * a[3 * i + 1];",
     "merge_stores": "out[2 * i + 1] = i * 3; out[2 * i] = i + n;",
     "relieve_pressure": f"{CHAIN} vstore16((v0 ^ v1) * (v2 ^ v3) + (v0 & v2), i, out);",
+    "compare_late": "int8 x = vload8(i, a), y = vload8(i, b); vstore8(x > y ? x ^ y : n, i, out);",
     "update_last": "uint x = i, y = 1; for (int k = 0; k < n; k++) { uint z = x * y + 1; "
     "y ^= x >> 1; x = z; } out[i] = x + y;",
     "schedule": "out[i] = (a[i] >> 3) * 5 + b[i * n];",
     "chain_comparisons": "if (a[i] > n & b[i] < 7) out[i] = 1;",
+    "compare_into_mask": "((global int2 *)out)[i] = vload2(i, a) > vload2(i, b);",
     "condition_modifier": "if (a[i] & 4) out[i] = 1;",
     "count_condition": "out[i] = i + (a[i] < b[i]);",
+    "define_private_vectors": "int t[6] = {0}; vstore3(vload3(i, a), 1, t); "
+    "out[i] = t[4] ^ vload2(1, t).y;",
     "extract_byte": "out[i] = a[i] >> 8 & 255;",
     "fold_immediates": "out[i] = a[i] ^ 77;",
     "fold_modifiers": f"{FLOATS} f[i] = fabs(u - v) * v; out[i + 32] = a[i] & ~b[i];",
@@ -59,12 +65,14 @@ EXAMPLES = {
     "fold_saturation": f"{FLOATS} f[i] = clamp(u * 0.25f - v, 0.0f, 1.0f);",
     "fuse_multiply_add": f"{FLOATS} f[i] = u * v + v;",
     "hoist_constants": f"{FLOATS} for (int k = 0; k < n; k++) u = u * 0.5f + v; f[i] = u;",
+    "keep_loops": "int k = 0; while (k < 20 && a[i + k] < b[i]) k++; out[i] = k;",
     "math_macro": "double x = a[i]; ((global double *)out)[i] = x / sqrt(b[i] * x * x * b[i]) "
     "/ sqrt(n / 7.0);",
     "multiply_by_word": "out[i] = a[i] * 77;",
     "widening_multiply": "out[i] = mul_hi(a[i], b[i]);",
 }
-LEAVE_NO_TRACE = {"fold_immediates"}  # the immediate stands in the instruction for all to see
+# An immediate stands in its instruction for all to see, and the others act on LLVM IR.
+LEAVE_NO_TRACE = {"fold_immediates", "define_private_vectors", "keep_loops"}
 
 
 def source_of(body):
@@ -125,6 +133,114 @@ def test_division_by_constants_at_the_edges(sign, type, size):
     args = np.zeros_like(wanted), np.array(xs, dtype)
     kernel = assert_computes(source, (len(xs), 1), args, (wanted, None))
     assert "math" not in mnemonics(kernel)
+
+
+@pytest.mark.parametrize("without", [[], ["shortcut_divisions"]])
+@pytest.mark.parametrize("sign", ["", "u"])
+def test_long_division_at_every_size(sign, without):
+    dtype, random = np.dtype(f"{sign or 'i'}8"), Random(0)
+    bits = int(np.iinfo(dtype).max).bit_length()
+    sizes = range(1, bits + 1)
+    pairs = [(random.getrandbits(m), random.getrandbits(n) or 1) for m in sizes for n in sizes]
+    pairs += [(max(x - x % y - less, 0), y) for x, y in pairs for less in (0, 1)]
+    pairs += [(2**bits - 1, y) for y in (1, 2, 3, 2**32 - 1, 2**32, 2**bits - 1)]
+    signs = [(1, 1) if sign else random.choices((1, -1), k=2) for _ in pairs]
+    rows = [
+        (x * s, y * t, x // y * s * t, x % y * s)
+        for (x, y), (s, t) in zip(pairs, signs, strict=True)
+    ]
+    wanted = np.array(rows, dtype)
+    source = f"""kernel void k(global {sign}long4 *rows) {{
+        global {sign}long4 *r = rows + get_global_id(0);
+        r->z = r->x / r->y, r->w = r->x % r->y;
+    }}"""
+    given = wanted * dtype.type([1, 1, 0, 0])
+    assert_computes(source, (len(rows), None), (given,), (wanted,), without=without)
+
+
+def test_a_long_division_by_zero_ends():
+    source = "kernel void k(global ulong *x) { x[0] /= x[1]; x[2] = 5; }"
+    x = np.uint64([2**63, 0, 0])
+    checked_kernel(source).run(1, 1, x)
+    assert x[2] == 5
+
+
+@pytest.mark.parametrize("options", ["", "-cl-denorms-are-zero"])
+@pytest.mark.parametrize("type", ["half", "float", "double"])
+def test_folding_floats_changes_no_bit(type, options):
+    calls = ["sin(X)", "exp(X)", "log(X)", "sqrt(X)", "rsqrt(X)", "rint(X)", "floor(X)", "erf(X)"]
+    calls += ["pow(X, Y)", "atan2(X, Y)", "fma(X, Y, -X)", "fmin(X, Y)", "fabs(X) / Y"]
+    calls += ["clamp(X, (T)0, (T)1)", "convert_int_sat(X)", "mix(x[0], X, fabs((T)1))"]
+    numbers = ["0.3", "-2.5", "-0.0", "0.0", "1e-40", "100.7", "3e38", "INFINITY", "NAN", "1.0"]
+    values = [
+        call.replace("Y", f"(T){y}").replace("X", f"(T){x}")
+        for call in calls
+        for x, y in zip(numbers, numbers[1:] + numbers[:1], strict=True)
+    ]
+    stores = "".join(f"out[{n}] = {value};" for n, value in enumerate(values))
+    source = f"""#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        typedef {type} T; kernel void k(global T *out, global T *x) {{ {stores} }}"""
+    results, sizes = [], []
+    for without in ([], ["fold_floats"]):
+        out = np.zeros(len(values), type if type != "float" else np.float32)
+        kernel = checked_kernel(source, options, without=without)
+        kernel.run(1, 1, out, np.ones(1, out.dtype) / 3)
+        results.append(out.view(f"u{out.itemsize}"))
+        sizes.append(len(kernel.code))
+    np.testing.assert_array_equal(*results)
+    assert 2 * sizes[0] < sizes[1]
+
+
+@pytest.mark.parametrize("divisor", ["sqrt(y[i])", "rsqrt(y[i])", "(float)as_int(y[i])"])
+def test_a_moderate_divisor_is_not_scaled(divisor):
+    kernel = checked_kernel(f"""kernel void k(global float *x, global float *y) {{
+        int i = get_global_id(0);
+        y[i] = {divisor};
+        x[i] /= y[i];
+    }}""")
+    edges = np.float32([0, 1e-45, 1e-38, 3, 3e38, np.inf])
+    dividends, y = (each.ravel() for each in np.meshgrid(edges, edges))
+    x = dividends.copy()
+    kernel.run(len(x), None, x, y)
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(x, dividends / y, rtol=3e-7, atol=3e-45)
+    assert "shr" not in mnemonics(kernel)
+
+
+def test_a_builtin_of_constants_leaves_no_code():
+    kernel = checked_kernel("kernel void k(global float *x) { *x = exp(sin(1.0f)) / log(3.0f); }")
+    assert {"math", "mad", "mul"}.isdisjoint(mnemonics(kernel))
+
+
+@pytest.mark.parametrize("type", ["char", "uchar", "short", "ushort", "int", "uint", "float"])
+def test_comparisons_and_products_of_vectors(type):
+    mask = {"float": "int"}.get(type, type.removeprefix("u"))
+    source = f"""kernel void k(global {mask}8 *masks, global int8 *out, global {type}8 *a) {{
+        int i = get_global_id(0);
+        {type}8 x = a[i], y = a[i + 32];
+        masks[i] = x > y, masks[i + 32] = a[0] <= a[1];
+        out[i] = convert_int8(select(x, y, x >= ({type})3));
+        if (sizeof({type}) < 4) {{
+            out[i + 32] = as_int8(convert_uint8(x) * convert_uint8(as_{mask}8(y)));
+            out[i + 64] = convert_int8(convert_ushort8(x) * convert_ushort8(y) >> 3);
+        }}
+    }}"""
+    a = noise(1024, np.float32 if type == "float" else np.int32)
+    assert_agrees_with_pocl(source, (32, 16), np.zeros(512, np.int32), np.zeros(768, np.int32), a)
+
+
+@pytest.mark.parametrize(("start", "messages"), [(0, 1), (4, 1), (2, 4), ("n", 4)])
+def test_bytes_share_a_message_only_at_an_offset_that_is_aligned(start, messages):
+    body = f"((global uchar16 *)out)[i] = vload16(i, (global uchar *)a + {start});"
+    kernel = assert_agrees_with_pocl(source_of(body), (32, 16), *arguments())
+    assert sum(i.opcode is Opcode.LOAD for i in final_ir(kernel)) == messages
+
+
+def test_a_loop_stays_unrolled_if_it_keeps_an_array_in_registers():
+    fill = "for (int k = 0; k < 8; k++) t[k] = sin(u + k);"
+    read = "for (int k = 0; k < 8; k++) v = v * v + t[7 - k];"
+    build = build_of(checked_kernel(source_of(f"{FLOATS} float t[8]; {fill} {read} f[i] = v;")))
+    assert not build.keeps_loops and not build.allocated.interface.private_memory
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def translate_division(call: Call) -> Datum:
         if set(dividends) == {constant(1, Type.FLOAT)}:
             call = replace(call, arguments=call.arguments[1:])
             overload = Overload("native_recip", overload.parameters[1:])
-        elif _is_relaxed(call) or all(map(_has_normal_inverse, divisors)):
+        elif _is_relaxed(call) or all(_has_normal_inverse(call, x) for x in divisors):
             overload = overload._replace(name="native_divide")
     return _by_overload(call, overload)
 
@@ -99,10 +99,12 @@ def _is_plain_c(call: Call) -> bool:
     return callee not in ("", "printf") and not callee.startswith(("_Z", "llvm."))
 
 
-def _has_normal_inverse(value: Value) -> bool:
+def _has_normal_inverse(call: Call, value: Value) -> bool:
     """Then `math.fdiv`, which multiplies by the inverse, needs no help."""
+    if not isinstance(value, Constant):
+        return value in call.b.moderate
     least = smallest_normal(Type.FLOAT).real
-    return isinstance(value, Constant) and least <= abs(value.real) <= 1 / least
+    return least <= abs(value.real) <= 1 / least
 
 
 def _is_relaxed(call: Call) -> bool:

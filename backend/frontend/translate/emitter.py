@@ -40,6 +40,7 @@ class Emitter(Builder):
         self.parent = origin  # the LLVM instruction being translated
         self.rule = "translate"
         self.builtin = ""
+        self.moderate: set[Value] = set()  # floats that are 0, not finite, or of normal inverse
         self._size = 0
         self._targets: list[Target] = []
         # Both run before the kernel's own code. The first is filled last, once sizes are known.
@@ -57,6 +58,8 @@ class Emitter(Builder):
         if self._size > MAX_KERNEL_INSTRUCTIONS:
             raise Error(f"the kernel passes the limit of {MAX_KERNEL_INSTRUCTIONS:,} instructions")
         self._current.body.append(instruction)
+        if instruction.type is Type.FLOAT and _is_moderate(instruction):
+            self.moderate.add(instruction.dst)
         return instruction.dsts
 
     def input(self, input: Input, family: Family, name: str) -> Register:
@@ -143,6 +146,13 @@ class Emitter(Builder):
             for target in self._targets
             if target.body
         )
+
+
+def _is_moderate(i: Instruction) -> bool:
+    """A root halves the exponent, and no integer or half comes near a float's limits."""
+    if i.opcode is Opcode.CVT:
+        return i.source_type not in (Type.FLOAT, Type.DOUBLE)
+    return i.opcode in (Opcode.SQR, Opcode.RSQ)
 
 
 def _completed_phis(target: Target) -> Iterator[Instruction]:

@@ -1,7 +1,8 @@
 """Cutting the same bits into other pieces: for bitcasts, and between memory and registers."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from backend.frontend.translate.datum import Leaf, Leaves
 from backend.ir.builder import Builder
@@ -10,18 +11,20 @@ from backend.ir.types import Family, integer
 from backend.ir.values import Constant, Value
 
 _Piece = tuple[Leaf, Value]
+_Split = Callable[[Value, Family], tuple[Value, ...]]
 
 
 def repack(b: Builder, values: Leaves, old: Sequence[Leaf], new: Sequence[Leaf]) -> Leaves:
     """Bits that no old leaf holds are zero."""
     ends = [leaf.offset + leaf.bits for leaf in old]
+    split = cache(b.split)  # so that parts which are joined again are seen to be one whole
     results = []
     for wanted in new:
         first = last = bisect_right(ends, wanted.offset)
         while last < len(old) and old[last].offset < wanted.offset + wanted.bits:
             last += 1
         pieces = list(zip(old[first:last], values[first:last], strict=True))
-        results.append(_by_regions(b, pieces, wanted) or _by_shifts(b, pieces, wanted))
+        results.append(_by_regions(b, split, pieces, wanted) or _by_shifts(b, pieces, wanted))
     return tuple(results)
 
 
@@ -29,7 +32,7 @@ def _fills_register(leaf: Leaf) -> bool:
     return leaf.bits == leaf.type.family > Family.BOOL
 
 
-def _by_regions(b: Builder, pieces: list[_Piece], wanted: Leaf) -> Value | None:
+def _by_regions(b: Builder, split: _Split, pieces: list[_Piece], wanted: Leaf) -> Value | None:
     """Whole, aligned parts of registers need no arithmetic: a region picks them out."""
     if not pieces or not all(map(_fills_register, (wanted, *(leaf for leaf, _ in pieces)))):
         return None
@@ -39,7 +42,7 @@ def _by_regions(b: Builder, pieces: list[_Piece], wanted: Leaf) -> Value | None:
     parts = {
         leaf.offset + index * family: part
         for leaf, value in pieces
-        for index, part in enumerate(b.split(value, family))
+        for index, part in enumerate(split(value, family))
     }
     offsets = range(wanted.offset, wanted.offset + wanted.bits, family)
     return b.join([parts.get(offset, Constant(0, family)) for offset in offsets])

@@ -3,11 +3,12 @@
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
+from backend.ir.passes import long_division
 from backend.ir.passes.dead_code import remove_dead_code
 from backend.ir.passes.simplify import SIMPLIFICATIONS
 from backend.ir.rewriter import Rewriter, Rules
 from backend.ir.types import Family, Type, integer
-from backend.ir.values import Value
+from backend.ir.values import Value, constant
 
 LOWERINGS = Rules(SIMPLIFICATIONS)
 
@@ -72,38 +73,16 @@ def divide_as_dwords(b: Rewriter, i: Instruction) -> Value | None:
 
 
 @LOWERINGS.on(Opcode.DIV, Opcode.REM)
-def divide_long_magnitudes(b: Rewriter, i: Instruction) -> Value | None:
-    if i.type is not Type.INT64:
-        return None
-    dividend, divisor = i.sources
-    result = b.op(i.opcode, Type.UINT64, *(b.op(Opcode.ABS, i.type, s) for s in i.sources))
-    signs = dividend if i.opcode is Opcode.REM else b.op(Opcode.XOR, i.type, dividend, divisor)
-    is_negative = b.op(Opcode.LT, i.type, signs, 0)
-    return b.op(Opcode.SEL, i.type, is_negative, b.negate(i.type, result), result)
-
-
-@LOWERINGS.on(Opcode.DIV, Opcode.REM)
 def divide_long_by_estimates(b: Rewriter, i: Instruction) -> Value | None:
-    """Long division with a float estimate for each digit.
-
-    The reciprocal is made too small by more than all roundings can add, so no digit is too large.
-    Each then gains 18 bits, and after four the quotient is at most one short.
-    """
-    if i.type is not Type.UINT64:
+    if i.type not in (Type.INT64, Type.UINT64):
         return None
-    rest, divisor = i.sources
-    reciprocal = b.op(Opcode.RCP, Type.FLOAT, b.convert(Type.FLOAT, i.type, divisor))
-    reciprocal = b.op(Opcode.MUL, Type.FLOAT, reciprocal, 1 - 2.0**-19)
-    quotient: Value | int = 0
-    for _ in range(4):
-        estimate = b.op(Opcode.MUL, Type.FLOAT, b.convert(Type.FLOAT, i.type, rest), reciprocal)
-        digit = b.convert(i.type, Type.FLOAT, estimate)
-        quotient = b.op(Opcode.ADD, Type.INT64, digit, quotient)
-        rest = b.op(Opcode.SUB, Type.INT64, rest, b.op(Opcode.MUL, Type.INT64, digit, divisor))
-    is_short = b.op(Opcode.GE, i.type, rest, divisor)
-    if i.opcode is Opcode.DIV:
-        return b.op(Opcode.ADD, Type.INT64, quotient, b.resize(is_short, Family.QWORD))
-    return b.op(Opcode.SEL, Type.INT64, is_short, b.op(Opcode.SUB, Type.INT64, rest, divisor), rest)
+    dividend, divisor = long_division.magnitudes(b, i)
+    reciprocal = long_division.low_reciprocal(b, divisor)
+    so_far = long_division.Progress(constant(0, Type.INT64), dividend)
+    for _ in range(long_division.MOST_DIGITS):
+        estimate = long_division.estimate_digit(b, so_far, reciprocal)
+        so_far = long_division.with_digit(b, so_far, estimate, divisor)
+    return long_division.result_of(b, i, so_far, divisor)
 
 
 @LOWERINGS.on(Opcode.SUBSAT)

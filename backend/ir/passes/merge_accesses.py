@@ -13,7 +13,7 @@ from backend.base.optional import optional
 from backend.base.provenance import Origin, derive
 from backend.ir.analysis.ordering import spaces_touched
 from backend.ir.analysis.pressure import Pressure
-from backend.ir.analysis.sums import Sums
+from backend.ir.analysis.sums import Sums, Terms
 from backend.ir.function import Block, Function
 from backend.ir.instruction import BLOCK_COMPONENTS, MAX_COMPONENTS, Access, Instruction, Space
 from backend.ir.opcodes import Opcode
@@ -74,6 +74,13 @@ def _makes_vector(group: Group) -> bool:
     return is_aligned and len(group) > 1 and _size(group) <= 4 * MAX_COMPONENTS
 
 
+def _is_dword_offset(access: Access, terms: Terms, start: int) -> bool:
+    """The type of `vload16(i, bytes)` promises no alignment, but a surface starts at a dword."""
+    if access.aligned or not access.surfaces:
+        return False
+    return start % 4 == 0 and all(factor % 4 == 0 for _, factor in terms)
+
+
 class _Merging:
     def __init__(
         self,
@@ -128,6 +135,8 @@ class _Merging:
                 continue
             terms, start = self._sums.of(i.address)
             size = i.type.family.size * (len(i.dsts) or len(i.data))
+            if i.type.family is Family.DWORD and _is_dword_offset(access, terms, start):
+                access = replace(access, aligned=True)
             part, key = _Part(start, start + size, position, i, access), (access.surfaces, terms)
             known = growing.setdefault(access.space, {})
             if Opcode.STORE in (i.opcode, self._opcode):  # other addresses may be the same bytes

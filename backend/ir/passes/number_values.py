@@ -24,7 +24,7 @@ def number_values(function: Function) -> Function:
         bodies.append([])
         for original in block.instructions:
             i = substituted(original, replacements)
-            if not (i.access or i.has_effect or i.opcode is Opcode.PHI):
+            if not (i.access or i.has_effect):
                 key = _computation(i, block.label)
                 label, earlier = computed.get(key, (0, None))
                 if earlier and dominance.dominates(label, block.label):
@@ -40,7 +40,10 @@ def number_values(function: Function) -> Function:
 
 def _computation(i: Instruction, label: int) -> Hashable:
     # Only within a block can a bool stay in a flag, a product be fused, or the same lanes run.
+    # A phi chooses by the way into its own block.
     is_local = i.dst.family is Family.BOOL or i.fusable or i.opcode in ACROSS_LANES
+    is_local |= i.opcode is Opcode.PHI
     commutes = i.type.is_integer and i.opcode in COMMUTATIVE
     sources = frozenset(i.sources) if commutes else i.sources
-    return i.opcode, i.type, i.source_type, sources, i.fusable, i.segment, is_local and label
+    operation = i.opcode, i.type, i.source_type, i.fusable, i.segment
+    return operation, sources, i.labels, is_local and label

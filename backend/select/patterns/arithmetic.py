@@ -182,7 +182,7 @@ def multiply_by_word(s: Selector, node: Node) -> str | None:
         word = next((type for type in (Type.W, Type.UW) if _fits(narrow, type)), None)
         if word or fold_regions(s, narrow):
             factor = unextended(s, narrow, word or Type.D, s.operand)
-            s.emit(Opcode.MUL, s.result(Type.D), s.register(wide, Type.D), factor)
+            s.emit(Opcode.MUL, s.result(Type.D), unextended(s, wide, Type.D, s.register), factor)
             return None
     return "neither factor fits a word"
 
@@ -247,7 +247,9 @@ def complement(s: Selector, node: Node) -> str | None:
 @ARITHMETIC.on(*_BINARY)
 def binary(s: Selector, node: Node) -> None:
     type, (left, right) = _wrapping_type(node), node.sources
-    if node.instruction.opcode is ir.Opcode.MUL:  # whose narrow factor may not come first
+    if node.instruction.opcode is ir.Opcode.MUL and type is Type.W:
+        sources = unextended(s, left, type, s.register), unextended(s, right, type, s.operand)
+    elif node.instruction.opcode is ir.Opcode.MUL:  # whose narrow factor may not come first
         sources = modified(s, left, type, s.register), modified(s, right, type, s.operand)
     else:
         sources = logic_sources(s, left, right, type)

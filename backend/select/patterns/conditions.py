@@ -126,6 +126,26 @@ def combine_bools(s: Selector, node: Node) -> None:
     _emit_bool(s, opcode, Type.D, Condition.NE, s.register(left, Type.D), s.operand(right, Type.D))
 
 
+def _makes_mask(_: Selector, node: Node) -> bool:
+    family = node.instruction.type.family
+    return node.instruction.sources[1:] == (Constant(family.mask, family), Constant(0, family))
+
+
+@CONDITIONS.on(ir.Opcode.SEL, when=_makes_mask)
+@optional("lets cmp write the -1 or 0 that a comparison of vectors gives")
+def compare_into_mask(s: Selector, node: Node) -> str | None:
+    comparison = s.coverable(node.sources[0], *ir.COMPARISONS)
+    if comparison is None:
+        return "no comparison in this block makes the condition"
+    i = comparison.instruction
+    if i.type.family is not node.instruction.type.family or i.type.family is Family.QWORD:
+        return "cmp writes a mask as wide as its sources, of up to a dword"
+    type, (left, right) = gen_type(i.type), s.cover(comparison)
+    fields = {"condition": Condition[i.opcode.name], "flag": s.new_flag()}
+    s.emit(Opcode.CMP, s.result(type), *two_sources(s, left, right, type), **fields)
+    return None
+
+
 @CONDITIONS.on(ir.Opcode.SEL)
 def select(s: Selector, node: Node) -> None:
     type, (condition, if_true, if_false) = gen_type(node.instruction.type), node.sources

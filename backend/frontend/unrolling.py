@@ -1,0 +1,60 @@
+"""Takes back the unrolling that only makes a kernel longer.
+
+LLVM counts a call of `sin` as one instruction, and it is a hundred. And a loop that may end early
+keeps a branch in each copy, so unrolling it saves nothing. No option of clang's says either, so a
+kernel that shows such copies is compiled again with a limit.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from backend.base.fast_dataclasses import replace
+from backend.base.optional import optional
+from backend.frontend.options import BuildOptions
+from backend.frontend.program import LlvmProgram
+
+_MOST_ROUNDS = 4  # of a loop that is still unrolled under the limit
+_MOST_EXITS = 8
+
+_COPY = re.compile(r"%[\w.]+\.\d+\b")  # LLVM numbers the names in each copy of a loop's body
+_LONG_CALL = re.compile(r"@_Z\d+(?:(?:sin|cos|tan|sincos|pow[nr]?|rootn|[lt]gamma)[fdD])\w*\(.*%")
+_TARGET = re.compile(r"label (%[\w.]+)")
+_PLACE = re.compile(r"!dbg (!\d+)")
+
+
+def with_less_unrolling(options: BuildOptions) -> BuildOptions:
+    limit = ("-w", "-mllvm", f"-unroll-full-max-count={_MOST_ROUNDS}")
+    return replace(options, clang_arguments=(*options.clang_arguments, *limit))
+
+
+@optional("keeps a loop that LLVM would unroll, if it ends early or calls a long builtin")
+def keep_loops(program: LlvmProgram, limited: Callable[[], LlvmProgram]) -> None:
+    """Takes each kernel that gains by it from the program that has less unrolling."""
+    for name, module in program.modules.items():
+        body = module.bodies[name]
+        if name not in program.refusals and (excess := _excess_copies(body)):
+            other = limited().modules[name]
+            # An array that a loop indexes stays in memory, which costs more than the copies do.
+            has_more_arrays = _arrays(other.bodies[name]) > _arrays(body)
+            if _excess_copies(other.bodies[name]) < excess and not has_more_arrays:
+                program.modules[name] = other
+                program.keeping_loops.add(name)
+
+
+def _excess_copies(body: list[str]) -> int:
+    calls, exits = Counter[str](), Counter[tuple[str, str]]()
+    for line in body:
+        is_branch = line.startswith("  br i1 ")
+        if (is_branch or _LONG_CALL.search(line)) and _COPY.search(line):
+            place = "".join(_PLACE.findall(line))
+            if is_branch:
+                exits.update((place, target) for target in _TARGET.findall(line))
+            else:
+                calls[place] += 1
+    excess = [count for count in calls.values() if count > _MOST_ROUNDS]
+    return sum(excess) + sum(count for count in exits.values() if count > _MOST_EXITS)
+
+
+def _arrays(body: list[str]) -> int:
+    return sum(" = alloca " in line for line in body)
