@@ -125,7 +125,7 @@ def record(**fields: Any) -> np.dtype[np.void]:
 # One stage of an instruction. Places are offsets into the state of the thread that runs it.
 STEP = record(
     routine="i2",
-    case="i2",  # of the core's switch: the routine, or its narrow form
+    case="i2",  # of the core's switch; see `cases`
     starts="i1",  # 1 in an instruction's first step
     src0_mode="i1",
     src1_mode="i1",

@@ -53,12 +53,12 @@ ROUTINES = (
     *_same("move", 1, I8, I16, I32, I64),
     *_same("select", 2, I32, I64),  # by the flag word in src2
     *_same("move_flag", 0, FLAG),  # from the flag word in src2
-    *_same("merge", 2, I32, I64),  # into dst, the bits of src0 that src1 has set
+    *_same("merge", 2, I16, I32, I64),  # into dst, the bits of src0 that src1 has set
     *_same("add sub mul and or xor shl shr asr smin smax umin umax", 2, I32, I64),
     *_same("add sub mul shl smin smax", 2, I128, vector=False),
     *_same("abs", 1, I32, I64),
     *_same("quotient remainder", 2, I64),  # of extended dwords
-    *_same("leading_zeros trailing_zeros count_bits reverse_bits", 1, I32, vector=False),
+    *_same("leading_zeros trailing_zeros count_bits reverse_bits", 1, I32),
     *_comparisons("eq ne slt sle ult ule", I32, I64),
     *_conversions("zero_extend sign_extend", (I8, I32), (I16, I32), (I32, I64)),
     *_conversions("zero_extend sign_extend", (I64, I128), vector=False),
@@ -113,7 +113,3 @@ class Action(IntEnum):
     END = auto()
     REFUSE = auto()
     OBSERVE = auto()  # tells the observer of the next step; a plain run has none of these
-
-
-# Each vector routine has a second case in the core's switch, for steps of at most NARROW_LANES.
-FIRST_NARROW_CASE = max(Action) + 1

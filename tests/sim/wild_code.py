@@ -32,6 +32,7 @@ from backend.isa.operands import (
 from backend.isa.types import Type
 from backend.sim import machine as machine_module
 from backend.sim.checks import RaceCells, track_undefined
+from backend.sim.dispatch import Dispatch
 from backend.sim.driver import kernel_dispatch
 from backend.sim.layout import LINE, Status
 from backend.sim.observer import Observer
@@ -139,7 +140,7 @@ class Generator(random.Random):
         while True:
             instruction = self.instruction()
             instruction = self.mutated(instruction) if self.random() < 0.2 else instruction
-            program = Program([*_NOPS, instruction, *_NOPS], {}, is_bare=True)
+            program = Program([*_NOPS, instruction, *_NOPS], Dispatch([]))
             program.predecode(len(_NOPS), 0b11100)
             is_refused = program.steps[1]["routine"] == Action.REFUSE
             if not is_refused or self.random() < 0.002:

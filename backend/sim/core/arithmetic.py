@@ -8,12 +8,13 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from backend.sim.cases import CASE_NUMBERS, Case
 from backend.sim.core.operations import emit_operation, lane_type
 from backend.sim.core.raw import I64, load, primitive, splat, store
 from backend.sim.core.step_emitter import BIT, StepEmitter, as_lanes, merge_bits
-from backend.sim.core.structure import either, switch
-from backend.sim.layout import LANES, NARROW_LANES, SourceMode
-from backend.sim.routines import FIRST_NARROW_CASE, FLAG, ROUTINES, Routine
+from backend.sim.core.structure import switch
+from backend.sim.layout import SourceMode
+from backend.sim.routines import FLAG, ROUTINES, Routine
 
 
 def _aligned(step: StepEmitter, name: str, type: Any) -> tuple[Any, Any]:
@@ -34,8 +35,7 @@ def _low_parts(step: StepEmitter, type: Any) -> Any:
         address, bits = _aligned(step, "src0", type)
         return step.builder.lshr(load(step.builder, address, type), bits)
 
-    is_packed = step.field_is("src0_mode", SourceMode.PACKED)
-    return either(step.builder, is_packed, strided, lambda: step.load_scalar("src0", type))
+    return step.load_vector("src0", type, strided)
 
 
 def _emit_merge(step: StepEmitter, type: Any) -> None:
@@ -100,14 +100,12 @@ def _run_case(builder: Any, number: Any, cases: Mapping[int, Callable[[], None]]
 
 @primitive(types.boolean, types.int64, types.int64)
 def run_vector_routine(context: Any, builder: Any, address: Any, state: Any) -> Any:
-    step = StepEmitter(builder, address, state)
-    cases = {
-        number + first: partial(_emit_vector_routine, context, step, routine, count)
-        for first, count in ((0, LANES), (FIRST_NARROW_CASE, NARROW_LANES))
-        for number, routine in enumerate(ROUTINES)
-        if routine.is_vector
-    }
-    return _run_case(builder, step.field("case"), cases)
+    def emit(case: Case) -> None:
+        step = StepEmitter(builder, address, state, case.modes)
+        _emit_vector_routine(context, step, ROUTINES[case.routine], case.lanes)
+
+    cases = {number: partial(emit, case) for case, number in CASE_NUMBERS.items()}
+    return _run_case(builder, StepEmitter(builder, address, state).field("case"), cases)
 
 
 @primitive(types.boolean, types.int64, types.int64)

@@ -36,7 +36,12 @@ _COMPARISONS = {
     "fle": ("fcmp_ordered", "<="),
     "unordered": ("fcmp_unordered", "uno"),
 }
-_LLVM_NAMES = {"count_bits": "ctpop", "reverse_bits": "bitreverse"}  # the others keep theirs
+_LLVM_NAMES = {  # the others keep theirs
+    "count_bits": "ctpop",
+    "reverse_bits": "bitreverse",
+    "leading_zeros": "ctlz",
+    "trailing_zeros": "cttz",
+}
 _SOFTWARE = {
     "directed_fma": rounding.directed_fma,
     "directed_single": rounding.directed_single,
@@ -94,10 +99,9 @@ def emit_operation(
             return builder.sub(a, builder.mul(_quotient(builder, a, b), b))
         case "exp2":
             return _exp2(builder, a)
-        case "leading_zeros":
-            return builder.ctlz(a, ir.IntType(1)(0))
-        case "trailing_zeros":
-            return builder.cttz(a, ir.IntType(1)(0))
+        case "leading_zeros" | "trailing_zeros":
+            name = f"{_LLVM_NAMES[name]}.{_suffix(result)}"
+            return call_intrinsic(builder, name, result, [a, ir.IntType(1)(0)])  # 0 is allowed
         case "from_half":
             return halves.from_half(builder, a)
         case "to_half":

@@ -1,11 +1,13 @@
 """The LLVM IR that reads a step's fields and sources, and stores its enabled lanes."""
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
 
+from backend.sim.cases import Modes
 from backend.sim.core.raw import I64, load, load_as_written, splat, store
-from backend.sim.core.structure import either
+from backend.sim.core.structure import Emit, either
 from backend.sim.layout import LANES, STEP, THREAD, SourceMode, offset_of
 
 BIT = ir.IntType(1)
@@ -32,12 +34,17 @@ def merge_bits(builder: Any, old: Any, new: Any, mask: Any) -> Any:
 
 
 class StepEmitter:
-    def __init__(self, builder: Any, step: Any, state: Any) -> None:
+    """`modes` are those of the sources, if the code is only for steps that have them."""
+
+    def __init__(self, builder: Any, step: Any, state: Any, modes: Modes | None = None) -> None:
         self.builder = builder
         self.step = step
         self.state = state
+        self._known = {f"src{n}_mode": int(mode) for n, mode in enumerate(modes or ())}
 
     def field(self, name: str) -> Any:
+        if name in self._known:
+            return I64(self._known[name])
         address = self.builder.add(self.step, I64(offset_of(STEP, name)))
         value = load(self.builder, address, ir.IntType(8 * STEP[name].itemsize))
         return self.builder.sext(value, I64)
@@ -59,12 +66,15 @@ class StepEmitter:
         element = load(self.builder, self.source_address(name), type.element)
         return splat(self.builder, element, type.count)
 
-    def load_vector(self, name: str, type: Any) -> Any:
+    def load_vector(self, name: str, type: Any, if_packed: Emit | None = None) -> Any:
+        packed = if_packed or (lambda: load(self.builder, self.place(name), type))
+        scalar = partial(self.load_scalar, name, type)
+        if type.count == 1:
+            return scalar()
+        if (mode := self._known.get(f"{name}_mode")) is not None:
+            return packed() if mode == SourceMode.PACKED else scalar()
         return either(
-            self.builder,
-            self.field_is(f"{name}_mode", SourceMode.PACKED),
-            lambda: load(self.builder, self.place(name), type),
-            lambda: self.load_scalar(name, type),
+            self.builder, self.field_is(f"{name}_mode", SourceMode.PACKED), packed, scalar
         )
 
     def flag_bits(self, name: str) -> Any:
@@ -84,6 +94,9 @@ class StepEmitter:
 
     def store_vector(self, vector: Any, address: Any = None) -> None:
         builder, address = self.builder, address or self.place("dst")
+        if vector.type.count == 1:
+            store(builder, address, vector)
+            return
         absent = builder.and_(self.field("whole_if"), builder.not_(self._mask()))
         is_whole = builder.icmp_unsigned("==", absent, I64(0))
         with builder.if_else(is_whole, likely=True) as (whole, partly):
@@ -105,6 +118,7 @@ class StepEmitter:
 
     def store_flag(self, lanes: Any) -> None:
         builder, address, shift = self.builder, self.place("dst"), self.field("flag_bit")
-        changed = builder.trunc(builder.shl(self._enabled(), shift), _WORD)
+        enabled = I64(1) if lanes.type.count == 1 else self._enabled()
+        changed = builder.trunc(builder.shl(enabled, shift), _WORD)
         new = builder.trunc(builder.shl(as_bits(builder, lanes), shift), _WORD)
         store(builder, address, merge_bits(builder, load(builder, address, _WORD), new, changed))

@@ -108,7 +108,7 @@ def write(lanes: Lanes, dst: Destination, bits: Value, enable: Step) -> None:
     pitch = _pitch(places.offsets)
     if pitch == size or lanes.count == 1:
         lanes.store(lanes.resize(bits, INTEGER_KINDS[size]), places.first, enable)
-    elif pitch in (4, 8) and pitch > size:
+    elif pitch in (2, 4, 8) and pitch > size:
         lanes.merge(lanes.resize(bits, INTEGER_KINDS[pitch]), size, places.first, enable)
     else:
         _scatter(lanes, bits, size, {"table": padded(places.each)} | enable)

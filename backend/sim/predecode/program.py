@@ -147,10 +147,10 @@ class Program:
         end = self._step_count + len(rows)
         if end > len(self.steps):
             self.steps = np.concatenate([self.steps, np.zeros(end, STEP)], dtype=STEP)
-        added = self.steps[self._step_count : end]
-        added[:] = [tuple(row.values()) for row in rows]
-        add_short_cuts(added)
-        mark_written(self.written_lines, added)
+        for row in rows:
+            add_short_cuts(row)
+        self.steps[self._step_count : end] = [tuple(row.values()) for row in rows]
+        mark_written(self.written_lines, rows)
         self._step_count = end
 
 
