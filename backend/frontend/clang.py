@@ -13,7 +13,7 @@ from backend.base.errors import Error
 from backend.base.files import decode_text, read_bytes
 from backend.base.location import Location
 from backend.frontend.options import BuildOptions
-from backend.frontend.process import running_clang
+from backend.frontend.process import blaming_the_disk, running_clang
 
 PRELUDE = Path(__file__).with_name("prelude.h")
 MAIN_FILE = "<stdin>"  # clang's name for the source that we feed it
@@ -102,7 +102,7 @@ def compile_opencl(
     if "-Werror" not in arguments:
         arguments += [f"-Wno-error={name}" for name in _WARNINGS]
     level = _OPTIMISED if options.optimises else _UNOPTIMISED
-    with tempfile.TemporaryDirectory() as copies:
+    with blaming_the_disk(), tempfile.TemporaryDirectory() as copies:
         remapped: dict[str, str] = {}  # headers in UTF-16, which clang refuses, and their copies
         overlay = Path(copies, "overlay")
         headers = Path(copies, "headers")

@@ -1,7 +1,9 @@
 """Running the clang inside the ziglang package, within limits on time and memory."""
 
 import contextlib
+import errno
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -62,9 +64,20 @@ def _text(file: IO[bytes]) -> str:
 
 
 @contextlib.contextmanager
+def blaming_the_disk() -> Iterator[None]:
+    """Around the use of temporary files."""
+    try:
+        yield
+    except OSError as error:
+        message = f"cannot write clang's temporary files: {error.strerror}"
+        raise Error(message, detail="TMPDIR sets their folder.") from None
+
+
+@contextlib.contextmanager
 def running_clang(arguments: Sequence[str], input: bytes, folder: Path) -> Iterator[Clang]:
     command = [str(zig_path()), *_CLANG, *arguments, "-"]
     with (
+        blaming_the_disk(),
         tempfile.TemporaryFile() as source,
         tempfile.TemporaryFile() as output,
         tempfile.TemporaryFile() as log,
@@ -78,6 +91,9 @@ def running_clang(arguments: Sequence[str], input: bytes, folder: Path) -> Itera
         try:
             _limit_memory(child.pid)
             yield Clang(child, output, log)
+            # With no room for its log, clang cannot say so itself.
+            if child.returncode and not shutil.disk_usage(tempfile.gettempdir()).free:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         finally:
             child.kill()
             child.wait()

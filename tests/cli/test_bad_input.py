@@ -1,9 +1,14 @@
 """Bad input gets its cause, its place and status 2. Odd but good input changes nothing."""
 
 import codecs
+import shutil
+import tempfile
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
+from backend.frontend import process
 from tests.inputs import LEGAL_ASSEMBLY, RECURSION, SCALE, SYNTAX_ERROR, TWO_KERNELS, saved
 
 COMMANDS = [["dump"], ["check"], ["run"], ["build", "-o", "out"], []]
@@ -107,3 +112,13 @@ def test_control_characters_never_reach_the_terminal(gbetui, tmp_path):
     ended = gbetui("check", saved(tmp_path, "\x1b[2J.cl", "#error \x1b]0;title\x07\n"))
     assert "␛[2J.cl" in ended.err
     assert "\x1b" not in ended.err + ended.out
+
+
+def test_a_full_disk_is_not_blamed_on_the_source(gbetui, tmp_path, monkeypatch):
+    streams = iter([tempfile.TemporaryFile, *[partial(open, "/dev/full", "r+b")] * 2])
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: next(streams)())
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    monkeypatch.setattr(process, "_text", lambda _: "")  # the device reads as endless zeros
+    ended = gbetui("check", saved(tmp_path, "k.cl", SCALE))
+    assert ended.status == 2
+    assert "temporary files: No space left on device" in ended.err
