@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.figures import Figure, Options
+from benchmarks.launches import SETS
 from benchmarks.workloads import KERNEL_NAMES, WrongResult
 
 # Each module has `measure(options)`, which prints its details and returns its figures.
@@ -30,7 +31,10 @@ def main() -> int:
         "measures", nargs="*", metavar="MEASURE", help=f"{', '.join(MEASURES)}; by default all"
     )
     parser.add_argument(
-        "--only", nargs="+", choices=KERNEL_NAMES, default=KERNEL_NAMES, metavar="KERNEL"
+        "--set", choices=SETS, default="general", help="which kernels; by default %(default)s"
+    )
+    parser.add_argument(
+        "--only", nargs="+", choices=KERNEL_NAMES, metavar="KERNEL", help="these, from either set"
     )
     parser.add_argument("--rounds", type=int, default=3, help="how often to repeat each timing")
     parser.add_argument(
@@ -39,7 +43,7 @@ def main() -> int:
     given = parser.parse_args()
     if unknown := [name for name in given.measures if name not in MEASURES]:
         parser.error(f"there is no measure {unknown[0]!r}; choose from {', '.join(MEASURES)}")
-    options = Options(tuple(given.only), given.rounds, given.listings)
+    options = Options(tuple(given.only or SETS[given.set]), given.rounds, given.listings)
 
     figures: list[Figure] = []
     for name in given.measures or MEASURES:

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.launches import LAUNCHES, Inputs, Launch
+from benchmarks.launches import SETS
+from benchmarks.launches.common import PADDING, Inputs, Launch
 
 KERNEL_FOLDER = Path(__file__).with_name("kernels")
-KERNEL_NAMES = tuple(LAUNCHES)
+_SET_OF = {kernel: name for name, kernels in SETS.items() for kernel in kernels}
+KERNEL_NAMES = tuple(_SET_OF)
 FEWEST_ITEMS = 256
 
 
@@ -20,7 +22,7 @@ class WrongResult(Exception):
 
 
 def source_path(name: str) -> Path:
-    return KERNEL_FOLDER / f"{name}.cl"
+    return KERNEL_FOLDER / _SET_OF[name] / f"{name}.cl"
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Workload:
 
     @cached_property
     def launch(self) -> Launch:
-        return LAUNCHES[self.name](self.items, Inputs())
+        return SETS[_SET_OF[self.name]][self.name](self.items, Inputs())
 
     def fresh_arguments(self) -> list[Any]:
         """With copies of the buffers, for one run to update."""
@@ -44,13 +46,17 @@ class Workload:
     def check(self, who: str, arguments: Sequence[Any], expected: Sequence[Any]) -> None:
         """Compares the arguments after a run with those after PoCL's."""
         for position, (got, wanted) in enumerate(zip(arguments, expected, strict=True)):
-            if isinstance(got, np.ndarray) and not _agree(got, wanted, self.launch):
+            limits = self.launch.tolerance_of(position), self.launch.outliers
+            if isinstance(got, np.ndarray) and not _agree(got, wanted, *limits):
                 raise WrongResult(f"{self.name}: {who} differs from PoCL in argument {position}")
 
 
-def _agree(got: np.ndarray, wanted: np.ndarray, launch: Launch) -> bool:
-    if not launch.tolerance:
+def _agree(got: np.ndarray, wanted: np.ndarray, tolerance: float, outliers: float) -> bool:
+    if got.dtype.names:
+        fields = (name for name in got.dtype.names if name != PADDING)
+        return all(_agree(got[name], wanted[name], tolerance, outliers) for name in fields)
+    if not tolerance:
         return got.tobytes() == wanted.tobytes()
-    relative = launch.tolerance if got.dtype.kind == "f" else 0
-    is_close = np.isclose(got, wanted, rtol=relative, atol=launch.tolerance)
-    return np.count_nonzero(~is_close) <= launch.outliers * got.size
+    relative = tolerance if got.dtype.kind == "f" else 0
+    is_close = np.isclose(got, wanted, rtol=relative, atol=tolerance)
+    return np.count_nonzero(~is_close) <= outliers * got.size

@@ -59,7 +59,8 @@ def test_values_and_counts_are_those_of_one_thread(name, crews):
     assert crews == [THREADS]
     for one, other in zip(alone, shared, strict=True):
         assert not isinstance(one, np.ndarray) or one.tobytes() == other.tobytes()
-    assert first == second or name == "bfs_step"  # there, an atomic decides who does the work
+    # In these, an atomic decides who does the work, or who tries again.
+    assert first == second or name in ("bfs_step", "deposit_charge")
 
 
 @pytest.mark.parametrize(

@@ -1,72 +1,13 @@
-"""A launch for each kernel in `kernels/`, under the kernel's name.
-
-Each takes the number of work-items, a power of two from 256 up. The work of one work-item does not
-depend on it, so a launch's time is proportional to it.
-"""
-
-from collections.abc import Callable
-from typing import Any, NamedTuple
+"""Launches of the kernels in `kernels/general/`, which are of many kinds."""
 
 import numpy as np
 from numpy import float32, int32, uint8, uint32
-from numpy.typing import DTypeLike, NDArray
 
+from benchmarks.launches.common import GROUP, Inputs, Launch, LaunchSet, line, plane, sides, zeros
 from gbetui import Local
 
-GROUP = 256
-Sizes = tuple[tuple[int, ...], tuple[int, ...]]  # global, local
-
-
-class Launch(NamedTuple):
-    sizes: Sizes
-    arguments: list[Any]
-    # Where compilers may fuse or approximate: a float may differ by this times 1 + its size, and
-    # an integer that is computed from floats by this.
-    tolerance: float = 0
-    outliers: float = 0  # the share of elements that may differ more, as rounding decides a branch
-
-
-class Inputs:
-    """Seeded data."""
-
-    def __init__(self) -> None:
-        self.random = np.random.default_rng(9)
-
-    def floats(self, count: int, low: float = -1, high: float = 1) -> NDArray[float32]:
-        return self.random.uniform(low, high, count).astype(float32)
-
-    def integers(self, count: int, end: int, dtype: DTypeLike = int32) -> NDArray[Any]:
-        return self.random.integers(0, end, count, dtype)
-
-    def sparse_rows(self, rows: int, longest: int) -> tuple[NDArray[int32], NDArray[int32]]:
-        """Where each row starts, and the columns of a square matrix."""
-        starts = np.cumsum([0, *self.integers(rows, longest + 1)], dtype=int32)
-        return starts, self.integers(starts[-1], rows)
-
-
-LAUNCHES: dict[str, Callable[[int, Inputs], Launch]] = {}
-
-
-def launch(make: Callable[[int, Inputs], Launch]) -> None:
-    LAUNCHES[make.__name__] = make
-
-
-def zeros(count: int, dtype: DTypeLike = float32) -> NDArray[Any]:
-    return np.zeros(count, dtype)
-
-
-def line(n: int, group: int = GROUP) -> Sizes:
-    return (n,), (group,)
-
-
-def sides(n: int) -> tuple[int32, int32]:
-    """The width and height of a square, or of two side by side."""
-    width = 1 << n.bit_length() // 2
-    return int32(width), int32(n // width)
-
-
-def plane(n: int, tile: int = 16) -> Sizes:
-    return tuple(map(int, sides(n))), (tile, tile)
+LAUNCHES = LaunchSet()
+launch = LAUNCHES.add
 
 
 @launch
@@ -299,7 +240,7 @@ def hash_probe64(n: int, data: Inputs) -> Launch:
 
 @launch
 def lorenz_double(n: int, data: Inputs) -> Launch:
-    points = data.random.uniform(-15, 15, 3 * n)
+    points = data.doubles(3 * n, -15, 15)
     return Launch(line(n), [points, np.float64(0.005), int32(32)], 1e-11)
 
 
