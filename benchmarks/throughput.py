@@ -4,8 +4,9 @@ A kernel's launch is the smallest power of two of work-items that takes Oclgrind
 side's time includes compiling the kernel. Ours starts from the machine code: it includes decoding
 that and setting up the launch. Oclgrind runs once; the others' times are medians.
 
-Such a launch takes us so little time that decoding is much of it. So a launch 8 times as large is
-reported too, beside 8 times Oclgrind's time.
+Such a launch takes us so little time that decoding is much of it. So two figures without a target
+are reported too: a second run of the same kernel, which finds it decoded, and a first run of a
+launch 8 times as large, beside 8 times Oclgrind's time.
 """
 
 import math
@@ -33,14 +34,15 @@ _WARM_UP = "kernel void nothing(global int *x) {}"
 class Seconds(NamedTuple):
     oclgrind: float
     ours: float
+    ours_again: float
     ours_larger: float
     pocl: float
 
 
 def measure(options: Options) -> list[Figure]:
     print(f"{'kernel':18}{'work-items':>11}{'Oclgrind':>10}{'ours':>7}{'PoCL':>7}  (ms)", end="")
-    print(f"{'Oclgrind/ours':>15}{'larger':>8}{'ours/PoCL':>11}")
-    speeds, larger_speeds, slownesses = {}, {}, []
+    print(f"{'Oclgrind/ours':>15}{'again':>8}{'larger':>8}{'ours/PoCL':>11}")
+    speeds, second_speeds, larger_speeds, slownesses = {}, {}, {}, []
     with ExitStack() as stack:
         peer, native = stack.enter_context(oclgrind()), stack.enter_context(pocl())
         # A process for each run of a kernel, so that none finds it in the decoder's caches.
@@ -49,16 +51,19 @@ def measure(options: Options) -> list[Figure]:
             workload = _sized(name, peer)
             seconds = _time(workload, peer, native, simulators)
             speeds[name] = seconds.oclgrind / seconds.ours
+            second_speeds[name] = seconds.oclgrind / seconds.ours_again
             larger_speeds[name] = LARGER * seconds.oclgrind / seconds.ours_larger
             slownesses.append(seconds.ours / seconds.pocl)
             print(
                 f"{name:18}{workload.items:11}{seconds.oclgrind * 1000:10.0f}"
                 f"{seconds.ours * 1000:7.1f}{seconds.pocl * 1000:7.1f}"
-                f"{speeds[name]:21.0f}{larger_speeds[name]:8.0f}{slownesses[-1]:11.1f}",
+                f"{speeds[name]:21.0f}{second_speeds[name]:8.0f}{larger_speeds[name]:8.0f}"
+                f"{slownesses[-1]:11.1f}",
                 flush=True,
             )
     return [
         *_figures("simulator's speed / Oclgrind's", speeds, MEAN_TARGET, WORST_TARGET),
+        *_figures("the same, run again", second_speeds),
         *_figures(f"the same, {LARGER} times as large", larger_speeds),
         Figure("simulator's time / PoCL's, geometric mean", geometric_mean(slownesses)),
     ]
@@ -77,20 +82,22 @@ def _figures(
 def _time(workload: Workload, peer: Device, native: Device, simulators: list[Executor]) -> Seconds:
     binary = gbetui.load(source_path(workload.name)).binary
 
-    def ours(simulator: Executor, launched: Workload) -> float:
+    def ours(simulator: Executor, launched: Workload, runs: int) -> list[float]:
         expected = native(launched).arguments
-        run = simulator.submit(_simulate, binary, launched.name, launched.items).result()
-        launched.check("the simulator", run.arguments, expected)
-        return run.seconds
+        done = simulator.submit(_simulate, binary, launched.name, launched.items, runs).result()
+        for run in done:
+            launched.check("the simulator", run.arguments, expected)
+        return [run.seconds for run in done]
 
     *rounds, last = simulators
     half = len(rounds) // 2
-    before = [ours(each, workload) for each in rounds[:half]]
+    before = [ours(each, workload, 2) for each in rounds[:half]]
     theirs = peer(workload).seconds
-    after = [ours(each, workload) for each in rounds[half:]]
-    larger = ours(last, Workload(workload.name, LARGER * workload.items))
+    after = [ours(each, workload, 2) for each in rounds[half:]]
+    (larger,) = ours(last, Workload(workload.name, LARGER * workload.items), 1)
     natives = [native(workload).seconds for _ in rounds]
-    return Seconds(theirs, median(before + after), larger, median(natives))
+    first, again = map(median, zip(*before, *after, strict=True))
+    return Seconds(theirs, first, again, larger, median(natives))
 
 
 def _sized(name: str, peer: Device) -> Workload:
@@ -111,12 +118,14 @@ def _warm_up() -> None:
     simulate(kernel.executable, make_launch(kernel.executable.interface, 1, 1, [None]))
 
 
-def _simulate(binary: bytes, name: str, items: int) -> Run:
-    launch = Workload(name, items).launch
-    started = time.process_time()
-    (kernel,) = read_binary(binary, name)
-    executable = kernel.executable
-    assert executable.interface
-    checked = make_launch(executable.interface, *launch.sizes, launch.arguments)
-    simulate(executable, checked, threads=1)
-    return Run(time.process_time() - started, launch.arguments)
+def _simulate(binary: bytes, name: str, items: int, count: int) -> list[Run]:
+    runs, executable = [], None
+    for _ in range(count):
+        launch = Workload(name, items).launch
+        started = time.process_time()
+        executable = executable or read_binary(binary, name)[0].executable
+        assert executable.interface
+        checked = make_launch(executable.interface, *launch.sizes, launch.arguments)
+        simulate(executable, checked, threads=1)
+        runs.append(Run(time.process_time() - started, launch.arguments))
+    return runs
