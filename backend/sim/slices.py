@@ -8,6 +8,7 @@ from backend.sim.machine import Machine
 SLICE_SECONDS = 0.01
 _FIRST_BUDGET = 1 << 6
 _MAX_BUDGET = 1 << 20
+_MOST_GROWTH = 8  # from one slice to the next, since later instructions may be slower
 
 
 class Slicer:
@@ -18,7 +19,6 @@ class Slicer:
         started, before = time.monotonic(), self._machine.executed
         status = self._machine.advance(self._budget)
         if self._machine.executed - before == self._budget:
-            is_quick = time.monotonic() - started < SLICE_SECONDS
-            wanted = 2 * self._budget if is_quick else self._budget // 2
-            self._budget = max(1, min(wanted, _MAX_BUDGET))
+            taken = max(time.monotonic() - started, SLICE_SECONDS / _MOST_GROWTH)
+            self._budget = max(1, min(int(self._budget * SLICE_SECONDS / taken), _MAX_BUDGET))
         return status

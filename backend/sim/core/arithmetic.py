@@ -1,6 +1,5 @@
 """Two switches over the arithmetic routines: each case loads its sources, operates and stores."""
 
-from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -12,9 +11,9 @@ from backend.sim.cases import CASE_NUMBERS, Case
 from backend.sim.core.operations import emit_operation, lane_type
 from backend.sim.core.raw import I64, load, primitive, splat, store
 from backend.sim.core.step_emitter import BIT, StepEmitter, as_lanes, merge_bits
-from backend.sim.core.structure import switch
+from backend.sim.core.structure import SharedEnding, switch
 from backend.sim.layout import SourceMode
-from backend.sim.routines import FLAG, ROUTINES, Routine
+from backend.sim.routines import ROUTINES, Routine
 
 
 def _aligned(step: StepEmitter, name: str, type: Any) -> tuple[Any, Any]:
@@ -38,36 +37,32 @@ def _low_parts(step: StepEmitter, type: Any) -> Any:
     return step.load_vector("src0", type, strided)
 
 
-def _emit_merge(step: StepEmitter, type: Any) -> None:
+def _merge(step: StepEmitter, type: Any) -> tuple[Any, Any]:
     builder, (address, bits) = step.builder, _aligned(step, "dst", type)
     sources = step.load_vector("src0", type), step.load_scalar("src1", type)
     new, mask = (builder.shl(each, bits) for each in sources)
-    step.store_vector(merge_bits(builder, load(builder, address, type), new, mask), address)
+    return merge_bits(builder, load(builder, address, type), new, mask), address
 
 
-def _emit_vector_routine(context: Any, step: StepEmitter, routine: Routine, count: int) -> None:
-    builder = step.builder
+def _compute(context: Any, builder: Any, address: Any, state: Any, case: Case) -> tuple[Any, Any]:
+    """The result's lanes, and where they go."""
+    step, routine = StepEmitter(builder, address, state, case.modes), ROUTINES[case.routine]
     if routine.operation == "move_flag":
-        step.store_flag(as_lanes(builder, step.flag_bits("src2"), count))
-        return
+        return as_lanes(builder, step.flag_bits("src2"), case.lanes), step.place("dst")
     source, type = (
-        ir.VectorType(lane_type(kind), count) for kind in (routine.source, routine.result)
+        ir.VectorType(lane_type(kind), case.lanes) for kind in (routine.source, routine.result)
     )
     if routine.operation == "merge":
-        _emit_merge(step, type)
-        return
+        return _merge(step, type)
     if routine.operation == "truncate":
         sources = [_low_parts(step, source)]
     else:
         sources = [step.load_vector(f"src{n}", source) for n in range(routine.source_count)]
     if routine.operation == "select":
-        result = builder.select(as_lanes(builder, step.flag_bits("src2"), count), *sources)
+        result = builder.select(as_lanes(builder, step.flag_bits("src2"), case.lanes), *sources)
     else:
         result = emit_operation(context, builder, routine, type, sources, step.field("variant"))
-    if routine.result is FLAG:
-        step.store_flag(result)
-    else:
-        step.store_vector(result)
+    return result, step.place("dst")
 
 
 def _emit_lane_routine(context: Any, step: StepEmitter, routine: Routine) -> None:
@@ -88,32 +83,40 @@ def _load_lane(step: StepEmitter, name: str, routine: Routine, lane: Any) -> Any
     return load(builder, builder.add(step.source_address(name), offset), lane_type(routine.source))
 
 
-def _run_case(builder: Any, number: Any, cases: Mapping[int, Callable[[], None]]) -> Any:
-    """Gives whether the number was one of the cases."""
-
-    def handled(emit: Callable[[], None]) -> Any:
-        emit()
-        return BIT(1)
-
-    return switch(builder, number, {n: partial(handled, cases[n]) for n in cases}, BIT(0))
-
-
 @primitive(types.boolean, types.int64, types.int64)
 def run_vector_routine(context: Any, builder: Any, address: Any, state: Any) -> Any:
-    def emit(case: Case) -> None:
-        step = StepEmitter(builder, address, state, case.modes)
-        _emit_vector_routine(context, step, ROUTINES[case.routine], case.lanes)
+    """Gives whether the step was one."""
+    step = StepEmitter(builder, address, state)
 
-    cases = {number: partial(emit, case) for case, number in CASE_NUMBERS.items()}
-    return _run_case(builder, StepEmitter(builder, address, state).field("case"), cases)
+    # With a copy of these in each case, LLVM would take twice as long.
+    store_some = SharedEnding(builder, step.store_some)
+    store_flag = SharedEnding(builder, step.store_flag)
+
+    def run(case: Case) -> Any:
+        result, place = _compute(context, builder, address, state, case)
+        if result.type.element == BIT:
+            store_flag.leave_if(BIT(1), result, place)
+        else:
+            if case.lanes > 1:
+                store_some.leave_if(step.is_partial(), result, place)
+            store(builder, place, result)
+        return BIT(1)
+
+    cases = {number: partial(run, case) for case, number in CASE_NUMBERS.items()}
+    is_handled = switch(builder, step.field("case"), cases, BIT(0))
+    for ending in (store_some, store_flag):
+        ending.rejoin(is_handled, BIT(1))
+    return is_handled
 
 
 @primitive(types.boolean, types.int64, types.int64)
 def run_lane_routine(context: Any, builder: Any, address: Any, state: Any) -> Any:
+    """Gives whether the step was one."""
     step = StepEmitter(builder, address, state)
-    cases = {
-        number: partial(_emit_lane_routine, context, step, routine)
-        for number, routine in enumerate(ROUTINES)
-        if not routine.is_vector
-    }
-    return _run_case(builder, step.field("routine"), cases)
+
+    def run(routine: Routine) -> Any:
+        _emit_lane_routine(context, step, routine)
+        return BIT(1)
+
+    cases = {n: partial(run, each) for n, each in enumerate(ROUTINES) if not each.is_vector}
+    return switch(builder, step.field("routine"), cases, BIT(0))

@@ -92,20 +92,12 @@ class StepEmitter:
         passing = builder.xor(self.flag_bits("predicate"), self.field("inverted"))
         return builder.and_(builder.and_(running, passing), self.field("lanes"))
 
-    def store_vector(self, vector: Any, address: Any = None) -> None:
-        builder, address = self.builder, address or self.place("dst")
-        if vector.type.count == 1:
-            store(builder, address, vector)
-            return
-        absent = builder.and_(self.field("whole_if"), builder.not_(self._mask()))
-        is_whole = builder.icmp_unsigned("==", absent, I64(0))
-        with builder.if_else(is_whole, likely=True) as (whole, partly):
-            with whole:
-                store(builder, address, vector)
-            with partly:
-                self._store_some(vector, address)
+    def is_partial(self) -> Any:
+        """Whether some lane of the case may not be enabled."""
+        absent = self.builder.and_(self.field("whole_if"), self.builder.not_(self._mask()))
+        return self.builder.icmp_unsigned("!=", absent, I64(0))
 
-    def _store_some(self, vector: Any, address: Any) -> None:
+    def store_some(self, vector: Any, address: Any) -> None:
         builder, enabled = self.builder, self._enabled()
         if vector.type.count == LANES:
             store_lanes(builder, address, vector, enabled)
@@ -116,8 +108,8 @@ class StepEmitter:
             with several:
                 store_lanes(builder, address, vector, enabled)
 
-    def store_flag(self, lanes: Any) -> None:
-        builder, address, shift = self.builder, self.place("dst"), self.field("flag_bit")
+    def store_flag(self, lanes: Any, address: Any) -> None:
+        builder, shift = self.builder, self.field("flag_bit")
         enabled = I64(1) if lanes.type.count == 1 else self._enabled()
         changed = builder.trunc(builder.shl(enabled, shift), _WORD)
         new = builder.trunc(builder.shl(as_bits(builder, lanes), shift), _WORD)

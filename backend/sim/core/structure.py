@@ -47,6 +47,35 @@ def repeat(builder: Any, body: Callable[..., Sequence[Any]], *values: Any) -> li
     return following
 
 
+class SharedEnding:
+    """Code that many cases of a switch end with. It is emitted once for each type of value."""
+
+    def __init__(self, builder: Any, emit: Callable[..., None]) -> None:
+        self._builder, self._emit = builder, emit
+        self._starts: dict[str, tuple[Any, list[Any]]] = {}  # each block, and its phis
+
+    def leave_if(self, condition: Any, *values: Any) -> None:
+        """`emit` will get the values."""
+        builder, key = self._builder, str(values[0].type)
+        if key not in self._starts:
+            start = builder.append_basic_block("ending")
+            with builder.goto_block(start):
+                self._starts[key] = start, [builder.phi(value.type) for value in values]
+        (start, phis), rest = self._starts[key], builder.append_basic_block("rest")
+        for phi, value in zip(phis, values, strict=True):
+            phi.add_incoming(value, builder.block)
+        builder.cbranch(condition, start, rest).set_weights([1, 99])
+        builder.position_at_end(rest)
+
+    def rejoin(self, switch_value: Any, value: Any) -> None:
+        """After the switch, whose value is then `value` for the cases that left."""
+        for start, phis in self._starts.values():
+            with self._builder.goto_block(start):
+                self._emit(*phis)
+                switch_value.add_incoming(value, self._builder.block)
+                self._builder.branch(switch_value.parent)
+
+
 def _merged(builder: Any, incoming: list[tuple[Any, Any]]) -> Any:
     phi = builder.phi(incoming[0][0].type)
     for value, block in incoming:
