@@ -56,7 +56,9 @@ def test_more_than_four_flags_at_once():
         int i = get_global_id(0); int8 x = data[2 * i], y = data[2 * i + 1];
         data[2 * i] = x < y ? x >> 1 : y >> 2;
     }"""
-    assert "save_flag" in rules(assert_agrees_with_pocl(source, (20, 20), noise(320, np.int32)))
+    data = noise(320, np.int32)
+    kernel = assert_agrees_with_pocl(source, (20, 20), data, without=["compare_late"])
+    assert "save_flag" in rules(kernel)
 
 
 def test_a_vector_is_loaded_and_stored_without_copies():
