@@ -9,6 +9,7 @@ from backend.base.errors import Error
 from backend.base.fast_dataclasses import dataclass, field, replace
 from backend.base.location import Location
 from backend.base.optional import SUMMARIES
+from backend.base.reading import encode_text
 from backend.build import KernelBuild, ProgramBuild, Snapshot, blaming, recording_errors
 from backend.encode.compaction import compact
 from backend.frontend.clang import compile_opencl, upgrade_llvm
@@ -181,7 +182,7 @@ def compile_llvm(
         parsed = parse_options(options)
         if parsed.clang_arguments:
             raise Error("LLVM IR is past the stage that these build options apply to")
-        llvm = upgrade_llvm(content.encode() if isinstance(content, str) else content, path)
+        llvm = upgrade_llvm(encode_text(content) if isinstance(content, str) else content, path)
         program.sources = program.sources or {path: llvm}
         llvm = with_own_lines(llvm, program.sources[path])
         modules = read_program(llvm, path, is_optimised=False)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from backend.base.errors import Error
+from backend.base.reading import encode_text
 from gbetui.document.model import Document, zebin_of
 from gbetui.document.opening import open_data, open_file
 from gbetui.document.settings import Settings, step_names
@@ -80,7 +81,7 @@ def compile(
     if not isinstance(source, str):
         raise Error(f"the source must be a str, not {type(source).__name__}; load() opens a file")
     settings = Settings(_words(options), target, simd, addressing, fault, _names(without))
-    return Program(open_data(name, source.encode(errors="replace"), settings))
+    return Program(open_data(name, encode_text(source), settings))
 
 
 def _words(options: str | Sequence[str]) -> tuple[str, ...]:

@@ -3,14 +3,17 @@
 from collections.abc import Iterable
 
 _CONTROL_PICTURES = 0x2400
+_ESCAPED_BYTES = 0xDC00
 _UNSAFE = (
     *range(0x7F, 0xA0),  # DEL and the C1 controls
     *range(0x2028, 0x202F),  # separators, and marks that reorder text
     *range(0x2066, 0x206A),
-    *range(0xD800, 0xE000),  # the bytes of a file name that is not UTF-8
+    *range(0xD800, 0xE000),  # surrogates
 )
 _IN_A_LINE = {code: _CONTROL_PICTURES + code for code in range(0x20)}
 _IN_A_LINE |= dict.fromkeys(_UNSAFE, ord("\N{REPLACEMENT CHARACTER}"))
+# A byte that is not UTF-8 is held as a surrogate, and shown as its Latin-1 character.
+_IN_A_LINE |= {_ESCAPED_BYTES + byte: byte for byte in range(0xA0, 0x100)}
 _IN_A_PAGE = {code: shown for code, shown in _IN_A_LINE.items() if chr(code) not in "\n\t"}
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import click
 
-from backend.base.files import decode_text
+from backend.base.reading import decode_text
 from backend.encode.encoder import encode
 from backend.isa.rules import check_code
 from backend.pipeline import compile_source

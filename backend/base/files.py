@@ -1,6 +1,5 @@
-"""Reading users' files as they saved them, and writing without loss."""
+"""Writing files without loss."""
 
-import codecs
 import os
 import shutil
 import tempfile
@@ -11,54 +10,6 @@ from typing import IO
 
 from backend.base.errors import Error
 from backend.base.location import Location
-
-MAX_FILE_BYTES = 64 << 20
-
-_BYTE_ORDER_MARKS = (  # UTF-32's marks start like UTF-16's, so they come first
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-
-
-def read_bytes(path: Path) -> bytes:
-    place = Location(str(path))
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise Error(f"cannot read the file: {error.strerror}", place) from None
-    if len(data) > MAX_FILE_BYTES:
-        raise Error(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", place)
-    return data
-
-
-def decode_text(data: bytes) -> str | None:
-    """The text with LF line ends, or None if the data is not text."""
-    encoding = _encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        if not encoding.startswith("utf-8"):
-            return None
-        text = data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
-    if "\0" in text:
-        return None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Source code is mostly ASCII, so without a mark UTF-16 shows as every other byte zero.
-    even, odd = data[0:512:2], data[1:512:2]
-    for low, high, encoding in ((even, odd, "utf-16-le"), (odd, even, "utf-16-be")):
-        if high.count(0) > len(high) // 2 and low.count(0) <= len(low) // 16:
-            return encoding
-    return "utf-8"
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyopencl as cl
 
+from backend.base.reading import encode_text
 from backend.device.modes import is_capturing
 from backend.device.records import (
     COMPILING,
@@ -130,7 +131,7 @@ def _generation(handle: cl.Device) -> int | None:
 
 def _built(queue: cl.CommandQueue, program: bytes | Source) -> cl.Program:
     if isinstance(program, Source):
-        compiled, options = cl.Program(queue.context, program.text), [*program.options]
+        compiled, options = cl.Program(queue.context, encode_text(program.text)), [*program.options]
     else:
         compiled, options = cl.Program(queue.context, [queue.device], [program]), []
     try:

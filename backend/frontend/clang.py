@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from backend.base import limits
 from backend.base.errors import Error
-from backend.base.files import decode_text, read_bytes
 from backend.base.location import Location
+from backend.base.reading import decode_text, encode_text, read_bytes
 from backend.frontend.options import BuildOptions
 from backend.frontend.process import blaming_the_disk, running_clang
 
@@ -94,7 +94,7 @@ def compile_opencl(
     text: str, path: str, options: BuildOptions, included: list[str] | None = None
 ) -> Compiled:
     """`included` receives the names of the user's headers, even if there is an error."""
-    source = text.encode(errors="replace")
+    source = encode_text(text)
     if len(source) > limits.MAX_SOURCE_BYTES:
         message = f"the source is larger than the limit of {limits.MAX_SOURCE_BYTES >> 20} MiB"
         raise Error(message, Location(path))
@@ -116,7 +116,8 @@ def compile_opencl(
             if wide is None or wide[1] in remapped:
                 return _result(status, output, log, path)
             copy = Path(copies, str(len(remapped)))
-            copy.write_text(decode_text(read_bytes(Path(user_file(wide[1], path)))) or "", "utf-8")
+            header = decode_text(read_bytes(Path(user_file(wide[1], path))))
+            copy.write_bytes(encode_text(header or ""))
             remapped[wide[1]] = str(copy)
             overlay.write_text(_overlay(remapped, Path(path).parent), "utf-8")
 

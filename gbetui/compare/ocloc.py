@@ -15,9 +15,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from backend.base.errors import Error
-from backend.base.files import read_bytes
 from backend.base.location import Location
 from backend.base.provenance import Origin
+from backend.base.reading import encode_text, read_bytes
 from backend.device.includes import with_folders_as_options
 from backend.device.records import Source
 from backend.isa.instruction import Label
@@ -61,7 +61,7 @@ def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
 
 def _run(source: Source, simd: int | None, folder: Path, control: RunControl) -> None:
     """In the patch-token format: a zebin of several kernels comes without DWARF."""
-    (folder / "input.cl").write_text(source.text, encoding="utf-8")
+    (folder / "input.cl").write_bytes(encode_text(source.text))
     command = ["ocloc", "compile", "-q", "-device", "skl", "-file", "input.cl", "-output", "out"]
     command += ["-output_no_suffix", "-options", " ".join(["-g", *source.options])]
     environment = os.environ | ({"IGC_ForceOCLSIMDWidth": str(simd)} if simd else {})

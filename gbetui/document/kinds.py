@@ -4,8 +4,8 @@ import re
 from pathlib import PurePath
 
 from backend.base.errors import Error, UnsupportedError
-from backend.base.files import decode_text
 from backend.base.location import Location
+from backend.base.reading import decode_text
 from backend.encode.binaries import is_container
 from backend.frontend.clang import BITCODE_MAGIC
 from gbetui.document.model import Kind

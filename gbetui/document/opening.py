@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path, PurePath
 
 from backend.base.errors import Error
-from backend.base.files import read_bytes
 from backend.base.location import Location
+from backend.base.reading import read_bytes
 from backend.build import KernelBuild, ProgramBuild
 from backend.encode.binaries import read_binary, read_raw
 from backend.isa.executable import Executable

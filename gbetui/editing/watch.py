@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from backend.base.errors import Error
-from backend.base.files import decode_text, read_bytes
+from backend.base.reading import decode_text, read_bytes
 
 if TYPE_CHECKING:
     from gbetui.document.model import Document

@@ -13,6 +13,7 @@ from backend.base.fast_dataclasses import replace
 from backend.base.findings import Finding
 from backend.base.location import Location
 from backend.base.provenance import Line, Origin
+from backend.base.reading import encode_text
 from backend.base.wording import counted
 from backend.isa.describe import brief_send
 from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of
@@ -148,7 +149,7 @@ class SourceListing(Listing):
 
 def _word_at(line: str, column: int) -> tuple[int, int] | None:
     """clang counts a column in bytes, from 1."""
-    before = line.encode()[: max(column - 1, 0)].decode(errors="ignore")
+    before = encode_text(line)[: max(column - 1, 0)].decode(errors="surrogateescape")
     word = re.match(r"\w+|.", line[len(before) :])
     start = len(before.expandtabs(_TAB_COLUMNS))
     return (start, start + len(word[0])) if word and column else None

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from backend.base.errors import Error
-from backend.base.files import decode_text, read_bytes
 from backend.base.location import Location
+from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
 from gbetui.launch.mistakes import LaunchError
 from gbetui.launch.request import (

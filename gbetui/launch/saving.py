@@ -14,6 +14,7 @@ from tomlkit.exceptions import TOMLKitError
 from backend.base.errors import Error
 from backend.base.files import write_atomically
 from backend.base.location import Location
+from backend.base.reading import encode_like
 from gbetui.document.model import Unit
 from gbetui.launch.file import KERNELS, VERSION, Table, TomlFile, usual_path, value_text
 from gbetui.launch.plan import Plan
@@ -33,8 +34,7 @@ def save_launch(unit: Unit, request: Request) -> Path:
     if text is None:
         message = f"cannot save into this layout; give the kernel a [{KERNELS}.{unit.name}] table"
         raise Error(message, Location(str(path)))
-    line_end = "\r\n" if old and b"\r\n" in old.data else "\n"
-    write_atomically(path, text.replace("\n", line_end).encode())
+    write_atomically(path, encode_like(text, old.data if old else b""))
     return path
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from backend.abi.interface import PayloadKind
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
 from backend.base.errors import Error
-from backend.base.files import decode_text, read_bytes
 from backend.base.location import Location
+from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
 from gbetui.launch.request import Key, Request
 from gbetui.launch.values import Array, Dtype, array_of, scalar_type

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from backend.base.errors import Error
-from backend.base.files import decode_text, read_bytes
 from backend.base.location import Location
+from backend.base.reading import decode_text, read_bytes
 from gbetui.document.settings import Settings, step_names
 from gbetui.inspectors.sheet import DEBUGGER_INSPECTORS, Inspector
 from gbetui.lessons.expressions import Expression

@@ -9,7 +9,8 @@ from tempfile import NamedTemporaryFile
 from textual.app import App
 
 from backend.base.errors import Error
-from backend.base.files import read_bytes, write_atomically
+from backend.base.files import write_atomically
+from backend.base.reading import encode_text, read_bytes
 from gbetui.document.kinds import is_source_name
 from gbetui.document.model import Kind
 from gbetui.failures import as_error
@@ -110,7 +111,7 @@ def with_rescued_text(failure: Exception, text: str) -> Exception:
         suppress(OSError),
         NamedTemporaryFile(prefix="gbetui-", suffix=".asm", delete=False) as file,
     ):
-        file.write(text.encode(errors="replace"))
+        file.write(encode_text(text))
         file.flush()
         error.detail = f"{error.detail}\nThe playground's text is in {file.name}".lstrip()
     return error

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from backend.base.errors import Error
 from backend.base.findings import Finding
+from backend.base.reading import encode_text
 from backend.encode.encoder import encode_each
 from backend.isa.instruction import Option
 from backend.isa.printer import format_instruction
@@ -77,7 +78,7 @@ def read(lines: Lines, name: str, target: str) -> Reading:
     text, path = "\n".join(lines), str(PurePath(name).with_suffix(".asm"))
     reading = Reading(lines, target)
     reading.rows_in_comments = {line - 1 for line in lines_inside_comments(text)}
-    document = open_data(path, text.encode(errors="replace"), Settings(target=target))
+    document = open_data(path, encode_text(text), Settings(target=target))
     if error := document.error:
         code = (line for row, line in enumerate(lines) if row not in reading.rows_in_comments)
         reading.error = error if error.line or any(map(statements_in, code)) else None
