@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from tempfile import TemporaryDirectory
 
+from backend.base.cleanup import temporary_folder
 from backend.device.records import Source
 
 _AWKWARD = re.compile(r"[^\w/.+-]", re.ASCII)
@@ -21,7 +21,7 @@ def with_folders_as_options(program: bytes | Source) -> Iterator[bytes | Source]
         options = [*program.options]
         for folder in map(os.path.abspath, program.folders):
             if _AWKWARD.search(folder):
-                link = os.path.join(links.enter_context(TemporaryDirectory()), "include")
+                link = os.path.join(links.enter_context(temporary_folder()), "include")
                 os.symlink(folder, link)
                 folder = link
             options += ["-I", folder]

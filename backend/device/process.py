@@ -14,6 +14,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any, Self
 
+from backend.base.cleanup import start_child
 from backend.base.errors import Error
 from backend.device.includes import with_folders_as_options
 from backend.device.modes import RECEIVER, is_remote_simulation
@@ -107,7 +108,7 @@ class _Child:
         self.answers: SimpleQueue[object] = SimpleQueue()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `end`)
         try:
-            self.process = subprocess.Popen(
+            self.process = start_child(
                 [sys.executable, "-P", "-m", "backend.device.child"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

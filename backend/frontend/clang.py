@@ -3,12 +3,12 @@
 import json
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from backend.base import limits
+from backend.base.cleanup import temporary_folder
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.reading import decode_text, encode_text, read_bytes
@@ -102,7 +102,7 @@ def compile_opencl(
     if "-Werror" not in arguments:
         arguments += [f"-Wno-error={name}" for name in _WARNINGS]
     level = _OPTIMISED if options.optimises else _UNOPTIMISED
-    with blaming_the_disk(), tempfile.TemporaryDirectory() as copies:
+    with blaming_the_disk(), temporary_folder() as copies:
         remapped: dict[str, str] = {}  # headers in UTF-16, which clang refuses, and their copies
         overlay = Path(copies, "overlay")
         headers = Path(copies, "headers")

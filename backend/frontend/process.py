@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
+from backend.base.cleanup import start_child
 from backend.base.errors import Error
 from backend.base.limits import CLANG_MEMORY_BYTES
 
@@ -85,7 +86,7 @@ def running_clang(arguments: Sequence[str], input: bytes, folder: Path) -> Itera
         source.write(input)
         source.seek(0)
         try:
-            child = subprocess.Popen(command, stdin=source, stdout=output, stderr=log, cwd=folder)
+            child = start_child(command, stdin=source, stdout=output, stderr=log, cwd=folder)
         except OSError as error:
             raise Error(f"cannot start clang: {error.strerror}") from None
         try:

@@ -12,8 +12,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from backend.base.cleanup import start_child, temporary_folder
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.provenance import Origin
@@ -45,7 +45,7 @@ def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
     if ours.kind is not Kind.OPENCL:
         raise Error(f"ocloc compiles OpenCL C, and this file is {ours.kind.description}")
     with (
-        TemporaryDirectory(prefix="gbetui-") as folder,
+        temporary_folder() as folder,
         with_folders_as_options(driver_source(ours)) as source,
     ):
         assert isinstance(source, Source)
@@ -68,7 +68,7 @@ def _run(source: Source, simd: int | None, folder: Path, control: RunControl) ->
     deadline = time.monotonic() + TIME_LIMIT_SECONDS
     with (folder / "log").open("wb") as log:
         try:
-            child = subprocess.Popen(
+            child = start_child(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
