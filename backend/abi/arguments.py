@@ -64,8 +64,8 @@ def _buffer(value: object) -> NDArray[Any]:
     _check_plain(value.dtype)
     if not (value.flags.c_contiguous or value.flags.f_contiguous):
         raise ValueError("the array is not contiguous; pass numpy.ascontiguousarray(...) of it")
-    if not 0 < value.nbytes <= MAX_BUFFER_BYTES:
-        raise ValueError(f"a buffer holds from 1 byte to under 4 GiB, not {value.nbytes} bytes")
+    if value.nbytes > MAX_BUFFER_BYTES:
+        raise ValueError(f"a buffer holds under 4 GiB, not {value.nbytes:,} bytes")
     return value
 
 

@@ -51,7 +51,9 @@ class Runtime:
 
         announce("setting the arguments")
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-        buffers = [cl.Buffer(queue.context, flags, hostbuf=data) for data in submission.buffers]
+        # OpenCL has no empty buffer, so such an argument points to one spare byte.
+        contents = (data or b"\0" for data in submission.buffers)
+        buffers = [cl.Buffer(queue.context, flags, hostbuf=data) for data in contents]
         for index, argument in enumerate(submission.arguments):
             kernel.set_arg(index, _converted(argument, buffers))
 
@@ -69,7 +71,8 @@ class Runtime:
         announce("reading the results")
         results = tuple(bytearray(len(data)) for data in submission.buffers)
         for result, buffer in zip(results, buffers, strict=True):
-            cl.enqueue_copy(queue, result, buffer, is_blocking=True)
+            if result:
+                cl.enqueue_copy(queue, result, buffer, is_blocking=True)
         return Execution(results, _seconds(event), printed())
 
     def _queue(self, device: Device) -> cl.CommandQueue:

@@ -19,6 +19,8 @@ _MAX_JSON_ELEMENTS = 1 << 16
 def buffer_lines(buffer: Buffer) -> Iterator[str]:
     """A few elements, from near the first that changed."""
     size = buffer.after.size
+    if not size:
+        return
     length = size if buffer.after.nbytes <= 32 else _SHOWN_ELEMENTS
     start = buffer.first_change // length * length
     places = range(start, min(start + length, size))

@@ -111,11 +111,13 @@ def _value_text(parameter: Parameter, argument: _Argument) -> str:
         return f"local:{size}"
     stated = [np.dtype(SCALAR_TYPES[name][0]) for name in header if name in SCALAR_TYPES]
     dtype = stated[0] if stated else scalar_type(parameter)
-    if not size or size % dtype.itemsize:
+    if size % dtype.itemsize:
         raise ValueError(f"{size} bytes are no whole number of {dtype}")
     count, is_whole = size // dtype.itemsize, not size % (parameter.size or dtype.itemsize)
     is_own_type = parameter.dtype is not None and dtype == parameter.dtype
     prefix = "" if is_own_type and is_whole else f"{_TYPE_NAMES[dtype]}:"
+    if not size and not argument.words:
+        return prefix + "zeros:0"
 
     def numbers(words: list[str]) -> list[str]:
         return [*map(_hexadecimal, words)] if "hex" in header and dtype.kind != "f" else words

@@ -20,7 +20,7 @@ _PIECE_BYTES = 4 << 20
 
 def spooled(array: NDArray[Any]) -> NDArray[Any]:
     """The file has no name, and goes when the array does."""
-    if _mapping_of(array) is not None:
+    if _mapping_of(array) is not None or not array.size:
         return array
     folder = "a temporary folder"
     try:

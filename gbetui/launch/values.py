@@ -78,8 +78,8 @@ def array_of(text: str, dtype: Dtype, element_size: int, name: str) -> Array:
     if not 1 + (generator == "fill") <= len(words) <= 1 + len(extras) or not words[0].isdecimal():
         raise ValueError(f"write {':'.join([generator, 'COUNT', *extras])}, not {text!r}")
     size = int(words[0]) * (element_size or dtype.itemsize)
-    if not 0 < size <= MAX_GENERATED_BYTES:
-        raise ValueError(f"{text} must make from 1 element to {MAX_GENERATED_BYTES >> 30} GiB")
+    if size > MAX_GENERATED_BYTES:
+        raise ValueError(f"{text} passes the limit of {MAX_GENERATED_BYTES >> 30} GiB")
     count = -(-size // dtype.itemsize)
     numbers = [_number(word, dtype) for word in words[1:3]]
     if "SEED" in extras:

@@ -66,3 +66,15 @@ def test_a_mistake_in_a_sim_file_is_reported_by_line(gbetui, tmp_path, old, new,
     saved(tmp_path, "mix.sim", SIM.replace(old, new))
     ended = gbetui("run", "mix.sim")
     assert ended.err.startswith(f"mix.sim:{line}:") and message in ended.err
+
+
+@pytest.mark.parametrize("words", [[], ["--check"]])
+def test_an_empty_buffer_runs_and_has_no_element(gbetui, tmp_path, words):
+    source = "kernel void k(global int *o, global int *none) { o[0] = 1; }"
+    saved(tmp_path, "k.cl", source)
+    saved(tmp_path, "k.sim", "k.cl k 1 1 1 1 1 1 <size=4 fill=0 dump> <size=0 fill=0>")
+    ended = gbetui("run", "k.sim", *words)
+    assert ended.status == 0 and "none: int32[0], unchanged" in ended.out
+    saved(tmp_path, "k.cl", source.replace("= 1", "= none[0]"))
+    ended = gbetui("run", "k.sim", "--json", *words)
+    assert [each["rule"] for each in ended.json["findings"]] == ["out-of-bounds"]

@@ -51,7 +51,6 @@ def test_a_value_is_packed_as_its_parameters_type(parameter, value, expected):
     [
         (BUFFER, [1.0], "a buffer takes a numpy array or None, not a value of type list"),
         (BUFFER, np.zeros(8)[::2], "not contiguous"),
-        (BUFFER, np.zeros(0), "not 0 bytes"),
         (BUFFER, np.zeros(2, object), "Python objects"),
         (BUFFER, np.zeros(2, ">f4"), "big-endian"),
         (TILE, 64, r"takes gbetui.Local\(nbytes\), not 64"),
