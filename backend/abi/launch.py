@@ -1,8 +1,9 @@
 """One launch of a kernel: its range and its arguments, checked against its signature."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Flag, auto
 from numbers import Integral
 from typing import Any
 
@@ -12,12 +13,21 @@ from backend.abi.arguments import Argument, Local, checked_argument
 from backend.abi.interface import MAX_LOCAL_MEMORY, MAX_WORK_GROUP_SIZE, KernelInterface
 from backend.base.errors import Error
 
-__all__ = ["Launch", "Local", "Triple", "make_launch"]
+__all__ = ["BufferFlag", "Launch", "Local", "Triple", "make_launch"]
 
 MAX_RANGE = 2**32 - 1  # the payload holds sizes and offsets in dwords
 MAX_WORK_ITEMS = 2**48
 
 Triple = tuple[int, int, int]
+
+
+class BufferFlag(Flag):
+    """How the host made a buffer. Only the checks look at this."""
+
+    NONE = 0
+    READ_ONLY = auto()
+    WRITE_ONLY = auto()
+    UNINITIALIZED = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +39,7 @@ class Launch:
     arguments: tuple[Argument, ...]
     local_offsets: dict[int, int]  # by parameter, counted from the end of the static data
     local_memory: int  # bytes a group: the static data, then the arguments
+    buffer_flags: Mapping[int, BufferFlag] = field(default_factory=dict)  # by parameter
 
     @property
     def group_count(self) -> Triple:

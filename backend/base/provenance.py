@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from backend.base.fast_dataclasses import dataclass, field
 from backend.base.location import Location
+from backend.base.marks import Mark
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,6 +22,7 @@ class Origin:
     builtin: str = ""  # the library function that the instruction is part of
     reason: str = ""  # why it is needed, where the rule's name does not say
     declined: tuple[Refusal, ...] = ()  # the patterns that were tried first
+    mark: Mark | None = None  # only in a build for checks
 
     @property
     def at_line(self) -> str:
@@ -38,7 +40,10 @@ def derive(
 ) -> Origin:
     """The origin of what `rule` made from `parents`; the first with a location lends it."""
     location = next((parent.location for parent in parents if parent.location), None)
-    return Origin(rule, parents, location, parents[0].builtin if parents else "", reason, declined)
+    if not parents:
+        return Origin(rule, reason=reason, declined=declined)
+    first = parents[0]
+    return Origin(rule, parents, location, first.builtin, reason, declined, first.mark)
 
 
 class Line(NamedTuple):

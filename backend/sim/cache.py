@@ -39,6 +39,7 @@ SOURCE_PATTERNS = (
     "sim/routines.py",
     "abi/interface.py",
     "base/enums.py",
+    "base/marks.py",
     "isa/messages.py",
     "isa/targets.py",
 )

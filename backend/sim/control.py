@@ -10,6 +10,8 @@ BARRIER_DIVERGENCE = "barrier-divergence"
 LOST_CHANNELS = "lost-channels"
 DATA_RACE = "data-race"
 UNINITIALIZED = "uninitialized"
+ASYNC_COPY = "async-copy"
+ACCESS_MODE = "access-mode"
 
 USUAL_CHECKS = frozenset({OUT_OF_BOUNDS, MISALIGNED, BARRIER_DIVERGENCE, LOST_CHANNELS})
 COSTLY_CHECKS = frozenset({DATA_RACE, UNINITIALIZED})

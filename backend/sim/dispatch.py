@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.interface import AddressPart, Relocation, Residence, Segment
-from backend.abi.launch import Triple
+from backend.abi.launch import BufferFlag, Triple
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,7 @@ class Array:
     dtype: str | None = None  # numpy's name for its scalars
     padding: frozenset[int] | None = frozenset()  # the unused bytes of an element; None if unknown
     is_read_only: bool = False  # by its declaration
+    flags: BufferFlag = BufferFlag.NONE
 
 
 @dataclass(frozen=True, slots=True, eq=False)

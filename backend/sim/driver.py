@@ -23,7 +23,7 @@ from backend.abi.interface import (
     Segment,
     StoredVariable,
 )
-from backend.abi.launch import Launch, Local
+from backend.abi.launch import BufferFlag, Launch, Local
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
 from backend.isa.consistency import MAX_SCRATCH_MEMORY
@@ -148,6 +148,7 @@ class _Driver:
             parameter.size,
             padding=_padding_of(parameter),
             is_read_only=parameter.read_only,
+            flags=self.launch.buffer_flags.get(index, BufferFlag.NONE),
         )
         return Surface(array, self.space.map(array, data))
 

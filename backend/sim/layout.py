@@ -106,6 +106,13 @@ class Fault(IntEnum):
     UNDEFINED_BRANCH = auto()
     UNDEFINED_ADDRESS = auto()
     UNDEFINED_STORE = auto()
+    STRAY_INDEX = auto()  # it leaves a row or a member, but not the variable
+    FORBIDDEN_READ = auto()
+    FORBIDDEN_WRITE = auto()
+    PARTIAL_COPY = auto()  # some channels of a thread miss an asynchronous copy or its wait
+    OTHER_COPY = auto()  # two work-items differ in such a call, or in its arguments
+    UNFINISHED_COPY = auto()
+    INVALID_EVENT = auto()
 
 
 class Event(IntEnum):
