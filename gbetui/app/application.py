@@ -1,6 +1,8 @@
 """The Textual app itself: themes, and an orderly end whatever happens."""
 
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import ClassVar
 
 from textual import events
@@ -10,10 +12,14 @@ from textual.filter import LineFilter, NoColor
 from textual.screen import Screen
 
 from backend.base.errors import Error
+from gbetui.app.shutdown import Shutdown
 from gbetui.app.side_screen import SideScreen
 from gbetui.app.tutor import Tutor
 from gbetui.document.settings import Settings
+from gbetui.failures import as_error
 from gbetui.launch.request import Request
+from gbetui.termination import end_now, handling_signals
+from gbetui.text import printable
 from gbetui.views.dialog import Dialog
 from gbetui.views.palette import palette_for
 
@@ -37,6 +43,7 @@ class Application(App[None]):
     ) -> None:
         super().__init__()
         self.failure: Exception | None = None
+        self._rescued: list[str] = []  # messages that say where unsaved work went
         self.workbench = Tutor(path, kernel, settings or Settings(), request or Request())
         for dark in (True, False):
             self.register_theme(palette_for(dark).theme())
@@ -48,7 +55,14 @@ class Application(App[None]):
 
     def run_to_end(self) -> None:
         """A failure is raised once the terminal is restored."""
-        self.run()
+        shutdown = Shutdown(self._rescue, self.exit)
+        with handling_signals(shutdown):
+            self.run()
+        if shutdown.signal:
+            with suppress(OSError):  # the terminal may be gone
+                for message in self._rescued:
+                    print(printable(message), file=sys.stderr, flush=True)
+            end_now(shutdown.signal)
         if self.failure:
             raise self.failure
 
@@ -75,5 +89,19 @@ class Application(App[None]):
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual would print a traceback with every local. The command line reports it instead."""
-        self.failure = self.failure or error
+        self._rescue()
+        if self.failure is None:
+            self.failure = _with_messages(error, self._rescued)
         self.exit()
+
+    def _rescue(self) -> None:
+        screens = [screen for screen in self.screen_stack if isinstance(screen, SideScreen)]
+        self._rescued += filter(None, (screen.rescue() for screen in screens))
+
+
+def _with_messages(failure: Exception, messages: list[str]) -> Exception:
+    if not messages:
+        return failure
+    error = as_error(failure)
+    error.detail = "\n".join([error.detail, *messages]).lstrip()
+    return error

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -47,17 +46,11 @@ class Sharer(Runner):
         self._export = None
         return True
 
-    def launch_inputs(self, explorer: Explorer) -> list[str]:
-        """The files besides the source that an export must leave alone."""
-        from gbetui.launch.file import input_files, usual_path
+    def inputs(self, explorer: Explorer) -> list[str]:
+        """The files that an export must leave alone."""
+        from gbetui.outputs import inputs_of
 
-        if (unit := explorer.unit) is None:
-            return []
-        request = self.simulation.request
-        files = [request.file or "", str(usual_path(unit))]
-        with suppress(Error):  # a launch file with a mistake names no data
-            files += input_files(unit, request)
-        return files
+        return [*inputs_of(explorer.document, self.simulation.request)]
 
     @on_explorer
     def action_export(self, explorer: Explorer) -> str | None:
@@ -75,7 +68,7 @@ class Sharer(Runner):
             partial(html_page, document, [unit] if unit else [], findings),
         )
         exports = [*screen_exports(self), page]
-        offer_export(self, exports, document, self.launch_inputs(explorer), self._write)
+        offer_export(self, exports, document, self.inputs(explorer), self._write)
         return None
 
     def _write(self, path: str, export: Export) -> None:

@@ -67,6 +67,10 @@ class SideScreen(Screen[None]):
         """A screen with unsaved work asks about it here."""
         return False
 
+    def rescue(self) -> str | None:
+        """With no chance to ask, a screen puts its unsaved work in a file, and says where."""
+        return None
+
     # Keys
 
     def take(self, event: events.Key | events.Paste) -> None:

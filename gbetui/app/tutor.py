@@ -106,9 +106,9 @@ class Tutor(Sharer, Guide, Workbench):
         if self._awaits_kernel:
             self._set_scene(explorer)
 
-    def launch_inputs(self, explorer: Explorer) -> list[str]:
+    def inputs(self, explorer: Explorer) -> list[str]:
         lesson = [self.progress.lesson.path] if self.progress else []
-        return [*super().launch_inputs(explorer), *lesson]
+        return [*super().inputs(explorer), *lesson]
 
     # The steps
 

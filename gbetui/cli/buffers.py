@@ -3,12 +3,11 @@
 import math
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-from backend.base.files import writing_atomically
 from gbetui.cli.records import Record
+from gbetui.cli.writing import writing_output
 from gbetui.launch.run import Buffer, format_number
 from gbetui.launch.values import Array
 
@@ -57,7 +56,7 @@ def json_number(number: float) -> object:
 
 def save_buffers(path: str, buffers: list[Buffer]) -> None:
     """Unlike `numpy.savez`, this also takes a buffer called `file`."""
-    with writing_atomically(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+    with writing_output(path) as file, zipfile.ZipFile(file, "w") as archive:
         for buffer in buffers:
             with archive.open(f"{buffer.name}.npy", "w", force_zip64=True) as member:
                 np.save(member, buffer.after, allow_pickle=False)

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from pathlib import Path
 
-from backend.base.files import write_atomically
 from backend.base.findings import Finding
 from backend.base.wording import counted
 from gbetui.cli.errors import report_error
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, complain, say, say_json
 from gbetui.cli.records import Record, error_record, finding_line, finding_record
+from gbetui.cli.writing import check_output, writing_output
 from gbetui.document.model import Unit, zebin_of
-from gbetui.document.outputs import refuse_bad_output
 from gbetui.document.settings import Settings
+from gbetui.launch.request import Request
+from gbetui.outputs import inputs_of
 
 
 def check_file(path: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
@@ -31,18 +31,26 @@ def check_file(path: str, kernel: str | None, settings: Settings, as_json: bool)
 
 
 def build_file(
-    path: str, kernel: str | None, settings: Settings, out: str, force: bool, as_json: bool
+    path: str,
+    kernel: str | None,
+    settings: Settings,
+    sim_file: str | None,
+    out: str,
+    force: bool,
+    as_json: bool,
 ) -> Status:
     document = open_and_warn(path, settings)
     units = document.select(kernel)
-    refuse_bad_output(out, document)
+    inputs = inputs_of(document, Request(file=sim_file))
+    check_output(out, inputs, is_binary=True, as_json=as_json)
     for unit in units:
         if unit.build.error:
             raise unit.build.error
     lines = [line for unit in units for line in finding_lines(unit, unit.findings)]
     refused = bool(lines) and not force
     if not refused:
-        write_atomically(Path(out), zebin_of(units))
+        with writing_output(out) as file:
+            file.write(zebin_of(units))
     if as_json:
         say_json({**_verdict(units), "written": None if refused else out, "errors": []})
     elif lines:

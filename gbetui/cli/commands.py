@@ -9,6 +9,7 @@ import click
 from gbetui.cli.options import (
     file_argument,
     file_options,
+    given_sim_file,
     hardware_options,
     json_option,
     theme_option,
@@ -153,7 +154,13 @@ def check(path: str, kernel: str | None, settings: Settings, as_json: bool) -> S
 
 @commands.command()
 @file_argument
-@click.option("-o", "--out", required=True, metavar="OUT", help="The zebin to write.")
+@click.option(
+    "-o",
+    "--out",
+    required=True,
+    metavar="OUT",
+    help="The zebin to write, or - for standard output.",
+)
 @click.option("--force", is_flag=True, help="Write it even if the code breaks a rule.")
 @file_options
 @json_option
@@ -163,7 +170,7 @@ def build(
     """Write a zebin, the binary that Intel's driver loads."""
     from gbetui.cli.checking import build_file
 
-    return build_file(path, kernel, settings, out, force, as_json)
+    return build_file(path, kernel, settings, given_sim_file(), out, force, as_json)
 
 
 @commands.command()
@@ -215,14 +222,20 @@ def bisect(
 
 @commands.command()
 @file_argument
-@click.option("-o", "--out", required=True, metavar="OUT.html", help="The page to write.")
+@click.option(
+    "-o",
+    "--out",
+    required=True,
+    metavar="OUT.html",
+    help="The page to write, or - for standard output.",
+)
 @file_options
 @json_option
 def export(path: str, out: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
     """Write all stages, linked, as one HTML page."""
     from gbetui.cli.exporting import export_file
 
-    return export_file(path, kernel, settings, out, as_json)
+    return export_file(path, kernel, settings, given_sim_file(), out, as_json)
 
 
 @commands.command()

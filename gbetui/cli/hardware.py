@@ -14,6 +14,7 @@ from gbetui.cli.output import Status, complain, say, say_json
 from gbetui.cli.progress import simulate_showing, wait_showing
 from gbetui.cli.records import Record, error_record
 from gbetui.cli.running import launch_lines, run_record
+from gbetui.cli.writing import is_standard_output
 from gbetui.document.model import Unit
 from gbetui.hardware.comparison import Comparison
 from gbetui.hardware.devices import (
@@ -78,7 +79,8 @@ def run_on_device(
     if as_json:
         say_json(_record(rehearsal, device, author_of(unit, program), run, risks, buffers))
     elif run:
-        say("\n".join(_report(rehearsal, run, buffers)))
+        tell = complain if is_standard_output(out) else say
+        tell("\n".join(_report(rehearsal, run, buffers)))
     if run is None:
         refusal = f"{unit.path}: not sent, since {HANG_WARNING}; --force sends it"
         complain("\n    ".join([refusal, *risks]))

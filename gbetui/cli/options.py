@@ -101,6 +101,12 @@ def _following_sim_file(options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
+def given_sim_file() -> str | None:
+    """FILE as it was typed, if it is a .sim file. The command is given that file's program."""
+    path: str = click.get_current_context().params["path"]
+    return path if is_sim_name(path) else None
+
+
 def hardware_options(command: Callback) -> Callback:
     """Give the command `hardware`, which is None for a run in the simulator alone."""
 

@@ -10,6 +10,7 @@ from backend.sim.cache import is_compiled, warm_up
 from backend.sim.control import RunControl
 from gbetui.background import Answer, in_background
 from gbetui.cli.output import complain
+from gbetui.termination import raising_on_ctrl_c
 
 _TICK_SECONDS = 0.5
 
@@ -27,13 +28,15 @@ def simulate_showing(work: Callable[[], Answer], control: RunControl, observed: 
 
 
 def wait_showing(future: Future[Answer], describe: Callable[[], str]) -> Answer:
-    started, shown = time.monotonic(), ""
+    started = time.monotonic()
+    shown = ""
     try:
-        while not wait([future], _TICK_SECONDS).done:
-            if sys.stderr.isatty():
-                line = f"{describe()}, {time.monotonic() - started:.0f} s; Ctrl-C stops"
-                shown = line.ljust(len(shown))
-                print(shown, end="\r", file=sys.stderr, flush=True)
+        with raising_on_ctrl_c():
+            while not wait([future], _TICK_SECONDS).done:
+                if sys.stderr.isatty():
+                    line = f"{describe()}, {time.monotonic() - started:.0f} s; Ctrl-C stops"
+                    shown = line.ljust(len(shown))
+                    print(shown, end="\r", file=sys.stderr, flush=True)
     finally:
         if shown:
             print(" " * len(shown), end="\r", file=sys.stderr, flush=True)

@@ -6,19 +6,19 @@ from backend.sim.control import RunControl
 from gbetui.cli.buffers import buffer_lines, buffer_record, save_buffers
 from gbetui.cli.checking import finding_lines, finding_records
 from gbetui.cli.files import open_and_warn
-from gbetui.cli.output import Status, say, say_json
+from gbetui.cli.output import Status, complain, say, say_json
 from gbetui.cli.progress import simulate_showing
 from gbetui.cli.records import Record
+from gbetui.cli.writing import check_output, is_standard_output
 from gbetui.debugging.checking import chosen_checks
 from gbetui.document.model import Unit
-from gbetui.document.outputs import refuse_bad_output
 from gbetui.document.settings import Settings
 from gbetui.hardware.settings import HardwareSettings
 from gbetui.launch.execution import Checking
-from gbetui.launch.file import input_files
 from gbetui.launch.request import Request
 from gbetui.launch.run import UNDEFINED, Run
 from gbetui.launch.trials import prepare_run
+from gbetui.outputs import inputs_of
 
 
 def run_file(
@@ -36,7 +36,7 @@ def run_file(
     document = open_and_warn(path, settings)
     unit = document.unit(kernel)
     if out is not None:
-        refuse_bad_output(out, document, input_files(unit, request))
+        check_output(out, inputs_of(document, request), is_binary=True, as_json=as_json)
     checking = Checking(document, check, frozenset(ignore))
     if hardware:
         from gbetui.cli.hardware import run_on_device
@@ -50,7 +50,8 @@ def run_file(
     if as_json:
         say_json({**run_record(unit, run), "errors": []})
     else:
-        say("\n".join(_report(unit, run)))
+        tell = complain if is_standard_output(out) else say
+        tell("\n".join(_report(unit, run)))
     if is_stopped:
         return Status.INTERRUPTED
     is_clean = not (unit.findings or run.result.findings) and run.result.ending == "finished"

@@ -16,6 +16,8 @@ _ARGUMENTS = {
     **dict.fromkeys(("kate", "kwrite", "mate"), ("--line", "{line}", "{path}")),
 }
 
+_running: list[subprocess.Popen[bytes]] = []
+
 
 def editor_command(path: str, line: int) -> list[str]:
     """Raises ValueError with a message for the user. No shell ever sees these words."""
@@ -46,13 +48,21 @@ def edit(app: App[None], path: str, line: int) -> str | None:
         return "This terminal cannot be handed to an editor."
 
 
+def end_editor() -> None:
+    """It is asked, not killed, so that it can keep its unsaved text and restore the terminal."""
+    for editor in _running:
+        editor.terminate()
+
+
 def _run(command: list[str]) -> str | None:
     """It never raises, since the app would then not get the terminal back."""
     handler = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the editor's
     try:
-        status = subprocess.run(command, check=False).returncode
+        _running.append(subprocess.Popen(command))
+        status = _running[0].wait()
     except OSError as error:
         return f"{command[0]} did not start: {error.strerror}."
     finally:
+        _running.clear()
         signal.signal(signal.SIGINT, handler)
     return f"{command[0]} ended with status {status}." if status else None

@@ -21,14 +21,14 @@ from gbetui.launch.request import (
     Request,
     Sizes,
     is_sim_name,
+    launch_file_beside,
 )
 from gbetui.launch.sim_file import SimFile
-from gbetui.launch.values import array_file, with_file_name
+from gbetui.launch.values import with_file_name
 
 VERSION = 1
 KERNELS = "kernels"
 KEYS = ("global", "local", "offset", "step_limit", "arguments", "registers")
-_SUFFIX = ".launch.toml"
 
 Table = dict[str, Any]
 
@@ -49,8 +49,7 @@ class Saved:
 
 
 def usual_path(unit: Unit) -> Path:
-    """`k.cl` and its listing `k.asm` share `k.launch.toml`."""
-    return Path(unit.path).with_suffix(_SUFFIX)
+    return launch_file_beside(unit.path)
 
 
 def saved_launch(unit: Unit, file: str | None) -> Saved:
@@ -69,14 +68,6 @@ def saved_launch(unit: Unit, file: str | None) -> Saved:
         message = f"it has no launch for {unit.name}, only for {', '.join(toml.entries)}"
         raise Error(message, Location(path))
     return Saved()
-
-
-def input_files(unit: Unit, request: Request) -> list[str]:
-    """The launch file that takes part, and the data files that the values name."""
-    saved = saved_launch(unit, request.file)
-    whole = request.over(saved.request)
-    values = [*whole.arguments.values(), *whole.registers.values()]
-    return [file for file in (saved.path, *map(array_file, values)) if file]
 
 
 class TomlFile:

@@ -1,8 +1,10 @@
 """A launch in the words of the command line, which the app shares."""
 
+import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -68,6 +70,11 @@ class Request:
 
     def __str__(self) -> str:
         return " ".join(self.options())
+
+
+def launch_file_beside(source_path: str) -> Path:
+    """`k.cl` and its listing `k.asm` share `k.launch.toml`."""
+    return Path(os.path.splitext(source_path)[0] + ".launch.toml")
 
 
 def is_sim_name(path: str) -> bool:

@@ -1,19 +1,18 @@
 """Saving the text and building a zebin. No file is replaced without the user's word."""
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from textual.app import App
 
 from backend.base.errors import Error
 from backend.base.files import write_atomically
-from backend.base.reading import encode_text, read_bytes
+from backend.base.reading import read_bytes
 from gbetui.document.kinds import is_source_name
 from gbetui.document.model import Kind
-from gbetui.failures import as_error
+from gbetui.launch.request import Request
+from gbetui.outputs import is_same_file, launch_inputs, refuse_bad_output
 from gbetui.playground.draft import Draft
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt
@@ -24,8 +23,12 @@ Written = Callable[[str], object]  # is told the path
 class OutputFile:
     """A file to write again and again. It asks the first time, and if another program wrote it."""
 
-    def __init__(self, title: str, draft: Draft, suffix: str) -> None:
+    def __init__(
+        self, title: str, draft: Draft, suffix: str, request: Callable[[], Request]
+    ) -> None:
         self.path: str | None = None
+        self._draft_name = draft.name
+        self._request = request
         self._title, self._source, self._is_text = title, draft.source, suffix == ".asm"
         self._suggestion = Path(draft.name).with_suffix(suffix).name
         if self._is_text and self._source and self._source.kind is Kind.ASSEMBLY:
@@ -47,25 +50,28 @@ class OutputFile:
         app.push_screen(Prompt(self._title, hint, name, self._check, fault), chosen)
 
     def _check(self, text: str) -> None:
-        path, source = _path_in(text), self._source
+        path = _path_in(text)
         if not path or "\0" in path or os.path.isdir(path):
             raise ValueError("Name a file.")
-        if not os.path.isdir(os.path.dirname(path) or "."):
-            raise ValueError("That folder does not exist.")
         if os.path.exists(path) and not os.path.isfile(path):
             raise ValueError("That is no ordinary file.")
-        if source and self._is_input(path) and not (self._is_text and source.kind is Kind.ASSEMBLY):
-            raise ValueError("That is the input, which would be lost. Choose another name.")
+        try:
+            refuse_bad_output(path, self._guarded_files(), is_assembly=self._is_text)
+        except Error as error:
+            raise ValueError(error.message) from None
         if is_source_name(path) and not (self._is_text and path.lower().endswith((".asm", ".s"))):
             content = "assembly" if self._is_text else "a binary"
             raise ValueError(f"That name is for source of another kind, and this is {content}.")
 
+    def _guarded_files(self) -> Iterator[str]:
+        """Assembly may be saved over the file that it came from."""
+        source = self._source
+        if source and not (self._is_text and source.kind is Kind.ASSEMBLY):
+            yield from (source.path, *source.sources)
+        yield from launch_inputs(self._draft_name, self._request())
+
     def _is_input(self, path: str) -> bool:
-        for each in (self._source.path, *self._source.sources) if self._source else ():
-            with suppress(OSError):
-                if os.path.samefile(each, path):
-                    return True
-        return False
+        return self._source is not None and is_same_file(self._source.path, path)
 
     def _confirm(self, app: App[None], data: bytes, then: Written, path: str) -> None:
         def decided(answer: str | None) -> None:
@@ -102,19 +108,6 @@ class OutputFile:
         else:
             self.path, self._written = path, data
             then(path)
-
-
-def with_rescued_text(failure: Exception, text: str) -> Exception:
-    """The app is ending on a fault, so there is no asking. Its report says where the text is."""
-    error = as_error(failure)
-    with (
-        suppress(OSError),
-        NamedTemporaryFile(prefix="gbetui-", suffix=".asm", delete=False) as file,
-    ):
-        file.write(encode_text(text))
-        file.flush()
-        error.detail = f"{error.detail}\nThe playground's text is in {file.name}".lstrip()
-    return error
 
 
 def _path_in(text: str) -> str:

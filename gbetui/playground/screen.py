@@ -10,7 +10,6 @@ from textual.containers import Container
 from backend.base.errors import Error
 from backend.base.wording import counted
 from backend.isa.targets import TARGETS
-from gbetui.app.application import Application
 from gbetui.app.launch_paper import LaunchPaper
 from gbetui.app.simulation import Simulation
 from gbetui.document.model import Unit, zebin_of
@@ -18,7 +17,8 @@ from gbetui.inspectors.sheet import Inspector
 from gbetui.launch.request import Request
 from gbetui.playground.desk import Desk, once_read, updating
 from gbetui.playground.draft import STARTER, Draft
-from gbetui.playground.files import OutputFile, with_rescued_text
+from gbetui.playground.files import OutputFile
+from gbetui.playground.rescue import rescue_text
 from gbetui.playground.sheets import error_line, knob_line, sheet_of, verdict
 from gbetui.spans import Span, Spans, shortened
 from gbetui.views.bar import Bar
@@ -52,8 +52,8 @@ class Playground(Desk):
         self._side = Container(*self.side_panels.values())
         self._enlarged: str | None = None
         self._saved_lines = self.editor.lines
-        self._text_file = OutputFile("Save as", draft, ".asm")
-        self._binary_file = OutputFile("Build", draft, ".zebin")
+        self._text_file = OutputFile("Save as", draft, ".asm", lambda: self.simulation.request)
+        self._binary_file = OutputFile("Build", draft, ".zebin", lambda: self.simulation.request)
         self._run_of: Unit | None = None
         self._question: Picker | None = None
 
@@ -71,9 +71,12 @@ class Playground(Desk):
     def on_unmount(self) -> None:
         self.simulation.clear()
         self.readings.stop()
-        app = self.app
-        if isinstance(app, Application) and app.failure and self.is_modified:
-            app.failure = with_rescued_text(app.failure, self.text)
+
+    def rescue(self) -> str | None:
+        if not self.is_modified:
+            return None
+        self._saved_lines = self.editor.lines
+        return rescue_text(self.text, self._text_file.path or self.draft.name)
 
     @property
     def is_modified(self) -> bool:

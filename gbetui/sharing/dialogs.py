@@ -11,7 +11,7 @@ from textual.screen import Screen
 from backend.base.errors import Error
 from backend.base.wording import counted
 from gbetui.document.model import Document
-from gbetui.document.outputs import refuse_bad_output
+from gbetui.outputs import refuse_bad_output
 from gbetui.sharing.screens import as_svg, as_text, capture
 from gbetui.spans import shortened
 from gbetui.text import printable
@@ -41,20 +41,22 @@ def offer_export(
     screen: Screen[Any],
     exports: Sequence[Export],
     document: Document,
-    more_inputs: Iterable[str],
+    inputs: Iterable[str],
     write: Callable[[str, Export], object],
 ) -> None:
     def ask_for_name(label: str | None) -> None:
         for export in (each for each in exports if each.label == label):
-            _ask_for_name(screen, export, _Destination(export, document, more_inputs), write)
+            _ask_for_name(screen, export, _Destination(export, document, inputs), write)
 
     choices = [Choice(each.label, each.label, each.description) for each in exports]
     screen.app.push_screen(Picker("Export", choices), ask_for_name)
 
 
 class _Destination:
-    def __init__(self, export: Export, document: Document, more_inputs: Iterable[str]) -> None:
-        self._suffix, self._document, self._inputs = export.suffix, document, [*more_inputs]
+    def __init__(self, export: Export, document: Document, inputs: Iterable[str]) -> None:
+        self._suffix = export.suffix
+        self._document = document
+        self._inputs = [*inputs]
         self._confirmed = ""
 
     def unused_name(self) -> str:
@@ -70,7 +72,7 @@ class _Destination:
     def check(self, typed: str) -> None:
         path = self.path_of(typed)
         try:
-            refuse_bad_output(path, self._document, self._inputs)
+            refuse_bad_output(path, self._inputs)
         except Error as error:
             raise ValueError(error.message) from None
         if os.path.exists(path) and path != self._confirmed:

@@ -2,7 +2,6 @@
 
 import random
 import shutil
-import tempfile
 
 import numpy as np
 import pytest
@@ -206,8 +205,8 @@ async def test_no_file_is_replaced_unasked(tmp_path):
 @pytest.mark.parametrize(
     ("key", "name", "refusal"),
     [
-        ("ctrl+s", "saxpy.cl", "That is the input"),
-        ("ctrl+b", "link", "That is the input"),
+        ("ctrl+s", "saxpy.cl", "would overwrite the input"),
+        ("ctrl+b", "link", "would overwrite the input"),
         ("ctrl+b", "new.asm", "source of another kind"),
         ("ctrl+s", "nowhere/k.asm", "folder does not exist"),
         ("ctrl+s", "x" * 300, "cannot write the file"),
@@ -253,12 +252,11 @@ async def test_unsaved_text_is_not_lost_silently(key, tmp_path):
 
 @drives_app
 async def test_a_fault_of_ours_leaves_the_text_in_a_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(Playground, "action_enlarge", lambda _: 1 / 0)
     with pytest.raises(gbetui.Error, match="ZeroDivisionError") as caught:
         async with playground("", SMALL) as user:
             await user.type(ADD, ["ctrl+e"])
-    (rescued,) = tmp_path.glob("*.asm")
+    rescued = tmp_path / "playground.rescued.asm"
     assert rescued.read_text() == ADD and str(rescued) in caught.value.detail
 
 
