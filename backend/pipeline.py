@@ -153,6 +153,7 @@ def compile_source(
     with recording_errors(program, Location(path)):
         settings = _checked(simd, target, addressing, substitutes, without)
         parsed = parse_options(options)
+        settings = _following(parsed, settings)
         if to_check:
             skipped = settings.without | _unfit_for_checks()
             settings = replace(settings, addressing="a64", without=skipped)
@@ -180,6 +181,7 @@ def compile_llvm(
     with recording_errors(program, Location(path)):
         settings = _checked(simd, target, addressing, substitutes, without)
         parsed = parse_options(options)
+        settings = _following(parsed, settings)
         if parsed.clang_arguments:
             raise Error("LLVM IR is past the stage that these build options apply to")
         llvm = upgrade_llvm(encode_text(content) if isinstance(content, str) else content, path)
@@ -237,6 +239,15 @@ def _checked(
             raise Error(f"no optional pass or pattern is called {name!r}", detail=f"Try {names}.")
     skipped = frozenset(SUMMARIES if EVERY_STEP in without else without)
     return _Settings(simd, addressing, substitutes, skipped)
+
+
+def _following(options: BuildOptions, settings: _Settings) -> _Settings:
+    """With what the build options ask of our own passes."""
+    if options.has_large_buffers:
+        settings = replace(settings, addressing="a64")
+    if not options.schedules:
+        settings = replace(settings, without=settings.without | {schedule.__name__})
+    return settings
 
 
 @contextmanager

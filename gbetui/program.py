@@ -1,7 +1,6 @@
 """The public `Program`, and the two ways to get one."""
 
 import os
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
@@ -9,7 +8,7 @@ from backend.base.errors import Error
 from backend.base.reading import encode_text
 from gbetui.document.model import Document, zebin_of
 from gbetui.document.opening import open_data, open_file
-from gbetui.document.settings import Settings, step_names
+from gbetui.document.settings import Settings, split_options, step_names
 from gbetui.kernel import Kernel
 
 
@@ -86,9 +85,9 @@ def compile(
 
 def _words(options: str | Sequence[str]) -> tuple[str, ...]:
     try:
-        return tuple(shlex.split(options) if isinstance(options, str) else map(str, options))
+        return split_options(options) if isinstance(options, str) else tuple(map(str, options))
     except ValueError as problem:
-        raise Error(f"cannot read the build options: {str(problem).lower()}") from None
+        raise Error(f"cannot read the build options: {problem}") from None
 
 
 def _names(without: object) -> tuple[str, ...]:

@@ -33,7 +33,7 @@ class _Streams:
         self._output.seek(0)
         data = self._output.read(min(size, _MAX_OUTPUT_BYTES))
         self._output.seek(0)
-        return data.decode(errors="replace")
+        return data.decode(errors="surrogateescape")
 
 
 def _listen(submissions: SimpleQueue[Submission]) -> None:

@@ -29,6 +29,29 @@ _SWITCHES: dict[str, tuple[str, ...]] = {
     "-cl-no-subgroup-ifp": (),
     "-g": (),
 }
+_LARGE_BUFFERS = "-cl-intel-greater-than-4GB-buffer-required"
+_NO_LARGE_BUFFERS = "-cl-intel-force-disable-4GB-buffer"
+_NO_SCHEDULING = "-cl-intel-no-prera-scheduling"
+# Those that ocloc takes. The unnamed ones are promises or hints, or are for other GPUs or tools.
+_INTEL_SWITCHES = (
+    _LARGE_BUFFERS,
+    _NO_LARGE_BUFFERS,
+    _NO_SCHEDULING,
+    "-cl-intel-256-GRF-per-thread",
+    "-cl-intel-buffer-offset-arg-required",
+    "-cl-intel-debug-info",
+    "-cl-intel-disable-a64WA",
+    "-cl-intel-enable-auto-large-GRF-mode",
+    "-cl-intel-gtpin-rera",
+    "-cl-intel-has-buffer-offset-arg",
+    "-cl-intel-has-subDW-aligned-ptr-arg",
+    "-cl-intel-use-32bit-ptr-arith",
+    "-cl-force-global-mem-allocation",
+    "-cl-kernel-debug-enable",
+    "-cl-match-sincospi",
+    "-cl-no-local-to-generic",
+)
+_INTEL_COUNTS = ("-cl-intel-num-thread-per-eu", "-cl-intel-reqd-eu-thread-count")  # Gen9's is fixed
 _STANDARDS = ("CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0")
 _WITH_VALUE = ("-D", "-U", "-I")
 
@@ -40,6 +63,8 @@ class BuildOptions:
     optimises: bool = True
     keeps_denormals: bool = True
     rounds_divide_and_sqrt: bool = False
+    has_large_buffers: bool = False  # of 4 GiB or more, which a 32-bit offset cannot span
+    schedules: bool = True
     uses_math_macros: bool = True  # to divide doubles, and for their roots
     is_for_checks: bool = False  # variables stay in memory, and pointers say where they came from
 
@@ -53,22 +78,40 @@ def parse_options(options: Sequence[str]) -> BuildOptions:
         if option in _SWITCHES:
             switches.add(option)
             arguments += _SWITCHES[option]
+        elif option in _INTEL_SWITCHES:
+            switches.add(option)
+        elif option in _INTEL_COUNTS:
+            if not next(remaining, "").isdecimal():
+                raise Error(f"the build option {option} needs a number")
         elif option.startswith("-cl-std="):
             standard = option.removeprefix("-cl-std=").upper()
             if standard not in _STANDARDS:
                 raise Error(f"{option}: the versions are {', '.join(_STANDARDS)}")
         elif option.startswith(_WITH_VALUE):
-            flag, value = option[:2], option[2:] or next(remaining, "")
+            flag = option[:2]
+            value = option[2:] or next(remaining, "")
             if not value or "\0" in value:
                 raise Error(f"the build option {flag} needs a value")
             # clang runs in the source file's folder, not in the user's.
             arguments.append(flag + (os.path.abspath(value) if flag == "-I" else value))
         else:
-            raise Error(f"unknown build option {option!r}")
+            hint = "As in a driver, only double quotes group words." if "'" in option else ""
+            raise Error(f"unknown build option {option!r}", detail=hint)
     return BuildOptions(
         tuple(arguments),
         standard,
         optimises="-cl-opt-disable" not in switches,
         keeps_denormals="-cl-denorms-are-zero" not in switches,
         rounds_divide_and_sqrt="-cl-fp32-correctly-rounded-divide-sqrt" in switches,
+        has_large_buffers=_LARGE_BUFFERS in switches and _NO_LARGE_BUFFERS not in switches,
+        schedules=_NO_SCHEDULING not in switches,
+    )
+
+
+def portable_options(options: Sequence[str]) -> tuple[str, ...]:
+    """Without those that only Intel's driver takes."""
+    return tuple(
+        option
+        for before, option in zip(("", *options), options, strict=False)
+        if option not in (*_INTEL_SWITCHES, *_INTEL_COUNTS) and before not in _INTEL_COUNTS
     )

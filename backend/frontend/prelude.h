@@ -2,6 +2,7 @@
 
 // Images get a clear refusal from our compiler, so kernels must not be told that they work.
 #undef __IMAGE_SUPPORT__
+#undef __opencl_c_images
 
 // clang declares the builtins that take global, local or private pointers only if this is set.
 #define __opencl_c_named_address_space_builtins 1
@@ -245,6 +246,12 @@ typedef enum memory_order {
 
 #define __opencl_subgroup_builtins 1
 #define cl_intel_required_subgroup_size 1
+// clang defines these two only from some version of the language on.
+#define cl_khr_subgroups 1
+#define cl_intel_subgroups 1
+#if __OPENCL_C_VERSION__ >= 300
+#define __opencl_c_subgroups 1
+#endif
 
 #define __BUILTIN __attribute__((overloadable, convergent))
 #define __SHUFFLES(type)                                                                 \

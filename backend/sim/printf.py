@@ -41,7 +41,11 @@ def new_printf_buffer() -> NDArray[np.uint8]:
 
 
 def printed_text(dispatch: Dispatch, segments: Mapping[Segment, bytes]) -> str:
-    return "".join(printed_records(dispatch, segments)).encode("latin-1").decode(errors="replace")
+    return (
+        "".join(printed_records(dispatch, segments))
+        .encode("latin-1")
+        .decode(errors="surrogateescape")
+    )
 
 
 def printed_records(dispatch: Dispatch, segments: Mapping[Segment, bytes]) -> list[str]:

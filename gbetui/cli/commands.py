@@ -1,6 +1,5 @@
 """The commands and their own options. Each imports its work only when it is called."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +34,7 @@ class _Commands(click.Group):
         end = words.index("--") if "--" in words else len(words)
         for position, word in enumerate(words[:end]):
             if word.startswith("-cl-") and words[position - 1] != "--options":
-                words[position] = f"--options={shlex.quote(word)}"
+                words[position] = f"--options={word}"
         return super().parse_args(context, words)
 
 

@@ -1,6 +1,5 @@
 """The options that commands share. Those of a launch are in `launch/request.py`."""
 
-import shlex
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import click
 
 from gbetui.cli.output import Status
-from gbetui.document.settings import Settings, step_names
+from gbetui.document.settings import Settings, split_options, step_names
 from gbetui.hardware.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
 from gbetui.launch.request import is_sim_name
 
@@ -74,7 +73,7 @@ def file_options(command: Callback) -> Callback:
         **rest: Any,
     ) -> Status:
         try:
-            words = [word for text in options for word in shlex.split(text)]
+            words = [word for text in options for word in split_options(text)]
         except ValueError as problem:
             raise click.BadParameter(str(problem), param_hint="--options") from None
         words += [f"-D{macro}" for macro in macros]

@@ -1,6 +1,5 @@
 """How each side of a comparison is built, and what to call it."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from backend.sim.control import RunControl
 from gbetui.compare.ocloc import compile_with_ocloc
 from gbetui.document.model import Document, Unit
 from gbetui.document.opening import open_data, open_file
-from gbetui.document.settings import Settings
+from gbetui.document.settings import Settings, join_options
 
 
 class Recipe(NamedTuple):
@@ -70,7 +69,7 @@ def _differences(recipe: Recipe, other: Recipe) -> Iterator[str]:
     if recipe.by_ocloc != other.by_ocloc:
         yield "ocloc" if recipe.by_ocloc else "gbetui"
     if ours.options != theirs.options:
-        yield shlex.join(ours.options) or "no options"
+        yield join_options(ours.options) or "no options"
     if ours.addressing != theirs.addressing:
         yield f"{ours.addressing} addressing"
     if ours.fault != theirs.fault:

@@ -1,7 +1,6 @@
 """The comparisons that can be made from one build."""
 
 import os
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -17,7 +16,7 @@ from backend.pipeline import EVERY_STEP, optional_steps
 from gbetui.compare import ocloc
 from gbetui.compare.builds import Recipe, Recipes
 from gbetui.document.model import Document, Kind
-from gbetui.document.settings import Settings, step_names
+from gbetui.document.settings import Settings, join_options, split_options, step_names
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt
 
@@ -85,7 +84,7 @@ def offers(start: Start) -> Iterator[Offer]:
 
 def with_options(own: Recipe, text: str) -> Recipes:
     """Raises ValueError with a message for the user."""
-    words = tuple(shlex.split(text))
+    words = split_options(text)
     try:
         parse_options(words)
     except Error as error:
@@ -125,7 +124,12 @@ def choose_recipes(app: App[None], start: Start, then: Callable[[Recipes], objec
     def chosen(name: str | None) -> None:
         if name == "options":
             hint = "for side B, such as -cl-mad-enable, -cl-opt-disable or -DN=4"
-            ask("Build options", hint, shlex.join(own.settings.options), partial(with_options, own))
+            ask(
+                "Build options",
+                hint,
+                join_options(own.settings.options),
+                partial(with_options, own),
+            )
         elif name == "step":
             steps = {EVERY_STEP: "every optional pass and pattern", **optional_steps()}
             names = [Choice(each, each, summary) for each, summary in steps.items()]

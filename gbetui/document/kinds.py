@@ -59,7 +59,10 @@ def identify(path: str, data: bytes) -> tuple[Kind, str]:
     if not text.strip():
         raise Error("the file is empty", place)
     guesses = (kind for kind, sign in _SIGNS.items() if re.search(sign, text))
-    return named or next(guesses, Kind.OPENCL), text
+    kind = named or next(guesses, None)
+    if kind is None and b"\0" in data:  # a few Gen instructions can also be read as UTF-16
+        return Kind.RAW, ""
+    return kind or Kind.OPENCL, text
 
 
 def _text_of(data: bytes) -> str | None:

@@ -3,11 +3,16 @@
 The command line declares its options from these, before it may import `backend`.
 """
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 # `asm` is the Regs stage in the form that assemblers take.
 DUMP_STAGES = ("source", "llvm", "gbe", "select", "regs", "asm", "binary")
+
+# As in Intel's driver, only double quotes group, and one after a backslash does not.
+_OPTION = re.compile(r'(?:\\"|"(?:\\"|[^"])*+"|[^\s"])+|"')
+_QUOTE = re.compile(r'\\(")|"')
 
 
 class Settings(NamedTuple):
@@ -22,3 +27,24 @@ class Settings(NamedTuple):
 def step_names(texts: Iterable[str]) -> tuple[str, ...]:
     """A text may hold several, between commas or spaces. Sorted, so that equal sets are equal."""
     return tuple(sorted({name for text in texts for name in text.replace(",", " ").split()}))
+
+
+def split_options(text: str) -> tuple[str, ...]:
+    """Build options as a driver reads them. Raises ValueError with a message for the user."""
+    words = _OPTION.findall(text)
+    if '"' in words:
+        raise ValueError("a double quote is not closed")
+    return tuple(_QUOTE.sub(r"\1", word) for word in words)
+
+
+def join_options(words: Iterable[str]) -> str:
+    """The inverse of `split_options`."""
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    escaped = word.replace('"', r"\"")
+    if word and not re.search(r"\s", word):
+        return escaped
+    inside = escaped.rstrip("\\")  # a last backslash would escape the closing quote
+    return f'"{inside}"{escaped[len(inside) :]}'

@@ -7,6 +7,7 @@ from backend.abi.interface import KernelInterface
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.device.records import Device, Source
+from backend.frontend.options import portable_options
 from gbetui.document.model import Document, Kind, Unit, zebin_of
 from gbetui.hardware.devices import describe
 
@@ -28,7 +29,10 @@ def program_for(document: Document, unit: Unit, device: Device, reference: bool)
         message = f"a reference run needs OpenCL C, and this file is {document.kind.description}"
         detail = "" if device.runs_our_code else f"{describe(device)} cannot run Gen9 code."
         raise Error(message, Location(document.path), detail)
-    return driver_source(document)
+    source = driver_source(document)
+    if device.is_intel_gpu:
+        return source
+    return source._replace(options=portable_options(source.options))
 
 
 def author_of(unit: Unit, program: bytes | Source) -> str:

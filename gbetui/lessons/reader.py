@@ -1,7 +1,6 @@
 """Reading a lesson's file. docs/lessons.md describes the format."""
 
 import os
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TypeVar
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.reading import decode_text, read_bytes
-from gbetui.document.settings import Settings, step_names
+from gbetui.document.settings import Settings, split_options, step_names
 from gbetui.inspectors.sheet import DEBUGGER_INSPECTORS, Inspector
 from gbetui.lessons.expressions import Expression
 from gbetui.lessons.lesson import Lesson, Step, Task, Text
@@ -175,13 +174,13 @@ def _settings(values: Mapping[str, _Value]) -> Settings:
     from backend.diagnose.faults import FAULTS
 
     try:
-        options = shlex.split(values["options"].words) if "options" in values else []
+        options = split_options(values["options"].words) if "options" in values else ()
     except ValueError as problem:
         raise Error(f"cannot read the options: {problem}", values["options"].place) from None
     faults: dict[str, str | None] = {"none": None, **{name: name for name in FAULTS}}
     simd = _chosen(values, "simd", {"8": 8, "16": 16, "auto": None})
     fault, without = _chosen(values, "fault", faults), _without(values.get("without"))
-    return Settings(tuple(options), simd=simd, fault=fault, without=without)
+    return Settings(options, simd=simd, fault=fault, without=without)
 
 
 def _without(value: _Value | None) -> tuple[str, ...]:

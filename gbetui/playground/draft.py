@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from backend.base.errors import Error
 from backend.base.location import Location
+from backend.base.reading import encode_like, encode_text
 from backend.isa.instruction import Instruction
 from backend.isa.listing import format_listing
 from gbetui.document.model import Document, Kind, Unit
@@ -20,6 +21,12 @@ class Draft(NamedTuple):
     name: str = "playground.asm"  # its launch file is looked for beside this path
     line: int = 1  # of the caret
     source: Document | None = None  # that the text was taken from
+
+    def encoded(self, text: str) -> bytes:
+        """What to save for an edit of it. Assembly keeps the form that its file had."""
+        if self.source and self.source.kind is Kind.ASSEMBLY and self.source.data:
+            return encode_like(text, self.source.data)
+        return encode_text(text.removesuffix("\n") + "\n")
 
 
 STARTER = Draft(

@@ -268,8 +268,8 @@ class Playground(Desk):
             self.update(f"Saved {path}.")
             then()
 
-        lines, text = self.editor.lines, self.text.removesuffix("\n") + "\n"
-        self._text_file.write(self.app, text.encode(errors="replace"), saved, asks)
+        lines = self.editor.lines
+        self._text_file.write(self.app, self.draft.encoded(self.text), saved, asks)
 
     def action_save_as(self) -> None:
         self.action_save(asks=True)

@@ -193,9 +193,15 @@ class _Send:
         if kind.is_a64:
             return header
         if kind.layout is Layout.SCRATCH:
-            slot = Value(I32, header + 4 * THREAD_SLOT_DWORD, SourceMode.SCALAR)
-            return self.lanes.with_constant("and", slot, SCRATCH_BASE_MASK).place
+            return self._base_in(header).place
         offset = Value(I32, header + 4 * BLOCK_OFFSET_DWORD, SourceMode.SCALAR)
-        if kind is Kind.UNALIGNED_BLOCK_READ:
-            return offset.place
-        return self.lanes.with_constant("mul", offset, OWORD_BYTES).place
+        if kind is not Kind.UNALIGNED_BLOCK_READ:
+            offset = self.lanes.with_constant("mul", offset, OWORD_BYTES)
+        if self.message.surface in STATELESS_INDEXES:
+            offset = self.lanes.apply("add", offset, self._base_in(header))
+        return offset.place
+
+    def _base_in(self, header: int) -> Value:
+        """Where a stateless offset counts from. In a copy of r0, it is the thread's scratch."""
+        slot = Value(I32, header + 4 * THREAD_SLOT_DWORD, SourceMode.SCALAR)
+        return self.lanes.with_constant("and", slot, SCRATCH_BASE_MASK)
