@@ -52,7 +52,7 @@ class Plan:
             message = f"{interface.name} is a kernel: it takes --arg, and --reg is for bare code"
             raise LaunchError(("registers", name), message)
         self.given = self.values(self.request)
-        self.inference = Inference(interface, self.unit.instructions, self.request, self.given)
+        self.inference = Inference(interface, self.unit.runnable.code, self.request, self.given)
         self.first_guess = self.inference.guess(self.inference.groups()[0], {})
         for key, request in self._growing_requests():
             self._check(interface, key, request)

@@ -9,13 +9,16 @@ import numpy as np
 from backend.abi.interface import MAX_LOCAL_MEMORY, KernelInterface
 from backend.abi.launch import Launch
 from backend.abi.signature import ParameterKind
+from backend.base.findings import Finding
 from backend.isa.executable import Executable
-from backend.isa.messages import LOCAL_MEMORY_INDEX, message_of
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
-from backend.sim.control import OUT_OF_BOUNDS, RunControl
+from backend.sim.control import DEFAULT_STEP_LIMIT, OUT_OF_BOUNDS, UNINITIALIZED, RunControl
+from backend.sim.run import simulate
 from gbetui.document.model import Unit
-from gbetui.document.operands import accesses, parameter_of
+from gbetui.document.operands import accesses
 from gbetui.launch.execution import Checking, code_to_run, execute
+from gbetui.launch.guesses import buffers_of, with_guesses
+from gbetui.launch.inference import Growth
 from gbetui.launch.plan import Plan
 from gbetui.launch.registers import dtype_of
 from gbetui.launch.request import Request, Sizes
@@ -89,7 +92,25 @@ class _Trials:
         run = self._best_trial()
         if self.checking is not self.trial_checking and not self.control.stop_requested:
             run = replace(self._execute(run.inferred, self.checking), notes=run.notes)
-        return replace(run, notes=(*run.notes, *run.result.notes))
+        findings = [*run.result.findings, *self._unfilled_tiles(run)]
+        findings = [with_guesses(each, self.plan.inference, run.inferred) for each in findings]
+        result = replace(run.result, findings=findings)
+        return replace(run, result=result, notes=(*run.notes, *result.notes))
+
+    def _unfilled_tiles(self, run: Run) -> tuple[Finding, ...]:
+        """A group that we guessed too small for its tile would compute with unset memory."""
+        group = run.inferred.local_size
+        if not group or not self.plan.inference.may_underfill(group):
+            return ()
+        if self.checking and (self.checking.check or UNINITIALIZED in self.checking.ignore):
+            return ()
+        if run.result.ending != "finished":
+            return ()
+        launch = run.fresh_launch()
+        limit = self.plan.request.step_limit or DEFAULT_STEP_LIMIT
+        checks = {UNINITIALIZED}
+        outcome = simulate(self.code, launch, checks=checks, step_limit=limit, control=self.control)
+        return outcome.findings
 
     def _best_trial(self) -> Run:
         """The first run that stays in bounds; failing that, the one with the fewest strays."""
@@ -98,28 +119,38 @@ class _Trials:
             runs.append(self._run_with_growth(group))
             if not self._can_improve(runs[-1]):
                 return runs[-1]
-        best = min(runs, key=lambda run: len(_strays(run)))
-        if best.inferred.arguments or best.inferred.global_size:
-            note = "no inferred launch stayed in bounds: the kernel may be at fault, or the guess"
-            best = replace(best, notes=(*best.notes, note))
-        return best
+        return min(runs, key=lambda run: len(_strays(run)))
 
     def _run_with_growth(self, group: Sizes) -> Run:
         """Double each guessed buffer that is overrun, and undo that where it did not help."""
-        growth: dict[str, int] = {}
+        growth: dict[str, Growth] = {}
         run = self._run(group, growth)
         while self._can_improve(run):
             short = [name for name in self._overrun(run) if self._can_grow(run, name, growth)]
             if not short:
-                hopeless = self._overrun(run) & growth.keys()
-                growth = {name: times for name, times in growth.items() if name not in hopeless}
-                run = self._run(group, growth) if hopeless else run
                 break
-            growth |= {name: 2 * growth.get(name, 1) for name in short}
+            growth |= {name: Growth(2 * growth.get(name, Growth()).times) for name in short}
             run = self._run(group, growth)
-        if grown := ", ".join(name for name in self.parameters if name in growth):
-            return replace(run, notes=(f"enlarged until the run stayed inside: {grown}",))
+        if growth and run.result.ending == "finished":
+            hopeless = self._overrun(run) if self._can_improve(run) else set()
+            fitted = {
+                name: self._fitted(name, group, growth) for name in growth if name not in hopeless
+            }
+            run = run if fitted == growth else self._run(group, fitted)
+            growth = fitted
+        grown = [name for name in self.parameters if growth.get(name, Growth()).times > 1]
+        if grown:
+            return replace(run, notes=(f"enlarged to what the kernel reaches: {', '.join(grown)}",))
         return run
+
+    def _fitted(self, name: str, group: Sizes, growth: dict[str, Growth]) -> Growth:
+        """A size that the kernel only just overruns is kept, so that the overrun is a finding."""
+        for size in self.plan.inference.likely_sizes(name, group):
+            if size.times < growth[name].times:
+                run = self._run(group, growth | {name: size})
+                if run.result.ending == "finished" and name not in self._overrun(run):
+                    return Growth(size.times)
+        return growth[name]
 
     def _can_improve(self, run: Run) -> bool:
         is_quick = run.result.instructions <= _MAX_TRIAL_INSTRUCTIONS
@@ -127,26 +158,22 @@ class _Trials:
 
     def _overrun(self, run: Run) -> set[str]:
         """The guessed arguments that the run's stray accesses may have meant."""
-        parameters, suspects = self.interface.parameters, set()
-        for position in _strays(run):
-            message = message_of(self.unit.instructions[position])
-            index = parameter_of(message, self.interface) if message else None
-            if index is not None:
-                suspects.add(parameters[index].name)
-            elif message and message.surface == LOCAL_MEMORY_INDEX:
-                suspects |= {each.name for each in parameters if each.kind is ParameterKind.LOCAL}
-            else:
-                suspects |= {each.name for each in parameters if each.is_buffer}
+        accesses = self.plan.inference.usage.flow.accesses
+        suspects = {
+            parameter.name
+            for position in _strays(run)
+            for parameter in buffers_of(accesses.get(position), self.interface)
+        }
         return suspects & run.inferred.arguments.keys()
 
-    def _can_grow(self, run: Run, name: str, growth: dict[str, int]) -> bool:
-        if growth.get(name, 1) >= _MAX_GROWTH:
+    def _can_grow(self, run: Run, name: str, growth: dict[str, Growth]) -> bool:
+        if growth.get(name, Growth()).times >= _MAX_GROWTH:
             return False
         if self.parameters[name].kind is ParameterKind.LOCAL:
             return run.launch is not None and 4 * run.launch.local_memory <= MAX_LOCAL_MEMORY
         return all(b.after.nbytes < _MAX_GROWN_BYTES for b in run.buffers if b.name == name)
 
-    def _run(self, group: Sizes, growth: dict[str, int]) -> Run:
+    def _run(self, group: Sizes, growth: dict[str, Growth]) -> Run:
         return self._execute(self.plan.inference.guess(group, growth), self.trial_checking)
 
     def _execute(self, inferred: Request, checking: Checking | None) -> Run:

@@ -72,3 +72,102 @@ def test_an_asynchronous_copy_does_not_make_the_launch_three_dimensional(gbetui,
         d[get_global_id(0)] = l[15 - get_local_id(0)];
     }"""
     assert "--global 64 " in gbetui("run", saved(tmp_path, "k.cl", source)).out
+
+
+REDUCTION = """
+kernel void sum(global const int *in, global int *total %s) {
+    %s
+    int l = get_local_id(0);
+    t[l] = in[get_global_id(0)];
+    for (int s = %s / 2; s > 0; s /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (l < s) t[l] += t[l + s];
+    }
+    if (l == 0) atomic_add(total, t[0]);
+}"""
+
+
+@pytest.mark.parametrize("count", [1000, 96, 77])
+@pytest.mark.parametrize("tile", [(", local int *t", ""), ("", "local int t[256];")])
+def test_a_group_that_cooperates_is_a_power_of_two(gbetui, tmp_path, count, tile):
+    saved(tmp_path, "k.cl", REDUCTION % (*tile, "get_local_size(0)"))
+    ended = gbetui("run", "k.cl", "--arg", f"in=ones:{count}", "--json")
+    assert (ended.status, ended.buffers["total"][0]) == (0, count)
+
+
+def test_a_guessed_group_that_leaves_its_tile_unset_is_a_finding(gbetui, tmp_path):
+    saved(tmp_path, "k.cl", REDUCTION % ("", "local int t[256];", 256))
+    ended = gbetui("run", "k.cl", "--arg", "in=ones:1000")
+    assert ended.status == 1
+    assert "uninitialized" in ended.out
+    assert "rests on a guess: --local 8" in ended.out
+
+
+def test_byte_offsets_and_strides_make_a_dense_layout(gbetui, tmp_path):
+    source = """kernel void k(global char *a, ulong p, global char *b, ulong q, ulong s, ulong t) {
+        size_t at = get_global_id(0) * s + get_global_id(1) * t;
+        *(global float *)(b + q + at) = *(global float *)(a + p + at) + 1;
+    }"""
+    ended = gbetui("run", saved(tmp_path, "k.cl", source), "--check", "--json")
+    assert ended.status == 0
+    wanted = {"p": "0", "q": "0", "s": "4", "t": "64"}
+    assert wanted.items() <= ended.json["launch"]["arguments"].items()
+    assert ended.buffers["b"].size == 256
+    assert np.array_equal(ended.buffers["b"], ended.buffers["a"] + 1)
+
+
+@pytest.mark.parametrize(
+    ("body", "wanted"),
+    [
+        ("o[z - i] = 1;", "63"),
+        ("o[z - 1 - i] = 1;", "64"),
+        ("for (int j = 0; j < 8; j++) o[i * z + j] = 1;", "8"),
+        ("*(global int *)((global char *)(c[0] < 99 ? o : c) + z + 4 * i) = 1;", "0"),
+    ],
+)
+def test_an_integer_is_guessed_from_its_place_in_an_address(gbetui, tmp_path, body, wanted):
+    head = "kernel void k(global int *o, global int *c, int z) { int i = get_global_id(0);"
+    ended = gbetui("run", saved(tmp_path, "k.cl", head + body + "}"), "--json")
+    assert (ended.status, ended.json["launch"]["arguments"]["z"]) == (0, wanted)
+
+
+def copying(tmp_path, body):
+    head = "kernel void k(global const int *x, global int *y, int n) { int i = get_global_id(0);"
+    return saved(tmp_path, "k.cl", head + body + "}")
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "place"),
+    [
+        ("if (i < n) y[i + 1] = x[i];", ["--arg", "x=range:64", "--arg", "n=64"], "y[64]"),
+        ("if (i < n) y[i + 3] = x[i];", ["--check"], "y[64]"),
+        ("if (i < n) y[i] = x[i + 1];", [], "x[64]"),
+        ("if (i < n) y[3 * i + 3] = x[i];", [], "y[192]"),
+        ("if (i <= n) y[i] = 1;", ["--global", "128", "--arg", "n=100"], "y[100]"),
+    ],
+)
+def test_a_guessed_buffer_does_not_grow_to_hide_an_overrun(gbetui, tmp_path, body, options, place):
+    ended = gbetui("run", copying(tmp_path, body), *options, "--json")
+    (finding,) = ended.json["findings"]
+    assert (ended.status, finding["rule"]) == (1, "out-of-bounds")
+    assert place in finding["message"]
+    assert f"rests on a guess: --arg {place[0]}=" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y[i] = x[i] + x[i + 1] + x[i + 2];",
+        "for (int j = x[i]; j < x[i + 1]; j++) y[j] = i;",
+        "y[x[i] * 5] = 1;",
+    ],
+)
+def test_windows_row_starts_and_scattered_writes_get_their_room(gbetui, tmp_path, body):
+    assert gbetui("run", copying(tmp_path, body)).status == 0
+
+
+def test_a_finding_on_given_values_names_no_guess(gbetui, tmp_path):
+    path = copying(tmp_path, "y[i + 1] = 1;")
+    ended = gbetui("run", path, "--global", "64", "--arg", "y=zeros:64")
+    assert ended.status == 1
+    assert "rests on" not in ended.out
