@@ -13,6 +13,17 @@ BARRIER_ID_DWORD = 2  # of r0
 THREAD_SLOT_DWORD = 5  # of r0: the thread's slot in the low bits, under its scratch address
 SCRATCH_BASE_MASK = 0xFFFF_FC00
 
+# Keys of `execution_env` in `.ze_info`, which tell the driver how to run a kernel's threads.
+Environment = tuple[tuple[str, str], ...]
+# Preemption within a thread corrupts the math macros, and takes r1. Threads that run oldest first
+# can starve the holder of a lock.
+SAFE_ENVIRONMENT: Environment = (
+    ("disable_mid_thread_preemption", "true"),
+    ("subgroup_independent_forward_progress", "true"),
+)
+# A kernel that asks for nothing says so, since one that is silent gets the safe environment.
+PLAIN_ENVIRONMENT: Environment = (("disable_mid_thread_preemption", "false"),)
+
 ATOMIC_UNDER_LOCK = "atomic"  # the builtin that plain accesses belong to when they act as one
 
 # In a build for checks, the top bits of a pointer say which variable it was derived from.
@@ -137,6 +148,7 @@ class KernelInterface:
     scratch_memory: int = 0  # bytes a thread
     private_memory: int = 0  # bytes a lane, behind PRIVATE_BASE
     required_group_size: tuple[int, int, int] | None = None
+    environment: Environment = SAFE_ENVIRONMENT  # the keys that no field above stands for
     # No binary holds these.
     variables: tuple[StoredVariable, ...] = field(default=(), compare=False)
     tags_pointers: bool = field(default=False, compare=False)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import TypeVar
 
@@ -30,6 +30,12 @@ class Record:
 
     def __contains__(self, key: str) -> bool:
         return key in self._values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def holds_list(self, key: str) -> bool:
+        return isinstance(self._values.get(key), list)
 
     def error(self, problem: str) -> Error:
         return Error(f"{self.title}: {problem}", self.location)

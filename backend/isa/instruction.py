@@ -90,7 +90,7 @@ class Instruction:
     descriptors: Descriptors | None = None
     jip: BranchTarget | None = None
     uip: BranchTarget | None = None
-    branch_control: bool = False  # the `.b` of `goto.b`
+    branch_control: bool = False  # the `.b` of `goto.b` and `else.b`
     options: frozenset[Option] = frozenset()
     align16: Align16 | None = None
     # Where decoded bytes differ from the usual encoding of the fields above: a mask to XOR with.

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from backend.abi.interface import (
+    SAFE_ENVIRONMENT,
     AddressPart,
     Binding,
     DataPointer,
+    Environment,
     KernelInterface,
     PayloadField,
     PayloadKind,
@@ -20,15 +22,17 @@ from backend.base.fast_dataclasses import replace
 from backend.base.location import Location
 from backend.isa import consistency
 from backend.isa.describe import describe_send
+from backend.isa.environment import read_environment
 from backend.isa.executable import Executable
 from backend.isa.instruction import Label
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 
-VERSION = 1
+VERSION = 2
+_FIRST_VERSION = 1  # has no environment line, and is written whenever that is not needed
 
 _FIRST_LINE = re.compile(r"^[ \t]*// gbetui listing\b(.*)$", re.MULTILINE)
-_TITLES = ("kernel", "parameter", "payload", "binding", "data", "pointer")
+_TITLES = ("kernel", "environment", "parameter", "payload", "binding", "data", "pointer")
 _DATA_BYTES_A_LINE = 32
 _PARTS = {part.name.lower(): part for part in AddressPart}
 
@@ -36,7 +40,9 @@ _PARTS = {part.name.lower(): part for part in AddressPart}
 def format_listing(executable: Executable) -> str:
     """Bare code without data has no header."""
     records = [*_format_interface(executable.interface), *_format_data(executable)]
-    lines = [f"// {line}" for line in (f"gbetui listing {VERSION}", *records)] + [""]
+    has_environment = any(record.startswith("environment") for record in records)
+    version = VERSION if has_environment else _FIRST_VERSION
+    lines = [f"// {line}" for line in (f"gbetui listing {version}", *records)] + [""]
     lines = lines if records else []
     for item in executable.code:
         if isinstance(item, Label):
@@ -62,6 +68,9 @@ def _format_interface(interface: KernelInterface | None) -> Iterator[str]:
         private_memory=interface.private_memory or None,
         group_size=",".join(map(str, interface.required_group_size or ())) or None,
     )
+    if interface.environment != SAFE_ENVIRONMENT:
+        pairs = (f"{key}={value}" for key, value in interface.environment)
+        yield " ".join(["environment", *pairs])
     yield from map(format_parameter, interface.parameters)
     for field in interface.payload:
         yield format_record(
@@ -115,7 +124,8 @@ def _header(text: str, file: str) -> list[Record]:
         place = Location(file, text.count("\n", 0, second.start()) + 1)
         raise Error("a second header starts here, and a listing holds one kernel", place)
     first_line = text.count("\n", 0, first.start()) + 1
-    require_version("the listing", first[1].strip(), VERSION, Location(file, first_line))
+    if (version := first[1].strip()) != str(_FIRST_VERSION):
+        require_version("the listing", version, VERSION, Location(file, first_line))
     records = []
     for number, line in enumerate(text[first.end() :].split("\n")[1:], first_line + 1):
         if not line.lstrip().startswith("//"):
@@ -130,8 +140,9 @@ def _header(text: str, file: str) -> list[Record]:
 
 def _read_interface(by_title: dict[str, list[Record]]) -> KernelInterface | None:
     if not by_title["kernel"]:
-        for record in by_title["parameter"] + by_title["payload"] + by_title["binding"]:
-            raise record.error("the header has no kernel line")
+        for title in ("environment", "parameter", "payload", "binding"):
+            for record in by_title[title]:
+                raise record.error("the header has no kernel line")
         return None
     kernel, *others = by_title["kernel"]
     if others:
@@ -150,6 +161,7 @@ def _read_interface(by_title: dict[str, list[Record]]) -> KernelInterface | None
         scratch_memory=kernel.integer("scratch_memory", 0),
         private_memory=kernel.integer("private_memory", 0),
         required_group_size=(group_size[0], group_size[1], group_size[2]) if group_size else None,
+        environment=_read_environment(by_title["environment"]),
     )
     # One at a time first, so that a fault is reported on its own line.
     for record, parameter in zip(by_title["parameter"], interface.parameters, strict=True):
@@ -162,6 +174,12 @@ def _read_interface(by_title: dict[str, list[Record]]) -> KernelInterface | None
         interface = replace(interface, bindings=(*interface.bindings, binding))
         _refuse(consistency.binding_problems(interface), record)
     return interface
+
+
+def _read_environment(records: Sequence[Record]) -> Environment:
+    if len(records) > 1:
+        raise records[1].error("the header has one such line")
+    return (read_environment(records[0]) if records else ()) or SAFE_ENVIRONMENT
 
 
 def _refuse(problems: Iterator[str], record: Record) -> None:

@@ -9,7 +9,7 @@ from backend.isa.instruction import Code, Instruction, Label, instructions_of
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.regions import extent
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
-from backend.ra.flags import allocate_flags
+from backend.ra.flags import allocate_flags, read_flags_before_end
 from backend.ra.intervals import Interval, find_intervals
 from backend.ra.linear_scan import scan
 from backend.ra.operands import at_addresses, with_bases_in_a0
@@ -47,7 +47,7 @@ def find_peak(selected: Executable) -> Peak:
 
 def allocate_registers(selected: Executable, *, may_spill: bool) -> Allocation | None:
     """None if the code does not fit and may not spill."""
-    code = _with_pauses(allocate_flags(selected.code))
+    code = _with_pauses(read_flags_before_end(allocate_flags(selected.code)))
     intervals = find_intervals(code)
     spiller = Spiller(next(each.register for each in intervals if each.register.fixed_address == 0))
     while (found := scan(intervals, FILE_BYTES, spiller.copies)).evicted:

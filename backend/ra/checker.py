@@ -26,6 +26,7 @@ from backend.isa.instruction import (
 from backend.isa.messages import Layout, decode_message
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import (
+    NULL,
     Destination,
     Flag,
     Immediate,
@@ -90,6 +91,8 @@ def _start(operand: Destination | Source | Immediate | None) -> int:
 def _copy_of(added: Instruction) -> tuple[Numbers, Numbers] | None:
     """What an instruction that the allocator added moves."""
     if added.opcode is Opcode.NOP:
+        return None
+    if added.opcode is Opcode.MOV and added.dst and added.dst.register == NULL:
         return None
     if not added.no_mask or added.predicate:
         raise InternalError(f"{format_instruction(added)}: a spill must move every lane")
@@ -194,8 +197,10 @@ class _Checker:
         match i.opcode:
             case Opcode.JMPI:
                 yield self._target(i.jip), False
-            case Opcode.IF | Opcode.ELSE:
+            case Opcode.IF:
                 yield self._target(i.jip), True
+            case Opcode.ELSE:
+                yield self._target(i.uip), True
             case Opcode.BREAK:
                 yield self._target(i.uip) + 1, True
             case Opcode.GOTO if not i.branch_control:

@@ -22,10 +22,10 @@ MAX_NESTING = 32  # deeper code uses goto, which keeps the search short
 class Jump:
     opcode: Opcode
     block: int  # whose branch it stands for
-    jip: Label
+    jip: Label | None  # None for the `nop` at which an `else` lands
     uip: Label | None = None
     taken_to: int | None = None  # it is predicated on the branch going to this block
-    backward: bool = False
+    branch_control: bool = False  # the `.b` of `goto.b` and `else.b`
     reason: str = ""  # why a goto, and no structured branch
 
 
@@ -181,9 +181,14 @@ class _Planner:
         )
         if middle < end:
             self._sequence(arm._replace(end=middle, closing=else_), block)
-            self._add(middle - 1, else_, Jump(Opcode.ELSE, block, endif, endif), otherwise)
-            arm = arm._replace(first=middle)
-        self._sequence(arm, block)
+            # A plain `else` that is left with no lane can jump past its `endif`.
+            landing = Label(f"LANDING{block}")
+            jump = Jump(Opcode.ELSE, block, landing, endif, branch_control=True)
+            self._add(middle - 1, else_, jump, otherwise)
+            self._sequence(arm._replace(first=middle), block)
+            self._add(end - 1, landing, Jump(Opcode.NOP, block, None))
+        else:
+            self._sequence(arm, block)
         # With no lane left, the thread goes on to the next place where some may wait.
         onwards = region.closing if region.depth else Label(f"AFTER{block}")
         self._add(end - 1, endif, Jump(Opcode.ENDIF, block, onwards))

@@ -10,6 +10,8 @@ from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type, integer_type
 from backend.select.homes import Temporaries
 
+MAX_QWORD_LANES = 8  # which fill the two registers that an operand may touch
+
 _INTEGER_DIVISION = (MathFunction.IQOT, MathFunction.IREM)
 
 
@@ -20,6 +22,8 @@ def legalize_regions(code: Code, new: Temporaries) -> tuple[Instruction | Label,
         item = pending.pop()
         if isinstance(item, Label) or item.opcode.form not in (Form.BASIC, Form.TERNARY):
             legal.append(item)
+        elif item.opcode is Opcode.MUL and item.dst and item.dst.type.size == 1:
+            pending += reversed(_widen_byte_product(item, new))
         elif _has_crowded_destination(item):
             pending += reversed(_through_strided_temporary(item, new))
         elif reason := _why_too_wide(item):
@@ -27,6 +31,25 @@ def legalize_regions(code: Code, new: Temporaries) -> tuple[Instruction | Label,
         else:
             legal.append(item)
     return tuple(legal)
+
+
+def _widen_byte_product(product: Instruction, new: Temporaries) -> list[Instruction]:
+    assert product.dst is not None
+    lanes = product.exec_size
+    words = new.shaped(Type.W.size, lanes)
+    reason = (
+        "Intel's compiler never lets an integer mul write bytes, so it writes words "
+        "and this takes the low byte of each"
+    )
+    copy = Instruction(
+        Opcode.MOV,
+        lanes,
+        product.dst,
+        (words.source(product.dst.type, lanes),),
+        no_mask=product.no_mask,
+        origin=derive("widen_byte_product", product.origin, reason=reason),
+    )
+    return [replace(product, dst=words.destination(Type.W)), copy]
 
 
 def _has_crowded_destination(instruction: Instruction) -> bool:
@@ -90,7 +113,7 @@ def _half(instruction: Instruction, which: int, reason: str) -> Instruction:
     def half_source(source: Source | Immediate) -> Source | Immediate:
         if isinstance(source, Immediate):
             return source
-        region = Region(lanes, lanes, 1) if source.region.width > lanes else source.region
+        region = Region(lanes, lanes, 1) if source.region.width >= lanes else source.region
         return replace(source, subregister=start(source), region=region)
 
     dst = instruction.dst

@@ -167,6 +167,11 @@ class Selector:
         more.setdefault("no_mask", size == 1)
         self.code.append(Instruction(opcode, size, dst, sources, origin=origin, **more))
 
+    def emit_workaround(self, rule: str, reason: str, instruction: Instruction) -> None:
+        """An instruction that the hardware makes necessary, and that is no part of the pattern."""
+        origin = derive(rule, self.node.instruction.origin, reason=reason)
+        self.code.append(replace(instruction, origin=origin))
+
     def new_flag(self) -> VirtualFlag:
         return VirtualFlag(f"f{next(self._flag_numbers)}")
 

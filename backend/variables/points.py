@@ -10,7 +10,7 @@ from backend.isa.opcodes import Opcode
 from backend.select.dag import Point
 from backend.select.selection import Selection
 
-_REJOINS = (Opcode.ENDIF, Opcode.JOIN)
+_REJOINS = (Opcode.NOP, Opcode.ENDIF, Opcode.JOIN)  # selection puts a nop only before an endif
 
 
 def points_of(selection: Selection) -> list[Point | None]:

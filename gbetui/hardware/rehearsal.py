@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from backend.abi.launch import Launch
 from backend.base.errors import Error, InternalError
+from backend.isa.errata import missing_workarounds
 from backend.sim.control import DATA_RACE, MISALIGNED, UNINITIALIZED, RunControl
 from gbetui.document.model import Unit
 from gbetui.hardware.programs import require_kernel
@@ -40,6 +41,8 @@ class Rehearsal:
             f"{each.rule}: {each.message}" + f", line {each.line}" * bool(each.line)
             for each in broken
         ]
+        if not is_reference:
+            risks += missing_workarounds(self.unit.runnable.code)
         if isinstance(self.outcome, Error):
             return [*risks, f"the simulator could not run it: {self.outcome.message}"]
         if not self.is_complete:

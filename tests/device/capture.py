@@ -13,6 +13,7 @@ _PAGE = 4096
 _NULL_SURFACE = 7
 _ADDRESS_MASK = (1 << 48) - 1
 
+_LOAD_REGISTER = 0x1100
 _BATCH_START, _BATCH_END = 0x31, 0x0A
 _BASE_ADDRESSES, _VFE_STATE, _DESCRIPTOR_LOAD, _WALKER = 0x6101, 0x7000, 0x7002, 0x7105
 
@@ -134,6 +135,10 @@ class Dispatch:
         state = self.commands[_VFE_STATE]
         return 1024 << (state[1] & 15) if _address(state, 1) >> 10 else 0
 
+    def register(self, address):
+        """What the driver last loaded into that register of the GPU."""
+        return self.commands[_LOAD_REGISTER, address][2]
+
     def code(self, size):
         return self.memory.read(self._base(10) + self._descriptor[0], size)
 
@@ -179,7 +184,7 @@ def _dispatches(data):
             memory.root = address & -_PAGE
         if (space, hint) == (_GLOBAL_SPACE, _RING_HINT):
             for name, dwords in _ring_commands(memory, content):
-                commands[name] = dwords
+                commands[(name, dwords[1]) if name == _LOAD_REGISTER else name] = dwords
                 if name == _WALKER:
                     yield Dispatch(memory.snapshot(), dict(commands))
 

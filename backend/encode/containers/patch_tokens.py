@@ -1,12 +1,14 @@
 """ocloc's default format: each kernel's code, and a list of tokens that say how to launch it."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
 from backend.abi.interface import (
+    PLAIN_ENVIRONMENT,
     Binding,
     DataPointer,
+    Environment,
     KernelInterface,
     PayloadField,
     PayloadKind,
@@ -68,6 +70,14 @@ _POINTER_ARGUMENTS: dict[int, ParameterKind] = {
 _OPAQUE_ARGUMENTS: dict[int, ParameterKind] = {
     _Token.IMAGE_ARGUMENT: ParameterKind.GLOBAL,
     _Token.SAMPLER_ARGUMENT: ParameterKind.VALUE,
+}
+
+# The dwords of ENVIRONMENT that are flags, with their keys in a zebin.
+_FLAGS = {
+    6: "disable_mid_thread_preemption",
+    18: "subgroup_independent_forward_progress",
+    19: "has_4gb_buffers",
+    22: "has_global_atomics",
 }
 
 _BASES = {43: PayloadKind.GLOBALS_BASE, 44: PayloadKind.CONSTANTS_BASE}
@@ -152,6 +162,11 @@ def _tokens(cursor: Cursor) -> Iterator[tuple[int, Cursor]]:
         yield token, Cursor(cursor.take(size - _TOKEN_HEADER_BYTES, "a token"), cursor.place)
 
 
+def _environment(dwords: Sequence[int]) -> Environment:
+    flags = (key for index, key in _FLAGS.items() if index < len(dwords) and dwords[index])
+    return tuple((key, "true") for key in sorted(flags)) or PLAIN_ENVIRONMENT
+
+
 class _TokenReader:
     def __init__(self, draft: KernelDraft, surfaces: bytes) -> None:
         self._draft = draft
@@ -217,10 +232,15 @@ class _TokenReader:
             if any(has_ids) and not all(has_ids):
                 self._draft.obstacles.append("its local ids are not the usual three")
             return replace(interface, has_local_ids=any(has_ids))
-        x, y, z, simd, _, barriers = body.dwords(6, what)
+        dwords = body.dwords(max(body.remaining // 4, 6), what)
+        x, y, z, simd, _, barriers = dwords[:6]
         group_size = (x, y, z) if x else None
         return replace(
-            interface, simd=simd, has_barrier=barriers > 0, required_group_size=group_size
+            interface,
+            simd=simd,
+            has_barrier=barriers > 0,
+            required_group_size=group_size,
+            environment=_environment(dwords),
         )
 
     def _payload_field(self, type: int, index: int, offset: int, size: int, source: int) -> None:

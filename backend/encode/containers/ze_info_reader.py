@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from backend.abi.interface import Binding, KernelInterface, PayloadField, PayloadKind
+from backend.abi.interface import Binding, Environment, KernelInterface, PayloadField, PayloadKind
 from backend.abi.records import Record, Value
 from backend.abi.signature import ParameterKind
 from backend.base.errors import UnsupportedError
@@ -11,6 +11,7 @@ from backend.base.location import Location
 from backend.encode.containers import zebin
 from backend.encode.containers.cursor import corrupt
 from backend.encode.containers.kernel import SYMBOL_TABLE_KERNEL, Declaration, KernelDraft
+from backend.isa.environment import read_environment
 from backend.isa.targets import GRF_BYTES, Target
 
 _MAX_DEPTH = 16
@@ -25,7 +26,10 @@ _POINTER_KINDS = {
 _POINTER_FIELDS = {"stateless": PayloadKind.BUFFER_ADDRESS, "slm": PayloadKind.LOCAL_OFFSET}
 
 
-def parse_ze_info(text: str, target: Target, place: Location) -> Iterator[KernelDraft]:
+def parse_ze_info(
+    text: str, target: Target, place: Location, default: Environment
+) -> Iterator[KernelDraft]:
+    """`default` is the environment of a kernel that states none."""
     info = Record(zebin.INFO, _load_yaml(text, place), place)
     version = info.text("version", "1")
     if version.partition(".")[0] != "1":
@@ -36,7 +40,7 @@ def parse_ze_info(text: str, target: Target, place: Location) -> Iterator[Kernel
         name = kernel.text("name")
         if name == SYMBOL_TABLE_KERNEL:
             continue
-        draft = _draft(kernel, target)
+        draft = _draft(kernel, target, default)
         for argument in extras[name].records("args_info") if name in extras else ():
             texts = (argument.text(key, "") for key in ("name", "type_name", "type_qualifiers"))
             draft.declarations[argument.integer("index")] = Declaration(*texts)
@@ -71,7 +75,7 @@ def _load_yaml(text: str, place: Location) -> dict[str, Value]:
     raise corrupt(f"{zebin.INFO} describes no kernels", place)
 
 
-def _draft(kernel: Record, target: Target) -> KernelDraft:
+def _draft(kernel: Record, target: Target, default: Environment) -> KernelDraft:
     environment = kernel.record("execution_env")
     group_size = environment.integers("required_work_group_size")
     if len(group_size) not in (0, 3):
@@ -85,6 +89,7 @@ def _draft(kernel: Record, target: Target) -> KernelDraft:
         required_group_size=(group_size[0], group_size[1], group_size[2])
         if any(group_size)
         else None,
+        environment=read_environment(environment) or default,
     )
     draft = KernelDraft(interface, target, kernel.location)
     for argument in kernel.records("payload_arguments"):

@@ -58,6 +58,7 @@ def _kernel(interface: KernelInterface) -> _Entry:
             "slm_size": interface.local_memory or None,
             "barrier_count": 1 if interface.has_barrier else None,
             "required_work_group_size": str(list(group_size)) if group_size else None,
+            **{key: _as_yaml(value) for key, value in interface.environment},
         },
         "payload_arguments": list(_arguments(interface)),
         "per_thread_payload_arguments": [local_ids] if interface.has_local_ids else [],
@@ -66,6 +67,10 @@ def _kernel(interface: KernelInterface) -> _Entry:
         ],
         "per_thread_memory_buffers": list(_memory_buffers(interface)),
     }
+
+
+def _as_yaml(value: str) -> str:
+    return f"[{value.replace(',', ', ')}]" if "," in value else value
 
 
 def _memory_buffers(interface: KernelInterface) -> Iterator[_Entry]:

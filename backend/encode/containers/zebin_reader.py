@@ -2,7 +2,14 @@
 
 from collections import defaultdict
 
-from backend.abi.interface import AddressPart, DataPointer, Relocation, Segment
+from backend.abi.interface import (
+    PLAIN_ENVIRONMENT,
+    SAFE_ENVIRONMENT,
+    AddressPart,
+    DataPointer,
+    Relocation,
+    Segment,
+)
 from backend.base.errors import Error
 from backend.base.fast_dataclasses import dataclass, field
 from backend.encode.containers import devices, elf, zebin
@@ -47,7 +54,9 @@ def read_zebin(file: ElfFile) -> list[BinaryKernel]:
     data = program_data(segments, pointers, place)
     has_unstored_data = any(section.type == elf.NO_BITS for section in file.sections)
     kernels: dict[str, BinaryKernel] = {}
-    for draft in parse_ze_info(text_of(contents[zebin.INFO]), target, place):
+    # Code that gbetui wrote needs the safe environment, even if its file does not ask for it.
+    default = SAFE_ENVIRONMENT if zebin.SIGNATURES in contents else PLAIN_ENVIRONMENT
+    for draft in parse_ze_info(text_of(contents[zebin.INFO]), target, place, default):
         name = draft.interface.name
         text = zebin.TEXT_PREFIX + name
         if name in kernels or text not in contents:

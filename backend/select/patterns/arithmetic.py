@@ -1,14 +1,16 @@
 """Patterns for integer and float arithmetic."""
 
+from functools import partial
+
 from backend.base.fast_dataclasses import replace
 from backend.base.optional import optional
 from backend.base.provenance import Refusal
 from backend.ir import opcodes as ir
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register, negation_zero
-from backend.isa.instruction import Condition
+from backend.isa.instruction import Condition, Instruction
 from backend.isa.opcodes import MathFunction, Opcode
-from backend.isa.operands import Source
+from backend.isa.operands import Region, Source
 from backend.isa.types import Type, integer_type
 from backend.select.dag import Edge, Node
 from backend.select.folding import (
@@ -19,6 +21,7 @@ from backend.select.folding import (
     two_sources,
     unextended,
 )
+from backend.select.legalize import MAX_QWORD_LANES
 from backend.select.selector import Operand, Patterns, Selector, gen_type, immediate
 
 ARITHMETIC = Patterns()
@@ -58,9 +61,37 @@ def _may_fuse(node: Node) -> bool:
     return node.instruction.fusable and node.instruction.opcode in (ir.Opcode.ADD, ir.Opcode.SUB)
 
 
+def broadcast_double(s: Selector, copies: dict[Operand, Source], edge: Edge, type: Type) -> Source:
+    """A source for a `mad` on several doubles. One copy of a scalar serves both halves of it."""
+    operand = s.only_operand(edge, type)
+    if isinstance(operand, Source) and not operand.region.is_scalar:
+        return s.packed(operand)
+    if operand not in copies:
+        copy = s.new.shaped(type.size, MAX_QWORD_LANES)
+        reason = (
+            "mad cannot give one double to all its channels, since replication works only up to "
+            "32 bits, so this makes a copy for each"
+        )
+        s.emit_workaround(
+            broadcast_double.__name__,
+            reason,
+            Instruction(
+                Opcode.MOV, MAX_QWORD_LANES, copy.destination(type), (operand,), no_mask=True
+            ),
+        )
+        copies[operand] = copy.source(type, MAX_QWORD_LANES)
+        if s.lanes > MAX_QWORD_LANES:
+            copies[operand] = replace(copies[operand], region=Region(0, MAX_QWORD_LANES, 1))
+    return copies[operand]
+
+
 def _emit_mad(s: Selector, type: Type, terms: list[tuple[Edge, bool]]) -> None:
     """The addend and the two factors, each with whether to negate it."""
-    sources = [s.packed(modified(s, edge, type, s.register, negate)) for edge, negate in terms]
+    if type is Type.DF and s.lanes > 1:
+        read = partial(broadcast_double, s, {})
+        sources = [modified(s, edge, type, read, negate) for edge, negate in terms]
+    else:
+        sources = [s.packed(modified(s, edge, type, s.register, negate)) for edge, negate in terms]
     dst = s.result(type)
     if dst.stride == 1:
         s.emit(Opcode.MAD, dst, *sources)

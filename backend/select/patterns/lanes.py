@@ -18,6 +18,7 @@ from backend.isa.operands import (
     RegisterFile,
     Source,
 )
+from backend.isa.regions import DST_STRIDES
 from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
 from backend.select.dag import Node
@@ -28,6 +29,11 @@ LANES = Patterns()
 
 _ADDRESSES = Destination(Register(RegisterFile.ADDRESS), Type.UW)
 _ONE_ADDRESS_EACH = Region(None, 1, 0)
+_MAX_DST_STEP = 16  # bytes
+_WHY_BY_BLOCK = (
+    "Mesa says that the hardware cannot write 64-bit elements with stride 4, "
+    "so each block of four takes an instruction of its own"
+)
 _CONDITIONS = {"MIN": Condition.LT, "MAX": Condition.GE}
 
 
@@ -95,7 +101,9 @@ class _Row:
         ends = (first * self.type.size, (first + (count - 1) * stride) * self.type.size)
         return ends[1] // GRF_BYTES - ends[0] // GRF_BYTES < 2
 
-    def combine(self, count: int, first: int, stride: int, other: int, other_stride: int) -> None:
+    def combine(
+        self, count: int, first: int, stride: int, other: int, other_stride: int, reason: str = ""
+    ) -> None:
         """Into `count` elements from `first` on, those from `other` on."""
         if not (self._fits(first, stride, count) and self._fits(other, other_stride, count)):
             half = count // 2
@@ -104,7 +112,7 @@ class _Row:
                 half, first + half * stride, stride, other + half * other_stride, other_stride
             )
             return
-        fields: dict[str, Any] = {"exec_size": count, "no_mask": True}
+        fields: dict[str, Any] = {"exec_size": count, "no_mask": True, "reason": reason}
         if self._operation in _CONDITIONS:
             fields |= {"condition": _CONDITIONS[self._operation], "flag": self._s.new_flag()}
         sources = self._source(other, other_stride, count), self._source(first, stride, count)
@@ -148,10 +156,13 @@ def scan_by_doubling(s: Selector, node: Node) -> None:
     row = _Row(s, node)
     if node.instruction.opcode in ir.PRESCANS:
         row.shift_up()
-    for half in (1, 2):  # strides reach the same element of all blocks at once
-        for element in range(half, 2 * half):
-            row.combine(s.simd // (2 * half), element, 2 * half, half - 1, 2 * half)
-    for half in (4, 8):
-        for first in range(half, s.simd, 2 * half):
-            row.combine(half, first, 1, first - 1, 0)
+    for half in (1, 2, 4, 8):
+        block = 2 * half
+        if block <= max(DST_STRIDES) and block * row.type.size <= _MAX_DST_STEP:
+            for element in range(half, block):  # a stride reaches it in all blocks at once
+                row.combine(s.simd // block, element, block, half - 1, block)
+            continue
+        reason = _WHY_BY_BLOCK if block in DST_STRIDES else ""
+        for first in range(half, s.simd, block):
+            row.combine(half, first, 1, first - 1, 0, reason)
     s.emit(Opcode.MOV, s.result(row.type), row.home.source(row.type, s.lanes))

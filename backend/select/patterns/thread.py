@@ -27,6 +27,10 @@ _WHY = {
     "structured_branch": "lanes may part here, and the blocks nest",
     "unstructured_branch": "lanes that a goto parked wake here",
 }
+_WHY_LANDING = (
+    "on Gen9 an else that is left with no lane can skip its endif, "
+    "so else.b jumps to a nop just before the endif, as in Mesa's code"
+)
 _SWITCH = frozenset({Option.SWITCH})
 _WHOLE_REGISTER = {"exec_size": 8, "no_mask": True}
 
@@ -48,18 +52,24 @@ def thread_opening(function: Function) -> Instruction:
 def _planned(s: Selector, step: Step, guard: Guard | None = None) -> Instruction | Label:
     if isinstance(step, Label):
         return step
+    branch = s.function.blocks[step.block].terminator
+    if step.opcode is Opcode.NOP:
+        origin = derive("land_before_endif", branch.origin, reason=_WHY_LANDING)
+        return Instruction(Opcode.NOP, origin=origin)
     is_scalar = step.opcode is Opcode.JMPI
     kind = "unstructured" if step.opcode in (Opcode.GOTO, Opcode.JOIN) else "structured"
-    branch = s.function.blocks[step.block].terminator
     rule = f"{'uniform' if is_scalar else kind}_branch"
+    reason = step.reason or _WHY[rule]
+    if step.opcode is Opcode.ELSE:
+        reason += f"; land_before_endif: {_WHY_LANDING}"
     return Instruction(
         step.opcode,
         1 if is_scalar else s.simd,
         no_mask=is_scalar,
         jip=step.jip,
         uip=step.uip,
-        branch_control=step.backward,
-        origin=derive(rule, branch.origin, reason=step.reason or _WHY[rule]),
+        branch_control=step.branch_control,
+        origin=derive(rule, branch.origin, reason=reason),
         **(guard.fields() if guard else {}),
     )
 
@@ -80,7 +90,7 @@ def branch(s: Selector, node: Node) -> None:
         if condition and isinstance(step, Jump) and step.taken_to is not None:
             is_true_target = step.taken_to == node.instruction.labels[0]
             guard = condition if is_true_target else condition.opposite()
-        if isinstance(step, Jump) and step.opcode is Opcode.GOTO and not step.backward:
+        if isinstance(step, Jump) and step.opcode is Opcode.GOTO and not step.branch_control:
             # Like `if`, a forward goto sends away the lanes that fail its predicate.
             guard = guard.opposite() if guard else _never(s)
         s.code.append(_planned(s, step, guard))

@@ -28,6 +28,12 @@ def dword_like(type: Type) -> Type:
     return integer_type(4, type.is_signed or type.is_float)
 
 
+def _data_types(subject: Subject) -> dict[str, Type]:
+    """The src1 of `smov` is a mask of channels."""
+    is_scatter = subject.opcode is Opcode.SMOV
+    return {name: type for name, type in subject.types.items() if not is_scatter or name != "src1"}
+
+
 def _conversion_faults(
     subject: Subject, is_narrow: Callable[[Type], bool], between: Callable[[Type], Type]
 ) -> Faults:
@@ -89,8 +95,14 @@ def half_int_dst(subject: Subject) -> Faults:
         yield Fault(message, "dst")
 
 
-@FAMILY.rule("src-int-float-mix", "The sources are all integers or all floats.", convert)
+@FAMILY.rule(
+    "src-int-float-mix",
+    "The sources are all integers or all floats, but for the channel mask of `smov`.",
+    convert,
+)
 def src_int_float_mix(subject: Subject) -> Faults:
+    if subject.opcode is Opcode.SMOV:
+        return
     floats = [name for name, type in subject.source_types.items() if type.is_float]
     for name, type in subject.source_types.items():
         if floats and not type.is_float:
@@ -106,10 +118,11 @@ def src_int_float_mix(subject: Subject) -> Faults:
     "df-no-mix", "Except in `mov`, if one operand is df then all are.", convert, targets=GEN8_TO_9
 )
 def df_no_mix(subject: Subject) -> Faults:
-    doubles = [name for name, type in subject.types.items() if type is Type.DF]
+    types = _data_types(subject)
+    doubles = [name for name, type in types.items() if type is Type.DF]
     if not doubles or subject.opcode is Opcode.MOV:
         return
-    for name in subject.types:
+    for name in types:
         if name not in doubles:
             yield Fault(
                 f"{typed(subject, name)} and {typed(subject, doubles[0])}, "

@@ -4,7 +4,7 @@ from backend.isa.messages import OWORD_BYTES
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.rules.families.operand_types import type_faults
 from backend.isa.rules.repairs.conversions import convert
-from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
+from backend.isa.rules.repairs.copies import broadcast_source, copy_source, write_through_temporary
 from backend.isa.rules.repairs.expansions import multiply_then_add
 from backend.isa.rules.repairs.guesses import choose_stride
 from backend.isa.rules.repairs.in_place import restride_one_channel, reword_region
@@ -55,6 +55,24 @@ def ternary_region(subject: Subject) -> Faults:
             yield Fault(
                 f"{source.name} {'has an unusual region' if is_misspelt else spacing(source)}, "
                 f"but {subject.mnemonic} reads only packed elements or a single one",
+                source.name,
+            )
+
+
+@FAMILY.rule(
+    "ternary-64bit-scalar",
+    "With several channels, a 3-source instruction has no scalar source of 64 bits: "
+    "replication works only up to 32.",
+    broadcast_source,
+)
+def ternary_64bit_scalar(subject: Subject) -> Faults:
+    if subject.exec_size == 1:
+        return
+    for source in subject.placed_sources:
+        if source.type.size == 8 and source.is_scalar:
+            yield Fault(
+                f"{source.name} is one :{source.type.suffix} for {subject.exec_size} channels, but "
+                f"{subject.mnemonic} cannot replicate 64 bits: most would read other data",
                 source.name,
             )
 

@@ -81,6 +81,20 @@ def copy_source(subject: Subject, fault: Fault) -> Rewrites:
         yield exactly(move, with_operand(subject.instruction, name, stand_in))
 
 
+def broadcast_source(subject: Subject, fault: Fault) -> Rewrites:
+    """Gives each channel its own copy of a scalar source."""
+    source = subject.source(fault.operand)
+    if source is None:
+        return
+    channels = subject.exec_size
+    copy = temporary(source.type, channels)
+    plain = replace(source.operand, negate=False, absolute=False)
+    packed = read_back(copy, channels)
+    stand_in = replace(packed, negate=source.operand.negate, absolute=source.operand.absolute)
+    move = unmasked(Opcode.MOV, channels, copy, plain)
+    yield exactly(move, with_operand(subject.instruction, source.name, stand_in))
+
+
 def write_through_temporary(subject: Subject, fault: Fault) -> Rewrites:
     """Computes into an aligned temporary, and moves the result to where it belongs."""
     instruction, dst, channels = subject.instruction, subject.dst, subject.exec_size
