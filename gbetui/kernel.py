@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import wait
 from functools import partial
 from numbers import Integral, Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from backend.abi.launch import Launch, make_launch
 from backend.abi.signature import Parameter
@@ -17,6 +17,7 @@ from gbetui.debugging.checking import chosen_checks
 from gbetui.document.dumps import stage_text
 from gbetui.document.model import Document, Unit
 from gbetui.hardware.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
+from gbetui.launch.arrays import CallersArrays
 from gbetui.launch.execution import Checking, code_to_run, execute
 from gbetui.launch.registers import register_file
 from gbetui.result import Result
@@ -25,6 +26,14 @@ if TYPE_CHECKING:
     from gbetui.debugging.session import Session
 
 Size = int | Sequence[int]
+
+
+class _Start(NamedTuple):
+    """A kernel's launch, or bare code's registers."""
+
+    launch: Launch | None = None
+    registers: bytes | None = None
+    write_back: Callable[[], None] = lambda: None
 
 
 class Kernel:
@@ -95,18 +104,22 @@ class Kernel:
         _check_place(on, stage, hardware)
         _check_step_limit(step_limit)
         code = self._code(stage)
-        launch, file = self._start(code, global_size, local_size, args, global_offset, registers)
+        start = self._start(code, global_size, local_size, args, global_offset, registers)
 
         def simulate(launch: Launch | None, checking: Checking) -> Result:
             control = RunControl()
+            file = start.registers
             work = partial(execute, self._unit, code, launch, file, step_limit, control, checking)
             return _interruptibly(work, control)
 
-        if on == "sim":
-            return simulate(launch, checking)
-        from gbetui.hardware.direct import run_in_place
+        try:
+            if on == "sim":
+                return simulate(start.launch, checking)
+            from gbetui.hardware.direct import run_in_place
 
-        return run_in_place(self._unit, launch, checking, hardware, simulate)
+            return run_in_place(self._unit, start.launch, checking, hardware, simulate)
+        finally:
+            start.write_back()
 
     def debug(
         self,
@@ -123,8 +136,12 @@ class Kernel:
 
         _check_step_limit(step_limit)
         code = self._code(stage)
-        launch, file = self._start(code, global_size, local_size, args, global_offset, registers)
-        return Session(self._unit, launch, file, stage=stage, step_limit=step_limit)
+        start = self._start(code, global_size, local_size, args, global_offset, registers)
+        session = Session(
+            self._unit, start.launch, start.registers, stage=stage, step_limit=step_limit
+        )
+        session.after_change = start.write_back
+        return session
 
     def _code(self, stage: str) -> Executable:
         if stage not in self._code_by_stage:
@@ -139,15 +156,16 @@ class Kernel:
         args: Sequence[object],
         offset: Size | None,
         registers: Mapping[str, object] | None,
-    ) -> tuple[Launch | None, bytes | None]:
-        """A kernel's launch, or bare code's registers."""
+    ) -> _Start:
         if code.interface is None:
             if args or offset is not None:
                 raise Error(f"{self.name} is bare code, which takes registers= and no arguments")
-            return None, register_file(registers or {})
+            return _Start(registers=register_file(registers or {}))
         if registers is not None or global_size is None:
             raise Error(f"{self.name} is a kernel: it takes a global size, and no registers=")
-        return make_launch(code.interface, global_size, local_size, args, offset), None
+        launch = make_launch(code.interface, global_size, local_size, args, offset)
+        arrays = CallersArrays(code.interface.parameters, launch)
+        return _Start(arrays.launch, write_back=arrays.write_back)
 
     def __repr__(self) -> str:
         return f"<gbetui.Kernel {self.name}{self._unit.signature} SIMD{self.simd}>"

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.abi.elements import fits, own_type, require_elements, require_plain
 from backend.abi.signature import Parameter, ParameterKind
 from backend.base.errors import Error
 
@@ -31,8 +32,8 @@ Argument = NDArray[Any] | None | Local | bytes
 
 
 def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
-    """A view, in the order of memory."""
-    return np.asarray(array).reshape(-1, order="A").view(np.uint8)
+    """A view of a contiguous array."""
+    return np.asarray(array).reshape(-1).view(np.uint8)
 
 
 def checked_argument(parameter: Parameter, value: object) -> Argument:
@@ -45,8 +46,17 @@ def checked_argument(parameter: Parameter, value: object) -> Argument:
             return value
         raise ValueError(f"local memory takes gbetui.Local(nbytes), not {_described(value)}")
     except ValueError as problem:
-        declared = f" ({parameter.type_name})" if parameter.type_name else ""
-        raise Error(f"argument {parameter.name}{declared}: {problem}") from None
+        raise argument_error(parameter, problem) from None
+
+
+def argument_error(parameter: Parameter, problem: ValueError) -> Error:
+    declared = f" ({parameter.type_name})" if parameter.type_name else ""
+    return Error(f"argument {parameter.name}{declared}: {problem}")
+
+
+def is_surely_integer(parameter: Parameter) -> bool:
+    """Of a value whose type is only a name: no float is that small, or an enum."""
+    return parameter.size == 1 or parameter.type_name.startswith("enum ")
 
 
 def _described(value: object) -> str:
@@ -60,20 +70,19 @@ def _described(value: object) -> str:
 
 def _buffer(value: object) -> NDArray[Any]:
     if not isinstance(value, np.ndarray):
-        raise ValueError(f"a buffer takes a numpy array or None, not {_described(value)}")
-    _check_plain(value.dtype)
-    if not (value.flags.c_contiguous or value.flags.f_contiguous):
-        raise ValueError("the array is not contiguous; pass numpy.ascontiguousarray(...) of it")
+        advice = "; convert it with np.array(..., dtype)" * isinstance(value, list | tuple | range)
+        raise ValueError(f"a buffer takes a numpy array or None, not {_described(value)}{advice}")
+    require_plain(value.dtype)
+    if value.flags.f_contiguous and not value.flags.c_contiguous:
+        raise ValueError(
+            "the array is transposed, or in Fortran's order; pass np.ascontiguousarray(array) "
+            "for the order of its indexes, or array.T for the order of its memory"
+        )
+    if not value.flags.c_contiguous:
+        raise ValueError("the array is not contiguous; pass np.ascontiguousarray(array)")
     if value.nbytes > MAX_BUFFER_BYTES:
         raise ValueError(f"a buffer holds under 4 GiB, not {value.nbytes:,} bytes")
     return value
-
-
-def _check_plain(dtype: np.dtype[Any]) -> None:
-    if dtype.hasobject:
-        raise ValueError("the array holds Python objects, not numbers")
-    if not dtype.isnative:
-        raise ValueError(f"the data is big-endian ({dtype.str}); convert it with astype")
 
 
 def _value_bytes(parameter: Parameter, value: object) -> bytes:
@@ -87,7 +96,7 @@ def _value_bytes(parameter: Parameter, value: object) -> bytes:
     elif not is_scalar and isinstance(value, np.ndarray | np.generic):
         data = _array_bytes(parameter, np.asarray(value))
     elif parameter.dtype is None and isinstance(value, Real):
-        data = _untyped_number_bytes(parameter, value)
+        data = _number_bytes(value, _type_for_number(parameter, value))
     elif parameter.dtype and not is_scalar and isinstance(value, tuple | list):
         data = b"".join(_number_bytes(each, np.dtype(parameter.dtype)) for each in value)
     else:
@@ -101,23 +110,32 @@ def _value_bytes(parameter: Parameter, value: object) -> bytes:
 
 
 def _array_bytes(parameter: Parameter, array: NDArray[Any]) -> bytes:
-    _check_plain(array.dtype)
-    wanted = np.dtype(parameter.dtype or array.dtype)
-    if array.dtype.kind != "V" and array.dtype != wanted:
-        raise ValueError(f"it takes {parameter.components} {wanted}, not {_described(array)}")
+    require_elements(parameter, array.dtype, "the value")
     return array.tobytes()
 
 
-def _untyped_number_bytes(parameter: Parameter, number: Any) -> bytes:
-    """A binary may give only a size. Then the number's own type says whether it is a float."""
+def _type_for_number(parameter: Parameter, number: Any) -> np.dtype[Any]:
+    """For a Python number, where the parameter is an enum, a struct, or only a name and a size."""
+    own = own_type(parameter)
+    if own and own.itemsize == parameter.size:
+        return own
     is_whole = isinstance(number, Integral)
-    if parameter.size not in ((1, 2, 4, 8) if is_whole else (2, 4, 8)):
+    if parameter.member_types or parameter.size not in ((1, 2, 4, 8) if is_whole else (2, 4, 8)):
         raise ValueError(f"it takes {parameter.size} bytes or a numpy value, not {number!r}")
-    kind = "f" if not is_whole else "i" if number < 0 else "u"
-    return _number_bytes(number, np.dtype(f"{kind}{parameter.size}"))
+    if not is_whole:
+        return np.dtype(f"f{parameter.size}")
+    if number != 0 and not is_surely_integer(parameter):
+        bits = 8 * parameter.size
+        shown = _described(number)
+        raise ValueError(
+            f"its type is unknown; pass np.int{bits}({shown}) or np.float{bits}({shown})"
+        )
+    return np.dtype(f"{'i' if number < 0 else 'u'}{parameter.size}")
 
 
 def _number_bytes(number: Any, dtype: np.dtype[Any]) -> bytes:
+    if isinstance(number, np.integer) and fits(number.dtype, dtype):
+        return number.tobytes()  # by its bits, as in pyopencl
     is_suitable = isinstance(number, (Real if dtype.kind == "f" else Integral) | np.bool_)
     if not is_suitable:
         wanted = "a number" if dtype.kind == "f" else "a whole number"

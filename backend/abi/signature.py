@@ -30,6 +30,8 @@ class Parameter:
     read_only: bool = False
     # The bytes of a struct that no member is sure to fill; None if its members are unknown.
     padding: frozenset[int] | None = field(default=None, compare=False)
+    # numpy's names for the scalars in a struct or an enum; empty if they are unknown.
+    member_types: frozenset[str] = field(default=frozenset(), compare=False)
 
     @property
     def is_buffer(self) -> bool:

@@ -15,7 +15,7 @@ Array = NDArray[Any]
 
 def with_copied_buffers(launch: Launch) -> Launch:
     """A kernel cannot tell the copies from the originals: arrays that share bytes still do, and
-    each keeps its type, shape and order in memory, and whether it is read-only."""
+    each keeps its type and shape, and whether it is read-only."""
     arrays = (each for each in launch.arguments if isinstance(each, np.ndarray))
     copies: dict[int, Array] = {}
     for group in _overlapping(arrays):
@@ -24,9 +24,7 @@ def with_copied_buffers(launch: Launch) -> Launch:
         for array in group:
             part = memory[_start(array) - start : _end(array) - start]
             part[:] = bytes_of(array)
-            copy = part.view(array.dtype).reshape(
-                array.shape, order="C" if array.flags.c_contiguous else "F"
-            )
+            copy = part.view(array.dtype).reshape(array.shape)
             copy.flags.writeable = array.flags.writeable
             copies[id(array)] = copy
     return replace(launch, arguments=tuple(copies.get(id(a), a) for a in launch.arguments))

@@ -5,7 +5,7 @@ import re
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from backend.base.errors import UnsupportedError
 from backend.base.fast_dataclasses import replace
-from backend.frontend.declarations import padding_of
+from backend.frontend.declarations import member_types_of, padding_of
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Argument, Definition
@@ -36,6 +36,8 @@ def parameters_of(module: Module, kernel: Definition) -> tuple[Parameter, ...]:
     def recorded(kind: str, index: int) -> str:
         return "".join(attribute(module, kernel, f"kernel_arg_{kind}")[index : index + 1])
 
+    metadata = module.metadata
+    subprogram = kernel.attachments.get("dbg", "")
     parameters = []
     for index, argument in enumerate(kernel.arguments):
         own_name = plain_name(argument.name)
@@ -48,19 +50,25 @@ def parameters_of(module: Module, kernel: Definition) -> tuple[Parameter, ...]:
         if isinstance(argument.type, types.Pointer) and not argument.by_value:
             parameter = replace(parameter, kind=_KINDS[argument.type.space])
             if parameter.dtype is None:
-                metadata = module.metadata
-                element = metadata.pointee(kernel.attachments.get("dbg", ""), index)
-                size, padding = (
-                    int(metadata.fields(element).get("size", 0)) // 8,
-                    padding_of(metadata, element),
-                )
+                element = metadata.pointee(subprogram, index)
                 parameter = replace(
-                    parameter, size=size, alignment=argument.alignment, padding=padding
+                    parameter,
+                    size=int(metadata.fields(element).get("size", 0)) // 8,
+                    alignment=argument.alignment,
+                    padding=padding_of(metadata, element),
+                    member_types=member_types_of(metadata, element),
                 )
         else:
             type = argument.by_value or argument.type
             alignment = max(type.alignment, argument.alignment)
             parameter = replace(parameter, size=type.size, alignment=alignment)
+            if parameter.dtype is None:
+                declared = metadata.parameter_type(subprogram, index)
+                parameter = replace(
+                    parameter,
+                    padding=padding_of(metadata, declared),
+                    member_types=member_types_of(metadata, declared),
+                )
         read_only = "const" in qualifiers or parameter.kind is ParameterKind.CONSTANT
         parameters.append(
             replace(parameter, type_name=recorded("type", index), read_only=read_only)

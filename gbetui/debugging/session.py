@@ -49,6 +49,7 @@ def move(
         finally:
             if session._machine.group != session._group:
                 session._follow_running()
+            session.after_change()
         return session.stop
 
     return moving
@@ -58,6 +59,7 @@ class Session(Points):
     """It always stands before an instruction. Each move gives a `Stop`, and takes a `control`."""
 
     stop = _START
+    after_change: Callable[[], None] = staticmethod(lambda: None)  # of memory, by a move or edit
     _departure = (-1, -1, -1, 0)  # the group, thread, count and moment of a step out of turn
 
     @move
@@ -233,6 +235,7 @@ class Session(Points):
         is_memory = not self._places.is_register(typed.place)
         edit = memory_edit(self._timeline.history if is_memory else None, target, data)
         self._timeline.edit(edit, range(target.ctypes.data, target.ctypes.data + data.size))
+        self.after_change()
 
     @move
     def run_range(self, first: int, last: int, *, control: Control = None) -> Stop:

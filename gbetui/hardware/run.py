@@ -91,9 +91,7 @@ def send(
     for index, data in buffers.results(execution).items():
         parameter, before = interface.parameters[index], launch.arguments[index]
         assert isinstance(before, np.ndarray)
-        after = data.view(before.dtype).reshape(
-            before.shape, order="C" if before.flags.c_contiguous else "F"
-        )
+        after = data.view(before.dtype).reshape(before.shape)
         results[parameter.name] = Buffer(parameter.name, before, after)
         if simulated and isinstance(expected := simulated.arguments[index], np.ndarray):
             comparisons[parameter.name] = compare(parameter, expected, data, settings.ulp)

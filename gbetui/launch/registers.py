@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from backend.abi.elements import require_plain
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.isa.types import Type
 from gbetui.launch.mistakes import LaunchError
@@ -49,7 +50,8 @@ def _array(name: str, value: object, dtype: Dtype | None) -> Array:
     if isinstance(value, bytes):
         return np.frombuffer(value, dtype or np.uint8)
     if dtype is None:
-        if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        if isinstance(value, np.ndarray | np.generic):
+            require_plain(value.dtype)
             return np.asarray(value)
         raise ValueError(f"give it a type, such as {name}:d or {name}:f")
     text = value if isinstance(value, str) else ",".join(map(str, np.ravel(np.asarray(value))))

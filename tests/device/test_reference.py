@@ -146,3 +146,13 @@ def test_the_suite_fails_without_a_gpu(monkeypatch, tmp_path, drivers, cause):
     ended = suite()
     assert ended.returncode == 2 and cause in ended.stderr
     assert not (tmp_path / "gpu-report.txt").exists()
+
+
+def test_a_device_takes_three_columns_and_an_empty_array(pocl):
+    source = "kernel void k(global float3 *p, global int *none) { p[get_global_id(0)] += 10; }"
+    kernel = gbetui.compile(source)["k"]
+    points = np.float32([[1, 2, 3], [4, 5, 6]])
+    assert kernel.run(2, 1, points, np.zeros(0, np.int32), on="gpu", device="pocl").hardware.agrees
+    assert points.tolist() == [[11, 12, 13], [14, 15, 16]]
+    with pytest.raises(gbetui.Error, match="holds float64, not float32"):
+        kernel.run(2, 1, np.zeros((2, 3)), None, on="gpu", device="pocl")

@@ -43,12 +43,16 @@ class Metadata:
             self._files[scope] = self._rename_file(plain_name(name)) if name else ""
         return self._files[scope]
 
-    def pointee(self, subprogram: str, parameter: int) -> str:
-        """The type's node, if known. Only debug information still says what a pointer points to."""
+    def parameter_type(self, subprogram: str, parameter: int) -> str:
+        """The type's node, if known."""
         signature = self.items(
             self.fields(self.fields(subprogram).get("type", "")).get("types", "")
         )
-        node = signature[parameter + 1] if parameter + 1 < len(signature) else ""
+        return signature[parameter + 1] if parameter + 1 < len(signature) else ""
+
+    def pointee(self, subprogram: str, parameter: int) -> str:
+        """The type's node, if known. Only debug information still says what a pointer points to."""
+        node = self.parameter_type(subprogram, parameter)
         is_behind_pointer = False
         while fields := self.fields(node):
             if is_behind_pointer and "size" in fields:
