@@ -1,13 +1,9 @@
-"""Buffers as lines for people, as records for JSON, and as a .npz file."""
+"""Buffers as lines for people, and as records for JSON."""
 
 import math
-import zipfile
 from collections.abc import Iterator
 
-import numpy as np
-
 from gbetui.cli.records import Record
-from gbetui.cli.writing import writing_output
 from gbetui.launch.run import Buffer, format_number
 from gbetui.launch.values import Array
 
@@ -52,11 +48,3 @@ def _json_numbers(array: Array) -> list[object] | None:
 def json_number(number: float) -> object:
     """JSON has no NaN and no infinity, so these become strings."""
     return number if math.isfinite(number) else str(number)
-
-
-def save_buffers(path: str, buffers: list[Buffer]) -> None:
-    """Unlike `numpy.savez`, this also takes a buffer called `file`."""
-    with writing_output(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for buffer in buffers:
-            with archive.open(f"{buffer.name}.npy", "w", force_zip64=True) as member:
-                np.save(member, buffer.after, allow_pickle=False)

@@ -8,7 +8,8 @@ from backend.device.process import Driver
 from backend.device.records import Device, Source
 from backend.sim.control import RunControl
 from gbetui.background import in_background
-from gbetui.cli.buffers import buffer_lines, buffer_record, json_number, save_buffers
+from gbetui.cli.buffer_files import BufferFile
+from gbetui.cli.buffers import buffer_lines, buffer_record, json_number
 from gbetui.cli.checking import finding_lines, finding_records
 from gbetui.cli.output import Status, complain, say, say_json
 from gbetui.cli.progress import simulate_showing, wait_showing
@@ -55,7 +56,7 @@ def run_on_device(
     request: Request,
     checking: Checking,
     settings: HardwareSettings,
-    out: str | None,
+    out: BufferFile | None,
     as_json: bool,
 ) -> Status:
     control = RunControl()
@@ -73,13 +74,13 @@ def run_on_device(
             run = wait_showing(sending, lambda: f"the driver is {driver.activity}")
     buffers = [*run.buffers.values()] if run else []
     if out is not None and run and run.executed:
-        save_buffers(out, buffers)
+        out.save(buffers)
     elif out is not None:
-        complain(f"{out}: not written, since nothing ran on the device")
+        complain(f"{out.path}: not written, since nothing ran on the device")
     if as_json:
         say_json(_record(rehearsal, device, author_of(unit, program), run, risks, buffers))
     elif run:
-        tell = complain if is_standard_output(out) else say
+        tell = complain if out and is_standard_output(out.path) else say
         tell("\n".join(_report(rehearsal, run, buffers)))
     if run is None:
         refusal = f"{unit.path}: not sent, since {HANG_WARNING}; --force sends it"

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from backend.sim.control import RunControl
-from gbetui.cli.buffers import buffer_lines, buffer_record, save_buffers
+from gbetui.cli.buffer_files import buffer_file
+from gbetui.cli.buffers import buffer_lines, buffer_record
 from gbetui.cli.checking import finding_lines, finding_records
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, complain, say, say_json
@@ -35,22 +36,23 @@ def run_file(
     chosen_checks(check, ignore)  # an unknown kind is named before any work
     document = open_and_warn(path, settings)
     unit = document.unit(kernel)
-    if out is not None:
-        check_output(out, inputs_of(document, request), is_binary=True, as_json=as_json)
+    file = None if out is None else buffer_file(out, unit)
+    if file:
+        check_output(file.path, inputs_of(document, request), is_binary=True, as_json=as_json)
     checking = Checking(document, check, frozenset(ignore))
     if hardware:
         from gbetui.cli.hardware import run_on_device
 
-        return run_on_device(unit, request, checking, hardware, out, as_json)
+        return run_on_device(unit, request, checking, hardware, file, as_json)
     control = RunControl()
     run = simulate_showing(prepare_run(unit, request, control, checking), control, check)
     is_stopped = run.result.ending == "stopped"
-    if out is not None and not is_stopped:
-        save_buffers(out, run.buffers)
+    if file and not is_stopped:
+        file.save(run.buffers)
     if as_json:
         say_json({**run_record(unit, run), "errors": []})
     else:
-        tell = complain if is_standard_output(out) else say
+        tell = complain if file and is_standard_output(file.path) else say
         tell("\n".join(_report(unit, run)))
     if is_stopped:
         return Status.INTERRUPTED

@@ -20,10 +20,11 @@ from gbetui.launch.request import (
     Sizes,
     parse_sizes,
 )
+from gbetui.launch.values import lacks_type
 
 _STEP_LIMIT, _REGISTERS = ("step_limit",), ("registers",)
 _SIZE_LABELS = {"global": "global size", "local": "local size", "offset": "global offset"}
-_BUFFER_EXAMPLES = "1,2,3  zeros:64  fill:64:7  range:64  random:64:0:10  data.npy  raw:FILE  null"
+_BUFFER_EXAMPLES = "1,2,3  zeros:64  fill:64:7  range:64  random:64:0:10  x.npy  x.csv  null"
 
 
 class Field(NamedTuple):
@@ -76,6 +77,8 @@ def _texts(request: Request) -> dict[Key, str]:
 def _hint(parameter: Parameter) -> str:
     if parameter.kind is ParameterKind.LOCAL:
         examples = "bytes, as in local:256"
+    elif parameter.is_buffer and lacks_type(parameter, "ones:1"):
+        examples = "numbers with their type, as in float:range:64  int:1,2,3  x.npy  null"
     elif parameter.is_buffer:
         examples = _BUFFER_EXAMPLES
     elif parameter.dtype:

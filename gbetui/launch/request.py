@@ -122,7 +122,7 @@ _OPTIONS = (  # their names are the fields of Request
         "--arg",
         "arguments",
         help="An argument: 2.5, 1,2,3, zeros:64, ones:64, fill:64:7, range:64, "
-        "random:64:0:10, data.npy, raw:FILE, local:256 or null.",
+        "random:64:0:10, data.npy, data.csv, raw:FILE, local:256 or null.",
         **_PAIR,
     ),
     click.option("--reg", "registers", help="A register of bare code: r2:f=1,2,3.", **_PAIR),

@@ -1,7 +1,7 @@
 """Argument values from text: `[TYPE:]` then numbers, a generator or a file."""
 
 import math
-import os
+import re
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.abi.arguments import MAX_BUFFER_BYTES, Local
-from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
+from backend.abi.arguments import Local, argument_error, is_surely_integer
+from backend.abi.elements import own_type
+from backend.abi.signature import Parameter, ParameterKind, usual_parameter
+from gbetui.launch.data_files import UnknownTypeError, data_file, load_array
 from gbetui.launch.mistakes import LaunchError
-from gbetui.launch.spool import pieces
+from gbetui.launch.numbers import NotANumberError, fitting, parse_number
 
 MAX_GENERATED_BYTES = 1 << 30
 GENERATORS = {  # each with the numbers that may follow its count
@@ -24,8 +26,11 @@ GENERATORS = {  # each with the numbers that may follow its count
     "uniform": ("LOW", "HIGH", "SEED"),
 }
 _PIECE = 1 << 16  # numbers are made so many at a time, as they start out 8 bytes wide
-_RAW_PREFIX = "raw:"
-_FILE_SUFFIXES = (".npy", ".bin", ".raw", ".dat")
+_UNSIGNED_NAMES = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
+_FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
+# Zeros and hexadecimal words give the same bytes, whatever the parameter's type is.
+_ZEROS = re.compile(r"zeros:\d+|fill:\d+:0|0(,0)*")
+_HEXADECIMAL = re.compile(r"(fill:\d+:)?0x[0-9a-f]+([, ]+(0x[0-9a-f]+|0))*", re.IGNORECASE)
 
 Array = NDArray[Any]
 Dtype = np.dtype[Any]
@@ -39,38 +44,52 @@ def argument_value(parameter: Parameter, text: str) -> Value:
         if parameter.is_buffer:
             return None if text == "null" else _buffer(parameter, text)
         return _by_value(parameter, text)
-    except ValueError as problem:
-        declared = f" ({parameter.type_name})" if parameter.type_name else ""
-        message = f"argument {parameter.name}{declared}: {problem}"
-        raise LaunchError(("arguments", parameter.name), message) from None
+    except UnknownTypeError:
+        problem = ValueError(_type_question(parameter, text))
+    except ValueError as error:
+        problem = error
+    raise LaunchError(("arguments", parameter.name), argument_error(parameter, problem).message)
+
+
+def typed(parameter: Parameter, text: str) -> str:
+    """A guess that `argument_value` takes: where it would ask for a type, an unsigned one."""
+    if not lacks_type(parameter, text):
+        return text
+    size = scalar_type(parameter).itemsize if _is_many(parameter, text) else parameter.size
+    return f"{_UNSIGNED_NAMES[size]}:{text}"
+
+
+def lacks_type(parameter: Parameter, text: str) -> bool:
+    """Whether these are numbers whose bits depend on a type that nothing states."""
+    if parameter.kind is ParameterKind.LOCAL or text == "null" or data_file(text):
+        return False
+    return _text_type(*_as_stated(parameter, text)) is None
 
 
 def array_file(text: str) -> str | None:
     """The file that the value names, if it names one."""
-    name = split_type(text)[1]
-    is_file = name.startswith(_RAW_PREFIX) or name.lower().endswith(_FILE_SUFFIXES)
-    return name.removeprefix(_RAW_PREFIX) if is_file else None
+    file = data_file(_split_type(text)[1])
+    return file.path if file else None
 
 
 def with_file_name(text: str, rename: Callable[[str], str]) -> str:
-    file = array_file(text)
-    return text.removesuffix(file) + rename(file) if file else text
-
-
-def split_type(text: str) -> tuple[Dtype | None, str]:
-    name, _, rest = text.partition(":")
-    return (np.dtype(SCALAR_TYPES[name][0]), rest) if name in SCALAR_TYPES else (None, text)
+    rest = _split_type(text)[1]
+    file = data_file(rest)
+    if not (file and file.path):
+        return text
+    return text.removesuffix(rest) + str(file._replace(path=rename(file.path)))
 
 
 def scalar_type(parameter: Parameter) -> Dtype:
     """Where the signature does not say, the data is taken as unsigned words or bytes."""
-    return np.dtype(parameter.dtype or ("uint8" if parameter.size % 4 else "uint32"))
+    return own_type(parameter) or _word_type(parameter)
 
 
 def array_of(text: str, dtype: Dtype, element_size: int, name: str) -> Array:
     """A generator's count is in elements of `element_size` bytes. `name` seeds `random`."""
-    if array_file(text):
-        return _load(text, dtype)
+    if file := data_file(text):
+        scalar = Parameter(name, ParameterKind.VALUE, dtype=dtype.name, size=dtype.itemsize)
+        return load_array(file, scalar, dtype)
     generator, *words = text.split(":")
     if generator not in GENERATORS:
         return _numbers(text.strip("[]").replace(",", " ").split(), dtype)
@@ -101,92 +120,114 @@ def _local(text: str) -> Local:
     return Local(int(size))
 
 
+def _split_type(text: str) -> tuple[str, str]:
+    name, colon, rest = text.partition(":")
+    is_type = colon and usual_parameter("", ParameterKind.VALUE, name).dtype
+    return (name, rest) if is_type else ("", text)
+
+
+def _as_stated(parameter: Parameter, text: str) -> tuple[Parameter, str]:
+    """The parameter as if it had the type that the text begins with, and the rest of the text."""
+    type_name, rest = _split_type(text)
+    stated = usual_parameter(parameter.name, parameter.kind, type_name)
+    is_own = stated.dtype == parameter.dtype and stated.components == 1
+    return parameter if is_own or not type_name else stated, rest
+
+
+def _word_type(parameter: Parameter) -> Dtype:
+    return np.dtype("uint8" if parameter.size % 4 else "uint32")
+
+
+def _is_many(parameter: Parameter, text: str) -> bool:
+    is_list = any(mark in text for mark in ",: ")
+    return parameter.is_buffer or parameter.size not in _UNSIGNED_NAMES or is_list
+
+
+def _text_type(parameter: Parameter, text: str) -> Dtype | None:
+    """A binary may give only a size. Then a decimal point says that one number is a float."""
+    if parameter.dtype:
+        return np.dtype(parameter.dtype)
+    is_many = _is_many(parameter, text)
+    bits = _word_type(parameter) if is_many else np.dtype(f"u{parameter.size}")
+    if _HEXADECIMAL.fullmatch(text):
+        return bits
+    if own := own_type(parameter):
+        return own
+    if _ZEROS.fullmatch(text):
+        return bits
+    if is_many or parameter.member_types:
+        return None
+    if is_surely_integer(parameter):
+        return np.dtype(f"{'i' if text.startswith('-') else 'u'}{parameter.size}")
+    return None if text.lstrip("+-").isdecimal() else np.dtype(f"f{parameter.size}")
+
+
+def _type_question(parameter: Parameter, text: str) -> str:
+    size = 4 if _is_many(parameter, text) or data_file(text) else parameter.size
+    integer = _UNSIGNED_NAMES[size].removeprefix("u")
+    cause = "its members differ in type" if parameter.member_types else "its type is unknown"
+    shown = text if len(text) <= 40 else "..."
+    real = _FLOAT_NAMES.get(size, "float")
+    return f"{cause}; state the type of the numbers, as in {real}:{shown} or {integer}:{shown}"
+
+
+def _array(parameter: Parameter, text: str) -> Array:
+    stated, text = _as_stated(parameter, text)
+    if file := data_file(text):
+        return load_array(file, stated, own_type(stated))
+    dtype = _text_type(stated, text)
+    if dtype is None:
+        raise UnknownTypeError
+    return array_of(text, dtype, parameter.size or stated.size, parameter.name)
+
+
 def _buffer(parameter: Parameter, text: str) -> Array:
-    stated, text = split_type(text)
-    if array_file(text) and not (stated or parameter.dtype):
-        return _load(text, None)
-    array = array_of(text, stated or scalar_type(parameter), parameter.size, parameter.name)
-    if parameter.dtype and not stated and array.nbytes % parameter.size:
+    array = _array(parameter, text)
+    if parameter.dtype and not _split_type(text)[0] and array.nbytes % parameter.size:
         each = parameter.size // array.itemsize
-        raise ValueError(f"an element takes {each} numbers, and {array.size} are given")
+        rows = ", or rows of 3 in a file" * (parameter.components == 3)
+        raise ValueError(f"an element takes {each} numbers{rows}, and {array.size} are given")
     return array
 
 
 def _by_value(parameter: Parameter, text: str) -> np.generic | bytes:
-    stated, text = split_type(text)
+    values = _array(parameter, text)
     size = parameter.size
-    if array_file(text) and not (stated or parameter.dtype):
-        values = _load(text, None)
-    else:
-        dtype = stated or _by_value_type(parameter, text)
-        values = array_of(text, dtype, size, parameter.name)
-    if parameter.components == 3 and values.size == 3:
+    if _as_stated(parameter, text)[0].components == 3 and values.size == 3:
         values = np.append(values, np.zeros(1, values.dtype))  # stored like a vector of four
     if size and values.nbytes != size:
         wanted = parameter.components if parameter.dtype else size // values.itemsize
         raise ValueError(f"it takes {wanted} of {values.dtype}, and {text!r} gives {values.size}")
-    return values.tobytes() if values.size > 1 or stated or not parameter.dtype else values.flat[0]
-
-
-def _by_value_type(parameter: Parameter, text: str) -> Dtype:
-    """A binary may give only a size. Then one number's spelling says whether it is a float."""
-    if parameter.dtype or parameter.size not in (1, 2, 4, 8) or "," in text or ":" in text:
-        return scalar_type(parameter)
-    try:
-        kind = "i" if int(text, 0) < 0 else "u"
-    except ValueError:
-        kind = "f" if parameter.size > 1 else "i"
-    return np.dtype(f"{kind}{parameter.size}")
+    is_scalar = values.size == 1 and parameter.components == 1 and values.dtype == parameter.dtype
+    return values.flat[0] if parameter.dtype and is_scalar else values.tobytes()
 
 
 def _number(word: str, dtype: Dtype) -> int | float:
     try:
-        return int(word) if word.lstrip("+-").isdecimal() else int(word, 0)
-    except ValueError:
-        pass
-    try:
-        number = float(word if word.lower().endswith("inf") else word.removesuffix("f"))
-    except ValueError:
+        return parse_number(word, dtype)
+    except NotANumberError:
         choices = ", ".join(f"{name}:COUNT" for name in GENERATORS)
         raise ValueError(
-            f"{word!r} is not a number, a .npy file, raw:FILE or one of {choices}"
+            f"{word!r} is not a number, a .npy, .npz, .csv or .txt file, raw:FILE "
+            f"or one of {choices}"
         ) from None
-    if dtype.kind == "f":
-        return number
-    if not number.is_integer():
-        raise ValueError(f"{word} is not a whole number")
-    return int(number)
 
 
 def _numbers(words: list[str], dtype: Dtype) -> Array:
     if not words:
         raise ValueError("the list is empty")
-    return np.array([_fitting(_number(word, dtype), dtype) for word in words], dtype)
-
-
-def _fitting(number: int | float, dtype: Dtype) -> int | float:
-    if dtype.kind == "f":
-        try:
-            with np.errstate(over="ignore"):
-                fits = not math.isfinite(number) or bool(np.isfinite(dtype.type(number)))
-        except OverflowError:
-            fits = False
-    else:
-        fits = np.iinfo(dtype).min <= number <= np.iinfo(dtype).max
-    if not fits:
-        raise ValueError(f"{number} does not fit in {dtype}")
-    return number
+    return np.array([fitting(_number(word, dtype), dtype) for word in words], dtype)
 
 
 def _generate(generator: str, count: int, numbers: list[int | float], dtype: Dtype) -> Array:
     if generator == "range":
         return _range(count, dtype, *numbers)
-    return np.full(count, _fitting(numbers[0], dtype) if numbers else generator == "ones", dtype)
+    return np.full(count, fitting(numbers[0], dtype) if numbers else generator == "ones", dtype)
 
 
 def _range(count: int, dtype: Dtype, start: int | float = 0, step: int | float = 1) -> Array:
-    first = dtype.type(_fitting(start, dtype))
-    _fitting(start + step * (count - 1), dtype)
+    first = dtype.type(fitting(start, dtype))
+    fitting(start + step * (count - 1), dtype)
     numbers = np.empty(count, dtype)
     for done in range(0, count, _PIECE):
         indexes = np.arange(done, min(done + _PIECE, count))
@@ -203,8 +244,8 @@ def _random(
 ) -> Array:
     """From LOW up to but not including HIGH."""
     low, high = [0, 0, *(bounds or [1 if dtype.kind == "f" else 100])][-2:]
-    _fitting(low, dtype)
-    _fitting(high if dtype.kind == "f" else high - 1, dtype)
+    fitting(low, dtype)
+    fitting(high if dtype.kind == "f" else high - 1, dtype)
     if not -math.inf < low < high < math.inf:
         raise ValueError(f"random needs LOW below HIGH, and got {low} and {high}")
     source = np.random.default_rng(seed)
@@ -217,46 +258,3 @@ def _random(
         share = source.integers(0, 64, piece.size) / 64 if is_coarse else source.random(piece.size)
         np.minimum((low * (1 - share) + high * share).astype(dtype), below_high, out=piece)
     return numbers
-
-
-def _load(text: str, dtype: Dtype | None) -> Array:
-    path = text.removeprefix(_RAW_PREFIX)
-    try:
-        size = os.path.getsize(path)
-        if not os.path.isfile(path) or not 0 < size <= MAX_BUFFER_BYTES:
-            raise ValueError(f"{path} must be a file of 1 byte to under 4 GiB")
-        if path == text and path.lower().endswith(".npy"):
-            return _load_npy(path, dtype)
-        if dtype and size % dtype.itemsize:
-            raise ValueError(f"{path} has {size:,} bytes, which is no whole number of {dtype}")
-        return np.fromfile(path, dtype or np.uint8)
-    except OSError as problem:
-        raise ValueError(f"cannot read {path}: {problem.strerror or problem}") from None
-
-
-def _load_npy(path: str, dtype: Dtype | None) -> Array:
-    try:
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
-    except OSError:
-        raise
-    except Exception:  # numpy raises many kinds of exception for a damaged header
-        array = None
-    if not isinstance(array, np.ndarray) or not array.size:
-        raise ValueError(f"{path} is not a whole .npy file of numbers")
-    found = array.dtype.newbyteorder("=")
-    if dtype and not _same_bits(found, dtype):
-        raise ValueError(f"{path} holds {found}, not {dtype}; save it with .astype('{dtype}')")
-    loaded = np.zeros(array.shape or 1, found)
-    if array.flags.c_contiguous:
-        for places, piece in pieces(array):
-            loaded.reshape(-1)[places] = piece
-    else:  # the file is in Fortran's order
-        for places, piece in pieces(array.T):
-            loaded.T.flat[places] = piece
-    return loaded
-
-
-def _same_bits(found: Dtype, wanted: Dtype) -> bool:
-    if found.kind in "iub" and wanted.kind in "iu":
-        return found.itemsize == wanted.itemsize
-    return found == wanted or found.kind in "Vc"  # records and complex numbers stand for vectors
