@@ -67,7 +67,9 @@ def buffer_file(out: str, unit: Unit) -> BufferFile:
     """From `FILE` or `NAME=FILE`. Raises Error before the run if the format cannot be written."""
     buffers = {each.name: each for each in unit.build.parameters if each.is_buffer}
     name, _, path = out.partition("=")
-    is_chosen = bool(path) and bool(name in buffers if unit.interface else _REGISTER.fullmatch(name))
+    is_chosen = bool(path) and bool(
+        name in buffers if unit.interface else _REGISTER.fullmatch(name)
+    )
     if not is_chosen:
         path = out
     suffix = _suffix(path)

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from backend.abi.interface import KernelInterface
+from backend.abi.signature import Parameter
 from backend.base.errors import Error, UnsupportedError
 from backend.base.fast_dataclasses import dataclass, field, replace
 from backend.base.findings import Finding
@@ -59,6 +60,8 @@ class Unit:
     target: Target
     stored_code: bytes | None = None  # as a binary file holds it
     unrunnable: str | None = None  # why the code can only be viewed
+    # The parameters of each kernel of an OpenCL C program. Other files may hold only part of one.
+    siblings: Mapping[str, Sequence[Parameter]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

@@ -73,7 +73,12 @@ def _compile(document: Document, text: str, settings: Settings, target: Target) 
     )
     document.sources = {**document.sources, **build.sources}
     document.warnings = "\n".join(filter(None, (warning, build.warnings)))
-    document.units = {name: Unit(kernel, path, target) for name, kernel in build.kernels.items()}
+    signatures = {name: kernel.parameters for name, kernel in build.kernels.items()}
+    siblings = signatures if document.kind is Kind.OPENCL else {}
+    document.units = {
+        name: Unit(kernel, path, target, siblings=siblings)
+        for name, kernel in build.kernels.items()
+    }
     if build.error:
         raise build.error
 

@@ -13,6 +13,7 @@ from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
+from gbetui.launch.entries import INFERRED, KERNELS, Entry, Scope
 from gbetui.launch.mistakes import LaunchError
 from gbetui.launch.request import (
     MAX_STEP_LIMIT,
@@ -27,8 +28,8 @@ from gbetui.launch.sim_file import SimFile
 from gbetui.launch.values import with_file_name
 
 VERSION = 1
-KERNELS = "kernels"
-KEYS = ("global", "local", "offset", "step_limit", "arguments", "registers")
+_VALUE_TABLES = ("arguments", "registers")
+KEYS = ("global", "local", "offset", "step_limit", *_VALUE_TABLES)
 
 Table = dict[str, Any]
 
@@ -60,10 +61,10 @@ def saved_launch(unit: Unit, file: str | None) -> Saved:
         request, lines = SimFile(path).launch_for(unit)
         return Saved(path, request, lambda key: lines.get(key, 0))
     toml = TomlFile(path)
-    prefix: Key = (KERNELS, unit.name) if unit.name in toml.entries else ()
-    request = toml.entries.get(unit.name, toml.common)
-    if request != Request() or prefix:
-        return Saved(path, request, lambda key: toml.line_of((*prefix, *key)))
+    request = toml.request_for(unit)
+    if request != Request() or unit.name in toml.entries:
+        own = (KERNELS, unit.name)
+        return Saved(path, request, lambda key: toml.line_of((*own, *key)) or toml.line_of(key))
     if file and toml.entries:
         message = f"it has no launch for {unit.name}, only for {', '.join(toml.entries)}"
         raise Error(message, Location(path))
@@ -83,19 +84,29 @@ class TomlFile:
             raise self._syntax_error(str(problem)) from None
         try:
             _check_version(table)
-            self.common = self._request(table, (), ("version", KERNELS))
+            self.common = self._entry(table, (), ("version", KERNELS)).request
             entries = _table(table, (KERNELS,))
             self.entries = {
-                name: self._request(_table(entries, (KERNELS, name)), (KERNELS, name))
+                name: self._entry(_table(entries, (KERNELS, name)), (KERNELS, name))
                 for name in entries
             }
         except LaunchError as problem:
-            place = Location(path, self.line_of(problem.key) or 1)
-            raise Error(f"bad launch file: {problem.message}", place) from None
+            raise self._placed(problem) from None
+
+    def request_for(self, unit: Unit) -> Request:
+        scope = Scope(unit, self.path)
+        try:
+            scope.refuse_other_kernels(self.entries)
+            return scope.merged(self.common, self.entries.get(unit.name, Entry()))
+        except LaunchError as problem:
+            raise self._placed(problem) from None
 
     def line_of(self, key: Key) -> int:
         """TOML's reader keeps no places. A key is defined on the last line that it is new to."""
-        lines, found = self.text.split("\n"), 0
+        if not _holds(tomllib.loads(self.text), key):
+            return 0
+        lines = self.text.split("\n")
+        found = 0
         for number, line in enumerate(lines):
             if key[-1] in line:
                 with suppress(ValueError):  # the line continues a value
@@ -103,6 +114,10 @@ class TomlFile:
                         break
                     found = number + 1
         return found
+
+    def _placed(self, problem: LaunchError) -> Error:
+        place = Location(self.path, self.line_of(problem.key) or 1)
+        return Error(f"bad launch file: {problem.message}", place)
 
     def _syntax_error(self, text: str) -> Error:
         cause, line, column = text, self.text.rstrip().count("\n") + 1, 0
@@ -112,11 +127,20 @@ class TomlFile:
             cause += '; text needs quotes, as in x = "zeros:64"'
         return Error(f"bad launch file: {cause}", Location(self.path, line, column))
 
-    def _request(self, table: Table, at: Key, other_keys: tuple[str, ...] = ()) -> Request:
+    def _entry(self, table: Table, at: Key, other_keys: tuple[str, ...] = ()) -> Entry:
         for name in table:
             if name not in (known := (*other_keys, *KEYS)):
                 message = f"unknown key {name!r}; the keys are {', '.join(known)}"
                 raise LaunchError((*at, name), message)
+        plain_keys = [name for name in table if name not in (*other_keys, *_VALUE_TABLES)]
+        inferred: list[Key] = [(name,) for name in plain_keys if table[name] == INFERRED]
+        request = self._request(
+            {name: table[name] for name in table if (name,) not in inferred}, at
+        )
+        inferred += [key for key, text in request.parts().items() if text == INFERRED]
+        return Entry(request.without(inferred), frozenset(inferred))
+
+    def _request(self, table: Table, at: Key) -> Request:
         limit = table.get("step_limit")
         if limit is not None and (type(limit) is not int or not 1 <= limit <= MAX_STEP_LIMIT):
             raise LaunchError((*at, "step_limit"), "step_limit must be a whole number from 1 up")

@@ -1,8 +1,9 @@
 """A launch in the words of the command line, which the app shares."""
 
 import os
+import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,6 +40,20 @@ class Request:
             {**base.registers, **self.registers},
             self.step_limit or base.step_limit,
             file,
+        )
+
+    def without(self, keys: Collection[Key]) -> "Request":
+        def kept(table: str, values: Mapping[str, str]) -> dict[str, str]:
+            return {name: text for name, text in values.items() if (table, name) not in keys}
+
+        return Request(
+            None if ("global",) in keys else self.global_size,
+            None if ("local",) in keys else self.local_size,
+            None if ("offset",) in keys else self.offset,
+            kept("arguments", self.arguments),
+            kept("registers", self.registers),
+            None if ("step_limit",) in keys else self.step_limit,
+            self.file,
         )
 
     @property
@@ -88,6 +103,8 @@ def parse_sizes(name: str, text: str) -> Sizes:
         sizes = tuple(int(part) for part in text.replace("x", ",").split(","))
     except ValueError:
         sizes = ()
+    if re.search(r",0\d\d", text):
+        raise ValueError(f"write {text!r} without a thousands comma: commas part the dimensions")
     if not 1 <= len(sizes) <= 3 or min(sizes) < least:
         raise ValueError(f"{text!r} is not one to three whole numbers from {least} up")
     return sizes

@@ -16,7 +16,8 @@ from backend.base.files import write_atomically
 from backend.base.location import Location
 from backend.base.reading import encode_like
 from gbetui.document.model import Unit
-from gbetui.launch.file import KERNELS, VERSION, Table, TomlFile, usual_path, value_text
+from gbetui.launch.entries import INFERRED, KERNELS, Entry, Scope
+from gbetui.launch.file import VERSION, Table, TomlFile, usual_path, value_text
 from gbetui.launch.plan import Plan
 from gbetui.launch.request import NO_FILE, Request
 from gbetui.launch.values import with_file_name
@@ -30,12 +31,33 @@ def save_launch(unit: Unit, request: Request) -> Path:
     Plan(unit, request.over(Request(), file=NO_FILE))
     path = usual_path(unit)
     old = TomlFile(str(path)) if path.exists() else None
-    text = _with_entry(old.text if old else _NEW_FILE, unit.name, _entry(request, path.parent))
+    entry = _over_the_top(unit, request, old) if old else Entry(request)
+    text = _with_entry(old.text if old else _NEW_FILE, unit.name, _table(entry, path.parent))
     if text is None:
         message = f"cannot save into this layout; give the kernel a [{KERNELS}.{unit.name}] table"
         raise Error(message, Location(str(path)))
     write_atomically(path, encode_like(text, old.data if old else b""))
     return path
+
+
+def _over_the_top(unit: Unit, request: Request, file: TomlFile) -> Entry:
+    """The entry that gives `request` once it is merged with the keys at the file's top."""
+    file.request_for(unit)  # which raises for a table that matches no kernel
+    wanted = request.parts()
+    stated = file.entries.get(unit.name, Entry()).request.parts()
+    inherited = [
+        key
+        for key, text in file.common.parts().items()
+        if wanted.get(key) == text and key not in stated
+    ]
+    own = request.without(inherited)
+    merged = Scope(unit, file.path).merged(file.common, Entry(own))
+    strays = [("arguments", name) for name in merged.arguments.keys() - _parameter_names(unit)]
+    return Entry(own, frozenset(merged.without(strays).parts().keys() - wanted.keys()))
+
+
+def _parameter_names(unit: Unit) -> set[str]:
+    return {each.name for each in unit.build.parameters}
 
 
 def _with_entry(text: str, kernel: str, entry: Table) -> str | None:
@@ -52,19 +74,22 @@ def _with_entry(text: str, kernel: str, entry: Table) -> str | None:
     return None
 
 
-def _entry(request: Request, folder: Path) -> Table:
+def _table(entry: Entry, folder: Path) -> Table:
     def from_folder(file: str) -> str:
         is_apart = os.path.isabs(file) and not Path(file).is_relative_to(folder.absolute())
         return file if is_apart else os.path.relpath(file, folder)
 
-    entry: Table = {name: [*size] for name, size in request.sizes.items()}
+    request = entry.request
+    table: Table = {name: [*size] for name, size in request.sizes.items()}
     if request.step_limit:
-        entry["step_limit"] = request.step_limit
+        table["step_limit"] = request.step_limit
     for key, values in (("arguments", request.arguments), ("registers", request.registers)):
         if values:
             texts = {name: with_file_name(text, from_folder) for name, text in values.items()}
-            entry[key] = {name: _typed(text) for name, text in texts.items()}
-    return entry
+            table[key] = {name: _typed(text) for name, text in texts.items()}
+    for *parents, name in sorted(entry.inferred):
+        (table.setdefault(parents[0], {}) if parents else table)[name] = INFERRED
+    return table
 
 
 def _typed(text: str) -> object:

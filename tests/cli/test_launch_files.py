@@ -190,3 +190,73 @@ def test_a_bad_launch_file(gbetui, tmp_path, text, message):
     ended = gbetui("run", saved(tmp_path, "k.cl", SCALE), "--launch", launch)
     assert ended.status == 2
     assert message in ended.err
+
+
+SHARED = """\
+version = 1
+global = 32
+local = 8
+[arguments]
+a = 100
+o = "ones:32"
+[kernels.add.arguments]
+x = "ones:32"
+"""
+
+
+def test_a_kernel_gets_the_keys_at_the_top_under_its_own(gbetui, add, tmp_path):
+    saved(tmp_path, "k.launch.toml", SHARED)
+    ended = run_add(gbetui, "--json")
+    assert (ended.json["launch"]["global"], ended.json["launch"]["local"]) == ([32], [8])
+    assert ended.buffers["x"].tolist() == [101] * 32
+    other = gbetui("run", "k.cl", "--kernel", "other", "--json")
+    assert other.json["launch"]["arguments"] == {"o": "ones:32"}
+
+
+@pytest.mark.parametrize(
+    ("own", "sizes"),
+    [
+        ("global = 16", {"global": (16,), "local": (8,)}),
+        ("global = 4", {"global": (4,)}),
+        ("global = [8, 8]", {"global": (8, 8)}),
+        ('local = "inferred"', {"global": (32,)}),
+    ],
+)
+def test_a_size_at_the_top_stays_with_its_range(add, tmp_path, own, sizes):
+    saved(tmp_path, "k.launch.toml", f"{SHARED}[kernels.add]\n{own}\n")
+    assert saved_launch(add, None).request.sizes == sizes
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "message"),
+    [
+        ("kernels.add", "kernels.ad", 7, "no kernel is named 'ad'; k.cl has add, other"),
+        ("a = 100", "b = 100", 5, "add has no parameter 'b'"),
+        ("a = 100", "a = [1, 2]", 5, "it takes 1 of float32"),
+        ('x = "ones:32"', 'y = "inferred"', 8, "add has no parameter 'y'"),
+    ],
+)
+def test_what_matches_nothing_is_refused(gbetui, add, tmp_path, old, new, line, message):
+    saved(tmp_path, "k.launch.toml", SHARED.replace(old, new))
+    ended = run_add(gbetui)
+    assert ended.err.startswith(f"k.launch.toml:{line}:") and message in ended.err
+
+
+def test_a_listing_shares_the_file_with_the_other_kernels_of_its_source(gbetui, add, tmp_path):
+    saved(tmp_path, "k.asm", gbetui("dump", "k.cl", "--kernel", "other", "--stage", "asm").out)
+    saved(tmp_path, "k.launch.toml", SHARED)
+    assert gbetui("run", "k.asm", "--json").json["launch"]["global"] == [32]
+    saved(tmp_path, "k.launch.toml", SHARED + "[kernels.othre]\nglobal = 8")
+    assert "no kernel is named 'othre'" in gbetui("run", "k.asm").err
+
+
+def test_saving_keeps_to_the_merge(add, tmp_path):
+    path = saved(tmp_path, "k.launch.toml", SHARED)
+    whole = saved_launch(add, None).request
+    save_launch(add, whole)
+    assert path.read_text() == SHARED
+    cleared = whole.without([("local",), ("arguments", "a")])
+    save_launch(add, cleared)
+    assert saved_launch(add, None).request == cleared
+    save_launch(add, whole)
+    assert saved_launch(add, None).request == whole

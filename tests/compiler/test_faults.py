@@ -54,7 +54,8 @@ def test_pointer_temp_spoils_only_64_bit_loads(type, is_hit):
     source = f"""kernel void k(global {type} *a, global {type} *b, global {type} *c) {{
         int i = get_global_id(0); c[i] = (i & 1 ? a : b)[i];
     }}"""
-    right, replayed = (results(source, fault, np.int64) for fault in (None, "pointer-temp"))
+    dtype = {"long": np.int64, "double": np.float64, "int": np.int32}[type]
+    right, replayed = (results(source, fault, dtype) for fault in (None, "pointer-temp"))
     assert (right != replayed).any() == is_hit
 
 

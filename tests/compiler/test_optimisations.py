@@ -226,7 +226,8 @@ def test_comparisons_and_products_of_vectors(type):
         }}
     }}"""
     a = noise(1024, np.float32 if type == "float" else np.int32)
-    assert_agrees_with_pocl(source, (32, 16), np.zeros(512, np.int32), np.zeros(768, np.int32), a)
+    masks = np.zeros(2048, np.uint8)
+    assert_agrees_with_pocl(source, (32, 16), masks, np.zeros(768, np.int32), a.view(np.uint8))
 
 
 @pytest.mark.parametrize(("start", "messages"), [(0, 1), (4, 1), (2, 4), ("n", 4)])
