@@ -16,7 +16,7 @@ _PADDED = "padded"
 
 def packed_triples(parameter: Parameter, array: Array) -> Array | None:
     """A view whose last axis is the three components, if the array needs padding."""
-    if parameter.components != 3:
+    if parameter.components != 3 or parameter.dtype is None:
         return None
     if is_packed_triple(parameter, array.dtype):
         return np.asarray(array).reshape(-1).view(parameter.dtype).reshape(*array.shape, 3)

@@ -21,6 +21,14 @@ class Declaration(NamedTuple):
     dtype: str | None = None
 
 
+def member_types_of(metadata: Metadata, type: str) -> frozenset[str]:
+    """numpy's names for the scalars in a type. Empty if unknown."""
+    members = [*itertools.islice(members_of(metadata, type), _MAX_MEMBERS)]
+    if len(members) == _MAX_MEMBERS:
+        return frozenset()
+    return frozenset(f"{member.kind}{member.size}" for member in members)
+
+
 def private_variables(module: Module, function: str) -> dict[str, str]:
     """By alloca, the metadata node of its variable."""
     matches = map(_DECLARE.match, module.debug_records(function))
@@ -57,11 +65,3 @@ def padding_of(metadata: Metadata, type: str) -> frozenset[int] | None:
             owners[byte] += 1
     is_union = max(owners, default=0) > 1
     return None if is_union else frozenset(byte for byte in range(size) if not owners[byte])
-
-
-def member_types_of(metadata: Metadata, type: str) -> frozenset[str]:
-    """numpy's names for the scalars in a type. Empty if unknown."""
-    members = [*itertools.islice(members_of(metadata, type), _MAX_MEMBERS)]
-    if len(members) == _MAX_MEMBERS:
-        return frozenset()
-    return frozenset(f"{member.kind}{member.size}" for member in members)

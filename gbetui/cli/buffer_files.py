@@ -63,25 +63,29 @@ class BufferFile(NamedTuple):
         return array.reshape(-1, array.shape[-1] if array.ndim > 1 and array.size else 1)
 
 
-def buffer_file(out: str, unit: Unit) -> BufferFile:
-    """From `FILE` or `NAME=FILE`. Raises Error before the run if the format cannot be written."""
-    buffers = {each.name: each for each in unit.build.parameters if each.is_buffer}
+def split_output(out: str, unit: Unit) -> tuple[str | None, str]:
+    """The buffer and the path in `[NAME=]FILE`. An equals sign may also be part of a path."""
     name, _, path = out.partition("=")
-    is_chosen = bool(path) and bool(
-        name in buffers if unit.interface else _REGISTER.fullmatch(name)
-    )
-    if not is_chosen:
-        path = out
+    is_register = unit.interface is None and _REGISTER.fullmatch(name)
+    is_buffer = any(each.name == name and each.is_buffer for each in unit.build.parameters)
+    return (name, path) if path and (is_register or is_buffer) else (None, out)
+
+
+def buffer_file(name: str | None, path: str, unit: Unit) -> BufferFile:
+    """Raises Error, before the run, if the format cannot be written."""
+    buffers = {each.name: each for each in unit.build.parameters if each.is_buffer}
     suffix = _suffix(path)
     if suffix not in (*_ARCHIVES, *_SUFFIXES):
         raise Error(f"--out writes {', '.join(_SUFFIXES)}, and not {suffix}", Location(path))
-    if is_chosen:
+    if name:
         return BufferFile(path, name, buffers.get(name))
     if suffix in _ARCHIVES:
         return BufferFile(path, None)
     written = [each for each in buffers.values() if not each.read_only]
     if len(written) == 1:
         return BufferFile(path, written[0].name, written[0])
+    if unit.interface and not buffers:
+        raise Error(f"{unit.name} has no buffer to write", Location(path))
     names = [each.name for each in written] or [*buffers] or ["r2"]
     among = f" among {', '.join(names)}" * (len(names) > 1)
     raise Error(

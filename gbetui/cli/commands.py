@@ -175,7 +175,11 @@ def build(
 @commands.command()
 @file_argument
 @launch_options
-@click.option("--out", metavar="FILE.npz", help="Save the buffers as they are after the run.")
+@click.option(
+    "--out",
+    metavar="[NAME=]FILE",
+    help="Save the buffers after the run: all as .npz, or one as .npy, .csv, .txt or .bin.",
+)
 @hardware_options
 @click.option("--check", is_flag=True, help="Also look for data races and uninitialized values.")
 @click.option(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from backend.sim.control import RunControl
-from gbetui.cli.buffer_files import buffer_file
+from gbetui.cli.buffer_files import buffer_file, split_output
 from gbetui.cli.buffers import buffer_lines, buffer_record
 from gbetui.cli.checking import finding_lines, finding_records
 from gbetui.cli.files import open_and_warn
@@ -36,9 +36,11 @@ def run_file(
     chosen_checks(check, ignore)  # an unknown kind is named before any work
     document = open_and_warn(path, settings)
     unit = document.unit(kernel)
-    file = None if out is None else buffer_file(out, unit)
-    if file:
-        check_output(file.path, inputs_of(document, request), is_binary=True, as_json=as_json)
+    file = None
+    if out is not None:
+        name, out = split_output(out, unit)
+        check_output(out, inputs_of(document, request), is_binary=True, as_json=as_json)
+        file = buffer_file(name, out, unit)
     checking = Checking(document, check, frozenset(ignore))
     if hardware:
         from gbetui.cli.hardware import run_on_device
@@ -52,7 +54,7 @@ def run_file(
     if as_json:
         say_json({**run_record(unit, run), "errors": []})
     else:
-        tell = complain if file and is_standard_output(file.path) else say
+        tell = complain if is_standard_output(out) else say
         tell("\n".join(_report(unit, run)))
     if is_stopped:
         return Status.INTERRUPTED

@@ -17,7 +17,7 @@ TYPEDEF = "typedef float real; kernel void k(real a, global real *x) { x[get_glo
 
 @pytest.fixture
 def read(tmp_path, monkeypatch):
-    """What a parameter `x` gets from a value, after `content` is saved as the file that it names."""
+    """What a parameter `x` gets from a value. `content` goes into the file that it names."""
     monkeypatch.chdir(tmp_path)
 
     def read(value, content=None, type="float*"):
@@ -175,7 +175,7 @@ def test_what_out_writes_reads_back(gbetui, read, tmp_path, name):
     [
         ("o.npy", "holds one buffer; choose it among x, y, as in --out y=o.npy"),
         ("o.xlsx", "and not .xlsx"),
-        ("y=k.cl", "and not .cl"),
+        ("y=k.cl", "would overwrite the input"),
     ],
 )
 def test_out_refuses_a_format_that_it_cannot_write(gbetui, tmp_path, out, message):
