@@ -17,7 +17,7 @@ from gbetui.launch.request import Request, Sizes
 from gbetui.launch.strides import offset_or_stride
 from gbetui.launch.terms import ID_KINDS, Kind, Symbol, Term, symbols_of
 from gbetui.launch.usage import Usage, inputs_of
-from gbetui.launch.values import Value, scalar_type
+from gbetui.launch.values import Value, scalar_type, typed
 
 # By the number of dimensions. Equal sides keep a kernel in bounds whichever way it indexes.
 _GLOBAL_SIDE = {1: 64, 2: 16, 3: 8}
@@ -117,7 +117,9 @@ class Inference:
         """Only what the request leaves out."""
         size = self._size(group)
         arguments = {
-            parameter.name: self._argument(index, size, group, growth.get(parameter.name, Growth()))
+            parameter.name: typed(
+                parameter, self._argument(index, size, group, growth.get(parameter.name, Growth()))
+            )
             for index, parameter in enumerate(self.interface.parameters)
             if parameter.name not in self.given
         }
