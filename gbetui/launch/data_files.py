@@ -1,5 +1,6 @@
 """Arrays from files: numpy's own, CSV and plain text, and raw bytes. Mistakes raise ValueError."""
 
+import codecs
 import os
 import re
 import zipfile
@@ -80,14 +81,20 @@ def _formatted(file: DataFile, parameter: Parameter, dtype: Dtype | None) -> Arr
         return _numpy_array(file, parameter, dtype, is_archive=head.startswith(_ZIP_MAGICS))
     if suffix in TEXT_SUFFIXES or file.part:
         return _text_array(file, parameter, dtype)
-    if suffix == ".dat" and _has_written_numbers(head):
+    if suffix == ".dat" and _has_written_numbers(head, parameter):
         return _text_array(file, parameter, dtype)
     return None
 
 
-def _has_written_numbers(head: bytes) -> bool:
+def _has_written_numbers(head: bytes, parameter: Parameter) -> bool:
+    if b"\0" in head and not head.startswith((codecs.BOM_LE, codecs.BOM_BE)):
+        return False  # small integers look like unmarked UTF-16
     text = decode_text(head)
-    return bool(text and not _CONTROL.search(text) and _NUMBER.search(text))
+    if not text or _CONTROL.search(text) or not _NUMBER.search(text):
+        return False
+    # Characters may be the data themselves.
+    is_prose = text.isalnum() or sum(map(str.isalpha, text)) > sum(map(str.isdigit, text))
+    return not (is_prose and takes_anything(parameter))
 
 
 def _as_numbers(data: Array, dtype: Dtype | None, file: DataFile) -> Array:

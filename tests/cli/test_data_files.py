@@ -106,6 +106,8 @@ def test_text_keeps_every_bit(read):
 def test_a_dat_file_is_text_or_bytes_by_its_content(read):
     floats = np.float32([1.1, 12.078431, 3.3])
     assert read("x.dat", floats.tobytes()).tolist() == floats.tolist()
+    assert read("x.dat", np.int32([50, 55]).tobytes(), "int*").tolist() == [50, 55]
+    assert read("x.dat", "chapter 1 begins", "char*").tobytes() == b"chapter 1 begins"
     assert read("x.dat", "1 2 3 4\n").tolist() == [1, 2, 3, 4]
     assert read("raw:x.dat", type="uchar*").tobytes() == b"1 2 3 4\n"
     with pytest.raises(Error, match=r"line 2, column 2: 'x' is not a number \(raw:x.dat passes"):
