@@ -14,6 +14,7 @@ MEASURES = {
     "code": "benchmarks.code_size",
     "throughput": "benchmarks.throughput",
     "cores": "benchmarks.two_cores",
+    "bounds": "benchmarks.bounds",
     "memory": "benchmarks.memory",
     "build": "benchmarks.build_time",
     "recompile": "benchmarks.recompile",

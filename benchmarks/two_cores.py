@@ -34,7 +34,7 @@ def measure(options: Options) -> list[Figure]:
     with pocl() as reference:
         for name in options.kernels:
             kernel = gbetui.load(source_path(name))[name]
-            workload = _sized(kernel)
+            workload = large_workload(kernel)
             expected = workload.fresh_arguments()
             kernel.run(*workload.launch.sizes, *expected)
             workload.check("the simulator", expected, reference(workload).arguments)
@@ -53,7 +53,7 @@ def measure(options: Options) -> list[Figure]:
     ]
 
 
-def _sized(kernel: gbetui.Kernel) -> Workload:
+def large_workload(kernel: gbetui.Kernel) -> Workload:
     sample = Workload(kernel.name, _SAMPLE_ITEMS)
     arguments = sample.fresh_arguments()
     executed = kernel.run(*sample.launch.sizes, *arguments).instructions

@@ -1,10 +1,15 @@
 """Gen code together with all that it takes to run it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 from backend.abi.interface import DataPointer, KernelInterface, Segment
 from backend.base.fast_dataclasses import dataclass, field
 from backend.isa.instruction import Code
+
+if TYPE_CHECKING:  # opening a file needs neither, nor numpy
+    from backend.abi.launch import Launch
+    from backend.isa.bounds import BoundsChecks
 
 
 @dataclass(frozen=True)
@@ -15,3 +20,5 @@ class Executable:
     interface: KernelInterface | None = None
     segments: Mapping[Segment, bytes] = field(default_factory=dict)
     pointers: tuple[DataPointer, ...] = ()
+    # For the simulator, if the code was compiled here. No binary holds it.
+    plan_checks: "Callable[[Launch], BoundsChecks] | None" = field(default=None, compare=False)

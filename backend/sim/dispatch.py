@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from backend.abi.interface import AddressPart, Relocation, Residence, Segment
 from backend.abi.launch import BufferFlag, Triple
+from backend.isa.bounds import NO_CHECKS, BoundsChecks
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +92,7 @@ class Dispatch:
     private_stride: int = 0  # bytes a work-item
     private_address: int = 0
     exact_blocks: bool = False
+    bounds_checks: BoundsChecks = NO_CHECKS
     printf_buffer: Memory | None = None  # one of `memories`
     segment_addresses: Mapping[Segment, int] = field(default_factory=dict)
 

@@ -26,6 +26,7 @@ from backend.abi.interface import (
 from backend.abi.launch import BufferFlag, Launch, Local
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
+from backend.isa.bounds import NO_CHECKS
 from backend.isa.consistency import MAX_SCRATCH_MEMORY
 from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
@@ -83,6 +84,7 @@ class _Driver:
         self.interface, self.launch = interface, launch
         self.thread_count = -(-math.prod(launch.local_size) // interface.simd)
         self.space = AddressSpace(executable)
+        self.bounds_checks = executable.plan_checks(launch) if executable.plan_checks else NO_CHECKS
         self.buffers = {
             index: self._buffer(index, argument)
             for index, argument in enumerate(launch.arguments)
@@ -129,6 +131,7 @@ class _Driver:
             variables={residence: self._variables(residence) for residence in Residence},
             tagged=self._tagged(),
             exact_blocks=interface.exact_blocks,
+            bounds_checks=self.bounds_checks,
             scratch_memory=interface.scratch_memory,
             private_memory=Array("private memory", private) if private else None,
             private_stride=interface.private_memory,

@@ -23,6 +23,7 @@ FLOAT_MODES = 64  # see `float_mode`
 NO_TARGET = -1  # a branch target that is not the start of an instruction
 A64_SURFACE = -1  # in place of a binding table index
 SCRATCH_SURFACE = -2
+CHECK_SURFACE = -3  # of the faults that a bounds check notes
 NO_REGION = -1
 A64_MASK = (1 << 48) - 1  # the bits of an address that count
 OFFSET_MASK = (1 << 32) - 1
@@ -137,6 +138,7 @@ STEP = record(
     src0_mode="i1",
     src1_mode="i1",
     src2_mode="i1",
+    checks_bounds="i1",  # it is no part of its instruction, and no observer is told of it
     variant="i1",  # a rounding mode, an atomic operation, or what the routine says
     # Short cuts, for a message.
     piece="i1",  # an index into PIECES

@@ -6,6 +6,7 @@ import numpy as np
 
 from backend.abi.interface import Residence, Segment
 from backend.base.wording import counted
+from backend.isa.bounds import BoundsChecks
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.targets import GRF_BYTES
 from backend.sim.dispatch import Array, Dispatch
@@ -74,6 +75,19 @@ def missed(
         array = machine.memories[region].array
     place, length = _place(array, offset - array.offset, in_bytes)
     return array.name, f"{place}, {'a null pointer' if region == NO_REGION else length}"
+
+
+def failed_check(checks: BoundsChecks, number: int, value: int) -> tuple[str, str]:
+    """As `missed`, for a value that a bounds check found out of its range."""
+    check = checks.checks[number]
+    extent = check.extent
+    index = wrapped(value + check.bias, checks.expressions[check.expression].size, check.is_signed)
+    offset = wrapped(check.scale * index + check.shift, 8, signed=True)
+    if 0 <= offset < extent.size:  # the first elements of a vector are inside
+        offset += (extent.size - offset) // check.unit * check.unit
+    array = Array(extent.name, extent.size, extent.element_size, shape=extent.shape)
+    place, length = _place(array, offset, in_bytes=False)
+    return array.name, f"{place}, {length}"
 
 
 def _place(array: Array, offset: int, in_bytes: bool) -> tuple[str, str]:

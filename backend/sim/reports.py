@@ -1,7 +1,7 @@
 """What the core noted, as findings and errors."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from backend.base.location import Location
 from backend.isa.instruction import Instruction
 from backend.isa.printer import format_instruction
 from backend.sim import control, naming
-from backend.sim.layout import MAX_FAULTS, Fault, Status
+from backend.sim.layout import CHECK_SURFACE, MAX_FAULTS, Fault, Status
 from backend.sim.machine import Machine
 from backend.sim.observer_layout import ACCESS_IS_ATOMIC, ACCESS_ITEM, ACCESS_POSITION
 
@@ -61,9 +61,11 @@ def findings_of(machine: Machine) -> list[RunFinding]:
     merged: dict[object, RunFinding] = {}
     raced: set[str] = set()
     twins = _twin_sends(machine.program.instructions) if len(machine.faults) > 1 else {}
-    for fault in machine.faults:
+    for fault in _without_repeats(machine.faults):
         position, rule = int(fault["instruction"]), _RULES[Fault(fault["kind"])]
         location = _location(machine, position)
+        if fault["surface"] == CHECK_SURFACE:  # a message may serve several lines
+            location = machine.dispatch.bounds_checks.checks[fault["region"]].location or location
         line = location.line if location else 0
         numbers = (int(fault[name]) for name in ("group", "thread", "channel"))
         item = naming.work_item_of(machine.dispatch, *numbers)
@@ -84,6 +86,18 @@ def findings_of(machine: Machine) -> list[RunFinding]:
         message = f"faults at more than {MAX_FAULTS} instructions; the others are only counted"
         findings.append(RunFinding("too-many-findings", message, count=unlisted))
     return findings
+
+
+def _without_repeats(faults: Iterable[Any]) -> list[Any]:
+    """Where a bounds check fails, the message may fault too, but it knows less of the index."""
+    checked = {int(each["instruction"]) for each in faults if each["surface"] == CHECK_SURFACE}
+
+    def is_repeat(fault: Any) -> bool:
+        is_outside = Fault(fault["kind"]) in (Fault.READ_OUTSIDE, Fault.WRITE_OUTSIDE)
+        is_checked = int(fault["instruction"]) in checked
+        return is_outside and is_checked and fault["surface"] != CHECK_SURFACE
+
+    return [each for each in faults if not is_repeat(each)]
 
 
 def _twin_sends(instructions: Sequence[Instruction]) -> dict[int, object]:
@@ -149,7 +163,10 @@ def _describe(
     if kind is Fault.WILD_REGISTER:
         return (place, kind), f"a0 points at byte {offset}, outside the registers, {who}{line}"
     surface = int(fault["surface"])
-    name, target = naming.missed(machine, region, surface, offset, kind is Fault.MISALIGNED)
+    if surface == CHECK_SURFACE:
+        name, target = naming.failed_check(machine.dispatch.bounds_checks, region, offset)
+    else:
+        name, target = naming.missed(machine, region, surface, offset, kind is Fault.MISALIGNED)
     return (place, kind, name), f"{_ACCESSES[kind]} {target}, {who}{line}"
 
 

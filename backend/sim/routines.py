@@ -112,4 +112,5 @@ class Action(IntEnum):
     WAIT = auto()
     END = auto()
     REFUSE = auto()
+    CHECK = auto()  # notes the lanes whose values lie outside a range
     OBSERVE = auto()  # tells the observer of the next step; a plain run has none of these

@@ -6,6 +6,8 @@ import numpy as np
 
 from backend.abi.launch import Launch
 from backend.base.errors import Error
+from backend.base.fast_dataclasses import replace
+from backend.build import KernelBuild
 from backend.encode.decoder import through_bytes
 from backend.isa.executable import Executable
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
@@ -26,16 +28,32 @@ class Checking(NamedTuple):
 
 
 def code_to_run(unit: Unit, stage: str) -> Executable:
-    """The code that the bytes decode to, or the selected code with room for every register."""
+    """The code that the bytes decode to, or the selected code with room for every register.
+
+    If it was compiled here, it comes with bounds checks.
+    """
+    if stage == "binary" and unit.stored_code:
+        return unit.runnable
     if stage == "binary":
-        return unit.runnable if unit.stored_code else through_bytes(unit.runnable)
+        return _with_bounds_checks(through_bytes(unit.runnable), unit.build, unit.runnable)
     if stage != "select":
         raise Error(f"the stages that can run are 'binary' and 'select', not {stage!r}")
     if unit.build.selected is None:
         raise unit.build.error or Error("only code that is compiled here has a select stage")
     from backend.ra.spread import spread
 
-    return spread(unit.build.selected)
+    code = spread(unit.build.selected)
+    return _with_bounds_checks(code, unit.build, code)
+
+
+def _with_bounds_checks(code: Executable, build: KernelBuild, placed: Executable) -> Executable:
+    if build.selection is None:  # assembly runs without importing the compiler
+        return code
+    from backend.bounds.planner import Planner, can_plan_checks
+
+    if not can_plan_checks(build):
+        return code
+    return replace(code, plan_checks=Planner(build, placed).plan)
 
 
 def execute(

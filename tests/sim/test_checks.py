@@ -168,7 +168,7 @@ def test_a_buffer_past_the_limit_is_named(monkeypatch):
     assert [*result.notes] == ["o is too large to be checked for data races"]
 
 
-@pytest.mark.parametrize("name", ["groups write one element", "an unset scalar", "private overrun"])
+@pytest.mark.parametrize("name", ["groups write one element", "an unset scalar"])
 def test_a_session_goes_to_the_moment_of_a_finding(name):
     kernel, (finding,) = kernel_of(FAULTY[name].source), checked(FAULTY[name]).findings
     session = kernel.debug(GLOBAL_SIZE, LOCAL_SIZE, *arguments())

@@ -33,6 +33,7 @@ from backend.ir.values import Constant, Register, Value
 LOCAL_BASE = 1 << 32
 LOCAL_SPACE = 3
 STACK_POINTER = "stack"  # the register that points to a work-item's private memory
+LOCAL_ARGUMENTS = "local_arguments"  # the register that points past our own local variables
 THREAD_SLOT_MASK = 0x1FF  # of r0.5
 
 
@@ -42,10 +43,13 @@ class Arena:
     def __init__(self, name: str, limit: int) -> None:
         self._name, self._limit = name, limit
         self._end, self.alignment = 0, 4
+        self.sizes: dict[int, int] = {}  # of all that it handed out, by start
 
     def allocate(self, size: int, alignment: int) -> int:
         start = types.round_up(self._end, alignment)
         self._end, self.alignment = start + size, max(self.alignment, alignment)
+        if size:
+            self.sizes[start] = size
         if self._end > self._limit:
             needed = f"{self._end:,} bytes of {self._name}"
             raise Error(f"the kernel needs {needed}, and the limit is {self._limit:,}")
@@ -70,7 +74,7 @@ class Storage:
         self._offsets: dict[Variable | bytes, int] = {}
         self.pointers: list[DataPointer] = []
         self._stack = Register(STACK_POINTER, Family.QWORD)
-        self._local_arguments = Register("local_arguments", Family.QWORD)
+        self._local_arguments = Register(LOCAL_ARGUMENTS, Family.QWORD)
         self.atomic_lock: Value | None = None
 
     def private_pointer(self, size: int, alignment: int, declared: Declaration | None) -> Value:
@@ -162,6 +166,14 @@ class Storage:
         base = b.new_register(Family.QWORD)
         b.add(Instruction(Opcode.LOADI, Type.POINTER, (base,), (), b.new_origin(), segment=segment))
         return b.op(Opcode.ADD, Type.POINTER, base, offset)
+
+    def allocations(self) -> dict[Residence, dict[int, int]]:
+        """By offset, the size of each variable, with or without a name."""
+        return {
+            Residence.PRIVATE: self.private.sizes,
+            Residence.LOCAL: self.local.sizes,
+            Residence.CONSTANT: self._constant.sizes,
+        }
 
     def segments(self) -> dict[Segment, bytes]:
         data = bytes(self._data).ljust(max(self._constant.size, 4), b"\0")

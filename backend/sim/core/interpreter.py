@@ -4,6 +4,7 @@ from typing import Any
 
 from backend.sim.core.arithmetic import run_lane_routine, run_vector_routine
 from backend.sim.core.atomics import fence
+from backend.sim.core.bounds import check_bounds
 from backend.sim.core.flow import NEXT_STEP, branch
 from backend.sim.core.memory import access_memory
 from backend.sim.core.raw import (
@@ -123,6 +124,10 @@ def run(machine_address: int, budget: int) -> int:
                 status = access_memory(machine, state, step)
                 if status != Status.RUNNING:
                     break
+                address += _STEP_SIZE
+            elif step.routine == Action.CHECK:
+                machine.moment = machine.last_moment - left
+                check_bounds(machine, state, step)
                 address += _STEP_SIZE
             elif step.routine == Action.GUARD:
                 if read32(state + step.src0) == step.src1:

@@ -18,12 +18,13 @@ from backend.isa.targets import CHANNEL_COUNT
 from backend.sim.dispatch import Dispatch
 from backend.sim.layout import FLOAT_MODES, LINE, NO_TARGET, STEP
 from backend.sim.predecode.alu import lower_alu
+from backend.sim.predecode.bounds import BoundsSteps
 from backend.sim.predecode.branches import CodeMap, lower_branch, wakes_channels
 from backend.sim.predecode.operands import file_of
 from backend.sim.predecode.sends import lower_send
 from backend.sim.predecode.short_cuts import add_short_cuts, mark_written
 from backend.sim.predecode.state import ADDRESS, ThreadLayout
-from backend.sim.predecode.steps import Context, Refusal, Step, Steps
+from backend.sim.predecode.steps import Context, Refusal, Step, Steps, idle_step
 from backend.sim.routines import Action
 
 MAX_DESCRIPTORS = 512  # that one send may meet in a0.0
@@ -45,7 +46,9 @@ class Program:
     def __init__(self, code: Code, dispatch: Dispatch) -> None:
         self.map = CodeMap(code)
         self.instructions = self.map.instructions
-        self.layout = ThreadLayout(self.instructions)
+        self._checks = dispatch.bounds_checks
+        self._bounds = BoundsSteps(self._checks, dispatch.range.simd if dispatch.range else 0)
+        self.layout = ThreadLayout(self.instructions, self._checks.slot_count)
         self._segment_addresses, self._is_bare = dispatch.segment_addresses, dispatch.range is None
         self.steps = np.zeros(1024, STEP)
         self._step_count = 1  # index 0 stands for "not yet"
@@ -61,7 +64,7 @@ class Program:
         """Not once it has met descriptors in a0, since their limit is that of one run."""
         made_for = self._segment_addresses, self._is_bare
         is_alike = made_for == (dispatch.segment_addresses, dispatch.range is None)
-        return is_alike and not self._descriptor_counts
+        return is_alike and self._checks == dispatch.bounds_checks and not self._descriptor_counts
 
     def copy(self) -> "Program":
         """With the steps so far. From then on, each makes its own."""
@@ -94,7 +97,9 @@ class Program:
             if self._descriptor_counts[position] > MAX_DESCRIPTORS:
                 raise Refusal(f"a0.0 has held more than {MAX_DESCRIPTORS} different descriptors")
             steps.add(Action.GUARD, src0=ADDRESS, src1=descriptor)
+            steps.rows += self._bounds.checks(steps.context, self.instructions[position])
             lower_send(steps, self.instructions[position], descriptor)
+            steps.rows += self._bounds.after(steps.context)
             steps.add(Action.CONTINUE, jump=position + 1)
 
         self.steps[guard]["jump"] = self._step_count
@@ -104,8 +109,11 @@ class Program:
         if self.observed is Observed.NOTHING:
             return rows
         observed: list[Step] = []
+        if rows[0]["checks_bounds"]:  # the observer may stop the instruction at its first step
+            rows = [idle_step(rows[0]["instruction"]), *rows]
         for row in rows:
-            is_wanted = self.observed is Observed.STEPS and row["routine"] != Action.CONTINUE
+            is_own = row["routine"] != Action.CONTINUE and not row["checks_bounds"]
+            is_wanted = self.observed is Observed.STEPS and is_own
             if is_wanted or not observed or row["routine"] in _ALWAYS_OBSERVED:
                 observed.append(row | {"routine": int(Action.OBSERVE)})
             observed.append(row)
@@ -128,13 +136,24 @@ class Program:
         if position in self.map.landings and not (instruction and wakes_channels(instruction)):
             steps.add(Action.WAKE)
         if instruction:
-            _lower_instruction(steps, instruction, self.map)
+            self._lower_with_checks(steps, instruction)
         elif self._is_bare:
             steps.add(Action.END)
         else:
             raise Refusal("the thread runs past the last instruction; it must end with {EOT}")
         if not steps.rows:  # it does nothing, but it counts
-            steps.add(Action.JUMP, lanes=0)
+            steps.rows.append(idle_step(position))
+
+    def _lower_with_checks(self, steps: Steps, instruction: Instruction) -> None:
+        """A send with its descriptor in a0 gets its checks from `add_message`."""
+        descriptors = instruction.descriptors
+        is_settled = descriptors is None or isinstance(descriptors.message, int)
+        steps.rows += self._bounds.before(steps.context, instruction)
+        if is_settled:
+            steps.rows += self._bounds.checks(steps.context, instruction)
+        _lower_instruction(steps, instruction, self.map)
+        if is_settled:
+            steps.rows += self._bounds.after(steps.context)
 
     def _must_look_up_next(self, position: int, float_mode: int) -> bool:
         if position == len(self.instructions):

@@ -9,11 +9,12 @@ from backend.isa.messages import RESPONSE_LENGTH
 from backend.isa.operands import Flag, Immediate, Register, RegisterFile, Source
 from backend.isa.regions import base_address, extent
 from backend.isa.targets import FLAG_SUBREGISTERS, GRF_BYTES, GRF_COUNT
-from backend.sim.layout import LINE, THREAD, offset_of
+from backend.sim.layout import LANES, LINE, THREAD, offset_of
 
 MAX_REGISTERS = 1 << 18  # and as many flags; only code before allocation has more than the hardware
 TEMPORARY_BYTES = 32 << 10
 FLAG_BYTES = 4
+SLOT_BYTES = 8 * LANES  # of a value that the bounds checks keep
 
 _WIDEST_VECTOR = 256  # a step loads and stores all its lanes, whichever are enabled
 _LONGEST_RESPONSE = RESPONSE_LENGTH.read(-1) * GRF_BYTES
@@ -49,16 +50,17 @@ def _aligned(size: int) -> int:
 
 
 class ThreadLayout:
-    """The THREAD record, flags, registers, parked channels and temporaries, in that order."""
+    """The THREAD record, flags, registers, parked channels, slots and temporaries, in order."""
 
-    def __init__(self, instructions: Sequence[Instruction]) -> None:
+    def __init__(self, instructions: Sequence[Instruction], slot_count: int = 0) -> None:
         self.flag_count, self.register_bytes = _demands(instructions)
         if max(self.flag_count, self.register_bytes // GRF_BYTES) > MAX_REGISTERS:
             raise UnsupportedError(f"the code passes the limit of {MAX_REGISTERS} registers")
         self.flags = _aligned(THREAD.itemsize)
         self.registers = _aligned(self.flags + FLAG_BYTES * self.flag_count)
         self.parked = _aligned(self.registers + self.register_bytes)
-        self.temporaries = _aligned(self.parked + 4 * (len(instructions) + 2))
+        self.slots = _aligned(self.parked + 4 * (len(instructions) + 2))
+        self.temporaries = self.slots + slot_count * SLOT_BYTES
         # An odd number of lines keeps the threads' registers in different sets of the cache.
         self.size = self.temporaries + TEMPORARY_BYTES + _WIDEST_VECTOR | LINE
 

@@ -219,5 +219,9 @@ class Lanes:
         return bits
 
 
+def idle_step(position: int) -> Step:
+    return _BLANK | {"routine": int(Action.JUMP), "instruction": position, "lanes": 0}
+
+
 def padded(numbers: list[int]) -> list[int]:
     return numbers + [0] * (LANES - len(numbers))

@@ -1,0 +1,63 @@
+"""Turns "this offset lies in that range" into a test of as short an expression as possible."""
+
+import math
+from typing import NamedTuple
+
+from backend.bounds.expressions import EXTENSIONS, Expressions, Linear
+from backend.bounds.intervals import Interval, whole
+from backend.ir.types import Family
+
+_MAX_FACTOR = 1 << 24  # with larger ones, a sum of extended dwords might wrap at 64 bits
+
+
+class Comparison(NamedTuple):
+    """The fields of a `Check` that say what is compared, and how that gives the offset."""
+
+    expression: int
+    low: int
+    high: int
+    bias: int = 0
+    is_signed: bool = True
+    scale: int = 1
+    shift: int = 0
+
+
+def comparison_for(e: Expressions, offset: int, last: int) -> Comparison:
+    """It holds if the 64-bit offset is from 0 to `last`."""
+    if last < 0:  # the access is larger than what it is meant for
+        return Comparison(e.constant(0, 8), 1, 1, shift=e.known(offset) or 0)
+    factors, shift = e.linear(offset)
+    terms = e.from_linear(Linear(factors, 0), 8)
+    plain = Comparison(terms, -shift, last - shift, shift=shift)
+    is_exact = all(
+        e.items[term].operation in EXTENSIONS and abs(factor) < _MAX_FACTOR
+        for term, factor in factors.items()
+    )
+    if not (factors and is_exact):
+        return plain
+
+    scale = math.gcd(*factors.values())
+    allowed = Interval(-(shift // scale), (last - shift) // scale)
+    if all(factor < 0 for factor in factors.values()):
+        scale = -scale
+        allowed = allowed.negated()
+    reduced = {term: factor // scale for term, factor in factors.items()}
+    found = Comparison(e.from_linear(Linear(reduced, 0), 8), *allowed, scale=scale, shift=shift)
+    if len(factors) == 1:
+        found = _on_dword(e, found)
+    return found if found.low <= found.high else plain
+
+
+def _on_dword(e: Expressions, wide: Comparison) -> Comparison:
+    """Without the extension, and without a constant that is added before it."""
+    extension = e.items[wide.expression]
+    is_signed = extension.operation == "sign_extend"
+    numbers = whole(Family.DWORD, is_signed)
+    factors, bias = e.linear(extension.operands[0])
+    return wide._replace(
+        expression=e.from_linear(Linear(factors, 0), 4),
+        low=max(wide.low, numbers.low) - bias,
+        high=min(wide.high, numbers.high) - bias,
+        bias=bias,
+        is_signed=is_signed,
+    )

@@ -1,0 +1,146 @@
+"""Where the Gen code has a value of the IR, an access, or the jump back of a loop."""
+
+from collections.abc import Container, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from backend.base.provenance import Origin
+from backend.ir.values import Register
+from backend.isa.executable import Executable
+from backend.isa.instruction import Instruction, Label, instructions_of, label_positions
+from backend.isa.opcodes import Form, Opcode
+from backend.isa.operands import VirtualRegister
+from backend.isa.regions import base_address
+from backend.select.dag import Point
+from backend.select.selection import Selection
+from backend.variables.points import points_of
+
+_READABLE_STEPS = (0, 1, 2, 4, 8)
+
+
+class Copy(NamedTuple):
+    """Just before or after an instruction, the running lanes have a value at that address."""
+
+    position: int
+    is_after: bool
+    address: int
+    step: int
+
+
+def nearest_ancestors(origin: Origin, among: Container[Origin]) -> Iterator[Origin]:
+    seen: set[Origin] = set()
+    pending = [origin]
+    while pending:
+        origin = pending.pop()
+        if origin in seen:
+            continue
+        seen.add(origin)
+        if origin in among:
+            yield origin
+        else:
+            pending += reversed(origin.parents)
+
+
+class Places:
+    """`placed` is the selected code on real registers. Positions count its instructions."""
+
+    def __init__(self, selection: Selection, placed: Executable) -> None:
+        self._selection = selection
+        self._labels = label_positions(placed.code)
+        self._placed = instructions_of(placed.code)
+        self._positions = {each.origin: at for at, each in enumerate(self._placed)}
+        spills = (each.origin for each in self._placed if each.origin.rule == "spill")
+        self._spilled = {origin.parents[0] for origin in spills}  # those that write to scratch
+        self._selected = instructions_of(selection.executable.code)
+        self._pieces: dict[Point, list[Instruction]] = {}
+        self._openers: dict[int, Instruction] = {}  # the first of each block, once its lanes run
+        for instruction, point in zip(self._selected, points_of(selection), strict=True):
+            if point and instruction.opcode not in (Opcode.ENDIF, Opcode.JOIN):
+                self._pieces.setdefault(point, []).append(instruction)
+                self._openers.setdefault(point[0], instruction)
+
+    def messages(self, accesses: Container[Origin]) -> Iterator[tuple[int, list[Origin]]]:
+        """The position of each message, with those of the accesses that it carries out."""
+        blocks = self._selection.function.blocks
+        for (label, index), piece in self._pieces.items():
+            i = blocks[label].instructions[index]
+            for send in piece if i.access else ():
+                if send.descriptors and send.origin in self._positions:
+                    yield self._positions[send.origin], [*nearest_ancestors(i.origin, accesses)]
+
+    def jumps_back(self, latches: Container[Origin]) -> dict[Origin, int]:
+        """By the branch of a latch, the position of the instruction that starts the next round."""
+        found: dict[Origin, int] = {}
+        for position, instruction in enumerate(self._placed):
+            target = instruction.uip if instruction.branch_control else instruction.jip
+            may_loop = instruction.opcode in (Opcode.WHILE, Opcode.JMPI, Opcode.GOTO)
+            may_loop &= instruction.opcode is not Opcode.GOTO or instruction.branch_control
+            if may_loop and isinstance(target, Label) and self._labels[target] <= position:
+                found |= dict.fromkeys(nearest_ancestors(instruction.origin, latches), position)
+        return found
+
+    def copies_of(self, value: Register) -> list[Copy]:
+        """When to copy a value of the last SSA form, so that each lane gets its own. If ever."""
+        function = self._selection.function
+        register = function.merged_names.get(value)
+        if register is None or self._selection.homes.is_view(register):
+            return []
+        home = self._selection.homes[register]
+        if home.step not in _READABLE_STEPS:
+            return []
+        if register in function.inputs:
+            address = home.register.fixed_address
+            return [] if address is None else [Copy(0, False, address + home.offset, home.step)]
+        label, index = self._writes.get(value, (0, -1))
+        if index is None:
+            found = self._on_entry(label, home.register)
+        else:
+            found = self._once_written((label, index), home.register)
+        return [Copy(at, index is not None, start + home.offset, home.step) for at, start in found]
+
+    @cached_property
+    def _writes(self) -> dict[Register, tuple[int, int | None]]:
+        """The point that writes each value. A phi whose copy is gone has only a block."""
+        function = self._selection.function
+        assert function.before_merging is not None
+        writes: dict[Register, tuple[int, int | None]] = {}
+        for old, new in zip(function.before_merging.blocks, function.blocks, strict=True):
+            indexes = {i.origin: index for index, i in enumerate(new.instructions)}
+            for i in old.instructions:
+                writes |= dict.fromkeys(i.dsts, (old.label, indexes.get(i.origin)))
+        return writes
+
+    def _on_entry(self, label: int, register: VirtualRegister) -> list[tuple[int, int]]:
+        opener = self._openers.get(label)
+        if opener is None or opener.opcode.form is Form.BRANCH:
+            return []
+        writers = (each for each in self._selected if _writes_to(each, register))
+        writer = next((each for each in writers if each.origin in self._positions), None)
+        if writer is None or writer.origin in self._spilled or opener.origin not in self._positions:
+            return []
+        return [(self._positions[opener.origin], self._start_of_destination(writer))]
+
+    def _once_written(self, point: Point, register: VirtualRegister) -> list[tuple[int, int]]:
+        piece = self._pieces.get(point, []) if point in self._selection.written else []
+        writers = [each for each in piece if _writes_to(each, register)]
+        if (
+            len(writers) > 1 and writers[0].origin in self._spilled
+        ):  # each has a register of its own
+            return []
+        if not any(each.opcode.form is Form.BRANCH for each in piece):
+            writers = writers[-1:]
+        if any(each.origin not in self._positions for each in writers):
+            return []
+        return [(self._positions[w.origin], self._start_of_destination(w)) for w in writers]
+
+    def _start_of_destination(self, selected: Instruction) -> int:
+        """The address of the virtual register that it writes."""
+        virtual = selected.dst
+        real = self._placed[self._positions[selected.origin]].dst
+        assert virtual and real
+        address = base_address(real) + real.subregister * real.type.size
+        return address - virtual.subregister * virtual.type.size
+
+
+def _writes_to(instruction: Instruction, register: VirtualRegister) -> bool:
+    return instruction.dst is not None and instruction.dst.register is register

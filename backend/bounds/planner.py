@@ -1,0 +1,194 @@
+"""Decides which accesses of a launch need a bounds check, and makes those checks."""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from backend.abi.interface import Residence
+from backend.abi.launch import Launch, Local
+from backend.bounds.comparing import comparison_for
+from backend.bounds.facts import Facts
+from backend.bounds.intervals import Interval, read_as
+from backend.bounds.operations import Unavailable
+from backend.bounds.places import Places
+from backend.bounds.pointers import Base, TracedAccess, Variable, trace_pointers
+from backend.bounds.ranges import Ranges, input_range, slice_of
+from backend.bounds.recomputing import AFTER, BEFORE, IF_TAKEN, History, Recomputer
+from backend.build import KernelBuild
+from backend.ir.function import Function
+from backend.ir.instruction import Instruction
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Family
+from backend.ir.values import Register
+from backend.isa.bounds import NO_CHECKS, Assignment, BoundsChecks, Check, Extent
+from backend.isa.executable import Executable
+
+# Within so many bytes of its start, a message's own address tells whether it has left its memory.
+_BUFFER_REACH = 1 << 31
+_LOCAL_REACH = 1 << 26
+_ANALYSIS_ROUNDS = 2
+_READERS_OF_CONSTANTS = ("vload", "llvm.")  # the builtins that take a pointer to constant data
+_NAMELESS = {
+    Residence.PRIVATE: "a private array",
+    Residence.LOCAL: "a local array",
+    Residence.CONSTANT: "a constant array",
+}
+
+
+def can_plan_checks(build: KernelBuild) -> bool:
+    """Only for a kernel that met our passes. A build for checks has tags instead."""
+    function = build.selection.function if build.selection else None
+    return bool(function and function.before_merging and not function.tags_pointers)
+
+
+class Planner:
+    """`placed` is the selected code on real registers, as the simulator will run it."""
+
+    def __init__(self, build: KernelBuild, placed: Executable) -> None:
+        assert build.selection
+        self._selection = build.selection
+        self._placed = placed
+        functions = (each.code for each in build.passes if isinstance(each.code, Function))
+        self._versions = [each for each in functions if each.is_ssa]
+        allocations = build.translation.allocations if build.translation else {}
+        in_order = self._versions[1]  # the first pass orders the blocks, and folds nothing
+        function, accesses = trace_pointers(in_order, allocations)
+        self._accesses = {o: each for o, each in accesses.items() if not _is_library(each)}
+        self._facts = Facts(function)
+        self._slice = slice_of(self._facts, (each.offset for each in self._accesses.values()))
+        self._latest: tuple[object, BoundsChecks] = None, NO_CHECKS
+
+    def plan(self, launch: Launch) -> BoundsChecks:
+        inputs = {
+            register: input_range(input, register.family, launch)
+            for register, input in self._facts.function.inputs.items()
+        }
+        bases = {base for access in self._accesses.values() for base in access.bases.values()}
+        extents = {base: extent for base in bases if (extent := self._extent(base, launch))}
+        key = inputs, extents, launch.local_memory
+        latest = self._latest
+        if latest[0] != key:
+            latest = self._latest = key, self._planned(launch, inputs, extents)
+        return latest[1]
+
+    def _extent(self, base: Base, launch: Launch) -> Extent | None:
+        """None for a null pointer, where every message faults by itself."""
+        function = self._facts.function
+        if isinstance(base, Variable):
+            for each in function.variables:
+                if (each.residence, each.offset) == base[:2]:
+                    element_size = each.size // max(math.prod(each.shape), 1)
+                    return Extent(each.name, each.size, element_size, each.shape)
+            return Extent(_NAMELESS[base.residence], base.size, 0)
+        argument = launch.arguments[base]
+        if argument is None or isinstance(argument, bytes):
+            return None
+        parameter = function.parameters[base]
+        return Extent(parameter.name, argument.nbytes, parameter.size)
+
+    def _planned(
+        self, launch: Launch, inputs: Mapping[Register, Interval], extents: Mapping[Base, Extent]
+    ) -> BoundsChecks:
+        ranges = Ranges(self._facts, self._slice, inputs)
+        doubtful = dict(self._accesses)
+        for _ in range(_ANALYSIS_ROUNDS):
+            ranges.narrow()
+            doubtful = {
+                origin: access
+                for origin, access in doubtful.items()
+                if not _is_safe(access, ranges, extents, launch)
+            }
+            if not doubtful:
+                return NO_CHECKS
+
+        recomputer = Recomputer(self._facts, self._history, self._places, ranges)
+        checks: list[Check] = []
+        for position, origins in self._places.messages(self._accesses):
+            # A failed check hides its message's own fault, so it takes all of its accesses.
+            for origin in origins if any(each in doubtful for each in origins) else ():
+                try:
+                    with recomputer.attempt():
+                        made = [*_checks(recomputer, self._accesses[origin], position, extents)]
+                except Unavailable:
+                    continue
+                checks += made
+        return _assembled(recomputer, checks)
+
+    @cached_property
+    def _places(self) -> Places:
+        return Places(self._selection, self._placed)
+
+    @cached_property
+    def _history(self) -> History:
+        definitions: dict[Register, Instruction] = {}
+        for version in reversed(self._versions[2:]):
+            definitions |= version.definitions()
+        blocks = self._facts.function.blocks
+        loops = {blocks[each.latch].terminator.origin: each for each in self._facts.loops.values()}
+        jumps = {loops[origin]: at for origin, at in self._places.jumps_back(loops).items()}
+        stand_ins = self._selection.function.stand_ins
+        return History(definitions | self._facts.definitions, stand_ins, jumps)
+
+
+def _is_library(access: TracedAccess) -> bool:
+    """Whether a builtin reads one of its own tables."""
+    builtin = access.instruction.origin.builtin
+    if not builtin or builtin.startswith(_READERS_OF_CONSTANTS):
+        return False
+    bases = access.bases.values()
+    return all(isinstance(b, Variable) and b.residence is Residence.CONSTANT for b in bases)
+
+
+def _is_safe(
+    access: TracedAccess, ranges: Ranges, extents: Mapping[Base, Extent], launch: Launch
+) -> bool:
+    """Whether it stays inside, or else can leave only in a way that its message shows."""
+    offsets = read_as(ranges.at(access.offset, access.block), Family.QWORD)
+    for base in (each for each in access.bases.values() if each in extents):
+        size = extents[base].size
+        if isinstance(base, Variable):
+            is_local = base.residence is Residence.LOCAL
+            reach = 0
+        else:
+            is_local = isinstance(launch.arguments[base], Local)
+            reach = _BUFFER_REACH if size < _BUFFER_REACH else 0
+        if is_local:
+            reach = _LOCAL_REACH if size == launch.local_memory else 0
+        if not offsets.lies_in(Interval(-reach, max(size, reach) - access.size)):
+            return False
+    return True
+
+
+def _checks(
+    recomputer: Recomputer, access: TracedAccess, position: int, extents: Mapping[Base, Extent]
+) -> Iterator[Check]:
+    """One for each base. The lanes that are meant for another pass it."""
+    e = recomputer.expressions
+    i = access.instruction
+    reader = recomputer.at(position)
+    for number, base in access.bases.items():
+        if base not in extents:
+            continue
+        last = extents[base].size - access.size
+        comparison = comparison_for(e, reader.value(access.offset), last)
+        if len(access.bases) > 1:
+            is_meant = e.make("eq", 4, reader.value(access.base_number), e.constant(number, 4))
+            passing = e.constant(comparison.low, e.size(comparison.expression))
+            chosen = e.select(is_meant, comparison.expression, passing)
+            comparison = comparison._replace(expression=chosen)
+        recomputer.require_short([comparison.expression])
+        yield Check(
+            position,
+            *comparison,
+            extent=extents[base],
+            unit=i.type.family.size,
+            writes=i.opcode is not Opcode.LOAD,
+            location=i.origin.location,
+        )
+
+
+def _assembled(recomputer: Recomputer, checks: list[Check]) -> BoundsChecks:
+    timed: dict[str, dict[int, list[Assignment]]] = {BEFORE: {}, IF_TAKEN: {}, AFTER: {}}
+    for moment, position, assignment in recomputer.assignments:
+        timed[moment].setdefault(position, []).append(assignment)
+    return BoundsChecks(recomputer.expressions.items, checks, len(recomputer.slots), **timed)

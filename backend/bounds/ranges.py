@@ -1,0 +1,211 @@
+"""Range analysis with a launch's own sizes and arguments. It proves most accesses safe."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from backend.abi.interface import PayloadKind
+from backend.abi.launch import Launch
+from backend.bounds import intervals
+from backend.bounds.facts import Fact, Facts, Limit, Step
+from backend.bounds.intervals import Interval, added, joined, multiplied, read_as, whole
+from backend.ir.analysis.flow import Loop
+from backend.ir.function import Input, ThreadInput
+from backend.ir.instruction import Instruction
+from backend.ir.opcodes import Opcode
+from backend.ir.types import Family
+from backend.ir.values import Constant, Register, Value
+
+
+def input_range(input: Input, family: Family, launch: Launch) -> Interval:
+    position = input.position
+    sizes = {
+        PayloadKind.GLOBAL_OFFSET: launch.offset,
+        PayloadKind.GLOBAL_SIZE: launch.global_size,
+        PayloadKind.GROUP_COUNT: launch.group_count,
+        PayloadKind.LOCAL_SIZE: launch.local_size,
+        PayloadKind.WORK_DIMENSIONS: (launch.dimensions,),
+    }
+    match input.kind:
+        case ThreadInput.LOCAL_ID:
+            return Interval(0, launch.local_size[position] - 1)
+        case ThreadInput.GROUP_ID:
+            return Interval(0, launch.group_count[position] - 1)
+        case PayloadKind.VALUE if input.parameter is not None:
+            argument = launch.arguments[input.parameter]
+            assert isinstance(argument, bytes)
+            data = argument[position : position + family.size]
+            number = int.from_bytes(data, "little", signed=True)
+            return Interval(number, number)
+        case PayloadKind() as kind if kind in sizes:
+            return Interval(sizes[kind][position], sizes[kind][position])
+    return whole(family)
+
+
+def slice_of(facts: Facts, values: Iterable[Value]) -> list[Instruction]:
+    """The instructions that the intervals of these values depend on, in order."""
+    needed: set[Register] = set()
+    pending = list(values)
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Constant) or value in needed:
+            continue
+        needed.add(value)
+        pending += (fact.other for fact in facts.about.get(value, ()))
+        writer = facts.writer(value)
+        if writer and (writer.opcode is Opcode.PHI or intervals.is_followed(writer)):
+            pending += (source for source in writer.sources if source.family is not Family.BOOL)
+        if writer and writer.opcode is Opcode.PHI and (loop := facts.loops.get(facts.homes[value])):
+            for counter, _, limit in _counters(facts, loop):
+                pending += (counter.dst, limit.fact.other)
+    return [i for i in facts.function.instructions() if not needed.isdisjoint(i.dsts)]
+
+
+def _counters(facts: Facts, loop: Loop) -> Iterator[tuple[Instruction, Step, Limit]]:
+    for phi in facts.function.blocks[loop.header].phis:
+        if step := facts.step_of(phi, loop):
+            for limit in facts.limits_of(phi, loop):
+                yield phi, step, limit
+
+
+class Ranges:
+    """Every interval is true at all times, and each call of `narrow` may make some tighter."""
+
+    def __init__(
+        self, facts: Facts, code: Sequence[Instruction], inputs: Mapping[Register, Interval]
+    ) -> None:
+        self._facts = facts
+        self._code = code
+        self._known = dict(inputs)
+        self._rounds: dict[Loop, int | None] = {}
+
+    def narrow(self) -> None:
+        self._rounds = {}
+        for i in self._code:
+            block = self._facts.homes[i.dst]
+            if i.opcode is Opcode.PHI:
+                self._known[i.dst] = self._phi(i, block)
+            elif intervals.is_followed(i):
+                sources = [self.at(source, block) for source in i.sources]
+                self._known[i.dst] = intervals.result_of(i, sources)
+            else:
+                for dst in i.dsts:
+                    self._known.setdefault(dst, intervals.unfollowed_result(i, dst.family))
+
+    def anywhere(self, value: Value) -> Interval:
+        if isinstance(value, Constant):
+            return Interval(value.signed, value.signed)
+        return self._known.get(value) or whole(value.family)
+
+    def at(self, value: Value, block: int, successor: int | None = None) -> Interval:
+        """In the block, or on its edge to that successor."""
+        interval = self.anywhere(value)
+        if isinstance(value, Register):
+            for fact in self._facts.about.get(value, ()):
+                if self._facts.holds(fact, block, successor):
+                    interval = self._given(fact, value, interval)
+        return interval
+
+    def _given(self, fact: Fact, value: Register, interval: Interval) -> Interval:
+        low, high = read_as(interval, value.family, fact.is_signed)
+        if value is not fact.subject:  # a change of width must have left the number as it was
+            narrower = min(value.family, fact.subject.family)
+            if low < 0 or high > whole(narrower).high:
+                return interval
+        other = read_as(self.anywhere(fact.other), fact.other.family, fact.is_signed)
+        if fact.relation in (Opcode.LT, Opcode.LE, Opcode.EQ):
+            high = min(high, other.high - (fact.relation is Opcode.LT))
+        if fact.relation in (Opcode.GT, Opcode.GE, Opcode.EQ):
+            low = max(low, other.low + (fact.relation is Opcode.GT))
+        if fact.relation is Opcode.NE and other.low == other.high:
+            low += low == other.low
+            high -= high == other.low
+        is_tighter = 0 <= high - low < interval.high - interval.low
+        return Interval(low, high) if is_tighter else interval
+
+    def _on_entry(self, phi: Instruction, block: int) -> Interval:
+        pairs = zip(phi.labels, phi.sources, strict=True)
+        forward = [self.at(source, label, block) for label, source in pairs if label < block]
+        return joined(forward, phi.dst.family) if forward else whole(phi.dst.family)
+
+    def _phi(self, phi: Instruction, block: int) -> Interval:
+        family = phi.dst.family
+        start = self._on_entry(phi, block)
+        loop = self._facts.loops.get(block)
+        if loop is None:
+            return start
+        carried = self.at(phi.sources[phi.labels.index(loop.latch)], loop.latch, block)
+        candidates = [joined([start, carried], family)]
+        if self._facts.is_reducible:
+            candidates += self._by_induction(phi, loop, start)
+        return min(candidates, key=lambda each: each.high - each.low)
+
+    def _by_induction(self, phi: Instruction, loop: Loop, start: Interval) -> Iterator[Interval]:
+        update = self._facts.update_of(phi, loop)
+        if update and update.sources[:1] == (phi.dst,) and self._shrinks(update) and start.low >= 0:
+            yield Interval(0, start.high)
+        if step := self._facts.step_of(phi, loop):
+            for limit in self._facts.limits_of(phi, loop):
+                if counted := self._counted(phi, loop, step, limit):
+                    yield counted
+            if rounds := self._most_rounds(loop):
+                yield added(start, multiplied(self._amount(step), Interval(0, rounds - 1)))
+
+    def _shrinks(self, update: Instruction) -> bool:
+        if update.opcode is Opcode.DIV and update.type.is_integer:
+            return read_as(self.anywhere(update.sources[1]), update.type.family).low > 0
+        return update.opcode in (Opcode.SHR, Opcode.ASR)
+
+    def _amount(self, step: Step) -> Interval:
+        amount = read_as(self.anywhere(step.amount), step.amount.family)
+        return amount.negated() if step.is_subtracted else amount
+
+    def _most_rounds(self, loop: Loop) -> int | None:
+        if loop not in self._rounds:
+            counts = []
+            for phi, step, limit in _counters(self._facts, loop):
+                if counted := self._counted(phi, loop, step, limit):
+                    least = min(map(abs, self._amount(step)))
+                    counts.append((counted.high - counted.low) // least + 1)
+            self._rounds[loop] = min(counts, default=None)
+        return self._rounds[loop]
+
+    def _counted(self, phi: Instruction, loop: Loop, step: Step, limit: Limit) -> Interval | None:
+        """The values of a counter that meets its limit before it can wrap."""
+        fact = limit.fact
+        family = phi.dst.family
+        start = read_as(self._on_entry(phi, loop.header), family, fact.is_signed)
+        bound = read_as(self.at(fact.other, loop.header), family, fact.is_signed)
+        amount = self._amount(step)
+        lead = amount if limit.lead is None else Interval(limit.lead, limit.lead)
+        numbers = whole(family, fact.is_signed)
+        relations = Opcode.LT, Opcode.LE
+        counts_down = amount.high < 0
+        if counts_down:  # its negation counts up
+            start, bound, amount, lead, numbers = map(
+                Interval.negated, (start, bound, amount, lead, numbers)
+            )
+            relations = Opcode.GT, Opcode.GE
+        if amount.low <= 0:
+            return None
+        is_fixed = not isinstance(fact.other, Register) or (
+            self._facts.homes.get(fact.other, -1) not in loop
+        )
+        is_met = (
+            fact.relation is Opcode.NE and is_fixed and _meets(added(start, lead), amount, bound)
+        )
+        if not (is_met or fact.relation in relations):
+            return None
+        last = bound.high - (amount.low if is_met else fact.relation is relations[0])
+        if limit.lead is not None:
+            last += amount.high - lead.low
+        counted = Interval(start.low, max(start.high, last))
+        if not (counted.lies_in(numbers) and added(counted, lead).lies_in(numbers)):
+            return None
+        return counted.negated() if counts_down else counted
+
+
+def _meets(first: Interval, amount: Interval, bound: Interval) -> bool:
+    """Whether steps of that amount from `first` are sure to land on the bound."""
+    if amount.low != amount.high or first.high > bound.low:
+        return False
+    are_known = first.low == first.high and bound.low == bound.high
+    return amount.low == 1 or (are_known and (bound.low - first.low) % amount.low == 0)

@@ -1,0 +1,148 @@
+"""A launch's bounds checks as steps. They write only temporaries and their own slots."""
+
+from collections.abc import Sequence
+
+from backend.isa import bounds
+from backend.isa.bounds import Assignment, BoundsChecks, Check
+from backend.isa.instruction import Instruction
+from backend.isa.opcodes import Opcode
+from backend.sim.layout import CHECK_SURFACE, Fault, SourceMode
+from backend.sim.predecode.state import FLAG_BYTES, SLOT_BYTES
+from backend.sim.predecode.steps import Context, Lanes, Step, Steps, Value, constant, wrapped
+from backend.sim.routines import F32, F64, FLAG, I32, INTEGER_KINDS, Action
+
+_FLOAT_KINDS = {kind.size: kind for kind in (F32, F64)}
+
+
+class BoundsSteps:
+    """The steps that go before and after each instruction's own."""
+
+    def __init__(self, checks: BoundsChecks, simd: int) -> None:
+        self._checks = checks
+        self._simd = simd
+        self._numbers: dict[int, list[int]] = {}  # of the checks, by position
+        for number, check in enumerate(checks.checks):
+            self._numbers.setdefault(check.position, []).append(number)
+
+    def before(self, context: Context, instruction: Instruction) -> list[Step]:
+        rows: list[Step] = []
+        if assignments := self._checks.before.get(context.position):
+            rows += self._lowering(context, None).assign(assignments)
+        if assignments := self._checks.if_taken.get(context.position):
+            rows += self._lowering(context, instruction).assign(assignments)
+        return rows
+
+    def checks(self, context: Context, send: Instruction) -> list[Step]:
+        rows: list[Step] = []
+        for number in self._numbers.get(context.position, ()):
+            rows += self._lowering(context, send).check(number, self._checks.checks[number])
+        return rows
+
+    def after(self, context: Context) -> list[Step]:
+        assignments = self._checks.after.get(context.position)
+        return self._lowering(context, None).assign(assignments) if assignments else []
+
+    def _lowering(self, context: Context, predicated: Instruction | None) -> "_Lowering":
+        return _Lowering(self._checks, Steps(context), self._simd, predicated)
+
+
+class _Lowering:
+    """For the running lanes that pass the predicate of `predicated`, if that has one."""
+
+    def __init__(
+        self, checks: BoundsChecks, steps: Steps, simd: int, predicated: Instruction | None
+    ) -> None:
+        self._expressions = checks.expressions
+        self._steps = steps
+        self._layout = steps.context.layout
+        self._lanes = Lanes(steps, Instruction(Opcode.NOP, simd), 0, simd)
+        self._enabled = self._lanes.masked
+        self._values: dict[int, Value] = {}
+        if predicated and predicated.predicate:
+            own = Lanes(steps, predicated, 0, predicated.exec_size).enabled
+            self._enabled = self._for_whole_thread(own) if predicated.no_mask else own
+        elif predicated and not predicated.no_mask:  # it may serve only half of the thread
+            own_lanes = (1 << predicated.exec_size) - 1 << predicated.channel_offset
+            self._enabled = self._enabled | {"lanes": own_lanes}
+
+    def _for_whole_thread(self, enabled: Step) -> Step:
+        word = self._steps.temporary(FLAG_BYTES)
+        self._steps.add(Action.ANY_ENABLED, dst=word, **enabled)
+        return self._lanes.masked | {"predicate": word}
+
+    def assign(self, assignments: Sequence[Assignment]) -> list[Step]:
+        values = [self._value(each.expression) for each in assignments]
+        if len(values) > 1:
+            values = [self._out_of_slots(value) for value in values]
+            self._steps.newest = None
+        for assignment, value in zip(assignments, values, strict=True):
+            self._lanes.store(value, self._slot(assignment.slot), self._enabled)
+        return self._finished()
+
+    def _out_of_slots(self, value: Value) -> Value:
+        is_slot = self._layout.slots <= value.place < self._layout.temporaries
+        if is_slot and value.mode is not SourceMode.CONSTANT:
+            return self._lanes.apply("move", value)
+        return value
+
+    def check(self, number: int, check: Check) -> list[Step]:
+        value = self._value(check.expression)
+        self._steps.add(
+            Action.CHECK,
+            src0=value.place,
+            src0_mode=value.mode,
+            src1=wrapped(check.low, 8, signed=True),
+            src2=wrapped(check.high - check.low, 8, signed=True),
+            element_size=value.kind.size,
+            variant=Fault.WRITE_OUTSIDE if check.writes else Fault.READ_OUTSIDE,
+            surface=CHECK_SURFACE,
+            jump=number,
+            **self._enabled,
+        )
+        return self._finished()
+
+    def _finished(self) -> list[Step]:
+        for row in self._steps.rows:
+            row["checks_bounds"] = 1
+        return self._steps.rows
+
+    def _slot(self, number: int) -> int:
+        return self._layout.slots + number * SLOT_BYTES
+
+    def _value(self, number: int) -> Value:
+        if number not in self._values:
+            self._values[number] = self._computed(*self._expressions[number])
+        return self._values[number]
+
+    def _computed(self, operation: str, size: int, operands: tuple[int, ...]) -> Value:
+        lanes = self._lanes
+        kind = INTEGER_KINDS[size]
+        if operation == bounds.CONSTANT:
+            return constant(kind, operands[0])
+        if operation == bounds.SLOT:
+            return Value(kind, self._slot(operands[0]))
+        if operation == bounds.REGISTER:
+            address, step = operands
+            place = self._layout.registers + address
+            if not step:
+                return Value(kind, place, SourceMode.SCALAR)
+            return lanes.resize(Value(INTEGER_KINDS[step], place), kind)
+        if operation == "select":
+            flag = self._flag(operands[0])
+            return lanes.select(flag, self._value(operands[1]), self._value(operands[2]))
+        if operation in (*bounds.INTEGER_COMPARISONS, *bounds.FLOAT_COMPARISONS):
+            flag = self._compared(operation, operands)
+            return lanes.select(flag, constant(I32, 1), constant(I32, 0))
+        return lanes.apply(operation, *map(self._value, operands), to=kind)
+
+    def _flag(self, number: int) -> Value:
+        operation, _, operands = self._expressions[number]
+        if operation in (*bounds.INTEGER_COMPARISONS, *bounds.FLOAT_COMPARISONS):
+            return self._compared(operation, operands)
+        return self._lanes.apply("ne", self._value(number), constant(I32, 0), to=FLAG)
+
+    def _compared(self, operation: str, operands: tuple[int, ...]) -> Value:
+        values = [self._value(each) for each in operands]
+        if operation in bounds.FLOAT_COMPARISONS:
+            values = [each.viewed_as(_FLOAT_KINDS[each.kind.size]) for each in values]
+        return self._lanes.apply(operation, *values, to=FLAG)
