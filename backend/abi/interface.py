@@ -2,6 +2,7 @@
 
 from enum import IntEnum, StrEnum
 
+from backend.abi.printf import PrintfCall
 from backend.abi.signature import Parameter
 from backend.base.fast_dataclasses import dataclass, field
 
@@ -151,6 +152,7 @@ class KernelInterface:
     environment: Environment = SAFE_ENVIRONMENT  # the keys that no field above stands for
     # No binary holds these.
     variables: tuple[StoredVariable, ...] = field(default=(), compare=False)
+    printf_calls: tuple[PrintfCall, ...] = field(default=(), compare=False)
     tags_pointers: bool = field(default=False, compare=False)
     exact_blocks: bool = field(default=False, compare=False)  # no block read is rounded up
 

@@ -10,7 +10,7 @@ import numpy as np
 from backend.diagnose.places import Numbers, Places
 from backend.ir import instruction as ir
 from backend.isa import instruction as gen
-from backend.sim.printf import printed_records
+from backend.sim.printf import read_printout
 
 _NAN = re.compile(r" *[-+]?nan *", re.IGNORECASE)  # its sign is not defined
 
@@ -47,7 +47,7 @@ class Outcome:
         buffer = self.places.dispatch.printf_buffer
         if buffer and buffer.data.view(np.uint32)[0] > buffer.data.size:
             return Counter(["more than the buffer holds"])
-        records = printed_records(self.places.dispatch, self.places.segments)
+        records = read_printout(self.places.dispatch, self.places.segments).records
         return Counter(_NAN.sub("nan", record) for record in records)
 
 

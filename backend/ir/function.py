@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 
 from backend.abi.interface import DataPointer, PayloadKind, Segment, StoredVariable
+from backend.abi.printf import PrintfCall
 from backend.abi.signature import Parameter
 from backend.base.fast_dataclasses import dataclass, field, replace
 from backend.base.location import Location
@@ -73,6 +74,7 @@ class Function:
     segments: Mapping[Segment, bytes] = field(default_factory=dict)
     pointers: tuple[DataPointer, ...] = ()  # the addresses within the segments
     variables: tuple[StoredVariable, ...] = field(default=(), compare=False)
+    printf_calls: tuple[PrintfCall, ...] = field(default=(), compare=False)
     tags_pointers: bool = False
     required_group_size: tuple[int, int, int] | None = None
     required_simd: int | None = None

@@ -90,6 +90,7 @@ def _interface(function: Function, simd: int) -> KernelInterface:
         local_memory=function.local_memory,
         private_memory=function.private_memory if needs_stack else 0,
         variables=function.variables,
+        printf_calls=function.printf_calls,
         tags_pointers=function.tags_pointers,
         exact_blocks=True,
         required_group_size=function.required_group_size,

@@ -8,12 +8,16 @@ OUT_OF_BOUNDS = "out-of-bounds"
 MISALIGNED = "misaligned-access"
 BARRIER_DIVERGENCE = "barrier-divergence"
 LOST_CHANNELS = "lost-channels"
+PRINTF_FORMAT = "printf-format"
+PRINTF_LOST = "printf-lost"
 DATA_RACE = "data-race"
 UNINITIALIZED = "uninitialized"
 ASYNC_COPY = "async-copy"
 ACCESS_MODE = "access-mode"
 
-USUAL_CHECKS = frozenset({OUT_OF_BOUNDS, MISALIGNED, BARRIER_DIVERGENCE, LOST_CHANNELS})
+USUAL_CHECKS = frozenset(
+    {OUT_OF_BOUNDS, MISALIGNED, BARRIER_DIVERGENCE, LOST_CHANNELS, PRINTF_FORMAT, PRINTF_LOST}
+)
 COSTLY_CHECKS = frozenset({DATA_RACE, UNINITIALIZED})
 CHECK_KINDS = tuple(sorted(USUAL_CHECKS | COSTLY_CHECKS))
 

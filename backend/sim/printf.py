@@ -1,140 +1,219 @@
-"""The host's half of printf: it formats the records that the kernel left in a buffer.
-
-Dword 0 of the buffer is the offset of its free space. A record is the address of the format,
-then a tag and a value for each conversion.
-"""
+"""The host's half of printf: it formats the records that the kernel left in a buffer."""
 
 import math
 import re
 import struct
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.interface import Segment
+from backend.abi.printf import BUFFER_BYTES, CONVERSION, NUMBER_TAGS, POINTER_TAG, STRING_TAG
 from backend.sim.dispatch import Dispatch
 
-PRINTF_BUFFER_BYTES = 4 << 20
 MAX_OUTPUT = 64 << 20  # characters
 _MAX_FIELD = 4096  # of a width or a precision
+_MAX_VECTOR = 16
 _FIRST_RECORD = 4
 _CUT_SHORT = "[printf: the rest of the output is lost: {}]\n"
 
 # By tag, the struct code of a value, and of a vector's element.
-_SCALARS = {1: "b3x", 2: "h2x", 3: "i", 4: "f", 5: "Q", 6: "q", 7: "Q", 8: "d"}
-_VECTORS = {9: "b", 10: "h", 11: "i", 12: "q", 13: "f", 14: "d"}
+_SCALARS = {scalar: code for code, (scalar, _) in NUMBER_TAGS.items()}
+_SCALARS |= {STRING_TAG: "Q", POINTER_TAG: "Q"}
+_VECTORS = {vector: code for code, (_, vector) in NUMBER_TAGS.items()}
+_TYPE_NAMES = {"b": "char", "h": "short", "i": "int", "q": "long", "f": "float", "d": "double"}
 
-_CONVERSION = re.compile(
-    r"\\(?P<escaped>(?s:.))|"
-    r"%(?P<flags>[-+ #0]*)(?P<width>\d{0,9})(?:\.(?P<precision>\d{0,9}))?(?:v\d+)?"
-    r"(?P<length>hh|hl|h|ll|l)?(?P<letter>[%diouxXfFeEgGaAcsp])"
-)
-_LENGTH_BITS = {"hh": 8, "h": 16, "l": 64, "ll": 64}
+_PIECE = re.compile(rf"\\(?P<escaped>(?s:.))|{CONVERSION.pattern}", CONVERSION.flags)
+_LENGTH_BITS = {"hh": 8, "h": 16, **dict.fromkeys(("l", "ll", "z", "j", "t"), 64)}
+_FLOAT_LETTERS = "fFeEgGaA"
+
+
+@dataclass(slots=True)
+class Mismatch:
+    """The first way in which a format did not fit its arguments."""
+
+    message: str
+    count: int = 0  # of the calls with a mismatch
+
+
+@dataclass(slots=True)
+class Printout:
+    records: list[str] = field(default_factory=list)  # each call's, with a character for a byte
+    mismatches: dict[int, Mismatch] = field(default_factory=dict)  # by the format's address
+    last_format: int = 0  # the address of the last that was read
+    loss: str = ""  # why the rest of the output is missing
+    is_past_limit: bool = False  # if not, a loss may be a record that is still being written
+
+    @property
+    def text(self) -> str:
+        data = "".join(self.records).encode("latin-1")
+        note = _CUT_SHORT.format(self.loss) if self.loss else ""
+        return data.decode(errors="surrogateescape") + note
 
 
 def new_printf_buffer() -> NDArray[np.uint8]:
-    buffer = np.zeros(PRINTF_BUFFER_BYTES, np.uint8)
+    buffer = np.zeros(BUFFER_BYTES, np.uint8)
     buffer.view(np.uint32)[0] = _FIRST_RECORD
     return buffer
 
 
-def printed_text(dispatch: Dispatch, segments: Mapping[Segment, bytes]) -> str:
-    return (
-        "".join(printed_records(dispatch, segments))
-        .encode("latin-1")
-        .decode(errors="surrogateescape")
-    )
-
-
-def printed_records(dispatch: Dispatch, segments: Mapping[Segment, bytes]) -> list[str]:
-    """The text of each call, with one character for each byte."""
+def read_printout(dispatch: Dispatch, segments: Mapping[Segment, bytes]) -> Printout:
     if dispatch.printf_buffer is None:
-        return []
+        return Printout()
     strings = {dispatch.segment_addresses.get(name, 0): data for name, data in segments.items()}
-    return _Reader(dispatch.printf_buffer.data, strings).records()
+    return _Reader(dispatch.printf_buffer.data, strings).read()
 
 
-class _DamagedError(Exception):
-    pass
+class _Argument(NamedTuple):
+    tag: int
+    values: tuple[Any, ...]
+
+    @property
+    def code(self) -> str:
+        return _SCALARS.get(self.tag) or _VECTORS[self.tag]
+
+    @property
+    def description(self) -> str:
+        if self.tag in (STRING_TAG, POINTER_TAG):
+            return "a string" if self.tag == STRING_TAG else "a pointer"
+        if self.tag in _VECTORS:
+            return f"a vector of {len(self.values)} {_TYPE_NAMES[self.code]}s"
+        kind = "floating-point number" if self.code in "fd" else _TYPE_NAMES[self.code]
+        return f"the {kind} {self.values[0]}"
+
+
+class _LostError(Exception):
+    """No more records can be read."""
 
 
 class _Reader:
     def __init__(self, buffer: NDArray[np.uint8], strings: Mapping[int, bytes]) -> None:
         self._end = int(buffer[:_FIRST_RECORD].view(np.uint32)[0])
         self._data = buffer[: self._end].tobytes()
-        self._offset, self._strings, self._length = _FIRST_RECORD, strings, 0
+        self._offset = _FIRST_RECORD
+        self._strings = strings
+        self._length = 0
+        self._printout = Printout()
 
-    def records(self) -> list[str]:
-        records = []
+    def read(self) -> Printout:
+        printout = self._printout
         try:
             while self._offset < self._end:
-                format = self._string(*self._take("Q"))
-                records.append(_CONVERSION.sub(self._convert, format))
-                self._grow(len(format))
-        except _DamagedError as problem:
-            is_full = self._end > len(self._data)
-            reason = (
-                f"its buffer of {PRINTF_BUFFER_BYTES >> 20} MiB is full" if is_full else problem
-            )
-            records.append(_CUT_SHORT.format(reason))
-        return records
+                printout.records.append(self._record())
+        except _LostError as problem:
+            printout.loss = str(problem)
+            printout.is_past_limit = self._length > MAX_OUTPUT
+            if self._end > len(self._data) and not printout.is_past_limit:
+                printout.loss = f"its buffer of {BUFFER_BYTES >> 20} MiB is full"
+                printout.is_past_limit = True
+        return printout
+
+    def _record(self) -> str:
+        """A conversion that does not fit its argument is printed as it stands."""
+        (address,) = self._take("Q")
+        format = self._string(address)
+        if format is None:
+            raise _LostError(f"there is no format at 0x{address:X}")
+        self._printout.last_format = address
+        arguments = iter([*self._arguments()])
+        faults: list[str] = []
+
+        def convert(piece: re.Match[str]) -> str:
+            if escaped := piece["escaped"]:  # the driver reads a format's escapes once more
+                return "\n" if escaped == "n" else escaped
+            if piece["letter"] == "%":
+                return "%"
+            argument = next(arguments, None) if piece["letter"] else None
+            if argument is None or not self._fits(piece, argument):
+                faults.append(self._mismatch(piece, argument))
+                return piece[0]
+            text = ",".join(self._formatted(piece, value) for value in argument.values)
+            self._grow(len(text))
+            return text
+
+        text = _PIECE.sub(convert, format)
+        self._grow(len(format))
+        if faults:
+            self._printout.mismatches.setdefault(address, Mismatch(faults[0])).count += 1
+        return text
 
     def _grow(self, characters: int) -> None:
         self._length += characters
         if self._length > MAX_OUTPUT:
-            raise _DamagedError(f"it passes {MAX_OUTPUT >> 20} MiB")
+            raise _LostError(f"it passes {MAX_OUTPUT >> 20} MiB")
 
     def _take(self, codes: str) -> tuple[Any, ...]:
-        start, self._offset = self._offset, self._offset + struct.calcsize(f"<{codes}")
+        start = self._offset
+        self._offset += struct.calcsize(f"<{codes}")
         if self._offset > len(self._data):
-            raise _DamagedError("a record is incomplete")
+            raise _LostError("a record is incomplete")
         return struct.unpack_from(f"<{codes}", self._data, start)
 
-    def _string(self, address: int) -> str:
+    def _next_dword(self) -> int:
+        return int.from_bytes(self._data[self._offset : self._offset + 4], "little")
+
+    def _string(self, address: int) -> str | None:
         """One character for each byte, since C's widths count bytes."""
         for start, data in self._strings.items():
             if 0 <= address - start < len(data):
                 end = data.find(b"\0", address - start)
                 return data[address - start : end if end >= 0 else None].decode("latin-1")
-        raise _DamagedError(f"there is no string at 0x{address:X}")
+        return None
 
-    def _values(self) -> tuple[Any, ...]:
-        (tag,) = self._take("I")
-        if tag in _SCALARS:
-            return self._take(_SCALARS[tag])
-        (count,) = self._take("I")
-        if tag not in _VECTORS or count > 16:
-            raise _DamagedError("a record does not match its format")
-        padding = max(4 - struct.calcsize(_VECTORS[tag]), 0) * count
-        return self._take(f"{count}{_VECTORS[tag]}{padding}x")
+    def _arguments(self) -> Iterator[_Argument]:
+        """All that the call passed, whatever its format says. No address starts like a tag."""
+        while (tag := self._next_dword()) in _SCALARS or tag in _VECTORS:
+            self._take("I")
+            (count,) = self._take("I") if tag in _VECTORS else (1,)
+            if not 0 < count <= _MAX_VECTOR:
+                raise _LostError("a record is damaged")
+            code = _SCALARS.get(tag) or _VECTORS[tag]
+            padding = max(4 - struct.calcsize(code), 0) * count
+            yield _Argument(tag, self._take(f"{count}{code}{padding}x"))
 
-    def _convert(self, conversion: re.Match[str]) -> str:
-        if escaped := conversion["escaped"]:  # the driver reads a format's escapes once more
-            return "\n" if escaped == "n" else escaped
-        if conversion["letter"] == "%":
-            return "%"
-        text = ",".join(self._formatted(conversion, value) for value in self._values())
-        self._grow(len(text))
-        return text
+    def _fits(self, conversion: re.Match[str], argument: _Argument) -> bool:
+        letter = conversion["letter"]
+        if int(conversion["count"] or 1) != len(argument.values):
+            return False
+        if (letter in _FLOAT_LETTERS) != (argument.code in "fd"):
+            return False
+        if letter == "s":
+            return argument.code == "Q" and self._string(argument.values[0]) is not None
+        if letter in _FLOAT_LETTERS or letter == "p":
+            return True
+        return argument.tag != STRING_TAG and _survives(conversion, argument)
+
+    def _mismatch(self, conversion: re.Match[str], argument: _Argument | None) -> str:
+        if not conversion["letter"]:
+            written = conversion.string[conversion.start() : conversion.end() + 1]
+            return f"printf has no conversion {written!r}"
+        if argument is None and self._offset < self._end and not self._next_dword():
+            raise _LostError("a record is incomplete")
+        given = argument.description if argument else "no argument"
+        if argument and conversion["letter"] == "s":
+            given += ", and takes only a string in constant memory"
+        return f"printf's {conversion[0]} gets {given}"
 
     def _formatted(self, conversion: re.Match[str], value: Any) -> str:
-        flags, letter = conversion["flags"], conversion["letter"]
+        flags = conversion["flags"]
+        letter = conversion["letter"]
         width = min(int(conversion["width"] or 0), _MAX_FIELD)
         digits = conversion["precision"]
         precision = None if digits is None else min(int(digits or 0), _MAX_FIELD)
-        prefix, pads_with_zeros = "", "0" in flags
-        if letter in "fFeEgGaA":
-            prefix, body = _float_parts(float(value), letter, flags, precision)
+        prefix = ""
+        pads_with_zeros = "0" in flags
+        if letter in _FLOAT_LETTERS:
+            prefix, body = _float_parts(value, letter, flags, precision)
             pads_with_zeros &= math.isfinite(value)
-        elif isinstance(value, float):
-            raise _DamagedError(f"%{letter} got a float")
         elif letter in "cs":
-            body = chr(value & 0xFF) if letter == "c" else self._string(value)[:precision]
+            body = chr(value & 0xFF) if letter == "c" else (self._string(value) or "")[:precision]
             pads_with_zeros = False
         elif letter == "p":
-            prefix, body = "0x", f"{value % (1 << 64):x}"
+            prefix = "0x"
+            body = f"{value % (1 << 64):x}"
         else:
             bits = _LENGTH_BITS.get(conversion["length"], 32)
             prefix, body = _integer_parts(value % (1 << bits), bits, letter, flags, precision)
@@ -144,6 +223,23 @@ class _Reader:
         if pads_with_zeros:
             return prefix + body.rjust(width - len(prefix), "0")
         return (prefix + body).rjust(width)
+
+
+def _survives(conversion: re.Match[str], argument: _Argument) -> bool:
+    """Whether integers of another width than the conversion's still print as themselves.
+
+    So `%d` may take a small size_t. A record does not say whether an integer is signed.
+    """
+    wanted = _LENGTH_BITS.get(conversion["length"], 32)
+    given = 8 * struct.calcsize(argument.code)
+    if argument.tag in _SCALARS:  # C promotes the narrow ones, and `%hd` narrows them again
+        wanted = max(wanted, 32)
+        given = max(given, 32)
+    if wanted == given:
+        return True
+    if wanted > given:
+        return min(argument.values) >= 0
+    return all(-(1 << wanted - 1) <= value < 1 << wanted for value in argument.values)
 
 
 def _sign(is_negative: bool, flags: str) -> str:

@@ -25,7 +25,8 @@ from backend.sim.machine import Machine
 from backend.sim.observer import Observer, Profile
 from backend.sim.parallel import finish_together, host_threads, worker_count
 from backend.sim.predecode.keeping import keep_program, take_program
-from backend.sim.printf import printed_text
+from backend.sim.printf import read_printout
+from backend.sim.printf_findings import printf_findings
 from backend.sim.reports import RunFinding, error_of, faults_outside, findings_of
 from backend.sim.slices import Slicer
 
@@ -102,10 +103,12 @@ def run_dispatch(
         raise error_of(machine, status)
     if not is_observed:
         keep_program(executable, machine.program)
+    printout = read_printout(dispatch, executable.segments)
+    of_printf = printf_findings(printout, executable, dispatch, status is Status.FINISHED)
     return Outcome(
-        findings=tuple(findings_of(machine)),
+        findings=(*findings_of(machine), *(each for each in of_printf if each.rule in checks)),
         instructions=machine.executed,
-        output=printed_text(dispatch, executable.segments),
+        output=printout.text,
         ending=_ENDINGS[status],
         registers=None if dispatch.range else machine.registers(0),
         profile=observer.profile() if observer and profile else None,

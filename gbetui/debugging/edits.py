@@ -54,6 +54,7 @@ def mask_edit(machine: Machine, thread: int, mask: int) -> Callable[[], None]:
         parked &= np.uint32(~mask & 0xFFFF_FFFF)
         parked[record["instruction"]] = 0
         record["mask"] = mask
+        record["call_mask"] |= mask
 
     return apply
 

@@ -21,7 +21,7 @@ from backend.sim.control import DEFAULT_STEP_LIMIT
 from backend.sim.dispatch import Dispatch
 from backend.sim.layout import ThreadState
 from backend.sim.machine import Machine
-from backend.sim.printf import printed_text
+from backend.sim.printf import read_printout
 from backend.sim.reports import RunFinding, findings_of
 from backend.sim.run import dispatch_of
 from backend.sim.stepping.timeline import Timeline
@@ -119,7 +119,7 @@ class View:
 
     @property
     def output(self) -> str:
-        return printed_text(self._dispatch, self._code.segments)
+        return read_printout(self._dispatch, self._code.segments).text
 
     @property
     def findings(self) -> list[RunFinding]:
@@ -204,7 +204,7 @@ class View:
         if position is None:
             return 0
         record, parked = self._machine.thread_record(index), self._machine.parked(index)
-        return int(record["mask"]) | int(parked[position])
+        return int(record["mask"]) | int(parked[position]) & int(record["call_mask"])
 
     def _thread(self, index: int) -> Thread:
         machine = self._machine

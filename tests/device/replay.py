@@ -16,6 +16,7 @@ from backend.abi.interface import (
     PayloadKind,
     Segment,
 )
+from backend.abi.printf import BUFFER_BYTES as PRINTF_BUFFER_BYTES
 from backend.encode.decoder import decode
 from backend.encode.encoder import encode
 from backend.isa.executable import Executable
@@ -23,7 +24,6 @@ from backend.isa.messages import BARRIER_ID_MASK
 from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Thread
 from backend.sim.driver import garbage
 from backend.sim.layout import GARBAGE
-from backend.sim.printf import PRINTF_BUFFER_BYTES
 from backend.sim.run import Outcome, run_dispatch
 
 

@@ -200,8 +200,9 @@ def test_printf():
 
 
 def test_printf_says_when_its_buffer_is_full():
-    output = run_cleanly(intel("chatter"), 1, 1, np.array([300_000], np.int32)).output
-    *numbers, last = output.splitlines()
+    outcome = launch(intel("chatter"), 1, 1, np.array([300_000], np.int32))
+    assert [finding.rule for finding in outcome.findings] == ["printf-lost"]
+    *numbers, last = outcome.output.splitlines()
     assert numbers == [*map(str, range(len(numbers)))] and len(numbers) > 200_000
     assert last == "[printf: the rest of the output is lost: its buffer of 4 MiB is full]"
 

@@ -1,12 +1,10 @@
-"""`printf`. A lane appends a record to the driver's buffer, and the host formats it afterwards.
-
-A record is the format's address and then, for each argument, a dword tag and the value.
-"""
+"""`printf`. A lane appends a record to the driver's buffer, and the host formats it later."""
 
 import re
 from collections.abc import Iterator
 
 from backend.abi.interface import PayloadKind
+from backend.abi.printf import BUFFER_BYTES, NUMBER_TAGS, POINTER_TAG, STRING_TAG, argument_letters
 from backend.base.errors import UnsupportedError
 from backend.frontend.builtins.call import Argument, Call, Handlers
 from backend.frontend.llvm import types
@@ -22,34 +20,33 @@ from backend.isa.messages import AtomicOperation
 
 PRINTF = Handlers()
 
-BUFFER_BYTES = 4 << 20
-
 _DWORD = types.Integer(32)
-_STRING_TAG, _POINTER_TAG = 5, 7
-_TAGS: dict[types.Type, tuple[int, int]] = {  # of a scalar, and of a vector
-    types.Integer(8): (1, 9),
-    types.Integer(16): (2, 10),
-    types.Integer(32): (3, 11),
-    types.Integer(64): (6, 12),
-    types.Float(32): (4, 13),
-    types.Float(64): (8, 14),
+_TAGS: dict[types.Type, tuple[int, int]] = {
+    types.Integer(8): NUMBER_TAGS["b"],
+    types.Integer(16): NUMBER_TAGS["h"],
+    types.Integer(32): NUMBER_TAGS["i"],
+    types.Integer(64): NUMBER_TAGS["q"],
+    types.Float(32): NUMBER_TAGS["f"],
+    types.Float(64): NUMBER_TAGS["d"],
 }
-_CONVERSION = re.compile(rb"%[-+ #0-9.vhl]*(.)", re.DOTALL)
 _NEEDS_LITERAL = re.compile(rb"\\|%[-+ #0-9.]*p")
 _CONSTANT_POINTER = types.Pointer(space=2)
 
 
 @PRINTF.of("printf")
 def _printf(call: Call) -> Datum:
-    b, (format, *arguments) = call.b, call.arguments
-    conversions = [c for c in _CONVERSION.findall(format.text() or b"") if c != b"%"]
+    b = call.b
+    format, *arguments = call.arguments
+    text = format.text()
+    letters = [""] * len(arguments) if text is None else argument_letters(text.decode("latin-1"))
     parts = [_string(call, format)]
-    if format.text() is None and any(map(_NEEDS_LITERAL.search, _strings_of(call.module))):
+    if text is None and any(map(_NEEDS_LITERAL.search, _strings_of(call.module))):
         raise UnsupportedError(
             "printf's format must be a literal here, as a string of the program holds \\ or %p"
         )
-    for position, argument in enumerate(arguments):
-        parts += _tagged(call, argument, as_pointer=conversions[position : position + 1] == [b"p"])
+    # A driver would take a surplus argument for the start of the next record.
+    for argument, letter in zip(arguments, letters, strict=False):
+        parts += _tagged(call, argument, as_pointer=letter == "p")
     record_type = types.Struct(tuple(part.type for part in parts), packed=True)
     size = Constant(record_type.size, Family.DWORD)
 
@@ -76,15 +73,16 @@ def _string(call: Call, argument: Argument) -> Datum:
         return Datum(argument.type, (call.storage.as_string(argument.datum().value),))
     if argument is call.arguments[0]:
         text = text.replace(b"\\", b"\\\\")  # the host reads a format's escapes a second time
+        return Datum(argument.type, (call.storage.format(text, call.b.parent.location),))
     return Datum(argument.type, (call.storage.string(text),))
 
 
 def _tagged(call: Call, argument: Argument, as_pointer: bool) -> list[Datum]:
     if argument.type == _CONSTANT_POINTER and not as_pointer:
-        return [from_bits(_DWORD, _STRING_TAG), _string(call, argument)]
+        return [from_bits(_DWORD, STRING_TAG), _string(call, argument)]
     datum = argument.datum()
     if isinstance(datum.type, types.Pointer):
-        return [from_bits(_DWORD, _POINTER_TAG), datum]
+        return [from_bits(_DWORD, POINTER_TAG), datum]
     if not isinstance(datum.type, types.Scalar | types.Vector):
         raise UnsupportedError("printf cannot print a struct")
     if datum.element == types.Float(16):

@@ -167,6 +167,8 @@ class Frame:
             return None
         initializer = self.module.variable(name).initializer
         content = initializer.value if initializer else None
+        if content == 0:  # how LLVM writes an empty string
+            return b""
         return content.partition(b"\0")[0] if isinstance(content, bytes) else None
 
     def _inline(self, module: Module, name: str, arguments: Sequence[Argument]) -> Datum:

@@ -75,6 +75,7 @@ def translate_kernel(
         private_memory=storage.private.size,
         segments=storage.segments(),
         pointers=tuple(storage.pointers),
+        printf_calls=tuple(storage.printf_calls.values()),
         variables=tuple(storage.variables),
         tags_pointers=options.is_for_checks,
         required_group_size=_required_group_size(module, kernel),

@@ -15,8 +15,10 @@ from backend.abi.interface import (
     Segment,
     StoredVariable,
 )
+from backend.abi.printf import PrintfCall
 from backend.base.errors import Error, UnsupportedError
 from backend.base.limits import MAX_CONSTANT_BYTES, MAX_PRIVATE_BYTES
+from backend.base.location import Location
 from backend.frontend.declarations import Declaration, declaration_of, global_variable
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
@@ -73,6 +75,7 @@ class Storage:
         self._segments_used: set[Segment] = set()
         self._offsets: dict[Variable | bytes, int] = {}
         self.pointers: list[DataPointer] = []
+        self.printf_calls: dict[tuple[bytes, Location | None], PrintfCall] = {}
         self._stack = Register(STACK_POINTER, Family.QWORD)
         self._local_arguments = Register(LOCAL_ARGUMENTS, Family.QWORD)
         self.atomic_lock: Value | None = None
@@ -146,9 +149,19 @@ class Storage:
     def string(self, text: bytes) -> Value:
         """The address at which the host finds this text when it prints."""
         if text not in self._offsets:
-            self._offsets[text] = self._constant.allocate(len(text) + 1, 1)
-            self._write(self._offsets[text], text + b"\0")
+            self._offsets[text] = self._new_string(text)
         return self.in_segment(Segment.STRINGS, self._offsets[text])
+
+    def format(self, text: bytes, location: Location | None) -> Value:
+        """The same for the format of the printf at this place."""
+        if (text, location) not in self.printf_calls:
+            self.printf_calls[text, location] = PrintfCall(self._new_string(text), location)
+        return self.in_segment(Segment.STRINGS, self.printf_calls[text, location].format_offset)
+
+    def _new_string(self, text: bytes) -> int:
+        offset = self._constant.allocate(len(text) + 1, 1)
+        self._write(offset, text + b"\0")
+        return offset
 
     def as_string(self, pointer: Value) -> Value:
         """The same for a pointer to constant data: the host's strings are a copy of that data."""

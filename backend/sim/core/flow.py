@@ -71,15 +71,17 @@ def branch(machine: Record, state: int, step: Record) -> Any:
     routine = step.routine
     parked_here = state + machine.parked + 4 * step.instruction
     if routine <= Action.JOIN:
-        thread.mask |= read32(parked_here)
-        write32(parked_here, 0)
+        # In a recursion, the channels that an outer call parked here go on waiting.
+        thread.mask |= read32(parked_here) & thread.call_mask
+        write32(parked_here, read32(parked_here) & ~thread.call_mask)
         return step.jump if routine == Action.JOIN and not thread.mask else NEXT_STEP
 
     enabled = enabled_lanes(step, state)
     passing = enabled << step.channel & thread.mask
     if routine == Action.PARK:
         _park(machine, state, passing, step.park)
-        return NEXT_STEP if thread.mask | read32(parked_here + 4) else step.jump
+        waiting_next = read32(parked_here + 4) & thread.call_mask
+        return NEXT_STEP if thread.mask | waiting_next else step.jump
     if routine == Action.LOOP:
         if not passing:
             return NEXT_STEP

@@ -78,7 +78,7 @@ def _begin_instruction(machine: Record, state: int, position: int) -> Status:
         return Status.ARRIVED
     if observer.page_count > observer.page_limit:
         return Status.NEEDS_PAGES
-    mask = thread.mask | read32(state + machine.parked + 4 * position)
+    mask = thread.mask | read32(state + machine.parked + 4 * position) & thread.call_mask
     has_sprung = observer.trap_count != 0 and spring_before(machine, thread, position, mask)
     if has_sprung and not observer.scans:
         return Status.TRAPPED
