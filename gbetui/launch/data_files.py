@@ -60,8 +60,10 @@ def load_array(file: DataFile, parameter: Parameter, dtype: Dtype | None) -> Arr
     """`dtype` is the type of numbers in text and of raw bytes, if it is known."""
     try:
         size = os.path.getsize(file.path)
-        if not os.path.isfile(file.path) or not 0 < size <= MAX_BUFFER_BYTES:
-            raise ValueError(f"{file.path} must be a file of 1 byte to under 4 GiB")
+        if not os.path.isfile(file.path) or size > MAX_BUFFER_BYTES:
+            raise ValueError(f"{file.path} must be a file of under 4 GiB")
+        if not size:
+            raise ValueError(f"{file.path} is empty; zeros:0 gives an empty buffer")
         array = None if file.is_raw else _formatted(file, parameter, dtype)
         if array is None:
             return _as_numbers(np.fromfile(file.path, np.uint8), dtype, file)
@@ -116,13 +118,13 @@ def _text_array(file: DataFile, parameter: Parameter, dtype: Dtype | None) -> Ar
     as_bytes = f"raw:{file.path} passes its bytes"
     if text is None:
         raise ValueError(f"{file.path} is not text; {as_bytes}")
-    numbers_each = parameter.size // dtype.itemsize
+    components = parameter.components
+    may_be_decimal = dtype.kind == "f" and parameter.size != 2 * dtype.itemsize
     try:
-        table = read_table(text, may_be_decimal=dtype.kind == "f" and numbers_each != 2)
+        table = read_table(text, may_be_decimal, may_wrap=components == 1 and not file.part)
         if file.part:
             return array_from(table.select(file.part), dtype)
-        own = table.named(parameter.name) if numbers_each <= 1 else None
-        return array_from(own or table.whole(), dtype)
+        return array_from(table.for_parameter(parameter.name, components), dtype)
     except TableError as problem:
         line = f", line {problem.line}" * bool(problem.line)
         column = f", column {problem.column}" * bool(problem.column)

@@ -43,7 +43,7 @@ class Table(NamedTuple):
 
     def select(self, column: str) -> "Table":
         """One column, by its name or by its number from 1."""
-        table = self.named(column)
+        table = self._named(column)
         if table is None and column.isdecimal() and int(column) - 1 in self.columns:
             table = self._only(int(column) - 1)
         if table is None:
@@ -51,15 +51,34 @@ class Table(NamedTuple):
             raise TableError(f"it has no column {column!r}, only {', '.join(known):.200}")
         return table
 
-    def named(self, name: str) -> "Table | None":
+    def for_parameter(self, name: str, components: int) -> "Table":
+        """The column of that name, a vector's x, y, z and w, or else all that hold numbers."""
+        wanted = [name] if components == 1 else [*"xyzw"[:components]]
+        found = [table.columns[0] for each in wanted if (table := self._named(each))]
+        if len(found) == components:
+            return self._replace(columns=found)
+        table = self._without_labels()
+        table._refuse_row_numbers()
+        count = len(table.columns)
+        if components == 3 and len(table.rows) > 1 and count not in (1, 3) and count % 4:
+            raise TableError(f"it has {count} columns, and the vectors have 3", table.rows[0].line)
+        return table
+
+    def _named(self, name: str) -> "Table | None":
         found = [n for n, each in enumerate(self.names) if each == name]
         found = found or [n for n, each in enumerate(self.names) if each.lower() == name.lower()]
         if len(found) > 1:
             raise TableError(f"{len(found)} columns are named {name!r}; choose one by its number")
         return self._only(found[0]) if found else None
 
-    def whole(self) -> "Table":
-        """All columns, unless the first looks like row numbers."""
+    def _without_labels(self) -> "Table":
+        """A column that has a name and only words is no data."""
+        if not self.names:
+            return self
+        columns = [n for n in self.columns if not all(_is_label(r.cells[n]) for r in self.rows)]
+        return self._replace(columns=columns or self.columns)
+
+    def _refuse_row_numbers(self) -> None:
         first = self.columns[0]
         is_index = bool(self.names) and self.names[first].lower() in _INDEX_NAMES
         if is_index and len(self.columns) > 1 and _counts_rows(self.rows, first):
@@ -69,14 +88,16 @@ class Table(NamedTuple):
                 self.rows[0].line,
                 first + 1,
             )
-        return self
 
     def _only(self, column: int) -> "Table":
         return self._replace(columns=[column])
 
 
-def read_table(text: str, may_be_decimal: bool) -> Table:
-    """`may_be_decimal`: whether a line such as `1,5` could be one number as well as two."""
+def read_table(text: str, may_be_decimal: bool, may_wrap: bool) -> Table:
+    """`may_be_decimal`: a line such as `1,5` could be one number as well as two.
+
+    `may_wrap`: rows do not matter, so the last line of plain text may be short.
+    """
     lines = _content_lines(text)
     stated = _SEPARATOR_LINE.fullmatch(lines[0][1]) if lines else None
     if stated:
@@ -87,9 +108,12 @@ def read_table(text: str, may_be_decimal: bool) -> Table:
         separator = "\t"
         headings, rows = _split(lines, separator)
     width = max(len(row.cells) for row in rows)
-    names = next((row.cells for row in headings if _names_all(row, headings, width)), [])
+    for row in rows:
+        if not row.cells:
+            raise TableError("a value is missing", row.line)
+    names = _names(headings, width, separator)
     _refuse_doubtful_rows(rows, names)
-    rows = _evened(rows, width, may_wrap=separator == " " and not names)
+    rows = _evened(rows, width, may_wrap and separator == " " and not names)
     columns = [n for n in range(len(rows[0].cells)) if any(row.cells[n] for row in rows)]
     if len(names) > 1 and not names[0] and _counts_rows(rows, 0):  # the index of pandas or R
         del columns[0]
@@ -105,7 +129,8 @@ def _content_lines(text: str) -> list[tuple[int, str]]:
     for number, line in enumerate(text.replace("\u2212", "-").split("\n"), 1):
         content = _COMMENT.sub("", line) if "#" in line else line
         content = _BRACKETS.sub("", content) if _has_bracket(content) else content
-        if content.strip(' \t,;"\x1a'):
+        is_empty_cell = content == '""'  # as a missing value of a single column is written
+        if content.strip(' \t,;"\x1a') or is_empty_cell:
             lines.append((number, content))
     return lines
 
@@ -182,12 +207,20 @@ def _is_one_column(
     return False
 
 
-def _names_all(row: Row, headings: list[Row], width: int) -> bool:
-    """Whether it is as wide as the data and the fullest such row, unlike a title."""
-    full = [each for each in headings if len(each.cells) >= width]
-    return row is max(full, key=lambda each: sum(map(bool, each.cells)), default=None) and (
-        len(row.cells) == width or width > 1
-    )
+def _names(headings: list[Row], width: int, separator: str) -> list[str]:
+    """The fullest heading that is as wide as the data. The others are titles or units."""
+    wide = [each.cells for each in headings if len(each.cells) >= width]
+    if separator == " " or width == 1:  # then a title falls apart into words
+        wide = [cells for cells in wide if len(cells) == width]
+    elif headings and not wide and (count := len(headings[-1].cells)) > 1:
+        problem = f"the header has {count} columns, and the data has {width}"
+        raise TableError(problem, headings[-1].line)
+    return max(wide, key=lambda cells: sum(map(bool, cells)), default=[])
+
+
+def _is_label(cell: str) -> bool:
+    is_value = _NUMBER_LIKE.match(cell) or _MISSING.fullmatch(cell)
+    return not is_value and cell.lower() not in ("true", "false")
 
 
 def _refuse_doubtful_rows(rows: list[Row], names: list[str]) -> None:

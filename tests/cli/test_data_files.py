@@ -45,6 +45,7 @@ def read(tmp_path, monkeypatch):
         '"1,5"\n"-2"\n"3"\n"1 004,25"\n',
         'a,b\n"1.5","\u22122"\n3,"1,004.25"\n',
         "# made today\nA report, at last; final\n\na,b\nm,kg\n1.5e0,-2 # first\n3,1004.25\n",
+        "who,length,remark\nann,1.5,ok\nbob,-2,\ncy,3,late\ndee,1004.25,ok\n",
         ",0,1\n0,1.5,-2\n1,3,1004.25\n",
         ",a,b\n7,1.5,-2\n3,3,1004.25\n",
         "name,X,y\nann,1.5,9\nbob,-2,9\ncy,3,9\ndee,1004.25,\n",
@@ -76,6 +77,10 @@ def test_a_table_gives_its_numbers_row_by_row(read, content):
         ("1\n2.5\n", "int*", "line 2, column 1: 2.5 is not a whole number"),
         ("1\n256\n", "uchar*", "256 does not fit in uint8.*raw:x.csv passes its bytes"),
         ("1e999\n", "double*", "1e999 does not fit in float64"),
+        ('v\n1\n""\n2\n', "int*", "line 3: a value is missing"),
+        ("a,b\n1,5,2,5\n", "float*", "line 1: the header has 2 columns, and the data has 4"),
+        ("1 2\n3 4\n", "float3*", "it has 2 columns, and the vectors have 3"),
+        ("1 2 3\n4 5 6\n7 8\n", "float3*", "line 3, column 3: a value is missing"),
         ("a,b\n", "int*", "it holds no numbers"),
         (b"\1\0\2\3\4", "int*", "is not text"),
     ],
@@ -96,6 +101,10 @@ def test_a_column_is_chosen_by_name_or_number(read):
     assert read("x.csv:1").tolist() == [1, 2]
     with pytest.raises(Error, match="no column 'size', only id, value"):
         read("x.csv:size")
+
+
+def test_a_vector_takes_the_columns_of_its_components(read):
+    assert read("x.csv", "z,mass,y,x\n3,9,2,1\n", "float3*").tolist() == [1, 2, 3, 0]
 
 
 def test_text_keeps_every_bit(read):
