@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from backend.abi.elements import own_type
 from backend.abi.interface import MAX_WORK_GROUP_SIZE, KernelInterface
 from backend.abi.signature import Parameter, ParameterKind
 from backend.isa.instruction import Code, Instruction
@@ -17,7 +18,7 @@ from gbetui.launch.request import Request, Sizes
 from gbetui.launch.strides import offset_or_stride
 from gbetui.launch.terms import ID_KINDS, Kind, Symbol, Term, symbols_of
 from gbetui.launch.usage import Usage, inputs_of
-from gbetui.launch.values import Value, scalar_type, typed
+from gbetui.launch.values import FLOAT_NAMES, Value, scalar_type, typed
 
 # By the number of dimensions. Equal sides keep a kernel in bounds whichever way it indexes.
 _GLOBAL_SIDE = {1: 64, 2: 16, 3: 8}
@@ -215,6 +216,9 @@ class Inference:
         if parameter.is_buffer:
             count = math.prod(self._extents(size)) * growth.times + growth.plus
             return self._contents(index, parameter, count)
+        is_unknown = parameter.dtype is None and not parameter.member_types
+        if is_unknown and parameter.size in FLOAT_NAMES and self.usage.is_float(index):
+            return f"{FLOAT_NAMES[parameter.size]}:{names.usual_float(parameter.name)!r}"
         if parameter.dtype is None and (parameter.type_name or parameter.size > 8):
             return "ones:1"  # a struct
         if self._is_float(parameter):
@@ -264,7 +268,7 @@ class Inference:
         is_cast = parameter.size <= 1 and self._moved_size(index) >= _DWORD and self._is_cast(index)
         if is_cast:
             count *= self._moved_size(index) // (1 if parameter.size else _DWORD)
-        is_untyped = is_cast or (parameter.dtype is None and not parameter.size % _DWORD)
+        is_untyped = is_cast or (own_type(parameter) is None and not parameter.size % _DWORD)
         as_floats = is_untyped and self.usage.uses_floats and not self.usage.holds_indexes(index)
         prefix = "float:" if as_floats else "int:" if is_cast else ""
         messages = [each.message for each in self.usage.accesses_to(index)]

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from backend.abi.arguments import is_surely_integer
+from backend.abi.elements import own_type
 from backend.abi.interface import PayloadKind
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
 from backend.base.errors import Error
@@ -110,6 +112,12 @@ def _value_text(parameter: Parameter, argument: _Argument) -> str:
     if is_local:
         return f"local:{size}"
     stated = [np.dtype(SCALAR_TYPES[name][0]) for name in header if name in SCALAR_TYPES]
+    if parameter.type_name == "void*":
+        stated.append(np.dtype(np.uint8))  # as in Oclgrind
+    is_zero = not argument.words and "range" not in header and header.get("fill", "0") == "0"
+    is_known = stated or own_type(parameter) or is_surely_integer(parameter)
+    if not (is_known or is_zero or "hex" in header):
+        raise ValueError(f"its type is unknown; name it in the header, as in <size={size} float>")
     dtype = stated[0] if stated else scalar_type(parameter)
     if size % dtype.itemsize:
         raise ValueError(f"{size} bytes are no whole number of {dtype}")

@@ -27,7 +27,7 @@ GENERATORS = {  # each with the numbers that may follow its count
 }
 _PIECE = 1 << 16  # numbers are made so many at a time, as they start out 8 bytes wide
 _UNSIGNED_NAMES = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
-_FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
+FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
 # Zeros and hexadecimal words give the same bytes, whatever the parameter's type is.
 _ZEROS = re.compile(r"zeros:\d+|fill:\d+:0|0(,0)*")
 _HEXADECIMAL = re.compile(r"(fill:\d+:)?0x[0-9a-f]+([, ]+(0x[0-9a-f]+|0))*", re.IGNORECASE)
@@ -167,7 +167,7 @@ def _type_question(parameter: Parameter, text: str) -> str:
     integer = _UNSIGNED_NAMES[size].removeprefix("u")
     cause = "its members differ in type" if parameter.member_types else "its type is unknown"
     shown = text if len(text) <= 40 else "..."
-    real = _FLOAT_NAMES.get(size, "float")
+    real = FLOAT_NAMES.get(size, "float")
     return f"{cause}; state the type of the numbers, as in {real}:{shown} or {integer}:{shown}"
 
 

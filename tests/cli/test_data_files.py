@@ -207,7 +207,8 @@ def test_a_typedef_in_intels_binary_is_asked_for_its_type(gbetui, tmp_path):
         assert f"as in float:{x} " in run("float:2", x).json["errors"][0]["message"]
         assert run("float:2", f"float:{x}").buffers["x"].tolist() == [6, 8]
     assert run("2.5", "float:2").buffers["x"].tolist() == [5]
-    assert gbetui("run", path).status == 0
+    guessed = gbetui("run", path, "--json").json["launch"]["arguments"]
+    assert guessed["a"].startswith("float:") and guessed["x"].startswith("float:")
 
 
 def test_a_struct_takes_numbers_in_the_type_that_its_members_share(gbetui, tmp_path):

@@ -78,3 +78,13 @@ def test_an_empty_buffer_runs_and_has_no_element(gbetui, tmp_path, words):
     saved(tmp_path, "k.cl", source.replace("= 1", "= none[0]"))
     ended = gbetui("run", "k.sim", "--json", *words)
     assert [each["rule"] for each in ended.json["findings"]] == ["out-of-bounds"]
+
+
+def test_numbers_of_no_known_type_must_state_theirs(gbetui, tmp_path):
+    source = """typedef struct { int i; float f; } pair;
+    kernel void k(global pair *p, global void *v) { p->f *= ((global uchar *)v)[1]; }"""
+    saved(tmp_path, "k.cl", source)
+    saved(tmp_path, "k.sim", "k.cl k 1 1 1 1 1 1 <size=8> 0 3 <size=4 fill=2>")
+    assert "name it in the header, as in <size=8 float>" in gbetui("run", "k.sim").err
+    saved(tmp_path, "k.sim", "k.cl k 1 1 1 1 1 1 <size=8 float> 0 3 <size=4 fill=2>")
+    assert gbetui("run", "k.sim", "--json").buffers["p"].tolist() == [0, 6]
