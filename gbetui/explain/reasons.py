@@ -5,10 +5,15 @@ from typing import NamedTuple
 
 from backend.base.provenance import Origin
 from backend.build import KernelBuild
+from backend.isa.instruction import Instruction, instructions_of
+from backend.isa.opcodes import Opcode
+
+_CONSTANT_LOAD = "constant_in_register"  # its parent is the instruction that reads the constant
+_INHERITED = "on what this was made from"
 
 
 class Fact(NamedTuple):
-    """The topics are pass, pattern, covers, declined, because, shape and points to."""
+    """The topics are pass, pattern, covers, serves, declined, because, shape and points to."""
 
     topic: str
     name: str = ""  # of a pass or a pattern
@@ -16,6 +21,8 @@ class Fact(NamedTuple):
 
 
 class Reasons:
+    """What is true of an instruction need not be true of a helper beside it, or of its parts."""
+
     def __init__(self, build: KernelBuild) -> None:
         self._ir = {origin: text.strip() for text, origin in build.gbe if origin}
         self._access_notes = build.access_notes
@@ -23,14 +30,27 @@ class Reasons:
         self._shapes = function.shape_reasons if function else {}
         self._notes = function.notes if function else ()
         self._copies = function.copy_reasons if function else {}
+        self._homes = build.selection.homes if build.selection else None
+        self._results = {i.origin: i.dsts for i in function.instructions()} if function else {}
+        self._gen: dict[Origin, Instruction] = {}  # on virtual registers, if it ever was
+        self._helpers: set[Origin] = set()  # such as spills: their parent is still in the code
+        for executable in filter(None, (build.allocated, build.selected)):
+            present = {each.origin: each for each in instructions_of(executable.code)}
+            self._helpers |= {
+                each for each in present if each.parents and each.parents[0] in present
+            }
+            self._gen |= present
 
     def of(self, origin: Origin) -> list[Fact]:
         """Of a Gen instruction or one of GBE IR: the latest decision first."""
+        instruction = self._gen.get(origin)
         facts: list[Fact] = []
         also_covered: tuple[Origin, ...] = ()
         while origin not in self._ir:
             is_pattern = not origin.parents or origin.parents[0] in self._ir
             facts += _made(origin, "pattern" if is_pattern else "pass")
+            if origin in self._helpers or origin.rule == _CONSTANT_LOAD:
+                return [*facts, *self._served(origin)]
             if is_pattern:
                 facts += [Fact("covers", text=self._ir[each]) for each in origin.parents]
                 facts += [Fact("declined", *refusal) for refusal in origin.declined]
@@ -39,10 +59,36 @@ class Reasons:
                 return facts
             origin = origin.parents[0]
         facts += self._of_ir(origin, is_asked=not facts)
+        if instruction is None or self._gives_result(instruction, origin):
+            facts += self._shape(origin)
+        if origin in self._access_notes and (instruction is None or instruction.descriptors):
+            facts.append(Fact("points to", text=self._access_notes[origin]))
         for each in also_covered:  # it has no code of its own on which to give its reason
             if each.reason and Fact("because", text=each.reason) not in facts:
                 facts += _made(each, "pass")
         return facts
+
+    def _served(self, origin: Origin) -> Iterator[Fact]:
+        while origin not in self._ir and origin.parents:
+            origin = origin.parents[0]
+        if origin in self._ir:
+            yield Fact("serves", text=self._ir[origin])
+
+    def _gives_result(self, instruction: Instruction, ir: Origin) -> bool:
+        """Whether it writes the value of that GBE IR instruction, in that value's shape."""
+        results = self._results.get(ir)
+        if not (results and self._homes and instruction.dst):
+            return False
+        homes = {self._homes[each].register for each in results}
+        writes_result = instruction.dst.register in homes or instruction.opcode is Opcode.CMP
+        is_uniform = self._homes.lanes(results[0]) == 1
+        has_shape = bool(instruction.descriptors) or is_uniform == (instruction.exec_size == 1)
+        return writes_result and has_shape
+
+    def _shape(self, origin: Origin) -> Iterator[Fact]:
+        is_copy = origin.rule == "phi_copy"
+        if reason := self._shapes.get(origin.parents[0] if is_copy else origin):
+            yield Fact("shape", text=f"it writes a phi that is {reason}" if is_copy else reason)
 
     def _of_ir(self, origin: Origin, is_asked: bool) -> Iterator[Fact]:
         yield from self._notes_on(origin)
@@ -50,16 +96,12 @@ class Reasons:
             yield from _made(origin, "pass")
         if origin in self._copies:
             yield Fact("because", text=self._copies[origin])
-        yield from self._earlier_decisions(origin)
-        phi = origin.parents[0] if origin.rule == "phi_copy" else origin
-        if phi in self._shapes:
-            yield Fact("shape", text=self._shapes[phi])
-        if origin in self._access_notes:
-            yield Fact("points to", text=self._access_notes[origin])
+        for fact in self._earlier_decisions(origin):
+            yield fact._replace(text=_INHERITED) if fact.topic == "pass" else fact
 
     def _earlier_decisions(self, origin: Origin) -> Iterator[Fact]:
-        """On the instructions that this one was made from."""
-        while origin.parents:
+        """On the instructions that this one replaced. One that is still there keeps its own."""
+        while origin.parents and origin.parents[0] not in self._ir:
             origin = origin.parents[0]
             yield from self._notes_on(origin)
             if origin.reason:

@@ -72,7 +72,7 @@ def _fact_lines(facts: Sequence[Fact], width: int) -> Iterator[Spans]:
     for topic, group in groupby(facts, lambda fact: fact.topic):
         for number, fact in enumerate(group):
             lead = [Span(f"  {'' if number else topic:<10}", "accent")]
-            if topic == "covers":
+            if topic in ("covers", "serves"):
                 yield [*lead, *lexers.highlight(lexers.GBE, fact.text)]
                 continue
             text = ": ".join(filter(None, (fact.name, fact.text)))

@@ -6,6 +6,7 @@ from gbetui.document.opening import open_data
 from gbetui.document.settings import Settings
 from gbetui.explain.reasons import Reasons, fact_text
 from gbetui.samples import samples
+from tests.inputs import crowded
 
 NO_PERMISSION = "separate statements, or FP_CONTRACT OFF"
 
@@ -151,3 +152,21 @@ def test_every_instruction_names_its_pattern(sample):
 def test_an_instruction_that_a_pattern_took_in_still_gives_its_reason():
     unit = unit_of("int t[9]; for (int k = 0; k < n; k++) t[a[k]] = k; a[i] = t[a[i]];")
     assert any("narrow_offsets" in text for text in explained(unit, bool))
+
+
+def test_a_constant_s_load_and_a_spill_say_nothing_of_the_instruction_that_they_serve():
+    (why,) = explained(unit_of("f[i] = f[i] * f[n] + 3;"), made_by("constant_in_register"))
+    assert "serves    ADD.float" in why and "varying" not in why and "covers" not in why
+    unit = open_data("k.cl", crowded(70).encode(), Settings(simd=16)).unit(None)
+    for why in explained(unit, made_by("spill")) + explained(unit, made_by("fill")):
+        assert [line.split()[0] for line in why.split("\n")] == ["pass", "because", "serves"]
+
+
+@pytest.mark.parametrize("sample", samples(), ids=lambda sample: sample.path.name)
+def test_no_instruction_contradicts_its_shape_or_its_target(sample):
+    for unit in open_data("k.cl", sample.path.read_bytes(), Settings()).units.values():
+        for instruction, why in zip(unit.instructions, explained(unit, bool), strict=True):
+            is_send = bool(instruction.descriptors)
+            assert is_send or "points to" not in why
+            assert is_send or instruction.exec_size == 1 or "shape     uniform" not in why
+            assert instruction.exec_size > 1 or "shape     varying" not in why
