@@ -5,7 +5,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
+from backend.abi.interface import KernelInterface
 from backend.isa.instruction import Instruction
+from backend.isa.messages import Kind, message_of
 from backend.isa.operands import Immediate, Operand, Register, RegisterFile
 from backend.isa.targets import GRF_BYTES
 from gbetui.compare.builds import Build
@@ -177,6 +179,21 @@ def _operand_form(operand: Operand) -> Hashable:
     return replace(operand, register=Register(RegisterFile.GRF), subregister=0)
 
 
+def _spilled_bytes(instructions: Sequence[Instruction]) -> int:
+    """Not the size of scratch memory: ocloc also keeps private arrays there, and rounds it up."""
+    offsets: set[int] = set()
+    for message in filter(None, map(message_of, instructions)):
+        if message.kind is Kind.SCRATCH_WRITE:
+            start = message.scratch_offset
+            offsets.update(range(start, start + message.element_size, GRF_BYTES))
+    return len(offsets) * GRF_BYTES
+
+
+def _reserved_bytes(interface: KernelInterface | None) -> int:
+    """For one thread's spills and private arrays, wherever its compiler keeps them."""
+    return interface.scratch_memory + interface.private_memory * interface.simd if interface else 0
+
+
 def _measures(build: Build) -> dict[str, int]:
     unit = build.unit
     named = {
@@ -190,6 +207,7 @@ def _measures(build: Build) -> dict[str, int]:
         "bytes of code": sum(len(word.data) for word in unit.words),
         "messages": sum(bool(each.descriptors) for each in unit.instructions),
         "registers touched": len(named),
-        "bytes of scratch": unit.interface.scratch_memory if unit.interface else 0,
+        "bytes spilled": _spilled_bytes(unit.instructions),
+        "bytes reserved": _reserved_bytes(unit.interface),
         "rule findings": len(unit.findings),
     }

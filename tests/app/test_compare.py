@@ -19,7 +19,7 @@ from gbetui.document.settings import Settings
 from tests.app.driving import SMALL, both_sizes, drives_app
 from tests.app.kernels import PRODUCT
 from tests.app.side_screens import comparison, save_by_rename, use_editor
-from tests.inputs import sample, saved
+from tests.inputs import crowded, sample, saved
 from tests.tools import require_tool
 
 
@@ -197,3 +197,22 @@ def test_an_ocloc_that_is_missing_hangs_or_fails(script, message, path, monkeypa
     monkeypatch.setattr(ocloc, "TIME_LIMIT_SECONDS", 0.2 if "stopped" in message else 60)
     with pytest.raises(Error, match=message):
         ocloc.compile_with_ocloc(document, RunControl())
+
+
+def test_the_totals_tell_spills_from_private_arrays(tmp_path):
+    require_tool("ocloc")
+    source = (
+        crowded(150)
+        + """kernel void table(global int *p) {
+        int a[300], g = get_global_id(0);
+        for (int i = 0; i < 300; i++) a[i] = p[i + g];
+        a[p[1]] = 3;
+        p[g] = a[p[g]];
+    }"""
+    )
+    ours = Recipe(str(saved(tmp_path, "k.cl", source)), Settings(simd=16))
+    recipes = ours, ours._replace(by_ocloc=True)
+    for side in compared(recipes, "table").measures:
+        assert side["bytes spilled"] == 0 and side["bytes reserved"] >= 300 * 4 * 16
+    for side in compared(recipes, "crowded").measures:
+        assert 150 * 4 * 16 - 128 * 32 <= side["bytes spilled"] <= side["bytes reserved"]
