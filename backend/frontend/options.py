@@ -92,8 +92,7 @@ def parse_options(options: Sequence[str]) -> BuildOptions:
             value = option[2:] or next(remaining, "")
             if not value or "\0" in value:
                 raise Error(f"the build option {flag} needs a value")
-            # clang runs in the source file's folder, not in the user's.
-            arguments.append(flag + (os.path.abspath(value) if flag == "-I" else value))
+            arguments += _include_arguments(value) if flag == "-I" else [flag + value]
         else:
             hint = "As in a driver, only double quotes group words." if "'" in option else ""
             raise Error(f"unknown build option {option!r}", detail=hint)
@@ -106,6 +105,17 @@ def parse_options(options: Sequence[str]) -> BuildOptions:
         has_large_buffers=_LARGE_BUFFERS in switches and _NO_LARGE_BUFFERS not in switches,
         schedules=_NO_SCHEDULING not in switches,
     )
+
+
+def _include_arguments(folder: str) -> list[str]:
+    """clang runs in the source file's folder, not in the user's, so it needs the absolute path.
+
+    `__FILE__` would carry that into binaries and listings. It gets the path under the folder.
+    """
+    absolute = os.path.abspath(folder)
+    can_be_mapped = "=" not in absolute  # clang splits the map at the first one
+    hiding = [f"-fmacro-prefix-map={os.path.join(absolute, '')}="] if can_be_mapped else []
+    return [f"-I{absolute}", *hiding]
 
 
 def portable_options(options: Sequence[str]) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ from backend.isa.messages import message_of
 from backend.isa.rules import check_code
 from backend.isa.targets import Target
 from gbetui.document.ancestry import nearest_among
+from gbetui.document.folders import folders_of
 from gbetui.document.settings import Settings
 from gbetui.stages import Stage
 
@@ -160,6 +161,11 @@ class Document:
     units: dict[str, Unit] = field(default_factory=dict)
     warnings: str = ""
     error: Error | None = None
+
+    @property
+    def folders(self) -> list[str]:
+        """Those that a screen or a page leaves out of the names of its files."""
+        return folders_of([self.path, *self.sources])
 
     @property
     def errors(self) -> list[Error]:

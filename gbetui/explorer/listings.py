@@ -21,6 +21,7 @@ from backend.isa.operands import Flag
 from backend.isa.printer import format_instruction, operand_spans
 from backend.isa.targets import GRF_COUNT
 from gbetui.document.dumps import hex_bytes
+from gbetui.document.folders import folders_of, without_folders
 from gbetui.document.model import Unit, Word
 from gbetui.explorer.calls import Call, call_of, long_calls
 from gbetui.explorer.lexers import GEN, OPENCL, highlight, lines_inside_comments
@@ -116,9 +117,11 @@ class SourceListing(Listing):
         super().__init__(())
         self._lexer = lexer
         self._source: list[_SourceRow] = []
+        self._folders = folders_of(sources)
         for path, text in sources.items():
             if self._source:
-                self._source += [_SourceRow(""), _SourceRow(f"── {path} ──", role="accent bold")]
+                title = f"── {without_folders(path, self._folders)} ──"
+                self._source += [_SourceRow(""), _SourceRow(title, role="accent bold")]
             self._add_file(path, text, error)
         self.lines = [row.line for row in self._source]
         self.origins = [None] * len(self.lines)
@@ -134,7 +137,8 @@ class SourceListing(Listing):
             if error and error.location and source_line(error.location) == (path, number):
                 row = row._replace(culprit=_word_at(line, error.location.column))
                 indent = " " * (len(shown) - len(shown.lstrip()))
-                self._source += [row, _SourceRow(f"{indent}└ {error.message}", role="error bold")]
+                message = without_folders(error.message, self._folders)
+                self._source += [row, _SourceRow(f"{indent}└ {message}", role="error bold")]
             else:
                 self._source.append(row)
 

@@ -1,5 +1,7 @@
 """A run's buffers, before and after. A line is made only when it comes into view."""
 
+from backend.base.wording import counted
+from gbetui.document.folders import folders_of, without_folders
 from gbetui.inspectors.findings import finding_lines
 from gbetui.inspectors.sheet import Joined, Room, Sheet
 from gbetui.launch.request import Request
@@ -26,16 +28,23 @@ def run_sheet(run: Run, room: Room, is_whole: bool) -> Sheet:
 
 def _verdict(run: Run, width: int) -> list[Spans]:
     result = run.result
-    is_finished = result.ending == "finished"
-    lead = [Span("✓ " if is_finished else "■ ", "good" if is_finished else "warning")]
-    lines = paragraph(run.headline, width, "bold", lead)
+    headline = run.headline
+    mark = Span("✓ ", "good") if result.ending == "finished" else Span("■ ", "warning")
+    if result.findings or result.undefined:
+        mark = Span("! ", "error bold")
+    if result.findings:
+        headline += f", with {counted(len(result.findings), 'finding')}"
+    lines = paragraph(headline, width, "bold", [mark])
     if result.undefined:
         lines += paragraph(UNDEFINED, width, "error bold")
+    folders = folders_of([run.file] if run.file else [])
     if run.file:
-        lines += paragraph(run.file, width, "muted", [Span("launch file: ", "accent")])
+        lines += paragraph(
+            without_folders(run.file, folders), width, "muted", [Span("launch file: ", "accent")]
+        )
     for label, request in (("given", run.given.over(Request())), ("inferred", run.inferred)):
         if str(request):
-            lines += _option_lines(label, request, width)
+            lines += _option_lines(label, request, folders, width)
     for note in run.notes:
         lines += paragraph(note, width, "warning")
     for number, finding in enumerate(result.findings[:_MAX_LISTED]):
@@ -46,10 +55,10 @@ def _verdict(run: Run, width: int) -> list[Spans]:
     return lines
 
 
-def _option_lines(label: str, request: Request, width: int) -> list[Spans]:
+def _option_lines(label: str, request: Request, folders: list[str], width: int) -> list[Spans]:
     """An option stays on one line with its value."""
     lines = [[Span(f"{label}:", "accent")]]
-    for option in request.options():
+    for option in (without_folders(each, folders) for each in request.options()):
         if len(text_of(lines[-1])) + len(option) >= width:
             lines.append([Span(" ")])
         lines[-1].append(Span(f" {option}", "muted", "arguments"))

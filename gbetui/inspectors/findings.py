@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from backend.base.errors import Error
 from backend.base.findings import Finding
 from backend.base.wording import counted
+from gbetui.document.folders import folders_of, without_folders
+from gbetui.document.model import Document
 from gbetui.explorer.explorer import Explorer
 from gbetui.explorer.lexers import GEN, highlight
 from gbetui.explorer.listings import instruction_spans
@@ -29,9 +31,18 @@ def explanation(findings: Sequence[Finding], width: int) -> list[Spans]:
     return lines
 
 
-def error_lines(error: Error, width: int) -> list[Spans]:
-    detail = [[Span(line.expandtabs())] for line in error.detail.splitlines()]
-    return [*paragraph(headline(error), width, "error bold"), *detail]
+def error_lines(error: Error, width: int, folders: Sequence[str] = ()) -> list[Spans]:
+    """Files are named without those folders, and without the error's own."""
+    hidden = [*folders, *folders_of([error.location.file] if error.location else [])]
+    lines = paragraph(without_folders(headline(error), hidden), width, "error bold")
+    detail = without_folders(error.detail, hidden)
+    return lines + [[Span(line.expandtabs())] for line in detail.splitlines()]
+
+
+def warning_lines(document: Document, width: int) -> list[Spans]:
+    if document.error:
+        return []
+    return paragraphs(without_folders(document.warnings, document.folders), width, "warning")
 
 
 def finding_lines(finding: Finding, width: int) -> list[Spans]:
@@ -42,16 +53,16 @@ def finding_lines(finding: Finding, width: int) -> list[Spans]:
 
 def findings_sheet(explorer: Explorer, room: Room) -> Sheet:
     document = explorer.document
-    head = error_lines(explorer.error, room.width) if explorer.error else []
+    head = error_lines(explorer.error, room.width, document.folders) if explorer.error else []
     if not explorer.error and not explorer.findings and explorer.unit:
         unit = explorer.unit
         checked = counted(len(unit.instructions), "instruction")
         head = [[Span(f"✓ {checked} checked for {unit.target.name}, no findings", "good")]]
     for unit in document.units.values():
         if unit.build.error and unit is not explorer.unit:
-            head += paragraph(f"{unit.name}: {headline(unit.build.error)}", room.width, "warning")
-    if not document.error:
-        head += paragraphs(document.warnings, room.width, "warning")
+            problem = without_folders(headline(unit.build.error), document.folders)
+            head += paragraph(f"{unit.name}: {problem}", room.width, "warning")
+    head += warning_lines(document, room.width)
     page = _FindingsPage(explorer, head, room.width)
     caption = [Span("f next, F previous", "muted")] if explorer.findings else []
     return Sheet(page, caption, max(page.opened.start - 2, 0) if page.opened else 0)

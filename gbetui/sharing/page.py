@@ -13,15 +13,16 @@ from backend.base.errors import Error
 from backend.base.findings import Finding
 from backend.base.location import Location
 from backend.base.wording import counted
+from gbetui.document.folders import shareable_options
 from gbetui.document.model import Document, Unit
 from gbetui.explorer.explorer import Explorer
 from gbetui.explorer.listings import Listing
 from gbetui.inspectors.bits import bits_sheet
-from gbetui.inspectors.findings import error_lines
+from gbetui.inspectors.findings import error_lines, warning_lines
 from gbetui.inspectors.regions import regions_sheet
 from gbetui.inspectors.sheet import Room
 from gbetui.sharing.styles import Styles
-from gbetui.spans import Span, Spans, paragraphs
+from gbetui.spans import Span, Spans
 from gbetui.stages import Stage
 from gbetui.text import printable_line
 from gbetui.views.palette import TINT_COUNT
@@ -129,9 +130,9 @@ class _Page:
         )
 
     def _problems(self, explorer: Explorer, firsts: dict[Stage, int]) -> str:
-        lines = error_lines(explorer.error, _ROOM.width) if explorer.error else []
-        if not explorer.document.error:
-            lines += paragraphs(explorer.document.warnings, _ROOM.width, "warning")
+        document = explorer.document
+        lines = error_lines(explorer.error, _ROOM.width, document.folders) if explorer.error else []
+        lines += warning_lines(document, _ROOM.width)
         entries = [f"<div>{self._markup(line)}</div>" for line in lines]
         for finding in explorer.findings:
             place = explorer.place_of(finding)
@@ -157,7 +158,8 @@ def _summary(explorer: Explorer) -> Iterator[Span]:
     if unit := explorer.unit:
         settings = explorer.document.settings
         yield from (Span(unit.name, "accent bold"), Span(f"{unit.signature}  "))
-        facts = [f"{unit.target.name} SIMD{unit.build.simd}", *settings.options]
+        options = shareable_options(settings.options, explorer.document.folders)
+        facts = [f"{unit.target.name} SIMD{unit.build.simd}", *options]
         facts += [f"--addressing {settings.addressing}"] * (settings.addressing != "auto")
         facts += [f"--fault {settings.fault}"] * bool(settings.fault)
         facts += [f"--without {','.join(settings.without)}"] * bool(settings.without)

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from gbetui.document.settings import Settings
 from tests.app.driving import SMALL, drives_app, opened
 from tests.inputs import ROOT, SCALE, SYNTAX_ERROR, saved
 from tests.teaching import awkward
@@ -124,3 +125,46 @@ def test_a_copy_reaches_the_terminal_as_osc_52(tmp_path):
             app.kill()
             os.close(ours)
     assert b64decode(sent).decode() == awkward.SHOWN
+
+
+def _project_with_includes(tmp_path):
+    """Its paths show in a warning, an error, a heading, an option and `__FILE__`."""
+    for folder in ("private/src", "private/lib"):
+        (tmp_path / folder).mkdir(parents=True)
+    saved(
+        tmp_path,
+        "private/src/near.h",
+        "int rec(int n) { return n < 2 ? n : rec(n - 1) * rec(n - 2); }",
+    )
+    saved(tmp_path, "private/lib/far.h", '#warning far\nvoid say() { printf("%s", __FILE__); }')
+    source = """#include "near.h"
+#include "far.h"
+kernel void good(global int *o) { say(); }
+kernel void bad(global int *o) { o[0] = rec(o[1]); }"""
+    return saved(tmp_path, "private/src/k.cl", source), str(tmp_path / "private/lib")
+
+
+def test_what_the_commands_write_names_no_folder(gbetui, tmp_path):
+    source, library = _project_with_includes(tmp_path)
+    gbetui("export", source, "-I", library, "-o", "k.html")
+    gbetui("build", source, f"-I{library}", "--kernel=good", "-o", "k.zebin")
+    listing = gbetui("dump", source, "-I", library, "--kernel=good", "--stage=llvm").out
+    for data in (
+        (tmp_path / "k.html").read_bytes(),
+        (tmp_path / "k.zebin").read_bytes(),
+        listing.encode(),
+    ):
+        assert b"far.h" in data
+        assert b"private/" not in data and tmp_path.name.encode() not in data
+
+
+@drives_app
+async def test_an_exported_screen_names_no_folder(tmp_path):
+    source, library = _project_with_includes(tmp_path)
+    saved(source.parent, "k.launch.toml", 'version = 1\n[arguments]\no = "raw:o.dat"\n')
+    saved(source.parent, "o.dat", bytes(16))
+    async with opened(source, settings=Settings(("-I", library))) as user:
+        for key, shown in (("!", "near.h:1:"), ("r", "o=raw:o.dat")):
+            await user.press(key)
+            assert shown in user.text and "── far.h ──" in user.text
+            assert "private/" not in user.text
