@@ -19,6 +19,7 @@ import llvmlite.binding as llvm
 import numpy as np
 import platformdirs
 
+from backend.base.cleanup import start_child
 from backend.base.errors import Error, InternalError
 from backend.base.files import write_atomically
 from backend.sim import cases, layout, observer_layout, routines
@@ -115,15 +116,22 @@ def _build_in_child(part: Part = Part.CORE) -> bytes:
     environment = {name: value for name, value in os.environ.items() if "NUMBA_" not in name}
     environment["NUMBA_OPT"] = "0"  # the whole core is optimised once, not each function anew
     try:
-        child = subprocess.run(
-            command, env=environment, input=b"", capture_output=True, cwd=_PACKAGE
+        child = start_child(
+            command,
+            may_finish_alone=True,
+            env=environment,
+            cwd=_PACKAGE,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
     except OSError as error:
         raise InternalError(f"cannot start Python to compile the simulator: {error}") from None
+    output, log = child.communicate()
     if child.returncode:
-        detail = child.stderr.decode(errors="replace")[-2000:]
+        detail = log.decode(errors="replace")[-2000:]
         raise InternalError("the simulator could not be compiled", detail=detail)
-    object_code = _verified(child.stdout[child.stdout.find(_FORMAT) :])
+    object_code = _verified(output[output.find(_FORMAT) :])
     if object_code is None:
         raise Error("gbetui's files changed while it was running; start it again")
     return object_code
