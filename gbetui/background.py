@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import copy_context
 from threading import Thread
 from typing import TypeVar
 
@@ -18,5 +19,6 @@ def in_background(work: Callable[[], Answer]) -> Future[Answer]:
         except BaseException as problem:
             future.set_exception(problem)
 
-    Thread(target=fulfil, daemon=True).start()
+    # Textual finds its app in the context, also for a callback that comes after the app's end.
+    Thread(target=copy_context().run, args=[fulfil], daemon=True).start()
     return future

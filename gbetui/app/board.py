@@ -96,7 +96,7 @@ class Board(Container):
             if each is Stage.REGS and each in self.shown:
                 pane.live_ranges = explorer.live_ranges()
             wanted = pane.body_height // 3 if y is None else y
-            if is_current:
+            if is_current and each in explorer.listings:
                 pane.point(explorer.row, (), wanted, align)
                 y = wanted if pane.cursor_y is None else pane.cursor_y
             else:

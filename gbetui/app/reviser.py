@@ -76,6 +76,15 @@ class Reviser(Stepper):
             subject = Subject(document.path, document.settings, kernel)
             self._recompiling = Job(partial(explore, subject), self.wake)
             self.tick()
+        elif not self.debugger and self.simulation.poll_launch_file():
+            self._run_again(explorer)
+
+    def _run_again(self, explorer: Explorer) -> None:
+        if explorer.unit and not self.obstacle():
+            self.simulation.start(explorer.document, explorer.unit, self.checks.ignored)
+            self.notice = "The launch file was saved, and this is a new run."
+            self.draw()
+            self.tick()
 
     def collect(self) -> bool:
         has_ended, old = super().collect(), self._watched
@@ -107,6 +116,8 @@ class Reviser(Stepper):
     def action_open_editor(self, explorer: Explorer) -> str | None:
         from gbetui.editing.outside_editor import edit
 
+        if explorer.error and not explorer.listings:
+            return edit(self.app, explorer.document.path, 1)
         if not explorer.document.sources:
             return "A binary has no source to edit. 9 opens its code in the playground."
         place = self._failed_save.location if self._failed_save else None

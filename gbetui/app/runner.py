@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from textual.message import Message
 
 from gbetui.app.checks import Checks
-from gbetui.app.launch_paper import LaunchPaper
 from gbetui.app.simulation import Simulation
 from gbetui.app.viewer import Viewer, on_explorer
 from gbetui.inspectors.sheet import Inspector, Room, Sheet, remark
@@ -131,13 +130,12 @@ class Runner(Viewer):
     def action_arguments(self, explorer: Explorer) -> str | None:
         def run(ending: str | None) -> None:
             if ending is not None:
-                # Once it is saved the file rules, so that later edits of the file count.
-                self.simulation.request = Request() if paper.saved_as else paper.request
+                self.simulation.adopt(paper)
                 self.action_run()
 
         if (obstacle := self.obstacle()) or explorer.unit is None:
             return obstacle
-        paper = LaunchPaper(explorer.unit, self.simulation.request)
+        paper = self.simulation.launch_paper(explorer.unit)
         self.app.push_screen(Form(f"Launch of {explorer.unit.name}", paper), run)
         return None
 

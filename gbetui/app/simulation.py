@@ -9,24 +9,52 @@ from typing import TYPE_CHECKING
 from backend.base.errors import Error
 from backend.sim.control import RunControl
 from gbetui.app.jobs import Job, prepare_simulator, simulate
+from gbetui.app.launch_paper import LaunchPaper
+from gbetui.editing.watch import FileWatch
 from gbetui.inspectors.sheet import Room, Sheet, remark
-from gbetui.launch.request import Request
+from gbetui.launch.request import NO_FILE, Request, launch_file_beside
 from gbetui.spans import Span
 
 if TYPE_CHECKING:
     from gbetui.document.model import Document, Unit
+    from gbetui.launch.edits import LaunchEdits
     from gbetui.launch.run import Run
 
 
 class Simulation:
     def __init__(self, request: Request, wake: Callable[[], object]) -> None:
-        self.request = request
+        self._request = request
+        self._edits: LaunchEdits | None = None
+        self._launch_watch = FileWatch()
         self.outcome: Run | Error | None = None
         self._wake = wake
         self._preparing: Job[None] | None = None
         self._was_uncompiled = False
         self._running: Job[Run] | None = None
         self._control = RunControl()
+
+    @property
+    def request(self) -> Request:
+        """For the next run: what was given at the start, or since then in the launch form."""
+        return self._edits.request() if self._edits else self._request
+
+    @request.setter
+    def request(self, request: Request) -> None:
+        self._request = request
+        self._edits = None
+
+    def launch_paper(self, unit: Unit) -> LaunchPaper:
+        return LaunchPaper(unit, self.request, self._request.file)
+
+    def adopt(self, paper: LaunchPaper) -> None:
+        if paper.saved_as:
+            self.request = Request()
+        else:
+            self._edits = paper.edits
+
+    def poll_launch_file(self) -> bool:
+        """Whether it has just been changed, so that the last run no longer follows from it."""
+        return self._launch_watch.poll()
 
     @property
     def is_running(self) -> bool:
@@ -52,6 +80,8 @@ class Simulation:
     def start(self, document: Document, unit: Unit, ignored: Set[str]) -> None:
         self.clear()
         self._control = RunControl()
+        if (file := self._request.file) != NO_FILE:
+            self._launch_watch.expect_as_it_is(file or str(launch_file_beside(unit.path)))
         self._running = Job(
             partial(simulate, document, unit, self.request, ignored, self._control), self._wake
         )
@@ -64,6 +94,7 @@ class Simulation:
 
     def clear(self) -> None:
         self._control.stop()
+        self._launch_watch.clear()
         self._running = self.outcome = None
 
     def collect(self) -> bool:

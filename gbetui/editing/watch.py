@@ -5,6 +5,7 @@ It polls by name, which works on every file system and sees a save by rename lik
 
 import os
 import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -38,6 +39,14 @@ class FileWatch:
         """Watch its file and its includes too. A save since they were read still counts."""
         self._files |= {path: _File(text) for path, text in document.sources.items()}
         self._files[document.path] = _File(document.data)
+
+    def expect_as_it_is(self, path: str) -> None:
+        """The file need not exist yet."""
+        stamp = _stamp(path)
+        content = b""
+        with suppress(Error):
+            content = read_bytes(Path(path)) if stamp else b""
+        self._files[path] = _File(content, stamp, stamp)
 
     def poll(self) -> bool:
         """Whether a file has new content, and has been left alone since the poll before."""

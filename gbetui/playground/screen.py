@@ -10,7 +10,6 @@ from textual.containers import Container
 from backend.base.errors import Error
 from backend.base.wording import counted
 from backend.isa.targets import TARGETS
-from gbetui.app.launch_paper import LaunchPaper
 from gbetui.app.simulation import Simulation
 from gbetui.document.model import Unit, zebin_of
 from gbetui.inspectors.sheet import Inspector
@@ -251,12 +250,12 @@ class Playground(Desk):
     def action_arguments(self) -> str | None:
         def run(ending: str | None) -> None:
             if ending is not None:
-                self.simulation.request = Request() if paper.saved_as else paper.request
+                self.simulation.adopt(paper)
                 self.action_run()
 
         if self.unit is None:
             return self._obstacle()
-        paper = LaunchPaper(self.unit, self.simulation.request)
+        paper = self.simulation.launch_paper(self.unit)
         self.app.push_screen(Form(f"Launch of {self.unit.name}", paper), run)
         return None
 

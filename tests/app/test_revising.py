@@ -2,9 +2,11 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
+from gbetui.app.actions import ACTIONS
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 from gbetui.editing.outside_editor import editor_command
@@ -127,3 +129,23 @@ def test_the_editors_command_is_never_a_shells(path, monkeypatch):
         monkeypatch.setenv("EDITOR", setting)
         with pytest.raises(ValueError, match=message):
             editor_command(awkward.name, 3)
+
+
+@pytest.mark.parametrize(
+    "lose", [Path.unlink, lambda path: path.write_text("")], ids=["gone", "empty"]
+)
+@drives_app
+async def test_every_key_works_after_the_file_is_lost_and_it_can_come_back(path, lose):
+    async with opened(path, SMALL) as user:
+        await user.press("5", "w")
+        lose(path)
+        await user.press("u")
+        assert "✗ error" in user.text
+        for action in ACTIONS:
+            if action.call != "app.quit":
+                await user.press(action.keys.split()[0])
+            while user.app.screen is not user.workbench:
+                await user.press("escape")
+        path.write_text(PRODUCT)
+        await user.until(lambda: not user.explorer.error)
+        assert "no findings" in user.text

@@ -2,6 +2,9 @@
 
 import re
 import threading
+import tomllib
+
+import pytest
 
 from gbetui.launch.request import Request
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
@@ -86,3 +89,63 @@ async def test_the_simulator_compiles_in_the_background(tmp_path, monkeypatch):
         assert user.cursor_line.startswith("▶!5")
         compiled.set()
         await user.until(lambda: "compiling" not in user.text)
+
+
+FILL = "kernel void fill(global int *out, int a, int b) { out[get_global_id(0)] = 10 * a + b; }"
+LAUNCH = "version = 1\n[kernels.fill]\nglobal = 1\n[kernels.fill.arguments]\na = 1\nb = 2\n"
+TO_A = ("a", "down", "down", "down", "down", "backspace")  # the form, with the field of `a` empty
+
+
+def stored_arguments(launch):
+    return tomllib.loads(launch.read_text())["kernels"]["fill"]["arguments"]
+
+
+@drives_app
+async def test_outside_edits_of_the_launch_file_are_followed_beside_those_of_the_form(tmp_path):
+    launch = saved(tmp_path, "k.launch.toml", LAUNCH)
+    async with opened(saved(tmp_path, "k.cl", FILL), SMALL) as user:
+        await user.press(*TO_A, "3", "enter")
+        assert user.words("after 32")
+        launch.write_text(LAUNCH.replace("b = 2", "b = 4"))
+        await user.until(lambda: user.words("after 34"))
+        await user.press("a")
+        launch.write_text(LAUNCH.replace("b = 2", "b = 5 # mine"))
+        await user.press("ctrl+s")
+        assert user.words("after 35")
+        assert stored_arguments(launch) == {"a": 3, "b": 5} and "# mine" in launch.read_text()
+        await user.press(*TO_A, "6", "enter")
+        launch.write_text(LAUNCH.replace("a = 1", "a = 7"))  # the later edit holds
+        await user.until(lambda: user.words("after 72"))
+
+
+@drives_app
+async def test_a_field_that_is_emptied_is_inferred_though_the_file_gives_it(tmp_path):
+    launch = saved(tmp_path, "k.launch.toml", LAUNCH)
+    async with opened(saved(tmp_path, "k.cl", FILL)) as user:
+        await user.press(*TO_A, "enter")
+        assert "a" in user.workbench.simulation.run.inferred.arguments
+        await user.press("a", "ctrl+s")
+    assert stored_arguments(launch) == {"b": 2}
+
+
+@pytest.mark.parametrize("file", [None, "none"], ids=["edited meanwhile", "never shown"])
+@drives_app
+async def test_saving_asks_before_it_replaces_a_value_that_the_form_did_not_show(tmp_path, file):
+    launch = saved(tmp_path, "k.launch.toml", LAUNCH)
+    async with opened(saved(tmp_path, "k.cl", FILL), request=Request(file=file)) as user:
+        await user.press(*TO_A, "3")
+        launch.write_text(LAUNCH.replace("a = 1", "a = 7"))
+        await user.press("ctrl+s")
+        assert "a = 7" in user.text and stored_arguments(launch)["a"] == 7
+        await user.press("ctrl+s")
+    assert stored_arguments(launch)["a"] == 3
+
+
+@drives_app
+async def test_only_a_run_without_findings_gets_a_tick(tmp_path):
+    path = saved(tmp_path, "k.cl", COUNT)
+    for elements, verdict in ((4, "✓ simulated"), (2, "! simulated")):
+        request = Request((4,), arguments={"out": f"zeros:{elements}"})
+        async with opened(path, request=request) as user:
+            await user.press("r")
+            assert user.words(verdict)
