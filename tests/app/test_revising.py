@@ -148,4 +148,4 @@ async def test_every_key_works_after_the_file_is_lost_and_it_can_come_back(path,
                 await user.press("escape")
         path.write_text(PRODUCT)
         await user.until(lambda: not user.explorer.error)
-        assert "no findings" in user.text
+        assert "✓" in user.lines[0]

@@ -121,10 +121,10 @@ def test_the_app_ends_ocloc_and_removes_its_files(tmp_path, terminal):
     assert not os.listdir(tmp_path / "tmp")
 
 
-@pytest.mark.parametrize("module", ["click", "llvmlite"])
+@pytest.mark.parametrize("module", ["click", "numpy"])
 def test_ctrl_c_during_an_import_prints_nothing(tmp_path, module):
     saved(tmp_path, "k.cl", COUNT)
     saved(tmp_path, f"{module}.py", "import signal\nsignal.raise_signal(signal.SIGINT)\n")
-    with started(tmp_path, "check", "k.cl", path=tmp_path, stderr=subprocess.PIPE) as command:
+    with started(tmp_path, "run", "k.cl", path=tmp_path, stderr=subprocess.PIPE) as command:
         assert command.stderr.read() == b""
         assert command.wait() in (130, -signal.SIGINT)
