@@ -16,10 +16,12 @@ class Purpose(IntEnum):
     GROUP_COPY = auto()  # an access that belongs to an asynchronous copy
     COMPONENT_UPDATE = auto()  # the load or store of a whole vector, to assign to a part of it
     PADDING = auto()  # the store of a struct's padding
+    SYNC = auto()  # a barrier or fence that orders only what the FENCE probe before it says
     DEFINES = auto()  # its result counts as defined, whatever it reads
     # The rest are probes.
     READ_INDEX = auto()  # at the address of an access; its data is an index into `extent` elements
     WRITE_INDEX = auto()
+    COMPONENT_INDEX = auto()  # its data is an index into a vector of `extent` components
     DECLARATION = auto()  # the `extent` bytes at its address lose their value
     FENCE = auto()  # its data is the flags
     SUB_GROUP_BARRIER = auto()  # the same

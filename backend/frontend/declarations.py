@@ -2,11 +2,13 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from backend.frontend.llvm.metadata import Metadata
 from backend.frontend.llvm.module import Module
-from backend.frontend.llvm.source_types import dimensions_of, members_of, size_of
+from backend.frontend.llvm.source_types import dimensions_of, members_of, required_bytes, size_of
+from backend.frontend.llvm.syntax import Statement
 from backend.frontend.llvm.tokens import plain_name
 
 _DECLARE = re.compile(r"\s*#dbg_declare\(ptr (%[\w.]+), (!\d+),")
@@ -35,6 +37,13 @@ def private_variables(module: Module, function: str) -> dict[str, str]:
     return {found[1]: found[2] for found in matches if found}
 
 
+def declared_before(metadata: Metadata, statement: Statement) -> Iterator[str]:
+    """The allocas of the variables that are declared just before it. A parameter is set by then."""
+    for found in map(_DECLARE.match, statement.debug_records):
+        if found and "arg" not in metadata.fields(found[2]):
+            yield found[1]
+
+
 def global_variable(module: Module, name: str) -> str:
     found = _ATTACHED.search(module.lines[name].rpartition('"')[2])
     return module.metadata.fields(found[1]).get("var", "") if found else ""
@@ -54,14 +63,5 @@ def declaration_of(metadata: Metadata, variable: str, size: int) -> Declaration 
 def padding_of(metadata: Metadata, type: str) -> frozenset[int] | None:
     """The bytes that a struct can leave unset with all its members set. None if unknown."""
     size = size_of(metadata, type)
-    members = [*itertools.islice(members_of(metadata, type), _MAX_MEMBERS)]
-    if not 0 < len(members) < _MAX_MEMBERS or size > _MAX_STRUCT_BYTES:
-        return None
-    owners = [0] * size
-    for member in members:
-        for byte in range(
-            member.offset, min(member.offset + member.size * (member.length or 1), size)
-        ):
-            owners[byte] += 1
-    is_union = max(owners, default=0) > 1
-    return None if is_union else frozenset(byte for byte in range(size) if not owners[byte])
+    required = required_bytes(metadata, type) if size <= _MAX_STRUCT_BYTES else None
+    return frozenset(range(size)) - required if required else None

@@ -13,7 +13,7 @@ _NAME = re.compile(r"%[\w.]+")
 _ACCESS = re.compile(r"\s+(?:%[\w.]+ = (load)|(store)) (?!volatile)(.*), ptr (%[\w.]+), align ")
 _FUNCTION = re.compile(r"^define .*?^}", re.MULTILINE | re.DOTALL)
 # The translator must see where these come from.
-_NEVER_PINNED = re.compile(r"ptr addrspace\(4\)|target\(.*")
+_NEVER_PINNED = re.compile(r'ptr addrspace\(4\)|target\((?!"spirv.Event").*')
 
 
 def pinned(llvm: str) -> str:

@@ -108,6 +108,7 @@ class Fault(IntEnum):
     UNDEFINED_ADDRESS = auto()
     UNDEFINED_STORE = auto()
     STRAY_INDEX = auto()  # it leaves a row or a member, but not the variable
+    STRAY_COMPONENT = auto()  # an index that leaves a vector
     FORBIDDEN_READ = auto()
     FORBIDDEN_WRITE = auto()
     PARTIAL_COPY = auto()  # some channels of a thread miss an asynchronous copy or its wait
@@ -191,7 +192,6 @@ THREAD = record(
     last_moment="i8",  # of its latest instruction
     previous="i8",  # the position of its latest instruction that has a source line, plus 1
     previous_mask="i8",
-    fence_phase="i8",
 )
 
 # Host memory that messages may reach.

@@ -9,6 +9,7 @@ from backend.base.wording import counted
 from backend.isa.bounds import BoundsChecks
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.targets import GRF_BYTES
+from backend.sim.checks import shadowed_regions
 from backend.sim.dispatch import Array, Dispatch
 from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION
 from backend.sim.machine import Machine
@@ -104,9 +105,10 @@ def unset_byte(machine: Machine, origin: int) -> tuple[str, str]:
     spot, state = origin - 1, machine.program.layout
     if spot >= machine.states.size:
         spot -= machine.states.size
-        region = int(machine.fields["first_fresh_region"])
-        while spot >= machine.memories[region].data.size:
-            spot, region = spot - machine.memories[region].data.size, region + 1
+        for region in shadowed_regions(machine):
+            if spot < machine.memories[region].data.size:
+                break
+            spot -= machine.memories[region].data.size
         array, offset = holder(machine, region, spot)
         return array.name, element(array, offset)
     place = spot % state.size

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.interface import ATOMIC_UNDER_LOCK, Residence
+from backend.base.marks import FIRST_PROBE, Mark, Purpose
 from backend.isa.instruction import Instruction
 from backend.isa.messages import Kind, message_of
 from backend.isa.opcodes import Opcode
@@ -72,7 +73,11 @@ class Observer:
         self.set(instructions=self.instructions, routines=_ROUTINE_TABLE, regions=self.regions)
         # Items are numbered by channel, and an edited mask may be wider than bare code.
         self.set(simd=self.simd if dispatch.range else 32, until=NEVER, counted=-1)
+        self.set(simd_shift=int(self.fields["simd"]).bit_length() - 1)
+        self.fields["pending_since"] = NEVER
         self._describe_variables()
+        has_probes = self.instructions["purpose"].max() >= FIRST_PROBE
+        self.set(checks_memory=bool(dispatch.tagged or has_probes))
         machine.fields["observer"] = self._record.ctypes.data
         self._code = load(Part.OBSERVER)
         machine.fields["observe"] = self._code.address
@@ -110,8 +115,9 @@ class Observer:
             location, line = instruction.origin.location, 0
             if location and location.line:
                 line = lines.setdefault((location.file, location.line), len(lines) + 1)
-            rows.append((line, _traits(instruction), self._channels(instruction), 0, 0))
-        return np.array([*rows, (0, 0, 0, 0, 0)], layout.INSTRUCTION)
+            channels = self._channels(instruction)
+            rows.append((line, _traits(instruction), *_mark_of(instruction), channels, 0, 0))
+        return np.append(np.array(rows, layout.INSTRUCTION), np.zeros(1, layout.INSTRUCTION))
 
     def _channels(self, instruction: Instruction) -> int:
         """An instruction that ignores the mask works for the whole thread."""
@@ -132,18 +138,30 @@ class Observer:
             if region >= 0:
                 table[tag] = region, each.array.offset, each.array.size, stride
         self.set(variables=table, variable_count=len(table) if tagged else 0)
-        self.set(checks_memory=bool(tagged))
         machine.fields["has_local_tags"] = bool(tagged)
 
 
+def _mark_of(instruction: Instruction) -> Mark:
+    """A spill has the origin of the instruction that needed it, but not its meaning."""
+    message = message_of(instruction)
+    is_spill = message is not None and message.kind in (Kind.SCRATCH_READ, Kind.SCRATCH_WRITE)
+    return (not is_spill and instruction.origin.mark) or Mark(Purpose.NONE)
+
+
 def _traits(instruction: Instruction) -> int:
-    opcode, sources = instruction.opcode, instruction.sources
+    opcode = instruction.opcode
+    sources = instruction.sources
+    purpose = _mark_of(instruction).purpose
     if opcode is Opcode.WAIT:
         return Trait.WAITS
     if message := message_of(instruction):
+        if purpose is Purpose.SYNC:
+            return 0
         if message.kind is Kind.FENCE:
             return Trait.FENCES
+        if message.kind is Kind.BARRIER:  # Gen9 keeps a thread's local accesses in order
+            return Trait.FENCES_LOCAL
         return Trait.IS_ATOMIC if instruction.origin.builtin == ATOMIC_UNDER_LOCK else 0
     is_twice = len(sources) == 2 and sources[0] == sources[1] and isinstance(sources[0], Source)
     cancels = opcode in (Opcode.CMP, Opcode.XOR) and is_twice and not sources[0].type.is_float
-    return Trait.IGNORES_SOURCES if cancels else 0
+    return Trait.IGNORES_SOURCES if cancels or purpose is Purpose.DEFINES else 0

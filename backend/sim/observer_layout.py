@@ -12,6 +12,10 @@ NEVER = 1 << 62  # a moment
 ANY = -1  # group or thread
 NO_SHADOW = -1
 PAGE_BYTES = 512
+MAX_ITEMS = 256  # of a group
+MAX_THREADS = MAX_ITEMS
+EVENT_SLOTS = 256  # the events of asynchronous copies share these in turn
+LOGGED_CALLS = 4096  # so far may one thread's copies and waits run ahead, and still be compared
 
 
 class Trait(IntEnum):
@@ -21,11 +25,14 @@ class Trait(IntEnum):
     FENCES = 2
     IS_ATOMIC = 4  # a plain access that is part of an atomic operation
     IGNORES_SOURCES = 8  # such as the xor of a register with itself
+    FENCES_LOCAL = 16
 
 
 INSTRUCTION = record(
     line="i4",  # any number that tells the source lines apart; 0 for none
-    traits="i4",
+    traits="i2",
+    purpose="i2",  # this and the next are its Mark
+    extent="i8",
     channels="i8",  # those that it works for
     count="i8",  # executions
     active="i8",  # the sum of its running channels over them
@@ -62,16 +69,26 @@ WATCHED_REGION = record(
     element_size="i8",
     cells="i8",
     cell_shift="i8",  # log2 of the bytes that share a cell
+    forbids_reads="i4",
+    forbids_writes="i4",
 )
 
 # By pointer tag. Each work-item's copy lies `stride` bytes after the one before.
 VARIABLE = record(region="i8", offset="i8", size="i8", stride="i8")
 
+
+class AccessKind(IntEnum):
+    FAILED_EXCHANGE = 0  # a compare-exchange that only reads
+    ATOMIC = auto()
+    PLAIN = auto()
+    COPY = auto()  # part of an asynchronous copy
+
+
 # The fields of an access in a cell.
-ACCESS_IS_ATOMIC = Bits(0, 0)
-ACCESS_ITEM = Bits(8, 1)  # within its group
-ACCESS_POSITION = Bits(29, 9)
-ACCESS_PHASE = Bits(62, 30)
+ACCESS_KIND = Bits(1, 0)
+ACCESS_ITEM = Bits(9, 2)  # within its group; for a copy, the slot of its event
+ACCESS_POSITION = Bits(30, 10)
+ACCESS_PHASE = Bits(62, 31)
 
 # The accesses to some bytes that a later one could race with; see `core/observing/races.py`.
 CELL = record(
@@ -114,6 +131,7 @@ OBSERVER = record(
     variables="i8",
     variable_count="i8",
     simd="i8",
+    simd_shift="i8",
     checks_memory="i8",
     # What to take back if the current instruction has to start again.
     counted="i8",  # its running channels, or -1
@@ -148,8 +166,23 @@ OBSERVER = record(
     # Races.
     phase="i8",
     group_phase="i8",
-    local_phase="i8",
-    global_phase="i8",
-    has_fenced="i8",
     wanted_shift="i8",  # see Status.NEEDS_CELLS
+    # Phases, for each thread's global and then its local accesses.
+    fenced=("i8", 2 * MAX_THREADS),  # of its latest fence
+    published=("i8", 2 * MAX_THREADS),  # the same, as it was at the latest barrier
+    lanes_met=("i8", 2 * MAX_THREADS),  # of the latest fence that ordered its own lanes
+    infers_locks="i8",
+    held_locks=("i8", MAX_ITEMS),  # 1 plus an offset into local memory, or 0
+    # Asynchronous copies.
+    checks_copies="i8",
+    copies_are_void="i8",  # the group has misused one
+    call_count="i8",
+    call_positions=("i8", LOGGED_CALLS),
+    call_threads=("i8", LOGGED_CALLS),
+    call_data=("i8", LOGGED_CALLS),
+    thread_calls=("i8", MAX_THREADS),
+    thread_events=("i8", MAX_THREADS),  # the slot of its latest copy
+    pending_since=("i8", EVENT_SLOTS),  # the phase of its first copy, or NEVER after the wait
+    pending_steps=("i8", EVENT_SLOTS),
+    pending_moments=("i8", EVENT_SLOTS),
 )

@@ -5,15 +5,19 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from backend.base.errors import Error, UnsupportedError
 from backend.base.findings import Finding
 from backend.base.location import Location
+from backend.base.marks import Mark, Purpose
+from backend.base.wording import counted
 from backend.isa.instruction import Instruction
 from backend.isa.printer import format_instruction
 from backend.sim import control, naming
 from backend.sim.layout import CHECK_SURFACE, MAX_FAULTS, Fault, Status
 from backend.sim.machine import Machine
-from backend.sim.observer_layout import ACCESS_IS_ATOMIC, ACCESS_ITEM, ACCESS_POSITION
+from backend.sim.observer_layout import ACCESS_ITEM, ACCESS_KIND, ACCESS_POSITION, AccessKind
 
 _ACCESSES = {
     Fault.READ_OUTSIDE: "read of",
@@ -25,6 +29,16 @@ _BARRIER_FAULTS = {
     Fault.OTHER_BARRIER: "{who} reaches another barrier while its group waits at this one",
     Fault.DESERTED_BARRIER: "{who} ends while its group waits at this barrier",
     Fault.LONE_WAIT: "{who} waits for a barrier that not every thread has signalled",
+    Fault.PARTIAL_COPY: "{who} and the rest of its group do not all reach this copy or wait",
+    Fault.OTHER_COPY: "{who} gives this copy or wait other arguments than the rest of its group",
+}
+_COPY_FAULTS = {
+    Fault.UNFINISHED_COPY: "the group of {who} ends without waiting for this copy",
+    Fault.INVALID_EVENT: "{who} passes an event that no asynchronous copy has returned",
+}
+_FORBIDDEN = {
+    Fault.FORBIDDEN_READ: "read of {}, which is in a write-only buffer",
+    Fault.FORBIDDEN_WRITE: "write to {}, which is in a read-only buffer",
 }
 _RACES = {Fault.READ_RACE: "read of", Fault.WRITE_RACE: "write to", Fault.ATOMIC_RACE: "atomic on"}
 _USES = {
@@ -37,6 +51,9 @@ _RULES = {
     **dict.fromkeys(_BARRIER_FAULTS, control.BARRIER_DIVERGENCE),
     **dict.fromkeys(_RACES, control.DATA_RACE),
     **dict.fromkeys(_USES, control.UNINITIALIZED),
+    **dict.fromkeys(_COPY_FAULTS, control.ASYNC_COPY),
+    **dict.fromkeys(_FORBIDDEN, control.ACCESS_MODE),
+    **dict.fromkeys([Fault.STRAY_INDEX, Fault.STRAY_COMPONENT], control.OUT_OF_BOUNDS),
     Fault.MISALIGNED: control.MISALIGNED,
     Fault.PARKED_AT_END: control.LOST_CHANNELS,
 }
@@ -61,7 +78,7 @@ def findings_of(machine: Machine) -> list[RunFinding]:
     merged: dict[object, RunFinding] = {}
     raced: set[str] = set()
     twins = _twin_sends(machine.program.instructions) if len(machine.faults) > 1 else {}
-    for fault in _without_repeats(machine.faults):
+    for fault in _without_repeats(_without_unfinished_races(machine)):
         position, rule = int(fault["instruction"]), _RULES[Fault(fault["kind"])]
         location = _location(machine, position)
         if fault["surface"] == CHECK_SURFACE:  # a message may serve several lines
@@ -86,6 +103,16 @@ def findings_of(machine: Machine) -> list[RunFinding]:
         message = f"faults at more than {MAX_FAULTS} instructions; the others are only counted"
         findings.append(RunFinding("too-many-findings", message, count=unlisted))
     return findings
+
+
+def _without_unfinished_races(machine: Machine) -> list[Any]:
+    """If a copy is never waited for, that is the one fault, and its races follow from it."""
+    unfinished = {
+        _location(machine, int(each["instruction"]))
+        for each in machine.faults
+        if each["kind"] == Fault.UNFINISHED_COPY
+    }
+    return [each for each in machine.faults if unfinished.isdisjoint(_racing_copies(machine, each))]
 
 
 def _without_repeats(faults: Iterable[Any]) -> list[Any]:
@@ -148,6 +175,17 @@ def _describe(
     kind, offset, region = Fault(fault["kind"]), int(fault["offset"]), int(fault["region"])
     if kind in _BARRIER_FAULTS:  # once a group is out of step, its later barriers are too
         return int(fault["group"]), _BARRIER_FAULTS[kind].format(who=who) + line
+    if kind in _COPY_FAULTS:
+        return (place, kind), _COPY_FAULTS[kind].format(who=who) + line
+    if kind in _FORBIDDEN:
+        array, within = naming.holder(machine, region, offset)
+        access = _FORBIDDEN[kind].format(naming.element(array, within))
+        return (place, kind, array.name), f"{access}, {who}{line}"
+    if kind is Fault.STRAY_COMPONENT:
+        vector = f"a vector of {_mark(machine, int(fault['instruction'])).extent} components"
+        return (place, kind), f"index {fault['other']} is outside {vector}, {who}{line}"
+    if kind is Fault.STRAY_INDEX:
+        return _describe_index(machine, fault, place, who + line)
     if kind in _RACES:
         return _describe_race(machine, fault, who + line)
     if kind in _USES:
@@ -170,21 +208,64 @@ def _describe(
     return (place, kind, name), f"{_ACCESSES[kind]} {target}, {who}{line}"
 
 
+def _describe_index(machine: Machine, fault: Any, place: object, who: str) -> tuple[object, str]:
+    """It is one fault with those indexes at the same place that also leave the variable."""
+    purpose, length = _mark(machine, int(fault["instruction"]))
+    kind = Fault.WRITE_OUTSIDE if purpose is Purpose.WRITE_INDEX else Fault.READ_OUTSIDE
+    array, offset = naming.holder(machine, int(fault["region"]), int(fault["offset"]))
+    index = f"index {fault['other']} is outside a row or member of {counted(length, 'element')}"
+    access = f"{_ACCESSES[kind]} {naming.element(array, offset)}"
+    return (place, kind, array.name), f"{index}, in a {access}, {who}"
+
+
 def _describe_race(machine: Machine, fault: Any, who: str) -> tuple[object, str]:
     """The races of one write with any others are one fault."""
-    kind, other, dispatch = Fault(fault["kind"]), int(fault["other"]), machine.dispatch
+    kind = Fault(fault["kind"])
+    position = int(fault["instruction"])
     array, offset = naming.holder(machine, int(fault["region"]), int(fault["offset"]))
-    group, position = int(fault["other_group"]), ACCESS_POSITION.read(other)
-    rival = naming.who(dispatch, naming.work_item_of(dispatch, group, 0, ACCESS_ITEM.read(other)))
-    is_atomic = ACCESS_IS_ATOMIC.read(other)
-    deed = "a write" if fault["other_writes"] else "an atomic" if is_atomic else "a read"
-    here, there = (_line(machine, each) for each in (int(fault["instruction"]), position))
-    message = f"{_RACES[kind]} {naming.element(array, offset)}, {who}, races with {deed} by {rival}"
-    message += " of another group" * (group != int(fault["group"])) + f", line {there}" * bool(
-        there
-    )
+    access = f"{_RACES[kind]} {naming.element(array, offset)}"
+    if _mark(machine, position).purpose is Purpose.GROUP_COPY:
+        access += " by an asynchronous copy"
+    here = _line(machine, position)
+    there = _line(machine, ACCESS_POSITION.read(int(fault["other"])))
+    message = f"{access}, {who}, races with {_rival(machine, fault)}"
+    message += f", line {there}" * bool(there)
     writers = [here] * (kind is Fault.WRITE_RACE) + [there] * bool(fault["other_writes"])
-    return (array.name, min(writers or [here, there])), message
+    return (_first_alias(machine, fault) or array.name, min(writers or [here, there])), message
+
+
+def _first_alias(machine: Machine, fault: Any) -> str | None:
+    """One name for all buffers that overlap that of the fault. Local memory has none."""
+    data = machine.memories[fault["region"]].data
+    memories = machine.dispatch.memories
+    return next((each.array.name for each in memories if np.shares_memory(each.data, data)), None)
+
+
+def _rival(machine: Machine, fault: Any) -> str:
+    """The earlier access of a race, and who made it."""
+    other = int(fault["other"])
+    group = int(fault["other_group"])
+    kind = ACCESS_KIND.read(other)
+    is_atomic = kind in (AccessKind.ATOMIC, AccessKind.FAILED_EXCHANGE)
+    deed = "a write" if fault["other_writes"] else "an atomic" if is_atomic else "a read"
+    item = naming.work_item_of(machine.dispatch, group, 0, ACCESS_ITEM.read(other))
+    rival = (
+        "an asynchronous copy" if kind == AccessKind.COPY else naming.who(machine.dispatch, item)
+    )
+    return f"{deed} by {rival}" + " of another group" * (group != int(fault["group"]))
+
+
+def _racing_copies(machine: Machine, fault: Any) -> list[Location | None]:
+    """The places of the asynchronous copies that take part, if the fault is a race."""
+    if fault["kind"] not in _RACES:
+        return []
+    positions = int(fault["instruction"]), ACCESS_POSITION.read(int(fault["other"]))
+    copies = (each for each in positions if _mark(machine, each).purpose is Purpose.GROUP_COPY)
+    return [_location(machine, each) for each in copies]
+
+
+def _mark(machine: Machine, position: int) -> Mark:
+    return machine.program.instructions[position].origin.mark or Mark(Purpose.NONE)
 
 
 def _line(machine: Machine, position: int) -> int:

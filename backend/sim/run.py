@@ -9,8 +9,9 @@ from backend.abi.launch import Launch
 from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.sim.cache import warm_up
-from backend.sim.checks import RaceCells, track_undefined
+from backend.sim.checks import RaceCells, enforce_access_modes, track_undefined
 from backend.sim.control import (
+    ACCESS_MODE,
     COSTLY_CHECKS,
     DATA_RACE,
     DEFAULT_STEP_LIMIT,
@@ -86,7 +87,8 @@ def run_dispatch(
     threads: int | None = None,
 ) -> Outcome:
     """`threads` is the most that the host may use for it."""
-    is_observed = profile or bool(dispatch.tagged) or not COSTLY_CHECKS.isdisjoint(checks)
+    is_for_checks = executable.interface is not None and executable.interface.tags_pointers
+    is_observed = profile or is_for_checks or not COSTLY_CHECKS.isdisjoint(checks)
     warm_up(is_observed)
     code = executable.code if is_observed else take_program(executable, dispatch)
     machine, cells, observer = Machine(code, dispatch, step_limit), None, None
@@ -96,6 +98,9 @@ def run_dispatch(
         cells = RaceCells(observer) if DATA_RACE in checks else None
         if UNINITIALIZED in checks:
             track_undefined(observer)
+        if ACCESS_MODE in checks:
+            enforce_access_modes(observer)
+        observer.set(checks_copies=is_for_checks, infers_locks=not is_for_checks)
     status, machine = _run_to_end(
         machine, control or RunControl(), cells, threads or host_threads()
     )

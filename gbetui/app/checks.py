@@ -9,6 +9,8 @@ _KINDS = {
     "barrier-divergence": "a barrier that only some of a group reach",
     "data-race": "two work-items at one place, with a write and no barrier between them",
     "uninitialized": "a value that was never set, where it matters",
+    "async-copy": "a copy that is never waited for, or a wait for no copy",
+    "access-mode": "an access that a .sim file forbids with ro or wo",
 }
 
 

@@ -105,7 +105,8 @@ def launch_for(unit: Unit, launch: Launch) -> Launch:
     assert unit.interface
     sizes = launch.global_size, launch.local_size, launch.offset
     whole, group, offset = (each[: launch.dimensions] for each in sizes)
-    return make_launch(unit.interface, whole, group, launch.arguments, offset)
+    same = make_launch(unit.interface, whole, group, launch.arguments, offset)
+    return replace(same, buffer_flags=launch.buffer_flags)
 
 
 def _run_strictly(

@@ -3,12 +3,13 @@
 import os
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from backend.abi.launch import BufferFlag
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.reading import decode_text, read_bytes
@@ -41,6 +42,7 @@ class Saved:
     path: str | None = None
     request: Request = Request()  # noqa: RUF009 (it is immutable)
     line_of: Callable[[Key], int] = lambda key: 0
+    buffer_flags: Mapping[int, BufferFlag] = field(default_factory=dict)  # by parameter
 
     def placed(self, problem: LaunchError, given: Request) -> Error:
         """The problem with its line, unless its cause is not this file's."""
@@ -58,8 +60,9 @@ def saved_launch(unit: Unit, file: str | None) -> Saved:
         return Saved()
     path = file or str(usual_path(unit))
     if is_sim_name(path):
-        request, lines = SimFile(path).launch_for(unit)
-        return Saved(path, request, lambda key: lines.get(key, 0))
+        sim = SimFile(path)
+        request, lines = sim.launch_for(unit)
+        return Saved(path, request, lambda key: lines.get(key, 0), sim.buffer_flags())
     toml = TomlFile(path)
     request = toml.request_for(unit)
     if request != Request() or unit.name in toml.entries:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from backend.abi.interface import KernelInterface
-from backend.abi.launch import Launch, Local, make_launch
+from backend.abi.launch import BufferFlag, Launch, Local, make_launch
 from backend.base.errors import Error
 from gbetui.document.model import Unit
 from gbetui.launch.file import saved_launch
@@ -27,6 +27,7 @@ class Plan:
         self.unit, self.interface = unit, unit.runnable.interface
         saved = saved_launch(unit, request.file)
         self.file, self.request = saved.path, request.over(saved.request)
+        self._saved = saved
         try:
             if self.interface is None:
                 self._plan_bare_code()
@@ -85,9 +86,19 @@ class Plan:
         assert self.interface
         whole = self.request.over(inferred)
         arguments = [values[name] for name in self.parameters]
-        return make_launch(
+        launch = make_launch(
             self.interface, whole.global_size, whole.local_size, arguments, whole.offset
         )
+        return replace(launch, buffer_flags=self._buffer_flags())
+
+    def _buffer_flags(self) -> dict[int, BufferFlag]:
+        """Those of the launch file. An argument that is given anew leaves them behind."""
+        names = [*self.parameters]
+        return {
+            index: flags
+            for index, flags in self._saved.buffer_flags.items()
+            if self.request.arguments[names[index]] == self._saved.request.arguments[names[index]]
+        }
 
     def _growing_requests(self) -> Iterator[tuple[Key, Request]]:
         """Each adds one part to the last, so that the first to fail shows the part at fault."""

@@ -10,6 +10,7 @@ import numpy as np
 from backend.abi.arguments import is_surely_integer
 from backend.abi.elements import own_type
 from backend.abi.interface import PayloadKind
+from backend.abi.launch import BufferFlag
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
 from backend.base.errors import Error
 from backend.base.location import Location
@@ -20,7 +21,12 @@ from gbetui.launch.values import Array, Dtype, array_of, scalar_type
 
 _TOKEN = re.compile(r"<[^>]*>?|[^\s<]+")
 _SETTINGS = ("size", "fill", "range")
-_FLAGS = ("null", "hex", "noinit", "dump", "ro", "wo")  # the last three change no value
+_BUFFER_FLAGS = {
+    "noinit": BufferFlag.UNINITIALIZED,
+    "ro": BufferFlag.READ_ONLY,
+    "wo": BufferFlag.WRITE_ONLY,
+}
+_FLAGS = ("null", "hex", "dump", *_BUFFER_FLAGS)
 _TYPE_NAMES = {np.dtype(dtype): name for name, (dtype, _) in SCALAR_TYPES.items()}
 
 
@@ -77,6 +83,14 @@ class SimFile:
             except ValueError as problem:
                 raise self._error(f"argument {parameter.name}: {problem}", argument.line) from None
         return Request(tuple(whole), tuple(group), arguments=texts), lines
+
+    def buffer_flags(self) -> dict[int, BufferFlag]:
+        """By parameter, for a file that `launch_for` has accepted."""
+        flags: dict[int, BufferFlag] = {}
+        for index, argument in enumerate(self._arguments()):
+            for word in _header(argument.header).keys() & _BUFFER_FLAGS:
+                flags[index] = flags.get(index, BufferFlag.NONE) | _BUFFER_FLAGS[word]
+        return flags
 
     def _size(self, word: str, line: int) -> int:
         if not re.fullmatch(r"0*[1-9][0-9]{0,18}", word):
@@ -154,6 +168,8 @@ def _header(text: str) -> dict[str, str]:
             known = ", ".join([*(f"{each}=" for each in _SETTINGS), *_FLAGS])
             raise ValueError(f"{word[:40]!r} is neither a type nor one of {known}")
         header[name] = value
+    if "ro" in header and "wo" in header:
+        raise ValueError("a buffer cannot be both ro and wo")
     return header
 
 

@@ -33,6 +33,12 @@ BOUNDS, BARRIER, RACE, UNSET = "out-of-bounds", "barrier-divergence", "data-race
 LOCAL, GLOBAL = "barrier(CLK_LOCAL_MEM_FENCE);", "barrier(CLK_GLOBAL_MEM_FENCE);"
 GIVES_UP = "Oclgrind stops with an error of its own"
 PADDED = "typedef struct { char c; int v; } S;"
+COPY = "async-copy"
+PAIR = "typedef struct { int x[2], y[2]; } P;"
+COPY_IN = "event_t e = async_work_group_copy(t, a + i - l, 32, 0);"
+COPY_OUT = "event_t e = async_work_group_copy(o + i - l, t, 32, 0);"
+WAIT = "wait_group_events(1, &e);"
+SILENT = ""  # as Oclgrind's verdict
 
 FAULTY = {
     "write past the end": Case(
@@ -189,6 +195,143 @@ FAULTY = {
         UNSET,
         "a printed value depends on x, which is not set, work-item 2, line 4",
     ),
+    "a variable that was set in the round before": Case(
+        "for (int j = 0; j < n; j++) {\nint x;\nif (j != 3) x = j;\no[i] += x; }",
+        UNSET,
+        "the value written to o[0] depends on x, which is not set, work-item 0, line 6",
+        oclgrind=SILENT,
+    ),
+    "an array that was set in the call before": Case(
+        "for (int j = 0; j < 2; j++) o[i] = f(j);",
+        UNSET,
+        "the value written to o[0] depends on t[0], which is not set, work-item 0, line 3",
+        before="int f(int j) { int t[2]; t[j] = 1; return t[0]; }",
+    ),
+    "an unset component through a builtin": Case(
+        "float2 v; v.x = i;\no[i] = cos(v).y;",
+        UNSET,
+        "the value written to o[0] depends on v, which is not set, work-item 0, line 4",
+    ),
+    "an unset member through a cast": Case(
+        "S s; s.c = 1;\nif (i == 2) *(global S *)o = s;",
+        UNSET,
+        "the value written to o[1] depends on s, which is not set, work-item 2, line 4",
+        before=PADDED,
+    ),
+    "from one row into the next": Case(
+        f"local int t[5][8];\nt[l / 8][l % 8] = t[4][l % 8] = 1; {LOCAL}\no[i] = t[1][l % 10];",
+        BOUNDS,
+        "index 8 is outside a row or member of 8 elements, in a read of t[2][0], work-item 18, "
+        "line 5",
+    ),
+    "into the row before": Case(
+        "int t[2][2] = {0};\nt[1][-(i == 5)] = 1;\no[i] = t[0][1];",
+        BOUNDS,
+        "index -1 is outside a row or member of 2 elements, in a write to t[0][1], work-item 5, "
+        "line 4",
+    ),
+    "from one member into the next": Case(
+        "P p = {0};\np.x[2] = i;\no[i] = p.y[0];",
+        BOUNDS,
+        "index 2 is outside a row or member of 2 elements, in a write to p, work-item 0, line 4",
+        before=PAIR,
+    ),
+    "out of a member in a buffer": Case(
+        "o[i] = ((global const P *)a)[1].y[l % 3];",
+        BOUNDS,
+        "index 2 is outside a row or member of 2 elements, in a read of a[8], work-item 2, line 3",
+        before=PAIR,
+    ),
+    "out of a row, and then of the array": Case(
+        "int t[2][2] = {0};\no[i] = t[0][l];",
+        BOUNDS,
+        "index 2 is outside a row or member of 2 elements, in a read of t[1][0], work-item 2, "
+        "line 4",
+    ),
+    "a barrier without the local fence": Case(
+        f"local int t[32];\nt[l] = i; {GLOBAL}\no[i] = t[l ^ 1];",
+        RACE,
+        "read of t[17], work-item 16, line 5, races with a write by work-item 17, line 4",
+    ),
+    "a barrier whose flags are computed": Case(
+        "local int t[32];\nt[l] = i; barrier(n / 4);\no[i] = t[l ^ 1];",
+        RACE,
+        "read of t[17], work-item 16, line 5, races with a write by work-item 17, line 4",
+    ),
+    "a fence in the place of a barrier": Case(
+        "local int t[32];\nt[l] = i; mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n"
+        "o[i] = t[l ^ 1];",
+        RACE,
+        "read of t[1], work-item 0, line 5, races with a write by work-item 1, line 4",
+    ),
+    "a fence that comes before the write": Case(
+        f"mem_fence(CLK_GLOBAL_MEM_FENCE); o[i] = i; {LOCAL}\nif (o[i ^ 16] < 0) o[i] = 0;",
+        RACE,
+        "read of o[0], work-item 16, line 4, races with a write by work-item 0, line 3",
+    ),
+    "a write to a const buffer": Case(
+        "int x = a[i ^ 1];\n((global int *)a)[i] = x;",
+        RACE,
+        "write to a[0], work-item 0, line 4, races with a read by work-item 1, line 3",
+    ),
+    "a read beside an exchange that succeeds": Case(
+        "if (i < 8) atomic_cmpxchg(o, 3 - i, 9);\nif (i == 9) o[1] = o[0];",
+        RACE,
+        "read of o[0], work-item 9, line 4, races with an atomic by work-item 3, line 3",
+    ),
+    "a read before the wait": Case(
+        f"local int t[32]; {COPY_IN}\no[i] = t[l];\n{WAIT}",
+        RACE,
+        "read of t[0], work-item 0, line 4, races with a write by an asynchronous copy, line 3",
+    ),
+    "a barrier in the place of the wait": Case(
+        f"local int t[32]; {COPY_IN} {LOCAL}\no[i] = t[l]; {LOCAL}\n{WAIT}",
+        RACE,
+        "read of t[16], work-item 16, line 4, races with a write by an asynchronous copy, line 3",
+        oclgrind=SILENT,
+    ),
+    "a wait for the other copy": Case(
+        f"local int t[32], u[32]; {COPY_IN}\nevent_t f = async_work_group_copy(u, a, 32, 0);\n"
+        f"{WAIT} o[i] = t[l] + u[l]; wait_group_events(1, &f);",
+        RACE,
+        "read of u[16], work-item 16, line 5, races with a write by an asynchronous copy, line 4",
+    ),
+    "no barrier before a copy": Case(
+        f"local int t[32]; t[l] = i;\n{COPY_OUT} {WAIT}",
+        RACE,
+        "read of t[0] by an asynchronous copy, work-item 0, line 4, races with a write by "
+        "work-item 0, line 3",
+    ),
+    "a write to what is being copied": Case(
+        f"local int t[32]; t[l] = i; {LOCAL}\n{COPY_OUT}\nt[l] = 0; {WAIT}",
+        RACE,
+        "write to t[16], work-item 16, line 5, races with a read by an asynchronous copy, line 4",
+    ),
+    "a copy with no wait": Case(
+        f"local int t[32];\n{COPY_IN}\no[i] = t[l];",
+        COPY,
+        "the group of work-item 0 ends without waiting for this copy, line 4",
+    ),
+    "a wait for no copy": Case(
+        f"event_t e = 0;\n{WAIT}",
+        COPY,
+        "work-item 16 passes an event that no asynchronous copy has returned, line 4",
+    ),
+    "a copy from each work-item's own address": Case(
+        f"local int t[32];\nevent_t e = async_work_group_copy(t, a + l, 8, 0);\n{WAIT}o[i] = t[l];",
+        BARRIER,
+        "work-item 1 gives this copy or wait other arguments than the rest of its group, line 4",
+    ),
+    "a copy whose length differs between threads": Case(
+        f"local int t[32];\nevent_t e = async_work_group_copy(t, a, 8 + l / 16, 0);\n{WAIT}",
+        BARRIER,
+        "work-item 16 gives this copy or wait other arguments than the rest of its group, line 4",
+    ),
+    "a copy by one work-item": Case(
+        f"local int t[32]; event_t e = 0;\nif (!l) e = async_work_group_copy(t, a, 32, 0);\n{WAIT}",
+        BARRIER,
+        "work-item 1 and the rest of its group do not all reach this copy or wait, line 4",
+    ),
 }
 
 CLEAN = {
@@ -210,6 +353,51 @@ CLEAN = {
     "an asynchronous copy": Case(
         "local int t[32]; event_t e = async_work_group_copy(t, a + i - l, 32, 0);"
         "wait_group_events(1, &e); o[i] = t[31 - l];"
+    ),
+    "two tiles that are copied in turn": Case(
+        "local int t[2][32]; event_t e = async_work_group_copy(t[0], a, 32, 0);"
+        f"for (int j = 0; j < 300; j++) {{ {WAIT}"
+        "e = async_work_group_copy(t[~j & 1], a + j % 32, 32, 0); o[i] += t[j & 1][31 - l];"
+        f"{LOCAL} }} {WAIT}"
+    ),
+    "copies that share an event": Case(
+        f"local int t[32]; t[l] = i; {LOCAL} event_t e = 0; for (int j = 0; j < 4; j++)"
+        f"e = async_work_group_strided_copy(o + i - l + j, t + 8 * j, 8, 4, e); {WAIT} o[i]++;",
+        oclgrind=UNSET,
+    ),
+    "a wait for a list of events": Case(
+        "local int t[32]; event_t e[2]; for (int j = 0; j < 2; j++)"
+        "e[j] = async_work_group_copy(t + 16 * j, a, 16, 0);"
+        "wait_group_events(2, e); o[i] = t[31 - l];"
+    ),
+    "a fence, then a barrier": Case(
+        f"local int t[32]; t[l] = i; mem_fence(CLK_LOCAL_MEM_FENCE); {GLOBAL} o[i] = t[31 - l];",
+        oclgrind=RACE,
+    ),
+    "a read beside exchanges that fail": Case(
+        "if (i < 8 && atomic_cmpxchg(o, 0, i + 1) == 0) o[1] = o[0];"
+    ),
+    "rows as one array": Case(
+        "int t[2][4] = {0}, *p = t[0], *end = &t[1][4]; p[l % 8] = 1;"
+        "o[i] = (&t[0][0])[l % 8] + end[-1];",
+    ),
+    "a member of no length": Case(
+        "o[i] = ((global const V *)a)->rest[l];",
+        before="typedef struct { int count, rest[]; } V;",
+        oclgrind=BOUNDS,
+    ),
+    "half a vector through builtins": Case(
+        "float4 v; v.xy = i; long2 w; w.x = i; o[i] = cos(v).y + pow(v, v).x + fmod(v, 3).x"
+        "+ (w / (w + 1)).x + (w % 7).x + convert_float2_rtz(w).x + convert_int4_sat(v).x;",
+        oclgrind=UNSET,
+    ),
+    "padding through a cast": Case(
+        "S s; s.c = 1; s.v = i; if (i < 32) ((global S *)o)[i] = s;", before=PADDED
+    ),
+    "set in every round": Case(
+        "int s = 0; for (int j = 0; j < n; j++) { int x, t[2] = {j}; x = f(j); s += x + t[1]; }"
+        "o[i] = s;",
+        before="int f(int j) { int *p = &j; return *p; }",
     ),
     "set on every path": Case("int x; if (i & 1) x = 1; else x = 2; o[i] = x;"),
     "used only where set": Case("int x; if (i < n) x = i; o[i] = i < n && x > 2 ? x : 0;"),

@@ -22,6 +22,7 @@ from tests.sim.planted import (
     BARRIER,
     BOUNDS,
     CLEAN,
+    COPY,
     FAULTY,
     GIVES_UP,
     GLOBAL_SIZE,
@@ -66,6 +67,7 @@ OCLGRIND_WORDS = {
     BOUNDS: "Invalid (read|write)|exceeds static array",
     BARRIER: "divergence",
     RACE: "data race",
+    COPY: "without waiting|Invalid wait event",
     UNSET: "[Uu]ninitiali[sz]ed",
 }
 
@@ -118,6 +120,62 @@ def test_one_array_passed_twice_races_with_itself():
     assert [finding.rule for finding in result.findings] == [RACE]
 
 
+@pytest.mark.parametrize("is_writable", [True, False])
+@pytest.mark.parametrize(("shift", "races"), [(0, False), (1, True), (63, True), (64, False)])
+def test_a_const_input_races_with_an_output_that_overlaps_it(shift, races, is_writable):
+    source = """kernel void k(global const int *a, global int *o) {
+        int i = get_global_id(0); o[i] = a[i] + 1; }"""
+    data = np.zeros(128, np.int32)
+    view = data[:64]
+    view.flags.writeable = is_writable
+    result = kernel_of(source).run(64, 32, view, data[shift:][:64], check=True)
+    assert [finding.rule for finding in result.findings] == [RACE] * races
+
+
+def test_one_array_as_a_const_input_and_then_the_output():
+    source = """kernel void k(global const int *a, global int *o) {
+        int i = get_global_id(0); o[i] = a[i ^ 1]; }"""
+    data = np.arange(64, dtype=np.int32)
+    result = kernel_of(source).run(64, 32, data, data, check=True)
+    assert [finding.rule for finding in result.findings] == [RACE]
+
+
+@pytest.mark.parametrize(("start", "races"), [(3, True), (4, False)])
+def test_views_of_other_types_race_byte_by_byte(start, races):
+    source = """kernel void k(global int *o, global char *c) {
+        if (get_global_id(0)) c[0] = 1; else o[0] = 2; }"""
+    data = np.zeros(4, np.int32)
+    result = kernel_of(source).run(2, 2, data, data.view(np.int8)[start:], check=True)
+    assert [finding.rule for finding in result.findings] == [RACE] * races
+
+
+@pytest.mark.parametrize(
+    ("flag", "body", "message"),
+    [
+        ("ro", "o[i] = p[i].x;", None),
+        ("ro", "p[1] = 0;", "write to p[1], which is in a read-only buffer"),
+        ("ro", "atomic_inc((global int *)p);", "write to p[0], which is in a read-only buffer"),
+        ("wo", "p[i] = o[i];", None),
+        ("wo", "p[i].y = 1; p[i].zx = 2;", None),
+        ("wo", "p[i].y += 1;", "read of p[0], which is in a write-only buffer"),
+        ("noinit", "p[i].y = 1; o[i] = p[i].y;", None),
+        ("noinit", "p[i].y = 1; o[i] = p[i].x;", "written to o[0] depends on p[0], which is not"),
+        ("noinit", "p[i] += 1;", "written to p[0] depends on p[0], which is not set"),
+        ("noinit", "atomic_inc((global int *)p);", "depends on p[0], which is not set"),
+        ("noinit", "atomic_xchg((global int *)p, 1);", None),
+    ],
+)
+def test_the_flags_of_a_sim_file(flag, body, message, tmp_path, command):
+    head = "kernel void k(global int *o, global int4 *p) { int i = get_global_id(0);"
+    (tmp_path / "k.cl").write_text(f"{head} {body} }}")
+    contents = "" if flag == "noinit" else "fill=0"
+    sim = tmp_path / "k.sim"
+    sim.write_text(f"k.cl\nk\n2 1 1\n1 1 1\n<size=8 fill=0>\n<size=32 {contents} {flag}>\n")
+    found = command("run", sim, "--check", "--json").json["findings"]
+    assert [message in each["message"] for each in found] == [True] * bool(message)
+    assert command("run", sim, "--check", "--arg", "p=ones:2").status == 0
+
+
 def test_a_local_argument_has_bounds_of_its_own():
     source = """kernel void k(global int *o, local int *s, local int *t) {
         int l = get_local_id(0); s[l + 1] = t[l] = l; o[l] = t[l]; }"""
@@ -134,6 +192,7 @@ def test_a_local_argument_has_bounds_of_its_own():
         ("float3", "float3 s; s.x = s.y = s.z = 1;", False),
         ("float3", "float3 s; s.x = s.y = 1;", True),
         ("U", "U s; s.c = 1;", False),
+        ("U", "U s;", True),
     ],
 )
 def test_padding_may_be_stored_unset(element, body, unset):
@@ -148,6 +207,17 @@ def test_a_sub_group_barrier_orders_only_its_own_lanes(partner, races):
     body = f"local int t[32]; t[l] = i; sub_group_{LOCAL} o[i] = t[l ^ {partner}];"
     kernel = kernel_of(Case(body).source)
     assert len(kernel.run(64, 32, *arguments(), check=True).findings) == races
+
+
+def test_a_sub_group_barrier_orders_only_the_memory_that_it_names():
+    result = checked(Case(f"o[i] = i; sub_group_{LOCAL} {LOCAL} if (o[i ^ 1] < 0) o[i] = 0;"))
+    assert [finding.rule for finding in result.findings] == [RACE]
+
+
+@pytest.mark.parametrize("body", ["o[i] = v[l];", "v[l] = 1; o[i] = v.x;"])
+def test_an_index_must_stay_inside_a_vector(body):
+    result = checked(Case(f"int4 v = i; {body}"))
+    assert messages(result) == ["index 4 is outside a vector of 4 components, work-item 4, line 3"]
 
 
 def test_generic_pointers_can_be_checked():
@@ -165,7 +235,7 @@ def test_a_loop_that_only_the_unoptimised_build_never_leaves():
 def test_a_buffer_past_the_limit_is_named(monkeypatch):
     monkeypatch.setattr(checks, "MAX_CELL_BYTES", 1000)
     result = checked(FAULTY["lanes write one element"])
-    assert [*result.notes] == ["o is too large to be checked for data races"]
+    assert {*result.notes} == {f"{name} is too large to be checked for data races" for name in "oa"}
 
 
 @pytest.mark.parametrize("name", ["groups write one element", "an unset scalar"])
@@ -207,6 +277,8 @@ def test_a_random_kernel_is_clean():
         "an unset element",
         "an exchange through global memory",
         "atomics",
+        "64-bit local atomics",
+        "a read beside exchanges that fail",
     ],
 )
 def test_the_checks_also_judge_intels_code(name):
@@ -215,6 +287,14 @@ def test_the_checks_also_judge_intels_code(name):
         intel_executable(case.source, "k"), 64, 32, *arguments(), checks=CHECK_KINDS
     )
     assert [finding.rule for finding in outcome.findings] == [case.rule] * bool(case.rule)
+
+
+def test_intels_lock_does_not_cover_a_plain_read():
+    clean = CLEAN["64-bit local atomics"]
+    case = clean._replace(body=clean.body.replace(f"(long)l); {LOCAL}", "(long)l);"))
+    code = intel_executable(case.source, "k")
+    outcome = harness.launch(code, 64, 32, *arguments(), checks=CHECK_KINDS)
+    assert {finding.rule for finding in outcome.findings} == {RACE}
 
 
 @pytest.mark.parametrize(
@@ -260,7 +340,7 @@ def test_undefined_bits_in_assembly(text, source):
     assert found == [source] * bool(source)
 
 
-@pytest.mark.parametrize("name", [name for name in FAULTY if FAULTY[name].rule == BARRIER])
+@pytest.mark.parametrize("name", [name for name in FAULTY if " barrier" in FAULTY[name].message])
 def test_a_session_goes_to_a_divergent_barrier(name):
     (finding,) = checked(FAULTY[name], check=False).findings
     session = kernel_of(FAULTY[name].source).debug(GLOBAL_SIZE, LOCAL_SIZE, *arguments())

@@ -1,6 +1,7 @@
 """The calls that reach memory: vector loads and stores, atomics and copies."""
 
 from backend.base.fast_dataclasses import replace
+from backend.base.marks import GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE, Mark, Purpose
 from backend.frontend.builtins.call import Argument, Call, Handlers
 from backend.frontend.builtins.conversions import ROUNDINGS, rounding_of, to_float
 from backend.frontend.builtins.overloads import inline_library
@@ -10,7 +11,7 @@ from backend.frontend.translate import atomics, memory
 from backend.frontend.translate.datum import Datum, from_bits
 from backend.ir.instruction import Space, Sync
 from backend.ir.types import Family, Type
-from backend.ir.values import TRUE
+from backend.ir.values import TRUE, constant
 
 ACCESSES = Handlers()
 
@@ -66,13 +67,25 @@ def _copy_as_group(call: Call) -> Datum:
         CType(Type.UINT64),
     )
     overload = Overload("__copy_as_group", (pointer, pointer, size, size, size))
-    inline_library(call, overload, [to, source, count, *strides])
-    return event.datum()
+    result = event.datum()
+    if call.probes:
+        for argument in (to, source, count, *stride):
+            call.probes.group_argument(argument.datum().value)
+        result = call.result(call.probes.start_copy(result.value))
+    with call.b.marking(Mark(Purpose.GROUP_COPY) if call.probes else None):
+        inline_library(call, overload, [to, source, count, *strides])
+    return result
 
 
 @ACCESSES.of("wait_group_events")
 def _wait_for_copies(call: Call) -> Datum:
-    call.b.synchronise(Sync.BARRIER | Sync.GLOBAL_FENCE)
+    sync = Sync.BARRIER | Sync.GLOBAL_FENCE
+    if call.probes:
+        call.probes.group_argument(call.value(0))
+        call.probes.synchronise(sync, constant(LOCAL_MEM_FENCE | GLOBAL_MEM_FENCE, Type.INT32))
+        call.probes.end_copies(call.arguments[1].place(), call.value(0))
+    else:
+        call.b.synchronise(sync)
     return call.result()
 
 

@@ -14,6 +14,7 @@ from backend.frontend.options import BuildOptions
 from backend.frontend.translate.datum import Datum
 from backend.frontend.translate.emitter import Emitter
 from backend.frontend.translate.memory import Place
+from backend.frontend.translate.probes import Probes
 from backend.frontend.translate.storage import Storage
 from backend.ir.types import Type
 from backend.ir.values import Value
@@ -43,6 +44,7 @@ class Argument(NamedTuple):
 class Call:
     b: Emitter
     storage: Storage
+    probes: Probes | None  # in a build for checks
     options: BuildOptions
     module: Module
     statement: Statement

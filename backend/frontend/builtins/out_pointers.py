@@ -18,12 +18,15 @@ _INDEX = types.Integer(32)
 Blocks = dict[str, list[Statement]]
 
 
-def without_out_pointers(function: Definition) -> Definition:
-    pointers = [s.operands[-1].value for s in function.statements() if _has_out_pointer(s)]
+def without_out_pointers(function: Definition, keeps_events: bool = False) -> Definition:
+    """Only the checks look at the events that a wait is given."""
+    names = _TWO_RESULTS if keeps_events else (*_TWO_RESULTS, _IGNORES_POINTER)
+    calls = {s for s in function.statements() if _has_out_pointer(s, names)}
+    pointers = [s.operands[-1].value for s in calls]
     if not pointers:
         return function
     blocks = {
-        name: [part for s in block for part in (_split(s) if _has_out_pointer(s) else [s])]
+        name: [part for s in block for part in (_split(s) if s in calls else [s])]
         for name, block in function.blocks.items()
     }
     for variable in function.statements():
@@ -32,10 +35,10 @@ def without_out_pointers(function: Definition) -> Definition:
     return replace(function, blocks=blocks)
 
 
-def _has_out_pointer(s: Statement) -> bool:
+def _has_out_pointer(s: Statement, names: tuple[str, ...]) -> bool:
     name, parameters = demangle(s.callee)
     has_pointer = bool(parameters) and parameters[-1].is_pointer
-    return has_pointer and name in (*_TWO_RESULTS, _IGNORES_POINTER)
+    return has_pointer and name in names
 
 
 def _split(call: Statement) -> Iterator[Statement]:

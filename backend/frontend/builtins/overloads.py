@@ -7,6 +7,7 @@ from backend.frontend.builtins import library
 from backend.frontend.builtins.call import Argument, Call
 from backend.frontend.builtins.instructions import formula_for
 from backend.frontend.llvm import types
+from backend.frontend.llvm.syntax import Definition
 from backend.frontend.mangling import CType, Overload
 from backend.frontend.translate.datum import Datum, Leaves, leaves_of
 from backend.frontend.translate.operations import rows
@@ -61,15 +62,35 @@ def _of_scalars(call: Call, overload: Overload, operands: Sequence[Datum]) -> Le
 
 
 def _from_library(call: Call, overload: Overload, operands: Sequence[Datum]) -> Leaves | None:
-    if result := inline_library(call, overload, [Argument.holding(x) for x in operands]):
+    if result := _inline_on_values(call, overload, operands):
         return result.leaves
     widened = (p._replace(scalar=Type.FLOAT) if p.scalar is Type.HALF else p for p in overload[1])
     as_floats = Overload(overload.name, tuple(widened))
     if as_floats == overload or not library.find(as_floats):
         return None
-    arguments = [Argument.holding(_converted(call, x, Type.HALF, Type.FLOAT)) for x in operands]
-    result = inline_library(call, as_floats, arguments)
+    floats = [_converted(call, x, Type.HALF, Type.FLOAT) for x in operands]
+    result = _inline_on_values(call, as_floats, floats)
     return result and _converted(call, result, Type.FLOAT, Type.HALF).leaves
+
+
+def _inline_on_values(call: Call, overload: Overload, operands: Sequence[Datum]) -> Datum | None:
+    found = library.find(overload)
+    if found is None:
+        return None
+
+    def compute(values: Sequence[Datum]) -> Datum:
+        result = inline_library(call, overload, [Argument.holding(x) for x in values])
+        assert result is not None
+        return result
+
+    module, symbol = found
+    if call.probes and _branches_or_loads(module.definition(symbol)):
+        return call.probes.as_one_operation(operands, compute)
+    return compute(operands)
+
+
+def _branches_or_loads(function: Definition) -> bool:
+    return len(function.blocks) > 1 or any(s.opcode == "load" for s in function.statements())
 
 
 def _converted(call: Call, datum: Datum, old: Type, new: Type) -> Datum:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from backend.abi.interface import PayloadKind
+from backend.base.marks import GLOBAL_MEM_FENCE
 from backend.frontend.builtins.call import Call, Handlers
 from backend.frontend.translate.datum import Datum
 from backend.frontend.translate.emitter import Emitter
@@ -13,8 +14,6 @@ from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Value
 
 WORK_ITEMS = Handlers()
-
-GLOBAL_MEMORY_FENCE = 2  # CLK_GLOBAL_MEM_FENCE
 
 _BARRIERS = ("barrier", "work_group_barrier")  # a sub-group is one thread, and needs none
 
@@ -109,9 +108,10 @@ def _synchronise(call: Call) -> Datum:
     """Gen9 keeps a thread's local accesses in order, so only global memory needs a fence."""
     flags = call.value(0)
     sync = Sync.BARRIER if call.name in _BARRIERS else Sync(0)
-    # The check for races must see where a sub-group's lanes meet.
-    must_show = call.options.is_for_checks and call.name == "sub_group_barrier"
-    if must_show or not isinstance(flags, Constant) or flags.bits & GLOBAL_MEMORY_FENCE:
+    if not isinstance(flags, Constant) or flags.bits & GLOBAL_MEM_FENCE:
         sync |= Sync.GLOBAL_FENCE
-    call.b.synchronise(sync)
+    if call.probes:
+        call.probes.synchronise(sync, flags, call.name == "sub_group_barrier")
+    else:
+        call.b.synchronise(sync)
     return call.result()

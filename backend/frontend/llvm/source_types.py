@@ -77,6 +77,26 @@ def members_of(metadata: Metadata, node: str, path: str = "", offset: int = 0) -
             yield from members_of(metadata, part.get("baseType", ""), path + label, start)
 
 
+def required_bytes(metadata: Metadata, node: str) -> set[int]:
+    """Those that are set in every value of the type, whichever member each union holds."""
+    fields = _underlying(metadata, node)
+    if "encoding" in fields or fields.get("tag") == _POINTER:
+        return set(range(size_of(metadata, node)))
+    if fields.get("tag") == _ARRAY:
+        step = size_of(metadata, fields["baseType"])
+        inner = required_bytes(metadata, fields["baseType"])
+        count = math.prod(_counts(metadata, fields)) if inner else 0
+        return {index * step + byte for index in range(count) for byte in inner}
+    members = []
+    for part in map(metadata.fields, metadata.items(fields.get("elements", ""))):
+        start = int(part.get("offset", 0)) // 8
+        members.append(
+            {start + byte for byte in required_bytes(metadata, part.get("baseType", ""))}
+        )
+    combine = set.intersection if fields.get("tag") == "DW_TAG_union_type" else set.union
+    return combine(*members) if members else set()
+
+
 def _underlying(metadata: Metadata, node: str) -> dict[str, str]:
     """Past typedefs, qualifiers and enums."""
     fields = metadata.fields(node)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from backend.base.errors import Error
 from backend.base.fast_dataclasses import dataclass, field, replace
 from backend.base.limits import MAX_KERNEL_INSTRUCTIONS
+from backend.base.marks import Mark
 from backend.base.provenance import Origin
 from backend.ir.builder import Builder
 from backend.ir.function import Block, Input
@@ -40,6 +41,7 @@ class Emitter(Builder):
         self.parent = origin  # the LLVM instruction being translated
         self.rule = "translate"
         self.builtin = ""
+        self._mark: Mark | None = None
         self.moderate: set[Value] = set()  # floats that are 0, not finite, or of normal inverse
         self._size = 0
         self._targets: list[Target] = []
@@ -51,7 +53,17 @@ class Emitter(Builder):
         return Register(str(next(self.register_numbers)), family)
 
     def new_origin(self) -> Origin:
-        return Origin(self.rule, (self.parent,), self.parent.location, self.builtin)
+        return Origin(
+            self.rule, (self.parent,), self.parent.location, self.builtin, mark=self._mark
+        )
+
+    @contextmanager
+    def marking(self, mark: Mark | None) -> Iterator[None]:
+        """What is emitted inside has this mark. None keeps the present one."""
+        outer = self._mark
+        self._mark = mark or outer
+        yield
+        self._mark = outer
 
     def add(self, instruction: Instruction) -> tuple[Value, ...]:
         self._size += 1

@@ -5,31 +5,36 @@ from functools import cached_property
 
 from backend.base.errors import Error, UnsupportedError
 from backend.base.fast_dataclasses import dataclass, field
+from backend.base.marks import GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE, Mark, Purpose
 from backend.frontend.builtins.call import Argument, Call
 from backend.frontend.builtins.dispatch import translate_call, translate_division
-from backend.frontend.declarations import declaration_of, private_variables
+from backend.frontend.declarations import declaration_of, declared_before, private_variables
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Definition, Operand, Statement
 from backend.frontend.options import BuildOptions
-from backend.frontend.translate import memory
+from backend.frontend.translate import memory, source_accesses
 from backend.frontend.translate.atomics import translate_atomic
 from backend.frontend.translate.datum import Datum, from_bits, from_elements, leaves_of
 from backend.frontend.translate.emitter import Edge, Emitter, Target
 from backend.frontend.translate.integers import Integers
 from backend.frontend.translate.operations import OPERATIONS
 from backend.frontend.translate.pointers import space_of
+from backend.frontend.translate.probes import Probes
 from backend.frontend.translate.storage import Storage
 from backend.ir.instruction import Space, Sync
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Type
-from backend.ir.values import FALSE, Value
+from backend.ir.values import FALSE, Value, constant
+
+_MAX_SPLIT_COPY = 1024  # bytes of a struct whose padding is copied apart
 
 
 @dataclass
 class Frame:
     b: Emitter
     storage: Storage
+    probes: Probes | None  # in a build for checks
     options: BuildOptions
     module: Module
     function: Definition
@@ -77,12 +82,51 @@ class Frame:
             self._incoming.setdefault((source, self._block), []).append(operand)
 
     def _translate(self, s: Statement) -> None:
+        probes = None if self.is_inlined else self.probes
+        if probes:
+            self._probe_declarations(probes, s)
         if s.result in self.argument_places:
             return
         if s.opcode in ("br", "switch", "ret", "unreachable"):
             self._leave_block(s)
-        elif (result := self._compute(s)) is not None:
+            return
+        result = self._compute_for_checks(probes, s) if probes else self._compute(s)
+        if result is not None:
             self.values[s.result] = result
+
+    def _probe_declarations(self, probes: Probes, s: Statement) -> None:
+        """A variable loses its value each time that its declaration is reached again."""
+        if self._block == next(iter(self.function.blocks)):
+            return
+        for name in declared_before(self.module.metadata, s):
+            variable = self._writers.get(name)
+            if variable and variable.opcode == "alloca":
+                probes.declaration(self.values[name].value, variable.type.size)
+
+    def _compute_for_checks(self, probes: Probes, s: Statement) -> Datum | None:
+        context = self._writers, self.module
+        for position, writes in source_accesses.accessed_pointers(s).items():
+            pointer = s.operands[position]
+            if pointer.value in self.argument_places:
+                continue
+            for index, length in source_accesses.inner_subscripts(pointer, *context):
+                place = self._place(s, position, 1)
+                probes.index(place, self.evaluate(index).value, length, writes)
+        if subscript := source_accesses.vector_subscript(s):
+            probes.component_index(self.evaluate(subscript.value).value, subscript.length)
+        if s.callee.startswith("llvm.memcpy") and s.operands[0].type != types.Pointer():
+            struct = source_accesses.copied_struct(s, *context)
+            if struct and struct.size <= _MAX_SPLIT_COPY:
+                to, source = (self._place(s, end, s.alignments[end]) for end in (0, 1))
+                memory.copy_struct(self.b, to, source, struct)
+                return None
+        is_update = s in self._component_updates
+        with self.b.marking(Mark(Purpose.COMPONENT_UPDATE) if is_update else None):
+            return self._compute(s)
+
+    @cached_property
+    def _component_updates(self) -> set[Statement]:
+        return source_accesses.component_updates(self._writers, self.function.statements())
 
     def evaluate(self, operand: Operand) -> Datum:
         type, value = operand
@@ -127,6 +171,9 @@ class Frame:
             case "atomicrmw" | "cmpxchg":
                 data = [self.evaluate(operand) for operand in s.operands[1:]]
                 return translate_atomic(b, self.storage, s, self._place(s, 0, 4), data)
+            case "fence" if self.probes:
+                flags = constant(LOCAL_MEM_FENCE | GLOBAL_MEM_FENCE, Type.INT32)
+                self.probes.synchronise(Sync.GLOBAL_FENCE, flags)
             case "fence":
                 b.synchronise(Sync.GLOBAL_FENCE)
             case _:
@@ -158,7 +205,15 @@ class Frame:
         arguments = [argument(*each) for each in enumerate(s.operands)]
         type = s.type if s.callee else s.operands[0].type
         return Call(
-            self.b, self.storage, self.options, self.module, s, type, arguments, self._inline
+            self.b,
+            self.storage,
+            self.probes,
+            self.options,
+            self.module,
+            s,
+            type,
+            arguments,
+            self._inline,
         )
 
     def _text(self, pointer: Operand) -> bytes | None:
@@ -177,7 +232,9 @@ class Frame:
         values = {own.name: Datum(own.type, given.datum().leaves) for own, given in pairs}
         pointers = ((own, given) for own, given in pairs if isinstance(own.type, types.Pointer))
         spaces = {own.name: given.place().space for own, given in pointers}
-        callee = Frame(self.b, self.storage, self.options, module, function, values, True, spaces)
+        callee = Frame(
+            self.b, self.storage, self.probes, self.options, module, function, values, True, spaces
+        )
         return callee.translate()
 
     def _edge(self, name: str) -> Edge:

@@ -18,6 +18,7 @@ from backend.frontend.translate.datum import Datum, leaves_of
 from backend.frontend.translate.emitter import Emitter
 from backend.frontend.translate.frame import Frame
 from backend.frontend.translate.pointers import fixed_reads
+from backend.frontend.translate.probes import Probes
 from backend.frontend.translate.storage import Storage
 from backend.ir.function import Function, Input
 from backend.ir.instruction import Instruction, Space
@@ -38,7 +39,7 @@ def translate_kernel(
     module: Module, given: Definition, parameters: tuple[Parameter, ...], options: BuildOptions
 ) -> Translation:
     require_room_for(parameters)
-    kernel = without_out_pointers(given)
+    kernel = without_out_pointers(given, keeps_events=options.is_for_checks)
     b = Emitter(kernel.origin)
     storage = Storage(b, options.is_for_checks)
     values: dict[str, Datum] = {}
@@ -54,7 +55,8 @@ def translate_kernel(
 
     start = b.new_target()
     b.enter(start)
-    Frame(b, storage, options, module, kernel, values, argument_places=places).translate()
+    probes = Probes(b, storage) if options.is_for_checks else None
+    Frame(b, storage, probes, options, module, kernel, values, argument_places=places).translate()
     returns = (s.origin for s in kernel.statements() if s.opcode == "ret")
     b.parent, b.rule = next(returns, kernel.origin), "translate"
     b.add(Instruction(Opcode.RET, Type.BOOL, (), (), b.new_origin()))

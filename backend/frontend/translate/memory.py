@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from backend.abi.interface import PayloadKind
 from backend.base.fast_dataclasses import dataclass, replace
+from backend.base.marks import Mark, Purpose
 from backend.frontend.llvm import types
 from backend.frontend.translate.datum import Datum, Leaf, Leaves, leaves_of
 from backend.frontend.translate.emitter import Emitter
@@ -162,6 +163,21 @@ def _in_pieces(
 
 def copy(b: Emitter, to: Place, source: Place, size: Value) -> None:
     _in_pieces(b, size, (to, source), lambda ends, step: copy_whole(b, ends[0], ends[1], step))
+
+
+def copy_struct(b: Emitter, to: Place, source: Place, type: types.Struct) -> None:
+    """The padding moves by itself, under a mark, since it need not be set."""
+
+    def move(start: int, end: int) -> None:
+        if end > start:
+            copy(b, to.moved(b, start), source.moved(b, start), Constant(end - start, Family.QWORD))
+
+    done = 0
+    for members in (*_runs(leaves_of(type)), range(type.size, type.size)):
+        with b.marking(Mark(Purpose.PADDING)):
+            move(done, members.start)
+        move(members.start, members.stop)
+        done = members.stop
 
 
 def copy_overlapping(b: Emitter, to: Place, source: Place, size: Value) -> None:

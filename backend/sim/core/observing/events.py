@@ -17,7 +17,7 @@ def observe(machine_address: int, event: int, step_address: int) -> int:
     if event == Event.GROUP and not before_group(machine):
         return Status.ARRIVED.value
     if event == Event.BARRIER:
-        pass_barrier(observer_at(machine.observer))
+        pass_barrier(machine)
     elif event == Event.RETREAT:
         take_back(machine, state)
     elif event == Event.UNDO:

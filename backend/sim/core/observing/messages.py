@@ -3,6 +3,7 @@
 from typing import Any
 
 from backend.abi.interface import LOCAL_TAG_SHIFT, WIDE_TAG_SHIFT
+from backend.base.marks import Purpose
 from backend.isa.messages import LOCAL_MEMORY_INDEX, AtomicOperation
 from backend.sim.core.faults import note_fault
 from backend.sim.core.memory import bytes_inside, lane_address, local_tag, locate
@@ -29,6 +30,7 @@ from backend.sim.core.raw import (
     lowest_bit,
     observer_at,
     read8,
+    read32,
     read64,
     read_sized,
     region_of,
@@ -42,12 +44,75 @@ from backend.sim.observer_layout import (
     ACCESS_ITEM,
     ACCESS_PHASE,
     ACCESS_POSITION,
+    MAX_ITEMS,
     NO_SHADOW,
+    AccessKind,
     Trait,
 )
 from backend.sim.routines import Action
 
-_ITEM_SHIFT, _POSITION_SHIFT, _PHASE_SHIFT = ACCESS_ITEM.low, ACCESS_POSITION.low, ACCESS_PHASE.low
+_ITEM_SHIFT = ACCESS_ITEM.low
+_POSITION_SHIFT = ACCESS_POSITION.low
+_PHASE_SHIFT = ACCESS_PHASE.low
+
+
+@inlined
+def _purpose_of(observer: Record, step: Record) -> Any:
+    return instruction_row(observer.instructions, step.instruction + 0).purpose
+
+
+@compiled
+def _exchange_fails(state: int, step: Record, lane: int, host: int) -> Any:
+    """The message has yet to run, and the lanes before this one will go first."""
+    size = step.element_size + 0
+    slot = max(size, 4)
+    value = read_sized(host, size)
+    earlier_lanes = enabled_lanes(step, state) & (1 << lane) - 1
+    while earlier_lanes:
+        earlier = lowest_bit(earlier_lanes)
+        earlier_lanes &= earlier_lanes - 1
+        is_same_place = lane_address(state, step, earlier) == lane_address(state, step, lane)
+        if is_same_place and value == read_sized(state + step.src1 + earlier * slot, size):
+            value = read_sized(state + step.src2 + earlier * slot, size)
+    return value != read_sized(state + step.src1 + lane * slot, size)
+
+
+@inlined
+def _access_kind(
+    machine: Record, state: int, step: Record, target: tuple[int, int, int], lane: int
+) -> int:
+    instruction = instruction_row(observer_at(machine.observer).instructions, step.instruction + 0)
+    if step.routine == Action.ATOMIC:
+        index, offset, inside = target
+        compares = step.variant == AtomicOperation.COMPARE_EXCHANGE and inside == step.element_size
+        if compares and _exchange_fails(state, step, lane, region_of(machine, index).host + offset):
+            return AccessKind.FAILED_EXCHANGE.value
+        return AccessKind.ATOMIC.value
+    if instruction.traits & Trait.IS_ATOMIC.value:
+        return AccessKind.ATOMIC.value
+    is_copy = instruction.purpose == Purpose.GROUP_COPY
+    return AccessKind.COPY.value if is_copy else AccessKind.PLAIN.value
+
+
+@compiled
+def _follow_lock(
+    machine: Record, state: int, step: Record, offset: int, lane: int, kind: int
+) -> int:
+    """Gives the kind of a local access, which is atomic while its work-item holds a lock.
+
+    Intel's 64-bit atomics take one by exchanging 0 for 1, and free it by the next write there.
+    """
+    observer = observer_at(machine.observer)
+    item = (machine.thread * observer.simd + channel_of(step, state, lane)) % MAX_ITEMS
+    held = observer.held_locks[item]
+    if held == offset + 1 and step.routine != Action.READ:
+        observer.held_locks[item] = 0
+    elif kind == AccessKind.ATOMIC and step.routine == Action.ATOMIC and step.element_size == 4:
+        compares = step.variant == AtomicOperation.COMPARE_EXCHANGE
+        operands = state + 4 * lane
+        if compares and read32(operands + step.src1) == 0 and read32(operands + step.src2) == 1:
+            observer.held_locks[item] = offset + 1
+    return AccessKind.ATOMIC.value if held and kind == AccessKind.PLAIN else kind
 
 
 @compiled
@@ -58,30 +123,36 @@ def _race(
     target: tuple[int, int, int],
     place: int,
     channel: int,
+    kind: int,
 ) -> bool:
     """Notes one work-item's access to an element, and gives whether it raced."""
-    observer, thread = observer_at(machine.observer), thread_at(state)
+    observer = observer_at(machine.observer)
     index, offset, size = target
-    region, is_local = watched_row(observer.regions, index), step.surface == LOCAL_MEMORY_INDEX
-    traits = instruction_row(observer.instructions, step.instruction + 0).traits
-    is_atomic = step.routine == Action.ATOMIC or traits & Trait.IS_ATOMIC.value != 0
+    region = watched_row(observer.regions, index)
+    is_local = step.surface == LOCAL_MEMORY_INDEX
+    is_atomic = kind <= AccessKind.ATOMIC
     writes = step.routine == Action.WRITE and not is_atomic
     item = machine.thread * observer.simd + channel
+    if kind == AccessKind.COPY:
+        if observer.copies_are_void:
+            return False
+        item = observer.thread_events[machine.thread]
     access = observer.phase << _PHASE_SHIFT | step.instruction << _POSITION_SHIFT
-    access |= item << _ITEM_SHIFT | is_atomic
-    width, has_raced = 1 << region.cell_shift, False
+    access |= item << _ITEM_SHIFT | kind
+    width = 1 << region.cell_shift
+    has_raced = False
     for byte in range(0, size, width):
         cell = cell_row(region.cells, offset + byte >> region.cell_shift)
         if writes:
             value = read_sized(state + step.src1 + place + byte, width)
-            rival = note_write(observer, thread, cell, access, is_local, machine.group, value)
+            rival = note_write(observer, cell, access, is_local, machine.group, value)
         else:
-            rival = note_shared(observer, thread, cell, access, is_local, machine.group)
+            rival = note_shared(observer, cell, access, is_local, machine.group)
         if rival[0] and not has_raced:
             has_raced = True
-            kind = Fault.WRITE_RACE.value if writes else Fault.READ_RACE.value
-            kind = Fault.ATOMIC_RACE.value if is_atomic else kind
-            address = note_fault(machine, step, kind, index, offset + byte, channel)
+            race = Fault.WRITE_RACE.value if writes else Fault.READ_RACE.value
+            race = Fault.ATOMIC_RACE.value if is_atomic else race
+            address = note_fault(machine, step, race, index, offset + byte, channel)
             if address:
                 fault = fault_at(address)
                 fault.other, fault.other_group, fault.other_writes = rival
@@ -96,10 +167,13 @@ def _check_races(
     mask = thread_at(state).mask
     is_shared = step.unmasked and (step.lanes == 1 or step.src0_mode != SourceMode.PACKED)
     channels = mask if is_shared else 1 << channel_of(step, state, lane)
-    if mask and not _race(machine, state, step, target, place, lowest_bit(channels)):
+    kind = _access_kind(machine, state, step, target, lane)
+    if mask and step.surface == LOCAL_MEMORY_INDEX and observer_at(machine.observer).infers_locks:
+        kind = _follow_lock(machine, state, step, target[1], lane, kind)
+    if mask and not _race(machine, state, step, target, place, lowest_bit(channels), kind):
         others = channels & channels - 1
         if others and step.routine == Action.READ:
-            _race(machine, state, step, target, place, lowest_bit(others))
+            _race(machine, state, step, target, place, lowest_bit(others), kind)
 
 
 @compiled
@@ -109,12 +183,15 @@ def _check_stored(
     """Global memory outlives the kernel, so what goes there matters, unless it is padding."""
     observer, (index, offset, size) = observer_at(machine.observer), target
     region = watched_row(observer.regions, index)
-    for byte in range(size):
+    purpose = _purpose_of(observer, step)
+    may_restore = purpose == Purpose.COMPONENT_UPDATE and region.shadow != NO_SHADOW
+    for byte in range(0 if purpose == Purpose.PADDING else size):
         is_padding = region.padding and read8(
             region.padding + (offset + byte) % region.element_size
         )
+        was_undefined = may_restore and read8(observer.undefined + region.shadow + offset + byte)
         origin = origin_of(observer, spot + byte, 1)
-        if origin and not is_padding:
+        if origin and not (is_padding or was_undefined):
             kind = Fault.UNDEFINED_STORE.value
             note_undefined(machine, step, kind, index, offset + byte, channel, origin)
             return
@@ -126,14 +203,18 @@ def _follow_atomic(
 ) -> None:
     observer, (index, offset, size) = observer_at(machine.observer), target
     shadow, origin, old = watched_row(observer.regions, index).shadow, 0, 0
+    is_global = index < machine.first_fresh_region
     for operand in (step.src1, step.src2):
         if operand:
             origin = origin or origin_of(observer, base + operand + place, size)
-            if shadow == NO_SHADOW:
+            if is_global:
                 _check_stored(machine, step, target, base + operand + place, channel)
     if shadow != NO_SHADOW:
         old = origin_of(observer, shadow + offset, size)
-        origin = origin or (0 if step.variant == AtomicOperation.EXCHANGE else old)
+        if step.variant != AtomicOperation.EXCHANGE:
+            origin = origin or old
+            if is_global:
+                _check_stored(machine, step, target, shadow + offset, channel)
         set_undefined(observer, shadow + offset, size, -1 if origin else 0, origin)
     set_undefined(observer, base + step.dst + place, size, -1 if old else 0, old)
 
@@ -149,10 +230,11 @@ def _follow_element(
     shadow = watched_row(observer.regions, index).shadow if inside == size else NO_SHADOW
     if step.routine == Action.WRITE:
         data = base + step.src1 + place
+        is_global = inside == size and index < machine.first_fresh_region
+        if is_global and read_sized(observer.undefined + data, size):
+            _check_stored(machine, step, target, data, channel_of(step, state, lane))
         if shadow != NO_SHADOW:
             copy_shadow(observer, shadow + offset, data, size)
-        elif inside == size and read_sized(observer.undefined + data, size):
-            _check_stored(machine, step, target, data, channel_of(step, state, lane))
     elif step.routine == Action.ATOMIC and inside == size:
         _follow_atomic(machine, base, step, target, place, channel_of(step, state, lane))
     else:
@@ -165,13 +247,31 @@ def _follow_element(
 
 
 @inlined
-def _tag_of(machine: Record, state: int, step: Record, lane: int, address: int) -> Any:
+def tag_of(machine: Record, state: int, step: Record, lane: int, address: int) -> Any:
+    """0 if the pointer names no variable."""
+    tag = 0
     if step.surface == LOCAL_MEMORY_INDEX:
-        return local_tag(address)
-    if step.surface == A64_SURFACE and step.src0_mode == SourceMode.PACKED:
+        tag = local_tag(address)
+    elif step.surface == A64_SURFACE and step.src0_mode == SourceMode.PACKED:
         nearest = read64(state + step.src0 + 8 * lane) + (1 << WIDE_TAG_SHIFT - 1)
-        return nearest >> WIDE_TAG_SHIFT & 0xFFFF
-    return 0
+        tag = nearest >> WIDE_TAG_SHIFT & 0xFFFF
+    return tag if tag < observer_at(machine.observer).variable_count else 0
+
+
+@inlined
+def tagged_offsets(
+    machine: Record, state: int, step: Record, lane: int, tag: int
+) -> tuple[int, int]:
+    """Of a lane's address: within the region of its variable, and within the variable."""
+    observer = observer_at(machine.observer)
+    variable = variable_row(observer.variables, tag)
+    address = lane_address(state, step, lane)
+    if step.surface == A64_SURFACE:
+        offset = address - region_of(machine, variable.region).address << 16 >> 16
+    else:
+        offset = address - (tag << LOCAL_TAG_SHIFT)
+    item = machine.thread * observer.simd + channel_of(step, state, lane)
+    return offset, offset - variable.offset - item * variable.stride
 
 
 @compiled
@@ -203,20 +303,15 @@ def _aim(machine: Record, state: int, step: Record, lane: int) -> tuple[int, int
     is_undefined = observer.undefined and read_sized(observer.undefined + spot, step.address_size)
     if is_undefined:
         _report_address(machine, state, step, lane, spot)
-    tag = _tag_of(machine, state, step, lane, address) if observer.variable_count else 0
-    variable = variable_row(observer.variables, tag if tag < observer.variable_count else 0)
+    tag = tag_of(machine, state, step, lane, address)
+    variable = variable_row(observer.variables, tag)
     if not variable.size:
         index, start = locate(machine, state, step, address)
         if is_undefined and not bytes_inside(machine, index, address - start, step.element_size):
             _withhold(machine, state, step, lane)
         return index, address - start
 
-    if step.surface == A64_SURFACE:
-        offset = address - region_of(machine, variable.region).address << 16 >> 16
-    else:
-        offset = address - (tag << LOCAL_TAG_SHIFT)
-    channel = channel_of(step, state, lane)
-    within = offset - variable.offset - (machine.thread * observer.simd + channel) * variable.stride
+    offset, within = tagged_offsets(machine, state, step, lane, tag)
     if 0 <= within <= variable.size - step.table[step.count - 1] - step.element_size:
         return variable.region, offset
     _withhold(machine, state, step, lane)
@@ -224,8 +319,28 @@ def _aim(machine: Record, state: int, step: Record, lane: int) -> tuple[int, int
     if not is_undefined:
         reads = step.routine == Action.READ
         kind = Fault.READ_OUTSIDE.value if reads else Fault.WRITE_OUTSIDE.value
+        channel = channel_of(step, state, lane)
         note_fault(machine, step, kind, FIRST_VARIABLE - tag, first_outside, channel)
     return FIRST_VARIABLE - tag, first_outside
+
+
+@inlined
+def _check_access_mode(
+    machine: Record, state: int, step: Record, lane: int, aim: tuple[int, int]
+) -> None:
+    observer = observer_at(machine.observer)
+    index, offset = aim
+    region = watched_row(observer.regions, index)
+    if region.forbids_writes and step.routine != Action.READ:
+        kind = Fault.FORBIDDEN_WRITE.value
+    elif region.forbids_reads and step.routine != Action.WRITE:
+        kind = Fault.FORBIDDEN_READ.value
+        if _purpose_of(observer, step) == Purpose.COMPONENT_UPDATE:
+            return
+    else:
+        return
+    if thread_at(state).mask:
+        note_fault(machine, step, kind, index, offset, channel_of(step, state, lane))
 
 
 @compiled
@@ -283,4 +398,6 @@ def observe_access(machine: Record, state: int, step: Record) -> bool:
                 _follow_element(machine, state, step, target, place, lane)
             if is_stepping:
                 _follow_for_stepping(machine, state, step, target, place, lane)
+        if bytes_inside(machine, index, start, size):
+            _check_access_mode(machine, state, step, lane, (index, start))
     return True

@@ -7,36 +7,66 @@ work-item than the next writer. Atomics are kept among the reads, as they too ca
 
 from typing import Any
 
-from backend.sim.core.raw import Record, inlined
-from backend.sim.observer_layout import ACCESS_ITEM, ACCESS_PHASE
+from backend.base.marks import GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE
+from backend.sim.core.raw import Record, compiled, inlined, observer_at, thread_at
+from backend.sim.layout import ThreadState
+from backend.sim.observer_layout import (
+    ACCESS_ITEM,
+    ACCESS_KIND,
+    ACCESS_PHASE,
+    MAX_ITEMS,
+    AccessKind,
+)
 
-_ITEM_SHIFT, _ITEM_MASK = ACCESS_ITEM.low, ACCESS_ITEM.read(-1)
+_KIND_MASK = ACCESS_KIND.read(-1)
+_ITEM_SHIFT = ACCESS_ITEM.low
+_ITEM_MASK = ACCESS_ITEM.read(-1)
 _PHASE_SHIFT = ACCESS_PHASE.low
 
 
 @inlined
-def start_phases(observer: Record) -> None:
+def start_phases(machine: Record) -> None:
+    observer = observer_at(machine.observer)
     observer.phase += 1
-    observer.group_phase = observer.local_phase = observer.global_phase = observer.phase
-    observer.has_fenced = 0
+    observer.group_phase = observer.phase
+    _drop_locks(machine)
 
 
 @inlined
-def pass_barrier(observer: Record) -> None:
-    """It orders global memory only if a fence came before it."""
-    observer.phase += 1
-    observer.local_phase = observer.phase
-    if observer.has_fenced:
-        observer.global_phase = observer.phase
-    observer.has_fenced = 0
+def _drop_locks(machine: Record) -> None:
+    """What was taken and not freed before a barrier or the end was no lock."""
+    observer = observer_at(machine.observer)
+    if observer.infers_locks:
+        for item in range(min(machine.thread_count * observer.simd, MAX_ITEMS)):
+            observer.held_locks[item] = 0
 
 
-@inlined
-def pass_fence(observer: Record, thread: Record) -> None:
-    """A thread's lanes run together, so this orders them among themselves."""
+@compiled
+def pass_barrier(machine: Record) -> None:
+    """It orders what each thread did before its latest fence for that memory.
+
+    A thread that has ended is a fault of its own, and should not cause races too.
+    """
+    observer = observer_at(machine.observer)
     observer.phase += 1
-    thread.fence_phase = observer.phase
-    observer.has_fenced = 1
+    _drop_locks(machine)
+    for row in range(2 * machine.thread_count):
+        thread = thread_at(machine.threads + (row >> 1) * machine.thread_stride)
+        has_ended = thread.state == ThreadState.ENDED
+        observer.published[row] = observer.phase if has_ended else observer.fenced[row]
+
+
+@compiled
+def pass_fence(machine: Record, flags: int, orders_lanes: bool) -> None:
+    """`orders_lanes` says that the thread's own lanes also wait for each other here."""
+    observer = observer_at(machine.observer)
+    observer.phase += 1
+    for is_local in range(2):
+        if flags & (LOCAL_MEM_FENCE if is_local else GLOBAL_MEM_FENCE):
+            row = 2 * machine.thread + is_local
+            observer.fenced[row] = observer.phase
+            if orders_lanes:
+                observer.lanes_met[row] = observer.phase
 
 
 @inlined
@@ -45,64 +75,87 @@ def _item_of(access: int) -> int:
 
 
 @inlined
-def _is_unordered(
-    observer: Record, thread: Record, earlier: int, access: int, is_local: bool
-) -> Any:
-    phase = earlier >> _PHASE_SHIFT
-    if phase < observer.group_phase:
-        return earlier != 0 and not is_local
-    if phase < (observer.local_phase if is_local else observer.global_phase):
-        return False
-    other, item = _item_of(earlier), _item_of(access)
-    is_same_thread = other ^ item < observer.simd
-    return other != item and not (is_same_thread and phase < thread.fence_phase)
+def _kind_of(access: int) -> int:
+    return access & _KIND_MASK
 
 
 @inlined
-def _rival_reader(
-    observer: Record, thread: Record, cell: Record, access: int, is_local: bool, writes: bool
-) -> Any:
-    """Two reads go together, and so do two atomics."""
+def _is_unordered(observer: Record, earlier: int, access: int, is_local: bool) -> Any:
+    phase = earlier >> _PHASE_SHIFT
+    if phase < observer.group_phase:
+        return earlier != 0 and not is_local
+    other = _item_of(earlier)
+    if _kind_of(earlier) == AccessKind.COPY:
+        return phase >= observer.pending_since[other]
+    row = 2 * (other >> observer.simd_shift) + is_local
+    if phase < observer.published[row]:
+        return False
+    if _kind_of(access) == AccessKind.COPY:  # any work-item may be the one that copies
+        return True
+    item = _item_of(access)
+    is_same_thread = other ^ item < observer.simd
+    return other != item and not (is_same_thread and phase < observer.lanes_met[row])
+
+
+@inlined
+def _clash(one: int, other: int) -> Any:
+    """Of two reads or atomics: only an atomic that writes and a plain read do not go together."""
+    lower = min(_kind_of(one), _kind_of(other))
+    higher = max(_kind_of(one), _kind_of(other))
+    return lower == AccessKind.ATOMIC and higher >= AccessKind.PLAIN
+
+
+@inlined
+def _rival_reader(observer: Record, cell: Record, access: int, is_local: bool, writes: bool) -> Any:
     for earlier in (cell.reader, cell.other_reader):
-        clashes = writes or (earlier ^ access) & 1 != 0
-        if clashes and _is_unordered(observer, thread, earlier, access, is_local):
+        clashes = writes or _clash(earlier, access)
+        if clashes and _is_unordered(observer, earlier, access, is_local):
             return earlier
     return 0
 
 
 @inlined
-def note_shared(
-    observer: Record, thread: Record, cell: Record, access: int, is_local: bool, group: int
-) -> tuple[int, int, bool]:
-    """A read or an atomic. Gives the access that it races with or 0, its group, and if it wrote."""
-    rival = _rival_reader(observer, thread, cell, access, is_local, False), cell.reader_group, False
-    if _is_unordered(observer, thread, cell.writer, access, is_local):
-        rival = cell.writer, cell.writer_group, True
+def _keep_reader(observer: Record, cell: Record, access: int, is_local: bool, group: int) -> None:
+    """A copy can race for longest and a failed exchange with least, so they are kept by that."""
     first = cell.reader
     is_of_this_group = first >> _PHASE_SHIFT >= observer.group_phase
-    if _is_unordered(observer, thread, first, access, is_local):
-        if is_of_this_group:  # else the first races with all that follows
-            cell.other_reader = access
-    else:
-        if is_of_this_group and (first ^ access) & 1:
-            cell.other_reader = first
-        cell.reader, cell.reader_group = access, group
+    is_weak = _kind_of(access) == AccessKind.FAILED_EXCHANGE
+    differs = _kind_of(first) != _kind_of(access)
+    if _is_unordered(observer, first, access, is_local):
+        if not is_of_this_group:  # then the first races with all that follows
+            return
+        was_weak = _kind_of(first) == AccessKind.FAILED_EXCHANGE
+        if not (differs and (was_weak or _kind_of(access) == AccessKind.COPY)):
+            if not (is_weak and _is_unordered(observer, cell.other_reader, access, is_local)):
+                cell.other_reader = access
+            return
+    if is_of_this_group and differs:
+        cell.other_reader = first
+    cell.reader = access
+    cell.reader_group = group
+
+
+@inlined
+def note_shared(
+    observer: Record, cell: Record, access: int, is_local: bool, group: int
+) -> tuple[int, int, bool]:
+    """A read or an atomic. Gives the access that it races with or 0, its group, and if it wrote."""
+    rival = _rival_reader(observer, cell, access, is_local, False), cell.reader_group, False
+    if _is_unordered(observer, cell.writer, access, is_local):
+        rival = cell.writer, cell.writer_group, True
+    _keep_reader(observer, cell, access, is_local, group)
     return rival
 
 
 @inlined
 def note_write(
-    observer: Record,
-    thread: Record,
-    cell: Record,
-    access: int,
-    is_local: bool,
-    group: int,
-    value: int,
+    observer: Record, cell: Record, access: int, is_local: bool, group: int, value: int
 ) -> tuple[int, int, bool]:
     """As `note_shared`. Writes of one value give the same result in any order."""
-    rival = _rival_reader(observer, thread, cell, access, is_local, True), cell.reader_group, False
-    if value != cell.value and _is_unordered(observer, thread, cell.writer, access, is_local):
+    rival = _rival_reader(observer, cell, access, is_local, True), cell.reader_group, False
+    if value != cell.value and _is_unordered(observer, cell.writer, access, is_local):
         rival = cell.writer, cell.writer_group, True
-    cell.writer, cell.writer_group, cell.value = access, group, value
+    cell.writer = access
+    cell.writer_group = group
+    cell.value = value
     return rival

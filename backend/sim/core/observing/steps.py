@@ -1,7 +1,12 @@
 """What the core does before each step, and before each group, when a run is observed."""
 
+from typing import Any
+
+from backend.base.marks import FIRST_PROBE, GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE
+from backend.sim.core.observing.copies import end_copies, start_copies
 from backend.sim.core.observing.journal import save_pages
 from backend.sim.core.observing.messages import observe_access
+from backend.sim.core.observing.probes import observe_probe
 from backend.sim.core.observing.races import pass_fence, start_phases
 from backend.sim.core.observing.traps import spring_at_end, spring_at_write, spring_before
 from backend.sim.core.observing.undefined import (
@@ -50,7 +55,8 @@ def before_group(machine: Record) -> bool:
     observer = observer_at(machine.observer)
     if machine.executed + machine.group >= observer.until:
         return False
-    start_phases(observer)
+    start_phases(machine)
+    start_copies(machine)
     for index in range(machine.first_fresh_region, machine.region_count):
         size = region_of(machine, index).size
         save_pages(machine, index, 0, size)
@@ -90,8 +96,9 @@ def _begin_instruction(machine: Record, state: int, position: int) -> Status:
     thread.last_moment = machine.moment
     if instruction.line:
         thread.previous, thread.previous_mask = position + 1, mask
-    if instruction.traits & Trait.FENCES.value:
-        pass_fence(observer, thread)
+    if instruction.traits & (Trait.FENCES.value | Trait.FENCES_LOCAL.value):
+        is_fence = instruction.traits & Trait.FENCES.value != 0
+        pass_fence(machine, LOCAL_MEM_FENCE | GLOBAL_MEM_FENCE * is_fence, is_fence)
     return Status.RUNNING
 
 
@@ -192,9 +199,18 @@ def observe_step(machine: Record, state: int, address: int) -> Status:
         _observe_routine(machine, state, step)
     if step.routine == Action.END:
         spring_at_end(machine)
+        if machine.live_threads == 1:
+            end_copies(machine)
+    elif step.routine == Action.WRITE and _is_probe(observer, step):
+        observe_probe(machine, state, address + _STEP_SIZE)
     elif Action.READ <= step.routine <= Action.ATOMIC and not observe_access(machine, state, step):
         return Status.NEEDS_CELLS
     return Status.RUNNING
+
+
+@inlined
+def _is_probe(observer: Record, step: Record) -> Any:
+    return instruction_row(observer.instructions, step.instruction + 0).purpose >= FIRST_PROBE
 
 
 @inlined
