@@ -94,8 +94,7 @@ def parse_options(options: Sequence[str]) -> BuildOptions:
                 raise Error(f"the build option {flag} needs a value")
             arguments += _include_arguments(value) if flag == "-I" else [flag + value]
         else:
-            hint = "As in a driver, only double quotes group words." if "'" in option else ""
-            raise Error(f"unknown build option {option!r}", detail=hint)
+            raise Error(f"unknown build option {option!r}")
     return BuildOptions(
         tuple(arguments),
         standard,

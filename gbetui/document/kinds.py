@@ -25,6 +25,7 @@ _CONTAINER_SUFFIXES = (".zebin", ".elf")
 _SPIRV_MAGIC = b"\x03\x02\x23\x07"
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
+_WORD = re.compile(r"[a-zA-Z]{3}")
 _SIGNS = {  # for text whose name says nothing; the first that fits
     Kind.GBE: r"(?m)^\.decl_function\b",
     Kind.LLVM: r"(?m)^(target triple =|define [^\n@]*@)",
@@ -59,15 +60,14 @@ def identify(path: str, data: bytes) -> tuple[Kind, str]:
     if not text.strip():
         raise Error("the file is empty", place)
     guesses = (kind for kind, sign in _SIGNS.items() if re.search(sign, text))
-    kind = named or next(guesses, None)
-    if kind is None and b"\0" in data:  # a few Gen instructions can also be read as UTF-16
-        return Kind.RAW, ""
-    return kind or Kind.OPENCL, text
+    return named or next(guesses, Kind.OPENCL), text
 
 
 def _text_of(data: bytes) -> str | None:
     text = decode_text(data)
     if text is None:
+        return None
+    if b"\0" in data and text.strip() and not _WORD.search(text):  # much can be read as UTF-16
         return None
     # A tenth of random bytes are control characters. Real text holds a stray one at most.
     start = text[:4096]

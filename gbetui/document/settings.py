@@ -10,9 +10,21 @@ from typing import NamedTuple
 # `asm` is the Regs stage in the form that assemblers take.
 DUMP_STAGES = ("source", "llvm", "gbe", "select", "regs", "asm", "binary")
 
-# As in Intel's driver, only double quotes group, and one after a backslash does not.
-_OPTION = re.compile(r'(?:\\"|"(?:\\"|[^"])*+"|[^\s"])+|"')
-_QUOTE = re.compile(r'\\(")|"')
+# As in Intel's driver, double quotes group, and apostrophes and backslashes are plain characters.
+# Apostrophes also group where a driver would fail on them.
+_PIECE = re.compile(
+    r"""
+    (?P<space>\s+)
+    | \\(")
+    | "(?P<quoted>(?:\\"|[^"])*+)"
+    | (?:(?<!\S)|(?<=(?<!\S)-[DIU]))'([^']*)'(?!\S)  # -D 'N=3 + 4'
+    | (?<==)'((?=[^']*\s)[^']{2,})'(?!\S)  # -DN='3 + 4'
+    | (?<==)('[ "]')  # a character constant
+    | (?P<unclosed>"|(?<!\S)')
+    | (.)
+    """,
+    re.VERBOSE,
+)
 
 
 class Settings(NamedTuple):
@@ -31,10 +43,18 @@ def step_names(texts: Iterable[str]) -> tuple[str, ...]:
 
 def split_options(text: str) -> tuple[str, ...]:
     """Build options as a driver reads them. Raises ValueError with a message for the user."""
-    words = _OPTION.findall(text)
-    if '"' in words:
-        raise ValueError("a double quote is not closed")
-    return tuple(_QUOTE.sub(r"\1", word) for word in words)
+    words: list[str] = []
+    is_in_word = False
+    for piece in _PIECE.finditer(text):
+        if piece["unclosed"]:
+            raise ValueError(f"a {piece[0]} is not closed")
+        if not piece["space"]:
+            content = piece[piece.lastindex or 0]
+            if not is_in_word:
+                words.append("")
+            words[-1] += content.replace(r"\"", '"') if piece["quoted"] else content
+        is_in_word = not piece["space"]
+    return tuple(words)
 
 
 def join_options(words: Iterable[str]) -> str:
@@ -44,7 +64,7 @@ def join_options(words: Iterable[str]) -> str:
 
 def _quoted(word: str) -> str:
     escaped = word.replace('"', r"\"")
-    if word and not re.search(r"\s", word):
+    if word and not re.search(r"[\s']", word):
         return escaped
     inside = escaped.rstrip("\\")  # a last backslash would escape the closing quote
     return f'"{inside}"{escaped[len(inside) :]}'

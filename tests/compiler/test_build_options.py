@@ -21,8 +21,14 @@ MACROS = [
     ('-D "C=3 * E" -DE=2', 6),
     ('-DC=1"0 + 2"0', 30),
 ]
-# ocloc keeps these backslashes, and so cannot build them.
-STRINGS = [(r"-DC=sizeof(\"abc\")", 4), (r'-DC="sizeof(\"a b c\")"', 6)]
+BEYOND_OCLOC = [
+    ("-D 'C=3 + 4'", 7),
+    ("-DC='3 + 4'", 7),
+    ("-DC=' '", 32),
+    ("-DC='\"' -DE='x'", 34),
+    (r"-DC=sizeof(\"abc\")", 4),
+    (r'-DC="sizeof(\"a b c\")"', 6),
+]
 
 
 def stored(source, options):
@@ -31,7 +37,7 @@ def stored(source, options):
     return out[0]
 
 
-@pytest.mark.parametrize(("options", "value"), MACROS + STRINGS)
+@pytest.mark.parametrize(("options", "value"), MACROS + BEYOND_OCLOC)
 def test_quotes_in_macros(options, value):
     assert stored(STORE_MACRO, options) == value
 
@@ -44,7 +50,14 @@ def test_ocloc_reads_them_so_too(options, value):
 
 
 @pytest.mark.parametrize(
-    ("folder", "form"), [("o'brien", "-I {}"), ("it's here", '-I"{}"'), (r"a\b", "-I{}")]
+    ("folder", "form"),
+    [
+        ("o'brien", "-I {}"),
+        ("it's here", '-I"{}"'),
+        (r"a\b", "-I{}"),
+        ("a b", "-I'{}'"),
+        ("o'a", "-I {0} -I {0}"),
+    ],
 )
 def test_awkward_include_folders(tmp_path, folder, form):
     (tmp_path / folder).mkdir()
@@ -55,9 +68,9 @@ def test_awkward_include_folders(tmp_path, folder, form):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ('-DC="7', "a double quote is not closed"),
-        (r'-DC="7\"', "a double quote is not closed"),
-        ("-I 'a b'", "only double quotes group words"),
+        ('-DC="7', "is not closed"),
+        (r'-DC="7\"', "is not closed"),
+        ("-D 'C=7", "is not closed"),
         ("-cl-intel-no-such-thing", "unknown build option"),
         ("-cl-intel-num-thread-per-eu -w", "needs a number"),
     ],
@@ -67,7 +80,7 @@ def test_bad_options_are_refused(options, message):
         gbetui.compile(STORE_MACRO, options)
 
 
-@given(st.lists(st.text("a \"'\\")))
+@given(st.lists(st.text("a= \"'\\")))
 def test_joined_options_split_into_the_same_words(words):
     assert split_options(join_options(words)) == tuple(words)
 
