@@ -149,3 +149,15 @@ async def test_only_a_run_without_findings_gets_a_tick(tmp_path):
         async with opened(path, request=request) as user:
             await user.press("r")
             assert user.words(verdict)
+
+
+@drives_app
+async def test_an_empty_buffer_is_shown_by_a_run_and_in_the_debugger(tmp_path):
+    request = Request((4,), arguments={"out": "zeros:0"})
+    async with opened(saved(tmp_path, "k.cl", COUNT), request=request) as user:
+        await user.press("r")
+        assert user.words("int32[0], unchanged")
+        await user.press("Z", "escape", "d")
+        for _ in range(12):
+            await user.press("i")
+        assert user.workbench.scene.memories["out"].data.size == 0

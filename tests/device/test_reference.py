@@ -50,10 +50,10 @@ def test_the_api_updates_arrays_with_the_devices_results(pocl, tmp_path):
         printf("item %d\n", (int)get_global_id(0));
     }"""
     kernel = gbetui.load(saved(folder, "k.cl", source), ["-DBASE=4 + 5"])["k"]
-    a = np.asfortranarray(np.int32([[0, 2], [1, 3]]))
+    a = np.int32([[0, 1], [2, 3]])
     args = a, a, gbetui.Local(8), None, (0, 6)
     result = kernel.run(4, 2, *args, global_offset=8, on="gpu", device="pocl")
-    assert a.T.reshape(-1).tolist() == [17, 7, 37, 27]
+    assert a.reshape(-1).tolist() == [17, 7, 37, 27]
     assert sorted(result.output.splitlines()) == ["item 10", "item 11", "item 8", "item 9"]
     assert result.hardware.agrees and result.hardware.reference and not result.simulated
 
