@@ -85,8 +85,8 @@ class Explorer:
         if (unit := self.unit) is None:
             return Occupancy((), 0)
         placements: Sequence[Placement] = unit.build.placements
-        if not self.is_compiled:
-            placements = apparent_placements(unit.instructions, unit.interface)
+        if not self.is_compiled and unit.build.allocated:
+            placements = apparent_placements(unit.build.allocated.code, unit.interface)
         return Occupancy(placements, len(unit.instructions))
 
     def _listings(self) -> Iterator[tuple[Stage, Listing]]:

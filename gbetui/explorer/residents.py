@@ -1,41 +1,51 @@
 """Who lives in the register file. For code that was not compiled here, what its listing shows."""
 
-from collections import Counter
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from backend.abi.interface import KernelInterface
 from backend.base.fast_dataclasses import replace
-from backend.isa.instruction import Instruction
+from backend.isa.instruction import Code, Instruction, Label, instructions_of, label_positions
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.ra.placement import Placement
 from gbetui.document.operands import accesses
 
 
-def apparent_placements(
-    instructions: Sequence[Instruction], interface: KernelInterface | None
-) -> list[Placement]:
-    """A register is taken from a write to the last read before the next. Branches are ignored.
+def apparent_placements(code: Code, interface: KernelInterface | None) -> list[Placement]:
+    """A register is taken from a write to the last read before the next, and around a loop.
 
     A value is named after the opcode that wrote it, or after its part of the payload.
     """
     payload = _payload_names(interface) if interface else {}
-    ended: list[Placement] = []
-    current: dict[int, Placement] = {}
-    for position, instruction in enumerate(instructions):
+    labels = label_positions(code)
+    held: dict[int, list[Placement]] = defaultdict(list)  # by register, in order
+    for position, instruction in enumerate(instructions_of(code)):
         for name, _, addresses in accesses(instruction):
             for number, is_whole in _coverage(addresses):
-                start, old = number * GRF_BYTES, current.get(number)
-                if name == "dst" and (old is None or (is_whole and not instruction.predicate)):
-                    ended += [old] if old else []
+                start = number * GRF_BYTES
+                values = held[number]
+                if name == "dst" and (not values or (is_whole and not instruction.predicate)):
                     mnemonic = instruction.opcode.mnemonic
-                    current[number] = Placement(mnemonic, start, GRF_BYTES, position, position)
-                elif old:
-                    current[number] = replace(old, last=position)
+                    values.append(Placement(mnemonic, start, GRF_BYTES, position, position))
+                elif values:
+                    values[-1] = replace(values[-1], last=position)
                 else:
                     label = payload.get(number, "in")
-                    current[number] = Placement(label, start, GRF_BYTES, 0, position, True)
-    return _merged([*ended, *current.values()])
+                    values.append(Placement(label, start, GRF_BYTES, 0, position, True))
+        for target in (instruction.jip, instruction.uip):
+            if isinstance(target, Label) and labels.get(target, position) < position:
+                _keep_for_next_round(held.values(), labels[target], position)
+    return _merged([value for values in held.values() for value in values])
+
+
+def _keep_for_next_round(registers: Iterable[list[Placement]], top: int, bottom: int) -> None:
+    """A register that a loop reads before it writes it is still live at the loop's branch."""
+    for values in registers:
+        count = bisect_left(values, top, key=lambda value: -1 if value.is_payload else value.first)
+        if count and values[count - 1].last >= top:
+            values[-1] = replace(values[-1], last=bottom)
 
 
 def first_writes(instructions: Sequence[Instruction]) -> dict[int, int]:

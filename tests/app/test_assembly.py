@@ -2,8 +2,10 @@
 
 import re
 
+from backend.isa.listing import parse_listing
 from gbetui.document.settings import Settings
 from gbetui.explorer.listings import GenListing
+from gbetui.explorer.residents import apparent_placements
 from gbetui.stages import Stage
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.inputs import ILLEGAL_ASSEMBLY, LEGAL_ASSEMBLY, saved
@@ -96,3 +98,18 @@ async def test_only_the_rows_in_view_are_formatted(tmp_path, monkeypatch):
         assert user.marked(Stage.SOURCE, "• 5000")
     assert 4999 in formatted
     assert len(formatted) < 100
+
+
+def test_what_a_loop_s_next_round_reads_is_live_to_its_end():
+    code = parse_listing(
+        """mov (8) r2.0<1>:d 1:w
+        mov (8) r3.0<1>:d 0:w
+        again:
+        add (8) r4.0<1>:d r3.0<8;8,1>:d r2.0<8;8,1>:d
+        mov (8) r3.0<1>:d r4.0<8;8,1>:d
+        cmp (8) (lt)f0.0 null<1>:d r4.0<8;8,1>:d 9:w
+        (f0.0) while (8) again""",
+        "k.asm",
+    ).code
+    ranges = {(p.address // 32, p.first, p.last) for p in apparent_placements(code, None)}
+    assert ranges == {(2, 0, 5), (3, 1, 2), (3, 3, 5), (4, 2, 4)}
