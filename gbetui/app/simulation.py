@@ -43,7 +43,13 @@ class Simulation:
         self._request = request
         self._edits = None
 
+    def follow(self, unit: Unit) -> None:
+        """The form's edits carry over to a new build of the kernel."""
+        if self._edits:
+            self._edits.unit = unit
+
     def launch_paper(self, unit: Unit) -> LaunchPaper:
+        self.follow(unit)
         return LaunchPaper(unit, self.request, self._request.file)
 
     def adopt(self, paper: LaunchPaper) -> None:
@@ -79,6 +85,7 @@ class Simulation:
 
     def start(self, document: Document, unit: Unit, ignored: Set[str]) -> None:
         self.clear()
+        self.follow(unit)
         self._control = RunControl()
         if (file := self._request.file) != NO_FILE:
             self._launch_watch.expect_as_it_is(file or str(launch_file_beside(unit.path)))

@@ -112,6 +112,7 @@ class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
         notes = explorer.unit.build.notes if explorer.unit else ()
         self.notice = "; ".join(filter(None, [_effect_of_steps(old, explorer), *notes]))
         if explorer.unit and not explorer.error:
+            self.simulation.follow(explorer.unit)
             self.set_timer(_DRAWING_SECONDS, self.simulation.prepare)
 
     def activity(self) -> str:

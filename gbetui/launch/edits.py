@@ -23,7 +23,7 @@ class _Change(NamedTuple):
 class LaunchEdits:
     def __init__(self, unit: Unit, file: str | None, shown: Parts, wanted: Parts) -> None:
         """`shown` is what the file gave when the form opened, and `wanted` what the form holds."""
-        self._unit = unit
+        self.unit = unit  # the latest build, against whose parameters the file is read
         self._file = file
         now = file_parts(unit, file)
         self._changes = {
@@ -34,7 +34,7 @@ class LaunchEdits:
     def request(self) -> Request:
         """It reads the file again. A mistake there is left for the run to report."""
         try:
-            saved = saved_launch(self._unit, self._file).request
+            saved = saved_launch(self.unit, self._file).request
         except Error:
             return Request(file=self._file)
         parts = saved.parts()
