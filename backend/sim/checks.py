@@ -21,7 +21,7 @@ _SLACK = 1 << 10  # the core reads whole vectors
 
 
 def shadowed_regions(machine: Machine) -> list[int]:
-    """Those that can hold undefined values. Their shadows follow those of the threads' states."""
+    """Those that can hold undefined values. Their shadows come after the threads', in order."""
     first_fresh = int(machine.fields["first_fresh_region"])
     return [
         index
