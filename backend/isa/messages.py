@@ -184,7 +184,7 @@ def _control_bits(message: Message) -> int:
         case Layout.BLOCK:
             return next(code for code, n in _BLOCK_OWORDS.items() if n * OWORD_BYTES == size) << 8
         case Layout.SCRATCH:
-            dword_lanes = 1 << 16  # so that a write obeys the mask lane by lane
+            dword_lanes = kind.writes << 16  # Intel's compiler and Mesa both read in owords
             position = message.scratch_offset // GRF_BYTES
             return dword_lanes | _log2(size // GRF_BYTES) << 12 | position
         case Layout.CONTROL:

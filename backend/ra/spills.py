@@ -22,6 +22,7 @@ from backend.ra.linear_scan import scan
 from backend.ra.operands import mentions, rebased, touched
 
 MAX_SCRATCH_BYTES = 128 << 10  # the reach of the offset in a scratch message
+_FILL_CHANNELS = 16  # as in Intel's compiler, whatever the size
 _MESSAGE_BYTES = 2 * GRF_BYTES
 
 
@@ -126,7 +127,7 @@ class Spiller:
             message = Message(kind, element_size=size, scratch_offset=slot + start)
             yield Instruction(
                 Opcode.SEND if kind.reads else Opcode.SENDS,
-                size // 4,
+                _FILL_CHANNELS if kind.reads else size // 4,
                 Destination(copy, Type.UD, start // 4)
                 if kind.reads
                 else Destination(NULL, Type.UD),

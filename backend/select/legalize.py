@@ -26,6 +26,9 @@ def legalize_regions(code: Code, new: Temporaries) -> tuple[Instruction | Label,
             pending += reversed(_widen_byte_product(item, new))
         elif _has_crowded_destination(item):
             pending += reversed(_through_strided_temporary(item, new))
+        elif stride := _stride_for_one_channel(item):
+            assert item.dst is not None
+            legal.append(replace(item, dst=replace(item.dst, stride=stride)))
         elif reason := _why_too_wide(item):
             pending += (_half(item, 1, reason), _half(item, 0, reason))
         else:
@@ -60,6 +63,15 @@ def _has_crowded_destination(instruction: Instruction) -> bool:
     if instruction.exec_size > 1:
         return dst.stride * dst.type.size < size
     return size > 2 and (dst.register.alignment | dst.subregister * dst.type.size) % size > 0
+
+
+def _stride_for_one_channel(instruction: Instruction) -> int | None:
+    """One channel never steps, yet Intel's compiler gives it the stride that several would need."""
+    dst = instruction.dst
+    if instruction.exec_size > 1 or dst is None or not isinstance(dst.register, VirtualRegister):
+        return None
+    stride = execution_size(instruction) // dst.type.size
+    return stride if stride > dst.stride else None
 
 
 def _through_strided_temporary(instruction: Instruction, new: Temporaries) -> list[Instruction]:

@@ -19,7 +19,9 @@ _NOTES = {
     "jmpi": "Lane 0's predicate decides for all, so it suits a condition that is uniform.",
     "if": "The others run on. If none is left, the thread jumps to the first target, the JIP. "
     "The second, the UIP, is the endif.",
-    "else": "So a thread whose lanes disagree runs both arms, one after the other.",
+    "else": "So a thread whose lanes disagree runs both arms, one after the other. With .b the "
+    "lanes wait at the UIP, and a thread with no lane left jumps to the JIP. That is a nop just "
+    "before the endif, because on Gen9 a jump straight to the endif can skip it.",
     "endif": "From here on, the lanes that entered the if run together again.",
     "while": "It stands at the end of the loop, and jumps back while any lane passes. So a thread "
     "takes as many rounds as its slowest lane.",

@@ -183,3 +183,19 @@ def test_a_product_of_bytes_is_written_as_words(statement):
     products = [each for each in instructions(kernel) if each.opcode is Opcode.MUL]
     assert {each.dst.type for each in products} == {Type.D, Type.W}
     assert "never lets an integer mul" in why(kernel, made_by(kernel, "widen_byte_product")[0])
+
+
+def test_the_debugger_follows_a_thread_with_no_lane_through_the_landing():
+    kernel = checked_kernel(BREAK_BEFORE_ELSE, simd=16)
+    session = kernel.debug(16, 16, np.zeros(48, np.int32), np.full(32, 9, np.int32), 3)
+    opcodes = [each.opcode for each in instructions(kernel)]
+    session.run_to([opcodes.index(Opcode.BREAK)])
+    session.step()
+    visited = []
+    for _ in range(4):
+        visited.append((opcodes[session.position], session.thread.mask))
+        session.variables()
+        session.step()
+    assert visited[:3] == [(Opcode.ELSE, 0), (Opcode.NOP, 0), (Opcode.ENDIF, 0)]
+    assert visited[3][0] is Opcode.WHILE
+    assert session.resume().reason == "finished" and not session.findings

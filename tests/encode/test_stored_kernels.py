@@ -47,7 +47,7 @@ def test_comments_may_come_before_the_header():
 @pytest.mark.parametrize(
     ("old", "new", "line", "message"),
     [
-        ("listing 1", "listing 2", 1, "has version '2', and this gbetui reads version 1"),
+        ("listing 1", "listing 3", 1, "has version '3', and this gbetui reads version 2"),
         ("simd=16", "simd=12", 2, "the SIMD width is 8, 16 or 32"),
         ("simd=16", "", 2, "kernel: simd is missing"),
         ("barrier=true", "barier=true", 2, "unknown key 'barier'"),

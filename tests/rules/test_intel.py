@@ -8,10 +8,10 @@ from elftools.elf.elffile import ELFFile
 
 from backend.encode.decoder import decode, without_padding
 from backend.isa.instruction import instructions_of
-from backend.isa.operands import Region
+from backend.isa.opcodes import Opcode
 from backend.isa.rules import check_code
 from backend.isa.targets import GEN8, GEN9, GEN9_LP
-from tests.encode.ocloc import ZEBIN, compiled
+from tests.encode.ocloc import ZEBIN, compiled, intel_executable
 
 
 def compile_mixtures(device):
@@ -22,9 +22,19 @@ def compile_mixtures(device):
 
 
 @pytest.mark.parametrize(("device", "target"), [("skl", GEN9), ("bxt", GEN9_LP), ("bdw", GEN8)])
-def test_ocloc_keeps_the_rules_but_for_one_known_region(device, target):
+def test_ocloc_keeps_the_rules(device, target):
     code = compile_mixtures(device)
     assert len(code) > 3000
-    for finding in check_code(code, target):
-        assert finding.rule == "width1-hstride0", finding
-        assert code[finding.instruction].sources[0].region == Region(4, 1, 4)
+    assert not check_code(code, target)
+
+
+@pytest.mark.parametrize("type", ["half", "float", "double", "long"])
+def test_oclocs_write_to_a_varying_component_keeps_the_rules(type):
+    source = f"""#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global {type}4 *o, global const int *a) {{
+        int i = get_global_id(0);
+        o[i][a[i] & 3] = 7;
+    }}"""
+    code = instructions_of(intel_executable(source, "k").code)
+    assert any(each.opcode is Opcode.SMOV for each in code)
+    assert not check_code(code)

@@ -93,6 +93,18 @@ async def take_step(user, task, deed):
     assert "✓ Right." in card(user), user.text
 
 
+@drives_app
+async def test_the_lesson_on_strides_wants_exactly_two():
+    (lesson,) = (each for each in lessons() if each.path.stem == "03-strides")
+    async with opened(lesson.path, LARGE) as user:
+        steps = user.workbench.progress.lesson.steps
+        for step, deed in zip(steps[:2], PATHS["03-strides"], strict=False):
+            await take_step(user, step.task, deed)
+            await user.press("enter")
+        await answer(user, "add (8) r8.0<4>:w r4.0<8;8,1>:d r5.0<8;8,1>:d")
+        assert "✗" in card(user) and "exactly stride 2" in card(user)
+
+
 def test_every_lesson_is_taken():
     assert [each.path.stem for each in lessons()] == [*PATHS]
 

@@ -120,10 +120,10 @@ class _Row:
         self._s.emit(opcode, self._dst(self.home, first, stride), *sources, **fields)
 
     def shift_up(self) -> None:
-        """By one element, in pieces that start where their size lets them."""
+        """By one element, in pieces that start where their size lets them and read one register."""
         shifted, first = self._filled(), 1
         while first < self._s.simd:
-            count = min(first, GRF_BYTES // self.type.size)
+            count = first % (GRF_BYTES // self.type.size) or 1
             source = self._source(first - 1, 1, count)
             self._s.emit(
                 Opcode.MOV, self._dst(shifted, first), source, exec_size=count, no_mask=True

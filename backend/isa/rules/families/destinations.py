@@ -60,8 +60,8 @@ def dst_hstride_zero(subject: Subject) -> Faults:
 
 @FAMILY.rule(
     "dst-stride-exec-type",
-    "With several channels, a destination narrower than the execution type steps by at least "
-    "that type's size. Raw byte moves and mixed float are exempt.",
+    "With several channels, a destination narrower than the execution type steps by exactly "
+    "that type's size. Bytes may also step by 4. Raw byte moves and mixed float are exempt.",
     narrow_immediate,
     write_through_temporary,
     choose_stride,
@@ -71,14 +71,16 @@ def dst_stride_exec_type(subject: Subject) -> Faults:
     if dst is None:
         return
     stride = subject.execution_size // dst.type.size
-    if 0 < dst.operand.stride < stride:
+    # Mesa allows no wider step. Intel's compiler uses one, but only for bytes.
+    is_too_wide = dst.operand.stride > stride and dst.type.size > 1
+    if is_too_wide or 0 < dst.operand.stride < stride:
         spread = replace(
             subject.instruction, dst=replace(dst.operand, stride=stride), saturate=False
         )
         ending = f": {format_operand(spread, 'dst')}"
         if stride not in DST_STRIDES:
             ending = ", which cannot be encoded"
-        need = f"{_narrowing(subject, dst)} needs stride {stride}{ending}"
+        need = f"{_narrowing(subject, dst)} needs {'exactly ' * is_too_wide}stride {stride}{ending}"
         yield Fault(_why_words(subject) + need, "dst")
 
 

@@ -8,7 +8,7 @@ from backend.isa.rules.repairs.copies import write_through_temporary
 from backend.isa.rules.repairs.expansions import compare_then_select
 from backend.isa.rules.repairs.in_place import restride_one_channel
 from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
-from backend.isa.rules.subject import DWORDS, Subject
+from backend.isa.rules.subject import DWORDS, QWORDS, Subject
 from backend.isa.rules.wording import spacing, typed
 from backend.isa.types import Type, integer_type
 
@@ -23,15 +23,17 @@ DWORD_ONLY = frozenset(
 )
 BIT_COUNTS = frozenset({Opcode.LZD, Opcode.CBIT, Opcode.FBL, Opcode.FBH})
 
+# Where Intel's compiler reads a byte for a 64-bit result.
+_BYTES_BESIDE_QWORDS = {
+    Opcode.SEL: ("src0", "src1"),
+    Opcode.SHL: ("src1",),
+    Opcode.SHR: ("src1",),
+    Opcode.ASR: ("src1",),
+}
+
 
 def dword_like(type: Type) -> Type:
     return integer_type(4, type.is_signed or type.is_float)
-
-
-def _data_types(subject: Subject) -> dict[str, Type]:
-    """The src1 of `smov` is a mask of channels."""
-    is_scatter = subject.opcode is Opcode.SMOV
-    return {name: type for name, type in subject.types.items() if not is_scatter or name != "src1"}
 
 
 def _conversion_faults(
@@ -54,12 +56,17 @@ def _conversion_faults(
 
 @FAMILY.rule(
     "byte-64bit-convert",
-    "Nothing converts directly between a byte type and q, uq or df.",
+    "Nothing converts directly between a byte type and q, uq or df. "
+    "A shift's count and the sources of a `sel` into q or uq may still be bytes.",
     convert,
     targets=GEN8_TO_9,
 )
 def byte_64bit_convert(subject: Subject) -> Faults:
-    return _conversion_faults(subject, lambda type: type.size == 1, dword_like)
+    exempt = (
+        _BYTES_BESIDE_QWORDS.get(subject.opcode, ()) if subject.types.get("dst") in QWORDS else ()
+    )
+    faults = _conversion_faults(subject, lambda type: type.size == 1, dword_like)
+    return (fault for fault in faults if fault.operand not in exempt)
 
 
 @FAMILY.rule(
@@ -101,8 +108,6 @@ def half_int_dst(subject: Subject) -> Faults:
     convert,
 )
 def src_int_float_mix(subject: Subject) -> Faults:
-    if subject.opcode is Opcode.SMOV:
-        return
     floats = [name for name, type in subject.source_types.items() if type.is_float]
     for name, type in subject.source_types.items():
         if floats and not type.is_float:
@@ -115,14 +120,16 @@ def src_int_float_mix(subject: Subject) -> Faults:
 
 
 @FAMILY.rule(
-    "df-no-mix", "Except in `mov`, if one operand is df then all are.", convert, targets=GEN8_TO_9
+    "df-no-mix",
+    "Except in `mov` and `smov`, if one operand is df then all are.",
+    convert,
+    targets=GEN8_TO_9,
 )
 def df_no_mix(subject: Subject) -> Faults:
-    types = _data_types(subject)
-    doubles = [name for name, type in types.items() if type is Type.DF]
-    if not doubles or subject.opcode is Opcode.MOV:
+    doubles = [name for name, type in subject.types.items() if type is Type.DF]
+    if not doubles or subject.opcode in (Opcode.MOV, Opcode.SMOV):
         return
-    for name in types:
+    for name in subject.types:
         if name not in doubles:
             yield Fault(
                 f"{typed(subject, name)} and {typed(subject, doubles[0])}, "

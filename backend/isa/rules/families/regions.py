@@ -1,7 +1,8 @@
 """The shape of a region, and how far an operand may reach."""
 
 from backend.base.wording import counted
-from backend.isa.operands import Destination, Register
+from backend.isa.opcodes import Opcode
+from backend.isa.operands import Destination, Region, Register
 from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.guesses import choose_stride, move_into_bounds
@@ -50,11 +51,19 @@ def vstride_single_row(subject: Subject) -> Faults:
             )
 
 
-@FAMILY.rule("width1-hstride0", "A width of 1 needs a horizontal stride of 0.", reword_region)
+_SPELT_BY_INTEL = Region(4, 1, 4)  # its compiler takes the low word of each qword this way
+
+
+@FAMILY.rule(
+    "width1-hstride0",
+    "A width of 1 needs a horizontal stride of 0. A `mov` may also read `<4;1,4>`.",
+    reword_region,
+)
 def width1_hstride0(subject: Subject) -> Faults:
     for source in subject.align1_sources:
         region = source.operand.region
-        if region.width == 1 and region.hstride:
+        is_exempt = subject.opcode is Opcode.MOV and region == _SPELT_BY_INTEL
+        if region.width == 1 and region.hstride and not is_exempt:
             yield Fault(
                 f"{source.name} has a width of 1, "
                 f"so its horizontal stride must be 0, not {region.hstride}",
@@ -172,22 +181,25 @@ def src_span(subject: Subject) -> Faults:
 
 
 @FAMILY.rule(
-    "dst-span", "The destination stays within two adjacent GRFs.", split, write_through_temporary
+    "dst-span",
+    "The destination stays within two adjacent GRFs, except in `smov`.",
+    split,
+    write_through_temporary,
 )
 def dst_span(subject: Subject) -> Faults:
-    if subject.placed_dst:
+    if subject.placed_dst and not subject.is_scatter:
         yield from _span_faults(subject.placed_dst)
 
 
 @FAMILY.rule(
     "exec-size-bytes",
-    "The execution size times the widest operand type is at most 64 bytes.",
+    "The execution size times the widest operand type is at most 64 bytes, except in `smov`.",
     split,
 )
 def exec_size_bytes(subject: Subject) -> Faults:
     has_null_dst = subject.dst is not None and subject.dst.is_null
     types = subject.source_types if has_null_dst else subject.types
-    if not types:
+    if not types or subject.is_scatter:
         return
     widest = max(types, key=lambda name: types[name].size)
     size, limit = types[widest].size, MAX_SPAN * GRF_BYTES
