@@ -1,15 +1,20 @@
-"""A run with its bounds checks beside the same code without: the least CPU time of each.
+"""A large run with its bounds checks, beside the same code without: CPU time on one thread.
 
-The launches are those of `two_cores`, on one thread. Each run starts from the compiled kernel, so
-the time with checks includes planning them.
+The launches are those of `two_cores`. The two runs take turns of a few milliseconds, so that both
+meet the same load on the host. The time with checks includes planning them.
 """
 
 import time
+from statistics import median
 
 import gbetui
 from backend.abi.launch import make_launch
 from backend.base.fast_dataclasses import replace
-from backend.sim.run import simulate
+from backend.isa.executable import Executable
+from backend.sim.control import DEFAULT_STEP_LIMIT
+from backend.sim.driver import kernel_dispatch
+from backend.sim.layout import Status
+from backend.sim.machine import Machine
 from benchmarks.figures import Figure, Options, mean_and_worst
 from benchmarks.two_cores import large_workload
 from benchmarks.workloads import Workload, WrongResult, source_path
@@ -19,41 +24,46 @@ from gbetui.document.settings import Settings
 from gbetui.launch.execution import code_to_run
 
 TARGET = 1.1
+_TURN = 200_000  # instructions
+
+
+class _TimedRun:
+    def __init__(self, code: Executable, workload: Workload) -> None:
+        assert code.interface
+        launch = make_launch(code.interface, *workload.launch.sizes, workload.fresh_arguments())
+        started = time.process_time()
+        self.machine = Machine(code.code, kernel_dispatch(code, launch), DEFAULT_STEP_LIMIT)
+        self.seconds = time.process_time() - started
+        self.status = Status.RUNNING
+
+    def take_turn(self) -> None:
+        started = time.process_time()
+        self.status = self.machine.advance(_TURN)
+        self.seconds += time.process_time() - started
 
 
 def measure(options: Options) -> list[Figure]:
-    print(f"{'kernel':18}{'checks':>7}{'without':>9}{'with':>7}{'ratio':>7}  (ms)")
+    print(f"{'kernel':18}{'checks':>7}{'ms':>7}{'ratio':>7}")
     ratios = {}
     for name in options.kernels:
         workload = large_workload(gbetui.load(source_path(name))[name])
         unit = open_file(str(source_path(name)), Settings()).unit(name)
-        rounds = [
-            [_seconds(unit, workload, has_checks) for has_checks in (False, True)]
-            for _ in range(options.rounds)
-        ]
-        plain, checked = map(min, zip(*rounds, strict=True))
-        ratios[name] = checked / plain
-        times = f"{plain * 1000:9.0f}{checked * 1000:7.0f}"
-        print(f"{name:18}{_check_count(unit, workload):7}{times}{ratios[name]:7.2f}", flush=True)
+        rounds = [_compared(unit, workload) for _ in range(options.rounds)]
+        counts, seconds, each_ratio = zip(*rounds, strict=True)
+        ratios[name] = median(each_ratio)
+        print(f"{name:18}{counts[0]:7}{min(seconds) * 1000:7.0f}{ratios[name]:7.2f}", flush=True)
     return mean_and_worst("a large run's time with bounds checks / without", ratios, TARGET, TARGET)
 
 
-def _check_count(unit: Unit, workload: Workload) -> int:
+def _compared(unit: Unit, workload: Workload) -> tuple[int, float, float]:
+    """The number of checks, the time without them, and the ratio."""
     code = code_to_run(unit, "binary")
-    assert code.interface and code.plan_checks
-    launch = make_launch(code.interface, *workload.launch.sizes, workload.launch.arguments)
-    return len(code.plan_checks(launch).checks)
-
-
-def _seconds(unit: Unit, workload: Workload, has_checks: bool) -> float:
-    code = code_to_run(unit, "binary")
-    assert code.interface
-    if not has_checks:
-        code = replace(code, plan_checks=None)
-    launch = make_launch(code.interface, *workload.launch.sizes, workload.fresh_arguments())
-    started = time.process_time()
-    outcome = simulate(code, launch, threads=1)
-    seconds = time.process_time() - started
-    if outcome.findings:
-        raise WrongResult(f"{workload.name}: {outcome.findings[0].message}")
-    return seconds
+    plain = _TimedRun(replace(code, plan_checks=None), workload)
+    checked = _TimedRun(code, workload)
+    while running := [run for run in (plain, checked) if run.status is Status.RUNNING]:
+        for run in running:
+            run.take_turn()
+    if checked.status is not Status.FINISHED or len(checked.machine.faults):
+        raise WrongResult(f"{workload.name}: the run with bounds checks is not clean")
+    count = len(checked.machine.dispatch.bounds_checks.checks)
+    return count, plain.seconds, checked.seconds / plain.seconds
