@@ -23,6 +23,15 @@ class Origin:
     reason: str = ""  # why it is needed, where the rule's name does not say
     declined: tuple[Refusal, ...] = ()  # the patterns that were tried first
     mark: Mark | None = None  # only in a build for checks
+    nearby: Location | None = None  # for an LLVM statement that has no location
+
+    @property
+    def nearest_location(self) -> Location | None:
+        """Its own, or else one near the statement that it came from."""
+        origin = self
+        while not (origin.location or origin.nearby) and origin.parents:
+            origin = origin.parents[0]
+        return origin.location or origin.nearby
 
     @property
     def at_line(self) -> str:

@@ -1,11 +1,13 @@
 """Turns "this offset lies in that range" into a test of as short an expression as possible."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from backend.bounds.expressions import EXTENSIONS, Expressions, Linear
-from backend.bounds.intervals import Interval, whole
+from backend.bounds.intervals import Interval, multiplied, whole
 from backend.ir.types import Family
+from backend.isa.bounds import Filter
 
 _MAX_FACTOR = 1 << 24  # with larger ones, a sum of extended dwords might wrap at 64 bits
 
@@ -37,10 +39,9 @@ def comparison_for(e: Expressions, offset: int, last: int) -> Comparison:
         return plain
 
     scale = math.gcd(*factors.values())
-    allowed = Interval(-(shift // scale), (last - shift) // scale)
     if all(factor < 0 for factor in factors.values()):
         scale = -scale
-        allowed = allowed.negated()
+    allowed = _quotients(Interval(-shift, last - shift), scale)
     reduced = {term: factor // scale for term, factor in factors.items()}
     found = Comparison(e.from_linear(Linear(reduced, 0), 8), *allowed, scale=scale, shift=shift)
     if len(factors) == 1:
@@ -61,3 +62,39 @@ def _on_dword(e: Expressions, wide: Comparison) -> Comparison:
         bias=bias,
         is_signed=is_signed,
     )
+
+
+def filters_for(
+    e: Expressions, offset: int, intervals: Mapping[int, Interval], harmless: Interval
+) -> tuple[Filter, ...]:
+    """Tests of single terms. If all pass, the offset is harmless and need not be added up."""
+    factors, shift = e.linear(offset)
+    if len(factors) < 2:
+        return ()
+    reaches = {
+        term: multiplied(intervals.get(term, whole(Family.QWORD)), Interval(factor, factor))
+        for term, factor in factors.items()
+    }
+    widest, *others = sorted(reaches, key=lambda term: -reaches[term].width)
+    wild = [widest, *(term for term in others if reaches[term].width > harmless.width // 2)]
+    low = harmless.low - shift - sum(reaches[t].low for t in others if t not in wild)
+    high = harmless.high - shift - sum(reaches[t].high for t in others if t not in wild)
+    if len(wild) > 1 and harmless.low == 0:  # no share of one array would be wide enough
+        return ()
+    share = Interval(-(-low // len(wild)), high // len(wild))
+    filters = []
+    for term in wild:
+        test = Comparison(term, *_quotients(share, factors[term]))
+        if e.items[term].operation in EXTENSIONS:
+            test = _on_dword(e, test)
+        if test.low > test.high:
+            return ()
+        filters.append(Filter(test.expression, test.low, test.high))
+    return tuple(filters)
+
+
+def _quotients(products: Interval, factor: int) -> Interval:
+    """The numbers whose products with the factor lie in the interval."""
+    if factor < 0:
+        return _quotients(products.negated(), -factor)
+    return Interval(-(-products.low // factor), products.high // factor)

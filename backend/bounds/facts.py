@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from backend.ir.analysis.flow import Dominance, Loop, innermost_loops, predecessors
+from backend.ir.analysis.flow import Dominance, Loop, innermost_loops, loops_left, predecessors
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import COMPARISONS, MIRRORED, Opcode
@@ -54,7 +54,8 @@ class Facts:
         self.homes = function.homes()
         self.predecessors = predecessors(function)
         self.dominance = Dominance(function)
-        self.loops = {loop.header: loop for loop in innermost_loops(function) if loop}
+        self._innermost = innermost_loops(function)
+        self.loops = {loop.header: loop for loop in self._innermost if loop}
         self.is_reducible = all(
             self.dominance.dominates(loop.header, loop.latch) for loop in self.loops.values()
         )
@@ -96,6 +97,10 @@ class Facts:
 
     def writer(self, value: Value) -> Instruction | None:
         return self.definitions.get(value) if isinstance(value, Register) else None
+
+    def depth(self, block: int) -> int:
+        """The number of loops around it."""
+        return len(loops_left(self._innermost[block], target=-1))
 
     def holds(self, fact: Fact, block: int, successor: int | None = None) -> bool:
         """In the block, or on its edge to that successor."""

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from backend.ir.instruction import Instruction
-from backend.ir.opcodes import Opcode
-from backend.ir.passes.identities import resizes
+from backend.ir.opcodes import LOGIC, Opcode
+from backend.ir.passes.identities import ON_INTEGERS, resizes
 from backend.ir.types import Family
 from backend.isa.targets import CHANNEL_COUNT
 
@@ -13,6 +13,10 @@ from backend.isa.targets import CHANNEL_COUNT
 class Interval(NamedTuple):
     low: int
     high: int
+
+    @property
+    def width(self) -> int:
+        return self.high - self.low
 
     def lies_in(self, other: "Interval") -> bool:
         return other.low <= self.low and self.high <= other.high
@@ -64,8 +68,11 @@ def result_of(i: Instruction, sources: Sequence[Interval]) -> Interval:
         return sources[0]
     if i.opcode is Opcode.SEL:
         return joined(sources[1:], family)
+    if i.opcode in LOGIC and not any(each.width for each in sources):
+        number = ON_INTEGERS[i.opcode](sources[0].low, sources[1].low)
+        return Interval(number, number)
     result = _RULES[i.opcode](i, *sources)
-    return result if result and result.high - result.low < family.mask else whole(family)
+    return result if result and result.width < family.mask else whole(family)
 
 
 def unfollowed_result(i: Instruction, family: Family) -> Interval:
@@ -91,12 +98,18 @@ def _shift_right(i: Instruction, value: Interval, count: Interval) -> Interval |
 
 
 def _and(i: Instruction, a: Interval, b: Interval) -> Interval:
+    if not b.width and b.low < 0:  # it only clears some of the bits that ~b has
+        return added(a, Interval(b.low + 1, 0)) if a.low < 0 else Interval(0, a.high)
     return Interval(0, min(read_as(each, i.type.family, signed=False).high for each in (a, b)))
 
 
 def _or(i: Instruction, a: Interval, b: Interval) -> Interval:
     highs = [read_as(each, i.type.family, signed=False).high for each in (a, b)]
     return Interval(0, min(sum(highs), (1 << max(highs).bit_length()) - 1))
+
+
+def _xor(i: Instruction, a: Interval, b: Interval) -> Interval:
+    return added(a.negated(), b) if b == Interval(-1, -1) else _or(i, a, b)  # ~x is -x - 1
 
 
 def _extreme(i: Instruction, a: Interval, b: Interval) -> Interval:
@@ -127,7 +140,7 @@ _RULES: dict[Opcode, Callable[..., Interval | None]] = {
     Opcode.ASR: _shift_right,
     Opcode.AND: _and,
     Opcode.OR: _or,
-    Opcode.XOR: _or,
+    Opcode.XOR: _xor,
     Opcode.MIN: _extreme,
     Opcode.MAX: _extreme,
     Opcode.DIV: _divided,

@@ -1,12 +1,15 @@
 """Decides which accesses of a launch need a bounds check, and makes those checks."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from backend.abi.interface import Residence
 from backend.abi.launch import Launch, Local
-from backend.bounds.comparing import comparison_for
+from backend.base.provenance import Origin
+from backend.bounds.comparing import comparison_for, filters_for
+from backend.bounds.contents import loaded_ranges
 from backend.bounds.facts import Facts
 from backend.bounds.intervals import Interval, read_as
 from backend.bounds.operations import Unavailable
@@ -20,10 +23,9 @@ from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
 from backend.ir.values import Register
-from backend.isa.bounds import NO_CHECKS, Assignment, BoundsChecks, Check, Extent
+from backend.isa.bounds import NO_CHECKS, Assignment, BoundsChecks, Check, Extent, Filter
 from backend.isa.executable import Executable
 
-# Within so many bytes of its start, a message's own address tells whether it has left its memory.
 _BUFFER_REACH = 1 << 31
 _LOCAL_REACH = 1 << 26
 _ANALYSIS_ROUNDS = 2
@@ -33,6 +35,15 @@ _NAMELESS = {
     Residence.LOCAL: "a local array",
     Residence.CONSTANT: "a constant array",
 }
+
+
+class _Target(NamedTuple):
+    extent: Extent
+    reach: int  # within so many bytes of its start, a message that leaves it faults by itself
+
+    def harmless(self, access: TracedAccess) -> Interval:
+        """The offsets that need no check."""
+        return Interval(-self.reach, max(self.extent.size, self.reach) - access.size)
 
 
 def can_plan_checks(build: KernelBuild) -> bool:
@@ -56,7 +67,7 @@ class Planner:
         self._accesses = {o: each for o, each in accesses.items() if not _is_library(each)}
         self._facts = Facts(function)
         self._slice = slice_of(self._facts, (each.offset for each in self._accesses.values()))
-        self._latest: tuple[object, BoundsChecks] = None, NO_CHECKS
+        self._latest_safe: object = None  # of the last launch that needed no check
 
     def plan(self, launch: Launch) -> BoundsChecks:
         inputs = {
@@ -65,11 +76,19 @@ class Planner:
         }
         bases = {base for access in self._accesses.values() for base in access.bases.values()}
         extents = {base: extent for base in bases if (extent := self._extent(base, launch))}
-        key = inputs, extents, launch.local_memory
-        latest = self._latest
-        if latest[0] != key:
-            latest = self._latest = key, self._planned(launch, inputs, extents)
-        return latest[1]
+        targets = {
+            base: _Target(extent, _reach(base, extent, launch)) for base, extent in extents.items()
+        }
+        if self._latest_safe == (inputs, targets):
+            return NO_CHECKS
+        ranges = Ranges(self._facts, self._slice, inputs)
+        doubtful = _still_doubtful(self._accesses, ranges, targets)
+        if not doubtful:
+            self._latest_safe = inputs, targets
+        elif loaded := loaded_ranges(self._facts, self._accesses, doubtful.values(), launch):
+            ranges.learn(loaded)
+            doubtful = _still_doubtful(doubtful, ranges, targets)
+        return self._checks_for(doubtful, ranges, targets) if doubtful else NO_CHECKS
 
     def _extent(self, base: Base, launch: Launch) -> Extent | None:
         """None for a null pointer, where every message faults by itself."""
@@ -86,21 +105,9 @@ class Planner:
         parameter = function.parameters[base]
         return Extent(parameter.name, argument.nbytes, parameter.size)
 
-    def _planned(
-        self, launch: Launch, inputs: Mapping[Register, Interval], extents: Mapping[Base, Extent]
+    def _checks_for(
+        self, doubtful: Container[Origin], ranges: Ranges, targets: Mapping[Base, _Target]
     ) -> BoundsChecks:
-        ranges = Ranges(self._facts, self._slice, inputs)
-        doubtful = dict(self._accesses)
-        for _ in range(_ANALYSIS_ROUNDS):
-            ranges.narrow()
-            doubtful = {
-                origin: access
-                for origin, access in doubtful.items()
-                if not _is_safe(access, ranges, extents, launch)
-            }
-            if not doubtful:
-                return NO_CHECKS
-
         recomputer = Recomputer(self._facts, self._history, self._places, ranges)
         checks: list[Check] = []
         for position, origins in self._places.messages(self._accesses):
@@ -108,7 +115,7 @@ class Planner:
             for origin in origins if any(each in doubtful for each in origins) else ():
                 try:
                     with recomputer.attempt():
-                        made = [*_checks(recomputer, self._accesses[origin], position, extents)]
+                        made = [*_checks(recomputer, self._accesses[origin], position, targets)]
                 except Unavailable:
                     continue
                 checks += made
@@ -139,51 +146,61 @@ def _is_library(access: TracedAccess) -> bool:
     return all(isinstance(b, Variable) and b.residence is Residence.CONSTANT for b in bases)
 
 
-def _is_safe(
-    access: TracedAccess, ranges: Ranges, extents: Mapping[Base, Extent], launch: Launch
-) -> bool:
-    """Whether it stays inside, or else can leave only in a way that its message shows."""
+def _reach(base: Base, extent: Extent, launch: Launch) -> int:
+    if isinstance(base, Variable):
+        is_local = base.residence is Residence.LOCAL
+    else:
+        is_local = isinstance(launch.arguments[base], Local)
+    if is_local:
+        return _LOCAL_REACH if extent.size == launch.local_memory else 0
+    return _BUFFER_REACH if isinstance(base, int) and extent.size < _BUFFER_REACH else 0
+
+
+def _still_doubtful(
+    accesses: Mapping[Origin, TracedAccess], ranges: Ranges, targets: Mapping[Base, _Target]
+) -> Mapping[Origin, TracedAccess]:
+    for _ in range(_ANALYSIS_ROUNDS):
+        if accesses:
+            ranges.narrow()
+            accesses = {o: a for o, a in accesses.items() if not _is_safe(a, ranges, targets)}
+    return accesses
+
+
+def _is_safe(access: TracedAccess, ranges: Ranges, targets: Mapping[Base, _Target]) -> bool:
     offsets = read_as(ranges.at(access.offset, access.block), Family.QWORD)
-    for base in (each for each in access.bases.values() if each in extents):
-        size = extents[base].size
-        if isinstance(base, Variable):
-            is_local = base.residence is Residence.LOCAL
-            reach = 0
-        else:
-            is_local = isinstance(launch.arguments[base], Local)
-            reach = _BUFFER_REACH if size < _BUFFER_REACH else 0
-        if is_local:
-            reach = _LOCAL_REACH if size == launch.local_memory else 0
-        if not offsets.lies_in(Interval(-reach, max(size, reach) - access.size)):
-            return False
-    return True
+    own = (targets[base] for base in access.bases.values() if base in targets)
+    return all(offsets.lies_in(target.harmless(access)) for target in own)
 
 
 def _checks(
-    recomputer: Recomputer, access: TracedAccess, position: int, extents: Mapping[Base, Extent]
+    recomputer: Recomputer, access: TracedAccess, position: int, targets: Mapping[Base, _Target]
 ) -> Iterator[Check]:
     """One for each base. The lanes that are meant for another pass it."""
     e = recomputer.expressions
     i = access.instruction
     reader = recomputer.at(position)
     for number, base in access.bases.items():
-        if base not in extents:
+        if base not in targets:
             continue
-        last = extents[base].size - access.size
-        comparison = comparison_for(e, reader.value(access.offset), last)
+        target = targets[base]
+        offset = reader.value(access.offset)
+        comparison = comparison_for(e, offset, target.extent.size - access.size)
+        filters = filters_for(e, offset, reader.intervals, target.harmless(access))
         if len(access.bases) > 1:
             is_meant = e.make("eq", 4, reader.value(access.base_number), e.constant(number, 4))
             passing = e.constant(comparison.low, e.size(comparison.expression))
             chosen = e.select(is_meant, comparison.expression, passing)
+            filters = filters or (Filter(comparison.expression, comparison.low, comparison.high),)
             comparison = comparison._replace(expression=chosen)
-        recomputer.require_short([comparison.expression])
+        recomputer.require_short([comparison.expression, *(each.expression for each in filters)])
         yield Check(
             position,
             *comparison,
-            extent=extents[base],
+            extent=target.extent,
             unit=i.type.family.size,
             writes=i.opcode is not Opcode.LOAD,
-            location=i.origin.location,
+            origin=i.origin,
+            filters=filters,
         )
 
 

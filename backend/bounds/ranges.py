@@ -14,6 +14,8 @@ from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register, Value
 
+_MAX_CHAIN = 100  # the instructions that are followed from a phi to its next value
+
 
 def input_range(input: Input, family: Family, launch: Launch) -> Interval:
     position = input.position
@@ -90,6 +92,10 @@ class Ranges:
                 for dst in i.dsts:
                     self._known.setdefault(dst, intervals.unfollowed_result(i, dst.family))
 
+    def learn(self, intervals: Mapping[Register, Interval]) -> None:
+        """Of the results of loads."""
+        self._known |= intervals
+
     def anywhere(self, value: Value) -> Interval:
         if isinstance(value, Constant):
             return Interval(value.signed, value.signed)
@@ -118,7 +124,7 @@ class Ranges:
         if fact.relation is Opcode.NE and other.low == other.high:
             low += low == other.low
             high -= high == other.low
-        is_tighter = 0 <= high - low < interval.high - interval.low
+        is_tighter = 0 <= high - low < interval.width
         return Interval(low, high) if is_tighter else interval
 
     def _on_entry(self, phi: Instruction, block: int) -> Interval:
@@ -135,19 +141,73 @@ class Ranges:
         carried = self.at(phi.sources[phi.labels.index(loop.latch)], loop.latch, block)
         candidates = [joined([start, carried], family)]
         if self._facts.is_reducible:
-            candidates += self._by_induction(phi, loop, start)
-        return min(candidates, key=lambda each: each.high - each.low)
+            candidates += self._by_induction(phi, loop, start, carried)
+        return min(candidates, key=lambda each: each.width)
 
-    def _by_induction(self, phi: Instruction, loop: Loop, start: Interval) -> Iterator[Interval]:
+    def _by_induction(
+        self, phi: Instruction, loop: Loop, start: Interval, carried: Interval
+    ) -> Iterator[Interval]:
+        family = phi.dst.family
         update = self._facts.update_of(phi, loop)
-        if update and update.sources[:1] == (phi.dst,) and self._shrinks(update) and start.low >= 0:
-            yield Interval(0, start.high)
+        if update and update.sources[:1] == (phi.dst,) and start.low >= 0:
+            if self._shrinks(update):
+                yield Interval(0, start.high)
+            if update.opcode in (Opcode.SHL, Opcode.MUL) and intervals.is_followed(update):
+                guess = Interval(0, max(start.high, read_as(carried, family).high))
+                grown = intervals.result_of(update, [guess, self.anywhere(update.sources[1])])
+                if grown.lies_in(Interval(0, whole(family).high)):
+                    yield guess
         if step := self._facts.step_of(phi, loop):
             for limit in self._facts.limits_of(phi, loop):
                 if counted := self._counted(phi, loop, step, limit):
                     yield counted
-            if rounds := self._most_rounds(loop):
-                yield added(start, multiplied(self._amount(step), Interval(0, rounds - 1)))
+        if drift := self._drift(phi, loop):
+            yield added(start, drift)
+
+    def _drift(self, phi: Instruction, loop: Loop) -> Interval | None:
+        """How far the phi can get from its first value, if the loop only adds to it."""
+        rounds = self._most_rounds(loop)
+        if rounds is None:
+            return None
+        following = phi.sources[phi.labels.index(loop.latch)]
+        distances: dict[Value, Interval | None] = {phi.dst: Interval(0, 0)}
+        each_round = self._distance(following, loop, distances)
+        return multiplied(each_round, Interval(0, rounds - 1)) if each_round else None
+
+    def _distance(
+        self, value: Value, loop: Loop, known: dict[Value, Interval | None]
+    ) -> Interval | None:
+        """Of a value from a phi of the loop, within one round."""
+        i = self._facts.writer(value)
+        if value in known or i is None or len(known) > _MAX_CHAIN or i.type.is_float:
+            return known.get(value)
+        known[value] = None
+        block = self._facts.homes[i.dst]
+        if block not in loop or (block == loop.header and i.opcode is Opcode.PHI):
+            return None
+        if i.opcode in (Opcode.ADD, Opcode.SUB):
+            orders = (i.sources, i.sources[::-1]) if i.opcode is Opcode.ADD else (i.sources,)
+            for moved, amount in orders:
+                if before := self._distance(moved, loop, known):
+                    known[value] = added(before, self._amount(Step(amount, i.opcode is Opcode.SUB)))
+                    break
+        elif i.opcode in (Opcode.PHI, Opcode.MOV, Opcode.SEL):
+            known[value] = self._distance_of_choice(i, loop, known)
+        return known[value]
+
+    def _distance_of_choice(
+        self, i: Instruction, loop: Loop, known: dict[Value, Interval | None]
+    ) -> Interval | None:
+        block = self._facts.homes[i.dst]
+        choices = i.sources[1:] if i.opcode is Opcode.SEL else i.sources
+        drift: Interval | None = Interval(0, 0)
+        if i.opcode is Opcode.PHI and (inner := self._facts.loops.get(block)):
+            choices = tuple(s for s, label in zip(choices, i.labels, strict=True) if label < block)
+            drift = self._drift(i, inner)
+        distances = [each for s in choices if (each := self._distance(s, loop, known))]
+        if drift is None or len(distances) < len(choices):
+            return None
+        return added(joined(distances, i.dst.family), drift)
 
     def _shrinks(self, update: Instruction) -> bool:
         if update.opcode is Opcode.DIV and update.type.is_integer:
@@ -164,7 +224,7 @@ class Ranges:
             for phi, step, limit in _counters(self._facts, loop):
                 if counted := self._counted(phi, loop, step, limit):
                     least = min(map(abs, self._amount(step)))
-                    counts.append((counted.high - counted.low) // least + 1)
+                    counts.append(counted.width // least + 1)
             self._rounds[loop] = min(counts, default=None)
         return self._rounds[loop]
 

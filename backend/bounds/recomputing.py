@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from backend.bounds.expressions import Expressions
 from backend.bounds.facts import Facts
+from backend.bounds.intervals import Interval, joined
 from backend.bounds.operations import Unavailable, computed, is_scaling, size_of
 from backend.bounds.places import Places
 from backend.bounds.ranges import Ranges
@@ -137,6 +138,7 @@ class Reader:
         self._facts = recomputer.facts
         self._e = recomputer.expressions
         self._values: dict[Register, int | None] = {}
+        self.intervals: dict[int, Interval] = {}  # of the expressions that it has given
         self._reached: dict[tuple[int, int], int] = {}
 
     def value(self, value: Value) -> int:
@@ -149,6 +151,10 @@ class Reader:
         found = self._values[value]
         if found is None:
             raise Unavailable
+        interval = self._recomputer.ranges.anywhere(value)
+        self.intervals[found] = joined(
+            [self.intervals.get(found, interval), interval], value.family
+        )
         return found
 
     def _ways(self, value: Register) -> Iterator[int]:

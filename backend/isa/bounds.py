@@ -7,7 +7,7 @@ are meant for. The checks read the registers and never write them, so they chang
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from backend.base.location import Location
+from backend.base.provenance import Origin
 
 CONSTANT = "constant"  # its operand is the value, signed
 REGISTER = "register"  # its operands are an address in the GRF file, and the step between lanes
@@ -42,6 +42,14 @@ class Extent(NamedTuple):
     shape: tuple[int, ...] | None = None  # a buffer has none
 
 
+class Filter(NamedTuple):
+    """A lane passes if the expression lies from `low` to `high`."""
+
+    expression: int
+    low: int
+    high: int
+
+
 class Check(NamedTuple):
     """An access is inside if the expression lies from `low` to `high`."""
 
@@ -57,7 +65,8 @@ class Check(NamedTuple):
     extent: Extent
     unit: int  # the bytes of one of the elements that the access moves
     writes: bool
-    location: Location | None
+    origin: Origin  # of the access; one message may carry out several
+    filters: tuple[Filter, ...] = ()  # the check is skipped if every lane passes them all
 
 
 class BoundsChecks(NamedTuple):

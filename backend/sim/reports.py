@@ -11,6 +11,7 @@ from backend.base.errors import Error, UnsupportedError
 from backend.base.findings import Finding
 from backend.base.location import Location
 from backend.base.marks import Mark, Purpose
+from backend.base.provenance import Origin
 from backend.base.wording import counted
 from backend.isa.instruction import Instruction
 from backend.isa.printer import format_instruction
@@ -80,15 +81,15 @@ def findings_of(machine: Machine) -> list[RunFinding]:
     twins = _twin_sends(machine.program.instructions) if len(machine.faults) > 1 else {}
     for fault in _without_repeats(_without_unfinished_races(machine)):
         position, rule = int(fault["instruction"]), _RULES[Fault(fault["kind"])]
-        location = _location(machine, position)
+        origin = _origin(machine, position)
         if fault["surface"] == CHECK_SURFACE:  # a message may serve several lines
-            location = machine.dispatch.bounds_checks.checks[fault["region"]].location or location
-        line = location.line if location else 0
+            origin = machine.dispatch.bounds_checks.checks[fault["region"]].origin
+        location = origin.nearest_location
         numbers = (int(fault[name]) for name in ("group", "thread", "channel"))
         item = naming.work_item_of(machine.dispatch, *numbers)
-        place = location if line else twins.get(position, position)
+        place = location if _at_line(origin) else twins.get(position, position)
         who = naming.who(machine.dispatch, item)
-        subject, message = _describe(machine, fault, place, who, f", line {line}" * bool(line))
+        subject, message = _describe(machine, fault, place, who, _at_line(origin))
         new = RunFinding(
             rule, message, location, position, count=0, moment=int(fault["moment"]), work_item=item
         )
@@ -161,11 +162,23 @@ def error_of(machine: Machine, status: Status) -> Error:
     return Error(f"{text} leads to an address where no instruction starts", location)
 
 
-def _location(machine: Machine, position: int) -> Location | None:
+def _origin(machine: Machine, position: int) -> Origin:
     instructions = machine.program.instructions
-    return (
-        instructions[min(position, len(instructions) - 1)].origin.location if instructions else None
-    )
+    if not instructions:
+        return Origin("given")
+    return instructions[min(position, len(instructions) - 1)].origin
+
+
+def _location(machine: Machine, position: int) -> Location | None:
+    return _origin(machine, position).nearest_location
+
+
+def _at_line(origin: Origin) -> str:
+    """To end a message with. Code that LLVM merged from several lines has none of its own."""
+    location = origin.nearest_location
+    if location is None or not location.line:
+        return ""
+    return f", line {location.line}" if origin.location else f", near line {location.line}"
 
 
 def _describe(
@@ -227,9 +240,10 @@ def _describe_race(machine: Machine, fault: Any, who: str) -> tuple[object, str]
     if _mark(machine, position).purpose is Purpose.GROUP_COPY:
         access += " by an asynchronous copy"
     here = _line(machine, position)
-    there = _line(machine, ACCESS_POSITION.read(int(fault["other"])))
+    other = ACCESS_POSITION.read(int(fault["other"]))
+    there = _line(machine, other)
     message = f"{access}, {who}, races with {_rival(machine, fault)}"
-    message += f", line {there}" * bool(there)
+    message += _at_line(_origin(machine, other))
     writers = [here] * (kind is Fault.WRITE_RACE) + [there] * bool(fault["other_writes"])
     return (_first_alias(machine, fault) or array.name, min(writers or [here, there])), message
 

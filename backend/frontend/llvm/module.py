@@ -7,6 +7,7 @@ from backend.base.errors import UnsupportedError
 from backend.base.fast_dataclasses import replace
 from backend.base.provenance import Origin
 from backend.frontend.llvm.metadata import Metadata
+from backend.frontend.llvm.nearby import lend_locations
 from backend.frontend.llvm.statements import parse_statement
 from backend.frontend.llvm.syntax import Argument, Definition, Statement, Variable
 from backend.frontend.llvm.tokens import Tokens, plain_name
@@ -123,6 +124,8 @@ class Module:
             blocks.setdefault(label, []).append(statement)
         attachments = dict(_ATTACHMENT.findall(header))
         location = self.metadata.location(attachments.get("dbg", ""))
+        if location:
+            lend_locations(blocks, self.metadata, location)
         return Definition(
             name, header, type, arguments, blocks, attachments, Origin("llvm", (), location)
         )

@@ -1,6 +1,7 @@
-"""The step that ends a bounds check: every enabled lane of src0 must lie in a range.
+"""The step of a bounds check or its filter: every enabled lane of src0 must lie in a range.
 
-src1 is the lowest value, src2 the distance to the highest, and `jump` the number of the check.
+src1 is the lowest value, and src2 the distance to the highest. It skips `park` steps if all do,
+and `displacement` steps if not. A check has CHECK_SURFACE, and its number in `jump`.
 """
 
 from typing import Any
@@ -24,7 +25,7 @@ from backend.sim.core.raw import (
 )
 from backend.sim.core.step_emitter import StepEmitter, as_bits
 from backend.sim.core.structure import either
-from backend.sim.layout import STEP, SourceMode
+from backend.sim.layout import CHECK_SURFACE, STEP, SourceMode
 
 
 @primitive(types.int64, numba.from_dtype(STEP), types.int64)
@@ -56,7 +57,11 @@ def _note_lanes(machine: Record, state: int, step: Record, lanes: int) -> None:
 
 
 @inlined
-def check_bounds(machine: Record, state: int, step: Record) -> None:
+def check_bounds(machine: Record, state: int, step: Record) -> Any:
+    """Gives the number of steps to skip."""
     lanes = _lanes_outside(step, state) & enabled_lanes(step, state)
-    if lanes:
+    if not lanes:
+        return step.park
+    if step.surface == CHECK_SURFACE:
         _note_lanes(machine, state, step, lanes)
+    return step.displacement

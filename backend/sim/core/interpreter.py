@@ -127,8 +127,7 @@ def run(machine_address: int, budget: int) -> int:
                 address += _STEP_SIZE
             elif step.routine == Action.CHECK:
                 machine.moment = machine.last_moment - left
-                check_bounds(machine, state, step)
-                address += _STEP_SIZE
+                address += (1 + check_bounds(machine, state, step)) * _STEP_SIZE
             elif step.routine == Action.GUARD:
                 if read32(state + step.src0) == step.src1:
                     address += _STEP_SIZE

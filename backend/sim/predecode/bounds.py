@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from backend.isa import bounds
-from backend.isa.bounds import Assignment, BoundsChecks, Check
+from backend.isa.bounds import Assignment, BoundsChecks, Check, Filter
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Opcode
 from backend.sim.layout import CHECK_SURFACE, Fault, SourceMode
@@ -86,20 +86,33 @@ class _Lowering:
         return value
 
     def check(self, number: int, check: Check) -> list[Step]:
-        value = self._value(check.expression)
+        rows = self._steps.rows
+        filters = [self._test(each) for each in check.filters]
+        if filters:  # a failed one skips the steps of the others, so their values may be missing
+            self._values.clear()
+        start = len(rows)
+        fault = Fault.WRITE_OUTSIDE if check.writes else Fault.READ_OUTSIDE
+        self._test(check, variant=fault, surface=CHECK_SURFACE, jump=number)
+        for index in filters:
+            rows[index]["displacement"] = start - index - 1
+        if filters:
+            rows[filters[-1]]["park"] = len(rows) - start
+        return self._finished()
+
+    def _test(self, test: Check | Filter, **fields: int) -> int:
+        """Gives the index of its step."""
+        value = self._value(test.expression)
         self._steps.add(
             Action.CHECK,
             src0=value.place,
             src0_mode=value.mode,
-            src1=wrapped(check.low, 8, signed=True),
-            src2=wrapped(check.high - check.low, 8, signed=True),
+            src1=wrapped(test.low, 8, signed=True),
+            src2=wrapped(test.high - test.low, 8, signed=True),
             element_size=value.kind.size,
-            variant=Fault.WRITE_OUTSIDE if check.writes else Fault.READ_OUTSIDE,
-            surface=CHECK_SURFACE,
-            jump=number,
+            **fields,
             **self._enabled,
         )
-        return self._finished()
+        return len(self._steps.rows) - 1
 
     def _finished(self) -> list[Step]:
         for row in self._steps.rows:
