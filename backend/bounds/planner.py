@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from backend.abi.interface import Residence
+from backend.abi.interface import Residence, StoredVariable
 from backend.abi.launch import Launch, Local
 from backend.base.provenance import Origin
 from backend.bounds.comparing import comparison_for, filters_for
@@ -14,7 +14,7 @@ from backend.bounds.facts import Facts
 from backend.bounds.intervals import Interval, read_as
 from backend.bounds.operations import Unavailable
 from backend.bounds.places import Places
-from backend.bounds.pointers import Base, TracedAccess, Variable, trace_pointers
+from backend.bounds.pointers import Base, TracedAccess, trace_pointers
 from backend.bounds.ranges import Ranges, input_range, slice_of
 from backend.bounds.recomputing import AFTER, BEFORE, IF_TAKEN, History, Recomputer
 from backend.build import KernelBuild
@@ -30,11 +30,6 @@ _BUFFER_REACH = 1 << 31
 _LOCAL_REACH = 1 << 26
 _ANALYSIS_ROUNDS = 2
 _READERS_OF_CONSTANTS = ("vload", "llvm.")  # the builtins that take a pointer to constant data
-_NAMELESS = {
-    Residence.PRIVATE: "a private array",
-    Residence.LOCAL: "a local array",
-    Residence.CONSTANT: "a constant array",
-}
 
 
 class _Target(NamedTuple):
@@ -61,7 +56,7 @@ class Planner:
         self._placed = placed
         functions = (each.code for each in build.passes if isinstance(each.code, Function))
         self._versions = [each for each in functions if each.is_ssa]
-        allocations = build.translation.allocations if build.translation else {}
+        allocations = build.translation.allocations if build.translation else ()
         in_order = self._versions[1]  # the first pass orders the blocks, and folds nothing
         function, accesses = trace_pointers(in_order, allocations)
         self._accesses = {o: each for o, each in accesses.items() if not _is_library(each)}
@@ -92,17 +87,13 @@ class Planner:
 
     def _extent(self, base: Base, launch: Launch) -> Extent | None:
         """None for a null pointer, where every message faults by itself."""
-        function = self._facts.function
-        if isinstance(base, Variable):
-            for each in function.variables:
-                if (each.residence, each.offset) == base[:2]:
-                    element_size = each.size // max(math.prod(each.shape), 1)
-                    return Extent(each.name, each.size, element_size, each.shape)
-            return Extent(_NAMELESS[base.residence], base.size, 0)
+        if isinstance(base, StoredVariable):
+            element_size = base.size // max(math.prod(base.shape), 1)
+            return Extent(base.name, base.size, element_size, base.shape)
         argument = launch.arguments[base]
         if argument is None or isinstance(argument, bytes):
             return None
-        parameter = function.parameters[base]
+        parameter = self._facts.function.parameters[base]
         return Extent(parameter.name, argument.nbytes, parameter.size)
 
     def _checks_for(
@@ -143,11 +134,11 @@ def _is_library(access: TracedAccess) -> bool:
     if not builtin or builtin.startswith(_READERS_OF_CONSTANTS):
         return False
     bases = access.bases.values()
-    return all(isinstance(b, Variable) and b.residence is Residence.CONSTANT for b in bases)
+    return all(isinstance(b, StoredVariable) and b.residence is Residence.CONSTANT for b in bases)
 
 
 def _reach(base: Base, extent: Extent, launch: Launch) -> int:
-    if isinstance(base, Variable):
+    if isinstance(base, StoredVariable):
         is_local = base.residence is Residence.LOCAL
     else:
         is_local = isinstance(launch.arguments[base], Local)

@@ -3,10 +3,10 @@
 This works on the kernel as it was translated. Later passes fold the two together.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from backend.abi.interface import PayloadKind, Residence, Segment
+from backend.abi.interface import PayloadKind, Residence, Segment, StoredVariable
 from backend.base.fast_dataclasses import replace
 from backend.base.provenance import Origin
 from backend.frontend.translate.storage import LOCAL_ARGUMENTS, LOCAL_BASE, STACK_POINTER
@@ -17,19 +17,11 @@ from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Register, Value, constant
 
-Allocations = Mapping[Residence, Mapping[int, int]]
-
 _NO_OFFSET = Constant(0, Family.QWORD)
 _NULL_NUMBER = constant(-1, Type.INT32)
 
 
-class Variable(NamedTuple):
-    residence: Residence
-    offset: int
-    size: int
-
-
-Base = int | Variable  # a number is that of a parameter
+Base = int | StoredVariable  # a number is that of a parameter
 
 
 class TracedAccess(NamedTuple):
@@ -51,14 +43,14 @@ class Traced(NamedTuple):
     accesses: Mapping[Origin, TracedAccess]  # not those through a loaded or computed pointer
 
 
-def trace_pointers(function: Function, allocations: Allocations) -> Traced:
+def trace_pointers(function: Function, allocations: Iterable[StoredVariable]) -> Traced:
     return _Tracer(function, allocations).traced()
 
 
 class _Tracer:
-    def __init__(self, function: Function, allocations: Allocations) -> None:
+    def __init__(self, function: Function, allocations: Iterable[StoredVariable]) -> None:
         self._function = function
-        self._allocations = allocations
+        self._variables = {(each.residence, each.offset): each for each in allocations if each.size}
         self._definitions = function.definitions()
         self._numbers: dict[Base, int] = {}
         self._bases: dict[Value, frozenset[Base | None]] = {}  # None stands for anywhere
@@ -104,7 +96,7 @@ class _Tracer:
     def _base(self, pointer: Value) -> Base | None:
         """What the pointer is the start of."""
         if isinstance(pointer, Constant):
-            return self._variable(Residence.LOCAL, pointer.bits - LOCAL_BASE)
+            return self._variables.get((Residence.LOCAL, pointer.bits - LOCAL_BASE))
         if input := self._function.inputs.get(pointer):
             return input.parameter if input.kind is PayloadKind.BUFFER_ADDRESS else None
         writer = self._definitions[pointer]
@@ -119,14 +111,10 @@ class _Tracer:
             offsets = (inputs[r] for r in extension.registers_read() if r in inputs)
             return next((each.parameter for each in offsets), None)
         if isinstance(step, Constant) and start_writer.dst.name == STACK_POINTER:
-            return self._variable(Residence.PRIVATE, step.bits)
+            return self._variables.get((Residence.PRIVATE, step.bits))
         if isinstance(step, Constant) and start_writer.segment is Segment.CONSTANTS:
-            return self._variable(Residence.CONSTANT, step.bits)
+            return self._variables.get((Residence.CONSTANT, step.bits))
         return None
-
-    def _variable(self, residence: Residence, offset: int) -> Variable | None:
-        size = self._allocations.get(residence, {}).get(offset)
-        return Variable(residence, offset, size) if size else None
 
     def _spread_bases(self) -> None:
         derived = [r for r in self._definitions if r in self._sources]

@@ -123,18 +123,20 @@ def test_values_that_are_spilled_are_checked_too():
         _Pragma("unroll") for (int e = 0; e < 160; e++) v[e] = ((volatile global int *)data)[id];
         _Pragma("unroll") for (int e = 0; e < 160; e++) atomic_add(o + v[e], v[159 - e]);"""
     kernel = kernel_of(body)
-    assert kernel.executable.interface.scratch_memory
+    assert kernel._unit.interface.scratch_memory
     assert kernel.run(ITEMS, 16, *arguments()).findings == []
     (finding,) = kernel.run(ITEMS, 16, *arguments(WRAPS)).findings
     assert (finding.work_item, finding.count) == ((31,), 160)
 
 
-def test_the_checks_change_no_result_and_no_count():
-    kernel = kernel_of(PRIVATE + "a[i] = 9; o[id] = a[id & 7] + b[id & 7];")
+def test_the_checks_change_no_result_and_no_count(tmp_path):
+    body = PRIVATE + "a[i] = 9; o[id] = a[id & 7] + b[id & 7];"
+    program = gbetui.compile(SOURCE.replace("BODY", body))
+    (tmp_path / "k.bin").write_bytes(program.binary)
     checked = arguments(8)
     unchecked = arguments(8)
-    result = kernel.run(ITEMS, 16, *checked)
-    binary = gbetui.loads(kernel.binary)["k"].run(ITEMS, 16, *unchecked)
+    result = program["k"].run(ITEMS, 16, *checked)
+    binary = gbetui.load(tmp_path / "k.bin")["k"].run(ITEMS, 16, *unchecked)
     assert (len(result.findings), binary.findings) == (1, [])
     assert result.instructions == binary.instructions
     assert checked[0].tolist() == unchecked[0].tolist()

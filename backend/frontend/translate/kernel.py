@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from backend.abi.interface import MAX_WORK_GROUP_SIZE, PayloadKind, Residence
+from backend.abi.interface import MAX_WORK_GROUP_SIZE, PayloadKind, StoredVariable
 from backend.abi.signature import Parameter, ParameterKind, require_room_for
 from backend.base.errors import Error
 from backend.frontend.builtins.out_pointers import without_out_pointers
@@ -32,7 +32,7 @@ class Translation(NamedTuple):
     kernel: Definition
     function: Function
     values: Mapping[str, Datum]  # what each LLVM value became
-    allocations: Mapping[Residence, Mapping[int, int]]  # the size of each variable, by its offset
+    allocations: tuple[StoredVariable, ...]  # all that lives in memory, with or without a name
 
 
 def translate_kernel(
@@ -85,7 +85,7 @@ def translate_kernel(
         keeps_denormals=options.keeps_denormals,
         register_numbers=b.register_numbers,
     )
-    return Translation(module, given, function, values, storage.allocations())
+    return Translation(module, given, function, values, tuple(storage.allocations))
 
 
 def _register_name(name: str, index: int) -> str:

@@ -45,13 +45,10 @@ class Arena:
     def __init__(self, name: str, limit: int) -> None:
         self._name, self._limit = name, limit
         self._end, self.alignment = 0, 4
-        self.sizes: dict[int, int] = {}  # of all that it handed out, by start
 
     def allocate(self, size: int, alignment: int) -> int:
         start = types.round_up(self._end, alignment)
         self._end, self.alignment = start + size, max(self.alignment, alignment)
-        if size:
-            self.sizes[start] = size
         if self._end > self._limit:
             needed = f"{self._end:,} bytes of {self._name}"
             raise Error(f"the kernel needs {needed}, and the limit is {self._limit:,}")
@@ -66,6 +63,7 @@ class Storage:
     def __init__(self, b: Emitter, tags_pointers: bool = False) -> None:
         self._b = b
         self.variables: list[StoredVariable] = []
+        self.allocations: list[StoredVariable] = []  # also those that the source does not declare
         self._local_tags = iter(LOCAL_TAGS if tags_pointers else ())
         self._wide_tags = iter(WIDE_TAGS if tags_pointers else ())
         self.private = Arena("private memory for each work-item", MAX_PRIVATE_BYTES)
@@ -90,11 +88,18 @@ class Storage:
         return Constant(LOCAL_BASE + offset, Family.QWORD)
 
     def _record(
-        self, residence: Residence, offset: int, size: int, declared: Declaration | None
+        self,
+        residence: Residence,
+        offset: int,
+        size: int,
+        declared: Declaration | None,
+        guessed: Declaration | None = None,
     ) -> int:
         """Gives the offset with the variable's tag, in a build that has tags."""
         is_local = residence is Residence.LOCAL
         tag = next(self._local_tags if is_local else self._wide_tags, 0) if declared else 0
+        name, shape, dtype = declared or guessed or Declaration(f"a {residence} array")
+        self.allocations.append(StoredVariable(name, residence, offset, size, shape, dtype, tag))
         if declared or is_local:
             name, shape, dtype = declared or Declaration("local memory", (size,), "uint8")
             self.variables.append(StoredVariable(name, residence, offset, size, shape, dtype, tag))
@@ -122,7 +127,7 @@ class Storage:
         size = variable.type.size
         offset = arena.allocate(size, variable.alignment)
         declared = declaration_of(module.metadata, global_variable(module, name), size)
-        return offset, self._record(residence, offset, size, declared)
+        return offset, self._record(residence, offset, size, declared, _initialised(variable))
 
     def _constant_offset(self, module: Module, name: str) -> int:
         variable = module.variable(name)
@@ -180,14 +185,6 @@ class Storage:
         b.add(Instruction(Opcode.LOADI, Type.POINTER, (base,), (), b.new_origin(), segment=segment))
         return b.op(Opcode.ADD, Type.POINTER, base, offset)
 
-    def allocations(self) -> dict[Residence, dict[int, int]]:
-        """By offset, the size of each variable, with or without a name."""
-        return {
-            Residence.PRIVATE: self.private.sizes,
-            Residence.LOCAL: self.local.sizes,
-            Residence.CONSTANT: self._constant.sizes,
-        }
-
     def segments(self) -> dict[Segment, bytes]:
         data = bytes(self._data).ljust(max(self._constant.size, 4), b"\0")
         return dict.fromkeys(sorted(self._segments_used), data)
@@ -205,6 +202,19 @@ class Storage:
         offset = b.resize(b.op(Opcode.MUL, Type.INT32, lane, self.private.size), Family.QWORD)
         base = b.input(Input(PayloadKind.PRIVATE_BASE), Family.QWORD, "private_base")
         b.define(self._stack, Type.POINTER, b.op(Opcode.ADD, Type.POINTER, base, offset))
+
+
+def _initialised(variable: Variable) -> Declaration | None:
+    """LLVM reads a private array that never changes from its initializer, `__const.kernel.name`."""
+    parts = variable.name.split(".")
+    if parts[0] != "__const" or len(parts) < 3:
+        return None
+    shape = []
+    type = variable.type
+    while isinstance(type, types.Array):
+        shape.append(type.count)
+        type = type.element
+    return Declaration(parts[2], tuple(shape))
 
 
 def _scalars(operand: Operand, offset: int) -> Iterator[tuple[int, Operand]]:
