@@ -154,7 +154,6 @@ class KernelInterface:
     variables: tuple[StoredVariable, ...] = field(default=(), compare=False)
     printf_calls: tuple[PrintfCall, ...] = field(default=(), compare=False)
     tags_pointers: bool = field(default=False, compare=False)
-    exact_blocks: bool = field(default=False, compare=False)  # no block read is rounded up
 
     def local_id_register(self, dimension: int) -> int:
         """The first register of that dimension's 16-bit local ids."""

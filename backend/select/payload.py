@@ -92,6 +92,5 @@ def _interface(function: Function, simd: int) -> KernelInterface:
         variables=function.variables,
         printf_calls=function.printf_calls,
         tags_pointers=function.tags_pointers,
-        exact_blocks=True,
         required_group_size=function.required_group_size,
     )

@@ -13,6 +13,7 @@ from backend.abi.interface import (
     LOCAL_ARGUMENT_TAGS,
     LOCAL_TAG_SHIFT,
     MAX_LOCAL_MEMORY,
+    SAFE_ENVIRONMENT,
     SEGMENT_BASES,
     THREAD_SLOT_DWORD,
     WIDE_TAG_SHIFT,
@@ -63,6 +64,13 @@ def bare_dispatch(executable: Executable, registers: bytes | None) -> Dispatch:
 def kernel_dispatch(executable: Executable, launch: Launch) -> Dispatch:
     assert executable.interface
     return _Driver(executable, executable.interface, launch).dispatch()
+
+
+def _is_from_intel(interface: KernelInterface) -> bool:
+    """Intel's compiler asks for fields and an environment that ours never does."""
+    own_kinds = PayloadKind.BUFFER_OFFSET, PayloadKind.ENQUEUED_LOCAL_SIZE
+    has_own_field = any(field.kind in own_kinds for field in interface.payload)
+    return has_own_field or interface.environment != SAFE_ENVIRONMENT
 
 
 def _array_of(variable: StoredVariable) -> Array:
@@ -130,7 +138,7 @@ class _Driver:
             local_arrays=self._local_arrays(),
             variables={residence: self._variables(residence) for residence in Residence},
             tagged=self._tagged(),
-            exact_blocks=interface.exact_blocks,
+            exact_blocks=not _is_from_intel(interface),
             bounds_checks=self.bounds_checks,
             scratch_memory=interface.scratch_memory,
             private_memory=Array("private memory", private) if private else None,

@@ -142,6 +142,17 @@ def test_the_checks_change_no_result_and_no_count(tmp_path):
     assert checked[0].tolist() == unchecked[0].tolist()
 
 
+def test_a_block_read_that_ends_outside_is_found_in_our_binary_and_listing(tmp_path):
+    body = "o[id] = other[i] * other[i + 1] + other[i + 2] * other[i + 3];"
+    program = gbetui.compile(SOURCE.replace("BODY", body))
+    (tmp_path / "k.bin").write_bytes(program.binary)
+    (tmp_path / "k.asm").write_text(program["k"].listing("asm"))
+    for each in (program, gbetui.load(tmp_path / "k.bin"), gbetui.load(tmp_path / "k.asm")):
+        assert each["k"].run(ITEMS, 16, *arguments(28)).findings == []
+        (finding,) = each["k"].run(ITEMS, 16, *arguments(30)).findings
+        assert finding.message.startswith("read of other[32], 32 elements")
+
+
 def test_a_session_stops_at_the_message():
     kernel = kernel_of(PRIVATE + "\n a[data[id]] = 9;\n o[id] = a[id & 7] + b[id & 7];")
     (finding,) = kernel.run(ITEMS, 16, *arguments(8)).findings

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from backend.abi.interface import PayloadField, PayloadKind, Segment
+from backend.abi.interface import PLAIN_ENVIRONMENT, PayloadField, PayloadKind, Segment
 from backend.abi.launch import Local
 from backend.abi.signature import Parameter, ParameterKind
 from backend.base.errors import Error
@@ -114,13 +114,14 @@ def test_blocks_ignore_the_mask(read, write, source, target, size):
     assert out.tolist() == [*range(4, 4 + size // 4)] + [0] * (40 - size // 4)
 
 
-def test_a_block_read_need_only_start_in_bounds():
+def test_a_block_read_of_intels_need_only_start_in_bounds():
     read = send(Kind.UNALIGNED_BLOCK_READ, "r20", "r13", surface=1, element_size=16)
     for offset, expected, count in ((0, [1, 2, 3, 0], 0), (12, [0, 0, 0, 0], 1)):
         text = f"(W) mov (1) r13.2<1>:ud {offset}:w\n{read}{OFFSETS}"
         text += send(Kind.UNTYPED_WRITE, data="r20")
         out = np.ones(4, np.uint32)
-        outcome = launch(kernel(text, "oa"), 4, 4, out, typed("ud", 1, 2, 3))
+        intels = kernel(text, "oa", environment=PLAIN_ENVIRONMENT)
+        outcome = launch(intels, 4, 4, out, typed("ud", 1, 2, 3))
         assert out.tolist() == expected and sum(each.count for each in outcome.findings) == count
 
 
