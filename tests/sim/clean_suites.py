@@ -7,6 +7,7 @@ from backend.base.errors import Error
 from backend.sim.control import CHECK_KINDS
 from backend.sim.run import simulate
 from gbetui.debugging.checking import run_with_checks
+from gbetui.launch.execution import code_to_run
 from tests.piglit.compilers import compile_with_ocloc
 from tests.piglit.corpus import chosen_programs
 from tests.piglit.running import launch_of
@@ -18,7 +19,8 @@ def outcomes_of_ours(program):
         if kernel := kernels.get(case.kernel):
             unit = kernel._unit
             launch = launch_of(case, unit.interface)
-            yield case, run_with_checks(kernel._document, unit, unit.executable, launch, check=True)
+            code = code_to_run(unit, "binary")
+            yield case, run_with_checks(kernel._document, unit, code, launch, check=True)
 
 
 def outcomes_of_intels(program):

@@ -140,7 +140,8 @@ def test_a_spill_obeys_the_mask_and_each_thread_has_its_own_scratch():
     assert out.tolist() == [n if n % 2 else GARBAGE for n in range(64)]
     outcome = launch(kernel(text, simd=16, scratch_memory=128), 64, 32, out)
     assert [each.message for each in outcome.findings] == [
-        "write to byte 132 of scratch memory, 128 bytes, work-item 1, line 5"
+        "write to byte 132 of scratch memory, 128 bytes, work-item 1, line 5",
+        "read of byte 128 of scratch memory, 128 bytes, work-item 0, line 9",
     ]
 
 
