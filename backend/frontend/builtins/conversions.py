@@ -16,6 +16,9 @@ CONVERSIONS = Handlers()
 # Each suffix, and the builtin that rounds so to a whole number. A plain conversion truncates.
 ROUNDINGS = {"": None, "_rtz": None, "_rte": "rint", "_rtp": "ceil", "_rtn": "floor"}
 
+_MAGNITUDE_BITS = 0x7FFF_FFFF  # of a float
+_LEAST_NORMAL_BITS = 0x0080_0000
+
 _TARGETS = {
     f"convert_{name}{width}{saturation}{rounding}": type
     for type, name in C_NAMES.items()
@@ -82,13 +85,24 @@ def _value_bits(type: Type) -> int:
     return type.family - type.is_signed
 
 
+def _made_normal(b: Emitter, x: Value) -> Value:
+    """A denormal float may be flushed. A tiny normal one rounds to the same half, and is not."""
+    magnitude = b.op(Opcode.AND, Type.UINT32, x, _MAGNITUDE_BITS)
+    one_less = b.op(Opcode.SUB, Type.UINT32, magnitude, 1)  # zero wraps to the largest
+    is_denormal = b.op(Opcode.LT, Type.UINT32, one_less, _LEAST_NORMAL_BITS - 1)
+    normal = b.op(Opcode.OR, Type.UINT32, x, _LEAST_NORMAL_BITS)
+    return b.op(Opcode.SEL, Type.UINT32, is_denormal, normal, x)
+
+
 def to_float(b: Emitter, new: Type, old: Type, x: Value, rounding: str) -> Value:
     """Gen rounds to nearest. If that went the wrong way, the result is the float next to it."""
     is_exact = old.family < new.family or old is new
     if is_exact or rounding in ("", "_rte"):
         return b.convert(new, old, x)
     if new is Type.HALF and old is not Type.FLOAT:  # rounding twice in one direction does no harm
-        return to_float(b, new, Type.FLOAT, to_float(b, Type.FLOAT, old, x, rounding), rounding)
+        single = to_float(b, Type.FLOAT, old, x, rounding)
+        single = _made_normal(b, single) if old.is_float else single
+        return to_float(b, new, Type.FLOAT, single, rounding)
     nearest, bits = b.convert(new, old, x), integer(new.family)
     back = b.convert(old, new, nearest) if old.is_float else _saturated(b, old, new, nearest)
     grew, shrank = (b.op(opcode, old, back, x) for opcode in (Opcode.GT, Opcode.LT))
