@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,6 +15,7 @@ from backend.isa.executable import Executable
 from backend.ra.placement import Placement
 
 if TYPE_CHECKING:  # opening a binary needs none of the compiler
+    from backend.frontend.llvm.module import Module
     from backend.frontend.translate.kernel import Translation
     from backend.ir.function import Function
     from backend.select.selection import Selection
@@ -37,6 +38,7 @@ class KernelBuild:
     simd: int = 16
     llvm: tuple[Line, ...] = ()  # without debug metadata; the origins hold the source locations
     keeps_loops: bool = False  # its LLVM IR was compiled with less unrolling
+    unoptimised_llvm: Callable[[], Module | None] | None = None  # made when first asked for
     gbe: tuple[Line, ...] = ()
     access_notes: Mapping[Origin, str] = field(default_factory=dict)  # where each one may point
     passes: list[Snapshot] = field(default_factory=list)  # ours, from translation on

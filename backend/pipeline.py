@@ -14,6 +14,7 @@ from backend.build import KernelBuild, ProgramBuild, Snapshot, blaming, recordin
 from backend.encode.compaction import compact
 from backend.frontend.clang import compile_opencl, upgrade_llvm
 from backend.frontend.llvm.listing import list_kernel
+from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.own_lines import with_own_lines
 from backend.frontend.options import BuildOptions, parse_options
 from backend.frontend.private_vectors import define_private_vectors
@@ -161,8 +162,19 @@ def compile_source(
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
         modules = _read_opencl(program, llvm, parsed, settings, to_check)
         _build_kernels(program, modules, parsed, settings)
+        if parsed.optimises:
+            unoptimised = cache(partial(_unoptimised_llvm, text, path, parsed))
+            for kernel in program.kernels.values():
+                kernel.unoptimised_llvm = unoptimised
     program.sources = {**program.sources, **read_headers(headers), path: text}
     return program
+
+
+def _unoptimised_llvm(text: str, path: str, options: BuildOptions) -> Module | None:
+    try:
+        return Module(compile_opencl(text, path, replace(options, optimises=False)).llvm)
+    except Error:  # a header has changed since
+        return None
 
 
 def compile_llvm(

@@ -1,5 +1,6 @@
 """Which variables are in scope at an LLVM statement, and which records hold for them there."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ class Position(NamedTuple):
 class Visible(NamedTuple):
     instance: Instance
     function: str
+    location: str  # the node of the place that its function has reached
 
 
 class Bindings:
@@ -54,7 +56,9 @@ class Bindings:
         location, callee = self._debug_location(position), ""
         while fields := self._metadata.fields(location):
             scopes = list(self._scopes_around(fields["scope"]))
-            function, location = self._metadata.fields(scopes[-1]), fields.get("inlinedAt", "")
+            function = self._metadata.fields(scopes[-1])
+            here = location
+            location = fields.get("inlinedAt", "")
             name = plain_name(function.get("name", '""'))
             if name != callee:  # clang wraps a kernel in a function of the same name
                 recorded = (each.variable for each in self._records if each.call == location)
@@ -62,7 +66,7 @@ class Bindings:
                 for variable in dict.fromkeys([*kept, *recorded]):
                     details = self._metadata.fields(variable)
                     if details.get("scope") in scopes and "type" in details:
-                        yield Visible(Instance(variable, location), name)
+                        yield Visible(Instance(variable, location), name, here)
             callee = name
 
     def _debug_location(self, position: Position) -> str:
@@ -95,28 +99,35 @@ class Bindings:
     def _solve(self, instance: Instance) -> dict[str, Binding]:
         on_entry: dict[str, Binding] = {}
         on_exit: dict[str, Binding] = {}
+        variable = plain_name(self._metadata.fields(instance.variable).get("name", '""'))
         for _ in range(_MAX_ROUNDS):
             before = dict(on_exit)
             for name, block in self._blocks.items():
                 arriving = {p: on_exit[p] for p in self._predecessors[name] if p in on_exit}
                 if arriving or not on_exit or not self._predecessors[name]:
-                    on_entry[name] = self._joined(name, arriving)
+                    on_entry[name] = self._joined(name, arriving, variable)
                     end = Position(name, len(block))
                     on_exit[name] = self._after(instance, end, on_entry[name])
             if on_exit == before:
                 return on_entry
         return {}
 
-    def _joined(self, block: str, arriving: dict[str, Binding]) -> Binding:
-        """Where the ways in disagree, a phi may choose between just their values."""
+    def _joined(self, block: str, arriving: dict[str, Binding], variable: str) -> Binding:
+        """Where the ways in disagree, a phi may choose between just their values.
+
+        LLVM names a variable's phi after it, so that one is believed though a way has no record.
+        """
         joined = _common(list(arriving.values()))
         if joined is None:
             return None
-        for record in next(iter(arriving.values())) or ():
+        for record in next(filter(None, arriving.values()), ()):
             for phi in (each for each in self._blocks[block] if each.opcode == "phi"):
                 chosen = dict(zip(phi.labels, phi.operands, strict=True))
+                is_own = re.match(rf"%{re.escape(variable)}\d*\.\d", phi.result)
+                is_plain = not record.expression and not record.bits.start
                 if record not in joined and all(
                     record._replace(operands=(chosen[source],)) in (binding or ())
+                    or (is_own and is_plain and binding == ())
                     for source, binding in arriving.items()
                 ):
                     joined += (record._replace(operands=(Operand(phi.type, phi.result),)),)

@@ -26,6 +26,7 @@ from backend.variables.holdings import Holdings
 from backend.variables.points import points_of, statements_at
 from backend.variables.records import Record
 from backend.variables.recovery import Recovery
+from backend.variables.staleness import RecordFilter
 from backend.variables.variable import (
     NOT_SET,
     OPTIMISED_AWAY,
@@ -45,6 +46,11 @@ class VariableTable:
         self._translation, self._selection = build.translation, build.selection
         self._metadata = build.translation.module.metadata
         self._bindings = Bindings(build.translation.module, build.translation.kernel)
+        self._filter = None
+        if unoptimised := build.unoptimised_llvm and build.unoptimised_llvm():
+            self._filter = RecordFilter(
+                build.translation.module, build.translation.kernel, unoptimised
+            )
         self._definitions = build.translation.function.definitions()
         self._holdings = Holdings(build.selection)
         self._selected = instructions_of(build.selection.executable.code)
@@ -79,6 +85,7 @@ class VariableTable:
     ) -> Iterator[SourceVariable]:
         fields = self._metadata.fields(visible.instance.variable)
         name, type = plain_name(fields.get("name", '""')), fields["type"]
+        binding = self._filter.believed(visible, binding) if self._filter else binding
         members = list(itertools.islice(members_of(self._metadata, type), MAX_MEMBERS))
         whole = partial(SourceVariable, name, visible.function, name_of(self._metadata, type))
         if binding is None or not members:

@@ -1,5 +1,6 @@
 """Source variables in the debugger. A value that is shown must be true."""
 
+import itertools
 import re
 
 import numpy as np
@@ -150,3 +151,53 @@ def shown_in_random_kernel(seed, stage):
 @pytest.mark.parametrize(("seed", "stage"), [(2, "binary"), (3, "binary"), (6, "select")])
 def test_random_kernels_show_only_values_that_their_variables_take(seed, stage):
     assert shown_in_random_kernel(seed, stage) > 100
+
+
+@pytest.mark.parametrize(
+    ("code", "model"),
+    [
+        ("for (int j = 0; j < n; j++) t = 5;", lambda n: 5 if n else 1),
+        ("for (int j = 0; j < n; j++) { t = 5; u = 7; }", lambda n: 5 if n else 1),
+        ("for (int j = 0; j < n; j++) t += n * 3; u = t;", lambda n: 1 + 3 * n * n),
+        ("if (n > 3) t = n + 5;", lambda n: n + 5 if n > 3 else 1),
+        ("if (n > 3) t = 8; else t = 9;", lambda n: 8 if n > 3 else 9),
+    ],
+)
+def test_a_record_that_a_removed_branch_left_wrong_is_not_shown(code, model):
+    source = f"""kernel void k(global int *o) {{
+        int i = get_global_id(0), n = o[i], t = 1, u = 0;
+        o[i + 8] = n;
+        {code}
+        o[i] = u;
+    }}"""
+    found = sightings(gbetui.compile(source)["k"], (8, 8), np.arange(16, dtype=np.int32))
+    at_end = [(each, items) for line, each, items in found if each.name == "t" and line == 5]
+    shown = [pair for each, items in at_end[-1:] for pair in lanes_of(each, items).items()]
+    assert at_end and all(value == model(item) for item, value in shown)
+
+
+def test_values_that_took_every_assignment_into_account_are_shown():
+    source = """kernel void k(global int *o) {
+        int i = get_global_id(0), sum = 0, most = 3;
+        for (int j = 0; j < 3; j++)
+            sum += o[i + j];
+        if (sum > most)
+            most = sum;
+        o[i + 16] = sum * most;
+    }"""
+    found = sightings(gbetui.compile(source)["k"], (1, 1), np.arange(1, 33, dtype=np.int32))
+    shown = {(line, v.name, x) for line, v, items in found for x in lanes_of(v, items).values()}
+    assert {(4, "j", 2), (7, "sum", 6), (7, "most", 6)} <= shown
+
+
+def test_a_counter_whose_first_record_llvm_dropped_is_shown():
+    source = """kernel void k(global int *o, int n) {
+        for (int k = 2; k <= n; k *= 2)
+            for (int j = k / 2; j > 0; j /= 2) {
+                o[get_global_id(0)] += o[get_global_id(0) ^ j];
+                barrier(CLK_GLOBAL_MEM_FENCE);
+            }
+    }"""
+    found = sightings(gbetui.compile(source)["k"], (1, 1), np.zeros(8, np.int32), 8)
+    values = [v.values[0] for line, v, _ in found if (line, v.name, v.note) == (4, "j", "")]
+    assert [value for value, _ in itertools.groupby(values)] == [1, 2, 1, 4, 2, 1]
