@@ -12,8 +12,10 @@ from backend.base.cleanup import temporary_folder
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.reading import decode_text, encode_text, read_bytes
+from backend.frontend.inlining import too_large
 from backend.frontend.options import BuildOptions
 from backend.frontend.process import blaming_the_disk, running_clang
+from backend.frontend.size import oversized_kernel
 
 PRELUDE = Path(__file__).with_name("prelude.h")
 MAIN_FILE = "<stdin>"  # clang's name for the source that we feed it
@@ -64,8 +66,10 @@ _OUTPUT = ("-emit-llvm", "-debug-info-kind=limited", "-cl-kernel-arg-info", "-o"
 # Unrolling a loop in full lets the private array that it indexes live in registers.
 _OPTIMISED = ("-O2", "-mllvm", "-inline-threshold=5000", "-mllvm", "-unroll-threshold=400")
 _UNOPTIMISED = ("-O0", "-disable-O0-optnone")
+# Without debug information, which takes quadratic time on a long line.
+_BITCODE = ("-emit-llvm-bc", "-disable-llvm-passes", "-discard-value-names", "-w", "-o", "-")
 
-_PATIENCE_SECONDS = 0.7  # after this, a runaway macro or include is worth ruling out
+_PATIENCE_SECONDS = 0.7  # after this, a runaway macro or an oversized kernel is worth ruling out
 _DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):(\d+): )?(?:fatal )?error: (.*)$", re.MULTILINE)
 _RENAMED_CONVENTION = re.compile(rb"cc: DW_CC_LLVM_OpenCLKernel")  # in older debug information
 _UNDECLARED_ENQUEUE = re.compile(
@@ -164,9 +168,10 @@ def _run(
         if not clang.finishes(_PATIENCE_SECONDS):
             if "cl" in arguments:
                 _require_finite_expansion(arguments, source, folder, path)
+                if not clang.finishes(_PATIENCE_SECONDS):
+                    _require_small_kernels(arguments, source, folder, path)
             if not clang.finishes(limits.CLANG_SECONDS):
-                message = f"clang takes longer than the limit of {limits.CLANG_SECONDS} seconds"
-                raise Error(message, Location(path))
+                raise _too_slow(path)
         return clang.status, clang.output(), clang.log()
 
 
@@ -178,6 +183,24 @@ def _require_finite_expansion(
         if not preprocessor.finishes(seconds, size) or preprocessor.status < 0:
             limit = f"{size >> 20} MiB or {seconds} seconds"
             raise Error(f"macros or includes expand past the limit of {limit}", Location(path))
+
+
+def _require_small_kernels(
+    arguments: Sequence[str], source: bytes, folder: Path, path: str
+) -> None:
+    with running_clang([*arguments, *_UNOPTIMISED, *_BITCODE], source, folder) as parser:
+        if not parser.finishes(limits.CLANG_SECONDS):
+            raise _too_slow(path)
+        kernel = None if parser.status else oversized_kernel(parser.binary_output())
+    if kernel:
+        header = re.search(rb"kernel\b[^;{}]*\b%b\s*\(" % re.escape(kernel.encode()), source)
+        line = source.count(b"\n", 0, header.end()) + 1 if header else 0
+        raise too_large(kernel, Location(path, line))
+
+
+def _too_slow(path: str) -> Error:
+    message = f"clang takes longer than the limit of {limits.CLANG_SECONDS} seconds"
+    return Error(message, Location(path))
 
 
 def _result(status: int, output: str, log: str, path: str) -> Compiled:

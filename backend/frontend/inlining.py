@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from backend.base.errors import Error, UnsupportedError
 from backend.base.limits import MAX_KERNEL_INSTRUCTIONS
+from backend.base.location import Location
 from backend.frontend.llvm.module import GLOBAL_NAME, Module
 from backend.frontend.llvm.tokens import plain_name
 
@@ -12,37 +14,61 @@ _ATTRIBUTES = re.compile(r"^attributes #\d+ = \{.*", re.MULTILINE)
 _OBSTACLES = re.compile(r"(?<= )(noinline|optnone)(?= )")
 
 
+def defined_callee(module: Module, line: str) -> str | None:
+    """The function that this line calls, if the module has its body."""
+    call = GLOBAL_NAME.search(line) if " call " in line else None
+    return callee if call and (callee := plain_name(call[0])) in module.bodies else None
+
+
 def _callees(module: Module, name: str) -> list[str]:
     """The defined functions that it calls, once for each call."""
-    calls = (GLOBAL_NAME.search(line) for line in module.bodies[name][1:] if " call " in line)
-    return [callee for call in calls if call and (callee := plain_name(call[0])) in module.bodies]
+    return [callee for line in module.bodies[name][1:] if (callee := defined_callee(module, line))]
 
 
 def has_calls(module: Module, name: str) -> bool:
     return bool(_callees(module, name))
 
 
-def require_inlinable(module: Module, kernel: str) -> None:
-    """Refuse recursion, and a kernel that inlining would blow up."""
-    sizes: dict[str, int] = {}
+def callees_first(module: Module, kernel: str) -> Iterator[str]:
+    """The kernel and all that it calls. Refuses recursion."""
+    done: set[str] = set()
     path: dict[str, Iterator[str]] = {kernel: iter(_callees(module, kernel))}
     while path:
         caller = next(reversed(path))
         callee = next(path[caller], None)
         if callee is None:
             del path[caller]
-            inlined = sum(sizes[each] for each in _callees(module, caller))
-            sizes[caller] = len(module.bodies[caller]) + inlined
+            done.add(caller)
+            yield caller
         elif callee in path:
             call = next(s for s in module.definition(caller).statements() if s.callee == callee)
             message = f"recursion is not supported: {callee} calls itself"
             raise UnsupportedError(message, call.origin.location)
-        elif callee not in sizes:
+        elif callee not in done:
             path[callee] = iter(_callees(module, callee))
+
+
+def require_inlinable(module: Module, kernel: str) -> None:
+    """Refuse recursion, and a kernel that inlining would blow up."""
+    sizes: dict[str, int] = {}
+    for name in callees_first(module, kernel):
+        sizes[name] = len(module.bodies[name]) + sum(sizes[each] for each in _callees(module, name))
     if sizes[kernel] > MAX_KERNEL_INSTRUCTIONS:
         node = re.search(r"!dbg (!\d+)", module.bodies[kernel][0])
-        message = f"{kernel} is larger than the limit of {MAX_KERNEL_INSTRUCTIONS:,} instructions"
-        raise Error(message, module.metadata.location(node[1]) if node else None)
+        raise too_large(kernel, module.metadata.location(node[1]) if node else None)
+
+
+def too_large(kernel: str, location: Location | None) -> Error:
+    message = f"{kernel} is larger than the limit of {MAX_KERNEL_INSTRUCTIONS:,} instructions"
+    return Error(message, location)
+
+
+def pass_builder() -> Any:
+    from llvmlite import binding
+
+    binding.initialize_native_target()
+    machine = binding.Target.from_default_triple().create_target_machine()
+    return binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(0))
 
 
 def inline_calls(text: str, kernels: list[str]) -> str:
@@ -56,14 +82,11 @@ def inline_calls(text: str, kernels: list[str]) -> str:
             function.add_function_attribute("alwaysinline")
             if function.name not in kernels:
                 function.linkage = "internal"
-    binding.initialize_native_target()
-    machine = binding.Target.from_default_triple().create_target_machine()
-    builder = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(0))
     # Unwanted kernels go first: they may be the ones that cannot be inlined.
     passes = binding.create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()
     passes.add_always_inliner_pass()
     passes.add_sroa_pass()
     passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, builder)
+    passes.run(module, pass_builder())
     return str(module)

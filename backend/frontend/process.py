@@ -55,6 +55,10 @@ class Clang:
     def output(self) -> str:
         return _text(self._output)
 
+    def binary_output(self) -> bytes:
+        self._output.seek(0)
+        return self._output.read()
+
     def log(self) -> str:
         return _text(self._log)
 

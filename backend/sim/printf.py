@@ -238,7 +238,7 @@ def _survives(conversion: re.Match[str], argument: _Argument) -> bool:
     if wanted == given:
         return True
     if wanted > given:
-        return min(argument.values) >= 0
+        return all(value >= 0 for value in argument.values)
     return all(-(1 << wanted - 1) <= value < 1 << wanted for value in argument.values)
 
 

@@ -181,6 +181,17 @@ async def test_a_compiled_kernel_is_edited_run_saved_and_built(size, tmp_path):
 
 
 @drives_app
+async def test_a_latin1_file_is_shown_and_saved_as_it_was(tmp_path):
+    original = f"{ADD} // déjà vu\r\n".encode("latin-1")
+    (tmp_path / "old.asm").write_bytes(original)
+    async with playground(draft_of_file("old.asm", None, Settings()), SMALL) as user:
+        assert user.words("déjà vu")
+        await user.type("// 1", ["enter", "ctrl+s", "enter"])
+        await user.type(["down", "enter"])
+    assert (tmp_path / "old.asm").read_bytes() == b"// 1\r\n" + original
+
+
+@drives_app
 async def test_no_file_is_replaced_unasked(tmp_path):
     own, other = tmp_path / "own.asm", tmp_path / "other.asm"
     own.write_text(f"{ADD}\n")

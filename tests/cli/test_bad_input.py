@@ -122,3 +122,26 @@ def test_a_full_disk_is_not_blamed_on_the_source(gbetui, tmp_path, monkeypatch):
     ended = gbetui("check", saved(tmp_path, "k.cl", SCALE))
     assert ended.status == 2
     assert "temporary files: No space left on device" in ended.err
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["dump", "--stage", "source"],
+        ["dump", "--stage", "llvm"],
+        ["dump", "--stage", "asm"],
+        ["run", "--check"],
+        ["run", "--json"],
+        ["export", "-o", "k.html"],
+    ],
+    ids=" ".join,
+)
+def test_bytes_that_are_not_utf8_reach_every_output(gbetui, tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    source = b'kernel void k(global int *o) { printf("\xe9\x81"); *o = 1; } // d\xe9j\xe0\x81'
+    command, *options = words
+    kernel = saved(tmp_path, "k.cl", source)
+    ended = gbetui(command, kernel, *options, *["--global", "1"] * (command == "run"))
+    assert ended.status == 0
+    if command == "export":
+        assert "déjà" in (tmp_path / "k.html").read_text("utf-8")

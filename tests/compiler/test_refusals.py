@@ -125,3 +125,14 @@ def test_the_verifier_names_the_pass_that_broke_a_function(monkeypatch):
     build = compile_source("kernel void k(global int *p) { ++*p; }", "k.cl").kernels["k"]
     assert isinstance(build.error, InternalError) and "simplify" in build.error.message
     assert build.llvm and build.gbe and not build.selected
+
+
+def test_a_kernel_that_is_too_large_is_refused_before_llvm_has_optimised_it():
+    """LLVM would pass its own limit of time on this."""
+    source = f"""
+    kernel void k(global float16 *p) {{
+        float16 v = p[0], y = p[1]; {"v = v * v + y;" * 40_000} p[0] = v;
+    }}"""
+    with pytest.raises(gbetui.Error, match="limit of 200,000 instructions") as refusal:
+        gbetui.compile(source)["k"]
+    assert refusal.value.line == 2

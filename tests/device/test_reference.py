@@ -58,6 +58,15 @@ def test_the_api_updates_arrays_with_the_devices_results(pocl, tmp_path):
     assert result.hardware.agrees and result.hardware.reference and not result.simulated
 
 
+def test_the_driver_gets_the_files_bytes_and_none_of_intels_options(pocl, tmp_path):
+    source = b'kernel void k(global int *o) { *o = (uchar)"\xe9"[0]; printf("\xe9\\n"); }'
+    (tmp_path / "k.cl").write_bytes(source)
+    kernel = gbetui.load(tmp_path / "k.cl", "-cl-intel-greater-than-4GB-buffer-required")["k"]
+    out = np.zeros(1, np.int32)
+    result = kernel.run(1, 1, out, on="gpu", device="pocl")
+    assert out[0] == 233 and result.output == "\udce9\n" and result.hardware.agrees
+
+
 def test_a_reference_run_never_stands_in_silently(pocl, command, tmp_path):
     ended = command("run", saved(tmp_path, "k.cl", SCALE), "--on", "gpu")
     assert (ended.status, ended.out) == (2, "")

@@ -100,6 +100,10 @@ def _links(file: ElfFile) -> defaultdict[str, _Links]:
             home = file.sections[symbol.section].name if is_defined else ""
             if entry.type not in list(AddressPart):
                 links[changed].obstacles.append(f"it has a relocation of type {entry.type}")
+            elif home.startswith(zebin.TEXT_PREFIX):
+                obstacle = f"it calls {symbol.name[:80]!r}, which lies outside its own code"
+                advice = "give ocloc one kernel at a time, or let it inline the function"
+                links[changed].obstacles.append(f"{obstacle}; {advice}")
             elif home not in list(Segment):
                 obstacle = f"it needs the address of {symbol.name[:80]!r}, which is not in its data"
                 links[changed].obstacles.append(obstacle)

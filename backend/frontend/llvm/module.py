@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable
 
-from backend.base.errors import UnsupportedError
+from backend.base.errors import Error, UnsupportedError
 from backend.base.fast_dataclasses import replace
+from backend.base.limits import MAX_CONSTANT_BYTES
 from backend.base.provenance import Origin
 from backend.frontend.llvm.metadata import Metadata
 from backend.frontend.llvm.nearby import lend_locations
@@ -18,6 +19,7 @@ GLOBAL_NAME = re.compile(f"@{NAME}")
 _ASSIGNMENT = re.compile(rf"([%@!]{NAME}) = ")
 _LABEL = re.compile(rf"({NAME}):")
 _ATTACHMENT = re.compile(r",? !([a-zA-Z_][\w.]*) (!\d+)")
+_TABLE = re.compile(rf"@{NAME} = [\w() ]* constant (\[[^\]{{]*\]+) \[")
 _ATTRIBUTE_GROUP = re.compile(r" #\d+")
 
 
@@ -82,7 +84,13 @@ class Module:
         return self._variables[name]
 
     def _parse_variable(self, name: str) -> Variable:
-        tokens, space = self.tokens(self.lines[name]), 0
+        if table := _TABLE.match(self.lines[name]):  # too many values would take long to read
+            size = self.tokens(table[1]).type().size
+            if size > MAX_CONSTANT_BYTES:
+                needed = f"{size:,} bytes of constant data"
+                raise Error(f"the kernel needs {needed}, and the limit is {MAX_CONSTANT_BYTES:,}")
+        tokens = self.tokens(self.lines[name])
+        space = 0
         while tokens.next not in ("global", "constant"):
             space = tokens.address_space() or space
             if tokens.next not in ("global", "constant"):
