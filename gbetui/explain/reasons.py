@@ -7,6 +7,7 @@ from backend.base.provenance import Origin
 from backend.build import KernelBuild
 from backend.isa.instruction import Instruction, instructions_of
 from backend.isa.opcodes import Opcode
+from backend.isa.operands import Immediate
 
 _CONSTANT_LOAD = "constant_in_register"  # its parent is the instruction that reads the constant
 _INHERITED = "on what this was made from"
@@ -60,7 +61,7 @@ class Reasons:
             origin = origin.parents[0]
         facts += self._of_ir(origin, is_asked=not facts)
         if instruction is None or self._gives_result(instruction, origin):
-            facts += self._shape(origin)
+            facts += self._shape(origin, instruction)
         if origin in self._access_notes and (instruction is None or instruction.descriptors):
             facts.append(Fact("points to", text=self._access_notes[origin]))
         for each in also_covered:  # it has no code of its own on which to give its reason
@@ -85,10 +86,13 @@ class Reasons:
         has_shape = bool(instruction.descriptors) or is_uniform == (instruction.exec_size == 1)
         return writes_result and has_shape
 
-    def _shape(self, origin: Origin) -> Iterator[Fact]:
+    def _shape(self, origin: Origin, instruction: Instruction | None) -> Iterator[Fact]:
+        """A copy or a constant depends on nothing itself, so there the value is the subject."""
         is_copy = origin.rule == "phi_copy"
+        is_constant = instruction and all(isinstance(s, Immediate) for s in instruction.sources)
+        subject = "it writes a value that is " if is_copy or is_constant else ""
         if reason := self._shapes.get(origin.parents[0] if is_copy else origin):
-            yield Fact("shape", text=f"it writes a phi that is {reason}" if is_copy else reason)
+            yield Fact("shape", text=subject + reason)
 
     def _of_ir(self, origin: Origin, is_asked: bool) -> Iterator[Fact]:
         yield from self._notes_on(origin)
