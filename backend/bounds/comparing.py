@@ -1,7 +1,8 @@
 """Turns "this offset lies in that range" into a test of as short an expression as possible."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from backend.bounds.expressions import EXTENSIONS, Expressions, Linear
@@ -79,18 +80,33 @@ def filters_for(
     wild = [widest, *(term for term in others if reaches[term].width > harmless.width // 2)]
     low = harmless.low - shift - sum(reaches[t].low for t in others if t not in wild)
     high = harmless.high - shift - sum(reaches[t].high for t in others if t not in wild)
-    if len(wild) > 1 and harmless.low == 0:  # no share of one array would be wide enough
-        return ()
-    share = Interval(-(-low // len(wild)), high // len(wild))
+    shares = _like_rows if harmless.low == 0 else _equal_shares
     filters = []
-    for term in wild:
-        test = Comparison(term, *_quotients(share, factors[term]))
+    for term, allowed in shares({term: factors[term] for term in wild}, Interval(low, high)):
+        test = Comparison(term, *allowed)
         if e.items[term].operation in EXTENSIONS:
             test = _on_dword(e, test)
         if test.low > test.high:
             return ()
         filters.append(Filter(test.expression, test.low, test.high))
     return tuple(filters)
+
+
+def _equal_shares(factors: Mapping[int, int], total: Interval) -> Iterator[tuple[int, Interval]]:
+    """An interval for each term, such that their sum stays in the total."""
+    share = _quotients(total, len(factors))
+    return ((term, _quotients(share, factor)) for term, factor in factors.items())
+
+
+def _like_rows(factors: Mapping[int, int], total: Interval) -> Iterator[tuple[int, Interval]]:
+    """The same for a small array. Each term but the largest is taken for an index within a row."""
+    ordered = sorted(factors, key=lambda term: abs(factors[term]))
+    for term, outer in pairwise(ordered):
+        allowed = Interval(0, abs(factors[outer]) // abs(factors[term]) - 1)
+        taken = multiplied(allowed, Interval(factors[term], factors[term]))
+        total = Interval(total.low - taken.low, total.high - taken.high)
+        yield term, allowed
+    yield ordered[-1], _quotients(total, factors[ordered[-1]])
 
 
 def _quotients(products: Interval, factor: int) -> Interval:

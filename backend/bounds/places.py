@@ -9,13 +9,15 @@ from backend.ir.values import Register
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label, instructions_of, label_positions
 from backend.isa.opcodes import Form, Opcode
-from backend.isa.operands import VirtualRegister
-from backend.isa.regions import base_address
+from backend.isa.operands import Destination, RegisterFile, VirtualRegister
+from backend.isa.operands import Register as GenRegister
+from backend.isa.regions import base_address, extent
 from backend.select.dag import Point
 from backend.select.selection import Selection
 from backend.variables.points import points_of
 
 _READABLE_STEPS = (0, 1, 2, 4, 8)
+_MAX_DISTANCE = 32  # instructions; further on, a register has most likely been taken again
 
 
 class Copy(NamedTuple):
@@ -47,6 +49,8 @@ class Places:
     def __init__(self, selection: Selection, placed: Executable) -> None:
         self._selection = selection
         self._labels = label_positions(placed.code)
+        self._entries = set(self._labels.values())
+        self._simd = placed.interface.simd if placed.interface else 0
         self._placed = instructions_of(placed.code)
         self._positions = {each.origin: at for at, each in enumerate(self._placed)}
         spills = (each.origin for each in self._placed if each.origin.rule == "spill")
@@ -98,6 +102,25 @@ class Places:
             found = self._once_written((label, index), home.register)
         return [Copy(at, index is not None, start + home.offset, home.step) for at, start in found]
 
+    def is_intact(self, copy: Copy, size: int, position: int) -> bool:
+        """Whether the bytes are still there at the position, which straight code leads to."""
+        start = copy.position + copy.is_after
+        passed = range(copy.position + 1, position + 1)
+        if len(passed) > _MAX_DISTANCE or not self._entries.isdisjoint(passed):
+            return False
+        end = copy.address + max(copy.step * self._simd, size)
+        for instruction in self._placed[start:position]:
+            dst = instruction.dst
+            if instruction.opcode.form is Form.BRANCH:
+                return False
+            if dst is None or (isinstance(dst.register, GenRegister) and not _is_general(dst)):
+                continue
+            written = extent(instruction, "dst", dst) if _is_general(dst) else range(0)
+            base = base_address(dst)
+            if not written or (base + written.start < end and copy.address < base + written.stop):
+                return False
+        return True
+
     @cached_property
     def _writes(self) -> dict[Register, tuple[int, int | None]]:
         """The point that writes each value. A phi whose copy is gone has only a block."""
@@ -140,6 +163,10 @@ class Places:
         assert virtual and real
         address = base_address(real) + real.subregister * real.type.size
         return address - virtual.subregister * virtual.type.size
+
+
+def _is_general(dst: Destination) -> bool:
+    return isinstance(dst.register, GenRegister) and dst.register.file is RegisterFile.GRF
 
 
 def _writes_to(instruction: Instruction, register: VirtualRegister) -> bool:

@@ -64,7 +64,7 @@ class Planner:
         self._slice = slice_of(self._facts, (each.offset for each in self._accesses.values()))
         self._latest_safe: object = None  # of the last launch that needed no check
 
-    def plan(self, launch: Launch) -> BoundsChecks:
+    def plan(self, launch: Launch, step_limit: int) -> BoundsChecks:
         inputs = {
             register: input_range(input, register.family, launch)
             for register, input in self._facts.function.inputs.items()
@@ -74,12 +74,12 @@ class Planner:
         targets = {
             base: _Target(extent, _reach(base, extent, launch)) for base, extent in extents.items()
         }
-        if self._latest_safe == (inputs, targets):
+        if self._latest_safe == (inputs, targets, step_limit):
             return NO_CHECKS
-        ranges = Ranges(self._facts, self._slice, inputs)
+        ranges = Ranges(self._facts, self._slice, inputs, step_limit)
         doubtful = _still_doubtful(self._accesses, ranges, targets)
         if not doubtful:
-            self._latest_safe = inputs, targets
+            self._latest_safe = inputs, targets, step_limit
         elif loaded := loaded_ranges(self._facts, self._accesses, doubtful.values(), launch):
             ranges.learn(loaded)
             doubtful = _still_doubtful(doubtful, ranges, targets)

@@ -14,6 +14,7 @@ from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register, Value
 
+_LEAST_ROUND = 2  # instructions: a loop's jump back, and what moves an address or the loop on
 _MAX_CHAIN = 100  # the instructions that are followed from a phi to its next value
 
 
@@ -72,12 +73,17 @@ class Ranges:
     """Every interval is true at all times, and each call of `narrow` may make some tighter."""
 
     def __init__(
-        self, facts: Facts, code: Sequence[Instruction], inputs: Mapping[Register, Interval]
+        self,
+        facts: Facts,
+        code: Sequence[Instruction],
+        inputs: Mapping[Register, Interval],
+        step_limit: int,
     ) -> None:
         self._facts = facts
         self._code = code
         self._known = dict(inputs)
-        self._rounds: dict[Loop, int | None] = {}
+        self._round_limit = step_limit // _LEAST_ROUND + 1
+        self._rounds: dict[Loop, int] = {}
 
     def narrow(self) -> None:
         self._rounds = {}
@@ -167,8 +173,6 @@ class Ranges:
     def _drift(self, phi: Instruction, loop: Loop) -> Interval | None:
         """How far the phi can get from its first value, if the loop only adds to it."""
         rounds = self._most_rounds(loop)
-        if rounds is None:
-            return None
         following = phi.sources[phi.labels.index(loop.latch)]
         distances: dict[Value, Interval | None] = {phi.dst: Interval(0, 0)}
         each_round = self._distance(following, loop, distances)
@@ -218,14 +222,14 @@ class Ranges:
         amount = read_as(self.anywhere(step.amount), step.amount.family)
         return amount.negated() if step.is_subtracted else amount
 
-    def _most_rounds(self, loop: Loop) -> int | None:
+    def _most_rounds(self, loop: Loop) -> int:
         if loop not in self._rounds:
-            counts = []
+            counts = [self._round_limit]
             for phi, step, limit in _counters(self._facts, loop):
                 if counted := self._counted(phi, loop, step, limit):
                     least = min(map(abs, self._amount(step)))
                     counts.append(counted.width // least + 1)
-            self._rounds[loop] = min(counts, default=None)
+            self._rounds[loop] = min(counts)
         return self._rounds[loop]
 
     def _counted(self, phi: Instruction, loop: Loop, step: Step, limit: Limit) -> Interval | None:

@@ -1,6 +1,7 @@
 """Expressions for the IR's values in all their bits, at some instruction of the Gen code.
 
-A value that the code computes is copied to a slot. Any other is computed again from its sources.
+A value that the code computes is read from its register, or from a copy in a slot if the register
+may be taken by then. Any other is computed again from its sources.
 A loop's phi that the code lacks gets a slot too, which holds its distance from its first value.
 """
 
@@ -12,7 +13,7 @@ from backend.bounds.expressions import Expressions
 from backend.bounds.facts import Facts
 from backend.bounds.intervals import Interval, joined
 from backend.bounds.operations import Unavailable, computed, is_scaling, size_of
-from backend.bounds.places import Places
+from backend.bounds.places import Copy, Places
 from backend.bounds.ranges import Ranges
 from backend.ir.analysis.flow import Loop
 from backend.ir.instruction import Instruction
@@ -77,22 +78,26 @@ class Recomputer:
             raise Unavailable
 
     def copied(self, value: Register, position: int) -> int | None:
-        """The slot with the code's own value, if that is computed before the position."""
+        """The code's own value, in its register or a slot, if it is made before the position."""
         copies = self.places.copies_of(value) if value.family is not Family.BOOL else []
         if not copies or copies[-1].position + copies[-1].is_after > position:
             return None
-        e = self.expressions
-        size = size_of(value.family)
+        if len(copies) == 1 and self.places.is_intact(copies[0], value.family.size, position):
+            return self._read(copies[0], value.family)
         if value not in self.slots:
             self.slots[value] = len(self.slots)
             for copy in copies:
-                read = e.make(REGISTER, size, copy.address, copy.step)
-                if value.family < Family.DWORD and copy.step != value.family.size:
-                    read = e.binary("and", read, e.constant(value.family.mask, size))
-                assignment = Assignment(self.slots[value], read)
+                assignment = Assignment(self.slots[value], self._read(copy, value.family))
                 moment = AFTER if copy.is_after else BEFORE
                 self.assignments.append(Timed(moment, copy.position, assignment))
-        return e.make(SLOT, size, self.slots[value])
+        return self.expressions.make(SLOT, size_of(value.family), self.slots[value])
+
+    def _read(self, copy: Copy, family: Family) -> int:
+        e = self.expressions
+        read = e.make(REGISTER, size_of(family), copy.address, copy.step)
+        if family < Family.DWORD and copy.step != family.size:
+            return e.binary("and", read, e.constant(family.mask, 4))
+        return read
 
     def distance(self, phi: Instruction) -> int:
         """The slot with how far a loop's phi has moved since the lane entered the loop."""

@@ -20,5 +20,5 @@ class Executable:
     interface: KernelInterface | None = None
     segments: Mapping[Segment, bytes] = field(default_factory=dict)
     pointers: tuple[DataPointer, ...] = ()
-    # For the simulator, if the code was compiled here. No binary holds it.
-    plan_checks: "Callable[[Launch], BoundsChecks] | None" = field(default=None, compare=False)
+    # If the code was compiled here: the simulator's checks for a launch and its step limit.
+    plan_checks: "Callable[[Launch, int], BoundsChecks] | None" = field(default=None, compare=False)

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,13 +28,13 @@ from backend.abi.interface import (
 from backend.abi.launch import BufferFlag, Launch, Local
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
-from backend.isa.bounds import NO_CHECKS
 from backend.isa.consistency import MAX_SCRATCH_MEMORY
 from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
 from backend.isa.messages import BARRIER_ID_MASK
 from backend.isa.targets import CHANNEL_COUNT, GRF_BYTES, GRF_COUNT
 from backend.sim.address_space import AddressSpace
+from backend.sim.control import DEFAULT_STEP_LIMIT
 from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Tagged, Thread
 from backend.sim.layout import GARBAGE
 from backend.sim.printf import new_printf_buffer
@@ -61,9 +62,14 @@ def bare_dispatch(executable: Executable, registers: bytes | None) -> Dispatch:
     )
 
 
-def kernel_dispatch(executable: Executable, launch: Launch) -> Dispatch:
+def kernel_dispatch(
+    executable: Executable, launch: Launch, step_limit: int = DEFAULT_STEP_LIMIT
+) -> Dispatch:
     assert executable.interface
-    return _Driver(executable, executable.interface, launch).dispatch()
+    dispatch = _Driver(executable, executable.interface, launch).dispatch()
+    if executable.plan_checks is None:
+        return dispatch
+    return replace(dispatch, bounds_checks=executable.plan_checks(launch, step_limit))
 
 
 def _is_from_intel(interface: KernelInterface) -> bool:
@@ -92,7 +98,6 @@ class _Driver:
         self.interface, self.launch = interface, launch
         self.thread_count = -(-math.prod(launch.local_size) // interface.simd)
         self.space = AddressSpace(executable)
-        self.bounds_checks = executable.plan_checks(launch) if executable.plan_checks else NO_CHECKS
         self.buffers = {
             index: self._buffer(index, argument)
             for index, argument in enumerate(launch.arguments)
@@ -139,7 +144,6 @@ class _Driver:
             variables={residence: self._variables(residence) for residence in Residence},
             tagged=self._tagged(),
             exact_blocks=not _is_from_intel(interface),
-            bounds_checks=self.bounds_checks,
             scratch_memory=interface.scratch_memory,
             private_memory=Array("private memory", private) if private else None,
             private_stride=interface.private_memory,

@@ -56,10 +56,17 @@ class Outcome:
     notes: tuple[str, ...] = ()  # on what could not be checked
 
 
-def dispatch_of(executable: Executable, launch: Launch | None, registers: bytes | None) -> Dispatch:
+def dispatch_of(
+    executable: Executable,
+    launch: Launch | None,
+    registers: bytes | None,
+    step_limit: int = DEFAULT_STEP_LIMIT,
+) -> Dispatch:
     if (launch is None) != (executable.interface is None):
         raise Error("a kernel needs a launch, and bare code takes none")
-    return kernel_dispatch(executable, launch) if launch else bare_dispatch(executable, registers)
+    if launch is None:
+        return bare_dispatch(executable, registers)
+    return kernel_dispatch(executable, launch, step_limit)
 
 
 def simulate(
@@ -67,13 +74,15 @@ def simulate(
     launch: Launch | None = None,
     *,
     registers: bytes | None = None,
+    step_limit: int = DEFAULT_STEP_LIMIT,
     **options: Any,
 ) -> Outcome:
     """Runs a kernel, updating its buffers in place, or bare code on `registers`.
 
     Raises Error if a thread reaches an instruction that cannot be simulated.
     """
-    return run_dispatch(executable, dispatch_of(executable, launch, registers), **options)
+    dispatch = dispatch_of(executable, launch, registers, step_limit)
+    return run_dispatch(executable, dispatch, step_limit=step_limit, **options)
 
 
 def run_dispatch(

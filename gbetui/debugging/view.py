@@ -58,9 +58,10 @@ class View:
         self._unit, self._code, self.stage = unit, code_to_run(unit, stage), stage
         selected = unit.build.selected if stage == "select" else None
         self.instructions = instructions_of(selected.code) if selected else unit.instructions
-        self._dispatch = dispatch_of(self._code, launch, registers)
+        limit = step_limit or DEFAULT_STEP_LIMIT
+        self._dispatch = dispatch_of(self._code, launch, registers, limit)
         warm_up(observed=True)
-        self._machine = Machine(self._code.code, self._dispatch, step_limit or DEFAULT_STEP_LIMIT)
+        self._machine = Machine(self._code.code, self._dispatch, limit)
         self._timeline = Timeline(self._machine)
         arguments = (
             dict(zip(unit.build.parameters, launch.arguments, strict=True)) if launch else {}

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from backend.base.errors import Error
+from backend.base.fast_dataclasses import replace
 from backend.encode.binaries import read_binary
 from backend.encode.decoder import through_bytes
 from backend.isa.executable import Executable
@@ -35,6 +36,7 @@ def compile_with_gbetui(program, simd=None, stage="binary"):
 
 
 def _our_kernel(build, stage):
+    from backend.bounds.planner import Planner
     from backend.ra.spread import spread
 
     if stage == "select" and build.selected:
@@ -44,7 +46,8 @@ def _our_kernel(build, stage):
     findings = check_code(build.allocated.code)
     problems = tuple(f"{each.rule}: {each.message}, line {each.line}" for each in findings)
     try:
-        return Kernel(through_bytes(build.allocated), problems)
+        plan = Planner(build, build.allocated).plan
+        return Kernel(replace(through_bytes(build.allocated), plan_checks=plan), problems)
     except Error as error:
         return Kernel(None, (*problems, described(error)))
 

@@ -5,6 +5,7 @@ import pytest
 
 import gbetui
 from backend.abi.launch import make_launch
+from backend.sim.driver import kernel_dispatch
 from gbetui.launch.execution import code_to_run
 from tests.sim import random_indices
 
@@ -167,6 +168,7 @@ def test_a_session_stops_at_the_message():
     [
         "for (size_t e = id; e < j; e += get_global_size(0)) o[e] = 1;",
         "for (int e = 0; e < i; e++) for (int f = 0; f < i; f++) { *o = e; o += j; }",
+        "for (global int *p = other + id; *p; p++) o[id]++;",
         "for (int e = data[id]; e < data[id + 1]; e++) o[id] += other[e];",
         LOCAL + "for (int e = 8; e; e >>= 1) if ((id & 7) < e) s[id & 7] += t[(id & 7) + e];",
         PRIVATE + "for (int e = i; e >= 0; e--) o[id] += a[e] + b[e + 1];",
@@ -174,7 +176,8 @@ def test_a_session_stops_at_the_message():
 )
 def test_usual_loops_need_no_check(body):
     code = code_to_run(kernel_of(body)._unit, "binary")
-    assert not code.plan_checks(make_launch(code.interface, ITEMS, 16, arguments(5))).checks
+    launch = make_launch(code.interface, ITEMS, 16, arguments(5))
+    assert not kernel_dispatch(code, launch).bounds_checks.checks
 
 
 @pytest.mark.parametrize("seed", range(8))
