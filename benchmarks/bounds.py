@@ -21,7 +21,7 @@ from benchmarks.workloads import Workload, WrongResult, source_path
 from gbetui.document.model import Unit
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.launch.execution import code_to_run
+from gbetui.run.execution import code_to_run
 
 TARGET = 1.1
 _TURN = 200_000  # instructions

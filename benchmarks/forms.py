@@ -30,7 +30,7 @@ from backend.isa.targets import GEN9
 from backend.pipeline import SIMD_WIDTHS, compile_source
 from benchmarks.peers import ocloc_binary
 from benchmarks.workloads import KERNEL_FOLDER
-from gbetui.samples import samples
+from gbetui.document.samples import samples
 from tests.compiler.random_kernels.generator import generate
 from tests.compiler.random_kernels.idioms import generate_idioms
 from tests.piglit.corpus import chosen_programs

@@ -4,8 +4,8 @@ import asyncio
 from pathlib import Path
 
 from gbetui.app.application import Application
-from gbetui.samples import samples
-from gbetui.sharing.screens import as_svg, capture
+from gbetui.document.samples import samples
+from gbetui.views.export.screens import as_svg, capture
 
 PICTURES = {  # the sample, the size and the keys
     "screenshot": ("brighten.cl", (200, 38), ["p", "down", "down", "4", *["down"] * 3, "5"]),

@@ -10,10 +10,10 @@ TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
     from backend.abi.launch import Local
     from backend.base.errors import Error
-    from gbetui.debugging.session import Session
+    from gbetui.debug.session import Session
     from gbetui.kernel import Kernel
     from gbetui.program import Program, compile, load
-    from gbetui.result import Result
+    from gbetui.run.result import Result
 
 __all__ = ["Error", "Kernel", "Local", "Program", "Result", "Session", "compile", "load"]
 
@@ -22,8 +22,8 @@ _HOMES = {
     "Kernel": "gbetui.kernel",
     "Local": "backend.abi.launch",
     "Program": "gbetui.program",
-    "Result": "gbetui.result",
-    "Session": "gbetui.debugging.session",
+    "Result": "gbetui.run.result",
+    "Session": "gbetui.debug.session",
     "compile": "gbetui.program",
     "load": "gbetui.program",
 }
@@ -32,7 +32,7 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'gbetui' has no attribute {name!r}")
-    from gbetui.shadowing import shadowing_problem
+    from gbetui.base.shadowing import shadowing_problem
 
     if problem := shadowing_problem():
         raise ImportError(problem)

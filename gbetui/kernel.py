@@ -12,18 +12,18 @@ from backend.base.errors import Error
 from backend.base.findings import Finding
 from backend.isa.executable import Executable
 from backend.sim.control import RunControl
-from gbetui.background import in_background
-from gbetui.debugging.checking import chosen_checks
+from gbetui.base.background import in_background
 from gbetui.document.dumps import stage_text
 from gbetui.document.model import Document, Unit
-from gbetui.hardware.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
-from gbetui.launch.arrays import CallersArrays
-from gbetui.launch.execution import Checking, code_to_run, execute
-from gbetui.launch.registers import register_file
-from gbetui.result import Result
+from gbetui.run.arrays import CallersArrays
+from gbetui.run.checking import chosen_checks
+from gbetui.run.device.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
+from gbetui.run.execution import Checking, code_to_run, execute
+from gbetui.run.registers import register_file
+from gbetui.run.result import Result
 
 if TYPE_CHECKING:
-    from gbetui.debugging.session import Session
+    from gbetui.debug.session import Session
 
 Size = int | Sequence[int]
 
@@ -115,7 +115,7 @@ class Kernel:
         try:
             if on == "sim":
                 return simulate(start.launch, checking)
-            from gbetui.hardware.direct import run_in_place
+            from gbetui.run.device.direct import run_in_place
 
             return run_in_place(self._unit, start.launch, checking, hardware, simulate)
         finally:
@@ -132,7 +132,7 @@ class Kernel:
         registers: Mapping[str, object] | None = None,
     ) -> "Session":
         """The same launch as `run`, paused before its first instruction."""
-        from gbetui.debugging.session import Session
+        from gbetui.debug.session import Session
 
         _check_step_limit(step_limit)
         code = self._code(stage)

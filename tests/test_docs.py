@@ -20,11 +20,11 @@ from gbetui.app.tutor import Tutor
 from gbetui.cli.commands import commands
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.explorer.explorer import Explorer
-from gbetui.inspectors.sheet import Room
-from gbetui.lessons.reader import read_lesson
-from gbetui.lessons.rehearsal import rehearse
-from gbetui.spans import text_of
+from gbetui.model.explorer.explorer import Explorer
+from gbetui.model.lessons.reader import read_lesson
+from gbetui.model.lessons.rehearsal import rehearse
+from gbetui.model.sheet import Room
+from gbetui.model.spans import text_of
 from tests.inputs import ROOT, sample
 from tests.rules.vectors import parse
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
 
 
 class Action(NamedTuple):

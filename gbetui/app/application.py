@@ -15,11 +15,11 @@ from backend.base.errors import Error
 from gbetui.app.shutdown import Shutdown
 from gbetui.app.side_screen import SideScreen
 from gbetui.app.tutor import Tutor
+from gbetui.base.failures import as_error
+from gbetui.base.termination import end_now, handling_signals
+from gbetui.base.text import printable
 from gbetui.document.settings import Settings
-from gbetui.failures import as_error
-from gbetui.launch.request import Request
-from gbetui.termination import end_now, handling_signals
-from gbetui.text import printable
+from gbetui.run.request import Request
 from gbetui.views.dialog import Dialog
 from gbetui.views.palette import palette_for
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from backend.base.wording import counted
 from gbetui.app.actions import KEY_OF
 from gbetui.app.window import Window
-from gbetui.spans import Span, Spans, shortened, text_of
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.model.spans import Span, Spans, shortened, text_of
 from gbetui.views.bar import fitted_hints, key_hint
 
 if TYPE_CHECKING:
-    from gbetui.explorer.explorer import Explorer
+    from gbetui.model.explorer.explorer import Explorer
 
 _HINTS = (  # a narrow screen loses the later ones first
     ("help", "help"),

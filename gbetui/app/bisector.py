@@ -10,8 +10,8 @@ from gbetui.app.viewer import on_explorer
 
 if TYPE_CHECKING:
     from backend.diagnose.verdict import Cited
-    from gbetui.bisecting.search import Bisection
-    from gbetui.explorer.explorer import Explorer
+    from gbetui.model.bisecting.search import Bisection
+    from gbetui.model.explorer.explorer import Explorer
 
 
 class Bisector(Runner):
@@ -27,7 +27,7 @@ class Bisector(Runner):
             return obstacle
         if not explorer.is_compiled:
             return "Only a kernel that is compiled here has passes to bisect."
-        from gbetui.bisecting.screen import BisectScreen
+        from gbetui.app.screens.bisect import BisectScreen
 
         keep, request = partial(setattr, self, "bisection"), self.simulation.request
         screen = BisectScreen(explorer.document, explorer.unit, request, keep, self._go_to_cited)
@@ -36,7 +36,7 @@ class Bisector(Runner):
 
     @on_explorer
     def _go_to_cited(self, explorer: Explorer, bisection: Bisection, cited: Cited) -> str:
-        from gbetui.bisecting.rows import row_of
+        from gbetui.model.bisecting.rows import row_of
 
         if explorer.unit is not bisection.unit:
             return "The kernel has changed since it was bisected."

@@ -11,15 +11,15 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from gbetui.app.window import TALL, Window
-from gbetui.inspectors.sheet import Inspector, Room, Sheet
-from gbetui.spans import Span, Spans
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.model.sheet import Inspector, Room, Sheet
+from gbetui.model.spans import Span, Spans
 from gbetui.views.inspector_panel import InspectorPanel
 from gbetui.views.stage_pane import StagePane
 
 if TYPE_CHECKING:
-    from gbetui.explorer.explorer import Explorer
-    from gbetui.explorer.margins import Margins
+    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer.margins import Margins
 
 _PANE_COLUMNS = 60
 _STACKED_PANE_ROWS = 10  # a share of the whole height, inspectors included

@@ -13,7 +13,7 @@ from gbetui.app.jobs import Job
 
 if TYPE_CHECKING:
     from gbetui.app.probe import Probe
-    from gbetui.inspectors.state.scene import Scene
+    from gbetui.views.inspectors.state.scene import Scene
 
 _MAX_WAITING = 64
 _QUICK_SECONDS = 0.03  # a command that ends this soon is drawn once, with its key

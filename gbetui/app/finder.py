@@ -10,13 +10,13 @@ from backend.base.findings import Finding
 from gbetui.app.debugger import Command
 from gbetui.app.jobs import Job
 from gbetui.app.stepper import Stepper
-from gbetui.explorer.points import Point
-from gbetui.launch.request import Request
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.model.explorer.points import Point
+from gbetui.run.request import Request
 
 if TYPE_CHECKING:
-    from gbetui.explorer.explorer import Explorer
-    from gbetui.explorer.margins import Margins
+    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer.margins import Margins
 
 
 class _Shown(NamedTuple):
@@ -69,7 +69,7 @@ class Finder(Stepper):
         self.command(Command(lambda probe, control: probe.go_to_finding(finding, control)))
 
     def _swap_in(self, explorer: Explorer) -> None:
-        from gbetui.explorer.margins import Margins
+        from gbetui.model.explorer.margins import Margins
 
         self.close_debugger()
         assert self.explorer
@@ -115,8 +115,8 @@ class Finder(Stepper):
 
 
 def _for_checks(usual: Explorer) -> Explorer:
-    from gbetui.debugging.checking import build_for_checks
-    from gbetui.explorer.explorer import Explorer
+    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.run.checking import build_for_checks
 
     assert usual.unit
     document = build_for_checks(usual.document, usual.unit)

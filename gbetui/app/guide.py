@@ -12,8 +12,8 @@ class Guide(Viewer):
     def action_reference(self, pointed: tuple[str, int] | None = None) -> None:
         """`pointed` is a line of the screen, and the column in it that was clicked."""
         if explorer := self.explorer:
-            from gbetui.reference.rows import phrases_at_cursor
-            from gbetui.reference.screen import Reference
+            from gbetui.app.screens.reference import Reference
+            from gbetui.model.reference.rows import phrases_at_cursor
 
             screen = Reference(
                 lambda: phrases_at_cursor(self.explorer or explorer), self.action_move

@@ -12,15 +12,15 @@ from backend.base.errors import Error
 from backend.device.records import Device, Source
 from backend.sim.control import RunControl
 from gbetui.app.jobs import Job
-from gbetui.hardware.settings import HardwareSettings
-from gbetui.launch.request import Request
+from gbetui.run.device.settings import HardwareSettings
+from gbetui.run.request import Request
 
 if TYPE_CHECKING:
     from backend.device.process import Driver
     from gbetui.document.model import Document, Unit
-    from gbetui.hardware.comparison import Difference
-    from gbetui.hardware.rehearsal import Rehearsal
-    from gbetui.hardware.run import HardwareRun
+    from gbetui.run.device.comparison import Difference
+    from gbetui.run.device.rehearsal import Rehearsal
+    from gbetui.run.device.run import HardwareRun
 
 
 @dataclass(frozen=True)
@@ -147,14 +147,14 @@ class Hardware:
         return driver
 
     def _listing(self, control: RunControl) -> tuple[list[Device], list[str]]:
-        from gbetui.hardware.devices import advice
+        from gbetui.run.device.devices import advice
 
         import_module("gbetui.app.hardware_sheets")
         with self._new_driver(control) as driver:
             return driver.devices(), advice(driver.devices())
 
     def _sending(self, parcel: Parcel, control: RunControl) -> HardwareRun:
-        from gbetui.hardware.run import send
+        from gbetui.run.device.run import send
 
         with self._new_driver(control) as driver:
             run = send(driver, parcel.device, parcel.program, parcel.rehearsal, self.settings)
@@ -171,8 +171,8 @@ def _pack(
     reference: bool,
     control: RunControl,
 ) -> Parcel:
-    from gbetui.hardware.programs import program_for
-    from gbetui.hardware.rehearsal import prepare_rehearsal
+    from gbetui.run.device.programs import program_for
+    from gbetui.run.device.rehearsal import prepare_rehearsal
 
     rehearse = prepare_rehearsal(unit, request, control)
     program = program_for(document, unit, device, reference)

@@ -6,15 +6,15 @@ from typing import NamedTuple
 from backend.base.errors import Error
 from backend.device.records import Device
 from gbetui.app.actions import KEY_OF
-from gbetui.hardware.comparison import Comparison
-from gbetui.hardware.devices import describe, generation_of
-from gbetui.hardware.rehearsal import Rehearsal
-from gbetui.hardware.run import HANG_WARNING, OUTPUT_VERDICTS, HardwareRun
-from gbetui.inspectors.findings import error_lines
-from gbetui.inspectors.sheet import Room, Sheet
-from gbetui.launch.run import UNDEFINED, Buffer, format_number
-from gbetui.launch.values import Array
-from gbetui.spans import Span, Spans, clickable, fill, paragraph, paragraphs, shortened
+from gbetui.model.sheet import Room, Sheet
+from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, paragraphs, shortened
+from gbetui.run.device.comparison import Comparison
+from gbetui.run.device.devices import describe, generation_of
+from gbetui.run.device.rehearsal import Rehearsal
+from gbetui.run.device.run import HANG_WARNING, OUTPUT_VERDICTS, HardwareRun
+from gbetui.run.run import UNDEFINED, Buffer, format_number
+from gbetui.run.values import Array
+from gbetui.views.inspectors.findings import error_lines
 
 _MAX_RISKS = 20
 _MAX_OUTPUT = 20_000  # characters

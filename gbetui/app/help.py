@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, zip_longest
 
 from gbetui.app.actions import Action
-from gbetui.inspectors.sheet import Room, Sheet
-from gbetui.spans import Span, Spans, paragraph, text_of
+from gbetui.model.sheet import Room, Sheet
+from gbetui.model.spans import Span, Spans, paragraph, text_of
 
 _COLUMN = 60
 SIGNS = (

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Generic
 
 from backend.base.errors import Error
 from backend.sim.control import COSTLY_CHECKS, RunControl
-from gbetui.background import Answer, in_background
+from gbetui.base.background import Answer, in_background
+from gbetui.base.failures import as_error
 from gbetui.document.settings import Settings
-from gbetui.failures import as_error
-from gbetui.launch.request import Request
+from gbetui.run.request import Request
 
 if TYPE_CHECKING:
     from gbetui.document.model import Document, Unit
-    from gbetui.explorer.explorer import Explorer
-    from gbetui.launch.run import Run
+    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.run.run import Run
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
@@ -63,9 +63,9 @@ class Subject:
 def explore(subject: Subject) -> Explorer:
     from gbetui.document.model import Document
     from gbetui.document.opening import open_data, open_file
-    from gbetui.explorer.explorer import Explorer
+    from gbetui.model.explorer.explorer import Explorer
 
-    for module in ("gbetui.inspectors.cursor", "gbetui.explorer.margins"):
+    for module in ("gbetui.views.inspectors.cursor", "gbetui.model.explorer.margins"):
         import_module(module)
     path, document = subject.path, subject.document
     try:
@@ -91,10 +91,10 @@ def prepare_simulator(is_compiling: Callable[[], object]) -> None:
 def simulate(
     document: Document, unit: Unit, request: Request, ignored: Set[str], control: RunControl
 ) -> Run:
-    from gbetui.launch.execution import Checking
-    from gbetui.launch.trials import prepare_run
+    from gbetui.run.execution import Checking
+    from gbetui.run.trials import prepare_run
 
-    for module in ("gbetui.inspectors.buffers", "gbetui.inspectors.pictures"):
+    for module in ("gbetui.views.inspectors.buffers", "gbetui.views.inspectors.pictures"):
         import_module(module)
     checking = Checking(document, not ignored >= COSTLY_CHECKS, frozenset(ignored), profile=True)
     run = prepare_run(unit, request, control, checking)()

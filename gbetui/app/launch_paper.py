@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from backend.base.errors import Error
 from backend.base.location import Location
-from gbetui.launch.request import Key, Request, launch_file_beside
+from gbetui.run.request import Key, Request, launch_file_beside
 from gbetui.views.form import Field
 
 if TYPE_CHECKING:
     from gbetui.document.model import Unit
-    from gbetui.launch.edits import LaunchEdits, Parts
+    from gbetui.run.edits import LaunchEdits, Parts
 
 
 class LaunchPaper:
@@ -29,8 +29,8 @@ class LaunchPaper:
         self._warning = ""
 
     def review(self, texts: Sequence[str] | None) -> list[Field]:
-        from gbetui.launch.edits import LaunchEdits, file_parts
-        from gbetui.launch.form import fields_of, read_form
+        from gbetui.run.edits import LaunchEdits, file_parts
+        from gbetui.run.form import fields_of, read_form
 
         if texts is None:
             self._in_file = file_parts(self._unit, self._file)
@@ -46,8 +46,8 @@ class LaunchPaper:
 
     def save(self) -> None:
         """A value that the form never showed is replaced only at the second asking."""
-        from gbetui.launch.edits import differing_keys, file_parts, whole_request
-        from gbetui.launch.saving import save_launch
+        from gbetui.run.edits import differing_keys, file_parts, whole_request
+        from gbetui.run.saving import save_launch
 
         assert self.edits
         request = whole_request(self._unit, self.edits.request())

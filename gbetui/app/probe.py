@@ -8,16 +8,16 @@ from backend.base.errors import Error
 from backend.base.findings import Finding
 from backend.sim.cache import warm_up
 from backend.sim.control import RunControl
-from gbetui.debugging.checking import launch_for
-from gbetui.debugging.session import Session
-from gbetui.debugging.sights import PRIVATE_MEMORY, Breakpoint, Memory, Watchpoint
-from gbetui.explorer.listings import GenListing
-from gbetui.explorer.points import Point
-from gbetui.inspectors.state.scene import Scene, own_memory_name
-from gbetui.launch.request import Request
-from gbetui.launch.run import Run
-from gbetui.launch.trials import first_launch, prepare_run
-from gbetui.launch.values import Array
+from gbetui.debug.session import Session
+from gbetui.debug.sights import PRIVATE_MEMORY, Breakpoint, Memory, Watchpoint
+from gbetui.model.explorer.listings import GenListing
+from gbetui.model.explorer.points import Point
+from gbetui.run.checking import launch_for
+from gbetui.run.request import Request
+from gbetui.run.run import Run
+from gbetui.run.trials import first_launch, prepare_run
+from gbetui.run.values import Array
+from gbetui.views.inspectors.state.scene import Scene, own_memory_name
 
 _TRIAL_SECONDS = 0.5
 _MAX_COPIED_BYTES = 1 << 18  # of a memory whose changes are marked

@@ -9,15 +9,15 @@ from backend.base.errors import Error
 from backend.sim.control import RunControl
 from gbetui.app.debugger import Command
 from gbetui.app.stepper import Stepper
-from gbetui.explorer.points import Point
-from gbetui.launch.request import Request
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.model.explorer.points import Point
+from gbetui.run.request import Request
 from gbetui.views.prompt import Prompt
 
 if TYPE_CHECKING:
     from gbetui.app.probe import Probe
-    from gbetui.debugging.sights import Place
-    from gbetui.launch.run import Run
+    from gbetui.debug.sights import Place
+    from gbetui.run.run import Run
 
 _PLACE_HINT = "an element or register bytes: out[3], r12, r12.3:f"
 _CONDITION_HINT = "a value, a work-item or both: n == 5, src0 > 3, out[3] != 0, @7, @7 n < 2"
@@ -178,7 +178,7 @@ class Prober(Stepper):
         """Open the debugger at the last write of those bytes in that run."""
 
         def find(probe: Probe, control: RunControl) -> None:
-            from gbetui.debugging.sights import Place
+            from gbetui.debug.sights import Place
 
             probe.run_to_end(control)
             if not control.stop_requested:

@@ -6,10 +6,10 @@ import numpy as np
 
 from backend.sim.control import RunControl
 from gbetui.app.probe import Probe
-from gbetui.debugging.session import Session
-from gbetui.inspectors.state.lanes import components
-from gbetui.inspectors.state.scene import History, Visit
-from gbetui.launch.values import Array
+from gbetui.debug.session import Session
+from gbetui.run.values import Array
+from gbetui.views.inspectors.state.lanes import components
+from gbetui.views.inspectors.state.scene import History, Visit
 
 MAX_VISITS = 500
 _OPERANDS = ("src0", "src1", "src2", "dst after")

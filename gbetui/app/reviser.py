@@ -10,17 +10,17 @@ from backend.base.errors import Error
 from gbetui.app.jobs import Job, Subject, explore
 from gbetui.app.stepper import Stepper
 from gbetui.app.viewer import on_explorer
-from gbetui.editing.watch import POLL_SECONDS, FileWatch
-from gbetui.failures import brief
-from gbetui.launch.request import Request
-from gbetui.spans import Span, Spans
-from gbetui.stages import Stage
+from gbetui.base.failures import brief
+from gbetui.document.stages import Stage
+from gbetui.document.watch import POLL_SECONDS, FileWatch
+from gbetui.model.spans import Span, Spans
+from gbetui.run.request import Request
 from gbetui.views.picker import Choice
 
 if TYPE_CHECKING:
-    from gbetui.compare.builds import Recipes
     from gbetui.document.model import Document
-    from gbetui.explorer.explorer import Explorer
+    from gbetui.model.compare.builds import Recipes
+    from gbetui.model.explorer.explorer import Explorer
 
 PLAYGROUND = Choice(
     "playground", "Playground", "Type Gen assembly, and see its regions, bits and values at once."
@@ -114,7 +114,7 @@ class Reviser(Stepper):
 
     @on_explorer
     def action_open_editor(self, explorer: Explorer) -> str | None:
-        from gbetui.editing.outside_editor import edit
+        from gbetui.app.outside_editor import edit
 
         if explorer.error and not explorer.listings:
             return edit(self.app, explorer.document.path, 1)
@@ -131,8 +131,8 @@ class Reviser(Stepper):
 
     @on_explorer
     def action_playground(self, explorer: Explorer) -> str | None:
-        from gbetui.playground.draft import draft_of
-        from gbetui.playground.screen import Playground
+        from gbetui.app.screens.playground import Playground
+        from gbetui.model.playground.draft import draft_of
 
         unit, focus = explorer.unit, explorer.focus(Stage.REGS)
         try:
@@ -144,14 +144,14 @@ class Reviser(Stepper):
         return None
 
     def open_empty_playground(self, then: Callable[[], None] | None) -> None:
-        from gbetui.playground.screen import Playground
+        from gbetui.app.screens.playground import Playground
 
         self.app.push_screen(Playground(), lambda _: then() if then else None)
 
     @on_explorer
     def action_compare(self, explorer: Explorer) -> str | None:
-        from gbetui.compare.offers import Start, choose_recipes
-        from gbetui.compare.screen import Compare
+        from gbetui.app.screens.compare import Compare
+        from gbetui.app.screens.compare_offers import Start, choose_recipes
 
         def show(recipes: Recipes) -> None:
             self.app.push_screen(Compare(*recipes, unit.name, start.recipe))
@@ -168,7 +168,7 @@ class Reviser(Stepper):
 
 def _follow_line(old: Explorer, new: Explorer) -> None:
     """The cursor stays on its source line, even if lines came or went above it."""
-    from gbetui.editing.revisions import line_after
+    from gbetui.document.revisions import line_after
 
     before, now = old.listings.get(old.stage), new.listings.get(old.stage)
     place = before.lines[old.row] if before else None

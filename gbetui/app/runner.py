@@ -9,13 +9,13 @@ from textual.message import Message
 from gbetui.app.checks import Checks
 from gbetui.app.simulation import Simulation
 from gbetui.app.viewer import Viewer, on_explorer
-from gbetui.inspectors.sheet import Inspector, Room, Sheet, remark
-from gbetui.launch.request import Request
+from gbetui.model.sheet import Inspector, Room, Sheet, remark
+from gbetui.run.request import Request
 from gbetui.views.form import Form
 from gbetui.views.picker import Picker
 
 if TYPE_CHECKING:
-    from gbetui.explorer.explorer import Explorer
+    from gbetui.model.explorer.explorer import Explorer
 
 _TICK_SECONDS = 1 / 8
 
@@ -106,7 +106,7 @@ class Runner(Viewer):
             return super().sheet(inspector, room)
         if (run := self.simulation.run) is None:
             return remark("After a run, or in the debugger, 2-D buffers show here as pictures.")
-        from gbetui.inspectors.pictures import Image, pictures_sheet
+        from gbetui.views.inspectors.pictures import Image, pictures_sheet
 
         images = [Image(each.name, each.after, each.row_length) for each in run.buffers]
         return pictures_sheet(images, not self.app.no_color, room)

@@ -10,13 +10,13 @@ from backend.device.records import Device
 from gbetui.app.hardware import Hardware, Parcel
 from gbetui.app.prober import Prober
 from gbetui.app.viewer import on_explorer
-from gbetui.inspectors.sheet import Inspector, Room, Sheet, remark
-from gbetui.launch.request import Request
-from gbetui.spans import Span, shortened
+from gbetui.model.sheet import Inspector, Room, Sheet, remark
+from gbetui.model.spans import Span, shortened
+from gbetui.run.request import Request
 from gbetui.views.picker import Choice, Picker
 
 if TYPE_CHECKING:
-    from gbetui.explorer.explorer import Explorer
+    from gbetui.model.explorer.explorer import Explorer
 
 _RISK_COLUMNS = 80
 

@@ -12,11 +12,11 @@ from backend.base.files import write_atomically
 from gbetui.app.jobs import Job
 from gbetui.app.runner import Runner
 from gbetui.app.viewer import on_explorer
-from gbetui.spans import text_of
+from gbetui.model.spans import text_of
 
 if TYPE_CHECKING:
-    from gbetui.explorer.explorer import Explorer
-    from gbetui.sharing.dialogs import Export
+    from gbetui.app.export_dialogs import Export
+    from gbetui.model.explorer.explorer import Explorer
 
 
 _MAX_INSPECTOR_LINES = 2000  # a buffer can have millions
@@ -48,14 +48,14 @@ class Sharer(Runner):
 
     def inputs(self, explorer: Explorer) -> list[str]:
         """The files that an export must leave alone."""
-        from gbetui.outputs import inputs_of
+        from gbetui.run.outputs import inputs_of
 
         return [*inputs_of(explorer.document, self.simulation.request)]
 
     @on_explorer
     def action_export(self, explorer: Explorer) -> str | None:
-        from gbetui.sharing.dialogs import Export, offer_export, screen_exports
-        from gbetui.sharing.page import html_page
+        from gbetui.app.export_dialogs import Export, offer_export, screen_exports
+        from gbetui.views.export.page import html_page
 
         if self._export:
             return "An export is still being made; esc cancels it."
@@ -84,9 +84,9 @@ class Sharer(Runner):
 
     @on_explorer
     def action_copy(self, explorer: Explorer) -> None:
-        from gbetui.sharing.dialogs import offer_copy
-        from gbetui.sharing.excerpts import excerpts
-        from gbetui.sharing.screens import as_text, capture
+        from gbetui.app.export_dialogs import offer_copy
+        from gbetui.model.excerpts import excerpts
+        from gbetui.views.export.screens import as_text, capture
 
         texts = excerpts(explorer)
         page = self.board.panels[0].page

@@ -8,8 +8,8 @@ from threading import Timer
 from types import FrameType
 
 from backend.base.cleanup import clean_up
-from gbetui.editing.outside_editor import end_editor
-from gbetui.termination import end_now, ignore_signals, status_of
+from gbetui.app.outside_editor import end_editor
+from gbetui.base.termination import end_now, ignore_signals, status_of
 
 _PATIENCE_SECONDS = 3.0  # Textual can wait for ever on a terminal that is gone
 

@@ -10,7 +10,7 @@ from textual.screen import Screen
 
 from gbetui.app.actions import Action, first_keys
 from gbetui.app.help import help_sheet
-from gbetui.spans import Span, Spans, text_of
+from gbetui.model.spans import Span, Spans, text_of
 from gbetui.views.bar import Bar, fitted_hints, key_hint
 from gbetui.views.canvas import switch_theme
 from gbetui.views.picker import Choice, Picker

@@ -10,15 +10,15 @@ from backend.base.errors import Error
 from backend.sim.control import RunControl
 from gbetui.app.jobs import Job, prepare_simulator, simulate
 from gbetui.app.launch_paper import LaunchPaper
-from gbetui.editing.watch import FileWatch
-from gbetui.inspectors.sheet import Room, Sheet, remark
-from gbetui.launch.request import NO_FILE, Request, launch_file_beside
-from gbetui.spans import Span
+from gbetui.document.watch import FileWatch
+from gbetui.model.sheet import Room, Sheet, remark
+from gbetui.model.spans import Span
+from gbetui.run.request import NO_FILE, Request, launch_file_beside
 
 if TYPE_CHECKING:
     from gbetui.document.model import Document, Unit
-    from gbetui.launch.edits import LaunchEdits
-    from gbetui.launch.run import Run
+    from gbetui.run.edits import LaunchEdits
+    from gbetui.run.run import Run
 
 
 class Simulation:
@@ -127,9 +127,9 @@ class Simulation:
                 "r runs the kernel in the simulator; a sets its arguments, and A its checks."
             )
         if isinstance(self.outcome, Error):
-            from gbetui.inspectors.findings import error_lines
+            from gbetui.views.inspectors.findings import error_lines
 
             return Sheet(error_lines(self.outcome, room.width))
-        from gbetui.inspectors.buffers import run_sheet
+        from gbetui.views.inspectors.buffers import run_sheet
 
         return run_sheet(self.outcome, room, is_whole)

@@ -14,20 +14,20 @@ from gbetui.app.debugger import Command, Debugger
 from gbetui.app.runner import Runner
 from gbetui.app.viewer import on_explorer
 from gbetui.app.window import Window
-from gbetui.explorer.points import Point, parse_work_item
-from gbetui.inspectors.sheet import Inspector
-from gbetui.launch.request import Request
-from gbetui.spans import Spans
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.model.explorer.points import Point, parse_work_item
+from gbetui.model.sheet import Inspector
+from gbetui.model.spans import Spans
+from gbetui.run.request import Request
 from gbetui.views.prompt import Prompt
 
 if TYPE_CHECKING:
     from gbetui.app.probe import Probe
-    from gbetui.debugging.session import Session
-    from gbetui.explorer.explorer import Explorer
-    from gbetui.explorer.listings import GenListing
-    from gbetui.inspectors.state.scene import Scene
-    from gbetui.launch.run import Run
+    from gbetui.debug.session import Session
+    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer.listings import GenListing
+    from gbetui.run.run import Run
+    from gbetui.views.inspectors.state.scene import Scene
 
 
 class Stepper(Runner):
@@ -182,7 +182,7 @@ class Stepper(Runner):
     def status(self) -> tuple[Spans, Spans] | None:
         if self.scene is None:
             return ([], []) if self.debugger else None
-        from gbetui.inspectors.state.status import status_line
+        from gbetui.views.inspectors.state.status import status_line
 
         return status_line(self.scene, self.size.width)
 
@@ -270,7 +270,7 @@ def _open_probe(
     from gbetui.app.probe import Probe
 
     for module in ("sheets", "status", "selection"):
-        import_module(f"gbetui.inspectors.state.{module}")
+        import_module(f"gbetui.views.inspectors.state.{module}")
     probe = Probe(code, request, run)
     for point, positions in points:
         with suppress(Error):  # it may name a register that only the other code has

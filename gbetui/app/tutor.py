@@ -16,12 +16,12 @@ from gbetui.app.guide import Guide
 from gbetui.app.jobs import Job, Subject
 from gbetui.app.sharer import Sharer
 from gbetui.app.workbench import Workbench
-from gbetui.failures import headline
-from gbetui.inspectors.sheet import Room, Sheet
-from gbetui.launch.request import Request
-from gbetui.lessons.catalogue import is_lesson_name, lessons
-from gbetui.spans import paragraph, text_of
-from gbetui.stages import Stage
+from gbetui.base.failures import headline
+from gbetui.document.stages import Stage
+from gbetui.model.lessons.catalogue import is_lesson_name, lessons
+from gbetui.model.sheet import Room, Sheet
+from gbetui.model.spans import paragraph, text_of
+from gbetui.run.request import Request
 from gbetui.views.bar import key_hint
 from gbetui.views.panel import Panel
 from gbetui.views.picker import Choice, Picker
@@ -29,10 +29,10 @@ from gbetui.views.prompt import Prompt
 from gbetui.views.reader import Reader
 
 if TYPE_CHECKING:
-    from gbetui.explorer.explorer import Explorer
-    from gbetui.lessons.exercise import Exercise
-    from gbetui.lessons.lesson import Lesson
-    from gbetui.lessons.progress import Progress
+    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.lessons.exercise import Exercise
+    from gbetui.model.lessons.lesson import Lesson
+    from gbetui.model.lessons.progress import Progress
 
 Outcome = TypeVar("Outcome")
 _MIN_CARD_LINES = 4
@@ -84,7 +84,7 @@ class Tutor(Sharer, Guide, Workbench):
         if isinstance(lesson, Error):
             self._report(lesson)
         else:
-            from gbetui.lessons.progress import Progress
+            from gbetui.model.lessons.progress import Progress
 
             self.progress = Progress(lesson)
             self._begin_step(0)
@@ -145,8 +145,8 @@ class Tutor(Sharer, Guide, Workbench):
 
     def _attempt(self, use: Callable[[Exercise], Outcome]) -> Outcome | None:
         """What stands in the way becomes the verdict, and so shows on the card."""
-        from gbetui.lessons.exercise import Exercise, Verdict
-        from gbetui.lessons.facts import KernelFacts, NotYetError
+        from gbetui.model.lessons.exercise import Exercise, Verdict
+        from gbetui.model.lessons.facts import KernelFacts, NotYetError
 
         explorer, progress, run = self.explorer, self.progress, self.simulation.run
         if not (progress and explorer) or self._awaits_kernel:
@@ -196,7 +196,7 @@ class Tutor(Sharer, Guide, Workbench):
     # Actions
 
     def action_enter(self) -> None:
-        from gbetui.lessons.lesson import Task
+        from gbetui.model.lessons.lesson import Task
 
         progress = self.progress
         if progress is None:
@@ -275,7 +275,7 @@ class Tutor(Sharer, Guide, Workbench):
         self.app.push_screen(Picker(progress.lesson.title, choices), perform)
 
     def _read_step(self) -> None:
-        from gbetui.lessons.progress import prose
+        from gbetui.model.lessons.progress import prose
 
         def sheet(room: Room) -> Sheet:
             return Sheet([*prose(text, room.width), [], *progress.task_lines(question, room.width)])
@@ -294,7 +294,7 @@ class Tutor(Sharer, Guide, Workbench):
 
 
 def _read(path: str) -> Lesson:
-    from gbetui.lessons.reader import read_lesson
+    from gbetui.model.lessons.reader import read_lesson
 
-    import_module("gbetui.lessons.progress")  # here, away from the screen's thread
+    import_module("gbetui.model.lessons.progress")  # here, away from the screen's thread
     return read_lesson(path)

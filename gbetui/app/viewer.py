@@ -13,16 +13,16 @@ from textual.screen import Screen
 from gbetui.app.bars import key_hints, top_line
 from gbetui.app.board import Board
 from gbetui.app.window import Window
-from gbetui.inspectors.sheet import Inspector, Room, Sheet
-from gbetui.spans import Span, Spans, text_of
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.model.sheet import Inspector, Room, Sheet
+from gbetui.model.spans import Span, Spans, text_of
 from gbetui.views.bar import Bar
 from gbetui.views.prompt import Prompt
 from gbetui.views.stage_pane import StagePane
 
 if TYPE_CHECKING:
-    from gbetui.explorer.explorer import Explorer
-    from gbetui.explorer.margins import Margins
+    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer.margins import Margins
 
 
 def on_explorer(action: Callable[..., str | None]) -> Callable[..., None]:
@@ -94,7 +94,7 @@ class Viewer(Screen[None]):
         return self.explorer and (self.explorer, self.explorer.stage, self.explorer.row)
 
     def sheet(self, inspector: Inspector, room: Room) -> Sheet:
-        from gbetui.inspectors.cursor import SHEETS
+        from gbetui.views.inspectors.cursor import SHEETS
 
         assert self.explorer
         return SHEETS[inspector](self.explorer, room)

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from backend.sim.control import RunControl
 from gbetui.app.debugger import Command
 from gbetui.app.prober import Prober
-from gbetui.inspectors.sheet import DEBUGGER_INSPECTORS, Inspector, Look, Room, Sheet, remark
-from gbetui.launch.request import Request
+from gbetui.model.sheet import DEBUGGER_INSPECTORS, Inspector, Look, Room, Sheet, remark
+from gbetui.run.request import Request
 from gbetui.views.picker import Choice, Picker
 
 if TYPE_CHECKING:
     from gbetui.app.probe import Probe
-    from gbetui.debugging.sights import Place
-    from gbetui.inspectors.state.scene import History
+    from gbetui.debug.sights import Place
+    from gbetui.views.inspectors.state.scene import History
 
 _TYPES = {
     "": "as used: the type of the value that lives there, or of the buffer",
@@ -49,7 +49,7 @@ class Watcher(Prober):
 
     def sheet(self, inspector: Inspector, room: Room) -> Sheet:
         if self.scene and self.explorer:
-            from gbetui.inspectors.state.sheets import state_sheet
+            from gbetui.views.inspectors.state.sheets import state_sheet
 
             look = self.look._replace(has_colour=not self.app.no_color)
             if sheet := state_sheet(inspector, self.scene, self.explorer, look, room):
@@ -91,7 +91,7 @@ class Watcher(Prober):
         if scene is None or not {Inspector.HISTORY, Inspector.MEMORY} & {*self.board.inspectors}:
             self.action_inspect(Inspector.MEMORY.name)
             return
-        from gbetui.inspectors.state.memory import memory_names, shown_memory
+        from gbetui.views.inspectors.state.memory import memory_names, shown_memory
 
         names, current = memory_names(scene), shown_memory(scene, look.memory)
         if Inspector.HISTORY in self.board.inspectors:
@@ -135,13 +135,13 @@ class Watcher(Prober):
 
     def action_select_register(self, address: int, suffix: str) -> None:
         if self.scene:
-            from gbetui.inspectors.state.selection import register_choice
+            from gbetui.views.inspectors.state.selection import register_choice
 
             self._select(*register_choice(self.scene, address, suffix))
 
     def action_select_memory(self, name: str, offset: int, size: int, suffix: str) -> None:
         if self.scene:
-            from gbetui.inspectors.state.selection import memory_choice
+            from gbetui.views.inspectors.state.selection import memory_choice
 
             self._select(*memory_choice(self.scene, name, offset, size, suffix))
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from gbetui.inspectors.sheet import Inspector
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.model.sheet import Inspector
 
 _FOLLOWERS = {
     Stage.SELECT: (Inspector.REGIONS, Inspector.TRAIL),

@@ -20,18 +20,18 @@ from gbetui.app.reviser import PLAYGROUND, Reviser
 from gbetui.app.sender import Sender
 from gbetui.app.viewer import on_explorer
 from gbetui.app.watcher import Watcher
+from gbetui.document.samples import FIRST_SAMPLE, samples
 from gbetui.document.settings import Settings
-from gbetui.inspectors.sheet import Inspector
-from gbetui.launch.request import Request
-from gbetui.samples import FIRST_SAMPLE, samples
-from gbetui.spans import Span
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.model.sheet import Inspector
+from gbetui.model.spans import Span
+from gbetui.run.request import Request
 from gbetui.views.canvas import switch_theme
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
 
 if TYPE_CHECKING:
-    from gbetui.explorer.explorer import Explorer
+    from gbetui.model.explorer.explorer import Explorer
 
 _OTHER_WIDTH = {8: 16, 16: 8}
 _DRAWING_SECONDS = 0.2  # the stages are drawn before the simulator's imports take the interpreter
@@ -98,7 +98,7 @@ class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
         return True
 
     def show_explorer(self, explorer: Explorer) -> None:
-        from gbetui.explorer.margins import Margins
+        from gbetui.model.explorer.margins import Margins
 
         self.forget()
         old, self.explorer, self.margins = self.explorer, explorer, Margins(explorer)
@@ -209,7 +209,7 @@ class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
     def action_passes(self, explorer: Explorer) -> str | None:
         if not (explorer.is_compiled and explorer.unit):
             return "Only a kernel that is compiled here has passes."
-        from gbetui.explain.screen import PassesScreen
+        from gbetui.app.screens.passes import PassesScreen
 
         stage = Stage.LLVM if explorer.stage is Stage.SOURCE else explorer.stage
         listing = explorer.listings.get(stage)

@@ -1,4 +1,4 @@
-"""The command line. Every way out of it passes through `main` or `gbetui/termination.py`.
+"""The command line. Every way out of it passes through `main` or `gbetui/base/termination.py`.
 
 Nothing slow is imported at the top: until `main` begins, Ctrl-C prints a traceback.
 """
@@ -18,13 +18,13 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to clean up yet
     # A compilation makes many objects that live long. Looking them over took a fifth of its time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 20, 100)
+    from gbetui.base.shadowing import shadowing_problem
     from gbetui.cli.output import Status, complain
-    from gbetui.shadowing import shadowing_problem
 
     if problem := shadowing_problem():
         complain(f"gbetui: error: {problem}")
         sys.exit(Status.BAD_INPUT)
-    from gbetui.termination import end_on_signals  # it needs `backend`, now known to be ours
+    from gbetui.base.termination import end_on_signals  # it needs `backend`, now known to be ours
 
     end_on_signals()
     _leave(run_command_line(sys.argv[1:]))

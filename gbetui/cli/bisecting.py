@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from backend.diagnose.bisect import Progress
 from backend.diagnose.verdict import Cited, Kind
-from gbetui.background import in_background
-from gbetui.bisecting.search import Bisection, prepare_bisection
+from gbetui.base.background import in_background
 from gbetui.cli.checking import finding_records
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, say, say_json
@@ -13,7 +12,8 @@ from gbetui.cli.progress import simulate_showing, wait_showing
 from gbetui.cli.records import Record, location_record
 from gbetui.cli.running import launch_lines, run_record
 from gbetui.document.settings import Settings
-from gbetui.launch.request import Request
+from gbetui.model.bisecting.search import Bisection, prepare_bisection
+from gbetui.run.request import Request
 
 _STATUSES = {Kind.DIFFERS: Status.FINDINGS, Kind.STOPPED: Status.INTERRUPTED}
 

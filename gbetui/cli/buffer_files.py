@@ -15,8 +15,8 @@ from backend.base.errors import Error
 from backend.base.location import Location
 from gbetui.cli.writing import writing_output
 from gbetui.document.model import Unit
-from gbetui.launch.data_files import RAW_SUFFIXES
-from gbetui.launch.run import Buffer
+from gbetui.run.data_files import RAW_SUFFIXES
+from gbetui.run.run import Buffer
 
 _ARCHIVES = (".npz", "")  # a device or a pipe has no suffix
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": " "}

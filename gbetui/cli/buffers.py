@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 from gbetui.cli.records import Record
-from gbetui.launch.run import Buffer, format_number
-from gbetui.launch.values import Array
+from gbetui.run.run import Buffer, format_number
+from gbetui.run.values import Array
 
 _SHOWN_ELEMENTS = 8
 _MAX_JSON_ELEMENTS = 1 << 16

@@ -12,8 +12,8 @@ from gbetui.cli.records import Record, error_record, finding_line, finding_recor
 from gbetui.cli.writing import check_output, writing_output
 from gbetui.document.model import Unit, zebin_of
 from gbetui.document.settings import Settings
-from gbetui.launch.request import Request
-from gbetui.outputs import inputs_of
+from gbetui.run.outputs import inputs_of
+from gbetui.run.request import Request
 
 
 def check_file(path: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:

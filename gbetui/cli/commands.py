@@ -15,8 +15,8 @@ from gbetui.cli.options import (
 )
 from gbetui.cli.output import Status
 from gbetui.document.settings import DUMP_STAGES, Settings
-from gbetui.hardware.settings import HardwareSettings
-from gbetui.launch.request import Request, launch_options
+from gbetui.run.device.settings import HardwareSettings
+from gbetui.run.request import Request, launch_options
 
 _APP = "app"
 
@@ -140,7 +140,7 @@ def dump(
 @json_option
 def check(path: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
     """List the rules that the code breaks, or try out a lesson."""
-    from gbetui.lessons.catalogue import is_lesson_name
+    from gbetui.model.lessons.catalogue import is_lesson_name
 
     if is_lesson_name(path):
         from gbetui.cli.lesson_check import check_lesson

@@ -5,9 +5,9 @@ from contextlib import suppress
 import click
 
 from backend.base.errors import Error, InternalError
+from gbetui.base.failures import as_error, headline
 from gbetui.cli.output import Status, complain, say_json
 from gbetui.cli.records import error_record
-from gbetui.failures import as_error, headline
 
 
 def report_error(error: Error) -> Status:

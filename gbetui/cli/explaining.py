@@ -10,10 +10,10 @@ from gbetui.cli.records import Record, location_record
 from gbetui.document.dumps import stage_lines
 from gbetui.document.model import Document, Unit
 from gbetui.document.settings import Settings
-from gbetui.explain.graph import drawing, nodes_of
-from gbetui.explain.passes import KEPT, Step, passes_of, require_compiled
-from gbetui.explain.reasons import Reasons, fact_text
-from gbetui.spans import text_of
+from gbetui.model.explain.graph import drawing, nodes_of
+from gbetui.model.explain.passes import KEPT, Step, passes_of, require_compiled
+from gbetui.model.explain.reasons import Reasons, fact_text
+from gbetui.model.spans import text_of
 
 _STAGES_WITH_REASONS = ("gbe", "select", "regs", "binary")
 _CONTEXT = 2  # unchanged lines around a change

@@ -9,9 +9,9 @@ from gbetui.cli.output import Status, say, say_json
 from gbetui.cli.records import error_record
 from gbetui.cli.writing import check_output, is_standard_output, writing_output
 from gbetui.document.settings import Settings
-from gbetui.launch.request import Request
-from gbetui.outputs import inputs_of
-from gbetui.sharing.page import html_page
+from gbetui.run.outputs import inputs_of
+from gbetui.run.request import Request
+from gbetui.views.export.page import html_page
 
 
 def export_file(

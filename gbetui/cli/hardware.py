@@ -7,7 +7,7 @@ from backend.base.errors import Error
 from backend.device.process import Driver
 from backend.device.records import Device, Source
 from backend.sim.control import RunControl
-from gbetui.background import in_background
+from gbetui.base.background import in_background
 from gbetui.cli.buffer_files import BufferFile
 from gbetui.cli.buffers import buffer_lines, buffer_record, json_number
 from gbetui.cli.checking import finding_lines, finding_records
@@ -17,8 +17,8 @@ from gbetui.cli.records import Record, error_record
 from gbetui.cli.running import launch_lines, run_record
 from gbetui.cli.writing import is_standard_output
 from gbetui.document.model import Unit
-from gbetui.hardware.comparison import Comparison
-from gbetui.hardware.devices import (
+from gbetui.run.device.comparison import Comparison
+from gbetui.run.device.devices import (
     ability_of,
     advice,
     choose,
@@ -26,13 +26,13 @@ from gbetui.hardware.devices import (
     generation_of,
     no_device_error,
 )
-from gbetui.hardware.programs import author_of, program_for
-from gbetui.hardware.rehearsal import Rehearsal, prepare_rehearsal
-from gbetui.hardware.run import HANG_WARNING, OUTPUT_VERDICTS, HardwareRun, send
-from gbetui.hardware.settings import HardwareSettings
-from gbetui.launch.execution import Checking
-from gbetui.launch.request import Request
-from gbetui.launch.run import UNDEFINED, Buffer
+from gbetui.run.device.programs import author_of, program_for
+from gbetui.run.device.rehearsal import Rehearsal, prepare_rehearsal
+from gbetui.run.device.run import HANG_WARNING, OUTPUT_VERDICTS, HardwareRun, send
+from gbetui.run.device.settings import HardwareSettings
+from gbetui.run.execution import Checking
+from gbetui.run.request import Request
+from gbetui.run.run import UNDEFINED, Buffer
 
 
 def list_devices(as_json: bool) -> Status:

@@ -2,8 +2,8 @@
 
 from backend.base.wording import counted
 from gbetui.cli.output import Status, say, say_json
-from gbetui.lessons.reader import read_lesson
-from gbetui.lessons.rehearsal import rehearse
+from gbetui.model.lessons.reader import read_lesson
+from gbetui.model.lessons.rehearsal import rehearse
 
 
 def check_lesson(path: str, as_json: bool) -> Status:

@@ -8,8 +8,8 @@ import click
 
 from gbetui.cli.output import Status
 from gbetui.document.settings import Settings, split_options, step_names
-from gbetui.hardware.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
-from gbetui.launch.request import is_sim_name
+from gbetui.run.device.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
+from gbetui.run.request import is_sim_name
 
 Callback = Callable[..., Status]
 
@@ -89,7 +89,7 @@ def _following_sim_file(options: dict[str, Any]) -> dict[str, Any]:
     names = [options["path"] or "", options.get("file") or ""]
     if not any(map(is_sim_name, names)):
         return options
-    from gbetui.launch.sim_file import SimFile
+    from gbetui.run.sim_file import SimFile
 
     sim = SimFile(next(filter(is_sim_name, names)))
     options = options | {"kernel": options["kernel"] or sim.kernel}

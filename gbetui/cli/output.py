@@ -7,7 +7,7 @@ from enum import IntEnum
 
 import click
 
-from gbetui.text import printable
+from gbetui.base.text import printable
 
 JSON_VERSION = 1
 

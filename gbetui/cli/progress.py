@@ -8,9 +8,9 @@ from functools import partial
 
 from backend.sim.cache import is_compiled, warm_up
 from backend.sim.control import RunControl
-from gbetui.background import Answer, in_background
+from gbetui.base.background import Answer, in_background
+from gbetui.base.termination import raising_on_ctrl_c
 from gbetui.cli.output import complain
-from gbetui.termination import raising_on_ctrl_c
 
 _TICK_SECONDS = 0.5
 

@@ -11,15 +11,15 @@ from gbetui.cli.output import Status, complain, say, say_json
 from gbetui.cli.progress import simulate_showing
 from gbetui.cli.records import Record
 from gbetui.cli.writing import check_output, is_standard_output
-from gbetui.debugging.checking import chosen_checks
 from gbetui.document.model import Unit
 from gbetui.document.settings import Settings
-from gbetui.hardware.settings import HardwareSettings
-from gbetui.launch.execution import Checking
-from gbetui.launch.request import Request
-from gbetui.launch.run import UNDEFINED, Run
-from gbetui.launch.trials import prepare_run
-from gbetui.outputs import inputs_of
+from gbetui.run.checking import chosen_checks
+from gbetui.run.device.settings import HardwareSettings
+from gbetui.run.execution import Checking
+from gbetui.run.outputs import inputs_of
+from gbetui.run.request import Request
+from gbetui.run.run import UNDEFINED, Run
+from gbetui.run.trials import prepare_run
 
 
 def run_file(

@@ -10,15 +10,15 @@ from gbetui.app.solo import SoloApplication
 from gbetui.cli.output import Status, has_terminal
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.launch.request import Request
+from gbetui.run.request import Request
 
 
 def start_playground(
     path: str | None, kernel: str | None, settings: Settings, request: Request, theme: str
 ) -> Status:
     from backend.isa.targets import find_target
-    from gbetui.playground.draft import STARTER, draft_of_file
-    from gbetui.playground.screen import Playground
+    from gbetui.app.screens.playground import Playground
+    from gbetui.model.playground.draft import STARTER, draft_of_file
 
     target = find_target(settings.target).name
     draft = STARTER if path is None else draft_of_file(path, kernel, settings)
@@ -34,9 +34,9 @@ def start_compare(
     settings: Settings,
     theme: str,
 ) -> Status:
-    from gbetui.compare import offers
-    from gbetui.compare.builds import Recipe
-    from gbetui.compare.screen import Compare
+    from gbetui.app.screens import compare_offers as offers
+    from gbetui.app.screens.compare import Compare
+    from gbetui.model.compare.builds import Recipe
 
     if sum(each is not None for each in (other, offer, with_options)) > 1:
         raise click.UsageError("give only one of OTHER, --with and --with-options")

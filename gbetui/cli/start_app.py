@@ -8,7 +8,7 @@ import click
 from gbetui.cli.errors import report_error
 from gbetui.cli.output import Status, has_terminal
 from gbetui.document.settings import Settings
-from gbetui.launch.request import Request
+from gbetui.run.request import Request
 
 
 def start_app(
@@ -29,7 +29,7 @@ def start_app(
 
 def _refuse_bad_file(path: str, kernel: str | None, settings: Settings) -> None:
     from gbetui.document.opening import open_file
-    from gbetui.lessons.catalogue import is_lesson_name
+    from gbetui.model.lessons.catalogue import is_lesson_name
 
     if (
         (has_terminal() or is_lesson_name(path))

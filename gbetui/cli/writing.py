@@ -10,7 +10,7 @@ from typing import IO
 
 from backend.base.errors import Error
 from backend.base.files import writing_atomically
-from gbetui.outputs import refuse_bad_output
+from gbetui.run.outputs import refuse_bad_output
 
 
 def is_standard_output(out: str | None) -> bool:

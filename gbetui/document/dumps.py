@@ -12,7 +12,7 @@ from backend.isa.printer import format_instruction
 from gbetui.document.homes import home_of
 from gbetui.document.model import Document, Unit, Word
 from gbetui.document.settings import DUMP_STAGES
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
 
 HEX_COLUMNS = 35
 

@@ -2,7 +2,7 @@
 
 from backend.isa.targets import GRF_BYTES
 from backend.ra.placement import Placement
-from gbetui.text import describe_span
+from gbetui.base.text import describe_span
 
 
 def registers_of(placement: Placement) -> range:

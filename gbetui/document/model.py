@@ -24,7 +24,7 @@ from backend.isa.targets import Target
 from gbetui.document.ancestry import nearest_among
 from gbetui.document.folders import folders_of
 from gbetui.document.settings import Settings
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
 
 
 class Kind(Enum):

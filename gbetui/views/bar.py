@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from textual.strip import Strip
 
-from gbetui.spans import Span, Spans, fill, text_of
+from gbetui.model.spans import Span, Spans, fill, text_of
 from gbetui.views.canvas import Canvas
 
 _ALWAYS_LAST = 2  # of the hints: help, and the way out

@@ -8,7 +8,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from gbetui.spans import Span, Spans
+from gbetui.model.spans import Span, Spans
 from gbetui.views.palette import palette_for
 
 

@@ -3,7 +3,7 @@
 from textual import events
 from textual.screen import ModalScreen
 
-from gbetui.spans import Span, Spans
+from gbetui.model.spans import Span, Spans
 
 
 class Dialog(ModalScreen[str | None]):

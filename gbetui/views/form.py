@@ -10,9 +10,9 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.message import Message
 
-from gbetui.background import in_background
-from gbetui.failures import as_error, headline
-from gbetui.spans import Span, Spans, clickable, fill, paragraph, shortened, text_of
+from gbetui.base.background import in_background
+from gbetui.base.failures import as_error, headline
+from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, shortened, text_of
 from gbetui.views.bar import Bar
 from gbetui.views.dialog import Dialog
 from gbetui.views.panel import Panel

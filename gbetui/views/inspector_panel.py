@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from gbetui.inspectors.sheet import Room, Sheet
-from gbetui.spans import Span, Spans, text_of
+from gbetui.model.sheet import Room, Sheet
+from gbetui.model.spans import Span, Spans, text_of
 from gbetui.views.panel import Panel
 
 

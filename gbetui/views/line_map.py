@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from gbetui.spans import Rows, Span, Spans, sliced
+from gbetui.model.spans import Rows, Span, Spans, sliced
 
 _LEAST_COLUMNS = 20
 _HANG = 2  # a row's later lines are indented by this much more than its first

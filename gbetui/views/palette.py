@@ -11,8 +11,8 @@ from textual.color import Color
 from textual.strip import Strip
 from textual.theme import Theme
 
-from gbetui.spans import Span
-from gbetui.text import printable_line
+from gbetui.base.text import printable_line
+from gbetui.model.spans import Span
 
 _COLOURS = {
     "background": ("#14171f", "#fdfcf9"),

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from textual import events
 from textual.strip import Strip
 
-from gbetui.spans import Page, Span, Spans
+from gbetui.model.spans import Page, Span, Spans
 from gbetui.views.canvas import Canvas
 
 _WHEEL_LINES = 3

@@ -7,7 +7,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from gbetui.spans import Span, Spans, clickable, fill, marked, paragraph, text_of
+from gbetui.model.spans import Span, Spans, clickable, fill, marked, paragraph, text_of
 from gbetui.views.bar import Bar
 from gbetui.views.dialog import Dialog
 from gbetui.views.panel import Panel

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from textual.app import ComposeResult
 
-from gbetui.spans import Span, paragraph
+from gbetui.model.spans import Span, paragraph
 from gbetui.views.bar import Bar
 from gbetui.views.dialog import Dialog
 

@@ -8,8 +8,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.screen import ModalScreen
 
-from gbetui.inspectors.sheet import Room, Sheet
-from gbetui.spans import Span
+from gbetui.model.sheet import Room, Sheet
+from gbetui.model.spans import Span
 from gbetui.views.bar import Bar
 from gbetui.views.inspector_panel import InspectorPanel
 

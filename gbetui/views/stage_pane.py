@@ -11,8 +11,8 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from gbetui.spans import LiveRange, Row, Rows, Span, Spans, fill, marked, shortened, text_of
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.model.spans import LiveRange, Row, Rows, Span, Spans, fill, marked, shortened, text_of
 from gbetui.views.line_map import LineMap
 from gbetui.views.palette import TINT_COUNT
 from gbetui.views.panel import Panel

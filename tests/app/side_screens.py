@@ -8,12 +8,12 @@ from contextlib import asynccontextmanager, nullcontext
 from textual.app import App
 from textual.events import Paste
 
+from gbetui.app.screens.compare import Compare
+from gbetui.app.screens.playground import Playground
 from gbetui.app.solo import SoloApplication
-from gbetui.compare.builds import Recipe
-from gbetui.compare.screen import Compare
 from gbetui.document.settings import Settings
-from gbetui.playground.draft import STARTER, Draft
-from gbetui.playground.screen import Playground
+from gbetui.model.compare.builds import Recipe
+from gbetui.model.playground.draft import STARTER, Draft
 from tests.app.driving import LARGE, User
 
 

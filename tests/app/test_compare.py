@@ -9,13 +9,13 @@ import pytest
 import gbetui
 from backend.base.errors import Error
 from backend.sim.control import RunControl
-from gbetui.compare import ocloc
-from gbetui.compare.builds import Recipe, build_of
-from gbetui.compare.comparison import Comparison
-from gbetui.compare.cursor import SOURCE
-from gbetui.compare.offers import Start, offers
+from gbetui.app.screens.compare_offers import Start, offers
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
+from gbetui.model.compare import ocloc
+from gbetui.model.compare.builds import Recipe, build_of
+from gbetui.model.compare.comparison import Comparison
+from gbetui.model.compare.cursor import SOURCE
 from tests.app.driving import SMALL, both_sizes, drives_app
 from tests.app.kernels import PRODUCT
 from tests.app.side_screens import comparison, save_by_rename, use_editor

@@ -1,7 +1,7 @@
 """Moving through a run, and stopping it."""
 
-from gbetui.launch.request import Request
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.run.request import Request
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.app.kernels import COLLATZ, RACE, ROTATE, SUMS, UNSET, collatz
 from tests.inputs import COUNT, ENDLESS, saved

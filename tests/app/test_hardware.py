@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 from gbetui.app.actions import ACTIONS
-from gbetui.launch.request import Request
+from gbetui.run.request import Request
 from tests.app.driving import both_sizes, drives_app, opened
 from tests.device.capture import read_capture
 from tests.device.drivers import HANGS, PLANTED, install_only

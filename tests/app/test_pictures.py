@@ -4,10 +4,10 @@ import pytest
 
 from gbetui.document.opening import open_data
 from gbetui.document.settings import Settings
-from gbetui.explorer.explorer import Explorer
-from gbetui.inspectors.regions import regions_sheet
-from gbetui.inspectors.sheet import Room
-from gbetui.spans import text_of
+from gbetui.model.explorer.explorer import Explorer
+from gbetui.model.sheet import Room
+from gbetui.model.spans import text_of
+from gbetui.views.inspectors.regions import regions_sheet
 
 
 def picture(line):

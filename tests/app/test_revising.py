@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from gbetui.app.actions import ACTIONS
+from gbetui.app.outside_editor import editor_command
 from gbetui.document.opening import open_file
+from gbetui.document.revisions import paired_lines
 from gbetui.document.settings import Settings
-from gbetui.editing.outside_editor import editor_command
-from gbetui.editing.revisions import paired_lines
-from gbetui.editing.watch import FileWatch
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.document.watch import FileWatch
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.app.kernels import PRODUCT
 from tests.app.side_screens import save_by_rename, use_editor

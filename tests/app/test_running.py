@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from gbetui.launch.request import Request
+from gbetui.run.request import Request
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.inputs import COUNT, ENDLESS, ILLEGAL_ASSEMBLY, SCALE, saved
 

@@ -6,9 +6,9 @@ import pytest
 
 from gbetui.app.actions import ACTIONS
 from gbetui.app.tutor import Tutor
-from gbetui.samples import samples
-from gbetui.spans import fill
-from gbetui.stages import Stage
+from gbetui.document.samples import samples
+from gbetui.document.stages import Stage
+from gbetui.model.spans import fill
 from gbetui.views.palette import palette_for
 from tests.app.driving import LARGE, SMALL, both_sizes, drives_app, opened
 from tests.inputs import (

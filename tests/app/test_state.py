@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from gbetui.launch.request import Request
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.run.request import Request
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.app.kernels import CHATTY, COLLATZ, GRADIENT, ROTATE, SUMS, THIRDS, collatz
 from tests.inputs import saved

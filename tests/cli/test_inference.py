@@ -5,7 +5,7 @@ import shlex
 import numpy as np
 import pytest
 
-from gbetui.samples import samples
+from gbetui.document.samples import samples
 from tests.inputs import saved
 
 MATRIX_PRODUCT = """

@@ -6,10 +6,10 @@ import pytest
 from backend.base.errors import Error
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.launch.file import saved_launch
-from gbetui.launch.form import fields_of, read_form
-from gbetui.launch.request import Request
-from gbetui.launch.saving import save_launch
+from gbetui.run.file import saved_launch
+from gbetui.run.form import fields_of, read_form
+from gbetui.run.request import Request
+from gbetui.run.saving import save_launch
 from tests.inputs import LEGAL_ASSEMBLY, SCALE, saved
 
 KERNELS = """

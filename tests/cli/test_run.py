@@ -8,7 +8,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from gbetui.launch import plan, spool
+from gbetui.run import plan, spool
 from tests.inputs import COUNT, ENDLESS, ILLEGAL_ASSEMBLY, LEGAL_ASSEMBLY, SCALE, saved
 
 

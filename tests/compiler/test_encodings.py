@@ -8,11 +8,11 @@ import pytest
 import gbetui
 from backend.base.reading import decode_text, encode_like, encode_text
 from backend.sim.control import RunControl
-from gbetui.compare.ocloc import compile_with_ocloc
+from gbetui.base.text import printable
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.playground.draft import draft_of_file
-from gbetui.text import printable
+from gbetui.model.compare.ocloc import compile_with_ocloc
+from gbetui.model.playground.draft import draft_of_file
 from tests.sim.harness import run_cleanly
 from tests.tools import require_tool
 

@@ -13,10 +13,10 @@ from backend.isa.instruction import instructions_of
 from backend.isa.operands import Immediate
 from backend.pipeline import optional_steps
 from backend.sim.control import RunControl
-from gbetui.compare.ocloc import compile_with_ocloc
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.explain.reasons import Reasons, fact_text
+from gbetui.model.compare.ocloc import compile_with_ocloc
+from gbetui.model.explain.reasons import Reasons, fact_text
 from tests.compiler.helpers import (
     assert_agrees_with_pocl,
     assert_computes,

@@ -13,11 +13,11 @@ import click
 from backend.base.errors import Error
 from backend.device.process import Driver, DriverError
 from backend.device.records import PREPARATIONS, Source
-from gbetui.failures import as_error
-from gbetui.hardware.devices import choose, describe
-from gbetui.hardware.programs import program_for
-from gbetui.hardware.run import CAPTURE_NOTE, send
-from gbetui.hardware.settings import HardwareSettings
+from gbetui.base.failures import as_error
+from gbetui.run.device.devices import choose, describe
+from gbetui.run.device.programs import program_for
+from gbetui.run.device.run import CAPTURE_NOTE, send
+from gbetui.run.device.settings import HardwareSettings
 from tests.device.suite import piglit_trials, sample_trials
 from tests.piglit.corpus import corpus, piglit_folder
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from backend.device.aliases import with_copied_buffers
 from backend.sim.control import RunControl
 from gbetui.document.opening import open_file
+from gbetui.document.samples import samples
 from gbetui.document.settings import Settings
-from gbetui.hardware.rehearsal import Rehearsal, prepare_rehearsal
-from gbetui.launch.execution import code_to_run, execute
-from gbetui.launch.request import NO_FILE, Request
-from gbetui.samples import samples
+from gbetui.run.device.rehearsal import Rehearsal, prepare_rehearsal
+from gbetui.run.execution import code_to_run, execute
+from gbetui.run.request import NO_FILE, Request
 from tests.piglit.running import launch_of, wrong_outputs
 
 _VARIANTS = {

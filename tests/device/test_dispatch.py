@@ -11,10 +11,10 @@ from backend.encode.binaries import read_binary
 from gbetui.document.model import zebin_of
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.hardware.devices import choose
-from gbetui.hardware.programs import program_for
-from gbetui.hardware.run import send
-from gbetui.hardware.settings import HardwareSettings
+from gbetui.run.device.devices import choose
+from gbetui.run.device.programs import program_for
+from gbetui.run.device.run import send
+from gbetui.run.device.settings import HardwareSettings
 from tests.device.capture import read_capture
 from tests.device.replay import replay
 from tests.device.suite import sample_trials

@@ -11,8 +11,8 @@ from backend.device.records import BufferArgument, Submission
 from backend.encode.binaries import read_binary
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.listing import format_listing, parse_listing
-from gbetui.hardware.devices import choose
-from gbetui.hardware.settings import HardwareSettings
+from gbetui.run.device.devices import choose
+from gbetui.run.device.settings import HardwareSettings
 from tests.device.capture import read_capture
 from tests.encode.ocloc import TINY, ZEBIN, compiled
 

@@ -9,7 +9,7 @@ import pytest
 
 import gbetui
 from backend.abi.signature import ParameterKind, usual_parameter
-from gbetui.hardware.comparison import compare
+from gbetui.run.device.comparison import compare
 from tests.device.capture import read_capture
 from tests.device.drivers import PLANTED, install_only
 from tests.inputs import COUNT, ENDLESS, LEGAL_ASSEMBLY, ROOT, SCALE, saved

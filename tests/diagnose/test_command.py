@@ -2,7 +2,7 @@
 
 import pytest
 
-from gbetui.samples import samples
+from gbetui.document.samples import samples
 from tests.diagnose.kernels import BUMP, PICK
 from tests.inputs import ENDLESS, saved
 

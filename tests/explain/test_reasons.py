@@ -3,9 +3,9 @@
 import pytest
 
 from gbetui.document.opening import open_data
+from gbetui.document.samples import samples
 from gbetui.document.settings import Settings
-from gbetui.explain.reasons import Reasons, fact_text
-from gbetui.samples import samples
+from gbetui.model.explain.reasons import Reasons, fact_text
 from tests.inputs import crowded
 
 NO_PERMISSION = "separate statements, or FP_CONTRACT OFF"

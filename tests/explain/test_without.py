@@ -4,9 +4,9 @@ import pytest
 
 from backend.pipeline import optional_steps
 from gbetui import Error, compile
-from gbetui.compare.builds import Recipe, label_of
-from gbetui.compare.offers import without_step
+from gbetui.app.screens.compare_offers import without_step
 from gbetui.document.settings import Settings
+from gbetui.model.compare.builds import Recipe, label_of
 from tests.app.driving import SMALL, drives_app, opened
 from tests.compiler.helpers import instructions
 from tests.inputs import LEGAL_ASSEMBLY, saved

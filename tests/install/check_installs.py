@@ -14,9 +14,12 @@ from tests.inputs import ROOT
 from tests.tools import require_tool
 
 KERNEL = "kernel void mine(global float *x) { *x = pow(*x, 3.0f); }"
-LIST_SAMPLES = "from gbetui.samples import samples; print(*(each.path.name for each in samples()))"
+LIST_SAMPLES = (
+    "from gbetui.document.samples import samples; print(*(each.path.name for each in samples()))"
+)
 LIST_COURSE = (
-    "import os, gbetui.lessons.catalogue as lessons; print(*sorted(os.listdir(lessons.COURSE)))"
+    "import os; from gbetui.model.lessons.catalogue import COURSE; "
+    "print(*sorted(os.listdir(COURSE)))"
 )
 
 
@@ -44,7 +47,7 @@ def test_it_works_outside_the_checkout_with_no_system_compiler(package, tmp_path
     samples = sorted(path.name for path in ROOT.glob("sample_kernels/*.cl"))
     assert output_of(["python", "-c", LIST_SAMPLES]).split() == samples
 
-    lessons = sorted(path.name for path in ROOT.glob("gbetui/lessons/course/*"))
+    lessons = sorted(path.name for path in ROOT.glob("gbetui/model/lessons/course/*"))
     assert output_of(["python", "-c", LIST_COURSE]).split() == lessons
     assert "k.html" in output_of(["gbetui", "export", "k.cl", "-o", "k.html"])
 

@@ -6,8 +6,8 @@ import gbetui
 from backend.base.errors import Error
 from backend.sim.control import CHECK_KINDS
 from backend.sim.run import simulate
-from gbetui.debugging.checking import run_with_checks
-from gbetui.launch.execution import code_to_run
+from gbetui.run.checking import run_with_checks
+from gbetui.run.execution import code_to_run
 from tests.piglit.compilers import compile_with_ocloc
 from tests.piglit.corpus import chosen_programs
 from tests.piglit.running import launch_of

@@ -6,7 +6,7 @@ import pytest
 import gbetui
 from backend.abi.launch import make_launch
 from backend.sim.driver import kernel_dispatch
-from gbetui.launch.execution import code_to_run
+from gbetui.run.execution import code_to_run
 from tests.sim import random_indices
 
 ITEMS = 32

@@ -12,8 +12,8 @@ from backend.abi.launch import make_launch
 from backend.isa.messages import Kind
 from backend.sim import checks
 from backend.sim.control import CHECK_KINDS
-from gbetui.debugging.checking import build_for_checks, launch_for
-from gbetui.debugging.session import Session
+from gbetui.debug.session import Session
+from gbetui.run.checking import build_for_checks, launch_for
 from tests.compiler.random_kernels import generator
 from tests.encode.ocloc import intel_executable
 from tests.inputs import SAMPLES

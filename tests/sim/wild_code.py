@@ -41,7 +41,7 @@ from backend.sim.predecode.program import Program
 from backend.sim.reports import error_of, findings_of
 from backend.sim.routines import Action
 from backend.sim.stepping.timeline import Timeline, Trap
-from gbetui.debugging.effects import effect_of
+from gbetui.debug.effects import effect_of
 from tests.sim.harness import END, kernel
 
 _CANARY = 0x5A

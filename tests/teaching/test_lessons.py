@@ -6,11 +6,11 @@ import re
 import pytest
 
 from gbetui.app.actions import ACTIONS
-from gbetui.lessons import facts
-from gbetui.lessons.catalogue import FOLDERS_VARIABLE, lessons
-from gbetui.lessons.lesson import Task
-from gbetui.lessons.reader import DIRECTIVES
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.model.lessons import facts
+from gbetui.model.lessons.catalogue import FOLDERS_VARIABLE, lessons
+from gbetui.model.lessons.lesson import Task
+from gbetui.model.lessons.reader import DIRECTIVES
 from tests.app.driving import LARGE, SMALL, drives_app, opened
 from tests.inputs import ROOT, SCALE, saved
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gbetui.sharing import page
+from gbetui.views.export import page
 from tests.inputs import ILLEGAL_ASSEMBLY, SCALE, SYNTAX_ERROR, TOO_WIDE, TWO_KERNELS, saved
 from tests.teaching import awkward
 from tests.teaching.browser import chromium

@@ -18,12 +18,12 @@ from backend.isa.rules.registry import RULES
 from backend.isa.types import Type
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.explorer.explorer import Explorer
-from gbetui.reference.bit_fields import field_named
-from gbetui.reference.index import all_entries
-from gbetui.reference.instructions import instruction_tokens
-from gbetui.reference.rows import phrases_at_cursor
-from gbetui.stages import Stage
+from gbetui.document.stages import Stage
+from gbetui.model.explorer.explorer import Explorer
+from gbetui.model.reference.bit_fields import field_named
+from gbetui.model.reference.index import all_entries
+from gbetui.model.reference.instructions import instruction_tokens
+from gbetui.model.reference.rows import phrases_at_cursor
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.encode import vectors
 from tests.inputs import ILLEGAL_ASSEMBLY, SCALE, sample, saved

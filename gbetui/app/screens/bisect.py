@@ -1,0 +1,131 @@
+"""The screen that bisects a kernel in the background, and then shows the verdict."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import PurePath
+from typing import ClassVar
+
+from textual.app import ComposeResult
+
+from backend.base.errors import Error
+from backend.diagnose.bisect import Progress
+from backend.diagnose.verdict import Cited, Evidence
+from gbetui.app.actions import APP_ACTIONS, Action
+from gbetui.app.jobs import Job
+from gbetui.app.side_screen import SideScreen
+from gbetui.document.model import Document, Unit
+from gbetui.model.bisecting.search import Bisection, prepare_bisection
+from gbetui.model.sheet import Room, Sheet
+from gbetui.model.spans import Span, paragraph
+from gbetui.run.request import Request
+from gbetui.views.inspector_panel import InspectorPanel
+from gbetui.views.inspectors.bisect import SIGNS, bisection_sheet
+from gbetui.views.inspectors.findings import error_lines
+
+_PURPOSE = "The kernel runs once after each pass, until a result differs from the first. esc stops."
+
+
+class BisectScreen(SideScreen):
+    TITLE_OF_HELP = "Help on bisecting"
+    SECTIONS: ClassVar = {
+        "Bisect": (
+            Action("enter", "go", "Go to the instruction"),
+            Action("w", "go_to_writer", "Go to what last wrote the wrong register"),
+            Action("down j", "scroll(1)", "Scroll down"),
+            Action("up k", "scroll(-1)", "Scroll up"),
+            Action("escape q", "back", "Stop, or go back to the stages"),
+            *APP_ACTIONS,
+        )
+    }
+    SIGNS: ClassVar = SIGNS
+
+    def __init__(
+        self,
+        document: Document,
+        unit: Unit,
+        request: Request,
+        keep: Callable[[Bisection], object],
+        go_to: Callable[[Bisection, Cited], object],
+    ) -> None:
+        super().__init__()
+        self._keep, self._go_to, self._progress = keep, go_to, Progress()
+        self._work = partial(prepare_bisection, document, unit, request, self._progress)
+        fault, without = document.settings.fault, ", ".join(document.settings.without)
+        self._title = [
+            Span(f" {PurePath(document.path).name} ", "bold"),
+            Span(f" {unit.name}  SIMD{unit.build.simd}", "muted"),
+            Span(f"  fault {fault}" * bool(fault), "warning"),
+            Span(f"  without {without}" * bool(without), "warning"),
+        ]
+        self._panel = InspectorPanel()
+        self._job: Job[Bisection] | None = None
+        self._outcome: Bisection | Error | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self.top_bar, self._panel, self.bottom_bar)
+
+    def on_mount(self) -> None:
+        self._job = Job(lambda: self._work()(), self.wake)
+
+    def on_unmount(self) -> None:
+        self._progress.stop()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._outcome is None
+
+    @property
+    def _evidence(self) -> Evidence | None:
+        return self._outcome.verdict.evidence if isinstance(self._outcome, Bisection) else None
+
+    def collect(self) -> None:
+        if self._job and self._job.is_done:
+            self._outcome, self._job = self._job.outcome(), None
+            if isinstance(self._outcome, Bisection):
+                self._keep(self._outcome)
+
+    def activity(self) -> str:
+        return self._job.describe("bisecting") if self._job else ""
+
+    def hints(self) -> Sequence[tuple[str, str]]:
+        hints = [("help", "help"), ("back", "stop" if self.is_busy else "back")]
+        if self._evidence:
+            hints.append(("go", "go to the instruction"))
+        if self._evidence and self._evidence.writer:
+            hints.append(("go_to_writer", "go to the writer"))
+        return hints
+
+    def draw_body(self) -> None:
+        self.top_bar.show(self._title)
+        self._panel.present([Span(" Bisect ", "selected")], self._sheet, id(self._outcome))
+
+    def _sheet(self, room: Room) -> Sheet:
+        if isinstance(self._outcome, Bisection):
+            return bisection_sheet(self._outcome, room)
+        if self._outcome:
+            return Sheet(error_lines(self._outcome, room.width))
+        activity = paragraph(f"{self._progress.activity}…", room.width, "warning")
+        return Sheet([*activity, *paragraph(_PURPOSE, room.width, "muted")])
+
+    def action_scroll(self, lines: int) -> None:
+        self._panel.scroll_to_line(self._panel.top + lines)
+
+    def action_back(self) -> None:
+        """The first time, a search that goes on is stopped, and still tells how far it came."""
+        if self.is_busy and not self._progress.stop_requested:
+            self._progress.stop()
+        else:
+            self.close()
+
+    def action_go(self) -> None:
+        self._leave_for(self._evidence.instruction if self._evidence else None)
+
+    def action_go_to_writer(self) -> None:
+        self._leave_for(self._evidence.writer if self._evidence else None)
+
+    def _leave_for(self, cited: Cited | None) -> None:
+        if cited and isinstance(self._outcome, Bisection):
+            self.close()
+            self._go_to(self._outcome, cited)
+        else:
+            self.update("There is no such instruction to go to.")

@@ -1,0 +1,360 @@
+"""The screen of a comparison. It follows its files, and keeps the last good pair of builds."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
+from pathlib import PurePath
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from backend.base.errors import Error
+from backend.sim.control import RunControl
+from gbetui.app.jobs import Job
+from gbetui.app.outside_editor import edit
+from gbetui.app.screens import compare_keys as keys
+from gbetui.app.screens.compare_offers import Start, choose_recipes
+from gbetui.app.side_screen import SideScreen
+from gbetui.document.stages import Stage
+from gbetui.document.watch import POLL_SECONDS, FileWatch
+from gbetui.model.compare.builds import Recipe, Recipes
+from gbetui.model.compare.comparison import SIDES, Comparison
+from gbetui.model.compare.cursor import PANES, SOURCE, Cursor
+from gbetui.model.compare.outcome import Outcome, compare
+from gbetui.model.sheet import Room, Sheet
+from gbetui.model.spans import Span, Spans, shortened
+from gbetui.views.bar import Bar
+from gbetui.views.inspector_panel import InspectorPanel
+from gbetui.views.inspectors import compare as sheets
+from gbetui.views.inspectors.findings import error_lines
+from gbetui.views.picker import Choice, Picker
+from gbetui.views.reader import Reader
+from gbetui.views.stage_pane import StagePane
+
+_TWO_ABREAST, _THREE_ABREAST = 116, 180  # columns
+_ROWS_FOR_TOTALS = 32
+_CHILD_END_SECONDS = 0.5
+
+
+def _on_cursor(action: Callable[..., str | None]) -> Callable[..., None]:
+    """For an action that takes the cursor, and may return a notice. The screen follows it."""
+
+    @wraps(action, assigned=("__name__", "__doc__"))
+    def act(self: "Compare", *arguments: Any) -> None:
+        if self.cursor:
+            self.notice = action(self, self.cursor, *arguments) or ""
+            self.draw()
+
+    return act
+
+
+class _Pane(StagePane):
+    def __init__(self, pane: int, clicked: Callable[[int], object]) -> None:
+        super().__init__(Stage.SOURCE if pane == SOURCE else Stage.REGS)
+        self._clicked = clicked
+
+    def on_stage_pane_row_clicked(self, click: StagePane.RowClicked) -> None:
+        self._clicked(click.row)
+
+
+class Compare(SideScreen):
+    TITLE_OF_HELP, SECTIONS, SIGNS = "Compare", keys.SECTIONS, keys.SIGNS
+
+    def __init__(
+        self, first: Recipe, second: Recipe, kernel: str | None = None, own: Recipe | None = None
+    ) -> None:
+        """Other comparisons are offered as variants of `own`."""
+        super().__init__()
+        self._own = own or first
+        self.recipes, self.kernel = (first, second), kernel
+        self.cursor: Cursor | None = None
+        self.panes = {pane: _Pane(pane, partial(self.action_place, pane)) for pane in PANES}
+        self.totals_panel, self.error_panel = InspectorPanel("totals"), InspectorPanel("error")
+        self.line_bar, self.error_bar = Bar("line"), Bar("failure")
+        self._outcome = Outcome((), None)
+        self._job: Job[Outcome] | None = None
+        self._control = RunControl()
+        self._is_outdated = False  # the job at work started before the last change
+        self._watch = FileWatch()
+        self._is_zoomed = False
+        self._source_rows: sheets.SourceRows | None = None
+        self._left = Container(self.panes[SOURCE], self.totals_panel)
+        self._frames = [Container(self.panes[side]) for side in (0, 1)]
+        self._code = Container(*self._frames)
+        self._body = Container(self._left, self._code)
+        self._body.display = self.error_panel.display = self.error_bar.display = False
+        self._build()
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return self.cursor.comparison if self.cursor else None
+
+    @property
+    def error(self) -> Error | None:
+        return self._outcome.error
+
+    def compose(self) -> ComposeResult:
+        yield self.top_bar
+        yield self.error_bar
+        yield Container(self._body, self.error_panel)
+        yield self.line_bar
+        yield self.bottom_bar
+
+    def on_mount(self) -> None:
+        self.set_interval(POLL_SECONDS, self._poll)
+        self.call_after_refresh(self.wake)
+
+    def on_unmount(self) -> None:
+        self._control.stop()
+        if self._job and any(recipe.by_ocloc for recipe in self.recipes):
+            self._job.wait(_CHILD_END_SECONDS)
+
+    # Building
+
+    @property
+    def is_busy(self) -> bool:
+        return self._job is not None
+
+    def activity(self) -> str:
+        return self._job.describe("compiling") if self._job else ""
+
+    def _poll(self) -> None:
+        if self._watch.poll():
+            self.action_reload()
+
+    def _build(self) -> None:
+        self._control.stop()
+        self._is_outdated = self._job is not None
+        if self._job is None:
+            self._control = RunControl()
+            self._job = Job(partial(compare, self.recipes, self.kernel, self._control), self.wake)
+
+    def collect(self) -> None:
+        if not (self._job and self._job.is_done):
+            return
+        outcome, self._job = self._job.outcome(), None
+        if self._is_outdated:
+            self._build()
+            return
+        self._outcome = Outcome((), None, outcome) if isinstance(outcome, Error) else outcome
+        recipes = [*self.recipes]
+        for side, document in enumerate(self._outcome.documents):
+            if recipes[side].frozen:  # its includes must not be read again
+                recipes[side] = recipes[side]._replace(frozen=document)
+            else:
+                self._watch.expect(document)
+        self.recipes = recipes[0], recipes[1]
+        if self._outcome.comparison:
+            self._show(self._outcome.comparison)
+
+    def _show(self, comparison: Comparison) -> None:
+        old, self.cursor = self.cursor, Cursor(comparison)
+        if old and old.comparison.builds[1].unit.name == comparison.builds[1].unit.name:
+            self.cursor.take_place_from(old)
+        self._source_rows = rows = sheets.SourceRows(comparison)
+        self.panes[SOURCE].load(rows)
+        self.panes[SOURCE].set_margin(rows.margin, rows.margin_width)
+        for side, listing in enumerate(comparison.listings):
+            self.panes[side].load(listing)
+            self.panes[side].set_margin(partial(sheets.match_mark, comparison, side), 1)
+
+    # Drawing
+
+    def draw_body(self) -> None:
+        cursor, error = self.cursor, self.error
+        self.top_bar.show(self._title(), sheets.verdict(cursor.comparison) if cursor else [])
+        self.error_bar.display = bool(cursor and error)
+        self.error_panel.display = bool(error and not cursor)
+        self._body.display = cursor is not None
+        if error:
+            side = SIDES[self._outcome.side]
+            self.error_bar.show(sheets.error_line(error))
+            self.error_panel.present([Span(f" {side} ", "selected")], self._error_sheet, error)
+        if cursor:
+            self._lay_out(cursor)
+            self._point(cursor)
+            self.line_bar.show(sheets.group_line(cursor.group) if cursor.group else [])
+            totals = partial(sheets.totals_sheet, cursor.comparison)
+            heading = [Span(" Totals ", "accent bold", "totals")]
+            self.totals_panel.present(heading, totals, cursor.comparison)
+
+    def _title(self) -> Spans:
+        longest = 40 if self.size.width >= _TWO_ABREAST else 16
+        name = shortened(PurePath(self.recipes[0].path).name, longest)
+        title = [Span(" Compare ", "selected", "choose"), Span(f" {name} ", "bold")]
+        if self.comparison:
+            _, document, unit = self.comparison.builds[0]
+            kernel = shortened(unit.name, longest) + " ▾" * (len(document.units) > 1)
+            title.append(Span(f" {kernel} ", "accent bold", "pick_kernel"))
+        return title
+
+    def _error_sheet(self, room: Room) -> Sheet:
+        return Sheet(error_lines(self.error, room.width) if self.error else [])
+
+    def _lay_out(self, cursor: Cursor) -> None:
+        width, is_zoomed = self.size.width, self._is_zoomed
+        is_wide, is_narrow = width >= _THREE_ABREAST, width < _TWO_ABREAST
+        self._body.styles.layout = "horizontal" if is_wide else "vertical"
+        self._code.styles.layout = "vertical" if is_narrow else "horizontal"
+        self._code.styles.width = "9fr" if is_wide else "1fr"
+        self._left.styles.width = "4fr" if is_wide else "1fr"
+        self._code.styles.height = "1fr" if is_wide else "2fr"
+        self.panes[SOURCE].styles.height = "3fr"
+        self.totals_panel.styles.height = "2fr"
+        self.totals_panel.display = (
+            is_wide and self.size.height >= _ROWS_FOR_TOTALS and not is_zoomed
+        )
+        self._left.display = not is_zoomed or cursor.pane == SOURCE
+        self._code.display = not is_zoomed or cursor.pane != SOURCE
+        for side, frame in enumerate(self._frames):
+            frame.display = not is_zoomed or side == cursor.pane
+
+    def _point(self, cursor: Cursor) -> None:
+        for number, pane in self.panes.items():
+            is_current = number == cursor.pane
+            pane.heading = self._heading(cursor.comparison, number, is_current)
+            row = cursor.row if is_current else None
+            pane.point(row, cursor.rows_in(number), pane.body_height // 3, align=False)
+
+    def _heading(self, comparison: Comparison, pane: int, is_current: bool) -> Spans:
+        role, action = "selected" if is_current else "accent bold", f"pane({pane})"
+        if pane == SOURCE:
+            assert self._source_rows
+            return [*self._source_rows.heading(), Span(" Source ", role, action)]
+        label, _, unit = comparison.builds[pane]
+        title = ", ".join(filter(None, [shortened(label, 32), f"SIMD{unit.build.simd}"]))
+        return [sheets.side_badge(pane), Span(f" {title} ", role, action)]
+
+    def hints(self) -> Sequence[tuple[str, ...]]:
+        comparison = self.comparison
+        hints = [("help", "help"), ("back", "leave"), *[("show_error", "error")] * bool(self.error)]
+        if comparison:
+            hints += [("next_difference(1)", "difference"), ("neighbour(1)", "pane")]
+        hints += [("open_editor", "edit"), ("choose", "compare…")]
+        if comparison:
+            has_choice = len(comparison.builds[0].document.units) > 1
+            hints += [("totals", "totals"), *[("pick_kernel", "kernel")] * has_choice]
+            hints += [("zoom", "zoom"), ("swap", "swap")]
+        return [*hints, ("palette", "commands")]
+
+    # The cursor
+
+    @_on_cursor
+    def action_move(self, cursor: Cursor, rows: int) -> None:
+        cursor.move_to(cursor.pane, cursor.row + rows)
+
+    @_on_cursor
+    def action_page(self, cursor: Cursor, pages: int) -> None:
+        pane = self.panes[cursor.pane]
+        pane.scroll_to_line(pane.top + pages * pane.body_height)
+        cursor.move_to(cursor.pane, cursor.row + pages * pane.body_height)
+
+    def action_edge(self, direction: int) -> None:
+        self.action_move(direction << 40)
+
+    @_on_cursor
+    def action_place(self, cursor: Cursor, pane: int, row: int) -> None:
+        cursor.move_to(pane, row)
+
+    @_on_cursor
+    def action_pane(self, cursor: Cursor, pane: int) -> None:
+        cursor.go_to_pane(pane)
+
+    @_on_cursor
+    def action_neighbour(self, cursor: Cursor, step: int) -> None:
+        cursor.go_to_pane(PANES[(PANES.index(cursor.pane) + step) % len(PANES)])
+
+    @_on_cursor
+    def action_next_difference(self, cursor: Cursor, step: int) -> str | None:
+        if cursor.next_difference(step):
+            return None
+        if any(group.differs for group in cursor.comparison.groups):
+            return "The other build has every instruction of this one."
+        if cursor.comparison.is_identical:
+            return "The code is identical."
+        return "The builds differ only in their registers, order or options."
+
+    @_on_cursor
+    def action_same_line(self, cursor: Cursor, step: int) -> str | None:
+        return None if cursor.next_of_line(step) else "No other row comes from this line."
+
+    @_on_cursor
+    def action_sidestep(self, cursor: Cursor, steps: int) -> None:
+        self.panes[cursor.pane].sidestep(steps)
+
+    @_on_cursor
+    def action_zoom(self, cursor: Cursor) -> None:
+        self._is_zoomed = not self._is_zoomed
+
+    @_on_cursor
+    def action_totals(self, cursor: Cursor) -> None:
+        self.app.push_screen(Reader("Totals", partial(sheets.totals_sheet, cursor.comparison)))
+
+    def action_show_error(self) -> None:
+        if self.error:
+            self.app.push_screen(Reader(f"Error of {SIDES[self._outcome.side]}", self._error_sheet))
+        else:
+            self.update("Both builds are without error.")
+
+    # The builds
+
+    def action_reload(self) -> None:
+        self._build()
+        self.update()
+
+    def _compare_anew(self, recipes: Recipes) -> None:
+        self.recipes = recipes
+        self._watch.clear()
+        self.action_reload()
+
+    def action_swap(self) -> None:
+        self._compare_anew((self.recipes[1], self.recipes[0]))
+
+    def action_choose(self) -> None:
+        """From the file as it is now, with the settings that the user came with."""
+        pairs = zip(self.recipes, self._outcome.documents, strict=False)
+        now = [doc for recipe, doc in pairs if recipe.path == self._own.path and not recipe.frozen]
+        if self.is_busy or not now:
+            self.update("The builds are not there yet.")
+            return
+        widths = (
+            [each.unit.build.simd for each in self.comparison.builds] if self.comparison else []
+        )
+        simd = self._own.settings.simd or max((w for w in widths if w in (8, 16)), default=None)
+        choose_recipes(self.app, Start(now[0], self._own.settings, simd), self._compare_anew)
+
+    def action_pick_kernel(self) -> None:
+        def show(name: str | None) -> None:
+            if name is not None:
+                self.kernel = name
+                self.action_reload()
+
+        units = {n: unit for each in self._outcome.documents for n, unit in each.units.items()}
+        choices = [Choice(name, name, unit.summary) for name, unit in units.items()]
+        current = self.comparison.builds[0].unit.name if self.comparison else None
+        self.app.push_screen(Picker("Kernels", choices, current), show)
+
+    def action_open_editor(self) -> None:
+        """At the error if there is one, and never in the numbering of a frozen text."""
+        cursor, live = self.cursor, [n for n in (1, 0) if not self.recipes[n].frozen]
+        live.sort(key=lambda side: cursor is not None and side != cursor.pane)
+        groups = cursor.comparison.groups[: (cursor.number or 0) + 1] if cursor else []
+        places = (group.places[side] for group in reversed(groups) for side in live)
+        place = next(filter(None, places), None)
+        if self.error and (at := self.error.location) and at.line:
+            place = at.file, at.line
+        sources = [name for document in self._outcome.documents for name in document.sources]
+        if place or sources:
+            self.update(edit(self.app, *(place or (sources[0], 1))))
+        else:
+            self.update("There is no source to edit.")
+
+    def action_back(self) -> None:
+        if self._job and self.cursor:
+            self._control.stop()
+            self._job = None
+            self.update("Compiling was cancelled; u starts it again.")
+        elif self._is_zoomed:
+            self.action_zoom()
+        else:
+            self.close()

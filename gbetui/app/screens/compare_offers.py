@@ -1,0 +1,144 @@
+"""The comparisons that can be made from one build."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import PurePath
+from typing import NamedTuple
+
+from textual.app import App
+
+from backend.base.errors import Error
+from backend.diagnose.faults import FAULTS
+from backend.frontend.options import parse_options
+from backend.pipeline import EVERY_STEP, optional_steps
+from gbetui.document.model import Document, Kind
+from gbetui.document.settings import Settings, join_options, split_options, step_names
+from gbetui.model.compare import ocloc
+from gbetui.model.compare.builds import Recipe, Recipes
+from gbetui.views.picker import Choice, Picker
+from gbetui.views.prompt import Prompt
+
+
+class Offer(NamedTuple):
+    name: str  # as the command line's --with takes it
+    label: str
+    description: str
+    recipes: Recipes | None = None  # None until a question is answered
+
+
+class Start(NamedTuple):
+    """What the comparisons vary."""
+
+    document: Document  # as it is now
+    settings: Settings  # the user's own
+    simd: int | None  # the width that the kernel got
+    earlier: Document | None = None  # before the last save
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.document.path, self.settings)
+
+
+def offers(start: Start) -> Iterator[Offer]:
+    document, _, simd, earlier = start
+    own, kind = start.recipe, document.kind
+
+    def varied(**changes: object) -> Recipe:
+        return own._replace(settings=own.settings._replace(**changes))  # type: ignore[arg-type]
+
+    if kind.is_compiled:
+        about = "The same source for 8 and for 16 work-items a thread."
+        yield Offer("simd", "SIMD8 and SIMD16", about, (varied(simd=8), varied(simd=16)))
+    if kind is Kind.OPENCL:
+        yield Offer("options", "Other build options…", "Such as -cl-mad-enable or -DN=4.")
+    if earlier:
+        about = "What your last save changed."
+        yield Offer("saved", "Before the last save", about, (own._replace(frozen=earlier), own))
+    about = "A stays as the file is now, and B follows each save. e opens $EDITOR."
+    yield Offer("edit", "Before and after an edit", about, (own._replace(frozen=document), own))
+    if kind is Kind.OPENCL:
+        lack = "" if ocloc.is_installed() else "Not installed. "
+        ours, alike = varied(fault=None), varied(fault=None, simd=simd)
+        about = f"{lack}Intel's compiler, at the width that it chooses."
+        free = varied(fault=None, simd=None, without=())._replace(by_ocloc=True)
+        yield Offer("ocloc", "ocloc", about, (ours, free))
+        if simd:
+            about = f"{lack}Intel's compiler, held at our width."
+            pair = alike, varied(fault=None, simd=simd, without=())._replace(by_ocloc=True)
+            yield Offer("ocloc-same-width", f"ocloc at SIMD{simd}", about, pair)
+    if kind.is_compiled:
+        if off := ", ".join(own.settings.without):
+            about = f"With and without {off}."
+            yield Offer("without", "What is turned off", about, (varied(without=()), own))
+        yield Offer("step", "Without a pass or pattern…", "What one optimisation does.")
+        about = "Buffers by the binding table, and by 64-bit addresses."
+        pair = varied(addressing="auto"), varied(addressing="a64")
+        yield Offer("a64", "A64 addressing", about, pair)
+        for name, fault in FAULTS.items():
+            pair = varied(fault=None), varied(fault=name)
+            yield Offer(name, f"Fault {name}", fault.description, pair)
+    yield Offer("file", "Another file…", "Another version of the source, or a binary.")
+
+
+def with_options(own: Recipe, text: str) -> Recipes:
+    """Raises ValueError with a message for the user."""
+    words = split_options(text)
+    try:
+        parse_options(words)
+    except Error as error:
+        raise ValueError(error.message) from None
+    return own, own._replace(settings=own.settings._replace(options=words))
+
+
+def without_step(own: Recipe, name: str) -> Recipes:
+    """Whatever else is turned off stays so on both sides, unless that is everything."""
+    kept = () if name == EVERY_STEP else {*own.settings.without} - {name, EVERY_STEP}
+    on, off = (own.settings._replace(without=step_names(each)) for each in (kept, [*kept, name]))
+    return own._replace(settings=on), own._replace(settings=off)
+
+
+def with_file(own: Recipe, path: str) -> Recipes:
+    """Build options go only to a file that is compiled here."""
+    path = os.path.expanduser(path.strip())
+    if not os.path.isfile(path):
+        raise ValueError(f"{path} is no file.")
+    is_alike = PurePath(path).suffix == PurePath(own.path).suffix
+    return own, Recipe(path, own.settings if is_alike else Settings(target=own.settings.target))
+
+
+def choose_recipes(app: App[None], start: Start, then: Callable[[Recipes], object]) -> None:
+    def ask(title: str, hint: str, text: str, read: Callable[[str], Recipes]) -> None:
+        def answered(answer: str | None) -> None:
+            with suppress(ValueError):
+                if answer is not None:
+                    then(read(answer))
+
+        app.push_screen(Prompt(title, hint, text, read), answered)
+
+    def leave_out(name: str | None) -> None:
+        if name is not None:
+            then(without_step(own, name))
+
+    def chosen(name: str | None) -> None:
+        if name == "options":
+            hint = "for side B, such as -cl-mad-enable, -cl-opt-disable or -DN=4"
+            ask(
+                "Build options",
+                hint,
+                join_options(own.settings.options),
+                partial(with_options, own),
+            )
+        elif name == "step":
+            steps = {EVERY_STEP: "every optional pass and pattern", **optional_steps()}
+            names = [Choice(each, each, summary) for each, summary in steps.items()]
+            app.push_screen(Picker("Side B is without", names), leave_out)
+        elif name == "file":
+            ask("File", "for side B", "", partial(with_file, own))
+        elif name and (recipes := offered[name].recipes):
+            then(recipes)
+
+    own, offered = start.recipe, {each.name: each for each in offers(start)}
+    choices = [Choice(each.name, each.label, each.description) for each in offered.values()]
+    app.push_screen(Picker("Compare", choices), chosen)

@@ -1,0 +1,268 @@
+"""The screen that steps through the passes."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from backend.base.errors import Error
+from backend.base.provenance import Origin
+from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Action
+from gbetui.app.jobs import Job
+from gbetui.app.side_screen import Hint, SideScreen
+from gbetui.document.model import Document, Unit
+from gbetui.model.explain.passes import (
+    ADDED,
+    KEPT,
+    REMOVED,
+    Change,
+    Lineage,
+    Passes,
+    Step,
+    passes_of,
+)
+from gbetui.model.explorer import lexers
+from gbetui.model.spans import Span, Spans, clickable, fill, marked, paragraphs, text_of
+from gbetui.views.panel import Panel
+
+_LIST_WIDTH, _MIN_WIDTH_FOR_LIST = 38, 110
+_LEXERS = {"llvm": lexers.LLVM, "gbe": lexers.GBE, "gen": lexers.GEN}
+_LANGUAGES = {"llvm": "LLVM IR", "gbe": "GBE IR", "gen": "Gen code"}
+_COLOURS = {ADDED: "good", REMOVED: "error"}
+_HINTS = (
+    Hint("help", "help"),
+    Hint("back", "back"),
+    Hint("turn(1)", "pass", "←→"),
+    Hint("next_change(1)", "next change"),
+    Hint("follow", "history"),
+    Hint("show_all", "all passes"),
+)
+_SECTIONS = {
+    "Passes": (
+        Action("right l ] tab", "turn(1)", "Next pass"),
+        Action("left h [ shift+tab", "turn(-1)", "Previous pass"),
+        Action("a", "show_all", "Show or hide the passes that changed nothing"),
+        Action("f enter", "follow", "The history of this row; from there, its pass"),
+    ),
+    "Cursor": (
+        *ROW_ACTIONS,
+        Action("n", "next_change(1)", "Next change"),
+        Action("N", "next_change(-1)", "Previous change"),
+        *SIDESTEP_ACTIONS,
+    ),
+    "App": (
+        *APP_ACTIONS,
+        Action("escape q 7", "back", "Back"),
+    ),
+}
+
+
+class _Row(NamedTuple):
+    step: Step
+    change: Change | None = None  # without one, the row is the step's heading
+
+
+def _prepared(document: Document, unit: Unit) -> Passes:
+    passes = passes_of(document, unit)
+    for step in passes.steps:
+        step.counts  # noqa: B018 (cached here, off the screen's thread)
+    return passes
+
+
+def _summary(step: Step) -> Spans:
+    if step.starts_language:
+        return [Span(f" → {_LANGUAGES[step.language]}", "accent")]
+    added, removed = step.counts
+    if not step.has_effect:
+        return [Span(" no change", "muted")]
+    return [Span(f" +{added}", "good"), Span(f" -{removed}", "error")]
+
+
+class _Rows:
+    """Only the rows in view are highlighted."""
+
+    def __init__(self, rows: Sequence[_Row], lineage: Lineage | None, cursor: int) -> None:
+        self.rows, self._lineage, self.cursor = rows, lineage, cursor
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> Spans:
+        step, change = self.rows[index]
+        is_kin = change and self._lineage and change.line in self._lineage
+        spans = [Span("▶" if index == self.cursor else "•" if is_kin else " ", "accent bold")]
+        if change is None:
+            spans += [Span(f" {step.name}", "bold"), *_summary(step)[: step.starts_language]]
+        else:
+            sign, (text, origin) = change
+            number = origin.location.line if origin and origin.location else ""
+            code = lexers.highlight(_LEXERS[step.language], text)
+            if sign != KEPT:
+                code = marked(code, 0, len(text), fill(_COLOURS[sign], 18))
+            spans += [Span(f"{number:>4} ", "muted"), Span(sign, _COLOURS.get(sign, "")), *code]
+        if index == self.cursor:
+            spans = marked(spans, 0, len(text_of(spans)), "cursor")
+        return clickable(spans, f"place({index})")
+
+
+class PassesScreen(SideScreen):
+    TITLE_OF_HELP = "Help on passes"
+    SECTIONS = _SECTIONS
+    SIGNS = (
+        ("+ -", "a line that this pass added or removed"),
+        ("•", "a line of the instruction that is followed"),
+    )
+
+    def __init__(self, document: Document, unit: Unit, chosen: Iterable[Origin]) -> None:
+        super().__init__()
+        self._document, self._unit = document, unit
+        self._lineage = Lineage(chosen, unit.build.llvm)
+        self._job: Job[Passes] | None = None
+        self._steps: list[Step] = []
+        self._current, self._shows_all, self._shows_history = 0, False, False
+        self._page = _Rows([], None, 0)
+        self._list, self._code = Panel(), Panel()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._job is not None
+
+    def compose(self) -> ComposeResult:
+        self._list.styles.width = _LIST_WIDTH
+        yield self.top_bar
+        yield Horizontal(self._list, self._code)
+        yield self.bottom_bar
+
+    def on_mount(self) -> None:
+        self._job = Job(lambda: _prepared(self._document, self._unit), self.wake)
+
+    def collect(self) -> None:
+        if self._job and self._job.is_done:
+            outcome, self._job = self._job.outcome(), None
+            if isinstance(outcome, Error):
+                self._code.show([], paragraphs(str(outcome), self.size.width - 2, "error"))
+            else:
+                self._steps, self.notice = outcome
+                self._open(0)
+
+    def activity(self) -> str:
+        return self._job.describe("running LLVM's passes again") if self._job else ""
+
+    def hints(self) -> Sequence[Hint]:
+        return _HINTS
+
+    def on_resize(self) -> None:
+        self._list.display = self.size.width >= _MIN_WIDTH_FOR_LIST
+        self.call_after_refresh(self.draw)
+
+    def _listed(self) -> list[int]:
+        steps = enumerate(self._steps)
+        return [n for n, step in steps if self._shows_all or step.has_effect or n == self._current]
+
+    def _open(self, number: int) -> None:
+        """At the followed instruction if this pass touched it, or else at its first change."""
+        self._current, self._shows_history, step = number, False, self._steps[number]
+        changed = [n for n, each in enumerate(step.changes) if each.sign != KEPT]
+        kin = (
+            n for n in changed or range(len(step.changes)) if step.changes[n].line in self._lineage
+        )
+        rows = [_Row(step, change) for change in step.changes]
+        self._page = _Rows(rows, self._lineage, next(kin, changed[0] if changed else 0))
+        self._code.top = self._page.cursor - self._code.body_height // 3
+
+    def draw_body(self) -> None:
+        listed = self._listed()
+        title = [Span(f" {self._unit.name} ", "bold"), Span(" Passes ", "selected")]
+        if without := ", ".join(self._document.settings.without):
+            title.append(Span(f" without {without} ", "warning"))
+        hidden = len(self._steps) - len(listed)
+        self.top_bar.show(
+            title, [Span(f"{hidden} passes changed nothing ", "muted")] * (hidden > 0)
+        )
+        if not self._steps:
+            return
+        position, step = listed.index(self._current), self._steps[self._current]
+        entries = [self._entry(number) for number in listed]
+        self._list.show(
+            [Span(" In order ", "bold")], entries, position - self._list.body_height // 2
+        )
+        heading = [Span(f" {position + 1} of {len(listed)}: ", "muted"), Span(step.name, "bold")]
+        heading = [*heading, *_summary(step), Span(" ")]
+        if self._shows_history:
+            heading = [Span(" The history of one instruction ", "bold")]
+        cursor, height = self._page.cursor, self._code.body_height
+        self._code.show(heading, self._page, min(max(self._code.top, cursor + 1 - height), cursor))
+
+    def _entry(self, number: int) -> Spans:
+        step, is_current = self._steps[number], number == self._current
+        name = Span(step.name, "bold" if is_current else "" if step.has_effect else "muted")
+        spans = [Span("▶ " if is_current else "  ", "accent bold"), name, *_summary(step)]
+        return clickable(spans, f"open({number})")
+
+    def _say(self, notice: str = "") -> None:
+        self.notice = notice
+        self.draw()
+
+    def action_open(self, number: int) -> None:
+        self._open(number)
+        self._say()
+
+    def action_turn(self, direction: int) -> None:
+        ahead = [n for n in self._listed()[::direction] if (n - self._current) * direction > 0]
+        if ahead:
+            self._open(ahead[0])
+        self._say("" if ahead else f"This is the {'last' if direction > 0 else 'first'} pass.")
+
+    def action_place(self, row: int) -> None:
+        self._page.cursor = max(min(row, len(self._page) - 1), 0)
+        self._say()
+
+    def action_move(self, rows: int) -> None:
+        self.action_place(self._page.cursor + rows)
+
+    def action_edge(self, direction: int) -> None:
+        self.action_place(direction * len(self._page))
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * self._code.body_height)
+
+    def action_sidestep(self, steps: int) -> None:
+        self._code.sidestep(steps)
+
+    def action_next_change(self, direction: int) -> None:
+        changed = [bool(row.change and row.change.sign != KEPT) for row in self._page.rows]
+        starts = [n for n, is_so in enumerate(changed) if is_so and not (n and changed[n - 1])]
+        ahead = [n for n in starts[::direction] if (n - self._page.cursor) * direction > 0]
+        self._page.cursor = ahead[0] if ahead else self._page.cursor
+        self._say("" if ahead else "No more changes that way.")
+
+    def action_follow(self) -> None:
+        """From a pass to the history of the row, and from the history to the row's pass."""
+        if not self._page.rows:
+            return
+        step, change = self._page.rows[self._page.cursor]
+        if self._shows_history:
+            self.action_open(next(n for n, each in enumerate(self._steps) if each is step))
+        elif change and change.line.origin:
+            self._lineage = Lineage([change.line.origin], self._unit.build.llvm)
+            rows: list[_Row] = []
+            for each in self._steps:
+                own = [_Row(each, change) for change in self._lineage.changes_in(each)]
+                rows += [_Row(each), *own] if own else []
+            cursor = next((n for n, row in enumerate(rows) if row.step is step), 0)
+            self._page, self._shows_history = _Rows(rows, None, cursor), True
+            self._code.top = 0
+            self._say()
+        else:
+            self._say("This row is no instruction.")
+
+    def action_show_all(self) -> None:
+        self._shows_all = not self._shows_all
+        self._say()
+
+    def action_back(self) -> None:
+        if self._shows_history:
+            self.action_open(self._current)
+        else:
+            self.close()

@@ -1,0 +1,1 @@
+"""Text, errors, threads and signals: helpers that every layer may use."""

@@ -1,0 +1,153 @@
+"""What a thread's next instruction does, found by running it and taking it back."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.isa.instruction import Instruction
+from backend.isa.opcodes import Form
+from backend.isa.operands import Immediate, Operand, RegisterFile, Source
+from backend.isa.regions import base_address, extent
+from backend.isa.types import Type
+from backend.sim import naming
+from backend.sim.layout import ALL_CHANNELS, NO_REGION
+from backend.sim.machine import Machine
+from backend.sim.predecode.operands import file_of, immediate_lanes, places_now
+from backend.sim.predecode.state import FLAG_BYTES
+from backend.sim.predecode.steps import Context, Lanes, Refusal, Steps
+from backend.sim.routines import Action
+from backend.sim.stepping.timeline import Timeline
+from gbetui.debug import sights
+from gbetui.debug.places import Bytes
+from gbetui.run.registers import dtype_of
+
+_DIRECTIONS = {Action.READ: "read", Action.WRITE: "write", Action.ATOMIC: "atomic"}
+
+
+def flags_in(state: Bytes, offsets: dict[str, int]) -> dict[str, int]:
+    words = state[: state.size & ~1].view(np.uint16)
+    return dict(zip(offsets, words[[at // 2 for at in offsets.values()]].tolist(), strict=True))
+
+
+def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int]) -> sights.Effect:
+    machine = timeline.machine
+    position, end = int(machine.thread_record(thread)["instruction"]), machine.program.layout.parked
+    instruction = machine.program.instructions[position]
+    before = machine.states[thread, :end].copy()
+    is_send = instruction.opcode.form is Form.SEND
+    # Until its turn comes, other threads may change what a thread's message will read.
+    is_certain = not is_send or thread == machine.fields["thread"]
+    operands = [operand_of(machine, thread, position, name) for name, _ in instruction.operands()]
+    with timeline.trial(thread) as (completed, rows):
+        after = machine.states[thread, :end].copy() if completed and is_certain else None
+        rows = rows if is_send else rows[:0]
+    return sights.Effect(
+        enabled=_enabled(machine, instruction, before, mask),
+        operands=tuple(each.seen(before, after) for each in operands if each),
+        flags_after=None if after is None else flags_in(after, flags),
+        accesses=tuple(_access(machine, row) for row in rows),
+        direction=_DIRECTIONS[Action(rows[0]["action"])] if len(rows) else "",
+    )
+
+
+class Elements:
+    """Where an operand's lanes lie in a thread's state; an immediate has values instead."""
+
+    def __init__(self, name: str, type: Type, places: list[int], file: range) -> None:
+        self._name, self._dtype, self._places, self._file = name, dtype_of(type), places, file
+        self.constants: NDArray[Any] | None = None
+
+    def values(self, state: Bytes) -> NDArray[Any]:
+        if self.constants is not None:
+            return self.constants
+        indexes = np.array(self._places, int)[:, None] + np.arange(self._dtype.itemsize)
+        # The addresses of lanes that do not run may lead anywhere.
+        return np.ravel(state.take(indexes, mode="clip").view(self._dtype))
+
+    def seen(self, before: Bytes, after: Bytes | None) -> sights.Operand:
+        is_in_file = any(place in self._file for place in self._places)
+        addresses = tuple(place - self._file.start for place in self._places if is_in_file)
+        later = None if after is None else self.values(after)
+        return sights.Operand(self._name, addresses, self.values(before), later)
+
+
+def operand_of(machine: Machine, thread: int, position: int, name: str) -> Elements | None:
+    """None for `null`, and for an operand that the simulator refuses."""
+    program, instruction = machine.program, machine.program.instructions[position]
+    operand, layout = dict(instruction.operands())[name], program.layout
+    file = range(layout.registers, layout.registers + layout.register_bytes)
+    if file_of(operand) is RegisterFile.NULL:
+        return None
+    if instruction.opcode.form is Form.SEND:
+        places = _message_places(machine, thread, instruction, name, operand)
+        return Elements(name, Type.UD, [file.start + at for at in places], file)
+    segments, address = machine.dispatch.segment_addresses, program.map.addresses[position]
+    with suppress(Refusal):
+        steps = Steps(Context(layout, segments, 0, position, address))
+        lanes = Lanes(steps, instruction, 0, max(instruction.exec_size, 1))
+        if isinstance(operand, Immediate):
+            elements, dtype = Elements(name, operand.type, [], file), dtype_of(operand.type)
+            bits = [each % (1 << 8 * dtype.itemsize) for each in immediate_lanes(lanes, operand)]
+            elements.constants = np.array(bits, f"u{dtype.itemsize}").view(dtype)
+            return elements
+        a0 = machine.thread_record(thread)["address"].view(np.uint16).tolist()
+        return Elements(name, operand.type, places_now(lanes, operand, a0), file)
+    return None
+
+
+def _message_places(
+    machine: Machine, thread: int, instruction: Instruction, name: str, operand: Operand
+) -> range:
+    descriptors = instruction.descriptors
+    if (
+        isinstance(operand, Immediate)
+        or file_of(operand) is not RegisterFile.GRF
+        or not descriptors
+    ):
+        return range(0)
+    if isinstance(descriptors.message, Source):
+        in_a0 = int(machine.thread_record(thread)["address"].view(np.uint32)[0])
+        instruction = replace(instruction, descriptors=replace(descriptors, message=in_a0))
+    span, base = extent(instruction, name, operand), base_address(operand)
+    return range(base + span.start, min(base + span.stop, machine.program.layout.register_bytes), 4)
+
+
+def _enabled(machine: Machine, instruction: Instruction, state: Bytes, mask: int) -> int:
+    own = (1 << instruction.exec_size) - 1 << instruction.channel_offset & ALL_CHANNELS
+    enabled = own if instruction.no_mask else own & mask
+    predicate, flag = instruction.predicate, instruction.flag
+    if predicate is None:
+        return enabled
+    words = state[machine.program.layout.flags :][: FLAG_BYTES * machine.program.layout.flag_count]
+    registers = words.view(np.uint32).tolist()
+    word = registers[getattr(flag, "number", 0)]
+    combine = all if "all" in predicate.reduction else any
+    if predicate.reduction.endswith("v"):
+        word = registers[0] & registers[1] if combine is all else registers[0] | registers[1]
+    elif predicate.reduction:
+        width = int(predicate.reduction[3:-1])
+        groups = (range(first, first + width) for first in range(0, 32, width))
+        word = sum(
+            1 << n for group in groups if combine(word >> n & 1 for n in group) for n in group
+        )
+    word = (~word if predicate.inverted else word) >> 16 * getattr(flag, "half", 0)
+    return int(enabled & word)
+
+
+def _access(machine: Machine, row: Any) -> sights.Access:
+    region, offset, size = (int(row[name]) for name in ("region", "offset", "size"))
+    memory = None if region <= NO_REGION else machine.memories[region]
+    is_inside = memory is not None and 0 <= offset <= memory.data.size - size
+    if is_inside:
+        text = naming.element(*naming.holder(machine, region, offset))
+    else:
+        text = naming.missed(machine, region, int(row["surface"]), offset)[1]
+    if row["surface"] >= 0 and offset >= 1 << 31:
+        offset -= 1 << 32
+    name = memory.array.name if memory else None
+    return sights.Access(
+        int(row["channel"]), int(row["address"]), name, offset, size, is_inside, text
+    )

@@ -1,0 +1,305 @@
+"""The names of a run's registers and memory: `r12.3:f`, `%x`, `f0.0`, `o[3]`."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.abi.interface import Residence
+from backend.abi.signature import Parameter, ParameterKind
+from backend.base.errors import Error
+from backend.base.wording import counted
+from backend.isa.instruction import Instruction
+from backend.isa.operands import Destination, Flag, Source, VirtualFlag, VirtualRegister
+from backend.isa.regions import base_address
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.types import Type
+from backend.ra.operands import mentions
+from backend.sim.dispatch import Array
+from backend.sim.layout import THREAD, offset_of
+from backend.sim.machine import Machine
+from backend.sim.predecode.state import FLAG_BYTES
+from gbetui.debug.sights import (
+    LOCAL_MEMORY,
+    PRIVATE_MEMORY,
+    REGISTER_FILE,
+    SCRATCH_MEMORY,
+    Memory,
+    Place,
+)
+from gbetui.run.registers import DTYPES, dtype_of
+
+_THREAD_STATE = "architecture registers"  # its offsets count from the start of a thread's state
+_SPECIAL = {  # the field of a thread's record, and its usual type
+    "a0": ("address", "uw"),
+    "acc0": ("accumulator", "q"),
+    "cr0": ("control", "ud"),
+}
+_REGISTER = re.compile(
+    r"(?P<name>%[\w.$]+?|[a-z]+\d{1,6})(?:\.(?P<element>\d{1,6}))?(?::(?P<type>\w+))?", re.ASCII
+)
+_ELEMENT = re.compile(
+    r"(?P<name>[^\[\]:]+?)(?P<indexes>(\[-?\d{1,12}\])*)"
+    r"(?:(?<=\])\.(?P<part>\d{1,6}))?(?::(?P<type>\w+))?"
+)
+_EXAMPLES = "write a place as r12, r12.3:f, f0.0, %name or buffer[3]"
+
+Bytes = NDArray[np.uint8]
+
+
+class Typed(NamedTuple):
+    """A channel's element is `step` bytes after that of the one before."""
+
+    place: Place
+    dtype: np.dtype[Any]
+    step: int = 0
+
+
+class _Area(NamedTuple):
+    """A memory, or a variable in one."""
+
+    kind: str
+    array: Array
+    region: int
+    given: NDArray[Any] | None = None  # a buffer as its owner sees it
+
+
+class Places:
+    def __init__(
+        self, machine: Machine, shown: Sequence[Instruction], arguments: dict[Parameter, Any]
+    ) -> None:
+        self._machine, self._layout = machine, machine.program.layout
+        self.addresses: dict[VirtualRegister, int] = {}
+        self.virtual: dict[str, Typed] = {}
+        self.flags = {
+            f"f{number}.{half}": self._flag_offset(Flag(number, half))
+            for number in range(2)
+            for half in range(2)
+        }
+        self._find_virtual(shown)
+        self._areas = dict(self._all_areas(arguments))
+
+    def bytes_of(self, place: Place, thread: int, channel: int) -> Bytes:
+        """They are the machine's own."""
+        data = self._space(place.space, thread, channel)
+        if not (place.offset >= 0 and 0 < place.size <= data.size - place.offset):
+            size = counted(data.size, "byte")
+            raise Error(
+                f"{place.size} bytes from {place.offset} on are outside {place.space}, {size}"
+            )
+        return data[place.offset : place.offset + place.size]
+
+    def is_global(self, place: Place) -> bool:
+        area = self._areas.get(place.space)
+        return area is not None and area.kind in ("global", "constant")
+
+    def is_private(self, place: Place) -> bool:
+        """Whether each channel has its own."""
+        area = self._areas.get(place.space)
+        return area is not None and area.kind == "private" and place.space != PRIVATE_MEMORY
+
+    def runs_on(self, place: Place) -> bool:
+        """Values for a physical register, or for an element of memory, may pass its end."""
+        is_physical = place.space == REGISTER_FILE and place.offset < GRF_COUNT * GRF_BYTES
+        return is_physical or not self.is_register(place)
+
+    def onwards(self, place: Place, thread: int, channel: int = 0) -> Bytes:
+        if self.runs_on(place):
+            return self._space(place.space, thread, channel)[place.offset :]
+        return self.bytes_of(place, thread, channel)
+
+    def is_register(self, place: Place) -> bool:
+        return place.space in (REGISTER_FILE, _THREAD_STATE)
+
+    def memories(self, thread: int, channel: int) -> dict[str, Memory]:
+        memories = {}
+        for name, area in self._areas.items():
+            data = (
+                self._space(name, thread, channel).view()
+                if area.given is None
+                else area.given.view()
+            )
+            if area.given is None and area.array.dtype:
+                data = data[: data.size - data.size % np.dtype(area.array.dtype).itemsize]
+                data = data.view(area.array.dtype)
+                shape = area.array.shape or ()
+                data = data.reshape(shape) if shape and math.prod(shape) == data.size else data
+            data.flags.writeable = False
+            memories[name] = Memory(name, area.kind, data, area.array.element_size)
+        return memories
+
+    def parse(self, text: str) -> Typed:
+        text = text.strip()
+        if found := self.find(text):
+            return found
+        names = ", ".join(self._areas)
+        raise Error(
+            f"there is no {text[:40]!r}: {_EXAMPLES}" + f". Memory has {names}" * bool(names)
+        )
+
+    def find(self, text: str) -> Typed | None:
+        """Raises Error for a name that exists, with an index or a type that does not suit it."""
+        element, register = _ELEMENT.fullmatch(text), _REGISTER.fullmatch(text)
+        if element and element["name"] in self._areas and (element["indexes"] or not register):
+            return self._element(element)
+        if register and (whole := self._register(register)):
+            return whole
+        return self._element(element) if element and element["name"] in self._areas else None
+
+    def _register(self, match: re.Match[str]) -> Typed | None:
+        name, element = match["name"], match["element"]
+        if f"{name}.{element}" in (*self.flags, *self.virtual):
+            name, element = f"{name}.{element}", None
+        whole = self._whole_register(name)
+        if whole is None:
+            return None
+        place, dtype = whole.place, _dtype(match["type"]) or whole.dtype
+        if name == "acc0":  # each channel has 64 bits, whatever the type
+            if dtype.itemsize != 8:
+                raise Error("the accumulator has 64 bits for each channel: use acc0:q")
+        elif place.size % dtype.itemsize:
+            raise Error(
+                f"{name} has {counted(place.size, 'byte')}, which :{match['type']} does not suit"
+            )
+        if element is None:
+            return Typed(place, dtype, max(whole.step, dtype.itemsize) if whole.step else 0)
+        return _part(name, place, dtype, element)
+
+    def _whole_register(self, name: str) -> Typed | None:
+        if name in self.virtual:
+            return self.virtual[name]
+        if name in self.flags:
+            return Typed(Place(_THREAD_STATE, self.flags[name], 2), DTYPES["uw"])
+        if f"{name}.0" in self.flags:
+            return Typed(Place(_THREAD_STATE, self.flags[f"{name}.0"], FLAG_BYTES), DTYPES["ud"])
+        if name in _SPECIAL:
+            field, type = _SPECIAL[name]
+            place = Place(_THREAD_STATE, offset_of(THREAD, field), THREAD[field].itemsize)
+            return Typed(place, DTYPES[type], 0 if name == "cr0" else 1)
+        if name[0] == "r" and name[1:].isdecimal() and int(name[1:]) < GRF_COUNT:
+            return Typed(Place(REGISTER_FILE, int(name[1:]) * GRF_BYTES, GRF_BYTES), DTYPES["d"], 1)
+        return None
+
+    def _element(self, match: re.Match[str]) -> Typed:
+        name, area = match["name"], self._areas[match["name"]]
+        array, stated = area.array, _dtype(match["type"])
+        own = area.given.dtype if area.given is not None else np.dtype(array.dtype or np.uint8)
+        dtype = stated or own
+        size = array.element_size or dtype.itemsize
+        if size % dtype.itemsize:
+            size, dtype = (stated.itemsize, stated) if stated else (size, DTYPES["ub"])
+        indexes = [*map(int, re.findall(r"-?\d+", match["indexes"]))]
+        if not indexes:
+            return Typed(
+                Place(name, 0, array.size),
+                dtype if not array.size % dtype.itemsize else DTYPES["ub"],
+            )
+        shape = array.shape or (area.given.shape if area.given is not None else ())
+        if len(indexes) != len(shape) or math.prod(shape) * size != array.size:
+            shape = (array.size // size,)
+        if len(indexes) != len(shape) or not all(
+            0 <= i < n for i, n in zip(indexes, shape, strict=True)
+        ):
+            raise Error(
+                f"{match[0]} is outside {name}, which has {counted(array.size // size, 'element')}"
+            )
+        order: Any = "F" if area.given is not None and np.isfortran(area.given) else "C"
+        offset = int(np.ravel_multi_index(indexes, shape, order=order)) * size
+        return _part(f"{name}{match['indexes']}", Place(name, offset, size), dtype, match["part"])
+
+    def _space(self, name: str, thread: int, channel: int) -> Bytes:
+        machine, layout = self._machine, self._layout
+        if name == REGISTER_FILE:
+            return machine.states[thread, layout.registers :][: layout.register_bytes]
+        if name == _THREAD_STATE:
+            return machine.states[thread, : layout.registers]
+        if name not in self._areas:
+            raise Error(f"there is no memory called {name!r}")
+        area = self._areas[name]
+        region, start = area.region + thread * (area.kind == "scratch"), area.array.offset
+        if area.kind == "private" and name != PRIVATE_MEMORY and machine.dispatch.range:
+            start += (
+                thread * machine.dispatch.range.simd + channel
+            ) * machine.dispatch.private_stride
+        return machine.memories[region].data[start : start + area.array.size]
+
+    def _all_areas(self, arguments: dict[Parameter, Any]) -> Iterator[tuple[str, _Area]]:
+        machine, dispatch = self._machine, self._machine.dispatch
+        constant = {each.name for each in arguments if each.kind is ParameterKind.CONSTANT}
+        given = {each.name: value for each, value in arguments.items()}
+        for name, surface in dispatch.buffers.items():
+            if surface.memory:
+                kind = "constant" if name in constant else "global"
+                region = machine.memories.index(surface.memory)
+                yield name, _Area(kind, surface.array, region, given[name])
+        for region, memory in enumerate(dispatch.memories):
+            if memory.address in dispatch.segment_addresses.values() and memory.data.size:
+                kind = "global" if memory.data.flags.writeable else "constant"
+                yield memory.array.name, _Area(kind, memory.array, region)
+        wholes = {
+            LOCAL_MEMORY: ("local", machine.local_region),
+            PRIVATE_MEMORY: ("private", machine.private_region),
+            SCRATCH_MEMORY: ("scratch", machine.first_scratch_region),
+        }
+        taken = set(dispatch.buffers)
+        for name, (kind, region) in wholes.items():
+            if region >= 0 and machine.memories[region].data.size:
+                for array in (
+                    dispatch.variables.get(Residence(kind), ()) if kind != "scratch" else ()
+                ):
+                    if array.name not in taken:
+                        taken.add(array.name)
+                        yield array.name, _Area(kind, array, region)
+                yield name, _Area(kind, machine.memories[region].array, region)
+
+    def _flag_offset(self, flag: Flag) -> int:
+        return self._layout.flags + flag.number * FLAG_BYTES + 2 * flag.half
+
+    def _find_virtual(self, shown: Sequence[Instruction]) -> None:
+        """Where the code that runs has put what the selected code names."""
+        flags: dict[str, int] = {}
+        for selected, placed in zip(shown, self._machine.program.instructions, strict=False):
+            if isinstance(selected.flag, VirtualFlag) and isinstance(placed.flag, Flag):
+                flags[f"%{selected.flag.name}"] = self._flag_offset(placed.flag)
+            operands = dict(placed.operands())
+            for name, operand, register in mentions(selected):
+                twin = operands[name]
+                if register in self.addresses or operand.register is not register:
+                    continue
+                assert isinstance(twin, Destination | Source)
+                address = (
+                    base_address(twin) + (twin.subregister - operand.subregister) * twin.type.size
+                )
+                self.addresses[register] = address
+                place = Place(REGISTER_FILE, address, register.size)
+                step = _step_of(operand) if selected.exec_size > 1 else 0
+                dtype = dtype_of(operand.type if not register.size % operand.type.size else Type.UB)
+                self.virtual[f"%{register.name}"] = Typed(place, dtype, step)
+        if self.addresses:
+            self.flags = flags
+
+
+def _part(name: str, whole: Place, dtype: np.dtype[Any], number: str | None) -> Typed:
+    """What the `.3` of `r12.3:f` or `o[1].3` picks."""
+    if number is None:
+        return Typed(whole, dtype)
+    count, size = whole.size // dtype.itemsize, dtype.itemsize
+    if int(number) >= count:
+        raise Error(f"{name} has {counted(count, 'element')} of that type")
+    return Typed(Place(whole.space, whole.offset + int(number) * size, size), dtype)
+
+
+def _step_of(operand: Destination | Source) -> int:
+    if isinstance(operand, Destination):
+        return operand.stride * operand.type.size
+    region = operand.region
+    return (region.hstride if region.width > 1 else region.vstride or 0) * operand.type.size
+
+
+def _dtype(suffix: str | None) -> np.dtype[Any] | None:
+    if suffix and suffix not in DTYPES:
+        raise Error(f"there is no type :{suffix}; the types are {', '.join(DTYPES)}")
+    return DTYPES[suffix] if suffix else None

@@ -1,1 +1,0 @@
-"""A file that is edited while it is on screen."""

@@ -1,0 +1,90 @@
+"""A bisection of one kernel, on the launch that a run would use."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from backend.base.location import Location
+from backend.diagnose.bisect import Progress, bisect, require_passes
+from backend.diagnose.places import name_work_item
+from backend.diagnose.verdict import Cited, Verdict
+from gbetui.document.model import Document, Unit
+from gbetui.document.opening import open_data
+from gbetui.run.file import saved_launch
+from gbetui.run.request import Request
+from gbetui.run.run import Run
+from gbetui.run.trials import prepare_run
+
+# A longer trial would infer nothing more, and the interpreter could not follow it.
+_TRIAL_STEP_LIMIT = 20_000_000
+_ENDLESS_STEP_LIMIT = 50_000  # if the trial did not end: enough to see whether a pass caused that
+
+
+@dataclass(frozen=True)
+class Bisection:
+    document: Document
+    unit: Unit
+    trial: Run  # which settled the launch
+    verdict: Verdict
+
+    @property
+    def location(self) -> Location | None:
+        evidence = self.verdict.evidence
+        return evidence.instruction.origin.location if evidence else None
+
+    def pass_of(self, cited: Cited) -> str:
+        return self.verdict.steps[cited.step][0]
+
+    def reminder(self, cited: Cited) -> str:
+        """One line on an instruction that the verdict cites."""
+        evidence = self.verdict.evidence
+        if evidence and cited is evidence.writer:
+            return "This last wrote the register that holds the wrong value."
+        if evidence and evidence.lane is not None:
+            return f"{self.pass_of(cited)}, lane {evidence.lane}: {evidence.what}"
+        return self.verdict.details[0]
+
+    def facts(self) -> Iterator[tuple[str, str]]:
+        """The verdict's grounds, each under a label."""
+        yield from (("effect", detail) for detail in self.verdict.details)
+        if rules := ", ".join(dict.fromkeys(finding.rule for finding in self.unit.findings)):
+            yield "note", f"the code breaks {rules}, so hardware may give anything"
+        if (evidence := self.verdict.evidence) is None:
+            return
+        if self.location and self.location.line:
+            lines = self.document.sources.get(self.location.file, "").split("\n")
+            text = "".join(lines[self.location.line - 1 : self.location.line])
+            yield f"line {self.location.line}", text.strip() or f"of {self.location.file}"
+        if evidence.before:
+            yield f"after {self.pass_of(evidence.before)}", evidence.before.text
+        yield f"after {self.pass_of(evidence.instruction)}", evidence.instruction.text
+        if evidence.work_item is not None:
+            yield "where", f"{name_work_item(evidence.work_item)}, in lane {evidence.lane}"
+        if evidence.what:
+            yield "what", evidence.what
+        if evidence.writer:
+            yield "last written by", evidence.writer.text
+
+
+def prepare_bisection(
+    document: Document, unit: Unit, request: Request, progress: Progress
+) -> Callable[[], Bisection]:
+    """Bad arguments raise at once. The slow work is in the function that is returned."""
+    require_passes(unit.build)
+    sound = unit
+    if document.settings.fault:
+        # Inference watches the code run, and faulty code would mislead it.
+        settings = document.settings._replace(fault=None, simd=unit.build.simd)
+        sound = open_data(document.path, document.data, settings).unit(unit.name)
+    limit = request.step_limit or saved_launch(sound, request.file).request.step_limit
+    infer = prepare_run(sound, replace(request, step_limit=_TRIAL_STEP_LIMIT), progress)
+
+    def search() -> Bisection:
+        progress.activity = "settling the launch"
+        trial = infer()
+        launch = trial.fresh_launch()
+        assert launch
+        unit.findings  # noqa: B018 (cached here, away from the screen's thread)
+        steps = limit or (None if trial.result.ending == "finished" else _ENDLESS_STEP_LIMIT)
+        return Bisection(document, unit, trial, bisect(unit.build, launch, steps, progress))
+
+    return search

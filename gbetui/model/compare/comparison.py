@@ -1,0 +1,213 @@
+"""Two builds, their instructions gathered under the source lines that they came from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+
+from backend.abi.interface import KernelInterface
+from backend.isa.instruction import Instruction
+from backend.isa.messages import Kind, message_of
+from backend.isa.operands import Immediate, Operand, Register, RegisterFile
+from backend.isa.targets import GRF_BYTES
+from gbetui.document.operands import accesses
+from gbetui.document.revisions import paired_lines, split_lines
+from gbetui.model.compare.builds import Build
+from gbetui.model.explorer.lexers import lines_inside_comments
+from gbetui.model.explorer.listings import GenListing, SourceLine
+
+SIDES = "AB"
+
+
+class Match(Enum):
+    """What the other build has for an instruction, among those of the same source line."""
+
+    SAME = "the same, but for its registers"
+    ALTERED = "the same opcode in another form"
+    NONE = "nothing"
+
+
+@dataclass(eq=False)
+class Group:
+    """One source line. With no place on either side, it holds the instructions that have none."""
+
+    places: tuple[SourceLine | None, SourceLine | None]
+    text: str
+    old_text: str | None = None  # side A's, if it differs
+    starts_in_comment: bool = False
+    rows: tuple[list[int], list[int]] = field(default_factory=lambda: ([], []))  # of each listing
+    extras: tuple[Counter[str], Counter[str]] = field(
+        default_factory=lambda: (Counter(), Counter())
+    )
+    altered: int = 0
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        return len(self.rows[0]), len(self.rows[1])
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.altered or any(self.extras))
+
+    @property
+    def place(self) -> SourceLine | None:
+        return self.places[1] or self.places[0]
+
+
+def mnemonic_of(instruction: Instruction) -> str:
+    suffix = f".{instruction.function.mnemonic}" if instruction.function else ""
+    return instruction.opcode.mnemonic + suffix
+
+
+class Comparison:
+    """Making one is slow, and is done in a worker."""
+
+    def __init__(self, first: Build, second: Build) -> None:
+        self.builds = first, second
+        self.listings = _listing(first), _listing(second)
+        self.groups = [*_source_groups(first, second)]
+        self.group_of: tuple[dict[int, int], dict[int, int]] = {}, {}  # by a listing's row
+        self.matches: tuple[dict[int, Match], dict[int, Match]] = {}, {}
+        self._gather()
+        for group in self.groups:
+            self._match(group)
+        self._share_tints()
+        self.totals = len(first.unit.instructions), len(second.unit.instructions)
+        self.measures = _measures(first), _measures(second)
+        self.opcodes = tuple(Counter(map(mnemonic_of, b.unit.instructions)) for b in self.builds)
+        self.is_identical = _content(first) == _content(second)
+
+    def _gather(self) -> None:
+        rest = Group((None, None), "no source line" if self.groups else "the files share no source")
+        for side, listing in enumerate(self.listings):
+            numbers = {g.places[side]: n for n, g in enumerate(self.groups) if g.places[side]}
+            for row in listing.row_of:
+                number = numbers.get(listing.lines[row], len(self.groups))
+                self.group_of[side][row] = number
+                (self.groups[number] if number < len(self.groups) else rest).rows[side].append(row)
+        self.groups += [rest] * any(rest.counts)
+
+    def _match(self, group: Group) -> None:
+        """Order does not count, so a scheduler's moves are no difference."""
+        left = [
+            {row: listing.instructions[listing.position_of[row]] for row in rows}
+            for listing, rows in zip(self.listings, group.rows, strict=True)
+        ]
+        steps: Sequence[tuple[Match, Callable[[Instruction], Hashable]]]
+        steps = (Match.SAME, _form), (Match.ALTERED, mnemonic_of)
+        for match, key_of in steps:
+            waiting = defaultdict(list)
+            for row in reversed(left[1]):
+                waiting[key_of(left[1][row])].append(row)
+            for row, instruction in [*left[0].items()]:
+                if partners := waiting[key_of(instruction)]:
+                    partner = partners.pop()
+                    self.matches[0][row] = self.matches[1][partner] = match
+                    group.altered += match is Match.ALTERED
+                    del left[0][row], left[1][partner]
+        for side, unmatched in enumerate(left):
+            self.matches[side].update(dict.fromkeys(unmatched, Match.NONE))
+            group.extras[side].update(map(mnemonic_of, unmatched.values()))
+
+    def _share_tints(self) -> None:
+        with_code = [group for group in self.groups if group.place and any(group.counts)]
+        self.tints = {group: number for number, group in enumerate(with_code)}
+        highest = max((at[1] for g in self.groups for at in g.places if at), default=0)
+        self.line_digits = len(str(highest)) if highest else 0
+        for side, listing in enumerate(self.listings):
+            listing.line_digits = self.line_digits
+            listing.tints = {at: n for g, n in self.tints.items() if (at := g.places[side])}
+
+
+def _content(build: Build) -> list[bytes | Instruction]:
+    """Each instruction's bytes, if it has any."""
+    pairs = zip(build.unit.words, build.unit.instructions, strict=True)
+    return [word.data or instruction for word, instruction in pairs]
+
+
+def _listing(build: Build) -> GenListing:
+    listing = GenListing(build.unit, build.unit.executable.code, build.unit.findings)
+    listing.fold_all_but(set(listing.calls.values()))
+    return listing
+
+
+def _source_groups(first: Build, second: Build) -> Iterator[Group]:
+    """The two files belong together, and then the includes of one name.
+
+    Files of different kinds share no lines, so each whole kernel is one group.
+    """
+    a, b = first.document, second.document
+    if a.kind is not b.kind:
+        return
+    includes = dict.fromkeys(n for each in (a, b) for n in each.sources if n != each.path)
+    for old_name, new_name in [(a.path, b.path), *((name, name) for name in includes)]:
+        old_text, new_text = a.sources.get(old_name), b.sources.get(new_name)
+        old, new = (split_lines(text) if text else [] for text in (old_text, new_text))
+        if new_name in includes:
+            yield Group((None, None), f"── {new_name} ──")
+        in_comments = [lines_inside_comments(text or "") for text in (old_text, new_text)]
+        for before, after in paired_lines(old, new):
+            was, now = old[before - 1] if before else None, new[after - 1] if after else None
+            yield Group(
+                ((old_name, before) if before else None, (new_name, after) if after else None),
+                (was or "") if now is None else now,
+                was if was and now is not None and was.strip() != now.strip() else None,
+                after in in_comments[1] if after else before in in_comments[0],
+            )
+
+
+def _form(instruction: Instruction) -> Hashable:
+    """All but what allocation and layout decide."""
+    return (
+        mnemonic_of(instruction),
+        instruction.exec_size,
+        instruction.no_mask,
+        instruction.predicate,
+        instruction.condition,
+        instruction.saturate,
+        instruction.descriptors,
+        *(_operand_form(operand) for _, operand in instruction.operands()),
+    )
+
+
+def _operand_form(operand: Operand) -> Hashable:
+    register = None if isinstance(operand, Immediate) else operand.register
+    if isinstance(operand, Immediate) or not isinstance(register, Register):
+        return operand
+    if register.file is not RegisterFile.GRF:
+        return operand
+    return replace(operand, register=Register(RegisterFile.GRF), subregister=0)
+
+
+def _spilled_bytes(instructions: Sequence[Instruction]) -> int:
+    """Not the size of scratch memory: ocloc also keeps private arrays there, and rounds it up."""
+    offsets: set[int] = set()
+    for message in filter(None, map(message_of, instructions)):
+        if message.kind is Kind.SCRATCH_WRITE:
+            start = message.scratch_offset
+            offsets.update(range(start, start + message.element_size, GRF_BYTES))
+    return len(offsets) * GRF_BYTES
+
+
+def _reserved_bytes(interface: KernelInterface | None) -> int:
+    """For one thread's spills and private arrays, wherever its compiler keeps them."""
+    return interface.scratch_memory + interface.private_memory * interface.simd if interface else 0
+
+
+def _measures(build: Build) -> dict[str, int]:
+    unit = build.unit
+    named = {
+        address // GRF_BYTES
+        for addresses in {each for i in unit.instructions for _, _, each in accesses(i)}
+        for address in addresses
+    }
+    return {
+        "instructions": len(unit.instructions),
+        "SIMD width": unit.build.simd,
+        "bytes of code": sum(len(word.data) for word in unit.words),
+        "messages": sum(bool(each.descriptors) for each in unit.instructions),
+        "registers touched": len(named),
+        "bytes spilled": _spilled_bytes(unit.instructions),
+        "bytes reserved": _reserved_bytes(unit.interface),
+        "rule findings": len(unit.findings),
+    }

@@ -1,0 +1,342 @@
+"""The listings of one kernel, and the one cursor that links them."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from backend.base.errors import Error
+from backend.base.findings import Finding
+from backend.isa.instruction import Instruction
+from backend.isa.rules import check_code
+from backend.ra.placement import Placement
+from gbetui.document.model import Document, Kind, Unit
+from gbetui.document.stages import Stage
+from gbetui.model.explorer import lexers
+from gbetui.model.explorer.calls import Call
+from gbetui.model.explorer.links import Links, Place
+from gbetui.model.explorer.listings import (
+    BinaryListing,
+    GenListing,
+    Listing,
+    RegisterListing,
+    SourceListing,
+    TextListing,
+    source_line,
+)
+from gbetui.model.explorer.occupancy import Occupancy
+from gbetui.model.explorer.residents import apparent_placements, first_writes
+from gbetui.model.spans import LiveRange
+
+_SOURCE_LEXERS = {
+    Kind.OPENCL: lexers.OPENCL,
+    Kind.LLVM: lexers.LLVM,
+    Kind.GBE: lexers.GBE,
+    Kind.ASSEMBLY: lexers.GEN,
+}
+# What few users ask for is made on demand, unless that would stall the screen.
+_MOST_ROWS_ON_DEMAND = 1000
+
+
+class Focus(NamedTuple):
+    """The Gen instruction at the cursor, or of those linked to it the first with a finding."""
+
+    instruction: Instruction
+    position: int
+    findings: Sequence[Finding]
+    among: int  # how many are linked
+
+
+class Explorer:
+    """Making one is slow, and is done in a worker. Everything after that is quick."""
+
+    def __init__(self, document: Document, unit: Unit | None, error: Error | None = None) -> None:
+        self.document, self.unit = document, unit
+        self.error = error or document.error or (unit.build.error if unit else None)
+        self.is_compiled = document.kind.is_compiled
+        self.occupancy = self._occupancy()
+        self.listings = dict(self._listings())
+        self._links = Links(self.listings)
+        if any(len(listing) > _MOST_ROWS_ON_DEMAND for listing in self.listings.values()):
+            _ = self.first_writes, self._searched_texts
+        self._share_tints()
+        self.findings: list[Finding] = []
+        self.set_run_findings(())
+
+        self.stage, self.row = Stage.SOURCE, 0
+        self.linked: dict[Stage, list[int]] = {}
+        self._last_rows: dict[Stage, int] = {}
+        self._opened: set[Call] = set()
+        self.unfold_to(*self._starting_place())
+
+    @cached_property
+    def first_writes(self) -> dict[int, int]:
+        return first_writes(self.unit.instructions if self.unit else ())
+
+    @cached_property
+    def _searched_texts(self) -> dict[Stage, list[str]]:
+        return {
+            stage: [f"{each.text(row)}\n{each.full_note(row)}" for row in range(len(each))]
+            for stage, each in self.listings.items()
+        }
+
+    def _occupancy(self) -> Occupancy:
+        if (unit := self.unit) is None:
+            return Occupancy((), 0)
+        placements: Sequence[Placement] = unit.build.placements
+        if not self.is_compiled and unit.build.allocated:
+            placements = apparent_placements(unit.build.allocated.code, unit.interface)
+        return Occupancy(placements, len(unit.instructions))
+
+    def _listings(self) -> Iterator[tuple[Stage, Listing]]:
+        document, unit = self.document, self.unit
+        if document.sources:
+            lexer = _SOURCE_LEXERS[document.kind]
+            yield Stage.SOURCE, SourceListing(document.sources, lexer, self.error)
+        if unit is None:
+            return
+        build = unit.build
+        if build.llvm:
+            yield Stage.LLVM, TextListing(build.llvm, lexers.LLVM, {})
+        if build.gbe:
+            yield Stage.GBE, TextListing(build.gbe, lexers.GBE, build.access_notes)
+        if build.selected:
+            findings = check_code(build.selected.code, unit.target)
+            yield Stage.SELECT, GenListing(unit, build.selected.code, findings)
+        if build.allocated and unit.instructions:
+            yield Stage.REGS, RegisterListing(unit, self.occupancy)
+            yield Stage.BINARY, BinaryListing(unit)
+
+    def _share_tints(self) -> None:
+        """Lines that became code take the tints in turn, so that neighbours differ."""
+        later = [listing for stage, listing in self.listings.items() if stage is not Stage.SOURCE]
+        lines = sorted({line for listing in later for line in listing.lines if line})
+        tints = {line: index for index, line in enumerate(lines)}
+        highest = max((n[1] for each in self.listings.values() for n in each.lines if n), default=0)
+        for listing in self.listings.values():
+            listing.tints, listing.line_digits = tints, len(str(highest)) if highest else 0
+
+    def _starting_place(self) -> Place:
+        if self.error and (place := self._source_place(self.error)):
+            return place
+        if self.findings and (place := self.place_of(self.findings[0])):
+            return place
+        if not self.is_compiled and (code := self.code(Stage.REGS)):
+            return Stage.REGS, code.row_of[0]
+        source = self.listings.get(Stage.SOURCE)
+        start = self.unit.build.location if self.unit else None
+        for row, line in enumerate(source.lines if source else ()):
+            is_in_kernel = line and start and line[0] == start.file and line[1] >= start.line
+            if is_in_kernel and self._links.linked((Stage.SOURCE, row))[Stage.GBE]:
+                return Stage.SOURCE, row
+        return Stage.SOURCE, 0
+
+    def _source_place(self, problem: Error | Finding) -> Place | None:
+        source, line = self.listings.get(Stage.SOURCE), source_line(problem.location)
+        if isinstance(source, SourceListing) and line and line in source.row_of:
+            return Stage.SOURCE, source.row_of[line]
+        return None
+
+    def code(self, stage: Stage) -> GenListing | None:
+        listing = self.listings.get(stage)
+        return listing if isinstance(listing, GenListing) else None
+
+    def set_run_findings(self, findings: Sequence[Finding]) -> None:
+        self.findings = [*(self.unit.findings if self.unit else ()), *findings]
+        for stage in (Stage.REGS, Stage.BINARY):
+            if code := self.code(stage):
+                code.set_findings(self.findings)
+        if source := self.listings.get(Stage.SOURCE):
+            problems: list[Error | Finding] = [*self.findings, *filter(None, [self.error])]
+            source.mark_faulty({place[1] for place in map(self._source_place, problems) if place})
+
+    def place_of(self, finding: Finding) -> Place | None:
+        code = self.code(Stage.REGS)
+        if code is None or finding.instruction is None:
+            return self._source_place(finding)
+        return Stage.REGS, code.row_of[finding.instruction]
+
+    @property
+    def inspected_stage(self) -> Stage:
+        """A line of assembly is an instruction, and is inspected as one."""
+        return Stage.REGS if self.stage is Stage.SOURCE and not self.is_compiled else self.stage
+
+    def rows_at_cursor(self, stage: Stage) -> list[int]:
+        if stage is self.stage and stage in self.listings:
+            return [*self.listings[stage].fold_at(self.row)]
+        return self.linked[stage]
+
+    def links_of(self, stage: Stage, rows: range) -> dict[Stage, list[int]]:
+        return self._links.linked(*((stage, row) for row in rows))
+
+    def cursor_in_words(self) -> str:
+        line = self.listings[self.stage].lines[self.row]
+        words = [] if self.stage is Stage.SOURCE else [f"{self.stage.title} row {self.row + 1}"]
+        return ", ".join([*words, f"line {line[1]}"] if line else words)
+
+    def pointer_origins(self) -> list[str]:
+        """Where the accesses at the cursor may point."""
+        listing = self.listings.get(Stage.GBE)
+        if listing is None or self.unit is None:
+            return []
+        notes = self.unit.build.access_notes
+        origins = (listing.origins[row] for row in self.rows_at_cursor(Stage.GBE))
+        return [*dict.fromkeys(notes[origin] for origin in origins if origin and origin in notes)]
+
+    def value_name(self, placement: Placement) -> str:
+        return "%" * self.is_compiled + placement.name
+
+    def value_names(self, focus: Focus) -> dict[str, str]:
+        """The virtual register behind each operand, if the compiler recorded it."""
+        values = self.occupancy.operand_values(focus.instruction, focus.position)
+        return {name: self.value_name(values[name]) for name in values if self.is_compiled}
+
+    def live_ranges(self) -> list[LiveRange]:
+        """In rows of the Regs stage, for the operands of the instruction at the cursor."""
+        focus, code = self.focus(Stage.REGS), self.code(Stage.REGS)
+        if focus is None or code is None:
+            return []
+        values = self.occupancy.operand_values(focus.instruction, focus.position)
+        return [LiveRange(n, code.row_of[v.first], code.row_of[v.last]) for n, v in values.items()]
+
+    def focus(self, stage: Stage) -> Focus | None:
+        code, rows = self.code(stage), self.rows_at_cursor(stage)
+        positions = (
+            [code.position_of[row] for row in rows if row in code.position_of] if code else []
+        )
+        if code is None or not positions:
+            return None
+        last = code.position_of.get(self._last_rows.get(stage, -1))
+        usual = last if last is not None and last in positions else positions[0]
+        position = next(filter(code.findings.__contains__, positions), usual)
+        found = code.findings.get(position, ())
+        return Focus(code.instructions[position], position, found, len(positions))
+
+    def move_to(self, stage: Stage, row: int) -> None:
+        """Inside a fold, the cursor stands for all of it."""
+        listing = self.listings.get(stage)
+        row = max(min(row, len(listing or ()) - 1), 0)
+        rows = listing.fold_at(row) if listing else range(1)
+        self.stage, self.row = stage, rows.start
+        self._last_rows[stage] = self.row
+        self.linked = self.links_of(stage, rows)
+
+    def move_by(self, steps: int) -> None:
+        """A fold is one step."""
+        listing, row = self.listings.get(self.stage), self.row
+        if listing is None or abs(steps) >= len(listing):
+            row += steps
+        else:
+            for _ in range(abs(steps)):
+                rows = listing.fold_at(row)
+                row = rows.stop if steps > 0 else rows.start - 1
+        self.move_to(self.stage, row)
+
+    def unfold_to(self, stage: Stage, row: int) -> None:
+        """Move to that very row, even if it is in a fold."""
+        if (listing := self.listings.get(stage)) and (
+            call := listing.calls.get(listing.fold_at(row))
+        ):
+            self._open_calls(self._opened | {call})
+        self.move_to(stage, row)
+
+    def toggle_folds(self) -> bool:
+        """Fold or unfold, in every stage, the calls at the cursor. False if there are none."""
+        stages = [stage for stage, listing in self.listings.items() if listing.calls]
+        calls = set()
+        for stage in [self.stage] if self.stage in stages else stages:
+            here = self.rows_at_cursor(stage)
+            for rows, call in self.listings[stage].calls.items():
+                if bisect_left(here, rows.start) < bisect_left(here, rows.stop):
+                    calls.add(call)
+        self._open_calls(self._opened - calls if calls <= self._opened else self._opened | calls)
+        self.move_to(self.stage, self.row)
+        return bool(calls)
+
+    def _open_calls(self, calls: set[Call]) -> None:
+        self._opened = calls
+        for listing in self.listings.values():
+            listing.fold_all_but(calls)
+
+    def go_to_stage(self, stage: Stage) -> None:
+        """To a linked row: the one that the cursor last left, if that is among them."""
+        rows, last = self.rows_at_cursor(stage), self._last_rows.get(stage, 0)
+        if not rows:
+            rows = self._nearest_links(stage)
+        self.move_to(stage, last if last in rows or not rows else rows[0])
+
+    def prefer(self, rows: Mapping[Stage, Sequence[int]]) -> None:
+        """As if the cursor had last left each stage at the first of these rows."""
+        self._last_rows |= {stage: found[0] for stage, found in rows.items() if found}
+
+    def go_to_instruction(self, position: int) -> None:
+        if code := self.code(Stage.REGS):
+            self.unfold_to(Stage.REGS, code.row_of[position])
+
+    def _nearest_links(self, stage: Stage) -> list[int]:
+        """From a label or a blank line, the way across starts at the next row that has one."""
+        length = len(self.listings[self.stage])
+        for row in range(self.row + 1, min(self.row + 4, length)):
+            if rows := self._links.linked((self.stage, row))[stage]:
+                return rows
+        return []
+
+    def continues(self, other: "Explorer") -> bool:
+        """Whether this is another build of the same kernel, or of a file that had an error."""
+        names = {each.unit.name for each in (self, other) if each.unit}
+        return self.document.path == other.document.path and len(names) < 2
+
+    def take_place_from(self, other: "Explorer") -> None:
+        """After a new build, return to the same stage and the same source line."""
+        listing, old = self.listings.get(other.stage), other.listings.get(other.stage)
+        if listing is None or not old or self.error:
+            return
+        self._open_calls(other._opened)
+        line = old.lines[other.row]
+        rows = [row for row, each in enumerate(listing.lines) if line and each == line]
+        rank = old.lines[: other.row].count(line)
+        self.move_to(other.stage, rows[min(rank, len(rows) - 1)] if rows else other.row)
+
+    def next_of_line(self, step: int) -> bool:
+        """Move to the next row of this stage that comes from the same source line."""
+        if self.stage not in self.listings:
+            return False
+        lines = self.listings[self.stage].lines
+        line = lines[self.row]
+        here = self.listings[self.stage].fold_at(self.row)
+        around = self._rows_around(self.stage, step)
+        found = next((r for r in around if line and lines[r] == line and r not in here), self.row)
+        moved = found != self.row
+        self.move_to(self.stage, found)
+        return moved
+
+    def next_finding(self, step: int) -> bool:
+        code = self.code(Stage.REGS)
+        if code is None or not code.faulty:
+            place = self._source_place(self.error) if self.error else None
+        else:
+            here = self.rows_at_cursor(Stage.REGS) or [-1]
+            rows = sorted(code.faulty)[::step]
+            ahead = [row for row in rows if (row - here[0]) * step > 0]
+            place = Stage.REGS, (ahead or rows)[0]
+        if place:
+            self.unfold_to(*place)
+        return place is not None
+
+    def search(self, pattern: re.Pattern[str], step: int) -> bool:
+        """In the cursor's stage, wrapping around; if it has no match, in the stages after it."""
+        stages = [*self.listings]
+        start = stages.index(self.stage) if stages else 0
+        for stage in stages[start:] + stages[:start]:
+            for row in self._rows_around(stage, step):
+                if pattern.search(self._searched_texts[stage][row]):
+                    self.unfold_to(stage, row)
+                    return True
+        return False
+
+    def _rows_around(self, stage: Stage, step: int) -> Iterator[int]:
+        """Every row once, starting next to the cursor."""
+        length = len(self.listings[stage])
+        start = self.row if stage is self.stage else -1 if step > 0 else 0
+        return ((start + step * distance) % length for distance in range(1, length + 1))

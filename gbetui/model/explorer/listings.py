@@ -1,0 +1,284 @@
+"""The rows of each stage. A row is formatted when it is first looked at."""
+
+import re
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Container, Mapping, Sequence
+from typing import NamedTuple
+
+from pygments.lexer import Lexer
+
+from backend.base.errors import Error
+from backend.base.fast_dataclasses import replace
+from backend.base.findings import Finding
+from backend.base.location import Location
+from backend.base.provenance import Line, Origin
+from backend.base.reading import encode_text
+from backend.base.wording import counted
+from backend.isa.describe import brief_send
+from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of
+from backend.isa.operands import Flag
+from backend.isa.printer import format_instruction, operand_spans
+from backend.isa.targets import GRF_COUNT
+from gbetui.document.dumps import hex_bytes
+from gbetui.document.folders import folders_of, without_folders
+from gbetui.document.model import Unit, Word
+from gbetui.model.explorer.calls import Call, call_of, long_calls
+from gbetui.model.explorer.lexers import GEN, OPENCL, highlight, lines_inside_comments
+from gbetui.model.explorer.occupancy import Occupancy
+from gbetui.model.spans import Row, Span, Spans, marked, text_of
+
+SourceLine = tuple[str, int]
+_TAB_COLUMNS = 4
+_BARS = "▏▎▍▌▋▊▉"
+_CROWDED = GRF_COUNT * 7 // 8
+
+
+def source_line(location: Location | None) -> SourceLine | None:
+    return (location.file, location.line) if location and location.line else None
+
+
+class Listing(ABC):
+    """`lines` holds each row's source line. The explorer shares one `tints` among all stages."""
+
+    def __init__(self, origins: Sequence[Origin | None]) -> None:
+        self.origins = origins
+        self.lines = [source_line(origin.location if origin else None) for origin in origins]
+        self.line_digits = 0
+        self.texts_to_wrap: Sequence[str] = ()
+        self.tints: Mapping[SourceLine, int] = {}
+        self.faulty: set[int] = set()
+        self.calls = long_calls(origins)
+        self.folds: Sequence[range] = [*self.calls]
+        self._rows: dict[int, Row] = {}
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def row(self, index: int) -> Row:
+        if index not in self._rows:
+            line = self.lines[index]
+            number, tint = (line[1], self.tints.get(line)) if line else (0, None)
+            rows, call = self.fold_at(index), call_of(self.origins[index])
+            if call and len(rows) > 1:
+                count = counted(sum(bool(self.origins[row]) for row in rows), "instruction")
+                spans = [Span(f"▸ {call.builtin}", "label bold"), Span(f"  {count}", "muted")]
+                note = "enter unfolds"
+            else:
+                spans, note = self.spans(index), self.full_note(index)
+            is_faulty = not self.faulty.isdisjoint(rows)
+            self._rows[index] = Row(spans, number, tint, note, is_faulty, self.gauge(rows))
+        return self._rows[index]
+
+    def fold_at(self, row: int) -> range:
+        """The rows that show as one with this one."""
+        before = bisect_right(self.folds, row, key=lambda fold: fold.start)
+        is_folded = before and row in self.folds[before - 1]
+        return self.folds[before - 1] if is_folded else range(row, row + 1)
+
+    def fold_all_but(self, opened: Container[Call]) -> None:
+        self.folds = [rows for rows, call in self.calls.items() if call not in opened]
+        self._rows.clear()
+
+    def mark_faulty(self, rows: set[int]) -> None:
+        self.faulty = rows
+        self._rows.clear()
+
+    def note(self, index: int) -> str:
+        return ""
+
+    def full_note(self, index: int) -> str:
+        call = call_of(self.origins[index])
+        return self.note(index) or (f"in {call.builtin}" if call else "")
+
+    def gauge(self, rows: range) -> Spans:
+        return []
+
+    @abstractmethod
+    def text(self, index: int) -> str:
+        """Without highlighting, which is slow, and so fit for searching."""
+
+    @abstractmethod
+    def spans(self, index: int) -> Spans: ...
+
+
+class _SourceRow(NamedTuple):
+    text: str
+    line: SourceLine | None = None
+    role: str = ""  # of a row that is not in the file
+    starts_in_comment: bool = False
+    culprit: tuple[int, int] | None = None  # the columns that an error points at
+
+
+class SourceListing(Listing):
+    """The file and then its includes. An error gets a row of its own, under its line."""
+
+    def __init__(self, sources: Mapping[str, str], lexer: Lexer, error: Error | None) -> None:
+        super().__init__(())
+        self._lexer = lexer
+        self._source: list[_SourceRow] = []
+        self._folders = folders_of(sources)
+        for path, text in sources.items():
+            if self._source:
+                title = f"── {without_folders(path, self._folders)} ──"
+                self._source += [_SourceRow(""), _SourceRow(title, role="accent bold")]
+            self._add_file(path, text, error)
+        self.lines = [row.line for row in self._source]
+        self.origins = [None] * len(self.lines)
+        if lexer is OPENCL:
+            self.texts_to_wrap = [row.text for row in self._source]
+        self.row_of = {line: row for row, line in enumerate(self.lines) if line}
+
+    def _add_file(self, path: str, text: str, error: Error | None) -> None:
+        in_comments = lines_inside_comments(text)
+        for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
+            shown = line.expandtabs(_TAB_COLUMNS)
+            row = _SourceRow(shown, (path, number), "", number in in_comments)
+            if error and error.location and source_line(error.location) == (path, number):
+                row = row._replace(culprit=_word_at(line, error.location.column))
+                indent = " " * (len(shown) - len(shown.lstrip()))
+                message = without_folders(error.message, self._folders)
+                self._source += [row, _SourceRow(f"{indent}└ {message}", role="error bold")]
+            else:
+                self._source.append(row)
+
+    def text(self, index: int) -> str:
+        return self._source[index].text
+
+    def spans(self, index: int) -> Spans:
+        text, _, role, starts_in_comment, culprit = self._source[index]
+        spans = [Span(text, role)] if role else highlight(self._lexer, text, starts_in_comment)
+        return marked(spans, *culprit, "fault") if culprit else spans
+
+
+def _word_at(line: str, column: int) -> tuple[int, int] | None:
+    """clang counts a column in bytes, from 1."""
+    before = encode_text(line)[: max(column - 1, 0)].decode(errors="surrogateescape")
+    word = re.match(r"\w+|.", line[len(before) :])
+    start = len(before.expandtabs(_TAB_COLUMNS))
+    return (start, start + len(word[0])) if word and column else None
+
+
+class TextListing(Listing):
+    def __init__(self, lines: Sequence[Line], lexer: Lexer, notes: Mapping[Origin, str]) -> None:
+        super().__init__([line.origin for line in lines])
+        self._text, self._lexer, self._notes = lines, lexer, notes
+
+    def note(self, index: int) -> str:
+        origin = self.origins[index]
+        return f"→ {self._notes[origin]}" if origin and origin in self._notes else ""
+
+    def text(self, index: int) -> str:
+        return self._text[index].text
+
+    def spans(self, index: int) -> Spans:
+        return highlight(self._lexer, self.text(index))
+
+
+class GenListing(Listing):
+    """A position counts instructions; a row also counts labels."""
+
+    def __init__(
+        self, unit: Unit, code: Code, findings: Sequence[Finding], words: Sequence[Word] = ()
+    ) -> None:
+        self.unit, self.items, self.words = unit, code, words
+        super().__init__([None if isinstance(item, Label) else item.origin for item in self.items])
+        self.instructions = instructions_of(self.items)
+        self.row_of = [row for row, origin in enumerate(self.origins) if origin]
+        self.position_of = {row: position for position, row in enumerate(self.row_of)}
+        self.flags = {each.flag for each in self.instructions if isinstance(each.flag, Flag)}
+        self.findings: dict[int, list[Finding]] = {}
+        self.set_findings(findings)
+
+    def set_findings(self, findings: Sequence[Finding]) -> None:
+        self.findings = {}
+        for finding in findings:
+            if finding.instruction is not None:
+                self.findings.setdefault(finding.instruction, []).append(finding)
+        self.mark_faulty({self.row_of[position] for position in self.findings})
+
+    def text(self, index: int) -> str:
+        item = self.items[index]
+        if isinstance(item, Label):
+            return f"{item.name}:"
+        position = self.position_of[index]
+        return text_of(self._offset(position)) + format_instruction(_brief(item))
+
+    def note(self, index: int) -> str:
+        item = self.items[index]
+        if isinstance(item, Label):
+            return ""
+        origins = self.unit.access_note(item)
+        return f"→ {origins}" if origins else brief_send(item, self.unit.interface) or ""
+
+    def spans(self, index: int) -> Spans:
+        if index not in self.position_of:
+            return [Span(self.text(index), "label")]
+        position = self.position_of[index]
+        found = self.findings.get(position, ())
+        return [*self._offset(position), *instruction_spans(self.instructions[position], found)]
+
+    def _offset(self, position: int) -> Spans:
+        return [Span(f"{self.words[position].offset:04x} ", "muted")] if self.words else []
+
+
+class RegisterListing(GenListing):
+    """The allocated code, with the registers in use beside each instruction."""
+
+    def __init__(self, unit: Unit, occupancy: Occupancy) -> None:
+        assert unit.build.allocated
+        super().__init__(unit, unit.build.allocated.code, unit.findings, unit.words)
+        self._occupancy = occupancy
+
+    def gauge(self, rows: range) -> Spans:
+        peak = self._occupancy.peak
+        digits = len(str(peak))
+        positions = [self.position_of[row] for row in rows if row in self.position_of]
+        if not positions:
+            return [Span(" " * (digits + 1))]
+        position = max(positions, key=self._occupancy.pressure.__getitem__)
+        count = self._occupancy.pressure[position]
+        colour = "calm" if count <= GRF_COUNT // 2 else "warning" if count <= _CROWDED else "error"
+        bar = _BARS[max(count * len(_BARS) - 1, 0) // max(peak, 1)]
+        if position == self._occupancy.peak_position:
+            return [Span(f"{count}▲", "warning bold")]
+        return [Span(f"{count:>{digits}}", "muted"), Span(bar, colour)]
+
+
+class BinaryListing(GenListing):
+    """Bytes beside what they decode to."""
+
+    def __init__(self, unit: Unit) -> None:
+        super().__init__(unit, unit.instructions, unit.findings, unit.words)
+        self._decoded = unit.disassembly
+
+    def note(self, index: int) -> str:
+        return ""
+
+    def text(self, index: int) -> str:
+        word, decoded = self.words[index], self._decoded[index]
+        meaning = format_instruction(_brief(decoded)) if decoded else word.problem
+        return f"{word.offset:04x} {hex_bytes(word)} {meaning}"
+
+    def spans(self, index: int) -> Spans:
+        word, decoded = self.words[index], self._decoded[index]
+        if decoded is None:
+            return [*self._offset(index), Span(f"no encoding: {word.problem}", "error")]
+        meaning = instruction_spans(decoded, self.findings.get(index, ()))
+        return [*self._offset(index), Span(f"{hex_bytes(word)} "), *meaning]
+
+
+def _brief(instruction: Instruction) -> Instruction:
+    """Columns are scarce, and the offsets and bytes already show what is compacted."""
+    if Option.COMPACTED not in instruction.options:
+        return instruction
+    return replace(instruction, options=instruction.options - {Option.COMPACTED})
+
+
+def instruction_spans(instruction: Instruction, findings: Sequence[Finding] = ()) -> Spans:
+    """Highlighted, with each operand at fault marked."""
+    spans = highlight(GEN, format_instruction(_brief(instruction)))
+    places = operand_spans(instruction)
+    for name in places.keys() & {finding.operand for finding in findings}:
+        spans = marked(spans, *places[name], "fault")
+    return spans

@@ -1,0 +1,194 @@
+"""Reading a lesson's file. docs/lessons.md describes the format."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from backend.base.errors import Error
+from backend.base.location import Location
+from backend.base.reading import decode_text, read_bytes
+from gbetui.document.settings import Settings, split_options, step_names
+from gbetui.document.stages import Stage
+from gbetui.model.lessons.expressions import Expression
+from gbetui.model.lessons.lesson import Lesson, Step, Task, Text
+from gbetui.model.sheet import DEBUGGER_INSPECTORS, Inspector
+
+FORMAT_VERSION = 1
+_MAX_CHARACTERS = 100_000
+# These hold until a later step sets them again.
+_LASTING = ("kernel", "simd", "fault", "without", "options", "stage")
+_NEEDS = {
+    Task.ASK: ("answer",),
+    Task.FIND: ("check",),
+    Task.WRITE: ("check", "solution"),
+    Task.DO: ("check", "solution"),
+}
+_OF_TASKS = ("answer", "check", "solution", "start", "hint", "then")
+DIRECTIVES = (*_LASTING, "inspector", "at", *Task, *_OF_TASKS)
+_STAGES = {stage.name.lower(): stage for stage in Stage}
+_INSPECTORS = {each.name.lower(): each for each in Inspector if each not in DEBUGGER_INSPECTORS}
+
+Chosen = TypeVar("Chosen")
+
+
+@dataclass
+class _Value:
+    """A directive's text, which indented lines continue."""
+
+    lines: list[tuple[str, Location]] = field(default_factory=list)
+
+    @property
+    def words(self) -> str:
+        return " ".join(line for line, _ in self.lines)
+
+    @property
+    def place(self) -> Location:
+        return self.lines[0][1]
+
+
+@dataclass
+class _Section:
+    title: str
+    location: Location
+    prose: _Value = field(default_factory=_Value)
+    values: dict[str, _Value] = field(default_factory=dict)
+
+
+def read_lesson(path: str) -> Lesson:
+    text = decode_text(read_bytes(Path(path)))
+    if text is None or len(text) > _MAX_CHARACTERS:
+        raise Error(f"a lesson is text, of at most {_MAX_CHARACTERS:,} characters", Location(path))
+    head, *sections = _sections(text, path)
+    if not sections:
+        raise Error("the lesson has no step; start one with `## TITLE`", head.location)
+    for name, value in head.values.items():
+        if name not in _LASTING:
+            raise Error(f"@{name} belongs in a step, after `## TITLE`", value.place)
+    lasting, steps = head.values, []
+    for section in sections:
+        lasting = lasting | {n: value for n, value in section.values.items() if n in _LASTING}
+        steps.append(_step(section, lasting | section.values))
+    return Lesson(path, head.title, tuple(steps))
+
+
+def _sections(text: str, path: str) -> list[_Section]:
+    first, *lines = text.split("\n")
+    if first.split() != ["@lesson", str(FORMAT_VERSION)]:
+        is_other = first.startswith("@lesson ")
+        cause = f"this gbetui reads version {FORMAT_VERSION}, so " * is_other
+        raise Error(f"{cause}the first line must be `@lesson {FORMAT_VERSION}`", Location(path, 1))
+    sections: list[_Section] = []
+    continued: _Value | None = None
+    for number, line in enumerate(lines, 2):
+        place, (word, _, rest) = Location(path, number), line.replace("\t", " ").partition(" ")
+        if not line.strip() or line.startswith("//"):
+            continue
+        if word == ("##" if sections else "#") and rest.strip():
+            sections.append(_Section(rest.strip(), place))
+            continued = None
+        elif not sections or word.startswith("#"):
+            raise Error(f"expected `{'##' if sections else '#'} TITLE`", place)
+        elif word.startswith("@"):
+            continued = _add_directive(sections[-1], word[1:], rest.strip(), place)
+        else:
+            continued = continued if not word else None
+            (continued or sections[-1].prose).lines.append((line.strip(), place))
+    if not sections:
+        raise Error("the lesson has no `# TITLE`", Location(path, 1))
+    return sections
+
+
+def _add_directive(section: _Section, name: str, text: str, place: Location) -> _Value:
+    if name not in DIRECTIVES:
+        raise Error(f"unknown directive @{name}; there are @{', @'.join(DIRECTIVES)}", place)
+    if name in section.values:
+        raise Error(f"@{name} is already given on line {section.values[name].place.line}", place)
+    if not text and name != "options":
+        raise Error(f"@{name} needs a value", place)
+    return section.values.setdefault(name, _Value([(text, place)]))
+
+
+def _step(section: _Section, values: Mapping[str, _Value]) -> Step:
+    def expression(*names: str) -> Expression | None:
+        value = next((values[name] for name in names if name in values), None)
+        return Expression(value.words, value.place) if value else None
+
+    if "kernel" not in values:
+        raise Error("the step has no code to show; give `@kernel FILE`", section.location)
+    kernel = os.path.join(os.path.dirname(section.location.file), values["kernel"].words)
+    if not os.path.isfile(kernel):
+        raise Error(f"there is no file {kernel}", values["kernel"].place)
+    task = _task(values)
+    return Step(
+        title=section.title,
+        location=section.location,
+        kernel=kernel,
+        settings=_settings(values),
+        stage=_chosen(values, "stage", _STAGES) or Stage.REGS,
+        inspector=_chosen(values, "inspector", _INSPECTORS),
+        at=expression("at"),
+        text=_text(section.prose),
+        task=task,
+        question=_text(values[task] if task else None),
+        check=expression("answer", "check"),
+        start=_text(values.get("start")),
+        solution=_text(values.get("solution")),
+        hint=_text(values.get("hint")),
+        then=_text(values.get("then")),
+    )
+
+
+def _task(values: Mapping[str, _Value]) -> Task | None:
+    tasks = [Task(name) for name in values if name in _NEEDS]
+    task = tasks[0] if tasks else None
+    if len(tasks) > 1:
+        raise Error(f"a step has one task, and this one has @{task}", values[tasks[1]].place)
+    allowed = (*_NEEDS[task], "hint", "then", *["start"] * (task is Task.WRITE)) if task else ()
+    for name in _OF_TASKS:
+        if name in values and name not in allowed:
+            where = f"with @{task}" if task else "in a step without a task"
+            raise Error(f"@{name} has no use {where}", values[name].place)
+        if task and name in _NEEDS[task] and name not in values:
+            raise Error(f"@{task} needs @{name}", values[task].place)
+    return task
+
+
+def _text(value: _Value | None) -> Text:
+    text = Text()
+    for line, place in value.lines if value else ():
+        text.add_line(line, place)
+    return text
+
+
+def _chosen(
+    values: Mapping[str, _Value], name: str, choices: Mapping[str, Chosen]
+) -> Chosen | None:
+    if name in values and values[name].words.lower() not in choices:
+        raise Error(f"@{name} takes one of {', '.join(choices)}", values[name].place)
+    return choices[values[name].words.lower()] if name in values else None
+
+
+def _settings(values: Mapping[str, _Value]) -> Settings:
+    from backend.diagnose.faults import FAULTS
+
+    try:
+        options = split_options(values["options"].words) if "options" in values else ()
+    except ValueError as problem:
+        raise Error(f"cannot read the options: {problem}", values["options"].place) from None
+    faults: dict[str, str | None] = {"none": None, **{name: name for name in FAULTS}}
+    simd = _chosen(values, "simd", {"8": 8, "16": 16, "auto": None})
+    fault, without = _chosen(values, "fault", faults), _without(values.get("without"))
+    return Settings(options, simd=simd, fault=fault, without=without)
+
+
+def _without(value: _Value | None) -> tuple[str, ...]:
+    from backend.pipeline import EVERY_STEP, optional_steps
+
+    if value is None or value.words == "none":
+        return ()
+    names, known = step_names([value.words]), [EVERY_STEP, *optional_steps()]
+    if not {*names} <= {*known}:
+        raise Error(f"@without takes none, or any of {', '.join(known)}", value.place)
+    return names

@@ -1,0 +1,133 @@
+"""The fields of an instruction that can be nudged. A nudge changes no other character."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from backend.isa.opcodes import Form, Opcode
+from backend.isa.operands import RegisterFile
+from backend.isa.printer import format_instruction
+from backend.isa.regions import HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
+from backend.isa.targets import CHANNEL_COUNT, CHANNEL_GROUP, GRF_BYTES, GRF_COUNT
+from backend.isa.types import Type
+from gbetui.model.playground.statements import parsed, statements_in, without_comments
+
+_FORMS = {opcode.mnemonic: opcode.form for opcode in Opcode}
+_TYPES = {each.suffix: each for each in Type}
+_SCALAR_TYPES = [each.suffix for each in Type if not each.is_vector]
+
+_HEAD = re.compile(
+    r"(?:\([^)]*\)\s*)?(?P<opcode>\w+)(?:\.\w+)?\s*"
+    r"\(\s*(?P<size>\d+)\s*(?:\|\s*M(?P<offset>\d+)\s*)?\)"
+    r"(?:\s*\[?\s*\(\s*(?!sat|abs)[a-z]+\s*\)\s*f[\d.]+\s*\]?)?"
+)
+_FILES = "|".join(RegisterFile)
+_OPERAND = re.compile(
+    rf"(?<![\w.])(?:r *\[[^\]]*\]|r(?P<register>\d+)\b|(?:{_FILES})\d*\b)"
+    r"(?:\.(?P<subregister>\d+))?(?:\.\w+)?(?: *<(?P<region>[\d ;,]*)>)?(?:\.\w+)?"
+    r"(?: *: *(?P<type>\w+))?"
+    r"|: *(?P<immediate>\w+)|/\*.*?\*/"
+)
+
+_VERTICAL = "vertical stride", VERTICAL_STRIDES, "elements from one row's start to the next"
+_WIDTH = "width", WIDTHS, "lanes in a row"
+_HORIZONTAL = "horizontal stride", HORIZONTAL_STRIDES, "elements from lane to lane in a row"
+_STRIDE = "stride", HORIZONTAL_STRIDES, "elements from lane to lane"
+_REGION_PARTS = {  # by the signs between the numbers
+    "": (_STRIDE,),
+    ";": (_VERTICAL, _HORIZONTAL),
+    ",": (_WIDTH, _HORIZONTAL),
+    ";,": (_VERTICAL, _WIDTH, _HORIZONTAL),
+}
+
+
+class Knob(NamedTuple):
+    start: int
+    end: int
+    operand: str  # such as "src0"; empty for a field of the whole instruction
+    name: str
+    values: tuple[str, ...]  # all that the field's bits can hold, legal or not
+    meaning: str
+
+
+def knobs_in(line: str) -> list[Knob]:
+    statements = statements_in(line)
+    code = without_comments(line) if statements else ""
+    return [knob for statement in statements for knob in _knobs(code, statement)]
+
+
+def _knobs(code: str, statement: range) -> Iterator[Knob]:
+    head = _HEAD.match(code, statement.start, statement.stop)
+    if head is None:
+        return
+    sizes = _texts(1 << n for n in range(CHANNEL_COUNT.bit_length()))
+    yield Knob(*head.span("size"), "", "execution size", sizes, "the number of lanes")
+    if head["offset"]:
+        offsets = _texts(range(0, CHANNEL_COUNT, CHANNEL_GROUP))
+        yield Knob(*head.span("offset"), "", "channel offset", offsets, "lane 0's bit of the mask")
+    form = _FORMS.get(head["opcode"])
+    if form is Form.BRANCH:
+        return
+    operands = _OPERAND.finditer(code, head.end(), statement.stop)
+    for number, operand in enumerate(each for each in operands if not each[0].startswith("/*")):
+        yield from _operand_knobs(operand, f"src{number - 1}" if number else "dst", form)
+
+
+def _operand_knobs(operand: re.Match[str], name: str, form: Form | None) -> Iterator[Knob]:
+    if operand["register"]:
+        numbers = _texts(range(GRF_COUNT))
+        meaning = f"each holds {GRF_BYTES} bytes"
+        yield Knob(*operand.span("register"), name, "register", numbers, meaning)
+    if form is Form.SEND:
+        return
+    if operand["subregister"]:
+        elements = _texts(range(GRF_BYTES // _TYPES.get(operand["type"], Type.D).size))
+        yield Knob(*operand.span("subregister"), name, "subregister", elements, "lane 0's element")
+    if region := operand["region"]:
+        parts = _REGION_PARTS.get(re.sub(r"[\d ]", "", region), ())
+        start = operand.start("region")
+        for number, (part, values, meaning) in zip(
+            re.finditer(r"\d+", region), parts, strict=False
+        ):
+            place = start + number.start(), start + number.end()
+            yield Knob(*place, name, part, _texts(values), meaning)
+    for group, types in (("type", _SCALAR_TYPES), ("immediate", _TYPES)):
+        if operand[group]:
+            meaning = _describe(_TYPES.get(operand[group]))
+            yield Knob(*operand.span(group), name, "type", _texts(types), meaning)
+
+
+def _texts(values: Iterable[object]) -> tuple[str, ...]:
+    return tuple(map(str, values))
+
+
+def _describe(type: Type | None) -> str:
+    if type is None:
+        return ""
+    kind = "float" if type.is_float else "signed" if type.is_signed else "unsigned"
+    return f"{kind}, {'one for each lane' if type.is_vector else f'{8 * type.size} bits'}"
+
+
+def knob_at(line: str, column: int) -> Knob | None:
+    """The one that the caret touches."""
+    return next((knob for knob in knobs_in(line) if knob.start <= column <= knob.end), None)
+
+
+def nudged(line: str, knob: Knob, step: int) -> str | None:
+    """The field's next value, past any that would be a syntax error. None at the end."""
+    now, values = line[knob.start : knob.end], knob.values[::step]
+    if now in values:
+        values = values[values.index(now) + 1 :]
+    elif now.isdecimal() and values[0].isdecimal():
+        values = tuple(each for each in values if (int(each) - int(now)) * step > 0)
+    statement = next(each for each in statements_in(line) if knob.start in each)
+    before, after = line[statement.start : knob.start], line[knob.end : statement.stop]
+    was_right = parsed(before + now + after)
+    return next((each for each in values if not was_right or parsed(before + each + after)), None)
+
+
+def spelled_out(statement: str) -> str | None:
+    """The instruction in full, if its text leaves out a region or a subregister."""
+    instruction = parsed(statement)
+    full = format_instruction(instruction) if instruction else ""
+    return full if len(knobs_in(full)) > len(knobs_in(statement)) else None

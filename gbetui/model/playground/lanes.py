@@ -1,0 +1,158 @@
+"""What each lane of an instruction reads and writes, the first time that a thread gets there."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from backend.base.errors import Error
+from backend.isa.instruction import Instruction
+from backend.isa.opcodes import Form, Opcode
+from backend.isa.printer import format_flag
+from backend.sim.control import RunControl
+from gbetui.debug.sights import Effect, Memory, Thread
+from gbetui.document.model import Unit
+from gbetui.model.spans import Span, Spans, fill, paragraph, spread
+from gbetui.run.request import Request
+from gbetui.run.run import format_number
+from gbetui.views.inspectors.lane_table import LaneRow, LaneTable
+from gbetui.views.inspectors.state.numbers import UNSET, is_unset
+from gbetui.views.inspectors.state.payloads import block_access, payload_values
+
+_STEP_LIMIT = 2_000_000  # an endless loop is a normal thing to type
+_FLAG_BITS = 16
+_OFF = "off"
+
+
+class Values(NamedTuple):
+    label: str
+    colour: str
+    cells: Sequence[str]
+    is_result: bool = False  # so a lane that does not run has none
+
+
+class Lanes(NamedTuple):
+    effect: Effect
+    enabled: Sequence[bool]
+    rows: Sequence[Values]
+    work_items: str  # that the lanes stand for; empty for bare code
+    is_undefined: bool
+    block: str  # what a message without lanes does
+
+
+def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -> Lanes:
+    """Raises Error with the reason if there are no values."""
+    from gbetui.debug.session import Session
+    from gbetui.run.trials import first_launch
+
+    for instruction, word in zip(unit.instructions, unit.words, strict=True):
+        if not word.data:
+            raise Error("it has no encoding, so nothing can run", instruction.origin.location)
+    session = Session(unit, *first_launch(unit, request), step_limit=_STEP_LIMIT)
+    if session.position != position:
+        session.break_at(position)
+        stop = session.resume(control=control)
+        if stop.reason == "finished":
+            raise Error("no thread gets to this instruction")
+        if stop.reason == "step limit":
+            raise Error(f"no thread gets here in its group's first {_STEP_LIMIT:,} instructions")
+        if stop.reason != "breakpoint":
+            raise Error(stop.message, session.location)
+    instruction, effect, thread = unit.instructions[position], session.effect(), session.thread
+    assert effect
+    if (stop := session.step(control=control)).reason == "error" and session.position == position:
+        raise Error(stop.message, session.location)
+    channels = range(instruction.channel_offset, instruction.channel_offset + instruction.exec_size)
+    if instruction.opcode.form is Form.SEND:
+        rows = [*_message_rows(instruction, effect, channels, session.memories)]
+    else:
+        rows = [*_operand_rows(instruction, effect), *_flag_rows(instruction, effect)]
+    enabled = [bool(effect.enabled >> channel & 1) for channel in channels]
+    if not rows:
+        rows = [Values("runs", "label", ["yes"] * len(channels), is_result=True)]
+    work_items = _work_items(thread) if unit.interface else ""
+    return Lanes(
+        effect, enabled, rows, work_items, bool(unit.findings), block_access(instruction, effect)
+    )
+
+
+def _work_items(thread: Thread) -> str:
+    ids = [",".join(map(str, each)) for each in thread.work_items if each is not None]
+    return f"work-items {ids[0]} to {ids[-1]}"
+
+
+def _operand_rows(instruction: Instruction, effect: Effect) -> Iterator[Values]:
+    if instruction.opcode.form is Form.BRANCH:
+        return
+    for operand in sorted(effect.operands, key=lambda each: each.name == "dst"):
+        is_result = operand.name == "dst"
+        if (values := operand.after if is_result else operand.before) is not None:
+            cells = [UNSET if is_unset(each) else format_number(each) for each in values]
+            yield Values(operand.name, operand.name, cells, is_result)
+
+
+def _flag_rows(instruction: Instruction, effect: Effect) -> Iterator[Values]:
+    name, after = format_flag(instruction.flag), effect.flags_after
+    if not (instruction.condition and after and name in after):
+        return
+    register, half = name.split(".")
+    bits = after[f"{register}.0"] | after.get(f"{register}.1", 0) << _FLAG_BITS
+    bits >>= _FLAG_BITS * int(half) + instruction.channel_offset
+    if instruction.opcode not in (Opcode.SEL, Opcode.CSEL):  # whose condition sets no flag
+        cells = [str(bits >> lane & 1) for lane in range(instruction.exec_size)]
+        yield Values(name, "type", cells, is_result=True)
+
+
+def _message_rows(
+    instruction: Instruction, effect: Effect, channels: range, memories: Mapping[str, Memory]
+) -> Iterator[Values]:
+    """Where each lane goes, and the data, in the type of its buffer."""
+    places = {access.channel: access for access in effect.accesses}
+    if not places:
+        return
+    texts = [places[each].text if each in places else "" for each in channels]
+    yield Values(effect.direction, "label", texts, is_result=True)
+    for operand in sorted(effect.operands, key=lambda each: each.name == "dst"):
+        numbers = (
+            each.after if operand.name == "dst" else each.before
+            for each in payload_values(instruction, effect, operand, memories)
+            if each.element.content == "data"
+        )
+        values = [format_number(number) for number in numbers if number is not None]
+        for start in range(0, len(values), len(channels)):
+            cells = values[start : start + len(channels)]
+            yield Values(operand.name, operand.name, cells, operand.name == "dst")
+
+
+def lanes_title(lanes: Lanes | None, width: int) -> Spans:
+    label = [Span("Lane values", "accent bold"), Span("  simulated", "warning")]
+    if lanes and lanes.is_undefined:
+        label.append(Span(", undefined: the code breaks a rule", "error"))
+    whose = (lanes.work_items if lanes else "") or "ctrl+a sets the registers"
+    return spread(label, [Span(whose, "muted", "arguments")], width)
+
+
+def lane_lines(lanes: Lanes, width: int) -> list[Spans]:
+    """The lanes that do not fit go on below."""
+    if lanes.block:
+        return paragraph(lanes.block, width, "string", [Span(" ")])
+    numbers = [Span(str(lane), "muted") for lane in range(len(lanes.enabled))]
+    rows = [LaneRow(Span(" lane", "muted"), numbers)]
+    for row in lanes.rows:
+        cells = [_cell(row, lane, is_enabled) for lane, is_enabled in enumerate(lanes.enabled)]
+        rows.append(LaneRow(Span(f" {row.label}", f"{row.colour} bold"), cells))
+    table = LaneTable(rows, len(numbers), None, width, rounds=False)
+    return [line for band in table.bands for line in table.lines(band)]
+
+
+def _cell(row: Values, lane: int, is_enabled: bool) -> Span:
+    text = row.cells[lane] if lane < len(row.cells) else ""
+    if not is_enabled:
+        return Span(_OFF if row.is_result else text, "muted")
+    tint = fill(row.colour, 30 if lane % 2 else 18)
+    return Span(text, f"{row.colour} {tint}" + " bold" * row.is_result)
+
+
+def absence_lines(reason: Error, width: int) -> list[Spans]:
+    place = f"line {reason.line}: " if reason.line else ""
+    if reason.location and not reason.location.file.endswith(".asm"):
+        place = f"{reason.location}: "
+    return paragraph(f"No values: {place}{reason.message}", width, "muted")

@@ -1,0 +1,31 @@
+"""Every entry, for looking one up by name."""
+
+from backend.isa.messages import Kind
+from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.rules.registry import RULES
+from backend.isa.types import Type
+from gbetui.model.reference import gbe, languages, messages, syntax
+from gbetui.model.reference.bit_fields import FIELDS
+from gbetui.model.reference.entry import Entry
+from gbetui.model.reference.opcodes import function_entry, opcode_entry
+from gbetui.model.reference.rules import rule_entry
+
+
+def all_entries() -> list[Entry]:
+    return [
+        *map(opcode_entry, Opcode),
+        *map(function_entry, MathFunction),
+        *syntax.PARTS,
+        *map(syntax.type_entry, Type),
+        *syntax.REGISTERS.values(),
+        *syntax.CONDITIONS.values(),
+        *syntax.OPTIONS.values(),
+        *(messages.DESCRIPTOR, messages.EXTENDED_DESCRIPTOR, messages.MESSAGE_OPERAND),
+        *map(messages.message_entry, Kind),
+        *map(rule_entry, RULES.values()),
+        *FIELDS.values(),
+        gbe.REGISTER,
+        *gbe.WORDS.values(),
+        *languages.LLVM.values(),
+        *languages.OPENCL.values(),
+    ]

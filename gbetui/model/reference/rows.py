@@ -1,0 +1,122 @@
+"""The cursor's row, in any stage, as phrases with tokens."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from backend.base.findings import Finding
+from backend.encode.fields import explain_bits
+from backend.isa.instruction import Option
+from gbetui.document.dumps import hex_bytes
+from gbetui.document.homes import home_of
+from gbetui.document.model import Kind, Word
+from gbetui.document.stages import Stage
+from gbetui.model.explorer.explorer import Explorer, Focus
+from gbetui.model.explorer.listings import instruction_spans
+from gbetui.model.reference import gbe, languages, syntax
+from gbetui.model.reference.bit_fields import field_entry
+from gbetui.model.reference.entry import Entry, Phrase, Token
+from gbetui.model.reference.instructions import instruction_tokens
+from gbetui.model.reference.rules import finding_entry
+from gbetui.model.spans import Span, sliced, text_of
+from gbetui.views.inspectors.bits import bit_rows, colour_of
+
+_GLOSSARIES = {Kind.OPENCL: languages.OPENCL, Kind.LLVM: languages.LLVM, Kind.GBE: gbe.WORDS}
+_LANGUAGES = {Stage.LLVM: Kind.LLVM, Stage.GBE: Kind.GBE}
+_MAX_COLUMNS = 400
+
+
+def phrases_at_cursor(explorer: Explorer) -> list[Phrase]:
+    """The row itself, then the rules that it breaks, and in the Binary stage its bits."""
+    stage = explorer.stage
+    if stage not in explorer.listings:
+        return []
+    language = explorer.document.kind if stage is Stage.SOURCE else _LANGUAGES.get(stage)
+    focus = explorer.focus(
+        explorer.inspected_stage if language in (None, Kind.ASSEMBLY) else Stage.REGS
+    )
+    if language in _GLOSSARIES or focus is None:
+        phrases = [_words(explorer, _GLOSSARIES.get(language) if language else None)]
+    else:
+        phrases = [_instruction(explorer, focus)]
+    if focus and focus.findings:
+        phrases.append(_findings(focus.findings))
+    if focus and explorer.unit and stage is Stage.BINARY:
+        phrases += _encoding(explorer.unit.words[focus.position])
+    return phrases
+
+
+def _words(explorer: Explorer, words: Mapping[str, Entry] | None) -> Phrase:
+    whole = explorer.listings[explorer.stage].spans(explorer.row)
+    indent = len(text_of(whole)) - len(text_of(whole).lstrip())
+    spans = sliced(whole, indent, indent + _MAX_COLUMNS)
+    text = text_of(spans)
+    if words is None:
+        return Phrase(spans, [Token(0, len(text), syntax.LABEL)] if text.endswith(":") else [])
+    code = "".join(
+        " " * len(span.text) if span.role in ("comment", "string") else span.text for span in spans
+    )
+    tokens = []
+    for match in re.finditer(r"%[\w.]+|\w+", code):
+        word = match[0]
+        entry = words.get(word)
+        if words is gbe.WORDS and word.startswith("%"):
+            entry = gbe.REGISTER.at(("Lives in", _homes(explorer, word)))
+        elif words is languages.OPENCL and (vector := re.fullmatch(r"([a-z]+)(2|3|4|8|16)", word)):
+            entry = _vector(words.get(vector[1]), word, vector[2])
+        if entry:
+            tokens.append(Token(*match.span(), entry))
+    return Phrase(spans, tokens)
+
+
+def _vector(element: Entry | None, name: str, count: str) -> Entry | None:
+    if element is None or "Gen's :" not in element.text:
+        return None
+    text = f"A vector of {count} {element.name}s. The compiler splits it into that many values, "
+    return element._replace(name=name, text=text + "since Gen's lanes are work-items.")
+
+
+def _homes(explorer: Explorer, name: str) -> str:
+    placements = explorer.unit.build.placements if explorer.unit else ()
+    is_ours = explorer.stage is Stage.GBE  # a source file's registers may have been renamed
+    return ", ".join(home_of(each) for each in placements if is_ours and f"%{each.name}" == name)
+
+
+def _instruction(explorer: Explorer, focus: Focus) -> Phrase:
+    unit, instruction = explorer.unit, focus.instruction
+    assert unit
+    message = unit.describe_send(instruction) or ""
+    values = {} if explorer.stage is Stage.SELECT else explorer.value_names(focus)
+    if explorer.stage is Stage.BINARY:
+        instruction = unit.disassembly[focus.position] or instruction
+    instruction = replace(instruction, options=instruction.options - {Option.COMPACTED})
+    return Phrase(instruction_spans(instruction), instruction_tokens(instruction, values, message))
+
+
+def _findings(findings: Sequence[Finding]) -> Phrase:
+    spans, tokens = [Span("!", "error bold reverse")], []
+    for finding in findings:
+        start = len(text_of(spans)) + 1
+        spans.append(Span(f" {finding.rule}", "error bold"))
+        tokens.append(Token(start, start + len(finding.rule), finding_entry(finding)))
+    return Phrase(spans, tokens)
+
+
+def _encoding(word: Word) -> Iterator[Phrase]:
+    """The highest bit of a line comes first. A field in pieces has a token for each."""
+    if not word.data:
+        return
+    offset, data = f"{word.offset:04x} ", hex_bytes(word).rstrip()
+    size = syntax.ENCODING.at(("Here", f"{len(word.data)} bytes"))
+    tokens = [
+        Token(0, len(offset) - 1, syntax.OFFSET),
+        Token(len(offset), len(offset + data), size),
+    ]
+    yield Phrase([Span(offset, "muted"), Span(data)], tokens)
+    for bits, runs in bit_rows(word.data, explain_bits(word.data)):
+        spans, tokens = [Span(f"{bits[0]:>4} ", "muted")], []
+        for field, digits in runs:
+            start = len(text_of(spans))
+            spans.append(Span(digits, colour_of(field) + " underline" * (len(tokens) % 2)))
+            tokens.append(Token(start, start + len(digits), field_entry(field)))
+        yield Phrase([*spans, Span(f" {bits[-1]}", "muted")], tokens)

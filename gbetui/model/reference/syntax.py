@@ -1,0 +1,234 @@
+"""The parts of a Gen instruction other than its opcode and its message."""
+
+from backend.base.wording import counted
+from backend.isa.instruction import Condition, Option
+from backend.isa.operands import RegisterFile
+from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.types import Type
+from gbetui.model.reference.entry import Entry, glossary
+
+
+def _listed(values: tuple[int, ...]) -> str:
+    return ", ".join(map(str, values))
+
+
+NO_MASK = Entry(
+    "(W)",
+    "mask control",
+    "Ignores the execution mask, so the instruction runs even in lanes that are switched off. "
+    "A predicate still applies. It marks work for the whole thread, such as on a uniform value.",
+)
+PREDICATE = Entry(
+    "(f0.0)",
+    "predicate",
+    "The instruction acts only in the lanes whose bit of the flag is set; with ~, in those whose "
+    "bit is clear. For sel the bit chooses the source, and for a branch the way. A suffix such as "
+    ".any16h or .all16h gives each group of that many lanes one answer.",
+)
+EXECUTION_SIZE = Entry(
+    "(16)",
+    "execution size",
+    "How many lanes, also called channels, the instruction works on. In most instructions each "
+    "lane is one work-item. (1) computes a single element.",
+)
+CHANNEL_OFFSET = Entry(
+    "M16",
+    "channel offset",
+    "The first bit of the execution mask and of the flag that the instruction uses. The register "
+    "operands do not move with it.",
+)
+SATURATE = Entry(
+    "(sat)",
+    "modifier",
+    "Clamps the result: a float to between 0 and 1, an integer to the range of dst's type.",
+)
+MODIFIERS = {
+    "-": Entry("-", "modifier", "Negates the source as it is read, at no extra instruction."),
+    "~": Entry("~", "modifier", "Inverts the source's bits as it is read, in a logic opcode."),
+    "(abs)": Entry("(abs)", "modifier", "Takes the source's magnitude, before any negation."),
+    "(sat)": SATURATE,
+}
+SOURCE_REGION = Entry(
+    "<V;W,H>",
+    "source region",
+    "Which element each lane reads. The lanes form rows of W. Within a row each is H elements "
+    "after the one before, and each row starts V elements after the last one's start. "
+    "<8;8,1> is packed, and <0;1,0> gives one element to every lane.",
+    [
+        ("Lane i", "reads element subregister + (i / W) * V + (i % W) * H"),
+        ("V", f"the vertical stride: {_listed(VERTICAL_STRIDES)}"),
+        ("W", f"the width: {_listed(WIDTHS)}"),
+        ("H", f"the horizontal stride: {_listed(HORIZONTAL_STRIDES)}"),
+    ],
+)
+TERNARY_REGION = Entry(
+    "<2;1>",
+    "3-source region",
+    "With three sources there are few bits for regions. A source is packed, written <2;1> or <1>, "
+    "or gives one element to every lane, written <0;0> or <0>.",
+)
+ROW_REGION = Entry(
+    "<W,H>",
+    "indirect region",
+    "Each row of W lanes has its own address, in consecutive words of a0. Within a row, each lane "
+    "reads H elements after the one before.",
+)
+DESTINATION_STRIDE = Entry(
+    "<H>",
+    "destination stride",
+    "Lane i writes element subregister + i * H, and the bytes between keep their values. A result "
+    "that is narrower than its sources usually needs a stride that makes up the difference.",
+    [("H", f"{_listed(DST_STRIDES)}; never 0")],
+)
+IMMEDIATE = Entry(
+    "immediate",
+    "operand",
+    "A constant held in the instruction's own bits. Of two sources only the second can be one, "
+    "and a 3-source instruction has none.",
+)
+VIRTUAL_REGISTER = Entry(
+    "%name",
+    "virtual register",
+    "A value that has no place yet. Register allocation gives it bytes of the register file, for "
+    "as long as it is needed. A number after a dot is the element to start from.",
+)
+INDIRECT = Entry(
+    "r[a0.0]",
+    "indirect operand",
+    "A word of a0 holds a byte address in the register file, to which the offset after the comma "
+    "is added. So the register is chosen while the kernel runs.",
+)
+MACRO_REGISTER = Entry(
+    ".mme0",
+    "macro register",
+    "Names hidden extra precision that the steps of an exact division or square root pass on. "
+    ".nomme uses none.",
+)
+CHANNEL_SELECT = Entry(
+    ".xyzw",
+    "Align16 select",
+    "In Align16, lanes go in fours, named x, y, z and w. On dst the letters say which are "
+    "written; on a source, which element each of the four reads.",
+)
+JIP = Entry(
+    "JIP",
+    "branch target",
+    "Where the thread goes when it jumps. A loop jumps while lanes remain in it. A forward branch "
+    "that parks lanes jumps only if none is left running.",
+)
+UIP = Entry(
+    "UIP",
+    "branch target",
+    "The second target: the end of the construct, such as an if's endif or a break's while. For "
+    "goto it is where the lanes that branch go on.",
+)
+LABEL = Entry("label", "name", "A name for the place of the next instruction. It takes no bytes.")
+ENCODING = Entry(
+    "bytes",
+    "encoding",
+    "An instruction takes 16 bytes, shown in memory order. It takes 8 if it is compacted: when "
+    "its controls, types, subregisters and regions are all found in the hardware's small tables, "
+    "and any immediate fits 13 bits.",
+)
+OFFSET = Entry("offset", "position", "Bytes from the start of the kernel's code, in hexadecimal.")
+PARTS = (
+    *(NO_MASK, PREDICATE, EXECUTION_SIZE, CHANNEL_OFFSET, *MODIFIERS.values()),
+    *(SOURCE_REGION, TERNARY_REGION, ROW_REGION, DESTINATION_STRIDE, IMMEDIATE, VIRTUAL_REGISTER),
+    *(INDIRECT, MACRO_REGISTER, CHANNEL_SELECT, JIP, UIP, LABEL, ENCODING, OFFSET),
+)
+
+_FILES = {
+    RegisterFile.GRF: f"A thread has {GRF_COUNT} general registers of {GRF_BYTES} bytes. They "
+    "have no type of their own. The number after the dot is the element to start from, counted "
+    "in the operand's type.",
+    RegisterFile.NULL: "No register. As dst it discards the result, when only the flag or a "
+    "message's effect is wanted.",
+    RegisterFile.ADDRESS: "The address register: 16 words. They address indirect operands, or "
+    "hold a send's descriptor when that is computed at run time.",
+    RegisterFile.ACCUMULATOR: "The accumulator. mac and mach read it without naming it, and addc "
+    "and subb leave their carry there.",
+    RegisterFile.MATH_MACRO: "Extra precision for the steps of an exact division or square root.",
+    RegisterFile.FLAG: "A flag holds one bit for each lane. A condition writes it, and a "
+    "predicate reads it. f0 and f1 have 32 bits each, in halves such as f0.0 and f0.1.",
+    RegisterFile.CHANNEL_ENABLE: "The execution mask: a bit for each lane that is running.",
+    RegisterFile.MESSAGE: "A message control register.",
+    RegisterFile.STACK_POINTER: "The stack pointer register.",
+    RegisterFile.STATE: "The state register: where the thread runs, and its dispatch mask.",
+    RegisterFile.CONTROL: "The control register. In cr0.0, bits 5:4 choose the rounding mode, and "
+    "bits 6, 7 and 10 keep the denormals of double, float and half: together, 0x4C0.",
+    RegisterFile.NOTIFICATION: "Counts notifications. wait blocks on it, as at a barrier.",
+    RegisterFile.INSTRUCTION_POINTER: "The address of the current instruction.",
+    RegisterFile.THREAD_DEPENDENCY: "Names the threads that sendc waits for.",
+    RegisterFile.TIMESTAMP: "The timestamp register, which counts time.",
+    RegisterFile.FLOW_CONTROL: "The hardware's own state for branches.",
+    RegisterFile.DEBUG: "A register for debuggers.",
+}
+REGISTERS = {file: Entry(file.value, "register", text) for file, text in _FILES.items()}
+
+_COMPARES = (
+    "cmp tests src0 against src1, and most other opcodes test their result against zero; each "
+    "lane's answer goes to its bit of the flag. sel and csel choose by the answer instead."
+)
+_CONDITIONS = {
+    Condition.EQ: f"Equal. {_COMPARES}",
+    Condition.NE: f"Not equal. {_COMPARES}",
+    Condition.GT: f"Greater. {_COMPARES}",
+    Condition.GE: f"Greater or equal. {_COMPARES}",
+    Condition.LT: f"Less. {_COMPARES}",
+    Condition.LE: f"Less or equal. {_COMPARES}",
+    Condition.OVERFLOW: "Sets the flag bit of each lane whose result overflowed.",
+    Condition.UNORDERED: "Unordered: sets the flag bit of each lane that meets a NaN.",
+    Condition.EARLY_OUT: "Early out: sets the flag bit of each lane whose result is already "
+    "final, so that the madm steps can be skipped.",
+}
+CONDITIONS = {each: Entry(f"({each})", "condition", text) for each, text in _CONDITIONS.items()}
+
+OPTIONS = glossary(
+    "option",
+    {
+        Option.ACCUMULATOR_WRITE: "The instruction writes the accumulator as well as dst.",
+        Option.ATOMIC: "No other thread takes over between this instruction and the next.",
+        Option.BREAKPOINT: "Marks the instruction as a breakpoint for a hardware debugger.",
+        Option.COMPACTED: "The instruction is stored in 8 bytes rather than 16.",
+        Option.END_OF_THREAD: "End of thread: this send is the last thing that the thread does.",
+        Option.NO_DEPENDENCY_CHECK: "Does not wait for an earlier write of dst's register. It "
+        "follows NoDDClr, where several instructions write parts of one register.",
+        Option.NO_DEPENDENCY_CLEAR: "Leaves dst's register marked as being written, for a later "
+        "instruction with NoDDChk to finish.",
+        Option.NO_SOURCE_DEPENDENCY: "The hardware does not guard the message's registers "
+        "against being overwritten before they are sent.",
+        Option.SWITCH: "Yields to another thread after this instruction. Compilers put it on "
+        "writes of the control register.",
+        "Align16": "The access mode in which lanes go in fours, with write masks and swizzles.",
+    },
+)
+
+_VECTORS = {
+    Type.V: "An immediate of eight signed 4-bit integers, one a lane, with lane 0's lowest.",
+    Type.UV: "An immediate of eight unsigned 4-bit integers, one a lane, with lane 0's lowest.",
+    Type.VF: "An immediate of four 8-bit floats: a sign, 3 bits of exponent and 4 of mantissa.",
+}
+_INTEGER_NAMES = {
+    1: ("byte", "char"),
+    2: ("word", "short"),
+    4: ("dword", "int"),
+    8: ("qword", "long"),
+}
+_FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
+
+
+def type_entry(type: Type) -> Entry:
+    name, bits = f":{type.suffix}", 8 * type.size
+    if type.is_vector:
+        return Entry(name, "type", _VECTORS[type])
+    facts = [("Size", f"{counted(type.size, 'byte')}; a register holds {GRF_BYTES // type.size}")]
+    if type.is_float:
+        return Entry(
+            name, "type", f"A {bits}-bit float: OpenCL's {_FLOAT_NAMES[type.size]}.", facts
+        )
+    unit, in_c = _INTEGER_NAMES[type.size]
+    article, prefix = ("A signed", "") if type.is_signed else ("An unsigned", "u")
+    lowest = -(1 << bits - 1) if type.is_signed else 0
+    facts.append(("Range", f"{lowest:,} to {lowest + (1 << bits) - 1:,}"))
+    return Entry(name, "type", f"{article} {unit} of {bits} bits: OpenCL's {prefix}{in_c}.", facts)

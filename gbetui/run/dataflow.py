@@ -1,0 +1,282 @@
+"""Follows a kernel's arguments and ids through its Gen code, to its addresses and comparisons.
+
+It reads Gen code so that it also serves Intel's binaries and listings. Where paths join, a
+value has the terms of both. So its results are hints for a guess, and prove nothing.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from backend.abi.interface import GROUP_ID_DWORDS, KernelInterface, PayloadKind
+from backend.base.fast_dataclasses import replace
+from backend.isa.instruction import (
+    Code,
+    Condition,
+    Instruction,
+    Label,
+    instructions_of,
+    label_positions,
+)
+from backend.isa.messages import (
+    BLOCK_OFFSET_DWORD,
+    STATELESS_INDEX,
+    SURFACE,
+    Layout,
+    Message,
+    message_of,
+)
+from backend.isa.opcodes import Form, MathFunction, Opcode
+from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source
+from backend.isa.regions import base_address, extent, lane_offsets
+from backend.isa.targets import GRF_BYTES
+from gbetui.document.operands import parameter_of
+from gbetui.run import terms
+from gbetui.run.terms import ELSEWHERE, ZERO, Kind, Sum, Symbol
+
+_A0 = Register(RegisterFile.ADDRESS)
+_DWORD = 4
+_WORD = 2
+_DIVISIONS = (MathFunction.IDIV, MathFunction.IQOT, MathFunction.IREM)
+_ORDERINGS = (Condition.LT, Condition.LE, Condition.GT, Condition.GE)
+_SIZE_KINDS = {
+    PayloadKind.LOCAL_SIZE: Kind.LOCAL_SIZE,
+    PayloadKind.ENQUEUED_LOCAL_SIZE: Kind.LOCAL_SIZE,
+    PayloadKind.GLOBAL_SIZE: Kind.GLOBAL_SIZE,
+    PayloadKind.GROUP_COUNT: Kind.GLOBAL_SIZE,
+}
+_POINTER_KINDS = (PayloadKind.BUFFER_ADDRESS, PayloadKind.LOCAL_OFFSET)
+
+Registers = dict[int, Sum]  # by the address of each element's first byte
+
+
+class Access(NamedTuple):
+    message: Message
+    buffer: int | None  # the parameter, if the code tells which
+    address: Sum  # in bytes
+
+
+class Comparison(NamedTuple):
+    sides: tuple[Sum, ...]
+    is_ordering: bool
+
+
+@dataclass
+class Dataflow:
+    accesses: dict[int, Access] = field(default_factory=dict)  # by the instruction's position
+    comparisons: list[Comparison] = field(default_factory=list)
+    divisors: set[Symbol] = field(default_factory=set)
+    data: set[Symbol] = field(default_factory=set)  # stored, or used in any other way
+    floats: set[Sum] = field(default_factory=set)  # the values that are read as floats
+
+
+def trace(code: Code, interface: KernelInterface) -> Dataflow:
+    """A first pass finds what each loop adds in a round, so that a second sees it vary."""
+    first = _Tracer(code, interface, {})
+    first.run()
+    if not first.increments:
+        return first.flow
+    second = _Tracer(code, interface, first.increments)
+    second.run()
+    return second.flow
+
+
+def _targets(code: Code) -> Iterator[tuple[int, int]]:
+    """The position of each branch, and of its farthest target."""
+    labels = label_positions(code)
+    for position, instruction in enumerate(instructions_of(code)):
+        target = instruction.uip or instruction.jip
+        is_join = instruction.opcode in (Opcode.ENDIF, Opcode.JOIN)
+        if isinstance(target, Label) and target in labels and not is_join:
+            yield position, labels[target]
+
+
+class _Tracer:
+    def __init__(self, code: Code, interface: KernelInterface, known: dict[int, Registers]) -> None:
+        self.flow = Dataflow()
+        self.increments: dict[int, Registers] = {}  # by the position of the loop's head
+        self._code = code
+        self._interface = interface
+        self._known_increments = known
+        self._registers = _payload(interface)
+        self._descriptor = 0  # the constant part of what was last put in a0
+
+    def run(self) -> None:
+        targets = dict(_targets(self._code))
+        heads = {target: Registers() for branch, target in targets.items() if target <= branch}
+        waiting: dict[int, Registers] = {}  # by the target of a forward branch
+        for position, instruction in enumerate(instructions_of(self._code)):
+            _merge(self._registers, waiting.pop(position, {}))
+            if position in heads:
+                heads[position] = dict(self._registers)
+                _merge(self._registers, self._known_increments.get(position, {}))
+            target = targets.get(position)
+            if target is not None and target <= position:
+                self._note_increments(target, heads[target])
+            elif target is not None:
+                _merge(waiting.setdefault(target, {}), self._registers)
+            elif instruction.opcode.form is Form.SEND:
+                self._send(position, instruction)
+            elif instruction.dst and instruction.opcode.form is not Form.BRANCH:
+                self._compute(instruction, instruction.dst)
+
+    def _note_increments(self, head: int, before: Registers) -> None:
+        increments = self.increments.setdefault(head, {})
+        for address, value in self._registers.items():
+            old = before.get(address, ZERO)
+            if value is not old:
+                added = value - old or value  # x + x has the terms of x
+                increments[address] = terms.multiply(added, terms.variable(Kind.LOOP_ROUND))
+
+    def _compute(self, instruction: Instruction, dst: Destination) -> None:
+        places = _places(dst, instruction.exec_size)
+        source = instruction.sources[0]
+        if dst.register == _A0 and isinstance(instruction.sources[-1], Immediate):
+            self._descriptor = instruction.sources[-1].bits
+        if instruction.opcode is Opcode.MOV and _is_plain_copy(instruction, dst):
+            assert isinstance(source, Source)
+            origins = _places(source, instruction.exec_size)
+            copied = {
+                place + byte: self._registers.get(origin + byte, ZERO)
+                for place, origin in zip(places, origins, strict=False)
+                for byte in range(0, dst.type.size, _WORD)
+            }
+            self._registers |= copied
+            return
+        values = [self._read(each, instruction.exec_size) for each in instruction.sources]
+        typed = zip(instruction.sources, values, strict=True)
+        self.flow.floats.update(value for each, value in typed if each.type.is_float)
+        result = self._result(instruction, values)
+        if instruction.condition and instruction.opcode is not Opcode.SEL:
+            sides = tuple(values) if instruction.opcode is Opcode.CMP else (result,)
+            self.flow.comparisons.append(Comparison(sides, instruction.condition in _ORDERINGS))
+        for byte in range(_WORD, dst.type.size, _WORD):
+            self._registers |= dict.fromkeys((place + byte for place in places), ZERO)
+        self._registers |= dict.fromkeys(places, result)
+
+    def _result(self, instruction: Instruction, values: list[Sum]) -> Sum:
+        last = instruction.sources[-1]
+        is_float = any(operand.type.is_float for _, operand in instruction.operands())
+        match instruction.opcode:
+            case Opcode.CMP:
+                return terms.unknown_function(*values)
+            case Opcode.MOV | Opcode.ADD | Opcode.OR if not is_float:
+                return terms.add(*values)
+            case Opcode.SEL if instruction.predicate and not is_float:
+                return terms.add(*values)
+            case Opcode.NOT:
+                return _inverted(values[0])
+            case Opcode.XOR if terms.constant(-1) in values:
+                return _inverted(values[0])
+            case Opcode.MUL if not is_float:
+                return terms.multiply(*values)
+            case Opcode.SHL if isinstance(last, Immediate):
+                return terms.multiply(values[0], terms.constant(1 << last.bits % 64))
+            case Opcode.MATH if instruction.function in _DIVISIONS:
+                self.flow.divisors |= terms.symbols_of(values[-1])
+        result = terms.unknown_function(*values)
+        self.flow.data |= terms.symbols_of(result)
+        return result
+
+    def _read(self, source: Source | Immediate, exec_size: int) -> Sum:
+        if isinstance(source, Immediate):
+            width = 8 * source.type.size
+            is_negative = not source.type.is_vector and source.bits >> width - 1
+            return terms.constant(source.bits - (1 << width) if is_negative else source.bits)
+        value = self._held(_places(source, exec_size))
+        return terms.multiply(value, terms.constant(-1)) if source.negate else value
+
+    def _held(self, places: Sequence[int]) -> Sum:
+        values = {self._registers.get(place, ZERO) for place in places}
+        return values.pop() if len(values) == 1 else terms.add(*values)
+
+    def _send(self, position: int, send: Instruction) -> None:
+        send = self._with_descriptor(send)
+        message = message_of(send)
+        buffer = None
+        if message and message.kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
+            buffer = self._note_access(position, send, message)
+        loaded = terms.variable(Kind.LOADED, ELSEWHERE if buffer is None else buffer)
+        self._registers |= dict.fromkeys(_payload_places(send, "dst"), loaded)
+
+    def _with_descriptor(self, send: Instruction) -> Instruction:
+        """A pointer into one of several buffers has it in a0. The surface is not known."""
+        if not send.descriptors or isinstance(send.descriptors.message, int):
+            return send
+        descriptor = self._descriptor | SURFACE.place(STATELESS_INDEX)
+        return replace(send, descriptors=replace(send.descriptors, message=descriptor))
+
+    def _note_access(self, position: int, instruction: Instruction, message: Message) -> int | None:
+        payload = _payload_places(instruction, "src0")
+        if not payload:
+            return None
+        in_header = message.kind.layout is Layout.BLOCK and not message.kind.is_a64
+        address = self._held([payload[0] + in_header * BLOCK_OFFSET_DWORD * _DWORD])
+        buffer = parameter_of(message, self._interface)
+        pointers = [each.number for each in terms.symbols_of(address) if each.kind is Kind.POINTER]
+        if buffer is None and len(pointers) == 1:
+            buffer = pointers[0]
+        self.flow.accesses[position] = Access(message, buffer, address)
+        self.flow.data |= terms.symbols_of(self._held(_payload_places(instruction, "src1")))
+        return buffer
+
+
+def _inverted(value: Sum) -> Sum:
+    """~x is -x - 1."""
+    minus_one = terms.constant(-1)
+    return terms.add(terms.multiply(value, minus_one), minus_one)
+
+
+def _merge(registers: Registers, others: Registers) -> None:
+    for address, value in others.items():
+        held = registers.setdefault(address, value)
+        if held is not value:
+            registers[address] = _union(held, value)
+
+
+# The lanes of a register hold the same sums.
+_union = lru_cache(maxsize=256)(terms.add)
+
+
+def _is_plain_copy(instruction: Instruction, dst: Destination) -> bool:
+    """It keeps its lanes apart, as a copy of r0 must."""
+    source = instruction.sources[0]
+    is_same_type = source.type is dst.type and not instruction.saturate
+    return isinstance(source, Source) and is_same_type and _is_grf(source) and not source.negate
+
+
+def _is_grf(operand: Destination | Source) -> bool:
+    return isinstance(operand.register, Register) and operand.register.file is RegisterFile.GRF
+
+
+def _places(operand: Destination | Source, exec_size: int) -> list[int]:
+    base = base_address(operand)
+    return [base + each for each in lane_offsets(operand, exec_size)] if _is_grf(operand) else []
+
+
+def _payload_places(send: Instruction, name: str) -> list[int]:
+    operand = dict(send.operands()).get(name)
+    if operand is None or isinstance(operand, Immediate) or not _is_grf(operand):
+        return []
+    return [base_address(operand) + each for each in extent(send, name, operand)[::_WORD]]
+
+
+def _payload(interface: KernelInterface) -> Registers:
+    registers: Registers = {}
+    for axis, dword in enumerate(GROUP_ID_DWORDS):
+        registers[dword * _DWORD] = terms.variable(Kind.GROUP_ID, axis)
+        if interface.has_local_ids:
+            start = interface.local_id_register(axis) * GRF_BYTES
+            places = range(start, start + interface.simd * _WORD, _WORD)
+            registers |= dict.fromkeys(places, terms.variable(Kind.LOCAL_ID, axis))
+    for each in interface.payload:
+        start = interface.cross_thread_register * GRF_BYTES + each.offset
+        if each.kind in _SIZE_KINDS:
+            for axis in range(each.size // _DWORD):
+                registers[start + axis * _DWORD] = terms.variable(_SIZE_KINDS[each.kind], axis)
+        elif each.parameter is not None and each.kind is PayloadKind.VALUE:
+            registers[start] = terms.variable(Kind.PARAMETER, each.parameter)
+        elif each.parameter is not None and each.kind in _POINTER_KINDS:
+            registers[start] = terms.variable(Kind.POINTER, each.parameter)
+    return registers

@@ -1,0 +1,100 @@
+"""One buffer, as the simulator and as a device left it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from backend.abi.arguments import bytes_of
+from backend.abi.signature import Parameter
+from backend.base.wording import counted
+from gbetui.run.run import format_number
+from gbetui.run.values import Array, Dtype
+
+MAX_LISTED = 8
+_FAR = np.iinfo(np.uint64).max
+
+
+class Difference(NamedTuple):
+    element: str  # such as "y[3]" or "v[3].s1"
+    offset: int  # in bytes
+    simulated: np.generic
+    device: np.generic
+
+    def __str__(self) -> str:
+        simulated, device = format_number(self.simulated), format_number(self.device)
+        return f"{self.element}: simulator {simulated}, device {device}"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    size: int  # in numbers, of which a vector has several
+    ulp: int | None  # the largest distance that was tolerated; None if there was none
+    differing: int
+    differences: tuple[Difference, ...]  # the first few
+
+    @property
+    def verdict(self) -> str:
+        return "different" if self.differing else "identical" if self.ulp is None else "close"
+
+    def __str__(self) -> str:
+        if self.differing:
+            verb = "differs" if self.differing == 1 else "differ"
+            return f"{self.differing:,} of {counted(self.size, 'value')} {verb}"
+        if self.ulp is None:
+            return "identical"
+        return f"within {self.ulp:,} ULP" if self.ulp else "identical but for the bits of NaNs"
+
+
+def compare(parameter: Parameter, simulated: Array, device: Array, tolerance: int) -> Comparison:
+    dtype = _number_type(parameter, simulated)
+    ours, theirs = (bytes_of(each).view(dtype) for each in (simulated, device))
+    bits = f"u{dtype.itemsize}"
+    places = np.flatnonzero(ours.view(bits) != theirs.view(bits))
+    components = parameter.components if dtype == parameter.dtype else 1
+    if components == 3:  # the fourth is padding, which a store may fill with anything
+        components, places = 4, places[places % 4 != 3]
+    ulp = None
+    if dtype.kind == "f":
+        distances = _distances(ours[places], theirs[places])
+        is_close = distances <= min(tolerance, _FAR - 1)
+        if parameter.dtype is None:  # it may hold integers, which look like denormals or NaNs
+            is_close &= np.abs(ours[places]) >= np.finfo(dtype).smallest_normal
+        ulp = int(distances[is_close].max()) if is_close.any() else None
+        places = places[~is_close]
+
+    def element(place: int) -> str:
+        if dtype != parameter.dtype and dtype.itemsize != parameter.size:
+            return f"byte {place * dtype.itemsize} of {parameter.name}"
+        index, component = divmod(place, components)
+        return f"{parameter.name}[{index}]" + f".s{component:x}" * (components > 1)
+
+    differences = tuple(
+        Difference(element(place), place * dtype.itemsize, ours[place], theirs[place])
+        for place in places[:MAX_LISTED].tolist()
+    )
+    return Comparison(parameter.name, ours.size, ulp, places.size, differences)
+
+
+def _number_type(parameter: Parameter, array: Array) -> Dtype:
+    """A struct is taken as the numbers that its array holds, or else as words."""
+    is_plain = array.dtype.kind in "iuf" and array.itemsize <= 8
+    candidates = [parameter.dtype, array.dtype if is_plain else None, "uint32"]
+    fitting = (np.dtype(each) for each in candidates if each is not None)
+    return next((each for each in fitting if not array.nbytes % each.itemsize), np.dtype(np.uint8))
+
+
+def _distances(first: Array, second: Array) -> Array:
+    """In representable values. The two zeros are neighbours, and any two NaNs are equal."""
+    one, other = _ranks(first), _ranks(second)
+    distances = (np.maximum(one, other) - np.minimum(one, other)).astype(np.uint64)
+    distances[~(np.isfinite(first) & np.isfinite(second))] = _FAR
+    distances[np.isnan(first) & np.isnan(second)] = 0
+    return np.asarray(distances)
+
+
+def _ranks(floats: Array) -> Array:
+    bits = floats.view(f"u{floats.itemsize}")
+    sign = bits.dtype.type(1 << 8 * floats.itemsize - 1)
+    return np.where(bits & sign, ~bits, bits | sign)

@@ -1,0 +1,68 @@
+"""What a device is given to run: our zebin, or for a reference run the source."""
+
+import os
+import re
+
+from backend.abi.interface import KernelInterface
+from backend.base.errors import Error
+from backend.base.location import Location
+from backend.device.records import Device, Source
+from backend.frontend.options import portable_options
+from gbetui.document.model import Document, Kind, Unit, zebin_of
+from gbetui.run.device.devices import describe
+
+
+def require_kernel(unit: Unit) -> KernelInterface:
+    if (interface := unit.runnable.interface) is None:
+        raise Error(
+            f"{unit.name} is bare code, and a GPU runs only kernels",
+            Location(unit.path),
+            "Start from a listing with a header: gbetui dump FILE --stage asm",
+        )
+    return interface
+
+
+def program_for(document: Document, unit: Unit, device: Device, reference: bool) -> bytes | Source:
+    if device.runs_our_code and not reference:
+        return zebin_of([unit])
+    if document.kind is not Kind.OPENCL:
+        message = f"a reference run needs OpenCL C, and this file is {document.kind.description}"
+        detail = "" if device.runs_our_code else f"{describe(device)} cannot run Gen9 code."
+        raise Error(message, Location(document.path), detail)
+    source = driver_source(document)
+    if device.is_intel_gpu:
+        return source
+    return source._replace(options=portable_options(source.options))
+
+
+def author_of(unit: Unit, program: bytes | Source) -> str:
+    """A binary file may hold another compiler's code, though it is sent in our container."""
+    return "driver" if isinstance(program, Source) else "file" if unit.stored_code else "gbetui"
+
+
+def driver_name(document: Document) -> str:
+    """What a driver's messages call the file."""
+    return re.sub(r"[^\w.-]", "_", os.path.basename(document.path))
+
+
+def driver_source(document: Document) -> Source:
+    """Drivers split their options in different ways, so macros go into the text."""
+    directives, options, folders = [], [], [os.path.dirname(document.path)]
+    words = iter(document.settings.options)
+    for word in words:
+        if not word.startswith(("-D", "-U", "-I")):
+            options.append(word)
+            continue
+        value = word[2:] or next(words, "")
+        name, has_body, body = value.partition("=")
+        if word.startswith("-I"):
+            folders.append(value)
+        elif word.startswith("-D"):
+            directives.append(f"#define {name} {body if has_body else 1}")
+        else:
+            directives.append(f"#undef {name}")
+    if not any(option.startswith("-cl-std=") for option in options):
+        options.append("-cl-std=CL1.2")
+    name = driver_name(document)
+    text = "\n".join([*directives, f'#line 1 "{name}"', document.sources[document.path]])
+    return Source(text, tuple(options), tuple(folders))

@@ -1,0 +1,120 @@
+"""A launch as the fields of a form: what each one shows, and what is wrong with what was typed."""
+
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from backend.abi.signature import Parameter, ParameterKind
+from backend.base.errors import Error
+from backend.sim.control import DEFAULT_STEP_LIMIT
+from gbetui.document.model import Unit
+from gbetui.run.file import saved_launch
+from gbetui.run.mistakes import LaunchError
+from gbetui.run.plan import Plan
+from gbetui.run.request import (
+    MAX_STEP_LIMIT,
+    NO_FILE,
+    Key,
+    Request,
+    Sizes,
+    parse_sizes,
+)
+from gbetui.run.values import lacks_type
+
+_STEP_LIMIT, _REGISTERS = ("step_limit",), ("registers",)
+_SIZE_LABELS = {"global": "global size", "local": "local size", "offset": "global offset"}
+_BUFFER_EXAMPLES = "1,2,3  zeros:64  fill:64:7  range:64  random:64:0:10  x.npy  x.csv  null"
+
+
+class Field(NamedTuple):
+    key: Key
+    label: str
+    hint: str
+    text: str  # empty if it is left to inference
+    guess: str  # what inference would try first
+
+
+def fields_of(unit: Unit, request: Request) -> list[Field]:
+    """A wrong value is shown, so that it can be mended. A malformed launch file raises Error."""
+    given = request.over(saved_launch(unit, request.file).request, file=NO_FILE)
+    guessed = Request()
+    for attempt in (Request(file=NO_FILE), given):
+        with suppress(Error):
+            guessed = Plan(unit, attempt).first_guess
+    texts, guesses = _texts(given), _texts(guessed) | {_STEP_LIMIT: str(DEFAULT_STEP_LIMIT)}
+    rows: list[tuple[Key, str, str]] = []
+    if unit.interface is None:
+        rows.append((_REGISTERS, "registers", "r2:f=1,2,3  r4:d=range:8"))
+    else:
+        rows += [((name,), label, "X[,Y[,Z]]") for name, label in _SIZE_LABELS.items()]
+        rows += [(("arguments", p.name), p.name, _hint(p)) for p in unit.interface.parameters]
+    rows.append((_STEP_LIMIT, "step limit", "the instructions that one work-group may execute"))
+    return [Field(*row, texts.get(row[0], ""), guesses.get(row[0], "")) for row in rows]
+
+
+def read_form(unit: Unit, texts: Mapping[Key, str]) -> tuple[Request, dict[Key, str]]:
+    """The request of the fields that are right, and the problem of each of the others."""
+    filled = {key: text.strip() for key, text in texts.items() if text.strip()}
+    problems: dict[Key, str] = {}
+    while True:
+        try:
+            request = _request(filled)
+            Plan(unit, request)
+            return request, problems
+        except LaunchError as problem:
+            key = _REGISTERS if problem.key[0] == "registers" else problem.key
+            problems.setdefault(key, problem.message)
+            if filled.pop(key, None) is None:  # the guess for an empty field is at fault
+                return Request(file=NO_FILE), problems
+
+
+def _texts(request: Request) -> dict[Key, str]:
+    pairs = (shlex.quote(f"{name}={text}") for name, text in request.registers.items())
+    return request.parts() | {_REGISTERS: " ".join(pairs)}
+
+
+def _hint(parameter: Parameter) -> str:
+    if parameter.kind is ParameterKind.LOCAL:
+        examples = "bytes, as in local:256"
+    elif parameter.is_buffer and lacks_type(parameter, "ones:1"):
+        examples = "numbers with their type, as in float:range:64  int:1,2,3  x.npy  null"
+    elif parameter.is_buffer:
+        examples = _BUFFER_EXAMPLES
+    elif parameter.dtype:
+        examples = "a number" if parameter.components == 1 else f"{parameter.components} numbers"
+    else:
+        examples = f"{parameter.size} bytes, as in int:1,2  float:0.5,2  raw:FILE"
+    return f"{parameter.type_name}: {examples}".removeprefix(": ")
+
+
+def _request(texts: Mapping[Key, str]) -> Request:
+    def sizes(name: str) -> Sizes | None:
+        try:
+            return parse_sizes(name, texts[name,]) if (name,) in texts else None
+        except ValueError as problem:
+            raise LaunchError((name,), str(problem)) from None
+
+    return Request(
+        sizes("global"),
+        sizes("local"),
+        sizes("offset"),
+        {key[1]: text for key, text in texts.items() if key[0] == "arguments"},
+        _registers(texts.get(_REGISTERS, "")),
+        _step_limit(texts[_STEP_LIMIT]) if _STEP_LIMIT in texts else None,
+        NO_FILE,
+    )
+
+
+def _registers(text: str) -> dict[str, str]:
+    try:
+        return dict(word.split("=", 1) for word in shlex.split(text))
+    except ValueError:
+        raise LaunchError(_REGISTERS, "write NAME=VALUE for each, with spaces between") from None
+
+
+def _step_limit(text: str) -> int:
+    with suppress(ValueError):
+        if 1 <= (limit := int(text.replace(",", ""))) <= MAX_STEP_LIMIT:
+            return limit
+    raise LaunchError(_STEP_LIMIT, "the step limit is a whole number from 1 up")

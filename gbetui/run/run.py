@@ -1,0 +1,94 @@
+"""A finished run, with its buffers before and after."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from backend.abi.launch import Launch
+from backend.base.wording import counted
+from gbetui.run.request import Request
+from gbetui.run.result import Result
+from gbetui.run.spool import pieces, working_copy
+from gbetui.run.values import Array
+
+
+@dataclass
+class Buffer:
+    """A buffer argument, or one register of bare code."""
+
+    name: str
+    before: Array
+    after: Array
+    row_length: int = 0  # if the data is seen best as a matrix
+
+    @property
+    def change_count(self) -> int:
+        return self._changes[0]
+
+    @property
+    def first_change(self) -> int:
+        """0 if there is none."""
+        return self._changes[1]
+
+    @cached_property
+    def _changes(self) -> tuple[int, int]:
+        count, first, after = 0, 0, self.after.reshape(-1)
+        for places, before in pieces(self.before):
+            differs = differing(before, after[places])
+            if not count and differs.any():
+                first = places.start + int(np.argmax(differs))
+            count += int(np.count_nonzero(differs))
+        return count, first
+
+    @property
+    def summary(self) -> str:
+        changes = f"{self.change_count:,} changed" if self.change_count else "unchanged"
+        return f"{self.after.dtype.name}[{self.after.size}], {changes}"
+
+
+@dataclass
+class Run:
+    given: Request
+    inferred: Request
+    result: Result
+    buffers: list[Buffer]
+    notes: tuple[str, ...] = ()  # on how the inference went
+    file: str | None = None  # the launch file that took part
+    launch: Launch | None = None  # of a kernel; its buffers are as the run left them
+    start: Launch | None = None  # the same, with its buffers as they were before
+    registers: bytes | None = None  # that bare code started with
+
+    def fresh_launch(self) -> Launch | None:
+        """The same launch again, on copies of the buffers as they were before the run."""
+        return launch_from(self.start) if self.start else None
+
+    @property
+    def headline(self) -> str:
+        executed = counted(self.result.instructions, "instruction")
+        endings = {"finished": "", "step limit": ", then stopped at the step limit"}
+        return f"simulated {executed}{endings.get(self.result.ending, ', then stopped')}"
+
+
+UNDEFINED = "the result is undefined: the code breaks a rule, so hardware may give anything"
+
+
+def launch_from(start: Launch) -> Launch:
+    """A plan's launch, on buffers that a run may write. No two of a plan's share any bytes."""
+    arguments = (working_copy(a) if isinstance(a, np.ndarray) else a for a in start.arguments)
+    return replace(start, arguments=tuple(arguments))
+
+
+def differing(before: Array, after: Array) -> Array:
+    """For each element. Bits are compared, so a NaN equals itself and 0.0 is not -0.0."""
+    word = np.dtype(f"u{math.gcd(after.itemsize, 8)}")
+    differs = np.asarray(before.view(word) != after.view(word))
+    if word.itemsize == after.itemsize:
+        return differs
+    return np.asarray(differs.reshape(-1, after.itemsize // word.itemsize).any(axis=1))
+
+
+def format_number(number: np.generic) -> str:
+    """The shortest text that gives the same number back."""
+    return str(number).removesuffix(".0")

@@ -1,0 +1,130 @@
+"""Writing one kernel's launch into its TOML file, and leaving all else there as it was."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping, MutableMapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from backend.base.errors import Error
+from backend.base.files import write_atomically
+from backend.base.location import Location
+from backend.base.reading import encode_like
+from gbetui.document.model import Unit
+from gbetui.run.entries import INFERRED, KERNELS, Entry, Scope
+from gbetui.run.file import VERSION, Table, TomlFile, usual_path, value_text
+from gbetui.run.plan import Plan
+from gbetui.run.request import NO_FILE, Request
+from gbetui.run.values import with_file_name
+
+_NEW_FILE = f"# Launches for gbetui. Whatever is left out is inferred.\nversion = {VERSION}\n"
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+
+
+def save_launch(unit: Unit, request: Request) -> Path:
+    """Raises Error, and writes nothing, if the request or the file as it stands has a mistake."""
+    Plan(unit, request.over(Request(), file=NO_FILE))
+    path = usual_path(unit)
+    old = TomlFile(str(path)) if path.exists() else None
+    entry = _over_the_top(unit, request, old) if old else Entry(request)
+    text = _with_entry(old.text if old else _NEW_FILE, unit.name, _table(entry, path.parent))
+    if text is None:
+        message = f"cannot save into this layout; give the kernel a [{KERNELS}.{unit.name}] table"
+        raise Error(message, Location(str(path)))
+    write_atomically(path, encode_like(text, old.data if old else b""))
+    return path
+
+
+def _over_the_top(unit: Unit, request: Request, file: TomlFile) -> Entry:
+    """The entry that gives `request` once it is merged with the keys at the file's top."""
+    file.request_for(unit)  # which raises for a table that matches no kernel
+    wanted = request.parts()
+    stated = file.entries.get(unit.name, Entry()).request.parts()
+    inherited = [
+        key
+        for key, text in file.common.parts().items()
+        if wanted.get(key) == text and key not in stated
+    ]
+    own = request.without(inherited)
+    merged = Scope(unit, file.path).merged(file.common, Entry(own))
+    strays = [("arguments", name) for name in merged.arguments.keys() - _parameter_names(unit)]
+    return Entry(own, frozenset(merged.without(strays).parts().keys() - wanted.keys()))
+
+
+def _parameter_names(unit: Unit) -> set[str]:
+    return {each.name for each in unit.build.parameters}
+
+
+def _with_entry(text: str, kernel: str, entry: Table) -> str | None:
+    """A new table can swallow the dotted keys below it, so a second reader checks the result."""
+    wanted = tomllib.loads(text)
+    wanted.setdefault(KERNELS, {})[kernel] = entry
+    for is_inline in (False, True):
+        with suppress(ValueError, TOMLKitError):
+            document = tomlkit.parse(text)
+            kernels = document.setdefault(KERNELS, tomlkit.table(is_super_table=True))
+            _update(_child(kernels, kernel, is_inline), entry, is_inline)
+            if _meaning(tomllib.loads(edited := tomlkit.dumps(document))) == _meaning(wanted):
+                return edited
+    return None
+
+
+def _table(entry: Entry, folder: Path) -> Table:
+    def from_folder(file: str) -> str:
+        is_apart = os.path.isabs(file) and not Path(file).is_relative_to(folder.absolute())
+        return file if is_apart else os.path.relpath(file, folder)
+
+    request = entry.request
+    table: Table = {name: [*size] for name, size in request.sizes.items()}
+    if request.step_limit:
+        table["step_limit"] = request.step_limit
+    for key, values in (("arguments", request.arguments), ("registers", request.registers)):
+        if values:
+            texts = {name: with_file_name(text, from_folder) for name, text in values.items()}
+            table[key] = {name: _typed(text) for name, text in texts.items()}
+    for *parents, name in sorted(entry.inferred):
+        (table.setdefault(parents[0], {}) if parents else table)[name] = INFERRED
+    return table
+
+
+def _typed(text: str) -> object:
+    """Numbers go without quotes, where they read back as the same text."""
+    words = text.split(",")
+    with suppress(ValueError):
+        if all(map(_PLAIN_NUMBER.fullmatch, words)):
+            numbers = [float(word) if "." in word else int(word) for word in words]
+            if value_text(numbers, ("",)) == text:
+                return numbers if len(numbers) > 1 else numbers[0]
+    return text
+
+
+def _child(table: MutableMapping[str, Any], key: str, is_inline: bool) -> Any:
+    if key not in table:
+        table[key] = tomlkit.inline_table() if is_inline else tomlkit.table()
+    return table[key]
+
+
+def _update(table: Any, wanted: Table, is_inline: bool) -> None:
+    """A value that stays the same keeps its spelling, and one that changes keeps its comment."""
+    for key in [key for key in table if key not in wanted]:
+        if isinstance(table[key], Mapping):
+            _update(table[key], {}, is_inline)  # the table may hold comments
+        else:
+            del table[key]
+    for key, value in wanted.items():
+        if isinstance(value, dict):
+            _update(_child(table, key, is_inline), value, is_inline)
+        elif key not in table or _meaning(table[key].unwrap()) != _meaning(value):
+            table[key] = value
+
+
+def _meaning(value: object) -> object:
+    """The same for `4`, `[4]` and `"4"`, and with or without empty tables."""
+    if isinstance(value, dict):
+        return {key: inner for key, each in value.items() if (inner := _meaning(each))}
+    return value_text(value, ("",))

@@ -1,0 +1,186 @@
+"""What a kernel's code shows about the launch that it expects."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from backend.abi.interface import GROUP_ID_DWORDS, KernelInterface
+from backend.isa.instruction import Code, Instruction, instructions_of
+from backend.isa.messages import Layout
+from backend.isa.opcodes import Form, Opcode
+from backend.isa.operands import SCALAR
+from backend.isa.targets import GRF_BYTES
+from backend.isa.types import Type
+from gbetui.document.operands import accesses
+from gbetui.run.dataflow import Access, trace
+from gbetui.run.terms import ID_KINDS, Kind, Symbol, Term, symbols_of, variable
+
+_DWORD = 4
+
+
+class Usage:
+    """Parameters are named by their indexes."""
+
+    def __init__(self, code: Code, interface: KernelInterface) -> None:
+        self._instructions = instructions_of(code)
+        self._interface = interface
+        self.flow = trace(code, interface)
+
+    @cached_property
+    def dimensions(self) -> int:
+        return _dimensions(self._instructions, self._interface)
+
+    @cached_property
+    def uses_floats(self) -> bool:
+        return any(
+            source.type.is_float
+            for each in self._instructions
+            if each.opcode.form is not Form.SEND and each.opcode is not Opcode.MOV
+            for source in each.sources
+        )
+
+    @cached_property
+    def guards(self) -> dict[int, int]:
+        """For the `n` of `if (get_global_id(0) < n)`, the dimension that it bounds."""
+        guards: dict[int, int] = {}
+        for comparison in self.flow.comparisons:
+            sides = [_inputs(side) for side in comparison.sides]
+            lone = dict(symbol for side in sides if len(side) == 1 for symbol in side)
+            if comparison.is_ordering and lone.keys() == {Kind.GLOBAL_ID, Kind.PARAMETER}:
+                guards.setdefault(lone[Kind.PARAMETER], lone[Kind.GLOBAL_ID])
+        return guards
+
+    @cached_property
+    def compared(self) -> frozenset[Symbol]:
+        return symbols_of(t for each in self.flow.comparisons for side in each.sides for t in side)
+
+    @cached_property
+    def _bounds(self) -> frozenset[Symbol]:
+        """What is compared alone, and not as a part of an index."""
+        sides = (side for each in self.flow.comparisons for side in each.sides)
+        return symbols_of(t for side in sides if not any(t.varies for t in side) for t in side)
+
+    def accesses_to(self, buffer: int) -> list[Access]:
+        return [each for each in self.flow.accesses.values() if each.buffer == buffer]
+
+    def terms_with(self, scalar: int) -> list[tuple[Access, Term]]:
+        """The terms of addresses that have it as a factor."""
+        return self._terms_by_scalar.get(scalar, [])
+
+    @cached_property
+    def _terms_by_scalar(self) -> dict[int, list[tuple[Access, Term]]]:
+        found: dict[int, list[tuple[Access, Term]]] = {}
+        for access in self.flow.accesses.values():
+            for term in sorted(access.address, key=lambda each: each.scale):
+                for scalar in term.parameters:
+                    found.setdefault(scalar, []).append((access, term))
+        return found
+
+    def divides(self, scalar: int) -> bool:
+        return Symbol(Kind.PARAMETER, scalar) in self.flow.divisors
+
+    def only_addresses(self, scalar: int) -> bool:
+        """It is an offset or a stride, and nothing else."""
+        symbol = Symbol(Kind.PARAMETER, scalar)
+        has_other_use = symbol in self.flow.data or symbol in self._bounds
+        return bool(self.terms_with(scalar)) and not has_other_use
+
+    def holds_bounds(self, buffer: int) -> bool:
+        """Its values bound a loop over another buffer, as the row starts of a sparse matrix do."""
+        return self.holds_indexes(buffer) and Symbol(Kind.LOADED, buffer) in self.compared
+
+    def holds_indexes(self, buffer: int) -> bool:
+        """Its values take part in addresses as they are."""
+        terms = (term for each in self.flow.accesses.values() for term in each.address)
+        return any(Symbol(Kind.LOADED, buffer) in term.factors for term in terms)
+
+    def is_float(self, scalar: int) -> bool:
+        return variable(Kind.PARAMETER, scalar) in self.flow.floats
+
+    def alignment(self, access: Access) -> int:
+        """Of the bytes that it moves, or of the buffer's elements if that is more."""
+        declared = 1
+        if access.buffer is not None:
+            declared = self._interface.parameters[access.buffer].alignment
+        if access.message.kind.layout is Layout.BLOCK:
+            return max(declared, _DWORD)
+        moved = access.message.element_size * len(access.message.components)
+        return max(declared, moved & -moved)
+
+    def unit(self, scalar: int) -> int:
+        """What it must be a multiple of: 4 if it counts bytes on the way to a float."""
+        return max(
+            (
+                self.alignment(access) // math.gcd(self.alignment(access), term.scale)
+                for access, term in self.terms_with(scalar)
+                if scalar == self._byte_count(term)
+                if self._counts_bytes(access, term)
+            ),
+            default=1,
+        )
+
+    def _byte_count(self, term: Term) -> int:
+        """Of several factors, the widest: `i * rows * row_bytes` has a size_t last."""
+        return max(term.parameters, key=lambda each: (self._interface.parameters[each].size, each))
+
+    def _counts_bytes(self, access: Access, term: Term) -> bool:
+        """A term that steps by whole dwords is an index, even into a vector or merged loads."""
+        return term.scale % min(self.alignment(access), _DWORD) != 0
+
+
+def _inputs(terms: Iterable[Term]) -> set[Symbol]:
+    """The parameters, loaded values and ids, with all ids of one dimension as its global id."""
+    symbols = symbols_of(terms)
+    ids = {Symbol(Kind.GLOBAL_ID, each.number) for each in symbols if _is_global(each)}
+    return ids | {each for each in symbols if each.kind in (Kind.PARAMETER, Kind.LOADED)}
+
+
+def _is_global(symbol: Symbol) -> bool:
+    return symbol.kind in ID_KINDS and symbol.kind is not Kind.LOCAL_ID
+
+
+def inputs_of(
+    instructions: Sequence[Instruction], counts: Callable[[Instruction], bool] = bool
+) -> dict[int, Type]:
+    """The GRF bytes that arithmetic reads before anything above it writes them."""
+    inputs: dict[int, Type] = {}
+    written: set[int] = set()
+    for instruction in instructions:
+        for name, type, addresses in accesses(instruction):
+            if name == "dst":
+                written |= addresses
+            elif instruction.opcode.form is not Form.SEND and counts(instruction):
+                inputs |= dict.fromkeys(addresses - written - inputs.keys(), type)
+    return inputs
+
+
+def _dimensions(instructions: Sequence[Instruction], interface: KernelInterface) -> int:
+    # A copy by the whole group reads all three local ids, whatever the kernel is written for.
+    inputs = inputs_of(instructions, lambda each: not each.origin.builtin.startswith("async_"))
+    header_dwords = _header_dwords_read(instructions)
+    for dimension in (2, 1):
+        local_ids = interface.local_id_register(dimension) * GRF_BYTES
+        if GROUP_ID_DWORDS[dimension] in header_dwords:
+            return dimension + 1
+        if interface.has_local_ids and local_ids in inputs:
+            return dimension + 1
+    return 1
+
+
+def _header_dwords_read(instructions: Sequence[Instruction]) -> set[int]:
+    """Which single dwords are read from r0, or from a whole copy of it."""
+    holds = {address: address for address in range(GRF_BYTES)}  # address -> byte of r0
+    read = set()
+    for instruction in instructions:
+        touched = {name: sorted(addresses) for name, _, addresses in accesses(instruction)}
+        for position, source in enumerate(instruction.sources):
+            addresses = touched.get(f"src{position}")
+            is_scalar = instruction.exec_size == 1 or getattr(source, "region", None) == SCALAR
+            if addresses and len(addresses) <= 4 and is_scalar and addresses[0] in holds:
+                read.add(holds[addresses[0]] // 4)
+        copied = [holds.get(address) for address in touched.get("src0", ())]
+        for address in touched.get("dst", ()):
+            holds.pop(address, None)
+        if instruction.opcode is Opcode.MOV and copied == [*range(GRF_BYTES)]:
+            holds |= dict(zip(touched.get("dst", ()), range(GRF_BYTES), strict=False))
+    return read

@@ -1,0 +1,260 @@
+"""Argument values from text: `[TYPE:]` then numbers, a generator or a file."""
+
+import math
+import re
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.abi.arguments import Local, argument_error, is_surely_integer
+from backend.abi.elements import own_type
+from backend.abi.signature import Parameter, ParameterKind, usual_parameter
+from gbetui.run.data_files import UnknownTypeError, data_file, load_array
+from gbetui.run.mistakes import LaunchError
+from gbetui.run.numbers import NotANumberError, fitting, parse_number
+
+MAX_GENERATED_BYTES = 1 << 30
+GENERATORS = {  # each with the numbers that may follow its count
+    "zeros": (),
+    "ones": (),
+    "fill": ("VALUE",),
+    "range": ("START", "STEP"),
+    "random": ("LOW", "HIGH", "SEED"),
+    "uniform": ("LOW", "HIGH", "SEED"),
+}
+_PIECE = 1 << 16  # numbers are made so many at a time, as they start out 8 bytes wide
+_UNSIGNED_NAMES = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
+FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
+# Zeros and hexadecimal words give the same bytes, whatever the parameter's type is.
+_ZEROS = re.compile(r"zeros:\d+|fill:\d+:0|0(,0)*")
+_HEXADECIMAL = re.compile(r"(fill:\d+:)?0x[0-9a-f]+([, ]+(0x[0-9a-f]+|0))*", re.IGNORECASE)
+
+Array = NDArray[Any]
+Dtype = np.dtype[Any]
+Value = Array | np.generic | bytes | Local | None
+
+
+def argument_value(parameter: Parameter, text: str) -> Value:
+    try:
+        if parameter.kind is ParameterKind.LOCAL:
+            return _local(text)
+        if parameter.is_buffer:
+            return None if text == "null" else _buffer(parameter, text)
+        return _by_value(parameter, text)
+    except UnknownTypeError:
+        problem = ValueError(_type_question(parameter, text))
+    except ValueError as error:
+        problem = error
+    raise LaunchError(("arguments", parameter.name), argument_error(parameter, problem).message)
+
+
+def typed(parameter: Parameter, text: str) -> str:
+    """A guess that `argument_value` takes: where it would ask for a type, an unsigned one."""
+    if not lacks_type(parameter, text):
+        return text
+    size = scalar_type(parameter).itemsize if _is_many(parameter, text) else parameter.size
+    return f"{_UNSIGNED_NAMES[size]}:{text}"
+
+
+def lacks_type(parameter: Parameter, text: str) -> bool:
+    """Whether these are numbers whose bits depend on a type that nothing states."""
+    if parameter.kind is ParameterKind.LOCAL or text == "null" or data_file(text):
+        return False
+    return _text_type(*_as_stated(parameter, text)) is None
+
+
+def array_file(text: str) -> str | None:
+    """The file that the value names, if it names one."""
+    file = data_file(_split_type(text)[1])
+    return file.path if file else None
+
+
+def with_file_name(text: str, rename: Callable[[str], str]) -> str:
+    rest = _split_type(text)[1]
+    file = data_file(rest)
+    if not (file and file.path):
+        return text
+    return text.removesuffix(rest) + str(file._replace(path=rename(file.path)))
+
+
+def scalar_type(parameter: Parameter) -> Dtype:
+    """Where the signature does not say, the data is taken as unsigned words or bytes."""
+    return own_type(parameter) or _word_type(parameter)
+
+
+def array_of(text: str, dtype: Dtype, element_size: int, name: str) -> Array:
+    """A generator's count is in elements of `element_size` bytes. `name` seeds `random`."""
+    if file := data_file(text):
+        scalar = Parameter(name, ParameterKind.VALUE, dtype=dtype.name, size=dtype.itemsize)
+        return load_array(file, scalar, dtype)
+    generator, *words = text.split(":")
+    if generator not in GENERATORS:
+        return _numbers(text.strip("[]").replace(",", " ").split(), dtype)
+    extras = GENERATORS[generator]
+    if not 1 + (generator == "fill") <= len(words) <= 1 + len(extras) or not words[0].isdecimal():
+        raise ValueError(f"write {':'.join([generator, 'COUNT', *extras])}, not {text!r}")
+    size = int(words[0]) * (element_size or dtype.itemsize)
+    if size > MAX_GENERATED_BYTES:
+        raise ValueError(f"{text} passes the limit of {MAX_GENERATED_BYTES >> 30} GiB")
+    count = -(-size // dtype.itemsize)
+    numbers = [_number(word, dtype) for word in words[1:3]]
+    if "SEED" in extras:
+        return _random(count, numbers, dtype, _seed(name, *words[3:]), generator == "random")
+    return _generate(generator, count, numbers, dtype)
+
+
+def _seed(name: str, stated: str = "0") -> list[int]:
+    """The name takes part, so that two arguments with one seed still differ."""
+    if not stated.isdecimal():
+        raise ValueError(f"a seed is a whole number from 0 up, not {stated!r}")
+    return [zlib.crc32(name.encode(errors="replace")), int(stated)]
+
+
+def _local(text: str) -> Local:
+    size = text.removeprefix("local:")
+    if not size.isdecimal() or int(size) == 0:
+        raise ValueError(f"local memory takes a size in bytes, such as local:256, not {text!r}")
+    return Local(int(size))
+
+
+def _split_type(text: str) -> tuple[str, str]:
+    name, colon, rest = text.partition(":")
+    is_type = colon and usual_parameter("", ParameterKind.VALUE, name).dtype
+    return (name, rest) if is_type else ("", text)
+
+
+def _as_stated(parameter: Parameter, text: str) -> tuple[Parameter, str]:
+    """The parameter as if it had the type that the text begins with, and the rest of the text."""
+    type_name, rest = _split_type(text)
+    stated = usual_parameter(parameter.name, parameter.kind, type_name)
+    is_own = stated.dtype == parameter.dtype and stated.components == 1
+    return parameter if is_own or not type_name else stated, rest
+
+
+def _word_type(parameter: Parameter) -> Dtype:
+    return np.dtype("uint8" if parameter.size % 4 else "uint32")
+
+
+def _is_many(parameter: Parameter, text: str) -> bool:
+    is_list = any(mark in text for mark in ",: ")
+    return parameter.is_buffer or parameter.size not in _UNSIGNED_NAMES or is_list
+
+
+def _text_type(parameter: Parameter, text: str) -> Dtype | None:
+    """A binary may give only a size. Then a decimal point says that one number is a float."""
+    if parameter.dtype:
+        return np.dtype(parameter.dtype)
+    is_many = _is_many(parameter, text)
+    bits = _word_type(parameter) if is_many else np.dtype(f"u{parameter.size}")
+    if _HEXADECIMAL.fullmatch(text):
+        return bits
+    if own := own_type(parameter):
+        return own
+    if _ZEROS.fullmatch(text):
+        return bits
+    if is_many or parameter.member_types:
+        return None
+    if is_surely_integer(parameter):
+        return np.dtype(f"{'i' if text.startswith('-') else 'u'}{parameter.size}")
+    return None if text.lstrip("+-").isdecimal() else np.dtype(f"f{parameter.size}")
+
+
+def _type_question(parameter: Parameter, text: str) -> str:
+    size = 4 if _is_many(parameter, text) or data_file(text) else parameter.size
+    integer = _UNSIGNED_NAMES[size].removeprefix("u")
+    cause = "its members differ in type" if parameter.member_types else "its type is unknown"
+    shown = text if len(text) <= 40 else "..."
+    real = FLOAT_NAMES.get(size, "float")
+    return f"{cause}; state the type of the numbers, as in {real}:{shown} or {integer}:{shown}"
+
+
+def _array(parameter: Parameter, text: str) -> Array:
+    stated, text = _as_stated(parameter, text)
+    if file := data_file(text):
+        return load_array(file, stated, own_type(stated))
+    dtype = _text_type(stated, text)
+    if dtype is None:
+        raise UnknownTypeError
+    return array_of(text, dtype, parameter.size or stated.size, parameter.name)
+
+
+def _buffer(parameter: Parameter, text: str) -> Array:
+    array = _array(parameter, text)
+    if parameter.dtype and not _split_type(text)[0] and array.nbytes % parameter.size:
+        each = parameter.size // array.itemsize
+        rows = ", or rows of 3 in a file" * (parameter.components == 3)
+        raise ValueError(f"an element takes {each} numbers{rows}, and {array.size} are given")
+    return array
+
+
+def _by_value(parameter: Parameter, text: str) -> np.generic | bytes:
+    values = _array(parameter, text)
+    size = parameter.size
+    if _as_stated(parameter, text)[0].components == 3 and values.size == 3:
+        values = np.append(values, np.zeros(1, values.dtype))  # stored like a vector of four
+    if size and values.nbytes != size:
+        wanted = parameter.components if parameter.dtype else size // values.itemsize
+        raise ValueError(f"it takes {wanted} of {values.dtype}, and {text!r} gives {values.size}")
+    is_scalar = values.size == 1 and parameter.components == 1 and values.dtype == parameter.dtype
+    return values.flat[0] if parameter.dtype and is_scalar else values.tobytes()
+
+
+def _number(word: str, dtype: Dtype) -> int | float:
+    try:
+        return parse_number(word, dtype)
+    except NotANumberError:
+        choices = ", ".join(f"{name}:COUNT" for name in GENERATORS)
+        raise ValueError(
+            f"{word!r} is not a number, a .npy, .npz, .csv or .txt file, raw:FILE "
+            f"or one of {choices}"
+        ) from None
+
+
+def _numbers(words: list[str], dtype: Dtype) -> Array:
+    if not words:
+        raise ValueError("the list is empty")
+    return np.array([fitting(_number(word, dtype), dtype) for word in words], dtype)
+
+
+def _generate(generator: str, count: int, numbers: list[int | float], dtype: Dtype) -> Array:
+    if generator == "range":
+        return _range(count, dtype, *numbers)
+    return np.full(count, fitting(numbers[0], dtype) if numbers else generator == "ones", dtype)
+
+
+def _range(count: int, dtype: Dtype, start: int | float = 0, step: int | float = 1) -> Array:
+    first = dtype.type(fitting(start, dtype))
+    fitting(start + step * (count - 1), dtype)
+    numbers = np.empty(count, dtype)
+    for done in range(0, count, _PIECE):
+        indexes = np.arange(done, min(done + _PIECE, count))
+        if dtype.kind == "f":
+            numbers[done : done + _PIECE] = start + step * indexes.astype(np.float64)
+        else:
+            wrapped_step = np.array(int(step) % (1 << 64), np.uint64).astype(dtype)
+            numbers[done : done + _PIECE] = first + wrapped_step * indexes.astype(dtype)
+    return numbers
+
+
+def _random(
+    count: int, bounds: list[int | float], dtype: Dtype, seed: list[int], is_coarse: bool
+) -> Array:
+    """From LOW up to but not including HIGH."""
+    low, high = [0, 0, *(bounds or [1 if dtype.kind == "f" else 100])][-2:]
+    fitting(low, dtype)
+    fitting(high if dtype.kind == "f" else high - 1, dtype)
+    if not -math.inf < low < high < math.inf:
+        raise ValueError(f"random needs LOW below HIGH, and got {low} and {high}")
+    source = np.random.default_rng(seed)
+    if dtype.kind != "f":
+        return np.asarray(source.integers(int(low), int(high), count, dtype))
+    numbers, below_high = np.empty(count, dtype), np.nextafter(dtype.type(high), dtype.type(low))
+    for start in range(0, count, _PIECE):
+        piece = numbers[start : start + _PIECE]
+        # Few significant bits keep the numbers short, and sums of them exact.
+        share = source.integers(0, 64, piece.size) / 64 if is_coarse else source.random(piece.size)
+        np.minimum((low * (1 - share) + high * share).astype(dtype), below_high, out=piece)
+    return numbers

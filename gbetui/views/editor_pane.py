@@ -1,0 +1,128 @@
+"""The text with its caret, its findings and its error."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from itertools import accumulate, groupby, takewhile
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from textual import events
+from textual.message import Message
+from textual.strip import Strip
+
+from gbetui.base.text import printable_line
+from gbetui.model.explorer.lexers import GEN, highlight
+from gbetui.model.playground.editor import Editor, row_before
+from gbetui.model.playground.knobs import Knob, knobs_in
+from gbetui.model.playground.reading import Readings
+from gbetui.model.spans import Span, Spans, fill, marked
+from gbetui.views.panel import Panel
+
+_TAB = "    "
+_SIDE_MARGIN = 6
+
+
+class _Look(NamedTuple):
+    text: str
+    sign: str = " "
+    faults: tuple[tuple[int, int], ...] = ()  # the columns to underline
+    starts_in_comment: bool = False
+    caret: tuple[int, int, str] | None = None  # its columns and its role
+
+
+def _cells(text: str) -> int:
+    return cell_len(printable_line(text.replace("\t", _TAB)))
+
+
+class EditorPane(Panel):
+    @dataclass
+    class Clicked(Message):
+        row: int
+        column: int
+
+    def __init__(self, editor: Editor, readings: Readings) -> None:
+        super().__init__("editor")
+        self.editor, self._readings = editor, readings
+        self._selected: Knob | None = None
+        self._shown_caret: object = None
+
+    @property
+    def line_count(self) -> int:
+        return len(self.editor.lines)
+
+    @property
+    def _gutter_width(self) -> int:
+        return len(str(self.line_count)) + 4
+
+    def point(self, selected: Knob | None) -> None:
+        """It scrolls only when the caret or the text has changed, so the wheel is left alone."""
+        editor, height, top = self.editor, self.body_height, self.top
+        self._selected, caret = selected, (editor.row, editor.column, editor.lines, self.size)
+        if caret != self._shown_caret and self.height:
+            self._shown_caret, margin = caret, min(2, (height - 1) // 3)
+            if not top - height <= editor.row < top + 2 * height:
+                top = editor.row - height // 2
+            top = min(max(top, editor.row + margin + 1 - height), editor.row - margin)
+            x, room = _cells(editor.line[: editor.column]), self.body_width - self._gutter_width
+            self.left = max(min(self.left, x - _SIDE_MARGIN), x + _SIDE_MARGIN - room, 0)
+            self.left *= x + _SIDE_MARGIN > room
+        self.scroll_to_line(top)
+
+    def on_resize(self) -> None:
+        self.point(self._selected)
+
+    def status(self) -> Spans:
+        return [Span(f" line {self.editor.row + 1} of {self.line_count} ", "muted")]
+
+    def line_key(self, index: int) -> Hashable:
+        return index, self._gutter_width, self._look(index)
+
+    def _look(self, row: int) -> _Look:
+        editor, latest, good = self.editor, self._readings.latest, self._readings.good
+        look, knob = _Look(editor.lines[row]), self._selected
+        if row == editor.row:
+            caret = editor.column, editor.column + 1, "text reverse"
+            look = look._replace(caret=(knob.start, knob.end, "selected") if knob else caret)
+        read_as = row_before(row, editor.lines, latest.lines)
+        look = look._replace(starts_in_comment=read_as in latest.rows_in_comments)
+        place = latest.error.location if latest.error else None
+        if place and read_as == place.line - 1:
+            word = look.text[max(place.column - 1, 0) :].partition(" ")[0]
+            faults = ((place.column - 1, place.column - 1 + len(word)),) if place.column else ()
+            return look._replace(sign="✗", faults=faults)
+        earlier = row_before(row, editor.lines, good.lines)
+        positions = good.positions.get(earlier, ()) if earlier is not None else ()
+        findings = [each for position in positions for each in good.findings_at(position)]
+        if not findings:
+            return look
+        operands = {each.operand for each in findings if len(positions) == 1}
+        by_operand = groupby(knobs_in(look.text), key=lambda knob: knob.operand)
+        at_fault = [[*knobs] for operand, knobs in by_operand if operand in operands]
+        return look._replace(sign="!", faults=tuple((x[0].start, x[-1].end) for x in at_fault))
+
+    def draw_line(self, index: int, width: int) -> Strip:
+        look = self._look(index)
+        spans = [*highlight(GEN, look.text, look.starts_in_comment), Span(" ")]
+        for start, end in look.faults:
+            spans = marked(spans, start, end, "fault")
+        if look.caret:
+            spans = marked(spans, *look.caret)
+        spans = [span._replace(text=span.text.replace("\t", _TAB)) for span in spans]
+        base = fill("accent", 12) if look.caret else ""
+        number = f"{index + 1:>{self._gutter_width - 4}} "
+        gutter = [
+            Span("▶" if look.caret else " ", "bold"),
+            Span(look.sign, "error bold reverse" * (look.sign != " ")),
+            Span(number, "text bold" if look.caret else "muted"),
+        ]
+        start_of_line = self.palette.strip(gutter, fill("accent", 40) if look.caret else "")
+        start_of_line += self.palette.strip([Span(" ")], base)
+        text = self.palette.strip(spans, base).crop(self.left)
+        return start_of_line + self.fitted(text, width - self._gutter_width, base)
+
+    def on_click(self, event: events.Click) -> None:  # type: ignore[override]
+        if event.y > 0 and event.x < self.width - 1:
+            row = min(self.top + event.y - 1, self.line_count - 1)
+            line, x = self.editor.lines[row], event.x - self._gutter_width + self.left
+            ends = accumulate(map(_cells, line))
+            self.post_message(self.Clicked(row, sum(1 for _ in takewhile(lambda e: e <= x, ends))))

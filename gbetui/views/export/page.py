@@ -1,0 +1,173 @@
+"""A whole compilation as one HTML page that needs no other file."""
+
+import json
+from base64 import b64encode
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
+from html import escape
+from itertools import accumulate, groupby
+from pathlib import Path, PurePath
+from string import Template
+
+from backend.base.errors import Error
+from backend.base.findings import Finding
+from backend.base.location import Location
+from backend.base.wording import counted
+from gbetui.base.text import printable_line
+from gbetui.document.folders import shareable_options
+from gbetui.document.model import Document, Unit
+from gbetui.document.stages import Stage
+from gbetui.model.explorer.explorer import Explorer
+from gbetui.model.explorer.listings import Listing
+from gbetui.model.sheet import Room
+from gbetui.model.spans import Span, Spans
+from gbetui.views.export.styles import Styles
+from gbetui.views.inspectors.bits import bits_sheet
+from gbetui.views.inspectors.findings import error_lines, warning_lines
+from gbetui.views.inspectors.regions import regions_sheet
+from gbetui.views.palette import TINT_COUNT
+
+FORMAT_VERSION = 1
+MAX_INSTRUCTIONS = 10_000
+MAX_SOURCE_LINES = 50_000
+_ROOM = Room(width=100, height=1000)
+_PICTURES = {Stage.SELECT: regions_sheet, Stage.REGS: regions_sheet, Stage.BINARY: bits_sheet}
+_FOLDER = Path(__file__).parent
+
+
+def html_page(
+    document: Document, units: Sequence[Unit], run_findings: Sequence[Finding] = ()
+) -> str:
+    """`run_findings` are those of a run of the first kernel."""
+    _refuse_too_much(document, units)
+    page = _Page()
+    for number, unit in enumerate(units or [None]):
+        explorer = Explorer(document, unit)
+        explorer.set_run_findings(() if number else run_findings)
+        page.add(explorer)
+    script = (_FOLDER / "page.js").read_text(encoding="utf-8")
+    data = {"version": FORMAT_VERSION, "kernels": page.kernels, "lines": [*page.picture_lines]}
+    return Template((_FOLDER / "page.html").read_text(encoding="utf-8")).substitute(
+        title=_text(PurePath(document.path).name),
+        kernels="".join(f"<option>{_text(unit.name)}</option>" for unit in units),
+        sections="\n".join(page.sections),
+        style=(_FOLDER / "page.css").read_text(encoding="utf-8") + page.styles.sheet(),
+        data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("</", r"<\/"),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _refuse_too_much(document: Document, units: Sequence[Unit]) -> None:
+    place = Location(document.path)
+    advice = "; choose a kernel with --kernel" * (len(units) > 1)
+    lines = sum(text.count("\n") for text in document.sources.values()) * max(len(units), 1)
+    for count, limit, what in (
+        (sum(len(unit.instructions) for unit in units), MAX_INSTRUCTIONS, "instructions"),
+        (lines, MAX_SOURCE_LINES, "source lines"),
+    ):
+        if count > limit:
+            raise Error(f"a page holds {limit:,} {what} at most, not {count:,}{advice}", place)
+
+
+def _text(text: str) -> str:
+    return escape(printable_line(text))
+
+
+class _Page:
+    """A kernel's rows are numbered through all its stages. The script gets them by number."""
+
+    def __init__(self) -> None:
+        self.styles = Styles()
+        self.sections: list[str] = []
+        self.kernels: list[dict[str, object]] = []
+        self.picture_lines: dict[str, int] = {}  # most recur, so each is stored once
+
+    def add(self, explorer: Explorer) -> None:
+        listings = explorer.listings
+        firsts = dict(
+            zip(listings, accumulate(map(len, listings.values()), initial=0), strict=False)
+        )
+        start = firsts.get(explorer.stage, 0) + explorer.row
+        for listing in listings.values():
+            listing.fold_all_but(set(listing.calls.values()))
+        links, pictures = [], []
+        for stage, listing in listings.items():
+            for row in range(len(listing)):
+                explorer.move_to(stage, row)
+                links.append([firsts[s] + n for s, rows in explorer.linked.items() for n in rows])
+                pictures.append(self._picture(explorer))
+        self.kernels.append({"start": start, "links": links, "pictures": pictures})
+        panes = "".join(self._pane(stage, listing) for stage, listing in listings.items())
+        self.sections.append(
+            f'<section class="kernel"><p class="summary">{self._markup(_summary(explorer))}</p>'
+            f'<div class="panes">{panes}</div>{self._problems(explorer, firsts)}</section>'
+        )
+
+    def _picture(self, explorer: Explorer) -> list[int]:
+        make = _PICTURES.get(explorer.stage)
+        if make is None or explorer.focus(explorer.stage) is None:
+            return []
+        page, known = make(explorer, _ROOM).page, self.picture_lines
+        return [known.setdefault(self._markup(page[n]), len(known)) for n in range(len(page))]
+
+    def _pane(self, stage: Stage, listing: Listing) -> str:
+        rows = "\n".join(self._row(listing, index) for index in range(len(listing)))
+        return (
+            f'<div class="pane" data-stage="{stage.value}" data-title="{stage.title}">'
+            f'<h2>{stage.value} {stage.title}<small></small></h2><div class="rows">'
+            f"<div>{rows}</div></div></div>"
+        )
+
+    def _row(self, listing: Listing, index: int) -> str:
+        row = listing.row(index)
+        tint = "" if row.tint is None else f" tint{row.tint % TINT_COUNT}"
+        number = f"{row.line or '':>{listing.line_digits}}"
+        note = [Span(f"  {row.note}", "string italic")] if row.note else []
+        return (
+            f'<div class="row{tint}{" faulty" * row.is_faulty}"><i>{number}</i>'
+            f"<code>{self._markup([*row.spans, *note])}</code></div>"
+        )
+
+    def _problems(self, explorer: Explorer, firsts: dict[Stage, int]) -> str:
+        document = explorer.document
+        lines = error_lines(explorer.error, _ROOM.width, document.folders) if explorer.error else []
+        lines += warning_lines(document, _ROOM.width)
+        entries = [f"<div>{self._markup(line)}</div>" for line in lines]
+        for finding in explorer.findings:
+            place = explorer.place_of(finding)
+            row = f' data-row="{firsts[place[0]] + place[1]}"' if place else ""
+            entries.append(f"<div{row}>{self._markup(_finding(finding))}</div>")
+        return f'<div class="problems">{"".join(entries)}</div>' if entries else ""
+
+    def _markup(self, spans: Iterable[Span]) -> str:
+        pieces = []
+        for name, run in groupby(spans, key=lambda span: self.styles.class_of(span.role)):
+            if text := _text("".join(span.text for span in run)):
+                pieces.append(f'<span class="{name}">{text}</span>' if name else text)
+        return "".join(pieces)
+
+
+def _finding(finding: Finding) -> Spans:
+    place = f"line {finding.line}  " if finding.line else ""
+    return [Span(f"! {finding.rule}  ", "error bold"), Span(place, "muted"), Span(finding.message)]
+
+
+def _summary(explorer: Explorer) -> Iterator[Span]:
+    """With what it takes to make the same compilation again."""
+    if unit := explorer.unit:
+        settings = explorer.document.settings
+        yield from (Span(unit.name, "accent bold"), Span(f"{unit.signature}  "))
+        options = shareable_options(settings.options, explorer.document.folders)
+        facts = [f"{unit.target.name} SIMD{unit.build.simd}", *options]
+        facts += [f"--addressing {settings.addressing}"] * (settings.addressing != "auto")
+        facts += [f"--fault {settings.fault}"] * bool(settings.fault)
+        facts += [f"--without {','.join(settings.without)}"] * bool(settings.without)
+        facts += [counted(len(unit.instructions), "instruction"), *unit.build.notes]
+        yield Span(" · ".join(facts) + "  ", "muted")
+    if explorer.error:
+        yield Span("✗ error", "error bold")
+    elif explorer.findings:
+        yield Span(f"! {counted(len(explorer.findings), 'finding')}", "error bold")
+    else:
+        yield Span("✓ no findings", "good")

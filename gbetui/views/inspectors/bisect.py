@@ -1,0 +1,58 @@
+"""A bisection as a page of the app."""
+
+from dataclasses import replace
+
+from backend.diagnose.verdict import Kind, State
+from gbetui.model.bisecting.search import Bisection
+from gbetui.model.sheet import Room, Sheet
+from gbetui.model.spans import Span, Spans, clickable, paragraph
+
+_HEADLINE_ROLES = {Kind.SAME: "good bold", Kind.DIFFERS: "error bold"}
+_SIGNS = {
+    State.REFERENCE: ("●", "accent", "the reference: every later result is compared with this one"),
+    State.SAME: ("✓", "good", "the result is the same"),
+    State.UNCHANGED: ("=", "muted", "the pass changed nothing"),
+    State.DIFFERS: ("✗", "error bold", "the first pass that goes wrong"),
+    State.NOT_RUN: ("·", "muted", "not run"),
+}
+SIGNS = [(sign, meaning) for sign, _, meaning in _SIGNS.values()]
+_COLUMN_GAP = 3
+
+
+def bisection_sheet(bisection: Bisection, room: Room) -> Sheet:
+    verdict, facts = bisection.verdict, [*bisection.facts()]
+    headline = verdict.headline[0].upper() + verdict.headline[1:] + "."
+    lines = paragraph(headline, room.width, _HEADLINE_ROLES.get(verdict.kind, "warning bold"))
+    label_width = max((len(label) for label, _ in facts), default=0) + 2
+    actions = {}
+    if evidence := verdict.evidence:
+        actions = {evidence.instruction.text: "go"}
+        actions |= {evidence.writer.text: "go_to_writer"} if evidence.writer else {}
+    lines += [[]] * bool(facts)
+    for label, text in facts:
+        lead, action = [Span(label.ljust(label_width), "label")], actions.get(text, "")
+        wrapped = paragraph(text.expandtabs(), room.width, "bold" * bool(action), lead, True)
+        lines += [clickable(line, action) for line in wrapped]
+    lines += [[], *_passes(bisection, room.width), []]
+    trial = bisection.trial
+    launch = f"Launch: {replace(trial.given.over(trial.inferred), step_limit=None)}"
+    return Sheet(lines + paragraph(launch, room.width, "muted"))
+
+
+def _passes(bisection: Bisection, width: int) -> list[Spans]:
+    """In columns, which read downwards."""
+    cells = [(f"{_SIGNS[state][0]} {name}", state) for name, state in bisection.verdict.steps]
+    name_width = max(len(text) for text, _ in cells) + 1
+    cell_width = name_width + max(map(len, State)) + _COLUMN_GAP
+    rows = -(-len(cells) // max(min((width + _COLUMN_GAP) // cell_width, 2), 1))
+    return [
+        [
+            span
+            for text, state in cells[row::rows]
+            for span in (
+                Span(text.ljust(name_width), _SIGNS[state][1]),
+                Span(state.ljust(cell_width - name_width), "muted"),
+            )
+        ]
+        for row in range(rows)
+    ]

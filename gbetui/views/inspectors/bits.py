@@ -1,0 +1,88 @@
+"""The cursor's instruction as bits, and then field by field."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from backend.base.wording import counted
+from backend.encode.fields import BitField, explain_bits
+from gbetui.document.stages import Stage
+from gbetui.model.explorer.explorer import Explorer
+from gbetui.model.sheet import NO_INSTRUCTION, Room, Sheet
+from gbetui.model.spans import Span, Spans, fill, paragraph, text_of
+
+_BITS_A_LINE = 64
+_GAP = 2
+
+Run = tuple[BitField, str]
+
+
+def bits_sheet(explorer: Explorer, room: Room) -> Sheet:
+    focus = explorer.focus(Stage.BINARY)
+    if focus is None or explorer.unit is None:
+        return NO_INSTRUCTION
+    word = explorer.unit.words[focus.position]
+    if not word.data:
+        return Sheet(paragraph(f"no encoding: {word.problem}", room.width, "error"))
+    fields = explain_bits(word.data)
+    shown = [field for field in fields if field.is_used or field.raw]
+    caption = f"{counted(len(word.data), 'byte')} at {word.offset:04x}"
+    lines = [*_bit_lines(word.data, fields), *_table(shown, room.width)]
+    return Sheet(lines, [Span(caption, "muted")])
+
+
+def colour_of(field: BitField) -> str:
+    return field.operand or ("label" if field.is_used else "rule")
+
+
+def bit_rows(data: bytes, fields: Sequence[BitField]) -> Iterator[tuple[range, list[Run]]]:
+    """Each row's bit numbers, the highest first, and its digits cut where a field ends."""
+    value = int.from_bytes(data, "little")
+    owners = {
+        b: field for field in fields for high, low in field.runs for b in range(low, high + 1)
+    }
+    for lowest in range(0, 8 * len(data), _BITS_A_LINE):
+        bits = range(lowest, lowest + _BITS_A_LINE)[::-1]
+        runs = groupby(bits, key=owners.__getitem__)
+        yield bits, [(field, "".join(str(value >> bit & 1) for bit in run)) for field, run in runs]
+
+
+def _bit_lines(data: bytes, fields: Sequence[BitField]) -> Iterator[Spans]:
+    """Every other field is underlined, to show where each ends."""
+    for bits, runs in bit_rows(data, fields):
+        line = [Span(f"{bits[0]:>3} ", "muted")]
+        for number, (field, digits) in enumerate(runs):
+            colour = colour_of(field)
+            role = f"{colour} {fill(colour, 22)} underline" if number % 2 else colour
+            line.append(Span(digits, role))
+        yield [*line, Span(f" {bits[-1]}", "muted")]
+
+
+def _table(fields: Sequence[BitField], width: int) -> list[Spans]:
+    """In two columns if they fit."""
+    half = (len(fields) + 1) // 2
+    left, right = _column(fields[:half]), _column(fields[half:])
+    left_width, right_width = (max(len(text_of(x)) for x in each) for each in (left, right))
+    if left_width + _GAP + right_width <= width:
+        start = max(left_width + _GAP, min(width // 2, width - right_width))
+        pairs = zip(left, [*right, []], strict=False)
+        return [[*a, Span(" " * (start - len(text_of(a)))), *b] for a, b in pairs]
+    return [
+        line
+        for *lead, meaning in _column(fields)
+        for line in paragraph(meaning.text, width, lead=lead, hanging=True)
+    ]
+
+
+def _column(fields: Sequence[BitField]) -> list[Spans]:
+    raws = [field.binary if field.width <= 8 else f"{field.raw:#x}" for field in fields]
+    place_width = max(len(field.place) for field in fields)
+    name_width = max(len(field.name) for field in fields)
+    return [
+        [
+            Span(f"{field.place:>{place_width}} ", "muted"),
+            Span(f"{field.name:<{name_width}} ", colour_of(field) if field.is_used else "muted"),
+            Span(f"{raw:>{max(map(len, raws))}} ", "muted"),
+            Span(field.meaning),
+        ]
+        for field, raw in zip(fields, raws, strict=True)
+    ]

@@ -1,0 +1,79 @@
+"""Two-dimensional buffers as pictures: the larger a value, the stronger its colour."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from gbetui.model.sheet import Room, Sheet, remark
+from gbetui.model.spans import Span, Spans, fill, ink, shortened, text_of
+from gbetui.run.values import Array
+
+_SHADES = " ░▒▓█"
+_LEVELS = 16
+_GAP = 2
+_LEAST_COLUMNS = 24
+_NOTHING = "No buffer has two dimensions. A 2-D launch or a 2-D .npy file gives them."
+
+
+class Image(NamedTuple):
+    name: str
+    data: Array
+    row_length: int
+
+
+def pictures_sheet(images: Sequence[Image], has_colour: bool, room: Room) -> Sheet:
+    images = [each for each in images if 0 < each.row_length <= each.data.size // 2]
+    images = [each for each in images if each.data.dtype.kind in "iuf"]
+    if not images:
+        return remark(_NOTHING)
+    abreast = max(min(len(images), room.width // _LEAST_COLUMNS), 1)
+    frame = Room(max(room.width // abreast - _GAP, 1), max(room.height - 2, 1))
+    lines: list[Spans] = []
+    for start in range(0, len(images), abreast):
+        frames = [_picture(each, has_colour, frame) for each in images[start : start + abreast]]
+        for parts in zip_longest(*frames, fillvalue=[Span("")]):
+            gaps = (Span(" " * (frame.width + _GAP - len(text_of(part)))) for part in parts)
+            lines.append([s for part, gap in zip(parts, gaps, strict=True) for s in (*part, gap)])
+    return Sheet(lines, [Span("Z zooms", "muted", "zoom_inspector")])
+
+
+def _picture(image: Image, has_colour: bool, room: Room) -> list[Spans]:
+    """A line of text is two rows of pixels. A large buffer is sampled, a small one enlarged."""
+    width, flat = image.row_length, image.data.reshape(-1)
+    height = flat.size // width
+    scale = min(room.width / width, 2 * room.height / height)
+    scale = int(scale) or scale
+    columns, lines = max(int(width * scale), 1), max(int(height * scale) // 2, 1)
+    ys, xs = np.arange(2 * lines) * height // (2 * lines), np.arange(columns) * width // columns
+    indexes = ys[:, None] * width + xs
+    with np.errstate(all="ignore"):
+        pixels = flat[indexes].astype(np.float64)
+        finite = pixels[np.isfinite(pixels)]
+        low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
+        strengths = np.clip(np.nan_to_num((pixels - low) / (high - low or 1)), 0, 1)
+    size = f" {width}x{height}" + ", sampled" * (scale < 1)
+    title = [
+        Span(shortened(image.name, room.width - len(size)), "accent bold"),
+        Span(size, "muted"),
+    ]
+    legend = [Span(shortened(f"{low:g} faint, {high:g} strong", room.width), "muted")]
+    draw = _coloured if has_colour else _shaded
+    return [title, *map(draw, strengths[::2], strengths[1::2]), legend]
+
+
+def _coloured(upper: Array, lower: Array) -> Spans:
+    tops, bottoms = (
+        (10 + np.rint(each * _LEVELS) * 90 // _LEVELS).astype(int).tolist()
+        for each in (upper, lower)
+    )
+    return [
+        Span("▀", f"{ink('accent', top)} {fill('accent', bottom)}")
+        for top, bottom in zip(tops, bottoms, strict=True)
+    ]
+
+
+def _shaded(upper: Array, lower: Array) -> Spans:
+    levels = np.rint((upper + lower) / 2 * (len(_SHADES) - 1)).astype(int)
+    return [Span("".join(_SHADES[level] for level in levels))]

@@ -1,0 +1,107 @@
+"""The whole register file at the cursor: who lives where, and for how long."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.ra.placement import Placement
+from gbetui.document.homes import home_of, registers_of
+from gbetui.document.stages import Stage
+from gbetui.model.explorer.explorer import Explorer
+from gbetui.model.sheet import NO_INSTRUCTION, Room, Sheet, remark
+from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, shortened
+
+_PER_ROW = 16
+_LABEL_COLUMNS = 5
+_NAME_COLUMNS, _HOME_COLUMNS, _SPAN_COLUMNS = 19, 17, 10
+_GUESSED = "Read off the listing, ignoring branches. A value is named after its opcode."
+
+
+def register_sheet(explorer: Explorer, room: Room) -> Sheet:
+    focus, unit, occupancy = explorer.focus(Stage.REGS), explorer.unit, explorer.occupancy
+    if unit is None or Stage.REGS not in explorer.listings:
+        return remark("The compiler stopped before it allocated registers.")
+    notes = [line for note in unit.build.notes for line in paragraph(note, room.width, "warning")]
+    if focus is None:
+        return Sheet([*notes, NO_INSTRUCTION.page[0]])
+    position = focus.position
+    values = occupancy.operand_values(focus.instruction, position)
+    operands = {placement: name for name, placement in values.items()}
+    live = occupancy.live_at(position)
+    ruler, *grid = _grid(explorer, live, operands, room.width)
+    lines = [*notes, *[ruler] * (room.height > len(notes) + len(grid)), *grid]
+    live.sort(key=lambda each: (operands.get(each, "z"), each.address))
+    lines += [
+        _live_range(explorer, each, operands.get(each), position, room.width) for each in live
+    ]
+    if not explorer.is_compiled:
+        lines += paragraph(_GUESSED, room.width, "comment")
+    caption = [
+        Span(f"{occupancy.pressure[position]} live, ", "muted"),
+        Span(f"peak {occupancy.peak}", "accent", "peak"),
+    ]
+    return Sheet(lines, caption)
+
+
+def _grid(
+    explorer: Explorer, live: Sequence[Placement], operands: Mapping[Placement, str], width: int
+) -> Iterator[Spans]:
+    residents: dict[int, list[Placement]] = defaultdict(list)
+    for placement in live:
+        for number in registers_of(placement):
+            # A result replaces the source whose bytes it takes over.
+            others = [each for each in residents[number] if not _overlap(each, placement)]
+            residents[number] = [*others, placement]
+    columns = max(min((width - _LABEL_COLUMNS) // _PER_ROW, 8), 3)
+    ticks = "".join(f"+{number}".ljust(columns) for number in range(_PER_ROW))
+    yield [Span(" " * _LABEL_COLUMNS + ticks, "muted")]
+    for first in range(0, GRF_COUNT, _PER_ROW):
+        line = [Span(f"r{first}".ljust(_LABEL_COLUMNS), "muted")]
+        for here, run in groupby(range(first, first + _PER_ROW), key=residents.__getitem__):
+            count = len([*run])
+            if here:
+                line += [_cell(explorer, here, operands, count * columns - 1), Span(" ")]
+            else:
+                line.append(Span("·".ljust(columns) * count, "rule"))
+        yield line
+
+
+def _overlap(one: Placement, other: Placement) -> bool:
+    return one.address < other.address + other.size and other.address < one.address + one.size
+
+
+def _cell(
+    explorer: Explorer, here: Sequence[Placement], operands: Mapping[Placement, str], width: int
+) -> Span:
+    used = sorted((operands[each], each.address) for each in here if each in operands)
+    if used:
+        role = f"{used[0][0]} bold reverse"
+    else:
+        role = fill("muted" if all(each.is_payload for each in here) else "type", 28)
+    name = explorer.value_name(here[0]) if len(here) == 1 else f"({len(here)})"
+    name = name if len(name) <= width else name.removeprefix("%")
+    is_wide = len(here) == 1 and here[0].size > GRF_BYTES
+    text = shortened(name, width).ljust(width, "─" if is_wide else " ")
+    return Span(text, role, f"instruction({here[-1].first})")
+
+
+def _live_range(
+    explorer: Explorer, value: Placement, operand: str | None, position: int, width: int
+) -> Spans:
+    """The bar stands for the whole kernel."""
+    assert explorer.unit
+    words = explorer.unit.words
+    columns = max(width - _NAME_COLUMNS - _HOME_COLUMNS - _SPAN_COLUMNS, 4)
+    first, at, last = (n * columns // len(words) for n in (value.first, position, value.last))
+    colour = operand or ("muted" if value.is_payload else "type")
+    name = f"{operand or '':<5}{shortened(explorer.value_name(value), _NAME_COLUMNS - 6)}"
+    line = [
+        Span(name.ljust(_NAME_COLUMNS), f"{operand} bold" if operand else ""),
+        Span(home_of(value).ljust(_HOME_COLUMNS), "register"),
+        Span(f"{words[value.first].offset:04x}-{words[value.last].offset:04x} ", "muted"),
+        Span("·" * first, "rule"),
+        Span("━" * (at - first) + "╋" + "━" * (last - at), colour),
+        Span("·" * (columns - last - 1), "rule"),
+    ]
+    return clickable(line, f"instruction({value.first})")

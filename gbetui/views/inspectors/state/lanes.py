@@ -1,0 +1,161 @@
+"""A column for each lane: whether it runs, its source variables and its flags."""
+
+from collections.abc import Iterator, Sequence
+from string import ascii_uppercase
+
+import numpy as np
+
+from backend.isa.operands import VirtualFlag
+from gbetui.base.text import describe_numbers
+from gbetui.debug.sights import Variable, WorkItem
+from gbetui.model.sheet import Room, Sheet
+from gbetui.model.spans import Span, Spans, paragraph
+from gbetui.run.run import format_number
+from gbetui.run.values import Array
+from gbetui.views.inspectors.lane_table import LaneRow, LaneTable
+from gbetui.views.inspectors.state.payloads import block_access
+from gbetui.views.inspectors.state.scene import Scene, spelled
+
+ABSENT = Span("·", "rule")
+_FLAG_BITS = 16
+_AXES = "xyzw"
+_GRAVE_STOPS = ("error", "finding", "step limit")
+_MAX_PRINTED_LINES = 2
+
+
+def heading(scene: Scene, work_items: Sequence[WorkItem | None], followed: int) -> LaneRow:
+    cells = [
+        Span(f"[{text}]" if lane == followed else text, "accent bold", f"follow({text!r})")
+        for lane, text in enumerate(map(spelled, work_items))
+    ]
+    return LaneRow(Span(scene.noun, "accent bold"), cells)
+
+
+def lane_count(work_items: Sequence[WorkItem | None]) -> int:
+    return max((lane + 1 for lane, item in enumerate(work_items) if item is not None), default=1)
+
+
+def components(variable: Variable, values: Array) -> Iterator[tuple[str, Array]]:
+    """A vector or an array is a row for each of its parts."""
+    if values.ndim == 1:
+        yield variable.name, values
+        return
+    parts = values.reshape(len(values), -1).T
+    is_short_vector = len(parts) <= len(_AXES) and "[" not in variable.type_name
+    for number, part in enumerate(parts):
+        yield variable.name + (f".{_AXES[number]}" if is_short_vector else f"[{number}]"), part
+
+
+def access_rows(scene: Scene) -> list[LaneRow]:
+    """Where each lane of the next message goes: its element, and its address."""
+    effect, instruction, lanes = scene.effect, scene.instruction, len(scene.thread.work_items)
+    if not (effect and effect.accesses and instruction) or block_access(instruction, effect):
+        return []
+    places, addresses = [ABSENT] * lanes, [ABSENT] * lanes
+    for access in effect.accesses:
+        if access.channel < lanes:
+            action = f"select_memory({access.memory!r}, {access.offset}, {access.size}, '')"
+            inside, outside = Span(access.text, "string", action), Span(f"!{access.text}", "fault")
+            places[access.channel] = inside if access.is_inside else outside
+            addresses[access.channel] = Span(f"{access.address:#x}", "muted")
+    return [
+        LaneRow(Span(effect.direction, "string bold"), places),
+        LaneRow(Span("address", "muted"), addresses),
+    ]
+
+
+def lanes_sheet(scene: Scene, room: Room) -> Sheet:
+    thread = scene.thread
+    letters = dict(zip(sorted(thread.parked), ascii_uppercase * len(thread.parked), strict=False))
+    rows = [heading(scene, thread.work_items, scene.channel), _mask_row(scene, letters)]
+    known = [each for each in scene.variables if each.values is not None]
+    rows += [row for each in known for row in _variable_rows(scene, each)]
+    rows += _flag_rows(scene)
+    if scene.stop.reason == "finding":
+        rows[2:2] = access_rows(scene)[:1]
+    table = LaneTable(rows, lane_count(thread.work_items), scene.channel, room.width)
+    head = []
+    if scene.stop.reason in _GRAVE_STOPS:
+        lead = [Span("!", "error bold reverse"), Span(" ")]
+        head = paragraph(scene.stop.message, room.width, "error bold", lead)
+    foot = [*_waiting_lines(scene, letters), *_note_lines(scene, room.width)]
+    foot += [
+        [Span("printf ", "accent"), Span(line.expandtabs(), "string")]
+        for line in scene.output.rstrip("\n").rsplit("\n", _MAX_PRINTED_LINES)[-_MAX_PRINTED_LINES:]
+        if scene.output
+    ]
+    if len(head + foot) + (len(rows) + 1) * len(table.bands) - 1 > room.height:
+        return Sheet([*head, *table.lines(table.own_band), *foot], table.caption())
+    bands = [line for band in table.bands for line in [[], *table.lines(band)]]
+    return Sheet([*head, *bands[1:], *foot])
+
+
+def _mask_row(scene: Scene, letters: dict[int, str]) -> LaneRow:
+    thread, cells = scene.thread, []
+    for lane in range(len(thread.work_items)):
+        waits_at = next((at for at, lanes in thread.parked.items() if lanes >> lane & 1), None)
+        if thread.position is None:
+            cells.append(Span("end", "muted"))
+        elif thread.mask >> lane & 1:
+            cells.append(Span("on", "good bold"))
+        else:
+            text = "off" if waits_at is None else f"→{letters[waits_at]}"
+            cells.append(Span(text, "warning"))
+    return LaneRow(Span("mask", "muted"), cells)
+
+
+def _variable_rows(scene: Scene, variable: Variable) -> Iterator[LaneRow]:
+    """A parked lane is elsewhere in the code, where the register may hold something else."""
+    assert variable.values is not None
+    old = scene.old_values.get(variable.name)
+    before = dict(components(variable, old)) if old is not None else {}
+    for name, values in components(variable, variable.values):
+        cells = [ABSENT] * len(scene.thread.work_items)
+        for lane, value in enumerate(values[: len(cells)]):
+            if scene.thread.mask >> lane & 1 and value is not np.ma.masked:
+                is_new = name in before and str(before[name][lane]) != str(value)
+                cells[lane] = Span(format_number(value), "changed" if is_new else "")
+        yield LaneRow(Span(name, "label bold", f"history({name!r})"), cells)
+
+
+def _flag_rows(scene: Scene) -> Iterator[LaneRow]:
+    """The flags that the code names. In SIMD32, a flag's second half serves the upper lanes."""
+    flags, lanes = scene.thread.flags, len(scene.thread.work_items)
+    for name in _flags_in_use(scene):
+        bits = flags[name]
+        if lanes > _FLAG_BITS and name.endswith(".0"):
+            bits |= flags.get(f"{name[:-1]}1", 0) << _FLAG_BITS
+        elif lanes > _FLAG_BITS:
+            bits |= bits << _FLAG_BITS
+        cells = [Span("1", "type") if bits >> n & 1 else Span("0", "muted") for n in range(lanes)]
+        yield LaneRow(Span(name, "type"), cells)
+
+
+def _flags_in_use(scene: Scene) -> list[str]:
+    """Before allocation there are too many, so only those near the program counter count."""
+    position = scene.thread.position or 0
+    near = scene.code.instructions[max(position - 3, 0) : position + 2]
+    names = {f"%{each.flag.name}" for each in near if isinstance(each.flag, VirtualFlag)}
+    names |= {f"f{f.number}.{f.half}" for f in scene.code.flags}
+    return sorted(names & scene.thread.flags.keys())
+
+
+def _waiting_lines(scene: Scene, letters: dict[int, str]) -> Iterator[Spans]:
+    for position, letter in letters.items():
+        lanes = [n for n in range(32) if scene.thread.parked[position] >> n & 1]
+        who = f"lane{'s' * (len(lanes) > 1)} {describe_numbers(lanes)}"
+        yield [
+            Span(f"→{letter} ", "warning"),
+            Span(f"parked until {scene.where(position)}", "", f"show_position({position})"),
+            Span(f": {who}", "muted"),
+        ]
+
+
+def _note_lines(scene: Scene, width: int) -> Iterator[Spans]:
+    """A parameter that still names its own buffer goes without saying."""
+    names: dict[str, list[str]] = {}
+    for variable in scene.variables:
+        if not (variable.name in scene.memories and variable.note.endswith(f" {variable.name}")):
+            names.setdefault(variable.note, []).append(variable.name)
+    notes = [f"{', '.join(own)}: {note}" for note, own in names.items() if note]
+    yield from paragraph("; ".join(notes), width, "comment") if notes else ()

@@ -1,0 +1,200 @@
+"""The region picture of the next instruction, filled with each lane's values."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from backend.isa.instruction import Instruction
+from backend.isa.opcodes import Form
+from backend.isa.operands import Immediate, Indirect, Register, RegisterFile, VirtualRegister
+from backend.isa.printer import format_operand, format_register
+from backend.isa.targets import GRF_BYTES
+from gbetui.base.text import describe_numbers, describe_span
+from gbetui.debug.sights import Operand
+from gbetui.model.explorer.listings import instruction_spans
+from gbetui.model.sheet import Room, Sheet
+from gbetui.model.spans import Span, Spans, fill, shortened
+from gbetui.run.registers import DTYPES
+from gbetui.run.run import format_number
+from gbetui.views.inspectors.findings import explanation
+from gbetui.views.inspectors.regions import byte_ruler
+from gbetui.views.inspectors.state.addresses import address_lines
+from gbetui.views.inspectors.state.numbers import UNSET, is_unset, rounded, suffix_of
+from gbetui.views.inspectors.state.payloads import payload_values
+from gbetui.views.inspectors.state.scene import Scene
+
+_NAME_COLUMNS, _PLACE_COLUMNS = 6, 7
+_LEAD_COLUMNS = _NAME_COLUMNS + _PLACE_COLUMNS
+_MAX_BYTE_COLUMNS = 4
+_BAND = 8
+
+
+class _Cell(NamedTuple):
+    address: int  # in the register file, or from the start of an operand that lies elsewhere
+    lanes: Sequence[int]
+    before: np.generic
+    after: np.generic | None
+    is_enabled: bool
+    action: str
+
+
+class _Detail(NamedTuple):
+    has_lanes: bool
+    is_exact: bool  # long numbers then alternate between lines
+    band: range | None = None  # only the registers that these lanes touch
+
+
+def operands_sheet(scene: Scene, room: Room) -> Sheet:
+    """The fullest form that fits."""
+    instruction, position = scene.instruction, scene.thread.position
+    assert instruction and scene.effect and position is not None
+    scale = max(min((room.width - _LEAD_COLUMNS) // GRF_BYTES, _MAX_BYTE_COLUMNS), 2)
+    operands = sorted(scene.effect.operands, key=lambda each: each.name == "dst")
+    cells = [(operand, _cells(scene, instruction, operand)) for operand in operands]
+    findings = scene.code.findings.get(position, ())
+    foot = [*_flag_lines(scene), *address_lines(scene, room.width)]
+    lane = scene.channel - instruction.channel_offset
+    start = lane - lane % _BAND if 0 <= lane < instruction.exec_size else 0
+    band = range(start, start + _BAND)
+    details = [_Detail(True, True), _Detail(False, True), _Detail(False, False)]
+    for detail in [*details, _Detail(False, False, band)]:
+        picture = [
+            line
+            for operand, own in cells
+            for line in _operand_lines(instruction, operand, own, scale, detail)
+        ]
+        if len(picture) + len(foot) <= room.height - detail.has_lanes:
+            break
+    is_part = detail.band and instruction.exec_size > _BAND
+    caption = [Span(f"lanes {describe_span(band)}", "muted", "zoom_inspector")] if is_part else []
+    ruler = [byte_ruler("byte", _LEAD_COLUMNS, scale)]
+    extras = [instruction_spans(instruction, findings), *[ruler] * bool(picture)]
+    spare = max(room.height - len(picture) - len(foot), 0)
+    head = extras[max(len(extras) - spare, 0) :]
+    return Sheet([*head, *picture, *foot, *explanation(findings, room.width)], caption)
+
+
+def _cells(scene: Scene, instruction: Instruction, operand: Operand) -> list[_Cell]:
+    assert scene.effect
+    given = dict(instruction.operands())[operand.name]
+    if isinstance(given, Immediate) or given.register == Register(RegisterFile.NULL):
+        return []
+    if instruction.opcode.form is Form.SEND:
+        values = payload_values(instruction, scene.effect, operand, scene.memories)
+        places = [
+            (operand.addresses[0] + offset, element.lanes, before, new)
+            for offset, element, before, new in (values if operand.addresses else ())
+        ]
+    else:
+        size, after = operand.before.itemsize, operand.after
+        addresses = operand.addresses or range(0, operand.before.nbytes, size)
+        places = [
+            (address, (lane,), operand.before[lane], None if after is None else after[lane])
+            for lane, address in enumerate(addresses)
+        ]
+    enabled, cells = scene.effect.enabled >> instruction.channel_offset, []
+    for address, same in groupby(sorted(places, key=lambda p: p[0]), key=lambda p: p[0]):
+        _, shares, (before, *_), (new, *_) = zip(*same, strict=True)
+        lanes = [lane for each in shares for lane in each]
+        is_enabled = not lanes or any(enabled >> lane & 1 for lane in lanes)
+        action = f"select_register({address}, {suffix_of(before.dtype)!r})"
+        cells.append(
+            _Cell(address, lanes, before, new, is_enabled, action * bool(operand.addresses))
+        )
+    return cells
+
+
+def _operand_lines(
+    instruction: Instruction, operand: Operand, cells: Sequence[_Cell], scale: int, detail: _Detail
+) -> Iterator[Spans]:
+    name, given = operand.name, dict(instruction.operands())[operand.name]
+    title = Span(name.ljust(_NAME_COLUMNS), f"{name} bold")
+    if isinstance(given, Immediate):
+        place = Span("imm".ljust(_PLACE_COLUMNS), "register")
+        yield [title, place, Span(format_operand(instruction, name), name)]
+        return
+    rows = [(row, [*own]) for row, own in groupby(cells, key=lambda c: c.address // GRF_BYTES)]
+    first = rows[0][0] if rows else 0
+    if band := detail.band:
+        rows = [
+            (row, own)
+            for row, own in rows
+            if any(not cell.lanes or not set(band).isdisjoint(cell.lanes) for cell in own)
+        ]
+    times = ["before", "after"] if name == "dst" and operand.after is not None else ["before"]
+    for time in times:
+        for row, own in rows:
+            label = _row_name(given.register, operand, row, first)
+            place = Span(shortened(label, _PLACE_COLUMNS - 1).ljust(_PLACE_COLUMNS), "register")
+            if detail.has_lanes and time == "before" and any(cell.lanes for cell in own):
+                yield [Span("lane ".rjust(_LEAD_COLUMNS), "muted"), *_lane_numbers(own, scale)]
+            for line in _value_lines(own, name, time == "after", scale, detail.is_exact):
+                yield [title, place, *line]
+                title, place = Span(" " * _NAME_COLUMNS), Span(" " * _PLACE_COLUMNS)
+        title = Span("after".ljust(_NAME_COLUMNS), f"{name} bold")
+
+
+def _row_name(
+    register: Register | VirtualRegister | Indirect, operand: Operand, row: int, first: int
+) -> str:
+    if operand.addresses and not isinstance(register, VirtualRegister):
+        return f"r{row}"
+    name = "[a0]" if isinstance(register, Indirect) else format_register(register)
+    return name + f"+{row - first}" * (row > first)
+
+
+def _lane_numbers(cells: Sequence[_Cell], scale: int) -> Spans:
+    text = ""
+    for cell, following in zip(cells, [*cells[1:], None], strict=True):
+        start = cell.address % GRF_BYTES * scale
+        room = (following.address - cell.address) * scale if following else GRF_BYTES * scale
+        lanes = describe_numbers(cell.lanes)
+        text = text.ljust(start) + shortened(f" {lanes}" if len(lanes) < room else lanes, room)
+    return [Span(text, "muted")]
+
+
+def _value_lines(
+    cells: Sequence[_Cell], name: str, is_after: bool, scale: int, is_exact: bool
+) -> list[Spans]:
+    """A value starts at its first byte, on the first line where the one before has ended."""
+    lines: list[Spans] = []
+    ends: list[int] = []
+    for cell in cells:
+        value = cell.after if is_after and cell.after is not None else cell.before
+        start, columns = cell.address % GRF_BYTES * scale, value.itemsize * scale
+        may_round = not is_exact and value.itemsize >= DTYPES["f"].itemsize and len(cells) > 1
+        text = rounded(value, columns - 1) if may_round else format_number(value)
+        role = f"{name} {fill(name, 30 if cell.lanes and cell.lanes[0] % 2 else 18)}"
+        if not cell.is_enabled:
+            text, role = "off", "muted"
+        elif is_unset(value):
+            text = UNSET
+        elif is_after and value.tobytes() != cell.before.tobytes():
+            role += " bold"
+        text = f"▏{text}".ljust(columns)
+        start = min(start, GRF_BYTES * scale - len(text)) if len(text) > columns else start
+        free = next((n for n, end in enumerate(ends) if end <= start), len(lines))
+        if free == len(lines):
+            lines.append([])
+            ends.append(0)
+        lines[free] += [_gap(ends[free], start, scale, free), Span(text, role, cell.action)]
+        ends[free] = start + len(text)
+    lines[0].append(_gap(ends[0], GRF_BYTES * scale, scale, len(lines) - 1))
+    return lines
+
+
+def _gap(start: int, end: int, scale: int, line: int) -> Span:
+    """Dots stand for the bytes that no lane touches."""
+    return Span("".join(" ·"[not line and not n % scale] for n in range(start, end)), "rule")
+
+
+def _flag_lines(scene: Scene) -> Iterator[Spans]:
+    after = scene.effect.flags_after if scene.effect else None
+    lanes = min(len(scene.thread.work_items), 16)
+    for name, bits in (after or {}).items():
+        if bits != (old := scene.thread.flags.get(name, bits)):
+            was, now = (f"{each:016b}"[::-1][:lanes] for each in (old, bits))
+            words = [Span(was), Span(" → ", "muted"), Span(now, "bold")]
+            yield [Span(name.ljust(_LEAD_COLUMNS), "type"), *words, Span("  lane 0 first", "muted")]

@@ -1,0 +1,55 @@
+"""What a message carries, or its reply brings."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from backend.isa.instruction import Instruction
+from backend.isa.messages import Layout, message_of
+from backend.isa.operands import Immediate
+from gbetui.debug.sights import Effect, Memory, Operand
+from gbetui.model.footprints import Element, footprint
+from gbetui.views.inspectors.state.numbers import read_as, suffix_of
+
+_DWORD = 4
+
+
+class PayloadValue(NamedTuple):
+    offset: int  # from the operand's first byte
+    element: Element
+    before: np.generic
+    after: np.generic | None
+
+
+def block_access(instruction: Instruction, effect: Effect) -> str:
+    """In words, if the message moves one run of bytes. Its channels are then no work-items."""
+    message, accesses = message_of(instruction), effect.accesses
+    if not (message and message.kind.layout in (Layout.BLOCK, Layout.SCRATCH) and accesses):
+        return ""
+    size = max(each.offset + each.size for each in accesses) - accesses[0].offset
+    return f"{effect.direction} of {size} bytes at {accesses[0].text}, once for the whole thread"
+
+
+def payload_values(
+    instruction: Instruction, effect: Effect, operand: Operand, memories: Mapping[str, Memory]
+) -> Iterator[PayloadValue]:
+    """Data is read in the type of its buffer. What has no lanes is read dword by dword."""
+    given = dict(instruction.operands())[operand.name]
+    if isinstance(given, Immediate):
+        return
+    memory = next((memories.get(each.memory or "") for each in effect.accesses), None)
+    elements = footprint(instruction, operand.name, given)
+    for element in elements:
+        size = element.size if element.lanes else _DWORD
+        suffix = "ud" if size == _DWORD else "uq"
+        if element.content == "data" and memory and memory.data.itemsize == size:
+            suffix = suffix_of(memory.data.dtype)
+        before = read_as(operand.before, suffix)
+        after = None if operand.after is None else read_as(operand.after, suffix)
+        start = element.offset - elements[0].offset
+        for offset in range(start, min(start + element.size, before.nbytes), before.itemsize):
+            index = offset // before.itemsize
+            yield PayloadValue(
+                offset, element, before[index], None if after is None else after[index]
+            )

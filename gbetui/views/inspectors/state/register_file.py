@@ -1,0 +1,138 @@
+"""The bytes of the register file, in the type that the user chooses."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from backend.isa.opcodes import Form
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from gbetui.base.text import describe_span
+from gbetui.debug.sights import Label
+from gbetui.model.explorer.explorer import Explorer
+from gbetui.model.sheet import Room, Sheet
+from gbetui.model.spans import Span, Spans, paragraph, text_of
+from gbetui.run.registers import DTYPES
+from gbetui.run.run import format_number
+from gbetui.views.inspectors.state.numbers import HEX, read_as, suffix_of, text_in
+from gbetui.views.inspectors.state.scene import Scene
+
+_MAX_REGISTERS = 3 * GRF_COUNT  # before allocation the file has no bound
+_NAME_COLUMNS = 8
+_ROOMY_CELL = 9
+
+
+class _Register(NamedTuple):
+    data: bytes
+    changed: bytes
+    suffix: str
+    note: str
+
+
+def register_file_sheet(scene: Scene, explorer: Explorer, chosen: str, room: Room) -> Sheet:
+    """With no chosen type, a register has that of the value which lives in it."""
+    thread, labels = scene.thread, _by_register(scene, explorer)
+    changed = np.flatnonzero(thread.changed.any(axis=1))
+    used = [a for each in scene.effect.operands for a in each.addresses[:1]] if scene.effect else []
+    focus = int(changed[0]) if len(changed) else min(used, default=0) // GRF_BYTES
+    first = max(focus - _MAX_REGISTERS // 2, 0)
+    numbers = range(first, min(first + _MAX_REGISTERS, len(thread.registers)))
+
+    def register(number: int) -> _Register:
+        own = labels.get(number, ())
+        suffixes = {suffix_of(np.dtype(each.dtype)) if each.dtype else HEX for each in own}
+        if len(own) > 1:  # the note spells them out, and the bytes between them mean nothing
+            suffixes = {HEX}
+        if not suffixes and (usual := scene.register_types.get(f"r{number}")):
+            suffixes = {suffix_of(usual)}
+        suffix = chosen or (suffixes.pop() if len(suffixes) == 1 else HEX)
+        data, marks = thread.registers[number].tobytes(), thread.changed[number].tobytes()
+        return _Register(data, marks, suffix, _note(scene, own))
+
+    lines: list[Spans] = []
+    top = 0
+    for content, run in groupby(numbers, key=register):
+        same = [*run]
+        top = len(lines) if same[0] <= focus else top
+        is_dull = len(same) > 2 and not content.note
+        for number in same[:1] if is_dull else same:
+            lines += _lines(number, content, room.width)
+        if is_dull:
+            others = describe_span(range(same[1], same[-1] + 1), "r")
+            lines.append([Span(f"{others} the same", "comment")])
+    caption = [Span(f"y type: {chosen or 'as used'}", "muted", "choose_type")]
+    return Sheet(lines, caption, 0 if top < room.height - 2 else top - room.height // 2)
+
+
+def _by_register(scene: Scene, explorer: Explorer) -> Mapping[int, Sequence[Label]]:
+    found = defaultdict(list)
+    for label in _live_labels(scene, explorer):
+        last = (label.address + label.size - 1) // GRF_BYTES
+        for number in range(label.address // GRF_BYTES, last + 1):
+            found[number].append(label)
+    return found
+
+
+def _live_labels(scene: Scene, explorer: Explorer) -> Iterator[Label]:
+    """A part of the payload keeps its name until its bytes are given to another value."""
+    if not scene.code.words:
+        yield from scene.labels
+        return
+    position = scene.thread.position
+    position = len(scene.code.instructions) - 1 if position is None else position
+    for label in scene.labels:
+        if explorer.first_writes.get(label.address, position) >= position:
+            yield label
+    for value in explorer.occupancy.live_at(position):
+        writer = scene.code.instructions[value.first]
+        if not value.is_payload and value.first < position and writer.dst:
+            is_typed = writer.opcode.form is not Form.SEND
+            dtype = DTYPES[writer.dst.type.suffix].name if is_typed else ""
+            name = explorer.value_name(value) if explorer.is_compiled else ""
+            yield Label(name, value.address, value.size, dtype)
+
+
+def _note(scene: Scene, labels: Sequence[Label]) -> str:
+    """Where values share a register, each is spelled out."""
+    named = [label for label in labels if label.name]
+    if len(named) == 1 and named[0].size >= GRF_BYTES // 2:
+        return named[0].name
+    file, parts = scene.thread.registers.reshape(-1), []
+    for label in sorted(named, key=lambda each: each.address):
+        suffix = suffix_of(np.dtype(label.dtype or "uint32"))
+        values = read_as(file[label.address : label.address + label.size], suffix)
+        is_short = 0 < len(values) <= 4
+        parts.append(label.name + f"={','.join(map(format_number, values))}" * is_short)
+    return "  ".join(parts)
+
+
+@lru_cache(maxsize=4 * _MAX_REGISTERS)
+def _lines(number: int, register: _Register, width: int) -> list[Spans]:
+    values = read_as(np.frombuffer(register.data, np.uint8), register.suffix)
+    size, suffix = values.itemsize, register.suffix
+    texts = [text_in(value, suffix) for value in values]
+    name = f"r{number}" + f":{suffix}" * (suffix != HEX)
+    lead = len(name) if suffix == HEX else max(len(name), _NAME_COLUMNS - 1)
+    cell, count = max(map(len, texts)) + 1, len(texts)
+    while count > 1 and lead + count * cell > width:
+        count //= 2
+    lead = max(lead, min(_NAME_COLUMNS - 1, width - count * cell))
+    cell = max(cell, min((width - lead - 12) // count, _ROOMY_CELL * size // 4))
+    cells: Spans = []
+    for index, text in enumerate(texts):
+        is_changed = any(register.changed[index * size :][:size])
+        role = "changed" if is_changed else "" if register.note or suffix != HEX else "muted"
+        action = f"select_register({number * GRF_BYTES + index * size}, {suffix!r})"
+        cells += [Span(" " * (cell - len(text))), Span(text, role, action)]
+    lines = [
+        [Span(("" if start else name).ljust(lead), "register"), *cells[start : start + 2 * count]]
+        for start in range(0, len(cells), 2 * count)
+    ]
+    if len(text_of(lines[0])) + len(register.note) + 2 <= width:
+        lines[0].append(Span(f"  {register.note}", "label"))
+    elif register.note:
+        lines += paragraph(register.note, width, "label", [Span("└ ".rjust(lead), "rule")], True)
+    return lines
