@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from backend.abi.signature import Parameter
 from backend.base.errors import Error, InternalError
-from backend.base.fast_dataclasses import dataclass, field
 from backend.base.location import Location
 from backend.base.provenance import Line, Origin
 from backend.isa.executable import Executable

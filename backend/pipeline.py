@@ -3,10 +3,10 @@
 import gc
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import dataclass, field, replace
 from backend.base.location import Location
 from backend.base.optional import SUMMARIES
 from backend.base.reading import encode_text

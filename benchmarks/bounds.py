@@ -5,11 +5,11 @@ meet the same load on the host. The time with checks includes planning them.
 """
 
 import time
+from dataclasses import replace
 from statistics import median
 
 import gbetui
 from backend.abi.launch import make_launch
-from backend.base.fast_dataclasses import replace
 from backend.isa.executable import Executable
 from backend.sim.control import DEFAULT_STEP_LIMIT
 from backend.sim.driver import kernel_dispatch

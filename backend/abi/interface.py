@@ -1,10 +1,10 @@
 """What a launcher must know about a compiled kernel: its payload, surfaces and memory."""
 
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
 from backend.abi.printf import PrintfCall
 from backend.abi.signature import Parameter
-from backend.base.fast_dataclasses import dataclass, field
 
 MAX_WORK_GROUP_SIZE = 256
 MAX_LOCAL_MEMORY = 64 << 10

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import dataclass, field
 from backend.base.limits import MAX_ARGUMENT_BYTES
 
 

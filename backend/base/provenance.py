@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from backend.base.fast_dataclasses import dataclass, field
 from backend.base.location import Location
 from backend.base.marks import Mark
 

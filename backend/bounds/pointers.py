@@ -4,10 +4,10 @@ This works on the kernel as it was translated. Later passes fold the two togethe
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from backend.abi.interface import PayloadKind, Residence, Segment, StoredVariable
-from backend.base.fast_dataclasses import replace
 from backend.base.provenance import Origin
 from backend.frontend.translate.storage import LOCAL_ARGUMENTS, LOCAL_BASE, STACK_POINTER
 from backend.ir.analysis.origins import NULL_POINTER, pointer_sources

@@ -1,6 +1,7 @@
 """Choosing the instructions that take 8 bytes instead of 16."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.encode import compact_layout, words
 from backend.encode.bitfield import UnencodableError
 from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of

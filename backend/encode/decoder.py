@@ -1,9 +1,9 @@
 """Bytes to code."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import replace
 from backend.base.location import Location
 from backend.base.provenance import Origin, derive
 from backend.encode import words

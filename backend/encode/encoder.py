@@ -1,12 +1,12 @@
 """Code to bytes."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
 
 from backend.abi.interface import Relocation
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import dataclass, replace
 from backend.encode import words
 from backend.encode.bitfield import UnencodableError
 from backend.encode.layout import NATIVE_BYTES

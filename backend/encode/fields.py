@@ -1,11 +1,11 @@
 """One instruction's bits, field by field. What is shown is what the decoder itself read."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, TypeVar
 
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import dataclass
 from backend.encode import compact_layout, layout, native, words
 from backend.encode.bitfield import Field, Number, UndecodableError
 from backend.encode.compact_layout import CompactField

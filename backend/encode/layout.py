@@ -3,9 +3,9 @@
 The encoder, the decoder and the bit view all read this table.
 """
 
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from backend.base.fast_dataclasses import dataclass, replace
 from backend.encode.architecture_registers import ARCHITECTURE_REGISTERS
 from backend.encode.bitfield import BitRun, Choice, Number, toggle
 from backend.isa.instruction import Condition, Option

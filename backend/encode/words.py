@@ -1,8 +1,8 @@
 """One instruction to its 8 or 16 bytes and back, exactly."""
 
+from dataclasses import replace
 from functools import lru_cache
 
-from backend.base.fast_dataclasses import replace
 from backend.encode import compact_layout, layout, native
 from backend.encode.bitfield import UndecodableError, UnencodableError
 from backend.encode.layout import COMPACT_BYTES, NATIVE_BYTES

@@ -1,10 +1,10 @@
 """Kernels to a zebin, the ELF file that Intel's driver loads."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from backend.abi.interface import SEGMENT_BASES, KernelInterface, Relocation, Segment
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import replace
 from backend.encode.containers import elf, zebin
 from backend.encode.containers.devices import GEN9_CORE
 from backend.encode.containers.elf import Section

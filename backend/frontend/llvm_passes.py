@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from backend.base.fast_dataclasses import replace
 from backend.base.location import Location
 from backend.base.provenance import Line, Origin
 from backend.frontend.clang import compile_opencl, user_file

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import dataclass
 
 # With plain `fast`, clang would fuse even under `#pragma OPENCL FP_CONTRACT OFF`.
 _CONTRACT = "-ffp-contract=fast-honor-pragmas"

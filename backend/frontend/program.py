@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import dataclass, field
 from backend.base.reading import decode_text, read_bytes
 from backend.frontend.clang import user_file
 from backend.frontend.inlining import has_calls, inline_calls, require_inlinable

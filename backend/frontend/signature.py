@@ -1,10 +1,10 @@
 """A kernel's parameters and attributes, from its metadata."""
 
 import re
+from dataclasses import replace
 
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from backend.base.errors import UnsupportedError
-from backend.base.fast_dataclasses import replace
 from backend.frontend.declarations import member_types_of, padding_of
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module

@@ -8,8 +8,8 @@ kernel that shows such copies is compiled again with a limit.
 import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
-from backend.base.fast_dataclasses import replace
 from backend.base.optional import optional
 from backend.frontend.options import BuildOptions
 from backend.frontend.program import LlvmProgram

@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from backend.abi.interface import DataPointer, PayloadKind, Segment, StoredVariable
 from backend.abi.printf import PrintfCall
 from backend.abi.signature import Parameter
-from backend.base.fast_dataclasses import dataclass, field, replace
 from backend.base.location import Location
 from backend.base.provenance import Origin
 from backend.ir.instruction import Instruction

@@ -1,9 +1,9 @@
 """GBE IR's instruction. It is immutable, so that passes share what they leave alone."""
 
+from dataclasses import dataclass, replace
 from enum import Flag, StrEnum, auto
 
 from backend.abi.interface import Segment
-from backend.base.fast_dataclasses import dataclass, replace
 from backend.base.provenance import Origin
 from backend.ir.opcodes import EFFECTS, Opcode
 from backend.ir.types import Type

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TypeVar
 
 from backend.abi.interface import Segment
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import replace
 from backend.base.provenance import Origin
 from backend.ir.instruction import Access, Instruction, Space, Sync
 from backend.ir.opcodes import ACCESSES, Opcode

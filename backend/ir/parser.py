@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from backend.abi.interface import (
@@ -23,7 +24,6 @@ from backend.abi.signature import (
 )
 from backend.base import limits
 from backend.base.errors import Error, InternalError
-from backend.base.fast_dataclasses import replace
 from backend.base.location import Location
 from backend.base.provenance import Origin
 from backend.ir.analysis.liveness import live_on_entry

@@ -2,8 +2,8 @@
 
 import math
 import struct
+from dataclasses import dataclass
 
-from backend.base.fast_dataclasses import dataclass
 from backend.ir.types import Family, Type
 
 _FLOAT_FORMATS = {Family.WORD: "<e", Family.DWORD: "<f", Family.QWORD: "<d"}

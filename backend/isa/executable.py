@@ -1,10 +1,10 @@
 """Gen code together with all that it takes to run it."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from backend.abi.interface import DataPointer, KernelInterface, Segment
-from backend.base.fast_dataclasses import dataclass, field
 from backend.isa.instruction import Code
 
 if TYPE_CHECKING:  # opening a file needs neither, nor numpy

@@ -1,9 +1,9 @@
 """The one machine instruction: selected, allocated, assembled and decoded code all use it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 
-from backend.base.fast_dataclasses import dataclass, field
 from backend.base.provenance import Origin
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import Destination, Flag, Immediate, Operand, Source, VirtualFlag

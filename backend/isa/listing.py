@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from backend.abi.interface import (
     SAFE_ENVIRONMENT,
@@ -18,7 +19,6 @@ from backend.abi.interface import (
 from backend.abi.records import Record, format_record, parse_record
 from backend.abi.stored_signature import format_parameter, read_parameter, require_version
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import replace
 from backend.base.location import Location
 from backend.isa import consistency
 from backend.isa.describe import describe_send

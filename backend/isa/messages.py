@@ -1,10 +1,10 @@
 """Send messages: descriptor bits on one side, their meaning on the other."""
 
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
 from backend.base.enums import KeyEnum
-from backend.base.fast_dataclasses import dataclass
 from backend.isa.instruction import Descriptors, Instruction
 from backend.isa.targets import GRF_BYTES
 

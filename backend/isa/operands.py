@@ -1,9 +1,9 @@
 """Registers, flags and operands. They can describe illegal code: showing it is the point."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
 from backend.abi.interface import Relocation
-from backend.base.fast_dataclasses import dataclass
 from backend.isa.types import Type
 
 

@@ -6,9 +6,9 @@ Only syntax is judged here. Code that breaks a rule or has no encoding still par
 import difflib
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from backend.base.fast_dataclasses import replace
 from backend.base.provenance import Origin
 from backend.isa.instruction import (
     MAX_INSTRUCTIONS,

@@ -1,7 +1,8 @@
 """GPU generations. Code asks a target what it can do, and never compares version numbers."""
 
+from dataclasses import dataclass
+
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import dataclass
 
 GRF_BYTES = 32
 GRF_COUNT = 128

@@ -1,8 +1,8 @@
 """Register allocation: flags, then registers, with spills until everything fits."""
 
 import itertools
+from dataclasses import dataclass, replace
 
-from backend.base.fast_dataclasses import dataclass, replace
 from backend.base.provenance import derive
 from backend.isa.executable import Executable
 from backend.isa.instruction import Code, Instruction, Label, instructions_of

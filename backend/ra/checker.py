@@ -8,12 +8,12 @@ under a mask or not, may destroy what it left there, unless it is the same virtu
 
 import heapq
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from backend.base.errors import InternalError
-from backend.base.fast_dataclasses import dataclass, field
 from backend.isa.instruction import (
     Code,
     Condition,

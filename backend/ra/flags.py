@@ -5,8 +5,8 @@ needed last waits in a word of the register file.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
-from backend.base.fast_dataclasses import replace
 from backend.base.provenance import Origin, derive
 from backend.isa.errata import unread_flags
 from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of

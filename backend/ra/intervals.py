@@ -5,7 +5,8 @@ first mention to its last, whatever the branches between them. If that stretch e
 loop, it covers the whole loop: another round would otherwise overwrite it.
 """
 
-from backend.base.fast_dataclasses import dataclass
+from dataclasses import dataclass
+
 from backend.isa.instruction import Code, Label, instructions_of, label_positions
 from backend.isa.operands import VirtualRegister
 from backend.ra.operands import mentions

@@ -2,10 +2,10 @@
 
 import heapq
 from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import dataclass, field
 from backend.isa.operands import VirtualRegister
 from backend.isa.targets import GRF_BYTES
 from backend.ra.intervals import Interval

@@ -1,9 +1,9 @@
 """The virtual registers in an instruction, and how to put physical ones in their place."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Code, Instruction, Label
 from backend.isa.operands import (
     Destination,

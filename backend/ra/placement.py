@@ -1,6 +1,7 @@
 """The allocator's result: who lives where, and when."""
 
-from backend.base.fast_dataclasses import dataclass
+from dataclasses import dataclass
+
 from backend.isa.operands import VirtualRegister
 
 

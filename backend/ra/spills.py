@@ -7,9 +7,9 @@ they were, so it too starts by fetching the old contents, unless nothing of them
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import replace
 from backend.base.provenance import Origin, derive
 from backend.isa.instruction import Code, Instruction, Label, instructions_of
 from backend.isa.messages import Kind, Message, encode_message

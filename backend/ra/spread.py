@@ -1,6 +1,7 @@
 """Run code before allocation: every virtual register and flag gets a place of its own."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label, instructions_of
 from backend.isa.operands import Flag, VirtualFlag, VirtualRegister

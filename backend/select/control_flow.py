@@ -6,9 +6,9 @@ used if the graph nests that way, and `goto` and `join` if it does not.
 
 from bisect import bisect_right
 from collections import defaultdict
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from backend.base.fast_dataclasses import dataclass, replace
 from backend.ir.analysis.divergence import divergence_of
 from backend.ir.analysis.flow import predecessors
 from backend.ir.function import Function

@@ -1,9 +1,9 @@
 """A block as a graph: each source leads to the instruction of this block that last wrote it."""
 
 import sys
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from backend.base.fast_dataclasses import dataclass, field
 from backend.base.provenance import Origin, Refusal
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction

@@ -1,9 +1,9 @@
 """What Gen does for free as it reads a source: negate it, drop its sign, or take a part of it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
-from backend.base.fast_dataclasses import replace
 from backend.base.optional import optional
 from backend.ir import opcodes as ir
 from backend.ir.passes.identities import resizes

@@ -3,8 +3,8 @@
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from backend.base.fast_dataclasses import dataclass, replace
 from backend.ir import types as ir_types
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Access, Instruction

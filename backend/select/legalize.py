@@ -1,6 +1,7 @@
 """Rewrite the instructions whose regions Gen does not allow, so that patterns need not care."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.base.provenance import derive
 from backend.isa.instruction import Code, Instruction, Label
 from backend.isa.opcodes import Form, MathFunction, Opcode

@@ -6,8 +6,8 @@ that feed the one in hand, and those emit code of their own only if something el
 
 import itertools
 from collections.abc import Mapping, Set
+from dataclasses import dataclass, replace
 
-from backend.base.fast_dataclasses import dataclass, replace
 from backend.base.provenance import Origin
 from backend.ir.function import Function
 from backend.isa.executable import Executable

@@ -2,10 +2,10 @@
 
 import itertools
 from collections.abc import Callable, Mapping, Set
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from backend.base.errors import UnsupportedError
-from backend.base.fast_dataclasses import replace
 from backend.base.optional import optional
 from backend.base.provenance import Origin, Refusal, derive
 from backend.ir import opcodes as ir

@@ -1,6 +1,7 @@
 """A document holds units: kernels with every stage that exists for them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from itertools import accumulate
@@ -8,7 +9,6 @@ from itertools import accumulate
 from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter
 from backend.base.errors import Error, UnsupportedError
-from backend.base.fast_dataclasses import dataclass, field, replace
 from backend.base.findings import Finding
 from backend.base.location import Location
 from backend.build import KernelBuild

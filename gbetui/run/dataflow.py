@@ -5,12 +5,11 @@ value has the terms of both. So its results are hints for a guess, and prove not
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from backend.abi.interface import GROUP_ID_DWORDS, KernelInterface, PayloadKind
-from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import (
     Code,
     Condition,

@@ -1,12 +1,12 @@
 """One run of the simulator."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from backend.abi.launch import Launch
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import replace
 from backend.build import KernelBuild
 from backend.encode.decoder import through_bytes
 from backend.isa.executable import Executable

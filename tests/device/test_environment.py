@@ -1,11 +1,12 @@
 """How the driver is told to run threads: without preemption within one, and in turns."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import gbetui
 from backend.abi.interface import SAFE_ENVIRONMENT
-from backend.base.fast_dataclasses import replace
 from backend.device.process import Driver
 from backend.device.records import BufferArgument, Submission
 from backend.encode.binaries import read_binary

@@ -1,9 +1,9 @@
 """A piglit program's kernels, from either compiler."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import replace
 from backend.encode.binaries import read_binary
 from backend.encode.decoder import through_bytes
 from backend.isa.executable import Executable

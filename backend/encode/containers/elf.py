@@ -5,10 +5,10 @@ Reading and writing share these layouts, and the reader checks every size agains
 
 import struct
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from backend.base.errors import Error, UnsupportedError
-from backend.base.fast_dataclasses import dataclass
 from backend.base.location import Location
 from backend.encode.containers.cursor import Cursor, corrupt, text_of
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from backend.abi.interface import (
@@ -12,7 +13,6 @@ from backend.abi.interface import (
 )
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import dataclass, field, replace
 from backend.base.location import Location
 from backend.encode.containers.cursor import corrupt
 from backend.encode.containers.pointers import ProgramData

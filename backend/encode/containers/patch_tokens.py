@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import IntEnum
 
 from backend.abi.interface import (
@@ -17,7 +18,6 @@ from backend.abi.interface import (
 )
 from backend.abi.signature import ParameterKind
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import replace
 from backend.base.location import Location
 from backend.encode.containers import devices
 from backend.encode.containers.cursor import Cursor, corrupt, text_of

@@ -5,10 +5,10 @@ there. A DataPointer holds the whole offset, so its place in the data holds zero
 """
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from backend.abi.interface import AddressPart, DataPointer, Segment
-from backend.base.fast_dataclasses import replace
 from backend.base.location import Location
 from backend.encode.containers.cursor import corrupt
 from backend.isa.consistency import pointer_problems

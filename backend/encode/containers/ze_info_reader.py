@@ -1,12 +1,12 @@
 """The text of `.ze_info` to drafts of kernels."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from backend.abi.interface import Binding, Environment, KernelInterface, PayloadField, PayloadKind
 from backend.abi.records import Record, Value
 from backend.abi.signature import ParameterKind
 from backend.base.errors import UnsupportedError
-from backend.base.fast_dataclasses import replace
 from backend.base.location import Location
 from backend.encode.containers import zebin
 from backend.encode.containers.cursor import corrupt

@@ -1,12 +1,12 @@
 """Interfaces to the text of `.ze_info`. The driver reads a subset of YAML, so it is spelt out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 
 from backend.abi.interface import KernelInterface, PayloadField, PayloadKind
 from backend.abi.signature import Parameter, ParameterKind
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import replace
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 
 _VERSION = "1.8"

@@ -1,6 +1,7 @@
 """A zebin, ours or Intel's, to its kernels."""
 
 from collections import defaultdict
+from dataclasses import dataclass, field
 
 from backend.abi.interface import (
     PLAIN_ENVIRONMENT,
@@ -11,7 +12,6 @@ from backend.abi.interface import (
     Segment,
 )
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import dataclass, field
 from backend.encode.containers import devices, elf, zebin
 from backend.encode.containers.cursor import corrupt, text_of
 from backend.encode.containers.elf import ElfFile

@@ -1,6 +1,7 @@
 """Instructions that show no destination: nop, illegal and wait."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.encode import layout
 from backend.encode.bitfield import UnencodableError
 from backend.encode.operand_bits import Word, pack_destination, pack_source, unpack_source

@@ -1,6 +1,7 @@
 """Instructions with a destination and one or two sources."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.encode import layout
 from backend.encode.bitfield import UndecodableError, UnencodableError
 from backend.encode.layout import File, SourceFields

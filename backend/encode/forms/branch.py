@@ -3,9 +3,9 @@
 A register that holds a target has the region SCALAR if it has the opcode's usual one.
 """
 
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from backend.base.fast_dataclasses import replace
 from backend.encode import layout
 from backend.encode.bitfield import UndecodableError, UnencodableError
 from backend.encode.layout import File, SourceFields

@@ -1,6 +1,7 @@
 """Sends, with one payload or with two."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.encode import layout
 from backend.encode.bitfield import UnencodableError
 from backend.encode.layout import ADDRESS_REGISTER, EXTENDED_HIGH_SHIFT, File

@@ -4,7 +4,8 @@ Gen9 has them only in Align16, with write masks and swizzles in place of regions
 show the regions that those amount to, and keep the selects themselves only where none does.
 """
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.encode import layout
 from backend.encode.bitfield import UndecodableError, UnencodableError
 from backend.encode.forms.basic import macro_number

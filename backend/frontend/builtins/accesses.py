@@ -1,6 +1,7 @@
 """The calls that reach memory: vector loads and stores, atomics and copies."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.base.marks import GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE, Mark, Purpose
 from backend.frontend.builtins.call import Argument, Call, Handlers
 from backend.frontend.builtins.conversions import ROUNDINGS, rounding_of, to_float

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from backend.base.errors import InternalError, UnsupportedError
-from backend.base.fast_dataclasses import dataclass
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Statement

@@ -1,9 +1,9 @@
 """Finding what a call means: a handler, an instruction, or a function of the library."""
 
 import re
+from dataclasses import replace
 
 from backend.base.errors import Error, UnsupportedError
-from backend.base.fast_dataclasses import replace
 from backend.frontend.builtins import library
 from backend.frontend.builtins.accesses import ACCESSES
 from backend.frontend.builtins.call import Call

@@ -5,8 +5,8 @@ call, so it stayed in memory. Where only one store can reach each load, it now n
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from backend.base.fast_dataclasses import replace
 from backend.frontend.llvm import types
 from backend.frontend.llvm.syntax import Definition, Operand, Statement
 from backend.frontend.mangling import demangle

@@ -1,6 +1,7 @@
 """cl_khr_subgroups and cl_intel_subgroups. A sub-group is the lanes of one thread."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.frontend.builtins.call import Call, Handlers
 from backend.frontend.builtins.work_items import group_size, local_linear_id
 from backend.frontend.llvm import types

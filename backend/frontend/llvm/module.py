@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from backend.base.errors import Error, UnsupportedError
-from backend.base.fast_dataclasses import replace
 from backend.base.limits import MAX_CONSTANT_BYTES
 from backend.base.provenance import Origin
 from backend.frontend.llvm.metadata import Metadata

@@ -1,9 +1,9 @@
 """The parts of an LLVM module."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from backend.base.fast_dataclasses import dataclass, field
 from backend.base.location import Location
 from backend.base.provenance import Origin
 from backend.frontend.llvm.types import VOID, Type

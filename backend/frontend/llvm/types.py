@@ -1,8 +1,7 @@
 """LLVM's types, laid out as on spir64."""
 
+from dataclasses import dataclass
 from functools import cached_property
-
-from backend.base.fast_dataclasses import dataclass
 
 
 def round_up(size: int, alignment: int) -> int:

@@ -1,10 +1,10 @@
 """Atomic operations on 32 and 64 bits."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from backend.abi.interface import ATOMIC_UNDER_LOCK
 from backend.base.errors import UnsupportedError
-from backend.base.fast_dataclasses import replace
 from backend.frontend.llvm import types
 from backend.frontend.llvm.syntax import Statement
 from backend.frontend.translate import memory

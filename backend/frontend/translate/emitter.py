@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import dataclass, field, replace
 from backend.base.limits import MAX_KERNEL_INSTRUCTIONS
 from backend.base.marks import Mark
 from backend.base.provenance import Origin

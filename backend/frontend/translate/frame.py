@@ -1,10 +1,10 @@
 """Translating one LLVM function: the kernel, or a library function at the place of a call."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from backend.base.errors import Error, UnsupportedError
-from backend.base.fast_dataclasses import dataclass, field
 from backend.base.marks import GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE, Mark, Purpose
 from backend.frontend.builtins.call import Argument, Call
 from backend.frontend.builtins.dispatch import translate_call, translate_division

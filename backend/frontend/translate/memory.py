@@ -2,9 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from backend.abi.interface import PayloadKind
-from backend.base.fast_dataclasses import dataclass, replace
 from backend.base.marks import Mark, Purpose
 from backend.frontend.llvm import types
 from backend.frontend.translate.datum import Datum, Leaf, Leaves, leaves_of

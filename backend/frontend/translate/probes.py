@@ -1,9 +1,9 @@
 """The code that a build for checks adds, to tell the simulator what the source means."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
-from backend.base.fast_dataclasses import replace
 from backend.base.marks import Mark, Purpose
 from backend.frontend.llvm import types
 from backend.frontend.translate import memory

@@ -1,6 +1,7 @@
 """The shape of the control-flow graph: predecessors, dominators and loops."""
 
-from backend.base.fast_dataclasses import dataclass, field
+from dataclasses import dataclass, field
+
 from backend.ir.function import Function
 
 

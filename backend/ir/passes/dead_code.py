@@ -1,6 +1,7 @@
 """Remove what no effect depends on."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode

@@ -3,7 +3,8 @@
 `if` and `endif` cost two instructions, and when lanes disagree the arm runs anyway.
 """
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.base.optional import optional
 from backend.base.provenance import Origin, derive
 from backend.ir.analysis.flow import predecessors

@@ -5,8 +5,8 @@ reads it first. No other path reads a carrier, so copies need no order and no ed
 """
 
 import itertools
+from dataclasses import replace
 
-from backend.base.fast_dataclasses import replace
 from backend.base.provenance import derive
 from backend.ir.analysis.divergence import divergence_of
 from backend.ir.analysis.flow import predecessors

@@ -5,10 +5,10 @@ touch the same bytes.
 """
 
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from backend.base.fast_dataclasses import replace
 from backend.base.optional import optional
 from backend.base.provenance import Origin, derive
 from backend.ir.analysis.ordering import spaces_touched

@@ -5,8 +5,8 @@ feeds a truncation, and each such instruction would cost two or more on Gen.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from backend.base.fast_dataclasses import replace
 from backend.base.optional import optional
 from backend.base.provenance import Origin, derive
 from backend.ir.function import Function

@@ -6,8 +6,8 @@ at a barrier. The block that returns comes last. Irreducible loops need nothing 
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from backend.base.fast_dataclasses import dataclass, replace
 from backend.base.provenance import derive
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction

@@ -5,8 +5,8 @@ ends with their last digit.
 """
 
 import itertools
+from dataclasses import replace
 
-from backend.base.fast_dataclasses import replace
 from backend.base.optional import optional
 from backend.base.provenance import derive
 from backend.ir.function import Block, Function

@@ -6,8 +6,8 @@ as they are, and their accesses become A64 messages.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
-from backend.base.fast_dataclasses import replace
 from backend.base.provenance import Origin, derive
 from backend.ir.analysis.origins import ANYWHERE, PointerOrigins, pointer_sources
 from backend.ir.function import Function, binding_table

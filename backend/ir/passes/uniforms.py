@@ -10,9 +10,9 @@ Every value is taken as uniform until one of these makes it varying:
 """
 
 from collections.abc import Set
+from dataclasses import replace
 from typing import NamedTuple
 
-from backend.base.fast_dataclasses import replace
 from backend.base.provenance import derive
 from backend.ir.analysis.divergence import Divergence
 from backend.ir.analysis.flow import loops_left

@@ -1,8 +1,8 @@
 """What a rule is: a statement, a check that yields faults, and the repairs worth trying."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
-from backend.base.fast_dataclasses import dataclass, field
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
 from backend.isa.printer import format_instruction

@@ -5,8 +5,8 @@ the repair made. A form is accepted only when no rule objects to any part of it.
 """
 
 from collections.abc import Hashable
+from dataclasses import replace
 
-from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE, Align16, Instruction, Option
 from backend.isa.opcodes import Form
 from backend.isa.operands import NULL

@@ -1,8 +1,8 @@
 """Legal forms of illegal instructions, ready to stand in their place."""
 
+from dataclasses import replace
 from functools import cached_property
 
-from backend.base.fast_dataclasses import replace
 from backend.base.provenance import derive
 from backend.isa.instruction import Code, Instruction, instructions_of
 from backend.isa.operands import Register, VirtualFlag

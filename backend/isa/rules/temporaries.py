@@ -1,8 +1,8 @@
 """Finding registers for the temporaries of a suggestion."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Instruction
 from backend.isa.messages import message_lengths
 from backend.isa.operands import (

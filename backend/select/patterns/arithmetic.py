@@ -1,8 +1,8 @@
 """Patterns for integer and float arithmetic."""
 
+from dataclasses import replace
 from functools import partial
 
-from backend.base.fast_dataclasses import replace
 from backend.base.optional import optional
 from backend.base.provenance import Refusal
 from backend.ir import opcodes as ir

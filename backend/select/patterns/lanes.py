@@ -1,9 +1,9 @@
 """Patterns in which lanes read each other's values, through regions or through `a0`."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
-from backend.base.fast_dataclasses import replace
 from backend.ir import opcodes as ir
 from backend.ir.values import Constant, constant
 from backend.isa.instruction import Condition

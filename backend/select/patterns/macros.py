@@ -5,9 +5,9 @@ extra bits in one of the `mme` registers. For a lane whose guess is the result a
 that of a division by zero, the first instruction sets the flag and the steps are skipped.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from backend.base.fast_dataclasses import replace
 from backend.base.optional import optional
 from backend.ir import opcodes as ir
 from backend.ir import types as ir_types

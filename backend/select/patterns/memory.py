@@ -1,9 +1,9 @@
 """Patterns for loads, stores and atomics. Each is a message to the data port."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from backend.base.fast_dataclasses import replace
 from backend.ir import opcodes as ir
 from backend.ir.instruction import Instruction
 from backend.ir.values import Register

@@ -1,6 +1,7 @@
 """Patterns that do the work of two or three instructions with one."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.base.optional import optional
 from backend.ir import opcodes as ir
 from backend.ir import types as ir_types

@@ -1,11 +1,11 @@
 """What each opcode computes from integer sources."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import permutations, product
 from typing import NamedTuple
 
-from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Condition, Option
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import Destination, RegisterFile, Source

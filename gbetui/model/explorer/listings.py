@@ -4,12 +4,12 @@ import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from pygments.lexer import Lexer
 
 from backend.base.errors import Error
-from backend.base.fast_dataclasses import replace
 from backend.base.findings import Finding
 from backend.base.location import Location
 from backend.base.provenance import Line, Origin

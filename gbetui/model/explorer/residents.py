@@ -3,10 +3,10 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from backend.abi.interface import KernelInterface
-from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Code, Instruction, Label, instructions_of, label_positions
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.ra.placement import Placement

@@ -1,6 +1,7 @@
 """The destination's stride and alignment."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.base.wording import counted
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Destination, Source

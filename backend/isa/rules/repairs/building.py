@@ -1,8 +1,8 @@
 """The parts that rewrites are made of. Temporaries are virtual until a suggestion is complete."""
 
+from dataclasses import replace
 from typing import TypeVar
 
-from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Condition, Instruction
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import (

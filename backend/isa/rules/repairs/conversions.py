@@ -1,6 +1,7 @@
 """Giving an operand another type, with a mov to convert it."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import LOGIC_OPCODES, Opcode
 from backend.isa.operands import Destination

@@ -1,9 +1,9 @@
 """Moving an operand that lies badly into a temporary that lies well."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
-from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, RegisterFile, Source

@@ -1,6 +1,7 @@
 """Sequences that do what one instruction cannot."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.isa.instruction import Instruction, Option, Predicate
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import (

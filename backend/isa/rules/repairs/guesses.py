@@ -1,6 +1,7 @@
 """Legal forms for instructions whose meaning is unclear. Each says what it chose."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.isa.instruction import Condition, Instruction
 from backend.isa.opcodes import MACRO_FUNCTIONS, Form, Opcode
 from backend.isa.operands import Flag, Immediate, Indirect, Register

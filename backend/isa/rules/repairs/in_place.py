@@ -1,8 +1,8 @@
 """Other spellings of the same instruction."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Condition
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Immediate, Region, RegisterFile

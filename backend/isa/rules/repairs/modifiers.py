@@ -1,6 +1,7 @@
 """Handing a modifier that an opcode refuses to a mov, which takes them all."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.isa.opcodes import LOGIC_OPCODES, Opcode
 from backend.isa.operands import NULL, Destination
 from backend.isa.rules.repairs.building import (

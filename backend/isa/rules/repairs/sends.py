@@ -1,6 +1,7 @@
 """Repairs of messages."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.isa.messages import (
     PAYLOAD_LENGTH,
     RESPONSE_LENGTH,

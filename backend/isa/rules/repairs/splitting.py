@@ -1,6 +1,7 @@
 """One instruction as two, each on half the channels."""
 
-from backend.base.fast_dataclasses import replace
+from dataclasses import replace
+
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import (

@@ -6,8 +6,8 @@ element i, and translates on its way in and out.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from backend.base.fast_dataclasses import replace
 from backend.isa.instruction import Instruction
 from backend.isa.operands import Immediate
 from backend.isa.rules.repairs.copies import copy_source
