@@ -16,6 +16,11 @@ class Target:
     name: str
     products: str
     can_compile: bool = False  # the others serve only to check assembly
+    grf_bytes: int = 32
+    grf_count: int = 128
+    channel_count: int = 32
+    channel_group: int = 4  # a channel offset counts in groups of this many
+    flag_subregisters: int = 4  # f0.0, f0.1, f1.0 and f1.1, of 16 bits each
     address_words: int = 16  # the subregisters of a0
     has_qwords: bool = True  # the q and uq types
     has_half_math: bool = True  # `math` takes hf
