@@ -309,7 +309,8 @@ def _build_kernels(
         kernel = program.kernels[name] = KernelBuild(name, simd=settings.simd or SIMD_WIDTHS[0])
         with recording_errors(kernel, Location(program.path)):
             definition = module.definition(name)
-            kernel.location, kernel.keeps_loops = definition.location, name in llvm.keeping_loops
+            kernel.location = definition.location
+            kernel.keeps_loops = name in llvm.keeping_loops
             with recording_errors(kernel, kernel.location or Location(program.path)):
                 kernel.llvm = tuple(list_kernel(module, definition))
                 if name in llvm.refusals:
@@ -328,7 +329,8 @@ def _optimised(kernel: KernelBuild, function: Function, settings: _Settings) -> 
     try:
         for name, run in _ir_passes(settings) if function.is_ssa else ():
             with blaming(name):
-                before, function = function, run(function)
+                before = function
+                function = run(function)
                 kernel.passes.append(Snapshot(name, function))
                 if function is not before:
                     verify(function, accepted)
@@ -354,7 +356,8 @@ def _widths(function: Function, asked: int | None) -> tuple[int, ...]:
 def _build_gen(kernel: KernelBuild, function: Function, settings: _Settings) -> None:
     """A width that was asked for is kept. Otherwise a narrower one is preferred to spilling."""
     widths = _widths(function, settings.simd)
-    patterns, before = PATTERNS.replacing(settings.substitutes.patterns), kernel.passes
+    patterns = PATTERNS.replacing(settings.substitutes.patterns)
+    before = kernel.passes
     for kernel.simd in widths:
         with blaming("select_instructions"):
             kernel.selection = select_instructions(

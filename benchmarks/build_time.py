@@ -17,7 +17,8 @@ TARGET = 1.0
 def measure(options: Options) -> list[Figure]:
     print(f"{'kernel':18}{'ours':>8}{'first':>7}{'ocloc':>7}{'ratio':>7}  (ms)")
     _times(source_path(options.kernels[0]))
-    ratios, first_ratios = {}, []
+    ratios = {}
+    first_ratios = []
     for name in options.kernels:
         rounds = [_times(source_path(name)) for _ in range(options.rounds)]
         first, later, theirs = map(median, zip(*rounds, strict=True))

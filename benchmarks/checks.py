@@ -29,7 +29,8 @@ def cpu_seconds() -> float:
 
 def run_with_checks(workload: Workload, simd: int) -> Run:
     kernel = gbetui.compile(workload.source, simd=simd)[workload.name]
-    arguments, started = workload.fresh_arguments(), cpu_seconds()
+    arguments = workload.fresh_arguments()
+    started = cpu_seconds()
     result = kernel.run(*workload.launch.sizes, *arguments, check=True)
     seconds = cpu_seconds() - started
     for problem in (*result.findings, *result.notes):
@@ -48,7 +49,9 @@ def main() -> None:
     print(f"{'kernel':16}{'Oclgrind':>10}{'--check':>10}{'ratio':>8}")
     with oclgrind(OCLGRIND_DATA_RACES="1", OCLGRIND_UNINITIALIZED="1") as peer, pocl() as reference:
         for name, items in WORK_ITEMS.items():
-            workload, theirs, ours = Workload(name, items), [], []
+            workload = Workload(name, items)
+            theirs = []
+            ours = []
             expected = reference(workload).arguments
             for _ in range(options.rounds):
                 theirs.append(peer(workload).seconds)

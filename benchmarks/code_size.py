@@ -17,7 +17,8 @@ from benchmarks.workloads import Workload, WrongResult, source_path
 
 SIMD = 16
 ITEMS = 4096
-MEAN_TARGET, WORST_TARGET = 1.10, 1.5
+MEAN_TARGET = 1.10
+WORST_TARGET = 1.5
 
 
 class Counts(NamedTuple):
@@ -30,10 +31,13 @@ def measure(options: Options) -> list[Figure]:
     print(f"{'':18}{'static':>22}{'executed':>26}{'spilled bytes':>16}")
     print(f"{'kernel':18}{'ours':>8}{'ocloc':>7}{'ratio':>7}", end="")
     print(f"{'ours':>10}{'ocloc':>9}{'ratio':>7}{'ours':>9}{'ocloc':>7}")
-    static, executed, needless_spills = {}, {}, 0
+    static = {}
+    executed = {}
+    needless_spills = 0
     with pocl() as reference:
         for name in options.kernels:
-            workload, path = Workload(name, ITEMS), source_path(name)
+            workload = Workload(name, ITEMS)
+            path = source_path(name)
             expected = reference(workload).arguments
             binaries = {
                 "gbetui": gbetui.load(path, simd=SIMD).binary,

@@ -12,7 +12,8 @@ from benchmarks.figures import Figure, Options
 from benchmarks.terminal import ENVIRONMENT, PYTHON
 from benchmarks.workloads import source_path
 
-FIRST_TARGET, LATER_TARGET = 40, 2.5
+FIRST_TARGET = 40
+LATER_TARGET = 2.5
 _RUN = "-m", "gbetui", "run", str(source_path("saxpy"))
 _IMPORT = "-c", "import numba"
 
@@ -23,7 +24,8 @@ def measure(options: Options) -> list[Figure]:
     for _ in range(options.rounds):
         with TemporaryDirectory() as cache:
             imports = [_seconds(_IMPORT, cache) for _ in range(2)]
-            first, later = _seconds(_RUN, cache), _seconds(_RUN, cache)
+            first = _seconds(_RUN, cache)
+            later = _seconds(_RUN, cache)
             peer = median([*imports, _seconds(_IMPORT, cache)])
         rounds.append((first, later, peer))
         print(f"{first * 1000:8.0f}{later * 1000:8.0f}{peer * 1000:14.0f}", flush=True)
@@ -35,6 +37,7 @@ def measure(options: Options) -> list[Figure]:
 
 
 def _seconds(arguments: tuple[str, ...], cache: str) -> float:
-    environment, started = ENVIRONMENT | {"XDG_CACHE_HOME": cache}, time.perf_counter()
+    environment = ENVIRONMENT | {"XDG_CACHE_HOME": cache}
+    started = time.perf_counter()
     subprocess.run([*PYTHON, *arguments], env=environment, capture_output=True, check=True)
     return time.perf_counter() - started

@@ -43,12 +43,14 @@ _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 def measure(options: Options) -> list[Figure]:
     warm_up()
     print(f"{'kernel':18}{'buffers':>8}{'Python':>8}{'command':>9}  (MB above them)")
-    from_python, from_command = [], []
+    from_python = []
+    from_command = []
     for name in [each for each in KERNELS if each in options.kernels] or KERNELS[:1]:
         sizes, arguments, *_ = Workload(name, ITEMS).launch
         buffers = sum(each.nbytes for each in arguments if isinstance(each, np.ndarray)) / 1e6
         with TemporaryDirectory() as folder:
-            path, launch = str(source_path(name)), Path(folder, "launch")
+            path = str(source_path(name))
+            launch = Path(folder, "launch")
             with launch.open("wb") as file:
                 pickle.dump((sizes, arguments), file, protocol=5)
             from_python.append(_peak_mb("-c", _FROM_PYTHON, name, path, str(launch)) - buffers)

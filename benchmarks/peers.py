@@ -111,8 +111,10 @@ def _run(name: str, items: int) -> Run:
             return cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=argument)
         return cl.LocalMemory(argument.nbytes) if isinstance(argument, Local) else argument
 
-    workload, queue = Workload(name, items), _queue()
-    kernel, arguments = _kernel(name, workload.source), workload.launch.arguments
+    workload = Workload(name, items)
+    queue = _queue()
+    kernel = _kernel(name, workload.source)
+    arguments = workload.launch.arguments
     given = [converted(argument) for argument in arguments]
     kernel.set_args(*given)
     started = time.process_time()

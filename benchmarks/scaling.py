@@ -11,8 +11,10 @@ import resource
 import subprocess
 import sys
 
-LARGE, FACTOR = 20_000, 10
-MAX_RATIO, MAX_MEGABYTES = 15, 1024
+LARGE = 20_000
+FACTOR = 10
+MAX_RATIO = 15
+MAX_MEGABYTES = 1024
 REPEATS = 2
 
 
@@ -83,7 +85,8 @@ def main():
     for name in names:
         shape = SHAPES[name]
         count = round(200 * LARGE / FACTOR / _measure(shape(200))[0])
-        small, large = _measure(shape(count)), _measure(shape(count * FACTOR))
+        small = _measure(shape(count))
+        large = _measure(shape(count * FACTOR))
         slower, ours, *bigger = (
             (large[n] - empty[n]) / (small[n] - empty[n]) for n in (1, 2, 3, 4)
         )

@@ -13,8 +13,11 @@ from benchmarks.figures import Figure, Options, mean_and_worst
 from benchmarks.terminal import KEY_DOWN, KEY_UP, ROWS, python_on_terminal
 from benchmarks.workloads import source_path
 
-FIRST_FRAME_TARGET, ALL_STAGES_TARGET, KEY_TARGET = 1.5, 3, 1.5
-SHORT, LONG = 20, 20_000  # instructions
+FIRST_FRAME_TARGET = 1.5
+ALL_STAGES_TARGET = 3
+KEY_TARGET = 1.5
+SHORT = 20
+LONG = 20_000  # instructions
 
 _EMPTY_APP = ["-c", "from textual.app import App; App().run()"]
 _LAST_ROW = f"\x1b[{ROWS};1H".encode()
@@ -25,11 +28,13 @@ def measure(options: Options) -> list[Figure]:
     warm_up(observed=True)  # or each app would compile the simulator meanwhile
     _start_times(options.kernels[0])
     print(f"{'kernel':18}{'empty app':>10}{'first frame':>19}{'all stages':>19}  (ms, ratio)")
-    first_frames, all_stages = {}, {}
+    first_frames = {}
+    all_stages = {}
     for name in options.kernels:
         rounds = [_start_times(name) for _ in range(options.rounds)]
         empty, first, last = map(median, zip(*rounds, strict=True))
-        first_frames[name], all_stages[name] = first / empty, last / empty
+        first_frames[name] = first / empty
+        all_stages[name] = last / empty
         print(
             f"{name:18}{empty * 1000:10.0f}{first * 1000:12.0f}{first_frames[name]:7.2f}"
             f"{last * 1000:12.0f}{all_stages[name]:7.2f}",

@@ -12,8 +12,10 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-ROWS, COLUMNS = 50, 200
-KEY_DOWN, KEY_UP = b"\x1b[B", b"\x1b[A"
+ROWS = 50
+COLUMNS = 200
+KEY_DOWN = b"\x1b[B"
+KEY_UP = b"\x1b[A"
 PYTHON = [sys.executable, "-P"]
 # As after `pip install`, bytecode is cached. So each measure starts with a run that is not timed.
 ENVIRONMENT = {name: text for name, text in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
@@ -46,7 +48,8 @@ class Terminal:
     def press(self, key: bytes, silence: float = 0.03) -> None:
         while self._read(silence):
             pass
-        self.output, self.started = b"", time.perf_counter()
+        self.output = b""
+        self.started = time.perf_counter()
         os.write(self.descriptor, key)
 
     def _read(self, patience: float) -> bool:

@@ -27,7 +27,8 @@ from benchmarks.workloads import FEWEST_ITEMS, Workload, source_path
 
 OCLGRIND_SECONDS = 2
 LARGER = 8
-MEAN_TARGET, WORST_TARGET = 150, 60
+MEAN_TARGET = 150
+WORST_TARGET = 60
 _WARM_UP = "kernel void nothing(global int *x) {}"
 
 
@@ -42,9 +43,13 @@ class Seconds(NamedTuple):
 def measure(options: Options) -> list[Figure]:
     print(f"{'kernel':18}{'work-items':>11}{'Oclgrind':>10}{'ours':>7}{'PoCL':>7}  (ms)", end="")
     print(f"{'Oclgrind/ours':>15}{'again':>8}{'larger':>8}{'ours/PoCL':>11}")
-    speeds, second_speeds, larger_speeds, slownesses = {}, {}, {}, []
+    speeds = {}
+    second_speeds = {}
+    larger_speeds = {}
+    slownesses = []
     with ExitStack() as stack:
-        peer, native = stack.enter_context(oclgrind()), stack.enter_context(pocl())
+        peer = stack.enter_context(oclgrind())
+        native = stack.enter_context(pocl())
         # A process for each run of a kernel, so that none finds it in the decoder's caches.
         simulators = [stack.enter_context(_simulator()) for _ in range(options.rounds + 1)]
         for name in options.kernels:
@@ -119,7 +124,8 @@ def _warm_up() -> None:
 
 
 def _simulate(binary: bytes, name: str, items: int, count: int) -> list[Run]:
-    runs, executable = [], None
+    runs = []
+    executable = None
     for _ in range(count):
         launch = Workload(name, items).launch
         started = time.process_time()

@@ -46,7 +46,8 @@ def measure(options: Options) -> list[Figure]:
             ratios[name] = one / two
             times = f"{one * 1000:7.0f}{two * 1000:7.0f}"
             print(f"{name:18}{workload.items:11}{times}{ratios[name]:7.2f}", flush=True)
-    label, worst = "simulator's speed on two cores / on one", min(ratios, key=ratios.__getitem__)
+    label = "simulator's speed on two cores / on one"
+    worst = min(ratios, key=ratios.__getitem__)
     return [
         Figure(f"{label}, geometric mean", geometric_mean(ratios.values()), at_least=TARGET),
         Figure(f"{label}, worst ({worst})", ratios[worst]),

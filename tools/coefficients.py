@@ -164,7 +164,8 @@ def _fit(polynomial: Polynomial, format: Format) -> list[Any]:
         values = mp.matrix([polynomial.function(x) for x in nodes])
         if polynomial.is_weighted:
             weights = mp.diag([polynomial.weight(x) for x in nodes])
-            powers, values = weights * powers, weights * values
+            powers = weights * powers
+            values = weights * values
         terms = list(mp.lu_solve(powers, values))  # by least squares, if there are rows to spare
         error = max(abs(_horner(terms, x) - y) * weight for x, y, weight in expected)
         if error < mpf(2) ** -(format.precision + _SPARE_BITS):

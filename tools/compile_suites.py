@@ -60,7 +60,8 @@ def main(rodinia: Path, shoc: Path) -> None:
     runs |= {name: (shoc / "src/opencl", [option]) for name, option in _PRECISIONS.items()}
     failed = False
     for name, (folder, options) in runs.items():
-        paths, counts = sorted(folder.rglob("*.cl")), Counter[str]()
+        paths = sorted(folder.rglob("*.cl"))
+        counts = Counter[str]()
         for path in paths:
             for kind, details in _outcomes(path, options):
                 counts[kind] += 1

@@ -136,7 +136,8 @@ def _arguments(interface: KernelInterface, args: Sequence[object]) -> tuple[Argu
 def _lay_out_local_memory(
     interface: KernelInterface, arguments: Sequence[Argument]
 ) -> tuple[dict[int, int], int]:
-    offsets, end = {}, 0
+    offsets = {}
+    end = 0
     for index, argument in enumerate(arguments):
         if isinstance(argument, Local):
             offsets[index] = end + -end % max(interface.parameters[index].alignment, 1)

@@ -59,7 +59,8 @@ def usual_parameter(name: str, kind: ParameterKind, type_name: str) -> Parameter
     match = re.fullmatch(r"([a-z]+)(2|3|4|8|16)?\*?", type_name)
     if match is None or match[1] not in SCALAR_TYPES:
         return Parameter(name, kind, type_name)
-    (dtype, size), components = SCALAR_TYPES[match[1]], int(match[2] or 1)
+    (dtype, size) = SCALAR_TYPES[match[1]]
+    components = int(match[2] or 1)
     size *= 4 if components == 3 else components
     return Parameter(name, kind, type_name, dtype, components, size, size)
 

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-_INTEL, _DISPLAY_CLASS = 0x8086, 0x03
-_FIRST_WITH_DRIVER, _FIRST_NOT_LEGACY = 8, 12
+_INTEL = 0x8086
+_DISPLAY_CLASS = 0x03
+_FIRST_WITH_DRIVER = 8
+_FIRST_NOT_LEGACY = 12
 
 # A PCI device id's high byte gives the generation. Any that is not here is 12 or later.
 _GENERATIONS = {
@@ -43,11 +45,13 @@ def obstacles(root: Path = Path("/")) -> list[str]:
 
 def _obstacles_of(gpu: Path, root: Path) -> list[str]:
     pci_id = _number(gpu / "device")
-    name, generation = f"the Intel GPU 0x{pci_id:04X}", _generation(pci_id)
+    name = f"the Intel GPU 0x{pci_id:04X}"
+    generation = _generation(pci_id)
     if generation < _FIRST_WITH_DRIVER:
         return [f"{name} is Gen7.5 or older, and Intel's OpenCL driver starts at Gen8"]
     found = [*_node_obstacles(gpu, root, name)]
-    drivers, is_legacy = _intel_drivers(root), generation < _FIRST_NOT_LEGACY
+    drivers = _intel_drivers(root)
+    is_legacy = generation < _FIRST_NOT_LEGACY
     if not drivers:
         cure = _LEGACY_PACKAGES if is_legacy else "install intel-opencl-icd"
         found.append(f"there is no OpenCL driver for {name}: {cure}")

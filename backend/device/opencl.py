@@ -134,9 +134,11 @@ def _generation(handle: cl.Device) -> int | None:
 
 def _built(queue: cl.CommandQueue, program: bytes | Source) -> cl.Program:
     if isinstance(program, Source):
-        compiled, options = cl.Program(queue.context, encode_text(program.text)), [*program.options]
+        compiled = cl.Program(queue.context, encode_text(program.text))
+        options = [*program.options]
     else:
-        compiled, options = cl.Program(queue.context, [queue.device], [program]), []
+        compiled = cl.Program(queue.context, [queue.device], [program])
+        options = []
     try:
         compiled.build(options)
     except cl.Error as error:

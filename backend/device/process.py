@@ -23,7 +23,8 @@ from backend.device.records import Device, Execution, Refusal, Step, Submission
 _LISTING_SECONDS = 30.0
 _POLL_SECONDS = 0.02
 _EXIT_SECONDS = 1.0
-_LOG_BYTES, _LOG_LINES = 4096, 12
+_LOG_BYTES = 4096
+_LOG_LINES = 12
 _LISTING = "listing the devices"
 _GONE = object()
 
@@ -53,7 +54,8 @@ class Driver:
 
     def devices(self) -> list[Device]:
         if self._child is None:
-            self.activity, self._child = _LISTING, _Child()
+            self.activity = _LISTING
+            self._child = _Child()
             self._devices = self._answer(_LISTING_SECONDS)
         return self._devices
 
@@ -79,7 +81,8 @@ class Driver:
             raise
 
     def _wait(self, seconds: float) -> Any:
-        child, deadline = self._child, time.monotonic() + seconds
+        child = self._child
+        deadline = time.monotonic() + seconds
         assert child
         while not self._is_stopped():
             if time.monotonic() > deadline:

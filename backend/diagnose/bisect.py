@@ -24,7 +24,8 @@ from backend.ra.checker import LostValueError, check_allocation
 from backend.sim.control import RunControl
 
 DEFAULT_STEP_LIMIT = 1_000_000  # GBE IR instructions
-ALLOCATE, ENCODE = "allocate_registers", "encode"
+ALLOCATE = "allocate_registers"
+ENCODE = "encode"
 
 # A run is taken as endless once it is far longer than the one before the pass.
 _MARGIN = 10
@@ -64,14 +65,18 @@ class _Bisection:
         self, build: KernelBuild, launch: Launch, step_limit: int, progress: Progress
     ) -> None:
         assert build.selection
-        self._build, self._selection, self._progress = build, build.selection, progress
+        self._build = build
+        self._selection = build.selection
+        self._progress = progress
         self._names = [*(each.name for each in build.passes), ENCODE]
         self._states = [State.NOT_RUN] * len(self._names)
         functions = [each.code for each in build.passes if isinstance(each.code, Function)]
         fusions = Fusions(functions, self._selection.before_legalizing.code)
-        self._trial, first = Trial(launch, build.simd, fusions, progress), functions[0]
+        self._trial = Trial(launch, build.simd, fusions, progress)
+        first = functions[0]
         self._first = IrStage(0, self._names[0], first, self._trial, step_limit, not first.is_ssa)
-        self._groups, self._effects = self._trial.groups, tuple[str, ...]()
+        self._groups = self._trial.groups
+        self._effects = tuple[str, ...]()
 
     def run(self) -> Verdict:
         self._announce(0)
@@ -94,7 +99,8 @@ class _Bisection:
             if verdict := self._judge(good, stage, outcome):
                 return verdict
             self._states[step] = State.SAME
-            good, steps = stage, outcome.steps or steps
+            good = stage
+            steps = outcome.steps or steps
         return self._verdict(Kind.SAME)
 
     def stopped(self) -> Verdict:
@@ -115,7 +121,9 @@ class _Bisection:
         return Verdict(kind, tuple(zip(self._names, self._states, strict=True)), details, evidence)
 
     def _stage(self, step: int, good: Stage, steps_before: int) -> Stage:
-        name, build, limit = self._names[step], self._build, _MARGIN * (steps_before + _SLACK)
+        name = self._names[step]
+        build = self._build
+        limit = _MARGIN * (steps_before + _SLACK)
         assert build.allocated
         code = through_bytes(build.allocated) if name == ENCODE else build.passes[step].code
         if isinstance(code, Function) and isinstance(good, IrStage):
@@ -134,7 +142,8 @@ class _Bisection:
             return None
         for order in (Order.FORWARD, Order.BACKWARD):
             self._progress.activity = f"running the threads {order.value}"
-            usual, other = self._reference, self._first.run(self._groups, order)
+            usual = self._reference
+            other = self._first.run(self._groups, order)
             if usual.failure and other.failure:
                 continue
             orders = Order.TOGETHER, order
@@ -222,7 +231,8 @@ def _check_allocation(good: Stage, stage: Stage) -> tuple[str, Evidence | None]:
 
 def _is_same_code(good: Stage, stage: Stage) -> bool:
     if isinstance(good, IrStage) and isinstance(stage, IrStage):
-        one, other = good.function, stage.function
+        one = good.function
+        other = stage.function
         return good.is_ordered and (one.blocks, one.inputs, one.uniforms, one.buffers) == (
             other.blocks,
             other.inputs,

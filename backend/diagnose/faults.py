@@ -32,8 +32,10 @@ def send_with_scalar_dst(s: Selector, node: Node) -> str | None:
     i = node.instruction
     if i.opcode is not ir.Opcode.LOAD or s.lanes > 1 or i.type.family >= Family.DWORD:
         return memory.send(s, node)
-    transfer, type = memory.Transfer(s, node), integer_type(i.address.family.size, signed=False)
-    address, spread = transfer.payloads[0], s.new.shaped(type.size, s.simd)
+    transfer = memory.Transfer(s, node)
+    type = integer_type(i.address.family.size, signed=False)
+    address = transfer.payloads[0]
+    spread = s.new.shaped(type.size, s.simd)
     s.emit(Opcode.MOV, spread.destination(type), address.source(type, 1), exec_size=s.simd)
     (temporary,) = s.new.blocks(1, type.size, 1)
     piled = replace(temporary.destination(type), stride=0)

@@ -48,13 +48,15 @@ class Fusions:
         for side, source in enumerate(i.sources):
             product = writers.get(source)
             if product and product.opcode is Opcode.MUL and product.origin in covered:
-                self._sides[i.origin], self._final[i] = side, _fusion(i, side, product, False)
+                self._sides[i.origin] = side
+                self._final[i] = _fusion(i, side, product, False)
                 return
 
     def of(self, function: Function) -> dict[Instruction, Fusion]:
         if not (function.is_ssa and self._last_ssa and self._sides):
             return self._final
-        definitions, last = function.definitions(), self._last_ssa.definitions()
+        definitions = function.definitions()
+        last = self._last_ssa.definitions()
         later = self._last_ssa.stand_ins[len(function.stand_ins) :]
         fusions = {}
         for i in filter(_is_sum, function.instructions()):
@@ -64,7 +66,8 @@ class Fusions:
                 continue
             # Rules may have exchanged the two terms, or rewritten one of them.
             terms = [stand_in(source, later, keeps_width=True) for source in i.sources]
-            product, addend = survivor.sources[fused], survivor.sources[1 - fused]
+            product = survivor.sources[fused]
+            addend = survivor.sources[1 - fused]
             side = terms.index(product) if product in terms else int(terms[0] == addend)
             if found := _product_behind(i.sources[side], definitions):
                 fusions[i] = _fusion(i, side, *found)

@@ -73,22 +73,29 @@ class GenWatch:
     """Shows each Gen instruction's own operands, to compare with other Gen code."""
 
     def __init__(self, observer: Observer, machine: Machine, places: Places) -> None:
-        self._observer, self._machine, self._places = observer, machine, places
-        self._code, self._layout = machine.program.instructions, machine.program.layout
+        self._observer = observer
+        self._machine = machine
+        self._places = places
+        self._code = machine.program.instructions
+        self._layout = machine.program.layout
         # Each byte's last write: its time, multiplied by the code's length, plus its position.
         self._writes = np.full((len(machine.states), self._layout.register_bytes), _NOBODY)
         machine.advance(0)  # which starts the first group
 
     def __call__(self) -> Status:
         machine = self._machine
-        self._thread, executed = int(machine.fields["thread"]), machine.executed
+        self._thread = int(machine.fields["thread"])
+        executed = machine.executed
         self._record = machine.thread_record(self._thread)
-        position, mask = int(self._record["instruction"]), int(self._record["mask"])
+        position = int(self._record["instruction"])
+        mask = int(self._record["mask"])
         if position >= len(self._code):
             return machine.advance(1)
-        i, state = self._code[position], machine.states[self._thread]
+        i = self._code[position]
+        state = machine.states[self._thread]
         self._registers = state[self._layout.registers :][: self._layout.register_bytes]
-        message, flag = self._message(i), self._flag(i)
+        message = self._message(i)
+        flag = self._flag(i)
         readings = [*self._payloads(i, message)] if message else [*self._sources(i)]
         status = machine.advance(1)
         if machine.executed == executed:
@@ -130,7 +137,8 @@ class GenWatch:
         part, type, values, writes = reading
         writers: Sequence[Instruction | None] = ()
         if writes is not None:
-            latest, code = writes[chosen].tolist(), self._code
+            latest = writes[chosen].tolist()
+            code = self._code
             writers = [None if each == _NOBODY else code[each % len(code)] for each in latest]
         items = (channels + self._thread * self._places.simd).tolist()
         self._observer(Sight(i, origin, part, type, items, values[chosen].tolist(), writers))
@@ -167,7 +175,8 @@ class GenWatch:
     def _sources(self, i: Instruction) -> Iterator[_Reading]:
         for index, source in enumerate(i.sources if self._is_arithmetic(i) else ()):
             if isinstance(source, Source) and _is_general(source) and not _is_header(source):
-                starts, type = self._starts(i, source), _value_type(source.type)
+                starts = self._starts(i, source)
+                type = _value_type(source.type)
                 yield self._read(source_part(index), type, starts, source.type.size)
 
     def _results(self, i: Instruction) -> Iterator[_Reading]:
@@ -189,18 +198,21 @@ class GenWatch:
         payloads = [_start(each) for each in i.sources if isinstance(each, Source)]
         if message.kind.layout not in _PER_LANE or not payloads:
             return
-        lanes, is_a64 = np.arange(message.lanes), message.kind.is_a64
+        lanes = np.arange(message.lanes)
+        is_a64 = message.kind.is_a64
         size, surface = (8, None) if is_a64 else (4, message.surface)
         given = self._read(ADDRESS, ir_types.Type.POINTER, payloads[0] + size * lanes, size)
         yield given._replace(values=self._places.address_in(surface, given.values))
-        size, slot = message.element_size, max(message.element_size, SLOT_BYTES)
+        size = message.element_size
+        slot = max(message.element_size, SLOT_BYTES)
         count = message.operation.operand_count if message.operation else len(message.components)
         for component in range(count if len(payloads) > 1 else 0):
             starts = payloads[1] + slot * (component * message.lanes + lanes)
             yield self._read(data_part(component), integer(Family(8 * size)), starts, size)
 
     def _note_writes(self, position: int, message: Message | None, enabled: Numbers) -> None:
-        i, channels = self._code[position], np.flatnonzero(enabled)
+        i = self._code[position]
+        channels = np.flatnonzero(enabled)
         if not (i.dst and _is_general(i.dst)):
             return
         if message and message.kind.layout in _PER_LANE:
@@ -208,7 +220,8 @@ class GenWatch:
             rows = np.arange(len(message.components))[:, None] * message.lanes
             starts = _start(i.dst) + size * (rows + channels).ravel()
         else:
-            starts, size = self._starts(i, i.dst)[channels], i.dst.type.size
+            starts = self._starts(i, i.dst)[channels]
+            size = i.dst.type.size
         write = self._machine.executed * len(self._code) + position
         self._writes[self._thread].put(starts[:, None] + np.arange(size), write, mode="clip")
 
@@ -260,7 +273,8 @@ class SelectionWatch(GenWatch):
 
     def _after(self, position: int) -> None:
         """Once all the code of an instruction has run, its results lie in their homes."""
-        i, point = self._code[position], self._points[position]
+        i = self._code[position]
+        point = self._points[position]
         if point not in self._selection.written or point is None or i.opcode is Opcode.JOIN:
             return
         if self._begun.get(self._thread, (None, 0))[0] != point:
@@ -268,7 +282,8 @@ class SelectionWatch(GenWatch):
         following = int(self._record["instruction"])
         if following < len(self._code) and self._points[following] == point:
             return
-        own, self._mask = self._instruction(point), self._begun.pop(self._thread)[1]
+        own = self._instruction(point)
+        self._mask = self._begun.pop(self._thread)[1]
         lanes = self._running_lanes()
         for index, dst in enumerate(own.dsts):
             home = self._selection.homes[dst]

@@ -77,7 +77,10 @@ def locate(good: Stage, bad: Stage, selection: Selection, loose: Loose | None) -
 
 class _Search:
     def __init__(self, good: Stage, bad: Stage, selection: Selection, group: range) -> None:
-        self._good, self._bad, self._selection, self._group = good, bad, selection, group
+        self._good = good
+        self._bad = bad
+        self._selection = selection
+        self._group = group
         self._earlier = {each.origin: each for each in _instructions(good)}
         self._aliases: dict[Key, Key] = {}
         self._moved: set[Origin] = set()
@@ -197,7 +200,8 @@ class _Search:
                 raise _Done
 
     def _evidence(self, sight: Sight, key: Key, index: int, what: str) -> Evidence:
-        item, now = sight.items[index], self._bad.cite(sight.instruction)
+        item = sight.items[index]
+        now = self._bad.cite(sight.instruction)
         before = self._good.cite(self._earlier[key[0]])
         return Evidence(now, what, *self._who(item), None if before.text == now.text else before)
 
@@ -207,7 +211,8 @@ class _Search:
         for (key, item), wanted in self._record.values.items():
             if key[0] in replaced:
                 continue
-            instruction, count = self._earlier[key[0]], self._seen[key, item]
+            instruction = self._earlier[key[0]]
+            count = self._seen[key, item]
             if key[1] == ADDRESS and count < len(wanted) and _writes(instruction):
                 what = f"its write to {self._places.describe(wanted[count])} no longer happens"
                 return Evidence(self._good.cite(instruction), what, *self._who(item))
@@ -241,7 +246,8 @@ def _writes(instruction: Instruction) -> bool:
 
 def _replaced_results(good: Function, bad: Function) -> dict[Key, Key]:
     """For each result that a rule made anew, the one that it stands for."""
-    definitions, replacements = bad.definitions(), bad.stand_ins[len(good.stand_ins) :]
+    definitions = bad.definitions()
+    replacements = bad.stand_ins[len(good.stand_ins) :]
     aliases = {}
     for old in good.instructions():
         for index, dst in enumerate(old.dsts):

@@ -32,7 +32,9 @@ class Failure(Exception):
         is_endless: bool = False,
     ) -> None:
         super().__init__(message)
-        self.message, self.instruction, self.is_endless = message, instruction, is_endless
+        self.message = message
+        self.instruction = instruction
+        self.is_endless = is_endless
 
 
 @dataclass(slots=True)
@@ -65,13 +67,16 @@ def difference(wanted: Outcome, got: Outcome, loose: Loose | None = None) -> str
     for index, differs in differing_bytes(wanted, got).items():
         differs = differs & ~loose[index] if loose else differs
         if differs.any():
-            right, wrong = wanted.places.buffers[index], got.places.buffers[index]
+            right = wanted.places.buffers[index]
+            wrong = got.places.buffers[index]
             elements = np.flatnonzero(differs.reshape(right.size, -1).any(axis=1))
-            first, more = int(elements[0]), elements.size - 1
+            first = int(elements[0])
+            more = elements.size - 1
             place = got.places.describe(got.places.buffer_addresses[index] + first * right.itemsize)
             others = f", and {more:,} more {'differ' if more > 1 else 'differs'}" * bool(more)
             return f"{place} is {wrong[first]!s} instead of {right[first]!s}{others}"
-    right_prints, wrong_prints = wanted.prints(), got.prints()
+    right_prints = wanted.prints()
+    wrong_prints = got.prints()
     for extra in wrong_prints - right_prints:
         return (
             f"it prints {extra!r:.80} too often"

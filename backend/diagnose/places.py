@@ -27,7 +27,8 @@ from backend.sim.dispatch import Dispatch
 from backend.sim.driver import kernel_dispatch
 
 LOCAL_ADDRESS = 1 << 60  # beyond all that A64 can reach
-_A64_MASK, _OFFSET_MASK = (1 << 48) - 1, (1 << 32) - 1
+_A64_MASK = (1 << 48) - 1
+_OFFSET_MASK = (1 << 32) - 1
 _NEAR = 1 << 33  # an address that is further from a buffer is not described by it
 
 Numbers = NDArray[Any]
@@ -38,7 +39,8 @@ class Places:
 
     def __init__(self, executable: Executable, launch: Launch) -> None:
         assert executable.interface
-        self.simd, self.segments = executable.interface.simd, executable.segments
+        self.simd = executable.interface.simd
+        self.segments = executable.segments
         self.launch = with_copied_buffers(launch)
         self.dispatch: Dispatch = kernel_dispatch(executable, self.launch)
         self.buffers = {

@@ -17,7 +17,8 @@ def moved_between_blocks(before: Function, after: Function) -> set[Origin]:
         return {i.origin: b.terminator.origin for b in function.blocks for i in b.instructions}
 
     noted = {origin for _, notes in after.notes[len(before.notes) :] for origin in notes}
-    old, new = block_ends(before), block_ends(after)
+    old = block_ends(before)
+    new = block_ends(after)
     return {
         i.origin
         for i in after.instructions()

@@ -9,7 +9,9 @@ from backend.ir.types import Type
 from backend.isa import instruction as gen
 
 # The parts of an instruction, as a verdict names them.
-ADDRESS, PREDICATE, FLAG = "address", "predicate", "flag"
+ADDRESS = "address"
+PREDICATE = "predicate"
+FLAG = "flag"
 
 
 def source_part(index: int) -> str:

@@ -63,7 +63,9 @@ class IrStage:
         *,
         watches_sharing: bool = False,
     ) -> Outcome:
-        function, trial, is_backward = self.function, self.trial, order is Order.BACKWARD
+        function = self.function
+        trial = self.trial
+        is_backward = order is Order.BACKWARD
         places = Places(stand_in_for(function, trial.simd), trial.launch)
         memory = Memory(places, watches_sharing)
         setting = Setting(
@@ -107,7 +109,8 @@ class GenStage:
     ) -> Outcome:
         places = Places(self.runnable, self.trial.launch)
         machine = Machine(self.runnable.code, places.dispatch, self.step_limit)
-        machine.fields["group"], machine.fields["end_group"] = groups.start, groups.stop
+        machine.fields["group"] = groups.start
+        machine.fields["end_group"] = groups.stop
         advance = watch(machine, places) if watch else lambda: machine.advance(_SLICE)
         while (status := advance()) is Status.RUNNING:
             if self.trial.control.stop_requested:

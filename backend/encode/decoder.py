@@ -54,7 +54,8 @@ def without_padding(data: bytes) -> bytes:
 
 def split(code: bytes) -> list[bytes]:
     """Each instruction's 8 or 16 bytes."""
-    pieces, offset = [], 0
+    pieces = []
+    offset = 0
     while offset < len(code):
         pieces.append(code[offset : offset + words.size_at(code, offset)])
         offset += len(pieces[-1])

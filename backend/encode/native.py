@@ -66,7 +66,8 @@ def _pack_header(instruction: Instruction) -> int:
 
 def _pack_condition(instruction: Instruction) -> int:
     """Math keeps its function in the condition's bits, and a send its shared function."""
-    opcode, condition = instruction.opcode, instruction.condition
+    opcode = instruction.opcode
+    condition = instruction.condition
     if opcode is Opcode.MATH:
         if instruction.function is None:
             raise UnencodableError("math needs a function")
@@ -95,7 +96,8 @@ def _pack_options(instruction: Instruction) -> int:
 
 
 def _pack_operands(instruction: Instruction) -> int:
-    opcode, dst = instruction.opcode, instruction.dst
+    opcode = instruction.opcode
+    dst = instruction.dst
     if opcode.form is Form.BRANCH:
         return branch.pack(instruction)
     source_count = (instruction.function or opcode).source_count

@@ -111,7 +111,8 @@ def unpack_source(word: Word, fields: SourceFields, align16: bool = False) -> So
         region = Region(vstride, layout.ALIGN16_WIDTH, 1)
     else:
         region = Region(vstride, word.read(fields.width), word.read(fields.hstride))
-    negate, absolute = word.read(fields.negate), word.read(fields.absolute)
+    negate = word.read(fields.negate)
+    absolute = word.read(fields.absolute)
     return Source(register, type, subregister, region, negate, absolute)
 
 

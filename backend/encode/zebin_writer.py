@@ -33,7 +33,8 @@ class _ProgramData:
             segments = cleared(executable.segments, executable.pointers)
             starts = {each: self._append(each, data) for each, data in segments.items()}
             for pointer in executable.pointers:
-                offset, target = starts[pointer.segment] + pointer.offset, pointer.target
+                offset = starts[pointer.segment] + pointer.offset
+                target = pointer.target
                 placed = PlacedRelocation(offset, _moved(target, starts))
                 self.pointers.setdefault(pointer.segment, []).append(placed)
             self._known[key] = starts
@@ -53,7 +54,8 @@ def write_zebin(executables: Sequence[Executable]) -> bytes:
     data = _ProgramData()
     contents: list[tuple[Section, list[PlacedRelocation]]] = []
     for interface, executable in zip(interfaces, executables, strict=True):
-        starts, encoded = data.add(executable), encode(executable.code)
+        starts = data.add(executable)
+        encoded = encode(executable.code)
         moved = [PlacedRelocation(at, _moved(to, starts)) for at, to in encoded.relocations]
         name = zebin.TEXT_PREFIX + interface.name
         contents.append((Section(name, elf.PROGRAM_BITS, encoded.data, elf.CODE_FLAGS), moved))

@@ -178,7 +178,8 @@ def _run(
 def _require_finite_expansion(
     arguments: Sequence[str], source: bytes, folder: Path, path: str
 ) -> None:
-    seconds, size = limits.PREPROCESSOR_SECONDS, limits.MAX_PREPROCESSED_BYTES
+    seconds = limits.PREPROCESSOR_SECONDS
+    size = limits.MAX_PREPROCESSED_BYTES
     with running_clang([*arguments, "-E", "-w"], source, folder) as preprocessor:
         if not preprocessor.finishes(seconds, size) or preprocessor.status < 0:
             limit = f"{size >> 20} MiB or {seconds} seconds"

@@ -32,7 +32,8 @@ def llvm_passes(text: str, path: str, options: BuildOptions, kernel: str) -> Ite
     arguments = (*options.clang_arguments, "-w", *(w for flag in flags for w in ("-mllvm", flag)))
     log = compile_opencl(text, path, replace(options, clang_arguments=arguments)).warnings
     _, *parts = _HEADING.split(log)
-    shown, lines = body, tuple[Line, ...]()
+    shown = body
+    lines = tuple[Line, ...]()
     for name, subject, dump in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         own = _function(dump, kernel)
         if own and not any(f"@{body}(" in line for line in own):

@@ -34,7 +34,9 @@ class Clang:
     """A running clang. Its streams are files, so it never waits for us."""
 
     def __init__(self, child: subprocess.Popen[bytes], output: IO[bytes], log: IO[bytes]) -> None:
-        self._child, self._output, self._log = child, output, log
+        self._child = child
+        self._output = output
+        self._log = log
 
     def finishes(self, seconds: float, max_output: float = float("inf")) -> bool:
         deadline = time.monotonic() + seconds

@@ -42,7 +42,8 @@ def parameters_of(module: Module, kernel: Definition) -> tuple[Parameter, ...]:
     for index, argument in enumerate(kernel.arguments):
         own_name = plain_name(argument.name)
         name = recorded("name", index) or (f"arg{index}" if own_name.isdigit() else own_name)
-        base_type, qualifiers = recorded("base_type", index), recorded("type_qual", index).split()
+        base_type = recorded("base_type", index)
+        qualifiers = recorded("type_qual", index).split()
         _require_supported(kernel, name, argument, "pipe" if "pipe" in qualifiers else base_type)
         parameter = usual_parameter(
             name, ParameterKind.VALUE, _plain_type(base_type, argument.type)

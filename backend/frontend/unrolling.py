@@ -43,7 +43,8 @@ def keep_loops(program: LlvmProgram, limited: Callable[[], LlvmProgram]) -> None
 
 
 def _excess_copies(body: list[str]) -> int:
-    calls, exits = Counter[str](), Counter[tuple[str, str]]()
+    calls = Counter[str]()
+    exits = Counter[tuple[str, str]]()
     for line in body:
         is_branch = line.startswith("  br i1 ")
         if (is_branch or _LONG_CALL.search(line)) and _COPY.search(line):

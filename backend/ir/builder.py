@@ -76,6 +76,7 @@ class Builder(ABC):
         if len(sources) == count:
             return sources
         dsts = tuple(self.new_register(family) for _ in range(count))
-        type, source_type = integer(family), integer(sources[0].family)
+        type = integer(family)
+        source_type = integer(sources[0].family)
         origin = self.new_origin()
         return self.add(Instruction(Opcode.BITCAST, type, dsts, sources, origin, source_type))

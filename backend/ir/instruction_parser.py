@@ -94,7 +94,8 @@ def _shape(text: str, origin: Origin) -> tuple[Instruction, list[str], list[str]
         return suffixes[-1:] == [word] and bool(suffixes.pop())
 
     i = Instruction(opcode, suffix(_TYPES, "type"), (), (), origin)
-    dsts, sources = rest.split()[:1], rest.split()[1:]
+    dsts = rest.split()[:1]
+    sources = rest.split()[1:]
     if opcode in (Opcode.CVT, Opcode.SAT_CVT, Opcode.BITCAST):
         i = replace(i, source_type=suffix(_TYPES, "source type"))
     if opcode is Opcode.BITCAST:
@@ -105,16 +106,20 @@ def _shape(text: str, origin: Origin) -> tuple[Instruction, list[str], list[str]
         i = replace(i, labels=tuple(int(word[len("label$") : -1]) for word in words[1::2]))
     elif opcode is Opcode.LOADI:
         segments = {f"@{segment}": segment for segment in Segment}
-        i, sources = replace(i, segment=choose(" ".join(sources), segments, "segment")), []
+        i = replace(i, segment=choose(" ".join(sources), segments, "segment"))
+        sources = []
     elif opcode in ACCESSES:
         found = _matched(_ACCESS, rest, "{results} address {data}, then bti:N or a64")
         surfaces = (found["surface"] or found["surfaces"] or "").replace(",", " ").split()
         space = suffix({space.value: space for space in Space}, "address space")
         operation = suffix(_OPERATIONS, "operation") if opcode is Opcode.ATOMIC else None
         aligned = bool(operation) or suffix({"aligned": True, "unaligned": False}, "alignment")
-        is_block, volatile, indexes = flag("block"), flag("volatile"), tuple(map(int, surfaces))
+        is_block = flag("block")
+        volatile = flag("volatile")
+        indexes = tuple(map(int, surfaces))
         access = Access(space, aligned, volatile, indexes, operation, is_block=is_block)
-        i, dsts = replace(i, access=access), (found["dsts"] or "").split()
+        i = replace(i, access=access)
+        dsts = (found["dsts"] or "").split()
         sources = " ".join(filter(None, found.group("address", "index", "data"))).split()
     i = replace(i, fusable=i.type.is_float and flag("fusable"))
     if suffixes:

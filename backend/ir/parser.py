@@ -125,7 +125,8 @@ _DETAILS: dict[str, Callable[[str], Any]] = {
 
 class _Reader:
     def __init__(self, name: str, place: Location) -> None:
-        self._name, self._place = name, place
+        self._name = name
+        self._place = place
         self._attributes: dict[str, Any] = {}
         self._parameters: list[Parameter] = []
         self._registers: dict[str, Register] = {}

@@ -119,7 +119,8 @@ def format_instruction(instruction: Instruction) -> str:
         case Opcode.LOAD | Opcode.STORE | Opcode.ATOMIC:
             return _format_access(instruction, dsts)
         case Opcode.BITCAST:
-            dsts, sources = [_braced(dsts)], [_braced(sources)]
+            dsts = [_braced(dsts)]
+            sources = [_braced(sources)]
     suffixes = [instruction.type.text]
     if instruction.source_type:
         suffixes.append(instruction.source_type.text)

@@ -60,7 +60,8 @@ class Rewriter(Builder):
         self, body: list[Instruction], rule: str, parent: Origin, reason: str
     ) -> Iterator[None]:
         """For a pass that walks the function by itself."""
-        self._body, self._active = body, [(rule, parent, reason)]
+        self._body = body
+        self._active = [(rule, parent, reason)]
         yield
         self._active = []
 

@@ -98,7 +98,8 @@ def _verify_instruction(function: Function, instruction: Instruction) -> None:
 
 
 def _takes_type(instruction: Instruction) -> bool:
-    opcode, type = instruction.opcode, instruction.type
+    opcode = instruction.opcode
+    type = instruction.type
     if Type.BOOL in (type, instruction.source_type):
         return opcode in ON_BOOLS
     if opcode in BIT_COUNTS or opcode is Opcode.SIMD_SHUFFLE:
@@ -111,7 +112,9 @@ def _takes_type(instruction: Instruction) -> bool:
 def _verify_access(function: Function, i: Instruction, access: Access) -> None:
     known = all(s < len(function.buffers) or s == LOCAL_MEMORY_INDEX for s in access.surfaces)
     _require(known, i, "no buffer has this binding table index")
-    family, results, data = i.type.family, len(i.dsts), len(i.data)
+    family = i.type.family
+    results = len(i.dsts)
+    data = len(i.data)
     widths: Families
     if access.operation:
         widths = (Family.DWORD,) if access.surfaces else (Family.DWORD, Family.QWORD)
@@ -149,7 +152,8 @@ def _verify_loops(function: Function) -> None:
 
 
 def expected_families(instruction: Instruction) -> tuple[Families, Families]:
-    opcode, own = instruction.opcode, (instruction.type.family,)
+    opcode = instruction.opcode
+    own = (instruction.type.family,)
     if opcode in BINARY or opcode is Opcode.SIMD_SHUFFLE:
         return own, own * 2
     if opcode in UNARY or opcode in ACROSS_LANES:
@@ -188,7 +192,8 @@ def _verify_dominance(function: Function) -> None:
             _reject(user, f"%{source.name} is not written on every path here")
 
     for block in function.blocks:
-        label, phi_count = block.label, len(block.phis)
+        label = block.label
+        phi_count = len(block.phis)
         for index, instruction in enumerate(block.instructions):
             for source in instruction.sources if index >= phi_count else ():
                 if isinstance(source, Register) and homes.get(source) != label:

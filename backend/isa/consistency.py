@@ -79,7 +79,8 @@ def interface_problems(interface: KernelInterface) -> Iterator[str]:
 
 
 def parameter_problems(parameter: Parameter) -> Iterator[str]:
-    name, size = parameter.name, parameter.size
+    name = parameter.name
+    size = parameter.size
     if not (name + parameter.type_name).isprintable():
         yield f"the parameter {name[:40]!r} has a control character in its name or type"
     limit = _MAX_VALUE_BYTES if parameter.kind is ParameterKind.VALUE else _MAX_POINTEE_BYTES

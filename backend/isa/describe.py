@@ -97,7 +97,8 @@ def _describe_access(message: Message, interface: KernelInterface | None) -> str
     if kind.layout in (Layout.BLOCK, Layout.SCRATCH):
         place = f" at byte {message.scratch_offset}" if kind.layout is Layout.SCRATCH else ""
         return f"block {verb} of {message.element_size} bytes {preposition} {memory}{place}"
-    count, element = len(message.components), _ELEMENT_NAMES[message.element_size]
+    count = len(message.components)
+    element = _ELEMENT_NAMES[message.element_size]
     amount = f"a {element}" if count == 1 else f"{count} {element}s"
     return f"scattered {verb} of {amount} {preposition} {memory}, {lanes}"
 

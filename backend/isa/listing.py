@@ -117,7 +117,8 @@ def parse_listing(text: str, file: str) -> Executable:
 def _header(text: str, file: str) -> list[Record]:
     """The comment lines that follow the first line, up to any other kind of line."""
     starts = _FIRST_LINE.finditer(text)
-    first, second = next(starts, None), next(starts, None)
+    first = next(starts, None)
+    second = next(starts, None)
     if first is None:
         return []
     if second:
@@ -130,7 +131,8 @@ def _header(text: str, file: str) -> list[Record]:
     for number, line in enumerate(text[first.end() :].split("\n")[1:], first_line + 1):
         if not line.lstrip().startswith("//"):
             break
-        comment, place = line.lstrip()[2:].strip(), Location(file, number)
+        comment = line.lstrip()[2:].strip()
+        place = Location(file, number)
         if comment.partition(" ")[0] not in _TITLES:
             message = f"a header line starts with one of {', '.join(_TITLES)}"
             raise Error(f"{message}; a blank line ends the header", place)

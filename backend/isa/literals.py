@@ -38,7 +38,8 @@ def float_bits(value: float, type: Type) -> int | None:
 
 def nan_bits(payload: int, type: Type, *, quiet: bool, negative: bool) -> int | None:
     """None if no NaN has that payload."""
-    mantissa_bits, sign_position = _FLOAT_FORMATS[type].mantissa_bits, immediate_width(type) - 1
+    mantissa_bits = _FLOAT_FORMATS[type].mantissa_bits
+    sign_position = immediate_width(type) - 1
     quiet_bit = 1 << mantissa_bits - 1
     if not 0 <= payload < quiet_bit or not (payload or quiet):
         return None

@@ -57,7 +57,8 @@ class Layout(KeyEnum):
     CONTROL = "control"
 
 
-_PORT_0, _PORT_1 = SharedFunction.DATA_PORT_0, SharedFunction.DATA_PORT_1
+_PORT_0 = SharedFunction.DATA_PORT_0
+_PORT_1 = SharedFunction.DATA_PORT_1
 
 
 class Kind(KeyEnum):
@@ -139,9 +140,11 @@ def encode_message(message: Message) -> Descriptors:
     lane_block = message.lanes * max(message.element_size, 4) // GRF_BYTES
     has_header = kind.layout in (Layout.BLOCK, Layout.SCRATCH) or kind is Kind.FENCE
     if kind.layout is Layout.CONTROL:
-        addresses, data = 1, 1
+        addresses = 1
+        data = 1
     elif has_header:
-        addresses, data = 1, max(message.element_size // GRF_BYTES, 1)
+        addresses = 1
+        data = max(message.element_size // GRF_BYTES, 1)
     else:
         addresses = message.lanes * (8 if kind.is_a64 else 4) // GRF_BYTES
         data = lane_block * len(message.components)
@@ -167,7 +170,9 @@ def _log2(value: int) -> int:
 
 
 def _control_bits(message: Message) -> int:
-    kind, size, wide = message.kind, message.element_size, message.lanes == 16
+    kind = message.kind
+    size = message.element_size
+    wide = message.lanes == 16
     match kind.layout:
         case Layout.UNTYPED:
             disabled = 0xF ^ sum(1 << component for component in message.components)
@@ -207,7 +212,8 @@ def decode_message(extended: int, descriptor: int) -> Message | None:
     def bits(high: int, low: int) -> int:
         return Bits(high, low).read(descriptor)
 
-    function, type = SHARED_FUNCTION.read(extended), MESSAGE_TYPE.read(descriptor)
+    function = SHARED_FUNCTION.read(extended)
+    type = MESSAGE_TYPE.read(descriptor)
     if function == _PORT_0 and type & Kind.SCRATCH_READ.type:
         type &= Kind.SCRATCH_WRITE.type
     kind = _KINDS.get((function, type))
@@ -233,7 +239,8 @@ def decode_message(extended: int, descriptor: int) -> Message | None:
         case Layout.BLOCK if bits(10, 8) in _BLOCK_OWORDS:
             return Message(kind, surface, element_size=_BLOCK_OWORDS[bits(10, 8)] * OWORD_BYTES)
         case Layout.SCRATCH:
-            size, offset = GRF_BYTES << bits(13, 12), bits(11, 0) * GRF_BYTES
+            size = GRF_BYTES << bits(13, 12)
+            offset = bits(11, 0) * GRF_BYTES
             return Message(kind, element_size=size, scratch_offset=offset)
         case Layout.CONTROL if kind is Kind.FENCE:
             return Message(kind, surface, replies=bool(bits(13, 13)))

@@ -158,11 +158,13 @@ class OperandParser:
         if scanner.take(_INDIRECT):
             return _Place(self._indirect(), None)
         match = scanner.need(_REGISTER, what)
-        file, number = RegisterFile(match[1] or match[3]), int(match[2] or match[4] or 0)
+        file = RegisterFile(match[1] or match[3])
+        number = int(match[2] or match[4] or 0)
         if number > _MAX_REGISTER:
             raise scanner.error(f"there is no register {match[0]}", match.start())
         if file is RegisterFile.ACCUMULATOR and number >= FIRST_MACRO_ACCUMULATOR:
-            file, number = RegisterFile.MATH_MACRO, number - FIRST_MACRO_ACCUMULATOR
+            file = RegisterFile.MATH_MACRO
+            number = number - FIRST_MACRO_ACCUMULATOR
         if scanner.take(_SUBREGISTER_DOT):
             return _Place(Register(file, number), scanner.bounded("a subregister", _MAX_ELEMENTS))
         return _Place(Register(file, number), None)
@@ -197,10 +199,12 @@ class OperandParser:
         if is_ternary and scanner.accept(">"):
             return Region(2 * first, 2, first) if first else SCALAR
         if isinstance(place.register, Indirect) and scanner.accept(","):
-            vstride, width = None, first
+            vstride = None
+            width = first
         else:
             scanner.expect(";")
-            vstride, width = first, scanner.bounded("a width", _MAX_ELEMENTS)
+            vstride = first
+            width = scanner.bounded("a width", _MAX_ELEMENTS)
             if is_ternary and scanner.accept(">"):
                 hstride = width
                 return Region(first, max(first // hstride, 1) if hstride else 1, hstride)
@@ -241,7 +245,8 @@ class OperandParser:
 
     def _integer(self) -> tuple[int, Type]:
         scanner = self._scanner
-        start, is_decimal = scanner.position, scanner.peek(_DECIMAL_INTEGER)
+        start = scanner.position
+        is_decimal = scanner.peek(_DECIMAL_INTEGER)
         value = scanner.expression("a source operand")
         type = self._written_type()
         if is_scalar_float(type) and is_decimal and value:

@@ -139,7 +139,8 @@ class _Parser:
         exec_size, channel_offset = self._channels(opcode)
         condition, flag = self._condition(prefix.flag)
         if function in MACRO_FUNCTIONS and condition is None:
-            condition, flag = Condition.EARLY_OUT, flag or Flag(0)
+            condition = Condition.EARLY_OUT
+            flag = flag or Flag(0)
         return Instruction(
             opcode,
             exec_size,
@@ -216,7 +217,9 @@ class _Parser:
         return condition, flag
 
     def _with_operands(self, head: Instruction, operands: OperandParser) -> Instruction:
-        saturate, dst, descriptors = False, None, None
+        saturate = False
+        dst = None
+        descriptors = None
         if head.opcode.form is not Form.BARE:
             saturate = self._scanner.accept("(sat)")
             dst = operands.destination()

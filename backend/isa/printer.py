@@ -196,7 +196,9 @@ def _region(region: Region) -> str:
 
 def _ternary_region(region: Region, *, is_last: bool) -> str:
     """IGA leaves out the width, and for src2 the vstride too. What needs them prints in full."""
-    vstride, width, hstride = region.vstride, region.width, region.hstride
+    vstride = region.vstride
+    width = region.width
+    hstride = region.hstride
     if vstride != width * hstride:
         return _region(region)
     return f"<{hstride}>" if is_last else f"<{2 * hstride};{hstride}>"

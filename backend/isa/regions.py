@@ -22,10 +22,14 @@ def lane_offsets(operand: Destination | Source, exec_size: int) -> tuple[int, ..
     For an indirect operand they count from its address, or from each row's own.
     """
     if isinstance(operand, Destination):
-        vstride, width, hstride = operand.stride, 1, 0
+        vstride = operand.stride
+        width = 1
+        hstride = 0
     else:
         region = operand.region
-        vstride, width, hstride = region.vstride or 0, region.width, region.hstride
+        vstride = region.vstride or 0
+        width = region.width
+        hstride = region.hstride
     return _offsets(operand.subregister, vstride, width, hstride, operand.type.size, exec_size)
 
 

@@ -98,7 +98,8 @@ def _copy_of(added: Instruction) -> tuple[Numbers, Numbers] | None:
         raise InternalError(f"{format_instruction(added)}: a spill must move every lane")
     if added.descriptors is None:
         return _span(_start(added.dst), 2), _span(_start(added.sources[0]), 2)
-    extended, descriptor = added.descriptors.extended, added.descriptors.message
+    extended = added.descriptors.extended
+    descriptor = added.descriptors.message
     assert isinstance(extended, int) and isinstance(descriptor, int)
     message = decode_message(extended, descriptor)
     assert message is not None
@@ -110,7 +111,8 @@ def _copy_of(added: Instruction) -> tuple[Numbers, Numbers] | None:
 
 class _Checker:
     def __init__(self, selected: Code, allocated: Code) -> None:
-        self._code, self._labels = instructions_of(allocated), label_positions(allocated)
+        self._code = instructions_of(allocated)
+        self._labels = label_positions(allocated)
         self._bases: dict[VirtualRegister | VirtualFlag, int] = {}
         self._byte_count = _LOST + 1
         originals = iter(instructions_of(selected))
@@ -144,7 +146,8 @@ class _Checker:
         return self._bases[register]
 
     def _effect(self, original: Instruction, placed: Instruction) -> _Effect:
-        effect, operands = _Effect(), dict(placed.operands())
+        effect = _Effect()
+        operands = dict(placed.operands())
         if original.dst and original.dst.register == Register(RegisterFile.ADDRESS):
             added = (each.sources[-1] for each in (original, placed))
             self._a0_immediates = [each.bits for each in added if isinstance(each, Immediate)]
@@ -161,7 +164,8 @@ class _Checker:
                 # Any lane's dword may be read. The `add` that filled a0 says where the first lies.
                 first, address = self._a0_immediates
                 last = min(first + 4 * max(original.exec_size, 8), mention.register.size)
-                offsets, shift = _span(first, last - first), address - first
+                offsets = _span(first, last - first)
+                shift = address - first
             if offsets.max() >= mention.register.size or offsets.max() + shift >= _FLAGS_AT:
                 raise InternalError(f"{format_instruction(placed)}: {mention.name} is out of range")
             pair = offsets + shift, offsets + self._base(mention.register)
@@ -216,7 +220,8 @@ class _Checker:
 
     def _always_leaves(self, at: int) -> bool:
         """A forward goto has no unconditional form: it follows a comparison that always fails."""
-        test, goto = self._code[at - 1], self._code[at]
+        test = self._code[at - 1]
+        goto = self._code[at]
         if (
             goto.opcode is not Opcode.GOTO
             or goto.predicate != Predicate()
@@ -234,7 +239,8 @@ class _Checker:
             if target <= at
         ]
         merges = {t for at in range(len(self._code)) for t, _ in self._ways_on(at) if t != at + 1}
-        states, pending = {0: self._entry.copy()}, [0]
+        states = {0: self._entry.copy()}
+        pending = [0]
         while pending:
             at = heapq.heappop(pending)
             holds = states[at].copy()
@@ -270,7 +276,8 @@ class _Checker:
     def _after_waiting(self, holds: Numbers, parked_at: int, woken_at: int) -> Numbers:
         """The others may finish every loop that ends before the lane wakes, or skip any code."""
         loops = (top for top, end in self._back_edges if top <= parked_at <= end < woken_at)
-        meanwhile, kept = holds.copy(), holds.copy()
+        meanwhile = holds.copy()
+        kept = holds.copy()
         for effect in self._effects[min(loops, default=parked_at + 1) : woken_at]:
             for places, values in effect.writes:
                 lost = places[meanwhile[places] != values]

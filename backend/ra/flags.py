@@ -105,9 +105,11 @@ class _Allocation:
         real = self._held[flag]
         register = Register(RegisterFile.FLAG, real.number)
         if restores:
-            dst, source = Destination(register, Type.UW, real.half), Source(word, Type.UW)
+            dst = Destination(register, Type.UW, real.half)
+            source = Source(word, Type.UW)
         else:
-            dst, source = Destination(word, Type.UW), Source(register, Type.UW, real.half)
+            dst = Destination(word, Type.UW)
+            source = Source(register, Type.UW, real.half)
         rule = "restore_flag" if restores else "save_flag"
         origin = derive(rule, self._origins[flag], reason=self._reasons[flag])
         self._result.append(Instruction(Opcode.MOV, 1, dst, (source,), no_mask=True, origin=origin))

@@ -35,7 +35,8 @@ class Loop:
 
 def innermost_loops(code: Code) -> list[Loop | None]:
     """For each instruction."""
-    labels, instructions = label_positions(code), instructions_of(code)
+    labels = label_positions(code)
+    instructions = instructions_of(code)
     starting: dict[int, list[Loop]] = {}
     for position, instruction in enumerate(instructions):
         for target in {instruction.jip, instruction.uip}:
@@ -47,7 +48,8 @@ def innermost_loops(code: Code) -> list[Loop | None]:
         while current and current.last < position:
             current = current.parent
         for loop in reversed(starting.get(position, ())):
-            loop.parent, loop.depth = current, current.depth + 1 if current else 1
+            loop.parent = current
+            loop.depth = current.depth + 1 if current else 1
             current = loop
         loops.append(current)
     return loops
@@ -73,10 +75,14 @@ def find_intervals(code: Code) -> list[Interval]:
 
 def cover_loops(interval: Interval, loops: list[Loop | None]) -> None:
     """Stretch it over the loops that it enters or leaves."""
-    first, last = interval.first, interval.last
+    first = interval.first
+    last = interval.last
     loop = loops[first] if first >= 0 else None
     while loop and loop.last < last:
-        interval.first, interval.crosses_loop, loop = loop.first, True, loop.parent
+        interval.first = loop.first
+        interval.crosses_loop = True
+        loop = loop.parent
     loop = loops[last]
     while loop and loop.first > first:
-        interval.last, loop = loop.last, loop.parent
+        interval.last = loop.last
+        loop = loop.parent

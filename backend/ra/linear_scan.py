@@ -30,7 +30,8 @@ def _mask(address: int, size: int) -> int:
 
 
 def _starts_of_runs(free: int, register: VirtualRegister, units: int) -> int:
-    length, covered = -(-register.size // _UNIT), 1
+    length = -(-register.size // _UNIT)
+    covered = 1
     while covered < length:
         step = min(covered, length - covered)
         free &= free >> step
@@ -40,7 +41,8 @@ def _starts_of_runs(free: int, register: VirtualRegister, units: int) -> int:
 
 def scan(intervals: Sequence[Interval], size: int, pinned: Container[VirtualRegister] = ()) -> Scan:
     """`pinned` registers, and those with a fixed address, are never evicted."""
-    result, units = Scan(), size // _UNIT
+    result = Scan()
+    units = size // _UNIT
     free = (1 << units) - 1
     active: dict[Interval, int] = {}  # with the mask of each
     endings: list[tuple[int, int, Interval]] = []

@@ -89,12 +89,14 @@ class Spiller:
         copies: dict[VirtualRegister, tuple[VirtualRegister, int]] = {}
         for register in dict.fromkeys([*read, *written]):
             numbers_used = read[register] | written[register]
-            first, count = min(numbers_used), max(numbers_used) - min(numbers_used) + 1
+            first = min(numbers_used)
+            count = max(numbers_used) - min(numbers_used) + 1
             copy = VirtualRegister(register.name, count * GRF_BYTES, GRF_BYTES)
             self.copies.add(copy)
             copies[register] = copy, first * GRF_BYTES
             kept = {n for n in written[register] if self._keeps_old(instruction, register, n)}
-            slot, reason = self._slots[register] + first * GRF_BYTES, self._reasons[register]
+            slot = self._slots[register] + first * GRF_BYTES
+            reason = self._reasons[register]
             keeps = "; this write may leave some of it as it was, so that is fetched first"
             fill = derive("fill", instruction.origin, reason=reason + keeps * (not read[register]))
             spill = derive("spill", instruction.origin, reason=reason)
@@ -123,7 +125,8 @@ class Spiller:
             start = offsets.pop(0)
             size = _MESSAGE_BYTES if offsets[:1] == [start + GRF_BYTES] else GRF_BYTES
             del offsets[: size // GRF_BYTES - 1]
-            header, data = Source(self._header, Type.UD), Source(copy, Type.UD, start // 4)
+            header = Source(self._header, Type.UD)
+            data = Source(copy, Type.UD, start // 4)
             message = Message(kind, element_size=size, scratch_offset=slot + start)
             yield Instruction(
                 Opcode.SEND if kind.reads else Opcode.SENDS,

@@ -38,7 +38,8 @@ def hoist_constants(function: Function) -> list[int]:
 
 class Constants:
     def __init__(self, function: Function, new: Temporaries, hoists: bool) -> None:
-        self._blocks, self._new = function.blocks, new
+        self._blocks = function.blocks
+        self._new = new
         self._hosts = hoist_constants(function) if hoists else range(len(function.blocks))
         self._loads: dict[int, dict[Immediate, _Load]] = defaultdict(dict)
 

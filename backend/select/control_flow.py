@@ -80,7 +80,8 @@ class _Planner:
         self._steps: list[tuple[int, Step]] = []  # each follows the block that it is paired with
 
     def plan(self) -> Plan:
-        count, block = len(self._successors), 0
+        count = len(self._successors)
+        block = 0
         while block < count:
             known = len(self._steps)
             try:
@@ -138,7 +139,8 @@ class _Planner:
             return block + 1
         exits = self._exits(block)
         if region.loop and region.loop.target in self._successors[block]:
-            leaving, staying = region.loop.target, set(self._successors[block])
+            leaving = region.loop.target
+            staying = set(self._successors[block])
             staying.remove(leaving)
             jump = Jump(Opcode.BREAK, block, region.closing, region.loop.label)
             self._add(block, replace(jump, taken_to=leaving if staying else None))

@@ -79,7 +79,9 @@ class Homes:
     def __init__(
         self, function: Function, simd: int, inputs: Mapping[Register, Home], new: Temporaries
     ) -> None:
-        self._uniforms, self._simd, self._new = function.uniforms, simd, new
+        self._uniforms = function.uniforms
+        self._simd = simd
+        self._new = new
         self._homes = dict(inputs)
         self._writes = Counter(dst for i in function.instructions() for dst in i.dsts)
         self._views: dict[Register, tuple[Register, int]] = {}
@@ -121,7 +123,8 @@ class Homes:
             register, inner = self._views[register]
             offset += inner
         if register not in self._homes:
-            step, lanes = step_of(register.family), self.lanes(register)
+            step = step_of(register.family)
+            lanes = self.lanes(register)
             self._homes[register] = self._new.shaped(step, lanes, register.name)
         return self._homes[register].moved(offset) if offset else self._homes[register]
 
@@ -137,7 +140,8 @@ class Homes:
 
     def _place_response(self, i: Instruction) -> None:
         if i.dsts and not any(dst in self._homes for dst in i.dsts):
-            step, name = max(i.dst.family.size, SLOT_BYTES), "_".join(dst.name for dst in i.dsts)
+            step = max(i.dst.family.size, SLOT_BYTES)
+            name = "_".join(dst.name for dst in i.dsts)
             if i.access and i.access.is_block:
                 homes = self._new.packed(len(i.dsts), f"{i.dst.name}_to_{i.dsts[-1].name}")
             else:
@@ -186,7 +190,8 @@ class Homes:
                 whole = self[i.dst]
                 is_fixed = self._writes[i.dst] == 1 and whole.step == SLOT_BYTES
                 for index, part in enumerate(i.sources if is_fixed else ()):
-                    offset, maker = index * part.family.size, movable.pop(part, None)
+                    offset = index * part.family.size
+                    maker = movable.pop(part, None)
                     # To an integer, it writes at the start of that dword, or a byte one higher.
                     if maker and (offset < 2 or not maker.source_type or maker.type.is_float):
                         self._homes[maker.dst] = whole.moved(offset)

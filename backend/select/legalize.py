@@ -58,7 +58,8 @@ def _widen_byte_product(product: Instruction, new: Temporaries) -> list[Instruct
 
 def _has_crowded_destination(instruction: Instruction) -> bool:
     """Each result appears where its execution type would have it, however narrow it is."""
-    dst, size = instruction.dst, execution_size(instruction)
+    dst = instruction.dst
+    size = execution_size(instruction)
     if dst is None or not isinstance(dst.register, VirtualRegister) or dst.type.size >= size:
         return False
     if instruction.exec_size > 1:
@@ -76,7 +77,8 @@ def _stride_for_one_channel(instruction: Instruction) -> int | None:
 
 
 def _through_strided_temporary(instruction: Instruction, new: Temporaries) -> list[Instruction]:
-    dst, lanes = instruction.dst, instruction.exec_size
+    dst = instruction.dst
+    lanes = instruction.exec_size
     assert dst is not None
     temporary = new.shaped(execution_size(instruction), lanes)
     raw = integer_type(dst.type.size, signed=False)

@@ -17,7 +17,9 @@ from backend.select.homes import Home
 
 THREAD_SLOT_DWORD = 5  # of r0
 
-_POINTER, _DWORD, _TRIPLE = (8, 8), (4, 4), (12, 4)  # size and alignment
+_POINTER = (8, 8)
+_DWORD = (4, 4)
+_TRIPLE = (12, 4)  # size and alignment
 _SHAPES = {
     PayloadKind.BUFFER_ADDRESS: _POINTER,
     PayloadKind.PRIVATE_BASE: _POINTER,
@@ -71,7 +73,8 @@ def _interface(function: Function, simd: int) -> KernelInterface:
         elif (PayloadKind.BUFFER_ADDRESS, index) in read or index not in function.buffers:
             wanted.append((PayloadKind.BUFFER_ADDRESS, index))
 
-    fields, end = [], 0
+    fields = []
+    end = 0
     for kind, owner in wanted:
         size, alignment = _SHAPES.get(kind, _TRIPLE)
         if kind is PayloadKind.VALUE and owner is not None:

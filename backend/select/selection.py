@@ -45,11 +45,13 @@ class Selection:
 def select_instructions(
     function: Function, simd: int, patterns: Patterns = PATTERNS, without: Set[str] = frozenset()
 ) -> Selection:
-    selector, shared = Selector(function, simd, patterns, without), shared_registers(function)
+    selector = Selector(function, simd, patterns, without)
+    shared = shared_registers(function)
     pieces: list[tuple[Point, Piece]] = []
     written: set[Point] = set()
     for block in function.blocks:
-        nodes, selector.block = build_dag(block, shared), block.label
+        nodes = build_dag(block, shared)
+        selector.block = block.label
         needed = (node for node in reversed(nodes) if node.is_needed)
         selected = [((block.label, node.position), _select(selector, node)) for node in needed]
         pieces += reversed(selected)

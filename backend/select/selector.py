@@ -113,9 +113,12 @@ class Selector:
     def __init__(
         self, function: Function, simd: int, patterns: Patterns, without: Set[str]
     ) -> None:
-        self.function, self.simd, self.patterns = function, simd, patterns
+        self.function = function
+        self.simd = simd
+        self.patterns = patterns
         self.without = without  # the names of what is turned off
-        self.plan, self.new = plan_control_flow(function), Temporaries()
+        self.plan = plan_control_flow(function)
+        self.new = Temporaries()
         self.payload = Payload(function, simd)
         self.homes = Homes(function, simd, self.payload.homes, self.new)
         self.code: list[Instruction | Label] = []  # of the node in hand
@@ -126,13 +129,16 @@ class Selector:
         self._flag_numbers = itertools.count()
 
     def select(self, node: Node) -> None:
-        self.node, self.code, self._covered = node, [], [node.instruction.origin]
+        self.node = node
+        self.code = []
+        self._covered = [node.instruction.origin]
         self.apply_patterns(node)
 
     def apply_patterns(self, node: Node) -> None:
         """To the node in hand, or to one that it covers and whose result it takes over."""
         i = node.instruction
-        self.lanes, self._refusals = self.homes.lanes(i.dst) if i.dsts else self.simd, node.refusals
+        self.lanes = self.homes.lanes(i.dst) if i.dsts else self.simd
+        self._refusals = node.refusals
         for pattern in self.patterns.by_opcode[i.opcode]:
             self.pattern = name = pattern.__name__
             concern = self.patterns.concerns.get(name)
@@ -147,7 +153,8 @@ class Selector:
         raise UnsupportedError(message, i.origin.location, reasons)
 
     def origin(self, reason: str = "") -> Origin:
-        covered, declined = dict.fromkeys(self._covered), tuple(self._refusals)
+        covered = dict.fromkeys(self._covered)
+        declined = tuple(self._refusals)
         if self._remarks:
             reason = "; ".join(filter(None, dict.fromkeys([reason, *self._remarks])))
             self._remarks = []
@@ -157,13 +164,15 @@ class Selector:
         """Change the last instruction, which then counts as made by that rule."""
         last = self.code[-1]
         assert isinstance(last, Instruction)
-        reason, parents = "; ".join(filter(None, (reason, last.origin.reason))), last.origin.parents
+        reason = "; ".join(filter(None, (reason, last.origin.reason)))
+        parents = last.origin.parents
         origin = derive(rule, *parents, *covered, reason=reason, declined=last.origin.declined)
         self.code[-1] = replace(last, origin=origin, **fields)
 
     def emit(self, opcode: Opcode, dst: Destination | None, *sources: Operand, **more: Any) -> None:
         """At the node's own width, unless `exec_size` says otherwise. A copy gives its `reason`."""
-        size, origin = more.pop("exec_size", self.lanes), self.origin(more.pop("reason", ""))
+        size = more.pop("exec_size", self.lanes)
+        origin = self.origin(more.pop("reason", ""))
         more.setdefault("no_mask", size == 1)
         self.code.append(Instruction(opcode, size, dst, sources, origin=origin, **more))
 
@@ -209,7 +218,8 @@ class Selector:
         if isinstance(edge.value, Register):
             return self.home(edge).source(type, self.lanes)
         value = immediate(number_of(edge.value, type), type)
-        point, user = (self.block, self.node.position), self.node.instruction.origin
+        point = (self.block, self.node.position)
+        user = self.node.instruction.origin
         return self.constants.home(value, point, user).source(type, 1)
 
     @optional("puts a constant in the instruction, as an immediate")
@@ -249,13 +259,15 @@ class Selector:
         """A bool in a flag, valid for the lanes of this instruction."""
         inverted = False
         while (child := self.coverable(edge, ir.Opcode.XOR)) and child.sources[1].value == TRUE:
-            edge, inverted = self.cover(child)[0], not inverted
+            edge = self.cover(child)[0]
+            inverted = not inverted
         writer = edge.writer
         if writer and writer.instruction.opcode in ir.COMPARISONS | ir.LOGIC:
             writer.flag = writer.flag or self.new_flag()
             writer.flag_lanes = max(writer.flag_lanes, self.lanes)
             return Guard(writer.flag, inverted)
-        flag, bits = self.new_flag(), self.register(edge, Type.D)
+        flag = self.new_flag()
+        bits = self.register(edge, Type.D)
         zero = immediate(0, Type.D)
         reason = "a predicate needs a flag, and no comparison in this block makes this bool"
         fields = {"condition": Condition.NE, "flag": flag, "reason": reason}

@@ -56,7 +56,9 @@ class Part(Enum):
     OBSERVER = "backend.sim.core.observing.events", "observe", 3
 
     def __init__(self, module: str, function: str, argument_count: int) -> None:
-        self.module, self.function, self.argument_count = module, function, argument_count
+        self.module = module
+        self.function = function
+        self.argument_count = argument_count
 
 
 class Loaded:
@@ -74,7 +76,8 @@ class Loaded:
         self._entry = ctypes.CFUNCTYPE(ctypes.c_int32, *parameters[0], *parameters[1])(self.address)
 
     def run(self, *arguments: int) -> Status:
-        result, exception = ctypes.c_int64(), ctypes.c_int64()
+        result = ctypes.c_int64()
+        exception = ctypes.c_int64()
         self._entry(result, exception, *arguments)
         return Status(result.value)
 

@@ -45,7 +45,9 @@ class RunControl:
 class _Part(RunControl):
     def __init__(self, whole: RunControl, start: float, end: float) -> None:
         super().__init__()
-        self._whole, self._start, self._end = whole, start, end
+        self._whole = whole
+        self._start = start
+        self._end = end
 
     @property
     def stop_requested(self) -> bool:

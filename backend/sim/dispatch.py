@@ -69,9 +69,11 @@ class Range:
 
     def work_item(self, group: int, thread: int, channel: int) -> tuple[int, ...]:
         """The global id."""
-        ids, item = [], thread * self.simd + channel
+        ids = []
+        item = thread * self.simd + channel
         for count, size, start in zip(self.groups, self.local_size, self.offset, strict=True):
-            (group, group_id), (item, local_id) = divmod(group, count), divmod(item, size)
+            (group, group_id) = divmod(group, count)
+            (item, local_id) = divmod(item, size)
             ids.append(start + group_id * size + local_id)
         return tuple(ids[: self.dimensions])
 

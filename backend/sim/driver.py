@@ -95,7 +95,8 @@ def _padding_of(parameter: Parameter) -> frozenset[int] | None:
 
 class _Driver:
     def __init__(self, executable: Executable, interface: KernelInterface, launch: Launch) -> None:
-        self.interface, self.launch = interface, launch
+        self.interface = interface
+        self.launch = launch
         self.thread_count = -(-math.prod(launch.local_size) // interface.simd)
         self.space = AddressSpace(executable)
         self.buffers = {
@@ -118,7 +119,8 @@ class _Driver:
             self.local_tags = dict(zip(self.local_arguments, LOCAL_ARGUMENT_TAGS, strict=False))
 
     def dispatch(self) -> Dispatch:
-        interface, launch = self.interface, self.launch
+        interface = self.interface
+        launch = self.launch
         private = interface.private_memory * interface.simd * self.thread_count
         for what, size, limit in (
             ("scratch memory a thread", interface.scratch_memory, MAX_SCRATCH_MEMORY),
@@ -176,7 +178,8 @@ class _Driver:
         return {index: Surface(memory.array, memory) for index, memory in bound.items()}
 
     def _local_argument(self, index: int) -> Array:
-        parameter, argument = self.interface.parameters[index], self.launch.arguments[index]
+        parameter = self.interface.parameters[index]
+        argument = self.launch.arguments[index]
         assert isinstance(argument, Local)
         offset = self.interface.local_memory + self.launch.local_offsets[index]
         return Array(parameter.name, argument.nbytes, parameter.size, offset, dtype=parameter.dtype)
@@ -187,7 +190,8 @@ class _Driver:
 
     def _local_arrays(self) -> list[Array]:
         """An address past several variables does not say which of them it has left."""
-        size, arguments = self.interface.local_memory, self.local_arguments.values()
+        size = self.interface.local_memory
+        arguments = self.local_arguments.values()
         arrays = self._variables(Residence.LOCAL)
         if len(arrays) == len(arguments) + 1 or not size:
             return arrays
@@ -216,7 +220,8 @@ class _Driver:
         return bytes(data)
 
     def _field_value(self, field: PayloadField) -> bytes:
-        launch, index = self.launch, -1 if field.parameter is None else field.parameter
+        launch = self.launch
+        index = -1 if field.parameter is None else field.parameter
         match field.kind:
             case PayloadKind.GLOBAL_OFFSET:
                 return struct.pack("<3I", *launch.offset)
@@ -249,7 +254,8 @@ class _Driver:
         raise Error(f"a {field.kind} field of {self.interface.name} suits none of its parameters")
 
     def _thread(self, index: int, cross_thread: bytes) -> Thread:
-        interface, simd = self.interface, self.interface.simd
+        interface = self.interface
+        simd = self.interface.simd
         payload = garbage(interface.cross_thread_register * GRF_BYTES)
         struct.pack_into("<I", payload, 4 * BARRIER_ID_DWORD, GARBAGE & BARRIER_ID_MASK)
         scratch = 1 << max(interface.scratch_memory - 1, 1023).bit_length()

@@ -30,8 +30,12 @@ class Ledger:
         self.status = Status.FINISHED
         self.failed_machine: Machine | None = None  # that of the first group that failed
         self.is_closed = False  # nothing that still runs will count
-        self._group_count, self._group_cost, self._workers = group_count, group_cost, workers
-        self._claimed, self._booked, self._ended = first_batch.stop, 0, 0  # groups
+        self._group_count = group_count
+        self._group_cost = group_cost
+        self._workers = workers
+        self._claimed = first_batch.stop
+        self._booked = 0
+        self._ended = 0  # groups
         self._has_failure = False
         self._unbooked: dict[int, _Entry] = {}  # by first group
         self._executed = self._unlisted_faults = 0
@@ -85,7 +89,8 @@ class Ledger:
         if entry.status is not Status.FINISHED:
             self.status = entry.status
         if entry.status not in (Status.FINISHED, Status.RUNNING):
-            self.failed_machine, self.is_closed = entry.machine, True
+            self.failed_machine = entry.machine
+            self.is_closed = True
 
     def settle(self, machine: Machine) -> Status:
         """Gives the machine the totals, and says how the whole run ended."""

@@ -142,7 +142,8 @@ class Machine:
 
     def parked(self, thread: int) -> NDArray[np.uint32]:
         """By position, the channels that wait there."""
-        start, count = self.program.layout.parked, len(self.program.instructions) + 1
+        start = self.program.layout.parked
+        count = len(self.program.instructions) + 1
         return self.states[thread, start : start + 4 * count].view(np.uint32)
 
     def registers(self, thread: int) -> bytes:
@@ -156,7 +157,8 @@ class Machine:
             self.fields[name] = value.ctypes.data if isinstance(value, np.ndarray) else value
 
     def _describe_program(self) -> None:
-        program, state = self.program, self.program.layout
+        program = self.program
+        state = self.program.layout
         self._set(steps=program.steps, entries=program.entries)
         self._set(instruction_count=len(program.instructions), code_size=program.map.addresses[-1])
         self._set(instruction_at=program.instruction_at, parked=state.parked)
@@ -193,7 +195,8 @@ class Machine:
         self._set(regions=np.array(rows, layout.REGION), region_count=len(rows), surfaces=surfaces)
 
     def _describe_threads(self) -> None:
-        state, threads = self.program.layout, self.dispatch.threads
+        state = self.program.layout
+        threads = self.dispatch.threads
         payload = max(len(thread.payload) for thread in threads)
         if payload > state.register_bytes:
             raise Error(f"{payload} bytes do not fit in a register file of {state.register_bytes}")
@@ -206,14 +209,16 @@ class Machine:
 
     def _list_stale_lines(self) -> None:
         """Each group finds garbage in its registers. Most need not be filled again for that."""
-        first, end = self.fields["template_size"] // LINE, self.program.layout.parked // LINE
+        first = self.fields["template_size"] // LINE
+        end = self.program.layout.parked // LINE
         lines = np.arange(first, end, dtype=np.int32)
         if not self.fields["observer"]:  # under one, the user may edit any register
             lines = lines[self.program.written_lines[first:end]]
         self._set(stale_lines=lines * LINE, stale_line_count=len(lines))
 
     def _templates(self, size: int) -> NDArray[np.uint8]:
-        state, threads = self.program.layout, self.dispatch.threads
+        state = self.program.layout
+        threads = self.dispatch.threads
         templates = np.zeros((len(threads), size), np.uint8)
         records = templates[:, : layout.THREAD.itemsize].view(layout.THREAD)[:, 0]
         if self.dispatch.range:  # bare code starts from zeros

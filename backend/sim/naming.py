@@ -39,12 +39,15 @@ def element(array: Array, offset: int) -> str:
 
 def holder(machine: Machine, region: int, offset: int) -> tuple[Array, int]:
     """The variable or buffer that a byte of a region belongs to, and its offset in that."""
-    dispatch, memory = machine.dispatch, machine.memories[region]
-    residence, within = None, offset
+    dispatch = machine.dispatch
+    memory = machine.memories[region]
+    residence = None
+    within = offset
     if region == machine.local_region:
         residence = Residence.LOCAL
     elif region == machine.private_region:
-        residence, within = Residence.PRIVATE, offset % dispatch.private_stride
+        residence = Residence.PRIVATE
+        within = offset % dispatch.private_stride
     elif memory.address == dispatch.segment_addresses.get(Segment.CONSTANTS):
         residence = Residence.CONSTANT
     for array in dispatch.variables.get(residence, ()) if residence else ():
@@ -102,7 +105,8 @@ def _place(array: Array, offset: int, in_bytes: bool) -> tuple[str, str]:
 
 def unset_byte(machine: Machine, origin: int) -> tuple[str, str]:
     """Where an undefined value came from: the variable or register, and the place in it."""
-    spot, state = origin - 1, machine.program.layout
+    spot = origin - 1
+    state = machine.program.layout
     if spot >= machine.states.size:
         spot -= machine.states.size
         for region in shadowed_regions(machine):

@@ -112,7 +112,8 @@ class Observer:
         lines: dict[tuple[str, int], int] = {}
         rows = []
         for instruction in self.machine.program.instructions:
-            location, line = instruction.origin.location, 0
+            location = instruction.origin.location
+            line = 0
             if location and location.line:
                 line = lines.setdefault((location.file, location.line), len(lines) + 1)
             channels = self._channels(instruction)
@@ -126,7 +127,8 @@ class Observer:
         return whole if instruction.no_mask or not own else own
 
     def _describe_variables(self) -> None:
-        machine, tagged = self.machine, self.machine.dispatch.tagged
+        machine = self.machine
+        tagged = self.machine.dispatch.tagged
         table = np.zeros(max(tagged, default=0) + 1, layout.VARIABLE)
         for tag, each in tagged.items():
             stride = machine.dispatch.private_stride if each.home is Residence.PRIVATE else 0

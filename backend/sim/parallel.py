@@ -35,7 +35,8 @@ def host_threads() -> int:
 
 def worker_count(machine: Machine, threads: int) -> int:
     """How many should share the rest of the run. A small one stays on one thread."""
-    done, fields = int(machine.fields["group"]), machine.fields
+    done = int(machine.fields["group"])
+    fields = machine.fields
     if threads == 1 or not done or machine.executed < SHARE_INSTRUCTIONS or not _may_share(machine):
         return 1
     groups = int(fields["end_group"]) - done
@@ -66,14 +67,18 @@ def finish_together(machine: Machine, workers: int, control: RunControl) -> tupl
 
 class _Crew:
     def __init__(self, machine: Machine, workers: int, control: RunControl) -> None:
-        self._machine, self._workers, self._control = machine, workers, control
+        self._machine = machine
+        self._workers = workers
+        self._control = control
         self._first_batch = range(int(machine.fields["group"]) + 1)  # all that has started
         group_count = int(machine.fields["end_group"])
         self._ledger = Ledger(self._first_batch, group_count, _group_cost(machine), workers)
         self._problems: list[BaseException] = []
 
     def run(self) -> tuple[Status, Machine]:
-        machine, ledger, helpers = self._machine, self._ledger, []
+        machine = self._machine
+        ledger = self._ledger
+        helpers = []
         machine.fields["shares_memory"] = True
         machine.fields["end_group"] = self._first_batch.stop
         try:
@@ -108,7 +113,9 @@ class _Crew:
         return batch
 
     def _work(self, machine: Machine, batch: range) -> None:
-        ledger, control, slicer = self._ledger, self._control, Slicer(machine)
+        ledger = self._ledger
+        control = self._control
+        slicer = Slicer(machine)
         while batch:
             status = Status.RUNNING
             while status is Status.RUNNING and not (control.stop_requested or ledger.is_closed):

@@ -253,7 +253,8 @@ def _integer_parts(
     prefix = ""
     if letter in "di":
         is_negative = bool(value >> bits - 1)
-        prefix, value = _sign(is_negative, flags), (1 << bits) - value if is_negative else value
+        prefix = _sign(is_negative, flags)
+        value = (1 << bits) - value if is_negative else value
     digits = format(value, letter if letter in "oxX" else "d") if value or precision != 0 else ""
     digits = digits.rjust(precision or 0, "0")
     if "#" in flags and letter in "xX" and value:
@@ -264,9 +265,11 @@ def _integer_parts(
 
 
 def _float_parts(value: float, letter: str, flags: str, precision: int | None) -> tuple[str, str]:
-    prefix, keeps_point = _sign(math.copysign(1, value) < 0, flags), "#" in flags
+    prefix = _sign(math.copysign(1, value) < 0, flags)
+    keeps_point = "#" in flags
     if letter in "aA" and math.isfinite(value):
-        prefix, digits = f"{prefix}0x", _hexadecimal(abs(value), precision, keeps_point)
+        prefix = f"{prefix}0x"
+        digits = _hexadecimal(abs(value), precision, keeps_point)
     else:
         style = letter.lower().replace("a", "f")
         digits = format(
@@ -285,5 +288,6 @@ def _hexadecimal(value: float, precision: int | None, keeps_point: bool) -> str:
     else:
         rounded = round(int(whole + fraction, 16) / 16 ** (len(fraction) - precision))
         digits = f"{rounded:0{precision + 1}x}"
-        whole, fraction = digits[0], digits[1:]
+        whole = digits[0]
+        fraction = digits[1:]
     return f"{whole}{'.' * bool(fraction or keeps_point)}{fraction}p{exponent}"

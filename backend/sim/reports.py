@@ -80,7 +80,8 @@ def findings_of(machine: Machine) -> list[RunFinding]:
     raced: set[str] = set()
     twins = _twin_sends(machine.program.instructions) if len(machine.faults) > 1 else {}
     for fault in _without_repeats(_without_unfinished_races(machine)):
-        position, rule = int(fault["instruction"]), _RULES[Fault(fault["kind"])]
+        position = int(fault["instruction"])
+        rule = _RULES[Fault(fault["kind"])]
         origin = _origin(machine, position)
         if fault["surface"] == CHECK_SURFACE:  # a message may serve several lines
             origin = machine.dispatch.bounds_checks.checks[fault["region"]].origin
@@ -185,7 +186,9 @@ def _describe(
     machine: Machine, fault: Any, place: object, who: str, line: str
 ) -> tuple[object, str]:
     """What tells this fault from others of its rule, and the message."""
-    kind, offset, region = Fault(fault["kind"]), int(fault["offset"]), int(fault["region"])
+    kind = Fault(fault["kind"])
+    offset = int(fault["offset"])
+    region = int(fault["region"])
     if kind in _BARRIER_FAULTS:  # once a group is out of step, its later barriers are too
         return int(fault["group"]), _BARRIER_FAULTS[kind].format(who=who) + line
     if kind in _COPY_FAULTS:
@@ -202,7 +205,8 @@ def _describe(
     if kind in _RACES:
         return _describe_race(machine, fault, who + line)
     if kind in _USES:
-        use, (name, source) = _USES[kind], naming.unset_byte(machine, int(fault["other"]))
+        use = _USES[kind]
+        (name, source) = naming.unset_byte(machine, int(fault["other"]))
         if kind is Fault.UNDEFINED_STORE:
             is_printed = machine.memories[region] is machine.dispatch.printf_buffer
             target = naming.element(*naming.holder(machine, region, offset))

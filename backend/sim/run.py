@@ -100,7 +100,9 @@ def run_dispatch(
     is_observed = profile or is_for_checks or not COSTLY_CHECKS.isdisjoint(checks)
     warm_up(is_observed)
     code = executable.code if is_observed else take_program(executable, dispatch)
-    machine, cells, observer = Machine(code, dispatch, step_limit), None, None
+    machine = Machine(code, dispatch, step_limit)
+    cells = None
+    observer = None
     machine.fields["ignored_faults"] = faults_outside(checks)
     if is_observed:
         observer = Observer(machine)
@@ -133,7 +135,8 @@ def run_dispatch(
 def _run_to_end(
     machine: Machine, control: RunControl, cells: RaceCells | None, threads: int
 ) -> tuple[Status, Machine]:
-    status, slicer = Status.RUNNING, Slicer(machine)
+    status = Status.RUNNING
+    slicer = Slicer(machine)
     while status is Status.RUNNING and not control.stop_requested:
         if (workers := worker_count(machine, threads)) > 1:
             return finish_together(machine, workers, control)

@@ -13,10 +13,12 @@ _MOST_GROWTH = 8  # from one slice to the next, since later instructions may be 
 
 class Slicer:
     def __init__(self, machine: Machine) -> None:
-        self._machine, self._budget = machine, _FIRST_BUDGET
+        self._machine = machine
+        self._budget = _FIRST_BUDGET
 
     def advance(self) -> Status:
-        started, before = time.monotonic(), self._machine.executed
+        started = time.monotonic()
+        before = self._machine.executed
         status = self._machine.advance(self._budget)
         if self._machine.executed - before == self._budget:
             taken = max(time.monotonic() - started, SLICE_SECONDS / _MOST_GROWTH)

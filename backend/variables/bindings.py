@@ -28,7 +28,8 @@ class Visible(NamedTuple):
 
 class Bindings:
     def __init__(self, module: Module, kernel: Definition) -> None:
-        self._metadata, self._blocks = module.metadata, kernel.blocks
+        self._metadata = module.metadata
+        self._blocks = kernel.blocks
         self._predecessors: dict[str, list[str]] = {name: [] for name in kernel.blocks}
         self._positions: dict[Origin, Position] = {}
         self._records: dict[Instance, dict[str, list[tuple[int, Record]]]] = {}
@@ -53,7 +54,8 @@ class Bindings:
 
     def visible_at(self, position: Position) -> Iterator[Visible]:
         """The innermost function's variables first, each function's in the order of the source."""
-        location, callee = self._debug_location(position), ""
+        location = self._debug_location(position)
+        callee = ""
         while fields := self._metadata.fields(location):
             scopes = list(self._scopes_around(fields["scope"]))
             function = self._metadata.fields(scopes[-1])

@@ -106,7 +106,8 @@ def chosen(condition: Formula, if_true: Formula, if_false: Formula) -> Formula:
 def of_expression(expression: Sequence[str], operands: Sequence[Formula]) -> Formula | None:
     """LLVM describes a value that it deleted by a DWARF expression over those that it kept."""
     stack: list[Formula | int] = [] if "DW_OP_LLVM_arg" in expression else [operands[0]]
-    steps, is_signed = iter(expression), False
+    steps = iter(expression)
+    is_signed = False
     for step in steps:
         result: Formula | int | None = None
         if step == "DW_OP_LLVM_arg":

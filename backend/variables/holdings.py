@@ -16,7 +16,8 @@ from backend.select.selection import Selection
 
 class Holdings:
     def __init__(self, selection: Selection) -> None:
-        self._function, self._written = selection.function, selection.written
+        self._function = selection.function
+        self._written = selection.written
         self._names = self._function.merged_names
         self._predecessors = predecessors(self._function)
         self._waiting_since = divergence_of(self._function).waiting_since
@@ -61,7 +62,8 @@ class Holdings:
         return value
 
     def _is_there_on_entry(self, register: Register, value: Value, block: int) -> bool:
-        pending, seen = [(value, block)], {(value, block)}
+        pending = [(value, block)]
+        seen = {(value, block)}
         while pending:
             value, block = pending.pop()
             if block == 0 or self._changes_while_lanes_wait(register, block):

@@ -15,8 +15,10 @@ _REJOINS = (Opcode.NOP, Opcode.ENDIF, Opcode.JOIN)  # selection puts a nop only 
 
 def points_of(selection: Selection) -> list[Point | None]:
     """None for a branch that lanes from several blocks pass on their way."""
-    code, known = selection.executable.code, selection.points
-    instructions, labelled = instructions_of(code), set(label_positions(code).values())
+    code = selection.executable.code
+    known = selection.points
+    instructions = instructions_of(code)
+    labelled = set(label_positions(code).values())
     chains = (_ancestry(each.origin) for each in instructions)
     own = [next((known[o] for o in chain if o in known), (0, 0)) for chain in chains]
     points: list[Point | None] = [*own]
@@ -41,7 +43,8 @@ def statements_at(function: Function, point: Point) -> list[Origin]:
     origin = next(each for each in rest if function.displaced.isdisjoint(_ancestry(each)))
     if any(each.rule in ("phi_copy", "single_latch") for each in _ancestry(origin)):
         origin = block.terminator.origin
-    found, pending = [], [origin]
+    found = []
+    pending = [origin]
     while pending:
         origin = pending.pop()
         pending += origin.parents if origin.rule == "single_latch" else origin.parents[:1]

@@ -21,7 +21,9 @@ class Recovery:
         stand_ins: Sequence[Mapping[Register, Value]],
         find: Callable[[Register], Spot | None],
     ) -> None:
-        self._definitions, self._stand_ins, self._find = definitions, stand_ins, find
+        self._definitions = definitions
+        self._stand_ins = stand_ins
+        self._find = find
         self._found: dict[tuple[Register, int], Formula | None] = {}
 
     def formula(self, value: Value, depth: int = 0) -> Formula | None:

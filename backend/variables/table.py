@@ -43,7 +43,8 @@ class VariableTable:
 
     def __init__(self, build: KernelBuild, *, is_allocated: bool) -> None:
         assert build.translation and build.selection
-        self._translation, self._selection = build.translation, build.selection
+        self._translation = build.translation
+        self._selection = build.selection
         self._metadata = build.translation.module.metadata
         self._bindings = Bindings(build.translation.module, build.translation.kernel)
         self._filter = None
@@ -84,7 +85,8 @@ class VariableTable:
         self, visible: Visible, binding: Binding, position: int
     ) -> Iterator[SourceVariable]:
         fields = self._metadata.fields(visible.instance.variable)
-        name, type = plain_name(fields.get("name", '""')), fields["type"]
+        name = plain_name(fields.get("name", '""'))
+        type = fields["type"]
         binding = self._filter.believed(visible, binding) if self._filter else binding
         members = list(itertools.islice(members_of(self._metadata, type), MAX_MEMBERS))
         whole = partial(SourceVariable, name, visible.function, name_of(self._metadata, type))

@@ -71,8 +71,11 @@ def variables_of(
     in_memory: Sequence[tuple[range, int]],
 ) -> Iterator[SourceVariable]:
     """`pieces` are by their first bit in the variable, and `in_memory` has offsets by bits."""
-    length, bits, start = member.length or 1, 8 * member.size, 8 * member.offset
-    name, dtype = name + member.path, f"{member.kind}{member.size}"
+    length = member.length or 1
+    bits = 8 * member.size
+    start = 8 * member.offset
+    name = name + member.path
+    dtype = f"{member.kind}{member.size}"
     described = partial(SourceVariable, name, function, member.type_name)
     for span, offset in in_memory:
         if start in span and start + length * bits - 1 in span:

@@ -34,13 +34,15 @@ def gelu_erf(n: int, data: Inputs) -> Launch:
 @launch
 def lstm_cell(n: int, data: Inputs) -> Launch:
     hidden = sides(n)[0]
-    gates, bias = data.floats(4 * n, -3, 3), data.floats(4 * int(hidden))
+    gates = data.floats(4 * n, -3, 3)
+    bias = data.floats(4 * int(hidden))
     return Launch(plane(n), [gates, bias, data.floats(n), zeros(n), hidden], 1e-6)
 
 
 @launch
 def haversine(n: int, data: Inputs) -> Launch:
-    places, origin = data.floats(2 * n, -80, 80), (float32(48), float32(2))
+    places = data.floats(2 * n, -80, 80)
+    origin = (float32(48), float32(2))
     # The bearing of a place near the origin comes from a difference that cancels.
     return Launch(line(n, GROUP), [places, zeros(2 * n), *origin, int32(n)], {1: 1e-4})
 
@@ -54,7 +56,8 @@ def im2col(n: int, data: Inputs) -> Launch:
 
 @launch
 def nv12_to_rgb(n: int, data: Inputs) -> Launch:
-    luma, chroma = data.integers(n, 256, uint8), data.integers(n, 256, uint8)
+    luma = data.integers(n, 256, uint8)
+    chroma = data.integers(n, 256, uint8)
     return Launch(plane(n), [luma, chroma, zeros(3 * n, uint8), *sides(n)])
 
 
@@ -65,7 +68,9 @@ def sha1_block(n: int, data: Inputs) -> Launch:
 
 @launch
 def mod_pow(n: int, data: Inputs) -> Launch:
-    bases, exponent, prime = data.integers(n, 1 << 32, uint32), uint64(1237), uint64(4294967291)
+    bases = data.integers(n, 1 << 32, uint32)
+    exponent = uint64(1237)
+    prime = uint64(4294967291)
     return Launch(line(n, GROUP), [bases, zeros(n, uint64), exponent, prime])
 
 
@@ -79,7 +84,8 @@ def permute_4d(n: int, data: Inputs) -> Launch:
 def particle_step(n: int, data: Inputs) -> Launch:
     particles = data.floats(12 * n, 0.1).view(PARTICLE)
     particles["pos"][:, 1] -= 0.3  # some are below the floor
-    particles["alive"], particles["age"] = data.integers(n, 8), data.integers(n, 110)
+    particles["alive"] = data.integers(n, 8)
+    particles["age"] = data.integers(n, 110)
     gravity = struct.pack("4f", 0, -9.8, 0, 0)
     return Launch(line(n, GROUP), [particles, gravity, float32(0.01)], 1e-6)
 
@@ -94,7 +100,8 @@ def stack_vm(n: int, data: Inputs) -> Launch:
 
 @launch
 def edit_distance(n: int, data: Inputs) -> Launch:
-    words, lengths = data.integers(12 * n, 4, int8), 4 + data.integers(n, 9, uint8)
+    words = data.integers(12 * n, 4, int8)
+    lengths = 4 + data.integers(n, 9, uint8)
     query = data.integers(8, 4, int8)
     return Launch(line(n, GROUP), [words, lengths, query, int32(query.size), zeros(n, uint8)])
 
@@ -114,7 +121,8 @@ def lennard_jones(n: int, data: Inputs) -> Launch:
 
 @launch
 def kepler_double(n: int, data: Inputs) -> Launch:
-    anomalies, eccentricities = data.doubles(n, 0, 6.2), data.doubles(n, 0, 0.7)
+    anomalies = data.doubles(n, 0, 6.2)
+    eccentricities = data.doubles(n, 0, 0.7)
     return Launch(line(n, GROUP), [anomalies, eccentricities, zeros(n, float64)], 2e-15)
 
 
@@ -153,11 +161,13 @@ def deposit_charge(n: int, data: Inputs) -> Launch:
 
 @launch
 def int8_dense(n: int, data: Inputs) -> Launch:
-    (columns, rows), vectors = map(int, sides(n)), 8
+    (columns, rows) = map(int, sides(n))
+    vectors = 8
     inputs, weights = (
         data.integers(16 * vectors * count, 256, uint8).view(int8) for count in (rows, columns)
     )
-    bias, scale = data.integers(columns, 999), (int32(1518500250), int32(40))
+    bias = data.integers(columns, 999)
+    scale = (int32(1518500250), int32(40))
     return Launch(plane(n), [inputs, weights, bias, zeros(n, int8), int32(vectors), *scale])
 
 
@@ -169,7 +179,8 @@ def base64_encode(n: int, data: Inputs) -> Launch:
 
 @launch
 def bilateral(n: int, data: Inputs) -> Launch:
-    radius, sigmas = int32(2), (float32(1.5), float32(0.4))
+    radius = int32(2)
+    sigmas = (float32(1.5), float32(0.4))
     return Launch(plane(n), [data.floats(n), zeros(n), *sides(n), radius, *sigmas], 1e-6)
 
 
@@ -188,7 +199,8 @@ def perlin_fbm(n: int, data: Inputs) -> Launch:
 
 @launch
 def adam_update(n: int, data: Inputs) -> Launch:
-    weights, gradients = data.floats(4 * n), data.floats(4 * n)
+    weights = data.floats(4 * n)
+    gradients = data.floats(4 * n)
     moments = data.floats(4 * n), data.floats(4 * n, 0)
     parameters = struct.pack("4fi", 0.01, 0.9, 0.99, 1e-8, 7)
     return Launch(line(n, GROUP), [weights, gradients, *moments, parameters], 1e-6)
@@ -197,22 +209,27 @@ def adam_update(n: int, data: Inputs) -> Launch:
 @launch
 def skin_vertices(n: int, data: Inputs) -> Launch:
     vertices = data.floats(4 * n), data.floats(4 * n)
-    ids, weights = data.integers(4 * n, 32, uint16), data.floats(4 * n, 0.01)
+    ids = data.integers(4 * n, 32, uint16)
+    weights = data.floats(4 * n, 0.01)
     weights[3::4] *= -1  # the fourth bone is skipped
-    bones, outputs = data.floats(12 * 32), (zeros(n, FLOAT3), zeros(n))
+    bones = data.floats(12 * 32)
+    outputs = (zeros(n, FLOAT3), zeros(n))
     # Near 1, acos turns an error of one ulp into 3.5e-4.
     return Launch(line(n, GROUP), [*vertices, ids, weights, bones, *outputs], {5: 1e-6, 6: 1e-3})
 
 
 @launch
 def tree_predict(n: int, data: Inputs) -> Launch:
-    trees, per_tree, features = 8, 63, 8
+    trees = 8
+    per_tree = 63
+    features = 8
     nodes = np.zeros((trees, per_tree), NODE)
     nodes["feature"].flat = data.integers(nodes.size, features)
     nodes["feature"][:, per_tree // 2 :] = nodes["feature"][:, 9::4] = -1  # leaves, some early
     nodes["left"] = 2 * np.arange(per_tree) + 1
     nodes["threshold"].flat = data.floats(nodes.size)
-    rows, shape = data.floats(features * n), map(uint32, (trees, per_tree, features))
+    rows = data.floats(features * n)
+    shape = map(uint32, (trees, per_tree, features))
     return Launch(line(n, GROUP), [nodes.ravel(), rows, zeros(n), *shape], 1e-6)
 
 
@@ -223,7 +240,8 @@ def collatz_gcd(n: int, data: Inputs) -> Launch:
 
 @launch
 def morton_voxels(n: int, data: Inputs) -> Launch:
-    sizes, outputs = ((8, 8, n // 64), (4, 4, 4)), (zeros(n, uint64), zeros(n, uint8))
+    sizes = ((8, 8, n // 64), (4, 4, 4))
+    outputs = (zeros(n, uint64), zeros(n, uint8))
     return Launch(sizes, [data.integers(n, 1000, uint16), *outputs, uint16(300)])
 
 
@@ -234,13 +252,15 @@ def cholesky_small(n: int, data: Inputs) -> Launch:
 
 @launch
 def fir_short(n: int, data: Inputs) -> Launch:
-    samples, taps = data.integers(2 * n + 256, 19998, int16) - 9999, data.integers(16, 9999, int16)
+    samples = data.integers(2 * n + 256, 19998, int16) - 9999
+    taps = data.integers(16, 9999, int16)
     return Launch(line(n, GROUP), [samples, taps, zeros(2 * n, int16)])
 
 
 @launch
 def box_muller_half(n: int, data: Inputs) -> Launch:
-    states, one_ulp = data.integers(n, 1 << 62, uint64), 2**-10
+    states = data.integers(n, 1 << 62, uint64)
+    one_ulp = 2**-10
     return Launch(line(n, GROUP), [states, zeros(2 * n, float16), float32(1)], {1: one_ulp})
 
 

@@ -17,13 +17,15 @@ def saxpy(n: int, data: Inputs) -> Launch:
 
 @launch
 def triad_float4(n: int, data: Inputs) -> Launch:
-    b, c = data.floats(4 * n), data.floats(4 * n)
+    b = data.floats(4 * n)
+    c = data.floats(4 * n)
     return Launch(line(n), [zeros(4 * n), b, c, float32(3), uint32(n - 5)], 1e-6)
 
 
 @launch
 def dot_product(n: int, data: Inputs) -> Launch:
-    x, y = data.floats(8 * n), data.floats(8 * n)
+    x = data.floats(8 * n)
+    y = data.floats(8 * n)
     return Launch(line(n), [zeros(n // GROUP), x, y, Local(4 * GROUP), uint32(8 * n)], 1e-5)
 
 
@@ -40,14 +42,16 @@ def histogram(n: int, data: Inputs) -> Launch:
 
 @launch
 def sgemm_naive(n: int, data: Inputs) -> Launch:
-    (columns, rows), depth = sides(n), int32(64)
+    (columns, rows) = sides(n)
+    depth = int32(64)
     matrices = data.floats(n), data.floats(rows * depth), data.floats(depth * columns)
     return Launch(plane(n), [*matrices, columns, depth, float32(1.5), float32(0.5)], 1e-5)
 
 
 @launch
 def sgemm_tiled(n: int, data: Inputs) -> Launch:
-    (columns, rows), depth = sides(n), int32(64)
+    (columns, rows) = sides(n)
+    depth = int32(64)
     matrices = zeros(n), data.floats(rows * depth), data.floats(depth * columns)
     return Launch(plane(n), [*matrices, columns, depth], 1e-5)
 
@@ -67,7 +71,8 @@ def gemv(n: int, data: Inputs) -> Launch:
 @launch
 def spmv_csr(n: int, data: Inputs) -> Launch:
     starts, columns = data.sparse_rows(n, 24)
-    values, x = data.floats(columns.size), data.floats(n)
+    values = data.floats(columns.size)
+    x = data.floats(n)
     return Launch(line(n), [zeros(n), starts, columns, values, x, int32(n)], 1e-5)
 
 
@@ -109,7 +114,8 @@ def saturate_rgba(n: int, data: Inputs) -> Launch:
 @launch
 def resize_bilinear(n: int, data: Inputs) -> Launch:
     width, height = (side * 3 // 4 for side in sides(n))
-    image, scale = data.floats(width * height, 0), float32(0.75)
+    image = data.floats(width * height, 0)
+    scale = float32(0.75)
     return Launch(plane(n), [zeros(n), image, width, height, scale, scale], 1e-6)
 
 
@@ -206,7 +212,8 @@ def softmax(n: int, data: Inputs) -> Launch:
 
 @launch
 def layer_norm(n: int, data: Inputs) -> Launch:
-    rows, weights = data.floats(8 * n), (data.floats(512), data.floats(512))
+    rows = data.floats(8 * n)
+    weights = (data.floats(512), data.floats(512))
     return Launch(line(n, 64), [zeros(8 * n), rows, *weights, int32(512), float32(1e-5)], 1e-5)
 
 

@@ -79,7 +79,8 @@ def top_line(
 
 
 def _subject(explorer: Explorer, brevity: int) -> Spans:
-    document, unit = explorer.document, explorer.unit
+    document = explorer.document
+    unit = explorer.unit
     longest = (40, 24, 12, 12)[brevity]
     spans = []
     if brevity < 2 or unit is None:
@@ -112,7 +113,8 @@ def _stage_tabs(explorer: Explorer, window: Window, shown: Sequence[Stage], brev
 
 
 def _verdict(explorer: Explorer, brevity: int) -> Span:
-    count, action = len(explorer.findings), "inspect('FINDINGS')"
+    count = len(explorer.findings)
+    action = "inspect('FINDINGS')"
     if explorer.error:
         return Span(" ✗ error ", "error bold reverse", action)
     if count:

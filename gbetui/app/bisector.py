@@ -29,7 +29,8 @@ class Bisector(Runner):
             return "Only a kernel that is compiled here has passes to bisect."
         from gbetui.app.screens.bisect import BisectScreen
 
-        keep, request = partial(setattr, self, "bisection"), self.simulation.request
+        keep = partial(setattr, self, "bisection")
+        request = self.simulation.request
         screen = BisectScreen(explorer.document, explorer.unit, request, keep, self._go_to_cited)
         self.app.push_screen(screen)
         return None

@@ -52,14 +52,16 @@ class Board(Container):
         return next((y for y in places if y is not None), None)
 
     def lay_out(self, explorer: Explorer, window: Window) -> None:
-        width, height = self.screen.size.width, self.screen.size.height - 2 - window.reserved_rows
+        width = self.screen.size.width
+        height = self.screen.size.height - 2 - window.reserved_rows
         columns = width // _PANE_COLUMNS
         capacity = columns if columns > 1 else min(max(height // _STACKED_PANE_ROWS, 1), 3)
         slots = min(max(width // _INSPECTOR_COLUMNS, 1), len(self.panels))
         self.inspectors = window.inspectors(explorer.inspected_stage, bool(explorer.error), slots)
         rows = min(max(height * 3 // 8, 10), 18, height // 2)
         if self.inspectors[0] in TALL:
-            rows, capacity = height * 2 // 3, capacity if columns > 1 else 1
+            rows = height * 2 // 3
+            capacity = capacity if columns > 1 else 1
             rows = min(rows, max(height // 2, 20))
         self.shown = window.stages([*explorer.listings], explorer.stage, capacity)
 
@@ -86,9 +88,11 @@ class Board(Container):
         self, explorer: Explorer, window: Window, pattern: re.Pattern[str] | None, y: int | None
     ) -> None:
         """With a `y`, the cursor goes there. Linked rows line up with it where they must move."""
-        stage, align = explorer.stage, y is not None
+        stage = explorer.stage
+        align = y is not None
         for each in sorted(self.panes, key=lambda other: other is not stage):
-            pane, is_current = self.panes[each], each is stage
+            pane = self.panes[each]
+            is_current = each is stage
             pane.pattern = pattern
             pane.heading = _pane_heading(
                 each, is_current, each in window.pinned and not window.is_debugging
@@ -113,7 +117,8 @@ class Board(Container):
 
 
 def _pane_heading(stage: Stage, is_current: bool, is_pinned: bool) -> Spans:
-    role, action = "selected" if is_current else "accent bold", f"stage({stage.value})"
+    role = "selected" if is_current else "accent bold"
+    action = f"stage({stage.value})"
     title = [Span(f" {stage.value} {stage.title} ", role, action)]
     return [*title, Span(" pinned ", "warning")] if is_pinned else title
 

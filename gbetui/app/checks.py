@@ -3,7 +3,8 @@
 from backend.sim.control import COSTLY_CHECKS
 from gbetui.views.picker import Choice
 
-_ALL, _TICKED = "all", "ticked"
+_ALL = "all"
+_TICKED = "ticked"
 _KINDS = {
     "out-of-bounds": "an access outside its buffer or array",
     "barrier-divergence": "a barrier that only some of a group reach",

@@ -32,7 +32,8 @@ class Debugger:
     def __init__(self, open_probe: Callable[[], Probe], wake: Callable[[], object]) -> None:
         self.probe: Probe | None = None
         self.scene: Scene | None = None
-        self._open_probe, self._wake = open_probe, wake
+        self._open_probe = open_probe
+        self._wake = wake
         self._waiting: deque[Command] = deque()
         self._job: Job[Any] | None = None
         self._control = RunControl()
@@ -60,7 +61,9 @@ class Debugger:
         """The command that has just ended, with its answer or its error."""
         if not (self._job and self._job.is_done):
             return None
-        command, outcome, self._job = self._waiting.popleft(), self._job.outcome(), None
+        command = self._waiting.popleft()
+        outcome = self._job.outcome()
+        self._job = None
         if isinstance(outcome, Error):
             self._waiting.clear()
         else:

@@ -36,7 +36,8 @@ class Finder(Stepper):
 
     def action_next_finding(self, step: int) -> None:
         """A run's findings come in turn with those of the rules."""
-        run, explorer = self.simulation.run, self._usual.explorer if self._usual else self.explorer
+        run = self.simulation.run
+        explorer = self._usual.explorer if self._usual else self.explorer
         if explorer and run and run.result.findings:
             start = self._number if step > 0 else max(self._number, 0)
             self.action_finding((start + step) % len(explorer.findings))
@@ -50,10 +51,12 @@ class Finder(Stepper):
     def action_finding(self, number: int) -> None:
         if self._usual:
             self.close_debugger()
-        run, explorer = self.simulation.run, self.explorer
+        run = self.simulation.run
+        explorer = self.explorer
         if not (explorer and explorer.unit and number < len(explorer.findings)):
             return
-        self._number, finding = number, explorer.findings[number]
+        self._number = number
+        finding = explorer.findings[number]
         if run is None or getattr(finding, "work_item", None) is None:
             super().action_finding(number)
         elif getattr(finding, "is_unoptimised", False):
@@ -63,7 +66,8 @@ class Finder(Stepper):
             self._go_to(finding)
 
     def _go_to(self, finding: Finding) -> None:
-        probe, run = self.debugger and self.debugger.probe, self.simulation.run
+        probe = self.debugger and self.debugger.probe
+        run = self.simulation.run
         if not (probe and probe.run is run and self.margins.running is Stage.REGS):
             self.open_debugger(Stage.REGS, run)
         self.command(Command(lambda probe, control: probe.go_to_finding(finding, control)))
@@ -74,14 +78,17 @@ class Finder(Stepper):
         self.close_debugger()
         assert self.explorer
         self._usual = _Shown(self.explorer, self.margins, self.points)
-        self.explorer, self.margins, self.points = explorer, Margins(explorer), []
+        self.explorer = explorer
+        self.margins = Margins(explorer)
+        self.points = []
         self.board.load(explorer)
 
     def close_debugger(self) -> None:
         super().close_debugger()
         self._building = None
         if self._usual:
-            (self.explorer, self.margins, self.points), self._usual = self._usual, None
+            (self.explorer, self.margins, self.points) = self._usual
+            self._usual = None
             self.board.load(self.explorer)
 
     @property
@@ -93,14 +100,16 @@ class Finder(Stepper):
             self._number = -1
         if not (self._building and self._building[0].is_done):
             return super().collect()
-        (job, finding), self._building = self._building, None
+        (job, finding) = self._building
+        self._building = None
         if not isinstance(explorer := job.outcome(), Error):
             self._swap_in(explorer)
         self._go_to(finding)
         return True
 
     def interrupt(self) -> bool:
-        was_building, self._building = self._building is not None, None
+        was_building = self._building is not None
+        self._building = None
         return was_building or super().interrupt()
 
     def activity(self) -> str:

@@ -44,7 +44,8 @@ class Hardware:
         self.parcel: Parcel | None = None
         self.outcome: HardwareRun | Error | None = None
         self.driver: Driver | None = None  # the one at work
-        self._wake, self._control = wake, RunControl()
+        self._wake = wake
+        self._control = RunControl()
         self._job: Job[Any] | None = None
         self._then: Callable[[Any], object] = lambda answer: None
         self._describe: Callable[[], str] = str
@@ -118,7 +119,8 @@ class Hardware:
         """Whether a step has just ended."""
         if not (self._job and self._job.is_done):
             return False
-        answer, self._job = self._job.outcome(), None
+        answer = self._job.outcome()
+        self._job = None
         if isinstance(answer, Error):
             self.outcome = answer
         else:
@@ -135,7 +137,9 @@ class Hardware:
         describe: Callable[[], str],
     ) -> None:
         self._control.stop()
-        self._control, self._then, self._describe = RunControl(), then, describe
+        self._control = RunControl()
+        self._then = then
+        self._describe = describe
         self._job = Job(partial(work, self._control), self._wake)
 
     # On a job's thread

@@ -25,7 +25,8 @@ _HINTS = {
     "who_wrote": "debug its writer",
     "next_finding(1)": "next",
 }
-_AGAIN, _AT_DIFFERENCES = ("run_on_gpu", "pick_device"), ("who_wrote", "next_finding(1)")
+_AGAIN = ("run_on_gpu", "pick_device")
+_AT_DIFFERENCES = ("who_wrote", "next_finding(1)")
 
 
 class Offer(NamedTuple):
@@ -79,8 +80,11 @@ def failure_sheet(error: Error, room: Room) -> Sheet:
 
 def result_sheet(run: HardwareRun, rehearsal: Rehearsal, chosen: int, room: Room) -> Sheet:
     """`chosen` counts among the differences of all buffers."""
-    width, lines = room.width, _heading(run, rehearsal, room.width)
-    name_width, number, chosen_line = max(map(len, run.buffers), default=0) + 2, 0, 0
+    width = room.width
+    lines = _heading(run, rehearsal, room.width)
+    name_width = max(map(len, run.buffers), default=0) + 2
+    number = 0
+    chosen_line = 0
     verdict_width = max((len(str(each)) + 2 for each in run.comparisons.values()), default=0)
     for name, buffer in run.buffers.items():
         comparison = run.comparisons.get(name)
@@ -90,7 +94,8 @@ def result_sheet(run: HardwareRun, rehearsal: Rehearsal, chosen: int, room: Room
             continue
         for row in _difference_rows(comparison):
             if number == chosen:
-                chosen_line, tint = len(lines), f"{fill('accent', 25)} cursor"
+                chosen_line = len(lines)
+                tint = f"{fill('accent', 25)} cursor"
                 row = [Span(each.text, f"{each.role} {tint}") for each in [Span("  ▶ "), *row[1:]]]
             lines.append(clickable(row, f"debug_difference({number})"))
             number += 1

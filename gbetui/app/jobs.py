@@ -67,7 +67,8 @@ def explore(subject: Subject) -> Explorer:
 
     for module in ("gbetui.views.inspectors.cursor", "gbetui.model.explorer.margins"):
         import_module(module)
-    path, document = subject.path, subject.document
+    path = subject.path
+    document = subject.document
     try:
         if document is None and subject.data:
             document = open_data(path, subject.data, subject.settings)

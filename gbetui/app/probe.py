@@ -27,7 +27,8 @@ class Probe:
     """It starts as `run` did; without one, as a run of the request would."""
 
     def __init__(self, code: GenListing, request: Request, run: Run | None) -> None:
-        self.code, self._request = code, request
+        self.code = code
+        self._request = request
         self.run = run or _trial(code, request)
         self.session = self.new_session()
         self.is_edited = False
@@ -36,7 +37,8 @@ class Probe:
         self._contents: dict[str, Array] = {}
 
     def new_session(self) -> Session:
-        unit, run = self.code.unit, self.run
+        unit = self.code.unit
+        run = self.run
         launch, registers = (
             (run.fresh_launch(), run.registers) if run else first_launch(unit, self._request)
         )
@@ -73,10 +75,12 @@ class Probe:
 
     def scene(self) -> Scene:
         session = self.session
-        thread, memories = session.thread, self._memories()
+        thread = session.thread
+        memories = self._memories()
         is_alive = thread.position is not None
         variables = session.variables() if is_alive else []
-        buffers, is_bare = self.run.buffers if self.run else [], not self.code.unit.interface
+        buffers = self.run.buffers if self.run else []
+        is_bare = not self.code.unit.interface
         scene = Scene(
             code=self.code,
             moment=session.moment,
@@ -107,7 +111,8 @@ class Probe:
 
     def _memories(self) -> dict[str, Memory]:
         """The private memory is the whole group's, so one work-item's is offered as well."""
-        memories, own = {**self.session.memories}, self.session.private_memory()
+        memories = {**self.session.memories}
+        own = self.session.private_memory()
         if own is not None and own.size and PRIVATE_MEMORY in memories:
             name = own_memory_name(self.session.work_item)
             memories[name] = Memory(name, "private", own)

@@ -139,10 +139,13 @@ class Prober(Stepper):
         """The first press marks a row, the second reaches from there to here, the third clears."""
         margins = self.margins
         if margins.marked and self._anchor is None:
-            margins.marked, notice = range(0), "The mark is cleared."
+            margins.marked = range(0)
+            notice = "The mark is cleared."
         elif positions := self.positions_at_cursor():
-            here, anchor = range(min(positions), max(positions) + 1), self._anchor
-            other, self._anchor = anchor or here, None if anchor else here
+            here = range(min(positions), max(positions) + 1)
+            anchor = self._anchor
+            other = anchor or here
+            self._anchor = None if anchor else here
             margins.marked = range(min(here.start, other.start), max(here.stop, other.stop))
             notice = "E runs the marked range; " + ("m clears it." if anchor else "m extends it.")
         else:

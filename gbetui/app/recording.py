@@ -17,7 +17,8 @@ _OPERANDS = ("src0", "src1", "src2", "dst after")
 
 def record(probe: Probe, positions: Sequence[int], where: str, control: RunControl) -> History:
     """It takes a session of its own, so the user's stays where it is."""
-    session, followed = probe.new_session(), probe.session.thread
+    session = probe.new_session()
+    followed = probe.session.thread
     session.follow(probe.session.work_item, control=control)
     visits = [_visit(session)] if session.position in positions else []
     while len(visits) < MAX_VISITS and not control.stop_requested:
@@ -50,7 +51,8 @@ def _visit(session: Session) -> Visit:
 def _operand_values(session: Session) -> dict[str, Array]:
     """By channel. An instruction of one lane gives its value for them all."""
     assert session.position is not None
-    instruction, lanes = session.instructions[session.position], len(session.thread.work_items)
+    instruction = session.instructions[session.position]
+    lanes = len(session.thread.work_items)
     effect = session.effect()
     values: dict[str, Array] = {}
     for operand in effect.operands if effect and not instruction.descriptors else ():

@@ -58,7 +58,8 @@ class Reviser(Stepper):
         super().forget()
 
     def interrupt(self) -> bool:
-        was_compiling, self._recompiling = self._recompiling is not None, None
+        was_compiling = self._recompiling is not None
+        self._recompiling = None
         return was_compiling or super().interrupt()
 
     def _poll(self) -> None:
@@ -72,7 +73,8 @@ class Reviser(Stepper):
         self._is_saved_again |= self._watch.poll()
         if self._is_saved_again and not self._recompiling:
             self._is_saved_again = False
-            document, kernel = explorer.document, explorer.unit.name if explorer.unit else None
+            document = explorer.document
+            kernel = explorer.unit.name if explorer.unit else None
             subject = Subject(document.path, document.settings, kernel)
             self._recompiling = Job(partial(explore, subject), self.wake)
             self.tick()
@@ -87,10 +89,12 @@ class Reviser(Stepper):
             self.tick()
 
     def collect(self) -> bool:
-        has_ended, old = super().collect(), self._watched
+        has_ended = super().collect()
+        old = self._watched
         if not (old and self._recompiling and self._recompiling.is_done):
             return has_ended
-        new, self._recompiling = self._recompiling.outcome(), None
+        new = self._recompiling.outcome()
+        self._recompiling = None
         if isinstance(new, Error):
             raise new
         if new.error and not old.error:
@@ -134,7 +138,8 @@ class Reviser(Stepper):
         from gbetui.app.screens.playground import Playground
         from gbetui.model.playground.draft import draft_of
 
-        unit, focus = explorer.unit, explorer.focus(Stage.REGS)
+        unit = explorer.unit
+        focus = explorer.focus(Stage.REGS)
         try:
             draft = draft_of(explorer.document, unit, focus.position if focus else 0)
         except Error as error:
@@ -160,7 +165,8 @@ class Reviser(Stepper):
         explorer = self.explorer or explorer
         if explorer.error or explorer.unit is None:
             return "There is no build to compare. Mend the error first."
-        document, unit = explorer.document, explorer.unit
+        document = explorer.document
+        unit = explorer.unit
         start = Start(document, document.settings, unit.build.simd, self._before_save)
         choose_recipes(self.app, start, show)
         return None
@@ -170,7 +176,8 @@ def _follow_line(old: Explorer, new: Explorer) -> None:
     """The cursor stays on its source line, even if lines came or went above it."""
     from gbetui.document.revisions import line_after
 
-    before, now = old.listings.get(old.stage), new.listings.get(old.stage)
+    before = old.listings.get(old.stage)
+    now = new.listings.get(old.stage)
     place = before.lines[old.row] if before else None
     if not (before and now and place and new.continues(old)):
         return

@@ -78,7 +78,8 @@ class Runner(Viewer):
         self.post_message(self.JobMoved())
 
     def on_runner_job_moved(self) -> None:
-        explorer, y = self.explorer, self.board.cursor_y()
+        explorer = self.explorer
+        y = self.board.cursor_y()
         if self.collect():
             self.draw(None if self.explorer is explorer else y)
         self.tick()
@@ -123,7 +124,8 @@ class Runner(Viewer):
     def start_run(self, explorer: Explorer) -> None:
         assert explorer.unit
         self.simulation.start(explorer.document, explorer.unit, self.checks.ignored)
-        self.window.inspector, self.window.zooms_stage = Inspector.RUN, False
+        self.window.inspector = Inspector.RUN
+        self.window.zooms_stage = False
         self._ticker.resume()
 
     @on_explorer

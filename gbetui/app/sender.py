@@ -66,7 +66,8 @@ class Sender(Prober):
     def sheet(self, inspector: Inspector, room: Room) -> Sheet:
         if inspector is not Inspector.GPU:
             return super().sheet(inspector, room)
-        hardware, parcel = self.hardware, self.hardware.parcel
+        hardware = self.hardware
+        parcel = self.hardware.parcel
         if hardware.is_running:
             return Sheet([[Span(self.activity(), "warning")], [Span("esc stops.", "muted")]])
         if not (hardware.outcome or parcel or (hardware.advice and not hardware.device)):
@@ -85,7 +86,8 @@ class Sender(Prober):
 
     def _show_hardware(self) -> None:
         self.close_debugger()
-        self.window.inspector, self.window.zooms_stage = Inspector.GPU, False
+        self.window.inspector = Inspector.GPU
+        self.window.zooms_stage = False
 
     @on_explorer
     def action_run_on_gpu(self, explorer: Explorer) -> str | None:
@@ -111,7 +113,8 @@ class Sender(Prober):
             if value is not None:
                 self.action_run_on(int(value))
 
-        hardware, offered = self.hardware, offers(devices)
+        hardware = self.hardware
+        offered = offers(devices)
         chosen = hardware.device, hardware.settings.reference
         current = next((str(n) for n, each in enumerate(offered) if each[:2] == chosen), None)
         choices = [Choice(str(n), each.label, each.description) for n, each in enumerate(offered)]
@@ -157,7 +160,8 @@ class Sender(Prober):
             super().action_who_wrote()
 
     def action_debug_difference(self, number: int) -> None:
-        parcel, self._difference = self.hardware.parcel, number
+        parcel = self.hardware.parcel
+        self._difference = number
         assert parcel and parcel.rehearsal.run
         buffer, difference = self.hardware.differences[number]
         size = difference.simulated.itemsize

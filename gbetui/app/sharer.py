@@ -35,7 +35,8 @@ class Sharer(Runner):
     def collect(self) -> bool:
         has_ended = super().collect()
         if self._export and self._export.is_done:
-            told, self._export = self._export.outcome(), None
+            told = self._export.outcome()
+            self._export = None
             self.notice = f"Not written: {told.message}" if isinstance(told, Error) else told
         return has_ended
 
@@ -59,7 +60,9 @@ class Sharer(Runner):
 
         if self._export:
             return "An export is still being made; esc cancels it."
-        document, unit, run = explorer.document, explorer.unit, self.simulation.run
+        document = explorer.document
+        unit = explorer.unit
+        run = self.simulation.run
         findings = run.result.findings if run else ()
         page = Export(
             ".html",

@@ -38,7 +38,8 @@ class SideScreen(Screen[None]):
     def __init__(self) -> None:
         super().__init__()
         self.notice = ""  # shown until the next key
-        self.top_bar, self.bottom_bar = Bar("top"), Bar("bottom")
+        self.top_bar = Bar("top")
+        self.bottom_bar = Bar("bottom")
         self._actions = [action for section in self.SECTIONS.values() for action in section]
         self._calls = {key: each.call for each in self._actions for key in each.keys.split()}
 

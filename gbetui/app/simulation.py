@@ -108,7 +108,8 @@ class Simulation:
         """Whether a run has just ended."""
         if not (self._running and self._running.is_done):
             return False
-        self.outcome, self._running = self._running.outcome(), None
+        self.outcome = self._running.outcome()
+        self._running = None
         return True
 
     def activity(self) -> str:

@@ -52,12 +52,15 @@ class Stepper(Runner):
         if self.debugger:
             self.debugger.stop()
         else:
-            self._window_to_return_to, self.margins.shows_counts = self.window, False
+            self._window_to_return_to = self.window
+            self.margins.shows_counts = False
             self.window = Window(is_debugging=True, reserved_rows=self.window.reserved_rows)
         self.window.frame(running)
         margins = self.margins
         margins.marked = margins.marked if running is margins.running else range(0)
-        margins.running, margins.is_debugging, margins.counter = running, True, {}
+        margins.running = running
+        margins.is_debugging = True
+        margins.counter = {}
         points = [(point, self.positions_of(point)) for point in self.points]
         opening = partial(_open_probe, code, self.simulation.request, run, points)
         self.debugger = Debugger(opening, self.wake)
@@ -69,9 +72,11 @@ class Stepper(Runner):
             self.debugger.stop()
             self._window_to_return_to.reserved_rows = self.window.reserved_rows
             self.debugger, self.window = None, self._window_to_return_to
-            self.margins.is_debugging, self.margins.counter = False, {}
+            self.margins.is_debugging = False
+            self.margins.counter = {}
             self.margins.shows_counts = True
-            self.margins.running, self.margins.marked = Stage.REGS, range(0)
+            self.margins.running = Stage.REGS
+            self.margins.marked = range(0)
 
     def positions_of(self, point: Point) -> Sequence[int]:
         if point.place is None or self.explorer is None:
@@ -143,7 +148,8 @@ class Stepper(Runner):
                 command.then(outcome)
         elif self.debugger and self.debugger.probe is None:
             self.close_debugger()
-            self.simulation.outcome, self.window.inspector = outcome, Inspector.RUN
+            self.simulation.outcome = outcome
+            self.window.inspector = Inspector.RUN
         elif command.otherwise:
             command.otherwise(outcome)
         else:
@@ -151,7 +157,8 @@ class Stepper(Runner):
 
     def _follow_counter(self, takes_cursor: bool) -> None:
         assert self.explorer and self.scene
-        explorer, position = self.explorer, self.scene.thread.position
+        explorer = self.explorer
+        position = self.scene.thread.position
         if position is None:
             self.margins.counter = {}
             return
@@ -216,7 +223,8 @@ class Stepper(Runner):
 
     def positions_at_cursor(self) -> Sequence[int]:
         """It opens the debugger, since positions are those of the code that runs."""
-        was_open, explorer = self.debugger is not None, self.explorer
+        was_open = self.debugger is not None
+        explorer = self.explorer
         if explorer is None or self.ready_debugger() is None:
             return ()
         rows = explorer.listings[explorer.stage].fold_at(explorer.row)

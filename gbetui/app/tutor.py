@@ -80,7 +80,8 @@ class Tutor(Sharer, Guide, Workbench):
     def collect(self) -> bool:
         if not (self._reading and self._reading.is_done):
             return super().collect()
-        lesson, self._reading = self._reading.outcome(), None
+        lesson = self._reading.outcome()
+        self._reading = None
         if isinstance(lesson, Error):
             self._report(lesson)
         else:
@@ -115,7 +116,8 @@ class Tutor(Sharer, Guide, Workbench):
     def _begin_step(self, number: int) -> None:
         assert self.progress
         self.progress.go_to(number)
-        step, shown = self.progress.step, self.explorer
+        step = self.progress.step
+        shown = self.explorer
         is_shown = shown and (shown.document.path, shown.document.settings) == (
             step.kernel,
             step.settings,
@@ -123,7 +125,8 @@ class Tutor(Sharer, Guide, Workbench):
         if shown and is_shown and not self._opening:
             self._set_scene(shown)
         else:
-            self._awaits_kernel, self.simulation.request = True, Request()
+            self._awaits_kernel = True
+            self.simulation.request = Request()
             self.open_subject(Subject(step.kernel, step.settings))
         self.draw()
 
@@ -131,11 +134,13 @@ class Tutor(Sharer, Guide, Workbench):
         self._awaits_kernel = False
         if self.progress is None or explorer.error:
             return
-        step, window = self.progress.step, self.window
+        step = self.progress.step
+        window = self.window
         if window.is_debugging:
             self.action_debug()
         window.zooms_stage = window.zooms_inspector = False
-        window.inspector, self.notice = step.inspector, ""
+        window.inspector = step.inspector
+        self.notice = ""
         window.hidden.discard(step.stage)
         window.pinned = {Stage.SOURCE} if explorer.is_compiled else set()  # where there is room
         here = self._attempt(lambda exercise: exercise.here)
@@ -148,7 +153,9 @@ class Tutor(Sharer, Guide, Workbench):
         from gbetui.model.lessons.exercise import Exercise, Verdict
         from gbetui.model.lessons.facts import KernelFacts, NotYetError
 
-        explorer, progress, run = self.explorer, self.progress, self.simulation.run
+        explorer = self.explorer
+        progress = self.progress
+        run = self.simulation.run
         if not (progress and explorer) or self._awaits_kernel:
             return None
         try:
@@ -172,8 +179,10 @@ class Tutor(Sharer, Guide, Workbench):
         return texts or ("`enter` compiles the kernel of this step." * is_cancelled, "")
 
     def draw(self, cursor_y: int | None = None) -> None:
-        progress, card = self.progress, self.card
-        card.display, self.window.reserved_rows = progress is not None, 0
+        progress = self.progress
+        card = self.card
+        card.display = progress is not None
+        self.window.reserved_rows = 0
         if progress:
             most = max(self.size.height - _ROWS_FOR_THE_CODE, _MIN_CARD_LINES)
             lines = progress.card(*self._texts(), self.size.width - 2, most)
@@ -224,7 +233,8 @@ class Tutor(Sharer, Guide, Workbench):
 
     def _judge(self, typed: str) -> None:
         if self.progress:
-            self.progress.typed, self.notice = typed, ""
+            self.progress.typed = typed
+            self.notice = ""
             if verdict := self._attempt(lambda exercise: exercise.judge(typed)):
                 self.progress.record(verdict)
             self.draw()
@@ -281,7 +291,8 @@ class Tutor(Sharer, Guide, Workbench):
             return Sheet([*prose(text, room.width), [], *progress.task_lines(question, room.width)])
 
         assert self.progress
-        progress, (text, question) = self.progress, self._texts()
+        progress = self.progress
+        (text, question) = self._texts()
         self.app.push_screen(Reader(progress.step.title, sheet))
 
     def _show_solution(self) -> None:

@@ -31,7 +31,8 @@ def on_explorer(action: Callable[..., str | None]) -> Callable[..., None]:
     @wraps(action, assigned=("__name__", "__doc__"))
     def act(self: Viewer, *arguments: Any) -> None:
         if explorer := self.explorer:
-            stage, y = explorer.stage, self.board.cursor_y()
+            stage = explorer.stage
+            y = self.board.cursor_y()
             self.notice = action(self, explorer, *arguments) or ""
             self.draw(None if explorer.stage is stage else y)
 
@@ -48,7 +49,8 @@ class Viewer(Screen[None]):
         self.board = Board()
         self.notice = ""  # shown until the next action
         self.pattern: re.Pattern[str] | None = None
-        self.top_bar, self.bottom_bar = Bar("top"), Bar("bottom")
+        self.top_bar = Bar("top")
+        self.bottom_bar = Bar("bottom")
         self.status_bar = Bar("status")
         self.status_bar.display = False
 
@@ -63,7 +65,9 @@ class Viewer(Screen[None]):
 
     def draw(self, cursor_y: int | None = None) -> None:
         self.draw_bottom_bar()
-        explorer, board, status = self.explorer, self.board, self.status()
+        explorer = self.explorer
+        board = self.board
+        status = self.status()
         self.status_bar.display = status is not None
         self.status_bar.show(*status or ([], []))
         if explorer:
@@ -183,7 +187,8 @@ class Viewer(Screen[None]):
 
     @on_explorer
     def action_stage(self, explorer: Explorer, number: int) -> str | None:
-        stage, kind = Stage(number), explorer.document.kind
+        stage = Stage(number)
+        kind = explorer.document.kind
         if stage not in kind.stages:
             return f"This file is {kind.description}, which has no {stage.title} stage."
         if stage not in explorer.listings:
@@ -221,7 +226,8 @@ class Viewer(Screen[None]):
 
     @on_explorer
     def action_zoom(self, explorer: Explorer) -> None:
-        self.window.zooms_stage, self.window.zooms_inspector = not self.window.zooms_stage, False
+        self.window.zooms_stage = not self.window.zooms_stage
+        self.window.zooms_inspector = False
 
     @on_explorer
     def action_pin(self, explorer: Explorer) -> None:
@@ -246,9 +252,11 @@ class Viewer(Screen[None]):
     @on_explorer
     def action_inspect(self, explorer: Explorer, name: str) -> None:
         """Choosing an inspector twice lets the inspectors follow the stage again."""
-        window, chosen = self.window, Inspector[name]
+        window = self.window
+        chosen = Inspector[name]
         is_repeat = window.inspector is chosen and not window.zooms_stage
-        window.inspector, window.zooms_stage = None if is_repeat else chosen, False
+        window.inspector = None if is_repeat else chosen
+        window.zooms_stage = False
 
     def action_next_inspector(self) -> None:
         if self.board.inspectors:
@@ -258,7 +266,8 @@ class Viewer(Screen[None]):
     @on_explorer
     def action_zoom_inspector(self, explorer: Explorer) -> None:
         window = self.window
-        window.zooms_inspector, window.zooms_stage = not window.zooms_inspector, False
+        window.zooms_inspector = not window.zooms_inspector
+        window.zooms_stage = False
 
     def action_scroll_inspector(self, direction: int) -> None:
         for panel in self.board.panels:

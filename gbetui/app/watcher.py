@@ -87,15 +87,18 @@ class Watcher(Prober):
             self._choose(self.look._replace(memory=name))
 
     def action_look_further(self) -> None:
-        scene, look = self.scene, self.look
+        scene = self.scene
+        look = self.look
         if scene is None or not {Inspector.HISTORY, Inspector.MEMORY} & {*self.board.inspectors}:
             self.action_inspect(Inspector.MEMORY.name)
             return
         from gbetui.views.inspectors.state.memory import memory_names, shown_memory
 
-        names, current = memory_names(scene), shown_memory(scene, look.memory)
+        names = memory_names(scene)
+        current = shown_memory(scene, look.memory)
         if Inspector.HISTORY in self.board.inspectors:
-            names, current = [*look.history.names] if look.history else [], look.value
+            names = [*look.history.names] if look.history else []
+            current = look.value
         if names:
             index = names.index(current) if current in names else 0
             self.action_look_at(names[(index + 1) % len(names)])
@@ -110,7 +113,8 @@ class Watcher(Prober):
 
         def show(history: History) -> None:
             self.look = self.look._replace(history=history, value=name or self.look.value)
-            self.window.inspector, self.window.zooms_stage = Inspector.HISTORY, False
+            self.window.inspector = Inspector.HISTORY
+            self.window.zooms_stage = False
 
         if (positions := self.positions_at_cursor()) and self.explorer:
             where = self.explorer.cursor_in_words()

@@ -57,7 +57,8 @@ class Window:
 
     def frame(self, running: Stage) -> None:
         """For the debugger: the source, the code that runs, and then the stage before it."""
-        self.pinned, self.start = {Stage.SOURCE, running}, running.value - Stage.GBE.value
+        self.pinned = {Stage.SOURCE, running}
+        self.start = running.value - Stage.GBE.value
 
     def stages(self, available: Sequence[Stage], current: Stage, capacity: int) -> list[Stage]:
         """The pinned stages, and neighbours around the current one in the room that is left."""

@@ -72,7 +72,9 @@ class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
     # Opening a file
 
     def open_subject(self, subject: Subject) -> None:
-        self.subject, self._has_file, self.bottom_bar.display = subject, True, True
+        self.subject = subject
+        self._has_file = True
+        self.bottom_bar.display = True
         self._opening = Job(partial(explore, subject), self.wake)
         self.tick()
 
@@ -91,7 +93,8 @@ class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
     def collect(self) -> bool:
         if not (self._opening and self._opening.is_done):
             return super().collect()
-        opened, self._opening = self._opening.outcome(), None
+        opened = self._opening.outcome()
+        self._opening = None
         if isinstance(opened, Error):
             raise opened
         self.show_explorer(opened)
@@ -101,13 +104,16 @@ class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
         from gbetui.model.explorer.margins import Margins
 
         self.forget()
-        old, self.explorer, self.margins = self.explorer, explorer, Margins(explorer)
+        old = self.explorer
+        self.explorer = explorer
+        self.margins = Margins(explorer)
         if old and explorer.continues(old):
             explorer.take_place_from(old)
         elif old:
             self.simulation.request = Request(step_limit=self.simulation.request.step_limit)
         if explorer.error or self.window.inspector in (Inspector.RUN, Inspector.GPU):
-            self.window.inspector, self.window.zooms_stage = None, False
+            self.window.inspector = None
+            self.window.zooms_stage = False
         self.board.load(explorer)
         notes = explorer.unit.build.notes if explorer.unit else ()
         self.notice = "; ".join(filter(None, [_effect_of_steps(old, explorer), *notes]))
@@ -198,7 +204,8 @@ class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
 
         def choose(without: tuple[str, ...], value: str | None) -> None:
             if value is not None:
-                without, shown = after_choosing(value, without), self.explorer or explorer
+                without = after_choosing(value, without)
+                shown = self.explorer or explorer
                 self._compile_again(shown, shown.document.settings._replace(without=without))
                 offer(without, value)
 

@@ -40,7 +40,8 @@ def spans_of(numbers: Iterable[int]) -> list[range]:
 
 def describe_span(numbers: range, prefix: str = "") -> str:
     """Such as "r4" or "r4-r7"."""
-    first, last = f"{prefix}{numbers[0]}", f"{prefix}{numbers[-1]}"
+    first = f"{prefix}{numbers[0]}"
+    last = f"{prefix}{numbers[-1]}"
     return first if first == last else f"{first}-{last}"
 
 

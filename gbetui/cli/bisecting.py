@@ -21,7 +21,8 @@ _STATUSES = {Kind.DIFFERS: Status.FINDINGS, Kind.STOPPED: Status.INTERRUPTED}
 def bisect_file(
     path: str, kernel: str | None, settings: Settings, request: Request, as_json: bool
 ) -> Status:
-    document, progress = open_and_warn(path, settings), Progress()
+    document = open_and_warn(path, settings)
+    progress = Progress()
     search = prepare_bisection(document, document.unit(kernel), request, progress)
     simulate_showing(lambda: None, progress, observed=False)  # which compiles the simulator
     running = in_background(search)
@@ -38,7 +39,8 @@ def bisect_file(
 
 
 def _report(bisection: Bisection) -> Iterator[str]:
-    unit, verdict = bisection.unit, bisection.verdict
+    unit = bisection.unit
+    verdict = bisection.verdict
     yield f"{unit.name}, SIMD{unit.build.simd}: {verdict.headline}"
     yield from launch_lines(bisection.trial)
     for pairs in (verdict.steps, [*bisection.facts()]):
@@ -48,7 +50,8 @@ def _report(bisection: Bisection) -> Iterator[str]:
 
 
 def _record(bisection: Bisection) -> Record:
-    verdict, evidence = bisection.verdict, bisection.verdict.evidence
+    verdict = bisection.verdict
+    evidence = bisection.verdict.evidence
     run = run_record(bisection.unit, bisection.trial)
 
     def cited(each: Cited | None) -> Record | None:

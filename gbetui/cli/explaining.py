@@ -57,7 +57,8 @@ def _why(document: Document, unit: Unit, stage: str) -> Output:
     if stage not in _STAGES_WITH_REASONS:
         raise Error(f"--why explains the stages {', '.join(_STAGES_WITH_REASONS)}")
     reasons = Reasons(unit.build)
-    lines, rows = [], []
+    lines = []
+    rows = []
     for text, origin in stage_lines(document, unit, stage):
         facts = reasons.of(origin) if origin else []
         lines += [text, *(f"        {fact_text(fact)}" for fact in facts)]

@@ -126,7 +126,9 @@ def _record(
     risks: list[str],
     buffers: list[Buffer],
 ) -> Record:
-    unit, result, is_reference = rehearsal.unit, rehearsal.result, author == "driver"
+    unit = rehearsal.unit
+    result = rehearsal.result
+    is_reference = author == "driver"
     comparisons = run.comparisons if run else {}
     return {
         "kernel": unit.name,

@@ -85,7 +85,8 @@ def launch_lines(run: Run) -> Iterator[str]:
 
 
 def run_record(unit: Unit, run: Run) -> Record:
-    result, launch = run.result, run.given.over(run.inferred)
+    result = run.result
+    launch = run.given.over(run.inferred)
     return {
         "kernel": unit.name,
         "simd": unit.build.simd,

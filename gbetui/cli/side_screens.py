@@ -42,7 +42,8 @@ def start_compare(
         raise click.UsageError("give only one of OTHER, --with and --with-options")
     if not os.path.isfile(path) and os.path.exists(path):
         raise click.UsageError(f"{path} is no ordinary file")
-    document, own = open_file(path, settings), Recipe(path, settings)
+    document = open_file(path, settings)
+    own = Recipe(path, settings)
     unit = document.select(kernel)[0]
     start = offers.Start(document, settings, unit.build.simd)
     offered = {each.name: each.recipes for each in offers.offers(start) if each.recipes}

@@ -50,7 +50,8 @@ def mask_edit(machine: Machine, thread: int, mask: int) -> Callable[[], None]:
         raise Error(f"the thread has only the channels 0x{present:X}")
 
     def apply() -> None:
-        record, parked = machine.thread_record(thread), machine.parked(thread)
+        record = machine.thread_record(thread)
+        parked = machine.parked(thread)
         parked &= np.uint32(~mask & 0xFFFF_FFFF)
         parked[record["instruction"]] = 0
         record["mask"] = mask
@@ -63,11 +64,14 @@ def jump_edit(machine: Machine, thread: int, position: int) -> Callable[[], None
     """It is the thread's turn then, even if it had ended."""
 
     def apply() -> None:
-        record, fields = machine.thread_record(thread), machine.fields
+        record = machine.thread_record(thread)
+        fields = machine.fields
         if record["state"] == ThreadState.ENDED:
             fields["group"] = machine.group
             fields["live_threads"] += 1
-        record["state"], record["instruction"] = ThreadState.READY, position
-        fields["thread"], fields["turn"] = thread, TURN
+        record["state"] = ThreadState.READY
+        record["instruction"] = position
+        fields["thread"] = thread
+        fields["turn"] = TURN
 
     return apply

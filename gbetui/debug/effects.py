@@ -34,7 +34,8 @@ def flags_in(state: Bytes, offsets: dict[str, int]) -> dict[str, int]:
 
 def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int]) -> sights.Effect:
     machine = timeline.machine
-    position, end = int(machine.thread_record(thread)["instruction"]), machine.program.layout.parked
+    position = int(machine.thread_record(thread)["instruction"])
+    end = machine.program.layout.parked
     instruction = machine.program.instructions[position]
     before = machine.states[thread, :end].copy()
     is_send = instruction.opcode.form is Form.SEND
@@ -57,7 +58,10 @@ class Elements:
     """Where an operand's lanes lie in a thread's state; an immediate has values instead."""
 
     def __init__(self, name: str, type: Type, places: list[int], file: range) -> None:
-        self._name, self._dtype, self._places, self._file = name, dtype_of(type), places, file
+        self._name = name
+        self._dtype = dtype_of(type)
+        self._places = places
+        self._file = file
         self.constants: NDArray[Any] | None = None
 
     def values(self, state: Bytes) -> NDArray[Any]:
@@ -76,20 +80,24 @@ class Elements:
 
 def operand_of(machine: Machine, thread: int, position: int, name: str) -> Elements | None:
     """None for `null`, and for an operand that the simulator refuses."""
-    program, instruction = machine.program, machine.program.instructions[position]
-    operand, layout = dict(instruction.operands())[name], program.layout
+    program = machine.program
+    instruction = machine.program.instructions[position]
+    operand = dict(instruction.operands())[name]
+    layout = program.layout
     file = range(layout.registers, layout.registers + layout.register_bytes)
     if file_of(operand) is RegisterFile.NULL:
         return None
     if instruction.opcode.form is Form.SEND:
         places = _message_places(machine, thread, instruction, name, operand)
         return Elements(name, Type.UD, [file.start + at for at in places], file)
-    segments, address = machine.dispatch.segment_addresses, program.map.addresses[position]
+    segments = machine.dispatch.segment_addresses
+    address = program.map.addresses[position]
     with suppress(Refusal):
         steps = Steps(Context(layout, segments, 0, position, address))
         lanes = Lanes(steps, instruction, 0, max(instruction.exec_size, 1))
         if isinstance(operand, Immediate):
-            elements, dtype = Elements(name, operand.type, [], file), dtype_of(operand.type)
+            elements = Elements(name, operand.type, [], file)
+            dtype = dtype_of(operand.type)
             bits = [each % (1 << 8 * dtype.itemsize) for each in immediate_lanes(lanes, operand)]
             elements.constants = np.array(bits, f"u{dtype.itemsize}").view(dtype)
             return elements
@@ -111,14 +119,16 @@ def _message_places(
     if isinstance(descriptors.message, Source):
         in_a0 = int(machine.thread_record(thread)["address"].view(np.uint32)[0])
         instruction = replace(instruction, descriptors=replace(descriptors, message=in_a0))
-    span, base = extent(instruction, name, operand), base_address(operand)
+    span = extent(instruction, name, operand)
+    base = base_address(operand)
     return range(base + span.start, min(base + span.stop, machine.program.layout.register_bytes), 4)
 
 
 def _enabled(machine: Machine, instruction: Instruction, state: Bytes, mask: int) -> int:
     own = (1 << instruction.exec_size) - 1 << instruction.channel_offset & ALL_CHANNELS
     enabled = own if instruction.no_mask else own & mask
-    predicate, flag = instruction.predicate, instruction.flag
+    predicate = instruction.predicate
+    flag = instruction.flag
     if predicate is None:
         return enabled
     words = state[machine.program.layout.flags :][: FLAG_BYTES * machine.program.layout.flag_count]

@@ -71,7 +71,8 @@ class Places:
     def __init__(
         self, machine: Machine, shown: Sequence[Instruction], arguments: dict[Parameter, Any]
     ) -> None:
-        self._machine, self._layout = machine, machine.program.layout
+        self._machine = machine
+        self._layout = machine.program.layout
         self.addresses: dict[VirtualRegister, int] = {}
         self.virtual: dict[str, Typed] = {}
         self.flags = {
@@ -142,7 +143,8 @@ class Places:
 
     def find(self, text: str) -> Typed | None:
         """Raises Error for a name that exists, with an index or a type that does not suit it."""
-        element, register = _ELEMENT.fullmatch(text), _REGISTER.fullmatch(text)
+        element = _ELEMENT.fullmatch(text)
+        register = _REGISTER.fullmatch(text)
         if element and element["name"] in self._areas and (element["indexes"] or not register):
             return self._element(element)
         if register and (whole := self._register(register)):
@@ -150,13 +152,16 @@ class Places:
         return self._element(element) if element and element["name"] in self._areas else None
 
     def _register(self, match: re.Match[str]) -> Typed | None:
-        name, element = match["name"], match["element"]
+        name = match["name"]
+        element = match["element"]
         if f"{name}.{element}" in (*self.flags, *self.virtual):
-            name, element = f"{name}.{element}", None
+            name = f"{name}.{element}"
+            element = None
         whole = self._whole_register(name)
         if whole is None:
             return None
-        place, dtype = whole.place, _dtype(match["type"]) or whole.dtype
+        place = whole.place
+        dtype = _dtype(match["type"]) or whole.dtype
         if name == "acc0":  # each channel has 64 bits, whatever the type
             if dtype.itemsize != 8:
                 raise Error("the accumulator has 64 bits for each channel: use acc0:q")
@@ -184,8 +189,10 @@ class Places:
         return None
 
     def _element(self, match: re.Match[str]) -> Typed:
-        name, area = match["name"], self._areas[match["name"]]
-        array, stated = area.array, _dtype(match["type"])
+        name = match["name"]
+        area = self._areas[match["name"]]
+        array = area.array
+        stated = _dtype(match["type"])
         own = area.given.dtype if area.given is not None else np.dtype(array.dtype or np.uint8)
         dtype = stated or own
         size = array.element_size or dtype.itemsize
@@ -211,7 +218,8 @@ class Places:
         return _part(f"{name}{match['indexes']}", Place(name, offset, size), dtype, match["part"])
 
     def _space(self, name: str, thread: int, channel: int) -> Bytes:
-        machine, layout = self._machine, self._layout
+        machine = self._machine
+        layout = self._layout
         if name == REGISTER_FILE:
             return machine.states[thread, layout.registers :][: layout.register_bytes]
         if name == _THREAD_STATE:
@@ -219,7 +227,8 @@ class Places:
         if name not in self._areas:
             raise Error(f"there is no memory called {name!r}")
         area = self._areas[name]
-        region, start = area.region + thread * (area.kind == "scratch"), area.array.offset
+        region = area.region + thread * (area.kind == "scratch")
+        start = area.array.offset
         if area.kind == "private" and name != PRIVATE_MEMORY and machine.dispatch.range:
             start += (
                 thread * machine.dispatch.range.simd + channel
@@ -227,7 +236,8 @@ class Places:
         return machine.memories[region].data[start : start + area.array.size]
 
     def _all_areas(self, arguments: dict[Parameter, Any]) -> Iterator[tuple[str, _Area]]:
-        machine, dispatch = self._machine, self._machine.dispatch
+        machine = self._machine
+        dispatch = self._machine.dispatch
         constant = {each.name for each in arguments if each.kind is ParameterKind.CONSTANT}
         given = {each.name: value for each, value in arguments.items()}
         for name, surface in dispatch.buffers.items():
@@ -286,7 +296,8 @@ def _part(name: str, whole: Place, dtype: np.dtype[Any], number: str | None) -> 
     """What the `.3` of `r12.3:f` or `o[1].3` picks."""
     if number is None:
         return Typed(whole, dtype)
-    count, size = whole.size // dtype.itemsize, dtype.itemsize
+    count = whole.size // dtype.itemsize
+    size = dtype.itemsize
     if int(number) >= count:
         raise Error(f"{name} has {counted(count, 'element')} of that type")
     return Typed(Place(whole.space, whole.offset + int(number) * size, size), dtype)

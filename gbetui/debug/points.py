@@ -51,10 +51,14 @@ class Points(View):
         members = self._members(positions, line)
         chosen = tuple(np.flatnonzero(members).tolist())
         self._fill_gaps(members, chosen)
-        group, thread, channels, item = ANY, ANY, ALL_CHANNELS, None
+        group = ANY
+        thread = ANY
+        channels = ALL_CHANNELS
+        item = None
         if work_item is not None:
             group, thread, channel = self._locate(work_item)
-            channels, item = 1 << channel, tuple(np.ravel(work_item).tolist())
+            channels = 1 << channel
+            item = tuple(np.ravel(work_item).tolist())
         test = self._test(parse_condition(condition), chosen) if condition.strip() else None
         point = Breakpoint(chosen, line, item, condition.strip())
         self._points[point] = Trap(
@@ -103,7 +107,8 @@ class Points(View):
         places = (each.origin.location for each in self.instructions)
         lines = [(place.file, place.line) if place and place.line else None for place in places]
         for first, second in pairwise(positions):
-            line, between = lines[first], range(first + 1, second)
+            line = lines[first]
+            between = range(first + 1, second)
             is_split = line and line == lines[second] and all(lines[n] != line for n in between)
             branches = (each.opcode.form is Form.BRANCH for each in self.instructions[first:second])
             if is_split and not any(branches) and labelled.isdisjoint([*between, second]):

@@ -73,7 +73,8 @@ class Session(Points):
 
     @move
     def step_back(self, count: int = 1, *, control: Control = None) -> Stop:
-        executed, timeline = self._executed(), self._timeline
+        executed = self._executed()
+        timeline = self._timeline
         target = max(executed - _count(count), 0)
         if not executed:
             return _THREAD_START
@@ -154,7 +155,9 @@ class Session(Points):
             start = Trap(TrapKind.COUNT, group, thread)
             if not self._timeline.next_hit([start], control, from_now=True):
                 return self._interruption() or self._end()
-        self._group, self._index, self.channel = group, thread, channel
+        self._group = group
+        self._index = thread
+        self.channel = channel
         return Stop("step", f"following {self._who()}")
 
     @move
@@ -168,8 +171,10 @@ class Session(Points):
     @move
     def who_wrote(self, place: str | Place, *, control: Control = None) -> Stop:
         """Goes to the instruction that last wrote any of these bytes."""
-        name, trap = self._name_of(place), self._write_trap(self._typed(place).place)
-        timeline, origin = self._timeline, self.moment
+        name = self._name_of(place)
+        trap = self._write_trap(self._typed(place).place)
+        timeline = self._timeline
+        origin = self.moment
         edited = [
             edit.moment
             for edit in timeline.past_edits
@@ -190,7 +195,8 @@ class Session(Points):
     @move
     def go_to_finding(self, finding: Finding, *, control: Control = None) -> Stop:
         """To its first occurrence. It must come from a run of this code with the same launch."""
-        moment, item = getattr(finding, "moment", None), getattr(finding, "work_item", None)
+        moment = getattr(finding, "moment", None)
+        item = getattr(finding, "work_item", None)
         if item is None:
             raise Error("that finding does not belong to a moment of a run")
         if self._timeline.edits:
@@ -203,7 +209,8 @@ class Session(Points):
             self._follow_running()
             is_in_group = self._group == group
             if is_in_group and self._position_of(thread) is not None:
-                self._index, self.channel = thread, channel
+                self._index = thread
+                self.channel = channel
             # A barrier's finding names the barrier, while its moment may be another instruction's.
             is_there = self.location == finding.location or finding.rule == BARRIER_DIVERGENCE
             if (stop := self._interruption()) or (is_in_group and is_there):
@@ -247,7 +254,9 @@ class Session(Points):
 
     def _approach(self, finding: Finding, whom: tuple[int, int, int], control: Control) -> Stop:
         """The optimised code may not have the fault, or even its line."""
-        (group, thread, channel), timeline, at = whom, self._timeline, finding.location
+        (group, thread, channel) = whom
+        timeline = self._timeline
+        at = finding.location
         positions = self.positions_of_line(at.line, at.file) if at else []
         goals = {Trap(TrapKind.COUNT, group, thread): _WITHOUT_LINE}
         if positions:
@@ -319,7 +328,8 @@ class Session(Points):
         """In the machine's group. The followed channel stays, if it is one of these."""
         present = self._dispatch.threads[index].mask
         channels = channels & present or present
-        self._group, self._index = self._machine.group, index
+        self._group = self._machine.group
+        self._index = index
         if not channels >> self.channel & 1:
             self.channel = (channels & -channels).bit_length() - 1
 

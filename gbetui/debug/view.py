@@ -55,7 +55,9 @@ class View:
         stage: str = "binary",
         step_limit: int | None = None,
     ) -> None:
-        self._unit, self._code, self.stage = unit, code_to_run(unit, stage), stage
+        self._unit = unit
+        self._code = code_to_run(unit, stage)
+        self.stage = stage
         selected = unit.build.selected if stage == "select" else None
         self.instructions = instructions_of(selected.code) if selected else unit.instructions
         limit = step_limit or DEFAULT_STEP_LIMIT
@@ -204,16 +206,19 @@ class View:
         position = self._position_of(index)
         if position is None:
             return 0
-        record, parked = self._machine.thread_record(index), self._machine.parked(index)
+        record = self._machine.thread_record(index)
+        parked = self._machine.parked(index)
         return int(record["mask"]) | int(parked[position]) & int(record["call_mask"])
 
     def _thread(self, index: int) -> Thread:
         machine = self._machine
-        record, parked = machine.thread_record(index), machine.parked(index)
+        record = machine.thread_record(index)
+        parked = machine.parked(index)
         state = {ThreadState.WAITING: "at a barrier", ThreadState.ENDED: "ended"}.get(
             record["state"], "running" if index == machine.fields["thread"] else "ready"
         )
-        position, registers = self._position_of(index), self._register_files()[index].copy()
+        position = self._position_of(index)
+        registers = self._register_files()[index].copy()
         group, earlier = self._earlier
         changed = registers != (earlier[index] if group == self._group else registers)
         return Thread(
@@ -235,7 +240,8 @@ class View:
         ids = tuple(work_item) if isinstance(work_item, tuple | list) else (work_item,)
         grid = self._dispatch.range
         sizes = np.multiply(grid.groups, grid.local_size).tolist() if grid else [self._simd]
-        starts, dimensions = grid.offset if grid else (0,), grid.dimensions if grid else 1
+        starts = grid.offset if grid else (0,)
+        dimensions = grid.dimensions if grid else 1
         ranges = [range(start, start + size) for start, size in zip(starts, sizes, strict=True)]
         is_known = len(ids) == dimensions and all(
             isinstance(id, Integral) and int(id) in each
@@ -289,7 +295,8 @@ class View:
         values = self._values_of(variable, self._index)
         if values is None:
             return None
-        hidden, mask = np.zeros(values.shape, bool), self._mask_of(self._index)
+        hidden = np.zeros(values.shape, bool)
+        mask = self._mask_of(self._index)
         hidden[[n for n in range(self._simd) if not mask >> n & 1]] = True
         return np.ma.MaskedArray(values, hidden)
 

@@ -7,7 +7,8 @@ from backend.base.provenance import Origin
 
 def nearest_among(origin: Origin, wanted: Container[Origin]) -> Iterator[Origin]:
     """The origin, or else its nearest wanted ancestors. Any number of passes may lie between."""
-    waiting, seen = [origin], {origin}
+    waiting = [origin]
+    seen = {origin}
     while waiting:
         current = waiting.pop()
         if current in wanted:

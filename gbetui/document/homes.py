@@ -12,7 +12,8 @@ def registers_of(placement: Placement) -> range:
 
 def home_of(placement: Placement) -> str:
     """Such as "r4-r5" or "r7 bytes 8-11"."""
-    home, start = describe_span(registers_of(placement), "r"), placement.address % GRF_BYTES
+    home = describe_span(registers_of(placement), "r")
+    start = placement.address % GRF_BYTES
     if placement.size < GRF_BYTES:
         home += f" bytes {describe_span(range(start, start + placement.size))}"
     return home

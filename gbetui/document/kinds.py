@@ -40,7 +40,8 @@ def is_source_name(path: str) -> bool:
 
 def identify(path: str, data: bytes) -> tuple[Kind, str]:
     """The kind of file, and its text if it is a text file."""
-    place, suffix = Location(path), PurePath(path).suffix.lower()
+    place = Location(path)
+    suffix = PurePath(path).suffix.lower()
     if not data:
         raise Error("the file is empty", place)
     if data.startswith(_SPIRV_MAGIC):

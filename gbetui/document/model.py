@@ -104,7 +104,8 @@ class Unit:
         return next((notes[each] for each in nearest_among(instruction.origin, notes)), None)
 
     def describe_send(self, instruction: Instruction) -> str | None:
-        meaning, note = describe_send(instruction, self.interface), self.access_note(instruction)
+        meaning = describe_send(instruction, self.interface)
+        note = self.access_note(instruction)
         return f"{meaning}; pointer origins: {note}" if note else meaning
 
     @cached_property

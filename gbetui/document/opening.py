@@ -55,7 +55,9 @@ def _compile(document: Document, text: str, settings: Settings, target: Target) 
         Kind.LLVM: pipeline.compile_llvm,
         Kind.GBE: pipeline.compile_gbe,
     }
-    path, substitutes, warning = document.path, pipeline.Substitutes(), ""
+    path = document.path
+    substitutes = pipeline.Substitutes()
+    warning = ""
     if settings.fault is not None:
         from backend.diagnose.faults import find_fault
 
@@ -124,7 +126,8 @@ def _as_build(name: str, executable: Executable) -> KernelBuild:
 
 
 def _refuse_compiler_settings(document: Document, units: list[Unit], settings: Settings) -> None:
-    place, content = Location(document.path), document.kind.description
+    place = Location(document.path)
+    content = document.kind.description
     if settings.options:
         raise Error(f"build options apply to OpenCL C, and this file is {content}", place)
     if settings.fault is not None:

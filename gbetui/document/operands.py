@@ -23,7 +23,9 @@ def accesses(instruction: Instruction) -> Iterator[tuple[str, Type, frozenset[in
     for name, operand in sorted(instruction.operands(), key=lambda named: named[0] == "dst"):
         if isinstance(operand, Immediate):
             continue
-        register, base, size = operand.register, base_address(operand), operand.type.size
+        register = operand.register
+        base = base_address(operand)
+        size = operand.type.size
         if not isinstance(register, Register) or register.file is not RegisterFile.GRF:
             continue
         if instruction.opcode.form is Form.SEND:

@@ -29,7 +29,8 @@ def _shared_length(old: list[str], new: list[str]) -> int:
 def _blocks(old: list[str], new: list[str]) -> Iterator[tuple[range, range]]:
     start = _shared_length(old, new)
     shared_end = _shared_length(old[start:][::-1], new[start:][::-1])
-    olds, news = range(start, len(old) - shared_end), range(start, len(new) - shared_end)
+    olds = range(start, len(old) - shared_end)
+    news = range(start, len(new) - shared_end)
     yield range(start), range(start)
     if len(olds) * len(news) > _MAX_MATCHED_PAIRS:
         yield olds, news

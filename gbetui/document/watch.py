@@ -54,7 +54,8 @@ class FileWatch:
 
 
 def _has_changed(path: str, file: _File) -> bool:
-    earlier, file.seen = file.seen, _stamp(path)
+    earlier = file.seen
+    file.seen = _stamp(path)
     if file.seen is None or file.seen != earlier or file.seen == file.checked:
         return False
     file.checked = file.seen

@@ -62,11 +62,13 @@ def _message_part(instruction: Instruction, name: str, span: range) -> list[Elem
 
 
 def _message_elements(instruction: Instruction, is_reply: bool) -> Iterator[Element]:
-    message, descriptors = message_of(instruction), instruction.descriptors
+    message = message_of(instruction)
+    descriptors = instruction.descriptors
     if not (message and descriptors and message.kind.layout in _LAYOUTS_WITH_LANES):
         return
     assert isinstance(descriptors.message, int)
-    offset, blocks = 0, []
+    offset = 0
+    blocks = []
     data_blocks = len(message.components)
     if not is_reply:
         if HAS_HEADER.read(descriptors.message):

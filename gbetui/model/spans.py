@@ -72,10 +72,14 @@ def text_of(spans: Iterable[Span]) -> str:
 
 def marked(spans: Iterable[Span], start: int, end: int, role: str) -> Spans:
     """The spans, with `role` added to the characters from `start` up to `end`."""
-    result, at = [], 0
+    result = []
+    at = 0
     for span in spans:
-        low, high = max(start - at, 0), max(end - at, 0)
-        before, inside, after = span.text[:low], span.text[low:high], span.text[high:]
+        low = max(start - at, 0)
+        high = max(end - at, 0)
+        before = span.text[:low]
+        inside = span.text[low:high]
+        after = span.text[high:]
         pieces = ((before, span.role), (inside, f"{span.role} {role}"), (after, span.role))
         result += [Span(text, roles, span.action) for text, roles in pieces if text]
         at += len(span.text)
@@ -83,7 +87,8 @@ def marked(spans: Iterable[Span], start: int, end: int, role: str) -> Spans:
 
 
 def sliced(spans: Iterable[Span], start: int, end: int) -> Spans:
-    result, at = [], 0
+    result = []
+    at = 0
     for span in spans:
         if text := span.text[max(start - at, 0) : max(end - at, 0)]:
             result.append(span._replace(text=text))

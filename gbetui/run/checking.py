@@ -25,7 +25,8 @@ from gbetui.document.model import Document, Kind, Unit
 
 # The build for checks may take so many more instructions than the optimised run did. An unset
 # variable can make a loop endless in only one of the two.
-_SLOWDOWN, _SPARE_STEPS = 50, 2_000_000
+_SLOWDOWN = 50
+_SPARE_STEPS = 2_000_000
 
 
 def chosen_checks(check: bool, ignore: Iterable[str]) -> frozenset[str]:
@@ -48,7 +49,8 @@ def run_with_checks(
     control: RunControl | None = None,
 ) -> Outcome:
     """Buffers, output and counts are always those of `code`."""
-    checks, control = chosen_checks(check, ignore), control or RunControl()
+    checks = chosen_checks(check, ignore)
+    control = control or RunControl()
     limit = step_limit or DEFAULT_STEP_LIMIT
     threads = 1 if check else None  # every run of a check is the same
     run = partial(simulate, code, registers=registers, step_limit=limit, threads=threads)
@@ -84,7 +86,8 @@ def build_for_checks(document: Document, unit: Unit) -> Document:
     """Of that kernel alone, at the same width. A session on it has the unoptimised findings."""
     from backend.pipeline import compile_source
 
-    path, options = document.path, document.settings.options
+    path = document.path
+    options = document.settings.options
     program = compile_source(
         document.sources[path],
         path,
@@ -131,7 +134,8 @@ def _joined(
 
 def _merged(optimised: Iterable[RunFinding], strict: Iterable[RunFinding]) -> list[RunFinding]:
     """The build for checks has the words, and the optimised code lends its moment if it agrees."""
-    unmatched, merged = [*optimised], []
+    unmatched = [*optimised]
+    merged = []
     for finding in strict:
         place = finding.rule, finding.line
         alike = [each for each in unmatched if (each.rule, each.line) == place]
@@ -145,7 +149,8 @@ def _merged(optimised: Iterable[RunFinding], strict: Iterable[RunFinding]) -> li
         else:
             merged.append(replace(finding, instruction=None, is_unoptimised=True))
     # The rest are those faults as the optimiser has moved them, or reads that it made up.
-    rules, lines = COSTLY_CHECKS | {each.rule for each in merged}, {each.line for each in merged}
+    rules = COSTLY_CHECKS | {each.rule for each in merged}
+    lines = {each.line for each in merged}
     return merged + [
         each for each in unmatched if each.rule not in rules and each.line not in lines
     ]

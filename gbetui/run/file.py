@@ -123,9 +123,13 @@ class TomlFile:
         return Error(f"bad launch file: {problem.message}", place)
 
     def _syntax_error(self, text: str) -> Error:
-        cause, line, column = text, self.text.rstrip().count("\n") + 1, 0
+        cause = text
+        line = self.text.rstrip().count("\n") + 1
+        column = 0
         if match := re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", text, re.DOTALL):
-            cause, line, column = match[1], int(match[2]), int(match[3])
+            cause = match[1]
+            line = int(match[2])
+            column = int(match[3])
         if cause == "Invalid value":
             cause += '; text needs quotes, as in x = "zeros:64"'
         return Error(f"bad launch file: {cause}", Location(self.path, line, column))

@@ -22,7 +22,8 @@ from gbetui.run.request import (
 )
 from gbetui.run.values import lacks_type
 
-_STEP_LIMIT, _REGISTERS = ("step_limit",), ("registers",)
+_STEP_LIMIT = ("step_limit",)
+_REGISTERS = ("registers",)
 _SIZE_LABELS = {"global": "global size", "local": "local size", "offset": "global offset"}
 _BUFFER_EXAMPLES = "1,2,3  zeros:64  fill:64:7  range:64  random:64:0:10  x.npy  x.csv  null"
 
@@ -42,7 +43,8 @@ def fields_of(unit: Unit, request: Request) -> list[Field]:
     for attempt in (Request(file=NO_FILE), given):
         with suppress(Error):
             guessed = Plan(unit, attempt).first_guess
-    texts, guesses = _texts(given), _texts(guessed) | {_STEP_LIMIT: str(DEFAULT_STEP_LIMIT)}
+    texts = _texts(given)
+    guesses = _texts(guessed) | {_STEP_LIMIT: str(DEFAULT_STEP_LIMIT)}
     rows: list[tuple[Key, str, str]] = []
     if unit.interface is None:
         rows.append((_REGISTERS, "registers", "r2:f=1,2,3  r4:d=range:8"))

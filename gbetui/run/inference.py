@@ -131,7 +131,8 @@ class Inference:
         )
 
     def _dimensions(self) -> int:
-        request, required = self.request, self.interface.required_group_size or (1, 1, 1)
+        request = self.request
+        required = self.interface.required_group_size or (1, 1, 1)
         if sizes := request.global_size or request.local_size or request.offset:
             return len(sizes)
         return max(self.usage.dimensions, *(axis + 1 for axis in range(3) if required[axis] > 1), 1)

@@ -32,7 +32,8 @@ _FLOATS = (
 )
 _ACCUMULATORS = "hist histogram bins count counts counter sum sums total out output result dst"
 _ASCENDING = "rowptr colptr indptr offsets starts delimiters sorted"
-PLAIN_INTEGER, PLAIN_FLOAT = 3, 2.0
+PLAIN_INTEGER = 3
+PLAIN_FLOAT = 2.0
 
 
 def _matches(name: str, vocabulary: str) -> bool:

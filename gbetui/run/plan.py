@@ -24,9 +24,11 @@ class Plan:
     """Raises Error for the first mistake, with its line if it is in the launch file."""
 
     def __init__(self, unit: Unit, request: Request) -> None:
-        self.unit, self.interface = unit, unit.runnable.interface
+        self.unit = unit
+        self.interface = unit.runnable.interface
         saved = saved_launch(unit, request.file)
-        self.file, self.request = saved.path, request.over(saved.request)
+        self.file = saved.path
+        self.request = request.over(saved.request)
         self._saved = saved
         try:
             if self.interface is None:
@@ -102,7 +104,8 @@ class Plan:
 
     def _growing_requests(self) -> Iterator[tuple[Key, Request]]:
         """Each adds one part to the last, so that the first to fail shows the part at fault."""
-        given, whole = self.request, self.request.over(self.first_guess)
+        given = self.request
+        whole = self.request.over(self.first_guess)
         request = Request(whole.global_size)
         yield ("global",) if given.global_size else ("local",), request
         request = replace(request, local_size=whole.local_size)

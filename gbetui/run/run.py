@@ -34,7 +34,9 @@ class Buffer:
 
     @cached_property
     def _changes(self) -> tuple[int, int]:
-        count, first, after = 0, 0, self.after.reshape(-1)
+        count = 0
+        first = 0
+        after = self.after.reshape(-1)
         for places, before in pieces(self.before):
             differs = differing(before, after[places])
             if not count and differs.any():

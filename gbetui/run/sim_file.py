@@ -65,13 +65,16 @@ class SimFile:
         if unit.name != self.kernel or unit.interface is None:
             raise self._error(f"it launches {self.kernel}, not {unit.name}", self._tokens[1][1])
         sizes = [self._size(*token) for token in self._tokens[2:8]]
-        whole, group = sizes[:3], sizes[3:]
+        whole = sizes[:3]
+        group = sizes[3:]
         # Oclgrind always launches three dimensions, which only get_work_dim() can tell.
         if all(each.kind is not PayloadKind.WORK_DIMENSIONS for each in unit.interface.payload):
             while len(whole) > 1 and whole[-1] == group[-1] == 1:
                 del whole[-1], group[-1]
         lines: dict[Key, int] = {("global",): self._tokens[2][1], ("local",): self._tokens[5][1]}
-        parameters, arguments, texts = unit.interface.parameters, self._arguments(), {}
+        parameters = unit.interface.parameters
+        arguments = self._arguments()
+        texts = {}
         if len(arguments) != len(parameters):
             message = f"it has {len(arguments)} arguments, and {unit.name} takes {len(parameters)}"
             surplus = arguments[len(parameters) :]
@@ -135,7 +138,8 @@ def _value_text(parameter: Parameter, argument: _Argument) -> str:
     dtype = stated[0] if stated else scalar_type(parameter)
     if size % dtype.itemsize:
         raise ValueError(f"{size} bytes are no whole number of {dtype}")
-    count, is_whole = size // dtype.itemsize, not size % (parameter.size or dtype.itemsize)
+    count = size // dtype.itemsize
+    is_whole = not size % (parameter.size or dtype.itemsize)
     is_own_type = parameter.dtype is not None and dtype == parameter.dtype
     prefix = "" if is_own_type and is_whole else f"{_TYPE_NAMES[dtype]}:"
     if not size and not argument.words:
@@ -150,10 +154,12 @@ def _value_text(parameter: Parameter, argument: _Argument) -> str:
         return prefix + ",".join(numbers(argument.words))
     if "range" in header:
         words = numbers(header["range"].split(":"))
-        generator, values = "range", _progression(words, count, dtype)
+        generator = "range"
+        values = _progression(words, count, dtype)
     else:
         words = numbers([header.get("fill", "0")])
-        generator, values = "fill", array_of(f"fill:{count}:{words[0]}", dtype, 0, "")
+        generator = "fill"
+        values = array_of(f"fill:{count}:{words[0]}", dtype, 0, "")
     text = ":".join([generator, str(size // (parameter.size or dtype.itemsize)), *words[:2]])
     if is_whole and array_of(text, dtype, parameter.size, "").tobytes() == values.tobytes():
         return prefix + text

@@ -47,7 +47,8 @@ def working_copy(array: NDArray[Any]) -> NDArray[Any]:
 
 def pieces(array: NDArray[Any]) -> Iterator[tuple[slice, NDArray[Any]]]:
     """The flattened array, a few megabytes at a time. A mapped file's pages are given back."""
-    flat, mapping = array.reshape(-1), _mapping_of(array)
+    flat = array.reshape(-1)
+    mapping = _mapping_of(array)
     length = max(_PIECE_BYTES // flat.itemsize, 1)
     for start in range(0, flat.size, length):
         places = slice(start, start + length)

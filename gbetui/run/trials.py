@@ -33,7 +33,8 @@ def prepare_run(
     unit: Unit, request: Request, control: RunControl, checking: Checking | None = None
 ) -> Callable[[], Run]:
     """Bad arguments raise at once. The slow work is in the function that is returned."""
-    plan, code = Plan(unit, request), code_to_run(unit, "binary")
+    plan = Plan(unit, request)
+    code = code_to_run(unit, "binary")
     if plan.interface is None:
         return partial(_run_bare, plan, code, control, checking)
     return _Trials(plan, code, plan.interface, control, checking).run
@@ -46,7 +47,8 @@ def first_launch(unit: Unit, request: Request) -> tuple[Launch | None, bytes | N
 
 
 def _run_bare(plan: Plan, code: Executable, control: RunControl, checking: Checking | None) -> Run:
-    unit, file = plan.unit, plan.registers
+    unit = plan.unit
+    file = plan.registers
     assert file is not None
     result = execute(unit, code, None, file, plan.request.step_limit, control, checking)
     assert result.registers is not None
@@ -76,8 +78,12 @@ class _Trials:
         control: RunControl,
         checking: Checking | None,
     ) -> None:
-        self.plan, self.code, self.interface, self.control = plan, code, interface, control
-        self.unit, self.parameters = plan.unit, plan.parameters
+        self.plan = plan
+        self.code = code
+        self.interface = interface
+        self.control = control
+        self.unit = plan.unit
+        self.parameters = plan.parameters
         self.checking = self.trial_checking = checking
         may_change = len(plan.inference.groups()) > 1 or any(
             self.parameters[name].kind is not ParameterKind.VALUE

@@ -251,7 +251,8 @@ def _random(
     source = np.random.default_rng(seed)
     if dtype.kind != "f":
         return np.asarray(source.integers(int(low), int(high), count, dtype))
-    numbers, below_high = np.empty(count, dtype), np.nextafter(dtype.type(high), dtype.type(low))
+    numbers = np.empty(count, dtype)
+    below_high = np.nextafter(dtype.type(high), dtype.type(low))
     for start in range(0, count, _PIECE):
         piece = numbers[start : start + _PIECE]
         # Few significant bits keep the numbers short, and sums of them exact.

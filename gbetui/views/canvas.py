@@ -35,7 +35,8 @@ class Canvas(Widget):
 
     def redraw(self) -> None:
         """Only the rows that change go to the terminal."""
-        old, self._rows = self._rows, self._draw_rows() if self.display and self.height else []
+        old = self._rows
+        self._rows = self._draw_rows() if self.display and self.height else []
         if len(old) != len(self._rows):
             self.refresh()
         elif changed := [y for y, row in enumerate(self._rows) if not _is_same(row, old[y])]:
@@ -62,8 +63,10 @@ class Canvas(Widget):
 
     def spread(self, left: Spans, right: Spans, filler: Span, base: str = "") -> Strip:
         """A whole line with text at both ends. The right end gives way first."""
-        palette, width = self.palette, self.width
-        start, end = palette.strip(left, base), palette.strip(right, base)
+        palette = self.palette
+        width = self.width
+        start = palette.strip(left, base)
+        end = palette.strip(right, base)
         gap = width - start.cell_length - end.cell_length
         if gap < 0 and right:
             return self.spread(left, right[1:], filler, base)

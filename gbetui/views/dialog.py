@@ -11,10 +11,12 @@ class Dialog(ModalScreen[str | None]):
 
     def __init__(self, text: str = "") -> None:
         super().__init__()
-        self.text, self._caret = text, len(text)
+        self.text = text
+        self._caret = len(text)
 
     def take(self, event: events.Key | events.Paste) -> None:
-        before, after = self.text[: self._caret], self.text[self._caret :]
+        before = self.text[: self._caret]
+        after = self.text[self._caret :]
         match event:
             case events.Paste(text=pasted):
                 before += " ".join(pasted.splitlines())
@@ -34,22 +36,28 @@ class Dialog(ModalScreen[str | None]):
             case events.Key(key="left"):
                 before, after = before[:-1], before[-1:] + after
             case events.Key(key="right"):
-                before, after = before + after[:1], after[1:]
+                before = before + after[:1]
+                after = after[1:]
             case events.Key(key="home" | "ctrl+a"):
-                before, after = "", self.text
+                before = ""
+                after = self.text
             case events.Key(key="end" | "ctrl+e"):
-                before, after = self.text, ""
+                before = self.text
+                after = ""
             case events.Key(is_printable=True, character=str(character)):
                 before += character
-        self.text, self._caret = before + after, len(before)
+        self.text = before + after
+        self._caret = len(before)
         self.draw()
 
     def replace_text(self, text: str) -> None:
-        self.text, self._caret = text, len(text)
+        self.text = text
+        self._caret = len(text)
 
     def typed(self, width: int) -> Spans:
         """The text with its caret, which stays in view."""
-        before, after = self.text[: self._caret], self.text[self._caret :] + " "
+        before = self.text[: self._caret]
+        after = self.text[self._caret :] + " "
         return [
             Span(f" {before[-max(width - 3, 1) :]}"),
             Span(after[0], "reverse"),

@@ -42,7 +42,8 @@ class EditorPane(Panel):
 
     def __init__(self, editor: Editor, readings: Readings) -> None:
         super().__init__("editor")
-        self.editor, self._readings = editor, readings
+        self.editor = editor
+        self._readings = readings
         self._selected: Knob | None = None
         self._shown_caret: object = None
 
@@ -56,14 +57,18 @@ class EditorPane(Panel):
 
     def point(self, selected: Knob | None) -> None:
         """It scrolls only when the caret or the text has changed, so the wheel is left alone."""
-        editor, height, top = self.editor, self.body_height, self.top
+        editor = self.editor
+        height = self.body_height
+        top = self.top
         self._selected, caret = selected, (editor.row, editor.column, editor.lines, self.size)
         if caret != self._shown_caret and self.height:
-            self._shown_caret, margin = caret, min(2, (height - 1) // 3)
+            self._shown_caret = caret
+            margin = min(2, (height - 1) // 3)
             if not top - height <= editor.row < top + 2 * height:
                 top = editor.row - height // 2
             top = min(max(top, editor.row + margin + 1 - height), editor.row - margin)
-            x, room = _cells(editor.line[: editor.column]), self.body_width - self._gutter_width
+            x = _cells(editor.line[: editor.column])
+            room = self.body_width - self._gutter_width
             self.left = max(min(self.left, x - _SIDE_MARGIN), x + _SIDE_MARGIN - room, 0)
             self.left *= x + _SIDE_MARGIN > room
         self.scroll_to_line(top)
@@ -78,8 +83,11 @@ class EditorPane(Panel):
         return index, self._gutter_width, self._look(index)
 
     def _look(self, row: int) -> _Look:
-        editor, latest, good = self.editor, self._readings.latest, self._readings.good
-        look, knob = _Look(editor.lines[row]), self._selected
+        editor = self.editor
+        latest = self._readings.latest
+        good = self._readings.good
+        look = _Look(editor.lines[row])
+        knob = self._selected
         if row == editor.row:
             caret = editor.column, editor.column + 1, "text reverse"
             look = look._replace(caret=(knob.start, knob.end, "selected") if knob else caret)
@@ -123,6 +131,7 @@ class EditorPane(Panel):
     def on_click(self, event: events.Click) -> None:  # type: ignore[override]
         if event.y > 0 and event.x < self.width - 1:
             row = min(self.top + event.y - 1, self.line_count - 1)
-            line, x = self.editor.lines[row], event.x - self._gutter_width + self.left
+            line = self.editor.lines[row]
+            x = event.x - self._gutter_width + self.left
             ends = accumulate(map(_cells, line))
             self.post_message(self.Clicked(row, sum(1 for _ in takewhile(lambda e: e <= x, ends))))

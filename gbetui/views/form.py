@@ -49,7 +49,8 @@ class Form(Dialog):
 
     def __init__(self, title: str, paper: Paper) -> None:
         super().__init__()
-        self._title, self._paper = title, paper
+        self._title = title
+        self._paper = paper
         self._fields: Sequence[Field] = ()
         self._edited: dict[int, str] = {}
         self._index = 0
@@ -57,7 +58,8 @@ class Form(Dialog):
         self._review: Future[Sequence[Field]] | None = None
         self._ending: str | None = None
         self._waiting: list[events.Key | events.Paste] = []  # typed during a review
-        self._panel, self._advice = Panel(is_framed=True), Panel(is_framed=True)
+        self._panel = Panel(is_framed=True)
+        self._advice = Panel(is_framed=True)
         self._keys = Bar("keys")
         self._frame = Container(self._panel, self._advice, self._keys)
 
@@ -125,7 +127,9 @@ class Form(Dialog):
         self.post_message(self.Reviewed())
 
     def on_form_reviewed(self) -> None:
-        review, self._review, self._failure = self._review, None, ""
+        review = self._review
+        self._review = None
+        self._failure = ""
         if review is None or not self.is_current:
             return
         if failure := review.exception():
@@ -138,18 +142,21 @@ class Form(Dialog):
                 self.dismiss(self._ending)
                 return
             self._go_to(faulty[0] if self._ending else self._index)
-        waiting, self._waiting = self._waiting, []
+        waiting = self._waiting
+        self._waiting = []
         for event in waiting if self._fields else ():
             self.take(event)
         self.call_after_refresh(self.draw)
 
     def draw(self) -> None:
-        panel, width = self._panel, self._panel.body_width
+        panel = self._panel
+        width = self._panel.body_width
         top = min(max(panel.top, self._index + 1 - panel.body_height), self._index)
         lines = [self._line(index, width) for index in range(len(self._fields))]
         panel.show([Span(f" {self._title} ", "selected")], lines, top if panel.height else 0)
         field = self._fields[self._index] if self._fields else Field("", "", "", "")
-        problem, lead = self._failure or field.problem, [_MARK, Span(" ")]
+        problem = self._failure or field.problem
+        lead = [_MARK, Span(" ")]
         advice = paragraph(problem, width, "error bold", lead) if problem else []
         self._advice.show([], advice + paragraph(field.hint, width, "muted"))
         keys = [
@@ -161,7 +168,8 @@ class Form(Dialog):
         self._keys.show([Span(" checking…" * self.is_busy, "warning")], keys)
 
     def _line(self, index: int, width: int) -> Spans:
-        field, is_current = self._fields[index], index == self._index
+        field = self._fields[index]
+        is_current = index == self._index
         columns = min(max(len(each.label) for each in self._fields), _MAX_LABEL)
         line = [
             Span("▶" if is_current else " ", "bold"),

@@ -18,7 +18,9 @@ class InspectorPanel(Panel):
     def present(self, heading: Spans, make: Callable[[Room], Sheet], subject: object) -> None:
         """The panel stays scrolled as it is until `subject` changes."""
         is_new = subject != self._subject
-        self._tabs, self._make, self._subject = heading, make, subject
+        self._tabs = heading
+        self._make = make
+        self._subject = subject
         self._lay_out(keep_place=not is_new)
 
     def on_resize(self) -> None:
@@ -34,13 +36,15 @@ class InspectorPanel(Panel):
 
     def _fitted_tabs(self) -> Spans:
         """A caption such as "simulated" must show, so the last of the other tabs give way."""
-        tabs, room = [*self._tabs], self.width - 2 - len(text_of(self._caption))
+        tabs = [*self._tabs]
+        room = self.width - 2 - len(text_of(self._caption))
         while len(text_of(tabs)) > room and (idle := [t for t in tabs if t.role == "muted"]):
             tabs.remove(idle[-1])
         return tabs
 
     def status(self) -> Spans:
-        more, taken = super().status(), len(text_of(self.heading)) + 2
+        more = super().status()
+        taken = len(text_of(self.heading)) + 2
         both = [*self._caption, *more]
         if self._caption and more:
             both[-2:] = [Span(f" ↓{self.lines_below:,} ", "muted")]

@@ -41,7 +41,9 @@ class LineMap:
         row = self.rows_on(line).start
         if row not in self._cuts:
             return spans
-        text, cuts, number = self._texts[row], self._cuts[row], line - self._starts[row]
+        text = self._texts[row]
+        cuts = self._cuts[row]
+        number = line - self._starts[row]
         end = cuts[number + 1] if number + 1 < len(cuts) else len(text)
         indent = [Span(" " * self._indent(text))] if number else []
         return [*indent, *sliced(spans, cuts[number], end)]
@@ -52,7 +54,9 @@ class LineMap:
 
     def _cut(self, text: str) -> list[int]:
         """Where each line starts: after a space, if there is one in the later half."""
-        cuts, room, later_room = [0], self._width, self._width - self._indent(text)
+        cuts = [0]
+        room = self._width
+        later_room = self._width - self._indent(text)
         while len(text) - cuts[-1] > room:
             end = cuts[-1] + room
             cuts.append(text.rfind(" ", end - room // 2, end) + 1 or end)

@@ -112,7 +112,9 @@ class Palette:
     def _parse(self, role: str) -> Style:
         """Later words win."""
         colours = self._colours
-        foreground, background, attributes = colours["text"], colours["background"], []
+        foreground = colours["text"]
+        background = colours["background"]
+        attributes = []
         aliases = (
             _ALIASES if self._colour_system in ("truecolor", "256") else _ALIASES_WITHOUT_TINTS
         )
@@ -121,7 +123,8 @@ class Palette:
                 attributes.append(word)
             elif ":" in word:
                 where, name, percent = word.split(":")
-                paper, ink = Color.parse(colours["background"]), Color.parse(colours[name])
+                paper = Color.parse(colours["background"])
+                ink = Color.parse(colours[name])
                 mixed = paper.blend(ink, int(percent) / 100).hex
                 foreground, background = (
                     (mixed, background) if where == "in" else (foreground, mixed)
@@ -131,7 +134,8 @@ class Palette:
         if self._colour_system is None:
             foreground = background = "default"
         elif self._colour_system == "256":
-            foreground, background = _nearest_of_256(foreground), _nearest_of_256(background)
+            foreground = _nearest_of_256(foreground)
+            background = _nearest_of_256(background)
         return Style.parse(f"{' '.join(attributes)} {foreground} on {background}")
 
 

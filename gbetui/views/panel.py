@@ -42,7 +42,8 @@ class Panel(Canvas):
         return self.line_count - self.top - self.body_height
 
     def show(self, heading: Spans, page: Page, top: int | None = None) -> None:
-        self.heading, self.page = heading, page
+        self.heading = heading
+        self.page = page
         self.scroll_to_line(self.top if top is None else top)
 
     def scroll_to_line(self, top: int) -> None:
@@ -81,12 +82,14 @@ class Panel(Canvas):
         return range(y * total // height, (y + 1) * total // height)
 
     def draw_row(self, y: int) -> Strip:
-        rule, width = Span(self._rule, "rule"), self.width - 1
+        rule = Span(self._rule, "rule")
+        width = self.width - 1
         if y == 0:
             return self.spread(
                 [rule, *self.heading], [*self.status(), Span(self._corner, "rule")], rule
             )
-        index, mark = self.top + y - 1, self.scroll_mark(self._lines_at(y - 1))
+        index = self.top + y - 1
+        mark = self.scroll_mark(self._lines_at(y - 1))
         if y <= self.fixed < self.body_height:
             index = y - 1
         exists = index < self.line_count

@@ -25,10 +25,12 @@ class Choice(NamedTuple):
 class Picker(Dialog):
     def __init__(self, title: str, choices: Sequence[Choice], current: str | None = None) -> None:
         super().__init__()
-        self._title, self._choices = title, choices
+        self._title = title
+        self._choices = choices
         self._label_width = max((len(each.label) for each in choices), default=0) + 2
         self._index = next((n for n, each in enumerate(choices) if each.value == current), 0)
-        self._panel, self._keys = Panel(is_framed=True), Bar("keys")
+        self._panel = Panel(is_framed=True)
+        self._keys = Bar("keys")
 
     def compose(self) -> ComposeResult:
         frame = Container(self._panel, self._keys)
@@ -55,7 +57,8 @@ class Picker(Dialog):
         return by_label or having([f"{each.label} {each.description}" for each in self._choices])
 
     def draw(self) -> None:
-        shown, panel = self._shown(), self._panel
+        shown = self._shown()
+        panel = self._panel
         self._index = max(min(self._index, len(shown) - 1), 0)
         entries = [self._entry(index, choice) for index, choice in enumerate(shown)]
         lines = [line for entry in entries for line in entry]
@@ -67,7 +70,8 @@ class Picker(Dialog):
 
     def _entry(self, index: int, choice: Choice) -> list[Spans]:
         """The current choice has its description in full."""
-        is_current, width = index == self._index, self._panel.body_width
+        is_current = index == self._index
+        width = self._panel.body_width
         label = Span(choice.label.ljust(self._label_width), "accent bold")
         lines = [[Span("  "), label, Span(choice.description, "muted")]]
         if is_current:

@@ -23,7 +23,10 @@ class Prompt(Dialog):
         problem: str = "",
     ) -> None:
         super().__init__(text)
-        self._title, self._hint, self._check, self._problem = title, hint, check, problem
+        self._title = title
+        self._hint = hint
+        self._check = check
+        self._problem = problem
         self._caption = [Bar(f"caption{number}") for number in range(_MAX_CAPTION_LINES)]
         self._line = Bar("line")
 

@@ -27,8 +27,10 @@ class Reader(ModalScreen[None]):
 
     def __init__(self, title: str, make: Callable[[Room], Sheet]) -> None:
         super().__init__()
-        self._title, self._make = title, make
-        self._panel, self._keys = InspectorPanel(is_framed=True), Bar("keys")
+        self._title = title
+        self._make = make
+        self._panel = InspectorPanel(is_framed=True)
+        self._keys = Bar("keys")
 
     def compose(self) -> ComposeResult:
         yield Container(self._panel, self._keys)

@@ -65,7 +65,9 @@ class StagePane(Panel):
         return min(max(self._lines.lines_of(self.cursor).start - self.top, 0), self.body_height - 1)
 
     def load(self, rows: Rows | None) -> None:
-        self.rows, self.cursor, self.linked = rows, None, ()
+        self.rows = rows
+        self.cursor = None
+        self.linked = ()
         self._map_lines()
 
     def set_margin(self, margin: Callable[[range], tuple[Span, ...]], width: int) -> None:
@@ -82,7 +84,9 @@ class StagePane(Panel):
 
     def point(self, cursor: int | None, linked: Sequence[int], y: int, align: bool) -> None:
         """Bring the rows into view: at `y` if `align`, or if they lie far away."""
-        self.cursor, self.linked, self._wanted_y = cursor, linked, y
+        self.cursor = cursor
+        self.linked = linked
+        self._wanted_y = y
         if self.rows and self.rows.folds is not self._lines.folds:
             self._map_lines()
         self._reveal(align)
@@ -93,7 +97,9 @@ class StagePane(Panel):
 
     def _reveal(self, align: bool) -> None:
         rows = (self.counter or self.linked) if self.cursor is None else [self.cursor]
-        height, top, lines = self.body_height, self.top, self._lines
+        height = self.body_height
+        top = self.top
+        lines = self._lines
         margin = min(_MARGIN, (height - 1) // 4)
         if rows and self.height:
             first = lines.lines_of(rows[0]).start
@@ -120,7 +126,8 @@ class StagePane(Panel):
 
     def _linked_on(self, lines: range) -> range:
         """Which of the linked rows show on those lines."""
-        first, last = self._lines.rows_on(lines.start), self._lines.rows_on(lines.stop - 1)
+        first = self._lines.rows_on(lines.start)
+        last = self._lines.rows_on(lines.stop - 1)
         return range(bisect_left(self.linked, first.start), bisect_left(self.linked, last.stop))
 
     def _look(self, line: int) -> str:
@@ -142,7 +149,8 @@ class StagePane(Panel):
 
     def draw_line(self, index: int, width: int) -> Strip:
         assert self.rows is not None
-        number, look = self._lines.rows_on(index).start, self._look(index)
+        number = self._lines.rows_on(index).start
+        look = self._look(index)
         row = self.rows.row(number)
         if row.tint is not None:
             colour = f"tint{row.tint % TINT_COUNT}"
@@ -156,7 +164,8 @@ class StagePane(Panel):
         gutter = _gutter(row, look, ink, self.rows.line_digits)
         margin = self._margin(self._lines.rows_on(index))
         if index > self._lines.lines_of(number).start:
-            gutter, margin = [Span(" " * len(text_of(gutter)))], (Span(" " * self._margin_width),)
+            gutter = [Span(" " * len(text_of(gutter)))]
+            margin = (Span(" " * self._margin_width),)
         gauge = [Span(" ")]
         if row.gauge:
             padding = Span(" " * (_MAX_OPERANDS - len(self.live_ranges)))

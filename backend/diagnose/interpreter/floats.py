@@ -68,7 +68,9 @@ def as_floats(c: Context, type: Type, bits: Lanes) -> Lanes:
 
 def convert(c: Context, i: Instruction, value: Lanes) -> Lanes:
     """CVT and SAT_CVT from or to a float. Those from or to a half keep denormals in every mode."""
-    old, new, saturates = i.source_type or i.type, i.type, i.opcode is Opcode.SAT_CVT
+    old = i.source_type or i.type
+    new = i.type
+    saturates = i.opcode is Opcode.SAT_CVT
     if old is new and not saturates:
         return value
     number = value.view(dtype_of(old)) if new is Type.HALF else as_floats(c, old, value)
@@ -91,7 +93,8 @@ def _as_bits(c: Context, type: Type, numbers: Lanes) -> Lanes:
 
 
 def _with_chosen_nans(c: Context, type: Type, numbers: Lanes) -> Lanes:
-    bits, sets = numbers.view(bits_dtype(type.family)), c.liberties.sets_free_bits
+    bits = numbers.view(bits_dtype(type.family))
+    sets = c.liberties.sets_free_bits
     if sets is None:
         return bits
     plain = np.array(np.nan, numbers.dtype).view(bits.dtype)
@@ -99,7 +102,8 @@ def _with_chosen_nans(c: Context, type: Type, numbers: Lanes) -> Lanes:
 
 
 def _extreme(c: Context, type: Type, opcode: Opcode, first: Lanes, second: Lanes) -> Lanes:
-    a, b = first.view(dtype_of(type)), second.view(dtype_of(type))
+    a = first.view(dtype_of(type))
+    b = second.view(dtype_of(type))
     wins = (a < b if opcode is Opcode.MIN else a >= b) | (np.isnan(b) & ~np.isnan(a))
     result = np.where(wins, first, second)
     if c.liberties.sets_free_bits is not None:  # 0 and -0 are equal, so either may win
@@ -111,11 +115,14 @@ def _extreme(c: Context, type: Type, opcode: Opcode, first: Lanes, second: Lanes
 
 def _to_integer(number: Lanes, type: Type) -> tuple[Lanes, Mask]:
     """Truncated and clamped, with 0 for a NaN; and the lanes where truncating was enough."""
-    whole, limits = np.trunc(number.astype(np.float64)), np.iinfo(dtype_of(type))
-    too_low, too_high = whole < limits.min, whole >= float(limits.max + 1)
+    whole = np.trunc(number.astype(np.float64))
+    limits = np.iinfo(dtype_of(type))
+    too_low = whole < limits.min
+    too_high = whole >= float(limits.max + 1)
     fits = ~(too_low | too_high | np.isnan(whole))
     result = np.where(fits, whole, 0).astype(limits.dtype)
-    result[too_low], result[too_high] = limits.min, limits.max
+    result[too_low] = limits.min
+    result[too_high] = limits.max
     return result.view(bits_dtype(type.family)), fits
 
 
@@ -123,7 +130,8 @@ def _multiply_add(mask: Mask, a: Lanes, b: Lanes, addend: Lanes) -> Lanes:
     """A double that rounds to the sources' type as the exact result would."""
     if a.dtype == np.float64:
         return _call("fma", mask, a, b, addend)
-    product, addend = a.astype(np.float64) * b, addend.astype(np.float64)
+    product = a.astype(np.float64) * b
+    addend = addend.astype(np.float64)
     total = product + addend
     share = total - product
     lost = (product - (total - share)) + (addend - share)

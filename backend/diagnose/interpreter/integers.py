@@ -28,8 +28,10 @@ _ON_ROWS_OF_BITS: dict[Opcode, Callable[[Lanes], Lanes]] = {  # each row has its
 
 
 def integer_operation(c: Context, i: Instruction, opcode: Opcode, *sources: Lanes) -> Lanes:
-    dtype, bits = dtype_of(i.type), sources[0].dtype
-    a, b = sources[0].view(dtype), sources[-1].view(dtype)
+    dtype = dtype_of(i.type)
+    bits = sources[0].dtype
+    a = sources[0].view(dtype)
+    b = sources[-1].view(dtype)
     result: Lanes
     if opcode in _WRAPPING:
         result = _WRAPPING[opcode](a, b)

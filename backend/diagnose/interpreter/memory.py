@@ -36,7 +36,8 @@ _SIGNED = (AtomicOperation.SIGNED_MAX, AtomicOperation.SIGNED_MIN)
 
 class BadAccess(Exception):
     def __init__(self, position: int, problem: str) -> None:
-        self.position, self.problem = position, problem  # the position is among the accesses
+        self.position = position
+        self.problem = problem  # the position is among the accesses
 
 
 @dataclass(slots=True)
@@ -55,7 +56,8 @@ class _Region:
 
 class Memory:
     def __init__(self, places: Places, watches_sharing: bool) -> None:
-        self._places, self._watches = places, watches_sharing
+        self._places = places
+        self._watches = watches_sharing
         self.sharer: Instruction | None = None
         dispatch = places.dispatch
         self._lasting = [_Region(m.address, m.data.size, m.data) for m in dispatch.memories]
@@ -82,7 +84,8 @@ class Memory:
     ) -> list[Lanes]:
         """The arrays have an element for each lane that takes part, and those act in that order."""
         assert i.access
-        dtype, loads = bits_dtype(i.type.family), i.opcode is Opcode.LOAD
+        dtype = bits_dtype(i.type.family)
+        loads = i.opcode is Opcode.LOAD
         count = 1 if i.access.operation else len(i.dsts) or len(data)
         size = count * dtype.itemsize
         if i.access.aligned and (misaligned := addresses % dtype.itemsize != 0).any():
@@ -127,9 +130,12 @@ class Memory:
 
 
 def _atomic(operation: AtomicOperation, memory: Lanes, offsets: Lanes, data: list[Lanes]) -> Lanes:
-    bits, update = memory.dtype, _ATOMICS[operation]
+    bits = memory.dtype
+    update = _ATOMICS[operation]
     numbers = np.dtype(f"i{bits.itemsize}") if operation in _SIGNED else bits
-    values, low_bits, replies = memory.view(numbers), (1 << 8 * bits.itemsize) - 1, []
+    values = memory.view(numbers)
+    low_bits = (1 << 8 * bits.itemsize) - 1
+    replies = []
     operands = (each.view(numbers).tolist() for each in data)
     for offset, *rest in zip(offsets.tolist(), *operands, strict=True):
         old = values.item(offset)

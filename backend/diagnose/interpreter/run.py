@@ -23,8 +23,10 @@ def interpret(setting: Setting, groups: range, order: Order) -> int:
 
     Raises Failure, and Stopped.
     """
-    places, steps = setting.places, 0
-    threads, batch = range(len(places.thread_slots)), _batch_size(setting)
+    places = setting.places
+    steps = 0
+    threads = range(len(places.thread_slots))
+    batch = _batch_size(setting)
     with np.errstate(all="ignore"):
         if order is Order.TOGETHER:
             for first in range(0, len(groups), batch):
@@ -38,7 +40,8 @@ def interpret(setting: Setting, groups: range, order: Order) -> int:
 
 
 def _batch_size(setting: Setting) -> int:
-    function, places = setting.function, setting.places
+    function = setting.function
+    places = setting.places
     lanes = len(places.thread_slots) * places.simd
     registers = 8 * sum(len(block.instructions) for block in function.blocks)
     size = lanes * (registers + function.private_memory) + 10 * places.dispatch.local_memory

@@ -4,7 +4,8 @@ import numpy as np
 
 from backend.diagnose.interpreter.lanes import Lanes, Mask
 
-_NOBODY, _SEVERAL = 0, -1
+_NOBODY = 0
+_SEVERAL = -1
 
 
 class Visitors:
@@ -16,7 +17,8 @@ class Visitors:
 
     def visit(self, offsets: Lanes, size: int, visitors: Lanes, writes: bool) -> bool:
         """Whether one of these bytes is now shared. Visitors are positive numbers."""
-        places, newcomers = offsets[:, None] + np.arange(size), visitors[:, None]
+        places = offsets[:, None] + np.arange(size)
+        newcomers = visitors[:, None]
         earlier = self._visitor[places]
         self._visitor[places] = newcomers
         several = (earlier != _NOBODY) & (earlier != newcomers)

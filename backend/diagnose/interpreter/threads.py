@@ -79,8 +79,11 @@ class Threads:
     """The same threads of each of some groups. Arrays of lanes are never changed in place."""
 
     def __init__(self, setting: Setting, groups: range, threads: range) -> None:
-        self._setting, self._places, self._function = setting, setting.places, setting.function
-        simd, self._group_count = setting.places.simd, len(groups)
+        self._setting = setting
+        self._places = setting.places
+        self._function = setting.function
+        simd = setting.places.simd
+        self._group_count = len(groups)
         items = np.arange(threads.start * simd, threads.stop * simd)
         self._items = np.tile(items, len(groups))  # each lane's number within its group
         self._slots = np.repeat(np.arange(len(groups)), items.size)
@@ -136,7 +139,9 @@ class Threads:
         return np.full(self._items.size, value, np.uint64).astype(bits_dtype(family))
 
     def _input(self, register: Register, input: Input) -> Lanes | int:
-        launch, dispatch, position = self._places.launch, self._places.dispatch, input.position
+        launch = self._places.launch
+        dispatch = self._places.dispatch
+        position = input.position
         parameter = input.parameter or 0
         match input.kind:
             case ThreadInput.LOCAL_ID:
@@ -170,7 +175,8 @@ class Threads:
     # Control flow
 
     def _enter(self, block: Block, mask: Mask) -> None:
-        self._context.mask, self._active = mask, np.flatnonzero(mask)
+        self._context.mask = mask
+        self._active = np.flatnonzero(mask)
         self._is_whole = np.array_equal(mask, self._live)
         self._leaders: tuple[Mask, Lanes] | None = None
         if self._setting.control.stop_requested:
@@ -181,7 +187,8 @@ class Threads:
             raise self._failure(block.terminator, self._active[0], problem, ends=False)
 
     def _leave(self, block: Block) -> None:
-        branch, masks = block.terminator, [self._context.mask]
+        branch = block.terminator
+        masks = [self._context.mask]
         if branch.sources:
             condition = self._values[branch.sources[0]]
             self._show(branch, source_part(0), condition, Type.BOOL)
@@ -238,7 +245,8 @@ class Threads:
                 rows = mask.reshape(-1, simd)
                 first = rows.argmax(axis=1) + np.arange(0, mask.size, simd)
                 self._leaders = np.repeat(rows.any(axis=1), simd), np.repeat(first, simd)
-            mask, value = self._leaders[0], value[self._leaders[1]]
+            mask = self._leaders[0]
+            value = value[self._leaders[1]]
         if not self._is_whole:
             value = np.where(mask, value, self._values[register])
         self._values[register] = value
@@ -256,7 +264,8 @@ class Threads:
 
     def _access(self, i: Instruction) -> list[Lanes]:
         assert i.access
-        values, lanes = self._values, self._active
+        values = self._values
+        lanes = self._active
         lanes = lanes[::-1] if self._setting.last_lane_first else lanes
         index = values[i.surface_index] if i.surface_index is not None else None
         addresses = self._places.addresses_of(i.access, values[i.address], index)
@@ -284,7 +293,8 @@ class Threads:
 
     def _show(self, i: Instruction, part: str, lanes: Lanes, type: Type) -> None:
         if observer := self._setting.observer:
-            items, values = self._items[self._active].tolist(), lanes[self._active].tolist()
+            items = self._items[self._active].tolist()
+            values = lanes[self._active].tolist()
             observer(Sight(i, i.origin, part, type, items, values))
 
 

@@ -112,7 +112,8 @@ def read_elf(data: bytes, place: Location) -> ElfFile:
         raise corrupt("the ELF header describes no table of sections", place)
     table = Cursor(data, place, start).take(count * _SECTION.size, "the table of sections")
     headers = list(_SECTION.iter_unpack(table))
-    contents, total = [], 0
+    contents = []
+    total = 0
     for number, (_, kind, _, _, offset, size, *_) in enumerate(headers):
         stored = 0 if kind == NO_BITS else size
         contents.append(Cursor(data, place, offset).take(stored, f"section {number}"))
@@ -181,7 +182,8 @@ class Writer:
         sections = self._sections[1:]
         names = [self._store(section.name) for section in sections]
         sections[0] = sections[0]._replace(data=bytes(self._names))
-        body, table = bytearray(), bytearray(_SECTION.size)
+        body = bytearray()
+        table = bytearray(_SECTION.size)
         for name, (_, type, data, flags, link, info, entry_size) in zip(
             names, sections, strict=True
         ):

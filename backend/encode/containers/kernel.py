@@ -133,7 +133,8 @@ def _as_declared(parameter: Parameter, declaration: Declaration) -> Parameter:
     )
     is_value = parameter.kind is ParameterKind.VALUE
     if match := _SCALAR_OR_VECTOR.fullmatch(type_name if is_value else type_name[:-1]):
-        (dtype, scalar_size), components = SCALAR_TYPES[match[1]], int(match[2] or 1)
+        (dtype, scalar_size) = SCALAR_TYPES[match[1]]
+        components = int(match[2] or 1)
         size = vector_size(scalar_size, components)
         alignment = parameter.alignment if parameter.kind is ParameterKind.LOCAL else size
         return replace(

@@ -88,7 +88,11 @@ _POINTER_TOKENS = {47: Segment.GLOBALS, 48: Segment.CONSTANTS}
 _POINTER = struct.Struct("<4xQ?")  # its offset, and whether it points to constants
 
 # The types of PAYLOAD_FIELD. Those of a triple come as three tokens, a dword each.
-_VALUE, _WORK_DIMENSIONS, _LOCAL_OFFSET, _BUFFER_OFFSET, _IS_STATEFUL = 1, 5, 8, 42, 43
+_VALUE = 1
+_WORK_DIMENSIONS = 5
+_LOCAL_OFFSET = 8
+_BUFFER_OFFSET = 42
+_IS_STATEFUL = 43
 _TRIPLES = {
     2: PayloadKind.LOCAL_SIZE,
     3: PayloadKind.GLOBAL_SIZE,
@@ -121,7 +125,8 @@ def read_patch_tokens(data: bytes, place: Location) -> list[BinaryKernel]:
 
 
 def _read_program_data(cursor: Cursor) -> ProgramData:
-    segments, pointers = {}, []
+    segments = {}
+    pointers = []
     for token, body in _tokens(cursor):
         if token in _DATA_TOKENS:
             body.position = max(body.remaining - 4, 0)
@@ -176,7 +181,8 @@ class _TokenReader:
         self._bases: list[tuple[int, PayloadField]] = []  # each with its surface's offset
 
     def read(self, token: int, body: Cursor) -> None:
-        draft, what = self._draft, f"token {token}"
+        draft = self._draft
+        what = f"token {token}"
         if token == _Token.PAYLOAD_FIELD:
             self._payload_field(*body.dwords(5, what))
         elif token in _POINTER_ARGUMENTS:
@@ -244,7 +250,8 @@ class _TokenReader:
         )
 
     def _payload_field(self, type: int, index: int, offset: int, size: int, source: int) -> None:
-        draft, payload = self._draft, self._draft.payload
+        draft = self._draft
+        payload = self._draft.payload
         if type == _VALUE:
             draft.use_parameter(index, ParameterKind.VALUE)
             payload.append(PayloadField(PayloadKind.VALUE, offset, size, index, source))

@@ -119,7 +119,8 @@ def _add_argument(draft: KernelDraft, argument: Record) -> None:
     index = argument.integer("arg_index", -1)
     if kind is PayloadKind.VALUE:
         draft.use_parameter(index, ParameterKind.VALUE)
-    offset, size = argument.integer("offset", 0), argument.integer("size", 0)
+    offset = argument.integer("offset", 0)
+    size = argument.integer("size", 0)
     if kind and size:
         source_offset = max(argument.integer("source_offset", 0), 0)
         parameter = None if index == -1 else index
@@ -128,7 +129,8 @@ def _add_argument(draft: KernelDraft, argument: Record) -> None:
 
 def _add_pointer(draft: KernelDraft, argument: Record) -> PayloadKind | None:
     """Gives the kind of its field in the payload, if it has one."""
-    space, mode = argument.text("addrspace"), argument.text("addrmode")
+    space = argument.text("addrspace")
+    mode = argument.text("addrmode")
     if space not in _POINTER_KINDS:
         raise argument.error(f"unknown addrspace {space[:40]!r}")
     alignment = argument.integer("slm_alignment", _DEFAULT_LOCAL_ALIGNMENT) if mode == "slm" else 1
@@ -150,7 +152,9 @@ def _add_local_ids(draft: KernelDraft, argument: Record) -> None:
 
 
 def _add_memory(draft: KernelDraft, buffer: Record) -> None:
-    interface, type, size = draft.interface, buffer.text("type"), buffer.integer("size")
+    interface = draft.interface
+    type = buffer.text("type")
+    size = buffer.integer("size")
     if type == "scratch" and not interface.scratch_memory:
         draft.interface = replace(interface, scratch_memory=size)
     elif type == "global" and not interface.private_memory:

@@ -87,7 +87,8 @@ def _unpack_macro(
     sources = []
     for fields in source_fields:
         source = unpack_source(word, fields, align16=True)
-        region, number = macro_region(source.type), word.read(fields.macro_register)
+        region = macro_region(source.type)
+        number = word.read(fields.macro_register)
         sources.append(replace(source, region=region, macro_register=number))
     number = word.read(layout.DST_MACRO_REGISTER)
     dst = replace(unpack_destination(word, align16=True), stride=1, macro_register=number)

@@ -62,7 +62,8 @@ def _target_fields(shape: _Shape) -> SourceFields:
 
 
 def pack(instruction: Instruction) -> int:
-    shape, name = _SHAPES[instruction.opcode], instruction.opcode.mnemonic
+    shape = _SHAPES[instruction.opcode]
+    name = instruction.opcode.mnemonic
     if instruction.dst and not shape.dst:
         bits = pack_destination(replace(instruction.dst, type=_dword(instruction.dst.type)))
     elif shape.dst and not instruction.dst:
@@ -75,7 +76,8 @@ def pack(instruction: Instruction) -> int:
         return bits | _pack_register_target(instruction, shape)
     fields = _target_fields(shape)
     bits |= fields.file.place(File.IMMEDIATE) | fields.immediate_type.place(Type.D)
-    jip, uip = instruction.jip, instruction.uip
+    jip = instruction.jip
+    uip = instruction.uip
     if instruction.opcode in TWO_TARGET_OPCODES:
         if not (isinstance(jip, int) and isinstance(uip, int)):
             raise UnencodableError(f"{name} takes two targets")
@@ -101,7 +103,8 @@ def _pack_register_target(instruction: Instruction, shape: _Shape) -> int:
 
 
 def unpack(word: Word, head: Instruction) -> Instruction:
-    opcode, shape = head.opcode, _SHAPES[head.opcode]
+    opcode = head.opcode
+    shape = _SHAPES[head.opcode]
     if shape.dst is None:
         head = replace(head, dst=_as_dwords(replace(unpack_destination(word), stride=1)))
     fields = _target_fields(shape)

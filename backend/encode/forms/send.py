@@ -36,7 +36,8 @@ def pack(instruction: Instruction, dst: Destination) -> int:
 
 
 def _pack_plain(dst: Destination, payload: Source, descriptors: Descriptors) -> int:
-    extended, message = descriptors.extended, descriptors.message
+    extended = descriptors.extended
+    message = descriptors.message
     if isinstance(extended, Source):
         raise UnencodableError("only sends can take its extended descriptor from a register")
     if SECOND_PAYLOAD_LENGTH.read(extended):
@@ -50,7 +51,8 @@ def _pack_plain(dst: Destination, payload: Source, descriptors: Descriptors) -> 
 
 
 def _pack_split(dst: Destination, payloads: list[Source], descriptors: Descriptors) -> int:
-    extended, message = descriptors.extended, descriptors.message
+    extended = descriptors.extended
+    message = descriptors.message
     bits = layout.DST_TYPE.place(dst.type) | pack_place(layout.SPLIT_DST_PLACE, dst)
     for fields, payload in zip(layout.SPLIT_PAYLOAD_PLACES, payloads, strict=True):
         bits |= pack_place(fields, payload)

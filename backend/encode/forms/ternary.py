@@ -87,7 +87,8 @@ def _regions_as_selects(
     if _is_one_channel(instruction):
         masks = layout.one_channel_masks(dst.type)
         channel = dst.subregister % len(masks)
-        write_mask, dst = masks[channel], replace(dst, subregister=dst.subregister - channel)
+        write_mask = masks[channel]
+        dst = replace(dst, subregister=dst.subregister - channel)
         if channel:  # it would read that same channel of a packed source, and not the first
             sources = [replace(s, region=SCALAR) if s.region.is_packed else s for s in sources]
     swizzled = [_swizzle_scalar_double(source) for source in sources]
@@ -124,7 +125,8 @@ def _unpack_source(word: Word, fields: TernarySourceFields) -> Source:
         type = word.read(fields.float_type)
     register, subregister = unpack_place(word, fields.place, type)
     region = SCALAR if word.read(fields.replicate) else PACKED_TERNARY
-    negate, absolute = word.read(fields.negate), word.read(fields.absolute)
+    negate = word.read(fields.negate)
+    absolute = word.read(fields.absolute)
     return Source(register, type, subregister, region, negate, absolute)
 
 

@@ -49,7 +49,8 @@ def _load_halves(call: Call) -> Datum:
 
 @ACCESSES.of(*(f"vstore{form}{rounding}" for form in _HALF_FORMS for rounding in ROUNDINGS))
 def _store_halves(call: Call) -> Datum:
-    vector, rounding = call.arguments[0].datum(), rounding_of(call.name)
+    vector = call.arguments[0].datum()
+    rounding = rounding_of(call.name)
     type = types.shaped_like(vector.type, types.Float(16))
     halves = (to_float(call.b, Type.HALF, call.scalar(), x, rounding) for x in vector.leaves)
     memory.store(call.b, _vector_place(call, type), Datum(type, tuple(halves)))
@@ -63,10 +64,8 @@ def _copy_as_group(call: Call) -> Datum:
     strides = [one, *(stride or [one])]  # the stride is that of the global end
     if to.place().space is not Space.LOCAL:
         strides.reverse()
-    pointer, size = (
-        CType(call.scalar(), call.overload.parameters[0].width, True),
-        CType(Type.UINT64),
-    )
+    pointer = CType(call.scalar(), call.overload.parameters[0].width, True)
+    size = CType(Type.UINT64)
     overload = Overload("__copy_as_group", (pointer, pointer, size, size, size))
     result = event.datum()
     if call.probes:
@@ -105,7 +104,8 @@ def _atomic(call: Call) -> Datum | None:
     if name in ("min", "max") and not type.is_signed:
         name = f"u{name}"
     data = [argument.datum().value for argument in call.arguments[1:]]
-    place, operation = call.arguments[0].place(), atomics.OPERATIONS[name]
+    place = call.arguments[0].place()
+    operation = atomics.OPERATIONS[name]
     return call.result(atomics.atomic(call.b, call.storage, operation, type.family, place, data))
 
 

@@ -34,7 +34,10 @@ def rounding_of(name: str) -> str:
 
 @CONVERSIONS.of(*_TARGETS)
 def _convert(call: Call) -> Datum:
-    b, new, old, rounding = call.b, _TARGETS[call.name], call.scalar(), rounding_of(call.name)
+    b = call.b
+    new = _TARGETS[call.name]
+    old = call.scalar()
+    rounding = rounding_of(call.name)
 
     def convert(x: Value) -> Value:
         if new.is_float:
@@ -50,13 +53,17 @@ def _convert(call: Call) -> Datum:
 
 @CONVERSIONS.of("llvm.fptosi.sat", "llvm.fptoui.sat")
 def _saturating_intrinsic(call: Call) -> Datum:
-    b, (operand,), bits = call.b, call.data(), types.element_of(call.type).bits
+    b = call.b
+    (operand,) = call.data()
+    bits = types.element_of(call.type).bits
     if not 1 < bits <= Family.QWORD:
         raise UnsupportedError(f"converting between floats and {bits}-bit integers is unsupported")
-    old, new = FLOAT_TYPES[operand.element.bits], integer(family_holding(bits), "si" in call.name)
+    old = FLOAT_TYPES[operand.element.bits]
+    new = integer(family_holding(bits), "si" in call.name)
 
     def convert(x: Value) -> Value:
-        x, largest = _saturated(b, new, old, x), (1 << bits - new.is_signed) - 1
+        x = _saturated(b, new, old, x)
+        largest = (1 << bits - new.is_signed) - 1
         if bits == new.family:
             return x
         x = b.op(Opcode.MAX, new, b.op(Opcode.MIN, new, x, largest), ~largest * new.is_signed)
@@ -68,7 +75,8 @@ def _saturating_intrinsic(call: Call) -> Datum:
 def _saturated(b: Emitter, new: Type, old: Type, x: Value) -> Value:
     """`new` is an integer type."""
     if old is Type.HALF:
-        x, old = b.convert(Type.FLOAT, old, x), Type.FLOAT
+        x = b.convert(Type.FLOAT, old, x)
+        old = Type.FLOAT
     if old.is_integer and _value_bits(new) >= _value_bits(old):
         x = b.op(Opcode.MAX, old, x, 0) if old.is_signed and not new.is_signed else x
         return b.resize(x, new.family, old.is_signed)
@@ -77,7 +85,8 @@ def _saturated(b: Emitter, new: Type, old: Type, x: Value) -> Value:
         x = b.op(Opcode.MAX, old, x, 0)
     if old.family is Family.QWORD and new.family < Family.DWORD:  # too far for one move
         middle = integer(Family.DWORD, new.is_signed)
-        x, old = b.saturate(middle, old, x), middle
+        x = b.saturate(middle, old, x)
+        old = middle
     return b.saturate(new, old, x)
 
 
@@ -103,7 +112,8 @@ def to_float(b: Emitter, new: Type, old: Type, x: Value, rounding: str) -> Value
         single = to_float(b, Type.FLOAT, old, x, rounding)
         single = _made_normal(b, single) if old.is_float else single
         return to_float(b, new, Type.FLOAT, single, rounding)
-    nearest, bits = b.convert(new, old, x), integer(new.family)
+    nearest = b.convert(new, old, x)
+    bits = integer(new.family)
     back = b.convert(old, new, nearest) if old.is_float else _saturated(b, old, new, nearest)
     grew, shrank = (b.op(opcode, old, back, x) for opcode in (Opcode.GT, Opcode.LT))
     if old.is_integer:  # the largest integers round to a float that cannot be converted back
@@ -112,9 +122,11 @@ def to_float(b: Emitter, new: Type, old: Type, x: Value, rounding: str) -> Value
     # Adding to a float's bits moves it away from zero.
     upwards = b.op(Opcode.OR, bits, b.op(Opcode.ASR, bits, nearest, new.family - 1), 1)
     if rounding == "_rtp":
-        is_wrong, step = shrank, upwards
+        is_wrong = shrank
+        step = upwards
     elif rounding == "_rtn":
-        is_wrong, step = grew, b.negate(bits, upwards)
+        is_wrong = grew
+        step = b.negate(bits, upwards)
     else:
         is_negative = b.op(Opcode.LT, bits, nearest, 0)
         is_wrong = b.op(Opcode.SEL, Type.BOOL, is_negative, shrank, grew)

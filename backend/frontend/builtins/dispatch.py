@@ -117,7 +117,8 @@ def _must_round(call: Call) -> bool:
 
 
 def _overload_of(call: Call) -> Overload:
-    name, parameters = call.name, call.overload.parameters
+    name = call.name
+    parameters = call.overload.parameters
     if name.startswith("llvm."):
         plain = name.removeprefix("llvm.")
         return _overload_from_types(call, _INTRINSIC_NAMES.get(plain, plain))

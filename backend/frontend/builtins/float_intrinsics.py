@@ -17,7 +17,8 @@ FLOAT_INTRINSICS = Handlers()
 @FLOAT_INTRINSICS.of("llvm.fmuladd")
 def _multiply_add(call: Call) -> Datum:
     """Fusing is only allowed here. The selector decides, so that it can show its choice."""
-    b, operands = call.b, call.data()
+    b = call.b
+    operands = call.data()
     type = FLOAT_TYPES[operands[0].element.bits]
     products = ((b.op(Opcode.MUL, type, *x, *y, fusable=True), z) for x, y, z in rows(operands))
     sums = (b.op(Opcode.ADD, type, product, *z, fusable=True) for product, z in products)
@@ -27,10 +28,13 @@ def _multiply_add(call: Call) -> Datum:
 @FLOAT_INTRINSICS.of("llvm.is.fpclass")
 def _is_in_classes(call: Call) -> Datum:
     """Each class is a range of bit patterns. The mask has a bit for each, NaNs first."""
-    b, (operand, classes) = call.b, call.data()
+    b = call.b
+    (operand, classes) = call.data()
     type = FLOAT_TYPES[operand.element.bits]
-    bits, sign = integer(type.family, signed=False), 1 << type.family - 1
-    infinity, normal = constant(float("inf"), type).bits, smallest_normal(type).bits
+    bits = integer(type.family, signed=False)
+    sign = 1 << type.family - 1
+    infinity = constant(float("inf"), type).bits
+    normal = smallest_normal(type).bits
     quiet = infinity + normal // 2
     positive = [(0, 0), (1, normal - 1), (normal, infinity - 1), (infinity, infinity)]
     negative = [(low + sign, high + sign) for low, high in reversed(positive)]
@@ -58,8 +62,10 @@ def _canonicalise(call: Call) -> Datum:
 
 @FLOAT_INTRINSICS.of("llvm.lround", "llvm.llround", "llvm.lrint", "llvm.llrint")
 def _round_to_integer(call: Call) -> Datum:
-    (x,), name = call.data(), call.name.removeprefix("llvm.").lstrip("l")
-    old, new = FLOAT_TYPES[x.element.bits], leaves_of(call.type)[0].type
+    (x,) = call.data()
+    name = call.name.removeprefix("llvm.").lstrip("l")
+    old = FLOAT_TYPES[x.element.bits]
+    new = leaves_of(call.type)[0].type
     wholes = (scalar_builtin(call, name, old, leaf) for leaf in x.leaves)
     return call.result(*(call.b.convert(new, old, whole) for whole in wholes))
 
@@ -70,7 +76,8 @@ _FOLDS = {"fmin": "fmin", "fmax": "fmax", "fminimum": "__minimum", "fmaximum": "
 @FLOAT_INTRINSICS.of(*(f"llvm.vector.reduce.{name}" for name in ("fadd", "fmul", *_FOLDS)))
 def _reduce(call: Call) -> Datum:
     """In order. A sum or a product has its starting value as a first argument."""
-    operands, name = call.data(), call.name.rpartition(".")[2]
+    operands = call.data()
+    name = call.name.rpartition(".")[2]
     type = FLOAT_TYPES[operands[0].element.bits]
 
     def combine(x: Value, y: Value) -> Value:

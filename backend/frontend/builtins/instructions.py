@@ -103,6 +103,7 @@ def _integer_formula(name: str, type: Type) -> Formula | None:
 def _copy_sign(b: Emitter, values: Sequence[Value]) -> Value:
     magnitude, sign = values
     family: Family = magnitude.family
-    bits, sign_bit = integer(family, signed=False), Constant(1 << family - 1, family)
+    bits = integer(family, signed=False)
+    sign_bit = Constant(1 << family - 1, family)
     low = b.op(Opcode.AND, bits, magnitude, sign_bit.bits - 1)
     return b.op(Opcode.OR, bits, low, b.op(Opcode.AND, bits, sign, sign_bit))

@@ -25,7 +25,8 @@ def _elementwise(*names: str, arity: int) -> Callable[[Formula], Formula]:
     def register(formula: Formula) -> Formula:
         def handler(call: Call) -> Datum:
             operands = call.data()[:arity]
-            n, name = Integers(call.b, operands[0].element.bits), call.name.split(".")[1]
+            n = Integers(call.b, operands[0].element.bits)
+            name = call.name.split(".")[1]
             return from_elements(call.type, (formula(n, name, *row) for row in rows(operands)))
 
         INTEGER_INTRINSICS.of(*(f"llvm.{name}" for name in names))(handler)
@@ -36,7 +37,8 @@ def _elementwise(*names: str, arity: int) -> Callable[[Formula], Formula]:
 
 @_elementwise("smin", "smax", "umin", "umax", arity=2)
 def _extreme(n: Integers, name: str, x: Leaves, y: Leaves) -> Leaves:
-    signed, is_min = name[0] == "s", name.endswith("min")
+    signed = name[0] == "s"
+    is_min = name.endswith("min")
     if n.is_native:
         return (n.b.op(Opcode.MIN if is_min else Opcode.MAX, integer(n.family, signed), *x, *y),)
     return n.select(n.compare(Opcode.LT if is_min else Opcode.GT, x, y, signed), x, y)
@@ -49,7 +51,8 @@ def _magnitude(n: Integers, _: str, x: Leaves) -> Leaves:
 
 @_elementwise("sadd.sat", "uadd.sat", "ssub.sat", "usub.sat", arity=2)
 def _saturating(n: Integers, name: str, x: Leaves, y: Leaves) -> Leaves:
-    signed, adds = name[0] == "s", name.endswith("add")
+    signed = name[0] == "s"
+    adds = name.endswith("add")
     if n.is_native:
         opcode = Opcode.ADDSAT if adds else Opcode.SUBSAT
         return (n.b.op(opcode, integer(n.family, signed), *x, *y),)
@@ -63,7 +66,8 @@ def _saturating(n: Integers, name: str, x: Leaves, y: Leaves) -> Leaves:
 
 def _with_overflow(n: Integers, name: str, x: Leaves, y: Leaves) -> tuple[Leaves, Value]:
     """An operation overflows if it gives something else when done at twice the width."""
-    wide, signed = Integers(n.b, 2 * n.bits), name[0] == "s"
+    wide = Integers(n.b, 2 * n.bits)
+    signed = name[0] == "s"
     compute = {"add": wide.add, "sub": wide.subtract, "mul": wide.multiply}[name[1:]]
     exact = compute(n.resized(x, wide.bits, signed), n.resized(y, wide.bits, signed))
     result = wide.resized(exact, n.bits)
@@ -74,7 +78,8 @@ def _with_overflow(n: Integers, name: str, x: Leaves, y: Leaves) -> tuple[Leaves
     *(f"llvm.{sign}{name}.with.overflow" for sign in "su" for name in ("add", "sub", "mul"))
 )
 def _checked(call: Call) -> Datum:
-    operands, name = call.data(), call.name.split(".")[1]
+    operands = call.data()
+    name = call.name.split(".")[1]
     n = Integers(call.b, operands[0].element.bits)
     results, flags = zip(*(_with_overflow(n, name, *row) for row in rows(operands)), strict=True)
     return from_elements(call.type, (*results, *flags))
@@ -124,7 +129,8 @@ def _reverse_bits(n: Integers, _: str, x: Leaves) -> Leaves:
 
 @_elementwise("ctpop", "ctlz", "cttz", arity=1)
 def count_bits(n: Integers, name: str, x: Leaves) -> Leaves:
-    b, dwords = n.b, _cut(n, x, Family.DWORD)
+    b = n.b
+    dwords = _cut(n, x, Family.DWORD)
 
     def add(left: Value, right: Value | int) -> Value:
         return b.op(Opcode.ADD, Type.INT32, left, right)
@@ -148,7 +154,8 @@ def count_bits(n: Integers, name: str, x: Leaves) -> Leaves:
 
 @INTEGER_INTRINSICS.of("llvm.scmp", "llvm.ucmp")
 def _three_way_compare(call: Call) -> Datum:
-    operands, signed = call.data(), call.name == "llvm.scmp"
+    operands = call.data()
+    signed = call.name == "llvm.scmp"
     n = Integers(call.b, operands[0].element.bits)
     result = Integers(call.b, types.element_of(call.type).bits)
 
@@ -165,7 +172,8 @@ _REDUCTIONS = ("add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax")
 
 @INTEGER_INTRINSICS.of(*(f"llvm.vector.reduce.{name}" for name in _REDUCTIONS))
 def _reduce(call: Call) -> Datum:
-    (vector,), name = call.data(), call.name.rpartition(".")[2]
+    (vector,) = call.data()
+    name = call.name.rpartition(".")[2]
     n = Integers(call.b, vector.element.bits)
 
     def combine(x: Leaves, y: Leaves) -> Leaves:

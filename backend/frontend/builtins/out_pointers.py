@@ -42,7 +42,8 @@ def _has_out_pointer(s: Statement, names: tuple[str, ...]) -> bool:
 
 
 def _split(call: Statement) -> Iterator[Statement]:
-    (*operands, pointer), (name, parameters) = call.operands, demangle(call.callee)
+    (*operands, pointer) = call.operands
+    (name, parameters) = demangle(call.callee)
     if name == _IGNORES_POINTER:
         yield replace(call, operands=operands)
         return

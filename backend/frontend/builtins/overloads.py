@@ -102,7 +102,8 @@ def _converted(call: Call, datum: Datum, old: Type, new: Type) -> Datum:
 
 def _assembled(call: Call, overload: Overload, results: Sequence[Leaves]) -> Datum:
     """From each component's results."""
-    b, leaves = call.b, leaves_of(call.type)
+    b = call.b
+    leaves = leaves_of(call.type)
     if isinstance(call.type, types.Struct):  # the library gives a second result as a float too
         firsts, seconds = zip(*results, strict=True)
         type = overload.parameters[0].scalar

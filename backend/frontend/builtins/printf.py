@@ -90,7 +90,8 @@ def _tagged(call: Call, argument: Argument, as_pointer: bool) -> list[Datum]:
         datum = from_elements(types.shaped_like(datum.type, types.Float(32)), widened)
     if datum.element not in _TAGS:
         raise UnsupportedError(f"printf cannot print a value of {datum.element.bits} bits")
-    count, is_vector = len(datum.leaves), isinstance(datum.type, types.Vector)
+    count = len(datum.leaves)
+    is_vector = isinstance(datum.type, types.Vector)
     heading = [_TAGS[datum.element][is_vector], *[count] * is_vector]
     padding = types.Array(count * max(4 - datum.element.size, 0), types.Integer(8))
     packed = Datum(types.Array(count, datum.element), datum.leaves)

@@ -73,7 +73,8 @@ def _size(call: Call) -> Datum:
 
 @SUB_GROUPS.of(*_COLLECTIVES)
 def _collective(call: Call) -> Datum:
-    b, type = call.b, call.scalar()
+    b = call.b
+    type = call.scalar()
     wide = Type.FLOAT if type is Type.HALF else type
     result = b.op(_COLLECTIVES[call.name], wide, b.convert(wide, type, call.value(0)))
     return call.result(b.convert(type, wide, result))
@@ -81,7 +82,8 @@ def _collective(call: Call) -> Datum:
 
 @SUB_GROUPS.of("sub_group_any", "sub_group_all")
 def _vote(call: Call) -> Datum:
-    b, opcode = call.b, Opcode.REDUCE_MAX if call.name.endswith("any") else Opcode.REDUCE_MIN
+    b = call.b
+    opcode = Opcode.REDUCE_MAX if call.name.endswith("any") else Opcode.REDUCE_MIN
     return call.result(b.op(opcode, _UINT, b.op(Opcode.MIN, _UINT, call.value(0), 1)))
 
 
@@ -95,7 +97,8 @@ def _from_lane(b: Emitter, value: Value, lane: Value) -> Value:
 
 @SUB_GROUPS.of("sub_group_broadcast", "intel_sub_group_shuffle", "intel_sub_group_shuffle_xor")
 def _shuffle(call: Call) -> Datum:
-    b, lane = call.b, call.value(1)
+    b = call.b
+    lane = call.value(1)
     if call.name.endswith("xor"):
         lane = b.op(Opcode.XOR, _UINT, _lane(b), lane)
     return call.result(*(_from_lane(b, x, lane) for x in call.arguments[0].datum().leaves))
@@ -104,7 +107,8 @@ def _shuffle(call: Call) -> Datum:
 @SUB_GROUPS.of("intel_sub_group_shuffle_down", "intel_sub_group_shuffle_up")
 def _slide(call: Call) -> Datum:
     """A lane past either end of the current values reads from the next or the previous ones."""
-    b, (current, beyond, distance) = call.b, call.data()
+    b = call.b
+    (current, beyond, distance) = call.data()
     opcode = Opcode.ADD
     if call.name.endswith("up"):
         current, beyond, opcode = beyond, current, Opcode.SUB
@@ -120,7 +124,8 @@ def _slide(call: Call) -> Datum:
 
 def _block_places(call: Call, count: int) -> list[memory.Place]:
     """In a block the lanes' first dwords come first, then their second ones, and so on."""
-    b, size = call.b, call.scalar().family.size
+    b = call.b
+    size = call.scalar().family.size
     places = [replace(call.arguments[0].place(), alignment=size).moved(b, _lane(b), size)]
     while len(places) < count:
         places.append(places[-1].moved(b, _width(b), size))
@@ -129,7 +134,8 @@ def _block_places(call: Call, count: int) -> list[memory.Place]:
 
 @SUB_GROUPS.of(*(f"intel_sub_group_block_read{width}" for width in _BLOCK_WIDTHS))
 def _read_block(call: Call) -> Datum:
-    places, element = _block_places(call, types.count_of(call.type)), types.element_of(call.type)
+    places = _block_places(call, types.count_of(call.type))
+    element = types.element_of(call.type)
     return from_elements(call.type, (memory.load(call.b, at, element).leaves for at in places))
 
 

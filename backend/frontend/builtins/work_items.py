@@ -36,7 +36,8 @@ def _read(b: Emitter, name: str, dimension: int) -> Value:
 
 
 def _by_dimension(call: Call, read: Callable[[int], Value], beyond: int) -> Datum:
-    b, dimension = call.b, call.value(0)
+    b = call.b
+    dimension = call.value(0)
     result: Value = Constant(beyond, Family.DWORD)
     for known in range(3):
         if not isinstance(dimension, Constant):
@@ -71,7 +72,8 @@ def _global_id(call: Call) -> Datum:
 
 @WORK_ITEMS.of("get_global_linear_id")
 def _global_linear_id(call: Call) -> Datum:
-    b, no_offset = call.b, Constant(0, Family.DWORD)
+    b = call.b
+    no_offset = Constant(0, Family.DWORD)
     total: Value = Constant(0, Family.QWORD)
     for dimension in reversed(range(3)):
         parts = _read(b, "global_size", dimension), _global_position(b, dimension, no_offset)
@@ -83,7 +85,8 @@ def _global_linear_id(call: Call) -> Datum:
 def local_linear_id(b: Emitter) -> Value:
     total = _read(b, "local_id", 2)
     for dimension in (1, 0):
-        size, position = _read(b, "local_size", dimension), _read(b, "local_id", dimension)
+        size = _read(b, "local_size", dimension)
+        position = _read(b, "local_id", dimension)
         total = _multiply_add(b, Type.INT32, total, size, position)
     return total
 

@@ -32,7 +32,8 @@ class Metadata:
         """Of a DILocation or a DISubprogram. Line 0 marks code that LLVM merged from several."""
         if node not in self._locations:
             fields = self.fields(node)
-            line, column = int(fields.get("line", 0)), int(fields.get("column", 0))
+            line = int(fields.get("line", 0))
+            column = int(fields.get("column", 0))
             file = self._file(node if "file" in fields else fields.get("scope", ""))
             self._locations[node] = Location(file, line, column) if line and file else None
         return self._locations[node]

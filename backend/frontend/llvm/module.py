@@ -95,7 +95,8 @@ class Module:
             space = tokens.address_space() or space
             if tokens.next not in ("global", "constant"):
                 tokens.take()
-        is_constant, type = tokens.take() == "constant", tokens.type()
+        is_constant = tokens.take() == "constant"
+        type = tokens.type()
         initializer = None if tokens.next in ("", ",") else tokens.value(type)
         alignment = max(tokens.alignment(), type.alignment)
         return Variable(plain_name(name), type, space, alignment, is_constant, initializer)
@@ -108,7 +109,10 @@ class Module:
     def _parse_definition(self, name: str) -> Definition:
         header, *lines = self.bodies[name]
         tokens = self.tokens(header)
-        _, type, _, _ = tokens.keywords(), tokens.type(), tokens.take(), tokens.take()
+        _ = tokens.keywords()
+        type = tokens.type()
+        _ = tokens.take()
+        _ = tokens.take()
 
         def argument() -> Argument:
             return replace(tokens.attributes(tokens.type()), name=tokens.take())
@@ -148,6 +152,7 @@ class Module:
         except UnsupportedError as error:
             raise UnsupportedError(error.message, location, text) from None
         statement.result = assignment[1] if assignment else ""
-        statement.text, statement.origin = text, Origin("llvm", location=location)
+        statement.text = text
+        statement.origin = Origin("llvm", location=location)
         statement.debug_location = node
         return statement

@@ -43,7 +43,8 @@ def with_own_lines(module: str, shown: str) -> str:
     file = node(f'!DIFile(filename: "{MAIN_FILE}", directory: "")')
     unit = node(f"distinct !DICompileUnit(language: DW_LANG_OpenCL, file: {file}, emissionKind: 1)")
     signature = node("!DISubroutineType(types: !{})")
-    lines, shown_lines = module.split("\n"), _lines_by_function(shown)
+    lines = module.split("\n")
+    shown_lines = _lines_by_function(shown)
     for name, (header, *body) in _lines_by_function(module).items():
         first, *others = shown_lines.get(name, [0])
         fields = f"file: {file}, line: {first}, type: {signature}, unit: {unit}"

@@ -55,13 +55,15 @@ def dimensions_of(metadata: Metadata, node: str) -> tuple[int, ...]:
 
 def members_of(metadata: Metadata, node: str, path: str = "", offset: int = 0) -> Iterator[Member]:
     """Lazily, since an array can be long. Handles and integers of odd widths have none."""
-    fields, name = _underlying(metadata, node), name_of(metadata, node)
+    fields = _underlying(metadata, node)
+    name = name_of(metadata, node)
     bits = int(fields.get("size", 0))
     if "encoding" in fields or fields.get("tag") == _POINTER:
         if bits in _NUMPY_BITS and "dataSize" not in fields:
             yield Member(path, name, offset, _KINDS.get(fields.get("encoding", ""), "u"), bits // 8)
     elif fields.get("tag") == _ARRAY:
-        element, counts = fields["baseType"], _counts(metadata, fields)
+        element = fields["baseType"]
+        counts = _counts(metadata, fields)
         first = next(members_of(metadata, element), None)
         if first and not first.path and first.length is None:
             yield Member(path, name, offset, first.kind, first.size, math.prod(counts))

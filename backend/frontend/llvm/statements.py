@@ -34,14 +34,18 @@ def parse_statement(tokens: Tokens) -> Statement:
         opcode = tokens.take()
     statement = Statement(opcode, tokens.keywords())
     if opcode in _ONE_TYPE_FOR_BOTH:
-        first, _ = tokens.operand(), tokens.take()
+        first = tokens.operand()
+        _ = tokens.take()
         statement.operands = [first, tokens.value(first.type)]
     elif opcode in CASTS:
-        statement.operands, _, statement.type = [tokens.operand()], tokens.take(), tokens.type()
+        statement.operands = [tokens.operand()]
+        _ = tokens.take()
+        statement.type = tokens.type()
     elif opcode in _OPERAND_LISTS:
         _operand_list(tokens, statement)
     elif opcode in ("load", "getelementptr", "alloca"):
-        statement.type, _ = tokens.type(), tokens.accept(",")
+        statement.type = tokens.type()
+        _ = tokens.accept(",")
         _operand_list(tokens, statement)
     elif opcode == "phi":
         _phi(tokens, statement)
@@ -90,7 +94,8 @@ def _call(tokens: Tokens, statement: Statement) -> None:
     tokens.skip_group()  # the parameters of a variadic function
     if not tokens.next.startswith("@"):
         return
-    statement.callee, _ = plain_name(tokens.take()), tokens.take()
+    statement.callee = plain_name(tokens.take())
+    _ = tokens.take()
 
     def argument() -> Operand:
         type = tokens.type()

@@ -107,7 +107,10 @@ class Tokens:
             fields = tuple(self.list_until("}", self.type))
             return types.Struct(fields, packed=token == "<" and self.accept(">"))
         if token in "<[":
-            count, _, element, _ = self.take(), self.take(), self.type(), self.take()
+            count = self.take()
+            _ = self.take()
+            element = self.type()
+            _ = self.take()
             if token == "<":
                 return types.Vector(int(count), types.element_of(element))
             return types.Array(int(count), element)
@@ -130,13 +133,16 @@ class Tokens:
 
     def attributes(self, type: Type) -> Argument:
         """What stands between an argument's type and its value."""
-        alignment, by_value = 1, None
+        alignment = 1
+        by_value = None
         while self.next not in _ENDS and not self._at_value():
             word = self.take()
             if word == "align":
                 alignment = int(self.take())
             elif word == "byval":
-                _, by_value, _ = self.take(), self.type(), self.take()
+                _ = self.take()
+                by_value = self.type()
+                _ = self.take()
             self.skip_group()
         return Argument("", type, alignment, by_value)
 
@@ -158,10 +164,13 @@ class Tokens:
         if token.startswith('c"'):
             return Operand(type, unescape(token))
         if token == "splat":
-            _, element, _ = self.take(), self.operand(), self.take()
+            _ = self.take()
+            element = self.operand()
+            _ = self.take()
             return Operand(type, (element,) * types.count_of(type))
         if token == "<" and self.accept("{"):
-            fields, _ = self.list_until("}", self.operand), self.take()
+            fields = self.list_until("}", self.operand)
+            _ = self.take()
             return Operand(type, tuple(fields))
         if token in "<[{":
             end = {"<": ">", "[": "]", "{": "}"}[token]
@@ -175,11 +184,14 @@ class Tokens:
         while self.take() != "(":
             pass
         if opcode in CASTS:
-            statement.operands, _ = [self.operand()], self.take()
-            statement.type, _ = self.type(), self.take()
+            statement.operands = [self.operand()]
+            _ = self.take()
+            statement.type = self.type()
+            _ = self.take()
             return statement
         if opcode == "getelementptr":
-            statement.type, _ = self.type(), self.take()
+            statement.type = self.type()
+            _ = self.take()
         statement.operands = self.list_until(")", self.operand)
         return statement
 

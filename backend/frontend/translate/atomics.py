@@ -46,14 +46,16 @@ _AS_ARITHMETIC = {
     AtomicOperation.UNSIGNED_MIN: (Opcode.MIN, Type.UINT64),
     AtomicOperation.UNSIGNED_MAX: (Opcode.MAX, Type.UINT64),
 }
-_FREE, _TAKEN = Constant(0, Family.DWORD), Constant(1, Family.DWORD)
+_FREE = Constant(0, Family.DWORD)
+_TAKEN = Constant(1, Family.DWORD)
 
 
 def translate_atomic(
     b: Emitter, storage: Storage, s: Statement, place: memory.Place, data: Sequence[Datum]
 ) -> Datum:
     """LLVM's own `atomicrmw` and `cmpxchg`."""
-    name, type = s.opcode if s.opcode == "cmpxchg" else s.keywords[-1], data[0].type
+    name = s.opcode if s.opcode == "cmpxchg" else s.keywords[-1]
+    type = data[0].type
     if name not in OPERATIONS or not isinstance(type, types.Scalar) or type.bits not in (32, 64):
         raise UnsupportedError(f"an atomic {name} of {8 * type.size} bits is not supported")
     values = [datum.value for datum in data]
@@ -74,12 +76,15 @@ def atomic(
 ) -> Value:
     """Returns the old value. A compare-exchange takes the expected value first."""
     if family is Family.QWORD and place.space is Space.LOCAL:
-        outer, b.builtin = b.builtin, b.builtin or ATOMIC_UNDER_LOCK
+        outer = b.builtin
+        b.builtin = b.builtin or ATOMIC_UNDER_LOCK
         old = _under_lock(b, storage, operation, replace(place, volatile=True), data)
         b.builtin = outer
         return old
-    dsts, access = (b.new_register(family),), Access(place.space, operation=operation)
-    sources, origin = (place.pointer, *data), b.new_origin()
+    dsts = (b.new_register(family),)
+    access = Access(place.space, operation=operation)
+    sources = (place.pointer, *data)
+    origin = b.new_origin()
     b.add(Instruction(Opcode.ATOMIC, integer(family), dsts, sources, origin, access=access))
     return dsts[0]
 
@@ -106,9 +111,12 @@ def _under_lock(
 
     The winner unlocks inside the loop. After it, that lane would wait for those that wait for it.
     """
-    lock, long = _lock(b, storage), types.Integer(64)
-    attempt, locked = b.new_target(), b.new_target()
-    rejoined, done = b.new_target([Type.BOOL, Type.INT64]), b.new_target()
+    lock = _lock(b, storage)
+    long = types.Integer(64)
+    attempt = b.new_target()
+    locked = b.new_target()
+    rejoined = b.new_target([Type.BOOL, Type.INT64])
+    done = b.new_target()
     b.jump(attempt)
     b.enter(attempt)
     seen = atomic(b, storage, AtomicOperation.EXCHANGE, Family.DWORD, lock, [_TAKEN])

@@ -106,7 +106,8 @@ class Emitter(Builder):
 
     @contextmanager
     def appending_to(self, target: Target) -> Iterator[None]:
-        resumed, self._current = self._current, target
+        resumed = self._current
+        self._current = target
         yield
         self._current = resumed
 
@@ -127,7 +128,8 @@ class Emitter(Builder):
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:
         """What is emitted inside runs only for the lanes where the condition holds."""
-        inside, after = self.new_target(), self.new_target()
+        inside = self.new_target()
+        after = self.new_target()
         self.branch(condition, (inside, ()), (after, ()))
         self.enter(inside)
         yield
@@ -142,7 +144,8 @@ class Emitter(Builder):
     ) -> tuple[Value, ...]:
         """Run `body(round, values)`, which returns the next values. `count` is a dword."""
         types = [integer(value.family) for value in carried]
-        loop, after = self.new_target([Type.UINT32, *types]), self.new_target(types)
+        loop = self.new_target([Type.UINT32, *types])
+        after = self.new_target(types)
         start = (loop, (Constant(0, Family.DWORD), *carried))
         self.branch(self.op(Opcode.NE, Type.UINT32, count, 0), start, (after, carried))
         round, *values = self.enter(loop)

@@ -51,7 +51,8 @@ class Frame:
 
     def translate(self) -> Datum:
         """Continue from the emitter's current block, and end in the block after the return."""
-        b, blocks = self.b, self.function.blocks
+        b = self.b
+        blocks = self.function.blocks
         self._targets = {name: b.new_target() for name in blocks}
         self._exit = b.new_target([leaf.type for leaf in leaves_of(self.function.type)])
         b.jump(self._targets[next(iter(blocks))])
@@ -66,7 +67,8 @@ class Frame:
     def _each(self, statements: Sequence[Statement], action: Callable[[Statement], None]) -> None:
         for statement in statements:
             if not self.is_inlined:
-                self.b.parent, self.b.rule = statement.origin, "translate"
+                self.b.parent = statement.origin
+                self.b.rule = "translate"
             try:
                 action(statement)
             except Error as error:
@@ -185,7 +187,8 @@ class Frame:
         if not isinstance(count, int):
             raise UnsupportedError("an array of variable length is not supported")
         alignment = max(s.alignments[0], s.type.alignment)
-        size, variable = count * s.type.size, self._variables.get(s.result, "")
+        size = count * s.type.size
+        variable = self._variables.get(s.result, "")
         declared = declaration_of(self.module.metadata, variable, size)
         return Datum(types.Pointer(), (self.storage.private_pointer(size, alignment, declared),))
 
@@ -255,7 +258,8 @@ class Frame:
 
     def _switch(self, s: Statement) -> None:
         """One test for each block that a case leads to."""
-        b, default = self.b, s.labels[0]
+        b = self.b
+        default = s.labels[0]
         selector, *numbers = (self.evaluate(operand) for operand in s.operands)
         cases: dict[str, list[Datum]] = {}
         for name, number in zip(s.labels[1:], numbers, strict=True):

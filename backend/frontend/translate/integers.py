@@ -18,9 +18,11 @@ _STRICT = {Opcode.LE: Opcode.LT, Opcode.GE: Opcode.GT}
 
 class Integers:
     def __init__(self, b: Emitter, bits: int) -> None:
-        self.b, self.bits = b, bits
+        self.b = b
+        self.bits = bits
         limbs = leaves_of(Integer(bits))
-        self.count, self.family = len(limbs), limbs[0].type.family
+        self.count = len(limbs)
+        self.family = limbs[0].type.family
         self.signed, self.unsigned = integer(self.family), integer(self.family, signed=False)
         self._spare_bits = self.count * self.family - bits
         self.is_native = self.count == 1 and not self._spare_bits and bits > 1
@@ -66,7 +68,8 @@ class Integers:
         """Or subtract."""
         if self.family is Family.BOOL:
             return self.logic(Opcode.XOR, x, y)
-        b, limbs = self.b, []
+        b = self.b
+        limbs = []
         wraps = Opcode.LT if opcode is Opcode.ADD else Opcode.GT
         carry: Value = FALSE
         for left, right in zip(x, y, strict=True):
@@ -121,7 +124,8 @@ class Integers:
         """Each round moves a bit from the dividend into the remainder, and a quotient bit in."""
 
         def step(_: Value, values: Sequence[Value]) -> Leaves:
-            moving, rest = tuple(values[: self.count]), tuple(values[self.count :])
+            moving = tuple(values[: self.count])
+            rest = tuple(values[self.count :])
             overflows = self.is_negative(rest)
             top = self.shifted(Opcode.SHR, moving, self.bits - 1)
             rest = self.logic(Opcode.OR, self.shifted(Opcode.SHL, rest, 1), top)

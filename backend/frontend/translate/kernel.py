@@ -58,7 +58,8 @@ def translate_kernel(
     probes = Probes(b, storage) if options.is_for_checks else None
     Frame(b, storage, probes, options, module, kernel, values, argument_places=places).translate()
     returns = (s.origin for s in kernel.statements() if s.opcode == "ret")
-    b.parent, b.rule = next(returns, kernel.origin), "translate"
+    b.parent = next(returns, kernel.origin)
+    b.rule = "translate"
     b.add(Instruction(Opcode.RET, Type.BOOL, (), (), b.new_origin()))
 
     b.parent = kernel.origin
@@ -99,7 +100,8 @@ def _receive(
     parameter: Parameter,
     place: memory.ArgumentPlace,
 ) -> tuple[Value, ...]:
-    index, name = place.parameter, place.name
+    index = place.parameter
+    name = place.name
     if parameter.is_buffer:
         return (b.input(Input(PayloadKind.BUFFER_ADDRESS, index), Family.QWORD, name),)
     if parameter.kind is ParameterKind.LOCAL:

@@ -92,7 +92,8 @@ def _access(b: Emitter, place: Place, group: Sequence[Leaf], data: Leaves = ()) 
     place = place.moved(b, group[0].offset // 8)
     access = Access(place.space, place.alignment >= 4 and group[0].bits == 32, place.volatile)
     dsts = () if data else tuple(b.new_register(chunk.type.family) for chunk in group)
-    opcode, sources = Opcode.STORE if data else Opcode.LOAD, (place.pointer, *data)
+    opcode = Opcode.STORE if data else Opcode.LOAD
+    sources = (place.pointer, *data)
     return b.add(Instruction(opcode, group[0].type, dsts, sources, b.new_origin(), access=access))
 
 

@@ -68,7 +68,8 @@ def _integer_arithmetic(b: Emitter, s: Statement, operands: Sequence[Datum]) -> 
 
 @_translates("fadd", "fsub", "fmul")
 def _float_arithmetic(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
-    opcode, type = Opcode[s.opcode[1:].upper()], FLOAT_TYPES[operands[0].element.bits]
+    opcode = Opcode[s.opcode[1:].upper()]
+    type = FLOAT_TYPES[operands[0].element.bits]
     results = (b.op(opcode, type, *x, *y, fusable=may_contract(s)) for x, y in rows(operands))
     return from_elements(operands[0].type, results)
 
@@ -86,15 +87,18 @@ def _freeze(_: Emitter, __: Statement, operands: Sequence[Datum]) -> Datum:
 
 @_translates("icmp")
 def _compare_integers(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
-    predicate, n = s.keywords[-1], Integers(b, operands[0].element.bits)
-    opcode, signed = Opcode[predicate[-2:].upper()], predicate[0] == "s"
+    predicate = s.keywords[-1]
+    n = Integers(b, operands[0].element.bits)
+    opcode = Opcode[predicate[-2:].upper()]
+    signed = predicate[0] == "s"
     results = (n.compare(opcode, x, y, signed) for x, y in rows(operands))
     return from_elements(types.shaped_like(operands[0].type, types.BOOL), results)
 
 
 @_translates("fcmp")
 def _compare_floats(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
-    predicate, type = s.keywords[-1], FLOAT_TYPES[operands[0].element.bits]
+    predicate = s.keywords[-1]
+    type = FLOAT_TYPES[operands[0].element.bits]
     if {"nnan", "fast"}.intersection(s.keywords) and predicate[1:] in {*_OPPOSITES, "ne"}:
         predicate = "une" if predicate[1:] == "ne" else f"o{predicate[1:]}"
     results = (float_comparison(b, predicate, type, *x, *y) for x, y in rows(operands))
@@ -136,14 +140,16 @@ def _select(b: Emitter, _: Statement, operands: Sequence[Datum]) -> Datum:
 
 @_translates("trunc", "zext", "sext", "ptrtoint", "ptrtoaddr", "inttoptr", "addrspacecast")
 def _resize(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
-    n, bits = Integers(b, operands[0].element.bits), types.element_of(s.type).bits
+    n = Integers(b, operands[0].element.bits)
+    bits = types.element_of(s.type).bits
     results = (n.resized(x, bits, signed=s.opcode == "sext") for x in operands[0].elements())
     return from_elements(s.type, results)
 
 
 @_translates("fptrunc", "fpext")
 def _change_precision(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
-    old, new = FLOAT_TYPES[operands[0].element.bits], FLOAT_TYPES[types.element_of(s.type).bits]
+    old = FLOAT_TYPES[operands[0].element.bits]
+    new = FLOAT_TYPES[types.element_of(s.type).bits]
     return from_elements(s.type, (b.convert(new, old, x) for x in operands[0].leaves))
 
 
@@ -158,7 +164,8 @@ def _convertible(b: Emitter, type: types.Type) -> Integers:
 
 @_translates("uitofp", "sitofp")
 def _integer_to_float(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
-    n, signed = _convertible(b, operands[0].type), s.opcode == "sitofp"
+    n = _convertible(b, operands[0].type)
+    signed = s.opcode == "sitofp"
     new = FLOAT_TYPES[types.element_of(s.type).bits]
 
     def convert(x: Leaves) -> Value:
@@ -171,7 +178,8 @@ def _integer_to_float(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Da
 
 @_translates("fptoui", "fptosi")
 def _float_to_integer(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
-    n, old = _convertible(b, s.type), FLOAT_TYPES[operands[0].element.bits]
+    n = _convertible(b, s.type)
+    old = FLOAT_TYPES[operands[0].element.bits]
     new = integer(max(n.family, Family.BYTE), signed=s.opcode == "fptosi")
     converted = (b.resize(b.convert(new, old, x), n.family) for x in operands[0].leaves)
     return from_elements(s.type, (n.wrapped([x]) for x in converted))
@@ -210,7 +218,9 @@ def _extract_element(b: Emitter, _: Statement, operands: Sequence[Datum]) -> Dat
 
 @_translates("insertelement")
 def _insert_element(b: Emitter, _: Statement, operands: Sequence[Datum]) -> Datum:
-    vector, new, index = operands[0], operands[1].leaves, operands[2].leaves[0]
+    vector = operands[0]
+    new = operands[1].leaves
+    index = operands[2].leaves[0]
     elements = vector.elements()
     for position, old in enumerate(elements):
         if not isinstance(index, Constant):
@@ -230,7 +240,9 @@ def _shuffle(b: Emitter, _: Statement, operands: Sequence[Datum]) -> Datum:
 
 @_translates("extractvalue", "insertvalue")
 def _member(_: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
-    whole, type, start = operands[0], operands[0].type, 0
+    whole = operands[0]
+    type = operands[0].type
+    start = 0
     for index in s.indexes:
         assert not isinstance(type, types.Scalar)
         parts = [member for _, member in types.members(type)]
@@ -244,13 +256,15 @@ def _member(_: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
 
 def split_offset(type: types.Type, indexes: Sequence[Datum]) -> tuple[int, list[tuple[Datum, int]]]:
     """A getelementptr's constant offset, and each variable index with its step in bytes."""
-    fixed, scaled = 0, []
+    fixed = 0
+    scaled = []
     type = types.Array(0, type)
     for index in indexes:
         value = index.leaves[0]
         if isinstance(type, types.Struct):
             assert isinstance(value, Constant)
-            fixed, type = fixed + type.offsets[value.bits], type.fields[value.bits]
+            fixed = fixed + type.offsets[value.bits]
+            type = type.fields[value.bits]
             continue
         assert not isinstance(type, types.Scalar)
         type = type.element
@@ -266,7 +280,8 @@ def _element_address(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Dat
     if any(isinstance(operand.type, types.Vector) for operand in operands):
         raise UnsupportedError("getelementptr on vectors is not supported")
     base, *indexes = operands
-    pointer, (fixed, scaled) = base.value, split_offset(s.type, indexes)
+    pointer = base.value
+    (fixed, scaled) = split_offset(s.type, indexes)
     for index, step in scaled:
         wide = Integers(b, index.element.bits).resized(index.leaves, 64, signed=True)
         offset = b.op(Opcode.MUL, Type.INT64, *wide, step)

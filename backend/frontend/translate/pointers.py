@@ -25,7 +25,8 @@ def space_of(
 ) -> Space:
     """A generic pointer is traced back to the pointers that it was made from."""
     spaces: set[Space | None] = set()
-    pending, seen = [pointer], set()
+    pending = [pointer]
+    seen = set()
     while pending:
         type, value = pending.pop()
         if isinstance(type, types.Pointer) and type.space in SPACES:
@@ -52,7 +53,8 @@ def fixed_reads(function: Definition, argument: str) -> dict[str, int] | None:
         for _, value in statement.operands:
             if isinstance(value, str):
                 users.setdefault(value, []).append(statement)
-    offsets, pending = {argument: 0}, [argument]
+    offsets = {argument: 0}
+    pending = [argument]
     while pending:
         name = pending.pop()
         for user in users.get(name, ()):
@@ -72,7 +74,8 @@ def constant_address(pointer: Operand) -> tuple[str, int]:
         if numbers is None or step.opcode == "trunc":
             break
         stride = types.Integer(8) if step.opcode == "add" else step.type
-        offset, pointer = offset + split_offset(stride, numbers)[0], step.operands[0]
+        offset = offset + split_offset(stride, numbers)[0]
+        pointer = step.operands[0]
     if not isinstance(pointer.value, str):
         raise UnsupportedError("constant data may hold an address only as a pointer plus an offset")
     return pointer.value, offset

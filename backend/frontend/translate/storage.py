@@ -43,8 +43,10 @@ class Arena:
     """Bytes that are handed out once and never taken back."""
 
     def __init__(self, name: str, limit: int) -> None:
-        self._name, self._limit = name, limit
-        self._end, self.alignment = 0, 4
+        self._name = name
+        self._limit = limit
+        self._end = 0
+        self.alignment = 4
 
     def allocate(self, size: int, alignment: int) -> int:
         start = types.round_up(self._end, alignment)

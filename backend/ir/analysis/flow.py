@@ -90,7 +90,9 @@ def entered_loops(function: Function) -> dict[Loop, int]:
 
     That block lies in no other loop than those around this one.
     """
-    loops, sources, found = innermost_loops(function), predecessors(function), {}
+    loops = innermost_loops(function)
+    sources = predecessors(function)
+    found = {}
     for loop in sorted(filter(None, set(loops)), key=lambda loop: loop.latch):
         ways_in = [
             (source, label)

@@ -30,7 +30,8 @@ class Pressure:
     """Positions count the function's instructions."""
 
     def __init__(self, function: Function, uniforms: Set[Register]) -> None:
-        self._uniforms, self._lanes = uniforms, function.required_simd or _WIDEST_SIMD
+        self._uniforms = uniforms
+        self._lanes = function.required_simd or _WIDEST_SIMD
         self.slot_size = 4 * self._lanes  # of one component of a message
         self.positions = {i: position for position, i in enumerate(function.instructions())}
         self.ends = [self.positions[block.terminator] for block in function.blocks]
@@ -59,13 +60,16 @@ class Pressure:
                 own = _last_of(phi.dst, merged)
                 first, last, size = spans[own]
                 ends = [self.ends[label] for label in phi.labels]
-                first, last = min(first, *ends), max(last, *ends)
+                first = min(first, *ends)
+                last = max(last, *ends)
                 for source in self._yielding_sources(phi):
                     other = _last_of(source, merged)
                     is_free = other in spans and other is not own and other not in results
                     if is_free and spans[other][2] == size:
                         start, stop, _ = spans.pop(other)
-                        first, last, merged[other] = min(first, start), max(last, stop), own
+                        first = min(first, start)
+                        last = max(last, stop)
+                        merged[other] = own
                 spans[own] = first, last, size
         yield from spans.values()
 
@@ -78,14 +82,17 @@ class Pressure:
                     yield source
 
     def _find_last_reads(self, function: Function) -> None:
-        loops, homes = innermost_loops(function), function.homes()
+        loops = innermost_loops(function)
+        homes = function.homes()
         for block in function.blocks:
             for i in block.instructions:
                 for index, source in enumerate(i.sources):
                     if isinstance(source, Register):
-                        label, position = block.label, self.positions[i]
+                        label = block.label
+                        position = self.positions[i]
                         if i.opcode is Opcode.PHI:
-                            label, position = i.labels[index], self.ends[i.labels[index]]
+                            label = i.labels[index]
+                            position = self.ends[i.labels[index]]
                         if entered := loops_left(loops[label], homes.get(source, 0)):
                             position = self.ends[entered[-1].latch]
                         if position > self.last_reads.get(source, -1):

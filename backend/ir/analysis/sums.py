@@ -49,7 +49,8 @@ class Sums:
         definitions: Mapping[Register, Instruction],
         may_open: Callable[[Instruction], bool] = lambda _: True,
     ) -> None:
-        self._definitions, self._may_open = definitions, may_open
+        self._definitions = definitions
+        self._may_open = may_open
         self._known: dict[Register, Sum] = {}
         self._parts: dict[Register, list[tuple[Value, int]]] = {}
 

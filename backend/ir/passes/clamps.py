@@ -42,7 +42,8 @@ def saturate_instead_of_clamp(b: Rewriter, i: Instruction) -> Value | None:
     if inner is None or inner.type is not Type.INT32:
         return None
     lower, upper = (inner, outer) if outer.opcode is Opcode.MIN else (outer, inner)
-    low, high = _bound(lower), _bound(upper)
+    low = _bound(lower)
+    high = _bound(upper)
     # Once negative numbers are gone, LLVM makes the minimum unsigned.
     if low is None or high is None or not (outer.type.is_signed or (lower is inner and low == 0)):
         return None

@@ -20,10 +20,12 @@ def compare_late(function: Function) -> Function:
     crowded = {i: choice for block in function.blocks for i, choice in _crowded(block).items()}
     if not crowded:
         return function
-    pressure, users = Pressure(function, function.uniforms), function.users()
+    pressure = Pressure(function, function.uniforms)
+    users = function.users()
 
     def has_room(i: Instruction, choice: Instruction) -> bool:
-        first, end = pressure.positions[i], pressure.positions[choice]
+        first = pressure.positions[i]
+        end = pressure.positions[choice]
         longer = ((pressure.last_reads[r], end, pressure.size(r)) for r in i.registers_read())
         return pressure.reserve((first, end, -pressure.size(i.dst)), *longer)
 

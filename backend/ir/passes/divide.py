@@ -38,7 +38,8 @@ def divide_by_constant(b: Rewriter, i: Instruction) -> Value | None:
     if not (divisor := _constant_divisor(i)):
         return None
     type = integer(max(i.type.family, Family.DWORD), i.type.is_signed)
-    wrapping, magnitude = integer(type.family), abs(divisor)
+    wrapping = integer(type.family)
+    magnitude = abs(divisor)
     dividend = b.resize(i.sources[0], type.family, type.is_signed)
     if magnitude.bit_count() == 1:
         result = _by_power_of_two(b, type, dividend, magnitude.bit_length() - 1)
@@ -64,21 +65,25 @@ def _by_power_of_two(b: Rewriter, type: Type, x: Value, count: int) -> Value:
 
 def _by_reciprocal(b: Rewriter, type: Type, x: Value, divisor: int, bits: int) -> Value:
     """The magnitude of x is at most 2**bits."""
-    width, wrapping = type.family, integer(type.family)
+    width = type.family
+    wrapping = integer(type.family)
     shift = next(k for k in itertools.count(bits) if -(1 << k) % divisor << bits < 1 << k)
-    factor, usable = -(-(1 << shift) // divisor), width - type.is_signed
+    factor = -(-(1 << shift) // divisor)
+    usable = width - type.is_signed
     b.explain(_NAME, f"x / {divisor} comes from x * {factor:#x} >> {shift}")
     right = Opcode.ASR if type.is_signed else Opcode.SHR
     if factor << bits < 1 << usable:
         result = b.op(right, type, b.op(Opcode.MUL, wrapping, x, factor), shift)
     else:
-        factor, shift = factor << max(width - shift, 0), max(shift - width, 0)
+        factor = factor << max(width - shift, 0)
+        shift = max(shift - width, 0)
         result = b.op(Opcode.MUL_HI, type, x, factor)
         if factor >> usable and type.is_signed:  # the factor wrapped, which took x from the result
             result = b.op(Opcode.ADD, wrapping, result, x)
         elif factor >> usable:  # likewise, but the sum needs one more bit, so half of it is made
             half = b.op(Opcode.SHR, type, b.op(Opcode.SUB, wrapping, x, result), 1)
-            result, shift = b.op(Opcode.ADD, wrapping, result, half), shift - 1
+            result = b.op(Opcode.ADD, wrapping, result, half)
+            shift = shift - 1
         result = b.op(right, type, result, shift)
     if type.is_signed:
         b.explain(_NAME, "the shift rounded down, so a negative quotient is one too low")

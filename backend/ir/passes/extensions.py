@@ -60,7 +60,8 @@ def compare_in_32_bits(b: Rewriter, i: Instruction) -> Value | None:
     left, right = (_extension(b, source) for source in i.sources)
     if i.type.is_float or not (any(left) and any(right)):
         return None
-    opcode, (first, second) = i.opcode, (_low(b, source) for source in i.sources)
+    opcode = i.opcode
+    (first, second) = (_low(b, source) for source in i.sources)
     if left.by_zeros and right.by_zeros:
         return b.op(opcode, Type.UINT32, first, second)
     if left.by_sign and right.by_sign:

@@ -41,7 +41,8 @@ def _is_cheap(i: Instruction) -> bool:
 
 class _Round:
     def __init__(self, function: Function) -> None:
-        self._function, self._predecessors = function, predecessors(function)
+        self._function = function
+        self._predecessors = predecessors(function)
         self._blocks = list(function.blocks)
         self._b = Rewriter(function, IDENTITIES)
         self._notes: dict[Origin, str] = {}
@@ -85,7 +86,8 @@ class _Round:
 
     def _join(self, block: Block, label: int) -> bool:
         """a && b, a || b: both branches may go to `shared`, and only the second elsewhere."""
-        arm, (shared,) = self._arm(block, label), set(block.successors) - {label}
+        arm = self._arm(block, label)
+        (shared,) = set(block.successors) - {label}
         if arm is None or len(arm.successors) != 2 or shared not in arm.successors:
             return False
         (other,) = set(arm.successors) - {shared}
@@ -93,7 +95,9 @@ class _Round:
         body = None if other in self._changed else self._merged(block, [arm], shared, ways)
         if body is None:
             return False
-        b, first, second = self._b, block.terminator, arm.terminator
+        b = self._b
+        first = block.terminator
+        second = arm.terminator
         reason = "one branch on both conditions replaces two"
         with b.adding_to(body, "flatten_branches", first.origin, reason):
             # Where both branches go to `shared` on true, an OR needs no inversion.
@@ -121,7 +125,8 @@ class _Round:
         moved = [i for arm in arms for i in arm.instructions[:-1]]
         if len(moved) + sum(first != second for first, second in choices) >= _MAX_COST + len(arms):
             return None
-        branch, body = block.terminator, [*block.instructions[:-1], *moved]
+        branch = block.terminator
+        body = [*block.instructions[:-1], *moved]
         self._notes |= {i.origin: _MOVED.format(branch.origin.at_line) for i in moved}
         chosen = []
         for phi, pair in zip(phis, choices, strict=True):
@@ -138,7 +143,8 @@ class _Round:
 
     def _reroute(self, label: int, old: list[int], new: int, values: list[Value]) -> None:
         """The block's phis take these values from `new`, and nothing from the `old` blocks."""
-        block, phis = self._blocks[label], []
+        block = self._blocks[label]
+        phis = []
         for phi, value in zip(block.phis, values, strict=True):
             pairs = zip(phi.labels, phi.sources, strict=True)
             incoming = {way: source for way, source in pairs if way not in old} | {new: value}

@@ -33,7 +33,8 @@ def _is_free_in_place(i: Instruction) -> bool:
 
 class _Hoisting:
     def __init__(self, function: Function) -> None:
-        self._function, self._dominance = function, Dominance(function)
+        self._function = function
+        self._dominance = Dominance(function)
         self._bodies = [list(block.instructions) for block in function.blocks]
         self._homes = function.homes()
         self._notes: dict[Origin, str] = {}
@@ -66,7 +67,8 @@ class _Hoisting:
     def _affordable(self, wanted: list[Instruction], loop: Loop, before: int) -> list[Instruction]:
         """Fewer and fewer of them, until the results that the loop reads have room."""
         pressure = self._pressure
-        first, end = pressure.ends[before], pressure.ends[loop.latch] + 1
+        first = pressure.ends[before]
+        end = pressure.ends[loop.latch] + 1
         inside = [i for body in self._bodies[loop.header : loop.latch + 1] for i in body]
         while wanted:
             leaving = set(wanted)

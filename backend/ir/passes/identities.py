@@ -144,7 +144,8 @@ def resizes(instruction: Instruction | None) -> Type | None:
 
 @IDENTITIES.on(Opcode.CVT)
 def resize_constant(_: Rewriter, i: Instruction) -> Value | None:
-    source_type, (value,) = resizes(i), i.sources
+    source_type = resizes(i)
+    (value,) = i.sources
     if source_type and isinstance(value, Constant):
         return constant(value.number(source_type), i.type)
     return None
@@ -153,7 +154,8 @@ def resize_constant(_: Rewriter, i: Instruction) -> Value | None:
 @IDENTITIES.on(Opcode.CVT)
 def resize_once(b: Rewriter, i: Instruction) -> Value | None:
     inner = b.definition(i.sources[0], Opcode.CVT)
-    first, middle = resizes(inner), resizes(i)
+    first = resizes(inner)
+    middle = resizes(i)
     if not (inner and first and middle):
         return None
     truncates = i.type.family < middle.family

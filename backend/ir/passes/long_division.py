@@ -45,7 +45,8 @@ def with_digit(b: Builder, so_far: Progress, estimate: Value, divisor: Value) ->
 
 def result_of(b: Builder, division: Instruction, last: Progress, divisor: Value) -> Value:
     """Of the DIV or REM, from what its magnitudes gave."""
-    type, signs = Type.INT64, division.sources[0]
+    type = Type.INT64
+    signs = division.sources[0]
     is_short = b.op(Opcode.GE, Type.UINT64, last.rest, divisor)
     if division.opcode is Opcode.DIV:
         result = b.op(Opcode.ADD, type, last.quotient, b.resize(is_short, Family.QWORD))

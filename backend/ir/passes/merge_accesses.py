@@ -91,7 +91,10 @@ class _Merging:
         *,
         as_blocks: bool = False,
     ) -> None:
-        self._function, self._rule, self._opcode, self._fits = function, rule, opcode, fits
+        self._function = function
+        self._rule = rule
+        self._opcode = opcode
+        self._fits = fits
         self._as_blocks = as_blocks
         self._replacements: dict[Instruction, list[Instruction]] = {}
         self._uniforms = set(function.uniforms)
@@ -137,7 +140,8 @@ class _Merging:
             size = i.type.family.size * (len(i.dsts) or len(i.data))
             if i.type.family is Family.DWORD and _is_dword_offset(access, terms, start):
                 access = replace(access, aligned=True)
-            part, key = _Part(start, start + size, position, i, access), (access.surfaces, terms)
+            part = _Part(start, start + size, position, i, access)
+            key = (access.surfaces, terms)
             known = growing.setdefault(access.space, {})
             if Opcode.STORE in (i.opcode, self._opcode):  # other addresses may be the same bytes
                 known = growing[access.space] = {key: known[key]} if key in known else {}
@@ -161,7 +165,8 @@ class _Merging:
         """From the lowest address up, each as large as one message allows."""
         rest = sorted(run, key=lambda part: part[:3])
         while rest:
-            count, most = 1, min(len(rest), max(BLOCK_COMPONENTS))
+            count = 1
+            most = min(len(rest), max(BLOCK_COMPONENTS))
             while count < most and rest[count].start == rest[count - 1].stop:
                 count += 1
             count = next((n for n in range(count, 0, -1) if self._fits(rest[:n])), 0)
@@ -182,7 +187,8 @@ class _Merging:
             ]
         else:
             spans = [self._span_of_data(i, value) for i in members for value in i.data]
-        first, last = min(span[0] for span in spans), max(span[1] for span in spans)
+        first = min(span[0] for span in spans)
+        last = max(span[1] for span in spans)
         before = [(first, own_first, size) for own_first, _, size in spans]
         after = [(own_last + 1, last + 1, size) for _, own_last, size in spans]
         return pressure.reserve(*before, *after)
@@ -196,7 +202,8 @@ class _Merging:
         return first, last, pressure.slot_size
 
     def _merge(self, group: Group) -> None:
-        lowest, is_load = group[0].instruction, self._opcode is Opcode.LOAD
+        lowest = group[0].instruction
+        is_load = self._opcode is Opcode.LOAD
         place = (min if is_load else max)(group, key=lambda part: part.position)
         members = [part.instruction for part in group]
         parents = dict.fromkeys(i.origin for i in (place.instruction, *members))
@@ -207,7 +214,8 @@ class _Merging:
         def origin() -> Origin:
             return derive(self._rule, *parents, reason=reason)
 
-        code, address = [], lowest.address
+        code = []
+        address = lowest.address
         if is_load and self._is_written_after(address, place.instruction):
             type = Type.INT32 if address.family is Family.DWORD else Type.POINTER
             sources = place.instruction.address, constant(group[0].start - place.start, type)
@@ -223,7 +231,8 @@ class _Merging:
             code.append(merged)
         else:
             whole = self._new_register(Family(8 * _size(group)), like=lowest.dst)
-            type, piece = integer(whole.family), integer(lowest.dst.family)
+            type = integer(whole.family)
+            piece = integer(lowest.dst.family)
             code.append(replace(merged, type=type, dsts=(whole,)))
             code.append(Instruction(Opcode.BITCAST, piece, dsts, (whole,), origin(), type))
         self._replacements |= {i: [] for i in members} | {place.instruction: code}

@@ -50,7 +50,8 @@ def _with_plain_branch(block: Block) -> list[Instruction]:
 
 
 def _drop_unreachable(graph: Graph, entry: int) -> None:
-    reached, pending = {entry}, [entry]
+    reached = {entry}
+    pending = [entry]
     while pending:
         fresh = set(graph[pending.pop()][-1].labels) - reached
         reached |= fresh
@@ -168,7 +169,8 @@ def _add_latch(function: Function, graph: Graph, header: int, latches: list[int]
                 Instruction(Opcode.PHI, phi.type, (merged,), carried, made, labels=tuple(latches))
             )
             incoming[label] = merged
-            labels, sources = tuple(incoming), tuple(incoming.values())
+            labels = tuple(incoming)
+            sources = tuple(incoming.values())
             graph[header][index] = replace(phi, labels=labels, sources=sources)
     graph[label] = [*body, Instruction(Opcode.BRA, Type.BOOL, (), (), origin, labels=(header,))]
     return label

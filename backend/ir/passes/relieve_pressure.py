@@ -20,7 +20,8 @@ from backend.ir.values import Register
 @optional("reorders a block that needs too many registers")
 def relieve_pressure(function: Function) -> Function:
     pressure = Pressure(function, function.uniforms)
-    bodies, notes = [], dict[Origin, str]()
+    bodies = []
+    notes = dict[Origin, str]()
     for block, end in zip(function.blocks, pressure.ends, strict=True):
         phis = block.phis
         body = list(block.instructions[len(phis) : -1])
@@ -56,7 +57,8 @@ def _frugal_order(
     graph: Dependences, pressure: Pressure, dying: Set[Register]
 ) -> list[Instruction]:
     """On demand, except that whatever frees as much as it takes runs as soon as it can."""
-    body, unread = graph.body, Counter(graph.reader_counts)
+    body = graph.body
+    unread = Counter(graph.reader_counts)
     missing = [len(each) for each in graph.earlier]
     order: dict[int, Instruction] = {}
 

@@ -18,7 +18,8 @@ from backend.ir.passes.update_last import loop_updates, readers_of
 from backend.ir.types import Family
 
 # Instructions that could run while a reply is on its way. These are rough guesses for a cache hit.
-_LOCAL_LATENCY, _MEMORY_LATENCY = 15, 50
+_LOCAL_LATENCY = 15
+_MEMORY_LATENCY = 50
 _REACH = 200  # instructions that one may overtake
 # Selection may fold the others into their readers, which then need the sources instead.
 _NEVER_FOLDED = (Opcode.LOAD, Opcode.ADD, Opcode.SHL)
@@ -38,7 +39,8 @@ def latency(i: Instruction) -> int:
 @optional("starts loads early, and fills the wait for them with other work")
 def schedule(function: Function) -> Function:
     pressure: Pressure | None = None
-    bodies, notes = [], dict[Origin, str]()
+    bodies = []
+    notes = dict[Origin, str]()
     for block in function.blocks:
         phis = block.phis
         body = list(block.instructions[len(phis) : -1])
@@ -56,7 +58,10 @@ class _Schedule:
     """Instructions go by their number in the old order."""
 
     def __init__(self, graph: Dependences, pressure: Pressure, notes: dict[Origin, str]) -> None:
-        self._graph, self._body, self._pressure, self._notes = graph, graph.body, pressure, notes
+        self._graph = graph
+        self._body = graph.body
+        self._pressure = pressure
+        self._notes = notes
         self._base = pressure.positions[graph.body[0]]
         self._is_urgent = [i.opcode is Opcode.LOAD for i in self._body]
         for number in reversed(range(len(self._body))):
@@ -70,7 +75,8 @@ class _Schedule:
         self._ready: tuple[list[int], list[int]] = [], []  # the ordinary, and the urgent
 
     def run(self) -> list[Instruction]:
-        graph, order = self._graph, []
+        graph = self._graph
+        order = []
         missing = [len(each) for each in graph.earlier]
         self._waiting = [(0, number) for number, count in enumerate(missing) if not count]
         while self._first < len(self._body):
@@ -107,7 +113,8 @@ class _Schedule:
     def _may_overtake(self, number: int) -> bool:
         if number == self._first:
             return True
-        i, pressure = self._body[number], self._pressure
+        i = self._body[number]
+        pressure = self._pressure
         stretch = self._base + self._first, self._base + number, pressure.result_size(i)
         if number - self._first > _REACH or not pressure.reserve(stretch):
             return False

@@ -29,11 +29,13 @@ def share_addresses(function: Function) -> Function:
 
 class _Sharing:
     def __init__(self, function: Function) -> None:
-        self._function, self._definitions = function, function.definitions()
+        self._function = function
+        self._definitions = function.definitions()
         self._reads = Counter(r for i in function.instructions() for r in i.registers_read())
         self._addresses = {i.address for i in function.instructions() if i.access}
         self._ranks = {r: rank for rank, r in enumerate([*function.inputs, *self._definitions])}
-        self._sums, self._b = Sums(self._definitions), Rewriter(function, IDENTITIES)
+        self._sums = Sums(self._definitions)
+        self._b = Rewriter(function, IDENTITIES)
         self._replacements: dict[Register, Value] = {}
 
     def run(self) -> Function:
@@ -69,7 +71,8 @@ class _Sharing:
         body: list[Instruction],
     ) -> bool:
         private = Sums(self._definitions, lambda each: each is i or each in own)
-        parts, added = private.of(i.dst), list[Instruction]()
+        parts = private.of(i.dst)
+        added = list[Instruction]()
         cost = sum(1 for _ in private.steps(i.dst))
         if neighbour and cost:
             distance = self._sums.of(i.dst).offset - self._sums.of(neighbour).offset
@@ -91,7 +94,8 @@ class _Sharing:
 
     def _gathered(self, parts: Sum) -> Value:
         """The constant comes last, so that neighbours can share the rest."""
-        b, groups = self._b, dict[int, list[tuple[Register, int]]]()
+        b = self._b
+        groups = dict[int, list[tuple[Register, int]]]()
         for term in sorted(parts.terms, key=lambda term: (term[1] < 0, self._ranks[term[0]])):
             groups.setdefault(abs(term[1]), []).append(term)
         total: Value | int = 0

@@ -29,17 +29,21 @@ _ADDED_BLOCKS = 5
 def shortcut_divisions(function: Function) -> Function:
     if not any(map(_is_long_division, function.instructions())):
         return function
-    b, labels = Rewriter(function, IDENTITIES), itertools.count()
+    b = Rewriter(function, IDENTITIES)
+    labels = itertools.count()
     # Each division adds blocks, and the labels keep the order of the source.
-    firsts, lasts = {}, {}
+    firsts = {}
+    lasts = {}
     for block in function.blocks:
         count = _ADDED_BLOCKS * sum(map(_is_long_division, block.instructions))
         own = [*itertools.islice(labels, count + 1)]
-        firsts[block.label], lasts[block.label] = own[0], own[-1]
+        firsts[block.label] = own[0]
+        lasts[block.label] = own[-1]
 
     blocks: list[Block] = []
     for block in function.blocks:
-        label, body = firsts[block.label], list[Instruction]()
+        label = firsts[block.label]
+        body = list[Instruction]()
         for i in block.instructions:
             if _is_long_division(i):
                 *new, body = _with_shortcut(b, i, label, body)
@@ -69,7 +73,8 @@ def _with_shortcut(
         quick = b.resize(b.op(i.opcode, Type.UINT32, *lows), Family.QWORD)
         _branch(b, (label + _ADDED_BLOCKS,))
     long, slow = _long_way(b, i, label + 2)
-    origin, ways = derive(_RULE, i.origin, reason=_REASON), (label + 1, label + 4)
+    origin = derive(_RULE, i.origin, reason=_REASON)
+    ways = (label + 1, label + 4)
     merge = Instruction(Opcode.PHI, i.type, i.dsts, (quick, slow), origin, labels=ways)
     return [test, short, *long, [merge]]
 
@@ -91,7 +96,8 @@ def _long_way(b: Rewriter, i: Instruction, label: int) -> tuple[list[list[Instru
         last = long_division.with_digit(b, so_far, estimate, divisor)
         goes_on = b.op(Opcode.GE, Type.FLOAT, estimate, long_division.LAST_DIGIT_BELOW)
         _branch(b, (label + 1, label + 2), goes_on)
-        first, ways = (constant(0, Type.INT64), dividend), (label, label + 1)
+        first = (constant(0, Type.INT64), dividend)
+        ways = (label, label + 1)
         loop[:0] = (
             Instruction(Opcode.PHI, Type.INT64, (dst,), values, b.new_origin(), labels=ways)
             for dst, values in zip(carried, zip(first, last, strict=True), strict=True)

@@ -79,7 +79,8 @@ def condition_behind_mask(b: Rewriter, i: Instruction) -> Value | None:
         case (condition, Constant() as yes, Constant() as no), Constant() as other:
             if i.type.is_float:
                 return None
-            compare, number = ON_INTEGERS[i.opcode], other.number(i.type)
+            compare = ON_INTEGERS[i.opcode]
+            number = other.number(i.type)
             outcomes = (constant(compare(x.number(i.type), number), Type.BOOL) for x in (yes, no))
             return b.op(Opcode.SEL, Type.BOOL, condition, *outcomes)
     return None

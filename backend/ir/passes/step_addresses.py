@@ -35,9 +35,11 @@ def step_addresses(function: Function) -> Function:
 
 class _Stepping:
     def __init__(self, function: Function) -> None:
-        self._function, self._dominance = function, Dominance(function)
+        self._function = function
+        self._dominance = Dominance(function)
         self._bodies = [list(block.instructions) for block in function.blocks]
-        self._definitions, self._homes = function.definitions(), function.homes()
+        self._definitions = function.definitions()
+        self._homes = function.homes()
         self._reads = Counter(r for i in function.instructions() for r in i.registers_read())
         self._b = Rewriter(function, IDENTITIES)
         self._stepped: dict[Register, Value] = {}
@@ -127,7 +129,8 @@ class _Stepping:
             start, step = start_and_step(old.dst)
         with b.adding_to(closing, _RULE, old.origin, "the address moves this far in each round"):
             following = b.op(Opcode.ADD, Type.INT32, address, step)
-        origin, labels = derive(_RULE, old.origin), (before, loop.latch)
+        origin = derive(_RULE, old.origin)
+        labels = (before, loop.latch)
         phi = Instruction(
             Opcode.PHI, Type.INT32, (address,), (start, following), origin, labels=labels
         )

@@ -128,14 +128,16 @@ class _Assignment:
             step = self._low_dword(i.sources[1], derive("buffer_offset", i.origin))
             sources[1] = step.dst
             yield step
-        dsts, origin = (self._offsets[i.dst],), derive("buffer_offset", i.origin)
+        dsts = (self._offsets[i.dst],)
+        origin = derive("buffer_offset", i.origin)
         yield replace(i, type=Type.INT32, dsts=dsts, sources=tuple(sources), origin=origin)
 
     def _index_shadow(self, i: Instruction) -> Instruction:
         if i.opcode is Opcode.ADD:
             i = replace(i, opcode=Opcode.MOV, sources=i.sources[:1])
         sources = tuple(s if s.family is Family.BOOL else self._index(s) for s in i.sources)
-        dsts, origin = (self._indexes[i.dst],), derive("buffer_index", i.origin)
+        dsts = (self._indexes[i.dst],)
+        origin = derive("buffer_index", i.origin)
         return replace(i, type=Type.UINT16, dsts=dsts, sources=sources, origin=origin)
 
 

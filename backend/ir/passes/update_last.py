@@ -15,7 +15,8 @@ _NOTE = "it waits for the last read of the value that it replaces, so both share
 
 @optional("updates a loop's variable after its last read, which saves a copy")
 def update_last(function: Function) -> Function:
-    bodies, notes = [list(block.instructions) for block in function.blocks], dict[Origin, str]()
+    bodies = [list(block.instructions) for block in function.blocks]
+    notes = dict[Origin, str]()
     for block in function.blocks:
         body = bodies[block.label]
         for update, phi in loop_updates(function, block.label).items():
@@ -40,7 +41,8 @@ def loop_updates(function: Function, label: int) -> dict[Instruction, Instructio
 
 def readers_of(value: Value, body: list[Instruction]) -> list[Instruction]:
     """A sum reads the factors of a product that it may be fused with."""
-    values, readers = {value}, []
+    values = {value}
+    readers = []
     for i in body:
         if i.opcode is not Opcode.PHI and not values.isdisjoint(i.sources):
             readers.append(i)

@@ -23,7 +23,8 @@ _ALIGN16_REDUCTIONS = ("", "any4h", "all4h")
 
 
 def is_ordinary(subject: Subject) -> bool:
-    instruction, form = subject.instruction, subject.opcode.form
+    instruction = subject.instruction
+    form = subject.opcode.form
     is_macro = subject.opcode is Opcode.MADM or instruction.function in MACRO_FUNCTIONS
     if not _has_ordinary_controls(instruction, is_align16=is_macro or form is Form.TERNARY):
         return False
@@ -42,7 +43,9 @@ def is_ordinary(subject: Subject) -> bool:
 
 
 def _has_ordinary_controls(instruction: Instruction, is_align16: bool) -> bool:
-    form, options, flag = instruction.opcode.form, instruction.options, instruction.flag
+    form = instruction.opcode.form
+    options = instruction.options
+    flag = instruction.flag
     reduction = instruction.predicate.reduction if instruction.predicate else ""
     is_early_out = instruction.condition is Condition.EARLY_OUT
     oddities = (
@@ -74,7 +77,8 @@ def _suits_a_macro(access: AnyAccess) -> bool:
 
 
 def _is_ordinary_send(subject: Subject, descriptors: Descriptors) -> bool:
-    extended, message = descriptors.extended, descriptors.message
+    extended = descriptors.extended
+    message = descriptors.message
     if any(access.first_byte for access in subject.accesses):
         return False
     if any(source.operand.negate or source.operand.absolute for source in subject.sources):

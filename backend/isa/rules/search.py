@@ -138,7 +138,8 @@ class Search:
                 continue
             legal = self._legalize_all(candidate, tried | {attempt})
             if legal and (best_rank is None or (_cost(legal), order) < best_rank):
-                best, best_rank = legal, (_cost(legal), order)
+                best = legal
+                best_rank = (_cost(legal), order)
         return best
 
     def _candidates(

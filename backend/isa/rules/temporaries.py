@@ -37,7 +37,8 @@ def named_grfs(instructions: Iterable[Instruction], target: Target) -> set[int]:
         for access in Subject(instruction, target).accesses:
             if not (isinstance(access.register, Register) and access.is_direct_grf):
                 continue
-            start, stop = access.extent.start, access.extent.stop
+            start = access.extent.start
+            stop = access.extent.stop
             if descriptors and access.name not in message_lengths(descriptors):
                 stop = start + MAX_RESPONSE_LENGTH * GRF_BYTES  # known only at run time
             numbers.update(range(start // GRF_BYTES, -(-stop // GRF_BYTES)))

@@ -109,7 +109,8 @@ def _might_be_mad(_: Selector, node: Node) -> bool:
 @optional("makes one mad of a product and a sum")
 def fuse_multiply_add(s: Selector, node: Node) -> str | None:
     """a*b + c, and with a free negation a*b - c and c - a*b. On Gen the addend comes first."""
-    type, subtracts = gen_type(node.instruction.type), node.instruction.opcode is ir.Opcode.SUB
+    type = gen_type(node.instruction.type)
+    subtracts = node.instruction.opcode is ir.Opcode.SUB
     if not type.is_float:
         return "Gen9 has no integer mad"
     products = products_read(node)
@@ -185,7 +186,8 @@ def add(s: Selector, node: Node) -> None:
 
 @ARITHMETIC.on(ir.Opcode.ADDSAT)
 def saturating_add(s: Selector, node: Node) -> None:
-    type, (left, right) = gen_type(node.instruction.type), node.sources
+    type = gen_type(node.instruction.type)
+    (left, right) = node.sources
     s.emit(
         Opcode.ADD, s.result(type), s.register(left, type), s.operand(right, type), saturate=True
     )
@@ -222,7 +224,8 @@ def multiply_by_word(s: Selector, node: Node) -> str | None:
 @optional("multiplies two dwords into a qword with one instruction")
 def widening_multiply(s: Selector, node: Node) -> str | None:
     left, right = node.sources
-    first, second = fold_regions(s, left), fold_regions(s, right)
+    first = fold_regions(s, left)
+    second = fold_regions(s, right)
     if not (first and first.type.size == 4):
         return "the first factor is no extended dword"
     type = first.type
@@ -268,7 +271,8 @@ def multiply_qwords(s: Selector, node: Node) -> str | None:
 
 @ARITHMETIC.on(ir.Opcode.XOR)
 def complement(s: Selector, node: Node) -> str | None:
-    type, value = gen_type(node.instruction.type), node.sources[0]
+    type = gen_type(node.instruction.type)
+    value = node.sources[0]
     if not is_complement(node):
         return "not all bits are flipped"
     s.emit(Opcode.NOT, s.result(type), s.register(value, type))
@@ -277,7 +281,8 @@ def complement(s: Selector, node: Node) -> str | None:
 
 @ARITHMETIC.on(*_BINARY)
 def binary(s: Selector, node: Node) -> None:
-    type, (left, right) = _wrapping_type(node), node.sources
+    type = _wrapping_type(node)
+    (left, right) = node.sources
     if node.instruction.opcode is ir.Opcode.MUL and type is Type.W:
         sources = unextended(s, left, type, s.register), unextended(s, right, type, s.operand)
     elif node.instruction.opcode is ir.Opcode.MUL:  # whose narrow factor may not come first
@@ -289,7 +294,8 @@ def binary(s: Selector, node: Node) -> None:
 
 @ARITHMETIC.on(*_SHIFTS)
 def shift(s: Selector, node: Node) -> None:
-    opcode, (value, count) = _SHIFTS[node.instruction.opcode], node.sources
+    opcode = _SHIFTS[node.instruction.opcode]
+    (value, count) = node.sources
     type = integer_type(node.instruction.type.family.size, signed=opcode is not Opcode.SHR)
     # A byte or word cannot stand for a qword: the count would be cut to five bits.
     field = fold_regions(s, value) if opcode is Opcode.SHL else None
@@ -306,7 +312,8 @@ def shift(s: Selector, node: Node) -> None:
 
 @ARITHMETIC.on(ir.Opcode.MIN, ir.Opcode.MAX)
 def minimum_or_maximum(s: Selector, node: Node) -> None:
-    type, (left, right) = gen_type(node.instruction.type), node.sources
+    type = gen_type(node.instruction.type)
+    (left, right) = node.sources
     condition = Condition.LT if node.instruction.opcode is ir.Opcode.MIN else Condition.GE
     sources = two_sources(s, left, right, type)
     s.emit(Opcode.SEL, s.result(type), *sources, condition=condition, flag=s.new_flag())

@@ -38,7 +38,8 @@ def _emit_bool(
 ) -> None:
     """Into the flag, the register or both, as the node's users asked."""
     node = s.node
-    flag, needs_flag = node.flag or s.new_flag(), node.flag is not None
+    flag = node.flag or s.new_flag()
+    needs_flag = node.flag is not None
     # A uniform bool that guards a vector instruction is computed for every lane's flag bit.
     is_spread = needs_flag and node.flag_lanes > s.lanes
     writes_directly = node.in_register and type.size == 4
@@ -65,7 +66,8 @@ def _tests_for_zero(_: Selector, node: Node) -> bool:
 @optional("lets the instruction that makes an integer compare it with zero")
 def condition_modifier(s: Selector, node: Node) -> str | None:
     """It emits nothing itself, and leaves a `Test` for that instruction."""
-    maker, flag = node.sources[0].writer, node.flag
+    maker = node.sources[0].writer
+    flag = node.flag
     if not (maker and maker.instruction.opcode in _TESTABLE and maker.instruction.type.is_integer):
         return "no addition or bitwise operation in this block makes the value"
     if flag is None or node.in_register:
@@ -89,7 +91,8 @@ def add_test(s: Selector, node: Node, test: Test) -> None:
 
 @CONDITIONS.on(*ir.COMPARISONS)
 def compare(s: Selector, node: Node) -> None:
-    type, (left, right) = gen_type(node.instruction.type), node.sources
+    type = gen_type(node.instruction.type)
+    (left, right) = node.sources
     sources = two_sources(s, left, right, type)
     _emit_bool(s, Opcode.CMP, type, Condition[node.instruction.opcode.name], *sources)
 
@@ -101,15 +104,19 @@ def chain_comparisons(s: Selector, node: Node) -> str | None:
     if node.flag is None or node.in_register:
         return "the result is needed in a register"
     for edge, other in (node.sources[::-1], node.sources):
-        second, first = s.coverable(edge, *ir.COMPARISONS), other.writer
+        second = s.coverable(edge, *ir.COMPARISONS)
+        first = other.writer
         is_first = first and first.instruction.opcode in ir.COMPARISONS | ir.LOGIC
         if second and first and is_first and first.serves_only(node) and second.serves_only(node):
             break
     else:
         return "its sources are not a condition and a comparison that serve it alone"
-    first.flag, first.flag_lanes = node.flag, max(s.lanes, node.flag_lanes)
-    i, (left, right) = second.instruction, s.cover(second)
-    type, is_or = gen_type(i.type), node.instruction.opcode is ir.Opcode.OR
+    first.flag = node.flag
+    first.flag_lanes = max(s.lanes, node.flag_lanes)
+    i = second.instruction
+    (left, right) = s.cover(second)
+    type = gen_type(i.type)
+    is_or = node.instruction.opcode is ir.Opcode.OR
     fields = Guard(node.flag, is_or).fields() | {"condition": Condition[i.opcode.name]}
     fields |= {"exec_size": first.flag_lanes, "no_mask": s.lanes == 1}
     reason = f"it tests only the lanes where the first condition {'fails' if is_or else 'holds'}"
@@ -140,7 +147,8 @@ def compare_into_mask(s: Selector, node: Node) -> str | None:
     i = comparison.instruction
     if i.type.family is not node.instruction.type.family or i.type.family is Family.QWORD:
         return "cmp writes a mask as wide as its sources, of up to a dword"
-    type, (left, right) = gen_type(i.type), s.cover(comparison)
+    type = gen_type(i.type)
+    (left, right) = s.cover(comparison)
     fields = {"condition": Condition[i.opcode.name], "flag": s.new_flag()}
     s.emit(Opcode.CMP, s.result(type), *two_sources(s, left, right, type), **fields)
     return None
@@ -148,7 +156,8 @@ def compare_into_mask(s: Selector, node: Node) -> str | None:
 
 @CONDITIONS.on(ir.Opcode.SEL)
 def select(s: Selector, node: Node) -> None:
-    type, (condition, if_true, if_false) = gen_type(node.instruction.type), node.sources
+    type = gen_type(node.instruction.type)
+    (condition, if_true, if_false) = node.sources
     guard = s.guard(condition)
     if isinstance(if_true.value, Constant):
         guard, if_true, if_false = guard.opposite(), if_false, if_true

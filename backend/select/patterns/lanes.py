@@ -56,8 +56,10 @@ def broadcast(s: Selector, node: Node) -> str | None:
 def shuffle_indirectly(s: Selector, node: Node) -> None:
     """Each lane puts in its word of a0 where its source lies. Allocation adds the base to that."""
     value, lane = node.sources
-    home, words = s.home(value), s.temporary(Type.UW)
-    dst, source = words.destination(Type.UW), words.source(Type.UW, s.lanes)
+    home = s.home(value)
+    words = s.temporary(Type.UW)
+    dst = words.destination(Type.UW)
+    source = words.source(Type.UW, s.lanes)
     s.emit(Opcode.AND, dst, s.register(lane, Type.UW), immediate(s.simd - 1, Type.UW))
     s.emit(Opcode.SHL, dst, source, immediate(home.step.bit_length() - 1, Type.UW))
     s.emit(Opcode.ADD, _ADDRESSES, source, immediate(home.offset, Type.UW))
@@ -74,11 +76,13 @@ class _Row:
     """A temporary with an element for each lane, worked on with no regard to the mask."""
 
     def __init__(self, s: Selector, node: Node) -> None:
-        self._s, self.type = s, gen_type(node.instruction.type)
+        self._s = s
+        self.type = gen_type(node.instruction.type)
         self._operation = node.instruction.opcode.name.rpartition("_")[2]
         self._identity = Immediate(_identity(self._operation, node).bits, self.type)
         self.home = self._filled()
-        lanes, s.lanes = s.lanes, s.simd
+        lanes = s.lanes
+        s.lanes = s.simd
         # Only this move obeys the mask, so lanes that are off keep the identity.
         s.emit(Opcode.MOV, self._dst(self.home, 0), s.only_operand(node.sources[0], self.type))
         s.lanes = lanes
@@ -121,7 +125,8 @@ class _Row:
 
     def shift_up(self) -> None:
         """By one element, in pieces that start where their size lets them and read one register."""
-        shifted, first = self._filled(), 1
+        shifted = self._filled()
+        first = 1
         while first < self._s.simd:
             count = first % (GRF_BYTES // self.type.size) or 1
             source = self._source(first - 1, 1, count)
@@ -144,7 +149,8 @@ def _identity(operation: str, node: Node) -> Constant:
 
 @LANES.on(*ir.REDUCTIONS)
 def reduce_by_halves(s: Selector, node: Node) -> None:
-    row, count = _Row(s, node), s.simd
+    row = _Row(s, node)
+    count = s.simd
     while count := count // 2:
         row.combine(count, 0, 1, count, 1)
     s.emit(Opcode.MOV, s.result(row.type), replace(row.home, step=0).source(row.type, 1))

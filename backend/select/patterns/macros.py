@@ -127,8 +127,10 @@ def _emit_macro(
         terms[name] = home, mme
         return replace(home.destination(Type.DF), macro_register=mme)
 
-    is_done, number = Guard(s.new_flag()), next(s.new.numbers)
-    done, after = Label(f"DONE{number}"), Label(f"NEXT{number}")
+    is_done = Guard(s.new_flag())
+    number = next(s.new.numbers)
+    done = Label(f"DONE{number}")
+    after = Label(f"NEXT{number}")
     channels: dict[str, Any] = {"exec_size": _LANES, "channel_offset": first}
     channels["no_mask"] = s.lanes == 1
     sources = [read(name) for name in "ab" if name in terms]

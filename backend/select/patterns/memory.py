@@ -54,7 +54,8 @@ def _message(s: Selector, i: Instruction) -> Message:
 
 def _is_block(s: Selector, homes: Sequence[Home], step: int) -> bool:
     """Whether they lie as a message has its components: in adjacent whole registers."""
-    first, size = homes[0], step * max(s.lanes, 8)
+    first = homes[0]
+    size = step * max(s.lanes, 8)
     return (
         first.step == (step if s.lanes > 1 else 0)
         and first.register.alignment == GRF_BYTES
@@ -66,7 +67,8 @@ def _is_block(s: Selector, homes: Sequence[Home], step: int) -> bool:
 
 def _gathered(s: Selector, edges: Sequence[Edge], type: Type, apart_from: Home | None) -> Home:
     """The values as a payload. They are copied only if they do not lie that way already."""
-    step, values = max(type.size, SLOT_BYTES), tuple(edge.value for edge in edges)
+    step = max(type.size, SLOT_BYTES)
+    values = tuple(edge.value for edge in edges)
     homes = [s.home(edge) if isinstance(edge.value, Register) else None for edge in edges]
     present = [home for home in homes if home]
     if len(present) == len(homes) and _is_block(s, present, step):
@@ -108,8 +110,10 @@ class Transfer:
     """An access with its payloads in place."""
 
     def __init__(self, s: Selector, node: Node) -> None:
-        self._s, i = s, node.instruction
-        self.message, self._type = _message(s, i), gen_type(i.type)
+        self._s = s
+        i = node.instruction
+        self.message = _message(s, i)
+        self._type = gen_type(i.type)
         address_type = integer_type(i.address.family.size, signed=False)
         self.payloads = [_gathered(s, node.sources[:1], address_type, None)]
         if i.data:
@@ -142,7 +146,8 @@ def send_for_each_buffer(s: Selector, node: Node) -> str | None:
 
 
 def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: Home) -> None:
-    index, again = s.register(node.sources[1], Type.UW), Label(f"BUFFERS{next(s.new.numbers)}")
+    index = s.register(node.sources[1], Type.UW)
+    again = Label(f"BUFFERS{next(s.new.numbers)}")
     s.code.append(again)
     s.emit(Opcode.MOV, lowest.destination(Type.UW), immediate(-1, Type.UW), no_mask=True)
     s.emit(Opcode.MOV, lowest.destination(Type.UW), index)
@@ -150,7 +155,8 @@ def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: Home) 
         halves = (lowest.moved(at).source(Type.UW, lanes) for at in (0, 2 * lanes))
         minimum = {"condition": Condition.LT, "flag": s.new_flag(), "no_mask": True}
         s.emit(Opcode.SEL, lowest.destination(Type.UW), *halves, exec_size=lanes, **minimum)
-    chosen, served = lowest.source(Type.UW, 1), Guard(s.new_flag())
+    chosen = lowest.source(Type.UW, 1)
+    served = Guard(s.new_flag())
     s.emit(Opcode.CMP, null(Type.UW), index, chosen, condition=Condition.EQ, flag=served.flag)
     descriptors = encode_message(transfer.message)
     assert isinstance(descriptors.message, int)
@@ -167,7 +173,8 @@ def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: Home) 
 def a64_atomic_in_halves(s: Selector, node: Node) -> str | None:
     """This message exists only for 8 lanes."""
     i = node.instruction
-    message, type = replace(_message(s, i), lanes=8), gen_type(i.type)
+    message = replace(_message(s, i), lanes=8)
+    type = gen_type(i.type)
     if not message.kind.is_a64 or s.lanes == 8:
         return "one message serves all lanes"
     addresses = _gathered(s, node.sources[:1], Type.UQ, None)
@@ -197,7 +204,8 @@ def read_block(s: Selector, node: Node) -> None:
     """The message has a header in the place of addresses, and its reply is packed."""
     i = node.instruction
     assert i.access is not None
-    address, size = node.sources[0], SLOT_BYTES * len(i.dsts)
+    address = node.sources[0]
+    size = SLOT_BYTES * len(i.dsts)
     if s.homes.is_header(address.value):
         slot = s.home(address)
     else:

@@ -25,7 +25,8 @@ def move(s: Selector, node: Node) -> None:
 @MOVES.on(ir.Opcode.CVT, ir.Opcode.BITCAST)
 def take_parts(s: Selector, node: Node) -> str | None:
     """A region reads the low bytes of each element, or any others."""
-    i, whole = node.instruction, node.sources[0]
+    i = node.instruction
+    whole = node.sources[0]
     if i.dst.family >= whole.value.family or not (i.opcode is ir.Opcode.BITCAST or resizes(i)):
         return "it takes no integer apart"
     type = integer_type(i.dst.family.size, signed=False)
@@ -46,7 +47,8 @@ def join_parts(s: Selector, node: Node) -> None:
     whole = s.homes[node.instruction.dst]
     for index, part in enumerate(node.sources):
         type = integer_type(part.value.family.size, signed=False)
-        slot, source = whole.moved(index * type.size), s.only_operand(part, type)
+        slot = whole.moved(index * type.size)
+        source = s.only_operand(part, type)
         if source != slot.source(type, s.lanes):
             s.emit(Opcode.MOV, slot.destination(type), source)
 
@@ -54,7 +56,8 @@ def join_parts(s: Selector, node: Node) -> None:
 @MOVES.on(ir.Opcode.CVT, ir.Opcode.SAT_CVT)
 def convert(s: Selector, node: Node) -> None:
     assert node.instruction.source_type is not None
-    new, old = gen_type(node.instruction.type), gen_type(node.instruction.source_type)
+    new = gen_type(node.instruction.type)
+    old = gen_type(node.instruction.source_type)
     field = fold_regions(s, node.sources[0]) if new is Type.F and old.size == 4 else None
     if field and not old.is_float and (old.is_signed or not field.type.is_signed):
         source: Operand = field.read(s)
@@ -87,6 +90,7 @@ def lane_numbers(s: Selector, _: Node) -> None:
     words = s.temporary(Type.UW)
     s.emit(Opcode.MOV, words.destination(Type.UW), _FIRST_LANE_NUMBERS, exec_size=8, no_mask=True)
     if s.simd > 8:
-        upper, lower = words.moved(16).destination(Type.UW), words.source(Type.UW, 8)
+        upper = words.moved(16).destination(Type.UW)
+        lower = words.source(Type.UW, 8)
         s.emit(Opcode.ADD, upper, lower, immediate(8, Type.UW), exec_size=8, no_mask=True)
     s.emit(Opcode.MOV, s.result(Type.UD), words.source(Type.UW, s.lanes))

@@ -68,7 +68,8 @@ def _counts(s: Selector, node: Node) -> bool:
 @optional("adds a condition's all-ones mask, where a sel would make 0 or 1 of it")
 def count_condition(s: Selector, node: Node) -> None:
     """`cmp` writes -1 where it holds, so `n + (a < b)` is n minus that."""
-    (other, choice), subtracts = _counted(s, node)[0], node.instruction.opcode is ir.Opcode.SUB
+    (other, choice) = _counted(s, node)[0]
+    subtracts = node.instruction.opcode is ir.Opcode.SUB
     condition, if_true, _ = s.cover(choice, "a bool in a register is 0 or -1")
     mask = replace(s.register(condition, Type.D), negate=subtracts != (if_true.value == _ONE))
     s.emit(Opcode.ADD, s.result(Type.D), mask, unextended(s, other, Type.D, s.operand))

@@ -21,7 +21,8 @@ THREAD = Patterns()
 
 _CONTROL = Register(RegisterFile.CONTROL)
 _NOTIFICATION = Register(RegisterFile.NOTIFICATION)
-_FLUSH_ONLY_FLOATS, _KEEP_ALL_DENORMALS = 0x440, 0x4C0  # bits of cr0.0
+_FLUSH_ONLY_FLOATS = 0x440
+_KEEP_ALL_DENORMALS = 0x4C0  # bits of cr0.0
 _WHY = {
     "uniform_branch": "this jump parks no lane",
     "structured_branch": "lanes may part here, and the blocks nest",
@@ -97,7 +98,8 @@ def branch(s: Selector, node: Node) -> None:
 
 
 def _never(s: Selector) -> Guard:
-    flag, anything = s.new_flag(), Home(s.payload.header).source(Type.UD, 1)
+    flag = s.new_flag()
+    anything = Home(s.payload.header).source(Type.UD, 1)
     unequal = {"condition": Condition.NE, "flag": flag, "exec_size": s.simd}
     reason = "a forward goto takes the lanes that fail its predicate, so all must fail"
     s.emit(Opcode.CMP, null(Type.UD), anything, anything, **unequal, reason=reason)
@@ -106,7 +108,8 @@ def _never(s: Selector) -> Guard:
 
 @THREAD.on(ir.Opcode.SYNC)
 def synchronise(s: Selector, node: Node) -> None:
-    header, sync = Home(s.payload.header), node.instruction.sync or Sync(0)
+    header = Home(s.payload.header)
+    sync = node.instruction.sync or Sync(0)
     if Sync.GLOBAL_FENCE in sync:
         (reply,) = s.new.blocks(1, 4, 8)
         emit_send(s, Message(Kind.FENCE, replies=True), reply, header, **_WHOLE_REGISTER)
@@ -130,7 +133,8 @@ def synchronise(s: Selector, node: Node) -> None:
 def end_thread(s: Selector, _: Node) -> None:
     """The last message must come from the top of the file: a new thread may be filling the rest."""
     top = VirtualRegister("end", GRF_BYTES, GRF_BYTES, fixed_address=(GRF_COUNT - 1) * GRF_BYTES)
-    message, header = Home(top, step=4), Home(s.payload.header, step=4)
+    message = Home(top, step=4)
+    header = Home(s.payload.header, step=4)
     s.emit(Opcode.MOV, message.destination(Type.UD), header.source(Type.UD, 8), **_WHOLE_REGISTER)
     options = frozenset({Option.END_OF_THREAD})
     emit_send(s, Message(Kind.END_OF_THREAD), None, message, options=options, **_WHOLE_REGISTER)

@@ -21,7 +21,8 @@ def _aligned(step: StepEmitter, name: str, type: Any) -> tuple[Any, Any]:
 
     The host is slow to load what straddles its recent stores.
     """
-    builder, place = step.builder, step.place(name)
+    builder = step.builder
+    place = step.place(name)
     skipped = builder.and_(place, I64(type.element.width // 8 - 1))
     bits = builder.trunc(builder.shl(skipped, I64(3)), type.element)
     return builder.sub(place, skipped), splat(builder, bits, type.count)
@@ -38,7 +39,8 @@ def _low_parts(step: StepEmitter, type: Any) -> Any:
 
 
 def _merge(step: StepEmitter, type: Any) -> tuple[Any, Any]:
-    builder, (address, bits) = step.builder, _aligned(step, "dst", type)
+    builder = step.builder
+    (address, bits) = _aligned(step, "dst", type)
     sources = step.load_vector("src0", type), step.load_scalar("src1", type)
     new, mask = (builder.shl(each, bits) for each in sources)
     return merge_bits(builder, load(builder, address, type), new, mask), address
@@ -46,7 +48,8 @@ def _merge(step: StepEmitter, type: Any) -> tuple[Any, Any]:
 
 def _compute(context: Any, builder: Any, address: Any, state: Any, case: Case) -> tuple[Any, Any]:
     """The result's lanes, and where they go."""
-    step, routine = StepEmitter(builder, address, state, case.modes), ROUTINES[case.routine]
+    step = StepEmitter(builder, address, state, case.modes)
+    routine = ROUTINES[case.routine]
     if routine.operation == "move_flag":
         return as_lanes(builder, step.flag_bits("src2"), case.lanes), step.place("dst")
     source, type = (
@@ -70,7 +73,8 @@ def _emit_lane_routine(context: Any, step: StepEmitter, routine: Routine) -> Non
     with cgutils.for_range(builder, step.field("count")) as loop:
         names = [f"src{n}" for n in range(routine.source_count)]
         sources = [_load_lane(step, name, routine, loop.index) for name in names]
-        type, variant = lane_type(routine.result), step.field("variant")
+        type = lane_type(routine.result)
+        variant = step.field("variant")
         result = emit_operation(context, builder, routine, type, sources, variant)
         offset = builder.mul(loop.index, I64(routine.result.size))
         store(builder, builder.add(step.place("dst"), offset), result)

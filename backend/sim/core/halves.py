@@ -7,13 +7,18 @@ from llvmlite import ir
 from backend.sim.core.raw import I64, call_intrinsic, constant
 from backend.sim.layout import Rounding
 
-_SIGN, _INFINITY, _NAN, _LEAST_NORMAL = 0x8000, 0x7C00, 0x7E00, 0x0400
-_FRACTION_BITS, _BIAS = 10, 15
+_SIGN = 0x8000
+_INFINITY = 0x7C00
+_NAN = 0x7E00
+_LEAST_NORMAL = 0x0400
+_FRACTION_BITS = 10
+_BIAS = 15
 
 
 def from_half(builder: Any, bits: Any) -> Any:
     """As floats. A NaN keeps only its sign."""
-    dwords, floats = bits.type, ir.VectorType(ir.FloatType(), bits.type.count)
+    dwords = bits.type
+    floats = ir.VectorType(ir.FloatType(), bits.type.count)
 
     def word(number: int) -> Any:
         return constant(dwords, number)
@@ -35,7 +40,8 @@ def from_half(builder: Any, bits: Any) -> Any:
 
 def to_half(builder: Any, values: Any, mode: Any) -> Any:
     """The bits of the halves that doubles round to, in dwords."""
-    doubles, count = values.type, values.type.count
+    doubles = values.type
+    count = values.type.count
     dwords, qwords = (ir.VectorType(ir.IntType(bits), count) for bits in (32, 64))
 
     def where(relation: str, bound: float, chosen: Any, otherwise: Any) -> Any:
@@ -69,7 +75,8 @@ def to_half(builder: Any, values: Any, mode: Any) -> Any:
     field = builder.sub(builder.trunc(exponent, dwords), constant(dwords, 1024 - _BIAS))
     bits = builder.add(builder.shl(field, constant(dwords, _FRACTION_BITS)), whole)
 
-    infinity, largest = constant(dwords, _INFINITY), constant(dwords, _INFINITY - 1)
+    infinity = constant(dwords, _INFINITY)
+    largest = constant(dwords, _INFINITY - 1)
     overflow = builder.select(is_nearest, infinity, builder.select(grows, infinity, largest))
     bits = where(">=", 2.0**16, overflow, bits)
     bits = where("==", float("inf"), infinity, bits)

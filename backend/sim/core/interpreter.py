@@ -43,7 +43,8 @@ def _first_step(machine: Record, instruction: int) -> Any:
 @compiled
 def _run_action(machine: Record, state: int, address: int) -> Status:
     """Runs a step that is not vector arithmetic, a branch or an access to memory."""
-    step, thread = step_at(address), thread_at(state)
+    step = step_at(address)
+    thread = thread_at(state)
     routine = step.routine
     if routine == Action.OBSERVE:
         status: Status = tell_observer(machine, Event.STEP.value, address)

@@ -50,14 +50,16 @@ _NEAR = 1 << 35  # a wild address is blamed on a region no further away than thi
 
 @compiled
 def _nearest_region(machine: Record, address: int, size: int) -> int:
-    nearest, least = NO_REGION, _NEAR
+    nearest = NO_REGION
+    least = _NEAR
     for index in range(machine.mapped_regions):
         region = region_of(machine, index)
         distance = max(region.address - address, address + size - region.address - region.size)
         if distance <= 0:
             return index
         if distance < least:
-            nearest, least = index, distance
+            nearest = index
+            least = distance
     return nearest
 
 
@@ -109,7 +111,8 @@ def _is_shared(machine: Record, index: int) -> Any:
 def _move_plain_lanes(machine: Record, state: int, step: Record, lanes: int) -> bool:
     """The quick way. It moves nothing and gives False unless every lane is plain."""
     if step.is_bound:
-        index, start = read64(machine.surfaces + 8 * step.surface), 0
+        index = read64(machine.surfaces + 8 * step.surface)
+        start = 0
     else:
         address = lane_address(state, step, lowest_bit(lanes))
         index, start = locate(machine, state, step, address)
@@ -141,7 +144,8 @@ def _move_element(
 
     Only the first `inside` bytes at `host` exist. The others read as zero, in a copy.
     """
-    size, slot = step.element_size, max(step.element_size, 4)
+    size = step.element_size
+    slot = max(step.element_size, 4)
     place = host if inside == size else address_of(machine) + _SPARE
     if inside < size:
         write64(place, 0)
@@ -163,7 +167,8 @@ def _move_element(
 @compiled
 def _move_each_lane(machine: Record, state: int, step: Record, remaining: int) -> Status:
     """The careful way, which notes what is wrong with a lane."""
-    size, reads = step.element_size, step.routine == Action.READ
+    size = step.element_size
+    reads = step.routine == Action.READ
     is_block = step.src0_mode != SourceMode.PACKED
     is_noted = False
     while remaining:

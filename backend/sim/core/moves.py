@@ -13,7 +13,8 @@ from backend.sim.core.structure import either, repeat
 from backend.sim.layout import ALL_LANES, GARBAGE, LANES, MACHINE, STEP, Piece, offset_of
 
 DWORD = ir.IntType(32)
-DWORDS, QWORDS = ir.VectorType(DWORD, LANES), ir.VectorType(I64, LANES)
+DWORDS = ir.VectorType(DWORD, LANES)
+QWORDS = ir.VectorType(I64, LANES)
 
 
 class Move:
@@ -25,9 +26,15 @@ class Move:
     def __init__(
         self, step: StepEmitter, machine: Any, piece: Piece, host: Any, offsets: Any, lanes: Any
     ) -> None:
-        self.step, self.builder, self.machine = step, step.builder, machine
-        self.piece, self.host, self.offsets, self.lanes = piece, host, offsets, lanes
-        self.element, self.slot_size = ir.IntType(8 * piece.size), max(piece.size, 4)
+        self.step = step
+        self.builder = step.builder
+        self.machine = machine
+        self.piece = piece
+        self.host = host
+        self.offsets = offsets
+        self.lanes = lanes
+        self.element = ir.IntType(8 * piece.size)
+        self.slot_size = max(piece.size, 4)
         self.row = ir.VectorType(self.element, LANES)
         self.first_offset = self.builder.zext(self.builder.extract_element(offsets, DWORD(0)), I64)
 
@@ -39,7 +46,8 @@ class Move:
         self._for_each_row("dst", read)
 
     def write_run(self) -> None:
-        builder, slots = self.builder, QWORDS if self.element == I64 else DWORDS
+        builder = self.builder
+        slots = QWORDS if self.element == I64 else DWORDS
 
         def write(registers: Any, memory: Any) -> None:
             start = builder.add(memory, self.first_offset)
@@ -54,7 +62,8 @@ class Move:
         self._for_each_row("src1", write)
 
     def gather(self) -> None:
-        builder, adjacent = self.builder, self.piece.adjacent
+        builder = self.builder
+        adjacent = self.piece.adjacent
         type = ir.VectorType(self.element, adjacent)
 
         def read(registers: Any, memory: Any) -> None:
@@ -86,8 +95,10 @@ class Move:
 
     def update(self, is_shared: Any) -> None:
         """An atomic operation. Its replies gather in a vector, which later steps load sooner."""
-        builder, step = self.builder, self.step
-        sources, operation = (step.place("src1"), step.place("src2")), step.field("variant")
+        builder = self.builder
+        step = self.step
+        sources = (step.place("src1"), step.place("src2"))
+        operation = step.field("variant")
 
         def run(rest: Any, replies: Any) -> tuple[Any, ...]:
             lane = builder.cttz(rest, BIT(1))
@@ -105,7 +116,8 @@ class Move:
 
     def _deliver(self, registers: Any, row: Any) -> None:
         """A byte or word arrives in a dword whose other bytes are undefined."""
-        builder, bits = self.builder, self.element.width
+        builder = self.builder
+        bits = self.element.width
         if bits < DWORD.width:
             undefined = constant(DWORDS, GARBAGE >> bits << bits)
             row = builder.or_(builder.zext(row, DWORDS), undefined)
@@ -113,8 +125,10 @@ class Move:
 
     def _store_enabled(self, start: Any, row: Any) -> None:
         """Never the bytes between the lanes, which another group may be writing just now."""
-        builder, name = self.builder, f"masked.store.v{LANES}{self.element}.p0"
-        pointer, enabled = builder.inttoptr(start, self.row.as_pointer()), self._enabled()
+        builder = self.builder
+        name = f"masked.store.v{LANES}{self.element}.p0"
+        pointer = builder.inttoptr(start, self.row.as_pointer())
+        enabled = self._enabled()
         call_intrinsic(builder, name, ir.VoidType(), [row, pointer, DWORD(1), enabled])
 
     def _write_pieces(self, registers: Any, memory: Any) -> None:
@@ -134,7 +148,8 @@ class Move:
 
     def _transposed(self) -> Any:
         """The place of a copy of the data, in which each lane's elements lie side by side."""
-        builder, rows = self.builder, range(self.piece.adjacent)
+        builder = self.builder
+        rows = range(self.piece.adjacent)
         places = (self._row_after(self.step.place("src1"), I64(n)) for n in rows)
         data = _joined(builder, [load(builder, place, self.row) for place in places])
         order = [row * LANES + lane for lane in range(LANES) for row in rows]
@@ -143,7 +158,8 @@ class Move:
 
     def _prefetch(self) -> None:
         """Then locked instructions wait for the host's memory together, and not each in turn."""
-        builder, for_writing = self.builder, [*map(DWORD, (1, 3, 1))]
+        builder = self.builder
+        for_writing = [*map(DWORD, (1, 3, 1))]
         for lane in range(LANES):
             pointer = builder.inttoptr(self._place(self.host, I64(lane)), DWORD.as_pointer())
             call_intrinsic(builder, "prefetch.p0", ir.VoidType(), [pointer, *for_writing])
@@ -184,7 +200,8 @@ class Move:
 
     def _for_each_row(self, operand: str, emit: Callable[[Any, Any], None]) -> None:
         """`emit` is told where the row starts in the registers, and in memory at offset 0."""
-        builder, step = self.builder, self.step
+        builder = self.builder
+        step = self.step
 
         def body(row: Any) -> tuple[Any, Any]:
             emit(self._row_after(step.place(operand), row), self._memory_of_row(row))

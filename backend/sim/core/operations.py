@@ -62,7 +62,8 @@ def emit_operation(
 ) -> Any:
     """`result` is the IR type to give. No input may be undefined behaviour: dead lanes run too."""
     name = routine.operation
-    a, b = sources[0], sources[-1]
+    a = sources[0]
+    b = sources[-1]
     zero = constant(a.type, 0)
     if name in _BUILDER_METHODS:
         return getattr(builder, _BUILDER_METHODS[name])(a, b)
@@ -128,14 +129,16 @@ def _quotient(builder: Any, a: Any, b: Any) -> Any:
 
 def _exp2(builder: Any, x: Any) -> Any:
     """To about the last bit of a double, as the C library gives it, but for all lanes at once."""
-    doubles, suffix = x.type, _suffix(x.type)
+    doubles = x.type
+    suffix = _suffix(x.type)
     dwords, qwords = (ir.VectorType(ir.IntType(bits), doubles.count) for bits in (32, 64))
     bounded = x
     for relation, bound in (("<", -_EXP2_BOUND), (">", _EXP2_BOUND)):
         is_beyond = builder.fcmp_unordered(relation, bounded, constant(doubles, bound))
         bounded = builder.select(is_beyond, constant(doubles, bound), bounded)
     whole = call_intrinsic(builder, f"rint.{suffix}", doubles, [bounded])
-    rest, power = builder.fsub(bounded, whole), constant(doubles, _EXP2_SERIES[-1])
+    rest = builder.fsub(bounded, whole)
+    power = constant(doubles, _EXP2_SERIES[-1])
     for coefficient in reversed(_EXP2_SERIES[:-1]):
         operands = [power, rest, constant(doubles, coefficient)]
         power = call_intrinsic(builder, f"fmuladd.{suffix}", doubles, operands)

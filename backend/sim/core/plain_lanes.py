@@ -18,7 +18,8 @@ _NUMBER = types.int64
 
 def _offsets(step: StepEmitter, start: Any, type: Any) -> Any:
     """`memory.lane_address` less `start`, for every lane. One that fits no dword is all ones."""
-    builder, place = step.builder, step.place("src0")
+    builder = step.builder
+    place = step.place("src0")
 
     def of_block() -> Any:
         displacement = builder.trunc(step.field("displacement"), type.element)
@@ -41,7 +42,9 @@ def _none_of(builder: Any, lanes: Any, among: Any) -> Any:
 
 def _is_run(move: Move, last: Any, low_bits: Any) -> Any:
     """Whether the elements lie side by side and are plain, in all lanes: enabled or not."""
-    builder, first, size = move.builder, move.first_offset, move.piece.size
+    builder = move.builder
+    first = move.first_offset
+    size = move.piece.size
     distances = DWORDS([size * lane for lane in range(LANES)])
     run = builder.add(splat(builder, builder.trunc(first, DWORD)), distances)
     strays = builder.icmp_unsigned("!=", move.offsets, run)
@@ -52,7 +55,8 @@ def _is_run(move: Move, last: Any, low_bits: Any) -> Any:
 
 
 def _are_plain(move: Move, last: Any, low_bits: Any) -> Any:
-    builder, offsets = move.builder, move.offsets
+    builder = move.builder
+    offsets = move.offsets
     last, low_bits = (splat(builder, builder.trunc(each, DWORD)) for each in (last, low_bits))
     is_outside = builder.icmp_unsigned(">", offsets, last)
     is_misaligned = builder.icmp_unsigned("!=", builder.and_(offsets, low_bits), DWORDS(None))
@@ -60,7 +64,8 @@ def _are_plain(move: Move, last: Any, low_bits: Any) -> Any:
 
 
 def _move_if_plain(move: Move, last: Any, is_shared: Any) -> Any:
-    builder, step = move.builder, move.step
+    builder = move.builder
+    step = move.step
     reads = step.field_is("routine", Action.READ)
     low_bits = builder.sub(step.field("alignment"), I64(1))
 

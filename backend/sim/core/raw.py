@@ -159,7 +159,8 @@ observer_at = _record_at(observer_layout.OBSERVER)
 
 
 def _row_of(dtype: np.dtype[np.void]) -> Any:
-    record, size = numba.from_dtype(dtype), dtype.itemsize
+    record = numba.from_dtype(dtype)
+    size = dtype.itemsize
 
     @primitive(record, types.int64, types.int64)
     def row(context: Any, builder: Any, table: Any, index: Any) -> Any:
@@ -220,7 +221,8 @@ def copy_bytes(context: Any, builder: Any, destination: Any, source: Any, size: 
 def fill_bytes(context: Any, builder: Any, destination: Any, byte: Any, size: Any) -> None:
     pointer = ir.IntType(8).as_pointer()
     fill = builder.module.declare_intrinsic("llvm.memset", [pointer, I64])
-    start, value = builder.inttoptr(destination, pointer), builder.trunc(byte, ir.IntType(8))
+    start = builder.inttoptr(destination, pointer)
+    value = builder.trunc(byte, ir.IntType(8))
     builder.call(fill, [start, value, size, ir.IntType(1)(0)])
 
 
@@ -280,7 +282,8 @@ def bit_count(context: Any, builder: Any, bits: Any) -> Any:
 @inlined
 def channel_of(step: Record, state: int, lane: int) -> Any:
     """A lane that ignores the mask and is not running itself works for the first that is."""
-    mask, channel = thread_at(state).mask, step.channel + lane
+    mask = thread_at(state).mask
+    channel = step.channel + lane
     return channel if mask >> channel & 1 or not mask else lowest_bit(mask)
 
 

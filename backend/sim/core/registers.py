@@ -47,7 +47,8 @@ def move_elements(machine: Record, state: int, step: Record) -> None:
 @compiled
 def reduce_flag(state: int, step: Record) -> None:
     """Sets each group of `element_size` bits if all (variant 1) or any of them are set."""
-    word, group = read32(state + step.src0), (1 << step.element_size) - 1
+    word = read32(state + step.src0)
+    group = (1 << step.element_size) - 1
     result = 0
     while group & 0xFFFF_FFFF:
         if word & group == group if step.variant else word & group != 0:

@@ -16,7 +16,9 @@ _nextafter = types.ExternalFunction("nextafter", types.float64(types.float64, ty
 _FAR = 200  # binary places: two doubles this far apart have no bit in common, nor has a product
 
 _SINGLE = np.finfo(np.float32)
-_FRACTION_BITS, _MIN_EXPONENT, _LARGEST = _SINGLE.nmant, _SINGLE.minexp, float(_SINGLE.max)
+_FRACTION_BITS = _SINGLE.nmant
+_MIN_EXPONENT = _SINGLE.minexp
+_LARGEST = float(_SINGLE.max)
 
 
 @primitive(types.float64, types.float64, types.float64, types.float64)
@@ -39,7 +41,8 @@ def _excess(a: float, b: float, c: float, rounded: float) -> float:
         return 0.0
     # Scale the product to about 1, so that nothing below overflows or underflows.
     scale = _ilogb(a) + _ilogb(b)
-    a, b = _ldexp(a, -_ilogb(a)), _ldexp(b, -_ilogb(b))
+    a = _ldexp(a, -_ilogb(a))
+    b = _ldexp(b, -_ilogb(b))
     if c != 0 and _ilogb(c) - scale > _FAR:
         return a * b
     if c != 0:

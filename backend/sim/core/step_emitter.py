@@ -98,7 +98,8 @@ class StepEmitter:
         return self.builder.icmp_unsigned("!=", absent, I64(0))
 
     def store_some(self, vector: Any, address: Any) -> None:
-        builder, enabled = self.builder, self._enabled()
+        builder = self.builder
+        enabled = self._enabled()
         if vector.type.count == LANES:
             store_lanes(builder, address, vector, enabled)
             return
@@ -109,7 +110,8 @@ class StepEmitter:
                 store_lanes(builder, address, vector, enabled)
 
     def store_flag(self, lanes: Any, address: Any) -> None:
-        builder, shift = self.builder, self.field("flag_bit")
+        builder = self.builder
+        shift = self.field("flag_bit")
         enabled = I64(1) if lanes.type.count == 1 else self._enabled()
         changed = builder.trunc(builder.shl(enabled, shift), _WORD)
         new = builder.trunc(builder.shl(as_bits(builder, lanes), shift), _WORD)

@@ -18,7 +18,8 @@ def either(builder: Any, condition: Any, then: Emit, otherwise: Emit) -> Any:
 
 def switch(builder: Any, number: Any, cases: Mapping[Any, Emit], otherwise: Any) -> Any:
     """The value of the case with that number."""
-    incoming, done = [(otherwise, builder.block)], builder.append_basic_block("done")
+    incoming = [(otherwise, builder.block)]
+    done = builder.append_basic_block("done")
     jump = builder.switch(number, done)
     for case, emit in cases.items():
         builder.position_at_end(builder.append_basic_block("case"))
@@ -51,17 +52,20 @@ class SharedEnding:
     """Code that many cases of a switch end with. It is emitted once for each type of value."""
 
     def __init__(self, builder: Any, emit: Callable[..., None]) -> None:
-        self._builder, self._emit = builder, emit
+        self._builder = builder
+        self._emit = emit
         self._starts: dict[str, tuple[Any, list[Any]]] = {}  # each block, and its phis
 
     def leave_if(self, condition: Any, *values: Any) -> None:
         """`emit` will get the values."""
-        builder, key = self._builder, str(values[0].type)
+        builder = self._builder
+        key = str(values[0].type)
         if key not in self._starts:
             start = builder.append_basic_block("ending")
             with builder.goto_block(start):
                 self._starts[key] = start, [builder.phi(value.type) for value in values]
-        (start, phis), rest = self._starts[key], builder.append_basic_block("rest")
+        (start, phis) = self._starts[key]
+        rest = builder.append_basic_block("rest")
         for phi, value in zip(phis, values, strict=True):
             phi.add_incoming(value, builder.block)
         builder.cbranch(condition, start, rest).set_weights([1, 99])

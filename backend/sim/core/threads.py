@@ -81,13 +81,15 @@ def _release_barrier(machine: Record, everyone: bool) -> None:
 @compiled
 def _break_deadlock(machine: Record) -> None:
     """Every live thread waits. Hardware would hang; this notes the fault and lets them go on."""
-    kind, step = Fault.LONE_WAIT.value, machine.wait_step
+    kind = Fault.LONE_WAIT.value
+    step = machine.wait_step
     machine.moment = machine.executed + machine.group + 1
     if machine.arrivals:
         step = machine.barrier_step
         for index in range(machine.thread_count - 1, -1, -1):
             if thread_at(state_of(machine, index)).state == ThreadState.ENDED:
-                kind, machine.thread = Fault.DESERTED_BARRIER.value, index
+                kind = Fault.DESERTED_BARRIER.value
+                machine.thread = index
     note_fault(machine, _step(machine, step), kind, NO_REGION, 0, 0)
     _release_barrier(machine, False)
 
@@ -113,7 +115,8 @@ def choose_thread(machine: Record) -> Status:
 
 @compiled
 def signal_barrier(machine: Record, state: int, address: int) -> Status:
-    step, thread = step_at(address), thread_at(state)
+    step = step_at(address)
+    thread = thread_at(state)
     if not enabled_lanes(step, state):
         return Status.RUNNING
     if read32(state + step.src0 + 4 * BARRIER_ID_DWORD) & BARRIER_ID_MASK != thread.barrier_id:
@@ -139,10 +142,12 @@ def end_thread(machine: Record, state: int, step: Record) -> None:
         for instruction in range(machine.instruction_count + 1):
             place = state + machine.parked + 4 * instruction
             if read32(place):
-                kind, channel = Fault.PARKED_AT_END.value, lowest_bit(read32(place))
+                kind = Fault.PARKED_AT_END.value
+                channel = lowest_bit(read32(place))
                 note_fault(machine, step, kind, NO_REGION, instruction, channel)
                 write32(place, 0)
-    thread.state, thread.instruction = ThreadState.ENDED.value, step.instruction
+    thread.state = ThreadState.ENDED.value
+    thread.instruction = step.instruction
     machine.live_threads -= 1
     if not machine.live_threads:
         machine.group += 1

@@ -37,7 +37,8 @@ def lower_alu(steps: Steps, instruction: Instruction) -> None:
         raise Refusal("its operands do not suit its opcode")
     if len(instruction.sources) > count:  # math of one source may name null as its second
         instruction = replace(instruction, sources=instruction.sources[:count])
-    size, chosen = instruction.exec_size, -1
+    size = instruction.exec_size
+    chosen = -1
     if instruction.opcode is Opcode.SMOV:
         chosen = _chosen_lanes(instruction)
         instruction = replace(instruction, opcode=Opcode.MOV, sources=instruction.sources[:1])
@@ -80,7 +81,8 @@ def _commit(lanes: Lanes, dst: Destination, outputs: _Outputs) -> None:
 
 def _compute(lanes: Lanes, dst: Destination) -> _Outputs:
     instruction = lanes.instruction
-    opcode, condition = instruction.opcode, instruction.condition
+    opcode = instruction.opcode
+    condition = instruction.condition
     if len({source.type.is_float for source in instruction.sources}) > 1:
         raise Refusal("it mixes integer and float sources")
     if opcode in (Opcode.CMP, Opcode.CMPN):
@@ -158,7 +160,8 @@ def _converted(lanes: Lanes, position: int, dst: Destination) -> Value:
     """One source as `mov` would write it."""
     instruction = lanes.instruction
     source = instruction.sources[position]
-    type, saturate = scalar_type(source.type), instruction.saturate
+    type = scalar_type(source.type)
+    saturate = instruction.saturate
     if type is dst.type and not saturate:
         if type.is_float:
             return modified_bits(lanes, source)
@@ -172,7 +175,8 @@ def _converted(lanes: Lanes, position: int, dst: Destination) -> Value:
 
 
 def _selection(lanes: Lanes, dst: Destination) -> Value:
-    instruction, kind = lanes.instruction, natural_kind(dst.type)
+    instruction = lanes.instruction
+    kind = natural_kind(dst.type)
     a, b = (lanes.resize(_converted(lanes, n, dst), kind, dst.type.is_signed) for n in (0, 1))
     if instruction.opcode is Opcode.CSEL:
         tested = instruction.sources[2]
@@ -188,7 +192,8 @@ def _compare(lanes: Lanes, left: Source | Immediate, right: Source | Immediate) 
     if not left.type.is_float:
         return integers.compare(lanes, condition, *integers.load_exactly(lanes, left, right))
     floats = Floats(lanes, _precision(left, right))
-    a, b = floats.load(left), floats.load(right)
+    a = floats.load(left)
+    b = floats.load(right)
     flag = floats.compare(condition, a, b)
     if lanes.instruction.opcode is not Opcode.CMPN:
         return flag
@@ -197,7 +202,8 @@ def _compare(lanes: Lanes, left: Source | Immediate, right: Source | Immediate) 
 
 
 def _comparison(lanes: Lanes, dst: Destination) -> _Outputs:
-    flag, kind = _compare(lanes, *lanes.instruction.sources), natural_kind(dst.type)
+    flag = _compare(lanes, *lanes.instruction.sources)
+    kind = natural_kind(dst.type)
     if file_of(dst) is RegisterFile.NULL and not lanes.instruction.options & {
         Option.ACCUMULATOR_WRITE
     }:

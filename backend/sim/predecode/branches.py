@@ -80,7 +80,8 @@ def wakes_channels(instruction: Instruction) -> bool:
 
 
 def lower_branch(steps: Steps, instruction: Instruction, code: CodeMap) -> None:
-    position, opcode = steps.context.position, instruction.opcode
+    position = steps.context.position
+    opcode = instruction.opcode
     if opcode in _JOINS:
         has_target = instruction.jip not in (None, 0)
         steps.add(
@@ -103,7 +104,8 @@ def _lower_divergent(steps: Steps, branch: Instruction, code: CodeMap, enabled: 
     position = steps.context.position
     if branch.sources:
         raise Refusal("a target in a register is not simulated for this branch")
-    jip, park = code.resolve(position, branch.jip), code.parking_place(position)
+    jip = code.resolve(position, branch.jip)
+    park = code.parking_place(position)
     if park is None:
         raise Refusal("its branch control bit is not simulated")
     if branch.opcode in (Opcode.WHILE, Opcode.BRD):

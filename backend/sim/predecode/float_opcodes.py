@@ -31,7 +31,8 @@ def _mad(floats: Floats) -> Value:
 
 
 def _multiply_accumulate(floats: Floats) -> Value:
-    lanes, dst = floats.lanes, floats.lanes.instruction.dst
+    lanes = floats.lanes
+    dst = floats.lanes.instruction.dst
     if not (dst and dst.type.is_float):
         raise Refusal("its accumulator and its sources are of different kinds")
     bits = from_bits(lanes, read_accumulator(lanes, dst), dst.type).value
@@ -84,7 +85,8 @@ def _line(floats: Floats) -> Value:
 def _plane(floats: Floats) -> Value:
     """src1's registers hold eight x, then eight y, and so on."""
     points = replace(_register_source(floats, 1), region=Region(16, 8, 1))
-    x, y = floats.load(points), floats.load(replace(points, subregister=points.subregister + 8))
+    x = floats.load(points)
+    y = floats.load(replace(points, subregister=points.subregister + 8))
     partial_sum = floats.fma(_coefficient(floats, 0), x, _coefficient(floats, 3))
     return floats.fma(_coefficient(floats, 1), y, partial_sum)
 

@@ -53,7 +53,9 @@ class Floats:
     """
 
     def __init__(self, lanes: Lanes, precision: Type, *, flushes: bool = True) -> None:
-        self.lanes, self.precision, self.flushes = lanes, precision, flushes
+        self.lanes = lanes
+        self.precision = precision
+        self.flushes = flushes
         self.mode = lanes.context.float_mode
         if self.mode & _ALTERNATIVE_MODE:
             raise Refusal("cr0 asks for the alternative float mode, which is not simulated")
@@ -146,7 +148,8 @@ class Floats:
         return saturated(lanes, number, type).value
 
     def from_integer(self, number: Integer) -> Value:
-        lanes, (value, signed) = self.lanes, number
+        lanes = self.lanes
+        (value, signed) = number
         if value.kind is I128:
             raise Refusal("its integer result is too wide to convert")
         operation = "from_signed" if signed else "from_unsigned"

@@ -95,9 +95,11 @@ def _logic(operation: str, lanes: Lanes) -> Result:
 
 
 def _shift(lanes: Lanes) -> Result:
-    opcode, (source, count_source) = lanes.instruction.opcode, lanes.instruction.sources
+    opcode = lanes.instruction.opcode
+    (source, count_source) = lanes.instruction.sources
     kind = I64 if 8 in (source.type.size, _dst(lanes).type.size) else I32
-    count, longest = load(lanes, count_source, kind), 8 * kind.size - 1
+    count = load(lanes, count_source, kind)
+    longest = 8 * kind.size - 1
     signed = bounds_of(lanes, source).low < 0
     if opcode is Opcode.SHL and _must_be_exact(lanes):
         low, high = bounds_of(lanes, source)
@@ -178,7 +180,8 @@ def _low_bits(lanes: Lanes, width: Value) -> Value:
 
 def _extract_field(lanes: Lanes) -> Result:
     width, offset, value = _dwords(lanes, I32)
-    signed, mask = lanes.instruction.sources[2].type.is_signed, _low_bits(lanes, width)
+    signed = lanes.instruction.sources[2].type.is_signed
+    mask = _low_bits(lanes, width)
     field = lanes.apply("and", lanes.apply("asr" if signed else "shr", value, offset), mask)
     if signed:
         sign = lanes.apply("xor", mask, lanes.with_constant("shr", mask, 1))
@@ -199,7 +202,8 @@ def _insert_field(lanes: Lanes) -> Result:
 
 
 def _divide(lanes: Lanes) -> Result:
-    function, sources = lanes.instruction.function, _dwords(lanes, I64)
+    function = lanes.instruction.function
+    sources = _dwords(lanes, I64)
     remainder = lanes.apply("remainder", *sources) if function is MathFunction.IDIV else None
     operation = "remainder" if function is MathFunction.IREM else "quotient"
     return Result(Integer(lanes.apply(operation, *sources), True), remainder=remainder)

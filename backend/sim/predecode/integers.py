@@ -43,7 +43,8 @@ def bounds_of(lanes: Lanes, source: Source | Immediate) -> Bounds:
 
 def holding(*all_bounds: Bounds) -> tuple[Kind, bool]:
     """The narrowest lanes that hold all these numbers, and whether they are signed."""
-    low, high = min(each.low for each in all_bounds), max(each.high for each in all_bounds)
+    low = min(each.low for each in all_bounds)
+    high = max(each.high for each in all_bounds)
     for kind, signed in ((I32, True), (I32, False), (I64, True), (I64, False), (I128, True)):
         room = _bounds(kind.size, signed)
         if room.low <= low and high <= room.high:
@@ -58,7 +59,8 @@ def natural_kind(type: Type) -> Kind:
 def load(
     lanes: Lanes, source: Source | Immediate, kind: Kind, lane_map: LaneMap | None = None
 ) -> Value:
-    value, signed = read(lanes, source, lane_map), source.type.is_signed
+    value = read(lanes, source, lane_map)
+    signed = source.type.is_signed
     if isinstance(source, Immediate):
         return lanes.resize(value, kind, signed)
     if source.absolute and signed:
@@ -86,7 +88,8 @@ def from_bits(lanes: Lanes, bits: Value, type: Type) -> Integer:
 
 def saturated(lanes: Lanes, number: Integer, type: Type) -> Integer:
     value, signed = number
-    room, wanted = _bounds(value.kind.size, signed), _bounds(type.size, type.is_signed)
+    room = _bounds(value.kind.size, signed)
+    wanted = _bounds(type.size, type.is_signed)
     if room.low < wanted.low:
         value = lanes.with_constant("smax", value, wanted.low)
     if room.high > wanted.high:
@@ -117,10 +120,12 @@ def extreme_of(condition: Condition | None) -> str:
 def compare(lanes: Lanes, condition: Condition, left: Integer, right: Integer) -> Value:
     if condition not in RELATIONS:
         raise Refusal(f"the condition ({condition}) is not simulated here")
-    a, b = left.value, right.value
+    a = left.value
+    b = right.value
     if a.kind is I128:  # only the sign of the difference matters
         difference = saturated(lanes, Integer(lanes.apply("sub", a, b), True), Type.D)
-        a, b = lanes.resize(difference.value, I32), constant(I32, 0)
+        a = lanes.resize(difference.value, I32)
+        b = constant(I32, 0)
     relation, swapped = RELATIONS[condition]
     if relation in ("lt", "le"):
         relation = ("s" if left.signed else "u") + relation

@@ -83,7 +83,8 @@ def read(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None = No
 
 
 def _read_at(lanes: Lanes, places: _Places, size: int) -> Value:
-    kind, pitch = INTEGER_KINDS[size], _pitch(places.offsets)
+    kind = INTEGER_KINDS[size]
+    pitch = _pitch(places.offsets)
     if pitch == 0:
         return Value(kind, places.first, SourceMode.SCALAR)
     if pitch in (1, 2, 4, 8) and pitch >= size:
@@ -93,7 +94,8 @@ def _read_at(lanes: Lanes, places: _Places, size: int) -> Value:
 
 def write(lanes: Lanes, dst: Destination, bits: Value, enable: Step) -> None:
     """The value may be wider than the type; only the accumulator keeps the excess."""
-    size, file = dst.type.size, file_of(dst)
+    size = dst.type.size
+    file = file_of(dst)
     if file is RegisterFile.NULL:
         return
     offsets = _offsets(dst, range(lanes.first, lanes.first + lanes.count))
@@ -104,7 +106,8 @@ def write(lanes: Lanes, dst: Destination, bits: Value, enable: Step) -> None:
         return
     places = _places(lanes.context, dst, offsets)
     if file is RegisterFile.ACCUMULATOR:
-        bits, size = lanes.resize(bits, I64, dst.type.is_signed), I64.size
+        bits = lanes.resize(bits, I64, dst.type.is_signed)
+        size = I64.size
     pitch = _pitch(places.offsets)
     if pitch == size or lanes.count == 1:
         lanes.store(lanes.resize(bits, INTEGER_KINDS[size]), places.first, enable)
@@ -122,7 +125,8 @@ def places_now(lanes: Lanes, operand: Destination | Source, a0: Sequence[int]) -
     )
     if not isinstance(operand.register, Indirect):
         return _places(lanes.context, operand, offsets).each
-    step, start = _indirect(lanes, operand, offsets), lanes.context.layout.registers
+    step = _indirect(lanes, operand, offsets)
+    start = lanes.context.layout.registers
     first = (step["src1"] - ADDRESS) // 2
     return [
         start + a0[first + (n >> step["variant"])] + step["table"][n] for n in range(lanes.count)
@@ -173,7 +177,8 @@ def _offsets(operand: Destination | Source, channels: Sequence[int]) -> Offsets:
 
 
 def _places(context: Context, operand: Destination | Source, offsets: Offsets) -> _Places:
-    size, register = operand.type.size, operand.register
+    size = operand.type.size
+    register = operand.register
     if isinstance(register, Register) and register.file is RegisterFile.ACCUMULATOR:
         channels = [(register.number * GRF_BYTES + offset) // size for offset in offsets]
         if register.number > 1 or max(channels) >= ACCUMULATOR_CHANNELS:

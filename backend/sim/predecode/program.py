@@ -49,7 +49,8 @@ class Program:
         self._checks = dispatch.bounds_checks
         self._bounds = BoundsSteps(self._checks, dispatch.range.simd if dispatch.range else 0)
         self.layout = ThreadLayout(self.instructions, self._checks.slot_count)
-        self._segment_addresses, self._is_bare = dispatch.segment_addresses, dispatch.range is None
+        self._segment_addresses = dispatch.segment_addresses
+        self._is_bare = dispatch.range is None
         self.steps = np.zeros(1024, STEP)
         self._step_count = 1  # index 0 stands for "not yet"
         self.entries = np.zeros((FLOAT_MODES, len(self.instructions) + 1), np.int32)

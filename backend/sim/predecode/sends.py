@@ -58,7 +58,9 @@ class _Send:
         extended: int,
         descriptor: int,
     ) -> None:
-        self.steps, self.instruction, self.message = steps, instruction, message
+        self.steps = steps
+        self.instruction = instruction
+        self.message = message
         self.descriptor = descriptor
         self.lanes = Lanes(steps, instruction, 0, min(instruction.exec_size, LANES))
         lengths = PAYLOAD_LENGTH.read(descriptor), SECOND_PAYLOAD_LENGTH.read(extended)
@@ -105,7 +107,8 @@ class _Send:
         return copy
 
     def _response(self, size: int) -> range:
-        dst, length = self.instruction.dst, RESPONSE_LENGTH.read(self.descriptor)
+        dst = self.instruction.dst
+        length = RESPONSE_LENGTH.read(self.descriptor)
         kind = self.message.kind
         if not (kind.reads or self.message.replies) or (dst and file_of(dst) is RegisterFile.NULL):
             place = self.steps.temporary(size)
@@ -115,7 +118,8 @@ class _Send:
         return self._registers(dst, length * GRF_BYTES)
 
     def _surface(self) -> Step:
-        kind, surface = self.message.kind, self.message.surface
+        kind = self.message.kind
+        surface = self.message.surface
         if kind.is_a64:
             return {"surface": A64_SURFACE, "address_size": 8}
         # A 32-bit stateless address counts from the general state base, where scratch memory lies.
@@ -123,16 +127,20 @@ class _Send:
         return {"surface": SCRATCH_SURFACE if is_scratch else surface, "address_size": 4}
 
     def _lower_scattered(self) -> None:
-        message, kind, size = self.message, self.message.kind, self.message.element_size
+        message = self.message
+        kind = self.message.kind
+        size = self.message.element_size
         if HAS_HEADER.read(self.descriptor):
             raise Refusal("a header on this message is not simulated")
         fields = self._surface() | self.lanes.enabled
-        addresses, pitch = message.lanes * fields["address_size"], message.lanes * max(size, 4)
+        addresses = message.lanes * fields["address_size"]
+        pitch = message.lanes * max(size, 4)
         data = pitch * len(message.components)
         response = self._response(data)
         action = Action.READ if kind.reads else Action.WRITE
         if message.operation:
-            action, fields["variant"] = Action.ATOMIC, message.operation
+            action = Action.ATOMIC
+            fields["variant"] = message.operation
             for n in range(message.operation.operand_count):
                 fields[f"src{n + 1}"] = self._payload(addresses + n * data, data, response)
         elif kind.writes:
@@ -150,7 +158,8 @@ class _Send:
         self._add_access(action, fields | {"dst": response.start, "pitch": pitch}, size)
 
     def _lower_block(self) -> None:
-        kind, size = self.message.kind, self.message.element_size
+        kind = self.message.kind
+        size = self.message.element_size
         response = self._response(size)
         fields = self._surface() | {
             "src0": self._block_address(response),
@@ -176,7 +185,8 @@ class _Send:
 
     def _add_access(self, action: Action, fields: Step, size: int) -> None:
         """With the short cuts that spare the core."""
-        count, surface = fields["count"], fields["surface"]
+        count = fields["count"]
+        surface = fields["surface"]
         reach = fields["table"][count - 1] + size
         piece = Piece(size, count)
         if action is Action.ATOMIC:
@@ -189,7 +199,8 @@ class _Send:
         self.steps.add(action, is_bound=0 <= surface != LOCAL_MEMORY_INDEX, **fields)
 
     def _block_address(self, response: range) -> int:
-        kind, header = self.message.kind, self._payload(0, GRF_BYTES, response)
+        kind = self.message.kind
+        header = self._payload(0, GRF_BYTES, response)
         if kind.is_a64:
             return header
         if kind.layout is Layout.SCRATCH:

@@ -22,7 +22,8 @@ def add_short_cuts(step: Step) -> None:
     step["case"] = routine = step["routine"]
     if routine not in _SOURCE_COUNTS:
         return
-    lanes, count = step["lanes"], step["count"] or LANES
+    lanes = step["lanes"]
+    count = step["count"] or LANES
     needed = min(lanes.bit_length(), count)
     is_predicated = step["predicate"] != ALWAYS or step["inverted"]
     is_certain = step["unmasked"] and not is_predicated

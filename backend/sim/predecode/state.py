@@ -76,7 +76,8 @@ class ThreadLayout:
 
 def _demands(instructions: Sequence[Instruction]) -> tuple[int, int]:
     """The flag registers and the bytes of general registers that it takes to run the code."""
-    flags, size = FLAG_SUBREGISTERS // 2, GRF_COUNT * GRF_BYTES
+    flags = FLAG_SUBREGISTERS // 2
+    size = GRF_COUNT * GRF_BYTES
     for instruction in instructions:
         descriptors = instruction.descriptors
         if isinstance(instruction.flag, Flag):

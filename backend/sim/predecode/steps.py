@@ -67,7 +67,8 @@ class Steps:
 
     def add(self, routine: int, **fields: Any) -> None:
         row = _BLANK.copy()
-        row["routine"], row["instruction"] = int(routine), self.context.position
+        row["routine"] = int(routine)
+        row["instruction"] = self.context.position
         row.update(fields)
         self.rows.append(row)
         self.newest = None
@@ -84,8 +85,11 @@ class Lanes:
     """Up to 16 channels of an instruction, or all those of a branch, and operations on them."""
 
     def __init__(self, steps: Steps, instruction: Instruction, first: int, count: int) -> None:
-        self.steps, self.instruction, self.context = steps, instruction, steps.context
-        self.first, self.count = first, count
+        self.steps = steps
+        self.instruction = instruction
+        self.context = steps.context
+        self.first = first
+        self.count = count
         self.all = (1 << count) - 1
         channel = instruction.channel_offset + first
         if channel + count > CHANNEL_COUNT:
@@ -122,14 +126,16 @@ class Lanes:
         predicate = self.instruction.predicate
         if predicate is None:
             return {}
-        word, needs_all = self.flag_place, predicate.reduction.startswith("all")
+        word = self.flag_place
+        needs_all = predicate.reduction.startswith("all")
         if not re.fullmatch(r"((any|all)(v|(2|4|8|16|32)h))?", predicate.reduction):
             raise Refusal(f"the predicate .{predicate.reduction} is not simulated")
         if predicate.reduction.endswith("v"):
             both = [Value(FLAG, self._flag_register(number)) for number in (0, 1)]
             word = self.combine_flags("and" if needs_all else "or", *both).place
         elif predicate.reduction:
-            word, group = self.steps.temporary(FLAG_BYTES), int(predicate.reduction[3:-1])
+            word = self.steps.temporary(FLAG_BYTES)
+            group = int(predicate.reduction[3:-1])
             fields = {"src0": self.flag_place, "element_size": group, "variant": needs_all}
             self.steps.add(Action.REDUCE_FLAG, dst=word, **fields)
         return {"predicate": word, "inverted": -predicate.inverted}
@@ -152,7 +158,8 @@ class Lanes:
             raise Refusal("it does not take operands of these types")
         for names, source in zip(_SOURCE_FIELDS, sources, strict=False):
             place, mode = _SOURCE_FIELDS[2] if source.kind is FLAG else names
-            fields[place], fields[mode] = source.place, source.mode
+            fields[place] = source.place
+            fields[mode] = source.mode
         self.steps.add(number, **fields)
         return ROUTINES[number].is_vector
 

@@ -43,7 +43,8 @@ def _page_count(size: int) -> int:
 
 class History:
     def __init__(self, observer: Observer) -> None:
-        self._observer, self._machine = observer, observer.machine
+        self._observer = observer
+        self._machine = observer.machine
         memories = self._machine.memories
         for index, memory in enumerate(memories):
             stamps = np.zeros(_page_count(memory.data.size), np.int64)
@@ -66,7 +67,8 @@ class History:
         return sum(each.size for each in self._checkpoints)
 
     def save(self, edit_count: int) -> None:
-        machine, epoch = self._machine, 1
+        machine = self._machine
+        epoch = 1
         if self._checkpoints:
             self._collect_pages()
             epoch += self.latest.epoch
@@ -85,7 +87,8 @@ class History:
         pages = np.zeros(_page_count(data.size), PAGE)
         for page, start in zip(pages, range(0, data.size, PAGE_BYTES), strict=True):
             part = data[start : start + PAGE_BYTES]
-            page["host"], page["size"] = part.ctypes.data, part.size
+            page["host"] = part.ctypes.data
+            page["size"] = part.size
             page["data"][: part.size] = part
         self.latest.add(pages)
 
@@ -112,9 +115,11 @@ class History:
     def _merge_one(self) -> None:
         """The one whose loss leaves the smallest gap for its distance."""
         moments = np.array([each.moment for each in self._checkpoints])
-        gaps, distances = moments[2:] - moments[:-2], moments[-1] - moments[1:-1] + 1
+        gaps = moments[2:] - moments[:-2]
+        distances = moments[-1] - moments[1:-1] + 1
         index = 1 + int(np.argmin(gaps / np.sqrt(distances)))
-        earlier, merged = self._checkpoints[index - 1], self._checkpoints.pop(index)
+        earlier = self._checkpoints[index - 1]
+        merged = self._checkpoints.pop(index)
         for pages in merged.pages:
             is_first = pages["old_epoch"] < earlier.epoch
             earlier.add(pages if is_first.all() else pages[is_first])

@@ -20,7 +20,8 @@ from backend.sim.reports import error_of
 from backend.sim.stepping.history import Checkpoint, History
 
 FIRST_MOMENT = 1
-_SHORTEST_GAP, _LONGEST_GAP = 1 << 10, 1 << 15  # between two checkpoints, when they are made
+_SHORTEST_GAP = 1 << 10
+_LONGEST_GAP = 1 << 15  # between two checkpoints, when they are made
 _PAUSES = (Status.ARRIVED, Status.TRAPPED, Status.FINISHED, Status.STEP_LIMIT, Status.RUNNING)
 _MAX_ACCESSES = 64  # of one instruction
 
@@ -66,12 +67,14 @@ class Timeline:
     """
 
     def __init__(self, machine: Machine) -> None:
-        self.machine, self.observer = machine, Observer(machine)
+        self.machine = machine
+        self.observer = Observer(machine)
         machine.program.observed = Observed.STEPS  # a watchpoint may be set at any time
         self.history = History(self.observer)
         self.edits: list[Edit] = []
         self._edit_count = 0  # how many of them the present includes
-        self.status, self.error = Status.ARRIVED, Error("")
+        self.status = Status.ARRIVED
+        self.error = Error("")
         self.seek(FIRST_MOMENT)
 
     @property
@@ -146,14 +149,18 @@ class Timeline:
 
         Gives whether it completed, and where its lanes reached memory.
         """
-        machine, observer = self.machine, self.observer
+        machine = self.machine
+        observer = self.observer
         self._arm(())
         self.history.save(self._edit_count)
-        accesses, moment = np.zeros(_MAX_ACCESSES, ACCESS), machine.moment
+        accesses = np.zeros(_MAX_ACCESSES, ACCESS)
+        moment = machine.moment
         observer.set(accesses=accesses, access_count=0, until=moment + 1)
-        machine.fields["thread"], machine.fields["turn"] = thread, 2
+        machine.fields["thread"] = thread
+        machine.fields["turn"] = 2
         record = machine.thread_record(thread)
-        is_ready, executed = record["state"] == ThreadState.READY, int(record["executed"])
+        is_ready = record["state"] == ThreadState.READY
+        executed = int(record["executed"])
         try:
             while is_ready and machine.moment == moment and machine.advance(1) is Status.RUNNING:
                 pass
@@ -188,23 +195,24 @@ class Timeline:
         traps = sorted(traps, key=lambda trap: trap.kind is TrapKind.WRITE)
         fields = self.observer.fields
         self._arm(traps, scans)
-        fields["first_moment"], fields["first_trap"] = self.machine.moment, 0 if from_now else NEVER
+        fields["first_moment"] = self.machine.moment
+        fields["first_trap"] = 0 if from_now else NEVER
         while True:
             self._run(until, control)
-            moment, index = int(fields["hit_moment"]), int(fields["hit_trap"])
+            moment = int(fields["hit_moment"])
+            index = int(fields["hit_trap"])
             if not moment or self.has_failed:
                 return
-            trap, channels = traps[index], int(fields["hit_channels"])
+            trap = traps[index]
+            channels = int(fields["hit_channels"])
             passing = trap.test(channels) if trap.test else channels
             if passing or not trap.test:
                 yield Hit(trap, moment, int(fields["hit_thread"]), passing)
             if scans:
                 return
-            fields["hit_moment"], fields["first_moment"], fields["first_trap"] = (
-                0,
-                moment,
-                index + 1,
-            )
+            fields["hit_moment"] = 0
+            fields["first_moment"] = moment
+            fields["first_trap"] = index + 1
 
     def _run(self, until: int, control: RunControl) -> None:
         self.status = status = self._run_with_edits(until, control)
@@ -221,7 +229,8 @@ class Timeline:
             self._run_with_edits(moment, RunControl())
 
     def _run_with_edits(self, until: int, control: RunControl) -> Status:
-        machine, fields = self.machine, self.observer.fields
+        machine = self.machine
+        fields = self.observer.fields
         while True:
             pending = self.edits[self._edit_count :][:1]
             fields["until"] = min(until, pending[0].moment) if pending else until
@@ -235,7 +244,9 @@ class Timeline:
 
     def _run_with_checkpoints(self, goal: int, control: RunControl) -> Status:
         """They come closer together towards the goal, where the next move will start."""
-        machine, status, start = self.machine, Status.RUNNING, self.machine.moment
+        machine = self.machine
+        status = Status.RUNNING
+        start = self.machine.moment
         while not control.stop_requested:
             now = machine.moment
             gap = min(max((goal - now) // 2, _SHORTEST_GAP), _LONGEST_GAP)

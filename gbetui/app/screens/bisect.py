@@ -48,9 +48,12 @@ class BisectScreen(SideScreen):
         go_to: Callable[[Bisection, Cited], object],
     ) -> None:
         super().__init__()
-        self._keep, self._go_to, self._progress = keep, go_to, Progress()
+        self._keep = keep
+        self._go_to = go_to
+        self._progress = Progress()
         self._work = partial(prepare_bisection, document, unit, request, self._progress)
-        fault, without = document.settings.fault, ", ".join(document.settings.without)
+        fault = document.settings.fault
+        without = ", ".join(document.settings.without)
         self._title = [
             Span(f" {PurePath(document.path).name} ", "bold"),
             Span(f" {unit.name}  SIMD{unit.build.simd}", "muted"),
@@ -80,7 +83,8 @@ class BisectScreen(SideScreen):
 
     def collect(self) -> None:
         if self._job and self._job.is_done:
-            self._outcome, self._job = self._job.outcome(), None
+            self._outcome = self._job.outcome()
+            self._job = None
             if isinstance(self._outcome, Bisection):
                 self._keep(self._outcome)
 

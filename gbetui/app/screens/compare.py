@@ -31,7 +31,8 @@ from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
 from gbetui.views.stage_pane import StagePane
 
-_TWO_ABREAST, _THREE_ABREAST = 116, 180  # columns
+_TWO_ABREAST = 116
+_THREE_ABREAST = 180  # columns
 _ROWS_FOR_TOTALS = 32
 _CHILD_END_SECONDS = 0.5
 
@@ -58,7 +59,9 @@ class _Pane(StagePane):
 
 
 class Compare(SideScreen):
-    TITLE_OF_HELP, SECTIONS, SIGNS = "Compare", keys.SECTIONS, keys.SIGNS
+    TITLE_OF_HELP = "Compare"
+    SECTIONS = keys.SECTIONS
+    SIGNS = keys.SIGNS
 
     def __init__(
         self, first: Recipe, second: Recipe, kernel: str | None = None, own: Recipe | None = None
@@ -66,11 +69,14 @@ class Compare(SideScreen):
         """Other comparisons are offered as variants of `own`."""
         super().__init__()
         self._own = own or first
-        self.recipes, self.kernel = (first, second), kernel
+        self.recipes = (first, second)
+        self.kernel = kernel
         self.cursor: Cursor | None = None
         self.panes = {pane: _Pane(pane, partial(self.action_place, pane)) for pane in PANES}
-        self.totals_panel, self.error_panel = InspectorPanel("totals"), InspectorPanel("error")
-        self.line_bar, self.error_bar = Bar("line"), Bar("failure")
+        self.totals_panel = InspectorPanel("totals")
+        self.error_panel = InspectorPanel("error")
+        self.line_bar = Bar("line")
+        self.error_bar = Bar("failure")
         self._outcome = Outcome((), None)
         self._job: Job[Outcome] | None = None
         self._control = RunControl()
@@ -132,7 +138,8 @@ class Compare(SideScreen):
     def collect(self) -> None:
         if not (self._job and self._job.is_done):
             return
-        outcome, self._job = self._job.outcome(), None
+        outcome = self._job.outcome()
+        self._job = None
         if self._is_outdated:
             self._build()
             return
@@ -148,7 +155,8 @@ class Compare(SideScreen):
             self._show(self._outcome.comparison)
 
     def _show(self, comparison: Comparison) -> None:
-        old, self.cursor = self.cursor, Cursor(comparison)
+        old = self.cursor
+        self.cursor = Cursor(comparison)
         if old and old.comparison.builds[1].unit.name == comparison.builds[1].unit.name:
             self.cursor.take_place_from(old)
         self._source_rows = rows = sheets.SourceRows(comparison)
@@ -161,7 +169,8 @@ class Compare(SideScreen):
     # Drawing
 
     def draw_body(self) -> None:
-        cursor, error = self.cursor, self.error
+        cursor = self.cursor
+        error = self.error
         self.top_bar.show(self._title(), sheets.verdict(cursor.comparison) if cursor else [])
         self.error_bar.display = bool(cursor and error)
         self.error_panel.display = bool(error and not cursor)
@@ -192,8 +201,10 @@ class Compare(SideScreen):
         return Sheet(error_lines(self.error, room.width) if self.error else [])
 
     def _lay_out(self, cursor: Cursor) -> None:
-        width, is_zoomed = self.size.width, self._is_zoomed
-        is_wide, is_narrow = width >= _THREE_ABREAST, width < _TWO_ABREAST
+        width = self.size.width
+        is_zoomed = self._is_zoomed
+        is_wide = width >= _THREE_ABREAST
+        is_narrow = width < _TWO_ABREAST
         self._body.styles.layout = "horizontal" if is_wide else "vertical"
         self._code.styles.layout = "vertical" if is_narrow else "horizontal"
         self._code.styles.width = "9fr" if is_wide else "1fr"
@@ -217,7 +228,8 @@ class Compare(SideScreen):
             pane.point(row, cursor.rows_in(number), pane.body_height // 3, align=False)
 
     def _heading(self, comparison: Comparison, pane: int, is_current: bool) -> Spans:
-        role, action = "selected" if is_current else "accent bold", f"pane({pane})"
+        role = "selected" if is_current else "accent bold"
+        action = f"pane({pane})"
         if pane == SOURCE:
             assert self._source_rows
             return [*self._source_rows.heading(), Span(" Source ", role, action)]
@@ -336,7 +348,8 @@ class Compare(SideScreen):
 
     def action_open_editor(self) -> None:
         """At the error if there is one, and never in the numbering of a frozen text."""
-        cursor, live = self.cursor, [n for n in (1, 0) if not self.recipes[n].frozen]
+        cursor = self.cursor
+        live = [n for n in (1, 0) if not self.recipes[n].frozen]
         live.sort(key=lambda side: cursor is not None and side != cursor.pane)
         groups = cursor.comparison.groups[: (cursor.number or 0) + 1] if cursor else []
         places = (group.places[side] for group in reversed(groups) for side in live)

@@ -43,7 +43,8 @@ class Start(NamedTuple):
 
 def offers(start: Start) -> Iterator[Offer]:
     document, _, simd, earlier = start
-    own, kind = start.recipe, document.kind
+    own = start.recipe
+    kind = document.kind
 
     def varied(**changes: object) -> Recipe:
         return own._replace(settings=own.settings._replace(**changes))  # type: ignore[arg-type]
@@ -60,7 +61,8 @@ def offers(start: Start) -> Iterator[Offer]:
     yield Offer("edit", "Before and after an edit", about, (own._replace(frozen=document), own))
     if kind is Kind.OPENCL:
         lack = "" if ocloc.is_installed() else "Not installed. "
-        ours, alike = varied(fault=None), varied(fault=None, simd=simd)
+        ours = varied(fault=None)
+        alike = varied(fault=None, simd=simd)
         about = f"{lack}Intel's compiler, at the width that it chooses."
         free = varied(fault=None, simd=None, without=())._replace(by_ocloc=True)
         yield Offer("ocloc", "ocloc", about, (ours, free))
@@ -139,6 +141,7 @@ def choose_recipes(app: App[None], start: Start, then: Callable[[Recipes], objec
         elif name and (recipes := offered[name].recipes):
             then(recipes)
 
-    own, offered = start.recipe, {each.name: each for each in offers(start)}
+    own = start.recipe
+    offered = {each.name: each for each in offers(start)}
     choices = [Choice(each.name, each.label, each.description) for each in offered.values()]
     app.push_screen(Picker("Compare", choices), chosen)

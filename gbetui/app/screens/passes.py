@@ -26,7 +26,8 @@ from gbetui.model.explorer import lexers
 from gbetui.model.spans import Span, Spans, clickable, fill, marked, paragraphs, text_of
 from gbetui.views.panel import Panel
 
-_LIST_WIDTH, _MIN_WIDTH_FOR_LIST = 38, 110
+_LIST_WIDTH = 38
+_MIN_WIDTH_FOR_LIST = 110
 _LEXERS = {"llvm": lexers.LLVM, "gbe": lexers.GBE, "gen": lexers.GEN}
 _LANGUAGES = {"llvm": "LLVM IR", "gbe": "GBE IR", "gen": "Gen code"}
 _COLOURS = {ADDED: "good", REMOVED: "error"}
@@ -83,7 +84,9 @@ class _Rows:
     """Only the rows in view are highlighted."""
 
     def __init__(self, rows: Sequence[_Row], lineage: Lineage | None, cursor: int) -> None:
-        self.rows, self._lineage, self.cursor = rows, lineage, cursor
+        self.rows = rows
+        self._lineage = lineage
+        self.cursor = cursor
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -116,13 +119,17 @@ class PassesScreen(SideScreen):
 
     def __init__(self, document: Document, unit: Unit, chosen: Iterable[Origin]) -> None:
         super().__init__()
-        self._document, self._unit = document, unit
+        self._document = document
+        self._unit = unit
         self._lineage = Lineage(chosen, unit.build.llvm)
         self._job: Job[Passes] | None = None
         self._steps: list[Step] = []
-        self._current, self._shows_all, self._shows_history = 0, False, False
+        self._current = 0
+        self._shows_all = False
+        self._shows_history = False
         self._page = _Rows([], None, 0)
-        self._list, self._code = Panel(), Panel()
+        self._list = Panel()
+        self._code = Panel()
 
     @property
     def is_busy(self) -> bool:
@@ -139,7 +146,8 @@ class PassesScreen(SideScreen):
 
     def collect(self) -> None:
         if self._job and self._job.is_done:
-            outcome, self._job = self._job.outcome(), None
+            outcome = self._job.outcome()
+            self._job = None
             if isinstance(outcome, Error):
                 self._code.show([], paragraphs(str(outcome), self.size.width - 2, "error"))
             else:
@@ -182,7 +190,8 @@ class PassesScreen(SideScreen):
         )
         if not self._steps:
             return
-        position, step = listed.index(self._current), self._steps[self._current]
+        position = listed.index(self._current)
+        step = self._steps[self._current]
         entries = [self._entry(number) for number in listed]
         self._list.show(
             [Span(" In order ", "bold")], entries, position - self._list.body_height // 2
@@ -191,11 +200,13 @@ class PassesScreen(SideScreen):
         heading = [*heading, *_summary(step), Span(" ")]
         if self._shows_history:
             heading = [Span(" The history of one instruction ", "bold")]
-        cursor, height = self._page.cursor, self._code.body_height
+        cursor = self._page.cursor
+        height = self._code.body_height
         self._code.show(heading, self._page, min(max(self._code.top, cursor + 1 - height), cursor))
 
     def _entry(self, number: int) -> Spans:
-        step, is_current = self._steps[number], number == self._current
+        step = self._steps[number]
+        is_current = number == self._current
         name = Span(step.name, "bold" if is_current else "" if step.has_effect else "muted")
         spans = [Span("▶ " if is_current else "  ", "accent bold"), name, *_summary(step)]
         return clickable(spans, f"open({number})")
@@ -251,7 +262,8 @@ class PassesScreen(SideScreen):
                 own = [_Row(each, change) for change in self._lineage.changes_in(each)]
                 rows += [_Row(each), *own] if own else []
             cursor = next((n for n, row in enumerate(rows) if row.step is step), 0)
-            self._page, self._shows_history = _Rows(rows, None, cursor), True
+            self._page = _Rows(rows, None, cursor)
+            self._shows_history = True
             self._code.top = 0
             self._say()
         else:

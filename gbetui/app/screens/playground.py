@@ -28,8 +28,11 @@ from gbetui.views.picker import Choice, Picker
 _AT_THE_SIDE = (Inspector.REGIONS, Inspector.BITS)  # of a wide screen; Regions has the lanes too
 _UNDER_THE_TEXT = (Inspector.FINDINGS, Inspector.RUN)
 _INSPECTORS = (Inspector.REGIONS, Inspector.LANES, Inspector.BITS, *_UNDER_THE_TEXT)
-_WIDE_COLUMNS, _WIDE_ROWS = 156, 32  # from here on, three inspectors fit
-_INSPECTOR_ROWS, _MOST_INSPECTOR_ROWS, _LEAST_TEXT_ROWS = 15, 22, 4
+_WIDE_COLUMNS = 156
+_WIDE_ROWS = 32  # from here on, three inspectors fit
+_INSPECTOR_ROWS = 15
+_MOST_INSPECTOR_ROWS = 22
+_LEAST_TEXT_ROWS = 4
 _ENLARGED = (None, "inspector", "text")
 
 

@@ -50,11 +50,14 @@ def once_read(action: _Action[_Screen, _Arguments]) -> _Wrapped[_Screen, _Argume
 
 
 class Desk(SideScreen):
-    TITLE_OF_HELP, SECTIONS, SIGNS = "Playground", keys.SECTIONS, keys.SIGNS
+    TITLE_OF_HELP = "Playground"
+    SECTIONS = keys.SECTIONS
+    SIGNS = keys.SIGNS
 
     def __init__(self, draft: Draft, target: str) -> None:
         super().__init__()
-        self.draft, self.target = draft, target
+        self.draft = draft
+        self.target = target
         self.editor = Editor(draft.text, draft.line - 1)
         self.readings = Readings(draft.name, self.wake)
         self.editor_pane = EditorPane(self.editor, self.readings)
@@ -171,7 +174,8 @@ class Desk(SideScreen):
 
     @updating
     def action_line_edge(self, direction: int) -> None:
-        editor, start = self.editor, len(self.editor.indent)
+        editor = self.editor
+        start = len(self.editor.indent)
         column = len(editor.line) if direction > 0 else start * (editor.column != start)
         editor.go_to(editor.row, column)
         self.is_selecting = False
@@ -183,7 +187,8 @@ class Desk(SideScreen):
 
     @updating
     def action_select(self, step: int) -> str | None:
-        editor, in_comments = self.editor, self.readings.latest.rows_in_comments
+        editor = self.editor
+        in_comments = self.readings.latest.rows_in_comments
         here = self.knob
         for distance in range(min(len(editor.lines), _LINES_SEARCHED) + 1):
             row = (editor.row + step * distance) % len(editor.lines)
@@ -201,7 +206,8 @@ class Desk(SideScreen):
 
     def _spell_out(self, knob: Knob) -> str | None:
         """What the text leaves out could not be nudged."""
-        editor, row = self.editor, self.editor.row
+        editor = self.editor
+        row = self.editor.row
         columns = statement_at(editor.line, knob.start)
         old = editor.line[columns.start : columns.stop] if columns else ""
         if not (columns and without_comments(old) == old and (full := spelled_out(old))):
@@ -238,7 +244,9 @@ class Desk(SideScreen):
 
     @once_read
     def action_fix(self) -> str | None:
-        reading, position, editor = self.readings.latest, self.position, self.editor
+        reading = self.readings.latest
+        position = self.position
+        editor = self.editor
         if self.error:
             return "Mend the syntax error first. ctrl+n goes to it."
         findings = reading.findings_at(position)
@@ -250,7 +258,8 @@ class Desk(SideScreen):
         columns = statement_at(editor.line, column)
         if legal is None or columns is None:
             return "No legal form is known for this instruction."
-        old, rest = editor.line[column : columns.stop], editor.line[columns.stop :]
+        old = editor.line[column : columns.stop]
+        rest = editor.line[columns.stop :]
         if self.instruction and self.instruction.jip is None and parsed(old) != self.instruction:
             return "Write the instruction on one line first."
         new_line = f"\n{editor.indent}"

@@ -29,7 +29,9 @@ class OutputFile:
         self.path: str | None = None
         self._draft_name = draft.name
         self._request = request
-        self._title, self._source, self._is_text = title, draft.source, suffix == ".asm"
+        self._title = title
+        self._source = draft.source
+        self._is_text = suffix == ".asm"
         self._suggestion = Path(draft.name).with_suffix(suffix).name
         if self._is_text and self._source and self._source.kind is Kind.ASSEMBLY:
             self._suggestion = draft.name
@@ -106,7 +108,8 @@ class OutputFile:
         except Error as error:
             self._ask(app, data, then, path, error.message)
         else:
-            self.path, self._written = path, data
+            self.path = path
+            self._written = data
             then(path)
 
 

@@ -36,8 +36,10 @@ class Reference(Dialog):
 
     def __init__(self, read: Callable[[], list[Phrase]], move: Callable[[int], object]) -> None:
         super().__init__()
-        self._read, self._move = read, move
-        self._panel, self._keys = Panel(is_framed=True), Bar("keys")
+        self._read = read
+        self._move = move
+        self._panel = Panel(is_framed=True)
+        self._keys = Bar("keys")
         self._frame = Container(self._panel, self._keys)
         self._load()
 
@@ -88,7 +90,8 @@ class Reference(Dialog):
         self.action_choose((self._chosen + step) % max(len(self._tokens), 1))
 
     def action_choose(self, number: int) -> None:
-        self._chosen, self._looked_up = number, None
+        self._chosen = number
+        self._looked_up = None
         self.draw()
 
     def action_look_up(self) -> None:
@@ -105,7 +108,8 @@ class Reference(Dialog):
         self.app.push_screen(Picker("Look up", choices), show)
 
     def draw(self) -> None:
-        width, entry = self._panel.body_width, self._looked_up
+        width = self._panel.body_width
+        entry = self._looked_up
         lines = [] if entry else [*self._row_lines(width), []]
         entry = entry or (self._tokens[self._chosen][1].entry if self._tokens else None)
         width = min(width, _TEXT_COLUMNS)
@@ -117,7 +121,8 @@ class Reference(Dialog):
 
     def _row_lines(self, width: int) -> Iterator[Spans]:
         for phrase in self._phrases:
-            spans, length = phrase.spans, len(text_of(phrase.spans))
+            spans = phrase.spans
+            length = len(text_of(phrase.spans))
             for number, (owner, (start, end, _)) in enumerate(self._tokens):
                 if owner is phrase:
                     token = clickable(sliced(spans, start, end), f"choose({number})")

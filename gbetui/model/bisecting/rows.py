@@ -20,7 +20,8 @@ def row_of(explorer: Explorer, build: KernelBuild, cited: Cited) -> tuple[Stage,
     for row, each in enumerate(origins):
         if each and any(nearest_among(each, (origin,))):
             return stage, row
-    source, line = explorer.listings.get(Stage.SOURCE), source_line(origin.location)
+    source = explorer.listings.get(Stage.SOURCE)
+    line = source_line(origin.location)
     return (
         (Stage.SOURCE, source.lines.index(line))
         if source and line and line in source.lines

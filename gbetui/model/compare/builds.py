@@ -60,7 +60,8 @@ def label_of(recipe: Recipe, other: Recipe) -> str:
 
 
 def _differences(recipe: Recipe, other: Recipe) -> Iterator[str]:
-    ours, theirs = recipe.settings, other.settings
+    ours = recipe.settings
+    theirs = other.settings
     if recipe.path != other.path:
         name = PurePath(recipe.path).name
         yield recipe.path if name == PurePath(other.path).name else name

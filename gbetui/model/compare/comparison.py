@@ -136,18 +136,21 @@ def _source_groups(first: Build, second: Build) -> Iterator[Group]:
 
     Files of different kinds share no lines, so each whole kernel is one group.
     """
-    a, b = first.document, second.document
+    a = first.document
+    b = second.document
     if a.kind is not b.kind:
         return
     includes = dict.fromkeys(n for each in (a, b) for n in each.sources if n != each.path)
     for old_name, new_name in [(a.path, b.path), *((name, name) for name in includes)]:
-        old_text, new_text = a.sources.get(old_name), b.sources.get(new_name)
+        old_text = a.sources.get(old_name)
+        new_text = b.sources.get(new_name)
         old, new = (split_lines(text) if text else [] for text in (old_text, new_text))
         if new_name in includes:
             yield Group((None, None), f"── {new_name} ──")
         in_comments = [lines_inside_comments(text or "") for text in (old_text, new_text)]
         for before, after in paired_lines(old, new):
-            was, now = old[before - 1] if before else None, new[after - 1] if after else None
+            was = old[before - 1] if before else None
+            now = new[after - 1] if after else None
             yield Group(
                 ((old_name, before) if before else None, (new_name, after) if after else None),
                 (was or "") if now is None else now,

@@ -16,7 +16,8 @@ class Cursor:
         starts = [n for n, group in enumerate(groups) if any(group.extras) and group.place]
         starts += [n for n, group in enumerate(groups) if group.differs]
         starts += [n for n, group in enumerate(groups) if any(group.counts)]
-        self.pane, self.row = SOURCE, starts[0]
+        self.pane = SOURCE
+        self.row = starts[0]
 
     @property
     def number(self) -> int | None:
@@ -36,7 +37,8 @@ class Cursor:
 
     def move_to(self, pane: int, row: int) -> None:
         rows = self.comparison.groups if pane == SOURCE else self.comparison.listings[pane]
-        self.pane, self.row = pane, max(min(row, len(rows) - 1), 0)
+        self.pane = pane
+        self.row = max(min(row, len(rows) - 1), 0)
 
     def go_to_pane(self, pane: int) -> None:
         """To the first of this line's rows that the other build lacks, or else to its first."""
@@ -44,7 +46,8 @@ class Cursor:
             return
         if self.number is None:
             self.move_to(self.pane, self.row + 1)
-        rows, start = self.rows_in(pane), self.number or 0
+        rows = self.rows_in(pane)
+        start = self.number or 0
         if pane != SOURCE:
             extra = [row for row in rows if self.comparison.matches[pane][row] is Match.NONE]
             groups = self.comparison.groups

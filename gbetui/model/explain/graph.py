@@ -13,7 +13,10 @@ from gbetui.model.spans import Span, Spans
 MAX_ARCS = 8  # side by side. Every branch also names its targets
 ROWS_PER_BLOCK = 2
 
-_UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
+_UP = 1
+_DOWN = 2
+_LEFT = 4
+_RIGHT = 8
 _STROKES = " │││─╯╮┤─╰╭├─┴┬┼"  # by the sum of the directions that a cell joins
 
 
@@ -28,7 +31,8 @@ class Node(NamedTuple):
 
 
 def nodes_of(function: Function) -> list[Node]:
-    divergence, parked = divergence_of(function), dict[int, list[int]]()
+    divergence = divergence_of(function)
+    parked = dict[int, list[int]]()
     for source, target in sorted(divergence.parking_edges):
         parked.setdefault(target, []).append(source)
     nodes = []
@@ -87,7 +91,8 @@ def _arcs(nodes: Sequence[Node]) -> list[str]:
             rows = ends.setdefault((target, target > node.block), [ROWS_PER_BLOCK * target])
             rows.append(ROWS_PER_BLOCK * node.block + 1)
     cells = [[0] * MAX_ARCS for _ in range(ROWS_PER_BLOCK * len(nodes))]  # from the right
-    entered, width = set(), 0
+    entered = set()
+    width = 0
     for rows in sorted(ends.values(), key=lambda rows: max(rows) - min(rows)):
         span = cells[min(rows) : max(rows) + 1]
         free = (n for n in range(MAX_ARCS) if not any(row[n] & (_UP | _DOWN) for row in span))

@@ -22,7 +22,9 @@ from gbetui.document.model import Document, Kind, Unit
 
 MAX_LLVM_LINES = 3000  # clang prints the whole kernel after each of some hundred passes
 
-ADDED, REMOVED, KEPT = "+", "-", " "
+ADDED = "+"
+REMOVED = "-"
+KEPT = " "
 
 
 class Change(NamedTuple):
@@ -72,11 +74,13 @@ def passes_of(document: Document, unit: Unit) -> Passes:
     def add(name: str, language: str, lines: Sequence[Line]) -> None:
         steps.append(Step(name, language, lines, steps[-1] if steps else None))
 
-    note, build = "", unit.build
+    note = ""
+    build = unit.build
     if document.kind is Kind.OPENCL and len(build.llvm) > MAX_LLVM_LINES:
         note = f"LLVM's passes are left out for a kernel of more than {MAX_LLVM_LINES:,} lines."
     elif document.kind is Kind.OPENCL:
-        text, options = document.sources[document.path], parse_options(document.settings.options)
+        text = document.sources[document.path]
+        options = parse_options(document.settings.options)
         options = with_less_unrolling(options) if build.keeps_loops else options
         for name, lines in llvm_passes(text, document.path, options, unit.name):
             add(name, "llvm", lines)
@@ -121,7 +125,8 @@ def _differences(old: Sequence[Line], new: Sequence[Line], by_origin: bool) -> I
 
     matcher = SequenceMatcher(None, keys(old), keys(new), autojunk=False)
     for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
-        gone, come = old[old_start:old_stop], new[new_start:new_stop]
+        gone = old[old_start:old_stop]
+        come = new[new_start:new_stop]
         if tag != "equal":
             yield from (Change(REMOVED, line) for line in gone)
             yield from (Change(ADDED, line) for line in come)

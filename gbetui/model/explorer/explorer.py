@@ -52,7 +52,8 @@ class Explorer:
     """Making one is slow, and is done in a worker. Everything after that is quick."""
 
     def __init__(self, document: Document, unit: Unit | None, error: Error | None = None) -> None:
-        self.document, self.unit = document, unit
+        self.document = document
+        self.unit = unit
         self.error = error or document.error or (unit.build.error if unit else None)
         self.is_compiled = document.kind.is_compiled
         self.occupancy = self._occupancy()
@@ -64,7 +65,8 @@ class Explorer:
         self.findings: list[Finding] = []
         self.set_run_findings(())
 
-        self.stage, self.row = Stage.SOURCE, 0
+        self.stage = Stage.SOURCE
+        self.row = 0
         self.linked: dict[Stage, list[int]] = {}
         self._last_rows: dict[Stage, int] = {}
         self._opened: set[Call] = set()
@@ -90,7 +92,8 @@ class Explorer:
         return Occupancy(placements, len(unit.instructions))
 
     def _listings(self) -> Iterator[tuple[Stage, Listing]]:
-        document, unit = self.document, self.unit
+        document = self.document
+        unit = self.unit
         if document.sources:
             lexer = _SOURCE_LEXERS[document.kind]
             yield Stage.SOURCE, SourceListing(document.sources, lexer, self.error)
@@ -115,7 +118,8 @@ class Explorer:
         tints = {line: index for index, line in enumerate(lines)}
         highest = max((n[1] for each in self.listings.values() for n in each.lines if n), default=0)
         for listing in self.listings.values():
-            listing.tints, listing.line_digits = tints, len(str(highest)) if highest else 0
+            listing.tints = tints
+            listing.line_digits = len(str(highest)) if highest else 0
 
     def _starting_place(self) -> Place:
         if self.error and (place := self._source_place(self.error)):
@@ -133,7 +137,8 @@ class Explorer:
         return Stage.SOURCE, 0
 
     def _source_place(self, problem: Error | Finding) -> Place | None:
-        source, line = self.listings.get(Stage.SOURCE), source_line(problem.location)
+        source = self.listings.get(Stage.SOURCE)
+        line = source_line(problem.location)
         if isinstance(source, SourceListing) and line and line in source.row_of:
             return Stage.SOURCE, source.row_of[line]
         return None
@@ -194,14 +199,16 @@ class Explorer:
 
     def live_ranges(self) -> list[LiveRange]:
         """In rows of the Regs stage, for the operands of the instruction at the cursor."""
-        focus, code = self.focus(Stage.REGS), self.code(Stage.REGS)
+        focus = self.focus(Stage.REGS)
+        code = self.code(Stage.REGS)
         if focus is None or code is None:
             return []
         values = self.occupancy.operand_values(focus.instruction, focus.position)
         return [LiveRange(n, code.row_of[v.first], code.row_of[v.last]) for n, v in values.items()]
 
     def focus(self, stage: Stage) -> Focus | None:
-        code, rows = self.code(stage), self.rows_at_cursor(stage)
+        code = self.code(stage)
+        rows = self.rows_at_cursor(stage)
         positions = (
             [code.position_of[row] for row in rows if row in code.position_of] if code else []
         )
@@ -218,13 +225,15 @@ class Explorer:
         listing = self.listings.get(stage)
         row = max(min(row, len(listing or ()) - 1), 0)
         rows = listing.fold_at(row) if listing else range(1)
-        self.stage, self.row = stage, rows.start
+        self.stage = stage
+        self.row = rows.start
         self._last_rows[stage] = self.row
         self.linked = self.links_of(stage, rows)
 
     def move_by(self, steps: int) -> None:
         """A fold is one step."""
-        listing, row = self.listings.get(self.stage), self.row
+        listing = self.listings.get(self.stage)
+        row = self.row
         if listing is None or abs(steps) >= len(listing):
             row += steps
         else:
@@ -261,7 +270,8 @@ class Explorer:
 
     def go_to_stage(self, stage: Stage) -> None:
         """To a linked row: the one that the cursor last left, if that is among them."""
-        rows, last = self.rows_at_cursor(stage), self._last_rows.get(stage, 0)
+        rows = self.rows_at_cursor(stage)
+        last = self._last_rows.get(stage, 0)
         if not rows:
             rows = self._nearest_links(stage)
         self.move_to(stage, last if last in rows or not rows else rows[0])
@@ -289,7 +299,8 @@ class Explorer:
 
     def take_place_from(self, other: "Explorer") -> None:
         """After a new build, return to the same stage and the same source line."""
-        listing, old = self.listings.get(other.stage), other.listings.get(other.stage)
+        listing = self.listings.get(other.stage)
+        old = other.listings.get(other.stage)
         if listing is None or not old or self.error:
             return
         self._open_calls(other._opened)

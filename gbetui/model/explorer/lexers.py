@@ -91,7 +91,9 @@ class GenLexer(RegexLexer):
 
 
 OPENCL = OpenClLexer()  # type: ignore[no-untyped-call]
-LLVM, GBE, GEN = LlvmLexer(), GbeLexer(), GenLexer()
+LLVM = LlvmLexer()
+GBE = GbeLexer()
+GEN = GenLexer()
 
 _ROLES: dict[Any, str] = {  # the first that fits
     Comment.Preproc: "keyword",
@@ -117,13 +119,18 @@ def _role_of(token: Any) -> str:
 
 def highlight(lexer: Lexer, line: str, starts_in_comment: bool = False) -> Spans:
     opening = "/* " if starts_in_comment else ""
-    lexed, rest = opening + line[:_MAX_LEXED_COLUMNS], line[_MAX_LEXED_COLUMNS:]
-    spans, start, position, role = [], len(opening), 0, ""
+    lexed = opening + line[:_MAX_LEXED_COLUMNS]
+    rest = line[_MAX_LEXED_COLUMNS:]
+    spans = []
+    start = len(opening)
+    position = 0
+    role = ""
     for _, token, word in lexer.get_tokens_unprocessed(lexed + "\n"):
         # Drawing costs by the span, and a space looks the same in every role.
         if (own := _role_of(token)) != role and not word.isspace():
             spans.append(Span(lexed[start:position], role))
-            start, role = max(position, start), own
+            start = max(position, start)
+            role = own
         position += len(word)
     return [span for span in (*spans, Span(lexed[start:], role), Span(rest)) if span.text]
 
@@ -134,7 +141,8 @@ _COMMENT_OR_STRING = re.compile(r'/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:\\.|[^"\\\n])*"'
 def lines_inside_comments(text: str) -> set[int]:
     """The lines, counted from 1, that start inside a block comment."""
     inside: set[int] = set()
-    line, scanned = 1, 0
+    line = 1
+    scanned = 0
     for match in _COMMENT_OR_STRING.finditer(text):
         if match[0].startswith("/*") and "\n" in match[0]:
             line += text.count("\n", scanned, match.start())

@@ -50,7 +50,8 @@ class Links:
 
 
 def _reachable(starts: Iterable[Place], edges: Mapping[Place, list[Place]]) -> set[Place]:
-    waiting, seen = [*starts], set()
+    waiting = [*starts]
+    seen = set()
     while waiting:
         for place in edges.get(waiting.pop(), ()):
             if place not in seen:

@@ -59,13 +59,15 @@ class Listing(ABC):
         if index not in self._rows:
             line = self.lines[index]
             number, tint = (line[1], self.tints.get(line)) if line else (0, None)
-            rows, call = self.fold_at(index), call_of(self.origins[index])
+            rows = self.fold_at(index)
+            call = call_of(self.origins[index])
             if call and len(rows) > 1:
                 count = counted(sum(bool(self.origins[row]) for row in rows), "instruction")
                 spans = [Span(f"▸ {call.builtin}", "label bold"), Span(f"  {count}", "muted")]
                 note = "enter unfolds"
             else:
-                spans, note = self.spans(index), self.full_note(index)
+                spans = self.spans(index)
+                note = self.full_note(index)
             is_faulty = not self.faulty.isdisjoint(rows)
             self._rows[index] = Row(spans, number, tint, note, is_faulty, self.gauge(rows))
         return self._rows[index]
@@ -162,7 +164,9 @@ def _word_at(line: str, column: int) -> tuple[int, int] | None:
 class TextListing(Listing):
     def __init__(self, lines: Sequence[Line], lexer: Lexer, notes: Mapping[Origin, str]) -> None:
         super().__init__([line.origin for line in lines])
-        self._text, self._lexer, self._notes = lines, lexer, notes
+        self._text = lines
+        self._lexer = lexer
+        self._notes = notes
 
     def note(self, index: int) -> str:
         origin = self.origins[index]
@@ -181,7 +185,9 @@ class GenListing(Listing):
     def __init__(
         self, unit: Unit, code: Code, findings: Sequence[Finding], words: Sequence[Word] = ()
     ) -> None:
-        self.unit, self.items, self.words = unit, code, words
+        self.unit = unit
+        self.items = code
+        self.words = words
         super().__init__([None if isinstance(item, Label) else item.origin for item in self.items])
         self.instructions = instructions_of(self.items)
         self.row_of = [row for row, origin in enumerate(self.origins) if origin]
@@ -256,12 +262,14 @@ class BinaryListing(GenListing):
         return ""
 
     def text(self, index: int) -> str:
-        word, decoded = self.words[index], self._decoded[index]
+        word = self.words[index]
+        decoded = self._decoded[index]
         meaning = format_instruction(_brief(decoded)) if decoded else word.problem
         return f"{word.offset:04x} {hex_bytes(word)} {meaning}"
 
     def spans(self, index: int) -> Spans:
-        word, decoded = self.words[index], self._decoded[index]
+        word = self.words[index]
+        decoded = self._decoded[index]
         if decoded is None:
             return [*self._offset(index), Span(f"no encoding: {word.problem}", "error")]
         meaning = instruction_spans(decoded, self.findings.get(index, ()))

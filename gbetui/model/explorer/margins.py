@@ -12,7 +12,8 @@ from gbetui.model.spans import Span
 _BLANK = Span(" ")
 _COUNTER = Span("→", "warning bold reverse")
 _MARKED = Span("┃", "accent bold")
-_COUNT_COLUMNS, _SHARE_COLUMNS = 4, 5
+_COUNT_COLUMNS = 4
+_SHARE_COLUMNS = 5
 _MULTIPLES = ("k", "M", "G", "T")
 
 
@@ -43,7 +44,8 @@ class Margins:
         return self._known_positions[key]
 
     def _find_positions(self, stage: Stage, rows: range, running: Stage) -> Sequence[int]:
-        explorer, code = self._explorer, self._explorer.code(running)
+        explorer = self._explorer
+        code = self._explorer.code(running)
         if code is None:
             return ()
         if stage is Stage.SOURCE:
@@ -54,7 +56,8 @@ class Margins:
         return [code.position_of[row] for row in own if row in code.position_of]
 
     def _group_by_line(self, running: Stage) -> Mapping[SourceLine | None, Sequence[int]]:
-        code, positions = self._explorer.code(running), defaultdict(list)
+        code = self._explorer.code(running)
+        positions = defaultdict(list)
         for position, row in enumerate(code.row_of if code else ()):
             if code and code.lines[row]:
                 positions[code.lines[row]].append(position)
@@ -62,7 +65,8 @@ class Margins:
 
     def rows_of(self, position: int) -> dict[Stage, list[int]]:
         """In every stage. In Source, only the instruction's own line counts."""
-        explorer, code = self._explorer, self._explorer.code(self.running)
+        explorer = self._explorer
+        code = self._explorer.code(self.running)
         assert code
         row = code.row_of[position]
         rows = explorer.links_of(self.running, range(row, row + 1)) | {self.running: [row]}
@@ -88,7 +92,9 @@ class Margins:
 
     def set_profile(self, counts: Sequence[int], shares: Sequence[float]) -> None:
         """By position in Regs: executions, and the share of lanes that were active."""
-        self._counts, self._shares, self._tallies = counts, shares, {}
+        self._counts = counts
+        self._shares = shares
+        self._tallies = {}
 
     @property
     def has_profile(self) -> bool:
@@ -131,7 +137,8 @@ class Margins:
 
 
 def _abridged(count: int) -> str:
-    text, scaled = str(count), float(count)
+    text = str(count)
+    scaled = float(count)
     for multiple in _MULTIPLES:
         if len(text) > _COUNT_COLUMNS:
             scaled /= 1000

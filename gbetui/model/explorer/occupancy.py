@@ -42,7 +42,8 @@ class Occupancy:
 
     def operand_values(self, instruction: Instruction, position: int) -> dict[str, Placement]:
         """A result may take the place of a source that dies here, so there age decides."""
-        live, values = self.live_at(position), {}
+        live = self.live_at(position)
+        values = {}
         operands = dict(instruction.operands())
         for name, _, addresses in accesses(instruction):
             operand = operands[name]

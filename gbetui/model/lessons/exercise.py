@@ -21,7 +21,8 @@ class Exercise:
     """An `Error` from here is a mistake in the lesson, or code that the lesson does not fit."""
 
     def __init__(self, step: Step, kernel: KernelFacts) -> None:
-        self.step, self.kernel = step, kernel
+        self.step = step
+        self.kernel = kernel
         self.here: InstructionFacts | None = None
         if step.at:
             self.here = next(iter(step.at.matches(kernel, None)), None)
@@ -68,7 +69,8 @@ class Exercise:
         return Verdict(False, f"{no} {self.filled(self.step.hint)}".rstrip())
 
     def _judge_cursor(self) -> Verdict:
-        explorer, targets = self.kernel.explorer, self.targets()
+        explorer = self.kernel.explorer
+        targets = self.targets()
         focus = explorer.focus(Stage.REGS)
         is_on_gen_code = explorer.inspected_stage in (Stage.SELECT, Stage.REGS, Stage.BINARY)
         if not is_on_gen_code or focus is None or focus.among > 1:

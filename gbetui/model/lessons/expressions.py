@@ -28,8 +28,10 @@ _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.In: lambda part, whole: part in whole,
     ast.NotIn: lambda part, whole: part not in whole,
 }
-_OF_CODE, _OF_BUFFERS = ("count", "first"), ("buffer", "changed")
-_OF_KERNEL, _OF_INSTRUCTION = facts_of(KernelFacts), facts_of(InstructionFacts)
+_OF_CODE = ("count", "first")
+_OF_BUFFERS = ("buffer", "changed")
+_OF_KERNEL = facts_of(KernelFacts)
+_OF_INSTRUCTION = facts_of(InstructionFacts)
 _OPERANDS = ("dst", "src0", "src1", "src2")
 
 
@@ -37,7 +39,8 @@ class Expression:
     """Making one checks its names, so that most mistakes are found without a kernel."""
 
     def __init__(self, text: str, location: Location) -> None:
-        self.text, self.location = text.strip(), location
+        self.text = text.strip()
+        self.location = location
         if len(self.text) > _MAX_CHARACTERS:
             raise Error(f"an expression has at most {_MAX_CHARACTERS} characters", location)
         try:
@@ -108,7 +111,8 @@ class Expression:
 
 class _Evaluation:
     def __init__(self, kernel: KernelFacts, here: InstructionFacts | None) -> None:
-        self._kernel, self._here = kernel, here
+        self._kernel = kernel
+        self._here = here
         self._matches: dict[ast.expr, list[InstructionFacts]] = {}  # or nesting would multiply
 
     def matches(self, condition: ast.expr) -> list[InstructionFacts]:
@@ -149,7 +153,8 @@ class _Evaluation:
                 pairs = zip(node.ops, values, values[1:], strict=False)
                 return None not in values and all(_COMPARISONS[type(o)](a, b) for o, a, b in pairs)
             case ast.Subscript():
-                whole, index = of(node.value) or (), of(node.slice)
+                whole = of(node.value) or ()
+                index = of(node.slice)
                 return whole[index] if index in range(-len(whole), len(whole)) else None
         assert isinstance(node, ast.IfExp)
         return of(node.body if of(node.test) else node.orelse)

@@ -222,7 +222,8 @@ class OperandFacts:
 
     @property
     def registers(self) -> int | None:
-        operand, descriptors = self.operand, self.instruction.descriptors
+        operand = self.operand
+        descriptors = self.instruction.descriptors
         if isinstance(operand, Immediate) or not isinstance(operand.register, Register):
             return None
         if descriptors:

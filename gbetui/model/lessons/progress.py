@@ -40,7 +40,9 @@ class Progress:
         return sum(step.task is not None and n not in self.solved for n, step in steps)
 
     def go_to(self, number: int) -> None:
-        self.number, self.verdict, self.typed = number, None, None
+        self.number = number
+        self.verdict = None
+        self.typed = None
 
     def record(self, verdict: Verdict) -> None:
         self.verdict = verdict
@@ -65,7 +67,8 @@ class Progress:
         """Where room is short, the text gives way to the task."""
         is_wide = width >= _TWO_COLUMNS_FROM
         column = min((width - _COLUMN_GAP) // 2, _TEXT_COLUMNS) if is_wide else width
-        told, task = prose(text, column) if text else [], self.task_lines(question, column)
+        told = prose(text, column) if text else []
+        task = self.task_lines(question, column)
         if is_wide:
             pairs = zip_longest(told, task, fillvalue=[Span("")])
             return [
@@ -91,10 +94,12 @@ def prose(text: str, width: int, role: str = "", lead: Span | None = None) -> li
         p.replace(" ", "\N{NO-BREAK SPACE}") if n % 2 else p for n, p in enumerate(pieces)
     )
     in_code = [n % 2 == 1 for n, piece in enumerate(pieces) for _ in piece]
-    lines, at = [], 0
+    lines = []
+    at = 0
     for *before, words in paragraph(bound, width, role, [lead] if lead else []):
         body = words.text.lstrip(" ")
-        at, indent = max(bound.find(body, at), 0), len(words.text) - len(body)
+        at = max(bound.find(body, at), 0)
+        indent = len(words.text) - len(body)
         spans = [words._replace(text=words.text.replace("\N{NO-BREAK SPACE}", " "))]
         for run in spans_of(n for n, is_code in enumerate(in_code[at : at + len(body)]) if is_code):
             spans = marked(

@@ -66,7 +66,8 @@ def read_lesson(path: str) -> Lesson:
     for name, value in head.values.items():
         if name not in _LASTING:
             raise Error(f"@{name} belongs in a step, after `## TITLE`", value.place)
-    lasting, steps = head.values, []
+    lasting = head.values
+    steps = []
     for section in sections:
         lasting = lasting | {n: value for n, value in section.values.items() if n in _LASTING}
         steps.append(_step(section, lasting | section.values))
@@ -82,7 +83,8 @@ def _sections(text: str, path: str) -> list[_Section]:
     sections: list[_Section] = []
     continued: _Value | None = None
     for number, line in enumerate(lines, 2):
-        place, (word, _, rest) = Location(path, number), line.replace("\t", " ").partition(" ")
+        place = Location(path, number)
+        (word, _, rest) = line.replace("\t", " ").partition(" ")
         if not line.strip() or line.startswith("//"):
             continue
         if word == ("##" if sections else "#") and rest.strip():
@@ -179,7 +181,8 @@ def _settings(values: Mapping[str, _Value]) -> Settings:
         raise Error(f"cannot read the options: {problem}", values["options"].place) from None
     faults: dict[str, str | None] = {"none": None, **{name: name for name in FAULTS}}
     simd = _chosen(values, "simd", {"8": 8, "16": 16, "auto": None})
-    fault, without = _chosen(values, "fault", faults), _without(values.get("without"))
+    fault = _chosen(values, "fault", faults)
+    without = _without(values.get("without"))
     return Settings(options, simd=simd, fault=fault, without=without)
 
 
@@ -188,7 +191,8 @@ def _without(value: _Value | None) -> tuple[str, ...]:
 
     if value is None or value.words == "none":
         return ()
-    names, known = step_names([value.words]), [EVERY_STEP, *optional_steps()]
+    names = step_names([value.words])
+    known = [EVERY_STEP, *optional_steps()]
     if not {*names} <= {*known}:
         raise Error(f"@without takes none, or any of {', '.join(known)}", value.place)
     return names

@@ -48,14 +48,16 @@ def draft_of(document: Document, unit: Unit | None, position: int = 0) -> Draft:
     """
     path = document.path
     if document.kind is Kind.ASSEMBLY and path in document.sources:
-        text, error = document.sources[path], document.error
+        text = document.sources[path]
+        error = document.error
         place = unit.instructions[position].origin.location if unit else error and error.location
         draft = Draft(text, path, max(place.line, 1) if place else 1, document)
     elif unit is None:
         raise document.error or Error("the file has no kernel", Location(path))
     else:
         _check_length(len(unit.instructions), path)
-        code, text = unit.runnable.code, format_listing(unit.runnable)
+        code = unit.runnable.code
+        text = format_listing(unit.runnable)
         rows = [row for row, item in enumerate(code) if isinstance(item, Instruction)]
         line = text.count("\n") - len(code) + rows[position] + 1
         draft = Draft(text, str(PurePath(path).with_suffix(".asm")), line, document)

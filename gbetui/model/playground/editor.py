@@ -76,7 +76,9 @@ class Editor:
 
     def neighbour(self, step: int, by_word: bool = False) -> tuple[int, int]:
         """The place to the left or to the right of the caret."""
-        row, column, line = self.row, self.column, self.line
+        row = self.row
+        column = self.column
+        line = self.line
         if step < 0 and column == 0:
             return (row - 1, len(self.lines[row - 1])) if row else (0, 0)
         if step > 0 and column == len(line):
@@ -129,7 +131,8 @@ class Editor:
         return bool(self._cut_lines)
 
     def duplicate_line(self) -> None:
-        end, column = (self.row, len(self.line)), self.column
+        end = (self.row, len(self.line))
+        column = self.column
         self.replace(end, end, f"\n{self.line}")
         self.go_to(self.row, column)
 

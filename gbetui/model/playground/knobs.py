@@ -115,13 +115,15 @@ def knob_at(line: str, column: int) -> Knob | None:
 
 def nudged(line: str, knob: Knob, step: int) -> str | None:
     """The field's next value, past any that would be a syntax error. None at the end."""
-    now, values = line[knob.start : knob.end], knob.values[::step]
+    now = line[knob.start : knob.end]
+    values = knob.values[::step]
     if now in values:
         values = values[values.index(now) + 1 :]
     elif now.isdecimal() and values[0].isdecimal():
         values = tuple(each for each in values if (int(each) - int(now)) * step > 0)
     statement = next(each for each in statements_in(line) if knob.start in each)
-    before, after = line[statement.start : knob.start], line[knob.end : statement.stop]
+    before = line[statement.start : knob.start]
+    after = line[knob.end : statement.stop]
     was_right = parsed(before + now + after)
     return next((each for each in values if not was_right or parsed(before + each + after)), None)
 

@@ -56,7 +56,9 @@ def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -
             raise Error(f"no thread gets here in its group's first {_STEP_LIMIT:,} instructions")
         if stop.reason != "breakpoint":
             raise Error(stop.message, session.location)
-    instruction, effect, thread = unit.instructions[position], session.effect(), session.thread
+    instruction = unit.instructions[position]
+    effect = session.effect()
+    thread = session.thread
     assert effect
     if (stop := session.step(control=control)).reason == "error" and session.position == position:
         raise Error(stop.message, session.location)
@@ -90,7 +92,8 @@ def _operand_rows(instruction: Instruction, effect: Effect) -> Iterator[Values]:
 
 
 def _flag_rows(instruction: Instruction, effect: Effect) -> Iterator[Values]:
-    name, after = format_flag(instruction.flag), effect.flags_after
+    name = format_flag(instruction.flag)
+    after = effect.flags_after
     if not (instruction.condition and after and name in after):
         return
     register, half = name.split(".")

@@ -75,7 +75,8 @@ class Reading:
 
 
 def read(lines: Lines, name: str, target: str) -> Reading:
-    text, path = "\n".join(lines), str(PurePath(name).with_suffix(".asm"))
+    text = "\n".join(lines)
+    path = str(PurePath(name).with_suffix(".asm"))
     reading = Reading(lines, target)
     reading.rows_in_comments = {line - 1 for line in lines_inside_comments(text)}
     document = open_data(path, encode_text(text), Settings(target=target))
@@ -102,7 +103,8 @@ class Readings:
     def __init__(self, name: str, wake: Callable[[], object]) -> None:
         self.latest = self.good = Reading((), "")  # `good` is the latest without an error
         self.lanes: Lanes | Error | None = None
-        self._name, self._wake = name, wake
+        self._name = name
+        self._wake = wake
         self._reading: tuple[Job[Reading], Reading] | None = None
         self._simulating: tuple[Job[Lanes], RunControl, _Question] | None = None
         self._question: _Question | None = None
@@ -123,14 +125,16 @@ class Readings:
 
     def follow_text(self, lines: Lines, target: str) -> None:
         if self._reading and self._reading[0].is_done:
-            (job, failed), self._reading = self._reading, None
+            (job, failed) = self._reading
+            self._reading = None
             outcome = job.outcome()
             failed.error = outcome if isinstance(outcome, Error) else None
             self.latest = failed if isinstance(outcome, Error) else outcome
             self.good = self.good if self.latest.error else self.latest
         if not self._reading and (lines, target) != (self.latest.lines, self.latest.target):
             job = Job(partial(read, lines, self._name, target), self._wake)
-            self._reading, self._started = (job, Reading(lines, target)), time.monotonic()
+            self._reading = (job, Reading(lines, target))
+            self._started = time.monotonic()
 
     def position_at(self, lines: Lines, row: int, column: int) -> int | None:
         """In the good reading, which may be of an earlier text."""
@@ -149,7 +153,8 @@ class Readings:
             if job.is_done:
                 self._simulating = None
                 if not control.stop_requested:
-                    self.lanes, self._answered = job.outcome(), running
+                    self.lanes = job.outcome()
+                    self._answered = running
         is_overdue = time.monotonic() - self._asked > _UNNOTICED_SECONDS
         if question is None or (self.is_simulating and is_overdue):
             self.lanes = self._answered = None

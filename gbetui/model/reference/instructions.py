@@ -39,7 +39,8 @@ def instruction_tokens(
     instruction: Instruction, values: Mapping[str, str], message: str
 ) -> list[Token]:
     """`values` names what each operand holds, and `message` says what a send does."""
-    text, places = format_instruction(instruction), operand_spans(instruction)
+    text = format_instruction(instruction)
+    places = operand_spans(instruction)
     head = _HEAD.match(text)
     assert head
     tokens = [*_tokens(head, _head_entries(instruction, message))]
@@ -59,7 +60,8 @@ def _tokens(match: re.Match[str], entries: Mapping[str, Entry]) -> Iterator[Toke
 
 
 def _head_entries(instruction: Instruction, message: str) -> dict[str, Entry]:
-    flag, first = format_flag(instruction.flag), instruction.channel_offset
+    flag = format_flag(instruction.flag)
+    first = instruction.channel_offset
     channels = describe_span(range(first, first + instruction.exec_size))
     entries = {
         "no_mask": syntax.NO_MASK,

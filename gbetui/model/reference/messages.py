@@ -64,7 +64,8 @@ def _field(bits: Bits, meaning: str) -> Fact:
 
 
 def descriptor_entry(descriptors: Descriptors) -> Entry:
-    extended, word = descriptors.extended, descriptors.message
+    extended = descriptors.extended
+    word = descriptors.message
     if not isinstance(word, int):
         return DESCRIPTOR
     message = decode_message(extended, word) if isinstance(extended, int) else None

@@ -83,7 +83,8 @@ def _homes(explorer: Explorer, name: str) -> str:
 
 
 def _instruction(explorer: Explorer, focus: Focus) -> Phrase:
-    unit, instruction = explorer.unit, focus.instruction
+    unit = explorer.unit
+    instruction = focus.instruction
     assert unit
     message = unit.describe_send(instruction) or ""
     values = {} if explorer.stage is Stage.SELECT else explorer.value_names(focus)
@@ -94,7 +95,8 @@ def _instruction(explorer: Explorer, focus: Focus) -> Phrase:
 
 
 def _findings(findings: Sequence[Finding]) -> Phrase:
-    spans, tokens = [Span("!", "error bold reverse")], []
+    spans = [Span("!", "error bold reverse")]
+    tokens = []
     for finding in findings:
         start = len(text_of(spans)) + 1
         spans.append(Span(f" {finding.rule}", "error bold"))
@@ -106,7 +108,8 @@ def _encoding(word: Word) -> Iterator[Phrase]:
     """The highest bit of a line comes first. A field in pieces has a token for each."""
     if not word.data:
         return
-    offset, data = f"{word.offset:04x} ", hex_bytes(word).rstrip()
+    offset = f"{word.offset:04x} "
+    data = hex_bytes(word).rstrip()
     size = syntax.ENCODING.at(("Here", f"{len(word.data)} bytes"))
     tokens = [
         Token(0, len(offset) - 1, syntax.OFFSET),
@@ -114,7 +117,8 @@ def _encoding(word: Word) -> Iterator[Phrase]:
     ]
     yield Phrase([Span(offset, "muted"), Span(data)], tokens)
     for bits, runs in bit_rows(word.data, explain_bits(word.data)):
-        spans, tokens = [Span(f"{bits[0]:>4} ", "muted")], []
+        spans = [Span(f"{bits[0]:>4} ", "muted")]
+        tokens = []
         for field, digits in runs:
             start = len(text_of(spans))
             spans.append(Span(digits, colour_of(field) + " underline" * (len(tokens) % 2)))

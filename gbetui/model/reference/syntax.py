@@ -219,7 +219,8 @@ _FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
 
 
 def type_entry(type: Type) -> Entry:
-    name, bits = f":{type.suffix}", 8 * type.size
+    name = f":{type.suffix}"
+    bits = 8 * type.size
     if type.is_vector:
         return Entry(name, "type", _VECTORS[type])
     facts = [("Size", f"{counted(type.size, 'byte')}; a register holds {GRF_BYTES // type.size}")]

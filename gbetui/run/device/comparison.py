@@ -22,7 +22,8 @@ class Difference(NamedTuple):
     device: np.generic
 
     def __str__(self) -> str:
-        simulated, device = format_number(self.simulated), format_number(self.device)
+        simulated = format_number(self.simulated)
+        device = format_number(self.device)
         return f"{self.element}: simulator {simulated}, device {device}"
 
 
@@ -54,7 +55,8 @@ def compare(parameter: Parameter, simulated: Array, device: Array, tolerance: in
     places = np.flatnonzero(ours.view(bits) != theirs.view(bits))
     components = parameter.components if dtype == parameter.dtype else 1
     if components == 3:  # the fourth is padding, which a store may fill with anything
-        components, places = 4, places[places % 4 != 3]
+        components = 4
+        places = places[places % 4 != 3]
     ulp = None
     if dtype.kind == "f":
         distances = _distances(ours[places], theirs[places])
@@ -87,7 +89,8 @@ def _number_type(parameter: Parameter, array: Array) -> Dtype:
 
 def _distances(first: Array, second: Array) -> Array:
     """In representable values. The two zeros are neighbours, and any two NaNs are equal."""
-    one, other = _ranks(first), _ranks(second)
+    one = _ranks(first)
+    other = _ranks(second)
     distances = (np.maximum(one, other) - np.minimum(one, other)).astype(np.uint64)
     distances[~(np.isfinite(first) & np.isfinite(second))] = _FAR
     distances[np.isnan(first) & np.isnan(second)] = 0

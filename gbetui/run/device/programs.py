@@ -47,7 +47,9 @@ def driver_name(document: Document) -> str:
 
 def driver_source(document: Document) -> Source:
     """Drivers split their options in different ways, so macros go into the text."""
-    directives, options, folders = [], [], [os.path.dirname(document.path)]
+    directives = []
+    options = []
+    folders = [os.path.dirname(document.path)]
     words = iter(document.settings.options)
     for word in words:
         if not word.startswith(("-D", "-U", "-I")):

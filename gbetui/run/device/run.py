@@ -81,15 +81,19 @@ def send(
     settings: HardwareSettings,
 ) -> HardwareRun:
     """The rehearsal's buffers stay as they are. Its risks are the caller's to weigh."""
-    interface, launch = require_kernel(rehearsal.unit), rehearsal.launch
-    buffers, author = Buffers(interface, launch), author_of(rehearsal.unit, program)
+    interface = require_kernel(rehearsal.unit)
+    launch = rehearsal.launch
+    buffers = Buffers(interface, launch)
+    author = author_of(rehearsal.unit, program)
     execution = driver.run(buffers.submission(device, program, interface.name), settings.time_limit)
     if execution is None:
         return HardwareRun(device=device, author=author, executed=False)
-    results, comparisons = {}, {}
+    results = {}
+    comparisons = {}
     simulated = rehearsal.simulated if rehearsal.is_complete else None
     for index, data in buffers.results(execution).items():
-        parameter, before = interface.parameters[index], launch.arguments[index]
+        parameter = interface.parameters[index]
+        before = launch.arguments[index]
         assert isinstance(before, np.ndarray)
         after = data.view(before.dtype).reshape(before.shape)
         results[parameter.name] = Buffer(parameter.name, before, after)

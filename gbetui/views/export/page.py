@@ -91,7 +91,8 @@ class _Page:
         start = firsts.get(explorer.stage, 0) + explorer.row
         for listing in listings.values():
             listing.fold_all_but(set(listing.calls.values()))
-        links, pictures = [], []
+        links = []
+        pictures = []
         for stage, listing in listings.items():
             for row in range(len(listing)):
                 explorer.move_to(stage, row)
@@ -108,7 +109,8 @@ class _Page:
         make = _PICTURES.get(explorer.stage)
         if make is None or explorer.focus(explorer.stage) is None:
             return []
-        page, known = make(explorer, _ROOM).page, self.picture_lines
+        page = make(explorer, _ROOM).page
+        known = self.picture_lines
         return [known.setdefault(self._markup(page[n]), len(known)) for n in range(len(page))]
 
     def _pane(self, stage: Stage, listing: Listing) -> str:

@@ -13,7 +13,10 @@ from textual.strip import Strip
 from gbetui.views.palette import palette_for
 
 FONTS = "'DejaVu Sans Mono', Menlo, Consolas, monospace"
-_FONT_SIZE, _CELL_WIDTH, _CELL_HEIGHT, _BASELINE = 15, 9, 18, 14
+_FONT_SIZE = 15
+_CELL_WIDTH = 9
+_CELL_HEIGHT = 18
+_BASELINE = 14
 _BORDER = 9
 _NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\N{REPLACEMENT CHARACTER}")
 
@@ -42,7 +45,8 @@ def colours_of(style: Style, plain: Style) -> tuple[str, str]:
         assert colour
         return colour.get_truecolor().hex
 
-    ink, paper = chosen(style.color, plain.color), chosen(style.bgcolor, plain.bgcolor)
+    ink = chosen(style.color, plain.color)
+    paper = chosen(style.bgcolor, plain.bgcolor)
     return (paper, ink) if style.reverse else (ink, paper)
 
 
@@ -62,9 +66,11 @@ def as_svg(screen: Capture) -> str:
     width = max(strip.cell_length for strip in screen.strips) * _CELL_WIDTH + 2 * _BORDER
     height = len(screen.strips) * _CELL_HEIGHT + 2 * _BORDER
     _, paper = colours_of(screen.plain, screen.plain)
-    boxes, texts = [], []
+    boxes = []
+    texts = []
     for row, strip in enumerate(screen.strips):
-        y, pieces = _BORDER + row * _CELL_HEIGHT, []
+        y = _BORDER + row * _CELL_HEIGHT
+        pieces = []
         for x, length, text, style in _pieces(strip):
             ink, behind = colours_of(style, screen.plain)
             if behind != paper:

@@ -20,7 +20,8 @@ _COLUMN_GAP = 3
 
 
 def bisection_sheet(bisection: Bisection, room: Room) -> Sheet:
-    verdict, facts = bisection.verdict, [*bisection.facts()]
+    verdict = bisection.verdict
+    facts = [*bisection.facts()]
     headline = verdict.headline[0].upper() + verdict.headline[1:] + "."
     lines = paragraph(headline, room.width, _HEADLINE_ROLES.get(verdict.kind, "warning bold"))
     label_width = max((len(label) for label, _ in facts), default=0) + 2
@@ -30,7 +31,8 @@ def bisection_sheet(bisection: Bisection, room: Room) -> Sheet:
         actions |= {evidence.writer.text: "go_to_writer"} if evidence.writer else {}
     lines += [[]] * bool(facts)
     for label, text in facts:
-        lead, action = [Span(label.ljust(label_width), "label")], actions.get(text, "")
+        lead = [Span(label.ljust(label_width), "label")]
+        action = actions.get(text, "")
         wrapped = paragraph(text.expandtabs(), room.width, "bold" * bool(action), lead, True)
         lines += [clickable(line, action) for line in wrapped]
     lines += [[], *_passes(bisection, room.width), []]

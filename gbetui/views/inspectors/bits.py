@@ -60,7 +60,8 @@ def _bit_lines(data: bytes, fields: Sequence[BitField]) -> Iterator[Spans]:
 def _table(fields: Sequence[BitField], width: int) -> list[Spans]:
     """In two columns if they fit."""
     half = (len(fields) + 1) // 2
-    left, right = _column(fields[:half]), _column(fields[half:])
+    left = _column(fields[:half])
+    right = _column(fields[half:])
     left_width, right_width = (max(len(text_of(x)) for x in each) for each in (left, right))
     if left_width + _GAP + right_width <= width:
         start = max(left_width + _GAP, min(width // 2, width - right_width))

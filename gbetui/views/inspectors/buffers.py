@@ -69,9 +69,12 @@ class _Table:
     """A title, then the elements: a line of them before, and if any changed, one after."""
 
     def __init__(self, buffer: Buffer, width: int, height: int | None) -> None:
-        self._buffer, self._width = buffer, width
-        self._before, self._after = buffer.before.reshape(-1), buffer.after.reshape(-1)
-        size, first_change = self._after.size, buffer.first_change
+        self._buffer = buffer
+        self._width = width
+        self._before = buffer.before.reshape(-1)
+        self._after = buffer.after.reshape(-1)
+        size = self._after.size
+        first_change = buffer.first_change
         self._index_columns = len(f"[{size}] ")
         sample = [*range(0, size, size // _SAMPLED + 1), *range(first_change, size)[:_SAMPLED]]
         texts = [format_number(each[n]) for each in (self._before, self._after) for n in sample]

@@ -16,7 +16,8 @@ SIDE_COLOURS = ("dst", "src0")
 _SIGNS = "-+"
 _TAB_COLUMNS = 4
 _LEXERS = {Kind.LLVM: lexers.LLVM, Kind.GBE: lexers.GBE, Kind.ASSEMBLY: lexers.GEN}
-_NAME_COLUMNS, _NUMBER_COLUMNS = 18, 8
+_NAME_COLUMNS = 18
+_NUMBER_COLUMNS = 8
 
 
 def change(before: int, after: int, width: int = 0) -> Span:
@@ -42,7 +43,8 @@ class SourceRows:
     folds: Sequence[range] = ()
 
     def __init__(self, comparison: Comparison) -> None:
-        self._comparison, self._groups = comparison, comparison.groups
+        self._comparison = comparison
+        self._groups = comparison.groups
         self.line_digits = comparison.line_digits
         self.texts_to_wrap: Sequence[str] = [g.text.expandtabs(_TAB_COLUMNS) for g in self._groups]
         self._columns = len(f"{max(n for group in self._groups for n in group.counts):,}") + 2
@@ -53,7 +55,8 @@ class SourceRows:
         return len(self._groups)
 
     def row(self, index: int) -> Row:
-        group, text = self._groups[index], self.texts_to_wrap[index]
+        group = self._groups[index]
+        text = self.texts_to_wrap[index]
         if group.place is None:
             return Row([Span(text, "comment")])
         spans = lexers.highlight(self._lexer, text, group.starts_in_comment)
@@ -63,7 +66,8 @@ class SourceRows:
 
     def margin(self, rows: range) -> tuple[Span, ...]:
         """Each side's count, their difference, and what an edit did to the line."""
-        group, width = self._groups[rows.start], self._columns
+        group = self._groups[rows.start]
+        width = self._columns
         role = "bold" if group.differs else "muted"
         counts = (f"{n:,}" if n else "·" * any(group.counts) for n in group.counts)
         difference = change(*group.counts, width + 1)

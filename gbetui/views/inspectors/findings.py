@@ -72,7 +72,8 @@ class _FindingsPage:
     """`head`, then a line for each finding. Under the cursor's stands their explanation."""
 
     def __init__(self, explorer: Explorer, head: list[Spans], width: int) -> None:
-        self._explorer, self._head = explorer, head
+        self._explorer = explorer
+        self._head = head
         self._focus = focus = explorer.focus(Stage.REGS)
         self._current = focus.findings if focus else ()
         self._details = explanation(self._current, width - 2)
@@ -89,7 +90,8 @@ class _FindingsPage:
         if index in self.opened:
             return [Span("  "), *self._details[index - self.opened.start]]
         number = index - len(self._head) - len(self._details) * (index >= self.opened.stop)
-        finding, unit = self._explorer.findings[number], self._explorer.unit
+        finding = self._explorer.findings[number]
+        unit = self._explorer.unit
         place = f"line {finding.line}" if finding.line else "the kernel"
         if not finding.line and unit and finding.instruction is not None:
             place = f"{unit.words[finding.instruction].offset:04x}"

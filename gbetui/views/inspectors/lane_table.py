@@ -10,7 +10,8 @@ from gbetui.base.text import describe_span
 from gbetui.model.spans import Span, Spans, fill, fills_of, shortened
 from gbetui.views.inspectors.state.numbers import rounded
 
-_LEAST_CELL, _MAX_LABEL = 4, 20
+_LEAST_CELL = 4
+_MAX_LABEL = 20
 _ROOMY_CELL = 7
 _WANTED_LANES = 8
 _FRACTION = re.compile(r"-?\d+(\.\d+(e[-+]\d+)?|e[-+]\d+)")
@@ -32,7 +33,9 @@ class LaneTable:
         width: int,
         rounds: bool = True,
     ) -> None:
-        self._rows, self._followed, self._rounds = rows, followed, rounds
+        self._rows = rows
+        self._followed = followed
+        self._rounds = rounds
         self._label = min(max(len(row.label.text) for row in rows), _MAX_LABEL)
         room = width - self._label - 1
         self._digits = max(room // min(lanes, _WANTED_LANES), _ROOMY_CELL) - 1

@@ -41,12 +41,15 @@ def pictures_sheet(images: Sequence[Image], has_colour: bool, room: Room) -> She
 
 def _picture(image: Image, has_colour: bool, room: Room) -> list[Spans]:
     """A line of text is two rows of pixels. A large buffer is sampled, a small one enlarged."""
-    width, flat = image.row_length, image.data.reshape(-1)
+    width = image.row_length
+    flat = image.data.reshape(-1)
     height = flat.size // width
     scale = min(room.width / width, 2 * room.height / height)
     scale = int(scale) or scale
-    columns, lines = max(int(width * scale), 1), max(int(height * scale) // 2, 1)
-    ys, xs = np.arange(2 * lines) * height // (2 * lines), np.arange(columns) * width // columns
+    columns = max(int(width * scale), 1)
+    lines = max(int(height * scale) // 2, 1)
+    ys = np.arange(2 * lines) * height // (2 * lines)
+    xs = np.arange(columns) * width // columns
     indexes = ys[:, None] * width + xs
     with np.errstate(all="ignore"):
         pixels = flat[indexes].astype(np.float64)

@@ -41,11 +41,14 @@ def error_line(error: Error) -> Spans:
 
 def knob_line(knob: Knob, value: str, width: int) -> Spans:
     """The field's name, the values to choose from, and what it means."""
-    values, more = knob.values, Span(" … ", "muted")
-    first, last = 0, len(values)
+    values = knob.values
+    more = Span(" … ", "muted")
+    first = 0
+    last = len(values)
     if len(values) > _MAX_LISTED_VALUES:
         middle = values.index(value) if value in values else 0
-        first, last = max(middle - _NEARBY_VALUES, 0), middle + _NEARBY_VALUES + 1
+        first = max(middle - _NEARBY_VALUES, 0)
+        last = middle + _NEARBY_VALUES + 1
     name = Span(f" {knob.operand} {knob.name} ".replace("  ", " "), f"{knob.operand} bold")
     choices = [
         Span(f"[{each}]", "selected")
@@ -65,7 +68,8 @@ def sheet_of(
     simulation: Simulation,
     room: Room,
 ) -> Sheet:
-    explorer, error = readings.good.explorer, readings.latest.error
+    explorer = readings.good.explorer
+    error = readings.latest.error
     if inspector is Inspector.RUN:
         return _run_sheet(simulation, room)
     if inspector is Inspector.FINDINGS and error:

@@ -159,7 +159,8 @@ def _shape(elements: Sequence[Element]) -> str:
 
 
 def _cells(elements: Sequence[Element], start: int, name: str, at_fault: Collection[int]) -> Spans:
-    cells, at = [], start
+    cells = []
+    at = start
     for element in elements:
         cells.append(_gap(element.offset - at))
         at = element.offset + element.size
@@ -191,7 +192,8 @@ def _gap(size: int) -> Span:
 
 def _cell_text(element: Element) -> str:
     """The lanes, in the longest form that fits. A single byte has no room for brackets."""
-    lanes, columns = element.lanes, element.size * _BYTE_COLUMNS
+    lanes = element.lanes
+    columns = element.size * _BYTE_COLUMNS
     forms = (describe_numbers(lanes) or element.content, f"{len(lanes)}x", "**")
     inner = columns - 2 if element.size > 1 else columns
     text = next(form for form in forms if len(form) <= inner).ljust(inner)

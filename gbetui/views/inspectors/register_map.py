@@ -14,12 +14,16 @@ from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, shortene
 
 _PER_ROW = 16
 _LABEL_COLUMNS = 5
-_NAME_COLUMNS, _HOME_COLUMNS, _SPAN_COLUMNS = 19, 17, 10
+_NAME_COLUMNS = 19
+_HOME_COLUMNS = 17
+_SPAN_COLUMNS = 10
 _GUESSED = "Read off the listing, ignoring branches. A value is named after its opcode."
 
 
 def register_sheet(explorer: Explorer, room: Room) -> Sheet:
-    focus, unit, occupancy = explorer.focus(Stage.REGS), explorer.unit, explorer.occupancy
+    focus = explorer.focus(Stage.REGS)
+    unit = explorer.unit
+    occupancy = explorer.occupancy
     if unit is None or Stage.REGS not in explorer.listings:
         return remark("The compiler stopped before it allocated registers.")
     notes = [line for note in unit.build.notes for line in paragraph(note, room.width, "warning")]

@@ -16,7 +16,8 @@ def trail_sheet(explorer: Explorer, room: Room) -> Sheet:
         for stage, listing in explorer.listings.items()
     }
     lines: list[Spans] = []
-    origins, lead = "; ".join(explorer.pointer_origins()), Span(" Points to ", "accent")
+    origins = "; ".join(explorer.pointer_origins())
+    lead = Span(" Points to ", "accent")
     footer = paragraph(origins, room.width, "string", [lead]) if origins else []
     for stage, share in _shares(rows, room.height - len(footer)).items():
         is_current = stage is explorer.stage

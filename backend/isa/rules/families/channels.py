@@ -21,7 +21,8 @@ FLAG_HALF_BITS = 16
     confirmed=False,
 )
 def channel_offset(subject: Subject) -> Faults:
-    offset, unit = subject.instruction.channel_offset, max(subject.exec_size, CHANNEL_GROUP)
+    offset = subject.instruction.channel_offset
+    unit = max(subject.exec_size, CHANNEL_GROUP)
     end = offset + subject.exec_size
     if end > CHANNEL_COUNT:
         yield Fault(
@@ -41,7 +42,8 @@ def channel_offset(subject: Subject) -> Faults:
     confirmed=False,
 )
 def flag_range(subject: Subject) -> Faults:
-    flag, offset = subject.instruction.flag, subject.instruction.channel_offset
+    flag = subject.instruction.flag
+    offset = subject.instruction.channel_offset
     end = offset + subject.exec_size
     if subject.uses_flag and isinstance(flag, Flag) and flag.half and end > FLAG_HALF_BITS:
         yield Fault(

@@ -36,11 +36,13 @@ def _wide_work(subject: Subject) -> str | None:
     targets=(GEN9_LP,),
 )
 def lp_64bit_region(subject: Subject) -> Faults:
-    work, dst = _wide_work(subject), subject.align1_dst
+    work = _wide_work(subject)
+    dst = subject.align1_dst
     for source in subject.align1_sources:
         if not work or source.is_scalar or source.is_indirect:
             continue
-        name, region = source.name, source.operand.region
+        name = source.name
+        region = source.operand.region
         row = region.width * region.hstride
         if dst and dst.operand.stride * dst.type.size % 8:
             yield Fault(f"{work} needs a step of 8 bytes or more, but dst {spacing(dst)}", "dst")

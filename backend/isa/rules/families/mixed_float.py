@@ -25,7 +25,8 @@ MIXED_FLOAT_CHANNELS = 8
     targets=EVERY_GEN9,
 )
 def mixed_float_simd16(subject: Subject) -> Faults:
-    dst, limit = subject.dst, MIXED_FLOAT_CHANNELS
+    dst = subject.dst
+    limit = MIXED_FLOAT_CHANNELS
     if subject.is_mixed_float and dst and dst.type is Type.F and subject.exec_size > limit:
         yield Fault(
             f"with an :hf source and an :f dst, {subject.mnemonic} runs at most {limit} channels, "
@@ -45,7 +46,8 @@ def mixed_float_simd16(subject: Subject) -> Faults:
     targets=EVERY_GEN9,
 )
 def mixed_float_packed_dst(subject: Subject) -> Faults:
-    dst, limit = subject.placed_dst, MIXED_FLOAT_CHANNELS
+    dst = subject.placed_dst
+    limit = MIXED_FLOAT_CHANNELS
     if not (subject.is_mixed_float and dst and dst.type is Type.HF and dst.is_packed):
         return
     if subject.exec_size == 1:  # Intel's compiler converts a scalar into any word of a GRF

@@ -59,7 +59,8 @@ def mul_no_qword_src(subject: Subject) -> Faults:
     drop_saturation,
 )
 def mul_dword_sat_cmod(subject: Subject) -> Faults:
-    instruction, dst = subject.instruction, subject.dst
+    instruction = subject.instruction
+    dst = subject.dst
     if subject.opcode is not Opcode.MUL or DWORDS.isdisjoint(subject.source_types.values()):
         return
     if dst is None or dst.type.is_float or dst.type.size not in (2, 4):

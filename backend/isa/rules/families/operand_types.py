@@ -87,7 +87,8 @@ def half_64bit_convert(subject: Subject) -> Faults:
     targets=GEN8_TO_9,
 )
 def half_int_dst(subject: Subject) -> Faults:
-    dst, sources = subject.align1_dst, subject.source_types.values()
+    dst = subject.align1_dst
+    sources = subject.source_types.values()
     if dst is None:
         return
     to_half = dst.type is Type.HF and any(not type.is_float for type in sources)

@@ -106,7 +106,8 @@ def broadcast_width1(subject: Subject) -> Faults:
 )
 def row_crosses_grf(subject: Subject) -> Faults:
     for source in subject.align1_sources:
-        width, grfs = max(source.operand.region.width, 1), source.grfs
+        width = max(source.operand.region.width, 1)
+        grfs = source.grfs
         strays = [lane for lane, grf in enumerate(grfs) if grf != grfs[lane - lane % width]]
         if strays:
             yield Fault(
@@ -137,7 +138,8 @@ def region_encoding(subject: Subject) -> Faults:
     if subject.align1_dst and subject.align1_dst.operand.stride:  # 0 has a rule of its own
         yield from unless_among("dst", "stride", subject.align1_dst.operand.stride, DST_STRIDES)
     for source in subject.align1_sources:
-        name, region = source.name, source.operand.region
+        name = source.name
+        region = source.operand.region
         if region.vstride is not None:
             yield from unless_among(name, "vertical stride", region.vstride, VERTICAL_STRIDES)
         elif not source.is_indirect:
@@ -202,7 +204,8 @@ def exec_size_bytes(subject: Subject) -> Faults:
     if not types or subject.is_scatter:
         return
     widest = max(types, key=lambda name: types[name].size)
-    size, limit = types[widest].size, MAX_SPAN * GRF_BYTES
+    size = types[widest].size
+    limit = MAX_SPAN * GRF_BYTES
     if subject.exec_size * size > limit:
         access = subject.access(widest)
         yield Fault(

@@ -42,7 +42,8 @@ def _shared_bytes(access: AnyAccess, other: AnyAccess) -> tuple[int, ...]:
     )
     if not (same_virtual or (_is_physical(access) and _is_physical(other))):
         return ()
-    ours, theirs = access.extent, other.extent
+    ours = access.extent
+    theirs = other.extent
     return tuple(range(max(ours.start, theirs.start), min(ours.stop, theirs.stop)))
 
 
@@ -62,10 +63,12 @@ def send_src_grf(subject: Subject) -> Faults:
     load_descriptor,
 )
 def send_desc_a0(subject: Subject) -> Faults:
-    descriptors, a0 = subject.instruction.descriptors, Register(RegisterFile.ADDRESS)
+    descriptors = subject.instruction.descriptors
+    a0 = Register(RegisterFile.ADDRESS)
     if descriptors is None:
         return
-    message, extended = descriptors.message, descriptors.extended
+    message = descriptors.message
+    extended = descriptors.extended
     if isinstance(message, Source) and (message.register != a0 or message.subregister):
         yield Fault(f"the descriptor is in {_place(message)}, but only a0.0 can hold it")
     if isinstance(extended, Source) and extended.register != a0:
@@ -101,7 +104,8 @@ def send_length(subject: Subject) -> Faults:
     targets=GEN8_TO_9,
 )
 def send_r127_overlap(subject: Subject) -> Faults:
-    dst, payload = subject.dst, subject.source("src0")
+    dst = subject.dst
+    payload = subject.source("src0")
     if subject.opcode in SPLIT_SEND_OPCODES or not (dst and payload and _is_physical(dst)):
         return
     if (GRF_COUNT - 1) * GRF_BYTES in dst.extent and (shared := _shared_bytes(payload, dst)):
@@ -117,7 +121,8 @@ def send_r127_overlap(subject: Subject) -> Faults:
     "sends-overlap", "The two payloads of `sends` do not overlap.", copy_payload, targets=EVERY_GEN9
 )
 def sends_overlap(subject: Subject) -> Faults:
-    first, second = subject.source("src0"), subject.source("src1")
+    first = subject.source("src0")
+    second = subject.source("src1")
     if first and second and (shared := _shared_bytes(second, first)):
         count = counted(-(-len(shared) // GRF_BYTES), "GRF")
         yield Fault(f"the two payloads share {count}, but must not overlap", "src1", shared)

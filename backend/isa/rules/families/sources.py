@@ -84,7 +84,8 @@ def _vector_type(subject: Subject) -> Type | None:
     write_through_temporary,
 )
 def vector_imm_align(subject: Subject) -> Faults:
-    dst, vector = subject.align1_dst, _vector_type(subject)
+    dst = subject.align1_dst
+    vector = _vector_type(subject)
     if dst and vector and dst.first_byte % OWORD_BYTES:
         yield Fault(
             f"a :{vector.suffix} immediate needs a 16-byte aligned dst, "
@@ -102,7 +103,8 @@ def vector_imm_align(subject: Subject) -> Faults:
     write_through_temporary,
 )
 def vector_imm_stride(subject: Subject) -> Faults:
-    dst, vector = subject.align1_dst, _vector_type(subject)
+    dst = subject.align1_dst
+    vector = _vector_type(subject)
     if not (dst and vector) or dst.step == vector.size:
         return
     if dst.step != SKIPPING_STEP or subject.exec_size > SKIPPING_CHANNELS:

@@ -53,7 +53,8 @@ def uneven_grf_split(subject: Subject) -> Faults:
     dst = subject.align1_dst
     if dst is None or dst.is_indirect or dst.grf_count != 2:
         return
-    first, half = dst.grfs.count(0), subject.exec_size // 2
+    first = dst.grfs.count(0)
+    half = subject.exec_size // 2
     if first != half:
         yield Fault(
             f"dst has {counted(first, 'channel')} in its first GRF and "

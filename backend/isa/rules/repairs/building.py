@@ -51,7 +51,8 @@ def element_type(type: Type) -> Type:
 
 def advanced(operand: InRegister, elements: int) -> InRegister:
     """The operand some elements further on, named from the GRF in which it then starts."""
-    register, size = operand.register, operand.type.size
+    register = operand.register
+    size = operand.type.size
     if isinstance(register, Indirect):
         moved = replace(register, offset=register.offset + elements * size)
         return replace(operand, register=moved)
@@ -73,7 +74,8 @@ def read_back(dst: Destination, channels: int) -> Source:
     region = strided_region(dst.type, dst.stride, channels)
     if channels > 1 and dst.stride in DST_STRIDES:
         # Rows as wide as fit their GRFs: a vertical stride alone is refused on low-power parts.
-        step, first_byte = dst.stride * dst.type.size, dst.subregister * dst.type.size
+        step = dst.stride * dst.type.size
+        first_byte = dst.subregister * dst.type.size
         widths = (w for w in WIDTHS[1:] if w <= channels and w * step <= GRF_BYTES)
         width = max((w for w in widths if first_byte % (w * step) < step), default=1)
         region = Region(width * dst.stride, width, dst.stride if width > 1 else 0)

@@ -33,7 +33,8 @@ _BY_BITS = frozenset(
 
 
 def convert(subject: Subject, fault: Fault) -> Rewrites:
-    name, type = fault.operand, fault.better_type
+    name = fault.operand
+    type = fault.better_type
     if name is None or type is None or not can_move_operands(subject):
         return
     if name == "dst":
@@ -46,7 +47,8 @@ def widen_halves(subject: Subject, fault: Fault) -> Rewrites:
     """Mixed float is computed in f, so its hf sources can be converted beforehand."""
     halves = [name for name, type in subject.source_types.items() if type is Type.HF]
     if halves and subject.opcode is not Opcode.MOV and can_move_operands(subject):
-        instruction, moves = subject.instruction, []
+        instruction = subject.instruction
+        moves = []
         for name in halves:
             copy = temporary(Type.F, channels_read(subject, name))
             move, stand_in = copy_into(subject, name, copy)
@@ -81,7 +83,8 @@ def _convert_source(subject: Subject, name: str, type: Type) -> Rewrites:
 
 
 def _convert_result(subject: Subject, type: Type) -> Rewrites:
-    instruction, dst = subject.instruction, subject.dst
+    instruction = subject.instruction
+    dst = subject.dst
     if dst is None or dst.operand.macro_register is not None:
         return
     is_exact = _loses_nothing(subject, type, dst.type)
@@ -99,7 +102,8 @@ def _convert_result(subject: Subject, type: Type) -> Rewrites:
 
 
 def _converted(subject: Subject, middle: Destination, dst: Destination) -> tuple[Instruction, ...]:
-    instruction, type = subject.instruction, middle.type
+    instruction = subject.instruction
+    type = middle.type
     compute, move = by_way_of(instruction, middle)
     if subject.opcode in COMPARISONS:  # all ones or zero: bits to keep, not a number to convert
         for name, operand in move.operands():
@@ -137,7 +141,8 @@ def reinterpret_as_integers(subject: Subject, fault: Fault) -> Rewrites:
     types = set(subject.types.values())
     if subject.opcode not in LOGIC_OPCODES or len(types) != 1:
         return
-    instruction, type = subject.instruction, integer_type(types.pop().size, signed=False)
+    instruction = subject.instruction
+    type = integer_type(types.pop().size, signed=False)
     for name, operand in subject.operands.items():
         instruction = with_operand(instruction, name, replace(operand, type=type))
     yield exactly(instruction)

@@ -42,7 +42,8 @@ def copy_into(subject: Subject, name: str, copy: Destination) -> tuple[Instructi
 
     Modifiers stay with the reader, since their meaning depends on its opcode.
     """
-    channels, operand = channels_read(subject, name), subject.operands[name]
+    channels = channels_read(subject, name)
+    operand = subject.operands[name]
     stand_in = read_back(copy, channels)
     if isinstance(operand, Immediate):
         return unmasked(Opcode.MOV, channels, copy, operand), stand_in
@@ -97,13 +98,16 @@ def broadcast_source(subject: Subject, fault: Fault) -> Rewrites:
 
 def write_through_temporary(subject: Subject, fault: Fault) -> Rewrites:
     """Computes into an aligned temporary, and moves the result to where it belongs."""
-    instruction, dst, channels = subject.instruction, subject.dst, subject.exec_size
+    instruction = subject.instruction
+    dst = subject.dst
+    channels = subject.exec_size
     if dst is None or not can_move_operands(subject) or dst.operand.macro_register is not None:
         return
     starts = dict.fromkeys((0, dst.first_byte if subject.implies_accumulator else 0))
     for first_byte, stride in product(starts, DST_STRIDES):
         result = temporary(dst.type, channels, stride, first_byte)
-        compute, value = replace(instruction, dst=result), read_back(result, channels)
+        compute = replace(instruction, dst=result)
+        value = read_back(result, channels)
         caveats = accumulator_caveats(subject, result)
         if dst.is_null:
             yield Rewrite((compute,), caveats)

@@ -52,7 +52,9 @@ def _dword(operand: RegisterOperand, index: int) -> RegisterOperand:
 
 def move_as_dwords(subject: Subject, fault: Fault) -> Rewrites:
     """A plain 64-bit copy is two 32-bit copies."""
-    instruction, dst, source = subject.instruction, subject.dst, subject.source("src0")
+    instruction = subject.instruction
+    dst = subject.dst
+    source = subject.source("src0")
     if subject.opcode is not Opcode.MOV or not dst or not source or dst.type is not source.type:
         return
     changes_bits = instruction.saturate or source.operand.negate or source.operand.absolute
@@ -67,7 +69,8 @@ def move_as_dwords(subject: Subject, fault: Fault) -> Rewrites:
 
 def multiply_then_add(subject: Subject, fault: Fault) -> Rewrites:
     """An integer mad is a mul and an add."""
-    instruction, channels = subject.instruction, subject.exec_size
+    instruction = subject.instruction
+    channels = subject.exec_size
     if subject.opcode is not Opcode.MAD or not _is_integer_work(subject) or instruction.saturate:
         return
     addend, *factors = instruction.sources
@@ -101,7 +104,8 @@ def compare_then_select(subject: Subject, fault: Fault) -> Rewrites:
 
 def multiply_wide(subject: Subject, fault: Fault) -> Rewrites:
     """The whole 64-bit product can be saturated on its way to dst."""
-    instruction, channels = subject.instruction, subject.exec_size
+    instruction = subject.instruction
+    channels = subject.exec_size
     if not (instruction.saturate and _is_integer_work(subject) and subject.target.has_qwords):
         return
     signed = any(type.is_signed for type in subject.source_types.values())
@@ -115,10 +119,12 @@ def multiply_wide(subject: Subject, fault: Fault) -> Rewrites:
 
 def multiply_by_halves(subject: Subject, fault: Fault) -> Rewrites:
     """The low 64 bits of a * b are a.low * b.low + (a.low * b.high + a.high * b.low << 32)."""
-    instruction, channels = subject.instruction, subject.exec_size
+    instruction = subject.instruction
+    channels = subject.exec_size
     if not _is_integer_work(subject) or instruction.saturate:
         return
-    steps, factors = [], []
+    steps = []
+    factors = []
     for name, factor in zip(subject.source_types, instruction.sources, strict=True):
         source = subject.source(name)
         if source and _is_plain_qword(source):
@@ -129,7 +135,8 @@ def multiply_by_halves(subject: Subject, fault: Fault) -> Rewrites:
         steps.append(unmasked(Opcode.MOV, count, wide, factor))
         factors.append(read_back(wide, count))
     a, b = factors
-    product, cross = temporary(Type.UQ, channels), temporary(Type.UD, channels)
+    product = temporary(Type.UQ, channels)
+    cross = temporary(Type.UD, channels)
     high = _dword(product, 1)
     steps.append(unmasked(Opcode.MUL, channels, product, _dword(a, 0), _dword(b, 0)))
     for half in (0, 1):
@@ -151,7 +158,8 @@ def move_address(subject: Subject, fault: Fault) -> Rewrites:
     access = subject.access(fault.operand)
     if access is None or not isinstance(access.register, Indirect):
         return
-    first, count = access.register.address, access.address_count
+    first = access.register.address
+    count = access.address_count
     if count.bit_count() != 1 or any(o.file is RegisterFile.ADDRESS for o in subject.accesses):
         return
     offsets = {}  # of the operands that share these addresses
@@ -163,7 +171,8 @@ def move_address(subject: Subject, fault: Fault) -> Rewrites:
             offsets[other.name] = register.offset
         elif first - other.address_count < register.address < first + count:
             return
-    instruction, offset = subject.instruction, (min(offsets.values()) + max(offsets.values())) // 2
+    instruction = subject.instruction
+    offset = (min(offsets.values()) + max(offsets.values())) // 2
     for other in subject.accesses:
         if other.name in offsets:
             moved = replace(other.operand, register=Indirect(first, offsets[other.name] - offset))

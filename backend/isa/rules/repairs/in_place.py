@@ -76,7 +76,8 @@ def swap_sources(subject: Subject, fault: Fault) -> Rewrites:
     if len(subject.instruction.sources) != 2:
         return
     swapped = replace(subject.instruction, sources=subject.instruction.sources[::-1])
-    predicate, condition = swapped.predicate, swapped.condition
+    predicate = swapped.predicate
+    condition = swapped.condition
     has_floats = any(type.is_float for type in subject.source_types.values())
     if subject.opcode in _COMMUTATIVE:
         yield exactly(swapped)
@@ -99,7 +100,8 @@ def narrow_immediate(subject: Subject, fault: Fault) -> Rewrites:
 
 
 def _narrower_forms(immediate: Immediate) -> Iterator[Immediate]:
-    value, signed = integer_value(immediate), immediate.type.is_signed
+    value = integer_value(immediate)
+    signed = immediate.type.is_signed
     for size in (4, 2):
         if value is not None and size < immediate.type.size:
             types = (integer_type(size, signed), integer_type(size, not signed))

@@ -32,7 +32,8 @@ def modify_beforehand(subject: Subject, fault: Fault) -> Rewrites:
     source = subject.source(fault.operand)
     if source is None or not can_move_operands(subject):
         return
-    is_logic, type = subject.opcode in LOGIC_OPCODES, source.type
+    is_logic = subject.opcode in LOGIC_OPCODES
+    type = source.type
     if is_logic and not type.is_float:
         type = integer_type(type.size, signed=False)  # which holds the most negative's (abs) too
     copy = temporary(type, channels_read(subject, source.name))
@@ -48,7 +49,8 @@ def modify_beforehand(subject: Subject, fault: Fault) -> Rewrites:
 
 
 def saturate_afterwards(subject: Subject, fault: Fault) -> Rewrites:
-    instruction, dst = replace(subject.instruction, saturate=False), subject.instruction.dst
+    instruction = replace(subject.instruction, saturate=False)
+    dst = subject.instruction.dst
     if dst is None or subject.opcode in COMPARISONS | BIT_OPCODES | {Opcode.ADDC}:
         return  # what (sat) should do to a mask, to bits or beside a carry is anyone's guess
     type = dst.type
@@ -68,7 +70,8 @@ def saturate_afterwards(subject: Subject, fault: Fault) -> Rewrites:
 
 
 def compare_afterwards(subject: Subject, fault: Fault) -> Rewrites:
-    instruction, dst = subject.instruction, subject.dst
+    instruction = subject.instruction
+    dst = subject.dst
     if dst is None or not tests_its_result(instruction) or dst.operand.macro_register is not None:
         return
     result = temporary(dst.type, subject.exec_size) if dst.is_null else dst.operand

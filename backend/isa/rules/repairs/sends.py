@@ -38,14 +38,16 @@ def _with_field(descriptor: int, field: Bits, value: int) -> int:
 
 
 def copy_payload(subject: Subject, fault: Fault) -> Rewrites:
-    payload, descriptors = subject.source(fault.operand), subject.instruction.descriptors
+    payload = subject.source(fault.operand)
+    descriptors = subject.instruction.descriptors
     if payload is None or payload.is_null or descriptors is None:
         return
     dwords = message_lengths(descriptors).get(payload.name, 0) * _DWORDS_A_GRF
     if not dwords or payload.first_byte:
         return
     copy = temporary(Type.UD, dwords)
-    start, packed = payload.offsets[0] // Type.UD.size, strided_region(Type.UD, 1, _DWORDS_A_GRF)
+    start = payload.offsets[0] // Type.UD.size
+    packed = strided_region(Type.UD, 1, _DWORDS_A_GRF)
     original = Source(payload.register, Type.UD, start, packed)
     moves = []
     for first in range(0, dwords, 2 * _DWORDS_A_GRF):  # a mov carries at most two GRFs
@@ -56,15 +58,19 @@ def copy_payload(subject: Subject, fault: Fault) -> Rewrites:
 
 
 def load_descriptor(subject: Subject, fault: Fault) -> Rewrites:
-    descriptors, a0 = subject.instruction.descriptors, Register(RegisterFile.ADDRESS)
+    descriptors = subject.instruction.descriptors
+    a0 = Register(RegisterFile.ADDRESS)
     if descriptors is None:
         return
-    message, extended = descriptors.message, descriptors.extended
+    message = descriptors.message
+    extended = descriptors.extended
     if isinstance(message, Source) and (message.register != a0 or message.subregister):
-        held, place = message, Destination(a0, Type.UD)
+        held = message
+        place = Destination(a0, Type.UD)
         descriptors = replace(descriptors, message=read_back(place, 1))
     elif isinstance(extended, Source):
-        held, place = extended, Destination(a0, Type.UD, _EXTENDED_DESCRIPTOR_DWORD)
+        held = extended
+        place = Destination(a0, Type.UD, _EXTENDED_DESCRIPTOR_DWORD)
         descriptors = replace(descriptors, extended=read_back(place, 1))
     else:
         return
@@ -78,14 +84,17 @@ def choose_lengths(subject: Subject, fault: Fault) -> Rewrites:
     descriptors = subject.instruction.descriptors
     if descriptors is None or not isinstance(descriptors.message, int):
         return
-    descriptor, extended = descriptors.message, descriptors.extended
+    descriptor = descriptors.message
+    extended = descriptors.extended
     message = decode_message(extended, descriptor) if isinstance(extended, int) else None
     usual = message_lengths(encode_message(message)) if message else {}
     if fault.operand == "dst":
-        what, field = "response", RESPONSE_LENGTH
+        what = "response"
+        field = RESPONSE_LENGTH
         length = min(usual.get("dst", MAX_RESPONSE_LENGTH), MAX_RESPONSE_LENGTH)
     else:
-        what, field = "payload", PAYLOAD_LENGTH
+        what = "payload"
+        field = PAYLOAD_LENGTH
         data = 0 if subject.opcode in SPLIT_SEND_OPCODES else usual.get("src1", 0)
         length = min(usual.get("src0", 1) + data, MAX_PAYLOAD_LENGTH)
     descriptors = replace(descriptors, message=_with_field(descriptor, field, length))

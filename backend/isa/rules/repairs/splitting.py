@@ -43,7 +43,8 @@ def split(subject: Subject, fault: Fault) -> Rewrites:
     elif not _overwrites_source(high, low):
         yield exactly(*reversed(halves))
     elif not changes_own_predicate(subject.instruction):
-        dst, instruction = subject.dst.operand, subject.instruction
+        dst = subject.dst.operand
+        instruction = subject.instruction
         result = temporary(dst.type, subject.exec_size, dst.stride)
         compute = _halves(Subject(replace(instruction, dst=result), subject.target))
         move = masked_move(instruction, dst, read_back(result, subject.exec_size))
@@ -86,7 +87,8 @@ def _is_divisible(subject: Subject) -> bool:
 
 
 def _halves(subject: Subject) -> tuple[Instruction, Instruction] | None:
-    instruction, count = subject.instruction, subject.exec_size // 2
+    instruction = subject.instruction
+    count = subject.exec_size // 2
     needs_offset = subject.uses_flag or not instruction.no_mask
     if not _is_divisible(subject) or (needs_offset and count < CHANNEL_GROUP):
         return None
@@ -129,7 +131,8 @@ def _source_half(subject: Subject, name: str, first: int, count: int) -> Source 
 
 
 def _region_half(source: Access[Source], elements: list[int]) -> Region | None:
-    region, count = source.operand.region, len(elements)
+    region = source.operand.region
+    count = len(elements)
     whole_rows = region.width > 0 and count % region.width == 0
     if source.instruction.opcode.form is Form.TERNARY and whole_rows:
         return region

@@ -14,21 +14,25 @@ from backend.sim.core.raw import (
 from backend.sim.layout import offset_of
 from backend.sim.observer_layout import PAGE, PAGE_BYTES
 
-_PAGE_SIZE, _DATA = PAGE.itemsize, offset_of(PAGE, "data")
+_PAGE_SIZE = PAGE.itemsize
+_DATA = offset_of(PAGE, "data")
 
 
 @compiled
 def save_pages(machine: Record, index: int, start: int, end: int) -> None:
     """Those that hold the region's bytes from `start` up to `end`."""
-    observer, region = observer_at(machine.observer), region_of(machine, index)
+    observer = observer_at(machine.observer)
+    region = region_of(machine, index)
     stamps = watched_row(observer.regions, index).stamps
     offset = start & -PAGE_BYTES
     while stamps and offset < end:
         stamp = stamps + offset // PAGE_BYTES * 8
         if read64(stamp) != observer.epoch:
             page = page_row(observer.pages, observer.page_count)
-            page.host, page.size = region.host + offset, min(PAGE_BYTES, region.size - offset)
-            page.stamp, page.old_epoch = stamp, read64(stamp)
+            page.host = region.host + offset
+            page.size = min(PAGE_BYTES, region.size - offset)
+            page.stamp = stamp
+            page.old_epoch = read64(stamp)
             data = observer.pages + observer.page_count * _PAGE_SIZE + _DATA
             copy_bytes(data, page.host, page.size)
             write64(stamp, observer.epoch)

@@ -181,7 +181,8 @@ def _check_stored(
     machine: Record, step: Record, target: tuple[int, int, int], spot: int, channel: int
 ) -> None:
     """Global memory outlives the kernel, so what goes there matters, unless it is padding."""
-    observer, (index, offset, size) = observer_at(machine.observer), target
+    observer = observer_at(machine.observer)
+    (index, offset, size) = target
     region = watched_row(observer.regions, index)
     purpose = _purpose_of(observer, step)
     may_restore = purpose == Purpose.COMPONENT_UPDATE and region.shadow != NO_SHADOW
@@ -201,8 +202,11 @@ def _check_stored(
 def _follow_atomic(
     machine: Record, base: int, step: Record, target: tuple[int, int, int], place: int, channel: int
 ) -> None:
-    observer, (index, offset, size) = observer_at(machine.observer), target
-    shadow, origin, old = watched_row(observer.regions, index).shadow, 0, 0
+    observer = observer_at(machine.observer)
+    (index, offset, size) = target
+    shadow = watched_row(observer.regions, index).shadow
+    origin = 0
+    old = 0
     is_global = index < machine.first_fresh_region
     for operand in (step.src1, step.src2):
         if operand:
@@ -224,7 +228,8 @@ def _follow_element(
     machine: Record, state: int, step: Record, target: tuple[int, int, int], place: int, lane: int
 ) -> None:
     """Moves the undefined bits of one element. Of the target, only the bytes inside count."""
-    observer, base = observer_at(machine.observer), state - machine.threads
+    observer = observer_at(machine.observer)
+    base = state - machine.threads
     index, offset, inside = target
     size = step.element_size + 0
     shadow = watched_row(observer.regions, index).shadow if inside == size else NO_SHADOW
@@ -287,7 +292,8 @@ def _withhold(machine: Record, state: int, step: Record, lane: int) -> None:
 def _report_address(machine: Record, state: int, step: Record, lane: int, spot: int) -> None:
     if thread_at(state).mask and (step.src0_mode == SourceMode.PACKED or not lane):
         origin = origin_of(observer_at(machine.observer), spot, step.address_size)
-        kind, channel = Fault.UNDEFINED_ADDRESS.value, channel_of(step, state, lane)
+        kind = Fault.UNDEFINED_ADDRESS.value
+        channel = channel_of(step, state, lane)
         note_undefined(machine, step, kind, NO_REGION, 0, channel, origin)
 
 
@@ -297,7 +303,8 @@ def _aim(machine: Record, state: int, step: Record, lane: int) -> tuple[int, int
 
     A tagged pointer reaches only its variable. Where an undefined one leads is no second fault.
     """
-    observer, address = observer_at(machine.observer), lane_address(state, step, lane)
+    observer = observer_at(machine.observer)
+    address = lane_address(state, step, lane)
     spot = state - machine.threads + step.src0
     spot += lane * step.address_size if step.src0_mode == SourceMode.PACKED else 0
     is_undefined = observer.undefined and read_sized(observer.undefined + spot, step.address_size)
@@ -350,10 +357,12 @@ def _list_access(
     observer = observer_at(machine.observer)
     access = access_row(observer.accesses, observer.access_count)
     observer.access_count += 1
-    access.channel, access.address = channel_of(step, state, lane), lane_address(state, step, lane)
+    access.channel = channel_of(step, state, lane)
+    access.address = lane_address(state, step, lane)
     access.region, access.offset = aim
     access.size = step.table[step.count - 1] + step.element_size
-    access.surface, access.action = step.surface, step.routine
+    access.surface = step.surface
+    access.action = step.routine
 
 
 @compiled
@@ -376,7 +385,8 @@ def observe_access(machine: Record, state: int, step: Record) -> bool:
     is_stepping = observer.pages and (step.routine != Action.READ or observer.write_trap_count)
     if not (is_stepping or observer.checks_memory or observer.accesses):
         return True
-    lanes, size = enabled_lanes(step, state), step.element_size + 0
+    lanes = enabled_lanes(step, state)
+    size = step.element_size + 0
     machine.withheld = 0
     while lanes:
         lane = lowest_bit(lanes)
@@ -384,14 +394,17 @@ def observe_access(machine: Record, state: int, step: Record) -> bool:
         index, start = _aim(machine, state, step, lane)
         if observer.accesses:
             _list_access(machine, state, step, lane, (index, start))
-        index, start = max(index, NO_REGION), start & -step.alignment
+        index = max(index, NO_REGION)
+        start = start & -step.alignment
         for element in range(step.count):
-            offset, place = start + step.table[element], element * step.pitch + lane * max(size, 4)
+            offset = start + step.table[element]
+            place = element * step.pitch + lane * max(size, 4)
             target = index, offset, bytes_inside(machine, index, offset, size)
             if target[2] and watched_row(observer.regions, index).cells:
                 shift = lowest_bit(offset | size)
                 if shift < watched_row(observer.regions, index).cell_shift:
-                    machine.detail, observer.wanted_shift = index, shift
+                    machine.detail = index
+                    observer.wanted_shift = shift
                     return False
                 _check_races(machine, state, step, target, place, lane)
             if observer.undefined:

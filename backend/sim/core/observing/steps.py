@@ -44,7 +44,8 @@ from backend.sim.layout import LANES, NO_REGION, STEP, THREAD, Fault, Status, of
 from backend.sim.observer_layout import Spread, Trait
 from backend.sim.routines import Action
 
-_STEP_SIZE, _RECORD_SIZE = STEP.itemsize, THREAD.itemsize
+_STEP_SIZE = STEP.itemsize
+_RECORD_SIZE = THREAD.itemsize
 _ADDRESS = offset_of(THREAD, "address")
 _OBSERVED = offset_of(THREAD, "executed")  # a0 and the accumulator end here
 
@@ -75,7 +76,8 @@ def before_group(machine: Record) -> bool:
 
 @inlined
 def _begin_instruction(machine: Record, state: int, position: int) -> Status:
-    observer, thread = observer_at(machine.observer), thread_at(state)
+    observer = observer_at(machine.observer)
+    thread = thread_at(state)
     instruction = instruction_row(observer.instructions, position)
     observer.counted = -1
     if instruction.traits & Trait.WAITS.value and not thread.notifications:
@@ -89,13 +91,15 @@ def _begin_instruction(machine: Record, state: int, position: int) -> Status:
     if has_sprung and not observer.scans:
         return Status.TRAPPED
     observer.counted = bit_count(mask & instruction.channels)
-    observer.previous, observer.previous_mask = thread.previous, thread.previous_mask
+    observer.previous = thread.previous
+    observer.previous_mask = thread.previous_mask
     instruction.count += 1
     instruction.active += observer.counted
     thread.executed += 1
     thread.last_moment = machine.moment
     if instruction.line:
-        thread.previous, thread.previous_mask = position + 1, mask
+        thread.previous = position + 1
+        thread.previous_mask = mask
     if instruction.traits & (Trait.FENCES.value | Trait.FENCES_LOCAL.value):
         is_fence = instruction.traits & Trait.FENCES.value != 0
         pass_fence(machine, LOCAL_MEM_FENCE | GLOBAL_MEM_FENCE * is_fence, is_fence)
@@ -105,13 +109,15 @@ def _begin_instruction(machine: Record, state: int, position: int) -> Status:
 @compiled
 def take_back(machine: Record, state: int) -> None:
     """The thread's instruction did not complete."""
-    observer, thread = observer_at(machine.observer), thread_at(state)
+    observer = observer_at(machine.observer)
+    thread = thread_at(state)
     if observer.counted >= 0:
         instruction = instruction_row(observer.instructions, thread.instruction)
         instruction.count -= 1
         instruction.active -= observer.counted
         thread.executed -= 1
-        thread.previous, thread.previous_mask = observer.previous, observer.previous_mask
+        thread.previous = observer.previous
+        thread.previous_mask = observer.previous_mask
 
 
 @compiled
@@ -130,15 +136,21 @@ def _watch_routine(machine: Record, state: int, step: Record, routine: Record) -
 @compiled
 def _observe_elements(machine: Record, state: int, step: Record) -> None:
     """A gather or scatter; see `move_elements`."""
-    observer, base = observer_at(machine.observer), state - machine.threads
-    size, gathers, lanes = step.element_size + 0, step.routine == Action.GATHER, 0
+    observer = observer_at(machine.observer)
+    base = state - machine.threads
+    size = step.element_size + 0
+    gathers = step.routine == Action.GATHER
+    lanes = 0
     if observer.undefined and not gathers:
         lanes = doubtful_lanes(observer, step, state, base)
-    doubtful, lanes = lanes, lanes | enabled_lanes(step, state)
+    doubtful = lanes
+    lanes = lanes | enabled_lanes(step, state)
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
-        place, origin, channel = step.table[lane] + 0, 0, channel_of(step, state, lane)
+        place = step.table[lane] + 0
+        origin = 0
+        channel = channel_of(step, state, lane)
         if step.src1:
             pointer = step.src1 + 2 * (lane >> step.variant)
             place += machine.registers + read16(state + pointer)
@@ -166,7 +178,8 @@ def _observe_elements(machine: Record, state: int, step: Record) -> None:
 
 @compiled
 def _observe_action(machine: Record, state: int, step: Record) -> None:
-    observer, base = observer_at(machine.observer), state - machine.threads
+    observer = observer_at(machine.observer)
+    base = state - machine.threads
     action = step.routine
     if Action.GATHER <= action <= Action.SCATTER:
         _observe_elements(machine, state, step)
@@ -187,7 +200,8 @@ def _observe_action(machine: Record, state: int, step: Record) -> None:
 @compiled
 def observe_step(machine: Record, state: int, address: int) -> Status:
     """The one after the OBSERVE step at `address`. Anything but RUNNING stops its instruction."""
-    observer, step = observer_at(machine.observer), step_at(address + _STEP_SIZE)
+    observer = observer_at(machine.observer)
+    step = step_at(address + _STEP_SIZE)
     if step_at(address).starts:
         status = _begin_instruction(machine, state, step.instruction)
         if status != Status.RUNNING:

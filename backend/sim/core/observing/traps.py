@@ -33,8 +33,10 @@ def _first_trap(machine: Record) -> Any:
 @inlined
 def _note_hit(machine: Record, index: int, channels: int) -> None:
     observer = observer_at(machine.observer)
-    observer.hit_moment, observer.hit_trap = machine.moment, index
-    observer.hit_thread, observer.hit_channels = machine.thread, channels
+    observer.hit_moment = machine.moment
+    observer.hit_trap = index
+    observer.hit_thread = machine.thread
+    observer.hit_channels = channels
 
 
 @inlined
@@ -47,7 +49,8 @@ def _enters_set(trap: Record, thread: Record, position: int) -> Any:
 
 @inlined
 def _enters_line(observer: Record, thread: Record, position: int) -> Any:
-    line, previous = instruction_row(observer.instructions, position).line, thread.previous - 1
+    line = instruction_row(observer.instructions, position).line
+    previous = thread.previous - 1
     goes_on = 0 <= previous < position
     return line != 0 and not (
         goes_on and instruction_row(observer.instructions, previous).line == line
@@ -62,7 +65,8 @@ def spring_before(machine: Record, thread: Record, position: int, mask: int) -> 
         trap = trap_row(observer.traps, index)
         if thread.executed < trap.count or not _concerns(trap, machine):
             continue
-        channels, springs = mask, False
+        channels = mask
+        springs = False
         if trap.kind == TrapKind.POSITIONS:
             channels &= trap.channels
             springs = channels != 0 and _enters_set(trap, thread, position)

@@ -98,13 +98,15 @@ def flag_origin(observer: Record, word: int, bit: int) -> int:
 
 @compiled
 def check_predicate(machine: Record, state: int, step: Record) -> None:
-    observer, base = observer_at(machine.observer), state - machine.threads
+    observer = observer_at(machine.observer)
+    base = state - machine.threads
     lanes = doubtful_lanes(observer, step, state, base)
     while lanes and thread_at(state).mask:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
         origin = flag_origin(observer, base + step.predicate, step.flag_bit + lane)
-        kind, channel = Fault.UNDEFINED_BRANCH.value, channel_of(step, state, lane)
+        kind = Fault.UNDEFINED_BRANCH.value
+        channel = channel_of(step, state, lane)
         note_undefined(machine, step, kind, NO_REGION, 0, channel, origin)
 
 
@@ -136,7 +138,8 @@ def _source_lane(
 @compiled
 def _spread(spread: int, size: int, a: int, in_a: int, b: int, in_b: int) -> int:
     """The undefined bits of a result, from its sources and theirs."""
-    either, unused = in_a | in_b, 64 - 8 * size
+    either = in_a | in_b
+    unused = 64 - 8 * size
     if spread == Spread.SAME:
         return either
     if spread == Spread.SIGN:
@@ -166,19 +169,23 @@ def _result_lane(
     observer: Record, state: int, base: int, step: Record, routine: Record, lane: int
 ) -> tuple[int, int]:
     """Its undefined bits and their origin."""
-    size, spread, flag_bit = routine.source_size + 0, routine.spread + 0, step.flag_bit + lane
+    size = routine.source_size + 0
+    spread = routine.spread + 0
+    flag_bit = step.flag_bit + lane
     if spread >= Spread.SELECT and read32(observer.undefined + base + step.src2) >> flag_bit & 1:
         return -1, flag_origin(observer, base + step.src2, flag_bit)
     if spread == Spread.FLAG:
         return 0, 0
-    first, second = (step.src0, step.src0_mode + 0), (step.src1, step.src1_mode + 0)
+    first = (step.src0, step.src0_mode + 0)
+    second = (step.src1, step.src1_mode + 0)
     if spread == Spread.SELECT and not read32(state + step.src2) >> flag_bit & 1:
         first = second
     a, in_a, origin = _source_lane(observer, state, base, first, size, lane)
     if spread == Spread.SELECT:
         return in_a, origin
     if spread == Spread.MERGE:
-        old, replaced = base + step.dst + lane * size, bit_count(step.src1) // 8
+        old = base + step.dst + lane * size
+        replaced = bit_count(step.src1) // 8
         kept = read_sized(observer.undefined + old, size) & ~step.src1
         if not in_a & step.src1:
             origin = origin_of(observer, old + replaced, size - replaced)
@@ -187,14 +194,17 @@ def _result_lane(
     for position in range(1, routine.source_count):
         source = second if position == 1 else (step.src2, step.src2_mode + 0)
         b, bits, its_origin = _source_lane(observer, state, base, source, size, lane)
-        in_b, origin = in_b | bits, origin or its_origin
+        in_b = in_b | bits
+        origin = origin or its_origin
     return _spread(spread, size, a, in_a, b, in_b), origin
 
 
 @inlined
 def _suspect_lanes(shadow: int, step: Record, routine: Record) -> Any:
     """Those in which anything that the routine reads is undefined."""
-    size, count, lanes = routine.source_size + 0, routine.source_count, 0
+    size = routine.source_size + 0
+    count = routine.source_count
+    lanes = 0
     if count > 0:
         lanes = _undefined_lanes(shadow, step.src0, step.src0_mode, size)
     if count > 1:
@@ -213,8 +223,10 @@ def follow_routine(
     machine: Record, state: int, step: Record, routine: Record, reads_sources: bool
 ) -> None:
     """Does to the shadow what an arithmetic step is about to do to the state."""
-    observer, base = observer_at(machine.observer), state - machine.threads
-    shadow, size = observer.undefined + base, routine.result_size + 0
+    observer = observer_at(machine.observer)
+    base = state - machine.threads
+    shadow = observer.undefined + base
+    size = routine.result_size + 0
     doubtful = doubtful_lanes(observer, step, state, base)
     written = enabled_lanes(step, state) | doubtful
     suspect = doubtful | (written & _suspect_lanes(shadow, step, routine) if reads_sources else 0)
@@ -224,10 +236,12 @@ def follow_routine(
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
         if doubtful >> lane & 1:
-            bits, origin = -1, flag_origin(observer, base + step.predicate, step.flag_bit + lane)
+            bits = -1
+            origin = flag_origin(observer, base + step.predicate, step.flag_bit + lane)
         else:
             bits, origin = _result_lane(observer, state, base, step, routine, lane)
-        observer.results[lane], observer.result_origins[lane] = bits, origin
+        observer.results[lane] = bits
+        observer.result_origins[lane] = origin
 
     if size:
         lanes = suspect | written & nonzero_lanes(shadow + step.dst, size)
@@ -250,10 +264,13 @@ def follow_routine(
 @compiled
 def follow_reduction(machine: Record, state: int, step: Record) -> None:
     """One defined bit can settle `any` or `all` for its group."""
-    observer, base = observer_at(machine.observer), state - machine.threads
-    bits, word = read32(observer.undefined + base + step.src0), read32(state + step.src0)
+    observer = observer_at(machine.observer)
+    base = state - machine.threads
+    bits = read32(observer.undefined + base + step.src0)
+    word = read32(state + step.src0)
     settling = (~word if step.variant else word) & ~bits
-    result, group = 0, (1 << step.element_size) - 1
+    result = 0
+    group = (1 << step.element_size) - 1
     while group & 0xFFFF_FFFF:
         if bits & group and not settling & group:
             result |= group

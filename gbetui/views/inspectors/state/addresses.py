@@ -8,7 +8,8 @@ from gbetui.views.inspectors.state.scene import Scene
 
 
 def address_lines(scene: Scene, width: int, has_every_band: bool = False) -> list[Spans]:
-    instruction, effect = scene.instruction, scene.effect
+    instruction = scene.instruction
+    effect = scene.effect
     if instruction and effect and (words := block_access(instruction, effect)):
         return paragraph(words, width, "string")
     if not (rows := access_rows(scene)):

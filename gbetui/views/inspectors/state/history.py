@@ -51,7 +51,10 @@ def _cells(history: History, visit: Visit, name: str) -> Spans:
 
 class _Visits:
     def __init__(self, head: list[Spans], rows: list[LaneRow], table: LaneTable, past: int) -> None:
-        self._head, self._rows, self._table, self._past = head, rows, table, past
+        self._head = head
+        self._rows = rows
+        self._table = table
+        self._past = past
 
     def __len__(self) -> int:
         return len(self._head) + len(self._rows) - 1

@@ -48,14 +48,18 @@ def components(variable: Variable, values: Array) -> Iterator[tuple[str, Array]]
 
 def access_rows(scene: Scene) -> list[LaneRow]:
     """Where each lane of the next message goes: its element, and its address."""
-    effect, instruction, lanes = scene.effect, scene.instruction, len(scene.thread.work_items)
+    effect = scene.effect
+    instruction = scene.instruction
+    lanes = len(scene.thread.work_items)
     if not (effect and effect.accesses and instruction) or block_access(instruction, effect):
         return []
-    places, addresses = [ABSENT] * lanes, [ABSENT] * lanes
+    places = [ABSENT] * lanes
+    addresses = [ABSENT] * lanes
     for access in effect.accesses:
         if access.channel < lanes:
             action = f"select_memory({access.memory!r}, {access.offset}, {access.size}, '')"
-            inside, outside = Span(access.text, "string", action), Span(f"!{access.text}", "fault")
+            inside = Span(access.text, "string", action)
+            outside = Span(f"!{access.text}", "fault")
             places[access.channel] = inside if access.is_inside else outside
             addresses[access.channel] = Span(f"{access.address:#x}", "muted")
     return [
@@ -91,7 +95,8 @@ def lanes_sheet(scene: Scene, room: Room) -> Sheet:
 
 
 def _mask_row(scene: Scene, letters: dict[int, str]) -> LaneRow:
-    thread, cells = scene.thread, []
+    thread = scene.thread
+    cells = []
     for lane in range(len(thread.work_items)):
         waits_at = next((at for at, lanes in thread.parked.items() if lanes >> lane & 1), None)
         if thread.position is None:
@@ -120,7 +125,8 @@ def _variable_rows(scene: Scene, variable: Variable) -> Iterator[LaneRow]:
 
 def _flag_rows(scene: Scene) -> Iterator[LaneRow]:
     """The flags that the code names. In SIMD32, a flag's second half serves the upper lanes."""
-    flags, lanes = scene.thread.flags, len(scene.thread.work_items)
+    flags = scene.thread.flags
+    lanes = len(scene.thread.work_items)
     for name in _flags_in_use(scene):
         bits = flags[name]
         if lanes > _FLAG_BITS and name.endswith(".0"):

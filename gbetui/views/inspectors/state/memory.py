@@ -68,7 +68,8 @@ class _Grid:
         self._suffix = chosen or (HEX if is_untyped else suffix_of(memory.data.dtype))
         self._name, self.values = memory.name, read_as(memory.data, self._suffix)
         old = scene.old_contents.get(memory.name)
-        size, self._changed = self.values.itemsize, np.zeros(0, np.bool_)
+        size = self.values.itemsize
+        self._changed = np.zeros(0, np.bool_)
         if old is not None and old.nbytes == memory.data.nbytes:
             bits = np.dtype(f"u{size}")
             self._changed = read_as(old, self._suffix).view(bits) != self.values.view(bits)
@@ -97,7 +98,8 @@ class _Grid:
         return -(-self.values.size // self._per_row)
 
     def __getitem__(self, row: int) -> Spans:
-        start, size = row * self._per_row, self.values.itemsize
+        start = row * self._per_row
+        size = self.values.itemsize
         line = [Span(f"[{start}]".rjust(self._index_columns), "muted")]
         for index in range(start, min(start + self._per_row, self.values.size)):
             text = self._text(index)

@@ -22,7 +22,8 @@ def suffix_of(dtype: Dtype) -> str:
 
 def read_as(data: Array, suffix: str) -> Array:
     """Bytes that fill no whole element are left out."""
-    dtype, raw = DTYPES.get(suffix, DTYPES["ud"]), data.reshape(-1).view(np.uint8)
+    dtype = DTYPES.get(suffix, DTYPES["ud"])
+    raw = data.reshape(-1).view(np.uint8)
     return raw[: raw.size - raw.size % dtype.itemsize].view(dtype)
 
 

@@ -25,7 +25,8 @@ from gbetui.views.inspectors.state.numbers import UNSET, is_unset, rounded, suff
 from gbetui.views.inspectors.state.payloads import payload_values
 from gbetui.views.inspectors.state.scene import Scene
 
-_NAME_COLUMNS, _PLACE_COLUMNS = 6, 7
+_NAME_COLUMNS = 6
+_PLACE_COLUMNS = 7
 _LEAD_COLUMNS = _NAME_COLUMNS + _PLACE_COLUMNS
 _MAX_BYTE_COLUMNS = 4
 _BAND = 8
@@ -48,7 +49,8 @@ class _Detail(NamedTuple):
 
 def operands_sheet(scene: Scene, room: Room) -> Sheet:
     """The fullest form that fits."""
-    instruction, position = scene.instruction, scene.thread.position
+    instruction = scene.instruction
+    position = scene.thread.position
     assert instruction and scene.effect and position is not None
     scale = max(min((room.width - _LEAD_COLUMNS) // GRF_BYTES, _MAX_BYTE_COLUMNS), 2)
     operands = sorted(scene.effect.operands, key=lambda each: each.name == "dst")
@@ -88,13 +90,15 @@ def _cells(scene: Scene, instruction: Instruction, operand: Operand) -> list[_Ce
             for offset, element, before, new in (values if operand.addresses else ())
         ]
     else:
-        size, after = operand.before.itemsize, operand.after
+        size = operand.before.itemsize
+        after = operand.after
         addresses = operand.addresses or range(0, operand.before.nbytes, size)
         places = [
             (address, (lane,), operand.before[lane], None if after is None else after[lane])
             for lane, address in enumerate(addresses)
         ]
-    enabled, cells = scene.effect.enabled >> instruction.channel_offset, []
+    enabled = scene.effect.enabled >> instruction.channel_offset
+    cells = []
     for address, same in groupby(sorted(places, key=lambda p: p[0]), key=lambda p: p[0]):
         _, shares, (before, *_), (new, *_) = zip(*same, strict=True)
         lanes = [lane for each in shares for lane in each]
@@ -109,7 +113,8 @@ def _cells(scene: Scene, instruction: Instruction, operand: Operand) -> list[_Ce
 def _operand_lines(
     instruction: Instruction, operand: Operand, cells: Sequence[_Cell], scale: int, detail: _Detail
 ) -> Iterator[Spans]:
-    name, given = operand.name, dict(instruction.operands())[operand.name]
+    name = operand.name
+    given = dict(instruction.operands())[operand.name]
     title = Span(name.ljust(_NAME_COLUMNS), f"{name} bold")
     if isinstance(given, Immediate):
         place = Span("imm".ljust(_PLACE_COLUMNS), "register")
@@ -132,7 +137,8 @@ def _operand_lines(
                 yield [Span("lane ".rjust(_LEAD_COLUMNS), "muted"), *_lane_numbers(own, scale)]
             for line in _value_lines(own, name, time == "after", scale, detail.is_exact):
                 yield [title, place, *line]
-                title, place = Span(" " * _NAME_COLUMNS), Span(" " * _PLACE_COLUMNS)
+                title = Span(" " * _NAME_COLUMNS)
+                place = Span(" " * _PLACE_COLUMNS)
         title = Span("after".ljust(_NAME_COLUMNS), f"{name} bold")
 
 
@@ -163,12 +169,14 @@ def _value_lines(
     ends: list[int] = []
     for cell in cells:
         value = cell.after if is_after and cell.after is not None else cell.before
-        start, columns = cell.address % GRF_BYTES * scale, value.itemsize * scale
+        start = cell.address % GRF_BYTES * scale
+        columns = value.itemsize * scale
         may_round = not is_exact and value.itemsize >= DTYPES["f"].itemsize and len(cells) > 1
         text = rounded(value, columns - 1) if may_round else format_number(value)
         role = f"{name} {fill(name, 30 if cell.lanes and cell.lanes[0] % 2 else 18)}"
         if not cell.is_enabled:
-            text, role = "off", "muted"
+            text = "off"
+            role = "muted"
         elif is_unset(value):
             text = UNSET
         elif is_after and value.tobytes() != cell.before.tobytes():

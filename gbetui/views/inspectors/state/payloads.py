@@ -24,7 +24,8 @@ class PayloadValue(NamedTuple):
 
 def block_access(instruction: Instruction, effect: Effect) -> str:
     """In words, if the message moves one run of bytes. Its channels are then no work-items."""
-    message, accesses = message_of(instruction), effect.accesses
+    message = message_of(instruction)
+    accesses = effect.accesses
     if not (message and message.kind.layout in (Layout.BLOCK, Layout.SCRATCH) and accesses):
         return ""
     size = max(each.offset + each.size for each in accesses) - accesses[0].offset

@@ -34,7 +34,8 @@ class _Register(NamedTuple):
 
 def register_file_sheet(scene: Scene, explorer: Explorer, chosen: str, room: Room) -> Sheet:
     """With no chosen type, a register has that of the value which lives in it."""
-    thread, labels = scene.thread, _by_register(scene, explorer)
+    thread = scene.thread
+    labels = _by_register(scene, explorer)
     changed = np.flatnonzero(thread.changed.any(axis=1))
     used = [a for each in scene.effect.operands for a in each.addresses[:1]] if scene.effect else []
     focus = int(changed[0]) if len(changed) else min(used, default=0) // GRF_BYTES
@@ -49,7 +50,8 @@ def register_file_sheet(scene: Scene, explorer: Explorer, chosen: str, room: Roo
         if not suffixes and (usual := scene.register_types.get(f"r{number}")):
             suffixes = {suffix_of(usual)}
         suffix = chosen or (suffixes.pop() if len(suffixes) == 1 else HEX)
-        data, marks = thread.registers[number].tobytes(), thread.changed[number].tobytes()
+        data = thread.registers[number].tobytes()
+        marks = thread.changed[number].tobytes()
         return _Register(data, marks, suffix, _note(scene, own))
 
     lines: list[Spans] = []
@@ -100,7 +102,8 @@ def _note(scene: Scene, labels: Sequence[Label]) -> str:
     named = [label for label in labels if label.name]
     if len(named) == 1 and named[0].size >= GRF_BYTES // 2:
         return named[0].name
-    file, parts = scene.thread.registers.reshape(-1), []
+    file = scene.thread.registers.reshape(-1)
+    parts = []
     for label in sorted(named, key=lambda each: each.address):
         suffix = suffix_of(np.dtype(label.dtype or "uint32"))
         values = read_as(file[label.address : label.address + label.size], suffix)
@@ -112,11 +115,13 @@ def _note(scene: Scene, labels: Sequence[Label]) -> str:
 @lru_cache(maxsize=4 * _MAX_REGISTERS)
 def _lines(number: int, register: _Register, width: int) -> list[Spans]:
     values = read_as(np.frombuffer(register.data, np.uint8), register.suffix)
-    size, suffix = values.itemsize, register.suffix
+    size = values.itemsize
+    suffix = register.suffix
     texts = [text_in(value, suffix) for value in values]
     name = f"r{number}" + f":{suffix}" * (suffix != HEX)
     lead = len(name) if suffix == HEX else max(len(name), _NAME_COLUMNS - 1)
-    cell, count = max(map(len, texts)) + 1, len(texts)
+    cell = max(map(len, texts)) + 1
+    count = len(texts)
     while count > 1 and lead + count * cell > width:
         count //= 2
     lead = max(lead, min(_NAME_COLUMNS - 1, width - count * cell))

@@ -15,7 +15,8 @@ _WIDEST = np.dtype(np.uint64).itemsize
 def register_choice(scene: Scene, address: int, suffix: str) -> tuple[str, Place, str]:
     suffix = "ud" if suffix == HEX else suffix
     value = read_as(scene.thread.registers.reshape(-1)[address:][:_WIDEST], suffix)[0]
-    name, start = f"r{address // GRF_BYTES}", address - address % GRF_BYTES
+    name = f"r{address // GRF_BYTES}"
+    start = address - address % GRF_BYTES
     if address >= GRF_COUNT * GRF_BYTES:
         owners = (each for each in scene.labels if 0 <= address - each.address < each.size)
         name, start = next(((each.name, each.address) for each in owners), (name, start))
@@ -32,7 +33,8 @@ def memory_choice(
     value = text_in(read_as(memory.data, suffix)[offset // size], suffix) if suffix else ""
     if memory.kind == "private" and name == own_memory_name(scene.work_item):
         frame = scene.thread.index * len(scene.thread.work_items) + scene.channel
-        name, offset = PRIVATE_MEMORY, frame * memory.data.nbytes + offset
+        name = PRIVATE_MEMORY
+        offset = frame * memory.data.nbytes + offset
     suffix = "ud" if suffix == HEX else suffix
     return name + _subscript(memory, offset, size, suffix), Place(name, offset, size), value
 

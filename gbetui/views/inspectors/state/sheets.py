@@ -45,7 +45,8 @@ def state_sheet(
 
 
 def _is_at_counter(scene: Scene, explorer: Explorer) -> bool:
-    position, running = scene.thread.position, Stage.REGS if scene.code.words else Stage.SELECT
+    position = scene.thread.position
+    running = Stage.REGS if scene.code.words else Stage.SELECT
     if position is None or scene.effect is None:
         return False
     return scene.code.row_of[position] in explorer.rows_at_cursor(running)

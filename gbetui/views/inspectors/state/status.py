@@ -8,7 +8,8 @@ _ROLES = {"error": "error bold", "finding": "error bold", "finished": "good bold
 
 def status_line(scene: Scene, width: int) -> tuple[Spans, Spans]:
     """The fullest form that fits."""
-    thread, stop = scene.thread, scene.stop
+    thread = scene.thread
+    stop = scene.stop
     who = Span(
         f" {scene.noun} {spelled(scene.work_item)} ", "warning bold reverse", "choose_work_item"
     )
