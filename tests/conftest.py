@@ -12,6 +12,14 @@ from gbetui.cli import run_command_line
 from tests.device.drivers import VENDORS
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--update-expected",
+        action="store_true",
+        help="rewrite the files that hold expected output; review the diff",
+    )
+
+
 def pytest_configure():
     for name in ("EDITOR", "VISUAL", "NO_COLOR", "GBETUI_THEME", "GBETUI_LESSONS"):
         os.environ.pop(name, None)

@@ -1,0 +1,54 @@
+"""Each screen as plain text, beside a file in snapshots/. `--update-expected` rewrites those."""
+
+from pathlib import Path
+
+import pytest
+
+from gbetui.document.settings import Settings
+from gbetui.model.lessons.catalogue import lessons
+from tests.app.driving import LARGE, SMALL, drives_app, opened
+from tests.app.kernels import SUMS
+from tests.diagnose.kernels import BUMP
+from tests.inputs import SCALE, saved
+
+FOLDER = Path(__file__).with_name("snapshots")
+MEDIUM = (120, 40)
+SPINNER = {*"⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"}  # the simulator may still be compiling
+FILES = {"scale.cl": SCALE, "bump.cl": BUMP, "sums.asm": SUMS}
+
+# The file to open, the size of the terminal, and the keys to press.
+SCREENS = {
+    "start": (None, SMALL, ""),
+    "main": ("scale.cl", LARGE, "down down 5"),
+    "main-small": ("scale.cl", SMALL, "down down 5"),
+    "help": ("sums.asm", MEDIUM, "?"),
+    "palette": ("sums.asm", SMALL, ": s t e p down"),
+    "prompt": ("sums.asm", SMALL, "/ m u l"),
+    "launch-form": ("scale.cl", SMALL, "a 3 2 down"),
+    "debugger": ("sums.asm", MEDIUM, "d s s"),
+    "reference": ("sums.asm", SMALL, "Q right"),
+    "playground": ("sums.asm", LARGE, "9 tab tab"),
+    "playground-small": ("sums.asm", SMALL, "9 tab tab tab tab tab down down"),
+    "compare": ("scale.cl", MEDIUM, "8 enter n"),
+    "passes": ("scale.cl", MEDIUM, "7 right"),
+    "bisect": ("bump.cl", SMALL, "|"),
+    "lesson": (lessons()[0].path, MEDIUM, ""),
+}
+SETTINGS = {"bisect": Settings(fault="pointer-origin")}
+
+
+@pytest.mark.parametrize("name", SCREENS)
+@drives_app
+async def test_the_screen_is_as_in_its_snapshot(name, tmp_path, monkeypatch, pytestconfig):
+    path, size, keys = SCREENS[name]
+    monkeypatch.chdir(tmp_path)
+    if path in FILES:
+        saved(tmp_path, path, FILES[path])
+    async with opened(path, size, settings=SETTINGS.get(name)) as user:
+        await user.press(*keys.split())
+        await user.until(lambda: not user.is_busy and not SPINNER & {*user.text})
+        text = "".join(f"{line.rstrip()}\n" for line in user.lines)
+    snapshot = FOLDER / f"{name}.txt"
+    if pytestconfig.getoption("--update-expected"):
+        snapshot.write_text(text, encoding="utf-8")
+    assert text == snapshot.read_text(encoding="utf-8")
