@@ -20,10 +20,10 @@ from gbetui.app.tutor import Tutor
 from gbetui.cli.commands import commands
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.lessons.reader import read_lesson
-from gbetui.model.lessons.rehearsal import rehearse
-from gbetui.model.sheet import Room
+from gbetui.model.explorer import Explorer
+from gbetui.model.lessons.format import read_lesson
+from gbetui.model.lessons.solver import solve_step
+from gbetui.model.sheet import Viewport
 from gbetui.model.spans import text_of
 from tests.inputs import ROOT, sample
 from tests.rules.vectors import parse
@@ -159,7 +159,7 @@ def test_the_recipe_for_a_rule():
 def test_the_recipe_for_a_view():
     document = open_file(str(SAXPY), Settings())
     make = defined_by(blocks("view")[0])["opcodes_sheet"]
-    sheet = make(Explorer(document, document.unit(None)), Room(80, 10))
+    sheet = make(Explorer(document, document.unit(None)), Viewport(80, 10))
     assert "    1 mad" in map(text_of, sheet.page)
 
 
@@ -167,4 +167,4 @@ def test_the_recipe_for_a_lesson(tmp_path):
     shutil.copy(SAXPY, tmp_path)
     (tmp_path / "a.lesson").write_text(blocks("lesson")[0])
     steps = read_lesson(str(tmp_path / "a.lesson")).steps
-    assert [dict(rehearse(step))["solution"][:3] for step in steps] == ["mul", "mad"]
+    assert [dict(solve_step(step))["solution"][:3] for step in steps] == ["mul", "mad"]

@@ -14,7 +14,7 @@ from gbetui.model.spans import Span, Spans, shortened, text_of
 from gbetui.views.bar import fitted_hints, key_hint
 
 if TYPE_CHECKING:
-    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer import Explorer
 
 _HINTS = (  # a narrow screen loses the later ones first
     ("help", "help"),

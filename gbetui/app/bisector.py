@@ -10,8 +10,8 @@ from gbetui.app.viewer import on_explorer
 
 if TYPE_CHECKING:
     from backend.diagnose.verdict import Cited
-    from gbetui.model.bisecting.search import Bisection
-    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.bisection import Bisection
+    from gbetui.model.explorer import Explorer
 
 
 class Bisector(Runner):
@@ -37,7 +37,7 @@ class Bisector(Runner):
 
     @on_explorer
     def _go_to_cited(self, explorer: Explorer, bisection: Bisection, cited: Cited) -> str:
-        from gbetui.model.bisecting.rows import row_of
+        from gbetui.model.bisection import row_of
 
         if explorer.unit is not bisection.unit:
             return "The kernel has changed since it was bisected."

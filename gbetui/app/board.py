@@ -12,14 +12,14 @@ from textual.containers import Container
 
 from gbetui.app.window import TALL, Window
 from gbetui.document.stages import Stage
-from gbetui.model.sheet import Inspector, Room, Sheet
+from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans
 from gbetui.views.inspector_panel import InspectorPanel
 from gbetui.views.stage_pane import StagePane
 
 if TYPE_CHECKING:
-    from gbetui.model.explorer.explorer import Explorer
-    from gbetui.model.explorer.margins import Margins
+    from gbetui.model.explorer import Explorer
+    from gbetui.model.margins import Margins
 
 _PANE_COLUMNS = 60
 _STACKED_PANE_ROWS = 10  # a share of the whole height, inspectors included
@@ -107,7 +107,10 @@ class Board(Container):
                 pane.point(None, explorer.linked[each], wanted, align=False)
 
     def inspect(
-        self, make: Callable[[Inspector, Room], Sheet], subject: object, tabs: Sequence[Inspector]
+        self,
+        make: Callable[[Inspector, Viewport], Sheet],
+        subject: object,
+        tabs: Sequence[Inspector],
     ) -> None:
         for panel, inspector in zip(self.panels, self.inspectors, strict=False):
             offered = (

@@ -13,7 +13,7 @@ from gbetui.app.jobs import Job
 
 if TYPE_CHECKING:
     from gbetui.app.probe import Probe
-    from gbetui.views.inspectors.state.scene import Scene
+    from gbetui.model.debug_state import DebugState
 
 _MAX_WAITING = 64
 _QUICK_SECONDS = 0.03  # a command that ends this soon is drawn once, with its key
@@ -31,7 +31,7 @@ class Command(NamedTuple):
 class Debugger:
     def __init__(self, open_probe: Callable[[], Probe], wake: Callable[[], object]) -> None:
         self.probe: Probe | None = None
-        self.scene: Scene | None = None
+        self.scene: DebugState | None = None
         self._open_probe = open_probe
         self._wake = wake
         self._waiting: deque[Command] = deque()
@@ -53,7 +53,7 @@ class Debugger:
         self._job = Job(partial(self._perform, self._waiting[0], self._control), self._wake)
         return self._job
 
-    def _perform(self, command: Command, control: RunControl) -> tuple[Any, Scene]:
+    def _perform(self, command: Command, control: RunControl) -> tuple[Any, DebugState]:
         self.probe = self.probe or self._open_probe()
         return command.work(self.probe, control), self.probe.scene()
 

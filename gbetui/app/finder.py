@@ -11,12 +11,12 @@ from gbetui.app.debugger import Command
 from gbetui.app.jobs import Job
 from gbetui.app.stepper import Stepper
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.points import Point
+from gbetui.model.margins import Point
 from gbetui.run.request import Request
 
 if TYPE_CHECKING:
-    from gbetui.model.explorer.explorer import Explorer
-    from gbetui.model.explorer.margins import Margins
+    from gbetui.model.explorer import Explorer
+    from gbetui.model.margins import Margins
 
 
 class _Shown(NamedTuple):
@@ -73,7 +73,7 @@ class Finder(Stepper):
         self.command(Command(lambda probe, control: probe.go_to_finding(finding, control)))
 
     def _swap_in(self, explorer: Explorer) -> None:
-        from gbetui.model.explorer.margins import Margins
+        from gbetui.model.margins import Margins
 
         self.close_debugger()
         assert self.explorer
@@ -124,7 +124,7 @@ class Finder(Stepper):
 
 
 def _for_checks(usual: Explorer) -> Explorer:
-    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer import Explorer
     from gbetui.run.checking import build_for_checks
 
     assert usual.unit

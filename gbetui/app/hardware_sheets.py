@@ -6,7 +6,7 @@ from typing import NamedTuple
 from backend.base.errors import Error
 from backend.device.records import Device
 from gbetui.app.actions import KEY_OF
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, paragraphs, shortened
 from gbetui.run.device.comparison import Comparison
 from gbetui.run.device.devices import describe, generation_of
@@ -53,7 +53,7 @@ def offers(devices: Sequence[Device]) -> list[Offer]:
     ]
 
 
-def no_device_sheet(advice: Sequence[str], devices: Sequence[Device], room: Room) -> Sheet:
+def no_device_sheet(advice: Sequence[str], devices: Sequence[Device], room: Viewport) -> Sheet:
     lines = paragraph("No device can run gbetui's binary", room.width, "error bold")
     for line in advice:
         lines += paragraph(f"{line[0].upper()}{line[1:]}.", room.width)
@@ -66,7 +66,7 @@ def no_device_sheet(advice: Sequence[str], devices: Sequence[Device], room: Room
     return Sheet([*lines, _keys("pick_device")] if devices else lines)
 
 
-def unsent_sheet(device: Device, risks: Sequence[str], room: Room) -> Sheet:
+def unsent_sheet(device: Device, risks: Sequence[str], room: Viewport) -> Sheet:
     lines = paragraph(f"Not sent to {device.name}: {HANG_WARNING}", room.width, "warning bold")
     lines.append(_keys(*_AGAIN))
     for risk in risks[:_MAX_RISKS]:
@@ -74,11 +74,11 @@ def unsent_sheet(device: Device, risks: Sequence[str], room: Room) -> Sheet:
     return Sheet(lines, [Span("not sent", "warning bold")])
 
 
-def failure_sheet(error: Error, room: Room) -> Sheet:
+def failure_sheet(error: Error, room: Viewport) -> Sheet:
     return Sheet([*error_lines(error, room.width), [], _keys(*_AGAIN)])
 
 
-def result_sheet(run: HardwareRun, rehearsal: Rehearsal, chosen: int, room: Room) -> Sheet:
+def result_sheet(run: HardwareRun, rehearsal: Rehearsal, chosen: int, room: Viewport) -> Sheet:
     """`chosen` counts among the differences of all buffers."""
     width = room.width
     lines = _heading(run, rehearsal, room.width)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, zip_longest
 
 from gbetui.app.actions import Action
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, paragraph, text_of
 
 _COLUMN = 60
@@ -27,7 +27,7 @@ SIGNS = (
 
 
 def help_sheet(
-    sections: Mapping[str, Sequence[Action]], signs: Sequence[tuple[str, str]], room: Room
+    sections: Mapping[str, Sequence[Action]], signs: Sequence[tuple[str, str]], room: Viewport
 ) -> Sheet:
     """In two columns, if there is room for them and one would scroll."""
     entries = {

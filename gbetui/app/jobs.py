@@ -18,7 +18,7 @@ from gbetui.run.request import Request
 
 if TYPE_CHECKING:
     from gbetui.document.model import Document, Unit
-    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer import Explorer
     from gbetui.run.run import Run
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -63,9 +63,9 @@ class Subject:
 def explore(subject: Subject) -> Explorer:
     from gbetui.document.model import Document
     from gbetui.document.opening import open_data, open_file
-    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer import Explorer
 
-    for module in ("gbetui.views.inspectors.cursor", "gbetui.model.explorer.margins"):
+    for module in ("gbetui.views.inspectors.cursor", "gbetui.model.margins"):
         import_module(module)
     path = subject.path
     document = subject.document

@@ -10,14 +10,14 @@ from backend.sim.cache import warm_up
 from backend.sim.control import RunControl
 from gbetui.debug.session import Session
 from gbetui.debug.sights import PRIVATE_MEMORY, Breakpoint, Memory, Watchpoint
-from gbetui.model.explorer.listings import GenListing
-from gbetui.model.explorer.points import Point
+from gbetui.model.debug_state import DebugState, own_memory_name
+from gbetui.model.listings import GenListing
+from gbetui.model.margins import Point
 from gbetui.run.checking import launch_for
 from gbetui.run.request import Request
 from gbetui.run.run import Run
 from gbetui.run.trials import first_launch, prepare_run
 from gbetui.run.values import Array
-from gbetui.views.inspectors.state.scene import Scene, own_memory_name
 
 _TRIAL_SECONDS = 0.5
 _MAX_COPIED_BYTES = 1 << 18  # of a memory whose changes are marked
@@ -73,7 +73,7 @@ class Probe:
         while self.session.resume(control=control).point and not control.stop_requested:
             pass
 
-    def scene(self) -> Scene:
+    def scene(self) -> DebugState:
         session = self.session
         thread = session.thread
         memories = self._memories()
@@ -81,7 +81,7 @@ class Probe:
         variables = session.variables() if is_alive else []
         buffers = self.run.buffers if self.run else []
         is_bare = not self.code.unit.interface
-        scene = Scene(
+        scene = DebugState(
             code=self.code,
             moment=session.moment,
             executed=session.executed,

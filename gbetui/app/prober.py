@@ -10,7 +10,7 @@ from backend.sim.control import RunControl
 from gbetui.app.debugger import Command
 from gbetui.app.stepper import Stepper
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.points import Point
+from gbetui.model.margins import Point
 from gbetui.run.request import Request
 from gbetui.views.prompt import Prompt
 

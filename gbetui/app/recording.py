@@ -7,15 +7,15 @@ import numpy as np
 from backend.sim.control import RunControl
 from gbetui.app.probe import Probe
 from gbetui.debug.session import Session
+from gbetui.model.debug_state import ValueHistory, Visit
 from gbetui.run.values import Array
-from gbetui.views.inspectors.state.lanes import components
-from gbetui.views.inspectors.state.scene import History, Visit
+from gbetui.views.inspectors.lanes import components
 
 MAX_VISITS = 500
 _OPERANDS = ("src0", "src1", "src2", "dst after")
 
 
-def record(probe: Probe, positions: Sequence[int], where: str, control: RunControl) -> History:
+def record(probe: Probe, positions: Sequence[int], where: str, control: RunControl) -> ValueHistory:
     """It takes a session of its own, so the user's stays where it is."""
     session = probe.new_session()
     followed = probe.session.thread
@@ -34,7 +34,7 @@ def record(probe: Probe, positions: Sequence[int], where: str, control: RunContr
         "without your edits": probe.is_edited,
     }
     note = ", ".join(words for words, applies in notes.items() if applies)
-    return History(where, followed.work_items, visits, _names(visits), note)
+    return ValueHistory(where, followed.work_items, visits, _names(visits), note)
 
 
 def _visit(session: Session) -> Visit:

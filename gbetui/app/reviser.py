@@ -19,8 +19,8 @@ from gbetui.views.picker import Choice
 
 if TYPE_CHECKING:
     from gbetui.document.model import Document
-    from gbetui.model.compare.builds import Recipes
-    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.builds import BuildSpecs
+    from gbetui.model.explorer import Explorer
 
 PLAYGROUND = Choice(
     "playground", "Playground", "Type Gen assembly, and see its regions, bits and values at once."
@@ -158,7 +158,7 @@ class Reviser(Stepper):
         from gbetui.app.screens.compare import Compare
         from gbetui.app.screens.compare_offers import Start, choose_recipes
 
-        def show(recipes: Recipes) -> None:
+        def show(recipes: BuildSpecs) -> None:
             self.app.push_screen(Compare(*recipes, unit.name, start.recipe))
 
         self.close_debugger()

@@ -9,13 +9,13 @@ from textual.message import Message
 from gbetui.app.checks import Checks
 from gbetui.app.simulation import Simulation
 from gbetui.app.viewer import Viewer, on_explorer
-from gbetui.model.sheet import Inspector, Room, Sheet, remark
+from gbetui.model.sheet import Inspector, Sheet, Viewport, remark
 from gbetui.run.request import Request
 from gbetui.views.form import Form
 from gbetui.views.picker import Picker
 
 if TYPE_CHECKING:
-    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer import Explorer
 
 _TICK_SECONDS = 1 / 8
 
@@ -100,16 +100,16 @@ class Runner(Viewer):
             return id(self.simulation.outcome)
         return super().inspected()
 
-    def sheet(self, inspector: Inspector, room: Room) -> Sheet:
+    def sheet(self, inspector: Inspector, room: Viewport) -> Sheet:
         if inspector is Inspector.RUN:
             return self.simulation.sheet(room, is_whole=self.window.zooms_inspector)
         if inspector is not Inspector.PICTURE:
             return super().sheet(inspector, room)
         if (run := self.simulation.run) is None:
             return remark("After a run, or in the debugger, 2-D buffers show here as pictures.")
-        from gbetui.views.inspectors.pictures import Image, pictures_sheet
+        from gbetui.views.inspectors.pictures import Picture, pictures_sheet
 
-        images = [Image(each.name, each.after, each.row_length) for each in run.buffers]
+        images = [Picture(each.name, each.after, each.row_length) for each in run.buffers]
         return pictures_sheet(images, not self.app.no_color, room)
 
     # Actions

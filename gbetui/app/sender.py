@@ -10,13 +10,13 @@ from backend.device.records import Device
 from gbetui.app.hardware import Hardware, Parcel
 from gbetui.app.prober import Prober
 from gbetui.app.viewer import on_explorer
-from gbetui.model.sheet import Inspector, Room, Sheet, remark
+from gbetui.model.sheet import Inspector, Sheet, Viewport, remark
 from gbetui.model.spans import Span, shortened
 from gbetui.run.request import Request
 from gbetui.views.picker import Choice, Picker
 
 if TYPE_CHECKING:
-    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer import Explorer
 
 _RISK_COLUMNS = 80
 
@@ -63,7 +63,7 @@ class Sender(Prober):
             return id(self.hardware.outcome), self._difference
         return super().inspected()
 
-    def sheet(self, inspector: Inspector, room: Room) -> Sheet:
+    def sheet(self, inspector: Inspector, room: Viewport) -> Sheet:
         if inspector is not Inspector.GPU:
             return super().sheet(inspector, room)
         hardware = self.hardware

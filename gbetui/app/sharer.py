@@ -16,7 +16,7 @@ from gbetui.model.spans import text_of
 
 if TYPE_CHECKING:
     from gbetui.app.export_dialogs import Export
-    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer import Explorer
 
 
 _MAX_INSPECTOR_LINES = 2000  # a buffer can have millions

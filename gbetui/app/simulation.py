@@ -11,7 +11,7 @@ from backend.sim.control import RunControl
 from gbetui.app.jobs import Job, prepare_simulator, simulate
 from gbetui.app.launch_paper import LaunchPaper
 from gbetui.document.watch import FileWatch
-from gbetui.model.sheet import Room, Sheet, remark
+from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span
 from gbetui.run.request import NO_FILE, Request, launch_file_beside
 
@@ -119,7 +119,7 @@ class Simulation:
             return self._running.describe(f"simulating, {self._control.progress:.0%} done")
         return ""
 
-    def sheet(self, room: Room, is_whole: bool) -> Sheet:
+    def sheet(self, room: Viewport, is_whole: bool) -> Sheet:
         if self._running:
             once = "That happens once for each installation. " * self._is_compiling
             return Sheet([[Span(self.activity(), "warning")], [Span(f"{once}esc stops.", "muted")]])

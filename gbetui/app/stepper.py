@@ -15,7 +15,7 @@ from gbetui.app.runner import Runner
 from gbetui.app.viewer import on_explorer
 from gbetui.app.window import Window
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.points import Point, parse_work_item
+from gbetui.model.margins import Point, parse_work_item
 from gbetui.model.sheet import Inspector
 from gbetui.model.spans import Spans
 from gbetui.run.request import Request
@@ -24,10 +24,10 @@ from gbetui.views.prompt import Prompt
 if TYPE_CHECKING:
     from gbetui.app.probe import Probe
     from gbetui.debug.session import Session
-    from gbetui.model.explorer.explorer import Explorer
-    from gbetui.model.explorer.listings import GenListing
+    from gbetui.model.debug_state import DebugState
+    from gbetui.model.explorer import Explorer
+    from gbetui.model.listings import GenListing
     from gbetui.run.run import Run
-    from gbetui.views.inspectors.state.scene import Scene
 
 
 class Stepper(Runner):
@@ -38,7 +38,7 @@ class Stepper(Runner):
         self._window_to_return_to = self.window
 
     @property
-    def scene(self) -> Scene | None:
+    def scene(self) -> DebugState | None:
         return self.debugger.scene if self.debugger else None
 
     # Opening and leaving
@@ -189,7 +189,7 @@ class Stepper(Runner):
     def status(self) -> tuple[Spans, Spans] | None:
         if self.scene is None:
             return ([], []) if self.debugger else None
-        from gbetui.views.inspectors.state.status import status_line
+        from gbetui.views.inspectors.debugger import status_line
 
         return status_line(self.scene, self.size.width)
 

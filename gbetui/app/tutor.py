@@ -19,7 +19,7 @@ from gbetui.app.workbench import Workbench
 from gbetui.base.failures import headline
 from gbetui.document.stages import Stage
 from gbetui.model.lessons.catalogue import is_lesson_name, lessons
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import paragraph, text_of
 from gbetui.run.request import Request
 from gbetui.views.bar import key_hint
@@ -29,10 +29,9 @@ from gbetui.views.prompt import Prompt
 from gbetui.views.reader import Reader
 
 if TYPE_CHECKING:
-    from gbetui.model.explorer.explorer import Explorer
-    from gbetui.model.lessons.exercise import Exercise
-    from gbetui.model.lessons.lesson import Lesson
-    from gbetui.model.lessons.progress import Progress
+    from gbetui.model.explorer import Explorer
+    from gbetui.model.lessons.exercise import Exercise, LessonProgress
+    from gbetui.model.lessons.format import Lesson
 
 Outcome = TypeVar("Outcome")
 _MIN_CARD_LINES = 4
@@ -42,7 +41,7 @@ _ROWS_FOR_THE_CODE = 17
 class Tutor(Sharer, Guide, Workbench):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "enter", priority=True)]
 
-    progress: Progress | None = None
+    progress: LessonProgress | None = None
     _reading: Job[Lesson] | None = None
     _awaits_kernel = False  # the step's scene is set once its kernel is compiled
     _cached: tuple[object, Exercise] | None = None
@@ -85,14 +84,14 @@ class Tutor(Sharer, Guide, Workbench):
         if isinstance(lesson, Error):
             self._report(lesson)
         else:
-            from gbetui.model.lessons.progress import Progress
+            from gbetui.model.lessons.exercise import LessonProgress
 
-            self.progress = Progress(lesson)
+            self.progress = LessonProgress(lesson)
             self._begin_step(0)
         return super().collect()
 
     def _report(self, mistake: Error) -> None:
-        def sheet(room: Room) -> Sheet:
+        def sheet(room: Viewport) -> Sheet:
             return Sheet(paragraph(headline(mistake), room.width, "error bold"))
 
         def go_on(_: None) -> None:
@@ -150,7 +149,7 @@ class Tutor(Sharer, Guide, Workbench):
 
     def _attempt(self, use: Callable[[Exercise], Outcome]) -> Outcome | None:
         """What stands in the way becomes the verdict, and so shows on the card."""
-        from gbetui.model.lessons.exercise import Exercise, Verdict
+        from gbetui.model.lessons.exercise import Exercise, Feedback
         from gbetui.model.lessons.facts import KernelFacts, NotYetError
 
         explorer = self.explorer
@@ -167,10 +166,10 @@ class Tutor(Sharer, Guide, Workbench):
                 self._cached = key, Exercise(progress.step, facts)
             return use(self._cached[1])
         except NotYetError as need:
-            progress.verdict = Verdict(False, str(need))
+            progress.verdict = Feedback(False, str(need))
         except Error as mistake:
             advice = "Press ; to start the step again, or to skip it."
-            progress.verdict = Verdict(False, f"{headline(mistake)}. {advice}")
+            progress.verdict = Feedback(False, f"{headline(mistake)}. {advice}")
         return None
 
     def _texts(self) -> tuple[str, str]:
@@ -205,7 +204,7 @@ class Tutor(Sharer, Guide, Workbench):
     # Actions
 
     def action_enter(self) -> None:
-        from gbetui.model.lessons.lesson import Task
+        from gbetui.model.lessons.format import Task
 
         progress = self.progress
         if progress is None:
@@ -239,7 +238,7 @@ class Tutor(Sharer, Guide, Workbench):
                 self.progress.record(verdict)
             self.draw()
 
-    def _go_on(self, progress: Progress) -> None:
+    def _go_on(self, progress: LessonProgress) -> None:
         if not progress.is_at_end:
             self._begin_step(progress.number + 1)
             return
@@ -285,9 +284,9 @@ class Tutor(Sharer, Guide, Workbench):
         self.app.push_screen(Picker(progress.lesson.title, choices), perform)
 
     def _read_step(self) -> None:
-        from gbetui.model.lessons.progress import prose
+        from gbetui.model.lessons.exercise import prose
 
-        def sheet(room: Room) -> Sheet:
+        def sheet(room: Viewport) -> Sheet:
             return Sheet([*prose(text, room.width), [], *progress.task_lines(question, room.width)])
 
         assert self.progress
@@ -305,7 +304,7 @@ class Tutor(Sharer, Guide, Workbench):
 
 
 def _read(path: str) -> Lesson:
-    from gbetui.model.lessons.reader import read_lesson
+    from gbetui.model.lessons.format import read_lesson
 
-    import_module("gbetui.model.lessons.progress")  # here, away from the screen's thread
+    import_module("gbetui.model.lessons.exercise")  # here, away from the screen's thread
     return read_lesson(path)

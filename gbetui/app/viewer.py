@@ -14,15 +14,15 @@ from gbetui.app.bars import key_hints, top_line
 from gbetui.app.board import Board
 from gbetui.app.window import Window
 from gbetui.document.stages import Stage
-from gbetui.model.sheet import Inspector, Room, Sheet
+from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, text_of
 from gbetui.views.bar import Bar
 from gbetui.views.prompt import Prompt
 from gbetui.views.stage_pane import StagePane
 
 if TYPE_CHECKING:
-    from gbetui.model.explorer.explorer import Explorer
-    from gbetui.model.explorer.margins import Margins
+    from gbetui.model.explorer import Explorer
+    from gbetui.model.margins import Margins
 
 
 def on_explorer(action: Callable[..., str | None]) -> Callable[..., None]:
@@ -97,7 +97,7 @@ class Viewer(Screen[None]):
         """When this changes, the inspectors scroll back."""
         return self.explorer and (self.explorer, self.explorer.stage, self.explorer.row)
 
-    def sheet(self, inspector: Inspector, room: Room) -> Sheet:
+    def sheet(self, inspector: Inspector, room: Viewport) -> Sheet:
         from gbetui.views.inspectors.cursor import SHEETS
 
         assert self.explorer

@@ -7,14 +7,21 @@ from typing import TYPE_CHECKING
 from backend.sim.control import RunControl
 from gbetui.app.debugger import Command
 from gbetui.app.prober import Prober
-from gbetui.model.sheet import DEBUGGER_INSPECTORS, Inspector, Look, Room, Sheet, remark
+from gbetui.model.sheet import (
+    DEBUGGER_INSPECTORS,
+    DisplayOptions,
+    Inspector,
+    Sheet,
+    Viewport,
+    remark,
+)
 from gbetui.run.request import Request
 from gbetui.views.picker import Choice, Picker
 
 if TYPE_CHECKING:
     from gbetui.app.probe import Probe
     from gbetui.debug.sights import Place
-    from gbetui.views.inspectors.state.scene import History
+    from gbetui.model.debug_state import ValueHistory
 
 _TYPES = {
     "": "as used: the type of the value that lives there, or of the buffer",
@@ -36,20 +43,20 @@ _TYPES = {
 class Watcher(Prober):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        self.look = Look()
+        self.look = DisplayOptions()
 
     def close_debugger(self) -> None:
         super().close_debugger()
-        self.look = Look()
+        self.look = DisplayOptions()
 
     def inspected(self) -> object:
         if self.scene is None:
             return super().inspected()
         return super().inspected(), self.scene, self.look
 
-    def sheet(self, inspector: Inspector, room: Room) -> Sheet:
+    def sheet(self, inspector: Inspector, room: Viewport) -> Sheet:
         if self.scene and self.explorer:
-            from gbetui.views.inspectors.state.sheets import state_sheet
+            from gbetui.views.inspectors.debugger import state_sheet
 
             look = self.look._replace(has_colour=not self.app.no_color)
             if sheet := state_sheet(inspector, self.scene, self.explorer, look, room):
@@ -65,7 +72,7 @@ class Watcher(Prober):
             self.action_debug()
         super().action_inspect(name)
 
-    def _choose(self, look: Look) -> None:
+    def _choose(self, look: DisplayOptions) -> None:
         self.look = look
         self.draw()
 
@@ -92,7 +99,7 @@ class Watcher(Prober):
         if scene is None or not {Inspector.HISTORY, Inspector.MEMORY} & {*self.board.inspectors}:
             self.action_inspect(Inspector.MEMORY.name)
             return
-        from gbetui.views.inspectors.state.memory import memory_names, shown_memory
+        from gbetui.views.inspectors.memory import memory_names, shown_memory
 
         names = memory_names(scene)
         current = shown_memory(scene, look.memory)
@@ -106,12 +113,12 @@ class Watcher(Prober):
     # A history
 
     def action_history(self, name: str = "") -> None:
-        def record(probe: Probe, control: RunControl) -> History:
+        def record(probe: Probe, control: RunControl) -> ValueHistory:
             from gbetui.app.recording import record
 
             return record(probe, positions, where, control)
 
-        def show(history: History) -> None:
+        def show(history: ValueHistory) -> None:
             self.look = self.look._replace(history=history, value=name or self.look.value)
             self.window.inspector = Inspector.HISTORY
             self.window.zooms_stage = False
@@ -139,13 +146,13 @@ class Watcher(Prober):
 
     def action_select_register(self, address: int, suffix: str) -> None:
         if self.scene:
-            from gbetui.views.inspectors.state.selection import register_choice
+            from gbetui.model.debug_state import register_choice
 
             self._select(*register_choice(self.scene, address, suffix))
 
     def action_select_memory(self, name: str, offset: int, size: int, suffix: str) -> None:
         if self.scene:
-            from gbetui.views.inspectors.state.selection import memory_choice
+            from gbetui.model.debug_state import memory_choice
 
             self._select(*memory_choice(self.scene, name, offset, size, suffix))
 

@@ -31,7 +31,7 @@ from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
 
 if TYPE_CHECKING:
-    from gbetui.model.explorer.explorer import Explorer
+    from gbetui.model.explorer import Explorer
 
 _OTHER_WIDTH = {8: 16, 16: 8}
 _DRAWING_SECONDS = 0.2  # the stages are drawn before the simulator's imports take the interpreter
@@ -101,7 +101,7 @@ class Workbench(Bisector, Reviser, Sender, Watcher, Finder):
         return True
 
     def show_explorer(self, explorer: Explorer) -> None:
-        from gbetui.model.explorer.margins import Margins
+        from gbetui.model.margins import Margins
 
         self.forget()
         old = self.explorer

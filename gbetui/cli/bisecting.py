@@ -12,7 +12,7 @@ from gbetui.cli.progress import simulate_showing, wait_showing
 from gbetui.cli.records import Record, location_record
 from gbetui.cli.running import launch_lines, run_record
 from gbetui.document.settings import Settings
-from gbetui.model.bisecting.search import Bisection, prepare_bisection
+from gbetui.model.bisection import Bisection, prepare_bisection
 from gbetui.run.request import Request
 
 _STATUSES = {Kind.DIFFERS: Status.FINDINGS, Kind.STOPPED: Status.INTERRUPTED}

@@ -10,9 +10,9 @@ from gbetui.cli.records import Record, location_record
 from gbetui.document.dumps import stage_lines
 from gbetui.document.model import Document, Unit
 from gbetui.document.settings import Settings
-from gbetui.model.explain.graph import drawing, nodes_of
-from gbetui.model.explain.passes import KEPT, Step, passes_of, require_compiled
-from gbetui.model.explain.reasons import Reasons, fact_text
+from gbetui.model.graph import drawing, nodes_of
+from gbetui.model.passes import KEPT, PassResult, passes_of, require_compiled
+from gbetui.model.reasons import Reasons, fact_text
 from gbetui.model.spans import text_of
 
 _STAGES_WITH_REASONS = ("gbe", "select", "regs", "binary")
@@ -67,7 +67,7 @@ def _why(document: Document, unit: Unit, stage: str) -> Output:
     return lines, {"stage": stage, "notes": unit.build.notes, "lines": rows}
 
 
-def _steps(document: Document, unit: Unit) -> dict[int, Step]:
+def _steps(document: Document, unit: Unit) -> dict[int, PassResult]:
     steps, note = passes_of(document, unit)
     if note:
         complain(note)
@@ -96,7 +96,7 @@ def _one_pass(document: Document, unit: Unit, wanted: str) -> Output:
     return lines, {"passes": [_step_record(*entry, is_wanted=True) for entry in chosen.items()]}
 
 
-def _excerpt(step: Step) -> Iterator[str]:
+def _excerpt(step: PassResult) -> Iterator[str]:
     changed = (n for n, change in enumerate(step.changes) if change.sign != KEPT)
     shown = {near for n in changed for near in range(n - _CONTEXT, n + _CONTEXT + 1)}
     for n, (sign, line) in enumerate(step.changes):
@@ -106,7 +106,7 @@ def _excerpt(step: Step) -> Iterator[str]:
             yield " ..."
 
 
-def _step_record(number: int, step: Step, is_wanted: bool = False) -> Record:
+def _step_record(number: int, step: PassResult, is_wanted: bool = False) -> Record:
     lines = [
         {"sign": sign, "text": text, **location_record(origin.location if origin else None)}
         for sign, (text, origin) in (step.changes if step.has_effect or is_wanted else ())

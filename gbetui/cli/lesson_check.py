@@ -2,13 +2,13 @@
 
 from backend.base.wording import counted
 from gbetui.cli.output import Status, say, say_json
-from gbetui.model.lessons.reader import read_lesson
-from gbetui.model.lessons.rehearsal import rehearse
+from gbetui.model.lessons.format import read_lesson
+from gbetui.model.lessons.solver import solve_step
 
 
 def check_lesson(path: str, as_json: bool) -> Status:
     lesson = read_lesson(path)
-    steps = [{"title": step.title, **dict(rehearse(step))} for step in lesson.steps]
+    steps = [{"title": step.title, **dict(solve_step(step))} for step in lesson.steps]
     if as_json:
         say_json({"title": lesson.title, "steps": steps, "errors": []})
         return Status.CLEAN

@@ -36,14 +36,14 @@ def start_compare(
 ) -> Status:
     from gbetui.app.screens import compare_offers as offers
     from gbetui.app.screens.compare import Compare
-    from gbetui.model.compare.builds import Recipe
+    from gbetui.model.builds import BuildSpec
 
     if sum(each is not None for each in (other, offer, with_options)) > 1:
         raise click.UsageError("give only one of OTHER, --with and --with-options")
     if not os.path.isfile(path) and os.path.exists(path):
         raise click.UsageError(f"{path} is no ordinary file")
     document = open_file(path, settings)
-    own = Recipe(path, settings)
+    own = BuildSpec(path, settings)
     unit = document.select(kernel)[0]
     start = offers.Start(document, settings, unit.build.simd)
     offered = {each.name: each.recipes for each in offers.offers(start) if each.recipes}

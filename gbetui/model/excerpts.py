@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from backend.isa.instruction import Label
 from backend.isa.printer import format_instruction
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.explorer.listings import GenListing
+from gbetui.model.explorer import Explorer
+from gbetui.model.listings import GenListing
 
 
 def excerpts(explorer: Explorer) -> dict[str, str]:

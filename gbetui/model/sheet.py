@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from gbetui.model.spans import Page, Span, Spans
 
 if TYPE_CHECKING:
-    from gbetui.views.inspectors.state.scene import History
+    from gbetui.model.debug_state import ValueHistory
 
 
 class Inspector(Enum):
@@ -39,17 +39,17 @@ DEBUGGER_INSPECTORS = (
 )
 
 
-class Look(NamedTuple):
+class DisplayOptions(NamedTuple):
     """How the user chose to see the state of a run. What is empty chooses itself."""
 
     suffix: str = ""  # the type to read bytes as
     memory: str = ""
-    history: "History | None" = None
+    history: "ValueHistory | None" = None
     value: str = ""  # of the history
     has_colour: bool = True
 
 
-class Room(NamedTuple):
+class Viewport(NamedTuple):
     """What fits without scrolling."""
 
     width: int

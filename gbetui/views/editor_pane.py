@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from gbetui.base.text import printable_line
-from gbetui.model.explorer.lexers import GEN, highlight
+from gbetui.model.lexers import GEN, highlight
 from gbetui.model.playground.editor import Editor, row_before
 from gbetui.model.playground.knobs import Knob, knobs_in
 from gbetui.model.playground.reading import Readings

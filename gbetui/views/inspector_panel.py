@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, text_of
 from gbetui.views.panel import Panel
 
@@ -10,12 +10,12 @@ from gbetui.views.panel import Panel
 class InspectorPanel(Panel):
     def __init__(self, id: str | None = None, is_framed: bool = False) -> None:
         super().__init__(id, is_framed)
-        self._make: Callable[[Room], Sheet] = lambda room: Sheet([])
+        self._make: Callable[[Viewport], Sheet] = lambda room: Sheet([])
         self._tabs: Spans = []
         self._caption: Spans = []
         self._subject: object = None
 
-    def present(self, heading: Spans, make: Callable[[Room], Sheet], subject: object) -> None:
+    def present(self, heading: Spans, make: Callable[[Viewport], Sheet], subject: object) -> None:
         """The panel stays scrolled as it is until `subject` changes."""
         is_new = subject != self._subject
         self._tabs = heading
@@ -28,7 +28,7 @@ class InspectorPanel(Panel):
 
     def _lay_out(self, keep_place: bool) -> None:
         if self.width:
-            sheet = self._make(Room(self.body_width, self.body_height))
+            sheet = self._make(Viewport(self.body_width, self.body_height))
             self._caption = [Span(" "), *sheet.caption, Span(" ")] if sheet.caption else []
             self.fixed = sheet.fixed
             self.left = self.left if keep_place else 0

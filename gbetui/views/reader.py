@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.screen import ModalScreen
 
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span
 from gbetui.views.bar import Bar
 from gbetui.views.inspector_panel import InspectorPanel
@@ -25,7 +25,7 @@ class Reader(ModalScreen[None]):
         Binding("escape,q,?,enter", "dismiss", priority=True),
     ]
 
-    def __init__(self, title: str, make: Callable[[Room], Sheet]) -> None:
+    def __init__(self, title: str, make: Callable[[Viewport], Sheet]) -> None:
         super().__init__()
         self._title = title
         self._make = make

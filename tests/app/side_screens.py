@@ -12,7 +12,7 @@ from gbetui.app.screens.compare import Compare
 from gbetui.app.screens.playground import Playground
 from gbetui.app.solo import SoloApplication
 from gbetui.document.settings import Settings
-from gbetui.model.compare.builds import Recipe
+from gbetui.model.builds import BuildSpec
 from gbetui.model.playground.draft import STARTER, Draft
 from tests.app.driving import LARGE, User
 
@@ -86,7 +86,7 @@ def playground(draft=STARTER, size=LARGE, request=None, **options):
 
 
 def comparison(first, second, size=LARGE, kernel=None, **options):
-    own = Recipe(first.path, Settings())
+    own = BuildSpec(first.path, Settings())
     return alone(lambda: Compare(first, second, kernel, own), size, **options)
 
 

@@ -5,8 +5,8 @@ import re
 from backend.isa.listing import parse_listing
 from gbetui.document.settings import Settings
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.listings import GenListing
-from gbetui.model.explorer.residents import apparent_placements
+from gbetui.model.listings import GenListing
+from gbetui.model.occupancy import apparent_placements
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.inputs import ILLEGAL_ASSEMBLY, LEGAL_ASSEMBLY, saved
 

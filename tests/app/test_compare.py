@@ -12,10 +12,9 @@ from backend.sim.control import RunControl
 from gbetui.app.screens.compare_offers import Start, offers
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.model.compare import ocloc
-from gbetui.model.compare.builds import Recipe, build_of
-from gbetui.model.compare.comparison import Comparison
-from gbetui.model.compare.cursor import SOURCE
+from gbetui.model import ocloc
+from gbetui.model.builds import BuildSpec, build_of
+from gbetui.model.comparison import SOURCE, BuildComparison
 from tests.app.driving import SMALL, both_sizes, drives_app
 from tests.app.kernels import PRODUCT
 from tests.app.side_screens import comparison, save_by_rename, use_editor
@@ -38,7 +37,7 @@ def offered(path, name):
 def compared(recipes, kernel=None):
     documents = [open_file(each.path, each.settings) for each in recipes]
     pairs = zip(recipes, recipes[::-1], documents, strict=True)
-    return Comparison(*(build_of(*each, kernel, RunControl()) for each in pairs))
+    return BuildComparison(*(build_of(*each, kernel, RunControl()) for each in pairs))
 
 
 def marked(user, pane, sign):
@@ -125,8 +124,8 @@ async def test_e_opens_the_editor_at_the_instructions_line(path, monkeypatch):
 
 @drives_app
 async def test_a_side_that_fails_from_the_start_shows_its_error(path):
-    broken = Recipe(str(path), Settings(("-Dproduct=",)))
-    async with comparison(Recipe(str(path), Settings()), broken, SMALL) as user:
+    broken = BuildSpec(str(path), Settings(("-Dproduct=",)))
+    async with comparison(BuildSpec(str(path), Settings()), broken, SMALL) as user:
         assert user.words("error: expected")
         await user.type("jnzT!", ["escape"])
         await user.type("c", ["enter"])
@@ -170,7 +169,7 @@ def test_oclocs_instructions_have_their_lines_in_every_kernel_and_include(tmp_pa
         " o[get_global_id(0)] = root(x);\n}\n"
     )
     path = str(folder / "two words.cl")
-    ours = Recipe(path, Settings(("-DFUNCTION=floor",), simd=8))
+    ours = BuildSpec(path, Settings(("-DFUNCTION=floor",), simd=8))
     result = compared((ours, ours._replace(by_ocloc=True)), "b")
     assert result.builds[1].unit.build.simd == 8
     for listing in result.listings:
@@ -210,7 +209,7 @@ def test_the_totals_tell_spills_from_private_arrays(tmp_path):
         p[g] = a[p[g]];
     }"""
     )
-    ours = Recipe(str(saved(tmp_path, "k.cl", source)), Settings(simd=16))
+    ours = BuildSpec(str(saved(tmp_path, "k.cl", source)), Settings(simd=16))
     recipes = ours, ours._replace(by_ocloc=True)
     for side in compared(recipes, "table").measures:
         assert side["bytes spilled"] == 0 and side["bytes reserved"] >= 300 * 4 * 16

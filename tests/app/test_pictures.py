@@ -4,15 +4,15 @@ import pytest
 
 from gbetui.document.opening import open_data
 from gbetui.document.settings import Settings
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.sheet import Room
+from gbetui.model.explorer import Explorer
+from gbetui.model.sheet import Viewport
 from gbetui.model.spans import text_of
 from gbetui.views.inspectors.regions import regions_sheet
 
 
 def picture(line):
     document = open_data("k.asm", line.encode(), Settings())
-    sheet = regions_sheet(Explorer(document, document.unit(None)), Room(110, 30))
+    sheet = regions_sheet(Explorer(document, document.unit(None)), Viewport(110, 30))
     return [text_of(spans).rstrip() for spans in sheet.page]
 
 
@@ -47,6 +47,6 @@ def test_each_lane_stands_on_its_bytes(line, row):
 
 def test_only_the_lanes_at_fault_are_marked():
     document = open_data("k.asm", b"mov (8) r2.0<1>:d r127.4<4;4,1>:d", Settings())
-    sheet = regions_sheet(Explorer(document, document.unit(None)), Room(110, 30))
+    sheet = regions_sheet(Explorer(document, document.unit(None)), Viewport(110, 30))
     spans = [span for line in sheet.page for span in line if span.text.startswith("[")]
     assert "".join(span.text for span in spans if "error" in span.role) == dwords(range(4, 8))

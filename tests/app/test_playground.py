@@ -12,8 +12,7 @@ from gbetui.app.screens.playground import Playground
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 from gbetui.model.playground.draft import draft_of, draft_of_file
-from gbetui.model.playground.knobs import knobs_in, nudged
-from gbetui.model.playground.statements import parsed
+from gbetui.model.playground.knobs import knobs_in, nudged, parsed
 from gbetui.run.request import Request
 from tests.app.driving import SMALL, both_sizes, drives_app
 from tests.app.side_screens import playground

@@ -8,7 +8,7 @@ import gbetui
 from gbetui.document.opening import open_data
 from gbetui.document.settings import Settings
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer
+from gbetui.model.explorer import Explorer
 from tests.app.driving import LARGE, SMALL, both_sizes, drives_app, opened
 from tests.inputs import SCALE, TWO_KERNELS, crowded, saved
 

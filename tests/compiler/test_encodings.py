@@ -11,7 +11,7 @@ from backend.sim.control import RunControl
 from gbetui.base.text import printable
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.model.compare.ocloc import compile_with_ocloc
+from gbetui.model.ocloc import compile_with_ocloc
 from gbetui.model.playground.draft import draft_of_file
 from tests.sim.harness import run_cleanly
 from tests.tools import require_tool

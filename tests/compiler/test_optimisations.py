@@ -15,8 +15,8 @@ from backend.pipeline import optional_steps
 from backend.sim.control import RunControl
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.model.compare.ocloc import compile_with_ocloc
-from gbetui.model.explain.reasons import Reasons, fact_text
+from gbetui.model.ocloc import compile_with_ocloc
+from gbetui.model.reasons import Reasons, fact_text
 from tests.compiler.helpers import (
     assert_agrees_with_pocl,
     assert_computes,

@@ -11,7 +11,7 @@ from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
 from backend.isa.types import Type
-from gbetui.model.explain.reasons import Reasons, fact_text
+from gbetui.model.reasons import Reasons, fact_text
 from tests.compiler.helpers import (
     WIDTHS,
     assert_agrees_with_pocl,

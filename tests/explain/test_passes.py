@@ -4,8 +4,8 @@ import pytest
 
 from gbetui.document.opening import open_data
 from gbetui.document.settings import Settings
-from gbetui.model.explain.graph import drawing, nodes_of
-from gbetui.model.explain.passes import ADDED, REMOVED, Lineage, passes_of
+from gbetui.model.graph import drawing, nodes_of
+from gbetui.model.passes import ADDED, REMOVED, Lineage, passes_of
 from gbetui.model.spans import text_of
 from tests.inputs import MANY_PASSES
 

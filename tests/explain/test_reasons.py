@@ -5,7 +5,7 @@ import pytest
 from gbetui.document.opening import open_data
 from gbetui.document.samples import samples
 from gbetui.document.settings import Settings
-from gbetui.model.explain.reasons import Reasons, fact_text
+from gbetui.model.reasons import Reasons, fact_text
 from tests.inputs import crowded
 
 NO_PERMISSION = "separate statements, or FP_CONTRACT OFF"

@@ -9,8 +9,7 @@ from gbetui.app.actions import ACTIONS
 from gbetui.document.stages import Stage
 from gbetui.model.lessons import facts
 from gbetui.model.lessons.catalogue import FOLDERS_VARIABLE, lessons
-from gbetui.model.lessons.lesson import Task
-from gbetui.model.lessons.reader import DIRECTIVES
+from gbetui.model.lessons.format import DIRECTIVES, Task
 from tests.app.driving import LARGE, SMALL, drives_app, opened
 from tests.inputs import ROOT, SCALE, saved
 

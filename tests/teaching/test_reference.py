@@ -19,7 +19,7 @@ from backend.isa.types import Type
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer
+from gbetui.model.explorer import Explorer
 from gbetui.model.reference.bit_fields import field_named
 from gbetui.model.reference.index import all_entries
 from gbetui.model.reference.instructions import instruction_tokens

@@ -14,8 +14,8 @@ from gbetui.app.actions import APP_ACTIONS, Action
 from gbetui.app.jobs import Job
 from gbetui.app.side_screen import SideScreen
 from gbetui.document.model import Document, Unit
-from gbetui.model.bisecting.search import Bisection, prepare_bisection
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.bisection import Bisection, prepare_bisection
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, paragraph
 from gbetui.run.request import Request
 from gbetui.views.inspector_panel import InspectorPanel
@@ -103,7 +103,7 @@ class BisectScreen(SideScreen):
         self.top_bar.show(self._title)
         self._panel.present([Span(" Bisect ", "selected")], self._sheet, id(self._outcome))
 
-    def _sheet(self, room: Room) -> Sheet:
+    def _sheet(self, room: Viewport) -> Sheet:
         if isinstance(self._outcome, Bisection):
             return bisection_sheet(self._outcome, room)
         if self._outcome:

@@ -17,11 +17,17 @@ from gbetui.app.screens.compare_offers import Start, choose_recipes
 from gbetui.app.side_screen import SideScreen
 from gbetui.document.stages import Stage
 from gbetui.document.watch import POLL_SECONDS, FileWatch
-from gbetui.model.compare.builds import Recipe, Recipes
-from gbetui.model.compare.comparison import SIDES, Comparison
-from gbetui.model.compare.cursor import PANES, SOURCE, Cursor
-from gbetui.model.compare.outcome import Outcome, compare
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.builds import BuildSpec, BuildSpecs
+from gbetui.model.comparison import (
+    PANES,
+    SIDES,
+    SOURCE,
+    BuildComparison,
+    CompareCursor,
+    CompareResult,
+    compare,
+)
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, shortened
 from gbetui.views.bar import Bar
 from gbetui.views.inspector_panel import InspectorPanel
@@ -64,21 +70,25 @@ class Compare(SideScreen):
     SIGNS = keys.SIGNS
 
     def __init__(
-        self, first: Recipe, second: Recipe, kernel: str | None = None, own: Recipe | None = None
+        self,
+        first: BuildSpec,
+        second: BuildSpec,
+        kernel: str | None = None,
+        own: BuildSpec | None = None,
     ) -> None:
         """Other comparisons are offered as variants of `own`."""
         super().__init__()
         self._own = own or first
         self.recipes = (first, second)
         self.kernel = kernel
-        self.cursor: Cursor | None = None
+        self.cursor: CompareCursor | None = None
         self.panes = {pane: _Pane(pane, partial(self.action_place, pane)) for pane in PANES}
         self.totals_panel = InspectorPanel("totals")
         self.error_panel = InspectorPanel("error")
         self.line_bar = Bar("line")
         self.error_bar = Bar("failure")
-        self._outcome = Outcome((), None)
-        self._job: Job[Outcome] | None = None
+        self._outcome = CompareResult((), None)
+        self._job: Job[CompareResult] | None = None
         self._control = RunControl()
         self._is_outdated = False  # the job at work started before the last change
         self._watch = FileWatch()
@@ -92,7 +102,7 @@ class Compare(SideScreen):
         self._build()
 
     @property
-    def comparison(self) -> Comparison | None:
+    def comparison(self) -> BuildComparison | None:
         return self.cursor.comparison if self.cursor else None
 
     @property
@@ -143,7 +153,7 @@ class Compare(SideScreen):
         if self._is_outdated:
             self._build()
             return
-        self._outcome = Outcome((), None, outcome) if isinstance(outcome, Error) else outcome
+        self._outcome = CompareResult((), None, outcome) if isinstance(outcome, Error) else outcome
         recipes = [*self.recipes]
         for side, document in enumerate(self._outcome.documents):
             if recipes[side].frozen:  # its includes must not be read again
@@ -154,9 +164,9 @@ class Compare(SideScreen):
         if self._outcome.comparison:
             self._show(self._outcome.comparison)
 
-    def _show(self, comparison: Comparison) -> None:
+    def _show(self, comparison: BuildComparison) -> None:
         old = self.cursor
-        self.cursor = Cursor(comparison)
+        self.cursor = CompareCursor(comparison)
         if old and old.comparison.builds[1].unit.name == comparison.builds[1].unit.name:
             self.cursor.take_place_from(old)
         self._source_rows = rows = sheets.SourceRows(comparison)
@@ -197,10 +207,10 @@ class Compare(SideScreen):
             title.append(Span(f" {kernel} ", "accent bold", "pick_kernel"))
         return title
 
-    def _error_sheet(self, room: Room) -> Sheet:
+    def _error_sheet(self, room: Viewport) -> Sheet:
         return Sheet(error_lines(self.error, room.width) if self.error else [])
 
-    def _lay_out(self, cursor: Cursor) -> None:
+    def _lay_out(self, cursor: CompareCursor) -> None:
         width = self.size.width
         is_zoomed = self._is_zoomed
         is_wide = width >= _THREE_ABREAST
@@ -220,14 +230,14 @@ class Compare(SideScreen):
         for side, frame in enumerate(self._frames):
             frame.display = not is_zoomed or side == cursor.pane
 
-    def _point(self, cursor: Cursor) -> None:
+    def _point(self, cursor: CompareCursor) -> None:
         for number, pane in self.panes.items():
             is_current = number == cursor.pane
             pane.heading = self._heading(cursor.comparison, number, is_current)
             row = cursor.row if is_current else None
             pane.point(row, cursor.rows_in(number), pane.body_height // 3, align=False)
 
-    def _heading(self, comparison: Comparison, pane: int, is_current: bool) -> Spans:
+    def _heading(self, comparison: BuildComparison, pane: int, is_current: bool) -> Spans:
         role = "selected" if is_current else "accent bold"
         action = f"pane({pane})"
         if pane == SOURCE:
@@ -252,11 +262,11 @@ class Compare(SideScreen):
     # The cursor
 
     @_on_cursor
-    def action_move(self, cursor: Cursor, rows: int) -> None:
+    def action_move(self, cursor: CompareCursor, rows: int) -> None:
         cursor.move_to(cursor.pane, cursor.row + rows)
 
     @_on_cursor
-    def action_page(self, cursor: Cursor, pages: int) -> None:
+    def action_page(self, cursor: CompareCursor, pages: int) -> None:
         pane = self.panes[cursor.pane]
         pane.scroll_to_line(pane.top + pages * pane.body_height)
         cursor.move_to(cursor.pane, cursor.row + pages * pane.body_height)
@@ -265,19 +275,19 @@ class Compare(SideScreen):
         self.action_move(direction << 40)
 
     @_on_cursor
-    def action_place(self, cursor: Cursor, pane: int, row: int) -> None:
+    def action_place(self, cursor: CompareCursor, pane: int, row: int) -> None:
         cursor.move_to(pane, row)
 
     @_on_cursor
-    def action_pane(self, cursor: Cursor, pane: int) -> None:
+    def action_pane(self, cursor: CompareCursor, pane: int) -> None:
         cursor.go_to_pane(pane)
 
     @_on_cursor
-    def action_neighbour(self, cursor: Cursor, step: int) -> None:
+    def action_neighbour(self, cursor: CompareCursor, step: int) -> None:
         cursor.go_to_pane(PANES[(PANES.index(cursor.pane) + step) % len(PANES)])
 
     @_on_cursor
-    def action_next_difference(self, cursor: Cursor, step: int) -> str | None:
+    def action_next_difference(self, cursor: CompareCursor, step: int) -> str | None:
         if cursor.next_difference(step):
             return None
         if any(group.differs for group in cursor.comparison.groups):
@@ -287,19 +297,19 @@ class Compare(SideScreen):
         return "The builds differ only in their registers, order or options."
 
     @_on_cursor
-    def action_same_line(self, cursor: Cursor, step: int) -> str | None:
+    def action_same_line(self, cursor: CompareCursor, step: int) -> str | None:
         return None if cursor.next_of_line(step) else "No other row comes from this line."
 
     @_on_cursor
-    def action_sidestep(self, cursor: Cursor, steps: int) -> None:
+    def action_sidestep(self, cursor: CompareCursor, steps: int) -> None:
         self.panes[cursor.pane].sidestep(steps)
 
     @_on_cursor
-    def action_zoom(self, cursor: Cursor) -> None:
+    def action_zoom(self, cursor: CompareCursor) -> None:
         self._is_zoomed = not self._is_zoomed
 
     @_on_cursor
-    def action_totals(self, cursor: Cursor) -> None:
+    def action_totals(self, cursor: CompareCursor) -> None:
         self.app.push_screen(Reader("Totals", partial(sheets.totals_sheet, cursor.comparison)))
 
     def action_show_error(self) -> None:
@@ -314,7 +324,7 @@ class Compare(SideScreen):
         self._build()
         self.update()
 
-    def _compare_anew(self, recipes: Recipes) -> None:
+    def _compare_anew(self, recipes: BuildSpecs) -> None:
         self.recipes = recipes
         self._watch.clear()
         self.action_reload()

@@ -15,8 +15,8 @@ from backend.frontend.options import parse_options
 from backend.pipeline import EVERY_STEP, optional_steps
 from gbetui.document.model import Document, Kind
 from gbetui.document.settings import Settings, join_options, split_options, step_names
-from gbetui.model.compare import ocloc
-from gbetui.model.compare.builds import Recipe, Recipes
+from gbetui.model import ocloc
+from gbetui.model.builds import BuildSpec, BuildSpecs
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt
 
@@ -25,7 +25,7 @@ class Offer(NamedTuple):
     name: str  # as the command line's --with takes it
     label: str
     description: str
-    recipes: Recipes | None = None  # None until a question is answered
+    recipes: BuildSpecs | None = None  # None until a question is answered
 
 
 class Start(NamedTuple):
@@ -37,8 +37,8 @@ class Start(NamedTuple):
     earlier: Document | None = None  # before the last save
 
     @property
-    def recipe(self) -> Recipe:
-        return Recipe(self.document.path, self.settings)
+    def recipe(self) -> BuildSpec:
+        return BuildSpec(self.document.path, self.settings)
 
 
 def offers(start: Start) -> Iterator[Offer]:
@@ -46,7 +46,7 @@ def offers(start: Start) -> Iterator[Offer]:
     own = start.recipe
     kind = document.kind
 
-    def varied(**changes: object) -> Recipe:
+    def varied(**changes: object) -> BuildSpec:
         return own._replace(settings=own.settings._replace(**changes))  # type: ignore[arg-type]
 
     if kind.is_compiled:
@@ -84,7 +84,7 @@ def offers(start: Start) -> Iterator[Offer]:
     yield Offer("file", "Another file…", "Another version of the source, or a binary.")
 
 
-def with_options(own: Recipe, text: str) -> Recipes:
+def with_options(own: BuildSpec, text: str) -> BuildSpecs:
     """Raises ValueError with a message for the user."""
     words = split_options(text)
     try:
@@ -94,24 +94,24 @@ def with_options(own: Recipe, text: str) -> Recipes:
     return own, own._replace(settings=own.settings._replace(options=words))
 
 
-def without_step(own: Recipe, name: str) -> Recipes:
+def without_step(own: BuildSpec, name: str) -> BuildSpecs:
     """Whatever else is turned off stays so on both sides, unless that is everything."""
     kept = () if name == EVERY_STEP else {*own.settings.without} - {name, EVERY_STEP}
     on, off = (own.settings._replace(without=step_names(each)) for each in (kept, [*kept, name]))
     return own._replace(settings=on), own._replace(settings=off)
 
 
-def with_file(own: Recipe, path: str) -> Recipes:
+def with_file(own: BuildSpec, path: str) -> BuildSpecs:
     """Build options go only to a file that is compiled here."""
     path = os.path.expanduser(path.strip())
     if not os.path.isfile(path):
         raise ValueError(f"{path} is no file.")
     is_alike = PurePath(path).suffix == PurePath(own.path).suffix
-    return own, Recipe(path, own.settings if is_alike else Settings(target=own.settings.target))
+    return own, BuildSpec(path, own.settings if is_alike else Settings(target=own.settings.target))
 
 
-def choose_recipes(app: App[None], start: Start, then: Callable[[Recipes], object]) -> None:
-    def ask(title: str, hint: str, text: str, read: Callable[[str], Recipes]) -> None:
+def choose_recipes(app: App[None], start: Start, then: Callable[[BuildSpecs], object]) -> None:
+    def ask(title: str, hint: str, text: str, read: Callable[[str], BuildSpecs]) -> None:
         def answered(answer: str | None) -> None:
             with suppress(ValueError):
                 if answer is not None:

@@ -12,17 +12,17 @@ from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Actio
 from gbetui.app.jobs import Job
 from gbetui.app.side_screen import Hint, SideScreen
 from gbetui.document.model import Document, Unit
-from gbetui.model.explain.passes import (
+from gbetui.model import lexers
+from gbetui.model.passes import (
     ADDED,
     KEPT,
     REMOVED,
     Change,
     Lineage,
     Passes,
-    Step,
+    PassResult,
     passes_of,
 )
-from gbetui.model.explorer import lexers
 from gbetui.model.spans import Span, Spans, clickable, fill, marked, paragraphs, text_of
 from gbetui.views.panel import Panel
 
@@ -60,7 +60,7 @@ _SECTIONS = {
 
 
 class _Row(NamedTuple):
-    step: Step
+    step: PassResult
     change: Change | None = None  # without one, the row is the step's heading
 
 
@@ -71,7 +71,7 @@ def _prepared(document: Document, unit: Unit) -> Passes:
     return passes
 
 
-def _summary(step: Step) -> Spans:
+def _summary(step: PassResult) -> Spans:
     if step.starts_language:
         return [Span(f" → {_LANGUAGES[step.language]}", "accent")]
     added, removed = step.counts
@@ -123,7 +123,7 @@ class PassesScreen(SideScreen):
         self._unit = unit
         self._lineage = Lineage(chosen, unit.build.llvm)
         self._job: Job[Passes] | None = None
-        self._steps: list[Step] = []
+        self._steps: list[PassResult] = []
         self._current = 0
         self._shows_all = False
         self._shows_history = False

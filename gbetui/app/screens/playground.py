@@ -14,8 +14,7 @@ from gbetui.app.screens.playground_desk import Desk, once_read, updating
 from gbetui.app.screens.playground_files import OutputFile
 from gbetui.app.simulation import Simulation
 from gbetui.document.model import Unit, zebin_of
-from gbetui.model.playground.draft import STARTER, Draft
-from gbetui.model.playground.rescue import rescue_text
+from gbetui.model.playground.draft import STARTER, Draft, rescue_text
 from gbetui.model.sheet import Inspector
 from gbetui.model.spans import Span, Spans, shortened
 from gbetui.run.request import Request

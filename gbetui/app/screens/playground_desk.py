@@ -13,9 +13,17 @@ from gbetui.app.side_screen import SideScreen
 from gbetui.document.model import Unit
 from gbetui.model.playground.draft import MAX_LINES, Draft
 from gbetui.model.playground.editor import Editor
-from gbetui.model.playground.knobs import Knob, knob_at, knobs_in, nudged, spelled_out
+from gbetui.model.playground.knobs import (
+    Knob,
+    knob_at,
+    knobs_in,
+    nudged,
+    parsed,
+    spelled_out,
+    statement_at,
+    without_comments,
+)
 from gbetui.model.playground.reading import Readings
-from gbetui.model.playground.statements import parsed, statement_at, without_comments
 from gbetui.views.editor_pane import EditorPane
 
 _LINES_SEARCHED = 200  # for the next field

@@ -6,8 +6,8 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from gbetui.model.reference.entry import Entry, Phrase
 from gbetui.model.reference.index import all_entries
+from gbetui.model.reference.topics import Phrase, Topic
 from gbetui.model.spans import Span, Spans, clickable, marked, paragraph, shortened, sliced, text_of
 from gbetui.views.bar import Bar, key_hint
 from gbetui.views.dialog import Dialog
@@ -48,7 +48,7 @@ class Reference(Dialog):
         self._tokens = [(each, token) for each in self._phrases for token in each.tokens]
         kinds = [token.entry.kind for _, token in self._tokens]
         self._chosen = next((n for n, kind in enumerate(kinds) if kind.endswith("opcode")), 0)
-        self._looked_up: Entry | None = None
+        self._looked_up: Topic | None = None
 
     def point_at(self, line: str, column: int) -> None:
         """Choose the token at a column of a pane's line, which has the row after its gutter."""
@@ -133,7 +133,7 @@ class Reference(Dialog):
             yield from (sliced(spans, start, start + width) for start in range(0, length, width))
 
 
-def entry_lines(entry: Entry, width: int) -> list[Spans]:
+def entry_lines(entry: Topic, width: int) -> list[Spans]:
     lines = [[Span(entry.name, "accent bold"), Span(f"  {entry.kind}", "muted")]]
     lines += paragraph(entry.text, width)
     label_width = max((len(label) for label, _ in (*entry.here, *entry.facts)), default=0) + 2

@@ -11,7 +11,7 @@ COURSE = Path(__file__).parent / "course"
 _HEADING_BYTES = 2000
 
 
-class Offer(NamedTuple):
+class LessonSummary(NamedTuple):
     path: Path
     title: str
     about: str
@@ -21,14 +21,14 @@ def is_lesson_name(path: str) -> bool:
     return path.lower().endswith(SUFFIX)
 
 
-def lessons() -> list[Offer]:
+def lessons() -> list[LessonSummary]:
     """Ours, then a teacher's, each in the order of their file names."""
     own = filter(None, os.environ.get(FOLDERS_VARIABLE, "").split(os.pathsep))
     folders = dict.fromkeys([COURSE, *map(Path, own)])
     return [_offer(path) for folder in folders for path in sorted(folder.glob(f"*{SUFFIX}"))]
 
 
-def _offer(path: Path) -> Offer:
+def _offer(path: Path) -> LessonSummary:
     """A lesson with a mistake is offered too. Choosing it tells what is wrong."""
     try:
         with path.open(encoding="utf-8", errors="replace") as file:
@@ -37,5 +37,7 @@ def _offer(path: Path) -> Offer:
         start = ""
     heading = re.search(r"^# +(.+)\n+([^@#\n].*)?", start, re.MULTILINE)
     return (
-        Offer(path, heading[1].strip(), heading[2] or "") if heading else Offer(path, path.name, "")
+        LessonSummary(path, heading[1].strip(), heading[2] or "")
+        if heading
+        else LessonSummary(path, path.name, "")
     )

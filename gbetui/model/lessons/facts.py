@@ -14,10 +14,10 @@ from backend.isa.printer import format_instruction, format_operand, format_regis
 from backend.isa.regions import extent, lane_offsets
 from backend.isa.targets import GRF_BYTES
 from gbetui.document.model import Unit
-from gbetui.model.explorer.explorer import Explorer
+from gbetui.model.explorer import Explorer
 
 if TYPE_CHECKING:
-    from gbetui.model.bisecting.search import Bisection
+    from gbetui.model.bisection import Bisection
     from gbetui.run.run import Run
 
 _MAX_ELEMENTS = 4096

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from backend.base.errors import Error
+from backend.isa.instruction import Instruction, instructions_of
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import RegisterFile
+from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.regions import HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.targets import CHANNEL_COUNT, CHANNEL_GROUP, GRF_BYTES, GRF_COUNT
 from backend.isa.types import Type
-from gbetui.model.playground.statements import parsed, statements_in, without_comments
 
 _FORMS = {opcode.mnemonic: opcode.form for opcode in Opcode}
 _TYPES = {each.suffix: each for each in Type}
@@ -133,3 +135,36 @@ def spelled_out(statement: str) -> str | None:
     instruction = parsed(statement)
     full = format_instruction(instruction) if instruction else ""
     return full if len(knobs_in(full)) > len(knobs_in(statement)) else None
+
+
+# `/*@...*/` is a part of its operand. A lone `*/` ends a comment from an earlier line.
+_COMMENT = re.compile(r"^(?:(?!/[/*]).)*?\*/|//.*|/\*(?!@).*?(?:\*/|$)")
+_STATEMENT = re.compile(r"\s*(?:[A-Za-z_]\w* *:\s*)*((?:<[\d\s;,]*>|[^;])*)")
+_MAX_COLUMNS = 1000
+
+
+def without_comments(line: str) -> str:
+    """Blanks take their place, so that the columns stay."""
+    return _COMMENT.sub(lambda comment: " " * len(comment[0]), line)
+
+
+def statements_in(line: str) -> list[range]:
+    """The columns of each, without its labels and comments."""
+    if len(line) > _MAX_COLUMNS:
+        return []
+    found = _STATEMENT.finditer(without_comments(line))
+    return [range(m.start(1), m.start(1) + len(m[1].rstrip())) for m in found if m[1].strip()]
+
+
+def statement_at(line: str, column: int) -> range | None:
+    statements = statements_in(line)
+    begun = [each for each in statements if each.start <= column]
+    return begun[-1] if begun else next(iter(statements), None)
+
+
+def parsed(statement: str) -> Instruction | None:
+    """None if it has an error, or names a label."""
+    try:
+        return next(iter(instructions_of(parse_assembly(statement, ""))), None)
+    except Error:
+        return None

@@ -11,11 +11,10 @@ from backend.sim.control import RunControl
 from gbetui.debug.sights import Effect, Memory, Thread
 from gbetui.document.model import Unit
 from gbetui.model.spans import Span, Spans, fill, paragraph, spread
+from gbetui.model.values import UNSET, block_access, is_unset, payload_values
 from gbetui.run.request import Request
 from gbetui.run.run import format_number
 from gbetui.views.inspectors.lane_table import LaneRow, LaneTable
-from gbetui.views.inspectors.state.numbers import UNSET, is_unset
-from gbetui.views.inspectors.state.payloads import block_access, payload_values
 
 _STEP_LIMIT = 2_000_000  # an endless loop is a normal thing to type
 _FLAG_BITS = 16
@@ -29,7 +28,7 @@ class Values(NamedTuple):
     is_result: bool = False  # so a lane that does not run has none
 
 
-class Lanes(NamedTuple):
+class LaneTrace(NamedTuple):
     effect: Effect
     enabled: Sequence[bool]
     rows: Sequence[Values]
@@ -38,7 +37,7 @@ class Lanes(NamedTuple):
     block: str  # what a message without lanes does
 
 
-def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -> Lanes:
+def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -> LaneTrace:
     """Raises Error with the reason if there are no values."""
     from gbetui.debug.session import Session
     from gbetui.run.trials import first_launch
@@ -71,7 +70,7 @@ def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -
     if not rows:
         rows = [Values("runs", "label", ["yes"] * len(channels), is_result=True)]
     work_items = _work_items(thread) if unit.interface else ""
-    return Lanes(
+    return LaneTrace(
         effect, enabled, rows, work_items, bool(unit.findings), block_access(instruction, effect)
     )
 
@@ -125,7 +124,7 @@ def _message_rows(
             yield Values(operand.name, operand.name, cells, operand.name == "dst")
 
 
-def lanes_title(lanes: Lanes | None, width: int) -> Spans:
+def lanes_title(lanes: LaneTrace | None, width: int) -> Spans:
     label = [Span("Lane values", "accent bold"), Span("  simulated", "warning")]
     if lanes and lanes.is_undefined:
         label.append(Span(", undefined: the code breaks a rule", "error"))
@@ -133,7 +132,7 @@ def lanes_title(lanes: Lanes | None, width: int) -> Spans:
     return spread(label, [Span(whose, "muted", "arguments")], width)
 
 
-def lane_lines(lanes: Lanes, width: int) -> list[Spans]:
+def lane_lines(lanes: LaneTrace, width: int) -> list[Spans]:
     """The lanes that do not fit go on below."""
     if lanes.block:
         return paragraph(lanes.block, width, "string", [Span(" ")])

@@ -19,11 +19,11 @@ from gbetui.document.model import Unit
 from gbetui.document.opening import open_data
 from gbetui.document.settings import Settings
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.explorer.lexers import lines_inside_comments
+from gbetui.model.explorer import Explorer
+from gbetui.model.lexers import lines_inside_comments
 from gbetui.model.playground.editor import Lines, row_before
-from gbetui.model.playground.lanes import Lanes, lanes_at
-from gbetui.model.playground.statements import statements_in
+from gbetui.model.playground.knobs import statements_in
+from gbetui.model.playground.lanes import LaneTrace, lanes_at
 from gbetui.run.request import Request
 
 _UNNOTICED_SECONDS = 0.3  # for so long the old values stay, so that typing does not flicker
@@ -102,11 +102,11 @@ class Readings:
 
     def __init__(self, name: str, wake: Callable[[], object]) -> None:
         self.latest = self.good = Reading((), "")  # `good` is the latest without an error
-        self.lanes: Lanes | Error | None = None
+        self.lanes: LaneTrace | Error | None = None
         self._name = name
         self._wake = wake
         self._reading: tuple[Job[Reading], Reading] | None = None
-        self._simulating: tuple[Job[Lanes], RunControl, _Question] | None = None
+        self._simulating: tuple[Job[LaneTrace], RunControl, _Question] | None = None
         self._question: _Question | None = None
         self._answered: _Question | None = None
         self._started = self._asked = time.monotonic()

@@ -4,7 +4,7 @@ import re
 
 from backend.encode.fields import UNUSED, BitField
 from gbetui.model.reference import syntax
-from gbetui.model.reference.entry import Entry
+from gbetui.model.reference.topics import Topic
 
 _INDEX = "In a compacted instruction, an index into a table that is built into the hardware."
 _TEXTS = {  # by the field's name, without its operand
@@ -63,15 +63,15 @@ _TEXTS = {  # by the field's name, without its operand
     "source index": f"{_INDEX} Its entry holds the types, modifiers, write mask and swizzles.",
     UNUSED: "This instruction gives these bits no meaning.",
 }
-FIELDS = {name: Entry(name, "bit field", text) for name, text in _TEXTS.items()}
+FIELDS = {name: Topic(name, "bit field", text) for name, text in _TEXTS.items()}
 
 
-def field_named(name: str) -> Entry:
+def field_named(name: str) -> Topic:
     general = re.sub(r"^(dst|src\d) ", "", name)
     return (FIELDS.get(general) or syntax.OPTIONS[general])._replace(name=name, kind="bit field")
 
 
-def field_entry(field: BitField) -> Entry:
+def field_entry(field: BitField) -> Topic:
     bits = "Bit" if field.width == 1 else "Bits"
     return field_named(field.name).at(
         ("Here", field.meaning), (bits, f"{field.place} = {field.binary}")

@@ -2,7 +2,7 @@
 
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Type
-from gbetui.model.reference.entry import Entry, glossary
+from gbetui.model.reference.topics import Topic, glossary
 
 _ACROSS = {
     "REDUCE": "all lanes that are running",
@@ -87,9 +87,9 @@ _OWN_FORMS = (
 )
 
 
-def gbe_opcode_entry(opcode: Opcode) -> Entry:
+def gbe_opcode_entry(opcode: Opcode) -> Topic:
     facts = [] if opcode.name in _OWN_FORMS else [_ORDER]
-    return Entry(opcode.name, "GBE IR opcode", _MEANINGS[opcode.name], facts)
+    return Topic(opcode.name, "GBE IR opcode", _MEANINGS[opcode.name], facts)
 
 
 def _type_text(type: Type) -> str:
@@ -100,7 +100,7 @@ def _type_text(type: Type) -> str:
     return f"{'A float' if type.is_float else 'An unsigned integer'} of {type.family} bits."
 
 
-REGISTER = Entry(
+REGISTER = Topic(
     "%register",
     "GBE IR",
     "A virtual register. GBE IR is scalar: it describes one work-item, and a register holds one "
@@ -108,7 +108,7 @@ REGISTER = Entry(
 )
 WORDS = {
     **{opcode.name: gbe_opcode_entry(opcode) for opcode in Opcode},
-    **{type.text: Entry(type.text, "GBE IR type", _type_text(type)) for type in Type},
+    **{type.text: Topic(type.text, "GBE IR type", _type_text(type)) for type in Type},
     **glossary(
         "GBE IR",
         {

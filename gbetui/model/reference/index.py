@@ -6,12 +6,12 @@ from backend.isa.rules.registry import RULES
 from backend.isa.types import Type
 from gbetui.model.reference import gbe, languages, messages, syntax
 from gbetui.model.reference.bit_fields import FIELDS
-from gbetui.model.reference.entry import Entry
 from gbetui.model.reference.opcodes import function_entry, opcode_entry
 from gbetui.model.reference.rules import rule_entry
+from gbetui.model.reference.topics import Topic
 
 
-def all_entries() -> list[Entry]:
+def all_entries() -> list[Topic]:
     return [
         *map(opcode_entry, Opcode),
         *map(function_entry, MathFunction),

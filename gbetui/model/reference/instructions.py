@@ -21,8 +21,8 @@ from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from gbetui.base.text import describe_span
 from gbetui.model.footprints import footprint
 from gbetui.model.reference import messages, syntax
-from gbetui.model.reference.entry import Entry, Fact, Token
 from gbetui.model.reference.opcodes import function_entry, opcode_entry
+from gbetui.model.reference.topics import Fact, Token, Topic
 
 _HEAD = re.compile(
     r"(\((?P<no_mask>W)?&?(?P<predicate>[^)]+)?\) )?(?P<opcode>\w+(\.b\b)?)(\.(?P<function>\w+))?"
@@ -54,12 +54,12 @@ def instruction_tokens(
     return sorted([*tokens, *(Token(*w.span(), entry) for w, entry in tail)], key=lambda t: t.start)
 
 
-def _tokens(match: re.Match[str], entries: Mapping[str, Entry]) -> Iterator[Token]:
+def _tokens(match: re.Match[str], entries: Mapping[str, Topic]) -> Iterator[Token]:
     groups = match.groupdict()
     return (Token(*match.span(name), entry) for name, entry in entries.items() if groups.get(name))
 
 
-def _head_entries(instruction: Instruction, message: str) -> dict[str, Entry]:
+def _head_entries(instruction: Instruction, message: str) -> dict[str, Topic]:
     flag = format_flag(instruction.flag)
     first = instruction.channel_offset
     channels = describe_span(range(first, first + instruction.exec_size))
@@ -80,7 +80,7 @@ def _head_entries(instruction: Instruction, message: str) -> dict[str, Entry]:
     return entries
 
 
-def _tail_entries(instruction: Instruction, message: str) -> Iterator[Entry]:
+def _tail_entries(instruction: Instruction, message: str) -> Iterator[Topic]:
     if descriptors := instruction.descriptors:
         yield messages.extended_entry(descriptors)
         yield messages.descriptor_entry(descriptors).at(("Here", message))
@@ -98,7 +98,7 @@ def _operand_entries(
     operand: Operand,
     values: Mapping[str, str],
     match: re.Match[str],
-) -> dict[str, Entry]:
+) -> dict[str, Topic]:
     entries = {"type": syntax.type_entry(operand.type)}
     if isinstance(operand, Immediate):
         return entries | {"value": syntax.IMMEDIATE.at(("Bits", f"0x{operand.bits:X}"))}
@@ -112,7 +112,7 @@ def _operand_entries(
     }
 
 
-def _register(instruction: Instruction, name: str, operand: Destination | Source) -> Entry:
+def _register(instruction: Instruction, name: str, operand: Destination | Source) -> Topic:
     register = operand.register
     if isinstance(register, Indirect):
         return syntax.INDIRECT
@@ -137,7 +137,7 @@ def _register(instruction: Instruction, name: str, operand: Destination | Source
     return entry.at(("Here", f"{name} is {registers}: {', then '.join(contents)}"))
 
 
-def _region(instruction: Instruction, operand: Destination | Source) -> Entry:
+def _region(instruction: Instruction, operand: Destination | Source) -> Topic:
     if isinstance(operand, Destination):
         entry = syntax.DESTINATION_STRIDE
     elif operand.region.vstride is None:

@@ -1,6 +1,6 @@
 """The words of OpenCL C and LLVM IR that a reader of kernels meets most."""
 
-from gbetui.model.reference.entry import glossary
+from gbetui.model.reference.topics import glossary
 
 OPENCL = glossary(
     "OpenCL C",

@@ -5,7 +5,7 @@ from backend.isa import messages
 from backend.isa.describe import unit_name
 from backend.isa.instruction import Descriptors
 from backend.isa.messages import Bits, Kind, Layout, decode_message
-from gbetui.model.reference.entry import Entry, Fact
+from gbetui.model.reference.topics import Fact, Topic
 
 _LAYOUTS = {
     Layout.UNTYPED: "Each lane gives its own address, a multiple of 4, and moves up to four "
@@ -31,19 +31,19 @@ _BOUND = (
     f" {messages.LOCAL_MEMORY_INDEX} is local memory."
 )
 
-DESCRIPTOR = Entry(
+DESCRIPTOR = Topic(
     "descriptor",
     "message",
     "A send's last operand. It says what is asked of the shared function, and how many registers "
     "go out and come back. In a0, it is computed while the kernel runs.",
 )
-EXTENDED_DESCRIPTOR = Entry(
+EXTENDED_DESCRIPTOR = Topic(
     "extended descriptor",
     "message",
     "Names the shared function that gets the message: a unit outside the thread, such as a data "
     "port, which reaches memory. For sends, it also holds the length of src1.",
 )
-MESSAGE_OPERAND = Entry(
+MESSAGE_OPERAND = Topic(
     "payload",
     "message",
     "A send's operands have no regions. Each is a run of whole registers, whose length stands in "
@@ -51,19 +51,19 @@ MESSAGE_OPERAND = Entry(
 )
 
 
-def message_entry(kind: Kind) -> Entry:
+def message_entry(kind: Kind) -> Topic:
     text = _CONTROLS.get(kind) or _LAYOUTS[kind.layout]
     if kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
         text += _A64 if kind.is_a64 else _BOUND
     name = kind.name.lower().replace("_", " ").replace("a64", "A64")
-    return Entry(name, "message", text, [("Goes to", unit_name(kind.function))])
+    return Topic(name, "message", text, [("Goes to", unit_name(kind.function))])
 
 
 def _field(bits: Bits, meaning: str) -> Fact:
     return f"Bit {bits.low}" if bits.high == bits.low else f"Bits {bits.high}:{bits.low}", meaning
 
 
-def descriptor_entry(descriptors: Descriptors) -> Entry:
+def descriptor_entry(descriptors: Descriptors) -> Topic:
     extended = descriptors.extended
     word = descriptors.message
     if not isinstance(word, int):
@@ -89,7 +89,7 @@ def descriptor_entry(descriptors: Descriptors) -> Entry:
     return message_entry(kind)._replace(facts=facts)
 
 
-def extended_entry(descriptors: Descriptors) -> Entry:
+def extended_entry(descriptors: Descriptors) -> Topic:
     word = descriptors.extended
     if not isinstance(word, int):
         return EXTENDED_DESCRIPTOR

@@ -2,7 +2,7 @@
 
 from backend.base.wording import counted
 from backend.isa.opcodes import MathFunction, Opcode
-from gbetui.model.reference.entry import Entry, sentence
+from gbetui.model.reference.topics import Topic, sentence
 
 _NOTES = {
     "mov": "A float becomes an integer by truncation, and is clamped to the type's range. "
@@ -53,16 +53,16 @@ def _text(subject: Opcode | MathFunction) -> str:
     return f"{sentence(subject.summary)} {_NOTE_OF.get(subject.mnemonic, '')}".rstrip()
 
 
-def opcode_entry(opcode: Opcode) -> Entry:
+def opcode_entry(opcode: Opcode) -> Topic:
     facts = [("Opcode", f"0x{opcode.number:02X}")]
     if opcode.source_count and opcode is not Opcode.MATH:
         facts.append(("Reads", counted(opcode.source_count, "source")))
-    return Entry(opcode.mnemonic, "Gen opcode", _text(opcode), facts)
+    return Topic(opcode.mnemonic, "Gen opcode", _text(opcode), facts)
 
 
-def function_entry(function: MathFunction) -> Entry:
+def function_entry(function: MathFunction) -> Topic:
     facts = [
         ("Function", str(function.number)),
         ("Reads", counted(function.source_count, "source")),
     ]
-    return Entry(f"math.{function.mnemonic}", "math function", _text(function), facts)
+    return Topic(f"math.{function.mnemonic}", "math function", _text(function), facts)

@@ -11,13 +11,13 @@ from gbetui.document.dumps import hex_bytes
 from gbetui.document.homes import home_of
 from gbetui.document.model import Kind, Word
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer, Focus
-from gbetui.model.explorer.listings import instruction_spans
+from gbetui.model.explorer import Explorer, Focus
+from gbetui.model.listings import instruction_spans
 from gbetui.model.reference import gbe, languages, syntax
 from gbetui.model.reference.bit_fields import field_entry
-from gbetui.model.reference.entry import Entry, Phrase, Token
 from gbetui.model.reference.instructions import instruction_tokens
 from gbetui.model.reference.rules import finding_entry
+from gbetui.model.reference.topics import Phrase, Token, Topic
 from gbetui.model.spans import Span, sliced, text_of
 from gbetui.views.inspectors.bits import bit_rows, colour_of
 
@@ -46,7 +46,7 @@ def phrases_at_cursor(explorer: Explorer) -> list[Phrase]:
     return phrases
 
 
-def _words(explorer: Explorer, words: Mapping[str, Entry] | None) -> Phrase:
+def _words(explorer: Explorer, words: Mapping[str, Topic] | None) -> Phrase:
     whole = explorer.listings[explorer.stage].spans(explorer.row)
     indent = len(text_of(whole)) - len(text_of(whole).lstrip())
     spans = sliced(whole, indent, indent + _MAX_COLUMNS)
@@ -69,7 +69,7 @@ def _words(explorer: Explorer, words: Mapping[str, Entry] | None) -> Phrase:
     return Phrase(spans, tokens)
 
 
-def _vector(element: Entry | None, name: str, count: str) -> Entry | None:
+def _vector(element: Topic | None, name: str, count: str) -> Topic | None:
     if element is None or "Gen's :" not in element.text:
         return None
     text = f"A vector of {count} {element.name}s. The compiler splits it into that many values, "

@@ -6,50 +6,50 @@ from backend.isa.operands import RegisterFile
 from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.isa.types import Type
-from gbetui.model.reference.entry import Entry, glossary
+from gbetui.model.reference.topics import Topic, glossary
 
 
 def _listed(values: tuple[int, ...]) -> str:
     return ", ".join(map(str, values))
 
 
-NO_MASK = Entry(
+NO_MASK = Topic(
     "(W)",
     "mask control",
     "Ignores the execution mask, so the instruction runs even in lanes that are switched off. "
     "A predicate still applies. It marks work for the whole thread, such as on a uniform value.",
 )
-PREDICATE = Entry(
+PREDICATE = Topic(
     "(f0.0)",
     "predicate",
     "The instruction acts only in the lanes whose bit of the flag is set; with ~, in those whose "
     "bit is clear. For sel the bit chooses the source, and for a branch the way. A suffix such as "
     ".any16h or .all16h gives each group of that many lanes one answer.",
 )
-EXECUTION_SIZE = Entry(
+EXECUTION_SIZE = Topic(
     "(16)",
     "execution size",
     "How many lanes, also called channels, the instruction works on. In most instructions each "
     "lane is one work-item. (1) computes a single element.",
 )
-CHANNEL_OFFSET = Entry(
+CHANNEL_OFFSET = Topic(
     "M16",
     "channel offset",
     "The first bit of the execution mask and of the flag that the instruction uses. The register "
     "operands do not move with it.",
 )
-SATURATE = Entry(
+SATURATE = Topic(
     "(sat)",
     "modifier",
     "Clamps the result: a float to between 0 and 1, an integer to the range of dst's type.",
 )
 MODIFIERS = {
-    "-": Entry("-", "modifier", "Negates the source as it is read, at no extra instruction."),
-    "~": Entry("~", "modifier", "Inverts the source's bits as it is read, in a logic opcode."),
-    "(abs)": Entry("(abs)", "modifier", "Takes the source's magnitude, before any negation."),
+    "-": Topic("-", "modifier", "Negates the source as it is read, at no extra instruction."),
+    "~": Topic("~", "modifier", "Inverts the source's bits as it is read, in a logic opcode."),
+    "(abs)": Topic("(abs)", "modifier", "Takes the source's magnitude, before any negation."),
     "(sat)": SATURATE,
 }
-SOURCE_REGION = Entry(
+SOURCE_REGION = Topic(
     "<V;W,H>",
     "source region",
     "Which element each lane reads. The lanes form rows of W. Within a row each is H elements "
@@ -62,76 +62,76 @@ SOURCE_REGION = Entry(
         ("H", f"the horizontal stride: {_listed(HORIZONTAL_STRIDES)}"),
     ],
 )
-TERNARY_REGION = Entry(
+TERNARY_REGION = Topic(
     "<2;1>",
     "3-source region",
     "With three sources there are few bits for regions. A source is packed, written <2;1> or <1>, "
     "or gives one element to every lane, written <0;0> or <0>.",
 )
-ROW_REGION = Entry(
+ROW_REGION = Topic(
     "<W,H>",
     "indirect region",
     "Each row of W lanes has its own address, in consecutive words of a0. Within a row, each lane "
     "reads H elements after the one before.",
 )
-DESTINATION_STRIDE = Entry(
+DESTINATION_STRIDE = Topic(
     "<H>",
     "destination stride",
     "Lane i writes element subregister + i * H, and the bytes between keep their values. A result "
     "that is narrower than its sources usually needs a stride that makes up the difference.",
     [("H", f"{_listed(DST_STRIDES)}; never 0")],
 )
-IMMEDIATE = Entry(
+IMMEDIATE = Topic(
     "immediate",
     "operand",
     "A constant held in the instruction's own bits. Of two sources only the second can be one, "
     "and a 3-source instruction has none.",
 )
-VIRTUAL_REGISTER = Entry(
+VIRTUAL_REGISTER = Topic(
     "%name",
     "virtual register",
     "A value that has no place yet. Register allocation gives it bytes of the register file, for "
     "as long as it is needed. A number after a dot is the element to start from.",
 )
-INDIRECT = Entry(
+INDIRECT = Topic(
     "r[a0.0]",
     "indirect operand",
     "A word of a0 holds a byte address in the register file, to which the offset after the comma "
     "is added. So the register is chosen while the kernel runs.",
 )
-MACRO_REGISTER = Entry(
+MACRO_REGISTER = Topic(
     ".mme0",
     "macro register",
     "Names hidden extra precision that the steps of an exact division or square root pass on. "
     ".nomme uses none.",
 )
-CHANNEL_SELECT = Entry(
+CHANNEL_SELECT = Topic(
     ".xyzw",
     "Align16 select",
     "In Align16, lanes go in fours, named x, y, z and w. On dst the letters say which are "
     "written; on a source, which element each of the four reads.",
 )
-JIP = Entry(
+JIP = Topic(
     "JIP",
     "branch target",
     "Where the thread goes when it jumps. A loop jumps while lanes remain in it. A forward branch "
     "that parks lanes jumps only if none is left running.",
 )
-UIP = Entry(
+UIP = Topic(
     "UIP",
     "branch target",
     "The second target: the end of the construct, such as an if's endif or a break's while. For "
     "goto it is where the lanes that branch go on.",
 )
-LABEL = Entry("label", "name", "A name for the place of the next instruction. It takes no bytes.")
-ENCODING = Entry(
+LABEL = Topic("label", "name", "A name for the place of the next instruction. It takes no bytes.")
+ENCODING = Topic(
     "bytes",
     "encoding",
     "An instruction takes 16 bytes, shown in memory order. It takes 8 if it is compacted: when "
     "its controls, types, subregisters and regions are all found in the hardware's small tables, "
     "and any immediate fits 13 bits.",
 )
-OFFSET = Entry("offset", "position", "Bytes from the start of the kernel's code, in hexadecimal.")
+OFFSET = Topic("offset", "position", "Bytes from the start of the kernel's code, in hexadecimal.")
 PARTS = (
     *(NO_MASK, PREDICATE, EXECUTION_SIZE, CHANNEL_OFFSET, *MODIFIERS.values()),
     *(SOURCE_REGION, TERNARY_REGION, ROW_REGION, DESTINATION_STRIDE, IMMEDIATE, VIRTUAL_REGISTER),
@@ -164,7 +164,7 @@ _FILES = {
     RegisterFile.FLOW_CONTROL: "The hardware's own state for branches.",
     RegisterFile.DEBUG: "A register for debuggers.",
 }
-REGISTERS = {file: Entry(file.value, "register", text) for file, text in _FILES.items()}
+REGISTERS = {file: Topic(file.value, "register", text) for file, text in _FILES.items()}
 
 _COMPARES = (
     "cmp tests src0 against src1, and most other opcodes test their result against zero; each "
@@ -182,7 +182,7 @@ _CONDITIONS = {
     Condition.EARLY_OUT: "Early out: sets the flag bit of each lane whose result is already "
     "final, so that the madm steps can be skipped.",
 }
-CONDITIONS = {each: Entry(f"({each})", "condition", text) for each, text in _CONDITIONS.items()}
+CONDITIONS = {each: Topic(f"({each})", "condition", text) for each, text in _CONDITIONS.items()}
 
 OPTIONS = glossary(
     "option",
@@ -218,18 +218,18 @@ _INTEGER_NAMES = {
 _FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
 
 
-def type_entry(type: Type) -> Entry:
+def type_entry(type: Type) -> Topic:
     name = f":{type.suffix}"
     bits = 8 * type.size
     if type.is_vector:
-        return Entry(name, "type", _VECTORS[type])
+        return Topic(name, "type", _VECTORS[type])
     facts = [("Size", f"{counted(type.size, 'byte')}; a register holds {GRF_BYTES // type.size}")]
     if type.is_float:
-        return Entry(
+        return Topic(
             name, "type", f"A {bits}-bit float: OpenCL's {_FLOAT_NAMES[type.size]}.", facts
         )
     unit, in_c = _INTEGER_NAMES[type.size]
     article, prefix = ("A signed", "") if type.is_signed else ("An unsigned", "u")
     lowest = -(1 << bits - 1) if type.is_signed else 0
     facts.append(("Range", f"{lowest:,} to {lowest + (1 << bits) - 1:,}"))
-    return Entry(name, "type", f"{article} {unit} of {bits} bits: OpenCL's {prefix}{in_c}.", facts)
+    return Topic(name, "type", f"{article} {unit} of {bits} bits: OpenCL's {prefix}{in_c}.", facts)

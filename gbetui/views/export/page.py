@@ -17,9 +17,9 @@ from gbetui.base.text import printable_line
 from gbetui.document.folders import shareable_options
 from gbetui.document.model import Document, Unit
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.explorer.listings import Listing
-from gbetui.model.sheet import Room
+from gbetui.model.explorer import Explorer
+from gbetui.model.listings import Listing
+from gbetui.model.sheet import Viewport
 from gbetui.model.spans import Span, Spans
 from gbetui.views.export.styles import Styles
 from gbetui.views.inspectors.bits import bits_sheet
@@ -30,7 +30,7 @@ from gbetui.views.palette import TINT_COUNT
 FORMAT_VERSION = 1
 MAX_INSTRUCTIONS = 10_000
 MAX_SOURCE_LINES = 50_000
-_ROOM = Room(width=100, height=1000)
+_ROOM = Viewport(width=100, height=1000)
 _PICTURES = {Stage.SELECT: regions_sheet, Stage.REGS: regions_sheet, Stage.BINARY: bits_sheet}
 _FOLDER = Path(__file__).parent
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from backend.diagnose.verdict import Kind, State
-from gbetui.model.bisecting.search import Bisection
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.bisection import Bisection
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, paragraph
 
 _HEADLINE_ROLES = {Kind.SAME: "good bold", Kind.DIFFERS: "error bold"}
@@ -19,7 +19,7 @@ SIGNS = [(sign, meaning) for sign, _, meaning in _SIGNS.values()]
 _COLUMN_GAP = 3
 
 
-def bisection_sheet(bisection: Bisection, room: Room) -> Sheet:
+def bisection_sheet(bisection: Bisection, room: Viewport) -> Sheet:
     verdict = bisection.verdict
     facts = [*bisection.facts()]
     headline = verdict.headline[0].upper() + verdict.headline[1:] + "."

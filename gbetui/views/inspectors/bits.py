@@ -6,8 +6,8 @@ from itertools import groupby
 from backend.base.wording import counted
 from backend.encode.fields import BitField, explain_bits
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.sheet import NO_INSTRUCTION, Room, Sheet
+from gbetui.model.explorer import Explorer
+from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, fill, paragraph, text_of
 
 _BITS_A_LINE = 64
@@ -16,7 +16,7 @@ _GAP = 2
 Run = tuple[BitField, str]
 
 
-def bits_sheet(explorer: Explorer, room: Room) -> Sheet:
+def bits_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     focus = explorer.focus(Stage.BINARY)
     if focus is None or explorer.unit is None:
         return NO_INSTRUCTION

@@ -2,7 +2,7 @@
 
 from backend.base.wording import counted
 from gbetui.document.folders import folders_of, without_folders
-from gbetui.model.sheet import Joined, Room, Sheet
+from gbetui.model.sheet import Joined, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, paragraph, paragraphs, text_of
 from gbetui.run.request import Request
 from gbetui.run.run import UNDEFINED, Buffer, Run, differing, format_number
@@ -13,7 +13,7 @@ _SAMPLED = 64  # elements whose text decides the width of a column
 _MAX_LISTED = 20
 
 
-def run_sheet(run: Run, room: Room, is_whole: bool) -> Sheet:
+def run_sheet(run: Run, room: Viewport, is_whole: bool) -> Sheet:
     """Unless `is_whole`, each buffer gets a share of the room, from its first change on."""
     head = [*_verdict(run, room.width)]
     buffers = sorted(run.buffers, key=lambda buffer: not buffer.change_count)

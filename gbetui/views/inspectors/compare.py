@@ -7,9 +7,9 @@ from backend.base.errors import Error
 from backend.base.wording import counted
 from gbetui.base.failures import brief, headline
 from gbetui.document.model import Kind
-from gbetui.model.compare.comparison import SIDES, Comparison, Group, Match
-from gbetui.model.explorer import lexers
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model import lexers
+from gbetui.model.comparison import SIDES, BuildComparison, Group, Match
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Row, Span, Spans, paragraph
 
 SIDE_COLOURS = ("dst", "src0")
@@ -30,7 +30,7 @@ def side_badge(side: int) -> Span:
     return Span(f" {SIDES[side]} ", f"{SIDE_COLOURS[side]} bold reverse", f"pane({side})")
 
 
-def match_mark(comparison: Comparison, side: int, rows: range) -> tuple[Span, ...]:
+def match_mark(comparison: BuildComparison, side: int, rows: range) -> tuple[Span, ...]:
     match = comparison.matches[side].get(rows.start)
     if match is Match.NONE:
         return (Span(_SIGNS[side], f"{SIDE_COLOURS[side]} bold reverse"),)
@@ -42,7 +42,7 @@ class SourceRows:
 
     folds: Sequence[range] = ()
 
-    def __init__(self, comparison: Comparison) -> None:
+    def __init__(self, comparison: BuildComparison) -> None:
         self._comparison = comparison
         self._groups = comparison.groups
         self.line_digits = comparison.line_digits
@@ -110,7 +110,7 @@ def _listed(opcodes: Counter[str]) -> str:
     return ", ".join(name if n == 1 else f"{n:,} {name}" for name, n in opcodes.most_common())
 
 
-def verdict(comparison: Comparison) -> Spans:
+def verdict(comparison: BuildComparison) -> Spans:
     a, b = comparison.totals
     if comparison.is_identical:
         return [Span(f" identical code, {counted(a, 'instruction')} ", "good", "totals")]
@@ -126,7 +126,7 @@ def error_line(error: Error) -> Spans:
     ]
 
 
-def totals_sheet(comparison: Comparison, room: Room) -> Sheet:
+def totals_sheet(comparison: BuildComparison, room: Viewport) -> Sheet:
     letters = [
         Span(letter.rjust(_NUMBER_COLUMNS), f"{colour} bold")
         for letter, colour in zip(SIDES, SIDE_COLOURS, strict=True)

@@ -9,10 +9,10 @@ from gbetui.base.failures import headline
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.document.model import Document
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.explorer.lexers import GEN, highlight
-from gbetui.model.explorer.listings import instruction_spans
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.explorer import Explorer
+from gbetui.model.lexers import GEN, highlight
+from gbetui.model.listings import instruction_spans
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, paragraph, paragraphs
 
 _LEGAL = "  legal: "
@@ -51,7 +51,7 @@ def finding_lines(finding: Finding, width: int) -> list[Spans]:
     return paragraph(finding.message + times, width, lead=lead)
 
 
-def findings_sheet(explorer: Explorer, room: Room) -> Sheet:
+def findings_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     document = explorer.document
     head = error_lines(explorer.error, room.width, document.folders) if explorer.error else []
     if not explorer.error and not explorer.findings and explorer.unit:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gbetui.base.text import describe_span
 from gbetui.model.spans import Span, Spans, fill, fills_of, shortened
-from gbetui.views.inspectors.state.numbers import rounded
+from gbetui.model.values import rounded
 
 _LEAST_CELL = 4
 _MAX_LABEL = 20

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbetui.model.sheet import Room, Sheet, remark
+from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span, Spans, fill, ink, shortened, text_of
 from gbetui.run.values import Array
 
@@ -17,19 +17,19 @@ _LEAST_COLUMNS = 24
 _NOTHING = "No buffer has two dimensions. A 2-D launch or a 2-D .npy file gives them."
 
 
-class Image(NamedTuple):
+class Picture(NamedTuple):
     name: str
     data: Array
     row_length: int
 
 
-def pictures_sheet(images: Sequence[Image], has_colour: bool, room: Room) -> Sheet:
+def pictures_sheet(images: Sequence[Picture], has_colour: bool, room: Viewport) -> Sheet:
     images = [each for each in images if 0 < each.row_length <= each.data.size // 2]
     images = [each for each in images if each.data.dtype.kind in "iuf"]
     if not images:
         return remark(_NOTHING)
     abreast = max(min(len(images), room.width // _LEAST_COLUMNS), 1)
-    frame = Room(max(room.width // abreast - _GAP, 1), max(room.height - 2, 1))
+    frame = Viewport(max(room.width // abreast - _GAP, 1), max(room.height - 2, 1))
     lines: list[Spans] = []
     for start in range(0, len(images), abreast):
         frames = [_picture(each, has_colour, frame) for each in images[start : start + abreast]]
@@ -39,7 +39,7 @@ def pictures_sheet(images: Sequence[Image], has_colour: bool, room: Room) -> She
     return Sheet(lines, [Span("Z zooms", "muted", "zoom_inspector")])
 
 
-def _picture(image: Image, has_colour: bool, room: Room) -> list[Spans]:
+def _picture(image: Picture, has_colour: bool, room: Viewport) -> list[Spans]:
     """A line of text is two rows of pixels. A large buffer is sampled, a small one enlarged."""
     width = image.row_length
     flat = image.data.reshape(-1)

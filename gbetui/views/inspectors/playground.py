@@ -3,11 +3,11 @@
 from backend.base.errors import Error
 from backend.base.wording import counted
 from gbetui.app.simulation import Simulation
-from gbetui.model.explorer.lexers import GEN, highlight
+from gbetui.model.lexers import GEN, highlight
 from gbetui.model.playground.knobs import Knob
-from gbetui.model.playground.lanes import Lanes, absence_lines, lane_lines, lanes_title
+from gbetui.model.playground.lanes import LaneTrace, absence_lines, lane_lines, lanes_title
 from gbetui.model.playground.reading import Reading, Readings
-from gbetui.model.sheet import Inspector, Room, Sheet, remark
+from gbetui.model.sheet import Inspector, Sheet, Viewport, remark
 from gbetui.model.spans import Page, Span, Spans, paragraph, text_of
 from gbetui.views.inspectors.bits import bits_sheet
 from gbetui.views.inspectors.findings import findings_sheet
@@ -66,7 +66,7 @@ def sheet_of(
     readings: Readings,
     position: int | None,
     simulation: Simulation,
-    room: Room,
+    room: Viewport,
 ) -> Sheet:
     explorer = readings.good.explorer
     error = readings.latest.error
@@ -100,13 +100,13 @@ def sheet_of(
 
 def _value_lines(readings: Readings, simulation: Simulation, width: int) -> list[Spans]:
     lanes = readings.lanes
-    if isinstance(lanes, Lanes):
+    if isinstance(lanes, LaneTrace):
         return [lanes_title(lanes, width), *lane_lines(lanes, width)]
     waiting = [[Span(simulation.activity() or "…", "muted")]]
     return [lanes_title(None, width), *(absence_lines(lanes, width) if lanes else waiting)]
 
 
-def _primer(room: Room) -> Sheet:
+def _primer(room: Viewport) -> Sheet:
     (example, _), *parts = _PRIMER
     lines = [[Span("No instruction is at the caret. One looks like this:", "muted")], []]
     lines += [[Span("  "), *highlight(GEN, example)], []]
@@ -116,7 +116,7 @@ def _primer(room: Room) -> Sheet:
     return Sheet(lines)
 
 
-def _run_sheet(simulation: Simulation, room: Room) -> Sheet:
+def _run_sheet(simulation: Simulation, room: Viewport) -> Sheet:
     if simulation.outcome is None and not simulation.is_running:
         return remark("ctrl+r runs the code in the simulator; ctrl+a sets what it starts with.")
     sheet = simulation.sheet(room, is_whole=True)

@@ -21,10 +21,10 @@ from backend.isa.regions import base_address
 from backend.isa.targets import GRF_BYTES
 from gbetui.base.text import describe_numbers
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer, Focus
-from gbetui.model.explorer.listings import instruction_spans
+from gbetui.model.explorer import Explorer, Focus
 from gbetui.model.footprints import Element, footprint
-from gbetui.model.sheet import NO_INSTRUCTION, Room, Sheet
+from gbetui.model.listings import instruction_spans
+from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, fill, paragraph, shortened, spread
 from gbetui.views.inspectors.findings import explanation
 
@@ -35,7 +35,7 @@ _RULER_STEP = 4
 _MAX_SPELLED = 12
 
 
-def regions_sheet(explorer: Explorer, room: Room) -> Sheet:
+def regions_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     is_virtual = explorer.stage is Stage.SELECT or Stage.REGS not in explorer.listings
     focus = explorer.focus(Stage.SELECT if is_virtual else Stage.REGS)
     if focus is None:

@@ -8,8 +8,8 @@ from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.ra.placement import Placement
 from gbetui.document.homes import home_of, registers_of
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.sheet import NO_INSTRUCTION, Room, Sheet, remark
+from gbetui.model.explorer import Explorer
+from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport, remark
 from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, shortened
 
 _PER_ROW = 16
@@ -20,7 +20,7 @@ _SPAN_COLUMNS = 10
 _GUESSED = "Read off the listing, ignoring branches. A value is named after its opcode."
 
 
-def register_sheet(explorer: Explorer, room: Room) -> Sheet:
+def register_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     focus = explorer.focus(Stage.REGS)
     unit = explorer.unit
     occupancy = explorer.occupancy

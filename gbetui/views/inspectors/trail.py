@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.explorer import Explorer
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, paragraph, sliced, spread, text_of
 
 _STAGES_WITH_RULES = (Stage.GBE, Stage.SELECT, Stage.REGS)
 
 
-def trail_sheet(explorer: Explorer, room: Room) -> Sheet:
+def trail_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     rows = {
         stage: sorted({listing.fold_at(row).start for row in explorer.rows_at_cursor(stage)})
         for stage, listing in explorer.listings.items()

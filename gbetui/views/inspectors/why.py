@@ -10,10 +10,10 @@ from pygments.lexer import Lexer
 from backend.base.provenance import Origin
 from backend.base.wording import counted
 from gbetui.document.stages import Stage
-from gbetui.model.explain.reasons import Fact, Reasons
-from gbetui.model.explorer import lexers
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.sheet import Room, Sheet, remark
+from gbetui.model import lexers
+from gbetui.model.explorer import Explorer
+from gbetui.model.reasons import Fact, Reasons
+from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span, Spans, clickable, marked, paragraph, text_of
 
 MAX_EXPLAINED = 30  # instructions at once
@@ -31,7 +31,7 @@ _reasons: WeakKeyDictionary[Explorer, Reasons] = WeakKeyDictionary()
 _graphs: WeakKeyDictionary[Explorer, _Graph] = WeakKeyDictionary()
 
 
-def why_sheet(explorer: Explorer, room: Room) -> Sheet:
+def why_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     if not (explorer.is_compiled and explorer.unit):
         return _NOT_COMPILED
     if explorer not in _reasons:
@@ -81,8 +81,8 @@ def _fact_lines(facts: Sequence[Fact], width: int) -> Iterator[Spans]:
             yield from (marked(first, start, start + len(fact.name), "bold"), *rest)
 
 
-def graph_sheet(explorer: Explorer, room: Room) -> Sheet:
-    from gbetui.model.explain.graph import ROWS_PER_BLOCK
+def graph_sheet(explorer: Explorer, room: Viewport) -> Sheet:
+    from gbetui.model.graph import ROWS_PER_BLOCK
 
     graph = _graph_of(explorer)
     if graph is None:
@@ -100,7 +100,7 @@ def graph_sheet(explorer: Explorer, room: Room) -> Sheet:
 
 
 def _graph_of(explorer: Explorer) -> _Graph | None:
-    from gbetui.model.explain.graph import ROWS_PER_BLOCK, drawing, nodes_of
+    from gbetui.model.graph import ROWS_PER_BLOCK, drawing, nodes_of
 
     selection = explorer.unit.build.selection if explorer.unit else None
     if selection and explorer not in _graphs:

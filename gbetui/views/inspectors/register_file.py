@@ -12,13 +12,13 @@ from backend.isa.opcodes import Form
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from gbetui.base.text import describe_span
 from gbetui.debug.sights import Label
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.debug_state import DebugState
+from gbetui.model.explorer import Explorer
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, paragraph, text_of
+from gbetui.model.values import HEX, read_as, suffix_of, text_in
 from gbetui.run.registers import DTYPES
 from gbetui.run.run import format_number
-from gbetui.views.inspectors.state.numbers import HEX, read_as, suffix_of, text_in
-from gbetui.views.inspectors.state.scene import Scene
 
 _MAX_REGISTERS = 3 * GRF_COUNT  # before allocation the file has no bound
 _NAME_COLUMNS = 8
@@ -32,7 +32,9 @@ class _Register(NamedTuple):
     note: str
 
 
-def register_file_sheet(scene: Scene, explorer: Explorer, chosen: str, room: Room) -> Sheet:
+def register_file_sheet(
+    scene: DebugState, explorer: Explorer, chosen: str, room: Viewport
+) -> Sheet:
     """With no chosen type, a register has that of the value which lives in it."""
     thread = scene.thread
     labels = _by_register(scene, explorer)
@@ -69,7 +71,7 @@ def register_file_sheet(scene: Scene, explorer: Explorer, chosen: str, room: Roo
     return Sheet(lines, caption, 0 if top < room.height - 2 else top - room.height // 2)
 
 
-def _by_register(scene: Scene, explorer: Explorer) -> Mapping[int, Sequence[Label]]:
+def _by_register(scene: DebugState, explorer: Explorer) -> Mapping[int, Sequence[Label]]:
     found = defaultdict(list)
     for label in _live_labels(scene, explorer):
         last = (label.address + label.size - 1) // GRF_BYTES
@@ -78,7 +80,7 @@ def _by_register(scene: Scene, explorer: Explorer) -> Mapping[int, Sequence[Labe
     return found
 
 
-def _live_labels(scene: Scene, explorer: Explorer) -> Iterator[Label]:
+def _live_labels(scene: DebugState, explorer: Explorer) -> Iterator[Label]:
     """A part of the payload keeps its name until its bytes are given to another value."""
     if not scene.code.words:
         yield from scene.labels
@@ -97,7 +99,7 @@ def _live_labels(scene: Scene, explorer: Explorer) -> Iterator[Label]:
             yield Label(name, value.address, value.size, dtype)
 
 
-def _note(scene: Scene, labels: Sequence[Label]) -> str:
+def _note(scene: DebugState, labels: Sequence[Label]) -> str:
     """Where values share a register, each is spelled out."""
     named = [label for label in labels if label.name]
     if len(named) == 1 and named[0].size >= GRF_BYTES // 2:

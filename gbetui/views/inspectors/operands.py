@@ -13,17 +13,16 @@ from backend.isa.printer import format_operand, format_register
 from backend.isa.targets import GRF_BYTES
 from gbetui.base.text import describe_numbers, describe_span
 from gbetui.debug.sights import Operand
-from gbetui.model.explorer.listings import instruction_spans
-from gbetui.model.sheet import Room, Sheet
+from gbetui.model.debug_state import DebugState
+from gbetui.model.listings import instruction_spans
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, fill, shortened
+from gbetui.model.values import UNSET, is_unset, payload_values, rounded, suffix_of
 from gbetui.run.registers import DTYPES
 from gbetui.run.run import format_number
 from gbetui.views.inspectors.findings import explanation
+from gbetui.views.inspectors.lanes import address_lines
 from gbetui.views.inspectors.regions import byte_ruler
-from gbetui.views.inspectors.state.addresses import address_lines
-from gbetui.views.inspectors.state.numbers import UNSET, is_unset, rounded, suffix_of
-from gbetui.views.inspectors.state.payloads import payload_values
-from gbetui.views.inspectors.state.scene import Scene
 
 _NAME_COLUMNS = 6
 _PLACE_COLUMNS = 7
@@ -47,7 +46,7 @@ class _Detail(NamedTuple):
     band: range | None = None  # only the registers that these lanes touch
 
 
-def operands_sheet(scene: Scene, room: Room) -> Sheet:
+def operands_sheet(scene: DebugState, room: Viewport) -> Sheet:
     """The fullest form that fits."""
     instruction = scene.instruction
     position = scene.thread.position
@@ -78,7 +77,7 @@ def operands_sheet(scene: Scene, room: Room) -> Sheet:
     return Sheet([*head, *picture, *foot, *explanation(findings, room.width)], caption)
 
 
-def _cells(scene: Scene, instruction: Instruction, operand: Operand) -> list[_Cell]:
+def _cells(scene: DebugState, instruction: Instruction, operand: Operand) -> list[_Cell]:
     assert scene.effect
     given = dict(instruction.operands())[operand.name]
     if isinstance(given, Immediate) or given.register == Register(RegisterFile.NULL):
@@ -198,7 +197,7 @@ def _gap(start: int, end: int, scale: int, line: int) -> Span:
     return Span("".join(" ·"[not line and not n % scale] for n in range(start, end)), "rule")
 
 
-def _flag_lines(scene: Scene) -> Iterator[Spans]:
+def _flag_lines(scene: DebugState) -> Iterator[Spans]:
     after = scene.effect.flags_after if scene.effect else None
     lanes = min(len(scene.thread.work_items), 16)
     for name, bits in (after or {}).items():

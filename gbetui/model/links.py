@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from backend.base.provenance import Origin
 from gbetui.document.ancestry import nearest_among
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.listings import GenListing, Listing, SourceListing
+from gbetui.model.listings import GenListing, Listing, SourceListing
 
 Place = tuple[Stage, int]
 

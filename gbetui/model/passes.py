@@ -33,11 +33,11 @@ class Change(NamedTuple):
 
 
 @dataclass(eq=False)
-class Step:
+class PassResult:
     name: str
     language: str  # llvm, gbe or gen
     lines: Sequence[Line]
-    before: "Step | None"
+    before: "PassResult | None"
 
     @property
     def starts_language(self) -> bool:
@@ -62,17 +62,17 @@ class Step:
 
 
 class Passes(NamedTuple):
-    steps: list[Step]
+    steps: list[PassResult]
     note: str = ""  # why LLVM's are missing
 
 
 def passes_of(document: Document, unit: Unit) -> Passes:
     """This runs clang again, so it is slow."""
     require_compiled(document)
-    steps: list[Step] = []
+    steps: list[PassResult] = []
 
     def add(name: str, language: str, lines: Sequence[Line]) -> None:
-        steps.append(Step(name, language, lines, steps[-1] if steps else None))
+        steps.append(PassResult(name, language, lines, steps[-1] if steps else None))
 
     note = ""
     build = unit.build
@@ -166,6 +166,6 @@ class Lineage:
             return True
         return any(nearest_among(origin, self._chosen))
 
-    def changes_in(self, step: Step) -> list[Change]:
+    def changes_in(self, step: PassResult) -> list[Change]:
         is_news = (each for each in step.changes if step.starts_language or each.sign != KEPT)
         return [change for change in is_news if change.line in self]

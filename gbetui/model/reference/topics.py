@@ -8,21 +8,21 @@ from gbetui.model.spans import Spans
 Fact = tuple[str, str]  # a label, and its text
 
 
-class Entry(NamedTuple):
+class Topic(NamedTuple):
     name: str
     kind: str
     text: str
     facts: Sequence[Fact] = ()
     here: Sequence[Fact] = ()  # about the row in hand
 
-    def at(self, *facts: Fact) -> "Entry":
+    def at(self, *facts: Fact) -> "Topic":
         return self._replace(here=[*self.here, *(fact for fact in facts if fact[1])])
 
 
 class Token(NamedTuple):
     start: int
     end: int
-    entry: Entry
+    entry: Topic
 
 
 class Phrase(NamedTuple):
@@ -38,8 +38,8 @@ def sentence(text: str) -> str:
     return (text if is_code else text[:1].upper() + text[1:]).removesuffix(".") + "."
 
 
-def glossary(kind: str, texts: dict[str, str]) -> dict[str, Entry]:
+def glossary(kind: str, texts: dict[str, str]) -> dict[str, Topic]:
     """A key is one or more words that share an explanation."""
     return {
-        word: Entry(word, kind, text) for words, text in texts.items() for word in words.split()
+        word: Topic(word, kind, text) for words, text in texts.items() for word in words.split()
     }

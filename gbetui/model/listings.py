@@ -23,9 +23,8 @@ from backend.isa.targets import GRF_COUNT
 from gbetui.document.dumps import hex_bytes
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.document.model import Unit, Word
-from gbetui.model.explorer.calls import Call, call_of, long_calls
-from gbetui.model.explorer.lexers import GEN, OPENCL, highlight, lines_inside_comments
-from gbetui.model.explorer.occupancy import Occupancy
+from gbetui.model.lexers import GEN, OPENCL, highlight, lines_inside_comments
+from gbetui.model.occupancy import Occupancy
 from gbetui.model.spans import Row, Span, Spans, marked, text_of
 
 SourceLine = tuple[str, int]
@@ -36,6 +35,32 @@ _CROWDED = GRF_COUNT * 7 // 8
 
 def source_line(location: Location | None) -> SourceLine | None:
     return (location.file, location.line) if location and location.line else None
+
+
+FOLDED_FROM = 4  # rows; a shorter call is only labelled
+
+
+class InlinedCall(NamedTuple):
+    """It is the same in every stage."""
+
+    builtin: str
+    location: Location | None
+
+
+def call_of(origin: Origin | None) -> InlinedCall | None:
+    return InlinedCall(origin.builtin, origin.location) if origin and origin.builtin else None
+
+
+def long_calls(origins: Sequence[Origin | None]) -> dict[range, InlinedCall]:
+    """Each run of one call's rows, with the labels between them."""
+    runs: list[tuple[range, InlinedCall | None]] = []
+    for row, origin in enumerate(origins):
+        if origin is None:
+            continue
+        call = call_of(origin)
+        start = runs.pop()[0].start if runs and runs[-1][1] == call else row
+        runs.append((range(start, row + 1), call))
+    return {rows: call for rows, call in runs if call and len(rows) >= FOLDED_FROM}
 
 
 class Listing(ABC):
@@ -78,7 +103,7 @@ class Listing(ABC):
         is_folded = before and row in self.folds[before - 1]
         return self.folds[before - 1] if is_folded else range(row, row + 1)
 
-    def fold_all_but(self, opened: Container[Call]) -> None:
+    def fold_all_but(self, opened: Container[InlinedCall]) -> None:
         self.folds = [rows for rows, call in self.calls.items() if call not in opened]
         self._rows.clear()
 

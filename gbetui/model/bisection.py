@@ -4,11 +4,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from backend.base.location import Location
-from backend.diagnose.bisect import Progress, bisect, require_passes
+from backend.build import KernelBuild
+from backend.diagnose.bisect import ALLOCATE, Progress, bisect, require_passes
 from backend.diagnose.places import name_work_item
 from backend.diagnose.verdict import Cited, Verdict
+from backend.ir.function import Function
+from gbetui.document.ancestry import nearest_among
 from gbetui.document.model import Document, Unit
 from gbetui.document.opening import open_data
+from gbetui.document.stages import Stage
+from gbetui.model.explorer import Explorer
+from gbetui.model.listings import source_line
 from gbetui.run.file import saved_launch
 from gbetui.run.request import Request
 from gbetui.run.run import Run
@@ -88,3 +94,32 @@ def prepare_bisection(
         return Bisection(document, unit, trial, bisect(unit.build, launch, steps, progress))
 
     return search
+
+
+def row_of(explorer: Explorer, build: KernelBuild, cited: Cited) -> tuple[Stage, int] | None:
+    """The instruction itself, or what later passes made of it, or else its source line."""
+    stage = _stage_after(build, cited.step)
+    origin = cited.origin.parents[0] if stage is Stage.BINARY else cited.origin
+    origins = explorer.listings[stage].origins if stage in explorer.listings else ()
+    if origin in origins:
+        return stage, origins.index(origin)
+    for row, each in enumerate(origins):
+        if each and any(nearest_among(each, (origin,))):
+            return stage, row
+    source = explorer.listings.get(Stage.SOURCE)
+    line = source_line(origin.location)
+    return (
+        (Stage.SOURCE, source.lines.index(line))
+        if source and line and line in source.lines
+        else None
+    )
+
+
+def _stage_after(build: KernelBuild, step: int) -> Stage:
+    """The stage that shows the kind of code which that pass leaves. Encoding follows them all."""
+    if step == len(build.passes):
+        return Stage.BINARY
+    if isinstance(build.passes[step].code, Function):
+        return Stage.GBE
+    is_allocated = any(each.name == ALLOCATE for each in build.passes[: step + 1])
+    return Stage.REGS if is_allocated else Stage.SELECT

@@ -1,10 +1,12 @@
-"""Reading a lesson's file. docs/lessons.md describes the format."""
+"""A lesson, as its file gives it."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from backend.base.errors import Error
 from backend.base.location import Location
@@ -12,8 +14,83 @@ from backend.base.reading import decode_text, read_bytes
 from gbetui.document.settings import Settings, split_options, step_names
 from gbetui.document.stages import Stage
 from gbetui.model.lessons.expressions import Expression
-from gbetui.model.lessons.lesson import Lesson, Step, Task, Text
+from gbetui.model.lessons.facts import InstructionFacts, KernelFacts, OperandFacts
 from gbetui.model.sheet import DEBUGGER_INSPECTORS, Inspector
+
+_PIECE = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]|[^{}]+")
+
+
+class Text:
+    """Prose, with expressions in braces."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str | Expression] = []
+
+    def add_line(self, line: str, location: Location) -> None:
+        for piece in _PIECE.finditer(f" {line}" if self._pieces else line):
+            if piece[0] in ("{", "}"):
+                raise Error("a brace has no partner; write {{ or }} for the sign itself", location)
+            if piece[1] is not None:
+                self._pieces.append(Expression(piece[1], location))
+            else:
+                self._pieces.append(piece[0][0] if piece[0] in ("{{", "}}") else piece[0])
+
+    def filled(
+        self, kernel: KernelFacts, here: InstructionFacts | None, subject: InstructionFacts | None
+    ) -> str:
+        return "".join(
+            each if isinstance(each, str) else spelled(each, each.value(kernel, here, subject))
+            for each in self._pieces
+        )
+
+
+def spelled(expression: Expression, value: Any) -> str:
+    match value:
+        case None:
+            raise Error(f"`{expression.text}` has no value in this code", expression.location)
+        case bool():
+            return "yes" if value else "no"
+        case tuple():
+            return ", ".join(spelled(expression, each) for each in value)
+        case InstructionFacts() | OperandFacts():
+            return value.text
+    return str(value)
+
+
+class Task(StrEnum):
+    """The value is the directive that sets it."""
+
+    ASK = "ask"
+    FIND = "find"
+    WRITE = "write"
+    DO = "do"
+
+
+@dataclass(frozen=True)
+class LessonStep:
+    title: str
+    location: Location
+    kernel: str  # the file
+    settings: Settings
+    stage: Stage
+    inspector: Inspector | None
+    at: Expression | None  # the first instruction that it fits gets the cursor, and is `here`
+    text: Text
+    task: Task | None
+    question: Text
+    check: Expression | None  # for ASK the answer, otherwise a condition
+    start: Text  # what WRITE's line holds at first
+    solution: Text  # for WRITE an instruction, for DO the keys
+    hint: Text
+    then: Text
+
+
+@dataclass(frozen=True)
+class Lesson:
+    path: str
+    title: str
+    steps: tuple[LessonStep, ...]
+
 
 FORMAT_VERSION = 1
 _MAX_CHARACTERS = 100_000
@@ -112,7 +189,7 @@ def _add_directive(section: _Section, name: str, text: str, place: Location) -> 
     return section.values.setdefault(name, _Value([(text, place)]))
 
 
-def _step(section: _Section, values: Mapping[str, _Value]) -> Step:
+def _step(section: _Section, values: Mapping[str, _Value]) -> LessonStep:
     def expression(*names: str) -> Expression | None:
         value = next((values[name] for name in names if name in values), None)
         return Expression(value.words, value.place) if value else None
@@ -123,7 +200,7 @@ def _step(section: _Section, values: Mapping[str, _Value]) -> Step:
     if not os.path.isfile(kernel):
         raise Error(f"there is no file {kernel}", values["kernel"].place)
     task = _task(values)
-    return Step(
+    return LessonStep(
         title=section.title,
         location=section.location,
         kernel=kernel,

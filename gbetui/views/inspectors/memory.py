@@ -3,23 +3,23 @@
 import numpy as np
 
 from gbetui.debug.sights import Memory
-from gbetui.model.sheet import Joined, Room, Sheet
+from gbetui.model.debug_state import DebugState
+from gbetui.model.sheet import Joined, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, text_of
-from gbetui.views.inspectors.state.addresses import address_lines
-from gbetui.views.inspectors.state.numbers import HEX, read_as, suffix_of, text_in
-from gbetui.views.inspectors.state.scene import Scene
+from gbetui.model.values import HEX, read_as, suffix_of, text_in
+from gbetui.views.inspectors.lanes import address_lines
 
 PRINTF = "printf"
 _SAMPLED = 64  # elements whose text decides the width of a column
 _LEAST_GRID_LINES = 3
 
 
-def memory_names(scene: Scene) -> list[str]:
+def memory_names(scene: DebugState) -> list[str]:
     names = [name for name, memory in scene.memories.items() if memory.data.size]
     return [*names, PRINTF] if scene.output else names
 
 
-def shown_memory(scene: Scene, chosen: str) -> str:
+def shown_memory(scene: DebugState, chosen: str) -> str:
     """The user's choice; else what the next message touches, or what the last move changed."""
     names = memory_names(scene)
     touched = [each.memory or "" for each in scene.effect.accesses] if scene.effect else []
@@ -32,7 +32,7 @@ def shown_memory(scene: Scene, chosen: str) -> str:
     return found or next(changed, names[0] if names else "")
 
 
-def memory_sheet(scene: Scene, chosen: str, suffix: str, room: Room) -> Sheet:
+def memory_sheet(scene: DebugState, chosen: str, suffix: str, room: Viewport) -> Sheet:
     name = shown_memory(scene, chosen)
     if not name:
         return Sheet(
@@ -63,7 +63,7 @@ def memory_sheet(scene: Scene, chosen: str, suffix: str, room: Room) -> Sheet:
 class _Grid:
     """A line is made only when it comes into view."""
 
-    def __init__(self, scene: Scene, memory: Memory, chosen: str, width: int) -> None:
+    def __init__(self, scene: DebugState, memory: Memory, chosen: str, width: int) -> None:
         is_untyped = memory.kind not in ("global", "constant") and memory.data.itemsize == 1
         self._suffix = chosen or (HEX if is_untyped else suffix_of(memory.data.dtype))
         self._name, self.values = memory.name, read_as(memory.data, self._suffix)

@@ -10,17 +10,17 @@ from backend.sim.control import RunControl
 from gbetui.document.model import Document, Unit
 from gbetui.document.opening import open_data, open_file
 from gbetui.document.settings import Settings, join_options
-from gbetui.model.compare.ocloc import compile_with_ocloc
+from gbetui.model.ocloc import compile_with_ocloc
 
 
-class Recipe(NamedTuple):
+class BuildSpec(NamedTuple):
     path: str
     settings: Settings
     by_ocloc: bool = False
     frozen: Document | None = None  # an earlier state of the file, which no save changes
 
 
-Recipes = tuple[Recipe, Recipe]
+BuildSpecs = tuple[BuildSpec, BuildSpec]
 
 
 class Build(NamedTuple):
@@ -29,7 +29,7 @@ class Build(NamedTuple):
     unit: Unit
 
 
-def open_recipe(recipe: Recipe, known: Document | None) -> Document:
+def open_recipe(recipe: BuildSpec, known: Document | None) -> Document:
     """`known` is the other side's, so that both have the same text even during a save."""
     known = recipe.frozen or known
     if known is None or known.path != recipe.path or not known.data:
@@ -40,7 +40,7 @@ def open_recipe(recipe: Recipe, known: Document | None) -> Document:
 
 
 def build_of(
-    recipe: Recipe, other: Recipe, document: Document, kernel: str | None, control: RunControl
+    recipe: BuildSpec, other: BuildSpec, document: Document, kernel: str | None, control: RunControl
 ) -> Build:
     """Raises Error. Of a file with one kernel, that one is taken whatever its name."""
     if document.error:
@@ -54,12 +54,12 @@ def build_of(
     return Build(label_of(recipe, other), document, unit)
 
 
-def label_of(recipe: Recipe, other: Recipe) -> str:
+def label_of(recipe: BuildSpec, other: BuildSpec) -> str:
     """What sets it apart from the other."""
     return ", ".join(_differences(recipe, other))
 
 
-def _differences(recipe: Recipe, other: Recipe) -> Iterator[str]:
+def _differences(recipe: BuildSpec, other: BuildSpec) -> Iterator[str]:
     ours = recipe.settings
     theirs = other.settings
     if recipe.path != other.path:

@@ -6,17 +6,17 @@ from backend.base.errors import Error
 from backend.diagnose.bisect import Progress
 from backend.sim.control import RunControl
 from gbetui.document.opening import open_file
-from gbetui.model.bisecting.search import prepare_bisection
-from gbetui.model.explorer.explorer import Explorer
+from gbetui.model.bisection import prepare_bisection
+from gbetui.model.explorer import Explorer
 from gbetui.model.lessons.exercise import Exercise
 from gbetui.model.lessons.facts import KernelFacts, NotBisectedError, NotYetError
-from gbetui.model.lessons.lesson import Step, Task
+from gbetui.model.lessons.format import LessonStep, Task
 from gbetui.run.execution import Checking
 from gbetui.run.request import Request
 from gbetui.run.trials import prepare_run
 
 
-def rehearse(step: Step) -> list[tuple[str, str]]:
+def solve_step(step: LessonStep) -> list[tuple[str, str]]:
     """Each of the step's texts by name, filled in."""
     document = open_file(step.kernel, step.settings)
     unit = document.select(None)[0]

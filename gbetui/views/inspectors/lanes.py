@@ -1,6 +1,7 @@
 """A column for each lane: whether it runs, its source variables and its flags."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from string import ascii_uppercase
 
 import numpy as np
@@ -8,13 +9,13 @@ import numpy as np
 from backend.isa.operands import VirtualFlag
 from gbetui.base.text import describe_numbers
 from gbetui.debug.sights import Variable, WorkItem
-from gbetui.model.sheet import Room, Sheet
-from gbetui.model.spans import Span, Spans, paragraph
+from gbetui.model.debug_state import DebugState, ValueHistory, Visit, spelled
+from gbetui.model.sheet import Sheet, Viewport, remark
+from gbetui.model.spans import Span, Spans, clickable, paragraph
+from gbetui.model.values import block_access
 from gbetui.run.run import format_number
 from gbetui.run.values import Array
 from gbetui.views.inspectors.lane_table import LaneRow, LaneTable
-from gbetui.views.inspectors.state.payloads import block_access
-from gbetui.views.inspectors.state.scene import Scene, spelled
 
 ABSENT = Span("·", "rule")
 _FLAG_BITS = 16
@@ -23,7 +24,7 @@ _GRAVE_STOPS = ("error", "finding", "step limit")
 _MAX_PRINTED_LINES = 2
 
 
-def heading(scene: Scene, work_items: Sequence[WorkItem | None], followed: int) -> LaneRow:
+def heading(scene: DebugState, work_items: Sequence[WorkItem | None], followed: int) -> LaneRow:
     cells = [
         Span(f"[{text}]" if lane == followed else text, "accent bold", f"follow({text!r})")
         for lane, text in enumerate(map(spelled, work_items))
@@ -46,7 +47,7 @@ def components(variable: Variable, values: Array) -> Iterator[tuple[str, Array]]
         yield variable.name + (f".{_AXES[number]}" if is_short_vector else f"[{number}]"), part
 
 
-def access_rows(scene: Scene) -> list[LaneRow]:
+def access_rows(scene: DebugState) -> list[LaneRow]:
     """Where each lane of the next message goes: its element, and its address."""
     effect = scene.effect
     instruction = scene.instruction
@@ -68,7 +69,7 @@ def access_rows(scene: Scene) -> list[LaneRow]:
     ]
 
 
-def lanes_sheet(scene: Scene, room: Room) -> Sheet:
+def lanes_sheet(scene: DebugState, room: Viewport) -> Sheet:
     thread = scene.thread
     letters = dict(zip(sorted(thread.parked), ascii_uppercase * len(thread.parked), strict=False))
     rows = [heading(scene, thread.work_items, scene.channel), _mask_row(scene, letters)]
@@ -94,7 +95,7 @@ def lanes_sheet(scene: Scene, room: Room) -> Sheet:
     return Sheet([*head, *bands[1:], *foot])
 
 
-def _mask_row(scene: Scene, letters: dict[int, str]) -> LaneRow:
+def _mask_row(scene: DebugState, letters: dict[int, str]) -> LaneRow:
     thread = scene.thread
     cells = []
     for lane in range(len(thread.work_items)):
@@ -109,7 +110,7 @@ def _mask_row(scene: Scene, letters: dict[int, str]) -> LaneRow:
     return LaneRow(Span("mask", "muted"), cells)
 
 
-def _variable_rows(scene: Scene, variable: Variable) -> Iterator[LaneRow]:
+def _variable_rows(scene: DebugState, variable: Variable) -> Iterator[LaneRow]:
     """A parked lane is elsewhere in the code, where the register may hold something else."""
     assert variable.values is not None
     old = scene.old_values.get(variable.name)
@@ -123,7 +124,7 @@ def _variable_rows(scene: Scene, variable: Variable) -> Iterator[LaneRow]:
         yield LaneRow(Span(name, "label bold", f"history({name!r})"), cells)
 
 
-def _flag_rows(scene: Scene) -> Iterator[LaneRow]:
+def _flag_rows(scene: DebugState) -> Iterator[LaneRow]:
     """The flags that the code names. In SIMD32, a flag's second half serves the upper lanes."""
     flags = scene.thread.flags
     lanes = len(scene.thread.work_items)
@@ -137,7 +138,7 @@ def _flag_rows(scene: Scene) -> Iterator[LaneRow]:
         yield LaneRow(Span(name, "type"), cells)
 
 
-def _flags_in_use(scene: Scene) -> list[str]:
+def _flags_in_use(scene: DebugState) -> list[str]:
     """Before allocation there are too many, so only those near the program counter count."""
     position = scene.thread.position or 0
     near = scene.code.instructions[max(position - 3, 0) : position + 2]
@@ -146,7 +147,7 @@ def _flags_in_use(scene: Scene) -> list[str]:
     return sorted(names & scene.thread.flags.keys())
 
 
-def _waiting_lines(scene: Scene, letters: dict[int, str]) -> Iterator[Spans]:
+def _waiting_lines(scene: DebugState, letters: dict[int, str]) -> Iterator[Spans]:
     for position, letter in letters.items():
         lanes = [n for n in range(32) if scene.thread.parked[position] >> n & 1]
         who = f"lane{'s' * (len(lanes) > 1)} {describe_numbers(lanes)}"
@@ -157,7 +158,7 @@ def _waiting_lines(scene: Scene, letters: dict[int, str]) -> Iterator[Spans]:
         ]
 
 
-def _note_lines(scene: Scene, width: int) -> Iterator[Spans]:
+def _note_lines(scene: DebugState, width: int) -> Iterator[Spans]:
     """A parameter that still names its own buffer goes without saying."""
     names: dict[str, list[str]] = {}
     for variable in scene.variables:
@@ -165,3 +166,76 @@ def _note_lines(scene: Scene, width: int) -> Iterator[Spans]:
             names.setdefault(variable.note, []).append(variable.name)
     notes = [f"{', '.join(own)}: {note}" for note, own in names.items() if note]
     yield from paragraph("; ".join(notes), width, "comment") if notes else ()
+
+
+def address_lines(scene: DebugState, width: int, has_every_band: bool = False) -> list[Spans]:
+    instruction = scene.instruction
+    effect = scene.effect
+    if instruction and effect and (words := block_access(instruction, effect)):
+        return paragraph(words, width, "string")
+    if not (rows := access_rows(scene)):
+        return []
+    items = scene.thread.work_items
+    rows.insert(0, heading(scene, items, scene.channel))
+    table = LaneTable(rows, lane_count(items), scene.channel, width)
+    bands = table.bands if has_every_band else [table.own_band]
+    return [line for band in bands for line in table.lines(band)]
+
+
+def history_sheet(
+    scene: DebugState, history: ValueHistory | None, chosen: str, room: Viewport
+) -> Sheet:
+    if history is None:
+        return remark("H lists the values of every lane, each time the cursor's row is reached.")
+    names = history.names
+    if not names:
+        return remark(history.note or f"This thread never comes to {history.where} with a value.")
+    name = chosen if chosen in names else names[0]
+    is_here = history.work_items == scene.thread.work_items
+    followed = scene.channel if is_here else 0
+    rows = [heading(scene, history.work_items, followed), *_rows(history, name)]
+    table = LaneTable(rows, lane_count(history.work_items), followed, room.width - 2)
+    title = [Span(f"before {history.where}: ", "muted")]
+    title += [
+        Span(f" {n} ", "selected" if n == name else "label", f"look_at({n!r})") for n in names
+    ]
+    title.append(Span(f"  {history.note or 'v next'}", "comment"))
+    past = sum(visit.moment <= scene.moment for visit in history.visits) if is_here else 0
+    page = _Visits([title, [Span("  "), *table.line(rows[0], table.own_band)]], rows, table, past)
+    return Sheet(page, table.caption(), max(past + 3 - room.height, 0), fixed=2)
+
+
+@lru_cache(maxsize=4)
+def _rows(history: ValueHistory, name: str) -> list[LaneRow]:
+    return [
+        LaneRow(Span(f"#{number}", "muted", f"visit({visit.moment})"), _cells(history, visit, name))
+        for number, visit in enumerate(history.visits, 1)
+    ]
+
+
+def _cells(history: ValueHistory, visit: Visit, name: str) -> Spans:
+    cells = [ABSENT] * len(history.work_items)
+    for lane, value in enumerate(visit.values.get(name, ())[: len(cells)]):
+        if visit.mask >> lane & 1 and value is not np.ma.masked:
+            cells[lane] = Span(format_number(value))
+    return cells
+
+
+class _Visits:
+    def __init__(self, head: list[Spans], rows: list[LaneRow], table: LaneTable, past: int) -> None:
+        self._head = head
+        self._rows = rows
+        self._table = table
+        self._past = past
+
+    def __len__(self) -> int:
+        return len(self._head) + len(self._rows) - 1
+
+    def __getitem__(self, index: int) -> Spans:
+        if index < len(self._head):
+            return self._head[index]
+        number = index - len(self._head) + 1
+        row = self._rows[number]
+        mark = Span("→", "warning bold reverse") if number == self._past else Span(" ")
+        line = [mark, Span(" "), *self._table.line(row, self._table.own_band)]
+        return clickable(line, row.label.action)

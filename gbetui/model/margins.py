@@ -1,12 +1,14 @@
 """The margin of every pane: the program counter, breakpoints, a marked range and a run's counts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from gbetui.document.stages import Stage
-from gbetui.model.explorer.explorer import Explorer
-from gbetui.model.explorer.links import Place
-from gbetui.model.explorer.listings import SourceLine
+from gbetui.model.explorer import Explorer
+from gbetui.model.links import Place
+from gbetui.model.listings import SourceLine
 from gbetui.model.spans import Span
 
 _BLANK = Span(" ")
@@ -144,3 +146,37 @@ def _abridged(count: int) -> str:
             scaled /= 1000
             text = f"{scaled:.{int(scaled < 9.95)}f}{multiple}"
     return text
+
+
+_WORK_ITEM = re.compile(r"@\s*([^\s]*)\s*(?:if\b|and\b|&&)?")
+
+
+class Point(NamedTuple):
+    """A breakpoint has a place, and its text is a condition. A watchpoint's is what it watches."""
+
+    text: str
+    place: tuple[Stage, int] | None = None
+    where: str = ""
+
+    @property
+    def work_item(self) -> tuple[int, ...] | None:
+        found = _WORK_ITEM.match(self.text)
+        return parse_work_item(found[1]) if found else None
+
+    @property
+    def condition(self) -> str:
+        found = _WORK_ITEM.match(self.text)
+        return self.text[found.end() if found else 0 :].strip()
+
+    @property
+    def description(self) -> str:
+        if self.place is None:
+            return f"◆ a write to {self.text}"
+        return f"◐ {self.where}, if {self.text}" if self.text else f"● {self.where}"
+
+
+def parse_work_item(text: str) -> tuple[int, ...]:
+    words = text.strip("() ").replace(",", " ").split()
+    if not 1 <= len(words) <= 3 or not all(re.fullmatch("[0-9]{1,10}", word) for word in words):
+        raise ValueError("a work-item is its global id, such as 7 or 3,2")
+    return tuple(map(int, words))

@@ -20,7 +20,7 @@ _RIGHT = 8
 _STROKES = " │││─╯╮┤─╰╭├─┴┬┼"  # by the sum of the directions that a cell joins
 
 
-class Node(NamedTuple):
+class GraphNode(NamedTuple):
     block: int
     lines: list[int]  # of the source
     instructions: int
@@ -30,7 +30,7 @@ class Node(NamedTuple):
     loop_end: int | None  # if a loop starts here, its last block
 
 
-def nodes_of(function: Function) -> list[Node]:
+def nodes_of(function: Function) -> list[GraphNode]:
     divergence = divergence_of(function)
     parked = dict[int, list[int]]()
     for source, target in sorted(divergence.parking_edges):
@@ -40,7 +40,7 @@ def nodes_of(function: Function) -> list[Node]:
         places = (each.origin.location for each in block.instructions)
         own_file = function.location and function.location.file
         nodes.append(
-            Node(
+            GraphNode(
                 block.label,
                 sorted({place.line for place in places if place and place.file == own_file}),
                 len(block.instructions),
@@ -53,7 +53,7 @@ def nodes_of(function: Function) -> list[Node]:
     return nodes
 
 
-def drawing(nodes: Sequence[Node]) -> list[Spans]:
+def drawing(nodes: Sequence[GraphNode]) -> list[Spans]:
     """Two rows a block: its entry and its branch. Jumps run down the left side."""
     texts = [row for node in nodes for row in (_entry(node), _exit(node))]
     return [[Span(arcs, "muted"), *text] for arcs, text in zip(_arcs(nodes), texts, strict=True)]
@@ -63,7 +63,7 @@ def _names(blocks: Sequence[int]) -> str:
     return ", ".join(f"${block}" for block in blocks)
 
 
-def _entry(node: Node) -> Spans:
+def _entry(node: GraphNode) -> Spans:
     lines = describe_numbers(node.lines, ", ")
     place = f"line{'s' * (len(node.lines) > 1)} {lines} · " if lines else ""
     spans = [Span(f"${node.block}", "label bold")]
@@ -74,7 +74,7 @@ def _entry(node: Node) -> Spans:
     return [*spans, Span(f"  {place}{counted(node.instructions, 'instruction')}", "muted")]
 
 
-def _exit(node: Node) -> Spans:
+def _exit(node: GraphNode) -> Spans:
     targets = " or ".join(f"${block}" for block in node.successors)
     if node.is_divergent:
         return [Span(f"  ◆ divergent branch to {targets}", "warning bold")]
@@ -83,7 +83,7 @@ def _exit(node: Node) -> Spans:
     return [Span(f"  → {targets}" if targets else "  end of the thread")]
 
 
-def _arcs(nodes: Sequence[Node]) -> list[str]:
+def _arcs(nodes: Sequence[GraphNode]) -> list[str]:
     """All jumps to one block, from one side, share an arc. Short arcs lie nearest."""
     ends: dict[tuple[int, bool], list[int]] = {}
     for node in nodes:

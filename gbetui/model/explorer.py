@@ -13,20 +13,19 @@ from backend.isa.rules import check_code
 from backend.ra.placement import Placement
 from gbetui.document.model import Document, Kind, Unit
 from gbetui.document.stages import Stage
-from gbetui.model.explorer import lexers
-from gbetui.model.explorer.calls import Call
-from gbetui.model.explorer.links import Links, Place
-from gbetui.model.explorer.listings import (
+from gbetui.model import lexers
+from gbetui.model.links import Links, Place
+from gbetui.model.listings import (
     BinaryListing,
     GenListing,
+    InlinedCall,
     Listing,
     RegisterListing,
     SourceListing,
     TextListing,
     source_line,
 )
-from gbetui.model.explorer.occupancy import Occupancy
-from gbetui.model.explorer.residents import apparent_placements, first_writes
+from gbetui.model.occupancy import Occupancy, apparent_placements, first_writes
 from gbetui.model.spans import LiveRange
 
 _SOURCE_LEXERS = {
@@ -69,7 +68,7 @@ class Explorer:
         self.row = 0
         self.linked: dict[Stage, list[int]] = {}
         self._last_rows: dict[Stage, int] = {}
-        self._opened: set[Call] = set()
+        self._opened: set[InlinedCall] = set()
         self.unfold_to(*self._starting_place())
 
     @cached_property
@@ -263,7 +262,7 @@ class Explorer:
         self.move_to(self.stage, self.row)
         return bool(calls)
 
-    def _open_calls(self, calls: set[Call]) -> None:
+    def _open_calls(self, calls: set[InlinedCall]) -> None:
         self._opened = calls
         for listing in self.listings.values():
             listing.fold_all_but(calls)

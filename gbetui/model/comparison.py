@@ -4,17 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import NamedTuple
 
 from backend.abi.interface import KernelInterface
+from backend.base.errors import Error
 from backend.isa.instruction import Instruction
 from backend.isa.messages import Kind, message_of
 from backend.isa.operands import Immediate, Operand, Register, RegisterFile
 from backend.isa.targets import GRF_BYTES
+from backend.sim.control import RunControl
+from gbetui.base.failures import as_error
+from gbetui.document.model import Document
 from gbetui.document.operands import accesses
-from gbetui.document.revisions import paired_lines, split_lines
-from gbetui.model.compare.builds import Build
-from gbetui.model.explorer.lexers import lines_inside_comments
-from gbetui.model.explorer.listings import GenListing, SourceLine
+from gbetui.document.revisions import line_after, paired_lines, split_lines
+from gbetui.model.builds import Build, BuildSpecs, build_of, open_recipe
+from gbetui.model.lexers import lines_inside_comments
+from gbetui.model.listings import GenListing, SourceLine
 
 SIDES = "AB"
 
@@ -59,7 +64,7 @@ def mnemonic_of(instruction: Instruction) -> str:
     return instruction.opcode.mnemonic + suffix
 
 
-class Comparison:
+class BuildComparison:
     """Making one is slow, and is done in a worker."""
 
     def __init__(self, first: Build, second: Build) -> None:
@@ -214,3 +219,111 @@ def _measures(build: Build) -> dict[str, int]:
         "bytes reserved": _reserved_bytes(unit.interface),
         "rule findings": len(unit.findings),
     }
+
+
+SOURCE = 2  # the third pane; those of the builds are their sides, 0 and 1
+PANES = (SOURCE, 0, 1)  # in the order of the screen
+
+
+class CompareCursor:
+    def __init__(self, comparison: BuildComparison) -> None:
+        self.comparison = comparison
+        groups = comparison.groups
+        starts = [n for n, group in enumerate(groups) if any(group.extras) and group.place]
+        starts += [n for n, group in enumerate(groups) if group.differs]
+        starts += [n for n, group in enumerate(groups) if any(group.counts)]
+        self.pane = SOURCE
+        self.row = starts[0]
+
+    @property
+    def number(self) -> int | None:
+        """Of the cursor's group. A label belongs to none."""
+        return (
+            self.row if self.pane == SOURCE else self.comparison.group_of[self.pane].get(self.row)
+        )
+
+    @property
+    def group(self) -> Group | None:
+        return None if self.number is None else self.comparison.groups[self.number]
+
+    def rows_in(self, pane: int) -> Sequence[int]:
+        if self.number is None or self.group is None:
+            return ()
+        return [self.number] if pane == SOURCE else self.group.rows[pane]
+
+    def move_to(self, pane: int, row: int) -> None:
+        rows = self.comparison.groups if pane == SOURCE else self.comparison.listings[pane]
+        self.pane = pane
+        self.row = max(min(row, len(rows) - 1), 0)
+
+    def go_to_pane(self, pane: int) -> None:
+        """To the first of this line's rows that the other build lacks, or else to its first."""
+        if pane == self.pane:
+            return
+        if self.number is None:
+            self.move_to(self.pane, self.row + 1)
+        rows = self.rows_in(pane)
+        start = self.number or 0
+        if pane != SOURCE:
+            extra = [row for row in rows if self.comparison.matches[pane][row] is Match.NONE]
+            groups = self.comparison.groups
+            nearby = (group.rows[pane] for group in [*groups[start:], *groups[::-1]])
+            rows = extra or next(filter(None, nearby))
+        self.move_to(pane, rows[0] if rows else 0)
+
+    def next_difference(self, step: int) -> bool:
+        if self.pane == SOURCE:
+            rows = [n for n, group in enumerate(self.comparison.groups) if group.differs]
+        else:
+            matches = self.comparison.matches[self.pane]
+            rows = sorted(row for row, match in matches.items() if match is not Match.SAME)
+        return self._advance(rows, step)
+
+    def next_of_line(self, step: int) -> bool:
+        rows = self.rows_in(self.pane)
+        return len(rows) > 1 and self._advance(rows, step)
+
+    def _advance(self, rows: Sequence[int], step: int) -> bool:
+        """It wraps around."""
+        ahead = [row for row in rows[::step] if (row - self.row) * step > 0]
+        if rows:
+            self.row = (ahead or rows[::step])[0]
+        return bool(rows)
+
+    def take_place_from(self, old: "CompareCursor") -> None:
+        """The same source line, wherever an edit has moved it."""
+        group = old.group
+        side = 1 if group and group.places[1] else 0
+        place = group.places[side] if group else None
+        before, now = (each.comparison.builds[side].document for each in (old, self))
+        if place and place[0] in now.sources:
+            file, line = place
+            place = file, line_after(line, before.sources[file], now.sources[file])
+        places = [each.places[side] for each in self.comparison.groups]
+        if place is None or place not in places:
+            self.move_to(old.pane, old.row)
+            return
+        self.move_to(SOURCE, places.index(place))
+        self.go_to_pane(old.pane)
+        if rows := self.rows_in(old.pane):
+            self.row = rows[min(old.rows_in(old.pane).index(old.row), len(rows) - 1)]
+
+
+class CompareResult(NamedTuple):
+    documents: Sequence[Document]  # as they were read, even with errors
+    comparison: BuildComparison | None
+    error: Error | None = None
+    side: int = 0  # that the error belongs to
+
+
+def compare(recipes: BuildSpecs, kernel: str | None, control: RunControl) -> CompareResult:
+    first = open_recipe(recipes[0], None)
+    documents = first, open_recipe(recipes[1], None if recipes[0].frozen else first)
+    builds: list[Build] = []
+    try:
+        for side, document in enumerate(documents):
+            builds.append(build_of(recipes[side], recipes[1 - side], document, kernel, control))
+            kernel = kernel or builds[0].unit.name
+        return CompareResult(documents, BuildComparison(*builds))
+    except Exception as failure:
+        return CompareResult(documents, None, as_error(failure), min(len(builds), 1))

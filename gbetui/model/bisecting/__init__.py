@@ -1,1 +1,0 @@
-"""Bisecting the passes, for the command line and the app."""

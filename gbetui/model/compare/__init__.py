@@ -1,1 +1,0 @@
-"""Two builds of a kernel side by side, linked by source line."""

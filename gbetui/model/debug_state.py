@@ -1,0 +1,142 @@
+"""One moment of a stepping session."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from backend.base.findings import Finding
+from backend.isa.instruction import Instruction
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from gbetui.debug.sights import (
+    PRIVATE_MEMORY,
+    REGISTER_FILE,
+    Effect,
+    Label,
+    Memory,
+    Place,
+    Stop,
+    Thread,
+    Variable,
+    WorkItem,
+)
+from gbetui.model.listings import GenListing
+from gbetui.model.margins import Point
+from gbetui.model.values import HEX, read_as, text_in
+from gbetui.run.registers import DTYPES
+from gbetui.run.run import format_number
+from gbetui.run.values import Array, Dtype
+
+
+class Visit(NamedTuple):
+    """One arrival of a thread at a row."""
+
+    moment: int
+    mask: int
+    values: Mapping[str, Array]  # by channel
+
+
+@dataclass(frozen=True, eq=False)
+class ValueHistory:
+    where: str
+    work_items: Sequence[WorkItem | None]
+    visits: Sequence[Visit]
+    names: Sequence[str]  # of the values; first those that change
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class DebugState:
+    """It is taken on the worker, so the screen never reads a session that is moving."""
+
+    code: GenListing  # of the stage that runs
+    moment: int
+    executed: int
+    stop: Stop
+    thread: Thread
+    threads: Sequence[Thread]
+    channel: int  # of the work-item that is followed
+    effect: Effect | None  # None once the thread has ended
+    variables: Sequence[Variable]
+    labels: Sequence[Label]
+    memories: Mapping[str, Memory]
+    row_lengths: Mapping[str, int]  # of the buffers that are seen best as a matrix
+    register_types: Mapping[str, Dtype]  # for bare code, by the name of each register in use
+    output: str
+    findings: Sequence[Finding]
+    points: Sequence[Point]
+    old_values: Mapping[str, Array]  # of the variables, before the last move
+    old_contents: Mapping[str, Array]  # likewise of the memories that are small enough to copy
+
+    @property
+    def instruction(self) -> Instruction | None:
+        position = self.thread.position
+        return None if position is None else self.code.instructions[position]
+
+    @property
+    def work_item(self) -> WorkItem | None:
+        return self.thread.work_items[self.channel]
+
+    @property
+    def noun(self) -> str:
+        """Bare code has lanes, but no work-items."""
+        return "work-item" if self.code.unit.interface else "lane"
+
+    def where(self, position: int) -> str:
+        """Such as "00f8, line 13"."""
+        line = self.code.lines[self.code.row_of[position]]
+        place = f"instruction {position + 1}"
+        if self.code.words:
+            place = f"{self.code.words[position].offset:04x}"
+        return f"{place}, line {line[1]}" if line else place
+
+
+def spelled(work_item: WorkItem | None) -> str:
+    return ",".join(map(str, work_item or ()))
+
+
+def own_memory_name(work_item: WorkItem | None) -> str:
+    """Of one work-item's share of the private memory, which only the app shows apart."""
+    return f"private of {spelled(work_item)}"
+
+
+_WIDEST = np.dtype(np.uint64).itemsize
+
+
+def register_choice(scene: DebugState, address: int, suffix: str) -> tuple[str, Place, str]:
+    suffix = "ud" if suffix == HEX else suffix
+    value = read_as(scene.thread.registers.reshape(-1)[address:][:_WIDEST], suffix)[0]
+    name = f"r{address // GRF_BYTES}"
+    start = address - address % GRF_BYTES
+    if address >= GRF_COUNT * GRF_BYTES:
+        owners = (each for each in scene.labels if 0 <= address - each.address < each.size)
+        name, start = next(((each.name, each.address) for each in owners), (name, start))
+    name += f".{(address - start) // value.itemsize}:{suffix}"
+    return name, Place(REGISTER_FILE, address, value.itemsize), format_number(value)
+
+
+def memory_choice(
+    scene: DebugState, name: str, offset: int, size: int, suffix: str
+) -> tuple[str, Place, str]:
+    """Without a suffix, the choice is the element that an access touches, and has no text."""
+    if (memory := scene.memories.get(name)) is None:  # such as printf's buffer
+        return f"{name}[{offset}]", Place(name, offset, size), ""
+    value = text_in(read_as(memory.data, suffix)[offset // size], suffix) if suffix else ""
+    if memory.kind == "private" and name == own_memory_name(scene.work_item):
+        frame = scene.thread.index * len(scene.thread.work_items) + scene.channel
+        name = PRIVATE_MEMORY
+        offset = frame * memory.data.nbytes + offset
+    suffix = "ud" if suffix == HEX else suffix
+    return name + _subscript(memory, offset, size, suffix), Place(name, offset, size), value
+
+
+def _subscript(memory: Memory, offset: int, size: int, suffix: str) -> str:
+    """As the session reads it back: its index counts the kernel's elements, such as float4."""
+    if not suffix:
+        return f"[{offset // (memory.element_size or memory.data.itemsize)}]"
+    fits = not memory.element_size % size
+    step = memory.element_size if memory.element_size and fits else size
+    index, rest = divmod(offset, step)
+    is_own_type = fits and DTYPES[suffix] == memory.data.dtype
+    return f"[{index}]" + f".{rest // size}" * (step > size) + f":{suffix}" * (not is_own_type)

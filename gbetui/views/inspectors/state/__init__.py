@@ -1,1 +1,0 @@
-"""The inspectors that show the state of a thread in the debugger."""
