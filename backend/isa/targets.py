@@ -26,6 +26,14 @@ class Target:
     has_half_math: bool = True  # `math` takes hf
     mixes_floats: bool = True  # arithmetic may mix f and hf operands
     multiplies_float_accumulator: bool = True  # `mul` may read a float from the accumulator
+    compiled_widths: tuple[int, ...] = (16, 8)  # the SIMD widths, in the order they are tried
+    max_spill_bytes: int = 128 << 10  # the reach of the offset in a scratch message
+    # Instructions that could run while a reply is on its way: rough guesses for a cache hit.
+    memory_latency: int = 50
+    local_memory_latency: int = 15
+    # Workarounds that are passes of their own.
+    needs_flag_reads: bool = True  # before the thread ends
+    needs_math_pause: bool = True  # between math.fdiv or math.pow and a two-register write
 
 
 GEN7_5 = Target(
