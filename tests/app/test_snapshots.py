@@ -47,7 +47,11 @@ async def test_the_screen_is_as_in_its_snapshot(name, tmp_path, monkeypatch, pyt
     async with opened(path, size, settings=SETTINGS.get(name)) as user:
         await user.press(*keys.split())
         await user.until(lambda: not user.is_busy and not SPINNER & {*user.text})
-        text = "".join(f"{line.rstrip()}\n" for line in user.lines)
+        # What shows through around a dialog depends on when it was painted.
+        lines = [
+            line for child in user.app.screen.displayed_children for line in user.lines_of(child)
+        ]
+        text = "".join(f"{line.rstrip()}\n" for line in lines)
     snapshot = FOLDER / f"{name}.txt"
     if pytestconfig.getoption("--update-expected"):
         snapshot.write_text(text, encoding="utf-8")
