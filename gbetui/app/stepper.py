@@ -277,8 +277,7 @@ def _open_probe(
 ) -> Probe:
     from gbetui.app.probe import Probe
 
-    for module in ("sheets", "status", "selection"):
-        import_module(f"gbetui.views.inspectors.state.{module}")
+    import_module("gbetui.views.inspectors.debugger")
     probe = Probe(code, request, run)
     for point, positions in points:
         with suppress(Error):  # it may name a register that only the other code has
