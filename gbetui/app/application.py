@@ -1,17 +1,21 @@
 """The Textual app itself: themes, and an orderly end whatever happens."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
 from textual import events
+from textual.actions import ActionParseResult
 from textual.app import App
 from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
 from textual.filter import LineFilter, NoColor
 from textual.screen import Screen
+from textual.worker import WorkerFailed
 
 from backend.base.errors import Error
+from gbetui.app.dispatcher import QUIT_KEYS, CommandScreen, Dispatcher
 from gbetui.app.shutdown import Shutdown
 from gbetui.app.side_screen import SideScreen
 from gbetui.app.tutor import Tutor
@@ -20,18 +24,16 @@ from gbetui.base.termination import end_now, handling_signals
 from gbetui.base.text import printable
 from gbetui.document.settings import Settings
 from gbetui.run.request import Request
-from gbetui.views.dialog import Dialog
 from gbetui.views.palette import palette_for
 
 _NO_COLOR = (NoColor(),)
-_QUIT_KEYS = ("ctrl+c", "ctrl+q")
 
 
 class Application(App[None]):
     TITLE = "gbetui"
     CSS_PATH = "application.tcss"
     ENABLE_COMMAND_PALETTE = False  # ours lists the keys, and takes no text for markup
-    BINDINGS: ClassVar[list[BindingType]] = [Binding(",".join(_QUIT_KEYS), "quit", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding(",".join(QUIT_KEYS), "quit", priority=True)]
 
     def __init__(
         self,
@@ -44,6 +46,7 @@ class Application(App[None]):
         super().__init__()
         self.failure: Exception | None = None
         self._rescued: list[str] = []  # messages that say where unsaved work went
+        self.dispatcher = Dispatcher(self, super().on_event)
         self.workbench = Tutor(path, kernel, settings or Settings(), request or Request())
         for dark in (True, False):
             self.register_theme(palette_for(dark).theme())
@@ -69,17 +72,32 @@ class Application(App[None]):
     def get_default_screen(self) -> Screen[None]:
         return self.workbench
 
+    def on_mount(self) -> None:
+        self.run_worker(self.dispatcher.serve())
+
     async def on_event(self, event: events.Event) -> None:
-        is_typing = isinstance(event, events.Key) and event.key not in _QUIT_KEYS
-        is_input = is_typing or isinstance(event, events.Paste)
-        if is_input and isinstance(self.screen, Dialog | SideScreen):
-            assert isinstance(event, events.Key | events.Paste)
-            self.screen.take(event)
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.dispatcher.put(event)
         else:
             await super().on_event(event)
 
+    async def run_action(
+        self,
+        action: "str | ActionParseResult",
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        """A click on a span names a command, as a key does."""
+        screen = default_namespace
+        if isinstance(action, str) and isinstance(screen, CommandScreen) and screen.knows(action):
+            self.dispatcher.put(action)
+            return True
+        return await super().run_action(action, default_namespace, namespaces)
+
     async def action_quit(self) -> None:
-        screens = [screen for screen in self.screen_stack if isinstance(screen, SideScreen)]
+        screens = [
+            screen for screen in self.screen_stack if isinstance(screen, SideScreen | CommandScreen)
+        ]
         if not any(screen.holds_up_quitting() for screen in screens):
             self.exit()
 
@@ -90,12 +108,16 @@ class Application(App[None]):
     def _handle_exception(self, error: Exception) -> None:
         """Textual would print a traceback with every local. The command line reports it instead."""
         self._rescue()
+        if isinstance(error, WorkerFailed) and isinstance(error.error, Exception):
+            error = error.error
         if self.failure is None:
             self.failure = _with_messages(error, self._rescued)
         self.exit()
 
     def _rescue(self) -> None:
-        screens = [screen for screen in self.screen_stack if isinstance(screen, SideScreen)]
+        screens = [
+            screen for screen in self.screen_stack if isinstance(screen, SideScreen | CommandScreen)
+        ]
         self._rescued += filter(None, (screen.rescue() for screen in screens))
 
 

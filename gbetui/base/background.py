@@ -12,6 +12,7 @@ Answer = TypeVar("Answer")
 def in_background(work: Callable[[], Answer]) -> Future[Answer]:
     """The caller's thread stays free for keys and for Ctrl-C, also while native code runs."""
     future: Future[Answer] = Future()
+    future.set_running_or_notify_cancel()  # a thread cannot be cancelled
 
     def fulfil() -> None:
         try:

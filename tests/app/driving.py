@@ -98,9 +98,13 @@ class User:
     def is_busy(self):
         return self.workbench.is_busy or getattr(self.app.screen, "is_busy", False)
 
+    @property
+    def _has_taken_keys(self):
+        return self.app.dispatcher.is_idle or not self.app.is_running
+
     async def until(self, condition):
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not condition() and not self.app.failure:
+        while not (self.app.failure or (self._has_taken_keys and condition())):
             assert time.monotonic() < deadline, self.text
             await asyncio.sleep(0.01)
         if self.app.failure:

@@ -1,0 +1,239 @@
+"""From a key, a click or the palette to a command, in the order in which they came."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from inspect import isawaitable
+from typing import Any, ClassVar, NamedTuple
+
+from textual import events
+from textual.actions import SkipAction, parse
+from textual.app import App
+from textual.message_pump import MessagePump
+from textual.screen import Screen
+
+from gbetui.app.actions import Action, first_keys
+from gbetui.app.help import help_sheet
+from gbetui.app.jobs import Jobs
+from gbetui.model.spans import Span, Spans, text_of
+from gbetui.views.bar import Bar, fitted_hints, key_hint
+from gbetui.views.canvas import switch_theme
+from gbetui.views.picker import Choice, Picker
+from gbetui.views.reader import Reader
+
+QUIT_KEYS = ("ctrl+c", "ctrl+q")
+# A key climbs from the focused widget to the app, whose binding makes the widget post a message.
+# That climbs to the screen, which may close and call back the screen below.
+_CLIMBS_OF_A_KEY = 3
+
+Input = events.Key | events.Paste | str  # a string is a call, such as "move(1)"
+
+
+class Hint(NamedTuple):
+    call: str
+    word: str
+    key: str = ""  # if it is not the action's first
+
+
+class CommandScreen(Screen[None]):
+    """A screen with a key map, jobs and two bars. Its help and palette come from the key map.
+
+    The call "move(1)" runs `action_move(1)` of the first of `targets` that has it and does not
+    raise SkipAction. A string that it returns is the notice. Then the screen is drawn.
+    """
+
+    TITLE_OF_HELP: ClassVar[str]
+    SECTIONS: ClassVar[Mapping[str, Sequence[Action]]]
+    SIGNS: ClassVar[Sequence[tuple[str, str]]]
+    notice = ""  # shown until the next command
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.targets: Sequence[object] = [self]
+        self.jobs = Jobs(self, self.draw, self.tick)
+        self.top_bar = Bar("top")
+        self.bottom_bar = Bar("bottom")
+        self._actions = [action for section in self.SECTIONS.values() for action in section]
+        self._calls = {key: each.call for each in self._actions for key in each.keys.split()}
+        self._keys = first_keys(self._actions)
+
+    # For each screen to define
+
+    def draw_body(self) -> None:
+        raise NotImplementedError
+
+    def hints(self) -> Sequence[tuple[str, ...]]:
+        """The fields of each Hint. Help and the way out come first; the last are dropped first."""
+        return ()
+
+    def tick(self) -> None:
+        """Called several times a second while a job shows a status."""
+        self.draw_bottom_bar()
+
+    def holds_up_quitting(self) -> bool:
+        """A screen with unsaved work asks about it here."""
+        return False
+
+    def rescue(self) -> str | None:
+        """With no chance to ask, a screen puts its unsaved work in a file, and says where."""
+        return None
+
+    # Commands
+
+    @property
+    def is_busy(self) -> bool:
+        return self.jobs.is_busy
+
+    def call_for(self, event: events.Key) -> str | None:
+        """None leaves the key to the focused widget."""
+        if self.focused and self.focused.check_consume_key(event.key, event.character):
+            return None
+        is_chord = event.key.startswith(("ctrl+", "alt+"))
+        character = "" if is_chord else event.character or ""
+        return self._calls.get(event.key) or self._calls.get(character)
+
+    def knows(self, call: str) -> bool:
+        return bool(self._handlers(call))
+
+    def _handlers(self, call: str) -> list[Callable[[], Any]]:
+        namespace, name, arguments = parse(call)
+        targets = [self.app] if namespace == "app" else self.targets
+        methods = [getattr(target, f"action_{name}", None) for target in targets]
+        return [partial(method, *arguments) for method in methods if method]
+
+    async def perform(self, call: str) -> None:
+        self.notice = ""
+        for handler in self._handlers(call):
+            with suppress(SkipAction):
+                answer = handler()
+                answer = await answer if isawaitable(answer) else answer
+                self.notice = answer or self.notice
+                break
+        self.draw()
+
+    def close(self) -> None:
+        """Started from the command line, a screen has none under it."""
+        if self.app.screen_stack[0] is self:
+            self.app.exit()
+        else:
+            self.dismiss()
+
+    def action_switch_theme(self) -> None:
+        switch_theme(self.app)
+
+    def action_palette(self) -> None:
+        async def choose(call: str | None) -> None:
+            if call:
+                await self.app.run_action(call, self)
+
+        choices = [Choice(each.call, each.description, each.shown_keys) for each in self._actions]
+        self.app.push_screen(Picker("Commands", choices), choose)
+
+    def action_help(self) -> None:
+        sheet = partial(help_sheet, self.SECTIONS, self.SIGNS)
+        self.app.push_screen(Reader(self.TITLE_OF_HELP, sheet))
+
+    # Drawing
+
+    def on_resize(self) -> None:
+        self.draw()
+
+    def draw(self) -> None:
+        if self.is_attached and self.size.width:
+            self.draw_body()
+            self.draw_bottom_bar()
+
+    def draw_bottom_bar(self) -> None:
+        status = self.jobs.status()
+        right = [Span(f" {status} ", "warning")] if status else []
+        if self.notice:
+            self.bottom_bar.show([Span(f" {self.notice}", "warning bold")], right)
+        else:
+            self.bottom_bar.show(self.hint_spans(self.size.width - len(text_of(right))), right)
+
+    def hint_spans(self, width: int) -> Spans:
+        hints = [Hint(*fields) for fields in self.hints()]
+        spans = [key_hint(key or self._keys[call], word, call) for call, word, key in hints]
+        return fitted_hints(spans, width)
+
+
+class Dispatcher:
+    """Takes one input at a time, and lets it have its whole effect before the next.
+
+    Textual alone routes a key when it arrives. Keys typed ahead would then reach a dialog that is
+    closing, or miss one that is opening. `forward` is that routing, for keys that are no command.
+    """
+
+    def __init__(self, app: App[None], forward: Callable[[events.Event], Awaitable[None]]) -> None:
+        self._app = app
+        self._forward = forward
+        self._waiting: deque[Input] = deque()
+        self._has_input = asyncio.Event()
+        self._command: asyncio.Timeout | None = None  # of a command that waits for something
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._has_input.is_set()
+
+    def put(self, item: Input) -> None:
+        """Escape or quitting gives up a command that waits for slow work, and the keys behind."""
+        key = item.key if isinstance(item, events.Key) else ""
+        screen = self._app.screen if self._command else None
+        is_slow = isinstance(screen, CommandScreen) and screen.jobs.status()
+        if self._command and (key in QUIT_KEYS or (key == "escape" and is_slow)):
+            self._waiting.clear()
+            self._command.reschedule(0)
+            self._command = None
+            if key == "escape":
+                return
+        if isinstance(item, str):  # the palette's choice comes before the keys typed after it
+            self._waiting.appendleft(item)
+        else:
+            self._waiting.append(item)
+        self._has_input.set()
+
+    async def serve(self) -> None:
+        while await self._has_input.wait():
+            while self._waiting:
+                await self._take(self._waiting.popleft())
+            self._has_input.clear()
+
+    async def _take(self, item: Input) -> None:
+        screen = self._app.screen
+        call = item if isinstance(item, str) else None
+        is_quitting = isinstance(item, events.Key) and item.key in QUIT_KEYS
+        if isinstance(screen, CommandScreen) and isinstance(item, events.Key) and not is_quitting:
+            call = screen.call_for(item)
+        if call and isinstance(screen, CommandScreen):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None) as self._command:
+                    await screen.perform(call)
+            self._command = None
+            if self._app.screen is screen and screen.focused is None:
+                return
+        elif hasattr(screen, "take") and not is_quitting:
+            screen.take(item)
+        elif not isinstance(item, str):
+            await self._forward(item)
+        await self._settle()
+
+    async def _settle(self) -> None:
+        """Wait for the messages that an input caused, and for a screen that it opened."""
+        app = self._app
+        climbs = 0
+        while climbs < _CLIMBS_OF_A_KEY and app.screen_stack:
+            focused = app.focused or app.screen
+            for pump in [*focused.ancestors_with_self, *app.screen_stack[:-1]]:
+                await _drained(pump)
+            is_steady = app.screen_stack and focused is (app.focused or app.screen)
+            climbs = climbs + 1 if is_steady else 0
+
+
+async def _drained(pump: MessagePump) -> None:
+    """Wait until it has handled the messages that it has now, or has closed."""
+    reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    if pump.call_later(reached.set_result, None):
+        ends = [reached] if isinstance(pump, App) else [reached, pump.task]
+        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
