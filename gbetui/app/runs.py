@@ -12,7 +12,7 @@ from backend.sim.control import COSTLY_CHECKS, RunControl
 from gbetui.app.jobs import Jobs
 from gbetui.app.launch_paper import LaunchPaper
 from gbetui.document.watch import FileWatch
-from gbetui.model.sheet import Viewport, Sheet, remark
+from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span
 from gbetui.run.request import NO_FILE, Request, launch_file_beside
 
