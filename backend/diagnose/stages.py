@@ -132,7 +132,7 @@ class GenStage:
             yield Failure(message, is_endless=True)
         elif status is not Status.FINISHED:
             error = error_of(machine, status)
-            position = int(machine.program.steps[machine.fields["step"]]["instruction"])
+            position = int(machine.program.ops[machine.fields["op"]]["instruction"])
             yield Failure(error.message, instructions[min(position, len(instructions) - 1)])
 
 

@@ -22,7 +22,7 @@ import platformdirs
 from backend.base.cleanup import start_child
 from backend.base.errors import Error, InternalError
 from backend.base.files import write_atomically
-from backend.sim import cases, layout, observer_layout, routines
+from backend.sim import layout, observer_layout, routines
 from backend.sim.layout import Status
 
 _FORMAT = b"gbetui core 1\n"  # then the SHA-256 of the key and the object file, then that file
@@ -33,8 +33,8 @@ _KEPT_CORES = 4  # several installs may share one cache folder
 _PACKAGE = Path(__file__).parent.parent
 SOURCE_PATTERNS = (
     "sim/core/**/*.py",
+    "sim/emit/**/*.py",
     "sim/cache.py",
-    "sim/cases.py",
     "sim/layout.py",
     "sim/observer_layout.py",
     "sim/routines.py",
@@ -169,7 +169,7 @@ def _host() -> tuple[str, str]:
 def _shared_facts() -> Iterator[object]:
     """The records and numbers as this process has them. Its files may since have been replaced."""
     yield routines.ROUTINES
-    yield cases.CASE_NUMBERS
+    yield routines.CASE_NUMBERS
     for module in (layout, observer_layout, routines):
         for value in vars(module).values():
             if isinstance(value, np.dtype):

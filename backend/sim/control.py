@@ -39,10 +39,10 @@ class RunControl:
 
     def part(self, start: float, end: float) -> "RunControl":
         """For a piece of the work, which takes the progress from `start` to `end`."""
-        return _Part(self, start, end)
+        return _PartialControl(self, start, end)
 
 
-class _Part(RunControl):
+class _PartialControl(RunControl):
     def __init__(self, whole: RunControl, start: float, end: float) -> None:
         super().__init__()
         self._whole = whole

@@ -46,7 +46,7 @@ class Tagged:
     """All that the pointers with one tag may reach."""
 
     array: Array
-    home: Memory | Residence
+    storage: Memory | Residence
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,8 +72,8 @@ class Range:
         ids = []
         item = thread * self.simd + channel
         for count, size, start in zip(self.groups, self.local_size, self.offset, strict=True):
-            (group, group_id) = divmod(group, count)
-            (item, local_id) = divmod(item, size)
+            group, group_id = divmod(group, count)
+            item, local_id = divmod(item, size)
             ids.append(start + group_id * size + local_id)
         return tuple(ids[: self.dimensions])
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from backend.abi.arguments import bytes_of
 from backend.abi.interface import (
@@ -18,6 +19,7 @@ from backend.abi.interface import (
     SEGMENT_BASES,
     THREAD_SLOT_DWORD,
     WIDE_TAG_SHIFT,
+    AddressPart,
     KernelInterface,
     PayloadField,
     PayloadKind,
@@ -33,14 +35,57 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
 from backend.isa.messages import BARRIER_ID_MASK
 from backend.isa.targets import CHANNEL_COUNT, GRF_BYTES, GRF_COUNT
-from backend.sim.address_space import AddressSpace
 from backend.sim.control import DEFAULT_STEP_LIMIT
-from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Tagged, Thread
+from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Tagged, Thread, relocated
 from backend.sim.layout import GARBAGE
 from backend.sim.printf import new_printf_buffer
 
+# Allocations lie so far apart that no 32-bit index leads from one into another. The low half of
+# an address is not zero, so that code cannot mistake it for an offset and get away with it.
+_SPACING = 1 << 36
+_LOW_HALF = 0x1000_0000
+_MAX_ALLOCATIONS = (1 << 47) // _SPACING - 1
 MAX_PRIVATE_MEMORY = 1 << 30  # bytes a group
 _BARE_SCRATCH_MEMORY = 128 << 10  # all that a scratch message can reach
+
+
+class _AddressSpace:
+    """Gives buffers, and a fresh copy of the program's data, their addresses for A64 messages."""
+
+    def __init__(self, executable: Executable) -> None:
+        self.memories: list[Memory] = []
+        self._allocations = 0
+        self.segment_addresses = {segment: self.reserve() for segment in executable.segments}
+        self.segments = {
+            segment: self._load(executable, segment) for segment in executable.segments
+        }
+
+    def reserve(self) -> int:
+        self._allocations += 1
+        if self._allocations > _MAX_ALLOCATIONS:
+            raise Error(f"the launch has more than {_MAX_ALLOCATIONS} buffers")
+        return self._allocations * _SPACING + _LOW_HALF
+
+    def map(self, array: Array, data: NDArray[np.uint8]) -> Memory:
+        for memory in self.memories:  # one array passed twice has one address
+            if memory.data.__array_interface__ == data.__array_interface__:
+                return memory
+        self.memories.append(Memory(array, data, self.reserve()))
+        return self.memories[-1]
+
+    def _load(self, executable: Executable, segment: Segment) -> Memory:
+        data = np.frombuffer(executable.segments[segment], np.uint8).copy()
+        for pointer in executable.pointers:
+            target = pointer.target
+            if pointer.segment is segment and target.segment in self.segment_addresses:
+                size = 8 if target.part is AddressPart.WHOLE else 4
+                value = relocated(target, self.segment_addresses) % (1 << 8 * size)
+                field = data[pointer.offset :][:size]
+                field[:] = [*value.to_bytes(size, "little")[: field.size]]
+        data.flags.writeable = segment is Segment.GLOBALS
+        array = Array("global data" if segment is Segment.GLOBALS else "constant data", data.size)
+        self.memories.append(Memory(array, data, self.segment_addresses[segment]))
+        return self.memories[-1]
 
 
 def garbage(size: int) -> bytearray:
@@ -52,7 +97,7 @@ def bare_dispatch(executable: Executable, registers: bytes | None) -> Dispatch:
     ends = (each.channel_offset + each.exec_size for each in instructions_of(executable.code))
     width = min(max([8, *ends]), CHANNEL_COUNT)
     thread = Thread((registers or b"").ljust(GRF_COUNT * GRF_BYTES, b"\0"), (1 << width) - 1)
-    space = AddressSpace(executable)
+    space = _AddressSpace(executable)
     return Dispatch(
         [thread],
         memories=space.memories,
@@ -98,7 +143,7 @@ class _Driver:
         self.interface = interface
         self.launch = launch
         self.thread_count = -(-math.prod(launch.local_size) // interface.simd)
-        self.space = AddressSpace(executable)
+        self.space = _AddressSpace(executable)
         self.buffers = {
             index: self._buffer(index, argument)
             for index, argument in enumerate(launch.arguments)

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-LANES = 16  # of one step; a SIMD32 instruction takes two sets of steps
-NARROW_LANES = 8  # a step that needs no more leaves the next register alone, which is faster
+LANES = 16  # of one micro-op; a SIMD32 instruction takes two sets of micro-ops
+NARROW_LANES = 8  # a micro-op that needs no more leaves the next register alone, which is faster
 ALL_LANES = (1 << LANES) - 1
-ALL_CHANNELS = 0xFFFF_FFFF
+CHANNELS = 32  # of a thread; its masks and flag registers are dwords
+ALL_CHANNELS = (1 << CHANNELS) - 1
+ADDRESS_WORDS = 16  # of a0
 LINE = 64  # bytes, of the host's cache
 GARBAGE = 0xDEAD_BEEF  # what a kernel finds wherever nothing was written
 
@@ -28,7 +30,6 @@ NO_REGION = -1
 A64_MASK = (1 << 48) - 1  # the bits of an address that count
 OFFSET_MASK = (1 << 32) - 1
 SURFACE_COUNT = 256
-ACCUMULATOR_CHANNELS = 32
 
 
 class Rounding(IntEnum):
@@ -70,12 +71,12 @@ class ThreadState(IntEnum):
 
 
 class Status(IntEnum):
-    """Why the core returned. The machine's `step` and current thread say where."""
+    """Why the core returned. The machine's `op` and current thread say where."""
 
     RUNNING = 0  # it used up its budget
     FINISHED = auto()
     STEP_LIMIT = auto()
-    NEEDS_STEPS = auto()
+    NEEDS_MICRO_OPS = auto()
     NEEDS_MESSAGE = auto()  # a descriptor in a0 has a value that was not seen before
     REFUSED = auto()
     WILD_BRANCH = auto()
@@ -88,7 +89,7 @@ class Status(IntEnum):
     NEEDS_CELLS = auto()  # an access is narrower than its region's cells
 
 
-class Fault(IntEnum):
+class FaultKind(IntEnum):
     """What the core notes before it goes on."""
 
     READ_OUTSIDE = 0
@@ -120,7 +121,7 @@ class Fault(IntEnum):
 class Event(IntEnum):
     """What an observer is told of."""
 
-    STEP = 0  # is about to run
+    MICRO_OP = 0  # is about to run
     GROUP = auto()  # is about to start
     BARRIER = auto()  # lets its threads go
     RETREAT = auto()  # the instruction did not complete
@@ -131,11 +132,11 @@ def record(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
-# One stage of an instruction. Places are offsets into the state of the thread that runs it.
-STEP = record(
+# A micro-op: one operation of an instruction. Places are offsets into a thread's state.
+MICRO_OP = record(
     routine="i2",
-    case="i2",  # of the core's switch; see `cases`
-    starts="i1",  # 1 in an instruction's first step
+    case="i2",  # of the core's switch; see `routines.Case`
+    starts="i1",  # 1 in an instruction's first micro-op
     src0_mode="i1",
     src1_mode="i1",
     src2_mode="i1",
@@ -159,7 +160,7 @@ STEP = record(
     channel="i1",
     flag_bit="i1",
     instruction="i4",
-    jump="i4",  # the instruction to jump to; in a guard, the step to try next
+    jump="i4",  # the instruction to jump to; in a guard, the micro-op to try next
     park="i4",  # the instruction where channels are parked
     surface="i2",
     element_size="i1",
@@ -180,13 +181,13 @@ THREAD = record(
     call_mask="i8",  # the channels that have yet to return from the current subroutine
     barrier_id="i8",
     scratch_region="i8",
-    always="i4",  # all ones: the predicate of a step that has none
+    always="i4",  # all ones: the predicate of a micro-op that has none
     notifications="i4",
     control=("i4", 3),  # cr0
     status=("i4", 4),  # sr0
     timestamp=("i4", 5),
-    address=("i2", 16),
-    accumulator=("i8", ACCUMULATOR_CHANNELS),  # wider than its type: integers keep their overflow
+    address=("i2", ADDRESS_WORDS),
+    accumulator=("i8", CHANNELS),  # wider than its type: integers keep their overflow
     # Only an observer keeps these.
     executed="i8",
     last_moment="i8",  # of its latest instruction
@@ -221,8 +222,8 @@ MACHINE = record(
     offsets=("i4", LANES),  # within its region
     pieces=("i4", LANES * max(piece.adjacent for piece in PIECES)),
     # The predecoded program.
-    steps="i8",
-    entries="i8",  # by float mode and instruction, the index of the first step, or 0
+    ops="i8",
+    entries="i8",  # by float mode and instruction, the index of the first micro-op, or 0
     mode_entries="i8",  # its row for the current thread's float mode
     instruction_count="i8",
     instruction_at="i8",  # by byte address / 8
@@ -261,17 +262,17 @@ MACHINE = record(
     thread="i8",  # the index of the current one
     turn="i8",  # the instructions left in its turn
     arrivals="i8",  # at the barrier
-    barrier_step="i8",  # the index of the step by which the first of them arrived
-    wait_step="i8",  # the index of the step at which a thread last began to wait
+    barrier_op="i8",  # the index of the micro-op by which the first of them arrived
+    wait_op="i8",  # the index of the micro-op at which a thread last began to wait
     executed="i8",
-    moment="i8",  # of the step in hand, if that can fault or is observed
+    moment="i8",  # of the micro-op in hand, if that can fault or is observed
     last_moment="i8",  # that the current thread may reach before the core looks up again
     exact_blocks="i8",  # no block read is rounded up, so all of one must be inside
     withheld="i8",  # the lanes of the message in hand that the observer has refused
     group_executed="i8",
     fault_count="i8",
     unlisted_faults="i8",
-    step="i8",  # the index of the last step that could not complete
+    op="i8",  # the index of the last micro-op that could not complete
     detail="i8",  # the region at fault there
 )
 

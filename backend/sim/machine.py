@@ -22,7 +22,7 @@ _NO_LIMIT = 1 << 62
 _PROGRESS = layout.offset_of(layout.MACHINE, "group")  # the fields from here on change
 
 
-class Snapshot(NamedTuple):
+class MachineState(NamedTuple):
     progress: NDArray[np.uint8]
     states: NDArray[np.uint8]
     faults: NDArray[np.void]
@@ -64,28 +64,28 @@ class Machine:
     def advance(self, budget: int) -> Status:
         """Runs at most that many instructions. RUNNING means that there is more to do."""
         status = self._core.run(self.address, budget)
-        if status not in (Status.NEEDS_STEPS, Status.NEEDS_MESSAGE):
+        if status not in (Status.NEEDS_MICRO_OPS, Status.NEEDS_MESSAGE):
             return status
         thread = self.thread_record(int(self.fields["thread"]))
         mode = layout.float_mode(int(thread["control"][0]))
-        if status is Status.NEEDS_STEPS:
+        if status is Status.NEEDS_MICRO_OPS:
             self.program.predecode(int(thread["instruction"]), mode)
         else:
             descriptor = int(thread["address"].view(np.uint32)[0])
-            self.program.add_message(int(self.fields["step"]), descriptor, mode)
-        self._set(steps=self.program.steps)
+            self.program.add_message(int(self.fields["op"]), descriptor, mode)
+        self._set(ops=self.program.ops)
         self._list_stale_lines()
         return Status.RUNNING
 
-    def twin(self) -> "Machine":
+    def clone(self) -> "Machine":
         """One that can run other groups of the dispatch, on another thread of the host."""
-        twin = Machine(self.program.copy(), self.dispatch, int(self.fields["step_limit"]))
-        twin._set(ignored_faults=self.fields["ignored_faults"], shares_memory=True)
-        return twin
+        clone = Machine(self.program.copy(), self.dispatch, int(self.fields["step_limit"]))
+        clone._set(ignored_faults=self.fields["ignored_faults"], shares_memory=True)
+        return clone
 
     @property
     def own_bytes(self) -> int:
-        """What a twin would take."""
+        """What a clone would take."""
         fresh = self.memories[self.fields["first_fresh_region"] :]
         arrays = *self._arrays.values(), *(memory.data for memory in fresh)
         return sum(array.nbytes for array in arrays)
@@ -126,13 +126,13 @@ class Machine:
         """A row for each thread."""
         return self._arrays["threads"]
 
-    def save(self) -> Snapshot:
+    def save(self) -> MachineState:
         """All that a run changes, except memory."""
         states = self.states[:, : self.program.layout.temporaries]
         progress = self._record.view(np.uint8)[_PROGRESS:]
-        return Snapshot(progress.copy(), states.copy(), self.faults.copy())
+        return MachineState(progress.copy(), states.copy(), self.faults.copy())
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: MachineState) -> None:
         self._record.view(np.uint8)[_PROGRESS:] = snapshot.progress
         self.states[:, : self.program.layout.temporaries] = snapshot.states
         self.faults[:] = snapshot.faults
@@ -159,7 +159,7 @@ class Machine:
     def _describe_program(self) -> None:
         program = self.program
         state = self.program.layout
-        self._set(steps=program.steps, entries=program.entries)
+        self._set(ops=program.ops, entries=program.entries)
         self._set(instruction_count=len(program.instructions), code_size=program.map.addresses[-1])
         self._set(instruction_at=program.instruction_at, parked=state.parked)
         self._set(registers=state.registers, register_bytes=state.register_bytes)

@@ -9,12 +9,12 @@ from backend.base.wording import counted
 from backend.isa.bounds import BoundsChecks
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.targets import GRF_BYTES
-from backend.sim.checks import shadowed_regions
 from backend.sim.dispatch import Array, Dispatch
 from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION
 from backend.sim.machine import Machine
+from backend.sim.observer import shadowed_regions
+from backend.sim.predecode.micro_ops import wrapped
 from backend.sim.predecode.state import ACCUMULATOR, FLAG_BYTES
-from backend.sim.predecode.steps import wrapped
 
 
 def work_item_of(dispatch: Dispatch, group: int, thread: int, channel: int) -> tuple[int, ...]:

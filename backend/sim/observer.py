@@ -1,4 +1,4 @@
-"""Python's half of the observer: the tables that tell the core about the code that it watches."""
+"""Python's half of the observer: its tables of the code, and the memory that its checks keep."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.interface import ATOMIC_UNDER_LOCK, Residence
+from backend.abi.launch import BufferFlag
+from backend.abi.overlaps import end_of, overlapping, start_of
+from backend.base.errors import Error
 from backend.base.marks import FIRST_PROBE, Mark, Purpose
 from backend.isa.instruction import Instruction
 from backend.isa.messages import Kind, message_of
@@ -14,38 +17,45 @@ from backend.isa.opcodes import Opcode
 from backend.isa.operands import Source
 from backend.sim import observer_layout as layout
 from backend.sim.cache import Part, load
-from backend.sim.layout import Event
+from backend.sim.layout import CHANNELS, Event
 from backend.sim.machine import Machine
-from backend.sim.observer_layout import NEVER, NO_SHADOW, Spread, Trait
+from backend.sim.observer_layout import NEVER, NO_SHADOW, Propagation, Trait
 from backend.sim.predecode.program import Observed
 from backend.sim.routines import FLAG, ROUTINES, Routine
 
-_SPREADS = {
-    operation: spread
-    for spread, operations in {
-        Spread.SAME: "move zero_extend truncate xor",
-        Spread.SIGN: "sign_extend",
-        Spread.UPWARD: "add sub",
-        Spread.PRODUCT: "mul",
-        Spread.AND: "and",
-        Spread.OR: "or",
-        Spread.LEFT: "shl",
-        Spread.RIGHT: "shr",
-        Spread.SIGNED_RIGHT: "asr",
-        Spread.EQUALITY: "eq ne",
-        Spread.MERGE: "merge",
-        Spread.SELECT: "select",
-        Spread.FLAG: "move_flag",
+_PROPAGATIONS = {
+    operation: propagation
+    for propagation, operations in {
+        Propagation.SAME: "move zero_extend truncate xor",
+        Propagation.SIGN: "sign_extend",
+        Propagation.UPWARD: "add sub",
+        Propagation.PRODUCT: "mul",
+        Propagation.AND: "and",
+        Propagation.OR: "or",
+        Propagation.LEFT: "shl",
+        Propagation.RIGHT: "shr",
+        Propagation.SIGNED_RIGHT: "asr",
+        Propagation.EQUALITY: "eq ne",
+        Propagation.MERGE: "merge",
+        Propagation.SELECT: "select",
+        Propagation.FLAG: "move_flag",
     }.items()
     for operation in operations.split()
 }
+MAX_SHADOW_BYTES = 256 << 20  # of a group's registers and memory, and of uninitialized buffers
+MAX_CELL_BYTES = 4 << 30  # for the races on one buffer
+MAX_WATCHED_INPUT = 32 << 20  # bytes of a `const` buffer; only a cast could write to it
+_WIDEST_CELL = 2  # log2 of its bytes
+_SLACK = 1 << 10  # the core reads whole vectors
 
 
 def _routine_row(routine: Routine) -> tuple[int, int, int, int]:
     is_wide = max(routine.source.size, routine.result.size) > 8
-    spread = Spread.ALL if is_wide else _SPREADS.get(routine.operation, Spread.ALL)
+    propagation = (
+        Propagation.ALL if is_wide else _PROPAGATIONS.get(routine.operation, Propagation.ALL)
+    )
     result_size = 0 if routine.result is FLAG else routine.result.size
-    return spread, routine.source_count, routine.source.size, result_size
+    return propagation, routine.source_count, routine.source.size, result_size
 
 
 _ROUTINE_TABLE = np.array([*map(_routine_row, ROUTINES)], layout.ROUTINE)
@@ -72,7 +82,7 @@ class Observer:
         self.regions["shadow"] = NO_SHADOW
         self.set(instructions=self.instructions, routines=_ROUTINE_TABLE, regions=self.regions)
         # Items are numbered by channel, and an edited mask may be wider than bare code.
-        self.set(simd=self.simd if dispatch.range else 32, until=NEVER, counted=-1)
+        self.set(simd=self.simd if dispatch.range else CHANNELS, until=NEVER, counted=-1)
         self.set(simd_shift=int(self.fields["simd"]).bit_length() - 1)
         self.fields["pending_since"] = NEVER
         self._describe_variables()
@@ -123,7 +133,7 @@ class Observer:
     def _channels(self, instruction: Instruction) -> int:
         """An instruction that ignores the mask works for the whole thread."""
         whole = (1 << self.simd) - 1
-        own = (1 << min(instruction.exec_size, 32)) - 1 << instruction.channel_offset & whole
+        own = (1 << min(instruction.exec_size, CHANNELS)) - 1 << instruction.channel_offset & whole
         return whole if instruction.no_mask or not own else own
 
     def _describe_variables(self) -> None:
@@ -131,12 +141,12 @@ class Observer:
         tagged = self.machine.dispatch.tagged
         table = np.zeros(max(tagged, default=0) + 1, layout.VARIABLE)
         for tag, each in tagged.items():
-            stride = machine.dispatch.private_stride if each.home is Residence.PRIVATE else 0
-            if isinstance(each.home, Residence):
-                is_local = each.home is Residence.LOCAL
+            stride = machine.dispatch.private_stride if each.storage is Residence.PRIVATE else 0
+            if isinstance(each.storage, Residence):
+                is_local = each.storage is Residence.LOCAL
                 region = machine.local_region if is_local else machine.private_region
             else:
-                region = machine.memories.index(each.home)
+                region = machine.memories.index(each.storage)
             if region >= 0:
                 table[tag] = region, each.array.offset, each.array.size, stride
         self.set(variables=table, variable_count=len(table) if tagged else 0)
@@ -167,3 +177,131 @@ def _traits(instruction: Instruction) -> int:
     is_twice = len(sources) == 2 and sources[0] == sources[1] and isinstance(sources[0], Source)
     cancels = opcode in (Opcode.CMP, Opcode.XOR) and is_twice and not sources[0].type.is_float
     return Trait.IGNORES_SOURCES if cancels or purpose is Purpose.DEFINES else 0
+
+
+def shadowed_regions(machine: Machine) -> list[int]:
+    """Those that can hold undefined values. Their shadows come after the threads', in order."""
+    first_fresh = int(machine.fields["first_fresh_region"])
+    return [
+        index
+        for index, memory in enumerate(machine.memories)
+        if index >= first_fresh or BufferFlag.UNINITIALIZED in memory.array.flags
+    ]
+
+
+def track_undefined(observer: Observer) -> None:
+    machine = observer.machine
+    end = machine.states.size
+    for index in shadowed_regions(machine):
+        observer.regions["shadow"][index] = end
+        end += machine.memories[index].data.size
+    if end > MAX_SHADOW_BYTES:
+        limit = f"the limit for the check `uninitialized` is {MAX_SHADOW_BYTES >> 20} MiB"
+        raise Error(f"a work-group has {end >> 20} MiB of registers and unset memory; {limit}")
+    undefined = np.zeros(end + _SLACK, np.uint8)
+    for index, memory in enumerate(machine.memories):
+        array = memory.array
+        if BufferFlag.UNINITIALIZED in array.flags:
+            undefined[observer.regions["shadow"][index] :][: memory.data.size] = 0xFF
+        if array.padding != frozenset():
+            size = max(array.element_size, 1)
+            unused = [array.padding is None or byte in array.padding for byte in range(size)]
+            observer.set_for_region(index, "padding", np.array(unused, np.uint8))
+            observer.regions["element_size"][index] = size
+    observer.set(undefined=undefined, origins=np.zeros(end + _SLACK, np.uint32))
+    observer.set(checks_memory=True)
+    machine.program.observed = Observed.MICRO_OPS
+
+
+def enforce_access_modes(observer: Observer) -> None:
+    for index, memory in enumerate(observer.machine.memories):
+        observer.regions["forbids_reads"][index] = BufferFlag.WRITE_ONLY in memory.array.flags
+        observer.regions["forbids_writes"][index] = BufferFlag.READ_ONLY in memory.array.flags
+    observer.set(checks_memory=True)
+
+
+@dataclass(slots=True)
+class _Stretch:
+    """The memory of some regions that overlap. They share its cells."""
+
+    starts: dict[int, int]  # of each region, within the stretch
+    size: int
+    cells: NDArray[np.void] | None = None
+
+
+class RaceCells:
+    """A cell covers a dword until something narrower reaches its buffer."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+        self._stretches: dict[int, _Stretch] = {}  # by region
+        self.notes: list[str] = []
+        observer.set(checks_memory=True)
+        shared = self._shared_regions()
+        for group in overlapping(shared.values()):
+            first = start_of(group[0])
+            starts = {
+                index: start_of(data) - first
+                for index, data in shared.items()
+                if any(data is each for each in group)
+            }
+            if any(map(self._may_change, starts)):
+                stretch = _Stretch(starts, max(map(end_of, group)) - first)
+                self._stretches |= dict.fromkeys(starts, stretch)
+                alignment = int(np.gcd.reduce([1 << _WIDEST_CELL, *starts.values()]))
+                self._provide(stretch, alignment.bit_length() - 1)
+
+    def _shared_regions(self) -> dict[int, NDArray[np.uint8]]:
+        machine = self._observer.machine
+        return {
+            index: memory.data
+            for index, memory in enumerate(machine.memories)
+            if index == machine.local_region or index < machine.fields["first_fresh_region"]
+            if memory is not machine.dispatch.printf_buffer and memory.data.size
+        }
+
+    def _may_change(self, index: int) -> bool:
+        machine = self._observer.machine
+        memory = machine.memories[index]
+        uses = [each.array for each in machine.dispatch.buffers.values() if each.memory is memory]
+        is_input = bool(uses) and all(array.is_read_only for array in uses)
+        is_large_input = is_input and memory.data.size > MAX_WATCHED_INPUT
+        return memory.data.flags.writeable and not is_large_input
+
+    def narrow(self) -> None:
+        """For the access at which the core has paused."""
+        observer = self._observer
+        index = int(observer.machine.fields["detail"])
+        shift = int(observer.fields["wanted_shift"])
+        stretch = self._stretches[index]
+        old = stretch.cells
+        assert old is not None
+        self._provide(stretch, shift)
+        if stretch.cells is None:
+            return
+        parts = stretch.cells.reshape(len(old), -1)
+        used = np.flatnonzero(old["writer"] | old["reader"])
+        bits = 8 << shift
+        for part in range(parts.shape[1]):
+            parts[used, part] = old[used]
+            parts["value"][used, part] = old["value"][used] >> part * bits & (1 << bits) - 1
+
+    def _provide(self, stretch: _Stretch, shift: int) -> None:
+        regions = self._observer.regions
+        count = -(-stretch.size >> _WIDEST_CELL) << _WIDEST_CELL - shift
+        try:
+            if count * layout.CELL.itemsize > MAX_CELL_BYTES:
+                raise MemoryError
+            stretch.cells = np.zeros(count, layout.CELL)
+        except MemoryError:
+            stretch.cells = None
+            for index in stretch.starts:
+                name = self._observer.machine.memories[index].array.name
+                self.notes.append(f"{name} is too large to be checked for data races")
+                regions["cells"][index] = 0
+            return
+        for index, start in stretch.starts.items():
+            regions["cells"][index] = (
+                start_of(stretch.cells) + (start >> shift) * layout.CELL.itemsize
+            )
+            regions["cell_shift"][index] = shift

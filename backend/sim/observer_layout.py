@@ -19,7 +19,7 @@ LOGGED_CALLS = 4096  # so far may one thread's copies and waits run ahead, and s
 
 
 class Trait(IntEnum):
-    """Bits that say what an instruction's steps do not."""
+    """What the observer must know of an instruction, and cannot tell from its micro-ops."""
 
     WAITS = 1
     FENCES = 2
@@ -39,7 +39,7 @@ INSTRUCTION = record(
 )
 
 
-class Spread(IntEnum):
+class Propagation(IntEnum):
     """Which bits of a routine's result depend on a bit of its sources."""
 
     ALL = 0
@@ -59,7 +59,7 @@ class Spread(IntEnum):
 
 
 # By routine number. A result of size 0 is a flag bit.
-ROUTINE = record(spread="i1", source_count="i1", source_size="i1", result_size="i1")
+ROUTINE = record(propagation="i1", source_count="i1", source_size="i1", result_size="i1")
 
 # By region. An address is 0 if the region is not watched in that way.
 WATCHED_REGION = record(
@@ -183,6 +183,6 @@ OBSERVER = record(
     thread_calls=("i8", MAX_THREADS),
     thread_events=("i8", MAX_THREADS),  # the slot of its latest copy
     pending_since=("i8", EVENT_SLOTS),  # the phase of its first copy, or NEVER after the wait
-    pending_steps=("i8", EVENT_SLOTS),
+    pending_ops=("i8", EVENT_SLOTS),
     pending_moments=("i8", EVENT_SLOTS),
 )

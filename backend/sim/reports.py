@@ -1,62 +1,73 @@
 """What the core noted, as findings and errors."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from backend.abi.interface import Segment
 from backend.base.errors import Error, UnsupportedError
 from backend.base.findings import Finding
 from backend.base.location import Location
 from backend.base.marks import Mark, Purpose
 from backend.base.provenance import Origin
 from backend.base.wording import counted
+from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction
 from backend.isa.printer import format_instruction
 from backend.sim import control, naming
-from backend.sim.layout import CHECK_SURFACE, MAX_FAULTS, Fault, Status
+from backend.sim.control import PRINTF_FORMAT, PRINTF_LOST
+from backend.sim.dispatch import Dispatch
+from backend.sim.layout import CHECK_SURFACE, MAX_FAULTS, FaultKind, Status
 from backend.sim.machine import Machine
 from backend.sim.observer_layout import ACCESS_ITEM, ACCESS_KIND, ACCESS_POSITION, AccessKind
+from backend.sim.printf import Printout
 
 _ACCESSES = {
-    Fault.READ_OUTSIDE: "read of",
-    Fault.WRITE_OUTSIDE: "write to",
-    Fault.MISALIGNED: "the low address bits are dropped in an access to",
+    FaultKind.READ_OUTSIDE: "read of",
+    FaultKind.WRITE_OUTSIDE: "write to",
+    FaultKind.MISALIGNED: "the low address bits are dropped in an access to",
 }
 _BARRIER_FAULTS = {
-    Fault.PARTIAL_BARRIER: "{who} does not reach this barrier with the rest of its group",
-    Fault.OTHER_BARRIER: "{who} reaches another barrier while its group waits at this one",
-    Fault.DESERTED_BARRIER: "{who} ends while its group waits at this barrier",
-    Fault.LONE_WAIT: "{who} waits for a barrier that not every thread has signalled",
-    Fault.PARTIAL_COPY: "{who} and the rest of its group do not all reach this copy or wait",
-    Fault.OTHER_COPY: "{who} gives this copy or wait other arguments than the rest of its group",
+    FaultKind.PARTIAL_BARRIER: "{who} does not reach this barrier with the rest of its group",
+    FaultKind.OTHER_BARRIER: "{who} reaches another barrier while its group waits at this one",
+    FaultKind.DESERTED_BARRIER: "{who} ends while its group waits at this barrier",
+    FaultKind.LONE_WAIT: "{who} waits for a barrier that not every thread has signalled",
+    FaultKind.PARTIAL_COPY: "{who} and the rest of its group do not all reach this copy or wait",
+    FaultKind.OTHER_COPY: (
+        "{who} gives this copy or wait other arguments than the rest of its group"
+    ),
 }
 _COPY_FAULTS = {
-    Fault.UNFINISHED_COPY: "the group of {who} ends without waiting for this copy",
-    Fault.INVALID_EVENT: "{who} passes an event that no asynchronous copy has returned",
+    FaultKind.UNFINISHED_COPY: "the group of {who} ends without waiting for this copy",
+    FaultKind.INVALID_EVENT: "{who} passes an event that no asynchronous copy has returned",
 }
 _FORBIDDEN = {
-    Fault.FORBIDDEN_READ: "read of {}, which is in a write-only buffer",
-    Fault.FORBIDDEN_WRITE: "write to {}, which is in a read-only buffer",
+    FaultKind.FORBIDDEN_READ: "read of {}, which is in a write-only buffer",
+    FaultKind.FORBIDDEN_WRITE: "write to {}, which is in a read-only buffer",
 }
-_RACES = {Fault.READ_RACE: "read of", Fault.WRITE_RACE: "write to", Fault.ATOMIC_RACE: "atomic on"}
+_RACES = {
+    FaultKind.READ_RACE: "read of",
+    FaultKind.WRITE_RACE: "write to",
+    FaultKind.ATOMIC_RACE: "atomic on",
+}
 _USES = {
-    Fault.UNDEFINED_BRANCH: "a branch",
-    Fault.UNDEFINED_ADDRESS: "an address",
-    Fault.UNDEFINED_STORE: "the value written to",
+    FaultKind.UNDEFINED_BRANCH: "a branch",
+    FaultKind.UNDEFINED_ADDRESS: "an address",
+    FaultKind.UNDEFINED_STORE: "the value written to",
 }
 _RULES = {
-    **dict.fromkeys([*_ACCESSES, Fault.WILD_REGISTER], control.OUT_OF_BOUNDS),
+    **dict.fromkeys([*_ACCESSES, FaultKind.WILD_REGISTER], control.OUT_OF_BOUNDS),
     **dict.fromkeys(_BARRIER_FAULTS, control.BARRIER_DIVERGENCE),
     **dict.fromkeys(_RACES, control.DATA_RACE),
     **dict.fromkeys(_USES, control.UNINITIALIZED),
     **dict.fromkeys(_COPY_FAULTS, control.ASYNC_COPY),
     **dict.fromkeys(_FORBIDDEN, control.ACCESS_MODE),
-    **dict.fromkeys([Fault.STRAY_INDEX, Fault.STRAY_COMPONENT], control.OUT_OF_BOUNDS),
-    Fault.MISALIGNED: control.MISALIGNED,
-    Fault.PARKED_AT_END: control.LOST_CHANNELS,
+    **dict.fromkeys([FaultKind.STRAY_INDEX, FaultKind.STRAY_COMPONENT], control.OUT_OF_BOUNDS),
+    FaultKind.MISALIGNED: control.MISALIGNED,
+    FaultKind.PARKED_AT_END: control.LOST_CHANNELS,
 }
 
 
@@ -81,7 +92,7 @@ def findings_of(machine: Machine) -> list[RunFinding]:
     twins = _twin_sends(machine.program.instructions) if len(machine.faults) > 1 else {}
     for fault in _without_repeats(_without_unfinished_races(machine)):
         position = int(fault["instruction"])
-        rule = _RULES[Fault(fault["kind"])]
+        rule = _RULES[FaultKind(fault["kind"])]
         origin = _origin(machine, position)
         if fault["surface"] == CHECK_SURFACE:  # a message may serve several lines
             origin = machine.dispatch.bounds_checks.checks[fault["region"]].origin
@@ -112,7 +123,7 @@ def _without_unfinished_races(machine: Machine) -> list[Any]:
     unfinished = {
         _location(machine, int(each["instruction"]))
         for each in machine.faults
-        if each["kind"] == Fault.UNFINISHED_COPY
+        if each["kind"] == FaultKind.UNFINISHED_COPY
     }
     return [each for each in machine.faults if unfinished.isdisjoint(_racing_copies(machine, each))]
 
@@ -122,7 +133,7 @@ def _without_repeats(faults: Iterable[Any]) -> list[Any]:
     checked = {int(each["instruction"]) for each in faults if each["surface"] == CHECK_SURFACE}
 
     def is_repeat(fault: Any) -> bool:
-        is_outside = Fault(fault["kind"]) in (Fault.READ_OUTSIDE, Fault.WRITE_OUTSIDE)
+        is_outside = FaultKind(fault["kind"]) in (FaultKind.READ_OUTSIDE, FaultKind.WRITE_OUTSIDE)
         is_checked = int(fault["instruction"]) in checked
         return is_outside and is_checked and fault["surface"] != CHECK_SURFACE
 
@@ -146,14 +157,14 @@ def _twin_sends(instructions: Sequence[Instruction]) -> dict[int, object]:
 def error_of(machine: Machine, status: Status) -> Error:
     """Why the run cannot go on."""
     program = machine.program
-    step = program.steps[machine.fields["step"]]
-    position = int(step["instruction"])
+    op = program.ops[machine.fields["op"]]
+    position = int(op["instruction"])
     location = _location(machine, position)
     if position == len(program.instructions):
-        return Error(program.refusals[step["src0"]], location)
+        return Error(program.refusals[op["src0"]], location)
     text = f"`{format_instruction(program.instructions[position])}`"
     if status is Status.REFUSED:
-        reason = program.refusals[step["src0"]]
+        reason = program.refusals[op["src0"]]
         return UnsupportedError(f"cannot simulate {text}: {reason}", location)
     if status is Status.READ_ONLY:
         name = machine.memories[machine.fields["detail"]].array.name
@@ -186,7 +197,7 @@ def _describe(
     machine: Machine, fault: Any, place: object, who: str, line: str
 ) -> tuple[object, str]:
     """What tells this fault from others of its rule, and the message."""
-    kind = Fault(fault["kind"])
+    kind = FaultKind(fault["kind"])
     offset = int(fault["offset"])
     region = int(fault["region"])
     if kind in _BARRIER_FAULTS:  # once a group is out of step, its later barriers are too
@@ -197,38 +208,38 @@ def _describe(
         array, within = naming.holder(machine, region, offset)
         access = _FORBIDDEN[kind].format(naming.element(array, within))
         return (place, kind, array.name), f"{access}, {who}{line}"
-    if kind is Fault.STRAY_COMPONENT:
+    if kind is FaultKind.STRAY_COMPONENT:
         vector = f"a vector of {_mark(machine, int(fault['instruction'])).extent} components"
         return (place, kind), f"index {fault['other']} is outside {vector}, {who}{line}"
-    if kind is Fault.STRAY_INDEX:
+    if kind is FaultKind.STRAY_INDEX:
         return _describe_index(machine, fault, place, who + line)
     if kind in _RACES:
         return _describe_race(machine, fault, who + line)
     if kind in _USES:
         use = _USES[kind]
-        (name, source) = naming.unset_byte(machine, int(fault["other"]))
-        if kind is Fault.UNDEFINED_STORE:
+        name, source = naming.unset_byte(machine, int(fault["other"]))
+        if kind is FaultKind.UNDEFINED_STORE:
             is_printed = machine.memories[region] is machine.dispatch.printf_buffer
             target = naming.element(*naming.holder(machine, region, offset))
             use = "a printed value" if is_printed else f"{use} {target}"
         return name, f"{use} depends on {source}, which is not set, {who}{line}"
-    if kind is Fault.PARKED_AT_END:
+    if kind is FaultKind.PARKED_AT_END:
         address = machine.program.map.addresses[min(offset, len(machine.program.instructions))]
         return place, f"the thread ends while {who} is parked at byte 0x{address:X}{line}"
-    if kind is Fault.WILD_REGISTER:
+    if kind is FaultKind.WILD_REGISTER:
         return (place, kind), f"a0 points at byte {offset}, outside the registers, {who}{line}"
     surface = int(fault["surface"])
     if surface == CHECK_SURFACE:
         name, target = naming.failed_check(machine.dispatch.bounds_checks, region, offset)
     else:
-        name, target = naming.missed(machine, region, surface, offset, kind is Fault.MISALIGNED)
+        name, target = naming.missed(machine, region, surface, offset, kind is FaultKind.MISALIGNED)
     return (place, kind, name), f"{_ACCESSES[kind]} {target}, {who}{line}"
 
 
 def _describe_index(machine: Machine, fault: Any, place: object, who: str) -> tuple[object, str]:
     """It is one fault with those indexes at the same place that also leave the variable."""
     purpose, length = _mark(machine, int(fault["instruction"]))
-    kind = Fault.WRITE_OUTSIDE if purpose is Purpose.WRITE_INDEX else Fault.READ_OUTSIDE
+    kind = FaultKind.WRITE_OUTSIDE if purpose is Purpose.WRITE_INDEX else FaultKind.READ_OUTSIDE
     array, offset = naming.holder(machine, int(fault["region"]), int(fault["offset"]))
     index = f"index {fault['other']} is outside a row or member of {counted(length, 'element')}"
     access = f"{_ACCESSES[kind]} {naming.element(array, offset)}"
@@ -237,7 +248,7 @@ def _describe_index(machine: Machine, fault: Any, place: object, who: str) -> tu
 
 def _describe_race(machine: Machine, fault: Any, who: str) -> tuple[object, str]:
     """The races of one write with any others are one fault."""
-    kind = Fault(fault["kind"])
+    kind = FaultKind(fault["kind"])
     position = int(fault["instruction"])
     array, offset = naming.holder(machine, int(fault["region"]), int(fault["offset"]))
     access = f"{_RACES[kind]} {naming.element(array, offset)}"
@@ -248,7 +259,7 @@ def _describe_race(machine: Machine, fault: Any, who: str) -> tuple[object, str]
     there = _line(machine, other)
     message = f"{access}, {who}, races with {_rival(machine, fault)}"
     message += _at_line(_origin(machine, other))
-    writers = [here] * (kind is Fault.WRITE_RACE) + [there] * bool(fault["other_writes"])
+    writers = [here] * (kind is FaultKind.WRITE_RACE) + [there] * bool(fault["other_writes"])
     return (_first_alias(machine, fault) or array.name, min(writers or [here, there])), message
 
 
@@ -265,12 +276,12 @@ def _rival(machine: Machine, fault: Any) -> str:
     group = int(fault["other_group"])
     kind = ACCESS_KIND.read(other)
     is_atomic = kind in (AccessKind.ATOMIC, AccessKind.FAILED_EXCHANGE)
-    deed = "a write" if fault["other_writes"] else "an atomic" if is_atomic else "a read"
+    verb = "a write" if fault["other_writes"] else "an atomic" if is_atomic else "a read"
     item = naming.work_item_of(machine.dispatch, group, 0, ACCESS_ITEM.read(other))
     rival = (
         "an asynchronous copy" if kind == AccessKind.COPY else naming.who(machine.dispatch, item)
     )
-    return f"{deed} by {rival}" + " of another group" * (group != int(fault["group"]))
+    return f"{verb} by {rival}" + " of another group" * (group != int(fault["group"]))
 
 
 def _racing_copies(machine: Machine, fault: Any) -> list[Location | None]:
@@ -289,3 +300,24 @@ def _mark(machine: Machine, position: int) -> Mark:
 def _line(machine: Machine, position: int) -> int:
     location = _location(machine, position)
     return location.line if location else 0
+
+
+def printf_findings(
+    printout: Printout, executable: Executable, dispatch: Dispatch, is_finished: bool
+) -> Iterator[RunFinding]:
+    calls = executable.interface.printf_calls if executable.interface else ()
+    start = dispatch.segment_addresses.get(Segment.STRINGS, 0)
+    locations = {start + call.format_offset: call.location for call in calls}
+    for address, mismatch in printout.mismatches.items():
+        yield _printf_finding(
+            PRINTF_FORMAT, mismatch.message, locations.get(address), mismatch.count
+        )
+    if printout.is_past_limit or (printout.loss and is_finished):
+        kept = len(printout.records)
+        message = f"printf's output is lost after {kept:,} calls: {printout.loss}"
+        yield _printf_finding(PRINTF_LOST, message, locations.get(printout.last_format), 1)
+
+
+def _printf_finding(rule: str, message: str, location: Location | None, count: int) -> RunFinding:
+    line = f", line {location.line}" if location and location.line else ""
+    return RunFinding(rule, message + line, location, count=count)

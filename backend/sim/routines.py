@@ -1,12 +1,14 @@
-"""The routines that a step can name. The predecoder composes every instruction from these."""
+"""What a micro-op can do. The predecoder composes every instruction from these routines."""
 
+from collections.abc import Iterator
 from enum import IntEnum, auto
 from typing import NamedTuple
 
 from backend.base.enums import KeyEnum
+from backend.sim.layout import LANES, NARROW_LANES, SourceMode
 
 
-class Kind(KeyEnum):
+class LaneType(KeyEnum):
     """What each lane of a value holds."""
 
     I8 = "i", 1
@@ -23,7 +25,7 @@ class Kind(KeyEnum):
         self.size = size
 
 
-I8, I16, I32, I64, I128, F32, F64, FLAG = Kind
+I8, I16, I32, I64, I128, F32, F64, FLAG = LaneType
 INTEGER_KINDS = {kind.size: kind for kind in (I8, I16, I32, I64, I128)}
 
 
@@ -32,20 +34,22 @@ class Routine(NamedTuple):
 
     operation: str
     source_count: int
-    source: Kind
-    result: Kind
+    source: LaneType
+    result: LaneType
     is_vector: bool = True
 
 
-def _same(names: str, count: int, *kinds: Kind, vector: bool = True) -> list[Routine]:
+def _same(names: str, count: int, *kinds: LaneType, vector: bool = True) -> list[Routine]:
     return [Routine(name, count, kind, kind, vector) for name in names.split() for kind in kinds]
 
 
-def _comparisons(names: str, *kinds: Kind) -> list[Routine]:
+def _comparisons(names: str, *kinds: LaneType) -> list[Routine]:
     return [Routine(name, 2, kind, FLAG) for name in names.split() for kind in kinds]
 
 
-def _conversions(names: str, *pairs: tuple[Kind, Kind], vector: bool = True) -> list[Routine]:
+def _conversions(
+    names: str, *pairs: tuple[LaneType, LaneType], vector: bool = True
+) -> list[Routine]:
     return [Routine(name, 1, *pair, vector) for name in names.split() for pair in pairs]
 
 
@@ -96,8 +100,8 @@ class Action(IntEnum):
     JUMP_BY_REGISTER = auto()
     CALL = auto()
     RETURN = auto()
-    CONTINUE = auto()  # looks up the steps of an instruction, for the thread's float mode
-    GUARD = auto()  # tests whether the steps that follow suit the descriptor in a0.0
+    CONTINUE = auto()  # looks up the micro-ops of an instruction, for the thread's float mode
+    GUARD = auto()  # tests whether the micro-ops that follow suit the descriptor in a0.0
     # These may end the thread's turn.
     READ = auto()
     WRITE = auto()
@@ -113,4 +117,52 @@ class Action(IntEnum):
     END = auto()
     REFUSE = auto()
     CHECK = auto()  # notes the lanes whose values lie outside a range
-    OBSERVE = auto()  # tells the observer of the next step; a plain run has none of these
+    OBSERVE = auto()  # tells the observer of the next micro-op; a plain run has none of these
+
+
+_COMMON = frozenset(
+    {"move", "select", "zero_extend", "sign_extend", "truncate"}
+    | {"add", "sub", "mul", "and", "or", "xor", "shl", "shr", "asr", "smin", "smax"}
+    | {"eq", "ne", "slt", "sle", "ult", "fadd", "fmul", "fma", "flt", "fle"}
+)
+Modes = tuple[SourceMode, ...]
+
+
+class Case(NamedTuple):
+    """One case of the core's switch over the vector routines.
+
+    Each routine has a case for any micro-op, and one for a micro-op that needs only NARROW_LANES.
+    A common one has more, which need not ask how a source is given or which lanes are enabled.
+    """
+
+    routine: int
+    lanes: int  # 1 only for a micro-op that neither the mask nor a predicate can hold back
+    modes: Modes | None = None  # of the sources; None serves for any
+
+
+def _usual_modes(count: int) -> Iterator[Modes]:
+    """At most one source is the same for all lanes."""
+    packed = (SourceMode.PACKED,) * count
+    yield packed
+    for position in range(count):
+        for mode in (SourceMode.SCALAR, SourceMode.CONSTANT):
+            yield (*packed[:position], mode, *packed[position + 1 :])
+
+
+def _further_cases(number: int, routine: Routine) -> Iterator[Case]:
+    yield Case(number, NARROW_LANES)
+    if routine.operation in _COMMON:
+        yield Case(number, 1)
+        # An operand spans at most two registers, so Gen takes 64-bit elements eight at a time.
+        lanes = NARROW_LANES if 8 in (routine.source.size, routine.result.size) else LANES
+        yield from (Case(number, lanes, modes) for modes in _usual_modes(routine.source_count))
+
+
+_VECTOR_ROUTINES = {number: each for number, each in enumerate(ROUTINES) if each.is_vector}
+_FURTHER = [case for each in _VECTOR_ROUTINES.items() for case in _further_cases(*each)]
+
+# A routine's own number stands for its most general case. A plain tuple serves as a key too.
+CASE_NUMBERS: dict[tuple[int, int, Modes | None], int] = {
+    **{Case(number, LANES): number for number in _VECTOR_ROUTINES},
+    **{case: number for number, case in enumerate(_FURTHER, max(Action) + 1)},
+}

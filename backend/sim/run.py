@@ -9,7 +9,6 @@ from backend.abi.launch import Launch
 from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.sim.cache import warm_up
-from backend.sim.checks import RaceCells, enforce_access_modes, track_undefined
 from backend.sim.control import (
     ACCESS_MODE,
     COSTLY_CHECKS,
@@ -23,13 +22,11 @@ from backend.sim.dispatch import Dispatch
 from backend.sim.driver import bare_dispatch, kernel_dispatch
 from backend.sim.layout import Status
 from backend.sim.machine import Machine
-from backend.sim.observer import Observer, Profile
-from backend.sim.parallel import finish_together, host_threads, worker_count
-from backend.sim.predecode.keeping import keep_program, take_program
+from backend.sim.observer import Observer, Profile, RaceCells, enforce_access_modes, track_undefined
+from backend.sim.parallel import Slicer, finish_together, host_threads, worker_count
+from backend.sim.predecode.program import keep_program, take_program
 from backend.sim.printf import read_printout
-from backend.sim.printf_findings import printf_findings
-from backend.sim.reports import RunFinding, error_of, faults_outside, findings_of
-from backend.sim.slices import Slicer
+from backend.sim.reports import RunFinding, error_of, faults_outside, findings_of, printf_findings
 
 
 class Ending(StrEnum):

@@ -15,9 +15,9 @@ from backend.isa.types import Type
 from backend.sim import naming
 from backend.sim.layout import ALL_CHANNELS, NO_REGION
 from backend.sim.machine import Machine
+from backend.sim.predecode.micro_ops import DecodeContext, LaneBuilder, MicroOps, NotSimulated
 from backend.sim.predecode.operands import file_of, immediate_lanes, places_now
 from backend.sim.predecode.state import FLAG_BYTES
-from backend.sim.predecode.steps import Context, Lanes, Refusal, Steps
 from backend.sim.routines import Action
 from backend.sim.stepping.timeline import Timeline
 from gbetui.debug import sights
@@ -42,7 +42,7 @@ def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int])
     # Until its turn comes, other threads may change what a thread's message will read.
     is_certain = not is_send or thread == machine.fields["thread"]
     operands = [operand_of(machine, thread, position, name) for name, _ in instruction.operands()]
-    with timeline.trial(thread) as (completed, rows):
+    with timeline.dry_run(thread) as (completed, rows):
         after = machine.states[thread, :end].copy() if completed and is_certain else None
         rows = rows if is_send else rows[:0]
     return sights.Effect(
@@ -92,9 +92,9 @@ def operand_of(machine: Machine, thread: int, position: int, name: str) -> Eleme
         return Elements(name, Type.UD, [file.start + at for at in places], file)
     segments = machine.dispatch.segment_addresses
     address = program.map.addresses[position]
-    with suppress(Refusal):
-        steps = Steps(Context(layout, segments, 0, position, address))
-        lanes = Lanes(steps, instruction, 0, max(instruction.exec_size, 1))
+    with suppress(NotSimulated):
+        ops = MicroOps(DecodeContext(layout, segments, 0, position, address))
+        lanes = LaneBuilder(ops, instruction, 0, max(instruction.exec_size, 1))
         if isinstance(operand, Immediate):
             elements = Elements(name, operand.type, [], file)
             dtype = dtype_of(operand.type)

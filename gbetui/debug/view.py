@@ -28,15 +28,7 @@ from backend.sim.stepping.timeline import Timeline
 from gbetui.debug.effects import effect_of, flags_in
 from gbetui.debug.labels import payload_labels
 from gbetui.debug.places import Places, Typed
-from gbetui.debug.sights import (
-    Effect,
-    Label,
-    Memory,
-    Place,
-    Thread,
-    Variable,
-    WorkItem,
-)
+from gbetui.debug.sights import Effect, Label, Memory, Place, Thread, Variable, WorkItem
 from gbetui.document.model import Unit
 from gbetui.run.execution import code_to_run
 

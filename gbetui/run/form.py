@@ -12,14 +12,7 @@ from gbetui.document.model import Unit
 from gbetui.run.file import saved_launch
 from gbetui.run.mistakes import LaunchError
 from gbetui.run.plan import Plan
-from gbetui.run.request import (
-    MAX_STEP_LIMIT,
-    NO_FILE,
-    Key,
-    Request,
-    Sizes,
-    parse_sizes,
-)
+from gbetui.run.request import MAX_STEP_LIMIT, NO_FILE, Key, Request, Sizes, parse_sizes
 from gbetui.run.values import lacks_type
 
 _STEP_LIMIT = ("step_limit",)

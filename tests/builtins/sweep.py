@@ -11,7 +11,7 @@ import numpy as np
 from mpmath import mp, mpf
 
 from backend.isa.opcodes import MathFunction
-from backend.sim.predecode.float_opcodes import FLOAT_OPCODES
+from backend.sim.predecode.floats import FLOAT_OPCODES
 from backend.sim.routines import F64
 from tests.builtins.references import FUNCTIONS
 from tests.builtins.running import FLOATS, TYPES, evaluate_one, random_bits

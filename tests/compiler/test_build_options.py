@@ -1,9 +1,9 @@
 """Build options are read as Intel's driver reads them, and macros say what is supported."""
 
+import random
+
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import gbetui
 from backend.frontend.options import portable_options
@@ -80,9 +80,12 @@ def test_bad_options_are_refused(options, message):
         gbetui.compile(STORE_MACRO, options)
 
 
-@given(st.lists(st.text("a= \"'\\")))
-def test_joined_options_split_into_the_same_words(words):
-    assert split_options(join_options(words)) == tuple(words)
+def test_joined_options_split_into_the_same_words():
+    chance = random.Random(1)
+    for _ in range(2000):
+        lengths = chance.choices(range(7), k=chance.randrange(5))
+        words = ["".join(chance.choices("a= \"'\\", k=length)) for length in lengths]
+        assert split_options(join_options(words)) == tuple(words)
 
 
 def test_intels_options_are_taken_and_kept_from_other_drivers():

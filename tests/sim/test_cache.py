@@ -22,6 +22,19 @@ was_compiled = is_compiled()
 outcome = simulate(Executable(parse_assembly("mov (1) r0.0<1>:d 7:w", "")))
 print(was_compiled, outcome.registers[0], "numba" in sys.modules)
 """
+EMIT = """
+import sys
+from llvmlite import binding, ir
+from backend.sim.emit import builder, messages, micro_ops
+region = ir.LiteralStructType([builder.I64] * 3 + [builder.BIT])
+module = ir.Module()
+function = ir.Function(module, ir.FunctionType(builder.BIT, [builder.I64] * 4 + [region]), "run")
+code = ir.IRBuilder(function.append_basic_block())
+messages.emit_plain_message(code, *function.args)
+code.ret(micro_ops.emit_vector_routines(code, *function.args[1:3]))
+binding.parse_assembly(str(module)).verify()
+print("numba" in sys.modules)
+"""
 ASK = "from backend.sim.cache import is_compiled; print(is_compiled())"
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sets XDG_CACHE_HOME")
@@ -87,6 +100,7 @@ def test_the_key_covers_every_module_that_the_core_imports():
     hashed = {path for pattern in cache.SOURCE_PATTERNS for path in PACKAGE.glob(pattern)}
     for path in [
         *PACKAGE.glob("sim/core/**/*.py"),
+        *PACKAGE.glob("sim/emit/**/*.py"),
         PACKAGE / "sim/observer_layout.py",
         PACKAGE / "sim/layout.py",
         PACKAGE / "sim/routines.py",
@@ -104,3 +118,7 @@ def test_a_process_with_older_records_takes_no_core_of_the_new_files(monkeypatch
     key = cache._key.__wrapped__()
     monkeypatch.setattr(cache.layout, "REGION", cache.layout.record(host="i8"))
     assert cache._key.__wrapped__() != key
+
+
+def test_the_emitters_make_valid_llvm_without_numba(install, tmp_path):
+    assert answer(start(EMIT, install, tmp_path)) == "False"

@@ -41,8 +41,8 @@ def registers_after(lines, source):
     return Bare(text, r2=numbers.astype(DTYPES[source])).outcome.registers
 
 
-def take_the_general_case(step):
-    step["case"], step["whole_if"] = step["routine"], -1
+def take_the_general_case(op):
+    op["case"], op["whole_if"] = op["routine"], -1
 
 
 @pytest.mark.parametrize(
@@ -57,6 +57,6 @@ def test_special_cases_agree_with_the_general_one(operations, dst, source, monke
     lines = [line for operation in operations for line in instructions(operation, dst, source)]
     batches = [lines[start : start + 16] for start in range(0, len(lines), 16)]
     special = [registers_after(batch, source) for batch in batches]
-    monkeypatch.setattr(program, "add_short_cuts", take_the_general_case)
+    monkeypatch.setattr(program, "choose_case", take_the_general_case)
     for batch, registers in zip(batches, special, strict=True):
         assert registers == registers_after(batch, source), batch

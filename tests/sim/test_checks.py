@@ -10,7 +10,7 @@ import pytest
 import gbetui
 from backend.abi.launch import make_launch
 from backend.isa.messages import Kind
-from backend.sim import checks
+from backend.sim import observer
 from backend.sim.control import CHECK_KINDS
 from gbetui.debug.session import Session
 from gbetui.run.checking import build_for_checks, launch_for
@@ -233,7 +233,7 @@ def test_a_loop_that_only_the_unoptimised_build_never_leaves():
 
 
 def test_a_buffer_past_the_limit_is_named(monkeypatch):
-    monkeypatch.setattr(checks, "MAX_CELL_BYTES", 1000)
+    monkeypatch.setattr(observer, "MAX_CELL_BYTES", 1000)
     result = checked(FAULTY["lanes write one element"])
     assert {*result.notes} == {f"{name} is too large to be checked for data races" for name in "oa"}
 

@@ -9,7 +9,7 @@ import gbetui
 from backend.abi.launch import make_launch
 from backend.base.errors import Error
 from backend.encode.binaries import read_binary
-from backend.sim import ledger, parallel, run
+from backend.sim import parallel, run
 from backend.sim.control import RunControl
 from backend.sim.machine import Machine
 from backend.sim.run import simulate
@@ -30,7 +30,7 @@ def crews(monkeypatch):
 
     monkeypatch.setattr(run, "finish_together", finish_together)
     monkeypatch.setattr(parallel, "SHARE_INSTRUCTIONS", 100)
-    monkeypatch.setattr(ledger, "_BATCH_INSTRUCTIONS", 2000)
+    monkeypatch.setattr(parallel, "BATCH_INSTRUCTIONS", 2000)
     monkeypatch.setenv(parallel.THREADS_VARIABLE, str(THREADS))
     return sizes
 
@@ -129,7 +129,7 @@ def test_the_step_limit_ends_a_run_at_the_same_count(crews, monkeypatch):
 
 def test_a_group_may_wait_for_earlier_ones_that_take_longer_than_the_limit(crews, monkeypatch):
     monkeypatch.setattr(parallel, "DEFAULT_STEP_LIMIT", 1)
-    monkeypatch.setattr(ledger, "_BATCH_INSTRUCTIONS", 1 << 40)
+    monkeypatch.setattr(parallel, "BATCH_INSTRUCTIONS", 1 << 40)
     body = """while (atomic_or(turn, 0) != i);
         for (int n = 0; n < 50000; n++) turn[1] = n;
         atomic_inc(turn);"""

@@ -31,11 +31,10 @@ from backend.isa.operands import (
 )
 from backend.isa.types import Type
 from backend.sim import machine as machine_module
-from backend.sim.checks import RaceCells, track_undefined
 from backend.sim.dispatch import Dispatch
 from backend.sim.driver import kernel_dispatch
 from backend.sim.layout import LINE, Status
-from backend.sim.observer import Observer
+from backend.sim.observer import Observer, RaceCells, track_undefined
 from backend.sim.observer_layout import NEVER, TrapKind
 from backend.sim.predecode.program import Program
 from backend.sim.reports import error_of, findings_of
@@ -142,7 +141,7 @@ class Generator(random.Random):
             instruction = self.mutated(instruction) if self.random() < 0.2 else instruction
             program = Program([*_NOPS, instruction, *_NOPS], Dispatch([]))
             program.predecode(len(_NOPS), 0b11100)
-            is_refused = program.steps[1]["routine"] == Action.REFUSE
+            is_refused = program.ops[1]["routine"] == Action.REFUSE
             if not is_refused or self.random() < 0.002:
                 return instruction
 

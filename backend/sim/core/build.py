@@ -19,7 +19,8 @@ def compile_entry(module_name: str, function: str, target_machine: Any, entry_na
         if not value.is_declaration and value.name != entry_name:
             value.linkage = "internal"
     options = llvm.create_pipeline_tuning_options(speed_level=2)
-    options.loop_vectorization = options.loop_unrolling = False
+    options.loop_vectorization = False
+    options.loop_unrolling = False
     builder = llvm.create_pass_builder(target_machine, options)
     builder.getModulePassManager().run(module, builder)
     return bytes(target_machine.emit_object(module))

@@ -1,4 +1,7 @@
-"""Plain addresses for numba code: arrays would cost a reference count at every call."""
+"""What all of the numba code stands on: its decorators, and memory and records by address.
+
+Arrays would cost a reference count at every call.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -11,8 +14,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from backend.sim import layout, observer_layout
+from backend.sim.emit.builder import BIT, DWORD, I64, constant, load, store
 
 Record = Any  # a pointer to one of the records in `layout`, with its fields as attributes
+# Where the code says `field + 0`, it widens a narrow field, so that numba compiles a callee once.
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _OPTIONS = {
@@ -21,7 +26,6 @@ _OPTIONS = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
-I64 = ir.IntType(64)
 
 
 def compiled(function: _Function) -> _Function:
@@ -58,45 +62,6 @@ def primitive(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], A
         return intrinsic(by_count[len(parameters)])
 
     return define
-
-
-def load(builder: Any, address: Any, type: Any) -> Any:
-    return builder.load(builder.inttoptr(address, type.as_pointer()), align=1)
-
-
-class _VolatileLoad(ir.LoadInstr):  # type: ignore[misc]
-    def descr(self, text: list[str]) -> None:
-        super().descr(text)
-        text[-1] = text[-1].replace("load", "load volatile", 1)
-
-
-def load_as_written(builder: Any, address: Any, type: Any) -> Any:
-    """A load that LLVM may not fold into something that only looks cheaper."""
-    instruction = load(builder, address, type)
-    instruction.__class__ = _VolatileLoad
-    return instruction
-
-
-def store(builder: Any, address: Any, value: Any) -> None:
-    builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
-
-
-def constant(type: Any, value: float) -> Any:
-    return type([value] * type.count if isinstance(type, ir.VectorType) else value)
-
-
-def call_intrinsic(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}")
-    return builder.call(function, arguments)
-
-
-def splat(builder: Any, value: Any, count: int = layout.LANES) -> Any:
-    """The value in every lane."""
-    index = ir.IntType(32)
-    empty = ir.VectorType(value.type, count)(ir.Undefined)
-    first = builder.insert_element(empty, value, index(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(index, count)(None))
 
 
 def _accessors(bits: int) -> tuple[Any, Any]:
@@ -151,9 +116,8 @@ def _record_at(dtype: np.dtype[np.void]) -> Any:
 
 
 machine_at = _record_at(layout.MACHINE)
-step_at = _record_at(layout.STEP)
+op_at = _record_at(layout.MICRO_OP)
 thread_at = _record_at(layout.THREAD)
-_region_at = _record_at(layout.REGION)
 fault_at = _record_at(layout.FAULT)
 observer_at = _record_at(observer_layout.OBSERVER)
 
@@ -184,29 +148,40 @@ _OBSERVE = layout.offset_of(layout.MACHINE, "observe")
 
 
 @primitive(types.IntEnumMember(layout.Status, types.int64), _MACHINE, types.int64, types.int64)
-def tell_observer(context: Any, builder: Any, machine: Any, event: Any, step: Any) -> Any:
+def tell_observer(context: Any, builder: Any, machine: Any, event: Any, op: Any) -> Any:
     """Calls `observing.events.observe`. By numba's convention, places for results come first."""
     address = builder.ptrtoint(machine, I64)
     results = [cgutils.alloca_once(builder, I64) for _ in range(2)]
-    type = ir.FunctionType(ir.IntType(32), [*(place.type for place in results), I64, I64, I64])
+    type = ir.FunctionType(DWORD, [*(place.type for place in results), I64, I64, I64])
     code = builder.inttoptr(
         load(builder, builder.add(address, I64(_OBSERVE)), I64), type.as_pointer()
     )
-    builder.call(code, [*results, address, event, step])
+    builder.call(code, [*results, address, event, op])
     return builder.load(results[0])
 
 
-@primitive(types.int64, _MACHINE)
-def address_of(context: Any, builder: Any, machine: Any) -> Any:
-    return builder.ptrtoint(machine, I64)
+def _address_of(dtype: np.dtype[np.void]) -> Any:
+    @primitive(types.int64, numba.from_dtype(dtype))
+    def address(context: Any, builder: Any, record: Any) -> Any:
+        return builder.ptrtoint(record, I64)
+
+    return address
 
 
-_REGION_SIZE = layout.REGION.itemsize
+address_of_machine = _address_of(layout.MACHINE)
+address_of_op = _address_of(layout.MICRO_OP)
+_region_row = _row_of(layout.REGION)
+OP_SIZE = layout.MICRO_OP.itemsize
+
+
+@inlined
+def state_of(machine: Record, index: int) -> Any:
+    return machine.threads + index * machine.thread_stride
 
 
 @inlined
 def region_of(machine: Record, index: int) -> Record:
-    return _region_at(machine.regions + index * _REGION_SIZE)
+    return _region_row(machine.regions, index + 0)
 
 
 @primitive(types.void, types.int64, types.int64, types.int64)
@@ -214,7 +189,7 @@ def copy_bytes(context: Any, builder: Any, destination: Any, source: Any, size: 
     pointer = ir.IntType(8).as_pointer()
     copy = builder.module.declare_intrinsic("llvm.memcpy", [pointer, pointer, I64])
     ends = [builder.inttoptr(address, pointer) for address in (destination, source)]
-    builder.call(copy, [*ends, size, ir.IntType(1)(0)])
+    builder.call(copy, [*ends, size, BIT(0)])
 
 
 @primitive(types.void, types.int64, types.int64, types.int64)
@@ -223,40 +198,12 @@ def fill_bytes(context: Any, builder: Any, destination: Any, byte: Any, size: An
     fill = builder.module.declare_intrinsic("llvm.memset", [pointer, I64])
     start = builder.inttoptr(destination, pointer)
     value = builder.trunc(byte, ir.IntType(8))
-    builder.call(fill, [start, value, size, ir.IntType(1)(0)])
-
-
-def _nonzero_lanes(bits: int) -> Any:
-    type = ir.VectorType(ir.IntType(bits), layout.LANES)
-
-    @primitive(types.int64, types.int64)
-    def nonzero(context: Any, builder: Any, address: Any) -> Any:
-        lanes = builder.icmp_unsigned("!=", load(builder, address, type), type(None))
-        return builder.zext(builder.bitcast(lanes, ir.IntType(layout.LANES)), I64)
-
-    return nonzero
-
-
-_nonzero8, _nonzero16, _nonzero32, _nonzero64, _nonzero128 = map(
-    _nonzero_lanes, (8, 16, 32, 64, 128)
-)
-
-
-@compiled_for(numba.int64, numba.int64)
-def nonzero_lanes(address: int, size: int) -> Any:
-    """A bit for each of the elements there that is not zero."""
-    if size == 4:
-        return _nonzero32(address)
-    if size == 8:
-        return _nonzero64(address)
-    if size == 16:
-        return _nonzero128(address)
-    return _nonzero16(address) if size == 2 else _nonzero8(address)
+    builder.call(fill, [start, value, size, BIT(0)])
 
 
 @primitive(types.void, types.int64)
 def write_garbage_line(context: Any, builder: Any, address: Any) -> None:
-    dwords = ir.VectorType(ir.IntType(32), layout.LINE // 4)
+    dwords = ir.VectorType(DWORD, layout.LINE // 4)
     store(builder, address, constant(dwords, layout.GARBAGE))
 
 
@@ -271,7 +218,7 @@ def fill_with_garbage(start: int, size: int) -> None:
 
 @primitive(types.int64, types.int64)
 def lowest_bit(context: Any, builder: Any, bits: Any) -> Any:
-    return builder.cttz(bits, ir.IntType(1)(0))
+    return builder.cttz(bits, BIT(0))
 
 
 @primitive(types.int64, types.int64)
@@ -280,16 +227,54 @@ def bit_count(context: Any, builder: Any, bits: Any) -> Any:
 
 
 @inlined
-def channel_of(step: Record, state: int, lane: int) -> Any:
+def channel_of(op: Record, state: int, lane: int) -> Any:
     """A lane that ignores the mask and is not running itself works for the first that is."""
     mask = thread_at(state).mask
-    channel = step.channel + lane
+    channel = op.channel + lane
     return channel if mask >> channel & 1 or not mask else lowest_bit(mask)
 
 
 @inlined
-def enabled_lanes(step: Record, state: int) -> Any:
-    """The step's lanes that the execution mask and the predicate both let through."""
-    running = (thread_at(state).mask | step.unmasked) >> step.channel
-    passing = (read32(state + step.predicate) ^ step.inverted) >> step.flag_bit
-    return running & passing & step.lanes
+def enabled_lanes(op: Record, state: int) -> Any:
+    """The micro-op's lanes that the execution mask and the predicate both let through."""
+    running = (thread_at(state).mask | op.unmasked) >> op.channel
+    passing = (read32(state + op.predicate) ^ op.inverted) >> op.flag_bit
+    return running & passing & op.lanes
+
+
+_FAULT_SIZE = layout.FAULT.itemsize
+
+
+@compiled_for(_MACHINE, numba.from_dtype(layout.MICRO_OP), *[numba.int64] * 4)
+def note_fault(
+    machine: Record, op: Record, kind: int, region: int, offset: int, channel: int
+) -> int:
+    """Keeps the first occurrence at each instruction and region, and counts the others.
+
+    Gives the address of a new record, or else 0.
+    """
+    if machine.ignored_faults >> kind & 1:
+        return 0
+    for index in range(machine.fault_count):
+        fault = fault_at(machine.faults + index * _FAULT_SIZE)
+        is_same_access = fault.region == region and fault.surface == op.surface
+        if fault.instruction == op.instruction and fault.kind == kind and is_same_access:
+            fault.count += 1
+            return 0
+    if machine.fault_count == layout.MAX_FAULTS:
+        machine.unlisted_faults += 1
+        return 0
+    address: int = machine.faults + machine.fault_count * _FAULT_SIZE
+    fault = fault_at(address)
+    machine.fault_count += 1
+    fault.kind = kind
+    fault.instruction = op.instruction
+    fault.region = region
+    fault.surface = op.surface
+    fault.offset = offset
+    fault.group = machine.group
+    fault.thread = machine.thread
+    fault.channel = channel
+    fault.count = 1
+    fault.moment = machine.moment
+    return address

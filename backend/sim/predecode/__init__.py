@@ -1,1 +1,1 @@
-"""Turns instructions into the steps that the core runs."""
+"""Turns instructions into the micro-ops that the core runs."""

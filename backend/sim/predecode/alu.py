@@ -9,13 +9,11 @@ from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
 from backend.sim.layout import LANES
 from backend.sim.predecode import integers
-from backend.sim.predecode.float_opcodes import FLOAT_OPCODES
-from backend.sim.predecode.floats import Floats, modified_bits, scalar_type
-from backend.sim.predecode.integer_opcodes import INTEGER_OPCODES, moved
-from backend.sim.predecode.integers import Integer, natural_kind
+from backend.sim.predecode.floats import FLOAT_OPCODES, Floats, modified_bits, scalar_type
+from backend.sim.predecode.integers import INTEGER_OPCODES, Integer, moved, natural_kind
+from backend.sim.predecode.micro_ops import LaneBuilder, MicroOps, NotSimulated, Value, constant
 from backend.sim.predecode.operands import file_of, implicit_accumulator, read, write
 from backend.sim.predecode.state import ALWAYS
-from backend.sim.predecode.steps import Lanes, Refusal, Steps, Value, constant
 from backend.sim.routines import FLAG, I32, I64
 
 _CARRY_OPCODES = (Opcode.ADDC, Opcode.SUBB)
@@ -29,12 +27,12 @@ class _Outputs:
     remainder: Value | None = None
 
 
-def lower_alu(steps: Steps, instruction: Instruction) -> None:
+def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
     """Every source is read before anything is written."""
     dst = instruction.dst
     count = (instruction.function or instruction.opcode).source_count
     if dst is None or dst.type.is_vector or len(instruction.sources) < count:
-        raise Refusal("its operands do not suit its opcode")
+        raise NotSimulated("its operands do not suit its opcode")
     if len(instruction.sources) > count:  # math of one source may name null as its second
         instruction = replace(instruction, sources=instruction.sources[:count])
     size = instruction.exec_size
@@ -42,7 +40,7 @@ def lower_alu(steps: Steps, instruction: Instruction) -> None:
     if instruction.opcode is Opcode.SMOV:
         chosen = _chosen_lanes(instruction)
         instruction = replace(instruction, opcode=Opcode.MOV, sources=instruction.sources[:1])
-    parts = [Lanes(steps, instruction, n, min(size - n, LANES)) for n in range(0, size, LANES)]
+    parts = [LaneBuilder(ops, instruction, n, min(size - n, LANES)) for n in range(0, size, LANES)]
     for lanes in parts:
         lanes.enabled["lanes"] &= chosen >> lanes.first
     results = [_compute(lanes, dst) for lanes in parts]
@@ -57,11 +55,13 @@ def _chosen_lanes(smov: Instruction) -> int:
     """It is a `mov` of the lanes in its immediate. Only Intel's own use of it is known."""
     mask = smov.sources[1]
     if not isinstance(mask, Immediate) or smov.predicate or smov.channel_offset % LANES:
-        raise Refusal("smov is simulated only at M0 or M16, with an immediate and no predicate")
+        raise NotSimulated(
+            "smov is simulated only at M0 or M16, with an immediate and no predicate"
+        )
     return mask.bits
 
 
-def _commit(lanes: Lanes, dst: Destination, outputs: _Outputs) -> None:
+def _commit(lanes: LaneBuilder, dst: Destination, outputs: _Outputs) -> None:
     instruction = lanes.instruction
     enable = lanes.masked if instruction.opcode is Opcode.SEL else lanes.enabled
     if Option.ACCUMULATOR_WRITE in instruction.options or instruction.opcode in _CARRY_OPCODES:
@@ -79,18 +79,18 @@ def _commit(lanes: Lanes, dst: Destination, outputs: _Outputs) -> None:
         lanes.store(outputs.flag, lanes.flag_place, enable)
 
 
-def _compute(lanes: Lanes, dst: Destination) -> _Outputs:
+def _compute(lanes: LaneBuilder, dst: Destination) -> _Outputs:
     instruction = lanes.instruction
     opcode = instruction.opcode
     condition = instruction.condition
     if len({source.type.is_float for source in instruction.sources}) > 1:
-        raise Refusal("it mixes integer and float sources")
+        raise NotSimulated("it mixes integer and float sources")
     if opcode in (Opcode.CMP, Opcode.CMPN):
         return _comparison(lanes, dst)
     if opcode is Opcode.CSEL or (opcode is Opcode.SEL and not condition):
         return _Outputs(_selection(lanes, dst))
     if opcode is Opcode.SEL and instruction.predicate:
-        raise Refusal("sel has both a predicate and a condition")
+        raise NotSimulated("sel has both a predicate and a condition")
 
     is_move = opcode in (Opcode.MOV, Opcode.MOVI)
     if is_move and condition is not Condition.OVERFLOW:
@@ -110,13 +110,15 @@ def _precision(*operands: Destination | Source | Immediate) -> Type:
     return max(types, key=lambda type: type.size)
 
 
-def _unknown(lanes: Lanes, sources: str) -> Refusal:
+def _unknown(lanes: LaneBuilder, sources: str) -> NotSimulated:
     key = lanes.instruction.function or lanes.instruction.opcode
     is_known = key in FLOAT_OPCODES or key in INTEGER_OPCODES or key is Opcode.MOV
-    return Refusal(f"it takes no {sources} sources" if is_known else "this opcode is not simulated")
+    return NotSimulated(
+        f"it takes no {sources} sources" if is_known else "this opcode is not simulated"
+    )
 
 
-def _float_operation(lanes: Lanes, dst: Destination) -> _Outputs:
+def _float_operation(lanes: LaneBuilder, dst: Destination) -> _Outputs:
     instruction = lanes.instruction
     operation = FLOAT_OPCODES.get(instruction.function or instruction.opcode)
     if operation is None:
@@ -128,7 +130,7 @@ def _float_operation(lanes: Lanes, dst: Destination) -> _Outputs:
     return _Outputs(bits, Value(FLAG, ALWAYS) if exits else None)
 
 
-def _integer_operation(lanes: Lanes, dst: Destination, is_move: bool) -> _Outputs:
+def _integer_operation(lanes: LaneBuilder, dst: Destination, is_move: bool) -> _Outputs:
     instruction = lanes.instruction
     operation = (
         moved if is_move else INTEGER_OPCODES.get(instruction.function or instruction.opcode)
@@ -137,7 +139,7 @@ def _integer_operation(lanes: Lanes, dst: Destination, is_move: bool) -> _Output
         raise _unknown(lanes, "integer")
     tests_overflow = instruction.condition is Condition.OVERFLOW
     if tests_overflow and (dst.type.is_float or instruction.sources[0].type.is_float):
-        raise Refusal("the condition (ov) is simulated only for integers")
+        raise NotSimulated("the condition (ov) is simulated only for integers")
     number, accumulator, remainder = operation(lanes)
     outputs = _Outputs(_integer_to_bits(lanes, number, dst), None, accumulator, remainder)
     if tests_overflow:
@@ -146,7 +148,7 @@ def _integer_operation(lanes: Lanes, dst: Destination, is_move: bool) -> _Output
     return outputs
 
 
-def _integer_to_bits(lanes: Lanes, number: Integer, dst: Destination) -> Value:
+def _integer_to_bits(lanes: LaneBuilder, number: Integer, dst: Destination) -> Value:
     saturate = lanes.instruction.saturate
     if dst.type.is_float:
         floats = Floats(lanes, dst.type, flushes=False)
@@ -156,7 +158,7 @@ def _integer_to_bits(lanes: Lanes, number: Integer, dst: Destination) -> Value:
     return value if kind.size <= value.kind.size <= 8 else lanes.resize(value, I64, signed)
 
 
-def _converted(lanes: Lanes, position: int, dst: Destination) -> Value:
+def _converted(lanes: LaneBuilder, position: int, dst: Destination) -> Value:
     """One source as `mov` would write it."""
     instruction = lanes.instruction
     source = instruction.sources[position]
@@ -174,7 +176,7 @@ def _converted(lanes: Lanes, position: int, dst: Destination) -> Value:
     return floats.to_bits(floats.load(source), dst.type, saturate)
 
 
-def _selection(lanes: Lanes, dst: Destination) -> Value:
+def _selection(lanes: LaneBuilder, dst: Destination) -> Value:
     instruction = lanes.instruction
     kind = natural_kind(dst.type)
     a, b = (lanes.resize(_converted(lanes, n, dst), kind, dst.type.is_signed) for n in (0, 1))
@@ -185,10 +187,10 @@ def _selection(lanes: Lanes, dst: Destination) -> Value:
     return lanes.select(flag, b, a) if lanes.enabled.get("inverted") else lanes.select(flag, a, b)
 
 
-def _compare(lanes: Lanes, left: Source | Immediate, right: Source | Immediate) -> Value:
+def _compare(lanes: LaneBuilder, left: Source | Immediate, right: Source | Immediate) -> Value:
     condition = lanes.instruction.condition
     if condition is None:
-        raise Refusal("it has no condition")
+        raise NotSimulated("it has no condition")
     if not left.type.is_float:
         return integers.compare(lanes, condition, *integers.load_exactly(lanes, left, right))
     floats = Floats(lanes, _precision(left, right))
@@ -201,7 +203,7 @@ def _compare(lanes: Lanes, left: Source | Immediate, right: Source | Immediate) 
     return lanes.combine_flags("xor", flag, floats.compare(Condition.UNORDERED, b, b))
 
 
-def _comparison(lanes: Lanes, dst: Destination) -> _Outputs:
+def _comparison(lanes: LaneBuilder, dst: Destination) -> _Outputs:
     flag = _compare(lanes, *lanes.instruction.sources)
     kind = natural_kind(dst.type)
     if file_of(dst) is RegisterFile.NULL and not lanes.instruction.options & {
@@ -211,7 +213,7 @@ def _comparison(lanes: Lanes, dst: Destination) -> _Outputs:
     return _Outputs(lanes.select(flag, constant(kind, -1), constant(kind, 0)), flag)
 
 
-def _test_result(lanes: Lanes, condition: Condition, bits: Value, type: Type) -> Value:
+def _test_result(lanes: LaneBuilder, condition: Condition, bits: Value, type: Type) -> Value:
     """Compares with zero what dst receives, after saturation and narrowing."""
     number = integers.from_bits(lanes, bits, type)
     if type.is_float:

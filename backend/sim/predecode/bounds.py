@@ -1,4 +1,4 @@
-"""A launch's bounds checks as steps. They write only temporaries and their own slots."""
+"""A launch's bounds checks as micro-ops. They write only temporaries and their own slots."""
 
 from collections.abc import Sequence
 
@@ -6,16 +6,24 @@ from backend.isa import bounds
 from backend.isa.bounds import Assignment, BoundsChecks, Check, Filter
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Opcode
-from backend.sim.layout import CHECK_SURFACE, Fault, SourceMode
+from backend.sim.layout import CHECK_SURFACE, FaultKind, SourceMode
+from backend.sim.predecode.micro_ops import (
+    DecodeContext,
+    LaneBuilder,
+    MicroOp,
+    MicroOps,
+    Value,
+    constant,
+    wrapped,
+)
 from backend.sim.predecode.state import FLAG_BYTES, SLOT_BYTES
-from backend.sim.predecode.steps import Context, Lanes, Step, Steps, Value, constant, wrapped
 from backend.sim.routines import F32, F64, FLAG, I32, INTEGER_KINDS, Action
 
 _FLOAT_KINDS = {kind.size: kind for kind in (F32, F64)}
 
 
-class BoundsSteps:
-    """The steps that go before and after each instruction's own."""
+class BoundsOps:
+    """The micro-ops that go before and after each instruction's own."""
 
     def __init__(self, checks: BoundsChecks, simd: int) -> None:
         self._checks = checks
@@ -24,57 +32,57 @@ class BoundsSteps:
         for number, check in enumerate(checks.checks):
             self._numbers.setdefault(check.position, []).append(number)
 
-    def before(self, context: Context, instruction: Instruction) -> list[Step]:
-        rows: list[Step] = []
+    def before(self, context: DecodeContext, instruction: Instruction) -> list[MicroOp]:
+        rows: list[MicroOp] = []
         if assignments := self._checks.before.get(context.position):
             rows += self._lowering(context, None).assign(assignments)
         if assignments := self._checks.if_taken.get(context.position):
             rows += self._lowering(context, instruction).assign(assignments)
         return rows
 
-    def checks(self, context: Context, send: Instruction) -> list[Step]:
-        rows: list[Step] = []
+    def checks(self, context: DecodeContext, send: Instruction) -> list[MicroOp]:
+        rows: list[MicroOp] = []
         for number in self._numbers.get(context.position, ()):
             rows += self._lowering(context, send).check(number, self._checks.checks[number])
         return rows
 
-    def after(self, context: Context) -> list[Step]:
+    def after(self, context: DecodeContext) -> list[MicroOp]:
         assignments = self._checks.after.get(context.position)
         return self._lowering(context, None).assign(assignments) if assignments else []
 
-    def _lowering(self, context: Context, predicated: Instruction | None) -> "_Lowering":
-        return _Lowering(self._checks, Steps(context), self._simd, predicated)
+    def _lowering(self, context: DecodeContext, predicated: Instruction | None) -> "_Lowering":
+        return _Lowering(self._checks, MicroOps(context), self._simd, predicated)
 
 
 class _Lowering:
     """For the running lanes that pass the predicate of `predicated`, if that has one."""
 
     def __init__(
-        self, checks: BoundsChecks, steps: Steps, simd: int, predicated: Instruction | None
+        self, checks: BoundsChecks, ops: MicroOps, simd: int, predicated: Instruction | None
     ) -> None:
         self._expressions = checks.expressions
-        self._steps = steps
-        self._layout = steps.context.layout
-        self._lanes = Lanes(steps, Instruction(Opcode.NOP, simd), 0, simd)
+        self._ops = ops
+        self._layout = ops.context.layout
+        self._lanes = LaneBuilder(ops, Instruction(Opcode.NOP, simd), 0, simd)
         self._enabled = self._lanes.masked
         self._values: dict[int, Value] = {}
         if predicated and predicated.predicate:
-            own = Lanes(steps, predicated, 0, predicated.exec_size).enabled
+            own = LaneBuilder(ops, predicated, 0, predicated.exec_size).enabled
             self._enabled = self._for_whole_thread(own) if predicated.no_mask else own
         elif predicated and not predicated.no_mask:  # it may serve only half of the thread
             own_lanes = (1 << predicated.exec_size) - 1 << predicated.channel_offset
             self._enabled = self._enabled | {"lanes": own_lanes}
 
-    def _for_whole_thread(self, enabled: Step) -> Step:
-        word = self._steps.temporary(FLAG_BYTES)
-        self._steps.add(Action.ANY_ENABLED, dst=word, **enabled)
+    def _for_whole_thread(self, enabled: MicroOp) -> MicroOp:
+        word = self._ops.temporary(FLAG_BYTES)
+        self._ops.add(Action.ANY_ENABLED, dst=word, **enabled)
         return self._lanes.masked | {"predicate": word}
 
-    def assign(self, assignments: Sequence[Assignment]) -> list[Step]:
+    def assign(self, assignments: Sequence[Assignment]) -> list[MicroOp]:
         values = [self._value(each.expression) for each in assignments]
         if len(values) > 1:
             values = [self._out_of_slots(value) for value in values]
-            self._steps.newest = None
+            self._ops.newest = None
         for assignment, value in zip(assignments, values, strict=True):
             self._lanes.store(value, self._slot(assignment.slot), self._enabled)
         return self._finished()
@@ -85,13 +93,15 @@ class _Lowering:
             return self._lanes.apply("move", value)
         return value
 
-    def check(self, number: int, check: Check) -> list[Step]:
-        rows = self._steps.rows
+    def check(self, number: int, check: Check) -> list[MicroOp]:
+        rows = self._ops.rows
         filters = [self._test(each) for each in check.filters]
-        if filters:  # a failed one skips the steps of the others, so their values may be missing
+        if (
+            filters
+        ):  # a failed one skips the micro-ops of the others, so their values may be missing
             self._values.clear()
         start = len(rows)
-        fault = Fault.WRITE_OUTSIDE if check.writes else Fault.READ_OUTSIDE
+        fault = FaultKind.WRITE_OUTSIDE if check.writes else FaultKind.READ_OUTSIDE
         self._test(check, variant=fault, surface=CHECK_SURFACE, jump=number)
         for index in filters:
             rows[index]["displacement"] = start - index - 1
@@ -100,9 +110,9 @@ class _Lowering:
         return self._finished()
 
     def _test(self, test: Check | Filter, **fields: int) -> int:
-        """Gives the index of its step."""
+        """Gives the index of its micro-op."""
         value = self._value(test.expression)
-        self._steps.add(
+        self._ops.add(
             Action.CHECK,
             src0=value.place,
             src0_mode=value.mode,
@@ -112,12 +122,12 @@ class _Lowering:
             **fields,
             **self._enabled,
         )
-        return len(self._steps.rows) - 1
+        return len(self._ops.rows) - 1
 
-    def _finished(self) -> list[Step]:
-        for row in self._steps.rows:
+    def _finished(self) -> list[MicroOp]:
+        for row in self._ops.rows:
             row["checks_bounds"] = 1
-        return self._steps.rows
+        return self._ops.rows
 
     def _slot(self, number: int) -> int:
         return self._layout.slots + number * SLOT_BYTES
@@ -135,11 +145,11 @@ class _Lowering:
         if operation == bounds.SLOT:
             return Value(kind, self._slot(operands[0]))
         if operation == bounds.REGISTER:
-            address, step = operands
+            address, pitch = operands
             place = self._layout.registers + address
-            if not step:
+            if not pitch:
                 return Value(kind, place, SourceMode.SCALAR)
-            return lanes.resize(Value(INTEGER_KINDS[step], place), kind)
+            return lanes.resize(Value(INTEGER_KINDS[pitch], place), kind)
         if operation == "select":
             flag = self._flag(operands[0])
             return lanes.select(flag, self._value(operands[1]), self._value(operands[2]))

@@ -1,4 +1,4 @@
-"""Branches as steps that park channels, and move the thread by JIP when none is left."""
+"""Branches as micro-ops that park channels, and move the thread by JIP when none is left."""
 
 from collections.abc import Iterator
 from itertools import accumulate
@@ -16,9 +16,9 @@ from backend.isa.instruction import (
 from backend.isa.opcodes import CALL_OPCODES, Form, Opcode
 from backend.isa.operands import Destination, Immediate, Source
 from backend.sim.layout import ALL_CHANNELS
+from backend.sim.predecode.micro_ops import LaneBuilder, MicroOp, MicroOps, NotSimulated
 from backend.sim.predecode.operands import place_of
 from backend.sim.predecode.state import FLAG_BYTES
-from backend.sim.predecode.steps import Lanes, Refusal, Step, Steps
 from backend.sim.routines import Action
 
 _JOINS = (Opcode.ENDIF, Opcode.JOIN)
@@ -39,12 +39,12 @@ class CodeMap:
         if isinstance(target, Label):
             found = self._labels.get(target)
         elif target is None:
-            raise Refusal("it lacks a target")
+            raise NotSimulated("it lacks a target")
         else:
             is_absolute = self.instructions[position].opcode is Opcode.CALLA
             found = self._positions.get(target + (0 if is_absolute else self.addresses[position]))
         if found is None:
-            raise Refusal("its target is not the start of an instruction")
+            raise NotSimulated("its target is not the start of an instruction")
         return found
 
     def parking_place(self, position: int) -> int | None:
@@ -71,7 +71,7 @@ class CodeMap:
                     and (place := self.parking_place(position)) is not None
                 ):
                     yield place
-            except Refusal:
+            except NotSimulated:
                 continue  # it is refused again if a thread gets there
 
 
@@ -79,72 +79,70 @@ def wakes_channels(instruction: Instruction) -> bool:
     return instruction.opcode in _JOINS
 
 
-def lower_branch(steps: Steps, instruction: Instruction, code: CodeMap) -> None:
-    position = steps.context.position
+def lower_branch(ops: MicroOps, instruction: Instruction, code: CodeMap) -> None:
+    position = ops.context.position
     opcode = instruction.opcode
     if opcode in _JOINS:
         has_target = instruction.jip not in (None, 0)
-        steps.add(
+        ops.add(
             Action.JOIN,
             jump=code.resolve(position, instruction.jip) if has_target else position + 1,
         )
         return
-    enabled = Lanes(steps, instruction, 0, instruction.exec_size).enabled
+    enabled = LaneBuilder(ops, instruction, 0, instruction.exec_size).enabled
     if opcode is Opcode.JMPI:
-        target = _target(steps, instruction, code, code.addresses[position + 1])
+        target = _target(ops, instruction, code, code.addresses[position + 1])
         action = Action.JUMP if "jump" in target else Action.JUMP_BY_REGISTER
-        steps.add(action, **enabled | target | {"lanes": 1, "unmasked": -1})
+        ops.add(action, **enabled | target | {"lanes": 1, "unmasked": -1})
     elif opcode in CALL_OPCODES or opcode is Opcode.RET:
-        _lower_subroutine(steps, instruction, code, enabled)
+        _lower_subroutine(ops, instruction, code, enabled)
     else:
-        _lower_divergent(steps, instruction, code, enabled)
+        _lower_divergent(ops, instruction, code, enabled)
 
 
-def _lower_divergent(steps: Steps, branch: Instruction, code: CodeMap, enabled: Step) -> None:
-    position = steps.context.position
+def _lower_divergent(ops: MicroOps, branch: Instruction, code: CodeMap, enabled: MicroOp) -> None:
+    position = ops.context.position
     if branch.sources:
-        raise Refusal("a target in a register is not simulated for this branch")
+        raise NotSimulated("a target in a register is not simulated for this branch")
     jip = code.resolve(position, branch.jip)
     park = code.parking_place(position)
     if park is None:
-        raise Refusal("its branch control bit is not simulated")
+        raise NotSimulated("its branch control bit is not simulated")
     if branch.opcode in (Opcode.WHILE, Opcode.BRD):
-        steps.add(Action.LOOP, jump=jip, park=park, **enabled)
+        ops.add(Action.LOOP, jump=jip, park=park, **enabled)
     elif branch.opcode is Opcode.GOTO and branch.branch_control:
-        steps.add(Action.LOOP, jump=code.resolve(position, branch.uip), park=park, **enabled)
-        steps.add(Action.PARK, jump=jip, park=park, lanes=0)
+        ops.add(Action.LOOP, jump=code.resolve(position, branch.uip), park=park, **enabled)
+        ops.add(Action.PARK, jump=jip, park=park, lanes=0)
     else:
         if branch.opcode in (Opcode.IF, Opcode.GOTO):  # the channels that fail are those to leave
             enabled = enabled | {"inverted": ~enabled.get("inverted", 0)}
-        steps.add(Action.PARK, jump=jip, park=park, **enabled)
+        ops.add(Action.PARK, jump=jip, park=park, **enabled)
 
 
-def _lower_subroutine(steps: Steps, branch: Instruction, code: CodeMap, enabled: Step) -> None:
-    position = steps.context.position
+def _lower_subroutine(ops: MicroOps, branch: Instruction, code: CodeMap, enabled: MicroOp) -> None:
+    position = ops.context.position
     if branch.exec_size == 1:  # one channel decides for the whole thread
-        word = steps.temporary(FLAG_BYTES)
-        steps.add(Action.ANY_ENABLED, dst=word, **enabled | {"unmasked": -1})
+        word = ops.temporary(FLAG_BYTES)
+        ops.add(Action.ANY_ENABLED, dst=word, **enabled | {"unmasked": -1})
         enabled = {"predicate": word, "lanes": ALL_CHANNELS, "unmasked": -branch.no_mask}
     if branch.opcode is Opcode.RET:
-        saved = _dwords(steps, branch.sources[0] if branch.sources else None, 2)
-        steps.add(Action.RETURN, src0=saved, **enabled)
+        saved = _dwords(ops, branch.sources[0] if branch.sources else None, 2)
+        ops.add(Action.RETURN, src0=saved, **enabled)
         return
     base = 0 if branch.opcode is Opcode.CALLA else code.addresses[position]
-    fields = {"dst": _dwords(steps, branch.dst, 2), "src2": code.addresses[position + 1]}
-    steps.add(
-        Action.CALL, park=position + 1, **fields, **_target(steps, branch, code, base), **enabled
-    )
+    fields = {"dst": _dwords(ops, branch.dst, 2), "src2": code.addresses[position + 1]}
+    ops.add(Action.CALL, park=position + 1, **fields, **_target(ops, branch, code, base), **enabled)
 
 
-def _target(steps: Steps, branch: Instruction, code: CodeMap, base: int) -> Step:
+def _target(ops: MicroOps, branch: Instruction, code: CodeMap, base: int) -> MicroOp:
     """A target in a register counts bytes from `base`."""
     if branch.sources:
-        return {"src0": _dwords(steps, branch.sources[0], 1), "src1": base}
-    return {"jump": code.resolve(steps.context.position, branch.jip)}
+        return {"src0": _dwords(ops, branch.sources[0], 1), "src1": base}
+    return {"jump": code.resolve(ops.context.position, branch.jip)}
 
 
-def _dwords(steps: Steps, operand: Destination | Source | Immediate | None, count: int) -> int:
+def _dwords(ops: MicroOps, operand: Destination | Source | Immediate | None, count: int) -> int:
     if operand is None or isinstance(operand, Immediate):
-        raise Refusal("its operands do not suit its opcode")
+        raise NotSimulated("its operands do not suit its opcode")
     start = operand.subregister * operand.type.size
-    return place_of(steps.context, operand, start + 4 * count) + start
+    return place_of(ops.context, operand, start + 4 * count) + start

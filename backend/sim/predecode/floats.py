@@ -1,16 +1,27 @@
-"""Float arithmetic under cr0's rounding and denormal modes, and conversions to and from floats."""
+"""What each opcode computes from floats, under cr0's rounding and denormal modes."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from backend.isa.instruction import Condition
 from backend.isa.literals import float_bits
-from backend.isa.operands import Immediate, Source
+from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.operands import SCALAR, Immediate, Region, Source
 from backend.isa.types import Type
 from backend.sim.layout import Rounding, float_mode
-from backend.sim.predecode.integers import RELATIONS, Integer, natural_kind, saturated
-from backend.sim.predecode.operands import LaneMap, read
-from backend.sim.predecode.steps import Lanes, Refusal, Value, constant
-from backend.sim.routines import F32, F64, FLAG, I32, I64, I128, Kind
+from backend.sim.predecode.integers import (
+    RELATIONS,
+    Integer,
+    extreme_of,
+    from_bits,
+    natural_kind,
+    saturated,
+)
+from backend.sim.predecode.micro_ops import LaneBuilder, NotSimulated, Value, constant
+from backend.sim.predecode.operands import LaneMap, read, read_accumulator
+from backend.sim.routines import F32, F64, FLAG, I32, I64, I128, LaneType
 
 _ROUNDING_BITS = float_mode(0x30)
 _ALTERNATIVE_MODE = float_mode(0x1)
@@ -33,7 +44,7 @@ def scalar_type(type: Type) -> Type:
 
 
 def modified_bits(
-    lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None = None
+    lanes: LaneBuilder, source: Source | Immediate, lane_map: LaneMap | None = None
 ) -> Value:
     """The source's bits, in dwords at least. Modifiers touch only the sign."""
     bits = lanes.resize(read(lanes, source, lane_map), natural_kind(source.type))
@@ -52,18 +63,18 @@ class Floats:
     which rounds as if once: halves are short enough, and directed rounding can be repeated.
     """
 
-    def __init__(self, lanes: Lanes, precision: Type, *, flushes: bool = True) -> None:
+    def __init__(self, lanes: LaneBuilder, precision: Type, *, flushes: bool = True) -> None:
         self.lanes = lanes
         self.precision = precision
         self.flushes = flushes
         self.mode = lanes.context.float_mode
         if self.mode & _ALTERNATIVE_MODE:
-            raise Refusal("cr0 asks for the alternative float mode, which is not simulated")
+            raise NotSimulated("cr0 asks for the alternative float mode, which is not simulated")
         self.rounding = Rounding(self.mode & _ROUNDING_BITS)
         self.is_directed = self.rounding is not Rounding.NEAREST_EVEN
         self.kind = F32 if precision is Type.F and not self.is_directed else F64
 
-    def constant(self, number: float, kind: Kind | None = None) -> Value:
+    def constant(self, number: float, kind: LaneType | None = None) -> Value:
         kind = kind or self.kind
         return constant(kind, float_bits(number, Type.F if kind is F32 else Type.DF) or 0)
 
@@ -82,7 +93,7 @@ class Floats:
             return bits
         return self.lanes.with_constant("flush", bits, exponent_mask)
 
-    def resize(self, value: Value, kind: Kind) -> Value:
+    def resize(self, value: Value, kind: LaneType) -> Value:
         """To nearest, whatever the mode."""
         return value if value.kind is kind else self.lanes.apply("resize_float", value, to=kind)
 
@@ -108,7 +119,7 @@ class Floats:
         if condition is Condition.UNORDERED:
             return self.lanes.apply("unordered", a, b, to=FLAG)
         if condition not in RELATIONS:
-            raise Refusal(f"the condition ({condition}) is not simulated here")
+            raise NotSimulated(f"the condition ({condition}) is not simulated here")
         relation, swapped = RELATIONS[condition]
         return self.lanes.apply(f"f{relation}", *((b, a) if swapped else (a, b)), to=FLAG)
 
@@ -149,9 +160,9 @@ class Floats:
 
     def from_integer(self, number: Integer) -> Value:
         lanes = self.lanes
-        (value, signed) = number
+        value, signed = number
         if value.kind is I128:
-            raise Refusal("its integer result is too wide to convert")
+            raise NotSimulated("its integer result is too wide to convert")
         operation = "from_signed" if signed else "from_unsigned"
         if self.kind is F32:
             return lanes.apply(operation, value, to=F32)
@@ -162,3 +173,143 @@ class Floats:
         low = lanes.with_constant("and", value, 0xFFFF_FFFF)
         high, low = (lanes.apply("from_signed", half, to=F64) for half in (high, low))
         return self.fma(high, self.constant(2.0**32), low)
+
+
+def _sources(floats: Floats) -> list[Value]:
+    return [floats.load(source) for source in floats.lanes.instruction.sources]
+
+
+def _routine(operation: str, floats: Floats) -> Value:
+    return floats.lanes.apply(operation, *_sources(floats))
+
+
+def _extreme(floats: Floats) -> Value:
+    return _routine("f" + extreme_of(floats.lanes.instruction.condition), floats)
+
+
+def _mad(floats: Floats) -> Value:
+    addend, a, b = _sources(floats)
+    return floats.fma(a, b, addend)
+
+
+def _multiply_accumulate(floats: Floats) -> Value:
+    lanes = floats.lanes
+    dst = floats.lanes.instruction.dst
+    if not (dst and dst.type.is_float):
+        raise NotSimulated("its accumulator and its sources are of different kinds")
+    bits = from_bits(lanes, read_accumulator(lanes, dst), dst.type).value
+    a, b = _sources(floats)
+    return floats.fma(a, b, floats.from_bits(bits, dst.type))
+
+
+def _fraction(floats: Floats) -> Value:
+    (value,) = _sources(floats)
+    return floats.subtract(value, floats.lanes.apply("floor", value))
+
+
+def _interpolate(floats: Floats) -> Value:
+    share, a, b = _sources(floats)
+    return floats.fma(share, a, floats.multiply(floats.subtract(floats.constant(1), share), b))
+
+
+def _dot_product(length: int, floats: Floats) -> Value:
+    """Each channel gets the result of its group of four."""
+    a, b = floats.lanes.instruction.sources
+
+    def component(source: int, index: int) -> Value:
+        return floats.load((a, b)[source], lambda channel: channel & ~3 | index)
+
+    total = floats.multiply(component(0, 0), component(1, 0))
+    for index in range(1, length):
+        total = floats.fma(component(0, index), component(1, index), total)
+    if floats.lanes.instruction.opcode is Opcode.DPH:
+        total = floats.add(total, component(1, 3))
+    return total
+
+
+def _register_source(floats: Floats, position: int) -> Source:
+    source = floats.lanes.instruction.sources[position]
+    if not isinstance(source, Source):
+        raise NotSimulated(f"src{position} must be a register")
+    return source
+
+
+def _coefficient(floats: Floats, index: int) -> Value:
+    source = _register_source(floats, 0)
+    return floats.load(replace(source, subregister=source.subregister + index, region=SCALAR))
+
+
+def _line(floats: Floats) -> Value:
+    x = floats.load(floats.lanes.instruction.sources[1])
+    return floats.fma(_coefficient(floats, 0), x, _coefficient(floats, 3))
+
+
+def _plane(floats: Floats) -> Value:
+    """src1's registers hold eight x, then eight y, and so on."""
+    points = replace(_register_source(floats, 1), region=Region(16, 8, 1))
+    x = floats.load(points)
+    y = floats.load(replace(points, subregister=points.subregister + 8))
+    partial_sum = floats.fma(_coefficient(floats, 0), x, _coefficient(floats, 3))
+    return floats.fma(_coefficient(floats, 1), y, partial_sum)
+
+
+def _reciprocal(floats: Floats, value: Value) -> Value:
+    return floats.lanes.apply("fdiv", floats.constant(1, value.kind), value)
+
+
+def _in_doubles(operation: str, floats: Floats) -> Value:
+    """The math unit's own bits are not public, so this gives the nearest value."""
+    doubles = [floats.resize(value, F64) for value in _sources(floats)]
+    if operation == "pow":
+        magnitude = floats.lanes.with_constant("and", floats.lanes.bits_of(doubles[0]), 2**63 - 1)
+        doubles[0] = magnitude.viewed_as(F64)
+    return floats.lanes.apply(operation, *doubles)
+
+
+def _reciprocal_root(floats: Floats) -> Value:
+    return _reciprocal(floats, _in_doubles("sqrt", floats))
+
+
+def _divide(floats: Floats) -> Value:
+    a, b = _sources(floats)
+    return floats.multiply(a, _reciprocal(floats, b))
+
+
+def _whole_macro(operation: str, floats: Floats) -> Value:
+    """invm and rsqtm may exit early with the final result. Here they always do."""
+    if floats.is_directed:
+        raise NotSimulated("math macros are simulated only when cr0 rounds to nearest")
+    return _routine(operation, floats)
+
+
+FLOAT_OPCODES: dict[Opcode | MathFunction, Callable[[Floats], Value]] = {
+    Opcode.SEL: _extreme,
+    Opcode.ADD: lambda floats: floats.add(*_sources(floats)),
+    Opcode.MUL: lambda floats: floats.multiply(*_sources(floats)),
+    Opcode.MAD: _mad,
+    Opcode.MADM: _mad,
+    Opcode.MAC: _multiply_accumulate,
+    Opcode.FRC: _fraction,
+    Opcode.RNDD: partial(_routine, "floor"),
+    Opcode.RNDU: partial(_routine, "ceil"),
+    Opcode.RNDE: partial(_routine, "rint"),
+    Opcode.RNDZ: partial(_routine, "trunc"),
+    Opcode.LRP: _interpolate,
+    Opcode.DP2: partial(_dot_product, 2),
+    Opcode.DP3: partial(_dot_product, 3),
+    Opcode.DPH: partial(_dot_product, 3),
+    Opcode.DP4: partial(_dot_product, 4),
+    Opcode.LINE: _line,
+    Opcode.PLN: _plane,
+    MathFunction.INV: lambda floats: _reciprocal(floats, *_sources(floats)),
+    MathFunction.SQT: partial(_routine, "sqrt"),
+    MathFunction.RSQT: _reciprocal_root,
+    MathFunction.LOG: partial(_in_doubles, "log2"),
+    MathFunction.EXP: partial(_in_doubles, "exp2"),
+    MathFunction.SIN: partial(_in_doubles, "sin"),
+    MathFunction.COS: partial(_in_doubles, "cos"),
+    MathFunction.POW: partial(_in_doubles, "pow"),
+    MathFunction.FDIV: _divide,
+    MathFunction.INVM: partial(_whole_macro, "fdiv"),
+    MathFunction.RSQTM: partial(_whole_macro, "sqrt"),
+}

@@ -1,18 +1,22 @@
-"""Integer sources as numbers: each is extended by its own type, and modified, before any use.
+"""What each opcode computes from integers. A source is first extended by its type, and modified.
 
 Hardware computes with more bits than any operand has. Here the lanes are only as wide as it
 takes: wide enough for the exact value where that matters, and else as wide as dst.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import permutations, product
 from typing import NamedTuple
 
-from backend.isa.instruction import Condition
-from backend.isa.opcodes import LOGIC_OPCODES
-from backend.isa.operands import Immediate, Source
+from backend.isa.instruction import Condition, Option
+from backend.isa.opcodes import LOGIC_OPCODES, MathFunction, Opcode
+from backend.isa.operands import Destination, Immediate, RegisterFile, Source
 from backend.isa.types import Type
-from backend.sim.predecode.operands import LaneMap, immediate_bits, read
-from backend.sim.predecode.steps import Lanes, Refusal, Value, constant, wrapped
-from backend.sim.routines import FLAG, I32, I64, I128, INTEGER_KINDS, Kind
+from backend.sim.predecode.micro_ops import LaneBuilder, NotSimulated, Value, constant, wrapped
+from backend.sim.predecode.operands import LaneMap, file_of, immediate_bits, read, read_accumulator
+from backend.sim.routines import FLAG, I32, I64, I128, INTEGER_KINDS, LaneType
 
 
 class Bounds(NamedTuple):
@@ -30,7 +34,7 @@ def _bounds(size: int, signed: bool) -> Bounds:
     return Bounds(low, low + (1 << 8 * size) - 1)
 
 
-def bounds_of(lanes: Lanes, source: Source | Immediate) -> Bounds:
+def bounds_of(lanes: LaneBuilder, source: Source | Immediate) -> Bounds:
     type = source.type
     low, high = _bounds(type.size, type.is_signed)
     if isinstance(source, Immediate):
@@ -41,7 +45,7 @@ def bounds_of(lanes: Lanes, source: Source | Immediate) -> Bounds:
     return Bounds(-high, -low) if source.negate else Bounds(low, high)
 
 
-def holding(*all_bounds: Bounds) -> tuple[Kind, bool]:
+def holding(*all_bounds: Bounds) -> tuple[LaneType, bool]:
     """The narrowest lanes that hold all these numbers, and whether they are signed."""
     low = min(each.low for each in all_bounds)
     high = max(each.high for each in all_bounds)
@@ -49,15 +53,15 @@ def holding(*all_bounds: Bounds) -> tuple[Kind, bool]:
         room = _bounds(kind.size, signed)
         if room.low <= low and high <= room.high:
             return kind, signed
-    raise Refusal("its exact result is too wide")
+    raise NotSimulated("its exact result is too wide")
 
 
-def natural_kind(type: Type) -> Kind:
+def natural_kind(type: Type) -> LaneType:
     return I64 if type.size == 8 else I32
 
 
 def load(
-    lanes: Lanes, source: Source | Immediate, kind: Kind, lane_map: LaneMap | None = None
+    lanes: LaneBuilder, source: Source | Immediate, kind: LaneType, lane_map: LaneMap | None = None
 ) -> Value:
     value = read(lanes, source, lane_map)
     signed = source.type.is_signed
@@ -74,19 +78,19 @@ def load(
     return lanes.apply("sub", lanes.resize(constant(I32, 0), kind), value)
 
 
-def load_exactly(lanes: Lanes, *sources: Source | Immediate) -> list[Integer]:
+def load_exactly(lanes: LaneBuilder, *sources: Source | Immediate) -> list[Integer]:
     """In lanes of one kind."""
     kind, signed = holding(*(bounds_of(lanes, source) for source in sources))
     return [Integer(load(lanes, source, kind), signed) for source in sources]
 
 
-def from_bits(lanes: Lanes, bits: Value, type: Type) -> Integer:
+def from_bits(lanes: LaneBuilder, bits: Value, type: Type) -> Integer:
     """The number that a register of this type would hold."""
     narrow = lanes.resize(bits, INTEGER_KINDS[type.size], type.is_signed)
     return Integer(lanes.resize(narrow, natural_kind(type), type.is_signed), type.is_signed)
 
 
-def saturated(lanes: Lanes, number: Integer, type: Type) -> Integer:
+def saturated(lanes: LaneBuilder, number: Integer, type: Type) -> Integer:
     value, signed = number
     room = _bounds(value.kind.size, signed)
     wanted = _bounds(type.size, type.is_signed)
@@ -114,12 +118,12 @@ def extreme_of(condition: Condition | None) -> str:
         return "min"
     if condition in (Condition.GT, Condition.GE):
         return "max"
-    raise Refusal("sel takes only the conditions lt, le, gt and ge")
+    raise NotSimulated("sel takes only the conditions lt, le, gt and ge")
 
 
-def compare(lanes: Lanes, condition: Condition, left: Integer, right: Integer) -> Value:
+def compare(lanes: LaneBuilder, condition: Condition, left: Integer, right: Integer) -> Value:
     if condition not in RELATIONS:
-        raise Refusal(f"the condition ({condition}) is not simulated here")
+        raise NotSimulated(f"the condition ({condition}) is not simulated here")
     a = left.value
     b = right.value
     if a.kind is I128:  # only the sign of the difference matters
@@ -130,3 +134,222 @@ def compare(lanes: Lanes, condition: Condition, left: Integer, right: Integer) -
     if relation in ("lt", "le"):
         relation = ("s" if left.signed else "u") + relation
     return lanes.apply(relation, *((b, a) if swapped else (a, b)), to=FLAG)
+
+
+class IntegerResult(NamedTuple):
+    number: Integer
+    accumulator: Value | None = None  # what the opcode leaves there, if not the number
+    remainder: Value | None = None  # of math.idiv
+
+
+def _dst(lanes: LaneBuilder) -> Destination:
+    assert lanes.instruction.dst
+    return lanes.instruction.dst
+
+
+def _must_be_exact(lanes: LaneBuilder) -> bool:
+    instruction = lanes.instruction
+    is_overflow_tested = instruction.condition is Condition.OVERFLOW
+    return instruction.saturate or _dst(lanes).type.is_float or is_overflow_tested
+
+
+def _wrapping_kind(lanes: LaneBuilder) -> LaneType:
+    """The lanes that hold as many bits of the result as anything keeps."""
+    accumulates = Option.ACCUMULATOR_WRITE in lanes.instruction.options
+    if accumulates or file_of(_dst(lanes)) is RegisterFile.ACCUMULATOR:
+        return I64
+    return natural_kind(_dst(lanes).type)
+
+
+def _sources(lanes: LaneBuilder, kind: LaneType) -> list[Value]:
+    return [load(lanes, source, kind) for source in lanes.instruction.sources]
+
+
+def _kind_for(lanes: LaneBuilder, function: Callable[..., int]) -> tuple[LaneType, bool]:
+    """The lanes for a function that is at its extremes where its sources are."""
+    if not _must_be_exact(lanes):
+        return _wrapping_kind(lanes), True
+    bounds = [bounds_of(lanes, source) for source in lanes.instruction.sources]
+    corners = [function(*corner) for corner in product(*bounds)]
+    return holding(*bounds, Bounds(min(corners), max(corners)))
+
+
+def moved(lanes: LaneBuilder, position: int = 0) -> IntegerResult:
+    source = lanes.instruction.sources[position]
+    if _must_be_exact(lanes):
+        return IntegerResult(load_exactly(lanes, source)[0])
+    return IntegerResult(Integer(load(lanes, source, _wrapping_kind(lanes)), True))
+
+
+def _multiply(lanes: LaneBuilder) -> IntegerResult:
+    kind, signed = _kind_for(lanes, lambda a, b: a * b)
+    return IntegerResult(Integer(lanes.apply("mul", *_sources(lanes, kind)), signed))
+
+
+def _add(lanes: LaneBuilder) -> IntegerResult:
+    """Gen subtracts by negating a source, which need not be a micro-op of its own."""
+    kind, signed = _kind_for(lanes, lambda a, b: a + b)
+    for other, source in permutations(lanes.instruction.sources):
+        if isinstance(source, Source) and source.negate and not lanes.instruction.align16:
+            operands = load(lanes, other, kind), load(lanes, replace(source, negate=False), kind)
+            return IntegerResult(Integer(lanes.apply("sub", *operands), signed))
+    return IntegerResult(Integer(lanes.apply("add", *_sources(lanes, kind)), signed))
+
+
+def _logic(operation: str, lanes: LaneBuilder) -> IntegerResult:
+    sources = lanes.instruction.sources
+    kind = _wrapping_kind(lanes)
+    if _must_be_exact(lanes) and any(source.type.size == 8 for source in sources):
+        kind = I64
+    a, b = [*_sources(lanes, kind), constant(kind, -1)][:2]  # `not` is xor with all ones
+    signed = any(source.type.is_signed for source in sources)
+    return IntegerResult(Integer(lanes.apply(operation, a, b), signed))
+
+
+def _shift(lanes: LaneBuilder) -> IntegerResult:
+    opcode = lanes.instruction.opcode
+    source, count_source = lanes.instruction.sources
+    kind = I64 if 8 in (source.type.size, _dst(lanes).type.size) else I32
+    count = load(lanes, count_source, kind)
+    longest = 8 * kind.size - 1
+    signed = bounds_of(lanes, source).low < 0
+    if opcode is Opcode.SHL and _must_be_exact(lanes):
+        low, high = bounds_of(lanes, source)
+        wide, signed = holding(Bounds(low, high), Bounds(low << longest, high << longest))
+        count = lanes.resize(lanes.with_constant("and", count, longest), wide)
+        return IntegerResult(Integer(lanes.apply("shl", load(lanes, source, wide), count), signed))
+    signed &= opcode is not Opcode.SHR
+    operation = "shl" if opcode is Opcode.SHL else "asr" if signed else "shr"
+    return IntegerResult(Integer(lanes.apply(operation, load(lanes, source, kind), count), signed))
+
+
+def _extreme(lanes: LaneBuilder) -> IntegerResult:
+    a, b = load_exactly(lanes, *lanes.instruction.sources)
+    operation = ("s" if a.signed else "u") + extreme_of(lanes.instruction.condition)
+    return IntegerResult(Integer(lanes.apply(operation, a.value, b.value), a.signed))
+
+
+def _dwords(lanes: LaneBuilder, kind: LaneType) -> list[Value]:
+    if any(source.type.size == 8 for source in lanes.instruction.sources):
+        raise NotSimulated("it takes no 64-bit sources")
+    return _sources(lanes, kind)
+
+
+def _average(lanes: LaneBuilder) -> IntegerResult:
+    total = lanes.with_constant("add", lanes.apply("add", *_dwords(lanes, I64)), 1)
+    return IntegerResult(Integer(lanes.with_constant("asr", total, 1), True))
+
+
+def _with_carry(operation: str, lanes: LaneBuilder) -> IntegerResult:
+    a, b = (lanes.resize(value, I64) for value in _dwords(lanes, I32))
+    wide = lanes.apply(operation, a, b)
+    carry = lanes.with_constant("and", lanes.with_constant("shr", wide, 32), 1)
+    return IntegerResult(Integer(wide, True), carry)
+
+
+def _multiply_accumulate(lanes: LaneBuilder) -> IntegerResult:
+    product = lanes.apply("mul", *_dwords(lanes, I64))
+    return IntegerResult(
+        Integer(lanes.apply("add", read_accumulator(lanes, _dst(lanes)), product), True)
+    )
+
+
+def _multiply_high(lanes: LaneBuilder) -> IntegerResult:
+    """The `mul` before it left src0 times the low word of src1 in the accumulator."""
+    a, b = _dwords(lanes, I64)
+    rest = lanes.apply("mul", a, lanes.with_constant("and", b, ~0xFFFF))
+    whole = lanes.apply("add", read_accumulator(lanes, _dst(lanes)), rest)
+    signed = any(source.type.is_signed for source in lanes.instruction.sources)
+    high = lanes.with_constant("asr" if signed else "shr", whole, 32)
+    return IntegerResult(Integer(high, True), whole)
+
+
+def _absolute_differences(lanes: LaneBuilder) -> IntegerResult:
+    """Both channels of a pair get the sum; hardware defines only the first."""
+    total = constant(I64, 0)
+    if lanes.instruction.opcode is Opcode.SADA2:
+        total = read_accumulator(lanes, _dst(lanes))
+    for lane_map in (lambda n: n & ~1, lambda n: n | 1):
+        a, b = (load(lanes, source, I64, lane_map) for source in lanes.instruction.sources)
+        total = lanes.apply("add", total, lanes.apply("abs", lanes.apply("sub", a, b)))
+    return IntegerResult(Integer(total, True))
+
+
+def _count(operation: str, lanes: LaneBuilder) -> IntegerResult:
+    return IntegerResult(Integer(lanes.apply(operation, *_dwords(lanes, I32)), False))
+
+
+def _find_bit(operation: str, lanes: LaneBuilder) -> IntegerResult:
+    (value,) = _dwords(lanes, I32)
+    if operation == "leading_zeros" and lanes.instruction.sources[0].type.is_signed:
+        value = lanes.apply("xor", value, lanes.with_constant("asr", value, 31))
+    is_absent = lanes.apply("eq", value, constant(I32, 0), to=FLAG)
+    position = lanes.select(is_absent, constant(I32, -1), lanes.apply(operation, value))
+    return IntegerResult(Integer(position, False))
+
+
+def _low_bits(lanes: LaneBuilder, width: Value) -> Value:
+    return lanes.with_constant("sub", lanes.apply("shl", constant(I32, 1), width), 1)
+
+
+def _extract_field(lanes: LaneBuilder) -> IntegerResult:
+    width, offset, value = _dwords(lanes, I32)
+    signed = lanes.instruction.sources[2].type.is_signed
+    mask = _low_bits(lanes, width)
+    field = lanes.apply("and", lanes.apply("asr" if signed else "shr", value, offset), mask)
+    if signed:
+        sign = lanes.apply("xor", mask, lanes.with_constant("shr", mask, 1))
+        field = lanes.apply("sub", lanes.apply("xor", field, sign), sign)
+    return IntegerResult(Integer(field, signed))
+
+
+def _field_mask(lanes: LaneBuilder) -> IntegerResult:
+    width, offset = _dwords(lanes, I32)
+    return IntegerResult(Integer(lanes.apply("shl", _low_bits(lanes, width), offset), False))
+
+
+def _insert_field(lanes: LaneBuilder) -> IntegerResult:
+    mask, field, base = _dwords(lanes, I32)
+    placed = lanes.apply("shl", field, lanes.apply("trailing_zeros", mask))
+    changes = lanes.apply("and", lanes.apply("xor", placed, base), mask)
+    return IntegerResult(Integer(lanes.apply("xor", base, changes), False))
+
+
+def _divide(lanes: LaneBuilder) -> IntegerResult:
+    function = lanes.instruction.function
+    sources = _dwords(lanes, I64)
+    remainder = lanes.apply("remainder", *sources) if function is MathFunction.IDIV else None
+    operation = "remainder" if function is MathFunction.IREM else "quotient"
+    return IntegerResult(Integer(lanes.apply(operation, *sources), True), remainder=remainder)
+
+
+INTEGER_OPCODES: dict[Opcode | MathFunction, Callable[[LaneBuilder], IntegerResult]] = {
+    Opcode.SEL: _extreme,
+    Opcode.ADD: _add,
+    Opcode.MUL: _multiply,
+    Opcode.NOT: partial(_logic, "xor"),
+    Opcode.AND: partial(_logic, "and"),
+    Opcode.OR: partial(_logic, "or"),
+    Opcode.XOR: partial(_logic, "xor"),
+    Opcode.SHL: _shift,
+    Opcode.SHR: _shift,
+    Opcode.ASR: _shift,
+    Opcode.AVG: _average,
+    Opcode.ADDC: partial(_with_carry, "add"),
+    Opcode.SUBB: partial(_with_carry, "sub"),
+    Opcode.MAC: _multiply_accumulate,
+    Opcode.MACH: _multiply_high,
+    Opcode.SAD2: _absolute_differences,
+    Opcode.SADA2: _absolute_differences,
+    Opcode.LZD: partial(_count, "leading_zeros"),
+    Opcode.CBIT: partial(_count, "count_bits"),
+    Opcode.BFREV: partial(_count, "reverse_bits"),
+    Opcode.FBH: partial(_find_bit, "leading_zeros"),
+    Opcode.FBL: partial(_find_bit, "trailing_zeros"),
+    Opcode.BFE: _extract_field,
+    Opcode.BFI1: _field_mask,
+    Opcode.BFI2: _insert_field,
+    MathFunction.IDIV: _divide,
+    MathFunction.IQOT: _divide,
+    MathFunction.IREM: _divide,
+}

@@ -1,4 +1,4 @@
-"""Steps that fetch a source's lanes and store a destination's, whatever their regions."""
+"""Micro-ops that fetch a source's lanes and store a destination's, whatever their regions."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -11,9 +11,17 @@ from backend.isa.regions import lane_offsets
 from backend.isa.targets import GEN9, GRF_BYTES
 from backend.isa.types import Type
 from backend.sim.dispatch import relocated
-from backend.sim.layout import ACCUMULATOR_CHANNELS, LANES, SourceMode
+from backend.sim.layout import CHANNELS, LANES, SourceMode
+from backend.sim.predecode.micro_ops import (
+    DecodeContext,
+    LaneBuilder,
+    MicroOp,
+    NotSimulated,
+    Value,
+    constant,
+    padded,
+)
 from backend.sim.predecode.state import ACCUMULATOR, ADDRESS
-from backend.sim.predecode.steps import Context, Lanes, Refusal, Step, Value, constant, padded
 from backend.sim.routines import I64, INTEGER_KINDS, Action
 
 LaneMap = Callable[[int], int]  # for each channel, the one whose element it takes
@@ -40,30 +48,30 @@ def file_of(operand: Destination | Source | Immediate) -> RegisterFile | None:
     return register.file if isinstance(register, Register) else None
 
 
-def place_of(context: Context, operand: Destination | Source, end: int) -> int:
+def place_of(context: DecodeContext, operand: Destination | Source, end: int) -> int:
     """Where the operand's register starts. The operand must end `end` bytes after that."""
     register = operand.register
     span = context.layout.span(register) if isinstance(register, Register) else None
     is_written = isinstance(operand, Destination)
     if not (span and (span.writable if is_written else span.readable)):
-        deed = "writing" if is_written else "reading"
-        raise Refusal(f"{deed} {format_register(register)} is not simulated")
+        verb = "writing" if is_written else "reading"
+        raise NotSimulated(f"{verb} {format_register(register)} is not simulated")
     if end > span.size:
         name = format_register(register)
-        raise Refusal(f"the operand in {name} runs past the end of its register file")
+        raise NotSimulated(f"the operand in {name} runs past the end of its register file")
     return span.place
 
 
-def immediate_bits(context: Context, immediate: Immediate) -> int:
+def immediate_bits(context: DecodeContext, immediate: Immediate) -> int:
     relocation = immediate.relocation
     if relocation is None:
         return immediate.bits
     if relocation.segment not in context.segment_addresses:
-        raise Refusal(f"it refers to {relocation.segment}, which the program does not have")
+        raise NotSimulated(f"it refers to {relocation.segment}, which the program does not have")
     return relocated(relocation, context.segment_addresses)
 
 
-def read(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None = None) -> Value:
+def read(lanes: LaneBuilder, source: Source | Immediate, lane_map: LaneMap | None = None) -> Value:
     """The source's bits, before any modifier. Vector immediates come as dwords."""
     kind = INTEGER_KINDS[source.type.size]
     channels = _channels(lanes, source, lane_map)
@@ -76,13 +84,13 @@ def read(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None = No
     offsets = _offsets(source, channels)
     if isinstance(source.register, Indirect):
         if lane_map and source.region.vstride is None:
-            raise Refusal("it cannot take one address a row")
+            raise NotSimulated("it cannot take one address a row")
         # Only the addresses of running channels mean anything.
         return _gather(lanes, kind.size, _indirect(lanes, source, offsets) | lanes.masked)
     return _read_at(lanes, _places(lanes.context, source, offsets), kind.size)
 
 
-def _read_at(lanes: Lanes, places: _Places, size: int) -> Value:
+def _read_at(lanes: LaneBuilder, places: _Places, size: int) -> Value:
     kind = INTEGER_KINDS[size]
     pitch = _pitch(places.offsets)
     if pitch == 0:
@@ -92,7 +100,7 @@ def _read_at(lanes: Lanes, places: _Places, size: int) -> Value:
     return _gather(lanes, size, {"table": padded(places.each), "lanes": lanes.all})
 
 
-def write(lanes: Lanes, dst: Destination, bits: Value, enable: Step) -> None:
+def write(lanes: LaneBuilder, dst: Destination, bits: Value, enable: MicroOp) -> None:
     """The value may be wider than the type; only the accumulator keeps the excess."""
     size = dst.type.size
     file = file_of(dst)
@@ -117,7 +125,7 @@ def write(lanes: Lanes, dst: Destination, bits: Value, enable: Step) -> None:
         _scatter(lanes, bits, size, {"table": padded(places.each)} | enable)
 
 
-def places_now(lanes: Lanes, operand: Destination | Source, a0: Sequence[int]) -> list[int]:
+def places_now(lanes: LaneBuilder, operand: Destination | Source, a0: Sequence[int]) -> list[int]:
     """Where each lane's element lies while a0 holds these words, for showing it."""
     channels = range(lanes.first, lanes.first + lanes.count)
     offsets = _offsets(
@@ -125,15 +133,13 @@ def places_now(lanes: Lanes, operand: Destination | Source, a0: Sequence[int]) -
     )
     if not isinstance(operand.register, Indirect):
         return _places(lanes.context, operand, offsets).each
-    step = _indirect(lanes, operand, offsets)
+    op = _indirect(lanes, operand, offsets)
     start = lanes.context.layout.registers
-    first = (step["src1"] - ADDRESS) // 2
-    return [
-        start + a0[first + (n >> step["variant"])] + step["table"][n] for n in range(lanes.count)
-    ]
+    first = (op["src1"] - ADDRESS) // 2
+    return [start + a0[first + (n >> op["variant"])] + op["table"][n] for n in range(lanes.count)]
 
 
-def immediate_lanes(lanes: Lanes, immediate: Immediate) -> list[int]:
+def immediate_lanes(lanes: LaneBuilder, immediate: Immediate) -> list[int]:
     channels = [*range(lanes.first, lanes.first + lanes.count)]
     if immediate.type.is_vector:
         return _vector_elements(lanes, immediate, channels)
@@ -146,21 +152,23 @@ def implicit_accumulator(dst: Destination) -> Destination:
     return Destination(Register(RegisterFile.ACCUMULATOR), dst.type, first)
 
 
-def read_accumulator(lanes: Lanes, dst: Destination) -> Value:
+def read_accumulator(lanes: LaneBuilder, dst: Destination) -> Value:
     """All 64 bits of each channel of the implicit accumulator."""
     operand = implicit_accumulator(dst)
     offsets = _offsets(operand, range(lanes.first, lanes.first + lanes.count))
     return _read_at(lanes, _places(lanes.context, operand, offsets), I64.size)
 
 
-def _channels(lanes: Lanes, source: Source | Immediate, lane_map: LaneMap | None) -> Sequence[int]:
+def _channels(
+    lanes: LaneBuilder, source: Source | Immediate, lane_map: LaneMap | None
+) -> Sequence[int]:
     channels: Sequence[int] = range(lanes.first, lanes.first + lanes.count)
     if lane_map:
         channels = [*map(lane_map, channels)]
     instruction = lanes.instruction
     if instruction.align16 and isinstance(source, Source):
         if source.type.size == 8:
-            raise Refusal("Align16 swizzles of 64-bit types are not simulated")
+            raise NotSimulated("Align16 swizzles of 64-bit types are not simulated")
         names = [each is source for each in instruction.sources]
         if any(names):
             swizzle = instruction.align16.swizzles[names.index(True)]
@@ -172,17 +180,17 @@ def _offsets(operand: Destination | Source, channels: Sequence[int]) -> Offsets:
     is_in_order = isinstance(channels, range)
     offsets = lane_offsets(operand, (channels[-1] if is_in_order else max(channels)) + 1)
     if min(offsets) < 0:
-        raise Refusal("an operand starts before its register")
+        raise NotSimulated("an operand starts before its register")
     return offsets[channels[0] :] if is_in_order else tuple(offsets[each] for each in channels)
 
 
-def _places(context: Context, operand: Destination | Source, offsets: Offsets) -> _Places:
+def _places(context: DecodeContext, operand: Destination | Source, offsets: Offsets) -> _Places:
     size = operand.type.size
     register = operand.register
     if isinstance(register, Register) and register.file is RegisterFile.ACCUMULATOR:
         channels = [(register.number * GRF_BYTES + offset) // size for offset in offsets]
-        if register.number > 1 or max(channels) >= ACCUMULATOR_CHANNELS:
-            raise Refusal("the operand runs past the end of the accumulator")
+        if register.number > 1 or max(channels) >= CHANNELS:
+            raise NotSimulated("the operand runs past the end of the accumulator")
         return _Places(ACCUMULATOR, tuple(I64.size * channel for channel in channels))
     return _Places(place_of(context, operand, max(offsets) + size), offsets)
 
@@ -195,17 +203,17 @@ def _pitch(offsets: Offsets) -> int | None:
     return pitch if is_even else None
 
 
-def _indirect(lanes: Lanes, operand: Destination | Source, offsets: Offsets) -> Step:
+def _indirect(lanes: LaneBuilder, operand: Destination | Source, offsets: Offsets) -> MicroOp:
     register = operand.register
     assert isinstance(register, Indirect)
     by_row = isinstance(operand, Source) and operand.region.vstride is None
     row = operand.region.width if isinstance(operand, Source) and by_row else 2 * LANES
     if row < 1 or row & row - 1:
-        raise Refusal("its region's width is not a power of two")
+        raise NotSimulated("its region's width is not a power of two")
     if register.address + (lanes.first + lanes.count - 1) // row >= GEN9.address_words:
-        raise Refusal("its addresses run past the end of a0")
+        raise NotSimulated("its addresses run past the end of a0")
     if abs(register.offset) + max(offsets) >= 1 << 30:
-        raise Refusal("its offset lies outside the register file")
+        raise NotSimulated("its offset lies outside the register file")
     return {
         "src1": ADDRESS + 2 * (register.address + lanes.first // row),
         "variant": row.bit_length() - 1,
@@ -213,19 +221,21 @@ def _indirect(lanes: Lanes, operand: Destination | Source, offsets: Offsets) -> 
     }
 
 
-def _gather(lanes: Lanes, size: int, fields: Step) -> Value:
-    result = Value(INTEGER_KINDS[size], lanes.steps.temporary(LANES * size))
-    lanes.steps.add(Action.GATHER, dst=result.place, element_size=size, **fields)
+def _gather(lanes: LaneBuilder, size: int, fields: MicroOp) -> Value:
+    result = Value(INTEGER_KINDS[size], lanes.ops.temporary(LANES * size))
+    lanes.ops.add(Action.GATHER, dst=result.place, element_size=size, **fields)
     return result
 
 
-def _scatter(lanes: Lanes, bits: Value, size: int, fields: Step) -> None:
+def _scatter(lanes: LaneBuilder, bits: Value, size: int, fields: MicroOp) -> None:
     # A copy, so that no lane overwrites the source of a later one.
     copy = lanes.apply("move", lanes.resize(bits, INTEGER_KINDS[size]))
-    lanes.steps.add(Action.SCATTER, src0=copy.place, element_size=size, **fields)
+    lanes.ops.add(Action.SCATTER, src0=copy.place, element_size=size, **fields)
 
 
-def _vector_elements(lanes: Lanes, immediate: Immediate, channels: Sequence[int]) -> list[int]:
+def _vector_elements(
+    lanes: LaneBuilder, immediate: Immediate, channels: Sequence[int]
+) -> list[int]:
     """The elements line up with the bytes of dst, so a dword dst takes every other integer."""
     dst = lanes.instruction.dst
     skips = dst is not None and dst.stride * dst.type.size == 2 * immediate.type.size == 4

@@ -1,4 +1,4 @@
-"""Messages as steps."""
+"""Messages as micro-ops."""
 
 from backend.abi.interface import SCRATCH_BASE_MASK, THREAD_SLOT_DWORD
 from backend.isa.instruction import Instruction, Option
@@ -22,47 +22,54 @@ from backend.isa.messages import (
 from backend.isa.operands import Destination, Immediate, RegisterFile, Source
 from backend.isa.targets import GRF_BYTES
 from backend.sim.layout import A64_SURFACE, LANES, PIECES, SCRATCH_SURFACE, Piece, SourceMode
+from backend.sim.predecode.micro_ops import (
+    LaneBuilder,
+    MicroOp,
+    MicroOps,
+    NotSimulated,
+    Value,
+    padded,
+)
 from backend.sim.predecode.operands import file_of, place_of
 from backend.sim.predecode.state import FLAG_BYTES
-from backend.sim.predecode.steps import Lanes, Refusal, Step, Steps, Value, padded
 from backend.sim.routines import I32, Action
 
 _BLOCK_LAYOUTS = (Layout.BLOCK, Layout.SCRATCH)
 
 
-def lower_send(steps: Steps, instruction: Instruction, descriptor: int) -> None:
+def lower_send(ops: MicroOps, instruction: Instruction, descriptor: int) -> None:
     """`descriptor` is the immediate one, or what a0.0 holds."""
     assert instruction.descriptors
     extended = instruction.descriptors.extended
     if not isinstance(extended, int):
-        raise Refusal("an extended descriptor in a register is not simulated")
+        raise NotSimulated("an extended descriptor in a register is not simulated")
     message = decode_message(extended, descriptor)
     if message is None:
         is_sampler = SHARED_FUNCTION.read(extended) == SharedFunction.SAMPLER
         what = "the sampler" if is_sampler else f"the message 0x{descriptor:08X}"
-        raise Refusal(f"{what} is not simulated")
+        raise NotSimulated(f"{what} is not simulated")
     ends = Option.END_OF_THREAD in instruction.options or END_OF_THREAD.read(extended)
     if message.kind is Kind.END_OF_THREAD and not ends:
-        raise Refusal("a message to the thread spawner is simulated only with {EOT}")
-    _Send(steps, instruction, message, extended, descriptor).lower()
+        raise NotSimulated("a message to the thread spawner is simulated only with {EOT}")
+    _Send(ops, instruction, message, extended, descriptor).lower()
     if ends:
-        steps.add(Action.END)
+        ops.add(Action.END)
 
 
 class _Send:
     def __init__(
         self,
-        steps: Steps,
+        ops: MicroOps,
         instruction: Instruction,
         message: Message,
         extended: int,
         descriptor: int,
     ) -> None:
-        self.steps = steps
+        self.ops = ops
         self.instruction = instruction
         self.message = message
         self.descriptor = descriptor
-        self.lanes = Lanes(steps, instruction, 0, min(instruction.exec_size, LANES))
+        self.lanes = LaneBuilder(ops, instruction, 0, min(instruction.exec_size, LANES))
         lengths = PAYLOAD_LENGTH.read(descriptor), SECOND_PAYLOAD_LENGTH.read(extended)
         self.parts = [
             self._registers(source, length * GRF_BYTES)
@@ -73,11 +80,11 @@ class _Send:
     def lower(self) -> None:
         kind = self.message.kind
         if kind is Kind.BARRIER:
-            self.steps.add(Action.SIGNAL, src0=self._payload(0, GRF_BYTES), **self.lanes.enabled)
+            self.ops.add(Action.SIGNAL, src0=self._payload(0, GRF_BYTES), **self.lanes.enabled)
         elif kind.layout in _BLOCK_LAYOUTS:
             self._lower_block()
         elif kind is Kind.FENCE:
-            self.steps.add(Action.FENCE, lanes=0)
+            self.ops.add(Action.FENCE, lanes=0)
         elif kind.layout is not Layout.CONTROL:
             self._lower_scattered()
 
@@ -87,8 +94,8 @@ class _Send:
             or isinstance(operand, Immediate)
             or file_of(operand) is not RegisterFile.GRF
         ):
-            raise Refusal("a message's payload and response must be general registers")
-        start = place_of(self.steps.context, operand, size)
+            raise NotSimulated("a message's payload and response must be general registers")
+        start = place_of(self.ops.context, operand, size)
         return range(start, start + size)
 
     def _payload(self, start: int, size: int, avoiding: range = range(0)) -> int:
@@ -96,12 +103,12 @@ class _Send:
         registers = [place for part in self.parts for place in part[::GRF_BYTES]]
         end = -(-(start + size) // GRF_BYTES)
         if end > len(registers):
-            raise Refusal(f"its payload has {len(registers)} registers, but needs {end}")
+            raise NotSimulated(f"its payload has {len(registers)} registers, but needs {end}")
         wanted = registers[start // GRF_BYTES : end]
         is_in_order = all(place == wanted[0] + n * GRF_BYTES for n, place in enumerate(wanted))
         if is_in_order and not any(place in avoiding for place in wanted):
             return wanted[0]
-        copy = self.steps.temporary(size + LANES * I32.size)
+        copy = self.ops.temporary(size + LANES * I32.size)
         for n, place in enumerate(wanted):
             self.lanes.store(Value(I32, place), copy + n * GRF_BYTES, enable={})
         return copy
@@ -111,13 +118,15 @@ class _Send:
         length = RESPONSE_LENGTH.read(self.descriptor)
         kind = self.message.kind
         if not (kind.reads or self.message.replies) or (dst and file_of(dst) is RegisterFile.NULL):
-            place = self.steps.temporary(size)
+            place = self.ops.temporary(size)
             return range(place, place + size)
         if length * GRF_BYTES < size:
-            raise Refusal(f"its response has {length} registers, but needs {-(-size // GRF_BYTES)}")
+            raise NotSimulated(
+                f"its response has {length} registers, but needs {-(-size // GRF_BYTES)}"
+            )
         return self._registers(dst, length * GRF_BYTES)
 
-    def _surface(self) -> Step:
+    def _surface(self) -> MicroOp:
         kind = self.message.kind
         surface = self.message.surface
         if kind.is_a64:
@@ -131,7 +140,7 @@ class _Send:
         kind = self.message.kind
         size = self.message.element_size
         if HAS_HEADER.read(self.descriptor):
-            raise Refusal("a header on this message is not simulated")
+            raise NotSimulated("a header on this message is not simulated")
         fields = self._surface() | self.lanes.enabled
         addresses = message.lanes * fields["address_size"]
         pitch = message.lanes * max(size, 4)
@@ -175,15 +184,15 @@ class _Send:
             width = min(8, size // 4)
             fields["lanes"] = (1 << width) - 1
             if self.instruction.predicate or not self.instruction.no_mask:
-                fields["predicate"] = word = self.steps.temporary(FLAG_BYTES)
-                self.steps.add(Action.ANY_ENABLED, dst=word, **self.lanes.enabled)
+                fields["predicate"] = word = self.ops.temporary(FLAG_BYTES)
+                self.ops.add(Action.ANY_ENABLED, dst=word, **self.lanes.enabled)
         rows = [*range(0, size, 4 * width)]
         fields |= {"table": padded(rows), "count": len(rows), "pitch": 4 * width}
         fields |= {"dst": response.start, "alignment": 4}
         fields["displacement"] = self.message.scratch_offset
         self._add_access(Action.READ if kind.reads else Action.WRITE, fields, 4)
 
-    def _add_access(self, action: Action, fields: Step, size: int) -> None:
+    def _add_access(self, action: Action, fields: MicroOp, size: int) -> None:
         """With the short cuts that spare the core."""
         count = fields["count"]
         surface = fields["surface"]
@@ -196,7 +205,7 @@ class _Send:
         elif reach != size * count or piece not in PIECES:
             piece = Piece(size)
         fields |= {"piece": PIECES.index(piece), "reach": reach, "element_size": size}
-        self.steps.add(action, is_bound=0 <= surface != LOCAL_MEMORY_INDEX, **fields)
+        self.ops.add(action, is_bound=0 <= surface != LOCAL_MEMORY_INDEX, **fields)
 
     def _block_address(self, response: range) -> int:
         kind = self.message.kind

@@ -16,7 +16,7 @@ TEMPORARY_BYTES = 32 << 10
 FLAG_BYTES = 4
 SLOT_BYTES = 8 * LANES  # of a value that the bounds checks keep
 
-_WIDEST_VECTOR = 256  # a step loads and stores all its lanes, whichever are enabled
+_WIDEST_VECTOR = 256  # a micro-op loads and stores all its lanes, whichever are enabled
 _LONGEST_RESPONSE = RESPONSE_LENGTH.read(-1) * GRF_BYTES
 
 ALWAYS = offset_of(THREAD, "always")
@@ -24,22 +24,24 @@ ADDRESS = offset_of(THREAD, "address")
 ACCUMULATOR = offset_of(THREAD, "accumulator")
 
 
-class Span(NamedTuple):
+class RegisterSpan(NamedTuple):
     place: int
     size: int
     readable: bool = True
     writable: bool = True
 
 
-def _field(name: str, *, readable: bool = True, writable: bool = True) -> Span:
-    return Span(offset_of(THREAD, name), THREAD[name].itemsize, readable, writable)
+def _field(name: str, *, readable: bool = True, writable: bool = True) -> RegisterSpan:
+    return RegisterSpan(offset_of(THREAD, name), THREAD[name].itemsize, readable, writable)
 
 
 ARCHITECTURE_REGISTERS = {
     Register(RegisterFile.ADDRESS): _field("address"),
     Register(RegisterFile.CONTROL): _field("control"),
     Register(RegisterFile.NOTIFICATION): _field("notifications"),
-    Register(RegisterFile.CHANNEL_ENABLE): Span(offset_of(THREAD, "mask"), 4, writable=False),
+    Register(RegisterFile.CHANNEL_ENABLE): RegisterSpan(
+        offset_of(THREAD, "mask"), 4, writable=False
+    ),
     Register(RegisterFile.STATE): _field("status", writable=False),
     Register(RegisterFile.TIMESTAMP): _field("timestamp", readable=False),  # there is no clock
 }
@@ -64,13 +66,13 @@ class ThreadLayout:
         # An odd number of lines keeps the threads' registers in different sets of the cache.
         self.size = self.temporaries + TEMPORARY_BYTES + _WIDEST_VECTOR | LINE
 
-    def span(self, register: Register) -> Span | None:
+    def span(self, register: Register) -> RegisterSpan | None:
         """From the register's start to the end of its file; None if it is not simulated."""
         if register.file is RegisterFile.GRF:
             start = register.number * GRF_BYTES
-            return Span(self.registers + start, self.register_bytes - start)
+            return RegisterSpan(self.registers + start, self.register_bytes - start)
         if register.file is RegisterFile.FLAG and register.number < self.flag_count:
-            return Span(self.flags + register.number * FLAG_BYTES, FLAG_BYTES)
+            return RegisterSpan(self.flags + register.number * FLAG_BYTES, FLAG_BYTES)
         return ARCHITECTURE_REGISTERS.get(register)
 
 

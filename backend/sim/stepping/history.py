@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.sim.machine import Snapshot
+from backend.sim.machine import MachineState
 from backend.sim.observer import Observer
 from backend.sim.observer_layout import PAGE, PAGE_BYTES
 
@@ -27,7 +27,7 @@ class Checkpoint:
     group: int
     edit_count: int  # how many edits it includes
     epoch: int
-    snapshot: Snapshot
+    snapshot: MachineState
     pages: list[NDArray[np.void]] = field(default_factory=list)
     size: int = 0  # of what merging could free
 

@@ -28,7 +28,7 @@ _MAX_ACCESSES = 64  # of one instruction
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Trap:
-    """See TRAP. `test` is called where the trap sprang, and gives the channels that count."""
+    """See TRAP. `test` is called where the trap fired, and gives the channels that count."""
 
     kind: TrapKind
     group: int = ANY
@@ -69,7 +69,7 @@ class Timeline:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.observer = Observer(machine)
-        machine.program.observed = Observed.STEPS  # a watchpoint may be set at any time
+        machine.program.observed = Observed.MICRO_OPS  # a watchpoint may be set at any time
         self.history = History(self.observer)
         self.edits: list[Edit] = []
         self._edit_count = 0  # how many of them the present includes
@@ -115,7 +115,7 @@ class Timeline:
     def next_hit(
         self, traps: Sequence[Trap], control: RunControl | None, from_now: bool = False
     ) -> Hit | None:
-        """Goes to it. Unless `from_now`, the present instruction springs no trap."""
+        """Goes to it. Unless `from_now`, the present instruction fires no trap."""
         hit = next(self._hits(traps, NEVER, control or RunControl(), from_now), None)
         if hit and hit.trap.kind is TrapKind.WRITE:
             self.seek(hit.moment)
@@ -144,7 +144,7 @@ class Timeline:
         return None
 
     @contextmanager
-    def trial(self, thread: int) -> Iterator[tuple[bool, NDArray[np.void]]]:
+    def dry_run(self, thread: int) -> Iterator[tuple[bool, NDArray[np.void]]]:
         """Runs the thread's next instruction, out of turn if need be, and then takes it back.
 
         Gives whether it completed, and where its lanes reached memory.
@@ -222,7 +222,7 @@ class Timeline:
         elif self.has_failed:  # the instruction may be half done
             self.error, moment = error_of(self.machine, status), self.machine.moment
             program = self.machine.program
-            position = program.steps[self.machine.fields["step"]]["instruction"]
+            position = program.ops[self.machine.fields["op"]]["instruction"]
             moment = max(moment - int(position == len(program.instructions)), FIRST_MOMENT)
             self._go_back_before(moment)
             self._arm(())

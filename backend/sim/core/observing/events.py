@@ -1,25 +1,262 @@
-"""The observer's entry point."""
+"""The observer's entry point, and what it does before each micro-op and each group."""
 
-from backend.sim.core.observing.journal import undo_pages
-from backend.sim.core.observing.races import pass_barrier
-from backend.sim.core.observing.steps import before_group, observe_step, take_back
-from backend.sim.core.raw import compiled, machine_at, observer_at
-from backend.sim.layout import Event, Status
+from typing import Any
+
+from backend.base.marks import FIRST_PROBE, GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE
+from backend.sim.core.observing.messages import observe_access
+from backend.sim.core.observing.probes import end_copies, observe_probe, start_copies
+from backend.sim.core.observing.races import pass_barrier, pass_fence, start_phases
+from backend.sim.core.observing.stepping import (
+    fire_at_end,
+    fire_at_write,
+    fire_before,
+    save_pages,
+    undo_pages,
+)
+from backend.sim.core.observing.undefined import (
+    check_predicate,
+    copy_shadow,
+    doubtful_lanes,
+    flag_origin,
+    follow_reduction,
+    follow_routine,
+    mark_unset,
+    note_undefined,
+    origin_of,
+    set_undefined,
+)
+from backend.sim.core.raw import (
+    OP_SIZE,
+    Record,
+    bit_count,
+    channel_of,
+    compiled,
+    enabled_lanes,
+    fill_bytes,
+    inlined,
+    instruction_row,
+    lowest_bit,
+    machine_at,
+    observer_at,
+    op_at,
+    read16,
+    read32,
+    region_of,
+    routine_row,
+    state_of,
+    thread_at,
+    watched_row,
+)
+from backend.sim.layout import LANES, NO_REGION, THREAD, Event, FaultKind, Status, offset_of
+from backend.sim.observer_layout import Propagation, Trait
+from backend.sim.routines import Action
+
+_RECORD_SIZE = THREAD.itemsize
+_ADDRESS = offset_of(THREAD, "address")
+_OBSERVED = offset_of(THREAD, "executed")  # a0 and the accumulator end here
 
 
 @compiled
-def observe(machine_address: int, event: int, step_address: int) -> int:
+def _before_group(machine: Record) -> bool:
+    """Gives whether the group may start."""
+    observer = observer_at(machine.observer)
+    if machine.executed + machine.group >= observer.until:
+        return False
+    start_phases(machine)
+    start_copies(machine)
+    for index in range(machine.first_fresh_region, machine.region_count):
+        size = region_of(machine, index).size
+        save_pages(machine, index, 0, size)
+        if observer.undefined:
+            mark_unset(observer, watched_row(observer.regions, index).shadow, size)
+    if observer.undefined and machine.sets_group_id:  # bare code starts from zeros
+        for index in range(machine.thread_count):
+            base = index * machine.thread_stride
+            fill_bytes(observer.undefined + base, 0, machine.template_size)
+            mark_unset(observer, base + _ADDRESS, _OBSERVED - _ADDRESS)
+            mark_unset(observer, base + _RECORD_SIZE, machine.registers - _RECORD_SIZE)
+            unset = machine.registers + machine.register_bytes - machine.template_size
+            mark_unset(observer, base + machine.template_size, unset)
+    return True
+
+
+@inlined
+def _begin_instruction(machine: Record, state: int, position: int) -> Status:
+    observer = observer_at(machine.observer)
+    thread = thread_at(state)
+    instruction = instruction_row(observer.instructions, position)
+    observer.counted = -1
+    if instruction.traits & Trait.WAITS.value and not thread.notifications:
+        return Status.RUNNING  # it will not complete, so this is no place to stop
+    if machine.moment >= observer.until:
+        return Status.ARRIVED
+    if observer.page_count > observer.page_limit:
+        return Status.NEEDS_PAGES
+    mask = thread.mask | read32(state + machine.parked + 4 * position) & thread.call_mask
+    has_fired = observer.trap_count != 0 and fire_before(machine, thread, position, mask)
+    if has_fired and not observer.scans:
+        return Status.TRAPPED
+    observer.counted = bit_count(mask & instruction.channels)
+    observer.previous = thread.previous
+    observer.previous_mask = thread.previous_mask
+    instruction.count += 1
+    instruction.active += observer.counted
+    thread.executed += 1
+    thread.last_moment = machine.moment
+    if instruction.line:
+        thread.previous = position + 1
+        thread.previous_mask = mask
+    if instruction.traits & (Trait.FENCES.value | Trait.FENCES_LOCAL.value):
+        is_fence = instruction.traits & Trait.FENCES.value != 0
+        flags = LOCAL_MEM_FENCE | GLOBAL_MEM_FENCE if is_fence else LOCAL_MEM_FENCE
+        pass_fence(machine, flags, is_fence)
+    return Status.RUNNING
+
+
+@compiled
+def _take_back(machine: Record, state: int) -> None:
+    """The thread's instruction did not complete."""
+    observer = observer_at(machine.observer)
+    thread = thread_at(state)
+    if observer.counted >= 0:
+        instruction = instruction_row(observer.instructions, thread.instruction)
+        instruction.count -= 1
+        instruction.active -= observer.counted
+        thread.executed -= 1
+        thread.previous = observer.previous
+        thread.previous_mask = observer.previous_mask
+
+
+@compiled
+def _watch_routine(machine: Record, state: int, op: Record, routine: Record) -> None:
+    lanes = enabled_lanes(op, state) if op.dst < machine.parked else 0
+    pitch = routine.result_size + 0
+    size = pitch
+    if routine.propagation == Propagation.MERGE:
+        size = bit_count(op.src1) // 8
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        place = op.dst + (lane * pitch if pitch else (op.flag_bit + lane) // 8)
+        fire_at_write(machine, state + place, max(size, 1), channel_of(op, state, lane))
+
+
+@compiled
+def _observe_elements(machine: Record, state: int, op: Record) -> None:
+    """A gather or scatter; see the interpreter's `_move_elements`."""
+    observer = observer_at(machine.observer)
+    base = state - machine.threads
+    size = op.element_size + 0
+    gathers = op.routine == Action.GATHER
+    lanes = 0
+    if observer.undefined and not gathers:
+        lanes = doubtful_lanes(observer, op, state, base)
+    doubtful = lanes
+    lanes = lanes | enabled_lanes(op, state)
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        place = op.table[lane] + 0
+        origin = 0
+        channel = channel_of(op, state, lane)
+        if op.src1:
+            pointer = op.src1 + 2 * (lane >> op.variant)
+            place += machine.registers + read16(state + pointer)
+            origin = origin_of(observer, base + pointer, 2) if observer.undefined else 0
+        is_wild = op.src1 and not 0 <= place - machine.registers <= machine.register_bytes - size
+        if not (gathers or is_wild):
+            fire_at_write(machine, state + place, size, channel)
+        if not observer.undefined:
+            continue
+        if gathers and (origin or is_wild):
+            set_undefined(observer, base + op.dst + lane * size, size, -1 if origin else 0, origin)
+        elif gathers:
+            copy_shadow(observer, base + op.dst + lane * size, base + place, size)
+        elif origin:
+            kind = FaultKind.UNDEFINED_ADDRESS.value
+            note_undefined(machine, op, kind, NO_REGION, 0, channel, origin)
+        elif doubtful >> lane & 1 and not is_wild:
+            origin = flag_origin(observer, base + op.predicate, op.flag_bit + lane)
+            set_undefined(observer, base + place, size, -1, origin)
+        elif not is_wild:
+            copy_shadow(observer, base + place, base + op.src0 + lane * size, size)
+
+
+@compiled
+def _observe_action(machine: Record, state: int, op: Record) -> None:
+    observer = observer_at(machine.observer)
+    base = state - machine.threads
+    action = op.routine
+    if Action.GATHER <= action <= Action.SCATTER:
+        _observe_elements(machine, state, op)
+    if action == Action.CALL and enabled_lanes(op, state):
+        fire_at_write(machine, state + op.dst, 8, channel_of(op, state, 0))
+    if not observer.undefined:
+        return
+    if action == Action.REDUCE_FLAG:
+        follow_reduction(machine, state, op)
+    elif action == Action.TABLE:
+        fill_bytes(observer.undefined + base + op.dst, 0, 4 * LANES)
+    elif not Action.GATHER <= action <= Action.SCATTER:
+        check_predicate(machine, state, op)
+    if action == Action.ANY_ENABLED or action == Action.CALL:
+        fill_bytes(observer.undefined + base + op.dst, 0, 8)
+
+
+@compiled
+def _observe_op(machine: Record, state: int, address: int) -> Status:
+    """The one after the OBSERVE at `address`. Anything but RUNNING stops its instruction."""
+    observer = observer_at(machine.observer)
+    op = op_at(address + OP_SIZE)
+    if op_at(address).starts:
+        status = _begin_instruction(machine, state, op.instruction)
+        if status != Status.RUNNING:
+            return status
+    is_followed = observer.undefined != 0 or observer.write_trap_count != 0
+    if is_followed and op.routine >= Action.WAKE:
+        _observe_action(machine, state, op)
+    elif is_followed:
+        _observe_routine(machine, state, op)
+    if op.routine == Action.END:
+        fire_at_end(machine)
+        if machine.live_threads == 1:
+            end_copies(machine)
+    elif op.routine == Action.WRITE and _is_probe(observer, op):
+        observe_probe(machine, state, address + OP_SIZE)
+    elif Action.READ <= op.routine <= Action.ATOMIC and not observe_access(machine, state, op):
+        return Status.NEEDS_CELLS
+    return Status.RUNNING
+
+
+@inlined
+def _is_probe(observer: Record, op: Record) -> Any:
+    return instruction_row(observer.instructions, op.instruction + 0).purpose >= FIRST_PROBE
+
+
+@inlined
+def _observe_routine(machine: Record, state: int, op: Record) -> None:
+    observer = observer_at(machine.observer)
+    routine = routine_row(observer.routines, op.routine + 0)
+    if observer.write_trap_count:
+        _watch_routine(machine, state, op, routine)
+    if observer.undefined:
+        traits = instruction_row(observer.instructions, op.instruction + 0).traits
+        follow_routine(machine, state, op, routine, not traits & Trait.IGNORES_SOURCES.value)
+
+
+@compiled
+def observe(machine_address: int, event: int, op_address: int) -> int:
     """Gives a Status. Anything but RUNNING stops the run before the instruction or group."""
     machine = machine_at(machine_address)
-    state = machine.threads + machine.thread * machine.thread_stride
-    if event == Event.STEP:
-        return observe_step(machine, state, step_address).value
-    if event == Event.GROUP and not before_group(machine):
+    state = state_of(machine, machine.thread)
+    if event == Event.MICRO_OP:
+        return _observe_op(machine, state, op_address).value
+    if event == Event.GROUP and not _before_group(machine):
         return Status.ARRIVED.value
     if event == Event.BARRIER:
         pass_barrier(machine)
     elif event == Event.RETREAT:
-        take_back(machine, state)
+        _take_back(machine, state)
     elif event == Event.UNDO:
         undo_pages(observer_at(machine.observer))
     return Status.RUNNING.value

@@ -5,14 +5,12 @@ from typing import Any
 from backend.abi.interface import LOCAL_TAG_SHIFT, WIDE_TAG_SHIFT
 from backend.base.marks import Purpose
 from backend.isa.messages import LOCAL_MEMORY_INDEX, AtomicOperation
-from backend.sim.core.faults import note_fault
 from backend.sim.core.memory import bytes_inside, lane_address, local_tag, locate
-from backend.sim.core.observing.journal import save_pages
-from backend.sim.core.observing.races import note_shared, note_write
-from backend.sim.core.observing.traps import spring_at_write
+from backend.sim.core.observing.races import note_shared, note_write, packed_access
+from backend.sim.core.observing.stepping import fire_at_write, save_pages
 from backend.sim.core.observing.undefined import (
     copy_shadow,
-    forget,
+    mark_unset,
     note_undefined,
     origin_of,
     set_undefined,
@@ -28,6 +26,7 @@ from backend.sim.core.raw import (
     inlined,
     instruction_row,
     lowest_bit,
+    note_fault,
     observer_at,
     read8,
     read32,
@@ -39,53 +38,41 @@ from backend.sim.core.raw import (
     watched_row,
     write_sized,
 )
-from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION, Fault, SourceMode
-from backend.sim.observer_layout import (
-    ACCESS_ITEM,
-    ACCESS_PHASE,
-    ACCESS_POSITION,
-    MAX_ITEMS,
-    NO_SHADOW,
-    AccessKind,
-    Trait,
-)
+from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION, FaultKind, SourceMode
+from backend.sim.observer_layout import MAX_ITEMS, NO_SHADOW, AccessKind, Trait
 from backend.sim.routines import Action
-
-_ITEM_SHIFT = ACCESS_ITEM.low
-_POSITION_SHIFT = ACCESS_POSITION.low
-_PHASE_SHIFT = ACCESS_PHASE.low
 
 
 @inlined
-def _purpose_of(observer: Record, step: Record) -> Any:
-    return instruction_row(observer.instructions, step.instruction + 0).purpose
+def _purpose_of(observer: Record, op: Record) -> Any:
+    return instruction_row(observer.instructions, op.instruction + 0).purpose
 
 
 @compiled
-def _exchange_fails(state: int, step: Record, lane: int, host: int) -> Any:
+def _exchange_fails(state: int, op: Record, lane: int, host: int) -> Any:
     """The message has yet to run, and the lanes before this one will go first."""
-    size = step.element_size + 0
+    size = op.element_size + 0
     slot = max(size, 4)
     value = read_sized(host, size)
-    earlier_lanes = enabled_lanes(step, state) & (1 << lane) - 1
+    earlier_lanes = enabled_lanes(op, state) & (1 << lane) - 1
     while earlier_lanes:
         earlier = lowest_bit(earlier_lanes)
         earlier_lanes &= earlier_lanes - 1
-        is_same_place = lane_address(state, step, earlier) == lane_address(state, step, lane)
-        if is_same_place and value == read_sized(state + step.src1 + earlier * slot, size):
-            value = read_sized(state + step.src2 + earlier * slot, size)
-    return value != read_sized(state + step.src1 + lane * slot, size)
+        is_same_place = lane_address(state, op, earlier) == lane_address(state, op, lane)
+        if is_same_place and value == read_sized(state + op.src1 + earlier * slot, size):
+            value = read_sized(state + op.src2 + earlier * slot, size)
+    return value != read_sized(state + op.src1 + lane * slot, size)
 
 
 @inlined
 def _access_kind(
-    machine: Record, state: int, step: Record, target: tuple[int, int, int], lane: int
+    machine: Record, state: int, op: Record, target: tuple[int, int, int], lane: int
 ) -> int:
-    instruction = instruction_row(observer_at(machine.observer).instructions, step.instruction + 0)
-    if step.routine == Action.ATOMIC:
+    instruction = instruction_row(observer_at(machine.observer).instructions, op.instruction + 0)
+    if op.routine == Action.ATOMIC:
         index, offset, inside = target
-        compares = step.variant == AtomicOperation.COMPARE_EXCHANGE and inside == step.element_size
-        if compares and _exchange_fails(state, step, lane, region_of(machine, index).host + offset):
+        compares = op.variant == AtomicOperation.COMPARE_EXCHANGE and inside == op.element_size
+        if compares and _exchange_fails(state, op, lane, region_of(machine, index).host + offset):
             return AccessKind.FAILED_EXCHANGE.value
         return AccessKind.ATOMIC.value
     if instruction.traits & Trait.IS_ATOMIC.value:
@@ -95,22 +82,20 @@ def _access_kind(
 
 
 @compiled
-def _follow_lock(
-    machine: Record, state: int, step: Record, offset: int, lane: int, kind: int
-) -> int:
+def _follow_lock(machine: Record, state: int, op: Record, offset: int, lane: int, kind: int) -> int:
     """Gives the kind of a local access, which is atomic while its work-item holds a lock.
 
     Intel's 64-bit atomics take one by exchanging 0 for 1, and free it by the next write there.
     """
     observer = observer_at(machine.observer)
-    item = (machine.thread * observer.simd + channel_of(step, state, lane)) % MAX_ITEMS
+    item = (machine.thread * observer.simd + channel_of(op, state, lane)) % MAX_ITEMS
     held = observer.held_locks[item]
-    if held == offset + 1 and step.routine != Action.READ:
+    if held == offset + 1 and op.routine != Action.READ:
         observer.held_locks[item] = 0
-    elif kind == AccessKind.ATOMIC and step.routine == Action.ATOMIC and step.element_size == 4:
-        compares = step.variant == AtomicOperation.COMPARE_EXCHANGE
+    elif kind == AccessKind.ATOMIC and op.routine == Action.ATOMIC and op.element_size == 4:
+        compares = op.variant == AtomicOperation.COMPARE_EXCHANGE
         operands = state + 4 * lane
-        if compares and read32(operands + step.src1) == 0 and read32(operands + step.src2) == 1:
+        if compares and read32(operands + op.src1) == 0 and read32(operands + op.src2) == 1:
             observer.held_locks[item] = offset + 1
     return AccessKind.ATOMIC.value if held and kind == AccessKind.PLAIN else kind
 
@@ -119,7 +104,7 @@ def _follow_lock(
 def _race(
     machine: Record,
     state: int,
-    step: Record,
+    op: Record,
     target: tuple[int, int, int],
     place: int,
     channel: int,
@@ -129,30 +114,29 @@ def _race(
     observer = observer_at(machine.observer)
     index, offset, size = target
     region = watched_row(observer.regions, index)
-    is_local = step.surface == LOCAL_MEMORY_INDEX
+    is_local = op.surface == LOCAL_MEMORY_INDEX
     is_atomic = kind <= AccessKind.ATOMIC
-    writes = step.routine == Action.WRITE and not is_atomic
+    writes = op.routine == Action.WRITE and not is_atomic
     item = machine.thread * observer.simd + channel
     if kind == AccessKind.COPY:
         if observer.copies_are_void:
             return False
         item = observer.thread_events[machine.thread]
-    access = observer.phase << _PHASE_SHIFT | step.instruction << _POSITION_SHIFT
-    access |= item << _ITEM_SHIFT | kind
+    access = packed_access(observer.phase, op.instruction + 0, item, kind)
     width = 1 << region.cell_shift
     has_raced = False
     for byte in range(0, size, width):
         cell = cell_row(region.cells, offset + byte >> region.cell_shift)
         if writes:
-            value = read_sized(state + step.src1 + place + byte, width)
+            value = read_sized(state + op.src1 + place + byte, width)
             rival = note_write(observer, cell, access, is_local, machine.group, value)
         else:
             rival = note_shared(observer, cell, access, is_local, machine.group)
         if rival[0] and not has_raced:
             has_raced = True
-            race = Fault.WRITE_RACE.value if writes else Fault.READ_RACE.value
-            race = Fault.ATOMIC_RACE.value if is_atomic else race
-            address = note_fault(machine, step, race, index, offset + byte, channel)
+            race = FaultKind.WRITE_RACE.value if writes else FaultKind.READ_RACE.value
+            race = FaultKind.ATOMIC_RACE.value if is_atomic else race
+            address = note_fault(machine, op, race, index, offset + byte, channel)
             if address:
                 fault = fault_at(address)
                 fault.other, fault.other_group, fault.other_writes = rival
@@ -161,30 +145,30 @@ def _race(
 
 @inlined
 def _check_races(
-    machine: Record, state: int, step: Record, target: tuple[int, int, int], place: int, lane: int
+    machine: Record, state: int, op: Record, target: tuple[int, int, int], place: int, lane: int
 ) -> None:
     """A block, or a lane that ignores the mask, acts for all channels: two stand for them."""
     mask = thread_at(state).mask
-    is_shared = step.unmasked and (step.lanes == 1 or step.src0_mode != SourceMode.PACKED)
-    channels = mask if is_shared else 1 << channel_of(step, state, lane)
-    kind = _access_kind(machine, state, step, target, lane)
-    if mask and step.surface == LOCAL_MEMORY_INDEX and observer_at(machine.observer).infers_locks:
-        kind = _follow_lock(machine, state, step, target[1], lane, kind)
-    if mask and not _race(machine, state, step, target, place, lowest_bit(channels), kind):
+    is_shared = op.unmasked and (op.lanes == 1 or op.src0_mode != SourceMode.PACKED)
+    channels = mask if is_shared else 1 << channel_of(op, state, lane)
+    kind = _access_kind(machine, state, op, target, lane)
+    if mask and op.surface == LOCAL_MEMORY_INDEX and observer_at(machine.observer).infers_locks:
+        kind = _follow_lock(machine, state, op, target[1], lane, kind)
+    if mask and not _race(machine, state, op, target, place, lowest_bit(channels), kind):
         others = channels & channels - 1
-        if others and step.routine == Action.READ:
-            _race(machine, state, step, target, place, lowest_bit(others), kind)
+        if others and op.routine == Action.READ:
+            _race(machine, state, op, target, place, lowest_bit(others), kind)
 
 
 @compiled
 def _check_stored(
-    machine: Record, step: Record, target: tuple[int, int, int], spot: int, channel: int
+    machine: Record, op: Record, target: tuple[int, int, int], spot: int, channel: int
 ) -> None:
     """Global memory outlives the kernel, so what goes there matters, unless it is padding."""
     observer = observer_at(machine.observer)
-    (index, offset, size) = target
+    index, offset, size = target
     region = watched_row(observer.regions, index)
-    purpose = _purpose_of(observer, step)
+    purpose = _purpose_of(observer, op)
     may_restore = purpose == Purpose.COMPONENT_UPDATE and region.shadow != NO_SHADOW
     for byte in range(0 if purpose == Purpose.PADDING else size):
         is_padding = region.padding and read8(
@@ -193,212 +177,208 @@ def _check_stored(
         was_undefined = may_restore and read8(observer.undefined + region.shadow + offset + byte)
         origin = origin_of(observer, spot + byte, 1)
         if origin and not (is_padding or was_undefined):
-            kind = Fault.UNDEFINED_STORE.value
-            note_undefined(machine, step, kind, index, offset + byte, channel, origin)
+            kind = FaultKind.UNDEFINED_STORE.value
+            note_undefined(machine, op, kind, index, offset + byte, channel, origin)
             return
 
 
 @compiled
 def _follow_atomic(
-    machine: Record, base: int, step: Record, target: tuple[int, int, int], place: int, channel: int
+    machine: Record, base: int, op: Record, target: tuple[int, int, int], place: int, channel: int
 ) -> None:
     observer = observer_at(machine.observer)
-    (index, offset, size) = target
+    index, offset, size = target
     shadow = watched_row(observer.regions, index).shadow
     origin = 0
     old = 0
     is_global = index < machine.first_fresh_region
-    for operand in (step.src1, step.src2):
+    for operand in (op.src1, op.src2):
         if operand:
             origin = origin or origin_of(observer, base + operand + place, size)
             if is_global:
-                _check_stored(machine, step, target, base + operand + place, channel)
+                _check_stored(machine, op, target, base + operand + place, channel)
     if shadow != NO_SHADOW:
         old = origin_of(observer, shadow + offset, size)
-        if step.variant != AtomicOperation.EXCHANGE:
+        if op.variant != AtomicOperation.EXCHANGE:
             origin = origin or old
             if is_global:
-                _check_stored(machine, step, target, shadow + offset, channel)
+                _check_stored(machine, op, target, shadow + offset, channel)
         set_undefined(observer, shadow + offset, size, -1 if origin else 0, origin)
-    set_undefined(observer, base + step.dst + place, size, -1 if old else 0, old)
+    set_undefined(observer, base + op.dst + place, size, -1 if old else 0, old)
 
 
 @inlined
 def _follow_element(
-    machine: Record, state: int, step: Record, target: tuple[int, int, int], place: int, lane: int
+    machine: Record, state: int, op: Record, target: tuple[int, int, int], place: int, lane: int
 ) -> None:
     """Moves the undefined bits of one element. Of the target, only the bytes inside count."""
     observer = observer_at(machine.observer)
     base = state - machine.threads
     index, offset, inside = target
-    size = step.element_size + 0
+    size = op.element_size + 0
     shadow = watched_row(observer.regions, index).shadow if inside == size else NO_SHADOW
-    if step.routine == Action.WRITE:
-        data = base + step.src1 + place
+    if op.routine == Action.WRITE:
+        data = base + op.src1 + place
         is_global = inside == size and index < machine.first_fresh_region
         if is_global and read_sized(observer.undefined + data, size):
-            _check_stored(machine, step, target, data, channel_of(step, state, lane))
+            _check_stored(machine, op, target, data, channel_of(op, state, lane))
         if shadow != NO_SHADOW:
             copy_shadow(observer, shadow + offset, data, size)
-    elif step.routine == Action.ATOMIC and inside == size:
-        _follow_atomic(machine, base, step, target, place, channel_of(step, state, lane))
+    elif op.routine == Action.ATOMIC and inside == size:
+        _follow_atomic(machine, base, op, target, place, channel_of(op, state, lane))
     else:
         if shadow != NO_SHADOW:
-            copy_shadow(observer, base + step.dst + place, shadow + offset, size)
+            copy_shadow(observer, base + op.dst + place, shadow + offset, size)
         else:
-            write_sized(observer.undefined + base + step.dst + place, size, 0)
+            write_sized(observer.undefined + base + op.dst + place, size, 0)
         if size < 4:
-            forget(observer, base + step.dst + place + size, 4 - size)
+            mark_unset(observer, base + op.dst + place + size, 4 - size)
 
 
 @inlined
-def tag_of(machine: Record, state: int, step: Record, lane: int, address: int) -> Any:
+def tag_of(machine: Record, state: int, op: Record, lane: int, address: int) -> Any:
     """0 if the pointer names no variable."""
     tag = 0
-    if step.surface == LOCAL_MEMORY_INDEX:
+    if op.surface == LOCAL_MEMORY_INDEX:
         tag = local_tag(address)
-    elif step.surface == A64_SURFACE and step.src0_mode == SourceMode.PACKED:
-        nearest = read64(state + step.src0 + 8 * lane) + (1 << WIDE_TAG_SHIFT - 1)
+    elif op.surface == A64_SURFACE and op.src0_mode == SourceMode.PACKED:
+        nearest = read64(state + op.src0 + 8 * lane) + (1 << WIDE_TAG_SHIFT - 1)
         tag = nearest >> WIDE_TAG_SHIFT & 0xFFFF
     return tag if tag < observer_at(machine.observer).variable_count else 0
 
 
 @inlined
-def tagged_offsets(
-    machine: Record, state: int, step: Record, lane: int, tag: int
-) -> tuple[int, int]:
+def tagged_offsets(machine: Record, state: int, op: Record, lane: int, tag: int) -> tuple[int, int]:
     """Of a lane's address: within the region of its variable, and within the variable."""
     observer = observer_at(machine.observer)
     variable = variable_row(observer.variables, tag)
-    address = lane_address(state, step, lane)
-    if step.surface == A64_SURFACE:
+    address = lane_address(state, op, lane)
+    if op.surface == A64_SURFACE:
         offset = address - region_of(machine, variable.region).address << 16 >> 16
     else:
         offset = address - (tag << LOCAL_TAG_SHIFT)
-    item = machine.thread * observer.simd + channel_of(step, state, lane)
+    item = machine.thread * observer.simd + channel_of(op, state, lane)
     return offset, offset - variable.offset - item * variable.stride
 
 
 @compiled
-def _withhold(machine: Record, state: int, step: Record, lane: int) -> None:
+def _withhold(machine: Record, state: int, op: Record, lane: int) -> None:
     """Treats a lane as one that is out of bounds."""
     machine.withheld |= 1 << lane
-    slot = max(step.element_size, 4)
-    for element in range(step.count if step.routine != Action.WRITE else 0):
-        write_sized(state + step.dst + element * step.pitch + lane * slot, slot, 0)
+    slot = max(op.element_size, 4)
+    for element in range(op.count if op.routine != Action.WRITE else 0):
+        write_sized(state + op.dst + element * op.pitch + lane * slot, slot, 0)
 
 
 @compiled
-def _report_address(machine: Record, state: int, step: Record, lane: int, spot: int) -> None:
-    if thread_at(state).mask and (step.src0_mode == SourceMode.PACKED or not lane):
-        origin = origin_of(observer_at(machine.observer), spot, step.address_size)
-        kind = Fault.UNDEFINED_ADDRESS.value
-        channel = channel_of(step, state, lane)
-        note_undefined(machine, step, kind, NO_REGION, 0, channel, origin)
+def _report_address(machine: Record, state: int, op: Record, lane: int, spot: int) -> None:
+    if thread_at(state).mask and (op.src0_mode == SourceMode.PACKED or not lane):
+        origin = origin_of(observer_at(machine.observer), spot, op.address_size)
+        kind = FaultKind.UNDEFINED_ADDRESS.value
+        channel = channel_of(op, state, lane)
+        note_undefined(machine, op, kind, NO_REGION, 0, channel, origin)
 
 
 @inlined
-def _aim(machine: Record, state: int, step: Record, lane: int) -> tuple[int, int]:
+def _resolve(machine: Record, state: int, op: Record, lane: int) -> tuple[int, int]:
     """The region that a lane aims at, or the variable that it misses, and the offset in that.
 
     A tagged pointer reaches only its variable. Where an undefined one leads is no second fault.
     """
     observer = observer_at(machine.observer)
-    address = lane_address(state, step, lane)
-    spot = state - machine.threads + step.src0
-    spot += lane * step.address_size if step.src0_mode == SourceMode.PACKED else 0
-    is_undefined = observer.undefined and read_sized(observer.undefined + spot, step.address_size)
+    address = lane_address(state, op, lane)
+    spot = state - machine.threads + op.src0
+    spot += lane * op.address_size if op.src0_mode == SourceMode.PACKED else 0
+    is_undefined = observer.undefined and read_sized(observer.undefined + spot, op.address_size)
     if is_undefined:
-        _report_address(machine, state, step, lane, spot)
-    tag = tag_of(machine, state, step, lane, address)
+        _report_address(machine, state, op, lane, spot)
+    tag = tag_of(machine, state, op, lane, address)
     variable = variable_row(observer.variables, tag)
     if not variable.size:
-        index, start = locate(machine, state, step, address)
-        if is_undefined and not bytes_inside(machine, index, address - start, step.element_size):
-            _withhold(machine, state, step, lane)
+        index, start = locate(machine, state, op, address)
+        if is_undefined and not bytes_inside(machine, index, address - start, op.element_size):
+            _withhold(machine, state, op, lane)
         return index, address - start
 
-    offset, within = tagged_offsets(machine, state, step, lane, tag)
-    if 0 <= within <= variable.size - step.table[step.count - 1] - step.element_size:
+    offset, within = tagged_offsets(machine, state, op, lane, tag)
+    if 0 <= within <= variable.size - op.table[op.count - 1] - op.element_size:
         return variable.region, offset
-    _withhold(machine, state, step, lane)
+    _withhold(machine, state, op, lane)
     first_outside = within if within < 0 else max(within, variable.size)
     if not is_undefined:
-        reads = step.routine == Action.READ
-        kind = Fault.READ_OUTSIDE.value if reads else Fault.WRITE_OUTSIDE.value
-        channel = channel_of(step, state, lane)
-        note_fault(machine, step, kind, FIRST_VARIABLE - tag, first_outside, channel)
+        reads = op.routine == Action.READ
+        kind = FaultKind.READ_OUTSIDE.value if reads else FaultKind.WRITE_OUTSIDE.value
+        channel = channel_of(op, state, lane)
+        note_fault(machine, op, kind, FIRST_VARIABLE - tag, first_outside, channel)
     return FIRST_VARIABLE - tag, first_outside
 
 
 @inlined
 def _check_access_mode(
-    machine: Record, state: int, step: Record, lane: int, aim: tuple[int, int]
+    machine: Record, state: int, op: Record, lane: int, aim: tuple[int, int]
 ) -> None:
     observer = observer_at(machine.observer)
     index, offset = aim
     region = watched_row(observer.regions, index)
-    if region.forbids_writes and step.routine != Action.READ:
-        kind = Fault.FORBIDDEN_WRITE.value
-    elif region.forbids_reads and step.routine != Action.WRITE:
-        kind = Fault.FORBIDDEN_READ.value
-        if _purpose_of(observer, step) == Purpose.COMPONENT_UPDATE:
+    if region.forbids_writes and op.routine != Action.READ:
+        kind = FaultKind.FORBIDDEN_WRITE.value
+    elif region.forbids_reads and op.routine != Action.WRITE:
+        kind = FaultKind.FORBIDDEN_READ.value
+        if _purpose_of(observer, op) == Purpose.COMPONENT_UPDATE:
             return
     else:
         return
     if thread_at(state).mask:
-        note_fault(machine, step, kind, index, offset, channel_of(step, state, lane))
+        note_fault(machine, op, kind, index, offset, channel_of(op, state, lane))
 
 
 @compiled
-def _list_access(
-    machine: Record, state: int, step: Record, lane: int, aim: tuple[int, int]
-) -> None:
+def _list_access(machine: Record, state: int, op: Record, lane: int, aim: tuple[int, int]) -> None:
     observer = observer_at(machine.observer)
     access = access_row(observer.accesses, observer.access_count)
     observer.access_count += 1
-    access.channel = channel_of(step, state, lane)
-    access.address = lane_address(state, step, lane)
+    access.channel = channel_of(op, state, lane)
+    access.address = lane_address(state, op, lane)
     access.region, access.offset = aim
-    access.size = step.table[step.count - 1] + step.element_size
-    access.surface = step.surface
-    access.action = step.routine
+    access.size = op.table[op.count - 1] + op.element_size
+    access.surface = op.surface
+    access.action = op.routine
 
 
 @compiled
 def _follow_for_stepping(
-    machine: Record, state: int, step: Record, target: tuple[int, int, int], place: int, lane: int
+    machine: Record, state: int, op: Record, target: tuple[int, int, int], place: int, lane: int
 ) -> None:
     index, offset, inside = target
-    channel = channel_of(step, state, lane)
-    if step.routine != Action.WRITE:
-        spring_at_write(machine, state + step.dst + place, max(step.element_size, 4), channel)
-    if inside and step.routine != Action.READ:
+    channel = channel_of(op, state, lane)
+    if op.routine != Action.WRITE:
+        fire_at_write(machine, state + op.dst + place, max(op.element_size, 4), channel)
+    if inside and op.routine != Action.READ:
         save_pages(machine, index, offset, offset + inside)
-        spring_at_write(machine, region_of(machine, index).host + offset, inside, channel)
+        fire_at_write(machine, region_of(machine, index).host + offset, inside, channel)
 
 
 @compiled
-def observe_access(machine: Record, state: int, step: Record) -> bool:
+def observe_access(machine: Record, state: int, op: Record) -> bool:
     """Gives False, with the region in the machine's `detail`, if that needs narrower cells."""
     observer = observer_at(machine.observer)
-    is_stepping = observer.pages and (step.routine != Action.READ or observer.write_trap_count)
+    is_stepping = observer.pages and (op.routine != Action.READ or observer.write_trap_count)
     if not (is_stepping or observer.checks_memory or observer.accesses):
         return True
-    lanes = enabled_lanes(step, state)
-    size = step.element_size + 0
+    lanes = enabled_lanes(op, state)
+    size = op.element_size + 0
     machine.withheld = 0
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
-        index, start = _aim(machine, state, step, lane)
+        index, start = _resolve(machine, state, op, lane)
         if observer.accesses:
-            _list_access(machine, state, step, lane, (index, start))
+            _list_access(machine, state, op, lane, (index, start))
         index = max(index, NO_REGION)
-        start = start & -step.alignment
-        for element in range(step.count):
-            offset = start + step.table[element]
-            place = element * step.pitch + lane * max(size, 4)
+        start = start & -op.alignment
+        for element in range(op.count):
+            offset = start + op.table[element]
+            place = element * op.pitch + lane * max(size, 4)
             target = index, offset, bytes_inside(machine, index, offset, size)
             if target[2] and watched_row(observer.regions, index).cells:
                 shift = lowest_bit(offset | size)
@@ -406,11 +386,11 @@ def observe_access(machine: Record, state: int, step: Record) -> bool:
                     machine.detail = index
                     observer.wanted_shift = shift
                     return False
-                _check_races(machine, state, step, target, place, lane)
+                _check_races(machine, state, op, target, place, lane)
             if observer.undefined:
-                _follow_element(machine, state, step, target, place, lane)
+                _follow_element(machine, state, op, target, place, lane)
             if is_stepping:
-                _follow_for_stepping(machine, state, step, target, place, lane)
+                _follow_for_stepping(machine, state, op, target, place, lane)
         if bytes_inside(machine, index, start, size):
-            _check_access_mode(machine, state, step, lane, (index, start))
+            _check_access_mode(machine, state, op, lane, (index, start))
     return True

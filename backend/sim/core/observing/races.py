@@ -8,12 +8,13 @@ work-item than the next writer. Atomics are kept among the reads, as they too ca
 from typing import Any
 
 from backend.base.marks import GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE
-from backend.sim.core.raw import Record, compiled, inlined, observer_at, thread_at
+from backend.sim.core.raw import Record, compiled, inlined, observer_at, state_of, thread_at
 from backend.sim.layout import ThreadState
 from backend.sim.observer_layout import (
     ACCESS_ITEM,
     ACCESS_KIND,
     ACCESS_PHASE,
+    ACCESS_POSITION,
     MAX_ITEMS,
     AccessKind,
 )
@@ -21,6 +22,7 @@ from backend.sim.observer_layout import (
 _KIND_MASK = ACCESS_KIND.read(-1)
 _ITEM_SHIFT = ACCESS_ITEM.low
 _ITEM_MASK = ACCESS_ITEM.read(-1)
+_POSITION_SHIFT = ACCESS_POSITION.low
 _PHASE_SHIFT = ACCESS_PHASE.low
 
 
@@ -51,7 +53,7 @@ def pass_barrier(machine: Record) -> None:
     observer.phase += 1
     _drop_locks(machine)
     for row in range(2 * machine.thread_count):
-        thread = thread_at(machine.threads + (row >> 1) * machine.thread_stride)
+        thread = thread_at(state_of(machine, row >> 1))
         has_ended = thread.state == ThreadState.ENDED
         observer.published[row] = observer.phase if has_ended else observer.fenced[row]
 
@@ -67,6 +69,11 @@ def pass_fence(machine: Record, flags: int, orders_lanes: bool) -> None:
             observer.fenced[row] = observer.phase
             if orders_lanes:
                 observer.lanes_met[row] = observer.phase
+
+
+@inlined
+def packed_access(phase: int, position: int, item: int, kind: int) -> int:
+    return phase << _PHASE_SHIFT | position << _POSITION_SHIFT | item << _ITEM_SHIFT | kind
 
 
 @inlined
@@ -106,7 +113,9 @@ def _clash(one: int, other: int) -> Any:
 
 
 @inlined
-def _rival_reader(observer: Record, cell: Record, access: int, is_local: bool, writes: bool) -> Any:
+def _racing_reader(
+    observer: Record, cell: Record, access: int, is_local: bool, writes: bool
+) -> Any:
     for earlier in (cell.reader, cell.other_reader):
         clashes = writes or _clash(earlier, access)
         if clashes and _is_unordered(observer, earlier, access, is_local):
@@ -140,7 +149,7 @@ def note_shared(
     observer: Record, cell: Record, access: int, is_local: bool, group: int
 ) -> tuple[int, int, bool]:
     """A read or an atomic. Gives the access that it races with or 0, its group, and if it wrote."""
-    rival = _rival_reader(observer, cell, access, is_local, False), cell.reader_group, False
+    rival = _racing_reader(observer, cell, access, is_local, False), cell.reader_group, False
     if _is_unordered(observer, cell.writer, access, is_local):
         rival = cell.writer, cell.writer_group, True
     _keep_reader(observer, cell, access, is_local, group)
@@ -152,7 +161,7 @@ def note_write(
     observer: Record, cell: Record, access: int, is_local: bool, group: int, value: int
 ) -> tuple[int, int, bool]:
     """As `note_shared`. Writes of one value give the same result in any order."""
-    rival = _rival_reader(observer, cell, access, is_local, True), cell.reader_group, False
+    rival = _racing_reader(observer, cell, access, is_local, True), cell.reader_group, False
     if value != cell.value and _is_unordered(observer, cell.writer, access, is_local):
         rival = cell.writer, cell.writer_group, True
     cell.writer = access

@@ -1,4 +1,4 @@
-"""The LLVM IR that moves a message's elements, once its lanes are known to be plain."""
+"""Vector code for a message whose lanes are all *plain*: aligned, and inside one region."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,28 +6,54 @@ from typing import Any
 
 from llvmlite import ir
 
-from backend.sim.core.atomics import emit_atomic
-from backend.sim.core.raw import I64, call_intrinsic, constant, load, load_as_written, splat, store
-from backend.sim.core.step_emitter import BIT, StepEmitter, as_lanes, store_lanes
-from backend.sim.core.structure import either, repeat
-from backend.sim.layout import ALL_LANES, GARBAGE, LANES, MACHINE, STEP, Piece, offset_of
+from backend.sim.emit.atomics import emit_atomic
+from backend.sim.emit.builder import (
+    BIT,
+    DWORD,
+    DWORDS,
+    I64,
+    QWORDS,
+    as_bits,
+    as_lanes,
+    call_intrinsic,
+    constant,
+    either,
+    load,
+    load_volatile,
+    repeat,
+    splat,
+    store,
+    store_lanes,
+    switch,
+)
+from backend.sim.emit.micro_ops import OpEmitter
+from backend.sim.layout import (
+    A64_MASK,
+    ALL_LANES,
+    GARBAGE,
+    LANES,
+    MACHINE,
+    MICRO_OP,
+    OFFSET_MASK,
+    PIECES,
+    Piece,
+    SourceMode,
+    offset_of,
+)
+from backend.sim.routines import Action
 
-DWORD = ir.IntType(32)
-DWORDS = ir.VectorType(DWORD, LANES)
-QWORDS = ir.VectorType(I64, LANES)
 
-
-class Move:
+class _Move:
     """`offsets` is a vector, and counts from `host`. `lanes` has a bit for each enabled lane.
 
     A *row* is one element of every lane. In the registers, each element has a slot of its own.
     """
 
     def __init__(
-        self, step: StepEmitter, machine: Any, piece: Piece, host: Any, offsets: Any, lanes: Any
+        self, op: OpEmitter, machine: Any, piece: Piece, host: Any, offsets: Any, lanes: Any
     ) -> None:
-        self.step = step
-        self.builder = step.builder
+        self.op = op
+        self.builder = op.builder
         self.machine = machine
         self.piece = piece
         self.host = host
@@ -75,7 +101,7 @@ class Move:
 
         self._list_offsets()
         if adjacent > 1:
-            read(self.step.place("dst"), self.host)
+            read(self.op.place("dst"), self.host)
         else:
             self._for_each_row("dst", read)
 
@@ -94,11 +120,11 @@ class Move:
             self._for_each_lane(write_lane)
 
     def update(self, is_shared: Any) -> None:
-        """An atomic operation. Its replies gather in a vector, which later steps load sooner."""
+        """An atomic operation. Its replies gather in a vector, which is quicker to load later."""
         builder = self.builder
-        step = self.step
-        sources = (step.place("src1"), step.place("src2"))
-        operation = step.field("variant")
+        op = self.op
+        sources = (op.place("src1"), op.place("src2"))
+        operation = op.field("variant")
 
         def run(rest: Any, replies: Any) -> tuple[Any, ...]:
             lane = builder.cttz(rest, BIT(1))
@@ -111,8 +137,8 @@ class Move:
         self._list_offsets()
         with builder.if_then(is_shared, likely=False):
             self._prefetch()
-        _, replies = repeat(builder, run, self.lanes, load(builder, step.place("dst"), self.row))
-        store(builder, step.place("dst"), replies)
+        _, replies = repeat(builder, run, self.lanes, load(builder, op.place("dst"), self.row))
+        store(builder, op.place("dst"), replies)
 
     def _deliver(self, registers: Any, row: Any) -> None:
         """A byte or word arrives in a dword whose other bytes are undefined."""
@@ -150,7 +176,7 @@ class Move:
         """The place of a copy of the data, in which each lane's elements lie side by side."""
         builder = self.builder
         rows = range(self.piece.adjacent)
-        places = (self._row_after(self.step.place("src1"), I64(n)) for n in rows)
+        places = (self._row_after(self.op.place("src1"), I64(n)) for n in rows)
         data = _joined(builder, [load(builder, place, self.row) for place in places])
         order = [row * LANES + lane for lane in range(LANES) for row in rows]
         store(builder, self._in_machine("pieces"), _picked(builder, data, data, order))
@@ -171,23 +197,22 @@ class Move:
 
     def _place(self, memory: Any, lane: Any) -> Any:
         """From the list. Left to itself, LLVM would take it out of the vector, which is slower."""
-        return self._plus_entry(memory, self._in_machine("offsets"), lane)
+        builder = self.builder
+        entry = builder.add(self._in_machine("offsets"), builder.mul(lane, I64(4)))
+        return builder.add(memory, builder.zext(load_volatile(builder, entry, DWORD), I64))
 
     def _memory_of_row(self, row: Any) -> Any:
-        table = self.builder.add(self.step.step, I64(offset_of(STEP, "table")))
-        return self._plus_entry(self.host, table, row)
-
-    def _plus_entry(self, base: Any, dwords: Any, index: Any) -> Any:
         builder = self.builder
-        entry = load_as_written(builder, builder.add(dwords, builder.mul(index, I64(4))), DWORD)
-        return builder.add(base, builder.zext(entry, I64))
+        table = builder.add(self.op.address, I64(offset_of(MICRO_OP, "table")))
+        entry = load(builder, builder.add(table, builder.mul(row, I64(4))), DWORD)
+        return builder.add(self.host, builder.zext(entry, I64))
 
     def _slot(self, registers: Any, lane: Any) -> Any:
         size = I64(self.slot_size * self.piece.adjacent)
         return self.builder.add(registers, self.builder.mul(lane, size))
 
     def _row_after(self, registers: Any, rows: Any) -> Any:
-        return self.builder.add(registers, self.builder.mul(rows, self.step.field("pitch")))
+        return self.builder.add(registers, self.builder.mul(rows, self.op.field("pitch")))
 
     def _in_machine(self, field: str) -> Any:
         return self.builder.add(self.machine, I64(offset_of(MACHINE, field)))
@@ -201,12 +226,12 @@ class Move:
     def _for_each_row(self, operand: str, emit: Callable[[Any, Any], None]) -> None:
         """`emit` is told where the row starts in the registers, and in memory at offset 0."""
         builder = self.builder
-        step = self.step
+        op = self.op
 
         def body(row: Any) -> tuple[Any, Any]:
-            emit(self._row_after(step.place(operand), row), self._memory_of_row(row))
+            emit(self._row_after(op.place(operand), row), self._memory_of_row(row))
             following = builder.add(row, I64(1))
-            return builder.icmp_signed("<", following, step.field("count")), following
+            return builder.icmp_signed("<", following, op.field("count")), following
 
         repeat(builder, body, I64(0))
 
@@ -234,3 +259,93 @@ def _joined(builder: Any, vectors: list[Any]) -> Any:
         pairs = zip(vectors[::2], vectors[1::2], strict=True)
         vectors = [_picked(builder, *pair, order) for pair in pairs]
     return vectors[0]
+
+
+def _offsets(op: OpEmitter, start: Any, type: Any) -> Any:
+    """`memory.lane_address` less `start`, for every lane. One that fits no dword is all ones."""
+    builder = op.builder
+    place = op.place("src0")
+
+    def of_block() -> Any:
+        displacement = builder.trunc(op.field("displacement"), type.element)
+        first = splat(builder, builder.add(load(builder, place, type.element), displacement))
+        return builder.add(first, type([4 * lane for lane in range(LANES)]))
+
+    is_packed = op.field_is("src0_mode", SourceMode.PACKED)
+    addresses = either(builder, is_packed, lambda: load(builder, place, type), of_block)
+    starts = splat(builder, builder.trunc(start, type.element))
+    if type == DWORDS:
+        return builder.sub(addresses, starts)
+    offsets = builder.sub(builder.and_(addresses, constant(type, A64_MASK)), starts)
+    bounded = call_intrinsic(builder, "umin.v16i64", type, [offsets, constant(type, OFFSET_MASK)])
+    return builder.trunc(bounded, DWORDS)
+
+
+def _none_of(builder: Any, lanes: Any, among: Any) -> Any:
+    return builder.icmp_unsigned("==", builder.and_(as_bits(builder, lanes), among), I64(0))
+
+
+def _is_run(move: _Move, last: Any, low_bits: Any) -> Any:
+    """Whether the elements lie side by side and are plain, in all lanes: enabled or not."""
+    builder = move.builder
+    first = move.first_offset
+    size = move.piece.size
+    distances = DWORDS([size * lane for lane in range(LANES)])
+    run = builder.add(splat(builder, builder.trunc(first, DWORD)), distances)
+    strays = builder.icmp_unsigned("!=", move.offsets, run)
+    fits = builder.icmp_signed("<=", builder.add(first, I64(size * (LANES - 1))), last)
+    is_aligned = builder.icmp_unsigned("==", builder.and_(first, low_bits), I64(0))
+    is_plain = builder.and_(fits, is_aligned)
+    return builder.and_(is_plain, _none_of(builder, strays, move.op.field("lanes")))
+
+
+def _are_plain(move: _Move, last: Any, low_bits: Any) -> Any:
+    builder = move.builder
+    offsets = move.offsets
+    last = splat(builder, builder.trunc(last, DWORD))
+    low_bits = splat(builder, builder.trunc(low_bits, DWORD))
+    is_outside = builder.icmp_unsigned(">", offsets, last)
+    is_misaligned = builder.icmp_unsigned("!=", builder.and_(offsets, low_bits), DWORDS(None))
+    return _none_of(builder, builder.or_(is_outside, is_misaligned), move.lanes)
+
+
+def _move_if_plain(move: _Move, last: Any, is_shared: Any) -> Any:
+    builder = move.builder
+    op = move.op
+    reads = op.field_is("routine", Action.READ)
+    low_bits = builder.sub(op.field("alignment"), I64(1))
+
+    def as_run() -> Any:
+        either(builder, reads, move.read_run, move.write_run)
+        return BIT(1)
+
+    def by_lane() -> Any:
+        are_plain = _are_plain(move, last, low_bits)
+        with builder.if_then(are_plain, likely=True):
+            if move.piece.is_atomic:
+                move.update(is_shared)
+            else:
+                either(builder, reads, move.gather, move.scatter)
+        return are_plain
+
+    if not move.piece.may_run:
+        return by_lane()
+    return either(builder, _is_run(move, last, low_bits), as_run, by_lane)
+
+
+def emit_plain_message(
+    builder: Any, machine: Any, address: Any, state: Any, lanes: Any, region: Any
+) -> Any:
+    """Moves nothing and gives False unless every lane is plain.
+
+    `region` holds its place in the host, its address, the last offset that fits, and whether
+    other threads of the host may be using it.
+    """
+    op = OpEmitter(builder, address, state)
+    host, start, last, is_shared = (builder.extract_value(region, n) for n in range(4))
+    narrow = partial(_offsets, op, start, DWORDS)
+    wide = partial(_offsets, op, start, QWORDS)
+    offsets = either(builder, op.field_is("address_size", 4), narrow, wide)
+    moves = (_Move(op, machine, piece, host, offsets, lanes) for piece in PIECES)
+    cases = {n: partial(_move_if_plain, move, last, is_shared) for n, move in enumerate(moves)}
+    return switch(builder, op.field("piece"), cases, BIT(0))

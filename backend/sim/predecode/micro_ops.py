@@ -1,4 +1,4 @@
-"""Collects the steps of one instruction."""
+"""Collects the micro-ops of one instruction."""
 
 import re
 from collections.abc import Mapping
@@ -8,14 +8,14 @@ from backend.abi.interface import Segment
 from backend.isa.instruction import Instruction
 from backend.isa.operands import Flag, Register, RegisterFile
 from backend.isa.targets import CHANNEL_COUNT
-from backend.sim.layout import ALL_LANES, LANES, STEP, SourceMode
+from backend.sim.layout import ALL_LANES, LANES, MICRO_OP, SourceMode
 from backend.sim.predecode.state import ALWAYS, FLAG_BYTES, TEMPORARY_BYTES, ThreadLayout
-from backend.sim.routines import FLAG, I32, I64, INTEGER_KINDS, ROUTINES, Action, Kind
+from backend.sim.routines import FLAG, I32, I64, INTEGER_KINDS, ROUTINES, Action, LaneType
 
-Step = dict[str, Any]  # the fields of a STEP record
+MicroOp = dict[str, Any]  # the fields of a MICRO_OP record
 
 _NUMBERS = {(each.operation, each.source, each.result): n for n, each in enumerate(ROUTINES)}
-_BLANK: Step = dict.fromkeys(STEP.names or (), 0) | {
+_BLANK: MicroOp = dict.fromkeys(MICRO_OP.names or (), 0) | {
     "predicate": ALWAYS,
     "unmasked": -1,
     "lanes": ALL_LANES,
@@ -24,22 +24,22 @@ _SOURCE_FIELDS = [(f"src{n}", f"src{n}_mode") for n in range(3)]
 _FLAG_BITS = 8 * FLAG_BYTES
 
 
-class Refusal(Exception):
+class NotSimulated(Exception):
     """Why an instruction cannot be simulated. That matters only if a thread reaches it."""
 
 
 class Value(NamedTuple):
     """Lanes in the thread's state, or a constant."""
 
-    kind: Kind
+    kind: LaneType
     place: int  # for a constant, its bits
     mode: SourceMode = SourceMode.PACKED
 
-    def viewed_as(self, kind: Kind) -> "Value":
+    def viewed_as(self, kind: LaneType) -> "Value":
         return Value(kind, self.place, self.mode)
 
 
-def constant(kind: Kind, number: int) -> Value:
+def constant(kind: LaneType, number: int) -> Value:
     return Value(kind, wrapped(number, kind.size, signed=True), SourceMode.CONSTANT)
 
 
@@ -48,8 +48,8 @@ def wrapped(number: int, size: int, signed: bool) -> int:
     return (number + bias) % (1 << 8 * size) - bias
 
 
-class Context(NamedTuple):
-    """What the steps depend on, besides the instruction."""
+class DecodeContext(NamedTuple):
+    """What the micro-ops depend on, besides the instruction."""
 
     layout: ThreadLayout
     segment_addresses: Mapping[Segment, int]
@@ -58,11 +58,13 @@ class Context(NamedTuple):
     address: int  # of the instruction, in bytes
 
 
-class Steps:
-    def __init__(self, context: Context) -> None:
+class MicroOps:
+    def __init__(self, context: DecodeContext) -> None:
         self.context = context
-        self.rows: list[Step] = []
-        self.newest: Value | None = None  # the result of the last step, if it could go elsewhere
+        self.rows: list[MicroOp] = []
+        self.newest: Value | None = (
+            None  # the result of the last micro-op, if it could go elsewhere
+        )
         self._used = 0
 
     def add(self, routine: int, **fields: Any) -> None:
@@ -77,30 +79,30 @@ class Steps:
         place = self.context.layout.temporaries + self._used
         self._used += size + -size % 64
         if self._used > TEMPORARY_BYTES:
-            raise Refusal("it takes too many steps")
+            raise NotSimulated("it takes too many micro-ops")
         return place
 
 
-class Lanes:
+class LaneBuilder:
     """Up to 16 channels of an instruction, or all those of a branch, and operations on them."""
 
-    def __init__(self, steps: Steps, instruction: Instruction, first: int, count: int) -> None:
-        self.steps = steps
+    def __init__(self, ops: MicroOps, instruction: Instruction, first: int, count: int) -> None:
+        self.ops = ops
         self.instruction = instruction
-        self.context = steps.context
+        self.context = ops.context
         self.first = first
         self.count = count
         self.all = (1 << count) - 1
         channel = instruction.channel_offset + first
         if channel + count > CHANNEL_COUNT:
-            raise Refusal(f"its channels run past the last of {CHANNEL_COUNT}")
+            raise NotSimulated(f"its channels run past the last of {CHANNEL_COUNT}")
         self.flag_bit = channel
         self.flag_place = ALWAYS
         if instruction.predicate or instruction.condition:
             self._find_flag()
-        # The fields of a step that obeys the execution mask, and of one that obeys both.
+        # The fields of a micro-op that obeys the execution mask, and of one that obeys both.
         unmasked = -instruction.no_mask
-        self.masked: Step = {
+        self.masked: MicroOp = {
             "lanes": self.all,
             "unmasked": unmasked,
             "channel": channel,
@@ -111,60 +113,62 @@ class Lanes:
     def _find_flag(self) -> None:
         flag = self.instruction.flag or Flag(0)
         if not isinstance(flag, Flag):
-            raise Refusal("its flag has not been allocated")
+            raise NotSimulated("its flag has not been allocated")
         self.flag_place = self._flag_register(flag.number)
         self.flag_bit += flag.half * _FLAG_BITS // 2
         if self.flag_bit + self.count > _FLAG_BITS:
-            raise Refusal("its channels run past the end of the flag register")
+            raise NotSimulated("its channels run past the end of the flag register")
 
     def _flag_register(self, number: int) -> int:
         span = self.context.layout.span(Register(RegisterFile.FLAG, number))
         assert span, "the layout has room for every flag that the code names"
         return span.place
 
-    def _predicate(self) -> Step:
+    def _predicate(self) -> MicroOp:
         predicate = self.instruction.predicate
         if predicate is None:
             return {}
         word = self.flag_place
         needs_all = predicate.reduction.startswith("all")
         if not re.fullmatch(r"((any|all)(v|(2|4|8|16|32)h))?", predicate.reduction):
-            raise Refusal(f"the predicate .{predicate.reduction} is not simulated")
+            raise NotSimulated(f"the predicate .{predicate.reduction} is not simulated")
         if predicate.reduction.endswith("v"):
             both = [Value(FLAG, self._flag_register(number)) for number in (0, 1)]
             word = self.combine_flags("and" if needs_all else "or", *both).place
         elif predicate.reduction:
-            word = self.steps.temporary(FLAG_BYTES)
+            word = self.ops.temporary(FLAG_BYTES)
             group = int(predicate.reduction[3:-1])
             fields = {"src0": self.flag_place, "element_size": group, "variant": needs_all}
-            self.steps.add(Action.REDUCE_FLAG, dst=word, **fields)
+            self.ops.add(Action.REDUCE_FLAG, dst=word, **fields)
         return {"predicate": word, "inverted": -predicate.inverted}
 
     def apply(
-        self, operation: str, *sources: Value, to: Kind | None = None, variant: int = 0
+        self, operation: str, *sources: Value, to: LaneType | None = None, variant: int = 0
     ) -> Value:
         """Runs a routine on all lanes, enabled or not, into a temporary."""
         kind = to or sources[0].kind
-        result = Value(kind, self.steps.temporary(LANES * kind.size))
+        result = Value(kind, self.ops.temporary(LANES * kind.size))
         fields = {"count": self.count, "flag_bit": self.flag_bit, "variant": variant}
         if self._add(operation, sources, kind, dst=result.place, **fields):
-            self.steps.newest = result
+            self.ops.newest = result
         return result
 
-    def _add(self, operation: str, sources: tuple[Value, ...], kind: Kind, **fields: Any) -> bool:
+    def _add(
+        self, operation: str, sources: tuple[Value, ...], kind: LaneType, **fields: Any
+    ) -> bool:
         """Gives whether the routine can store under a mask."""
         number = _NUMBERS.get((operation, sources[0].kind, kind))
         if number is None:
-            raise Refusal("it does not take operands of these types")
+            raise NotSimulated("it does not take operands of these types")
         for names, source in zip(_SOURCE_FIELDS, sources, strict=False):
             place, mode = _SOURCE_FIELDS[2] if source.kind is FLAG else names
             fields[place] = source.place
             fields[mode] = source.mode
-        self.steps.add(number, **fields)
+        self.ops.add(number, **fields)
         return ROUTINES[number].is_vector
 
     def with_constant(self, operation: str, value: Value, number: int) -> Value:
-        """A step holds a constant of at most 64 bits, so a wider one is extended first."""
+        """A micro-op holds a constant of at most 64 bits, so a wider one is extended first."""
         narrow = constant(value.kind if value.kind.size <= 8 else I64, number)
         return self.apply(operation, value, self.resize(narrow, value.kind, signed=number < 0))
 
@@ -174,17 +178,17 @@ class Lanes:
     def combine_flags(self, operation: str, *flags: Value) -> Value:
         words = [Value(I32, flag.place, SourceMode.SCALAR) for flag in flags]
         word = self.apply(operation, *words)
-        self.steps.newest = None
+        self.ops.newest = None
         return word.viewed_as(FLAG)
 
     def table(self, numbers: list[int]) -> Value:
         """A dword constant for each lane."""
-        result = Value(I32, self.steps.temporary(LANES * I32.size))
+        result = Value(I32, self.ops.temporary(LANES * I32.size))
         dwords = [wrapped(number, I32.size, signed=True) for number in numbers]
-        self.steps.add(Action.TABLE, dst=result.place, table=padded(dwords))
+        self.ops.add(Action.TABLE, dst=result.place, table=padded(dwords))
         return result
 
-    def resize(self, value: Value, kind: Kind, signed: bool = False) -> Value:
+    def resize(self, value: Value, kind: LaneType, signed: bool = False) -> Value:
         """Extends or truncates integers."""
         if value.kind is kind:
             return value
@@ -204,16 +208,16 @@ class Lanes:
                 )
         return value
 
-    def store(self, value: Value, place: int, enable: Step) -> None:
+    def store(self, value: Value, place: int, enable: MicroOp) -> None:
         """Writes the enabled lanes side by side. This must be the last use of the value."""
         fields = enable | {"dst": place}
-        if value == self.steps.newest:
-            self.steps.rows[-1] |= fields
-            self.steps.newest = None
+        if value == self.ops.newest:
+            self.ops.rows[-1] |= fields
+            self.ops.newest = None
         else:
             self._add("move_flag" if value.kind is FLAG else "move", (value,), value.kind, **fields)
 
-    def merge(self, value: Value, size: int, place: int, enable: Step) -> None:
+    def merge(self, value: Value, size: int, place: int, enable: MicroOp) -> None:
         """Like `store`, but changes only the low `size` bytes of each lane."""
         sources = value, constant(value.kind, (1 << 8 * size) - 1)
         self._add("merge", sources, value.kind, dst=place, **enable)
@@ -221,12 +225,12 @@ class Lanes:
     def bits_of(self, value: Value) -> Value:
         """Floats as integers of their size."""
         bits = value.viewed_as(INTEGER_KINDS[value.kind.size])
-        if value == self.steps.newest:
-            self.steps.newest = bits
+        if value == self.ops.newest:
+            self.ops.newest = bits
         return bits
 
 
-def idle_step(position: int) -> Step:
+def idle_op(position: int) -> MicroOp:
     return _BLANK | {"routine": int(Action.JUMP), "instruction": position, "lanes": 0}
 
 

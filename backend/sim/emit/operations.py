@@ -4,11 +4,10 @@ import math
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 
-from backend.sim.core import halves, rounding
-from backend.sim.core.raw import call_intrinsic, constant
-from backend.sim.routines import F32, F64, Kind, Routine
+from backend.sim.emit.builder import BIT, DWORD, I64, call_intrinsic, constant
+from backend.sim.layout import Rounding
+from backend.sim.routines import F32, F64, LaneType, Routine
 
 _BUILDER_METHODS = {
     **{name: name for name in ("add", "sub", "mul", "xor", "fadd", "fmul", "fdiv")},
@@ -42,23 +41,25 @@ _LLVM_NAMES = {  # the others keep theirs
     "leading_zeros": "ctlz",
     "trailing_zeros": "cttz",
 }
-_SOFTWARE = {
-    "directed_fma": rounding.directed_fma,
-    "directed_single": rounding.directed_single,
-}
-_NUMBA_TYPES = {F32: types.float32, F64: types.float64}
 _EXP2_BOUND = 1100.0  # beyond it, the result is zero or infinite
 _EXP2_SERIES = [math.log(2) ** n / math.factorial(n) for n in range(14)]  # Taylor's, for |x| <= 1/2
+# Not every host converts halves, so that is done by their bits.
+_HALF_SIGN = 0x8000
+_HALF_INFINITY = 0x7C00
+_HALF_NAN = 0x7E00
+_HALF_LEAST_NORMAL = 0x0400
+_FRACTION_BITS = 10
+_BIAS = 15
 
 
-def lane_type(kind: Kind) -> Any:
+def lane_type(kind: LaneType) -> Any:
     if kind.is_float:
         return ir.FloatType() if kind is F32 else ir.DoubleType()
     return ir.IntType(8 * kind.size)
 
 
 def emit_operation(
-    context: Any, builder: Any, routine: Routine, result: Any, sources: list[Any], variant: Any
+    builder: Any, routine: Routine, result: Any, sources: list[Any], variant: Any
 ) -> Any:
     """`result` is the IR type to give. No input may be undefined behaviour: dead lanes run too."""
     name = routine.operation
@@ -75,10 +76,6 @@ def emit_operation(
     if name in _COMPARISONS:
         method, relation = _COMPARISONS[name]
         return getattr(builder, method)(relation, a, b)
-    if name in _SOFTWARE:
-        parameters = [_NUMBA_TYPES[routine.source]] * len(sources)
-        signature = _NUMBA_TYPES[routine.result](*parameters, types.int64)
-        return context.compile_internal(builder, _SOFTWARE[name], signature, [*sources, variant])
     match name:
         case "move":
             return a
@@ -102,11 +99,11 @@ def emit_operation(
             return _exp2(builder, a)
         case "leading_zeros" | "trailing_zeros":
             name = f"{_LLVM_NAMES[name]}.{_suffix(result)}"
-            return call_intrinsic(builder, name, result, [a, ir.IntType(1)(0)])  # 0 is allowed
+            return call_intrinsic(builder, name, result, [a, BIT(0)])  # 0 is allowed
         case "from_half":
-            return halves.from_half(builder, a)
+            return _from_half(builder, a)
         case "to_half":
-            return halves.to_half(builder, a, variant)
+            return _to_half(builder, a, variant)
         case "resize_float":
             return (builder.fpext if routine.result is F64 else builder.fptrunc)(a, result)
         case "to_signed" if routine.is_vector:
@@ -131,7 +128,8 @@ def _exp2(builder: Any, x: Any) -> Any:
     """To about the last bit of a double, as the C library gives it, but for all lanes at once."""
     doubles = x.type
     suffix = _suffix(x.type)
-    dwords, qwords = (ir.VectorType(ir.IntType(bits), doubles.count) for bits in (32, 64))
+    dwords = ir.VectorType(DWORD, doubles.count)
+    qwords = ir.VectorType(I64, doubles.count)
     bounded = x
     for relation, bound in (("<", -_EXP2_BOUND), (">", _EXP2_BOUND)):
         is_beyond = builder.fcmp_unordered(relation, bounded, constant(doubles, bound))
@@ -167,3 +165,75 @@ def _suffix(type: Any) -> Any:
     if isinstance(type, ir.VectorType):
         return f"v{type.count}{type.element.intrinsic_name}"
     return type.intrinsic_name
+
+
+def _from_half(builder: Any, bits: Any) -> Any:
+    """As floats. A NaN keeps only its sign."""
+    dwords = bits.type
+    floats = ir.VectorType(ir.FloatType(), bits.type.count)
+
+    def word(number: int) -> Any:
+        return constant(dwords, number)
+
+    magnitude = builder.and_(bits, word(_HALF_SIGN - 1))
+    widened = builder.shl(magnitude, word(23 - _FRACTION_BITS))
+    result = builder.add(widened, word(127 - _BIAS << 23))
+    denormal = builder.fmul(builder.sitofp(magnitude, floats), constant(floats, 2.0**-24))
+    for relation, bound, special in (
+        ("<", _HALF_LEAST_NORMAL, builder.bitcast(denormal, dwords)),
+        ("==", _HALF_INFINITY, word(0x7F80_0000)),
+        (">", _HALF_INFINITY, word(0x7FC0_0000)),
+    ):
+        is_special = builder.icmp_signed(relation, magnitude, word(bound))
+        result = builder.select(is_special, special, result)
+    sign = builder.shl(builder.and_(bits, word(_HALF_SIGN)), word(16))
+    return builder.bitcast(builder.or_(result, sign), floats)
+
+
+def _to_half(builder: Any, values: Any, mode: Any) -> Any:
+    """The bits of the halves that doubles round to, in dwords."""
+    doubles = values.type
+    count = values.type.count
+    dwords = ir.VectorType(DWORD, count)
+    qwords = ir.VectorType(I64, count)
+
+    def where(relation: str, bound: float, chosen: Any, otherwise: Any) -> Any:
+        """A NaN passes every test."""
+        holds = builder.fcmp_unordered(relation, magnitude, constant(doubles, bound))
+        return builder.select(holds, chosen, otherwise)
+
+    def in_mode(wanted: Rounding) -> Any:
+        return builder.icmp_signed("==", mode, I64(int(wanted)))
+
+    def rounded(function: str) -> Any:
+        return call_intrinsic(builder, f"{function}.v{count}f64", doubles, [units])
+
+    is_negative = builder.icmp_signed("<", builder.bitcast(values, qwords), qwords(None))
+    magnitude = call_intrinsic(builder, f"fabs.v{count}f64", doubles, [values])
+    # All beyond the largest half become infinity's bits, or stop just short of them.
+    beyond = where(">=", 2.0**16, constant(doubles, 2.0**16), magnitude)
+    normal = where(">=", 2.0 ** (1 - _BIAS), beyond, constant(doubles, 2.0 ** (1 - _BIAS)))
+    exponent = builder.lshr(builder.bitcast(normal, qwords), constant(qwords, 52))  # plus 1023
+    scale = builder.sub(constant(qwords, 2 * 1023 + _FRACTION_BITS), exponent)
+    scale = builder.bitcast(builder.shl(scale, constant(qwords, 52)), doubles)
+    units = builder.fmul(beyond, scale)  # in the last place
+
+    nowhere = constant(is_negative.type, 0)
+    grows = builder.select(in_mode(Rounding.DOWN), is_negative, nowhere)
+    grows = builder.select(in_mode(Rounding.UP), builder.not_(is_negative), grows)
+    is_nearest = in_mode(Rounding.NEAREST_EVEN)
+    directed = builder.select(grows, rounded("ceil"), rounded("floor"))
+    whole = builder.fptosi(builder.select(is_nearest, rounded("rint"), directed), dwords)
+    # A normal number's leading one carries into the exponent field.
+    field = builder.sub(builder.trunc(exponent, dwords), constant(dwords, 1024 - _BIAS))
+    bits = builder.add(builder.shl(field, constant(dwords, _FRACTION_BITS)), whole)
+
+    infinity = constant(dwords, _HALF_INFINITY)
+    largest = constant(dwords, _HALF_INFINITY - 1)
+    overflow = builder.select(is_nearest, infinity, builder.select(grows, infinity, largest))
+    bits = where(">=", 2.0**16, overflow, bits)
+    bits = where("==", float("inf"), infinity, bits)
+    bits = where("uno", 0.0, constant(dwords, _HALF_NAN), bits)
+    return builder.or_(
+        bits, builder.select(is_negative, constant(dwords, _HALF_SIGN), dwords(None))
+    )

@@ -1,9 +1,81 @@
-"""Choices and loops for LLVM's builder. Their parts are functions that emit code."""
+"""Helpers for LLVM's builder: memory, vectors, choices and loops.
+
+An address is a 64-bit integer. The parts of a choice or a loop are functions that emit code.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from llvmlite import ir
+
+from backend.sim.layout import LANES
+
+BIT = ir.IntType(1)
+DWORD = ir.IntType(32)
+I64 = ir.IntType(64)
+DWORDS = ir.VectorType(DWORD, LANES)
+QWORDS = ir.VectorType(I64, LANES)
+
 Emit = Callable[[], Any]
+
+
+def load(builder: Any, address: Any, type: Any) -> Any:
+    return builder.load(builder.inttoptr(address, type.as_pointer()), align=1)
+
+
+class _VolatileLoad(ir.LoadInstr):  # type: ignore[misc]
+    def descr(self, text: list[str]) -> None:
+        super().descr(text)
+        text[-1] = text[-1].replace("load", "load volatile", 1)
+
+
+def load_volatile(builder: Any, address: Any, type: Any) -> Any:
+    """A load that LLVM may not fold into something that only looks cheaper."""
+    instruction = load(builder, address, type)
+    instruction.__class__ = _VolatileLoad
+    return instruction
+
+
+def store(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
+
+
+def constant(type: Any, value: float) -> Any:
+    return type([value] * type.count if isinstance(type, ir.VectorType) else value)
+
+
+def call_intrinsic(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    function = builder.module.globals.get(f"llvm.{name}")
+    if function is None:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = ir.Function(builder.module, signature, f"llvm.{name}")
+    return builder.call(function, arguments)
+
+
+def splat(builder: Any, value: Any, count: int = LANES) -> Any:
+    """The value in every lane."""
+    empty = ir.VectorType(value.type, count)(ir.Undefined)
+    first = builder.insert_element(empty, value, DWORD(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(DWORD, count)(None))
+
+
+def as_lanes(builder: Any, bits: Any, count: int) -> Any:
+    return builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(BIT, count))
+
+
+def as_bits(builder: Any, lanes: Any) -> Any:
+    return builder.zext(builder.bitcast(lanes, ir.IntType(lanes.type.count)), I64)
+
+
+def store_lanes(builder: Any, address: Any, vector: Any, lanes: Any) -> None:
+    """Into a thread's state. The host's own masked store would stall the next load from there."""
+    old = load_volatile(builder, address, vector.type)
+    chosen = as_lanes(builder, lanes, vector.type.count)
+    store(builder, address, builder.select(chosen, vector, old))
+
+
+def merge_bits(builder: Any, old: Any, new: Any, mask: Any) -> Any:
+    return builder.xor(old, builder.and_(builder.xor(old, new), mask))
 
 
 def either(builder: Any, condition: Any, then: Emit, otherwise: Emit) -> Any:
@@ -36,7 +108,8 @@ def repeat(builder: Any, body: Callable[..., Sequence[Any]], *values: Any) -> li
     `body` takes the values, and gives whether to go on, followed by the next values.
     """
     entry = builder.block
-    start, done = (builder.append_basic_block(name) for name in ("loop", "done"))
+    start = builder.append_basic_block("loop")
+    done = builder.append_basic_block("done")
     builder.branch(start)
     builder.position_at_end(start)
     current = [_merged(builder, [(value, entry)]) for value in values]
@@ -64,7 +137,7 @@ class SharedEnding:
             start = builder.append_basic_block("ending")
             with builder.goto_block(start):
                 self._starts[key] = start, [builder.phi(value.type) for value in values]
-        (start, phis) = self._starts[key]
+        start, phis = self._starts[key]
         rest = builder.append_basic_block("rest")
         for phi, value in zip(phis, values, strict=True):
             phi.add_incoming(value, builder.block)

@@ -8,14 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-
 from backend.isa.messages import AtomicOperation
-from backend.sim.core.raw import I64, call_intrinsic, load, primitive, store
-from backend.sim.core.structure import either, repeat, switch
+from backend.sim.emit.builder import DWORD, I64, call_intrinsic, either, load, repeat, store, switch
 
-_NUMBER = types.int64
 # What an operation leaves in memory, given LLVM's builder, the old value and the two operands.
 _Result = Callable[[Any, Any, Any, Any], Any]
 
@@ -76,23 +71,14 @@ def emit_atomic(
     return builder.sub(old, builder.zext(replies_new, type))
 
 
-@primitive(_NUMBER, _NUMBER, _NUMBER, _NUMBER, types.UniTuple(_NUMBER, 2), types.boolean)
-def run_atomic(
-    context: Any, builder: Any, operation: Any, size: Any, place: Any, operands: Any, is_shared: Any
+def emit_sized_atomic(
+    builder: Any, operation: Any, size: Any, place: Any, operands: Any, is_shared: Any
 ) -> Any:
-    """For one lane. Gives the reply."""
+    """For one lane of 4 or 8 bytes. `operands` is a pair, and they and the reply have 64 bits."""
 
-    def on(bits: int) -> Any:
-        narrow = (
-            builder.trunc(builder.extract_value(operands, n), ir.IntType(bits)) for n in (0, 1)
-        )
+    def on(type: Any) -> Any:
+        narrow = (builder.trunc(builder.extract_value(operands, n), type) for n in (0, 1))
         return builder.zext(emit_atomic(builder, operation, place, is_shared, *narrow), I64)
 
-    return either(
-        builder, builder.icmp_signed("==", size, I64(4)), partial(on, 32), partial(on, 64)
-    )
-
-
-@primitive(types.void)
-def fence(context: Any, builder: Any) -> None:
-    builder.fence("seq_cst")
+    is_narrow = builder.icmp_signed("==", size, I64(4))
+    return either(builder, is_narrow, partial(on, DWORD), partial(on, I64))

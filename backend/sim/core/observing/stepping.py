@@ -1,4 +1,8 @@
-"""Breakpoints, watchpoints and the ends of steps. A trap that springs is noted in the observer."""
+"""What only stepping needs: traps, and a journal of memory for going back.
+
+Traps are breakpoints, watchpoints and the ends of steps; one that fires is noted in the observer.
+Each page of memory is saved before an epoch's first write to it.
+"""
 
 from typing import Any
 
@@ -8,14 +12,23 @@ from backend.sim.core.raw import (
     Record,
     compiled,
     compiled_for,
+    copy_bytes,
     inlined,
     instruction_row,
     observer_at,
+    page_row,
     read8,
+    read64,
+    region_of,
     trap_row,
+    watched_row,
+    write64,
 )
-from backend.sim.layout import MACHINE
-from backend.sim.observer_layout import ANY, TrapKind
+from backend.sim.layout import MACHINE, offset_of
+from backend.sim.observer_layout import ANY, PAGE, PAGE_BYTES, TrapKind
+
+_PAGE_SIZE = PAGE.itemsize
+_DATA = offset_of(PAGE, "data")
 
 
 @inlined
@@ -58,32 +71,32 @@ def _enters_line(observer: Record, thread: Record, position: int) -> Any:
 
 
 @compiled
-def spring_before(machine: Record, thread: Record, position: int, mask: int) -> bool:
-    """Tries the traps before an instruction, and gives whether one sprang."""
+def fire_before(machine: Record, thread: Record, position: int, mask: int) -> bool:
+    """Tries the traps before an instruction, and gives whether one fired."""
     observer = observer_at(machine.observer)
     for index in range(_first_trap(machine), observer.trap_count):
         trap = trap_row(observer.traps, index)
         if thread.executed < trap.count or not _concerns(trap, machine):
             continue
         channels = mask
-        springs = False
+        fires = False
         if trap.kind == TrapKind.POSITIONS:
             channels &= trap.channels
-            springs = channels != 0 and _enters_set(trap, thread, position)
+            fires = channels != 0 and _enters_set(trap, thread, position)
         elif trap.kind == TrapKind.LINE:
-            springs = _enters_line(observer, thread, position)
+            fires = _enters_line(observer, thread, position)
         elif trap.kind == TrapKind.COUNT:
-            springs = thread.executed == trap.count
+            fires = thread.executed == trap.count
         elif trap.kind == TrapKind.OUTSIDE:
-            springs = not trap.low <= position < trap.high
-        if springs:
+            fires = not trap.low <= position < trap.high
+        if fires:
             _note_hit(machine, index, channels)
             return True
     return False
 
 
 @compiled_for(numba.from_dtype(MACHINE), *[numba.int64] * 3)
-def spring_at_write(machine: Record, host: int, size: int, channel: int) -> None:
+def fire_at_write(machine: Record, host: int, size: int, channel: int) -> None:
     """The instruction has begun, so the run stops after it."""
     observer = observer_at(machine.observer)
     for index in range(_first_trap(machine), observer.trap_count):
@@ -96,7 +109,7 @@ def spring_at_write(machine: Record, host: int, size: int, channel: int) -> None
 
 
 @compiled
-def spring_at_end(machine: Record) -> None:
+def fire_at_end(machine: Record) -> None:
     observer = observer_at(machine.observer)
     for index in range(observer.trap_count):
         trap = trap_row(observer.traps, index)
@@ -104,3 +117,36 @@ def spring_at_end(machine: Record) -> None:
             if observer.hit_moment != machine.moment:  # a last message may also write
                 _note_hit(machine, index, 0)
             observer.until = machine.moment + 1
+
+
+@compiled
+def save_pages(machine: Record, index: int, start: int, end: int) -> None:
+    """Those that hold the region's bytes from `start` up to `end`."""
+    observer = observer_at(machine.observer)
+    region = region_of(machine, index)
+    stamps = watched_row(observer.regions, index).stamps
+    offset = start & -PAGE_BYTES
+    while stamps and offset < end:
+        stamp = stamps + offset // PAGE_BYTES * 8
+        if read64(stamp) != observer.epoch:
+            page = page_row(observer.pages, observer.page_count)
+            page.host = region.host + offset
+            page.size = min(PAGE_BYTES, region.size - offset)
+            page.stamp = stamp
+            page.old_epoch = read64(stamp)
+            data = observer.pages + observer.page_count * _PAGE_SIZE + _DATA
+            copy_bytes(data, page.host, page.size)
+            write64(stamp, observer.epoch)
+            observer.page_count += 1
+        offset += PAGE_BYTES
+
+
+@compiled
+def undo_pages(observer: Record) -> None:
+    """Buffers may overlap, so the oldest page goes last."""
+    while observer.undo_count:
+        observer.undo_count -= 1
+        page = page_row(observer.undo, observer.undo_count)
+        copy_bytes(page.host, observer.undo + observer.undo_count * _PAGE_SIZE + _DATA, page.size)
+        if page.stamp:
+            write64(page.stamp, page.old_epoch)
