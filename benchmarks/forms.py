@@ -21,7 +21,7 @@ from elftools.elf.elffile import ELFFile
 from backend.encode.binaries import read_binary
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.instruction import Option, instructions_of
-from backend.isa.messages import Layout, decode_message
+from backend.isa.messages import Layout
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Source
 from backend.isa.printer import format_instruction
@@ -130,10 +130,10 @@ def _region_forms(subject):
 def _message_forms(instruction):
     descriptors = instruction.descriptors
     name = instruction.opcode.mnemonic
-    if not isinstance(descriptors.message, int):
+    if not isinstance(descriptors.main, int):
         yield f"message: {name} with its descriptor in a0"
         return
-    message = decode_message(descriptors.extended, descriptors.message)
+    message = descriptors.meaning
     if message is None:
         yield f"message: {name} that gbetui does not know"
         return
@@ -141,7 +141,7 @@ def _message_forms(instruction):
     sender = f"{'(W) ' * instruction.no_mask}{name} ({instruction.exec_size})"
     yield f"message: {kind} for {message.lanes} lanes by {sender}"
     is_scratch = message.kind.layout is Layout.SCRATCH
-    controls = descriptors.message & (_SCRATCH_CONTROLS if is_scratch else _CONTROLS)
+    controls = descriptors.main & (_SCRATCH_CONTROLS if is_scratch else _CONTROLS)
     yield f"message: {kind} with the controls {controls:#07x}"
     if message.surface >= _FIRST_SPECIAL_SURFACE:
         yield f"message: {kind} at the index {message.surface}"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from numbers import Integral
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -47,12 +47,31 @@ class Launch:
         return _triple([whole // part for whole, part in pairs], 1)
 
 
+class GroupLimits(Protocol):
+    """The part of a `Target` that a launch must respect."""
+
+    @property
+    def max_work_group_size(self) -> int: ...
+
+    @property
+    def max_local_memory(self) -> int: ...
+
+
+class _TemporaryLimits:
+    max_work_group_size = MAX_WORK_GROUP_SIZE
+    max_local_memory = MAX_LOCAL_MEMORY
+
+
+_GEN9 = _TemporaryLimits()
+
+
 def make_launch(
     interface: KernelInterface,
     global_size: object,
     local_size: object,
     args: Sequence[object],
     offset: object = None,
+    target: GroupLimits = _GEN9,
 ) -> Launch:
     """A size is a number or up to three. Buffers are not copied: a run updates them in place."""
     whole = _sizes("global size", global_size, least=1)
@@ -61,9 +80,11 @@ def make_launch(
         raise Error(f"the global offset plus the global size passes the limit of {MAX_RANGE + 1}")
     if math.prod(whole) > MAX_WORK_ITEMS:
         raise Error(f"the global size {_spelled(whole)} has more than 2**48 work-items")
-    group = _group_size(interface, whole, local_size)
+    group = _group_size(interface, whole, local_size, target.max_work_group_size)
     arguments = _arguments(interface, args)
-    local_offsets, local_memory = _lay_out_local_memory(interface, arguments)
+    local_offsets, local_memory = _lay_out_local_memory(
+        interface, arguments, target.max_local_memory
+    )
     sizes = _triple(whole, 1), _triple(group, 1), _triple(start, 0)
     return Launch(len(whole), *sizes, arguments, local_offsets, local_memory)
 
@@ -93,20 +114,22 @@ def _sizes(what: str, given: Any, least: int, like: Sequence[int] = ()) -> tuple
     return tuple(map(int, sizes))
 
 
-def _group_size(interface: KernelInterface, whole: Sequence[int], given: object) -> Sequence[int]:
+def _group_size(
+    interface: KernelInterface, whole: Sequence[int], given: object, limit: int
+) -> Sequence[int]:
     required = interface.required_group_size
     if given is not None:
         group: Sequence[int] = _sizes("local size", given, least=1, like=whole)
     else:
-        group = required[: len(whole)] if required else _largest_group(whole)
+        group = required[: len(whole)] if required else _largest_group(whole, limit)
     if required and _triple(group, 1) != required:
         raise Error(
             f"{interface.name} requires the local size {_spelled(required)}, not {_spelled(group)}"
         )
-    if not 1 <= math.prod(group) <= MAX_WORK_GROUP_SIZE:
+    if not 1 <= math.prod(group) <= limit:
         raise Error(
             f"the local size {_spelled(group)} makes groups of {math.prod(group)} work-items; "
-            f"the limit is {MAX_WORK_GROUP_SIZE}"
+            f"the limit is {limit}"
         )
     if any(size % part for size, part in zip(whole, group, strict=True)):
         raise Error(
@@ -116,10 +139,10 @@ def _group_size(interface: KernelInterface, whole: Sequence[int], given: object)
     return group
 
 
-def _largest_group(whole: Sequence[int]) -> list[int]:
+def _largest_group(whole: Sequence[int], limit: int) -> list[int]:
     group: list[int] = []
     for size in whole:
-        room = MAX_WORK_GROUP_SIZE // math.prod(group)
+        room = limit // math.prod(group)
         group.append(next(part for part in range(room, 0, -1) if size % part == 0))
     return group
 
@@ -134,7 +157,7 @@ def _arguments(interface: KernelInterface, args: Sequence[object]) -> tuple[Argu
 
 
 def _lay_out_local_memory(
-    interface: KernelInterface, arguments: Sequence[Argument]
+    interface: KernelInterface, arguments: Sequence[Argument], limit: int
 ) -> tuple[dict[int, int], int]:
     offsets = {}
     end = 0
@@ -143,9 +166,9 @@ def _lay_out_local_memory(
             offsets[index] = end + -end % max(interface.parameters[index].alignment, 1)
             end = offsets[index] + argument.nbytes
     total = interface.local_memory + end
-    if total > MAX_LOCAL_MEMORY:
+    if total > limit:
         raise Error(
             f"{interface.name} would use {total} bytes of local memory "
-            f"({interface.local_memory} of its own); the limit is {MAX_LOCAL_MEMORY}"
+            f"({interface.local_memory} of its own); the limit is {limit}"
         )
     return offsets, total

@@ -22,7 +22,7 @@ from backend.ir import types as ir_types
 from backend.ir.opcodes import COMPARISONS, LOGIC
 from backend.ir.types import Family, integer
 from backend.isa.instruction import Instruction, instructions_of
-from backend.isa.messages import Layout, Message, decode_message
+from backend.isa.messages import Layout, Message
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import (
     Destination,
@@ -187,12 +187,7 @@ class GenWatch:
             yield _Reading(FLAG, ir_types.Type.BOOL, self._bits(i, self._flag(i)))
 
     def _message(self, i: Instruction) -> Message | None:
-        if i.descriptors is None or not isinstance(i.descriptors.extended, int):
-            return None
-        descriptor = i.descriptors.message
-        if not isinstance(descriptor, int):
-            descriptor = int(self._record["address"].view(np.uint32)[0])
-        return decode_message(i.descriptors.extended, descriptor)
+        return i.with_descriptor(int(self._record["address"].view(np.uint32)[0])).message
 
     def _payloads(self, i: Instruction, message: Message) -> Iterator[_Reading]:
         payloads = [_start(each) for each in i.sources if isinstance(each, Source)]

@@ -7,6 +7,7 @@ from backend.encode.containers.kernel import BinaryKernel
 from backend.encode.containers.zebin_reader import read_zebin
 from backend.encode.decoder import decode, without_padding
 from backend.isa.executable import Executable
+from backend.isa.targets import GEN9, Target
 
 __all__ = ["BinaryKernel", "is_container", "is_elf", "read_binary", "read_raw"]
 
@@ -26,12 +27,12 @@ def read_binary(data: bytes, file: str) -> list[BinaryKernel]:
     return (_read_archive if data.startswith(archive.MAGIC) else _read_program)(data, place)
 
 
-def read_raw(data: bytes, file: str) -> BinaryKernel:
+def read_raw(data: bytes, file: str, target: Target = GEN9) -> BinaryKernel:
     """Instructions with nothing around them but zero padding."""
     code = without_padding(data)
     if not code:
         raise Error("the file holds only zeros, and no instruction", Location(file))
-    return BinaryKernel("", Executable(decode(code, file)), code)
+    return BinaryKernel("", Executable(decode(code, file, target=target), target=target), code)
 
 
 def _read_program(data: bytes, place: Location) -> list[BinaryKernel]:

@@ -7,9 +7,10 @@ from backend.encode.bitfield import UnencodableError
 from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Immediate
+from backend.isa.targets import GEN9, Target
 
 
-def compact(code: Code) -> Code:
+def compact(code: Code, target: Target = GEN9) -> Code:
     """Add Option.COMPACTED wherever a compact form exists.
 
     Code that jumps by a number of bytes is left as it is, since its targets would move.

@@ -22,22 +22,29 @@ from backend.isa.instruction import (
 )
 from backend.isa.literals import immediate_width
 from backend.isa.operands import Immediate
+from backend.isa.targets import GEN9, Target
 
 _RULE = "decode"
 
 
-def decode(data: bytes, file: str = "", relocations: Iterable[PlacedRelocation] = ()) -> Code:
+def decode(
+    data: bytes,
+    file: str = "",
+    relocations: Iterable[PlacedRelocation] = (),
+    *,
+    target: Target = GEN9,
+) -> Code:
     """Encoding the result gives the same bytes. A branch target's label is named by its offset."""
     location = Location(file) if file else None
-    by_offset = _decode_each(data, location)
+    by_offset = _decode_each(data, location, target)
     _attach(relocations, by_offset, location)
     return _with_labels(by_offset, len(data), [Origin(_RULE, (), location) for _ in by_offset])
 
 
 def through_bytes(executable: Executable) -> Executable:
     """The executable as the hardware would get it: all that its bytes do not hold is gone."""
-    encoded = encode(executable.code)
-    by_offset = _decode_each(encoded.data, None)
+    encoded = encode(executable.code, executable.target)
+    by_offset = _decode_each(encoded.data, None, executable.target)
     _attach(encoded.relocations, by_offset, None)
     origins = [derive(_RULE, each.origin) for each in instructions_of(executable.code)]
     return replace(executable, code=_with_labels(by_offset, len(encoded.data), origins))
@@ -62,7 +69,7 @@ def split(code: bytes) -> list[bytes]:
     return pieces
 
 
-def _decode_each(data: bytes, location: Location | None) -> dict[int, Instruction]:
+def _decode_each(data: bytes, location: Location | None, target: Target) -> dict[int, Instruction]:
     by_offset: dict[int, Instruction] = {}
     too_long = Error(f"the code passes the limit of {MAX_INSTRUCTIONS} instructions", location)
     if len(data) > MAX_INSTRUCTIONS * NATIVE_BYTES:
@@ -75,7 +82,7 @@ def _decode_each(data: bytes, location: Location | None) -> dict[int, Instructio
         if len(by_offset) == MAX_INSTRUCTIONS:
             raise too_long
         try:
-            by_offset[offset] = words.from_bytes(bytes(data[offset:end]))
+            by_offset[offset] = words.from_bytes(bytes(data[offset:end]), target)
         except UndecodableError as problem:
             raise Error(f"no Gen9 instruction at byte 0x{offset:X}: {problem}", location) from None
         offset = end

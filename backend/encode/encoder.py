@@ -22,6 +22,7 @@ from backend.isa.instruction import (
 from backend.isa.literals import immediate_width
 from backend.isa.operands import Immediate
 from backend.isa.printer import format_instruction
+from backend.isa.targets import GEN9, Target
 
 
 class EncodingError(Error):
@@ -47,7 +48,7 @@ class Encoded:
     relocations: tuple[PlacedRelocation, ...] = ()
 
 
-def encode(code: Code) -> Encoded:
+def encode(code: Code, target: Target = GEN9) -> Encoded:
     """Compacts exactly the instructions that have Option.COMPACTED."""
     pieces = []
     for piece in _encode_in_turn(code):
@@ -64,7 +65,7 @@ def encode(code: Code) -> Encoded:
     return Encoded(b"".join(pieces), offsets, relocations)
 
 
-def encode_each(code: Code) -> list[bytes | EncodingError]:
+def encode_each(code: Code, target: Target = GEN9) -> list[bytes | EncodingError]:
     """An instruction without an encoding still takes up its room, as far as branches go."""
     return list(_encode_in_turn(code))
 

@@ -10,11 +10,11 @@ from backend.encode import compact_layout, layout, native, words
 from backend.encode.bitfield import Field, Number, UndecodableError
 from backend.encode.compact_layout import CompactField
 from backend.encode.operand_bits import Word
-from backend.isa import messages
-from backend.isa.describe import unit_name
 from backend.isa.instruction import Instruction
 from backend.isa.literals import format_literal
+from backend.isa.messages import MessageFamily
 from backend.isa.operands import Immediate
+from backend.isa.targets import GEN9, Target
 
 T = TypeVar("T")
 
@@ -49,8 +49,8 @@ class BitField:
 
 
 class _WatchedWord(Word):
-    def __init__(self, bits: int) -> None:
-        super().__init__(bits)
+    def __init__(self, bits: int, messages: MessageFamily) -> None:
+        super().__init__(bits, messages)
         self.meanings: dict[Field[Any], str] = {}
 
     def read(self, field: Field[T]) -> T:
@@ -59,14 +59,16 @@ class _WatchedWord(Word):
         return value
 
 
-def explain_bits(data: bytes) -> list[BitField]:
+def explain_bits(data: bytes, target: Target = GEN9) -> list[BitField]:
     """The fields of one instruction's 8 or 16 bytes, from bit 0 up. They cover each bit once."""
     if len(data) != words.size_at(data, 0):
         raise Error(f"these {len(data)} bytes are not one instruction")
     stored = int.from_bytes(data, "little")
     is_compacted = len(data) == layout.COMPACT_BYTES
     try:
-        word = _WatchedWord(compact_layout.expand(stored) if is_compacted else stored)
+        word = _WatchedWord(
+            compact_layout.expand(stored) if is_compacted else stored, target.messages
+        )
         instruction = native.unpack(word)
     except UndecodableError as problem:
         raise Error(f"no Gen9 instruction: {problem}") from None
@@ -92,11 +94,11 @@ def _say_more(meanings: dict[Field[Any], str], instruction: Instruction) -> None
             literal = f"{format_literal(source.bits, source.type)}:{source.type.suffix}"
             meanings.update({field: literal for field in _IMMEDIATES if field in meanings})
     if descriptors := instruction.descriptors:
-        if isinstance(descriptors.extended, int):
-            meanings[layout.SHARED_FUNCTION] = unit_name(descriptors.extended)
-        if isinstance(message := descriptors.message, int):
-            sent = messages.PAYLOAD_LENGTH.read(message)
-            returned = messages.RESPONSE_LENGTH.read(message)
+        if descriptors.unit:
+            meanings[layout.SHARED_FUNCTION] = descriptors.unit
+        if isinstance(descriptors.main, int):
+            sent = descriptors.lengths["src0"]
+            returned = descriptors.lengths["dst"]
             meanings[layout.MESSAGE_DESCRIPTOR] += f": sends {sent}, returns {returned} registers"
 
 

@@ -7,6 +7,7 @@ from backend.encode.architecture_registers import subregister_unit
 from backend.encode.bitfield import Field, UndecodableError, UnencodableError
 from backend.encode.layout import File, PlaceFields, SourceFields
 from backend.isa.literals import immediate_width
+from backend.isa.messages import MessageFamily
 from backend.isa.operands import (
     Destination,
     Immediate,
@@ -26,7 +27,8 @@ T = TypeVar("T")
 class Word:
     """An instruction's bits. Every read goes through here, so that the bit view can watch."""
 
-    def __init__(self, bits: int) -> None:
+    def __init__(self, bits: int, messages: MessageFamily) -> None:
+        self.messages = messages
         self.bits = bits
 
     def read(self, field: Field[T]) -> T:

@@ -9,6 +9,7 @@ from backend.encode.layout import COMPACT_BYTES, NATIVE_BYTES
 from backend.encode.operand_bits import Word
 from backend.isa.instruction import Instruction, Option
 from backend.isa.opcodes import Opcode
+from backend.isa.targets import Target
 
 # Several compact words can expand alike. Above the full word's, `unusual_bits` tell them apart.
 _NATIVE_BITS = 8 * NATIVE_BYTES
@@ -53,11 +54,11 @@ def to_bytes(instruction: Instruction) -> bytes:
 
 
 @lru_cache(maxsize=1 << 14)
-def from_bytes(data: bytes) -> Instruction:
+def from_bytes(data: bytes, target: Target) -> Instruction:
     stored = int.from_bytes(data, "little")
     is_compacted = len(data) == COMPACT_BYTES
     word = compact_layout.expand(stored) if is_compacted else stored
-    instruction = native.unpack(Word(word))
+    instruction = native.unpack(Word(word, target.messages))
     try:
         unusual_bits = word ^ native.pack(instruction)
     except UnencodableError as problem:

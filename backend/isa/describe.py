@@ -4,33 +4,13 @@ from backend.abi.interface import KernelInterface
 from backend.isa.instruction import Instruction
 from backend.isa.messages import (
     LOCAL_MEMORY_INDEX,
-    MESSAGE_TYPE,
-    SHARED_FUNCTION,
     STATELESS_INDEXES,
     Kind,
     Layout,
     Message,
-    SharedFunction,
-    decode_message,
 )
 from backend.isa.printer import CHANNEL_NAMES
 
-_UNIT_NAMES = {
-    0x0: "the null function",
-    0x2: "the sampler",
-    0x3: "the gateway",
-    0x4: "the sampler cache",
-    0x5: "the render cache",
-    0x6: "the unified return buffer",
-    0x7: "the thread spawner",
-    0x8: "the motion estimator",
-    0x9: "the constant cache",
-    0xA: "data port 0",
-    0xB: "the pixel interpolator",
-    0xC: "data port 1",
-    0xD: "the check and refinement engine",
-}
-_DATA_PORTS = (SharedFunction.DATA_PORT_0, SharedFunction.DATA_PORT_1)
 _CONTROL_NAMES = {
     Kind.FENCE: "memory fence",
     Kind.BARRIER: "barrier",
@@ -44,15 +24,13 @@ def describe_send(instruction: Instruction, interface: KernelInterface | None = 
     descriptors = instruction.descriptors
     if descriptors is None:
         return None
-    if not isinstance(descriptors.extended, int):
+    if descriptors.unit is None:
         return "message whose extended descriptor is in a0"
-    if not isinstance(descriptors.message, int):
-        return f"message to {unit_name(descriptors.extended)}, described by a0"
-    message = decode_message(descriptors.extended, descriptors.message)
+    if not isinstance(descriptors.main, int):
+        return f"message to {descriptors.unit}, described by a0"
+    message = descriptors.meaning
     if message is None:
-        has_type = SHARED_FUNCTION.read(descriptors.extended) in _DATA_PORTS
-        type = f" of type 0x{MESSAGE_TYPE.read(descriptors.message):02X}" if has_type else ""
-        return f"message{type} to {unit_name(descriptors.extended)}, not modelled"
+        return f"{descriptors.family.describe_unknown(descriptors)}, not modelled"
     return _CONTROL_NAMES.get(message.kind) or _describe_access(message, interface)
 
 
@@ -61,23 +39,16 @@ def brief_send(instruction: Instruction, interface: KernelInterface | None = Non
     descriptors = instruction.descriptors
     if descriptors is None:
         return None
-    if not isinstance(descriptors.extended, int):
+    if descriptors.unit is None:
         return "message"
-    message = None
-    if isinstance(descriptors.message, int):
-        message = decode_message(descriptors.extended, descriptors.message)
+    message = descriptors.meaning
     if message is None:
-        return f"to {unit_name(descriptors.extended).removeprefix('the ')}"
+        return f"to {descriptors.unit.removeprefix('the ')}"
     if message.kind in _CONTROL_NAMES:
         return _CONTROL_NAMES[message.kind]
     verb = "atomic" if message.operation else "read" if message.kind.reads else "write"
     name = _parameter_name(message, interface)
     return f"{verb} {name}[]" if name else f"{verb} {_memory(message).removesuffix(' memory')}"
-
-
-def unit_name(extended_descriptor: int) -> str:
-    number = SHARED_FUNCTION.read(extended_descriptor)
-    return _UNIT_NAMES.get(number, f"the reserved function {number}")
 
 
 def _describe_access(message: Message, interface: KernelInterface | None) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from backend.isa.instruction import Code, Instruction, Label, instructions_of, label_positions
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Flag, Immediate, Operand, Register, RegisterFile
-from backend.isa.rules.subject import ends_thread
 
 _LEAVE_AN_ARM = (Opcode.BREAK, Opcode.CONT, Opcode.HALT)
 
@@ -35,7 +34,7 @@ def _blocks(code: Code) -> Iterator[list[Instruction]]:
     block: list[Instruction] = []
     for instruction in instructions_of(code):
         block.append(instruction)
-        if instruction.opcode.form is Form.BRANCH or ends_thread(instruction):
+        if instruction.opcode.form is Form.BRANCH or instruction.ends_thread:
             yield block
             block = []
     yield block
@@ -49,7 +48,7 @@ def unread_flags(code: Code) -> list[int]:
     from_earlier_blocks: set[int] = set()
     last_blocks = []
     for block in _blocks(code):
-        if block and ends_thread(block[-1]):
+        if block and block[-1].ends_thread:
             last_blocks.append(block)
         else:
             from_earlier_blocks |= _left_unread(block, set())

@@ -1,10 +1,11 @@
 """The one machine instruction: selected, allocated, assembled and decoded code all use it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from backend.base.provenance import Origin
+from backend.isa.messages import Descriptors, Message
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import Destination, Flag, Immediate, Operand, Source, VirtualFlag
 
@@ -37,14 +38,6 @@ class Option(StrEnum):
 class Predicate:
     inverted: bool = False
     reduction: str = ""  # as in assembly: "anyv", "allv", "any2h" to "all32h"
-
-
-@dataclass(frozen=True, slots=True)
-class Descriptors:
-    """A send's two descriptors, as assembly shows them. A `Source` is one held in a0."""
-
-    extended: int | Source
-    message: int | Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +89,22 @@ class Instruction:
     # Where decoded bytes differ from the usual encoding of the fields above: a mask to XOR with.
     unusual_bits: int = 0
     origin: Origin = field(default_factory=lambda: Origin("given"), compare=False, repr=False)
+
+    @property
+    def message(self) -> Message | None:
+        """What a send asks for, if that is modelled and no descriptor is in a0."""
+        return self.descriptors.meaning if self.descriptors else None
+
+    @property
+    def ends_thread(self) -> bool:
+        in_descriptor = self.descriptors is not None and self.descriptors.ends_thread
+        return in_descriptor or Option.END_OF_THREAD in self.options
+
+    def with_descriptor(self, value: int) -> "Instruction":
+        """The send as it runs while a0.0 holds `value`, if its main descriptor is there."""
+        if self.descriptors is None or isinstance(self.descriptors.main, int):
+            return self
+        return replace(self, descriptors=self.descriptors.with_main(value))
 
     def operands(self) -> Iterator[tuple[str, Operand]]:
         """Each operand with its name: "dst", "src0" and so on."""

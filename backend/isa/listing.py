@@ -27,6 +27,7 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import Label
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
+from backend.isa.targets import GEN9, Target
 
 VERSION = 2
 _FIRST_VERSION = 1  # has no environment line, and is written whenever that is not needed
@@ -102,7 +103,7 @@ def _format_data(executable: Executable) -> Iterator[str]:
         )
 
 
-def parse_listing(text: str, file: str) -> Executable:
+def parse_listing(text: str, file: str, target: Target = GEN9) -> Executable:
     """Any assembly. Without a header it is bare code."""
     records = _header(text, file)
     by_title = {title: [each for each in records if each.title == title] for title in _TITLES}
@@ -111,7 +112,9 @@ def parse_listing(text: str, file: str) -> Executable:
     pointers = tuple(_read_pointer(record, segments) for record in by_title["pointer"])
     for record in records:
         record.refuse_other_keys()
-    return Executable(parse_assembly(text, file), interface, segments, pointers)
+    return Executable(
+        parse_assembly(text, file, target), interface, segments, pointers, target=target
+    )
 
 
 def _header(text: str, file: str) -> list[Record]:

@@ -1,16 +1,20 @@
-"""Send messages: descriptor bits on one side, their meaning on the other."""
+"""What a send asks for. A `MessageFamily` says which descriptor bits ask for it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from backend.base.enums import KeyEnum
-from backend.isa.instruction import Descriptors, Instruction
-from backend.isa.targets import GRF_BYTES
+from backend.isa.operands import Source
+
+if TYPE_CHECKING:
+    from backend.isa.instruction import Instruction
 
 LOCAL_MEMORY_INDEX = 254  # binding table indexes with a fixed meaning
 STATELESS_INDEX = 255
 STATELESS_INDEXES = (253, STATELESS_INDEX)
+SAMPLER = "the sampler"  # as a `unit`
 OWORD_BYTES = 16
 BLOCK_OFFSET_DWORD = 2  # of a block message's header
 BARRIER_ID_MASK = 0x8F00_0000  # the bits of r0.2 that a barrier message repeats
@@ -27,24 +31,6 @@ class Bits(NamedTuple):
         return value << self.low
 
 
-PAYLOAD_LENGTH = Bits(28, 25)
-RESPONSE_LENGTH = Bits(24, 20)
-HAS_HEADER = Bits(19, 19)
-MESSAGE_TYPE = Bits(18, 14)
-SURFACE = Bits(7, 0)
-SHARED_FUNCTION = Bits(3, 0)  # these three lie in the extended descriptor
-END_OF_THREAD = Bits(5, 5)
-SECOND_PAYLOAD_LENGTH = Bits(9, 6)
-
-
-class SharedFunction(IntEnum):
-    SAMPLER = 0x2
-    GATEWAY = 0x3
-    THREAD_SPAWNER = 0x7
-    DATA_PORT_0 = 0xA
-    DATA_PORT_1 = 0xC
-
-
 class Layout(KeyEnum):
     """Messages of one layout share their control bits and the shape of their payload."""
 
@@ -57,41 +43,36 @@ class Layout(KeyEnum):
     CONTROL = "control"
 
 
-_PORT_0 = SharedFunction.DATA_PORT_0
-_PORT_1 = SharedFunction.DATA_PORT_1
-
-
 class Kind(KeyEnum):
-    """The shared function, the message type, the layout and the direction of the data."""
+    """Each has a layout, and a direction for its data."""
 
-    UNTYPED_READ = _PORT_1, 0x01, Layout.UNTYPED, "read"
-    UNTYPED_WRITE = _PORT_1, 0x09, Layout.UNTYPED, "write"
-    UNTYPED_ATOMIC = _PORT_1, 0x02, Layout.ATOMIC, "write"
-    BYTE_READ = _PORT_0, 0x04, Layout.BYTE_SCATTERED, "read"
-    BYTE_WRITE = _PORT_0, 0x0C, Layout.BYTE_SCATTERED, "write"
-    BLOCK_READ = _PORT_0, 0x00, Layout.BLOCK, "read"  # its offset counts owords
-    BLOCK_WRITE = _PORT_0, 0x08, Layout.BLOCK, "write"  # likewise
-    UNALIGNED_BLOCK_READ = _PORT_0, 0x01, Layout.BLOCK, "read"
-    SCRATCH_READ = _PORT_0, 0x10, Layout.SCRATCH, "read"  # the low type bits are control
-    SCRATCH_WRITE = _PORT_0, 0x18, Layout.SCRATCH, "write"
-    A64_SCATTERED_READ = _PORT_1, 0x10, Layout.SCATTERED, "read"
-    A64_SCATTERED_WRITE = _PORT_1, 0x1A, Layout.SCATTERED, "write"
-    A64_UNTYPED_READ = _PORT_1, 0x11, Layout.UNTYPED, "read"
-    A64_UNTYPED_WRITE = _PORT_1, 0x19, Layout.UNTYPED, "write"
-    A64_ATOMIC = _PORT_1, 0x12, Layout.ATOMIC, "write"
-    A64_BLOCK_READ = _PORT_1, 0x14, Layout.BLOCK, "read"
-    A64_BLOCK_WRITE = _PORT_1, 0x15, Layout.BLOCK, "write"
-    FENCE = _PORT_0, 0x07, Layout.CONTROL, ""
-    BARRIER = SharedFunction.GATEWAY, 0, Layout.CONTROL, ""
-    END_OF_THREAD = SharedFunction.THREAD_SPAWNER, 0, Layout.CONTROL, ""
+    UNTYPED_READ = "untyped read", Layout.UNTYPED, "read"
+    UNTYPED_WRITE = "untyped write", Layout.UNTYPED, "write"
+    UNTYPED_ATOMIC = "untyped atomic", Layout.ATOMIC, "write"
+    BYTE_READ = "byte read", Layout.BYTE_SCATTERED, "read"
+    BYTE_WRITE = "byte write", Layout.BYTE_SCATTERED, "write"
+    BLOCK_READ = "block read", Layout.BLOCK, "read"  # its offset counts owords
+    BLOCK_WRITE = "block write", Layout.BLOCK, "write"  # likewise
+    UNALIGNED_BLOCK_READ = "unaligned block read", Layout.BLOCK, "read"
+    SCRATCH_READ = "scratch read", Layout.SCRATCH, "read"
+    SCRATCH_WRITE = "scratch write", Layout.SCRATCH, "write"
+    A64_SCATTERED_READ = "A64 scattered read", Layout.SCATTERED, "read"
+    A64_SCATTERED_WRITE = "A64 scattered write", Layout.SCATTERED, "write"
+    A64_UNTYPED_READ = "A64 untyped read", Layout.UNTYPED, "read"
+    A64_UNTYPED_WRITE = "A64 untyped write", Layout.UNTYPED, "write"
+    A64_ATOMIC = "A64 atomic", Layout.ATOMIC, "write"
+    A64_BLOCK_READ = "A64 block read", Layout.BLOCK, "read"
+    A64_BLOCK_WRITE = "A64 block write", Layout.BLOCK, "write"
+    FENCE = "fence", Layout.CONTROL, ""
+    BARRIER = "barrier", Layout.CONTROL, ""
+    END_OF_THREAD = "end of thread", Layout.CONTROL, ""
 
-    def __init__(self, function: SharedFunction, type: int, layout: Layout, direction: str) -> None:
-        self.function = function
-        self.type = type
+    def __init__(self, title: str, layout: Layout, direction: str) -> None:
+        self.title = title
         self.layout = layout
         self.reads = direction == "read"
         self.writes = direction == "write"
-        self.is_a64 = self.name.startswith("A64")
+        self.is_a64 = title.startswith("A64")
 
 
 class AtomicOperation(IntEnum):
@@ -130,131 +111,85 @@ class Message:
     scratch_offset: int = 0  # bytes
 
 
-_BLOCK_OWORDS = {0: 1, 2: 2, 3: 4, 4: 8}
-_FIXED_DESCRIPTORS = {Kind.BARRIER: 4, Kind.END_OF_THREAD: 0x10}
+@dataclass(frozen=True, slots=True)
+class Descriptors:
+    """A send's two descriptors, with what they say. A `Source` is one that is held in a0.
+
+    Only a `MessageFamily` makes these, so the meaning always fits the bits.
+    """
+
+    extended: int | Source
+    main: int | Source
+    family: "MessageFamily" = field(compare=False, repr=False)
+    # None for a message that is not modelled, and where a descriptor is in a0.
+    meaning: Message | None = field(compare=False, repr=False)
+    # The registers that "dst", "src0" and "src1" cover, unless a descriptor in a0 says it.
+    lengths: Mapping[str, int] = field(compare=False, repr=False)
+    has_header: bool = field(compare=False, repr=False)
+    ends_thread: bool = field(compare=False, repr=False)
+    unit: str | None = field(compare=False, repr=False)  # such as "the sampler"
+
+    @property
+    def message(self) -> int | Source:  # TEMPORARY
+        return self.main
+
+    def with_main(self, main: int | Source) -> "Descriptors":
+        return self.family.decode(self.extended, main)
 
 
-def encode_message(message: Message) -> Descriptors:
-    """Descriptors for a message whose addresses or header are src0, and whose data is src1."""
-    kind = message.kind
-    lane_block = message.lanes * max(message.element_size, 4) // GRF_BYTES
-    has_header = kind.layout in (Layout.BLOCK, Layout.SCRATCH) or kind is Kind.FENCE
-    if kind.layout is Layout.CONTROL:
-        addresses = 1
-        data = 1
-    elif has_header:
-        addresses = 1
-        data = max(message.element_size // GRF_BYTES, 1)
-    else:
-        addresses = message.lanes * (8 if kind.is_a64 else 4) // GRF_BYTES
-        data = lane_block * len(message.components)
-    sent = data * message.operation.operand_count if message.operation else data * kind.writes
-    descriptor = (
-        PAYLOAD_LENGTH.place(addresses)
-        | RESPONSE_LENGTH.place(data if kind.reads or message.replies else 0)
-        | HAS_HEADER.place(has_header)
-        | MESSAGE_TYPE.place(kind.type)
-        | SURFACE.place(message.surface)
-        | _control_bits(message)
-    )
-    extended = (
-        SHARED_FUNCTION.place(kind.function)
-        | END_OF_THREAD.place(kind is Kind.END_OF_THREAD)
-        | SECOND_PAYLOAD_LENGTH.place(sent)
-    )
-    return Descriptors(extended, descriptor)
+class MessageFamily(Protocol):
+    """One way to lay out descriptors. A target names the family that it speaks."""
+
+    def encode(self, message: Message) -> Descriptors:
+        """For a send whose addresses or header are src0, and whose data is src1."""
+
+    def decode(self, extended: int | Source, main: int | Source) -> Descriptors:
+        """Any bits will do, and they are kept as they are."""
+
+    def with_length(self, descriptors: Descriptors, operand: str, length: int) -> Descriptors:
+        """With "dst" or "src0" that many registers long. The main descriptor is not in a0."""
+
+    def with_end_of_thread(self, descriptors: Descriptors) -> Descriptors:
+        """As {EOT} makes them."""
+
+    def has_stray_bits(self, descriptors: Descriptors, payloads: int) -> bool:
+        """Whether they set bits that a send with that many payloads has no room for."""
+
+    def unit_of(self, kind: Kind) -> str:
+        """The shared function that serves it."""
+
+    def describe_unknown(self, descriptors: Descriptors) -> str:
+        """Such as "message of type 0x03 to data port 0"."""
+
+    def explain_main(self, descriptors: Descriptors) -> Iterator[tuple[Bits, str]]:
+        """Each field of the main descriptor, with its value in words."""
+
+    def explain_extended(self, descriptors: Descriptors) -> Iterator[tuple[Bits, str]]:
+        """The same for the extended descriptor."""
 
 
-def _log2(value: int) -> int:
-    return value.bit_length() - 1
+# TEMPORARY: all below goes when the last callers have moved.
+PAYLOAD_LENGTH = Bits(28, 25)
+RESPONSE_LENGTH = Bits(24, 20)
+HAS_HEADER = Bits(19, 19)
+SHARED_FUNCTION = Bits(3, 0)
+END_OF_THREAD = Bits(5, 5)
+SECOND_PAYLOAD_LENGTH = Bits(9, 6)
 
 
-def _control_bits(message: Message) -> int:
-    kind = message.kind
-    size = message.element_size
-    wide = message.lanes == 16
-    match kind.layout:
-        case Layout.UNTYPED:
-            disabled = 0xF ^ sum(1 << component for component in message.components)
-            return (1 if wide else 2) << 12 | disabled << 8
-        case Layout.BYTE_SCATTERED:
-            return _log2(size) << 10 | wide << 8
-        case Layout.SCATTERED if size < 8 and len(message.components) == 1:
-            return wide << 12 | _log2(size) << 10  # as bytes, which need no alignment
-        case Layout.SCATTERED:
-            return wide << 12 | _log2(len(message.components)) << 10 | size // 4 << 8
-        case Layout.ATOMIC:
-            variant = size == 8 if kind.is_a64 else not wide
-            return message.replies << 13 | variant << 12 | (message.operation or 0) << 8
-        case Layout.BLOCK:
-            return next(code for code, n in _BLOCK_OWORDS.items() if n * OWORD_BYTES == size) << 8
-        case Layout.SCRATCH:
-            dword_lanes = kind.writes << 16  # Intel's compiler and Mesa both read in owords
-            position = message.scratch_offset // GRF_BYTES
-            return dword_lanes | _log2(size // GRF_BYTES) << 12 | position
-        case Layout.CONTROL:
-            return _FIXED_DESCRIPTORS.get(kind, message.replies << 13)
+class SharedFunction(IntEnum):
+    SAMPLER = 2
 
 
-_KINDS = {(kind.function.value, kind.type): kind for kind in Kind}
+def message_of(instruction: "Instruction") -> Message | None:
+    return instruction.message
 
 
-def message_of(instruction: Instruction) -> Message | None:
-    found = instruction.descriptors
-    if found and isinstance(found.extended, int) and isinstance(found.message, int):
-        return decode_message(found.extended, found.message)
-    return None
+def message_lengths(descriptors: Descriptors) -> Mapping[str, int]:
+    return descriptors.lengths
 
 
 def decode_message(extended: int, descriptor: int) -> Message | None:
-    """What the descriptors ask for, or None for a message that gbetui does not model."""
+    from backend.isa.targets import GEN9
 
-    def bits(high: int, low: int) -> int:
-        return Bits(high, low).read(descriptor)
-
-    function = SHARED_FUNCTION.read(extended)
-    type = MESSAGE_TYPE.read(descriptor)
-    if function == _PORT_0 and type & Kind.SCRATCH_READ.type:
-        type &= Kind.SCRATCH_WRITE.type
-    kind = _KINDS.get((function, type))
-    if kind is None:
-        return None
-    surface = SURFACE.read(descriptor)
-    match kind.layout:
-        case Layout.UNTYPED if bits(13, 12) in (1, 2) and bits(11, 8) != 0xF:
-            enabled = tuple(n for n in range(4) if not bits(8 + n, 8 + n))
-            return Message(kind, surface, 16 if bits(13, 12) == 1 else 8, 4, enabled)
-        case Layout.BYTE_SCATTERED if bits(11, 10) < 3:
-            return Message(kind, surface, 8 << bits(8, 8), 1 << bits(11, 10))
-        case Layout.SCATTERED if bits(9, 8) == 0 and bits(11, 10) < 3:
-            return Message(kind, surface, 8 << bits(12, 12), 1 << bits(11, 10))
-        case Layout.SCATTERED if bits(9, 8) in (1, 2):
-            components = tuple(range(1 << bits(11, 10)))
-            return Message(kind, surface, 8 << bits(12, 12), 4 * bits(9, 8), components)
-        case Layout.ATOMIC if bits(11, 8):
-            lanes = 8 if kind.is_a64 or bits(12, 12) else 16
-            size = 8 if kind.is_a64 and bits(12, 12) else 4
-            operation = AtomicOperation(bits(11, 8))
-            return Message(kind, surface, lanes, size, (0,), operation, bool(bits(13, 13)))
-        case Layout.BLOCK if bits(10, 8) in _BLOCK_OWORDS:
-            return Message(kind, surface, element_size=_BLOCK_OWORDS[bits(10, 8)] * OWORD_BYTES)
-        case Layout.SCRATCH:
-            size = GRF_BYTES << bits(13, 12)
-            offset = bits(11, 0) * GRF_BYTES
-            return Message(kind, element_size=size, scratch_offset=offset)
-        case Layout.CONTROL if kind is Kind.FENCE:
-            return Message(kind, surface, replies=bool(bits(13, 13)))
-        case Layout.CONTROL if kind is Kind.END_OF_THREAD or bits(2, 0) == _FIXED_DESCRIPTORS[kind]:
-            return Message(kind)
-    return None
-
-
-def message_lengths(descriptors: Descriptors) -> dict[str, int]:
-    """The registers that each operand covers, where the descriptors are immediates."""
-    lengths = {}
-    if isinstance(descriptors.message, int):
-        lengths["dst"] = RESPONSE_LENGTH.read(descriptors.message)
-        lengths["src0"] = PAYLOAD_LENGTH.read(descriptors.message)
-    if isinstance(descriptors.extended, int):
-        lengths["src1"] = SECOND_PAYLOAD_LENGTH.read(descriptors.extended)
-    return lengths
+    return GEN9.messages.decode(extended, descriptor).meaning

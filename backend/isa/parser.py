@@ -16,13 +16,11 @@ from backend.isa.instruction import (
     BranchTarget,
     Code,
     Condition,
-    Descriptors,
     Instruction,
     Label,
     Option,
     Predicate,
 )
-from backend.isa.messages import END_OF_THREAD
 from backend.isa.opcodes import (
     CALL_OPCODES,
     MACRO_FUNCTIONS,
@@ -36,7 +34,7 @@ from backend.isa.operand_parser import KnownOperands, OperandParser
 from backend.isa.operands import Flag
 from backend.isa.printer import ALIGN16_OPTION, CHANNEL_NAMES, has_implicit_exec_size
 from backend.isa.scanner import Scanner
-from backend.isa.targets import CHANNEL_COUNT
+from backend.isa.targets import GEN9, Target
 
 T = TypeVar("T")
 
@@ -66,12 +64,13 @@ class _Prefix(NamedTuple):
     flag: Flag | None = None
 
 
-def parse_assembly(text: str, file: str) -> Code:
-    return _Parser(Scanner(text, file)).code()
+def parse_assembly(text: str, file: str, target: Target = GEN9) -> Code:
+    return _Parser(Scanner(text, file), target).code()
 
 
 class _Parser:
-    def __init__(self, scanner: Scanner) -> None:
+    def __init__(self, scanner: Scanner, target: Target) -> None:
+        self._target = target
         self._scanner = scanner
         self._definitions: dict[str, int] = {}  # each label's position in the text
         self._uses: dict[str, int] = {}
@@ -194,8 +193,9 @@ class _Parser:
         if scanner.accept("|"):
             match = scanner.need(_CHANNEL_OFFSET, "a channel offset, such as M8")
             channel_offset = int(match[1])
-            if channel_offset >= CHANNEL_COUNT:
-                raise scanner.error(f"there are only {CHANNEL_COUNT} channels", match.start())
+            count = self._target.channel_count
+            if channel_offset >= count:
+                raise scanner.error(f"there are only {count} channels", match.start())
         scanner.expect(")")
         return exec_size, channel_offset
 
@@ -228,7 +228,8 @@ class _Parser:
         )
         if head.opcode.form is Form.SEND:
             extended = operands.descriptor("the extended descriptor")
-            descriptors = Descriptors(extended, operands.descriptor("the message descriptor"))
+            main = operands.descriptor("the message descriptor")
+            descriptors = self._target.messages.decode(extended, main)
         return replace(head, dst=dst, sources=sources, saturate=saturate, descriptors=descriptors)
 
     def _with_targets(self, head: Instruction, operands: OperandParser) -> Instruction:
@@ -239,11 +240,13 @@ class _Parser:
             if opcode is Opcode.BRC:
                 self._scanner.accept("null")  # one register pair holds both of its targets
             return replace(head, dst=dst, sources=(source,))
-        jip = self._target("a label")
-        uip = self._target("a second label, the UIP") if opcode in TWO_TARGET_OPCODES else None
+        jip = self._branch_target("a label")
+        uip = (
+            self._branch_target("a second label, the UIP") if opcode in TWO_TARGET_OPCODES else None
+        )
         return replace(head, dst=dst, jip=jip, uip=uip)
 
-    def _target(self, what: str) -> BranchTarget:
+    def _branch_target(self, what: str) -> BranchTarget:
         scanner = self._scanner
         target: BranchTarget
         if name := scanner.take(_NAME):
@@ -281,14 +284,10 @@ class _Parser:
 def _with_both_end_marks(instruction: Instruction) -> Instruction:
     """{EOT} and a bit of the extended descriptor are one field: either implies the other."""
     descriptors = instruction.descriptors
-    if descriptors is None or not isinstance(descriptors.extended, int):
+    if descriptors is None or not instruction.ends_thread:
         return instruction
-    if Option.END_OF_THREAD in instruction.options or END_OF_THREAD.read(descriptors.extended):
-        return replace(
-            instruction,
-            descriptors=replace(
-                descriptors, extended=descriptors.extended | END_OF_THREAD.place(1)
-            ),
-            options=instruction.options | {Option.END_OF_THREAD},
-        )
-    return instruction
+    return replace(
+        instruction,
+        descriptors=descriptors.family.with_end_of_thread(descriptors),
+        options=instruction.options | {Option.END_OF_THREAD},
+    )

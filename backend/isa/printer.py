@@ -102,7 +102,7 @@ def _words(instruction: Instruction) -> Iterator[tuple[str, str]]:
         yield name, _operand(instruction, name, operand)
     if descriptors := instruction.descriptors:
         yield "", _descriptor(descriptors.extended, digits=1)
-        yield "", _descriptor(descriptors.message, digits=8)
+        yield "", _descriptor(descriptors.main, digits=8)
     for target in (instruction.jip, instruction.uip):
         if target is not None:
             yield "", _target(target)

@@ -2,11 +2,10 @@
 
 from functools import cache
 
-from backend.isa.instruction import Descriptors, Instruction
-from backend.isa.messages import message_lengths
+from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
 from backend.isa.operands import SCALAR, Destination, Region, Register, RegisterFile, Source
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import GEN9, Target
 from backend.isa.types import Type
 
 # The values that a region's fields can hold.
@@ -41,37 +40,36 @@ def _offsets(
     return tuple((first + row * vstride + column * hstride) * size for row, column in places)
 
 
-def base_address(operand: Destination | Source) -> int:
+def base_address(operand: Destination | Source, target: Target = GEN9) -> int:
     """What to add to offsets to get addresses in the GRF file; 0 for anything outside it."""
     register = operand.register
     if isinstance(register, Register) and register.file is RegisterFile.GRF:
-        return register.number * GRF_BYTES
+        return register.number * target.grf_bytes
     return 0
 
 
-def extent(instruction: Instruction, name: str, operand: Destination | Source) -> range:
+def extent(
+    instruction: Instruction, name: str, operand: Destination | Source, target: Target = GEN9
+) -> range:
     """From the first byte that the operand touches to its last, counted like `lane_offsets`.
 
     A send's operands have no region: its descriptors say how many registers they cover.
     """
     if instruction.opcode.form is Form.SEND:
         start = operand.subregister * operand.type.size
-        return range(start, start + _payload_registers(instruction.descriptors, name) * GRF_BYTES)
+        registers = instruction.descriptors.lengths.get(name, 0) if instruction.descriptors else 0
+        return range(start, start + registers * target.grf_bytes)
     offsets = lane_offsets(operand, instruction.exec_size)
     return range(min(offsets), max(offsets) + operand.type.size)
 
 
-def _payload_registers(descriptors: Descriptors | None, name: str) -> int:
-    return message_lengths(descriptors).get(name, 0) if descriptors else 0
-
-
-def strided_region(type: Type, stride: int, exec_size: int) -> Region:
+def strided_region(type: Type, stride: int, exec_size: int, target: Target = GEN9) -> Region:
     """The source region that reads every `stride`-th element, from the start of a register."""
     if stride == 0 or exec_size == 1:
         return SCALAR
     if stride > 1:
         return Region(stride, 1, 0)
-    width = min(exec_size, GRF_BYTES // type.size, 16)  # a row may not cross a register
+    width = min(exec_size, target.grf_bytes // type.size, 16)  # a row may not cross a register
     return Region(width, width, 1)
 
 

@@ -23,7 +23,7 @@ from backend.isa.instruction import (
     instructions_of,
     label_positions,
 )
-from backend.isa.messages import Layout, decode_message
+from backend.isa.messages import Layout
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import (
     NULL,
@@ -98,10 +98,7 @@ def _copy_of(added: Instruction) -> tuple[Numbers, Numbers] | None:
         raise InternalError(f"{format_instruction(added)}: a spill must move every lane")
     if added.descriptors is None:
         return _span(_start(added.dst), 2), _span(_start(added.sources[0]), 2)
-    extended = added.descriptors.extended
-    descriptor = added.descriptors.message
-    assert isinstance(extended, int) and isinstance(descriptor, int)
-    message = decode_message(extended, descriptor)
+    message = added.message
     assert message is not None
     slot = _span(_SCRATCH_AT + message.scratch_offset, message.element_size)
     if message.kind.reads:
@@ -182,10 +179,10 @@ class _Checker:
 
     def _is_sent(self, send: Instruction, name: str, offsets: Numbers) -> NDArray[np.bool_]:
         """The rest is padding: that of a byte or word in its dword, and the lanes beyond one."""
-        assert send.descriptors and isinstance(send.descriptors.extended, int)
-        descriptor = send.descriptors.message
-        bits = descriptor if isinstance(descriptor, int) else self._a0_immediates[0]
-        message = decode_message(send.descriptors.extended, bits)
+        assert send.descriptors
+        if isinstance(send.descriptors.main, Source):
+            send = send.with_descriptor(self._a0_immediates[0])
+        message = send.message
         assert message is not None
         size = message.element_size if name == "src1" else 8 if message.kind.is_a64 else 4
         is_one_lane = send.exec_size == 1 and message.kind.layout is not Layout.CONTROL

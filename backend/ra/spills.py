@@ -12,10 +12,10 @@ from dataclasses import replace
 from backend.base.errors import Error
 from backend.base.provenance import Origin, derive
 from backend.isa.instruction import Code, Instruction, Label, instructions_of
-from backend.isa.messages import Kind, Message, encode_message
+from backend.isa.messages import Kind, Message
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import NULL, Destination, Source, VirtualRegister
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import GEN9, GRF_BYTES
 from backend.isa.types import Type
 from backend.ra.intervals import Interval
 from backend.ra.linear_scan import scan
@@ -136,7 +136,7 @@ class Spiller:
                 else Destination(NULL, Type.UD),
                 (header,) if kind.reads else (header, data),
                 no_mask=True,
-                descriptors=encode_message(message),
+                descriptors=GEN9.messages.encode(message),
                 origin=replace(origin),  # each instruction has an identity of its own
             )
 

@@ -1,7 +1,6 @@
 """What a thread's next instruction does, found by running it and taking it back."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -116,9 +115,9 @@ def _message_places(
         or not descriptors
     ):
         return range(0)
-    if isinstance(descriptors.message, Source):
+    if isinstance(descriptors.main, Source):
         in_a0 = int(machine.thread_record(thread)["address"].view(np.uint32)[0])
-        instruction = replace(instruction, descriptors=replace(descriptors, message=in_a0))
+        instruction = instruction.with_descriptor(in_a0)
     span = extent(instruction, name, operand)
     base = base_address(operand)
     return range(base + span.start, min(base + span.stop, machine.program.layout.register_bytes), 4)

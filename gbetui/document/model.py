@@ -18,7 +18,6 @@ from backend.encode.zebin_writer import write_zebin
 from backend.isa.describe import describe_send
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, instructions_of
-from backend.isa.messages import message_of
 from backend.isa.rules import check_code
 from backend.isa.targets import Target
 from gbetui.document.ancestry import nearest_among
@@ -97,7 +96,7 @@ class Unit:
 
     def access_note(self, instruction: Instruction) -> str | None:
         """Where a send's pointer may point, if its descriptors do not say."""
-        message = message_of(instruction)
+        message = instruction.message
         if not instruction.descriptors or (message and not message.kind.is_a64):
             return None
         notes = self.build.access_notes

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from backend.abi.interface import KernelInterface
 from backend.base.errors import Error
 from backend.isa.instruction import Instruction
-from backend.isa.messages import Kind, message_of
+from backend.isa.messages import Kind
 from backend.isa.operands import Immediate, Operand, Register, RegisterFile
 from backend.isa.targets import GRF_BYTES
 from backend.sim.control import RunControl
@@ -190,7 +190,7 @@ def _operand_form(operand: Operand) -> Hashable:
 def _spilled_bytes(instructions: Sequence[Instruction]) -> int:
     """Not the size of scratch memory: ocloc also keeps private arrays there, and rounds it up."""
     offsets: set[int] = set()
-    for message in filter(None, map(message_of, instructions)):
+    for message in filter(None, (each.message for each in instructions)):
         if message.kind is Kind.SCRATCH_WRITE:
             start = message.scratch_offset
             offsets.update(range(start, start + message.element_size, GRF_BYTES))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from backend.isa.instruction import Instruction
-from backend.isa.messages import HAS_HEADER, Layout, message_lengths, message_of
+from backend.isa.messages import Layout
 from backend.isa.opcodes import Form
 from backend.isa.operands import Destination, Source
 from backend.isa.regions import extent, lane_offsets
@@ -51,7 +51,7 @@ def _lane_places(
 def _message_part(instruction: Instruction, name: str, span: range) -> list[Element]:
     """src1 goes on where src0 ends. A register of unknown content is one element."""
     assert instruction.descriptors
-    skipped = message_lengths(instruction.descriptors).get("src0", 0) * GRF_BYTES * (name == "src1")
+    skipped = instruction.descriptors.lengths.get("src0", 0) * GRF_BYTES * (name == "src1")
     known = [
         element._replace(offset=element.offset - skipped + span.start)
         for element in _message_elements(instruction, is_reply=name == "dst")
@@ -62,16 +62,15 @@ def _message_part(instruction: Instruction, name: str, span: range) -> list[Elem
 
 
 def _message_elements(instruction: Instruction, is_reply: bool) -> Iterator[Element]:
-    message = message_of(instruction)
+    message = instruction.message
     descriptors = instruction.descriptors
     if not (message and descriptors and message.kind.layout in _LAYOUTS_WITH_LANES):
         return
-    assert isinstance(descriptors.message, int)
     offset = 0
     blocks = []
     data_blocks = len(message.components)
     if not is_reply:
-        if HAS_HEADER.read(descriptors.message):
+        if descriptors.has_header:
             yield Element(0, GRF_BYTES, (), "header")
             offset = GRF_BYTES
         blocks.append(("addresses", 8 if message.kind.is_a64 else 4))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from backend.isa.instruction import Instruction
-from backend.isa.messages import Layout, message_of
+from backend.isa.messages import Layout
 from backend.isa.operands import Immediate
 from backend.sim.layout import GARBAGE
 from gbetui.debug.sights import Effect, Memory, Operand
@@ -61,7 +61,7 @@ class PayloadValue(NamedTuple):
 
 def block_access(instruction: Instruction, effect: Effect) -> str:
     """In words, if the message moves one run of bytes. Its channels are then no work-items."""
-    message = message_of(instruction)
+    message = instruction.message
     accesses = effect.accesses
     if not (message and message.kind.layout in (Layout.BLOCK, Layout.SCRATCH) and accesses):
         return ""

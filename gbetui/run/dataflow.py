@@ -5,7 +5,7 @@ value has the terms of both. So its results are hints for a guess, and prove not
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -21,10 +21,8 @@ from backend.isa.instruction import (
 from backend.isa.messages import (
     BLOCK_OFFSET_DWORD,
     STATELESS_INDEX,
-    SURFACE,
     Layout,
     Message,
-    message_of,
 )
 from backend.isa.opcodes import Form, MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source
@@ -191,20 +189,14 @@ class _Tracer:
         return values.pop() if len(values) == 1 else terms.add(*values)
 
     def _send(self, position: int, send: Instruction) -> None:
-        send = self._with_descriptor(send)
-        message = message_of(send)
+        # A pointer into one of several buffers has its descriptor in a0. The surface is not known.
+        send = send.with_descriptor(self._descriptor | STATELESS_INDEX)
+        message = send.message
         buffer = None
         if message and message.kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
             buffer = self._note_access(position, send, message)
         loaded = terms.variable(Kind.LOADED, ELSEWHERE if buffer is None else buffer)
         self._registers |= dict.fromkeys(_payload_places(send, "dst"), loaded)
-
-    def _with_descriptor(self, send: Instruction) -> Instruction:
-        """A pointer into one of several buffers has it in a0. The surface is not known."""
-        if not send.descriptors or isinstance(send.descriptors.message, int):
-            return send
-        descriptor = self._descriptor | SURFACE.place(STATELESS_INDEX)
-        return replace(send, descriptors=replace(send.descriptors, message=descriptor))
 
     def _note_access(self, position: int, instruction: Instruction, message: Message) -> int | None:
         payload = _payload_places(instruction, "src0")

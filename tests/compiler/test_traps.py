@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import gbetui
-from backend.isa.messages import decode_message
 from backend.isa.operands import Source
 from tests.compiler.helpers import (
     assert_agrees_with_pocl,
@@ -37,14 +36,12 @@ def sends(kernel):
 
 
 def loops_over_buffers(kernel):
-    return sum(isinstance(each.descriptors.message, Source) for each in sends(kernel))
+    return sum(isinstance(each.descriptors.main, Source) for each in sends(kernel))
 
 
 def a64_messages(kernel):
-    fixed = (
-        each.descriptors for each in sends(kernel) if isinstance(each.descriptors.message, int)
-    )
-    return sum(decode_message(each.extended, each.message).kind.is_a64 for each in fixed)
+    fixed = (each.descriptors for each in sends(kernel) if isinstance(each.descriptors.main, int))
+    return sum(each.meaning.kind.is_a64 for each in fixed)
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32, np.int64])

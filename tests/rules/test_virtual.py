@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from backend.isa.instruction import Descriptors, Instruction, Predicate
+from backend.isa.instruction import Instruction, Predicate
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import (
     NULL,
@@ -16,6 +16,7 @@ from backend.isa.operands import (
     VirtualRegister,
 )
 from backend.isa.rules import check_code
+from backend.isa.targets import GEN9
 from backend.isa.types import Type
 from tests.rules.generator import Plausible
 from tests.rules.vectors import parse
@@ -65,7 +66,7 @@ def test_a_register_is_judged_at_the_worst_place_that_it_may_get():
 
 def test_payloads_overlap_only_within_one_register():
     def write(addresses, data):
-        descriptors = Descriptors(0x8C, 0x04025E00)
+        descriptors = GEN9.messages.decode(0x8C, 0x04025E00)
         dst = Destination(NULL, Type.UD)
         return Instruction(Opcode.SENDS, 16, dst, (addresses, data), descriptors=descriptors)
 
@@ -86,7 +87,7 @@ def test_rules_about_register_numbers_wait_for_allocation():
         8,
         Destination(NULL, Type.UD),
         (Source(OTHER, Type.UD),),
-        descriptors=Descriptors(0x27, 0x02000010),
+        descriptors=GEN9.messages.decode(0x27, 0x02000010),
     )
     assert broken_rules(end) == []
 

@@ -6,8 +6,9 @@ from backend.abi.interface import Binding, KernelInterface, PayloadField, Payloa
 from backend.abi.launch import make_launch
 from backend.abi.signature import Parameter, ParameterKind
 from backend.isa.executable import Executable
-from backend.isa.messages import Message, encode_message
+from backend.isa.messages import Message
 from backend.isa.parser import parse_assembly
+from backend.isa.targets import GEN9
 from backend.sim.run import simulate
 
 DTYPES = {
@@ -57,10 +58,8 @@ BARRIER = """
 
 
 def send(kind, dst="null", address="r12", data="null", size="(8)", **fields):
-    descriptors = encode_message(Message(kind, **fields))
-    return (
-        f"sends {size} {dst} {address} {data} {descriptors.extended:#x} {descriptors.message:#x}\n"
-    )
+    descriptors = GEN9.messages.encode(Message(kind, **fields))
+    return f"sends {size} {dst} {address} {data} {descriptors.extended:#x} {descriptors.main:#x}\n"
 
 
 def kernel(text, names="o", simd=8, end=END, **interface):

@@ -6,7 +6,8 @@ The core has a way of its own for runs, for adjacent elements and for lanes that
 import numpy as np
 import pytest
 
-from backend.isa.messages import Kind, Message, encode_message
+from backend.isa.messages import Kind, Message
+from backend.isa.targets import GEN9
 from tests.sim.harness import kernel, launch
 
 LANES = 16
@@ -22,8 +23,8 @@ SHAPES = [
 
 
 def send(kind, dst="null", address="r12", data="null", predicate="", **fields):
-    descriptors = encode_message(Message(kind, lanes=LANES, **fields))
-    numbers = f"{descriptors.extended:#x} {descriptors.message:#x}"
+    descriptors = GEN9.messages.encode(Message(kind, lanes=LANES, **fields))
+    numbers = f"{descriptors.extended:#x} {descriptors.main:#x}"
     return f"{predicate} sends (16) {dst} {address} {data} {numbers}\n"
 
 

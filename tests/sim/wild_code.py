@@ -16,8 +16,8 @@ from backend.abi.launch import make_launch
 from backend.base.errors import Error
 from backend.encode.decoder import decode
 from backend.encode.encoder import encode
-from backend.isa.instruction import Condition, Descriptors, Instruction, Option, Predicate
-from backend.isa.messages import AtomicOperation, Kind, Layout, Message, encode_message
+from backend.isa.instruction import Condition, Instruction, Option, Predicate
+from backend.isa.messages import AtomicOperation, Kind, Layout, Message
 from backend.isa.opcodes import CALL_OPCODES, Form, MathFunction, Opcode
 from backend.isa.operands import (
     Destination,
@@ -29,6 +29,7 @@ from backend.isa.operands import (
     RegisterFile,
     Source,
 )
+from backend.isa.targets import GEN9
 from backend.isa.types import Type
 from backend.sim import machine as machine_module
 from backend.sim.dispatch import Dispatch
@@ -87,11 +88,13 @@ class Generator(random.Random):
             operation=self.choice([*AtomicOperation]) if kind.layout is Layout.ATOMIC else None,
             replies=self.random() < 0.5,
         )
-        made = encode_message(message)
+        made = GEN9.messages.encode(message)
         if self.random() < 0.03:
-            return Descriptors(made.extended, Source(Register(RegisterFile.ADDRESS), Type.UD))
-        return Descriptors(
-            made.extended, made.message ^ (self.random() < 0.3) << self.randrange(29)
+            return GEN9.messages.decode(
+                made.extended, Source(Register(RegisterFile.ADDRESS), Type.UD)
+            )
+        return GEN9.messages.decode(
+            made.extended, made.main ^ (self.random() < 0.3) << self.randrange(29)
         )
 
     def instruction(self):

@@ -95,12 +95,14 @@ class KernelDraft:
         if not code:
             raise self.corrupt("there is no instruction")
         try:
-            decoded = decode(code, self.place.file, relocations)
+            decoded = decode(code, self.place.file, relocations, target=self.target)
         except Error as error:
             raise Error(f"in the kernel {interface.name}: {error.message}", self.place) from None
         if not self.target.can_compile:
             self.obstacles.append(f"it uses the 32-bit addresses of {self.target.products}")
-        executable = Executable(decoded, interface, data.segments, data.pointers)
+        executable = Executable(
+            decoded, interface, data.segments, data.pointers, target=self.target
+        )
         obstacle = next(iter(self.obstacles), None)
         return BinaryKernel(interface.name, executable, code, obstacle, self.target)
 

@@ -12,8 +12,9 @@ from backend.encode.operand_bits import (
     unpack_destination,
     unpack_place,
 )
-from backend.isa.instruction import Descriptors, Instruction, Option
-from backend.isa.messages import END_OF_THREAD, SECOND_PAYLOAD_LENGTH, SHARED_FUNCTION
+from backend.isa.data_port import END_OF_THREAD, SECOND_PAYLOAD_LENGTH, SHARED_FUNCTION
+from backend.isa.instruction import Instruction, Option
+from backend.isa.messages import Descriptors
 from backend.isa.opcodes import SPLIT_SEND_OPCODES
 from backend.isa.operands import Destination, Source
 from backend.isa.types import Type
@@ -37,7 +38,7 @@ def pack(instruction: Instruction, dst: Destination) -> int:
 
 def _pack_plain(dst: Destination, payload: Source, descriptors: Descriptors) -> int:
     extended = descriptors.extended
-    message = descriptors.message
+    message = descriptors.main
     if isinstance(extended, Source):
         raise UnencodableError("only sends can take its extended descriptor from a register")
     if SECOND_PAYLOAD_LENGTH.read(extended):
@@ -52,7 +53,7 @@ def _pack_plain(dst: Destination, payload: Source, descriptors: Descriptors) -> 
 
 def _pack_split(dst: Destination, payloads: list[Source], descriptors: Descriptors) -> int:
     extended = descriptors.extended
-    message = descriptors.message
+    message = descriptors.main
     bits = layout.DST_TYPE.place(dst.type) | pack_place(layout.SPLIT_DST_PLACE, dst)
     for fields, payload in zip(layout.SPLIT_PAYLOAD_PLACES, payloads, strict=True):
         bits |= pack_place(fields, payload)
@@ -93,7 +94,7 @@ def unpack(word: Word, head: Instruction) -> Instruction:
         message = word.read(layout.MESSAGE_DESCRIPTOR)
     else:
         message = _unpack_dwords(word, _DESCRIPTOR_PLACE)
-    descriptors = Descriptors(extended | _unpack_extended_low(word, head), message)
+    descriptors = word.messages.decode(extended | _unpack_extended_low(word, head), message)
     dst = replace(unpack_destination(word), stride=1)
     return replace(head, dst=dst, sources=(payload,), descriptors=descriptors)
 
@@ -110,9 +111,9 @@ def _unpack_split(word: Word, head: Instruction) -> Instruction:
         extended |= SECOND_PAYLOAD_LENGTH.place(word.read(layout.SPLIT_SECOND_LENGTH))
         extended |= _unpack_extended_low(word, head)
     if word.read(layout.SPLIT_MESSAGE_IN_REGISTER):
-        descriptors = Descriptors(extended, Source(ADDRESS_REGISTER, Type.UD))
+        descriptors = word.messages.decode(extended, Source(ADDRESS_REGISTER, Type.UD))
     else:
-        descriptors = Descriptors(extended, word.read(layout.MESSAGE_DESCRIPTOR))
+        descriptors = word.messages.decode(extended, word.read(layout.MESSAGE_DESCRIPTOR))
     dst = Destination(register, type, subregister)
     return replace(head, dst=dst, sources=payloads, descriptors=descriptors)
 

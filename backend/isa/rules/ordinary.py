@@ -4,12 +4,10 @@ Text can say things that no rule forbids and yet no bits can hold, such as {EOT}
 repair mends those, so a form that inherits one is withheld. When in doubt, the answer is no.
 """
 
-from backend.isa.instruction import Condition, Descriptors, Instruction, Option
+from backend.isa.instruction import Condition, Instruction, Option
 from backend.isa.messages import (
-    END_OF_THREAD,
     OWORD_BYTES,
-    SECOND_PAYLOAD_LENGTH,
-    SHARED_FUNCTION,
+    Descriptors,
 )
 from backend.isa.opcodes import MACRO_FUNCTIONS, SPLIT_SEND_OPCODES, Form, Opcode
 from backend.isa.operands import SCALAR, Flag, Register, RegisterFile, Source
@@ -78,16 +76,14 @@ def _suits_a_macro(access: AnyAccess) -> bool:
 
 def _is_ordinary_send(subject: Subject, descriptors: Descriptors) -> bool:
     extended = descriptors.extended
-    message = descriptors.message
     if any(access.first_byte for access in subject.accesses):
         return False
     if any(source.operand.negate or source.operand.absolute for source in subject.sources):
         return False
-    if isinstance(message, int) and message >> 31:  # that bit of the instruction is EOT
+    if descriptors.family.has_stray_bits(descriptors, subject.opcode.source_count):
         return False
     is_split = subject.opcode in SPLIT_SEND_OPCODES
     if isinstance(extended, Source):
         words = 2 * (extended.subregister + 1)
         return is_split and extended.type.size == 4 and words <= subject.target.address_words
-    fields = [SHARED_FUNCTION, END_OF_THREAD] + [SECOND_PAYLOAD_LENGTH] * is_split
-    return extended & 0xFFFF == sum(field.place(field.read(extended)) for field in fields)
+    return True

@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Generic, TypeVar
 
 from backend.isa.instruction import Instruction, Option
-from backend.isa.messages import END_OF_THREAD
 from backend.isa.opcodes import LOGIC_OPCODES, Form, MathFunction, Opcode
 from backend.isa.operands import (
     Destination,
@@ -47,12 +46,6 @@ def assumed_start(register: Storage) -> int:
     if register.fixed_address is not None:
         return register.fixed_address % GRF_BYTES
     return register.alignment if register.alignment + register.size <= GRF_BYTES else 0
-
-
-def ends_thread(instruction: Instruction) -> bool:
-    extended = instruction.descriptors.extended if instruction.descriptors else None
-    in_descriptor = isinstance(extended, int) and bool(END_OF_THREAD.read(extended))
-    return in_descriptor or Option.END_OF_THREAD in instruction.options
 
 
 @lru_cache(maxsize=4096)

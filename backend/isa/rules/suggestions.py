@@ -10,7 +10,7 @@ from backend.isa.rules.ordinary import is_ordinary
 from backend.isa.rules.registry import faults_of
 from backend.isa.rules.rule import Rewrite
 from backend.isa.rules.search import Search
-from backend.isa.rules.subject import Subject, ends_thread
+from backend.isa.rules.subject import Subject
 from backend.isa.rules.temporaries import (
     Homes,
     named_grfs,
@@ -83,7 +83,7 @@ class Suggester:
         return spare or physical_homes(temporaries, taken)
 
     def _grfs_in_use(self, instruction: Instruction) -> set[int]:
-        return set() if ends_thread(instruction) else self._grfs_of_code
+        return set() if instruction.ends_thread else self._grfs_of_code
 
     def _clobber_note(self, instruction: Instruction, homes: Homes) -> tuple[str, ...]:
         numbers = sorted(

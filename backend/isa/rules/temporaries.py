@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from backend.isa.instruction import Instruction
-from backend.isa.messages import message_lengths
 from backend.isa.operands import (
     Destination,
     Immediate,
@@ -39,7 +38,7 @@ def named_grfs(instructions: Iterable[Instruction], target: Target) -> set[int]:
                 continue
             start = access.extent.start
             stop = access.extent.stop
-            if descriptors and access.name not in message_lengths(descriptors):
+            if descriptors and access.name not in descriptors.lengths:
                 stop = start + MAX_RESPONSE_LENGTH * GRF_BYTES  # known only at run time
             numbers.update(range(start // GRF_BYTES, -(-stop // GRF_BYTES)))
     return numbers

@@ -8,11 +8,11 @@ from backend.ir import opcodes as ir
 from backend.ir.instruction import Instruction
 from backend.ir.values import Register
 from backend.isa.instruction import Condition, Label
-from backend.isa.messages import STATELESS_INDEX, Kind, Message, encode_message
+from backend.isa.messages import STATELESS_INDEX, Kind, Message
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Destination, RegisterFile, Source
 from backend.isa.operands import Register as GenRegister
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import GEN9, GRF_BYTES
 from backend.isa.types import Type, integer_type
 from backend.select.dag import Edge, Node
 from backend.select.homes import SLOT_BYTES, Home, header_slot
@@ -101,7 +101,7 @@ def emit_send(
 ) -> None:
     dst = response.destination(Type.UD) if response else null(Type.UD)
     sources = [Source(home.register, Type.UD, home.offset // 4) for home in payloads]
-    more.setdefault("descriptors", encode_message(message))
+    more.setdefault("descriptors", GEN9.messages.encode(message))
     opcode = Opcode.SENDS if len(payloads) == 2 else Opcode.SEND
     s.emit(opcode, replace(dst, stride=1), *sources, **more)
 
@@ -158,11 +158,11 @@ def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: Home) 
     chosen = lowest.source(Type.UW, 1)
     served = Guard(s.new_flag())
     s.emit(Opcode.CMP, null(Type.UW), index, chosen, condition=Condition.EQ, flag=served.flag)
-    descriptors = encode_message(transfer.message)
-    assert isinstance(descriptors.message, int)
-    rest = immediate(descriptors.message, Type.UD)
+    descriptors = GEN9.messages.encode(transfer.message)
+    assert isinstance(descriptors.main, int)
+    rest = immediate(descriptors.main, Type.UD)
     s.emit(Opcode.OR, Destination(_DESCRIPTOR, Type.UD), chosen, rest, exec_size=1)
-    descriptors = replace(descriptors, message=Source(_DESCRIPTOR, Type.UD))
+    descriptors = descriptors.with_main(Source(_DESCRIPTOR, Type.UD))
     fields = served.fields() | {"descriptors": descriptors}
     emit_send(s, transfer.message, transfer.response, *transfer.payloads, **fields)
     s.emit(Opcode.WHILE, None, jip=again, **served.opposite().fields())

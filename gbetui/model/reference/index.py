@@ -3,6 +3,7 @@
 from backend.isa.messages import Kind
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.rules.registry import RULES
+from backend.isa.targets import DEFAULT_TARGET
 from backend.isa.types import Type
 from gbetui.model.reference import gbe, languages, messages, syntax
 from gbetui.model.reference.bit_fields import FIELDS
@@ -21,7 +22,7 @@ def all_entries() -> list[Topic]:
         *syntax.CONDITIONS.values(),
         *syntax.OPTIONS.values(),
         *(messages.DESCRIPTOR, messages.EXTENDED_DESCRIPTOR, messages.MESSAGE_OPERAND),
-        *map(messages.message_entry, Kind),
+        *(messages.message_entry(kind, DEFAULT_TARGET.messages) for kind in Kind),
         *map(rule_entry, RULES.values()),
         *FIELDS.values(),
         gbe.REGISTER,

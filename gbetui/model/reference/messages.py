@@ -1,10 +1,7 @@
 """A send's two descriptors, and the messages that they ask for."""
 
-from backend.base.wording import counted
 from backend.isa import messages
-from backend.isa.describe import unit_name
-from backend.isa.instruction import Descriptors
-from backend.isa.messages import Bits, Kind, Layout, decode_message
+from backend.isa.messages import Bits, Descriptors, Kind, Layout, MessageFamily
 from gbetui.model.reference.topics import Fact, Topic
 
 _LAYOUTS = {
@@ -51,12 +48,11 @@ MESSAGE_OPERAND = Topic(
 )
 
 
-def message_entry(kind: Kind) -> Topic:
+def message_entry(kind: Kind, family: MessageFamily) -> Topic:
     text = _CONTROLS.get(kind) or _LAYOUTS[kind.layout]
     if kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
         text += _A64 if kind.is_a64 else _BOUND
-    name = kind.name.lower().replace("_", " ").replace("a64", "A64")
-    return Topic(name, "message", text, [("Goes to", unit_name(kind.function))])
+    return Topic(kind.title, "message", text, [("Goes to", family.unit_of(kind))])
 
 
 def _field(bits: Bits, meaning: str) -> Fact:
@@ -64,39 +60,16 @@ def _field(bits: Bits, meaning: str) -> Fact:
 
 
 def descriptor_entry(descriptors: Descriptors) -> Topic:
-    extended = descriptors.extended
-    word = descriptors.message
-    if not isinstance(word, int):
+    if not isinstance(descriptors.main, int):
         return DESCRIPTOR
-    message = decode_message(extended, word) if isinstance(extended, int) else None
-    facts = [
-        _field(bits, f"{counted(bits.read(word), 'register')} {where}")
-        for bits, where in (
-            (messages.PAYLOAD_LENGTH, "sent from src0"),
-            (messages.RESPONSE_LENGTH, "returned to dst"),
-        )
-    ]
-    facts.append(
-        _field(messages.HAS_HEADER, ("no header", "a header")[messages.HAS_HEADER.read(word)])
-    )
-    if message is None:
-        return DESCRIPTOR._replace(facts=facts)
-    kind = message.kind
-    if kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
-        facts.append(_field(messages.MESSAGE_TYPE, f"message type 0x{kind.type:02X}"))
-        if not kind.is_a64:
-            facts.append(_field(messages.SURFACE, f"binding table index {message.surface}"))
-    return message_entry(kind)._replace(facts=facts)
+    family = descriptors.family
+    message = descriptors.meaning
+    entry = message_entry(message.kind, family) if message else DESCRIPTOR
+    return entry._replace(facts=[_field(*each) for each in family.explain_main(descriptors)])
 
 
 def extended_entry(descriptors: Descriptors) -> Topic:
-    word = descriptors.extended
-    if not isinstance(word, int):
+    if not isinstance(descriptors.extended, int):
         return EXTENDED_DESCRIPTOR
-    facts = [_field(messages.SHARED_FUNCTION, unit_name(word))]
-    if messages.END_OF_THREAD.read(word):
-        facts.append(_field(messages.END_OF_THREAD, "the thread ends"))
-    if length := messages.SECOND_PAYLOAD_LENGTH.read(word):
-        sent = f"{counted(length, 'register')} sent from src1"
-        facts.append(_field(messages.SECOND_PAYLOAD_LENGTH, sent))
+    facts = [_field(*each) for each in descriptors.family.explain_extended(descriptors)]
     return EXTENDED_DESCRIPTOR._replace(facts=facts)

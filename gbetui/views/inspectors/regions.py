@@ -5,7 +5,6 @@ from itertools import groupby, pairwise
 
 from backend.base.wording import counted
 from backend.isa.instruction import Instruction
-from backend.isa.messages import message_lengths
 from backend.isa.operands import (
     Destination,
     Immediate,
@@ -133,7 +132,7 @@ def _in_words(
         return "a0", f"{text}: each row of {lanes} has its own address in a0"
     if not elements:
         descriptors = instruction.descriptors
-        is_unknown = descriptors and name not in message_lengths(descriptors)
+        is_unknown = descriptors and name not in descriptors.lengths
         extent = "and on, as far as the descriptor in a0 says" if is_unknown else "is not touched"
         return format_register(register), extent
     return None

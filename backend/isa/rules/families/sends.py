@@ -1,7 +1,8 @@
 """Messages: their payloads, responses and descriptors."""
 
+from collections.abc import Mapping
+
 from backend.base.wording import counted
-from backend.isa.messages import message_lengths
 from backend.isa.opcodes import SPLIT_SEND_OPCODES, Form
 from backend.isa.operands import Register, RegisterFile, Source, VirtualRegister
 from backend.isa.printer import format_register
@@ -14,7 +15,7 @@ from backend.isa.rules.repairs.sends import (
     load_descriptor,
 )
 from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
-from backend.isa.rules.subject import AnyAccess, Subject, ends_thread
+from backend.isa.rules.subject import AnyAccess, Subject
 from backend.isa.rules.wording import storage_kind
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
 
@@ -22,9 +23,9 @@ FAMILY = Family("Messages", forms=(Form.SEND,))
 FIRST_EOT_GRF = 112
 
 
-def _lengths(subject: Subject) -> dict[str, int]:
+def _lengths(subject: Subject) -> Mapping[str, int]:
     descriptors = subject.instruction.descriptors
-    return message_lengths(descriptors) if descriptors else {}
+    return descriptors.lengths if descriptors else {}
 
 
 def _is_physical(access: AnyAccess) -> bool:
@@ -67,7 +68,7 @@ def send_desc_a0(subject: Subject) -> Faults:
     a0 = Register(RegisterFile.ADDRESS)
     if descriptors is None:
         return
-    message = descriptors.message
+    message = descriptors.main
     extended = descriptors.extended
     if isinstance(message, Source) and (message.register != a0 or message.subregister):
         yield Fault(f"the descriptor is in {_place(message)}, but only a0.0 can hold it")
@@ -130,7 +131,7 @@ def sends_overlap(subject: Subject) -> Faults:
 
 @FAMILY.rule("eot-high-grf", "The payloads of an EOT message lie in r112 to r127.", copy_payload)
 def eot_high_grf(subject: Subject) -> Faults:
-    if not ends_thread(subject.instruction):
+    if not subject.instruction.ends_thread:
         return
     limit = FIRST_EOT_GRF * GRF_BYTES
     for source in subject.sources:
@@ -145,6 +146,6 @@ def eot_high_grf(subject: Subject) -> Faults:
 
 @FAMILY.rule("eot-no-response", "An EOT message has no response.", drop_response, confirmed=False)
 def eot_no_response(subject: Subject) -> Faults:
-    if ends_thread(subject.instruction) and (length := _lengths(subject).get("dst")):
+    if subject.instruction.ends_thread and (length := _lengths(subject).get("dst")):
         response = counted(length, "GRF")
         yield Fault(f"the message ends the thread, yet asks for {response} in reply", "dst")

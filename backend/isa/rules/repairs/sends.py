@@ -2,14 +2,6 @@
 
 from dataclasses import replace
 
-from backend.isa.messages import (
-    PAYLOAD_LENGTH,
-    RESPONSE_LENGTH,
-    Bits,
-    decode_message,
-    encode_message,
-    message_lengths,
-)
 from backend.isa.opcodes import SPLIT_SEND_OPCODES, Opcode
 from backend.isa.operands import NULL, Destination, Register, RegisterFile, Source
 from backend.isa.regions import strided_region
@@ -33,16 +25,12 @@ _DWORDS_A_GRF = GRF_BYTES // Type.UD.size
 _EXTENDED_DESCRIPTOR_DWORD = 2  # of a0; any but 0, which holds the other descriptor, would do
 
 
-def _with_field(descriptor: int, field: Bits, value: int) -> int:
-    return descriptor ^ field.place(field.read(descriptor) ^ value)
-
-
 def copy_payload(subject: Subject, fault: Fault) -> Rewrites:
     payload = subject.source(fault.operand)
     descriptors = subject.instruction.descriptors
     if payload is None or payload.is_null or descriptors is None:
         return
-    dwords = message_lengths(descriptors).get(payload.name, 0) * _DWORDS_A_GRF
+    dwords = descriptors.lengths.get(payload.name, 0) * _DWORDS_A_GRF
     if not dwords or payload.first_byte:
         return
     copy = temporary(Type.UD, dwords)
@@ -62,16 +50,16 @@ def load_descriptor(subject: Subject, fault: Fault) -> Rewrites:
     a0 = Register(RegisterFile.ADDRESS)
     if descriptors is None:
         return
-    message = descriptors.message
+    message = descriptors.main
     extended = descriptors.extended
     if isinstance(message, Source) and (message.register != a0 or message.subregister):
         held = message
         place = Destination(a0, Type.UD)
-        descriptors = replace(descriptors, message=read_back(place, 1))
+        descriptors = descriptors.with_main(read_back(place, 1))
     elif isinstance(extended, Source):
         held = extended
         place = Destination(a0, Type.UD, _EXTENDED_DESCRIPTOR_DWORD)
-        descriptors = replace(descriptors, extended=read_back(place, 1))
+        descriptors = descriptors.family.decode(read_back(place, 1), message)
     else:
         return
     send = replace(subject.instruction, descriptors=descriptors)
@@ -82,22 +70,20 @@ def load_descriptor(subject: Subject, fault: Fault) -> Rewrites:
 def choose_lengths(subject: Subject, fault: Fault) -> Rewrites:
     """The lengths that the message's type calls for, or else the nearest that are allowed."""
     descriptors = subject.instruction.descriptors
-    if descriptors is None or not isinstance(descriptors.message, int):
+    if descriptors is None or not isinstance(descriptors.main, int):
         return
-    descriptor = descriptors.message
-    extended = descriptors.extended
-    message = decode_message(extended, descriptor) if isinstance(extended, int) else None
-    usual = message_lengths(encode_message(message)) if message else {}
+    family = descriptors.family
+    usual = family.encode(descriptors.meaning).lengths if descriptors.meaning else {}
     if fault.operand == "dst":
         what = "response"
-        field = RESPONSE_LENGTH
+        operand = "dst"
         length = min(usual.get("dst", MAX_RESPONSE_LENGTH), MAX_RESPONSE_LENGTH)
     else:
         what = "payload"
-        field = PAYLOAD_LENGTH
+        operand = "src0"
         data = 0 if subject.opcode in SPLIT_SEND_OPCODES else usual.get("src1", 0)
         length = min(usual.get("src0", 1) + data, MAX_PAYLOAD_LENGTH)
-    descriptors = replace(descriptors, message=_with_field(descriptor, field, length))
+    descriptors = family.with_length(descriptors, operand, length)
     send = replace(subject.instruction, descriptors=descriptors)
     yield Rewrite((send,), (f"guesses a {what} length of {length}",))
 
@@ -105,9 +91,8 @@ def choose_lengths(subject: Subject, fault: Fault) -> Rewrites:
 def drop_response(subject: Subject, fault: Fault) -> Rewrites:
     """A thread that has ended could not have read it."""
     descriptors = subject.instruction.descriptors
-    if descriptors and isinstance(descriptors.message, int):
-        message = _with_field(descriptors.message, RESPONSE_LENGTH, 0)
-        silent = replace(descriptors, message=message)
+    if descriptors and isinstance(descriptors.main, int):
+        silent = descriptors.family.with_length(descriptors, "dst", 0)
         yield exactly(
             replace(subject.instruction, dst=Destination(NULL, Type.UD), descriptors=silent)
         )
