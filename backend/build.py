@@ -73,18 +73,18 @@ def recording_errors(build: ProgramBuild | KernelBuild, fallback: Location) -> I
 
 
 @contextmanager
-def blaming(step: str) -> Iterator[None]:
+def blaming(name: str) -> Iterator[None]:
     """A fault of ours is reported with the name of its pass."""
     try:
         yield
     except InternalError as error:
         if error.message.startswith("internal error"):
             raise
-        message = f"internal error in {step}: {error.message}"
+        message = f"internal error in {name}: {error.message}"
         raise InternalError(message, error.location, error.detail) from error
     except Error:
         raise
     except RecursionError:
         raise Error("the kernel's types or expressions nest too deeply") from None
     except Exception as error:
-        raise InternalError(f"internal error in {step}: {error!r}") from error
+        raise InternalError(f"internal error in {name}: {error!r}") from error

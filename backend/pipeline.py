@@ -1,173 +1,399 @@
-"""The one ordered list of passes, from a user's file to allocated Gen code."""
+"""The one ordered list of passes, from a user's file to Gen code that is ready to encode."""
 
 import gc
+import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cache, partial
+from typing import Any, TypeAlias
 
 from backend.base.errors import Error
 from backend.base.location import Location
-from backend.base.optional import SUMMARIES
 from backend.base.reading import encode_text
 from backend.build import KernelBuild, ProgramBuild, Snapshot, blaming, recording_errors
-from backend.encode.compaction import compact
+from backend.encode import compaction
 from backend.frontend.clang import compile_opencl, upgrade_llvm
 from backend.frontend.llvm.listing import list_kernel
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.own_lines import with_own_lines
+from backend.frontend.optimise import define_private_vectors, keep_loops, with_less_unrolling
 from backend.frontend.options import BuildOptions, parse_options
-from backend.frontend.private_vectors import define_private_vectors
 from backend.frontend.program import LlvmProgram, read_headers, read_program
 from backend.frontend.signature import parameters_of
 from backend.frontend.translate.kernel import translate_kernel
-from backend.frontend.unrolling import keep_loops, with_less_unrolling
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.parser import parse_functions
-from backend.ir.passes.clamps import fold_clamps
-from backend.ir.passes.compare_late import compare_late
-from backend.ir.passes.divide import divide_by_constants
+from backend.ir.passes.addresses import share_addresses, step_addresses
+from backend.ir.passes.divide import divide_by_constants, shortcut_divisions
 from backend.ir.passes.flatten import flatten_branches
 from backend.ir.passes.fold_floats import fold_floats
-from backend.ir.passes.hoist import hoist_invariants
 from backend.ir.passes.leave_ssa import leave_ssa
 from backend.ir.passes.lower import lower_operations
 from backend.ir.passes.merge_accesses import load_blocks, merge_loads, merge_stores
-from backend.ir.passes.narrow import narrow_integers
-from backend.ir.passes.narrow_offsets import narrow_offsets
-from backend.ir.passes.number_values import number_values
+from backend.ir.passes.narrow import fold_clamps, narrow_integers, narrow_offsets, skip_conversions
 from backend.ir.passes.order_blocks import order_blocks
-from backend.ir.passes.relieve_pressure import relieve_pressure
-from backend.ir.passes.schedule import schedule
-from backend.ir.passes.share_addresses import share_addresses
-from backend.ir.passes.shortcut_divisions import shortcut_divisions
+from backend.ir.passes.redundancy import hoist_invariants, number_values
+from backend.ir.passes.schedule import compare_late, relieve_pressure, schedule, update_last
 from backend.ir.passes.simplify import simplify
-from backend.ir.passes.skip_conversions import skip_conversions
-from backend.ir.passes.step_addresses import step_addresses
 from backend.ir.passes.surfaces import assign_surfaces, describe_accesses
 from backend.ir.passes.uniforms import find_uniforms
-from backend.ir.passes.update_last import update_last
 from backend.ir.printer import format_function
 from backend.ir.verifier import verify
-from backend.isa.targets import GEN9, GRF_COUNT, Target
-from backend.ra.allocation import allocate_registers, find_peak
-from backend.select.selection import PATTERNS, select_instructions
+from backend.isa.executable import Executable
+from backend.isa.targets import GEN9, Target
+from backend.ra.allocation import Allocation, allocate_registers, find_peak
+from backend.ra.flags import allocate_flags
+from backend.ra.workarounds import pause_after_math, read_flags_before_end
+from backend.select.legalize import legalize_regions
+from backend.select.patterns.macros import math_macro
+from backend.select.selection import OPTIONAL_PATTERNS, PATTERNS, Selection, select_instructions
 from backend.select.selector import Pattern
 
-SIMD_WIDTHS = (16, 8)  # in the order in which they are tried
+SIMD_WIDTHS = GEN9.compiled_widths  # TEMPORARY
 ADDRESSING_MODES = ("auto", "a64")
 EVERY_STEP = "all"  # in `without`
 
-
-Pass = Callable[..., Function]
-
-IR_PASSES: tuple[Pass, ...] = (
-    order_blocks,
-    simplify,
-    fold_floats,
-    assign_surfaces,
-    narrow_offsets,
-    simplify,  # the 64-bit pointers that offsets replaced are dead now
-    narrow_integers,
-    divide_by_constants,
-    shortcut_divisions,
-    fold_clamps,
-    skip_conversions,
-    lower_operations,
-    order_blocks,  # folding may have decided branches
-    simplify,
-    flatten_branches,
-    number_values,
-    hoist_invariants,
-    share_addresses,
-    step_addresses,
-    find_uniforms,
-    load_blocks,
-    merge_loads,
-    merge_stores,
-    relieve_pressure,
-    compare_late,
-    update_last,
-    schedule,
-    leave_ssa,
-)
-# A build for the simulator's checks keeps each access and each branch where the source has it.
-_HARMLESS_TO_CHECKS = (narrow_integers, number_values)
+Transform: TypeAlias = Callable[..., Any]
 
 
 @dataclass(frozen=True, slots=True)
 class Substitutes:
-    """Passes and patterns to use in the place of ours, by the names of ours."""
+    """Passes on GBE IR or Gen code, and patterns, to use in the place of ours, by our names."""
 
-    passes: Mapping[str, Pass] = field(default_factory=dict)
+    passes: Mapping[str, Transform] = field(default_factory=dict)
     patterns: Mapping[str, Pattern] = field(default_factory=dict)
 
 
-_NONE = Substitutes()
+@dataclass(frozen=True, slots=True)
+class CompileOptions:
+    target: Target
+    build_options: Sequence[str] = ()  # OpenCL's
+    simd: int | None = None
+    addressing: str = "auto"
+    without: Collection[str] = ()  # the optional passes and patterns to leave out, by name
+    substitutes: Substitutes = field(default_factory=Substitutes)
+    to_check: str | None = None  # the one kernel to build, for the simulator's checks
+
+    def uses(self, transform: Transform) -> bool:
+        return transform.__name__ not in self.without
+
+
+class _OutOfRegistersError(Exception):
+    """The kernel does not fit at this SIMD width, and a narrower one is left to try."""
+
+
+class _Compilation:
+    """Takes one kernel through the passes on GBE IR and on Gen code, and records what they make."""
+
+    def __init__(self, kernel: KernelBuild, options: CompileOptions) -> None:
+        self._kernel = kernel
+        self._options = options
+        self._verified: set[Instruction] = set()
+        self._may_spill = False
+
+    def run(self, function: Function) -> None:
+        """A width that was asked for is kept. Otherwise a narrower one is preferred to spilling."""
+        kernel = self._kernel
+        kernel.passes = [Snapshot("translate" if kernel.translation else "read", function)]
+        try:
+            if function.is_ssa:
+                function = self._run_passes(Stage.GBE, function)
+        finally:
+            last = kernel.passes[-1].code
+            assert isinstance(last, Function)
+            kernel.gbe = tuple(format_function(last))
+        kernel.access_notes = describe_accesses(function)
+
+        gbe_passes = len(kernel.passes)
+        widths = _widths(function, self._options.simd)
+        for kernel.simd in widths:
+            self._may_spill = kernel.simd == widths[-1]
+            del kernel.passes[gbe_passes:]
+            with suppress(_OutOfRegistersError):
+                kernel.allocated = self._run_passes(Stage.GEN, function)
+                return
+
+    def _run_passes(self, stage: "Stage", code: Any, has_spilled: bool = False) -> Any:
+        for each in PASSES:
+            is_due = each.stage is stage and (each.after_spills or not has_spilled)
+            if is_due and each.runs_with(self._options):
+                code = self._run_pass(each, code)
+        return code
+
+    def _run_pass(self, row: "Pass", before: Any) -> Any:
+        transform = self._options.substitutes.passes.get(row.name, row.transform)
+        with blaming(row.name):
+            code = row.call(self, transform, before) if row.call else transform(before)
+            if code and row.is_shown:
+                self._kernel.passes.append(Snapshot(row.name, code))
+            if isinstance(code, Function) and code is not before:
+                verify(code, self._verified)
+                self._verified = set(code.instructions())
+        if code is None:
+            raise _OutOfRegistersError
+        return code
+
+    # The passes that take more than the code, or give more.
+
+    def address(self, assign: Callable[..., Function], function: Function) -> Function:
+        return assign(function, use_buffers=self._options.addressing != "a64")
+
+    def select(self, select: Callable[..., Selection], function: Function) -> Executable:
+        kernel = self._kernel
+        patterns = PATTERNS.replacing(self._options.substitutes.patterns)
+        kernel.selection = select(function, kernel.simd, patterns, self._options.without)
+        return kernel.selection.executable
+
+    def legalize(self, legalize: Callable[..., Executable], selected: Executable) -> Executable:
+        kernel = self._kernel
+        assert kernel.selection
+        kernel.selected = legalize(selected, kernel.selection.temporaries)
+        kernel.selection = replace(kernel.selection, executable=kernel.selected)
+        return kernel.selected
+
+    def allocate(
+        self, allocate: Callable[..., Allocation | None], selected: Executable
+    ) -> Executable | None:
+        repair = partial(self._run_passes, Stage.GEN, has_spilled=True)
+        allocation = allocate(selected, may_spill=self._may_spill, after_spilling=repair)
+        if allocation is None or allocation.spilled:
+            self._kernel.notes += (self._shortage(allocation),)
+        if allocation is None:
+            return None
+        self._kernel.placements = allocation.placements
+        return allocation.executable
+
+    def _shortage(self, allocation: Allocation | None) -> str:
+        kernel = self._kernel
+        target = self._options.target
+        assert kernel.selected
+        peak = find_peak(kernel.selected)
+        place = peak.instruction.origin.at_line
+        is_too_many = peak.registers > target.grf_count
+        cause = f"the file has {target.grf_count}" if is_too_many else "the gaps are too small"
+        if allocation is None:
+            widths = target.compiled_widths
+            remedy = f"SIMD{widths[widths.index(kernel.simd) + 1]} was chosen"
+        elif len(allocation.spilled) == 1:
+            remedy = "1 value is spilled to scratch"
+        else:
+            remedy = f"{len(allocation.spilled)} values are spilled to scratch"
+        return f"SIMD{kernel.simd} needs {peak.registers} registers{place}, and {cause}: {remedy}"
+
+
+class Stage(Enum):
+    """What a pass makes. LLVM's passes run once for a file, and Gen's once for each width tried."""
+
+    LLVM = auto()
+    GBE = auto()
+    GEN = auto()
 
 
 @dataclass(frozen=True, slots=True)
-class _Settings:
-    simd: int | None
-    addressing: str
-    substitutes: Substitutes
-    without: frozenset[str]
+class Pass:
+    """The transform's docstring gives the summary, then what it needs and what holds after it."""
+
+    stage: Stage
+    transform: Transform
+    is_optional: bool = False  # the code is right without it
+    applies_to: Callable[[Target], bool] = lambda _: True
+    # A build for checks skips the optional passes that move, merge or speculate anything.
+    suits_checks: bool = False
+    is_shown: bool = True  # it leaves a snapshot; if not, its work shows in the next one
+    after_spills: bool = False  # it runs again after each round of spills
+    call: Callable[[_Compilation, Transform, Any], Any] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.transform.__name__
+
+    @property
+    def summary(self) -> str:
+        return _summary(self.transform)
+
+    def runs_with(self, options: CompileOptions) -> bool:
+        disturbs_checks = options.to_check and self.is_optional and not self.suits_checks
+        is_wanted = options.uses(self.transform) and not disturbs_checks
+        return is_wanted and self.applies_to(options.target)
 
 
-def optional_steps() -> dict[str, str]:
-    """What `without` may name, each with a summary: the passes in their order, then the rest."""
-    passes = (each.__name__ for each in IR_PASSES if each.__name__ in SUMMARIES)
-    return {name: SUMMARIES[name] for name in (*passes, *sorted(SUMMARIES))}
+def compact(executable: Executable) -> Executable:
+    """Gives each instruction its 8-byte form, where it has one.
+
+    Needs allocated code. Afterwards every bit is decided, and `encode` only writes them out.
+    """
+    return replace(executable, code=compaction.compact(executable.code))
 
 
-def _unfit_for_checks() -> frozenset[str]:
-    names = (each.__name__ for each in IR_PASSES if each not in _HARMLESS_TO_CHECKS)
-    return frozenset(SUMMARIES.keys() & names)
+_llvm = partial(Pass, Stage.LLVM, is_shown=False)
+_gbe = partial(Pass, Stage.GBE)
+_gen = partial(Pass, Stage.GEN)
+_workaround = partial(Pass, Stage.GEN, is_shown=False)
+
+PASSES = (
+    _llvm(define_private_vectors, is_optional=True),
+    _llvm(keep_loops, is_optional=True),
+    _gbe(order_blocks),
+    _gbe(simplify),
+    _gbe(fold_floats, is_optional=True),
+    _gbe(assign_surfaces, call=_Compilation.address),
+    _gbe(narrow_offsets, is_optional=True),
+    _gbe(simplify),  # the 64-bit pointers that offsets replaced are dead now
+    _gbe(narrow_integers, is_optional=True, suits_checks=True),
+    _gbe(divide_by_constants, is_optional=True),
+    _gbe(shortcut_divisions, is_optional=True),
+    _gbe(fold_clamps, is_optional=True),
+    _gbe(skip_conversions, is_optional=True),
+    _gbe(lower_operations),
+    _gbe(order_blocks),  # folding may have decided branches
+    _gbe(simplify),
+    _gbe(flatten_branches, is_optional=True),
+    _gbe(number_values, is_optional=True, suits_checks=True),
+    _gbe(hoist_invariants, is_optional=True),
+    _gbe(share_addresses, is_optional=True),
+    _gbe(step_addresses, is_optional=True),
+    _gbe(find_uniforms),
+    _gbe(load_blocks, is_optional=True),
+    _gbe(merge_loads, is_optional=True),
+    _gbe(merge_stores, is_optional=True),
+    _gbe(relieve_pressure, is_optional=True),
+    _gbe(compare_late, is_optional=True),
+    _gbe(update_last, is_optional=True),
+    _gbe(schedule, is_optional=True),
+    _gbe(leave_ssa),
+    _gen(select_instructions, call=_Compilation.select),
+    _gen(legalize_regions, call=_Compilation.legalize),
+    _gen(allocate_flags, is_shown=False),
+    _workaround(read_flags_before_end, applies_to=lambda t: t.needs_flag_reads),
+    _workaround(pause_after_math, applies_to=lambda t: t.needs_math_pause, after_spills=True),
+    _gen(allocate_registers, call=_Compilation.allocate),
+    _gen(compact),
+)
 
 
-def _ir_passes(settings: _Settings) -> Iterator[tuple[str, Pass]]:
-    for own in IR_PASSES:
-        run = settings.substitutes.passes.get(own.__name__, own)
-        if own is assign_surfaces:
-            run = partial(run, use_buffers=settings.addressing != "a64")
-        if own.__name__ not in settings.without:
-            yield own.__name__, run
+def _summary(transform: Transform) -> str:
+    sentence = (inspect.getdoc(transform) or "").partition("\n")[0]
+    return sentence[:1].lower() + sentence[1:].removesuffix(".")
+
+
+@cache
+def optional_steps() -> Mapping[str, str]:
+    """What `without` may name, with summaries: the passes on GBE IR in order, then the rest."""
+    passes = [each for each in PASSES if each.is_optional]
+    summaries = {each.name: each.summary for each in passes}
+    summaries |= {each.__name__: _summary(each) for each in OPTIONAL_PATTERNS}
+    first = (each.name for each in passes if each.stage is Stage.GBE)
+    return {name: summaries[name] for name in (*first, *sorted(summaries))}
 
 
 def compile_source(
-    text: str,
-    path: str,
-    options: Sequence[str] = (),
-    *,
-    simd: int | None = None,
-    target: Target = GEN9,
-    addressing: str = "auto",
-    substitutes: Substitutes = _NONE,
-    without: Collection[str] = (),
-    to_check: str | None = None,
+    text: str, path: str, options: CompileOptions | Sequence[str], **old: Any
 ) -> ProgramBuild:
-    """OpenCL C. Like the two below, it never raises: the result holds each error, beside the stages
-    that came before it. `to_check` names the one kernel to build for the simulator's checks."""
+    """Compiles OpenCL C. Like the two below, it never raises: the result holds each error, beside
+    the stages that came before it."""
+    if not isinstance(options, CompileOptions):  # TEMPORARY, until the last callers have moved
+        options = CompileOptions(old.pop("target", GEN9), options, **old)
     program = ProgramBuild(path, {path: text})
     headers: list[str] = []
     with recording_errors(program, Location(path)):
-        settings = _checked(simd, target, addressing, substitutes, without)
-        parsed = parse_options(options)
-        settings = _following(parsed, settings)
-        if to_check:
-            skipped = settings.without | _unfit_for_checks()
-            settings = replace(settings, addressing="a64", without=skipped)
-            parsed = replace(parsed, optimises=False, is_for_checks=True)
+        options, parsed = _with_build_options(_validated(options))
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
-        modules = _read_opencl(program, llvm, parsed, settings, to_check)
-        _build_kernels(program, modules, parsed, settings)
+        _build_kernels(program, _read_opencl(program, llvm, parsed, options), parsed, options)
         if parsed.optimises:
             unoptimised = cache(partial(_unoptimised_llvm, text, path, parsed))
             for kernel in program.kernels.values():
                 kernel.unoptimised_llvm = unoptimised
     program.sources = {**program.sources, **read_headers(headers), path: text}
     return program
+
+
+def compile_llvm(content: str | bytes, path: str, options: CompileOptions) -> ProgramBuild:
+    """Compiles LLVM's text or bitcode. The text, or the bitcode as text, stands for the source."""
+    program = ProgramBuild(path, {path: content} if isinstance(content, str) else {})
+    with recording_errors(program, Location(path)):
+        options, parsed = _with_build_options(_validated(options))
+        if parsed.clang_arguments:
+            raise Error("LLVM IR is past the stage that these build options apply to")
+        llvm = upgrade_llvm(encode_text(content) if isinstance(content, str) else content, path)
+        program.sources = program.sources or {path: llvm}
+        llvm = with_own_lines(llvm, program.sources[path])
+        modules = read_program(llvm, path, is_optimised=False)
+        _build_kernels(program, modules, replace(parsed, optimises=False), options)
+    return program
+
+
+def compile_gbe(text: str, path: str, options: CompileOptions) -> ProgramBuild:
+    """GBE IR in SSA form meets all passes. In its final form it goes straight to selection."""
+    program = ProgramBuild(path, {path: text})
+    with recording_errors(program, Location(path)):
+        options = _validated(options)
+        if options.build_options:
+            raise Error("GBE IR is past the stage that build options apply to")
+        for function in parse_functions(text, path, options.target):
+            simd = options.target.compiled_widths[0]
+            kernel = KernelBuild(function.name, function.location, function.parameters, simd)
+            program.kernels[kernel.name] = kernel
+            with recording_errors(kernel, function.location or Location(path)):
+                if function.buffers and options.addressing == "a64" and not function.is_ssa:
+                    raise Error("the addressing of GBE IR in its final form cannot change")
+                own = options if function.buffers else replace(options, addressing="a64")
+                _Compilation(kernel, own).run(function)
+    return program
+
+
+def _validated(options: CompileOptions) -> CompileOptions:
+    """The same options, with "all" spelled out."""
+    target = options.target
+    if options.simd not in (None, *target.compiled_widths):
+        raise Error(f"the SIMD width is {_width_choices(target)}, not {options.simd!r}")
+    if not target.can_compile:
+        raise Error(f"cannot compile for {target.name}: that target only checks Gen code")
+    if options.addressing not in ADDRESSING_MODES:
+        modes = " or ".join(ADDRESSING_MODES)
+        raise Error(f"the addressing is {modes}, not {options.addressing!r}")
+    known = optional_steps()
+    for name in options.without:
+        if name not in (*known, EVERY_STEP):
+            names = ", ".join(known)
+            raise Error(f"no optional pass or pattern is called {name!r}", detail=f"Try {names}.")
+    return replace(
+        options, without={*(known if EVERY_STEP in options.without else options.without)}
+    )
+
+
+def _with_build_options(options: CompileOptions) -> tuple[CompileOptions, BuildOptions]:
+    """Each with what the other asks of it."""
+    parsed = replace(
+        parse_options(options.build_options), uses_math_macros=options.uses(math_macro)
+    )
+    if options.to_check:
+        parsed = replace(parsed, optimises=False, is_for_checks=True)
+    if parsed.has_large_buffers or options.to_check:
+        options = replace(options, addressing="a64")
+    if not parsed.schedules:
+        options = replace(options, without={*options.without, schedule.__name__})
+    return options, parsed
+
+
+def _width_choices(target: Target) -> str:
+    return " or ".join(map(str, sorted(target.compiled_widths)))
+
+
+def _widths(function: Function, asked: int | None) -> tuple[int, ...]:
+    """The SIMD widths to try, in order."""
+    required = function.required_simd
+    if required not in (None, *function.target.compiled_widths):
+        choices = _width_choices(function.target)
+        raise Error(f"intel_reqd_sub_group_size({required}) is not supported: use {choices}")
+    if required and asked not in (None, required):
+        raise Error(
+            f"{function.name} requires SIMD{required}, so it cannot be built for SIMD{asked}"
+        )
+    fixed = required or asked
+    return (fixed,) if fixed else function.target.compiled_widths
 
 
 def _unoptimised_llvm(text: str, path: str, options: BuildOptions) -> Module | None:
@@ -177,93 +403,8 @@ def _unoptimised_llvm(text: str, path: str, options: BuildOptions) -> Module | N
         return None
 
 
-def compile_llvm(
-    content: str | bytes,
-    path: str,
-    options: Sequence[str] = (),
-    *,
-    simd: int | None = None,
-    target: Target = GEN9,
-    addressing: str = "auto",
-    substitutes: Substitutes = _NONE,
-    without: Collection[str] = (),
-) -> ProgramBuild:
-    """LLVM's text, or its bitcode. The text, or the bitcode as text, stands for the source."""
-    program = ProgramBuild(path, {path: content} if isinstance(content, str) else {})
-    with recording_errors(program, Location(path)):
-        settings = _checked(simd, target, addressing, substitutes, without)
-        parsed = parse_options(options)
-        settings = _following(parsed, settings)
-        if parsed.clang_arguments:
-            raise Error("LLVM IR is past the stage that these build options apply to")
-        llvm = upgrade_llvm(encode_text(content) if isinstance(content, str) else content, path)
-        program.sources = program.sources or {path: llvm}
-        llvm = with_own_lines(llvm, program.sources[path])
-        modules = read_program(llvm, path, is_optimised=False)
-        _build_kernels(program, modules, replace(parsed, optimises=False), settings)
-    return program
-
-
-def compile_gbe(
-    text: str,
-    path: str,
-    options: Sequence[str] = (),
-    *,
-    simd: int | None = None,
-    target: Target = GEN9,
-    addressing: str = "auto",
-    substitutes: Substitutes = _NONE,
-    without: Collection[str] = (),
-) -> ProgramBuild:
-    """GBE IR in SSA form meets all passes. In its final form it goes straight to selection."""
-    program = ProgramBuild(path, {path: text})
-    with recording_errors(program, Location(path)):
-        settings = _checked(simd, target, addressing, substitutes, without)
-        if options:
-            raise Error("GBE IR is past the stage that build options apply to")
-        for function in parse_functions(text, path):
-            kernel = KernelBuild(function.name, function.location, function.parameters)
-            program.kernels[kernel.name] = kernel
-            with recording_errors(kernel, function.location or Location(path)):
-                if function.buffers and addressing == "a64" and not function.is_ssa:
-                    raise Error("the addressing of GBE IR in its final form cannot change")
-                own = replace(settings, addressing=addressing if function.buffers else "a64")
-                _build_gen(kernel, _optimised(kernel, function, own), own)
-    return program
-
-
-def _checked(
-    simd: int | None,
-    target: Target,
-    addressing: str,
-    substitutes: Substitutes,
-    without: Collection[str],
-) -> _Settings:
-    if simd not in (None, *SIMD_WIDTHS):
-        raise Error(f"the SIMD width is 8 or 16, not {simd!r}")
-    if not target.can_compile:
-        raise Error(f"cannot compile for {target.name}: that target only checks Gen code")
-    if addressing not in ADDRESSING_MODES:
-        raise Error(f"the addressing is {' or '.join(ADDRESSING_MODES)}, not {addressing!r}")
-    for name in without:
-        if name not in (*SUMMARIES, EVERY_STEP):
-            names = ", ".join(optional_steps())
-            raise Error(f"no optional pass or pattern is called {name!r}", detail=f"Try {names}.")
-    skipped = frozenset(SUMMARIES if EVERY_STEP in without else without)
-    return _Settings(simd, addressing, substitutes, skipped)
-
-
-def _following(options: BuildOptions, settings: _Settings) -> _Settings:
-    """With what the build options ask of our own passes."""
-    if options.has_large_buffers:
-        settings = replace(settings, addressing="a64")
-    if not options.schedules:
-        settings = replace(settings, without=settings.without | {schedule.__name__})
-    return settings
-
-
 @contextmanager
-def _without_collections() -> Iterator[None]:
+def _pausing_gc() -> Iterator[None]:
     """A compilation keeps nearly all that it makes, and the collector would go over it often."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -274,39 +415,37 @@ def _without_collections() -> Iterator[None]:
             gc.enable()
 
 
-@_without_collections()
+@_pausing_gc()
 def _read_opencl(
-    program: ProgramBuild,
-    llvm: str,
-    options: BuildOptions,
-    settings: _Settings,
-    to_check: str | None,
+    program: ProgramBuild, llvm: str, parsed: BuildOptions, options: CompileOptions
 ) -> LlvmProgram:
-    """With the two optional steps that work on LLVM IR."""
+    """Runs the passes on LLVM IR: one before inlining, and one after, which may run clang again."""
     path = program.path
+    rows = (each for each in PASSES if each.stage is Stage.LLVM and each.runs_with(options))
+    due = {each.transform for each in rows if parsed.optimises}
 
     def read(text: str) -> LlvmProgram:
-        if options.optimises and define_private_vectors.__name__ not in settings.without:
+        if define_private_vectors in due:
             text = define_private_vectors(text)
-        return read_program(text, path, is_optimised=options.optimises, to_check=to_check)
+        return read_program(text, path, is_optimised=parsed.optimises, to_check=options.to_check)
 
     @cache
     def limited() -> LlvmProgram:
-        return read(compile_opencl(program.sources[path], path, with_less_unrolling(options)).llvm)
+        return read(compile_opencl(program.sources[path], path, with_less_unrolling(parsed)).llvm)
 
     first = read(llvm)
-    if options.optimises and keep_loops.__name__ not in settings.without:
+    if keep_loops in due:
         keep_loops(first, limited)
     return first
 
 
-@_without_collections()
+@_pausing_gc()
 def _build_kernels(
-    program: ProgramBuild, llvm: LlvmProgram, options: BuildOptions, settings: _Settings
+    program: ProgramBuild, llvm: LlvmProgram, parsed: BuildOptions, options: CompileOptions
 ) -> None:
-    options = replace(options, uses_math_macros="math_macro" not in settings.without)
     for name, module in llvm.modules.items():
-        kernel = program.kernels[name] = KernelBuild(name, simd=settings.simd or SIMD_WIDTHS[0])
+        kernel = KernelBuild(name, simd=options.simd or options.target.compiled_widths[0])
+        program.kernels[name] = kernel
         with recording_errors(kernel, Location(program.path)):
             definition = module.definition(name)
             kernel.location = definition.location
@@ -317,78 +456,6 @@ def _build_kernels(
                     raise llvm.refusals[name]
                 kernel.parameters = parameters_of(module, definition)
                 kernel.translation = translate_kernel(
-                    module, definition, kernel.parameters, options
+                    module, definition, kernel.parameters, parsed, options.target
                 )
-                function = _optimised(kernel, kernel.translation.function, settings)
-                _build_gen(kernel, function, settings)
-
-
-def _optimised(kernel: KernelBuild, function: Function, settings: _Settings) -> Function:
-    accepted: set[Instruction] = set()
-    kernel.passes = [Snapshot("translate" if kernel.translation else "read", function)]
-    try:
-        for name, run in _ir_passes(settings) if function.is_ssa else ():
-            with blaming(name):
-                before = function
-                function = run(function)
-                kernel.passes.append(Snapshot(name, function))
-                if function is not before:
-                    verify(function, accepted)
-                    accepted = set(function.instructions())
-    finally:
-        kernel.gbe = tuple(format_function(function))
-    kernel.access_notes = describe_accesses(function)
-    return function
-
-
-def _widths(function: Function, asked: int | None) -> tuple[int, ...]:
-    required = function.required_simd
-    if required not in (None, *SIMD_WIDTHS):
-        raise Error(f"intel_reqd_sub_group_size({required}) is not supported: use 8 or 16")
-    if required and asked not in (None, required):
-        raise Error(
-            f"{function.name} requires SIMD{required}, so it cannot be built for SIMD{asked}"
-        )
-    fixed = required or asked
-    return (fixed,) if fixed else SIMD_WIDTHS
-
-
-def _build_gen(kernel: KernelBuild, function: Function, settings: _Settings) -> None:
-    """A width that was asked for is kept. Otherwise a narrower one is preferred to spilling."""
-    widths = _widths(function, settings.simd)
-    patterns = PATTERNS.replacing(settings.substitutes.patterns)
-    before = kernel.passes
-    for kernel.simd in widths:
-        with blaming("select_instructions"):
-            kernel.selection = select_instructions(
-                function, kernel.simd, patterns, settings.without
-            )
-            kernel.selected = kernel.selection.executable
-        kernel.passes = [
-            *before,
-            Snapshot("select_instructions", kernel.selection.before_legalizing),
-            Snapshot("legalize_regions", kernel.selected),
-        ]
-        with blaming("allocate_registers"):
-            allocation = allocate_registers(kernel.selected, may_spill=kernel.simd == widths[-1])
-        if allocation is None or allocation.spilled:
-            kernel.notes += (_shortage(kernel, allocation.spilled if allocation else ()),)
-        if allocation:
-            kernel.passes.append(Snapshot("allocate_registers", allocation.executable))
-            with blaming("compact"):
-                code = compact(allocation.executable.code)
-            kernel.allocated = replace(allocation.executable, code=code)
-            kernel.passes.append(Snapshot("compact", kernel.allocated))
-            kernel.placements = allocation.placements
-            return
-
-
-def _shortage(kernel: KernelBuild, spilled: Sequence[str]) -> str:
-    assert kernel.selected is not None
-    peak = find_peak(kernel.selected)
-    need = f"SIMD{kernel.simd} needs {peak.registers} registers{peak.instruction.origin.at_line}"
-    cause = f"the file has {GRF_COUNT}" if peak.registers > GRF_COUNT else "the gaps are too small"
-    if not spilled:
-        return f"{need}, and {cause}: SIMD{SIMD_WIDTHS[-1]} was chosen"
-    count = "1 value is" if len(spilled) == 1 else f"{len(spilled)} values are"
-    return f"{need}, and {cause}: {count} spilled to scratch"
+                _Compilation(kernel, options).run(kernel.translation.function)

@@ -49,9 +49,10 @@ SHAPES = {
 def _measure_here(source):
     from backend.encode.encoder import encode
     from backend.isa.instruction import instructions_of
-    from backend.pipeline import compile_source
+    from backend.isa.targets import GEN9
+    from backend.pipeline import CompileOptions, compile_source
 
-    program = compile_source(source, "k.cl")
+    program = compile_source(source, "k.cl", CompileOptions(GEN9))
     if error := program.error or program.kernels["k"].error:
         raise error
     code = program.kernels["k"].allocated.code

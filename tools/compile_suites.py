@@ -17,7 +17,8 @@ import click
 from backend.base.reading import decode_text
 from backend.encode.encoder import encode
 from backend.isa.rules import check_code
-from backend.pipeline import compile_source
+from backend.isa.targets import GEN9
+from backend.pipeline import CompileOptions, compile_source
 
 # By a part of the file's path.
 _OPTIONS = {
@@ -39,7 +40,9 @@ def _outcomes(path: Path, more_options: list[str]) -> Iterator[tuple[str, str]]:
     """Each kernel's kind of outcome, and the details of a failure."""
     options = [o for part, text in _OPTIONS.items() if part in str(path) for o in text.split()]
     options += [*more_options, "-I", str(path.parents[1])]
-    program = compile_source(decode_text(path.read_bytes()) or "", str(path), options)
+    program = compile_source(
+        decode_text(path.read_bytes()) or "", str(path), CompileOptions(GEN9, options)
+    )
     if program.error:
         yield "files refused", str(program.error)
     for kernel in program.kernels.values():

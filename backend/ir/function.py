@@ -14,6 +14,7 @@ from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
 from backend.ir.values import Register, Value
+from backend.isa.targets import Target
 
 MAX_BINDINGS = 240  # the indexes above have fixed meanings
 
@@ -65,6 +66,7 @@ class Function:
     """Once its blocks are in order, a block's label is its position."""
 
     name: str
+    target: Target
     parameters: tuple[Parameter, ...]
     inputs: Mapping[Register, Input]
     blocks: tuple[Block, ...]

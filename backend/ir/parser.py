@@ -26,7 +26,7 @@ from backend.base import limits
 from backend.base.errors import Error, InternalError
 from backend.base.location import Location
 from backend.base.provenance import Origin
-from backend.ir.analysis.liveness import live_on_entry
+from backend.ir.analysis.flow import live_on_entry
 from backend.ir.function import Block, Function, Input, ThreadInput, binding_table
 from backend.ir.instruction import Instruction
 from backend.ir.instruction_parser import choose, parse_instruction
@@ -36,6 +36,7 @@ from backend.ir.printer import FORMAT_VERSION
 from backend.ir.types import Family
 from backend.ir.values import Register
 from backend.ir.verifier import verify, verify_blocks
+from backend.isa.targets import Target
 
 _WORD = re.compile(r'"(?:[^"\\]|\\.)*"|//.*|\S+')
 _REGISTER = re.compile(r"%[\w.]+", re.ASCII)
@@ -61,7 +62,8 @@ _INPUTS: dict[PayloadKind | ThreadInput, tuple[Family | None, int, tuple[Paramet
 }
 
 
-def parse_functions(text: str, path: str) -> list[Function]:
+def parse_functions(text: str, path: str, target: Target) -> list[Function]:
+    """The text does not name a target, so it opens for any."""
     if len(text) > limits.MAX_PREPROCESSED_BYTES:
         raise Error(
             f"the file is larger than the limit of {limits.MAX_PREPROCESSED_BYTES >> 20} MiB"
@@ -78,7 +80,7 @@ def parse_functions(text: str, path: str) -> list[Function]:
                 (name,) = map(_unquoted, _exactly(1, words[1:]))
                 if name in readers:
                     raise Error(f"two functions are named {name}")
-                readers[name] = _Reader(name, place)
+                readers[name] = _Reader(name, place, target)
             elif words and not readers:
                 raise Error("expected .decl_function NAME")
             elif words:
@@ -124,7 +126,8 @@ _DETAILS: dict[str, Callable[[str], Any]] = {
 
 
 class _Reader:
-    def __init__(self, name: str, place: Location) -> None:
+    def __init__(self, name: str, place: Location, target: Target) -> None:
+        self._target = target
         self._name = name
         self._place = place
         self._attributes: dict[str, Any] = {}
@@ -226,6 +229,7 @@ class _Reader:
         taken = (int(r.name) for r in self._registers.values() if re.fullmatch(r"\d{1,9}", r.name))
         function = Function(
             self._name,
+            self._target,
             tuple(self._parameters),
             self._inputs,
             tuple(Block(label, tuple(body)) for label, body in self._blocks.items()),

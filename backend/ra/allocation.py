@@ -1,15 +1,12 @@
-"""Register allocation: flags, then registers, with spills until everything fits."""
+"""Register allocation: linear scan, with spills until everything fits."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from backend.base.provenance import derive
 from backend.isa.executable import Executable
-from backend.isa.instruction import Code, Instruction, Label, instructions_of
-from backend.isa.opcodes import MathFunction, Opcode
-from backend.isa.regions import extent
+from backend.isa.instruction import Instruction, Label, instructions_of
 from backend.isa.targets import GRF_BYTES, GRF_COUNT
-from backend.ra.flags import allocate_flags, read_flags_before_end
 from backend.ra.intervals import Interval, find_intervals
 from backend.ra.linear_scan import scan
 from backend.ra.operands import at_addresses, with_bases_in_a0
@@ -17,7 +14,6 @@ from backend.ra.placement import Placement
 from backend.ra.spills import Spiller
 
 FILE_BYTES = GRF_COUNT * GRF_BYTES
-_WHY_PAUSE = "Intel's compiler never lets a two-register write follow math.fdiv or math.pow"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +41,22 @@ def find_peak(selected: Executable) -> Peak:
     return Peak(-(-max(totals) // GRF_BYTES), instructions[totals.index(max(totals))])
 
 
-def allocate_registers(selected: Executable, *, may_spill: bool) -> Allocation | None:
-    """None if the code does not fit and may not spill."""
-    code = _with_pauses(read_flags_before_end(allocate_flags(selected.code)))
+def allocate_registers(
+    selected: Executable, *, may_spill: bool, after_spilling: Callable[[Executable], Executable]
+) -> Allocation | None:
+    """Places the virtual registers by linear scan, with spills until everything fits.
+
+    Needs legal code with real flags. Afterwards no virtual register is left. Returns None if the
+    code does not fit and may not spill.
+    """
+    code = selected.code
     intervals = find_intervals(code)
     spiller = Spiller(next(each.register for each in intervals if each.register.fixed_address == 0))
     while (found := scan(intervals, FILE_BYTES, spiller.copies)).evicted:
         if not may_spill:
             return None
-        code = _with_pauses(spiller.spill(code, found.evicted))
+        spilled = replace(selected, code=tuple(spiller.spill(code, found.evicted)))
+        code = after_spilling(spilled).code
         intervals = find_intervals(code)
 
     address_of = found.addresses.__getitem__
@@ -74,17 +77,3 @@ def _placement(interval: Interval, address: int) -> Placement:
     return Placement(
         register.name, address, register.size, first, interval.last, is_payload, register
     )
-
-
-def _with_pauses(code: Code) -> list[Instruction | Label]:
-    result: list[Instruction | Label] = []
-    previous: Instruction | None = None
-    for item in code:
-        if isinstance(item, Instruction):
-            is_slow = previous and previous.function in (MathFunction.FDIV, MathFunction.POW)
-            if previous and is_slow and item.dst and len(extent(item, "dst", item.dst)) > GRF_BYTES:
-                origin = derive("pause_after_math", previous.origin, reason=_WHY_PAUSE)
-                result.append(Instruction(Opcode.NOP, origin=origin))
-            previous = item
-        result.append(item)
-    return result

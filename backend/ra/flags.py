@@ -1,18 +1,13 @@
-"""Give each virtual flag one of the four real ones.
-
-No virtual flag outlives its block. When more than four are wanted at once, the one that is
-needed last waits in a word of the register file.
-"""
+"""Flag allocation. When the flags run out, the one that is needed last waits in a register."""
 
 from collections import defaultdict
 from dataclasses import replace
 
 from backend.base.provenance import Origin, derive
-from backend.isa.errata import unread_flags
-from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of
+from backend.isa.executable import Executable
+from backend.isa.instruction import Code, Instruction, Label, instructions_of
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import (
-    NULL,
     Destination,
     Flag,
     Register,
@@ -27,31 +22,12 @@ from backend.isa.types import Type
 _FLAGS = [Flag(*divmod(number, 2)) for number in range(FLAG_SUBREGISTERS)]
 
 
-def allocate_flags(code: Code) -> list[Instruction | Label]:
-    return _Allocation(code).run()
+def allocate_flags(selected: Executable) -> Executable:
+    """Gives each virtual flag a real one.
 
-
-def read_flags_before_end(code: Code) -> list[Instruction | Label]:
-    """Intel's WaClearArfDependenciesBeforeEot, for code whose flags are allocated."""
-    unread = unread_flags(code)
-    result: list[Instruction | Label] = []
-    for item in code:
-        if isinstance(item, Instruction) and Option.END_OF_THREAD in item.options:
-            result += (_flag_read(number, item.origin) for number in unread)
-        result.append(item)
-    return result
-
-
-def _flag_read(number: int, end: Origin) -> Instruction:
-    reason = (
-        f"f{number} is written and may never be read; on Gen9 Intel's compiler reads such a flag "
-        "before the thread ends, so that no write to it is still pending"
-    )
-    flag = Source(Register(RegisterFile.FLAG, number), Type.UD)
-    origin = derive(read_flags_before_end.__name__, end, reason=reason)
-    return Instruction(
-        Opcode.MOV, 1, Destination(NULL, Type.UD), (flag,), no_mask=True, origin=origin
-    )
+    Needs legal code in which no virtual flag outlives its block. Afterwards none is left.
+    """
+    return replace(selected, code=tuple(_Allocation(selected.code).run()))
 
 
 class _Allocation:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from backend.base.optional import optional
 from backend.base.provenance import Origin, derive
 from backend.ir.analysis.flow import Dominance, innermost_loops
 from backend.ir.function import Function
@@ -25,9 +24,11 @@ class _Load(NamedTuple):
     reason: str
 
 
-@optional("loads a constant into its register before the loop that reads it")
 def hoist_constants(function: Function) -> list[int]:
-    """For each block, the nearest that lies outside all loops and on every way to it."""
+    """Loads a constant into its register before the loop that reads it.
+
+    Returns, for each block, its nearest dominator outside all loops.
+    """
     loops = innermost_loops(function)
     hosts = list(range(len(loops)))
     for label, parent in enumerate(Dominance(function).parents if any(loops) else ()):

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from backend.base.optional import optional
 from backend.ir import opcodes as ir
 from backend.ir.passes.identities import resizes
 from backend.ir.types import Family
@@ -34,11 +33,13 @@ def modified(s: Selector, edge: Edge, type: Type, read: Read, negate: bool = Fal
     return replace(source, negate=negate, absolute=absolute) if negate or absolute else source
 
 
-@optional("reads a float's negation or magnitude, or an integer's complement, for free")
 def fold_modifiers(s: Selector, edge: Edge, type: Type) -> Node | None:
-    """Not an integer's: Gen would not wrap the negation of the lowest one as the IR does."""
+    """Reads a float's negation or magnitude, or an integer's complement, for free.
+
+    An integer's negation is not folded: Gen would not wrap the lowest one as the IR does.
+    """
     child = s.coverable(edge, ir.Opcode.SUB, ir.Opcode.ABS) if type.is_float else None
-    if child is None or "fold_modifiers" in s.without:
+    if child is None or not s.uses(fold_modifiers):
         return None
     i = child.instruction
     is_modifier = i.opcode is ir.Opcode.ABS or i.sources[0] == negation_zero(i.type)
@@ -66,10 +67,10 @@ class Field(NamedTuple):
         return s.home(whole).moved(self.offset).source(self.type, s.lanes)
 
 
-@optional("reads an extended integer, or a byte or word of a dword, through a region")
 def fold_regions(s: Selector, edge: Edge) -> Field | None:
+    """Reads an extended integer, or a byte or word of a dword, through a region."""
     maker = s.coverable(edge, ir.Opcode.CVT, ir.Opcode.AND, ir.Opcode.SHR, ir.Opcode.ASR)
-    return field_of(s, maker) if maker and "fold_regions" not in s.without else None
+    return field_of(s, maker) if maker and s.uses(fold_regions) else None
 
 
 def field_of(s: Selector, node: Node) -> Field | None:
@@ -111,7 +112,7 @@ def unextended(s: Selector, edge: Edge, type: Type, read: Read) -> Operand:
 
 def logic_sources(s: Selector, left: Edge, right: Edge, type: Type) -> tuple[Operand, Operand]:
     """On `and`, `or` and `xor`, the negate modifier flips all bits."""
-    for edge, other in ((left, right), (right, left)) if "fold_modifiers" not in s.without else ():
+    for edge, other in ((left, right), (right, left)) if s.uses(fold_modifiers) else ():
         child = s.coverable(edge, ir.Opcode.XOR)
         if child and is_complement(child) and isinstance(child.sources[0].value, Register):
             source = s.register(s.cover(child, "fold_modifiers: ~ is free")[0], type)

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from backend.base.provenance import derive
-from backend.isa.instruction import Code, Instruction, Label
+from backend.isa.executable import Executable
+from backend.isa.instruction import Instruction, Label
 from backend.isa.opcodes import Form, MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, Region, Source, VirtualRegister
 from backend.isa.regions import execution_size, extent, lane_offsets
@@ -16,9 +17,13 @@ MAX_QWORD_LANES = 8  # which fill the two registers that an operand may touch
 _INTEGER_DIVISION = (MathFunction.IQOT, MathFunction.IREM)
 
 
-def legalize_regions(code: Code, new: Temporaries) -> tuple[Instruction | Label, ...]:
+def legalize_regions(selected: Executable, new: Temporaries) -> Executable:
+    """Splits and packs the instructions whose regions Gen does not allow.
+
+    Needs selected code. Afterwards it breaks no rule, wherever its registers are placed.
+    """
     legal: list[Instruction | Label] = []
-    pending = list(reversed(code))
+    pending = list(reversed(selected.code))
     while pending:
         item = pending.pop()
         if isinstance(item, Label) or item.opcode.form not in (Form.BASIC, Form.TERNARY):
@@ -34,7 +39,7 @@ def legalize_regions(code: Code, new: Temporaries) -> tuple[Instruction | Label,
             pending += (_half(item, 1, reason), _half(item, 0, reason))
         else:
             legal.append(item)
-    return tuple(legal)
+    return replace(selected, code=tuple(legal))
 
 
 def _widen_byte_product(product: Instruction, new: Temporaries) -> list[Instruction]:

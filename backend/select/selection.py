@@ -5,16 +5,17 @@ that feed the one in hand, and those emit code of their own only if something el
 """
 
 import itertools
-from collections.abc import Mapping, Set
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Set
+from dataclasses import dataclass
 
 from backend.base.provenance import Origin
 from backend.ir.function import Function
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label, instructions_of
+from backend.select.constants import hoist_constants
 from backend.select.dag import Node, Point, build_dag, shared_registers
-from backend.select.homes import Homes
-from backend.select.legalize import legalize_regions
+from backend.select.folding import fold_modifiers, fold_regions
+from backend.select.homes import Homes, Temporaries
 from backend.select.patterns.arithmetic import ARITHMETIC
 from backend.select.patterns.conditions import CONDITIONS, add_test
 from backend.select.patterns.lanes import LANES
@@ -26,6 +27,11 @@ from backend.select.patterns.thread import THREAD, block_opening, thread_opening
 from backend.select.selector import Patterns, Selector
 
 PATTERNS = Patterns(CONDITIONS, SHORTCUTS, MACROS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
+# What a user may turn off: some patterns, and the folds that any pattern may apply to its operands.
+OPTIONAL_PATTERNS: tuple[Callable[..., object], ...] = (
+    *PATTERNS.optional,
+    *(Selector.fold_immediates, fold_modifiers, fold_regions, hoist_constants),
+)
 
 Piece = list[Instruction | Label]
 
@@ -35,16 +41,22 @@ class Selection:
     """The code, and how it lines up with the GBE IR."""
 
     function: Function
-    executable: Executable
+    executable: Executable  # legal, once `legalize_regions` has run
     before_legalizing: Executable
     points: Mapping[Origin, Point]  # the instruction that each Gen instruction is at
     written: Set[Point]  # those whose results reach their homes
     homes: Homes
+    temporaries: Temporaries
 
 
 def select_instructions(
-    function: Function, simd: int, patterns: Patterns = PATTERNS, without: Set[str] = frozenset()
+    function: Function, simd: int, patterns: Patterns, without: Collection[str]
 ) -> Selection:
+    """Covers each block's DAG with named patterns.
+
+    Needs GBE IR in its final form. Afterwards the code is Gen code on virtual registers and flags,
+    with regions that may be illegal.
+    """
     selector = Selector(function, simd, patterns, without)
     shared = shared_registers(function)
     pieces: list[tuple[Point, Piece]] = []
@@ -67,10 +79,11 @@ def select_instructions(
             points |= {each.origin: point for each in instructions_of(piece)}
     targets = {target for each in instructions_of(code) for target in (each.jip, each.uip)}
     code = [item for item in code if isinstance(item, Instruction) or item in targets]
-    legal = legalize_regions(code, selector.new)
-    executable = Executable(legal, selector.payload.interface, function.segments, function.pointers)
-    unchecked = replace(executable, code=tuple(code))
-    return Selection(function, executable, unchecked, points, written, selector.homes)
+    interface = selector.payload.interface
+    executable = Executable(tuple(code), interface, function.segments, function.pointers)
+    return Selection(
+        function, executable, executable, points, written, selector.homes, selector.new
+    )
 
 
 def _select(s: Selector, node: Node) -> Piece:

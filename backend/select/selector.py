@@ -1,12 +1,11 @@
 """What a pattern works with: the operands of the node in hand, and a place to emit."""
 
 import itertools
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from backend.base.errors import UnsupportedError
-from backend.base.optional import optional
 from backend.base.provenance import Origin, Refusal, derive
 from backend.ir import opcodes as ir
 from backend.ir import types as ir_types
@@ -18,14 +17,13 @@ from backend.isa.instruction import Condition, Instruction, Label, Predicate
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import NULL, Destination, Immediate, Source, VirtualFlag
 from backend.isa.types import Type, integer_type
-from backend.select.constants import Constants
+from backend.select.constants import Constants, hoist_constants
 from backend.select.control_flow import plan_control_flow
 from backend.select.dag import Edge, Node
 from backend.select.homes import Home, Homes, Temporaries
 from backend.select.payload import Payload
 
 _FLOAT_TYPES = {Family.WORD: Type.HF, Family.DWORD: Type.F, Family.QWORD: Type.DF}
-_TURNED_OFF = "it is turned off"
 
 Operand = Source | Immediate
 
@@ -67,10 +65,10 @@ class Guard(NamedTuple):
 # A pattern emits code for the node and returns None, or emits nothing and says why not.
 Pattern = Callable[["Selector", Node], str | None]
 # A node that is nothing like what a pattern looks for is not offered to it, and needs no reason.
-Concern = Callable[["Selector", Node], bool]
+Precondition = Callable[["Selector", Node], bool]
 
 
-def of_type(*types: ir_types.Type) -> Concern:
+def of_type(*types: ir_types.Type) -> Precondition:
     return lambda _, node: node.instruction.type in types
 
 
@@ -82,14 +80,21 @@ class Patterns:
             opcode: [each for part in parts for each in part.by_opcode[opcode]]
             for opcode in ir.Opcode
         }
-        self.concerns: dict[str, Concern] = {  # by the pattern's name
-            name: concern for part in parts for name, concern in part.concerns.items()
+        self.preconditions: dict[str, Precondition] = {  # by the pattern's name
+            name: test for part in parts for name, test in part.preconditions.items()
         }
+        self.optional: list[Pattern] = [each for part in parts for each in part.optional]
 
-    def on(self, *opcodes: ir.Opcode, when: Concern | None = None) -> Callable[[Pattern], Pattern]:
+    def on(
+        self, *opcodes: ir.Opcode, when: Precondition | None = None, optional: bool = False
+    ) -> Callable[[Pattern], Pattern]:
+        """The code is right without an `optional` pattern. Users see its docstring's first line."""
+
         def register(pattern: Pattern) -> Pattern:
+            if optional:
+                self.optional.append(pattern)
             if when:
-                self.concerns[pattern.__name__] = when
+                self.preconditions[pattern.__name__] = when
             for opcode in opcodes:
                 self.by_opcode[opcode].append(pattern)
             return pattern
@@ -111,22 +116,26 @@ class Selector:
     block: int
 
     def __init__(
-        self, function: Function, simd: int, patterns: Patterns, without: Set[str]
+        self, function: Function, simd: int, patterns: Patterns, without: Collection[str]
     ) -> None:
         self.function = function
         self.simd = simd
         self.patterns = patterns
-        self.without = without  # the names of what is turned off
+        self._without = without  # the names of what is turned off
         self.plan = plan_control_flow(function)
         self.new = Temporaries()
         self.payload = Payload(function, simd)
         self.homes = Homes(function, simd, self.payload.homes, self.new)
         self.code: list[Instruction | Label] = []  # of the node in hand
-        self.constants = Constants(function, self.new, hoists="hoist_constants" not in without)
+        self.constants = Constants(function, self.new, self.uses(hoist_constants))
         self._covered: list[Origin] = []
         self._refusals: list[Refusal] = []
         self._remarks: list[str] = []  # on the next instruction
         self._flag_numbers = itertools.count()
+
+    def uses(self, pattern: Callable[..., object]) -> bool:
+        """False for an optional pattern or fold that the user has turned off."""
+        return pattern.__name__ not in self._without
 
     def select(self, node: Node) -> None:
         self.node = node
@@ -141,10 +150,10 @@ class Selector:
         self._refusals = node.refusals
         for pattern in self.patterns.by_opcode[i.opcode]:
             self.pattern = name = pattern.__name__
-            concern = self.patterns.concerns.get(name)
-            if concern and not concern(self, node):
+            applies = self.patterns.preconditions.get(name)
+            if applies and not applies(self, node):
                 continue
-            reason = _TURNED_OFF if name in self.without else pattern(self, node)
+            reason = pattern(self, node) if self.uses(pattern) else "it is turned off"
             if reason is None:
                 return
             node.refusals.append(Refusal(name, reason))
@@ -222,10 +231,12 @@ class Selector:
         user = self.node.instruction.origin
         return self.constants.home(value, point, user).source(type, 1)
 
-    @optional("puts a constant in the instruction, as an immediate")
     def fold_immediates(self, edge: Edge, type: Type) -> Immediate | None:
-        """Of up to 32 bits."""
-        if not isinstance(edge.value, Constant) or "fold_immediates" in self.without:
+        """Puts a constant in the instruction, as an immediate.
+
+        An immediate beside another source has at most 32 bits.
+        """
+        if not isinstance(edge.value, Constant) or not self.uses(Selector.fold_immediates):
             return None
         number = number_of(edge.value, type)
         if type.size < 8:

@@ -63,16 +63,10 @@ def _compile(document: Document, text: str, settings: Settings, target: Target) 
 
         description, substitutes = find_fault(settings.fault)
         warning = f"{path}: warning: replaying the fault {settings.fault}: {description}"
-    build = compilers[document.kind](
-        text or document.data,
-        path,
-        settings.options,
-        simd=settings.simd,
-        target=target,
-        addressing=settings.addressing,
-        substitutes=substitutes,
-        without=settings.without,
+    options = pipeline.CompileOptions(
+        target, settings.options, settings.simd, settings.addressing, settings.without, substitutes
     )
+    build = compilers[document.kind](text or document.data, path, options)
     document.sources = {**document.sources, **build.sources}
     document.warnings = "\n".join(filter(None, (warning, build.warnings)))
     signatures = {name: kernel.parameters for name, kernel in build.kernels.items()}

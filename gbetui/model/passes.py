@@ -11,8 +11,8 @@ from backend.base.location import Location
 from backend.base.provenance import Line, Origin
 from backend.build import Snapshot
 from backend.frontend.llvm_passes import llvm_passes
+from backend.frontend.optimise import with_less_unrolling
 from backend.frontend.options import parse_options
-from backend.frontend.unrolling import with_less_unrolling
 from backend.ir.printer import format_function
 from backend.isa.executable import Executable
 from backend.isa.instruction import Label

@@ -4,7 +4,8 @@ import numpy as np
 
 from backend.encode.decoder import through_bytes
 from backend.isa.rules import check_code
-from backend.pipeline import compile_source
+from backend.isa.targets import GEN9
+from backend.pipeline import CompileOptions, compile_source
 from tests.sim.harness import run_cleanly
 
 TYPES = {
@@ -27,7 +28,7 @@ C_NAMES = {np.dtype(dtype): name for name, dtype in TYPES.items()}
 
 def build(source, options=(), simd=None):
     """The only kernel of the source. It breaks no rule."""
-    program = compile_source(source, "test.cl", options, simd=simd)
+    program = compile_source(source, "test.cl", CompileOptions(GEN9, options, simd))
     if program.error:
         raise program.error
     (kernel,) = program.kernels.values()

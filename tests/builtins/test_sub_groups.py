@@ -7,6 +7,7 @@ from backend.encode.decoder import through_bytes
 from backend.ir.parser import parse_functions
 from backend.isa.instruction import instructions_of
 from backend.isa.printer import format_instruction
+from backend.isa.targets import GEN9
 from backend.ra.spread import spread
 from tests.builtins.running import TYPES, build
 from tests.encode.ocloc import intel_executable
@@ -174,7 +175,7 @@ def test_the_ir_and_the_selection_print_the_lane_operations(simd):
     kernel = build(source_of(simd, "int", body))
     selected = [format_instruction(i) for i in instructions_of(kernel.selected.code)]
     assert any("[a0.0]<1,0>" in line and "r[a0" not in line for line in selected)
-    (parsed,) = parse_functions("\n".join(line.text for line in kernel.gbe), "test.gbe")
+    (parsed,) = parse_functions("\n".join(line.text for line in kernel.gbe), "test.gbe", GEN9)
     opcodes = {i.opcode.name: i for i in parsed.instructions()}
     assert {"SIMD_SHUFFLE", "SAT_CVT"} < opcodes.keys()
     assert opcodes["REDUCE_ADD"].dst in parsed.uniforms

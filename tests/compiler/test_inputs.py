@@ -11,7 +11,8 @@ import pytest
 import gbetui
 from backend.base.errors import InternalError
 from backend.isa.printer import format_code
-from backend.pipeline import compile_gbe, compile_llvm, compile_source
+from backend.isa.targets import GEN9
+from backend.pipeline import CompileOptions, compile_gbe, compile_llvm, compile_source
 from tests.compiler.helpers import checked
 from tests.compiler.random_kernels.generator import generate
 from tests.inputs import SAMPLES, sample
@@ -51,7 +52,7 @@ def test_any_encoding_gives_the_same_code(tmp_path, encoding, newline):
 
 def test_headers_are_among_the_sources_even_when_one_has_an_error(tmp_path):
     (tmp_path / "bad.h").write_text("\nint x = ;")
-    build = compile_source('#include "bad.h"', str(tmp_path / "k.cl"))
+    build = compile_source('#include "bad.h"', str(tmp_path / "k.cl"), CompileOptions(GEN9))
     assert (build.error.location.file, build.error.line) == (str(tmp_path / "bad.h"), 2)
     assert build.error.location.file in build.sources
 
@@ -148,7 +149,7 @@ def test_an_error_in_llvm_text_has_its_line(body, line, cause):
     text = (
         f"; comment\ndefine spir_kernel void @k(ptr addrspace(1) %p) {{\n\n{body}\nret void\n}}\n"
     )
-    build = compile_llvm(text, "k.ll")
+    build = compile_llvm(text, "k.ll", CompileOptions(GEN9))
     error = build.error or build.kernels["k"].error
     assert cause in str(error) and error.line == line
 
@@ -158,7 +159,7 @@ def test_a_stored_line_selects_what_its_comment_says(path):
     """A comment `// => TEXT` says that its line selects an instruction that contains TEXT."""
     text = path.read_text()
     checked(next(iter(gbetui.load(path).kernels.values())))
-    (build,) = compile_gbe(text, str(path)).kernels.values()
+    (build,) = compile_gbe(text, str(path), CompileOptions(GEN9)).kernels.values()
     selected = [line for line in format_code(build.selected.code) if line.origin]
     for number, line in enumerate(text.split("\n"), start=1):
         own = [each.text for each in selected if each.origin.location.line == number]
@@ -178,7 +179,7 @@ def test_damaged_gbe_text_gets_an_error_with_a_line_or_compiles():
     for _ in range(600):
         parts = re.split(r"([\w%$-]+)", random.choice(texts))
         parts[random.randrange(len(parts))] = random.choice([*random.sample(words, 3), "", "\n"])
-        build = compile_gbe("".join(parts), "k.gbe")
+        build = compile_gbe("".join(parts), "k.gbe", CompileOptions(GEN9))
         for error in filter(None, [build.error, *(k.error for k in build.kernels.values())]):
             assert not isinstance(error, InternalError) and error.line, (error, "".join(parts))
             refused += 1

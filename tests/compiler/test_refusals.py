@@ -5,7 +5,8 @@ import pytest
 import gbetui
 from backend.base.errors import InternalError
 from backend.ir.passes import simplify
-from backend.pipeline import compile_source
+from backend.isa.targets import GEN9
+from backend.pipeline import CompileOptions, compile_source
 
 DOUBLING_CALLS = "".join(
     f"__attribute__((noinline)) void f{n + 1}(global int *p) {{ f{n}(p); f{n}(p + 1); }}"
@@ -122,7 +123,8 @@ def test_the_verifier_names_the_pass_that_broke_a_function(monkeypatch):
         return function.with_bodies(block.instructions[-2:] for block in function.blocks)
 
     monkeypatch.setattr(simplify, "remove_dead_code", drop_too_much)
-    build = compile_source("kernel void k(global int *p) { ++*p; }", "k.cl").kernels["k"]
+    source = "kernel void k(global int *p) { ++*p; }"
+    build = compile_source(source, "k.cl", CompileOptions(GEN9)).kernels["k"]
     assert isinstance(build.error, InternalError) and "simplify" in build.error.message
     assert build.llvm and build.gbe and not build.selected
 

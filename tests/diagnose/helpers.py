@@ -3,13 +3,16 @@
 from backend.abi.launch import make_launch
 from backend.diagnose.bisect import bisect
 from backend.diagnose.faults import FAULTS
-from backend.pipeline import Substitutes, compile_gbe, compile_source
+from backend.isa.targets import GEN9
+from backend.pipeline import CompileOptions, Substitutes, compile_gbe, compile_source
 
 
 def built(source, options="", *, fault=None, passes=None, patterns=None, **settings):
     substitutes = FAULTS[fault].substitutes if fault else Substitutes(passes or {}, patterns or {})
     compile = compile_gbe if source.startswith(".version") else compile_source
-    program = compile(source, "k.cl", options.split(), substitutes=substitutes, **settings)
+    program = compile(
+        source, "k.cl", CompileOptions(GEN9, options.split(), substitutes=substitutes, **settings)
+    )
     assert program.error is None, program.error
     (build,) = program.kernels.values()
     assert build.error is None, build.error

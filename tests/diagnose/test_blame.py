@@ -9,12 +9,10 @@ from backend import pipeline
 from backend.diagnose import bisect as bisecting
 from backend.diagnose.verdict import Kind, State
 from backend.ir.opcodes import Opcode
-from backend.ir.passes import leave_ssa as leaving
 from backend.ir.values import Constant
 from backend.isa import opcodes as gen
 from backend.isa.instruction import Condition, Instruction
 from backend.ra import allocation
-from backend.select import legalize
 from backend.select.patterns import arithmetic, conditions, memory
 from tests.diagnose.helpers import bisect_build, bisected, built
 
@@ -106,7 +104,7 @@ def swapping(old, new):
 BRANCHY = "int x = a[i];\nif (x > 36)\nb[i] = x | 4;\nout[i] = x ^ 3;"
 
 
-PASSES = [each.__name__ for each in pipeline.IR_PASSES]
+PASSES = [each.name for each in pipeline.PASSES if each.stage is pipeline.Stage.GBE]
 
 
 @pytest.mark.parametrize("step", range(1, len(PASSES) + 1), ids=PASSES)
@@ -189,10 +187,16 @@ def test_a_value_that_outlives_a_divergent_loop_is_not_uniform():
     assert verdict.evidence.what == "its data is 15 instead of 0"
 
 
-def test_a_lost_copy_is_laid_at_leave_ssa(monkeypatch):
+def test_a_lost_copy_is_laid_at_leave_ssa():
+    def drop_copies(i):
+        is_copy = i.origin.rule == "phi_copy" and not isinstance(i.sources[0], Constant)
+        return (
+            replace(i, sources=i.dsts) if is_copy and i.origin.parents[1].location.line == 4 else i
+        )
+
     body = "int x = a[i], y = b[i];\nfor (int k = 0; k < n; k++) { int t = x; x = y; y = t + x; }"
-    monkeypatch.setattr(leaving, "_interference", lambda _, all: {each: set() for each in all})
-    assert place(blame(body + "\nout[i] = x * y;"))[:2] == ("leave_ssa", 4)
+    verdict = blame(body + "\nout[i] = x * y;", passes=changing("leave_ssa", drop_copies))
+    assert place(verdict)[:2] == ("leave_ssa", 4)
 
 
 def altering(pattern, change):
@@ -234,14 +238,17 @@ def test_a_store_that_ignores_the_mask_is_seen():
     assert place(verdict) == ("select_instructions", 5, (32,), 0)
 
 
-def test_a_wrong_split_is_laid_at_legalize_regions(monkeypatch):
-    real = legalize._half
+def test_a_wrong_split_is_laid_at_legalize_regions():
+    def same_sources(*arguments):
+        legal = pipeline.legalize_regions(*arguments)
+        code = list(legal.code)
+        for position, item in enumerate(code):
+            if isinstance(item, Instruction) and item.channel_offset:
+                code[position] = replace(item, sources=code[position - 1].sources)
+        return replace(legal, code=tuple(code))
 
-    def same_sources(instruction, which, *rest):
-        return replace(real(instruction, which, *rest), sources=real(instruction, 0, *rest).sources)
-
-    monkeypatch.setattr(legalize, "_half", same_sources)
-    assert place(blame("out[i] = b[i] / n;", simd=16)) == ("legalize_regions", 3, (8,), 8)
+    verdict = blame("out[i] = b[i] / n;", simd=16, passes={"legalize_regions": same_sources})
+    assert place(verdict) == ("legalize_regions", 3, (8,), 8)
 
 
 def with_short_intervals(monkeypatch):

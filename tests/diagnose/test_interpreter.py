@@ -16,6 +16,7 @@ from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type
+from backend.isa.targets import GEN9
 from tests.diagnose.helpers import bisected
 
 COUNT = 208  # work-items: thirteen to a group, so that no thread is full
@@ -149,7 +150,7 @@ def test_lanes_finish_a_loop_before_any_goes_on_however_the_blocks_are_listed():
     def block(label, *targets):
         return Block(label, (Instruction(Opcode.BRA, Type.BOOL, (), (), None, labels=targets),))
 
-    function = Function("k", (), {}, (block(0, 3), block(1), block(2, 3), block(3, 1, 2)))
+    function = Function("k", GEN9, (), {}, (block(0, 3), block(1), block(2, 3), block(3, 1, 2)))
     for last_arm_first in (False, True):
         ranks = ranks_by_nesting(function, last_arm_first)
         assert sorted(ranks, key=ranks.get) == [(0, 3), (3, 2), (2, 3), (3, 1)]

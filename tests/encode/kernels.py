@@ -63,9 +63,10 @@ def with_interface(executable, **changes):
 @cache
 def compiled_sample(path, simd):
     """The executable of each of its kernels."""
-    from backend.pipeline import compile_source
+    from backend.isa.targets import GEN9
+    from backend.pipeline import CompileOptions, compile_source
 
-    build = compile_source(path.read_text(), str(path), simd=simd)
+    build = compile_source(path.read_text(), str(path), CompileOptions(GEN9, simd=simd))
     for error in (build.error, *(kernel.error for kernel in build.kernels.values())):
         if error:
             raise error

@@ -26,10 +26,13 @@ def compile_with_ocloc(program):
 
 
 def compile_with_gbetui(program, simd=None, stage="binary"):
-    from backend.pipeline import compile_source
+    from backend.isa.targets import GEN9
+    from backend.pipeline import CompileOptions, compile_source
 
     text = program.source_path.read_text(encoding="latin-1")
-    build = compile_source(text, str(program.source_path), program.options, simd=simd)
+    build = compile_source(
+        text, str(program.source_path), CompileOptions(GEN9, program.options, simd)
+    )
     if build.error:
         raise build.error
     return {name: _our_kernel(kernel, stage) for name, kernel in build.kernels.items()}

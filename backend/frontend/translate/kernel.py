@@ -25,6 +25,7 @@ from backend.ir.instruction import Instruction, Space
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type
 from backend.ir.values import Value
+from backend.isa.targets import Target
 
 
 class Translation(NamedTuple):
@@ -36,7 +37,11 @@ class Translation(NamedTuple):
 
 
 def translate_kernel(
-    module: Module, given: Definition, parameters: tuple[Parameter, ...], options: BuildOptions
+    module: Module,
+    given: Definition,
+    parameters: tuple[Parameter, ...],
+    options: BuildOptions,
+    target: Target,
 ) -> Translation:
     require_room_for(parameters)
     kernel = without_out_pointers(given, keeps_events=options.is_for_checks)
@@ -70,6 +75,7 @@ def translate_kernel(
     b.jump(b.prologue)
     function = Function(
         kernel.name,
+        target,
         parameters,
         {register: input for (input, _), register in b.inputs.items()},
         b.blocks(),

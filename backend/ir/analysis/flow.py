@@ -1,8 +1,10 @@
-"""The shape of the control-flow graph: predecessors, dominators and loops."""
+"""The control-flow graph: predecessors, dominators, loops and liveness."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from backend.ir.function import Function
+from backend.ir.values import Register
 
 
 def predecessors(function: Function) -> list[list[int]]:
@@ -104,3 +106,25 @@ def entered_loops(function: Function) -> dict[Loop, int]:
         if not others and entry == loop.header and loops[before] is loop.parent:
             found[loop] = before
     return found
+
+
+def live_on_entry(function: Function, of_interest: Container[Register]) -> list[set[Register]]:
+    """The registers that a lane may still read, for each block of a function without phis."""
+    written: list[set[Register]] = []
+    pending: list[tuple[Register, int]] = []
+    for block in function.blocks:
+        written.append(set())
+        for instruction in block.instructions:
+            for register in instruction.registers_read():
+                if register in of_interest and register not in written[-1]:
+                    pending.append((register, block.label))
+            written[-1].update(instruction.dsts)
+
+    sources = predecessors(function)
+    live: list[set[Register]] = [set() for _ in function.blocks]
+    while pending:
+        register, label = pending.pop()
+        if register not in live[label]:
+            live[label].add(register)
+            pending += [(register, s) for s in sources[label] if register not in written[s]]
+    return live

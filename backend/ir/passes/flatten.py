@@ -5,10 +5,9 @@
 
 from dataclasses import replace
 
-from backend.base.optional import optional
 from backend.base.provenance import Origin, derive
+from backend.ir.analysis.dependences import may_run_early
 from backend.ir.analysis.flow import predecessors
-from backend.ir.analysis.ordering import may_run_early
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
@@ -24,8 +23,11 @@ _MAX_ROUNDS = 4  # each flattens one level of nesting
 _MOVED = "it was in a short arm of the branch{}, and now runs in all lanes"
 
 
-@optional("replaces a short branch by sel, and joins the branches of && and ||")
 def flatten_branches(function: Function) -> Function:
+    """Replaces a short branch by sel, and joins the branches of && and ||.
+
+    Needs simplified, ordered SSA. Afterwards it is so again, with fewer blocks.
+    """
     for _ in range(_MAX_ROUNDS):
         flattened = _Round(function).flattened()
         if flattened is None:

@@ -9,14 +9,12 @@ import math
 import operator
 from collections.abc import Callable
 
-from backend.base.optional import optional
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import COMPARISONS, Opcode
-from backend.ir.passes.dead_code import remove_dead_code
 from backend.ir.passes.identities import ON_INTEGERS
 from backend.ir.passes.order_blocks import order_blocks
-from backend.ir.passes.simplify import SIMPLIFICATIONS
+from backend.ir.passes.simplify import SIMPLIFICATIONS, remove_dead_code
 from backend.ir.rewriter import Rewriter, Rules
 from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Value, constant
@@ -64,8 +62,11 @@ _CONSTANTS = Rules(SIMPLIFICATIONS)
 _WITH_DENORMALS = Rules()  # where they are flushed, even `x * 1` has an effect
 
 
-@optional("computes float operations and builtins of constants while compiling")
 def fold_floats(function: Function) -> Function:
+    """Computes float operations and builtins of constants while compiling.
+
+    Needs ordered SSA. Afterwards each folded result has the bits that Gen would give.
+    """
     keeps = function.keeps_denormals
     if not any(_value_of(i) or (keeps and _is_idle(i)) for i in function.instructions()):
         return function

@@ -9,8 +9,7 @@ from dataclasses import replace
 
 from backend.base.provenance import derive
 from backend.ir.analysis.divergence import divergence_of
-from backend.ir.analysis.flow import predecessors
-from backend.ir.analysis.liveness import live_on_entry
+from backend.ir.analysis.flow import live_on_entry, predecessors
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
@@ -22,6 +21,11 @@ _CONFLICT = "one register would have to hold two values that are needed at once"
 
 
 def leave_ssa(function: Function) -> Function:
+    """Replaces phis by copies, and merges the registers of most.
+
+    Needs ordered SSA with uniforms. Afterwards the function is in its final form: it has no phi,
+    and a register may have several writers.
+    """
     function, copies = _phis_to_copies(function)
     obstacles = {copy: _obstacle(function, copy) for copy in copies}
     merged = _coalesce(function, [copy for copy, obstacle in obstacles.items() if not obstacle])

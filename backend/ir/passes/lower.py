@@ -3,12 +3,11 @@
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
-from backend.ir.passes import long_division
-from backend.ir.passes.dead_code import remove_dead_code
-from backend.ir.passes.simplify import SIMPLIFICATIONS
+from backend.ir.passes.divide import divide_in_line
+from backend.ir.passes.simplify import SIMPLIFICATIONS, remove_dead_code
 from backend.ir.rewriter import Rewriter, Rules
 from backend.ir.types import Family, Type, integer
-from backend.ir.values import Value, constant
+from backend.ir.values import Value
 
 LOWERINGS = Rules(SIMPLIFICATIONS)
 
@@ -20,6 +19,10 @@ _FLOAT_ONLY = (
 
 
 def lower_operations(function: Function) -> Function:
+    """Expresses what Gen has no instruction for in operations that it has.
+
+    Needs ordered SSA. Afterwards a pattern exists for each instruction. A branch may be decided.
+    """
     return remove_dead_code(Rewriter(function, LOWERINGS).rewrite())
 
 
@@ -76,13 +79,7 @@ def divide_as_dwords(b: Rewriter, i: Instruction) -> Value | None:
 def divide_long_by_estimates(b: Rewriter, i: Instruction) -> Value | None:
     if i.type not in (Type.INT64, Type.UINT64):
         return None
-    dividend, divisor = long_division.magnitudes(b, i)
-    reciprocal = long_division.low_reciprocal(b, divisor)
-    so_far = long_division.Progress(constant(0, Type.INT64), dividend)
-    for _ in range(long_division.MOST_DIGITS):
-        estimate = long_division.estimate_digit(b, so_far, reciprocal)
-        so_far = long_division.with_digit(b, so_far, estimate, divisor)
-    return long_division.result_of(b, i, so_far, divisor)
+    return divide_in_line(b, i)
 
 
 @LOWERINGS.on(Opcode.SUBSAT)

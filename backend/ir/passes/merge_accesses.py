@@ -9,15 +9,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from backend.base.optional import optional
 from backend.base.provenance import Origin, derive
-from backend.ir.analysis.ordering import spaces_touched
+from backend.ir.analysis.dependences import spaces_touched
 from backend.ir.analysis.pressure import Pressure
 from backend.ir.analysis.sums import Sums, Terms
 from backend.ir.function import Block, Function
 from backend.ir.instruction import BLOCK_COMPONENTS, MAX_COMPONENTS, Access, Instruction, Space
 from backend.ir.opcodes import Opcode
-from backend.ir.passes.dead_code import remove_dead_code
+from backend.ir.passes.simplify import remove_dead_code
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Register, Value, constant
 from backend.isa.messages import LOCAL_MEMORY_INDEX
@@ -42,8 +41,12 @@ def _size(group: Group) -> int:
     return group[-1].stop - group[0].start
 
 
-@optional("reads 4, 8 or 16 dwords at a uniform address with one block message")
 def load_blocks(function: Function) -> Function:
+    """Reads 4, 8 or 16 dwords at a uniform address with one block message.
+
+    Needs SSA with surfaces and uniforms. Afterwards each such run is one LOAD with `is_block`.
+    """
+
     def makes_block(group: Group) -> bool:
         first = group[0]
         is_buffer = first.access.surfaces not in ((), (LOCAL_MEMORY_INDEX,))
@@ -54,8 +57,12 @@ def load_blocks(function: Function) -> Function:
     return _Merging(function, "load_blocks", Opcode.LOAD, makes_block, as_blocks=True).run()
 
 
-@optional("reads up to four adjacent dwords, or four bytes, with one message")
 def merge_loads(function: Function) -> Function:
+    """Reads up to four adjacent dwords, or four bytes, with one message.
+
+    Needs SSA with surfaces and uniforms. Afterwards a merged LOAD stands at its first part.
+    """
+
     def makes_message(group: Group) -> bool:
         families = {part.instruction.type.family for part in group}
         are_pieces = len(group) > 1 and len(families) == 1 and _size(group) in (2, 4)
@@ -64,8 +71,11 @@ def merge_loads(function: Function) -> Function:
     return _Merging(function, "merge_loads", Opcode.LOAD, makes_message).run()
 
 
-@optional("writes up to four adjacent dwords with one message")
 def merge_stores(function: Function) -> Function:
+    """Writes up to four adjacent dwords with one message.
+
+    Needs SSA with surfaces and uniforms. Afterwards a merged STORE stands at its last part.
+    """
     return _Merging(function, "merge_stores", Opcode.STORE, _makes_vector).run()
 
 

@@ -19,6 +19,11 @@ Graph = dict[int, list[Instruction]]
 
 
 def order_blocks(function: Function) -> Function:
+    """Lays the blocks out in the order in which a thread runs them.
+
+    Needs SSA. Afterwards it is ordered: labels are positions, only a loop's latch jumps back, and
+    no block but the last is unreachable.
+    """
     graph = {block.label: _with_plain_branch(block) for block in function.blocks}
     entry = function.blocks[0].label
     _drop_unreachable(graph, entry)

@@ -1,21 +1,200 @@
-"""List scheduling within each block, to hide the time that messages take.
+"""Passes that reorder the instructions within a block, to save registers, flags and time.
 
 A thread runs its instructions in order, and stalls at the first that reads a reply which has not
-come. So loads start as early as they may, and other work goes ahead of what waits for them. Nothing
-moves unless the registers have room, and all else keeps the order of the source.
+come. So `schedule`, a list scheduler, starts loads as early as they may, and lets other work go
+ahead of what waits for them. All else keeps the order of the source.
 """
 
 import heapq
+from collections import Counter
+from collections.abc import Iterator, Set
 
-from backend.base.optional import optional
 from backend.base.provenance import Origin
 from backend.ir.analysis.dependences import Dependences
 from backend.ir.analysis.pressure import Pressure
-from backend.ir.function import Function
+from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction, Space
-from backend.ir.opcodes import Opcode
-from backend.ir.passes.update_last import loop_updates, readers_of
+from backend.ir.opcodes import COMPARISONS, Opcode
 from backend.ir.types import Family
+from backend.ir.values import Register, Value
+from backend.isa.targets import FLAG_SUBREGISTERS
+
+
+def relieve_pressure(function: Function) -> Function:
+    """Reorders a block that needs too many registers.
+
+    Needs SSA with uniforms. Afterwards no block has a higher peak than before. Vector code comes
+    one operation at a time; finishing one component before the next holds far fewer values.
+    """
+    pressure = Pressure(function, function.uniforms)
+    bodies = []
+    notes = dict[Origin, str]()
+    for block, end in zip(function.blocks, pressure.ends, strict=True):
+        phis = block.phis
+        body = list(block.instructions[len(phis) : -1])
+        if body and pressure.room(end - len(body), end) < 0:
+            graph = Dependences(body)
+            dying = {r for r in graph.reader_counts if pressure.last_reads[r] < end}
+            order = _frugal_order(graph, pressure, dying)
+            saved = _peak(body, pressure, dying) - _peak(order, pressure, dying)
+            if saved > 0:
+                note = f"its block was reordered, and needs about {saved} bytes of registers fewer"
+                notes |= {
+                    i.origin: note for i, old in zip(order, body, strict=True) if i is not old
+                }
+                body = order
+        bodies.append([*phis, *body, block.terminator])
+    return function.with_bodies(bodies).noting("relieve_pressure", notes) if notes else function
+
+
+def _peak(order: list[Instruction], pressure: Pressure, dying: Set[Register]) -> int:
+    """In bytes, beyond those in use when the block starts."""
+    unread = Counter(r for i in order for r in set(i.registers_read()))
+    used = peak = 0
+    for i in order:
+        used += sum(map(pressure.size, i.dsts))
+        peak = max(peak, used)
+        for register in dying & set(i.registers_read()):
+            unread[register] -= 1
+            used -= 0 if unread[register] else pressure.size(register)
+    return peak
+
+
+def _frugal_order(
+    graph: Dependences, pressure: Pressure, dying: Set[Register]
+) -> list[Instruction]:
+    """On demand, except that whatever frees as much as it takes runs as soon as it can."""
+    body = graph.body
+    unread = Counter(graph.reader_counts)
+    missing = [len(each) for each in graph.earlier]
+    order: dict[int, Instruction] = {}
+
+    def is_gain(i: Instruction) -> bool:
+        freed = (r for r in dying & set(i.registers_read()) if unread[r] == 1)
+        return sum(map(pressure.size, freed)) >= sum(map(pressure.size, i.dsts))
+
+    for demanded in _on_demand(graph):
+        pending = [demanded]
+        while pending:
+            number = heapq.heappop(pending)
+            if number not in order and (number == demanded or is_gain(body[number])):
+                order[number] = body[number]
+                unread.subtract(set(body[number].registers_read()))
+                for later in graph.later[number]:
+                    missing[later] -= 1
+                    if not missing[later]:
+                        heapq.heappush(pending, later)
+    return list(order.values())
+
+
+def _on_demand(graph: Dependences) -> Iterator[int]:
+    """Each instruction just before the first that needs it."""
+    seen: set[int] = set()
+    ends = [n for n, i in enumerate(graph.body) if i.has_effect or not graph.later[n]]
+    # A store waits for all the loads before it, so asking for it would fetch them at once.
+    for wanted in [*(writer for end in ends for writer in sorted(graph.writers[end])), *ends]:
+        path = [(wanted, False)]
+        while path:
+            number, is_ready = path.pop()
+            if is_ready:
+                yield number
+            elif number not in seen:
+                seen.add(number)
+                path.append((number, True))
+                path += [(each, False) for each in sorted(graph.earlier[number], reverse=True)]
+
+
+_COMPARE_NOTE = "it moved down to the sel that reads it, since there are only four flags"
+
+
+def compare_late(function: Function) -> Function:
+    """Compares just before the sel that reads the result, where flags would run out.
+
+    Needs SSA with uniforms. Afterwards such a comparison stands just before its SEL, if its sources
+    have room. `a > b ? x : y` of vectors arrives as all the comparisons, then all the choices.
+    """
+    crowded = {i: choice for block in function.blocks for i, choice in _crowded(block).items()}
+    if not crowded:
+        return function
+    pressure = Pressure(function, function.uniforms)
+    users = function.users()
+
+    def has_room(i: Instruction, choice: Instruction) -> bool:
+        first = pressure.positions[i]
+        end = pressure.positions[choice]
+        longer = ((pressure.last_reads[r], end, pressure.size(r)) for r in i.registers_read())
+        return pressure.reserve((first, end, -pressure.size(i.dst)), *longer)
+
+    before = {
+        choice: i for i, choice in crowded.items() if len(users[i.dst]) == 1 and has_room(i, choice)
+    }
+    moved = set(before.values())
+    function = function.with_bodies(
+        [each for i in block.instructions if i not in moved for each in (before.get(i), i) if each]
+        for block in function.blocks
+    )
+    return function.noting("compare_late", {i.origin: _COMPARE_NOTE for i in moved}, moves=True)
+
+
+def _crowded(block: Block) -> dict[Instruction, Instruction]:
+    """Each comparison that waits along with too many others, and the SEL that it waits for."""
+    choices = {i.sources[0]: i for i in block.instructions if i.opcode is Opcode.SEL}
+    waiting: dict[Value, Instruction] = {}
+    crowded: dict[Instruction, Instruction] = {}
+    for i in block.instructions if len(choices) > FLAG_SUBREGISTERS else ():
+        if i.opcode is Opcode.SEL:
+            waiting.pop(i.sources[0], None)
+        elif i.opcode in COMPARISONS and i.dst in choices:
+            waiting[i.dst] = i
+            if len(waiting) > FLAG_SUBREGISTERS:
+                newly = waiting.values() if len(waiting) == FLAG_SUBREGISTERS + 1 else (i,)
+                crowded |= {each: choices[each.dst] for each in newly}
+    return crowded
+
+
+_UPDATE_NOTE = "it waits for the last read of the value that it replaces, so both share a register"
+
+
+def update_last(function: Function) -> Function:
+    """Updates a loop's variable after its last read, which saves a copy.
+
+    Needs ordered SSA. Afterwards the old and the new value can share a register.
+    """
+    bodies = [list(block.instructions) for block in function.blocks]
+    notes = dict[Origin, str]()
+    for block in function.blocks:
+        body = bodies[block.label]
+        for update, phi in _loop_updates(function, block.label).items():
+            position = body.index(update)
+            last = max(map(body.index, _readers_of(phi.dst, body)), default=0)
+            between = body[position + 1 : last + 1]
+            is_free = not any(update.dst in i.sources for i in between) and last < len(body) - 1
+            if between and is_free and not update.access:
+                body.insert(last, body.pop(position))
+                notes[update.origin] = _UPDATE_NOTE
+    return function.with_bodies(bodies).noting("update_last", notes) if notes else function
+
+
+def _loop_updates(function: Function, label: int) -> dict[Instruction, Instruction]:
+    """If the block is a latch: its instructions that make the next value of a phi, with that."""
+    block = function.blocks[label]
+    headers = [function.blocks[target] for target in block.successors if target <= label]
+    phis = {phi.sources[phi.labels.index(label)]: phi for each in headers for phi in each.phis}
+    updates = (i for i in block.instructions if len(i.dsts) == 1 and i.opcode is not Opcode.PHI)
+    return {i: phis[i.dst] for i in updates if i.dst in phis} if phis else {}
+
+
+def _readers_of(value: Value, body: list[Instruction]) -> list[Instruction]:
+    """A sum reads the factors of a product that it may be fused with."""
+    values = {value}
+    readers = []
+    for i in body:
+        if i.opcode is not Opcode.PHI and not values.isdisjoint(i.sources):
+            readers.append(i)
+            if i.opcode is Opcode.MUL and i.fusable:
+                values.add(i.dst)
+    return readers
+
 
 # Instructions that could run while a reply is on its way. These are rough guesses for a cache hit.
 _LOCAL_LATENCY = 15
@@ -36,8 +215,12 @@ def latency(i: Instruction) -> int:
     return _LOCAL_LATENCY if i.access.space is Space.LOCAL else _MEMORY_LATENCY
 
 
-@optional("starts loads early, and fills the wait for them with other work")
 def schedule(function: Function) -> Function:
+    """Starts loads early, and fills the wait for them with other work.
+
+    Needs SSA with uniforms. Afterwards each block has the same instructions, and what `update_last`
+    ordered is still in order. Nothing moves unless the registers have room.
+    """
     pressure: Pressure | None = None
     bodies = []
     notes = dict[Origin, str]()
@@ -47,8 +230,8 @@ def schedule(function: Function) -> Function:
         if len(body) > 2 and any(i.opcode is Opcode.LOAD for i in body):
             pressure = pressure or Pressure(function, function.uniforms)
             graph = Dependences(body)
-            for update, phi in loop_updates(function, block.label).items():
-                graph.keep_after(update, readers_of(phi.dst, body))
+            for update, phi in _loop_updates(function, block.label).items():
+                graph.keep_after(update, _readers_of(phi.dst, body))
             body = _Schedule(graph, pressure, notes).run()
         bodies.append([*phis, *body, block.terminator])
     return function.with_bodies(bodies).noting("schedule", notes, moves=True) if notes else function

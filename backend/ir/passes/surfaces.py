@@ -24,7 +24,11 @@ def assign_surfaces(
     use_buffers: bool = True,
     trace: Callable[[Function], PointerOrigins] = PointerOrigins,
 ) -> Function:
-    """Without `use_buffers`, every access but those to local memory is A64."""
+    """Gives each access its surface and a 32-bit offset, or leaves it as an A64 access.
+
+    Needs ordered SSA. Afterwards `buffers` is the binding table, and each A64 access says why it is
+    one. Without `use_buffers`, every access but those to local memory is A64.
+    """
     return _Assignment(function, trace(function), use_buffers).rewritten()
 
 

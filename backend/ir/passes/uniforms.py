@@ -41,6 +41,10 @@ class _Cause(NamedTuple):
 
 
 def find_uniforms(function: Function) -> Function:
+    """Finds the values that are equal in all lanes.
+
+    Needs ordered SSA. Afterwards `uniforms` holds them, and later passes must keep that true.
+    """
     varying, late_reads = _find_varying(function)
     reasons = {i.origin: _reason(i, varying.get(i.dst)) for i in function.instructions() if i.dsts}
     function = replace(function, uniforms=_all_but(function, varying.keys()), shape_reasons=reasons)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-from backend.base.optional import optional
 from backend.base.provenance import Refusal
 from backend.ir import opcodes as ir
 from backend.ir.types import Family
@@ -105,10 +104,12 @@ def _might_be_mad(_: Selector, node: Node) -> bool:
     return node.instruction.type.is_float or bool(products_read(node))
 
 
-@ARITHMETIC.on(ir.Opcode.ADD, ir.Opcode.SUB, when=_might_be_mad)
-@optional("makes one mad of a product and a sum")
+@ARITHMETIC.on(ir.Opcode.ADD, ir.Opcode.SUB, when=_might_be_mad, optional=True)
 def fuse_multiply_add(s: Selector, node: Node) -> str | None:
-    """a*b + c, and with a free negation a*b - c and c - a*b. On Gen the addend comes first."""
+    """Makes one mad of a product and a sum.
+
+    a*b + c, and with a free negation a*b - c and c - a*b. On Gen the addend comes first.
+    """
     type = gen_type(node.instruction.type)
     subtracts = node.instruction.opcode is ir.Opcode.SUB
     if not type.is_float:
@@ -207,10 +208,12 @@ def _on_qwords(_: Selector, node: Node) -> bool:
     return gen_type(node.instruction.type) in (Type.Q, Type.UQ)
 
 
-@ARITHMETIC.on(ir.Opcode.MUL, when=_on_dwords)
-@optional("multiplies by a word, which takes half as long as by a dword")
+@ARITHMETIC.on(ir.Opcode.MUL, when=_on_dwords, optional=True)
 def multiply_by_word(s: Selector, node: Node) -> str | None:
-    """The multiplier is 32 by 16 bits, so this takes it one pass instead of two."""
+    """Multiplies by a word, which takes half as long as by a dword.
+
+    The multiplier is 32 by 16 bits, so this takes it one pass instead of two.
+    """
     for wide, narrow in (node.sources, node.sources[::-1]):
         word = next((type for type in (Type.W, Type.UW) if _fits(narrow, type)), None)
         if word or fold_regions(s, narrow):
@@ -220,9 +223,9 @@ def multiply_by_word(s: Selector, node: Node) -> str | None:
     return "neither factor fits a word"
 
 
-@ARITHMETIC.on(ir.Opcode.MUL, when=_on_qwords)
-@optional("multiplies two dwords into a qword with one instruction")
+@ARITHMETIC.on(ir.Opcode.MUL, when=_on_qwords, optional=True)
 def widening_multiply(s: Selector, node: Node) -> str | None:
+    """Multiplies two dwords into a qword with one instruction."""
     left, right = node.sources
     first = fold_regions(s, left)
     second = fold_regions(s, right)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from backend.base.optional import optional
 from backend.ir import opcodes as ir
 from backend.ir import types as ir_types
 from backend.ir.types import Family
@@ -62,10 +61,12 @@ def _tests_for_zero(_: Selector, node: Node) -> bool:
     return i.sources[1] == Constant(0, Family.DWORD) and not i.type.is_float
 
 
-@CONDITIONS.on(ir.Opcode.EQ, ir.Opcode.NE, when=_tests_for_zero)
-@optional("lets the instruction that makes an integer compare it with zero")
+@CONDITIONS.on(ir.Opcode.EQ, ir.Opcode.NE, when=_tests_for_zero, optional=True)
 def condition_modifier(s: Selector, node: Node) -> str | None:
-    """It emits nothing itself, and leaves a `Test` for that instruction."""
+    """Lets the instruction that makes an integer compare it with zero.
+
+    It emits nothing itself, and leaves a `Test` for that instruction.
+    """
     maker = node.sources[0].writer
     flag = node.flag
     if not (maker and maker.instruction.opcode in _TESTABLE and maker.instruction.type.is_integer):
@@ -97,10 +98,12 @@ def compare(s: Selector, node: Node) -> None:
     _emit_bool(s, Opcode.CMP, type, Condition[node.instruction.opcode.name], *sources)
 
 
-@CONDITIONS.on(ir.Opcode.AND, ir.Opcode.OR, when=of_type(ir_types.Type.BOOL))
-@optional("joins two conditions in one flag, with a predicated cmp")
+@CONDITIONS.on(ir.Opcode.AND, ir.Opcode.OR, when=of_type(ir_types.Type.BOOL), optional=True)
 def chain_comparisons(s: Selector, node: Node) -> str | None:
-    """`(f0) cmp f0` tests only the lanes that are still true, which makes an AND."""
+    """Joins two conditions in one flag, with a predicated cmp.
+
+    `(f0) cmp f0` tests only the lanes that are still true, which makes an AND.
+    """
     if node.flag is None or node.in_register:
         return "the result is needed in a register"
     for edge, other in (node.sources[::-1], node.sources):
@@ -138,9 +141,9 @@ def _makes_mask(_: Selector, node: Node) -> bool:
     return node.instruction.sources[1:] == (Constant(family.mask, family), Constant(0, family))
 
 
-@CONDITIONS.on(ir.Opcode.SEL, when=_makes_mask)
-@optional("lets cmp write the -1 or 0 that a comparison of vectors gives")
+@CONDITIONS.on(ir.Opcode.SEL, when=_makes_mask, optional=True)
 def compare_into_mask(s: Selector, node: Node) -> str | None:
+    """Lets cmp write the -1 or 0 that a comparison of vectors gives."""
     comparison = s.coverable(node.sources[0], *ir.COMPARISONS)
     if comparison is None:
         return "no comparison in this block makes the condition"

@@ -8,7 +8,6 @@ that of a division by zero, the first instruction sets the flag and the steps ar
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from backend.base.optional import optional
 from backend.ir import opcodes as ir
 from backend.ir import types as ir_types
 from backend.ir.values import constant
@@ -69,9 +68,9 @@ _MACROS = {
 Terms = dict[str | float, tuple[Home, int]]  # each with its macro register
 
 
-@MACROS.on(*_MACROS, when=of_type(ir_types.Type.DOUBLE))
-@optional("divides doubles and takes their roots by invm, rsqtm and madm, not by the library")
+@MACROS.on(*_MACROS, when=of_type(ir_types.Type.DOUBLE), optional=True)
 def math_macro(s: Selector, node: Node) -> None:
+    """Divides doubles and takes their roots by invm, rsqtm and madm, not by the library."""
     function, steps = _MACROS[node.instruction.opcode]
     lanes = max(s.lanes, _LANES)  # a uniform value is computed four times over
     sources = [_packed(s, edge, lanes) for edge in node.sources]

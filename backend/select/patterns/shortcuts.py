@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from backend.base.optional import optional
 from backend.ir import opcodes as ir
 from backend.ir import types as ir_types
 from backend.ir.types import Family
@@ -23,9 +22,9 @@ def _clamps_a_float(_: Selector, node: Node) -> bool:
     return node.instruction.type is node.instruction.source_type is ir_types.Type.FLOAT
 
 
-@SHORTCUTS.on(ir.Opcode.SAT_CVT, when=_clamps_a_float)
-@optional("clamps a float to [0, 1] in the instruction that makes it")
+@SHORTCUTS.on(ir.Opcode.SAT_CVT, when=_clamps_a_float, optional=True)
 def fold_saturation(s: Selector, node: Node) -> str | None:
+    """Clamps a float to [0, 1] in the instruction that makes it."""
     maker = s.coverable(node.sources[0], *_SATURABLE)
     if maker is None or maker.instruction.type is not ir_types.Type.FLOAT:
         return "no sum or product in this block makes the value"
@@ -44,9 +43,9 @@ def _masks_a_shift(s: Selector, node: Node) -> bool:
     return field is not None and len(field.makers) > 1 and field.makers[1].serves_only(node)
 
 
-@SHORTCUTS.on(ir.Opcode.AND, when=_masks_a_shift)
-@optional("takes a byte from the middle of a dword with one mov")
+@SHORTCUTS.on(ir.Opcode.AND, when=_masks_a_shift, optional=True)
 def extract_byte(s: Selector, node: Node) -> None:
+    """Takes a byte from the middle of a dword with one mov."""
     field = field_of(s, node)
     assert field is not None
     s.emit(Opcode.MOV, s.result(Type.UD), field.read(s))
@@ -64,10 +63,12 @@ def _counts(s: Selector, node: Node) -> bool:
     return node.instruction.type.is_integer and bool(_counted(s, node))
 
 
-@SHORTCUTS.on(ir.Opcode.ADD, ir.Opcode.SUB, when=_counts)
-@optional("adds a condition's all-ones mask, where a sel would make 0 or 1 of it")
+@SHORTCUTS.on(ir.Opcode.ADD, ir.Opcode.SUB, when=_counts, optional=True)
 def count_condition(s: Selector, node: Node) -> None:
-    """`cmp` writes -1 where it holds, so `n + (a < b)` is n minus that."""
+    """Adds a condition's all-ones mask, where a sel would make 0 or 1 of it.
+
+    `cmp` writes -1 where it holds, so `n + (a < b)` is n minus that.
+    """
     (other, choice) = _counted(s, node)[0]
     subtracts = node.instruction.opcode is ir.Opcode.SUB
     condition, if_true, _ = s.cover(choice, "a bool in a register is 0 or -1")

@@ -1,8 +1,9 @@
-"""Takes back the unrolling that only makes a kernel longer.
+"""Our two passes on LLVM IR.
 
-LLVM counts a call of `sin` as one instruction, and it is a hundred. And a loop that may end early
-keeps a branch in each copy, so unrolling it saves nothing. No option of clang's says either, so a
-kernel that shows such copies is compiled again with a limit.
+`keep_loops` takes back the unrolling that only makes a kernel longer. LLVM counts a call of `sin`
+as one instruction, and it is a hundred. And a loop that may end early keeps a branch in each copy,
+so unrolling it saves nothing. No option of clang's says either, so a kernel that shows such copies
+is compiled again with a limit.
 """
 
 import re
@@ -10,9 +11,48 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
-from backend.base.optional import optional
+from backend.frontend.mangling import demangle
 from backend.frontend.options import BuildOptions
 from backend.frontend.program import LlvmProgram
+
+# Those whose last parameter is a private pointer, which has no `addrspace`.
+_DECLARATION = re.compile(
+    r"^declare .*?<(?P<width>\d+) x (?P<element>\w+)>.* ptr noundef\).*$", re.MULTILINE
+)
+_NAME = re.compile(r"@(_Z\d+v(?:load|store)\d+\w+)\(")
+
+_LOAD = """define internal spir_func {vector} @{name}(i64 %index, ptr %start) {{
+  %at = getelementptr {row}, ptr %start, i64 %index
+  %vector = load {vector}, ptr %at, align {alignment}
+  ret {vector} %vector
+}}"""
+_STORE = """define internal spir_func void @{name}({vector} %vector, i64 %index, ptr %start) {{
+  %at = getelementptr {row}, ptr %start, i64 %index
+  store {vector} %vector, ptr %at, align {alignment}
+  ret void
+}}"""
+
+
+def define_private_vectors(llvm: str) -> str:
+    """Lets a private array that vloadn or vstoren reaches live in registers.
+
+    Needs clang's output, before inlining. Afterwards those builtins have bodies. To LLVM, an array
+    that is passed to an unknown function escapes, and so it stays in memory.
+    """
+    return _DECLARATION.sub(_defined, llvm) if _NAME.search(llvm) else llvm
+
+
+def _defined(declaration: re.Match[str]) -> str:
+    name = _NAME.search(declaration[0])
+    scalar = demangle(name[1]).parameters[-1].scalar if name else None
+    if not (name and scalar):
+        return declaration[0]
+    shape = f"{declaration['width']} x {declaration['element']}"
+    text = _LOAD if "vload" in name[1] else _STORE
+    return text.format(
+        name=name[1], vector=f"<{shape}>", row=f"[{shape}]", alignment=scalar.family.size
+    )
+
 
 _MOST_ROUNDS = 4  # of a loop that is still unrolled under the limit
 _MOST_EXITS = 8
@@ -28,9 +68,11 @@ def with_less_unrolling(options: BuildOptions) -> BuildOptions:
     return replace(options, clang_arguments=(*options.clang_arguments, *limit))
 
 
-@optional("keeps a loop that LLVM would unroll, if it ends early or calls a long builtin")
 def keep_loops(program: LlvmProgram, limited: Callable[[], LlvmProgram]) -> None:
-    """Takes each kernel that gains by it from the program that has less unrolling."""
+    """Keeps a loop that LLVM would unroll, if it ends early or calls a long builtin.
+
+    Needs inlined kernels. Afterwards each that gains by it comes from the `limited` program.
+    """
     for name, module in program.modules.items():
         body = module.bodies[name]
         if name not in program.refusals and (excess := _excess_copies(body)):

@@ -1,25 +1,68 @@
-"""Move what gives the same result in every round of a loop out of it.
+"""Passes that do no work twice: value numbering, and hoisting out of loops."""
 
-LLVM has done so for the kernel's own code. It could not for builtins, nor for what our passes add.
-"""
-
+from collections.abc import Hashable
 from functools import cached_property
 
-from backend.base.optional import optional
 from backend.base.provenance import Origin
+from backend.ir.analysis.dependences import may_run_early
 from backend.ir.analysis.flow import Dominance, Loop, entered_loops
-from backend.ir.analysis.ordering import may_run_early
 from backend.ir.analysis.pressure import Pressure
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
-from backend.ir.opcodes import Opcode
+from backend.ir.opcodes import ACROSS_LANES, COMMUTATIVE, Opcode
 from backend.ir.passes.uniforms import uniform_registers
+from backend.ir.rewriter import substituted, with_replacements
 from backend.ir.types import Family
-from backend.ir.values import Register, negation_zero
+from backend.ir.values import Register, Value, negation_zero
 
 
-@optional("moves what is the same in every round out of its loop")
+def number_values(function: Function) -> Function:
+    """Reuses a value that was computed before, instead of computing it again.
+
+    Needs ordered SSA. Afterwards no pure instruction repeats one that dominates it, except that
+    bools, fusable floats and cross-lane operations are shared only within a block.
+    """
+    dominance = Dominance(function)
+    computed: dict[Hashable, tuple[int, Instruction]] = {}
+    replacements: dict[Register, Value] = {}
+    notes: dict[Origin, str] = {}
+    bodies: list[list[Instruction]] = []
+    for block in function.blocks:
+        bodies.append([])
+        for original in block.instructions:
+            i = substituted(original, replacements)
+            if not (i.access or i.has_effect):
+                key = _computation(i, block.label)
+                label, earlier = computed.get(key, (0, None))
+                if earlier and dominance.dominates(label, block.label):
+                    replacements.update(zip(i.dsts, earlier.dsts, strict=True))
+                    notes[earlier.origin] = f"its result also serves a repeat{i.origin.at_line}"
+                    continue
+                computed[key] = block.label, i
+            bodies[-1].append(i)
+    if not replacements:
+        return function
+    return with_replacements(function, bodies, replacements).noting("number_values", notes)
+
+
+def _computation(i: Instruction, label: int) -> Hashable:
+    # Only within a block can a bool stay in a flag, a product be fused, or the same lanes run.
+    # A phi chooses by the way into its own block.
+    is_local = i.dst.family is Family.BOOL or i.fusable or i.opcode in ACROSS_LANES
+    is_local |= i.opcode is Opcode.PHI
+    commutes = i.type.is_integer and i.opcode in COMMUTATIVE
+    sources = frozenset(i.sources) if commutes else i.sources
+    operation = i.opcode, i.type, i.source_type, i.fusable, i.segment
+    return operation, sources, i.labels, is_local and label
+
+
 def hoist_invariants(function: Function) -> Function:
+    """Moves what is the same in every round out of its loop.
+
+    Needs ordered SSA. Afterwards a loop with one entry keeps only the invariants that are free in
+    place, unsafe to run early, or that the registers have no room for. LLVM has done this for the
+    kernel's own code, but not for builtins or for what our passes add.
+    """
     loops = entered_loops(function)
     return _Hoisting(function).run(loops) if loops else function
 
