@@ -10,6 +10,7 @@ from backend.base.errors import Error
 from backend.base.findings import Finding
 from backend.isa.instruction import Instruction
 from backend.isa.rules import check_code
+from backend.isa.targets import Target, find_target
 from backend.ra.placement import Placement
 from gbetui.document.model import Document, Kind, Unit
 from gbetui.document.stages import Stage
@@ -70,6 +71,10 @@ class Explorer:
         self._last_rows: dict[Stage, int] = {}
         self._opened: set[InlinedCall] = set()
         self.unfold_to(*self._starting_place())
+
+    @property
+    def target(self) -> Target:
+        return self.unit.target if self.unit else find_target(self.document.settings.target)
 
     @cached_property
     def first_writes(self) -> dict[int, int]:

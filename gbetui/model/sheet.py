@@ -1,7 +1,8 @@
 """The inspectors by name, and what each of them returns."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from enum import Enum
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
@@ -40,7 +41,7 @@ DEBUGGER_INSPECTORS = (
 
 
 class DisplayOptions(NamedTuple):
-    """How the user chose to see the state of a run. What is empty chooses itself."""
+    """How the user chose to see the state of a run. An empty field is chosen automatically."""
 
     suffix: str = ""  # the type to read bytes as
     memory: str = ""
@@ -50,32 +51,45 @@ class DisplayOptions(NamedTuple):
 
 
 class Viewport(NamedTuple):
-    """What fits without scrolling."""
+    """The columns and lines that fit without scrolling."""
 
     width: int
     height: int
 
 
 class Sheet(NamedTuple):
+    """What an inspector shows."""
+
     page: Page
     caption: Sequence[Span] = ()  # for the title
     top: int = 0  # the line to scroll to
     fixed: int = 0  # so many of the first lines do not scroll
 
 
-class Joined:
-    """Pages, one after the other."""
+@dataclass(frozen=True)
+class LazyPage:
+    """Makes a line only when it comes into view."""
 
-    def __init__(self, pages: Sequence[Page]) -> None:
-        self._pages = pages
-        self._starts = [*accumulate(map(len, pages), initial=0)]
+    length: int
+    line: Callable[[int], Spans]
 
     def __len__(self) -> int:
-        return self._starts[-1]
+        return self.length
 
     def __getitem__(self, index: int) -> Spans:
-        part = bisect_right(self._starts, index) - 1
-        return self._pages[part][index - self._starts[part]]
+        if index >= self.length:
+            raise IndexError(index)
+        return self.line(index)
+
+
+def joined(pages: Sequence[Page]) -> Page:
+    starts = [*accumulate(map(len, pages), initial=0)]
+
+    def line(index: int) -> Spans:
+        part = bisect_right(starts, index) - 1
+        return pages[part][index - starts[part]]
+
+    return LazyPage(starts[-1], line)
 
 
 def remark(text: str) -> Sheet:

@@ -10,6 +10,7 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
+from backend.isa.targets import find_target
 from gbetui.base.text import printable_line
 from gbetui.model.lexers import GEN, highlight
 from gbetui.model.playground.editor import Editor, row_before
@@ -104,7 +105,8 @@ class EditorPane(Panel):
         if not findings:
             return look
         operands = {each.operand for each in findings if len(positions) == 1}
-        by_operand = groupby(knobs_in(look.text), key=lambda knob: knob.operand)
+        fields = knobs_in(look.text, find_target(good.target))
+        by_operand = groupby(fields, key=lambda knob: knob.operand)
         at_fault = [[*knobs] for operand, knobs in by_operand if operand in operands]
         return look._replace(sign="!", faults=tuple((x[0].start, x[-1].end) for x in at_fault))
 

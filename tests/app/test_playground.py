@@ -8,6 +8,7 @@ import pytest
 
 import gbetui
 from backend.isa.printer import format_instruction
+from backend.isa.targets import GEN9
 from gbetui.app.screens.playground import Playground
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
@@ -161,7 +162,7 @@ async def test_a_compiled_kernel_is_edited_run_saved_and_built(size, tmp_path):
         await user.type(["ctrl+t"] * (size == SMALL))
         assert user.row("dst") == numbers(range(100, 132, 2))
         line = user.screen.editor.line
-        src1 = next(k.start for k in knobs_in(line) if k.operand == "src1") - 1
+        src1 = next(k.start for k in knobs_in(line, GEN9) if k.operand == "src1") - 1
         await user.type(["right"] * (src1 - user.screen.editor.column), "-")
         assert user.row("dst") == numbers(range(100, 68, -2))
         await user.type(["down"])
@@ -321,7 +322,7 @@ def test_every_nudge_of_compiled_code_changes_the_field_that_it_names():
     count = 0
     for line in random.Random(1).sample(sorted(lines), 150):
         old = parsed(line)
-        for knob in knobs_in(line) if old else ():
+        for knob in knobs_in(line, GEN9) if old else ():
             value = nudged(line, knob, 1) or nudged(line, knob, -1)
             if value is None:
                 continue

@@ -15,13 +15,20 @@ from gbetui.app.screens.playground_files import OutputFile
 from gbetui.app.simulation import Simulation
 from gbetui.document.model import Unit, zebin_of
 from gbetui.model.playground.draft import STARTER, Draft, rescue_text
-from gbetui.model.sheet import Inspector
+from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, shortened
 from gbetui.run.request import Request
 from gbetui.views.bar import Bar
 from gbetui.views.form import Form
 from gbetui.views.inspector_panel import InspectorPanel
-from gbetui.views.inspectors.playground import error_line, knob_line, sheet_of, verdict
+from gbetui.views.inspectors.playground import (
+    PlaygroundState,
+    error_line,
+    knob_line,
+    playground_run_sheet,
+    sheet_of,
+    verdict,
+)
 from gbetui.views.picker import Choice, Picker
 
 _AT_THE_SIDE = (Inspector.REGIONS, Inspector.BITS)  # of a wide screen; Regions has the lanes too
@@ -139,9 +146,24 @@ class Playground(Desk):
             Span(f" {each.value} ", "tab" if each is shown else "muted", f"inspect({each.name!r})")
             for each in tabs
         ]
-        make = partial(sheet_of, shown, self.readings, self.position, self.simulation)
+        make = partial(self._sheet, shown)
         subject = id(self.simulation.outcome) if shown is Inspector.RUN else self.position
         panel.present(heading, make, (shown, subject))
+
+    def _sheet(self, shown: Inspector, room: Viewport) -> Sheet:
+        simulation = self.simulation
+        if shown is Inspector.RUN:
+            has_run = simulation.outcome is not None or simulation.is_running
+            return playground_run_sheet(simulation.sheet(room, is_whole=True) if has_run else None)
+        readings = self.readings
+        state = PlaygroundState(
+            readings.good,
+            readings.latest.error,
+            self.position,
+            readings.lanes,
+            simulation.activity(),
+        )
+        return sheet_of(shown, state, room)
 
     def _title(self) -> Spans:
         name = shortened(PurePath(self._text_file.path or self.draft.name).name, 24)

@@ -8,6 +8,7 @@ from textual import events
 
 from backend.base.errors import Error
 from backend.isa.instruction import Instruction
+from backend.isa.targets import find_target
 from gbetui.app.screens import playground_keys as keys
 from gbetui.app.side_screen import SideScreen
 from gbetui.document.model import Unit
@@ -98,7 +99,11 @@ class Desk(SideScreen):
     @property
     def knob(self) -> Knob | None:
         is_comment = self.editor.row in self.readings.latest.rows_in_comments
-        return None if is_comment else knob_at(self.editor.line, self.editor.column)
+        return (
+            None
+            if is_comment
+            else knob_at(self.editor.line, self.editor.column, find_target(self.target))
+        )
 
     def collect(self) -> None:
         self.readings.follow_text(self.editor.lines, self.target)
@@ -200,7 +205,11 @@ class Desk(SideScreen):
         here = self.knob
         for distance in range(min(len(editor.lines), _LINES_SEARCHED) + 1):
             row = (editor.row + step * distance) % len(editor.lines)
-            knobs = [] if row in in_comments else knobs_in(editor.lines[row])[::step]
+            knobs = (
+                []
+                if row in in_comments
+                else knobs_in(editor.lines[row], find_target(self.target))[::step]
+            )
             if not distance and here and not self.is_selecting:
                 knobs = [here]
             elif not distance:
@@ -218,12 +227,16 @@ class Desk(SideScreen):
         row = self.editor.row
         columns = statement_at(editor.line, knob.start)
         old = editor.line[columns.start : columns.stop] if columns else ""
-        if not (columns and without_comments(old) == old and (full := spelled_out(old))):
+        if not (
+            columns
+            and without_comments(old) == old
+            and (full := spelled_out(old, find_target(self.target)))
+        ):
             return None
         editor.replace((row, columns.start), (row, columns.stop), full)
         same = (
             each.start
-            for each in knobs_in(editor.line)
+            for each in knobs_in(editor.line, find_target(self.target))
             if each.start >= columns.start
             if (each.operand, each.name) == (knob.operand, knob.name)
         )

@@ -1,4 +1,4 @@
-"""The fields of an instruction that can be nudged. A nudge changes no other character."""
+"""The statements in a half-typed line, and their fields. A nudge changes only its field."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,13 +11,17 @@ from backend.isa.operands import RegisterFile
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.regions import HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
-from backend.isa.targets import CHANNEL_COUNT, CHANNEL_GROUP, GRF_BYTES, GRF_COUNT
+from backend.isa.targets import Target
 from backend.isa.types import Type
 
 _FORMS = {opcode.mnemonic: opcode.form for opcode in Opcode}
 _TYPES = {each.suffix: each for each in Type}
 _SCALAR_TYPES = [each.suffix for each in Type if not each.is_vector]
 
+# `/*@...*/` is a part of its operand. A lone `*/` ends a comment from an earlier line.
+_COMMENT = re.compile(r"^(?:(?!/[/*]).)*?\*/|//.*|/\*(?!@).*?(?:\*/|$)")
+_STATEMENT = re.compile(r"\s*(?:[A-Za-z_]\w* *:\s*)*((?:<[\d\s;,]*>|[^;])*)")
+_MAX_COLUMNS = 1000
 _HEAD = re.compile(
     r"(?:\([^)]*\)\s*)?(?P<opcode>\w+)(?:\.\w+)?\s*"
     r"\(\s*(?P<size>\d+)\s*(?:\|\s*M(?P<offset>\d+)\s*)?\)"
@@ -52,38 +56,67 @@ class Knob(NamedTuple):
     meaning: str
 
 
-def knobs_in(line: str) -> list[Knob]:
+def without_comments(line: str) -> str:
+    """Blanks take their place, so that the columns stay."""
+    return _COMMENT.sub(lambda comment: " " * len(comment[0]), line)
+
+
+def statements_in(line: str) -> list[range]:
+    """The columns of each, without its labels and comments."""
+    if len(line) > _MAX_COLUMNS:
+        return []
+    found = _STATEMENT.finditer(without_comments(line))
+    return [range(m.start(1), m.start(1) + len(m[1].rstrip())) for m in found if m[1].strip()]
+
+
+def statement_at(line: str, column: int) -> range | None:
+    statements = statements_in(line)
+    begun = [each for each in statements if each.start <= column]
+    return begun[-1] if begun else next(iter(statements), None)
+
+
+def parsed(statement: str) -> Instruction | None:
+    """None if it has an error, or names a label."""
+    try:
+        return next(iter(instructions_of(parse_assembly(statement, ""))), None)
+    except Error:
+        return None
+
+
+def knobs_in(line: str, target: Target) -> list[Knob]:
     statements = statements_in(line)
     code = without_comments(line) if statements else ""
-    return [knob for statement in statements for knob in _knobs(code, statement)]
+    return [knob for statement in statements for knob in _knobs(code, statement, target)]
 
 
-def _knobs(code: str, statement: range) -> Iterator[Knob]:
+def _knobs(code: str, statement: range, target: Target) -> Iterator[Knob]:
     head = _HEAD.match(code, statement.start, statement.stop)
     if head is None:
         return
-    sizes = _texts(1 << n for n in range(CHANNEL_COUNT.bit_length()))
+    sizes = _texts(1 << n for n in range(target.channel_count.bit_length()))
     yield Knob(*head.span("size"), "", "execution size", sizes, "the number of lanes")
     if head["offset"]:
-        offsets = _texts(range(0, CHANNEL_COUNT, CHANNEL_GROUP))
+        offsets = _texts(range(0, target.channel_count, target.channel_group))
         yield Knob(*head.span("offset"), "", "channel offset", offsets, "lane 0's bit of the mask")
     form = _FORMS.get(head["opcode"])
     if form is Form.BRANCH:
         return
     operands = _OPERAND.finditer(code, head.end(), statement.stop)
     for number, operand in enumerate(each for each in operands if not each[0].startswith("/*")):
-        yield from _operand_knobs(operand, f"src{number - 1}" if number else "dst", form)
+        yield from _operand_knobs(operand, f"src{number - 1}" if number else "dst", form, target)
 
 
-def _operand_knobs(operand: re.Match[str], name: str, form: Form | None) -> Iterator[Knob]:
+def _operand_knobs(
+    operand: re.Match[str], name: str, form: Form | None, target: Target
+) -> Iterator[Knob]:
     if operand["register"]:
-        numbers = _texts(range(GRF_COUNT))
-        meaning = f"each holds {GRF_BYTES} bytes"
+        numbers = _texts(range(target.grf_count))
+        meaning = f"each holds {target.grf_bytes} bytes"
         yield Knob(*operand.span("register"), name, "register", numbers, meaning)
     if form is Form.SEND:
         return
     if operand["subregister"]:
-        elements = _texts(range(GRF_BYTES // _TYPES.get(operand["type"], Type.D).size))
+        elements = _texts(range(target.grf_bytes // _TYPES.get(operand["type"], Type.D).size))
         yield Knob(*operand.span("subregister"), name, "subregister", elements, "lane 0's element")
     if region := operand["region"]:
         parts = _REGION_PARTS.get(re.sub(r"[\d ]", "", region), ())
@@ -110,19 +143,20 @@ def _describe(type: Type | None) -> str:
     return f"{kind}, {'one for each lane' if type.is_vector else f'{8 * type.size} bits'}"
 
 
-def knob_at(line: str, column: int) -> Knob | None:
+def knob_at(line: str, column: int, target: Target) -> Knob | None:
     """The one that the caret touches."""
-    return next((knob for knob in knobs_in(line) if knob.start <= column <= knob.end), None)
+    knobs = knobs_in(line, target)
+    return next((knob for knob in knobs if knob.start <= column <= knob.end), None)
 
 
-def nudged(line: str, knob: Knob, step: int) -> str | None:
+def nudged(line: str, knob: Knob, direction: int) -> str | None:
     """The field's next value, past any that would be a syntax error. None at the end."""
     now = line[knob.start : knob.end]
-    values = knob.values[::step]
+    values = knob.values[::direction]
     if now in values:
         values = values[values.index(now) + 1 :]
     elif now.isdecimal() and values[0].isdecimal():
-        values = tuple(each for each in values if (int(each) - int(now)) * step > 0)
+        values = tuple(each for each in values if (int(each) - int(now)) * direction > 0)
     statement = next(each for each in statements_in(line) if knob.start in each)
     before = line[statement.start : knob.start]
     after = line[knob.end : statement.stop]
@@ -130,41 +164,8 @@ def nudged(line: str, knob: Knob, step: int) -> str | None:
     return next((each for each in values if not was_right or parsed(before + each + after)), None)
 
 
-def spelled_out(statement: str) -> str | None:
+def spelled_out(statement: str, target: Target) -> str | None:
     """The instruction in full, if its text leaves out a region or a subregister."""
     instruction = parsed(statement)
     full = format_instruction(instruction) if instruction else ""
-    return full if len(knobs_in(full)) > len(knobs_in(statement)) else None
-
-
-# `/*@...*/` is a part of its operand. A lone `*/` ends a comment from an earlier line.
-_COMMENT = re.compile(r"^(?:(?!/[/*]).)*?\*/|//.*|/\*(?!@).*?(?:\*/|$)")
-_STATEMENT = re.compile(r"\s*(?:[A-Za-z_]\w* *:\s*)*((?:<[\d\s;,]*>|[^;])*)")
-_MAX_COLUMNS = 1000
-
-
-def without_comments(line: str) -> str:
-    """Blanks take their place, so that the columns stay."""
-    return _COMMENT.sub(lambda comment: " " * len(comment[0]), line)
-
-
-def statements_in(line: str) -> list[range]:
-    """The columns of each, without its labels and comments."""
-    if len(line) > _MAX_COLUMNS:
-        return []
-    found = _STATEMENT.finditer(without_comments(line))
-    return [range(m.start(1), m.start(1) + len(m[1].rstrip())) for m in found if m[1].strip()]
-
-
-def statement_at(line: str, column: int) -> range | None:
-    statements = statements_in(line)
-    begun = [each for each in statements if each.start <= column]
-    return begun[-1] if begun else next(iter(statements), None)
-
-
-def parsed(statement: str) -> Instruction | None:
-    """None if it has an error, or names a label."""
-    try:
-        return next(iter(instructions_of(parse_assembly(statement, ""))), None)
-    except Error:
-        return None
+    return full if len(knobs_in(full, target)) > len(knobs_in(statement, target)) else None

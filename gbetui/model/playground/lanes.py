@@ -10,28 +10,25 @@ from backend.isa.printer import format_flag
 from backend.sim.control import RunControl
 from gbetui.debug.sights import Effect, Memory, Thread
 from gbetui.document.model import Unit
-from gbetui.model.spans import Span, Spans, fill, paragraph, spread
 from gbetui.model.values import UNSET, block_access, is_unset, payload_values
 from gbetui.run.request import Request
 from gbetui.run.run import format_number
-from gbetui.views.inspectors.lane_table import LaneRow, LaneTable
 
 _STEP_LIMIT = 2_000_000  # an endless loop is a normal thing to type
 _FLAG_BITS = 16
-_OFF = "off"
 
 
-class Values(NamedTuple):
+class ValueRow(NamedTuple):
     label: str
     colour: str
     cells: Sequence[str]
-    is_result: bool = False  # so a lane that does not run has none
+    is_result: bool = False  # then a disabled lane has no value
 
 
 class LaneTrace(NamedTuple):
     effect: Effect
     enabled: Sequence[bool]
-    rows: Sequence[Values]
+    rows: Sequence[ValueRow]
     work_items: str  # that the lanes stand for; empty for bare code
     is_undefined: bool
     block: str  # what a message without lanes does
@@ -68,7 +65,7 @@ def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -
         rows = [*_operand_rows(instruction, effect), *_flag_rows(instruction, effect)]
     enabled = [bool(effect.enabled >> channel & 1) for channel in channels]
     if not rows:
-        rows = [Values("runs", "label", ["yes"] * len(channels), is_result=True)]
+        rows = [ValueRow("runs", "label", ["yes"] * len(channels), is_result=True)]
     work_items = _work_items(thread) if unit.interface else ""
     return LaneTrace(
         effect, enabled, rows, work_items, bool(unit.findings), block_access(instruction, effect)
@@ -80,17 +77,17 @@ def _work_items(thread: Thread) -> str:
     return f"work-items {ids[0]} to {ids[-1]}"
 
 
-def _operand_rows(instruction: Instruction, effect: Effect) -> Iterator[Values]:
+def _operand_rows(instruction: Instruction, effect: Effect) -> Iterator[ValueRow]:
     if instruction.opcode.form is Form.BRANCH:
         return
     for operand in sorted(effect.operands, key=lambda each: each.name == "dst"):
         is_result = operand.name == "dst"
         if (values := operand.after if is_result else operand.before) is not None:
             cells = [UNSET if is_unset(each) else format_number(each) for each in values]
-            yield Values(operand.name, operand.name, cells, is_result)
+            yield ValueRow(operand.name, operand.name, cells, is_result)
 
 
-def _flag_rows(instruction: Instruction, effect: Effect) -> Iterator[Values]:
+def _flag_rows(instruction: Instruction, effect: Effect) -> Iterator[ValueRow]:
     name = format_flag(instruction.flag)
     after = effect.flags_after
     if not (instruction.condition and after and name in after):
@@ -100,18 +97,18 @@ def _flag_rows(instruction: Instruction, effect: Effect) -> Iterator[Values]:
     bits >>= _FLAG_BITS * int(half) + instruction.channel_offset
     if instruction.opcode not in (Opcode.SEL, Opcode.CSEL):  # whose condition sets no flag
         cells = [str(bits >> lane & 1) for lane in range(instruction.exec_size)]
-        yield Values(name, "type", cells, is_result=True)
+        yield ValueRow(name, "type", cells, is_result=True)
 
 
 def _message_rows(
     instruction: Instruction, effect: Effect, channels: range, memories: Mapping[str, Memory]
-) -> Iterator[Values]:
+) -> Iterator[ValueRow]:
     """Where each lane goes, and the data, in the type of its buffer."""
     places = {access.channel: access for access in effect.accesses}
     if not places:
         return
     texts = [places[each].text if each in places else "" for each in channels]
-    yield Values(effect.direction, "label", texts, is_result=True)
+    yield ValueRow(effect.direction, "label", texts, is_result=True)
     for operand in sorted(effect.operands, key=lambda each: each.name == "dst"):
         numbers = (
             each.after if operand.name == "dst" else each.before
@@ -121,40 +118,4 @@ def _message_rows(
         values = [format_number(number) for number in numbers if number is not None]
         for start in range(0, len(values), len(channels)):
             cells = values[start : start + len(channels)]
-            yield Values(operand.name, operand.name, cells, operand.name == "dst")
-
-
-def lanes_title(lanes: LaneTrace | None, width: int) -> Spans:
-    label = [Span("Lane values", "accent bold"), Span("  simulated", "warning")]
-    if lanes and lanes.is_undefined:
-        label.append(Span(", undefined: the code breaks a rule", "error"))
-    whose = (lanes.work_items if lanes else "") or "ctrl+a sets the registers"
-    return spread(label, [Span(whose, "muted", "arguments")], width)
-
-
-def lane_lines(lanes: LaneTrace, width: int) -> list[Spans]:
-    """The lanes that do not fit go on below."""
-    if lanes.block:
-        return paragraph(lanes.block, width, "string", [Span(" ")])
-    numbers = [Span(str(lane), "muted") for lane in range(len(lanes.enabled))]
-    rows = [LaneRow(Span(" lane", "muted"), numbers)]
-    for row in lanes.rows:
-        cells = [_cell(row, lane, is_enabled) for lane, is_enabled in enumerate(lanes.enabled)]
-        rows.append(LaneRow(Span(f" {row.label}", f"{row.colour} bold"), cells))
-    table = LaneTable(rows, len(numbers), None, width, rounds=False)
-    return [line for band in table.bands for line in table.lines(band)]
-
-
-def _cell(row: Values, lane: int, is_enabled: bool) -> Span:
-    text = row.cells[lane] if lane < len(row.cells) else ""
-    if not is_enabled:
-        return Span(_OFF if row.is_result else text, "muted")
-    tint = fill(row.colour, 30 if lane % 2 else 18)
-    return Span(text, f"{row.colour} {tint}" + " bold" * row.is_result)
-
-
-def absence_lines(reason: Error, width: int) -> list[Spans]:
-    place = f"line {reason.line}: " if reason.line else ""
-    if reason.location and not reason.location.file.endswith(".asm"):
-        place = f"{reason.location}: "
-    return paragraph(f"No values: {place}{reason.message}", width, "muted")
+            yield ValueRow(operand.name, operand.name, cells, operand.name == "dst")

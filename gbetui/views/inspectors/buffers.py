@@ -2,7 +2,7 @@
 
 from backend.base.wording import counted
 from gbetui.document.folders import folders_of, without_folders
-from gbetui.model.sheet import Joined, Sheet, Viewport
+from gbetui.model.sheet import Sheet, Viewport, joined
 from gbetui.model.spans import Span, Spans, clickable, paragraph, paragraphs, text_of
 from gbetui.run.request import Request
 from gbetui.run.run import UNDEFINED, Buffer, Run, differing, format_number
@@ -23,7 +23,7 @@ def run_sheet(run: Run, room: Viewport, is_whole: bool) -> Sheet:
     caption = [Span("simulated", "warning bold")]
     if run.result.undefined:
         caption.append(Span(", undefined", "error bold"))
-    return Sheet(Joined([head, *tables, tail if run.result.output else []]), caption)
+    return Sheet(joined([head, *tables, tail if run.result.output else []]), caption)
 
 
 def _verdict(run: Run, width: int) -> list[Spans]:

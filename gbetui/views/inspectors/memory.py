@@ -4,7 +4,7 @@ import numpy as np
 
 from gbetui.debug.sights import Memory
 from gbetui.model.debug_state import DebugState
-from gbetui.model.sheet import Joined, Sheet, Viewport
+from gbetui.model.sheet import Sheet, Viewport, joined
 from gbetui.model.spans import Span, Spans, text_of
 from gbetui.model.values import HEX, read_as, suffix_of, text_in
 from gbetui.views.inspectors.lanes import address_lines
@@ -57,7 +57,7 @@ def memory_sheet(scene: DebugState, chosen: str, suffix: str, room: Viewport) ->
     caption = [Span("v next", "muted", "look_further"), Span("  y type", "muted", "choose_type")]
     spare = room.height - len(head)
     top = grid.focus - spare // 3 if grid.focus >= spare - 1 else 0
-    return Sheet(Joined([head, grid]), caption, top, fixed=len(head))
+    return Sheet(joined([head, grid]), caption, top, fixed=len(head))
 
 
 class _Grid:

@@ -1,16 +1,18 @@
 """What the playground shows around its text."""
 
+from typing import NamedTuple
+
 from backend.base.errors import Error
 from backend.base.wording import counted
-from gbetui.app.simulation import Simulation
 from gbetui.model.lexers import GEN, highlight
 from gbetui.model.playground.knobs import Knob
-from gbetui.model.playground.lanes import LaneTrace, absence_lines, lane_lines, lanes_title
-from gbetui.model.playground.reading import Reading, Readings
-from gbetui.model.sheet import Inspector, Sheet, Viewport, remark
-from gbetui.model.spans import Page, Span, Spans, paragraph, text_of
+from gbetui.model.playground.lanes import LaneTrace, ValueRow
+from gbetui.model.playground.reading import Reading
+from gbetui.model.sheet import Inspector, LazyPage, Sheet, Viewport, remark
+from gbetui.model.spans import Span, Spans, fill, paragraph, spread, text_of
 from gbetui.views.inspectors.bits import bits_sheet
 from gbetui.views.inspectors.findings import findings_sheet
+from gbetui.views.inspectors.lane_table import LaneRow, LaneTable
 from gbetui.views.inspectors.regions import regions_sheet
 
 _MAX_LISTED_VALUES = 14
@@ -24,6 +26,14 @@ _PRIMER = (
     ("1:d", "an immediate, for every lane"),
     ("r4:d", "short for a packed operand"),
 )
+
+
+class PlaygroundState(NamedTuple):
+    reading: Reading  # of the latest text that had no error
+    error: Error | None  # in the newest text
+    position: int | None  # of the instruction at the caret
+    lanes: LaneTrace | Error | None  # None while they are being worked out
+    activity: str  # what the simulator is busy with
 
 
 def verdict(reading: Reading) -> Span:
@@ -56,28 +66,24 @@ def knob_line(knob: Knob, value: str, width: int) -> Spans:
         else Span(f" {each} ", "", f"set_field({each!r})")
         for each in values[first:last]
     ]
-    line = [name, *[more] * (first > 0), *choices, *[more] * (last < len(values))]
+    line = [name, more, *choices] if first else [name, *choices]
+    if last < len(values):
+        line.append(more)
     fits = len(text_of(line)) + len(knob.meaning) + 2 <= width
     return [*line, Span(f"  {knob.meaning}", "comment")] if fits else line
 
 
-def sheet_of(
-    inspector: Inspector,
-    readings: Readings,
-    position: int | None,
-    simulation: Simulation,
-    room: Viewport,
-) -> Sheet:
-    explorer = readings.good.explorer
-    error = readings.latest.error
-    if inspector is Inspector.RUN:
-        return _run_sheet(simulation, room)
+def sheet_of(inspector: Inspector, state: PlaygroundState, room: Viewport) -> Sheet:
+    """For every inspector but Run."""
+    explorer = state.reading.explorer
+    error = state.error
+    position = state.position
     if inspector is Inspector.FINDINGS and error:
         return Sheet(paragraph(text_of(error_line(error)).strip(), room.width, "error"))
     if explorer and position is not None:
         explorer.go_to_instruction(position)
     if explorer and inspector is Inspector.FINDINGS:
-        caption = [Span("ctrl+n next", "muted", "next_finding")] * bool(explorer.findings)
+        caption = [Span("ctrl+n next", "muted", "next_finding")] if explorer.findings else []
         return findings_sheet(explorer, room)._replace(caption=caption)
     if explorer is None or position is None:
         is_regions = inspector is Inspector.REGIONS
@@ -85,25 +91,61 @@ def sheet_of(
     if inspector is Inspector.BITS:
         sheet = bits_sheet(explorer, room)
     elif inspector is Inspector.LANES:
-        sheet = Sheet(_value_lines(readings, simulation, room.width))
+        sheet = Sheet(_value_lines(state, room.width))
     else:
-        values = _value_lines(readings, simulation, room.width)
+        values = _value_lines(state, room.width)
         height = room.height - min(len(values), _ROWS_FOR_VALUES)
         page = regions_sheet(explorer, room._replace(height=height)).page
         lines = [page[index] for index in range(len(page))]
         gap: list[Spans] = [[]] if len(lines) + len(values) < room.height else []
-        is_fixable = readings.good.legal_form(position) is not None
-        caption = [Span("ctrl+f fixes it", "good bold", "fix")] * is_fixable
+        is_fixable = state.reading.legal_form(position) is not None
+        caption = [Span("ctrl+f fixes it", "good bold", "fix")] if is_fixable else []
         sheet = Sheet([*lines, *gap, *values], caption)
     return sheet._replace(caption=[Span("as last read", "warning")]) if error else sheet
 
 
-def _value_lines(readings: Readings, simulation: Simulation, width: int) -> list[Spans]:
-    lanes = readings.lanes
+def _value_lines(state: PlaygroundState, width: int) -> list[Spans]:
+    lanes = state.lanes
     if isinstance(lanes, LaneTrace):
-        return [lanes_title(lanes, width), *lane_lines(lanes, width)]
-    waiting = [[Span(simulation.activity() or "…", "muted")]]
-    return [lanes_title(None, width), *(absence_lines(lanes, width) if lanes else waiting)]
+        return [_lanes_title(lanes, width), *_lane_lines(lanes, width)]
+    waiting = [[Span(state.activity or "…", "muted")]]
+    return [_lanes_title(None, width), *(_reason_lines(lanes, width) if lanes else waiting)]
+
+
+def _lanes_title(lanes: LaneTrace | None, width: int) -> Spans:
+    label = [Span("Lane values", "accent bold"), Span("  simulated", "warning")]
+    if lanes and lanes.is_undefined:
+        label.append(Span(", undefined: the code breaks a rule", "error"))
+    whose = (lanes.work_items if lanes else "") or "ctrl+a sets the registers"
+    return spread(label, [Span(whose, "muted", "arguments")], width)
+
+
+def _lane_lines(lanes: LaneTrace, width: int) -> list[Spans]:
+    """The lanes that do not fit go on below."""
+    if lanes.block:
+        return paragraph(lanes.block, width, "string", [Span(" ")])
+    numbers = [Span(str(lane), "muted") for lane in range(len(lanes.enabled))]
+    rows = [LaneRow(Span(" lane", "muted"), numbers)]
+    for row in lanes.rows:
+        cells = [_cell(row, lane, is_enabled) for lane, is_enabled in enumerate(lanes.enabled)]
+        rows.append(LaneRow(Span(f" {row.label}", f"{row.colour} bold"), cells))
+    table = LaneTable(rows, len(numbers), None, width, rounds=False)
+    return [line for band in table.bands for line in table.lines(band)]
+
+
+def _cell(row: ValueRow, lane: int, is_enabled: bool) -> Span:
+    text = row.cells[lane] if lane < len(row.cells) else ""
+    if not is_enabled:
+        return Span("off" if row.is_result else text, "muted")
+    tint = fill(row.colour, 30 if lane % 2 else 18)
+    return Span(text, f"{row.colour} {tint} bold" if row.is_result else f"{row.colour} {tint}")
+
+
+def _reason_lines(reason: Error, width: int) -> list[Spans]:
+    place = f"line {reason.line}: " if reason.line else ""
+    if reason.location and not reason.location.file.endswith(".asm"):
+        place = f"{reason.location}: "
+    return paragraph(f"No values: {place}{reason.message}", width, "muted")
 
 
 def _primer(room: Viewport) -> Sheet:
@@ -116,21 +158,12 @@ def _primer(room: Viewport) -> Sheet:
     return Sheet(lines)
 
 
-def _run_sheet(simulation: Simulation, room: Viewport) -> Sheet:
-    if simulation.outcome is None and not simulation.is_running:
+def playground_run_sheet(sheet: Sheet | None) -> Sheet:
+    """The main screen's Run sheet, without its links to the debugger. None before any run."""
+    if sheet is None:
         return remark("ctrl+r runs the code in the simulator; ctrl+a sets what it starts with.")
-    sheet = simulation.sheet(room, is_whole=True)
-    return sheet._replace(page=_WithoutDebugger(sheet.page))
 
+    def line(index: int) -> Spans:
+        return [span for span in sheet.page[index] if not span.action.startswith("next_finding")]
 
-class _WithoutDebugger:
-    """A run's page offers the debugger, which only the main screen has."""
-
-    def __init__(self, page: Page) -> None:
-        self._page = page
-
-    def __len__(self) -> int:
-        return len(self._page)
-
-    def __getitem__(self, index: int) -> Spans:
-        return [span for span in self._page[index] if not span.action.startswith("next_finding")]
+    return sheet._replace(page=LazyPage(len(sheet.page), line))
