@@ -21,7 +21,7 @@ from benchmarks.workloads import Workload, WrongResult, source_path
 from gbetui.document.model import Unit
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.run.execution import code_to_run
+from gbetui.run.code import KernelCode
 
 TARGET = 1.1
 _TURN = 200_000  # instructions
@@ -57,7 +57,7 @@ def measure(options: Options) -> list[Figure]:
 
 def _compared(unit: Unit, workload: Workload) -> tuple[int, float, float]:
     """The number of checks, the time without them, and the ratio."""
-    code = code_to_run(unit, "binary")
+    code = KernelCode(unit).executable
     plain = _TimedRun(replace(code, plan_checks=None), workload)
     checked = _TimedRun(code, workload)
     while running := [run for run in (plain, checked) if run.status is Status.RUNNING]:

@@ -4,21 +4,22 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import wait
 from functools import partial
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from backend.abi.launch import Launch, make_launch
+from backend.abi.launch import make_launch
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
 from backend.base.findings import Finding
-from backend.isa.executable import Executable
-from backend.sim.control import RunControl
 from gbetui.base.background import in_background
 from gbetui.document.dumps import stage_text
 from gbetui.document.model import Document, Unit
 from gbetui.run.arrays import CallersArrays
-from gbetui.run.checking import chosen_checks
+from gbetui.run.code import KernelCode
+from gbetui.run.device.run import HANG_WARNING
 from gbetui.run.device.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
-from gbetui.run.execution import Checking, code_to_run, execute
+from gbetui.run.execute import execute
+from gbetui.run.launch import Launch
+from gbetui.run.options import RunOptions
 from gbetui.run.registers import register_file
 from gbetui.run.result import Result
 
@@ -28,21 +29,13 @@ if TYPE_CHECKING:
 Size = int | Sequence[int]
 
 
-class _Start(NamedTuple):
-    """A kernel's launch, or bare code's registers."""
-
-    launch: Launch | None = None
-    registers: bytes | None = None
-    write_back: Callable[[], None] = lambda: None
-
-
 class Kernel:
     """One kernel of a `Program`."""
 
     def __init__(self, document: Document, unit: Unit) -> None:
         self._document = document
         self._unit = unit
-        self._code_by_stage: dict[str, Executable] = {}
+        self._code_by_stage: dict[str, KernelCode] = {}
 
     @property
     def name(self) -> str:
@@ -96,30 +89,32 @@ class Kernel:
         Bare code takes no sizes and no arguments: it runs as one thread, on `registers`.
         `on="gpu"` also runs it on a device, whose results the arrays then get.
         """
-        ignored = frozenset([ignore] if isinstance(ignore, str) else ignore)
-        chosen_checks(check, ignored)
-        checking = Checking(self._document, check, ignored, profile)
         name = None if device is None else str(device)
         hardware = HardwareSettings(name, reference, force, ulp, time_limit)
+        options = RunOptions(
+            check=check,
+            ignore=frozenset([ignore] if isinstance(ignore, str) else ignore),
+            profile=profile,
+            hardware=hardware if on == "gpu" else None,
+        )
         _check_place(on, stage, hardware)
-        _check_step_limit(step_limit)
         code = self._code(stage)
-        start = self._start(code, global_size, local_size, args, global_offset, registers)
-
-        def simulate(launch: Launch | None, checking: Checking) -> Result:
-            control = RunControl()
-            file = start.registers
-            work = partial(execute, self._unit, code, launch, file, step_limit, control, checking)
-            return _interruptibly(work, control)
-
+        launch, write_back = self._launch(
+            code, global_size, local_size, args, global_offset, registers, step_limit
+        )
+        running = in_background(partial(execute, code, launch, options))
         try:
-            if on == "sim":
-                return simulate(start.launch, checking)
-            from gbetui.run.device.direct import run_in_place
-
-            return run_in_place(self._unit, start.launch, checking, hardware, simulate)
+            result = running.result()
+        except KeyboardInterrupt:
+            options.control.stop()
+            wait([running])  # so that nothing writes to the caller's arrays afterwards
+            raise
         finally:
-            start.write_back()
+            write_back()
+        if result.hardware and not result.hardware.sent:
+            message = f"not sent, since {HANG_WARNING}; force=True sends it"
+            raise Error(message, detail="\n".join(result.hardware.risks))
+        return result
 
     def debug(
         self,
@@ -134,56 +129,45 @@ class Kernel:
         """The same launch as `run`, paused before its first instruction."""
         from gbetui.debug.session import Session
 
-        _check_step_limit(step_limit)
-        code = self._code(stage)
-        start = self._start(code, global_size, local_size, args, global_offset, registers)
-        session = Session(
-            self._unit, start.launch, start.registers, stage=stage, step_limit=step_limit
+        launch, write_back = self._launch(
+            self._code(stage), global_size, local_size, args, global_offset, registers, step_limit
         )
-        session.after_change = start.write_back
+        session = Session(
+            self._unit, launch.kernel, launch.registers, stage=stage, step_limit=step_limit
+        )
+        session.after_change = write_back
         return session
 
-    def _code(self, stage: str) -> Executable:
-        if stage not in self._code_by_stage:
-            self._code_by_stage[stage] = code_to_run(self._unit, stage)
-        return self._code_by_stage[stage]
+    def _code(self, stage: str) -> KernelCode:
+        return self._code_by_stage.setdefault(stage, KernelCode(self._unit, self._document, stage))
 
-    def _start(
+    def _launch(
         self,
-        code: Executable,
+        code: KernelCode,
         global_size: Size | None,
         local_size: Size | None,
         args: Sequence[object],
         offset: Size | None,
         registers: Mapping[str, object] | None,
-    ) -> _Start:
-        if code.interface is None:
+        step_limit: int | None,
+    ) -> tuple[Launch, Callable[[], None]]:
+        """The launch, and what brings the results to arrays that had to be padded."""
+        if step_limit is not None and not (isinstance(step_limit, Integral) and step_limit > 0):
+            raise Error(f"step_limit must be a whole number from 1 up, not {step_limit!r}")
+        interface = code.executable.interface
+        if interface is None:
             if args or offset is not None:
                 raise Error(f"{self.name} is bare code, which takes registers= and no arguments")
-            return _Start(registers=register_file(registers or {}))
+            file = register_file(registers or {})
+            return Launch(registers=file, step_limit=step_limit, in_place=True), lambda: None
         if registers is not None or global_size is None:
             raise Error(f"{self.name} is a kernel: it takes a global size, and no registers=")
-        launch = make_launch(code.interface, global_size, local_size, args, offset)
-        arrays = CallersArrays(code.interface.parameters, launch)
-        return _Start(arrays.launch, write_back=arrays.write_back)
+        given = make_launch(interface, global_size, local_size, args, offset)
+        arrays = CallersArrays(interface.parameters, given)
+        return Launch(arrays.launch, step_limit=step_limit, in_place=True), arrays.write_back
 
     def __repr__(self) -> str:
         return f"<gbetui.Kernel {self.name}{self._unit.signature} SIMD{self.simd}>"
-
-
-def _interruptibly(work: Callable[[], Result], control: RunControl) -> Result:
-    running = in_background(work)
-    try:
-        return running.result()
-    except KeyboardInterrupt:
-        control.stop()
-        wait([running])  # so that nothing writes to the caller's arrays afterwards
-        raise
-
-
-def _check_step_limit(step_limit: int | None) -> None:
-    if step_limit is not None and not (isinstance(step_limit, Integral) and step_limit > 0):
-        raise Error(f"step_limit must be a whole number from 1 up, not {step_limit!r}")
 
 
 def _check_place(on: str, stage: str, hardware: HardwareSettings) -> None:

@@ -38,6 +38,7 @@ class Driver:
 
     def __init__(self, is_stopped: Callable[[], bool] = lambda: False) -> None:
         self.activity = _LISTING
+        self.is_working = False  # a request awaits its answer
         self._is_stopped = is_stopped
         self._child: _Child | None = None
         self._devices: list[Device] = []
@@ -74,11 +75,14 @@ class Driver:
             child.end()
 
     def _answer(self, seconds: float) -> Any:
+        self.is_working = True
         try:
             return self._wait(seconds)
         except BaseException:
             self.close()
             raise
+        finally:
+            self.is_working = False
 
     def _wait(self, seconds: float) -> Any:
         child = self._child

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.abi.copies import with_copied_buffers
 from backend.abi.interface import (
     THREAD_SLOT_DWORD,
     Binding,
@@ -18,7 +19,6 @@ from backend.abi.interface import (
     PayloadKind,
 )
 from backend.abi.launch import Launch
-from backend.device.aliases import with_copied_buffers
 from backend.ir.function import Function
 from backend.ir.instruction import Access, Space
 from backend.isa.executable import Executable

@@ -38,7 +38,7 @@ class Finder(Stepper):
         """A run's findings come in turn with those of the rules."""
         run = self.simulation.run
         explorer = self._usual.explorer if self._usual else self.explorer
-        if explorer and run and run.result.findings:
+        if explorer and run and run.findings:
             start = self._number if step > 0 else max(self._number, 0)
             self.action_finding((start + step) % len(explorer.findings))
         else:

@@ -3,34 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from backend.base.errors import Error
-from backend.device.records import Device, Source
+from backend.device.records import Device
 from backend.sim.control import RunControl
 from gbetui.app.jobs import Job
 from gbetui.run.device.settings import HardwareSettings
+from gbetui.run.options import RunOptions
 from gbetui.run.request import Request
 
 if TYPE_CHECKING:
     from backend.device.process import Driver
     from gbetui.document.model import Document, Unit
+    from gbetui.run.code import KernelCode
     from gbetui.run.device.comparison import Difference
-    from gbetui.run.device.rehearsal import Rehearsal
     from gbetui.run.device.run import HardwareRun
-
-
-@dataclass(frozen=True)
-class Parcel:
-    """All that is about to be sent."""
-
-    device: Device
-    program: bytes | Source
-    rehearsal: Rehearsal
-    risks: list[str]
+    from gbetui.run.result import Result
 
 
 class Hardware:
@@ -41,9 +32,9 @@ class Hardware:
         self.device: Device | None = None  # the user's choice, or the first that runs our code
         self.devices: list[Device] | None = None  # as last listed
         self.advice: list[str] = []  # why none of them runs our code
-        self.parcel: Parcel | None = None
-        self.outcome: HardwareRun | Error | None = None
+        self.outcome: Result | Error | None = None
         self.driver: Driver | None = None  # the one at work
+        self._code: KernelCode | None = None
         self._wake = wake
         self._control = RunControl()
         self._job: Job[Any] | None = None
@@ -55,13 +46,17 @@ class Hardware:
         return self._job is not None
 
     @property
-    def unsent(self) -> Parcel | None:
-        """One that is too risky to send unasked."""
-        return None if self.outcome or self.is_running else self.parcel
+    def result(self) -> Result | None:
+        return None if isinstance(self.outcome, Error) else self.outcome
 
     @property
     def run(self) -> HardwareRun | None:
-        return None if isinstance(self.outcome, Error) else self.outcome
+        return self.result.hardware if self.result else None
+
+    @property
+    def unsent(self) -> HardwareRun | None:
+        """One that is too risky to send unasked."""
+        return self.run if self.run and not self.run.sent and not self.is_running else None
 
     @property
     def differences(self) -> list[tuple[str, Difference]]:
@@ -83,26 +78,29 @@ class Hardware:
             if self.device:
                 self.start(document, unit, request)
 
-        def rehearsed(parcel: Parcel) -> None:
-            self.parcel = parcel
-            if not parcel.risks:
-                self.send()
-
         self.clear()
         if self.device is None:
             self.list_devices(with_first_suited)
             return
-        work = partial(_pack, document, unit, request, self.device, self.settings.reference)
-        self._begin(work, rehearsed, lambda: f"simulating, {self._control.progress:.0%} done")
+        self._run(partial(self._executing, document, unit, request))
 
     def send(self) -> None:
-        def describe() -> str:
-            return f"the driver is {driver.activity if (driver := self.driver) else 'starting'}"
+        from gbetui.run.execute import send
 
-        assert self.parcel
-        self._begin(
-            partial(self._sending, self.parcel), partial(setattr, self, "outcome"), describe
-        )
+        assert self._code and self.result
+        self._run(partial(send, self._code, self.result))
+
+    def _run(self, work: Callable[[RunOptions], Result]) -> None:
+        def with_driver(control: RunControl) -> Result:
+            with self._new_driver(control) as driver:
+                return work(RunOptions(control=control, driver=driver, hardware=settings))
+
+        def describe() -> str:
+            return RunOptions(control=self._control, driver=self.driver).activity()
+
+        assert self.device
+        settings = self.settings._replace(device=str(self.device.number))
+        self._begin(with_driver, partial(setattr, self, "outcome"), describe)
 
     def stop(self) -> bool:
         """Whether there was anything to stop. The driver's process ends within moments."""
@@ -113,7 +111,7 @@ class Hardware:
 
     def clear(self) -> None:
         self._control.stop()
-        self._job = self.parcel = self.outcome = self.driver = None
+        self._job = self.outcome = self.driver = None
 
     def collect(self) -> bool:
         """Whether a step has just ended."""
@@ -157,28 +155,12 @@ class Hardware:
         with self._new_driver(control) as driver:
             return driver.devices(), advice(driver.devices())
 
-    def _sending(self, parcel: Parcel, control: RunControl) -> HardwareRun:
-        from gbetui.run.device.run import send
+    def _executing(
+        self, document: Document, unit: Unit, request: Request, options: RunOptions
+    ) -> Result:
+        from gbetui.run.code import KernelCode
+        from gbetui.run.execute import execute
+        from gbetui.run.resolve import resolve
 
-        with self._new_driver(control) as driver:
-            run = send(driver, parcel.device, parcel.program, parcel.rehearsal, self.settings)
-        for buffer in run.buffers.values():
-            buffer.change_count  # noqa: B018 (cached here, since large buffers take a while)
-        return run
-
-
-def _pack(
-    document: Document,
-    unit: Unit,
-    request: Request,
-    device: Device,
-    reference: bool,
-    control: RunControl,
-) -> Parcel:
-    from gbetui.run.device.programs import program_for
-    from gbetui.run.device.rehearsal import prepare_rehearsal
-
-    rehearse = prepare_rehearsal(unit, request, control)
-    program = program_for(document, unit, device, reference)
-    rehearsal = rehearse()
-    return Parcel(device, program, rehearsal, rehearsal.risks(isinstance(program, Source)))
+        self._code = KernelCode(unit, document)
+        return execute(self._code, resolve(unit, request), options)

@@ -10,8 +10,8 @@ from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, paragraphs, shortened
 from gbetui.run.device.comparison import Comparison
 from gbetui.run.device.devices import describe, generation_of
-from gbetui.run.device.rehearsal import Rehearsal
 from gbetui.run.device.run import HANG_WARNING, OUTPUT_VERDICTS, HardwareRun
+from gbetui.run.result import Result
 from gbetui.run.run import UNDEFINED, Buffer, format_number
 from gbetui.run.values import Array
 from gbetui.views.inspectors.findings import error_lines
@@ -78,10 +78,12 @@ def failure_sheet(error: Error, room: Viewport) -> Sheet:
     return Sheet([*error_lines(error, room.width), [], _keys(*_AGAIN)])
 
 
-def result_sheet(run: HardwareRun, rehearsal: Rehearsal, chosen: int, room: Viewport) -> Sheet:
+def result_sheet(result: Result, chosen: int, room: Viewport) -> Sheet:
     """`chosen` counts among the differences of all buffers."""
     width = room.width
-    lines = _heading(run, rehearsal, room.width)
+    run = result.hardware
+    assert run
+    lines = _heading(run, result.undefined, room.width)
     name_width = max(map(len, run.buffers), default=0) + 2
     number = 0
     chosen_line = 0
@@ -104,7 +106,7 @@ def result_sheet(run: HardwareRun, rehearsal: Rehearsal, chosen: int, room: View
         role = "error bold" if run.output_verdict == "different" else "good"
         lines.append([Span("printf  ", "accent bold"), Span(verdict, role)])
         lines += paragraphs(shortened(run.output, _MAX_OUTPUT), width)
-    if launch := rehearsal.run and str(rehearsal.run.given.over(rehearsal.run.inferred)):
+    if launch := str(result.launch.spec):
         lines += paragraph(
             shortened(launch, 10 * width), width, "muted", [Span("launch: ", "accent")]
         )
@@ -117,12 +119,12 @@ def _keys(*calls: str) -> Spans:
     return [span for call, hint in zip(calls, hints, strict=True) for span in clickable(hint, call)]
 
 
-def _heading(run: HardwareRun, rehearsal: Rehearsal, width: int) -> list[Spans]:
+def _heading(run: HardwareRun, is_undefined: bool, width: int) -> list[Spans]:
     mark, role = _MARKS["identical" if run.agrees else "different"]
     lead = [Span(f"{mark} ", role) if run.compared else Span("■ ", "warning")]
     lines = paragraph(f"{run.code}: {run.headline}", width, "bold", lead)
     lines += paragraph(describe(run.device), width, "muted", [Span("device: ", "accent")])
-    if rehearsal.unit.findings and not run.reference:
+    if is_undefined and not run.reference:
         lines += paragraph(UNDEFINED, width, "error bold")
     for note in run.notes:
         lines += paragraph(note, width, "warning")

@@ -23,7 +23,7 @@ from gbetui.run.request import Request
 if TYPE_CHECKING:
     from gbetui.document.model import Document, Unit
     from gbetui.model.explorer import Explorer
-    from gbetui.run.run import Run
+    from gbetui.run.result import Result
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _TICK_SECONDS = 1 / 8
@@ -222,14 +222,14 @@ def prepare_simulator(is_compiling: Callable[[], object]) -> None:
 
 def simulate(
     document: Document, unit: Unit, request: Request, ignored: Set[str], control: RunControl
-) -> Run:
-    from gbetui.run.execution import Checking
-    from gbetui.run.trials import prepare_run
+) -> Result:
+    from gbetui.run.code import KernelCode
+    from gbetui.run.execute import execute
+    from gbetui.run.options import RunOptions
+    from gbetui.run.resolve import resolve
 
     for module in ("gbetui.views.inspectors.buffers", "gbetui.views.inspectors.pictures"):
         import_module(module)
-    checking = Checking(document, not ignored >= COSTLY_CHECKS, frozenset(ignored), profile=True)
-    run = prepare_run(unit, request, control, checking)()
-    for buffer in run.buffers:
-        buffer.change_count  # noqa: B018 (cached here, since large buffers take a while)
-    return run
+    check = not ignored >= COSTLY_CHECKS
+    options = RunOptions(check=check, ignore=frozenset(ignored), profile=True, control=control)
+    return execute(KernelCode(unit, document), resolve(unit, request), options)

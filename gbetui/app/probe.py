@@ -14,9 +14,12 @@ from gbetui.model.debug_state import DebugState, own_memory_name
 from gbetui.model.listings import GenListing
 from gbetui.model.margins import Point
 from gbetui.run.checking import launch_for
+from gbetui.run.code import KernelCode
+from gbetui.run.execute import execute
+from gbetui.run.options import RunOptions
 from gbetui.run.request import Request
-from gbetui.run.run import Run
-from gbetui.run.trials import first_launch, prepare_run
+from gbetui.run.resolve import resolve
+from gbetui.run.result import Result
 from gbetui.run.values import Array
 
 _TRIAL_SECONDS = 0.5
@@ -26,7 +29,7 @@ _MAX_COPIED_BYTES = 1 << 18  # of a memory whose changes are marked
 class Probe:
     """It starts as `run` did; without one, as a run of the request would."""
 
-    def __init__(self, code: GenListing, request: Request, run: Run | None) -> None:
+    def __init__(self, code: GenListing, request: Request, run: Result | None) -> None:
         self.code = code
         self._request = request
         self.run = run or _trial(code, request)
@@ -38,15 +41,12 @@ class Probe:
 
     def new_session(self) -> Session:
         unit = self.code.unit
-        run = self.run
-        launch, registers = (
-            (run.fresh_launch(), run.registers) if run else first_launch(unit, self._request)
-        )
+        launch = (self.run.launch if self.run else resolve(unit, self._request)).copy()
+        kernel = launch.kernel
         stage = "binary" if self.code.words else "select"
-        step_limit = (run.given if run else self._request).step_limit
-        if launch and unit.interface and unit.interface.tags_pointers:
-            launch = launch_for(unit, launch)
-        return Session(unit, launch, registers, stage=stage, step_limit=step_limit)
+        if kernel and unit.interface and unit.interface.tags_pointers:
+            kernel = launch_for(unit, kernel)
+        return Session(unit, kernel, launch.registers, stage=stage, step_limit=launch.step_limit)
 
     def add(self, point: Point, positions: Sequence[int]) -> None:
         if point.place is None:
@@ -119,14 +119,14 @@ class Probe:
         return memories
 
 
-def _trial(code: GenListing, request: Request) -> Run | None:
+def _trial(code: GenListing, request: Request) -> Result | None:
     """Inference corrects its guesses by running. A long or failing run is not waited for."""
     control = RunControl()
-    start = prepare_run(code.unit, request, control)
+    launch = resolve(code.unit, request)
     warm_up(observed=True)
     timer = Timer(_TRIAL_SECONDS, control.stop)
     timer.daemon = True
     timer.start()
     with suppress(Error):
-        return start()
+        return execute(KernelCode(code.unit), launch, RunOptions(control=control))
     return None

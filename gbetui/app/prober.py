@@ -17,7 +17,7 @@ from gbetui.views.prompt import Prompt
 if TYPE_CHECKING:
     from gbetui.app.probe import Probe
     from gbetui.debug.sights import Place
-    from gbetui.run.run import Run
+    from gbetui.run.result import Result
 
 _PLACE_HINT = "an element or register bytes: out[3], r12, r12.3:f"
 _CONDITION_HINT = "a value, a work-item or both: n == 5, src0 > 3, out[3] != 0, @7, @7 n < 2"
@@ -177,7 +177,7 @@ class Prober(Stepper):
 
         self.ask("Who wrote", _PLACE_HINT, self._selected_name, make)
 
-    def debug_writer(self, run: Run, buffer_name: str, byte_offset: int, size: int) -> None:
+    def debug_writer(self, run: Result, buffer_name: str, byte_offset: int, size: int) -> None:
         """Open the debugger at the last write of those bytes in that run."""
 
         def find(probe: Probe, control: RunControl) -> None:

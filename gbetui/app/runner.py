@@ -48,8 +48,8 @@ class Runner(Viewer):
         if not (self.simulation.collect() and self.explorer):
             return False
         run = self.simulation.run
-        self.explorer.set_run_findings(run.result.findings if run else ())
-        profile = run.result.profile if run else None
+        self.explorer.set_run_findings(run.findings if run else ())
+        profile = run.profile if run else None
         self.margins.set_profile(*(profile.counts, profile.shares) if profile else ((), ()))
         self.board.load(self.explorer)
         return True

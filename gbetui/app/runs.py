@@ -19,7 +19,7 @@ from gbetui.run.request import NO_FILE, Request, launch_file_beside
 if TYPE_CHECKING:
     from gbetui.document.model import Document, Unit
     from gbetui.run.edits import LaunchEdits
-    from gbetui.run.run import Run
+    from gbetui.run.result import Result
 
 
 class Simulation:
@@ -28,7 +28,7 @@ class Simulation:
     def __init__(
         self, request: Request, jobs: Jobs, finished: Callable[[], object] = lambda: None
     ) -> None:
-        self.outcome: Run | Error | None = None
+        self.outcome: Result | Error | None = None
         self._request = request
         self._jobs = jobs
         self._finished = finished
@@ -71,7 +71,7 @@ class Simulation:
         return self._jobs.is_running("run")
 
     @property
-    def run(self) -> Run | None:
+    def run(self) -> Result | None:
         return None if isinstance(self.outcome, Error) else self.outcome
 
     def prepare(self) -> None:
@@ -95,7 +95,7 @@ class Simulation:
             self._jobs.start("prepare", compile_simulator, end, status, is_awaited=False)
 
     def start(self, document: Document, unit: Unit, ignored: Set[str]) -> None:
-        def end(outcome: Run | Error) -> None:
+        def end(outcome: Result | Error) -> None:
             self.outcome = outcome
             self._finished()
 
@@ -140,14 +140,14 @@ class Simulation:
 
 def _simulate(
     document: Document, unit: Unit, request: Request, ignored: Set[str], control: RunControl
-) -> Run:
-    from gbetui.run.execution import Checking
-    from gbetui.run.trials import prepare_run
+) -> Result:
+    from gbetui.run.code import KernelCode
+    from gbetui.run.execute import execute
+    from gbetui.run.options import RunOptions
+    from gbetui.run.resolve import resolve
 
     for module in ("gbetui.views.inspectors.buffers", "gbetui.views.inspectors.pictures"):
         import_module(module)
-    checking = Checking(document, not ignored >= COSTLY_CHECKS, frozenset(ignored), profile=True)
-    run = prepare_run(unit, request, control, checking)()
-    for buffer in run.buffers:
-        buffer.change_count  # noqa: B018 (cached here, since large buffers take a while)
-    return run
+    check = not ignored >= COSTLY_CHECKS
+    options = RunOptions(check=check, ignore=frozenset(ignored), profile=True, control=control)
+    return execute(KernelCode(unit, document), resolve(unit, request), options)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from backend.base.errors import Error
 from backend.device.records import Device
-from gbetui.app.hardware import Hardware, Parcel
+from gbetui.app.hardware import Hardware
 from gbetui.app.prober import Prober
 from gbetui.app.viewer import on_explorer
 from gbetui.model.sheet import Inspector, Sheet, Viewport, remark
@@ -17,6 +17,7 @@ from gbetui.views.picker import Choice, Picker
 
 if TYPE_CHECKING:
     from gbetui.model.explorer import Explorer
+    from gbetui.run.device.run import HardwareRun
 
 _RISK_COLUMNS = 80
 
@@ -39,8 +40,8 @@ class Sender(Prober):
 
     def collect(self) -> bool:
         has_ended = self.hardware.collect()
-        if has_ended and (parcel := self.hardware.unsent):
-            self._ask_for_confirmation(parcel)
+        if has_ended and (unsent := self.hardware.unsent):
+            self._ask_for_confirmation(unsent)
         return super().collect() or has_ended
 
     def interrupt(self) -> bool:
@@ -67,20 +68,19 @@ class Sender(Prober):
         if inspector is not Inspector.GPU:
             return super().sheet(inspector, room)
         hardware = self.hardware
-        parcel = self.hardware.parcel
         if hardware.is_running:
             return Sheet([[Span(self.activity(), "warning")], [Span("esc stops.", "muted")]])
-        if not (hardware.outcome or parcel or (hardware.advice and not hardware.device)):
+        if not (hardware.outcome or (hardware.advice and not hardware.device)):
             return remark("g runs the kernel on a GPU and compares the results.")
         from gbetui.app import hardware_sheets as sheets
 
         if isinstance(hardware.outcome, Error):
             return sheets.failure_sheet(hardware.outcome, room)
-        if parcel is None:
-            return sheets.no_device_sheet(hardware.advice, hardware.devices or (), room)
         if hardware.outcome is None:
-            return sheets.unsent_sheet(parcel.device, parcel.risks, room)
-        return sheets.result_sheet(hardware.outcome, parcel.rehearsal, self._difference, room)
+            return sheets.no_device_sheet(hardware.advice, hardware.devices or (), room)
+        if unsent := hardware.unsent:
+            return sheets.unsent_sheet(unsent.device, unsent.risks, room)
+        return sheets.result_sheet(hardware.outcome, self._difference, room)
 
     # Actions
 
@@ -131,18 +131,18 @@ class Sender(Prober):
         hardware.settings = hardware.settings._replace(reference=reference)
         self.action_run_on_gpu()
 
-    def _ask_for_confirmation(self, parcel: Parcel) -> None:
+    def _ask_for_confirmation(self, unsent: HardwareRun) -> None:
         def choose(value: str | None) -> None:
-            if value == "send" and self.hardware.parcel is parcel:
+            if value == "send" and self.hardware.run is unsent:
                 self.hardware.send()
                 self._show_hardware()
                 self.draw()
                 self.tick()
 
-        more = f" (and {len(parcel.risks) - 1} more)" * (len(parcel.risks) > 1)
+        more = f" (and {len(unsent.risks) - 1} more)" * (len(unsent.risks) > 1)
         choices = [
-            Choice("cancel", "Do not send it", shortened(parcel.risks[0], _RISK_COLUMNS) + more),
-            Choice("send", "Send it anyway", f"to {parcel.device.name}; the display may freeze"),
+            Choice("cancel", "Do not send it", shortened(unsent.risks[0], _RISK_COLUMNS) + more),
+            Choice("send", "Send it anyway", f"to {unsent.device.name}; the display may freeze"),
         ]
         self.app.push_screen(Picker("This code can hang the GPU", choices), choose)
 
@@ -160,9 +160,8 @@ class Sender(Prober):
             super().action_who_wrote()
 
     def action_debug_difference(self, number: int) -> None:
-        parcel = self.hardware.parcel
         self._difference = number
-        assert parcel and parcel.rehearsal.run
+        assert self.hardware.result
         buffer, difference = self.hardware.differences[number]
         size = difference.simulated.itemsize
-        self.debug_writer(parcel.rehearsal.run, buffer, difference.offset, size)
+        self.debug_writer(self.hardware.result, buffer, difference.offset, size)

@@ -63,7 +63,7 @@ class Sharer(Runner):
         document = explorer.document
         unit = explorer.unit
         run = self.simulation.run
-        findings = run.result.findings if run else ()
+        findings = run.findings if run else ()
         page = Export(
             ".html",
             "Web page",

@@ -18,7 +18,7 @@ from gbetui.run.request import NO_FILE, Request, launch_file_beside
 if TYPE_CHECKING:
     from gbetui.document.model import Document, Unit
     from gbetui.run.edits import LaunchEdits
-    from gbetui.run.run import Run
+    from gbetui.run.result import Result
 
 
 class Simulation:
@@ -26,11 +26,11 @@ class Simulation:
         self._request = request
         self._edits: LaunchEdits | None = None
         self._launch_watch = FileWatch()
-        self.outcome: Run | Error | None = None
+        self.outcome: Result | Error | None = None
         self._wake = wake
         self._preparing: Job[None] | None = None
         self._was_uncompiled = False
-        self._running: Job[Run] | None = None
+        self._running: Job[Result] | None = None
         self._control = RunControl()
 
     @property
@@ -67,7 +67,7 @@ class Simulation:
         return self._running is not None
 
     @property
-    def run(self) -> Run | None:
+    def run(self) -> Result | None:
         return None if isinstance(self.outcome, Error) else self.outcome
 
     @property

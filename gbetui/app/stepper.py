@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from gbetui.model.debug_state import DebugState
     from gbetui.model.explorer import Explorer
     from gbetui.model.listings import GenListing
-    from gbetui.run.run import Run
+    from gbetui.run.result import Result
 
 
 class Stepper(Runner):
@@ -43,7 +43,7 @@ class Stepper(Runner):
 
     # Opening and leaving
 
-    def open_debugger(self, running: Stage, run: Run | None) -> Debugger:
+    def open_debugger(self, running: Stage, run: Result | None) -> Debugger:
         """Any session before it ends. Its breakpoints and watchpoints carry over."""
         code = self.explorer and self.explorer.code(running)
         assert self.explorer and code
@@ -272,7 +272,7 @@ class Stepper(Runner):
 def _open_probe(
     code: GenListing,
     request: Request,
-    run: Run | None,
+    run: Result | None,
     points: Sequence[tuple[Point, Sequence[int]]],
 ) -> Probe:
     from gbetui.app.probe import Probe

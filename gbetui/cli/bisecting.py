@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from backend.diagnose.bisect import Progress
 from backend.diagnose.verdict import Cited, Kind
-from gbetui.base.background import in_background
 from gbetui.cli.checking import finding_records
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, say, say_json
-from gbetui.cli.progress import simulate_showing, wait_showing
+from gbetui.cli.progress import compile_simulator, run_showing
 from gbetui.cli.records import Record, location_record
 from gbetui.cli.running import launch_lines, run_record
 from gbetui.document.settings import Settings
@@ -24,13 +23,8 @@ def bisect_file(
     document = open_and_warn(path, settings)
     progress = Progress()
     search = prepare_bisection(document, document.unit(kernel), request, progress)
-    simulate_showing(lambda: None, progress, observed=False)  # which compiles the simulator
-    running = in_background(search)
-    try:
-        bisection = wait_showing(running, lambda: progress.activity)
-    except KeyboardInterrupt:  # it still tells how far it came
-        progress.stop()
-        bisection = running.result()
+    compile_simulator(observed=False)
+    bisection = run_showing(search, progress, lambda: progress.activity)
     if as_json:
         say_json(_record(bisection))
     else:

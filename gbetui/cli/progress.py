@@ -4,27 +4,47 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import partial
 
+from backend.base.errors import Error
 from backend.sim.cache import is_compiled, warm_up
 from backend.sim.control import RunControl
 from gbetui.base.background import Answer, in_background
 from gbetui.base.termination import raising_on_ctrl_c
 from gbetui.cli.output import complain
+from gbetui.run.code import KernelCode
+from gbetui.run.execute import execute
+from gbetui.run.launch import Launch
+from gbetui.run.options import RunOptions
+from gbetui.run.result import Result
 
 _TICK_SECONDS = 0.5
 
 
-def simulate_showing(work: Callable[[], Answer], control: RunControl, observed: bool) -> Answer:
+def run_showing(
+    work: Callable[[], Answer], control: RunControl, describe: Callable[[], str]
+) -> Answer:
+    """Ctrl-C stops the work, which may still tell how far it came."""
+    running = in_background(work)
+    try:
+        return wait_showing(running, describe)
+    except KeyboardInterrupt:
+        control.stop()
+        with suppress(Error):  # a driver that was stopped has nothing to tell
+            return running.result()
+        raise
+
+
+def compile_simulator(observed: bool) -> None:
     if not is_compiled(observed=observed):
         complain("gbetui: compiling the simulator, once for this installation...")
         wait_showing(in_background(partial(warm_up, observed=observed)), lambda: "compiling")
-    running = in_background(work)
-    try:
-        return wait_showing(running, lambda: f"simulating, {control.progress:.0%} done")
-    except KeyboardInterrupt:  # the run still tells how far it came
-        control.stop()
-        return running.result()
+
+
+def execute_showing(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
+    compile_simulator(observed=options.check)
+    return run_showing(partial(execute, code, launch, options), options.control, options.activity)
 
 
 def wait_showing(future: Future[Answer], describe: Callable[[], str]) -> Answer:

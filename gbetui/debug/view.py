@@ -30,7 +30,7 @@ from gbetui.debug.labels import payload_labels
 from gbetui.debug.places import Places, Typed
 from gbetui.debug.sights import Effect, Label, Memory, Place, Thread, Variable, WorkItem
 from gbetui.document.model import Unit
-from gbetui.run.execution import code_to_run
+from gbetui.run.code import KernelCode
 
 if TYPE_CHECKING:
     from backend.variables.table import VariableTable
@@ -48,7 +48,7 @@ class View:
         step_limit: int | None = None,
     ) -> None:
         self._unit = unit
-        self._code = code_to_run(unit, stage)
+        self._code = KernelCode(unit, stage=stage).executable
         self.stage = stage
         selected = unit.build.selected if stage == "select" else None
         self.instructions = instructions_of(selected.code) if selected else unit.instructions

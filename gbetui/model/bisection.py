@@ -15,10 +15,13 @@ from gbetui.document.opening import open_data
 from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.listings import source_line
+from gbetui.run.code import KernelCode
+from gbetui.run.execute import execute
 from gbetui.run.file import saved_launch
+from gbetui.run.options import RunOptions
 from gbetui.run.request import Request
-from gbetui.run.run import Run
-from gbetui.run.trials import prepare_run
+from gbetui.run.resolve import resolve
+from gbetui.run.result import Result
 
 # A longer trial would infer nothing more, and the interpreter could not follow it.
 _TRIAL_STEP_LIMIT = 20_000_000
@@ -29,7 +32,7 @@ _ENDLESS_STEP_LIMIT = 50_000  # if the trial did not end: enough to see whether 
 class Bisection:
     document: Document
     unit: Unit
-    trial: Run  # which settled the launch
+    trial: Result  # which settled the launch
     verdict: Verdict
 
     @property
@@ -82,15 +85,15 @@ def prepare_bisection(
         settings = document.settings._replace(fault=None, simd=unit.build.simd)
         sound = open_data(document.path, document.data, settings).unit(unit.name)
     limit = request.step_limit or saved_launch(sound, request.file).request.step_limit
-    infer = prepare_run(sound, replace(request, step_limit=_TRIAL_STEP_LIMIT), progress)
+    guessed = resolve(sound, replace(request, step_limit=_TRIAL_STEP_LIMIT))
 
     def search() -> Bisection:
         progress.activity = "settling the launch"
-        trial = infer()
-        launch = trial.fresh_launch()
+        trial = execute(KernelCode(sound), guessed, RunOptions(control=progress))
+        launch = trial.launch.copy().kernel
         assert launch
         unit.findings  # noqa: B018 (cached here, away from the screen's thread)
-        steps = limit or (None if trial.result.ending == "finished" else _ENDLESS_STEP_LIMIT)
+        steps = limit or (None if trial.ending == "finished" else _ENDLESS_STEP_LIMIT)
         return Bisection(document, unit, trial, bisect(unit.build, launch, steps, progress))
 
     return search

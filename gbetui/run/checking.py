@@ -8,20 +8,21 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from backend.abi.launch import Launch, make_launch
+from backend.abi.copies import with_copied_buffers
+from backend.abi.launch import Launch as KernelLaunch
+from backend.abi.launch import make_launch
 from backend.base.errors import Error
-from backend.device.aliases import with_copied_buffers
-from backend.isa.executable import Executable
 from backend.sim.control import (
-    CHECK_KINDS,
     COSTLY_CHECKS,
     DEFAULT_STEP_LIMIT,
-    USUAL_CHECKS,
     RunControl,
 )
 from backend.sim.reports import RunFinding
 from backend.sim.run import Ending, Outcome, simulate
 from gbetui.document.model import Document, Kind, Unit
+from gbetui.run.code import KernelCode
+from gbetui.run.launch import Launch
+from gbetui.run.options import RunOptions
 
 # The build for checks may take so many more instructions than the optimised run did. An unset
 # variable can make a loop endless in only one of the two.
@@ -29,44 +30,30 @@ _SLOWDOWN = 50
 _SPARE_STEPS = 2_000_000
 
 
-def chosen_checks(check: bool, ignore: Iterable[str]) -> frozenset[str]:
-    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-    for kind in ignored - set(CHECK_KINDS):
-        raise Error(f"there is no check called {kind!r}; the kinds are {', '.join(CHECK_KINDS)}")
-    return (USUAL_CHECKS | COSTLY_CHECKS if check else USUAL_CHECKS) - ignored
+def run_with_checks(code: KernelCode, launch: Launch, options: RunOptions) -> Outcome:
+    """It updates the launch's buffers. Those, the output and the counts are always `code`'s."""
+    document = code.document
+    checks = options.checks
+    control = options.control
+    profile = options.profile
+    limit = launch.step_limit or DEFAULT_STEP_LIMIT
+    threads = 1 if options.check else None  # every run of a check is the same
+    run = partial(
+        simulate, code.executable, registers=launch.registers, step_limit=limit, threads=threads
+    )
+    if not (options.check and launch.kernel and document and document.kind is Kind.OPENCL):
+        return run(launch.kernel, checks=checks, profile=profile, control=control)
 
-
-def run_with_checks(
-    document: Document,
-    unit: Unit,
-    code: Executable,
-    launch: Launch | None,
-    registers: bytes | None = None,
-    check: bool = False,
-    ignore: Iterable[str] = (),
-    profile: bool = False,
-    step_limit: int | None = None,
-    control: RunControl | None = None,
-) -> Outcome:
-    """Buffers, output and counts are always those of `code`."""
-    checks = chosen_checks(check, ignore)
-    control = control or RunControl()
-    limit = step_limit or DEFAULT_STEP_LIMIT
-    threads = 1 if check else None  # every run of a check is the same
-    run = partial(simulate, code, registers=registers, step_limit=limit, threads=threads)
-    if not (check and launch and document.kind is Kind.OPENCL):
-        return run(launch, checks=checks, profile=profile, control=control)
-
-    inputs = with_copied_buffers(launch)
+    inputs = with_copied_buffers(launch.kernel)
     outcome = run(
-        launch, checks=checks - COSTLY_CHECKS, profile=profile, control=control.part(0, 0.1)
+        launch.kernel, checks=checks - COSTLY_CHECKS, profile=profile, control=control.part(0, 0.1)
     )
     if outcome.ending is Ending.STOPPED:
         return outcome
     if outcome.ending is Ending.FINISHED:
         limit = min(_SLOWDOWN * limit, _SLOWDOWN * outcome.instructions + _SPARE_STEPS)
     try:
-        strict = _run_strictly(document, unit, inputs, checks, limit, control.part(0.1, 0.9))
+        strict = _run_strictly(document, code.unit, inputs, checks, limit, control.part(0.1, 0.9))
     except Error as error:
         found = run(inputs, checks=checks, control=control.part(0.1, 1))
         note = (
@@ -78,32 +65,28 @@ def run_with_checks(
     if any(each.rule in COSTLY_CHECKS for each in strict.findings):  # for their moments in `code`
         findings = run(inputs, checks=checks, control=control.part(0.9, 1)).findings
     is_short = strict.ending is Ending.STEP_LIMIT and outcome.ending is Ending.FINISHED
-    notes = ["the unoptimised build did not finish, so it was checked only in part"] * is_short
+    note = "the unoptimised build did not finish, so it was checked only in part"
+    notes = [note] if is_short else []
     return _joined(outcome, strict, _merged(findings, strict.findings), *notes)
 
 
 def build_for_checks(document: Document, unit: Unit) -> Document:
     """Of that kernel alone, at the same width. A session on it has the unoptimised findings."""
-    from backend.pipeline import compile_source
+    from backend.pipeline import CompileOptions, compile_source
 
     path = document.path
-    options = document.settings.options
-    program = compile_source(
-        document.sources[path],
-        path,
-        options,
-        simd=unit.build.simd,
-        target=unit.target,
-        without=document.settings.without,
-        to_check=unit.name,
+    settings = document.settings
+    options = CompileOptions(
+        unit.target, settings.options, unit.build.simd, without=settings.without, to_check=unit.name
     )
+    program = compile_source(document.sources[path], path, options)
     build = program.kernels.get(unit.name)
     if build is None or build.error:
         raise (build and build.error) or program.error or Error(f"it has no kernel {unit.name}")
     return replace(document, units={unit.name: Unit(build, path, unit.target)})
 
 
-def launch_for(unit: Unit, launch: Launch) -> Launch:
+def launch_for(unit: Unit, launch: KernelLaunch) -> KernelLaunch:
     """The same launch, for another build of its kernel. The buffers are not copied."""
     assert unit.interface
     sizes = launch.global_size, launch.local_size, launch.offset
@@ -115,7 +98,7 @@ def launch_for(unit: Unit, launch: Launch) -> Launch:
 def _run_strictly(
     document: Document,
     unit: Unit,
-    inputs: Launch,
+    inputs: KernelLaunch,
     checks: frozenset[str],
     limit: int,
     control: RunControl,

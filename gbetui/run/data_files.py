@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from backend.abi.arguments import MAX_BUFFER_BYTES
+from backend.abi.copies import pieces
 from backend.abi.elements import Dtype, require_elements, takes_anything
 from backend.abi.signature import Parameter
 from backend.abi.triples import Array, packed_triples, padded
 from backend.base.errors import Error
 from backend.base.reading import decode_text, read_bytes
-from gbetui.run.spool import pieces
 from gbetui.run.tables import TableError, read_table
 from gbetui.run.text_arrays import array_from
 

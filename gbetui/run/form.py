@@ -11,8 +11,15 @@ from backend.sim.control import DEFAULT_STEP_LIMIT
 from gbetui.document.model import Unit
 from gbetui.run.file import saved_launch
 from gbetui.run.mistakes import LaunchError
-from gbetui.run.plan import Plan
-from gbetui.run.request import MAX_STEP_LIMIT, NO_FILE, Key, Request, Sizes, parse_sizes
+from gbetui.run.request import (
+    MAX_STEP_LIMIT,
+    NO_FILE,
+    Key,
+    Request,
+    Sizes,
+    parse_sizes,
+)
+from gbetui.run.resolve import first_guess
 from gbetui.run.values import lacks_type
 
 _STEP_LIMIT = ("step_limit",)
@@ -35,7 +42,7 @@ def fields_of(unit: Unit, request: Request) -> list[Field]:
     guessed = Request()
     for attempt in (Request(file=NO_FILE), given):
         with suppress(Error):
-            guessed = Plan(unit, attempt).first_guess
+            guessed = first_guess(unit, attempt)
     texts = _texts(given)
     guesses = _texts(guessed) | {_STEP_LIMIT: str(DEFAULT_STEP_LIMIT)}
     rows: list[tuple[Key, str, str]] = []
@@ -55,7 +62,7 @@ def read_form(unit: Unit, texts: Mapping[Key, str]) -> tuple[Request, dict[Key, 
     while True:
         try:
             request = _request(filled)
-            Plan(unit, request)
+            first_guess(unit, request)
             return request, problems
         except LaunchError as problem:
             key = _REGISTERS if problem.key[0] == "registers" else problem.key

@@ -1,4 +1,4 @@
-"""A first guess at whatever a request leaves out. `trials.py` corrects it by running it."""
+"""A first guess at whatever a request leaves out. `search.py` corrects it by running it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -44,7 +44,7 @@ class Inference:
         interface: KernelInterface,
         code: Code,
         request: Request,
-        given: Mapping[str, Value],
+        given: dict[str, Value],
     ) -> None:
         self.interface = interface
         self.request = request

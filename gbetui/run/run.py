@@ -1,16 +1,12 @@
-"""A finished run, with its buffers before and after."""
+"""A buffer before and after a run."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from backend.abi.launch import Launch
-from backend.base.wording import counted
-from gbetui.run.request import Request
-from gbetui.run.result import Result
-from gbetui.run.spool import pieces, working_copy
+from backend.abi.copies import pieces
 from gbetui.run.values import Array
 
 
@@ -50,36 +46,7 @@ class Buffer:
         return f"{self.after.dtype.name}[{self.after.size}], {changes}"
 
 
-@dataclass
-class Run:
-    given: Request
-    inferred: Request
-    result: Result
-    buffers: list[Buffer]
-    notes: tuple[str, ...] = ()  # on how the inference went
-    file: str | None = None  # the launch file that took part
-    launch: Launch | None = None  # of a kernel; its buffers are as the run left them
-    start: Launch | None = None  # the same, with its buffers as they were before
-    registers: bytes | None = None  # that bare code started with
-
-    def fresh_launch(self) -> Launch | None:
-        """The same launch again, on copies of the buffers as they were before the run."""
-        return launch_from(self.start) if self.start else None
-
-    @property
-    def headline(self) -> str:
-        executed = counted(self.result.instructions, "instruction")
-        endings = {"finished": "", "step limit": ", then stopped at the step limit"}
-        return f"simulated {executed}{endings.get(self.result.ending, ', then stopped')}"
-
-
 UNDEFINED = "the result is undefined: the code breaks a rule, so hardware may give anything"
-
-
-def launch_from(start: Launch) -> Launch:
-    """A plan's launch, on buffers that a run may write. No two of a plan's share any bytes."""
-    arguments = (working_copy(a) if isinstance(a, np.ndarray) else a for a in start.arguments)
-    return replace(start, arguments=tuple(arguments))
 
 
 def differing(before: Array, after: Array) -> Array:

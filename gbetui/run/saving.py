@@ -18,8 +18,8 @@ from backend.base.reading import encode_like
 from gbetui.document.model import Unit
 from gbetui.run.entries import INFERRED, KERNELS, Entry, Scope
 from gbetui.run.file import VERSION, Table, TomlFile, usual_path, value_text
-from gbetui.run.plan import Plan
 from gbetui.run.request import NO_FILE, Request
+from gbetui.run.resolve import first_guess
 from gbetui.run.values import with_file_name
 
 _NEW_FILE = f"# Launches for gbetui. Whatever is left out is inferred.\nversion = {VERSION}\n"
@@ -28,7 +28,7 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
 def save_launch(unit: Unit, request: Request) -> Path:
     """Raises Error, and writes nothing, if the request or the file as it stands has a mistake."""
-    Plan(unit, request.over(Request(), file=NO_FILE))
+    first_guess(unit, request.over(Request(), file=NO_FILE))
     path = usual_path(unit)
     old = TomlFile(str(path)) if path.exists() else None
     entry = _over_the_top(unit, request, old) if old else Entry(request)

@@ -3,7 +3,7 @@
 import math
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from backend.abi.arguments import Local, argument_error, is_surely_integer
 from backend.abi.elements import own_type
+from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from gbetui.run.data_files import UnknownTypeError, data_file, load_array
 from gbetui.run.mistakes import LaunchError
@@ -35,6 +36,16 @@ _HEXADECIMAL = re.compile(r"(fill:\d+:)?0x[0-9a-f]+([, ]+(0x[0-9a-f]+|0))*", re.
 Array = NDArray[Any]
 Dtype = np.dtype[Any]
 Value = Array | np.generic | bytes | Local | None
+
+
+def argument_values(interface: KernelInterface, texts: Mapping[str, str]) -> dict[str, Value]:
+    parameters = {parameter.name: parameter for parameter in interface.parameters}
+    for name in texts:
+        if name not in parameters:
+            known = f"its parameters are: {', '.join(parameters) or 'none'}"
+            message = f"{interface.name} has no parameter {name!r}; {known}"
+            raise LaunchError(("arguments", name), message)
+    return {name: argument_value(parameters[name], text) for name, text in texts.items()}
 
 
 def argument_value(parameter: Parameter, text: str) -> Value:

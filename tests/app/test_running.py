@@ -123,7 +123,7 @@ async def test_a_field_that_is_emptied_is_inferred_though_the_file_gives_it(tmp_
     launch = saved(tmp_path, "k.launch.toml", LAUNCH)
     async with opened(saved(tmp_path, "k.cl", FILL)) as user:
         await user.press(*TO_A, "enter")
-        assert "a" in user.workbench.simulation.run.inferred.arguments
+        assert "a" in user.workbench.simulation.run.launch.inferred.arguments
         await user.press("a", "ctrl+s")
     assert stored_arguments(launch) == {"b": 2}
 

@@ -8,7 +8,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from gbetui.run import plan, spool
+from backend.abi import copies
+from gbetui.run import search
 from tests.inputs import COUNT, ENDLESS, ILLEGAL_ASSEMBLY, LEGAL_ASSEMBLY, SCALE, saved
 
 
@@ -29,8 +30,8 @@ def test_buffers_kept_on_disk_give_the_same_report(gbetui, tmp_path, monkeypatch
     words = ["run", saved(tmp_path, "k.cl", SCALE), "--global", "96", "--out", "out.npz", *form]
     words += ["--arg", "a=2", "--arg", "x=x.npy", "--arg", "y=range:96"]
     in_memory = gbetui(*words)
-    monkeypatch.setattr(plan, "MAX_BYTES_IN_MEMORY", 0)
-    monkeypatch.setattr(spool, "_PIECE_BYTES", 28)
+    monkeypatch.setattr(search, "MAX_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(copies, "PIECE_BYTES", 28)
     assert gbetui(*words)[:2] == in_memory[:2]
     assert form or "55 changed\n  before [40]" in in_memory.out
     assert np.array_equal(np.load(tmp_path / "out.npz")["y"], 2 * (x.ravel() + 1) + np.arange(96))
@@ -53,8 +54,8 @@ def test_a_full_disk_is_named(gbetui, tmp_path, monkeypatch):
     def full(**options):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(plan, "MAX_BYTES_IN_MEMORY", 0)
-    monkeypatch.setattr(spool, "TemporaryFile", full)
+    monkeypatch.setattr(search, "MAX_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(copies, "TemporaryFile", full)
     ended = gbetui("run", saved(tmp_path, "k.cl", SCALE))
     assert ended.status == 2
     assert f"buffers in {tempfile.gettempdir()}: No space left on device" in ended.err

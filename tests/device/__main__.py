@@ -12,13 +12,14 @@ import click
 
 from backend.base.errors import Error
 from backend.device.process import Driver, DriverError
-from backend.device.records import PREPARATIONS, Source
+from backend.device.records import PREPARATIONS
 from gbetui.base.failures import as_error
 from gbetui.run.device.devices import choose, describe
-from gbetui.run.device.programs import program_for
-from gbetui.run.device.run import CAPTURE_NOTE, send
+from gbetui.run.device.run import CAPTURE_NOTE
 from gbetui.run.device.settings import HardwareSettings
-from tests.device.suite import piglit_trials, sample_trials
+from gbetui.run.execute import execute
+from gbetui.run.options import RunOptions
+from tests.device.suite import piglit_cases, sample_cases
 from tests.piglit.corpus import corpus, piglit_folder
 
 _REPORT_VERSION = 1
@@ -47,15 +48,15 @@ def main(device, report, no_piglit, every, filters):
             click.echo(f"test-gpu: {error}", err=True)
             sys.exit(2)
         programs = [] if no_piglit else corpus(folder)[::every]
-        trials = chain(sample_trials(), *map(piglit_trials, programs))
-        named = (each for each in trials if any(text in each.name for text in filters or [""]))
+        cases = chain(sample_cases(), *map(piglit_cases, programs))
+        named = (each for each in cases if any(text in each.name for text in filters or [""]))
         with open(report, "w", encoding="utf-8") as file:
             verdicts = _run_all(named, driver, chosen, settings, file)
     click.echo(f"{_summary(verdicts)}\nThe report is in {report}.")
     sys.exit(0 if verdicts and verdicts.keys() <= {*_PASSES} else 1)
 
 
-def _run_all(trials, driver, device, settings, file):
+def _run_all(cases, driver, device, settings, file):
     def write(text):
         """To the disk at once. If the GPU takes the machine down, the last line names the cause."""
         file.write(text)
@@ -64,14 +65,14 @@ def _run_all(trials, driver, device, settings, file):
 
     write(_heading(device))
     verdicts, failures = Counter(), 0
-    for trial in trials:
-        write(f"{trial.name}: ")
-        verdict, details = _verdict(trial, driver, device, settings)
+    for case in cases:
+        write(f"{case.name}: ")
+        verdict, details = _verdict(case, driver, settings)
         entry = "\n    ".join([verdict, *details])
         write(f"{entry}\n")
         verdicts[verdict] += 1
         if verdict not in _PASSES:
-            click.echo(f"{trial.name}: {entry}")
+            click.echo(f"{case.name}: {entry}")
         if not verdicts.total() % 200:
             click.echo(_summary(verdicts), err=True)
         failures = failures + 1 if verdict == "driver failure" else 0
@@ -96,14 +97,14 @@ def _heading(device):
     )
 
 
-def _verdict(trial, driver, device, settings):
+def _verdict(case, driver, settings):
     """A word or two, and lines of detail."""
     try:
-        document, rehearsal = trial.rehearse()
-        program = program_for(document, rehearsal.unit, device, reference=False)
-        if risks := rehearsal.risks(isinstance(program, Source)):
-            return "not sent", risks
-        run = send(driver, device, program, rehearsal, settings)
+        code, launch = case.prepare()
+        result = execute(code, launch, RunOptions(hardware=settings, driver=driver))
+        run = result.hardware
+        if not run.sent:
+            return "not sent", run.risks
     except DriverError as error:
         verdict = "not built" if driver.activity in PREPARATIONS else "driver failure"
         return verdict, str(error).splitlines()[:_SHOWN_LINES]
@@ -118,12 +119,12 @@ def _verdict(trial, driver, device, settings):
     if run.agrees:
         return "close" if details else "identical", details
     if run.output_verdict == "different":
-        details.append(f"printf: simulator {rehearsal.result.output!r:.200}")
+        details.append(f"printf: simulator {run.simulator_output!r:.200}")
         details.append(f"printf: device {run.output!r:.200}")
-    if trial.judge and run.executed:
+    if case.judge and run.executed:
         after = {name: buffer.after for name, buffer in run.buffers.items()}
-        buffers = [after.get(each.name) for each in rehearsal.unit.build.parameters]
-        misses = [f"the device misses piglit's value: {miss}" for miss in trial.judge(buffers)]
+        buffers = [after.get(each.name) for each in code.unit.build.parameters]
+        misses = [f"the device misses piglit's value: {miss}" for miss in case.judge(buffers)]
         details += misses or ["the device meets piglit's values"]
     return "different" if run.executed else run.ending, details
 

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from backend.device.aliases import with_copied_buffers
-from backend.sim.control import RunControl
 from gbetui.document.opening import open_file
 from gbetui.document.samples import samples
 from gbetui.document.settings import Settings
-from gbetui.run.device.rehearsal import Rehearsal, prepare_rehearsal
-from gbetui.run.execution import code_to_run, execute
+from gbetui.run.code import KernelCode
+from gbetui.run.launch import Launch
 from gbetui.run.request import NO_FILE, Request
+from gbetui.run.resolve import resolve
 from tests.piglit.running import launch_of, wrong_outputs
 
 _VARIANTS = {
@@ -23,37 +22,33 @@ _VARIANTS = {
 _opened = lru_cache(maxsize=1)(open_file)
 
 
-class Trial(NamedTuple):
+class Case(NamedTuple):
     name: str
-    rehearse: Callable  # gives the document and the rehearsal
+    prepare: Callable  # gives the code and the launch
     judge: Callable | None = None  # lists where buffers, by parameter, miss known values
 
 
-def sample_trials():
+def sample_cases():
     for sample in samples():
         for variant, settings in _VARIANTS.items():
             document = _opened(str(sample.path), settings)
             for unit in document.select(None):
                 name = f"{sample.path.name} {unit.name} {variant}"
-                yield Trial(name, partial(_rehearse_sample, document, unit))
+                yield Case(name, partial(_prepare_sample, document, unit))
 
 
-def piglit_trials(program):
+def piglit_cases(program):
     for case in program.cases():
         name = f"{program.name} {case.kernel} {case.name!r}"
         judge = partial(wrong_outputs, program, case)
-        yield Trial(name, partial(_rehearse_case, program, case), judge)
+        yield Case(name, partial(_prepare_case, program, case), judge)
 
 
-def _rehearse_sample(document, unit):
-    return document, prepare_rehearsal(unit, Request(file=NO_FILE), RunControl())()
+def _prepare_sample(document, unit):
+    return KernelCode(unit, document), resolve(unit, Request(file=NO_FILE))
 
 
-def _rehearse_case(program, case):
+def _prepare_case(program, case):
     document = _opened(str(program.source_path), Settings(tuple(program.options)))
     unit = document.unit(case.kernel)
-    code = code_to_run(unit, "binary")
-    launch = launch_of(case, code.interface)
-    simulated = with_copied_buffers(launch)
-    result = execute(unit, code, simulated, None, None, RunControl())
-    return document, Rehearsal(unit, launch, result, simulated)
+    return KernelCode(unit, document), Launch(launch_of(case, unit.interface))

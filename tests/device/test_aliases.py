@@ -3,8 +3,8 @@
 import numpy as np
 
 import gbetui
+from backend.abi.copies import with_copied_buffers
 from backend.abi.launch import Launch
-from backend.device.aliases import with_copied_buffers
 
 
 def copies_of(*arguments):

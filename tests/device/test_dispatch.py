@@ -11,13 +11,13 @@ from backend.encode.binaries import read_binary
 from gbetui.document.model import zebin_of
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.run.device.devices import choose
 from gbetui.run.device.programs import program_for
-from gbetui.run.device.run import send
 from gbetui.run.device.settings import HardwareSettings
+from gbetui.run.execute import execute
+from gbetui.run.options import RunOptions
 from tests.device.capture import read_capture
 from tests.device.replay import replay
-from tests.device.suite import sample_trials
+from tests.device.suite import sample_cases
 from tests.encode.ocloc import ZEBIN, compiled
 from tests.inputs import COUNT, crowded, saved
 
@@ -41,25 +41,26 @@ def replayed(folder, source, sizes, *args, offset=None, **options):
 
 
 def test_every_sample_gives_the_simulators_results_from_the_drivers_dispatch(capturing):
-    settings, rehearsals = HardwareSettings(), []
+    runs = []
     with Driver() as driver:
-        device = choose(driver.devices(), settings)
-        for trial in sample_trials():
-            document, rehearsal = trial.rehearse()
-            program = program_for(document, rehearsal.unit, device, reference=False)
+        options = RunOptions(hardware=HardwareSettings(force=True), driver=driver)
+        for case in sample_cases():
+            code, launch = case.prepare()
+            result = execute(code, launch, options)
+            program = program_for(code, result.hardware.device, reference=False)
             assert b".spv" not in program and b"\x03\x02\x23\x07" not in program
-            assert not send(driver, device, program, rehearsal, settings).executed
-            rehearsals.append(rehearsal)
-    assert len(rehearsals) >= 30
-    for rehearsal, captured in zip(rehearsals, read_capture(capturing), strict=True):
-        arguments = enumerate(rehearsal.simulated.arguments)
-        expected = {index: each for index, each in arguments if isinstance(each, np.ndarray)}
+            assert result.hardware.sent and not result.hardware.executed
+            runs.append((code.unit, result.simulation))
+    assert len(runs) >= 30
+    for (unit, simulation), captured in zip(runs, read_capture(capturing), strict=True):
+        names = [parameter.name for parameter in unit.interface.parameters]
+        expected = {names.index(buffer.name): buffer.after for buffer in simulation.buffers}
         sizes = {index: array.nbytes for index, array in expected.items()}
-        outcome, buffers = replay(captured, rehearsal.unit.executable, sizes)
-        assert outcome.instructions == rehearsal.result.instructions, rehearsal.unit.name
-        assert outcome.output == rehearsal.result.output
+        outcome, buffers = replay(captured, unit.executable, sizes)
+        assert outcome.instructions == simulation.instructions, unit.name
+        assert outcome.output == simulation.output
         for index, data in buffers.items():
-            assert data.tobytes() == expected[index].tobytes(), rehearsal.unit.name
+            assert data.tobytes() == expected[index].tobytes(), unit.name
 
 
 LOCALS = """

@@ -58,6 +58,22 @@ def test_the_api_updates_arrays_with_the_devices_results(pocl, tmp_path):
     assert result.hardware.agrees and result.hardware.reference and not result.simulated
 
 
+def test_a_devices_write_to_a_read_only_array_is_an_error_that_changes_nothing(pocl):
+    source = "kernel void k(global int *a, global int *b, int n) { a[0] += 1; if (n) b[0] = n; }"
+    kernel = gbetui.compile(source)["k"]
+    free = np.zeros(1, np.int32)
+    locked = np.frombuffer(bytes(4), np.int32)
+    with pytest.raises(gbetui.Error, match="the device wrote to b, which is read-only"):
+        kernel.run(1, 1, free, locked, 7, on="gpu", device="pocl", force=True)
+    assert free[0] == locked[0] == 0
+
+    view = free.view()
+    view.flags.writeable = False
+    for unwritten in (locked, view):
+        assert kernel.run(1, 1, free, unwritten, 0, on="gpu", device="pocl").hardware.agrees
+    assert free[0] == 2
+
+
 def test_the_driver_gets_the_files_bytes_and_none_of_intels_options(pocl, tmp_path):
     source = b'kernel void k(global int *o) { *o = (uchar)"\xe9"[0]; printf("\xe9\\n"); }'
     (tmp_path / "k.cl").write_bytes(source)

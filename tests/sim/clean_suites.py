@@ -6,8 +6,10 @@ import gbetui
 from backend.base.errors import Error
 from backend.sim.control import CHECK_KINDS
 from backend.sim.run import simulate
-from gbetui.run.checking import run_with_checks
-from gbetui.run.execution import code_to_run
+from gbetui.run.code import KernelCode
+from gbetui.run.execute import execute
+from gbetui.run.launch import Launch
+from gbetui.run.options import RunOptions
 from tests.piglit.compilers import compile_with_ocloc
 from tests.piglit.corpus import chosen_programs
 from tests.piglit.running import launch_of
@@ -18,9 +20,8 @@ def outcomes_of_ours(program):
     for case in program.cases():
         if kernel := kernels.get(case.kernel):
             unit = kernel._unit
-            launch = launch_of(case, unit.interface)
-            code = code_to_run(unit, "binary")
-            yield case, run_with_checks(kernel._document, unit, code, launch, check=True)
+            launch = Launch(launch_of(case, unit.interface), in_place=True)
+            yield case, execute(KernelCode(unit, kernel._document), launch, RunOptions(check=True))
 
 
 def outcomes_of_intels(program):

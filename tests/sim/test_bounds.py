@@ -6,7 +6,7 @@ import pytest
 import gbetui
 from backend.abi.launch import make_launch
 from backend.sim.driver import kernel_dispatch
-from gbetui.run.execution import code_to_run
+from gbetui.run.code import KernelCode
 from tests.sim import random_indices
 
 ITEMS = 32
@@ -175,7 +175,7 @@ def test_a_session_stops_at_the_message():
     ],
 )
 def test_usual_loops_need_no_check(body):
-    code = code_to_run(kernel_of(body)._unit, "binary")
+    code = KernelCode(kernel_of(body)._unit).executable
     launch = make_launch(code.interface, ITEMS, 16, arguments(5))
     assert not kernel_dispatch(code, launch).bounds_checks.checks
 

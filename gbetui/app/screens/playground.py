@@ -239,7 +239,7 @@ class Playground(Desk):
     @updating
     def action_run_finding(self, number: int) -> None:
         if run := self.simulation.run:
-            self._go_to_instruction(run.result.findings[number].instruction)
+            self._go_to_instruction(run.findings[number].instruction)
 
     def _go_to_instruction(self, position: int | None) -> None:
         if position is not None:

@@ -18,7 +18,7 @@ from gbetui.model.explorer import Explorer
 
 if TYPE_CHECKING:
     from gbetui.model.bisection import Bisection
-    from gbetui.run.run import Run
+    from gbetui.run.result import Result
 
 _MAX_ELEMENTS = 4096
 
@@ -35,15 +35,15 @@ class NotBisectedError(NotYetError):
 class KernelFacts:
     explorer: Explorer
     unit: Unit
-    run: "Run | None" = None
+    run: "Result | None" = None
     bisection: "Bisection | None" = None
 
     @cached_property
     def code(self) -> list["InstructionFacts"]:
         return [InstructionFacts(self, self.unit, n) for n in range(len(self.unit.instructions))]
 
-    def last_run(self) -> "Run":
-        if self.run is None or self.run.result.ending == "stopped":
+    def last_run(self) -> "Result":
+        if self.run is None or self.run.ending == "stopped":
             raise NotYetError("Run the kernel first: press r.")
         return self.run
 
@@ -102,7 +102,7 @@ class InstructionFacts:
         return OperandFacts(self.instruction, name, operand) if operand else None
 
     def _profiled(self) -> tuple[int, float] | None:
-        profile = self.kernel.last_run().result.profile
+        profile = self.kernel.last_run().profile
         if profile is None or self.unit is not self.kernel.unit:
             return None
         return int(profile.counts[self.index]), float(profile.shares[self.index])

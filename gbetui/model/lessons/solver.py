@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 from backend.base.errors import Error
 from backend.diagnose.bisect import Progress
-from backend.sim.control import RunControl
 from gbetui.document.opening import open_file
 from gbetui.model.bisection import prepare_bisection
 from gbetui.model.explorer import Explorer
 from gbetui.model.lessons.exercise import Exercise
 from gbetui.model.lessons.facts import KernelFacts, NotBisectedError, NotYetError
 from gbetui.model.lessons.format import LessonStep, Task
-from gbetui.run.execution import Checking
+from gbetui.run.code import KernelCode
+from gbetui.run.execute import execute
+from gbetui.run.options import RunOptions
 from gbetui.run.request import Request
-from gbetui.run.trials import prepare_run
+from gbetui.run.resolve import resolve
 
 
 def solve_step(step: LessonStep) -> list[tuple[str, str]]:
@@ -37,9 +38,9 @@ def solve_step(step: LessonStep) -> list[tuple[str, str]]:
         except NotBisectedError:
             facts.bisection = prepare_bisection(document, unit, Request(), Progress())()
         except NotYetError:
-            checking = Checking(document, profile=True)
-            facts.run = prepare_run(unit, Request(), RunControl(), checking)()
-            facts.explorer.set_run_findings(facts.run.result.findings)
+            launch = resolve(unit, Request())
+            facts.run = execute(KernelCode(unit, document), launch, RunOptions(profile=True))
+            facts.explorer.set_run_findings(facts.run.findings)
 
 
 def _answered(exercise: Exercise) -> Iterator[tuple[str, str]]:

@@ -37,12 +37,13 @@ class LaneTrace(NamedTuple):
 def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -> LaneTrace:
     """Raises Error with the reason if there are no values."""
     from gbetui.debug.session import Session
-    from gbetui.run.trials import first_launch
+    from gbetui.run.resolve import resolve
 
     for instruction, word in zip(unit.instructions, unit.words, strict=True):
         if not word.data:
             raise Error("it has no encoding, so nothing can run", instruction.origin.location)
-    session = Session(unit, *first_launch(unit, request), step_limit=_STEP_LIMIT)
+    launch = resolve(unit, request).copy()
+    session = Session(unit, launch.kernel, launch.registers, step_limit=_STEP_LIMIT)
     if session.position != position:
         session.break_at(position)
         stop = session.resume(control=control)

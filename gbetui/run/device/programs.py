@@ -6,10 +6,15 @@ import re
 from backend.abi.interface import KernelInterface
 from backend.base.errors import Error
 from backend.base.location import Location
+from backend.device.process import Driver
 from backend.device.records import Device, Source
+from backend.device.submission import Buffers
 from backend.frontend.options import portable_options
 from gbetui.document.model import Document, Kind, Unit, zebin_of
-from gbetui.run.device.devices import describe
+from gbetui.run.code import KernelCode
+from gbetui.run.device.devices import choose, describe
+from gbetui.run.device.settings import HardwareSettings
+from gbetui.run.launch import Launch
 
 
 def require_kernel(unit: Unit) -> KernelInterface:
@@ -22,9 +27,23 @@ def require_kernel(unit: Unit) -> KernelInterface:
     return interface
 
 
-def program_for(document: Document, unit: Unit, device: Device, reference: bool) -> bytes | Source:
-    if device.runs_our_code and not reference:
-        return zebin_of([unit])
+def device_for(
+    code: KernelCode, launch: Launch, settings: HardwareSettings, driver: Driver
+) -> Device:
+    """Raises Error if there is none, or if it cannot take this code or these buffers."""
+    interface = require_kernel(code.unit)
+    assert launch.kernel
+    Buffers(interface, launch.kernel)
+    device = choose(driver.devices(), settings)
+    program_for(code, device, settings.reference)
+    return device
+
+
+def program_for(code: KernelCode, device: Device, reference: bool) -> bytes | Source:
+    if author_of(code.unit, device, reference) != "driver":
+        return zebin_of([code.unit])
+    document = code.document
+    assert document
     if document.kind is not Kind.OPENCL:
         message = f"a reference run needs OpenCL C, and this file is {document.kind.description}"
         detail = "" if device.runs_our_code else f"{describe(device)} cannot run Gen9 code."
@@ -35,9 +54,11 @@ def program_for(document: Document, unit: Unit, device: Device, reference: bool)
     return source._replace(options=portable_options(source.options))
 
 
-def author_of(unit: Unit, program: bytes | Source) -> str:
+def author_of(unit: Unit, device: Device, reference: bool) -> str:
     """A binary file may hold another compiler's code, though it is sent in our container."""
-    return "driver" if isinstance(program, Source) else "file" if unit.stored_code else "gbetui"
+    if reference or not device.runs_our_code:
+        return "driver"
+    return "file" if unit.stored_code else "gbetui"
 
 
 def driver_name(document: Document) -> str:

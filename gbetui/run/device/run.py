@@ -1,16 +1,10 @@
-"""Sending a rehearsed launch to a device, and what came of it."""
+"""The device's part of a result."""
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from backend.device.process import Driver
-from backend.device.records import Device, Source
-from backend.device.submission import Buffers
-from gbetui.run.device.comparison import Comparison, compare
-from gbetui.run.device.programs import author_of, require_kernel
-from gbetui.run.device.rehearsal import Rehearsal
-from gbetui.run.device.settings import HardwareSettings
+from backend.base.errors import Error
+from backend.device.records import Device
+from gbetui.run.device.comparison import Comparison
 from gbetui.run.run import Buffer
 
 NOT_EXECUTED = "submitted, not executed"
@@ -33,7 +27,12 @@ OUTPUT_VERDICTS = {
 class HardwareRun:
     device: Device
     author: str  # of the machine code: a key of _CODES
-    executed: bool
+    risks: list[str]  # why the code is sent only by force
+    simulator_error: Error | None = field(repr=False)  # why it could not run the code
+    simulator_ending: str = field(repr=False)
+    simulator_output: str = field(repr=False)
+    sent: bool = False
+    executed: bool = False  # a driver in capture mode executes nothing
     seconds: float | None = None
     buffers: dict[str, Buffer] = field(default_factory=dict, repr=False)
     comparisons: dict[str, Comparison] = field(default_factory=dict)
@@ -54,6 +53,8 @@ class HardwareRun:
 
     @property
     def ending(self) -> str:
+        if not self.sent:
+            return "not sent"
         return "finished" if self.executed else NOT_EXECUTED
 
     @property
@@ -70,57 +71,12 @@ class HardwareRun:
 
     @property
     def notes(self) -> list[str]:
-        return [CAPTURE_NOTE] if not self.executed else [] if self.compared else [UNCOMPARED_NOTE]
-
-
-def send(
-    driver: Driver,
-    device: Device,
-    program: bytes | Source,
-    rehearsal: Rehearsal,
-    settings: HardwareSettings,
-) -> HardwareRun:
-    """The rehearsal's buffers stay as they are. Its risks are the caller's to weigh."""
-    interface = require_kernel(rehearsal.unit)
-    launch = rehearsal.launch
-    buffers = Buffers(interface, launch)
-    author = author_of(rehearsal.unit, program)
-    execution = driver.run(buffers.submission(device, program, interface.name), settings.time_limit)
-    if execution is None:
-        return HardwareRun(device=device, author=author, executed=False)
-    results = {}
-    comparisons = {}
-    simulated = rehearsal.simulated if rehearsal.is_complete else None
-    for index, data in buffers.results(execution).items():
-        parameter = interface.parameters[index]
-        before = launch.arguments[index]
-        assert isinstance(before, np.ndarray)
-        after = data.view(before.dtype).reshape(before.shape)
-        results[parameter.name] = Buffer(parameter.name, before, after)
-        if simulated and isinstance(expected := simulated.arguments[index], np.ndarray):
-            comparisons[parameter.name] = compare(parameter, expected, data, settings.ulp)
-    printed = rehearsal.result.output if rehearsal.result else ""
-    return HardwareRun(
-        device=device,
-        author=author,
-        executed=True,
-        seconds=execution.seconds,
-        buffers=results,
-        comparisons=comparisons,
-        output=execution.output,
-        output_verdict=_output_verdict(printed, execution.output) if simulated else None,
-        compared=simulated is not None,
-    )
-
-
-def _output_verdict(simulated: str, device: str) -> str | None:
-    """Work-items print in no particular order."""
-    if simulated == device:
-        return "identical" if device else None
-    is_reordered = sorted(simulated.splitlines()) == sorted(device.splitlines())
-    return "reordered" if is_reordered else "different"
+        if not self.executed:
+            return [CAPTURE_NOTE]
+        return [] if self.compared else [UNCOMPARED_NOTE]
 
 
 def _duration(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    return f"{seconds * scale:.1f} {unit}"
+    if seconds >= 1:
+        return f"{seconds:.1f} s"
+    return f"{seconds * 1e3:.1f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} µs"

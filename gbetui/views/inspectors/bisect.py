@@ -36,8 +36,7 @@ def bisection_sheet(bisection: Bisection, room: Viewport) -> Sheet:
         wrapped = paragraph(text.expandtabs(), room.width, "bold" * bool(action), lead, True)
         lines += [clickable(line, action) for line in wrapped]
     lines += [[], *_passes(bisection, room.width), []]
-    trial = bisection.trial
-    launch = f"Launch: {replace(trial.given.over(trial.inferred), step_limit=None)}"
+    launch = f"Launch: {replace(bisection.trial.launch.spec, step_limit=None)}"
     return Sheet(lines + paragraph(launch, room.width, "muted"))
 
 

@@ -5,7 +5,8 @@ from gbetui.document.folders import folders_of, without_folders
 from gbetui.model.sheet import Sheet, Viewport, joined
 from gbetui.model.spans import Span, Spans, clickable, paragraph, paragraphs, text_of
 from gbetui.run.request import Request
-from gbetui.run.run import UNDEFINED, Buffer, Run, differing, format_number
+from gbetui.run.result import Result
+from gbetui.run.run import UNDEFINED, Buffer, differing, format_number
 from gbetui.views.inspectors.findings import finding_lines
 
 _LABEL_COLUMNS = 8
@@ -13,22 +14,21 @@ _SAMPLED = 64  # elements whose text decides the width of a column
 _MAX_LISTED = 20
 
 
-def run_sheet(run: Run, room: Viewport, is_whole: bool) -> Sheet:
+def run_sheet(result: Result, room: Viewport, is_whole: bool) -> Sheet:
     """Unless `is_whole`, each buffer gets a share of the room, from its first change on."""
-    head = [*_verdict(run, room.width)]
-    buffers = sorted(run.buffers, key=lambda buffer: not buffer.change_count)
+    head = [*_verdict(result, room.width)]
+    buffers = sorted(result.buffers, key=lambda buffer: not buffer.change_count)
     share = (room.height - len(head)) // max(len(buffers), 1) - 1
     tables = [_Table(buffer, room.width, None if is_whole else share) for buffer in buffers]
-    tail = [[Span("printf", "accent bold")], *paragraphs(run.result.output, room.width)]
+    tail = [[Span("printf", "accent bold")], *paragraphs(result.output, room.width)]
     caption = [Span("simulated", "warning bold")]
-    if run.result.undefined:
+    if result.undefined:
         caption.append(Span(", undefined", "error bold"))
-    return Sheet(joined([head, *tables, tail if run.result.output else []]), caption)
+    return Sheet(joined([head, *tables, tail if result.output else []]), caption)
 
 
-def _verdict(run: Run, width: int) -> list[Spans]:
-    result = run.result
-    headline = run.headline
+def _verdict(result: Result, width: int) -> list[Spans]:
+    headline = result.headline
     mark = Span("✓ ", "good") if result.ending == "finished" else Span("■ ", "warning")
     if result.findings or result.undefined:
         mark = Span("! ", "error bold")
@@ -37,15 +37,18 @@ def _verdict(run: Run, width: int) -> list[Spans]:
     lines = paragraph(headline, width, "bold", [mark])
     if result.undefined:
         lines += paragraph(UNDEFINED, width, "error bold")
-    folders = folders_of([run.file] if run.file else [])
-    if run.file:
+    folders = folders_of([result.launch.file] if result.launch.file else [])
+    if result.launch.file:
         lines += paragraph(
-            without_folders(run.file, folders), width, "muted", [Span("launch file: ", "accent")]
+            without_folders(result.launch.file, folders),
+            width,
+            "muted",
+            [Span("launch file: ", "accent")],
         )
-    for label, request in (("given", run.given.over(Request())), ("inferred", run.inferred)):
+    for label, request in (("given", result.launch.given), ("inferred", result.launch.inferred)):
         if str(request):
             lines += _option_lines(label, request, folders, width)
-    for note in run.notes:
+    for note in result.notes:
         lines += paragraph(note, width, "warning")
     for number, finding in enumerate(result.findings[:_MAX_LISTED]):
         words = finding_lines(finding, width)

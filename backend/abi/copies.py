@@ -1,11 +1,12 @@
-"""Large buffers as they were before a run, kept on disk so that memory holds each only once.
+"""Copies of a launch's buffers: in memory for a run to write, or on disk to keep what was before.
 
-Such a buffer is a read-only array that maps a temporary file. It reads like any other, but a page
+A copy on disk is a read-only array that maps a temporary file. It reads like any other, but a page
 that was read stays in the process, so whatever goes through all of it should use `pieces`.
 """
 
 import mmap
 from collections.abc import Iterator
+from dataclasses import replace
 from tempfile import TemporaryFile, gettempdir
 from typing import Any
 
@@ -13,12 +14,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.arguments import bytes_of
+from backend.abi.launch import Launch
+from backend.abi.overlaps import end_of, overlapping, start_of
 from backend.base.errors import Error
 
-_PIECE_BYTES = 4 << 20
+Array = NDArray[Any]
+
+PIECE_BYTES = 4 << 20
 
 
-def spooled(array: NDArray[Any]) -> NDArray[Any]:
+def with_copied_buffers(launch: Launch, writable: bool = False) -> Launch:
+    """A kernel cannot tell the copies from the originals: arrays that share bytes still do, and
+    each keeps its type and shape. Read-only arrays stay so, unless `writable` is set."""
+    arrays = (each for each in launch.arguments if isinstance(each, np.ndarray))
+    copies: dict[int, Array] = {}
+    for group in overlapping(arrays):
+        start = start_of(group[0])
+        memory = np.empty(max(map(end_of, group)) - start, np.uint8)
+        for array in group:
+            part = memory[start_of(array) - start : end_of(array) - start]
+            for places, piece in pieces(bytes_of(array)):
+                part[places] = piece
+            copy = part.view(array.dtype).reshape(array.shape)
+            copy.flags.writeable = writable or array.flags.writeable
+            copies[id(array)] = copy
+    return replace(launch, arguments=tuple(copies.get(id(a), a) for a in launch.arguments))
+
+
+def on_disk(array: Array) -> Array:
     """The file has no name, and goes when the array does."""
     if _mapping_of(array) is not None or not array.size:
         return array
@@ -37,19 +60,11 @@ def spooled(array: NDArray[Any]) -> NDArray[Any]:
     return np.ndarray(array.shape, array.dtype, mapping)
 
 
-def working_copy(array: NDArray[Any]) -> NDArray[Any]:
-    """In memory and writable, with the same bytes: numpy's own copy skips a record's padding."""
-    copy = np.empty(array.shape, array.dtype)
-    for places, piece in pieces(bytes_of(array)):
-        bytes_of(copy)[places] = piece
-    return copy
-
-
-def pieces(array: NDArray[Any]) -> Iterator[tuple[slice, NDArray[Any]]]:
+def pieces(array: Array) -> Iterator[tuple[slice, Array]]:
     """The flattened array, a few megabytes at a time. A mapped file's pages are given back."""
     flat = array.reshape(-1)
     mapping = _mapping_of(array)
-    length = max(_PIECE_BYTES // flat.itemsize, 1)
+    length = max(PIECE_BYTES // flat.itemsize, 1)
     for start in range(0, flat.size, length):
         places = slice(start, start + length)
         yield places, flat[places]
@@ -57,7 +72,7 @@ def pieces(array: NDArray[Any]) -> Iterator[tuple[slice, NDArray[Any]]]:
             mapping.madvise(mmap.MADV_DONTNEED)
 
 
-def _mapping_of(array: NDArray[Any]) -> mmap.mmap | None:
+def _mapping_of(array: Array) -> mmap.mmap | None:
     """Only a read-only one, since giving back a private page would lose what was written to it."""
     owner: object = array
     while isinstance(owner, np.ndarray):

@@ -1,0 +1,142 @@
+"""The one way to run: in the simulator, and then perhaps on a device."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.base.errors import Error, InternalError
+from backend.device.process import Driver
+from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from gbetui.document.model import Unit
+from gbetui.document.operands import accesses
+from gbetui.run.checking import run_with_checks
+from gbetui.run.code import KernelCode
+from gbetui.run.device.programs import device_for
+from gbetui.run.device.submit import HARMLESS_CHECKS, submit, unsent, write_back
+from gbetui.run.launch import Launch
+from gbetui.run.options import RunOptions
+from gbetui.run.registers import dtype_of
+from gbetui.run.result import Result
+from gbetui.run.run import Buffer
+
+
+def execute(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
+    """With `options.hardware`, code that can hang the GPU is not sent unless it is forced."""
+    code.executable  # noqa: B018 (code that cannot run is refused before a driver starts)
+    if options.hardware is None:
+        result = _simulate(code, launch, options)
+        _count_changes(result.buffers)
+        return result
+    with _driver(options) as driver:
+        device = device_for(code, launch, options.hardware, driver)
+        # The checks that guard the GPU cannot be turned off.
+        options = replace(options, ignore=options.ignore & HARMLESS_CHECKS, driver=driver)
+        assert options.hardware
+        try:
+            result = unsent(code, _simulate(code, launch, options), device, options.hardware)
+        except InternalError:
+            raise
+        except Error as error:
+            empty = Result(undefined=bool(code.unit.findings), launch=launch)
+            result = unsent(code, empty, device, options.hardware, error)
+        assert result.hardware
+        is_held = result.hardware.risks and not options.hardware.force
+        return result if is_held or options.control.stop_requested else send(code, result, options)
+
+
+def send(code: KernelCode, result: Result, options: RunOptions) -> Result:
+    """The second half of a run on a device, whatever its risks. Nothing is simulated again."""
+    assert options.hardware
+    with _driver(options) as driver:
+        hardware = submit(code, result, options.hardware, driver)
+    if result.launch.in_place:
+        write_back(hardware.buffers.values())
+        hardware = replace(hardware, buffers={})
+        result = replace(result, launch=Launch(), buffers=[])
+    _count_changes(hardware.buffers.values())
+    return replace(result, ending=hardware.ending, output=hardware.output, hardware=hardware)
+
+
+def _count_changes(buffers: Iterable[Buffer]) -> None:
+    """Large buffers take a while, so it is done here and not on the thread that shows them."""
+    for buffer in buffers:
+        buffer.change_count  # noqa: B018 (it is cached)
+
+
+def _driver(options: RunOptions) -> AbstractContextManager[Driver]:
+    if options.driver:
+        return nullcontext(options.driver)
+    return Driver(lambda: options.control.stop_requested)
+
+
+def _simulate(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
+    if launch.inference is None:
+        return _simulate_once(code, launch, options)
+    from gbetui.run.search import SizeSearch  # the Python API starts without the inference
+
+    return SizeSearch(code, launch, options, _simulate_once).run()
+
+
+def _simulate_once(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
+    is_in_place = launch.in_place and options.hardware is None  # or a device has the last word
+    working = launch if is_in_place else launch.copy()
+    outcome = run_with_checks(code, working, options)
+    registers = None
+    if launch.kernel is None and outcome.registers is not None:
+        registers = _register_rows(outcome.registers)
+    result = Result(
+        undefined=bool(code.unit.findings),
+        ending=str(outcome.ending),
+        instructions=outcome.instructions,
+        findings=[*outcome.findings],
+        output=outcome.output,
+        registers=registers,
+        notes=outcome.notes,
+        profile=outcome.profile,
+    )
+    if is_in_place:
+        return result
+    if registers is None:
+        buffers = _kernel_buffers(code.unit, launch, working)
+    else:
+        buffers = _register_buffers(code.unit, _register_rows(launch.registers or b""), registers)
+    return replace(result, launch=launch, buffers=buffers)
+
+
+def _kernel_buffers(unit: Unit, before: Launch, after: Launch) -> list[Buffer]:
+    assert unit.interface and before.kernel and after.kernel
+    width = before.kernel.global_size[0] if before.kernel.dimensions > 1 else 0
+    rows = zip(
+        unit.interface.parameters, before.kernel.arguments, after.kernel.arguments, strict=True
+    )
+    return [
+        Buffer(parameter.name, old, new, old.shape[-1] if old.ndim > 1 else width)
+        for parameter, old, new in rows
+        if isinstance(old, np.ndarray) and isinstance(new, np.ndarray)
+    ]
+
+
+def _register_rows(file: bytes) -> NDArray[np.uint8]:
+    data = bytearray(file[: GRF_COUNT * GRF_BYTES])
+    return np.frombuffer(data, np.uint8).reshape(GRF_COUNT, GRF_BYTES)
+
+
+def _register_buffers(
+    unit: Unit, before: NDArray[np.uint8], after: NDArray[np.uint8]
+) -> list[Buffer]:
+    """The registers that bare code uses or that hold anything, each in the type of its last use."""
+    dtypes = {
+        address // GRF_BYTES: dtype_of(type)
+        for instruction in unit.instructions
+        for _, type, addresses in accesses(instruction)
+        for address in addresses
+    }
+    buffers = []
+    for number, (old, new) in enumerate(zip(before, after, strict=True)):
+        if number in dtypes or old.any() or new.any():
+            dtype = dtypes.get(number, np.dtype(np.uint32))
+            buffers.append(Buffer(f"r{number}", old.view(dtype), new.view(dtype)))
+    return buffers

@@ -1,0 +1,36 @@
+"""How to run a launch: the checks, and where."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from backend.base.errors import Error
+from backend.sim.control import CHECK_KINDS, COSTLY_CHECKS, USUAL_CHECKS, RunControl
+from gbetui.run.device.settings import HardwareSettings
+
+if TYPE_CHECKING:
+    from backend.device.process import Driver
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    check: bool = False  # add the costly checks
+    ignore: frozenset[str] = frozenset()  # kinds of check to turn off
+    profile: bool = False
+    control: RunControl = field(default_factory=RunControl)
+    hardware: HardwareSettings | None = None  # also run on a device
+    driver: "Driver | None" = None  # one that the caller keeps open; else a run starts its own
+
+    def __post_init__(self) -> None:
+        for kind in self.ignore - set(CHECK_KINDS):
+            kinds = ", ".join(CHECK_KINDS)
+            raise Error(f"there is no check called {kind!r}; the kinds are {kinds}")
+
+    @property
+    def checks(self) -> frozenset[str]:
+        return (USUAL_CHECKS | COSTLY_CHECKS if self.check else USUAL_CHECKS) - self.ignore
+
+    def activity(self) -> str:
+        """What a run with these options is doing now."""
+        if self.driver and self.driver.is_working:
+            return f"the driver is {self.driver.activity}"
+        return f"simulating, {self.control.progress:.0%} done"

@@ -1,0 +1,181 @@
+"""Correcting guessed sizes by running: where a run leaves bounds, larger ones are tried."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from backend.abi.copies import on_disk
+from backend.abi.interface import MAX_LOCAL_MEMORY
+from backend.abi.launch import BufferFlag, make_launch
+from backend.abi.launch import Launch as KernelLaunch
+from backend.abi.signature import ParameterKind
+from backend.base.findings import Finding
+from backend.sim.control import DEFAULT_STEP_LIMIT, OUT_OF_BOUNDS, UNINITIALIZED
+from backend.sim.run import simulate
+from gbetui.run.code import KernelCode
+from gbetui.run.guesses import buffers_of, with_guesses
+from gbetui.run.inference import Growth, Inference
+from gbetui.run.launch import Launch
+from gbetui.run.options import RunOptions
+from gbetui.run.request import Request, Sizes
+from gbetui.run.result import Result
+from gbetui.run.values import argument_values
+
+MAX_BYTES_IN_MEMORY = 64 << 20  # of the buffers that are kept as they were before a run
+
+_MAX_GROWTH = 1024
+_MAX_GROWN_BYTES = 16 << 20
+_MAX_REPEATED_INSTRUCTIONS = 5_000_000  # a longer run is not repeated
+
+
+def kernel_launch(
+    inference: Inference, inferred: Request, flags: Mapping[int, BufferFlag]
+) -> KernelLaunch:
+    """It is kept beside a run's copies, so large buffers move to disk, the given ones for good."""
+    interface = inference.interface
+    values = inference.given | argument_values(interface, inferred.arguments)
+    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+    if sum(array.nbytes for array in arrays.values()) > MAX_BYTES_IN_MEMORY:
+        values |= {name: on_disk(array) for name, array in arrays.items()}
+        inference.given |= {name: values[name] for name in inference.given}
+    spec = inference.request.over(inferred)
+    arguments = [values[parameter.name] for parameter in interface.parameters]
+    launch = make_launch(interface, spec.global_size, spec.local_size, arguments, spec.offset)
+    return replace(launch, buffer_flags=flags)
+
+
+class SizeSearch:
+    """Where the first guess stays in bounds, its run is the only one."""
+
+    def __init__(
+        self,
+        code: KernelCode,
+        launch: Launch,
+        options: RunOptions,
+        simulate: Callable[[KernelCode, Launch, RunOptions], Result],
+    ) -> None:
+        assert launch.inference
+        self.code = code
+        self.inference = launch.inference
+        self.first = replace(launch, inference=None)
+        self.options = options
+        self.simulate = simulate
+        self.parameters = {each.name: each for each in self.inference.interface.parameters}
+        may_change = len(self.inference.groups()) > 1 or any(
+            self.parameters[name].kind is not ParameterKind.VALUE
+            for name in launch.inferred.arguments
+        )
+        # The search's own runs must be quick, and must see what leaves bounds.
+        self.search_options = options
+        if may_change and (options.check or OUT_OF_BOUNDS in options.ignore):
+            ignore = options.ignore - {OUT_OF_BOUNDS}
+            self.search_options = replace(options, check=False, ignore=ignore)
+
+    def run(self) -> Result:
+        options = self.options
+        result, notes = self._best_group()
+        if options is not self.search_options and not options.control.stop_requested:
+            launch = result.launch
+            del result  # its buffers, so that memory holds them once
+            result = self.simulate(self.code, launch, options)
+        findings = [
+            with_guesses(finding, self.inference, result.launch.inferred)
+            for finding in (*result.findings, *self._unfilled_tiles(result))
+        ]
+        return replace(result, findings=findings, notes=(*notes, *result.notes))
+
+    def _unfilled_tiles(self, result: Result) -> tuple[Finding, ...]:
+        """A group that we guessed too small for its tile would compute with unset memory."""
+        options = self.options
+        group = result.launch.inferred.local_size
+        if not group or not self.inference.may_underfill(group):
+            return ()
+        if options.check or UNINITIALIZED in options.ignore or result.ending != "finished":
+            return ()
+        return simulate(
+            self.code.executable,
+            result.launch.copy().kernel,
+            checks={UNINITIALIZED},
+            step_limit=result.launch.step_limit or DEFAULT_STEP_LIMIT,
+            control=options.control,
+        ).findings
+
+    def _best_group(self) -> tuple[Result, list[str]]:
+        """The first run that stays in bounds, or else the one that leaves them least; and notes."""
+        tried = []
+        for group in self.inference.groups():
+            result, growth = self._run_with_growth(group)
+            grown = [name for name in self.parameters if growth.get(name, Growth()).times > 1]
+            notes = [f"enlarged to what the kernel reaches: {', '.join(grown)}"] if grown else []
+            if not self._can_improve(result):
+                return result, notes
+            tried.append((result, notes))
+        return min(tried, key=lambda each: len(_out_of_bounds(each[0])))
+
+    def _run_with_growth(self, group: Sizes) -> tuple[Result, dict[str, Growth]]:
+        """Double each guessed buffer that is overrun, and undo that where it did not help."""
+        growth: dict[str, Growth] = {}
+        result = self._run(group, growth)
+        while self._can_improve(result):
+            short = [name for name in self._overrun(result) if self._can_grow(result, name, growth)]
+            if not short:
+                break
+            growth |= {name: Growth(2 * growth.get(name, Growth()).times) for name in short}
+            result = self._run(group, growth)
+        if not growth or result.ending != "finished":
+            return result, growth
+        hopeless = self._overrun(result) if self._can_improve(result) else set()
+        fitted = {
+            name: self._fitted(name, group, growth) for name in growth if name not in hopeless
+        }
+        return result if fitted == growth else self._run(group, fitted), fitted
+
+    def _fitted(self, name: str, group: Sizes, growth: dict[str, Growth]) -> Growth:
+        """A size that the kernel only just overruns is kept, so that the overrun is a finding."""
+        for size in self.inference.likely_sizes(name, group):
+            if size.times < growth[name].times:
+                result = self._run(group, growth | {name: size})
+                if result.ending == "finished" and name not in self._overrun(result):
+                    return Growth(size.times)
+        return growth[name]
+
+    def _can_improve(self, result: Result) -> bool:
+        is_quick = result.instructions <= _MAX_REPEATED_INSTRUCTIONS
+        return bool(_out_of_bounds(result)) and is_quick and result.ending == "finished"
+
+    def _overrun(self, result: Result) -> set[str]:
+        """The guessed arguments that the accesses out of bounds may have meant."""
+        accesses = self.inference.usage.flow.accesses
+        suspects = {
+            parameter.name
+            for position in _out_of_bounds(result)
+            for parameter in buffers_of(accesses.get(position), self.inference.interface)
+        }
+        return suspects & result.launch.inferred.arguments.keys()
+
+    def _can_grow(self, result: Result, name: str, growth: dict[str, Growth]) -> bool:
+        if growth.get(name, Growth()).times >= _MAX_GROWTH:
+            return False
+        if self.parameters[name].kind is ParameterKind.LOCAL:
+            kernel = result.launch.kernel
+            return kernel is not None and 4 * kernel.local_memory <= MAX_LOCAL_MEMORY
+        return all(b.after.nbytes < _MAX_GROWN_BYTES for b in result.buffers if b.name == name)
+
+    def _run(self, group: Sizes, growth: dict[str, Growth]) -> Result:
+        launch = self.first
+        inferred = self.inference.guess(group, growth)
+        if inferred != launch.inferred:
+            assert launch.kernel
+            kernel = kernel_launch(self.inference, inferred, launch.kernel.buffer_flags)
+            launch = replace(launch, kernel=kernel, inferred=inferred)
+        return self.simulate(self.code, launch, self.search_options)
+
+
+def _out_of_bounds(result: Result) -> list[int]:
+    """The positions of the instructions that went out of bounds."""
+    return [
+        finding.instruction
+        for finding in result.findings
+        if finding.rule == OUT_OF_BOUNDS and finding.instruction is not None
+    ]
