@@ -24,6 +24,7 @@ class Target:
 
     name: str
     products: str
+    ocloc_device: str  # the name for `ocloc -device`
     can_compile: bool  # the others serve only to check assembly
     encoding: str  # the package of backend/encode that holds its bit fields
     message_family: Callable[[int], MessageFamily]  # takes `grf_bytes`
@@ -90,6 +91,7 @@ class Target:
 GEN9 = Target(
     name="gen9",
     products="Skylake, Kaby Lake and Coffee Lake",
+    ocloc_device="skl",
     can_compile=True,
     encoding="gen8",
     message_family=DataPort,
@@ -122,11 +124,14 @@ GEN9 = Target(
     needs_flag_reads=True,
     needs_math_pause=True,
 )
-GEN9_LP = replace(GEN9, name="gen9lp", products="Broxton and Gemini Lake", can_compile=False)
+GEN9_LP = replace(
+    GEN9, name="gen9lp", products="Broxton and Gemini Lake", ocloc_device="bxt", can_compile=False
+)
 GEN8 = replace(
     GEN9,
     name="gen8",
     products="Broadwell",
+    ocloc_device="bdw",
     can_compile=False,
     has_half_math=False,
     mixes_floats=False,
@@ -135,6 +140,7 @@ GEN7_5 = replace(
     GEN8,
     name="gen7.5",
     products="Haswell",
+    ocloc_device="hsw",
     address_words=8,
     has_qwords=False,
     multiplies_float_accumulator=False,

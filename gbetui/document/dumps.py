@@ -76,7 +76,7 @@ def _placement_lines(unit: Unit) -> Iterator[Line]:
         yield Line(f"// {note}")
     for place in sorted(unit.build.placements, key=lambda each: (each.address, each.first)):
         live = "-".join(f"{unit.words[end].offset:04x}" for end in (place.first, place.last))
-        yield Line(f"// {home_of(place):<18} %{place.name:<16} live {live}")
+        yield Line(f"// {home_of(place, unit.target):<18} %{place.name:<16} live {live}")
 
 
 def _binary_lines(unit: Unit) -> Iterator[Line]:

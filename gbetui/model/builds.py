@@ -29,58 +29,49 @@ class Build(NamedTuple):
     unit: Unit
 
 
-def open_recipe(recipe: BuildSpec, known: Document | None) -> Document:
+def open_spec(spec: BuildSpec, known: Document | None) -> Document:
     """`known` is the other side's, so that both have the same text even during a save."""
-    known = recipe.frozen or known
-    if known is None or known.path != recipe.path or not known.data:
-        return open_file(recipe.path, recipe.settings)
-    if known.settings == recipe.settings:
+    known = spec.frozen or known
+    if known is None or known.path != spec.path or not known.data:
+        return open_file(spec.path, spec.settings)
+    if known.settings == spec.settings:
         return known
-    return open_data(recipe.path, known.data, recipe.settings)
+    return open_data(spec.path, known.data, spec.settings)
 
 
 def build_of(
-    recipe: BuildSpec, other: BuildSpec, document: Document, kernel: str | None, control: RunControl
+    spec: BuildSpec, other: BuildSpec, document: Document, kernel: str | None, control: RunControl
 ) -> Build:
     """Raises Error. Of a file with one kernel, that one is taken whatever its name."""
     if document.error:
         raise document.error
-    if recipe.by_ocloc:
+    if spec.by_ocloc:
         document = compile_with_ocloc(document, control)
     is_only = kernel is None or len(document.units) == 1
     unit = next(iter(document.units.values())) if is_only else document.unit(kernel)
     if not unit.executable.code:
-        raise Error("the kernel has no instruction", Location(recipe.path))
-    return Build(label_of(recipe, other), document, unit)
+        raise Error("the kernel has no instruction", Location(spec.path))
+    return Build(", ".join(_differences(spec, other)), document, unit)
 
 
-def label_of(recipe: BuildSpec, other: BuildSpec) -> str:
-    """What sets it apart from the other."""
-    return ", ".join(_differences(recipe, other))
-
-
-def _differences(recipe: BuildSpec, other: BuildSpec) -> Iterator[str]:
-    ours = recipe.settings
+def _differences(spec: BuildSpec, other: BuildSpec) -> Iterator[str]:
+    """What sets one side apart from the other, in words."""
+    ours = spec.settings
     theirs = other.settings
-    if recipe.path != other.path:
-        name = PurePath(recipe.path).name
-        yield recipe.path if name == PurePath(other.path).name else name
-    if recipe.frozen or other.frozen:
-        yield "before the edit" if recipe.frozen else "as last saved"
-    if recipe.by_ocloc != other.by_ocloc:
-        yield "ocloc" if recipe.by_ocloc else "gbetui"
+    if spec.path != other.path:
+        name = PurePath(spec.path).name
+        yield spec.path if name == PurePath(other.path).name else name
+    if spec.frozen or other.frozen:
+        yield "before the edit" if spec.frozen else "as last saved"
+    if spec.by_ocloc != other.by_ocloc:
+        yield "ocloc" if spec.by_ocloc else "gbetui"
     if ours.options != theirs.options:
         yield join_options(ours.options) or "no options"
     if ours.addressing != theirs.addressing:
         yield f"{ours.addressing} addressing"
     if ours.fault != theirs.fault:
         yield f"fault {ours.fault}" if ours.fault else "no fault"
-    if ours.without != theirs.without and not recipe.by_ocloc:
-        yield from _steps_apart(ours.without, theirs.without)
-
-
-def _steps_apart(ours: tuple[str, ...], theirs: tuple[str, ...]) -> Iterator[str]:
-    if off := [name for name in ours if name not in theirs]:
-        yield f"without {', '.join(off)}"
-    else:
-        yield f"with {', '.join(name for name in theirs if name not in ours)}"
+    if ours.without != theirs.without and not spec.by_ocloc:
+        off = [name for name in ours.without if name not in theirs.without]
+        on = [name for name in theirs.without if name not in ours.without]
+        yield f"without {', '.join(off)}" if off else f"with {', '.join(on)}"

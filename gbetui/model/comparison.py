@@ -11,17 +11,18 @@ from backend.base.errors import Error
 from backend.isa.instruction import Instruction
 from backend.isa.messages import Kind
 from backend.isa.operands import Immediate, Operand, Register, RegisterFile
-from backend.isa.targets import GRF_BYTES
 from backend.sim.control import RunControl
 from gbetui.base.failures import as_error
-from gbetui.document.model import Document
+from gbetui.document.model import Document, Unit
 from gbetui.document.operands import accesses
 from gbetui.document.revisions import line_after, paired_lines, split_lines
-from gbetui.model.builds import Build, BuildSpecs, build_of, open_recipe
+from gbetui.model.builds import Build, BuildSpecs, build_of, open_spec
 from gbetui.model.lexers import lines_inside_comments
 from gbetui.model.listings import GenListing, SourceLine
 
 SIDES = "AB"
+SOURCE = 2  # the third pane; those of the builds are their sides, 0 and 1
+PANES = (SOURCE, 0, 1)  # in the order of the screen
 
 
 class Match(Enum):
@@ -41,9 +42,7 @@ class Group:
     old_text: str | None = None  # side A's, if it differs
     starts_in_comment: bool = False
     rows: tuple[list[int], list[int]] = field(default_factory=lambda: ([], []))  # of each listing
-    extras: tuple[Counter[str], Counter[str]] = field(
-        default_factory=lambda: (Counter(), Counter())
-    )
+    extras: Sequence[Counter[str]] = field(default_factory=lambda: (Counter(), Counter()))
     altered: int = 0
 
     @property
@@ -65,7 +64,7 @@ def mnemonic_of(instruction: Instruction) -> str:
 
 
 class BuildComparison:
-    """Making one is slow, and is done in a worker."""
+    """Pairs the instructions of each source line. It is slow to make."""
 
     def __init__(self, first: Build, second: Build) -> None:
         self.builds = first, second
@@ -90,7 +89,8 @@ class BuildComparison:
                 number = numbers.get(listing.lines[row], len(self.groups))
                 self.group_of[side][row] = number
                 (self.groups[number] if number < len(self.groups) else rest).rows[side].append(row)
-        self.groups += [rest] * any(rest.counts)
+        if any(rest.counts):
+            self.groups.append(rest)
 
     def _match(self, group: Group) -> None:
         """Order does not count, so a scheduler's moves are no difference."""
@@ -98,9 +98,9 @@ class BuildComparison:
             {row: listing.instructions[listing.position_of[row]] for row in rows}
             for listing, rows in zip(self.listings, group.rows, strict=True)
         ]
-        steps: Sequence[tuple[Match, Callable[[Instruction], Hashable]]]
-        steps = (Match.SAME, _form), (Match.ALTERED, mnemonic_of)
-        for match, key_of in steps:
+        rounds: Sequence[tuple[Match, Callable[[Instruction], Hashable]]]
+        rounds = (Match.SAME, _form), (Match.ALTERED, mnemonic_of)
+        for match, key_of in rounds:
             waiting = defaultdict(list)
             for row in reversed(left[1]):
                 waiting[key_of(left[1][row])].append(row)
@@ -108,7 +108,8 @@ class BuildComparison:
                 if partners := waiting[key_of(instruction)]:
                     partner = partners.pop()
                     self.matches[0][row] = self.matches[1][partner] = match
-                    group.altered += match is Match.ALTERED
+                    if match is Match.ALTERED:
+                        group.altered += 1
                     del left[0][row], left[1][partner]
         for side, unmatched in enumerate(left):
             self.matches[side].update(dict.fromkeys(unmatched, Match.NONE))
@@ -149,7 +150,8 @@ def _source_groups(first: Build, second: Build) -> Iterator[Group]:
     for old_name, new_name in [(a.path, b.path), *((name, name) for name in includes)]:
         old_text = a.sources.get(old_name)
         new_text = b.sources.get(new_name)
-        old, new = (split_lines(text) if text else [] for text in (old_text, new_text))
+        old = split_lines(old_text) if old_text else []
+        new = split_lines(new_text) if new_text else []
         if new_name in includes:
             yield Group((None, None), f"── {new_name} ──")
         in_comments = [lines_inside_comments(text or "") for text in (old_text, new_text)]
@@ -187,14 +189,14 @@ def _operand_form(operand: Operand) -> Hashable:
     return replace(operand, register=Register(RegisterFile.GRF), subregister=0)
 
 
-def _spilled_bytes(instructions: Sequence[Instruction]) -> int:
+def _spilled_bytes(unit: Unit) -> int:
     """Not the size of scratch memory: ocloc also keeps private arrays there, and rounds it up."""
     offsets: set[int] = set()
-    for message in filter(None, (each.message for each in instructions)):
+    for message in filter(None, (each.message for each in unit.instructions)):
         if message.kind is Kind.SCRATCH_WRITE:
             start = message.scratch_offset
-            offsets.update(range(start, start + message.element_size, GRF_BYTES))
-    return len(offsets) * GRF_BYTES
+            offsets.update(range(start, start + message.element_size, unit.target.grf_bytes))
+    return len(offsets) * unit.target.grf_bytes
 
 
 def _reserved_bytes(interface: KernelInterface | None) -> int:
@@ -205,7 +207,7 @@ def _reserved_bytes(interface: KernelInterface | None) -> int:
 def _measures(build: Build) -> dict[str, int]:
     unit = build.unit
     named = {
-        address // GRF_BYTES
+        address // unit.target.grf_bytes
         for addresses in {each for i in unit.instructions for _, _, each in accesses(i)}
         for address in addresses
     }
@@ -215,17 +217,15 @@ def _measures(build: Build) -> dict[str, int]:
         "bytes of code": sum(len(word.data) for word in unit.words),
         "messages": sum(bool(each.descriptors) for each in unit.instructions),
         "registers touched": len(named),
-        "bytes spilled": _spilled_bytes(unit.instructions),
+        "bytes spilled": _spilled_bytes(unit),
         "bytes reserved": _reserved_bytes(unit.interface),
         "rule findings": len(unit.findings),
     }
 
 
-SOURCE = 2  # the third pane; those of the builds are their sides, 0 and 1
-PANES = (SOURCE, 0, 1)  # in the order of the screen
-
-
 class CompareCursor:
+    """On a row of the source, or of either build."""
+
     def __init__(self, comparison: BuildComparison) -> None:
         self.comparison = comparison
         groups = comparison.groups
@@ -237,10 +237,9 @@ class CompareCursor:
 
     @property
     def number(self) -> int | None:
-        """Of the cursor's group. A label belongs to none."""
-        return (
-            self.row if self.pane == SOURCE else self.comparison.group_of[self.pane].get(self.row)
-        )
+        """The index of the cursor's group. A label belongs to none."""
+        is_source = self.pane == SOURCE
+        return self.row if is_source else self.comparison.group_of[self.pane].get(self.row)
 
     @property
     def group(self) -> Group | None:
@@ -271,23 +270,23 @@ class CompareCursor:
             rows = extra or next(filter(None, nearby))
         self.move_to(pane, rows[0] if rows else 0)
 
-    def next_difference(self, step: int) -> bool:
+    def next_difference(self, direction: int) -> bool:
         if self.pane == SOURCE:
             rows = [n for n, group in enumerate(self.comparison.groups) if group.differs]
         else:
             matches = self.comparison.matches[self.pane]
             rows = sorted(row for row, match in matches.items() if match is not Match.SAME)
-        return self._advance(rows, step)
+        return self._advance(rows, direction)
 
-    def next_of_line(self, step: int) -> bool:
+    def next_of_line(self, direction: int) -> bool:
         rows = self.rows_in(self.pane)
-        return len(rows) > 1 and self._advance(rows, step)
+        return len(rows) > 1 and self._advance(rows, direction)
 
-    def _advance(self, rows: Sequence[int], step: int) -> bool:
+    def _advance(self, rows: Sequence[int], direction: int) -> bool:
         """It wraps around."""
-        ahead = [row for row in rows[::step] if (row - self.row) * step > 0]
+        ahead = [row for row in rows[::direction] if (row - self.row) * direction > 0]
         if rows:
-            self.row = (ahead or rows[::step])[0]
+            self.row = (ahead or rows[::direction])[0]
         return bool(rows)
 
     def take_place_from(self, old: "CompareCursor") -> None:
@@ -295,7 +294,8 @@ class CompareCursor:
         group = old.group
         side = 1 if group and group.places[1] else 0
         place = group.places[side] if group else None
-        before, now = (each.comparison.builds[side].document for each in (old, self))
+        before = old.comparison.builds[side].document
+        now = self.comparison.builds[side].document
         if place and place[0] in now.sources:
             file, line = place
             place = file, line_after(line, before.sources[file], now.sources[file])
@@ -316,13 +316,14 @@ class CompareResult(NamedTuple):
     side: int = 0  # that the error belongs to
 
 
-def compare(recipes: BuildSpecs, kernel: str | None, control: RunControl) -> CompareResult:
-    first = open_recipe(recipes[0], None)
-    documents = first, open_recipe(recipes[1], None if recipes[0].frozen else first)
+def compare(specs: BuildSpecs, kernel: str | None, control: RunControl) -> CompareResult:
+    """Builds both sides, which is slow. A side's failure is returned, not raised."""
+    first = open_spec(specs[0], None)
+    documents = first, open_spec(specs[1], None if specs[0].frozen else first)
     builds: list[Build] = []
     try:
         for side, document in enumerate(documents):
-            builds.append(build_of(recipes[side], recipes[1 - side], document, kernel, control))
+            builds.append(build_of(specs[side], specs[1 - side], document, kernel, control))
             kernel = kernel or builds[0].unit.name
         return CompareResult(documents, BuildComparison(*builds))
     except Exception as failure:

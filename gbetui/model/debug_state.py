@@ -1,4 +1,4 @@
-"""One moment of a stepping session."""
+"""One moment of a stepping session, and what a click on one of its values selects."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 
 from backend.base.findings import Finding
 from backend.isa.instruction import Instruction
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.targets import Target
 from gbetui.debug.sights import (
     PRIVATE_MEMORY,
     REGISTER_FILE,
@@ -27,6 +27,8 @@ from gbetui.model.values import HEX, read_as, text_in
 from gbetui.run.registers import DTYPES
 from gbetui.run.run import format_number
 from gbetui.run.values import Array, Dtype
+
+_WIDEST = np.dtype(np.uint64).itemsize
 
 
 class Visit(NamedTuple):
@@ -48,7 +50,7 @@ class ValueHistory:
 
 @dataclass(frozen=True, eq=False)
 class DebugState:
-    """It is taken on the worker, so the screen never reads a session that is moving."""
+    """A copy that the worker makes, so that the screen never reads a running session."""
 
     code: GenListing  # of the stage that runs
     moment: int
@@ -68,6 +70,10 @@ class DebugState:
     points: Sequence[Point]
     old_values: Mapping[str, Array]  # of the variables, before the last move
     old_contents: Mapping[str, Array]  # likewise of the memories that are small enough to copy
+
+    @property
+    def target(self) -> Target:
+        return self.code.unit.target
 
     @property
     def instruction(self) -> Instruction | None:
@@ -97,34 +103,33 @@ def spelled(work_item: WorkItem | None) -> str:
 
 
 def own_memory_name(work_item: WorkItem | None) -> str:
-    """Of one work-item's share of the private memory, which only the app shows apart."""
+    """The app shows each work-item's share of the private memory as a memory of its own."""
     return f"private of {spelled(work_item)}"
 
 
-_WIDEST = np.dtype(np.uint64).itemsize
-
-
-def register_choice(scene: DebugState, address: int, suffix: str) -> tuple[str, Place, str]:
+def register_choice(state: DebugState, address: int, suffix: str) -> tuple[str, Place, str]:
+    """The name, the bytes and the text of the value at that address."""
+    target = state.target
     suffix = "ud" if suffix == HEX else suffix
-    value = read_as(scene.thread.registers.reshape(-1)[address:][:_WIDEST], suffix)[0]
-    name = f"r{address // GRF_BYTES}"
-    start = address - address % GRF_BYTES
-    if address >= GRF_COUNT * GRF_BYTES:
-        owners = (each for each in scene.labels if 0 <= address - each.address < each.size)
+    value = read_as(state.thread.registers.reshape(-1)[address:][:_WIDEST], suffix)[0]
+    name = f"r{address // target.grf_bytes}"
+    start = address - address % target.grf_bytes
+    if address >= target.grf_file_bytes:
+        owners = (each for each in state.labels if 0 <= address - each.address < each.size)
         name, start = next(((each.name, each.address) for each in owners), (name, start))
     name += f".{(address - start) // value.itemsize}:{suffix}"
     return name, Place(REGISTER_FILE, address, value.itemsize), format_number(value)
 
 
 def memory_choice(
-    scene: DebugState, name: str, offset: int, size: int, suffix: str
+    state: DebugState, name: str, offset: int, size: int, suffix: str
 ) -> tuple[str, Place, str]:
     """Without a suffix, the choice is the element that an access touches, and has no text."""
-    if (memory := scene.memories.get(name)) is None:  # such as printf's buffer
+    if (memory := state.memories.get(name)) is None:  # such as printf's buffer
         return f"{name}[{offset}]", Place(name, offset, size), ""
     value = text_in(read_as(memory.data, suffix)[offset // size], suffix) if suffix else ""
-    if memory.kind == "private" and name == own_memory_name(scene.work_item):
-        frame = scene.thread.index * len(scene.thread.work_items) + scene.channel
+    if memory.kind == "private" and name == own_memory_name(state.work_item):
+        frame = state.thread.index * len(state.thread.work_items) + state.channel
         name = PRIVATE_MEMORY
         offset = frame * memory.data.nbytes + offset
     suffix = "ud" if suffix == HEX else suffix
@@ -136,7 +141,8 @@ def _subscript(memory: Memory, offset: int, size: int, suffix: str) -> str:
     if not suffix:
         return f"[{offset // (memory.element_size or memory.data.itemsize)}]"
     fits = not memory.element_size % size
-    step = memory.element_size if memory.element_size and fits else size
-    index, rest = divmod(offset, step)
+    stride = memory.element_size if memory.element_size and fits else size
+    index, rest = divmod(offset, stride)
     is_own_type = fits and DTYPES[suffix] == memory.data.dtype
-    return f"[{index}]" + f".{rest // size}" * (step > size) + f":{suffix}" * (not is_own_type)
+    text = f"[{index}].{rest // size}" if stride > size else f"[{index}]"
+    return text if is_own_type else f"{text}:{suffix}"

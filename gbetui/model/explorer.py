@@ -10,9 +10,9 @@ from backend.base.errors import Error
 from backend.base.findings import Finding
 from backend.isa.instruction import Instruction
 from backend.isa.rules import check_code
-from backend.isa.targets import Target, find_target
+from backend.isa.targets import DEFAULT_TARGET, TARGETS
 from backend.ra.placement import Placement
-from gbetui.document.model import Document, Kind, Unit
+from gbetui.document.model import Document, Unit
 from gbetui.document.stages import Stage
 from gbetui.model import lexers
 from gbetui.model.links import Links, Place
@@ -27,20 +27,15 @@ from gbetui.model.listings import (
     source_line,
 )
 from gbetui.model.occupancy import Occupancy, apparent_placements, first_writes
+from gbetui.model.reasons import Reasons
 from gbetui.model.spans import LiveRange
 
-_SOURCE_LEXERS = {
-    Kind.OPENCL: lexers.OPENCL,
-    Kind.LLVM: lexers.LLVM,
-    Kind.GBE: lexers.GBE,
-    Kind.ASSEMBLY: lexers.GEN,
-}
-# What few users ask for is made on demand, unless that would stall the screen.
+# Longer listings are indexed at once, in the worker, since a later look would stall the screen.
 _MOST_ROWS_ON_DEMAND = 1000
 
 
 class Focus(NamedTuple):
-    """The Gen instruction at the cursor, or of those linked to it the first with a finding."""
+    """The Gen instruction at the cursor. Of several linked ones, the first with a finding."""
 
     instruction: Instruction
     position: int
@@ -49,11 +44,13 @@ class Focus(NamedTuple):
 
 
 class Explorer:
-    """Making one is slow, and is done in a worker. Everything after that is quick."""
+    """A kernel's listings and a cursor in them. It is slow to make, and then quick to use."""
 
     def __init__(self, document: Document, unit: Unit | None, error: Error | None = None) -> None:
         self.document = document
         self.unit = unit
+        # A file that failed to open has no unit, and its error may be an unknown target.
+        self.target = unit.target if unit else TARGETS.get(document.settings.target, DEFAULT_TARGET)
         self.error = error or document.error or (unit.build.error if unit else None)
         self.is_compiled = document.kind.is_compiled
         self.occupancy = self._occupancy()
@@ -72,13 +69,14 @@ class Explorer:
         self._opened: set[InlinedCall] = set()
         self.unfold_to(*self._starting_place())
 
-    @property
-    def target(self) -> Target:
-        return self.unit.target if self.unit else find_target(self.document.settings.target)
-
     @cached_property
     def first_writes(self) -> dict[int, int]:
         return first_writes(self.unit.instructions if self.unit else ())
+
+    @cached_property
+    def reasons(self) -> Reasons:
+        assert self.unit
+        return Reasons(self.unit.build)
 
     @cached_property
     def _searched_texts(self) -> dict[Stage, list[str]]:
@@ -89,17 +87,17 @@ class Explorer:
 
     def _occupancy(self) -> Occupancy:
         if (unit := self.unit) is None:
-            return Occupancy((), 0)
+            return Occupancy((), 0, self.target)
         placements: Sequence[Placement] = unit.build.placements
         if not self.is_compiled and unit.build.allocated:
-            placements = apparent_placements(unit.build.allocated.code, unit.interface)
-        return Occupancy(placements, len(unit.instructions))
+            placements = apparent_placements(unit.build.allocated)
+        return Occupancy(placements, len(unit.instructions), self.target)
 
     def _listings(self) -> Iterator[tuple[Stage, Listing]]:
         document = self.document
         unit = self.unit
         if document.sources:
-            lexer = _SOURCE_LEXERS[document.kind]
+            lexer = lexers.BY_KIND[document.kind]
             yield Stage.SOURCE, SourceListing(document.sources, lexer, self.error)
         if unit is None:
             return
@@ -194,7 +192,7 @@ class Explorer:
         return [*dict.fromkeys(notes[origin] for origin in origins if origin and origin in notes)]
 
     def value_name(self, placement: Placement) -> str:
-        return "%" * self.is_compiled + placement.name
+        return f"%{placement.name}" if self.is_compiled else placement.name
 
     def value_names(self, focus: Focus) -> dict[str, str]:
         """The virtual register behind each operand, if the compiler recorded it."""
@@ -213,9 +211,7 @@ class Explorer:
     def focus(self, stage: Stage) -> Focus | None:
         code = self.code(stage)
         rows = self.rows_at_cursor(stage)
-        positions = (
-            [code.position_of[row] for row in rows if row in code.position_of] if code else []
-        )
+        positions = code.positions_in(rows) if code else []
         if code is None or not positions:
             return None
         last = code.position_of.get(self._last_rows.get(stage, -1))
@@ -234,23 +230,22 @@ class Explorer:
         self._last_rows[stage] = self.row
         self.linked = self.links_of(stage, rows)
 
-    def move_by(self, steps: int) -> None:
-        """A fold is one step."""
+    def move_by(self, distance: int) -> None:
+        """A fold counts as one row."""
         listing = self.listings.get(self.stage)
         row = self.row
-        if listing is None or abs(steps) >= len(listing):
-            row += steps
+        if listing is None or abs(distance) >= len(listing):
+            row += distance
         else:
-            for _ in range(abs(steps)):
+            for _ in range(abs(distance)):
                 rows = listing.fold_at(row)
-                row = rows.stop if steps > 0 else rows.start - 1
+                row = rows.stop if distance > 0 else rows.start - 1
         self.move_to(self.stage, row)
 
     def unfold_to(self, stage: Stage, row: int) -> None:
         """Move to that very row, even if it is in a fold."""
-        if (listing := self.listings.get(stage)) and (
-            call := listing.calls.get(listing.fold_at(row))
-        ):
+        listing = self.listings.get(stage)
+        if listing and (call := listing.calls.get(listing.fold_at(row))):
             self._open_calls(self._opened | {call})
         self.move_to(stage, row)
 
@@ -313,45 +308,45 @@ class Explorer:
         rank = old.lines[: other.row].count(line)
         self.move_to(other.stage, rows[min(rank, len(rows) - 1)] if rows else other.row)
 
-    def next_of_line(self, step: int) -> bool:
+    def next_of_line(self, direction: int) -> bool:
         """Move to the next row of this stage that comes from the same source line."""
         if self.stage not in self.listings:
             return False
         lines = self.listings[self.stage].lines
         line = lines[self.row]
         here = self.listings[self.stage].fold_at(self.row)
-        around = self._rows_around(self.stage, step)
+        around = self._rows_around(self.stage, direction)
         found = next((r for r in around if line and lines[r] == line and r not in here), self.row)
         moved = found != self.row
         self.move_to(self.stage, found)
         return moved
 
-    def next_finding(self, step: int) -> bool:
+    def next_finding(self, direction: int) -> bool:
         code = self.code(Stage.REGS)
         if code is None or not code.faulty:
             place = self._source_place(self.error) if self.error else None
         else:
             here = self.rows_at_cursor(Stage.REGS) or [-1]
-            rows = sorted(code.faulty)[::step]
-            ahead = [row for row in rows if (row - here[0]) * step > 0]
+            rows = sorted(code.faulty)[::direction]
+            ahead = [row for row in rows if (row - here[0]) * direction > 0]
             place = Stage.REGS, (ahead or rows)[0]
         if place:
             self.unfold_to(*place)
         return place is not None
 
-    def search(self, pattern: re.Pattern[str], step: int) -> bool:
+    def search(self, pattern: re.Pattern[str], direction: int) -> bool:
         """In the cursor's stage, wrapping around; if it has no match, in the stages after it."""
         stages = [*self.listings]
         start = stages.index(self.stage) if stages else 0
         for stage in stages[start:] + stages[:start]:
-            for row in self._rows_around(stage, step):
+            for row in self._rows_around(stage, direction):
                 if pattern.search(self._searched_texts[stage][row]):
                     self.unfold_to(stage, row)
                     return True
         return False
 
-    def _rows_around(self, stage: Stage, step: int) -> Iterator[int]:
+    def _rows_around(self, stage: Stage, direction: int) -> Iterator[int]:
         """Every row once, starting next to the cursor."""
         length = len(self.listings[stage])
-        start = self.row if stage is self.stage else -1 if step > 0 else 0
-        return ((start + step * distance) % length for distance in range(1, length + 1))
+        start = self.row if stage is self.stage else -1 if direction > 0 else 0
+        return ((start + direction * n) % length for n in range(1, length + 1))

@@ -8,7 +8,7 @@ from backend.isa.messages import Layout
 from backend.isa.opcodes import Form
 from backend.isa.operands import Destination, Source
 from backend.isa.regions import extent, lane_offsets
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import Target
 
 _LAYOUTS_WITH_LANES = (Layout.UNTYPED, Layout.BYTE_SCATTERED, Layout.SCATTERED, Layout.ATOMIC)
 
@@ -22,10 +22,12 @@ class Element(NamedTuple):
     content: str = ""
 
 
-def footprint(instruction: Instruction, name: str, operand: Destination | Source) -> list[Element]:
+def footprint(
+    instruction: Instruction, name: str, operand: Destination | Source, target: Target
+) -> list[Element]:
     form = instruction.opcode.form
     if form is Form.SEND:
-        return _message_part(instruction, name, extent(instruction, name, operand))
+        return _message_part(instruction, name, extent(instruction, name, operand, target), target)
     count = instruction.exec_size if form in (Form.BASIC, Form.TERNARY) else 1
     lanes: dict[int, list[int]] = {}
     for lane, offset in _lane_places(instruction, name, lane_offsets(operand, count)):
@@ -44,24 +46,32 @@ def _lane_places(
             yield lane, offset
         elif name != "dst":
             chosen = selects.swizzles[int(name[-1])] >> 2 * channel & 3
-            step = offsets[1] - offsets[0] if len(offsets) > 1 else 0
-            yield lane, offset + (chosen - channel) * step
+            stride = offsets[1] - offsets[0] if len(offsets) > 1 else 0
+            yield lane, offset + (chosen - channel) * stride
 
 
-def _message_part(instruction: Instruction, name: str, span: range) -> list[Element]:
+def _message_part(
+    instruction: Instruction, name: str, span: range, target: Target
+) -> list[Element]:
     """src1 goes on where src0 ends. A register of unknown content is one element."""
     assert instruction.descriptors
-    skipped = instruction.descriptors.lengths.get("src0", 0) * GRF_BYTES * (name == "src1")
+    skipped = 0
+    if name == "src1":
+        skipped = instruction.descriptors.lengths.get("src0", 0) * target.grf_bytes
     known = [
         element._replace(offset=element.offset - skipped + span.start)
-        for element in _message_elements(instruction, is_reply=name == "dst")
+        for element in _message_elements(instruction, target, is_reply=name == "dst")
         if 0 <= element.offset - skipped < len(span)
     ]
     whole = "reply" if name == "dst" else "message"
-    return known or [Element(offset, GRF_BYTES, (), whole) for offset in span[::GRF_BYTES]]
+    return known or [
+        Element(offset, target.grf_bytes, (), whole) for offset in span[:: target.grf_bytes]
+    ]
 
 
-def _message_elements(instruction: Instruction, is_reply: bool) -> Iterator[Element]:
+def _message_elements(
+    instruction: Instruction, target: Target, is_reply: bool
+) -> Iterator[Element]:
     message = instruction.message
     descriptors = instruction.descriptors
     if not (message and descriptors and message.kind.layout in _LAYOUTS_WITH_LANES):
@@ -71,11 +81,11 @@ def _message_elements(instruction: Instruction, is_reply: bool) -> Iterator[Elem
     data_blocks = len(message.components)
     if not is_reply:
         if descriptors.has_header:
-            yield Element(0, GRF_BYTES, (), "header")
-            offset = GRF_BYTES
+            yield Element(0, target.grf_bytes, (), "header")
+            offset = target.grf_bytes
         blocks.append(("addresses", 8 if message.kind.is_a64 else 4))
         data_blocks = message.operation.operand_count if message.operation else data_blocks
     for content, size in blocks + [("data", max(message.element_size, 4))] * data_blocks:
         for lane in range(min(instruction.exec_size, message.lanes)):
             yield Element(offset + lane * size, size, (lane,), content)
-        offset += message.lanes * size
+        offset += max(message.lanes * size, target.grf_bytes)  # each block starts a register

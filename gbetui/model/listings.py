@@ -3,8 +3,10 @@
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 from pygments.lexer import Lexer
@@ -15,11 +17,11 @@ from backend.base.location import Location
 from backend.base.provenance import Line, Origin
 from backend.base.reading import encode_text
 from backend.base.wording import counted
+from backend.encode.fields import BitField
 from backend.isa.describe import brief_send
 from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of
 from backend.isa.operands import Flag
 from backend.isa.printer import format_instruction, operand_spans
-from backend.isa.targets import GRF_COUNT
 from gbetui.document.dumps import hex_bytes
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.document.model import Unit, Word
@@ -28,20 +30,20 @@ from gbetui.model.occupancy import Occupancy
 from gbetui.model.spans import Row, Span, Spans, marked, text_of
 
 SourceLine = tuple[str, int]
-_TAB_COLUMNS = 4
+BitRun = tuple[BitField, str]  # a piece of a field, and its digits
+TAB_COLUMNS = 4
 _BARS = "▏▎▍▌▋▊▉"
-_CROWDED = GRF_COUNT * 7 // 8
+_CROWDED_SHARE = 7 / 8  # of the register file
+_FOLDED_FROM = 4  # rows; a shorter call is only labelled
+_BITS_A_LINE = 64
 
 
 def source_line(location: Location | None) -> SourceLine | None:
     return (location.file, location.line) if location and location.line else None
 
 
-FOLDED_FROM = 4  # rows; a shorter call is only labelled
-
-
 class InlinedCall(NamedTuple):
-    """It is the same in every stage."""
+    """A call of a builtin. It compares equal in every stage."""
 
     builtin: str
     location: Location | None
@@ -60,7 +62,7 @@ def long_calls(origins: Sequence[Origin | None]) -> dict[range, InlinedCall]:
         call = call_of(origin)
         start = runs.pop()[0].start if runs and runs[-1][1] == call else row
         runs.append((range(start, row + 1), call))
-    return {rows: call for rows, call in runs if call and len(rows) >= FOLDED_FROM}
+    return {rows: call for rows, call in runs if call and len(rows) >= _FOLDED_FROM}
 
 
 class Listing(ABC):
@@ -83,7 +85,8 @@ class Listing(ABC):
     def row(self, index: int) -> Row:
         if index not in self._rows:
             line = self.lines[index]
-            number, tint = (line[1], self.tints.get(line)) if line else (0, None)
+            number = line[1] if line else 0
+            tint = self.tints.get(line) if line else None
             rows = self.fold_at(index)
             call = call_of(self.origins[index])
             if call and len(rows) > 1:
@@ -134,7 +137,7 @@ class _SourceRow(NamedTuple):
     line: SourceLine | None = None
     role: str = ""  # of a row that is not in the file
     starts_in_comment: bool = False
-    culprit: tuple[int, int] | None = None  # the columns that an error points at
+    error_columns: tuple[int, int] | None = None
 
 
 class SourceListing(Listing):
@@ -159,10 +162,10 @@ class SourceListing(Listing):
     def _add_file(self, path: str, text: str, error: Error | None) -> None:
         in_comments = lines_inside_comments(text)
         for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
-            shown = line.expandtabs(_TAB_COLUMNS)
+            shown = line.expandtabs(TAB_COLUMNS)
             row = _SourceRow(shown, (path, number), "", number in in_comments)
             if error and error.location and source_line(error.location) == (path, number):
-                row = row._replace(culprit=_word_at(line, error.location.column))
+                row = row._replace(error_columns=_word_at(line, error.location.column))
                 indent = " " * (len(shown) - len(shown.lstrip()))
                 message = without_folders(error.message, self._folders)
                 self._source += [row, _SourceRow(f"{indent}└ {message}", role="error bold")]
@@ -173,16 +176,16 @@ class SourceListing(Listing):
         return self._source[index].text
 
     def spans(self, index: int) -> Spans:
-        text, _, role, starts_in_comment, culprit = self._source[index]
+        text, _, role, starts_in_comment, error_columns = self._source[index]
         spans = [Span(text, role)] if role else highlight(self._lexer, text, starts_in_comment)
-        return marked(spans, *culprit, "fault") if culprit else spans
+        return marked(spans, *error_columns, "fault") if error_columns else spans
 
 
 def _word_at(line: str, column: int) -> tuple[int, int] | None:
     """clang counts a column in bytes, from 1."""
     before = encode_text(line)[: max(column - 1, 0)].decode(errors="surrogateescape")
     word = re.match(r"\w+|.", line[len(before) :])
-    start = len(before.expandtabs(_TAB_COLUMNS))
+    start = len(before.expandtabs(TAB_COLUMNS))
     return (start, start + len(word[0])) if word and column else None
 
 
@@ -220,6 +223,16 @@ class GenListing(Listing):
         self.flags = {each.flag for each in self.instructions if isinstance(each.flag, Flag)}
         self.findings: dict[int, list[Finding]] = {}
         self.set_findings(findings)
+
+    @cached_property
+    def positions_by_line(self) -> Mapping[SourceLine | None, Sequence[int]]:
+        positions: dict[SourceLine | None, list[int]] = {}
+        for position, row in enumerate(self.row_of):
+            positions.setdefault(self.lines[row], []).append(position)
+        return positions
+
+    def positions_in(self, rows: Iterable[int]) -> list[int]:
+        return [self.position_of[row] for row in rows if row in self.position_of]
 
     def set_findings(self, findings: Sequence[Finding]) -> None:
         self.findings = {}
@@ -264,12 +277,13 @@ class RegisterListing(GenListing):
     def gauge(self, rows: range) -> Spans:
         peak = self._occupancy.peak
         digits = len(str(peak))
-        positions = [self.position_of[row] for row in rows if row in self.position_of]
+        positions = self.positions_in(rows)
         if not positions:
             return [Span(" " * (digits + 1))]
         position = max(positions, key=self._occupancy.pressure.__getitem__)
         count = self._occupancy.pressure[position]
-        colour = "calm" if count <= GRF_COUNT // 2 else "warning" if count <= _CROWDED else "error"
+        share = count / self.unit.target.grf_count
+        colour = "calm" if share <= 1 / 2 else "warning" if share <= _CROWDED_SHARE else "error"
         bar = _BARS[max(count * len(_BARS) - 1, 0) // max(peak, 1)]
         if position == self._occupancy.peak_position:
             return [Span(f"{count}▲", "warning bold")]
@@ -315,3 +329,19 @@ def instruction_spans(instruction: Instruction, findings: Sequence[Finding] = ()
     for name in places.keys() & {finding.operand for finding in findings}:
         spans = marked(spans, *places[name], "fault")
     return spans
+
+
+def colour_of(field: BitField) -> str:
+    return field.operand or ("label" if field.is_used else "rule")
+
+
+def bit_rows(data: bytes, fields: Sequence[BitField]) -> Iterator[tuple[range, list[BitRun]]]:
+    """Each row's bit numbers, the highest first, and its digits cut where a field ends."""
+    value = int.from_bytes(data, "little")
+    owners = {
+        b: field for field in fields for high, low in field.runs for b in range(low, high + 1)
+    }
+    for lowest in range(0, 8 * len(data), _BITS_A_LINE):
+        bits = range(lowest, lowest + _BITS_A_LINE)[::-1]
+        runs = groupby(bits, key=owners.__getitem__)
+        yield bits, [(field, "".join(str(value >> bit & 1) for bit in run)) for field, run in runs]

@@ -8,10 +8,11 @@ from functools import lru_cache
 from itertools import accumulate
 
 from backend.abi.interface import KernelInterface
-from backend.isa.instruction import Code, Instruction, Label, instructions_of, label_positions
+from backend.isa.executable import Executable
+from backend.isa.instruction import Instruction, Label, instructions_of, label_positions
 from backend.isa.operands import Immediate
 from backend.isa.regions import base_address
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.targets import Target
 from backend.ra.placement import Placement
 from gbetui.document.homes import registers_of
 from gbetui.document.operands import accesses
@@ -22,14 +23,15 @@ _BUCKET = 32  # instructions; a look-up reads one bucket, however long the code 
 class Occupancy:
     """`pressure` counts, for each instruction, the registers that hold some live value."""
 
-    def __init__(self, placements: Sequence[Placement], length: int) -> None:
+    def __init__(self, placements: Sequence[Placement], length: int, target: Target) -> None:
+        self._target = target
         self._buckets: dict[int, list[Placement]] = defaultdict(list)
         changes = [0] * (length + 1)
         taken_until: dict[int, int] = {}
         for placement in sorted(placements, key=lambda each: each.first):
             for bucket in range(placement.first // _BUCKET, placement.last // _BUCKET + 1):
                 self._buckets[bucket].append(placement)
-            for number in registers_of(placement):
+            for number in registers_of(placement, target):
                 start = max(placement.first, taken_until.get(number, 0))
                 stop = min(placement.last + 1, length)
                 if start < stop:
@@ -53,41 +55,46 @@ class Occupancy:
         for name, _, addresses in accesses(instruction):
             operand = operands[name]
             assert not isinstance(operand, Immediate)
-            start = min(addresses, default=base_address(operand))  # a send's length may be in a0
+            # A send whose length is in a0 has no known addresses.
+            start = min(addresses, default=base_address(operand, self._target))
             there = [each for each in live if each.address <= start < each.address + each.size]
             if there:
                 values[name] = there[-1 if name == "dst" else 0]
         return values
 
 
-def apparent_placements(code: Code, interface: KernelInterface | None) -> list[Placement]:
-    """A register is taken from a write to the last read before the next, and around a loop.
+def apparent_placements(executable: Executable) -> list[Placement]:
+    """Live ranges for code that was not compiled here, read off its listing.
 
+    A register is live from a write to the last read before the next write, and around a loop.
     A value is named after the opcode that wrote it, or after its part of the payload.
     """
-    payload = _payload_names(interface) if interface else {}
+    code = executable.code
+    target = executable.target
+    size = target.grf_bytes
+    payload = _payload_names(executable.interface, target) if executable.interface else {}
     labels = label_positions(code)
     held: dict[int, list[Placement]] = defaultdict(list)  # by register, in order
     for position, instruction in enumerate(instructions_of(code)):
         for name, _, addresses in accesses(instruction):
-            for number, is_whole in _coverage(addresses):
-                start = number * GRF_BYTES
+            for number, is_whole in _coverage(addresses, target):
+                start = number * size
                 values = held[number]
                 if name == "dst" and (not values or (is_whole and not instruction.predicate)):
                     mnemonic = instruction.opcode.mnemonic
-                    values.append(Placement(mnemonic, start, GRF_BYTES, position, position))
+                    values.append(Placement(mnemonic, start, size, position, position))
                 elif values:
                     values[-1] = replace(values[-1], last=position)
                 else:
-                    label = payload.get(number, "in")
-                    values.append(Placement(label, start, GRF_BYTES, 0, position, True))
-        for target in (instruction.jip, instruction.uip):
-            if isinstance(target, Label) and labels.get(target, position) < position:
-                _keep_for_next_round(held.values(), labels[target], position)
+                    content = payload.get(number, "in")
+                    values.append(Placement(content, start, size, 0, position, True))
+        for label in (instruction.jip, instruction.uip):
+            if isinstance(label, Label) and labels.get(label, position) < position:
+                _extend_around_loop(held.values(), labels[label], position)
     return _merged([value for values in held.values() for value in values])
 
 
-def _keep_for_next_round(registers: Iterable[list[Placement]], top: int, bottom: int) -> None:
+def _extend_around_loop(registers: Iterable[list[Placement]], top: int, bottom: int) -> None:
     """A register that a loop reads before it writes it is still live at the loop's branch."""
     for values in registers:
         count = bisect_left(values, top, key=lambda value: -1 if value.is_payload else value.first)
@@ -108,10 +115,10 @@ def first_writes(instructions: Sequence[Instruction]) -> dict[int, int]:
 
 
 @lru_cache(maxsize=4096)
-def _coverage(addresses: frozenset[int]) -> list[tuple[int, bool]]:
+def _coverage(addresses: frozenset[int], target: Target) -> list[tuple[int, bool]]:
     """Each register that is touched, and whether all of it is."""
-    counts = Counter(address // GRF_BYTES for address in addresses)
-    return [(number, n == GRF_BYTES) for number, n in counts.items() if number < GRF_COUNT]
+    counts = Counter(address // target.grf_bytes for address in addresses)
+    return [(r, n == target.grf_bytes) for r, n in counts.items() if r < target.grf_count]
 
 
 def _merged(placements: list[Placement]) -> list[Placement]:
@@ -126,11 +133,12 @@ def _merged(placements: list[Placement]) -> list[Placement]:
     return merged
 
 
-def _payload_names(interface: KernelInterface) -> dict[int, str]:
+def _payload_names(interface: KernelInterface, target: Target) -> dict[int, str]:
     names = {0: "header"}
     for dimension, axis in enumerate("xyz" if interface.has_local_ids else ""):
-        registers = range(*map(interface.local_id_register, (dimension, dimension + 1)))
-        names |= dict.fromkeys(registers, f"lid.{axis}")
+        start = target.local_id_register(interface.simd, dimension)
+        stop = target.local_id_register(interface.simd, dimension + 1)
+        names |= dict.fromkeys(range(start, stop), f"lid.{axis}")
     for field in interface.payload:
-        names[interface.cross_thread_register + field.offset // GRF_BYTES] = "args"
+        names[target.cross_thread_register(interface) + field.offset // target.grf_bytes] = "args"
     return names

@@ -21,6 +21,7 @@ from backend.base.reading import encode_text, read_bytes
 from backend.device.includes import with_folders_as_options
 from backend.device.records import Source
 from backend.isa.instruction import Label
+from backend.isa.targets import find_target
 from backend.sim.control import RunControl
 from gbetui.document.model import Document, Kind, Unit
 from gbetui.document.opening import open_data
@@ -49,7 +50,7 @@ def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
         with_folders_as_options(driver_source(ours)) as source,
     ):
         assert isinstance(source, Source)
-        _run(source, ours.settings.simd, Path(folder), control)
+        _run(source, ours.settings, Path(folder), control)
         theirs = open_data(f"{ours.path}.bin", read_bytes(Path(folder, "out")), Settings())
         if theirs.error:
             raise Error(f"ocloc's binary cannot be read: {theirs.error.message}")
@@ -59,10 +60,12 @@ def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
     return replace(ours, units=units, warnings="", error=None)
 
 
-def _run(source: Source, simd: int | None, folder: Path, control: RunControl) -> None:
+def _run(source: Source, settings: Settings, folder: Path, control: RunControl) -> None:
     """In the patch-token format: a zebin of several kernels comes without DWARF."""
     (folder / "input.cl").write_bytes(encode_text(source.text))
-    command = ["ocloc", "compile", "-q", "-device", "skl", "-file", "input.cl", "-output", "out"]
+    device = find_target(settings.target).ocloc_device
+    simd = settings.simd
+    command = ["ocloc", "compile", "-q", "-device", device, "-file", "input.cl", "-output", "out"]
     command += ["-output_no_suffix", "-options", " ".join(["-g", *source.options])]
     environment = os.environ | ({"IGC_ForceOCLSIMDWidth": str(simd)} if simd else {})
     deadline = time.monotonic() + TIME_LIMIT_SECONDS
@@ -133,7 +136,7 @@ def _rows(
     for compile_unit in dwarf.iter_CUs():
         if (program := dwarf.line_program_for_CU(compile_unit)) is None:
             continue
-        unused = [None] * (program["version"] < 5)  # until then, entries count from 1
+        unused = [None] if program["version"] < 5 else []  # until then, entries count from 1
         folders = [b""] * len(unused) + [*program["include_directory"]]
         paths = (os.path.join(folders[file.dir_index], file.name) for file in program["file_entry"])
         names = [*unused, *(name_of(os.fsdecode(path)) for path in paths)]

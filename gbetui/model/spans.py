@@ -70,6 +70,10 @@ def text_of(spans: Iterable[Span]) -> str:
     return "".join(span.text for span in spans)
 
 
+def width_of(spans: Iterable[Span]) -> int:
+    return sum(len(span.text) for span in spans)
+
+
 def marked(spans: Iterable[Span], start: int, end: int, role: str) -> Spans:
     """The spans, with `role` added to the characters from `start` up to `end`."""
     result = []

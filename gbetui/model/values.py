@@ -1,4 +1,4 @@
-"""Values as text, and the types that bytes can be read as."""
+"""Values as text, and the values in the payload and reply of a message."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -8,6 +8,7 @@ import numpy as np
 from backend.isa.instruction import Instruction
 from backend.isa.messages import Layout
 from backend.isa.operands import Immediate
+from backend.isa.targets import Target
 from backend.sim.layout import GARBAGE
 from gbetui.debug.sights import Effect, Memory, Operand
 from gbetui.model.footprints import Element, footprint
@@ -17,6 +18,8 @@ from gbetui.run.values import Array, Dtype
 
 HEX = "hex"
 UNSET = "0xDEAD…"  # as a number, the simulator's filler would only distract
+FLAG_BITS = 16  # of a flag subregister
+_DWORD = 4
 _SUFFIXES = {dtype: suffix for suffix, dtype in DTYPES.items()}
 
 
@@ -49,9 +52,6 @@ def rounded(value: np.generic, columns: int) -> str:
     return next((form for form in short if len(form) <= columns), "~")
 
 
-_DWORD = 4
-
-
 class PayloadValue(NamedTuple):
     offset: int  # from the operand's first byte
     element: Element
@@ -70,14 +70,18 @@ def block_access(instruction: Instruction, effect: Effect) -> str:
 
 
 def payload_values(
-    instruction: Instruction, effect: Effect, operand: Operand, memories: Mapping[str, Memory]
+    instruction: Instruction,
+    effect: Effect,
+    operand: Operand,
+    memories: Mapping[str, Memory],
+    target: Target,
 ) -> Iterator[PayloadValue]:
     """Data is read in the type of its buffer. What has no lanes is read dword by dword."""
     given = dict(instruction.operands())[operand.name]
     if isinstance(given, Immediate):
         return
     memory = next((memories.get(each.memory or "") for each in effect.accesses), None)
-    elements = footprint(instruction, operand.name, given)
+    elements = footprint(instruction, operand.name, given, target)
     for element in elements:
         size = element.size if element.lanes else _DWORD
         suffix = "ud" if size == _DWORD else "uq"

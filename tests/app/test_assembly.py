@@ -101,7 +101,7 @@ async def test_only_the_rows_in_view_are_formatted(tmp_path, monkeypatch):
 
 
 def test_what_a_loop_s_next_round_reads_is_live_to_its_end():
-    code = parse_listing(
+    executable = parse_listing(
         """mov (8) r2.0<1>:d 1:w
         mov (8) r3.0<1>:d 0:w
         again:
@@ -110,6 +110,6 @@ def test_what_a_loop_s_next_round_reads_is_live_to_its_end():
         cmp (8) (lt)f0.0 null<1>:d r4.0<8;8,1>:d 9:w
         (f0.0) while (8) again""",
         "k.asm",
-    ).code
-    ranges = {(p.address // 32, p.first, p.last) for p in apparent_placements(code, None)}
+    )
+    ranges = {(p.address // 32, p.first, p.last) for p in apparent_placements(executable)}
     assert ranges == {(2, 0, 5), (3, 1, 2), (3, 3, 5), (4, 2, 4)}

@@ -15,6 +15,7 @@ from backend.isa.operands import RegisterFile
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.rules.registry import RULES
+from backend.isa.targets import GEN9
 from backend.isa.types import Type
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
@@ -46,7 +47,7 @@ from tests.rules.vectors import VECTORS, parse
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_each_has_an_entry(kind, names):
-    written = {each.name.lower() for each in all_entries() if each.kind == kind and each.text}
+    written = {each.name.lower() for each in all_entries(GEN9) if each.kind == kind and each.text}
     assert {name.lower() for name in names} <= written
 
 
@@ -61,7 +62,7 @@ def test_tokens_cover_every_form_of_instruction():
     assert len(instructions) > 1000
     for instruction in instructions:
         text = rest = format_instruction(instruction)
-        for start, end, _ in instruction_tokens(instruction, {}, ""):
+        for start, end, _ in instruction_tokens(instruction, {}, "", GEN9):
             assert rest[start:end] == text[start:end] != ""  # none overlap
             rest = rest[:start] + " " * (end - start) + rest[end:]
         assert re.fullmatch(r"[ ()&|.,{}]*(/\*.*\*/)? *", rest), (text, rest)
@@ -85,7 +86,9 @@ def test_tokens_cover_every_form_of_instruction():
 )
 def test_a_token_is_explained_for_its_instruction(text, token, said):
     (instruction,) = instructions_of(parse_assembly(text, "k.asm"))
-    entry = next(e for a, b, e in instruction_tokens(instruction, {}, "") if text[a:b] == token)
+    entry = next(
+        e for a, b, e in instruction_tokens(instruction, {}, "", GEN9) if text[a:b] == token
+    )
     words = " ".join([entry.text, *map(" ".join, [*entry.here, *entry.facts])]).split()
     assert said in " ".join(words)
 

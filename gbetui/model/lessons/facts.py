@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 from backend.diagnose.verdict import Kind
 from backend.isa.describe import brief_send
 from backend.isa.instruction import Instruction
-from backend.isa.messages import message_lengths, message_of
 from backend.isa.opcodes import Form
 from backend.isa.operands import Destination, Immediate, Operand, Register, RegisterFile
 from backend.isa.printer import format_instruction, format_operand, format_register
 from backend.isa.regions import extent, lane_offsets
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import Target
 from gbetui.document.model import Unit
 from gbetui.model.explorer import Explorer
 
@@ -99,7 +98,7 @@ class InstructionFacts:
 
     def _operand(self, name: str) -> "OperandFacts | None":
         operand = dict(self.instruction.operands()).get(name)
-        return OperandFacts(self.instruction, name, operand) if operand else None
+        return OperandFacts(self.instruction, name, operand, self.unit.target) if operand else None
 
     def _profiled(self) -> tuple[int, float] | None:
         profile = self.kernel.last_run().profile
@@ -157,7 +156,7 @@ class InstructionFacts:
 
     @property
     def binding(self) -> int | None:
-        message = message_of(self.instruction)
+        message = self.instruction.message
         return message.surface if message else None
 
     @property
@@ -191,6 +190,7 @@ class OperandFacts:
     instruction: Instruction
     name: str
     operand: Operand
+    target: Target
 
     @property
     def text(self) -> str:
@@ -210,10 +210,8 @@ class OperandFacts:
         if not isinstance(operand, Immediate):
             return None
         bits = 8 * operand.type.size
-        is_negative = (
-            operand.type.is_signed and not operand.type.is_vector and operand.bits >> bits - 1
-        )
-        return operand.bits - (1 << bits) if is_negative else operand.bits
+        has_sign = operand.type.is_signed and not operand.type.is_vector
+        return operand.bits - (1 << bits) if has_sign and operand.bits >> bits - 1 else operand.bits
 
     @property
     def register(self) -> str | None:
@@ -227,9 +225,9 @@ class OperandFacts:
         if isinstance(operand, Immediate) or not isinstance(operand.register, Register):
             return None
         if descriptors:
-            return message_lengths(descriptors).get(self.name)
-        span = extent(self.instruction, self.name, operand)
-        count = span[-1] // GRF_BYTES - span[0] // GRF_BYTES + 1
+            return descriptors.lengths.get(self.name)
+        span = extent(self.instruction, self.name, operand, self.target)
+        count = span[-1] // self.target.grf_bytes - span[0] // self.target.grf_bytes + 1
         return count if operand.register.file is RegisterFile.GRF else 0
 
     @property

@@ -11,7 +11,7 @@ from backend.isa.operands import RegisterFile
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.regions import HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
-from backend.isa.targets import Target
+from backend.isa.targets import DEFAULT_TARGET, Target
 from backend.isa.types import Type
 
 _FORMS = {opcode.mnemonic: opcode.form for opcode in Opcode}
@@ -75,10 +75,10 @@ def statement_at(line: str, column: int) -> range | None:
     return begun[-1] if begun else next(iter(statements), None)
 
 
-def parsed(statement: str) -> Instruction | None:
+def parsed(statement: str, target: Target = DEFAULT_TARGET) -> Instruction | None:
     """None if it has an error, or names a label."""
     try:
-        return next(iter(instructions_of(parse_assembly(statement, ""))), None)
+        return next(iter(instructions_of(parse_assembly(statement, "", target))), None)
     except Error:
         return None
 
@@ -149,7 +149,7 @@ def knob_at(line: str, column: int, target: Target) -> Knob | None:
     return next((knob for knob in knobs if knob.start <= column <= knob.end), None)
 
 
-def nudged(line: str, knob: Knob, direction: int) -> str | None:
+def nudged(line: str, knob: Knob, direction: int, target: Target = DEFAULT_TARGET) -> str | None:
     """The field's next value, past any that would be a syntax error. None at the end."""
     now = line[knob.start : knob.end]
     values = knob.values[::direction]
@@ -160,12 +160,13 @@ def nudged(line: str, knob: Knob, direction: int) -> str | None:
     statement = next(each for each in statements_in(line) if knob.start in each)
     before = line[statement.start : knob.start]
     after = line[knob.end : statement.stop]
-    was_right = parsed(before + now + after)
-    return next((each for each in values if not was_right or parsed(before + each + after)), None)
+    was_right = parsed(before + now + after, target)
+    valid = (each for each in values if not was_right or parsed(before + each + after, target))
+    return next(valid, None)
 
 
 def spelled_out(statement: str, target: Target) -> str | None:
     """The instruction in full, if its text leaves out a region or a subregister."""
-    instruction = parsed(statement)
+    instruction = parsed(statement, target)
     full = format_instruction(instruction) if instruction else ""
     return full if len(knobs_in(full, target)) > len(knobs_in(statement, target)) else None

@@ -7,15 +7,15 @@ from backend.base.errors import Error
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.printer import format_flag
+from backend.isa.targets import Target
 from backend.sim.control import RunControl
 from gbetui.debug.sights import Effect, Memory, Thread
 from gbetui.document.model import Unit
-from gbetui.model.values import UNSET, block_access, is_unset, payload_values
+from gbetui.model.values import FLAG_BITS, UNSET, block_access, is_unset, payload_values
 from gbetui.run.request import Request
 from gbetui.run.run import format_number
 
 _STEP_LIMIT = 2_000_000  # an endless loop is a normal thing to type
-_FLAG_BITS = 16
 
 
 class ValueRow(NamedTuple):
@@ -61,7 +61,7 @@ def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -
         raise Error(stop.message, session.location)
     channels = range(instruction.channel_offset, instruction.channel_offset + instruction.exec_size)
     if instruction.opcode.form is Form.SEND:
-        rows = [*_message_rows(instruction, effect, channels, session.memories)]
+        rows = [*_message_rows(instruction, effect, channels, session.memories, unit.target)]
     else:
         rows = [*_operand_rows(instruction, effect), *_flag_rows(instruction, effect)]
     enabled = [bool(effect.enabled >> channel & 1) for channel in channels]
@@ -94,15 +94,19 @@ def _flag_rows(instruction: Instruction, effect: Effect) -> Iterator[ValueRow]:
     if not (instruction.condition and after and name in after):
         return
     register, half = name.split(".")
-    bits = after[f"{register}.0"] | after.get(f"{register}.1", 0) << _FLAG_BITS
-    bits >>= _FLAG_BITS * int(half) + instruction.channel_offset
+    bits = after[f"{register}.0"] | after.get(f"{register}.1", 0) << FLAG_BITS
+    bits >>= FLAG_BITS * int(half) + instruction.channel_offset
     if instruction.opcode not in (Opcode.SEL, Opcode.CSEL):  # whose condition sets no flag
         cells = [str(bits >> lane & 1) for lane in range(instruction.exec_size)]
         yield ValueRow(name, "type", cells, is_result=True)
 
 
 def _message_rows(
-    instruction: Instruction, effect: Effect, channels: range, memories: Mapping[str, Memory]
+    instruction: Instruction,
+    effect: Effect,
+    channels: range,
+    memories: Mapping[str, Memory],
+    target: Target,
 ) -> Iterator[ValueRow]:
     """Where each lane goes, and the data, in the type of its buffer."""
     places = {access.channel: access for access in effect.accesses}
@@ -113,7 +117,7 @@ def _message_rows(
     for operand in sorted(effect.operands, key=lambda each: each.name == "dst"):
         numbers = (
             each.after if operand.name == "dst" else each.before
-            for each in payload_values(instruction, effect, operand, memories)
+            for each in payload_values(instruction, effect, operand, memories, target)
             if each.element.content == "data"
         )
         values = [format_number(number) for number in numbers if number is not None]

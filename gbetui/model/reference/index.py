@@ -2,8 +2,9 @@
 
 from backend.isa.messages import Kind
 from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.operands import RegisterFile
 from backend.isa.rules.registry import RULES
-from backend.isa.targets import DEFAULT_TARGET
+from backend.isa.targets import DEFAULT_TARGET, Target
 from backend.isa.types import Type
 from gbetui.model.reference import gbe, languages, messages, syntax
 from gbetui.model.reference.bit_fields import FIELDS
@@ -12,17 +13,17 @@ from gbetui.model.reference.rules import rule_entry
 from gbetui.model.reference.topics import Topic
 
 
-def all_entries() -> list[Topic]:
+def all_entries(target: Target = DEFAULT_TARGET) -> list[Topic]:
     return [
         *map(opcode_entry, Opcode),
         *map(function_entry, MathFunction),
         *syntax.PARTS,
-        *map(syntax.type_entry, Type),
-        *syntax.REGISTERS.values(),
+        *(syntax.type_entry(each, target) for each in Type),
+        *(syntax.register_entry(file, target) for file in RegisterFile),
         *syntax.CONDITIONS.values(),
         *syntax.OPTIONS.values(),
         *(messages.DESCRIPTOR, messages.EXTENDED_DESCRIPTOR, messages.MESSAGE_OPERAND),
-        *(messages.message_entry(kind, DEFAULT_TARGET.messages) for kind in Kind),
+        *(messages.message_entry(kind, target.messages) for kind in Kind),
         *map(rule_entry, RULES.values()),
         *FIELDS.values(),
         gbe.REGISTER,

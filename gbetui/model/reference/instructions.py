@@ -10,14 +10,13 @@ from backend.isa.operands import (
     Destination,
     Immediate,
     Indirect,
-    Operand,
     RegisterFile,
     Source,
     VirtualRegister,
 )
 from backend.isa.printer import format_flag, format_instruction, format_register, operand_spans
-from backend.isa.regions import extent, lane_offsets
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.regions import base_address, extent, lane_offsets
+from backend.isa.targets import Target
 from gbetui.base.text import describe_span
 from gbetui.model.footprints import footprint
 from gbetui.model.reference import messages, syntax
@@ -36,18 +35,19 @@ _IMMEDIATE = re.compile(r"(?P<value>[^:]+)(?P<type>:\w+).*")
 
 
 def instruction_tokens(
-    instruction: Instruction, values: Mapping[str, str], message: str
+    instruction: Instruction, values: Mapping[str, str], message: str, target: Target
 ) -> list[Token]:
     """`values` names what each operand holds, and `message` says what a send does."""
     text = format_instruction(instruction)
     places = operand_spans(instruction)
     head = _HEAD.match(text)
     assert head
-    tokens = [*_tokens(head, _head_entries(instruction, message))]
+    tokens = [*_tokens(head, _head_entries(instruction, message, target))]
     for name, operand in instruction.operands():
         form = _IMMEDIATE if isinstance(operand, Immediate) else _OPERAND
         if match := form.fullmatch(text, *places[name]):
-            tokens += _tokens(match, _operand_entries(instruction, name, operand, values, match))
+            entries = _operand_entries(instruction, name, values.get(name, ""), match, target)
+            tokens += _tokens(match, entries)
     end = max([head.end(), *(end for _, end in places.values())])
     words = re.compile(r"[^\s{},]+").finditer(text, end)
     tail = zip(words, _tail_entries(instruction, message), strict=True)
@@ -59,7 +59,7 @@ def _tokens(match: re.Match[str], entries: Mapping[str, Topic]) -> Iterator[Toke
     return (Token(*match.span(name), entry) for name, entry in entries.items() if groups.get(name))
 
 
-def _head_entries(instruction: Instruction, message: str) -> dict[str, Topic]:
+def _head_entries(instruction: Instruction, message: str, target: Target) -> dict[str, Topic]:
     flag = format_flag(instruction.flag)
     first = instruction.channel_offset
     channels = describe_span(range(first, first + instruction.exec_size))
@@ -68,10 +68,10 @@ def _head_entries(instruction: Instruction, message: str) -> dict[str, Topic]:
         "opcode": opcode_entry(instruction.opcode).at(("Here", message)),
         "size": syntax.EXECUTION_SIZE.at(("Here", counted(instruction.exec_size, "lane"))),
         "offset": syntax.CHANNEL_OFFSET.at(("Here", f"bits {channels} of the mask and the flag")),
-        "flag": syntax.REGISTERS[RegisterFile.FLAG],
+        "flag": syntax.register_entry(RegisterFile.FLAG, target),
     }
     if predicate := instruction.predicate:
-        here = f"reads {flag}{', inverted' * predicate.inverted}"
+        here = f"reads {flag}, inverted" if predicate.inverted else f"reads {flag}"
         entries["predicate"] = syntax.PREDICATE.at(("Here", here))
     if instruction.function:
         entries["function"] = function_entry(instruction.function)
@@ -93,47 +93,45 @@ def _tail_entries(instruction: Instruction, message: str) -> Iterator[Topic]:
 
 
 def _operand_entries(
-    instruction: Instruction,
-    name: str,
-    operand: Operand,
-    values: Mapping[str, str],
-    match: re.Match[str],
+    instruction: Instruction, name: str, value: str, match: re.Match[str], target: Target
 ) -> dict[str, Topic]:
-    entries = {"type": syntax.type_entry(operand.type)}
+    operand = dict(instruction.operands())[name]
+    entries = {"type": syntax.type_entry(operand.type, target)}
     if isinstance(operand, Immediate):
         return entries | {"value": syntax.IMMEDIATE.at(("Bits", f"0x{operand.bits:X}"))}
     entries |= {part: syntax.MODIFIERS[match[part]] for part in ("sign", "modifier") if match[part]}
-    holds = ("Holds", values.get(name, ""))
     return entries | {
-        "register": _register(instruction, name, operand).at(holds),
+        "register": _register(instruction, name, operand, target).at(("Holds", value)),
         "region": _region(instruction, operand),
         "macro": syntax.MACRO_REGISTER,
         "select": syntax.CHANNEL_SELECT,
     }
 
 
-def _register(instruction: Instruction, name: str, operand: Destination | Source) -> Topic:
+def _register(
+    instruction: Instruction, name: str, operand: Destination | Source, target: Target
+) -> Topic:
     register = operand.register
     if isinstance(register, Indirect):
         return syntax.INDIRECT
     if isinstance(register, VirtualRegister):
         return syntax.VIRTUAL_REGISTER.at(("Here", f"{name}, of {counted(register.size, 'byte')}"))
-    entry = syntax.REGISTERS[register.file]._replace(name=format_register(register))
+    entry = syntax.register_entry(register.file, target)._replace(name=format_register(register))
     form = instruction.opcode.form
     if register.file is not RegisterFile.GRF or form is Form.BRANCH:
         return entry
-    span = extent(instruction, name, operand)
-    start, last = (
-        divmod(register.number * GRF_BYTES + n, GRF_BYTES) for n in (span.start, span.stop - 1)
-    )
+    span = extent(instruction, name, operand, target)
+    first, first_byte = divmod(base_address(operand, target) + span.start, target.grf_bytes)
+    last, last_byte = divmod(base_address(operand, target) + span.stop - 1, target.grf_bytes)
     if form is not Form.SEND:
-        here = f"{name}, from byte {start[1]} of r{start[0]} to byte {last[1]} of r{last[0]}"
-        return entry.at(("Here", here + ", past the file's end" * (last[0] >= GRF_COUNT)))
+        here = f"{name}, from byte {first_byte} of r{first} to byte {last_byte} of r{last}"
+        beyond = ", past the file's end" if last >= target.grf_count else ""
+        return entry.at(("Here", here + beyond))
     entry = messages.MESSAGE_OPERAND._replace(name=entry.name)
     if not span:
         return entry
-    contents = dict.fromkeys(each.content for each in footprint(instruction, name, operand))
-    registers = describe_span(range(start[0], last[0] + 1), "r")
+    contents = dict.fromkeys(each.content for each in footprint(instruction, name, operand, target))
+    registers = describe_span(range(first, last + 1), "r")
     return entry.at(("Here", f"{name} is {registers}: {', then '.join(contents)}"))
 
 

@@ -7,19 +7,19 @@ from dataclasses import replace
 from backend.base.findings import Finding
 from backend.encode.fields import explain_bits
 from backend.isa.instruction import Option
+from backend.isa.targets import Target
 from gbetui.document.dumps import hex_bytes
 from gbetui.document.homes import home_of
 from gbetui.document.model import Kind, Word
 from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer, Focus
-from gbetui.model.listings import instruction_spans
+from gbetui.model.listings import bit_rows, colour_of, instruction_spans
 from gbetui.model.reference import gbe, languages, syntax
 from gbetui.model.reference.bit_fields import field_entry
 from gbetui.model.reference.instructions import instruction_tokens
 from gbetui.model.reference.rules import finding_entry
 from gbetui.model.reference.topics import Phrase, Token, Topic
 from gbetui.model.spans import Span, sliced, text_of
-from gbetui.views.inspectors.bits import bit_rows, colour_of
 
 _GLOSSARIES = {Kind.OPENCL: languages.OPENCL, Kind.LLVM: languages.LLVM, Kind.GBE: gbe.WORDS}
 _LANGUAGES = {Stage.LLVM: Kind.LLVM, Stage.GBE: Kind.GBE}
@@ -32,9 +32,8 @@ def phrases_at_cursor(explorer: Explorer) -> list[Phrase]:
     if stage not in explorer.listings:
         return []
     language = explorer.document.kind if stage is Stage.SOURCE else _LANGUAGES.get(stage)
-    focus = explorer.focus(
-        explorer.inspected_stage if language in (None, Kind.ASSEMBLY) else Stage.REGS
-    )
+    is_gen = language in (None, Kind.ASSEMBLY)
+    focus = explorer.focus(explorer.inspected_stage if is_gen else Stage.REGS)
     if language in _GLOSSARIES or focus is None:
         phrases = [_words(explorer, _GLOSSARIES.get(language) if language else None)]
     else:
@@ -42,7 +41,7 @@ def phrases_at_cursor(explorer: Explorer) -> list[Phrase]:
     if focus and focus.findings:
         phrases.append(_findings(focus.findings))
     if focus and explorer.unit and stage is Stage.BINARY:
-        phrases += _encoding(explorer.unit.words[focus.position])
+        phrases += _encoding(explorer.unit.words[focus.position], explorer.target)
     return phrases
 
 
@@ -61,7 +60,7 @@ def _words(explorer: Explorer, words: Mapping[str, Topic] | None) -> Phrase:
         word = match[0]
         entry = words.get(word)
         if words is gbe.WORDS and word.startswith("%"):
-            entry = gbe.REGISTER.at(("Lives in", _homes(explorer, word)))
+            entry = gbe.REGISTER.at(("Lives in", _registers_of(explorer, word)))
         elif words is languages.OPENCL and (vector := re.fullmatch(r"([a-z]+)(2|3|4|8|16)", word)):
             entry = _vector(words.get(vector[1]), word, vector[2])
         if entry:
@@ -76,10 +75,11 @@ def _vector(element: Topic | None, name: str, count: str) -> Topic | None:
     return element._replace(name=name, text=text + "since Gen's lanes are work-items.")
 
 
-def _homes(explorer: Explorer, name: str) -> str:
+def _registers_of(explorer: Explorer, name: str) -> str:
     placements = explorer.unit.build.placements if explorer.unit else ()
     is_ours = explorer.stage is Stage.GBE  # a source file's registers may have been renamed
-    return ", ".join(home_of(each) for each in placements if is_ours and f"%{each.name}" == name)
+    own = (each for each in placements if is_ours and f"%{each.name}" == name)
+    return ", ".join(home_of(each, explorer.target) for each in own)
 
 
 def _instruction(explorer: Explorer, focus: Focus) -> Phrase:
@@ -91,7 +91,8 @@ def _instruction(explorer: Explorer, focus: Focus) -> Phrase:
     if explorer.stage is Stage.BINARY:
         instruction = unit.disassembly[focus.position] or instruction
     instruction = replace(instruction, options=instruction.options - {Option.COMPACTED})
-    return Phrase(instruction_spans(instruction), instruction_tokens(instruction, values, message))
+    tokens = instruction_tokens(instruction, values, message, unit.target)
+    return Phrase(instruction_spans(instruction), tokens)
 
 
 def _findings(findings: Sequence[Finding]) -> Phrase:
@@ -104,7 +105,7 @@ def _findings(findings: Sequence[Finding]) -> Phrase:
     return Phrase(spans, tokens)
 
 
-def _encoding(word: Word) -> Iterator[Phrase]:
+def _encoding(word: Word, target: Target) -> Iterator[Phrase]:
     """The highest bit of a line comes first. A field in pieces has a token for each."""
     if not word.data:
         return
@@ -116,11 +117,12 @@ def _encoding(word: Word) -> Iterator[Phrase]:
         Token(len(offset), len(offset + data), size),
     ]
     yield Phrase([Span(offset, "muted"), Span(data)], tokens)
-    for bits, runs in bit_rows(word.data, explain_bits(word.data)):
+    for bits, runs in bit_rows(word.data, explain_bits(word.data, target)):
         spans = [Span(f"{bits[0]:>4} ", "muted")]
         tokens = []
         for field, digits in runs:
             start = len(text_of(spans))
-            spans.append(Span(digits, colour_of(field) + " underline" * (len(tokens) % 2)))
+            colour = colour_of(field)
+            spans.append(Span(digits, f"{colour} underline" if len(tokens) % 2 else colour))
             tokens.append(Token(start, start + len(digits), field_entry(field)))
         yield Phrase([*spans, Span(f" {bits[-1]}", "muted")], tokens)

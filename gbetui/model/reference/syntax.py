@@ -4,7 +4,7 @@ from backend.base.wording import counted
 from backend.isa.instruction import Condition, Option
 from backend.isa.operands import RegisterFile
 from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.targets import Target
 from backend.isa.types import Type
 from gbetui.model.reference.topics import Topic, glossary
 
@@ -139,18 +139,18 @@ PARTS = (
 )
 
 _FILES = {
-    RegisterFile.GRF: f"A thread has {GRF_COUNT} general registers of {GRF_BYTES} bytes. They "
-    "have no type of their own. The number after the dot is the element to start from, counted "
-    "in the operand's type.",
+    RegisterFile.GRF: "A thread has {target.grf_count} general registers of {target.grf_bytes} "
+    "bytes. They have no type of their own. The number after the dot is the element to start "
+    "from, counted in the operand's type.",
     RegisterFile.NULL: "No register. As dst it discards the result, when only the flag or a "
     "message's effect is wanted.",
-    RegisterFile.ADDRESS: "The address register: 16 words. They address indirect operands, or "
-    "hold a send's descriptor when that is computed at run time.",
+    RegisterFile.ADDRESS: "The address register: {target.address_words} words. They address "
+    "indirect operands, or hold a send's descriptor when that is computed at run time.",
     RegisterFile.ACCUMULATOR: "The accumulator. mac and mach read it without naming it, and addc "
     "and subb leave their carry there.",
     RegisterFile.MATH_MACRO: "Extra precision for the steps of an exact division or square root.",
     RegisterFile.FLAG: "A flag holds one bit for each lane. A condition writes it, and a "
-    "predicate reads it. f0 and f1 have 32 bits each, in halves such as f0.0 and f0.1.",
+    "predicate reads it. {flags} have 32 bits each, in halves such as f0.0 and f0.1.",
     RegisterFile.CHANNEL_ENABLE: "The execution mask: a bit for each lane that is running.",
     RegisterFile.MESSAGE: "A message control register.",
     RegisterFile.STACK_POINTER: "The stack pointer register.",
@@ -164,7 +164,6 @@ _FILES = {
     RegisterFile.FLOW_CONTROL: "The hardware's own state for branches.",
     RegisterFile.DEBUG: "A register for debuggers.",
 }
-REGISTERS = {file: Topic(file.value, "register", text) for file, text in _FILES.items()}
 
 _COMPARES = (
     "cmp tests src0 against src1, and most other opcodes test their result against zero; each "
@@ -218,18 +217,25 @@ _INTEGER_NAMES = {
 _FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
 
 
-def type_entry(type: Type) -> Topic:
+def register_entry(file: RegisterFile, target: Target) -> Topic:
+    *others, last = (f"f{number}" for number in range(target.flag_subregisters // 2))
+    text = _FILES[file].format(target=target, flags=f"{', '.join(others)} and {last}")
+    return Topic(file.value, "register", text)
+
+
+def type_entry(type: Type, target: Target) -> Topic:
     name = f":{type.suffix}"
     bits = 8 * type.size
     if type.is_vector:
         return Topic(name, "type", _VECTORS[type])
-    facts = [("Size", f"{counted(type.size, 'byte')}; a register holds {GRF_BYTES // type.size}")]
+    per_register = target.grf_bytes // type.size
+    facts = [("Size", f"{counted(type.size, 'byte')}; a register holds {per_register}")]
     if type.is_float:
-        return Topic(
-            name, "type", f"A {bits}-bit float: OpenCL's {_FLOAT_NAMES[type.size]}.", facts
-        )
+        text = f"A {bits}-bit float: OpenCL's {_FLOAT_NAMES[type.size]}."
+        return Topic(name, "type", text, facts)
     unit, in_c = _INTEGER_NAMES[type.size]
-    article, prefix = ("A signed", "") if type.is_signed else ("An unsigned", "u")
+    article = "A signed" if type.is_signed else "An unsigned"
+    prefix = "" if type.is_signed else "u"
     lowest = -(1 << bits - 1) if type.is_signed else 0
     facts.append(("Range", f"{lowest:,} to {lowest + (1 << bits) - 1:,}"))
     return Topic(name, "type", f"{article} {unit} of {bits} bits: OpenCL's {prefix}{in_c}.", facts)

@@ -1,19 +1,16 @@
 """The cursor's instruction as bits, and then field by field."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from backend.base.wording import counted
 from backend.encode.fields import BitField, explain_bits
 from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer
+from gbetui.model.listings import bit_rows, colour_of
 from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport
-from gbetui.model.spans import Span, Spans, fill, paragraph, text_of
+from gbetui.model.spans import Span, Spans, fill, paragraph, text_of, width_of
 
-_BITS_A_LINE = 64
 _GAP = 2
-
-Run = tuple[BitField, str]
 
 
 def bits_sheet(explorer: Explorer, room: Viewport) -> Sheet:
@@ -23,27 +20,11 @@ def bits_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     word = explorer.unit.words[focus.position]
     if not word.data:
         return Sheet(paragraph(f"no encoding: {word.problem}", room.width, "error"))
-    fields = explain_bits(word.data)
+    fields = explain_bits(word.data, explorer.target)
     shown = [field for field in fields if field.is_used or field.raw]
     caption = f"{counted(len(word.data), 'byte')} at {word.offset:04x}"
     lines = [*_bit_lines(word.data, fields), *_table(shown, room.width)]
     return Sheet(lines, [Span(caption, "muted")])
-
-
-def colour_of(field: BitField) -> str:
-    return field.operand or ("label" if field.is_used else "rule")
-
-
-def bit_rows(data: bytes, fields: Sequence[BitField]) -> Iterator[tuple[range, list[Run]]]:
-    """Each row's bit numbers, the highest first, and its digits cut where a field ends."""
-    value = int.from_bytes(data, "little")
-    owners = {
-        b: field for field in fields for high, low in field.runs for b in range(low, high + 1)
-    }
-    for lowest in range(0, 8 * len(data), _BITS_A_LINE):
-        bits = range(lowest, lowest + _BITS_A_LINE)[::-1]
-        runs = groupby(bits, key=owners.__getitem__)
-        yield bits, [(field, "".join(str(value >> bit & 1) for bit in run)) for field, run in runs]
 
 
 def _bit_lines(data: bytes, fields: Sequence[BitField]) -> Iterator[Spans]:
@@ -62,7 +43,8 @@ def _table(fields: Sequence[BitField], width: int) -> list[Spans]:
     half = (len(fields) + 1) // 2
     left = _column(fields[:half])
     right = _column(fields[half:])
-    left_width, right_width = (max(len(text_of(x)) for x in each) for each in (left, right))
+    left_width = max(map(width_of, left))
+    right_width = max(map(width_of, right))
     if left_width + _GAP + right_width <= width:
         start = max(left_width + _GAP, min(width // 2, width - right_width))
         pairs = zip(left, [*right, []], strict=False)

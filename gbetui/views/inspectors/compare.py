@@ -6,16 +6,14 @@ from collections.abc import Sequence
 from backend.base.errors import Error
 from backend.base.wording import counted
 from gbetui.base.failures import brief, headline
-from gbetui.document.model import Kind
 from gbetui.model import lexers
 from gbetui.model.comparison import SIDES, BuildComparison, Group, Match
+from gbetui.model.listings import TAB_COLUMNS
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Row, Span, Spans, paragraph
 
 SIDE_COLOURS = ("dst", "src0")
 _SIGNS = "-+"
-_TAB_COLUMNS = 4
-_LEXERS = {Kind.LLVM: lexers.LLVM, Kind.GBE: lexers.GBE, Kind.ASSEMBLY: lexers.GEN}
 _NAME_COLUMNS = 18
 _NUMBER_COLUMNS = 8
 
@@ -46,10 +44,10 @@ class SourceRows:
         self._comparison = comparison
         self._groups = comparison.groups
         self.line_digits = comparison.line_digits
-        self.texts_to_wrap: Sequence[str] = [g.text.expandtabs(_TAB_COLUMNS) for g in self._groups]
+        self.texts_to_wrap: Sequence[str] = [g.text.expandtabs(TAB_COLUMNS) for g in self._groups]
         self._columns = len(f"{max(n for group in self._groups for n in group.counts):,}") + 2
         self.margin_width = 3 * self._columns + 3
-        self._lexer = _LEXERS.get(comparison.builds[0].document.kind, lexers.OPENCL)
+        self._lexer = lexers.BY_KIND.get(comparison.builds[0].document.kind, lexers.OPENCL)
 
     def __len__(self) -> int:
         return len(self._groups)
@@ -69,7 +67,8 @@ class SourceRows:
         group = self._groups[rows.start]
         width = self._columns
         role = "bold" if group.differs else "muted"
-        counts = (f"{n:,}" if n else "·" * any(group.counts) for n in group.counts)
+        zero = "·" if any(group.counts) else ""
+        counts = (f"{n:,}" if n else zero for n in group.counts)
         difference = change(*group.counts, width + 1)
         if group.differs and not difference.text.strip():
             difference = Span("~".rjust(width + 1), "muted")
@@ -79,12 +78,16 @@ class SourceRows:
 
     def heading(self) -> Spans:
         """The sides' letters stand over their counts."""
-        letters = [
-            Span(letter.rjust(self._columns), f"{colour} bold")
-            for letter, colour in zip(SIDES, SIDE_COLOURS, strict=True)
+        gutter = self.line_digits + 2 if self.line_digits else 1
+        return [
+            Span("─" * gutter, "rule"),
+            *_letters(self._columns),
+            Span(" " * (self._columns + 3)),
         ]
-        lead = Span("─" * (self.line_digits + 1 + bool(self.line_digits)), "rule")
-        return [lead, *letters, Span(" " * (self._columns + 3))]
+
+
+def _letters(columns: int) -> Spans:
+    return [Span(SIDES[side].rjust(columns), f"{SIDE_COLOURS[side]} bold") for side in (0, 1)]
 
 
 def group_line(group: Group) -> Spans:
@@ -120,19 +123,13 @@ def verdict(comparison: BuildComparison) -> Spans:
 
 def error_line(error: Error) -> Spans:
     badge = Span(" ✗ last good builds ", "error bold reverse", "show_error")
-    return [
-        badge,
-        Span(f" {brief(error) if error.line else headline(error)}", "error", "show_error"),
-    ]
+    message = brief(error) if error.line else headline(error)
+    return [badge, Span(f" {message}", "error", "show_error")]
 
 
 def totals_sheet(comparison: BuildComparison, room: Viewport) -> Sheet:
-    letters = [
-        Span(letter.rjust(_NUMBER_COLUMNS), f"{colour} bold")
-        for letter, colour in zip(SIDES, SIDE_COLOURS, strict=True)
-    ]
     first, second = comparison.measures
-    lines = [[Span(" " * _NAME_COLUMNS), *letters]]
+    lines = [[Span(" " * _NAME_COLUMNS), *_letters(_NUMBER_COLUMNS)]]
     lines += [_total_line(name, "", first[name], second[name]) for name in first]
     if first["SIMD width"] != second["SIMD width"]:
         advice = "The counts are of one thread's code, and a wider thread runs more work-items."

@@ -1,4 +1,4 @@
-"""A column for each lane: whether it runs, its source variables and its flags."""
+"""The debugger's tables with a column for each lane: variables, addresses and history."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -10,21 +10,20 @@ from backend.isa.operands import VirtualFlag
 from gbetui.base.text import describe_numbers
 from gbetui.debug.sights import Variable, WorkItem
 from gbetui.model.debug_state import DebugState, ValueHistory, Visit, spelled
-from gbetui.model.sheet import Sheet, Viewport, remark
+from gbetui.model.sheet import LazyPage, Sheet, Viewport, joined, remark
 from gbetui.model.spans import Span, Spans, clickable, paragraph
-from gbetui.model.values import block_access
+from gbetui.model.values import FLAG_BITS, block_access
 from gbetui.run.run import format_number
 from gbetui.run.values import Array
 from gbetui.views.inspectors.lane_table import LaneRow, LaneTable
 
-ABSENT = Span("·", "rule")
-_FLAG_BITS = 16
+_ABSENT = Span("·", "rule")
 _AXES = "xyzw"
 _GRAVE_STOPS = ("error", "finding", "step limit")
 _MAX_PRINTED_LINES = 2
 
 
-def heading(scene: DebugState, work_items: Sequence[WorkItem | None], followed: int) -> LaneRow:
+def _heading(scene: DebugState, work_items: Sequence[WorkItem | None], followed: int) -> LaneRow:
     cells = [
         Span(f"[{text}]" if lane == followed else text, "accent bold", f"follow({text!r})")
         for lane, text in enumerate(map(spelled, work_items))
@@ -32,7 +31,7 @@ def heading(scene: DebugState, work_items: Sequence[WorkItem | None], followed: 
     return LaneRow(Span(scene.noun, "accent bold"), cells)
 
 
-def lane_count(work_items: Sequence[WorkItem | None]) -> int:
+def _lane_count(work_items: Sequence[WorkItem | None]) -> int:
     return max((lane + 1 for lane, item in enumerate(work_items) if item is not None), default=1)
 
 
@@ -47,15 +46,15 @@ def components(variable: Variable, values: Array) -> Iterator[tuple[str, Array]]
         yield variable.name + (f".{_AXES[number]}" if is_short_vector else f"[{number}]"), part
 
 
-def access_rows(scene: DebugState) -> list[LaneRow]:
+def _access_rows(scene: DebugState) -> list[LaneRow]:
     """Where each lane of the next message goes: its element, and its address."""
     effect = scene.effect
     instruction = scene.instruction
     lanes = len(scene.thread.work_items)
     if not (effect and effect.accesses and instruction) or block_access(instruction, effect):
         return []
-    places = [ABSENT] * lanes
-    addresses = [ABSENT] * lanes
+    places = [_ABSENT] * lanes
+    addresses = [_ABSENT] * lanes
     for access in effect.accesses:
         if access.channel < lanes:
             action = f"select_memory({access.memory!r}, {access.offset}, {access.size}, '')"
@@ -72,13 +71,13 @@ def access_rows(scene: DebugState) -> list[LaneRow]:
 def lanes_sheet(scene: DebugState, room: Viewport) -> Sheet:
     thread = scene.thread
     letters = dict(zip(sorted(thread.parked), ascii_uppercase * len(thread.parked), strict=False))
-    rows = [heading(scene, thread.work_items, scene.channel), _mask_row(scene, letters)]
+    rows = [_heading(scene, thread.work_items, scene.channel), _mask_row(scene, letters)]
     known = [each for each in scene.variables if each.values is not None]
     rows += [row for each in known for row in _variable_rows(scene, each)]
     rows += _flag_rows(scene)
     if scene.stop.reason == "finding":
-        rows[2:2] = access_rows(scene)[:1]
-    table = LaneTable(rows, lane_count(thread.work_items), scene.channel, room.width)
+        rows[2:2] = _access_rows(scene)[:1]
+    table = LaneTable(rows, _lane_count(thread.work_items), scene.channel, room.width)
     head = []
     if scene.stop.reason in _GRAVE_STOPS:
         lead = [Span("!", "error bold reverse"), Span(" ")]
@@ -116,7 +115,7 @@ def _variable_rows(scene: DebugState, variable: Variable) -> Iterator[LaneRow]:
     old = scene.old_values.get(variable.name)
     before = dict(components(variable, old)) if old is not None else {}
     for name, values in components(variable, variable.values):
-        cells = [ABSENT] * len(scene.thread.work_items)
+        cells = [_ABSENT] * len(scene.thread.work_items)
         for lane, value in enumerate(values[: len(cells)]):
             if scene.thread.mask >> lane & 1 and value is not np.ma.masked:
                 is_new = name in before and str(before[name][lane]) != str(value)
@@ -130,10 +129,10 @@ def _flag_rows(scene: DebugState) -> Iterator[LaneRow]:
     lanes = len(scene.thread.work_items)
     for name in _flags_in_use(scene):
         bits = flags[name]
-        if lanes > _FLAG_BITS and name.endswith(".0"):
-            bits |= flags.get(f"{name[:-1]}1", 0) << _FLAG_BITS
-        elif lanes > _FLAG_BITS:
-            bits |= bits << _FLAG_BITS
+        if lanes > FLAG_BITS and name.endswith(".0"):
+            bits |= flags.get(f"{name[:-1]}1", 0) << FLAG_BITS
+        elif lanes > FLAG_BITS:
+            bits |= bits << FLAG_BITS
         cells = [Span("1", "type") if bits >> n & 1 else Span("0", "muted") for n in range(lanes)]
         yield LaneRow(Span(name, "type"), cells)
 
@@ -149,8 +148,9 @@ def _flags_in_use(scene: DebugState) -> list[str]:
 
 def _waiting_lines(scene: DebugState, letters: dict[int, str]) -> Iterator[Spans]:
     for position, letter in letters.items():
-        lanes = [n for n in range(32) if scene.thread.parked[position] >> n & 1]
-        who = f"lane{'s' * (len(lanes) > 1)} {describe_numbers(lanes)}"
+        mask = scene.thread.parked[position]
+        lanes = [n for n in range(mask.bit_length()) if mask >> n & 1]
+        who = f"{'lanes' if len(lanes) > 1 else 'lane'} {describe_numbers(lanes)}"
         yield [
             Span(f"→{letter} ", "warning"),
             Span(f"parked until {scene.where(position)}", "", f"show_position({position})"),
@@ -159,7 +159,7 @@ def _waiting_lines(scene: DebugState, letters: dict[int, str]) -> Iterator[Spans
 
 
 def _note_lines(scene: DebugState, width: int) -> Iterator[Spans]:
-    """A parameter that still names its own buffer goes without saying."""
+    """Leaves out a parameter that still points to its own buffer."""
     names: dict[str, list[str]] = {}
     for variable in scene.variables:
         if not (variable.name in scene.memories and variable.note.endswith(f" {variable.name}")):
@@ -173,11 +173,11 @@ def address_lines(scene: DebugState, width: int, has_every_band: bool = False) -
     effect = scene.effect
     if instruction and effect and (words := block_access(instruction, effect)):
         return paragraph(words, width, "string")
-    if not (rows := access_rows(scene)):
+    if not (rows := _access_rows(scene)):
         return []
     items = scene.thread.work_items
-    rows.insert(0, heading(scene, items, scene.channel))
-    table = LaneTable(rows, lane_count(items), scene.channel, width)
+    rows.insert(0, _heading(scene, items, scene.channel))
+    table = LaneTable(rows, _lane_count(items), scene.channel, width)
     bands = table.bands if has_every_band else [table.own_band]
     return [line for band in bands for line in table.lines(band)]
 
@@ -193,49 +193,39 @@ def history_sheet(
     name = chosen if chosen in names else names[0]
     is_here = history.work_items == scene.thread.work_items
     followed = scene.channel if is_here else 0
-    rows = [heading(scene, history.work_items, followed), *_rows(history, name)]
-    table = LaneTable(rows, lane_count(history.work_items), followed, room.width - 2)
+    rows = [_heading(scene, history.work_items, followed), *_visit_rows(history, name)]
+    table = LaneTable(rows, _lane_count(history.work_items), followed, room.width - 2)
     title = [Span(f"before {history.where}: ", "muted")]
     title += [
         Span(f" {n} ", "selected" if n == name else "label", f"look_at({n!r})") for n in names
     ]
     title.append(Span(f"  {history.note or 'v next'}", "comment"))
     past = sum(visit.moment <= scene.moment for visit in history.visits) if is_here else 0
-    page = _Visits([title, [Span("  "), *table.line(rows[0], table.own_band)]], rows, table, past)
+    head = [title, [Span("  "), *table.line(rows[0], table.own_band)]]
+
+    def visit_line(index: int) -> Spans:
+        row = rows[index + 1]
+        mark = Span("→", "warning bold reverse") if index + 1 == past else Span(" ")
+        return clickable([mark, Span(" "), *table.line(row, table.own_band)], row.label.action)
+
+    page = joined([head, LazyPage(len(history.visits), visit_line)])
     return Sheet(page, table.caption(), max(past + 3 - room.height, 0), fixed=2)
 
 
 @lru_cache(maxsize=4)
-def _rows(history: ValueHistory, name: str) -> list[LaneRow]:
+def _visit_rows(history: ValueHistory, name: str) -> list[LaneRow]:
     return [
-        LaneRow(Span(f"#{number}", "muted", f"visit({visit.moment})"), _cells(history, visit, name))
+        LaneRow(
+            Span(f"#{number}", "muted", f"visit({visit.moment})"),
+            _visit_cells(history, visit, name),
+        )
         for number, visit in enumerate(history.visits, 1)
     ]
 
 
-def _cells(history: ValueHistory, visit: Visit, name: str) -> Spans:
-    cells = [ABSENT] * len(history.work_items)
+def _visit_cells(history: ValueHistory, visit: Visit, name: str) -> Spans:
+    cells = [_ABSENT] * len(history.work_items)
     for lane, value in enumerate(visit.values.get(name, ())[: len(cells)]):
         if visit.mask >> lane & 1 and value is not np.ma.masked:
             cells[lane] = Span(format_number(value))
     return cells
-
-
-class _Visits:
-    def __init__(self, head: list[Spans], rows: list[LaneRow], table: LaneTable, past: int) -> None:
-        self._head = head
-        self._rows = rows
-        self._table = table
-        self._past = past
-
-    def __len__(self) -> int:
-        return len(self._head) + len(self._rows) - 1
-
-    def __getitem__(self, index: int) -> Spans:
-        if index < len(self._head):
-            return self._head[index]
-        number = index - len(self._head) + 1
-        row = self._rows[number]
-        mark = Span("→", "warning bold reverse") if number == self._past else Span(" ")
-        line = [mark, Span(" "), *self._table.line(row, self._table.own_band)]
-        return clickable(line, row.label.action)

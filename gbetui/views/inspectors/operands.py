@@ -10,19 +10,18 @@ from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Indirect, Register, RegisterFile, VirtualRegister
 from backend.isa.printer import format_operand, format_register
-from backend.isa.targets import GRF_BYTES
 from gbetui.base.text import describe_numbers, describe_span
 from gbetui.debug.sights import Operand
 from gbetui.model.debug_state import DebugState
 from gbetui.model.listings import instruction_spans
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, fill, shortened
-from gbetui.model.values import UNSET, is_unset, payload_values, rounded, suffix_of
+from gbetui.model.values import FLAG_BITS, UNSET, is_unset, payload_values, rounded, suffix_of
 from gbetui.run.registers import DTYPES
 from gbetui.run.run import format_number
 from gbetui.views.inspectors.findings import explanation
 from gbetui.views.inspectors.lanes import address_lines
-from gbetui.views.inspectors.regions import byte_ruler
+from gbetui.views.inspectors.regions import ByteScale, byte_scale
 
 _NAME_COLUMNS = 6
 _PLACE_COLUMNS = 7
@@ -47,11 +46,11 @@ class _Detail(NamedTuple):
 
 
 def operands_sheet(scene: DebugState, room: Viewport) -> Sheet:
-    """The fullest form that fits."""
+    """Leaves out lane numbers, then digits, then other lanes, until the picture fits."""
     instruction = scene.instruction
     position = scene.thread.position
     assert instruction and scene.effect and position is not None
-    scale = max(min((room.width - _LEAD_COLUMNS) // GRF_BYTES, _MAX_BYTE_COLUMNS), 2)
+    scale = byte_scale(scene.target, room.width - _LEAD_COLUMNS, _MAX_BYTE_COLUMNS)
     operands = sorted(scene.effect.operands, key=lambda each: each.name == "dst")
     cells = [(operand, _cells(scene, instruction, operand)) for operand in operands]
     findings = scene.code.findings.get(position, ())
@@ -66,12 +65,13 @@ def operands_sheet(scene: DebugState, room: Viewport) -> Sheet:
             for operand, own in cells
             for line in _operand_lines(instruction, operand, own, scale, detail)
         ]
-        if len(picture) + len(foot) <= room.height - detail.has_lanes:
+        if len(picture) + len(foot) <= room.height - (1 if detail.has_lanes else 0):
             break
     is_part = detail.band and instruction.exec_size > _BAND
     caption = [Span(f"lanes {describe_span(band)}", "muted", "zoom_inspector")] if is_part else []
-    ruler = [byte_ruler("byte", _LEAD_COLUMNS, scale)]
-    extras = [instruction_spans(instruction, findings), *[ruler] * bool(picture)]
+    extras = [instruction_spans(instruction, findings)]
+    if picture:
+        extras.append([scale.ruler("byte", _LEAD_COLUMNS)])
     spare = max(room.height - len(picture) - len(foot), 0)
     head = extras[max(len(extras) - spare, 0) :]
     return Sheet([*head, *picture, *foot, *explanation(findings, room.width)], caption)
@@ -83,7 +83,7 @@ def _cells(scene: DebugState, instruction: Instruction, operand: Operand) -> lis
     if isinstance(given, Immediate) or given.register == Register(RegisterFile.NULL):
         return []
     if instruction.opcode.form is Form.SEND:
-        values = payload_values(instruction, scene.effect, operand, scene.memories)
+        values = payload_values(instruction, scene.effect, operand, scene.memories, scene.target)
         places = [
             (operand.addresses[0] + offset, element.lanes, before, new)
             for offset, element, before, new in (values if operand.addresses else ())
@@ -103,14 +103,17 @@ def _cells(scene: DebugState, instruction: Instruction, operand: Operand) -> lis
         lanes = [lane for each in shares for lane in each]
         is_enabled = not lanes or any(enabled >> lane & 1 for lane in lanes)
         action = f"select_register({address}, {suffix_of(before.dtype)!r})"
-        cells.append(
-            _Cell(address, lanes, before, new, is_enabled, action * bool(operand.addresses))
-        )
+        action = action if operand.addresses else ""
+        cells.append(_Cell(address, lanes, before, new, is_enabled, action))
     return cells
 
 
 def _operand_lines(
-    instruction: Instruction, operand: Operand, cells: Sequence[_Cell], scale: int, detail: _Detail
+    instruction: Instruction,
+    operand: Operand,
+    cells: Sequence[_Cell],
+    scale: ByteScale,
+    detail: _Detail,
 ) -> Iterator[Spans]:
     name = operand.name
     given = dict(instruction.operands())[operand.name]
@@ -119,8 +122,9 @@ def _operand_lines(
         place = Span("imm".ljust(_PLACE_COLUMNS), "register")
         yield [title, place, Span(format_operand(instruction, name), name)]
         return
-    rows = [(row, [*own]) for row, own in groupby(cells, key=lambda c: c.address // GRF_BYTES)]
-    first = rows[0][0] if rows else 0
+    size = scale.line_bytes
+    rows = [(row, [*own]) for row, own in groupby(cells, key=lambda c: c.address // size * size)]
+    first = rows[0][0] // scale.register_bytes if rows else 0
     if band := detail.band:
         rows = [
             (row, own)
@@ -130,8 +134,10 @@ def _operand_lines(
     times = ["before", "after"] if name == "dst" and operand.after is not None else ["before"]
     for time in times:
         for row, own in rows:
-            label = _row_name(given.register, operand, row, first)
-            place = Span(shortened(label, _PLACE_COLUMNS - 1).ljust(_PLACE_COLUMNS), "register")
+            label = _register_name(given.register, operand, row // scale.register_bytes, first)
+            suffix = scale.label_suffix(row)
+            label = shortened(label, _PLACE_COLUMNS - max(len(suffix), 1)) + suffix
+            place = Span(label.ljust(_PLACE_COLUMNS), "register")
             if detail.has_lanes and time == "before" and any(cell.lanes for cell in own):
                 yield [Span("lane ".rjust(_LEAD_COLUMNS), "muted"), *_lane_numbers(own, scale)]
             for line in _value_lines(own, name, time == "after", scale, detail.is_exact):
@@ -141,35 +147,36 @@ def _operand_lines(
         title = Span("after".ljust(_NAME_COLUMNS), f"{name} bold")
 
 
-def _row_name(
-    register: Register | VirtualRegister | Indirect, operand: Operand, row: int, first: int
+def _register_name(
+    register: Register | VirtualRegister | Indirect, operand: Operand, number: int, first: int
 ) -> str:
     if operand.addresses and not isinstance(register, VirtualRegister):
-        return f"r{row}"
+        return f"r{number}"
     name = "[a0]" if isinstance(register, Indirect) else format_register(register)
-    return name + f"+{row - first}" * (row > first)
+    return f"{name}+{number - first}" if number > first else name
 
 
-def _lane_numbers(cells: Sequence[_Cell], scale: int) -> Spans:
+def _lane_numbers(cells: Sequence[_Cell], scale: ByteScale) -> Spans:
     text = ""
     for cell, following in zip(cells, [*cells[1:], None], strict=True):
-        start = cell.address % GRF_BYTES * scale
-        room = (following.address - cell.address) * scale if following else GRF_BYTES * scale
+        start = cell.address % scale.line_bytes * scale.byte_columns
+        size = following.address - cell.address if following else scale.line_bytes
+        free = size * scale.byte_columns
         lanes = describe_numbers(cell.lanes)
-        text = text.ljust(start) + shortened(f" {lanes}" if len(lanes) < room else lanes, room)
+        text = text.ljust(start) + shortened(f" {lanes}" if len(lanes) < free else lanes, free)
     return [Span(text, "muted")]
 
 
 def _value_lines(
-    cells: Sequence[_Cell], name: str, is_after: bool, scale: int, is_exact: bool
+    cells: Sequence[_Cell], name: str, is_after: bool, scale: ByteScale, is_exact: bool
 ) -> list[Spans]:
     """A value starts at its first byte, on the first line where the one before has ended."""
     lines: list[Spans] = []
     ends: list[int] = []
     for cell in cells:
         value = cell.after if is_after and cell.after is not None else cell.before
-        start = cell.address % GRF_BYTES * scale
-        columns = value.itemsize * scale
+        start = cell.address % scale.line_bytes * scale.byte_columns
+        columns = value.itemsize * scale.byte_columns
         may_round = not is_exact and value.itemsize >= DTYPES["f"].itemsize and len(cells) > 1
         text = rounded(value, columns - 1) if may_round else format_number(value)
         role = f"{name} {fill(name, 30 if cell.lanes and cell.lanes[0] % 2 else 18)}"
@@ -181,27 +188,29 @@ def _value_lines(
         elif is_after and value.tobytes() != cell.before.tobytes():
             role += " bold"
         text = f"▏{text}".ljust(columns)
-        start = min(start, GRF_BYTES * scale - len(text)) if len(text) > columns else start
+        start = min(start, scale.columns - len(text)) if len(text) > columns else start
         free = next((n for n, end in enumerate(ends) if end <= start), len(lines))
         if free == len(lines):
             lines.append([])
             ends.append(0)
         lines[free] += [_gap(ends[free], start, scale, free), Span(text, role, cell.action)]
         ends[free] = start + len(text)
-    lines[0].append(_gap(ends[0], GRF_BYTES * scale, scale, len(lines) - 1))
+    lines[0].append(_gap(ends[0], scale.columns, scale, len(lines) - 1))
     return lines
 
 
-def _gap(start: int, end: int, scale: int, line: int) -> Span:
+def _gap(start: int, end: int, scale: ByteScale, line: int) -> Span:
     """Dots stand for the bytes that no lane touches."""
-    return Span("".join(" ·"[not line and not n % scale] for n in range(start, end)), "rule")
+    dots = ("·" if line == 0 and n % scale.byte_columns == 0 else " " for n in range(start, end))
+    return Span("".join(dots), "rule")
 
 
 def _flag_lines(scene: DebugState) -> Iterator[Spans]:
     after = scene.effect.flags_after if scene.effect else None
-    lanes = min(len(scene.thread.work_items), 16)
+    lanes = min(len(scene.thread.work_items), FLAG_BITS)
     for name, bits in (after or {}).items():
         if bits != (old := scene.thread.flags.get(name, bits)):
-            was, now = (f"{each:016b}"[::-1][:lanes] for each in (old, bits))
+            was = f"{old:0{FLAG_BITS}b}"[::-1][:lanes]
+            now = f"{bits:0{FLAG_BITS}b}"[::-1][:lanes]
             words = [Span(was), Span(" → ", "muted"), Span(now, "bold")]
             yield [Span(name.ljust(_LEAD_COLUMNS), "type"), *words, Span("  lane 0 first", "muted")]

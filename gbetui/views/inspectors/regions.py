@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from backend.base.wording import counted
 from backend.isa.instruction import Instruction
@@ -17,7 +18,7 @@ from backend.isa.operands import (
 )
 from backend.isa.printer import format_operand, format_register
 from backend.isa.regions import base_address
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import Target
 from gbetui.base.text import describe_numbers
 from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer, Focus
@@ -28,10 +29,41 @@ from gbetui.model.spans import Span, Spans, fill, paragraph, shortened, spread
 from gbetui.views.inspectors.findings import explanation
 
 _BYTE_COLUMNS = 2
-_PICTURE_COLUMNS = GRF_BYTES * _BYTE_COLUMNS
+_LEAST_LINE_BYTES = 32  # what 80 columns have space for
 _NAME_COLUMNS = 6
-_RULER_STEP = 4
+_TICK_BYTES = 4
 _MAX_SPELLED = 12
+_USUAL_LEAD_COLUMNS = 14  # for the names of an operand and of its register
+
+
+class ByteScale(NamedTuple):
+    """How a register's bytes lie on the screen. One that is too wide takes several lines."""
+
+    register_bytes: int
+    line_bytes: int
+    byte_columns: int
+
+    @property
+    def columns(self) -> int:
+        return self.line_bytes * self.byte_columns
+
+    def ruler(self, label: str, indent: int) -> Span:
+        tick_columns = _TICK_BYTES * self.byte_columns
+        ticks = (f"{n:<{tick_columns}}" for n in range(0, self.line_bytes, _TICK_BYTES))
+        return Span(f"{label:<{indent}}{''.join(ticks)}".rstrip(), "muted")
+
+    def label_suffix(self, offset: int) -> str:
+        """Such as "@32", for a line that starts inside a register."""
+        byte = offset % self.register_bytes
+        return f"@{byte}" if byte else ""
+
+
+def byte_scale(target: Target, columns: int, max_byte_columns: int = _BYTE_COLUMNS) -> ByteScale:
+    line_bytes = target.grf_bytes
+    while line_bytes > _LEAST_LINE_BYTES and line_bytes * _BYTE_COLUMNS > columns:
+        line_bytes //= 2
+    byte_columns = max(min(columns // line_bytes, max_byte_columns), _BYTE_COLUMNS)
+    return ByteScale(target.grf_bytes, line_bytes, byte_columns)
 
 
 def regions_sheet(explorer: Explorer, room: Viewport) -> Sheet:
@@ -41,14 +73,14 @@ def regions_sheet(explorer: Explorer, room: Viewport) -> Sheet:
         return NO_INSTRUCTION
     instruction = focus.instruction
     values = {} if is_virtual else explorer.value_names(focus)
-    picture = _picture(focus, values, room.width)
+    picture = _picture(focus, values, explorer.target, room.width)
     faults = explanation(focus.findings, room.width)
     meaning = paragraph(_meaning(explorer, instruction), room.width, "muted")
     heading = instruction_spans(instruction, focus.findings)
     if focus.among > 1:
         heading = spread(heading, [Span(f"1 of {focus.among} linked", "muted")], room.width)
 
-    # Where room is short, what the listing already shows gives way, and a fault comes first.
+    # If the lines do not fit, drop what the listing already shows, and put a fault first.
     spare = room.height - len(picture) - len(faults)
     if spare < 0:
         return Sheet([*faults, *picture])
@@ -57,62 +89,67 @@ def regions_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     return Sheet([*head, *picture, *faults, *(meaning if spare >= len(head + meaning) else ())])
 
 
-def byte_ruler(label: str, indent: int, byte_columns: int) -> Span:
-    ticks = (f"{n:<{_RULER_STEP * byte_columns}}" for n in range(0, GRF_BYTES, _RULER_STEP))
-    return Span(f"{label:<{indent}}{''.join(ticks)}".rstrip(), "muted")
-
-
 def _meaning(explorer: Explorer, instruction: Instruction) -> str:
     assert explorer.unit
-    subject = instruction.function or instruction.opcode
-    text = f"{subject.mnemonic}: {explorer.unit.describe_send(instruction) or subject.summary}"
+    operation = instruction.function or instruction.opcode
+    text = f"{operation.mnemonic}: {explorer.unit.describe_send(instruction) or operation.summary}"
     if first := instruction.channel_offset:
         text += f"; lane 0 is channel {first}"
-    return text + "; (W) ignores the execution mask" * instruction.no_mask
+    return f"{text}; (W) ignores the execution mask" if instruction.no_mask else text
 
 
-def _picture(focus: Focus, values: dict[str, str], width: int) -> list[Spans]:
+def _picture(focus: Focus, values: dict[str, str], target: Target, width: int) -> list[Spans]:
+    scale = byte_scale(target, width - _USUAL_LEAD_COLUMNS)
     rows = [
         (name, label, cells, note)
-        for name, operand in focus.instruction.operands()
-        for label, cells, note in _operand_rows(focus, name, operand, values.get(name, ""))
+        for name, _ in focus.instruction.operands()
+        for label, cells, note in _operand_rows(focus, name, values.get(name, ""), target, scale)
     ]
     if not rows:
         return []
-    most = max(width - _PICTURE_COLUMNS - _NAME_COLUMNS - 1, 4)
+    most = max(width - scale.columns - _NAME_COLUMNS - 1, 4)
     label_width = min(max(4, *(len(label) for _, label, _, _ in rows)), most)
-    lines = [[byte_ruler(" byte", _NAME_COLUMNS + label_width + 1, _BYTE_COLUMNS)]]
+    lines = [[scale.ruler(" byte", _NAME_COLUMNS + label_width + 1)]]
     faulty = {finding.operand for finding in focus.findings}
     for name, own_rows in groupby(rows, key=lambda row: row[0]):
         mark = Span("!", "error bold reverse") if name in faulty else Span(" ")
         lead = [mark, Span(name.ljust(_NAME_COLUMNS - 1), f"{name} bold")]
         for _, label, cells, note in own_rows:
             place = Span(shortened(label, label_width).ljust(label_width + 1), "register")
-            room = width - _NAME_COLUMNS - len(place.text) - _PICTURE_COLUMNS - 1
-            tail = [Span(f" {shortened(note, room)}", "muted")] if room > 8 else []
+            free = width - _NAME_COLUMNS - len(place.text) - scale.columns - 1
+            tail = [Span(f" {shortened(note, free)}", "muted")] if free > 8 else []
             lines.append([*lead, place, *cells, *tail])
             lead = [Span(" " * _NAME_COLUMNS)]
     return lines
 
 
 def _operand_rows(
-    focus: Focus, name: str, operand: Operand, value: str
+    focus: Focus, name: str, value: str, target: Target, scale: ByteScale
 ) -> Iterator[tuple[str, Spans, str]]:
-    """For each register that the operand touches: its name, its bytes and a note."""
+    """For each line of bytes that the operand touches: its label, its cells and a note."""
     instruction = focus.instruction
-    elements = [] if isinstance(operand, Immediate) else footprint(instruction, name, operand)
+    operand = dict(instruction.operands())[name]
+    elements = []
+    if not isinstance(operand, Immediate):
+        elements = footprint(instruction, name, operand, target)
     if words := _in_words(instruction, name, operand, elements):
         yield words[0], [Span(words[1], name)], ""
         return
     assert not isinstance(operand, Immediate)
-    base = base_address(operand)
+    base = base_address(operand, target)
     own = [finding for finding in focus.findings if finding.operand == name]
     at_fault = {address - base for finding in own for address in finding.bytes_at_fault}
     note = ", ".join(filter(None, [value, _shape(elements)]))
-    for row, in_row in groupby(elements, key=lambda element: element.offset // GRF_BYTES):
-        here = [*in_row]
-        cells = _cells(here, row * GRF_BYTES, name, at_fault)
-        yield _row_name(operand, row), cells, here[0].content or note
+    size = scale.line_bytes
+    pieces = (  # only a header or a register of unknown content is wider than a line
+        element._replace(offset=element.offset + start, size=min(element.size, size))
+        for element in elements
+        for start in range(0, element.size, size)
+    )
+    for start, on_line in groupby(pieces, key=lambda piece: piece.offset // size * size):
+        here = [*on_line]
+        cells = _cells(here, range(start, start + size), name, at_fault)
+        yield _row_name(operand, start, scale), cells, here[0].content or note
         note = ""
 
 
@@ -138,28 +175,31 @@ def _in_words(
     return None
 
 
-def _row_name(operand: Destination | Source, row: int) -> str:
+def _row_name(operand: Destination | Source, offset: int, scale: ByteScale) -> str:
     register = operand.register
     if isinstance(register, Indirect):
-        return f"[a0.{register.address}]{register.offset + row * GRF_BYTES:+}"
+        return f"[a0.{register.address}]{register.offset + offset:+}"
+    later = offset // scale.register_bytes
     if isinstance(register, VirtualRegister):
-        return format_register(register) + (f"+{row}" if row else "")
-    return format_register(Register(register.file, register.number + row))
+        name = format_register(register) + (f"+{later}" if later else "")
+    else:
+        name = format_register(Register(register.file, register.number + later))
+    return name + scale.label_suffix(offset)
 
 
 def _shape(elements: Sequence[Element]) -> str:
     if len(elements) == 1:
         return "one element"
-    steps = {b.offset - a.offset for a, b in pairwise(elements)}
-    if len(steps) > 1 or any(len(element.lanes) > 1 for element in elements):
+    strides = {b.offset - a.offset for a, b in pairwise(elements)}
+    if len(strides) > 1 or any(len(element.lanes) > 1 for element in elements):
         return counted(len(elements), "element")
-    step = steps.pop()
-    return "packed" if step == elements[0].size else f"stride {step // elements[0].size}"
+    stride = strides.pop()
+    return "packed" if stride == elements[0].size else f"stride {stride // elements[0].size}"
 
 
-def _cells(elements: Sequence[Element], start: int, name: str, at_fault: Collection[int]) -> Spans:
+def _cells(elements: Sequence[Element], line: range, name: str, at_fault: Collection[int]) -> Spans:
     cells = []
-    at = start
+    at = line.start
     for element in elements:
         cells.append(_gap(element.offset - at))
         at = element.offset + element.size
@@ -167,7 +207,7 @@ def _cells(elements: Sequence[Element], start: int, name: str, at_fault: Collect
         shade = 30 if element.lanes and element.lanes[0] % 2 else 18
         role = "error bold reverse" if is_faulty else f"{name} {fill(name, shade)}"
         cells.append(Span(_cell_text(element), role))
-    cells.append(_gap(start + GRF_BYTES - at))
+    cells.append(_gap(line.stop - at))
     lanes = describe_numbers(elements[0].lanes)
     if len(elements) == 1 and lanes not in cells[1].text and len(lanes) <= _MAX_SPELLED:
         _spell_out(cells, f"lanes {lanes}", name)

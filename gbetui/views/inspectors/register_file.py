@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from backend.isa.opcodes import Form
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from gbetui.base.text import describe_span
 from gbetui.debug.sights import Label
 from gbetui.model.debug_state import DebugState
@@ -20,7 +19,7 @@ from gbetui.model.values import HEX, read_as, suffix_of, text_in
 from gbetui.run.registers import DTYPES
 from gbetui.run.run import format_number
 
-_MAX_REGISTERS = 3 * GRF_COUNT  # before allocation the file has no bound
+_MAX_FILES = 3  # before allocation, registers are unbounded; this many files' worth are shown
 _NAME_COLUMNS = 8
 _ROOMY_CELL = 9
 
@@ -40,9 +39,10 @@ def register_file_sheet(
     labels = _by_register(scene, explorer)
     changed = np.flatnonzero(thread.changed.any(axis=1))
     used = [a for each in scene.effect.operands for a in each.addresses[:1]] if scene.effect else []
-    focus = int(changed[0]) if len(changed) else min(used, default=0) // GRF_BYTES
-    first = max(focus - _MAX_REGISTERS // 2, 0)
-    numbers = range(first, min(first + _MAX_REGISTERS, len(thread.registers)))
+    focus = int(changed[0]) if len(changed) else min(used, default=0) // scene.target.grf_bytes
+    most = _MAX_FILES * scene.target.grf_count
+    first = max(focus - most // 2, 0)
+    numbers = range(first, min(first + most, len(thread.registers)))
 
     def register(number: int) -> _Register:
         own = labels.get(number, ())
@@ -61,10 +61,10 @@ def register_file_sheet(
     for content, run in groupby(numbers, key=register):
         same = [*run]
         top = len(lines) if same[0] <= focus else top
-        is_dull = len(same) > 2 and not content.note
-        for number in same[:1] if is_dull else same:
+        is_repeat = len(same) > 2 and not content.note
+        for number in same[:1] if is_repeat else same:
             lines += _lines(number, content, room.width)
-        if is_dull:
+        if is_repeat:
             others = describe_span(range(same[1], same[-1] + 1), "r")
             lines.append([Span(f"{others} the same", "comment")])
     caption = [Span(f"y type: {chosen or 'as used'}", "muted", "choose_type")]
@@ -72,10 +72,11 @@ def register_file_sheet(
 
 
 def _by_register(scene: DebugState, explorer: Explorer) -> Mapping[int, Sequence[Label]]:
+    size = scene.target.grf_bytes
     found = defaultdict(list)
     for label in _live_labels(scene, explorer):
-        last = (label.address + label.size - 1) // GRF_BYTES
-        for number in range(label.address // GRF_BYTES, last + 1):
+        last = (label.address + label.size - 1) // size
+        for number in range(label.address // size, last + 1):
             found[number].append(label)
     return found
 
@@ -102,7 +103,7 @@ def _live_labels(scene: DebugState, explorer: Explorer) -> Iterator[Label]:
 def _note(scene: DebugState, labels: Sequence[Label]) -> str:
     """Where values share a register, each is spelled out."""
     named = [label for label in labels if label.name]
-    if len(named) == 1 and named[0].size >= GRF_BYTES // 2:
+    if len(named) == 1 and named[0].size >= scene.target.grf_bytes // 2:
         return named[0].name
     file = scene.thread.registers.reshape(-1)
     parts = []
@@ -110,17 +111,19 @@ def _note(scene: DebugState, labels: Sequence[Label]) -> str:
         suffix = suffix_of(np.dtype(label.dtype or "uint32"))
         values = read_as(file[label.address : label.address + label.size], suffix)
         is_short = 0 < len(values) <= 4
-        parts.append(label.name + f"={','.join(map(format_number, values))}" * is_short)
+        parts.append(
+            f"{label.name}={','.join(map(format_number, values))}" if is_short else label.name
+        )
     return "  ".join(parts)
 
 
-@lru_cache(maxsize=4 * _MAX_REGISTERS)
+@lru_cache(maxsize=2048)
 def _lines(number: int, register: _Register, width: int) -> list[Spans]:
     values = read_as(np.frombuffer(register.data, np.uint8), register.suffix)
     size = values.itemsize
     suffix = register.suffix
     texts = [text_in(value, suffix) for value in values]
-    name = f"r{number}" + f":{suffix}" * (suffix != HEX)
+    name = f"r{number}" if suffix == HEX else f"r{number}:{suffix}"
     lead = len(name) if suffix == HEX else max(len(name), _NAME_COLUMNS - 1)
     cell = max(map(len, texts)) + 1
     count = len(texts)
@@ -132,7 +135,7 @@ def _lines(number: int, register: _Register, width: int) -> list[Spans]:
     for index, text in enumerate(texts):
         is_changed = any(register.changed[index * size :][:size])
         role = "changed" if is_changed else "" if register.note or suffix != HEX else "muted"
-        action = f"select_register({number * GRF_BYTES + index * size}, {suffix!r})"
+        action = f"select_register({number * len(register.data) + index * size}, {suffix!r})"
         cells += [Span(" " * (cell - len(text))), Span(text, role, action)]
     lines = [
         [Span(("" if start else name).ljust(lead), "register"), *cells[start : start + 2 * count]]

@@ -1,10 +1,9 @@
-"""The whole register file at the cursor: who lives where, and for how long."""
+"""The whole register file at the cursor: which value is where, and its live range."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.ra.placement import Placement
 from gbetui.document.homes import home_of, registers_of
 from gbetui.document.stages import Stage
@@ -15,7 +14,7 @@ from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, shortene
 _PER_ROW = 16
 _LABEL_COLUMNS = 5
 _NAME_COLUMNS = 19
-_HOME_COLUMNS = 17
+_PLACE_COLUMNS = 17
 _SPAN_COLUMNS = 10
 _GUESSED = "Read off the listing, ignoring branches. A value is named after its opcode."
 
@@ -34,7 +33,8 @@ def register_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     operands = {placement: name for name, placement in values.items()}
     live = occupancy.live_at(position)
     ruler, *grid = _grid(explorer, live, operands, room.width)
-    lines = [*notes, *[ruler] * (room.height > len(notes) + len(grid)), *grid]
+    fits_ruler = room.height > len(notes) + len(grid)
+    lines = [*notes, ruler, *grid] if fits_ruler else [*notes, *grid]
     live.sort(key=lambda each: (operands.get(each, "z"), each.address))
     lines += [
         _live_range(explorer, each, operands.get(each), position, room.width) for each in live
@@ -51,18 +51,18 @@ def register_sheet(explorer: Explorer, room: Viewport) -> Sheet:
 def _grid(
     explorer: Explorer, live: Sequence[Placement], operands: Mapping[Placement, str], width: int
 ) -> Iterator[Spans]:
-    residents: dict[int, list[Placement]] = defaultdict(list)
+    by_register: dict[int, list[Placement]] = defaultdict(list)
     for placement in live:
-        for number in registers_of(placement):
+        for number in registers_of(placement, explorer.target):
             # A result replaces the source whose bytes it takes over.
-            others = [each for each in residents[number] if not _overlap(each, placement)]
-            residents[number] = [*others, placement]
+            others = [each for each in by_register[number] if not _overlap(each, placement)]
+            by_register[number] = [*others, placement]
     columns = max(min((width - _LABEL_COLUMNS) // _PER_ROW, 8), 3)
     ticks = "".join(f"+{number}".ljust(columns) for number in range(_PER_ROW))
     yield [Span(" " * _LABEL_COLUMNS + ticks, "muted")]
-    for first in range(0, GRF_COUNT, _PER_ROW):
+    for first in range(0, explorer.target.grf_count, _PER_ROW):
         line = [Span(f"r{first}".ljust(_LABEL_COLUMNS), "muted")]
-        for here, run in groupby(range(first, first + _PER_ROW), key=residents.__getitem__):
+        for here, run in groupby(range(first, first + _PER_ROW), key=by_register.__getitem__):
             count = len([*run])
             if here:
                 line += [_cell(explorer, here, operands, count * columns - 1), Span(" ")]
@@ -85,7 +85,7 @@ def _cell(
         role = fill("muted" if all(each.is_payload for each in here) else "type", 28)
     name = explorer.value_name(here[0]) if len(here) == 1 else f"({len(here)})"
     name = name if len(name) <= width else name.removeprefix("%")
-    is_wide = len(here) == 1 and here[0].size > GRF_BYTES
+    is_wide = len(here) == 1 and here[0].size > explorer.target.grf_bytes
     text = shortened(name, width).ljust(width, "─" if is_wide else " ")
     return Span(text, role, f"instruction({here[-1].first})")
 
@@ -96,13 +96,15 @@ def _live_range(
     """The bar stands for the whole kernel."""
     assert explorer.unit
     words = explorer.unit.words
-    columns = max(width - _NAME_COLUMNS - _HOME_COLUMNS - _SPAN_COLUMNS, 4)
-    first, at, last = (n * columns // len(words) for n in (value.first, position, value.last))
+    columns = max(width - _NAME_COLUMNS - _PLACE_COLUMNS - _SPAN_COLUMNS, 4)
+    first = value.first * columns // len(words)
+    at = position * columns // len(words)
+    last = value.last * columns // len(words)
     colour = operand or ("muted" if value.is_payload else "type")
     name = f"{operand or '':<5}{shortened(explorer.value_name(value), _NAME_COLUMNS - 6)}"
     line = [
         Span(name.ljust(_NAME_COLUMNS), f"{operand} bold" if operand else ""),
-        Span(home_of(value).ljust(_HOME_COLUMNS), "register"),
+        Span(home_of(value, explorer.target).ljust(_PLACE_COLUMNS), "register"),
         Span(f"{words[value.first].offset:04x}-{words[value.last].offset:04x} ", "muted"),
         Span("·" * first, "rule"),
         Span("━" * (at - first) + "╋" + "━" * (last - at), colour),

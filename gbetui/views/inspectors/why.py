@@ -5,14 +5,12 @@ from itertools import groupby
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from pygments.lexer import Lexer
-
 from backend.base.provenance import Origin
 from backend.base.wording import counted
 from gbetui.document.stages import Stage
 from gbetui.model import lexers
 from gbetui.model.explorer import Explorer
-from gbetui.model.reasons import Fact, Reasons
+from gbetui.model.reasons import Fact
 from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span, Spans, clickable, marked, paragraph, text_of
 
@@ -27,34 +25,28 @@ class _Graph(NamedTuple):
     block_of: dict[Origin, int]
 
 
-_reasons: WeakKeyDictionary[Explorer, Reasons] = WeakKeyDictionary()
 _graphs: WeakKeyDictionary[Explorer, _Graph] = WeakKeyDictionary()
 
 
 def why_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     if not (explorer.is_compiled and explorer.unit):
         return _NOT_COMPILED
-    if explorer not in _reasons:
-        _reasons[explorer] = Reasons(explorer.unit.build)
     stage, rows = _rows_to_explain(explorer)
     if not rows:
         return remark("No instruction belongs to this row.")
     listing = explorer.listings[stage]
     origins = {row: origin for row in rows[:MAX_EXPLAINED] if (origin := listing.origins[row])}
+    lexer = lexers.GBE if stage is Stage.GBE else lexers.GEN
     page: list[Spans] = []
     # What one pattern emitted shares its reasons.
-    for facts, group in groupby(origins, lambda row: _reasons[explorer].of(origins[row])):
+    for facts, group in groupby(origins, lambda row: explorer.reasons.of(origins[row])):
         for row in group:
-            text = lexers.highlight(_lexer_of(stage), listing.text(row).strip())
+            text = lexers.highlight(lexer, listing.text(row).strip())
             page.append(clickable(text, f"place({stage.value}, {row})"))
         page += _fact_lines(facts, room.width)
     if len(rows) > MAX_EXPLAINED:
         page.append([Span(f"and {len(rows) - MAX_EXPLAINED:,} more", "muted")])
-    return Sheet(page, [Span(counted(len(rows), "instruction"), "muted")] * (len(rows) > 1))
-
-
-def _lexer_of(stage: Stage) -> Lexer:
-    return lexers.GBE if stage is Stage.GBE else lexers.GEN
+    return Sheet(page, [Span(counted(len(rows), "instruction"), "muted")] if len(rows) > 1 else [])
 
 
 def _rows_to_explain(explorer: Explorer) -> tuple[Stage, list[int]]:
@@ -109,7 +101,7 @@ def _graph_of(explorer: Explorer) -> _Graph | None:
         rows = []
         for number, spans in enumerate(drawing(nodes_of(selection.function))):
             block, is_branch = divmod(number, ROWS_PER_BLOCK)
-            row = row_of[blocks[block].instructions[-is_branch].origin]
+            row = row_of[blocks[block].instructions[-1 if is_branch else 0].origin]
             rows.append(clickable([Span(" "), *spans], f"place({Stage.GBE.value}, {row})"))
         block_of = {each.origin: block.label for block in blocks for each in block.instructions}
         _graphs[explorer] = _Graph(rows, block_of)
