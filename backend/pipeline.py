@@ -52,7 +52,6 @@ from backend.select.patterns.macros import math_macro
 from backend.select.selection import OPTIONAL_PATTERNS, PATTERNS, Selection, select_instructions
 from backend.select.selector import Pattern
 
-SIMD_WIDTHS = GEN9.compiled_widths  # TEMPORARY
 ADDRESSING_MODES = ("auto", "a64")
 EVERY_STEP = "all"  # in `without`
 
@@ -100,7 +99,7 @@ class _Compilation:
         kernel.passes = [Snapshot("translate" if kernel.translation else "read", function)]
         try:
             if function.is_ssa:
-                function = self._run_passes(Stage.GBE, function)
+                function = self._run_passes(Level.GBE, function)
         finally:
             last = kernel.passes[-1].code
             assert isinstance(last, Function)
@@ -113,12 +112,12 @@ class _Compilation:
             self._may_spill = kernel.simd == widths[-1]
             del kernel.passes[gbe_passes:]
             with suppress(_OutOfRegistersError):
-                kernel.allocated = self._run_passes(Stage.GEN, function)
+                kernel.allocated = self._run_passes(Level.GEN, function)
                 return
 
-    def _run_passes(self, stage: "Stage", code: Any, has_spilled: bool = False) -> Any:
+    def _run_passes(self, level: "Level", code: Any, has_spilled: bool = False) -> Any:
         for each in PASSES:
-            is_due = each.stage is stage and (each.after_spills or not has_spilled)
+            is_due = each.level is level and (each.after_spills or not has_spilled)
             if is_due and each.runs_with(self._options):
                 code = self._run_pass(each, code)
         return code
@@ -157,7 +156,7 @@ class _Compilation:
     def allocate(
         self, allocate: Callable[..., Allocation | None], selected: Executable
     ) -> Executable | None:
-        repair = partial(self._run_passes, Stage.GEN, has_spilled=True)
+        repair = partial(self._run_passes, Level.GEN, has_spilled=True)
         allocation = allocate(selected, may_spill=self._may_spill, after_spilling=repair)
         if allocation is None or allocation.spilled:
             self._kernel.notes += (self._shortage(allocation),)
@@ -184,7 +183,7 @@ class _Compilation:
         return f"SIMD{kernel.simd} needs {peak.registers} registers{place}, and {cause}: {remedy}"
 
 
-class Stage(Enum):
+class Level(Enum):
     """What a pass makes. LLVM's passes run once for a file, and Gen's once for each width tried."""
 
     LLVM = auto()
@@ -196,7 +195,7 @@ class Stage(Enum):
 class Pass:
     """The transform's docstring gives the summary, then what it needs and what holds after it."""
 
-    stage: Stage
+    level: Level
     transform: Transform
     is_optional: bool = False  # the code is right without it
     applies_to: Callable[[Target], bool] = lambda _: True
@@ -225,13 +224,13 @@ def compact(executable: Executable) -> Executable:
 
     Needs allocated code. Afterwards every bit is decided, and `encode` only writes them out.
     """
-    return replace(executable, code=compaction.compact(executable.code))
+    return replace(executable, code=compaction.compact(executable.code, executable.target))
 
 
-_llvm = partial(Pass, Stage.LLVM, is_shown=False)
-_gbe = partial(Pass, Stage.GBE)
-_gen = partial(Pass, Stage.GEN)
-_workaround = partial(Pass, Stage.GEN, is_shown=False)
+_llvm = partial(Pass, Level.LLVM, is_shown=False)
+_gbe = partial(Pass, Level.GBE)
+_gen = partial(Pass, Level.GEN)
+_workaround = partial(Pass, Level.GEN, is_shown=False)
 
 PASSES = (
     _llvm(define_private_vectors, is_optional=True),
@@ -285,7 +284,7 @@ def optional_steps() -> Mapping[str, str]:
     passes = [each for each in PASSES if each.is_optional]
     summaries = {each.name: each.summary for each in passes}
     summaries |= {each.__name__: _summary(each) for each in OPTIONAL_PATTERNS}
-    first = (each.name for each in passes if each.stage is Stage.GBE)
+    first = (each.name for each in passes if each.level is Level.GBE)
     return {name: summaries[name] for name in (*first, *sorted(summaries))}
 
 
@@ -421,7 +420,7 @@ def _read_opencl(
 ) -> LlvmProgram:
     """Runs the passes on LLVM IR: one before inlining, and one after, which may run clang again."""
     path = program.path
-    rows = (each for each in PASSES if each.stage is Stage.LLVM and each.runs_with(options))
+    rows = (each for each in PASSES if each.level is Level.LLVM and each.runs_with(options))
     due = {each.transform for each in rows if parsed.optimises}
 
     def read(text: str) -> LlvmProgram:

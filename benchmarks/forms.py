@@ -27,7 +27,7 @@ from backend.isa.operands import Source
 from backend.isa.printer import format_instruction
 from backend.isa.rules.subject import Subject
 from backend.isa.targets import GEN9
-from backend.pipeline import SIMD_WIDTHS, compile_source
+from backend.pipeline import CompileOptions, compile_source
 from benchmarks.peers import ocloc_binary
 from benchmarks.workloads import KERNEL_FOLDER
 from gbetui.document.samples import samples
@@ -189,7 +189,7 @@ def zebin_forms(zebin):
 
 
 def our_forms(source, path, options=(), simd=None):
-    build = compile_source(source, str(path), options, simd=simd)
+    build = compile_source(source, str(path), CompileOptions(GEN9, options, simd))
     for error in filter(None, [build.error, *(each.error for each in build.kernels.values())]):
         raise error
     return zebin_forms(write_zebin([each.allocated for each in build.kernels.values()]))
@@ -218,7 +218,9 @@ def _own_sources(folder):
 def _write_oclocs_forms(paths, programs):
     forms = set()
     for path in paths:
-        for simd in (*SIMD_WIDTHS, 32) if path in (PROBES, MIXTURES) else SIMD_WIDTHS:
+        for simd in (
+            (*GEN9.compiled_widths, 32) if path in (PROBES, MIXTURES) else GEN9.compiled_widths
+        ):
             forms.update(zebin_forms(ocloc_binary(path, simd)))
     for program in programs:
         forms.update(zebin_forms(ocloc_zebin(program)))
@@ -238,7 +240,7 @@ def main():
         if arguments.write:
             _write_oclocs_forms(paths, programs)
         for path in paths:
-            for simd in SIMD_WIDTHS:
+            for simd in GEN9.compiled_widths:
                 ours |= our_forms(path.read_text(), path, simd=simd)
     for program in programs[:: arguments.every]:
         source = program.source_path.read_text(encoding="latin-1")

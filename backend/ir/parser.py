@@ -8,8 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from backend.abi.interface import (
-    MAX_LOCAL_MEMORY,
-    MAX_WORK_GROUP_SIZE,
     DataPointer,
     PayloadKind,
     Relocation,
@@ -110,9 +108,7 @@ def _number(word: str, most: int, least: int = 0) -> int:
 
 
 _ATTRIBUTES: dict[str, tuple[str, Callable[[str], Any]]] = {
-    ".local_memory": ("local_memory", lambda word: _number(word, MAX_LOCAL_MEMORY)),
     ".private_memory": ("private_memory", lambda word: _number(word, limits.MAX_PRIVATE_BYTES)),
-    ".simd": ("required_simd", lambda word: _number(word, 32, 1)),
     ".denormals": ("keeps_denormals", lambda word: choose(word, {"flushed": False}, "mode")),
     ".addressing": ("buffers", lambda word: choose(word, {"a64": ()}, "addressing")),
     ".form": ("is_ssa", lambda word: choose(word, {"final": False, "ssa": True}, "form")),
@@ -166,8 +162,18 @@ class _Reader:
         elif head in _ATTRIBUTES:
             field, parse = _ATTRIBUTES[head]
             self._attributes[field] = parse(*_exactly(1, rest))
+        elif head == ".local_memory":
+            self._attributes["local_memory"] = _number(
+                _exactly(1, rest)[0], self._target.max_local_memory
+            )
+        elif head == ".simd":
+            self._attributes["required_simd"] = _number(
+                _exactly(1, rest)[0], self._target.channel_count, 1
+            )
         elif head == ".group_size":
-            sizes = (_number(word, MAX_WORK_GROUP_SIZE, 1) for word in _exactly(3, rest))
+            sizes = (
+                _number(word, self._target.max_work_group_size, 1) for word in _exactly(3, rest)
+            )
             self._attributes["required_group_size"] = tuple(sizes)
         elif directive == "decl":
             family = choose(suffix.removesuffix(".uniform"), _FAMILIES, "family")

@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label, instructions_of
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.targets import Target
 from backend.ra.intervals import Interval, find_intervals
 from backend.ra.linear_scan import scan
 from backend.ra.operands import at_addresses, with_bases_in_a0
 from backend.ra.placement import Placement
 from backend.ra.spills import Spiller
-
-FILE_BYTES = GRF_COUNT * GRF_BYTES
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +36,9 @@ def find_peak(selected: Executable) -> Peak:
         changes[max(interval.first, 0)] += interval.register.size
         changes[interval.last + 1] -= interval.register.size
     totals = list(itertools.accumulate(changes))
-    return Peak(-(-max(totals) // GRF_BYTES), instructions[totals.index(max(totals))])
+    return Peak(
+        -(-max(totals) // selected.target.grf_bytes), instructions[totals.index(max(totals))]
+    )
 
 
 def allocate_registers(
@@ -49,10 +49,12 @@ def allocate_registers(
     Needs legal code with real flags. Afterwards no virtual register is left. Returns None if the
     code does not fit and may not spill.
     """
+    target = selected.target
     code = selected.code
     intervals = find_intervals(code)
-    spiller = Spiller(next(each.register for each in intervals if each.register.fixed_address == 0))
-    while (found := scan(intervals, FILE_BYTES, spiller.copies)).evicted:
+    header = next(each.register for each in intervals if each.register.fixed_address == 0)
+    spiller = Spiller(header, target)
+    while (found := scan(intervals, target.grf_file_bytes, target, spiller.copies)).evicted:
         if not may_spill:
             return None
         spilled = replace(selected, code=tuple(spiller.spill(code, found.evicted)))
@@ -60,19 +62,20 @@ def allocate_registers(
         intervals = find_intervals(code)
 
     address_of = found.addresses.__getitem__
-    placed = tuple(i if isinstance(i, Label) else at_addresses(i, address_of) for i in code)
+    placed = tuple(i if isinstance(i, Label) else at_addresses(i, address_of, target) for i in code)
     assert selected.interface is not None
     interface = replace(selected.interface, scratch_memory=spiller.scratch_size)
     return Allocation(
         replace(selected, code=with_bases_in_a0(placed), interface=interface),
-        tuple(_placement(each, address_of(each.register)) for each in intervals),
+        tuple(_placement(each, address_of(each.register), target) for each in intervals),
         tuple(register.name for register in spiller.spilled),
     )
 
 
-def _placement(interval: Interval, address: int) -> Placement:
+def _placement(interval: Interval, address: int, target: Target) -> Placement:
     register = interval.register
-    is_payload = register.fixed_address is not None and address < FILE_BYTES - GRF_BYTES
+    is_last_message = address >= target.grf_file_bytes - target.grf_bytes
+    is_payload = register.fixed_address is not None and not is_last_message
     first = max(interval.first, 0)
     return Placement(
         register.name, address, register.size, first, interval.last, is_payload, register

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.base.errors import InternalError
+from backend.isa.executable import Executable
 from backend.isa.instruction import (
     Code,
     Condition,
@@ -39,13 +40,11 @@ from backend.isa.operands import (
 )
 from backend.isa.printer import format_instruction
 from backend.isa.regions import base_address, lane_offsets
-from backend.isa.targets import FLAG_SUBREGISTERS, GRF_BYTES, GRF_COUNT
+from backend.isa.targets import GEN9
 from backend.ra.operands import mentions, touched
 
 Numbers = NDArray[np.int32]
 
-_FLAGS_AT = GRF_COUNT * GRF_BYTES  # the places: registers, then flags, then scratch
-_SCRATCH_AT = _FLAGS_AT + 2 * FLAG_SUBREGISTERS
 _LOST = 0  # what a place holds if that is no virtual byte
 
 
@@ -67,7 +66,12 @@ class LostValueError(InternalError):
         self.position = position
 
 
-def check_allocation(selected: Code, allocated: Code) -> None:
+def check_allocation(selected: Executable | Code, allocated: Executable | Code) -> None:
+    # TEMPORARY, until bisect passes executables
+    selected = selected if isinstance(selected, Executable) else Executable(selected, target=GEN9)
+    allocated = (
+        allocated if isinstance(allocated, Executable) else Executable(allocated, target=GEN9)
+    )
     _Checker(selected, allocated).run()
 
 
@@ -80,39 +84,16 @@ def _lane_bytes(operand: Destination | Source, exec_size: int) -> Numbers:
     return (starts[:, None] + _span(0, operand.type.size)).ravel()
 
 
-def _start(operand: Destination | Source | Immediate | None) -> int:
-    assert isinstance(operand, Destination | Source)
-    offset = operand.subregister * operand.type.size
-    if isinstance(operand.register, Register) and operand.register.file is RegisterFile.FLAG:
-        return _FLAGS_AT + 4 * operand.register.number + offset
-    return base_address(operand) + offset
-
-
-def _copy_of(added: Instruction) -> tuple[Numbers, Numbers] | None:
-    """What an instruction that the allocator added moves."""
-    if added.opcode is Opcode.NOP:
-        return None
-    if added.opcode is Opcode.MOV and added.dst and added.dst.register == NULL:
-        return None
-    if not added.no_mask or added.predicate:
-        raise InternalError(f"{format_instruction(added)}: a spill must move every lane")
-    if added.descriptors is None:
-        return _span(_start(added.dst), 2), _span(_start(added.sources[0]), 2)
-    message = added.message
-    assert message is not None
-    slot = _span(_SCRATCH_AT + message.scratch_offset, message.element_size)
-    if message.kind.reads:
-        return _span(_start(added.dst), len(slot)), slot
-    return slot, _span(_start(added.sources[1]), len(slot))
-
-
 class _Checker:
-    def __init__(self, selected: Code, allocated: Code) -> None:
-        self._code = instructions_of(allocated)
-        self._labels = label_positions(allocated)
+    def __init__(self, selected: Executable, allocated: Executable) -> None:
+        self._target = allocated.target
+        self._flags_at = self._target.grf_file_bytes  # the places: registers, flags, then scratch
+        self._scratch_at = self._flags_at + 2 * self._target.flag_subregisters
+        self._code = instructions_of(allocated.code)
+        self._labels = label_positions(allocated.code)
         self._bases: dict[VirtualRegister | VirtualFlag, int] = {}
         self._byte_count = _LOST + 1
-        originals = iter(instructions_of(selected))
+        originals = iter(instructions_of(selected.code))
         original = next(originals, None)
         self._effects: list[_Effect] = []
         for instruction in self._code:
@@ -120,12 +101,12 @@ class _Checker:
                 self._effects.append(self._effect(original, instruction))
                 original = next(originals, None)
             else:
-                self._effects.append(_Effect(copy=_copy_of(instruction)))
+                self._effects.append(_Effect(copy=self._copy_of(instruction)))
         if original:
             raise InternalError(f"{format_instruction(original)} is not in the allocated code")
 
         copies = (int(places.max()) + 1 for e in self._effects for places in e.copy or ())
-        self._entry = np.full(max([_SCRATCH_AT, *copies]), _LOST, np.int32)
+        self._entry = np.full(max([self._scratch_at, *copies]), _LOST, np.int32)
         for register, base in self._bases.items():
             if isinstance(register, VirtualRegister) and register.fixed_address is not None:
                 self._entry[_span(register.fixed_address, register.size)] = _span(
@@ -135,6 +116,30 @@ class _Checker:
         self._has_value = np.zeros(self._byte_count, np.bool_)
         for values in (self._entry, *(v for e in self._effects for _, v in e.writes)):
             self._has_value[values] = True
+
+    def _start(self, operand: Destination | Source | Immediate | None) -> int:
+        assert isinstance(operand, Destination | Source)
+        offset = operand.subregister * operand.type.size
+        if isinstance(operand.register, Register) and operand.register.file is RegisterFile.FLAG:
+            return self._flags_at + 4 * operand.register.number + offset
+        return base_address(operand, self._target) + offset
+
+    def _copy_of(self, added: Instruction) -> tuple[Numbers, Numbers] | None:
+        """What an instruction that the allocator added moves."""
+        if added.opcode is Opcode.NOP:
+            return None
+        if added.opcode is Opcode.MOV and added.dst and added.dst.register == NULL:
+            return None
+        if not added.no_mask or added.predicate:
+            raise InternalError(f"{format_instruction(added)}: a spill must move every lane")
+        if added.descriptors is None:
+            return _span(self._start(added.dst), 2), _span(self._start(added.sources[0]), 2)
+        message = added.message
+        assert message is not None
+        slot = _span(self._scratch_at + message.scratch_offset, message.element_size)
+        if message.kind.reads:
+            return _span(self._start(added.dst), len(slot)), slot
+        return slot, _span(self._start(added.sources[1]), len(slot))
 
     def _base(self, register: VirtualRegister | VirtualFlag) -> int:
         if register not in self._bases:
@@ -150,26 +155,26 @@ class _Checker:
             self._a0_immediates = [each.bits for each in added if isinstance(each, Immediate)]
         for mention in mentions(original):
             if original.opcode.form is Form.SEND:
-                span = touched(original, mention)
+                span = touched(original, mention, self._target)
                 offsets = _span(span.start, len(span))
                 if not mention.writes:
                     offsets = offsets[self._is_sent(original, mention.name, offsets - span.start)]
             else:
                 offsets = _lane_bytes(mention.operand, original.exec_size)
-            shift = _start(operands[mention.name]) - _start(mention.operand)
+            shift = self._start(operands[mention.name]) - self._start(mention.operand)
             if isinstance(mention.operand.register, Indirect):
                 # Any lane's dword may be read. The `add` that filled a0 says where the first lies.
                 first, address = self._a0_immediates
                 last = min(first + 4 * max(original.exec_size, 8), mention.register.size)
                 offsets = _span(first, last - first)
                 shift = address - first
-            if offsets.max() >= mention.register.size or offsets.max() + shift >= _FLAGS_AT:
+            if offsets.max() >= mention.register.size or offsets.max() + shift >= self._flags_at:
                 raise InternalError(f"{format_instruction(placed)}: {mention.name} is out of range")
             pair = offsets + shift, offsets + self._base(mention.register)
             (effect.writes if mention.writes else effect.reads).append(pair)
         if isinstance(original.flag, VirtualFlag) and isinstance(placed.flag, Flag):
-            halves = _span(original.channel_offset // 8, 1 + (original.exec_size > 8))
-            at = _FLAGS_AT + 4 * placed.flag.number + 2 * placed.flag.half
+            halves = _span(original.channel_offset // 8, -(-original.exec_size // 8))
+            at = self._flags_at + 4 * placed.flag.number + 2 * placed.flag.half
             pair = halves + at, halves + self._base(original.flag)
             if original.predicate:
                 effect.reads.append(pair)
@@ -188,7 +193,7 @@ class _Checker:
         is_one_lane = send.exec_size == 1 and message.kind.layout is not Layout.CONTROL
         return offsets % (max(size, 4) * (message.lanes if is_one_lane else 1)) < size
 
-    def _target(self, label: object) -> int:
+    def _position(self, label: object) -> int:
         assert isinstance(label, Label)
         return self._labels[label]
 
@@ -197,17 +202,17 @@ class _Checker:
         i = self._code[at]
         match i.opcode:
             case Opcode.JMPI:
-                yield self._target(i.jip), False
+                yield self._position(i.jip), False
             case Opcode.IF:
-                yield self._target(i.jip), True
+                yield self._position(i.jip), True
             case Opcode.ELSE:
-                yield self._target(i.uip), True
+                yield self._position(i.uip), True
             case Opcode.BREAK:
-                yield self._target(i.uip) + 1, True
+                yield self._position(i.uip) + 1, True
             case Opcode.GOTO if not i.branch_control:
-                yield self._target(i.uip), True
+                yield self._position(i.uip), True
             case Opcode.WHILE | Opcode.GOTO:
-                yield self._target(i.uip or i.jip), False
+                yield self._position(i.uip or i.jip), False
                 if i.predicate:
                     yield at + 1, True
                 return
@@ -278,7 +283,8 @@ class _Checker:
         for effect in self._effects[min(loops, default=parked_at + 1) : woken_at]:
             for places, values in effect.writes:
                 lost = places[meanwhile[places] != values]
-                meanwhile[lost] = kept[lost] = _LOST
+                meanwhile[lost] = _LOST
+                kept[lost] = _LOST
             if effect.copy:  # it ignores the mask, so it moves this lane's bytes too
                 to, source = effect.copy
                 meanwhile[to] = meanwhile[source]

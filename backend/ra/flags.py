@@ -16,10 +16,8 @@ from backend.isa.operands import (
     VirtualFlag,
     VirtualRegister,
 )
-from backend.isa.targets import FLAG_SUBREGISTERS
+from backend.isa.targets import Target
 from backend.isa.types import Type
-
-_FLAGS = [Flag(*divmod(number, 2)) for number in range(FLAG_SUBREGISTERS)]
 
 
 def allocate_flags(selected: Executable) -> Executable:
@@ -27,11 +25,12 @@ def allocate_flags(selected: Executable) -> Executable:
 
     Needs legal code in which no virtual flag outlives its block. Afterwards none is left.
     """
-    return replace(selected, code=tuple(_Allocation(selected.code).run()))
+    return replace(selected, code=tuple(_FlagAllocator(selected.code, selected.target).run()))
 
 
-class _Allocation:
-    def __init__(self, code: Code) -> None:
+class _FlagAllocator:
+    def __init__(self, code: Code, target: Target) -> None:
+        self._flags = [Flag(*divmod(number, 2)) for number in range(target.flag_subregisters)]
         self._code = code
         self._result: list[Instruction | Label] = []
         self._held: dict[VirtualFlag, Flag] = {}
@@ -57,15 +56,16 @@ class _Allocation:
 
     def _use(self, flag: VirtualFlag, instruction: Instruction) -> Flag:
         if instruction.opcode is Opcode.SEL and instruction.condition:
-            return _FLAGS[0]  # a minimum or maximum names a flag, but leaves it alone
+            return self._flags[0]  # a minimum or maximum names a flag, but leaves it alone
         self._origins.setdefault(flag, instruction.origin)
         if flag not in self._held:
-            if len(self._held) == len(_FLAGS):
+            if len(self._held) == len(self._flags):
                 latest = max(self._held, key=lambda other: self._uses[other][-1])
                 self._save(
-                    latest, f"all {len(_FLAGS)} flags were in use, and this one was needed last"
+                    latest,
+                    f"all {len(self._flags)} flags were in use, and this one was needed last",
                 )
-            self._held[flag] = next(f for f in _FLAGS if f not in self._held.values())
+            self._held[flag] = next(f for f in self._flags if f not in self._held.values())
             if flag in self._saved:
                 self._copy(flag, self._saved.pop(flag), restores=True)
         self._uses[flag].pop()

@@ -7,7 +7,7 @@ from functools import cache
 
 from backend.base.errors import Error
 from backend.isa.operands import VirtualRegister
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import Target
 from backend.ra.intervals import Interval
 
 _UNIT = 4  # the heap is a bit mask, with one bit for each dword
@@ -39,7 +39,12 @@ def _starts_of_runs(free: int, register: VirtualRegister, units: int) -> int:
     return free & _aligned_starts(register.alignment, units)
 
 
-def scan(intervals: Sequence[Interval], size: int, pinned: Container[VirtualRegister] = ()) -> Scan:
+def scan(
+    intervals: Sequence[Interval],
+    size: int,
+    target: Target,
+    pinned: Container[VirtualRegister] = (),
+) -> Scan:
     """`pinned` registers, and those with a fixed address, are never evicted."""
     result = Scan()
     units = size // _UNIT
@@ -61,7 +66,7 @@ def scan(intervals: Sequence[Interval], size: int, pinned: Container[VirtualRegi
                     free |= active.pop(victim)
             starts = _starts_of_runs(free, register, units)
             # Scalars gather at the top, so that they do not break up room for vectors.
-            chosen = starts if register.size < GRF_BYTES else starts & -starts
+            chosen = starts if register.size < target.grf_bytes else starts & -starts
             address = (chosen.bit_length() - 1) * _UNIT
         result.addresses[register] = address
         active[interval] = _mask(address, register.size)

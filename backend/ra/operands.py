@@ -15,7 +15,7 @@ from backend.isa.operands import (
     VirtualRegister,
 )
 from backend.isa.regions import extent
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import Target
 
 Placed = TypeVar("Placed", Destination, Source)
 
@@ -39,17 +39,18 @@ def mentions(instruction: Instruction) -> Iterator[Mention]:
                 yield Mention(name, operand, register)
 
 
-def touched(instruction: Instruction, mention: Mention) -> range:
+def touched(instruction: Instruction, mention: Mention, target: Target) -> range:
     """The bytes of the register. With its descriptor in a0, a send may reach to the end."""
     if isinstance(mention.operand.register, Indirect):
         return range(mention.register.size)
-    span = extent(instruction, mention.name, mention.operand)
+    span = extent(instruction, mention.name, mention.operand, target)
     return span or range(span.start, mention.register.size)
 
 
 def rebased(
     instruction: Instruction,
     move: Callable[[VirtualRegister, int], tuple[Register | VirtualRegister, int]],
+    target: Target,
 ) -> Instruction:
     """`move` maps a virtual register and a byte offset to their replacements."""
 
@@ -59,7 +60,7 @@ def rebased(
             if isinstance(base, VirtualRegister):
                 return replace(operand, register=Indirect(place.address, offset, base))
             return replace(
-                operand, register=Indirect(place.address, base.number * GRF_BYTES + offset)
+                operand, register=Indirect(place.address, base.number * target.grf_bytes + offset)
             )
         if not isinstance(operand.register, VirtualRegister):
             return operand
@@ -71,13 +72,13 @@ def rebased(
 
 
 def at_addresses(
-    instruction: Instruction, address_of: Callable[[VirtualRegister], int]
+    instruction: Instruction, address_of: Callable[[VirtualRegister], int], target: Target
 ) -> Instruction:
     def place(register: VirtualRegister, offset: int) -> tuple[Register, int]:
-        number, within = divmod(address_of(register) + offset, GRF_BYTES)
+        number, within = divmod(address_of(register) + offset, target.grf_bytes)
         return Register(RegisterFile.GRF, number), within
 
-    return rebased(instruction, place)
+    return rebased(instruction, place, target)
 
 
 def with_bases_in_a0(code: Code) -> tuple[Instruction | Label, ...]:

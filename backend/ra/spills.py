@@ -15,23 +15,20 @@ from backend.isa.instruction import Code, Instruction, Label, instructions_of
 from backend.isa.messages import Kind, Message
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import NULL, Destination, Source, VirtualRegister
-from backend.isa.targets import GEN9, GRF_BYTES
+from backend.isa.targets import Target
 from backend.isa.types import Type
 from backend.ra.intervals import Interval
 from backend.ra.linear_scan import scan
-from backend.ra.operands import mentions, rebased, touched
+from backend.ra.operands import Mention, mentions, rebased, touched
 
-MAX_SCRATCH_BYTES = 128 << 10  # the reach of the offset in a scratch message
+_WHY_FILL_FIRST = "this write may leave some of it as it was, so that is fetched first"
 _FILL_CHANNELS = 16  # as in Intel's compiler, whatever the size
-_MESSAGE_BYTES = 2 * GRF_BYTES
-
-
-def _whole_registers(start: int, stop: int) -> range:
-    return range(start // GRF_BYTES, -(-stop // GRF_BYTES))
 
 
 class Spiller:
-    def __init__(self, header: VirtualRegister) -> None:
+    def __init__(self, header: VirtualRegister, target: Target) -> None:
+        self._target = target
+        self._grf = target.grf_bytes
         self._header = header
         self.scratch_size = 0
         self.copies: set[VirtualRegister] = set()  # spilling one of these would gain nothing
@@ -52,27 +49,27 @@ class Spiller:
         for instruction in instructions:
             for mention in mentions(instruction):
                 if mention.writes and mention.register in self._slots:
-                    span = touched(instruction, mention)
-                    for number in _whole_registers(span.start, span.stop):
+                    for number in self._registers_touched(instruction, mention):
                         self._writes[mention.register, number] += 1
         expanded = ([item] if isinstance(item, Label) else self._expand(item) for item in code)
         return list(itertools.chain.from_iterable(expanded))
 
+    def _registers_touched(self, instruction: Instruction, mention: Mention) -> range:
+        span = touched(instruction, mention, self._target)
+        return range(span.start // self._grf, -(-span.stop // self._grf))
+
     def _assign_slots(self, victims: Sequence[Interval]) -> dict[VirtualRegister, int]:
         """Scratch is one more heap: registers that are never live together share a slot."""
-        slots = {
-            victim.register: replace(
-                victim, register=VirtualRegister("", victim.register.size, GRF_BYTES)
-            )
-            for victim in victims
-        }
-        for slot in slots.values():
-            size = len(_whole_registers(0, slot.register.size)) * GRF_BYTES
-            slot.register = replace(slot.register, size=size)
+        slots = {}
+        for victim in victims:
+            size = victim.register.size + -victim.register.size % self._grf
+            slots[victim.register] = replace(victim, register=VirtualRegister("", size, self._grf))
         start = self.scratch_size
-        found = scan(sorted(slots.values(), key=lambda slot: slot.first), MAX_SCRATCH_BYTES - start)
+        limit = self._target.max_spill_bytes
+        intervals = sorted(slots.values(), key=lambda slot: slot.first)
+        found = scan(intervals, limit - start, self._target)
         if found.evicted:
-            raise Error(f"the spills need more than {MAX_SCRATCH_BYTES >> 10} KiB for each thread")
+            raise Error(f"the spills need more than {limit >> 10} KiB for each thread")
         self.scratch_size += max(at + slot.size for slot, at in found.addresses.items())
         return {register: start + found.addresses[s.register] for register, s in slots.items()}
 
@@ -81,8 +78,7 @@ class Spiller:
         written: dict[VirtualRegister, set[int]] = defaultdict(set)
         for mention in mentions(instruction):
             if mention.register in self._slots:
-                span = touched(instruction, mention)
-                numbers = _whole_registers(span.start, span.stop)
+                numbers = self._registers_touched(instruction, mention)
                 (written if mention.writes else read)[mention.register].update(numbers)
         before: list[Instruction] = []
         after: list[Instruction] = []
@@ -91,27 +87,29 @@ class Spiller:
             numbers_used = read[register] | written[register]
             first = min(numbers_used)
             count = max(numbers_used) - min(numbers_used) + 1
-            copy = VirtualRegister(register.name, count * GRF_BYTES, GRF_BYTES)
+            copy = VirtualRegister(register.name, count * self._grf, self._grf)
             self.copies.add(copy)
-            copies[register] = copy, first * GRF_BYTES
+            copies[register] = copy, first * self._grf
             kept = {n for n in written[register] if self._keeps_old(instruction, register, n)}
-            slot = self._slots[register] + first * GRF_BYTES
+            slot = self._slots[register] + first * self._grf
             reason = self._reasons[register]
-            keeps = "; this write may leave some of it as it was, so that is fetched first"
-            fill = derive("fill", instruction.origin, reason=reason + keeps * (not read[register]))
+            why_fill = reason if read[register] else f"{reason}; {_WHY_FILL_FIRST}"
+            fill = derive("fill", instruction.origin, reason=why_fill)
             spill = derive("spill", instruction.origin, reason=reason)
-            before += self._transfers(
-                Kind.SCRATCH_READ, copy, slot, _from(first, read[register] | kept), fill
-            )
-            after += self._transfers(
-                Kind.SCRATCH_WRITE, copy, slot, _from(first, written[register]), spill
-            )
+            filled = [(number - first) * self._grf for number in sorted(read[register] | kept)]
+            spilled = [(number - first) * self._grf for number in sorted(written[register])]
+            before += self._transfers(Kind.SCRATCH_READ, copy, slot, filled, fill)
+            after += self._transfers(Kind.SCRATCH_WRITE, copy, slot, spilled, spill)
 
         def move(register: VirtualRegister, offset: int) -> tuple[VirtualRegister, int]:
             copy, start = copies.get(register, (register, 0))
             return copy, offset - start
 
-        return [*before, rebased(instruction, move) if copies else instruction, *after]
+        return [
+            *before,
+            rebased(instruction, move, self._target) if copies else instruction,
+            *after,
+        ]
 
     def _keeps_old(self, instruction: Instruction, register: VirtualRegister, number: int) -> bool:
         is_only_write = self._writes[register, number] == 1 and register not in self._revisited
@@ -123,20 +121,19 @@ class Spiller:
     ) -> Iterator[Instruction]:
         while offsets:
             start = offsets.pop(0)
-            size = _MESSAGE_BYTES if offsets[:1] == [start + GRF_BYTES] else GRF_BYTES
-            del offsets[: size // GRF_BYTES - 1]
+            size = 2 * self._grf if offsets[:1] == [start + self._grf] else self._grf
+            del offsets[: size // self._grf - 1]
             header = Source(self._header, Type.UD)
             data = Source(copy, Type.UD, start // 4)
+            reply = Destination(copy, Type.UD, start // 4)
             message = Message(kind, element_size=size, scratch_offset=slot + start)
             yield Instruction(
                 Opcode.SEND if kind.reads else Opcode.SENDS,
                 _FILL_CHANNELS if kind.reads else size // 4,
-                Destination(copy, Type.UD, start // 4)
-                if kind.reads
-                else Destination(NULL, Type.UD),
+                reply if kind.reads else Destination(NULL, Type.UD),
                 (header,) if kind.reads else (header, data),
                 no_mask=True,
-                descriptors=GEN9.messages.encode(message),
+                descriptors=self._target.messages.encode(message),
                 origin=replace(origin),  # each instruction has an identity of its own
             )
 
@@ -148,7 +145,3 @@ def _why_spilled(victim: Interval, needy: Interval, at: Instruction) -> str:
         f"{at.origin.at_line}, and it was among the values with the fewest uses for the time they "
         "still had to live"
     )
-
-
-def _from(first: int, numbers: set[int]) -> list[int]:
-    return [(number - first) * GRF_BYTES for number in sorted(numbers)]

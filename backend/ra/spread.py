@@ -5,7 +5,6 @@ from dataclasses import replace
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label, instructions_of
 from backend.isa.operands import Flag, VirtualFlag, VirtualRegister
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
 from backend.ra.operands import at_addresses, mentions
 
 
@@ -13,7 +12,7 @@ def spread(selected: Executable) -> Executable:
     """The result is for the simulator alone: its files are larger than any hardware's."""
     addresses: dict[VirtualRegister, int] = {}
     flags: dict[VirtualFlag, Flag] = {}
-    end = GRF_COUNT * GRF_BYTES
+    end = selected.target.grf_file_bytes
     for instruction in instructions_of(selected.code):
         for _, _, register in mentions(instruction):
             if register.fixed_address is not None:
@@ -27,6 +26,6 @@ def spread(selected: Executable) -> Executable:
             return item
         if isinstance(item.flag, VirtualFlag):
             item = replace(item, flag=flags.setdefault(item.flag, Flag(len(flags))))
-        return at_addresses(item, addresses.__getitem__)
+        return at_addresses(item, addresses.__getitem__, selected.target)
 
     return replace(selected, code=tuple(map(placed, selected.code)))

@@ -9,7 +9,6 @@ from backend.isa.instruction import Instruction, Label, Option
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import NULL, Destination, Register, RegisterFile, Source
 from backend.isa.regions import extent
-from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
 
 _WHY_PAUSE = "Intel's compiler never lets a two-register write follow math.fdiv or math.pow"
@@ -48,10 +47,11 @@ def pause_after_math(executable: Executable) -> Executable:
     Needs Gen code. Afterwards no such write follows directly, until a fill is added.
     """
     code: list[Instruction | Label] = []
+    target = executable.target
     slow: Instruction | None = None
     for item in executable.code:
         if isinstance(item, Instruction):
-            if slow and item.dst and len(extent(item, "dst", item.dst)) > GRF_BYTES:
+            if slow and item.dst and len(extent(item, "dst", item.dst, target)) > target.grf_bytes:
                 origin = derive(pause_after_math.__name__, slow.origin, reason=_WHY_PAUSE)
                 code.append(Instruction(Opcode.NOP, origin=origin))
             slow = item if item.function in (MathFunction.FDIV, MathFunction.POW) else None

@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from backend.ir import types as ir_types
 from backend.ir.function import Block, Function
@@ -15,7 +15,7 @@ from backend.ir.values import Register, Value
 from backend.isa.messages import BLOCK_OFFSET_DWORD
 from backend.isa.operands import Destination, Source, VirtualRegister
 from backend.isa.regions import strided_region
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import Target
 from backend.isa.types import Type
 
 SLOT_BYTES = 4  # a message gives each lane a dword, however few of its bytes it uses
@@ -25,15 +25,20 @@ SLOT_BYTES = 4  # a message gives each lane a dword, however few of its bytes it
 class Home:
     """Every region is derived from a home, so a vector cannot be taken for a scalar by accident."""
 
+    target: Target
     register: VirtualRegister
     offset: int = 0  # bytes
     step: int = 0  # bytes from one lane's element to the next; 0 if all lanes share one
 
     def moved(self, offset: int) -> "Home":
-        return replace(self, offset=self.offset + offset)
+        return Home(self.target, self.register, self.offset + offset, self.step)
+
+    def element(self, offset: int) -> "Home":
+        """The one element that starts this many bytes into the same register."""
+        return Home(self.target, self.register, offset)
 
     def source(self, type: Type, exec_size: int) -> Source:
-        region = strided_region(type, self.step // type.size, exec_size)
+        region = strided_region(type, self.step // type.size, exec_size, self.target)
         return Source(self.register, type, self.offset // type.size, region)
 
     def destination(self, type: Type) -> Destination:
@@ -44,30 +49,36 @@ class Home:
 class Temporaries:
     """New virtual registers, named `%t0`, `%t1` and so on."""
 
-    def __init__(self) -> None:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.register_dwords = target.grf_bytes // SLOT_BYTES
         self.numbers = itertools.count()
 
     def shaped(self, step: int, lanes: int, name: str = "") -> Home:
         """One element of `step` bytes for each lane."""
         size = max(step * lanes, SLOT_BYTES)
-        register = VirtualRegister(name or f"t{next(self.numbers)}", size, min(size, GRF_BYTES))
-        return Home(register, 0, step if lanes > 1 else 0)
+        register = self._register(name, size, min(size, self.target.grf_bytes))
+        return Home(self.target, register, 0, step if lanes > 1 else 0)
 
     def blocks(self, count: int, step: int, lanes: int, name: str = "") -> list[Home]:
-        """Adjacent whole registers, as a message needs. It has room for at least 8 lanes."""
-        size = step * max(lanes, 8)
-        register = VirtualRegister(name or f"t{next(self.numbers)}", count * size, GRF_BYTES)
-        return [Home(register, index * size, step if lanes > 1 else 0) for index in range(count)]
+        """Adjacent whole registers, as a message needs. Even one lane takes a register."""
+        size = step * max(lanes, self.register_dwords)
+        register = self._register(name, count * size, self.target.grf_bytes)
+        first = Home(self.target, register, 0, step if lanes > 1 else 0)
+        return [first.moved(index * size) for index in range(count)]
 
     def packed(self, count: int, name: str = "") -> list[Home]:
         """Uniform dwords side by side in whole registers, as a block message leaves them."""
         (block,) = self.blocks(1, SLOT_BYTES, count, name)
-        return [Home(block.register, index * SLOT_BYTES) for index in range(count)]
+        return [block.element(index * SLOT_BYTES) for index in range(count)]
+
+    def _register(self, name: str, size: int, alignment: int) -> VirtualRegister:
+        return VirtualRegister(name or f"t{next(self.numbers)}", size, alignment)
 
 
-def header_slot(header: VirtualRegister) -> Home:
+def header_slot(header: Home) -> Home:
     """Where a block message wants its offset."""
-    return Home(header, SLOT_BYTES * BLOCK_OFFSET_DWORD)
+    return header.element(SLOT_BYTES * BLOCK_OFFSET_DWORD)
 
 
 def step_of(family: Family) -> int:
@@ -174,8 +185,9 @@ class Homes:
         for value in read if len(i.data) <= 1 else ():
             if value in local and self._is_unplaced(value):
                 (home,) = self._new.blocks(1, max(value.family.size, SLOT_BYTES), 1, value.name)
-                self._homes[value] = header_slot(home.register) if access.is_block else home
-                self._headers.update([value] * access.is_block)
+                self._homes[value] = header_slot(home) if access.is_block else home
+                if access.is_block:
+                    self._headers.add(value)
 
     def _place_parts(self, block: Block) -> None:
         """Bytes and words that the block joins into a dword are computed in their places there."""

@@ -8,13 +8,16 @@ from backend.isa.instruction import Instruction, Label
 from backend.isa.opcodes import Form, MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, Region, Source, VirtualRegister
 from backend.isa.regions import execution_size, extent, lane_offsets
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import Target
 from backend.isa.types import Type, integer_type
 from backend.select.homes import Temporaries
 
-MAX_QWORD_LANES = 8  # which fill the two registers that an operand may touch
-
 _INTEGER_DIVISION = (MathFunction.IQOT, MathFunction.IREM)
+
+
+def max_qword_lanes(target: Target) -> int:
+    """As many as fill the two registers that an operand may touch."""
+    return 2 * target.grf_bytes // Type.Q.size
 
 
 def legalize_regions(selected: Executable, new: Temporaries) -> Executable:
@@ -35,7 +38,7 @@ def legalize_regions(selected: Executable, new: Temporaries) -> Executable:
         elif stride := _stride_for_one_channel(item):
             assert item.dst is not None
             legal.append(replace(item, dst=replace(item.dst, stride=stride)))
-        elif reason := _why_too_wide(item):
+        elif reason := _why_too_wide(item, selected.target):
             pending += (_half(item, 1, reason), _half(item, 0, reason))
         else:
             legal.append(item)
@@ -102,24 +105,27 @@ def _through_strided_temporary(instruction: Instruction, new: Temporaries) -> li
     return [replace(instruction, dst=temporary.destination(dst.type)), copy]
 
 
-def _why_too_wide(instruction: Instruction) -> str:
-    if instruction.exec_size <= 8:
+def _why_too_wide(instruction: Instruction, target: Target) -> str:
+    lanes = max_qword_lanes(target)
+    if instruction.exec_size <= lanes:
         return ""
     if instruction.function in _INTEGER_DIVISION:
-        return "integer division runs on at most 8 channels"
+        return f"integer division runs on at most {lanes} channels"
     operands = list(instruction.operands())
     types = {operand.type for _, operand in operands}
     if types >= {Type.F, Type.HF}:
-        return "an instruction that mixes float and half is kept to 8 channels"
+        return f"an instruction that mixes float and half is kept to {lanes} channels"
     if any(type.size == 8 for type in types):
         return (
-            "with a 64-bit operand it is kept to 8 channels, which fill the two registers allowed"
+            f"with a 64-bit operand it is kept to {lanes} channels, "
+            "which fill the two registers allowed"
         )
-    spans = (
-        extent(instruction, n, each) for n, each in operands if not isinstance(each, Immediate)
-    )
-    is_wide = any(span.stop - span.start // GRF_BYTES * GRF_BYTES > 2 * GRF_BYTES for span in spans)
-    return "an operand would span more than two registers" if is_wide else ""
+    for name, operand in operands:
+        if not isinstance(operand, Immediate):
+            span = extent(instruction, name, operand, target)
+            if span.start % target.grf_bytes + len(span) > 2 * target.grf_bytes:
+                return "an operand would span more than two registers"
+    return ""
 
 
 def _half(instruction: Instruction, which: int, reason: str) -> Instruction:

@@ -1,7 +1,6 @@
 """The registers that are filled before a thread starts, and the interface that describes them."""
 
 from backend.abi.interface import (
-    GROUP_ID_DWORDS,
     Binding,
     KernelInterface,
     PayloadField,
@@ -12,10 +11,7 @@ from backend.ir.function import Function, Input, ThreadInput
 from backend.ir.instruction import Sync
 from backend.ir.values import Register
 from backend.isa.operands import VirtualRegister
-from backend.isa.targets import GRF_BYTES
 from backend.select.homes import Home
-
-THREAD_SLOT_DWORD = 5  # of r0
 
 _POINTER = (8, 8)
 _DWORD = (4, 4)
@@ -31,9 +27,10 @@ _SHAPES = {
 
 class Payload:
     def __init__(self, function: Function, simd: int) -> None:
-        self.header = VirtualRegister("header", GRF_BYTES, GRF_BYTES, fixed_address=0)
+        self._target = function.target
+        self.header = self.whole_register("header", 0)
         self.interface = _interface(function, simd)
-        start = self.interface.cross_thread_register * GRF_BYTES
+        start = self._target.cross_thread_register(self.interface) * self._target.grf_bytes
         self._fields = {
             (field.kind, field.parameter): VirtualRegister(
                 _name(function, field), field.size, 4, fixed_address=start + field.offset
@@ -42,17 +39,22 @@ class Payload:
         }
         self.homes = {register: self._home(register, i) for register, i in function.inputs.items()}
 
+    def whole_register(self, name: str, number: int, step: int = 0) -> Home:
+        size = self._target.grf_bytes
+        return Home(self._target, VirtualRegister(name, size, size, number * size), 0, step)
+
     def _home(self, register: Register, input: Input) -> Home:
+        target = self._target
         match input.kind:
             case ThreadInput.LOCAL_ID:
-                address = self.interface.local_id_register(input.position) * GRF_BYTES
-                return Home(VirtualRegister(register.name, GRF_BYTES, GRF_BYTES, address), step=2)
+                number = target.local_id_register(self.interface.simd, input.position)
+                return self.whole_register(register.name, number, step=2)
             case ThreadInput.GROUP_ID:
-                return Home(self.header, 4 * GROUP_ID_DWORDS[input.position])
+                return self.header.element(4 * target.group_id_dwords[input.position])
             case ThreadInput.THREAD_SLOT:
-                return Home(self.header, 4 * THREAD_SLOT_DWORD)
+                return self.header.element(4 * target.thread_slot_dword)
         offset = input.position if input.kind is PayloadKind.VALUE else 4 * input.position
-        return Home(self._fields[input.kind, input.parameter], offset)
+        return Home(target, self._fields[input.kind, input.parameter], offset)
 
 
 def _name(function: Function, field: PayloadField) -> str:

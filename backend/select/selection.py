@@ -80,7 +80,9 @@ def select_instructions(
     targets = {target for each in instructions_of(code) for target in (each.jip, each.uip)}
     code = [item for item in code if isinstance(item, Instruction) or item in targets]
     interface = selector.payload.interface
-    executable = Executable(tuple(code), interface, function.segments, function.pointers)
+    executable = Executable(
+        tuple(code), interface, function.segments, function.pointers, target=function.target
+    )
     return Selection(
         function, executable, executable, points, written, selector.homes, selector.new
     )

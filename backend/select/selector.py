@@ -119,11 +119,12 @@ class Selector:
         self, function: Function, simd: int, patterns: Patterns, without: Collection[str]
     ) -> None:
         self.function = function
+        self.target = function.target
         self.simd = simd
         self.patterns = patterns
         self._without = without  # the names of what is turned off
         self.plan = plan_control_flow(function)
-        self.new = Temporaries()
+        self.new = Temporaries(self.target)
         self.payload = Payload(function, simd)
         self.homes = Homes(function, simd, self.payload.homes, self.new)
         self.code: list[Instruction | Label] = []  # of the node in hand
@@ -149,14 +150,14 @@ class Selector:
         self.lanes = self.homes.lanes(i.dst) if i.dsts else self.simd
         self._refusals = node.refusals
         for pattern in self.patterns.by_opcode[i.opcode]:
-            self.pattern = name = pattern.__name__
-            applies = self.patterns.preconditions.get(name)
+            self.pattern = pattern.__name__
+            applies = self.patterns.preconditions.get(self.pattern)
             if applies and not applies(self, node):
                 continue
             reason = pattern(self, node) if self.uses(pattern) else "it is turned off"
             if reason is None:
                 return
-            node.refusals.append(Refusal(name, reason))
+            node.refusals.append(Refusal(self.pattern, reason))
         reasons = "\n".join(": ".join(each) for each in node.refusals)
         message = f"no pattern selects {format_instruction(i)}"
         raise UnsupportedError(message, i.origin.location, reasons)

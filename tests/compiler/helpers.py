@@ -18,7 +18,7 @@ def build_of(kernel):
 def checked(kernel):
     """It breaks no rule, and the independent checker accepts its allocation."""
     assert not kernel.findings, f"{kernel.findings[0].rule}: {kernel.findings[0].message}"
-    check_allocation(build_of(kernel).selected.code, build_of(kernel).allocated.code)
+    check_allocation(build_of(kernel).selected, build_of(kernel).allocated)
     return kernel
 
 

@@ -326,7 +326,7 @@ def stalls(kernel):
     for i in final_ir(kernel):
         start = max([time, *(arrivals.get(source, 0) for source in i.sources)])
         waited, time = waited + start - time, start + 1
-        arrivals |= dict.fromkeys(i.dsts, start + latency(i))
+        arrivals |= dict.fromkeys(i.dsts, start + latency(i, build_of(kernel).allocated.target))
     return waited
 
 

@@ -104,7 +104,7 @@ def swapping(old, new):
 BRANCHY = "int x = a[i];\nif (x > 36)\nb[i] = x | 4;\nout[i] = x ^ 3;"
 
 
-PASSES = [each.name for each in pipeline.PASSES if each.stage is pipeline.Stage.GBE]
+PASSES = [each.name for each in pipeline.PASSES if each.level is pipeline.Level.GBE]
 
 
 @pytest.mark.parametrize("step", range(1, len(PASSES) + 1), ids=PASSES)

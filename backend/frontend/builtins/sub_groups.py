@@ -111,7 +111,8 @@ def _slide(call: Call) -> Datum:
     (current, beyond, distance) = call.data()
     opcode = Opcode.ADD
     if call.name.endswith("up"):
-        current, beyond, opcode = beyond, current, Opcode.SUB
+        current, beyond = beyond, current
+        opcode = Opcode.SUB
     lane = b.op(opcode, Type.INT32, _lane(b), distance.value)
     is_inside = b.op(Opcode.LT, _UINT, lane, _width(b))
 

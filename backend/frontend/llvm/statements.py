@@ -74,8 +74,8 @@ def _operand_list(tokens: Tokens, statement: Statement) -> None:
 def _phi(tokens: Tokens, statement: Statement) -> None:
     statement.type = tokens.type()
     while tokens.accept("["):
-        value, _, label, _ = tokens.value(statement.type), *(tokens.take() for _ in range(3))
-        statement.operands.append(value)
+        statement.operands.append(tokens.value(statement.type))
+        _, label, _ = (tokens.take() for _ in range(3))
         statement.labels.append(label)
         tokens.accept(",")
 

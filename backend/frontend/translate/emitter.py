@@ -15,11 +15,12 @@ from backend.ir.instruction import Instruction, Sync
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Constant, Register, Value
+from backend.isa.targets import Target
 
 
 @dataclass(slots=True, eq=False)
-class Target:
-    """A block that takes arguments. They become its phis."""
+class OpenBlock:
+    """A block under construction, which takes arguments. They become its phis."""
 
     label: int
     phis: list[Instruction] = field(default_factory=list)
@@ -31,11 +32,12 @@ class Target:
         return tuple(phi.dst for phi in self.phis)
 
 
-Edge = tuple[Target, Sequence[Value]]
+Edge = tuple[OpenBlock, Sequence[Value]]
 
 
 class Emitter(Builder):
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: Origin, target: Target) -> None:
+        self.target = target
         self.inputs: dict[tuple[Input, Family], Register] = {}
         self.register_numbers = itertools.count()
         self.parent = origin  # the LLVM instruction being translated
@@ -44,9 +46,10 @@ class Emitter(Builder):
         self._mark: Mark | None = None
         self.moderate: set[Value] = set()  # floats that are 0, not finite, or of normal inverse
         self._size = 0
-        self._targets: list[Target] = []
+        self._blocks: list[OpenBlock] = []
         # Both run before the kernel's own code. The first is filled last, once sizes are known.
-        self.setup, self.prologue = self.new_target(), self.new_target()
+        self.setup = self.new_block()
+        self.prologue = self.new_block()
         self._current = self.prologue
 
     def new_register(self, family: Family) -> Register:
@@ -89,38 +92,38 @@ class Emitter(Builder):
     def synchronise(self, sync: Sync) -> None:
         self.add(Instruction(Opcode.SYNC, Type.BOOL, (), (), self.new_origin(), sync=sync))
 
-    def new_target(self, types: Sequence[Type] = ()) -> Target:
-        self._targets.append(Target(len(self._targets)))
-        self.add_parameters(self._targets[-1], types)
-        return self._targets[-1]
+    def new_block(self, types: Sequence[Type] = ()) -> OpenBlock:
+        self._blocks.append(OpenBlock(len(self._blocks)))
+        self.add_parameters(self._blocks[-1], types)
+        return self._blocks[-1]
 
-    def add_parameters(self, target: Target, types: Sequence[Type]) -> tuple[Value, ...]:
+    def add_parameters(self, block: OpenBlock, types: Sequence[Type]) -> tuple[Value, ...]:
         registers = tuple(self.new_register(type.family) for type in types)
         for register, type in zip(registers, types, strict=True):
-            target.phis.append(Instruction(Opcode.PHI, type, (register,), (), self.new_origin()))
+            block.phis.append(Instruction(Opcode.PHI, type, (register,), (), self.new_origin()))
         return registers
 
-    def enter(self, target: Target) -> tuple[Value, ...]:
-        self._current = target
-        return target.parameters
+    def enter(self, block: OpenBlock) -> tuple[Value, ...]:
+        self._current = block
+        return block.parameters
 
     @contextmanager
-    def appending_to(self, target: Target) -> Iterator[None]:
+    def appending_to(self, block: OpenBlock) -> Iterator[None]:
         resumed = self._current
-        self._current = target
+        self._current = block
         yield
         self._current = resumed
 
-    def jump(self, target: Target, arguments: Sequence[Value] = ()) -> None:
-        self._leave((), (target, arguments))
+    def jump(self, block: OpenBlock, arguments: Sequence[Value] = ()) -> None:
+        self._leave((), (block, arguments))
 
     def branch(self, condition: Value, if_true: Edge, if_false: Edge) -> None:
         self._leave((condition,), if_true, if_false)
 
     def _leave(self, condition: tuple[Value, ...], *edges: Edge) -> None:
-        for target, arguments in edges:
-            target.arguments[self._current.label] = arguments
-        labels = tuple(target.label for target, _ in edges)
+        for block, arguments in edges:
+            block.arguments[self._current.label] = arguments
+        labels = tuple(block.label for block, _ in edges)
         self.add(
             Instruction(Opcode.BRA, Type.BOOL, (), condition, self.new_origin(), labels=labels)
         )
@@ -128,8 +131,8 @@ class Emitter(Builder):
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:
         """What is emitted inside runs only for the lanes where the condition holds."""
-        inside = self.new_target()
-        after = self.new_target()
+        inside = self.new_block()
+        after = self.new_block()
         self.branch(condition, (inside, ()), (after, ()))
         self.enter(inside)
         yield
@@ -144,8 +147,8 @@ class Emitter(Builder):
     ) -> tuple[Value, ...]:
         """Run `body(round, values)`, which returns the next values. `count` is a dword."""
         types = [integer(value.family) for value in carried]
-        loop = self.new_target([Type.UINT32, *types])
-        after = self.new_target(types)
+        loop = self.new_block([Type.UINT32, *types])
+        after = self.new_block(types)
         start = (loop, (Constant(0, Family.DWORD), *carried))
         self.branch(self.op(Opcode.NE, Type.UINT32, count, 0), start, (after, carried))
         round, *values = self.enter(loop)
@@ -157,9 +160,9 @@ class Emitter(Builder):
 
     def blocks(self) -> tuple[Block, ...]:
         return tuple(
-            Block(target.label, (*_completed_phis(target), *target.body))
-            for target in self._targets
-            if target.body
+            Block(block.label, (*_completed_phis(block), *block.body))
+            for block in self._blocks
+            if block.body
         )
 
 
@@ -170,7 +173,7 @@ def _is_moderate(i: Instruction) -> bool:
     return i.opcode in (Opcode.SQR, Opcode.RSQ)
 
 
-def _completed_phis(target: Target) -> Iterator[Instruction]:
-    for position, phi in enumerate(target.phis):
-        sources = tuple(values[position] for values in target.arguments.values())
-        yield replace(phi, sources=sources, labels=tuple(target.arguments))
+def _completed_phis(block: OpenBlock) -> Iterator[Instruction]:
+    for position, phi in enumerate(block.phis):
+        sources = tuple(values[position] for values in block.arguments.values())
+        yield replace(phi, sources=sources, labels=tuple(block.arguments))

@@ -16,7 +16,7 @@ from backend.frontend.options import BuildOptions
 from backend.frontend.translate import memory, source_accesses
 from backend.frontend.translate.atomics import translate_atomic
 from backend.frontend.translate.datum import Datum, from_bits, from_elements, leaves_of
-from backend.frontend.translate.emitter import Edge, Emitter, Target
+from backend.frontend.translate.emitter import Edge, Emitter, OpenBlock
 from backend.frontend.translate.integers import Integers
 from backend.frontend.translate.operations import OPERATIONS
 from backend.frontend.translate.pointers import space_of
@@ -45,7 +45,7 @@ class Frame:
 
     def __post_init__(self) -> None:
         self._writers = {s.result: s for s in self.function.statements() if s.result}
-        self._targets: dict[str, Target] = {}
+        self._blocks: dict[str, OpenBlock] = {}
         self._incoming: dict[tuple[str, str], list[Operand]] = {}  # phi operands, by edge
         self._block = ""
 
@@ -53,14 +53,14 @@ class Frame:
         """Continue from the emitter's current block, and end in the block after the return."""
         b = self.b
         blocks = self.function.blocks
-        self._targets = {name: b.new_target() for name in blocks}
-        self._exit = b.new_target([leaf.type for leaf in leaves_of(self.function.type)])
-        b.jump(self._targets[next(iter(blocks))])
+        self._blocks = {name: b.new_block() for name in blocks}
+        self._exit = b.new_block([leaf.type for leaf in leaves_of(self.function.type)])
+        b.jump(self._blocks[next(iter(blocks))])
         order = _definitions_first(blocks)
         for self._block in order:
             self._each([s for s in blocks[self._block] if s.opcode == "phi"], self._declare_phi)
         for self._block in order:
-            b.enter(self._targets[self._block])
+            b.enter(self._blocks[self._block])
             self._each([s for s in blocks[self._block] if s.opcode != "phi"], self._translate)
         return Datum(self.function.type, b.enter(self._exit))
 
@@ -78,7 +78,7 @@ class Frame:
 
     def _declare_phi(self, phi: Statement) -> None:
         leaf_types = [leaf.type for leaf in leaves_of(phi.type)]
-        leaves = self.b.add_parameters(self._targets[self._block], leaf_types)
+        leaves = self.b.add_parameters(self._blocks[self._block], leaf_types)
         self.values[phi.result] = Datum(phi.type, leaves)
         for source, operand in dict(zip(phi.labels, phi.operands, strict=True)).items():
             self._incoming.setdefault((source, self._block), []).append(operand)
@@ -242,7 +242,7 @@ class Frame:
 
     def _edge(self, name: str) -> Edge:
         operands = self._incoming.get((self._block, name), ())
-        return self._targets[name], [x for each in operands for x in self.evaluate(each).leaves]
+        return self._blocks[name], [x for each in operands for x in self.evaluate(each).leaves]
 
     def _leave_block(self, s: Statement) -> None:
         b = self.b
@@ -272,7 +272,7 @@ class Frame:
             for number in numbers:
                 equal = n.compare(Opcode.EQ, selector.leaves, number.leaves)
                 matches = b.op(Opcode.OR, Type.BOOL, equal, matches)
-            otherwise = b.new_target()
+            otherwise = b.new_block()
             b.branch(matches, self._edge(name), (otherwise, ()))
             b.enter(otherwise)
         b.jump(*self._edge(default))

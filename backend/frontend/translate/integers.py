@@ -23,7 +23,8 @@ class Integers:
         limbs = leaves_of(Integer(bits))
         self.count = len(limbs)
         self.family = limbs[0].type.family
-        self.signed, self.unsigned = integer(self.family), integer(self.family, signed=False)
+        self.signed = integer(self.family)
+        self.unsigned = integer(self.family, signed=False)
         self._spare_bits = self.count * self.family - bits
         self.is_native = self.count == 1 and not self._spare_bits and bits > 1
 

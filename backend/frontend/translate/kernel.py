@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from backend.abi.interface import MAX_WORK_GROUP_SIZE, PayloadKind, StoredVariable
+from backend.abi.interface import PayloadKind, StoredVariable
 from backend.abi.signature import Parameter, ParameterKind, require_room_for
 from backend.base.errors import Error
 from backend.frontend.builtins.out_pointers import without_out_pointers
@@ -45,7 +45,7 @@ def translate_kernel(
 ) -> Translation:
     require_room_for(parameters)
     kernel = without_out_pointers(given, keeps_events=options.is_for_checks)
-    b = Emitter(kernel.origin)
+    b = Emitter(kernel.origin, target)
     storage = Storage(b, options.is_for_checks)
     values: dict[str, Datum] = {}
     places: dict[str, memory.ArgumentPlace] = {}
@@ -58,7 +58,7 @@ def translate_kernel(
             leaves = _receive(b, storage, argument, parameter, place)
             values[argument.name] = Datum(argument.type, leaves)
 
-    start = b.new_target()
+    start = b.new_block()
     b.enter(start)
     probes = Probes(b, storage) if options.is_for_checks else None
     Frame(b, storage, probes, options, module, kernel, values, argument_places=places).translate()
@@ -87,7 +87,7 @@ def translate_kernel(
         printf_calls=tuple(storage.printf_calls.values()),
         variables=tuple(storage.variables),
         tags_pointers=options.is_for_checks,
-        required_group_size=_required_group_size(module, kernel),
+        required_group_size=_required_group_size(module, kernel, target),
         required_simd=next(map(int, attribute(module, kernel, "intel_reqd_sub_group_size")), None),
         keeps_denormals=options.keeps_denormals,
         register_numbers=b.register_numbers,
@@ -124,12 +124,15 @@ def _receive(
     return memory.load(b, place, argument.type).leaves
 
 
-def _required_group_size(module: Module, kernel: Definition) -> tuple[int, int, int] | None:
+def _required_group_size(
+    module: Module, kernel: Definition, target: Target
+) -> tuple[int, int, int] | None:
     sizes = attribute(module, kernel, "reqd_work_group_size")
     if len(sizes) != 3:
         return None
     x, y, z = map(int, sizes)
-    if not 0 < x * y * z <= MAX_WORK_GROUP_SIZE:
-        limit = f"a work-group holds at most {MAX_WORK_GROUP_SIZE} work-items on Gen9"
+    most = target.max_work_group_size
+    if not 0 < x * y * z <= most:
+        limit = f"a work-group holds at most {most} work-items on {target.name.capitalize()}"
         raise Error(f"reqd_work_group_size({x}, {y}, {z}) cannot be met: {limit}")
     return x, y, z

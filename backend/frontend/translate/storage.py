@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from backend.abi.interface import (
     LOCAL_TAG_SHIFT,
     LOCAL_TAGS,
-    MAX_LOCAL_MEMORY,
     WIDE_TAG_SHIFT,
     WIDE_TAGS,
     DataPointer,
@@ -50,7 +49,8 @@ class Arena:
 
     def allocate(self, size: int, alignment: int) -> int:
         start = types.round_up(self._end, alignment)
-        self._end, self.alignment = start + size, max(self.alignment, alignment)
+        self._end = start + size
+        self.alignment = max(self.alignment, alignment)
         if self._end > self._limit:
             needed = f"{self._end:,} bytes of {self._name}"
             raise Error(f"the kernel needs {needed}, and the limit is {self._limit:,}")
@@ -69,7 +69,7 @@ class Storage:
         self._local_tags = iter(LOCAL_TAGS if tags_pointers else ())
         self._wide_tags = iter(WIDE_TAGS if tags_pointers else ())
         self.private = Arena("private memory for each work-item", MAX_PRIVATE_BYTES)
-        self.local = Arena("local memory", MAX_LOCAL_MEMORY)
+        self.local = Arena("local memory", b.target.max_local_memory)
         self._constant = Arena("constant data", MAX_CONSTANT_BYTES)
         self._data = bytearray()
         self._segments_used: set[Segment] = set()

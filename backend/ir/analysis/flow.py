@@ -46,7 +46,8 @@ def _immediate_dominators(sources: list[list[int]]) -> list[int]:
             common = max(blocks, default=0)
             for other in (*reversed(blocks), parents[block]):
                 while common != other:
-                    common, other = min(common, other), parents[max(common, other)]
+                    common, later = sorted((common, other))
+                    other = parents[later]
             changed |= common != parents[block]
             parents[block] = common
     return parents

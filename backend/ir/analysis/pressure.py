@@ -13,11 +13,6 @@ from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
 from backend.ir.values import Register
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
-
-# The rest of the file is left for the payload, for selection's temporaries, and for gaps.
-BUDGET = GRF_COUNT * GRF_BYTES * 3 // 4
-_WIDEST_SIMD = 16
 
 
 def _last_of(register: Register, merged: Mapping[Register, Register]) -> Register:
@@ -31,7 +26,10 @@ class Pressure:
 
     def __init__(self, function: Function, uniforms: Set[Register]) -> None:
         self._uniforms = uniforms
-        self._lanes = function.required_simd or _WIDEST_SIMD
+        self._grf_bytes = function.target.grf_bytes
+        # The rest of the file is left for the payload, for selection's temporaries, and for gaps.
+        self._budget = function.target.grf_file_bytes * 3 // 4
+        self._lanes = function.required_simd or max(function.target.compiled_widths)
         self.slot_size = 4 * self._lanes  # of one component of a message
         self.positions = {i: position for position, i in enumerate(function.instructions())}
         self.ends = [self.positions[block.terminator] for block in function.blocks]
@@ -107,14 +105,14 @@ class Pressure:
         if i.access is None or i.access.is_block:
             return sum(map(self.size, i.dsts))
         # A reply has whole registers for each component, with a dword for each lane.
-        return sum(GRF_BYTES if dst in self._uniforms else self.slot_size for dst in i.dsts)
+        return sum(self._grf_bytes if dst in self._uniforms else self.slot_size for dst in i.dsts)
 
     def last_read(self, i: Instruction) -> int:
         """Of any of its results, since those of one instruction share their registers."""
         return max(self.last_reads.get(dst, self.positions[i]) for dst in i.dsts)
 
     def room(self, first: int, end: int) -> int:
-        return BUDGET - max(self.profile[first:end], default=0)
+        return self._budget - max(self.profile[first:end], default=0)
 
     def take(self, first: int, end: int, size: int) -> None:
         self.profile[first:end] = [used + size for used in self.profile[first:end]]

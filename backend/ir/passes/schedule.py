@@ -17,7 +17,7 @@ from backend.ir.instruction import Instruction, Space
 from backend.ir.opcodes import COMPARISONS, Opcode
 from backend.ir.types import Family
 from backend.ir.values import Register, Value
-from backend.isa.targets import FLAG_SUBREGISTERS
+from backend.isa.targets import Target
 
 
 def relieve_pressure(function: Function) -> Function:
@@ -50,7 +50,8 @@ def relieve_pressure(function: Function) -> Function:
 def _peak(order: list[Instruction], pressure: Pressure, dying: Set[Register]) -> int:
     """In bytes, beyond those in use when the block starts."""
     unread = Counter(r for i in order for r in set(i.registers_read()))
-    used = peak = 0
+    used = 0
+    peak = 0
     for i in order:
         used += sum(map(pressure.size, i.dsts))
         peak = max(peak, used)
@@ -104,7 +105,7 @@ def _on_demand(graph: Dependences) -> Iterator[int]:
                 path += [(each, False) for each in sorted(graph.earlier[number], reverse=True)]
 
 
-_COMPARE_NOTE = "it moved down to the sel that reads it, since there are only four flags"
+_NUMBER_WORDS = {2: "two", 4: "four", 8: "eight"}
 
 
 def compare_late(function: Function) -> Function:
@@ -113,7 +114,8 @@ def compare_late(function: Function) -> Function:
     Needs SSA with uniforms. Afterwards such a comparison stands just before its SEL, if its sources
     have room. `a > b ? x : y` of vectors arrives as all the comparisons, then all the choices.
     """
-    crowded = {i: choice for block in function.blocks for i, choice in _crowded(block).items()}
+    flags = function.target.flag_subregisters
+    crowded = dict(pair for block in function.blocks for pair in _crowded(block, flags).items())
     if not crowded:
         return function
     pressure = Pressure(function, function.uniforms)
@@ -133,21 +135,23 @@ def compare_late(function: Function) -> Function:
         [each for i in block.instructions if i not in moved for each in (before.get(i), i) if each]
         for block in function.blocks
     )
-    return function.noting("compare_late", {i.origin: _COMPARE_NOTE for i in moved}, moves=True)
+    count = _NUMBER_WORDS.get(flags, flags)
+    note = f"it moved down to the sel that reads it, since there are only {count} flags"
+    return function.noting("compare_late", {i.origin: note for i in moved}, moves=True)
 
 
-def _crowded(block: Block) -> dict[Instruction, Instruction]:
+def _crowded(block: Block, flags: int) -> dict[Instruction, Instruction]:
     """Each comparison that waits along with too many others, and the SEL that it waits for."""
     choices = {i.sources[0]: i for i in block.instructions if i.opcode is Opcode.SEL}
     waiting: dict[Value, Instruction] = {}
     crowded: dict[Instruction, Instruction] = {}
-    for i in block.instructions if len(choices) > FLAG_SUBREGISTERS else ():
+    for i in block.instructions if len(choices) > flags else ():
         if i.opcode is Opcode.SEL:
             waiting.pop(i.sources[0], None)
         elif i.opcode in COMPARISONS and i.dst in choices:
             waiting[i.dst] = i
-            if len(waiting) > FLAG_SUBREGISTERS:
-                newly = waiting.values() if len(waiting) == FLAG_SUBREGISTERS + 1 else (i,)
+            if len(waiting) > flags:
+                newly = waiting.values() if len(waiting) == flags + 1 else (i,)
                 crowded |= {each: choices[each.dst] for each in newly}
     return crowded
 
@@ -196,9 +200,6 @@ def _readers_of(value: Value, body: list[Instruction]) -> list[Instruction]:
     return readers
 
 
-# Instructions that could run while a reply is on its way. These are rough guesses for a cache hit.
-_LOCAL_LATENCY = 15
-_MEMORY_LATENCY = 50
 _REACH = 200  # instructions that one may overtake
 # Selection may fold the others into their readers, which then need the sources instead.
 _NEVER_FOLDED = (Opcode.LOAD, Opcode.ADD, Opcode.SHL)
@@ -208,11 +209,11 @@ _EARLY_ADDRESS = "it moved up, since a load needs it"
 _FILLER = "it moved up, to run while a reply is on its way"
 
 
-def latency(i: Instruction) -> int:
+def latency(i: Instruction, target: Target) -> int:
     """How many instructions later its result can be read with no stall."""
     if i.access is None or not i.dsts:
         return 1
-    return _LOCAL_LATENCY if i.access.space is Space.LOCAL else _MEMORY_LATENCY
+    return target.local_memory_latency if i.access.space is Space.LOCAL else target.memory_latency
 
 
 def schedule(function: Function) -> Function:
@@ -232,7 +233,7 @@ def schedule(function: Function) -> Function:
             graph = Dependences(body)
             for update, phi in _loop_updates(function, block.label).items():
                 graph.keep_after(update, _readers_of(phi.dst, body))
-            body = _Schedule(graph, pressure, notes).run()
+            body = _Schedule(graph, pressure, notes, function.target).run()
         bodies.append([*phis, *body, block.terminator])
     return function.with_bodies(bodies).noting("schedule", notes, moves=True) if notes else function
 
@@ -240,7 +241,10 @@ def schedule(function: Function) -> Function:
 class _Schedule:
     """Instructions go by their number in the old order."""
 
-    def __init__(self, graph: Dependences, pressure: Pressure, notes: dict[Origin, str]) -> None:
+    def __init__(
+        self, graph: Dependences, pressure: Pressure, notes: dict[Origin, str], target: Target
+    ) -> None:
+        self._target = target
         self._graph = graph
         self._body = graph.body
         self._pressure = pressure
@@ -269,7 +273,7 @@ class _Schedule:
             self._time = max(self._time, self._ready_at[chosen]) + 1
             for later in graph.later[chosen]:
                 if chosen in graph.writers[later]:
-                    arrival = self._time - 1 + latency(order[-1])
+                    arrival = self._time - 1 + latency(order[-1], self._target)
                     self._ready_at[later] = max(self._ready_at[later], arrival)
                 missing[later] -= 1
                 if not missing[later]:
@@ -281,7 +285,7 @@ class _Schedule:
     def _choose(self) -> int:
         while self._waiting and self._waiting[0][0] <= self._time:
             _, number = heapq.heappop(self._waiting)
-            # There are only four flags, so a bool moves only for the sake of a load.
+            # Flags are few, so a bool moves only for the sake of a load.
             is_bool = any(dst.family is Family.BOOL for dst in self._body[number].dsts)
             if self._is_urgent[number] or not is_bool:
                 heapq.heappush(self._ready[self._is_urgent[number]], number)

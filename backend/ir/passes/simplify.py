@@ -107,7 +107,8 @@ def compare_in_32_bits(b: Rewriter, i: Instruction) -> Value | None:
 
     # A size_t against an int. A negative int lies below every size_t, or as unsigned above it.
     if right.by_zeros:
-        opcode, first, second = MIRRORED[opcode], second, first
+        opcode = MIRRORED[opcode]
+        first, second = second, first
     holds_if_negative = (Opcode.GT, Opcode.GE) if i.type.is_signed else (Opcode.LT, Opcode.LE)
     as_dwords = b.op(opcode, Type.UINT32, first, second)
     if opcode is Opcode.NE or opcode in holds_if_negative:

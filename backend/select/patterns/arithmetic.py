@@ -20,7 +20,7 @@ from backend.select.folding import (
     two_sources,
     unextended,
 )
-from backend.select.legalize import MAX_QWORD_LANES
+from backend.select.legalize import max_qword_lanes
 from backend.select.selector import Operand, Patterns, Selector, gen_type, immediate
 
 ARITHMETIC = Patterns()
@@ -66,7 +66,8 @@ def broadcast_double(s: Selector, copies: dict[Operand, Source], edge: Edge, typ
     if isinstance(operand, Source) and not operand.region.is_scalar:
         return s.packed(operand)
     if operand not in copies:
-        copy = s.new.shaped(type.size, MAX_QWORD_LANES)
+        lanes = max_qword_lanes(s.target)
+        copy = s.new.shaped(type.size, lanes)
         reason = (
             "mad cannot give one double to all its channels, since replication works only up to "
             "32 bits, so this makes a copy for each"
@@ -74,13 +75,11 @@ def broadcast_double(s: Selector, copies: dict[Operand, Source], edge: Edge, typ
         s.emit_workaround(
             broadcast_double.__name__,
             reason,
-            Instruction(
-                Opcode.MOV, MAX_QWORD_LANES, copy.destination(type), (operand,), no_mask=True
-            ),
+            Instruction(Opcode.MOV, lanes, copy.destination(type), (operand,), no_mask=True),
         )
-        copies[operand] = copy.source(type, MAX_QWORD_LANES)
-        if s.lanes > MAX_QWORD_LANES:
-            copies[operand] = replace(copies[operand], region=Region(0, MAX_QWORD_LANES, 1))
+        copies[operand] = copy.source(type, lanes)
+        if s.lanes > lanes:
+            copies[operand] = replace(copies[operand], region=Region(0, lanes, 1))
     return copies[operand]
 
 
@@ -113,7 +112,7 @@ def fuse_multiply_add(s: Selector, node: Node) -> str | None:
     type = gen_type(node.instruction.type)
     subtracts = node.instruction.opcode is ir.Opcode.SUB
     if not type.is_float:
-        return "Gen9 has no integer mad"
+        return f"{s.target.name.capitalize()} has no integer mad"
     products = products_read(node)
     obstacles = {side: _obstacle(s, node, side) for side in products}
     side = next((side for side, obstacle in obstacles.items() if not obstacle), None)

@@ -163,6 +163,7 @@ def select(s: Selector, node: Node) -> None:
     (condition, if_true, if_false) = node.sources
     guard = s.guard(condition)
     if isinstance(if_true.value, Constant):
-        guard, if_true, if_false = guard.opposite(), if_false, if_true
+        guard = guard.opposite()
+        if_true, if_false = if_false, if_true
     sources = two_sources(s, if_true, if_false, type)
     s.emit(Opcode.SEL, s.result(type), *sources, **guard.fields())

@@ -18,8 +18,7 @@ from backend.isa.operands import (
     RegisterFile,
     Source,
 )
-from backend.isa.regions import DST_STRIDES
-from backend.isa.targets import GRF_BYTES
+from backend.isa.regions import DST_STRIDES, WIDTHS
 from backend.isa.types import Type
 from backend.select.dag import Node
 from backend.select.homes import Home
@@ -72,7 +71,7 @@ def shuffle_indirectly(s: Selector, node: Node) -> None:
     s.emit(Opcode.MOV, s.result(Type.UD), gathered)
 
 
-class _Row:
+class _LaneVector:
     """A temporary with an element for each lane, worked on with no regard to the mask."""
 
     def __init__(self, s: Selector, node: Node) -> None:
@@ -103,7 +102,7 @@ class _Row:
     def _fits(self, first: int, stride: int, count: int) -> bool:
         """An operand may touch two registers."""
         ends = (first * self.type.size, (first + (count - 1) * stride) * self.type.size)
-        return ends[1] // GRF_BYTES - ends[0] // GRF_BYTES < 2
+        return ends[1] // self._s.target.grf_bytes - ends[0] // self._s.target.grf_bytes < 2
 
     def combine(
         self, count: int, first: int, stride: int, other: int, other_stride: int, reason: str = ""
@@ -128,7 +127,7 @@ class _Row:
         shifted = self._filled()
         first = 1
         while first < self._s.simd:
-            count = first % (GRF_BYTES // self.type.size) or 1
+            count = first % (self._s.target.grf_bytes // self.type.size) or 1
             source = self._source(first - 1, 1, count)
             self._s.emit(
                 Opcode.MOV, self._dst(shifted, first), source, exec_size=count, no_mask=True
@@ -149,7 +148,7 @@ def _identity(operation: str, node: Node) -> Constant:
 
 @LANES.on(*ir.REDUCTIONS)
 def reduce_by_halves(s: Selector, node: Node) -> None:
-    row = _Row(s, node)
+    row = _LaneVector(s, node)
     count = s.simd
     while count := count // 2:
         row.combine(count, 0, 1, count, 1)
@@ -158,11 +157,11 @@ def reduce_by_halves(s: Selector, node: Node) -> None:
 
 @LANES.on(*ir.SCANS | ir.PRESCANS)
 def scan_by_doubling(s: Selector, node: Node) -> None:
-    """In blocks of 2, 4, 8 and 16, the upper half takes in the last element of the lower half."""
-    row = _Row(s, node)
+    """In blocks of 2, 4, 8 and so on, the upper half takes in the lower half's last element."""
+    row = _LaneVector(s, node)
     if node.instruction.opcode in ir.PRESCANS:
         row.shift_up()
-    for half in (1, 2, 4, 8):
+    for half in (width for width in WIDTHS if width < max(s.target.compiled_widths)):
         block = 2 * half
         if block <= max(DST_STRIDES) and block * row.type.size <= _MAX_DST_STEP:
             for element in range(half, block):  # a stride reaches it in all blocks at once

@@ -1,8 +1,8 @@
 """Division and square roots of doubles, by the hardware's math macros.
 
-`math.invm` or `math.rsqtm` gives a first guess, and ten `madm` steps refine it. Each step keeps
+`math.invm` or `math.rsqtm` gives a first guess, and ten `madm`s refine it. Each one keeps
 extra bits in one of the `mme` registers. For a lane whose guess is the result already, such as
-that of a division by zero, the first instruction sets the flag and the steps are skipped.
+that of a division by zero, the first instruction sets the flag and the rest is skipped.
 """
 
 from dataclasses import replace
@@ -14,7 +14,6 @@ from backend.ir.values import constant
 from backend.isa.instruction import Condition, Label
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import NO_MACRO_REGISTER, Destination, Source, macro_region
-from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
 from backend.select.dag import Edge, Node
 from backend.select.homes import Home
@@ -22,10 +21,8 @@ from backend.select.selector import Guard, Patterns, Selector, immediate, of_typ
 
 MACROS = Patterns()
 
-_LANES = GRF_BYTES // Type.DF.size  # a macro works on one register at a time
 
-
-class _Step(NamedTuple):
+class _Madm(NamedTuple):
     """result = addend + first * second. A term is a number, a source or an earlier result."""
 
     result: str
@@ -37,28 +34,28 @@ class _Step(NamedTuple):
 
 # The sources are a and b, and the guess is y0, with mme0. A leading "-" negates.
 _DIVISION = (
-    _Step("q0", 1, 0.0, "a", "y0"),
-    _Step("e0", 2, 1.0, "-b", "y0"),
-    _Step("r0", 3, "a", "-b", "q0"),
-    _Step("y1", 4, "y0", "e0", "y0"),
-    _Step("e1", 5, 1.0, "-b", "y1"),
-    _Step("y2", 6, "y0", "e0", "y1"),
-    _Step("q1", 7, "q0", "r0", "y1"),
-    _Step("y3", 0, "y1", "y2", "e1"),
-    _Step("r1", 1, "a", "-b", "q1"),
-    _Step("y0", NO_MACRO_REGISTER, "q1", "r1", "y3"),
+    _Madm("q0", 1, 0.0, "a", "y0"),
+    _Madm("e0", 2, 1.0, "-b", "y0"),
+    _Madm("r0", 3, "a", "-b", "q0"),
+    _Madm("y1", 4, "y0", "e0", "y0"),
+    _Madm("e1", 5, 1.0, "-b", "y1"),
+    _Madm("y2", 6, "y0", "e0", "y1"),
+    _Madm("q1", 7, "q0", "r0", "y1"),
+    _Madm("y3", 0, "y1", "y2", "e1"),
+    _Madm("r1", 1, "a", "-b", "q1"),
+    _Madm("y0", NO_MACRO_REGISTER, "q1", "r1", "y3"),
 )
 _ROOT = (
-    _Step("h0", 1, 0.0, 0.5, "y0"),
-    _Step("s0", 2, 0.0, "a", "y0"),
-    _Step("d", 3, 0.5, "-s0", "h0"),
-    _Step("t", 5, 1.0, 1.5, "d"),
-    _Step("ds", 6, 0.0, "d", "s0"),
-    _Step("dh", 7, 0.0, "d", "h0"),
-    _Step("s1", 6, "s0", "t", "ds"),
-    _Step("h1", 5, "h0", "t", "dh"),
-    _Step("r", 1, "a", "-s1", "s1"),
-    _Step("y0", NO_MACRO_REGISTER, "s1", "r", "h1"),
+    _Madm("h0", 1, 0.0, 0.5, "y0"),
+    _Madm("s0", 2, 0.0, "a", "y0"),
+    _Madm("d", 3, 0.5, "-s0", "h0"),
+    _Madm("t", 5, 1.0, 1.5, "d"),
+    _Madm("ds", 6, 0.0, "d", "s0"),
+    _Madm("dh", 7, 0.0, "d", "h0"),
+    _Madm("s1", 6, "s0", "t", "ds"),
+    _Madm("h1", 5, "h0", "t", "dh"),
+    _Madm("r", 1, "a", "-s1", "s1"),
+    _Madm("y0", NO_MACRO_REGISTER, "s1", "r", "h1"),
 )
 _MACROS = {
     ir.Opcode.DIV: (MathFunction.INVM, _DIVISION),
@@ -71,26 +68,32 @@ Terms = dict[str | float, tuple[Home, int]]  # each with its macro register
 @MACROS.on(*_MACROS, when=of_type(ir_types.Type.DOUBLE), optional=True)
 def math_macro(s: Selector, node: Node) -> None:
     """Divides doubles and takes their roots by invm, rsqtm and madm, not by the library."""
-    function, steps = _MACROS[node.instruction.opcode]
-    lanes = max(s.lanes, _LANES)  # a uniform value is computed four times over
+    function, madms = _MACROS[node.instruction.opcode]
+    lanes = max(s.lanes, _macro_lanes(s))  # a uniform value fills a register too
     sources = [_packed(s, edge, lanes) for edge in node.sources]
-    home = result = s.homes[node.instruction.dst]
+    home = s.homes[node.instruction.dst]
+    result = home
     if not _is_packed(home) or any(home.register is source.register for source in sources):
         result = s.new.shaped(Type.DF.size, lanes)
-    numbers = dict.fromkeys(term for step in steps for term in step[2:] if isinstance(term, float))
+    numbers = dict.fromkeys(term for madm in madms for term in madm[2:] if isinstance(term, float))
     constants: Terms = {number: (_filled(s, number), NO_MACRO_REGISTER) for number in numbers}
-    for first in range(0, lanes, _LANES):
+    for first in range(0, lanes, _macro_lanes(s)):
         parts = [(each.moved(first * Type.DF.size), NO_MACRO_REGISTER) for each in sources]
         terms = constants | dict(zip("ab", parts, strict=False))
         terms["y0"] = result.moved(first * Type.DF.size), 0
-        _emit_macro(s, function, steps, terms, first)
+        _emit_macro(s, function, madms, terms, first)
     if result is not home:
         reason = "a macro needs packed registers, apart from its sources"
         s.emit(Opcode.MOV, s.result(Type.DF), result.source(Type.DF, s.lanes), reason=reason)
 
 
+def _macro_lanes(s: Selector) -> int:
+    """A macro works on one register at a time."""
+    return s.target.grf_bytes // Type.DF.size
+
+
 def _is_packed(home: Home) -> bool:
-    return home.step == Type.DF.size and home.offset % GRF_BYTES == 0
+    return home.step == Type.DF.size and home.offset % home.target.grf_bytes == 0
 
 
 def _packed(s: Selector, edge: Edge, lanes: int) -> Home:
@@ -105,24 +108,24 @@ def _packed(s: Selector, edge: Edge, lanes: int) -> Home:
 
 
 def _filled(s: Selector, number: float) -> Home:
-    home = s.new.shaped(Type.DF.size, _LANES)
+    home = s.new.shaped(Type.DF.size, _macro_lanes(s))
     value = immediate(constant(number, ir_types.Type.DOUBLE).bits, Type.DF)
-    fields = {"exec_size": _LANES, "no_mask": True, "reason": "madm takes no immediate"}
+    fields = {"exec_size": _macro_lanes(s), "no_mask": True, "reason": "madm takes no immediate"}
     s.emit(Opcode.MOV, home.destination(Type.DF), value, **fields)
     return home
 
 
 def _emit_macro(
-    s: Selector, function: MathFunction, steps: tuple[_Step, ...], terms: Terms, first: int
+    s: Selector, function: MathFunction, madms: tuple[_Madm, ...], terms: Terms, first: int
 ) -> None:
     def read(term: str | float) -> Source:
         is_negated = isinstance(term, str) and term.startswith("-")
         home, mme = terms[term.removeprefix("-") if isinstance(term, str) else term]
-        source = home.source(Type.DF, _LANES)
+        source = home.source(Type.DF, _macro_lanes(s))
         return replace(source, region=macro_region(Type.DF), negate=is_negated, macro_register=mme)
 
     def written(name: str, mme: int) -> Destination:
-        home = terms[name][0] if name in terms else s.new.shaped(Type.DF.size, _LANES)
+        home = terms[name][0] if name in terms else s.new.shaped(Type.DF.size, _macro_lanes(s))
         terms[name] = home, mme
         return replace(home.destination(Type.DF), macro_register=mme)
 
@@ -130,7 +133,7 @@ def _emit_macro(
     number = next(s.new.numbers)
     done = Label(f"DONE{number}")
     after = Label(f"NEXT{number}")
-    channels: dict[str, Any] = {"exec_size": _LANES, "channel_offset": first}
+    channels: dict[str, Any] = {"exec_size": _macro_lanes(s), "channel_offset": first}
     channels["no_mask"] = s.lanes == 1
     sources = [read(name) for name in "ab" if name in terms]
     early_out = {"function": function, "condition": Condition.EARLY_OUT, "flag": is_done.flag}
@@ -139,7 +142,7 @@ def _emit_macro(
         s.emit(Opcode.JMPI, None, jip=done, **is_done.fields())
     else:
         s.emit(Opcode.IF, None, jip=done, uip=done, **channels, **is_done.opposite().fields())
-    for result, mme, *factors in steps:
+    for result, mme, *factors in madms:
         sources = [*map(read, factors)]
         reason = "{} = {} + {} * {}".format("result" if result == "y0" else result, *factors)
         s.emit(Opcode.MADM, written(result, mme), *sources, **channels, reason=reason)

@@ -12,7 +12,7 @@ from backend.isa.messages import STATELESS_INDEX, Kind, Message
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Destination, RegisterFile, Source
 from backend.isa.operands import Register as GenRegister
-from backend.isa.targets import GEN9, GRF_BYTES
+from backend.isa.regions import WIDTHS
 from backend.isa.types import Type, integer_type
 from backend.select.dag import Edge, Node
 from backend.select.homes import SLOT_BYTES, Home, header_slot
@@ -22,17 +22,16 @@ MEMORY = Patterns()
 
 _DESCRIPTOR = GenRegister(RegisterFile.ADDRESS)
 
-# By opcode: for aligned dwords on a surface, for anything else there, and the same two for A64.
-_KINDS = {
-    ir.Opcode.LOAD: (
-        *(Kind.UNTYPED_READ, Kind.BYTE_READ),
-        *(Kind.A64_UNTYPED_READ, Kind.A64_SCATTERED_READ),
-    ),
-    ir.Opcode.STORE: (
-        *(Kind.UNTYPED_WRITE, Kind.BYTE_WRITE),
-        *(Kind.A64_UNTYPED_WRITE, Kind.A64_SCATTERED_WRITE),
-    ),
-    ir.Opcode.ATOMIC: (Kind.UNTYPED_ATOMIC,) * 2 + (Kind.A64_ATOMIC,) * 2,
+# By opcode: the message for aligned dwords, and the one for anything else.
+_SURFACE_KINDS = {
+    ir.Opcode.LOAD: (Kind.UNTYPED_READ, Kind.BYTE_READ),
+    ir.Opcode.STORE: (Kind.UNTYPED_WRITE, Kind.BYTE_WRITE),
+    ir.Opcode.ATOMIC: (Kind.UNTYPED_ATOMIC, Kind.UNTYPED_ATOMIC),
+}
+_A64_KINDS = {
+    ir.Opcode.LOAD: (Kind.A64_UNTYPED_READ, Kind.A64_SCATTERED_READ),
+    ir.Opcode.STORE: (Kind.A64_UNTYPED_WRITE, Kind.A64_SCATTERED_WRITE),
+    ir.Opcode.ATOMIC: (Kind.A64_ATOMIC, Kind.A64_ATOMIC),
 }
 
 
@@ -41,10 +40,11 @@ def _message(s: Selector, i: Instruction) -> Message:
     assert access is not None
     count = 1 if access.operation else len(i.dsts) or len(i.data)
     is_untyped = count > 1 or (bool(access.surfaces) and access.aligned)
+    untyped, scattered = (_SURFACE_KINDS if access.surfaces else _A64_KINDS)[i.opcode]
     return Message(
-        _KINDS[i.opcode][2 * (not access.surfaces) + (not is_untyped)],
+        untyped if is_untyped else scattered,
         0 if access.is_mixed else (*access.surfaces, STATELESS_INDEX)[0],
-        max(s.lanes, 8),
+        max(s.lanes, s.new.register_dwords),
         i.type.family.size,
         tuple(range(count)),
         access.operation,
@@ -55,11 +55,11 @@ def _message(s: Selector, i: Instruction) -> Message:
 def _is_block(s: Selector, homes: Sequence[Home], step: int) -> bool:
     """Whether they lie as a message has its components: in adjacent whole registers."""
     first = homes[0]
-    size = step * max(s.lanes, 8)
+    size = step * max(s.lanes, s.new.register_dwords)
     return (
         first.step == (step if s.lanes > 1 else 0)
-        and first.register.alignment == GRF_BYTES
-        and first.offset % GRF_BYTES == 0
+        and first.register.alignment == s.target.grf_bytes
+        and first.offset % s.target.grf_bytes == 0
         and first.offset + len(homes) * size <= first.register.size
         and all(home == first.moved(index * size) for index, home in enumerate(homes))
     )
@@ -91,7 +91,7 @@ def _misfit(home: Home | None, slot: Home, others: Sequence[Home]) -> str:
         return "this is a constant"
     if home.step != slot.step:
         return f"needs {slot.step} bytes for each lane" if home.step else "this value is uniform"
-    if home.offset % GRF_BYTES or home.register.size < GRF_BYTES:
+    if home.offset % home.target.grf_bytes or home.register.size < home.target.grf_bytes:
         return "this value is only a part of one"
     return "they must be adjacent" if len(others) > 1 else "this value's own cannot serve"
 
@@ -101,7 +101,7 @@ def emit_send(
 ) -> None:
     dst = response.destination(Type.UD) if response else null(Type.UD)
     sources = [Source(home.register, Type.UD, home.offset // 4) for home in payloads]
-    more.setdefault("descriptors", GEN9.messages.encode(message))
+    more.setdefault("descriptors", s.target.messages.encode(message))
     opcode = Opcode.SENDS if len(payloads) == 2 else Opcode.SEND
     s.emit(opcode, replace(dst, stride=1), *sources, **more)
 
@@ -119,7 +119,8 @@ class Transfer:
         if i.data:
             data = node.sources[-len(i.data) :]
             self.payloads.append(_gathered(s, data, self._type, apart_from=self.payloads[0]))
-        self._homes = self._slots = [s.homes[dst] for dst in i.dsts]
+        self._homes = [s.homes[dst] for dst in i.dsts]
+        self._slots = self._homes
         step = max(self._type.size, SLOT_BYTES)
         if self._homes and not _is_block(s, self._homes, step):
             self._slots = s.new.blocks(len(self._homes), step, s.lanes)
@@ -151,14 +152,14 @@ def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: Home) 
     s.code.append(again)
     s.emit(Opcode.MOV, lowest.destination(Type.UW), immediate(-1, Type.UW), no_mask=True)
     s.emit(Opcode.MOV, lowest.destination(Type.UW), index)
-    for lanes in (width for width in (8, 4, 2, 1) if width < s.lanes):
+    for lanes in (width for width in reversed(WIDTHS) if width < s.lanes):
         halves = (lowest.moved(at).source(Type.UW, lanes) for at in (0, 2 * lanes))
         minimum = {"condition": Condition.LT, "flag": s.new_flag(), "no_mask": True}
         s.emit(Opcode.SEL, lowest.destination(Type.UW), *halves, exec_size=lanes, **minimum)
     chosen = lowest.source(Type.UW, 1)
     served = Guard(s.new_flag())
     s.emit(Opcode.CMP, null(Type.UW), index, chosen, condition=Condition.EQ, flag=served.flag)
-    descriptors = GEN9.messages.encode(transfer.message)
+    descriptors = s.target.messages.encode(transfer.message)
     assert isinstance(descriptors.main, int)
     rest = immediate(descriptors.main, Type.UD)
     s.emit(Opcode.OR, Destination(_DESCRIPTOR, Type.UD), chosen, rest, exec_size=1)
@@ -209,7 +210,7 @@ def read_block(s: Selector, node: Node) -> None:
     if s.homes.is_header(address.value):
         slot = s.home(address)
     else:
-        slot = header_slot(s.new.blocks(1, SLOT_BYTES, 1)[0].register)
+        slot = header_slot(s.new.blocks(1, SLOT_BYTES, 1)[0])
         reason = "a block message takes its offset from the header's third dword"
         s.emit(
             Opcode.MOV, slot.destination(Type.UD), s.only_operand(address, Type.UD), reason=reason
@@ -217,7 +218,7 @@ def read_block(s: Selector, node: Node) -> None:
     homes = [s.homes[dst] for dst in i.dsts]
     slots = homes if s.homes.has_own_reply(i) else s.new.packed(len(homes))
     message = Message(Kind.UNALIGNED_BLOCK_READ, i.access.surfaces[0], element_size=size)
-    emit_send(s, message, slots[0], Home(slot.register), exec_size=len(i.dsts), no_mask=True)
+    emit_send(s, message, slots[0], slot.element(0), exec_size=len(i.dsts), no_mask=True)
     _deliver(s, homes, slots, Type.UD)
 
 

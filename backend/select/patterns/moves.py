@@ -89,8 +89,8 @@ def lane_numbers(s: Selector, _: Node) -> None:
     """A vector immediate holds eight of them."""
     words = s.temporary(Type.UW)
     s.emit(Opcode.MOV, words.destination(Type.UW), _FIRST_LANE_NUMBERS, exec_size=8, no_mask=True)
-    if s.simd > 8:
-        upper = words.moved(16).destination(Type.UW)
+    for first in range(8, s.simd, 8):
+        upper = words.moved(first * Type.UW.size).destination(Type.UW)
         lower = words.source(Type.UW, 8)
-        s.emit(Opcode.ADD, upper, lower, immediate(8, Type.UW), exec_size=8, no_mask=True)
+        s.emit(Opcode.ADD, upper, lower, immediate(first, Type.UW), exec_size=8, no_mask=True)
     s.emit(Opcode.MOV, s.result(Type.UD), words.source(Type.UW, s.lanes))

@@ -1,19 +1,19 @@
 """Patterns that steer the whole thread: its start, branches, barriers and end."""
 
-from backend.abi.interface import BARRIER_ID_DWORD
+from dataclasses import replace
+from typing import Any
+
 from backend.base.provenance import Origin, derive
 from backend.ir import opcodes as ir
 from backend.ir.function import Function
 from backend.ir.instruction import Sync
 from backend.isa.instruction import Condition, Instruction, Label, Option
-from backend.isa.messages import BARRIER_ID_MASK, Kind, Message
+from backend.isa.messages import Kind, Message
 from backend.isa.opcodes import Opcode
-from backend.isa.operands import Destination, Register, RegisterFile, Source, VirtualRegister
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.operands import Destination, Register, RegisterFile, Source
 from backend.isa.types import Type
 from backend.select.control_flow import Jump, Step
 from backend.select.dag import Node
-from backend.select.homes import Home
 from backend.select.patterns.memory import emit_send
 from backend.select.selector import Guard, Patterns, Selector, immediate, null
 
@@ -33,7 +33,6 @@ _WHY_LANDING = (
     "so else.b jumps to a nop just before the endif, as in Mesa's code"
 )
 _SWITCH = frozenset({Option.SWITCH})
-_WHOLE_REGISTER = {"exec_size": 8, "no_mask": True}
 
 
 def thread_opening(function: Function) -> Instruction:
@@ -99,29 +98,38 @@ def branch(s: Selector, node: Node) -> None:
 
 def _never(s: Selector) -> Guard:
     flag = s.new_flag()
-    anything = Home(s.payload.header).source(Type.UD, 1)
+    anything = s.payload.header.source(Type.UD, 1)
     unequal = {"condition": Condition.NE, "flag": flag, "exec_size": s.simd}
     reason = "a forward goto takes the lanes that fail its predicate, so all must fail"
     s.emit(Opcode.CMP, null(Type.UD), anything, anything, **unequal, reason=reason)
     return Guard(flag)
 
 
+def _whole_register(s: Selector) -> dict[str, Any]:
+    return {"exec_size": s.new.register_dwords, "no_mask": True}
+
+
 @THREAD.on(ir.Opcode.SYNC)
 def synchronise(s: Selector, node: Node) -> None:
-    header = Home(s.payload.header)
+    header = s.payload.header
+    whole = _whole_register(s)
     sync = node.instruction.sync or Sync(0)
     if Sync.GLOBAL_FENCE in sync:
-        (reply,) = s.new.blocks(1, 4, 8)
-        emit_send(s, Message(Kind.FENCE, replies=True), reply, header, **_WHOLE_REGISTER)
+        (reply,) = s.new.blocks(1, 4, s.new.register_dwords)
+        emit_send(s, Message(Kind.FENCE, replies=True), reply, header, **whole)
         reason = "reading the fence's reply is what makes the thread wait for it"
         s.emit(
-            Opcode.MOV, null(Type.UD), reply.source(Type.UD, 8), **_WHOLE_REGISTER, reason=reason
+            Opcode.MOV,
+            null(Type.UD),
+            reply.source(Type.UD, s.new.register_dwords),
+            **whole,
+            reason=reason,
         )
     if Sync.BARRIER in sync:
-        (message,) = s.new.blocks(1, 4, 8)
-        barrier = header.moved(4 * BARRIER_ID_DWORD).source(Type.UD, 1)
-        mask = immediate(BARRIER_ID_MASK, Type.UD)
-        s.emit(Opcode.AND, message.destination(Type.UD), barrier, mask, **_WHOLE_REGISTER)
+        (message,) = s.new.blocks(1, 4, s.new.register_dwords)
+        barrier = header.moved(4 * s.target.barrier_id_dword).source(Type.UD, 1)
+        mask = immediate(s.target.barrier_id_mask, Type.UD)
+        s.emit(Opcode.AND, message.destination(Type.UD), barrier, mask, **whole)
         s.lanes = 1
         arrivals = Destination(_NOTIFICATION, Type.UD)
         s.emit(Opcode.MOV, arrivals, immediate(0, Type.UD), options=_SWITCH)
@@ -132,9 +140,14 @@ def synchronise(s: Selector, node: Node) -> None:
 @THREAD.on(ir.Opcode.RET)
 def end_thread(s: Selector, _: Node) -> None:
     """The last message must come from the top of the file: a new thread may be filling the rest."""
-    top = VirtualRegister("end", GRF_BYTES, GRF_BYTES, fixed_address=(GRF_COUNT - 1) * GRF_BYTES)
-    message = Home(top, step=4)
-    header = Home(s.payload.header, step=4)
-    s.emit(Opcode.MOV, message.destination(Type.UD), header.source(Type.UD, 8), **_WHOLE_REGISTER)
+    message = s.payload.whole_register("end", s.target.grf_count - 1, step=4)
+    header = replace(s.payload.header, step=4)
+    whole = _whole_register(s)
+    s.emit(
+        Opcode.MOV,
+        message.destination(Type.UD),
+        header.source(Type.UD, s.new.register_dwords),
+        **whole,
+    )
     options = frozenset({Option.END_OF_THREAD})
-    emit_send(s, Message(Kind.END_OF_THREAD), None, message, options=options, **_WHOLE_REGISTER)
+    emit_send(s, Message(Kind.END_OF_THREAD), None, message, options=options, **whole)
