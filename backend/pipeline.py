@@ -13,7 +13,7 @@ from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.reading import encode_text
 from backend.build import KernelBuild, ProgramBuild, Snapshot, blaming, recording_errors
-from backend.encode import compaction
+from backend.encode import encoder
 from backend.frontend.clang import compile_opencl, upgrade_llvm
 from backend.frontend.llvm.listing import list_kernel
 from backend.frontend.llvm.module import Module
@@ -224,7 +224,7 @@ def compact(executable: Executable) -> Executable:
 
     Needs allocated code. Afterwards every bit is decided, and `encode` only writes them out.
     """
-    return replace(executable, code=compaction.compact(executable.code, executable.target))
+    return replace(executable, code=encoder.compact(executable.code, executable.target))
 
 
 _llvm = partial(Pass, Level.LLVM, is_shown=False)

@@ -26,6 +26,7 @@ class Field(ABC, Generic[T]):
         self.runs = tuple((run, run) if isinstance(run, int) else run for run in runs)
         self._pieces = [(low, high - low + 1) for high, low in reversed(self.runs)]
         self._shift = self.runs[0][1] if len(runs) == 1 else None  # most fields are one run
+        self.lowest_bit = min(low for _, low in self.runs)
         self.width = sum(width for _, width in self._pieces)
         self._ones = (1 << self.width) - 1
         self.mask = self.scatter(self._ones)

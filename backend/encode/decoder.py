@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.provenance import Origin, derive
 from backend.encode import words
 from backend.encode.bitfield import UndecodableError
-from backend.encode.encoder import PlacedRelocation, encode
-from backend.encode.layout import NATIVE_BYTES
+from backend.encode.encoder import PlacedRelocation, encode, encoding_of
+from backend.encode.words import NATIVE_BYTES, Encoding
 from backend.isa.executable import Executable
 from backend.isa.instruction import (
     MAX_INSTRUCTIONS,
@@ -36,18 +37,21 @@ def decode(
 ) -> Code:
     """Encoding the result gives the same bytes. A branch target's label is named by its offset."""
     location = Location(file) if file else None
-    by_offset = _decode_each(data, location, target)
+    encoding = encoding_of(target)
+    by_offset = _decode_each(data, location, encoding)
     _attach(relocations, by_offset, location)
-    return _with_labels(by_offset, len(data), [Origin(_RULE, (), location) for _ in by_offset])
+    origins = [Origin(_RULE, (), location) for _ in by_offset]
+    return _with_labels(by_offset, len(data), origins, encoding)
 
 
 def through_bytes(executable: Executable) -> Executable:
     """The executable as the hardware would get it: all that its bytes do not hold is gone."""
     encoded = encode(executable.code, executable.target)
-    by_offset = _decode_each(encoded.data, None, executable.target)
+    encoding = encoding_of(executable.target)
+    by_offset = _decode_each(encoded.data, None, encoding)
     _attach(encoded.relocations, by_offset, None)
     origins = [derive(_RULE, each.origin) for each in instructions_of(executable.code)]
-    return replace(executable, code=_with_labels(by_offset, len(encoded.data), origins))
+    return replace(executable, code=_with_labels(by_offset, len(encoded.data), origins, encoding))
 
 
 def without_padding(data: bytes) -> bytes:
@@ -69,7 +73,9 @@ def split(code: bytes) -> list[bytes]:
     return pieces
 
 
-def _decode_each(data: bytes, location: Location | None, target: Target) -> dict[int, Instruction]:
+def _decode_each(
+    data: bytes, location: Location | None, encoding: Encoding
+) -> dict[int, Instruction]:
     by_offset: dict[int, Instruction] = {}
     too_long = Error(f"the code passes the limit of {MAX_INSTRUCTIONS} instructions", location)
     if len(data) > MAX_INSTRUCTIONS * NATIVE_BYTES:
@@ -82,11 +88,17 @@ def _decode_each(data: bytes, location: Location | None, target: Target) -> dict
         if len(by_offset) == MAX_INSTRUCTIONS:
             raise too_long
         try:
-            by_offset[offset] = words.from_bytes(bytes(data[offset:end]), target)
+            by_offset[offset] = _decode_one(bytes(data[offset:end]), encoding)
         except UndecodableError as problem:
-            raise Error(f"no Gen9 instruction at byte 0x{offset:X}: {problem}", location) from None
+            message = f"no {encoding.title} instruction at byte 0x{offset:X}: {problem}"
+            raise Error(message, location) from None
         offset = end
     return by_offset
+
+
+@lru_cache(maxsize=1 << 14)
+def _decode_one(data: bytes, encoding: Encoding) -> Instruction:
+    return encoding.from_bytes(data)
 
 
 def _attach(
@@ -108,7 +120,9 @@ def _attach(
         raise Error(message, location)
 
 
-def _with_labels(by_offset: dict[int, Instruction], end: int, origins: Sequence[Origin]) -> Code:
+def _with_labels(
+    by_offset: dict[int, Instruction], end: int, origins: Sequence[Origin], encoding: Encoding
+) -> Code:
     labels: dict[int, Label] = {}
 
     def target(
@@ -116,20 +130,18 @@ def _with_labels(by_offset: dict[int, Instruction], end: int, origins: Sequence[
     ) -> BranchTarget | None:
         if not isinstance(field, int):
             return field
-        address = words.branch_base(instruction, offset) + field
+        address = encoding.branch_base(instruction, offset) + field
         if address in by_offset or address == end:
             return labels.setdefault(address, Label(f"L{address:04X}"))
         return address - words.numeric_base(instruction, offset)
 
-    instructions = [
-        replace(
-            instruction,
-            jip=target(instruction, offset, instruction.jip),
-            uip=target(instruction, offset, instruction.uip),
-            origin=origin,
-        )
-        for (offset, instruction), origin in zip(by_offset.items(), origins, strict=True)
-    ]
+    instructions = []
+    for (offset, instruction), origin in zip(by_offset.items(), origins, strict=True):
+        if instruction.jip is not None:
+            jip = target(instruction, offset, instruction.jip)
+            uip = target(instruction, offset, instruction.uip)
+            instruction = replace(instruction, jip=jip, uip=uip)
+        instructions.append(instruction.with_origin(origin))
     code: list[Instruction | Label] = []
     for offset, instruction in zip(by_offset, instructions, strict=True):
         if offset in labels:

@@ -1,7 +1,8 @@
-"""Code to bytes."""
+"""Code to bytes, in the encoding that its target names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ from backend.abi.interface import Relocation
 from backend.base.errors import Error
 from backend.encode import words
 from backend.encode.bitfield import UnencodableError
-from backend.encode.layout import NATIVE_BYTES
+from backend.encode.gen8.encoding import Gen8Encoding
+from backend.encode.words import NATIVE_BYTES, Encoding
 from backend.isa.instruction import (
     BranchTarget,
     Code,
@@ -20,9 +22,12 @@ from backend.isa.instruction import (
     label_positions,
 )
 from backend.isa.literals import immediate_width
+from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Immediate
 from backend.isa.printer import format_instruction
 from backend.isa.targets import GEN9, Target
+
+_ENCODINGS: Mapping[str, Callable[[Target], Encoding]] = {"gen8": Gen8Encoding}
 
 
 class EncodingError(Error):
@@ -48,10 +53,15 @@ class Encoded:
     relocations: tuple[PlacedRelocation, ...] = ()
 
 
+@cache
+def encoding_of(target: Target) -> Encoding:
+    return _ENCODINGS[target.encoding](target)
+
+
 def encode(code: Code, target: Target = GEN9) -> Encoded:
     """Compacts exactly the instructions that have Option.COMPACTED."""
     pieces = []
-    for piece in _encode_in_turn(code):
+    for piece in _encode_in_turn(code, encoding_of(target)):
         if isinstance(piece, EncodingError):
             raise piece
         pieces.append(piece)
@@ -67,7 +77,33 @@ def encode(code: Code, target: Target = GEN9) -> Encoded:
 
 def encode_each(code: Code, target: Target = GEN9) -> list[bytes | EncodingError]:
     """An instruction without an encoding still takes up its room, as far as branches go."""
-    return list(_encode_in_turn(code))
+    return list(_encode_in_turn(code, encoding_of(target)))
+
+
+def compact(code: Code, target: Target = GEN9) -> Code:
+    """Adds Option.COMPACTED wherever a form of 8 bytes exists.
+
+    Code that jumps by a number of bytes is left as it is, since its targets would move.
+    """
+    if any(map(_counts_bytes, instructions_of(code))):
+        return code
+    encoding = encoding_of(target)
+    return tuple(
+        item
+        if isinstance(item, Label) or _is_relocated(item) or not encoding.can_compact(item)
+        else replace(item, options=item.options | {Option.COMPACTED})
+        for item in code
+    )
+
+
+def _is_relocated(instruction: Instruction) -> bool:
+    return any(isinstance(each, Immediate) and each.relocation for each in instruction.sources)
+
+
+def _counts_bytes(instruction: Instruction) -> bool:
+    if instruction.opcode.form is not Form.BRANCH or instruction.opcode is Opcode.RET:
+        return False
+    return not isinstance(instruction.jip, Label) or isinstance(instruction.uip, int)
 
 
 def instruction_offsets(code: Code) -> tuple[int, ...]:
@@ -80,13 +116,14 @@ def immediate_offset(immediate: Immediate) -> int:
     return NATIVE_BYTES - max(immediate.type.size, 4)
 
 
-def _encode_in_turn(code: Code) -> Iterator[bytes | EncodingError]:
+def _encode_in_turn(code: Code, encoding: Encoding) -> Iterator[bytes | EncodingError]:
     offsets = instruction_offsets(code)
     addresses = {label: offsets[position] for label, position in label_positions(code).items()}
     for position, instruction in enumerate(instructions_of(code)):
         try:
             _check_relocations(instruction)
-            yield words.to_bytes(_with_field_values(instruction, offsets[position], addresses))
+            resolved = _with_field_values(instruction, offsets[position], addresses, encoding)
+            yield encoding.to_bytes(resolved)
         except UnencodableError as problem:
             yield EncodingError(str(problem), position, instruction)
 
@@ -102,7 +139,7 @@ def _check_relocations(instruction: Instruction) -> None:
 
 
 def _with_field_values(
-    instruction: Instruction, offset: int, addresses: dict[Label, int]
+    instruction: Instruction, offset: int, addresses: dict[Label, int], encoding: Encoding
 ) -> Instruction:
     if instruction.jip is None and instruction.uip is None:
         return instruction
@@ -116,6 +153,6 @@ def _with_field_values(
             address = addresses[target]
         else:
             raise UnencodableError(f"the label {target.name} is not defined")
-        return address - words.branch_base(instruction, offset)
+        return address - encoding.branch_base(instruction, offset)
 
     return replace(instruction, jip=field_value(instruction.jip), uip=field_value(instruction.uip))

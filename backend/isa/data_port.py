@@ -78,7 +78,7 @@ _BLOCK_OWORDS = {0: 1, 2: 2, 3: 4, 4: 8}
 _FIXED_DESCRIPTORS = {Kind.BARRIER: 4, Kind.END_OF_THREAD: 0x10}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class DataPort:
     """A `MessageFamily`."""
 

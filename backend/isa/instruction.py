@@ -1,8 +1,9 @@
 """The one machine instruction: selected, allocated, assembled and decoded code all use it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
+from operator import attrgetter
 
 from backend.base.provenance import Origin
 from backend.isa.messages import Descriptors, Message
@@ -100,6 +101,10 @@ class Instruction:
         in_descriptor = self.descriptors is not None and self.descriptors.ends_thread
         return in_descriptor or Option.END_OF_THREAD in self.options
 
+    def with_origin(self, origin: Origin) -> "Instruction":
+        """Quicker than `replace`, for loops over all of a kernel."""
+        return Instruction(*_ALL_BUT_ORIGIN(self), origin=origin)  # type: ignore[misc]
+
     def with_descriptor(self, value: int) -> "Instruction":
         """The send as it runs while a0.0 holds `value`, if its main descriptor is there."""
         if self.descriptors is None or isinstance(self.descriptors.main, int):
@@ -113,6 +118,8 @@ class Instruction:
         for position, source in enumerate(self.sources):
             yield f"src{position}", source
 
+
+_ALL_BUT_ORIGIN = attrgetter(*(each.name for each in fields(Instruction)[:-1]))
 
 Code = Sequence[Instruction | Label]
 

@@ -1,6 +1,6 @@
 """What a send asks for. A `MessageFamily` says which descriptor bits ask for it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -137,7 +137,7 @@ class Descriptors:
         return self.family.decode(self.extended, main)
 
 
-class MessageFamily(Protocol):
+class MessageFamily(Hashable, Protocol):
     """One way to lay out descriptors. A target names the family that it speaks."""
 
     def encode(self, message: Message) -> Descriptors:

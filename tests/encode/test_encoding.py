@@ -5,9 +5,8 @@ from dataclasses import replace
 import pytest
 
 from backend.base.errors import Error
-from backend.encode.compaction import compact
 from backend.encode.decoder import decode, split, through_bytes, without_padding
-from backend.encode.encoder import EncodingError, encode, encode_each
+from backend.encode.encoder import EncodingError, compact, encode, encode_each
 from backend.isa.instruction import MAX_INSTRUCTIONS, Label, instructions_of
 from backend.isa.operands import VirtualRegister
 from backend.isa.parser import parse_assembly

@@ -3,9 +3,8 @@
 import pytest
 
 from backend.base.errors import Error
-from backend.encode.compaction import compact
 from backend.encode.decoder import split
-from backend.encode.encoder import encode
+from backend.encode.encoder import compact, encode
 from backend.encode.fields import explain_bits
 from backend.isa.describe import brief_send, describe_send
 from backend.isa.parser import parse_assembly

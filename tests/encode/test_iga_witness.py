@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from backend.base.errors import Error
-from backend.encode import compact_layout, layout
-from backend.encode.compaction import compact
 from backend.encode.decoder import decode, split
-from backend.encode.encoder import encode
+from backend.encode.encoder import compact, encode
+from backend.encode.gen8 import compact_layout, layout
+from backend.encode.words import IS_COMPACTED
 from backend.isa.executable import Executable
 from backend.isa.instruction import Option, instructions_of
 from backend.isa.listing import format_listing
@@ -72,7 +72,7 @@ def iga_prints(instruction):
 
 def random_compact_word(generator, opcode, fields):
     """Any entry of each table, with registers that exist in both files: number 0."""
-    word = opcode.number | layout.IS_COMPACTED.place(True)
+    word = layout.OPCODE.place(opcode) | IS_COMPACTED.place(True)
     for field in fields:
         if field.table:
             word |= field.compact.place(generator.randrange(len(field.table)))

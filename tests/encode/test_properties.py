@@ -16,10 +16,9 @@ import pytest
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.encode.binaries import read_binary, read_raw
-from backend.encode.compaction import compact
 from backend.encode.containers import elf
 from backend.encode.decoder import decode, split
-from backend.encode.encoder import EncodingError, encode, encode_each
+from backend.encode.encoder import EncodingError, compact, encode, encode_each
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.describe import brief_send
 from backend.isa.executable import Executable

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from backend.encode import compact_layout, layout  # noqa: F401 (they make the fields)
 from backend.encode.bitfield import Field
+from backend.encode.gen8 import compact_layout, layout  # noqa: F401 (they make the fields)
 from backend.ir import opcodes as ir
 from backend.isa.instruction import Condition, Option, instructions_of
 from backend.isa.messages import Kind

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
-from backend.encode.layout import NATIVE_BYTES
+from backend.encode.words import NATIVE_BYTES
 from backend.isa.instruction import (
     BranchTarget,
     Code,

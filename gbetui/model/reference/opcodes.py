@@ -1,7 +1,9 @@
 """Gen's opcodes. Their table gives a summary of each; here is what else a reader should know."""
 
 from backend.base.wording import counted
+from backend.encode.encoder import encoding_of
 from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.targets import DEFAULT_TARGET
 from gbetui.model.reference.topics import Topic, sentence
 
 _NOTES = {
@@ -54,7 +56,7 @@ def _text(subject: Opcode | MathFunction) -> str:
 
 
 def opcode_entry(opcode: Opcode) -> Topic:
-    facts = [("Opcode", f"0x{opcode.number:02X}")]
+    facts = [("Opcode", f"0x{encoding_of(DEFAULT_TARGET).opcode_numbers[opcode]:02X}")]
     if opcode.source_count and opcode is not Opcode.MATH:
         facts.append(("Reads", counted(opcode.source_count, "source")))
     return Topic(opcode.mnemonic, "Gen opcode", _text(opcode), facts)
@@ -62,7 +64,7 @@ def opcode_entry(opcode: Opcode) -> Topic:
 
 def function_entry(function: MathFunction) -> Topic:
     facts = [
-        ("Function", str(function.number)),
+        ("Function", str(encoding_of(DEFAULT_TARGET).function_numbers[function])),
         ("Reads", counted(function.source_count, "source")),
     ]
     return Topic(f"math.{function.mnemonic}", "math function", _text(function), facts)

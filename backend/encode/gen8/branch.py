@@ -6,10 +6,11 @@ A register that holds a target has the region SCALAR if it has the opcode's usua
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from backend.encode import layout
 from backend.encode.bitfield import UndecodableError, UnencodableError
-from backend.encode.layout import File, SourceFields
-from backend.encode.operand_bits import (
+from backend.encode.gen8 import layout
+from backend.encode.gen8.layout import File, SourceFields
+from backend.encode.gen8.operands import (
+    Header,
     Word,
     pack_destination,
     pack_source,
@@ -102,20 +103,19 @@ def _pack_register_target(instruction: Instruction, shape: _Shape) -> int:
     raise UnencodableError(f"{instruction.opcode.mnemonic} cannot take these operands")
 
 
-def unpack(word: Word, head: Instruction) -> Instruction:
+def unpack(word: Word, head: Header) -> Instruction:
     opcode = head.opcode
     shape = _SHAPES[head.opcode]
-    if shape.dst is None:
-        head = replace(head, dst=_as_dwords(replace(unpack_destination(word), stride=1)))
+    dst = None if shape.dst else _as_dwords(replace(unpack_destination(word), stride=1))
     fields = _target_fields(shape)
     may_be_register = opcode in REGISTER_TARGET_OPCODES
     if opcode is Opcode.RET or (may_be_register and word.read(fields.file) is not File.IMMEDIATE):
         source = unpack_source(word, fields)
         if source.region == shape.target_region:
             source = replace(source, region=SCALAR)
-        return replace(head, sources=(_as_dwords(source),))
+        return head.with_operands(dst, (_as_dwords(source),))
     uip = word.read(layout.UIP) if opcode in TWO_TARGET_OPCODES else None
-    return replace(head, jip=word.read(layout.JIP), uip=uip)
+    return head.with_operands(dst, jip=word.read(layout.JIP), uip=uip)
 
 
 def _as_dwords(operand: RegisterOperand) -> RegisterOperand:

@@ -1,4 +1,4 @@
-"""Where each field lies in Gen9's 128-bit instruction.
+"""Where each field lies in the 128-bit instruction.
 
 The encoder, the decoder and the bit view all read this table.
 """
@@ -6,10 +6,10 @@ The encoder, the decoder and the bit view all read this table.
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from backend.encode.architecture_registers import ARCHITECTURE_REGISTERS
 from backend.encode.bitfield import BitRun, Choice, Number, toggle
+from backend.encode.gen8.numbers import ARCHITECTURE_REGISTERS, MATH_FUNCTIONS, OPCODES
 from backend.isa.instruction import Condition, Option
-from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.opcodes import Opcode
 from backend.isa.operands import (
     NO_MACRO_REGISTER,
     Flag,
@@ -18,9 +18,6 @@ from backend.isa.operands import (
 )
 from backend.isa.printer import format_flag, format_register, format_swizzle, format_write_mask
 from backend.isa.types import Type
-
-NATIVE_BYTES = 16
-COMPACT_BYTES = 8
 
 
 def _hexadecimal(value: int) -> str:
@@ -31,15 +28,17 @@ def _type_name(type: Type) -> str:
     return f":{type.suffix}"
 
 
+def _mask(*runs: BitRun) -> int:
+    return Number("", *runs).mask
+
+
 def _byte(offset: int) -> str:
     return f"byte {offset}"
 
 
 # The header, which every form shares.
 
-OPCODE = Choice(
-    "opcode", (6, 0), values={op.number: op for op in Opcode}, show=lambda op: op.mnemonic
-)
+OPCODE = Choice("opcode", (6, 0), values=OPCODES, show=lambda op: op.mnemonic)
 IS_ALIGN16 = toggle("access mode", 8, "Align1", "Align16")
 CHANNEL_OFFSET = Number("channel offset", (13, 11), unit=4, show="M{}".format)
 THREAD_CONTROL: Choice[Option | None] = Choice(
@@ -86,11 +85,10 @@ CONDITION: Choice[Condition | None] = Choice(
 MATH_FUNCTION = Choice(
     "math function",
     (27, 24),
-    values={function.number: function for function in MathFunction},
+    values=MATH_FUNCTIONS,
     show=lambda function: function.mnemonic,
 )
 BRANCH_CONTROL = toggle("branch control", 28)
-IS_COMPACTED = toggle("compacted", 29)
 SATURATE = toggle("saturate", 31)
 FLAG = Choice(
     "flag", (33, 32), values={raw: Flag(*divmod(raw, 2)) for raw in range(4)}, show=format_flag
@@ -107,6 +105,7 @@ SEND_OPTION_BITS = OPTION_BITS | {
     Option.NO_SOURCE_DEPENDENCY: toggle("NoSrcDepSet", 28),
     Option.END_OF_THREAD: toggle("end of thread", 127),
 }
+HEADER_MASK = _mask(127, (34, 0))
 
 
 # Operands of instructions with one or two sources.
@@ -156,7 +155,7 @@ def _macro_register(operand: str, bits: BitRun) -> Choice[int]:
     )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class PlaceFields:
     """The fields that say where an operand is. One that is None cannot be chosen."""
 
@@ -200,9 +199,10 @@ DST_PLACE = {mode: _place("dst", DST_FILE, 48, 63, 47, mode) for mode in (False,
 DST_WRITE_MASK = Number("dst write mask", (51, 48), show=format_write_mask)
 DST_MACRO_REGISTER = _macro_register("dst", (51, 48))
 DST_STRIDE = _stride("dst stride", (62, 61))
+DST_MASK = _mask((40, 35), (63, 47))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class SourceFields:
     file: Choice[File]
     type: Choice[Type]
@@ -215,6 +215,7 @@ class SourceFields:
     vstride: Choice[int | None]
     swizzle: Number
     macro_register: Choice[int]
+    mask: int  # of the bits that a register source depends on
 
 
 def _source(name: str, file_low: int, low: int, sign_bit: int) -> SourceFields:
@@ -242,6 +243,7 @@ def _source(name: str, file_low: int, low: int, sign_bit: int) -> SourceFields:
             f"{name} swizzle", (low + 19, low + 16), (low + 3, low), show=format_swizzle
         ),
         macro_register=_macro_register(name, (low + 3, low)),
+        mask=_mask((file_low + 5, file_low), (low + 24, low), sign_bit),
     )
 
 
@@ -260,7 +262,7 @@ TERNARY_DST_MACRO_REGISTER = _macro_register("dst", (52, 49))
 TERNARY_DST_PLACE = _direct_place("dst", None, (63, 56), _subregister("dst", (55, 53), unit=4))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class TernarySourceFields:
     place: PlaceFields
     absolute: Choice[bool]
@@ -269,6 +271,7 @@ class TernarySourceFields:
     swizzle: Number
     macro_register: Choice[int]
     float_type: Choice[Type] | None  # how src1 and src2 choose, if the source type is f or hf
+    mask: int  # of the bits that the source depends on
 
 
 def _ternary_source(
@@ -283,6 +286,7 @@ def _ternary_source(
         swizzle=Number(f"{name} swizzle", (low + 8, low + 1), show=format_swizzle),
         macro_register=_macro_register(name, (low + 4, low + 1)),
         float_type=_type(f"{name} type", type_bit, "F HF") if type_bit else None,
+        mask=_mask((45, 35), (low + 20, low)),
     )
 
 

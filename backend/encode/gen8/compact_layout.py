@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from backend.encode import layout
 from backend.encode.bitfield import BitRun, Number
-from backend.encode.layout import File
+from backend.encode.gen8 import layout
+from backend.encode.gen8.layout import File
+from backend.encode.words import IS_COMPACTED
 from backend.isa.opcodes import Form
 
 
@@ -145,7 +146,7 @@ def expand(compact_word: int) -> int:
 
 def compress(word: int) -> int | None:
     """The compact word that expands to exactly this one, if there is one."""
-    compact_word = layout.IS_COMPACTED.place(True)
+    compact_word = IS_COMPACTED.place(True)
     for field in _fields_for(word):
         bits = field.compress(word)
         if bits is None:

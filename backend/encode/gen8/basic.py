@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from backend.encode import layout
 from backend.encode.bitfield import UndecodableError, UnencodableError
-from backend.encode.layout import File, SourceFields
-from backend.encode.operand_bits import (
+from backend.encode.gen8 import layout
+from backend.encode.gen8.layout import File, SourceFields
+from backend.encode.gen8.operands import (
+    Header,
     Word,
     pack_destination,
     pack_immediate,
@@ -42,7 +43,7 @@ def pack(instruction: Instruction, dst: Destination) -> int:
     return bits
 
 
-def unpack(word: Word, head: Instruction) -> Instruction:
+def unpack(word: Word, head: Header) -> Instruction:
     source_fields = layout.SOURCES[: (head.function or head.opcode).source_count]
     align16 = word.read(layout.IS_ALIGN16)
     if head.function in MACRO_FUNCTIONS:
@@ -60,7 +61,7 @@ def unpack(word: Word, head: Instruction) -> Instruction:
             swizzles.append(word.read(fields.swizzle) if align16 else IDENTITY_SWIZZLE)
     selects = Align16(word.read(layout.DST_WRITE_MASK), tuple(swizzles)) if align16 else None
     dst = unpack_destination(word, align16)
-    return replace(head, dst=dst, sources=tuple(sources), align16=selects)
+    return head.with_operands(dst, sources, align16=selects)
 
 
 def macro_number(operand: Destination | Source) -> int:
@@ -81,9 +82,7 @@ def _pack_macro(instruction: Instruction, dst: Destination) -> int:
     return bits
 
 
-def _unpack_macro(
-    word: Word, head: Instruction, source_fields: tuple[SourceFields, ...]
-) -> Instruction:
+def _unpack_macro(word: Word, head: Header, source_fields: tuple[SourceFields, ...]) -> Instruction:
     sources = []
     for fields in source_fields:
         source = unpack_source(word, fields, align16=True)
@@ -92,4 +91,4 @@ def _unpack_macro(
         sources.append(replace(source, region=region, macro_register=number))
     number = word.read(layout.DST_MACRO_REGISTER)
     dst = replace(unpack_destination(word, align16=True), stride=1, macro_register=number)
-    return replace(head, dst=dst, sources=tuple(sources))
+    return head.with_operands(dst, sources)

@@ -1,15 +1,22 @@
-"""Register and immediate operands, into an instruction word and out of it."""
+"""What the forms share: a word to read from, its header, and register and immediate operands."""
 
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
+from typing import NamedTuple, TypeVar, cast
 
-from backend.encode import layout
-from backend.encode.architecture_registers import subregister_unit
+from backend.base.provenance import Origin
 from backend.encode.bitfield import Field, UndecodableError, UnencodableError
-from backend.encode.layout import File, PlaceFields, SourceFields
+from backend.encode.gen8 import layout
+from backend.encode.gen8.layout import File, PlaceFields, SourceFields
+from backend.encode.gen8.numbers import subregister_unit
+from backend.encode.words import Meanings
+from backend.isa.instruction import Align16, Condition, Instruction, Option, Predicate
 from backend.isa.literals import immediate_width
-from backend.isa.messages import MessageFamily
+from backend.isa.messages import Descriptors, MessageFamily
+from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import (
     Destination,
+    Flag,
     Immediate,
     Indirect,
     Region,
@@ -24,15 +31,90 @@ from backend.isa.types import Type
 T = TypeVar("T")
 
 
+# Shared by all that `Header` makes. The decoder then gives each its own.
+_UNPLACED = Origin("given")
+
+
 class Word:
     """An instruction's bits. Every read goes through here, so that the bit view can watch."""
 
     def __init__(self, bits: int, messages: MessageFamily) -> None:
-        self.messages = messages
         self.bits = bits
+        self.messages = messages
 
     def read(self, field: Field[T]) -> T:
         return field.read(self.bits)
+
+    def read_part(self, mask: int, reader: Callable[..., T], *arguments: Hashable) -> T:
+        """Remembers `reader(word, *arguments)`, which looks only at the bits under the mask."""
+        return cast(T, _read_part(self.bits & mask, self.messages, reader, arguments))
+
+
+@lru_cache(maxsize=1 << 14)
+def _read_part(
+    bits: int, messages: MessageFamily, reader: Callable[..., T], arguments: tuple[Hashable, ...]
+) -> T:
+    return reader(Word(bits, messages), *arguments)
+
+
+class WatchedWord(Word):
+    def __init__(self, bits: int, messages: MessageFamily) -> None:
+        super().__init__(bits, messages)
+        self.meanings: Meanings = {}
+
+    def read(self, field: Field[T]) -> T:
+        value = field.read(self.bits)
+        self.meanings[field] = field.show(value)
+        return value
+
+    def read_part(self, mask: int, reader: Callable[..., T], *arguments: Hashable) -> T:
+        return reader(self, *arguments)
+
+
+class Header(NamedTuple):
+    """What every form has. It spares making an `Instruction` twice."""
+
+    opcode: Opcode
+    exec_size: int
+    channel_offset: int
+    no_mask: bool
+    predicate: Predicate | None
+    condition: Condition | None
+    flag: Flag | None
+    saturate: bool
+    function: MathFunction | None
+    branch_control: bool
+    options: frozenset[Option]
+
+    def with_operands(
+        self,
+        dst: Destination | None = None,
+        sources: Iterable[Source | Immediate] = (),
+        descriptors: Descriptors | None = None,
+        jip: int | None = None,
+        uip: int | None = None,
+        align16: Align16 | None = None,
+    ) -> Instruction:
+        return Instruction(
+            self.opcode,
+            self.exec_size,
+            dst,
+            tuple(sources),
+            self.channel_offset,
+            self.no_mask,
+            self.predicate,
+            self.condition,
+            self.flag,
+            self.saturate,
+            self.function,
+            descriptors,
+            jip,
+            uip,
+            self.branch_control,
+            self.options,
+            align16,
+            origin=_UNPLACED,
+        )
 
 
 def pack_place(fields: PlaceFields, operand: Destination | Source) -> int:
@@ -87,6 +169,10 @@ def pack_destination(dst: Destination, align16: bool = False) -> int:
 
 
 def unpack_destination(word: Word, align16: bool = False) -> Destination:
+    return word.read_part(layout.DST_MASK, _read_destination, align16)
+
+
+def _read_destination(word: Word, align16: bool) -> Destination:
     type = word.read(layout.DST_TYPE)
     register, subregister = unpack_place(word, layout.DST_PLACE[align16], type)
     return Destination(register, type, subregister, word.read(layout.DST_STRIDE))
@@ -104,6 +190,10 @@ def pack_source(fields: SourceFields, source: Source, align16: bool = False) -> 
 
 
 def unpack_source(word: Word, fields: SourceFields, align16: bool = False) -> Source:
+    return word.read_part(fields.mask, _read_source, fields, align16)
+
+
+def _read_source(word: Word, fields: SourceFields, align16: bool) -> Source:
     type = word.read(fields.type)
     register, subregister = unpack_place(word, fields.place[align16], type)
     vstride = word.read(fields.vstride)

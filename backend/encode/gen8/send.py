@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from backend.encode import layout
 from backend.encode.bitfield import UnencodableError
-from backend.encode.layout import ADDRESS_REGISTER, EXTENDED_HIGH_SHIFT, File
-from backend.encode.operand_bits import (
+from backend.encode.gen8 import layout
+from backend.encode.gen8.layout import ADDRESS_REGISTER, EXTENDED_HIGH_SHIFT, File
+from backend.encode.gen8.operands import (
+    Header,
     Word,
     pack_destination,
     pack_place,
@@ -82,7 +83,7 @@ def _pack_extended_low(extended: int) -> int:
     return ends | layout.SHARED_FUNCTION.place(SHARED_FUNCTION.read(extended))
 
 
-def unpack(word: Word, head: Instruction) -> Instruction:
+def unpack(word: Word, head: Header) -> Instruction:
     if head.opcode in SPLIT_SEND_OPCODES:
         return _unpack_split(word, head)
     type = word.read(_PAYLOAD.type)
@@ -96,10 +97,10 @@ def unpack(word: Word, head: Instruction) -> Instruction:
         message = _unpack_dwords(word, _DESCRIPTOR_PLACE)
     descriptors = word.messages.decode(extended | _unpack_extended_low(word, head), message)
     dst = replace(unpack_destination(word), stride=1)
-    return replace(head, dst=dst, sources=(payload,), descriptors=descriptors)
+    return head.with_operands(dst, (payload,), descriptors)
 
 
-def _unpack_split(word: Word, head: Instruction) -> Instruction:
+def _unpack_split(word: Word, head: Header) -> Instruction:
     type = word.read(layout.DST_TYPE)
     register, subregister = unpack_place(word, layout.SPLIT_DST_PLACE, type)
     payloads = tuple(_unpack_dwords(word, fields) for fields in layout.SPLIT_PAYLOAD_PLACES)
@@ -115,7 +116,7 @@ def _unpack_split(word: Word, head: Instruction) -> Instruction:
     else:
         descriptors = word.messages.decode(extended, word.read(layout.MESSAGE_DESCRIPTOR))
     dst = Destination(register, type, subregister)
-    return replace(head, dst=dst, sources=payloads, descriptors=descriptors)
+    return head.with_operands(dst, payloads, descriptors)
 
 
 def _unpack_dwords(word: Word, fields: layout.PlaceFields) -> Source:
@@ -124,6 +125,6 @@ def _unpack_dwords(word: Word, fields: layout.PlaceFields) -> Source:
     return Source(register, Type.UD, subregister)
 
 
-def _unpack_extended_low(word: Word, head: Instruction) -> int:
+def _unpack_extended_low(word: Word, head: Header) -> int:
     ends = END_OF_THREAD.place(Option.END_OF_THREAD in head.options)
     return ends | SHARED_FUNCTION.place(word.read(layout.SHARED_FUNCTION))

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 
-from backend.encode import layout
 from backend.encode.bitfield import Choice, UnencodableError
-from backend.encode.forms import bare, basic, branch, send, ternary
-from backend.encode.operand_bits import Word
+from backend.encode.gen8 import basic, branch, layout, send, ternary
+from backend.encode.gen8.operands import Header, Word, pack_destination, pack_source, unpack_source
 from backend.isa.instruction import Condition, Instruction, Option, Predicate
 from backend.isa.opcodes import MACRO_FUNCTIONS, Form, Opcode
-from backend.isa.operands import VirtualFlag
+from backend.isa.operands import Destination, Source, VirtualFlag
 
 # Bit 28 means something else in each form.
 _OPTION_BITS: Mapping[Form, Mapping[Option, Choice[bool]]] = {
@@ -23,7 +22,6 @@ _UNPACK_OPERANDS = {
     Form.TERNARY: ternary.unpack,
     Form.SEND: send.unpack,
     Form.BRANCH: branch.unpack,
-    Form.BARE: bare.unpack,
 }
 _THREAD_CONTROLS = frozenset({Option.ATOMIC, Option.SWITCH})
 _ARITHMETIC_FORMS = (Form.BASIC, Form.TERNARY)
@@ -42,7 +40,7 @@ def _pack_header(instruction: Instruction) -> int:
     align16 = is_ternary or bool(instruction.align16) or instruction.function in MACRO_FUNCTIONS
     exec_size = ternary.encoded_exec_size(instruction) if is_ternary else instruction.exec_size
     bits = (
-        opcode.number
+        layout.OPCODE.place(opcode)
         | layout.IS_ALIGN16.place(align16)
         | layout.EXEC_SIZE.place(exec_size)
         | layout.CHANNEL_OFFSET.place(instruction.channel_offset)
@@ -105,7 +103,7 @@ def _pack_operands(instruction: Instruction) -> int:
         counts = f"{source_count}, not {len(instruction.sources)}"
         raise UnencodableError(f"the number of sources of {opcode.mnemonic} is {counts}")
     if opcode.form is Form.BARE:
-        return bare.pack(instruction)
+        return _pack_bare(instruction)
     if dst is None:
         raise UnencodableError(f"{opcode.mnemonic} needs a destination")
     if opcode.form is Form.BASIC:
@@ -115,13 +113,28 @@ def _pack_operands(instruction: Instruction) -> int:
     return send.pack(instruction, dst)
 
 
-def unpack(word: Word) -> Instruction:
+def _pack_bare(instruction: Instruction) -> int:
+    """nop, illegal and wait show no destination."""
+    if not instruction.sources:
+        return 0
+    source = instruction.sources[0]
+    if not isinstance(source, Source):
+        raise UnencodableError("wait takes a notification register, and no immediate")
+    # It counts the notification down, so the same register is its destination.
+    dst = Destination(source.register, source.type, source.subregister)
+    return pack_destination(dst) | pack_source(layout.SOURCES[0], source)
+
+
+def unpack(word: Word, is_compacted: bool) -> Instruction:
     """What the word means. Bits that mean nothing for its opcode are not read."""
-    head = _unpack_header(word)
+    head = word.read_part(layout.HEADER_MASK, _unpack_header, is_compacted)
+    if head.opcode.form is Form.BARE:
+        sources = layout.SOURCES[: head.opcode.source_count]
+        return head.with_operands(None, (unpack_source(word, fields) for fields in sources))
     return _UNPACK_OPERANDS[head.opcode.form](word, head)
 
 
-def _unpack_header(word: Word) -> Instruction:
+def _unpack_header(word: Word, is_compacted: bool) -> Header:
     opcode = word.read(layout.OPCODE)
     form = opcode.form
     align16 = form in _ARITHMETIC_FORMS and word.read(layout.IS_ALIGN16)
@@ -137,7 +150,9 @@ def _unpack_header(word: Word) -> Instruction:
     options = {option for option, bit in _OPTION_BITS[form].items() if word.read(bit)}
     if thread_control := word.read(layout.THREAD_CONTROL):
         options.add(thread_control)
-    return Instruction(
+    if is_compacted:
+        options.add(Option.COMPACTED)
+    return Header(
         opcode,
         word.read(layout.EXEC_SIZE),
         channel_offset=word.read(layout.CHANNEL_OFFSET),

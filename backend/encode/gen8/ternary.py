@@ -6,11 +6,11 @@ show the regions that those amount to, and keep the selects themselves only wher
 
 from dataclasses import replace
 
-from backend.encode import layout
 from backend.encode.bitfield import UndecodableError, UnencodableError
-from backend.encode.forms.basic import macro_number
-from backend.encode.layout import DOUBLE_SWIZZLES, MIXABLE_TYPES, TernarySourceFields
-from backend.encode.operand_bits import Word, pack_place, unpack_place
+from backend.encode.gen8 import layout
+from backend.encode.gen8.basic import macro_number
+from backend.encode.gen8.layout import DOUBLE_SWIZZLES, MIXABLE_TYPES, TernarySourceFields
+from backend.encode.gen8.operands import Header, Word, pack_place, unpack_place
 from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE, Align16, Instruction
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import PACKED_TERNARY, SCALAR, Destination, Source, macro_region
@@ -104,19 +104,21 @@ def _swizzle_scalar_double(source: Source) -> tuple[Source, int]:
     return pair, DOUBLE_SWIZZLES[half]
 
 
-def unpack(word: Word, head: Instruction) -> Instruction:
+def unpack(word: Word, head: Header) -> Instruction:
     if not word.read(layout.IS_ALIGN16):
         raise UndecodableError("a 3-source instruction must be Align16")
     dst_type = word.read(layout.TERNARY_DST_TYPE)
     register, subregister = unpack_place(word, layout.TERNARY_DST_PLACE, dst_type)
     dst = Destination(register, dst_type, subregister)
-    sources = [_unpack_source(word, fields) for fields in layout.TERNARY_SOURCES]
+    sources = [
+        word.read_part(fields.mask, _unpack_source, fields) for fields in layout.TERNARY_SOURCES
+    ]
     if head.opcode is Opcode.MADM:
         return _unpack_macro(word, head, dst, sources)
     swizzles = tuple(word.read(fields.swizzle) for fields in layout.TERNARY_SOURCES)
     selects = Align16(word.read(layout.TERNARY_WRITE_MASK), swizzles)
     with_regions = _selects_as_regions(head, dst, sources, selects)
-    return with_regions or replace(head, dst=dst, sources=tuple(sources), align16=selects)
+    return with_regions or head.with_operands(dst, sources, align16=selects)
 
 
 def _unpack_source(word: Word, fields: TernarySourceFields) -> Source:
@@ -130,9 +132,7 @@ def _unpack_source(word: Word, fields: TernarySourceFields) -> Source:
     return Source(register, type, subregister, region, negate, absolute)
 
 
-def _unpack_macro(
-    word: Word, head: Instruction, dst: Destination, sources: list[Source]
-) -> Instruction:
+def _unpack_macro(word: Word, head: Header, dst: Destination, sources: list[Source]) -> Instruction:
     if any(source.region.is_scalar for source in sources):
         raise UndecodableError("a source of madm is replicated")
     named = tuple(
@@ -140,11 +140,11 @@ def _unpack_macro(
         for fields, s in zip(layout.TERNARY_SOURCES, sources, strict=True)
     )
     dst = replace(dst, macro_register=word.read(layout.TERNARY_DST_MACRO_REGISTER))
-    return replace(head, dst=dst, sources=named)
+    return head.with_operands(dst, named)
 
 
 def _selects_as_regions(
-    head: Instruction, dst: Destination, sources: list[Source], selects: Align16
+    head: Header, dst: Destination, sources: list[Source], selects: Align16
 ) -> Instruction | None:
     """The inverse of `_regions_as_selects`, or None if no regions mean the same."""
     plain = []
@@ -160,7 +160,7 @@ def _selects_as_regions(
             return None
         plain.append(source)
     if selects.write_mask == FULL_WRITE_MASK and head.exec_size > 1:
-        return replace(head, dst=dst, sources=tuple(plain))
+        return head.with_operands(dst, plain)
     masks = layout.one_channel_masks(dst.type)
     is_one_group = head.exec_size == len(masks) and dst.subregister % len(masks) == 0
     if not is_one_group or selects.write_mask not in masks:
@@ -169,4 +169,4 @@ def _selects_as_regions(
     if channel and any(source.region.is_packed for source in plain):
         return None
     dst = replace(dst, subregister=dst.subregister + channel)
-    return replace(head, exec_size=1, dst=dst, sources=tuple(plain))
+    return head._replace(exec_size=1).with_operands(dst, plain)

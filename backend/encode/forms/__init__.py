@@ -1,1 +1,0 @@
-"""One module for each layout of operands. Each packs its form and unpacks it again."""

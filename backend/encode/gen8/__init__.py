@@ -1,0 +1,1 @@
+"""The instruction encoding of Gen8 and Gen9."""
