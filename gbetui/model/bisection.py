@@ -53,7 +53,7 @@ class Bisection:
         return self.verdict.details[0]
 
     def facts(self) -> Iterator[tuple[str, str]]:
-        """The verdict's grounds, each under a label."""
+        """The evidence for the verdict, as pairs of a label and a text."""
         yield from (("effect", detail) for detail in self.verdict.details)
         if rules := ", ".join(dict.fromkeys(finding.rule for finding in self.unit.findings)):
             yield "note", f"the code breaks {rules}, so hardware may give anything"
@@ -79,17 +79,17 @@ def prepare_bisection(
 ) -> Callable[[], Bisection]:
     """Bad arguments raise at once. The slow work is in the function that is returned."""
     require_passes(unit.build)
-    sound = unit
+    faultless = unit
     if document.settings.fault:
         # Inference watches the code run, and faulty code would mislead it.
         settings = document.settings._replace(fault=None, simd=unit.build.simd)
-        sound = open_data(document.path, document.data, settings).unit(unit.name)
-    limit = request.step_limit or saved_launch(sound, request.file).request.step_limit
-    guessed = resolve(sound, replace(request, step_limit=_TRIAL_STEP_LIMIT))
+        faultless = open_data(document.path, document.data, settings).unit(unit.name)
+    limit = request.step_limit or saved_launch(faultless, request.file).request.step_limit
+    guessed = resolve(faultless, replace(request, step_limit=_TRIAL_STEP_LIMIT))
 
     def search() -> Bisection:
         progress.activity = "settling the launch"
-        trial = execute(KernelCode(sound), guessed, RunOptions(control=progress))
+        trial = execute(KernelCode(faultless), guessed, RunOptions(control=progress))
         launch = trial.launch.copy().kernel
         assert launch
         unit.findings  # noqa: B018 (cached here, away from the screen's thread)
@@ -111,18 +111,16 @@ def row_of(explorer: Explorer, build: KernelBuild, cited: Cited) -> tuple[Stage,
             return stage, row
     source = explorer.listings.get(Stage.SOURCE)
     line = source_line(origin.location)
-    return (
-        (Stage.SOURCE, source.lines.index(line))
-        if source and line and line in source.lines
-        else None
-    )
+    if source and line and line in source.lines:
+        return Stage.SOURCE, source.lines.index(line)
+    return None
 
 
-def _stage_after(build: KernelBuild, step: int) -> Stage:
+def _stage_after(build: KernelBuild, index: int) -> Stage:
     """The stage that shows the kind of code which that pass leaves. Encoding follows them all."""
-    if step == len(build.passes):
+    if index == len(build.passes):
         return Stage.BINARY
-    if isinstance(build.passes[step].code, Function):
+    if isinstance(build.passes[index].code, Function):
         return Stage.GBE
-    is_allocated = any(each.name == ALLOCATE for each in build.passes[: step + 1])
+    is_allocated = any(each.name == ALLOCATE for each in build.passes[: index + 1])
     return Stage.REGS if is_allocated else Stage.SELECT

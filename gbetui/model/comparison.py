@@ -107,7 +107,8 @@ class BuildComparison:
             for row, instruction in [*left[0].items()]:
                 if partners := waiting[key_of(instruction)]:
                     partner = partners.pop()
-                    self.matches[0][row] = self.matches[1][partner] = match
+                    self.matches[0][row] = match
+                    self.matches[1][partner] = match
                     if match is Match.ALTERED:
                         group.altered += 1
                     del left[0][row], left[1][partner]

@@ -59,16 +59,13 @@ def drawing(nodes: Sequence[GraphNode]) -> list[Spans]:
     return [[Span(arcs, "muted"), *text] for arcs, text in zip(_arcs(nodes), texts, strict=True)]
 
 
-def _names(blocks: Sequence[int]) -> str:
-    return ", ".join(f"${block}" for block in blocks)
-
-
 def _entry(node: GraphNode) -> Spans:
     lines = describe_numbers(node.lines, ", ")
-    place = f"line{'s' * (len(node.lines) > 1)} {lines} · " if lines else ""
+    place = f"{'lines' if len(node.lines) > 1 else 'line'} {lines} · " if lines else ""
     spans = [Span(f"${node.block}", "label bold")]
     if node.waiting_from:
-        spans.append(Span(f" ● join: lanes parked by {_names(node.waiting_from)} wake", "good"))
+        names = ", ".join(f"${block}" for block in node.waiting_from)
+        spans.append(Span(f" ● join: lanes parked by {names} wake", "good"))
     if node.loop_end is not None:
         spans.append(Span(f" ↻ loop to ${node.loop_end}", "accent"))
     return [*spans, Span(f"  {place}{counted(node.instructions, 'instruction')}", "muted")]

@@ -52,7 +52,7 @@ class PassResult:
 
     @cached_property
     def counts(self) -> tuple[int, int]:
-        """Of lines added and removed."""
+        """How many lines were added, and how many removed."""
         signs = [change.sign for change in self.changes]
         return signs.count(ADDED), signs.count(REMOVED)
 
@@ -125,13 +125,13 @@ def _differences(old: Sequence[Line], new: Sequence[Line], by_origin: bool) -> I
 
     matcher = SequenceMatcher(None, keys(old), keys(new), autojunk=False)
     for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
-        gone = old[old_start:old_stop]
-        come = new[new_start:new_stop]
+        removed = old[old_start:old_stop]
+        added = new[new_start:new_stop]
         if tag != "equal":
-            yield from (Change(REMOVED, line) for line in gone)
-            yield from (Change(ADDED, line) for line in come)
+            yield from (Change(REMOVED, line) for line in removed)
+            yield from (Change(ADDED, line) for line in added)
             continue
-        for was, now in zip(gone, come, strict=True):
+        for was, now in zip(removed, added, strict=True):
             if was.text == now.text:
                 yield Change(KEPT, now)
             else:
@@ -151,7 +151,8 @@ class Lineage:
         self._chosen = chosen
         if chosen.isdisjoint(translated):
             self._chosen |= {each for each in translated if each.location in spots}
-        self._ancestors, pending = set(self._chosen), [*self._chosen]
+        self._ancestors = set(self._chosen)
+        pending = [*self._chosen]
         while pending:
             parents = set(pending.pop().parents) - self._ancestors
             self._ancestors |= parents
@@ -166,6 +167,6 @@ class Lineage:
             return True
         return any(nearest_among(origin, self._chosen))
 
-    def changes_in(self, step: PassResult) -> list[Change]:
-        is_news = (each for each in step.changes if step.starts_language or each.sign != KEPT)
-        return [change for change in is_news if change.line in self]
+    def changes_in(self, result: PassResult) -> list[Change]:
+        new = (each for each in result.changes if result.starts_language or each.sign != KEPT)
+        return [change for change in new if change.line in self]

@@ -13,7 +13,7 @@ _CONSTANT_LOAD = "constant_in_register"  # its parent is the instruction that re
 _INHERITED = "on what this was made from"
 
 
-class Fact(NamedTuple):
+class Reason(NamedTuple):
     """The topics are pass, pattern, covers, serves, declined, because, shape and points to."""
 
     topic: str
@@ -22,7 +22,7 @@ class Fact(NamedTuple):
 
 
 class Reasons:
-    """What is true of an instruction need not be true of a helper beside it, or of its parts."""
+    """Follows an instruction's origins. A helper, such as a spill, gets only its own reasons."""
 
     def __init__(self, build: KernelBuild) -> None:
         self._ir = {origin: text.strip() for text, origin in build.gbe if origin}
@@ -31,7 +31,7 @@ class Reasons:
         self._shapes = function.shape_reasons if function else {}
         self._notes = function.notes if function else ()
         self._copies = function.copy_reasons if function else {}
-        self._homes = build.selection.homes if build.selection else None
+        self._registers = build.selection.homes if build.selection else None
         self._results = {i.origin: i.dsts for i in function.instructions()} if function else {}
         self._gen: dict[Origin, Instruction] = {}  # on virtual registers, if it ever was
         self._helpers: set[Origin] = set()  # such as spills: their parent is still in the code
@@ -42,10 +42,10 @@ class Reasons:
             }
             self._gen |= present
 
-    def of(self, origin: Origin) -> list[Fact]:
-        """Of a Gen instruction or one of GBE IR: the latest decision first."""
+    def of(self, origin: Origin) -> list[Reason]:
+        """The reasons for an instruction of Gen or of GBE IR, the latest decision first."""
         instruction = self._gen.get(origin)
-        facts: list[Fact] = []
+        facts: list[Reason] = []
         also_covered: tuple[Origin, ...] = ()
         while origin not in self._ir:
             is_pattern = not origin.parents or origin.parents[0] in self._ir
@@ -53,8 +53,8 @@ class Reasons:
             if origin in self._helpers or origin.rule == _CONSTANT_LOAD:
                 return [*facts, *self._served(origin)]
             if is_pattern:
-                facts += [Fact("covers", text=self._ir[each]) for each in origin.parents]
-                facts += [Fact("declined", *refusal) for refusal in origin.declined]
+                facts += [Reason("covers", text=self._ir[each]) for each in origin.parents]
+                facts += [Reason("declined", *refusal) for refusal in origin.declined]
                 also_covered = origin.parents[1:]
             if not origin.parents:
                 return facts
@@ -63,65 +63,65 @@ class Reasons:
         if instruction is None or self._gives_result(instruction, origin):
             facts += self._shape(origin, instruction)
         if origin in self._access_notes and (instruction is None or instruction.descriptors):
-            facts.append(Fact("points to", text=self._access_notes[origin]))
-        for each in also_covered:  # it has no code of its own on which to give its reason
-            if each.reason and Fact("because", text=each.reason) not in facts:
+            facts.append(Reason("points to", text=self._access_notes[origin]))
+        for each in also_covered:  # these have no Gen code, so their reasons are given here
+            if each.reason and Reason("because", text=each.reason) not in facts:
                 facts += _made(each, "pass")
         return facts
 
-    def _served(self, origin: Origin) -> Iterator[Fact]:
+    def _served(self, origin: Origin) -> Iterator[Reason]:
         while origin not in self._ir and origin.parents:
             origin = origin.parents[0]
         if origin in self._ir:
-            yield Fact("serves", text=self._ir[origin])
+            yield Reason("serves", text=self._ir[origin])
 
     def _gives_result(self, instruction: Instruction, ir: Origin) -> bool:
         """Whether it writes the value of that GBE IR instruction, in that value's shape."""
         results = self._results.get(ir)
-        if not (results and self._homes and instruction.dst):
+        if not (results and self._registers and instruction.dst):
             return False
-        homes = {self._homes[each].register for each in results}
-        writes_result = instruction.dst.register in homes or instruction.opcode is Opcode.CMP
-        is_uniform = self._homes.lanes(results[0]) == 1
+        registers = {self._registers[each].register for each in results}
+        writes_result = instruction.dst.register in registers or instruction.opcode is Opcode.CMP
+        is_uniform = self._registers.lanes(results[0]) == 1
         has_shape = bool(instruction.descriptors) or is_uniform == (instruction.exec_size == 1)
         return writes_result and has_shape
 
-    def _shape(self, origin: Origin, instruction: Instruction | None) -> Iterator[Fact]:
-        """A copy or a constant depends on nothing itself, so there the value is the subject."""
+    def _shape(self, origin: Origin, instruction: Instruction | None) -> Iterator[Reason]:
+        """Why the value is uniform or not. For a copy or a constant, that is the written value."""
         is_copy = origin.rule == "phi_copy"
         is_constant = instruction and all(isinstance(s, Immediate) for s in instruction.sources)
-        subject = "it writes a value that is " if is_copy or is_constant else ""
+        prefix = "it writes a value that is " if is_copy or is_constant else ""
         if reason := self._shapes.get(origin.parents[0] if is_copy else origin):
-            yield Fact("shape", text=subject + reason)
+            yield Reason("shape", text=prefix + reason)
 
-    def _of_ir(self, origin: Origin, is_asked: bool) -> Iterator[Fact]:
+    def _of_ir(self, origin: Origin, is_asked: bool) -> Iterator[Reason]:
         yield from self._notes_on(origin)
         if is_asked or origin.reason or origin in self._copies:
             yield from _made(origin, "pass")
         if origin in self._copies:
-            yield Fact("because", text=self._copies[origin])
+            yield Reason("because", text=self._copies[origin])
         for fact in self._earlier_decisions(origin):
             yield fact._replace(text=_INHERITED) if fact.topic == "pass" else fact
 
-    def _earlier_decisions(self, origin: Origin) -> Iterator[Fact]:
-        """On the instructions that this one replaced. One that is still there keeps its own."""
+    def _earlier_decisions(self, origin: Origin) -> Iterator[Reason]:
+        """The reasons for the instructions that this one replaced and that are now gone."""
         while origin.parents and origin.parents[0] not in self._ir:
             origin = origin.parents[0]
             yield from self._notes_on(origin)
             if origin.reason:
                 yield from _made(origin, "pass")
 
-    def _notes_on(self, origin: Origin) -> Iterator[Fact]:
+    def _notes_on(self, origin: Origin) -> Iterator[Reason]:
         for name, notes in reversed(self._notes):
             if notes.get(origin):
-                yield from (Fact("pass", name), Fact("because", text=notes[origin]))
+                yield from (Reason("pass", name), Reason("because", text=notes[origin]))
 
 
-def _made(origin: Origin, topic: str) -> Iterator[Fact]:
-    yield Fact(topic, origin.rule, f"in the builtin {origin.builtin}" if origin.builtin else "")
+def _made(origin: Origin, topic: str) -> Iterator[Reason]:
+    yield Reason(topic, origin.rule, f"in the builtin {origin.builtin}" if origin.builtin else "")
     if origin.reason:
-        yield Fact("because", text=origin.reason)
+        yield Reason("because", text=origin.reason)
 
 
-def fact_text(fact: Fact) -> str:
+def fact_text(fact: Reason) -> str:
     return f"{fact.topic:<10}{': '.join(filter(None, (fact.name, fact.text)))}"

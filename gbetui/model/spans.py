@@ -44,8 +44,8 @@ class LiveRange(NamedTuple):
 
 class Rows(Protocol):
     line_digits: int
-    texts_to_wrap: Sequence[str]  # none if long rows are cut
-    folds: Sequence[range]  # the first row of each stands for them all
+    texts_to_wrap: Sequence[str]  # empty if long rows are cut, not wrapped
+    folds: Sequence[range]  # each is shown as its first row
 
     def __len__(self) -> int: ...
     def row(self, index: int) -> Row: ...
@@ -104,7 +104,7 @@ def paragraph(
     text: str, width: int, role: str = "", lead: Sequence[Span] = (), hanging: bool = False
 ) -> list[Spans]:
     """Wrapped text after `lead`. Later lines are indented, if `hanging` by all of its width."""
-    taken = " " * len(text_of(lead))
+    taken = " " * width_of(lead)
     lines = textwrap.wrap(
         text,
         max(width, len(taken) + 8),
@@ -127,9 +127,18 @@ def paragraphs(text: str, width: int, role: str = "") -> list[Spans]:
 
 
 def spread(left: Spans, right: Spans, width: int) -> Spans:
-    """`right` stands at the right edge, or nowhere if there is no room for it."""
-    gap = width - len(text_of(left)) - len(text_of(right))
+    """Aligns `right` with the right edge, or drops it if it does not fit."""
+    gap = width - width_of(left) - width_of(right)
     return [*left, Span(" " * gap), *right] if gap > 1 else left
+
+
+def padded(spans: Spans, width: int) -> Spans:
+    return [*spans, Span(" " * (width - width_of(spans)))]
+
+
+def unindented(spans: Spans) -> Spans:
+    text = text_of(spans)
+    return sliced(spans, len(text) - len(text.lstrip()), len(text))
 
 
 def clickable(spans: Iterable[Span], action: str) -> Spans:

@@ -25,10 +25,10 @@ def lessons() -> list[LessonSummary]:
     """Ours, then a teacher's, each in the order of their file names."""
     own = filter(None, os.environ.get(FOLDERS_VARIABLE, "").split(os.pathsep))
     folders = dict.fromkeys([COURSE, *map(Path, own)])
-    return [_offer(path) for folder in folders for path in sorted(folder.glob(f"*{SUFFIX}"))]
+    return [_summary(path) for folder in folders for path in sorted(folder.glob(f"*{SUFFIX}"))]
 
 
-def _offer(path: Path) -> LessonSummary:
+def _summary(path: Path) -> LessonSummary:
     """A lesson with a mistake is offered too. Choosing it tells what is wrong."""
     try:
         with path.open(encoding="utf-8", errors="replace") as file:
@@ -36,8 +36,6 @@ def _offer(path: Path) -> LessonSummary:
     except OSError:
         start = ""
     heading = re.search(r"^# +(.+)\n+([^@#\n].*)?", start, re.MULTILINE)
-    return (
-        LessonSummary(path, heading[1].strip(), heading[2] or "")
-        if heading
-        else LessonSummary(path, path.name, "")
-    )
+    if heading is None:
+        return LessonSummary(path, path.name, "")
+    return LessonSummary(path, heading[1].strip(), heading[2] or "")

@@ -1,4 +1,4 @@
-"""One step of a lesson, on the code that is shown now."""
+"""A lesson's step on the code that is shown, the learner's progress, and the card for both."""
 
 import re
 from contextlib import suppress
@@ -13,7 +13,13 @@ from gbetui.document.settings import Settings
 from gbetui.document.stages import Stage
 from gbetui.model.lessons.facts import InstructionFacts, KernelFacts
 from gbetui.model.lessons.format import Lesson, LessonStep, Task, Text, spelled
-from gbetui.model.spans import Span, Spans, fill, marked, paragraph, text_of
+from gbetui.model.spans import Span, Spans, fill, marked, padded, paragraph
+
+_TWO_COLUMNS_FROM = 150
+_COLUMN_GAP = 4
+_CODE_ROLE = f"label {fill('bar', 100)}"
+_TEXT_COLUMNS = 100
+_ENTER_DOES = {Task.ASK: "answer", Task.WRITE: "write", Task.FIND: "check", Task.DO: "check"}
 
 
 class Feedback(NamedTuple):
@@ -33,8 +39,8 @@ class Exercise:
             if self.here is None:
                 raise Error(f"no instruction fits `{step.at.text}`", step.at.location)
 
-    def filled(self, text: Text, subject: InstructionFacts | None = None) -> str:
-        return text.filled(self.kernel, self.here, subject or self.here)
+    def filled(self, text: Text, current: InstructionFacts | None = None) -> str:
+        return text.filled(self.kernel, self.here, current or self.here)
 
     def answer(self) -> str:
         assert self.step.check
@@ -56,22 +62,22 @@ class Exercise:
         match self.step.task:
             case Task.ASK:
                 is_right = _words(typed) == _words(self.answer())
-                return self._verdict(is_right, f"Not {typed.strip()}.")
+                return self._feedback(is_right, f"Not {typed.strip()}.")
             case Task.FIND:
                 return self._judge_cursor()
             case Task.WRITE:
                 return self._judge_instruction(typed)
-        return self._verdict(self._holds(self.here), "Not yet.")
+        return self._feedback(self._holds(self.here), "Not yet.")
 
-    def _holds(self, subject: InstructionFacts | None) -> bool:
+    def _holds(self, current: InstructionFacts | None) -> bool:
         assert self.step.check
-        return bool(self.step.check.value(self.kernel, self.here, subject))
+        return bool(self.step.check.value(self.kernel, self.here, current))
 
-    def _verdict(
-        self, is_right: bool, no: str, subject: InstructionFacts | None = None
+    def _feedback(
+        self, is_right: bool, no: str, current: InstructionFacts | None = None
     ) -> Feedback:
         if is_right:
-            return Feedback(True, self.filled(self.step.then, subject))
+            return Feedback(True, self.filled(self.step.then, current))
         return Feedback(False, f"{no} {self.filled(self.step.hint)}".rstrip())
 
     def _judge_cursor(self) -> Feedback:
@@ -81,8 +87,8 @@ class Exercise:
         is_on_gen_code = explorer.inspected_stage in (Stage.SELECT, Stage.REGS, Stage.BINARY)
         if not is_on_gen_code or focus is None or focus.among > 1:
             return Feedback(False, "Put the cursor on one Gen instruction; 5 goes to that stage.")
-        subject = self.kernel.code[focus.position]
-        return self._verdict(any(each is subject for each in targets), "Not that one.", subject)
+        current = self.kernel.code[focus.position]
+        return self._feedback(any(each is current for each in targets), "Not that one.", current)
 
     def _judge_instruction(self, typed: str) -> Feedback:
         target = self.kernel.unit.target.name
@@ -93,11 +99,10 @@ class Exercise:
         if len(unit.instructions) > 1:
             return Feedback(False, "Type one instruction.")
         if unit.findings:
-            return Feedback(
-                False, f"That breaks {unit.findings[0].rule}: {unit.findings[0].message}"
-            )
-        subject = InstructionFacts(self.kernel, unit, 0)
-        return self._verdict(self._holds(subject), "Legal, but not what is asked.", subject)
+            finding = unit.findings[0]
+            return Feedback(False, f"That breaks {finding.rule}: {finding.message}")
+        current = InstructionFacts(self.kernel, unit, 0)
+        return self._feedback(self._holds(current), "Legal, but not what is asked.", current)
 
 
 def _words(answer: str) -> list[str | float]:
@@ -109,12 +114,6 @@ def _number_or_word(word: str) -> str | float:
     with suppress(ValueError):
         return int(word, 0)
     return float(word) if re.fullmatch(r"-?\d+\.?\d*", word) else word
-
-
-_TWO_COLUMNS_FROM = 150
-_COLUMN_GAP = 4
-_TEXT_COLUMNS = 100
-_ENTER_DOES = {Task.ASK: "answer", Task.WRITE: "write", Task.FIND: "check", Task.DO: "check"}
 
 
 @dataclass
@@ -167,16 +166,14 @@ class LessonProgress:
         return [("enter", word, "enter"), (";", "lesson", "lessons")]
 
     def card(self, text: str, question: str, width: int, height: int) -> list[Spans]:
-        """Where room is short, the text gives way to the task."""
+        """If both do not fit once there is an answer, only the task is shown."""
         is_wide = width >= _TWO_COLUMNS_FROM
         column = min((width - _COLUMN_GAP) // 2, _TEXT_COLUMNS) if is_wide else width
         told = prose(text, column) if text else []
         task = self.task_lines(question, column)
         if is_wide:
             pairs = zip_longest(told, task, fillvalue=[Span("")])
-            return [
-                [*a, Span(" " * (column + _COLUMN_GAP - len(text_of(a)))), *b] for a, b in pairs
-            ]
+            return [[*padded(left, column + _COLUMN_GAP), *right] for left, right in pairs]
         if self.verdict and len(told + task) > height:
             return task
         return [*told, *task]
@@ -205,9 +202,7 @@ def prose(text: str, width: int, role: str = "", lead: Span | None = None) -> li
         indent = len(words.text) - len(body)
         spans = [words._replace(text=words.text.replace("\N{NO-BREAK SPACE}", " "))]
         for run in spans_of(n for n, is_code in enumerate(in_code[at : at + len(body)]) if is_code):
-            spans = marked(
-                spans, indent + run.start, indent + run.stop, f"label {fill('bar', 100)}"
-            )
+            spans = marked(spans, indent + run.start, indent + run.stop, _CODE_ROLE)
         lines.append([*before, *spans])
         at += len(body)
     return lines

@@ -91,10 +91,10 @@ class Expression:
         return facts_of(OperandFacts) if name in _OPERANDS else []
 
     def value(
-        self, kernel: KernelFacts, here: InstructionFacts | None, subject: InstructionFacts | None
+        self, kernel: KernelFacts, here: InstructionFacts | None, current: InstructionFacts | None
     ) -> Any:
-        """None stands for what does not exist, such as src2 of an add."""
-        return self._guarded(lambda: _Evaluation(kernel, here).of(self._tree, subject))
+        """Names such as `opcode` read `current`. What does not exist, like an add's src2, is None."""
+        return self._guarded(lambda: _Evaluation(kernel, here).of(self._tree, current))
 
     def matches(self, kernel: KernelFacts, here: InstructionFacts | None) -> list[InstructionFacts]:
         found: list[InstructionFacts] = self._guarded(
@@ -113,16 +113,16 @@ class _Evaluation:
     def __init__(self, kernel: KernelFacts, here: InstructionFacts | None) -> None:
         self._kernel = kernel
         self._here = here
-        self._matches: dict[ast.expr, list[InstructionFacts]] = {}  # or nesting would multiply
+        self._matches: dict[ast.expr, list[InstructionFacts]] = {}  # keeps nested searches quick
 
     def matches(self, condition: ast.expr) -> list[InstructionFacts]:
         if condition not in self._matches:
             self._matches[condition] = [i for i in self._kernel.code if self.of(condition, i)]
         return self._matches[condition]
 
-    def of(self, node: ast.expr, subject: InstructionFacts | None) -> Any:
+    def of(self, node: ast.expr, current: InstructionFacts | None) -> Any:
         def of(part: ast.expr) -> Any:
-            return self.of(part, subject)
+            return self.of(part, current)
 
         match node:
             case ast.Constant():
@@ -130,7 +130,7 @@ class _Evaluation:
             case ast.Name(id="here"):
                 return self._here
             case ast.Name(id=name):
-                return _fact(self._kernel if name in _OF_KERNEL else subject, name)
+                return _fact(self._kernel if name in _OF_KERNEL else current, name)
             case ast.Attribute():
                 return _fact(of(node.value), node.attr)
             case ast.Call(func=ast.Name(id=name), args=[argument]) if name in _OF_BUFFERS:

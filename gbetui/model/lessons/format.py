@@ -1,4 +1,4 @@
-"""A lesson, as its file gives it."""
+"""A lesson, and the reader of its file. docs/lessons.md describes the format."""
 
 import os
 import re
@@ -17,6 +17,10 @@ from gbetui.model.lessons.expressions import Expression
 from gbetui.model.lessons.facts import InstructionFacts, KernelFacts, OperandFacts
 from gbetui.model.sheet import DEBUGGER_INSPECTORS, Inspector
 
+FORMAT_VERSION = 1
+_MAX_CHARACTERS = 100_000
+# These hold until a later step sets them again.
+_LASTING = ("kernel", "simd", "fault", "without", "options", "stage")
 _PIECE = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]|[^{}]+")
 
 
@@ -36,10 +40,10 @@ class Text:
                 self._pieces.append(piece[0][0] if piece[0] in ("{{", "}}") else piece[0])
 
     def filled(
-        self, kernel: KernelFacts, here: InstructionFacts | None, subject: InstructionFacts | None
+        self, kernel: KernelFacts, here: InstructionFacts | None, current: InstructionFacts | None
     ) -> str:
         return "".join(
-            each if isinstance(each, str) else spelled(each, each.value(kernel, here, subject))
+            each if isinstance(each, str) else spelled(each, each.value(kernel, here, current))
             for each in self._pieces
         )
 
@@ -92,10 +96,6 @@ class Lesson:
     steps: tuple[LessonStep, ...]
 
 
-FORMAT_VERSION = 1
-_MAX_CHARACTERS = 100_000
-# These hold until a later step sets them again.
-_LASTING = ("kernel", "simd", "fault", "without", "options", "stage")
 _NEEDS = {
     Task.ASK: ("answer",),
     Task.FIND: ("check",),
@@ -155,13 +155,13 @@ def _sections(text: str, path: str) -> list[_Section]:
     first, *lines = text.split("\n")
     if first.split() != ["@lesson", str(FORMAT_VERSION)]:
         is_other = first.startswith("@lesson ")
-        cause = f"this gbetui reads version {FORMAT_VERSION}, so " * is_other
+        cause = f"this gbetui reads version {FORMAT_VERSION}, so " if is_other else ""
         raise Error(f"{cause}the first line must be `@lesson {FORMAT_VERSION}`", Location(path, 1))
     sections: list[_Section] = []
     continued: _Value | None = None
     for number, line in enumerate(lines, 2):
         place = Location(path, number)
-        (word, _, rest) = line.replace("\t", " ").partition(" ")
+        word, _, rest = line.replace("\t", " ").partition(" ")
         if not line.strip() or line.startswith("//"):
             continue
         if word == ("##" if sections else "#") and rest.strip():
@@ -224,7 +224,9 @@ def _task(values: Mapping[str, _Value]) -> Task | None:
     task = tasks[0] if tasks else None
     if len(tasks) > 1:
         raise Error(f"a step has one task, and this one has @{task}", values[tasks[1]].place)
-    allowed = (*_NEEDS[task], "hint", "then", *["start"] * (task is Task.WRITE)) if task else ()
+    allowed = [*_NEEDS[task], "hint", "then"] if task else []
+    if task is Task.WRITE:
+        allowed.append("start")
     for name in _OF_TASKS:
         if name in values and name not in allowed:
             where = f"with @{task}" if task else "in a step without a task"

@@ -1,4 +1,4 @@
-"""Taking a lesson's step on the live code, as a learner would meet it."""
+"""Solves a lesson's step on the live code, to check the lesson."""
 
 from collections.abc import Iterator
 

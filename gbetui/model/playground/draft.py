@@ -1,4 +1,4 @@
-"""The text that a playground starts with."""
+"""The text that a playground starts with, and rescuing it if the app ends unasked."""
 
 import os
 import tempfile
@@ -17,6 +17,7 @@ from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 
 MAX_LINES = 50_000
+_MAX_STEM = 40
 
 
 class Draft(NamedTuple):
@@ -83,14 +84,8 @@ def _check_length(lines: int, path: str) -> None:
         raise Error(f"the playground takes at most {MAX_LINES:,} lines", Location(path))
 
 
-_MAX_STEM = 40
-
-
 def rescue_text(text: str, name: str) -> str:
-    """Into a new file in the working folder, where it is found even if nobody reads the message.
-
-    Returns that message.
-    """
+    """Writes the text to a new file in the working folder. Returns a message that says where."""
     stem = PurePath(name).stem[:_MAX_STEM]
     data = encode_text(text)
     for find_folder in (os.getcwd, tempfile.gettempdir):
@@ -102,7 +97,7 @@ def rescue_text(text: str, name: str) -> str:
 
 def _write_new_file(start: str, data: bytes) -> str:
     for number in count(1):
-        path = f"{start}.rescued{f'-{number}' * (number > 1)}.asm"
+        path = f"{start}.rescued-{number}.asm" if number > 1 else f"{start}.rescued.asm"
         with suppress(FileExistsError), open(path, "xb") as file:
             file.write(data)
             break

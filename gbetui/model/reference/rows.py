@@ -19,7 +19,7 @@ from gbetui.model.reference.bit_fields import field_entry
 from gbetui.model.reference.instructions import instruction_tokens
 from gbetui.model.reference.rules import finding_entry
 from gbetui.model.reference.topics import Phrase, Token, Topic
-from gbetui.model.spans import Span, sliced, text_of
+from gbetui.model.spans import Span, sliced, text_of, unindented, width_of
 
 _GLOSSARIES = {Kind.OPENCL: languages.OPENCL, Kind.LLVM: languages.LLVM, Kind.GBE: gbe.WORDS}
 _LANGUAGES = {Stage.LLVM: Kind.LLVM, Stage.GBE: Kind.GBE}
@@ -47,8 +47,7 @@ def phrases_at_cursor(explorer: Explorer) -> list[Phrase]:
 
 def _words(explorer: Explorer, words: Mapping[str, Topic] | None) -> Phrase:
     whole = explorer.listings[explorer.stage].spans(explorer.row)
-    indent = len(text_of(whole)) - len(text_of(whole).lstrip())
-    spans = sliced(whole, indent, indent + _MAX_COLUMNS)
+    spans = sliced(unindented(whole), 0, _MAX_COLUMNS)
     text = text_of(spans)
     if words is None:
         return Phrase(spans, [Token(0, len(text), syntax.LABEL)] if text.endswith(":") else [])
@@ -99,7 +98,7 @@ def _findings(findings: Sequence[Finding]) -> Phrase:
     spans = [Span("!", "error bold reverse")]
     tokens = []
     for finding in findings:
-        start = len(text_of(spans)) + 1
+        start = width_of(spans) + 1
         spans.append(Span(f" {finding.rule}", "error bold"))
         tokens.append(Token(start, start + len(finding.rule), finding_entry(finding)))
     return Phrase(spans, tokens)
@@ -121,7 +120,7 @@ def _encoding(word: Word, target: Target) -> Iterator[Phrase]:
         spans = [Span(f"{bits[0]:>4} ", "muted")]
         tokens = []
         for field, digits in runs:
-            start = len(text_of(spans))
+            start = width_of(spans)
             colour = colour_of(field)
             spans.append(Span(digits, f"{colour} underline" if len(tokens) % 2 else colour))
             tokens.append(Token(start, start + len(digits), field_entry(field)))

@@ -30,7 +30,7 @@ from gbetui.views.palette import TINT_COUNT
 FORMAT_VERSION = 1
 MAX_INSTRUCTIONS = 10_000
 MAX_SOURCE_LINES = 50_000
-_ROOM = Viewport(width=100, height=1000)
+_VIEWPORT = Viewport(width=100, height=1000)
 _PICTURES = {Stage.SELECT: regions_sheet, Stage.REGS: regions_sheet, Stage.BINARY: bits_sheet}
 _FOLDER = Path(__file__).parent
 
@@ -60,7 +60,7 @@ def html_page(
 
 def _refuse_too_much(document: Document, units: Sequence[Unit]) -> None:
     place = Location(document.path)
-    advice = "; choose a kernel with --kernel" * (len(units) > 1)
+    advice = "; choose a kernel with --kernel" if len(units) > 1 else ""
     lines = sum(text.count("\n") for text in document.sources.values()) * max(len(units), 1)
     for count, limit, what in (
         (sum(len(unit.instructions) for unit in units), MAX_INSTRUCTIONS, "instructions"),
@@ -85,9 +85,8 @@ class _Page:
 
     def add(self, explorer: Explorer) -> None:
         listings = explorer.listings
-        firsts = dict(
-            zip(listings, accumulate(map(len, listings.values()), initial=0), strict=False)
-        )
+        starts = accumulate(map(len, listings.values()), initial=0)
+        firsts = dict(zip(listings, starts, strict=False))
         start = firsts.get(explorer.stage, 0) + explorer.row
         for listing in listings.values():
             listing.fold_all_but(set(listing.calls.values()))
@@ -109,7 +108,7 @@ class _Page:
         make = _PICTURES.get(explorer.stage)
         if make is None or explorer.focus(explorer.stage) is None:
             return []
-        page = make(explorer, _ROOM).page
+        page = make(explorer, _VIEWPORT).page
         known = self.picture_lines
         return [known.setdefault(self._markup(page[n]), len(known)) for n in range(len(page))]
 
@@ -126,15 +125,16 @@ class _Page:
         tint = "" if row.tint is None else f" tint{row.tint % TINT_COUNT}"
         number = f"{row.line or '':>{listing.line_digits}}"
         note = [Span(f"  {row.note}", "string italic")] if row.note else []
-        return (
-            f'<div class="row{tint}{" faulty" * row.is_faulty}"><i>{number}</i>'
-            f"<code>{self._markup([*row.spans, *note])}</code></div>"
-        )
+        faulty = " faulty" if row.is_faulty else ""
+        code = self._markup([*row.spans, *note])
+        return f'<div class="row{tint}{faulty}"><i>{number}</i><code>{code}</code></div>'
 
     def _problems(self, explorer: Explorer, firsts: dict[Stage, int]) -> str:
         document = explorer.document
-        lines = error_lines(explorer.error, _ROOM.width, document.folders) if explorer.error else []
-        lines += warning_lines(document, _ROOM.width)
+        lines = (
+            error_lines(explorer.error, _VIEWPORT.width, document.folders) if explorer.error else []
+        )
+        lines += warning_lines(document, _VIEWPORT.width)
         entries = [f"<div>{self._markup(line)}</div>" for line in lines]
         for finding in explorer.findings:
             place = explorer.place_of(finding)
@@ -156,15 +156,18 @@ def _finding(finding: Finding) -> Spans:
 
 
 def _summary(explorer: Explorer) -> Iterator[Span]:
-    """With what it takes to make the same compilation again."""
+    """Includes the options that reproduce the compilation."""
     if unit := explorer.unit:
         settings = explorer.document.settings
         yield from (Span(unit.name, "accent bold"), Span(f"{unit.signature}  "))
         options = shareable_options(settings.options, explorer.document.folders)
         facts = [f"{unit.target.name} SIMD{unit.build.simd}", *options]
-        facts += [f"--addressing {settings.addressing}"] * (settings.addressing != "auto")
-        facts += [f"--fault {settings.fault}"] * bool(settings.fault)
-        facts += [f"--without {','.join(settings.without)}"] * bool(settings.without)
+        if settings.addressing != "auto":
+            facts.append(f"--addressing {settings.addressing}")
+        if settings.fault:
+            facts.append(f"--fault {settings.fault}")
+        if settings.without:
+            facts.append(f"--without {','.join(settings.without)}")
         facts += [counted(len(unit.instructions), "instruction"), *unit.build.notes]
         yield Span(" · ".join(facts) + "  ", "muted")
     if explorer.error:

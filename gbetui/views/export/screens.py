@@ -38,7 +38,7 @@ def as_text(screen: Capture) -> str:
 
 
 def colours_of(style: Style, plain: Style) -> tuple[str, str]:
-    """Of the text and of what is behind it."""
+    """The foreground and the background, in hexadecimal."""
 
     def chosen(own: Color | None, usual: Color | None) -> str:
         colour = usual if own is None or own.is_default else own
@@ -52,11 +52,11 @@ def colours_of(style: Style, plain: Style) -> tuple[str, str]:
 
 def font_of(style: Style) -> dict[str, str]:
     """As CSS properties, which are SVG attributes too."""
-    lines = ["underline"] * bool(style.underline) + ["line-through"] * bool(style.strike)
+    lines = {"underline": style.underline, "line-through": style.strike}
     properties = {
         "font-weight": "bold" if style.bold else "",
         "font-style": "italic" if style.italic else "",
-        "text-decoration": " ".join(lines),
+        "text-decoration": " ".join(name for name, is_on in lines.items() if is_on),
     }
     return {name: value for name, value in properties.items() if value}
 

@@ -19,25 +19,26 @@ SIGNS = [(sign, meaning) for sign, _, meaning in _SIGNS.values()]
 _COLUMN_GAP = 3
 
 
-def bisection_sheet(bisection: Bisection, room: Viewport) -> Sheet:
+def bisection_sheet(bisection: Bisection, area: Viewport) -> Sheet:
     verdict = bisection.verdict
     facts = [*bisection.facts()]
     headline = verdict.headline[0].upper() + verdict.headline[1:] + "."
-    lines = paragraph(headline, room.width, _HEADLINE_ROLES.get(verdict.kind, "warning bold"))
+    lines = paragraph(headline, area.width, _HEADLINE_ROLES.get(verdict.kind, "warning bold"))
     label_width = max((len(label) for label, _ in facts), default=0) + 2
     actions = {}
     if evidence := verdict.evidence:
         actions = {evidence.instruction.text: "go"}
         actions |= {evidence.writer.text: "go_to_writer"} if evidence.writer else {}
-    lines += [[]] * bool(facts)
+    if facts:
+        lines.append([])
     for label, text in facts:
         lead = [Span(label.ljust(label_width), "label")]
         action = actions.get(text, "")
-        wrapped = paragraph(text.expandtabs(), room.width, "bold" * bool(action), lead, True)
+        wrapped = paragraph(text.expandtabs(), area.width, "bold" if action else "", lead, True)
         lines += [clickable(line, action) for line in wrapped]
-    lines += [[], *_passes(bisection, room.width), []]
+    lines += [[], *_passes(bisection, area.width), []]
     launch = f"Launch: {replace(bisection.trial.launch.spec, step_limit=None)}"
-    return Sheet(lines + paragraph(launch, room.width, "muted"))
+    return Sheet(lines + paragraph(launch, area.width, "muted"))
 
 
 def _passes(bisection: Bisection, width: int) -> list[Spans]:

@@ -8,22 +8,22 @@ from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.listings import bit_rows, colour_of
 from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport
-from gbetui.model.spans import Span, Spans, fill, paragraph, text_of, width_of
+from gbetui.model.spans import Span, Spans, fill, padded, paragraph, width_of
 
 _GAP = 2
 
 
-def bits_sheet(explorer: Explorer, room: Viewport) -> Sheet:
+def bits_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     focus = explorer.focus(Stage.BINARY)
     if focus is None or explorer.unit is None:
         return NO_INSTRUCTION
     word = explorer.unit.words[focus.position]
     if not word.data:
-        return Sheet(paragraph(f"no encoding: {word.problem}", room.width, "error"))
+        return Sheet(paragraph(f"no encoding: {word.problem}", area.width, "error"))
     fields = explain_bits(word.data, explorer.target)
     shown = [field for field in fields if field.is_used or field.raw]
     caption = f"{counted(len(word.data), 'byte')} at {word.offset:04x}"
-    lines = [*_bit_lines(word.data, fields), *_table(shown, room.width)]
+    lines = [*_bit_lines(word.data, fields), *_table(shown, area.width)]
     return Sheet(lines, [Span(caption, "muted")])
 
 
@@ -48,7 +48,7 @@ def _table(fields: Sequence[BitField], width: int) -> list[Spans]:
     if left_width + _GAP + right_width <= width:
         start = max(left_width + _GAP, min(width // 2, width - right_width))
         pairs = zip(left, [*right, []], strict=False)
-        return [[*a, Span(" " * (start - len(text_of(a)))), *b] for a, b in pairs]
+        return [[*padded(a, start), *b] for a, b in pairs]
     return [
         line
         for *lead, meaning in _column(fields)

@@ -3,7 +3,7 @@
 from backend.base.wording import counted
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.model.sheet import Sheet, Viewport, joined
-from gbetui.model.spans import Span, Spans, clickable, paragraph, paragraphs, text_of
+from gbetui.model.spans import Span, Spans, clickable, paragraph, paragraphs, width_of
 from gbetui.run.request import Request
 from gbetui.run.result import Result
 from gbetui.run.run import UNDEFINED, Buffer, differing, format_number
@@ -14,13 +14,13 @@ _SAMPLED = 64  # elements whose text decides the width of a column
 _MAX_LISTED = 20
 
 
-def run_sheet(result: Result, room: Viewport, is_whole: bool) -> Sheet:
-    """Unless `is_whole`, each buffer gets a share of the room, from its first change on."""
-    head = [*_verdict(result, room.width)]
+def run_sheet(result: Result, area: Viewport, is_whole: bool) -> Sheet:
+    """Unless `is_whole`, each buffer gets a share of the height, from its first change on."""
+    head = [*_verdict(result, area.width)]
     buffers = sorted(result.buffers, key=lambda buffer: not buffer.change_count)
-    share = (room.height - len(head)) // max(len(buffers), 1) - 1
-    tables = [_Table(buffer, room.width, None if is_whole else share) for buffer in buffers]
-    tail = [[Span("printf", "accent bold")], *paragraphs(result.output, room.width)]
+    share = (area.height - len(head)) // max(len(buffers), 1) - 1
+    tables = [_Table(buffer, area.width, None if is_whole else share) for buffer in buffers]
+    tail = [[Span("printf", "accent bold")], *paragraphs(result.output, area.width)]
     caption = [Span("simulated", "warning bold")]
     if result.undefined:
         caption.append(Span(", undefined", "error bold"))
@@ -62,7 +62,7 @@ def _option_lines(label: str, request: Request, folders: list[str], width: int) 
     """An option stays on one line with its value."""
     lines = [[Span(f"{label}:", "accent")]]
     for option in (without_folders(each, folders) for each in request.options()):
-        if len(text_of(lines[-1])) + len(option) >= width:
+        if width_of(lines[-1]) + len(option) >= width:
             lines.append([Span(" ")])
         lines[-1].append(Span(f" {option}", "muted", "arguments"))
     return lines
@@ -110,7 +110,8 @@ class _Table:
             Span(("" if is_after else f"[{start}]").rjust(self._index_columns), "muted"),
             Span(f" {label}".ljust(_LABEL_COLUMNS), "muted"),
         ]
-        before, after = (each[start:][: self._per_row] for each in (self._before, self._after))
+        before = self._before[start : start + self._per_row]
+        after = self._after[start : start + self._per_row]
         numbers = after if is_after else before
         for number, is_changed in zip(numbers, differing(before, after), strict=True):
             role = "changed" if is_after and is_changed else "muted" if buffer.change_count else ""

@@ -127,13 +127,13 @@ def error_line(error: Error) -> Spans:
     return [badge, Span(f" {message}", "error", "show_error")]
 
 
-def totals_sheet(comparison: BuildComparison, room: Viewport) -> Sheet:
+def totals_sheet(comparison: BuildComparison, area: Viewport) -> Sheet:
     first, second = comparison.measures
     lines = [[Span(" " * _NAME_COLUMNS), *_letters(_NUMBER_COLUMNS)]]
     lines += [_total_line(name, "", first[name], second[name]) for name in first]
     if first["SIMD width"] != second["SIMD width"]:
         advice = "The counts are of one thread's code, and a wider thread runs more work-items."
-        lines += paragraph(advice, room.width, "comment")
+        lines += paragraph(advice, area.width, "comment")
     a, b = comparison.opcodes
     names = sorted(a | b, key=lambda name: (-abs(a[name] - b[name]), -a[name], name))
     lines += [[], *(_total_line(name, "keyword", a[name], b[name]) for name in names)]

@@ -7,19 +7,19 @@ from backend.base.findings import Finding
 from backend.base.wording import counted
 from gbetui.base.failures import headline
 from gbetui.document.folders import folders_of, without_folders
-from gbetui.document.model import Document
+from gbetui.document.model import Document, Unit
 from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.lexers import GEN, highlight
 from gbetui.model.listings import instruction_spans
-from gbetui.model.sheet import Sheet, Viewport
+from gbetui.model.sheet import LazyPage, Sheet, Viewport, joined
 from gbetui.model.spans import Span, Spans, clickable, paragraph, paragraphs
 
 _LEGAL = "  legal: "
 
 
 def explanation(findings: Sequence[Finding], width: int) -> list[Spans]:
-    """Of one instruction's findings, which share their legal form."""
+    """One instruction's findings, and then the legal form that they share."""
     lines = [line for finding in findings for line in finding_lines(finding, width)]
     suggestion = next((finding.suggestion for finding in findings if finding.suggestion), "")
     code, _, caveats = suggestion.partition("//")
@@ -51,9 +51,9 @@ def finding_lines(finding: Finding, width: int) -> list[Spans]:
     return paragraph(finding.message + times, width, lead=lead)
 
 
-def findings_sheet(explorer: Explorer, room: Viewport) -> Sheet:
+def findings_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     document = explorer.document
-    head = error_lines(explorer.error, room.width, document.folders) if explorer.error else []
+    head = error_lines(explorer.error, area.width, document.folders) if explorer.error else []
     if not explorer.error and not explorer.findings and explorer.unit:
         unit = explorer.unit
         checked = counted(len(unit.instructions), "instruction")
@@ -61,44 +61,30 @@ def findings_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     for unit in document.units.values():
         if unit.build.error and unit is not explorer.unit:
             problem = without_folders(headline(unit.build.error), document.folders)
-            head += paragraph(f"{unit.name}: {problem}", room.width, "warning")
-    head += warning_lines(document, room.width)
-    page = _FindingsPage(explorer, head, room.width)
+            head += paragraph(f"{unit.name}: {problem}", area.width, "warning")
+    head += warning_lines(document, area.width)
     caption = [Span("f next, F previous", "muted")] if explorer.findings else []
-    return Sheet(page, caption, max(page.opened.start - 2, 0) if page.opened else 0)
+    focus = explorer.focus(Stage.REGS)
+    current = focus.findings if focus else ()
+    details = [[Span("  "), *line] for line in explanation(current, area.width - 2)]
+    above = explorer.findings.index(current[0]) + 1 if current else 0  # lines above the details
 
-
-class _FindingsPage:
-    """`head`, then a line for each finding. Under the cursor's stands their explanation."""
-
-    def __init__(self, explorer: Explorer, head: list[Spans], width: int) -> None:
-        self._explorer = explorer
-        self._head = head
-        self._focus = focus = explorer.focus(Stage.REGS)
-        self._current = focus.findings if focus else ()
-        self._details = explanation(self._current, width - 2)
-        first = explorer.findings.index(self._current[0]) if self._current else 0
-        start = len(head) + first + 1
-        self.opened = range(start, start + len(self._details))
-
-    def __len__(self) -> int:
-        return len(self._head) + len(self._explorer.findings) + len(self._details)
-
-    def __getitem__(self, index: int) -> Spans:
-        if index < len(self._head):
-            return self._head[index]
-        if index in self.opened:
-            return [Span("  "), *self._details[index - self.opened.start]]
-        number = index - len(self._head) - len(self._details) * (index >= self.opened.stop)
-        finding = self._explorer.findings[number]
-        unit = self._explorer.unit
-        place = f"line {finding.line}" if finding.line else "the kernel"
-        if not finding.line and unit and finding.instruction is not None:
-            place = f"{unit.words[finding.instruction].offset:04x}"
-        line = [Span("▶ " if finding in self._current else "  ", "bold")]
-        line.append(Span(f"{place:<10}", "muted"))
-        if self._focus and self._current and index == self.opened.start - 1:
-            line += instruction_spans(self._focus.instruction, self._current)
+    def line(number: int) -> Spans:
+        finding = explorer.findings[number]
+        spans = [Span("▶ " if finding in current else "  ", "bold")]
+        spans.append(Span(f"{_place(finding, explorer.unit):<10}", "muted"))
+        if focus and number == above - 1:
+            spans += instruction_spans(focus.instruction, current)
         else:
-            line += [Span(f"{finding.rule}  ", "error bold"), Span(finding.message)]
-        return clickable(line, f"finding({number})")
+            spans += [Span(f"{finding.rule}  ", "error bold"), Span(finding.message)]
+        return clickable(spans, f"finding({number})")
+
+    rest = LazyPage(len(explorer.findings) - above, lambda number: line(above + number))
+    top = max(len(head) + above - 2, 0) if details else 0
+    return Sheet(joined([head, LazyPage(above, line), details, rest]), caption, top)
+
+
+def _place(finding: Finding, unit: Unit | None) -> str:
+    if not finding.line and unit and finding.instruction is not None:
+        return f"{unit.words[finding.instruction].offset:04x}"
+    return f"line {finding.line}" if finding.line else "the kernel"

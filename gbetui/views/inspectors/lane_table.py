@@ -12,7 +12,7 @@ from gbetui.model.values import rounded
 
 _LEAST_CELL = 4
 _MAX_LABEL = 20
-_ROOMY_CELL = 7
+_WIDE_CELL = 7
 _WANTED_LANES = 8
 _FRACTION = re.compile(r"-?\d+(\.\d+(e[-+]\d+)?|e[-+]\d+)")
 
@@ -37,14 +37,14 @@ class LaneTable:
         self._followed = followed
         self._rounds = rounds
         self._label = min(max(len(row.label.text) for row in rows), _MAX_LABEL)
-        room = width - self._label - 1
-        self._digits = max(room // min(lanes, _WANTED_LANES), _ROOMY_CELL) - 1
+        free = width - self._label - 1
+        self._digits = max(free // min(lanes, _WANTED_LANES), _WIDE_CELL) - 1
         texts = {cell.text for row in rows for cell in row.cells[:lanes]}
         cell = max([_LEAST_CELL, *(len(self._fitted(text)) + 1 for text in texts)])
         count = lanes
-        while count > 1 and count * cell > room:
+        while count > 1 and count * cell > free:
             count = 1 << (count - 1).bit_length() - 1
-        self._cell = max(cell, min(room // count, max(_ROOMY_CELL, cell + 1)))
+        self._cell = max(cell, min(free // count, max(_WIDE_CELL, cell + 1)))
         self.bands = [range(n, min(n + count, lanes)) for n in range(0, lanes, count)]
         self.own_band = self.bands[min((followed or 0) // count, len(self.bands) - 1)]
 

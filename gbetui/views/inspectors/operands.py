@@ -45,17 +45,17 @@ class _Detail(NamedTuple):
     band: range | None = None  # only the registers that these lanes touch
 
 
-def operands_sheet(scene: DebugState, room: Viewport) -> Sheet:
+def operands_sheet(state: DebugState, area: Viewport) -> Sheet:
     """Leaves out lane numbers, then digits, then other lanes, until the picture fits."""
-    instruction = scene.instruction
-    position = scene.thread.position
-    assert instruction and scene.effect and position is not None
-    scale = byte_scale(scene.target, room.width - _LEAD_COLUMNS, _MAX_BYTE_COLUMNS)
-    operands = sorted(scene.effect.operands, key=lambda each: each.name == "dst")
-    cells = [(operand, _cells(scene, instruction, operand)) for operand in operands]
-    findings = scene.code.findings.get(position, ())
-    foot = [*_flag_lines(scene), *address_lines(scene, room.width)]
-    lane = scene.channel - instruction.channel_offset
+    instruction = state.instruction
+    position = state.thread.position
+    assert instruction and state.effect and position is not None
+    scale = byte_scale(state.target, area.width - _LEAD_COLUMNS, _MAX_BYTE_COLUMNS)
+    operands = sorted(state.effect.operands, key=lambda each: each.name == "dst")
+    cells = [(operand, _cells(state, instruction, operand)) for operand in operands]
+    findings = state.code.findings.get(position, ())
+    foot = [*_flag_lines(state), *address_lines(state, area.width)]
+    lane = state.channel - instruction.channel_offset
     start = lane - lane % _BAND if 0 <= lane < instruction.exec_size else 0
     band = range(start, start + _BAND)
     details = [_Detail(True, True), _Detail(False, True), _Detail(False, False)]
@@ -65,25 +65,25 @@ def operands_sheet(scene: DebugState, room: Viewport) -> Sheet:
             for operand, own in cells
             for line in _operand_lines(instruction, operand, own, scale, detail)
         ]
-        if len(picture) + len(foot) <= room.height - (1 if detail.has_lanes else 0):
+        if len(picture) + len(foot) <= area.height - (1 if detail.has_lanes else 0):
             break
     is_part = detail.band and instruction.exec_size > _BAND
     caption = [Span(f"lanes {describe_span(band)}", "muted", "zoom_inspector")] if is_part else []
     extras = [instruction_spans(instruction, findings)]
     if picture:
         extras.append([scale.ruler("byte", _LEAD_COLUMNS)])
-    spare = max(room.height - len(picture) - len(foot), 0)
+    spare = max(area.height - len(picture) - len(foot), 0)
     head = extras[max(len(extras) - spare, 0) :]
-    return Sheet([*head, *picture, *foot, *explanation(findings, room.width)], caption)
+    return Sheet([*head, *picture, *foot, *explanation(findings, area.width)], caption)
 
 
-def _cells(scene: DebugState, instruction: Instruction, operand: Operand) -> list[_Cell]:
-    assert scene.effect
+def _cells(state: DebugState, instruction: Instruction, operand: Operand) -> list[_Cell]:
+    assert state.effect
     given = dict(instruction.operands())[operand.name]
     if isinstance(given, Immediate) or given.register == Register(RegisterFile.NULL):
         return []
     if instruction.opcode.form is Form.SEND:
-        values = payload_values(instruction, scene.effect, operand, scene.memories, scene.target)
+        values = payload_values(instruction, state.effect, operand, state.memories, state.target)
         places = [
             (operand.addresses[0] + offset, element.lanes, before, new)
             for offset, element, before, new in (values if operand.addresses else ())
@@ -96,7 +96,7 @@ def _cells(scene: DebugState, instruction: Instruction, operand: Operand) -> lis
             (address, (lane,), operand.before[lane], None if after is None else after[lane])
             for lane, address in enumerate(addresses)
         ]
-    enabled = scene.effect.enabled >> instruction.channel_offset
+    enabled = state.effect.enabled >> instruction.channel_offset
     cells = []
     for address, same in groupby(sorted(places, key=lambda p: p[0]), key=lambda p: p[0]):
         _, shares, (before, *_), (new, *_) = zip(*same, strict=True)
@@ -205,11 +205,11 @@ def _gap(start: int, end: int, scale: ByteScale, line: int) -> Span:
     return Span("".join(dots), "rule")
 
 
-def _flag_lines(scene: DebugState) -> Iterator[Spans]:
-    after = scene.effect.flags_after if scene.effect else None
-    lanes = min(len(scene.thread.work_items), FLAG_BITS)
+def _flag_lines(state: DebugState) -> Iterator[Spans]:
+    after = state.effect.flags_after if state.effect else None
+    lanes = min(len(state.thread.work_items), FLAG_BITS)
     for name, bits in (after or {}).items():
-        if bits != (old := scene.thread.flags.get(name, bits)):
+        if bits != (old := state.thread.flags.get(name, bits)):
             was = f"{old:0{FLAG_BITS}b}"[::-1][:lanes]
             now = f"{bits:0{FLAG_BITS}b}"[::-1][:lanes]
             words = [Span(was), Span(" → ", "muted"), Span(now, "bold")]

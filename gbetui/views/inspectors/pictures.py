@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gbetui.model.sheet import Sheet, Viewport, remark
-from gbetui.model.spans import Span, Spans, fill, ink, shortened, text_of
+from gbetui.model.spans import Span, Spans, fill, ink, padded, shortened
 from gbetui.run.values import Array
 
 _SHADES = " ░▒▓█"
@@ -23,28 +23,27 @@ class Picture(NamedTuple):
     row_length: int
 
 
-def pictures_sheet(images: Sequence[Picture], has_colour: bool, room: Viewport) -> Sheet:
+def pictures_sheet(images: Sequence[Picture], has_colour: bool, area: Viewport) -> Sheet:
     images = [each for each in images if 0 < each.row_length <= each.data.size // 2]
     images = [each for each in images if each.data.dtype.kind in "iuf"]
     if not images:
         return remark(_NOTHING)
-    abreast = max(min(len(images), room.width // _LEAST_COLUMNS), 1)
-    frame = Viewport(max(room.width // abreast - _GAP, 1), max(room.height - 2, 1))
+    abreast = max(min(len(images), area.width // _LEAST_COLUMNS), 1)
+    frame = Viewport(max(area.width // abreast - _GAP, 1), max(area.height - 2, 1))
     lines: list[Spans] = []
     for start in range(0, len(images), abreast):
         frames = [_picture(each, has_colour, frame) for each in images[start : start + abreast]]
         for parts in zip_longest(*frames, fillvalue=[Span("")]):
-            gaps = (Span(" " * (frame.width + _GAP - len(text_of(part)))) for part in parts)
-            lines.append([s for part, gap in zip(parts, gaps, strict=True) for s in (*part, gap)])
+            lines.append([span for part in parts for span in padded(part, frame.width + _GAP)])
     return Sheet(lines, [Span("Z zooms", "muted", "zoom_inspector")])
 
 
-def _picture(image: Picture, has_colour: bool, room: Viewport) -> list[Spans]:
+def _picture(image: Picture, has_colour: bool, area: Viewport) -> list[Spans]:
     """A line of text is two rows of pixels. A large buffer is sampled, a small one enlarged."""
     width = image.row_length
     flat = image.data.reshape(-1)
     height = flat.size // width
-    scale = min(room.width / width, 2 * room.height / height)
+    scale = min(area.width / width, 2 * area.height / height)
     scale = int(scale) or scale
     columns = max(int(width * scale), 1)
     lines = max(int(height * scale) // 2, 1)
@@ -54,27 +53,20 @@ def _picture(image: Picture, has_colour: bool, room: Viewport) -> list[Spans]:
     with np.errstate(all="ignore"):
         pixels = flat[indexes].astype(np.float64)
         finite = pixels[np.isfinite(pixels)]
-        low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
+        low = finite.min() if finite.size else 0.0
+        high = finite.max() if finite.size else 0.0
         strengths = np.clip(np.nan_to_num((pixels - low) / (high - low or 1)), 0, 1)
-    size = f" {width}x{height}" + ", sampled" * (scale < 1)
-    title = [
-        Span(shortened(image.name, room.width - len(size)), "accent bold"),
-        Span(size, "muted"),
-    ]
-    legend = [Span(shortened(f"{low:g} faint, {high:g} strong", room.width), "muted")]
+    size = f" {width}x{height}, sampled" if scale < 1 else f" {width}x{height}"
+    name = shortened(image.name, area.width - len(size))
+    title = [Span(name, "accent bold"), Span(size, "muted")]
+    legend = [Span(shortened(f"{low:g} faint, {high:g} strong", area.width), "muted")]
     draw = _coloured if has_colour else _shaded
     return [title, *map(draw, strengths[::2], strengths[1::2]), legend]
 
 
 def _coloured(upper: Array, lower: Array) -> Spans:
-    tops, bottoms = (
-        (10 + np.rint(each * _LEVELS) * 90 // _LEVELS).astype(int).tolist()
-        for each in (upper, lower)
-    )
-    return [
-        Span("▀", f"{ink('accent', top)} {fill('accent', bottom)}")
-        for top, bottom in zip(tops, bottoms, strict=True)
-    ]
+    percents = (10 + np.rint(np.stack([upper, lower], 1) * _LEVELS) * 90 // _LEVELS).astype(int)
+    return [Span("▀", f"{ink('accent', a)} {fill('accent', b)}") for a, b in percents.tolist()]
 
 
 def _shaded(upper: Array, lower: Array) -> Spans:

@@ -9,7 +9,7 @@ from gbetui.model.playground.knobs import Knob
 from gbetui.model.playground.lanes import LaneTrace, ValueRow
 from gbetui.model.playground.reading import Reading
 from gbetui.model.sheet import Inspector, LazyPage, Sheet, Viewport, remark
-from gbetui.model.spans import Span, Spans, fill, paragraph, spread, text_of
+from gbetui.model.spans import Span, Spans, fill, paragraph, spread, text_of, width_of
 from gbetui.views.inspectors.bits import bits_sheet
 from gbetui.views.inspectors.findings import findings_sheet
 from gbetui.views.inspectors.lane_table import LaneRow, LaneTable
@@ -69,35 +69,35 @@ def knob_line(knob: Knob, value: str, width: int) -> Spans:
     line = [name, more, *choices] if first else [name, *choices]
     if last < len(values):
         line.append(more)
-    fits = len(text_of(line)) + len(knob.meaning) + 2 <= width
+    fits = width_of(line) + len(knob.meaning) + 2 <= width
     return [*line, Span(f"  {knob.meaning}", "comment")] if fits else line
 
 
-def sheet_of(inspector: Inspector, state: PlaygroundState, room: Viewport) -> Sheet:
+def sheet_of(inspector: Inspector, state: PlaygroundState, area: Viewport) -> Sheet:
     """For every inspector but Run."""
     explorer = state.reading.explorer
     error = state.error
     position = state.position
     if inspector is Inspector.FINDINGS and error:
-        return Sheet(paragraph(text_of(error_line(error)).strip(), room.width, "error"))
+        return Sheet(paragraph(text_of(error_line(error)).strip(), area.width, "error"))
     if explorer and position is not None:
         explorer.go_to_instruction(position)
     if explorer and inspector is Inspector.FINDINGS:
         caption = [Span("ctrl+n next", "muted", "next_finding")] if explorer.findings else []
-        return findings_sheet(explorer, room)._replace(caption=caption)
+        return findings_sheet(explorer, area)._replace(caption=caption)
     if explorer is None or position is None:
         is_regions = inspector is Inspector.REGIONS
-        return _primer(room) if is_regions else remark("No instruction is at the caret.")
+        return _primer(area) if is_regions else remark("No instruction is at the caret.")
     if inspector is Inspector.BITS:
-        sheet = bits_sheet(explorer, room)
+        sheet = bits_sheet(explorer, area)
     elif inspector is Inspector.LANES:
-        sheet = Sheet(_value_lines(state, room.width))
+        sheet = Sheet(_value_lines(state, area.width))
     else:
-        values = _value_lines(state, room.width)
-        height = room.height - min(len(values), _ROWS_FOR_VALUES)
-        page = regions_sheet(explorer, room._replace(height=height)).page
+        values = _value_lines(state, area.width)
+        height = area.height - min(len(values), _ROWS_FOR_VALUES)
+        page = regions_sheet(explorer, area._replace(height=height)).page
         lines = [page[index] for index in range(len(page))]
-        gap: list[Spans] = [[]] if len(lines) + len(values) < room.height else []
+        gap: list[Spans] = [[]] if len(lines) + len(values) < area.height else []
         is_fixable = state.reading.legal_form(position) is not None
         caption = [Span("ctrl+f fixes it", "good bold", "fix")] if is_fixable else []
         sheet = Sheet([*lines, *gap, *values], caption)
@@ -148,13 +148,13 @@ def _reason_lines(reason: Error, width: int) -> list[Spans]:
     return paragraph(f"No values: {place}{reason.message}", width, "muted")
 
 
-def _primer(room: Viewport) -> Sheet:
+def _primer(area: Viewport) -> Sheet:
     (example, _), *parts = _PRIMER
     lines = [[Span("No instruction is at the caret. One looks like this:", "muted")], []]
     lines += [[Span("  "), *highlight(GEN, example)], []]
     for code, meaning in parts:
         lead = [Span("  "), *highlight(GEN, code.ljust(15))]
-        lines += paragraph(meaning, room.width, "muted", lead, hanging=True)
+        lines += paragraph(meaning, area.width, "muted", lead, hanging=True)
     return Sheet(lines)
 
 

@@ -66,22 +66,22 @@ def byte_scale(target: Target, columns: int, max_byte_columns: int = _BYTE_COLUM
     return ByteScale(target.grf_bytes, line_bytes, byte_columns)
 
 
-def regions_sheet(explorer: Explorer, room: Viewport) -> Sheet:
+def regions_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     is_virtual = explorer.stage is Stage.SELECT or Stage.REGS not in explorer.listings
     focus = explorer.focus(Stage.SELECT if is_virtual else Stage.REGS)
     if focus is None:
         return NO_INSTRUCTION
     instruction = focus.instruction
     values = {} if is_virtual else explorer.value_names(focus)
-    picture = _picture(focus, values, explorer.target, room.width)
-    faults = explanation(focus.findings, room.width)
-    meaning = paragraph(_meaning(explorer, instruction), room.width, "muted")
+    picture = _picture(focus, values, explorer.target, area.width)
+    faults = explanation(focus.findings, area.width)
+    meaning = paragraph(_meaning(explorer, instruction), area.width, "muted")
     heading = instruction_spans(instruction, focus.findings)
     if focus.among > 1:
-        heading = spread(heading, [Span(f"1 of {focus.among} linked", "muted")], room.width)
+        heading = spread(heading, [Span(f"1 of {focus.among} linked", "muted")], area.width)
 
     # If the lines do not fit, drop what the listing already shows, and put a fault first.
-    spare = room.height - len(picture) - len(faults)
+    spare = area.height - len(picture) - len(faults)
     if spare < 0:
         return Sheet([*faults, *picture])
     is_in_listing = explorer.stage in (Stage.SELECT, Stage.REGS, Stage.BINARY)
@@ -230,7 +230,7 @@ def _gap(size: int) -> Span:
 
 
 def _cell_text(element: Element) -> str:
-    """The lanes, in the longest form that fits. A single byte has no room for brackets."""
+    """The lanes, in the longest form that fits. A single byte has no area for brackets."""
     lanes = element.lanes
     columns = element.size * _BYTE_COLUMNS
     forms = (describe_numbers(lanes) or element.content, f"{len(lanes)}x", "**")

@@ -14,14 +14,14 @@ from gbetui.debug.sights import Label
 from gbetui.model.debug_state import DebugState
 from gbetui.model.explorer import Explorer
 from gbetui.model.sheet import Sheet, Viewport
-from gbetui.model.spans import Span, Spans, paragraph, text_of
+from gbetui.model.spans import Span, Spans, paragraph, width_of
 from gbetui.model.values import HEX, read_as, suffix_of, text_in
 from gbetui.run.registers import DTYPES
 from gbetui.run.run import format_number
 
 _MAX_FILES = 3  # before allocation, registers are unbounded; this many files' worth are shown
 _NAME_COLUMNS = 8
-_ROOMY_CELL = 9
+_WIDE_CELL = 9
 
 
 class _Register(NamedTuple):
@@ -32,15 +32,15 @@ class _Register(NamedTuple):
 
 
 def register_file_sheet(
-    scene: DebugState, explorer: Explorer, chosen: str, room: Viewport
+    state: DebugState, explorer: Explorer, chosen: str, area: Viewport
 ) -> Sheet:
     """With no chosen type, a register has that of the value which lives in it."""
-    thread = scene.thread
-    labels = _by_register(scene, explorer)
+    thread = state.thread
+    labels = _by_register(state, explorer)
     changed = np.flatnonzero(thread.changed.any(axis=1))
-    used = [a for each in scene.effect.operands for a in each.addresses[:1]] if scene.effect else []
-    focus = int(changed[0]) if len(changed) else min(used, default=0) // scene.target.grf_bytes
-    most = _MAX_FILES * scene.target.grf_count
+    used = [a for each in state.effect.operands for a in each.addresses[:1]] if state.effect else []
+    focus = int(changed[0]) if len(changed) else min(used, default=0) // state.target.grf_bytes
+    most = _MAX_FILES * state.target.grf_count
     first = max(focus - most // 2, 0)
     numbers = range(first, min(first + most, len(thread.registers)))
 
@@ -49,12 +49,12 @@ def register_file_sheet(
         suffixes = {suffix_of(np.dtype(each.dtype)) if each.dtype else HEX for each in own}
         if len(own) > 1:  # the note spells them out, and the bytes between them mean nothing
             suffixes = {HEX}
-        if not suffixes and (usual := scene.register_types.get(f"r{number}")):
+        if not suffixes and (usual := state.register_types.get(f"r{number}")):
             suffixes = {suffix_of(usual)}
         suffix = chosen or (suffixes.pop() if len(suffixes) == 1 else HEX)
         data = thread.registers[number].tobytes()
         marks = thread.changed[number].tobytes()
-        return _Register(data, marks, suffix, _note(scene, own))
+        return _Register(data, marks, suffix, _note(state, own))
 
     lines: list[Spans] = []
     top = 0
@@ -63,36 +63,36 @@ def register_file_sheet(
         top = len(lines) if same[0] <= focus else top
         is_repeat = len(same) > 2 and not content.note
         for number in same[:1] if is_repeat else same:
-            lines += _lines(number, content, room.width)
+            lines += _lines(number, content, area.width)
         if is_repeat:
             others = describe_span(range(same[1], same[-1] + 1), "r")
             lines.append([Span(f"{others} the same", "comment")])
     caption = [Span(f"y type: {chosen or 'as used'}", "muted", "choose_type")]
-    return Sheet(lines, caption, 0 if top < room.height - 2 else top - room.height // 2)
+    return Sheet(lines, caption, 0 if top < area.height - 2 else top - area.height // 2)
 
 
-def _by_register(scene: DebugState, explorer: Explorer) -> Mapping[int, Sequence[Label]]:
-    size = scene.target.grf_bytes
+def _by_register(state: DebugState, explorer: Explorer) -> Mapping[int, Sequence[Label]]:
+    size = state.target.grf_bytes
     found = defaultdict(list)
-    for label in _live_labels(scene, explorer):
+    for label in _live_labels(state, explorer):
         last = (label.address + label.size - 1) // size
         for number in range(label.address // size, last + 1):
             found[number].append(label)
     return found
 
 
-def _live_labels(scene: DebugState, explorer: Explorer) -> Iterator[Label]:
+def _live_labels(state: DebugState, explorer: Explorer) -> Iterator[Label]:
     """A part of the payload keeps its name until its bytes are given to another value."""
-    if not scene.code.words:
-        yield from scene.labels
+    if not state.code.words:
+        yield from state.labels
         return
-    position = scene.thread.position
-    position = len(scene.code.instructions) - 1 if position is None else position
-    for label in scene.labels:
+    position = state.thread.position
+    position = len(state.code.instructions) - 1 if position is None else position
+    for label in state.labels:
         if explorer.first_writes.get(label.address, position) >= position:
             yield label
     for value in explorer.occupancy.live_at(position):
-        writer = scene.code.instructions[value.first]
+        writer = state.code.instructions[value.first]
         if not value.is_payload and value.first < position and writer.dst:
             is_typed = writer.opcode.form is not Form.SEND
             dtype = DTYPES[writer.dst.type.suffix].name if is_typed else ""
@@ -100,12 +100,12 @@ def _live_labels(scene: DebugState, explorer: Explorer) -> Iterator[Label]:
             yield Label(name, value.address, value.size, dtype)
 
 
-def _note(scene: DebugState, labels: Sequence[Label]) -> str:
+def _note(state: DebugState, labels: Sequence[Label]) -> str:
     """Where values share a register, each is spelled out."""
     named = [label for label in labels if label.name]
-    if len(named) == 1 and named[0].size >= scene.target.grf_bytes // 2:
+    if len(named) == 1 and named[0].size >= state.target.grf_bytes // 2:
         return named[0].name
-    file = scene.thread.registers.reshape(-1)
+    file = state.thread.registers.reshape(-1)
     parts = []
     for label in sorted(named, key=lambda each: each.address):
         suffix = suffix_of(np.dtype(label.dtype or "uint32"))
@@ -130,7 +130,7 @@ def _lines(number: int, register: _Register, width: int) -> list[Spans]:
     while count > 1 and lead + count * cell > width:
         count //= 2
     lead = max(lead, min(_NAME_COLUMNS - 1, width - count * cell))
-    cell = max(cell, min((width - lead - 12) // count, _ROOMY_CELL * size // 4))
+    cell = max(cell, min((width - lead - 12) // count, _WIDE_CELL * size // 4))
     cells: Spans = []
     for index, text in enumerate(texts):
         is_changed = any(register.changed[index * size :][:size])
@@ -141,7 +141,7 @@ def _lines(number: int, register: _Register, width: int) -> list[Spans]:
         [Span(("" if start else name).ljust(lead), "register"), *cells[start : start + 2 * count]]
         for start in range(0, len(cells), 2 * count)
     ]
-    if len(text_of(lines[0])) + len(register.note) + 2 <= width:
+    if width_of(lines[0]) + len(register.note) + 2 <= width:
         lines[0].append(Span(f"  {register.note}", "label"))
     elif register.note:
         lines += paragraph(register.note, width, "label", [Span("└ ".rjust(lead), "rule")], True)

@@ -19,28 +19,28 @@ _SPAN_COLUMNS = 10
 _GUESSED = "Read off the listing, ignoring branches. A value is named after its opcode."
 
 
-def register_sheet(explorer: Explorer, room: Viewport) -> Sheet:
+def register_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     focus = explorer.focus(Stage.REGS)
     unit = explorer.unit
     occupancy = explorer.occupancy
     if unit is None or Stage.REGS not in explorer.listings:
         return remark("The compiler stopped before it allocated registers.")
-    notes = [line for note in unit.build.notes for line in paragraph(note, room.width, "warning")]
+    notes = [line for note in unit.build.notes for line in paragraph(note, area.width, "warning")]
     if focus is None:
         return Sheet([*notes, NO_INSTRUCTION.page[0]])
     position = focus.position
     values = occupancy.operand_values(focus.instruction, position)
     operands = {placement: name for name, placement in values.items()}
     live = occupancy.live_at(position)
-    ruler, *grid = _grid(explorer, live, operands, room.width)
-    fits_ruler = room.height > len(notes) + len(grid)
+    ruler, *grid = _grid(explorer, live, operands, area.width)
+    fits_ruler = area.height > len(notes) + len(grid)
     lines = [*notes, ruler, *grid] if fits_ruler else [*notes, *grid]
     live.sort(key=lambda each: (operands.get(each, "z"), each.address))
     lines += [
-        _live_range(explorer, each, operands.get(each), position, room.width) for each in live
+        _live_range(explorer, each, operands.get(each), position, area.width) for each in live
     ]
     if not explorer.is_compiled:
-        lines += paragraph(_GUESSED, room.width, "comment")
+        lines += paragraph(_GUESSED, area.width, "comment")
     caption = [
         Span(f"{occupancy.pressure[position]} live, ", "muted"),
         Span(f"peak {occupancy.peak}", "accent", "peak"),

@@ -5,12 +5,21 @@ from collections.abc import Mapping, Sequence
 from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.sheet import Sheet, Viewport
-from gbetui.model.spans import Span, Spans, clickable, paragraph, sliced, spread, text_of
+from gbetui.model.spans import (
+    Span,
+    Spans,
+    clickable,
+    paragraph,
+    sliced,
+    spread,
+    unindented,
+    width_of,
+)
 
 _STAGES_WITH_RULES = (Stage.GBE, Stage.SELECT, Stage.REGS)
 
 
-def trail_sheet(explorer: Explorer, room: Viewport) -> Sheet:
+def trail_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     rows = {
         stage: sorted({listing.fold_at(row).start for row in explorer.rows_at_cursor(stage)})
         for stage, listing in explorer.listings.items()
@@ -18,8 +27,8 @@ def trail_sheet(explorer: Explorer, room: Viewport) -> Sheet:
     lines: list[Spans] = []
     origins = "; ".join(explorer.pointer_origins())
     lead = Span(" Points to ", "accent")
-    footer = paragraph(origins, room.width, "string", [lead]) if origins else []
-    for stage, share in _shares(rows, room.height - len(footer)).items():
+    footer = paragraph(origins, area.width, "string", [lead]) if origins else []
+    for stage, share in _shares(rows, area.height - len(footer)).items():
         is_current = stage is explorer.stage
         title = f"{'▶' if is_current else ' '}{stage.title:<7}"
         lead = Span(title, "accent bold" if is_current else "accent")
@@ -27,14 +36,14 @@ def trail_sheet(explorer: Explorer, room: Viewport) -> Sheet:
             lines.append([lead, Span("no linked row", "comment")])
         for number, row in enumerate(rows[stage][:share], 1):
             left_out = len(rows[stage]) - share if number == share else 0
-            line = _line(explorer, stage, row, lead, left_out, room.width)
+            line = _line(explorer, stage, row, lead, left_out, area.width)
             lines.append(clickable(line, f"place({stage.value}, {row})"))
             lead = Span(" " * len(title))
     return Sheet([*lines, *footer])
 
 
 def _shares(rows: Mapping[Stage, Sequence[int]], height: int) -> dict[Stage, int]:
-    """Each stage gets a line, and the lines left over go round."""
+    """Each stage gets a line, and spare lines are dealt out in turn."""
     shares = dict.fromkeys(rows, 1)
     while wanting := [stage for stage in rows if shares[stage] < len(rows[stage])]:
         spare = height - sum(shares.values())
@@ -46,22 +55,16 @@ def _shares(rows: Mapping[Stage, Sequence[int]], height: int) -> dict[Stage, int
 
 def _line(explorer: Explorer, stage: Stage, row: int, lead: Span, more: int, width: int) -> Spans:
     listing = explorer.listings[stage]
-    spans = _unindented(listing.row(row).spans)
+    spans = unindented(listing.row(row).spans)
     if more:
         count = Span(f" +{more:,} more", "warning")
         return spread([lead, *_cut(spans, width - len(lead.text + count.text) - 2)], [count], width)
-    has_rule = (
-        stage in _STAGES_WITH_RULES and explorer.is_compiled and len(listing.fold_at(row)) == 1
-    )
+    is_folded = len(listing.fold_at(row)) > 1
+    has_rule = stage in _STAGES_WITH_RULES and explorer.is_compiled and not is_folded
     origin = listing.origins[row] if has_rule else None
     return spread([lead, *spans], [Span(origin.rule, "comment")] if origin else [], width)
 
 
-def _unindented(spans: Spans) -> Spans:
-    text = text_of(spans)
-    return sliced(spans, len(text) - len(text.lstrip()), len(text))
-
-
 def _cut(spans: Spans, width: int) -> Spans:
-    fits = len(text_of(spans)) <= width
+    fits = width_of(spans) <= width
     return spans if fits else [*sliced(spans, 0, width - 1), Span("…", "muted")]

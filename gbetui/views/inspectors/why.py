@@ -10,9 +10,9 @@ from backend.base.wording import counted
 from gbetui.document.stages import Stage
 from gbetui.model import lexers
 from gbetui.model.explorer import Explorer
-from gbetui.model.reasons import Fact
+from gbetui.model.reasons import Reason
 from gbetui.model.sheet import Sheet, Viewport, remark
-from gbetui.model.spans import Span, Spans, clickable, marked, paragraph, text_of
+from gbetui.model.spans import Span, Spans, clickable, marked, paragraph, width_of
 
 MAX_EXPLAINED = 30  # instructions at once
 
@@ -28,7 +28,7 @@ class _Graph(NamedTuple):
 _graphs: WeakKeyDictionary[Explorer, _Graph] = WeakKeyDictionary()
 
 
-def why_sheet(explorer: Explorer, room: Viewport) -> Sheet:
+def why_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     if not (explorer.is_compiled and explorer.unit):
         return _NOT_COMPILED
     stage, rows = _rows_to_explain(explorer)
@@ -43,7 +43,7 @@ def why_sheet(explorer: Explorer, room: Viewport) -> Sheet:
         for row in group:
             text = lexers.highlight(lexer, listing.text(row).strip())
             page.append(clickable(text, f"place({stage.value}, {row})"))
-        page += _fact_lines(facts, room.width)
+        page += _fact_lines(facts, area.width)
     if len(rows) > MAX_EXPLAINED:
         page.append([Span(f"and {len(rows) - MAX_EXPLAINED:,} more", "muted")])
     return Sheet(page, [Span(counted(len(rows), "instruction"), "muted")] if len(rows) > 1 else [])
@@ -60,7 +60,7 @@ def _rows_to_explain(explorer: Explorer) -> tuple[Stage, list[int]]:
     return Stage.GBE, []
 
 
-def _fact_lines(facts: Sequence[Fact], width: int) -> Iterator[Spans]:
+def _fact_lines(facts: Sequence[Reason], width: int) -> Iterator[Spans]:
     for topic, group in groupby(facts, lambda fact: fact.topic):
         for number, fact in enumerate(group):
             lead = [Span(f"  {'' if number else topic:<10}", "accent")]
@@ -69,25 +69,23 @@ def _fact_lines(facts: Sequence[Fact], width: int) -> Iterator[Spans]:
                 continue
             text = ": ".join(filter(None, (fact.name, fact.text)))
             first, *rest = paragraph(text, width, _TOPIC_ROLES.get(topic, ""), lead, hanging=True)
-            start = len(text_of(lead))
+            start = width_of(lead)
             yield from (marked(first, start, start + len(fact.name), "bold"), *rest)
 
 
-def graph_sheet(explorer: Explorer, room: Viewport) -> Sheet:
+def graph_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     from gbetui.model.graph import ROWS_PER_BLOCK
 
     graph = _graph_of(explorer)
     if graph is None:
         return remark("Only a kernel that was compiled here has a graph of GBE IR's blocks.")
     origins = explorer.listings[Stage.GBE].origins
-    here = {
-        graph.block_of.get(origins[row] or Origin("")) for row in explorer.rows_at_cursor(Stage.GBE)
-    }
-    blocks = sorted(block for block in here if block is not None)
+    here = (origins[row] for row in explorer.rows_at_cursor(Stage.GBE))
+    blocks = sorted({graph.block_of[each] for each in here if each in graph.block_of})
     page = [*graph.rows]
     for row in (ROWS_PER_BLOCK * block for block in blocks):
         page[row] = [Span("▶", "accent bold"), *page[row][1:]]
-    top = ROWS_PER_BLOCK * blocks[0] - room.height // 2 if blocks else 0
+    top = ROWS_PER_BLOCK * blocks[0] - area.height // 2 if blocks else 0
     return Sheet(page, [Span(counted(len(page) // ROWS_PER_BLOCK, "block"), "muted")], top)
 
 
