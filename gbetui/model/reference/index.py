@@ -1,16 +1,19 @@
-"""Every entry, for looking one up by name."""
+"""Every topic, for looking one up by name, and the topics of rules and findings."""
 
+from backend.base.findings import Finding
 from backend.isa.messages import Kind
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import RegisterFile
 from backend.isa.rules.registry import RULES
+from backend.isa.rules.rule import Rule
 from backend.isa.targets import DEFAULT_TARGET, Target
 from backend.isa.types import Type
-from gbetui.model.reference import gbe, languages, messages, syntax
+from gbetui.model.reference import languages, messages, syntax
 from gbetui.model.reference.bit_fields import FIELDS
 from gbetui.model.reference.opcodes import function_entry, opcode_entry
-from gbetui.model.reference.rules import rule_entry
-from gbetui.model.reference.topics import Topic
+from gbetui.model.reference.topics import Topic, sentence
+
+_UNDEFINED = "Hardware reports no error for code that breaks it: the result is undefined."
 
 
 def all_entries(target: Target = DEFAULT_TARGET) -> list[Topic]:
@@ -26,8 +29,24 @@ def all_entries(target: Target = DEFAULT_TARGET) -> list[Topic]:
         *(messages.message_entry(kind, target.messages) for kind in Kind),
         *map(rule_entry, RULES.values()),
         *FIELDS.values(),
-        gbe.REGISTER,
-        *gbe.WORDS.values(),
+        languages.GBE_REGISTER,
+        *languages.GBE.values(),
         *languages.LLVM.values(),
         *languages.OPENCL.values(),
     ]
+
+
+def rule_entry(rule: Rule) -> Topic:
+    facts = [("Holds on", ", ".join(target.name for target in rule.targets))]
+    if not rule.confirmed:
+        facts.append(("Unconfirmed", "no public source states this rule in full"))
+    return Topic(rule.id, "rule", f"{rule.statement.replace('`', '')} {_UNDEFINED}", facts)
+
+
+def finding_entry(finding: Finding) -> Topic:
+    """What is no rule of the instruction set, such as a fault in a run, explains itself."""
+    if finding.rule not in RULES:
+        return Topic(finding.rule, "finding", sentence(finding.message))
+    legal = (finding.suggestion or "").splitlines()
+    forms = (("" if number else "Legal", line) for number, line in enumerate(legal))
+    return rule_entry(RULES[finding.rule]).at(("Here", finding.message), *forms)

@@ -14,14 +14,14 @@ from gbetui.document.model import Kind, Word
 from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer, Focus
 from gbetui.model.listings import bit_rows, colour_of, instruction_spans
-from gbetui.model.reference import gbe, languages, syntax
+from gbetui.model.reference import languages, syntax
 from gbetui.model.reference.bit_fields import field_entry
+from gbetui.model.reference.index import finding_entry
 from gbetui.model.reference.instructions import instruction_tokens
-from gbetui.model.reference.rules import finding_entry
 from gbetui.model.reference.topics import Phrase, Token, Topic
 from gbetui.model.spans import Span, sliced, text_of, unindented, width_of
 
-_GLOSSARIES = {Kind.OPENCL: languages.OPENCL, Kind.LLVM: languages.LLVM, Kind.GBE: gbe.WORDS}
+_GLOSSARIES = {Kind.OPENCL: languages.OPENCL, Kind.LLVM: languages.LLVM, Kind.GBE: languages.GBE}
 _LANGUAGES = {Stage.LLVM: Kind.LLVM, Stage.GBE: Kind.GBE}
 _MAX_COLUMNS = 400
 
@@ -58,8 +58,8 @@ def _words(explorer: Explorer, words: Mapping[str, Topic] | None) -> Phrase:
     for match in re.finditer(r"%[\w.]+|\w+", code):
         word = match[0]
         entry = words.get(word)
-        if words is gbe.WORDS and word.startswith("%"):
-            entry = gbe.REGISTER.at(("Lives in", _registers_of(explorer, word)))
+        if words is languages.GBE and word.startswith("%"):
+            entry = languages.GBE_REGISTER.at(("Lives in", _registers_of(explorer, word)))
         elif words is languages.OPENCL and (vector := re.fullmatch(r"([a-z]+)(2|3|4|8|16)", word)):
             entry = _vector(words.get(vector[1]), word, vector[2])
         if entry:

@@ -21,11 +21,11 @@ from gbetui.model.explorer import Explorer
 from gbetui.model.listings import Listing
 from gbetui.model.sheet import Viewport
 from gbetui.model.spans import Span, Spans
-from gbetui.views.export.styles import Styles
+from gbetui.views.export.screens import FONTS, colours_of, font_of
 from gbetui.views.inspectors.bits import bits_sheet
 from gbetui.views.inspectors.findings import error_lines, warning_lines
 from gbetui.views.inspectors.regions import regions_sheet
-from gbetui.views.palette import TINT_COUNT
+from gbetui.views.palette import TINT_COUNT, Palette, palette_for
 
 FORMAT_VERSION = 1
 MAX_INSTRUCTIONS = 10_000
@@ -33,6 +33,8 @@ MAX_SOURCE_LINES = 50_000
 _VIEWPORT = Viewport(width=100, height=1000)
 _PICTURES = {Stage.SELECT: regions_sheet, Stage.REGS: regions_sheet, Stage.BINARY: bits_sheet}
 _FOLDER = Path(__file__).parent
+_NAMED_COLOURS = ("background", "bar", "text", "muted", "rule", "accent", "error")
+_TINTS = [f"tint{number}" for number in range(TINT_COUNT)]
 
 
 def html_page(
@@ -78,7 +80,7 @@ class _Page:
     """A kernel's rows are numbered through all its stages. The script gets them by number."""
 
     def __init__(self) -> None:
-        self.styles = Styles()
+        self.styles = _Styles()
         self.sections: list[str] = []
         self.kernels: list[dict[str, object]] = []
         self.picture_lines: dict[str, int] = {}  # most recur, so each is stored once
@@ -176,3 +178,37 @@ def _summary(explorer: Explorer) -> Iterator[Span]:
         yield Span(f"! {counted(len(explorer.findings), 'finding')}", "error bold")
     else:
         yield Span("✓ no findings", "good")
+
+
+class _Styles:
+    """The app's two palettes as a style sheet, with a class for each role that is used."""
+
+    def __init__(self) -> None:
+        self._classes = {"": ""}
+
+    def class_of(self, role: str) -> str:
+        return self._classes.setdefault(role.strip(), f"s{len(self._classes)}")
+
+    def sheet(self) -> str:
+        rules = [f":root {{ --fonts: {FONTS} }}"]
+        rules += [f".{tint} {{ --tint: var(--{tint}) }}" for tint in _TINTS]
+        rules += self._rules(":root:not(.light)", palette_for(dark=True))
+        rules += self._rules(":root.light", palette_for(dark=False))
+        return "\n".join(rules)
+
+    def _rules(self, root: str, palette: Palette) -> Iterator[str]:
+        plain = palette.style("")
+        inks = {
+            f"--{n}": colours_of(palette.style(n), plain)[0] for n in (*_NAMED_COLOURS, *_TINTS)
+        }
+        yield _rule(root, inks | {"color-scheme": palette.name})
+        for role, name in self._classes.items():
+            if name:
+                style = palette.style(role)
+                ink, paper = colours_of(style, plain)
+                behind = {} if paper == inks["--background"] else {"background": paper}
+                yield _rule(f"{root} .{name}", {"color": ink, **behind, **font_of(style)})
+
+
+def _rule(selector: str, properties: dict[str, str]) -> str:
+    return f"{selector} {{ {'; '.join(f'{name}: {value}' for name, value in properties.items())} }}"
