@@ -93,7 +93,7 @@ class Expression:
     def value(
         self, kernel: KernelFacts, here: InstructionFacts | None, current: InstructionFacts | None
     ) -> Any:
-        """Names such as `opcode` read `current`. What does not exist, like an add's src2, is None."""
+        """A bare `opcode` reads `current`. What does not exist, like an add's src2, is None."""
         return self._guarded(lambda: _Evaluation(kernel, here).of(self._tree, current))
 
     def matches(self, kernel: KernelFacts, here: InstructionFacts | None) -> list[InstructionFacts]:

@@ -21,17 +21,6 @@ from gbetui.views.inspectors.regions import regions_sheet
 from gbetui.views.inspectors.register_map import register_sheet
 from gbetui.views.inspectors.why import graph_sheet, why_sheet
 
-SHEETS = {
-    Inspector.TRAIL: trail_sheet,
-    Inspector.REGIONS: regions_sheet,
-    Inspector.REGISTERS: register_sheet,
-    Inspector.BITS: bits_sheet,
-    Inspector.FINDINGS: findings_sheet,
-    Inspector.WHY: why_sheet,
-    Inspector.GRAPH: graph_sheet,
-}
-
-
 _STAGES_WITH_RULES = (Stage.GBE, Stage.SELECT, Stage.REGS)
 
 
@@ -84,6 +73,17 @@ def _line(explorer: Explorer, stage: Stage, row: int, lead: Span, more: int, wid
 def _cut(spans: Spans, width: int) -> Spans:
     fits = width_of(spans) <= width
     return spans if fits else [*sliced(spans, 0, width - 1), Span("…", "muted")]
+
+
+SHEETS = {
+    Inspector.TRAIL: trail_sheet,
+    Inspector.REGIONS: regions_sheet,
+    Inspector.REGISTERS: register_sheet,
+    Inspector.BITS: bits_sheet,
+    Inspector.FINDINGS: findings_sheet,
+    Inspector.WHY: why_sheet,
+    Inspector.GRAPH: graph_sheet,
+}
 
 
 SHEETS = {

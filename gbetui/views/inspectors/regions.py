@@ -230,7 +230,7 @@ def _gap(size: int) -> Span:
 
 
 def _cell_text(element: Element) -> str:
-    """The lanes, in the longest form that fits. A single byte has no area for brackets."""
+    """The lanes, in the longest form that fits. A single byte has no space for brackets."""
     lanes = element.lanes
     columns = element.size * _BYTE_COLUMNS
     forms = (describe_numbers(lanes) or element.content, f"{len(lanes)}x", "**")
