@@ -10,7 +10,7 @@ from backend.isa.targets import DEFAULT_TARGET, Target
 from backend.isa.types import Type
 from gbetui.model.reference import languages, messages, syntax
 from gbetui.model.reference.bit_fields import FIELDS
-from gbetui.model.reference.opcodes import function_entry, opcode_entry
+from gbetui.model.reference.instructions import function_entry, opcode_entry
 from gbetui.model.reference.topics import Topic, sentence
 
 _UNDEFINED = "Hardware reports no error for code that breaks it: the result is undefined."
@@ -18,8 +18,8 @@ _UNDEFINED = "Hardware reports no error for code that breaks it: the result is u
 
 def all_entries(target: Target = DEFAULT_TARGET) -> list[Topic]:
     return [
-        *map(opcode_entry, Opcode),
-        *map(function_entry, MathFunction),
+        *(opcode_entry(each, target) for each in Opcode),
+        *(function_entry(each, target) for each in MathFunction),
         *syntax.PARTS,
         *(syntax.type_entry(each, target) for each in Type),
         *(syntax.register_entry(file, target) for file in RegisterFile),
