@@ -53,7 +53,7 @@ class Kernel:
 
     @property
     def code(self) -> bytes:
-        """Gen9 machine code, without padding."""
+        """Machine code, without padding."""
         return self._unit.code
 
     @property
@@ -155,14 +155,15 @@ class Kernel:
         if step_limit is not None and not (isinstance(step_limit, Integral) and step_limit > 0):
             raise Error(f"step_limit must be a whole number from 1 up, not {step_limit!r}")
         interface = code.executable.interface
+        target = code.unit.target
         if interface is None:
             if args or offset is not None:
                 raise Error(f"{self.name} is bare code, which takes registers= and no arguments")
-            file = register_file(registers or {})
+            file = register_file(registers or {}, target)
             return Launch(registers=file, step_limit=step_limit, in_place=True), lambda: None
         if registers is not None or global_size is None:
             raise Error(f"{self.name} is a kernel: it takes a global size, and no registers=")
-        given = make_launch(interface, global_size, local_size, args, offset)
+        given = make_launch(interface, global_size, local_size, args, offset, target=target)
         arrays = CallersArrays(interface.parameters, given)
         return Launch(arrays.launch, step_limit=step_limit, in_place=True), arrays.write_back
 

@@ -15,7 +15,7 @@ from backend.base.wording import counted
 from backend.isa.instruction import Instruction
 from backend.isa.operands import Destination, Flag, Source, VirtualFlag, VirtualRegister
 from backend.isa.regions import base_address
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.targets import Target
 from backend.isa.types import Type
 from backend.ra.operands import mentions
 from backend.sim.dispatch import Array
@@ -51,11 +51,11 @@ Bytes = NDArray[np.uint8]
 
 
 class Typed(NamedTuple):
-    """A channel's element is `step` bytes after that of the one before."""
+    """A channel's element is `stride` bytes after that of the one before."""
 
     place: Place
     dtype: np.dtype[Any]
-    step: int = 0
+    stride: int = 0
 
 
 class _Area(NamedTuple):
@@ -69,15 +69,20 @@ class _Area(NamedTuple):
 
 class Places:
     def __init__(
-        self, machine: Machine, shown: Sequence[Instruction], arguments: dict[Parameter, Any]
+        self,
+        machine: Machine,
+        target: Target,
+        shown: Sequence[Instruction],
+        arguments: dict[Parameter, Any],
     ) -> None:
         self._machine = machine
+        self._target = target
         self._layout = machine.program.layout
         self.addresses: dict[VirtualRegister, int] = {}
         self.virtual: dict[str, Typed] = {}
         self.flags = {
             f"f{number}.{half}": self._flag_offset(Flag(number, half))
-            for number in range(2)
+            for number in range(target.flag_subregisters // 2)
             for half in range(2)
         }
         self._find_virtual(shown)
@@ -93,6 +98,9 @@ class Places:
             )
         return data[place.offset : place.offset + place.size]
 
+    def is_memory(self, name: str) -> bool:
+        return name in self._areas
+
     def is_global(self, place: Place) -> bool:
         area = self._areas.get(place.space)
         return area is not None and area.kind in ("global", "constant")
@@ -104,7 +112,7 @@ class Places:
 
     def runs_on(self, place: Place) -> bool:
         """Values for a physical register, or for an element of memory, may pass its end."""
-        is_physical = place.space == REGISTER_FILE and place.offset < GRF_COUNT * GRF_BYTES
+        is_physical = place.space == REGISTER_FILE and place.offset < self._target.grf_file_bytes
         return is_physical or not self.is_register(place)
 
     def onwards(self, place: Place, thread: int, channel: int = 0) -> Bytes:
@@ -132,14 +140,16 @@ class Places:
             memories[name] = Memory(name, area.kind, data, area.array.element_size)
         return memories
 
-    def parse(self, text: str) -> Typed:
-        text = text.strip()
+    def parse(self, place: str | Place) -> Typed:
+        """A `Place` holds bytes."""
+        if isinstance(place, Place):
+            return Typed(place, np.dtype(np.uint8))
+        text = str(place).strip()
         if found := self.find(text):
             return found
         names = ", ".join(self._areas)
-        raise Error(
-            f"there is no {text[:40]!r}: {_EXAMPLES}" + f". Memory has {names}" * bool(names)
-        )
+        memories = f". Memory has {names}" if names else ""
+        raise Error(f"there is no {text[:40]!r}: {_EXAMPLES}{memories}")
 
     def find(self, text: str) -> Typed | None:
         """Raises Error for a name that exists, with an index or a type that does not suit it."""
@@ -170,7 +180,7 @@ class Places:
                 f"{name} has {counted(place.size, 'byte')}, which :{match['type']} does not suit"
             )
         if element is None:
-            return Typed(place, dtype, max(whole.step, dtype.itemsize) if whole.step else 0)
+            return Typed(place, dtype, max(whole.stride, dtype.itemsize) if whole.stride else 0)
         return _part(name, place, dtype, element)
 
     def _whole_register(self, name: str) -> Typed | None:
@@ -184,8 +194,9 @@ class Places:
             field, type = _SPECIAL[name]
             place = Place(_THREAD_STATE, offset_of(THREAD, field), THREAD[field].itemsize)
             return Typed(place, DTYPES[type], 0 if name == "cr0" else 1)
-        if name[0] == "r" and name[1:].isdecimal() and int(name[1:]) < GRF_COUNT:
-            return Typed(Place(REGISTER_FILE, int(name[1:]) * GRF_BYTES, GRF_BYTES), DTYPES["d"], 1)
+        if name[0] == "r" and name[1:].isdecimal() and int(name[1:]) < self._target.grf_count:
+            size = self._target.grf_bytes
+            return Typed(Place(REGISTER_FILE, int(name[1:]) * size, size), DTYPES["d"], 1)
         return None
 
     def _element(self, match: re.Match[str]) -> Typed:
@@ -197,7 +208,8 @@ class Places:
         dtype = stated or own
         size = array.element_size or dtype.itemsize
         if size % dtype.itemsize:
-            size, dtype = (stated.itemsize, stated) if stated else (size, DTYPES["ub"])
+            size = stated.itemsize if stated else size
+            dtype = stated or DTYPES["ub"]
         indexes = [*map(int, re.findall(r"-?\d+", match["indexes"]))]
         if not indexes:
             return Typed(
@@ -227,7 +239,7 @@ class Places:
         if name not in self._areas:
             raise Error(f"there is no memory called {name!r}")
         area = self._areas[name]
-        region = area.region + thread * (area.kind == "scratch")
+        region = area.region + thread if area.kind == "scratch" else area.region
         start = area.array.offset
         if area.kind == "private" and name != PRIVATE_MEMORY and machine.dispatch.range:
             start += (
@@ -280,16 +292,21 @@ class Places:
                 if register in self.addresses or operand.register is not register:
                     continue
                 assert isinstance(twin, Destination | Source)
-                address = (
-                    base_address(twin) + (twin.subregister - operand.subregister) * twin.type.size
-                )
+                shift = (twin.subregister - operand.subregister) * twin.type.size
+                address = base_address(twin, self._target) + shift
                 self.addresses[register] = address
                 place = Place(REGISTER_FILE, address, register.size)
-                step = _step_of(operand) if selected.exec_size > 1 else 0
+                stride = _stride_of(operand) if selected.exec_size > 1 else 0
                 dtype = dtype_of(operand.type if not register.size % operand.type.size else Type.UB)
-                self.virtual[f"%{register.name}"] = Typed(place, dtype, step)
+                self.virtual[f"%{register.name}"] = Typed(place, dtype, stride)
         if self.addresses:
             self.flags = flags
+
+
+def name_of(place: str | Place) -> str:
+    if isinstance(place, Place):
+        return f"byte {place.offset} of the {place.space}"
+    return place.strip()
 
 
 def _part(name: str, whole: Place, dtype: np.dtype[Any], number: str | None) -> Typed:
@@ -303,7 +320,7 @@ def _part(name: str, whole: Place, dtype: np.dtype[Any], number: str | None) -> 
     return Typed(Place(whole.space, whole.offset + int(number) * size, size), dtype)
 
 
-def _step_of(operand: Destination | Source) -> int:
+def _stride_of(operand: Destination | Source) -> int:
     if isinstance(operand, Destination):
         return operand.stride * operand.type.size
     region = operand.region

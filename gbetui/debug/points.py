@@ -1,11 +1,12 @@
-"""The part of a session that keeps breakpoints and watchpoints."""
+"""Breakpoints, their conditions, and watchpoints: each becomes a trap in the timeline."""
 
+import operator
 import re
-from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from itertools import pairwise
-from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,39 +17,71 @@ from backend.isa.opcodes import Form
 from backend.sim.layout import ALL_CHANNELS
 from backend.sim.observer_layout import ANY, TrapKind
 from backend.sim.stepping.timeline import Trap
-from gbetui.debug.conditions import Condition, parse_condition
 from gbetui.debug.effects import operand_of
+from gbetui.debug.paused import PausedRun, Positions
 from gbetui.debug.places import Typed
-from gbetui.debug.sights import Breakpoint, Place, Watchpoint, WorkItem
-from gbetui.debug.view import View
+from gbetui.debug.sights import Breakpoint, Watchpoint, WorkItem
 
-Positions = int | Iterable[int]
 _OPERANDS = ("dst", "src0", "src1", "src2")
 _COMPONENT = re.compile(r"(.+)\[(\d{1,6})\]")
+_RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_CONDITION = re.compile(rf"([^=!<>]+)({'|'.join(_RELATIONS)})([^=!<>]{{1,60}})")
 
 
-class Points(View):
-    @cached_property
-    def _points(self) -> dict[Breakpoint | Watchpoint, Trap]:
-        return {}
+class Condition(NamedTuple):
+    name: str
+    relation: Callable[[Any, Any], Any]
+    number: int | float
 
-    @property
-    def breakpoints(self) -> list[Breakpoint]:
-        return [point for point in self._points if isinstance(point, Breakpoint)]
+    def passing(self, values: NDArray[Any], first_channel: int = 0) -> int:
+        """The channels whose value passes. A vector passes if any of its components does."""
+        number = self.number
+        with np.errstate(over="ignore", invalid="ignore"):
+            if values.dtype.kind == "f":  # so that `x == 0.1` means what it does in the kernel
+                number = values.dtype.type(number)
+            passes = self.relation(values, number).reshape(len(values), -1).any(axis=1)
+        bits = np.packbits(passes, bitorder="little").tobytes()
+        return int.from_bytes(bits, "little") << first_channel
 
-    @property
-    def watchpoints(self) -> list[Watchpoint]:
-        return [point for point in self._points if isinstance(point, Watchpoint)]
 
-    def break_at(
+def parse_condition(text: str) -> Condition:
+    match = _CONDITION.fullmatch(text)
+    if match is None:
+        raise Error(
+            f"write a condition as `src0 > 3`, `r12:f <= 0.5` or `n == 5`, not {text[:60]!r}"
+        )
+    return Condition(match[1].strip(), _RELATIONS[match[2]], _number(match[3].strip()))
+
+
+def _number(word: str) -> int | float:
+    with suppress(ValueError):
+        return int(word, 0)
+    try:
+        return float(word if word.endswith("inf") else word.removesuffix("f"))
+    except ValueError:
+        raise Error(f"a condition compares with a number, not {word!r}") from None
+
+
+class Points:
+    def __init__(self, run: PausedRun) -> None:
+        self._run = run
+        self.traps: dict[Breakpoint | Watchpoint, Trap] = {}
+
+    def add_breakpoint(
         self,
-        positions: Positions | None = None,
-        line: int | None = None,
-        work_item: int | WorkItem | None = None,
-        condition: str = "",
+        positions: Positions | None,
+        line: int | None,
+        work_item: int | WorkItem | None,
+        condition: str,
     ) -> Breakpoint:
-        """It stops any thread that enters these instructions with a channel that qualifies."""
-        members = self._members(positions, line)
+        members = self._run.members(positions, line)
         chosen = tuple(np.flatnonzero(members).tolist())
         self._fill_gaps(members, chosen)
         group = ANY
@@ -56,98 +89,60 @@ class Points(View):
         channels = ALL_CHANNELS
         item = None
         if work_item is not None:
-            group, thread, channel = self._locate(work_item)
+            group, thread, channel = self._run.locate(work_item)
             channels = 1 << channel
             item = tuple(np.ravel(work_item).tolist())
         test = self._test(parse_condition(condition), chosen) if condition.strip() else None
         point = Breakpoint(chosen, line, item, condition.strip())
-        self._points[point] = Trap(
+        self.traps[point] = Trap(
             TrapKind.POSITIONS, group, thread, channels, members=members, test=test
         )
         return point
 
-    def watch(self, place: str | Place) -> Watchpoint:
-        """It stops at each instruction that writes there, even if the value stays the same.
-
-        Registers and the like are those of the work-item that is followed now.
-        """
-        point = Watchpoint(self._name_of(place), self._typed(place).place)
-        self._points[point] = self._write_trap(point.place)
-        return point
-
-    def remove(self, point: Breakpoint | Watchpoint) -> None:
-        if self._points.pop(point, None) is None:
-            raise Error("that is not a breakpoint or watchpoint of this session")
-
-    def _name_of(self, place: str | Place) -> str:
-        return (
-            f"byte {place.offset} of the {place.space}"
-            if isinstance(place, Place)
-            else place.strip()
-        )
-
-    def _write_trap(self, place: Place) -> Trap:
-        start = self._bytes(place).ctypes.data
-        group = ANY if self._places.is_global(place) else self._group
-        return Trap(TrapKind.WRITE, group, span=range(start, start + place.size))
-
-    def _members(self, positions: Positions | None, line: int | None) -> NDArray[np.bool_]:
-        if (positions is None) == (line is None):
-            raise Error("give either positions or a line")
-        if line is not None and not (positions := self.positions_of_line(line)):
-            raise Error(f"no instruction comes from line {line}")
-        chosen = [*positions] if isinstance(positions, Iterable) else [positions]
-        members = np.zeros(len(self.instructions) + 1, bool)
-        members[[*map(self._checked_position, chosen or [None])]] = True
-        return members
-
     def _fill_gaps(self, members: NDArray[np.bool_], positions: tuple[int, ...]) -> None:
         """Scheduling mixes lines. In straight code, a thread still enters each only once."""
-        labelled = set(label_positions(self._code.code).values())
-        places = (each.origin.location for each in self.instructions)
+        labelled = set(label_positions(self._run.code.executable.code).values())
+        places = (each.origin.location for each in self._run.instructions)
         lines = [(place.file, place.line) if place and place.line else None for place in places]
         for first, second in pairwise(positions):
             line = lines[first]
             between = range(first + 1, second)
             is_split = line and line == lines[second] and all(lines[n] != line for n in between)
-            branches = (each.opcode.form is Form.BRANCH for each in self.instructions[first:second])
+            branches = (
+                each.opcode.form is Form.BRANCH for each in self._run.instructions[first:second]
+            )
             if is_split and not any(branches) and labelled.isdisjoint([*between, second]):
                 members[first:second] = True
 
-    def _checked_position(self, position: Any) -> int:
-        if not (isinstance(position, Integral) and 0 <= int(position) < len(self.instructions)):
-            raise Error(
-                f"a position is from 0 to {len(self.instructions) - 1}, not {position!r:.40}"
-            )
-        return int(position)
-
     def _test(self, condition: Condition, positions: tuple[int, ...]) -> Callable[[int], int]:
         """A source variable hides a register or a memory of the same name."""
-        subject = condition.subject
-        component = _COMPONENT.fullmatch(subject)
-        names = {subject, component[1] if component else subject}
-        is_memory = bool(component and component[1] in self.memories)
-        known = [each for n in positions for each in self._variables_at(n) if each.name in names]
+        name = condition.name
+        component = _COMPONENT.fullmatch(name)
+        names = {name, component[1] if component else name}
+        is_memory = bool(component and self._run.places.is_memory(component[1]))
+        known = [
+            each for n in positions for each in self._run.variables_at(n) if each.name in names
+        ]
         if known and not is_memory:
             if not any(each.dtype for each in known):
-                raise Error(f"{subject} cannot be tested there: it is {known[0].note}")
+                raise Error(f"{name} cannot be tested there: it is {known[0].note}")
             passing = partial(self._variable_passing, condition)
-        elif subject in _OPERANDS:
-            if not any(subject in dict(self.instructions[n].operands()) for n in positions):
-                raise Error(f"no instruction there has a {subject}")
+        elif name in _OPERANDS:
+            if not any(name in dict(self._run.instructions[n].operands()) for n in positions):
+                raise Error(f"no instruction there has a {name}")
             passing = partial(self._operand_passing, condition)
         else:
-            typed = self._places.parse(subject)
-            self._bytes(typed.place)
+            typed = self._run.places.parse(name)
+            self._run.places.bytes_of(typed.place, 0, 0)  # which refuses one outside its memory
             passing = partial(self._place_passing, condition, typed)
-        return lambda channels: channels & passing(int(self._machine.fields["thread"]), channels)
+        return lambda channels: channels & passing(self._run.running_thread, channels)
 
     def _variable_passing(self, condition: Condition, thread: int, channels: int) -> int:
-        component = _COMPONENT.fullmatch(condition.subject)
-        for variable in self._variables_at(self._position_of(thread)):
-            is_whole = variable.name == condition.subject
+        component = _COMPONENT.fullmatch(condition.name)
+        for variable in self._run.variables_at(self._run.position_of(thread)):
+            is_whole = variable.name == condition.name
             if is_whole or (component and variable.name == component[1] and variable.length):
-                values = self._values_of(variable, thread)
+                values = self._run.values_of(variable, thread)
                 if values is not None and component and not is_whole:
                     values = values[:, int(component[2]) :][:, :1]
                 return condition.passing(values) if values is not None and values.size else 0
@@ -155,23 +150,23 @@ class Points(View):
 
     def _operand_passing(self, condition: Condition, thread: int, channels: int) -> int:
         """A scalar decides for all channels."""
-        position = int(self._machine.thread_record(thread)["instruction"])
-        instruction = self.instructions[position]
-        has_it = condition.subject in dict(instruction.operands())
-        elements = has_it and operand_of(self._machine, thread, position, condition.subject)
-        values = elements.values(self._machine.states[thread]) if elements else np.zeros(0)
+        position = int(self._run.machine.thread_record(thread)["instruction"])
+        instruction = self._run.instructions[position]
+        has_it = condition.name in dict(instruction.operands())
+        elements = has_it and operand_of(self._run.machine, thread, position, condition.name)
+        values = elements.values(self._run.machine.states[thread]) if elements else np.zeros(0)
         if len(values) <= 1:
             return ALL_CHANNELS if values.size and condition.passing(values) else 0
         return condition.passing(values[: instruction.exec_size], instruction.channel_offset)
 
     def _place_passing(self, condition: Condition, typed: Typed, thread: int, channels: int) -> int:
-        place, dtype, step = typed
-        if not step:
-            lanes = [n for n in range(self._simd) if channels >> n & 1]
-            lanes = lanes if self._places.is_private(place) else lanes[:1]
-            rows = (self._places.bytes_of(place, thread, n).view(dtype)[None] for n in lanes)
+        place, dtype, stride = typed
+        if not stride:
+            lanes = [n for n in range(self._run.simd) if channels >> n & 1]
+            lanes = lanes if self._run.places.is_private(place) else lanes[:1]
+            rows = (self._run.places.bytes_of(place, thread, n).view(dtype)[None] for n in lanes)
             passing = sum(condition.passing(row, n) for n, row in zip(lanes, rows, strict=True))
-            return passing if self._places.is_private(place) or not passing else ALL_CHANNELS
-        data = self._places.onwards(place, thread)  # 16 dwords run on into the next register
-        count = min(self._simd, (data.size - dtype.itemsize) // step + 1)
-        return condition.passing(np.ndarray(count, dtype, data, strides=step))
+            return passing if self._run.places.is_private(place) or not passing else ALL_CHANNELS
+        data = self._run.places.onwards(place, thread)  # 16 dwords run on into the next register
+        count = min(self._run.simd, (data.size - dtype.itemsize) // stride + 1)
+        return condition.passing(np.ndarray(count, dtype, data, strides=stride))

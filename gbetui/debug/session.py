@@ -1,22 +1,44 @@
 """The stepping session: one run of a kernel, which can be paused anywhere and walked both ways."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import cached_property, wraps
 from numbers import Integral
 from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
+from numpy.typing import NDArray
 
+from backend.abi.launch import Launch
 from backend.base.errors import Error
 from backend.base.findings import Finding
+from backend.base.location import Location
+from backend.isa.operands import VirtualRegister
 from backend.sim import naming
-from backend.sim.control import BARRIER_DIVERGENCE, RunControl
+from backend.sim.control import BARRIER_DIVERGENCE, DEFAULT_STEP_LIMIT, RunControl
 from backend.sim.layout import ALL_CHANNELS, Status
 from backend.sim.observer_layout import ANY, TrapKind
+from backend.sim.printf import read_printout
+from backend.sim.reports import RunFinding, findings_of
 from backend.sim.stepping.timeline import FIRST_MOMENT, Hit, Trap
 from gbetui.debug.edits import bytes_for, jump_edit, mask_edit, memory_edit
-from gbetui.debug.points import Points, Positions
-from gbetui.debug.sights import Breakpoint, Place, Stop, WorkItem
+from gbetui.debug.effects import effect_of
+from gbetui.debug.paused import PausedRun, Positions
+from gbetui.debug.places import name_of
+from gbetui.debug.points import Points
+from gbetui.debug.sights import (
+    Breakpoint,
+    Effect,
+    Label,
+    Memory,
+    Place,
+    Stop,
+    Thread,
+    Variable,
+    Watchpoint,
+    WorkItem,
+)
+from gbetui.document.model import Unit
+from gbetui.run.code import KernelCode
 
 Control = RunControl | None
 
@@ -25,7 +47,7 @@ _WITHOUT_LINE = "here the work-item runs nothing from that line, so this is its 
 _STOPPED = Stop("stopped", "stopped")
 _START = Stop("start", "this is the start of the run")
 _THREAD_START = Stop("start", "this is the thread's first instruction")
-
+_NO_DEPARTURE = (-1, -1, -1, 0)
 
 _Parameters = ParamSpec("_Parameters")
 
@@ -55,19 +77,181 @@ def move(
     return moving
 
 
-class Session(Points):
+class Session:
     """It always stands before an instruction. Each move gives a `Stop`, and takes a `control`."""
 
-    stop = _START
-    after_change: Callable[[], None] = staticmethod(lambda: None)  # of memory, by a move or edit
-    _departure = (-1, -1, -1, 0)  # the group, thread, count and moment of a step out of turn
+    def __init__(
+        self,
+        unit: Unit,
+        launch: Launch | None,
+        registers: bytes | None = None,
+        *,
+        stage: str = "binary",
+        step_limit: int | None = None,
+    ) -> None:
+        code = KernelCode(unit, stage=stage)
+        self._run = PausedRun(code, launch, registers, step_limit or DEFAULT_STEP_LIMIT)
+        self._machine = self._run.machine
+        self._timeline = self._run.timeline
+        self._places = self._run.places
+        self._points = Points(self._run)
+        self.stage = stage
+        self.instructions = self._run.instructions
+        self.stop = _START
+        self.after_change: Callable[[], None] = lambda: None  # of memory, by a move or an edit
+
+        # The work-item that is followed
+        self._group = 0
+        self._index = 0  # of its thread
+        self.channel = 0
+
+        self._departure = _NO_DEPARTURE  # the group, thread, count and moment of a step out of turn
+        self._remember_registers()
+
+    # Looking
+
+    @property
+    def moment(self) -> int:
+        """The place in the run: it grows by one with each instruction of any thread."""
+        return self._machine.moment
+
+    @property
+    def executed(self) -> int:
+        """Instructions so far, over all threads."""
+        return self._machine.executed
+
+    @property
+    def is_finished(self) -> bool:
+        return self._machine.progress == 1
+
+    @property
+    def work_item(self) -> WorkItem:
+        return naming.work_item_of(self._run.dispatch, self._group, self._index, self.channel)
+
+    @property
+    def position(self) -> int | None:
+        """Of the followed thread's next instruction; None once it has ended."""
+        return self._run.position_of(self._index)
+
+    @property
+    def location(self) -> Location | None:
+        position = self.position
+        return None if position is None else self.instructions[position].origin.location
+
+    @property
+    def line(self) -> int | None:
+        location = self.location
+        return location.line or None if location else None
+
+    @property
+    def thread(self) -> Thread:
+        return self._thread(self._index)
+
+    @property
+    def threads(self) -> list[Thread]:
+        return [*map(self._thread, range(len(self._run.dispatch.threads)))]
+
+    @property
+    def memories(self) -> dict[str, Memory]:
+        """A private variable is the followed work-item's, and scratch memory its thread's."""
+        return self._places.memories(self._index, self.channel)
+
+    @property
+    def output(self) -> str:
+        return read_printout(self._run.dispatch, self._run.code.executable.segments).text
+
+    @property
+    def findings(self) -> list[RunFinding]:
+        """Those so far, of the checks that are always on."""
+        return findings_of(self._machine)
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        """What the payload held at the start; before allocation, also each virtual register."""
+        return self._run.labels()
+
+    @property
+    def addresses(self) -> dict[VirtualRegister, int]:
+        """Before allocation, where each virtual register lies in the register file."""
+        return self._places.addresses
+
+    def effect(self) -> Effect:
+        """What the followed thread's next instruction reads and writes. Nothing moves."""
+        if self.position is None:
+            return Effect(0, (), None, (), "")
+        mask = self._run.mask_of(self._index)
+        return effect_of(self._timeline, self._index, mask, self._places.flags)
+
+    def place(self, text: str) -> Place:
+        return self._places.parse(text).place
+
+    def read(self, place: str | Place) -> NDArray[Any]:
+        """A copy, in the place's type. A `Place` gives bytes."""
+        typed = self._places.parse(place)
+        return self._bytes(typed.place).copy().view(typed.dtype)
+
+    def private_memory(self, work_item: int | WorkItem | None = None) -> NDArray[np.uint8] | None:
+        """A copy of one work-item's. None unless the code was compiled here and has some."""
+        group, thread, channel = self._run.locate(
+            self.work_item if work_item is None else work_item
+        )
+        if group != self._group:
+            raise Error("that work-item is in another work-group")
+        return (
+            self._run.private_bytes(thread, channel).copy()
+            if self._run.has_private_frames
+            else None
+        )
+
+    def variables(self) -> list[Variable]:
+        """Those in scope, for code that was compiled here. Channels that do not run are masked."""
+        return self._run.variables(self._index)
+
+    def positions_of_line(self, line: int, file: str | None = None) -> list[int]:
+        """`file` is a header's name; without it, the line is one of the file that was opened."""
+        return self._run.positions_of_line(line, file)
+
+    # Breakpoints and watchpoints
+
+    @property
+    def breakpoints(self) -> list[Breakpoint]:
+        return [point for point in self._points.traps if isinstance(point, Breakpoint)]
+
+    @property
+    def watchpoints(self) -> list[Watchpoint]:
+        return [point for point in self._points.traps if isinstance(point, Watchpoint)]
+
+    def break_at(
+        self,
+        positions: Positions | None = None,
+        line: int | None = None,
+        work_item: int | WorkItem | None = None,
+        condition: str = "",
+    ) -> Breakpoint:
+        """It stops any thread that enters these instructions with a channel that qualifies."""
+        return self._points.add_breakpoint(positions, line, work_item, condition)
+
+    def watch(self, place: str | Place) -> Watchpoint:
+        """It stops at each instruction that writes there, even if the value stays the same.
+
+        Registers and the like are those of the work-item that is followed now.
+        """
+        point = Watchpoint(name_of(place), self._places.parse(place).place)
+        self._points.traps[point] = self._write_trap(point.place)
+        return point
+
+    def remove(self, point: Breakpoint | Watchpoint) -> None:
+        if self._points.traps.pop(point, None) is None:
+            raise Error("that is not a breakpoint or watchpoint of this session")
+
+    # Moves and edits
 
     @move
     def step(self, count: int = 1, *, control: Control = None) -> Stop:
         """So many instructions of the followed thread. The others run as their turns come."""
         executed = self._executed()
         here = self._group, self._index, executed
-        if self._index != self._machine.fields["thread"] or self._departure[:3] == here:
+        if self._index != self._run.running_thread or self._departure[:3] == here:
             self._departure = *here, self.moment
         return self._advance([self._own(TrapKind.COUNT, count=executed + _count(count))], control)
 
@@ -106,14 +290,14 @@ class Session(Points):
     @move
     def resume(self, *, control: Control = None) -> Stop:
         """To the next breakpoint or watchpoint of any thread, or to the end."""
-        hit = self._timeline.next_hit([*self._points.values()], control)
+        hit = self._timeline.next_hit([*self._points.traps.values()], control)
         return self._stop_at(hit) if hit else self._interruption() or self._end()
 
     @move
     def resume_back(self, *, control: Control = None) -> Stop:
-        if not self._points:
+        if not self._points.traps:
             self._timeline.seek(FIRST_MOMENT, control)
-        elif hit := self._timeline.previous_hit([*self._points.values()], control):
+        elif hit := self._timeline.previous_hit([*self._points.traps.values()], control):
             return self._stop_at(hit)
         return self._interruption() or _START
 
@@ -126,9 +310,9 @@ class Session(Points):
         control: Control = None,
     ) -> Stop:
         """Until the followed thread gets there, or a breakpoint or watchpoint stops the run."""
-        members = self._members(positions, line)
+        members = self._run.members(positions, line)
         goal = self._own(TrapKind.POSITIONS, members=members, count=self._executed() + 1)
-        return self._advance([goal, *self._points.values()], control)
+        return self._advance([goal, *self._points.traps.values()], control)
 
     @move
     def go_to(self, moment: int, *, control: Control = None) -> Stop:
@@ -141,14 +325,14 @@ class Session(Points):
     def restart(self, *, control: Control = None) -> Stop:
         """Drops all edits."""
         self._timeline.restart()
-        self._departure = Session._departure
+        self._departure = _NO_DEPARTURE
         self._follow_running()
         return _START
 
     @move
     def follow(self, work_item: int | WorkItem, *, control: Control = None) -> Stop:
         """Within the group, time stands still. In another, it goes to that thread's start."""
-        group, thread, channel = self._locate(work_item)
+        group, thread, channel = self._run.locate(work_item)
         if group != self._group:
             if group < self._group:
                 self._timeline.back_to_before_group(group)
@@ -162,7 +346,7 @@ class Session(Points):
 
     @move
     def switch_thread(self, index: int, *, control: Control = None) -> Stop:
-        count = len(self._dispatch.threads)
+        count = len(self._run.dispatch.threads)
         if not (isinstance(index, Integral) and 0 <= index < count):
             raise Error(f"the group's threads are 0 to {count - 1}, not {index!r:.40}")
         self._follow_thread(int(index), ALL_CHANNELS)
@@ -171,8 +355,8 @@ class Session(Points):
     @move
     def who_wrote(self, place: str | Place, *, control: Control = None) -> Stop:
         """Goes to the instruction that last wrote any of these bytes."""
-        name = self._name_of(place)
-        trap = self._write_trap(self._typed(place).place)
+        name = name_of(place)
+        trap = self._write_trap(self._places.parse(place).place)
         timeline = self._timeline
         origin = self.moment
         edited = [
@@ -201,14 +385,15 @@ class Session(Points):
             raise Error("that finding does not belong to a moment of a run")
         if self._timeline.edits:
             self.restart()
-        group, thread, channel = self._locate(item)
-        is_strict = bool(self._code.interface and self._code.interface.tags_pointers)
+        group, thread, channel = self._run.locate(item)
+        interface = self._run.code.executable.interface
+        is_strict = bool(interface and interface.tags_pointers)
         is_unoptimised = getattr(finding, "is_unoptimised", False)
         if moment is not None and is_unoptimised == is_strict:
             self._timeline.seek(moment, control)
             self._follow_running()
             is_in_group = self._group == group
-            if is_in_group and self._position_of(thread) is not None:
+            if is_in_group and self._run.position_of(thread) is not None:
                 self._index = thread
                 self.channel = channel
             # A barrier's finding names the barrier, while its moment may be another instruction's.
@@ -230,14 +415,14 @@ class Session(Points):
             mask = bytes_for("mask", values, np.dtype(np.uint32), 4).view(np.uint32)[0]
             self._timeline.edit(mask_edit(self._machine, self._index, int(mask)))
             return
-        typed = self._typed(place)
+        typed = self._places.parse(place)
         is_run_on = isinstance(place, str) and self._places.runs_on(typed.place)
         target = (
             self._places.onwards(typed.place, self._index, self.channel)
             if is_run_on
             else self._bytes(typed.place)
         )
-        data = bytes_for(self._name_of(place), values, typed.dtype, target.size)
+        data = bytes_for(name_of(place), values, typed.dtype, target.size)
         target = target[: data.size]
         is_memory = not self._places.is_register(typed.place)
         edit = memory_edit(self._timeline.history if is_memory else None, target, data)
@@ -247,20 +432,32 @@ class Session(Points):
     @move
     def run_range(self, first: int, last: int, *, control: Control = None) -> Stop:
         """Moves the followed thread to `first`, and runs it until it leaves `first` to `last`."""
-        first, last = sorted(map(self._checked_position, (first, last)))
+        first, last = sorted(map(self._run.checked_position, (first, last)))
         self._timeline.edit(jump_edit(self._machine, self._index, first))
         outside = self._own(TrapKind.OUTSIDE, span=range(first, last + 1))
         return self._advance([outside], control)
 
+    def _thread(self, index: int) -> Thread:
+        group, earlier = self._earlier
+        return self._run.thread(self._group, index, earlier if group == self._group else None)
+
+    def _bytes(self, place: Place) -> NDArray[np.uint8]:
+        return self._places.bytes_of(place, self._index, self.channel)
+
+    def _write_trap(self, place: Place) -> Trap:
+        start = self._bytes(place).ctypes.data
+        group = ANY if self._places.is_global(place) else self._group
+        return Trap(TrapKind.WRITE, group, span=range(start, start + place.size))
+
     def _approach(self, finding: Finding, whom: tuple[int, int, int], control: Control) -> Stop:
         """The optimised code may not have the fault, or even its line."""
-        (group, thread, channel) = whom
+        group, thread, channel = whom
         timeline = self._timeline
         at = finding.location
         positions = self.positions_of_line(at.line, at.file) if at else []
         goals = {Trap(TrapKind.COUNT, group, thread): _WITHOUT_LINE}
         if positions:
-            members = self._members(positions, None)
+            members = self._run.members(positions, None)
             visit = Trap(TrapKind.POSITIONS, group, thread, 1 << channel, members=members)
             goals = {visit: "this is the work-item's first visit to that line", **goals}
         for goal, message in goals.items():
@@ -283,12 +480,14 @@ class Session(Points):
         return self._end() if self.is_finished else Stop("thread ended", "the thread has ended")
 
     def _stop_at(self, hit: Hit) -> Stop:
-        point = next((point for point, trap in self._points.items() if trap is hit.trap), None)
+        point = next(
+            (point for point, trap in self._points.traps.items() if trap is hit.trap), None
+        )
         if point is None:
             return _STEP
         self._follow_thread(hit.thread, hit.channels)
         if isinstance(point, Breakpoint):
-            because = f", with {point.condition}" * bool(point.condition)
+            because = f", with {point.condition}" if point.condition else ""
             return Stop("breakpoint", f"{self._who()} is at a breakpoint{because}", point)
         return Stop("watchpoint", f"{self._who()} is about to write {point.name}", point)
 
@@ -319,14 +518,14 @@ class Session(Points):
         return bool(self._timeline.observer.instructions["line"].any())
 
     def _who(self) -> str:
-        return naming.who(self._dispatch, self.work_item)
+        return naming.who(self._run.dispatch, self.work_item)
 
     def _follow_running(self) -> None:
-        self._follow_thread(int(self._machine.fields["thread"]), ALL_CHANNELS)
+        self._follow_thread(self._run.running_thread, ALL_CHANNELS)
 
     def _follow_thread(self, index: int, channels: int) -> None:
         """In the machine's group. The followed channel stays, if it is one of these."""
-        present = self._dispatch.threads[index].mask
+        present = self._run.dispatch.threads[index].mask
         channels = channels & present or present
         self._group = self._machine.group
         self._index = index
@@ -334,7 +533,7 @@ class Session(Points):
             self.channel = (channels & -channels).bit_length() - 1
 
     def _remember_registers(self) -> None:
-        self._earlier = self._group, self._register_files().copy()
+        self._earlier = self._group, self._run.register_files().copy()
 
 
 def _count(number: object, least: int = 1) -> int:

@@ -66,7 +66,7 @@ class Thread:
     mask: int  # the channels that run this instruction, with those that rejoin at it
     parked: dict[int, int]  # by the position where they rejoin, the channels that wait
     flags: dict[str, int]  # 16 bits each: "f0.0" and so on, or "%name" before allocation
-    registers: NDArray[np.uint8] = field(repr=False)  # rows of 32 bytes
+    registers: NDArray[np.uint8] = field(repr=False)  # a row of bytes for each
     changed: NDArray[np.bool_] = field(repr=False)  # likewise: the bytes that the last move changed
 
 

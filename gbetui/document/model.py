@@ -125,7 +125,7 @@ class Unit:
 
     @cached_property
     def code(self) -> bytes:
-        return self.stored_code or encode(self.executable.code).data
+        return self.stored_code or encode(self.executable.code, self.target).data
 
     @cached_property
     def words(self) -> list[Word]:
@@ -134,9 +134,10 @@ class Unit:
             pieces = split(self.stored_code)
             return [*map(Word, accumulate(map(len, pieces), initial=0), pieces)]
         code = self.build.allocated.code if self.build.allocated else ()
+        pairs = zip(instruction_offsets(code), encode_each(code, self.target), strict=False)
         return [
             Word(offset, piece) if isinstance(piece, bytes) else Word(offset, b"", piece.reason)
-            for offset, piece in zip(instruction_offsets(code), encode_each(code), strict=False)
+            for offset, piece in pairs
         ]
 
     @cached_property
@@ -144,9 +145,13 @@ class Unit:
         """What each word's bytes say, which for illegal assembly may differ from its text."""
         if self.stored_code:
             return [*self.instructions]
+
+        def decoded(data: bytes) -> list[Instruction]:
+            return instructions_of(decode(data, target=self.target))
+
         if all(word.data for word in self.words):
-            return [*instructions_of(decode(b"".join(word.data for word in self.words)))]
-        return [instructions_of(decode(w.data))[0] if w.data else None for w in self.words]
+            return [*decoded(b"".join(word.data for word in self.words))]
+        return [decoded(word.data)[0] if word.data else None for word in self.words]
 
 
 @dataclass

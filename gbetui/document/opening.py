@@ -12,12 +12,10 @@ from backend.encode.binaries import read_binary, read_raw
 from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
 from backend.isa.listing import parse_listing
-from backend.isa.targets import GEN9, Target, find_target
+from backend.isa.targets import DEFAULT_TARGET, Target, find_target
 from gbetui.document.kinds import identify
 from gbetui.document.model import Document, Kind, Unit
 from gbetui.document.settings import Settings
-
-_THREAD_WIDTHS = (8, 16, 32)
 
 
 def open_file(path: str, settings: Settings) -> Document:
@@ -83,13 +81,13 @@ def _read_gen_code(document: Document, data: bytes, text: str, target: Target) -
     path = document.path
     fallback_name = re.sub(r"\W", "_", PurePath(path).stem, flags=re.ASCII) or "kernel"
     if document.kind is Kind.ASSEMBLY:
-        executable = parse_listing(text, path)
+        executable = parse_listing(text, path, target)
         if not instructions_of(executable.code):
             raise Error("the file has no instruction", Location(path))
         return [Unit(_as_build(fallback_name, executable), path, target)]
     if document.kind is Kind.RAW:
         try:
-            raw = read_raw(data, path)
+            raw = read_raw(data, path, target)
         except Error as error:
             hint = "The file is neither text nor a GPU binary, so it was read as raw Gen code."
             raise Error(error.message, error.location, hint) from None
@@ -98,7 +96,7 @@ def _read_gen_code(document: Document, data: bytes, text: str, target: Target) -
         Unit(
             _as_build(each.name, each.executable),
             path,
-            each.target if target is GEN9 else target,  # a binary knows which Gen9 it is for
+            each.target if target is DEFAULT_TARGET else target,  # a binary names its own
             each.code,
             each.unrunnable,
         )
@@ -115,7 +113,8 @@ def _as_build(name: str, executable: Executable) -> KernelBuild:
         (each.channel_offset + each.exec_size for each in instructions_of(executable.code)),
         default=0,
     )
-    simd = next((width for width in _THREAD_WIDTHS if channels <= width), _THREAD_WIDTHS[-1])
+    widths = executable.target.simd_widths
+    simd = next((width for width in widths if channels <= width), widths[-1])
     return KernelBuild(name, simd=simd, allocated=executable)
 
 

@@ -9,6 +9,7 @@ from backend.isa.messages import Layout, Message
 from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Register, RegisterFile
 from backend.isa.regions import base_address, extent, lane_offsets
+from backend.isa.targets import DEFAULT_TARGET, Target
 from backend.isa.types import Type
 
 
@@ -18,24 +19,23 @@ def parameter_of(message: Message, interface: KernelInterface) -> int | None:
     return next((b.parameter for b in interface.bindings if b.index == message.surface), None)
 
 
-def accesses(instruction: Instruction) -> Iterator[tuple[str, Type, frozenset[int]]]:
+def accesses(
+    instruction: Instruction, target: Target = DEFAULT_TARGET
+) -> Iterator[tuple[str, Type, frozenset[int]]]:
     """The GRF bytes of each direct operand, with the destination last."""
     for name, operand in sorted(instruction.operands(), key=lambda named: named[0] == "dst"):
         if isinstance(operand, Immediate):
             continue
         register = operand.register
-        base = base_address(operand)
+        base = base_address(operand, target)
         size = operand.type.size
         if not isinstance(register, Register) or register.file is not RegisterFile.GRF:
             continue
         if instruction.opcode.form is Form.SEND:
-            yield name, operand.type, _bytes(base, extent(instruction, name, operand), 1)
+            addresses = _bytes(base, extent(instruction, name, operand, target), 1)
         else:
-            yield (
-                name,
-                operand.type,
-                _bytes(base, lane_offsets(operand, instruction.exec_size), size),
-            )
+            addresses = _bytes(base, lane_offsets(operand, instruction.exec_size), size)
+        yield name, operand.type, addresses
 
 
 @lru_cache(maxsize=4096)

@@ -91,7 +91,7 @@ def launch_for(unit: Unit, launch: KernelLaunch) -> KernelLaunch:
     assert unit.interface
     sizes = launch.global_size, launch.local_size, launch.offset
     whole, group, offset = (each[: launch.dimensions] for each in sizes)
-    same = make_launch(unit.interface, whole, group, launch.arguments, offset)
+    same = make_launch(unit.interface, whole, group, launch.arguments, offset, target=unit.target)
     return replace(same, buffer_flags=launch.buffer_flags)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from backend.abi.interface import GROUP_ID_DWORDS, KernelInterface, PayloadKind
+from backend.abi.interface import KernelInterface, PayloadKind
 from backend.isa.instruction import (
     Code,
     Condition,
@@ -27,7 +27,7 @@ from backend.isa.messages import (
 from backend.isa.opcodes import Form, MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source
 from backend.isa.regions import base_address, extent, lane_offsets
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import Target
 from gbetui.document.operands import parameter_of
 from gbetui.run import terms
 from gbetui.run.terms import ELSEWHERE, ZERO, Kind, Sum, Symbol
@@ -68,18 +68,18 @@ class Dataflow:
     floats: set[Sum] = field(default_factory=set)  # the values that are read as floats
 
 
-def trace(code: Code, interface: KernelInterface) -> Dataflow:
+def trace(code: Code, interface: KernelInterface, target: Target) -> Dataflow:
     """A first pass finds what each loop adds in a round, so that a second sees it vary."""
-    first = _Tracer(code, interface, {})
+    first = _Tracer(code, interface, target, {})
     first.run()
     if not first.increments:
         return first.flow
-    second = _Tracer(code, interface, first.increments)
+    second = _Tracer(code, interface, target, first.increments)
     second.run()
     return second.flow
 
 
-def _targets(code: Code) -> Iterator[tuple[int, int]]:
+def _branches(code: Code) -> Iterator[tuple[int, int]]:
     """The position of each branch, and of its farthest target."""
     labels = label_positions(code)
     for position, instruction in enumerate(instructions_of(code)):
@@ -90,17 +90,20 @@ def _targets(code: Code) -> Iterator[tuple[int, int]]:
 
 
 class _Tracer:
-    def __init__(self, code: Code, interface: KernelInterface, known: dict[int, Registers]) -> None:
+    def __init__(
+        self, code: Code, interface: KernelInterface, target: Target, known: dict[int, Registers]
+    ) -> None:
         self.flow = Dataflow()
         self.increments: dict[int, Registers] = {}  # by the position of the loop's head
         self._code = code
         self._interface = interface
+        self._target = target
         self._known_increments = known
-        self._registers = _payload(interface)
+        self._registers = _payload(interface, target)
         self._descriptor = 0  # the constant part of what was last put in a0
 
     def run(self) -> None:
-        targets = dict(_targets(self._code))
+        targets = dict(_branches(self._code))
         heads = {target: Registers() for branch, target in targets.items() if target <= branch}
         waiting: dict[int, Registers] = {}  # by the target of a forward branch
         for position, instruction in enumerate(instructions_of(self._code)):
@@ -127,13 +130,13 @@ class _Tracer:
                 increments[address] = terms.multiply(added, terms.variable(Kind.LOOP_ROUND))
 
     def _compute(self, instruction: Instruction, dst: Destination) -> None:
-        places = _places(dst, instruction.exec_size)
+        places = self._places(dst, instruction.exec_size)
         source = instruction.sources[0]
         if dst.register == _A0 and isinstance(instruction.sources[-1], Immediate):
             self._descriptor = instruction.sources[-1].bits
         if instruction.opcode is Opcode.MOV and _is_plain_copy(instruction, dst):
             assert isinstance(source, Source)
-            origins = _places(source, instruction.exec_size)
+            origins = self._places(source, instruction.exec_size)
             copied = {
                 place + byte: self._registers.get(origin + byte, ZERO)
                 for place, origin in zip(places, origins, strict=False)
@@ -181,8 +184,21 @@ class _Tracer:
             width = 8 * source.type.size
             is_negative = not source.type.is_vector and source.bits >> width - 1
             return terms.constant(source.bits - (1 << width) if is_negative else source.bits)
-        value = self._held(_places(source, exec_size))
+        value = self._held(self._places(source, exec_size))
         return terms.multiply(value, terms.constant(-1)) if source.negate else value
+
+    def _places(self, operand: Destination | Source, exec_size: int) -> list[int]:
+        if not _is_grf(operand):
+            return []
+        base = base_address(operand, self._target)
+        return [base + each for each in lane_offsets(operand, exec_size)]
+
+    def _payload_places(self, send: Instruction, name: str) -> list[int]:
+        operand = dict(send.operands()).get(name)
+        if operand is None or isinstance(operand, Immediate) or not _is_grf(operand):
+            return []
+        base = base_address(operand, self._target)
+        return [base + each for each in extent(send, name, operand, self._target)[::_WORD]]
 
     def _held(self, places: Sequence[int]) -> Sum:
         values = {self._registers.get(place, ZERO) for place in places}
@@ -196,20 +212,21 @@ class _Tracer:
         if message and message.kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
             buffer = self._note_access(position, send, message)
         loaded = terms.variable(Kind.LOADED, ELSEWHERE if buffer is None else buffer)
-        self._registers |= dict.fromkeys(_payload_places(send, "dst"), loaded)
+        self._registers |= dict.fromkeys(self._payload_places(send, "dst"), loaded)
 
     def _note_access(self, position: int, instruction: Instruction, message: Message) -> int | None:
-        payload = _payload_places(instruction, "src0")
+        payload = self._payload_places(instruction, "src0")
         if not payload:
             return None
         in_header = message.kind.layout is Layout.BLOCK and not message.kind.is_a64
-        address = self._held([payload[0] + in_header * BLOCK_OFFSET_DWORD * _DWORD])
+        offset = BLOCK_OFFSET_DWORD * _DWORD if in_header else 0
+        address = self._held([payload[0] + offset])
         buffer = parameter_of(message, self._interface)
         pointers = [each.number for each in terms.symbols_of(address) if each.kind is Kind.POINTER]
         if buffer is None and len(pointers) == 1:
             buffer = pointers[0]
         self.flow.accesses[position] = Access(message, buffer, address)
-        self.flow.data |= terms.symbols_of(self._held(_payload_places(instruction, "src1")))
+        self.flow.data |= terms.symbols_of(self._held(self._payload_places(instruction, "src1")))
         return buffer
 
 
@@ -241,28 +258,16 @@ def _is_grf(operand: Destination | Source) -> bool:
     return isinstance(operand.register, Register) and operand.register.file is RegisterFile.GRF
 
 
-def _places(operand: Destination | Source, exec_size: int) -> list[int]:
-    base = base_address(operand)
-    return [base + each for each in lane_offsets(operand, exec_size)] if _is_grf(operand) else []
-
-
-def _payload_places(send: Instruction, name: str) -> list[int]:
-    operand = dict(send.operands()).get(name)
-    if operand is None or isinstance(operand, Immediate) or not _is_grf(operand):
-        return []
-    return [base_address(operand) + each for each in extent(send, name, operand)[::_WORD]]
-
-
-def _payload(interface: KernelInterface) -> Registers:
+def _payload(interface: KernelInterface, target: Target) -> Registers:
     registers: Registers = {}
-    for axis, dword in enumerate(GROUP_ID_DWORDS):
+    for axis, dword in enumerate(target.group_id_dwords):
         registers[dword * _DWORD] = terms.variable(Kind.GROUP_ID, axis)
         if interface.has_local_ids:
-            start = interface.local_id_register(axis) * GRF_BYTES
+            start = target.local_id_register(interface.simd, axis) * target.grf_bytes
             places = range(start, start + interface.simd * _WORD, _WORD)
             registers |= dict.fromkeys(places, terms.variable(Kind.LOCAL_ID, axis))
     for each in interface.payload:
-        start = interface.cross_thread_register * GRF_BYTES + each.offset
+        start = target.cross_thread_register(interface) * target.grf_bytes + each.offset
         if each.kind in _SIZE_KINDS:
             for axis in range(each.size // _DWORD):
                 registers[start + axis * _DWORD] = terms.variable(_SIZE_KINDS[each.kind], axis)

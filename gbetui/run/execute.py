@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from backend.base.errors import Error, InternalError
 from backend.device.process import Driver
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.targets import Target
 from gbetui.document.model import Unit
 from gbetui.document.operands import accesses
 from gbetui.run.checking import run_with_checks
@@ -86,7 +86,7 @@ def _simulate_once(code: KernelCode, launch: Launch, options: RunOptions) -> Res
     outcome = run_with_checks(code, working, options)
     registers = None
     if launch.kernel is None and outcome.registers is not None:
-        registers = _register_rows(outcome.registers)
+        registers = _register_rows(outcome.registers, code.unit.target)
     result = Result(
         undefined=bool(code.unit.findings),
         ending=str(outcome.ending),
@@ -102,7 +102,7 @@ def _simulate_once(code: KernelCode, launch: Launch, options: RunOptions) -> Res
     if registers is None:
         buffers = _kernel_buffers(code.unit, launch, working)
     else:
-        buffers = _register_buffers(code.unit, _register_rows(launch.registers or b""), registers)
+        buffers = _register_buffers(code.unit, launch, registers)
     return replace(result, launch=launch, buffers=buffers)
 
 
@@ -119,19 +119,19 @@ def _kernel_buffers(unit: Unit, before: Launch, after: Launch) -> list[Buffer]:
     ]
 
 
-def _register_rows(file: bytes) -> NDArray[np.uint8]:
-    data = bytearray(file[: GRF_COUNT * GRF_BYTES])
-    return np.frombuffer(data, np.uint8).reshape(GRF_COUNT, GRF_BYTES)
+def _register_rows(file: bytes, target: Target) -> NDArray[np.uint8]:
+    data = bytearray(file[: target.grf_file_bytes])
+    return np.frombuffer(data, np.uint8).reshape(-1, target.grf_bytes)
 
 
-def _register_buffers(
-    unit: Unit, before: NDArray[np.uint8], after: NDArray[np.uint8]
-) -> list[Buffer]:
+def _register_buffers(unit: Unit, launch: Launch, after: NDArray[np.uint8]) -> list[Buffer]:
     """The registers that bare code uses or that hold anything, each in the type of its last use."""
+    assert launch.registers
+    before = _register_rows(launch.registers, unit.target)
     dtypes = {
-        address // GRF_BYTES: dtype_of(type)
+        address // unit.target.grf_bytes: dtype_of(type)
         for instruction in unit.instructions
-        for _, type, addresses in accesses(instruction)
+        for _, type, addresses in accesses(instruction, unit.target)
         for address in addresses
     }
     buffers = []

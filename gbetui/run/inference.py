@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from backend.abi.elements import own_type
-from backend.abi.interface import MAX_WORK_GROUP_SIZE, KernelInterface
+from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter, ParameterKind
 from backend.isa.instruction import Code, Instruction
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.targets import Target
 from gbetui.run import names
 from gbetui.run.names import Role
 from gbetui.run.registers import dtype_of
@@ -43,13 +43,15 @@ class Inference:
         self,
         interface: KernelInterface,
         code: Code,
+        target: Target,
         request: Request,
         given: dict[str, Value],
     ) -> None:
         self.interface = interface
+        self.target = target
         self.request = request
         self.given = given
-        self.usage = Usage(code, interface)
+        self.usage = Usage(code, interface, target)
         self.dimensions = self._dimensions()
         self.guards = self._guards(self.usage.guards)
         self.roles = self._roles()
@@ -68,11 +70,12 @@ class Inference:
         return [*dict.fromkeys(groups)]
 
     def _group_sides(self) -> list[int]:
+        largest = self.target.max_work_group_size
         # A static tile is usually sized for one group.
-        room = min(self.interface.local_memory // _DWORD, MAX_WORK_GROUP_SIZE)
+        room = min(self.interface.local_memory // _DWORD, largest)
         if room < _LEAST_TILE_SIDE**self.dimensions:
             return [_GROUP_SIDE[self.dimensions]]
-        powers = (1 << bits for bits in reversed(range(MAX_WORK_GROUP_SIZE.bit_length())))
+        powers = (1 << bits for bits in reversed(range(largest.bit_length())))
         return [side for side in powers if side**self.dimensions <= room]
 
     def may_underfill(self, group: Sizes) -> bool:
@@ -291,14 +294,16 @@ class Inference:
         return any(self.usage.unit(scalar) > 1 for term in terms for scalar in term.parameters)
 
 
-def guess_registers(instructions: Sequence[Instruction]) -> Request:
+def guess_registers(instructions: Sequence[Instruction], target: Target) -> Request:
     """Distinct numbers for each register that bare code reads before it writes it."""
-    types = {address // GRF_BYTES: type for address, type in inputs_of(instructions).items()}
+    inputs = inputs_of(instructions, target)
+    types = {address // target.grf_bytes: type for address, type in inputs.items()}
     registers = {}
     for number, type in sorted(types.items()):
-        if 0 < number < GRF_COUNT and not type.is_vector:
+        if 0 < number < target.grf_count and not type.is_vector:
             start = 10 * number if dtype_of(type).itemsize > 1 else 1
-            registers[f"r{number}:{type.suffix}"] = f"range:{GRF_BYTES // type.size}:{start}"
+            count = target.grf_bytes // type.size
+            registers[f"r{number}:{type.suffix}"] = f"range:{count}:{start}"
     return Request(registers=registers)
 
 

@@ -6,12 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from backend.abi.elements import require_plain
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.targets import Target
 from backend.isa.types import Type
 from gbetui.run.mistakes import LaunchError
 from gbetui.run.values import Array, Dtype, array_of
-
-FILE_BYTES = GRF_COUNT * GRF_BYTES
 
 _NAME = re.compile(r"r(\d{1,3})(?:\.(\d{1,2}))?(?::(\w+))?", re.ASCII)
 
@@ -23,26 +21,26 @@ def dtype_of(type: Type) -> Dtype:
 DTYPES = {type.suffix: dtype_of(type) for type in Type if not type.is_vector}
 
 
-def register_file(values: Mapping[str, object]) -> bytes:
+def register_file(values: Mapping[str, object], target: Target) -> bytes:
     """Keys are such as "r2", "r2:f" or "r2.4:d". A value may run on into the next registers."""
-    file = bytearray(FILE_BYTES)
+    file = bytearray(target.grf_file_bytes)
     for name, value in values.items():
         try:
-            address, data = _place(name, value)
+            address, data = _place(name, value, target)
         except (ValueError, TypeError) as problem:
             raise LaunchError(("registers", name), f"register {name}: {problem}") from None
         file[address : address + len(data)] = data
     return bytes(file)
 
 
-def _place(name: str, value: object) -> tuple[int, bytes]:
+def _place(name: str, value: object, target: Target) -> tuple[int, bytes]:
     match = _NAME.fullmatch(name)
     if not match or (match[3] and match[3] not in DTYPES):
         raise ValueError(f"write it as r2:f or r2.4:d, with one of the types {', '.join(DTYPES)}")
     array = _array(name, value, DTYPES[match[3]] if match[3] else None)
-    address = int(match[1]) * GRF_BYTES + int(match[2] or 0) * array.itemsize
-    if address + array.nbytes > FILE_BYTES:
-        raise ValueError(f"the value runs past r{GRF_COUNT - 1}")
+    address = int(match[1]) * target.grf_bytes + int(match[2] or 0) * array.itemsize
+    if address + array.nbytes > target.grf_file_bytes:
+        raise ValueError(f"the value runs past r{target.grf_count - 1}")
     return address, array.tobytes()
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from backend.abi.interface import KernelInterface
 from backend.abi.launch import Local, make_launch
 from backend.base.errors import Error
+from backend.isa.targets import Target
 from gbetui.document.model import Unit
 from gbetui.run.file import Saved, saved_launch
 from gbetui.run.inference import Inference, guess_registers
@@ -56,8 +57,8 @@ def _for_bare_code(unit: Unit, launch: Launch) -> Launch:
         if key[0] not in ("registers", "step_limit"):
             message = f"{unit.name} is bare code: it runs as one thread, and takes only --reg"
             raise LaunchError(key, message)
-    inferred = Request() if given.registers else guess_registers(unit.instructions)
-    registers = register_file(given.over(inferred).registers)
+    inferred = Request() if given.registers else guess_registers(unit.instructions, unit.target)
+    registers = register_file(given.over(inferred).registers, unit.target)
     return replace(launch, registers=registers, inferred=inferred)
 
 
@@ -67,11 +68,11 @@ def _for_kernel(unit: Unit, interface: KernelInterface, launch: Launch) -> Launc
         message = f"{interface.name} is a kernel: it takes --arg, and --reg is for bare code"
         raise LaunchError(("registers", name), message)
     values = argument_values(interface, given.arguments)
-    inference = Inference(interface, unit.runnable.code, given, values)
+    inference = Inference(interface, unit.runnable.code, unit.target, given, values)
     inferred = inference.guess(inference.groups()[0], {})
     local_memory = [name for name, value in values.items() if isinstance(value, Local)]
     for key, spec in _growing_specs(given, inferred, local_memory):
-        _check_range(interface, key, spec)
+        _check_range(interface, unit.target, key, spec)
     return replace(launch, inferred=inferred, inference=inference)
 
 
@@ -91,14 +92,15 @@ def _growing_specs(
         yield ("arguments", name), spec
 
 
-def _check_range(interface: KernelInterface, key: Key, spec: Request) -> None:
+def _check_range(interface: KernelInterface, target: Target, key: Key, spec: Request) -> None:
     """Only the range and the local memory are left to judge, so the other values stay out."""
     values = argument_values(interface, spec.arguments)
     by_name = {parameter.name: parameter for parameter in interface.parameters}
     parameters = tuple(by_name[name] for name in values)
     required = interface.required_group_size if spec.local_size else None
     reduced = replace(interface, parameters=parameters, required_group_size=required)
+    sizes = spec.global_size, spec.local_size
     try:
-        make_launch(reduced, spec.global_size, spec.local_size, [*values.values()], spec.offset)
+        make_launch(reduced, *sizes, [*values.values()], spec.offset, target=target)
     except Error as error:
         raise LaunchError(key, error.message) from None

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from backend.abi.copies import on_disk
-from backend.abi.interface import MAX_LOCAL_MEMORY
 from backend.abi.launch import BufferFlag, make_launch
 from backend.abi.launch import Launch as KernelLaunch
 from backend.abi.signature import ParameterKind
@@ -41,7 +40,8 @@ def kernel_launch(
         inference.given |= {name: values[name] for name in inference.given}
     spec = inference.request.over(inferred)
     arguments = [values[parameter.name] for parameter in interface.parameters]
-    launch = make_launch(interface, spec.global_size, spec.local_size, arguments, spec.offset)
+    sizes = spec.global_size, spec.local_size
+    launch = make_launch(interface, *sizes, arguments, spec.offset, target=inference.target)
     return replace(launch, buffer_flags=flags)
 
 
@@ -159,7 +159,8 @@ class SizeSearch:
             return False
         if self.parameters[name].kind is ParameterKind.LOCAL:
             kernel = result.launch.kernel
-            return kernel is not None and 4 * kernel.local_memory <= MAX_LOCAL_MEMORY
+            limit = self.inference.target.max_local_memory
+            return kernel is not None and 4 * kernel.local_memory <= limit
         return all(b.after.nbytes < _MAX_GROWN_BYTES for b in result.buffers if b.name == name)
 
     def _run(self, group: Sizes, growth: dict[str, Growth]) -> Result:

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from backend.abi.interface import GROUP_ID_DWORDS, KernelInterface
+from backend.abi.interface import KernelInterface
 from backend.isa.instruction import Code, Instruction, instructions_of
 from backend.isa.messages import Layout
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import SCALAR
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import Target
 from backend.isa.types import Type
 from gbetui.document.operands import accesses
 from gbetui.run.dataflow import Access, trace
@@ -21,14 +21,15 @@ _DWORD = 4
 class Usage:
     """Parameters are named by their indexes."""
 
-    def __init__(self, code: Code, interface: KernelInterface) -> None:
+    def __init__(self, code: Code, interface: KernelInterface, target: Target) -> None:
         self._instructions = instructions_of(code)
         self._interface = interface
-        self.flow = trace(code, interface)
+        self._target = target
+        self.flow = trace(code, interface, target)
 
     @cached_property
     def dimensions(self) -> int:
-        return _dimensions(self._instructions, self._interface)
+        return _dimensions(self._instructions, self._interface, self._target)
 
     @cached_property
     def uses_floats(self) -> bool:
@@ -140,13 +141,15 @@ def _is_global(symbol: Symbol) -> bool:
 
 
 def inputs_of(
-    instructions: Sequence[Instruction], counts: Callable[[Instruction], bool] = bool
+    instructions: Sequence[Instruction],
+    target: Target,
+    counts: Callable[[Instruction], bool] = bool,
 ) -> dict[int, Type]:
     """The GRF bytes that arithmetic reads before anything above it writes them."""
     inputs: dict[int, Type] = {}
     written: set[int] = set()
     for instruction in instructions:
-        for name, type, addresses in accesses(instruction):
+        for name, type, addresses in accesses(instruction, target):
             if name == "dst":
                 written |= addresses
             elif instruction.opcode.form is not Form.SEND and counts(instruction):
@@ -154,25 +157,30 @@ def inputs_of(
     return inputs
 
 
-def _dimensions(instructions: Sequence[Instruction], interface: KernelInterface) -> int:
+def _dimensions(
+    instructions: Sequence[Instruction], interface: KernelInterface, target: Target
+) -> int:
     # A copy by the whole group reads all three local ids, whatever the kernel is written for.
-    inputs = inputs_of(instructions, lambda each: not each.origin.builtin.startswith("async_"))
-    header_dwords = _header_dwords_read(instructions)
+    inputs = inputs_of(
+        instructions, target, lambda each: not each.origin.builtin.startswith("async_")
+    )
+    header_dwords = _header_dwords_read(instructions, target)
     for dimension in (2, 1):
-        local_ids = interface.local_id_register(dimension) * GRF_BYTES
-        if GROUP_ID_DWORDS[dimension] in header_dwords:
+        local_ids = target.local_id_register(interface.simd, dimension) * target.grf_bytes
+        if target.group_id_dwords[dimension] in header_dwords:
             return dimension + 1
         if interface.has_local_ids and local_ids in inputs:
             return dimension + 1
     return 1
 
 
-def _header_dwords_read(instructions: Sequence[Instruction]) -> set[int]:
+def _header_dwords_read(instructions: Sequence[Instruction], target: Target) -> set[int]:
     """Which single dwords are read from r0, or from a whole copy of it."""
-    holds = {address: address for address in range(GRF_BYTES)}  # address -> byte of r0
+    r0 = range(target.grf_bytes)
+    holds = {address: address for address in r0}  # address -> byte of r0
     read = set()
     for instruction in instructions:
-        touched = {name: sorted(addresses) for name, _, addresses in accesses(instruction)}
+        touched = {name: sorted(addresses) for name, _, addresses in accesses(instruction, target)}
         for position, source in enumerate(instruction.sources):
             addresses = touched.get(f"src{position}")
             is_scalar = instruction.exec_size == 1 or getattr(source, "region", None) == SCALAR
@@ -181,6 +189,6 @@ def _header_dwords_read(instructions: Sequence[Instruction]) -> set[int]:
         copied = [holds.get(address) for address in touched.get("src0", ())]
         for address in touched.get("dst", ()):
             holds.pop(address, None)
-        if instruction.opcode is Opcode.MOV and copied == [*range(GRF_BYTES)]:
-            holds |= dict(zip(touched.get("dst", ()), range(GRF_BYTES), strict=False))
+        if instruction.opcode is Opcode.MOV and copied == [*r0]:
+            holds |= dict(zip(touched.get("dst", ()), r0, strict=False))
     return read

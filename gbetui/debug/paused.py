@@ -1,0 +1,248 @@
+"""A run that stands between two instructions, and what can be read from it."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.abi.interface import KernelInterface, PayloadField, PayloadKind
+from backend.abi.launch import Launch
+from backend.base.errors import Error
+from backend.isa.instruction import instructions_of
+from backend.isa.operands import VirtualRegister
+from backend.isa.targets import Target
+from backend.sim import naming
+from backend.sim.cache import warm_up
+from backend.sim.layout import ThreadState
+from backend.sim.machine import Machine
+from backend.sim.run import dispatch_of
+from backend.sim.stepping.timeline import Timeline
+from gbetui.debug.effects import flags_in
+from gbetui.debug.places import Places
+from gbetui.debug.sights import Label, Thread, Variable
+from gbetui.run.code import KernelCode
+
+if TYPE_CHECKING:
+    from backend.variables.table import VariableTable
+    from backend.variables.variable import SourceVariable
+
+_OF_PARAMETER = {
+    PayloadKind.VALUE: "{}",
+    PayloadKind.BUFFER_ADDRESS: "address of {}",
+    PayloadKind.BUFFER_OFFSET: "offset of {}",
+    PayloadKind.LOCAL_OFFSET: "local offset of {}",
+}
+
+Positions = int | Iterable[int]
+
+
+class PausedRun:
+    """Threads are those of the machine's present work-group, by their indexes."""
+
+    def __init__(
+        self, code: KernelCode, launch: Launch | None, registers: bytes | None, step_limit: int
+    ) -> None:
+        unit = code.unit
+        self.code = code
+        selected = unit.build.selected if code.stage == "select" else None
+        self.instructions = instructions_of(selected.code) if selected else unit.instructions
+        self.dispatch = dispatch_of(code.executable, launch, registers, step_limit)
+        warm_up(observed=True)
+        self.machine = Machine(code.executable.code, self.dispatch, step_limit)
+        self.timeline = Timeline(self.machine)
+        self.simd = self.timeline.observer.simd
+        arguments = (
+            dict(zip(unit.build.parameters, launch.arguments, strict=True)) if launch else {}
+        )
+        self.places = Places(self.machine, unit.target, self.instructions, arguments)
+        self.variables_at = lru_cache(maxsize=256)(self._find_variables)
+
+    @property
+    def running_thread(self) -> int:
+        """The one whose turn it is."""
+        return int(self.machine.fields["thread"])
+
+    def register_files(self) -> NDArray[np.uint8]:
+        layout = self.machine.program.layout
+        return self.machine.states[:, layout.registers :][:, : layout.register_bytes]
+
+    def position_of(self, index: int) -> int | None:
+        record = self.machine.thread_record(index)
+        position = int(record["instruction"])
+        has_ended = record["state"] == ThreadState.ENDED or position >= len(self.instructions)
+        return None if has_ended else position
+
+    def mask_of(self, index: int) -> int:
+        position = self.position_of(index)
+        if position is None:
+            return 0
+        record = self.machine.thread_record(index)
+        parked = self.machine.parked(index)
+        return int(record["mask"]) | int(parked[position]) & int(record["call_mask"])
+
+    def thread(self, group: int, index: int, earlier: NDArray[np.uint8] | None) -> Thread:
+        """`earlier` holds the group's register files before the last move."""
+        machine = self.machine
+        record = machine.thread_record(index)
+        parked = machine.parked(index)
+        state = {ThreadState.WAITING: "at a barrier", ThreadState.ENDED: "ended"}.get(
+            record["state"], "running" if index == self.running_thread else "ready"
+        )
+        position = self.position_of(index)
+        registers = self.register_files()[index].copy()
+        changed = registers != (registers if earlier is None else earlier[index])
+        present = self.dispatch.threads[index].mask
+        work_items = tuple(
+            naming.work_item_of(self.dispatch, group, index, n) if present >> n & 1 else None
+            for n in range(self.simd)
+        )
+        row = self.code.unit.target.grf_bytes
+        return Thread(
+            group=group,
+            index=index,
+            state=state,
+            position=position,
+            executed=int(record["executed"]),
+            work_items=work_items,
+            mask=self.mask_of(index),
+            parked={int(n): int(parked[n]) for n in np.flatnonzero(parked) if n != position},
+            flags=flags_in(machine.states[index], self.places.flags),
+            registers=registers.reshape(-1, row),
+            changed=changed.reshape(-1, row),
+        )
+
+    def locate(self, work_item: int | Sequence[int]) -> tuple[int, int, int]:
+        """Its group, thread and channel."""
+        ids = tuple(work_item) if isinstance(work_item, tuple | list) else (work_item,)
+        grid = self.dispatch.range
+        sizes = np.multiply(grid.groups, grid.local_size).tolist() if grid else [self.simd]
+        starts = grid.offset if grid else (0,)
+        dimensions = grid.dimensions if grid else 1
+        ranges = [range(start, start + size) for start, size in zip(starts, sizes, strict=True)]
+        is_known = len(ids) == dimensions and all(
+            isinstance(id, Integral) and int(id) in each
+            for id, each in zip(ids, ranges, strict=False)
+        )
+        if not is_known:
+            spans = ", ".join(f"{each[0]} to {each[-1]}" for each in ranges[:dimensions])
+            raise Error(f"there is no work-item {work_item!r:.60}: the ids run from {spans}")
+        if grid is None:
+            return 0, 0, int(ids[0])
+        group = 0
+        item = 0
+        for axis in range(dimensions):
+            group_id, local_id = divmod(int(ids[axis]) - starts[axis], grid.local_size[axis])
+            group += group_id * math.prod(grid.groups[:axis])
+            item += local_id * math.prod(grid.local_size[:axis])
+        return group, *divmod(item, grid.simd)
+
+    def positions_of_line(self, line: int, file: str | None = None) -> list[int]:
+        wanted = file or self.code.unit.path, line
+        locations = (each.origin.location for each in self.instructions)
+        return [n for n, at in enumerate(locations) if at and (at.file, at.line) == wanted]
+
+    def members(self, positions: Positions | None, line: int | None) -> NDArray[np.bool_]:
+        """For each position, whether it is one of these, or comes from that line."""
+        if (positions is None) == (line is None):
+            raise Error("give either positions or a line")
+        if line is not None and not (positions := self.positions_of_line(line)):
+            raise Error(f"no instruction comes from line {line}")
+        chosen = [*positions] if isinstance(positions, Iterable) else [positions]
+        members = np.zeros(len(self.instructions) + 1, bool)
+        members[[*map(self.checked_position, chosen or [None])]] = True
+        return members
+
+    def checked_position(self, position: Any) -> int:
+        if not (isinstance(position, Integral) and 0 <= int(position) < len(self.instructions)):
+            raise Error(
+                f"a position is from 0 to {len(self.instructions) - 1}, not {position!r:.40}"
+            )
+        return int(position)
+
+    def labels(self) -> list[Label]:
+        interface = self.code.executable.interface
+        labels = [*_payload_labels(interface, self.code.unit.target)] if interface else []
+        payload_end = len(self.dispatch.threads[0].payload)
+        labels += [
+            Label(name, place.offset, place.size, dtype.name)
+            for name, (place, dtype, _) in self.places.virtual.items()
+            if place.offset >= payload_end
+        ]
+        return sorted(labels, key=lambda label: label.address)
+
+    @property
+    def has_private_frames(self) -> bool:
+        return self.code.unit.build.selected is not None and self.machine.private_region >= 0
+
+    def private_bytes(self, thread: int, channel: int) -> NDArray[np.uint8]:
+        size = self.dispatch.private_stride
+        data = self.machine.memories[self.machine.private_region].data
+        return data[(thread * self.simd + channel) * size :][:size]
+
+    @cached_property
+    def _variable_table(self) -> "VariableTable | None":
+        build = self.code.unit.build
+        if not (build.translation and build.selection):
+            return None
+        from backend.variables.table import VariableTable
+
+        return VariableTable(build, is_allocated=self.code.stage == "binary")
+
+    def _find_variables(self, position: int) -> list["SourceVariable"]:
+        return self._variable_table.at(position) if self._variable_table else []
+
+    def values_of(self, variable: "SourceVariable", thread: int) -> NDArray[Any] | None:
+        file: bytes = self.register_files()[thread].tobytes()
+
+        def registers(register: VirtualRegister | None) -> bytes:
+            start = self.places.addresses[register] if register else 0
+            return file[start : start + register.size] if register else file
+
+        return variable.values(
+            self.simd, registers, lambda n: self.private_bytes(thread, n).tobytes()
+        )
+
+    def variables(self, thread: int) -> list[Variable]:
+        position = self.position_of(thread)
+        mask = self.mask_of(thread)
+        idle = [channel for channel in range(self.simd) if not mask >> channel & 1]
+        variables = []
+        for each in () if position is None else self.variables_at(position):
+            values = self.values_of(each, thread)
+            if values is not None:
+                hidden = np.zeros(values.shape, bool)
+                hidden[idle] = True
+                values = np.ma.MaskedArray(values, hidden)
+            variables.append(Variable(each.name, each.type_name, values, each.note, each.function))
+        return variables
+
+
+def _payload_labels(interface: KernelInterface, target: Target) -> Iterator[Label]:
+    for axis, dword in zip("xyz", target.group_id_dwords, strict=True):
+        yield Label(f"group id {axis}", 4 * dword, 4)
+    yield Label("barrier id", 4 * target.barrier_id_dword, 4)
+    yield Label("thread slot", 4 * target.thread_slot_dword, 4)
+    for dimension, axis in enumerate("xyz" if interface.has_local_ids else ""):
+        address = target.local_id_register(interface.simd, dimension) * target.grf_bytes
+        yield Label(f"local id {axis}", address, 2 * interface.simd, "uint16")
+    start = target.cross_thread_register(interface) * target.grf_bytes
+    for field in interface.payload:
+        name, dtype = _described(interface, field)
+        yield Label(name, start + field.offset, field.size, dtype)
+
+
+def _described(interface: KernelInterface, field: PayloadField) -> tuple[str, str]:
+    is_address = field.size == 8 and field.kind.name.endswith(("ADDRESS", "BASE", "BUFFER"))
+    dtype = "uint64" if is_address else "uint8" if field.size % 4 else "uint32"
+    if field.kind not in _OF_PARAMETER or field.parameter is None:
+        return field.kind.name.lower().replace("_", " "), dtype
+    parameter = interface.parameters[field.parameter]
+    name = _OF_PARAMETER[field.kind].format(parameter.name)
+    if field.kind is PayloadKind.VALUE:
+        part = f"+{field.source_offset}" if field.source_offset else ""
+        return name + part, parameter.dtype or dtype
+    return name, dtype
