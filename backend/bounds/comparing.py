@@ -13,7 +13,7 @@ from backend.isa.bounds import Filter
 _MAX_FACTOR = 1 << 24  # with larger ones, a sum of extended dwords might wrap at 64 bits
 
 
-class Comparison(NamedTuple):
+class RangeTest(NamedTuple):
     """The fields of a `Check` that say what is compared, and how that gives the offset."""
 
     expression: int
@@ -25,13 +25,13 @@ class Comparison(NamedTuple):
     shift: int = 0
 
 
-def comparison_for(e: Expressions, offset: int, last: int) -> Comparison:
+def range_test_for(e: Expressions, offset: int, last: int) -> RangeTest:
     """It holds if the 64-bit offset is from 0 to `last`."""
     if last < 0:  # the access is larger than what it is meant for
-        return Comparison(e.constant(0, 8), 1, 1, shift=e.known(offset) or 0)
+        return RangeTest(e.constant(0, 8), 1, 1, shift=e.known(offset) or 0)
     factors, shift = e.linear(offset)
     terms = e.from_linear(Linear(factors, 0), 8)
-    plain = Comparison(terms, -shift, last - shift, shift=shift)
+    plain = RangeTest(terms, -shift, last - shift, shift=shift)
     is_exact = all(
         e.items[term].operation in EXTENSIONS and abs(factor) < _MAX_FACTOR
         for term, factor in factors.items()
@@ -44,13 +44,13 @@ def comparison_for(e: Expressions, offset: int, last: int) -> Comparison:
         scale = -scale
     allowed = _quotients(Interval(-shift, last - shift), scale)
     reduced = {term: factor // scale for term, factor in factors.items()}
-    found = Comparison(e.from_linear(Linear(reduced, 0), 8), *allowed, scale=scale, shift=shift)
+    found = RangeTest(e.from_linear(Linear(reduced, 0), 8), *allowed, scale=scale, shift=shift)
     if len(factors) == 1:
         found = _on_dword(e, found)
     return found if found.low <= found.high else plain
 
 
-def _on_dword(e: Expressions, wide: Comparison) -> Comparison:
+def _on_dword(e: Expressions, wide: RangeTest) -> RangeTest:
     """Without the extension, and without a constant that is added before it."""
     extension = e.items[wide.expression]
     is_signed = extension.operation == "sign_extend"
@@ -83,7 +83,7 @@ def filters_for(
     shares = _like_rows if harmless.low == 0 else _equal_shares
     filters = []
     for term, allowed in shares({term: factors[term] for term in wild}, Interval(low, high)):
-        test = Comparison(term, *allowed)
+        test = RangeTest(term, *allowed)
         if e.items[term].operation in EXTENSIONS:
             test = _on_dword(e, test)
         if test.low > test.high:

@@ -22,7 +22,7 @@ _OPPOSITES = {
 _MAX_DEPTH = 8  # of && and ||
 
 
-class Fact(NamedTuple):
+class BranchFact(NamedTuple):
     """`subject relation other` holds on the edge from `source` to `target`."""
 
     subject: Register
@@ -33,7 +33,7 @@ class Fact(NamedTuple):
     target: int
 
 
-class Step(NamedTuple):
+class Increment(NamedTuple):
     """What each round adds to a phi, or subtracts."""
 
     amount: Value
@@ -43,7 +43,7 @@ class Step(NamedTuple):
 class Limit(NamedTuple):
     """A loop goes on only while the fact holds. Its subject is the counter plus `lead`."""
 
-    fact: Fact
+    fact: BranchFact
     lead: int | None  # None for the counter's next value
 
 
@@ -60,15 +60,15 @@ class Facts:
             self.dominance.dominates(loop.header, loop.latch) for loop in self.loops.values()
         )
         # A fact is also listed under what its subject is an extension or a truncation of.
-        self.about: dict[Register, list[Fact]] = {}
-        self._by_source: dict[int, list[Fact]] = {}
+        self.about: dict[Register, list[BranchFact]] = {}
+        self._by_source: dict[int, list[BranchFact]] = {}
         for block in function.blocks:
             branch = block.terminator
             for target, holds in zip(branch.labels, (True, False), strict=False):
                 for comparison in self._implied(branch.sources[0], holds) if branch.sources else ():
-                    self._add(Fact(*comparison, block.label, target))
+                    self._add(BranchFact(*comparison, block.label, target))
 
-    def _add(self, fact: Fact) -> None:
+    def _add(self, fact: BranchFact) -> None:
         self._by_source.setdefault(fact.source, []).append(fact)
         self.about.setdefault(fact.subject, []).append(fact)
         writer = self.definitions.get(fact.subject)
@@ -102,7 +102,7 @@ class Facts:
         """The number of loops around it."""
         return len(loops_left(self._innermost[block], target=-1))
 
-    def holds(self, fact: Fact, block: int, successor: int | None = None) -> bool:
+    def holds(self, fact: BranchFact, block: int, successor: int | None = None) -> bool:
         """In the block, or on its edge to that successor."""
         if fact.source == block and fact.target == successor:
             return True
@@ -118,18 +118,18 @@ class Facts:
             writer = self.writer(writer.sources[0])
         return writer
 
-    def step_of(self, phi: Instruction, loop: Loop) -> Step | None:
+    def increment_of(self, phi: Instruction, loop: Loop) -> Increment | None:
         update = self.update_of(phi, loop)
         if update is None or update.type.is_float:
             return None
         if update.opcode in (Opcode.ADD, Opcode.SUB) and update.sources[0] is phi.dst:
-            return Step(update.sources[1], update.opcode is Opcode.SUB)
+            return Increment(update.sources[1], update.opcode is Opcode.SUB)
         if update.opcode is Opcode.ADD and update.sources[1] is phi.dst:
-            return Step(update.sources[0], False)
+            return Increment(update.sources[0], False)
         return None
 
     def limits_of(self, phi: Instruction, loop: Loop) -> Iterator[Limit]:
-        """Of a phi that has a step."""
+        """Of a phi that has an increment."""
         update = self.update_of(phi, loop)
         for label in range(loop.header, loop.latch + 1):
             exits = [s for s in self.function.blocks[label].successors if s not in loop]

@@ -28,6 +28,11 @@ class Copy(NamedTuple):
     address: int
     step: int
 
+    @property
+    def ready_at(self) -> int:
+        """The first position before which the value is there."""
+        return self.position + 1 if self.is_after else self.position
+
 
 def nearest_ancestors(origin: Origin, among: Container[Origin]) -> Iterator[Origin]:
     seen: set[Origin] = set()
@@ -43,7 +48,7 @@ def nearest_ancestors(origin: Origin, among: Container[Origin]) -> Iterator[Orig
             pending += reversed(origin.parents)
 
 
-class Places:
+class GenMap:
     """`placed` is the selected code on real registers. Positions count its instructions."""
 
     def __init__(self, selection: Selection, placed: Executable) -> None:
@@ -57,11 +62,11 @@ class Places:
         self._spilled = {origin.parents[0] for origin in spills}  # those that write to scratch
         self._selected = instructions_of(selection.executable.code)
         self._pieces: dict[Point, list[Instruction]] = {}
-        self._openers: dict[int, Instruction] = {}  # the first of each block, once its lanes run
+        self._block_starts: dict[int, Instruction] = {}  # the first, once the lanes run
         for instruction, point in zip(self._selected, points_of(selection), strict=True):
             if point and instruction.opcode not in (Opcode.ENDIF, Opcode.JOIN):
                 self._pieces.setdefault(point, []).append(instruction)
-                self._openers.setdefault(point[0], instruction)
+                self._block_starts.setdefault(point[0], instruction)
 
     def messages(self, accesses: Container[Origin]) -> Iterator[tuple[int, list[Origin]]]:
         """The position of each message, with those of the accesses that it carries out."""
@@ -104,12 +109,11 @@ class Places:
 
     def is_intact(self, copy: Copy, size: int, position: int) -> bool:
         """Whether the bytes are still there at the position, which straight code leads to."""
-        start = copy.position + copy.is_after
         passed = range(copy.position + 1, position + 1)
         if len(passed) > _MAX_DISTANCE or not self._entries.isdisjoint(passed):
             return False
         end = copy.address + max(copy.step * self._simd, size)
-        for instruction in self._placed[start:position]:
+        for instruction in self._placed[copy.ready_at : position]:
             dst = instruction.dst
             if instruction.opcode.form is Form.BRANCH:
                 return False
@@ -134,22 +138,20 @@ class Places:
         return writes
 
     def _on_entry(self, label: int, register: VirtualRegister) -> list[tuple[int, int]]:
-        opener = self._openers.get(label)
-        if opener is None or opener.opcode.form is Form.BRANCH:
+        first = self._block_starts.get(label)
+        if first is None or first.opcode.form is Form.BRANCH:
             return []
         writers = (each for each in self._selected if _writes_to(each, register))
         writer = next((each for each in writers if each.origin in self._positions), None)
-        if writer is None or writer.origin in self._spilled or opener.origin not in self._positions:
+        if writer is None or writer.origin in self._spilled or first.origin not in self._positions:
             return []
-        return [(self._positions[opener.origin], self._start_of_destination(writer))]
+        return [(self._positions[first.origin], self._start_of_destination(writer))]
 
     def _once_written(self, point: Point, register: VirtualRegister) -> list[tuple[int, int]]:
         piece = self._pieces.get(point, []) if point in self._selection.written else []
         writers = [each for each in piece if _writes_to(each, register)]
-        if (
-            len(writers) > 1 and writers[0].origin in self._spilled
-        ):  # each has a register of its own
-            return []
+        if len(writers) > 1 and writers[0].origin in self._spilled:
+            return []  # each has a register of its own
         if not any(each.opcode.form is Form.BRANCH for each in piece):
             writers = writers[-1:]
         if any(each.origin not in self._positions for each in writers):

@@ -1,25 +1,27 @@
 """Decides which accesses of a launch need a bounds check, and makes those checks."""
 
 import math
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
+from backend.abi.arguments import bytes_of
 from backend.abi.interface import Residence, StoredVariable
 from backend.abi.launch import Launch, Local
 from backend.base.provenance import Origin
-from backend.bounds.comparing import comparison_for, filters_for
-from backend.bounds.contents import loaded_ranges
+from backend.bounds.comparing import filters_for, range_test_for
+from backend.bounds.expressions import Unavailable
 from backend.bounds.facts import Facts
 from backend.bounds.intervals import Interval, read_as
-from backend.bounds.operations import Unavailable
-from backend.bounds.places import Places
+from backend.bounds.places import GenMap
 from backend.bounds.pointers import Base, TracedAccess, trace_pointers
 from backend.bounds.ranges import Ranges, input_range, slice_of
-from backend.bounds.recomputing import AFTER, BEFORE, IF_TAKEN, History, Recomputer
+from backend.bounds.recomputing import AFTER, BEFORE, IF_TAKEN, Recomputer, ValueHistory
 from backend.build import KernelBuild
 from backend.ir.function import Function
-from backend.ir.instruction import Instruction
+from backend.ir.instruction import Instruction, Space
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
 from backend.ir.values import Register
@@ -30,9 +32,11 @@ _BUFFER_REACH = 1 << 31
 _LOCAL_REACH = 1 << 26
 _ANALYSIS_ROUNDS = 2
 _READERS_OF_CONSTANTS = ("vload", "llvm.")  # the builtins that take a pointer to constant data
+_SMALL_BYTES = 256 << 10
+_BYTES_AN_ITEM = 32
 
 
-class _Target(NamedTuple):
+class _Bounds(NamedTuple):
     extent: Extent
     reach: int  # within so many bytes of its start, a message that leaves it faults by itself
 
@@ -71,19 +75,19 @@ class Planner:
         }
         bases = {base for access in self._accesses.values() for base in access.bases.values()}
         extents = {base: extent for base in bases if (extent := self._extent(base, launch))}
-        targets = {
-            base: _Target(extent, _reach(base, extent, launch)) for base, extent in extents.items()
+        bounds = {
+            base: _Bounds(extent, _reach(base, extent, launch)) for base, extent in extents.items()
         }
-        if self._latest_safe == (inputs, targets, step_limit):
+        if self._latest_safe == (inputs, bounds, step_limit):
             return NO_CHECKS
         ranges = Ranges(self._facts, self._slice, inputs, step_limit)
-        doubtful = _still_doubtful(self._accesses, ranges, targets)
-        if not doubtful:
-            self._latest_safe = inputs, targets, step_limit
-        elif loaded := loaded_ranges(self._facts, self._accesses, doubtful.values(), launch):
+        unproven = _still_unproven(self._accesses, ranges, bounds)
+        if not unproven:
+            self._latest_safe = inputs, bounds, step_limit
+        elif loaded := _loaded_ranges(self._facts, self._accesses, unproven.values(), launch):
             ranges.learn(loaded)
-            doubtful = _still_doubtful(doubtful, ranges, targets)
-        return self._checks_for(doubtful, ranges, targets) if doubtful else NO_CHECKS
+            unproven = _still_unproven(unproven, ranges, bounds)
+        return self._checks_for(unproven, ranges, bounds) if unproven else NO_CHECKS
 
     def _extent(self, base: Base, launch: Launch) -> Extent | None:
         """None for a null pointer, where every message faults by itself."""
@@ -97,35 +101,35 @@ class Planner:
         return Extent(parameter.name, argument.nbytes, parameter.size)
 
     def _checks_for(
-        self, doubtful: Container[Origin], ranges: Ranges, targets: Mapping[Base, _Target]
+        self, unproven: Container[Origin], ranges: Ranges, bounds: Mapping[Base, _Bounds]
     ) -> BoundsChecks:
-        recomputer = Recomputer(self._facts, self._history, self._places, ranges)
+        recomputer = Recomputer(self._facts, self._history, self._gen, ranges)
         checks: list[Check] = []
-        for position, origins in self._places.messages(self._accesses):
+        for position, origins in self._gen.messages(self._accesses):
             # A failed check hides its message's own fault, so it takes all of its accesses.
-            for origin in origins if any(each in doubtful for each in origins) else ():
+            for origin in origins if any(each in unproven for each in origins) else ():
                 try:
                     with recomputer.attempt():
-                        made = [*_checks(recomputer, self._accesses[origin], position, targets)]
+                        made = [*_checks(recomputer, self._accesses[origin], position, bounds)]
                 except Unavailable:
                     continue
                 checks += made
         return _assembled(recomputer, checks)
 
     @cached_property
-    def _places(self) -> Places:
-        return Places(self._selection, self._placed)
+    def _gen(self) -> GenMap:
+        return GenMap(self._selection, self._placed)
 
     @cached_property
-    def _history(self) -> History:
+    def _history(self) -> ValueHistory:
         definitions: dict[Register, Instruction] = {}
         for version in reversed(self._versions[2:]):
             definitions |= version.definitions()
         blocks = self._facts.function.blocks
         loops = {blocks[each.latch].terminator.origin: each for each in self._facts.loops.values()}
-        jumps = {loops[origin]: at for origin, at in self._places.jumps_back(loops).items()}
+        jumps = {loops[origin]: at for origin, at in self._gen.jumps_back(loops).items()}
         stand_ins = self._selection.function.stand_ins
-        return History(definitions | self._facts.definitions, stand_ins, jumps)
+        return ValueHistory(definitions | self._facts.definitions, stand_ins, jumps)
 
 
 def _is_library(access: TracedAccess) -> bool:
@@ -147,36 +151,36 @@ def _reach(base: Base, extent: Extent, launch: Launch) -> int:
     return _BUFFER_REACH if isinstance(base, int) and extent.size < _BUFFER_REACH else 0
 
 
-def _still_doubtful(
-    accesses: Mapping[Origin, TracedAccess], ranges: Ranges, targets: Mapping[Base, _Target]
+def _still_unproven(
+    accesses: Mapping[Origin, TracedAccess], ranges: Ranges, bounds: Mapping[Base, _Bounds]
 ) -> Mapping[Origin, TracedAccess]:
     for _ in range(_ANALYSIS_ROUNDS):
         if accesses:
             ranges.narrow()
-            accesses = {o: a for o, a in accesses.items() if not _is_safe(a, ranges, targets)}
+            accesses = {o: a for o, a in accesses.items() if not _is_safe(a, ranges, bounds)}
     return accesses
 
 
-def _is_safe(access: TracedAccess, ranges: Ranges, targets: Mapping[Base, _Target]) -> bool:
+def _is_safe(access: TracedAccess, ranges: Ranges, bounds: Mapping[Base, _Bounds]) -> bool:
     offsets = read_as(ranges.at(access.offset, access.block), Family.QWORD)
-    own = (targets[base] for base in access.bases.values() if base in targets)
-    return all(offsets.lies_in(target.harmless(access)) for target in own)
+    own = (bounds[base] for base in access.bases.values() if base in bounds)
+    return all(offsets.lies_in(limits.harmless(access)) for limits in own)
 
 
 def _checks(
-    recomputer: Recomputer, access: TracedAccess, position: int, targets: Mapping[Base, _Target]
+    recomputer: Recomputer, access: TracedAccess, position: int, bounds: Mapping[Base, _Bounds]
 ) -> Iterator[Check]:
     """One for each base. The lanes that are meant for another pass it."""
     e = recomputer.expressions
     i = access.instruction
     reader = recomputer.at(position)
     for number, base in access.bases.items():
-        if base not in targets:
+        if base not in bounds:
             continue
-        target = targets[base]
+        limits = bounds[base]
         offset = reader.value(access.offset)
-        comparison = comparison_for(e, offset, target.extent.size - access.size)
-        filters = filters_for(e, offset, reader.intervals, target.harmless(access))
+        comparison = range_test_for(e, offset, limits.extent.size - access.size)
+        filters = filters_for(e, offset, reader.intervals, limits.harmless(access))
         if len(access.bases) > 1:
             is_meant = e.make("eq", 4, reader.value(access.base_number), e.constant(number, 4))
             passing = e.constant(comparison.low, e.size(comparison.expression))
@@ -187,7 +191,7 @@ def _checks(
         yield Check(
             position,
             *comparison,
-            extent=target.extent,
+            extent=limits.extent,
             unit=i.type.family.size,
             writes=i.opcode is not Opcode.LOAD,
             origin=i.origin,
@@ -200,3 +204,63 @@ def _assembled(recomputer: Recomputer, checks: list[Check]) -> BoundsChecks:
     for moment, position, assignment in recomputer.assignments:
         timed[moment].setdefault(position, []).append(assignment)
     return BoundsChecks(recomputer.expressions.items, checks, len(recomputer.slots), **timed)
+
+
+def _loaded_ranges(
+    facts: Facts,
+    accesses: Mapping[Origin, TracedAccess],
+    unproven: Collection[TracedAccess],
+    launch: Launch,
+) -> dict[Register, Interval]:
+    """For the loads from unchanging buffers that the unproven accesses depend on.
+
+    Looking takes a pass over the buffer. That pays where the buffer is small, or where one of its
+    values decides the indices of a whole loop, as the row starts of a sparse matrix do.
+    """
+    constant = dict(_constant_buffers(facts, accesses, launch))
+    deepest = max(facts.depth(each.block) for each in unproven)
+    by_buffer: dict[int, Interval] = {}
+    ranges: dict[Register, Interval] = {}
+    for i in slice_of(facts, (each.offset for each in unproven)):
+        load = accesses.get(i.origin) if i.access and i.access.aligned else None
+        if load is None or i.opcode is not Opcode.LOAD or i.type.family is not Family.DWORD:
+            continue
+        base, *others = load.bases.values()
+        if others or not isinstance(base, int) or base not in constant:
+            continue
+        data = constant[base]
+        affordable = _SMALL_BYTES
+        if facts.depth(load.block) < deepest:
+            affordable += _BYTES_AN_ITEM * math.prod(launch.global_size)
+        if base not in by_buffer and data.size <= affordable and data.size % 4 == 0:
+            by_buffer[base] = _range_of(data)
+        if base in by_buffer:
+            ranges |= dict.fromkeys(i.dsts, by_buffer[base])
+    return ranges
+
+
+def _constant_buffers(
+    facts: Facts, accesses: Mapping[Origin, TracedAccess], launch: Launch
+) -> Iterator[tuple[int, np.ndarray]]:
+    buffers = {
+        index: bytes_of(argument)
+        for index, argument in enumerate(launch.arguments)
+        if isinstance(argument, np.ndarray)
+    }
+    written: set[object] = set()
+    for i in facts.function.instructions():
+        if i.access and i.opcode is not Opcode.LOAD and i.access.space is Space.GLOBAL:
+            written.update(accesses[i.origin].bases.values() if i.origin in accesses else buffers)
+    changing = [data for index, data in buffers.items() if index in written]
+    for index, data in buffers.items():
+        if not any(np.may_share_memory(data, other) for other in changing):
+            yield index, data
+
+
+def _range_of(data: np.ndarray) -> Interval:
+    """With 0, which a read out of bounds gives."""
+    highest = int(data.view(np.uint32).max(initial=0))
+    if highest < 1 << 31:
+        return Interval(0, highest)
+    signed = data.view(np.int32)
+    return Interval(int(signed.min()), int(signed.max(initial=0)))

@@ -44,10 +44,10 @@ class Traced(NamedTuple):
 
 
 def trace_pointers(function: Function, allocations: Iterable[StoredVariable]) -> Traced:
-    return _Tracer(function, allocations).traced()
+    return _PointerTracer(function, allocations).traced()
 
 
-class _Tracer:
+class _PointerTracer:
     def __init__(self, function: Function, allocations: Iterable[StoredVariable]) -> None:
         self._function = function
         self._variables = {(each.residence, each.offset): each for each in allocations if each.size}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from backend.abi.interface import PayloadKind
 from backend.abi.launch import Launch
 from backend.bounds import intervals
-from backend.bounds.facts import Fact, Facts, Limit, Step
+from backend.bounds.facts import BranchFact, Facts, Increment, Limit
 from backend.bounds.intervals import Interval, added, joined, multiplied, read_as, whole
 from backend.ir.analysis.flow import Loop
 from backend.ir.function import Input, ThreadInput
@@ -62,11 +62,11 @@ def slice_of(facts: Facts, values: Iterable[Value]) -> list[Instruction]:
     return [i for i in facts.function.instructions() if not needed.isdisjoint(i.dsts)]
 
 
-def _counters(facts: Facts, loop: Loop) -> Iterator[tuple[Instruction, Step, Limit]]:
+def _counters(facts: Facts, loop: Loop) -> Iterator[tuple[Instruction, Increment, Limit]]:
     for phi in facts.function.blocks[loop.header].phis:
-        if step := facts.step_of(phi, loop):
+        if increment := facts.increment_of(phi, loop):
             for limit in facts.limits_of(phi, loop):
-                yield phi, step, limit
+                yield phi, increment, limit
 
 
 class Ranges:
@@ -116,7 +116,7 @@ class Ranges:
                     interval = self._given(fact, value, interval)
         return interval
 
-    def _given(self, fact: Fact, value: Register, interval: Interval) -> Interval:
+    def _given(self, fact: BranchFact, value: Register, interval: Interval) -> Interval:
         low, high = read_as(interval, value.family, fact.is_signed)
         if value is not fact.subject:  # a change of width must have left the number as it was
             narrower = min(value.family, fact.subject.family)
@@ -124,12 +124,12 @@ class Ranges:
                 return interval
         other = read_as(self.anywhere(fact.other), fact.other.family, fact.is_signed)
         if fact.relation in (Opcode.LT, Opcode.LE, Opcode.EQ):
-            high = min(high, other.high - (fact.relation is Opcode.LT))
+            high = min(high, other.high - 1 if fact.relation is Opcode.LT else other.high)
         if fact.relation in (Opcode.GT, Opcode.GE, Opcode.EQ):
-            low = max(low, other.low + (fact.relation is Opcode.GT))
+            low = max(low, other.low + 1 if fact.relation is Opcode.GT else other.low)
         if fact.relation is Opcode.NE and other.low == other.high:
-            low += low == other.low
-            high -= high == other.low
+            low = low + 1 if low == other.low else low
+            high = high - 1 if high == other.low else high
         is_tighter = 0 <= high - low < interval.width
         return Interval(low, high) if is_tighter else interval
 
@@ -163,9 +163,9 @@ class Ranges:
                 grown = intervals.result_of(update, [guess, self.anywhere(update.sources[1])])
                 if grown.lies_in(Interval(0, whole(family).high)):
                     yield guess
-        if step := self._facts.step_of(phi, loop):
+        if increment := self._facts.increment_of(phi, loop):
             for limit in self._facts.limits_of(phi, loop):
-                if counted := self._counted(phi, loop, step, limit):
+                if counted := self._counted(phi, loop, increment, limit):
                     yield counted
         if drift := self._drift(phi, loop):
             yield added(start, drift)
@@ -193,7 +193,9 @@ class Ranges:
             orders = (i.sources, i.sources[::-1]) if i.opcode is Opcode.ADD else (i.sources,)
             for moved, amount in orders:
                 if before := self._distance(moved, loop, known):
-                    known[value] = added(before, self._amount(Step(amount, i.opcode is Opcode.SUB)))
+                    known[value] = added(
+                        before, self._amount(Increment(amount, i.opcode is Opcode.SUB))
+                    )
                     break
         elif i.opcode in (Opcode.PHI, Opcode.MOV, Opcode.SEL):
             known[value] = self._distance_of_choice(i, loop, known)
@@ -218,27 +220,29 @@ class Ranges:
             return read_as(self.anywhere(update.sources[1]), update.type.family).low > 0
         return update.opcode in (Opcode.SHR, Opcode.ASR)
 
-    def _amount(self, step: Step) -> Interval:
-        amount = read_as(self.anywhere(step.amount), step.amount.family)
-        return amount.negated() if step.is_subtracted else amount
+    def _amount(self, increment: Increment) -> Interval:
+        amount = read_as(self.anywhere(increment.amount), increment.amount.family)
+        return amount.negated() if increment.is_subtracted else amount
 
     def _most_rounds(self, loop: Loop) -> int:
         if loop not in self._rounds:
             counts = [self._round_limit]
-            for phi, step, limit in _counters(self._facts, loop):
-                if counted := self._counted(phi, loop, step, limit):
-                    least = min(map(abs, self._amount(step)))
+            for phi, increment, limit in _counters(self._facts, loop):
+                if counted := self._counted(phi, loop, increment, limit):
+                    least = min(map(abs, self._amount(increment)))
                     counts.append(counted.width // least + 1)
             self._rounds[loop] = min(counts)
         return self._rounds[loop]
 
-    def _counted(self, phi: Instruction, loop: Loop, step: Step, limit: Limit) -> Interval | None:
+    def _counted(
+        self, phi: Instruction, loop: Loop, increment: Increment, limit: Limit
+    ) -> Interval | None:
         """The values of a counter that meets its limit before it can wrap."""
         fact = limit.fact
         family = phi.dst.family
         start = read_as(self._on_entry(phi, loop.header), family, fact.is_signed)
         bound = read_as(self.at(fact.other, loop.header), family, fact.is_signed)
-        amount = self._amount(step)
+        amount = self._amount(increment)
         lead = amount if limit.lead is None else Interval(limit.lead, limit.lead)
         numbers = whole(family, fact.is_signed)
         relations = Opcode.LT, Opcode.LE
@@ -250,15 +254,14 @@ class Ranges:
             relations = Opcode.GT, Opcode.GE
         if amount.low <= 0:
             return None
-        is_fixed = not isinstance(fact.other, Register) or (
-            self._facts.homes.get(fact.other, -1) not in loop
-        )
-        is_met = (
-            fact.relation is Opcode.NE and is_fixed and _meets(added(start, lead), amount, bound)
-        )
+        varies = isinstance(fact.other, Register) and self._facts.homes.get(fact.other, -1) in loop
+        awaits_bound = fact.relation is Opcode.NE and not varies
+        is_met = awaits_bound and _meets(added(start, lead), amount, bound)
         if not (is_met or fact.relation in relations):
             return None
-        last = bound.high - (amount.low if is_met else fact.relation is relations[0])
+        last = bound.high - 1 if fact.relation is relations[0] else bound.high
+        if is_met:
+            last -= amount.low
         if limit.lead is not None:
             last += amount.high - lead.low
         counted = Interval(start.low, max(start.high, last))
@@ -268,7 +271,7 @@ class Ranges:
 
 
 def _meets(first: Interval, amount: Interval, bound: Interval) -> bool:
-    """Whether steps of that amount from `first` are sure to land on the bound."""
+    """Whether increments of that amount from `first` are sure to land on the bound."""
     if amount.low != amount.high or first.high > bound.low:
         return False
     are_known = first.low == first.high and bound.low == bound.high

@@ -9,11 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from backend.bounds.expressions import Expressions
+from backend.bounds.expressions import Expressions, Unavailable, computed, is_scaling, size_of
 from backend.bounds.facts import Facts
 from backend.bounds.intervals import Interval, joined
-from backend.bounds.operations import Unavailable, computed, is_scaling, size_of
-from backend.bounds.places import Copy, Places
+from backend.bounds.places import Copy, GenMap
 from backend.bounds.ranges import Ranges
 from backend.ir.analysis.flow import Loop
 from backend.ir.instruction import Instruction
@@ -30,7 +29,7 @@ IF_TAKEN = "if_taken"
 AFTER = "after"
 
 
-class History(NamedTuple):
+class ValueHistory(NamedTuple):
     """What the passes made of the kernel's values."""
 
     definitions: Mapping[Register, Instruction]  # each as it first was
@@ -45,10 +44,10 @@ class Timed(NamedTuple):
 
 
 class Recomputer:
-    def __init__(self, facts: Facts, history: History, places: Places, ranges: Ranges) -> None:
+    def __init__(self, facts: Facts, history: ValueHistory, gen: GenMap, ranges: Ranges) -> None:
         self.facts = facts
         self.history = history
-        self.places = places
+        self.gen = gen
         self.ranges = ranges
         self.expressions = Expressions()
         self.assignments: list[Timed] = []
@@ -70,8 +69,8 @@ class Recomputer:
             self._unfinished.clear()
             raise Unavailable from None
 
-    def at(self, position: int) -> "Reader":
-        return Reader(self, position)
+    def at(self, position: int) -> "ValueReader":
+        return ValueReader(self, position)
 
     def require_short(self, expressions: Sequence[int]) -> None:
         if len(self.expressions.parts(expressions)) + len(expressions) > MAX_PARTS:
@@ -79,10 +78,10 @@ class Recomputer:
 
     def copied(self, value: Register, position: int) -> int | None:
         """The code's own value, in its register or a slot, if it is made before the position."""
-        copies = self.places.copies_of(value) if value.family is not Family.BOOL else []
-        if not copies or copies[-1].position + copies[-1].is_after > position:
+        copies = self.gen.copies_of(value) if value.family is not Family.BOOL else []
+        if not copies or copies[-1].ready_at > position:
             return None
-        if len(copies) == 1 and self.places.is_intact(copies[0], value.family.size, position):
+        if len(copies) == 1 and self.gen.is_intact(copies[0], value.family.size, position):
             return self._read(copies[0], value.family)
         if value not in self.slots:
             self.slots[value] = len(self.slots)
@@ -134,7 +133,7 @@ class Recomputer:
         return self.history.jumps_back[loop]
 
 
-class Reader:
+class ValueReader:
     """Gives values as they are just before one instruction."""
 
     def __init__(self, recomputer: Recomputer, position: int) -> None:

@@ -1,16 +1,68 @@
-"""Which variables are in scope at an LLVM statement, and which records hold for them there."""
+"""Which variables are in scope at an LLVM statement, and which debug records hold for them."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from backend.base.errors import UnsupportedError
 from backend.base.provenance import Origin
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Definition, Operand
 from backend.frontend.llvm.tokens import plain_name
-from backend.variables.records import Instance, Record, parse_record
 
-Binding = tuple[Record, ...] | None  # None before the variable's first record
+_RECORD = re.compile(r"\s*#dbg_(value|declare)\((.*), (!\d+), !DIExpression\((.*)\), (!\d+)\)$")
+_FRAGMENT = re.compile(r"DW_OP_LLVM_fragment, (\d+), (\d+)")
+# On spir64, clang ends each expression by naming the private address space. It changes no value.
+_NO_EFFECT = re.compile(r"(DW_OP_constu, 0|DW_OP_lit0), DW_OP_swap, DW_OP_xderef|DW_OP_stack_value")
+_UNDEFINED = re.compile(r"(?<![\w.%])(poison|undef)\b|^!\{\}")
+_ALL_BITS = range(1 << 62)
+
+
+class Instance(NamedTuple):
+    """A variable of an inlined function exists once for each call."""
+
+    variable: str  # metadata nodes
+    call: str
+
+
+class DebugRecord(NamedTuple):
+    """Says what a variable, or a part of it, is from there on."""
+
+    bits: range  # of the variable
+    operands: tuple[Operand, ...]  # none if the value is lost
+    expression: tuple[str, ...]  # DWARF's operations on the operands, and their arguments
+    is_address: bool  # the operand points to the variable
+
+    def overlaps(self, other: "DebugRecord") -> bool:
+        return self.bits.start < other.bits.stop and other.bits.start < self.bits.stop
+
+
+def parse_record(module: Module, line: str) -> tuple[Instance, DebugRecord] | None:
+    found = _RECORD.match(line)
+    if found is None:
+        return None
+    kind, operands, variable, expression, location = found.groups()
+    part = _FRAGMENT.search(expression)
+    bits = range(int(part[1]), int(part[1]) + int(part[2])) if part else _ALL_BITS
+    operations = _NO_EFFECT.sub("", _FRAGMENT.sub("", expression)).replace(",", " ").split()
+    instance = Instance(variable, module.metadata.fields(location).get("inlinedAt", ""))
+    return instance, DebugRecord(
+        bits, _operands(module, operands), tuple(operations), kind == "declare"
+    )
+
+
+def _operands(module: Module, text: str) -> tuple[Operand, ...]:
+    if _UNDEFINED.search(text):
+        return ()
+    is_list = text.startswith("!DIArgList(")
+    tokens = module.tokens(text.removeprefix("!DIArgList(") if is_list else f"{text})")
+    try:
+        return tuple(tokens.list_until(")", tokens.operand))
+    except UnsupportedError:
+        return ()
+
+
+Binding = tuple[DebugRecord, ...] | None  # None before the variable's first record
 
 _MAX_ROUNDS = 32
 
@@ -32,7 +84,7 @@ class Bindings:
         self._blocks = kernel.blocks
         self._predecessors: dict[str, list[str]] = {name: [] for name in kernel.blocks}
         self._positions: dict[Origin, Position] = {}
-        self._records: dict[Instance, dict[str, list[tuple[int, Record]]]] = {}
+        self._records: dict[Instance, dict[str, list[tuple[int, DebugRecord]]]] = {}
         self._on_entry: dict[Instance, dict[str, Binding]] = {}
         entry, statements = next(iter(kernel.blocks.items()))
         self._start = Position(entry, sum(each.opcode == "alloca" for each in statements))
@@ -117,7 +169,7 @@ class Bindings:
     def _joined(self, block: str, arriving: dict[str, Binding], variable: str) -> Binding:
         """Where the ways in disagree, a phi may choose between just their values.
 
-        LLVM names a variable's phi after it, so that one is believed though a way has no record.
+        LLVM names a variable's phi after it, so that one is trusted though a way has no record.
         """
         joined = _common(list(arriving.values()))
         if joined is None:

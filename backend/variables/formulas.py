@@ -1,14 +1,18 @@
 """How to work out a value from what the registers hold, for one lane."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from backend.ir.instruction import Instruction
 from backend.ir.opcodes import COMPARISONS, LOGIC, Opcode
-from backend.ir.passes.identities import ON_INTEGERS
+from backend.ir.passes.identities import ON_INTEGERS, resizes
+from backend.ir.values import Constant, Register, Value
 from backend.isa.operands import VirtualRegister
 
+_MAX_DEPTH = 12
 
-class Spot(NamedTuple):
+
+class Storage(NamedTuple):
     """Bytes of a virtual register, or of the register file if there is none."""
 
     register: VirtualRegister | None
@@ -17,14 +21,14 @@ class Spot(NamedTuple):
     step: int  # from lane to lane
 
 
-Fetch = Callable[[Spot], int]  # the lane's element
+Fetch = Callable[[Storage], int]  # the lane's element
 
 
 class Formula(NamedTuple):
     width: int  # in bits
     known: int  # how many of the low bits are right. The compiler may never compute the others
     evaluate: Callable[[Fetch], int]
-    spot: Spot | None = None  # if the value simply lies there
+    storage: Storage | None = None  # if the value simply lies there
 
     @property
     def is_whole(self) -> bool:
@@ -53,12 +57,12 @@ _DWARF_OPERATIONS = {
 }
 
 
-def fixed(number: int, width: int) -> Formula:
+def _fixed(number: int, width: int) -> Formula:
     return Formula(width, width, lambda _: number)
 
 
-def stored(spot: Spot, width: int) -> Formula:
-    return Formula(width, width, lambda fetch: fetch(spot), spot)
+def _stored(storage: Storage, width: int) -> Formula:
+    return Formula(width, width, lambda fetch: fetch(storage), storage)
 
 
 def resized(value: Formula, width: int, signed: bool = False) -> Formula:
@@ -68,19 +72,19 @@ def resized(value: Formula, width: int, signed: bool = False) -> Formula:
     return Formula(width, known, lambda fetch: value.number(fetch, signed))
 
 
-def as_low_bits(value: Formula, width: int) -> Formula:
+def _as_low_bits(value: Formula, width: int) -> Formula:
     """A value of `width` bits, of which `value` holds the lowest."""
     return value._replace(width=width, known=min(value.known, width))
 
 
 def part_of(value: Formula, start: int, width: int) -> Formula | None:
     if not start:
-        return as_low_bits(value, width)
+        return _as_low_bits(value, width)
     known = min(value.known - start, width)
     return Formula(width, known, lambda fetch: value.number(fetch) >> start) if known > 0 else None
 
 
-def combined(opcode: Opcode, left: Formula, right: Formula, signed: bool) -> Formula | None:
+def _combined(opcode: Opcode, left: Formula, right: Formula, signed: bool) -> Formula | None:
     is_whole = left.is_whole and right.is_whole
     if not is_whole and (
         opcode not in _FROM_LOW_BITS or (opcode is Opcode.SHL and not right.is_whole)
@@ -95,7 +99,7 @@ def combined(opcode: Opcode, left: Formula, right: Formula, signed: bool) -> For
     )
 
 
-def chosen(condition: Formula, if_true: Formula, if_false: Formula) -> Formula:
+def _chosen(condition: Formula, if_true: Formula, if_false: Formula) -> Formula:
     return Formula(
         if_true.width,
         min(if_true.known, if_false.known),
@@ -106,22 +110,24 @@ def chosen(condition: Formula, if_true: Formula, if_false: Formula) -> Formula:
 def of_expression(expression: Sequence[str], operands: Sequence[Formula]) -> Formula | None:
     """LLVM describes a value that it deleted by a DWARF expression over those that it kept."""
     stack: list[Formula | int] = [] if "DW_OP_LLVM_arg" in expression else [operands[0]]
-    steps = iter(expression)
+    operations = iter(expression)
     is_signed = False
-    for step in steps:
+    for operation in operations:
         result: Formula | int | None = None
-        if step == "DW_OP_LLVM_arg":
-            result = operands[int(next(steps))]
-        elif step in ("DW_OP_constu", "DW_OP_consts") or step.startswith("DW_OP_lit"):
-            result = int(step.removeprefix("DW_OP_lit") if "lit" in step else next(steps))
-        elif step == "DW_OP_plus_uconst":
-            result = _binary(Opcode.ADD, stack.pop(), int(next(steps)))
-        elif step in _DWARF_OPERATIONS:
+        if operation == "DW_OP_LLVM_arg":
+            result = operands[int(next(operations))]
+        elif operation in ("DW_OP_constu", "DW_OP_consts") or operation.startswith("DW_OP_lit"):
+            result = int(
+                operation.removeprefix("DW_OP_lit") if "lit" in operation else next(operations)
+            )
+        elif operation == "DW_OP_plus_uconst":
+            result = _binary(Opcode.ADD, stack.pop(), int(next(operations)))
+        elif operation in _DWARF_OPERATIONS:
             right = stack.pop()
-            result = _binary(_DWARF_OPERATIONS[step], stack.pop(), right)
-        elif step == "DW_OP_LLVM_convert" and isinstance(value := stack.pop(), Formula):
-            result = resized(value, int(next(steps)), is_signed)
-            is_signed = next(steps) == "DW_ATE_signed"
+            result = _binary(_DWARF_OPERATIONS[operation], stack.pop(), right)
+        elif operation == "DW_OP_LLVM_convert" and isinstance(value := stack.pop(), Formula):
+            result = resized(value, int(next(operations)), is_signed)
+            is_signed = next(operations) == "DW_ATE_signed"
         if result is None:
             return None
         stack.append(result)
@@ -134,6 +140,62 @@ def _binary(opcode: Opcode, left: Formula | int, right: Formula | int) -> Formul
     if len(widths) != 1:
         return None
     first, second = (
-        fixed(each, *widths) if isinstance(each, int) else each for each in (left, right)
+        _fixed(each, *widths) if isinstance(each, int) else each for each in (left, right)
     )
-    return combined(opcode, first, second, signed=opcode is Opcode.ASR)
+    return _combined(opcode, first, second, signed=opcode is Opcode.ASR)
+
+
+class Recovery:
+    """The best formula for a value at one instruction: its register, a stand-in or its definition.
+
+    Only integer operations are repeated: a float's rounding could differ from the kernel's.
+    """
+
+    def __init__(
+        self,
+        definitions: Mapping[Register, Instruction],
+        stand_ins: Sequence[Mapping[Register, Value]],
+        find: Callable[[Register], Storage | None],
+    ) -> None:
+        self._definitions = definitions
+        self._stand_ins = stand_ins
+        self._find = find
+        self._found: dict[tuple[Register, int], Formula | None] = {}
+
+    def formula(self, value: Value, depth: int = 0) -> Formula | None:
+        if isinstance(value, Constant):
+            return _fixed(value.bits, value.family)
+        if (value, depth) not in self._found:
+            best = None
+            for each in filter(None, self._candidates(value, depth)):
+                best = each if best is None or each.known > best.known else best
+                if best.is_whole:
+                    break
+            self._found[value, depth] = best
+        return self._found[value, depth]
+
+    def _candidates(self, value: Register, depth: int) -> Iterator[Formula | None]:
+        if storage := self._find(value):
+            yield _stored(storage, value.family)
+        if depth < _MAX_DEPTH:
+            for table in self._stand_ins:
+                if value in table and (found := self.formula(table[value], depth + 1)):
+                    yield _as_low_bits(found, value.family)
+            if definition := self._definitions.get(value):
+                yield self._repeated(definition, value, depth + 1)
+
+    def _repeated(self, i: Instruction, value: Register, depth: int) -> Formula | None:
+        is_split = i.opcode is Opcode.BITCAST and len(i.sources) == 1
+        is_exact = i.opcode in ON_INTEGERS and not i.type.is_float
+        if not (is_split or is_exact or resizes(i) or i.opcode in (Opcode.MOV, Opcode.SEL)):
+            return None
+        sources = [found for source in i.sources if (found := self.formula(source, depth))]
+        if len(sources) < len(i.sources):
+            return None
+        if is_split:
+            return part_of(sources[0], i.dsts.index(value) * value.family, value.family)
+        if is_exact:
+            return _combined(i.opcode, sources[0], sources[1], i.type.is_signed)
+        if source_type := resizes(i):
+            return resized(sources[0], value.family, source_type.is_signed)
+        return _chosen(*sources) if i.opcode is Opcode.SEL else sources[0]

@@ -48,7 +48,8 @@ def statements_at(function: Function, point: Point) -> list[Origin]:
     while pending:
         origin = pending.pop()
         pending += origin.parents if origin.rule == "single_latch" else origin.parents[:1]
-        found += [] if origin.parents else [origin]
+        if not origin.parents:
+            found.append(origin)
     return found
 
 

@@ -19,13 +19,10 @@ from backend.ir.values import Constant, Register
 from backend.isa.instruction import instructions_of
 from backend.ra.operands import mentions
 from backend.variables import formulas
-from backend.variables.addresses import Addresses
-from backend.variables.bindings import Binding, Bindings, Visible
-from backend.variables.formulas import Formula, Spot
-from backend.variables.holdings import Holdings
+from backend.variables.bindings import Binding, Bindings, DebugRecord, Visible
+from backend.variables.formulas import Formula, Recovery, Storage
+from backend.variables.liveness import LiveAddresses, LiveValues
 from backend.variables.points import points_of, statements_at
-from backend.variables.records import Record
-from backend.variables.recovery import Recovery
 from backend.variables.staleness import RecordFilter
 from backend.variables.variable import (
     NOT_SET,
@@ -43,22 +40,23 @@ class VariableTable:
 
     def __init__(self, build: KernelBuild, *, is_allocated: bool) -> None:
         assert build.translation and build.selection
+        module = build.translation.module
+        kernel = build.translation.kernel
         self._translation = build.translation
         self._selection = build.selection
-        self._metadata = build.translation.module.metadata
-        self._bindings = Bindings(build.translation.module, build.translation.kernel)
+        self._metadata = module.metadata
+        self._bindings = Bindings(module, kernel)
         self._filter = None
         if unoptimised := build.unoptimised_llvm and build.unoptimised_llvm():
-            self._filter = RecordFilter(
-                build.translation.module, build.translation.kernel, unoptimised
-            )
+            self._filter = RecordFilter(module, kernel, unoptimised)
         self._definitions = build.translation.function.definitions()
-        self._holdings = Holdings(build.selection)
+        self._live_values = LiveValues(build.selection)
         self._selected = instructions_of(build.selection.executable.code)
         self._points = points_of(build.selection)
-        self._addresses, self._selected_positions = None, list(range(len(self._selected)))
+        self._addresses = None
+        self._selected_positions = list(range(len(self._selected)))
         if is_allocated and build.allocated:
-            self._addresses = Addresses(build.allocated.code, build.placements)
+            self._addresses = LiveAddresses(build.allocated.code, build.placements)
             # What the allocator added comes before the next selected instruction.
             originals = {each.origin for each in self._selected}
             is_original = (
@@ -87,7 +85,7 @@ class VariableTable:
         fields = self._metadata.fields(visible.instance.variable)
         name = plain_name(fields.get("name", '""'))
         type = fields["type"]
-        binding = self._filter.believed(visible, binding) if self._filter else binding
+        binding = self._filter.trusted(visible, binding) if self._filter else binding
         members = list(itertools.islice(members_of(self._metadata, type), MAX_MEMBERS))
         whole = partial(SourceVariable, name, visible.function, name_of(self._metadata, type))
         if binding is None or not members:
@@ -97,25 +95,28 @@ class VariableTable:
             yield whole(note=f"points to the start of {argument}")
             return
         spilled: list[Register] = []
-        find = partial(self._spot, position, spilled)
+        find = partial(self._storage, position, spilled)
         recovery = Recovery(self._definitions, self._selection.function.stand_ins, find)
         pieces = [piece for record in binding for piece in self._pieces(record, recovery)]
         offsets = [(record.bits, self._private_offset(record)) for record in binding]
         in_memory = [(bits, offset) for bits, offset in offsets if offset is not None]
         if not pieces and not in_memory:
-            yield whole(note=SPILLED if spilled else OPTIMISED_AWAY + " here" * bool(binding))
+            reason = f"{OPTIMISED_AWAY} here" if binding else OPTIMISED_AWAY
+            yield whole(note=SPILLED if spilled else reason)
             return
         for member in members:
             yield from variables_of(name, visible.function, member, pieces, in_memory)
 
-    def _argument(self, binding: tuple[Record, ...]) -> str | None:
+    def _argument(self, binding: tuple[DebugRecord, ...]) -> str | None:
         """The kernel's parameter that the variable is equal to."""
         pairs = zip(
             self._translation.kernel.arguments, self._translation.function.parameters, strict=True
         )
         names = {argument.name: parameter.name for argument, parameter in pairs}
         match binding:
-            case (Record(operands=(Operand(value=str(name)),), expression=(), is_address=False),):
+            case (
+                DebugRecord(operands=(Operand(value=str(name)),), expression=(), is_address=False),
+            ):
                 return names.get(name)
         return None
 
@@ -128,7 +129,7 @@ class VariableTable:
             return from_bits(type, value)
         return self._translation.values.get(value) if isinstance(value, str) else None
 
-    def _private_offset(self, record: Record) -> int | None:
+    def _private_offset(self, record: DebugRecord) -> int | None:
         interface = self._selection.executable.interface
         has_memory = interface is not None and interface.private_memory > 0
         if not (has_memory and record.is_address and record.operands) or record.expression:
@@ -141,7 +142,7 @@ class VariableTable:
                 return offset % (1 << WIDE_TAG_SHIFT)
         return None
 
-    def _pieces(self, record: Record, recovery: Recovery) -> Iterator[tuple[int, Formula]]:
+    def _pieces(self, record: DebugRecord, recovery: Recovery) -> Iterator[tuple[int, Formula]]:
         """The parts of the variable that can be had, each with its first bit."""
         data = [datum for operand in record.operands if (datum := self._datum(operand))]
         if record.is_address or not data or len(data) < len(record.operands):
@@ -163,23 +164,23 @@ class VariableTable:
                 clipped = formulas.resized(formula, min(width, len(record.bits) - start))
                 yield record.bits.start + start, clipped
 
-    def _spot(self, position: int, spilled: list[Register], value: Register) -> Spot | None:
+    def _storage(self, position: int, spilled: list[Register], value: Register) -> Storage | None:
         selected = self._selected_positions[position]
         point = self._points[selected]
-        register = point and self._holdings.holder(value, point)
+        register = point and self._live_values.holder(value, point)
         if register is None or self._selection.homes.is_view(register):
             return None
         home = self._selection.homes[register]
         for earlier in reversed(range(selected)):  # a pattern may be half way through a write
             if self._points[earlier] != point:
                 break
-            if any(
-                m.writes and m.register is home.register for m in mentions(self._selected[earlier])
-            ):
+            written = (m.register for m in mentions(self._selected[earlier]) if m.writes)
+            if home.register in written:
                 return None
         size = max(register.family.size, 1)
         if self._addresses is None:
-            return Spot(home.register, home.offset, size, home.step)
-        spilled += [register] * self._addresses.is_spilled(home.register)
+            return Storage(home.register, home.offset, size, home.step)
+        if self._addresses.is_spilled(home.register):
+            spilled.append(register)
         address = self._addresses.address(home.register, position)
-        return None if address is None else Spot(None, address + home.offset, size, home.step)
+        return None if address is None else Storage(None, address + home.offset, size, home.step)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from backend.frontend.llvm.source_types import Member
 from backend.isa.operands import VirtualRegister
 from backend.variables import formulas
-from backend.variables.formulas import Formula, Spot
+from backend.variables.formulas import Formula, Storage
 
 MAX_ELEMENTS = 64  # of an array that lives in registers
 
@@ -48,9 +48,11 @@ class SourceVariable:
             return None
         size = np.dtype(self.dtype).itemsize
 
-        def fetch(lane: int, spot: Spot) -> int:
-            start = spot.offset + lane * spot.step
-            return int.from_bytes(registers(spot.register)[start : start + spot.size], "little")
+        def fetch(lane: int, storage: Storage) -> int:
+            start = storage.offset + lane * storage.step
+            return int.from_bytes(
+                registers(storage.register)[start : start + storage.size], "little"
+            )
 
         def row(lane: int) -> bytes:
             if self.private_offset is not None:

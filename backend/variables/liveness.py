@@ -1,20 +1,27 @@
-"""Whether a value of the SSA form still lies in its register.
-
-Leaving SSA lets several values take turns in one register. A value is there at some point if, on
-every way to that point, it was the last to be written.
-"""
+"""What the registers still hold at an instruction, before and after allocation."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 
 from backend.ir.analysis.divergence import divergence_of
 from backend.ir.analysis.flow import predecessors
 from backend.ir.instruction import Instruction
 from backend.ir.values import Constant, Register, Value
+from backend.isa.instruction import Code
+from backend.isa.operands import VirtualRegister
+from backend.ra.intervals import Interval, cover_loops, innermost_loops
+from backend.ra.placement import Placement
 from backend.select.dag import Point
 from backend.select.selection import Selection
 
 
-class Holdings:
+class LiveValues:
+    """Whether a value of the SSA form still lies in its register.
+
+    Leaving SSA lets several values take turns in one register. A value is there at some point if,
+    on every way to that point, it was the last to be written.
+    """
+
     def __init__(self, selection: Selection) -> None:
         self._function = selection.function
         self._written = selection.written
@@ -32,7 +39,8 @@ class Holdings:
                 for dst in i.dsts:
                     by_block = self._writes.setdefault(self._names[dst], {})
                     by_block.setdefault(block.label, []).append((position, i))
-                position += not self._was_removed(i)
+                if not self._was_removed(i):
+                    position += 1
 
     def _was_removed(self, i: Instruction) -> bool:
         return i.origin not in self._kept
@@ -89,3 +97,37 @@ class Holdings:
             for label in writers[since : bisect_left(writers, block)]
             for _, i in self._writes[register][label]
         )
+
+
+class LiveAddresses:
+    """Whether a virtual register still has its bytes, in allocated code."""
+
+    def __init__(self, code: Code, placements: Sequence[Placement]) -> None:
+        self._loops = innermost_loops(code)
+        self._placements = {each.register: each for each in placements}
+        self._by_dword: dict[int, list[Placement]] = {}
+        for placement in placements:
+            for dword in _dwords(placement):
+                self._by_dword.setdefault(dword, []).append(placement)
+
+    def is_spilled(self, register: VirtualRegister) -> bool:
+        return register not in self._placements and register.fixed_address is None
+
+    def address(self, register: VirtualRegister, position: int) -> int | None:
+        """After its last use, a register keeps its contents until another takes its place."""
+        own = self._placements.get(register)
+        if own is None or position < own.first:
+            return None
+        if position <= own.last:
+            return own.address
+        needed = Interval(register, own.first, position)
+        cover_loops(needed, self._loops)
+        loop = self._loops[position]
+        end = needed.last if loop and loop.first > own.first else position - 1
+        others = (other for dword in _dwords(own) for other in self._by_dword[dword])
+        is_taken = any(o is not own and o.first <= end and o.last >= needed.first for o in others)
+        return None if is_taken else own.address
+
+
+def _dwords(placement: Placement) -> range:
+    return range(placement.address // 4, -(-(placement.address + placement.size) // 4))
