@@ -6,16 +6,24 @@ leaves open explains the difference: the order of its threads, or a value that i
 
 import math
 from functools import cached_property
+from operator import attrgetter
 
 from backend.abi.launch import Launch
 from backend.base.errors import Error, InternalError
 from backend.build import KernelBuild
 from backend.diagnose.fusion import Fusions
-from backend.diagnose.interpreter.lanes import Liberties
-from backend.diagnose.interpreter.run import Order
+from backend.diagnose.interpreter.lanes import Choices
+from backend.diagnose.interpreter.threads import Order
 from backend.diagnose.locate import locate
-from backend.diagnose.outcome import Failure, Loose, Outcome, Stopped, difference, differing_bytes
-from backend.diagnose.stages import GenStage, IrStage, Stage, Trial
+from backend.diagnose.outcome import (
+    Failure,
+    FreeBytes,
+    StageResult,
+    Stopped,
+    difference,
+    differing_bytes,
+)
+from backend.diagnose.stages import GenStage, IrStage, SearchInputs, Stage
 from backend.diagnose.verdict import Evidence, Kind, State, Verdict
 from backend.encode.decoder import through_bytes
 from backend.ir.function import Function
@@ -72,10 +80,10 @@ class _Bisection:
         self._states = [State.NOT_RUN] * len(self._names)
         functions = [each.code for each in build.passes if isinstance(each.code, Function)]
         fusions = Fusions(functions, self._selection.before_legalizing.code)
-        self._trial = Trial(launch, build.simd, fusions, progress)
+        self._inputs = SearchInputs(launch, build.simd, fusions, progress)
         first = functions[0]
-        self._first = IrStage(0, self._names[0], first, self._trial, step_limit, not first.is_ssa)
-        self._groups = self._trial.groups
+        self._first = IrStage(0, self._names[0], first, self._inputs, step_limit, not first.is_ssa)
+        self._groups = self._inputs.groups
         self._effects = tuple[str, ...]()
 
     def run(self) -> Verdict:
@@ -85,22 +93,22 @@ class _Bisection:
         if verdict := self._order_dependence() or self._failure_of_reference():
             return verdict
         good: Stage = self._first
-        steps = self._reference.steps
-        for step in range(1, len(self._names)):
-            self._announce(step)
+        executed = self._reference.executed
+        for index in range(1, len(self._names)):
+            self._announce(index)
             try:
-                stage = self._stage(step, good, steps)
+                stage = self._stage(index, good, executed)
             except Error as error:  # the code has no encoding
-                return self._blame(step, (error.message,), None)
+                return self._blame(index, (error.message,), None)
             if _is_same_code(good, stage):
-                self._states[step] = State.UNCHANGED
+                self._states[index] = State.UNCHANGED
                 continue
-            outcome = stage.run(self._groups)
-            if verdict := self._judge(good, stage, outcome):
+            result = stage.run(self._groups)
+            if verdict := self._judge(good, stage, result):
                 return verdict
-            self._states[step] = State.SAME
+            self._states[index] = State.SAME
             good = stage
-            steps = outcome.steps or steps
+            executed = result.executed or executed
         return self._verdict(Kind.SAME)
 
     def stopped(self) -> Verdict:
@@ -111,29 +119,31 @@ class _Bisection:
             )
         return self._verdict(Kind.STOPPED)
 
-    def _announce(self, step: int) -> None:
-        self._progress.progress = step / len(self._names)
-        self._progress.activity = f"running the code after {self._names[step]}"
+    def _announce(self, index: int) -> None:
+        self._progress.progress = index / len(self._names)
+        self._progress.activity = f"running the code after {self._names[index]}"
 
     def _verdict(
         self, kind: Kind, details: tuple[str, ...] = (), evidence: Evidence | None = None
     ) -> Verdict:
         return Verdict(kind, tuple(zip(self._names, self._states, strict=True)), details, evidence)
 
-    def _stage(self, step: int, good: Stage, steps_before: int) -> Stage:
-        name = self._names[step]
+    def _stage(self, index: int, good: Stage, executed_before: int) -> Stage:
+        name = self._names[index]
         build = self._build
-        limit = _MARGIN * (steps_before + _SLACK)
+        limit = _MARGIN * (executed_before + _SLACK)
         assert build.allocated
-        code = through_bytes(build.allocated) if name == ENCODE else build.passes[step].code
+        code = through_bytes(build.allocated) if name == ENCODE else build.passes[index].code
         if isinstance(code, Function) and isinstance(good, IrStage):
             added = len([*code.instructions()]) - len([*good.function.instructions()])
             expansion = min(max(added, 0) + 1, _MAX_EXPANSION)
-            return IrStage(step, name, code, self._trial, limit * expansion, is_ordered=True)
+            return IrStage(index, name, code, self._inputs, limit * expansion, is_ordered=True)
         assert not isinstance(code, Function)
-        threads = math.ceil(math.prod(self._trial.launch.local_size) / build.simd)
-        is_virtual = step < self._names.index(ALLOCATE)
-        return GenStage(step, name, code, self._trial, limit * _MAX_EXPANSION * threads, is_virtual)
+        threads = math.ceil(math.prod(self._inputs.launch.local_size) / build.simd)
+        is_virtual = index < self._names.index(ALLOCATE)
+        return GenStage(
+            index, name, code, self._inputs, limit * _MAX_EXPANSION * threads, is_virtual
+        )
 
     # What the kernel itself leaves open
 
@@ -148,7 +158,8 @@ class _Bisection:
                 continue
             orders = Order.TOGETHER, order
             if usual.failure:
-                usual, other, orders = other, usual, orders[::-1]
+                usual, other = other, usual
+                orders = order, Order.TOGETHER
             if found := difference(usual, other):
                 detail = f"with threads run {orders[1].value} and not {orders[0].value}, {found}"
                 what = "the first access to bytes that another work-item touches too"
@@ -164,49 +175,49 @@ class _Bisection:
         return self._verdict(kind, (failure.message,), _place_of(self._first, failure))
 
     @cached_property
-    def _loose(self) -> Loose:
+    def _free_bytes(self) -> FreeBytes:
         """The bytes that hold the sign or payload of a NaN, or follow from those."""
-        runs = (Liberties(sets_free_bits=sets) for sets in (False, True))
-        return differing_bytes(*(self._first.run(self._groups, liberties=each) for each in runs))
+        runs = (Choices(sets_free_bits=sets) for sets in (False, True))
+        return differing_bytes(*(self._first.run(self._groups, choices=each) for each in runs))
 
     def _unspecified_result(self) -> Verdict | None:
-        def effect(liberties: Liberties) -> str | None:
-            outcome = self._first.run(self._groups, liberties=liberties)
-            return difference(self._reference, outcome, self._loose)
+        def effect(choices: Choices) -> str | None:
+            result = self._first.run(self._groups, choices=choices)
+            return difference(self._reference, result, self._free_bytes)
 
-        everywhere = Liberties(inverts_unspecified=True)
+        everywhere = Choices(inverts_unspecified=True)
         if not effect(everywhere):
             return None
-        for instruction, what in [*everywhere.met.items()][:_MAX_SUSPECTS]:
-            if effect(Liberties(inverts_unspecified=instruction)):
+        for instruction, what in [*everywhere.found.items()][:_MAX_SUSPECTS]:
+            if effect(Choices(inverts_unspecified=instruction)):
                 detail = f"the result depends on {what}, whose value is not specified"
                 return self._verdict(
                     Kind.UNDEFINED, (detail,), Evidence(self._first.cite(instruction))
                 )
-        kinds = " and ".join(dict.fromkeys(everywhere.met.values()))
+        kinds = " and ".join(dict.fromkeys(everywhere.found.values()))
         return self._verdict(Kind.UNDEFINED, (f"the result depends on {kinds}",))
 
     # Blame
 
-    def _judge(self, good: Stage, stage: Stage, outcome: Outcome) -> Verdict | None:
-        found = difference(self._reference, outcome)
-        found = found and difference(self._reference, outcome, self._loose)
-        objection, place = _check_allocation(good, stage)
+    def _judge(self, good: Stage, stage: Stage, result: StageResult) -> Verdict | None:
+        found = difference(self._reference, result)
+        found = found and difference(self._reference, result, self._free_bytes)
+        complaint, place = _check_allocation(good, stage)
         if not found:
             remark = "this launch's result is still right"
-            return self._blame(stage.step, (objection, remark), place) if objection else None
-        if not objection and (excuse := self._unspecified_result()):
-            return excuse
-        self._effects = (found, objection) if objection else (found,)
-        self._states[stage.step] = State.DIFFERS
+            return self._blame(stage.index, (complaint, remark), place) if complaint else None
+        if not complaint and (explanation := self._unspecified_result()):
+            return explanation
+        self._effects = (found, complaint) if complaint else (found,)
+        self._states[stage.index] = State.DIFFERS
         self._progress.activity = f"looking for the place where {stage.name} goes wrong"
-        evidence = locate(good, stage, self._selection, self._loose)
+        evidence = locate(good, stage, self._selection, self._free_bytes)
         return self._blame(
-            stage.step, self._effects, evidence or _place_of(stage, outcome.failure) or place
+            stage.index, self._effects, evidence or _place_of(stage, result.failure) or place
         )
 
-    def _blame(self, step: int, details: tuple[str, ...], evidence: Evidence | None) -> Verdict:
-        self._states[step] = State.DIFFERS
+    def _blame(self, index: int, details: tuple[str, ...], evidence: Evidence | None) -> Verdict:
+        self._states[index] = State.DIFFERS
         return self._verdict(Kind.DIFFERS, details, evidence)
 
 
@@ -215,7 +226,7 @@ def _place_of(stage: Stage, failure: Failure | None) -> Evidence | None:
 
 
 def _check_allocation(good: Stage, stage: Stage) -> tuple[str, Evidence | None]:
-    """The checker's objection, if this is the stage that allocates and there is one."""
+    """The checker's complaint, if this is the stage that allocates and there is one."""
     if not (isinstance(good, GenStage) and isinstance(stage, GenStage)):
         return "", None
     try:
@@ -231,14 +242,8 @@ def _check_allocation(good: Stage, stage: Stage) -> tuple[str, Evidence | None]:
 
 def _is_same_code(good: Stage, stage: Stage) -> bool:
     if isinstance(good, IrStage) and isinstance(stage, IrStage):
-        one = good.function
-        other = stage.function
-        return good.is_ordered and (one.blocks, one.inputs, one.uniforms, one.buffers) == (
-            other.blocks,
-            other.inputs,
-            other.uniforms,
-            other.buffers,
-        )
+        contents = attrgetter("blocks", "inputs", "uniforms", "buffers")
+        return good.is_ordered and contents(good.function) == contents(stage.function)
     if isinstance(good, GenStage) and isinstance(stage, GenStage):
         return stage.name != ENCODE and good.code == stage.code
     return False

@@ -21,7 +21,7 @@ from backend.select.patterns import arithmetic, memory
 from backend.select.selector import Selector
 
 
-class Fault(NamedTuple):
+class KnownFault(NamedTuple):
     description: str
     substitutes: Substitutes
 
@@ -84,28 +84,28 @@ def fuse_only_additions(s: Selector, node: Node) -> str | None:
 
 
 FAULTS = {
-    "scalar-dst": Fault(
+    "scalar-dst": KnownFault(
         "a uniform byte load's temporary gets a stride of 0 under a vector source",
         Substitutes(patterns={"send": send_with_scalar_dst}),
     ),
-    "pointer-origin": Fault(
+    "pointer-origin": KnownFault(
         "a select or phi of pointers loses its first origin, so all lanes use one buffer",
         Substitutes(
             passes={"assign_surfaces": partial(assign_surfaces, trace=_OverwrittenOrigins)}
         ),
     ),
-    "pointer-temp": Fault(
+    "pointer-temp": KnownFault(
         "the loop over buffers of a 64-bit load destroys its own addresses",
         Substitutes(patterns={"send_for_each_buffer": send_with_wrong_temporary}),
     ),
-    "no-mad-sub": Fault(
+    "no-mad-sub": KnownFault(
         "a multiply and a subtract never become a mad",
         Substitutes(patterns={"fuse_multiply_add": fuse_only_additions}),
     ),
 }
 
 
-def find_fault(name: str) -> Fault:
+def find_fault(name: str) -> KnownFault:
     if name not in FAULTS:
         raise Error(f"unknown fault {name!r}; the faults are {', '.join(FAULTS)}")
     return FAULTS[name]

@@ -28,7 +28,7 @@ class Fusions:
         """`functions` has each form in turn; `selected` is what selection made of the last."""
         # A mad is made for its sum, or for the saturation that follows that.
         covered = {
-            mad.origin.parents[mad.saturate]: mad.origin.parents[1:]
+            mad.origin.parents[1 if mad.saturate else 0]: mad.origin.parents[1:]
             for mad in instructions_of(selected)
             if mad.opcode is gen.Opcode.MAD and mad.origin.parents
         }

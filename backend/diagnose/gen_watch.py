@@ -1,4 +1,4 @@
-"""Steps the simulator, and shows what each instruction reads and makes."""
+"""Runs the simulator one instruction at a time, and shows what each reads and makes."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from backend.base.provenance import Origin
-from backend.diagnose.places import Numbers, Places
-from backend.diagnose.sights import (
+from backend.diagnose.outcome import (
     ADDRESS,
     FLAG,
     PREDICATE,
-    Observer,
-    Sight,
+    Listener,
+    Observation,
     data_part,
     result_part,
     source_part,
 )
+from backend.diagnose.places import Numbers, RunPlaces
 from backend.ir import instruction as ir
 from backend.ir import types as ir_types
 from backend.ir.opcodes import COMPARISONS, LOGIC
@@ -72,8 +72,8 @@ def _is_general(operand: Destination | Source) -> bool:
 class GenWatch:
     """Shows each Gen instruction's own operands, to compare with other Gen code."""
 
-    def __init__(self, observer: Observer, machine: Machine, places: Places) -> None:
-        self._observer = observer
+    def __init__(self, listener: Listener, machine: Machine, places: RunPlaces) -> None:
+        self._listener = listener
         self._machine = machine
         self._places = places
         self._code = machine.program.instructions
@@ -102,7 +102,8 @@ class GenWatch:
             return status
         # Parked channels rejoin as part of the instruction, so only now is the mask known.
         self._mask = mask if i.opcode.form is Form.BRANCH else int(self._record["mask"])
-        running = enabled = self._bits(i, -1 if i.no_mask else self._mask)
+        running = self._bits(i, -1 if i.no_mask else self._mask)
+        enabled = running
         if i.predicate and not i.predicate.reduction:
             passes = self._bits(i, flag) != i.predicate.inverted
             enabled = running if i.opcode is Opcode.SEL else running & passes
@@ -141,7 +142,7 @@ class GenWatch:
             code = self._code
             writers = [None if each == _NOBODY else code[each % len(code)] for each in latest]
         items = (channels + self._thread * self._places.simd).tolist()
-        self._observer(Sight(i, origin, part, type, items, values[chosen].tolist(), writers))
+        self._listener(Observation(i, origin, part, type, items, values[chosen].tolist(), writers))
 
     def _running_lanes(self) -> Numbers:
         return np.flatnonzero(self._mask >> np.arange(self._places.simd) & 1)
@@ -195,7 +196,8 @@ class GenWatch:
             return
         lanes = np.arange(message.lanes)
         is_a64 = message.kind.is_a64
-        size, surface = (8, None) if is_a64 else (4, message.surface)
+        size = 8 if is_a64 else 4
+        surface = None if is_a64 else message.surface
         given = self._read(ADDRESS, ir_types.Type.POINTER, payloads[0] + size * lanes, size)
         yield given._replace(values=self._places.address_in(surface, given.values))
         size = message.element_size
@@ -232,11 +234,11 @@ class SelectionWatch(GenWatch):
         self,
         selection: Selection,
         selected: Sequence[Instruction],
-        observer: Observer,
+        listener: Listener,
         machine: Machine,
-        places: Places,
+        places: RunPlaces,
     ) -> None:
-        super().__init__(observer, machine, places)
+        super().__init__(listener, machine, places)
         self._selection = selection
         self._points = [selection.points.get(each.origin) for each in selected]
         self._begun: dict[int, tuple[Point, int]] = {}  # by thread, with the mask at that time

@@ -7,7 +7,7 @@ of its work-items sees another value at the instruction that does the same work.
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
@@ -16,16 +16,24 @@ import numpy as np
 from backend.base.provenance import Origin
 from backend.diagnose.fusion import stand_in
 from backend.diagnose.gen_watch import GenWatch, SelectionWatch
-from backend.diagnose.interpreter.lanes import Liberties, bits_dtype, dtype_of
-from backend.diagnose.interpreter.run import Order
-from backend.diagnose.outcome import Loose, Outcome, difference
-from backend.diagnose.places import Places
-from backend.diagnose.regrouping import merged_stores, moved_between_blocks, writes_of
-from backend.diagnose.sights import ADDRESS, Observer, Sight, result_part
+from backend.diagnose.interpreter.lanes import Choices, bits_dtype, dtype_of
+from backend.diagnose.interpreter.threads import Order
+from backend.diagnose.outcome import (
+    ADDRESS,
+    FreeBytes,
+    Listener,
+    Observation,
+    StageResult,
+    data_part,
+    difference,
+    result_part,
+)
+from backend.diagnose.places import RunPlaces
 from backend.diagnose.stages import GenStage, IrStage, Stage
 from backend.diagnose.verdict import Evidence, Instruction
 from backend.ir import instruction as ir
 from backend.ir.function import Function
+from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Type
 from backend.ir.values import Register
@@ -43,19 +51,19 @@ class _Done(Exception):
 
 
 @dataclass
-class _Record:
+class _Recording:
     values: dict[tuple[Key, int], "array[int]"] = field(
         default_factory=lambda: defaultdict(partial(array, "Q"))
     )
     types: dict[Key, Type] = field(default_factory=dict)
     size: int = 0
 
-    def add(self, sight: Sight) -> None:
-        key = sight.origin, sight.part
-        self.types[key] = sight.type
-        for item, value in zip(sight.items, sight.values, strict=True):
+    def add(self, seen: Observation) -> None:
+        key = seen.origin, seen.part
+        self.types[key] = seen.type
+        for item, value in zip(seen.items, seen.values, strict=True):
             self.values[key, item].append(value)
-        self.size += len(sight.items)
+        self.size += len(seen.items)
         if self.is_full:
             raise _Done
 
@@ -67,11 +75,13 @@ class _Record:
         return self.size > MAX_RECORDED
 
 
-def locate(good: Stage, bad: Stage, selection: Selection, loose: Loose | None) -> Evidence | None:
-    groups = good.trial.groups
+def locate(
+    good: Stage, bad: Stage, selection: Selection, free: FreeBytes | None
+) -> Evidence | None:
+    groups = good.inputs.groups
     while len(groups) > 1:
         half = groups[: len(groups) // 2]
-        groups = half if difference(good.run(half), bad.run(half), loose) else groups[len(half) :]
+        groups = half if difference(good.run(half), bad.run(half), free) else groups[len(half) :]
     return _Search(good, bad, selection, groups).evidence()
 
 
@@ -87,77 +97,78 @@ class _Search:
         self._merged: dict[Origin, list[ir.Instruction]] = {}
         if isinstance(good, IrStage) and isinstance(bad, IrStage):
             self._aliases = _replaced_results(good.function, bad.function)
-            self._moved = moved_between_blocks(good.function, bad.function)
-            self._merged = merged_stores(good.function, bad.function)
+            self._moved = _moved_between_blocks(good.function, bad.function)
+            self._merged = _merged_stores(good.function, bad.function)
         self._right_writes = cache(self._find_right_writes)
-        self._seen: Counter[tuple[Key, int]] = Counter()
+        self._visits: Counter[tuple[Key, int]] = Counter()
         self._found: Evidence | None = None
 
     def evidence(self) -> Evidence | None:
-        self._places: Places = self._good.run(self._group).places
-        # A value that changes with the compiler's liberties proves nothing.
-        self._record = self._other = self._recorded(Liberties(sets_free_bits=False))
+        self._places: RunPlaces = self._good.run(self._group).places
+        # A value that changes with the compiler's free choices proves nothing.
+        self._record = self._recorded(Choices(sets_free_bits=False))
+        self._other = self._record
         if isinstance(self._good, IrStage):
-            self._other = self._recorded(Liberties(sets_free_bits=True, inverts_unspecified=True))
-        outcome = self._watch(self._bad, self._compare, Liberties())
-        if outcome is None:
+            self._other = self._recorded(Choices(sets_free_bits=True, inverts_unspecified=True))
+        result = self._watch(self._bad, self._compare, Choices())
+        if result is None:
             return self._found
-        if outcome.failure and outcome.failure.instruction:
-            return Evidence(self._bad.cite(outcome.failure.instruction), outcome.failure.message)
+        if result.failure and result.failure.instruction:
+            return Evidence(self._bad.cite(result.failure.instruction), result.failure.message)
         return self._missed_write()
 
-    def _recorded(self, liberties: Liberties) -> _Record:
-        record = _Record()
-        self._watch(self._good, record.add, liberties)
+    def _recorded(self, choices: Choices) -> _Recording:
+        record = _Recording()
+        self._watch(self._good, record.add, choices)
         return record
 
-    def _watch(self, stage: Stage, observer: Observer, liberties: Liberties) -> Outcome | None:
+    def _watch(self, stage: Stage, listener: Listener, choices: Choices) -> StageResult | None:
         try:
             if isinstance(stage, IrStage):
-                return stage.run(self._group, Order.FORWARD, liberties, observer)
+                return stage.run(self._group, Order.FORWARD, choices, listener)
             if isinstance(self._good, GenStage):
-                return stage.run(self._group, partial(GenWatch, observer))
+                return stage.run(self._group, partial(GenWatch, listener))
             selected = gen.instructions_of(stage.code.code)
             return stage.run(
-                self._group, partial(SelectionWatch, self._selection, selected, observer)
+                self._group, partial(SelectionWatch, self._selection, selected, listener)
             )
         except _Done:
             return None
 
-    def _key(self, sight: Sight) -> Key:
-        origin = sight.origin
+    def _key(self, seen: Observation) -> Key:
+        origin = seen.origin
         while origin not in self._earlier and origin.rule in _SAME_WORK:
             origin = origin.parents[0]
-        return self._aliases.get((origin, sight.part), (origin, sight.part))
+        return self._aliases.get((origin, seen.part), (origin, seen.part))
 
-    def _compare(self, sight: Sight) -> None:
-        if sight.origin in self._merged:
-            self._compare_writes(sight)
-        elif sight.origin not in self._moved:
-            self._compare_visits(sight)
+    def _compare(self, seen: Observation) -> None:
+        if seen.origin in self._merged:
+            self._compare_writes(seen)
+        elif seen.origin not in self._moved:
+            self._compare_visits(seen)
 
-    def _compare_writes(self, sight: Sight) -> None:
+    def _compare_writes(self, seen: Observation) -> None:
         """A store shows its address, and then each of its values in turn."""
-        if sight.part == ADDRESS:
-            self._next_addresses = sight.values
+        if seen.part == ADDRESS:
+            self._next_addresses = seen.values
             return
         addresses = self._next_addresses
-        self._next_addresses = [address + sight.type.family.size for address in addresses]
-        for item, address, value in zip(sight.items, addresses, sight.values, strict=True):
-            wanted, other = (each.get(address) for each in self._right_writes(sight.origin, item))
+        self._next_addresses = [address + seen.type.family.size for address in addresses]
+        for item, address, value in zip(seen.items, addresses, seen.values, strict=True):
+            wanted, other = (each.get(address) for each in self._right_writes(seen.origin, item))
             if wanted != other or value in (wanted or ()):
                 continue
             if not self._record.is_full:
-                what = f"it writes {self._shown(sight, value)} to {self._places.describe(address)}"
+                what = f"it writes {self._shown(seen, value)} to {self._places.describe(address)}"
                 what += (
-                    f" instead of {self._shown(sight, wanted[0])}" if wanted else ", and should not"
+                    f" instead of {self._shown(seen, wanted[0])}" if wanted else ", and should not"
                 )
-                self._found = Evidence(self._bad.cite(sight.instruction), what, *self._who(item))
+                self._found = Evidence(self._bad.cite(seen.instruction), what, *self._who(item))
             raise _Done
 
     def _find_right_writes(self, merged: Origin, item: int) -> list[dict[int, list[int]]]:
         return [
-            writes_of(self._merged[merged], partial(record.of, item))
+            _writes_of(self._merged[merged], partial(record.of, item))
             for record in (self._record, self._other)
         ]
 
@@ -165,43 +176,38 @@ class _Search:
         """Its global id and its lane."""
         return self._places.global_id(self._group.start, item), item % self._places.simd
 
-    def _compare_visits(self, sight: Sight) -> None:
-        key = self._key(sight)
+    def _compare_visits(self, seen: Observation) -> None:
+        key = self._key(seen)
         was_reached = key in self._record.types
         if key[0] not in self._earlier or (not was_reached and key[1] != ADDRESS):
             return
-        low_bits = sight.type.family.mask & self._record.types.get(key, sight.type).family.mask
-        for index, (item, value) in enumerate(zip(sight.items, sight.values, strict=True)):
-            count = self._seen[key, item]
-            self._seen[key, item] += 1
-            wanted, other = (each.values[key, item] for each in (self._record, self._other))
+        low_bits = seen.type.family.mask & self._record.types.get(key, seen.type).family.mask
+        for index, (item, value) in enumerate(zip(seen.items, seen.values, strict=True)):
+            count = self._visits[key, item]
+            self._visits[key, item] += 1
+            wanted = self._record.values[key, item]
+            other = self._other.values[key, item]
             if count >= max(len(wanted), len(other)):
                 if not self._record.is_full:
-                    times = (
-                        f"more than the {_times(count)} that it should"
-                        if count
-                        else "and should not"
-                    )
-                    self._found = self._evidence(
-                        sight, key, index, f"it gets here{',' * (not count)} {times}"
-                    )
+                    what = "it gets here, and should not"
+                    if count:
+                        what = f"it gets here more than the {_times(count)} that it should"
+                    self._found = self._evidence(seen, key, index, what)
                 raise _Done
             is_fixed = count < min(len(wanted), len(other)) and wanted[count] == other[count]
             if is_fixed and (value ^ wanted[count]) & low_bits:
-                wrong, right = (
-                    self._shown(sight, bits & low_bits) for bits in (value, wanted[count])
-                )
-                what = f"its {sight.part} is {wrong} instead of {right}"
-                found = self._evidence(
-                    sight, key, index, what + f", on visit {count + 1}" * bool(count)
-                )
-                writer = sight.writers[index] if sight.writers else None
+                wrong = self._shown(seen, value & low_bits)
+                right = self._shown(seen, wanted[count] & low_bits)
+                visit = f", on visit {count + 1}" if count else ""
+                what = f"its {seen.part} is {wrong} instead of {right}{visit}"
+                found = self._evidence(seen, key, index, what)
+                writer = seen.writers[index] if seen.writers else None
                 self._found = replace(found, writer=self._bad.cite(writer) if writer else None)
                 raise _Done
 
-    def _evidence(self, sight: Sight, key: Key, index: int, what: str) -> Evidence:
-        item = sight.items[index]
-        now = self._bad.cite(sight.instruction)
+    def _evidence(self, seen: Observation, key: Key, index: int, what: str) -> Evidence:
+        item = seen.items[index]
+        now = self._bad.cite(seen.instruction)
         before = self._good.cite(self._earlier[key[0]])
         return Evidence(now, what, *self._who(item), None if before.text == now.text else before)
 
@@ -212,19 +218,19 @@ class _Search:
             if key[0] in replaced:
                 continue
             instruction = self._earlier[key[0]]
-            count = self._seen[key, item]
+            count = self._visits[key, item]
             if key[1] == ADDRESS and count < len(wanted) and _writes(instruction):
                 what = f"its write to {self._places.describe(wanted[count])} no longer happens"
                 return Evidence(self._good.cite(instruction), what, *self._who(item))
         return None
 
-    def _shown(self, sight: Sight, bits: int) -> str:
-        if sight.type is Type.POINTER:
+    def _shown(self, seen: Observation, bits: int) -> str:
+        if seen.type is Type.POINTER:
             return self._places.describe(bits)
-        if sight.type is Type.BOOL:
+        if seen.type is Type.BOOL:
             return "true" if bits else "false"
-        number = np.array([bits], bits_dtype(sight.type.family)).view(dtype_of(sight.type))[0]
-        is_plain = sight.type.is_float or abs(int(number)) < 1 << 24
+        number = np.array([bits], bits_dtype(seen.type.family)).view(dtype_of(seen.type))[0]
+        is_plain = seen.type.is_float or abs(int(number)) < 1 << 24
         return str(number) if is_plain else f"0x{bits:X}"
 
 
@@ -262,7 +268,48 @@ def _replaced_results(good: Function, bad: Function) -> dict[Key, Key]:
 
 
 def _is_made_from(origin: Origin, ancestor: Origin) -> bool:
-    """Rules work on what other rules add, so one pass may take several steps."""
+    """Rules work on what other rules add, so one pass may rewrite a value several times."""
     while origin.parents and origin.parents[0] is not ancestor:
         origin = origin.parents[0]
     return bool(origin.parents)
+
+
+def _moved_between_blocks(before: Function, after: Function) -> set[Origin]:
+    """Out of a loop or a branch, an instruction rightly runs less often, or in more lanes."""
+
+    def block_ends(function: Function) -> dict[Origin, Origin]:
+        return {i.origin: b.terminator.origin for b in function.blocks for i in b.instructions}
+
+    noted = {origin for _, notes in after.notes[len(before.notes) :] for origin in notes}
+    old = block_ends(before)
+    new = block_ends(after)
+    return {
+        i.origin
+        for i in after.instructions()
+        if i.origin in noted and i.origin in after.displaced and not i.has_effect
+        if old.get(i.origin) is not new[i.origin]
+    }
+
+
+def _merged_stores(before: Function, after: Function) -> dict[Origin, list[Instruction]]:
+    """For each new store, the old ones whose work it does."""
+    old = {i.origin: i for i in before.instructions() if i.opcode is Opcode.STORE}
+    new = (i.origin for i in after.instructions() if i.opcode is Opcode.STORE)
+    return {
+        origin: members
+        for origin in new
+        if origin not in old and (members := [old[each] for each in origin.parents if each in old])
+    }
+
+
+def _writes_of(
+    stores: Sequence[Instruction], recorded: Callable[[Origin, str], Sequence[int]]
+) -> dict[int, list[int]]:
+    """By address, the values that these stores wrote for one work-item."""
+    writes = defaultdict(list)
+    for store in stores:
+        for component in range(len(store.data)):
+            addresses, values = (recorded(store.origin, p) for p in (ADDRESS, data_part(component)))
+            for address, value in zip(addresses, values, strict=False):
+                writes[address + component * store.type.family.size].append(value)
+    return writes

@@ -25,16 +25,15 @@ from backend.isa.executable import Executable
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.sim.dispatch import Dispatch
 from backend.sim.driver import kernel_dispatch
+from backend.sim.layout import A64_MASK, OFFSET_MASK, SURFACE_COUNT
 
 LOCAL_ADDRESS = 1 << 60  # beyond all that A64 can reach
-_A64_MASK = (1 << 48) - 1
-_OFFSET_MASK = (1 << 32) - 1
 _NEAR = 1 << 33  # an address that is further from a buffer is not described by it
 
 Numbers = NDArray[Any]
 
 
-class Places:
+class RunPlaces:
     """It has copies of the launch's buffers, so the launch can be used again."""
 
     def __init__(self, executable: Executable, launch: Launch) -> None:
@@ -50,7 +49,7 @@ class Places:
         }
         by_host = {each.data.ctypes.data: each.address for each in self.dispatch.memories}
         self.buffer_addresses = {n: by_host[each.ctypes.data] for n, each in self.buffers.items()}
-        self._surface_addresses = np.zeros(256, np.int64)
+        self._surface_addresses = np.zeros(SURFACE_COUNT, np.int64)
         self._surface_addresses[LOCAL_MEMORY_INDEX] = LOCAL_ADDRESS
         for index, surface in self.dispatch.surfaces.items():
             self._surface_addresses[index] = surface.memory.address if surface.memory else 0
@@ -62,9 +61,9 @@ class Places:
     def address_in(self, surface: Numbers | int | None, numbers: Numbers) -> Numbers:
         """Of offsets into a surface, or of pointers if there is none."""
         if surface is None:
-            return numbers.astype(np.int64) & _A64_MASK
+            return numbers.astype(np.int64) & A64_MASK
         start: Numbers = self._surface_addresses.take(surface, mode="wrap")
-        return np.asarray(start + (numbers.astype(np.int64) & _OFFSET_MASK))
+        return np.asarray(start + (numbers.astype(np.int64) & OFFSET_MASK))
 
     def addresses_of(self, access: Access, numbers: Numbers, index: Numbers | None) -> Numbers:
         implied = LOCAL_MEMORY_INDEX if access.space is Space.LOCAL else None
@@ -79,7 +78,7 @@ class Places:
             known.append((dispatch.private_address, "private memory", dispatch.private_memory.size))
         for start, name, size in known:
             if abs(offset := address - start) < _NEAR:
-                if max(size, 1 << 31) <= offset <= _OFFSET_MASK:
+                if max(size, 1 << 31) <= offset <= OFFSET_MASK:
                     offset -= 1 << 32
                 if start in sizes and offset % sizes[start] == 0:
                     return f"{name}[{offset // sizes[start]}]"
@@ -105,7 +104,7 @@ def stand_in_for(function: Function, simd: int) -> Executable:
         function.name,
         simd,
         function.parameters,
-        (PayloadField(PayloadKind.PRINTF_BUFFER, 0, 8),) * prints,
+        (PayloadField(PayloadKind.PRINTF_BUFFER, 0, 8),) if prints else (),
         tuple(Binding(*pair) for pair in enumerate(function.buffers)),
         local_memory=function.local_memory,
         private_memory=function.private_memory,

@@ -7,14 +7,12 @@ from functools import cached_property
 
 from backend.abi.launch import Launch
 from backend.diagnose.fusion import Fusions
-from backend.diagnose.interpreter.lanes import Liberties
-from backend.diagnose.interpreter.memory import Memory
-from backend.diagnose.interpreter.run import Order, interpret
+from backend.diagnose.interpreter.lanes import Choices
+from backend.diagnose.interpreter.memory import InterpreterMemory
 from backend.diagnose.interpreter.schedule import ranks_as_listed, ranks_by_nesting
-from backend.diagnose.interpreter.threads import Setting
-from backend.diagnose.outcome import Failure, Outcome, Stopped
-from backend.diagnose.places import Places, stand_in_for
-from backend.diagnose.sights import Observer
+from backend.diagnose.interpreter.threads import Order, SharedState, interpret
+from backend.diagnose.outcome import Failure, Listener, StageResult, Stopped
+from backend.diagnose.places import RunPlaces, stand_in_for
 from backend.diagnose.verdict import Cited, Instruction, cite
 from backend.ir.function import Function
 from backend.isa.executable import Executable
@@ -32,7 +30,7 @@ Stepper = Callable[[], Status]
 
 
 @dataclass(frozen=True)
-class Trial:
+class SearchInputs:
     """What all runs of one search share."""
 
     launch: Launch
@@ -47,10 +45,10 @@ class Trial:
 
 @dataclass
 class IrStage:
-    step: int  # its position among the passes
+    index: int  # its position among the passes
     name: str
     function: Function
-    trial: Trial
+    inputs: SearchInputs
     step_limit: int
     is_ordered: bool  # its blocks stand in the order in which a thread runs them
 
@@ -58,45 +56,45 @@ class IrStage:
         self,
         groups: range,
         order: Order = Order.TOGETHER,
-        liberties: Liberties | None = None,
-        observer: Observer | None = None,
+        choices: Choices | None = None,
+        listener: Listener | None = None,
         *,
         watches_sharing: bool = False,
-    ) -> Outcome:
+    ) -> StageResult:
         function = self.function
-        trial = self.trial
+        inputs = self.inputs
         is_backward = order is Order.BACKWARD
-        places = Places(stand_in_for(function, trial.simd), trial.launch)
-        memory = Memory(places, watches_sharing)
-        setting = Setting(
+        places = RunPlaces(stand_in_for(function, inputs.simd), inputs.launch)
+        memory = InterpreterMemory(places, watches_sharing)
+        shared = SharedState(
             function,
             ranks_as_listed(function)
             if self.is_ordered
             else ranks_by_nesting(function, is_backward),
-            trial.fusions.of(function),
+            inputs.fusions.of(function),
             places,
             memory,
-            liberties or Liberties(),
-            trial.control,
+            choices or Choices(),
+            inputs.control,
             self.step_limit,
             is_backward,
-            observer,
+            listener,
         )
         try:
-            return Outcome(places, None, interpret(setting, groups, order), memory.sharer)
+            return StageResult(places, None, interpret(shared, groups, order), memory.sharer)
         except Failure as failure:
-            return Outcome(places, failure, sharer=memory.sharer)
+            return StageResult(places, failure, sharer=memory.sharer)
 
     def cite(self, instruction: Instruction) -> Cited:
-        return cite(self.step, instruction)
+        return cite(self.index, instruction)
 
 
 @dataclass
 class GenStage:
-    step: int  # its position among the passes
+    index: int  # its position among the passes
     name: str
     code: Executable
-    trial: Trial
+    inputs: SearchInputs
     step_limit: int
     is_virtual: bool
 
@@ -105,22 +103,22 @@ class GenStage:
         return spread(self.code) if self.is_virtual else self.code
 
     def run(
-        self, groups: range, watch: Callable[[Machine, Places], Stepper] | None = None
-    ) -> Outcome:
-        places = Places(self.runnable, self.trial.launch)
+        self, groups: range, watch: Callable[[Machine, RunPlaces], Stepper] | None = None
+    ) -> StageResult:
+        places = RunPlaces(self.runnable, self.inputs.launch)
         machine = Machine(self.runnable.code, places.dispatch, self.step_limit)
         machine.fields["group"] = groups.start
         machine.fields["end_group"] = groups.stop
         advance = watch(machine, places) if watch else lambda: machine.advance(_SLICE)
         while (status := advance()) is Status.RUNNING:
-            if self.trial.control.stop_requested:
+            if self.inputs.control.stop_requested:
                 raise Stopped
-        return Outcome(places, next(self._failures(machine, status), None))
+        return StageResult(places, next(self._failures(machine, status), None))
 
     def cite(self, instruction: Instruction) -> Cited:
         """With its virtual registers, if it had those before it was made runnable."""
         written = instructions_of(self.code.code)
-        return cite(self.step, next(each for each in written if each.origin is instruction.origin))
+        return cite(self.index, next(each for each in written if each.origin is instruction.origin))
 
     def _failures(self, machine: Machine, status: Status) -> Iterator[Failure]:
         instructions = machine.program.instructions

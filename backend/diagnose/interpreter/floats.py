@@ -8,7 +8,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from backend.base.errors import InternalError
-from backend.diagnose.interpreter.lanes import Context, Lanes, Mask, bits_dtype, dtype_of
+from backend.diagnose.interpreter.lanes import Lanes, Mask, OperationContext, bits_dtype, dtype_of
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Type
@@ -39,7 +39,7 @@ _LIBRARY_NAMES = {
 _SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal
 
 
-def float_operation(c: Context, type: Type, opcode: Opcode, *sources: Lanes) -> Lanes:
+def float_operation(c: OperationContext, type: Type, opcode: Opcode, *sources: Lanes) -> Lanes:
     if opcode is Opcode.ABS:
         return sources[0] & sign_bit(type) - 1
     if opcode in (Opcode.MIN, Opcode.MAX):
@@ -60,13 +60,13 @@ def sign_bit(type: Type) -> int:
     return 1 << type.family - 1
 
 
-def as_floats(c: Context, type: Type, bits: Lanes) -> Lanes:
+def as_floats(c: OperationContext, type: Type, bits: Lanes) -> Lanes:
     """As arithmetic and comparisons read them."""
     numbers = bits.view(dtype_of(type))
     return _flushed(numbers) if c.flushes_denormals and type is Type.FLOAT else numbers
 
 
-def convert(c: Context, i: Instruction, value: Lanes) -> Lanes:
+def convert(c: OperationContext, i: Instruction, value: Lanes) -> Lanes:
     """CVT and SAT_CVT from or to a float. Those from or to a half keep denormals in every mode."""
     old = i.source_type or i.type
     new = i.type
@@ -87,28 +87,28 @@ def _flushed(numbers: Lanes) -> Lanes:
     return np.where(np.abs(numbers) < _SMALLEST_NORMAL, numbers * 0, numbers)
 
 
-def _as_bits(c: Context, type: Type, numbers: Lanes) -> Lanes:
+def _as_bits(c: OperationContext, type: Type, numbers: Lanes) -> Lanes:
     rounded = as_floats(c, type, numbers.astype(dtype_of(type), copy=False))
     return _with_chosen_nans(c, type, rounded)
 
 
-def _with_chosen_nans(c: Context, type: Type, numbers: Lanes) -> Lanes:
+def _with_chosen_nans(c: OperationContext, type: Type, numbers: Lanes) -> Lanes:
     bits = numbers.view(bits_dtype(type.family))
-    sets = c.liberties.sets_free_bits
+    sets = c.choices.sets_free_bits
     if sets is None:
         return bits
     plain = np.array(np.nan, numbers.dtype).view(bits.dtype)
-    return np.where(np.isnan(numbers), plain | type.family.mask * sets, bits)
+    return np.where(np.isnan(numbers), plain | type.family.mask if sets else plain, bits)
 
 
-def _extreme(c: Context, type: Type, opcode: Opcode, first: Lanes, second: Lanes) -> Lanes:
+def _extreme(c: OperationContext, type: Type, opcode: Opcode, first: Lanes, second: Lanes) -> Lanes:
     a = first.view(dtype_of(type))
     b = second.view(dtype_of(type))
     wins = (a < b if opcode is Opcode.MIN else a >= b) | (np.isnan(b) & ~np.isnan(a))
     result = np.where(wins, first, second)
-    if c.liberties.sets_free_bits is not None:  # 0 and -0 are equal, so either may win
+    if c.choices.sets_free_bits is not None:  # 0 and -0 are equal, so either may win
         result = np.where(
-            a == b, first | second if c.liberties.sets_free_bits else first & second, result
+            a == b, first | second if c.choices.sets_free_bits else first & second, result
         )
     return _with_chosen_nans(c, type, result.view(a.dtype))
 

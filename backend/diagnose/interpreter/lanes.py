@@ -26,7 +26,7 @@ def dtype_of(type: Type) -> np.dtype[Any]:
 
 
 @dataclass(slots=True)
-class Liberties:
+class Choices:
     """Where a compiler is free to choose. Running with several choices shows what depends on them.
 
     By default, each value is the one that the simulator would give.
@@ -36,21 +36,21 @@ class Liberties:
     sets_free_bits: bool | None = None
     # Whether to invert each result that is not specified; for all instructions, or only this one.
     inverts_unspecified: bool | Instruction = False
-    met: dict[Instruction, str] = field(default_factory=dict)  # each such case, and what it was
+    found: dict[Instruction, str] = field(default_factory=dict)  # each such case, and what it was
 
 
 @dataclass(slots=True)
-class Context:
+class OperationContext:
     """What an operation needs besides its sources."""
 
     simd: int
     mask: Mask
     flushes_denormals: bool
-    liberties: Liberties
+    choices: Choices
 
     def unspecified(self, i: Instruction, result: Lanes, where: Mask, what: str) -> Lanes:
-        inverts = self.liberties.inverts_unspecified
+        inverts = self.choices.inverts_unspecified
         if (inverts is not True and inverts is not i) or not (where & self.mask).any():
             return result
-        self.liberties.met.setdefault(i, what)
+        self.choices.found.setdefault(i, what)
         return np.where(where, ~result, result)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from backend.diagnose.interpreter.lanes import Lanes, Mask, bits_dtype
-from backend.diagnose.interpreter.sharing import Visitors
-from backend.diagnose.places import LOCAL_ADDRESS, Places
+from backend.diagnose.places import LOCAL_ADDRESS, RunPlaces
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.isa.messages import AtomicOperation
 from backend.sim.driver import garbage
 
+_NOBODY = 0
+_SEVERAL = -1
 # Each gets the old value, then the instruction's data.
 _ATOMICS: dict[AtomicOperation, Callable[..., int]] = {
     AtomicOperation.AND: lambda old, value: old & value,
@@ -34,19 +35,46 @@ _ATOMICS: dict[AtomicOperation, Callable[..., int]] = {
 _SIGNED = (AtomicOperation.SIGNED_MAX, AtomicOperation.SIGNED_MIN)
 
 
+class _SharingTracker:
+    """Notices when two work-items touch one byte and either writes it, so order can matter."""
+
+    def __init__(self, size: int) -> None:
+        self._accessor = np.zeros(size, np.int64)
+        self._is_written = np.zeros(size, np.bool_)
+
+    def visit(self, offsets: Lanes, size: int, accessors: Lanes, writes: bool) -> bool:
+        """Whether one of these bytes is now shared. Accessors are positive numbers."""
+        places = offsets[:, None] + np.arange(size)
+        current = accessors[:, None]
+        earlier = self._accessor[places]
+        self._accessor[places] = current
+        several = (earlier != _NOBODY) & (earlier != current)
+        several |= self._accessor[places] != current
+        self._accessor[places[several]] = _SEVERAL
+        if writes:
+            self._is_written[places] = True
+        return bool(self._is_written[places[several]].any())
+
+    def forget(self, parts: Mask) -> None:
+        """In the chosen ones of so many equal parts."""
+        if self._accessor.size:
+            self._accessor.reshape(parts.size, -1)[parts] = _NOBODY
+            self._is_written.reshape(parts.size, -1)[parts] = False
+
+
 class BadAccess(Exception):
     def __init__(self, position: int, problem: str) -> None:
-        self.position = position
-        self.problem = problem  # the position is among the accesses
+        self.position = position  # among the accesses
+        self.problem = problem
 
 
 @dataclass(slots=True)
-class _Region:
+class _Allocation:
     address: int
     size: int
     data: Lanes
     is_per_group: bool = False  # the data holds a copy for each group that is running
-    visitors: Visitors | None = None
+    sharing: _SharingTracker | None = None
 
     def elements(self, dtype: np.dtype[np.generic]) -> Lanes:
         """One starts at every byte."""
@@ -54,33 +82,35 @@ class _Region:
         return np.ndarray((count,), dtype, self.data, strides=(1,))
 
 
-class Memory:
-    def __init__(self, places: Places, watches_sharing: bool) -> None:
+class InterpreterMemory:
+    def __init__(self, places: RunPlaces, watches_sharing: bool) -> None:
         self._places = places
         self._watches = watches_sharing
         self.sharer: Instruction | None = None
         dispatch = places.dispatch
-        self._lasting = [_Region(m.address, m.data.size, m.data) for m in dispatch.memories]
+        self._lasting = [_Allocation(m.address, m.data.size, m.data) for m in dispatch.memories]
         for region, memory in zip(self._lasting, dispatch.memories, strict=True):
             if watches_sharing and memory is not dispatch.printf_buffer:
-                region.visitors = Visitors(region.size)
+                region.sharing = _SharingTracker(region.size)
 
     def start_groups(self, count: int) -> None:
-        def fresh(address: int, size: int) -> _Region:
-            return _Region(address, size, np.tile(np.frombuffer(garbage(size), "u1"), count), True)
+        def fresh(address: int, size: int) -> _Allocation:
+            return _Allocation(
+                address, size, np.tile(np.frombuffer(garbage(size), "u1"), count), True
+            )
 
         dispatch = self._places.dispatch
         self._local = fresh(LOCAL_ADDRESS, dispatch.local_memory)
-        self._local.visitors = Visitors(self._local.data.size) if self._watches else None
+        self._local.sharing = _SharingTracker(self._local.data.size) if self._watches else None
         private = dispatch.private_memory.size if dispatch.private_memory else 0
         self._regions = [*self._lasting, self._local, fresh(dispatch.private_address, private)]
 
     def pass_barrier(self, groups: Mask) -> None:
-        if self._local.visitors:
-            self._local.visitors.forget(groups)
+        if self._local.sharing:
+            self._local.sharing.forget(groups)
 
     def access(
-        self, i: Instruction, addresses: Lanes, data: list[Lanes], groups: Lanes, visitors: Lanes
+        self, i: Instruction, addresses: Lanes, data: list[Lanes], groups: Lanes, accessors: Lanes
     ) -> list[Lanes]:
         """The arrays have an element for each lane that takes part, and those act in that order."""
         assert i.access
@@ -98,8 +128,8 @@ class Memory:
             inside = (offsets >= 0) & (offsets <= region.size - size)
             remaining &= ~inside
             offsets = (offsets + groups * region.size if region.is_per_group else offsets)[inside]
-            if region.visitors and not self.sharer:
-                is_shared = region.visitors.visit(offsets, size, visitors[inside], not loads)
+            if region.sharing and not self.sharer:
+                is_shared = region.sharing.visit(offsets, size, accessors[inside], not loads)
                 self.sharer = i if is_shared else None
             elements = region.elements(dtype)
             if i.access.operation:
@@ -114,7 +144,7 @@ class Memory:
                     elements[offsets + component * dtype.itemsize] = data[component][inside]
         return results
 
-    def _region_of(self, i: Instruction, addresses: Lanes, position: int, size: int) -> _Region:
+    def _region_of(self, i: Instruction, addresses: Lanes, position: int, size: int) -> _Allocation:
         address = int(addresses[position])
         for region in self._regions:
             if 0 <= address - region.address <= region.size - size:
@@ -139,6 +169,7 @@ def _atomic(operation: AtomicOperation, memory: Lanes, offsets: Lanes, data: lis
     operands = (each.view(numbers).tolist() for each in data)
     for offset, *rest in zip(offsets.tolist(), *operands, strict=True):
         old = values.item(offset)
-        memory[offset] = new = update(old, *rest) & low_bits
+        new = update(old, *rest) & low_bits
+        memory[offset] = new
         replies.append(new if operation is AtomicOperation.PREDECREMENT else old & low_bits)
     return np.array(replies, bits)

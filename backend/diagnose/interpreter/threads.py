@@ -1,9 +1,10 @@
-"""Some threads, run side by side. Each lane takes its own way, and a block runs under a mask."""
+"""Runs threads side by side. Each lane takes its own way, and a block runs under a mask."""
 
 import heapq
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from enum import Enum
 from functools import cached_property
 
 import numpy as np
@@ -11,13 +12,21 @@ import numpy as np
 from backend.abi.interface import PayloadKind
 from backend.diagnose.fusion import Fusion
 from backend.diagnose.interpreter.floats import float_operation, sign_bit
-from backend.diagnose.interpreter.lanes import Context, Lanes, Liberties, Mask, bits_dtype
-from backend.diagnose.interpreter.memory import BadAccess, Memory
+from backend.diagnose.interpreter.lanes import Choices, Lanes, Mask, OperationContext, bits_dtype
+from backend.diagnose.interpreter.memory import BadAccess, InterpreterMemory
 from backend.diagnose.interpreter.operations import evaluate
 from backend.diagnose.interpreter.schedule import Rank, Ranks
-from backend.diagnose.outcome import Failure, Stopped
-from backend.diagnose.places import Places
-from backend.diagnose.sights import ADDRESS, Observer, Sight, data_part, result_part, source_part
+from backend.diagnose.outcome import (
+    ADDRESS,
+    Failure,
+    Listener,
+    Observation,
+    Stopped,
+    data_part,
+    result_part,
+    source_part,
+)
+from backend.diagnose.places import RunPlaces
 from backend.ir.function import Block, Function, Input, ThreadInput
 from backend.ir.instruction import Instruction, Sync
 from backend.ir.opcodes import Opcode
@@ -33,23 +42,25 @@ _NOT_COMMUTING = (
     AtomicOperation.COMPARE_EXCHANGE,
     AtomicOperation.REVERSE_SUBTRACT,
 )
-_FIRST_OPERATION = 1 << 56  # as a visitor of memory; work-items have lower numbers
+_FIRST_OPERATION = 1 << 56  # as an accessor of memory; work-items have lower numbers
+_MAX_LANES = 4096  # that run side by side; more would not be faster
+_MAX_BYTES = 128 << 20  # of their registers, local and private memory
 
 
 @dataclass
-class Setting:
+class SharedState:
     """What all threads of a run have in common."""
 
     function: Function
     ranks: Ranks
     fusions: Mapping[Instruction, Fusion]
-    places: Places
-    memory: Memory
-    liberties: Liberties
+    places: RunPlaces
+    memory: InterpreterMemory
+    choices: Choices
     control: RunControl
     step_limit: int
     last_lane_first: bool = False
-    observer: Observer | None = None
+    listener: Listener | None = None
 
     @cached_property
     def blocks(self) -> dict[int, Block]:
@@ -75,14 +86,14 @@ class _Values(dict[Value | Instruction, Lanes]):
         return self[key]
 
 
-class Threads:
+class _Threads:
     """The same threads of each of some groups. Arrays of lanes are never changed in place."""
 
-    def __init__(self, setting: Setting, groups: range, threads: range) -> None:
-        self._setting = setting
-        self._places = setting.places
-        self._function = setting.function
-        simd = setting.places.simd
+    def __init__(self, shared: SharedState, groups: range, threads: range) -> None:
+        self._shared = shared
+        self._places = shared.places
+        self._function = shared.function
+        simd = shared.places.simd
         self._group_count = len(groups)
         items = np.arange(threads.start * simd, threads.stop * simd)
         self._items = np.tile(items, len(groups))  # each lane's number within its group
@@ -90,7 +101,7 @@ class Threads:
         self._groups = self._slots + groups.start
         self._live = self._items < math.prod(self._places.launch.local_size)
         flushes = not self._function.keeps_denormals
-        self._context = Context(simd, self._live, flushes, setting.liberties)
+        self._context = OperationContext(simd, self._live, flushes, shared.choices)
         self._values = _Values(self._items.size)
         for register, input in self._function.inputs.items():
             self._values[register] = self._spread(self._input(register, input), register.family)
@@ -98,17 +109,17 @@ class Threads:
             (): (self._function.blocks[0].label, self._live)
         }
         self._queue: list[Rank] = [()]
-        self.steps = 0
+        self.executed = 0
 
     def run(self) -> Iterator[Instruction | None]:
         """Yields each barrier, and None at the end of a turn. Raises Failure."""
         rounds = 0
         while self._queue:
             label, mask = self._waiting.pop(heapq.heappop(self._queue))
-            block = self._setting.blocks[label]
+            block = self._shared.blocks[label]
             self._enter(block, mask)
             for i in block.instructions[:-1]:
-                if self._setting.control.stop_requested:
+                if self._shared.control.stop_requested:
                     raise Stopped
                 if i.opcode is not Opcode.SYNC:
                     self._execute(i)
@@ -179,11 +190,11 @@ class Threads:
         self._active = np.flatnonzero(mask)
         self._is_whole = np.array_equal(mask, self._live)
         self._leaders: tuple[Mask, Lanes] | None = None
-        if self._setting.control.stop_requested:
+        if self._shared.control.stop_requested:
             raise Stopped
-        self.steps += len(block.instructions)
-        if self.steps > self._setting.step_limit:
-            problem = f"is still running after {self._setting.step_limit:,} instructions"
+        self.executed += len(block.instructions)
+        if self.executed > self._shared.step_limit:
+            problem = f"is still running after {self._shared.step_limit:,} instructions"
             raise self._failure(block.terminator, self._active[0], problem, ends=False)
 
     def _leave(self, block: Block) -> None:
@@ -196,10 +207,10 @@ class Threads:
         for target, mask in zip(branch.labels, masks, strict=False):
             if not mask.any():
                 continue
-            for phi in self._setting.blocks[target].phis:
+            for phi in self._shared.blocks[target].phis:
                 brought = self._values[phi.sources[phi.labels.index(block.label)]]
                 self._values[phi] = np.where(mask, brought, self._values[phi])
-            rank = self._setting.ranks[block.label, target]
+            rank = self._shared.ranks[block.label, target]
             if rank in self._waiting:
                 mask = mask | self._waiting[rank][1]
             else:
@@ -221,11 +232,11 @@ class Threads:
             results = self._access(i)
         elif not i.sources:
             results = [self._spread(self._given(i), i.type.family)]
-        elif fusion := self._setting.fusions.get(i):
+        elif fusion := self._shared.fusions.get(i):
             results = [self._fused(i.type, fusion)]
         else:
             sources = [values[source] for source in i.sources]
-            if self._setting.observer:
+            if self._shared.listener:
                 for index, (source, lanes) in enumerate(zip(i.sources, sources, strict=True)):
                     self._show(
                         i, source_part(index), lanes, _type_of(source, i.source_type or i.type)
@@ -233,7 +244,7 @@ class Threads:
             results = evaluate(self._context, i, sources)
         for index, (dst, result) in enumerate(zip(i.dsts, results, strict=True)):
             self._write(dst, result)
-            if self._setting.observer:
+            if self._shared.listener:
                 self._show(i, result_part(index), values[dst], _type_of(dst, i.type))
 
     def _write(self, register: Register, value: Lanes) -> None:
@@ -258,31 +269,31 @@ class Threads:
 
     def _fused(self, type: Type, fusion: Fusion) -> Lanes:
         first, second, addend = (self._values[each] for each in (*fusion.factors, fusion.addend))
-        first = first ^ sign_bit(type) * fusion.negates_product
-        addend = addend ^ sign_bit(type) * fusion.negates_addend
+        first = first ^ sign_bit(type) if fusion.negates_product else first
+        addend = addend ^ sign_bit(type) if fusion.negates_addend else addend
         return float_operation(self._context, type, Opcode.MAD, first, second, addend)
 
     def _access(self, i: Instruction) -> list[Lanes]:
         assert i.access
         values = self._values
         lanes = self._active
-        lanes = lanes[::-1] if self._setting.last_lane_first else lanes
+        lanes = lanes[::-1] if self._shared.last_lane_first else lanes
         index = values[i.surface_index] if i.surface_index is not None else None
         addresses = self._places.addresses_of(i.access, values[i.address], index)
         self._show(i, ADDRESS, addresses, Type.POINTER)
         for component, value in enumerate(i.data):
             self._show(i, data_part(component), values[value], i.type)
 
-        visitors = self._groups[lanes] * len(self._places.thread_slots) * self._places.simd
-        visitors += self._items[lanes] + 1
+        accessors = self._groups[lanes] * len(self._places.thread_slots) * self._places.simd
+        accessors += self._items[lanes] + 1
         operation = i.access.operation
-        if operation and operation not in _NOT_COMMUTING and i in self._setting.unread_atomics:
+        if operation and operation not in _NOT_COMMUTING and i in self._shared.unread_atomics:
             # However many work-items do this to one place, their order leaves no trace.
-            visitors[:] = _FIRST_OPERATION + 256 * operation + i.type.family
+            accessors[:] = _FIRST_OPERATION + 256 * operation + i.type.family
         data = [values[value][lanes] for value in i.data]
         try:
-            replies = self._setting.memory.access(
-                i, addresses[lanes], data, self._slots[lanes], visitors
+            replies = self._shared.memory.access(
+                i, addresses[lanes], data, self._slots[lanes], accessors
             )
         except BadAccess as bad:
             raise self._failure(i, lanes[bad.position], bad.problem) from None
@@ -292,10 +303,10 @@ class Threads:
         return results
 
     def _show(self, i: Instruction, part: str, lanes: Lanes, type: Type) -> None:
-        if observer := self._setting.observer:
+        if listener := self._shared.listener:
             items = self._items[self._active].tolist()
             values = lanes[self._active].tolist()
-            observer(Sight(i, i.origin, part, type, items, values))
+            listener(Observation(i, i.origin, part, type, items, values))
 
 
 def _coordinate(numbers: Lanes, sizes: tuple[int, int, int], dimension: int) -> Lanes:
@@ -304,3 +315,62 @@ def _coordinate(numbers: Lanes, sizes: tuple[int, int, int], dimension: int) -> 
 
 def _type_of(value: Value, usual: Type) -> Type:
     return usual if usual.family is value.family else integer(value.family)
+
+
+class Order(Enum):
+    TOGETHER = "side by side"  # all threads of many groups; the fastest by far
+    FORWARD = "from first to last"  # one thread at a time, as in the simulator
+    BACKWARD = "from last to first"
+
+
+def interpret(shared: SharedState, groups: range, order: Order) -> int:
+    """Updates the buffers, and returns the most instructions that ran side by side.
+
+    Raises Failure, and Stopped.
+    """
+    places = shared.places
+    executed = 0
+    threads = range(len(places.thread_slots))
+    batch = _batch_size(shared)
+    with np.errstate(all="ignore"):
+        if order is Order.TOGETHER:
+            for first in range(0, len(groups), batch):
+                executed = max(executed, _run(shared, groups[first : first + batch], [threads]))
+            return executed
+        direction = 1 if order is Order.FORWARD else -1
+        alone = [range(thread, thread + 1) for thread in threads[::direction]]
+        for group in groups[::direction]:
+            executed = max(executed, _run(shared, range(group, group + 1), alone))
+    return executed
+
+
+def _batch_size(shared: SharedState) -> int:
+    function = shared.function
+    places = shared.places
+    lanes = len(places.thread_slots) * places.simd
+    registers = 8 * sum(len(block.instructions) for block in function.blocks)
+    size = lanes * (registers + function.private_memory) + 10 * places.dispatch.local_memory
+    return max(min(_MAX_LANES // lanes, _MAX_BYTES // size), 1)
+
+
+def _run(shared: SharedState, groups: range, parts: list[range]) -> int:
+    """Each part runs until it waits at a barrier, ends, or has had its turn."""
+    shared.memory.start_groups(len(groups))
+    everyone = [_Threads(shared, groups, threads) for threads in parts]
+    runs: dict[_Threads, Iterator[Instruction | None]] = {each: each.run() for each in everyone}
+    waiting: dict[_Threads, Instruction] = {}
+    while runs:
+        for threads in [each for each in runs if each not in waiting]:
+            try:
+                if barrier := next(runs[threads]):
+                    waiting[threads] = barrier
+            except StopIteration:
+                del runs[threads]
+        if waiting and len(waiting) == len(runs):
+            barrier = next(iter(waiting.values()))
+            for threads in everyone:
+                if waiting.get(threads) is not barrier:
+                    raise threads.missing_at(barrier, 0)
+            waiting.clear()
+            shared.memory.pass_barrier(everyone[0].running_groups)
+    return max(each.executed for each in everyone)
