@@ -7,7 +7,7 @@ from backend.ir.instruction import Instruction
 from backend.ir.opcodes import LOGIC, Opcode
 from backend.ir.passes.identities import ON_INTEGERS, resizes
 from backend.ir.types import Family
-from backend.isa.targets import CHANNEL_COUNT
+from backend.isa.targets import Target
 
 
 class Interval(NamedTuple):
@@ -75,9 +75,9 @@ def result_of(i: Instruction, sources: Sequence[Interval]) -> Interval:
     return result if result and result.width < family.mask else whole(family)
 
 
-def unfollowed_result(i: Instruction, family: Family) -> Interval:
+def unfollowed_result(i: Instruction, family: Family, target: Target) -> Interval:
     if i.opcode in (Opcode.SIMD_ID, Opcode.SIMD_SIZE):
-        return Interval(0, CHANNEL_COUNT)
+        return Interval(0, target.channel_count)
     if i.opcode in (Opcode.LZD, Opcode.CBIT):
         return Interval(0, family)
     return whole(family)

@@ -53,6 +53,7 @@ class GenMap:
 
     def __init__(self, selection: Selection, placed: Executable) -> None:
         self._selection = selection
+        self._target = placed.target
         self._labels = label_positions(placed.code)
         self._entries = set(self._labels.values())
         self._simd = placed.interface.simd if placed.interface else 0
@@ -119,8 +120,10 @@ class GenMap:
                 return False
             if dst is None or (isinstance(dst.register, GenRegister) and not _is_general(dst)):
                 continue
-            written = extent(instruction, "dst", dst) if _is_general(dst) else range(0)
-            base = base_address(dst)
+            written = (
+                extent(instruction, "dst", dst, self._target) if _is_general(dst) else range(0)
+            )
+            base = base_address(dst, self._target)
             if not written or (base + written.start < end and copy.address < base + written.stop):
                 return False
         return True
@@ -163,7 +166,7 @@ class GenMap:
         virtual = selected.dst
         real = self._placed[self._positions[selected.origin]].dst
         assert virtual and real
-        address = base_address(real) + real.subregister * real.type.size
+        address = base_address(real, self._target) + real.subregister * real.type.size
         return address - virtual.subregister * virtual.type.size
 
 

@@ -95,8 +95,9 @@ class Ranges:
                 sources = [self.at(source, block) for source in i.sources]
                 self._known[i.dst] = intervals.result_of(i, sources)
             else:
+                target = self._facts.function.target
                 for dst in i.dsts:
-                    self._known.setdefault(dst, intervals.unfollowed_result(i, dst.family))
+                    self._known.setdefault(dst, intervals.unfollowed_result(i, dst.family, target))
 
     def learn(self, intervals: Mapping[Register, Interval]) -> None:
         """Of the results of loads."""

@@ -141,9 +141,8 @@ class _Bisection:
         assert not isinstance(code, Function)
         threads = math.ceil(math.prod(self._inputs.launch.local_size) / build.simd)
         is_virtual = index < self._names.index(ALLOCATE)
-        return GenStage(
-            index, name, code, self._inputs, limit * _MAX_EXPANSION * threads, is_virtual
-        )
+        limit *= _MAX_EXPANSION * threads
+        return GenStage(index, name, code, self._inputs, limit, is_virtual)
 
     # What the kernel itself leaves open
 
@@ -202,13 +201,13 @@ class _Bisection:
     def _judge(self, good: Stage, stage: Stage, result: StageResult) -> Verdict | None:
         found = difference(self._reference, result)
         found = found and difference(self._reference, result, self._free_bytes)
-        complaint, place = _check_allocation(good, stage)
+        objection, place = _check_allocation(good, stage)
         if not found:
             remark = "this launch's result is still right"
-            return self._blame(stage.index, (complaint, remark), place) if complaint else None
-        if not complaint and (explanation := self._unspecified_result()):
+            return self._blame(stage.index, (objection, remark), place) if objection else None
+        if not objection and (explanation := self._unspecified_result()):
             return explanation
-        self._effects = (found, complaint) if complaint else (found,)
+        self._effects = (found, objection) if objection else (found,)
         self._states[stage.index] = State.DIFFERS
         self._progress.activity = f"looking for the place where {stage.name} goes wrong"
         evidence = locate(good, stage, self._selection, self._free_bytes)
@@ -226,12 +225,12 @@ def _place_of(stage: Stage, failure: Failure | None) -> Evidence | None:
 
 
 def _check_allocation(good: Stage, stage: Stage) -> tuple[str, Evidence | None]:
-    """The checker's complaint, if this is the stage that allocates and there is one."""
+    """The checker's objection, if this is the stage that allocates and there is one."""
     if not (isinstance(good, GenStage) and isinstance(stage, GenStage)):
         return "", None
     try:
         if good.is_virtual and not stage.is_virtual:
-            check_allocation(good.code.code, stage.code.code)
+            check_allocation(good.code, stage.code)
     except InternalError as error:
         place = None
         if isinstance(error, LostValueError):

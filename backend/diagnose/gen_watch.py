@@ -34,7 +34,6 @@ from backend.isa.operands import (
     VirtualRegister,
 )
 from backend.isa.regions import base_address, lane_offsets
-from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
 from backend.ra.operands import mentions
 from backend.select.dag import Point
@@ -61,10 +60,6 @@ def _value_type(type: Type) -> ir_types.Type:
     return _FLOATS[type.size] if type.is_float else integer(Family(8 * type.size), type.is_signed)
 
 
-def _start(operand: Destination | Source) -> int:
-    return base_address(operand) + operand.subregister * operand.type.size
-
-
 def _is_general(operand: Destination | Source) -> bool:
     return isinstance(operand.register, Register) and operand.register.file is RegisterFile.GRF
 
@@ -78,6 +73,7 @@ class GenWatch:
         self._places = places
         self._code = machine.program.instructions
         self._layout = machine.program.layout
+        self._target = machine.dispatch.target
         # Each byte's last write: its time, multiplied by the code's length, plus its position.
         self._writes = np.full((len(machine.states), self._layout.register_bytes), _NOBODY)
         machine.advance(0)  # which starts the first group
@@ -164,18 +160,25 @@ class GenWatch:
         writes = self._writes[self._thread].take(starts[:, None] + np.arange(size), mode="clip")
         return _Reading(part, type, self._elements(starts, size), writes.max(axis=1))
 
+    def _start(self, operand: Destination | Source) -> int:
+        return base_address(operand, self._target) + operand.subregister * operand.type.size
+
+    def _is_header(self, source: Source) -> bool:
+        return _is_general(source) and self._start(source) < self._target.grf_bytes
+
     def _starts(self, i: Instruction, operand: Destination | Source) -> Numbers:
-        return np.asarray(np.add(lane_offsets(operand, i.exec_size), base_address(operand)))
+        base = base_address(operand, self._target)
+        return np.asarray(np.add(lane_offsets(operand, i.exec_size), base))
 
     def _is_arithmetic(self, i: Instruction) -> bool:
         """A copy of r0 is not: that holds the address of scratch, which allocation moves."""
         sources = (each for each in i.sources if not isinstance(each, Immediate))
-        copies_header = i.no_mask and i.exec_size > 1 and any(map(_is_header, sources))
+        copies_header = i.no_mask and i.exec_size > 1 and any(map(self._is_header, sources))
         return i.opcode.form in (Form.BASIC, Form.TERNARY) and not copies_header
 
     def _sources(self, i: Instruction) -> Iterator[_Reading]:
         for index, source in enumerate(i.sources if self._is_arithmetic(i) else ()):
-            if isinstance(source, Source) and _is_general(source) and not _is_header(source):
+            if isinstance(source, Source) and _is_general(source) and not self._is_header(source):
                 starts = self._starts(i, source)
                 type = _value_type(source.type)
                 yield self._read(source_part(index), type, starts, source.type.size)
@@ -191,7 +194,7 @@ class GenWatch:
         return i.with_descriptor(int(self._record["address"].view(np.uint32)[0])).message
 
     def _payloads(self, i: Instruction, message: Message) -> Iterator[_Reading]:
-        payloads = [_start(each) for each in i.sources if isinstance(each, Source)]
+        payloads = [self._start(each) for each in i.sources if isinstance(each, Source)]
         if message.kind.layout not in _PER_LANE or not payloads:
             return
         lanes = np.arange(message.lanes)
@@ -215,16 +218,12 @@ class GenWatch:
         if message and message.kind.layout in _PER_LANE:
             size = max(message.element_size, SLOT_BYTES)
             rows = np.arange(len(message.components))[:, None] * message.lanes
-            starts = _start(i.dst) + size * (rows + channels).ravel()
+            starts = self._start(i.dst) + size * (rows + channels).ravel()
         else:
             starts = self._starts(i, i.dst)[channels]
             size = i.dst.type.size
         write = self._machine.executed * len(self._code) + position
         self._writes[self._thread].put(starts[:, None] + np.arange(size), write, mode="clip")
-
-
-def _is_header(source: Source) -> bool:
-    return _is_general(source) and _start(source) < GRF_BYTES
 
 
 class SelectionWatch(GenWatch):
@@ -247,7 +246,7 @@ class SelectionWatch(GenWatch):
             operands = dict(placed.operands())
             for name, operand, register in mentions(virtual):
                 if not isinstance(real := operands[name], Immediate) and _is_general(real):
-                    self._addresses[register] = _start(real) - _start(operand)
+                    self._addresses[register] = self._start(real) - self._start(operand)
         self._at = {each.origin: point for each, point in zip(selected, self._points, strict=True)}
 
     def _instruction(self, point: Point) -> ir.Instruction:

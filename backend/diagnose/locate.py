@@ -33,7 +33,6 @@ from backend.diagnose.stages import GenStage, IrStage, Stage
 from backend.diagnose.verdict import Evidence, Instruction
 from backend.ir import instruction as ir
 from backend.ir.function import Function
-from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Type
 from backend.ir.values import Register
@@ -291,7 +290,7 @@ def _moved_between_blocks(before: Function, after: Function) -> set[Origin]:
     }
 
 
-def _merged_stores(before: Function, after: Function) -> dict[Origin, list[Instruction]]:
+def _merged_stores(before: Function, after: Function) -> dict[Origin, list[ir.Instruction]]:
     """For each new store, the old ones whose work it does."""
     old = {i.origin: i for i in before.instructions() if i.opcode is Opcode.STORE}
     new = (i.origin for i in after.instructions() if i.opcode is Opcode.STORE)
@@ -303,7 +302,7 @@ def _merged_stores(before: Function, after: Function) -> dict[Origin, list[Instr
 
 
 def _writes_of(
-    stores: Sequence[Instruction], recorded: Callable[[Origin, str], Sequence[int]]
+    stores: Sequence[ir.Instruction], recorded: Callable[[Origin, str], Sequence[int]]
 ) -> dict[int, list[int]]:
     """By address, the values that these stores wrote for one work-item."""
     writes = defaultdict(list)

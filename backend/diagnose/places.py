@@ -4,20 +4,13 @@ Every way to reach a byte, by surface or by pointer, comes down to one address h
 can be compared across the pass that turns one way into the other.
 """
 
-import struct
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.copies import with_copied_buffers
-from backend.abi.interface import (
-    THREAD_SLOT_DWORD,
-    Binding,
-    KernelInterface,
-    PayloadField,
-    PayloadKind,
-)
+from backend.abi.interface import Binding, KernelInterface, PayloadField, PayloadKind
 from backend.abi.launch import Launch
 from backend.ir.function import Function
 from backend.ir.instruction import Access, Space
@@ -53,10 +46,7 @@ class RunPlaces:
         self._surface_addresses[LOCAL_MEMORY_INDEX] = LOCAL_ADDRESS
         for index, surface in self.dispatch.surfaces.items():
             self._surface_addresses[index] = surface.memory.address if surface.memory else 0
-        payloads = (thread.payload for thread in self.dispatch.threads)
-        self.thread_slots = np.array(
-            [struct.unpack_from("<I", each, 4 * THREAD_SLOT_DWORD)[0] for each in payloads]
-        )
+        self.thread_slots = np.array(self.dispatch.thread_slots())
 
     def address_in(self, surface: Numbers | int | None, numbers: Numbers) -> Numbers:
         """Of offsets into a surface, or of pointers if there is none."""
@@ -109,4 +99,4 @@ def stand_in_for(function: Function, simd: int) -> Executable:
         local_memory=function.local_memory,
         private_memory=function.private_memory,
     )
-    return Executable((), interface, function.segments, function.pointers)
+    return Executable((), interface, function.segments, function.pointers, target=function.target)

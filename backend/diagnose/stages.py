@@ -130,7 +130,7 @@ class GenStage:
             yield Failure(message, is_endless=True)
         elif status is not Status.FINISHED:
             error = error_of(machine, status)
-            position = int(machine.program.ops[machine.fields["op"]]["instruction"])
+            position = int(machine.failed_op["instruction"])
             yield Failure(error.message, instructions[min(position, len(instructions) - 1)])
 
 

@@ -42,7 +42,6 @@ SOURCE_PATTERNS = (
     "base/enums.py",
     "base/marks.py",
     "isa/messages.py",
-    "isa/targets.py",
 )
 
 # numba runs in a child process, so that it neither stalls this one's threads nor stays in memory.

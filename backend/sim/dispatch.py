@@ -1,5 +1,6 @@
 """The dispatch record: all that a driver hands to the hardware, besides the code."""
 
+import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from backend.abi.interface import AddressPart, Relocation, Residence, Segment
 from backend.abi.launch import BufferFlag, Triple
 from backend.isa.bounds import NO_CHECKS, BoundsChecks
+from backend.isa.targets import Target
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +82,7 @@ class Range:
 
 @dataclass(frozen=True, slots=True)
 class Dispatch:
+    target: Target
     threads: Sequence[Thread]
     range: Range | None = None  # None for bare code, which is one thread with no ids
     memories: Sequence[Memory] = ()
@@ -89,7 +92,7 @@ class Dispatch:
     local_arrays: Sequence[Array] = ()  # in order of offset; the static data counts as one
     variables: Mapping[Residence, Sequence[Array]] = field(default_factory=dict)
     tagged: Mapping[int, Tagged] = field(default_factory=dict)
-    scratch_memory: int = 0  # bytes a thread, at the address in its r0.5
+    scratch_memory: int = 0  # bytes a thread, at the address in its slot
     private_memory: Array | None = None  # of a whole group
     private_stride: int = 0  # bytes a work-item
     private_address: int = 0
@@ -97,6 +100,11 @@ class Dispatch:
     bounds_checks: BoundsChecks = NO_CHECKS
     printf_buffer: Memory | None = None  # one of `memories`
     segment_addresses: Mapping[Segment, int] = field(default_factory=dict)
+
+    def thread_slots(self) -> list[int]:
+        """For each thread, the dword of r0 that holds its slot and its scratch address."""
+        offset = 4 * self.target.thread_slot_dword
+        return [struct.unpack_from("<I", thread.payload, offset)[0] for thread in self.threads]
 
 
 def relocated(relocation: Relocation, segment_addresses: Mapping[Segment, int]) -> int:

@@ -10,14 +10,11 @@ from numpy.typing import NDArray
 
 from backend.abi.arguments import bytes_of
 from backend.abi.interface import (
-    BARRIER_ID_DWORD,
     BUFFER_TAGS,
     LOCAL_ARGUMENT_TAGS,
     LOCAL_TAG_SHIFT,
-    MAX_LOCAL_MEMORY,
     SAFE_ENVIRONMENT,
     SEGMENT_BASES,
-    THREAD_SLOT_DWORD,
     WIDE_TAG_SHIFT,
     AddressPart,
     KernelInterface,
@@ -30,11 +27,8 @@ from backend.abi.interface import (
 from backend.abi.launch import BufferFlag, Launch, Local
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
-from backend.isa.consistency import MAX_SCRATCH_MEMORY
 from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
-from backend.isa.messages import BARRIER_ID_MASK
-from backend.isa.targets import CHANNEL_COUNT, GRF_BYTES, GRF_COUNT
 from backend.sim.control import DEFAULT_STEP_LIMIT
 from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Tagged, Thread, relocated
 from backend.sim.layout import GARBAGE
@@ -46,7 +40,6 @@ _SPACING = 1 << 36
 _LOW_HALF = 0x1000_0000
 _MAX_ALLOCATIONS = (1 << 47) // _SPACING - 1
 MAX_PRIVATE_MEMORY = 1 << 30  # bytes a group
-_BARE_SCRATCH_MEMORY = 128 << 10  # all that a scratch message can reach
 
 
 class _AddressSpace:
@@ -94,15 +87,17 @@ def garbage(size: int) -> bytearray:
 
 def bare_dispatch(executable: Executable, registers: bytes | None) -> Dispatch:
     """One thread, as wide as its widest instruction."""
+    target = executable.target
     ends = (each.channel_offset + each.exec_size for each in instructions_of(executable.code))
-    width = min(max([8, *ends]), CHANNEL_COUNT)
-    thread = Thread((registers or b"").ljust(GRF_COUNT * GRF_BYTES, b"\0"), (1 << width) - 1)
+    width = min(max([8, *ends]), target.channel_count)
+    thread = Thread((registers or b"").ljust(target.grf_file_bytes, b"\0"), (1 << width) - 1)
     space = _AddressSpace(executable)
     return Dispatch(
+        target,
         [thread],
         memories=space.memories,
-        local_memory=MAX_LOCAL_MEMORY,
-        scratch_memory=_BARE_SCRATCH_MEMORY,
+        local_memory=target.max_local_memory,
+        scratch_memory=target.max_spill_bytes,  # all that a scratch message can reach
         segment_addresses=space.segment_addresses,
     )
 
@@ -140,9 +135,12 @@ def _padding_of(parameter: Parameter) -> frozenset[int] | None:
 
 class _Driver:
     def __init__(self, executable: Executable, interface: KernelInterface, launch: Launch) -> None:
+        target = executable.target
+        self.target = target
         self.interface = interface
         self.launch = launch
         self.thread_count = -(-math.prod(launch.local_size) // interface.simd)
+        self.cross_thread_start = target.cross_thread_register(interface) * target.grf_bytes
         self.space = _AddressSpace(executable)
         self.buffers = {
             index: self._buffer(index, argument)
@@ -168,7 +166,7 @@ class _Driver:
         launch = self.launch
         private = interface.private_memory * interface.simd * self.thread_count
         for what, size, limit in (
-            ("scratch memory a thread", interface.scratch_memory, MAX_SCRATCH_MEMORY),
+            ("scratch memory a thread", interface.scratch_memory, self.target.max_scratch_memory),
             ("private memory a group", private, MAX_PRIVATE_MEMORY),
         ):
             if not 0 <= size <= limit:
@@ -176,6 +174,7 @@ class _Driver:
         cross_thread = self._cross_thread_data()
         sizes = launch.group_count, launch.local_size, launch.offset
         return Dispatch(
+            target=self.target,
             threads=[self._thread(index, cross_thread) for index in range(self.thread_count)],
             range=Range(launch.dimensions, *sizes, interface.simd),
             memories=self.space.memories,
@@ -256,9 +255,9 @@ class _Driver:
     def _cross_thread_data(self) -> bytes:
         fields = self.interface.payload
         size = max([0, *(field.offset + field.size for field in fields)])
-        if self.interface.cross_thread_register * GRF_BYTES + size > GRF_COUNT * GRF_BYTES:
+        if self.cross_thread_start + size > self.target.grf_file_bytes:
             raise Error(f"the arguments of {self.interface.name} do not fit in the registers")
-        data = garbage(size + -size % GRF_BYTES)
+        data = garbage(size + -size % self.target.grf_bytes)
         for field in fields:
             value = self._field_value(field)[: field.size]
             data[field.offset : field.offset + field.size] = value.ljust(field.size, b"\0")
@@ -299,12 +298,15 @@ class _Driver:
         raise Error(f"a {field.kind} field of {self.interface.name} suits none of its parameters")
 
     def _thread(self, index: int, cross_thread: bytes) -> Thread:
+        target = self.target
         interface = self.interface
-        simd = self.interface.simd
-        payload = garbage(interface.cross_thread_register * GRF_BYTES)
-        struct.pack_into("<I", payload, 4 * BARRIER_ID_DWORD, GARBAGE & BARRIER_ID_MASK)
-        scratch = 1 << max(interface.scratch_memory - 1, 1023).bit_length()
-        struct.pack_into("<I", payload, 4 * THREAD_SLOT_DWORD, (index + 1) * scratch | index)
+        simd = interface.simd
+        payload = garbage(self.cross_thread_start)
+        header = np.frombuffer(payload, np.uint32)
+        header[target.barrier_id_dword] &= target.barrier_id_mask
+        slot_bits = ~target.scratch_base_mask & 0xFFFF_FFFF
+        scratch = 1 << max(interface.scratch_memory - 1, slot_bits).bit_length()
+        header[target.thread_slot_dword] = (index + 1) * scratch | index
 
         width, height, depth = self.launch.local_size
         items = range(index * simd, (index + 1) * simd)
@@ -313,6 +315,6 @@ class _Driver:
             # As on hardware, the ids of dead channels just count on, out of range.
             ids = [(n % width, n // width % height, n // (width * height)) for n in items]
             for dimension, column in enumerate(zip(*ids, strict=True)):
-                place = interface.local_id_register(dimension) * GRF_BYTES
+                place = target.local_id_register(simd, dimension) * target.grf_bytes
                 struct.pack_into(f"<{simd}H", payload, place, *column)
         return Thread(bytes(payload) + cross_thread, (1 << live) - 1)

@@ -232,6 +232,10 @@ MACHINE = record(
     registers="i8",
     register_bytes="i8",
     parked="i8",  # for each instruction, the channels that wait there
+    # Where things lie in r0; see `Target`.
+    group_id_dwords=("i8", 3),
+    barrier_id_dword="i8",
+    barrier_id_mask="i8",
     # The dispatch.
     threads="i8",
     thread_stride="i8",

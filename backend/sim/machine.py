@@ -1,17 +1,14 @@
 """The simulated GPU. All of its state is in numpy arrays here, which the core gets by address."""
 
 import math
-import struct
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.abi.interface import SCRATCH_BASE_MASK, THREAD_SLOT_DWORD
 from backend.base.errors import Error
 from backend.isa.instruction import Code
 from backend.isa.messages import LOCAL_MEMORY_INDEX
-from backend.isa.targets import GRF_BYTES
 from backend.sim import layout
 from backend.sim.cache import Part, load
 from backend.sim.dispatch import Array, Dispatch, Memory
@@ -114,12 +111,13 @@ class Machine:
     @property
     def moment(self) -> int:
         """See `observer_layout`."""
-        return self.executed + int(self.fields["group"]) + bool(self.fields["live_threads"])
+        return self.executed + self.group + 1
 
     @property
     def group(self) -> int:
         """The one whose threads the machine holds."""
-        return int(self.fields["group"]) - (not self.fields["live_threads"])
+        group = int(self.fields["group"])
+        return group if self.fields["live_threads"] else group - 1
 
     @property
     def states(self) -> NDArray[np.uint8]:
@@ -136,6 +134,11 @@ class Machine:
         self._record.view(np.uint8)[_PROGRESS:] = snapshot.progress
         self.states[:, : self.program.layout.temporaries] = snapshot.states
         self.faults[:] = snapshot.faults
+
+    @property
+    def failed_op(self) -> Any:
+        """The last micro-op that could not complete."""
+        return self.program.ops[self.fields["op"]]
 
     def thread_record(self, index: int) -> Any:
         return self._arrays["threads"][index, : layout.THREAD.itemsize].view(layout.THREAD)[0]
@@ -167,7 +170,8 @@ class Machine:
     def _describe_memory(self) -> None:
         """The regions are the dispatch's memories, then private, local and scratch memory."""
         dispatch = self.dispatch
-        self.memories = memories = [*dispatch.memories]
+        memories = [*dispatch.memories]
+        self.memories = memories
         if not all(each.data.flags.c_contiguous for each in memories):
             raise Error("the memory of a dispatch must be contiguous")
         self._set(first_fresh_region=len(memories))
@@ -180,14 +184,14 @@ class Machine:
         for index, surface in dispatch.surfaces.items():
             if surface.memory and 0 <= index < len(surfaces):
                 surfaces[index] = memories.index(surface.memory)
-        surfaces[LOCAL_MEMORY_INDEX] = self.local_region = len(memories)
+        self.local_region = len(memories)
+        surfaces[LOCAL_MEMORY_INDEX] = self.local_region
         memories.append(_fresh(Array("local memory", dispatch.local_memory)))
 
         self.first_scratch_region = len(memories)
-        for thread in dispatch.threads:
-            (slot,) = struct.unpack_from("<I", thread.payload, 4 * THREAD_SLOT_DWORD)
+        for slot in dispatch.thread_slots():
             scratch = Array("scratch memory", dispatch.scratch_memory)
-            memories.append(_fresh(scratch, slot & SCRATCH_BASE_MASK))
+            memories.append(_fresh(scratch, slot & dispatch.target.scratch_base_mask))
         rows = [
             (each.data.ctypes.data, each.data.nbytes, each.address, each.data.flags.writeable)
             for each in memories
@@ -197,14 +201,17 @@ class Machine:
     def _describe_threads(self) -> None:
         state = self.program.layout
         threads = self.dispatch.threads
+        target = self.dispatch.target
         payload = max(len(thread.payload) for thread in threads)
         if payload > state.register_bytes:
             raise Error(f"{payload} bytes do not fit in a register file of {state.register_bytes}")
-        size = state.registers + payload + -payload % GRF_BYTES
+        size = state.registers + payload + -payload % target.grf_bytes
         templates = self._templates(size)
         states = _aligned_zeros(len(threads) * state.size).reshape(len(threads), state.size)
         self._set(templates=templates, template_size=size, thread_count=len(threads))
         self._set(threads=states, thread_stride=state.size)
+        self._set(barrier_id_dword=target.barrier_id_dword, barrier_id_mask=target.barrier_id_mask)
+        self.fields["group_id_dwords"] = target.group_id_dwords
         states[:, size : state.parked].view(np.uint32)[:] = layout.GARBAGE
 
     def _list_stale_lines(self) -> None:
@@ -228,7 +235,8 @@ class Machine:
             end = state.registers + len(thread.payload)
             template[state.registers : end] = np.frombuffer(thread.payload, np.uint8)
         masks = np.array([thread.mask for thread in threads])
-        records["mask"] = records["dispatch_mask"] = records["call_mask"] = masks
+        for name in ("mask", "dispatch_mask", "call_mask"):
+            records[name] = masks
         records["status"].view(np.uint32)[:, 2:] = masks[:, np.newaxis]
         records["always"] = -1
         records["scratch_region"] = self.first_scratch_region + np.arange(len(threads))

@@ -8,7 +8,6 @@ from backend.abi.interface import Residence, Segment
 from backend.base.wording import counted
 from backend.isa.bounds import BoundsChecks
 from backend.isa.messages import LOCAL_MEMORY_INDEX
-from backend.isa.targets import GRF_BYTES
 from backend.sim.dispatch import Array, Dispatch
 from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION
 from backend.sim.machine import Machine
@@ -119,7 +118,7 @@ def unset_byte(machine: Machine, origin: int) -> tuple[str, str]:
     if place >= state.temporaries:
         return "response", "the unused bytes of a message's response"
     if place >= state.registers:
-        number, byte = divmod(place - state.registers, GRF_BYTES)
+        number, byte = divmod(place - state.registers, state.target.grf_bytes)
         return f"r{number}", f"byte {byte} of r{number}"
     if place >= state.flags:
         number, byte = divmod(place - state.flags, FLAG_BYTES)

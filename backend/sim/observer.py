@@ -12,7 +12,7 @@ from backend.abi.overlaps import end_of, overlapping, start_of
 from backend.base.errors import Error
 from backend.base.marks import FIRST_PROBE, Mark, Purpose
 from backend.isa.instruction import Instruction
-from backend.isa.messages import Kind, message_of
+from backend.isa.messages import Kind
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Source
 from backend.sim import observer_layout as layout
@@ -155,7 +155,7 @@ class Observer:
 
 def _mark_of(instruction: Instruction) -> Mark:
     """A spill has the origin of the instruction that needed it, but not its meaning."""
-    message = message_of(instruction)
+    message = instruction.message
     is_spill = message is not None and message.kind in (Kind.SCRATCH_READ, Kind.SCRATCH_WRITE)
     return (not is_spill and instruction.origin.mark) or Mark(Purpose.NONE)
 
@@ -166,7 +166,7 @@ def _traits(instruction: Instruction) -> int:
     purpose = _mark_of(instruction).purpose
     if opcode is Opcode.WAIT:
         return Trait.WAITS
-    if message := message_of(instruction):
+    if message := instruction.message:
         if purpose is Purpose.SYNC:
             return 0
         if message.kind is Kind.FENCE:

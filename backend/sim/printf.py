@@ -64,10 +64,10 @@ def read_printout(dispatch: Dispatch, segments: Mapping[Segment, bytes]) -> Prin
     if dispatch.printf_buffer is None:
         return Printout()
     strings = {dispatch.segment_addresses.get(name, 0): data for name, data in segments.items()}
-    return _Reader(dispatch.printf_buffer.data, strings).read()
+    return _PrintfReader(dispatch.printf_buffer.data, strings).read()
 
 
-class _Argument(NamedTuple):
+class _PrintfArgument(NamedTuple):
     tag: int
     values: tuple[Any, ...]
 
@@ -89,7 +89,7 @@ class _LostError(Exception):
     """No more records can be read."""
 
 
-class _Reader:
+class _PrintfReader:
     def __init__(self, buffer: NDArray[np.uint8], strings: Mapping[int, bytes]) -> None:
         self._end = int(buffer[:_FIRST_RECORD].view(np.uint32)[0])
         self._data = buffer[: self._end].tobytes()
@@ -163,7 +163,7 @@ class _Reader:
                 return data[address - start : end if end >= 0 else None].decode("latin-1")
         return None
 
-    def _arguments(self) -> Iterator[_Argument]:
+    def _arguments(self) -> Iterator[_PrintfArgument]:
         """All that the call passed, whatever its format says. No address starts like a tag."""
         while (tag := self._next_dword()) in _SCALARS or tag in _VECTORS:
             self._take("I")
@@ -172,9 +172,9 @@ class _Reader:
                 raise _LostError("a record is damaged")
             code = _SCALARS.get(tag) or _VECTORS[tag]
             padding = max(4 - struct.calcsize(code), 0) * count
-            yield _Argument(tag, self._take(f"{count}{code}{padding}x"))
+            yield _PrintfArgument(tag, self._take(f"{count}{code}{padding}x"))
 
-    def _fits(self, conversion: re.Match[str], argument: _Argument) -> bool:
+    def _fits(self, conversion: re.Match[str], argument: _PrintfArgument) -> bool:
         letter = conversion["letter"]
         if int(conversion["count"] or 1) != len(argument.values):
             return False
@@ -186,7 +186,7 @@ class _Reader:
             return True
         return argument.tag != STRING_TAG and _survives(conversion, argument)
 
-    def _mismatch(self, conversion: re.Match[str], argument: _Argument | None) -> str:
+    def _mismatch(self, conversion: re.Match[str], argument: _PrintfArgument | None) -> str:
         if not conversion["letter"]:
             written = conversion.string[conversion.start() : conversion.end() + 1]
             return f"printf has no conversion {written!r}"
@@ -225,7 +225,7 @@ class _Reader:
         return (prefix + body).rjust(width)
 
 
-def _survives(conversion: re.Match[str], argument: _Argument) -> bool:
+def _survives(conversion: re.Match[str], argument: _PrintfArgument) -> bool:
     """Whether integers of another width than the conversion's still print as themselves.
 
     So `%d` may take a small size_t. A record does not say whether an integer is signed.
@@ -272,9 +272,8 @@ def _float_parts(value: float, letter: str, flags: str, precision: int | None) -
         digits = _hexadecimal(abs(value), precision, keeps_point)
     else:
         style = letter.lower().replace("a", "f")
-        digits = format(
-            abs(value), f"{'#' * keeps_point}.{6 if precision is None else precision}{style}"
-        )
+        form = "#" if keeps_point else ""
+        digits = format(abs(value), f"{form}.{6 if precision is None else precision}{style}")
     return (prefix.upper(), digits.upper()) if letter.isupper() else (prefix, digits)
 
 
@@ -290,4 +289,5 @@ def _hexadecimal(value: float, precision: int | None, keeps_point: bool) -> str:
         digits = f"{rounded:0{precision + 1}x}"
         whole = digits[0]
         fraction = digits[1:]
-    return f"{whole}{'.' * bool(fraction or keeps_point)}{fraction}p{exponent}"
+    point = "." if fraction or keeps_point else ""
+    return f"{whole}{point}{fraction}p{exponent}"

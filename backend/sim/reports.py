@@ -157,7 +157,7 @@ def _twin_sends(instructions: Sequence[Instruction]) -> dict[int, object]:
 def error_of(machine: Machine, status: Status) -> Error:
     """Why the run cannot go on."""
     program = machine.program
-    op = program.ops[machine.fields["op"]]
+    op = machine.failed_op
     position = int(op["instruction"])
     location = _location(machine, position)
     if position == len(program.instructions):
@@ -170,7 +170,8 @@ def error_of(machine: Machine, status: Status) -> Error:
         name = machine.memories[machine.fields["detail"]].array.name
         return Error(f"{text} writes to {name}, which is read-only", location)
     if status is Status.WRONG_BARRIER:
-        return Error(f"{text} does not carry the barrier id from r0.2", location)
+        dword = machine.dispatch.target.barrier_id_dword
+        return Error(f"{text} does not carry the barrier id from r0.{dword}", location)
     return Error(f"{text} leads to an address where no instruction starts", location)
 
 
@@ -257,9 +258,11 @@ def _describe_race(machine: Machine, fault: Any, who: str) -> tuple[object, str]
     here = _line(machine, position)
     other = ACCESS_POSITION.read(int(fault["other"]))
     there = _line(machine, other)
-    message = f"{access}, {who}, races with {_rival(machine, fault)}"
+    message = f"{access}, {who}, races with {_other_access(machine, fault)}"
     message += _at_line(_origin(machine, other))
-    writers = [here] * (kind is FaultKind.WRITE_RACE) + [there] * bool(fault["other_writes"])
+    writers = [here] if kind is FaultKind.WRITE_RACE else []
+    if fault["other_writes"]:
+        writers.append(there)
     return (_first_alias(machine, fault) or array.name, min(writers or [here, there])), message
 
 
@@ -270,18 +273,19 @@ def _first_alias(machine: Machine, fault: Any) -> str | None:
     return next((each.array.name for each in memories if np.shares_memory(each.data, data)), None)
 
 
-def _rival(machine: Machine, fault: Any) -> str:
+def _other_access(machine: Machine, fault: Any) -> str:
     """The earlier access of a race, and who made it."""
     other = int(fault["other"])
     group = int(fault["other_group"])
     kind = ACCESS_KIND.read(other)
     is_atomic = kind in (AccessKind.ATOMIC, AccessKind.FAILED_EXCHANGE)
-    verb = "a write" if fault["other_writes"] else "an atomic" if is_atomic else "a read"
+    access = "a write" if fault["other_writes"] else "an atomic" if is_atomic else "a read"
     item = naming.work_item_of(machine.dispatch, group, 0, ACCESS_ITEM.read(other))
-    rival = (
+    other_party = (
         "an asynchronous copy" if kind == AccessKind.COPY else naming.who(machine.dispatch, item)
     )
-    return f"{verb} by {rival}" + " of another group" * (group != int(fault["group"]))
+    whose = "" if group == fault["group"] else " of another group"
+    return f"{access} by {other_party}{whose}"
 
 
 def _racing_copies(machine: Machine, fault: Any) -> list[Location | None]:

@@ -64,6 +64,7 @@ def replay(captured, executable, sizes):
     printf = addresses.get((PayloadKind.PRINTF_BUFFER, None))
     strings = _host_strings(executable, encoded, code)
     dispatch = Dispatch(
+        executable.target,
         threads=[_thread(captured, index) for index in range(captured.threads)],
         range=Range(3, captured.group_count, (captured.items, 1, 1), (0, 0, 0), captured.simd),
         memories=[*space.regions, *bound.values()],

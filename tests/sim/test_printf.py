@@ -11,6 +11,7 @@ import pytest
 
 import gbetui
 from backend.abi.interface import Segment
+from backend.isa.targets import GEN9
 from backend.sim.dispatch import Array, Dispatch, Memory
 from backend.sim.printf import new_printf_buffer, read_printout
 from tests.encode.ocloc import intel_executable
@@ -24,7 +25,9 @@ def printed(format, values):
     data = struct.pack("<I", 4 + len(record)) + record
     buffer[: len(data)] = np.frombuffer(data, np.uint8)
     memory = Memory(Array("", 0), buffer, 0)
-    dispatch = Dispatch([], printf_buffer=memory, segment_addresses={Segment.STRINGS: ADDRESS})
+    dispatch = Dispatch(
+        GEN9, [], printf_buffer=memory, segment_addresses={Segment.STRINGS: ADDRESS}
+    )
     return read_printout(dispatch, {Segment.STRINGS: format.encode() + b"\0"}).text
 
 

@@ -142,7 +142,7 @@ class Generator(random.Random):
         while True:
             instruction = self.instruction()
             instruction = self.mutated(instruction) if self.random() < 0.2 else instruction
-            program = Program([*_NOPS, instruction, *_NOPS], Dispatch([]))
+            program = Program([*_NOPS, instruction, *_NOPS], Dispatch(GEN9, []))
             program.predecode(len(_NOPS), 0b11100)
             is_refused = program.ops[1]["routine"] == Action.REFUSE
             if not is_refused or self.random() < 0.002:

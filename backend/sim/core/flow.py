@@ -5,8 +5,6 @@ A channel either runs or is parked at an instruction until the thread gets there
 
 from typing import Any
 
-from backend.abi.interface import BARRIER_ID_DWORD, GROUP_ID_DWORDS
-from backend.isa.messages import BARRIER_ID_MASK
 from backend.sim.core.raw import (
     OP_SIZE,
     Record,
@@ -124,6 +122,11 @@ def _is_ready(machine: Record, index: int) -> Any:
     return thread_at(state_of(machine, index)).state == ThreadState.READY
 
 
+@inlined
+def _barrier_id(machine: Record, header: int) -> Any:
+    return read32(header + 4 * machine.barrier_id_dword) & machine.barrier_id_mask
+
+
 @compiled
 def _start_group(machine: Record) -> None:
     rest, x = divmod(machine.group, machine.groups_x)
@@ -134,11 +137,11 @@ def _start_group(machine: Record) -> None:
             write_garbage_line(state + read32(machine.stale_lines + 4 * line))
         copy_bytes(state, machine.templates + index * machine.template_size, machine.template_size)
         r0 = state + machine.registers
-        thread_at(state).barrier_id = read32(r0 + 4 * BARRIER_ID_DWORD) & BARRIER_ID_MASK
+        thread_at(state).barrier_id = _barrier_id(machine, r0)
         if machine.sets_group_id:
-            write32(r0 + 4 * GROUP_ID_DWORDS[0], x)
-            write32(r0 + 4 * GROUP_ID_DWORDS[1], y)
-            write32(r0 + 4 * GROUP_ID_DWORDS[2], z)
+            write32(r0 + 4 * machine.group_id_dwords[0], x)
+            write32(r0 + 4 * machine.group_id_dwords[1], y)
+            write32(r0 + 4 * machine.group_id_dwords[2], z)
     for index in range(machine.first_fresh_region, machine.region_count):
         region = region_of(machine, index)
         fill_with_garbage(region.host, region.size)
@@ -204,7 +207,7 @@ def signal_barrier(machine: Record, state: int, address: int) -> Status:
     thread = thread_at(state)
     if not enabled_lanes(op, state):
         return Status.RUNNING
-    if read32(state + op.src0 + 4 * BARRIER_ID_DWORD) & BARRIER_ID_MASK != thread.barrier_id:
+    if _barrier_id(machine, state + op.src0) != thread.barrier_id:
         return Status.WRONG_BARRIER
     absent = thread.dispatch_mask & ~thread.mask
     if absent:

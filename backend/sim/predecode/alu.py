@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from backend.isa.instruction import Condition, Instruction, Option
 from backend.isa.opcodes import MACRO_FUNCTIONS, Opcode
 from backend.isa.operands import Destination, Immediate, RegisterFile, Source
-from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
 from backend.sim.layout import LANES
 from backend.sim.predecode import integers
@@ -68,12 +67,12 @@ def _commit(lanes: LaneBuilder, dst: Destination, outputs: _Outputs) -> None:
         kept = outputs.accumulator or outputs.bits
         if kept:
             copy = lanes.apply("move", lanes.resize(kept, I64, dst.type.is_signed))
-            write(lanes, implicit_accumulator(dst), copy, enable)
+            write(lanes, implicit_accumulator(lanes, dst), copy, enable)
     if outputs.bits:
         write(lanes, dst, outputs.bits, enable)
     if outputs.remainder:
         span = instruction.exec_size * dst.stride * dst.type.size
-        later = dst.subregister + (span + -span % GRF_BYTES) // dst.type.size
+        later = dst.subregister + (span + -span % lanes.target.grf_bytes) // dst.type.size
         write(lanes, replace(dst, subregister=later), outputs.remainder, enable)
     if outputs.flag:  # last, as it may be the predicate too
         lanes.store(outputs.flag, lanes.flag_place, enable)
@@ -206,9 +205,8 @@ def _compare(lanes: LaneBuilder, left: Source | Immediate, right: Source | Immed
 def _comparison(lanes: LaneBuilder, dst: Destination) -> _Outputs:
     flag = _compare(lanes, *lanes.instruction.sources)
     kind = natural_kind(dst.type)
-    if file_of(dst) is RegisterFile.NULL and not lanes.instruction.options & {
-        Option.ACCUMULATOR_WRITE
-    }:
+    accumulates = Option.ACCUMULATOR_WRITE in lanes.instruction.options
+    if file_of(dst) is RegisterFile.NULL and not accumulates:
         return _Outputs(flag=flag)
     return _Outputs(lanes.select(flag, constant(kind, -1), constant(kind, 0)), flag)
 

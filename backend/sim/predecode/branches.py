@@ -1,15 +1,14 @@
 """Branches as micro-ops that park channels, and move the thread by JIP when none is left."""
 
 from collections.abc import Iterator
-from itertools import accumulate
+from contextlib import suppress
 
-from backend.encode.words import NATIVE_BYTES
+from backend.encode.encoder import instruction_offsets
 from backend.isa.instruction import (
     BranchTarget,
     Code,
     Instruction,
     Label,
-    Option,
     instructions_of,
     label_positions,
 )
@@ -29,8 +28,7 @@ class CodeMap:
 
     def __init__(self, code: Code) -> None:
         self.instructions = instructions_of(code)
-        sizes = (NATIVE_BYTES >> (Option.COMPACTED in each.options) for each in self.instructions)
-        self.addresses = [0, *accumulate(sizes)]
+        self.addresses = instruction_offsets(code)
         self._labels = label_positions(code)
         self._positions = {address: position for position, address in enumerate(self.addresses)}
         self.landings = set(self._landings())
@@ -65,14 +63,10 @@ class CodeMap:
 
     def _landings(self) -> Iterator[int]:
         for position, instruction in enumerate(self.instructions):
-            try:
-                if (
-                    instruction.opcode.form is Form.BRANCH
-                    and (place := self.parking_place(position)) is not None
-                ):
+            with suppress(NotSimulated):  # it is refused again if a thread gets there
+                is_branch = instruction.opcode.form is Form.BRANCH
+                if is_branch and (place := self.parking_place(position)) is not None:
                     yield place
-            except NotSimulated:
-                continue  # it is refused again if a thread gets there
 
 
 def wakes_channels(instruction: Instruction) -> bool:

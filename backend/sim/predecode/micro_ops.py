@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from backend.abi.interface import Segment
 from backend.isa.instruction import Instruction
 from backend.isa.operands import Flag, Register, RegisterFile
-from backend.isa.targets import CHANNEL_COUNT
-from backend.sim.layout import ALL_LANES, LANES, MICRO_OP, SourceMode
+from backend.sim.layout import ALL_LANES, LANES, LINE, MICRO_OP, SourceMode
 from backend.sim.predecode.state import ALWAYS, FLAG_BYTES, TEMPORARY_BYTES, ThreadLayout
 from backend.sim.routines import FLAG, I32, I64, INTEGER_KINDS, ROUTINES, Action, LaneType
 
@@ -77,7 +76,7 @@ class MicroOps:
 
     def temporary(self, size: int) -> int:
         place = self.context.layout.temporaries + self._used
-        self._used += size + -size % 64
+        self._used += size + -size % LINE
         if self._used > TEMPORARY_BYTES:
             raise NotSimulated("it takes too many micro-ops")
         return place
@@ -90,12 +89,13 @@ class LaneBuilder:
         self.ops = ops
         self.instruction = instruction
         self.context = ops.context
+        self.target = ops.context.layout.target
         self.first = first
         self.count = count
         self.all = (1 << count) - 1
         channel = instruction.channel_offset + first
-        if channel + count > CHANNEL_COUNT:
-            raise NotSimulated(f"its channels run past the last of {CHANNEL_COUNT}")
+        if channel + count > self.target.channel_count:
+            raise NotSimulated(f"its channels run past the last of {self.target.channel_count}")
         self.flag_bit = channel
         self.flag_place = ALWAYS
         if instruction.predicate or instruction.condition:

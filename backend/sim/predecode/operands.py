@@ -8,7 +8,6 @@ from backend.isa.literals import float_bits
 from backend.isa.operands import Destination, Immediate, Indirect, Register, RegisterFile, Source
 from backend.isa.printer import format_register
 from backend.isa.regions import lane_offsets
-from backend.isa.targets import GEN9, GRF_BYTES
 from backend.isa.types import Type
 from backend.sim.dispatch import relocated
 from backend.sim.layout import CHANNELS, LANES, SourceMode
@@ -146,15 +145,15 @@ def immediate_lanes(lanes: LaneBuilder, immediate: Immediate) -> list[int]:
     return [immediate_bits(lanes.context, immediate)] * lanes.count
 
 
-def implicit_accumulator(dst: Destination) -> Destination:
+def implicit_accumulator(lanes: LaneBuilder, dst: Destination) -> Destination:
     """It starts at the same element of its register as dst does."""
-    first = dst.subregister % (GRF_BYTES // dst.type.size)
+    first = dst.subregister % (lanes.target.grf_bytes // dst.type.size)
     return Destination(Register(RegisterFile.ACCUMULATOR), dst.type, first)
 
 
 def read_accumulator(lanes: LaneBuilder, dst: Destination) -> Value:
     """All 64 bits of each channel of the implicit accumulator."""
-    operand = implicit_accumulator(dst)
+    operand = implicit_accumulator(lanes, dst)
     offsets = _offsets(operand, range(lanes.first, lanes.first + lanes.count))
     return _read_at(lanes, _places(lanes.context, operand, offsets), I64.size)
 
@@ -188,7 +187,8 @@ def _places(context: DecodeContext, operand: Destination | Source, offsets: Offs
     size = operand.type.size
     register = operand.register
     if isinstance(register, Register) and register.file is RegisterFile.ACCUMULATOR:
-        channels = [(register.number * GRF_BYTES + offset) // size for offset in offsets]
+        start = register.number * context.layout.target.grf_bytes
+        channels = [(start + offset) // size for offset in offsets]
         if register.number > 1 or max(channels) >= CHANNELS:
             raise NotSimulated("the operand runs past the end of the accumulator")
         return _Places(ACCUMULATOR, tuple(I64.size * channel for channel in channels))
@@ -210,7 +210,7 @@ def _indirect(lanes: LaneBuilder, operand: Destination | Source, offsets: Offset
     row = operand.region.width if isinstance(operand, Source) and by_row else 2 * LANES
     if row < 1 or row & row - 1:
         raise NotSimulated("its region's width is not a power of two")
-    if register.address + (lanes.first + lanes.count - 1) // row >= GEN9.address_words:
+    if register.address + (lanes.first + lanes.count - 1) // row >= lanes.target.address_words:
         raise NotSimulated("its addresses run past the end of a0")
     if abs(register.offset) + max(offsets) >= 1 << 30:
         raise NotSimulated("its offset lies outside the register file")
@@ -239,7 +239,7 @@ def _vector_elements(
     """The elements line up with the bytes of dst, so a dword dst takes every other integer."""
     dst = lanes.instruction.dst
     skips = dst is not None and dst.stride * dst.type.size == 2 * immediate.type.size == 4
-    return [_vector_element(immediate, channel << skips) for channel in channels]
+    return [_vector_element(immediate, 2 * channel if skips else channel) for channel in channels]
 
 
 def _vector_element(immediate: Immediate, channel: int) -> int:

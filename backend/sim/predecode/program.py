@@ -17,9 +17,8 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import Code, Instruction
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Register, RegisterFile, Source
-from backend.isa.targets import CHANNEL_COUNT
 from backend.sim.dispatch import Dispatch
-from backend.sim.layout import FLOAT_MODES, LANES, LINE, MICRO_OP, NARROW_LANES, NO_TARGET
+from backend.sim.layout import CHANNELS, FLOAT_MODES, LANES, LINE, MICRO_OP, NARROW_LANES, NO_TARGET
 from backend.sim.predecode.alu import lower_alu
 from backend.sim.predecode.bounds import BoundsOps
 from backend.sim.predecode.branches import CodeMap, lower_branch, wakes_channels
@@ -34,7 +33,7 @@ _BATCH = 256  # instructions predecoded in one go, so that a run can stop in bet
 _NO_DESCRIPTOR = -1
 _LAST_ACTIONS = (Action.CONTINUE, Action.GUARD, Action.END, Action.REFUSE)
 _ALWAYS_OBSERVED = (Action.READ, Action.WRITE, Action.ATOMIC, Action.END)
-_NO_THREADS_MASK = 1 << CHANNEL_COUNT
+_NO_THREADS_MASK = 1 << CHANNELS
 _SOURCE_COUNTS = {n: each.source_count for n, each in enumerate(ROUTINES) if each.is_vector}
 # By routine. For an action, it is that of the widest element that it may give a lane.
 _RESULT_SIZES = [each.result.size for each in ROUTINES] + [8] * len(Action)
@@ -55,7 +54,7 @@ class Program:
         self.instructions = self.map.instructions
         self._checks = dispatch.bounds_checks
         self._bounds = BoundsOps(self._checks, dispatch.range.simd if dispatch.range else 0)
-        self.layout = ThreadLayout(self.instructions, self._checks.slot_count)
+        self.layout = ThreadLayout(dispatch.target, self.instructions, self._checks.slot_count)
         self._segment_addresses = dispatch.segment_addresses
         self._is_bare = dispatch.range is None
         self.ops = np.zeros(1024, MICRO_OP)
@@ -108,7 +107,7 @@ class Program:
                 )
             ops.add(Action.GUARD, src0=ADDRESS, src1=descriptor)
             ops.rows += self._bounds.checks(ops.context, self.instructions[position])
-            lower_send(ops, self.instructions[position], descriptor)
+            lower_send(ops, self.instructions[position].with_descriptor(descriptor))
             ops.rows += self._bounds.after(ops.context)
             ops.add(Action.CONTINUE, jump=position + 1)
 
@@ -161,7 +160,7 @@ class Program:
     def _lower_with_checks(self, ops: MicroOps, instruction: Instruction) -> None:
         """A send with its descriptor in a0 gets its checks from `add_message`."""
         descriptors = instruction.descriptors
-        is_settled = descriptors is None or isinstance(descriptors.message, int)
+        is_settled = descriptors is None or isinstance(descriptors.main, int)
         ops.rows += self._bounds.before(ops.context, instruction)
         if is_settled:
             ops.rows += self._bounds.checks(ops.context, instruction)
@@ -194,12 +193,13 @@ def _end_run(ops: MicroOps) -> None:
 
 def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap) -> None:
     opcode = instruction.opcode
-    if not 1 <= instruction.exec_size <= CHANNEL_COUNT:
-        raise NotSimulated(f"its execution size is not from 1 to {CHANNEL_COUNT}")
+    channels = ops.context.layout.target.channel_count
+    if not 1 <= instruction.exec_size <= channels:
+        raise NotSimulated(f"its execution size is not from 1 to {channels}")
     if opcode.form is Form.BRANCH:
         lower_branch(ops, instruction, code)
     elif opcode.form is Form.SEND and instruction.descriptors:
-        _lower_any_send(ops, instruction, instruction.descriptors.message)
+        _lower_any_send(ops, instruction, instruction.descriptors.main)
     elif opcode is Opcode.WAIT:
         ops.add(Action.WAIT)
     elif opcode is Opcode.ILLEGAL:
@@ -210,7 +210,7 @@ def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap) -
 
 def _lower_any_send(ops: MicroOps, instruction: Instruction, descriptor: int | Source) -> None:
     if isinstance(descriptor, int):
-        lower_send(ops, instruction, descriptor)
+        lower_send(ops, instruction)
     elif descriptor.register == Register(RegisterFile.ADDRESS) and not descriptor.subregister:
         ops.add(Action.GUARD, src0=ADDRESS, src1=_NO_DESCRIPTOR)
     else:
@@ -219,7 +219,8 @@ def _lower_any_send(ops: MicroOps, instruction: Instruction, descriptor: int | S
 
 def choose_case(op: MicroOp) -> None:
     """Fills in `case` and `whole_if`, so that the core need not work them out each time."""
-    op["case"] = routine = op["routine"]
+    routine = op["routine"]
+    op["case"] = routine
     if routine not in _SOURCE_COUNTS:
         return
     lanes = op["lanes"]

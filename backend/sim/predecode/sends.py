@@ -1,26 +1,18 @@
 """Messages as micro-ops."""
 
-from backend.abi.interface import SCRATCH_BASE_MASK, THREAD_SLOT_DWORD
-from backend.isa.instruction import Instruction, Option
+from backend.isa.instruction import Instruction
 from backend.isa.messages import (
     BLOCK_OFFSET_DWORD,
-    END_OF_THREAD,
-    HAS_HEADER,
     LOCAL_MEMORY_INDEX,
     OWORD_BYTES,
-    PAYLOAD_LENGTH,
-    RESPONSE_LENGTH,
-    SECOND_PAYLOAD_LENGTH,
-    SHARED_FUNCTION,
+    SAMPLER,
     STATELESS_INDEXES,
+    Descriptors,
     Kind,
     Layout,
     Message,
-    SharedFunction,
-    decode_message,
 )
 from backend.isa.operands import Destination, Immediate, RegisterFile, Source
-from backend.isa.targets import GRF_BYTES
 from backend.sim.layout import A64_SURFACE, LANES, PIECES, SCRATCH_SURFACE, Piece, SourceMode
 from backend.sim.predecode.micro_ops import (
     LaneBuilder,
@@ -37,50 +29,43 @@ from backend.sim.routines import I32, Action
 _BLOCK_LAYOUTS = (Layout.BLOCK, Layout.SCRATCH)
 
 
-def lower_send(ops: MicroOps, instruction: Instruction, descriptor: int) -> None:
-    """`descriptor` is the immediate one, or what a0.0 holds."""
-    assert instruction.descriptors
-    extended = instruction.descriptors.extended
-    if not isinstance(extended, int):
+def lower_send(ops: MicroOps, instruction: Instruction) -> None:
+    """Its main descriptor is not in a0."""
+    descriptors = instruction.descriptors
+    assert descriptors and isinstance(descriptors.main, int)
+    if not isinstance(descriptors.extended, int):
         raise NotSimulated("an extended descriptor in a register is not simulated")
-    message = decode_message(extended, descriptor)
+    message = instruction.message
     if message is None:
-        is_sampler = SHARED_FUNCTION.read(extended) == SharedFunction.SAMPLER
-        what = "the sampler" if is_sampler else f"the message 0x{descriptor:08X}"
+        what = SAMPLER if descriptors.unit == SAMPLER else f"the message 0x{descriptors.main:08X}"
         raise NotSimulated(f"{what} is not simulated")
-    ends = Option.END_OF_THREAD in instruction.options or END_OF_THREAD.read(extended)
-    if message.kind is Kind.END_OF_THREAD and not ends:
+    if message.kind is Kind.END_OF_THREAD and not instruction.ends_thread:
         raise NotSimulated("a message to the thread spawner is simulated only with {EOT}")
-    _Send(ops, instruction, message, extended, descriptor).lower()
-    if ends:
+    _Send(ops, instruction, message, descriptors).lower()
+    if instruction.ends_thread:
         ops.add(Action.END)
 
 
 class _Send:
     def __init__(
-        self,
-        ops: MicroOps,
-        instruction: Instruction,
-        message: Message,
-        extended: int,
-        descriptor: int,
+        self, ops: MicroOps, instruction: Instruction, message: Message, descriptors: Descriptors
     ) -> None:
         self.ops = ops
         self.instruction = instruction
         self.message = message
-        self.descriptor = descriptor
+        self.descriptors = descriptors
         self.lanes = LaneBuilder(ops, instruction, 0, min(instruction.exec_size, LANES))
-        lengths = PAYLOAD_LENGTH.read(descriptor), SECOND_PAYLOAD_LENGTH.read(extended)
+        self.grf_bytes = self.lanes.target.grf_bytes
         self.parts = [
-            self._registers(source, length * GRF_BYTES)
-            for source, length in zip(instruction.sources, lengths, strict=False)
-            if length
+            self._registers(source, length * self.grf_bytes)
+            for source, name in zip(instruction.sources, ("src0", "src1"), strict=False)
+            if (length := descriptors.lengths[name])
         ]
 
     def lower(self) -> None:
         kind = self.message.kind
         if kind is Kind.BARRIER:
-            self.ops.add(Action.SIGNAL, src0=self._payload(0, GRF_BYTES), **self.lanes.enabled)
+            self.ops.add(Action.SIGNAL, src0=self._payload(0, self.grf_bytes), **self.lanes.enabled)
         elif kind.layout in _BLOCK_LAYOUTS:
             self._lower_block()
         elif kind is Kind.FENCE:
@@ -100,31 +85,31 @@ class _Send:
 
     def _payload(self, start: int, size: int, avoiding: range = range(0)) -> int:
         """The place of some bytes of the message, which is src0's registers and then src1's."""
-        registers = [place for part in self.parts for place in part[::GRF_BYTES]]
-        end = -(-(start + size) // GRF_BYTES)
+        grf = self.grf_bytes
+        registers = [place for part in self.parts for place in part[::grf]]
+        end = -(-(start + size) // grf)
         if end > len(registers):
             raise NotSimulated(f"its payload has {len(registers)} registers, but needs {end}")
-        wanted = registers[start // GRF_BYTES : end]
-        is_in_order = all(place == wanted[0] + n * GRF_BYTES for n, place in enumerate(wanted))
+        wanted = registers[start // grf : end]
+        is_in_order = all(place == wanted[0] + n * grf for n, place in enumerate(wanted))
         if is_in_order and not any(place in avoiding for place in wanted):
             return wanted[0]
         copy = self.ops.temporary(size + LANES * I32.size)
         for n, place in enumerate(wanted):
-            self.lanes.store(Value(I32, place), copy + n * GRF_BYTES, enable={})
+            self.lanes.store(Value(I32, place), copy + n * grf, enable={})
         return copy
 
     def _response(self, size: int) -> range:
         dst = self.instruction.dst
-        length = RESPONSE_LENGTH.read(self.descriptor)
+        length = self.descriptors.lengths["dst"]
         kind = self.message.kind
         if not (kind.reads or self.message.replies) or (dst and file_of(dst) is RegisterFile.NULL):
             place = self.ops.temporary(size)
             return range(place, place + size)
-        if length * GRF_BYTES < size:
-            raise NotSimulated(
-                f"its response has {length} registers, but needs {-(-size // GRF_BYTES)}"
-            )
-        return self._registers(dst, length * GRF_BYTES)
+        needed = -(-size // self.grf_bytes)
+        if length < needed:
+            raise NotSimulated(f"its response has {length} registers, but needs {needed}")
+        return self._registers(dst, length * self.grf_bytes)
 
     def _surface(self) -> MicroOp:
         kind = self.message.kind
@@ -139,7 +124,7 @@ class _Send:
         message = self.message
         kind = self.message.kind
         size = self.message.element_size
-        if HAS_HEADER.read(self.descriptor):
+        if self.descriptors.has_header:
             raise NotSimulated("a header on this message is not simulated")
         fields = self._surface() | self.lanes.enabled
         addresses = message.lanes * fields["address_size"]
@@ -175,7 +160,7 @@ class _Send:
             "src0_mode": SourceMode.SCALAR,
         }
         if kind.writes:
-            fields["src1"] = self._payload(GRF_BYTES, size)
+            fields["src1"] = self._payload(self.grf_bytes, size)
         if kind is Kind.SCRATCH_WRITE and not self.instruction.no_mask:
             # Each channel owns a dword of every row.
             width = min(max(self.lanes.count, 8), size // 4)
@@ -184,8 +169,8 @@ class _Send:
             width = min(8, size // 4)
             fields["lanes"] = (1 << width) - 1
             if self.instruction.predicate or not self.instruction.no_mask:
-                fields["predicate"] = word = self.ops.temporary(FLAG_BYTES)
-                self.ops.add(Action.ANY_ENABLED, dst=word, **self.lanes.enabled)
+                fields["predicate"] = self.ops.temporary(FLAG_BYTES)
+                self.ops.add(Action.ANY_ENABLED, dst=fields["predicate"], **self.lanes.enabled)
         rows = [*range(0, size, 4 * width)]
         fields |= {"table": padded(rows), "count": len(rows), "pitch": 4 * width}
         fields |= {"dst": response.start, "alignment": 4}
@@ -209,7 +194,7 @@ class _Send:
 
     def _block_address(self, response: range) -> int:
         kind = self.message.kind
-        header = self._payload(0, GRF_BYTES, response)
+        header = self._payload(0, self.grf_bytes, response)
         if kind.is_a64:
             return header
         if kind.layout is Layout.SCRATCH:
@@ -223,5 +208,6 @@ class _Send:
 
     def _base_in(self, header: int) -> Value:
         """Where a stateless offset counts from. In a copy of r0, it is the thread's scratch."""
-        slot = Value(I32, header + 4 * THREAD_SLOT_DWORD, SourceMode.SCALAR)
-        return self.lanes.with_constant("and", slot, SCRATCH_BASE_MASK)
+        target = self.lanes.target
+        slot = Value(I32, header + 4 * target.thread_slot_dword, SourceMode.SCALAR)
+        return self.lanes.with_constant("and", slot, target.scratch_base_mask)

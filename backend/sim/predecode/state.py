@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from backend.base.errors import UnsupportedError
 from backend.isa.instruction import Instruction
-from backend.isa.messages import RESPONSE_LENGTH
 from backend.isa.operands import Flag, Immediate, Register, RegisterFile, Source
 from backend.isa.regions import base_address, extent
-from backend.isa.targets import FLAG_SUBREGISTERS, GRF_BYTES, GRF_COUNT
-from backend.sim.layout import LANES, LINE, THREAD, offset_of
+from backend.isa.targets import Target
+from backend.sim.layout import ADDRESS_WORDS, CHANNELS, LANES, LINE, THREAD, offset_of
+from backend.sim.observer_layout import MAX_ITEMS
 
 MAX_REGISTERS = 1 << 18  # and as many flags; only code before allocation has more than the hardware
 TEMPORARY_BYTES = 32 << 10
@@ -17,7 +17,6 @@ FLAG_BYTES = 4
 SLOT_BYTES = 8 * LANES  # of a value that the bounds checks keep
 
 _WIDEST_VECTOR = 256  # a micro-op loads and stores all its lanes, whichever are enabled
-_LONGEST_RESPONSE = RESPONSE_LENGTH.read(-1) * GRF_BYTES
 
 ALWAYS = offset_of(THREAD, "always")
 ADDRESS = offset_of(THREAD, "address")
@@ -51,12 +50,30 @@ def _aligned(size: int) -> int:
     return size + -size % LINE
 
 
+def _require_support(target: Target) -> None:
+    """All that the core fixes. It gets every other fact of a target as data."""
+    for what, needed, most in (
+        ("channels in a thread", target.channel_count, CHANNELS),
+        ("words in a0", target.address_words, ADDRESS_WORDS),
+        ("bytes in a register", target.grf_bytes, 4 * LANES),  # one micro-op copies a register
+        ("work-items in a group", target.max_work_group_size, MAX_ITEMS),
+        ("lanes in compiled code", max(target.compiled_widths), LANES),  # for the bounds checks
+    ):
+        if needed > most:
+            limit = f"the simulator takes at most {most}"
+            raise UnsupportedError(f"{target.name} has up to {needed} {what}; {limit}")
+
+
 class ThreadLayout:
     """The THREAD record, flags, registers, parked channels, slots and temporaries, in order."""
 
-    def __init__(self, instructions: Sequence[Instruction], slot_count: int = 0) -> None:
-        self.flag_count, self.register_bytes = _demands(instructions)
-        if max(self.flag_count, self.register_bytes // GRF_BYTES) > MAX_REGISTERS:
+    def __init__(
+        self, target: Target, instructions: Sequence[Instruction], slot_count: int
+    ) -> None:
+        _require_support(target)
+        self.target = target
+        self.flag_count, self.register_bytes = _demands(target, instructions)
+        if max(self.flag_count, self.register_bytes // target.grf_bytes) > MAX_REGISTERS:
             raise UnsupportedError(f"the code passes the limit of {MAX_REGISTERS} registers")
         self.flags = _aligned(THREAD.itemsize)
         self.registers = _aligned(self.flags + FLAG_BYTES * self.flag_count)
@@ -69,17 +86,17 @@ class ThreadLayout:
     def span(self, register: Register) -> RegisterSpan | None:
         """From the register's start to the end of its file; None if it is not simulated."""
         if register.file is RegisterFile.GRF:
-            start = register.number * GRF_BYTES
+            start = register.number * self.target.grf_bytes
             return RegisterSpan(self.registers + start, self.register_bytes - start)
         if register.file is RegisterFile.FLAG and register.number < self.flag_count:
             return RegisterSpan(self.flags + register.number * FLAG_BYTES, FLAG_BYTES)
         return ARCHITECTURE_REGISTERS.get(register)
 
 
-def _demands(instructions: Sequence[Instruction]) -> tuple[int, int]:
+def _demands(target: Target, instructions: Sequence[Instruction]) -> tuple[int, int]:
     """The flag registers and the bytes of general registers that it takes to run the code."""
-    flags = FLAG_SUBREGISTERS // 2
-    size = GRF_COUNT * GRF_BYTES
+    flags = target.flag_subregisters // 2
+    size = target.grf_file_bytes
     for instruction in instructions:
         descriptors = instruction.descriptors
         if isinstance(instruction.flag, Flag):
@@ -87,10 +104,10 @@ def _demands(instructions: Sequence[Instruction]) -> tuple[int, int]:
         for name, operand in instruction.operands():
             if isinstance(operand, Immediate) or not isinstance(operand.register, Register):
                 continue
-            if base := base_address(operand):
-                size = max(size, base + extent(instruction, name, operand).stop)
-                if descriptors and isinstance(descriptors.message, Source):
-                    size = max(size, base + _LONGEST_RESPONSE)
+            if base := base_address(operand, target):
+                size = max(size, base + extent(instruction, name, operand, target).stop)
+                if descriptors and isinstance(descriptors.main, Source):
+                    size = max(size, base + target.max_response_length * target.grf_bytes)
             elif operand.register.file is RegisterFile.FLAG:
                 flags = max(flags, operand.register.number + 1)
-    return flags, size + -size % GRF_BYTES
+    return flags, size + -size % target.grf_bytes

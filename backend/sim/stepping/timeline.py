@@ -125,7 +125,8 @@ class Timeline:
         self, traps: Sequence[Trap], control: RunControl | None, first_group: int = 0
     ) -> Hit | None:
         """Goes to it. Without one, it ends at the start, or anywhere near that of `first_group`."""
-        origin = end = self.machine.moment
+        origin = self.machine.moment
+        end = origin
         scans = not any(trap.test for trap in traps)
         while end > FIRST_MOMENT:
             start = self._go_back_before(end)
@@ -215,15 +216,16 @@ class Timeline:
             fields["first_trap"] = index + 1
 
     def _run(self, until: int, control: RunControl) -> None:
-        self.status = status = self._run_with_edits(until, control)
+        status = self._run_with_edits(until, control)
+        self.status = status
         if status is Status.RUNNING:  # it was cut off anywhere
             self.observer.set(trap_count=0)
             self._run_with_edits(max(self.machine.moment, FIRST_MOMENT), RunControl())
         elif self.has_failed:  # the instruction may be half done
-            self.error, moment = error_of(self.machine, status), self.machine.moment
-            program = self.machine.program
-            position = program.ops[self.machine.fields["op"]]["instruction"]
-            moment = max(moment - int(position == len(program.instructions)), FIRST_MOMENT)
+            machine = self.machine
+            self.error = error_of(machine, status)
+            is_past_end = machine.failed_op["instruction"] == len(machine.program.instructions)
+            moment = max(machine.moment - 1 if is_past_end else machine.moment, FIRST_MOMENT)
             self._go_back_before(moment)
             self._arm(())
             self._run_with_edits(moment, RunControl())
