@@ -7,6 +7,7 @@ from textual.strip import Strip
 from gbetui.model.spans import Span, Spans, fill, text_of
 from gbetui.views.canvas import Canvas
 
+_FILL = fill("bar", 100)
 _ALWAYS_LAST = 2  # of the hints: help, and the way out
 
 
@@ -23,8 +24,10 @@ def fitted_hints(hints: Sequence[Spans], width: int) -> Spans:
 
 
 class Bar(Canvas):
-    def __init__(self, id: str) -> None:
+    def __init__(self, id: str, base: str = _FILL) -> None:
+        """`base` is the role of the whole line."""
         super().__init__(id=id)
+        self.base = base
         self.left: Spans = []
         self.right: Spans = []
 
@@ -35,4 +38,4 @@ class Bar(Canvas):
             self.redraw()
 
     def draw_row(self, y: int) -> Strip:
-        return self.spread(self.left, self.right, Span(" "), fill("bar", 100))
+        return self.spread(self.left, self.right, Span(" "), self.base)

@@ -9,7 +9,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from gbetui.model.spans import Span, Spans
-from gbetui.views.palette import palette_for
+from gbetui.views.palette import Palette, palette_for
 
 
 class Canvas(Widget):
@@ -43,9 +43,7 @@ class Canvas(Widget):
             self.refresh(*(Region(0, y, self.width, 1) for y in changed))
 
     def _draw_rows(self) -> list[Strip]:
-        app = self.app
-        colour_system = "truecolor" if app.is_headless else app.console.color_system
-        self.palette = palette_for(app.current_theme.dark, None if app.no_color else colour_system)
+        self.palette = palette_of(self.app)
         return [self.draw_row(y) for y in range(self.height)]
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -76,6 +74,11 @@ class Canvas(Widget):
     async def on_click(self, event: events.Click) -> None:
         if action := event.style.meta.get("action"):
             await self.app.run_action(action, self.screen)
+
+
+def palette_of(app: App[Any]) -> Palette:
+    colour_system = "truecolor" if app.is_headless else app.console.color_system
+    return palette_for(app.current_theme.dark, None if app.no_color else colour_system)
 
 
 def switch_theme(app: App[Any]) -> None:

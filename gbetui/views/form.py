@@ -1,26 +1,34 @@
-"""Named lines of text to edit. Whatever is slow about them happens in the background."""
+"""Named lines of text to edit. Checking and saving them happens in the background."""
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
+import asyncio
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from textual import events
 from textual.app import ComposeResult
-from textual.containers import Container
-from textual.message import Message
+from textual.binding import Binding, BindingType
+from textual.containers import Container, HorizontalGroup, VerticalScroll
+from textual.screen import ModalScreen
 
 from gbetui.base.background import in_background
 from gbetui.base.failures import as_error, headline
-from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, shortened, text_of
+from gbetui.base.text import printable_line
+from gbetui.model.spans import Span, fill, paragraph, shortened
 from gbetui.views.bar import Bar
-from gbetui.views.dialog import Dialog
 from gbetui.views.panel import Panel
+from gbetui.views.prompt import LineInput
 
 _FRAME_ROWS = 4  # the border, the title and the keys
 _ADVICE_ROWS = 6
-_MOVES = {"up": -1, "shift+tab": -1, "down": 1, "tab": 1}
 _MAX_LABEL = 24
+_MARK = Span("!", "error bold reverse")
+_KEYS = (
+    Span("↑↓ move  ", "muted"),
+    Span("enter run  ", "muted", "finish('run')"),
+    Span("ctrl+s save and run  ", "muted", "finish('save')"),
+    Span("esc close ", "muted", "dismiss"),
+)
 
 
 class Field(NamedTuple):
@@ -31,8 +39,8 @@ class Field(NamedTuple):
     problem: str = ""
 
 
-class Paper(Protocol):
-    """What a form is about. Both methods may be slow, and may raise."""
+class FormModel(Protocol):
+    """What a form edits. Both methods may be slow, and may raise."""
 
     def review(self, texts: Sequence[str] | None) -> Sequence[Field]:
         """The fields with those texts; with none, as they start."""
@@ -41,31 +49,60 @@ class Paper(Protocol):
         """Keep the texts of the last review."""
 
 
-class Form(Dialog):
+class _FieldRow(HorizontalGroup):
+    def __init__(self, field: Field, index: int, label_width: int) -> None:
+        self._index = index
+        self._label = f" {shortened(field.label, label_width):<{label_width}} "
+        self._bar = Bar("label")
+        self._bar.styles.width = len(self._label) + 3
+        self.input = LineInput(field.text)
+        super().__init__(self._bar, self.input)
+
+    def show(self, field: Field, is_current: bool) -> None:
+        self._bar.base = fill("accent", 20) if is_current else ""
+        self._bar.show(
+            [
+                Span(" ▶" if is_current else "  ", "bold"),
+                _MARK if field.problem else Span(" "),
+                Span(self._label, "accent bold", f"choose({self._index})"),
+            ]
+        )
+        self.input.placeholder = printable_line(f"{field.guess}  (inferred)") if field.guess else ""
+
+
+class Form(ModalScreen[str | None]):
     """It closes with "run" or "save" once no field has a problem."""
 
-    class Reviewed(Message):
-        pass
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,shift+tab", "move(-1)", priority=True),
+        Binding("down,tab", "move(1)", priority=True),
+        Binding("enter", "finish('run')", priority=True),
+        Binding("ctrl+s", "finish('save')", priority=True),
+        Binding("escape", "dismiss"),
+    ]
 
-    def __init__(self, title: str, paper: Paper) -> None:
+    def __init__(self, title: str, model: FormModel) -> None:
         super().__init__()
-        self._title = title
-        self._paper = paper
+        self._model = model
         self._fields: Sequence[Field] = ()
-        self._edited: dict[int, str] = {}
+        self._rows: list[_FieldRow] = []
         self._index = 0
         self._failure = ""
-        self._review: Future[Sequence[Field]] | None = None
-        self._ending: str | None = None
-        self._waiting: list[events.Key | events.Paste] = []  # typed during a review
-        self._panel = Panel(is_framed=True)
+        self._reviewed = asyncio.Event()
+        self._heading = Bar("title", base="")
+        self._heading.show([Span(" "), Span(f" {title} ", "selected")])
+        self._body = VerticalScroll(can_focus=False)
         self._advice = Panel(is_framed=True)
         self._keys = Bar("keys")
-        self._frame = Container(self._panel, self._advice, self._keys)
+        self._frame = Container(self._heading, self._body, self._advice, self._keys)
 
     @property
     def is_busy(self) -> bool:
-        return self._review is not None
+        return not self._reviewed.is_set()
+
+    async def ready(self) -> None:
+        """The next key must wait for this, since a review may close the form or move the focus."""
+        await self._reviewed.wait()
 
     def compose(self) -> ComposeResult:
         self._advice.styles.height = _ADVICE_ROWS
@@ -75,119 +112,82 @@ class Form(Dialog):
     def on_mount(self) -> None:
         self._start_review(None)
 
-    def take(self, event: events.Key | events.Paste) -> None:
-        key = event.key if isinstance(event, events.Key) else ""
-        if key == "escape":
-            self.dismiss(None)
-        elif self.is_busy or not self._fields:
-            self._waiting.append(event)
-        elif key in _MOVES:
-            self.action_choose((self._index + _MOVES[key]) % len(self._fields))
-        elif key == "ctrl+s":
-            self._start_review("save")
-        else:
-            super().take(event)
+    def on_unmount(self) -> None:
+        self._reviewed.set()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._draw)
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        for index, row in enumerate(self._rows):
+            if row.input is self.focused and index != self._index:  # by a click
+                self.action_choose(index)
+
+    def action_move(self, rows: int) -> None:
+        if self._rows:
+            self.action_choose((self._index + rows) % len(self._rows))
 
     def action_choose(self, index: int) -> None:
-        if self.is_busy:
-            return
-        has_changed = self.text != self._fields[self._index].text
-        self._edited[self._index] = self.text
         self._go_to(index)
-        if has_changed:
+        if not self.is_busy and self._texts() != [field.text for field in self._fields]:
             self._start_review(None)
-        self.draw()
+
+    def action_finish(self, ending: str) -> None:
+        if self._rows and not self.is_busy:
+            self._start_review(ending)
+
+    def _texts(self) -> list[str]:
+        return [row.input.value for row in self._rows]
 
     def _go_to(self, index: int) -> None:
         self._index = index
-        self.replace_text(self._edited.get(index, self._fields[index].text))
-
-    def submit(self) -> None:
-        self._start_review("run")
-
-    def action_finish(self, ending: str) -> None:
-        if self._fields and not self.is_busy:
-            self._start_review(ending)
+        self.set_focus(self._rows[index].input, scroll_visible=False)
+        self._rows[index].scroll_visible(animate=False)
+        self._draw()
 
     def _start_review(self, ending: str | None) -> None:
-        self._edited |= {self._index: self.text} if self._fields else {}
-        texts = _texts(self._fields, self._edited) or None
-        self._review = in_background(partial(self._reviewed, texts, ending))
-        self._review.add_done_callback(self._announce)
-        self._ending = ending
-        self.draw()
+        self._reviewed.clear()
+        self.run_worker(partial(self._review, self._texts() or None, ending))
+        self._draw()
 
-    def _reviewed(self, texts: Sequence[str] | None, ending: str | None) -> Sequence[Field]:
-        fields = self._paper.review(texts)
-        if ending == "save" and not any(field.problem for field in fields):
-            self._paper.save()
-        return fields
+    async def _review(self, texts: Sequence[str] | None, ending: str | None) -> None:
+        def work() -> Sequence[Field]:
+            fields = self._model.review(texts)
+            if ending == "save" and not any(field.problem for field in fields):
+                self._model.save()
+            return fields
 
-    def _announce(self, _: Future[Any]) -> None:
-        self.post_message(self.Reviewed())
-
-    def on_form_reviewed(self) -> None:
-        review = self._review
-        self._review = None
-        self._failure = ""
-        if review is None or not self.is_current:
-            return
-        if failure := review.exception():
+        try:
+            self._fields = await asyncio.wrap_future(in_background(work))
+        except Exception as failure:
             self._failure = headline(as_error(failure))
         else:
-            self._fields = review.result()
-            self._frame.styles.height = len(self._fields) + _FRAME_ROWS + _ADVICE_ROWS
-            faulty = [index for index, field in enumerate(self._fields) if field.problem]
-            if self._ending and not faulty:
-                self.dismiss(self._ending)
-                return
-            self._go_to(faulty[0] if self._ending else self._index)
-        waiting = self._waiting
-        self._waiting = []
-        for event in waiting if self._fields else ():
-            self.take(event)
-        self.call_after_refresh(self.draw)
+            self._failure = ""
+            await self._take_fields(ending)
+        self._reviewed.set()
+        self._draw()
 
-    def draw(self) -> None:
-        panel = self._panel
-        width = self._panel.body_width
-        top = min(max(panel.top, self._index + 1 - panel.body_height), self._index)
-        lines = [self._line(index, width) for index in range(len(self._fields))]
-        panel.show([Span(f" {self._title} ", "selected")], lines, top if panel.height else 0)
+    async def _take_fields(self, ending: str | None) -> None:
+        fields = self._fields
+        if not self._rows:
+            label_width = min(max(len(field.label) for field in fields), _MAX_LABEL)
+            self._rows = [_FieldRow(field, n, label_width) for n, field in enumerate(fields)]
+            self._frame.styles.height = len(fields) + _FRAME_ROWS + _ADVICE_ROWS
+            await self._body.mount_all(self._rows)
+        faulty = [index for index, field in enumerate(fields) if field.problem]
+        if not ending:
+            self._go_to(self._index)
+        elif faulty:
+            self._go_to(faulty[0])
+        elif self.is_current:
+            self.dismiss(ending)
+
+    def _draw(self) -> None:
+        for index, row in enumerate(self._rows):
+            row.show(self._fields[index], index == self._index)
         field = self._fields[self._index] if self._fields else Field("", "", "", "")
         problem = self._failure or field.problem
-        lead = [_MARK, Span(" ")]
-        advice = paragraph(problem, width, "error bold", lead) if problem else []
+        width = self._advice.body_width
+        advice = paragraph(problem, width, "error bold", [_MARK, Span(" ")]) if problem else []
         self._advice.show([], advice + paragraph(field.hint, width, "muted"))
-        keys = [
-            Span("↑↓ move  ", "muted"),
-            Span("enter run  ", "muted", "finish('run')"),
-            Span("ctrl+s save and run  ", "muted", "finish('save')"),
-            Span("esc close ", "muted", "dismiss"),
-        ]
-        self._keys.show([Span(" checking…" * self.is_busy, "warning")], keys)
-
-    def _line(self, index: int, width: int) -> Spans:
-        field = self._fields[index]
-        is_current = index == self._index
-        columns = min(max(len(each.label) for each in self._fields), _MAX_LABEL)
-        line = [
-            Span("▶" if is_current else " ", "bold"),
-            _MARK if field.problem else Span(" "),
-            Span(f" {shortened(field.label, columns):<{columns}} ", "accent bold"),
-        ]
-        text = self.text if is_current else self._edited.get(index, field.text)
-        line += self.typed(width - len(text_of(line))) if is_current else [Span(f" {text} ")]
-        if field.guess and not text:
-            line.append(Span(f"{field.guess}  (inferred)", "comment"))
-        if not is_current:
-            return clickable(line, f"choose({index})")
-        line.append(Span(" " * (width - len(text_of(line)))))
-        return [span._replace(role=f"{fill('accent', 20)} {span.role}") for span in line]
-
-
-_MARK = Span("!", "error bold reverse")
-
-
-def _texts(fields: Sequence[Field], edited: Mapping[int, str]) -> list[str]:
-    return [edited.get(index, field.text) for index, field in enumerate(fields)]
+        self._keys.show([Span(" checking…", "warning")] if self.is_busy else [], _KEYS)

@@ -1,19 +1,26 @@
 """A list to choose from, narrowed by typing."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
-from textual import events
+from textual.actions import SkipAction
 from textual.app import ComposeResult
-from textual.containers import Container
+from textual.binding import Binding, BindingType
+from textual.containers import Container, HorizontalGroup
+from textual.css.styles import RulesMap
+from textual.screen import ModalScreen
+from textual.strip import Strip
+from textual.style import Style
+from textual.visual import RenderOptions, Visual
+from textual.widgets import Input, OptionList
 
-from gbetui.model.spans import Span, Spans, clickable, fill, marked, paragraph, text_of
+from gbetui.model.spans import Span, Spans, fill, paragraph
 from gbetui.views.bar import Bar
-from gbetui.views.dialog import Dialog
-from gbetui.views.panel import Panel
+from gbetui.views.canvas import Canvas
+from gbetui.views.prompt import LineInput
 
 _FRAME_ROWS = 5  # the border, the title, the keys, and a second line of description
-_MOVES = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
+_KEYS = "↑↓ move  enter choose  esc close "
 
 
 class Choice(NamedTuple):
@@ -22,67 +29,122 @@ class Choice(NamedTuple):
     description: str
 
 
-class Picker(Dialog):
+class _Entry(Visual):
+    """A choice in the list, drawn with the palette of `canvas`. The current one is never cut."""
+
+    def __init__(self, choice: Choice, label_width: int, is_current: bool, canvas: Canvas) -> None:
+        self._label = Span(choice.label.ljust(label_width), "accent bold")
+        self._description = choice.description
+        self._is_current = is_current
+        self._canvas = canvas
+
+    def _lines(self, width: int) -> list[Spans]:
+        if not self._is_current:
+            return [[Span("   "), self._label, Span(self._description, "muted")]]
+        return paragraph(self._description, width, lead=[Span(" ▶ "), self._label], hanging=True)
+
+    def get_optimal_width(self, rules: RulesMap, container_width: int) -> int:
+        return container_width
+
+    def get_height(self, rules: RulesMap, width: int) -> int:
+        return len(self._lines(width))
+
+    def render_strips(
+        self, width: int, height: int | None, style: Style, options: RenderOptions
+    ) -> list[Strip]:
+        base = f"{fill('accent', 25)} cursor" if self._is_current else ""
+        strips = [self._canvas.palette.strip(line, base) for line in self._lines(width)]
+        return [self._canvas.fitted(strip, width, base) for strip in strips]
+
+
+class Picker(ModalScreen[str | None]):
+    # The filter keeps the focus. The list's own keys would also wrap around at its ends.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "move(-1)", priority=True),
+        Binding("down", "move(1)", priority=True),
+        Binding("pageup", "move(-10)", priority=True),
+        Binding("pagedown", "move(10)", priority=True),
+        Binding("home", "edge(-1)", priority=True),
+        Binding("end", "edge(1)", priority=True),
+        Binding("escape", "dismiss"),
+    ]
+
     def __init__(self, title: str, choices: Sequence[Choice], current: str | None = None) -> None:
         super().__init__()
         self._title = title
         self._choices = choices
+        self._shown = choices
         self._label_width = max((len(each.label) for each in choices), default=0) + 2
         self._index = next((n for n, each in enumerate(choices) if each.value == current), 0)
-        self._panel = Panel(is_framed=True)
-        self._keys = Bar("keys")
+        self._heading = Bar("title", base="")
+        self._list = OptionList()
+        self._list.can_focus = False
+        self._filter = LineInput(placeholder="type to filter")
 
     def compose(self) -> ComposeResult:
-        frame = Container(self._panel, self._keys)
+        keys = Bar("keys")
+        keys.styles.width = len(_KEYS)
+        keys.show([Span(_KEYS, "muted")])
+        frame = Container(self._heading, self._list, HorizontalGroup(self._filter, keys))
         frame.styles.height = len(self._choices) + _FRAME_ROWS
         yield frame
 
-    def take(self, event: events.Key | events.Paste) -> None:
-        if isinstance(event, events.Key) and event.key in _MOVES:
-            self._index += _MOVES[event.key]
-        elif isinstance(event, events.Key) and event.key in ("home", "end") and not self.text:
-            self._index = 0 if event.key == "home" else len(self._choices) - 1
-        elif not isinstance(event, events.Key) or event.is_printable:
+    def on_mount(self) -> None:
+        self.set_focus(self._filter)
+        self._fill_list()
+        self.watch(self._list, "scroll_y", self._draw_heading)
+        self.watch(self._list, "virtual_size", self._draw_heading)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._list.scroll_to_highlight)
+        self.call_after_refresh(self._draw_heading)
+
+    def _draw_heading(self) -> None:
+        below = self._list.max_scroll_y - self._list.scroll_offset.y
+        more = [Span(f" ↓ {below:,} more  ", "muted")] if below > 0 else []
+        self._heading.show([Span(" "), Span(f" {self._title} ", "selected")], more)
+
+    def _entry(self, index: int) -> _Entry:
+        return _Entry(self._shown[index], self._label_width, index == self._index, self._heading)
+
+    def _fill_list(self) -> None:
+        self._list.clear_options().add_options(map(self._entry, range(len(self._shown))))
+        self._list.highlighted = self._index
+
+    def on_input_changed(self, changed: Input.Changed) -> None:
+        shown = _matching(self._choices, changed.value)
+        if changed.value or shown != [*self._shown]:
+            self._shown = shown
             self._index = 0
-        super().take(event)
+            self._fill_list()
 
-    def _shown(self) -> list[Choice]:
-        words = self.text.lower().split()
+    def action_move(self, rows: int) -> None:
+        if self._shown:
+            previous = self._index
+            self._index = max(min(previous + rows, len(self._shown) - 1), 0)
+            for index in (previous, self._index):
+                self._list.replace_option_prompt_at_index(index, self._entry(index))
+            self._list.highlighted = self._index
 
-        def having(texts: Sequence[str]) -> list[Choice]:
-            pairs = zip(self._choices, texts, strict=True)
-            return [each for each, text in pairs if all(word in text.lower() for word in words)]
+    def action_edge(self, direction: int) -> None:
+        if self._filter.value:
+            raise SkipAction  # the key moves the caret
+        self.action_move(direction * len(self._shown))
 
-        by_label = having([each.label for each in self._choices])
-        return by_label or having([f"{each.label} {each.description}" for each in self._choices])
+    def on_input_submitted(self) -> None:
+        if self._shown:
+            self.dismiss(self._shown[self._index].value)
 
-    def draw(self) -> None:
-        shown = self._shown()
-        panel = self._panel
-        self._index = max(min(self._index, len(shown) - 1), 0)
-        entries = [self._entry(index, choice) for index, choice in enumerate(shown)]
-        lines = [line for entry in entries for line in entry]
-        end = self._index + len(entries[self._index]) if entries else 0
-        top = min(max(panel.top, end - panel.body_height), self._index)
-        panel.show([Span(f" {self._title} ", "selected")], lines, top if panel.height else 0)
-        typed = self.typed(panel.body_width) if self.text else [Span(" type to filter", "muted")]
-        self._keys.show(typed, [Span("↑↓ move  enter choose  esc close ", "muted")])
+    def on_option_list_option_selected(self, selected: OptionList.OptionSelected) -> None:
+        if self.is_current:  # the second of two quick clicks finds it closed
+            self.dismiss(self._shown[selected.option_index].value)
 
-    def _entry(self, index: int, choice: Choice) -> list[Spans]:
-        """The current choice has its description in full."""
-        is_current = index == self._index
-        width = self._panel.body_width
-        label = Span(choice.label.ljust(self._label_width), "accent bold")
-        lines = [[Span("  "), label, Span(choice.description, "muted")]]
-        if is_current:
-            lines = paragraph(choice.description, width, lead=[Span("▶ "), label], hanging=True)
-            padded = ([*line, Span(" " * (width - len(text_of(line))))] for line in lines)
-            lines = [marked(line, 0, width, f"{fill('accent', 25)} cursor") for line in padded]
-        return [clickable(line, f"choose({index})") for line in lines]
 
-    def submit(self) -> None:
-        self.action_choose(self._index)
+def _matching(choices: Sequence[Choice], typed: str) -> list[Choice]:
+    """Those with every word in their label, or failing that in their label and description."""
 
-    def action_choose(self, index: int) -> None:
-        if shown := self._shown():
-            self.dismiss(shown[index].value)
+    def has_words(text: str) -> bool:
+        return all(word in text.lower() for word in typed.lower().split())
+
+    by_label = [each for each in choices if has_words(each.label)]
+    return by_label or [each for each in choices if has_words(f"{each.label} {each.description}")]

@@ -1,0 +1,67 @@
+"""Prompts, pickers and the launch form. A burst is keys that all arrive before the first is taken."""
+
+from textual.events import Paste
+
+from gbetui.document.stages import Stage
+from gbetui.views.picker import Choice, Picker
+from gbetui.views.prompt import Prompt
+from tests.app.driving import SMALL, drives_app, opened
+from tests.app.kernels import SUMS
+from tests.app.side_screens import playground
+from tests.inputs import COUNT, saved
+
+AWKWARD = "[b]x\x1b[2J"
+SHOWN = "[b]x␛[2J"
+
+
+async def burst(user, *keys):
+    user.type_ahead(*keys[:-1])
+    await user.press(keys[-1])
+
+
+@drives_app
+async def test_a_burst_goes_through_two_prompts(tmp_path):
+    async with opened(saved(tmp_path, "k.asm", SUMS), SMALL) as user:
+        await burst(user, *"/mpx", "backspace", "home", "c", "enter", *"/r7", "enter", "up")
+        assert "(f0.0) mov" in user.cursor_line
+
+
+@drives_app
+async def test_a_burst_goes_through_a_picker_and_the_reference(tmp_path):
+    async with opened(saved(tmp_path, "k.asm", SUMS), SMALL) as user:
+        await burst(user, *":go to the", "down", "up", "up", "enter", *"5Qj/lzd", "enter")
+        assert "Counts the leading zeros" in user.text
+        await burst(user, "escape", "j")
+        assert user.explorer.stage is Stage.REGS and "cmp" in user.cursor_line
+
+
+@drives_app
+async def test_a_burst_goes_through_the_launch_form_while_it_is_checked(tmp_path):
+    async with opened(saved(tmp_path, "k.cl", COUNT), SMALL) as user:
+        await burst(user, *"a24", "down", "8", "enter", *"a")
+        assert "global size 24" in " ".join(user.text.split())
+        assert "local size 8 " in " ".join(user.text.split())
+
+
+@drives_app
+async def test_a_burst_goes_through_the_playground_and_its_dialogs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with playground("", SMALL) as user:
+        await user.type("// 1", ["ctrl+s", "ctrl+u"], "a.asm", ["enter"], "2", ["ctrl+s"], "3")
+        assert user.words("// 123")
+    assert (tmp_path / "a.asm").read_text() == "// 12\n"
+
+
+@drives_app
+async def test_a_dialog_shows_text_as_text_and_takes_a_whole_paste(tmp_path):
+    answers = []
+    async with opened(saved(tmp_path, "k.asm", SUMS), SMALL) as user:
+        user.app.push_screen(Prompt(AWKWARD, AWKWARD, AWKWARD), answers.append)
+        await user.until(lambda: user.text.count(SHOWN) == 3)
+        user.app.post_message(Paste(" a\r\nb"))
+        await user.press("enter")
+        user.app.push_screen(Picker(AWKWARD, [Choice("v", AWKWARD, AWKWARD)]), answers.append)
+        await user.until(lambda: user.text.count(SHOWN) == 3)
+        await user.click(f"▶ {SHOWN}")
+        await user.until(lambda: len(answers) == 2)
+    assert answers == [f"{AWKWARD} a b", "v"]
