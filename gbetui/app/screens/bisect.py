@@ -11,8 +11,7 @@ from backend.base.errors import Error
 from backend.diagnose.bisect import Progress
 from backend.diagnose.verdict import Cited, Evidence
 from gbetui.app.actions import APP_ACTIONS, Action
-from gbetui.app.jobs import Job
-from gbetui.app.side_screen import SideScreen
+from gbetui.app.dispatcher import CommandScreen
 from gbetui.document.model import Document, Unit
 from gbetui.model.bisection import Bisection, prepare_bisection
 from gbetui.model.sheet import Sheet, Viewport
@@ -25,7 +24,7 @@ from gbetui.views.inspectors.findings import error_lines
 _PURPOSE = "The kernel runs once after each pass, until a result differs from the first. esc stops."
 
 
-class BisectScreen(SideScreen):
+class BisectScreen(CommandScreen):
     TITLE_OF_HELP = "Help on bisecting"
     SECTIONS: ClassVar = {
         "Bisect": (
@@ -51,45 +50,38 @@ class BisectScreen(SideScreen):
         self._keep = keep
         self._go_to = go_to
         self._progress = Progress()
-        self._work = partial(prepare_bisection, document, unit, request, self._progress)
-        fault = document.settings.fault
-        without = ", ".join(document.settings.without)
+        self._prepare = partial(prepare_bisection, document, unit, request, self._progress)
         self._title = [
             Span(f" {PurePath(document.path).name} ", "bold"),
             Span(f" {unit.name}  SIMD{unit.build.simd}", "muted"),
-            Span(f"  fault {fault}" * bool(fault), "warning"),
-            Span(f"  without {without}" * bool(without), "warning"),
         ]
+        if fault := document.settings.fault:
+            self._title.append(Span(f"  fault {fault}", "warning"))
+        if without := ", ".join(document.settings.without):
+            self._title.append(Span(f"  without {without}", "warning"))
         self._panel = InspectorPanel()
-        self._job: Job[Bisection] | None = None
         self._outcome: Bisection | Error | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self.top_bar, self._panel, self.bottom_bar)
 
     def on_mount(self) -> None:
-        self._job = Job(lambda: self._work()(), self.wake)
+        self.jobs.start("bisect", lambda _: self._prepare()(), self._take, "bisecting")
 
     def on_unmount(self) -> None:
         self._progress.stop()
 
     @property
-    def is_busy(self) -> bool:
-        return self._outcome is None
-
-    @property
     def _evidence(self) -> Evidence | None:
         return self._outcome.verdict.evidence if isinstance(self._outcome, Bisection) else None
 
-    def collect(self) -> None:
-        if self._job and self._job.is_done:
-            self._outcome = self._job.outcome()
-            self._job = None
-            if isinstance(self._outcome, Bisection):
-                self._keep(self._outcome)
+    def _take(self, outcome: Bisection | Error) -> None:
+        self._outcome = outcome
+        if isinstance(outcome, Bisection):
+            self._keep(outcome)
 
-    def activity(self) -> str:
-        return self._job.describe("bisecting") if self._job else ""
+    def tick(self) -> None:
+        self.draw()  # the page names the pass that is running
 
     def hints(self) -> Sequence[tuple[str, str]]:
         hints = [("help", "help"), ("back", "stop" if self.is_busy else "back")]
@@ -121,15 +113,15 @@ class BisectScreen(SideScreen):
         else:
             self.close()
 
-    def action_go(self) -> None:
-        self._leave_for(self._evidence.instruction if self._evidence else None)
+    def action_go(self) -> str | None:
+        return self._leave_for(self._evidence.instruction if self._evidence else None)
 
-    def action_go_to_writer(self) -> None:
-        self._leave_for(self._evidence.writer if self._evidence else None)
+    def action_go_to_writer(self) -> str | None:
+        return self._leave_for(self._evidence.writer if self._evidence else None)
 
-    def _leave_for(self, cited: Cited | None) -> None:
-        if cited and isinstance(self._outcome, Bisection):
-            self.close()
-            self._go_to(self._outcome, cited)
-        else:
-            self.update("There is no such instruction to go to.")
+    def _leave_for(self, cited: Cited | None) -> str | None:
+        if not (cited and isinstance(self._outcome, Bisection)):
+            return "There is no such instruction to go to."
+        self.close()
+        self._go_to(self._outcome, cited)
+        return None

@@ -1,20 +1,17 @@
 """The screen of a comparison. It follows its files, and keeps the last good pair of builds."""
 
-from collections.abc import Callable, Sequence
-from functools import partial, wraps
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import PurePath
-from typing import Any
 
 from textual.app import ComposeResult
 from textual.containers import Container
 
 from backend.base.errors import Error
-from backend.sim.control import RunControl
-from gbetui.app.jobs import Job
+from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Action
+from gbetui.app.dispatcher import CommandScreen
 from gbetui.app.outside_editor import edit
-from gbetui.app.screens import compare_keys as keys
 from gbetui.app.screens.compare_offers import Start, choose_recipes
-from gbetui.app.side_screen import SideScreen
 from gbetui.document.stages import Stage
 from gbetui.document.watch import POLL_SECONDS, FileWatch
 from gbetui.model.builds import BuildSpec, BuildSpecs
@@ -40,34 +37,98 @@ from gbetui.views.stage_pane import StagePane
 _TWO_ABREAST = 116
 _THREE_ABREAST = 180  # columns
 _ROWS_FOR_TOTALS = 32
-_CHILD_END_SECONDS = 0.5
+_BUILD = "build"  # the job
+_SECTIONS = {
+    "Cursor": (
+        *ROW_ACTIONS,
+        Action("n", "next_difference(1)", "Next difference"),
+        Action("N", "next_difference(-1)", "Previous difference"),
+        Action(".", "same_line(1)", "Next instruction of this source line"),
+        Action("comma", "same_line(-1)", "Previous instruction of this source line"),
+    ),
+    "Panes": (
+        Action("tab right l", "neighbour(1)", "Next pane"),
+        Action("shift+tab left h", "neighbour(-1)", "Previous pane"),
+        *SIDESTEP_ACTIONS,
+        Action("z", "zoom", "Zoom this pane"),
+        Action("T", "totals", "Totals, and the count of each opcode"),
+    ),
+    "Builds": (
+        Action("c 8", "choose", "Choose what to compare"),
+        Action("s", "swap", "Swap A and B"),
+        Action("K", "pick_kernel", "Choose a kernel"),
+        Action("e", "open_editor", "Open $EDITOR at this line. Each save is compiled"),
+        Action("u", "reload", "Read the files again"),
+        Action("!", "show_error", "Show the error in full"),
+    ),
+    "App": (
+        *APP_ACTIONS,
+        Action("escape q", "back", "Stop compiling, undo a zoom, or leave the comparison"),
+    ),
+}
+_SIGNS = (
+    ("3 4 +1", "The instructions of this source line in A and in B, and their difference"),
+    ("- +", "Only A, or only B, has this instruction for its source line"),
+    ("~", "Both have the opcode, but with another size, type, region, constant or message"),
+    ("✎", "The two sources differ here. A line that only A has is struck out"),
+    ("•", "It comes from the cursor's source line"),
+)
 
 
-def _on_cursor(action: Callable[..., str | None]) -> Callable[..., None]:
-    """For an action that takes the cursor, and may return a notice. The screen follows it."""
+class _CursorCommands:
+    def __init__(self, cursor: CompareCursor, panes: Mapping[int, StagePane]) -> None:
+        self._cursor = cursor
+        self._panes = panes
 
-    @wraps(action, assigned=("__name__", "__doc__"))
-    def act(self: "Compare", *arguments: Any) -> None:
-        if self.cursor:
-            self.notice = action(self, self.cursor, *arguments) or ""
-            self.draw()
+    def action_move(self, rows: int) -> None:
+        self._cursor.move_to(self._cursor.pane, self._cursor.row + rows)
 
-    return act
+    def action_page(self, pages: int) -> None:
+        pane = self._panes[self._cursor.pane]
+        pane.scroll_to_line(pane.top + pages * pane.body_height)
+        self._cursor.move_to(self._cursor.pane, self._cursor.row + pages * pane.body_height)
+
+    def action_edge(self, direction: int) -> None:
+        self.action_move(direction << 40)
+
+    def action_place(self, pane: int, row: int) -> None:
+        self._cursor.move_to(pane, row)
+
+    def action_pane(self, pane: int) -> None:
+        self._cursor.go_to_pane(pane)
+
+    def action_neighbour(self, direction: int) -> None:
+        self._cursor.go_to_pane(PANES[(PANES.index(self._cursor.pane) + direction) % len(PANES)])
+
+    def action_next_difference(self, direction: int) -> str | None:
+        if self._cursor.next_difference(direction):
+            return None
+        if any(group.differs for group in self._cursor.comparison.groups):
+            return "The other build has every instruction of this one."
+        if self._cursor.comparison.is_identical:
+            return "The code is identical."
+        return "The builds differ only in their registers, order or options."
+
+    def action_same_line(self, direction: int) -> str | None:
+        return None if self._cursor.next_of_line(direction) else "No other row comes from this line."
+
+    def action_sidestep(self, times: int) -> None:
+        self._panes[self._cursor.pane].sidestep(times)
 
 
 class _Pane(StagePane):
-    def __init__(self, pane: int, clicked: Callable[[int], object]) -> None:
-        super().__init__(Stage.SOURCE if pane == SOURCE else Stage.REGS)
-        self._clicked = clicked
+    def __init__(self, number: int) -> None:
+        super().__init__(Stage.SOURCE if number == SOURCE else Stage.REGS)
+        self._number = number
 
-    def on_stage_pane_row_clicked(self, click: StagePane.RowClicked) -> None:
-        self._clicked(click.row)
+    async def on_stage_pane_row_clicked(self, click: StagePane.RowClicked) -> None:
+        await self.app.run_action(f"place({self._number}, {click.row})", self.screen)
 
 
-class Compare(SideScreen):
+class Compare(CommandScreen):
     TITLE_OF_HELP = "Compare"
-    SECTIONS = keys.SECTIONS
-    SIGNS = keys.SIGNS
+    SECTIONS = _SECTIONS
+    SIGNS = _SIGNS
 
     def __init__(
         self,
@@ -82,14 +143,12 @@ class Compare(SideScreen):
         self.recipes = (first, second)
         self.kernel = kernel
         self.cursor: CompareCursor | None = None
-        self.panes = {pane: _Pane(pane, partial(self.action_place, pane)) for pane in PANES}
+        self.panes = {pane: _Pane(pane) for pane in PANES}
         self.totals_panel = InspectorPanel("totals")
         self.error_panel = InspectorPanel("error")
         self.line_bar = Bar("line")
         self.error_bar = Bar("failure")
         self._outcome = CompareResult((), None)
-        self._job: Job[CompareResult] | None = None
-        self._control = RunControl()
         self._is_outdated = False  # the job at work started before the last change
         self._watch = FileWatch()
         self._is_zoomed = False
@@ -99,7 +158,6 @@ class Compare(SideScreen):
         self._code = Container(*self._frames)
         self._body = Container(self._left, self._code)
         self._body.display = self.error_panel.display = self.error_bar.display = False
-        self._build()
 
     @property
     def comparison(self) -> BuildComparison | None:
@@ -118,40 +176,28 @@ class Compare(SideScreen):
 
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self._poll)
-        self.call_after_refresh(self.wake)
+        self.action_reload()
 
     def on_unmount(self) -> None:
-        self._control.stop()
-        if self._job and any(recipe.by_ocloc for recipe in self.recipes):
-            self._job.wait(_CHILD_END_SECONDS)
+        self.jobs.cancel(_BUILD)
 
     # Building
-
-    @property
-    def is_busy(self) -> bool:
-        return self._job is not None
-
-    def activity(self) -> str:
-        return self._job.describe("compiling") if self._job else ""
 
     def _poll(self) -> None:
         if self._watch.poll():
             self.action_reload()
 
-    def _build(self) -> None:
-        self._control.stop()
-        self._is_outdated = self._job is not None
-        if self._job is None:
-            self._control = RunControl()
-            self._job = Job(partial(compare, self.recipes, self.kernel, self._control), self.wake)
+    def action_reload(self) -> None:
+        """One build runs at a time, however fast the saves come."""
+        self.jobs.stop(_BUILD)
+        self._is_outdated = self.jobs.is_running(_BUILD)
+        if not self._is_outdated:
+            work = partial(compare, self.recipes, self.kernel)
+            self.jobs.start(_BUILD, work, self._take, "compiling")
 
-    def collect(self) -> None:
-        if not (self._job and self._job.is_done):
-            return
-        outcome = self._job.outcome()
-        self._job = None
+    def _take(self, outcome: CompareResult | Error) -> None:
         if self._is_outdated:
-            self._build()
+            self.action_reload()
             return
         self._outcome = CompareResult((), None, outcome) if isinstance(outcome, Error) else outcome
         recipes = [*self.recipes]
@@ -167,6 +213,7 @@ class Compare(SideScreen):
     def _show(self, comparison: BuildComparison) -> None:
         old = self.cursor
         self.cursor = CompareCursor(comparison)
+        self.targets = [self, _CursorCommands(self.cursor, self.panes)]
         if old and old.comparison.builds[1].unit.name == comparison.builds[1].unit.name:
             self.cursor.take_place_from(old)
         self._source_rows = rows = sheets.SourceRows(comparison)
@@ -203,7 +250,8 @@ class Compare(SideScreen):
         title = [Span(" Compare ", "selected", "choose"), Span(f" {name} ", "bold")]
         if self.comparison:
             _, document, unit = self.comparison.builds[0]
-            kernel = shortened(unit.name, longest) + " ▾" * (len(document.units) > 1)
+            arrow = " ▾" if len(document.units) > 1 else ""
+            kernel = shortened(unit.name, longest) + arrow
             title.append(Span(f" {kernel} ", "accent bold", "pick_kernel"))
         return title
 
@@ -249,80 +297,33 @@ class Compare(SideScreen):
 
     def hints(self) -> Sequence[tuple[str, ...]]:
         comparison = self.comparison
-        hints = [("help", "help"), ("back", "leave"), *[("show_error", "error")] * bool(self.error)]
+        hints = [("help", "help"), ("back", "leave")]
+        if self.error:
+            hints.append(("show_error", "error"))
         if comparison:
             hints += [("next_difference(1)", "difference"), ("neighbour(1)", "pane")]
         hints += [("open_editor", "edit"), ("choose", "compare…")]
         if comparison:
-            has_choice = len(comparison.builds[0].document.units) > 1
-            hints += [("totals", "totals"), *[("pick_kernel", "kernel")] * has_choice]
+            hints.append(("totals", "totals"))
+            if len(comparison.builds[0].document.units) > 1:
+                hints.append(("pick_kernel", "kernel"))
             hints += [("zoom", "zoom"), ("swap", "swap")]
         return [*hints, ("palette", "commands")]
 
-    # The cursor
+    # Commands
 
-    @_on_cursor
-    def action_move(self, cursor: CompareCursor, rows: int) -> None:
-        cursor.move_to(cursor.pane, cursor.row + rows)
+    def action_zoom(self) -> None:
+        self._is_zoomed = self.cursor is not None and not self._is_zoomed
 
-    @_on_cursor
-    def action_page(self, cursor: CompareCursor, pages: int) -> None:
-        pane = self.panes[cursor.pane]
-        pane.scroll_to_line(pane.top + pages * pane.body_height)
-        cursor.move_to(cursor.pane, cursor.row + pages * pane.body_height)
+    def action_totals(self) -> None:
+        if self.comparison:
+            self.app.push_screen(Reader("Totals", partial(sheets.totals_sheet, self.comparison)))
 
-    def action_edge(self, direction: int) -> None:
-        self.action_move(direction << 40)
-
-    @_on_cursor
-    def action_place(self, cursor: CompareCursor, pane: int, row: int) -> None:
-        cursor.move_to(pane, row)
-
-    @_on_cursor
-    def action_pane(self, cursor: CompareCursor, pane: int) -> None:
-        cursor.go_to_pane(pane)
-
-    @_on_cursor
-    def action_neighbour(self, cursor: CompareCursor, step: int) -> None:
-        cursor.go_to_pane(PANES[(PANES.index(cursor.pane) + step) % len(PANES)])
-
-    @_on_cursor
-    def action_next_difference(self, cursor: CompareCursor, step: int) -> str | None:
-        if cursor.next_difference(step):
-            return None
-        if any(group.differs for group in cursor.comparison.groups):
-            return "The other build has every instruction of this one."
-        if cursor.comparison.is_identical:
-            return "The code is identical."
-        return "The builds differ only in their registers, order or options."
-
-    @_on_cursor
-    def action_same_line(self, cursor: CompareCursor, step: int) -> str | None:
-        return None if cursor.next_of_line(step) else "No other row comes from this line."
-
-    @_on_cursor
-    def action_sidestep(self, cursor: CompareCursor, steps: int) -> None:
-        self.panes[cursor.pane].sidestep(steps)
-
-    @_on_cursor
-    def action_zoom(self, cursor: CompareCursor) -> None:
-        self._is_zoomed = not self._is_zoomed
-
-    @_on_cursor
-    def action_totals(self, cursor: CompareCursor) -> None:
-        self.app.push_screen(Reader("Totals", partial(sheets.totals_sheet, cursor.comparison)))
-
-    def action_show_error(self) -> None:
-        if self.error:
-            self.app.push_screen(Reader(f"Error of {SIDES[self._outcome.side]}", self._error_sheet))
-        else:
-            self.update("Both builds are without error.")
-
-    # The builds
-
-    def action_reload(self) -> None:
-        self._build()
-        self.update()
+    def action_show_error(self) -> str | None:
+        if not self.error:
+            return "Both builds are without error."
+        self.app.push_screen(Reader(f"Error of {SIDES[self._outcome.side]}", self._error_sheet))
+        return None
 
     def _compare_anew(self, recipes: BuildSpecs) -> None:
         self.recipes = recipes
@@ -332,18 +333,18 @@ class Compare(SideScreen):
     def action_swap(self) -> None:
         self._compare_anew((self.recipes[1], self.recipes[0]))
 
-    def action_choose(self) -> None:
+    def action_choose(self) -> str | None:
         """From the file as it is now, with the settings that the user came with."""
         pairs = zip(self.recipes, self._outcome.documents, strict=False)
         now = [doc for recipe, doc in pairs if recipe.path == self._own.path and not recipe.frozen]
         if self.is_busy or not now:
-            self.update("The builds are not there yet.")
-            return
+            return "The builds are not there yet."
         widths = (
             [each.unit.build.simd for each in self.comparison.builds] if self.comparison else []
         )
         simd = self._own.settings.simd or max((w for w in widths if w in (8, 16)), default=None)
         choose_recipes(self.app, Start(now[0], self._own.settings, simd), self._compare_anew)
+        return None
 
     def action_pick_kernel(self) -> None:
         def show(name: str | None) -> None:
@@ -356,7 +357,7 @@ class Compare(SideScreen):
         current = self.comparison.builds[0].unit.name if self.comparison else None
         self.app.push_screen(Picker("Kernels", choices, current), show)
 
-    def action_open_editor(self) -> None:
+    def action_open_editor(self) -> str | None:
         """At the error if there is one, and never in the numbering of a frozen text."""
         cursor = self.cursor
         live = [n for n in (1, 0) if not self.recipes[n].frozen]
@@ -367,17 +368,15 @@ class Compare(SideScreen):
         if self.error and (at := self.error.location) and at.line:
             place = at.file, at.line
         sources = [name for document in self._outcome.documents for name in document.sources]
-        if place or sources:
-            self.update(edit(self.app, *(place or (sources[0], 1))))
-        else:
-            self.update("There is no source to edit.")
+        if not (place or sources):
+            return "There is no source to edit."
+        return edit(self.app, *(place or (sources[0], 1)))
 
-    def action_back(self) -> None:
-        if self._job and self.cursor:
-            self._control.stop()
-            self._job = None
-            self.update("Compiling was cancelled; u starts it again.")
-        elif self._is_zoomed:
+    def action_back(self) -> str | None:
+        if self.cursor and self.jobs.interrupt():
+            return "Compiling was cancelled; u starts it again."
+        if self._is_zoomed:
             self.action_zoom()
         else:
             self.close()
+        return None

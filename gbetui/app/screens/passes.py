@@ -1,6 +1,7 @@
-"""The screen that steps through the passes."""
+"""The screen that goes through the passes."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from textual.app import ComposeResult
@@ -9,8 +10,7 @@ from textual.containers import Horizontal
 from backend.base.errors import Error
 from backend.base.provenance import Origin
 from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Action
-from gbetui.app.jobs import Job
-from gbetui.app.side_screen import Hint, SideScreen
+from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.document.model import Document, Unit
 from gbetui.model import lexers
 from gbetui.model.passes import (
@@ -60,22 +60,22 @@ _SECTIONS = {
 
 
 class _Row(NamedTuple):
-    step: PassResult
-    change: Change | None = None  # without one, the row is the step's heading
+    result: PassResult
+    change: Change | None = None  # without one, the row is the heading of its pass
 
 
 def _prepared(document: Document, unit: Unit) -> Passes:
     passes = passes_of(document, unit)
-    for step in passes.steps:
-        step.counts  # noqa: B018 (cached here, off the screen's thread)
+    for result in passes.steps:
+        result.counts  # noqa: B018 (cached here, off the screen's thread)
     return passes
 
 
-def _summary(step: PassResult) -> Spans:
-    if step.starts_language:
-        return [Span(f" → {_LANGUAGES[step.language]}", "accent")]
-    added, removed = step.counts
-    if not step.has_effect:
+def _summary(result: PassResult) -> Spans:
+    if result.starts_language:
+        return [Span(f" → {_LANGUAGES[result.language]}", "accent")]
+    added, removed = result.counts
+    if not result.has_effect:
         return [Span(" no change", "muted")]
     return [Span(f" +{added}", "good"), Span(f" -{removed}", "error")]
 
@@ -92,15 +92,16 @@ class _Rows:
         return len(self.rows)
 
     def __getitem__(self, index: int) -> Spans:
-        step, change = self.rows[index]
-        is_kin = change and self._lineage and change.line in self._lineage
-        spans = [Span("▶" if index == self.cursor else "•" if is_kin else " ", "accent bold")]
+        result, change = self.rows[index]
+        is_followed = change and self._lineage and change.line in self._lineage
+        spans = [Span("▶" if index == self.cursor else "•" if is_followed else " ", "accent bold")]
         if change is None:
-            spans += [Span(f" {step.name}", "bold"), *_summary(step)[: step.starts_language]]
+            spans.append(Span(f" {result.name}", "bold"))
+            spans += _summary(result) if result.starts_language else []
         else:
             sign, (text, origin) = change
             number = origin.location.line if origin and origin.location else ""
-            code = lexers.highlight(_LEXERS[step.language], text)
+            code = lexers.highlight(_LEXERS[result.language], text)
             if sign != KEPT:
                 code = marked(code, 0, len(text), fill(_COLOURS[sign], 18))
             spans += [Span(f"{number:>4} ", "muted"), Span(sign, _COLOURS.get(sign, "")), *code]
@@ -109,7 +110,7 @@ class _Rows:
         return clickable(spans, f"place({index})")
 
 
-class PassesScreen(SideScreen):
+class PassesScreen(CommandScreen):
     TITLE_OF_HELP = "Help on passes"
     SECTIONS = _SECTIONS
     SIGNS = (
@@ -122,18 +123,13 @@ class PassesScreen(SideScreen):
         self._document = document
         self._unit = unit
         self._lineage = Lineage(chosen, unit.build.llvm)
-        self._job: Job[Passes] | None = None
-        self._steps: list[PassResult] = []
+        self._results: list[PassResult] = []
         self._current = 0
         self._shows_all = False
         self._shows_history = False
         self._page = _Rows([], None, 0)
         self._list = Panel()
         self._code = Panel()
-
-    @property
-    def is_busy(self) -> bool:
-        return self._job is not None
 
     def compose(self) -> ComposeResult:
         self._list.styles.width = _LIST_WIDTH
@@ -142,20 +138,15 @@ class PassesScreen(SideScreen):
         yield self.bottom_bar
 
     def on_mount(self) -> None:
-        self._job = Job(lambda: _prepared(self._document, self._unit), self.wake)
+        work = partial(_prepared, self._document, self._unit)
+        self.jobs.start("passes", lambda _: work(), self._take, "running LLVM's passes again")
 
-    def collect(self) -> None:
-        if self._job and self._job.is_done:
-            outcome = self._job.outcome()
-            self._job = None
-            if isinstance(outcome, Error):
-                self._code.show([], paragraphs(str(outcome), self.size.width - 2, "error"))
-            else:
-                self._steps, self.notice = outcome
-                self._open(0)
-
-    def activity(self) -> str:
-        return self._job.describe("running LLVM's passes again") if self._job else ""
+    def _take(self, outcome: Passes | Error) -> None:
+        if isinstance(outcome, Error):
+            self._code.show([], paragraphs(str(outcome), self.size.width - 2, "error"))
+        else:
+            self._results, self.notice = outcome
+            self.action_open(0)
 
     def hints(self) -> Sequence[Hint]:
         return _HINTS
@@ -165,39 +156,27 @@ class PassesScreen(SideScreen):
         self.call_after_refresh(self.draw)
 
     def _listed(self) -> list[int]:
-        steps = enumerate(self._steps)
-        return [n for n, step in steps if self._shows_all or step.has_effect or n == self._current]
-
-    def _open(self, number: int) -> None:
-        """At the followed instruction if this pass touched it, or else at its first change."""
-        self._current, self._shows_history, step = number, False, self._steps[number]
-        changed = [n for n, each in enumerate(step.changes) if each.sign != KEPT]
-        kin = (
-            n for n in changed or range(len(step.changes)) if step.changes[n].line in self._lineage
-        )
-        rows = [_Row(step, change) for change in step.changes]
-        self._page = _Rows(rows, self._lineage, next(kin, changed[0] if changed else 0))
-        self._code.top = self._page.cursor - self._code.body_height // 3
+        results = enumerate(self._results)
+        return [n for n, result in results if self._shows_all or result.has_effect or n == self._current]
 
     def draw_body(self) -> None:
         listed = self._listed()
         title = [Span(f" {self._unit.name} ", "bold"), Span(" Passes ", "selected")]
         if without := ", ".join(self._document.settings.without):
             title.append(Span(f" without {without} ", "warning"))
-        hidden = len(self._steps) - len(listed)
-        self.top_bar.show(
-            title, [Span(f"{hidden} passes changed nothing ", "muted")] * (hidden > 0)
-        )
-        if not self._steps:
+        hidden = len(self._results) - len(listed)
+        count = [Span(f"{hidden} passes changed nothing ", "muted")] if hidden else []
+        self.top_bar.show(title, count)
+        if not self._results:
             return
         position = listed.index(self._current)
-        step = self._steps[self._current]
+        result = self._results[self._current]
         entries = [self._entry(number) for number in listed]
         self._list.show(
             [Span(" In order ", "bold")], entries, position - self._list.body_height // 2
         )
-        heading = [Span(f" {position + 1} of {len(listed)}: ", "muted"), Span(step.name, "bold")]
-        heading = [*heading, *_summary(step), Span(" ")]
+        heading = [Span(f" {position + 1} of {len(listed)}: ", "muted"), Span(result.name, "bold")]
+        heading = [*heading, *_summary(result), Span(" ")]
         if self._shows_history:
             heading = [Span(" The history of one instruction ", "bold")]
         cursor = self._page.cursor
@@ -205,29 +184,33 @@ class PassesScreen(SideScreen):
         self._code.show(heading, self._page, min(max(self._code.top, cursor + 1 - height), cursor))
 
     def _entry(self, number: int) -> Spans:
-        step = self._steps[number]
+        result = self._results[number]
         is_current = number == self._current
-        name = Span(step.name, "bold" if is_current else "" if step.has_effect else "muted")
-        spans = [Span("▶ " if is_current else "  ", "accent bold"), name, *_summary(step)]
+        name = Span(result.name, "bold" if is_current else "" if result.has_effect else "muted")
+        spans = [Span("▶ " if is_current else "  ", "accent bold"), name, *_summary(result)]
         return clickable(spans, f"open({number})")
 
-    def _say(self, notice: str = "") -> None:
-        self.notice = notice
-        self.draw()
-
     def action_open(self, number: int) -> None:
-        self._open(number)
-        self._say()
+        """At the followed instruction if this pass touched it, or else at its first change."""
+        self._current = number
+        self._shows_history = False
+        result = self._results[number]
+        changed = [n for n, each in enumerate(result.changes) if each.sign != KEPT]
+        candidates = changed or range(len(result.changes))
+        followed = (n for n in candidates if result.changes[n].line in self._lineage)
+        rows = [_Row(result, change) for change in result.changes]
+        self._page = _Rows(rows, self._lineage, next(followed, changed[0] if changed else 0))
+        self._code.top = self._page.cursor - self._code.body_height // 3
 
-    def action_turn(self, direction: int) -> None:
+    def action_turn(self, direction: int) -> str | None:
         ahead = [n for n in self._listed()[::direction] if (n - self._current) * direction > 0]
-        if ahead:
-            self._open(ahead[0])
-        self._say("" if ahead else f"This is the {'last' if direction > 0 else 'first'} pass.")
+        if not ahead:
+            return f"This is the {'last' if direction > 0 else 'first'} pass."
+        self.action_open(ahead[0])
+        return None
 
     def action_place(self, row: int) -> None:
         self._page.cursor = max(min(row, len(self._page) - 1), 0)
-        self._say()
 
     def action_move(self, rows: int) -> None:
         self.action_place(self._page.cursor + rows)
@@ -238,40 +221,41 @@ class PassesScreen(SideScreen):
     def action_page(self, pages: int) -> None:
         self.action_move(pages * self._code.body_height)
 
-    def action_sidestep(self, steps: int) -> None:
-        self._code.sidestep(steps)
+    def action_sidestep(self, times: int) -> None:
+        self._code.sidestep(times)
 
-    def action_next_change(self, direction: int) -> None:
+    def action_next_change(self, direction: int) -> str | None:
         changed = [bool(row.change and row.change.sign != KEPT) for row in self._page.rows]
         starts = [n for n, is_so in enumerate(changed) if is_so and not (n and changed[n - 1])]
         ahead = [n for n in starts[::direction] if (n - self._page.cursor) * direction > 0]
-        self._page.cursor = ahead[0] if ahead else self._page.cursor
-        self._say("" if ahead else "No more changes that way.")
+        if not ahead:
+            return "No more changes that way."
+        self._page.cursor = ahead[0]
+        return None
 
-    def action_follow(self) -> None:
+    def action_follow(self) -> str | None:
         """From a pass to the history of the row, and from the history to the row's pass."""
         if not self._page.rows:
-            return
-        step, change = self._page.rows[self._page.cursor]
+            return None
+        result, change = self._page.rows[self._page.cursor]
         if self._shows_history:
-            self.action_open(next(n for n, each in enumerate(self._steps) if each is step))
+            self.action_open(next(n for n, each in enumerate(self._results) if each is result))
         elif change and change.line.origin:
             self._lineage = Lineage([change.line.origin], self._unit.build.llvm)
             rows: list[_Row] = []
-            for each in self._steps:
+            for each in self._results:
                 own = [_Row(each, change) for change in self._lineage.changes_in(each)]
                 rows += [_Row(each), *own] if own else []
-            cursor = next((n for n, row in enumerate(rows) if row.step is step), 0)
+            cursor = next((n for n, row in enumerate(rows) if row.result is result), 0)
             self._page = _Rows(rows, None, cursor)
             self._shows_history = True
             self._code.top = 0
-            self._say()
         else:
-            self._say("This row is no instruction.")
+            return "This row is no instruction."
+        return None
 
     def action_show_all(self) -> None:
         self._shows_all = not self._shows_all
-        self._say()
 
     def action_back(self) -> None:
         if self._shows_history:

@@ -1,16 +1,18 @@
 """The reference on screen: the cursor's row, with one token chosen and explained."""
 
 from collections.abc import Callable, Iterator
+from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container
+from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen
 
 from gbetui.model.reference.index import all_entries
 from gbetui.model.reference.topics import Phrase, Topic
 from gbetui.model.spans import Span, Spans, clickable, marked, paragraph, shortened, sliced, text_of
 from gbetui.views.bar import Bar, key_hint
-from gbetui.views.dialog import Dialog
 from gbetui.views.panel import Panel
 from gbetui.views.picker import Choice, Picker
 
@@ -18,17 +20,23 @@ _TEXT_COLUMNS = 100
 _ROWS = 18
 _ROWS_LEFT_OPEN = 7
 _ANCHOR_COLUMNS = 10
-_TOKEN_KEYS = {"right": 1, "l": 1, "tab": 1, "left": -1, "h": -1, "shift+tab": -1}
-_ROW_KEYS = {"down": 1, "j": 1, "up": -1, "k": -1}
-_SCROLL_KEYS = {"pagedown": 1, "space": 1, "}": 1, "pageup": -1, "{": -1}
-_CLOSING_KEYS = ("escape", "enter", "q", "Q")
-_HINTS = (("←→", "token", "step(1)"), ("↑↓", "row", ""), ("/", "look up", "look_up"))
+_HINTS = (("←→", "token", "next_token(1)"), ("↑↓", "row", ""), ("/", "look up", "look_up"))
 _NOTHING = "No word of this row has an entry. ↑ and ↓ take another row, and / looks a word up."
 
 
-class Reference(Dialog):
+class Reference(ModalScreen[None]):
     """`read` gives the cursor's row, and `move` moves the cursor on the screen below."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("right,l,tab", "next_token(1)"),
+        Binding("left,h,shift+tab", "next_token(-1)"),
+        Binding("down,j", "next_row(1)"),
+        Binding("up,k", "next_row(-1)"),
+        Binding("pagedown,space,}", "half_page(1)"),
+        Binding("pageup,{", "half_page(-1)"),
+        Binding("/", "look_up"),
+        Binding("escape,enter,q,Q", "dismiss"),
+    ]
     DEFAULT_CSS = """
     Reference { align: left bottom; background: transparent; }
     Reference > Container { border-top: heavy $primary; background: $background; }
@@ -62,32 +70,22 @@ class Reference(Dialog):
 
     def on_resize(self) -> None:
         self._frame.styles.height = max(min(_ROWS, self.size.height - _ROWS_LEFT_OPEN), 4)
+        self.call_after_refresh(self.draw)
 
     def on_click(self, event: events.Click) -> None:
         if not self._frame.region.contains_point(event.screen_offset):
             self.dismiss(None)
 
-    def take(self, event: events.Key | events.Paste) -> None:
-        if not isinstance(event, events.Key):
-            return
-        key = event.character if event.is_printable and event.key != "space" else event.key
-        if key in _TOKEN_KEYS:
-            self.action_step(_TOKEN_KEYS[key])
-        elif key in _ROW_KEYS:
-            self._move(_ROW_KEYS[key])
-            self._load()
-            self.draw()
-        elif key in _SCROLL_KEYS:
-            self._panel.scroll_to_line(
-                self._panel.top + _SCROLL_KEYS[key] * self._panel.body_height // 2
-            )
-        elif key == "/":
-            self.action_look_up()
-        elif key in _CLOSING_KEYS:
-            self.dismiss(None)
+    def action_next_row(self, direction: int) -> None:
+        self._move(direction)
+        self._load()
+        self.draw()
 
-    def action_step(self, step: int) -> None:
-        self.action_choose((self._chosen + step) % max(len(self._tokens), 1))
+    def action_half_page(self, direction: int) -> None:
+        self._panel.scroll_to_line(self._panel.top + direction * self._panel.body_height // 2)
+
+    def action_next_token(self, direction: int) -> None:
+        self.action_choose((self._chosen + direction) % max(len(self._tokens), 1))
 
     def action_choose(self, number: int) -> None:
         self._chosen = number
@@ -115,8 +113,8 @@ class Reference(Dialog):
         width = min(width, _TEXT_COLUMNS)
         lines += entry_lines(entry, width) if entry else paragraph(_NOTHING, width, "muted")
         self._panel.show([Span(" Reference ", "selected")], lines, 0)
-        hints = [*_HINTS, *[("pgdn", "more", "")] * (self._panel.lines_below > 0)]
-        hints.append(("esc", "close", "dismiss"))
+        more = [("pgdn", "more", "")] if self._panel.lines_below > 0 else []
+        hints = [*_HINTS, *more, ("esc", "close", "dismiss")]
         self._keys.show([span for hint in hints for span in key_hint(*hint)])
 
     def _row_lines(self, width: int) -> Iterator[Spans]:
@@ -127,9 +125,8 @@ class Reference(Dialog):
                 if owner is phrase:
                     token = clickable(sliced(spans, start, end), f"choose({number})")
                     spans = [*sliced(spans, 0, start), *token, *sliced(spans, end, length)]
-                    spans = (
-                        marked(spans, start, end, "selected") if number == self._chosen else spans
-                    )
+                    if number == self._chosen:
+                        spans = marked(spans, start, end, "selected")
             yield from (sliced(spans, start, start + width) for start in range(0, length, width))
 
 
