@@ -17,7 +17,6 @@ from textual.worker import WorkerFailed
 from backend.base.errors import Error
 from gbetui.app.dispatcher import QUIT_KEYS, CommandScreen, Dispatcher
 from gbetui.app.shutdown import Shutdown
-from gbetui.app.side_screen import SideScreen
 from gbetui.app.tutor import Tutor
 from gbetui.base.failures import as_error
 from gbetui.base.termination import end_now, handling_signals
@@ -95,9 +94,7 @@ class Application(App[None]):
         return await super().run_action(action, default_namespace, namespaces)
 
     async def action_quit(self) -> None:
-        screens = [
-            screen for screen in self.screen_stack if isinstance(screen, SideScreen | CommandScreen)
-        ]
+        screens = [screen for screen in self.screen_stack if isinstance(screen, CommandScreen)]
         if not any(screen.holds_up_quitting() for screen in screens):
             self.exit()
 
@@ -115,9 +112,7 @@ class Application(App[None]):
         self.exit()
 
     def _rescue(self) -> None:
-        screens = [
-            screen for screen in self.screen_stack if isinstance(screen, SideScreen | CommandScreen)
-        ]
+        screens = [screen for screen in self.screen_stack if isinstance(screen, CommandScreen)]
         self._rescued += filter(None, (screen.rescue() for screen in screens))
 
 

@@ -20,6 +20,7 @@ from gbetui.app.jobs import Jobs
 from gbetui.model.spans import Span, Spans, text_of
 from gbetui.views.bar import Bar, fitted_hints, key_hint
 from gbetui.views.canvas import switch_theme
+from gbetui.views.form import Form
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
 
@@ -181,12 +182,13 @@ class Dispatcher:
         """Escape or quitting gives up a command that waits for slow work, and the keys behind."""
         key = item.key if isinstance(item, events.Key) else ""
         screen = self._app.screen if self._command else None
-        is_slow = isinstance(screen, CommandScreen) and screen.jobs.status()
+        is_form = isinstance(screen, Form)
+        is_slow = is_form or (isinstance(screen, CommandScreen) and screen.jobs.status())
         if self._command and (key in QUIT_KEYS or (key == "escape" and is_slow)):
             self._waiting.clear()
             self._command.reschedule(0)
             self._command = None
-            if key == "escape":
+            if key == "escape" and not is_form:  # a form closes, too
                 return
         if isinstance(item, str):  # the palette's choice comes before the keys typed after it
             self._waiting.appendleft(item)
@@ -197,8 +199,21 @@ class Dispatcher:
     async def serve(self) -> None:
         while await self._has_input.wait():
             while self._waiting:
-                await self._take(self._waiting.popleft())
+                screen = self._app.screen
+                item = self._waiting[0]
+                is_leaving = isinstance(item, events.Key) and item.key in ("escape", *QUIT_KEYS)
+                if isinstance(screen, Form) and screen.is_busy and not is_leaving:
+                    await self._unless_given_up(screen.ready())
+                    await self._settle()
+                else:
+                    await self._take(self._waiting.popleft())
             self._has_input.clear()
+
+    async def _unless_given_up(self, command: Awaitable[None]) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as self._command:
+                await command
+        self._command = None
 
     async def _take(self, item: Input) -> None:
         screen = self._app.screen
@@ -207,14 +222,9 @@ class Dispatcher:
         if isinstance(screen, CommandScreen) and isinstance(item, events.Key) and not is_quitting:
             call = screen.call_for(item)
         if call and isinstance(screen, CommandScreen):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(None) as self._command:
-                    await screen.perform(call)
-            self._command = None
+            await self._unless_given_up(screen.perform(call))
             if self._app.screen is screen and screen.focused is None:
                 return
-        elif hasattr(screen, "take") and not is_quitting:
-            screen.take(item)
         elif not isinstance(item, str):
             await self._forward(item)
         await self._settle()

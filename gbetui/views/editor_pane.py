@@ -15,7 +15,7 @@ from gbetui.base.text import printable_line
 from gbetui.model.lexers import GEN, highlight
 from gbetui.model.playground.editor import Editor, row_before
 from gbetui.model.playground.knobs import Knob, knobs_in
-from gbetui.model.playground.reading import Readings
+from gbetui.model.playground.reading import Reading
 from gbetui.model.spans import Span, Spans, fill, marked
 from gbetui.views.panel import Panel
 
@@ -23,7 +23,7 @@ _TAB = "    "
 _SIDE_MARGIN = 6
 
 
-class _Look(NamedTuple):
+class _Line(NamedTuple):
     text: str
     sign: str = " "
     faults: tuple[tuple[int, int], ...] = ()  # the columns to underline
@@ -41,10 +41,11 @@ class EditorPane(Panel):
         row: int
         column: int
 
-    def __init__(self, editor: Editor, readings: Readings) -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__("editor")
         self.editor = editor
-        self._readings = readings
+        self._latest = Reading((), "")
+        self._good = self._latest
         self._selected: Knob | None = None
         self._shown_caret: object = None
 
@@ -56,12 +57,19 @@ class EditorPane(Panel):
     def _gutter_width(self) -> int:
         return len(str(self.line_count)) + 4
 
-    def point(self, selected: Knob | None) -> None:
+    def point(self, selected: Knob | None, latest: Reading, good: Reading) -> None:
+        """`good` is the latest reading without an error."""
+        self._selected = selected
+        self._latest = latest
+        self._good = good
+        self._follow_caret()
+
+    def _follow_caret(self) -> None:
         """It scrolls only when the caret or the text has changed, so the wheel is left alone."""
         editor = self.editor
         height = self.body_height
         top = self.top
-        self._selected, caret = selected, (editor.row, editor.column, editor.lines, self.size)
+        caret = (editor.row, editor.column, editor.lines, self.size)
         if caret != self._shown_caret and self.height:
             self._shown_caret = caret
             margin = min(2, (height - 1) // 3)
@@ -70,62 +78,62 @@ class EditorPane(Panel):
             top = min(max(top, editor.row + margin + 1 - height), editor.row - margin)
             x = _cells(editor.line[: editor.column])
             room = self.body_width - self._gutter_width
-            self.left = max(min(self.left, x - _SIDE_MARGIN), x + _SIDE_MARGIN - room, 0)
-            self.left *= x + _SIDE_MARGIN > room
+            least = x + _SIDE_MARGIN - room
+            self.left = max(min(self.left, x - _SIDE_MARGIN), least) if least > 0 else 0
         self.scroll_to_line(top)
 
     def on_resize(self) -> None:
-        self.point(self._selected)
+        self._follow_caret()
 
     def status(self) -> Spans:
         return [Span(f" line {self.editor.row + 1} of {self.line_count} ", "muted")]
 
     def line_key(self, index: int) -> Hashable:
-        return index, self._gutter_width, self._look(index)
+        return index, self._gutter_width, self._line(index)
 
-    def _look(self, row: int) -> _Look:
+    def _line(self, row: int) -> _Line:
         editor = self.editor
-        latest = self._readings.latest
-        good = self._readings.good
-        look = _Look(editor.lines[row])
+        latest = self._latest
+        good = self._good
+        line = _Line(editor.lines[row])
         knob = self._selected
         if row == editor.row:
             caret = editor.column, editor.column + 1, "text reverse"
-            look = look._replace(caret=(knob.start, knob.end, "selected") if knob else caret)
+            line = line._replace(caret=(knob.start, knob.end, "selected") if knob else caret)
         read_as = row_before(row, editor.lines, latest.lines)
-        look = look._replace(starts_in_comment=read_as in latest.rows_in_comments)
+        line = line._replace(starts_in_comment=read_as in latest.rows_in_comments)
         place = latest.error.location if latest.error else None
         if place and read_as == place.line - 1:
-            word = look.text[max(place.column - 1, 0) :].partition(" ")[0]
+            word = line.text[max(place.column - 1, 0) :].partition(" ")[0]
             faults = ((place.column - 1, place.column - 1 + len(word)),) if place.column else ()
-            return look._replace(sign="✗", faults=faults)
+            return line._replace(sign="✗", faults=faults)
         earlier = row_before(row, editor.lines, good.lines)
         positions = good.positions.get(earlier, ()) if earlier is not None else ()
         findings = [each for position in positions for each in good.findings_at(position)]
         if not findings:
-            return look
+            return line
         operands = {each.operand for each in findings if len(positions) == 1}
-        fields = knobs_in(look.text, find_target(good.target))
+        fields = knobs_in(line.text, find_target(good.target))
         by_operand = groupby(fields, key=lambda knob: knob.operand)
         at_fault = [[*knobs] for operand, knobs in by_operand if operand in operands]
-        return look._replace(sign="!", faults=tuple((x[0].start, x[-1].end) for x in at_fault))
+        return line._replace(sign="!", faults=tuple((x[0].start, x[-1].end) for x in at_fault))
 
     def draw_line(self, index: int, width: int) -> Strip:
-        look = self._look(index)
-        spans = [*highlight(GEN, look.text, look.starts_in_comment), Span(" ")]
-        for start, end in look.faults:
+        line = self._line(index)
+        spans = [*highlight(GEN, line.text, line.starts_in_comment), Span(" ")]
+        for start, end in line.faults:
             spans = marked(spans, start, end, "fault")
-        if look.caret:
-            spans = marked(spans, *look.caret)
+        if line.caret:
+            spans = marked(spans, *line.caret)
         spans = [span._replace(text=span.text.replace("\t", _TAB)) for span in spans]
-        base = fill("accent", 12) if look.caret else ""
+        base = fill("accent", 12) if line.caret else ""
         number = f"{index + 1:>{self._gutter_width - 4}} "
         gutter = [
-            Span("▶" if look.caret else " ", "bold"),
-            Span(look.sign, "error bold reverse" * (look.sign != " ")),
-            Span(number, "text bold" if look.caret else "muted"),
+            Span("▶" if line.caret else " ", "bold"),
+            Span(line.sign, "" if line.sign == " " else "error bold reverse"),
+            Span(number, "text bold" if line.caret else "muted"),
         ]
-        start_of_line = self.palette.strip(gutter, fill("accent", 40) if look.caret else "")
+        start_of_line = self.palette.strip(gutter, fill("accent", 40) if line.caret else "")
         start_of_line += self.palette.strip([Span(" ")], base)
         text = self.palette.strip(spans, base).crop(self.left)
         return start_of_line + self.fitted(text, width - self._gutter_width, base)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
 from typing import ClassVar, NamedTuple, Protocol
 
 from textual import events
@@ -147,7 +146,7 @@ class Form(ModalScreen[str | None]):
 
     def _start_review(self, ending: str | None) -> None:
         self._reviewed.clear()
-        self.run_worker(partial(self._review, self._texts() or None, ending))
+        self.run_worker(self._review(self._texts() or None, ending))
         self._draw()
 
     async def _review(self, texts: Sequence[str] | None, ending: str | None) -> None:

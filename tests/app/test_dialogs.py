@@ -1,4 +1,4 @@
-"""Prompts, pickers and the launch form. A burst is keys that all arrive before the first is taken."""
+"""Prompts, pickers and the launch form. The keys of a burst all arrive at once."""
 
 from textual.events import Paste
 

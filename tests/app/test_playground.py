@@ -58,7 +58,7 @@ async def test_a_half_typed_line_keeps_the_picture_and_spares_the_others(size):
         await user.type(["ctrl+r"])
         assert user.words("Mend the syntax error first")
         await user.type(["ctrl+n"], "d")
-        assert user.screen.error is None and not user.words("as last read")
+        assert user.screen.analysis.latest.error is None and not user.words("as last read")
 
 
 @both_sizes
@@ -70,21 +70,21 @@ async def test_every_field_is_reached_and_nudged(size):
         await user.type(["tab", "tab"], "+", ["tab", "up"])
         assert user.words("dst r2 · · · · [0 ]· · · · [1 ]")
         await user.type(["tab"] * 4, ["down", "down", "right"], "--", ["right", "down"])
-        assert user.screen.text == "add (4) r2.1<2>:d r4.0<2;2,0>:d r5.0<8;8,1>:d"
+        assert user.screen.editor.text == "add (4) r2.1<2>:d r4.0<2;2,0>:d r5.0<8;8,1>:d"
         assert user.row("src0") == ["40", "40", "42", "42"]
         await user.type(["down"])
         assert user.words("The horizontal stride goes no lower")
         await user.type(["tab"], "w", ["shift+down"])
-        assert "<2;2,0>:uw r5" in user.screen.text
+        assert "<2;2,0>:uw r5" in user.screen.editor.text
         await user.click(" ub ")
-        assert "<2;2,0>:ub r5" in user.screen.text
+        assert "<2;2,0>:ub r5" in user.screen.editor.text
 
 
 @drives_app
 async def test_a_short_form_is_spelled_out_to_be_nudged():
     async with playground("top: mov (8) r2:d r4:d // stays", SMALL) as user:
         await user.type(["tab"] * 4, ["up"])
-        assert user.screen.text == "top: mov (8) r2.0<2>:d r4.0<1;1,0>:d // stays"
+        assert user.screen.editor.text == "top: mov (8) r2.0<2>:d r4.0<1;1,0>:d // stays"
 
 
 @both_sizes
@@ -92,14 +92,16 @@ async def test_a_short_form_is_spelled_out_to_be_nudged():
 async def test_one_key_fixes_and_one_undoes(size):
     async with playground(ADD, size) as user:
         await user.type(["tab"] * 5, ["down", "down"])
-        assert user.screen.text == NARROW and "▶!1" in user.text
+        assert user.screen.editor.text == NARROW and "▶!1" in user.text
         assert user.words("dst-stride-exec-type") and user.words("ctrl+f fixes it")
         assert user.words("undefined: the code breaks a rule")
         await user.type(["ctrl+f", "down"])
-        assert user.words("✓ no findings") and len(user.screen.unit.instructions) == 2
+        assert (
+            user.words("✓ no findings") and len(user.screen.analysis.latest.unit.instructions) == 2
+        )
         assert user.row("dst") == numbers(range(90, 106, 2))
         await user.type(["ctrl+z"])
-        assert user.screen.text == NARROW
+        assert user.screen.editor.text == NARROW
         await user.type(["ctrl+y"])
         assert user.words("✓ no findings")
 
@@ -182,7 +184,7 @@ async def test_a_compiled_kernel_is_edited_run_saved_and_built(size, tmp_path):
 
 @drives_app
 async def test_a_latin1_file_is_shown_and_saved_as_it_was(tmp_path):
-    original = f"{ADD} // déjà vu\r\n".encode("latin-1")
+    original = f"{ADD} // déjà vu\x85\x0c\r\n".encode("latin-1")
     (tmp_path / "old.asm").write_bytes(original)
     async with playground(draft_of_file("old.asm", None, Settings()), SMALL) as user:
         assert user.words("déjà vu")
@@ -253,7 +255,7 @@ async def test_unsaved_text_is_not_lost_silently(key, tmp_path):
         await user.type(ADD, [key])
         assert user.words("text is not saved")
         await user.type(["escape"])
-        assert not user.has_left and user.screen.text == ADD
+        assert not user.has_left and user.screen.editor.text == ADD
         await user.type([key])
         await user.type(["enter"])
         user.type_ahead("enter")
@@ -277,7 +279,7 @@ async def test_editing_keys_and_pasted_text():
         await user.type(
             ["ctrl+right", "enter", "delete", "ctrl+d", "ctrl+k", "ctrl+home", "ctrl+u"]
         )
-        assert user.screen.text == "  two\n  one\n  two\nthree"
+        assert user.screen.editor.text == "  two\n  one\n  two\nthree"
         await user.type(["ctrl+end", "end", "ctrl+w"])
         await user.paste("// [red]a\x1b[2J\r\n\t界x")
         assert "// [red]a␛[2J" in user.text
@@ -306,13 +308,13 @@ async def test_random_keys_never_fail(size):
     async with playground(size=size) as user:
         for _ in range(25):
             await user.type([choose(keys) for _ in range(4)])
-            assert "internal" not in str(type(user.screen.error)).lower()
+            assert "internal" not in str(type(user.screen.analysis.latest.error)).lower()
             assert "(at " not in user.text  # the place of a fault of ours
-            if user.screen.error and choose([True, False]):
+            if user.screen.analysis.latest.error and choose([True, False]):
                 editor = user.screen.editor
                 editor.replace((0, 0), (len(editor.lines) - 1, len(editor.lines[-1])), ADD)
                 editor.go_to_row(0)
-                user.screen.update()
+                user.screen.draw()
 
 
 def test_every_nudge_of_compiled_code_changes_the_field_that_it_names():

@@ -110,7 +110,9 @@ class _CursorCommands:
         return "The builds differ only in their registers, order or options."
 
     def action_same_line(self, direction: int) -> str | None:
-        return None if self._cursor.next_of_line(direction) else "No other row comes from this line."
+        return (
+            None if self._cursor.next_of_line(direction) else "No other row comes from this line."
+        )
 
     def action_sidestep(self, times: int) -> None:
         self._panes[self._cursor.pane].sidestep(times)

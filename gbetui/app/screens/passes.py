@@ -157,7 +157,9 @@ class PassesScreen(CommandScreen):
 
     def _listed(self) -> list[int]:
         results = enumerate(self._results)
-        return [n for n, result in results if self._shows_all or result.has_effect or n == self._current]
+        return [
+            n for n, result in results if self._shows_all or result.has_effect or n == self._current
+        ]
 
     def draw_body(self) -> None:
         listed = self._listed()

@@ -4,31 +4,130 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from textual.app import App
-
 from backend.base.errors import Error
 from backend.base.files import write_atomically
 from backend.base.reading import read_bytes
+from gbetui.app.dispatcher import CommandScreen
+from gbetui.app.runs import Simulation
+from gbetui.app.screens.playground_editing import Analysis
 from gbetui.document.kinds import is_source_name
-from gbetui.document.model import Kind
-from gbetui.model.playground.draft import Draft
+from gbetui.document.model import Kind, zebin_of
+from gbetui.model.playground.draft import Draft, rescue_text
+from gbetui.model.playground.editor import Editor
 from gbetui.run.outputs import is_same_file, launch_inputs, refuse_bad_output
-from gbetui.run.request import Request
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt
 
 Written = Callable[[str], object]  # is told the path
 
 
-class OutputFile:
+class FileCommands:
+    def __init__(
+        self,
+        screen: CommandScreen,
+        draft: Draft,
+        editor: Editor,
+        analysis: Analysis,
+        simulation: Simulation,
+    ) -> None:
+        self._screen = screen
+        self._draft = draft
+        self._editor = editor
+        self._analysis = analysis
+        self._saved_lines = editor.lines
+        self._text_file = _OutputFile(screen, "Save as", draft, ".asm", simulation)
+        self._binary_file = _OutputFile(screen, "Build", draft, ".zebin", simulation)
+        self._question: Picker | None = None
+
+    @property
+    def name(self) -> str:
+        return self._text_file.path or self._draft.name
+
+    @property
+    def is_modified(self) -> bool:
+        return self._editor.lines != self._saved_lines
+
+    @property
+    def is_asking(self) -> bool:
+        return self._screen.app.screen is self._question
+
+    def _tell(self, notice: str) -> None:
+        self._screen.notice = notice
+        self._screen.draw()
+
+    def action_save(self, asks: bool = False, then: Callable[[], object] = lambda: None) -> None:
+        def saved(path: str) -> None:
+            self._saved_lines = lines
+            self._tell(f"Saved {path}.")
+            then()
+
+        lines = self._editor.lines
+        self._text_file.write(self._draft.encoded(self._editor.text), saved, asks)
+
+    def action_save_as(self) -> None:
+        self.action_save(asks=True)
+
+    async def action_build(self) -> str | None:
+        def built(path: str) -> None:
+            self._tell(f"Built {path}{note}.")
+
+        def write(answer: str | None = "build") -> None:
+            if answer == "build":
+                self._binary_file.write(zebin, built, asks=True)
+
+        unit = (await self._analysis.current()).unit
+        if unit is None:
+            return self._analysis.obstacle
+        try:
+            zebin = zebin_of([unit])
+        except Error as error:
+            return f"Line {error.line}: {error.message}" if error.line else error.message
+        note = "" if unit.interface else ", as a kernel without parameters: the text has no header"
+        if unit.findings:
+            choices = [
+                Choice("back", "Go back", "ctrl+n goes to a finding, and ctrl+f fixes it."),
+                Choice("build", "Build it anyway", "What a GPU does with it is undefined."),
+            ]
+            self._screen.app.push_screen(Picker("The code breaks a rule", choices), write)
+        else:
+            write()
+        return None
+
+    def asks_about_saving(self, leave: Callable[[], object]) -> bool:
+        def decided(answer: str | None) -> None:
+            if answer == "save":
+                self.action_save(then=leave)
+            elif answer == "discard":
+                leave()
+
+        if not self.is_modified:
+            return False
+        choices = [
+            Choice("save", "Save it", "And then leave."),
+            Choice("discard", "Discard it", "Your edits are lost."),
+            Choice("stay", "Keep editing", ""),
+        ]
+        self._question = Picker("The playground's text is not saved", choices)
+        self._screen.app.push_screen(self._question, decided)
+        return True
+
+    def rescue(self) -> str | None:
+        if not self.is_modified:
+            return None
+        self._saved_lines = self._editor.lines
+        return rescue_text(self._editor.text, self.name)
+
+
+class _OutputFile:
     """A file to write again and again. It asks the first time, and if another program wrote it."""
 
     def __init__(
-        self, title: str, draft: Draft, suffix: str, request: Callable[[], Request]
+        self, screen: CommandScreen, title: str, draft: Draft, suffix: str, simulation: Simulation
     ) -> None:
         self.path: str | None = None
+        self._screen = screen
         self._draft_name = draft.name
-        self._request = request
+        self._simulation = simulation
         self._title = title
         self._source = draft.source
         self._is_text = suffix == ".asm"
@@ -37,19 +136,19 @@ class OutputFile:
             self._suggestion = draft.name
         self._written = b""
 
-    def write(self, app: App[None], data: bytes, then: Written, asks: bool = False) -> None:
+    def write(self, data: bytes, then: Written, asks: bool = False) -> None:
         if self.path is None or asks:
-            self._ask(app, data, then, self.path or self._suggestion)
+            self._ask(data, then, self.path or self._suggestion)
         else:
-            self._confirm(app, data, then, self.path)
+            self._confirm(data, then, self.path)
 
-    def _ask(self, app: App[None], data: bytes, then: Written, name: str, fault: str = "") -> None:
+    def _ask(self, data: bytes, then: Written, name: str, fault: str = "") -> None:
         def chosen(text: str | None) -> None:
             if text is not None:
-                self._confirm(app, data, then, _path_in(text))
+                self._confirm(data, then, _path_in(text))
 
         hint = "a file's name; enter writes it, esc cancels"
-        app.push_screen(Prompt(self._title, hint, name, self._check, fault), chosen)
+        self._screen.app.push_screen(Prompt(self._title, hint, name, self._check, fault), chosen)
 
     def _check(self, text: str) -> None:
         path = _path_in(text)
@@ -70,17 +169,17 @@ class OutputFile:
         source = self._source
         if source and not (self._is_text and source.kind is Kind.ASSEMBLY):
             yield from (source.path, *source.sources)
-        yield from launch_inputs(self._draft_name, self._request())
+        yield from launch_inputs(self._draft_name, self._simulation.request)
 
     def _is_input(self, path: str) -> bool:
         return self._source is not None and is_same_file(self._source.path, path)
 
-    def _confirm(self, app: App[None], data: bytes, then: Written, path: str) -> None:
+    def _confirm(self, data: bytes, then: Written, path: str) -> None:
         def decided(answer: str | None) -> None:
             if answer == "replace":
-                self._write(app, data, then, path)
+                self._write(data, then, path)
             elif answer == "rename":
-                self._ask(app, data, then, path)
+                self._ask(data, then, path)
 
         if not os.path.lexists(path) or (path == self.path and self._is_as_written(path)):
             decided("replace")
@@ -94,7 +193,7 @@ class OutputFile:
             Choice("rename", "Choose another name", ""),
             Choice("replace", "Replace it", "What it holds now is lost."),
         ]
-        app.push_screen(Picker(f"{Path(path).name} {state}", choices), decided)
+        self._screen.app.push_screen(Picker(f"{Path(path).name} {state}", choices), decided)
 
     def _is_as_written(self, path: str) -> bool:
         return _content(path) == self._written
@@ -102,11 +201,11 @@ class OutputFile:
     def _is_as_opened(self, path: str) -> bool:
         return self._source is not None and _content(path) == self._source.data
 
-    def _write(self, app: App[None], data: bytes, then: Written, path: str) -> None:
+    def _write(self, data: bytes, then: Written, path: str) -> None:
         try:
             write_atomically(Path(path), data)
         except Error as error:
-            self._ask(app, data, then, path, error.message)
+            self._ask(data, then, path, error.message)
         else:
             self.path = path
             self._written = data

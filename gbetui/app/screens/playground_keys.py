@@ -32,10 +32,10 @@ SECTIONS = {
         Action("ctrl+k", "edit('cut_line')", "Cut the line"),
         Action("ctrl+u", "put_lines", "Put the cut lines back, above this one"),
         Action("ctrl+w", "edit('erase', -1, True)", "Erase a word"),
-        Action("ctrl+left", "sideways(-1, True)", "Previous word"),
-        Action("ctrl+right", "sideways(1, True)", "Next word"),
-        Action("ctrl+home", "edge(-1)", "First line"),
-        Action("ctrl+end", "edge(1)", "Last line"),
+        Action("ctrl+left", "edit('move_sideways', -1, True)", "Previous word"),
+        Action("ctrl+right", "edit('move_sideways', 1, True)", "Next word"),
+        Action("ctrl+home", "edit('move_to_edge', -1)", "First line"),
+        Action("ctrl+end", "edit('move_to_edge', 1)", "Last line"),
     ),
     "App": (
         Action("", "switch_theme", "Switch between dark and light colours"),
@@ -46,12 +46,12 @@ SECTIONS = {
 }
 
 TYPING_KEYS = {  # those of any editor, which the help leaves out
-    "up": "vertically(-1)",
-    "down": "vertically(1)",
-    "left": "sideways(-1)",
-    "right": "sideways(1)",
-    "home": "line_edge(-1)",
-    "end": "line_edge(1)",
+    "up": "edit('move_down', -1)",
+    "down": "edit('move_down', 1)",
+    "left": "edit('move_sideways', -1)",
+    "right": "edit('move_sideways', 1)",
+    "home": "edit('move_to_line_edge', -1)",
+    "end": "edit('move_to_line_edge', 1)",
     "enter": "edit('break_line')",
     "backspace": "edit('erase', -1)",
     "delete": "edit('erase', 1)",

@@ -1,11 +1,15 @@
-"""Lines of text with a caret, and their undo history."""
+"""Lines of text with a caret, and their undo history.
+
+Textual's TextArea takes longer for a key the longer its text is (see benchmarks/editor.py), and
+turns a form feed or U+0085 in a comment into a line end, which would be saved.
+"""
 
 import re
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_MAX_UNDO_STEPS = 300
+_MAX_UNDOS = 300
 _WORD_BEFORE = re.compile(r"\w+|[^\w\s]+|^")
 _WORD_AFTER = re.compile(r"\s*(\w+|[^\w\s]+|$)")
 
@@ -37,9 +41,10 @@ def row_before(row: int, lines: Sequence[str], earlier: Sequence[str]) -> int | 
 class Editor:
     def __init__(self, text: str, row: int = 0) -> None:
         self.lines = lines_of(text)
-        self.row = self.column = 0
+        self.row = 0
+        self.column = 0
         self._wanted_column = 0  # kept while the caret passes shorter lines
-        self._past: deque[_State] = deque(maxlen=_MAX_UNDO_STEPS)
+        self._past: deque[_State] = deque(maxlen=_MAX_UNDOS)
         self._future: list[_State] = []
         self._gesture = ""  # edits of one gesture in a row are undone together
         self._cut_lines: Lines = ()
@@ -61,7 +66,8 @@ class Editor:
 
     def go_to(self, row: int, column: int) -> None:
         self.row = max(min(row, len(self.lines) - 1), 0)
-        self.column = self._wanted_column = max(min(column, len(self.line)), 0)
+        self.column = max(min(column, len(self.line)), 0)
+        self._wanted_column = self.column
         self._gesture = ""
 
     def go_to_row(self, row: int) -> None:
@@ -74,18 +80,29 @@ class Editor:
         self.go_to(self.row + rows, wanted)
         self._wanted_column = wanted
 
-    def neighbour(self, step: int, by_word: bool = False) -> tuple[int, int]:
+    def move_sideways(self, direction: int, by_word: bool = False) -> None:
+        self.go_to(*self._neighbour(direction, by_word))
+
+    def move_to_line_edge(self, direction: int) -> None:
+        """To the left, that is the first word and then the first column."""
+        start = 0 if self.column == len(self.indent) else len(self.indent)
+        self.go_to(self.row, len(self.line) if direction > 0 else start)
+
+    def move_to_edge(self, direction: int) -> None:
+        self.move_down(direction * len(self.lines))
+
+    def _neighbour(self, direction: int, by_word: bool = False) -> tuple[int, int]:
         """The place to the left or to the right of the caret."""
         row = self.row
         column = self.column
         line = self.line
-        if step < 0 and column == 0:
+        if direction < 0 and column == 0:
             return (row - 1, len(self.lines[row - 1])) if row else (0, 0)
-        if step > 0 and column == len(line):
+        if direction > 0 and column == len(line):
             return (row + 1, 0) if row + 1 < len(self.lines) else (row, column)
         if not by_word:
-            return row, column + step
-        if step < 0:
+            return row, column + direction
+        if direction < 0:
             return row, [*_WORD_BEFORE.finditer(line[:column].rstrip())][-1].start()
         word = _WORD_AFTER.match(line, column)
         return row, word.end() if word else column
@@ -115,12 +132,13 @@ class Editor:
     def break_line(self) -> None:
         self.insert("\n" + self.indent[: self.column])
 
-    def erase(self, step: int, by_word: bool = False) -> None:
-        self.replace((self.row, self.column), self.neighbour(step, by_word), "", "erasing")
+    def erase(self, direction: int, by_word: bool = False) -> None:
+        self.replace((self.row, self.column), self._neighbour(direction, by_word), "", "erasing")
 
     def cut_line(self) -> None:
         """Lines that are cut one after the other are put back together."""
-        self._cut_lines = (*self._cut_lines * (self._gesture == "cutting"), self.line)
+        earlier = self._cut_lines if self._gesture == "cutting" else ()
+        self._cut_lines = (*earlier, self.line)
         is_last = self.row + 1 == len(self.lines)
         end = (self.row, len(self.line)) if is_last else (self.row + 1, 0)
         self.replace((self.row, 0), end, "", "cutting")
