@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import TypeVar
 
-from backend.base.errors import Error
+from backend.abi.interface import Environment
+from backend.abi.signature import Parameter, ParameterKind
+from backend.base.errors import Error, UnsupportedError
 from backend.base.location import Location
 
 Value = str | list["Value"] | dict[str, "Value"]
@@ -125,3 +127,63 @@ def parse_record(line: str, location: Location) -> Record:
             raise record.error(f"the text of {key[:40]} has a bad escape") from None
         position = pair.end()
     return record
+
+
+# A parameter as a line of text. Listings and zebins both store their signatures so.
+
+
+def format_parameter(parameter: Parameter) -> str:
+    return format_record(
+        "parameter",
+        name=parameter.name,
+        kind=parameter.kind,
+        type=parameter.type_name or None,
+        dtype=parameter.dtype,
+        components=parameter.components if parameter.components != 1 else None,
+        size=parameter.size,
+        alignment=parameter.alignment,
+        read_only=parameter.read_only or None,
+    )
+
+
+def read_parameter(record: Record) -> Parameter:
+    return Parameter(
+        record.text("name"),
+        record.choice("kind", ParameterKind),
+        record.text("type", ""),
+        record.text("dtype", "") or None,
+        record.integer("components", 1),
+        record.integer("size", 0),
+        record.integer("alignment", 1),
+        record.flag("read_only"),
+    )
+
+
+def require_version(what: str, found: str, known: int, location: Location) -> None:
+    if found != str(known):
+        message = f"{what} has version {found[:20]!r}, and this gbetui reads version {known}"
+        raise UnsupportedError(message, location)
+
+
+# The keys of `execution_env` that gbetui carries from a binary to the driver unchanged.
+
+# A kernel's interface has a field for each of these, or they are the same for all of Gen9.
+_INTERPRETED_KEYS = frozenset(
+    {"simd_size", "grf_count", "slm_size", "barrier_count", "required_work_group_size"}
+)
+_KEY = re.compile(r"\w+", re.ASCII)
+_VALUE = re.compile(r"[\w-]+(,[\w-]+)*", re.ASCII)
+
+
+def read_environment(record: Record) -> Environment:
+    """A list becomes numbers with commas between them."""
+    settings = []
+    for key in sorted(set(record) - _INTERPRETED_KEYS):
+        if record.holds_list(key):
+            value = ",".join(map(str, record.integers(key)))
+        else:
+            value = record.text(key)
+        if not (_KEY.fullmatch(key) and _VALUE.fullmatch(value)):
+            raise record.error(f"{key[:40]!r} needs a word, a number or a list of numbers")
+        settings.append((key, value))
+    return tuple(settings)

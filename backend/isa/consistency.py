@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator, Mapping
 
 from backend.abi.interface import (
-    MAX_LOCAL_MEMORY,
     SEGMENT_BASES,
     DataPointer,
     KernelInterface,
@@ -16,10 +15,10 @@ from backend.abi.interface import (
     Segment,
 )
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
+from backend.base.wording import one_of
 from backend.isa.messages import STATELESS_INDEXES
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.targets import Target
 
-SIMD_WIDTHS = (8, 16, 32)
 MAX_PARAMETERS = 2048
 MAX_SCRATCH_MEMORY = 2 << 20
 MAX_PRIVATE_MEMORY = 16 << 20
@@ -55,15 +54,15 @@ def is_kernel_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name))
 
 
-def interface_problems(interface: KernelInterface) -> Iterator[str]:
+def interface_problems(interface: KernelInterface, target: Target) -> Iterator[str]:
     if not is_kernel_name(interface.name):
         yield f"{interface.name[:40]!r} is no name for a kernel"
-    if interface.simd not in SIMD_WIDTHS:
-        yield f"the SIMD width is 8, 16 or 32, not {interface.simd}"
+    if interface.simd not in target.simd_widths:
+        yield f"the SIMD width is {one_of(target.simd_widths)}, not {interface.simd}"
     for what, amount, limit in (
         ("the number of parameters", len(interface.parameters), MAX_PARAMETERS),
-        ("local memory", interface.local_memory, MAX_LOCAL_MEMORY),
-        ("scratch memory", interface.scratch_memory, MAX_SCRATCH_MEMORY),
+        ("local memory", interface.local_memory, target.max_local_memory),
+        ("scratch memory", interface.scratch_memory, target.max_scratch_memory),
         ("private memory", interface.private_memory, MAX_PRIVATE_MEMORY),
     ):
         if not 0 <= amount <= limit:
@@ -74,7 +73,7 @@ def interface_problems(interface: KernelInterface) -> Iterator[str]:
     for parameter in interface.parameters:
         yield from parameter_problems(parameter)
     for field in interface.payload:
-        yield from field_problems(field, interface)
+        yield from field_problems(field, interface, target)
     yield from binding_problems(interface)
 
 
@@ -103,10 +102,12 @@ def vector_size(scalar_size: int, components: int) -> int:
     return scalar_size * (4 if components == 3 else components)
 
 
-def field_problems(field: PayloadField, interface: KernelInterface) -> Iterator[str]:
+def field_problems(
+    field: PayloadField, interface: KernelInterface, target: Target
+) -> Iterator[str]:
     what = f"the payload's {field.kind} at byte {field.offset}"
     sizes, owners = _FIELD_SHAPES[field.kind]
-    room = (GRF_COUNT - interface.cross_thread_register) * GRF_BYTES
+    room = (target.grf_count - target.cross_thread_register(interface)) * target.grf_bytes
     if field.size not in sizes:
         yield f"{what} cannot have {field.size} bytes"
     if not 0 <= field.offset <= room - field.size:

@@ -16,13 +16,19 @@ from backend.abi.interface import (
     Relocation,
     Segment,
 )
-from backend.abi.records import Record, format_record, parse_record
-from backend.abi.stored_signature import format_parameter, read_parameter, require_version
+from backend.abi.records import (
+    Record,
+    format_parameter,
+    format_record,
+    parse_record,
+    read_environment,
+    read_parameter,
+    require_version,
+)
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.isa import consistency
 from backend.isa.describe import describe_send
-from backend.isa.environment import read_environment
 from backend.isa.executable import Executable
 from backend.isa.instruction import Label
 from backend.isa.parser import parse_assembly
@@ -107,7 +113,7 @@ def parse_listing(text: str, file: str, target: Target = GEN9) -> Executable:
     """Any assembly. Without a header it is bare code."""
     records = _header(text, file)
     by_title = {title: [each for each in records if each.title == title] for title in _TITLES}
-    interface = _read_interface(by_title)
+    interface = _read_interface(by_title, target)
     segments = _read_segments(by_title["data"])
     pointers = tuple(_read_pointer(record, segments) for record in by_title["pointer"])
     for record in records:
@@ -143,7 +149,7 @@ def _header(text: str, file: str) -> list[Record]:
     return records
 
 
-def _read_interface(by_title: dict[str, list[Record]]) -> KernelInterface | None:
+def _read_interface(by_title: dict[str, list[Record]], target: Target) -> KernelInterface | None:
     if not by_title["kernel"]:
         for title in ("environment", "parameter", "payload", "binding"):
             for record in by_title[title]:
@@ -172,8 +178,8 @@ def _read_interface(by_title: dict[str, list[Record]]) -> KernelInterface | None
     for record, parameter in zip(by_title["parameter"], interface.parameters, strict=True):
         _refuse(consistency.parameter_problems(parameter), record)
     for record, field in zip(by_title["payload"], interface.payload, strict=True):
-        _refuse(consistency.field_problems(field, interface), record)
-    _refuse(consistency.interface_problems(interface), kernel)
+        _refuse(consistency.field_problems(field, interface, target), record)
+    _refuse(consistency.interface_problems(interface, target), kernel)
     for record in by_title["binding"]:
         binding = Binding(record.integer("index"), record.integer("parameter"))
         interface = replace(interface, bindings=(*interface.bindings, binding))

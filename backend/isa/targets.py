@@ -83,6 +83,10 @@ class Target:
         """The first register of that dimension's local ids, which follow r0."""
         return 1 + dimension * max(simd * _LOCAL_ID_BYTES // self.grf_bytes, 1)
 
+    def local_id_bytes(self, simd: int) -> int:
+        """Of all three dimensions."""
+        return (self.local_id_register(simd, 3) - self.local_id_register(simd, 0)) * self.grf_bytes
+
     def cross_thread_register(self, interface: KernelInterface) -> int:
         """Where the cross-thread data starts. Without local ids, r1 is still sent."""
         return self.local_id_register(interface.simd, 3) if interface.has_local_ids else 2

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from backend.base.errors import UnsupportedError
+from backend.base.errors import Error, UnsupportedError
 from backend.base.location import Location
 from backend.isa.targets import GEN9, GEN9_LP, Target
 
@@ -12,12 +12,12 @@ class Device(NamedTuple):
     target: Target | None = None  # None if its instructions are not Gen9's
 
 
-GEN9_CORE = 12
+_GEN9_CORE = 12
 _CORES = {
     9: Device("Gen7"),
     10: Device("Gen7.5"),
     11: Device("Gen8"),
-    GEN9_CORE: Device("Gen9", GEN9),
+    _GEN9_CORE: Device("Gen9", GEN9),
     13: Device("Gen10"),
     15: Device("Gen11"),
     16: Device("Gen11"),
@@ -49,6 +49,14 @@ _PRODUCTS = {
 }
 
 
+def core_of(target: Target) -> int:
+    """The number to write into a binary."""
+    for number, device in _CORES.items():
+        if device.target is target:
+            return number
+    raise Error(f"cannot build for {target.name}: that target only checks code")
+
+
 def by_core(number: int) -> Device:
     return _CORES.get(number, Device(f"an unknown generation (core family {number})"))
 
@@ -59,7 +67,7 @@ def by_product(number: int) -> Device:
 
 def by_ip_version(number: int) -> Device:
     generation = number >> 22
-    return by_core(GEN9_CORE) if generation == 9 else Device(f"Gen{generation}")
+    return by_core(_GEN9_CORE) if generation == 9 else Device(f"Gen{generation}")
 
 
 def target_of(device: Device, place: Location) -> Target:

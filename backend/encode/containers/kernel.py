@@ -1,26 +1,33 @@
 """A kernel read from a binary, and the draft in which each reader collects what it finds."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from backend.abi.interface import (
+    AddressPart,
     Binding,
+    DataPointer,
     KernelInterface,
     PayloadField,
     PayloadKind,
+    Segment,
 )
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.encode.containers.cursor import corrupt
-from backend.encode.containers.pointers import ProgramData
 from backend.encode.decoder import decode, without_padding
 from backend.encode.encoder import PlacedRelocation
-from backend.isa.consistency import MAX_PARAMETERS, interface_problems, vector_size
+from backend.isa.consistency import (
+    MAX_PARAMETERS,
+    interface_problems,
+    pointer_problems,
+    vector_size,
+)
 from backend.isa.executable import Executable
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 
 # Intel's compiler adds this one to carry the program's symbols. Nobody can launch it.
 SYMBOL_TABLE_KERNEL = "Intel_Symbol_Table_Void_Program"
@@ -34,7 +41,15 @@ class BinaryKernel:
     executable: Executable
     code: bytes  # as stored, without padding
     unrunnable: str | None = None  # why it can only be viewed and checked
-    target: Target = GEN9
+
+    @property
+    def target(self) -> Target:
+        return self.executable.target
+
+
+class ProgramData(NamedTuple):
+    segments: Mapping[Segment, bytes]
+    pointers: tuple[DataPointer, ...]
 
 
 class Declaration(NamedTuple):
@@ -89,7 +104,7 @@ class KernelDraft:
             payload=tuple(self.payload),
             bindings=tuple(self.bindings),
         )
-        if problem := next(interface_problems(interface), None):
+        if problem := next(interface_problems(interface, self.target), None):
             raise self.corrupt(problem)
         code = without_padding(text)
         if not code:
@@ -104,7 +119,7 @@ class KernelDraft:
             decoded, interface, data.segments, data.pointers, target=self.target
         )
         obstacle = next(iter(self.obstacles), None)
-        return BinaryKernel(interface.name, executable, code, obstacle, self.target)
+        return BinaryKernel(interface.name, executable, code, obstacle)
 
     def _parameters(self) -> tuple[Parameter, ...]:
         value_sizes: dict[int | None, int] = {}
@@ -145,3 +160,47 @@ def _as_declared(parameter: Parameter, declaration: Declaration) -> Parameter:
     if is_value and re.fullmatch(r"[0-9]{1,9}", stated_size):
         return replace(parameter, size=int(stated_size))
     return parameter
+
+
+# Addresses inside program data.
+#
+# In code the driver overwrites an immediate, but in data it adds the address to what is stored
+# there. A DataPointer holds the whole offset, so its place in the data holds zeros.
+
+_ADDRESS_BITS = 48
+
+
+def program_data(
+    segments: Mapping[Segment, bytes], stored: Iterable[DataPointer], place: Location
+) -> ProgramData:
+    """From the data and the pointers as a file holds them."""
+    pointers = []
+    for pointer in stored:
+        if problem := next(pointer_problems(pointer, segments), None):
+            raise corrupt(problem, place)
+        pointers.append(_with_stored_offset(pointer, segments))
+        check_addend(pointers[-1].target.addend, place)
+    return ProgramData(cleared(segments, pointers), tuple(pointers))
+
+
+def check_addend(addend: int, place: Location) -> None:
+    if abs(addend) >= 1 << _ADDRESS_BITS:
+        raise corrupt("a relocation points far outside its data", place)
+
+
+def _with_stored_offset(pointer: DataPointer, segments: Mapping[Segment, bytes]) -> DataPointer:
+    target = pointer.target
+    stored = segments[pointer.segment][pointer.offset : pointer.offset + target.size]
+    shift = 32 if target.part is AddressPart.HIGH else 0
+    addend = target.addend + (int.from_bytes(stored, "little", signed=True) << shift)
+    return replace(pointer, target=replace(target, addend=addend))
+
+
+def cleared(
+    segments: Mapping[Segment, bytes], pointers: Iterable[DataPointer]
+) -> dict[Segment, bytes]:
+    copies = {segment: bytearray(data) for segment, data in segments.items()}
+    for pointer in pointers:
+        size = pointer.target.size
+        copies[pointer.segment][pointer.offset : pointer.offset + size] = bytes(size)
+    return {segment: bytes(data) for segment, data in copies.items()}

@@ -27,8 +27,9 @@ from backend.encode.containers.kernel import (
     BinaryKernel,
     Declaration,
     KernelDraft,
+    ProgramData,
+    program_data,
 )
-from backend.encode.containers.pointers import ProgramData, program_data
 from backend.isa.targets import Target
 
 MAGIC = b"CTNI"

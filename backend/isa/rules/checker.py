@@ -10,9 +10,9 @@ from backend.isa.rules.registry import faults_of
 from backend.isa.rules.rule import Fault, Rule
 from backend.isa.rules.subject import Subject, assumed_start
 from backend.isa.rules.suggestions import Suggester
-from backend.isa.targets import GEN9, GRF_COUNT, Target
+from backend.isa.targets import GEN9, Target
 
-_FAR_FROM_THE_END = GRF_COUNT - 8  # no legal region that starts below this can reach past r127
+_NEAR_THE_END = 8  # GRFs; no legal region that starts before these can reach past the last
 
 
 def check_code(code: Code, target: Target = GEN9) -> list[Finding]:
@@ -21,7 +21,7 @@ def check_code(code: Code, target: Target = GEN9) -> list[Finding]:
     legal_shapes: set[Hashable] = set()
     suggester = Suggester(target, code)
     for position, instruction in enumerate(instructions_of(code)):
-        shape = _shape(instruction)
+        shape = _shape(instruction, target)
         if shape in legal_shapes:
             continue
         subject = Subject(instruction, target)
@@ -54,7 +54,7 @@ def _finding(
     )
 
 
-def _shape(instruction: Instruction) -> Hashable:
+def _shape(instruction: Instruction, target: Target) -> Hashable:
     """All that legality depends on. Long code repeats a few shapes with other registers."""
     if instruction.opcode.form is Form.SEND:
         return instruction  # here it matters which registers overlap
@@ -69,19 +69,19 @@ def _shape(instruction: Instruction) -> Hashable:
         instruction.saturate,
         instruction.options,
         instruction.align16,
-        instruction.dst and _operand_shape(instruction.dst),
-        *map(_operand_shape, instruction.sources),
+        instruction.dst and _operand_shape(instruction.dst, target),
+        *[_operand_shape(source, target) for source in instruction.sources],
     )
 
 
-def _operand_shape(operand: Operand) -> Hashable:
+def _operand_shape(operand: Operand, target: Target) -> Hashable:
     if isinstance(operand, Immediate):
         return operand.type.suffix
     register = operand.register
     storage: Hashable = register
     if isinstance(register, VirtualRegister):
-        storage = assumed_start(register)
-    elif isinstance(register, Register) and register.number < _FAR_FROM_THE_END:
+        storage = assumed_start(register, target.grf_bytes)
+    elif isinstance(register, Register) and register.number < target.grf_count - _NEAR_THE_END:
         storage = register.file
     layout: Hashable
     if isinstance(operand, Source):

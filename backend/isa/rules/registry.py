@@ -6,20 +6,15 @@ from types import MappingProxyType
 
 from backend.isa.opcodes import Form
 from backend.isa.rules.families import (
-    align16,
     channels,
-    destinations,
     extended_math,
-    indirect,
-    low_power,
     mixed_float,
     modifiers,
-    multiply,
     operand_types,
+    other_parts,
     regions,
     sends,
     sources,
-    splits,
     ternary,
 )
 from backend.isa.rules.rule import Fault, Rule
@@ -27,21 +22,21 @@ from backend.isa.rules.subject import Subject
 from backend.isa.targets import Target
 
 FAMILIES = (
-    regions.FAMILY,
-    destinations.FAMILY,
-    operand_types.FAMILY,
-    sources.FAMILY,
+    regions.REGIONS,
+    regions.DESTINATIONS,
+    operand_types.TYPES,
+    sources.SOURCES,
     modifiers.FAMILY,
-    multiply.FAMILY,
+    operand_types.MULTIPLICATION,
     mixed_float.FAMILY,
-    ternary.FAMILY,
+    ternary.THREE_SOURCES,
     extended_math.FAMILY,
     channels.FAMILY,
-    indirect.FAMILY,
+    sources.INDIRECT,
     sends.FAMILY,
-    splits.FAMILY,
-    low_power.FAMILY,
-    align16.FAMILY,
+    other_parts.SPLITS,
+    other_parts.LOW_POWER,
+    ternary.ALIGN16,
 )
 
 RULES: Mapping[str, Rule] = MappingProxyType(

@@ -3,16 +3,20 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from backend.base.wording import counted, listed
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
+from backend.isa.operands import Immediate, Operand, Register, RegisterFile, Source
 from backend.isa.printer import format_instruction
-from backend.isa.rules.subject import Subject
+from backend.isa.rules.subject import AnyAccess, Subject
 from backend.isa.targets import GEN7_5, GEN8, GEN9, GEN9_LP, Target
 from backend.isa.types import Type
 
 GEN7_5_TO_9 = (GEN7_5, GEN8, GEN9, GEN9_LP)
 GEN8_TO_9 = (GEN8, GEN9, GEN9_LP)
 EVERY_GEN9 = (GEN9, GEN9_LP)
+# Less is known of the older targets, and what Gen9 forbids has often no encoding at all.
+ALSO_JUDGED_BY = {GEN7_5: (GEN9,), GEN8: (GEN9,)}
 
 COMPUTING_FORMS = (Form.BASIC, Form.TERNARY)
 EVERY_FORM = tuple(Form)
@@ -78,3 +82,38 @@ class Family:
             return check
 
         return add
+
+
+# Phrases that several rules' messages share.
+
+
+def typed(subject: Subject, *names: str) -> str:
+    """Such as "src0 is :df", or "dst and src0 are :df"."""
+    suffixes = [subject.types[name].suffix for name in names]
+    if len(names) > 1 and len(set(suffixes)) == 1:
+        return f"{listed(names, 'and')} are :{suffixes[0]}"
+    return listed((f"{n} is :{suffix}" for n, suffix in zip(names, suffixes, strict=True)), "and")
+
+
+def storage_kind(operand: Operand) -> str:
+    """What an operand is, where a direct GRF was wanted."""
+    if isinstance(operand, Immediate):
+        return "an immediate"
+    register = operand.register
+    if not isinstance(register, Register):
+        return "indirect"
+    special = {RegisterFile.NULL: "null", RegisterFile.ACCUMULATOR: "the accumulator"}
+    return special.get(register.file, "an architecture register")
+
+
+def spacing(access: AnyAccess) -> str:
+    """Such as "steps by 8 bytes"."""
+    return (
+        "steps unevenly"
+        if access.byte_stride is None
+        else f"steps by {counted(access.byte_stride, 'byte')}"
+    )
+
+
+def modifier(source: Source) -> str:
+    return "(abs)" if source.absolute else "a negation"

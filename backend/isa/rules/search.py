@@ -10,21 +10,21 @@ from dataclasses import replace
 from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE, Align16, Instruction, Option
 from backend.isa.opcodes import Form
 from backend.isa.operands import NULL
-from backend.isa.rules.families import destinations, regions
+from backend.isa.rules.families.regions import DESTINATIONS, REGIONS
 from backend.isa.rules.registry import RULES, faults_of
 from backend.isa.rules.repairs.building import exactly, with_operand
+from backend.isa.rules.repairs.copies import as_laid_out, by_channel
 from backend.isa.rules.repairs.in_place import regions_reading
-from backend.isa.rules.repairs.vectors import as_laid_out, by_channel
-from backend.isa.rules.rule import EVERY_GEN9, Fault, Rewrite, Rule
+from backend.isa.rules.rule import ALSO_JUDGED_BY, Fault, Rewrite, Rule
 from backend.isa.rules.subject import DEPENDENCY_HINTS, Subject
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 
 # Limits on the effort of one pass.
 SETTLE_AFTER = 100  # from here on, the first legal form will do, though a shorter one may exist
 GIVE_UP_AFTER = 300
 READABLE_LENGTH = 20  # instructions
 
-_LAYOUT_RULES = frozenset(regions.FAMILY.rules + destinations.FAMILY.rules)
+_LAYOUT_RULES = frozenset(REGIONS.rules + DESTINATIONS.rules)
 # An opcode's own demand on its types outranks these, which would otherwise undo its repair.
 _MIXING_RULES = frozenset(
     RULES[id] for id in ("df-no-mix", "src-int-float-mix", "ternary-types", "half-64bit-convert")
@@ -74,8 +74,7 @@ def _cost(rewrite: Rewrite) -> tuple[bool, int, int]:
 class Search:
     def __init__(self, target: Target) -> None:
         self._target = target
-        # Less is known of the older targets, and what Gen9 forbids has often no encoding at all.
-        self._judges = (target,) if target in EVERY_GEN9 else (target, GEN9)
+        self._judges = (target, *ALSO_JUDGED_BY.get(target, ()))
         self._faults: dict[Instruction, list[Broken]] = {}
         self.effort = 0  # how many instructions it has looked at
         self._hurry_began: int | None = None  # the effort at the start of the second pass
@@ -93,10 +92,10 @@ class Search:
             form = min(forms, key=_cost, default=None)
         if form is None:
             return None
-        steps = map(as_laid_out, form.instructions)
+        parts = map(as_laid_out, form.instructions)
         if instruction.opcode.form is Form.TERNARY:
-            steps = map(self._with_wide_rows, steps)
-        return replace(form, instructions=tuple(steps))
+            parts = map(self._with_wide_rows, parts)
+        return replace(form, instructions=tuple(parts))
 
     def is_legal(self, instruction: Instruction) -> bool:
         return not self._faults_of(instruction)
@@ -112,10 +111,10 @@ class Search:
 
     def _promise(self, candidate: Rewrite) -> tuple[int, int]:
         """A guess at the final cost: each rule still broken takes one more instruction."""
-        steps = candidate.instructions
-        still_broken = sum(len({rule for rule, _ in self._faults_of(step)}) for step in steps)
+        parts = candidate.instructions
+        still_broken = sum(len({rule for rule, _ in self._faults_of(part)}) for part in parts)
         caveats = len(candidate.caveats) if self._hurry_began is None else 0
-        return caveats, len(steps) + still_broken
+        return caveats, len(parts) + still_broken
 
     def _legalize(self, instruction: Instruction, tried: frozenset[Hashable]) -> Rewrite | None:
         """`tried` holds the repairs that led here: to repeat one would be to go in a circle."""
@@ -163,9 +162,9 @@ class Search:
         rule, fault = broken
         return any(
             other_rule is rule and other.operand == fault.operand
-            for step in candidate.instructions
-            if _difficulty(step) == _difficulty(instruction)
-            for other_rule, other in self._faults_of(step)
+            for part in candidate.instructions
+            if _difficulty(part) == _difficulty(instruction)
+            for other_rule, other in self._faults_of(part)
         )
 
     def _legalize_all(self, candidate: Rewrite, tried: frozenset[Hashable]) -> Rewrite | None:

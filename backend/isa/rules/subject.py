@@ -19,7 +19,7 @@ from backend.isa.operands import (
     VirtualRegister,
 )
 from backend.isa.regions import base_address, execution_size, extent, lane_offsets
-from backend.isa.targets import GRF_BYTES, Target
+from backend.isa.targets import Target
 from backend.isa.types import Type
 
 DWORDS = frozenset({Type.D, Type.UD})
@@ -35,7 +35,7 @@ _CARRYING = frozenset({Opcode.ADDC, Opcode.SUBB})
 RegisterOperand = TypeVar("RegisterOperand", Destination, Source)
 
 
-def assumed_start(register: Storage) -> int:
+def assumed_start(register: Storage, grf_bytes: int) -> int:
     """The byte of a GRF at which the storage begins.
 
     A virtual register is put at the least aligned place that it may get. An indirect address is
@@ -44,19 +44,22 @@ def assumed_start(register: Storage) -> int:
     if not isinstance(register, VirtualRegister):
         return 0
     if register.fixed_address is not None:
-        return register.fixed_address % GRF_BYTES
-    return register.alignment if register.alignment + register.size <= GRF_BYTES else 0
+        return register.fixed_address % grf_bytes
+    return register.alignment if register.alignment + register.size <= grf_bytes else 0
 
 
 @lru_cache(maxsize=4096)
-def _grfs(first_byte: int, offsets: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple((first_byte + at - offsets[0]) // GRF_BYTES for at in offsets)
+def _grfs(first_byte: int, offsets: tuple[int, ...], grf_bytes: int) -> tuple[int, ...]:
+    return tuple((first_byte + at - offsets[0]) // grf_bytes for at in offsets)
 
 
 class Access(Generic[RegisterOperand]):
     """A register operand and where its lanes lie."""
 
-    def __init__(self, instruction: Instruction, name: str, operand: RegisterOperand) -> None:
+    def __init__(
+        self, instruction: Instruction, name: str, operand: RegisterOperand, target: Target
+    ) -> None:
+        self._target = target
         self.instruction = instruction
         self.name = name
         self.operand: RegisterOperand = operand
@@ -68,15 +71,15 @@ class Access(Generic[RegisterOperand]):
         self.is_null = self.file is RegisterFile.NULL
         has_lanes = instruction.opcode.form in (Form.BASIC, Form.TERNARY)
         self.offsets = lane_offsets(operand, instruction.exec_size if has_lanes else 1)
-        start = assumed_start(register)
-        self.first_byte = (start + self.offsets[0]) % GRF_BYTES  # of lane 0, within its GRF
-        self.grfs = _grfs(self.first_byte, self.offsets)  # of each lane, counting lane 0's as 0
+        grf_bytes = target.grf_bytes
+        self._start = assumed_start(register, grf_bytes)
+        self.first_byte = (self._start + self.offsets[0]) % grf_bytes  # of lane 0, within its GRF
+        self.grfs = _grfs(self.first_byte, self.offsets, grf_bytes)  # counting lane 0's as 0
 
     @property
     def positions(self) -> list[int]:
         """Where each lane starts, in bytes from the start of a GRF."""
-        start = assumed_start(self.register)
-        return [start + offset for offset in self.offsets]
+        return [self._start + offset for offset in self.offsets]
 
     @property
     def elements(self) -> list[int]:
@@ -99,31 +102,35 @@ class Access(Generic[RegisterOperand]):
         return 1
 
     @property
-    def step(self) -> int | None:
+    def byte_stride(self) -> int | None:
         """The bytes from each lane to the next, or None if they vary."""
         if isinstance(self.operand, Destination):
             return self.operand.stride * self.type.size
         if self.rows_have_addresses:
             return None
-        steps = {after - before for before, after in pairwise(self.offsets)} or {0}
-        return steps.pop() if len(steps) == 1 else None
+        gaps = {after - before for before, after in pairwise(self.offsets)} or {0}
+        return gaps.pop() if len(gaps) == 1 else None
 
     @property
     def is_scalar(self) -> bool:
-        return self.step == 0
+        return self.byte_stride == 0
 
     @property
     def is_packed(self) -> bool:
-        return self.step == self.type.size
+        return self.byte_stride == self.type.size
 
     @property
     def extent(self) -> range:
         """From the first byte touched to the last, as addresses."""
-        base = base_address(self.operand)
+        base = base_address(self.operand, self._target)
         if self.instruction.opcode.form in (Form.BRANCH, Form.BARE):
             return range(base + self.offsets[0], base + self.offsets[0] + self.type.size)
-        span = extent(self.instruction, self.name, self.operand)
+        span = extent(self.instruction, self.name, self.operand, self._target)
         return range(base + span.start, base + span.stop)
+
+    @property
+    def last_grf(self) -> int:
+        return max(self.extent.start, self.extent.stop - 1) // self._target.grf_bytes
 
     def addresses(self, lanes: Iterable[int] | None = None) -> tuple[int, ...]:
         """The bytes that these lanes touch; by default, all that the operand does."""
@@ -131,7 +138,7 @@ class Access(Generic[RegisterOperand]):
             return ()
         if self.instruction.opcode.form is Form.SEND:
             return tuple(self.extent)
-        base = base_address(self.operand)
+        base = base_address(self.operand, self._target)
         offsets = self.offsets if lanes is None else [self.offsets[lane] for lane in lanes]
         return tuple(sorted({base + at + byte for at in offsets for byte in range(self.type.size)}))
 
@@ -155,12 +162,12 @@ class Subject:
         if self.is_scatter:
             self.source_types.pop("src1", None)
 
-        self.dst = Access(instruction, "dst", instruction.dst) if instruction.dst else None
+        self.dst = Access(instruction, "dst", instruction.dst, target) if instruction.dst else None
         self.sources: list[Access[Source]] = []  # those in registers
         self.immediates: dict[str, Immediate] = {}
         for name, operand in self.operands.items():
             if isinstance(operand, Source):
-                self.sources.append(Access(instruction, name, operand))
+                self.sources.append(Access(instruction, name, operand, target))
             elif isinstance(operand, Immediate):
                 self.immediates[name] = operand
         self.accesses: list[AnyAccess] = [self.dst, *self.sources] if self.dst else [*self.sources]

@@ -1,28 +1,40 @@
 """Legal forms of illegal instructions, ready to stand in their place."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from backend.base.provenance import derive
-from backend.isa.instruction import Code, Instruction, instructions_of
-from backend.isa.operands import Register, VirtualFlag
-from backend.isa.rules.ordinary import is_ordinary
-from backend.isa.rules.registry import faults_of
-from backend.isa.rules.rule import Rewrite
-from backend.isa.rules.search import Search
-from backend.isa.rules.subject import Subject
-from backend.isa.rules.temporaries import (
-    Homes,
-    named_grfs,
-    physical_homes,
-    rehoused,
-    virtual_homes,
-    virtual_registers,
+from backend.isa.instruction import Code, Condition, Instruction, Option, instructions_of
+from backend.isa.messages import (
+    OWORD_BYTES,
+    Descriptors,
 )
-from backend.isa.targets import GEN9, GRF_BYTES, Target
+from backend.isa.opcodes import MACRO_FUNCTIONS, SPLIT_SEND_OPCODES, Form, Opcode
+from backend.isa.operands import (
+    SCALAR,
+    Destination,
+    Flag,
+    Immediate,
+    Register,
+    RegisterFile,
+    Source,
+    Storage,
+    VirtualFlag,
+    VirtualRegister,
+)
+from backend.isa.printer import CHANNEL_NAMES
+from backend.isa.rules.registry import faults_of
+from backend.isa.rules.repairs.building import advanced, with_operand
+from backend.isa.rules.rule import COMPUTING_FORMS, Rewrite
+from backend.isa.rules.search import Search
+from backend.isa.rules.subject import AnyAccess, Subject
+from backend.isa.targets import GEN9, Target
 
 # Searching costs far more than checking, so a file of noise cannot have it for every instruction.
 TOTAL_EFFORT = 10_000
+
+Allocation = dict[VirtualRegister, Storage]
 
 
 def suggest(instruction: Instruction, target: Target = GEN9, code: Code = ()) -> Rewrite | None:
@@ -49,48 +61,53 @@ class Suggester:
         search = Search(self._target)
         form = search.legal_form(instruction)
         self._effort += search.effort
-        homes = self._homes(instruction, form) if form else None
-        if form is None or homes is None:
+        allocation = self._allocate(instruction, form) if form else None
+        if form is None or allocation is None:
             return None
         instructions = tuple(
-            replace(rehoused(step, homes), origin=derive("suggestion", instruction.origin))
-            for step in form.instructions
+            replace(
+                _allocated(each, allocation, self._target),
+                origin=derive("suggestion", instruction.origin),
+            )
+            for each in form.instructions
         )
         # Some rules apply only now that the temporaries have numbers.
         if not all(map(search.is_legal, instructions)):
             return None
-        if not all(is_ordinary(Subject(step, self._target)) for step in instructions):
+        if not all(_is_ordinary(Subject(each, self._target)) for each in instructions):
             return None
-        return Rewrite(instructions, form.caveats + self._clobber_note(instruction, homes))
+        return Rewrite(instructions, form.caveats + self._clobber_note(instruction, allocation))
 
     @cached_property
     def _is_before_allocation(self) -> bool:
-        return bool(virtual_registers(instructions_of(self._code)))
+        return bool(_virtual_registers(instructions_of(self._code)))
 
     @cached_property
     def _grfs_of_code(self) -> set[int]:
-        return named_grfs(instructions_of(self._code), self._target)
+        return _named_grfs(instructions_of(self._code), self._target)
 
-    def _homes(self, instruction: Instruction, form: Rewrite) -> Homes | None:
-        own = virtual_registers([instruction])
-        temporaries = [r for r in virtual_registers(form.instructions) if r not in own]
+    def _allocate(self, instruction: Instruction, form: Rewrite) -> Allocation | None:
+        own = _virtual_registers([instruction])
+        temporaries = [r for r in _virtual_registers(form.instructions) if r not in own]
         if not temporaries:
             return {}
         if own or isinstance(instruction.flag, VirtualFlag) or self._is_before_allocation:
-            return virtual_homes(temporaries)
-        taken = named_grfs([instruction, *form.instructions], self._target)
-        spare = physical_homes(temporaries, taken | self._grfs_in_use(instruction))
-        return spare or physical_homes(temporaries, taken)
+            return _virtual_allocation(temporaries)
+        taken = _named_grfs([instruction, *form.instructions], self._target)
+        spare = _physical_allocation(
+            temporaries, taken | self._grfs_in_use(instruction), self._target
+        )
+        return spare or _physical_allocation(temporaries, taken, self._target)
 
     def _grfs_in_use(self, instruction: Instruction) -> set[int]:
         return set() if instruction.ends_thread else self._grfs_of_code
 
-    def _clobber_note(self, instruction: Instruction, homes: Homes) -> tuple[str, ...]:
+    def _clobber_note(self, instruction: Instruction, allocation: Allocation) -> tuple[str, ...]:
         numbers = sorted(
-            home.number + n
-            for temporary, home in homes.items()
-            if isinstance(home, Register)
-            for n in range(temporary.size // GRF_BYTES)
+            storage.number + n
+            for temporary, storage in allocation.items()
+            if isinstance(storage, Register)
+            for n in range(temporary.size // self._target.grf_bytes)
         )
         if not numbers:
             return ()
@@ -99,3 +116,141 @@ class Suggester:
             note = f"overwrites r{numbers[0]} to r{numbers[-1]}"
         is_spare = self._grfs_in_use(instruction).isdisjoint(numbers)
         return (note if is_spare else f"{note}, which other instructions use",)
+
+
+# Which instructions are ordinary enough to be offered as a legal form.
+#
+# Text can say things that no rule forbids and yet no bits can hold, such as {EOT} on an add. No
+# repair mends those, so a form that inherits one is withheld. When in doubt, the answer is no.
+
+_SEND_OPTIONS = frozenset({Option.END_OF_THREAD, Option.NO_SOURCE_DEPENDENCY})
+_ALIGN16_REDUCTIONS = ("", "any4h", "all4h")
+
+
+def _is_ordinary(subject: Subject) -> bool:
+    instruction = subject.instruction
+    form = subject.opcode.form
+    is_macro = subject.opcode is Opcode.MADM or instruction.function in MACRO_FUNCTIONS
+    if not _has_ordinary_controls(subject, is_align16=is_macro or form is Form.TERNARY):
+        return False
+    if not all(map(_names_a_register, subject.accesses)):
+        return False
+    if form in COMPUTING_FORMS and not is_macro:
+        return True
+    if subject.immediates or any(access.is_indirect for access in subject.accesses):
+        return False
+    if is_macro:
+        return all(map(_suits_a_macro, subject.accesses))
+    if instruction.descriptors:
+        return _is_ordinary_send(subject, instruction.descriptors)
+    holds_dwords = all(type.size == 4 for type in subject.types.values())
+    return holds_dwords and all(source.operand.region == SCALAR for source in subject.sources)
+
+
+def _has_ordinary_controls(subject: Subject, is_align16: bool) -> bool:
+    instruction = subject.instruction
+    form = instruction.opcode.form
+    options = instruction.options
+    flag = instruction.flag
+    reduction = instruction.predicate.reduction if instruction.predicate else ""
+    is_early_out = instruction.condition is Condition.EARLY_OUT
+    oddities = (
+        form is not Form.SEND and options & _SEND_OPTIONS,
+        form not in COMPUTING_FORMS and Option.ACCUMULATOR_WRITE in options,
+        form not in COMPUTING_FORMS and instruction.condition,
+        options >= {Option.ATOMIC, Option.SWITCH},
+        is_early_out != (instruction.function in MACRO_FUNCTIONS),
+        isinstance(flag, Flag) and 2 * flag.number >= subject.target.flag_subregisters,
+        reduction not in _ALIGN16_REDUCTIONS if is_align16 else reduction in tuple(CHANNEL_NAMES),
+        instruction.branch_control,
+    )
+    return not any(oddities)
+
+
+def _names_a_register(access: AnyAccess) -> bool:
+    register = access.register
+    if access.type.is_vector or access.file is RegisterFile.MATH_MACRO:
+        return False
+    if isinstance(register, Register) and access.file is not RegisterFile.GRF:
+        return register.number <= 1  # no architecture register comes in more than two
+    return True
+
+
+def _suits_a_macro(access: AnyAccess) -> bool:
+    operand = access.operand
+    is_packed = operand.region.is_packed if isinstance(operand, Source) else operand.stride == 1
+    return operand.macro_register is not None and is_packed and access.first_byte % OWORD_BYTES == 0
+
+
+def _is_ordinary_send(subject: Subject, descriptors: Descriptors) -> bool:
+    extended = descriptors.extended
+    if any(access.first_byte for access in subject.accesses):
+        return False
+    if any(source.operand.negate or source.operand.absolute for source in subject.sources):
+        return False
+    if descriptors.family.has_stray_bits(descriptors, subject.opcode.source_count):
+        return False
+    is_split = subject.opcode in SPLIT_SEND_OPCODES
+    if isinstance(extended, Source):
+        words = 2 * (extended.subregister + 1)
+        return is_split and extended.type.size == 4 and words <= subject.target.address_words
+    return True
+
+
+# Finding registers for the temporaries of a suggestion.
+
+
+def _virtual_registers(instructions: Iterable[Instruction]) -> list[VirtualRegister]:
+    """In the order of their first use."""
+    operands = (operand for instruction in instructions for _, operand in instruction.operands())
+    registers = (o.register for o in operands if isinstance(o, Destination | Source))
+    return list(dict.fromkeys(r for r in registers if isinstance(r, VirtualRegister)))
+
+
+def _named_grfs(instructions: Iterable[Instruction], target: Target) -> set[int]:
+    """The GRFs that the instructions' direct operands cover."""
+    numbers: set[int] = set()
+    for instruction in instructions:
+        descriptors = instruction.descriptors
+        for access in Subject(instruction, target).accesses:
+            if not (isinstance(access.register, Register) and access.is_direct_grf):
+                continue
+            start = access.extent.start
+            stop = access.extent.stop
+            if descriptors and access.name not in descriptors.lengths:
+                stop = (
+                    start + target.max_response_length * target.grf_bytes
+                )  # known only at run time
+            numbers.update(range(start // target.grf_bytes, -(-stop // target.grf_bytes)))
+    return numbers
+
+
+def _virtual_allocation(temporaries: Sequence[VirtualRegister]) -> Allocation:
+    return {register: replace(register, name=f"tmp{n}") for n, register in enumerate(temporaries)}
+
+
+def _physical_allocation(
+    temporaries: Sequence[VirtualRegister], taken: set[int], target: Target
+) -> Allocation | None:
+    """The highest free GRFs, which also suit the payload of an EOT message."""
+    allocation: Allocation = {}
+    taken = set(taken)
+    for register in temporaries:
+        count = register.size // target.grf_bytes
+        runs = (range(first, first + count) for first in range(target.grf_count - count, 0, -1))
+        run = next((run for run in runs if taken.isdisjoint(run)), None)
+        if run is None:
+            return None
+        taken.update(run)
+        allocation[register] = Register(RegisterFile.GRF, run.start)
+    return allocation
+
+
+def _allocated(instruction: Instruction, allocation: Allocation, target: Target) -> Instruction:
+    for name, operand in instruction.operands():
+        if isinstance(operand, Immediate) or not isinstance(operand.register, VirtualRegister):
+            continue
+        if storage := allocation.get(operand.register):
+            moved = advanced(target, replace(operand, register=storage), 0)
+            instruction = with_operand(instruction, name, moved)
+    return instruction

@@ -1,12 +1,14 @@
 """The slice of the execution mask and of the flag that an instruction uses."""
 
 from backend.isa.operands import Flag
-from backend.isa.rules.repairs.guesses import choose_channel_offset, choose_whole_flag
-from backend.isa.rules.repairs.in_place import drop_unused_channel_offset
+from backend.isa.rules.repairs.in_place import (
+    choose_channel_offset,
+    choose_whole_flag,
+    drop_unused_channel_offset,
+)
 from backend.isa.rules.repairs.splitting import split
 from backend.isa.rules.rule import EVERY_FORM, Family, Fault, Faults
 from backend.isa.rules.subject import Subject
-from backend.isa.targets import CHANNEL_COUNT, CHANNEL_GROUP
 
 FAMILY = Family("Channels and flags", forms=EVERY_FORM)
 FLAG_HALF_BITS = 16
@@ -21,13 +23,12 @@ FLAG_HALF_BITS = 16
     confirmed=False,
 )
 def channel_offset(subject: Subject) -> Faults:
+    count = subject.target.channel_count
     offset = subject.instruction.channel_offset
-    unit = max(subject.exec_size, CHANNEL_GROUP)
+    unit = max(subject.exec_size, subject.target.channel_group)
     end = offset + subject.exec_size
-    if end > CHANNEL_COUNT:
-        yield Fault(
-            f"the channels run from {offset} to {end - 1}, but the last one is {CHANNEL_COUNT - 1}"
-        )
+    if end > count:
+        yield Fault(f"the channels run from {offset} to {end - 1}, but the last one is {count - 1}")
     elif offset % unit:
         yield Fault(
             f"the channel offset is M{offset}, but with an execution size of {subject.exec_size} "

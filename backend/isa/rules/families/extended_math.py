@@ -1,14 +1,23 @@
 """The `math` instruction."""
 
+from backend.base.wording import one_of
 from backend.isa.opcodes import MACRO_FUNCTIONS, Form, Opcode
 from backend.isa.rules.families.operand_types import dword_like, type_faults
-from backend.isa.rules.families.splits import uneven_grf_split
+from backend.isa.rules.families.other_parts import uneven_grf_split
 from backend.isa.rules.repairs.conversions import convert
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.splitting import split
-from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
+from backend.isa.rules.rule import (
+    EVERY_GEN9,
+    GEN8_TO_9,
+    Family,
+    Fault,
+    Faults,
+    spacing,
+    storage_kind,
+    typed,
+)
 from backend.isa.rules.subject import DWORDS, Subject
-from backend.isa.rules.wording import one_of, spacing, storage_kind, typed
 from backend.isa.types import Type
 
 FAMILY = Family("Extended math", forms=(Form.BASIC,))
@@ -86,7 +95,7 @@ def math_same_region(subject: Subject) -> Faults:
             continue
         if source.first_byte != dst.first_byte:
             difference = f"starts at byte {source.first_byte} and dst at byte {dst.first_byte}"
-        elif source.step != dst.step and not subject.is_mixed_float:
+        elif source.byte_stride != dst.byte_stride and not subject.is_mixed_float:
             difference = f"{spacing(source)} and dst {spacing(dst)}"
         else:
             continue

@@ -3,22 +3,29 @@
 from backend.isa.instruction import Condition
 from backend.isa.opcodes import LOGIC_OPCODES, MACRO_FUNCTIONS, Opcode
 from backend.isa.operands import RegisterFile
-from backend.isa.rules.repairs.copies import copy_source
-from backend.isa.rules.repairs.guesses import (
-    choose_condition,
-    drop_condition,
-    drop_predicate,
-    drop_saturation,
-)
-from backend.isa.rules.repairs.modifiers import (
+from backend.isa.rules.repairs.conversions import (
     compare_afterwards,
     modify_beforehand,
     predicate_afterwards,
     saturate_afterwards,
 )
-from backend.isa.rules.rule import EVERY_FORM, EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
+from backend.isa.rules.repairs.copies import copy_source
+from backend.isa.rules.repairs.in_place import (
+    choose_condition,
+    drop_condition,
+    drop_predicate,
+    drop_saturation,
+)
+from backend.isa.rules.rule import (
+    EVERY_FORM,
+    EVERY_GEN9,
+    GEN8_TO_9,
+    Family,
+    Fault,
+    Faults,
+    modifier,
+)
 from backend.isa.rules.subject import BIT_OPCODES, Subject
-from backend.isa.rules.wording import modifier
 
 FAMILY = Family("Modifiers, conditions and predicates")
 

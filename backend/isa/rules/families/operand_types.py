@@ -2,17 +2,30 @@
 
 from collections.abc import Callable
 
-from backend.isa.opcodes import LOGIC_OPCODES, Opcode
-from backend.isa.rules.repairs.conversions import convert, reinterpret_as_integers
-from backend.isa.rules.repairs.copies import write_through_temporary
-from backend.isa.rules.repairs.expansions import compare_then_select
-from backend.isa.rules.repairs.in_place import restride_one_channel
-from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
+from backend.isa.opcodes import LOGIC_OPCODES, Form, Opcode
+from backend.isa.operands import RegisterFile
+from backend.isa.rules.repairs.conversions import (
+    compare_afterwards,
+    convert,
+    reinterpret_as_integers,
+)
+from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
+from backend.isa.rules.repairs.expansions import (
+    compare_then_select,
+    multiply_by_halves,
+    multiply_wide,
+)
+from backend.isa.rules.repairs.in_place import (
+    drop_saturation,
+    narrow_immediate,
+    restride_one_channel,
+    swap_sources,
+)
+from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults, spacing, typed
 from backend.isa.rules.subject import DWORDS, QWORDS, Subject
-from backend.isa.rules.wording import spacing, typed
 from backend.isa.types import Type, integer_type
 
-FAMILY = Family("Types")
+TYPES = Family("Types")
 
 INTEGER_ONLY = LOGIC_OPCODES | {Opcode.SHL, Opcode.SHR, Opcode.ASR, Opcode.AVG}
 FLOAT_ONLY = frozenset(
@@ -54,7 +67,7 @@ def _conversion_faults(
                 )
 
 
-@FAMILY.rule(
+@TYPES.rule(
     "byte-64bit-convert",
     "Nothing converts directly between a byte type and q, uq or df. "
     "A shift's count and the sources of a `sel` into q or uq may still be bytes.",
@@ -69,7 +82,7 @@ def byte_64bit_convert(subject: Subject) -> Faults:
     return (fault for fault in faults if fault.operand not in exempt)
 
 
-@FAMILY.rule(
+@TYPES.rule(
     "half-64bit-convert",
     "Nothing converts directly between hf and q, uq or df.",
     convert,
@@ -79,7 +92,7 @@ def half_64bit_convert(subject: Subject) -> Faults:
     return _conversion_faults(subject, lambda type: type is Type.HF, lambda _: Type.F)
 
 
-@FAMILY.rule(
+@TYPES.rule(
     "half-int-dst",
     "Between hf and an integer, the destination is dword-aligned and steps by 4 bytes.",
     restride_one_channel,
@@ -96,14 +109,14 @@ def half_int_dst(subject: Subject) -> Faults:
     if not (to_half or from_half):
         return
     conversion = f"converting {'an integer to :hf' if to_half else ':hf to an integer'}"
-    if dst.step != 4:
+    if dst.byte_stride != 4:
         yield Fault(f"{conversion} needs a dst that steps by 4 bytes, but it {spacing(dst)}", "dst")
     elif dst.first_byte % 4:
         message = f"{conversion} needs a dword-aligned dst, but it starts at byte {dst.first_byte}"
         yield Fault(message, "dst")
 
 
-@FAMILY.rule(
+@TYPES.rule(
     "src-int-float-mix",
     "The sources are all integers or all floats, but for the channel mask of `smov`.",
     convert,
@@ -120,7 +133,7 @@ def src_int_float_mix(subject: Subject) -> Faults:
             )
 
 
-@FAMILY.rule(
+@TYPES.rule(
     "df-no-mix",
     "Except in `mov` and `smov`, if one operand is df then all are.",
     convert,
@@ -153,7 +166,7 @@ def type_faults(
         yield Fault(message, wrong[0], better_type=better(subject.types[wrong[0]]))
 
 
-@FAMILY.rule(
+@TYPES.rule(
     "int-only-op",
     "`and`, `or`, `xor`, `not`, the shifts and `avg` take integer types.",
     reinterpret_as_integers,
@@ -166,7 +179,7 @@ def int_only_op(subject: Subject) -> Faults:
         )
 
 
-@FAMILY.rule(
+@TYPES.rule(
     "float-only-op",
     "`rndd`, `rnde`, `rndu`, `rndz`, `frc`, `lrp` and `csel` take only f.",
     compare_then_select,
@@ -180,7 +193,7 @@ def float_only_op(subject: Subject) -> Faults:
         )
 
 
-@FAMILY.rule(
+@TYPES.rule(
     "dword-only-op",
     "`addc`, `subb`, `mach`, `bfe`, `bfi1`, `bfi2` and `bfrev` take dwords. "
     "`lzd`, `cbit`, `fbl` and `fbh` write a dword from an integer no wider.",
@@ -197,3 +210,81 @@ def dword_only_op(subject: Subject) -> Faults:
     elif subject.opcode in BIT_COUNTS:
         need = "needs a :d or :ud dst and an integer source of up to 4 bytes"
         yield from type_faults(subject, need, suits_a_count, dword_like)
+
+
+# The sources and modifiers that `mul` takes.
+
+MULTIPLICATION = Family("Multiplication", forms=(Form.BASIC,))
+
+
+@MULTIPLICATION.rule(
+    "mul-dword-src0",
+    "In a dword times a narrower integer, the dword is src0.",
+    narrow_immediate,
+    swap_sources,
+)
+def mul_dword_src0(subject: Subject) -> Faults:
+    if subject.opcode is not Opcode.MUL or subject.types.get("src1") not in DWORDS:
+        return
+    if not subject.types["src0"].is_float and subject.types["src0"].size < 4:
+        yield Fault(
+            f"{typed(subject, 'src0')} and {typed(subject, 'src1')}, "
+            "but mul needs the dword in src0",
+            "src1",
+        )
+
+
+@MULTIPLICATION.rule(
+    "mul-no-qword-src",
+    "`mul` has no q or uq source.",
+    narrow_immediate,
+    multiply_by_halves,
+    convert,
+    targets=GEN8_TO_9,
+)
+def mul_no_qword_src(subject: Subject) -> Faults:
+    for name, type in subject.source_types.items():
+        if subject.opcode is Opcode.MUL and type in QWORDS:
+            yield Fault(
+                f"{typed(subject, name)}, but mul reads integers of at most 32 bits",
+                name,
+                better_type=dword_like(type),
+            )
+
+
+@MULTIPLICATION.rule(
+    "mul-dword-sat-cmod",
+    "A `mul` with a dword source and a word or dword destination takes no `(sat)` or condition.",
+    multiply_wide,
+    compare_afterwards,
+    drop_saturation,
+)
+def mul_dword_sat_cmod(subject: Subject) -> Faults:
+    instruction = subject.instruction
+    dst = subject.dst
+    if subject.opcode is not Opcode.MUL or DWORDS.isdisjoint(subject.source_types.values()):
+        return
+    if dst is None or dst.type.is_float or dst.type.size not in (2, 4):
+        return
+    if instruction.saturate or instruction.condition:
+        yield Fault(
+            f"a mul of a dword into :{dst.type.suffix} drops the product's high bits, "
+            f"so it cannot {'saturate' if instruction.saturate else 'set a flag'}",
+            "dst",
+        )
+
+
+@MULTIPLICATION.rule(
+    "mul-int-acc-src",
+    "`mul` does not read an integer accumulator (on gen7.5, any accumulator).",
+    copy_source,
+)
+def mul_int_acc_src(subject: Subject) -> Faults:
+    for source in subject.sources:
+        if subject.opcode is not Opcode.MUL or source.file is not RegisterFile.ACCUMULATOR:
+            continue
+        if not (source.type.is_float and subject.target.multiplies_float_accumulator):
+            yield Fault(
+                f"{source.name} is the accumulator, which mul cannot read as :{source.type.suffix}",
+                source.name,
+            )

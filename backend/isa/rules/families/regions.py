@@ -1,27 +1,32 @@
 """The shape of a region, and how far an operand may reach."""
 
-from backend.base.wording import counted
+from dataclasses import replace
+
+from backend.base.wording import counted, one_of
 from backend.isa.opcodes import Opcode
-from backend.isa.operands import Destination, Region, Register
+from backend.isa.operands import Destination, Region, Register, Source
+from backend.isa.printer import format_operand
 from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
-from backend.isa.rules.repairs.guesses import choose_stride, move_into_bounds
 from backend.isa.rules.repairs.in_place import (
     carry_subregister,
+    choose_stride,
+    move_into_bounds,
+    narrow_immediate,
     restride_one_channel,
     reword_region,
 )
 from backend.isa.rules.repairs.splitting import split
 from backend.isa.rules.rule import EVERY_FORM, Family, Fault, Faults
-from backend.isa.rules.subject import AnyAccess, Subject
-from backend.isa.rules.wording import one_of
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
+from backend.isa.rules.subject import Access, AnyAccess, Subject
 
-FAMILY = Family("Regions")
+REGIONS = Family("Regions")
 MAX_SPAN = 2  # GRFs
 
 
-@FAMILY.rule("width-le-exec-size", "A source's width is at most the execution size.", reword_region)
+@REGIONS.rule(
+    "width-le-exec-size", "A source's width is at most the execution size.", reword_region
+)
 def width_le_exec_size(subject: Subject) -> Faults:
     for source in subject.align1_sources:
         width = source.operand.region.width
@@ -33,7 +38,7 @@ def width_le_exec_size(subject: Subject) -> Faults:
             )
 
 
-@FAMILY.rule(
+@REGIONS.rule(
     "vstride-single-row",
     "If the width equals the execution size and the horizontal stride is not 0, "
     "the vertical stride is their product.",
@@ -54,7 +59,7 @@ def vstride_single_row(subject: Subject) -> Faults:
 _SPELT_BY_INTEL = Region(4, 1, 4)  # its compiler takes the low word of each qword this way
 
 
-@FAMILY.rule(
+@REGIONS.rule(
     "width1-hstride0",
     "A width of 1 needs a horizontal stride of 0. A `mov` may also read `<4;1,4>`.",
     reword_region,
@@ -71,7 +76,7 @@ def width1_hstride0(subject: Subject) -> Faults:
             )
 
 
-@FAMILY.rule(
+@REGIONS.rule(
     "scalar-region", "With one channel and a width of 1, the vertical stride is 0.", reword_region
 )
 def scalar_region(subject: Subject) -> Faults:
@@ -85,7 +90,7 @@ def scalar_region(subject: Subject) -> Faults:
             )
 
 
-@FAMILY.rule("broadcast-width1", "If both strides are 0, the width is 1.", reword_region)
+@REGIONS.rule("broadcast-width1", "If both strides are 0, the width is 1.", reword_region)
 def broadcast_width1(subject: Subject) -> Faults:
     for source in subject.align1_sources:
         region = source.operand.region
@@ -97,7 +102,7 @@ def broadcast_width1(subject: Subject) -> Faults:
             )
 
 
-@FAMILY.rule(
+@REGIONS.rule(
     "row-crosses-grf",
     "Each row of a source lies in one GRF: only the vertical stride may move to the next.",
     reword_region,
@@ -118,7 +123,7 @@ def row_crosses_grf(subject: Subject) -> Faults:
             )
 
 
-@FAMILY.rule(
+@REGIONS.rule(
     "region-encoding",
     f"A vertical stride is {one_of(VERTICAL_STRIDES)}; a width is {one_of(WIDTHS)}; "
     f"a horizontal stride is {one_of(HORIZONTAL_STRIDES)}.",
@@ -150,15 +155,16 @@ def region_encoding(subject: Subject) -> Faults:
         yield from unless_among(name, "horizontal stride", region.hstride, HORIZONTAL_STRIDES)
 
 
-@FAMILY.rule(
+@REGIONS.rule(
     "subreg-range", "A subregister starts inside its GRF.", carry_subregister, forms=EVERY_FORM
 )
 def subreg_range(subject: Subject) -> Faults:
+    target = subject.target
     for access in subject.accesses:
-        if isinstance(access.register, Register) and access.offsets[0] >= GRF_BYTES:
+        if isinstance(access.register, Register) and access.offsets[0] >= target.grf_bytes:
             yield Fault(
                 f"{access.name} starts at element {access.operand.subregister}, but a register "
-                f"holds only elements 0 to {GRF_BYTES // access.type.size - 1} "
+                f"holds only elements 0 to {target.grf_bytes // access.type.size - 1} "
                 f"of :{access.type.suffix}",
                 access.name,
                 access.addresses([0]),
@@ -175,14 +181,14 @@ def _span_faults(access: AnyAccess) -> Faults:
         )
 
 
-@FAMILY.rule("src-span", "A direct source stays within two adjacent GRFs.", split, copy_source)
+@REGIONS.rule("src-span", "A direct source stays within two adjacent GRFs.", split, copy_source)
 def src_span(subject: Subject) -> Faults:
     for source in subject.placed_sources:
         if not source.is_indirect:
             yield from _span_faults(source)
 
 
-@FAMILY.rule(
+@REGIONS.rule(
     "dst-span",
     "The destination stays within two adjacent GRFs, except in `smov`.",
     split,
@@ -193,19 +199,20 @@ def dst_span(subject: Subject) -> Faults:
         yield from _span_faults(subject.placed_dst)
 
 
-@FAMILY.rule(
+@REGIONS.rule(
     "exec-size-bytes",
     "The execution size times the widest operand type is at most 64 bytes, except in `smov`.",
     split,
 )
 def exec_size_bytes(subject: Subject) -> Faults:
+    target = subject.target
     has_null_dst = subject.dst is not None and subject.dst.is_null
     types = subject.source_types if has_null_dst else subject.types
     if not types or subject.is_scatter:
         return
     widest = max(types, key=lambda name: types[name].size)
     size = types[widest].size
-    limit = MAX_SPAN * GRF_BYTES
+    limit = MAX_SPAN * target.grf_bytes
     if subject.exec_size * size > limit:
         access = subject.access(widest)
         yield Fault(
@@ -216,7 +223,7 @@ def exec_size_bytes(subject: Subject) -> Faults:
         )
 
 
-@FAMILY.rule(
+@REGIONS.rule(
     "grf-bounds",
     "No operand, payload or response runs past r127.",
     move_into_bounds,
@@ -224,13 +231,123 @@ def exec_size_bytes(subject: Subject) -> Faults:
     forms=EVERY_FORM,
 )
 def grf_bounds(subject: Subject) -> Faults:
+    target = subject.target
     for access in subject.accesses:
         if not (isinstance(access.register, Register) and access.is_direct_grf):
             continue
-        last = max(access.extent.start, access.extent.stop - 1) // GRF_BYTES
-        if last >= GRF_COUNT:
+        if (last := access.last_grf) >= target.grf_count:
             yield Fault(
-                f"{access.name} reaches r{last}, but the last GRF is r{GRF_COUNT - 1}",
+                f"{access.name} reaches r{last}, but the last GRF is r{target.grf_count - 1}",
                 access.name,
-                tuple(at for at in access.addresses() if at >= GRF_COUNT * GRF_BYTES),
+                tuple(at for at in access.addresses() if at >= target.grf_file_bytes),
             )
+
+
+# The destination's stride and alignment.
+
+DESTINATIONS = Family("Destinations")
+
+
+def _is_raw_byte_move(subject: Subject) -> bool:
+    instruction = subject.instruction
+    if instruction.opcode is not Opcode.MOV or instruction.saturate:
+        return False
+    modified = any(isinstance(s, Source) and (s.negate or s.absolute) for s in instruction.sources)
+    return not modified and all(type.size == 1 for type in subject.types.values())
+
+
+def _narrowing_dst(subject: Subject) -> Access[Destination] | None:
+    """The dst, if each of its elements must sit in a slot as wide as the execution type."""
+    dst = subject.align1_dst
+    if dst is None or subject.exec_size == 1 or dst.type.size >= subject.execution_size:
+        return None
+    return None if subject.is_mixed_float or _is_raw_byte_move(subject) else dst
+
+
+def _narrowing(subject: Subject, dst: Access[Destination]) -> str:
+    article = "an" if subject.execution_size == 8 else "a"
+    operation = f"{article} {subject.execution_size}-byte {subject.mnemonic}"
+    return f"{operation} into {dst.type.size}-byte elements"
+
+
+def _why_words(subject: Subject) -> str:
+    """For the reader who sees no 2-byte operand in a 2-byte operation."""
+    has_only_bytes = all(type.size == 1 for type in subject.source_types.values())
+    return "bytes are computed as words, and " if has_only_bytes else ""
+
+
+@DESTINATIONS.rule(
+    "dst-hstride-zero",
+    "The destination's stride is never 0, even with one channel.",
+    restride_one_channel,
+    choose_stride,
+)
+def dst_hstride_zero(subject: Subject) -> Faults:
+    if subject.align1_dst and subject.align1_dst.operand.stride == 0:
+        if subject.exec_size == 1:
+            yield Fault("dst has stride 0, which is not allowed even with one channel", "dst")
+        else:
+            count = subject.exec_size
+            yield Fault(f"dst has stride 0, so all {count} channels would write one element", "dst")
+
+
+@DESTINATIONS.rule(
+    "dst-stride-exec-type",
+    "With several channels, a destination narrower than the execution type steps by exactly "
+    "that type's size. Bytes may also step by 4. Raw byte moves and mixed float are exempt.",
+    narrow_immediate,
+    write_through_temporary,
+    choose_stride,
+)
+def dst_stride_exec_type(subject: Subject) -> Faults:
+    dst = _narrowing_dst(subject)
+    if dst is None:
+        return
+    stride = subject.execution_size // dst.type.size
+    # Mesa allows no wider step. Intel's compiler uses one, but only for bytes.
+    is_too_wide = dst.operand.stride > stride and dst.type.size > 1
+    if is_too_wide or 0 < dst.operand.stride < stride:
+        spread = replace(
+            subject.instruction, dst=replace(dst.operand, stride=stride), saturate=False
+        )
+        ending = f": {format_operand(spread, 'dst')}"
+        if stride not in DST_STRIDES:
+            ending = ", which cannot be encoded"
+        need = f"{_narrowing(subject, dst)} needs {'exactly ' * is_too_wide}stride {stride}{ending}"
+        yield Fault(_why_words(subject) + need, "dst")
+
+
+@DESTINATIONS.rule(
+    "dst-align-exec-type",
+    "With several channels, a destination narrower than the execution type starts at a multiple "
+    "of that type's size, or one byte higher if it holds bytes. Mixed float is exempt.",
+    narrow_immediate,
+    write_through_temporary,
+)
+def dst_align_exec_type(subject: Subject) -> Faults:
+    dst = _narrowing_dst(subject)
+    if dst is None:
+        return
+    slack = 1 if dst.type.size == 1 else 0
+    if dst.first_byte % subject.execution_size > slack:
+        yield Fault(
+            f"{_narrowing(subject, dst)} must start at a multiple of "
+            f"{counted(subject.execution_size, 'byte')}{' or one byte higher' if slack else ''}, "
+            f"but dst starts at byte {dst.first_byte}",
+            "dst",
+        )
+
+
+@DESTINATIONS.rule(
+    "packed-byte-dst",
+    "With several channels, a byte destination of stride 1 needs a raw move: "
+    "a `mov` from bytes with no modifier or `(sat)`.",
+    write_through_temporary,
+    choose_stride,
+)
+def packed_byte_dst(subject: Subject) -> Faults:
+    dst = subject.align1_dst
+    if dst and dst.byte_stride == 1 and subject.exec_size > 1 and not _is_raw_byte_move(subject):
+        is_move = subject.opcode is Opcode.MOV
+        need = "from :b or :ub with no modifier or (sat)" if is_move else "of bytes"
+        yield Fault(f"dst is bytes with stride 1, which only a mov {need} can write", "dst")

@@ -7,20 +7,15 @@ from backend.isa.opcodes import SPLIT_SEND_OPCODES, Form
 from backend.isa.operands import Register, RegisterFile, Source, VirtualRegister
 from backend.isa.printer import format_register
 from backend.isa.rules.repairs.sends import (
-    MAX_PAYLOAD_LENGTH,
-    MAX_RESPONSE_LENGTH,
     choose_lengths,
     copy_payload,
     drop_response,
     load_descriptor,
 )
-from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults
+from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults, storage_kind
 from backend.isa.rules.subject import AnyAccess, Subject
-from backend.isa.rules.wording import storage_kind
-from backend.isa.targets import GRF_BYTES, GRF_COUNT
 
 FAMILY = Family("Messages", forms=(Form.SEND,))
-FIRST_EOT_GRF = 112
 
 
 def _lengths(subject: Subject) -> Mapping[str, int]:
@@ -83,18 +78,20 @@ def send_desc_a0(subject: Subject) -> Faults:
     confirmed=False,
 )
 def send_length(subject: Subject) -> Faults:
+    target = subject.target
     lengths = _lengths(subject)
     if lengths.get("src0") == 0:
-        message = (
-            f"the descriptor gives a payload of 0 GRFs, but it needs 1 to {MAX_PAYLOAD_LENGTH}"
+        longest = target.max_payload_length
+        yield Fault(
+            f"the descriptor gives a payload of 0 GRFs, but it needs 1 to {longest}", "src0"
         )
-        yield Fault(message, "src0")
-    if lengths.get("dst", 0) > MAX_RESPONSE_LENGTH:
+    if lengths.get("dst", 0) > target.max_response_length:
+        allowed = target.max_response_length * target.grf_bytes
         yield Fault(
             f"the descriptor asks for a response of {lengths['dst']} GRFs, "
-            f"but the limit is {MAX_RESPONSE_LENGTH}",
+            f"but the limit is {target.max_response_length}",
             "dst",
-            subject.dst.addresses()[MAX_RESPONSE_LENGTH * GRF_BYTES :] if subject.dst else (),
+            subject.dst.addresses()[allowed:] if subject.dst else (),
         )
 
 
@@ -105,13 +102,15 @@ def send_length(subject: Subject) -> Faults:
     targets=GEN8_TO_9,
 )
 def send_r127_overlap(subject: Subject) -> Faults:
+    target = subject.target
     dst = subject.dst
     payload = subject.source("src0")
     if subject.opcode in SPLIT_SEND_OPCODES or not (dst and payload and _is_physical(dst)):
         return
-    if (GRF_COUNT - 1) * GRF_BYTES in dst.extent and (shared := _shared_bytes(payload, dst)):
+    last_grf = target.grf_file_bytes - target.grf_bytes
+    if last_grf in dst.extent and (shared := _shared_bytes(payload, dst)):
         yield Fault(
-            f"the response overlaps the payload at r{shared[0] // GRF_BYTES}, "
+            f"the response overlaps the payload at r{shared[0] // target.grf_bytes}, "
             "which a response that includes r127 must not",
             "src0",
             shared,
@@ -125,20 +124,22 @@ def sends_overlap(subject: Subject) -> Faults:
     first = subject.source("src0")
     second = subject.source("src1")
     if first and second and (shared := _shared_bytes(second, first)):
-        count = counted(-(-len(shared) // GRF_BYTES), "GRF")
+        count = counted(-(-len(shared) // subject.target.grf_bytes), "GRF")
         yield Fault(f"the two payloads share {count}, but must not overlap", "src1", shared)
 
 
 @FAMILY.rule("eot-high-grf", "The payloads of an EOT message lie in r112 to r127.", copy_payload)
 def eot_high_grf(subject: Subject) -> Faults:
+    target = subject.target
     if not subject.instruction.ends_thread:
         return
-    limit = FIRST_EOT_GRF * GRF_BYTES
+    first = target.first_end_of_thread_grf
+    limit = first * target.grf_bytes
     for source in subject.sources:
         if _is_physical(source) and source.extent.start < limit:
             yield Fault(
-                f"the payload starts at r{source.extent.start // GRF_BYTES}, but a message "
-                f"that ends the thread must lie in r{FIRST_EOT_GRF} to r{GRF_COUNT - 1}",
+                f"the payload starts at r{source.extent.start // target.grf_bytes}, but a message "
+                f"that ends the thread must lie in r{first} to r{target.grf_count - 1}",
                 source.name,
                 tuple(address for address in source.extent if address < limit),
             )

@@ -2,21 +2,31 @@
 
 from backend.isa.messages import OWORD_BYTES
 from backend.isa.opcodes import Form
-from backend.isa.operands import RegisterFile
+from backend.isa.operands import Indirect, RegisterFile
 from backend.isa.rules.repairs.conversions import convert
-from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
-from backend.isa.rules.repairs.guesses import read_zero
-from backend.isa.rules.repairs.in_place import narrow_immediate, restride_one_channel, swap_sources
-from backend.isa.rules.repairs.vectors import SKIPPING_CHANNELS, SKIPPING_STEP, copy_vector
-from backend.isa.rules.rule import COMPUTING_FORMS, GEN8_TO_9, Family, Fault, Faults
+from backend.isa.rules.repairs.copies import (
+    SKIPPING_CHANNELS,
+    SKIPPING_STRIDE,
+    copy_source,
+    copy_vector,
+    write_through_temporary,
+)
+from backend.isa.rules.repairs.expansions import move_address
+from backend.isa.rules.repairs.in_place import (
+    choose_first_address,
+    narrow_immediate,
+    read_zero,
+    restride_one_channel,
+    swap_sources,
+)
+from backend.isa.rules.rule import COMPUTING_FORMS, GEN8_TO_9, Family, Fault, Faults, spacing
 from backend.isa.rules.subject import Subject
-from backend.isa.rules.wording import spacing
 from backend.isa.types import Type, integer_type
 
-FAMILY = Family("Sources and immediates")
+SOURCES = Family("Sources and immediates")
 
 
-@FAMILY.rule(
+@SOURCES.rule(
     "src-null",
     "null is not a source, except as the second payload of `sends`.",
     read_zero,
@@ -29,14 +39,14 @@ def src_null(subject: Subject) -> Faults:
             yield Fault(f"{source.name} is null, which has no value to read", source.name)
 
 
-@FAMILY.rule("acc-src0-only", "An explicit accumulator source is src0.", swap_sources, copy_source)
+@SOURCES.rule("acc-src0-only", "An explicit accumulator source is src0.", swap_sources, copy_source)
 def acc_src0_only(subject: Subject) -> Faults:
     for source in subject.sources:
         if source.file is RegisterFile.ACCUMULATOR and source.name != "src0":
             yield Fault(f"{source.name} is the accumulator, but only src0 may be", source.name)
 
 
-@FAMILY.rule(
+@SOURCES.rule(
     "imm-last-src", "Of two sources, only src1 may be an immediate.", swap_sources, copy_source
 )
 def imm_last_src(subject: Subject) -> Faults:
@@ -44,7 +54,7 @@ def imm_last_src(subject: Subject) -> Faults:
         yield Fault("src0 is an immediate, but of two sources only src1 can be one", "src0")
 
 
-@FAMILY.rule(
+@SOURCES.rule(
     "imm64-one-src",
     "A 64-bit immediate needs a 1-source instruction.",
     narrow_immediate,
@@ -60,7 +70,7 @@ def imm64_one_src(subject: Subject) -> Faults:
             )
 
 
-@FAMILY.rule("imm-byte", "There are no byte immediates.", convert)
+@SOURCES.rule("imm-byte", "There are no byte immediates.", convert)
 def imm_byte(subject: Subject) -> Faults:
     for name, immediate in subject.immediates.items():
         if immediate.type.size == 1:
@@ -77,7 +87,7 @@ def _vector_type(subject: Subject) -> Type | None:
     return next((i.type for i in subject.immediates.values() if i.type.is_vector), None)
 
 
-@FAMILY.rule(
+@SOURCES.rule(
     "vector-imm-align",
     "With a v, uv or vf immediate, the destination is 16-byte aligned.",
     copy_vector,
@@ -94,7 +104,7 @@ def vector_imm_align(subject: Subject) -> Faults:
         )
 
 
-@FAMILY.rule(
+@SOURCES.rule(
     "vector-imm-stride",
     "The destination steps by 4 bytes with a vf immediate, and by 2 with v or uv. "
     "Up to 4 channels may step by 4, and then get every second element.",
@@ -105,11 +115,60 @@ def vector_imm_align(subject: Subject) -> Faults:
 def vector_imm_stride(subject: Subject) -> Faults:
     dst = subject.align1_dst
     vector = _vector_type(subject)
-    if not (dst and vector) or dst.step == vector.size:
+    if not (dst and vector) or dst.byte_stride == vector.size:
         return
-    if dst.step != SKIPPING_STEP or subject.exec_size > SKIPPING_CHANNELS:
+    if dst.byte_stride != SKIPPING_STRIDE or subject.exec_size > SKIPPING_CHANNELS:
         yield Fault(
             f"a :{vector.suffix} immediate needs a dst that steps by {vector.size} bytes, "
             f"but it {spacing(dst)}",
             "dst",
         )
+
+
+# Operands addressed through a0.
+
+INDIRECT = Family("Indirect addressing")
+INDIRECT_OFFSETS = range(-512, 512)
+
+
+@INDIRECT.rule(
+    "indirect-vxh-src0",
+    "Only src0 may use one address for each row (`<W,H>`).",
+    swap_sources,
+    copy_source,
+)
+def indirect_vxh_src0(subject: Subject) -> Faults:
+    for source in subject.sources:
+        if source.is_indirect and source.rows_have_addresses and source.name != "src0":
+            message = f"{source.name} takes an address for each row, which only src0 may do"
+            yield Fault(message, source.name)
+
+
+@INDIRECT.rule(
+    "indirect-addr-count",
+    "An operand's addresses end by a0.15 (on gen7.5, a0.7).",
+    choose_first_address,
+    confirmed=False,
+)
+def indirect_addr_count(subject: Subject) -> Faults:
+    for access in subject.accesses:
+        if not isinstance(access.register, Indirect):
+            continue
+        last = access.register.address + access.address_count - 1
+        if last >= subject.target.address_words:
+            yield Fault(
+                f"{access.name} takes its last address from a0.{last}, "
+                f"but a0 ends at a0.{subject.target.address_words - 1}",
+                access.name,
+            )
+
+
+@INDIRECT.rule("indirect-offset", "The offset of an indirect operand is -512 to 511.", move_address)
+def indirect_offset(subject: Subject) -> Faults:
+    for access in subject.accesses:
+        if isinstance(access.register, Indirect) and access.register.offset not in INDIRECT_OFFSETS:
+            yield Fault(
+                f"{access.name} adds {access.register.offset} to its address, but only "
+                f"{INDIRECT_OFFSETS[0]} to {INDIRECT_OFFSETS[-1]} can be encoded",
+                access.name,
+            )

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from backend.isa.instruction import Condition, Instruction
+from backend.isa.literals import float_bits
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import (
     Destination,
@@ -18,7 +19,7 @@ from backend.isa.operands import (
 )
 from backend.isa.regions import DST_STRIDES, WIDTHS, strided_region
 from backend.isa.rules.rule import Rewrite
-from backend.isa.targets import GRF_BYTES
+from backend.isa.targets import Target
 from backend.isa.types import Type
 
 InRegister = TypeVar("InRegister", bound=Destination | Source)
@@ -49,7 +50,7 @@ def element_type(type: Type) -> Type:
     return _VECTOR_ELEMENTS.get(type, type)
 
 
-def advanced(operand: InRegister, elements: int) -> InRegister:
+def advanced(target: Target, operand: InRegister, elements: int) -> InRegister:
     """The operand some elements further on, named from the GRF in which it then starts."""
     register = operand.register
     size = operand.type.size
@@ -58,26 +59,28 @@ def advanced(operand: InRegister, elements: int) -> InRegister:
         return replace(operand, register=moved)
     subregister = operand.subregister + elements
     if isinstance(register, Register) and register.file is RegisterFile.GRF:
-        carry, subregister = divmod(subregister, GRF_BYTES // size)
+        carry, subregister = divmod(subregister, target.grf_bytes // size)
         register = replace(register, number=register.number + carry)
     return replace(operand, register=register, subregister=subregister)
 
 
-def temporary(type: Type, channels: int, stride: int = 1, first_byte: int = 0) -> Destination:
+def temporary(
+    target: Target, type: Type, channels: int, stride: int = 1, first_byte: int = 0
+) -> Destination:
     size = first_byte + ((channels - 1) * stride + 1) * type.size
-    register = Temporary("tmp", -(-size // GRF_BYTES) * GRF_BYTES, GRF_BYTES)
+    register = Temporary("tmp", -(-size // target.grf_bytes) * target.grf_bytes, target.grf_bytes)
     return Destination(register, element_type(type), first_byte // type.size, stride)
 
 
-def read_back(dst: Destination, channels: int) -> Source:
+def read_back(target: Target, dst: Destination, channels: int) -> Source:
     """The source that reads what `dst` wrote."""
-    region = strided_region(dst.type, dst.stride, channels)
+    region = strided_region(dst.type, dst.stride, channels, target)
     if channels > 1 and dst.stride in DST_STRIDES:
         # Rows as wide as fit their GRFs: a vertical stride alone is refused on low-power parts.
-        step = dst.stride * dst.type.size
+        byte_stride = dst.stride * dst.type.size
         first_byte = dst.subregister * dst.type.size
-        widths = (w for w in WIDTHS[1:] if w <= channels and w * step <= GRF_BYTES)
-        width = max((w for w in widths if first_byte % (w * step) < step), default=1)
+        widths = (w for w in WIDTHS[1:] if w <= channels and w * byte_stride <= target.grf_bytes)
+        width = max((w for w in widths if first_byte % (w * byte_stride) < byte_stride), default=1)
         region = Region(width * dst.stride, width, dst.stride if width > 1 else 0)
     return Source(dst.register, dst.type, dst.subregister, region)
 
@@ -104,13 +107,17 @@ def masked_move(like: Instruction, dst: Destination, source: Source | Immediate)
     )
 
 
-def by_way_of(instruction: Instruction, middle: Destination) -> tuple[Instruction, Instruction]:
+def by_way_of(
+    target: Target, instruction: Instruction, middle: Destination
+) -> tuple[Instruction, Instruction]:
     """The instruction computing into `middle`, and the mov that converts that to its dst.
 
     A condition on the result goes to the mov, so that it still sees the value as dst gets it.
     """
     assert instruction.dst
-    move = masked_move(instruction, instruction.dst, read_back(middle, instruction.exec_size))
+    move = masked_move(
+        instruction, instruction.dst, read_back(target, middle, instruction.exec_size)
+    )
     compute = replace(instruction, dst=middle)
     if tests_its_result(instruction):
         move = replace(move, condition=instruction.condition, flag=instruction.flag)
@@ -129,3 +136,40 @@ def changes_own_predicate(instruction: Instruction) -> bool:
     """If so, a later mov cannot tell from the flag which channels it wrote."""
     writes_flag = instruction.opcode not in _SELECTIONS
     return bool(instruction.predicate and instruction.condition and writes_flag)
+
+
+# The numbers that immediates and types stand for.
+
+_SIGNIFICAND_BITS = {Type.VF: 5, Type.HF: 11, Type.F: 24, Type.DF: 53}
+
+
+def _integers(type: Type) -> range:
+    """The integers that the type holds without a gap."""
+    if type.is_float:
+        limit = 1 << _SIGNIFICAND_BITS[type]
+        return range(-limit, limit + 1)
+    count = 1 << 8 * type.size
+    return range(-count // 2, count // 2) if type.is_signed else range(count)
+
+
+def holds(wide: Type, narrow: Type) -> bool:
+    """Whether `wide` has every value of `narrow`."""
+    if narrow.is_float:
+        return wide.is_float and _SIGNIFICAND_BITS[wide] >= _SIGNIFICAND_BITS[narrow]
+    return _integers(narrow)[0] in _integers(wide) and _integers(narrow)[-1] in _integers(wide)
+
+
+def integer_value(immediate: Immediate) -> int | None:
+    """None unless the immediate is one integer, known now."""
+    type = immediate.type
+    if type.is_float or type.is_vector or immediate.relocation:
+        return None
+    return immediate.bits if immediate.bits in _integers(type) else immediate.bits - 256**type.size
+
+
+def integer_immediate(value: int, type: Type) -> Immediate | None:
+    """The integer as an immediate of that type, if it is sure to be exact."""
+    if value not in _integers(type):
+        return None
+    bits = float_bits(value, type) if type.is_float else value % 256**type.size
+    return None if bits is None else Immediate(bits, type)

@@ -1,6 +1,6 @@
 """Moving an operand that lies badly into a temporary that lies well."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 
@@ -44,7 +44,7 @@ def copy_into(subject: Subject, name: str, copy: Destination) -> tuple[Instructi
     """
     channels = channels_read(subject, name)
     operand = subject.operands[name]
-    stand_in = read_back(copy, channels)
+    stand_in = read_back(subject.target, copy, channels)
     if isinstance(operand, Immediate):
         return unmasked(Opcode.MOV, channels, copy, operand), stand_in
     assert isinstance(operand, Source)
@@ -63,14 +63,14 @@ def copy_into(subject: Subject, name: str, copy: Destination) -> tuple[Instructi
 
 def _layouts(subject: Subject, type: Type, channels: int) -> Iterator[Destination]:
     """Places for a copy of a source: packed, laid out like the destination, or spread."""
-    yield temporary(type, channels)
+    yield temporary(subject.target, type, channels)
     dst = subject.placed_dst
     if channels > 1 and dst and dst.first_byte % type.size == 0:
         stride = dst.operand.stride * dst.type.size // type.size
         if stride in DST_STRIDES and (stride, dst.first_byte) != (1, 0):
-            yield temporary(type, channels, stride, dst.first_byte)
+            yield temporary(subject.target, type, channels, stride, dst.first_byte)
     if channels > 1:
-        yield temporary(type, channels, stride=2)
+        yield temporary(subject.target, type, channels, stride=2)
 
 
 def copy_source(subject: Subject, fault: Fault) -> Rewrites:
@@ -88,9 +88,9 @@ def broadcast_source(subject: Subject, fault: Fault) -> Rewrites:
     if source is None:
         return
     channels = subject.exec_size
-    copy = temporary(source.type, channels)
+    copy = temporary(subject.target, source.type, channels)
     plain = replace(source.operand, negate=False, absolute=False)
-    packed = read_back(copy, channels)
+    packed = read_back(subject.target, copy, channels)
     stand_in = replace(packed, negate=source.operand.negate, absolute=source.operand.absolute)
     move = unmasked(Opcode.MOV, channels, copy, plain)
     yield exactly(move, with_operand(subject.instruction, source.name, stand_in))
@@ -105,9 +105,9 @@ def write_through_temporary(subject: Subject, fault: Fault) -> Rewrites:
         return
     starts = dict.fromkeys((0, dst.first_byte if subject.implies_accumulator else 0))
     for first_byte, stride in product(starts, DST_STRIDES):
-        result = temporary(dst.type, channels, stride, first_byte)
+        result = temporary(subject.target, dst.type, channels, stride, first_byte)
         compute = replace(instruction, dst=result)
-        value = read_back(result, channels)
+        value = read_back(subject.target, result, channels)
         caveats = accumulator_caveats(subject, result)
         if dst.is_null:
             yield Rewrite((compute,), caveats)
@@ -115,7 +115,9 @@ def write_through_temporary(subject: Subject, fault: Fault) -> Rewrites:
         if not changes_own_predicate(instruction):
             yield Rewrite((compute, masked_move(instruction, dst.operand, value)), caveats)
         # Starting from the old values lets the last move ignore the mask and the predicate.
-        fetch = unmasked(Opcode.MOV, channels, result, read_back(dst.operand, channels))
+        fetch = unmasked(
+            Opcode.MOV, channels, result, read_back(subject.target, dst.operand, channels)
+        )
         yield Rewrite((fetch, compute, unmasked(Opcode.MOV, channels, dst.operand, value)), caveats)
 
 
@@ -129,3 +131,52 @@ def accumulator_caveats(subject: Subject, result: Destination) -> tuple[str, ...
         if place != (dst.first_byte // dst.type.size, dst.type):
             return (f"uses the accumulator as acc0.{result.subregister}:{result.type.suffix}",)
     return ()
+
+
+# Vector immediates, whose elements go to channels according to the step of dst.
+#
+# A v or uv expands to eight words that lie under dst. With a step of 4 bytes, channel i therefore
+# meets element 2i. Repairs change the step freely, so the search works as if channel i always met
+# element i, and translates on its way in and out.
+
+SKIPPING_STRIDE = 4
+SKIPPING_CHANNELS = 4  # as many as find an element at that step
+
+
+def copy_vector(subject: Subject, fault: Fault) -> Rewrites:
+    for name, immediate in subject.immediates.items():
+        if immediate.type.is_vector:
+            yield from copy_source(subject, replace(fault, operand=name))
+
+
+def by_channel(instruction: Instruction) -> Rewrite:
+    if not _skips_elements(instruction):
+        return Rewrite((instruction,))
+    if instruction.exec_size > SKIPPING_CHANNELS:
+        return Rewrite((instruction,), ("gives each channel the next element of the vector",))
+    return Rewrite((_rearranged(instruction, lambda channel: (2 * channel, channel)),))
+
+
+def as_laid_out(instruction: Instruction) -> Instruction:
+    """The inverse of `by_channel`, for a legal instruction."""
+    if not _skips_elements(instruction):
+        return instruction
+    return _rearranged(instruction, lambda channel: (channel, 2 * channel))
+
+
+def _skips_elements(instruction: Instruction) -> bool:
+    dst = instruction.dst
+    has_nibbles = any(source.type in (Type.V, Type.UV) for source in instruction.sources)
+    return has_nibbles and dst is not None and dst.stride * dst.type.size == SKIPPING_STRIDE
+
+
+def _rearranged(instruction: Instruction, route: Callable[[int], tuple[int, int]]) -> Instruction:
+    """`route` gives the element that a channel's value is in, and the one that it goes to."""
+    routes = [route(channel) for channel in range(SKIPPING_CHANNELS)]
+    sources = [
+        replace(source, bits=sum((source.bits >> 4 * old & 0xF) << 4 * new for old, new in routes))
+        if isinstance(source, Immediate) and source.type in (Type.V, Type.UV)
+        else source
+        for source in instruction.sources
+    ]
+    return replace(instruction, sources=tuple(sources))

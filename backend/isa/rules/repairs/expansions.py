@@ -26,6 +26,7 @@ from backend.isa.rules.repairs.building import (
 from backend.isa.rules.repairs.copies import channels_read
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
 from backend.isa.rules.subject import QWORDS, Access, RegisterOperand, Subject
+from backend.isa.targets import Target
 from backend.isa.types import Type, integer_type
 
 
@@ -40,18 +41,19 @@ def _finish(instruction: Instruction, result: Source) -> Instruction:
     return replace(instruction, opcode=Opcode.MOV, sources=(result,))
 
 
-def _dword(operand: RegisterOperand, index: int) -> RegisterOperand:
+def _dword(target: Target, operand: RegisterOperand, index: int) -> RegisterOperand:
     """The low (0) or high (1) dwords of a 64-bit operand."""
     dwords = replace(operand, type=Type.UD, subregister=2 * operand.subregister)
     if isinstance(dwords, Destination):
-        return advanced(replace(dwords, stride=2 * dwords.stride), index)
+        return advanced(target, replace(dwords, stride=2 * dwords.stride), index)
     old = dwords.region
     region = replace(old, vstride=old.vstride and 2 * old.vstride, hstride=2 * old.hstride)
-    return advanced(replace(dwords, region=region), index)
+    return advanced(target, replace(dwords, region=region), index)
 
 
 def move_as_dwords(subject: Subject, fault: Fault) -> Rewrites:
     """A plain 64-bit copy is two 32-bit copies."""
+    target = subject.target
     instruction = subject.instruction
     dst = subject.dst
     source = subject.source("src0")
@@ -61,7 +63,11 @@ def move_as_dwords(subject: Subject, fault: Fault) -> Rewrites:
     in_grfs = dst.file is source.file is RegisterFile.GRF
     if dst.type.size == 8 and in_grfs and not changes_bits and not instruction.condition:
         low, high = (
-            replace(instruction, dst=_dword(dst.operand, n), sources=(_dword(source.operand, n),))
+            replace(
+                instruction,
+                dst=_dword(target, dst.operand, n),
+                sources=(_dword(target, source.operand, n),),
+            )
             for n in (0, 1)
         )
         yield exactly(low, high)
@@ -69,13 +75,16 @@ def move_as_dwords(subject: Subject, fault: Fault) -> Rewrites:
 
 def multiply_then_add(subject: Subject, fault: Fault) -> Rewrites:
     """An integer mad is a mul and an add."""
+    target = subject.target
     instruction = subject.instruction
     channels = subject.exec_size
     if subject.opcode is not Opcode.MAD or not _is_integer_work(subject) or instruction.saturate:
         return
     addend, *factors = instruction.sources
-    product = temporary(Type.Q if subject.types["dst"] in QWORDS else Type.D, channels)
-    add = replace(instruction, opcode=Opcode.ADD, sources=(addend, read_back(product, channels)))
+    product = temporary(target, Type.Q if subject.types["dst"] in QWORDS else Type.D, channels)
+    add = replace(
+        instruction, opcode=Opcode.ADD, sources=(addend, read_back(target, product, channels))
+    )
     yield exactly(unmasked(Opcode.MUL, channels, product, *factors), add)
 
 
@@ -104,26 +113,28 @@ def compare_then_select(subject: Subject, fault: Fault) -> Rewrites:
 
 def multiply_wide(subject: Subject, fault: Fault) -> Rewrites:
     """The whole 64-bit product can be saturated on its way to dst."""
+    target = subject.target
     instruction = subject.instruction
     channels = subject.exec_size
     if not (instruction.saturate and _is_integer_work(subject) and subject.target.has_qwords):
         return
     signed = any(type.is_signed for type in subject.source_types.values())
     signed |= any(source.operand.negate for source in subject.sources)
-    product = temporary(integer_type(8, signed), channels)
+    product = temporary(target, integer_type(8, signed), channels)
     yield exactly(
         unmasked(Opcode.MUL, channels, product, *instruction.sources),
-        _finish(instruction, read_back(product, channels)),
+        _finish(instruction, read_back(target, product, channels)),
     )
 
 
 def multiply_by_halves(subject: Subject, fault: Fault) -> Rewrites:
     """The low 64 bits of a * b are a.low * b.low + (a.low * b.high + a.high * b.low << 32)."""
+    target = subject.target
     instruction = subject.instruction
     channels = subject.exec_size
     if not _is_integer_work(subject) or instruction.saturate:
         return
-    steps = []
+    code = []
     factors = []
     for name, factor in zip(subject.source_types, instruction.sources, strict=True):
         source = subject.source(name)
@@ -131,21 +142,25 @@ def multiply_by_halves(subject: Subject, fault: Fault) -> Rewrites:
             factors.append(source.operand)
             continue
         count = channels_read(subject, name)
-        wide = temporary(Type.Q, count)
-        steps.append(unmasked(Opcode.MOV, count, wide, factor))
-        factors.append(read_back(wide, count))
+        wide = temporary(target, Type.Q, count)
+        code.append(unmasked(Opcode.MOV, count, wide, factor))
+        factors.append(read_back(target, wide, count))
     a, b = factors
-    product = temporary(Type.UQ, channels)
-    cross = temporary(Type.UD, channels)
-    high = _dword(product, 1)
-    steps.append(unmasked(Opcode.MUL, channels, product, _dword(a, 0), _dword(b, 0)))
+    product = temporary(target, Type.UQ, channels)
+    cross = temporary(target, Type.UD, channels)
+    high = _dword(target, product, 1)
+    code.append(unmasked(Opcode.MUL, channels, product, _dword(target, a, 0), _dword(target, b, 0)))
     for half in (0, 1):
-        steps.append(unmasked(Opcode.MUL, channels, cross, _dword(a, half), _dword(b, 1 - half)))
-        terms = (read_back(high, channels), read_back(cross, channels))
-        steps.append(unmasked(Opcode.ADD, channels, high, *terms))
+        code.append(
+            unmasked(
+                Opcode.MUL, channels, cross, _dword(target, a, half), _dword(target, b, 1 - half)
+            )
+        )
+        terms = (read_back(target, high, channels), read_back(target, cross, channels))
+        code.append(unmasked(Opcode.ADD, channels, high, *terms))
     signed = any(type.is_signed for type in subject.source_types.values())
-    result = replace(read_back(product, channels), type=integer_type(8, signed))
-    yield exactly(*steps, _finish(instruction, result))
+    result = replace(read_back(target, product, channels), type=integer_type(8, signed))
+    yield exactly(*code, _finish(instruction, result))
 
 
 def _is_plain_qword(source: Access[Source]) -> bool:
@@ -181,6 +196,6 @@ def move_address(subject: Subject, fault: Fault) -> Rewrites:
 
     def add(amount: int) -> Instruction:
         constant = Immediate(amount & 0xFFFF, Type.W)
-        return unmasked(Opcode.ADD, count, words, read_back(words, count), constant)
+        return unmasked(Opcode.ADD, count, words, read_back(subject.target, words, count), constant)
 
     yield exactly(add(offset), instruction, add(-offset))

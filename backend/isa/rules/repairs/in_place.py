@@ -1,15 +1,20 @@
-"""Other spellings of the same instruction."""
+"""Repairs that change the instruction and add none. First, other spellings of the same."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from backend.isa.instruction import Condition
-from backend.isa.opcodes import Opcode
-from backend.isa.operands import Immediate, Region, RegisterFile
+from backend.isa.instruction import Condition, Instruction
+from backend.isa.opcodes import MACRO_FUNCTIONS, Form, Opcode
+from backend.isa.operands import Flag, Immediate, Indirect, Region, Register, RegisterFile
 from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
-from backend.isa.rules.repairs.building import advanced, exactly, with_operand
-from backend.isa.rules.repairs.values import integer_immediate, integer_value
-from backend.isa.rules.rule import Fault, Rewrites
+from backend.isa.rules.repairs.building import (
+    advanced,
+    exactly,
+    integer_immediate,
+    integer_value,
+    with_operand,
+)
+from backend.isa.rules.rule import Fault, Rewrite, Rewrites
 from backend.isa.rules.subject import Subject
 from backend.isa.types import integer_type
 
@@ -28,17 +33,17 @@ _BY_VALUE = (_COMMUTATIVE - {Opcode.ADDC}) | {Opcode.MOV, Opcode.SEL, Opcode.CMP
 
 def regions_reading(elements: Sequence[int]) -> Iterator[Region]:
     """The encodable regions whose lanes read these elements, widest first."""
-    steps = [element - elements[0] for element in elements]
+    offsets = [element - elements[0] for element in elements]
     for width in reversed(WIDTHS):
-        if width > len(steps):
+        if width > len(offsets):
             continue
-        hstride = steps[1] if width > 1 else 0
-        vstride = steps[width] if width < len(steps) else width * hstride
+        hstride = offsets[1] if width > 1 else 0
+        vstride = offsets[width] if width < len(offsets) else width * hstride
         is_encodable = vstride in VERTICAL_STRIDES and hstride in HORIZONTAL_STRIDES
         if not is_encodable or (width > 1 and vstride == hstride == 0):
             continue
-        lanes = (divmod(lane, width) for lane in range(len(steps)))
-        if [row * vstride + column * hstride for row, column in lanes] == steps:
+        lanes = (divmod(lane, width) for lane in range(len(offsets)))
+        if [row * vstride + column * hstride for row, column in lanes] == offsets:
             yield Region(vstride, width, hstride)
 
 
@@ -69,7 +74,11 @@ def carry_subregister(subject: Subject, fault: Fault) -> Rewrites:
     """r2.9:d is r3.1:d."""
     access = subject.access(fault.operand)
     if access and access.file is RegisterFile.GRF:
-        yield exactly(with_operand(subject.instruction, access.name, advanced(access.operand, 0)))
+        yield exactly(
+            with_operand(
+                subject.instruction, access.name, advanced(subject.target, access.operand, 0)
+            )
+        )
 
 
 def swap_sources(subject: Subject, fault: Fault) -> Rewrites:
@@ -113,3 +122,85 @@ def drop_unused_channel_offset(subject: Subject, fault: Fault) -> Rewrites:
     """The offset picks bits of the mask and of the flag, so without both it does nothing."""
     if subject.instruction.no_mask and not subject.uses_flag:
         yield exactly(replace(subject.instruction, channel_offset=0))
+
+
+# Legal forms for instructions whose meaning is unclear. Each says what it chose.
+
+
+def _guess(instruction: Instruction, caveat: str) -> Rewrite:
+    if instruction.predicate is None and instruction.condition is None:
+        instruction = replace(instruction, flag=None)
+    return Rewrite((instruction,), (caveat,))
+
+
+def choose_stride(subject: Subject, fault: Fault) -> Rewrites:
+    if subject.dst and fault.operand == "dst":
+        for stride in DST_STRIDES:
+            spread = replace(subject.instruction, dst=replace(subject.dst.operand, stride=stride))
+            yield _guess(spread, f"changes the stride of dst to {stride}")
+
+
+def move_into_bounds(subject: Subject, fault: Fault) -> Rewrites:
+    access = subject.access(fault.operand)
+    if access is None or not isinstance(access.register, Register):
+        return
+    number = access.register.number - (access.last_grf - (subject.target.grf_count - 1))
+    if number >= 0:
+        moved = replace(access.operand, register=replace(access.register, number=number))
+        instruction = with_operand(subject.instruction, access.name, moved)
+        yield _guess(instruction, f"moves {access.name} to r{number}")
+
+
+def read_zero(subject: Subject, fault: Fault) -> Rewrites:
+    source = subject.source(fault.operand)
+    if source and subject.opcode.form is not Form.SEND and source.operand.macro_register is None:
+        instruction = with_operand(subject.instruction, source.name, Immediate(0, source.type))
+        yield _guess(instruction, f"reads 0 as {source.name}")
+
+
+def choose_condition(subject: Subject, fault: Fault) -> Rewrites:
+    instruction = subject.instruction
+    if instruction.condition is None:
+        condition = Condition.LT if subject.opcode is Opcode.SEL else Condition.EQ
+        flag = instruction.flag or Flag(0)
+        yield _guess(replace(instruction, condition=condition, flag=flag), f"guesses ({condition})")
+
+
+def drop_condition(subject: Subject, fault: Fault) -> Rewrites:
+    instruction = subject.instruction
+    condition = Condition.EARLY_OUT if instruction.function in MACRO_FUNCTIONS else None
+    yield _guess(replace(instruction, condition=condition), f"drops ({instruction.condition})")
+
+
+def drop_predicate(subject: Subject, fault: Fault) -> Rewrites:
+    if subject.instruction.predicate:
+        yield _guess(replace(subject.instruction, predicate=None), "drops the predicate")
+
+
+def drop_saturation(subject: Subject, fault: Fault) -> Rewrites:
+    if subject.instruction.saturate:
+        yield _guess(replace(subject.instruction, saturate=False), "drops (sat)")
+
+
+def choose_channel_offset(subject: Subject, fault: Fault) -> Rewrites:
+    target = subject.target
+    unit = max(subject.exec_size, target.channel_group)
+    offset = min(
+        subject.instruction.channel_offset // unit * unit, max(target.channel_count - unit, 0)
+    )
+    yield _guess(replace(subject.instruction, channel_offset=offset), f"starts at channel {offset}")
+
+
+def choose_whole_flag(subject: Subject, fault: Fault) -> Rewrites:
+    flag = subject.instruction.flag
+    if isinstance(flag, Flag):
+        instruction = replace(subject.instruction, flag=Flag(flag.number))
+        yield _guess(instruction, f"uses f{flag.number}.0 in place of f{flag.number}.1")
+
+
+def choose_first_address(subject: Subject, fault: Fault) -> Rewrites:
+    access = subject.access(fault.operand)
+    if access and isinstance(access.register, Indirect):
+        moved = replace(access.operand, register=replace(access.register, address=0))
+        instruction = with_operand(subject.instruction, access.name, moved)
+        yield _guess(instruction, f"takes the addresses of {access.name} from a0.0 on")

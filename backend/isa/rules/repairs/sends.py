@@ -15,13 +15,8 @@ from backend.isa.rules.repairs.building import (
 )
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
 from backend.isa.rules.subject import Subject
-from backend.isa.targets import GRF_BYTES
 from backend.isa.types import Type
 
-MAX_PAYLOAD_LENGTH = 15
-MAX_RESPONSE_LENGTH = 16
-
-_DWORDS_A_GRF = GRF_BYTES // Type.UD.size
 _EXTENDED_DESCRIPTOR_DWORD = 2  # of a0; any but 0, which holds the other descriptor, would do
 
 
@@ -30,17 +25,20 @@ def copy_payload(subject: Subject, fault: Fault) -> Rewrites:
     descriptors = subject.instruction.descriptors
     if payload is None or payload.is_null or descriptors is None:
         return
-    dwords = descriptors.lengths.get(payload.name, 0) * _DWORDS_A_GRF
+    target = subject.target
+    grf_dwords = target.grf_bytes // Type.UD.size
+    dwords = descriptors.lengths.get(payload.name, 0) * grf_dwords
     if not dwords or payload.first_byte:
         return
-    copy = temporary(Type.UD, dwords)
+    copy = temporary(target, Type.UD, dwords)
     start = payload.offsets[0] // Type.UD.size
-    packed = strided_region(Type.UD, 1, _DWORDS_A_GRF)
+    packed = strided_region(Type.UD, 1, grf_dwords, target)
     original = Source(payload.register, Type.UD, start, packed)
     moves = []
-    for first in range(0, dwords, 2 * _DWORDS_A_GRF):  # a mov carries at most two GRFs
-        count = min(dwords - first, 2 * _DWORDS_A_GRF)
-        moves.append(unmasked(Opcode.MOV, count, advanced(copy, first), advanced(original, first)))
+    for first in range(0, dwords, 2 * grf_dwords):  # a mov carries at most two GRFs
+        count = min(dwords - first, 2 * grf_dwords)
+        dst = advanced(target, copy, first)
+        moves.append(unmasked(Opcode.MOV, count, dst, advanced(target, original, first)))
     stand_in = replace(payload.operand, register=copy.register, subregister=0)
     yield exactly(*moves, with_operand(subject.instruction, payload.name, stand_in))
 
@@ -55,11 +53,11 @@ def load_descriptor(subject: Subject, fault: Fault) -> Rewrites:
     if isinstance(message, Source) and (message.register != a0 or message.subregister):
         held = message
         place = Destination(a0, Type.UD)
-        descriptors = descriptors.with_main(read_back(place, 1))
+        descriptors = descriptors.with_main(read_back(subject.target, place, 1))
     elif isinstance(extended, Source):
         held = extended
         place = Destination(a0, Type.UD, _EXTENDED_DESCRIPTOR_DWORD)
-        descriptors = descriptors.family.decode(read_back(place, 1), message)
+        descriptors = descriptors.family.decode(read_back(subject.target, place, 1), message)
     else:
         return
     send = replace(subject.instruction, descriptors=descriptors)
@@ -72,17 +70,18 @@ def choose_lengths(subject: Subject, fault: Fault) -> Rewrites:
     descriptors = subject.instruction.descriptors
     if descriptors is None or not isinstance(descriptors.main, int):
         return
+    target = subject.target
     family = descriptors.family
     usual = family.encode(descriptors.meaning).lengths if descriptors.meaning else {}
     if fault.operand == "dst":
         what = "response"
         operand = "dst"
-        length = min(usual.get("dst", MAX_RESPONSE_LENGTH), MAX_RESPONSE_LENGTH)
+        length = min(usual.get("dst", target.max_response_length), target.max_response_length)
     else:
         what = "payload"
         operand = "src0"
         data = 0 if subject.opcode in SPLIT_SEND_OPCODES else usual.get("src1", 0)
-        length = min(usual.get("src0", 1) + data, MAX_PAYLOAD_LENGTH)
+        length = min(usual.get("src0", 1) + data, target.max_payload_length)
     descriptors = family.with_length(descriptors, operand, length)
     send = replace(subject.instruction, descriptors=descriptors)
     yield Rewrite((send,), (f"guesses a {what} length of {length}",))

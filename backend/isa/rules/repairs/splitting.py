@@ -26,7 +26,6 @@ from backend.isa.rules.repairs.copies import can_move_operands
 from backend.isa.rules.repairs.in_place import regions_reading
 from backend.isa.rules.rule import COMPUTING_FORMS, Fault, Rewrites
 from backend.isa.rules.subject import Access, Subject
-from backend.isa.targets import CHANNEL_GROUP
 from backend.isa.types import Type
 
 # Neighbouring channels take part in each result of these.
@@ -45,9 +44,9 @@ def split(subject: Subject, fault: Fault) -> Rewrites:
     elif not changes_own_predicate(subject.instruction):
         dst = subject.dst.operand
         instruction = subject.instruction
-        result = temporary(dst.type, subject.exec_size, dst.stride)
+        result = temporary(subject.target, dst.type, subject.exec_size, dst.stride)
         compute = _halves(Subject(replace(instruction, dst=result), subject.target))
-        move = masked_move(instruction, dst, read_back(result, subject.exec_size))
+        move = masked_move(instruction, dst, read_back(subject.target, result, subject.exec_size))
         deliver = _halves(Subject(move, subject.target))
         if compute and deliver:
             yield exactly(*compute, *deliver)
@@ -90,7 +89,7 @@ def _halves(subject: Subject) -> tuple[Instruction, Instruction] | None:
     instruction = subject.instruction
     count = subject.exec_size // 2
     needs_offset = subject.uses_flag or not instruction.no_mask
-    if not _is_divisible(subject) or (needs_offset and count < CHANNEL_GROUP):
+    if not _is_divisible(subject) or (needs_offset and count < subject.target.channel_group):
         return None
     halves = []
     for first in (0, count):
@@ -99,7 +98,7 @@ def _halves(subject: Subject) -> tuple[Instruction, Instruction] | None:
             return None
         dst = instruction.dst
         if dst and subject.placed_dst:
-            dst = advanced(dst, first * dst.stride)
+            dst = advanced(subject.target, dst, first * dst.stride)
         half = replace(
             instruction,
             exec_size=count,
@@ -126,7 +125,7 @@ def _source_half(subject: Subject, name: str, first: int, count: int) -> Source 
         return replace(source.operand, register=addresses)
     elements = source.elements[first : first + count]
     region = _region_half(source, elements)
-    moved = advanced(source.operand, elements[0] - source.operand.subregister)
+    moved = advanced(subject.target, source.operand, elements[0] - source.operand.subregister)
     return replace(moved, region=region) if region else None
 
 

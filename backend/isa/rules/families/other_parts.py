@@ -1,17 +1,110 @@
-"""Broxton's and Gemini Lake's limits on 64-bit work, which includes dword times dword."""
+"""Limits that Skylake lacks: those of the generations before it, and of the low-power parts."""
 
+from backend.base.wording import counted
 from backend.isa.instruction import Option
-from backend.isa.opcodes import Opcode
+from backend.isa.messages import OWORD_BYTES
+from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import RegisterFile
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.expansions import move_as_dwords
 from backend.isa.rules.repairs.in_place import narrow_immediate, reword_region
-from backend.isa.rules.rule import Family, Fault, Faults
+from backend.isa.rules.repairs.splitting import split
+from backend.isa.rules.rule import Family, Fault, Faults, spacing, storage_kind
 from backend.isa.rules.subject import DEPENDENCY_HINTS, DWORDS, Subject
-from backend.isa.rules.wording import spacing, storage_kind
-from backend.isa.targets import GEN9_LP
+from backend.isa.targets import GEN7_5, GEN8, GEN9_LP
 
-FAMILY = Family("64-bit work on low-power parts")
+SPLITS = Family("Operands that span two GRFs, before Skylake", forms=(Form.BASIC,))
+_ORDINALS = ("first", "second")
+
+
+@SPLITS.rule(
+    "src-dst-span-mismatch",
+    "If the destination spans two GRFs then so does each source, and each destination GRF is fed "
+    "from one source GRF. Scalars are exempt, as is a packed word src0 going to packed dwords.",
+    split,
+    copy_source,
+    write_through_temporary,
+    targets=(GEN7_5,),
+)
+def src_dst_span_mismatch(subject: Subject) -> Faults:
+    dst = subject.align1_dst
+    if dst is None or dst.is_indirect or dst.grf_count != 2:
+        return
+    products = subject.target.products
+    for source in subject.align1_sources:
+        if source.is_scalar or source.is_indirect:
+            continue
+        packed_words = source.is_packed and source.type.size == 2 and not source.type.is_float
+        widens = source.name == "src0" and packed_words and dst.is_packed and dst.type.size == 4
+        pairs = enumerate(zip(source.grfs, dst.grfs, strict=True))
+        strays = [lane for lane, (read, written) in pairs if read != written]
+        if source.grf_count == 1 and not widens:
+            message = (
+                f"dst spans two GRFs and {source.name} only one, but on {products} it must span two"
+            )
+            yield Fault(message, source.name)
+        elif source.grf_count == 2 and strays:
+            yield Fault(
+                f"channel {strays[0]} reads the {_ORDINALS[source.grfs[strays[0]]]} GRF of "
+                f"{source.name} and writes the {_ORDINALS[dst.grfs[strays[0]]]} of dst, "
+                f"but on {products} first goes to first and second to second",
+                source.name,
+                source.addresses(strays),
+            )
+
+
+def uneven_grf_split(subject: Subject) -> Faults:
+    dst = subject.align1_dst
+    if dst is None or dst.is_indirect or dst.grf_count != 2:
+        return
+    first = dst.grfs.count(0)
+    half = subject.exec_size // 2
+    if first != half:
+        yield Fault(
+            f"dst has {counted(first, 'channel')} in its first GRF and "
+            f"{subject.exec_size - first} in its second, but needs {half} in each",
+            "dst",
+            dst.addresses(range(min(first, half), max(first, half))),
+        )
+
+
+@SPLITS.rule(
+    "dst-even-split",
+    "A destination that spans two GRFs has half its channels in each.",
+    split,
+    write_through_temporary,
+    targets=(GEN7_5, GEN8),
+)
+def dst_even_split(subject: Subject) -> Faults:
+    return uneven_grf_split(subject)
+
+
+@SPLITS.rule(
+    "dst-oword-split",
+    "With a source that spans two GRFs, a destination in one GRF lies in one 16-byte half of it, "
+    "or is split evenly between the halves.",
+    split,
+    write_through_temporary,
+    targets=(GEN7_5, GEN8),
+)
+def dst_oword_split(subject: Subject) -> Faults:
+    dst = subject.align1_dst
+    wide = [s.name for s in subject.align1_sources if not s.is_indirect and s.grf_count == 2]
+    if not wide or dst is None or dst.is_indirect or dst.grf_count != 1:
+        return
+    lower = sum(position % subject.target.grf_bytes < OWORD_BYTES for position in dst.positions)
+    upper = subject.exec_size - lower
+    if lower and upper and lower != upper:
+        yield Fault(
+            f"dst has {counted(lower, 'channel')} in the lower half of its GRF and {upper} in the "
+            f"upper, but as {wide[0]} spans two GRFs it must split evenly or keep to one half",
+            "dst",
+        )
+
+
+# Broxton's and Gemini Lake's limits on 64-bit work, which includes dword times dword.
+
+LOW_POWER = Family("64-bit work on low-power parts")
 
 
 def _wide_work(subject: Subject) -> str | None:
@@ -23,7 +116,7 @@ def _wide_work(subject: Subject) -> str | None:
     return None
 
 
-@FAMILY.rule(
+@LOW_POWER.rule(
     "lp-64bit-region",
     "With a 64-bit type or a dword times dword `mul`, a source that is not scalar has a vertical "
     "stride of width times horizontal stride, and the destination's offset and step, "
@@ -54,7 +147,7 @@ def lp_64bit_region(subject: Subject) -> Faults:
             if region.hstride * source.type.size % 8:
                 need = "a step of 8 bytes or more"
                 yield Fault(f"{work} needs {need}, but {name} {spacing(source)}", name)
-        elif source.step != dst.step:
+        elif source.byte_stride != dst.byte_stride:
             found = f"{name} {spacing(source)} and dst {spacing(dst)}"
             yield Fault(f"{work} needs equal steps, but {found}", name)
         elif source.first_byte != dst.first_byte and not dst.is_indirect:
@@ -62,7 +155,7 @@ def lp_64bit_region(subject: Subject) -> Faults:
             yield Fault(f"{work} needs equal offsets, but {found}", name)
 
 
-@FAMILY.rule(
+@LOW_POWER.rule(
     "lp-64bit-indirect",
     "With a 64-bit type or a dword times dword `mul`, no operand is indirect.",
     move_as_dwords,
@@ -76,7 +169,7 @@ def lp_64bit_indirect(subject: Subject) -> Faults:
             yield Fault(f"{access.name} is indirect, which {work} does not allow", access.name)
 
 
-@FAMILY.rule(
+@LOW_POWER.rule(
     "lp-64bit-arf",
     "With a 64-bit type or a dword times dword `mul`, no architecture register but null is used, "
     "so neither is `mac` or AccWrEn.",
@@ -98,7 +191,7 @@ def lp_64bit_arf(subject: Subject) -> Faults:
         yield Fault(f"AccWrEn writes the accumulator, which {work} cannot use")
 
 
-@FAMILY.rule(
+@LOW_POWER.rule(
     "lp-64bit-depctrl",
     "With a 64-bit type or a dword times dword `mul`, neither NoDDClr nor NoDDChk is used.",
     targets=(GEN9_LP,),  # it needs no repair, as every suggestion leaves these hints out
