@@ -16,7 +16,7 @@ from backend.ra.placement import Placement
 
 if TYPE_CHECKING:  # opening a binary needs none of the compiler
     from backend.frontend.llvm.module import Module
-    from backend.frontend.translate.kernel import Translation
+    from backend.frontend.translation import Translation
     from backend.ir.function import Function
     from backend.select.selection import Selection
 

@@ -15,14 +15,12 @@ from backend.base.reading import encode_text
 from backend.build import KernelBuild, ProgramBuild, Snapshot, blaming, recording_errors
 from backend.encode import encoder
 from backend.frontend.clang import compile_opencl, upgrade_llvm
-from backend.frontend.llvm.listing import list_kernel
-from backend.frontend.llvm.module import Module
-from backend.frontend.llvm.own_lines import with_own_lines
+from backend.frontend.llvm.module import Module, list_kernel
 from backend.frontend.optimise import define_private_vectors, keep_loops, with_less_unrolling
 from backend.frontend.options import BuildOptions, parse_options
-from backend.frontend.program import LlvmProgram, read_headers, read_program
+from backend.frontend.program import LlvmProgram, read_headers, read_program, with_own_lines
 from backend.frontend.signature import parameters_of
-from backend.frontend.translate.kernel import translate_kernel
+from backend.frontend.translation import translate_kernel
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.parser import parse_functions

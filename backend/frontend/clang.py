@@ -1,21 +1,28 @@
-"""OpenCL C to LLVM IR, by clang."""
+"""OpenCL C to LLVM IR, by the clang in the ziglang package, within limits on time and memory."""
 
+import errno
 import json
 import os
 import re
-from collections.abc import Sequence
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from backend.base import limits
-from backend.base.cleanup import temporary_folder
+from backend.base.cleanup import start_child, temporary_folder
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.reading import decode_text, encode_text, read_bytes
-from backend.frontend.inlining import too_large
+from backend.frontend.inlining import oversized_kernel, too_large
 from backend.frontend.options import BuildOptions
-from backend.frontend.process import blaming_the_disk, running_clang
-from backend.frontend.size import oversized_kernel
 
 PRELUDE = Path(__file__).with_name("prelude.h")
 MAIN_FILE = "<stdin>"  # clang's name for the source that we feed it
@@ -78,6 +85,101 @@ _UNDECLARED_ENQUEUE = re.compile(
 )
 _PLACE = re.compile(r"^(In file included from )?(\S.*?)(?=:\d+:)", re.MULTILINE)
 _WIDE_INCLUDE = re.compile(r"UTF-\d+ \(.E\) byte order mark detected in '(.*)', but")
+_CLANG = ("clang", "-cc1", "-triple", "spir64-unknown-unknown", "-disable-free")
+_POLL_SECONDS = 0.0005
+
+
+@cache
+def zig_path() -> Path:
+    package = find_spec("ziglang")
+    if package is None or package.origin is None:
+        raise Error("the ziglang package, which holds clang, is not installed")
+    return Path(package.origin).with_name("zig.exe" if os.name == "nt" else "zig")
+
+
+class _Clang:
+    """A running clang. Its streams are files, so it never waits for us."""
+
+    def __init__(self, child: subprocess.Popen[bytes], output: IO[bytes], log: IO[bytes]) -> None:
+        self._child = child
+        self._output = output
+        self._log = log
+
+    def finishes(self, seconds: float, max_output: float = float("inf")) -> bool:
+        deadline = time.monotonic() + seconds
+        while self._child.poll() is None:
+            if time.monotonic() > deadline or self.output_size > max_output:
+                return False
+            time.sleep(_POLL_SECONDS)
+        return self.output_size <= max_output
+
+    @property
+    def output_size(self) -> int:
+        return os.fstat(self._output.fileno()).st_size
+
+    @property
+    def status(self) -> int:
+        return self._child.returncode
+
+    def output(self) -> str:
+        return _text(self._output)
+
+    def binary_output(self) -> bytes:
+        self._output.seek(0)
+        return self._output.read()
+
+    def log(self) -> str:
+        return _text(self._log)
+
+
+def _text(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read().decode(errors="replace")
+
+
+@contextmanager
+def _reporting_disk_errors() -> Iterator[None]:
+    """Around the use of temporary files."""
+    try:
+        yield
+    except OSError as error:
+        message = f"cannot write clang's temporary files: {error.strerror}"
+        raise Error(message, detail="TMPDIR sets their folder.") from None
+
+
+@contextmanager
+def _running_clang(arguments: Sequence[str], input: bytes, folder: Path) -> Iterator[_Clang]:
+    command = [str(zig_path()), *_CLANG, *arguments, "-"]
+    with (
+        _reporting_disk_errors(),
+        tempfile.TemporaryFile() as source,
+        tempfile.TemporaryFile() as output,
+        tempfile.TemporaryFile() as log,
+    ):
+        source.write(input)
+        source.seek(0)
+        try:
+            child = start_child(command, stdin=source, stdout=output, stderr=log, cwd=folder)
+        except OSError as error:
+            raise Error(f"cannot start clang: {error.strerror}") from None
+        try:
+            _limit_memory(child.pid)
+            yield _Clang(child, output, log)
+            # With no room for its log, clang cannot say so itself.
+            if child.returncode and not shutil.disk_usage(tempfile.gettempdir()).free:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        finally:
+            child.kill()
+            child.wait()
+
+
+def _limit_memory(pid: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        with suppress(OSError, ValueError):  # it has ended, or has a lower limit
+            resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
+            resource.prlimit(pid, resource.RLIMIT_AS, (limits.CLANG_MEMORY_BYTES,) * 2)
 
 
 class Compiled(NamedTuple):
@@ -106,7 +208,7 @@ def compile_opencl(
     if "-Werror" not in arguments:
         arguments += [f"-Wno-error={name}" for name in _WARNINGS]
     level = _OPTIMISED if options.optimises else _UNOPTIMISED
-    with blaming_the_disk(), temporary_folder() as copies:
+    with _reporting_disk_errors(), temporary_folder() as copies:
         remapped: dict[str, str] = {}  # headers in UTF-16, which clang refuses, and their copies
         overlay = Path(copies, "overlay")
         headers = Path(copies, "headers")
@@ -164,7 +266,7 @@ def _run(
 ) -> tuple[int, str, str]:
     parent = Path(path).parent
     folder = parent if parent.is_dir() else Path()
-    with running_clang([*arguments, *actions], source, folder) as clang:
+    with _running_clang([*arguments, *actions], source, folder) as clang:
         if not clang.finishes(_PATIENCE_SECONDS):
             if "cl" in arguments:
                 _require_finite_expansion(arguments, source, folder, path)
@@ -180,7 +282,7 @@ def _require_finite_expansion(
 ) -> None:
     seconds = limits.PREPROCESSOR_SECONDS
     size = limits.MAX_PREPROCESSED_BYTES
-    with running_clang([*arguments, "-E", "-w"], source, folder) as preprocessor:
+    with _running_clang([*arguments, "-E", "-w"], source, folder) as preprocessor:
         if not preprocessor.finishes(seconds, size) or preprocessor.status < 0:
             limit = f"{size >> 20} MiB or {seconds} seconds"
             raise Error(f"macros or includes expand past the limit of {limit}", Location(path))
@@ -189,7 +291,7 @@ def _require_finite_expansion(
 def _require_small_kernels(
     arguments: Sequence[str], source: bytes, folder: Path, path: str
 ) -> None:
-    with running_clang([*arguments, *_UNOPTIMISED, *_BITCODE], source, folder) as parser:
+    with _running_clang([*arguments, *_UNOPTIMISED, *_BITCODE], source, folder) as parser:
         if not parser.finishes(limits.CLANG_SECONDS):
             raise _too_slow(path)
         kernel = None if parser.status else oversized_kernel(parser.binary_output())

@@ -1,7 +1,8 @@
-"""Inline the calls that clang left, with llvmlite. Like GBE, we emit no subroutines."""
+"""Inlining with llvmlite, and the limit on a kernel's size. Like GBE, we emit no subroutines."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from backend.base.errors import Error, UnsupportedError
@@ -14,7 +15,7 @@ _ATTRIBUTES = re.compile(r"^attributes #\d+ = \{.*", re.MULTILINE)
 _OBSTACLES = re.compile(r"(?<= )(noinline|optnone)(?= )")
 
 
-def defined_callee(module: Module, line: str) -> str | None:
+def _defined_callee(module: Module, line: str) -> str | None:
     """The function that this line calls, if the module has its body."""
     call = GLOBAL_NAME.search(line) if " call " in line else None
     return callee if call and (callee := plain_name(call[0])) in module.bodies else None
@@ -22,14 +23,14 @@ def defined_callee(module: Module, line: str) -> str | None:
 
 def _callees(module: Module, name: str) -> list[str]:
     """The defined functions that it calls, once for each call."""
-    return [callee for line in module.bodies[name][1:] if (callee := defined_callee(module, line))]
+    return [callee for line in module.bodies[name][1:] if (callee := _defined_callee(module, line))]
 
 
 def has_calls(module: Module, name: str) -> bool:
     return bool(_callees(module, name))
 
 
-def callees_first(module: Module, kernel: str) -> Iterator[str]:
+def _callees_first(module: Module, kernel: str) -> Iterator[str]:
     """The kernel and all that it calls. Refuses recursion."""
     done: set[str] = set()
     path: dict[str, Iterator[str]] = {kernel: iter(_callees(module, kernel))}
@@ -51,7 +52,7 @@ def callees_first(module: Module, kernel: str) -> Iterator[str]:
 def require_inlinable(module: Module, kernel: str) -> None:
     """Refuse recursion, and a kernel that inlining would blow up."""
     sizes: dict[str, int] = {}
-    for name in callees_first(module, kernel):
+    for name in _callees_first(module, kernel):
         sizes[name] = len(module.bodies[name]) + sum(sizes[each] for each in _callees(module, name))
     if sizes[kernel] > MAX_KERNEL_INSTRUCTIONS:
         node = re.search(r"!dbg (!\d+)", module.bodies[kernel][0])
@@ -63,7 +64,7 @@ def too_large(kernel: str, location: Location | None) -> Error:
     return Error(message, location)
 
 
-def pass_builder() -> Any:
+def _pass_builder() -> Any:
     from llvmlite import binding
 
     binding.initialize_native_target()
@@ -88,5 +89,55 @@ def inline_calls(text: str, kernels: list[str]) -> str:
     passes.add_always_inliner_pass()
     passes.add_sroa_pass()
     passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, pass_builder())
+    passes.run(module, _pass_builder())
     return str(module)
+
+
+# Each of these becomes an instruction for each element.
+_ON_VECTORS = re.compile(
+    r" = (?:f?(?:add|sub|mul)|[fsu](?:div|rem)|shl|[al]shr|and|or|xor|call) [a-z_ ]*<(\d+) x "
+)
+_CONSTANT_ARGUMENT = re.compile(r" (?:-?\d[\w.+-]*|true|false|null)[,)]")
+
+
+def oversized_kernel(bitcode: bytes) -> str | None:
+    """The name of the first, found early: LLVM would take minutes to optimise it. `bitcode` is
+    clang's, before any pass.
+    """
+    module = Module(_simplified(bitcode))
+    for kernel in module.kernel_names:
+        with suppress(UnsupportedError):  # a recursion, which LLVM may yet turn into a loop
+            if _size(module, kernel) > MAX_KERNEL_INSTRUCTIONS:
+                return kernel
+    return None
+
+
+def _simplified(bitcode: bytes) -> str:
+    """By passes that take linear time."""
+    from llvmlite import binding
+
+    module = binding.parse_bitcode(bitcode, binding.create_context())
+    passes = binding.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_sccp_pass()
+    passes.add_aggressive_dce_pass()
+    passes.run(module, _pass_builder())
+    return str(module)
+
+
+def _size(module: Module, kernel: str) -> int:
+    """After inlining. A call that a constant argument may empty counts as one instruction."""
+    sizes: dict[str, int] = {}
+    branching: set[str] = set()
+    for name in _callees_first(module, kernel):
+        sizes[name] = 0
+        for line in module.bodies[name]:
+            callee = _defined_callee(module, line)
+            if callee in branching or line.startswith(("  br i1 ", "  switch ")):
+                branching.add(name)
+            if callee and not (callee in branching and _CONSTANT_ARGUMENT.search(line)):
+                sizes[name] += sizes[callee]
+            elif line.startswith("  "):
+                vector = _ON_VECTORS.search(line)
+                sizes[name] += int(vector[1]) if vector else 1
+    return sizes[kernel]

@@ -3,9 +3,9 @@
 import itertools
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from backend.abi.interface import (
     DataPointer,
@@ -26,14 +26,14 @@ from backend.base.location import Location
 from backend.base.provenance import Origin
 from backend.ir.analysis.flow import live_on_entry
 from backend.ir.function import Block, Function, Input, ThreadInput, binding_table
-from backend.ir.instruction import Instruction
-from backend.ir.instruction_parser import choose, parse_instruction
-from backend.ir.opcodes import Opcode
+from backend.ir.instruction import Access, Instruction, Space, Sync
+from backend.ir.opcodes import ACCESSES, Opcode
 from backend.ir.passes.order_blocks import order_blocks
 from backend.ir.printer import FORMAT_VERSION
-from backend.ir.types import Family
-from backend.ir.values import Register
-from backend.ir.verifier import verify, verify_blocks
+from backend.ir.types import Family, Type
+from backend.ir.values import FALSE, TRUE, Constant, Register, Value, constant
+from backend.ir.verifier import expected_families, verify, verify_blocks
+from backend.isa.messages import AtomicOperation
 from backend.isa.targets import Target
 
 _WORD = re.compile(r'"(?:[^"\\]|\\.)*"|//.*|\S+')
@@ -66,7 +66,7 @@ def parse_functions(text: str, path: str, target: Target) -> list[Function]:
         raise Error(
             f"the file is larger than the limit of {limits.MAX_PREPROCESSED_BYTES >> 20} MiB"
         )
-    readers: dict[str, _Reader] = {}
+    readers: dict[str, _FunctionParser] = {}
     for number, line in enumerate(text.split("\n"), start=1):
         words = [word for word in _WORD.findall(line) if not word.startswith("//")]
         place = Location(path, number)
@@ -78,7 +78,7 @@ def parse_functions(text: str, path: str, target: Target) -> list[Function]:
                 (name,) = map(_unquoted, _exactly(1, words[1:]))
                 if name in readers:
                     raise Error(f"two functions are named {name}")
-                readers[name] = _Reader(name, place, target)
+                readers[name] = _FunctionParser(name, place, target)
             elif words and not readers:
                 raise Error("expected .decl_function NAME")
             elif words:
@@ -109,19 +109,19 @@ def _number(word: str, most: int, least: int = 0) -> int:
 
 _ATTRIBUTES: dict[str, tuple[str, Callable[[str], Any]]] = {
     ".private_memory": ("private_memory", lambda word: _number(word, limits.MAX_PRIVATE_BYTES)),
-    ".denormals": ("keeps_denormals", lambda word: choose(word, {"flushed": False}, "mode")),
-    ".addressing": ("buffers", lambda word: choose(word, {"a64": ()}, "addressing")),
-    ".form": ("is_ssa", lambda word: choose(word, {"final": False, "ssa": True}, "form")),
+    ".denormals": ("keeps_denormals", lambda word: _choose(word, {"flushed": False}, "mode")),
+    ".addressing": ("buffers", lambda word: _choose(word, {"a64": ()}, "addressing")),
+    ".form": ("is_ssa", lambda word: _choose(word, {"final": False, "ssa": True}, "form")),
 }
 _DETAILS: dict[str, Callable[[str], Any]] = {
-    "dtype": lambda word: choose(word, _DTYPES, "dtype"),
+    "dtype": lambda word: _choose(word, _DTYPES, "dtype"),
     "components": lambda word: _number(word, 16, 1),
     "size": lambda word: _number(word or "0", 1 << 31),
-    "alignment": lambda word: choose(word, {str(1 << n): 1 << n for n in range(17)}, "alignment"),
+    "alignment": lambda word: _choose(word, {str(1 << n): 1 << n for n in range(17)}, "alignment"),
 }
 
 
-class _Reader:
+class _FunctionParser:
     def __init__(self, name: str, place: Location, target: Target) -> None:
         self._target = target
         self._name = name
@@ -155,7 +155,7 @@ class _Reader:
         elif not head.startswith("."):
             if not self._blocks:
                 raise Error("expected LABEL $0 before the first instruction")
-            instruction = parse_instruction(
+            instruction = _parse_instruction(
                 " ".join(words), Origin("given", (), place), self._register
             )
             next(reversed(self._blocks.values())).append(instruction)
@@ -176,20 +176,20 @@ class _Reader:
             )
             self._attributes["required_group_size"] = tuple(sizes)
         elif directive == "decl":
-            family = choose(suffix.removesuffix(".uniform"), _FAMILIES, "family")
+            family = _choose(suffix.removesuffix(".uniform"), _FAMILIES, "family")
             registers = [self._register(word, family) for word in rest]
             self._uniforms.update(registers if suffix.endswith(".uniform") else ())
         else:
             readers = {"decl_arg": self._parameter, "decl_input": self._input}
             readers |= {"bytes": self._bytes, "pointer": self._pointer}
-            choose(directive, readers, "directive")(suffix, rest)
+            _choose(directive, readers, "directive")(suffix, rest)
 
     def _parameter(self, kind: str, words: list[str]) -> None:
         name, type_name = map(_unquoted, _exactly(2, words[:2]))
         kinds = {each.value: each for each in ParameterKind}
-        parameter = usual_parameter(name, choose(kind, kinds, "kind of argument"), type_name)
+        parameter = usual_parameter(name, _choose(kind, kinds, "kind of argument"), type_name)
         details = dict(word.partition(":")[::2] for word in words[2:] if word != "const")
-        values = {key: choose(key, _DETAILS, "detail")(word) for key, word in details.items()}
+        values = {key: _choose(key, _DETAILS, "detail")(word) for key, word in details.items()}
         self._parameters.append(replace(parameter, read_only="const" in words[2:], **values))
         if self._parameters[-1].kind is ParameterKind.VALUE and not self._parameters[-1].size:
             raise Error(f"{name} needs a size, such as size:8")
@@ -197,8 +197,8 @@ class _Reader:
 
     def _input(self, family_name: str, words: list[str]) -> None:
         name, source = _exactly(2, words[:2])
-        register = self._register(name, choose(family_name, _FAMILIES, "family"))
-        kind = choose(source, {each.value: each for each in _INPUTS}, "input")
+        register = self._register(name, _choose(family_name, _FAMILIES, "family"))
+        kind = _choose(source, {each.value: each for each in _INPUTS}, "input")
         family, dimensions, owners = _INPUTS[kind]
         details = dict(word.partition(":")[::2] for word in words[2:])
         index = _number(details.pop("arg", ""), len(self._parameters) - 1) if owners else None
@@ -214,7 +214,7 @@ class _Reader:
         self._inputs[register] = Input(kind, index, position)
 
     def _bytes(self, _: str, words: list[str]) -> None:
-        segment = choose("".join(words[:1]), _SEGMENTS, "segment")
+        segment = _choose("".join(words[:1]), _SEGMENTS, "segment")
         try:
             self._segments.setdefault(segment, bytearray()).extend(
                 bytes.fromhex("".join(words[1:]))
@@ -224,7 +224,7 @@ class _Reader:
 
     def _pointer(self, _: str, words: list[str]) -> None:
         known = {segment.value: segment for segment in self._segments}
-        holder, target = (choose(word, known, "segment") for word in _exactly(4, words)[::2])
+        holder, target = (_choose(word, known, "segment") for word in _exactly(4, words)[::2])
         offset = _number(words[1], len(self._segments[holder]) - 8)
         addend = _number(words[3], 1 << 62, -1 << 62)
         self._pointers.append(DataPointer(holder, offset, Relocation(target, addend)))
@@ -267,3 +267,130 @@ def _verified(function: Function, uniforms: frozenset[Register]) -> Function:
         name = min(register.name for register in unset)
         raise Error(f"%{name} may be read before it is written", function.location)
     return function
+
+
+Choice = TypeVar("Choice")
+RegisterLookup = Callable[[str, Family], Register]
+
+_TYPES = {type.text: type for type in Type}
+_OPERATIONS = {operation.name.lower(): operation for operation in AtomicOperation}
+_SYNCS = {str(part.name).lower(): part for part in Sync}
+_BRANCH = re.compile(r"BRA(?:<(\S+)> -> label\$(\d+) else| ->) label\$(\d+)")
+_PHI = re.compile(r"(\S+)((?: \[\S+ label\$\d+\])+)")
+_BITCAST = re.compile(r"\{(.+?)\} \{(.+)\}")
+_ACCESS = re.compile(
+    r"(?:\{(?P<dsts>.+?)\} )?(?P<address>[^{\s]+) (?:\{(?P<data>.+)\} )?"
+    r"(?:a64|bti:(?P<surface>\d+)|bti:(?P<index>[^(\s]+)\((?P<surfaces>\d+(?:,\d+)+)\))"
+)
+
+
+def _choose(word: str, choices: Mapping[str, Choice], what: str) -> Choice:
+    if word not in choices:
+        raise Error(f"unknown {what} {word!r}")
+    return choices[word]
+
+
+def _matched(pattern: re.Pattern[str], text: str, form: str) -> re.Match[str]:
+    if found := pattern.fullmatch(text):
+        return found
+    raise Error(f"expected {form}")
+
+
+def _parse_instruction(text: str, origin: Origin, register: RegisterLookup) -> Instruction:
+    """The opcode and type decide the family of each operand, so registers need no declaration."""
+    shape, dsts, sources = _shape(" ".join(text.split()), origin)
+    shape = replace(
+        shape, dsts=(Register("", Family.BOOL),) * len(dsts), sources=(FALSE,) * len(sources)
+    )
+    dst_families, families = expected_families(shape)
+    if (len(dst_families), len(families)) != (len(dsts), len(sources)):
+        counts = f"{len(dst_families)} results and {len(families)} sources"
+        raise Error(f"{shape.opcode.name} takes {counts} here")
+    type = shape.source_type or shape.type
+    first_typed = len(sources) - len(shape.data) if shape.access else 0
+
+    def value(position: int, word: str, family: Family) -> Value:
+        if word.startswith("%"):
+            return register(word, family)
+        return _constant(word, family, type if position >= first_typed else Type.UINT64)
+
+    return replace(
+        shape,
+        dsts=tuple(map(register, dsts, dst_families)),
+        sources=tuple(map(value, range(len(sources)), sources, families)),
+    )
+
+
+def _shape(text: str, origin: Origin) -> tuple[Instruction, list[str], list[str]]:
+    """The instruction without its operands, and the words for those."""
+    if text.startswith("BRA"):
+        form = "BRA -> label$N, or BRA<%c> -> label$N else label$M"
+        condition, *targets = _matched(_BRANCH, text, form).groups()
+        labels = tuple(int(target) for target in targets if target)
+        branch = Instruction(Opcode.BRA, Type.BOOL, (), (), origin, labels=labels)
+        return branch, [], [condition] if condition else []
+    head, _, rest = text.partition(" ")
+    name, *suffixes = head.split(".")
+    opcode = _choose(name, Opcode.__members__, "opcode")
+    if opcode in (Opcode.RET, Opcode.SYNC):
+        parts = [_choose(suffix, _SYNCS if name == "SYNC" else {}, "suffix") for suffix in suffixes]
+        sync = Sync(sum(part.value for part in set(parts))) if name == "SYNC" else None
+        return Instruction(opcode, Type.BOOL, (), (), origin, sync=sync), [], rest.split()
+
+    suffixes.reverse()
+
+    def suffix(choices: Mapping[str, Choice], what: str) -> Choice:
+        if not suffixes:
+            raise Error(f"{head} lacks its {what}")
+        return _choose(suffixes.pop(), choices, what)
+
+    def flag(word: str) -> bool:
+        return suffixes[-1:] == [word] and bool(suffixes.pop())
+
+    i = Instruction(opcode, suffix(_TYPES, "type"), (), (), origin)
+    dsts = rest.split()[:1]
+    sources = rest.split()[1:]
+    if opcode in (Opcode.CVT, Opcode.SAT_CVT, Opcode.BITCAST):
+        i = replace(i, source_type=suffix(_TYPES, "source type"))
+    if opcode is Opcode.BITCAST:
+        dsts, sources = map(str.split, _matched(_BITCAST, rest, "{results} {sources}").groups())
+    elif opcode is Opcode.PHI:
+        words = _matched(_PHI, rest, "a result, then [value label$N] for each way in")[2].split()
+        sources = [word[1:] for word in words[::2]]
+        i = replace(i, labels=tuple(int(word[len("label$") : -1]) for word in words[1::2]))
+    elif opcode is Opcode.LOADI:
+        segments = {f"@{segment}": segment for segment in Segment}
+        i = replace(i, segment=_choose(" ".join(sources), segments, "segment"))
+        sources = []
+    elif opcode in ACCESSES:
+        found = _matched(_ACCESS, rest, "{results} address {data}, then bti:N or a64")
+        surfaces = (found["surface"] or found["surfaces"] or "").replace(",", " ").split()
+        space = suffix({space.value: space for space in Space}, "address space")
+        operation = suffix(_OPERATIONS, "operation") if opcode is Opcode.ATOMIC else None
+        aligned = bool(operation) or suffix({"aligned": True, "unaligned": False}, "alignment")
+        is_block = flag("block")
+        volatile = flag("volatile")
+        indexes = tuple(map(int, surfaces))
+        access = Access(space, aligned, volatile, indexes, operation, is_block=is_block)
+        i = replace(i, access=access)
+        dsts = (found["dsts"] or "").split()
+        sources = " ".join(filter(None, found.group("address", "index", "data"))).split()
+    i = replace(i, fusable=i.type.is_float and flag("fusable"))
+    if suffixes:
+        raise Error(f"unknown suffix {suffixes[-1]!r}")
+    return i, dsts, sources
+
+
+def _constant(word: str, family: Family, type: Type) -> Constant:
+    """Hexadecimal gives the bits, whatever the type."""
+    if family is Family.BOOL:
+        return _choose(word, {"true": TRUE, "false": FALSE}, "bool")
+    try:
+        if type.is_float and type.family is family and not word.startswith("0x"):
+            return constant(float(word), type)
+        number = int(word, 0)
+    except ValueError:
+        raise Error(f"{word!r} is neither a register nor a number of this type") from None
+    if not -(1 << family - 1) <= number <= family.mask:
+        raise Error(f"{word} does not fit {family.value} bits")
+    return Constant(number & family.mask, family)

@@ -47,7 +47,9 @@ def _format_parameter(parameter: Parameter) -> str:
     for key in PARAMETER_DETAILS:
         if getattr(parameter, key) != getattr(usual, key):
             words.append(f"{key}:{getattr(parameter, key) or ''}")
-    return " ".join(words + ["const"] * parameter.read_only)
+    if parameter.read_only:
+        words.append("const")
+    return " ".join(words)
 
 
 def _attributes(function: Function) -> list[str]:

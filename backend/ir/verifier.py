@@ -162,7 +162,7 @@ def expected_families(instruction: Instruction) -> tuple[Families, Families]:
         return (Family.BOOL,), own * 2
     if opcode in ACCESSES and (access := instruction.access):
         address = (Family.DWORD if access.surfaces else Family.QWORD,)
-        index = (Family.WORD,) * access.is_mixed
+        index = (Family.WORD,) if access.is_mixed else ()
         return own * len(instruction.dsts), address + index + own * len(instruction.data)
     source = (instruction.source_type or instruction.type).family
     match opcode:

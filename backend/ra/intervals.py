@@ -26,24 +26,24 @@ class Interval:
 
 
 @dataclass(slots=True)
-class Loop:
+class LoopSpan:
     first: int
     last: int
-    parent: "Loop | None" = None
+    parent: "LoopSpan | None" = None
     depth: int = 1
 
 
-def innermost_loops(code: Code) -> list[Loop | None]:
+def innermost_loops(code: Code) -> list[LoopSpan | None]:
     """For each instruction."""
     labels = label_positions(code)
     instructions = instructions_of(code)
-    starting: dict[int, list[Loop]] = {}
+    starting: dict[int, list[LoopSpan]] = {}
     for position, instruction in enumerate(instructions):
         for target in {instruction.jip, instruction.uip}:
             if isinstance(target, Label) and labels[target] <= position:
-                starting.setdefault(labels[target], []).append(Loop(labels[target], position))
-    loops: list[Loop | None] = []
-    current: Loop | None = None
+                starting.setdefault(labels[target], []).append(LoopSpan(labels[target], position))
+    loops: list[LoopSpan | None] = []
+    current: LoopSpan | None = None
     for position in range(len(instructions)):
         while current and current.last < position:
             current = current.parent
@@ -73,7 +73,7 @@ def find_intervals(code: Code) -> list[Interval]:
     return sorted(intervals.values(), key=lambda interval: interval.first)
 
 
-def cover_loops(interval: Interval, loops: list[Loop | None]) -> None:
+def cover_loops(interval: Interval, loops: list[LoopSpan | None]) -> None:
     """Stretch it over the loops that it enters or leaves."""
     first = interval.first
     last = interval.last

@@ -29,12 +29,12 @@ class Jump:
     reason: str = ""  # why a goto, and no structured branch
 
 
-Step = Jump | Label
+Item = Jump | Label
 
 
-class Plan(NamedTuple):
-    before: dict[int, list[Step]]  # by block
-    after: dict[int, list[Step]]
+class BranchPlan(NamedTuple):
+    before: dict[int, list[Item]]  # by block
+    after: dict[int, list[Item]]
 
 
 def _start(block: int) -> Label:
@@ -66,7 +66,7 @@ class _Unstructured(Exception):
     """Its text says what does not nest."""
 
 
-def plan_control_flow(function: Function) -> Plan:
+def plan_control_flow(function: Function) -> BranchPlan:
     return _Planner(function).plan()
 
 
@@ -77,23 +77,23 @@ class _Planner:
         divergence = divergence_of(function)
         self._parking = divergence.parking_edges
         self._latches = {loop.header: loop.latch for loop in divergence.divergent_loops}
-        self._steps: list[tuple[int, Step]] = []  # each follows the block that it is paired with
+        self._items: list[tuple[int, Item]] = []  # each follows the block that it is paired with
 
-    def plan(self) -> Plan:
+    def plan(self) -> BranchPlan:
         count = len(self._successors)
         block = 0
         while block < count:
-            known = len(self._steps)
+            known = len(self._items)
             try:
                 block = self._construct(block, _Region(0, count, count, Label(""), None, 0))
             except _Unstructured as obstacle:
-                del self._steps[known:]
+                del self._items[known:]
                 self._gotos(block, f"if, else and while do not fit: {obstacle}")
                 block += 1
         return self._with_joins()
 
-    def _add(self, block: int, *steps: Step) -> None:
-        self._steps += [(block, step) for step in steps]
+    def _add(self, block: int, *items: Item) -> None:
+        self._items += [(block, item) for item in items]
 
     def _exits(self, block: int) -> list[tuple[int, int | None]]:
         """Each target with the predicate of its jump. The last takes all lanes that are left."""
@@ -212,8 +212,8 @@ class _Planner:
         self._add(latch, closing, Jump(Opcode.WHILE, latch, _loop_start(header), taken_to=again))
         return latch + 1
 
-    def _with_joins(self) -> Plan:
-        gotos = [step for _, step in self._steps if isinstance(step, Jump)]
+    def _with_joins(self) -> BranchPlan:
+        gotos = [item for _, item in self._items if isinstance(item, Jump)]
         awaited = {g.jip for g in gotos if g.opcode is Opcode.GOTO}
         blocks = range(len(self._successors))
         joins = [block for block in blocks if _start(block) in awaited]
@@ -222,15 +222,15 @@ class _Planner:
             later = bisect_right(joins, block)
             return _start(joins[later]) if later < len(joins) else _loop_start(block)
 
-        plan = Plan(
+        plan = BranchPlan(
             {block: [_start(block), _loop_start(block)] for block in blocks}, defaultdict(list)
         )
         for block in joins:
             plan.before[block].insert(
                 1, Jump(Opcode.JOIN, self._predecessors[block][0], next_join(block))
             )
-        for block, step in self._steps:
-            if isinstance(step, Jump) and step.opcode is Opcode.GOTO:
-                step = replace(step, jip=next_join(block))
-            plan.after[block].append(step)
+        for block, item in self._items:
+            if isinstance(item, Jump) and item.opcode is Opcode.GOTO:
+                item = replace(item, jip=next_join(block))
+            plan.after[block].append(item)
         return plan

@@ -77,5 +77,6 @@ def build_dag(block: Block, shared: set[Register]) -> list[Node]:
             current[dst] = Edge(dst, nodes[-1])
     for value, edge in current.items():
         if edge.writer and value in shared:
-            edge.writer.escapes = edge.writer.in_register = True
+            edge.writer.escapes = True
+            edge.writer.in_register = True
     return nodes

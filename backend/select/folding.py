@@ -50,10 +50,11 @@ def _with_sign(value: Constant, type: Type, negate: bool, absolute: bool) -> Con
     if not type.is_float:
         return Constant((-value.bits if negate else value.bits) & value.family.mask, value.family)
     sign = 1 << value.family - 1
-    return Constant((value.bits & ~sign if absolute else value.bits) ^ sign * negate, value.family)
+    bits = value.bits & ~sign if absolute else value.bits
+    return Constant(bits ^ sign if negate else bits, value.family)
 
 
-class Field(NamedTuple):
+class Extraction(NamedTuple):
     """An integer that is some bytes of another value, extended."""
 
     makers: tuple[Node, ...]  # the last reads that value
@@ -67,26 +68,28 @@ class Field(NamedTuple):
         return s.home(whole).moved(self.offset).source(self.type, s.lanes)
 
 
-def fold_regions(s: Selector, edge: Edge) -> Field | None:
+def fold_regions(s: Selector, edge: Edge) -> Extraction | None:
     """Reads an extended integer, or a byte or word of a dword, through a region."""
     maker = s.coverable(edge, ir.Opcode.CVT, ir.Opcode.AND, ir.Opcode.SHR, ir.Opcode.ASR)
-    return field_of(s, maker) if maker and s.uses(fold_regions) else None
+    return extraction_of(s, maker) if maker and s.uses(fold_regions) else None
 
 
-def field_of(s: Selector, node: Node) -> Field | None:
+def extraction_of(s: Selector, node: Node) -> Extraction | None:
     i = node.instruction
     if isinstance(i.sources[0], Constant):
         return None
     if i.opcode is ir.Opcode.CVT:
         narrow = resizes(i)
         is_extension = narrow and 1 < i.dst.family // narrow.family <= 4
-        return Field((node,), gen_type(narrow)) if narrow and is_extension else None
+        return Extraction((node,), gen_type(narrow)) if narrow and is_extension else None
     if (number := _dword_constant(node)) is None:
         return None
     if i.opcode is not ir.Opcode.AND:
         if number not in (16, 24):
             return None
-        return Field((node,), integer_type(4 - number // 8, i.opcode is ir.Opcode.ASR), number // 8)
+        return Extraction(
+            (node,), integer_type(4 - number // 8, i.opcode is ir.Opcode.ASR), number // 8
+        )
     if (type := _MASKS.get(number)) is None:
         return None
     shift = s.coverable(node.sources[0], ir.Opcode.SHR, ir.Opcode.ASR)
@@ -96,8 +99,8 @@ def field_of(s: Selector, node: Node) -> Field | None:
         and count in range(8 * type.size, 32, 8 * type.size)
         and isinstance(shift.instruction.sources[0], Register)
     ):
-        return Field((node, shift), type, count // 8)
-    return Field((node,), type)
+        return Extraction((node, shift), type, count // 8)
+    return Extraction((node,), type)
 
 
 def _dword_constant(node: Node) -> int | None:
@@ -106,8 +109,8 @@ def _dword_constant(node: Node) -> int | None:
 
 
 def unextended(s: Selector, edge: Edge, type: Type, read: Read) -> Operand:
-    field = fold_regions(s, edge)
-    return field.read(s) if field else read(edge, type)
+    part = fold_regions(s, edge)
+    return part.read(s) if part else read(edge, type)
 
 
 def logic_sources(s: Selector, left: Edge, right: Edge, type: Type) -> tuple[Operand, Operand]:
@@ -133,9 +136,9 @@ def two_sources(s: Selector, left: Edge, right: Edge, type: Type) -> tuple[Opera
     if type not in (Type.D, Type.UD):
         return modified(s, left, type, s.register), modified(s, right, type, s.operand)
     for side, edge in ((1, right), (0, left)):
-        field = fold_regions(s, edge)
-        if field and (type.is_signed or not field.type.is_signed):
+        part = fold_regions(s, edge)
+        if part and (type.is_signed or not part.type.is_signed):
             if side:
-                return s.register(left, type), field.read(s)
-            return field.read(s), s.operand(right, type)
+                return s.register(left, type), part.read(s)
+            return part.read(s), s.operand(right, type)
     return s.register(left, type), s.operand(right, type)

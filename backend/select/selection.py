@@ -12,7 +12,6 @@ from backend.base.provenance import Origin
 from backend.ir.function import Function
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label, instructions_of
-from backend.select.constants import hoist_constants
 from backend.select.dag import Node, Point, build_dag, shared_registers
 from backend.select.folding import fold_modifiers, fold_regions
 from backend.select.homes import Homes, Temporaries
@@ -24,7 +23,7 @@ from backend.select.patterns.memory import MEMORY
 from backend.select.patterns.moves import MOVES
 from backend.select.patterns.shortcuts import SHORTCUTS
 from backend.select.patterns.thread import THREAD, block_opening, thread_opening
-from backend.select.selector import Patterns, Selector
+from backend.select.selector import Patterns, Selector, hoist_constants
 
 PATTERNS = Patterns(CONDITIONS, SHORTCUTS, MACROS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
 # What a user may turn off: some patterns, and the folds that any pattern may apply to its operands.

@@ -1,6 +1,7 @@
 """What a pattern works with: the operands of the node in hand, and a place to emit."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from backend.base.errors import UnsupportedError
 from backend.base.provenance import Origin, Refusal, derive
 from backend.ir import opcodes as ir
 from backend.ir import types as ir_types
+from backend.ir.analysis.flow import Dominance, innermost_loops
 from backend.ir.function import Function
 from backend.ir.printer import format_instruction
 from backend.ir.types import Family
@@ -17,11 +19,9 @@ from backend.isa.instruction import Condition, Instruction, Label, Predicate
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import NULL, Destination, Immediate, Source, VirtualFlag
 from backend.isa.types import Type, integer_type
-from backend.select.constants import Constants, hoist_constants
 from backend.select.control_flow import plan_control_flow
-from backend.select.dag import Edge, Node
-from backend.select.homes import Home, Homes, Temporaries
-from backend.select.payload import Payload
+from backend.select.dag import Edge, Node, Point
+from backend.select.homes import Home, Homes, Payload, Temporaries
 
 _FLOAT_TYPES = {Family.WORD: Type.HF, Family.DWORD: Type.F, Family.QWORD: Type.DF}
 
@@ -285,3 +285,63 @@ class Selector:
         fields = {"condition": Condition.NE, "flag": flag, "reason": reason}
         self.emit(Opcode.CMP, null(Type.D), bits, zero, **fields)
         return Guard(flag, inverted)
+
+
+_MAX_HOISTED = 48  # before one loop; each holds a dword or two while that runs
+_NO_ROOM = "the pattern that reads this constant has no place for it as an immediate"
+_HOISTED = f"{_NO_ROOM}; hoist_constants put it before the loop"
+
+
+class _Load(NamedTuple):
+    home: Home
+    point: Point  # it goes before the code of this instruction
+    user: Origin
+    reason: str
+
+
+def hoist_constants(function: Function) -> list[int]:
+    """Loads a constant into its register before the loop that reads it.
+
+    Returns, for each block, its nearest dominator outside all loops.
+    """
+    loops = innermost_loops(function)
+    hosts = list(range(len(loops)))
+    for label, parent in enumerate(Dominance(function).parents if any(loops) else ()):
+        if loops[label]:
+            hosts[label] = hosts[parent]
+    return hosts
+
+
+class Constants:
+    """Constants that an instruction cannot hold as immediates, and where their `mov` goes."""
+
+    def __init__(self, function: Function, new: Temporaries, hoists: bool) -> None:
+        self._blocks = function.blocks
+        self._new = new
+        self._hosts = hoist_constants(function) if hoists else range(len(function.blocks))
+        self._loads: dict[int, dict[Immediate, _Load]] = defaultdict(dict)
+
+    def home(self, value: Immediate, point: Point, user: Origin) -> Home:
+        """The users of one block must ask from the last to the first."""
+        host = self._hosts[point[0]]
+        hoisted = self._loads[host]
+        if host != point[0] and (value in hoisted or len(hoisted) < _MAX_HOISTED):
+            if value not in hoisted:
+                end = host, len(self._blocks[host].instructions) - 1
+                hoisted[value] = _Load(self._new.shaped(value.type.size, 1), end, user, _HOISTED)
+            return hoisted[value].home
+        own = self._loads[point[0]]
+        home = own[value].home if value in own else self._new.shaped(value.type.size, 1)
+        own[value] = _Load(home, point, user, _NO_ROOM)
+        return home
+
+    def moves(self) -> dict[Point, list[Instruction]]:
+        moves = defaultdict(list)
+        for loads in self._loads.values():
+            for value, (home, point, user, reason) in loads.items():
+                origin = derive("constant_in_register", user, reason=reason)
+                dst = home.destination(value.type)
+                moves[point].append(
+                    Instruction(Opcode.MOV, 1, dst, (value,), no_mask=True, origin=origin)
+                )
+        return moves

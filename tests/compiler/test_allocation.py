@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from backend.base.errors import InternalError
-from backend.ra import allocation, intervals, spills
+from backend.ra import allocation, intervals
+from backend.ra.checker import check_allocation
 from tests.compiler.helpers import (
     assert_agrees_with_pocl,
     build_of,
@@ -100,17 +101,19 @@ def test_the_checker_catches_a_register_reused_under_a_parked_lane(monkeypatch):
         checked_kernel(source)
 
 
-def test_the_checker_catches_a_spill_that_forgets_the_other_lanes(monkeypatch):
+def test_the_checker_catches_a_spill_that_forgets_the_other_lanes():
     source = """kernel void k(global uint16 *data) {
         int i = get_global_id(0); uint16 a = data[i], b = data[i + 1], c = data[i + 2], d, e;
         if (i & 1) d = data[i + 3] * 3, e = data[i + 5] * 7;
         else { d = a >> 1, e = b >> 2; data[0] = 0; }
         data[i] = a; data[i + 1] = b; data[i + 2] = c; data[i + 3] = d; data[i + 4] = e;
     }"""
-    checked_kernel(source, simd=16)
-    monkeypatch.setattr(spills.Spiller, "_keeps_old", lambda *_: False)
+    kernel = checked_kernel(source, simd=16)
+    build = build_of(kernel)
+    fills = {id(each) for each in instructions(kernel) if "fetched first" in each.origin.reason}
+    code = tuple(item for item in build.allocated.code if id(item) not in fills)
     with pytest.raises(InternalError, match="a source was lost"):
-        checked_kernel(source, simd=16)
+        check_allocation(build.selected, replace(build.allocated, code=code))
 
 
 def test_the_padding_beside_a_stored_short_is_no_lost_value():

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from backend.base.marks import GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE, Mark, Purpose
-from backend.frontend.builtins.call import Argument, Call, Handlers
+from backend.frontend.builtins.call import Call, CallArgument, Handlers
 from backend.frontend.builtins.conversions import ROUNDINGS, rounding_of, to_float
 from backend.frontend.builtins.overloads import inline_library
 from backend.frontend.llvm import types
@@ -19,7 +19,7 @@ ACCESSES = Handlers()
 _HALF_FORMS = [f"{aligned}_half{width}" for aligned in ("", "a") for width in ("", *VECTOR_WIDTHS)]
 
 
-def _vector_place(call: Call, type: types.Type) -> memory.Place:
+def _vector_place(call: Call, type: types.Type) -> memory.MemoryRef:
     """The last two arguments: a count of whole vectors, and a pointer to their elements."""
     size = types.element_of(type).size
     start = replace(call.arguments[-1].place(), alignment=size)
@@ -60,7 +60,7 @@ def _store_halves(call: Call) -> Datum:
 @ACCESSES.of("async_work_group_copy", "async_work_group_strided_copy")
 def _copy_as_group(call: Call) -> Datum:
     to, source, count, *stride, event = call.arguments
-    one = Argument.holding(from_bits(count.type, 1))
+    one = CallArgument.holding(from_bits(count.type, 1))
     strides = [one, *(stride or [one])]  # the stride is that of the global end
     if to.place().space is not Space.LOCAL:
         strides.reverse()

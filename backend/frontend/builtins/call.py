@@ -13,7 +13,7 @@ from backend.frontend.mangling import Overload, demangle
 from backend.frontend.options import BuildOptions
 from backend.frontend.translate.datum import Datum
 from backend.frontend.translate.emitter import Emitter
-from backend.frontend.translate.memory import Place
+from backend.frontend.translate.memory import MemoryRef
 from backend.frontend.translate.probes import Probes
 from backend.frontend.translate.storage import Storage
 from backend.ir.types import Type
@@ -22,22 +22,22 @@ from backend.ir.values import Value
 _TYPE_SUFFIXES = re.compile(r"(\.(v\d+)?[ifp]\d+)+$")
 
 
-class Argument(NamedTuple):
+class CallArgument(NamedTuple):
     """Its views are functions, so that one nobody asks for emits nothing."""
 
     type: types.Type
     datum: Callable[[], Datum]
-    place: Callable[[], Place]  # what a pointer points to
+    place: Callable[[], MemoryRef]  # what a pointer points to
     text: Callable[[], bytes | None]  # the literal string that a pointer is known to point to
 
     @staticmethod
-    def holding(datum: Datum) -> "Argument":
+    def holding(datum: Datum) -> "CallArgument":
         """For a value that is no pointer."""
 
-        def place() -> Place:
+        def place() -> MemoryRef:
             raise InternalError("a builtin takes a number for a pointer")
 
-        return Argument(datum.type, lambda: datum, place, lambda: None)
+        return CallArgument(datum.type, lambda: datum, place, lambda: None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +49,8 @@ class Call:
     module: Module
     statement: Statement
     type: types.Type  # of the result
-    arguments: Sequence[Argument]
-    inline: Callable[[Module, str, Sequence[Argument]], Datum]
+    arguments: Sequence[CallArgument]
+    inline: Callable[[Module, str, Sequence[CallArgument]], Datum]
 
     @property
     def overload(self) -> Overload:

@@ -15,7 +15,7 @@ CHOICES = Handlers()
 def _select(call: Call) -> Datum:
     """A scalar condition holds unless it is 0. In a vector, only the top bits count."""
     b = call.b
-    (if_false, if_true, conditions) = (each.leaves for each in call.data())
+    if_false, if_true, conditions = (each.leaves for each in call.data())
     test = Opcode.LT if len(conditions) > 1 else Opcode.NE
     type = leaves_of(call.type)[0].type
     holds = (b.op(test, integer(each.family), each, 0) for each in conditions)
@@ -37,7 +37,7 @@ def _shuffle(call: Call) -> Datum:
     """Each low bit of an index halves the candidates, so the bits above are ignored."""
     b = call.b
     type = call.scalar()
-    (*vectors, mask) = call.data()
+    *vectors, mask = call.data()
 
     def pick(index: Value) -> Value:
         candidates = [leaf for vector in vectors for leaf in vector.leaves]

@@ -19,7 +19,7 @@ ROUNDINGS = {"": None, "_rtz": None, "_rte": "rint", "_rtp": "ceil", "_rtn": "fl
 _MAGNITUDE_BITS = 0x7FFF_FFFF  # of a float
 _LEAST_NORMAL_BITS = 0x0080_0000
 
-_TARGETS = {
+_RESULT_TYPES = {
     f"convert_{name}{width}{saturation}{rounding}": type
     for type, name in C_NAMES.items()
     for width in ("", *VECTOR_WIDTHS)
@@ -32,10 +32,10 @@ def rounding_of(name: str) -> str:
     return name[-4:] if name[-4:] in ROUNDINGS else ""
 
 
-@CONVERSIONS.of(*_TARGETS)
+@CONVERSIONS.of(*_RESULT_TYPES)
 def _convert(call: Call) -> Datum:
     b = call.b
-    new = _TARGETS[call.name]
+    new = _RESULT_TYPES[call.name]
     old = call.scalar()
     rounding = rounding_of(call.name)
 
@@ -66,7 +66,8 @@ def _saturating_intrinsic(call: Call) -> Datum:
         largest = (1 << bits - new.is_signed) - 1
         if bits == new.family:
             return x
-        x = b.op(Opcode.MAX, new, b.op(Opcode.MIN, new, x, largest), ~largest * new.is_signed)
+        smallest = ~largest if new.is_signed else 0
+        x = b.op(Opcode.MAX, new, b.op(Opcode.MIN, new, x, largest), smallest)
         return b.op(Opcode.AND, new, x, (1 << bits) - 1)
 
     return call.result(*map(convert, operand.leaves))
@@ -123,12 +124,12 @@ def to_float(b: Emitter, new: Type, old: Type, x: Value, rounding: str) -> Value
     upwards = b.op(Opcode.OR, bits, b.op(Opcode.ASR, bits, nearest, new.family - 1), 1)
     if rounding == "_rtp":
         is_wrong = shrank
-        step = upwards
+        nudge = upwards
     elif rounding == "_rtn":
         is_wrong = grew
-        step = b.negate(bits, upwards)
+        nudge = b.negate(bits, upwards)
     else:
         is_negative = b.op(Opcode.LT, bits, nearest, 0)
         is_wrong = b.op(Opcode.SEL, Type.BOOL, is_negative, shrank, grew)
-        step = b.op(Opcode.MOV, bits, -1)
-    return b.op(Opcode.SEL, bits, is_wrong, b.op(Opcode.ADD, bits, nearest, step), nearest)
+        nudge = b.op(Opcode.MOV, bits, -1)
+    return b.op(Opcode.SEL, bits, is_wrong, b.op(Opcode.ADD, bits, nearest, nudge), nearest)

@@ -10,11 +10,10 @@ from backend.frontend.builtins.call import Call
 from backend.frontend.builtins.choices import CHOICES
 from backend.frontend.builtins.conversions import CONVERSIONS
 from backend.frontend.builtins.float_intrinsics import FLOAT_INTRINSICS
+from backend.frontend.builtins.instructions import smallest_normal
 from backend.frontend.builtins.integer_intrinsics import INTEGER_INTRINSICS
 from backend.frontend.builtins.overloads import apply_overload
 from backend.frontend.builtins.printf import PRINTF
-from backend.frontend.builtins.relations import smallest_normal
-from backend.frontend.builtins.sub_groups import SUB_GROUPS
 from backend.frontend.builtins.work_items import WORK_ITEMS
 from backend.frontend.llvm import types
 from backend.frontend.mangling import CType, Overload
@@ -24,14 +23,7 @@ from backend.ir.types import Type
 from backend.ir.values import Constant, Value, constant
 
 HANDLERS = (
-    WORK_ITEMS
-    | SUB_GROUPS
-    | ACCESSES
-    | CHOICES
-    | CONVERSIONS
-    | PRINTF
-    | INTEGER_INTRINSICS
-    | FLOAT_INTRINSICS
+    WORK_ITEMS | ACCESSES | CHOICES | CONVERSIONS | PRINTF | INTEGER_INTRINSICS | FLOAT_INTRINSICS
 )
 
 # Hints to the optimiser. A trap marks undefined behaviour, where anything may follow.

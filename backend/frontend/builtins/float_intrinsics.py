@@ -3,8 +3,8 @@
 import functools
 
 from backend.frontend.builtins.call import Call, Handlers
+from backend.frontend.builtins.instructions import smallest_normal
 from backend.frontend.builtins.overloads import scalar_builtin
-from backend.frontend.builtins.relations import smallest_normal
 from backend.frontend.translate.datum import FLOAT_TYPES, Datum, from_elements, leaves_of
 from backend.frontend.translate.operations import rows
 from backend.ir.opcodes import Opcode
@@ -29,7 +29,7 @@ def _multiply_add(call: Call) -> Datum:
 def _is_in_classes(call: Call) -> Datum:
     """Each class is a range of bit patterns. The mask has a bit for each, NaNs first."""
     b = call.b
-    (operand, classes) = call.data()
+    operand, classes = call.data()
     type = FLOAT_TYPES[operand.element.bits]
     bits = integer(type.family, signed=False)
     sign = 1 << type.family - 1

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 
 from backend.frontend.builtins.integer_intrinsics import count_bits, funnel_shift
-from backend.frontend.builtins.relations import float_test
 from backend.frontend.translate.datum import FLOAT_TYPES
 from backend.frontend.translate.emitter import Emitter
 from backend.frontend.translate.integers import Integers
+from backend.frontend.translate.operations import float_comparison
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Constant, Value, constant
@@ -66,7 +66,7 @@ def formula_for(name: str, type: Type) -> Formula | None:
     if name == "bitselect":
         return _select_bits
     if type.is_float:
-        return _copy_sign if name == "copysign" else float_test(name, type)
+        return _copy_sign if name == "copysign" else _float_test(name, type)
     return _integer_formula(name, type)
 
 
@@ -107,3 +107,47 @@ def _copy_sign(b: Emitter, values: Sequence[Value]) -> Value:
     sign_bit = Constant(1 << family - 1, family)
     low = b.op(Opcode.AND, bits, magnitude, sign_bit.bits - 1)
     return b.op(Opcode.OR, bits, low, b.op(Opcode.AND, bits, sign, sign_bit))
+
+
+_FRACTION_BITS = {Type.HALF: 10, Type.FLOAT: 23, Type.DOUBLE: 52}
+_PREDICATES = {
+    "isequal": "oeq",
+    "isnotequal": "une",
+    "isgreater": "ogt",
+    "isgreaterequal": "oge",
+    "isless": "olt",
+    "islessequal": "ole",
+    "islessgreater": "one",
+    "isordered": "ord",
+    "isunordered": "uno",
+}
+
+
+def smallest_normal(type: Type) -> Constant:
+    return Constant(1 << _FRACTION_BITS[type], type.family)
+
+
+def _compare_magnitude(b: Emitter, opcode: Opcode, type: Type, x: Value, y: Value | float) -> Value:
+    return b.op(opcode, type, b.op(Opcode.ABS, type, x), y)
+
+
+def _is_normal(b: Emitter, type: Type, x: Value) -> Value:
+    is_large_enough = _compare_magnitude(b, Opcode.GE, type, x, smallest_normal(type))
+    return b.op(Opcode.AND, Type.BOOL, is_large_enough, _TESTS["isfinite"](b, type, x))
+
+
+_TESTS: dict[str, Callable[[Emitter, Type, Value], Value]] = {
+    "isnan": lambda b, type, x: b.op(Opcode.NE, type, x, x),
+    "isinf": lambda b, type, x: _compare_magnitude(b, Opcode.EQ, type, x, math.inf),
+    "isfinite": lambda b, type, x: _compare_magnitude(b, Opcode.LT, type, x, math.inf),
+    "isnormal": _is_normal,
+    "signbit": lambda b, type, x: b.op(Opcode.LT, integer(type.family), x, 0),
+}
+
+
+def _float_test(name: str, type: Type) -> Formula | None:
+    if name in _PREDICATES:
+        return lambda b, x: float_comparison(b, _PREDICATES[name], type, *x)
+    if name in _TESTS:
+        return lambda b, x: _TESTS[name](b, type, *x)
+    return None

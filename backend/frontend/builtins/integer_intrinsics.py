@@ -5,10 +5,9 @@ from collections.abc import Callable
 
 from backend.frontend.builtins.call import Call, Handlers
 from backend.frontend.llvm import types
-from backend.frontend.translate.datum import Datum, Leaves, from_elements, leaves_of
+from backend.frontend.translate.datum import Datum, Leaves, from_elements, leaves_of, repack
 from backend.frontend.translate.integers import Integers
 from backend.frontend.translate.operations import rows
-from backend.frontend.translate.repacking import repack
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Value

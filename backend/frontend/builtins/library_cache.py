@@ -10,9 +10,9 @@ import platformdirs
 
 from backend.base.errors import Error
 from backend.base.files import write_atomically
-from backend.frontend.process import zig_path
+from backend.frontend.clang import zig_path
 
-_FRONTEND = Path(__file__).parent.parent
+SOURCE_FOLDER = Path(__file__).parent.parent
 # The library, and the code that chooses clang's arguments.
 SOURCE_PATTERNS = ("library/*.cl", "library/*.h", "prelude.h", "clang.py", "builtins/library.py")
 
@@ -43,6 +43,6 @@ def _key() -> bytes:
     compiler = zig_path().stat()
     digest = hashlib.sha256(f"{compiler.st_size} {compiler.st_mtime_ns}".encode())
     for pattern in SOURCE_PATTERNS:
-        for path in sorted(_FRONTEND.glob(pattern)):
+        for path in sorted(SOURCE_FOLDER.glob(pattern)):
             digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.digest()

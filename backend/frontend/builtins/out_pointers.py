@@ -42,8 +42,8 @@ def _has_out_pointer(s: Statement, names: tuple[str, ...]) -> bool:
 
 
 def _split(call: Statement) -> Iterator[Statement]:
-    (*operands, pointer) = call.operands
-    (name, parameters) = demangle(call.callee)
+    *operands, pointer = call.operands
+    name, parameters = demangle(call.callee)
     if name == _IGNORES_POINTER:
         yield replace(call, operands=operands)
         return
@@ -69,8 +69,8 @@ def _in_registers(blocks: Blocks, variable: Statement) -> Blocks | None:
     while pending:
         name = pending.pop()
         for s in (s for s in statements if any(value == name for _, value in s.operands)):
-            if (step := _constant_step(s)) is not None:
-                offsets[s.result] = offsets[name] + step
+            if (distance := _constant_distance(s)) is not None:
+                offsets[s.result] = offsets[name] + distance
                 pending.append(s.result)
                 changes[s] = None
             elif s.callee.startswith("llvm.lifetime") or _stores_to(s, variable.result):
@@ -86,7 +86,7 @@ def _in_registers(blocks: Blocks, variable: Statement) -> Blocks | None:
     }
 
 
-def _constant_step(s: Statement) -> int | None:
+def _constant_distance(s: Statement) -> int | None:
     if s.opcode != "getelementptr" or len(s.operands) != 2:
         return None
     count = s.operands[1].value

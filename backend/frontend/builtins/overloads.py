@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from backend.base.errors import InternalError
 from backend.frontend.builtins import library
-from backend.frontend.builtins.call import Argument, Call
+from backend.frontend.builtins.call import Call, CallArgument
 from backend.frontend.builtins.instructions import formula_for
 from backend.frontend.llvm import types
 from backend.frontend.llvm.syntax import Definition
@@ -42,7 +42,9 @@ def scalar_builtin(call: Call, name: str, type: Type, *values: Value) -> Value:
     return result[0]
 
 
-def inline_library(call: Call, overload: Overload, arguments: Sequence[Argument]) -> Datum | None:
+def inline_library(
+    call: Call, overload: Overload, arguments: Sequence[CallArgument]
+) -> Datum | None:
     """All that it emits is labelled with the builtin that the user called."""
     found = library.find(overload)
     if found is None:
@@ -79,7 +81,7 @@ def _inline_on_values(call: Call, overload: Overload, operands: Sequence[Datum])
         return None
 
     def compute(values: Sequence[Datum]) -> Datum:
-        result = inline_library(call, overload, [Argument.holding(x) for x in values])
+        result = inline_library(call, overload, [CallArgument.holding(x) for x in values])
         assert result is not None
         return result
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from backend.abi.interface import PayloadKind
 from backend.abi.printf import BUFFER_BYTES, NUMBER_TAGS, POINTER_TAG, STRING_TAG, argument_letters
 from backend.base.errors import UnsupportedError
-from backend.frontend.builtins.call import Argument, Call, Handlers
+from backend.frontend.builtins.call import Call, CallArgument, Handlers
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.translate import atomics, memory
@@ -51,11 +51,11 @@ def _printf(call: Call) -> Datum:
     size = Constant(record_type.size, Family.DWORD)
 
     buffer = b.input(Input(PayloadKind.PRINTF_BUFFER), Family.QWORD, "printf_buffer")
-    start = memory.Place(buffer, Space.GLOBAL, 4)
+    start = memory.MemoryRef(buffer, Space.GLOBAL, 4)
     offset = atomics.atomic(b, call.storage, AtomicOperation.ADD, Family.DWORD, start, [size])
     fits = b.op(Opcode.LE, Type.UINT32, offset, BUFFER_BYTES - size.bits)
     with b.when(fits):
-        place = memory.Place(start.moved(b, offset).pointer, Space.GLOBAL, 4)
+        place = memory.MemoryRef(start.moved(b, offset).pointer, Space.GLOBAL, 4)
         memory.store(b, place, from_elements(record_type, (part.leaves for part in parts)))
     return call.result(b.op(Opcode.SEL, Type.INT32, fits, 0, -1))
 
@@ -67,7 +67,7 @@ def _strings_of(module: Module) -> Iterator[bytes]:
             yield initializer.value
 
 
-def _string(call: Call, argument: Argument) -> Datum:
+def _string(call: Call, argument: CallArgument) -> Datum:
     text = argument.text()
     if text is None:
         return Datum(argument.type, (call.storage.as_string(argument.datum().value),))
@@ -77,7 +77,7 @@ def _string(call: Call, argument: Argument) -> Datum:
     return Datum(argument.type, (call.storage.string(text),))
 
 
-def _tagged(call: Call, argument: Argument, as_pointer: bool) -> list[Datum]:
+def _tagged(call: Call, argument: CallArgument, as_pointer: bool) -> list[Datum]:
     if argument.type == _CONSTANT_POINTER and not as_pointer:
         return [from_bits(_DWORD, STRING_TAG), _string(call, argument)]
     datum = argument.datum()
@@ -92,7 +92,8 @@ def _tagged(call: Call, argument: Argument, as_pointer: bool) -> list[Datum]:
         raise UnsupportedError(f"printf cannot print a value of {datum.element.bits} bits")
     count = len(datum.leaves)
     is_vector = isinstance(datum.type, types.Vector)
-    heading = [_TAGS[datum.element][is_vector], *[count] * is_vector]
+    scalar_tag, vector_tag = _TAGS[datum.element]
+    heading = [vector_tag, count] if is_vector else [scalar_tag]
     padding = types.Array(count * max(4 - datum.element.size, 0), types.Integer(8))
     packed = Datum(types.Array(count, datum.element), datum.leaves)
     return [*(from_bits(_DWORD, number) for number in heading), packed, from_bits(padding, 0)]

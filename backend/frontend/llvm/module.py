@@ -6,12 +6,10 @@ from dataclasses import replace
 
 from backend.base.errors import Error, UnsupportedError
 from backend.base.limits import MAX_CONSTANT_BYTES
-from backend.base.provenance import Origin
-from backend.frontend.llvm.metadata import Metadata
-from backend.frontend.llvm.nearby import lend_locations
-from backend.frontend.llvm.statements import parse_statement
+from backend.base.provenance import Line, Origin
+from backend.frontend.llvm.metadata import Metadata, lend_locations
 from backend.frontend.llvm.syntax import Argument, Definition, Statement, Variable
-from backend.frontend.llvm.tokens import Tokens, plain_name
+from backend.frontend.llvm.tokens import Tokens, parse_statement, plain_name
 from backend.frontend.llvm.types import Opaque, Type
 
 NAME = r'(?:"[^"]*"|[-$\w.]+)'
@@ -109,10 +107,10 @@ class Module:
     def _parse_definition(self, name: str) -> Definition:
         header, *lines = self.bodies[name]
         tokens = self.tokens(header)
-        _ = tokens.keywords()
+        tokens.keywords()
         type = tokens.type()
-        _ = tokens.take()
-        _ = tokens.take()
+        tokens.take()
+        tokens.take()
 
         def argument() -> Argument:
             return replace(tokens.attributes(tokens.type()), name=tokens.take())
@@ -156,3 +154,47 @@ class Module:
         statement.origin = Origin("llvm", location=location)
         statement.debug_location = node
         return statement
+
+
+_MENTION = re.compile(f"[%@]{NAME}")
+_KEPT_ATTACHMENTS = (
+    "kernel_arg_type",
+    "kernel_arg_base_type",
+    "kernel_arg_type_qual",
+    "kernel_arg_name",
+    "reqd_work_group_size",
+    "intel_reqd_sub_group_size",
+)
+
+
+def list_kernel(module: Module, kernel: Definition) -> list[Line]:
+    """One kernel as a module of its own, without debug metadata. It opens again as a `.ll` file."""
+    kept = {k: node for k, node in kernel.attachments.items() if k in _KEPT_ATTACHMENTS}
+    header = without_metadata(kernel.header).removesuffix("{")
+    header += "".join(f"!{kind} {node} " for kind, node in kept.items()) + "{"
+    body = [Line(header, kernel.origin)]
+    for label, statements in kernel.blocks.items():
+        body.append(Line(f"{label[1:]}:"))
+        body += [Line(text, s.origin) for s in statements for text in s.text.split("\n")]
+    body.append(Line("}"))
+
+    mentioned = _mentioned(module, [line.text for line in body])
+    types = [Line(text) for text in mentioned if text.startswith("%")]
+    rest = [Line(text) for text in mentioned if not text.startswith("%")]
+    nodes = [
+        Line(f"{node} = {module.metadata.text(node)}") for node in dict.fromkeys(kept.values())
+    ]
+    return [*types, *body, Line(""), *rest, *nodes]
+
+
+def _mentioned(module: Module, texts: list[str]) -> list[str]:
+    """The lines that define what these texts name, and what those name in turn."""
+    found: dict[str, str] = {}
+    while texts:
+        for name in _MENTION.findall(texts.pop()):
+            if name in module.lines and name not in found:
+                line = module.lines[name]
+                found[name] = line if ' c"' in line else without_metadata(line)
+                found[name] = re.sub(r", !dbg !\d+$", "", found[name])
+                texts.append(line)
+    return [found[name] for name in module.lines if name in found]

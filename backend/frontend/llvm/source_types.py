@@ -68,10 +68,10 @@ def members_of(metadata: Metadata, node: str, path: str = "", offset: int = 0) -
         if first and not first.path and first.length is None:
             yield Member(path, name, offset, first.kind, first.size, math.prod(counts))
         elif first:
-            step = int(_underlying(metadata, element)["size"]) // 8
+            stride = int(_underlying(metadata, element)["size"]) // 8
             for n, indexes in enumerate(itertools.product(*map(range, counts))):
                 subscripts = "".join(f"[{index}]" for index in indexes)
-                yield from members_of(metadata, element, path + subscripts, offset + n * step)
+                yield from members_of(metadata, element, path + subscripts, offset + n * stride)
     else:
         for part in map(metadata.fields, metadata.items(fields.get("elements", ""))):
             label = f".{plain_name(part['name'])}" if "name" in part else ""
@@ -85,10 +85,10 @@ def required_bytes(metadata: Metadata, node: str) -> set[int]:
     if "encoding" in fields or fields.get("tag") == _POINTER:
         return set(range(size_of(metadata, node)))
     if fields.get("tag") == _ARRAY:
-        step = size_of(metadata, fields["baseType"])
+        stride = size_of(metadata, fields["baseType"])
         inner = required_bytes(metadata, fields["baseType"])
         count = math.prod(_counts(metadata, fields)) if inner else 0
-        return {index * step + byte for index in range(count) for byte in inner}
+        return {index * stride + byte for index in range(count) for byte in inner}
     members = []
     for part in map(metadata.fields, metadata.items(fields.get("elements", ""))):
         start = int(part.get("offset", 0)) // 8

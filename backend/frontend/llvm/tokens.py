@@ -1,4 +1,4 @@
-"""Types and operands in a line of LLVM's text."""
+"""Parsing a line of LLVM's text: its tokens, its types and values, and its instruction."""
 
 import re
 import struct
@@ -8,7 +8,7 @@ from typing import TypeVar
 from backend.base.errors import UnsupportedError
 from backend.frontend.llvm import types
 from backend.frontend.llvm.syntax import Argument, Operand, Statement
-from backend.frontend.llvm.types import Type
+from backend.frontend.llvm.types import VOID, Opaque, Type
 
 Item = TypeVar("Item")
 
@@ -108,9 +108,9 @@ class Tokens:
             return types.Struct(fields, packed=token == "<" and self.accept(">"))
         if token in "<[":
             count = self.take()
-            _ = self.take()
+            self.take()
             element = self.type()
-            _ = self.take()
+            self.take()
             if token == "<":
                 return types.Vector(int(count), types.element_of(element))
             return types.Array(int(count), element)
@@ -140,9 +140,9 @@ class Tokens:
             if word == "align":
                 alignment = int(self.take())
             elif word == "byval":
-                _ = self.take()
+                self.take()
                 by_value = self.type()
-                _ = self.take()
+                self.take()
             self.skip_group()
         return Argument("", type, alignment, by_value)
 
@@ -164,13 +164,13 @@ class Tokens:
         if token.startswith('c"'):
             return Operand(type, unescape(token))
         if token == "splat":
-            _ = self.take()
+            self.take()
             element = self.operand()
-            _ = self.take()
+            self.take()
             return Operand(type, (element,) * types.count_of(type))
         if token == "<" and self.accept("{"):
             fields = self.list_until("}", self.operand)
-            _ = self.take()
+            self.take()
             return Operand(type, tuple(fields))
         if token in "<[{":
             end = {"<": ">", "[": "]", "{": "}"}[token]
@@ -185,13 +185,13 @@ class Tokens:
             pass
         if opcode in CASTS:
             statement.operands = [self.operand()]
-            _ = self.take()
+            self.take()
             statement.type = self.type()
-            _ = self.take()
+            self.take()
             return statement
         if opcode == "getelementptr":
             statement.type = self.type()
-            _ = self.take()
+            self.take()
         statement.operands = self.list_until(")", self.operand)
         return statement
 
@@ -214,3 +214,107 @@ def _float_bits(token: str, bits: int) -> int:
     if double >> 52 & 0x7FF == 0x7FF:  # by hand, as converting a NaN may change its payload
         return double >> 63 << 31 | 0xFF << 23 | double >> 29 & (1 << 23) - 1
     return int.from_bytes(struct.pack(">f", *struct.unpack(">d", data)))
+
+
+INTEGER_OPERATIONS = frozenset(
+    ["add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"]
+)
+FLOAT_OPERATIONS = frozenset(["fadd", "fsub", "fmul", "fdiv", "frem"])
+_ONE_TYPE_FOR_BOTH = INTEGER_OPERATIONS | FLOAT_OPERATIONS | {"icmp", "fcmp"}
+_OPERAND_LISTS = frozenset(
+    [
+        "fneg",
+        "freeze",
+        "select",
+        "extractelement",
+        "insertelement",
+        "shufflevector",
+        "extractvalue",
+        "insertvalue",
+        "store",
+        "atomicrmw",
+        "cmpxchg",
+        "br",
+    ]
+)
+
+
+def parse_statement(tokens: Tokens) -> Statement:
+    """An unknown opcode gives a statement with no operands, for the translator to refuse."""
+    opcode = tokens.take()
+    if opcode in ("tail", "musttail", "notail"):
+        opcode = tokens.take()
+    statement = Statement(opcode, tokens.keywords())
+    if opcode in _ONE_TYPE_FOR_BOTH:
+        first = tokens.operand()
+        tokens.take()
+        statement.operands = [first, tokens.value(first.type)]
+    elif opcode in CASTS:
+        statement.operands = [tokens.operand()]
+        tokens.take()
+        statement.type = tokens.type()
+    elif opcode in _OPERAND_LISTS:
+        _operand_list(tokens, statement)
+    elif opcode in ("load", "getelementptr", "alloca"):
+        statement.type = tokens.type()
+        tokens.accept(",")
+        _operand_list(tokens, statement)
+    elif opcode == "phi":
+        _phi(tokens, statement)
+    elif opcode == "switch":
+        _switch(tokens, statement)
+    elif opcode == "call":
+        _call(tokens, statement)
+    elif opcode == "ret" and (type := tokens.type()) != VOID:
+        statement.operands = [tokens.value(type)]
+    return statement
+
+
+def _operand_list(tokens: Tokens, statement: Statement) -> None:
+    while tokens.next not in ("", "align"):
+        if tokens.accept("label"):
+            statement.labels.append(tokens.take())
+        elif tokens.next.isdigit():
+            statement.indexes.append(int(tokens.take()))
+        else:
+            statement.operands.append(tokens.operand())
+        if not tokens.accept(","):
+            break
+    statement.alignments = [tokens.alignment()]
+
+
+def _phi(tokens: Tokens, statement: Statement) -> None:
+    statement.type = tokens.type()
+    while tokens.accept("["):
+        statement.operands.append(tokens.value(statement.type))
+        _, label, _ = (tokens.take() for _ in range(3))
+        statement.labels.append(label)
+        tokens.accept(",")
+
+
+def _switch(tokens: Tokens, statement: Statement) -> None:
+    """The selector goes with the default label, and each case value with its own."""
+    while not tokens.accept("]"):
+        statement.operands.append(tokens.operand())
+        _, _, label = (tokens.take() for _ in range(3))
+        statement.labels.append(label)
+        tokens.accept("[")
+
+
+def _call(tokens: Tokens, statement: Statement) -> None:
+    statement.type = tokens.type()
+    tokens.skip_group()  # the parameters of a variadic function
+    if not tokens.next.startswith("@"):
+        return
+    statement.callee = plain_name(tokens.take())
+    tokens.take()
+
+    def argument() -> Operand:
+        type = tokens.type()
+        statement.alignments.append(tokens.attributes(type).alignment)
+        if type == Opaque(name="metadata"):
+            tokens.take()
+            return Operand(type, 0)
+        return tokens.value(type)
+
+    statement.operands = tokens.list_until(")", argument)

@@ -51,7 +51,7 @@ _TAKEN = Constant(1, Family.DWORD)
 
 
 def translate_atomic(
-    b: Emitter, storage: Storage, s: Statement, place: memory.Place, data: Sequence[Datum]
+    b: Emitter, storage: Storage, s: Statement, place: memory.MemoryRef, data: Sequence[Datum]
 ) -> Datum:
     """LLVM's own `atomicrmw` and `cmpxchg`."""
     name = s.opcode if s.opcode == "cmpxchg" else s.keywords[-1]
@@ -71,7 +71,7 @@ def atomic(
     storage: Storage,
     operation: AtomicOperation,
     family: Family,
-    place: memory.Place,
+    place: memory.MemoryRef,
     data: Sequence[Value],
 ) -> Value:
     """Returns the old value. A compare-exchange takes the expected value first."""
@@ -89,10 +89,10 @@ def atomic(
     return dsts[0]
 
 
-def _lock(b: Emitter, storage: Storage) -> memory.Place:
+def _lock(b: Emitter, storage: Storage) -> memory.MemoryRef:
     is_first_use = storage.atomic_lock is None
     storage.atomic_lock = storage.atomic_lock or storage.local_pointer(4, 4)
-    lock = memory.Place(storage.atomic_lock, Space.LOCAL, 4)
+    lock = memory.MemoryRef(storage.atomic_lock, Space.LOCAL, 4)
     if is_first_use:
         with b.appending_to(b.prologue):
             memory.store(b, lock, Datum(types.Integer(32), (_FREE,)))
@@ -104,7 +104,7 @@ def _under_lock(
     b: Emitter,
     storage: Storage,
     operation: AtomicOperation,
-    place: memory.Place,
+    place: memory.MemoryRef,
     data: Sequence[Value],
 ) -> Value:
     """Local memory has no 64-bit atomics.

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from backend.abi.interface import PayloadKind
 from backend.base.marks import Mark, Purpose
 from backend.frontend.llvm import types
-from backend.frontend.translate.datum import Datum, Leaf, Leaves, leaves_of
+from backend.frontend.translate.datum import Datum, Leaf, Leaves, leaves_of, repack
 from backend.frontend.translate.emitter import Emitter
-from backend.frontend.translate.repacking import repack
 from backend.ir.function import Input
 from backend.ir.instruction import MAX_COMPONENTS, Access, Instruction, Space
 from backend.ir.opcodes import Opcode
@@ -20,20 +19,21 @@ _UNROLLED_BYTES = 64  # a longer copy is a loop
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class MemoryRef:
     pointer: Value
     space: Space
     alignment: int = 1
     volatile: bool = False
 
-    def moved(self, b: Emitter, offset: Value | int, step: int = 1) -> "Place":
-        """`offset` counts units of `step` bytes."""
+    def moved(self, b: Emitter, offset: Value | int, stride: int = 1) -> "MemoryRef":
+        """`offset` counts units of `stride` bytes."""
         if isinstance(offset, int):
-            offset = step = offset * step
+            offset *= stride
+            stride = offset
         else:
-            offset = b.op(Opcode.MUL, Type.INT64, b.resize(offset, Family.QWORD), step)
+            offset = b.op(Opcode.MUL, Type.INT64, b.resize(offset, Family.QWORD), stride)
         pointer = b.op(Opcode.ADD, Type.POINTER, self.pointer, offset)
-        return replace(self, pointer=pointer, alignment=_alignment_at(self.alignment, step))
+        return replace(self, pointer=pointer, alignment=_alignment_at(self.alignment, stride))
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,8 @@ def _alignment_at(alignment: int, offset: int) -> int:
 
 def _runs(leaves: Sequence[Leaf]) -> Iterator[range]:
     """The bytes that the leaves occupy, without the padding between them."""
-    start = end = 0
+    start = 0
+    end = 0
     for leaf in leaves:
         if leaf.offset // 8 > end:
             yield range(start, end)
@@ -88,7 +89,7 @@ def _messages(chunks: Sequence[Leaf], alignment: int) -> Iterator[list[Leaf]]:
         yield group
 
 
-def _access(b: Emitter, place: Place, group: Sequence[Leaf], data: Leaves = ()) -> Leaves:
+def _access(b: Emitter, place: MemoryRef, group: Sequence[Leaf], data: Leaves = ()) -> Leaves:
     place = place.moved(b, group[0].offset // 8)
     access = Access(place.space, place.alignment >= 4 and group[0].bits == 32, place.volatile)
     dsts = () if data else tuple(b.new_register(chunk.type.family) for chunk in group)
@@ -97,9 +98,9 @@ def _access(b: Emitter, place: Place, group: Sequence[Leaf], data: Leaves = ()) 
     return b.add(Instruction(opcode, group[0].type, dsts, sources, b.new_origin(), access=access))
 
 
-def load(b: Emitter, place: Place | ArgumentPlace, type: types.Type) -> Datum:
+def load(b: Emitter, place: MemoryRef | ArgumentPlace, type: types.Type) -> Datum:
     leaves = leaves_of(type)
-    if isinstance(place, Place):
+    if isinstance(place, MemoryRef):
         chunks = _chunks(leaves)
         groups = _messages(chunks, place.alignment)
         values = tuple(value for group in groups for value in _access(b, place, group))
@@ -115,7 +116,7 @@ def argument_part(b: Emitter, place: ArgumentPlace, part: Leaf) -> Value:
     return b.input(Input(PayloadKind.VALUE, place.parameter, at), part.type.family, name)
 
 
-def store(b: Emitter, place: Place, datum: Datum) -> None:
+def store(b: Emitter, place: MemoryRef, datum: Datum) -> None:
     leaves = leaves_of(datum.type)
     chunks = _chunks(leaves)
     values = iter(repack(b, datum.leaves, leaves, chunks))
@@ -129,7 +130,7 @@ def _raw(size: int) -> types.Type:
     return types.Struct((types.Array(size // 4, types.Integer(32)), *rest), packed=True)
 
 
-def copy_whole(b: Emitter, to: Place, source: Place | ArgumentPlace, size: int) -> None:
+def copy_whole(b: Emitter, to: MemoryRef, source: MemoryRef | ArgumentPlace, size: int) -> None:
     """All is read before any is written, so the two may overlap."""
     store(b, to, load(b, source, _raw(size)))
 
@@ -148,25 +149,30 @@ def _stretches(b: Emitter, size: Value) -> Iterator[tuple[Value | None, Value | 
 
 
 def _in_pieces(
-    b: Emitter, size: Value, places: Sequence[Place], move: Callable[[Sequence[Place], int], None]
+    b: Emitter,
+    size: Value,
+    places: Sequence[MemoryRef],
+    move: Callable[[Sequence[MemoryRef], int], None],
 ) -> None:
-    for rounds, start, step in _stretches(b, size):
+    for rounds, start, stride in _stretches(b, size):
         starts = [place.moved(b, start) for place in places]
 
-        def piece(round: Value, _: object, starts: list[Place] = starts, step: int = step) -> None:
-            move([place.moved(b, round, step) for place in starts], step)
+        def piece(
+            round: Value, _: object, starts: list[MemoryRef] = starts, stride: int = stride
+        ) -> None:
+            move([place.moved(b, round, stride) for place in starts], stride)
 
         if rounds is None:
-            move(starts, step)
+            move(starts, stride)
         else:
             b.repeat(rounds, piece)
 
 
-def copy(b: Emitter, to: Place, source: Place, size: Value) -> None:
-    _in_pieces(b, size, (to, source), lambda ends, step: copy_whole(b, ends[0], ends[1], step))
+def copy(b: Emitter, to: MemoryRef, source: MemoryRef, size: Value) -> None:
+    _in_pieces(b, size, (to, source), lambda ends, stride: copy_whole(b, ends[0], ends[1], stride))
 
 
-def copy_struct(b: Emitter, to: Place, source: Place, type: types.Struct) -> None:
+def copy_struct(b: Emitter, to: MemoryRef, source: MemoryRef, type: types.Struct) -> None:
     """The padding moves by itself, under a mark, since it need not be set."""
 
     def move(start: int, end: int) -> None:
@@ -181,7 +187,7 @@ def copy_struct(b: Emitter, to: Place, source: Place, type: types.Struct) -> Non
         done = members.stop
 
 
-def copy_overlapping(b: Emitter, to: Place, source: Place, size: Value) -> None:
+def copy_overlapping(b: Emitter, to: MemoryRef, source: MemoryRef, size: Value) -> None:
     if isinstance(size, Constant) and size.bits <= _UNROLLED_BYTES:
         copy_whole(b, to, source, size.bits)
         return
@@ -196,11 +202,11 @@ def copy_overlapping(b: Emitter, to: Place, source: Place, size: Value) -> None:
     b.repeat(count, one_byte)
 
 
-def fill(b: Emitter, to: Place, byte: Value, size: Value) -> None:
+def fill(b: Emitter, to: MemoryRef, byte: Value, size: Value) -> None:
     pattern = b.op(Opcode.MUL, Type.INT32, b.resize(byte, Family.DWORD), 0x01010101)
 
-    def write(places: Sequence[Place], step: int) -> None:
-        parts = (b.resize(pattern, leaf.type.family) for leaf in leaves_of(_raw(step)))
-        store(b, places[0], Datum(_raw(step), tuple(parts)))
+    def write(places: Sequence[MemoryRef], stride: int) -> None:
+        parts = (b.resize(pattern, leaf.type.family) for leaf in leaves_of(_raw(stride)))
+        store(b, places[0], Datum(_raw(stride), tuple(parts)))
 
     _in_pieces(b, size, (to,), write)

@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 
 from backend.base.errors import UnsupportedError
 from backend.frontend.llvm import types
-from backend.frontend.llvm.statements import INTEGER_OPERATIONS
 from backend.frontend.llvm.syntax import Statement
+from backend.frontend.llvm.tokens import INTEGER_OPERATIONS
 from backend.frontend.translate.datum import (
     FLOAT_TYPES,
     Datum,
     Leaves,
     from_elements,
     leaves_of,
+    repack,
 )
 from backend.frontend.translate.emitter import Emitter
 from backend.frontend.translate.integers import Integers
-from backend.frontend.translate.repacking import repack
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import FALSE, TRUE, Constant, Value
@@ -281,7 +281,7 @@ def _element_address(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Dat
         raise UnsupportedError("getelementptr on vectors is not supported")
     base, *indexes = operands
     pointer = base.value
-    (fixed, scaled) = split_offset(s.type, indexes)
+    fixed, scaled = split_offset(s.type, indexes)
     for index, step in scaled:
         wide = Integers(b, index.element.bits).resized(index.leaves, 64, signed=True)
         offset = b.op(Opcode.MUL, Type.INT64, *wide, step)

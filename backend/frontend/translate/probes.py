@@ -1,15 +1,21 @@
-"""The code that a build for checks adds, to tell the simulator what the source means."""
+"""The code that a build for checks adds, to tell the simulator what the source means, and what
+unoptimised LLVM IR still shows of the source's accesses.
+"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 from backend.base.marks import Mark, Purpose
 from backend.frontend.llvm import types
+from backend.frontend.llvm.module import Module
+from backend.frontend.llvm.syntax import Operand, Statement
+from backend.frontend.mangling import demangle
 from backend.frontend.translate import memory
 from backend.frontend.translate.datum import Datum
 from backend.frontend.translate.emitter import Emitter
-from backend.frontend.translate.memory import Place
+from backend.frontend.translate.memory import MemoryRef
 from backend.frontend.translate.storage import Storage
 from backend.ir.instruction import Space, Sync
 from backend.ir.opcodes import Opcode
@@ -19,7 +25,7 @@ from backend.ir.values import FALSE, Constant, Value
 _INT = types.Integer(32)
 _LONG = types.Integer(64)
 _ZERO = Constant(0, Family.DWORD)
-_NOWHERE = Place(Constant(0, Family.QWORD), Space.GLOBAL)
+_NOWHERE = MemoryRef(Constant(0, Family.QWORD), Space.GLOBAL)
 
 
 class Probes:
@@ -27,12 +33,12 @@ class Probes:
         self._b = b
         self._storage = storage
 
-    def _probe(self, mark: Mark, data: Value, place: Place = _NOWHERE) -> None:
+    def _probe(self, mark: Mark, data: Value, place: MemoryRef = _NOWHERE) -> None:
         datum = Datum(_LONG, (self._b.resize(data, Family.QWORD),))
         with self._b.marking(mark):
             memory.store(self._b, replace(place, alignment=4, volatile=True), datum)
 
-    def index(self, place: Place, index: Value, length: int, writes: bool) -> None:
+    def index(self, place: MemoryRef, index: Value, length: int, writes: bool) -> None:
         """An access to `place` is about to use this signed index into a row or member."""
         mark = Mark(Purpose.WRITE_INDEX if writes else Purpose.READ_INDEX, length)
         self._probe(mark, self._b.resize(index, Family.QWORD, signed=True), place)
@@ -42,7 +48,7 @@ class Probes:
         self._probe(mark, self._b.resize(index, Family.QWORD, signed=True))
 
     def declaration(self, pointer: Value, size: int) -> None:
-        self._probe(Mark(Purpose.DECLARATION, size), _ZERO, Place(pointer, Space.PRIVATE))
+        self._probe(Mark(Purpose.DECLARATION, size), _ZERO, MemoryRef(pointer, Space.PRIVATE))
 
     def synchronise(self, sync: Sync, flags: Value, is_sub_group_barrier: bool = False) -> None:
         purpose = Purpose.SUB_GROUP_BARRIER if is_sub_group_barrier else Purpose.FENCE
@@ -65,7 +71,7 @@ class Probes:
         self._probe(Mark(Purpose.COPY_START), b.join([event, count]))
         return b.resize(event, Family.QWORD)
 
-    def end_copies(self, events: Place, length: Value) -> None:
+    def end_copies(self, events: MemoryRef, length: Value) -> None:
         b = self._b
         count = memory.load(b, self._event_count, _INT).value
         first = replace(events, alignment=_LONG.alignment)
@@ -99,7 +105,7 @@ class Probes:
             return self._b.op(Opcode.XOR, integer(value.family), value, zero)
 
     @cached_property
-    def _event_count(self) -> Place:
+    def _event_count(self) -> MemoryRef:
         return self._zeroed_variable()
 
     @cached_property
@@ -109,9 +115,139 @@ class Probes:
         with self._b.appending_to(self._b.prologue):
             return memory.load(self._b, replace(place, volatile=True), _INT).value
 
-    def _zeroed_variable(self) -> Place:
+    def _zeroed_variable(self) -> MemoryRef:
         with self._b.appending_to(self._b.prologue):
             pointer = self._storage.private_pointer(_INT.size, _INT.alignment, None)
-            place = Place(pointer, Space.PRIVATE, _INT.alignment)
+            place = MemoryRef(pointer, Space.PRIVATE, _INT.alignment)
             memory.store(self._b, place, Datum(_INT, (_ZERO,)))
         return place
+
+
+Writers = Mapping[str, Statement]  # by result
+
+# By the start of a callee's name: the position of each pointer, and whether the call writes there.
+_POINTERS_OF_CALLS = {
+    "llvm.memcpy": {0: True, 1: False},
+    "llvm.memmove": {0: True, 1: False},
+    "llvm.memset": {0: True},
+    "atom": {0: True},
+    "vload": {1: False},
+    "vstore": {2: True},
+}
+_POINTERS = {"load": {0: False}, "store": {1: True}, "atomicrmw": {0: True}, "cmpxchg": {0: True}}
+_ADDRESS_OPCODES = ("getelementptr", "addrspacecast")
+
+
+class Subscript(NamedTuple):
+    value: Operand
+    length: int
+
+
+def accessed_pointers(s: Statement) -> dict[int, bool]:
+    """By the position of an operand, whether the statement writes to what that points to."""
+    if s.opcode != "call":
+        return _POINTERS.get(s.opcode, {})
+    name = demangle(s.callee).name
+    known = next((each for start, each in _POINTERS_OF_CALLS.items() if name.startswith(start)), {})
+    return {
+        position: known[position]
+        for position, operand in enumerate(s.operands)
+        if position in known and isinstance(operand.type, types.Pointer)
+    }
+
+
+def inner_subscripts(pointer: Operand, writers: Writers, module: Module) -> Iterator[Subscript]:
+    """The indexes into rows and members that lead to this address, and may be out of range.
+
+    Arithmetic on a pointer ends the search: it may undo an index, or treat the rows as one.
+    """
+    while (writer := _writer_of(pointer, writers)) and writer.opcode in _ADDRESS_OPCODES:
+        pointer = writer.operands[0]
+        if writer.opcode == "addrspacecast":
+            continue
+        is_arithmetic = writer.operands[1].value != 0
+        # The pointer's tag already keeps an access within a whole variable.
+        whole = None if is_arithmetic else _variable_type(pointer, writers, module)
+        type = writer.type
+        for index in writer.operands[2:]:
+            if isinstance(type, types.Array) and type != whole and _may_leave(index, type):
+                yield Subscript(index, type.count)
+            type = _part(type, index)
+        if is_arithmetic:
+            return
+
+
+def vector_subscript(s: Statement) -> Subscript | None:
+    """The index by which the statement reads or replaces a component, if it may be out of range."""
+    if s.opcode not in ("extractelement", "insertelement"):
+        return None
+    vector = s.operands[0].type
+    index = s.operands[-1]
+    assert isinstance(vector, types.Vector)
+    return Subscript(index, vector.count) if _may_leave(index, vector) else None
+
+
+def _may_leave(index: Operand, array: types.Array | types.Vector) -> bool:
+    """A member of no length stands for all that follows it."""
+    is_inside = isinstance(index.value, int) and 0 <= index.value < array.count
+    return array.count > 0 and not is_inside
+
+
+def component_updates(writers: Writers, statements: list[Statement]) -> set[Statement]:
+    """The loads and stores by which clang assigns to some components of a vector."""
+    found: set[Statement] = set()
+    for store in (s for s in statements if s.opcode == "store"):
+        writer = _writer_of(store.operands[0], writers)
+        inserts = False
+        while writer and writer.opcode in ("insertelement", "shufflevector"):
+            inserts |= writer.opcode == "insertelement" or writer.operands[1].value != 0
+            writer = _writer_of(writer.operands[0], writers)
+        if (
+            inserts
+            and writer
+            and writer.opcode == "load"
+            and writer.operands[0] == store.operands[1]
+        ):
+            found |= {writer, store}
+    return found
+
+
+def copied_struct(copy: Statement, writers: Writers, module: Module) -> types.Struct | None:
+    """The type that a call of memcpy assigns, if either end shows it."""
+    size = copy.operands[2].value
+    for pointer in reversed(copy.operands[:2]):
+        type = _variable_type(pointer, writers, module)
+        writer = _writer_of(pointer, writers)
+        if writer and writer.opcode == "getelementptr":
+            type = writer.type
+            for index in writer.operands[2:]:
+                type = _part(type, index)
+        # clang leaves out the getelementptr to a first element or member.
+        while isinstance(type, types.Array | types.Struct) and type.size:
+            if isinstance(type, types.Struct) and type.size == size:
+                return type
+            type = _part(type, Operand(types.Integer(32), 0))
+    return None
+
+
+def _writer_of(operand: Operand, writers: Writers) -> Statement | None:
+    value = operand.value
+    if isinstance(value, Statement):
+        return value
+    return writers.get(value) if isinstance(value, str) else None
+
+
+def _variable_type(pointer: Operand, writers: Writers, module: Module) -> types.Type | None:
+    """If the pointer is the address of a variable."""
+    if isinstance(pointer.value, str) and pointer.value.startswith("@"):
+        return module.variable(pointer.value).type
+    writer = _writer_of(pointer, writers)
+    return writer.type if writer and writer.opcode == "alloca" else None
+
+
+def _part(type: types.Type, index: Operand) -> types.Type:
+    if isinstance(type, types.Struct):
+        assert isinstance(index.value, int)
+        return type.fields[index.value]
+    assert not isinstance(type, types.Scalar)
+    return type.element

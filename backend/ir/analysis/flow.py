@@ -19,7 +19,8 @@ class Dominance:
     """Answers whether every path from the entry to one block passes another."""
 
     def __init__(self, function: Function) -> None:
-        self.parents = parents = _immediate_dominators(predecessors(function))
+        parents = _immediate_dominators(predecessors(function))
+        self.parents = parents
         # Number the dominator tree in preorder; then a subtree is a range of numbers.
         self._sizes = [1] * len(parents)
         for block in reversed(range(1, len(parents))):

@@ -62,12 +62,12 @@ class Sums:
             self._known[value] = opened or Sum(frozenset({(value, 1)}), 0)
         return self._known[value]
 
-    def steps(self, value: Value) -> Iterator[Instruction]:
+    def instructions(self, value: Value) -> Iterator[Instruction]:
         """The instructions that `of` looked into for this value, once for each way to them."""
         if isinstance(value, Register) and value in self._parts:
             yield self._definitions[value]
             for part, _ in self._parts[value]:
-                yield from self.steps(part)
+                yield from self.instructions(part)
 
     def _opened(self, value: Register, depth: int) -> Sum | None:
         writer = self._definitions.get(value)

@@ -11,13 +11,13 @@ from backend.base.provenance import Origin, derive
 from backend.ir.analysis.flow import Dominance, Loop, entered_loops, innermost_loops
 from backend.ir.analysis.pressure import Pressure
 from backend.ir.analysis.sums import Sum, Sums, Terms, summands
+from backend.ir.builder import Rewriter, substituted, with_replacements
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.passes.identities import IDENTITIES
 from backend.ir.passes.simplify import remove_dead_code
 from backend.ir.passes.uniforms import uniform_registers
-from backend.ir.rewriter import Rewriter, substituted, with_replacements
 from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Register, Value
 
@@ -80,7 +80,7 @@ class _Sharing:
         private = Sums(self._definitions, lambda each: each is i or each in own)
         parts = private.of(i.dst)
         added = list[Instruction]()
-        cost = sum(1 for _ in private.steps(i.dst))
+        cost = sum(1 for _ in private.instructions(i.dst))
         if neighbour and cost:
             distance = self._sums.of(i.dst).offset - self._sums.of(neighbour).offset
             reason = f"this address lies {distance} bytes from one that is known already"
@@ -175,15 +175,15 @@ class _Stepping:
         return None
 
     def _counter(self, phi: Instruction, loop: Loop, before: int) -> tuple[Value, Value] | None:
-        """The start and the step, if the phi counts the loop's rounds."""
+        """The start and the stride, if the phi counts the loop's rounds."""
         incoming = dict(zip(phi.labels, phi.sources, strict=True))
         if self._homes[phi.dst] != loop.header or incoming.keys() != {before, loop.latch}:
             return None
         update = self._writer(incoming[loop.latch], loop)
         if update and update.opcode is Opcode.ADD and update.type.is_integer:
-            for counter, step in (update.sources, update.sources[::-1]):
-                if counter is phi.dst and not self._writer(step, loop):
-                    return incoming[before], step
+            for counter, stride in (update.sources, update.sources[::-1]):
+                if counter is phi.dst and not self._writer(stride, loop):
+                    return incoming[before], stride
         return None
 
     def _moves_evenly(self, value: Value, loop: Loop, before: int, depth: int) -> bool:
@@ -207,26 +207,26 @@ class _Stepping:
         b = self._b
 
         @cache
-        def start_and_step(value: Value) -> tuple[Value, Value]:
+        def start_and_stride(value: Value) -> tuple[Value, Value]:
             if (i := self._writer(value, loop)) is None:
                 return value, _ZERO
             if i.opcode is Opcode.PHI:
                 return self._counter(i, loop, before) or (value, _ZERO)
-            starts, steps = zip(*map(start_and_step, i.sources), strict=True)
+            starts, strides = zip(*map(start_and_stride, i.sources), strict=True)
             is_scaled = i.opcode in (Opcode.MUL, Opcode.SHL)
             if is_scaled and any(self._writer(source, loop) for source in i.sources):
-                pairs = zip(i.sources, steps, strict=True)
-                # The factor that stays the same scales the step of the other.
-                steps = tuple(step if self._writer(s, loop) else s for s, step in pairs)
-            return b.op(i.opcode, Type.INT32, *starts), b.op(i.opcode, Type.INT32, *steps)
+                pairs = zip(i.sources, strides, strict=True)
+                # The factor that stays the same scales the stride of the other.
+                strides = tuple(stride if self._writer(s, loop) else s for s, stride in pairs)
+            return b.op(i.opcode, Type.INT32, *starts), b.op(i.opcode, Type.INT32, *strides)
 
         opening: list[Instruction] = []
         closing: list[Instruction] = []
         address = b.new_register(Family.DWORD)
         with b.adding_to(opening, _STEP, old.origin, "it prepares an address for the loop"):
-            start, step = start_and_step(old.dst)
+            start, stride = start_and_stride(old.dst)
         with b.adding_to(closing, _STEP, old.origin, "the address moves this far in each round"):
-            following = b.op(Opcode.ADD, Type.INT32, address, step)
+            following = b.op(Opcode.ADD, Type.INT32, address, stride)
         origin = derive(_STEP, old.origin)
         labels = (before, loop.latch)
         phi = Instruction(

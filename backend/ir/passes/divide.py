@@ -10,13 +10,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from backend.base.provenance import derive
-from backend.ir.builder import Builder
+from backend.ir.builder import Builder, Rewriter, Rules
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.passes.identities import IDENTITIES
 from backend.ir.passes.order_blocks import order_blocks, relabelled
-from backend.ir.rewriter import Rewriter, Rules
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Constant, Value, constant
 

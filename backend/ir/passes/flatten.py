@@ -8,13 +8,13 @@ from dataclasses import replace
 from backend.base.provenance import Origin, derive
 from backend.ir.analysis.dependences import may_run_early
 from backend.ir.analysis.flow import predecessors
+from backend.ir.builder import Rewriter
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.passes.identities import IDENTITIES
 from backend.ir.passes.order_blocks import order_blocks
 from backend.ir.passes.simplify import simplify
-from backend.ir.rewriter import Rewriter
 from backend.ir.types import Type
 from backend.ir.values import Value
 

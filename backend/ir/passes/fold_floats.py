@@ -9,13 +9,13 @@ import math
 import operator
 from collections.abc import Callable
 
+from backend.ir.builder import Rewriter, Rules
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import COMPARISONS, Opcode
 from backend.ir.passes.identities import ON_INTEGERS
 from backend.ir.passes.order_blocks import order_blocks
 from backend.ir.passes.simplify import SIMPLIFICATIONS, remove_dead_code
-from backend.ir.rewriter import Rewriter, Rules
 from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Value, constant
 

@@ -3,9 +3,9 @@
 import operator
 from collections.abc import Callable
 
+from backend.ir.builder import Rewriter, Rules
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import COMMUTATIVE, COMPARISONS, MIRRORED, Opcode
-from backend.ir.rewriter import Rewriter, Rules
 from backend.ir.types import Type
 from backend.ir.values import FALSE, TRUE, Constant, Register, Value, constant, negation_zero
 

@@ -1,11 +1,11 @@
 """Express what Gen has no instruction for in operations that it has."""
 
+from backend.ir.builder import Rewriter, Rules
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.passes.divide import divide_in_line
 from backend.ir.passes.simplify import SIMPLIFICATIONS, remove_dead_code
-from backend.ir.rewriter import Rewriter, Rules
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Value
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 from backend.abi.interface import PayloadKind
 from backend.base.provenance import Origin, derive
+from backend.ir.builder import Rewriter, Rules
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import COMPARISONS, LOGIC, Opcode
 from backend.ir.passes.identities import IDENTITIES, ON_INTEGERS, resizes
-from backend.ir.rewriter import Rewriter, Rules
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Constant, Register, Value, constant
 

@@ -7,11 +7,11 @@ from backend.base.provenance import Origin
 from backend.ir.analysis.dependences import may_run_early
 from backend.ir.analysis.flow import Dominance, Loop, entered_loops
 from backend.ir.analysis.pressure import Pressure
+from backend.ir.builder import substituted, with_replacements
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import ACROSS_LANES, COMMUTATIVE, Opcode
 from backend.ir.passes.uniforms import uniform_registers
-from backend.ir.rewriter import substituted, with_replacements
 from backend.ir.types import Family
 from backend.ir.values import Register, Value, negation_zero
 

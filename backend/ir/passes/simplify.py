@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from backend.ir.builder import Rewriter, Rules
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import COMPARISONS, MIRRORED, Opcode
 from backend.ir.passes.identities import IDENTITIES, resizes
-from backend.ir.rewriter import Rewriter, Rules
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Constant, Register, Value
 
@@ -99,7 +99,7 @@ def compare_in_32_bits(b: Rewriter, i: Instruction) -> Value | None:
     if i.type.is_float or not (any(left) and any(right)):
         return None
     opcode = i.opcode
-    (first, second) = (_low(b, source) for source in i.sources)
+    first, second = (_low(b, source) for source in i.sources)
     if left.by_zeros and right.by_zeros:
         return b.op(opcode, Type.UINT32, first, second)
     if left.by_sign and right.by_sign:

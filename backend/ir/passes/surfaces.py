@@ -129,9 +129,9 @@ class _Assignment:
     def _offset_shadow(self, i: Instruction) -> Iterator[Instruction]:
         sources = [s if s.family is Family.BOOL else self._offset(s) for s in i.sources]
         if i.opcode is Opcode.ADD:
-            step = self._low_dword(i.sources[1], derive("buffer_offset", i.origin))
-            sources[1] = step.dst
-            yield step
+            distance = self._low_dword(i.sources[1], derive("buffer_offset", i.origin))
+            sources[1] = distance.dst
+            yield distance
         dsts = (self._offsets[i.dst],)
         origin = derive("buffer_offset", i.origin)
         yield replace(i, type=Type.INT32, dsts=dsts, sources=tuple(sources), origin=origin)

@@ -107,7 +107,8 @@ def _reason(instruction: Instruction, cause: _Cause | None) -> str:
 def own_lane_reads(instruction: Instruction) -> list[Register]:
     """The registers of which each lane reads its own element, not that of other lanes."""
     shares_first = instruction.opcode in REDUCTIONS or instruction.opcode is Opcode.SIMD_SHUFFLE
-    return [s for s in instruction.sources[shares_first:] if isinstance(s, Register)]
+    sources = instruction.sources[1:] if shares_first else instruction.sources
+    return [s for s in sources if isinstance(s, Register)]
 
 
 def _follow_control_flow(

@@ -187,7 +187,7 @@ def add(s: Selector, node: Node) -> None:
 @ARITHMETIC.on(ir.Opcode.ADDSAT)
 def saturating_add(s: Selector, node: Node) -> None:
     type = gen_type(node.instruction.type)
-    (left, right) = node.sources
+    left, right = node.sources
     s.emit(
         Opcode.ADD, s.result(type), s.register(left, type), s.operand(right, type), saturate=True
     )
@@ -284,7 +284,7 @@ def complement(s: Selector, node: Node) -> str | None:
 @ARITHMETIC.on(*_BINARY)
 def binary(s: Selector, node: Node) -> None:
     type = _wrapping_type(node)
-    (left, right) = node.sources
+    left, right = node.sources
     if node.instruction.opcode is ir.Opcode.MUL and type is Type.W:
         sources = unextended(s, left, type, s.register), unextended(s, right, type, s.operand)
     elif node.instruction.opcode is ir.Opcode.MUL:  # whose narrow factor may not come first
@@ -297,12 +297,12 @@ def binary(s: Selector, node: Node) -> None:
 @ARITHMETIC.on(*_SHIFTS)
 def shift(s: Selector, node: Node) -> None:
     opcode = _SHIFTS[node.instruction.opcode]
-    (value, count) = node.sources
+    value, count = node.sources
     type = integer_type(node.instruction.type.family.size, signed=opcode is not Opcode.SHR)
     # A byte or word cannot stand for a qword: the count would be cut to five bits.
-    field = fold_regions(s, value) if opcode is Opcode.SHL else None
-    if field and (type.size == 4 or field.type.size == 4) and type.size >= 4:
-        shifted = field.read(s)
+    part = fold_regions(s, value) if opcode is Opcode.SHL else None
+    if part and (type.size == 4 or part.type.size == 4) and type.size >= 4:
+        shifted = part.read(s)
     else:
         shifted = s.register(value, type)
     if node.instruction.type.family is Family.QWORD and isinstance(count.value, Register):
@@ -315,7 +315,7 @@ def shift(s: Selector, node: Node) -> None:
 @ARITHMETIC.on(ir.Opcode.MIN, ir.Opcode.MAX)
 def minimum_or_maximum(s: Selector, node: Node) -> None:
     type = gen_type(node.instruction.type)
-    (left, right) = node.sources
+    left, right = node.sources
     condition = Condition.LT if node.instruction.opcode is ir.Opcode.MIN else Condition.GE
     sources = two_sources(s, left, right, type)
     s.emit(Opcode.SEL, s.result(type), *sources, condition=condition, flag=s.new_flag())

@@ -93,7 +93,7 @@ def add_test(s: Selector, node: Node, test: Test) -> None:
 @CONDITIONS.on(*ir.COMPARISONS)
 def compare(s: Selector, node: Node) -> None:
     type = gen_type(node.instruction.type)
-    (left, right) = node.sources
+    left, right = node.sources
     sources = two_sources(s, left, right, type)
     _emit_bool(s, Opcode.CMP, type, Condition[node.instruction.opcode.name], *sources)
 
@@ -117,7 +117,7 @@ def chain_comparisons(s: Selector, node: Node) -> str | None:
     first.flag = node.flag
     first.flag_lanes = max(s.lanes, node.flag_lanes)
     i = second.instruction
-    (left, right) = s.cover(second)
+    left, right = s.cover(second)
     type = gen_type(i.type)
     is_or = node.instruction.opcode is ir.Opcode.OR
     fields = Guard(node.flag, is_or).fields() | {"condition": Condition[i.opcode.name]}
@@ -151,7 +151,7 @@ def compare_into_mask(s: Selector, node: Node) -> str | None:
     if i.type.family is not node.instruction.type.family or i.type.family is Family.QWORD:
         return "cmp writes a mask as wide as its sources, of up to a dword"
     type = gen_type(i.type)
-    (left, right) = s.cover(comparison)
+    left, right = s.cover(comparison)
     fields = {"condition": Condition[i.opcode.name], "flag": s.new_flag()}
     s.emit(Opcode.CMP, s.result(type), *two_sources(s, left, right, type), **fields)
     return None
@@ -160,7 +160,7 @@ def compare_into_mask(s: Selector, node: Node) -> str | None:
 @CONDITIONS.on(ir.Opcode.SEL)
 def select(s: Selector, node: Node) -> None:
     type = gen_type(node.instruction.type)
-    (condition, if_true, if_false) = node.sources
+    condition, if_true, if_false = node.sources
     guard = s.guard(condition)
     if isinstance(if_true.value, Constant):
         guard = guard.opposite()

@@ -58,9 +58,9 @@ def convert(s: Selector, node: Node) -> None:
     assert node.instruction.source_type is not None
     new = gen_type(node.instruction.type)
     old = gen_type(node.instruction.source_type)
-    field = fold_regions(s, node.sources[0]) if new is Type.F and old.size == 4 else None
-    if field and not old.is_float and (old.is_signed or not field.type.is_signed):
-        source: Operand = field.read(s)
+    part = fold_regions(s, node.sources[0]) if new is Type.F and old.size == 4 else None
+    if part and not old.is_float and (old.is_signed or not part.type.is_signed):
+        source: Operand = part.read(s)
     else:
         source = modified(s, node.sources[0], old, s.only_operand)
     if (old.size, new.size) == (1, 8):

@@ -9,7 +9,7 @@ from backend.ir.values import Constant, Register
 from backend.isa.opcodes import Opcode
 from backend.isa.types import Type
 from backend.select.dag import Edge, Node
-from backend.select.folding import field_of, unextended
+from backend.select.folding import extraction_of, unextended
 from backend.select.selector import Patterns, Selector
 
 SHORTCUTS = Patterns()
@@ -39,16 +39,16 @@ def fold_saturation(s: Selector, node: Node) -> str | None:
 
 
 def _masks_a_shift(s: Selector, node: Node) -> bool:
-    field = field_of(s, node)
-    return field is not None and len(field.makers) > 1 and field.makers[1].serves_only(node)
+    part = extraction_of(s, node)
+    return part is not None and len(part.makers) > 1 and part.makers[1].serves_only(node)
 
 
 @SHORTCUTS.on(ir.Opcode.AND, when=_masks_a_shift, optional=True)
 def extract_byte(s: Selector, node: Node) -> None:
     """Takes a byte from the middle of a dword with one mov."""
-    field = field_of(s, node)
-    assert field is not None
-    s.emit(Opcode.MOV, s.result(Type.UD), field.read(s))
+    part = extraction_of(s, node)
+    assert part is not None
+    s.emit(Opcode.MOV, s.result(Type.UD), part.read(s))
 
 
 def _counted(s: Selector, node: Node) -> list[tuple[Edge, Node]]:
@@ -69,7 +69,7 @@ def count_condition(s: Selector, node: Node) -> None:
 
     `cmp` writes -1 where it holds, so `n + (a < b)` is n minus that.
     """
-    (other, choice) = _counted(s, node)[0]
+    other, choice = _counted(s, node)[0]
     subtracts = node.instruction.opcode is ir.Opcode.SUB
     condition, if_true, _ = s.cover(choice, "a bool in a register is 0 or -1")
     mask = replace(s.register(condition, Type.D), negate=subtracts != (if_true.value == _ONE))

@@ -12,7 +12,7 @@ from backend.isa.messages import Kind, Message
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Destination, Register, RegisterFile, Source
 from backend.isa.types import Type
-from backend.select.control_flow import Jump, Step
+from backend.select.control_flow import Item, Jump
 from backend.select.dag import Node
 from backend.select.patterns.memory import emit_send
 from backend.select.selector import Guard, Patterns, Selector, immediate, null
@@ -49,51 +49,51 @@ def thread_opening(function: Function) -> Instruction:
     )
 
 
-def _planned(s: Selector, step: Step, guard: Guard | None = None) -> Instruction | Label:
-    if isinstance(step, Label):
-        return step
-    branch = s.function.blocks[step.block].terminator
-    if step.opcode is Opcode.NOP:
+def _planned(s: Selector, item: Item, guard: Guard | None = None) -> Instruction | Label:
+    if isinstance(item, Label):
+        return item
+    branch = s.function.blocks[item.block].terminator
+    if item.opcode is Opcode.NOP:
         origin = derive("land_before_endif", branch.origin, reason=_WHY_LANDING)
         return Instruction(Opcode.NOP, origin=origin)
-    is_scalar = step.opcode is Opcode.JMPI
-    kind = "unstructured" if step.opcode in (Opcode.GOTO, Opcode.JOIN) else "structured"
+    is_scalar = item.opcode is Opcode.JMPI
+    kind = "unstructured" if item.opcode in (Opcode.GOTO, Opcode.JOIN) else "structured"
     rule = f"{'uniform' if is_scalar else kind}_branch"
-    reason = step.reason or _WHY[rule]
-    if step.opcode is Opcode.ELSE:
+    reason = item.reason or _WHY[rule]
+    if item.opcode is Opcode.ELSE:
         reason += f"; land_before_endif: {_WHY_LANDING}"
     return Instruction(
-        step.opcode,
+        item.opcode,
         1 if is_scalar else s.simd,
         no_mask=is_scalar,
-        jip=step.jip,
-        uip=step.uip,
-        branch_control=step.branch_control,
+        jip=item.jip,
+        uip=item.uip,
+        branch_control=item.branch_control,
         origin=derive(rule, branch.origin, reason=reason),
         **(guard.fields() if guard else {}),
     )
 
 
 def block_opening(s: Selector, block: int) -> list[Instruction | Label]:
-    return [_planned(s, step) for step in s.plan.before[block]]
+    return [_planned(s, item) for item in s.plan.before[block]]
 
 
 @THREAD.on(ir.Opcode.BRA)
 def branch(s: Selector, node: Node) -> None:
-    steps = s.plan.after[s.block]
-    tests = [step for step in steps if isinstance(step, Jump) and step.taken_to is not None]
-    if all(step.opcode is Opcode.JMPI for step in tests):
+    items = s.plan.after[s.block]
+    tests = [item for item in items if isinstance(item, Jump) and item.taken_to is not None]
+    if all(item.opcode is Opcode.JMPI for item in tests):
         s.lanes = 1
     condition = s.guard(node.sources[0]) if tests else None
-    for step in steps:
+    for item in items:
         guard = None
-        if condition and isinstance(step, Jump) and step.taken_to is not None:
-            is_true_target = step.taken_to == node.instruction.labels[0]
+        if condition and isinstance(item, Jump) and item.taken_to is not None:
+            is_true_target = item.taken_to == node.instruction.labels[0]
             guard = condition if is_true_target else condition.opposite()
-        if isinstance(step, Jump) and step.opcode is Opcode.GOTO and not step.branch_control:
+        if isinstance(item, Jump) and item.opcode is Opcode.GOTO and not item.branch_control:
             # Like `if`, a forward goto sends away the lanes that fail its predicate.
             guard = guard.opposite() if guard else _never(s)
-        s.code.append(_planned(s, step, guard))
+        s.code.append(_planned(s, item, guard))
 
 
 def _never(s: Selector) -> Guard:

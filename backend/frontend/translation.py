@@ -1,37 +1,163 @@
-"""Translating one LLVM function: the kernel, or a library function at the place of a call."""
+"""Translating a kernel from LLVM IR to GBE IR: its arguments, its attributes and its statements."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
+from backend.abi.interface import PayloadKind, StoredVariable
+from backend.abi.signature import Parameter, ParameterKind, require_room_for
 from backend.base.errors import Error, UnsupportedError
 from backend.base.marks import GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE, Mark, Purpose
-from backend.frontend.builtins.call import Argument, Call
+from backend.frontend.builtins.call import Call, CallArgument
 from backend.frontend.builtins.dispatch import translate_call, translate_division
-from backend.frontend.declarations import declaration_of, declared_before, private_variables
+from backend.frontend.builtins.out_pointers import without_out_pointers
+from backend.frontend.declarations import (
+    Declaration,
+    declaration_of,
+    declared_before,
+    private_variables,
+)
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
-from backend.frontend.llvm.syntax import Definition, Operand, Statement
+from backend.frontend.llvm.syntax import Argument, Definition, Operand, Statement
 from backend.frontend.options import BuildOptions
-from backend.frontend.translate import memory, source_accesses
+from backend.frontend.signature import attribute
+from backend.frontend.translate import memory
+from backend.frontend.translate import probes as probing
 from backend.frontend.translate.atomics import translate_atomic
 from backend.frontend.translate.datum import Datum, from_bits, from_elements, leaves_of
 from backend.frontend.translate.emitter import Edge, Emitter, OpenBlock
 from backend.frontend.translate.integers import Integers
 from backend.frontend.translate.operations import OPERATIONS
-from backend.frontend.translate.pointers import space_of
 from backend.frontend.translate.probes import Probes
-from backend.frontend.translate.storage import Storage
-from backend.ir.instruction import Space, Sync
+from backend.frontend.translate.storage import Storage, fixed_reads, space_of
+from backend.ir.function import Function, Input
+from backend.ir.instruction import Instruction, Space, Sync
 from backend.ir.opcodes import Opcode
-from backend.ir.types import Type
+from backend.ir.types import Family, Type
 from backend.ir.values import FALSE, Value, constant
+from backend.isa.targets import Target
+
+
+class Translation(NamedTuple):
+    module: Module
+    kernel: Definition
+    function: Function
+    values: Mapping[str, Datum]  # what each LLVM value became
+    allocations: tuple[StoredVariable, ...]  # all that lives in memory, with or without a name
+
+
+def translate_kernel(
+    module: Module,
+    given: Definition,
+    parameters: tuple[Parameter, ...],
+    options: BuildOptions,
+    target: Target,
+) -> Translation:
+    require_room_for(parameters)
+    kernel = without_out_pointers(given, keeps_events=options.is_for_checks)
+    b = Emitter(kernel.origin, target)
+    storage = Storage(b, options.is_for_checks)
+    values: dict[str, Datum] = {}
+    places: dict[str, memory.ArgumentPlace] = {}
+    for index, (argument, parameter) in enumerate(zip(kernel.arguments, parameters, strict=True)):
+        place = memory.ArgumentPlace(index, _register_name(parameter.name, index))
+        offsets = argument.by_value and fixed_reads(kernel, argument.name)
+        if offsets and all(0 <= offset < parameter.size for offset in offsets.values()):
+            places |= {n: memory.ArgumentPlace(index, place.name, at) for n, at in offsets.items()}
+        else:
+            leaves = _receive(b, storage, argument, parameter, place)
+            values[argument.name] = Datum(argument.type, leaves)
+
+    start = b.new_block()
+    b.enter(start)
+    probes = Probes(b, storage) if options.is_for_checks else None
+    Frame(b, storage, probes, options, module, kernel, values, argument_places=places).translate()
+    returns = (s.origin for s in kernel.statements() if s.opcode == "ret")
+    b.parent = next(returns, kernel.origin)
+    b.rule = "translate"
+    b.add(Instruction(Opcode.RET, Type.BOOL, (), (), b.new_origin()))
+
+    b.parent = kernel.origin
+    b.enter(b.prologue)
+    b.jump(start)
+    b.enter(b.setup)
+    storage.emit_setup()
+    b.jump(b.prologue)
+    function = Function(
+        kernel.name,
+        target,
+        parameters,
+        {register: input for (input, _), register in b.inputs.items()},
+        b.blocks(),
+        kernel.location,
+        local_memory=storage.local.size,
+        private_memory=storage.private.size,
+        segments=storage.segments(),
+        pointers=tuple(storage.pointers),
+        printf_calls=tuple(storage.printf_calls.values()),
+        variables=tuple(storage.variables),
+        tags_pointers=options.is_for_checks,
+        required_group_size=_required_group_size(module, kernel, target),
+        required_simd=next(map(int, attribute(module, kernel, "intel_reqd_sub_group_size")), None),
+        keeps_denormals=options.keeps_denormals,
+        register_numbers=b.register_numbers,
+    )
+    return Translation(module, given, function, values, tuple(storage.allocations))
+
+
+def _register_name(name: str, index: int) -> str:
+    return name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else f"arg{index}"
+
+
+def _receive(
+    b: Emitter,
+    storage: Storage,
+    argument: Argument,
+    parameter: Parameter,
+    place: memory.ArgumentPlace,
+) -> tuple[Value, ...]:
+    index = place.parameter
+    name = place.name
+    if parameter.is_buffer:
+        return (b.input(Input(PayloadKind.BUFFER_ADDRESS, index), Family.QWORD, name),)
+    if parameter.kind is ParameterKind.LOCAL:
+        offset = b.input(Input(PayloadKind.LOCAL_OFFSET, index), Family.DWORD, name)
+        return (storage.local_argument(offset, parameter.alignment),)
+    if argument.by_value:  # it is written, or indexed by a variable, so it needs an address
+        alignment = max(parameter.alignment, 4)
+        pointer = storage.private_pointer(parameter.size, alignment, Declaration(parameter.name))
+        memory.copy_whole(b, memory.MemoryRef(pointer, Space.PRIVATE, 4), place, parameter.size)
+        return (pointer,)
+    leaves = leaves_of(argument.type)
+    if all(leaf.bits == leaf.type.family > Family.BOOL for leaf in leaves):
+        return tuple(memory.argument_part(b, place, leaf) for leaf in leaves)
+    return memory.load(b, place, argument.type).leaves
+
+
+def _required_group_size(
+    module: Module, kernel: Definition, target: Target
+) -> tuple[int, int, int] | None:
+    sizes = attribute(module, kernel, "reqd_work_group_size")
+    if len(sizes) != 3:
+        return None
+    x, y, z = map(int, sizes)
+    most = target.max_work_group_size
+    if not 0 < x * y * z <= most:
+        limit = f"a work-group holds at most {most} work-items on {target.name.capitalize()}"
+        raise Error(f"reqd_work_group_size({x}, {y}, {z}) cannot be met: {limit}")
+    return x, y, z
+
 
 _MAX_SPLIT_COPY = 1024  # bytes of a struct whose padding is copied apart
 
 
 @dataclass
 class Frame:
+    """Translates one LLVM function: the kernel, or a library function at the place of a call."""
+
     b: Emitter
     storage: Storage
     probes: Probes | None  # in a build for checks
@@ -107,17 +233,17 @@ class Frame:
 
     def _compute_for_checks(self, probes: Probes, s: Statement) -> Datum | None:
         context = self._writers, self.module
-        for position, writes in source_accesses.accessed_pointers(s).items():
+        for position, writes in probing.accessed_pointers(s).items():
             pointer = s.operands[position]
             if pointer.value in self.argument_places:
                 continue
-            for index, length in source_accesses.inner_subscripts(pointer, *context):
+            for index, length in probing.inner_subscripts(pointer, *context):
                 place = self._place(s, position, 1)
                 probes.index(place, self.evaluate(index).value, length, writes)
-        if subscript := source_accesses.vector_subscript(s):
+        if subscript := probing.vector_subscript(s):
             probes.component_index(self.evaluate(subscript.value).value, subscript.length)
         if s.callee.startswith("llvm.memcpy") and s.operands[0].type != types.Pointer():
-            struct = source_accesses.copied_struct(s, *context)
+            struct = probing.copied_struct(s, *context)
             if struct and struct.size <= _MAX_SPLIT_COPY:
                 to, source = (self._place(s, end, s.alignments[end]) for end in (0, 1))
                 memory.copy_struct(self.b, to, source, struct)
@@ -128,7 +254,7 @@ class Frame:
 
     @cached_property
     def _component_updates(self) -> set[Statement]:
-        return source_accesses.component_updates(self._writers, self.function.statements())
+        return probing.component_updates(self._writers, self.function.statements())
 
     def evaluate(self, operand: Operand) -> Datum:
         type, value = operand
@@ -145,10 +271,10 @@ class Frame:
     def _operate(self, s: Statement) -> Datum:
         return OPERATIONS[s.opcode](self.b, s, [self.evaluate(operand) for operand in s.operands])
 
-    def _place(self, s: Statement, position: int, alignment: int) -> memory.Place:
+    def _place(self, s: Statement, position: int, alignment: int) -> memory.MemoryRef:
         operand = s.operands[position]
         space = space_of(operand, self._writers, self.spaces)
-        return memory.Place(
+        return memory.MemoryRef(
             self.evaluate(operand).value, space, alignment, "volatile" in s.keywords
         )
 
@@ -197,8 +323,8 @@ class Frame:
         return {} if self.is_inlined else private_variables(self.module, self.function.name)
 
     def _call(self, s: Statement) -> Call:
-        def argument(position: int, operand: Operand) -> Argument:
-            return Argument(
+        def argument(position: int, operand: Operand) -> CallArgument:
+            return CallArgument(
                 operand.type,
                 lambda: self.evaluate(operand),
                 lambda: self._place(s, position, s.alignments[position]),
@@ -229,7 +355,7 @@ class Frame:
             return b""
         return content.partition(b"\0")[0] if isinstance(content, bytes) else None
 
-    def _inline(self, module: Module, name: str, arguments: Sequence[Argument]) -> Datum:
+    def _inline(self, module: Module, name: str, arguments: Sequence[CallArgument]) -> Datum:
         function = module.definition(name)
         pairs = list(zip(function.arguments, arguments, strict=True))
         values = {own.name: Datum(own.type, given.datum().leaves) for own, given in pairs}
