@@ -92,6 +92,20 @@ def _require_records(parameter: Parameter, found: Dtype, subject: str) -> None:
             f"{subject} has records of {found.itemsize} bytes, and the kernel's have {size}; "
             "C pads a struct as np.dtype(..., align=True) does"
         )
+    if size and found.itemsize % size == 0:
+        _require_members(parameter, found, subject)
+
+
+def _require_members(parameter: Parameter, found: Dtype, subject: str) -> None:
+    """Each field must have the type of the member at its place."""
+    for scalar, offset in _scalars(found):
+        start = offset % parameter.size
+        wanted = [np.dtype(name) for name, starts in parameter.members if start in starts]
+        if wanted and not _may_be(scalar, wanted):
+            raise ValueError(
+                f"{subject} has {scalar} at byte {start} of a record, where the struct has "
+                f"{_listed(wanted)}; give the fields the members' order and types, or {_BYTES}"
+            )
 
 
 def _suits_field(parameter: Parameter, scalar: Dtype, offset: int) -> bool:

@@ -30,8 +30,12 @@ class Parameter:
     read_only: bool = False
     # The bytes of a struct that no member is sure to fill; None if its members are unknown.
     padding: frozenset[int] | None = field(default=None, compare=False)
-    # numpy's names for the scalars in a struct or an enum; empty if they are unknown.
-    member_types: frozenset[str] = field(default=frozenset(), compare=False)
+    # For each member of a struct, numpy's name for its scalars, and where each of them starts.
+    members: tuple[tuple[str, range], ...] = field(default=(), compare=False)
+
+    @property
+    def member_types(self) -> frozenset[str]:
+        return frozenset(name for name, _ in self.members)
 
     @property
     def is_buffer(self) -> bool:

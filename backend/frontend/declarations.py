@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 from backend.frontend.llvm.metadata import Metadata
 from backend.frontend.llvm.module import Module
-from backend.frontend.llvm.source_types import dimensions_of, members_of, required_bytes, size_of
+from backend.frontend.llvm.source_types import (
+    Member,
+    dimensions_of,
+    members_of,
+    required_bytes,
+    size_of,
+)
 from backend.frontend.llvm.syntax import Statement
 from backend.frontend.llvm.tokens import plain_name
 
@@ -23,12 +29,16 @@ class Declaration(NamedTuple):
     dtype: str | None = None
 
 
-def member_types_of(metadata: Metadata, type: str) -> frozenset[str]:
-    """numpy's names for the scalars in a type. Empty if unknown."""
+def layout_of(metadata: Metadata, type: str) -> tuple[tuple[str, range], ...]:
+    """numpy's name for the scalars of each member, and where each starts. Empty if unknown."""
     members = [*itertools.islice(members_of(metadata, type), _MAX_MEMBERS)]
     if len(members) == _MAX_MEMBERS:
-        return frozenset()
-    return frozenset(f"{member.kind}{member.size}" for member in members)
+        return ()
+    return tuple((f"{each.kind}{each.size}", _starts(each)) for each in members)
+
+
+def _starts(member: Member) -> range:
+    return range(member.offset, member.offset + member.size * (member.length or 1), member.size)
 
 
 def private_variables(module: Module, function: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from backend.base.errors import UnsupportedError
-from backend.frontend.declarations import member_types_of, padding_of
+from backend.frontend.declarations import layout_of, padding_of
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Argument, Definition
@@ -57,7 +57,7 @@ def parameters_of(module: Module, kernel: Definition) -> tuple[Parameter, ...]:
                     size=int(metadata.fields(element).get("size", 0)) // 8,
                     alignment=argument.alignment,
                     padding=padding_of(metadata, element),
-                    member_types=member_types_of(metadata, element),
+                    members=layout_of(metadata, element),
                 )
         else:
             type = argument.by_value or argument.type
@@ -68,7 +68,7 @@ def parameters_of(module: Module, kernel: Definition) -> tuple[Parameter, ...]:
                 parameter = replace(
                     parameter,
                     padding=padding_of(metadata, declared),
-                    member_types=member_types_of(metadata, declared),
+                    members=layout_of(metadata, declared),
                 )
         read_only = "const" in qualifiers or parameter.kind is ParameterKind.CONSTANT
         parameters.append(

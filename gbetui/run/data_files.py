@@ -92,11 +92,13 @@ def _has_written_numbers(head: bytes, parameter: Parameter) -> bool:
     if b"\0" in head and not head.startswith((codecs.BOM_LE, codecs.BOM_BE)):
         return False  # small integers look like unmarked UTF-16
     text = decode_text(head)
-    if not text or _CONTROL.search(text) or not _NUMBER.search(text):
+    if not text or _CONTROL.search(text):
         return False
+    if not takes_anything(parameter):  # even numbers that we cannot read, such as 1.5D+00
+        return bool(_NUMBER.search(text)) or (text.isascii() and any(map(str.isdigit, text)))
     # Characters may be the data themselves.
     is_prose = text.isalnum() or sum(map(str.isalpha, text)) > sum(map(str.isdigit, text))
-    return not (is_prose and takes_anything(parameter))
+    return bool(_NUMBER.search(text)) and not is_prose
 
 
 def _as_numbers(data: Array, dtype: Dtype | None, file: DataFile) -> Array:

@@ -176,3 +176,15 @@ def test_a_typedef_in_intels_binary_needs_a_typed_number(tmp_path):
     kernel.run(1, 1, 0.5, x)
     kernel.run(1, 1, 4.0, x)
     assert x[0] == 12
+
+
+@pytest.mark.parametrize("fields", ["f4,f4", "f4,i4", "i4,i4"])
+def test_each_field_of_a_record_needs_its_members_type(fields):
+    kernel = gbetui.compile("""
+        typedef struct { int count; float mean; } tally;
+        kernel void k(global tally *t) { t->mean += t->count; }""")["k"]
+    with pytest.raises(gbetui.Error, match="of a record, where the struct has"):
+        kernel.run(1, 1, np.zeros(1, fields))
+    tally = np.array([(7, 2.5)], "i4,f4")
+    kernel.run(1, 1, tally)
+    assert tally.tolist() == [(7, 9.5)]

@@ -219,3 +219,9 @@ def test_a_struct_takes_numbers_in_the_type_that_its_members_share(gbetui, tmp_p
     assert gbetui(*words).buffers["o"][0] == 8
     saved(tmp_path, "k.cl", source.replace("float a,", "int a; float"))
     assert "its members differ in type" in gbetui(*words).json["errors"][0]["message"]
+
+
+def test_unusual_text_is_never_taken_for_raw_floats(read):
+    assert read("x.dat", "1.5f, 2.5f, 3.5f, 4f").ravel().tolist() == [1.5, 2.5, 3.5, 4]
+    with pytest.raises(Error, match=r"raw:x\.dat passes its bytes"):
+        read("x.dat", "1.5D+00 2.5D+00\n")
