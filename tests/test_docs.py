@@ -16,7 +16,6 @@ from backend.select.patterns import arithmetic
 from backend.select.selection import PATTERNS
 from backend.select.selector import Patterns
 from gbetui import compile
-from gbetui.app.tutor import Tutor
 from gbetui.cli.commands import commands
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
@@ -93,20 +92,14 @@ def test_the_names_in_the_guides_are_defined(page):
     assert {*re.findall(r"`(\w+)`", prose(page))} - defined_names() - {"None"} == set()
 
 
-def test_the_architecture_has_every_package_and_the_main_screen_as_it_is():
+def test_the_architecture_has_every_package_and_every_controller():
     text = ARCHITECTURE.read_text()
     packages = [
         each.parent for top in ("backend", "gbetui") for each in ROOT.glob(f"{top}/*/__init__.py")
     ]
     assert [each for each in packages if f"`{each.relative_to(ROOT)}`" not in text] == []
-    features = {
-        each.__name__: each for each in Tutor.__mro__ if each.__module__.startswith("gbetui.")
-    }
-    path = ["Viewer"]
-    for indent, name in re.findall(r"^( *)[├└] (\w+)", text, re.MULTILINE):
-        path[len(indent) // 2 + 1 :] = [name]
-        assert features.pop(name).__base__.__name__ == path[-2]
-    assert {*features} == {"Viewer", "Workbench", "Tutor"}
+    controllers = {each.stem for each in ROOT.glob("gbetui/app/controllers/[a-z]*.py")} - {"base"}
+    assert [each for each in controllers if f"| `{each}` |" not in text] == []
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/stepping-api.md"])

@@ -16,12 +16,13 @@ from textual.worker import WorkerFailed
 
 from backend.base.errors import Error
 from gbetui.app.dispatcher import QUIT_KEYS, CommandScreen, Dispatcher
+from gbetui.app.screens.main import MainScreen
 from gbetui.app.shutdown import Shutdown
-from gbetui.app.tutor import Tutor
 from gbetui.base.failures import as_error
 from gbetui.base.termination import end_now, handling_signals
 from gbetui.base.text import printable
 from gbetui.document.settings import Settings
+from gbetui.model.workspace import OpenRequest
 from gbetui.run.request import Request
 from gbetui.views.palette import palette_for
 
@@ -46,14 +47,16 @@ class Application(App[None]):
         self.failure: Exception | None = None
         self._rescued: list[str] = []  # messages that say where unsaved work went
         self.dispatcher = Dispatcher(self, super().on_event)
-        self.workbench = Tutor(path, kernel, settings or Settings(), request or Request())
+        first = OpenRequest(path or "", settings or Settings(), kernel, is_kernel_required=True)
+        self.main = MainScreen(first, request or Request())
         for dark in (True, False):
             self.register_theme(palette_for(dark).theme())
         self.theme = f"gbetui-{theme}"
 
     @property
     def shown_error(self) -> Error | None:
-        return self.workbench.explorer.error if self.workbench.explorer else None
+        explorer = self.main.workspace.explorer
+        return explorer.error if explorer else None
 
     def run_to_end(self) -> None:
         """A failure is raised once the terminal is restored."""
@@ -69,7 +72,7 @@ class Application(App[None]):
             raise self.failure
 
     def get_default_screen(self) -> Screen[None]:
-        return self.workbench
+        return self.main
 
     def on_mount(self) -> None:
         self.run_worker(self.dispatcher.serve())

@@ -7,11 +7,9 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from backend.base.wording import counted
-from gbetui.app.actions import KEY_OF
-from gbetui.app.window import Window
 from gbetui.document.stages import Stage
 from gbetui.model.spans import Span, Spans, shortened, text_of
-from gbetui.views.bar import fitted_hints, key_hint
+from gbetui.model.workspace import PaneLayout
 
 if TYPE_CHECKING:
     from gbetui.model.explorer import Explorer
@@ -26,7 +24,7 @@ _HINTS = (  # a narrow screen loses the later ones first
     ("run_on_gpu", "GPU"),
     ("reload", "reload"),
     ("next_finding(1)", "finding"),
-    ("slide(1)", "stage"),
+    ("slide(1)", "stage", "[ ]"),
     ("next_inspector", "inspector"),
     ("search", "find"),
     ("zoom", "zoom"),
@@ -67,18 +65,18 @@ _DEBUGGER_HINTS = (
 
 
 def top_line(
-    explorer: Explorer, window: Window, shown: Sequence[Stage], width: int
+    explorer: Explorer, layout: PaneLayout, shown: Sequence[Stage], width: int
 ) -> tuple[Spans, Spans]:
     """The fullest form that fits."""
     for brevity in range(4):
-        left = [*_subject(explorer, brevity), *_stage_tabs(explorer, window, shown, brevity)]
+        left = [*_title(explorer, brevity), *_stage_tabs(explorer, layout, shown, brevity)]
         right = [_verdict(explorer, brevity)]
         if len(text_of(left + right)) <= width:
             break
     return left, right
 
 
-def _subject(explorer: Explorer, brevity: int) -> Spans:
+def _title(explorer: Explorer, brevity: int) -> Spans:
     document = explorer.document
     unit = explorer.unit
     longest = (40, 24, 12, 12)[brevity]
@@ -86,7 +84,7 @@ def _subject(explorer: Explorer, brevity: int) -> Spans:
     if brevity < 2 or unit is None:
         spans.append(Span(f" {shortened(PurePath(document.path).name, longest)} ", "bold"))
     if unit:
-        name = shortened(unit.name, longest) + " ▾" * (len(document.units) > 1)
+        name = shortened(unit.name, longest) + (" ▾" if len(document.units) > 1 else "")
         spans.append(Span(f" {name} ", "accent bold", "pick_kernel"))
         target = f" {unit.target.name} " if brevity < 2 or not unit.target.can_compile else ""
         spans += [Span(target, "muted"), Span(f"SIMD{unit.build.simd} ", "label", "switch_width")]
@@ -100,12 +98,14 @@ def _subject(explorer: Explorer, brevity: int) -> Spans:
     return [*spans, Span("  " if brevity == 0 else "")]
 
 
-def _stage_tabs(explorer: Explorer, window: Window, shown: Sequence[Stage], brevity: int) -> Spans:
+def _stage_tabs(
+    explorer: Explorer, layout: PaneLayout, shown: Sequence[Stage], brevity: int
+) -> Spans:
     tabs = []
     for stage in explorer.document.kind.stages:
         is_current = stage is explorer.stage and stage in explorer.listings
         role = "selected" if is_current else "text bold" if stage in shown else "muted"
-        if stage in window.hidden or stage not in explorer.listings:
+        if stage in layout.hidden or stage not in explorer.listings:
             role = "muted strike"
         name = f"{stage.value} {stage.title}" if brevity < 3 or is_current else str(stage.value)
         tabs.append(Span(f"[{name}]" if is_current else f" {name} ", role, f"stage({stage.value})"))
@@ -125,7 +125,7 @@ def _verdict(explorer: Explorer, brevity: int) -> Span:
     return Span(" ✓ no findings " if brevity < 2 else " ✓ ", "good", action)
 
 
-def key_hints(explorer: Explorer | None, window: Window, width: int) -> Spans:
+def key_hints(explorer: Explorer | None, is_debugging: bool) -> list[tuple[str, ...]]:
     is_of_use = {
         "switch_width": explorer and explorer.is_compiled and explorer.unit,
         "pick_steps": explorer and explorer.is_compiled,
@@ -136,9 +136,8 @@ def key_hints(explorer: Explorer | None, window: Window, width: int) -> Spans:
         "run_on_gpu": explorer and not explorer.error,
         "debug": explorer and not explorer.error,
     }
-    hints = [
-        key_hint("[ ]" if call == "slide(1)" else KEY_OF[call], word, call)
-        for call, word in (_DEBUGGER_HINTS if window.is_debugging else _HINTS)
-        if is_of_use.get(call, explorer or call in ("help", "app.quit"))
+    return [
+        hint
+        for hint in (_DEBUGGER_HINTS if is_debugging else _HINTS)
+        if is_of_use.get(hint[0], explorer or hint[0] in ("help", "app.quit"))
     ]
-    return fitted_hints(hints, width)

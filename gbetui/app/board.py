@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from gbetui.app.window import TALL, Window
 from gbetui.document.stages import Stage
 from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans
+from gbetui.model.workspace import TALL, PaneLayout, Workspace
 from gbetui.views.inspector_panel import InspectorPanel
 from gbetui.views.stage_pane import StagePane
 
@@ -35,39 +35,53 @@ class Board(Container):
         self.panels = InspectorPanel("first"), InspectorPanel("second")
         self.shown: list[Stage] = []
         self.inspectors: list[Inspector] = []
+        self.current_stage: Stage | None = None  # as last drawn
+        self._explorer: Explorer | None = None
+        self._findings: object = None
         self._stage_area = Container(*self.panes.values(), id="stages")
         self._inspector_area = Container(*self.panels, id="inspectors")
-        self._stage_area.display = self._inspector_area.display = False
+        self._stage_area.display = False
+        self._inspector_area.display = False
 
     def compose(self) -> ComposeResult:
         yield self._stage_area
         yield self._inspector_area
 
-    def load(self, explorer: Explorer) -> None:
-        for stage, pane in self.panes.items():
-            pane.load(explorer.listings.get(stage))
+    def show(self, workspace: Workspace, reserved_rows: int) -> None:
+        """In another stage or build, the cursor stays at its height on the screen."""
+        explorer = workspace.explorer
+        assert explorer
+        cursor_y = None
+        if explorer is not self._explorer or explorer.stage is not self.current_stage:
+            heights = (pane.cursor_y for pane in self.panes.values())
+            cursor_y = next((y for y in heights if y is not None), None)
+        if explorer.findings is not self._findings:  # each build and each run has its own list
+            for stage, pane in self.panes.items():
+                pane.load(explorer.listings.get(stage))
+        self.current_stage = explorer.stage
+        self._explorer = explorer
+        self._findings = explorer.findings
+        self._lay_out(explorer, workspace.layout, reserved_rows)
+        self._set_margins(explorer, workspace.margins)
+        self._point(explorer, workspace.layout, workspace.pattern, cursor_y)
 
-    def cursor_y(self) -> int | None:
-        places = (pane.cursor_y for pane in self.panes.values())
-        return next((y for y in places if y is not None), None)
-
-    def lay_out(self, explorer: Explorer, window: Window) -> None:
+    def _lay_out(self, explorer: Explorer, layout: PaneLayout, reserved_rows: int) -> None:
         width = self.screen.size.width
-        height = self.screen.size.height - 2 - window.reserved_rows
+        height = self.screen.size.height - 2 - reserved_rows
         columns = width // _PANE_COLUMNS
         capacity = columns if columns > 1 else min(max(height // _STACKED_PANE_ROWS, 1), 3)
         slots = min(max(width // _INSPECTOR_COLUMNS, 1), len(self.panels))
-        self.inspectors = window.inspectors(explorer.inspected_stage, bool(explorer.error), slots)
+        self.inspectors = layout.inspectors(explorer.inspected_stage, bool(explorer.error), slots)
         rows = min(max(height * 3 // 8, 10), 18, height // 2)
         if self.inspectors[0] in TALL:
             rows = height * 2 // 3
             capacity = capacity if columns > 1 else 1
             rows = min(rows, max(height // 2, 20))
-        self.shown = window.stages([*explorer.listings], explorer.stage, capacity)
+        self.shown = layout.stages([*explorer.listings], explorer.stage, capacity)
 
-        has_stages = bool(self.shown) and not window.zooms_inspector
+        has_stages = bool(self.shown) and not layout.zooms_inspector
         self._stage_area.display = has_stages
-        self._inspector_area.display = not (has_stages and window.zooms_stage)
+        self._inspector_area.display = not (has_stages and layout.zooms_stage)
         self._inspector_area.styles.height = rows if has_stages else "1fr"
         self._stage_area.set_class(columns <= 1, "stacked")
         for stage, pane in self.panes.items():
@@ -76,7 +90,7 @@ class Board(Container):
         for number, panel in enumerate(self.panels):
             panel.display = number < len(self.inspectors)
 
-    def set_margins(self, explorer: Explorer, margins: Margins) -> None:
+    def _set_margins(self, explorer: Explorer, margins: Margins) -> None:
         """While the cursor is at the program counter, every pane keeps the counter in view."""
         here = explorer.rows_at_cursor(explorer.stage) if explorer.listings else []
         is_at_counter = any(row in here for row in margins.counter.get(explorer.stage, ()))
@@ -84,8 +98,8 @@ class Board(Container):
             pane.counter = margins.counter.get(stage, ()) if is_at_counter else ()
             pane.set_margin(partial(margins.spans, stage), margins.width)
 
-    def point(
-        self, explorer: Explorer, window: Window, pattern: re.Pattern[str] | None, y: int | None
+    def _point(
+        self, explorer: Explorer, layout: PaneLayout, pattern: re.Pattern[str] | None, y: int | None
     ) -> None:
         """With a `y`, the cursor goes there. Linked rows line up with it where they must move."""
         stage = explorer.stage
@@ -95,7 +109,7 @@ class Board(Container):
             is_current = each is stage
             pane.pattern = pattern
             pane.heading = _pane_heading(
-                each, is_current, each in window.pinned and not window.is_debugging
+                each, is_current, each in layout.pinned and not layout.is_debugging
             )
             if each is Stage.REGS and each in self.shown:
                 pane.live_ranges = explorer.live_ranges()
@@ -109,14 +123,14 @@ class Board(Container):
     def inspect(
         self,
         make: Callable[[Inspector, Viewport], Sheet],
-        subject: object,
+        content: object,
         tabs: Sequence[Inspector],
     ) -> None:
         for panel, inspector in zip(self.panels, self.inspectors, strict=False):
             offered = (
                 [*dict.fromkeys([*tabs, inspector])] if panel is self.panels[0] else [inspector]
             )
-            panel.present(_tabs(offered, inspector), partial(make, inspector), (inspector, subject))
+            panel.present(_tabs(offered, inspector), partial(make, inspector), (inspector, content))
 
 
 def _pane_heading(stage: Stage, is_current: bool, is_pinned: bool) -> Spans:

@@ -114,6 +114,13 @@ class CommandScreen(Screen[None]):
                 break
         self.draw()
 
+    def respond(self, command: Callable[[], str | None]) -> None:
+        """Run what no key asked for, such as the effect of a dialog's answer, like a command."""
+        self.notice = ""
+        with suppress(SkipAction):
+            self.notice = command() or self.notice
+        self.draw()
+
     def close(self) -> None:
         """Started from the command line, a screen has none under it."""
         if self.app.screen_stack[0] is self:

@@ -17,12 +17,10 @@ from backend.base.errors import Error
 from backend.sim.control import COSTLY_CHECKS, RunControl
 from gbetui.base.background import Answer, in_background
 from gbetui.base.failures import as_error
-from gbetui.document.settings import Settings
 from gbetui.run.request import Request
 
 if TYPE_CHECKING:
     from gbetui.document.model import Document, Unit
-    from gbetui.model.explorer import Explorer
     from gbetui.run.result import Result
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -177,39 +175,6 @@ class Job(Generic[Answer]):
     def describe(self, activity: str) -> str:
         seconds = time.monotonic() - self._started
         return f"{_SPINNER[int(seconds * 8) % len(_SPINNER)]} {activity}, {seconds:.0f} s"
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What to show. `data` or `document` spare reading or compiling the file again."""
-
-    path: str
-    settings: Settings
-    kernel: str | None = None
-    is_kernel_required: bool = False  # if the file lacks it, that is an error
-    data: bytes | None = None
-    document: Document | None = None
-
-
-def explore(subject: Subject) -> Explorer:
-    from gbetui.document.model import Document
-    from gbetui.document.opening import open_data, open_file
-    from gbetui.model.explorer import Explorer
-
-    for module in ("gbetui.views.inspectors.cursor", "gbetui.model.margins"):
-        import_module(module)
-    path = subject.path
-    document = subject.document
-    try:
-        if document is None and subject.data:
-            document = open_data(path, subject.data, subject.settings)
-        document = document or open_file(path, subject.settings)
-        if subject.kernel and subject.is_kernel_required and not document.error:
-            return Explorer(document, document.unit(subject.kernel))
-        first = next(iter(document.units.values()), None)
-        return Explorer(document, document.units.get(subject.kernel or "", first))
-    except Exception as failure:
-        return Explorer(document or Document(path, subject.settings), None, as_error(failure))
 
 
 def prepare_simulator(is_compiling: Callable[[], object]) -> None:

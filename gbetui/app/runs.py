@@ -35,7 +35,7 @@ class Simulation:
         self._edits: LaunchEdits | None = None
         self._launch_watch = FileWatch()
         self._is_prepared = False
-        self._is_compiling = False  # the simulator itself, once for each installation
+        self.is_compiling = False  # the simulator itself, once for each installation
 
     @property
     def request(self) -> Request:
@@ -81,14 +81,14 @@ class Simulation:
             from backend.sim.cache import is_compiled, warm_up
 
             if not is_compiled(observed=True):
-                self._is_compiling = True
+                self.is_compiling = True
                 warm_up(observed=True)
 
         def end(_: object) -> None:
-            self._is_compiling = False
+            self.is_compiling = False
 
         def status(_: RunControl) -> str:
-            return "compiling the simulator" if self._is_compiling else ""
+            return "compiling the simulator" if self.is_compiling else ""
 
         if not self._is_prepared:
             self._is_prepared = True
@@ -100,7 +100,7 @@ class Simulation:
             self._finished()
 
         def status(control: RunControl) -> str:
-            return "" if self._is_compiling else f"simulating, {control.progress:.0%} done"
+            return "" if self.is_compiling else f"simulating, {control.progress:.0%} done"
 
         self.clear()
         self.follow(unit)
@@ -112,7 +112,7 @@ class Simulation:
     def stop(self) -> None:
         """A run that has begun still reports how far it came."""
         self._jobs.stop("run")
-        if self._is_compiling:
+        if self.is_compiling:
             self.clear()
 
     def clear(self) -> None:
@@ -122,7 +122,7 @@ class Simulation:
 
     def sheet(self, room: Viewport, is_whole: bool) -> Sheet:
         if self.is_running:
-            once = "That happens once for each installation. " if self._is_compiling else ""
+            once = "That happens once for each installation. " if self.is_compiling else ""
             status = Span(self._jobs.status(), "warning")
             return Sheet([[status], [Span(f"{once}esc stops.", "muted")]])
         if self.outcome is None:

@@ -1,6 +1,6 @@
 """One moment of a stepping session, and what a click on one of its values selects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -146,3 +146,15 @@ def _subscript(memory: Memory, offset: int, size: int, suffix: str) -> str:
     is_own_type = fits and DTYPES[suffix] == memory.data.dtype
     text = f"[{index}].{rest // size}" if stride > size else f"[{index}]"
     return text if is_own_type else f"{text}:{suffix}"
+
+
+def components(variable: Variable, values: Array) -> Iterator[tuple[str, Array]]:
+    """A vector or an array is a row for each of its parts."""
+    if values.ndim == 1:
+        yield variable.name, values
+        return
+    parts = values.reshape(len(values), -1).T
+    axes = "xyzw"
+    is_short_vector = len(parts) <= len(axes) and "[" not in variable.type_name
+    for number, part in enumerate(parts):
+        yield variable.name + (f".{axes[number]}" if is_short_vector else f"[{number}]"), part

@@ -25,7 +25,7 @@ MAX_BYTES_IN_MEMORY = 64 << 20  # of the buffers that are kept as they were befo
 
 _MAX_GROWTH = 1024
 _MAX_GROWN_BYTES = 16 << 20
-_MAX_REPEATED_INSTRUCTIONS = 5_000_000  # a longer run is not repeated
+MAX_REPEATED_INSTRUCTIONS = 5_000_000  # a longer run is not repeated
 
 
 def kernel_launch(
@@ -141,7 +141,7 @@ class SizeSearch:
         return growth[name]
 
     def _can_improve(self, result: Result) -> bool:
-        is_quick = result.instructions <= _MAX_REPEATED_INSTRUCTIONS
+        is_quick = result.instructions <= MAX_REPEATED_INSTRUCTIONS
         return bool(_out_of_bounds(result)) and is_quick and result.ending == "finished"
 
     def _overrun(self, result: Result) -> set[str]:

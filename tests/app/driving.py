@@ -28,11 +28,13 @@ def drives_app(test):
 
 class User:
     def __init__(self, app, pilot):
-        self.app, self.pilot, self.workbench = app, pilot, app.workbench
+        self.app = app
+        self.pilot = pilot
+        self.main = app.main
 
     @property
     def explorer(self):
-        return self.workbench.explorer
+        return self.main.workspace.explorer
 
     @property
     def strips(self):
@@ -58,7 +60,7 @@ class User:
 
     def pane(self, stage):
         assert stage in self.shown
-        return self.lines_of(self.workbench.board.panes[stage])
+        return self.lines_of(self.main.board.panes[stage])
 
     def marked(self, stage, sign):
         return [line for line in self.pane(stage) if line.startswith(sign)]
@@ -70,7 +72,7 @@ class User:
 
     @property
     def inspector(self):
-        return "\n".join(self.lines_of(self.workbench.board.panels[0]))
+        return "\n".join(self.lines_of(self.main.board.panels[0]))
 
     def words(self, text):
         """Whether the inspector says so, wherever its lines wrap."""
@@ -79,7 +81,7 @@ class User:
 
     def row(self, label):
         """The words after that one, in the first line of an inspector that starts with it."""
-        panels = [panel for panel in self.workbench.board.panels if panel.display]
+        panels = [panel for panel in self.main.board.panels if panel.display]
         lines = [line[:-1].lstrip(" →").split() for p in panels for line in self.lines_of(p)]
         found = [words[1:] for words in lines if words[:1] == [label]]
         assert found, self.text
@@ -96,7 +98,7 @@ class User:
 
     @property
     def is_busy(self):
-        return self.workbench.is_busy or getattr(self.app.screen, "is_busy", False)
+        return self.main.is_busy or getattr(self.app.screen, "is_busy", False)
 
     @property
     def _has_taken_keys(self):
@@ -135,7 +137,7 @@ class User:
     async def click(self, text):
         y = next(y for y, line in enumerate(self.lines) if text in line)
         await self.pilot.click(offset=(self.lines[y].index(text), y))
-        await self.until(lambda: not self.workbench.is_busy)
+        await self.until(lambda: not self.is_busy)
 
 
 @asynccontextmanager
@@ -143,7 +145,7 @@ async def opened(path, size=LARGE, **options):
     app = Application(path and str(path), **options)
     async with app.run_test(size=size) as pilot:
         user = User(app, pilot)
-        await user.until(lambda: not app.workbench.is_busy)
+        await user.until(lambda: not user.is_busy)
         yield user
     if app.failure:
         raise app.failure

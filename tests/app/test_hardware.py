@@ -21,7 +21,7 @@ async def test_a_reference_run_leads_from_a_mismatch_to_its_writer(monkeypatch, 
     async with opened(saved(tmp_path, "k.cl", PLANTED), size) as user:
         await user.press("g")
         assert user.words("No device can run gbetui's binary")
-        assert user.workbench.hardware.run is None
+        assert user.main.device.result is None
         await user.press("ctrl+g")
         assert "reference run" in user.text
         await user.press("enter")
@@ -35,11 +35,11 @@ async def test_a_reference_run_leads_from_a_mismatch_to_its_writer(monkeypatch, 
         await user.press("f")
         assert user.words("▶ wrong[40]")
         await user.press(WHO_WROTE)
-        session = user.workbench.debugger.probe.session
+        session = user.main.debug.debuggee.session
         assert (session.work_item, session.line) == ((40,), 11)
         await user.press("d")
         await user.click("wrong[21]")
-        assert user.workbench.debugger.probe.session.work_item == (21,)
+        assert user.main.debug.debuggee.session.work_item == (21,)
 
 
 @drives_app
@@ -68,7 +68,7 @@ async def test_risky_code_waits_for_a_confirmation(monkeypatch, tmp_path):
 
 async def hang(user):
     """Gives the id of the driver's process, once it runs the endless kernel."""
-    hardware = user.workbench.hardware
+    hardware = user.main.device
     await user.until(lambda: hardware.driver and hardware.driver.activity == "running the kernel")
     return hardware.driver.pid
 
@@ -90,7 +90,7 @@ async def test_the_app_stays_usable_when_the_driver_hangs_or_is_killed(monkeypat
         await user.until(lambda: not user.is_busy)
         assert user.words("the driver was killed (signal 9) while running the kernel")
 
-        hardware = user.workbench.hardware
+        hardware = user.main.device
         hardware.settings = hardware.settings._replace(time_limit=1)
         await user.press("g")
         assert user.words("after 1 s, and was ended")

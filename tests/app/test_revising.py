@@ -71,7 +71,7 @@ async def test_the_playground_opens_at_the_cursors_instruction(size, path):
         (line,) = [line for line in user.lines if line.startswith("▶")]
         assert "Playground  k.asm" in user.text and "add (16)" in line and "-1.5:f" in line
         await user.press("q", "backspace", "escape")
-        assert user.app.screen is user.workbench and "1.5f" in user.cursor_line
+        assert user.app.screen is user.main and "1.5f" in user.cursor_line
 
 
 @drives_app
@@ -144,7 +144,7 @@ async def test_every_key_works_after_the_file_is_lost_and_it_can_come_back(path,
         for action in ACTIONS:
             if action.call != "app.quit":
                 await user.press(action.keys.split()[0])
-            while user.app.screen is not user.workbench:
+            while user.app.screen is not user.main:
                 await user.press("escape")
         path.write_text(PRODUCT)
         await user.until(lambda: not user.explorer.error)

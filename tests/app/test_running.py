@@ -65,7 +65,7 @@ async def test_an_endless_loop_leaves_the_keys_working_and_stops_on_one(tmp_path
         await user.until(lambda: "simulating" in user.lines[-1])
         await user.press("6", wait=False)
         assert "[6 Binary]" in user.lines[0]
-        assert user.workbench.simulation.is_running
+        assert user.main.simulation.is_running
         await user.press("escape")
         assert re.search("simulated .* then stopped", user.inspector)
 
@@ -123,7 +123,7 @@ async def test_a_field_that_is_emptied_is_inferred_though_the_file_gives_it(tmp_
     launch = saved(tmp_path, "k.launch.toml", LAUNCH)
     async with opened(saved(tmp_path, "k.cl", FILL)) as user:
         await user.press(*TO_A, "enter")
-        assert "a" in user.workbench.simulation.run.launch.inferred.arguments
+        assert "a" in user.main.simulation.run.launch.inferred.arguments
         await user.press("a", "ctrl+s")
     assert stored_arguments(launch) == {"b": 2}
 
@@ -160,4 +160,4 @@ async def test_an_empty_buffer_is_shown_by_a_run_and_in_the_debugger(tmp_path):
         await user.press("Z", "escape", "d")
         for _ in range(12):
             await user.press("i")
-        assert user.workbench.scene.memories["out"].data.size == 0
+        assert user.main.debug.state.memories["out"].data.size == 0

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from gbetui.app.actions import ACTIONS
-from gbetui.app.tutor import Tutor
+from gbetui.app.application import Application
 from gbetui.document.samples import samples
 from gbetui.document.stages import Stage
 from gbetui.model.spans import fill
@@ -25,8 +25,8 @@ from tests.inputs import (
 def test_every_action_exists_and_has_keys_of_its_own():
     keys = [key for action in ACTIONS for key in action.keys.split()]
     assert len(keys) == len(set(keys))
-    names = {action.call.partition("(")[0] for action in ACTIONS} - {"app.quit"}
-    assert all(hasattr(Tutor, f"action_{name}") for name in names)
+    screen = Application().main
+    assert all(screen.knows(action.call) for action in ACTIONS if action.call != "app.quit")
 
 
 @both_sizes
@@ -191,7 +191,7 @@ async def test_no_order_of_keys_breaks_the_app(tmp_path, name, content, size):
     async with opened(saved(tmp_path, name, content), size) as user:
         for key in keys:
             await user.press(key)
-            if user.app.screen is not user.workbench:
+            if user.app.screen is not user.main:
                 await user.press("escape")
             assert [len(line) for line in user.lines] == [size[0]] * size[1]
         assert user.app.is_running

@@ -246,4 +246,4 @@ async def test_stages_are_highlighted(tmp_path):
             await user.press("escape")
             segments = (segment for strip in user.strips for segment in strip)
             colours = {each.style.color for each in segments if keyword in each.text.split()}
-            assert user.workbench.board.panels[0].palette.style("keyword").color in colours
+            assert user.main.board.panels[0].palette.style("keyword").color in colours

@@ -78,7 +78,7 @@ async def test_an_edit_goes_to_the_value_that_was_clicked(tmp_path, kind, shown,
         assert f"{name} = 7006" in user.lines[-1]
         await user.press("_")
         await user.enter("55")
-        assert user.workbench.scene.memories["o"].data[5:8].tolist() == [7005, 55, 7007]
+        assert user.main.debug.state.memories["o"].data[5:8].tolist() == [7005, 55, 7007]
 
 
 @drives_app
@@ -96,7 +96,7 @@ async def test_a_click_in_a_work_items_private_memory_can_be_edited(tmp_path):
         await user.click("00007042")
         await user.press("_")
         await user.enter("55")
-        assert user.workbench.scene.memories["own"].data[1:4].tolist() == [0x7041, 55, 0x7043]
+        assert user.main.debug.state.memories["own"].data[1:4].tolist() == [0x7041, 55, 0x7043]
 
 
 @both_sizes

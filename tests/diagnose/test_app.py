@@ -24,7 +24,7 @@ async def test_one_key_goes_from_the_verdict_to_the_instruction(tmp_path, size):
         await user.press("enter")
         assert user.explorer.stage is Stage.GBE and "STORE" in user.cursor_line
         assert says(user, "lane 0: its address is b[0] instead of a[0]")
-        assert user.workbench.bisection.verdict.blamed == "assign_surfaces"
+        assert user.main.workspace.bisection.verdict.blamed == "assign_surfaces"
 
 
 @drives_app
@@ -45,7 +45,7 @@ async def test_with_no_fault_there_is_nowhere_to_go(tmp_path):
         assert says(user, "The result is the same after every pass.") and says(user, "✓ encode")
         assert says(user, "no such instruction")
         await user.press("escape")
-        assert user.app.screen is user.workbench
+        assert user.app.screen is user.main
 
 
 @drives_app

@@ -42,7 +42,7 @@ PATHS = {
 
 
 def card(user):
-    return " ".join(" ".join(line[:-1] for line in user.lines_of(user.workbench.card)).split())
+    return " ".join(" ".join(line[:-1] for line in user.lines_of(user.main.lesson.card)).split())
 
 
 async def answer(user, text):
@@ -68,20 +68,20 @@ async def fail(user, task):
 async def take_step(user, task, deed):
     if task in (Task.ASK, Task.WRITE):
         key, deed = re.fullmatch(r"(?:([r|^]) )?(.*)", deed).groups()
-        if key == "|" or (key == "r" and user.workbench.simulation.run is None):
+        if key == "|" or (key == "r" and user.main.simulation.run is None):
             await user.press("enter")
             assert f"press {key}" in card(user)
         await user.press(*key or "")
-        if user.app.screen is not user.workbench:
+        if user.app.screen is not user.main:
             assert deed in user.text
             await user.press("escape")
         if deed.startswith("/"):
             await user.press(*"Z" * (key == "r"))
             deed = re.search(deed[1:-1], user.text)[1]
-    number = user.workbench.progress.number
+    number = user.main.lesson.progress.number
     await fail(user, task)
     assert "✗" in card(user) and "Right" not in card(user) and ".lesson" not in card(user)
-    assert number not in user.workbench.progress.solved and "enter next" not in user.lines[-1]
+    assert number not in user.main.lesson.progress.solved and "enter next" not in user.lines[-1]
     if task is Task.FIND:
         await move_to(user, deed)
         await user.press("enter")
@@ -96,7 +96,7 @@ async def take_step(user, task, deed):
 async def test_the_lesson_on_strides_wants_exactly_two():
     (lesson,) = (each for each in lessons() if each.path.stem == "03-strides")
     async with opened(lesson.path, LARGE) as user:
-        steps = user.workbench.progress.lesson.steps
+        steps = user.main.lesson.progress.lesson.steps
         for step, deed in zip(steps[:2], PATHS["03-strides"], strict=False):
             await take_step(user, step.task, deed)
             await user.press("enter")
@@ -112,12 +112,12 @@ def test_every_lesson_is_taken():
 @drives_app
 async def test_a_lesson_is_completed_by_keys_and_a_wrong_answer_fails(lesson):
     async with opened(lesson.path, SMALL) as user:
-        steps = user.workbench.progress.lesson.steps
+        steps = user.main.lesson.progress.lesson.steps
         for step, deed in zip(steps, PATHS[lesson.path.stem], strict=True):
             assert step.title in card(user) and "✗" not in card(user)
-            assert user.workbench.card.lines_below <= 0, "the step does not fit 80x24"
+            assert user.main.lesson.card.lines_below <= 0, "the step does not fit 80x24"
             await take_step(user, step.task, deed)
-            assert user.workbench.card.lines_below <= 0
+            assert user.main.lesson.card.lines_below <= 0
             await user.press("enter")
         assert f"Finished: {lesson.title}" in user.text
 
@@ -129,7 +129,7 @@ async def test_no_order_of_keys_breaks_a_lesson():
     async with opened(lessons()[0].path, SMALL) as user:
         for key in keys:
             await user.press(key)
-            while user.app.screen is not user.workbench:
+            while user.app.screen is not user.main:
                 await user.press("escape")
         await user.press(";")
         await user.enter("Again")

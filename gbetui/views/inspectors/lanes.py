@@ -9,16 +9,14 @@ import numpy as np
 from backend.isa.operands import VirtualFlag
 from gbetui.base.text import describe_numbers
 from gbetui.debug.sights import Variable, WorkItem
-from gbetui.model.debug_state import DebugState, ValueHistory, Visit, spelled
+from gbetui.model.debug_state import DebugState, ValueHistory, Visit, components, spelled
 from gbetui.model.sheet import LazyPage, Sheet, Viewport, joined, remark
 from gbetui.model.spans import Span, Spans, clickable, paragraph
 from gbetui.model.values import FLAG_BITS, block_access
 from gbetui.run.run import format_number
-from gbetui.run.values import Array
 from gbetui.views.inspectors.lane_table import LaneRow, LaneTable
 
 _ABSENT = Span("·", "rule")
-_AXES = "xyzw"
 _GRAVE_STOPS = ("error", "finding", "step limit")
 _MAX_PRINTED_LINES = 2
 
@@ -33,17 +31,6 @@ def _heading(scene: DebugState, work_items: Sequence[WorkItem | None], followed:
 
 def _lane_count(work_items: Sequence[WorkItem | None]) -> int:
     return max((lane + 1 for lane, item in enumerate(work_items) if item is not None), default=1)
-
-
-def components(variable: Variable, values: Array) -> Iterator[tuple[str, Array]]:
-    """A vector or an array is a row for each of its parts."""
-    if values.ndim == 1:
-        yield variable.name, values
-        return
-    parts = values.reshape(len(values), -1).T
-    is_short_vector = len(parts) <= len(_AXES) and "[" not in variable.type_name
-    for number, part in enumerate(parts):
-        yield variable.name + (f".{_AXES[number]}" if is_short_vector else f"[{number}]"), part
 
 
 def _access_rows(scene: DebugState) -> list[LaneRow]:

@@ -1,0 +1,154 @@
+"""Compiling the kernel another way, and the screens that look into its build."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from backend.base.errors import Error
+from gbetui.app.controllers.base import Context, Controller
+from gbetui.app.controllers.debug import DebugController
+from gbetui.app.controllers.files import FilesController
+from gbetui.document.settings import step_names
+from gbetui.document.stages import Stage
+from gbetui.views.picker import Choice, Picker
+
+if TYPE_CHECKING:
+    from backend.diagnose.verdict import Cited
+    from gbetui.model.bisection import Bisection
+    from gbetui.model.builds import BuildSpecs
+
+_OTHER_WIDTH = {8: 16, 16: 8}
+_ALL_ON = "all on"  # no pass or pattern has a space in its name
+
+
+class CompilerController(Controller):
+    def __init__(self, context: Context, files: FilesController, debug: DebugController) -> None:
+        super().__init__(context)
+        self._files = files
+        self._debug = debug
+
+    # Other settings
+
+    def action_switch_width(self) -> str | None:
+        if not (self.explorer.is_compiled and self.explorer.unit):
+            return "Only a kernel that is compiled here can change its width."
+        simd = _OTHER_WIDTH[self.unit.build.simd]
+        self._files.compile_again(self.explorer.document.settings._replace(simd=simd))
+        return None
+
+    def action_pick_fault(self) -> str | None:
+        def replay(name: str) -> None:
+            self._files.compile_again(settings._replace(fault=name or None))
+
+        if not self.explorer.is_compiled:
+            return "A fault is replayed in the compiler, and this code was not compiled here."
+        from backend.diagnose.faults import FAULTS
+
+        settings = self.explorer.document.settings
+        choices = [Choice(name, name, fault.description) for name, fault in FAULTS.items()]
+        choices.insert(0, Choice("", "none", "the compiler as it is"))
+        self.ask(Picker("Faults", choices, settings.fault), replay)
+        return None
+
+    def action_pick_steps(self) -> str | None:
+        if not self.explorer.is_compiled:
+            return "Only a kernel that is compiled here has passes to turn off."
+        self._offer_optional(self.explorer.document.settings.without)
+        return None
+
+    def _offer_optional(self, without: tuple[str, ...], current: str | None = None) -> None:
+        """Each choice is compiled at once, and the list stays open for the next."""
+        from backend.pipeline import EVERY_STEP, optional_steps
+
+        def choose(value: str) -> None:
+            if value in (_ALL_ON, EVERY_STEP):
+                names: tuple[str, ...] = () if value == _ALL_ON else (EVERY_STEP,)
+            else:
+                names = step_names(off ^ {value})
+            self._files.compile_again(self.explorer.document.settings._replace(without=names))
+            self._offer_optional(names, value)
+
+        # A name that the compiler refused is dropped, so that the list can mend that error.
+        off = {name for name in optional_steps() if name in without or EVERY_STEP in without}
+        choices = [
+            Choice(_ALL_ON, "All on", "the compiler as it is"),
+            Choice(EVERY_STEP, "All off", "only what it takes to get right code"),
+        ]
+        for name, summary in optional_steps().items():
+            choices.append(Choice(name, f"[{' ' if name in off else 'x'}] {name}", summary))
+        self.ask(Picker("Optional passes and patterns", choices, current), choose)
+
+    # Other screens
+
+    def action_passes(self) -> str | None:
+        explorer = self.explorer
+        if not (explorer.is_compiled and explorer.unit):
+            return "Only a kernel that is compiled here has passes."
+        from gbetui.app.screens.passes import PassesScreen
+
+        stage = Stage.LLVM if explorer.stage is Stage.SOURCE else explorer.stage
+        listing = explorer.listings.get(stage)
+        chosen = [listing.origins[row] for row in explorer.rows_at_cursor(stage)] if listing else []
+        screen = PassesScreen(explorer.document, explorer.unit, filter(None, chosen))
+        self.screen.app.push_screen(screen)
+        return None
+
+    def action_bisect(self) -> str | None:
+        def go_to(bisection: Bisection, cited: Cited) -> None:
+            self.screen.respond(partial(self._go_to_cited, bisection, cited))
+
+        if obstacle := self.obstacle():
+            return obstacle
+        if not self.explorer.is_compiled:
+            return "Only a kernel that is compiled here has passes to bisect."
+        from gbetui.app.screens.bisect import BisectScreen
+
+        keep = partial(setattr, self.workspace, "bisection")
+        request = self.simulation.request
+        screen = BisectScreen(self.explorer.document, self.unit, request, keep, go_to)
+        self.screen.app.push_screen(screen)
+        return None
+
+    def _go_to_cited(self, bisection: Bisection, cited: Cited) -> str:
+        from gbetui.model.bisection import row_of
+
+        if self.explorer.unit is not bisection.unit:
+            return "The kernel has changed since it was bisected."
+        if (place := row_of(self.explorer, bisection.unit.build, cited)) is None:
+            return "No stage shows that instruction any more."
+        self.layout.hidden.discard(place[0])
+        self.layout.zooms_inspector = False
+        self.explorer.unfold_to(*place)
+        return bisection.reminder(cited)
+
+    def action_playground(self) -> str | None:
+        explorer = self.explorer
+        from gbetui.app.screens.playground import Playground
+        from gbetui.model.playground.draft import draft_of
+
+        unit = explorer.unit
+        focus = explorer.focus(Stage.REGS)
+        try:
+            draft = draft_of(explorer.document, unit, focus.position if focus else 0)
+        except Error as error:
+            return f"There is no code to edit: {error.message}"
+        target = unit.target.name if unit else explorer.document.settings.target
+        self.screen.app.push_screen(Playground(draft, self.simulation.request, target))
+        return None
+
+    def action_compare(self) -> str | None:
+        def show(specs: BuildSpecs) -> None:
+            self.screen.app.push_screen(Compare(*specs, unit.name, start.recipe))
+
+        self._debug.close()
+        if self.explorer.error or self.explorer.unit is None:
+            return "There is no build to compare. Mend the error first."
+        from gbetui.app.screens.compare import Compare
+        from gbetui.app.screens.compare_offers import Start, choose_recipes
+
+        document = self.explorer.document
+        unit = self.unit
+        start = Start(document, document.settings, unit.build.simd, self._files.before_save)
+        choose_recipes(self.screen.app, start, show)
+        return None

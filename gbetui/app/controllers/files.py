@@ -1,0 +1,169 @@
+"""Opening a file, choosing its kernel, following its saves, and handing it to the editor."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from backend.base.errors import Error
+from backend.base.wording import counted
+from backend.sim.control import RunControl
+from gbetui.app.controllers.base import Context, Controller
+from gbetui.app.controllers.debug import DebugController
+from gbetui.app.outside_editor import edit
+from gbetui.base.failures import brief
+from gbetui.document.settings import Settings
+from gbetui.document.watch import FileWatch
+from gbetui.model.spans import Span, Spans
+from gbetui.model.workspace import OpenRequest
+from gbetui.run.request import Request
+from gbetui.views.picker import Choice, Picker
+
+if TYPE_CHECKING:
+    from gbetui.document.model import Document
+    from gbetui.model.explorer import Explorer
+
+
+class FilesController(Controller):
+    def __init__(self, context: Context, debug: DebugController, requested: OpenRequest) -> None:
+        super().__init__(context)
+        self.requested = requested  # last
+        self.before_save: Document | None = None
+        self._debug = debug
+        self._watch = FileWatch()
+        self._is_saved_again = False  # while the last save was being compiled
+        self._failed_save: Error | None = None
+
+    def reset(self) -> None:
+        self.jobs.cancel("recompile")
+        self._failed_save = None
+        self.before_save = None
+
+    # Opening
+
+    def open(self, request: OpenRequest) -> None:
+        def cancel() -> None:
+            self.jobs.cancel("open")
+            self.tell("Compiling was cancelled.")
+
+        self.requested = request
+        self.jobs.start("open", partial(_explore, request), self._show, "compiling", escape=cancel)
+
+    def _show(self, new: Explorer | Error) -> None:
+        if isinstance(new, Error):
+            raise new
+        old = self.workspace.usual_explorer
+        if old and not new.continues(old):
+            self.simulation.request = Request(step_limit=self.simulation.request.step_limit)
+        notes = new.unit.build.notes if new.unit else ()
+        self.tell("; ".join(filter(None, [_effect_of_passes(old, new), *notes])))
+        if not new.error:  # an error can hide an include
+            self._watch.clear()
+        self._watch.expect(new.document)
+        self.workspace.open(new)
+
+    def _request_for(self, explorer: Explorer) -> OpenRequest:
+        kernel = explorer.unit.name if explorer.unit else self.requested.kernel
+        return OpenRequest(explorer.document.path, explorer.document.settings, kernel)
+
+    def compile_again(self, settings: Settings) -> None:
+        request = self._request_for(self.explorer)
+        self.open(replace(request, settings=settings, data=self.explorer.document.data))
+
+    def action_reload(self) -> None:
+        self.open(self._request_for(self.explorer))
+
+    def action_pick_kernel(self) -> str | None:
+        def show(name: str) -> None:
+            self.open(replace(self._request_for(explorer), kernel=name, document=explorer.document))
+
+        self._debug.close()  # it may show another build
+        explorer = self.explorer
+        units = explorer.document.units
+        if not units:
+            return "The file has no kernel to choose."
+        choices = [Choice(name, name, unit.summary) for name, unit in units.items()]
+        self.ask(Picker("Kernels", choices, explorer.unit.name if explorer.unit else None), show)
+        return None
+
+    # Following saves
+
+    def poll(self) -> None:
+        explorer = self.workspace.usual_explorer
+        if explorer is None or self.jobs.is_running("open"):  # which reads the file itself
+            return
+        self._is_saved_again |= self._watch.poll()
+        if self._is_saved_again and not self.jobs.is_running("recompile"):
+            self._is_saved_again = False
+            work = partial(_explore, self._request_for(explorer))
+            self.jobs.start("recompile", work, partial(self._show_save, explorer), "compiling")
+
+    def _show_save(self, old: Explorer, new: Explorer | Error) -> None:
+        if isinstance(new, Error):
+            raise new
+        if new.error and not old.error:
+            self._failed_save = new.error
+            self._watch.expect(new.document)
+            return
+        self._show(new)
+        if not new.error:
+            _follow_line(old, new)
+            self.before_save = None if old.error else old.document
+            self.tell(self.screen.notice or "The file was saved, and this is its new build.")
+
+    def status_line(self) -> tuple[Spans, Spans] | None:
+        if self._failed_save is None:
+            return None
+        warning = [Span(" ✗ last good build ", "error bold reverse", "reload")]
+        warning.append(Span(f" {brief(self._failed_save)}", "error", "reload"))
+        return warning, [Span(" e edits, u shows the error ", "muted")]
+
+    def action_open_editor(self) -> str | None:
+        explorer = self.explorer
+        app = self.screen.app
+        if explorer.error and not explorer.listings:
+            return edit(app, explorer.document.path, 1)
+        if not explorer.document.sources:
+            return "A binary has no source to edit. 9 opens its code in the playground."
+        place = self._failed_save.location if self._failed_save else None
+        if place and place.line:
+            return edit(app, place.file, place.line)
+        lines = explorer.listings[explorer.stage].lines
+        nearest = filter(None, [*lines[explorer.row :: -1], *lines[explorer.row :]])
+        return edit(app, *next(nearest, (explorer.document.path, 1)))
+
+
+def _explore(request: OpenRequest, _: RunControl) -> Explorer:
+    """What draws the result is imported here too, away from the screen's thread."""
+    import_module("gbetui.views.inspectors.cursor")
+    import_module("gbetui.model.margins")
+    return request.explore()
+
+
+def _effect_of_passes(old: Explorer | None, new: Explorer) -> str:
+    """What turning passes or patterns off or on has done to the kernel."""
+    if not (old and old.unit and new.unit and new.continues(old)) or old.error or new.error:
+        return ""
+    if old.document.settings.without == new.document.settings.without:
+        return ""
+    if old.unit.words == new.unit.words:
+        return "The code is the same as before"
+    return f"{len(old.unit.instructions):,} → {counted(len(new.unit.instructions), 'instruction')}"
+
+
+def _follow_line(old: Explorer, new: Explorer) -> None:
+    """The cursor stays on its source line, even if lines came or went above it."""
+    from gbetui.document.revisions import line_after
+
+    before = old.listings.get(old.stage)
+    now = new.listings.get(old.stage)
+    place = before.lines[old.row] if before else None
+    if not (before and now and place and new.continues(old)):
+        return
+    file, line = place
+    texts = old.document.sources.get(file), new.document.sources.get(file)
+    wanted = file, line_after(line, texts[0] or "", texts[1] or "")
+    if rows := [row for row, each in enumerate(now.lines) if each == wanted]:
+        new.move_to(old.stage, rows[min(before.lines[: old.row].count(place), len(rows) - 1)])

@@ -1,0 +1,181 @@
+"""The main screen. It draws the workspace, which its controllers change."""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+
+from gbetui.app.actions import SECTIONS
+from gbetui.app.bars import key_hints, top_line
+from gbetui.app.board import Board
+from gbetui.app.controllers.base import Context
+from gbetui.app.controllers.breakpoints import BreakpointsController
+from gbetui.app.controllers.compiler import CompilerController
+from gbetui.app.controllers.debug import DebugController
+from gbetui.app.controllers.device import DeviceController
+from gbetui.app.controllers.export import ExportController
+from gbetui.app.controllers.files import FilesController
+from gbetui.app.controllers.lesson import LessonController
+from gbetui.app.controllers.navigation import NavigationController
+from gbetui.app.controllers.run import RunController
+from gbetui.app.controllers.samples import SamplesController
+from gbetui.app.controllers.values import ValuesController
+from gbetui.app.dispatcher import CommandScreen
+from gbetui.app.help import SIGNS
+from gbetui.app.runs import Simulation
+from gbetui.document.watch import POLL_SECONDS
+from gbetui.model.sheet import Inspector, Sheet, Viewport
+from gbetui.model.spans import Span, Spans
+from gbetui.model.workspace import OpenRequest, Workspace
+from gbetui.run.request import Request
+from gbetui.views.bar import Bar
+from gbetui.views.stage_pane import StagePane
+
+if TYPE_CHECKING:
+    from gbetui.model.explorer import Explorer
+
+_RIGHT_BUTTON = 3
+
+
+class MainScreen(CommandScreen):
+    TITLE_OF_HELP = "Help"
+    SECTIONS: ClassVar = SECTIONS
+    SIGNS: ClassVar = SIGNS
+
+    def __init__(self, first: OpenRequest, request: Request) -> None:
+        """With no path in `first`, it offers the samples."""
+        super().__init__()
+        self.workspace = Workspace()
+        self.board = Board()
+        self.status_bar = Bar("status")
+        self.status_bar.display = False
+        self.simulation: Simulation = Simulation(request, self.jobs, lambda: self.run.show_result())
+        self._is_starting = bool(first.path)
+
+        context = Context(self, self.workspace, self.board, self.simulation)
+        self.debug = DebugController(context)
+        self.files = FilesController(context, self.debug, first)
+        self.run = RunController(context, self.debug)
+        self.device = DeviceController(context, self.debug)
+        self.values = ValuesController(context, self.debug)
+        self.lesson = LessonController(context, self.files, self.debug)
+        self.samples = SamplesController(context, self.files, self.lesson)
+        self.navigation = NavigationController(context)
+        self.controllers = (  # where two have a command or an inspector, the earlier is asked first
+            self.device,
+            self.values,
+            self.run,
+            self.debug,
+            BreakpointsController(context, self.debug),
+            self.files,
+            CompilerController(context, self.files, self.debug),
+            self.lesson,
+            self.samples,
+            ExportController(context, self.lesson),
+            self.navigation,
+        )
+        self.targets = [*self.controllers, self]
+
+    @property
+    def is_busy(self) -> bool:
+        return self._is_starting or self.jobs.is_busy
+
+    def compose(self) -> ComposeResult:
+        yield from (self.top_bar, self.status_bar, self.lesson.card, self.board, self.bottom_bar)
+
+    def on_mount(self) -> None:
+        name = PurePath(self.files.requested.path).name
+        self.top_bar.show([Span(f" {name or 'gbetui'} ", "bold")])
+        self.set_interval(POLL_SECONDS, self._poll)
+        if self._is_starting:
+            # Work on another thread would take the interpreter from the first frame.
+            self.call_after_refresh(self._open_first)
+        else:
+            self.samples.action_pick_sample()
+
+    def _open_first(self) -> None:
+        self._is_starting = False
+        self.samples.open(self.files.requested)
+
+    def _poll(self) -> None:
+        self.files.poll()
+        if not self.jobs.is_running("recompile"):
+            self.run.poll_launch_file()
+
+    # Input
+
+    def call_for(self, event: events.Key) -> str | None:
+        is_answer = event.key == "enter" and self.lesson.progress
+        return "enter" if is_answer else super().call_for(event)
+
+    async def perform(self, call: str) -> None:
+        if call == "reload" and self.workspace.explorer:
+            self.notice = ""
+            self.files.action_reload()  # drawing the old stages again would hold up the build
+        else:
+            await super().perform(call)
+
+    def on_stage_pane_row_clicked(self, click: StagePane.RowClicked) -> None:
+        if explorer := self.workspace.explorer:
+            explorer.move_to(click.stage, click.row)
+            if click.is_double:
+                explorer.toggle_folds()
+            self.board.current_stage = click.stage  # so that the row stays under the pointer
+            self.notice = ""
+            self.draw()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.button != _RIGHT_BUTTON and not event.ctrl:
+            return
+        pane, region = self.get_widget_at(*event.screen_offset)
+        if isinstance(pane, StagePane):
+            x, y = event.screen_offset - region.offset
+            # By then the pane has moved the cursor to the row.
+            self.call_after_refresh(self.navigation.action_reference, (pane.draw_row(y).text, x))
+
+    # Drawing
+
+    def hints(self) -> list[tuple[str, ...]]:
+        return key_hints(self.workspace.explorer, self.debug.is_open)
+
+    def hint_spans(self, width: int) -> Spans:
+        return self.lesson.hint_spans(width) or super().hint_spans(width)
+
+    def draw_body(self) -> None:
+        workspace = self.workspace
+        explorer = workspace.explorer
+        self.bottom_bar.display = bool(explorer) or self.is_busy
+        status = self.debug.status_line() or self.files.status_line()
+        self.status_bar.display = status is not None
+        self.status_bar.show(*status or ([], []))
+        card_rows = self.lesson.draw_card()
+        if explorer:
+            self.board.show(workspace, card_rows)
+            self._draw_inspectors(explorer)
+            width = self.size.width
+            self.top_bar.show(*top_line(explorer, workspace.layout, self.board.shown, width))
+
+    def tick(self) -> None:
+        """The inspectors of a run repeat its status."""
+        self.draw_bottom_bar()
+        shown = self.board.inspectors
+        shows_run = Inspector.RUN in shown and self.simulation.is_running
+        shows_device = Inspector.GPU in shown and self.jobs.is_running("device")
+        if self.workspace.explorer and (shows_run or shows_device):
+            self._draw_inspectors(self.workspace.explorer)
+
+    def _draw_inspectors(self, explorer: Explorer) -> None:
+        content: object = explorer, explorer.stage, explorer.row  # a change scrolls them back
+        if Inspector.RUN in self.board.inspectors:
+            content = id(self.simulation.outcome)
+        if Inspector.GPU in self.board.inspectors:
+            content = id(self.device.outcome), self.device.chosen_difference
+        elif self.debug.state:
+            content = content, self.debug.state, self.values.options
+        self.board.inspect(self._sheet, content, self.workspace.layout.tabs)
+
+    def _sheet(self, inspector: Inspector, viewport: Viewport) -> Sheet:
+        return next(filter(None, (each.sheet(inspector, viewport) for each in self.controllers)))

@@ -1,0 +1,218 @@
+"""The run that the app's debugger steps through. All of this is done in jobs."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from threading import Timer
+
+import numpy as np
+
+from backend.base.errors import Error
+from backend.base.findings import Finding
+from backend.sim.cache import warm_up
+from backend.sim.control import RunControl
+from gbetui.debug.session import Session
+from gbetui.debug.sights import PRIVATE_MEMORY, Breakpoint, Memory, Place, Watchpoint
+from gbetui.document.model import Unit
+from gbetui.model.debug_state import DebugState, ValueHistory, Visit, components, own_memory_name
+from gbetui.model.listings import GenListing
+from gbetui.model.margins import Point
+from gbetui.run.checking import launch_for
+from gbetui.run.code import KernelCode
+from gbetui.run.execute import execute
+from gbetui.run.launch import Launch
+from gbetui.run.options import RunOptions
+from gbetui.run.request import Request
+from gbetui.run.resolve import resolve
+from gbetui.run.result import Result
+from gbetui.run.search import MAX_REPEATED_INSTRUCTIONS
+from gbetui.run.values import Array
+
+MAX_VISITS = 500
+_OPERANDS = ("src0", "src1", "src2", "dst after")
+_FIRST_COUNT_SECONDS = 0.5
+_MAX_COPIED_BYTES = 1 << 18  # of a memory whose changes are marked
+
+
+class Debuggee:
+    """It starts as `run` did; without one, from the first guess for the request."""
+
+    def __init__(self, code: GenListing, request: Request, run: Result | None) -> None:
+        self.code = code
+        self._request = request
+        self.run = run
+        self.session = self.new_session()
+        self.is_edited = False
+        self.points: dict[Point, Breakpoint | Watchpoint] = {}
+        self._values: dict[str, Array] = {}
+        self._contents: dict[str, Array] = {}
+
+    def new_session(self) -> Session:
+        unit = self.code.unit
+        launch = (self.run.launch if self.run else resolve(unit, self._request)).copy()
+        kernel = launch.kernel
+        stage = "binary" if self.code.words else "select"
+        if kernel and unit.interface and unit.interface.tags_pointers:
+            kernel = launch_for(unit, kernel)
+        return Session(unit, kernel, launch.registers, stage=stage, step_limit=launch.step_limit)
+
+    def add(self, point: Point, positions: Sequence[int]) -> None:
+        if point.place is None:
+            self.points[point] = self.session.watch(point.text)
+        else:
+            self.points[point] = self.session.break_at(
+                positions, work_item=point.work_item, condition=point.condition
+            )
+
+    def remove(self, point: Point) -> None:
+        if point in self.points:
+            self.session.remove(self.points.pop(point))
+
+    def restart(self, control: RunControl) -> None:
+        self.session.restart(control=control)
+        self.is_edited = False
+
+    def go_to_finding(self, finding: Finding, control: RunControl) -> None:
+        if self.is_edited:
+            self.restart(control)
+        self.session.go_to_finding(finding, control=control)
+
+    def go_to_last_write(self, buffer: str, offset: int, size: int, control: RunControl) -> None:
+        while self.session.resume(control=control).point and not control.stop_requested:
+            pass
+        if not control.stop_requested:
+            self.session.who_wrote(Place(buffer, offset, size), control=control)
+
+    def history(self, positions: Sequence[int], where: str, control: RunControl) -> ValueHistory:
+        """The followed thread's values at each visit. A second session records them."""
+        session = self.new_session()
+        channels = self.code.unit.target.channel_count
+        followed = self.session.thread
+        session.follow(self.session.work_item, control=control)
+        visits = [_visit(session, channels)] if session.position in positions else []
+        while len(visits) < MAX_VISITS and not control.stop_requested:
+            session.run_to(positions, control=control)
+            thread = session.thread
+            if thread.work_items != followed.work_items or thread.position not in positions:
+                break
+            if visits and visits[-1].moment == session.moment:
+                break  # the step limit, or an instruction that cannot run
+            visits.append(_visit(session, channels))
+        notes = {
+            f"the first {len(visits)} times": len(visits) == MAX_VISITS or control.stop_requested,
+            "without your edits": self.is_edited,
+        }
+        note = ", ".join(words for words, applies in notes.items() if applies)
+        return ValueHistory(where, followed.work_items, visits, _names(visits), note)
+
+    def state(self) -> DebugState:
+        session = self.session
+        thread = session.thread
+        memories = self._memories()
+        is_alive = thread.position is not None
+        variables = session.variables() if is_alive else []
+        buffers = self.run.buffers if self.run else []
+        is_bare = not self.code.unit.interface
+        state = DebugState(
+            code=self.code,
+            moment=session.moment,
+            executed=session.executed,
+            stop=session.stop,
+            thread=thread,
+            threads=session.threads,
+            channel=session.channel,
+            effect=session.effect() if is_alive else None,
+            variables=variables,
+            labels=session.labels,
+            memories=memories,
+            row_lengths={each.name: each.row_length for each in buffers},
+            register_types={each.name: each.after.dtype for each in buffers if is_bare},
+            output=session.output,
+            findings=session.findings,
+            points=[*self.points],
+            old_values=self._values,
+            old_contents=self._contents,
+        )
+        self._values = {each.name: each.values for each in variables if each.values is not None}
+        self._contents = {
+            name: memory.data.copy()
+            for name, memory in memories.items()
+            if memory.data.nbytes <= _MAX_COPIED_BYTES
+        }
+        return state
+
+    def _memories(self) -> dict[str, Memory]:
+        """The private memory is the whole group's, so one work-item's is offered as well."""
+        memories = {**self.session.memories}
+        own = self.session.private_memory()
+        if own is not None and own.size and PRIVATE_MEMORY in memories:
+            name = own_memory_name(self.session.work_item)
+            memories[name] = Memory(name, "private", own)
+        return memories
+
+
+def settled_run(unit: Unit, request: Request, control: RunControl) -> Result | None:
+    """A run with the launch that `execute` settles on, if need be unfinished. None if it fails."""
+    code = KernelCode(unit)
+    launch = resolve(unit, request)
+    warm_up(observed=True)
+    with suppress(Error):
+        run = _run_unless_long(code, replace(launch, inference=None), control)
+        is_final = launch.inference is None or run.instructions > MAX_REPEATED_INSTRUCTIONS
+        return run if is_final else execute(code, launch, RunOptions(control=control))
+    return None
+
+
+def _run_unless_long(code: KernelCode, launch: Launch, control: RunControl) -> Result:
+    """A guess that runs too long to be repeated stands, so the end need not be waited for.
+
+    The timer only says when to count the instructions. The count alone decides.
+    """
+    seconds = _FIRST_COUNT_SECONDS
+    while True:
+        attempt = RunControl()
+        timer = Timer(seconds, attempt.stop)
+        timer.daemon = True
+        timer.start()
+        run = execute(code, launch, RunOptions(control=attempt))
+        timer.cancel()
+        is_long = run.instructions > MAX_REPEATED_INSTRUCTIONS
+        if is_long or control.stop_requested or not attempt.stop_requested:
+            return run
+        seconds *= 2
+
+
+def _visit(session: Session, channels: int) -> Visit:
+    thread = session.thread
+    values = {
+        name: part
+        for variable in session.variables()
+        if variable.values is not None
+        for name, part in components(variable, variable.values)
+    }
+    return Visit(session.moment, thread.mask, values | _operand_values(session, channels))
+
+
+def _operand_values(session: Session, channels: int) -> dict[str, Array]:
+    """By channel. An instruction of one lane gives its value for them all."""
+    assert session.position is not None
+    instruction = session.instructions[session.position]
+    effect = session.effect()
+    values: dict[str, Array] = {}
+    for operand in effect.operands if effect and not instruction.descriptors else ():
+        is_result = operand.name == "dst"
+        own = operand.after if is_result else operand.before
+        if own is not None and len(own):
+            by_channel = np.ma.MaskedArray(np.zeros(channels, own.dtype), mask=True)
+            start = instruction.channel_offset
+            by_channel[slice(None) if len(own) == 1 else slice(start, start + len(own))] = own
+            values["dst after" if is_result else operand.name] = by_channel
+    return values
+
+
+def _names(visits: Sequence[Visit]) -> list[str]:
+    seen: dict[str, set[bytes]] = {}
+    for visit in visits:
+        for name, values in visit.values.items():
+            seen.setdefault(name, set()).add(values.tobytes())
+    return sorted(seen, key=lambda name: (name in _OPERANDS, len(seen[name]) < 2))

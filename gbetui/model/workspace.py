@@ -1,0 +1,202 @@
+"""What the main screen shows. The first frame imports this, so the compiler is imported late."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from gbetui.base.failures import as_error
+from gbetui.document.settings import Settings
+from gbetui.document.stages import Stage
+from gbetui.model.sheet import Inspector
+
+if TYPE_CHECKING:
+    from gbetui.document.model import Document
+    from gbetui.model.bisection import Bisection
+    from gbetui.model.explorer import Explorer
+    from gbetui.model.margins import Margins, Point
+
+_FOLLOWERS = {
+    Stage.SELECT: (Inspector.REGIONS, Inspector.TRAIL),
+    Stage.REGS: (Inspector.REGIONS, Inspector.REGISTERS),
+    Stage.BINARY: (Inspector.BITS, Inspector.REGIONS),
+}
+_TABS = (
+    Inspector.TRAIL,
+    Inspector.REGIONS,
+    Inspector.REGISTERS,
+    Inspector.BITS,
+    Inspector.FINDINGS,
+    Inspector.RUN,
+    Inspector.GPU,
+)
+_DEBUGGER_TABS = (
+    Inspector.LANES,
+    Inspector.REGIONS,
+    Inspector.HISTORY,
+    Inspector.VALUES,
+    Inspector.MEMORY,
+    Inspector.STOPS,
+)
+_WIDE = (Inspector.RUN, Inspector.GPU, Inspector.PICTURE)  # each has the whole row
+TALL = (
+    *_WIDE,
+    Inspector.WHY,
+    Inspector.GRAPH,
+    Inspector.HISTORY,
+    Inspector.VALUES,
+    Inspector.MEMORY,
+)
+
+
+@dataclass
+class PaneLayout:
+    """Which stages and inspectors are on screen."""
+
+    pinned: set[Stage] = field(default_factory=set)
+    hidden: set[Stage] = field(default_factory=set)
+    start: int = 0  # among the stages that are neither
+    zooms_stage: bool = False
+    zooms_inspector: bool = False
+    inspector: Inspector | None = None  # the user's choice; without one it follows the stage
+    is_debugging: bool = False
+
+    @property
+    def tabs(self) -> Sequence[Inspector]:
+        usual = _DEBUGGER_TABS if self.is_debugging else _TABS
+        return usual if self.inspector in (None, *usual) else (*usual, self.inspector or usual[0])
+
+    def reveal(self, inspector: Inspector) -> None:
+        self.inspector = inspector
+        self.zooms_stage = False
+
+    def toggle(self, inspector: Inspector) -> None:
+        """Choosing an inspector twice lets the inspectors follow the stage again."""
+        is_repeat = self.inspector is inspector and not self.zooms_stage
+        self.inspector = None if is_repeat else inspector
+        self.zooms_stage = False
+
+    def unzoom(self) -> None:
+        self.zooms_stage = False
+        self.zooms_inspector = False
+
+    def pin_for_debugger(self, running: Stage) -> None:
+        """The source, the code that runs, and then the stage before it."""
+        self.pinned = {Stage.SOURCE, running}
+        self.start = running.value - Stage.GBE.value
+
+    def stages(self, available: Sequence[Stage], current: Stage, capacity: int) -> list[Stage]:
+        """The pinned stages, and neighbours around the current one in the room that is left."""
+        if self.zooms_stage or not available:
+            return [current] if available else []
+        pinned = [stage for stage in available if stage in self.pinned]
+        pinned.sort(key=lambda stage: stage is not current)
+        pinned = pinned[: capacity if current in pinned else capacity - 1]
+        sliding = [s for s in self.unhidden(available, current) if s not in pinned]
+        room = capacity - len(pinned)
+        if current in sliding:
+            position = sliding.index(current)
+            self.start = min(max(self.start, position + 1 - room), position)
+        self.start = max(min(self.start, len(sliding) - room), 0)
+        shown = {*pinned, *sliding[self.start : self.start + room]}
+        return [stage for stage in available if stage in shown]
+
+    def unhidden(self, available: Sequence[Stage], current: Stage) -> list[Stage]:
+        return [stage for stage in available if stage not in self.hidden or stage is current]
+
+    def inspectors(self, stage: Stage, has_error: bool, capacity: int) -> list[Inspector]:
+        usual = _FOLLOWERS.get(stage, (Inspector.TRAIL, Inspector.REGIONS))
+        if self.is_debugging:
+            usual = Inspector.LANES, Inspector.REGIONS
+            usual = usual[::-1] if capacity == 1 and stage in _FOLLOWERS else usual
+        first = self.inspector or (Inspector.FINDINGS if has_error else usual[0])
+        is_alone = self.zooms_inspector or first in _WIDE or (has_error and stage is Stage.SOURCE)
+        return [*dict.fromkeys([first, *usual])][: 1 if is_alone else capacity]
+
+
+@dataclass(frozen=True)
+class OpenRequest:
+    """What to show. `data` or `document` spare reading or compiling the file again."""
+
+    path: str
+    settings: Settings
+    kernel: str | None = None
+    is_kernel_required: bool = False  # if the file lacks it, that is an error
+    data: bytes | None = None
+    document: Document | None = None
+
+    def explore(self) -> Explorer:
+        """It is slow, and never raises: the explorer holds the error."""
+        from gbetui.document.model import Document
+        from gbetui.document.opening import open_data, open_file
+        from gbetui.model.explorer import Explorer
+
+        document = self.document
+        try:
+            if document is None and self.data:
+                document = open_data(self.path, self.data, self.settings)
+            document = document or open_file(self.path, self.settings)
+            if self.kernel and self.is_kernel_required and not document.error:
+                return Explorer(document, document.unit(self.kernel))
+            first = next(iter(document.units.values()), None)
+            return Explorer(document, document.units.get(self.kernel or "", first))
+        except Exception as failure:
+            return Explorer(document or Document(self.path, self.settings), None, as_error(failure))
+
+
+class Workspace:
+    """One kernel with its cursor, margins and breakpoints, and the layout of the panes."""
+
+    margins: Margins  # it comes with the explorer
+
+    def __init__(self) -> None:
+        self.explorer: Explorer | None = None
+        self.points: list[Point] = []  # breakpoints and watchpoints
+        self.layout = PaneLayout()
+        self.pattern: re.Pattern[str] | None = None  # of the search
+        self.bisection: Bisection | None = None  # the last one of this kernel
+        self.on_close: list[Callable[[], object]] = []  # before a kernel is replaced
+        self.on_open: list[Callable[[Explorer], object]] = []  # and after
+        self._set_aside: tuple[Explorer, Margins, list[Point]] | None = None
+
+    def open(self, explorer: Explorer) -> None:
+        """In a new build of the same kernel, the cursor keeps its place."""
+        for listener in self.on_close:
+            listener()
+        if self.explorer and explorer.continues(self.explorer):
+            explorer.take_place_from(self.explorer)
+        self._show(explorer)
+        self.bisection = None
+        if explorer.error or self.layout.inspector in (Inspector.RUN, Inspector.GPU):
+            self.layout.inspector = None
+            self.layout.zooms_stage = False
+        for opened in self.on_open:
+            opened(explorer)
+
+    def _show(self, explorer: Explorer) -> None:
+        from gbetui.model.margins import Margins
+
+        self.explorer = explorer
+        self.margins = Margins(explorer)
+        self.points = []
+
+    @property
+    def shows_checked_build(self) -> bool:
+        return self._set_aside is not None
+
+    @property
+    def usual_explorer(self) -> Explorer | None:
+        return self._set_aside[0] if self._set_aside else self.explorer
+
+    def show_checked_build(self, explorer: Explorer) -> None:
+        """A fault that the optimiser hides is debugged in the build for checks."""
+        assert self.explorer
+        self._set_aside = self.explorer, self.margins, self.points
+        self._show(explorer)
+
+    def show_usual_build(self) -> None:
+        if self._set_aside:
+            self.explorer, self.margins, self.points = self._set_aside
+            self._set_aside = None
