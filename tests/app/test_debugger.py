@@ -1,5 +1,7 @@
 """Moving through a run, and stopping it."""
 
+import pytest
+
 from gbetui.document.stages import Stage
 from gbetui.run.request import Request
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
@@ -201,3 +203,22 @@ async def test_a_wrong_launch_is_named_in_place_of_the_debugger(tmp_path):
         await user.press("s")
         assert user.words("argument out")
         assert "r run" in user.lines[-1]
+
+
+STRIDED_LOOP = """kernel void k(global uint *out, int rounds) {
+    uint x = get_global_id(0);
+    for (int i = 0; i < rounds; i++) x = x * x + i;
+    out[get_global_id(0) * get_global_id(0)] = x;
+}"""
+
+
+@pytest.mark.parametrize(("rounds", "is_enlarged"), [(20_000, True), (1_000_000, False)])
+@drives_app
+async def test_the_debugger_infers_the_launch_that_a_run_does(tmp_path, rounds, is_enlarged):
+    request = Request((128,), arguments={"rounds": str(rounds)})
+    async with opened(saved(tmp_path, "k.cl", STRIDED_LOOP), SMALL, request=request) as user:
+        await user.press("d")
+        size = user.main.debug.state.memories["out"].data.size
+        await user.press("r")
+        assert user.main.simulation.run.buffers[0].after.size == size
+        assert (size > 127 * 127) == is_enlarged

@@ -76,10 +76,10 @@ class RunController(Controller):
     def show_result(self) -> None:
         run = self.simulation.run
         self.explorer.set_run_findings(run.findings if run else ())
-        if run and run.profile:
-            self.workspace.margins.set_profile(run.profile.counts, run.profile.shares)
-        else:
-            self.workspace.margins.set_profile((), ())
+        profile = run.profile if run else None
+        counts = profile.counts.tolist() if profile else []
+        shares = profile.shares.tolist() if profile else []
+        self.workspace.margins.set_profile(counts, shares)
 
     def poll_launch_file(self) -> None:
         may_run = self.workspace.explorer and not (self._debug.is_open or self.obstacle())
