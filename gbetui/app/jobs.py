@@ -1,27 +1,19 @@
 """The job service: a screen's slow work, its status line, and cancelling it."""
 
-from __future__ import annotations
-
 import asyncio
 import time
-from collections.abc import Callable, Set
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, Generic
+from typing import Any
 
 from textual.widget import Widget
 
 from backend.base.errors import Error
-from backend.sim.control import COSTLY_CHECKS, RunControl
+from backend.sim.control import RunControl
 from gbetui.base.background import Answer, in_background
 from gbetui.base.failures import as_error
-from gbetui.run.request import Request
-
-if TYPE_CHECKING:
-    from gbetui.document.model import Document, Unit
-    from gbetui.run.result import Result
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _TICK_SECONDS = 1 / 8
@@ -151,50 +143,3 @@ def _outcome(work: Callable[[RunControl], Answer], control: RunControl) -> Answe
         return work(control)
     except Exception as failure:
         return as_error(failure)
-
-
-class Job(Generic[Answer]):
-    """`wake` is called on the job's thread when it ends. Dropping a job cancels its effect."""
-
-    def __init__(self, work: Callable[[], Answer], wake: Callable[[], object]) -> None:
-        self._started = time.monotonic()
-        self._future = in_background(work)
-        self._future.add_done_callback(lambda _: wake())
-
-    @property
-    def is_done(self) -> bool:
-        return self._future.done()
-
-    def wait(self, seconds: float) -> None:
-        wait([self._future], seconds)
-
-    def outcome(self) -> Answer | Error:
-        failure = self._future.exception()
-        return as_error(failure) if failure else self._future.result()
-
-    def describe(self, activity: str) -> str:
-        seconds = time.monotonic() - self._started
-        return f"{_SPINNER[int(seconds * 8) % len(_SPINNER)]} {activity}, {seconds:.0f} s"
-
-
-def prepare_simulator(is_compiling: Callable[[], object]) -> None:
-    from backend.sim.cache import is_compiled, warm_up
-
-    if not is_compiled(observed=True):
-        is_compiling()
-        warm_up(observed=True)
-
-
-def simulate(
-    document: Document, unit: Unit, request: Request, ignored: Set[str], control: RunControl
-) -> Result:
-    from gbetui.run.code import KernelCode
-    from gbetui.run.execute import execute
-    from gbetui.run.options import RunOptions
-    from gbetui.run.resolve import resolve
-
-    for module in ("gbetui.views.inspectors.buffers", "gbetui.views.inspectors.pictures"):
-        import_module(module)
-    check = not ignored >= COSTLY_CHECKS
-    options = RunOptions(check=check, ignore=frozenset(ignored), profile=True, control=control)
-    return execute(KernelCode(unit, document), resolve(unit, request), options)
