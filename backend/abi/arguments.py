@@ -70,7 +70,8 @@ def _described(value: object) -> str:
 
 def _buffer(value: object) -> NDArray[Any]:
     if not isinstance(value, np.ndarray):
-        advice = "; convert it with np.array(..., dtype)" * isinstance(value, list | tuple | range)
+        is_sequence = isinstance(value, list | tuple | range)
+        advice = "; convert it with np.array(..., dtype)" if is_sequence else ""
         raise ValueError(f"a buffer takes a numpy array or None, not {_described(value)}{advice}")
     require_plain(value.dtype)
     if value.flags.f_contiguous and not value.flags.c_contiguous:

@@ -12,6 +12,7 @@ import numpy as np
 from backend.abi.arguments import Argument, Local, checked_argument
 from backend.abi.interface import MAX_LOCAL_MEMORY, MAX_WORK_GROUP_SIZE, KernelInterface
 from backend.base.errors import Error
+from backend.base.wording import counted
 
 __all__ = ["BufferFlag", "Launch", "Local", "Triple", "make_launch"]
 
@@ -151,7 +152,7 @@ def _arguments(interface: KernelInterface, args: Sequence[object]) -> tuple[Argu
     parameters = interface.parameters
     if len(args) != len(parameters):
         names = ", ".join(parameter.name for parameter in parameters)
-        takes = f"{len(parameters)} argument{'s' * (len(parameters) != 1)}"
+        takes = counted(len(parameters), "argument")
         raise Error(f"{interface.name}({names}) takes {takes}, but got {len(args)}")
     return tuple(map(checked_argument, parameters, args))
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from threading import Thread
 
-from backend.device.records import Refusal, Step, Submission
+from backend.device.records import DriverFailure, Progress, Submission
 
 _MAX_OUTPUT_BYTES = 64 << 20
 
@@ -25,6 +25,9 @@ class _Streams:
     def send(self, message: object) -> None:
         pickle.dump(message, self._answers)
         self._answers.flush()
+
+    def announce(self, activity: str) -> None:
+        self.send(Progress(activity))
 
     def printed(self) -> str:
         with suppress(OSError, TypeError):
@@ -49,18 +52,18 @@ def _serve(streams: _Streams, submissions: SimpleQueue[Submission]) -> None:
     try:
         from backend.device import opencl
     except ImportError as error:
-        streams.send(Refusal(f"pyopencl cannot be loaded: {error}"))
+        streams.send(DriverFailure(f"pyopencl cannot be loaded: {error}"))
         return
     try:
         runtime = opencl.Runtime()
         streams.send(runtime.devices)
         while True:
             submission = submissions.get()
-            streams.send(runtime.run(submission, lambda s: streams.send(Step(s)), streams.printed))
+            streams.send(runtime.run(submission, streams.announce, streams.printed))
     except opencl.RefusedError as refusal:
-        streams.send(Refusal(*refusal.args))
+        streams.send(DriverFailure(*refusal.args))
     except Exception as error:
-        streams.send(Refusal(opencl.cause_of(error)))
+        streams.send(DriverFailure(opencl.cause_of(error)))
 
 
 def main() -> None:

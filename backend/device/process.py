@@ -18,7 +18,7 @@ from backend.base.cleanup import start_child
 from backend.base.errors import Error
 from backend.device.includes import with_folders_as_options
 from backend.device.modes import RECEIVER, is_remote_simulation
-from backend.device.records import Device, Execution, Refusal, Step, Submission
+from backend.device.records import Device, DriverFailure, Execution, Progress, Submission
 
 _LISTING_SECONDS = 30.0
 _POLL_SECONDS = 0.02
@@ -97,10 +97,10 @@ class Driver:
                 if answer is _GONE:
                     message = f"the driver {child.fate()} while {self.activity}"
                     raise DriverError(message, detail=child.log())
-                if isinstance(answer, Refusal):
+                if isinstance(answer, DriverFailure):
                     message = f"the driver failed while {self.activity}: {answer.cause}"
                     raise DriverError(message, detail=answer.log.strip() or child.log())
-                if not isinstance(answer, Step):
+                if not isinstance(answer, Progress):
                     return answer
                 self.activity = answer.activity
         raise DriverError(f"stopped while the driver was {self.activity}")

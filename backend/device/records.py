@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 OUR_GENERATION = 9
-PREPARATIONS = COMPILING, LOADING = "compiling the source", "loading the binary"
+COMPILING = "compiling the source"
+LOADING = "loading the binary"
+PREPARATIONS = (COMPILING, LOADING)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +65,12 @@ class Execution:
     output: str  # of printf
 
 
-class Step(NamedTuple):
+class Progress(NamedTuple):
     """Sent before each call that may never return."""
 
     activity: str
 
 
-class Refusal(NamedTuple):
+class DriverFailure(NamedTuple):
     cause: str
     log: str = ""

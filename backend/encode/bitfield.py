@@ -59,7 +59,7 @@ class Field(ABC, Generic[T]):
 
 
 class Number(Field[int]):
-    """`unit` is what one step of the field is worth."""
+    """`unit` is what one unit of the field is worth."""
 
     def __init__(
         self,
@@ -79,13 +79,13 @@ class Number(Field[int]):
         return (raw - (1 << self.width) if raw > self._highest else raw) * self._unit
 
     def place(self, value: int) -> int:
-        steps, rest = divmod(value, self._unit)
+        units, rest = divmod(value, self._unit)
         if rest:
             raise UnencodableError(f"{self.name} must be a multiple of {self._unit}, not {value}")
-        if not self._lowest <= steps <= self._highest:
+        if not self._lowest <= units <= self._highest:
             limits = f"{self._lowest * self._unit} to {self._highest * self._unit}"
             raise UnencodableError(f"{self.name} must be {limits}, not {value}")
-        return self.scatter(steps)
+        return self.scatter(units)
 
 
 class Choice(Field[T]):

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from backend.base.provenance import Origin
+from backend.base.wording import one_of
 from backend.isa.instruction import (
     MAX_INSTRUCTIONS,
     Align16,
@@ -32,7 +33,7 @@ from backend.isa.opcodes import (
 )
 from backend.isa.operand_parser import KnownOperands, OperandParser
 from backend.isa.operands import Flag
-from backend.isa.printer import ALIGN16_OPTION, CHANNEL_NAMES, has_implicit_exec_size
+from backend.isa.printer import ALIGN16_OPTION, CHANNEL_NAMES, format_flag, has_implicit_exec_size
 from backend.isa.scanner import Scanner
 from backend.isa.targets import GEN9, Target
 
@@ -71,6 +72,8 @@ def parse_assembly(text: str, file: str, target: Target = GEN9) -> Code:
 class _Parser:
     def __init__(self, scanner: Scanner, target: Target) -> None:
         self._target = target
+        flags = (format_flag(Flag(*divmod(n, 2))) for n in range(target.flag_subregisters))
+        self._a_flag = f"a flag: {one_of(flags)}"
         self._scanner = scanner
         self._definitions: dict[str, int] = {}  # each label's position in the text
         self._uses: dict[str, int] = {}
@@ -168,7 +171,7 @@ class _Parser:
         return _Prefix(no_mask, Predicate(inverted, reduction), flag)
 
     def _flag(self) -> Flag:
-        match = self._scanner.need(_FLAG, "a flag: f0.0, f0.1, f1.0 or f1.1")
+        match = self._scanner.need(_FLAG, self._a_flag)
         return Flag(int(match[1]), int(match[2] or 0))
 
     def _suffix(self, opcode: Opcode) -> tuple[MathFunction | None, bool]:

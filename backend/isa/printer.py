@@ -106,7 +106,10 @@ def _words(instruction: Instruction) -> Iterator[tuple[str, str]]:
     for target in (instruction.jip, instruction.uip):
         if target is not None:
             yield "", _target(target)
-    if options := sorted(instruction.options) + [ALIGN16_OPTION] * bool(instruction.align16):
+    options: list[str] = sorted(instruction.options)
+    if instruction.align16:
+        options.append(ALIGN16_OPTION)
+    if options:
         yield "", "{" + ",".join(options) + "}"
 
 
@@ -114,14 +117,15 @@ def _prefix(instruction: Instruction) -> str:
     parts = ["W"] if instruction.no_mask else []
     if predicate := instruction.predicate:
         reduction = f".{predicate.reduction}" if predicate.reduction else ""
-        parts.append("~" * predicate.inverted + format_flag(instruction.flag) + reduction)
+        inversion = "~" if predicate.inverted else ""
+        parts.append(inversion + format_flag(instruction.flag) + reduction)
     return f"({'&'.join(parts)})" if parts else ""
 
 
 def _mnemonic(instruction: Instruction) -> str:
     if instruction.function:
         return f"{instruction.opcode.mnemonic}.{instruction.function.mnemonic}"
-    return instruction.opcode.mnemonic + ".b" * instruction.branch_control
+    return instruction.opcode.mnemonic + (".b" if instruction.branch_control else "")
 
 
 def has_implicit_exec_size(opcode: Opcode) -> bool:
@@ -152,11 +156,11 @@ def _operand(instruction: Instruction, name: str, operand: Operand) -> str:
     suffix = f":{operand.type.suffix}"
     form = instruction.opcode.form
     if form is Form.SEND:
-        return modifiers + _whole_register(operand) + suffix * (operand.type is not Type.UD)
+        return modifiers + _whole_register(operand) + ("" if operand.type is Type.UD else suffix)
     if form is Form.BRANCH:
         region = operand.region if isinstance(operand, Source) else SCALAR
-        place = _place(operand) + _region(region) * (region != SCALAR)
-        return modifiers + place + suffix * (operand.type.size != 4)
+        place = _place(operand) + ("" if region == SCALAR else _region(region))
+        return modifiers + place + ("" if operand.type.size == 4 else suffix)
     if operand.macro_register is not None:
         number = operand.macro_register
         macro = "nomme" if number == NO_MACRO_REGISTER else f"mme{number}"
@@ -172,9 +176,9 @@ def _operand(instruction: Instruction, name: str, operand: Operand) -> str:
 
 def _modifiers(instruction: Instruction, operand: Destination | Source) -> str:
     if isinstance(operand, Destination):
-        return "(sat)" * instruction.saturate
+        return "(sat)" if instruction.saturate else ""
     negation = "~" if instruction.opcode in LOGIC_OPCODES else "-"
-    return negation * operand.negate + "(abs)" * operand.absolute
+    return (negation if operand.negate else "") + ("(abs)" if operand.absolute else "")
 
 
 def _whole_register(operand: Destination | Source) -> str:

@@ -52,7 +52,7 @@ class ProgramData(NamedTuple):
     pointers: tuple[DataPointer, ...]
 
 
-class Declaration(NamedTuple):
+class StoredParameter(NamedTuple):
     """A parameter as Intel's compiler records it."""
 
     name: str
@@ -69,7 +69,7 @@ class KernelDraft:
     place: Location
     payload: list[PayloadField] = field(default_factory=list)
     bindings: list[Binding] = field(default_factory=list)
-    declarations: dict[int, Declaration] = field(default_factory=dict)
+    declarations: dict[int, StoredParameter] = field(default_factory=dict)
     obstacles: list[str] = field(default_factory=list)  # what stands in the way of a run
     _uses: dict[int, Parameter] = field(default_factory=dict)
 
@@ -140,7 +140,7 @@ class KernelDraft:
         return tuple(parameters)
 
 
-def _as_declared(parameter: Parameter, declaration: Declaration) -> Parameter:
+def _as_declared(parameter: Parameter, declaration: StoredParameter) -> Parameter:
     type_name, _, stated_size = declaration.type_name.partition(";")
     parameter = replace(
         parameter,

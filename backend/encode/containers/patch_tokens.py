@@ -25,9 +25,9 @@ from backend.encode.containers.elf import ElfFile
 from backend.encode.containers.kernel import (
     SYMBOL_TABLE_KERNEL,
     BinaryKernel,
-    Declaration,
     KernelDraft,
     ProgramData,
+    StoredParameter,
     program_data,
 )
 from backend.isa.targets import Target
@@ -204,7 +204,7 @@ class _TokenReader:
         elif token == _Token.DECLARATION:
             index, *sizes = body.dwords(6, what)
             texts = [text_of(body.take(size, what)) for size in sizes]
-            draft.declarations[index] = Declaration(*texts[2:])
+            draft.declarations[index] = StoredParameter(*texts[2:])
         elif token in list(_Token):
             draft.interface = self._with_setting(draft.interface, _Token(token), body)
         elif token not in _IGNORED_TOKENS:

@@ -27,8 +27,8 @@ from backend.encode.containers.elf import ElfFile
 from backend.encode.containers.kernel import (
     SYMBOL_TABLE_KERNEL,
     BinaryKernel,
-    Declaration,
     KernelDraft,
+    StoredParameter,
     check_addend,
     program_data,
 )
@@ -160,7 +160,7 @@ def _parse_ze_info(
         draft = _draft(kernel, target, default)
         for argument in extras[name].records("args_info") if name in extras else ():
             texts = (argument.text(key, "") for key in ("name", "type_name", "type_qualifiers"))
-            draft.declarations[argument.integer("index")] = Declaration(*texts)
+            draft.declarations[argument.integer("index")] = StoredParameter(*texts)
         yield draft
 
 

@@ -9,10 +9,10 @@ from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Operand, Register, RegisterFile, Source
 from backend.isa.printer import format_instruction
 from backend.isa.rules.subject import AnyAccess, Subject
-from backend.isa.targets import GEN7_5, GEN8, GEN9, GEN9_LP, Target
+from backend.isa.targets import GEN7_5, GEN8, GEN9, GEN9_LP, TARGETS, Target
 from backend.isa.types import Type
 
-GEN7_5_TO_9 = (GEN7_5, GEN8, GEN9, GEN9_LP)
+EVERY_TARGET = tuple(TARGETS.values())
 GEN8_TO_9 = (GEN8, GEN9, GEN9_LP)
 EVERY_GEN9 = (GEN9, GEN9_LP)
 # Less is known of the older targets, and what Gen9 forbids has often no encoding at all.
@@ -70,7 +70,7 @@ class Family:
         id: str,
         statement: str,
         *repairs: Repair,
-        targets: tuple[Target, ...] = GEN7_5_TO_9,
+        targets: tuple[Target, ...] = EVERY_TARGET,
         confirmed: bool = True,
         forms: tuple[Form, ...] | None = None,
     ) -> Callable[[Check], Check]:
