@@ -11,6 +11,7 @@ from statistics import median
 import gbetui
 from backend.abi.launch import make_launch
 from backend.isa.executable import Executable
+from backend.isa.targets import GEN9
 from backend.sim.control import DEFAULT_STEP_LIMIT
 from backend.sim.driver import kernel_dispatch
 from backend.sim.layout import Status
@@ -30,7 +31,9 @@ _TURN = 200_000  # instructions
 class _TimedRun:
     def __init__(self, code: Executable, workload: Workload) -> None:
         assert code.interface
-        launch = make_launch(code.interface, *workload.launch.sizes, workload.fresh_arguments())
+        launch = make_launch(
+            code.interface, *workload.launch.sizes, workload.fresh_arguments(), target=GEN9
+        )
         started = time.process_time()
         self.machine = Machine(code.code, kernel_dispatch(code, launch), DEFAULT_STEP_LIMIT)
         self.seconds = time.process_time() - started

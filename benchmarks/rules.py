@@ -10,6 +10,7 @@ import time
 from backend.encode.binaries import read_binary
 from backend.isa.instruction import instructions_of
 from backend.isa.rules import check_code
+from backend.isa.targets import GEN9
 from tests.piglit.corpus import chosen_programs
 from tests.piglit.ocloc import ocloc_zebin
 
@@ -24,7 +25,9 @@ def main():
         started = time.process_time()
         kernels = read_binary(zebin, program.name)
         read = time.process_time()
-        found = [finding for kernel in kernels for finding in check_code(kernel.executable.code)]
+        found = [
+            finding for kernel in kernels for finding in check_code(kernel.executable.code, GEN9)
+        ]
         checking += time.process_time() - read
         reading += read - started
         instructions += sum(len(instructions_of(kernel.executable.code)) for kernel in kernels)

@@ -56,7 +56,7 @@ def _measure_here(source):
     if error := program.error or program.kernels["k"].error:
         raise error
     code = program.kernels["k"].allocated.code
-    encode(code)
+    encode(code, GEN9)
     usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
     ours, clang = (usage.ru_utime + usage.ru_stime for usage in usages)
     megabytes = [usage.ru_maxrss / 1024 for usage in usages]

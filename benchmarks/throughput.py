@@ -20,6 +20,7 @@ from typing import NamedTuple
 import gbetui
 from backend.abi.launch import make_launch
 from backend.encode.binaries import read_binary
+from backend.isa.targets import GEN9
 from backend.sim.run import simulate
 from benchmarks.figures import Figure, Options
 from benchmarks.peers import Device, Run, oclgrind, pocl
@@ -120,7 +121,7 @@ def _warm_up() -> None:
     """Loads the modules and the core, as the peers load theirs before they are timed."""
     (kernel,) = read_binary(gbetui.compile(_WARM_UP).binary, "")
     assert kernel.executable.interface
-    simulate(kernel.executable, make_launch(kernel.executable.interface, 1, 1, [None]))
+    simulate(kernel.executable, make_launch(kernel.executable.interface, 1, 1, [None], target=GEN9))
 
 
 def _simulate(binary: bytes, name: str, items: int, count: int) -> list[Run]:
@@ -131,7 +132,7 @@ def _simulate(binary: bytes, name: str, items: int, count: int) -> list[Run]:
         started = time.process_time()
         executable = executable or read_binary(binary, name)[0].executable
         assert executable.interface
-        checked = make_launch(executable.interface, *launch.sizes, launch.arguments)
+        checked = make_launch(executable.interface, *launch.sizes, launch.arguments, target=GEN9)
         simulate(executable, checked, threads=1)
         runs.append(Run(time.process_time() - started, launch.arguments))
     return runs

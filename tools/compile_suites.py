@@ -48,10 +48,10 @@ def _outcomes(path: Path, more_options: list[str]) -> Iterator[tuple[str, str]]:
     for kernel in program.kernels.values():
         if kernel.error or not kernel.allocated:
             yield "use images" if "images" in str(kernel.error) else "refused", str(kernel.error)
-        elif findings := check_code(kernel.allocated.code):
+        elif findings := check_code(kernel.allocated.code, GEN9):
             yield "break a rule", f"{path}: {kernel.name}: {findings[0].message}"
         else:
-            encode(kernel.allocated.code)
+            encode(kernel.allocated.code, GEN9)
             yield "compiled", ""
 
 

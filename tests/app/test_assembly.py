@@ -3,6 +3,7 @@
 import re
 
 from backend.isa.listing import parse_listing
+from backend.isa.targets import GEN9
 from gbetui.document.settings import Settings
 from gbetui.document.stages import Stage
 from gbetui.model.listings import GenListing
@@ -110,6 +111,7 @@ def test_what_a_loop_s_next_round_reads_is_live_to_its_end():
         cmp (8) (lt)f0.0 null<1>:d r4.0<8;8,1>:d 9:w
         (f0.0) while (8) again""",
         "k.asm",
+        GEN9,
     )
     ranges = {(p.address // 32, p.first, p.last) for p in apparent_placements(executable)}
     assert ranges == {(2, 0, 5), (3, 1, 2), (3, 3, 5), (4, 2, 4)}

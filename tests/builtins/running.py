@@ -34,7 +34,7 @@ def build(source, options=(), simd=None):
     (kernel,) = program.kernels.values()
     if kernel.error:
         raise kernel.error
-    assert not check_code(kernel.allocated.code)
+    assert not check_code(kernel.allocated.code, GEN9)
     return kernel
 
 

@@ -4,6 +4,7 @@ import pytest
 
 import gbetui
 from backend.isa.parser import parse_assembly
+from backend.isa.targets import GEN9
 from benchmarks.forms import (
     OCLOC_FORMS,
     PROBES,
@@ -48,7 +49,7 @@ def test_every_form_is_listed(name):
     ],
 )
 def test_a_form_without_evidence_is_noticed(text, form):
-    (instruction,) = parse_assembly(text, "k.asm")
+    (instruction,) = parse_assembly(text, "k.asm", GEN9)
     assert form in unlisted(dict.fromkeys(instruction_forms(instruction)))
 
 

@@ -10,6 +10,7 @@ from backend.isa.opcodes import Opcode
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
+from backend.isa.targets import GEN9
 from backend.isa.types import Type
 from gbetui.model.reasons import Reasons, fact_text
 from tests.compiler.helpers import (
@@ -70,8 +71,8 @@ def test_a_mad_on_doubles_reads_a_copy_of_each_scalar(expression, copies):
 
 
 def test_the_legal_form_of_a_scalar_double_copies_it_for_each_channel():
-    code = parse_assembly("mad (8) r2.0<1>:df r8.0<2;1>:df -r4.3<0;0>:df r6.0<1>:df", "k.asm")
-    (finding,) = check_code(code)
+    code = parse_assembly("mad (8) r2.0<1>:df r8.0<2;1>:df -r4.3<0;0>:df r6.0<1>:df", "k.asm", GEN9)
+    (finding,) = check_code(code, GEN9)
     assert (finding.rule, finding.operand) == ("ternary-64bit-scalar", "src1")
     assert finding.suggestion.splitlines() == [
         "(W) mov (8) r126.0<1>:df r4.3<0;1,0>:df",
@@ -115,7 +116,7 @@ def test_a_flag_that_nothing_reads_is_read_before_the_end(simd):
     ],
 )
 def test_which_flags_count_as_unread(lines, unread):
-    assert unread_flags(parse_assembly("\n".join([*lines, END]), "k.asm")) == unread
+    assert unread_flags(parse_assembly("\n".join([*lines, END]), "k.asm", GEN9)) == unread
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,7 @@ def test_only_a_break_that_leaves_the_arm_exposes_an_else(arm, exposed):
         ARM: nop
         END: endif (8) OUTER
         OUTER: while (8) START"""
-    assert exposed_elses(parse_assembly(text, "k.asm")) == exposed
+    assert exposed_elses(parse_assembly(text, "k.asm", GEN9)) == exposed
 
 
 @pytest.mark.parametrize("source", [MASK, BREAK_BEFORE_ELSE])

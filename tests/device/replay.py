@@ -21,6 +21,7 @@ from backend.encode.decoder import decode
 from backend.encode.encoder import encode
 from backend.isa.executable import Executable
 from backend.isa.messages import BARRIER_ID_MASK
+from backend.isa.targets import GEN9
 from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Thread
 from backend.sim.driver import garbage
 from backend.sim.layout import GARBAGE
@@ -49,7 +50,7 @@ class _AddressSpace:
 
 def replay(captured, executable, sizes):
     """`sizes` holds the bytes of each buffer argument, by parameter."""
-    interface, encoded = executable.interface, encode(executable.code)
+    interface, encoded = executable.interface, encode(executable.code, GEN9)
     space, code = _AddressSpace(captured.memory), captured.code(len(encoded.data))
     bound = {
         index: space.part(f"surface {index}", *place)
@@ -75,7 +76,9 @@ def replay(captured, executable, sizes):
         segment_addresses=strings,
     )
     segments = {segment: executable.segments[segment] for segment in strings}
-    outcome = run_dispatch(Executable(decode(code), None, segments), dispatch)
+    outcome = run_dispatch(
+        Executable(decode(code, target=GEN9), None, segments, target=GEN9), dispatch
+    )
     for binding in interface.bindings:
         if binding.index in bound:
             addresses[PayloadKind.BUFFER_ADDRESS, binding.parameter] = bound[binding.index].address

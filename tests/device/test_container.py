@@ -13,6 +13,7 @@ from backend.device.process import Driver, DriverError
 from backend.device.records import BufferArgument, LocalArgument, Submission
 from backend.encode.encoder import encode
 from backend.encode.zebin_writer import write_zebin
+from backend.isa.targets import GEN9
 from tests.device.capture import read_capture
 from tests.device.drivers import install_only
 from tests.encode.kernels import compiled_sample, full_kernel, with_interface
@@ -60,7 +61,7 @@ def submit(programs, folder):
 
 
 def check_code(executable, dispatch):
-    encoded = encode(executable.code)
+    encoded = encode(executable.code, GEN9)
     code = bytearray(dispatch.code(len(encoded.data)))
     halves = {}
     for offset, relocation in encoded.relocations:

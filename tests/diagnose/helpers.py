@@ -20,7 +20,7 @@ def built(source, options="", *, fault=None, passes=None, patterns=None, **setti
 
 
 def bisect_build(build, sizes, *args, **more):
-    return bisect(build, make_launch(build.allocated.interface, *sizes, args), **more)
+    return bisect(build, make_launch(build.allocated.interface, *sizes, args, target=GEN9), **more)
 
 
 def bisected(source, sizes, *args, step_limit=None, **settings):

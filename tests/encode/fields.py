@@ -1,11 +1,12 @@
 """The fields that explain an instruction hold each of its bits once."""
 
 from backend.encode.fields import explain_bits
+from backend.isa.targets import GEN9
 
 
 def check_fields(data):
     bits = []
-    for field in explain_bits(data):
+    for field in explain_bits(data, GEN9):
         places = [bit for high, low in field.runs for bit in range(high, low - 1, -1)]
         bits += zip(places, field.binary, strict=True)
     digits = f"{int.from_bytes(data, 'little'):0{8 * len(data)}b}"

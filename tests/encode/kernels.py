@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 from backend.isa.listing import parse_listing
+from backend.isa.targets import GEN9
 
 # Its code only names the data; the header is what matters.
 FULL_LISTING = """\
@@ -53,7 +54,7 @@ L0050:
 
 
 def full_kernel():
-    return parse_listing(FULL_LISTING, "full.asm")
+    return parse_listing(FULL_LISTING, "full.asm", GEN9)
 
 
 def with_interface(executable, **changes):
@@ -63,7 +64,6 @@ def with_interface(executable, **changes):
 @cache
 def compiled_sample(path, simd):
     """The executable of each of its kernels."""
-    from backend.isa.targets import GEN9
     from backend.pipeline import CompileOptions, compile_source
 
     build = compile_source(path.read_text(), str(path), CompileOptions(GEN9, simd=simd))

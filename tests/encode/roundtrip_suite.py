@@ -21,6 +21,7 @@ from backend.isa.opcodes import Opcode
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
+from backend.isa.targets import GEN9
 from tests.encode import iga
 from tests.piglit.corpus import chosen_programs
 from tests.piglit.ocloc import ocloc_zebin
@@ -61,14 +62,14 @@ def check_kernel(kernel, counts):
     code = kernel.executable.code
     instructions = instructions_of(code)
     counts.update(kernels=1, instructions=len(instructions))
-    if encode(code).data != kernel.code:
+    if encode(code, GEN9).data != kernel.code:
         yield "decoding then encoding changes the bytes"
     listing = format_listing(kernel.executable)
-    ours = encode(parse_listing(listing, "listing").code).data
+    ours = encode(parse_listing(listing, "listing", GEN9).code, GEN9).data
     if iga.assemble(listing) != ours:
         yield "iga64 assembles our text to other bytes than we do"
     text = iga.disassemble(kernel.code, may_warn=True)  # of how ocloc encodes call and ret
-    from_igas_text = encode(parse_assembly(text, "iga64")).data
+    from_igas_text = encode(parse_assembly(text, "iga64", GEN9), GEN9).data
     pieces = map(split, (kernel.code, ours, from_igas_text))
     for instruction, theirs, mine, igas in zip(instructions, *pieces, strict=True):
         if igas != mine and instruction.opcode is not Opcode.RET:  # it omits that one's region

@@ -11,6 +11,7 @@ from backend.isa.instruction import MAX_INSTRUCTIONS, Label, instructions_of
 from backend.isa.operands import VirtualRegister
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_code
+from backend.isa.targets import GEN9
 from tests.encode.kernels import full_kernel
 
 # The bytes are iga64's.
@@ -43,7 +44,7 @@ KNOWN = [
 
 
 def parse(text):
-    return parse_assembly(text, "k.asm")
+    return parse_assembly(text, "k.asm", GEN9)
 
 
 def text_of(code):
@@ -52,8 +53,8 @@ def text_of(code):
 
 @pytest.mark.parametrize(("text", "data"), KNOWN)
 def test_known_bytes(text, data):
-    assert encode(parse(text)).data.hex() == data
-    assert text_of(decode(bytes.fromhex(data))) == [text]
+    assert encode(parse(text), GEN9).data.hex() == data
+    assert text_of(decode(bytes.fromhex(data), target=GEN9)) == [text]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_known_bytes(text, data):
     ],
 )
 def test_illegal_instructions_encode_and_decode(text):
-    assert text_of(decode(encode(parse(text)).data)) == [text]
+    assert text_of(decode(encode(parse(text), GEN9).data, target=GEN9)) == [text]
 
 
 @pytest.mark.parametrize(
@@ -94,48 +95,48 @@ def test_illegal_instructions_encode_and_decode(text):
 def test_what_has_no_encoding_says_why(text, reason):
     code = parse(f"nop\n{text}\nnop")
     with pytest.raises(EncodingError) as caught:
-        encode(code)
+        encode(code, GEN9)
     assert reason in caught.value.message
     assert (caught.value.line, caught.value.instruction) == (2, 1)
-    assert [type(each) for each in encode_each(code)] == [bytes, EncodingError, bytes]
+    assert [type(each) for each in encode_each(code, GEN9)] == [bytes, EncodingError, bytes]
 
 
 def test_a_virtual_register_has_no_encoding():
     (move,) = parse("mov (8) r1:d 0:d")
     virtual = replace(move, dst=replace(move.dst, register=VirtualRegister("x", 32, 32)))
     with pytest.raises(EncodingError, match="%x has not been given a register"):
-        encode([virtual])
+        encode([virtual], GEN9)
 
 
 def test_branches_count_real_bytes_after_compaction():
     encoded = encode(
-        compact(parse("top: mov (8) r1:ud r2<8;8,1>:ud; jmpi end; while (8) top; end:"))
+        compact(parse("top: mov (8) r1:ud r2<8;8,1>:ud; jmpi end; while (8) top; end:"), GEN9), GEN9
     )
     assert encoded.offsets == (0, 8, 24, 40)
     fields = [int.from_bytes(each[12:], "little", signed=True) for each in split(encoded.data)[1:]]
     assert fields == [16, -24]  # jmpi alone counts from the next instruction
-    labels = [item.name for item in decode(encoded.data) if isinstance(item, Label)]
+    labels = [item.name for item in decode(encoded.data, target=GEN9) if isinstance(item, Label)]
     assert labels == ["L0000", "L0028"]
 
 
 @pytest.mark.parametrize("jump", ["jmpi 32", "jmpi r5.0"])
 def test_code_that_jumps_by_bytes_is_not_compacted(jump):
     code = parse(f"{jump}; mov (8) r1:ud r2<8;8,1>:ud; nop")
-    assert compact(code) == code
+    assert compact(code, GEN9) == code
 
 
 def test_a_relocated_immediate_is_not_compacted():
     add = "add (8) r1:d r2<8;8,1>:d 0:d"
-    encoded = encode(compact(parse(f"{add}; {add}/*@low .data.const+4*/")))
+    encoded = encode(compact(parse(f"{add}; {add}/*@low .data.const+4*/"), GEN9), GEN9)
     assert encoded.offsets == (0, 8, 24)
     assert [each.offset for each in encoded.relocations] == [20]
 
 
 def test_bits_without_meaning_survive():
-    data = bytearray(encode(parse("while (8) -16")).data)
+    data = bytearray(encode(parse("while (8) -16"), GEN9).data)
     data[3] |= 0x10
-    assert text_of(decode(data)) == ["while (8) -16"]
-    assert encode(decode(data)).data == data
+    assert text_of(decode(data, target=GEN9)) == ["while (8) -16"]
+    assert encode(decode(data, target=GEN9), GEN9).data == data
 
 
 def test_going_through_bytes_keeps_relocations_and_origins():
@@ -147,7 +148,7 @@ def test_going_through_bytes_keeps_relocations_and_origins():
 
 
 def test_padding_goes_but_the_last_instruction_keeps_its_zeros():
-    code = encode(parse("nop")).data
+    code = encode(parse("nop"), GEN9).data
     assert without_padding(code + bytes(100)) == code
 
 
@@ -162,4 +163,4 @@ def test_padding_goes_but_the_last_instruction_keeps_its_zeros():
 )
 def test_bad_bytes_are_refused_with_their_place(data, message):
     with pytest.raises(Error, match=message):
-        decode(data, "k.bin")
+        decode(data, "k.bin", target=GEN9)

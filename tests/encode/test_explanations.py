@@ -8,6 +8,7 @@ from backend.encode.encoder import compact, encode
 from backend.encode.fields import explain_bits
 from backend.isa.describe import brief_send, describe_send
 from backend.isa.parser import parse_assembly
+from backend.isa.targets import GEN9
 from tests.encode.fields import check_fields
 from tests.encode.kernels import full_kernel
 from tests.encode.vectors import GROUPS, program
@@ -48,19 +49,22 @@ from tests.encode.vectors import GROUPS, program
     ],
 )
 def test_sends_in_words(descriptors, brief, full):
-    (send,) = parse_assembly(f"sends (16) r10 r20 r30 {descriptors}", "")
+    (send,) = parse_assembly(f"sends (16) r10 r20 r30 {descriptors}", "", GEN9)
     interface = full_kernel().interface
     assert (brief_send(send, interface), describe_send(send, interface)) == (brief, full)
 
 
 def test_only_sends_are_described():
-    (nop,) = parse_assembly("nop", "")
+    (nop,) = parse_assembly("nop", "", GEN9)
     assert describe_send(nop) is None
     assert brief_send(nop) is None
 
 
 def fields_of(text):
-    return {each.name: each for each in explain_bits(encode(parse_assembly(text, "")).data)}
+    return {
+        each.name: each
+        for each in explain_bits(encode(parse_assembly(text, "", GEN9), GEN9).data, GEN9)
+    }
 
 
 def test_fields_have_places_meanings_and_operands():
@@ -81,12 +85,12 @@ def test_a_compact_field_says_what_it_expands_to():
 
 @pytest.mark.parametrize("group", GROUPS)
 def test_the_fields_hold_every_bit_once(group):
-    code = parse_assembly(program(GROUPS[group][::3]), "")
-    for data in {*split(encode(code).data), *split(encode(compact(code)).data)}:
+    code = parse_assembly(program(GROUPS[group][::3]), "", GEN9)
+    for data in {*split(encode(code, GEN9).data), *split(encode(compact(code, GEN9), GEN9).data)}:
         check_fields(data)
 
 
 @pytest.mark.parametrize("data", [b"", bytes(8), b"\x7f" + bytes(15)])
 def test_bytes_that_are_no_instruction_are_refused(data):
     with pytest.raises(Error):
-        explain_bits(data)
+        explain_bits(data, GEN9)

@@ -17,6 +17,7 @@ from backend.isa.listing import format_listing
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import NULL, Register, RegisterFile
 from backend.isa.parser import parse_assembly
+from backend.isa.targets import GEN9
 from backend.isa.types import Type
 from tests.encode import iga
 from tests.encode.kernels import compiled_sample, full_kernel
@@ -25,11 +26,11 @@ from tests.inputs import SAMPLES
 
 
 def assembled(text):
-    return split(encode(parse_assembly(text, "text")).data)
+    return split(encode(parse_assembly(text, "text", GEN9), GEN9).data)
 
 
 def check_both_ways(executable):
-    ours = split(encode(executable.code).data)
+    ours = split(encode(executable.code, GEN9).data)
     assert split(iga.assemble(format_listing(executable))) == ours
     assert assembled(iga.disassemble(b"".join(ours))) == ours
 
@@ -39,15 +40,15 @@ def test_the_vectors_agree_both_ways(group):
     text = program(GROUPS[group])
     theirs = iga.assemble(text)
     assert assembled(text) == split(theirs)
-    decoded = decode(theirs)
+    decoded = decode(theirs, target=GEN9)
     assert not any(each.unusual_bits for each in instructions_of(decoded))
-    check_both_ways(Executable(decoded))
-    check_both_ways(Executable(compact(decoded)))
+    check_both_ways(Executable(decoded, target=GEN9))
+    check_both_ways(Executable(compact(decoded, GEN9), target=GEN9))
 
 
 def test_the_vectors_cover_the_instruction_set():
     text = program([line for lines in GROUPS.values() for line in lines])
-    instructions = instructions_of(parse_assembly(text, "vectors"))
+    instructions = instructions_of(parse_assembly(text, "vectors", GEN9))
     operands = [operand for each in instructions for _, operand in each.operands()]
     registers = [getattr(operand, "register", None) for operand in operands]
     assert {each.opcode for each in instructions} == set(Opcode)
@@ -60,7 +61,7 @@ def test_the_vectors_cover_the_instruction_set():
 @pytest.mark.parametrize("group", ["arithmetic", "channels", "regions", "types", "immediates"])
 def test_we_compact_all_that_iga_does(group):
     text = program(GROUPS[group])
-    ours = split(encode(compact(parse_assembly(text, "text"))).data)
+    ours = split(encode(compact(parse_assembly(text, "text", GEN9), GEN9), GEN9).data)
     theirs = split(iga.assemble(text, "-Xautocompact"))
     assert [n for n, (a, b) in enumerate(zip(ours, theirs, strict=True)) if len(a) > len(b)] == []
 
@@ -92,11 +93,11 @@ def test_the_compaction_tables_expand_as_in_iga(opcodes, fields):
     for _ in range(6000):
         word = random_compact_word(generator, generator.choice(opcodes), fields)
         with suppress(Error):
-            (instruction,) = decode(word.to_bytes(8, "little"))
+            (instruction,) = decode(word.to_bytes(8, "little"), target=GEN9)
             if iga_prints(instruction):
                 ours[word] = replace(instruction, unusual_bits=0)
     text = iga.disassemble(b"".join(word.to_bytes(8, "little") for word in ours))
-    assert instructions_of(parse_assembly(text, "iga64")) == list(ours.values())
+    assert instructions_of(parse_assembly(text, "iga64", GEN9)) == list(ours.values())
     for field in fields:
         seen = {field.compact.read(word) for word in ours}
         for index in set(range(len(field.table))) - seen:

@@ -12,6 +12,7 @@ from backend.base.errors import Error, UnsupportedError
 from backend.encode.binaries import is_container, read_binary
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.listing import format_listing, parse_listing
+from backend.isa.targets import GEN9
 from tests.encode.ocloc import PLAIN, TINY, WITH_DATA, WITH_GLOBALS, WITH_IMAGE, ZEBIN, compiled
 from tests.encode.roundtrip_suite import check_kernel, check_program
 from tests.piglit.corpus import required_programs
@@ -28,7 +29,7 @@ def kernels_of(source, *options, **device):
 
 def reopenings(executable):
     yield executable
-    yield parse_listing(format_listing(executable), "k.asm")
+    yield parse_listing(format_listing(executable), "k.asm", GEN9)
     yield read_binary(write_zebin([executable]), "k.zebin")[0].executable
 
 
@@ -93,7 +94,7 @@ def test_constants_pointers_and_printf_are_read_and_survive_our_formats():
 @FORMATS
 def test_program_data_is_read(format):
     executable = kernels_of(WITH_GLOBALS, *format, "-options", "-cl-std=CL2.0")["count"].executable
-    for reopened in (executable, parse_listing(format_listing(executable), "k.asm")):
+    for reopened in (executable, parse_listing(format_listing(executable), "k.asm", GEN9)):
         out = np.array([1, 0], np.int32)
         run_cleanly(reopened, (1,), (1,), out)
         assert out[1] == 509

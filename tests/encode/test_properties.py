@@ -26,6 +26,7 @@ from backend.isa.instruction import instructions_of
 from backend.isa.listing import format_listing, parse_listing
 from backend.isa.opcodes import Opcode
 from backend.isa.parser import parse_assembly
+from backend.isa.targets import GEN9
 from tests.encode.fields import check_fields
 from tests.encode.kernels import FULL_LISTING, full_kernel
 from tests.encode.ocloc import TINY, WITH_DATA, ZEBIN, compiled
@@ -43,8 +44,8 @@ def generator(request):
 
 @cache
 def valid_instructions(group):
-    code = parse_assembly(program(GROUPS[group]), "")
-    return split(encode(code).data) + split(encode(compact(code)).data)
+    code = parse_assembly(program(GROUPS[group]), "", GEN9)
+    return split(encode(code, GEN9).data) + split(encode(compact(code, GEN9), GEN9).data)
 
 
 def mutated_text(generator, text, vocabulary):
@@ -77,20 +78,20 @@ def mutated_bytes(generator, data):
 
 def check_decoded(data, code):
     """It encodes to the same bytes, and its text says all that those bytes mean."""
-    assert encode(code).data == data
-    text = format_listing(Executable(code))
+    assert encode(code, GEN9).data == data
+    text = format_listing(Executable(code, target=GEN9))
     meant = [  # as in IGA, jmpi implies (W)
         replace(each, unusual_bits=0, no_mask=each.no_mask or each.opcode is Opcode.JMPI)
         for each in instructions_of(code)
     ]
-    assert instructions_of(parse_assembly(text, "")) == meant, data.hex()
+    assert instructions_of(parse_assembly(text, "", GEN9)) == meant, data.hex()
     for piece in split(data):
         check_fields(piece)
 
 
 def check_executable(executable):
     """What opened can be listed and reopened, and built or refused."""
-    reopened = parse_listing(format_listing(executable), "")
+    reopened = parse_listing(format_listing(executable), "", GEN9)
     assert (reopened.interface, reopened.pointers) == (executable.interface, executable.pointers)
     assert reopened.segments == executable.segments
     for instruction in instructions_of(executable.code):
@@ -104,11 +105,11 @@ def check_executable(executable):
         assert kernel.executable.interface.parameters == executable.interface.parameters
 
 
-def accepted(read, inputs):
+def accepted(read, inputs, **options):
     """Each input that `read` takes, with what it gives."""
     for each in inputs:
         try:
-            yield each, read(each, "input")
+            yield each, read(each, "input", **options)
         except Error as error:
             assert error.message
             assert error.location.file == "input"
@@ -123,7 +124,7 @@ def test_decoding_instructions_with_flipped_bits(group, generator):
             word ^= 1 << generator.randrange(8 * len(data))
         return word.to_bytes(len(data), "little")
 
-    decoded = list(accepted(decode, (flipped() for _ in range(300))))
+    decoded = list(accepted(decode, (flipped() for _ in range(300)), target=GEN9))
     assert len(decoded) > 50
     for data, code in decoded:
         check_decoded(data, code)
@@ -131,7 +132,7 @@ def test_decoding_instructions_with_flipped_bits(group, generator):
 
 def test_decoding_random_bytes(generator):
     inputs = (generator.randbytes(generator.choice([8, 16, 16, 21])) for _ in range(10_000))
-    decoded = list(accepted(read_raw, inputs))
+    decoded = list(accepted(read_raw, inputs, target=GEN9))
     assert len(decoded) > 200
     for _, raw in decoded:
         check_decoded(raw.code, raw.executable.code)
@@ -143,22 +144,23 @@ def test_assembling_mutated_lines(group, generator):
     lines = (
         mutated_text(generator, generator.choice(GROUPS[group]), vocabulary) for _ in range(400)
     )
-    parsed = list(accepted(parse_assembly, (f"TOP:\n{line}\nEND:" for line in lines)))
+    parsed = list(accepted(parse_assembly, (f"TOP:\n{line}\nEND:" for line in lines), target=GEN9))
     assert len(parsed) > 10
     for text, code in parsed:
-        printed = format_listing(Executable(code))
-        assert format_listing(Executable(parse_assembly(printed, ""))) == printed, text
-        compact(code)
-        pieces = encode_each(code)
+        printed = format_listing(Executable(code, target=GEN9))
+        again = parse_assembly(printed, "", GEN9)
+        assert format_listing(Executable(again, target=GEN9)) == printed, text
+        compact(code, GEN9)
+        pieces = encode_each(code, GEN9)
         if not any(isinstance(piece, EncodingError) for piece in pieces):
             data = b"".join(pieces)
-            check_decoded(data, decode(data))
+            check_decoded(data, decode(data, target=GEN9))
 
 
 def test_reading_mutated_listings(generator):
     vocabulary = sorted({*_TOKEN.findall(FULL_LISTING)})
     texts = (mutated_text(generator, FULL_LISTING, vocabulary) for _ in range(1200))
-    opened = list(accepted(parse_listing, texts))
+    opened = list(accepted(parse_listing, texts, target=GEN9))
     assert len(opened) > 20
     for _, executable in opened:
         check_executable(executable)

@@ -14,6 +14,7 @@ from backend.encode.encoder import encode
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.executable import Executable
 from backend.isa.listing import format_listing, parse_listing
+from backend.isa.targets import GEN9
 from tests.encode.kernels import FULL_LISTING, compiled_sample, full_kernel, with_interface
 from tests.inputs import SAMPLES
 from tests.tools import require_tool
@@ -35,13 +36,13 @@ def test_version_1_of_the_listing_is_written_as_it_is_read():
 
 
 def test_assembly_without_a_header_is_bare_code():
-    bare = parse_listing("// kernel name=k simd=8\n    nop\n", "k.asm")
+    bare = parse_listing("// kernel name=k simd=8\n    nop\n", "k.asm", GEN9)
     assert bare.interface is None
     assert format_listing(bare) == "    nop\n"
 
 
 def test_comments_may_come_before_the_header():
-    assert parse_listing("// mine\n\n" + FULL_LISTING, "k.asm") == full_kernel()
+    assert parse_listing("// mine\n\n" + FULL_LISTING, "k.asm", GEN9) == full_kernel()
 
 
 @pytest.mark.parametrize(
@@ -75,7 +76,7 @@ def test_comments_may_come_before_the_header():
 )
 def test_a_bad_listing_is_refused_at_its_line(old, new, line, message):
     with pytest.raises(Error) as caught:
-        parse_listing(FULL_LISTING.replace(old, new, 1), "k.asm")
+        parse_listing(FULL_LISTING.replace(old, new, 1), "k.asm", GEN9)
     assert message in caught.value.message
     assert caught.value.line == line
 
@@ -85,7 +86,7 @@ def test_a_zebin_reopens_whole():
     (reopened,) = read_binary(write_zebin([kernel]), "k.zebin")
     assert as_written(reopened.executable, kernel) == kernel
     assert (reopened.name, reopened.unrunnable) == ("every.thing", None)
-    assert reopened.code == encode(kernel.code).data
+    assert reopened.code == encode(kernel.code, GEN9).data
     assert write_zebin([reopened.executable]) == write_zebin([kernel])
 
 
@@ -94,11 +95,11 @@ def test_a_zebin_reopens_whole():
 def test_samples_reopen(path, simd):
     kernels = compiled_sample(path, simd)
     for kernel, binary in zip(kernels, read_binary(write_zebin(kernels), ""), strict=True):
-        listed = parse_listing(format_listing(kernel), "k.asm")
+        listed = parse_listing(format_listing(kernel), "k.asm", GEN9)
         assert listed.interface == as_written(binary.executable, kernel).interface
         assert (listed.interface, listed.segments) == (kernel.interface, kernel.segments)
-        assert encode(listed.code) == encode(kernel.code)
-        assert binary.code == encode(kernel.code).data
+        assert encode(listed.code, GEN9) == encode(kernel.code, GEN9)
+        assert binary.code == encode(kernel.code, GEN9).data
 
 
 def test_kernels_share_equal_data_and_keep_their_own():
@@ -115,7 +116,10 @@ def test_kernels_share_equal_data_and_keep_their_own():
 def test_outside_tools_take_our_zebin(tmp_path):
     data = write_zebin([full_kernel()])
     file = ELFFile(io.BytesIO(data))
-    assert file.get_section_by_name(".text.every.thing").data() == encode(full_kernel().code).data
+    assert (
+        file.get_section_by_name(".text.every.thing").data()
+        == encode(full_kernel().code, GEN9).data
+    )
     relocations = file.get_section_by_name(".rela.text.every.thing").iter_relocations()
     assert [(each["r_offset"], each["r_addend"]) for each in relocations] == [
         (8, 8),
@@ -131,7 +135,7 @@ def test_the_writer_refuses_what_the_driver_would():
     kernel = full_kernel()
     for kernels, message in (
         ([kernel, kernel], "the same name"),
-        ([Executable(kernel.code)], "bare code"),
+        ([Executable(kernel.code, target=GEN9)], "bare code"),
         ([replace(kernel, segments={}, pointers=())], "the kernel has no such data"),
         ([with_interface(kernel, parameters=())], "needs a global or constant parameter"),
         ([with_interface(kernel, scratch_memory=3 << 20)], "scratch memory is"),
@@ -171,10 +175,10 @@ def test_every_truncation_is_refused():
 
 
 def test_raw_code_loses_its_padding():
-    code = encode(full_kernel().code).data
-    raw = read_raw(code + bytes(120), "k.bin")
+    code = encode(full_kernel().code, GEN9).data
+    raw = read_raw(code + bytes(120), "k.bin", GEN9)
     assert (raw.code, raw.executable.interface) == (code, None)
     with pytest.raises(Error, match="only zeros"):
-        read_raw(bytes(64), "k.bin")
+        read_raw(bytes(64), "k.bin", GEN9)
     with pytest.raises(Error, match="ends inside the instruction"):
-        read_raw(code[:-1], "k.bin")
+        read_raw(code[:-1], "k.bin", GEN9)

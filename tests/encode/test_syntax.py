@@ -6,17 +6,18 @@ from backend.base.errors import Error
 from backend.isa.instruction import instructions_of
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_code, format_instruction, format_operand, operand_spans
+from backend.isa.targets import GEN9
 from tests.encode.vectors import GROUPS, program
 
 
 def reprinted(text):
-    return "\n".join(line.text for line in format_code(parse_assembly(text, "k.asm")))
+    return "\n".join(line.text for line in format_code(parse_assembly(text, "k.asm", GEN9)))
 
 
 @pytest.mark.parametrize("group", GROUPS)
 def test_printing_loses_nothing(group):
     text = program(GROUPS[group])
-    assert parse_assembly(reprinted(text), "") == parse_assembly(text, "")
+    assert parse_assembly(reprinted(text), "", GEN9) == parse_assembly(text, "", GEN9)
 
 
 @pytest.mark.parametrize(
@@ -101,25 +102,25 @@ def test_illegal_instructions_parse_and_print(text):
 )
 def test_errors_give_line_and_column(text, line, column, message):
     with pytest.raises(Error) as caught:
-        parse_assembly(text, "k.asm")
+        parse_assembly(text, "k.asm", GEN9)
     assert str(caught.value).startswith(f"k.asm:{line}:{column}: ")
     assert message in caught.value.message
 
 
 def test_instructions_know_their_lines():
-    code = parse_assembly("// first\nnop\n\nhere:\n  nop /* a\n */\nnop", "k.asm")
+    code = parse_assembly("// first\nnop\n\nhere:\n  nop /* a\n */\nnop", "k.asm", GEN9)
     assert [each.origin.location.line for each in instructions_of(code)] == [2, 5, 7]
 
 
 def test_the_same_text_means_another_region_with_three_sources():
-    code = parse_assembly("mad (8) r1<1>:f r2<2;1>:f r2<2;1>:f r1<1>:f", "")
+    code = parse_assembly("mad (8) r1<1>:f r2<2;1>:f r2<2;1>:f r1<1>:f", "", GEN9)
     assert code[0].sources[2].region.is_packed
     with pytest.raises(Error, match="expected ','"):
-        parse_assembly("mad (8) r1:f r2<2;1>:f r3:f r4:f\nmov (8) r1:f r2<2;1>:f", "")
+        parse_assembly("mad (8) r1:f r2<2;1>:f r3:f r4:f\nmov (8) r1:f r2<2;1>:f", "", GEN9)
 
 
 def test_spans_find_each_operand_in_the_text():
-    (instruction,) = parse_assembly("(W&f0.1) add (8) (lt)f0.1 (sat)r1:f -r2:f 1.5:f", "")
+    (instruction,) = parse_assembly("(W&f0.1) add (8) (lt)f0.1 (sat)r1:f -r2:f 1.5:f", "", GEN9)
     text = format_instruction(instruction)
     found = {name: text[start:end] for name, (start, end) in operand_spans(instruction).items()}
     assert found == {"dst": "(sat)r1.0<1>:f", "src0": "-r2.0<1;1,0>:f", "src1": "1.5:f"}

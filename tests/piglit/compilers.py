@@ -8,6 +8,7 @@ from backend.encode.binaries import read_binary
 from backend.encode.decoder import through_bytes
 from backend.isa.executable import Executable
 from backend.isa.rules import check_code
+from backend.isa.targets import GEN9
 from tests.piglit.ocloc import ocloc_zebin
 
 
@@ -26,7 +27,6 @@ def compile_with_ocloc(program):
 
 
 def compile_with_gbetui(program, simd=None, stage="binary"):
-    from backend.isa.targets import GEN9
     from backend.pipeline import CompileOptions, compile_source
 
     text = program.source_path.read_text(encoding="latin-1")
@@ -46,7 +46,7 @@ def _our_kernel(build, stage):
         return Kernel(spread(build.selected))
     if build.error:
         return Kernel(None, (described(build.error),))
-    findings = check_code(build.allocated.code)
+    findings = check_code(build.allocated.code, GEN9)
     problems = tuple(f"{each.rule}: {each.message}, line {each.line}" for each in findings)
     try:
         plan = Planner(build, build.allocated).plan

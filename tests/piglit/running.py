@@ -5,6 +5,7 @@ import numpy as np
 from backend.abi.launch import Local, make_launch
 from backend.abi.signature import ParameterKind
 from backend.base.errors import Error
+from backend.isa.targets import GEN9
 from backend.sim.run import Ending, simulate
 from tests.piglit.compilers import described
 from tests.piglit.corpus import ERRATA
@@ -35,7 +36,7 @@ def launch_of(case, interface):
     values |= {each.index: _value(each, interface, is_input=True) for each in case.inputs}
     arguments = [values[index] for index in sorted(values)]
     sizes = case.global_size, case.local_size or _free_local_size(case, interface)
-    return make_launch(interface, *sizes, arguments, case.global_offset)
+    return make_launch(interface, *sizes, arguments, case.global_offset, target=GEN9)
 
 
 def run_case(program, case, executable):

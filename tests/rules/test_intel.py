@@ -18,7 +18,11 @@ def compile_mixtures(device):
     zebin = compiled(Path(__file__).with_name("mixtures.cl").read_text(), *ZEBIN, device=device)
     sections = ELFFile(io.BytesIO(zebin)).iter_sections()  # our own reader refuses Broadwell
     kernels = [each.data() for each in sections if each.name.startswith(".text.")]
-    return [each for data in kernels for each in instructions_of(decode(without_padding(data)))]
+    return [
+        each
+        for data in kernels
+        for each in instructions_of(decode(without_padding(data), target=GEN9))
+    ]
 
 
 @pytest.mark.parametrize(("device", "target"), [("skl", GEN9), ("bxt", GEN9_LP), ("bdw", GEN8)])
@@ -37,4 +41,4 @@ def test_oclocs_write_to_a_varying_component_keeps_the_rules(type):
     }}"""
     code = instructions_of(intel_executable(source, "k").code)
     assert any(each.opcode is Opcode.SMOV for each in code)
-    assert not check_code(code)
+    assert not check_code(code, GEN9)

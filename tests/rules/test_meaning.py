@@ -62,7 +62,7 @@ REGISTER_FILES = [register_file(seed) for seed in range(3)]
 
 
 def run(text, temporaries):
-    executable = Executable(parse(HARNESS.format(text)))
+    executable = Executable(parse(HARNESS.format(text)), target=GEN9)
     outcomes = [simulate(executable, registers=registers) for registers in REGISTER_FILES]
     return {
         (number, grf): outcome.registers[grf * GRF_BYTES :][:GRF_BYTES].hex(" ", 4)
@@ -121,7 +121,7 @@ def test_the_vectors_keep_their_meaning():
     ],
 )
 def test_a_form_that_may_compute_something_else_says_so(text):
-    assert temporaries_of(suggest(*parse(text))) is None
+    assert temporaries_of(suggest(*parse(text), target=GEN9)) is None
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_messages_keep_their_meaning():
         (f"{write}\n{copy}", "send (8) r127 r127 0xC 0x02106EFE", ""),
     ]
     for before, text, after in cases:
-        form = suggest(*parse(text), code=parse(f"{addresses}\n{before}\n{after}"))
+        form = suggest(*parse(text), code=parse(f"{addresses}\n{before}\n{after}"), target=GEN9)
         original, legal = (
             run(f"{addresses}\n{before}\n{middle}\n{after}", temporaries_of(form))
             for middle in (text, form.text)

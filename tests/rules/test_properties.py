@@ -9,7 +9,7 @@ from backend.base.errors import Error
 from backend.encode.decoder import decode
 from backend.encode.encoder import encode, encode_each
 from backend.isa.rules import RULES, check_code, suggestions
-from backend.isa.targets import TARGETS
+from backend.isa.targets import GEN9, TARGETS
 from tests.rules.generator import Plausible, Wild
 from tests.rules.vectors import VECTORS, parse
 
@@ -27,7 +27,7 @@ def parsed(generator, count):
 def mutated(seed, count):
     """The vectors' instructions, each decoded with a few of its bits flipped."""
     chance = random.Random(seed)
-    pieces = encode_each([item for vector in VECTORS for item in parse(vector.text)])
+    pieces = encode_each([item for vector in VECTORS for item in parse(vector.text)], GEN9)
     words = [int.from_bytes(piece, "little") for piece in pieces if isinstance(piece, bytes)]
     programs = []
     while len(programs) < count:
@@ -35,7 +35,7 @@ def mutated(seed, count):
         for _ in range(chance.choice((1, 2, 4, 30))):
             word ^= 1 << chance.randrange(128)
         with contextlib.suppress(Error):
-            programs.append(decode(word.to_bytes(16, "little")))
+            programs.append(decode(word.to_bytes(16, "little"), target=GEN9))
     return programs
 
 
@@ -48,7 +48,7 @@ def count_sound_suggestions(programs, target):
             assert "None" not in finding.message
         for text in {finding.suggestion for finding in findings} - {None}:
             assert check_code(parse(text), target) == [], text
-            assert encode(parse(text)).data
+            assert encode(parse(text), GEN9).data
             count += 1
     return count
 

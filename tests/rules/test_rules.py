@@ -35,11 +35,13 @@ def test_bytes_get_the_verdict_of_their_text():
     seen_in_bytes = set()
     for vector in VECTORS:
         try:
-            data = encode(parse(vector.text)).data
+            data = encode(parse(vector.text), GEN9).data
         except EncodingError:
             assert vector.broken, f"{vector} is legal, so it must have an encoding"
             continue
-        assert {f.rule for f in check_code(decode(data), vector.target)} == vector.broken, vector
+        assert {
+            f.rule for f in check_code(decode(data, target=GEN9), vector.target)
+        } == vector.broken, vector
         seen_in_bytes |= vector.broken
     assert {id for id in RULES if id.startswith("align16-")} <= seen_in_bytes
 
@@ -141,10 +143,10 @@ def test_message_and_bytes_at_fault(text, target, message, addresses):
 
 
 def test_a_finding_has_its_line_and_its_position_among_the_instructions():
-    (finding,) = check_code(parse("start:\nnop\n\nnext:\n  mov (1) r2.0<0>:d 0:d\n"))
+    (finding,) = check_code(parse("start:\nnop\n\nnext:\n  mov (1) r2.0<0>:d 0:d\n"), GEN9)
     assert (finding.location, finding.instruction) == (Location("test.asm", 5, 3), 1)
 
 
 def test_a_legal_instruction_does_not_excuse_a_like_one():
     lines = [f"mov (16) r{number}.0<1>:d 0:d" for number in (2, 126, 127, 2, 127)]
-    assert [finding.line for finding in check_code(parse("\n".join(lines)))] == [3, 5]
+    assert [finding.line for finding in check_code(parse("\n".join(lines)), GEN9)] == [3, 5]

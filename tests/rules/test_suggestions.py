@@ -4,7 +4,7 @@ import pytest
 
 from backend.encode.encoder import encode
 from backend.isa.rules import check_code, suggest, suggestions
-from backend.isa.targets import GEN9_LP
+from backend.isa.targets import GEN9, GEN9_LP
 from tests.encode import iga
 from tests.rules.vectors import ILLEGAL, parse
 
@@ -25,13 +25,13 @@ def test_a_suggestion_is_legal_and_encodes(vector):
     assert (text is None) == (vector.text in WITHOUT_A_FORM)
     if text:
         assert check_code(parse(text), vector.target) == []
-        assert encode(parse(text)).data
+        assert encode(parse(text), GEN9).data
 
 
 def test_iga_assembles_the_suggestions_to_our_bytes():
     texts = (suggestion(vector.text, vector.target) for vector in ILLEGAL)
     text = "\n".join(filter(None, texts)) + "\n"
-    assert iga.assemble(text, "-n") == encode(parse(text)).data
+    assert iga.assemble(text, "-n") == encode(parse(text), GEN9).data
 
 
 @pytest.mark.parametrize(
@@ -94,13 +94,13 @@ def test_a_form_that_would_have_no_encoding_is_withheld():
 
 
 def test_a_legal_instruction_needs_no_suggestion():
-    assert suggest(parse("mov (8) r2.0<2>:w r4.0<8;8,1>:d")[0]) is None
+    assert suggest(parse("mov (8) r2.0<2>:w r4.0<8;8,1>:d")[0], GEN9) is None
 
 
 def test_past_the_limit_on_effort_findings_go_on_and_suggest_still_answers(monkeypatch):
     monkeypatch.setattr(suggestions, "TOTAL_EFFORT", 50)
     code = parse("\n".join([NARROWING] * 60))
-    findings = check_code(code)
+    findings = check_code(code, GEN9)
     assert len(findings) == 60
     assert findings[-1].suggestion is None
-    assert suggest(code[-1], code=code).text == findings[0].suggestion
+    assert suggest(code[-1], code=code, target=GEN9).text == findings[0].suggestion

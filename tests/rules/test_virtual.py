@@ -27,7 +27,7 @@ OTHER = VirtualRegister("other", 64, 32)
 
 
 def broken_rules(*code):
-    return [finding.rule for finding in check_code(code)]
+    return [finding.rule for finding in check_code(code, GEN9)]
 
 
 def move(dst, source, channels=8, **controls):
@@ -35,7 +35,9 @@ def move(dst, source, channels=8, **controls):
 
 
 def test_a_finding_counts_bytes_within_the_register_and_suggests_virtual_temporaries():
-    (finding,) = check_code([move(Destination(WIDE, Type.W, 16), Source(OTHER, Type.D, 0, PACKED))])
+    (finding,) = check_code(
+        [move(Destination(WIDE, Type.W, 16), Source(OTHER, Type.D, 0, PACKED))], GEN9
+    )
     assert (finding.rule, finding.bytes_at_fault) == ("dst-stride-exec-type", tuple(range(32, 48)))
     assert finding.suggestion.splitlines() == [
         "mov (8) %tmp0<2>:w %other<8;8,1>:d",
@@ -73,7 +75,7 @@ def test_payloads_overlap_only_within_one_register():
     start = Source(WIDE, Type.UD)
     assert broken_rules(write(start, Source(OTHER, Type.UD))) == []
     assert broken_rules(write(start, Source(WIDE, Type.UD, 16))) == []
-    (finding,) = check_code([write(start, Source(WIDE, Type.UD, 8))])
+    (finding,) = check_code([write(start, Source(WIDE, Type.UD, 8))], GEN9)
     assert (finding.rule, finding.bytes_at_fault) == ("sends-overlap", tuple(range(32, 64)))
     assert finding.suggestion.splitlines() == [
         "(W) mov (16) %tmp0<1>:ud %wide.8<8;8,1>:ud",
@@ -95,7 +97,7 @@ def test_rules_about_register_numbers_wait_for_allocation():
 def test_a_split_keeps_its_virtual_flag():
     controls = {"predicate": Predicate(), "flag": VirtualFlag("p")}
     spread = move(Destination(WIDE, Type.D, 0, 2), Source(OTHER, Type.D, 0, PACKED), 16, **controls)
-    (finding,) = check_code([spread])
+    (finding,) = check_code([spread], GEN9)
     assert finding.suggestion.splitlines() == [
         "(%p) mov (8) %wide<2>:d %other<8;8,1>:d",
         "(%p) mov (8|M8) %wide.16<2>:d %other.8<8;8,1>:d",
@@ -117,7 +119,9 @@ def test_random_code_breaks_the_same_rules_on_virtual_registers():
     for _ in range(150):
         (physical,) = parse(generator.instruction())
         sources = tuple(map(on_virtual, physical.sources))
-        findings = check_code([replace(physical, dst=on_virtual(physical.dst), sources=sources)])
+        findings = check_code(
+            [replace(physical, dst=on_virtual(physical.dst), sources=sources)], GEN9
+        )
         expected = [rule for rule in broken_rules(physical) if rule != "subreg-range"]
         assert [finding.rule for finding in findings] == expected
         suggested += bool(findings and findings[0].suggestion)

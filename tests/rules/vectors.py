@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backend.isa.parser import parse_assembly
-from backend.isa.targets import TARGETS, Target
+from backend.isa.targets import GEN9, TARGETS, Target
 
 
 class Vector(NamedTuple):
@@ -19,7 +19,7 @@ class Vector(NamedTuple):
 
 
 def parse(text):
-    return parse_assembly(text, "test.asm")
+    return parse_assembly(text, "test.asm", GEN9)
 
 
 def _read():

@@ -31,7 +31,7 @@ class Bare:
         for name, values in registers.items():
             data = np.ascontiguousarray(values).view(np.uint8)
             file[32 * int(name[1:]) :][: data.size] = data
-        executable = Executable(parse_assembly(text, "test.asm"))
+        executable = Executable(parse_assembly(text, "test.asm", GEN9), target=GEN9)
         self.outcome = simulate(executable, registers=file.tobytes(), step_limit=step_limit)
         self.messages = [finding.message for finding in self.outcome.findings]
 
@@ -72,12 +72,12 @@ def kernel(text, names="o", simd=8, end=END, **interface):
         "payload": (PayloadField(PayloadKind.LOCAL_SIZE, 0, 12), *addresses),
         "bindings": tuple(Binding(n, n) for n in indexes),
     }
-    code = parse_assembly(_PROLOGUE.format(simd=simd) + text + end, "test.asm")
-    return Executable(code, KernelInterface("test", simd, **fields | interface))
+    code = parse_assembly(_PROLOGUE.format(simd=simd) + text + end, "test.asm", GEN9)
+    return Executable(code, KernelInterface("test", simd, **fields | interface), target=GEN9)
 
 
 def launch(executable, global_size, local_size, *arguments, offset=None, **options):
-    checked = make_launch(executable.interface, global_size, local_size, arguments, offset)
+    checked = make_launch(executable.interface, global_size, local_size, arguments, offset, GEN9)
     return simulate(executable, checked, **options)
 
 

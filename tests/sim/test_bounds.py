@@ -5,6 +5,7 @@ import pytest
 
 import gbetui
 from backend.abi.launch import make_launch
+from backend.isa.targets import GEN9
 from backend.sim.driver import kernel_dispatch
 from gbetui.run.code import KernelCode
 from tests.sim import random_indices
@@ -176,7 +177,7 @@ def test_a_session_stops_at_the_message():
 )
 def test_usual_loops_need_no_check(body):
     code = KernelCode(kernel_of(body)._unit).executable
-    launch = make_launch(code.interface, ITEMS, 16, arguments(5))
+    launch = make_launch(code.interface, ITEMS, 16, arguments(5), target=GEN9)
     assert not kernel_dispatch(code, launch).bounds_checks.checks
 
 

@@ -10,6 +10,7 @@ import pytest
 import gbetui
 from backend.abi.launch import make_launch
 from backend.isa.messages import Kind
+from backend.isa.targets import GEN9
 from backend.sim import observer
 from backend.sim.control import CHECK_KINDS
 from gbetui.debug.session import Session
@@ -247,7 +248,9 @@ def test_a_session_goes_to_the_moment_of_a_finding(name):
     assert ("unoptimised" in stop.message) == finding.is_unoptimised == (finding.rule != RACE)
     if finding.is_unoptimised:
         unit = build_for_checks(kernel._document, kernel._unit).unit("k")
-        launch = make_launch(kernel._unit.interface, GLOBAL_SIZE, LOCAL_SIZE, arguments())
+        launch = make_launch(
+            kernel._unit.interface, GLOBAL_SIZE, LOCAL_SIZE, arguments(), target=GEN9
+        )
         session = Session(unit, launch_for(unit, launch))
         session.go_to_finding(finding)
     access = next(each for each in session.effect().accesses if each.channel == session.channel)

@@ -10,6 +10,7 @@ from backend.abi.interface import KernelInterface
 from backend.abi.launch import Local, make_launch
 from backend.abi.signature import Parameter, ParameterKind
 from backend.base.errors import Error
+from backend.isa.targets import GEN9
 
 NOTHING = KernelInterface("k", 16)
 BUFFER = Parameter("x", ParameterKind.GLOBAL, "float*", "float32", size=4)
@@ -22,7 +23,9 @@ STRUCT = Parameter("x", ParameterKind.VALUE, "Pair", size=12)
 
 
 def passed(parameter, value):
-    return make_launch(replace(NOTHING, parameters=(parameter,)), 1, 1, [value]).arguments[0]
+    return make_launch(
+        replace(NOTHING, parameters=(parameter,)), 1, 1, [value], target=GEN9
+    ).arguments[0]
 
 
 @pytest.mark.parametrize(
@@ -81,15 +84,15 @@ def test_local_takes_a_size(size):
 
 def test_the_number_of_arguments():
     with pytest.raises(Error, match=r"k\(x\) takes 1 argument, but got 0"):
-        make_launch(replace(NOTHING, parameters=(INT,)), 1, 1, [])
+        make_launch(replace(NOTHING, parameters=(INT,)), 1, 1, [], target=GEN9)
 
 
 def test_local_arguments_are_aligned_and_limited():
     interface = replace(NOTHING, parameters=(TILE, TILE), local_memory=32)
-    launch = make_launch(interface, 1, 1, [Local(10), Local(20)])
+    launch = make_launch(interface, 1, 1, [Local(10), Local(20)], target=GEN9)
     assert (launch.local_offsets, launch.local_memory) == ({0: 0, 1: 16}, 68)
     with pytest.raises(Error, match=r"65584 bytes of local memory .* the limit is 65536"):
-        make_launch(interface, 1, 1, [Local(10), Local(65536)])
+        make_launch(interface, 1, 1, [Local(10), Local(65536)], target=GEN9)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +105,7 @@ def test_local_arguments_are_aligned_and_limited():
     ],
 )
 def test_a_local_size_is_chosen(whole, group):
-    assert make_launch(NOTHING, whole, None, []).local_size == group
+    assert make_launch(NOTHING, whole, None, [], target=GEN9).local_size == group
 
 
 @pytest.mark.parametrize(
@@ -124,12 +127,12 @@ def test_a_local_size_is_chosen(whole, group):
 )
 def test_wrong_sizes(whole, group, offset, reason):
     with pytest.raises(Error, match=reason):
-        make_launch(NOTHING, whole, group, [], offset)
+        make_launch(NOTHING, whole, group, [], offset, GEN9)
 
 
 def test_a_required_local_size():
     interface = replace(NOTHING, required_group_size=(4, 2, 1))
-    assert make_launch(interface, (8, 8), None, []).local_size == (4, 2, 1)
+    assert make_launch(interface, (8, 8), None, [], target=GEN9).local_size == (4, 2, 1)
     for whole, group in (((8, 8), (8, 1)), (8, None)):
         with pytest.raises(Error, match="requires the local size 4,2,1"):
-            make_launch(interface, whole, group, [])
+            make_launch(interface, whole, group, [], target=GEN9)

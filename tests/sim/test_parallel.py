@@ -9,6 +9,7 @@ import gbetui
 from backend.abi.launch import make_launch
 from backend.base.errors import Error
 from backend.encode.binaries import read_binary
+from backend.isa.targets import GEN9
 from backend.sim import parallel, run
 from backend.sim.control import RunControl
 from backend.sim.machine import Machine
@@ -45,7 +46,7 @@ def source_of(parameters, body):
 
 def launch(source, *arguments, sizes=(ITEMS, GROUP), **options):
     (kernel,) = read_binary(gbetui.compile(source).binary, "")
-    checked = make_launch(kernel.executable.interface, *sizes, arguments)
+    checked = make_launch(kernel.executable.interface, *sizes, arguments, target=GEN9)
     return simulate(kernel.executable, checked, **options)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from backend.abi.launch import make_launch
 from backend.base.errors import Error
+from backend.isa.targets import GEN9
 from backend.sim.control import RunControl
 from backend.sim.driver import kernel_dispatch
 from backend.sim.layout import Status
@@ -130,7 +131,9 @@ def test_stepping_to_the_end_equals_a_full_run(budget):
     executable = kernel(only_below(30, "\nnop\n") + REVERSAL, local_memory=1024)
     whole, stepped, control = np.zeros(40, np.uint32), np.zeros(40, np.uint32), RunControl()
     outcome = launch(executable, 40, 20, whole, control=control)
-    dispatch = kernel_dispatch(executable, make_launch(executable.interface, 40, 20, [stepped]))
+    dispatch = kernel_dispatch(
+        executable, make_launch(executable.interface, 40, 20, [stepped], target=GEN9)
+    )
     machine, counts = Machine(executable.code, dispatch, 10**6), [0]
     while machine.advance(budget) is Status.RUNNING:
         counts.append(machine.executed)

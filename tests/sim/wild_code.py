@@ -130,10 +130,12 @@ class Generator(random.Random):
     def mutated(self, instruction):
         """With some bits of its encoding flipped, if that leaves an instruction."""
         try:
-            data = bytearray(encode([instruction]).data)
+            data = bytearray(encode([instruction], GEN9).data)
             for _ in range(3):
                 data[self.randrange(len(data))] ^= 1 << self.randrange(8)
-            return next(each for each in decode(bytes(data)) if isinstance(each, Instruction))
+            return next(
+                each for each in decode(bytes(data), target=GEN9) if isinstance(each, Instruction)
+            )
         except Error:
             return instruction
 
@@ -201,7 +203,7 @@ def run_one(seed):
     (first, first_pages), (frozen, frozen_pages) = map(fenced, sizes)
     first_pages[:] = frozen_pages[:] = _CANARY
     frozen.flags.writeable = False
-    launch = make_launch(executable.interface, 40, 20, [first, frozen, None])
+    launch = make_launch(executable.interface, 40, 20, [first, frozen, None], target=GEN9)
     dispatch = kernel_dispatch(executable, launch)
     machine = machine_module.Machine(executable.code, dispatch, step_limit=300)
     status = [run_plainly, run_checked, run_there_and_back][seed % 3](machine)

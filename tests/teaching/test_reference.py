@@ -85,7 +85,7 @@ def test_tokens_cover_every_form_of_instruction():
     ],
 )
 def test_a_token_is_explained_for_its_instruction(text, token, said):
-    (instruction,) = instructions_of(parse_assembly(text, "k.asm"))
+    (instruction,) = instructions_of(parse_assembly(text, "k.asm", GEN9))
     entry = next(
         e for a, b, e in instruction_tokens(instruction, {}, "", GEN9) if text[a:b] == token
     )

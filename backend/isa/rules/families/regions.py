@@ -313,7 +313,8 @@ def dst_stride_exec_type(subject: Subject) -> Faults:
         ending = f": {format_operand(spread, 'dst')}"
         if stride not in DST_STRIDES:
             ending = ", which cannot be encoded"
-        need = f"{_narrowing(subject, dst)} needs {'exactly ' * is_too_wide}stride {stride}{ending}"
+        needs = "needs exactly" if is_too_wide else "needs"
+        need = f"{_narrowing(subject, dst)} {needs} stride {stride}{ending}"
         yield Fault(_why_words(subject) + need, "dst")
 
 
