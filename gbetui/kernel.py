@@ -13,13 +13,12 @@ from backend.base.findings import Finding
 from gbetui.base.background import in_background
 from gbetui.document.dumps import stage_text
 from gbetui.document.model import Document, Unit
-from gbetui.run.arrays import CallersArrays
 from gbetui.run.code import KernelCode
+from gbetui.run.data.host_arrays import CallersArrays
 from gbetui.run.device.run import HANG_WARNING
-from gbetui.run.device.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
 from gbetui.run.execute import execute
 from gbetui.run.launch import Launch
-from gbetui.run.options import RunOptions
+from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings, RunOptions
 from gbetui.run.registers import register_file
 from gbetui.run.result import Result
 

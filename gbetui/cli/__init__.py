@@ -47,7 +47,7 @@ def run_command_line(words: Sequence[str]) -> int:
     except BrokenPipeError:
         return Status.CLOSED_PIPE
     except Exception as failure:
-        from gbetui.cli.errors import report_failure
+        from gbetui.cli.records import report_failure
 
         return report_failure(failure, as_json="--json" in words)
 

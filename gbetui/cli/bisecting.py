@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from backend.diagnose.bisect import Progress
 from backend.diagnose.verdict import Cited, Kind
-from gbetui.cli.checking import finding_records
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, say, say_json
-from gbetui.cli.progress import compile_simulator, run_showing
-from gbetui.cli.records import Record, location_record
-from gbetui.cli.running import launch_lines, run_record
+from gbetui.cli.records import Record, finding_records, location_record
+from gbetui.cli.reports import launch_lines, run_record
+from gbetui.cli.running import compile_simulator, run_showing
 from gbetui.document.settings import Settings
 from gbetui.model.bisection import Bisection, prepare_bisection
 from gbetui.run.request import Request
@@ -39,7 +38,8 @@ def _report(bisection: Bisection) -> Iterator[str]:
     yield from launch_lines(bisection.trial)
     for pairs in (verdict.steps, [*bisection.facts()]):
         width = max((len(label) for label, _ in pairs), default=0)
-        yield from [""] * bool(pairs)
+        if pairs:
+            yield ""
         yield from (f"  {label:{width}}  {text}" for label, text in pairs)
 
 

@@ -13,9 +13,9 @@ from backend.abi.signature import Parameter
 from backend.abi.triples import Array, unpadded
 from backend.base.errors import Error
 from backend.base.location import Location
-from gbetui.cli.writing import writing_output
+from gbetui.cli.files import writing_output
 from gbetui.document.model import Unit
-from gbetui.run.data_files import RAW_SUFFIXES
+from gbetui.run.data.files import RAW_SUFFIXES
 from gbetui.run.run import Buffer
 
 _ARCHIVES = (".npz", "")  # a device or a pipe has no suffix
@@ -87,7 +87,7 @@ def buffer_file(name: str | None, path: str, unit: Unit) -> BufferFile:
     if unit.interface and not buffers:
         raise Error(f"{unit.name} has no buffer to write", Location(path))
     names = [each.name for each in written] or [*buffers] or ["r2"]
-    among = f" among {', '.join(names)}" * (len(names) > 1)
+    among = f" among {', '.join(names)}" if len(names) > 1 else ""
     raise Error(
         f"a {suffix} file holds one buffer; choose it{among}, as in --out {names[-1]}={path}, "
         "or write all to a .npz file",

@@ -8,15 +8,14 @@ import click
 from gbetui.cli.options import (
     file_argument,
     file_options,
-    given_sim_file,
     hardware_options,
     json_option,
+    launch_options,
     theme_option,
 )
 from gbetui.cli.output import Status
 from gbetui.document.settings import DUMP_STAGES, Settings
-from gbetui.run.device.settings import HardwareSettings
-from gbetui.run.request import Request, launch_options
+from gbetui.run.request import Request
 
 _APP = "app"
 
@@ -122,14 +121,14 @@ def dump(
     **switches: bool,
 ) -> Status:
     """Print one stage, or explain how it came about."""
-    subjects = [name for name, is_on in switches.items() if is_on] + ["pass"] * bool(one_pass)
-    if len(subjects) > 1:
-        raise click.UsageError(f"--{subjects[0]} and --{subjects[1]} do not go together")
-    if subjects:
+    aspects = [name for name, is_on in (switches | {"pass": one_pass}).items() if is_on]
+    if len(aspects) > 1:
+        raise click.UsageError(f"--{aspects[0]} and --{aspects[1]} do not go together")
+    if aspects:
         from gbetui.cli.explaining import dump_explanation
 
-        return dump_explanation(path, kernel, settings, subjects[0], one_pass or stage, as_json)
-    from gbetui.cli.listing import dump_stage
+        return dump_explanation(path, kernel, settings, aspects[0], one_pass or stage, as_json)
+    from gbetui.cli.compiling import dump_stage
 
     return dump_stage(path, kernel, settings, stage, as_json)
 
@@ -138,17 +137,11 @@ def dump(
 @file_argument
 @file_options
 @json_option
-def check(path: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
+def check(**options: Any) -> Status:
     """List the rules that the code breaks, or try out a lesson."""
-    from gbetui.model.lessons.catalogue import is_lesson_name
+    from gbetui.cli.compiling import check_file
 
-    if is_lesson_name(path):
-        from gbetui.cli.lesson_check import check_lesson
-
-        return check_lesson(path, as_json)
-    from gbetui.cli.checking import check_file
-
-    return check_file(path, kernel, settings, as_json)
+    return check_file(**options)
 
 
 @commands.command()
@@ -163,13 +156,11 @@ def check(path: str, kernel: str | None, settings: Settings, as_json: bool) -> S
 @click.option("--force", is_flag=True, help="Write it even if the code breaks a rule.")
 @file_options
 @json_option
-def build(
-    path: str, out: str, force: bool, kernel: str | None, settings: Settings, as_json: bool
-) -> Status:
+def build(**options: Any) -> Status:
     """Write a zebin, the binary that Intel's driver loads."""
-    from gbetui.cli.checking import build_file
+    from gbetui.cli.compiling import build_file
 
-    return build_file(path, kernel, settings, given_sim_file(), out, force, as_json)
+    return build_file(**options)
 
 
 @commands.command()
@@ -190,23 +181,11 @@ def build(
 )
 @file_options
 @json_option
-def run(
-    path: str,
-    out: str | None,
-    hardware: HardwareSettings | None,
-    check: bool,
-    ignore: tuple[str, ...],
-    kernel: str | None,
-    settings: Settings,
-    as_json: bool,
-    **launch: Any,
-) -> Status:
+def run(**options: Any) -> Status:
     """Run a kernel in the simulator or on a GPU. Whatever you leave out is inferred."""
     from gbetui.cli.running import run_file
 
-    return run_file(
-        path, kernel, settings, Request(**launch), check, ignore, hardware, out, as_json
-    )
+    return run_file(**options)
 
 
 @commands.command()
@@ -234,26 +213,26 @@ def bisect(
 )
 @file_options
 @json_option
-def export(path: str, out: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
+def export(**options: Any) -> Status:
     """Write all stages, linked, as one HTML page."""
-    from gbetui.cli.exporting import export_file
+    from gbetui.cli.compiling import export_file
 
-    return export_file(path, kernel, settings, given_sim_file(), out, as_json)
+    return export_file(**options)
 
 
 @commands.command()
 @json_option
 def passes(as_json: bool) -> Status:
     """List the passes and patterns that --without can turn off."""
-    from gbetui.cli.explaining import list_optional_steps
+    from gbetui.cli.explaining import list_optional_passes
 
-    return list_optional_steps(as_json)
+    return list_optional_passes(as_json)
 
 
 @commands.command()
 @json_option
 def devices(as_json: bool) -> Status:
     """List the OpenCL devices, and what each can run."""
-    from gbetui.cli.hardware import list_devices
+    from gbetui.cli.running import list_devices
 
     return list_devices(as_json)

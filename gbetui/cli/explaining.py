@@ -6,7 +6,7 @@ from backend.base.errors import Error
 from backend.pipeline import optional_steps
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, complain, say, say_json
-from gbetui.cli.records import Record, location_record
+from gbetui.cli.records import Record, line_record
 from gbetui.document.dumps import stage_lines
 from gbetui.document.model import Document, Unit
 from gbetui.document.settings import Settings
@@ -21,31 +21,32 @@ _CONTEXT = 2  # unchanged lines around a change
 Output = tuple[list[str], Record]
 
 
-def list_optional_steps(as_json: bool) -> Status:
-    steps = optional_steps()
+def list_optional_passes(as_json: bool) -> Status:
+    passes = optional_steps()
     if as_json:
-        records = [{"name": name, "description": text} for name, text in steps.items()]
+        records = [{"name": name, "description": text} for name, text in passes.items()]
         say_json({"passes": records, "errors": []})
     else:
-        width = max(map(len, steps))
-        say("\n".join(f"{name:{width}}  {text}" for name, text in steps.items()))
+        width = max(map(len, passes))
+        say("\n".join(f"{name:{width}}  {text}" for name, text in passes.items()))
     return Status.CLEAN
 
 
 def dump_explanation(
-    path: str, kernel: str | None, settings: Settings, subject: str, detail: str, as_json: bool
+    path: str, kernel: str | None, settings: Settings, aspect: str, detail: str, as_json: bool
 ) -> Status:
     """`detail` is the stage for "why", and the name or number for "pass"."""
     document = open_and_warn(path, settings)
     units = document.select(kernel)
     require_compiled(document)
-    make = {"why": _why, "passes": _passes, "pass": _one_pass, "graph": _graph}[subject]
+    make = {"why": _why, "passes": _passes, "pass": _one_pass, "graph": _graph}[aspect]
     records = []
     for unit in units:
         lines, record = make(document, unit, detail)
         records.append({"name": unit.name, "simd": unit.build.simd, **record})
         if not as_json:
-            say("\n".join([*[f"// kernel {unit.name}"] * (len(units) > 1), *lines, ""]))
+            heading = [f"// kernel {unit.name}"] if len(units) > 1 else []
+            say("\n".join([*heading, *lines, ""]))
     if error := next((unit.build.error for unit in units if unit.build.error), None):
         raise error
     if as_json:
@@ -62,57 +63,59 @@ def _why(document: Document, unit: Unit, stage: str) -> Output:
     for text, origin in stage_lines(document, unit, stage):
         facts = reasons.of(origin) if origin else []
         lines += [text, *(f"        {fact_text(fact)}" for fact in facts)]
-        place = location_record(origin.location if origin else None)
-        rows.append({"text": text, **place, "why": [fact._asdict() for fact in facts]})
+        rows.append({**line_record(text, origin), "why": [fact._asdict() for fact in facts]})
     return lines, {"stage": stage, "notes": unit.build.notes, "lines": rows}
 
 
-def _steps(document: Document, unit: Unit) -> dict[int, PassResult]:
-    steps, note = passes_of(document, unit)
+def _numbered_passes(document: Document, unit: Unit) -> dict[int, PassResult]:
+    passes, note = passes_of(document, unit)
     if note:
         complain(note)
-    return dict(enumerate(steps, start=1))
+    return dict(enumerate(passes, start=1))
 
 
 def _passes(document: Document, unit: Unit, _: str) -> Output:
-    steps = _steps(document, unit)
+    passes = _numbered_passes(document, unit)
     lines = []
-    for number, step in steps.items():
-        if step.has_effect:
-            lines += [f"== {number} {step.name}", *_excerpt(step)]
-    idle = sum(not step.has_effect for step in steps.values())
-    records = [_step_record(*entry) for entry in steps.items()]
+    for number, result in passes.items():
+        if result.has_effect:
+            lines += [f"== {number} {result.name}", *_excerpt(result)]
+    idle = sum(not result.has_effect for result in passes.values())
+    records = [_pass_record(*entry) for entry in passes.items()]
     return [*lines, f"== {idle} more passes changed nothing"], {"passes": records}
 
 
 def _one_pass(document: Document, unit: Unit, wanted: str) -> Output:
-    steps = _steps(document, unit)
-    chosen = {n: step for n, step in steps.items() if wanted in (str(n), step.name)}
+    passes = _numbered_passes(document, unit)
+    chosen = {n: result for n, result in passes.items() if wanted in (str(n), result.name)}
     if not chosen:
         raise Error(f"{unit.name} met no pass {wanted!r}; --passes lists them")
     lines = []
-    for number, step in chosen.items():
-        lines += [f"== {number} {step.name}", *(sign + line.text for sign, line in step.changes)]
-    return lines, {"passes": [_step_record(*entry, is_wanted=True) for entry in chosen.items()]}
+    for number, result in chosen.items():
+        lines += [
+            f"== {number} {result.name}",
+            *(sign + line.text for sign, line in result.changes),
+        ]
+    return lines, {"passes": [_pass_record(*entry, is_wanted=True) for entry in chosen.items()]}
 
 
-def _excerpt(step: PassResult) -> Iterator[str]:
-    changed = (n for n, change in enumerate(step.changes) if change.sign != KEPT)
+def _excerpt(result: PassResult) -> Iterator[str]:
+    changed = (n for n, change in enumerate(result.changes) if change.sign != KEPT)
     shown = {near for n in changed for near in range(n - _CONTEXT, n + _CONTEXT + 1)}
-    for n, (sign, line) in enumerate(step.changes):
-        if n in shown or step.starts_language:
+    for n, (sign, line) in enumerate(result.changes):
+        if n in shown or result.starts_language:
             yield sign + line.text
         elif n == 0 or n - 1 in shown:
             yield " ..."
 
 
-def _step_record(number: int, step: PassResult, is_wanted: bool = False) -> Record:
+def _pass_record(number: int, result: PassResult, is_wanted: bool = False) -> Record:
     lines = [
-        {"sign": sign, "text": text, **location_record(origin.location if origin else None)}
-        for sign, (text, origin) in (step.changes if step.has_effect or is_wanted else ())
+        {"sign": sign, **line_record(*line)}
+        for sign, line in (result.changes if result.has_effect or is_wanted else ())
     ]
-    facts = {"number": number, "name": step.name, "language": step.language}
-    return {**facts, "changed": step.has_effect, "lines": lines}
+    facts = {"number": number, "name": result.name, "language": result.language}
+    return {**facts, "changed": result.has_effect, "lines": lines}
 
 
 def _graph(_: Document, unit: Unit, __: str) -> Output:

@@ -1,4 +1,4 @@
-"""The options that commands share. Those of a launch are in `launch/request.py`."""
+"""The options that commands share."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -8,8 +8,8 @@ import click
 
 from gbetui.cli.output import Status
 from gbetui.document.settings import Settings, split_options, step_names
-from gbetui.run.device.settings import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
-from gbetui.run.request import is_sim_name
+from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
+from gbetui.run.request import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_sizes
 
 Callback = Callable[..., Status]
 
@@ -89,7 +89,7 @@ def _following_sim_file(options: dict[str, Any]) -> dict[str, Any]:
     names = [options["path"] or "", options.get("file") or ""]
     if not any(map(is_sim_name, names)):
         return options
-    from gbetui.run.sim_file import SimFile
+    from gbetui.run.launch_files.oclgrind import SimFile
 
     sim = SimFile(next(filter(is_sim_name, names)))
     options = options | {"kernel": options["kernel"] or sim.kernel}
@@ -104,6 +104,60 @@ def given_sim_file() -> str | None:
     """FILE as it was typed, if it is a .sim file. The command is given that file's program."""
     path: str = click.get_current_context().params["path"]
     return path if is_sim_name(path) else None
+
+
+def _sizes(context: click.Context, option: click.Parameter, text: str | None) -> Sizes | None:
+    try:
+        return None if text is None else parse_sizes(option.name or "", text)
+    except ValueError as problem:
+        raise click.BadParameter(str(problem)) from None
+
+
+def _pairs(context: click.Context, option: click.Parameter, texts: list[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not value:
+            raise click.BadParameter(f"{text!r} is not of the form NAME=VALUE")
+        if name in pairs:
+            raise click.BadParameter(f"{name!r} is given twice")
+        pairs[name] = value
+    return pairs
+
+
+_SIZE: dict[str, Any] = {"metavar": "X[,Y[,Z]]", "callback": _sizes}
+_PAIR: dict[str, Any] = {"metavar": "NAME=VALUE", "callback": _pairs, "multiple": True}
+_LAUNCH_OPTIONS = (  # their names are the fields of Request
+    click.option("--global", "global_size", help="The global size.", **_SIZE),
+    click.option("--local", "local_size", help="The work-group size.", **_SIZE),
+    click.option("--offset", help="The global offset.", **_SIZE),
+    click.option(
+        "--arg",
+        "arguments",
+        help="An argument: 2.5, 1,2,3, zeros:64, ones:64, fill:64:7, range:64, "
+        "random:64:0:10, data.npy, data.csv, raw:FILE, local:256 or null.",
+        **_PAIR,
+    ),
+    click.option("--reg", "registers", help="A register of bare code: r2:f=1,2,3.", **_PAIR),
+    click.option(
+        "--step-limit",
+        type=click.IntRange(1, MAX_STEP_LIMIT),
+        metavar="N",
+        help="Stop a run that takes more steps.",
+    ),
+    click.option(
+        "--launch",
+        "file",
+        metavar="FILE",
+        help=f"A TOML or .sim launch file, or {NO_FILE}. The default is NAME.launch.toml.",
+    ),
+)
+
+
+def launch_options(command: Callback) -> Callback:
+    for option in reversed(_LAUNCH_OPTIONS):
+        command = option(command)
+    return command
 
 
 def hardware_options(command: Callback) -> Callback:

@@ -1,8 +1,21 @@
 """Findings and errors, as lines for people and as records for JSON."""
 
-from backend.base.errors import Error
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import click
+
+from backend.base.errors import Error, InternalError
 from backend.base.findings import Finding
 from backend.base.location import Location
+from backend.base.provenance import Origin
+from gbetui.base.failures import as_error, headline
+from gbetui.cli.output import Status, complain, say_json
+
+if TYPE_CHECKING:
+    from gbetui.document.model import Unit
 
 Record = dict[str, object]
 
@@ -12,17 +25,25 @@ def location_record(location: Location | None) -> Record:
     return {"file": place.file or None, "line": place.line or None, "column": place.column or None}
 
 
+def line_record(text: str, origin: Origin | None) -> Record:
+    return {"text": text, **location_record(origin.location if origin else None)}
+
+
 def error_record(error: Error) -> Record:
     return {"message": error.message, **location_record(error.location), "detail": error.detail}
 
 
-def finding_record(finding: Finding, kernel: str, offset: int | None) -> Record:
+def finding_records(unit: "Unit", findings: Iterable[Finding]) -> list[Record]:
+    return [_finding_record(unit, finding) for finding in findings]
+
+
+def _finding_record(unit: "Unit", finding: Finding) -> Record:
     return {
-        "kernel": kernel,
+        "kernel": unit.name,
         "rule": finding.rule,
         "message": finding.message,
         **location_record(finding.location),
-        "offset": offset,
+        "offset": _offset(unit, finding),
         "operand": finding.operand,
         "bytes": finding.bytes_at_fault,
         "suggestion": finding.suggestion,
@@ -32,15 +53,47 @@ def finding_record(finding: Finding, kernel: str, offset: int | None) -> Record:
     }
 
 
-def finding_line(finding: Finding, path: str, kernel: str, offset: int | None) -> str:
+def finding_lines(unit: "Unit", findings: Iterable[Finding]) -> list[str]:
+    """The findings of one instruction share their legal form, which follows the last of them."""
+    lines = []
+    for (_, legal), group in groupby(findings, lambda each: (each.instruction, each.suggestion)):
+        lines += [_finding_line(unit, finding) for finding in group]
+        if legal:
+            lines.append("    legal: " + legal.replace("\n", "\n           "))
+    return lines
+
+
+def _finding_line(unit: "Unit", finding: Finding) -> str:
     """Code with no source lines is placed by its kernel and offset."""
     if finding.location and finding.line:
         place = f"{finding.location.file}:{finding.line}"
     else:
-        place = f"{path}: {kernel}" + ("" if offset is None else f"+0x{offset:04x}")
+        offset = _offset(unit, finding)
+        place = f"{unit.path}: {unit.name}" + ("" if offset is None else f"+0x{offset:04x}")
     line = f"{place}: {finding.rule}: {finding.message}"
     if finding.count > 1:
         line += f" ({finding.count:,} times)"
     if not finding.confirmed and "unconfirmed" not in finding.message:
         line += " (unconfirmed rule)"
     return line
+
+
+def _offset(unit: "Unit", finding: Finding) -> int | None:
+    return None if finding.instruction is None else unit.words[finding.instruction].offset
+
+
+def report_error(error: Error) -> Status:
+    complain(f"{headline(error)}\n{error.detail}")
+    return Status.OUR_FAULT if isinstance(error, InternalError) else Status.BAD_INPUT
+
+
+def report_failure(failure: Exception, as_json: bool) -> Status:
+    if isinstance(failure, click.ClickException):
+        hint = "See gbetui --help." if isinstance(failure, click.UsageError) else ""
+        error = Error(failure.format_message(), detail=hint)
+    else:
+        error = as_error(failure)
+    if as_json:
+        with suppress(OSError, click.ClickException):
+            say_json({"errors": [error_record(error)]})
+    return report_error(error)

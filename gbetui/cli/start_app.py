@@ -5,8 +5,8 @@ import os
 
 import click
 
-from gbetui.cli.errors import report_error
 from gbetui.cli.output import Status, has_terminal
+from gbetui.cli.records import report_error
 from gbetui.document.settings import Settings
 from gbetui.run.request import Request
 

@@ -9,7 +9,7 @@ from backend.isa.messages import Layout, Message
 from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Register, RegisterFile
 from backend.isa.regions import base_address, extent, lane_offsets
-from backend.isa.targets import DEFAULT_TARGET, Target
+from backend.isa.targets import Target
 from backend.isa.types import Type
 
 
@@ -20,7 +20,7 @@ def parameter_of(message: Message, interface: KernelInterface) -> int | None:
 
 
 def accesses(
-    instruction: Instruction, target: Target = DEFAULT_TARGET
+    instruction: Instruction, target: Target
 ) -> Iterator[tuple[str, Type, frozenset[int]]]:
     """The GRF bytes of each direct operand, with the destination last."""
     for name, operand in sorted(instruction.operands(), key=lambda named: named[0] == "dst"):

@@ -209,7 +209,9 @@ def _measures(build: Build) -> dict[str, int]:
     unit = build.unit
     named = {
         address // unit.target.grf_bytes
-        for addresses in {each for i in unit.instructions for _, _, each in accesses(i)}
+        for addresses in {
+            each for i in unit.instructions for _, _, each in accesses(i, unit.target)
+        }
         for address in addresses
     }
     return {

@@ -71,7 +71,7 @@ class Explorer:
 
     @cached_property
     def first_writes(self) -> dict[int, int]:
-        return first_writes(self.unit.instructions if self.unit else ())
+        return first_writes(self.unit.instructions, self.unit.target) if self.unit else {}
 
     @cached_property
     def reasons(self) -> Reasons:

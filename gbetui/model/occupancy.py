@@ -52,7 +52,7 @@ class Occupancy:
         live = self.live_at(position)
         values = {}
         operands = dict(instruction.operands())
-        for name, _, addresses in accesses(instruction):
+        for name, _, addresses in accesses(instruction, self._target):
             operand = operands[name]
             assert not isinstance(operand, Immediate)
             # A send whose length is in a0 has no known addresses.
@@ -76,7 +76,7 @@ def apparent_placements(executable: Executable) -> list[Placement]:
     labels = label_positions(code)
     held: dict[int, list[Placement]] = defaultdict(list)  # by register, in order
     for position, instruction in enumerate(instructions_of(code)):
-        for name, _, addresses in accesses(instruction):
+        for name, _, addresses in accesses(instruction, target):
             for number, is_whole in _coverage(addresses, target):
                 start = number * size
                 values = held[number]
@@ -102,12 +102,12 @@ def _extend_around_loop(registers: Iterable[list[Placement]], top: int, bottom: 
             values[-1] = replace(values[-1], last=bottom)
 
 
-def first_writes(instructions: Sequence[Instruction]) -> dict[int, int]:
+def first_writes(instructions: Sequence[Instruction], target: Target) -> dict[int, int]:
     """By the address of each byte, the first position in the listing that writes it."""
     positions: dict[int, int] = {}
     seen: set[frozenset[int]] = set()
     for position, instruction in enumerate(instructions):
-        for name, _, addresses in accesses(instruction):
+        for name, _, addresses in accesses(instruction, target):
             if name == "dst" and addresses not in seen:
                 seen.add(addresses)
                 positions |= dict.fromkeys((a for a in addresses if a not in positions), position)

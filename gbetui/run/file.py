@@ -1,42 +1,56 @@
-"""Launch files: finding the one for a kernel, and reading it if it is TOML."""
+"""Launch files: finding the one for a kernel, and reading it if it is TOML.
+
+There a kernel has its own table, over the keys at the file's top.
+"""
 
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from backend.abi.launch import BufferFlag
 from backend.base.errors import Error
 from backend.base.location import Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
-from gbetui.run.entries import INFERRED, KERNELS, Entry, Scope
-from gbetui.run.mistakes import LaunchError
+from gbetui.run.launch_files.oclgrind import SimFile
 from gbetui.run.request import (
     MAX_STEP_LIMIT,
     NO_FILE,
     Key,
+    LaunchError,
     Request,
     Sizes,
     is_sim_name,
     launch_file_beside,
 )
-from gbetui.run.sim_file import SimFile
 from gbetui.run.values import with_file_name
 
 VERSION = 1
 _VALUE_TABLES = ("arguments", "registers")
 KEYS = ("global", "local", "offset", "step_limit", *_VALUE_TABLES)
 
+KERNELS = "kernels"
+INFERRED = "inferred"  # as a value: do not take this key from the top
+
+_KERNEL_HEAD = re.compile(r"\b(?:__)?kernel\b[^;{]{1,4000}")
+_LIKENESS = 0.75
 Table = dict[str, Any]
 
 
+class Entry(NamedTuple):
+    request: Request = Request()
+    inferred: frozenset[Key] = frozenset()
+
+
 @dataclass(frozen=True)
-class Saved:
+class SavedLaunch:
     """What a launch file gives one kernel."""
 
     path: str | None = None
@@ -51,27 +65,25 @@ class Saved:
         return Error(problem.message, Location(self.path, self.line_of(problem.key)))
 
 
-def usual_path(unit: Unit) -> Path:
-    return launch_file_beside(unit.path)
-
-
-def saved_launch(unit: Unit, file: str | None) -> Saved:
-    if file == NO_FILE or (file is None and not os.path.isfile(usual_path(unit))):
-        return Saved()
-    path = file or str(usual_path(unit))
+def saved_launch(unit: Unit, file: str | None) -> SavedLaunch:
+    if file == NO_FILE or (file is None and not os.path.isfile(launch_file_beside(unit.path))):
+        return SavedLaunch()
+    path = file or str(launch_file_beside(unit.path))
     if is_sim_name(path):
         sim = SimFile(path)
         request, lines = sim.launch_for(unit)
-        return Saved(path, request, lambda key: lines.get(key, 0), sim.buffer_flags())
+        return SavedLaunch(path, request, lambda key: lines.get(key, 0), sim.buffer_flags())
     toml = TomlFile(path)
     request = toml.request_for(unit)
     if request != Request() or unit.name in toml.entries:
         own = (KERNELS, unit.name)
-        return Saved(path, request, lambda key: toml.line_of((*own, *key)) or toml.line_of(key))
+        return SavedLaunch(
+            path, request, lambda key: toml.line_of((*own, *key)) or toml.line_of(key)
+        )
     if file and toml.entries:
         message = f"it has no launch for {unit.name}, only for {', '.join(toml.entries)}"
         raise Error(message, Location(path))
-    return Saved()
+    return SavedLaunch()
 
 
 class TomlFile:
@@ -97,7 +109,7 @@ class TomlFile:
             raise self._placed(problem) from None
 
     def request_for(self, unit: Unit) -> Request:
-        scope = Scope(unit, self.path)
+        scope = KernelScope(unit, self.path)
         try:
             scope.refuse_other_kernels(self.entries)
             return scope.merged(self.common, self.entries.get(unit.name, Entry()))
@@ -205,3 +217,67 @@ def _holds(table: object, key: Key) -> bool:
     return not key or (
         isinstance(table, dict) and key[0] in table and _holds(table[key[0]], key[1:])
     )
+
+
+class KernelScope:
+    """The kernels that a launch file may speak of.
+
+    These are the program's, and those of the sources beside the file: a listing holds only one
+    kernel of its source, and build options may leave some out.
+    """
+
+    def __init__(self, unit: Unit, launch_file: str) -> None:
+        self._unit = unit
+        self._launch_file = Path(launch_file)
+
+    def refuse_other_kernels(self, names: Iterable[str]) -> None:
+        unit = self._unit
+        names = [*names]
+        for name in names:
+            if name == unit.name or name in unit.siblings or self._is_declared(name, r"\s*\("):
+                continue
+            # Only source lists all its kernels. Without it, only a likeness betrays a misspelling.
+            is_alike = get_close_matches(name.lower(), [unit.name.lower()], cutoff=_LIKENESS)
+            if unit.siblings or (is_alike and unit.name not in names):
+                known = ", ".join(unit.siblings or [unit.name])
+                message = f"no kernel is named {name!r}; {Path(unit.path).name} has {known}"
+                raise LaunchError((KERNELS, name), message)
+
+    def merged(self, top: Request, entry: Entry) -> Request:
+        """An argument that no kernel has stays in, for `resolve` to report."""
+        own = {each.name for each in self._unit.build.parameters}
+        for key in entry.inferred:
+            if key[0] == "arguments" and key[1] not in own:
+                message = f"{self._unit.name} has no parameter {key[1]!r}"
+                raise LaunchError((KERNELS, self._unit.name, *key), message)
+        others = [("arguments", name) for name in top.arguments.keys() - own if self._has(name)]
+        left_out = [*others, *entry.inferred, *_unfit_sizes(top, entry.request)]
+        return entry.request.over(top.without(left_out))
+
+    def _has(self, parameter: str) -> bool:
+        lists = self._unit.siblings.values()
+        is_sibling = any(each.name == parameter for parameters in lists for each in parameters)
+        return is_sibling or self._is_declared(parameter, r"\s*[,)\[]")
+
+    def _is_declared(self, name: str, followed_by: str) -> bool:
+        return re.search(rf"\b{re.escape(name)}{followed_by}", self._kernel_heads) is not None
+
+    @cached_property
+    def _kernel_heads(self) -> str:
+        own = self._launch_file.with_suffix("").with_suffix(".cl")
+        heads: list[str] = []
+        for path in [own] if own.is_file() else self._launch_file.parent.glob("*.cl"):
+            with suppress(Error):
+                heads += _KERNEL_HEAD.findall(decode_text(read_bytes(path)) or "")
+        return "\n".join(heads)
+
+
+def _unfit_sizes(top: Request, own: Request) -> list[Key]:
+    """Sizes at the top that belong to another range than the one which the kernel has."""
+    dimensions = {len(size) for size in own.sizes.values()}
+    unfit = [name for name, size in top.sizes.items() if dimensions - {len(size)}]
+    if top.global_size and top.local_size and own.global_size:
+        pairs = zip(own.global_size, top.local_size, strict=False)
+        if any(whole % group for whole, group in pairs):
+            unfit.append("local")
+    return [(name,) for name in unfit]

@@ -10,11 +10,11 @@ from backend.base.errors import Error
 from backend.sim.control import DEFAULT_STEP_LIMIT
 from gbetui.document.model import Unit
 from gbetui.run.file import saved_launch
-from gbetui.run.mistakes import LaunchError
 from gbetui.run.request import (
     MAX_STEP_LIMIT,
     NO_FILE,
     Key,
+    LaunchError,
     Request,
     Sizes,
     parse_sizes,

@@ -8,7 +8,7 @@ from backend.abi.launch import Launch as KernelLaunch
 from gbetui.run.request import Request
 
 if TYPE_CHECKING:
-    from gbetui.run.inference import Inference
+    from gbetui.run.inference.guess import Inference
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,24 @@
 """How to run a launch: the checks, and where."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from backend.base.errors import Error
 from backend.sim.control import CHECK_KINDS, COSTLY_CHECKS, USUAL_CHECKS, RunControl
-from gbetui.run.device.settings import HardwareSettings
 
 if TYPE_CHECKING:
     from backend.device.process import Driver
+
+DEFAULT_ULP = 16  # the most that OpenCL allows a full-precision math function
+DEFAULT_TIME_LIMIT = 60.0  # seconds, with the driver's compilation
+
+
+class HardwareSettings(NamedTuple):
+    device: str | None = None  # its number, or a part of its name
+    reference: bool = False  # let the driver compile the source, even where our binary would run
+    force: bool = False  # send what may hang a GPU
+    ulp: int = DEFAULT_ULP
+    time_limit: float = DEFAULT_TIME_LIMIT
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,19 +3,17 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
 
-import click
+from backend.base.errors import Error
 
 NO_FILE = "none"  # as a launch file: not even the one beside the kernel
 MAX_STEP_LIMIT = 1 << 62
 
 Key = tuple[str, ...]  # a part of a launch, as a launch file names it: ("arguments", "x")
 Sizes = tuple[int, ...]
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -110,55 +108,9 @@ def parse_sizes(name: str, text: str) -> Sizes:
     return sizes
 
 
-def _sizes(context: click.Context, option: click.Parameter, text: str | None) -> Sizes | None:
-    try:
-        return None if text is None else parse_sizes(option.name or "", text)
-    except ValueError as problem:
-        raise click.BadParameter(str(problem)) from None
+class LaunchError(Error):
+    """A form marks the field of `key`, and a launch file names its line."""
 
-
-def _pairs(context: click.Context, option: click.Parameter, texts: list[str]) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for text in texts:
-        name, _, value = (part.strip() for part in text.partition("="))
-        if not name or not value:
-            raise click.BadParameter(f"{text!r} is not of the form NAME=VALUE")
-        if name in pairs:
-            raise click.BadParameter(f"{name!r} is given twice")
-        pairs[name] = value
-    return pairs
-
-
-_SIZE: dict[str, Any] = {"metavar": "X[,Y[,Z]]", "callback": _sizes}
-_PAIR: dict[str, Any] = {"metavar": "NAME=VALUE", "callback": _pairs, "multiple": True}
-_OPTIONS = (  # their names are the fields of Request
-    click.option("--global", "global_size", help="The global size.", **_SIZE),
-    click.option("--local", "local_size", help="The work-group size.", **_SIZE),
-    click.option("--offset", help="The global offset.", **_SIZE),
-    click.option(
-        "--arg",
-        "arguments",
-        help="An argument: 2.5, 1,2,3, zeros:64, ones:64, fill:64:7, range:64, "
-        "random:64:0:10, data.npy, data.csv, raw:FILE, local:256 or null.",
-        **_PAIR,
-    ),
-    click.option("--reg", "registers", help="A register of bare code: r2:f=1,2,3.", **_PAIR),
-    click.option(
-        "--step-limit",
-        type=click.IntRange(1, MAX_STEP_LIMIT),
-        metavar="N",
-        help="Stop a run that takes more steps.",
-    ),
-    click.option(
-        "--launch",
-        "file",
-        metavar="FILE",
-        help=f"A TOML or .sim launch file, or {NO_FILE}. The default is NAME.launch.toml.",
-    ),
-)
-
-
-def launch_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+    def __init__(self, key: Key, message: str) -> None:
+        super().__init__(message)
+        self.key = key

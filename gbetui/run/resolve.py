@@ -8,12 +8,11 @@ from backend.abi.launch import Local, make_launch
 from backend.base.errors import Error
 from backend.isa.targets import Target
 from gbetui.document.model import Unit
-from gbetui.run.file import Saved, saved_launch
-from gbetui.run.inference import Inference, guess_registers
+from gbetui.run.file import SavedLaunch, saved_launch
+from gbetui.run.inference.guess import Inference, guess_registers
 from gbetui.run.launch import Launch
-from gbetui.run.mistakes import LaunchError
 from gbetui.run.registers import register_file
-from gbetui.run.request import Key, Request
+from gbetui.run.request import Key, LaunchError, Request
 from gbetui.run.search import kernel_launch
 from gbetui.run.values import argument_values
 
@@ -38,7 +37,7 @@ def first_guess(unit: Unit, spec: Request) -> Request:
     return launch.inferred
 
 
-def _checked(unit: Unit, spec: Request) -> tuple[Launch, Saved]:
+def _checked(unit: Unit, spec: Request) -> tuple[Launch, SavedLaunch]:
     interface = unit.runnable.interface
     saved = saved_launch(unit, spec.file)
     given = spec.over(saved.request)

@@ -16,9 +16,17 @@ from backend.base.files import write_atomically
 from backend.base.location import Location
 from backend.base.reading import encode_like
 from gbetui.document.model import Unit
-from gbetui.run.entries import INFERRED, KERNELS, Entry, Scope
-from gbetui.run.file import VERSION, Table, TomlFile, usual_path, value_text
-from gbetui.run.request import NO_FILE, Request
+from gbetui.run.file import (
+    INFERRED,
+    KERNELS,
+    VERSION,
+    Entry,
+    KernelScope,
+    Table,
+    TomlFile,
+    value_text,
+)
+from gbetui.run.request import NO_FILE, Request, launch_file_beside
 from gbetui.run.resolve import first_guess
 from gbetui.run.values import with_file_name
 
@@ -29,9 +37,9 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 def save_launch(unit: Unit, request: Request) -> Path:
     """Raises Error, and writes nothing, if the request or the file as it stands has a mistake."""
     first_guess(unit, request.over(Request(), file=NO_FILE))
-    path = usual_path(unit)
+    path = launch_file_beside(unit.path)
     old = TomlFile(str(path)) if path.exists() else None
-    entry = _over_the_top(unit, request, old) if old else Entry(request)
+    entry = _entry_for(unit, request, old) if old else Entry(request)
     text = _with_entry(old.text if old else _NEW_FILE, unit.name, _table(entry, path.parent))
     if text is None:
         message = f"cannot save into this layout; give the kernel a [{KERNELS}.{unit.name}] table"
@@ -40,7 +48,7 @@ def save_launch(unit: Unit, request: Request) -> Path:
     return path
 
 
-def _over_the_top(unit: Unit, request: Request, file: TomlFile) -> Entry:
+def _entry_for(unit: Unit, request: Request, file: TomlFile) -> Entry:
     """The entry that gives `request` once it is merged with the keys at the file's top."""
     file.request_for(unit)  # which raises for a table that matches no kernel
     wanted = request.parts()
@@ -51,7 +59,7 @@ def _over_the_top(unit: Unit, request: Request, file: TomlFile) -> Entry:
         if wanted.get(key) == text and key not in stated
     ]
     own = request.without(inherited)
-    merged = Scope(unit, file.path).merged(file.common, Entry(own))
+    merged = KernelScope(unit, file.path).merged(file.common, Entry(own))
     strays = [("arguments", name) for name in merged.arguments.keys() - _parameter_names(unit)]
     return Entry(own, frozenset(merged.without(strays).parts().keys() - wanted.keys()))
 

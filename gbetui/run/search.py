@@ -13,8 +13,8 @@ from backend.base.findings import Finding
 from backend.sim.control import DEFAULT_STEP_LIMIT, OUT_OF_BOUNDS, UNINITIALIZED
 from backend.sim.run import simulate
 from gbetui.run.code import KernelCode
-from gbetui.run.guesses import buffers_of, with_guesses
-from gbetui.run.inference import Growth, Inference
+from gbetui.run.inference.blame import buffers_of, with_guesses
+from gbetui.run.inference.guess import Growth, Inference
 from gbetui.run.launch import Launch
 from gbetui.run.options import RunOptions
 from gbetui.run.request import Request, Sizes

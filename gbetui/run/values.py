@@ -13,9 +13,9 @@ from backend.abi.arguments import Local, argument_error, is_surely_integer
 from backend.abi.elements import own_type
 from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
-from gbetui.run.data_files import UnknownTypeError, data_file, load_array
-from gbetui.run.mistakes import LaunchError
-from gbetui.run.numbers import NotANumberError, fitting, parse_number
+from gbetui.run.data.files import UnknownTypeError, data_file, load_array
+from gbetui.run.data.numbers import NotANumberError, fitting, parse_number
+from gbetui.run.request import LaunchError
 
 MAX_GENERATED_BYTES = 1 << 30
 GENERATORS = {  # each with the numbers that may follow its count
@@ -105,7 +105,8 @@ def array_of(text: str, dtype: Dtype, element_size: int, name: str) -> Array:
     if generator not in GENERATORS:
         return _numbers(text.strip("[]").replace(",", " ").split(), dtype)
     extras = GENERATORS[generator]
-    if not 1 + (generator == "fill") <= len(words) <= 1 + len(extras) or not words[0].isdecimal():
+    least = 2 if generator == "fill" else 1
+    if not least <= len(words) <= 1 + len(extras) or not words[0].isdecimal():
         raise ValueError(f"write {':'.join([generator, 'COUNT', *extras])}, not {text!r}")
     size = int(words[0]) * (element_size or dtype.itemsize)
     if size > MAX_GENERATED_BYTES:
@@ -196,7 +197,7 @@ def _buffer(parameter: Parameter, text: str) -> Array:
     array = _array(parameter, text)
     if parameter.dtype and not _split_type(text)[0] and array.nbytes % parameter.size:
         each = parameter.size // array.itemsize
-        rows = ", or rows of 3 in a file" * (parameter.components == 3)
+        rows = ", or rows of 3 in a file" if parameter.components == 3 else ""
         raise ValueError(f"an element takes {each} numbers{rows}, and {array.size} are given")
     return array
 
@@ -254,7 +255,9 @@ def _random(
     count: int, bounds: list[int | float], dtype: Dtype, seed: list[int], is_coarse: bool
 ) -> Array:
     """From LOW up to but not including HIGH."""
-    low, high = [0, 0, *(bounds or [1 if dtype.kind == "f" else 100])][-2:]
+    usual_high = 1 if dtype.kind == "f" else 100
+    low = bounds[0] if len(bounds) == 2 else 0
+    high = bounds[-1] if bounds else usual_high
     fitting(low, dtype)
     fitting(high if dtype.kind == "f" else high - 1, dtype)
     if not -math.inf < low < high < math.inf:

@@ -12,9 +12,8 @@ from gbetui.document.model import zebin_of
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 from gbetui.run.device.programs import program_for
-from gbetui.run.device.settings import HardwareSettings
 from gbetui.run.execute import execute
-from gbetui.run.options import RunOptions
+from gbetui.run.options import HardwareSettings, RunOptions
 from tests.device.capture import read_capture
 from tests.device.replay import replay
 from tests.device.suite import sample_cases

@@ -13,7 +13,7 @@ from backend.encode.binaries import read_binary
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.listing import format_listing, parse_listing
 from gbetui.run.device.devices import choose
-from gbetui.run.device.settings import HardwareSettings
+from gbetui.run.options import HardwareSettings
 from tests.device.capture import read_capture
 from tests.encode.ocloc import TINY, ZEBIN, compiled
 

@@ -50,7 +50,8 @@ class Comparison:
 
 def compare(parameter: Parameter, simulated: Array, device: Array, tolerance: int) -> Comparison:
     dtype = _number_type(parameter, simulated)
-    ours, theirs = (bytes_of(each).view(dtype) for each in (simulated, device))
+    ours = bytes_of(simulated).view(dtype)
+    theirs = bytes_of(device).view(dtype)
     bits = f"u{dtype.itemsize}"
     places = np.flatnonzero(ours.view(bits) != theirs.view(bits))
     components = parameter.components if dtype == parameter.dtype else 1
@@ -70,7 +71,8 @@ def compare(parameter: Parameter, simulated: Array, device: Array, tolerance: in
         if dtype != parameter.dtype and dtype.itemsize != parameter.size:
             return f"byte {place * dtype.itemsize} of {parameter.name}"
         index, component = divmod(place, components)
-        return f"{parameter.name}[{index}]" + f".s{component:x}" * (components > 1)
+        suffix = f".s{component:x}" if components > 1 else ""
+        return f"{parameter.name}[{index}]{suffix}"
 
     differences = tuple(
         Difference(element(place), place * dtype.itemsize, ours[place], theirs[place])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from backend.base.errors import Error
 from backend.device.diagnosis import obstacles
 from backend.device.records import OUR_GENERATION, Device
-from gbetui.run.device.settings import HardwareSettings
+from gbetui.run.options import HardwareSettings
 
 _LATER_GENERATIONS = {20: "Xe2", 30: "Xe3"}
 _NEEDED = "a Gen9 GPU with 64-bit addresses (Skylake to Comet Lake)"
@@ -16,12 +16,13 @@ def generation_of(device: Device) -> str:
     if device.generation is None:
         return "Intel GPU of unknown generation" if device.is_intel_gpu else device.kind
     name = _LATER_GENERATIONS.get(device.generation, f"Gen{device.generation}")
-    return name + " LP" * (device.generation == OUR_GENERATION and not device.runs_our_code)
+    is_low_power = device.generation == OUR_GENERATION and not device.runs_our_code
+    return f"{name} LP" if is_low_power else name
 
 
 def ability_of(device: Device) -> str:
     runs = "gbetui's binary, or a reference run" if device.runs_our_code else "reference runs only"
-    return runs + "; in capture mode, which executes nothing" * device.is_capturing
+    return f"{runs}; in capture mode, which executes nothing" if device.is_capturing else runs
 
 
 def describe(device: Device) -> str:
@@ -50,7 +51,7 @@ def no_device_error(devices: Sequence[Device]) -> Error:
 
 
 def choose(devices: Sequence[Device], settings: HardwareSettings) -> Device:
-    """Only a device that the user names, or a wish for a reference run, leads to one."""
+    """A device that cannot run our binary is chosen only by its name, or for a reference run."""
     if settings.device is not None:
         return _named(devices, settings.device)
     suited = [device for device in devices if device.runs_our_code]

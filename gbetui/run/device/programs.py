@@ -13,8 +13,8 @@ from backend.frontend.options import portable_options
 from gbetui.document.model import Document, Kind, Unit, zebin_of
 from gbetui.run.code import KernelCode
 from gbetui.run.device.devices import choose, describe
-from gbetui.run.device.settings import HardwareSettings
 from gbetui.run.launch import Launch
+from gbetui.run.options import HardwareSettings
 
 
 def require_kernel(unit: Unit) -> KernelInterface:

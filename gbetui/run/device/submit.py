@@ -17,7 +17,7 @@ from gbetui.run.code import KernelCode
 from gbetui.run.device.comparison import compare
 from gbetui.run.device.programs import author_of, program_for, require_kernel
 from gbetui.run.device.run import HardwareRun
-from gbetui.run.device.settings import HardwareSettings
+from gbetui.run.options import HardwareSettings
 from gbetui.run.result import Result
 from gbetui.run.run import Buffer
 

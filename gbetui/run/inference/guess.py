@@ -1,4 +1,4 @@
-"""A first guess at whatever a request leaves out. `search.py` corrects it by running it."""
+"""A first guess at whatever a request leaves out. `SizeSearch` corrects it by running it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,13 +11,12 @@ from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter, ParameterKind
 from backend.isa.instruction import Code, Instruction
 from backend.isa.targets import Target
-from gbetui.run import names
-from gbetui.run.names import Role
+from gbetui.run.inference import names
+from gbetui.run.inference.names import Role
+from gbetui.run.inference.terms import ID_KINDS, Symbol, SymbolKind, Term, symbols_of
+from gbetui.run.inference.usage import Usage, inputs_of, offset_or_stride
 from gbetui.run.registers import dtype_of
 from gbetui.run.request import Request, Sizes
-from gbetui.run.strides import offset_or_stride
-from gbetui.run.terms import ID_KINDS, Kind, Symbol, Term, symbols_of
-from gbetui.run.usage import Usage, inputs_of
 from gbetui.run.values import FLOAT_NAMES, Value, scalar_type, typed
 
 # By the number of dimensions. Equal sides keep a kernel in bounds whichever way it indexes.
@@ -94,8 +93,8 @@ class Inference:
         accesses = self.usage.accesses_to(index)
         terms = [term for each in accesses for term in each.address]
         kinds = {each.kind for each in symbols_of(terms)}
-        is_table = kinds.isdisjoint({*ID_KINDS, Kind.PARAMETER})
-        if is_table or Kind.LOADED in kinds or self.usage.holds_bounds(index):
+        is_table = kinds.isdisjoint({*ID_KINDS, SymbolKind.PARAMETER})
+        if is_table or SymbolKind.LOADED in kinds or self.usage.holds_bounds(index):
             return []
         size = self._size(group)
         extents = group if parameter.kind is ParameterKind.LOCAL else self._extents(size)
@@ -103,7 +102,7 @@ class Inference:
         if parameter.is_buffer and any(each.message.kind.writes for each in accesses):
             overrun = max(overrun, math.prod(extents) // 4)
         element = max(parameter.size, self._moved_size(index) if parameter.size <= 1 else 1)
-        first_ids = {Symbol(Kind.GLOBAL_ID, 0), Symbol(Kind.LOCAL_ID, 0)}
+        first_ids = {Symbol(SymbolKind.GLOBAL_ID, 0), Symbol(SymbolKind.LOCAL_ID, 0)}
         rows = {self._stride(t, size, group) // element for t in terms if t.factors & first_ids}
         return [Growth(times, overrun) for times in sorted({1} | rows) if times > 0]
 

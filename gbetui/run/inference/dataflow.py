@@ -29,8 +29,8 @@ from backend.isa.operands import Destination, Immediate, Register, RegisterFile,
 from backend.isa.regions import base_address, extent, lane_offsets
 from backend.isa.targets import Target
 from gbetui.document.operands import parameter_of
-from gbetui.run import terms
-from gbetui.run.terms import ELSEWHERE, ZERO, Kind, Sum, Symbol
+from gbetui.run.inference import terms
+from gbetui.run.inference.terms import ELSEWHERE, ZERO, Sum, Symbol, SymbolKind
 
 _A0 = Register(RegisterFile.ADDRESS)
 _DWORD = 4
@@ -38,31 +38,31 @@ _WORD = 2
 _DIVISIONS = (MathFunction.IDIV, MathFunction.IQOT, MathFunction.IREM)
 _ORDERINGS = (Condition.LT, Condition.LE, Condition.GT, Condition.GE)
 _SIZE_KINDS = {
-    PayloadKind.LOCAL_SIZE: Kind.LOCAL_SIZE,
-    PayloadKind.ENQUEUED_LOCAL_SIZE: Kind.LOCAL_SIZE,
-    PayloadKind.GLOBAL_SIZE: Kind.GLOBAL_SIZE,
-    PayloadKind.GROUP_COUNT: Kind.GLOBAL_SIZE,
+    PayloadKind.LOCAL_SIZE: SymbolKind.LOCAL_SIZE,
+    PayloadKind.ENQUEUED_LOCAL_SIZE: SymbolKind.LOCAL_SIZE,
+    PayloadKind.GLOBAL_SIZE: SymbolKind.GLOBAL_SIZE,
+    PayloadKind.GROUP_COUNT: SymbolKind.GLOBAL_SIZE,
 }
 _POINTER_KINDS = (PayloadKind.BUFFER_ADDRESS, PayloadKind.LOCAL_OFFSET)
 
 Registers = dict[int, Sum]  # by the address of each element's first byte
 
 
-class Access(NamedTuple):
+class TracedAccess(NamedTuple):
     message: Message
     buffer: int | None  # the parameter, if the code tells which
     address: Sum  # in bytes
 
 
-class Comparison(NamedTuple):
+class Compare(NamedTuple):
     sides: tuple[Sum, ...]
     is_ordering: bool
 
 
 @dataclass
 class Dataflow:
-    accesses: dict[int, Access] = field(default_factory=dict)  # by the instruction's position
-    comparisons: list[Comparison] = field(default_factory=list)
+    accesses: dict[int, TracedAccess] = field(default_factory=dict)  # by the instruction's position
+    comparisons: list[Compare] = field(default_factory=list)
     divisors: set[Symbol] = field(default_factory=set)
     data: set[Symbol] = field(default_factory=set)  # stored, or used in any other way
     floats: set[Sum] = field(default_factory=set)  # the values that are read as floats
@@ -127,7 +127,7 @@ class _Tracer:
             old = before.get(address, ZERO)
             if value is not old:
                 added = value - old or value  # x + x has the terms of x
-                increments[address] = terms.multiply(added, terms.variable(Kind.LOOP_ROUND))
+                increments[address] = terms.multiply(added, terms.variable(SymbolKind.LOOP_ROUND))
 
     def _compute(self, instruction: Instruction, dst: Destination) -> None:
         places = self._places(dst, instruction.exec_size)
@@ -150,7 +150,7 @@ class _Tracer:
         result = self._result(instruction, values)
         if instruction.condition and instruction.opcode is not Opcode.SEL:
             sides = tuple(values) if instruction.opcode is Opcode.CMP else (result,)
-            self.flow.comparisons.append(Comparison(sides, instruction.condition in _ORDERINGS))
+            self.flow.comparisons.append(Compare(sides, instruction.condition in _ORDERINGS))
         for byte in range(_WORD, dst.type.size, _WORD):
             self._registers |= dict.fromkeys((place + byte for place in places), ZERO)
         self._registers |= dict.fromkeys(places, result)
@@ -211,7 +211,7 @@ class _Tracer:
         buffer = None
         if message and message.kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
             buffer = self._note_access(position, send, message)
-        loaded = terms.variable(Kind.LOADED, ELSEWHERE if buffer is None else buffer)
+        loaded = terms.variable(SymbolKind.LOADED, ELSEWHERE if buffer is None else buffer)
         self._registers |= dict.fromkeys(self._payload_places(send, "dst"), loaded)
 
     def _note_access(self, position: int, instruction: Instruction, message: Message) -> int | None:
@@ -222,10 +222,12 @@ class _Tracer:
         offset = BLOCK_OFFSET_DWORD * _DWORD if in_header else 0
         address = self._held([payload[0] + offset])
         buffer = parameter_of(message, self._interface)
-        pointers = [each.number for each in terms.symbols_of(address) if each.kind is Kind.POINTER]
+        pointers = [
+            each.number for each in terms.symbols_of(address) if each.kind is SymbolKind.POINTER
+        ]
         if buffer is None and len(pointers) == 1:
             buffer = pointers[0]
-        self.flow.accesses[position] = Access(message, buffer, address)
+        self.flow.accesses[position] = TracedAccess(message, buffer, address)
         self.flow.data |= terms.symbols_of(self._held(self._payload_places(instruction, "src1")))
         return buffer
 
@@ -261,18 +263,18 @@ def _is_grf(operand: Destination | Source) -> bool:
 def _payload(interface: KernelInterface, target: Target) -> Registers:
     registers: Registers = {}
     for axis, dword in enumerate(target.group_id_dwords):
-        registers[dword * _DWORD] = terms.variable(Kind.GROUP_ID, axis)
+        registers[dword * _DWORD] = terms.variable(SymbolKind.GROUP_ID, axis)
         if interface.has_local_ids:
             start = target.local_id_register(interface.simd, axis) * target.grf_bytes
             places = range(start, start + interface.simd * _WORD, _WORD)
-            registers |= dict.fromkeys(places, terms.variable(Kind.LOCAL_ID, axis))
+            registers |= dict.fromkeys(places, terms.variable(SymbolKind.LOCAL_ID, axis))
     for each in interface.payload:
         start = target.cross_thread_register(interface) * target.grf_bytes + each.offset
         if each.kind in _SIZE_KINDS:
             for axis in range(each.size // _DWORD):
                 registers[start + axis * _DWORD] = terms.variable(_SIZE_KINDS[each.kind], axis)
         elif each.parameter is not None and each.kind is PayloadKind.VALUE:
-            registers[start] = terms.variable(Kind.PARAMETER, each.parameter)
+            registers[start] = terms.variable(SymbolKind.PARAMETER, each.parameter)
         elif each.parameter is not None and each.kind in _POINTER_KINDS:
-            registers[start] = terms.variable(Kind.POINTER, each.parameter)
+            registers[start] = terms.variable(SymbolKind.POINTER, each.parameter)
     return registers

@@ -13,17 +13,17 @@ from backend.sim.control import (
     OUT_OF_BOUNDS,
     UNINITIALIZED,
 )
-from gbetui.run.dataflow import Access
-from gbetui.run.inference import Inference
+from gbetui.run.inference.dataflow import TracedAccess
+from gbetui.run.inference.guess import Inference
+from gbetui.run.inference.terms import ELSEWHERE, ID_KINDS, Symbol, SymbolKind, symbols_of
 from gbetui.run.request import Request
-from gbetui.run.terms import ELSEWHERE, ID_KINDS, Kind, Symbol, symbols_of
 
 _RULES_ON_ADDRESSES = (OUT_OF_BOUNDS, MISALIGNED, DATA_RACE, UNINITIALIZED)
-_GROUP_KINDS = (Kind.GROUP_ID, Kind.LOCAL_ID, Kind.LOCAL_SIZE)
+_GROUP_KINDS = (SymbolKind.GROUP_ID, SymbolKind.LOCAL_ID, SymbolKind.LOCAL_SIZE)
 _MOST_NAMED = 3
 
 
-def buffers_of(access: Access | None, interface: KernelInterface) -> list[Parameter]:
+def buffers_of(access: TracedAccess | None, interface: KernelInterface) -> list[Parameter]:
     """The parameters whose memory it may reach."""
     if access and access.buffer is not None:
         return [interface.parameters[access.buffer]]
@@ -58,7 +58,9 @@ def _guesses(finding: Finding, inference: Inference, inferred: Request) -> list[
     arguments = {name: inferred.arguments[name] for name in names if name in inferred.arguments}
 
     kinds = {symbol.kind for symbol in in_addresses | compared}
-    needs_range = finding.rule == DATA_RACE or not kinds.isdisjoint({*ID_KINDS, Kind.GLOBAL_SIZE})
+    needs_range = finding.rule == DATA_RACE or not kinds.isdisjoint(
+        {*ID_KINDS, SymbolKind.GLOBAL_SIZE}
+    )
     needs_group = not kinds.isdisjoint(_GROUP_KINDS) or (needs_range and interface.has_barrier)
     sizes = Request(
         inferred.global_size if needs_range else None, inferred.local_size if needs_group else None
@@ -68,7 +70,7 @@ def _guesses(finding: Finding, inference: Inference, inferred: Request) -> list[
     return first + second
 
 
-def _suspects(finding: Finding, inference: Inference) -> list[Access]:
+def _suspects(finding: Finding, inference: Inference) -> list[TracedAccess]:
     """The finding's own access; failing that, any."""
     accesses = inference.usage.flow.accesses
     if finding.rule not in _RULES_ON_ADDRESSES:
@@ -85,5 +87,7 @@ def _is_named(buffer: Parameter, finding: Finding) -> bool:
 
 def _parameters(symbols: frozenset[Symbol], interface: KernelInterface) -> list[str]:
     """The scalars among them, and the buffers that any were loaded from."""
-    numbers = {each.number for each in symbols if each.kind in (Kind.PARAMETER, Kind.LOADED)}
+    numbers = {
+        each.number for each in symbols if each.kind in (SymbolKind.PARAMETER, SymbolKind.LOADED)
+    }
     return [interface.parameters[number].name for number in sorted(numbers - {ELSEWHERE})]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 MAX_TERMS = 24  # a longer sum is treated as unknown
 
 
-class Kind(Enum):
+class SymbolKind(Enum):
     PARAMETER = auto()  # by its index
     POINTER = auto()  # the address that a parameter holds
     LOADED = auto()  # from a parameter's buffer, or from ELSEWHERE
@@ -20,12 +20,12 @@ class Kind(Enum):
 
 
 ELSEWHERE = -1
-ID_KINDS = frozenset({Kind.GLOBAL_ID, Kind.GROUP_ID, Kind.LOCAL_ID})
-_VARYING_KINDS = ID_KINDS | {Kind.LOADED, Kind.LOOP_ROUND}
+ID_KINDS = frozenset({SymbolKind.GLOBAL_ID, SymbolKind.GROUP_ID, SymbolKind.LOCAL_ID})
+_VARYING_KINDS = ID_KINDS | {SymbolKind.LOADED, SymbolKind.LOOP_ROUND}
 
 
 class Symbol(NamedTuple):
-    kind: Kind
+    kind: SymbolKind
     number: int = 0
 
 
@@ -48,7 +48,7 @@ class Term(NamedTuple):
     @property
     def parameters(self) -> list[int]:
         """Those among the factors."""
-        return sorted(each.number for each in self.factors if each.kind is Kind.PARAMETER)
+        return sorted(each.number for each in self.factors if each.kind is SymbolKind.PARAMETER)
 
 
 Sum = frozenset[Term]
@@ -59,7 +59,7 @@ def constant(number: int) -> Sum:
     return Sum([Term(number)]) if number else ZERO
 
 
-def variable(kind: Kind, number: int = 0) -> Sum:
+def variable(kind: SymbolKind, number: int = 0) -> Sum:
     return Sum([Term(1, frozenset([Symbol(kind, number)]))])
 
 
@@ -94,12 +94,15 @@ def _with_global_ids(terms: Sum) -> Sum:
     """group_id * local_size + local_id is the global id, whatever the local size."""
     for term in terms:
         for symbol in term.factors:
-            if symbol.kind is not Kind.LOCAL_ID:
+            if symbol.kind is not SymbolKind.LOCAL_ID:
                 continue
             rest = term.factors - {symbol}
-            start = {Symbol(Kind.GROUP_ID, symbol.number), Symbol(Kind.LOCAL_SIZE, symbol.number)}
+            start = {
+                Symbol(SymbolKind.GROUP_ID, symbol.number),
+                Symbol(SymbolKind.LOCAL_SIZE, symbol.number),
+            }
             partner = term._replace(factors=rest | start)
             if partner in terms:
-                joined = term._replace(factors=rest | {Symbol(Kind.GLOBAL_ID, symbol.number)})
+                joined = term._replace(factors=rest | {Symbol(SymbolKind.GLOBAL_ID, symbol.number)})
                 return _with_global_ids(terms - {term, partner} | {joined})
     return terms

@@ -16,8 +16,8 @@ from backend.abi.signature import Parameter
 from backend.abi.triples import Array, packed_triples, padded
 from backend.base.errors import Error
 from backend.base.reading import decode_text, read_bytes
-from gbetui.run.tables import TableError, read_table
-from gbetui.run.text_arrays import array_from
+from gbetui.run.data.numbers import array_from
+from gbetui.run.data.tables import TableError, read_table
 
 RAW_SUFFIXES = (".bin", ".raw", ".dat")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -40,7 +40,9 @@ class DataFile(NamedTuple):
     is_raw: bool = False
 
     def __str__(self) -> str:
-        return _RAW_PREFIX * self.is_raw + self.path + f":{self.part}" * bool(self.part)
+        if self.is_raw:
+            return _RAW_PREFIX + self.path
+        return f"{self.path}:{self.part}" if self.part else self.path
 
 
 class UnknownTypeError(ValueError):
@@ -128,10 +130,10 @@ def _text_array(file: DataFile, parameter: Parameter, dtype: Dtype | None) -> Ar
             return array_from(table.select(file.part), dtype)
         return array_from(table.for_parameter(parameter.name, components), dtype)
     except TableError as problem:
-        line = f", line {problem.line}" * bool(problem.line)
-        column = f", column {problem.column}" * bool(problem.column)
+        line = f", line {problem.line}" if problem.line else ""
+        column = f", column {problem.column}" if problem.column else ""
         may_be_bytes = takes_anything(parameter) or file.path.lower().endswith(RAW_SUFFIXES)
-        advice = f" ({as_bytes})" * may_be_bytes
+        advice = f" ({as_bytes})" if may_be_bytes else ""
         raise ValueError(f"{file.path}{line}{column}: {problem}{advice}") from None
 
 

@@ -1,4 +1,4 @@
-"""What a kernel's code shows about the launch that it expects."""
+"""What a kernel's code shows about the launch that it expects, down to its offsets and strides."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -12,10 +12,12 @@ from backend.isa.operands import SCALAR
 from backend.isa.targets import Target
 from backend.isa.types import Type
 from gbetui.document.operands import accesses
-from gbetui.run.dataflow import Access, trace
-from gbetui.run.terms import ID_KINDS, Kind, Symbol, Term, symbols_of, variable
+from gbetui.run.inference.dataflow import TracedAccess, trace
+from gbetui.run.inference.terms import ID_KINDS, Symbol, SymbolKind, Term, symbols_of, variable
+from gbetui.run.request import Sizes
 
 _DWORD = 4
+_UNKNOWN_EXTENT = 8  # of a loop, or of an index that is computed
 
 
 class Usage:
@@ -47,8 +49,11 @@ class Usage:
         for comparison in self.flow.comparisons:
             sides = [_inputs(side) for side in comparison.sides]
             lone = dict(symbol for side in sides if len(side) == 1 for symbol in side)
-            if comparison.is_ordering and lone.keys() == {Kind.GLOBAL_ID, Kind.PARAMETER}:
-                guards.setdefault(lone[Kind.PARAMETER], lone[Kind.GLOBAL_ID])
+            if comparison.is_ordering and lone.keys() == {
+                SymbolKind.GLOBAL_ID,
+                SymbolKind.PARAMETER,
+            }:
+                guards.setdefault(lone[SymbolKind.PARAMETER], lone[SymbolKind.GLOBAL_ID])
         return guards
 
     @cached_property
@@ -61,16 +66,16 @@ class Usage:
         sides = (side for each in self.flow.comparisons for side in each.sides)
         return symbols_of(t for side in sides if not any(t.varies for t in side) for t in side)
 
-    def accesses_to(self, buffer: int) -> list[Access]:
+    def accesses_to(self, buffer: int) -> list[TracedAccess]:
         return [each for each in self.flow.accesses.values() if each.buffer == buffer]
 
-    def terms_with(self, scalar: int) -> list[tuple[Access, Term]]:
+    def terms_with(self, scalar: int) -> list[tuple[TracedAccess, Term]]:
         """The terms of addresses that have it as a factor."""
         return self._terms_by_scalar.get(scalar, [])
 
     @cached_property
-    def _terms_by_scalar(self) -> dict[int, list[tuple[Access, Term]]]:
-        found: dict[int, list[tuple[Access, Term]]] = {}
+    def _terms_by_scalar(self) -> dict[int, list[tuple[TracedAccess, Term]]]:
+        found: dict[int, list[tuple[TracedAccess, Term]]] = {}
         for access in self.flow.accesses.values():
             for term in sorted(access.address, key=lambda each: each.scale):
                 for scalar in term.parameters:
@@ -78,27 +83,27 @@ class Usage:
         return found
 
     def divides(self, scalar: int) -> bool:
-        return Symbol(Kind.PARAMETER, scalar) in self.flow.divisors
+        return Symbol(SymbolKind.PARAMETER, scalar) in self.flow.divisors
 
     def only_addresses(self, scalar: int) -> bool:
         """It is an offset or a stride, and nothing else."""
-        symbol = Symbol(Kind.PARAMETER, scalar)
+        symbol = Symbol(SymbolKind.PARAMETER, scalar)
         has_other_use = symbol in self.flow.data or symbol in self._bounds
         return bool(self.terms_with(scalar)) and not has_other_use
 
     def holds_bounds(self, buffer: int) -> bool:
         """Its values bound a loop over another buffer, as the row starts of a sparse matrix do."""
-        return self.holds_indexes(buffer) and Symbol(Kind.LOADED, buffer) in self.compared
+        return self.holds_indexes(buffer) and Symbol(SymbolKind.LOADED, buffer) in self.compared
 
     def holds_indexes(self, buffer: int) -> bool:
         """Its values take part in addresses as they are."""
         terms = (term for each in self.flow.accesses.values() for term in each.address)
-        return any(Symbol(Kind.LOADED, buffer) in term.factors for term in terms)
+        return any(Symbol(SymbolKind.LOADED, buffer) in term.factors for term in terms)
 
     def is_float(self, scalar: int) -> bool:
-        return variable(Kind.PARAMETER, scalar) in self.flow.floats
+        return variable(SymbolKind.PARAMETER, scalar) in self.flow.floats
 
-    def alignment(self, access: Access) -> int:
+    def alignment(self, access: TracedAccess) -> int:
         """Of the bytes that it moves, or of the buffer's elements if that is more."""
         declared = 1
         if access.buffer is not None:
@@ -124,7 +129,7 @@ class Usage:
         """Of several factors, the widest: `i * rows * row_bytes` has a size_t last."""
         return max(term.parameters, key=lambda each: (self._interface.parameters[each].size, each))
 
-    def _counts_bytes(self, access: Access, term: Term) -> bool:
+    def _counts_bytes(self, access: TracedAccess, term: Term) -> bool:
         """A term that steps by whole dwords is an index, even into a vector or merged loads."""
         return term.scale % min(self.alignment(access), _DWORD) != 0
 
@@ -132,12 +137,14 @@ class Usage:
 def _inputs(terms: Iterable[Term]) -> set[Symbol]:
     """The parameters, loaded values and ids, with all ids of one dimension as its global id."""
     symbols = symbols_of(terms)
-    ids = {Symbol(Kind.GLOBAL_ID, each.number) for each in symbols if _is_global(each)}
-    return ids | {each for each in symbols if each.kind in (Kind.PARAMETER, Kind.LOADED)}
+    ids = {Symbol(SymbolKind.GLOBAL_ID, each.number) for each in symbols if _is_global(each)}
+    return ids | {
+        each for each in symbols if each.kind in (SymbolKind.PARAMETER, SymbolKind.LOADED)
+    }
 
 
 def _is_global(symbol: Symbol) -> bool:
-    return symbol.kind in ID_KINDS and symbol.kind is not Kind.LOCAL_ID
+    return symbol.kind in ID_KINDS and symbol.kind is not SymbolKind.LOCAL_ID
 
 
 def inputs_of(
@@ -192,3 +199,60 @@ def _header_dwords_read(instructions: Sequence[Instruction], target: Target) -> 
         if instruction.opcode is Opcode.MOV and copied == [*r0]:
             holds |= dict(zip(touched.get("dst", ()), r0, strict=False))
     return read
+
+
+def offset_or_stride(
+    usage: Usage, scalar: int, free: Sequence[int], size: Sizes, group: Sizes
+) -> int:
+    """For an integer that only takes part in addresses. `free` lists all that are left to guess."""
+    uses = usage.terms_with(scalar)
+    strided = [access for access, term in uses if term.varies]
+    if strided:
+        return max(_strides(usage, each, free, size, group)[scalar] for each in strided)
+    return max(_offset(access, term, size) for access, term in uses) * usage.unit(scalar)
+
+
+def _offset(access: TracedAccess, term: Term, size: Sizes) -> int:
+    """Zero, unless the kernel counts down from it, as in `a[last - i]` or `a[n - 1 - i]`."""
+    subtracted = [each for each in access.address if each.scale < 0]
+    counts_down = all(each.scale < 0 for each in access.address if each.varies)
+    if term.scale < 0 or not counts_down or not any(each.varies for each in subtracted):
+        return 0
+    return size[0] if any(not each.symbols for each in subtracted) else size[0] - 1
+
+
+def _strides(
+    usage: Usage, access: TracedAccess, free: Sequence[int], size: Sizes, group: Sizes
+) -> dict[int, int]:
+    """A dense layout, in which each parameter steps over all that is declared before it."""
+    varying = [term for term in access.address if term.varies]
+    fixed = [term for term in varying if set(term.parameters).isdisjoint(free)]
+    spans = [abs(term.scale) * _extent(term, size, group) for term in fixed]
+    last = max((term.scale for term in access.address if not term.symbols), default=0)
+    span = max([last + usage.alignment(access), *spans])
+    strides = {}
+    for scalar in free:
+        terms = [term for term in varying if scalar in term.parameters]
+        if not terms:
+            continue
+        scale = min(abs(term.scale) for term in terms)
+        unit = usage.unit(scalar)
+        strides[scalar] = -(-span // (scale * unit)) * unit
+        span = strides[scalar] * scale * max(_extent(term, size, group) for term in terms)
+    return strides
+
+
+def _extent(term: Term, size: Sizes, group: Sizes) -> int:
+    """How many values its varying part takes."""
+    extents = {
+        SymbolKind.GLOBAL_ID: size,
+        SymbolKind.LOCAL_ID: group,
+        SymbolKind.GROUP_ID: tuple(
+            -(-whole // part) for whole, part in zip(size, group, strict=False)
+        ),
+    }
+    ids = [each for each in term.factors if each.kind in extents]
+    if len(ids) != 1 or term.hidden:
+        return _UNKNOWN_EXTENT
+    sides = extents[ids[0].kind]
+    return sides[ids[0].number] if ids[0].number < len(sides) else 1

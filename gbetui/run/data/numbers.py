@@ -1,18 +1,71 @@
-"""The numbers of a table, whether they are written 1,234.5 or 1.234,5."""
+"""Numbers from text: one, or a table's, whether written 1,234.5 or 1.234,5.
 
+Each function raises ValueError rather than change a value.
+"""
+
+import math
 import re
 from collections.abc import Iterator
+from decimal import Decimal
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from backend.abi.elements import Dtype
 from backend.abi.triples import Array
-from gbetui.run.numbers import NotANumberError, fitting, parse_number
-from gbetui.run.tables import Table, TableError
+from gbetui.run.data.tables import Table, TableError
 
 _BLANKS = " \u00a0\u202f'"  # between thousands, in either notation
 _MARK = re.compile(f"[.,{_BLANKS}]")
+Number = int | float
+
+
+class NotANumberError(ValueError):
+    pass
+
+
+def parse_number(word: str, dtype: Dtype) -> Number:
+    """As C or Python writes it. The type decides only whether a fraction is allowed."""
+    is_infinity = "inf" in word.lower()
+    digits = word if is_infinity else word.removesuffix("f")
+    try:
+        number = float(digits)
+    except ValueError:
+        try:
+            return int(word, 0)
+        except ValueError:
+            raise NotANumberError(f"{word[:40]!r} is not a number") from None
+    if math.isinf(number) and not is_infinity:
+        raise ValueError(f"{word[:40]} does not fit in {dtype}")
+    if dtype.kind == "f":
+        return number
+    if not number.is_integer() or (exact := Decimal(digits)) != int(exact):
+        raise ValueError(f"{word[:40]} is not a whole number")
+    return int(exact)  # a float has too few digits for a long
+
+
+def fitting(number: Number, dtype: Dtype) -> Number:
+    """The number, if the type can hold it. Floats may be rounded."""
+    low, high = _limits(dtype)
+    if not (low <= number <= high or (dtype.kind == "f" and _rounds_into(number, dtype))):
+        raise ValueError(f"{number} does not fit in {dtype}")
+    return number
+
+
+@cache
+def _limits(dtype: Dtype) -> tuple[Number, Number]:
+    if dtype.kind == "f":
+        return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
+
+
+def _rounds_into(number: Number, dtype: Dtype) -> bool:
+    try:
+        with np.errstate(over="ignore"):
+            return not math.isfinite(number) or bool(np.isfinite(dtype.type(number)))
+    except OverflowError:
+        return False
 
 
 class _Cell(NamedTuple):
@@ -68,7 +121,7 @@ def _cells(table: Table) -> Iterator[_Cell]:
 def _advice(table: Table, cell: _Cell) -> str:
     if cell.line != table.rows[0].line:
         return ""
-    choice = ", or choose a column with FILE:COLUMN" * (len(table.columns) > 1)
+    choice = ", or choose a column with FILE:COLUMN" if len(table.columns) > 1 else ""
     return f"; put # before a line that is no data{choice}"
 
 

@@ -1,0 +1,1 @@
+"""The values of arguments and registers: from text, data files and a program's arrays."""

@@ -1,0 +1,1 @@
+"""Launch files: reading and saving them, and the form that edits a launch on top of one."""
