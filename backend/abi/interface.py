@@ -6,14 +6,6 @@ from enum import IntEnum, StrEnum
 from backend.abi.printf import PrintfCall
 from backend.abi.signature import Parameter
 
-MAX_WORK_GROUP_SIZE = 256
-MAX_LOCAL_MEMORY = 64 << 10
-
-GROUP_ID_DWORDS = (1, 6, 7)  # where r0 holds the group id x, y and z
-BARRIER_ID_DWORD = 2  # of r0
-THREAD_SLOT_DWORD = 5  # of r0: the thread's slot in the low bits, under its scratch address
-SCRATCH_BASE_MASK = 0xFFFF_FC00
-
 # Keys of `execution_env` in `.ze_info`, which tell the driver how to run a kernel's threads.
 Environment = tuple[tuple[str, str], ...]
 # Preemption within a thread corrupts the math macros, and takes r1. Threads that run oldest first
@@ -154,12 +146,3 @@ class KernelInterface:
     variables: tuple[StoredVariable, ...] = field(default=(), compare=False)
     printf_calls: tuple[PrintfCall, ...] = field(default=(), compare=False)
     tags_pointers: bool = field(default=False, compare=False)
-
-    def local_id_register(self, dimension: int) -> int:
-        """The first register of that dimension's 16-bit local ids."""
-        return 1 + dimension * (2 if self.simd == 32 else 1)
-
-    @property
-    def cross_thread_register(self) -> int:
-        """Where the cross-thread data starts. Without local ids, r1 is still sent."""
-        return self.local_id_register(3) if self.has_local_ids else 2

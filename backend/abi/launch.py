@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from backend.abi.arguments import Argument, Local, checked_argument
-from backend.abi.interface import MAX_LOCAL_MEMORY, MAX_WORK_GROUP_SIZE, KernelInterface
+from backend.abi.interface import KernelInterface
 from backend.base.errors import Error
 from backend.base.wording import counted
 
@@ -58,21 +58,14 @@ class GroupLimits(Protocol):
     def max_local_memory(self) -> int: ...
 
 
-class _TemporaryLimits:
-    max_work_group_size = MAX_WORK_GROUP_SIZE
-    max_local_memory = MAX_LOCAL_MEMORY
-
-
-_GEN9 = _TemporaryLimits()
-
-
 def make_launch(
     interface: KernelInterface,
     global_size: object,
     local_size: object,
     args: Sequence[object],
     offset: object = None,
-    target: GroupLimits = _GEN9,
+    *,
+    target: GroupLimits,
 ) -> Launch:
     """A size is a number or up to three. Buffers are not copied: a run updates them in place."""
     whole = _sizes("global size", global_size, least=1)

@@ -10,7 +10,7 @@ from backend.encode.containers.kernel import BinaryKernel
 from backend.encode.containers.zebin_reader import read_zebin
 from backend.encode.decoder import decode, without_padding
 from backend.isa.executable import Executable
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 
 __all__ = ["BinaryKernel", "is_container", "is_elf", "read_binary", "read_raw"]
 
@@ -34,7 +34,7 @@ def read_binary(data: bytes, file: str) -> list[BinaryKernel]:
     return (_read_archive if data.startswith(_ARCHIVE_MAGIC) else _read_program)(data, place)
 
 
-def read_raw(data: bytes, file: str, target: Target = GEN9) -> BinaryKernel:
+def read_raw(data: bytes, file: str, target: Target) -> BinaryKernel:
     """Instructions with nothing around them but zero padding."""
     code = without_padding(data)
     if not code:

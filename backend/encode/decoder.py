@@ -23,7 +23,7 @@ from backend.isa.instruction import (
 )
 from backend.isa.literals import immediate_width
 from backend.isa.operands import Immediate
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 
 _RULE = "decode"
 
@@ -33,7 +33,7 @@ def decode(
     file: str = "",
     relocations: Iterable[PlacedRelocation] = (),
     *,
-    target: Target = GEN9,
+    target: Target,
 ) -> Code:
     """Encoding the result gives the same bytes. A branch target's label is named by its offset."""
     location = Location(file) if file else None

@@ -25,7 +25,7 @@ from backend.isa.literals import immediate_width
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Immediate
 from backend.isa.printer import format_instruction
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 
 _ENCODINGS: Mapping[str, Callable[[Target], Encoding]] = {"gen8": Gen8Encoding}
 
@@ -58,7 +58,7 @@ def encoding_of(target: Target) -> Encoding:
     return _ENCODINGS[target.encoding](target)
 
 
-def encode(code: Code, target: Target = GEN9) -> Encoded:
+def encode(code: Code, target: Target) -> Encoded:
     """Compacts exactly the instructions that have Option.COMPACTED."""
     pieces = []
     for piece in _encode_in_turn(code, encoding_of(target)):
@@ -75,12 +75,12 @@ def encode(code: Code, target: Target = GEN9) -> Encoded:
     return Encoded(b"".join(pieces), offsets, relocations)
 
 
-def encode_each(code: Code, target: Target = GEN9) -> list[bytes | EncodingError]:
+def encode_each(code: Code, target: Target) -> list[bytes | EncodingError]:
     """An instruction without an encoding still takes up its room, as far as branches go."""
     return list(_encode_in_turn(code, encoding_of(target)))
 
 
-def compact(code: Code, target: Target = GEN9) -> Code:
+def compact(code: Code, target: Target) -> Code:
     """Adds Option.COMPACTED wherever a form of 8 bytes exists.
 
     Code that jumps by a number of bytes is left as it is, since its targets would move.

@@ -10,7 +10,7 @@ from backend.encode import words
 from backend.encode.bitfield import Field, Number, UndecodableError
 from backend.encode.encoder import encoding_of
 from backend.isa.instruction import Instruction
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 
 UNUSED = "unused"
 _OPERANDS = ("dst", "src0", "src1", "src2")
@@ -41,7 +41,7 @@ class BitField:
         return f"{self.raw:0{self.width}b}"
 
 
-def explain_bits(data: bytes, target: Target = GEN9) -> list[BitField]:
+def explain_bits(data: bytes, target: Target) -> list[BitField]:
     """The fields of one instruction's 8 or 16 bytes, from bit 0 up. They cover each bit once."""
     if len(data) != words.size_at(data, 0):
         raise Error(f"these {len(data)} bytes are not one instruction")

@@ -20,7 +20,6 @@ from backend.isa.messages import STATELESS_INDEXES
 from backend.isa.targets import Target
 
 MAX_PARAMETERS = 2048
-MAX_SCRATCH_MEMORY = 2 << 20
 MAX_PRIVATE_MEMORY = 16 << 20
 _MAX_VALUE_BYTES = 64 << 10
 _MAX_POINTEE_BYTES = 1 << 31

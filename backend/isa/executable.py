@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from backend.abi.interface import DataPointer, KernelInterface, Segment
 from backend.isa.instruction import Code
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 
 if TYPE_CHECKING:  # opening a file needs neither, nor numpy
     from backend.abi.launch import Launch
@@ -23,4 +23,4 @@ class Executable:
     pointers: tuple[DataPointer, ...] = ()
     # If the code was compiled here: the simulator's checks for a launch and its step limit.
     plan_checks: "Callable[[Launch, int], BoundsChecks] | None" = field(default=None, compare=False)
-    target: Target = field(default=GEN9, kw_only=True)
+    target: Target = field(kw_only=True)

@@ -33,7 +33,7 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import Label
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 
 VERSION = 2
 _FIRST_VERSION = 1  # has no environment line, and is written whenever that is not needed
@@ -109,7 +109,7 @@ def _format_data(executable: Executable) -> Iterator[str]:
         )
 
 
-def parse_listing(text: str, file: str, target: Target = GEN9) -> Executable:
+def parse_listing(text: str, file: str, target: Target) -> Executable:
     """Any assembly. Without a header it is bare code."""
     records = _header(text, file)
     by_title = {title: [each for each in records if each.title == title] for title in _TITLES}

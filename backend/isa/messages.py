@@ -3,13 +3,10 @@
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from backend.base.enums import KeyEnum
 from backend.isa.operands import Source
-
-if TYPE_CHECKING:
-    from backend.isa.instruction import Instruction
 
 LOCAL_MEMORY_INDEX = 254  # binding table indexes with a fixed meaning
 STATELESS_INDEX = 255
@@ -17,7 +14,6 @@ STATELESS_INDEXES = (253, STATELESS_INDEX)
 SAMPLER = "the sampler"  # as a `unit`
 OWORD_BYTES = 16
 BLOCK_OFFSET_DWORD = 2  # of a block message's header
-BARRIER_ID_MASK = 0x8F00_0000  # the bits of r0.2 that a barrier message repeats
 
 
 class Bits(NamedTuple):
@@ -129,10 +125,6 @@ class Descriptors:
     ends_thread: bool = field(compare=False, repr=False)
     unit: str | None = field(compare=False, repr=False)  # such as "the sampler"
 
-    @property
-    def message(self) -> int | Source:  # TEMPORARY
-        return self.main
-
     def with_main(self, main: int | Source) -> "Descriptors":
         return self.family.decode(self.extended, main)
 
@@ -166,30 +158,3 @@ class MessageFamily(Hashable, Protocol):
 
     def explain_extended(self, descriptors: Descriptors) -> Iterator[tuple[Bits, str]]:
         """The same for the extended descriptor."""
-
-
-# TEMPORARY: all below goes when the last callers have moved.
-PAYLOAD_LENGTH = Bits(28, 25)
-RESPONSE_LENGTH = Bits(24, 20)
-HAS_HEADER = Bits(19, 19)
-SHARED_FUNCTION = Bits(3, 0)
-END_OF_THREAD = Bits(5, 5)
-SECOND_PAYLOAD_LENGTH = Bits(9, 6)
-
-
-class SharedFunction(IntEnum):
-    SAMPLER = 2
-
-
-def message_of(instruction: "Instruction") -> Message | None:
-    return instruction.message
-
-
-def message_lengths(descriptors: Descriptors) -> Mapping[str, int]:
-    return descriptors.lengths
-
-
-def decode_message(extended: int, descriptor: int) -> Message | None:
-    from backend.isa.targets import GEN9
-
-    return GEN9.messages.decode(extended, descriptor).meaning

@@ -35,7 +35,7 @@ from backend.isa.operand_parser import KnownOperands, OperandParser
 from backend.isa.operands import Flag
 from backend.isa.printer import ALIGN16_OPTION, CHANNEL_NAMES, format_flag, has_implicit_exec_size
 from backend.isa.scanner import Scanner
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 
 T = TypeVar("T")
 
@@ -65,7 +65,7 @@ class _Prefix(NamedTuple):
     flag: Flag | None = None
 
 
-def parse_assembly(text: str, file: str, target: Target = GEN9) -> Code:
+def parse_assembly(text: str, file: str, target: Target) -> Code:
     return _Parser(Scanner(text, file), target).code()
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
 from backend.isa.operands import SCALAR, Destination, Region, Register, RegisterFile, Source
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 from backend.isa.types import Type
 
 # The values that a region's fields can hold.
@@ -40,7 +40,7 @@ def _offsets(
     return tuple((first + row * vstride + column * hstride) * size for row, column in places)
 
 
-def base_address(operand: Destination | Source, target: Target = GEN9) -> int:
+def base_address(operand: Destination | Source, target: Target) -> int:
     """What to add to offsets to get addresses in the GRF file; 0 for anything outside it."""
     register = operand.register
     if isinstance(register, Register) and register.file is RegisterFile.GRF:
@@ -49,7 +49,7 @@ def base_address(operand: Destination | Source, target: Target = GEN9) -> int:
 
 
 def extent(
-    instruction: Instruction, name: str, operand: Destination | Source, target: Target = GEN9
+    instruction: Instruction, name: str, operand: Destination | Source, target: Target
 ) -> range:
     """From the first byte that the operand touches to its last, counted like `lane_offsets`.
 
@@ -63,7 +63,7 @@ def extent(
     return range(min(offsets), max(offsets) + operand.type.size)
 
 
-def strided_region(type: Type, stride: int, exec_size: int, target: Target = GEN9) -> Region:
+def strided_region(type: Type, stride: int, exec_size: int, target: Target) -> Region:
     """The source region that reads every `stride`-th element, from the start of a register."""
     if stride == 0 or exec_size == 1:
         return SCALAR

@@ -9,12 +9,6 @@ from backend.base.errors import Error
 from backend.isa.data_port import DataPort
 from backend.isa.messages import MessageFamily
 
-GRF_BYTES = 32
-GRF_COUNT = 128
-CHANNEL_COUNT = 32
-CHANNEL_GROUP = 4  # a channel offset counts in groups of this many
-FLAG_SUBREGISTERS = 4  # f0.0, f0.1, f1.0 and f1.1, of 16 bits each
-
 _LOCAL_ID_BYTES = 2
 
 

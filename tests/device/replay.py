@@ -9,18 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backend.abi.interface import (
-    BARRIER_ID_DWORD,
-    THREAD_SLOT_DWORD,
-    AddressPart,
-    PayloadKind,
-    Segment,
-)
+from backend.abi.interface import AddressPart, PayloadKind, Segment
 from backend.abi.printf import BUFFER_BYTES as PRINTF_BUFFER_BYTES
 from backend.encode.decoder import decode
 from backend.encode.encoder import encode
 from backend.isa.executable import Executable
-from backend.isa.messages import BARRIER_ID_MASK
 from backend.isa.targets import GEN9
 from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Thread
 from backend.sim.driver import garbage
@@ -92,8 +85,10 @@ def replay(captured, executable, sizes):
 def _thread(captured, index):
     """The group takes the last thread slots, whose private memory lies at the very end."""
     slot, header = captured.thread_slots - 1 - index, garbage(32)
-    struct.pack_into("<I", header, 4 * BARRIER_ID_DWORD, GARBAGE & BARRIER_ID_MASK)
-    struct.pack_into("<I", header, 4 * THREAD_SLOT_DWORD, slot * captured.scratch_memory | slot)
+    struct.pack_into("<I", header, 4 * GEN9.barrier_id_dword, GARBAGE & GEN9.barrier_id_mask)
+    struct.pack_into(
+        "<I", header, 4 * GEN9.thread_slot_dword, slot * captured.scratch_memory | slot
+    )
     payload = bytes(header) + captured.per_thread_data(index) + captured.cross_thread_data
     return Thread(payload, captured.mask(index))
 

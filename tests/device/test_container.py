@@ -96,7 +96,7 @@ def check_threads(interface, launch, dispatch):
     assert dispatch.scratch_memory >= interface.scratch_memory
     local_arguments = sum(getattr(each, "size", 0) for each in launch.arguments)
     assert dispatch.local_memory >= interface.local_memory + local_arguments
-    assert len(dispatch.per_thread_data(0)) == 32 * (interface.cross_thread_register - 1)
+    assert len(dispatch.per_thread_data(0)) == 32 * (GEN9.cross_thread_register(interface) - 1)
     for item in range(items if interface.has_local_ids else 0):
         thread, lane = divmod(item, interface.simd)
         ids = struct.unpack("<48H", dispatch.per_thread_data(thread))[lane::16]

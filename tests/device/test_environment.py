@@ -12,6 +12,7 @@ from backend.device.records import BufferArgument, Submission
 from backend.encode.binaries import read_binary
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.listing import format_listing, parse_listing
+from backend.isa.targets import GEN9
 from gbetui.run.device.devices import choose
 from gbetui.run.options import HardwareSettings
 from tests.device.capture import read_capture
@@ -78,14 +79,14 @@ def test_intels_flags_survive_a_listing_and_a_zebin_of_ours(source, options):
     assert original.interface.environment != SAFE_ENVIRONMENT
     listing = format_listing(original)
     assert listing.startswith("// gbetui listing 2\n")
-    rewritten = executable_of(write_zebin([parse_listing(listing, "k.asm")]))
+    rewritten = executable_of(write_zebin([parse_listing(listing, "k.asm", GEN9)]))
     assert rewritten.interface.environment == original.interface.environment
 
 
 def test_a_list_among_the_flags_survives():
     listing = gbetui.compile(TINY)["one"].listing("asm")
     line = "// environment work_group_walk_order_dimensions=1,0,2\n"
-    edited = parse_listing(listing.replace("// parameter", line + "// parameter"), "k.asm")
+    edited = parse_listing(listing.replace("// parameter", line + "// parameter"), "k.asm", GEN9)
     binary = write_zebin([edited])
     assert b"work_group_walk_order_dimensions: [1, 0, 2]\n" in binary
     assert executable_of(binary).interface.environment == edited.interface.environment
@@ -95,7 +96,9 @@ def test_a_list_among_the_flags_survives():
 def test_a_listing_cannot_put_other_text_among_the_flags(pair):
     listing = gbetui.compile(TINY)["one"].listing("asm")
     with pytest.raises(gbetui.Error) as raised:
-        parse_listing(listing.replace("// parameter", f"// environment {pair}\n// parameter"), "k")
+        parse_listing(
+            listing.replace("// parameter", f"// environment {pair}\n// parameter"), "k", GEN9
+        )
     assert raised.value.line == 3
 
 

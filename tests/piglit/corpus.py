@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from backend.abi.interface import MAX_WORK_GROUP_SIZE
+from backend.isa.targets import GEN9
 from tests.piglit.programs import Program
 from tests.tools import missing
 
@@ -66,7 +66,7 @@ def exclusion(program):
         return "uses images"
     for settings in program.settings():
         sizes = [max(int(size), 1) for size in settings.get("local_size", "").split()]
-        if math.prod(sizes) > MAX_WORK_GROUP_SIZE:
+        if math.prod(sizes) > GEN9.max_work_group_size:
             return "asks for a larger work-group than Gen9 has"
     return None
 

@@ -10,7 +10,7 @@ from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.isa.opcodes import Form
 from backend.isa.rules import suggest
-from backend.isa.targets import GEN9, GRF_BYTES, GRF_COUNT, TARGETS
+from backend.isa.targets import GEN9, TARGETS
 from backend.sim.cache import warm_up
 from backend.sim.run import simulate
 from tests.rules.generator import INDIRECT_BASE, Plausible
@@ -48,13 +48,13 @@ def register_file(seed):
     chance = random.Random(seed)
     qwords = (
         chance.choice(EDGES) if chance.random() < 0.6 else chance.randbytes(8)
-        for _ in range(GRF_COUNT * GRF_BYTES // 8)
+        for _ in range(GEN9.grf_count * GEN9.grf_bytes // 8)
     )
     registers = bytearray(b"".join(qwords))
     controls = [chance.getrandbits(32) | 1 for _ in range(3)]
-    addresses = [(INDIRECT_BASE + chance.randrange(4)) * GRF_BYTES for _ in range(16)]
-    struct.pack_into("<3I", registers, 80 * GRF_BYTES, *controls)
-    struct.pack_into("<16H", registers, 81 * GRF_BYTES, *addresses)
+    addresses = [(INDIRECT_BASE + chance.randrange(4)) * GEN9.grf_bytes for _ in range(16)]
+    struct.pack_into("<3I", registers, 80 * GEN9.grf_bytes, *controls)
+    struct.pack_into("<16H", registers, 81 * GEN9.grf_bytes, *addresses)
     return bytes(registers)
 
 
@@ -65,9 +65,9 @@ def run(text, temporaries):
     executable = Executable(parse(HARNESS.format(text)), target=GEN9)
     outcomes = [simulate(executable, registers=registers) for registers in REGISTER_FILES]
     return {
-        (number, grf): outcome.registers[grf * GRF_BYTES :][:GRF_BYTES].hex(" ", 4)
+        (number, grf): outcome.registers[grf * GEN9.grf_bytes :][: GEN9.grf_bytes].hex(" ", 4)
         for number, outcome in enumerate(outcomes)
-        for grf in range(GRF_COUNT)
+        for grf in range(GEN9.grf_count)
         if grf not in temporaries
     }
 

@@ -10,12 +10,12 @@ from backend.isa.rules.registry import faults_of
 from backend.isa.rules.rule import Fault, Rule
 from backend.isa.rules.subject import Subject, assumed_start
 from backend.isa.rules.suggestions import Suggester
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 
 _NEAR_THE_END = 8  # GRFs; no legal region that starts before these can reach past the last
 
 
-def check_code(code: Code, target: Target = GEN9) -> list[Finding]:
+def check_code(code: Code, target: Target) -> list[Finding]:
     """Every broken rule, in the order of the code. Operands may be virtual or physical."""
     findings: list[Finding] = []
     legal_shapes: set[Hashable] = set()

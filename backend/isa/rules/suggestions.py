@@ -29,7 +29,7 @@ from backend.isa.rules.repairs.building import advanced, with_operand
 from backend.isa.rules.rule import COMPUTING_FORMS, Rewrite
 from backend.isa.rules.search import Search
 from backend.isa.rules.subject import AnyAccess, Subject
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 
 # Searching costs far more than checking, so a file of noise cannot have it for every instruction.
 TOTAL_EFFORT = 10_000
@@ -37,7 +37,7 @@ TOTAL_EFFORT = 10_000
 Allocation = dict[VirtualRegister, Storage]
 
 
-def suggest(instruction: Instruction, target: Target = GEN9, code: Code = ()) -> Rewrite | None:
+def suggest(instruction: Instruction, target: Target, code: Code = ()) -> Rewrite | None:
     """Legal code to put in the instruction's place, or None if none is found or needed.
 
     Pass the `code` around the instruction, so that temporaries keep clear of its registers.
