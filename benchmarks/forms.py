@@ -25,7 +25,7 @@ from backend.isa.messages import Layout
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Source
 from backend.isa.printer import format_instruction
-from backend.isa.rules.subject import Subject
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.targets import GEN9
 from backend.pipeline import CompileOptions, compile_source
 from benchmarks.peers import ocloc_binary
@@ -55,8 +55,8 @@ def _type(operand):
     return operand.type.suffix.removeprefix("u")
 
 
-def _storage(subject, name):
-    access = subject.access(name)
+def _storage(info, name):
+    access = info.access(name)
     if access is None:
         return "imm"
     return "r[a0]" if access.is_indirect else access.file.value
@@ -69,9 +69,9 @@ def _unit(instruction):
     return instruction.opcode.mnemonic if instruction.opcode in _OWN_UNITS else "alu"
 
 
-def _operation_forms(subject):
-    instruction = subject.instruction
-    name = subject.mnemonic.strip("`")
+def _operation_forms(info):
+    instruction = info.instruction
+    name = info.mnemonic.strip("`")
     dst = _type(instruction.dst)
     sources = " ".join(map(_type, instruction.sources))
     yield f"types: {name} {dst} {sources}"
@@ -85,10 +85,10 @@ def _operation_forms(subject):
         if isinstance(source, Source) and (source.negate or source.absolute):
             modifier = "-" * source.negate + "(abs)" * source.absolute
             yield f"modifier: {name} {modifier}{_type(source)}"
-    for role, operand in subject.operands.items():
-        if (storage := _storage(subject, role)) != "r":
+    for role, operand in info.operands.items():
+        if (storage := _storage(info, role)) != "r":
             yield f"operand: {_unit(instruction)} {role} {storage}:{_type(operand)}"
-    widest = max(type.size for type in subject.types.values())
+    widest = max(type.size for type in info.types.values())
     offset = "|M" * bool(instruction.channel_offset)
     yield f"width: {_unit(instruction)} ({instruction.exec_size}{offset}) on {widest} bytes"
 
@@ -102,29 +102,29 @@ def _stride(access):
     return f"<{rows}{region.width},{region.hstride}>"
 
 
-def _region_forms(subject):
-    unit = _unit(subject.instruction)
-    dst = subject.dst
-    widest = max(subject.instruction.sources, key=lambda source: source.type.size)
-    is_narrowing = dst.type.size < subject.execution_size
-    if not dst.is_null and (subject.exec_size > 1 or is_narrowing):
-        lanes = "(1) " * (subject.exec_size == 1)
+def _region_forms(info):
+    unit = _unit(info.instruction)
+    dst = info.dst
+    widest = max(info.instruction.sources, key=lambda source: source.type.size)
+    is_narrowing = dst.type.size < info.execution_size
+    if not dst.is_null and (info.exec_size > 1 or is_narrowing):
+        lanes = "(1) " * (info.exec_size == 1)
         size = f"{widest.type.size} bytes"
         yield f"region: {unit} {lanes}dst {_stride(dst)}:{_type(dst)} from {size}"
-        if misplacement := dst.first_byte % subject.execution_size:
+        if misplacement := dst.first_byte % info.execution_size:
             yield f"region: {unit} {lanes}dst :{_type(dst)} at byte {misplacement} of {size}"
-    if subject.exec_size == 1:
+    if info.exec_size == 1:
         return
-    for source in subject.sources:
+    for source in info.sources:
         yield f"region: {unit} src {_stride(source)}:{_type(source)}"
-    for access in subject.accesses:
+    for access in info.accesses:
         if access.is_null or access.is_scalar or not access.is_direct_grf:
             continue
         role = access.name[:3]
         if access.grf_count == 2 and access.grfs.count(0) != access.grfs.count(1):
             yield f"region: {unit} {role} split unevenly"
         if unit in ("3-source", "math") and access.first_byte:
-            yield f"region: {unit} {role} :{_type(access)} ({subject.exec_size}) inside a register"
+            yield f"region: {unit} {role} :{_type(access)} ({info.exec_size}) inside a register"
 
 
 def _message_forms(instruction):
@@ -154,9 +154,9 @@ def instruction_forms(instruction):
     if instruction.descriptors:
         yield from _message_forms(instruction)
     elif instruction.opcode.form in (Form.BASIC, Form.TERNARY):
-        subject = Subject(instruction, GEN9)
-        yield from _operation_forms(subject)
-        yield from _region_forms(subject)
+        info = InstructionInfo(instruction, GEN9)
+        yield from _operation_forms(info)
+        yield from _region_forms(info)
     else:
         controls = "(W) " * instruction.no_mask + "(pred) " * bool(instruction.predicate)
         yield f"control: {controls}{name} ({instruction.exec_size})"

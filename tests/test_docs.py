@@ -8,9 +8,9 @@ import click
 import pytest
 
 from backend.ir.opcodes import Opcode
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.families import channels
-from backend.isa.rules.rule import Family
-from backend.isa.rules.subject import Subject
+from backend.isa.rules.rule import RuleFamily
 from backend.isa.targets import GEN9
 from backend.select.patterns import arithmetic
 from backend.select.selection import PATTERNS
@@ -144,9 +144,12 @@ def test_the_recipe_for_a_pattern(monkeypatch):
 
 def test_the_recipe_for_a_rule():
     code, vectors, *_ = blocks("rule")
-    (rule,) = defined_by(code, **vars(channels) | {"FAMILY": Family("")})["FAMILY"].rules
+    (rule,) = defined_by(code, **vars(channels) | {"FAMILY": RuleFamily("")})["FAMILY"].rules
     texts = [line.split(maxsplit=1)[1] for line in vectors.splitlines()[1:]]
-    assert [any(rule.check(Subject(parse(text)[0], GEN9))) for text in texts] == [True, False]
+    assert [any(rule.check(InstructionInfo(parse(text)[0], GEN9))) for text in texts] == [
+        True,
+        False,
+    ]
 
 
 def test_the_recipe_for_a_view():

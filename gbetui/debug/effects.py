@@ -118,8 +118,9 @@ def _message_places(
     if isinstance(descriptors.main, Source):
         in_a0 = int(machine.thread_record(thread)["address"].view(np.uint32)[0])
         instruction = instruction.with_descriptor(in_a0)
-    span = extent(instruction, name, operand, machine.target)
-    base = base_address(operand, machine.target)
+    target = machine.dispatch.target
+    span = extent(instruction, name, operand, target)
+    base = base_address(operand, target)
     return range(base + span.start, min(base + span.stop, machine.program.layout.register_bytes), 4)
 
 

@@ -17,7 +17,7 @@ from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.parser import parse_assembly
 from backend.isa.regions import base_address, extent
 from backend.isa.rules import RULES
-from backend.isa.rules.subject import Subject
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.targets import GEN9, TARGETS
 
 WIDE = replace(GEN9, name="wide", grf_bytes=64, grf_count=256, max_work_group_size=1024)
@@ -66,7 +66,7 @@ def test_a_descriptor_in_a0_has_a_meaning_only_once_its_value_is_known():
     ],
 )
 def test_rules_measure_with_the_targets_registers(rule, text):
-    verdicts = [any(RULES[rule].check(Subject(parsed(text, t), t))) for t in (GEN9, WIDE)]
+    verdicts = [any(RULES[rule].check(InstructionInfo(parsed(text, t), t))) for t in (GEN9, WIDE)]
     assert verdicts == [True, False]
 
 

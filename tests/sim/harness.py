@@ -77,7 +77,9 @@ def kernel(text, names="o", simd=8, end=END, **interface):
 
 
 def launch(executable, global_size, local_size, *arguments, offset=None, **options):
-    checked = make_launch(executable.interface, global_size, local_size, arguments, offset, GEN9)
+    checked = make_launch(
+        executable.interface, global_size, local_size, arguments, offset, target=GEN9
+    )
     return simulate(executable, checked, **options)
 
 

@@ -16,10 +16,12 @@ RUN = """
 import sys
 from backend.isa.executable import Executable
 from backend.isa.parser import parse_assembly
+from backend.isa.targets import GEN9
 from backend.sim.cache import is_compiled
 from backend.sim.run import simulate
 was_compiled = is_compiled()
-outcome = simulate(Executable(parse_assembly("mov (1) r0.0<1>:d 7:w", "")))
+code = parse_assembly("mov (1) r0.0<1>:d 7:w", "", GEN9)
+outcome = simulate(Executable(code, target=GEN9))
 print(was_compiled, outcome.registers[0], "numba" in sys.modules)
 """
 EMIT = """

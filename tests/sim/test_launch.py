@@ -127,7 +127,7 @@ def test_a_local_size_is_chosen(whole, group):
 )
 def test_wrong_sizes(whole, group, offset, reason):
     with pytest.raises(Error, match=reason):
-        make_launch(NOTHING, whole, group, [], offset, GEN9)
+        make_launch(NOTHING, whole, group, [], offset, target=GEN9)
 
 
 def test_a_required_local_size():

@@ -6,9 +6,9 @@ from backend.base.findings import Finding
 from backend.isa.instruction import Code, Instruction, instructions_of
 from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Operand, Register, Source, VirtualFlag, VirtualRegister
+from backend.isa.rules.analysis import InstructionInfo, assumed_start
 from backend.isa.rules.registry import faults_of
 from backend.isa.rules.rule import Fault, Rule
-from backend.isa.rules.subject import Subject, assumed_start
 from backend.isa.rules.suggestions import Suggester
 from backend.isa.targets import Target
 
@@ -24,28 +24,28 @@ def check_code(code: Code, target: Target) -> list[Finding]:
         shape = _shape(instruction, target)
         if shape in legal_shapes:
             continue
-        subject = Subject(instruction, target)
-        faults = list(faults_of(subject))
+        info = InstructionInfo(instruction, target)
+        faults = list(faults_of(info))
         if not faults:
             legal_shapes.add(shape)
             continue
         rewrite = suggester.rewrite(instruction)
         suggestion = rewrite.text if rewrite else None
-        findings += [_finding(subject, position, *broken, suggestion) for broken in faults]
+        findings += [_finding(info, position, *broken, suggestion) for broken in faults]
     return findings
 
 
 def _finding(
-    subject: Subject, position: int, rule: Rule, fault: Fault, suggestion: str | None
+    info: InstructionInfo, position: int, rule: Rule, fault: Fault, suggestion: str | None
 ) -> Finding:
-    access = subject.access(fault.operand)
+    access = info.access(fault.operand)
     addresses: tuple[int, ...] = ()
     if access and not access.is_indirect:  # whose bytes are known only at run time
         addresses = access.addresses() if fault.addresses is None else fault.addresses
     return Finding(
         rule.id,
         fault.message if rule.confirmed else f"{fault.message} (unconfirmed rule)",
-        subject.instruction.origin.location,
+        info.instruction.origin.location,
         position,
         fault.operand,
         addresses,

@@ -5,6 +5,7 @@ from functools import cache
 from types import MappingProxyType
 
 from backend.isa.opcodes import Form
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.families import (
     channels,
     extended_math,
@@ -18,7 +19,6 @@ from backend.isa.rules.families import (
     ternary,
 )
 from backend.isa.rules.rule import Fault, Rule
-from backend.isa.rules.subject import Subject
 from backend.isa.targets import Target
 
 FAMILIES = (
@@ -49,7 +49,7 @@ def _rules_for(target: Target, form: Form) -> tuple[Rule, ...]:
     return tuple(rule for rule in RULES.values() if target in rule.targets and form in rule.forms)
 
 
-def faults_of(subject: Subject) -> Iterator[tuple[Rule, Fault]]:
-    for rule in _rules_for(subject.target, subject.opcode.form):
-        for fault in rule.check(subject):
+def faults_of(info: InstructionInfo) -> Iterator[tuple[Rule, Fault]]:
+    for rule in _rules_for(info.target, info.opcode.form):
+        for fault in rule.check(info):
             yield rule, fault

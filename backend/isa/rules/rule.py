@@ -8,7 +8,7 @@ from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Operand, Register, RegisterFile, Source
 from backend.isa.printer import format_instruction
-from backend.isa.rules.subject import AnyAccess, Subject
+from backend.isa.rules.analysis import AnyAccess, InstructionInfo
 from backend.isa.targets import GEN7_5, GEN8, GEN9, GEN9_LP, TARGETS, Target
 from backend.isa.types import Type
 
@@ -44,8 +44,8 @@ class Rewrite:
 
 Faults = Iterator[Fault]
 Rewrites = Iterator[Rewrite]
-Check = Callable[[Subject], Faults]
-Repair = Callable[[Subject, Fault], Rewrites]
+Check = Callable[[InstructionInfo], Faults]
+Repair = Callable[[InstructionInfo, Fault], Rewrites]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -60,7 +60,7 @@ class Rule:
 
 
 @dataclass(eq=False)
-class Family:
+class RuleFamily:
     title: str
     forms: tuple[Form, ...] = COMPUTING_FORMS
     rules: list[Rule] = field(default_factory=list)
@@ -87,9 +87,9 @@ class Family:
 # Phrases that several rules' messages share.
 
 
-def typed(subject: Subject, *names: str) -> str:
+def typed(info: InstructionInfo, *names: str) -> str:
     """Such as "src0 is :df", or "dst and src0 are :df"."""
-    suffixes = [subject.types[name].suffix for name in names]
+    suffixes = [info.types[name].suffix for name in names]
     if len(names) > 1 and len(set(suffixes)) == 1:
         return f"{listed(names, 'and')} are :{suffixes[0]}"
     return listed((f"{n} is :{suffix}" for n, suffix in zip(names, suffixes, strict=True)), "and")

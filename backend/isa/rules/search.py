@@ -10,13 +10,13 @@ from dataclasses import replace
 from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE, Align16, Instruction, Option
 from backend.isa.opcodes import Form
 from backend.isa.operands import NULL
+from backend.isa.rules.analysis import DEPENDENCY_HINTS, InstructionInfo
 from backend.isa.rules.families.regions import DESTINATIONS, REGIONS
 from backend.isa.rules.registry import RULES, faults_of
 from backend.isa.rules.repairs.building import exactly, with_operand
 from backend.isa.rules.repairs.copies import as_laid_out, by_channel
 from backend.isa.rules.repairs.in_place import regions_reading
 from backend.isa.rules.rule import ALSO_JUDGED_BY, Fault, Rewrite, Rule
-from backend.isa.rules.subject import DEPENDENCY_HINTS, Subject
 from backend.isa.targets import Target
 
 # Limits on the effort of one pass.
@@ -104,8 +104,8 @@ class Search:
         faults = self._faults.get(instruction)
         if faults is None:
             self.effort += 1
-            subjects = (Subject(instruction, judge) for judge in self._judges)
-            faults = [broken for subject in subjects for broken in faults_of(subject)]
+            infos = (InstructionInfo(instruction, judge) for judge in self._judges)
+            faults = [broken for info in infos for broken in faults_of(info)]
             self._faults[instruction] = faults
         return faults
 
@@ -145,14 +145,14 @@ class Search:
         self, instruction: Instruction, broken: Broken, tried: frozenset[Hashable]
     ) -> list[tuple[Rewrite, Hashable]]:
         rule, fault = broken
-        subject = Subject(instruction, self._target)
+        info = InstructionInfo(instruction, self._target)
         candidates: list[tuple[Rewrite, Hashable]] = []
         for repair in rule.repairs:
             attempt = (rule, repair, fault.operand, instruction.opcode, instruction.exec_size)
             if attempt not in tried:
                 candidates += [
                     (candidate, attempt)
-                    for candidate in repair(subject, fault)
+                    for candidate in repair(info, fault)
                     if not self._gains_nothing(instruction, broken, candidate)
                 ]
         return candidates
@@ -180,7 +180,7 @@ class Search:
 
     def _with_wide_rows(self, instruction: Instruction) -> Instruction:
         """A 3-source operand brings rows of two along, where people expect <8;8,1>."""
-        for source in Subject(instruction, self._target).align1_sources:
+        for source in InstructionInfo(instruction, self._target).align1_sources:
             if not source.rows_have_addresses:
                 spellings = (
                     with_operand(instruction, source.name, replace(source.operand, region=region))

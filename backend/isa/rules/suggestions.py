@@ -24,11 +24,11 @@ from backend.isa.operands import (
     VirtualRegister,
 )
 from backend.isa.printer import CHANNEL_NAMES
+from backend.isa.rules.analysis import AnyAccess, InstructionInfo
 from backend.isa.rules.registry import faults_of
 from backend.isa.rules.repairs.building import advanced, with_operand
 from backend.isa.rules.rule import COMPUTING_FORMS, Rewrite
 from backend.isa.rules.search import Search
-from backend.isa.rules.subject import AnyAccess, Subject
 from backend.isa.targets import Target
 
 # Searching costs far more than checking, so a file of noise cannot have it for every instruction.
@@ -42,7 +42,7 @@ def suggest(instruction: Instruction, target: Target, code: Code = ()) -> Rewrit
 
     Pass the `code` around the instruction, so that temporaries keep clear of its registers.
     """
-    if not any(faults_of(Subject(instruction, target))):
+    if not any(faults_of(InstructionInfo(instruction, target))):
         return None
     return Suggester(target, code).rewrite(instruction)
 
@@ -74,7 +74,7 @@ class Suggester:
         # Some rules apply only now that the temporaries have numbers.
         if not all(map(search.is_legal, instructions)):
             return None
-        if not all(_is_ordinary(Subject(each, self._target)) for each in instructions):
+        if not all(_is_ordinary(InstructionInfo(each, self._target)) for each in instructions):
             return None
         return Rewrite(instructions, form.caveats + self._clobber_note(instruction, allocation))
 
@@ -127,28 +127,28 @@ _SEND_OPTIONS = frozenset({Option.END_OF_THREAD, Option.NO_SOURCE_DEPENDENCY})
 _ALIGN16_REDUCTIONS = ("", "any4h", "all4h")
 
 
-def _is_ordinary(subject: Subject) -> bool:
-    instruction = subject.instruction
-    form = subject.opcode.form
-    is_macro = subject.opcode is Opcode.MADM or instruction.function in MACRO_FUNCTIONS
-    if not _has_ordinary_controls(subject, is_align16=is_macro or form is Form.TERNARY):
+def _is_ordinary(info: InstructionInfo) -> bool:
+    instruction = info.instruction
+    form = info.opcode.form
+    is_macro = info.opcode is Opcode.MADM or instruction.function in MACRO_FUNCTIONS
+    if not _has_ordinary_controls(info, is_align16=is_macro or form is Form.TERNARY):
         return False
-    if not all(map(_names_a_register, subject.accesses)):
+    if not all(map(_names_a_register, info.accesses)):
         return False
     if form in COMPUTING_FORMS and not is_macro:
         return True
-    if subject.immediates or any(access.is_indirect for access in subject.accesses):
+    if info.immediates or any(access.is_indirect for access in info.accesses):
         return False
     if is_macro:
-        return all(map(_suits_a_macro, subject.accesses))
+        return all(map(_suits_a_macro, info.accesses))
     if instruction.descriptors:
-        return _is_ordinary_send(subject, instruction.descriptors)
-    holds_dwords = all(type.size == 4 for type in subject.types.values())
-    return holds_dwords and all(source.operand.region == SCALAR for source in subject.sources)
+        return _is_ordinary_send(info, instruction.descriptors)
+    holds_dwords = all(type.size == 4 for type in info.types.values())
+    return holds_dwords and all(source.operand.region == SCALAR for source in info.sources)
 
 
-def _has_ordinary_controls(subject: Subject, is_align16: bool) -> bool:
-    instruction = subject.instruction
+def _has_ordinary_controls(info: InstructionInfo, is_align16: bool) -> bool:
+    instruction = info.instruction
     form = instruction.opcode.form
     options = instruction.options
     flag = instruction.flag
@@ -160,7 +160,7 @@ def _has_ordinary_controls(subject: Subject, is_align16: bool) -> bool:
         form not in COMPUTING_FORMS and instruction.condition,
         options >= {Option.ATOMIC, Option.SWITCH},
         is_early_out != (instruction.function in MACRO_FUNCTIONS),
-        isinstance(flag, Flag) and 2 * flag.number >= subject.target.flag_subregisters,
+        isinstance(flag, Flag) and 2 * flag.number >= info.target.flag_subregisters,
         reduction not in _ALIGN16_REDUCTIONS if is_align16 else reduction in tuple(CHANNEL_NAMES),
         instruction.branch_control,
     )
@@ -182,18 +182,18 @@ def _suits_a_macro(access: AnyAccess) -> bool:
     return operand.macro_register is not None and is_packed and access.first_byte % OWORD_BYTES == 0
 
 
-def _is_ordinary_send(subject: Subject, descriptors: Descriptors) -> bool:
+def _is_ordinary_send(info: InstructionInfo, descriptors: Descriptors) -> bool:
     extended = descriptors.extended
-    if any(access.first_byte for access in subject.accesses):
+    if any(access.first_byte for access in info.accesses):
         return False
-    if any(source.operand.negate or source.operand.absolute for source in subject.sources):
+    if any(source.operand.negate or source.operand.absolute for source in info.sources):
         return False
-    if descriptors.family.has_stray_bits(descriptors, subject.opcode.source_count):
+    if descriptors.family.has_stray_bits(descriptors, info.opcode.source_count):
         return False
-    is_split = subject.opcode in SPLIT_SEND_OPCODES
+    is_split = info.opcode in SPLIT_SEND_OPCODES
     if isinstance(extended, Source):
         words = 2 * (extended.subregister + 1)
-        return is_split and extended.type.size == 4 and words <= subject.target.address_words
+        return is_split and extended.type.size == 4 and words <= info.target.address_words
     return True
 
 
@@ -212,7 +212,7 @@ def _named_grfs(instructions: Iterable[Instruction], target: Target) -> set[int]
     numbers: set[int] = set()
     for instruction in instructions:
         descriptors = instruction.descriptors
-        for access in Subject(instruction, target).accesses:
+        for access in InstructionInfo(instruction, target).accesses:
             if not (isinstance(access.register, Register) and access.is_direct_grf):
                 continue
             start = access.extent.start

@@ -1,16 +1,16 @@
 """The slice of the execution mask and of the flag that an instruction uses."""
 
 from backend.isa.operands import Flag
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.repairs.in_place import (
     choose_channel_offset,
     choose_whole_flag,
     drop_unused_channel_offset,
 )
 from backend.isa.rules.repairs.splitting import split
-from backend.isa.rules.rule import EVERY_FORM, Family, Fault, Faults
-from backend.isa.rules.subject import Subject
+from backend.isa.rules.rule import EVERY_FORM, Fault, Faults, RuleFamily
 
-FAMILY = Family("Channels and flags", forms=EVERY_FORM)
+FAMILY = RuleFamily("Channels and flags", forms=EVERY_FORM)
 FLAG_HALF_BITS = 16
 
 
@@ -22,16 +22,16 @@ FLAG_HALF_BITS = 16
     choose_channel_offset,
     confirmed=False,
 )
-def channel_offset(subject: Subject) -> Faults:
-    count = subject.target.channel_count
-    offset = subject.instruction.channel_offset
-    unit = max(subject.exec_size, subject.target.channel_group)
-    end = offset + subject.exec_size
+def channel_offset(info: InstructionInfo) -> Faults:
+    count = info.target.channel_count
+    offset = info.instruction.channel_offset
+    unit = max(info.exec_size, info.target.channel_group)
+    end = offset + info.exec_size
     if end > count:
         yield Fault(f"the channels run from {offset} to {end - 1}, but the last one is {count - 1}")
     elif offset % unit:
         yield Fault(
-            f"the channel offset is M{offset}, but with an execution size of {subject.exec_size} "
+            f"the channel offset is M{offset}, but with an execution size of {info.exec_size} "
             f"it must be a multiple of {unit}"
         )
 
@@ -42,11 +42,11 @@ def channel_offset(subject: Subject) -> Faults:
     choose_whole_flag,
     confirmed=False,
 )
-def flag_range(subject: Subject) -> Faults:
-    flag = subject.instruction.flag
-    offset = subject.instruction.channel_offset
-    end = offset + subject.exec_size
-    if subject.uses_flag and isinstance(flag, Flag) and flag.half and end > FLAG_HALF_BITS:
+def flag_range(info: InstructionInfo) -> Faults:
+    flag = info.instruction.flag
+    offset = info.instruction.channel_offset
+    end = offset + info.exec_size
+    if info.uses_flag and isinstance(flag, Flag) and flag.half and end > FLAG_HALF_BITS:
         yield Fault(
             f"the channels use flag bits {offset} to {end - 1}, "
             f"but f{flag.number}.{flag.half} has only bits 0 to {FLAG_HALF_BITS - 1}"

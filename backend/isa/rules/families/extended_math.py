@@ -2,6 +2,7 @@
 
 from backend.base.wording import one_of
 from backend.isa.opcodes import MACRO_FUNCTIONS, Form, Opcode
+from backend.isa.rules.analysis import DWORDS, InstructionInfo
 from backend.isa.rules.families.operand_types import dword_like, type_faults
 from backend.isa.rules.families.other_parts import uneven_grf_split
 from backend.isa.rules.repairs.conversions import convert
@@ -10,17 +11,16 @@ from backend.isa.rules.repairs.splitting import split
 from backend.isa.rules.rule import (
     EVERY_GEN9,
     GEN8_TO_9,
-    Family,
     Fault,
     Faults,
+    RuleFamily,
     spacing,
     storage_kind,
     typed,
 )
-from backend.isa.rules.subject import DWORDS, Subject
 from backend.isa.types import Type
 
-FAMILY = Family("Extended math", forms=(Form.BASIC,))
+FAMILY = RuleFamily("Extended math", forms=(Form.BASIC,))
 NARROW_MATH_CHANNELS = 8
 
 
@@ -31,31 +31,31 @@ NARROW_MATH_CHANNELS = 8
     convert,
     targets=GEN8_TO_9,
 )
-def math_types(subject: Subject) -> Faults:
-    if subject.is_integer_division:
-        yield from _division_type_faults(subject)
-    elif subject.opcode is Opcode.MATH:
+def math_types(info: InstructionInfo) -> Faults:
+    if info.is_integer_division:
+        yield from _division_type_faults(info)
+    elif info.opcode is Opcode.MATH:
         taken = [Type.F]
-        if subject.target.has_half_math:
+        if info.target.has_half_math:
             taken.append(Type.HF)
-        if subject.instruction.function in MACRO_FUNCTIONS:
+        if info.instruction.function in MACRO_FUNCTIONS:
             taken.append(Type.DF)
         need = f"takes only {one_of(f':{type.suffix}' for type in taken)}"
-        yield from type_faults(subject, need, lambda _, type: type in taken, lambda _: Type.F)
+        yield from type_faults(info, need, lambda _, type: type in taken, lambda _: Type.F)
 
 
-def _division_type_faults(subject: Subject) -> Faults:
-    types = subject.source_types
-    if not DWORDS.issuperset(subject.types.values()):
+def _division_type_faults(info: InstructionInfo) -> Faults:
+    types = info.source_types
+    if not DWORDS.issuperset(info.types.values()):
         need = "takes only :d and :ud"
         # A narrow source follows the other, so that the two end up alike.
         shared = next((type for type in types.values() if type in DWORDS), None)
         yield from type_faults(
-            subject, need, lambda _, type: type in DWORDS, lambda type: shared or dword_like(type)
+            info, need, lambda _, type: type in DWORDS, lambda type: shared or dword_like(type)
         )
     elif len(set(types.values())) > 1:
         yield Fault(
-            f"{typed(subject, 'src0')} and {typed(subject, 'src1')}, "
+            f"{typed(info, 'src0')} and {typed(info, 'src1')}, "
             "but the sources of a division are both signed or both unsigned",
             "src1",
             better_type=types["src0"],
@@ -69,10 +69,10 @@ def _division_type_faults(subject: Subject) -> Faults:
     write_through_temporary,
     targets=GEN8_TO_9,
 )
-def math_grf_direct(subject: Subject) -> Faults:
-    if subject.opcode is not Opcode.MATH:
+def math_grf_direct(info: InstructionInfo) -> Faults:
+    if info.opcode is not Opcode.MATH:
         return
-    for access in subject.accesses:
+    for access in info.accesses:
         if not (access.is_direct_grf or access.is_null):
             kind = storage_kind(access.operand)
             yield Fault(f"{access.name} is {kind}, but math takes only direct GRFs", access.name)
@@ -86,16 +86,16 @@ def math_grf_direct(subject: Subject) -> Faults:
     write_through_temporary,
     targets=GEN8_TO_9,
 )
-def math_same_region(subject: Subject) -> Faults:
-    dst = subject.align1_dst
-    if subject.opcode is not Opcode.MATH or dst is None or dst.is_indirect:
+def math_same_region(info: InstructionInfo) -> Faults:
+    dst = info.align1_dst
+    if info.opcode is not Opcode.MATH or dst is None or dst.is_indirect:
         return
-    for source in subject.align1_sources:
+    for source in info.align1_sources:
         if source.is_scalar or source.is_indirect:
             continue
         if source.first_byte != dst.first_byte:
             difference = f"starts at byte {source.first_byte} and dst at byte {dst.first_byte}"
-        elif source.byte_stride != dst.byte_stride and not subject.is_mixed_float:
+        elif source.byte_stride != dst.byte_stride and not info.is_mixed_float:
             difference = f"{spacing(source)} and dst {spacing(dst)}"
         else:
             continue
@@ -108,25 +108,25 @@ def math_same_region(subject: Subject) -> Faults:
     write_through_temporary,
     split,
 )
-def math_dst_even_split(subject: Subject) -> Faults:
-    if subject.opcode is Opcode.MATH:
-        yield from uneven_grf_split(subject)
+def math_dst_even_split(info: InstructionInfo) -> Faults:
+    if info.opcode is Opcode.MATH:
+        yield from uneven_grf_split(info)
 
 
-def _too_many_channels(subject: Subject, what: str) -> Faults:
+def _too_many_channels(info: InstructionInfo, what: str) -> Faults:
     limit = NARROW_MATH_CHANNELS
-    if subject.dst and subject.exec_size > limit:
-        message = f"{what} runs at most {limit} channels, not {subject.exec_size}"
-        yield Fault(message, "dst", subject.dst.addresses(range(limit, subject.exec_size)))
+    if info.dst and info.exec_size > limit:
+        message = f"{what} runs at most {limit} channels, not {info.exec_size}"
+        yield Fault(message, "dst", info.dst.addresses(range(limit, info.exec_size)))
 
 
 @FAMILY.rule("math-intdiv-simd8", "Integer division has at most 8 channels.", split)
-def math_intdiv_simd8(subject: Subject) -> Faults:
-    if subject.is_integer_division:
-        yield from _too_many_channels(subject, "integer division")
+def math_intdiv_simd8(info: InstructionInfo) -> Faults:
+    if info.is_integer_division:
+        yield from _too_many_channels(info, "integer division")
 
 
 @FAMILY.rule("math-half-simd8", "`math` on hf has at most 8 channels.", split, targets=EVERY_GEN9)
-def math_half_simd8(subject: Subject) -> Faults:
-    if subject.opcode is Opcode.MATH and Type.HF in subject.types.values():
-        yield from _too_many_channels(subject, "math on :hf")
+def math_half_simd8(info: InstructionInfo) -> Faults:
+    if info.opcode is Opcode.MATH and Type.HF in info.types.values():
+        yield from _too_many_channels(info, "math on :hf")

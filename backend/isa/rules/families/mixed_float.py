@@ -4,16 +4,16 @@ from itertools import pairwise
 
 from backend.isa.messages import OWORD_BYTES
 from backend.isa.opcodes import Opcode
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.repairs.conversions import convert, widen_halves
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.in_place import restride_one_channel
 from backend.isa.rules.repairs.splitting import split
-from backend.isa.rules.rule import EVERY_GEN9, Family, Fault, Faults
-from backend.isa.rules.subject import Subject
+from backend.isa.rules.rule import EVERY_GEN9, Fault, Faults, RuleFamily
 from backend.isa.targets import GEN8
 from backend.isa.types import Type
 
-FAMILY = Family("Mixed float")
+FAMILY = RuleFamily("Mixed float")
 MIXED_FLOAT_CHANNELS = 8
 
 
@@ -24,15 +24,15 @@ MIXED_FLOAT_CHANNELS = 8
     widen_halves,
     targets=EVERY_GEN9,
 )
-def mixed_float_simd16(subject: Subject) -> Faults:
-    dst = subject.dst
+def mixed_float_simd16(info: InstructionInfo) -> Faults:
+    dst = info.dst
     limit = MIXED_FLOAT_CHANNELS
-    if subject.is_mixed_float and dst and dst.type is Type.F and subject.exec_size > limit:
+    if info.is_mixed_float and dst and dst.type is Type.F and info.exec_size > limit:
         yield Fault(
-            f"with an :hf source and an :f dst, {subject.mnemonic} runs at most {limit} channels, "
-            f"not {subject.exec_size}",
+            f"with an :hf source and an :f dst, {info.mnemonic} runs at most {limit} channels, "
+            f"not {info.exec_size}",
             "dst",
-            dst.addresses(range(limit, subject.exec_size)),
+            dst.addresses(range(limit, info.exec_size)),
         )
 
 
@@ -45,28 +45,28 @@ def mixed_float_simd16(subject: Subject) -> Faults:
     convert,
     targets=EVERY_GEN9,
 )
-def mixed_float_packed_dst(subject: Subject) -> Faults:
-    dst = subject.placed_dst
+def mixed_float_packed_dst(info: InstructionInfo) -> Faults:
+    dst = info.placed_dst
     limit = MIXED_FLOAT_CHANNELS
-    if not (subject.is_mixed_float and dst and dst.type is Type.HF and dst.is_packed):
+    if not (info.is_mixed_float and dst and dst.type is Type.HF and dst.is_packed):
         return
-    if subject.exec_size == 1:  # Intel's compiler converts a scalar into any word of a GRF
+    if info.exec_size == 1:  # Intel's compiler converts a scalar into any word of a GRF
         return
     what = "a packed :hf dst computed from :f"
     if dst.first_byte % OWORD_BYTES:
         message = f"{what} must be 16-byte aligned, but it starts at byte {dst.first_byte}"
         yield Fault(message, "dst", better_type=Type.F)
-    elif subject.exec_size > limit:
-        message = f"{what} allows at most {limit} channels, not {subject.exec_size}"
-        yield Fault(message, "dst", dst.addresses(range(limit, subject.exec_size)), Type.F)
+    elif info.exec_size > limit:
+        message = f"{what} allows at most {limit} channels, not {info.exec_size}"
+        yield Fault(message, "dst", dst.addresses(range(limit, info.exec_size)), Type.F)
 
 
 @FAMILY.rule(
     "mixed-float-indirect", "Mixed float has no indirect source.", copy_source, targets=EVERY_GEN9
 )
-def mixed_float_indirect(subject: Subject) -> Faults:
-    for source in subject.sources:
-        if subject.is_mixed_float and source.is_indirect:
+def mixed_float_indirect(info: InstructionInfo) -> Faults:
+    for source in info.sources:
+        if info.is_mixed_float and source.is_indirect:
             message = f"{source.name} is indirect, which is not allowed where :f and :hf mix"
             yield Fault(message, source.name)
 
@@ -78,13 +78,13 @@ def mixed_float_indirect(subject: Subject) -> Faults:
     write_through_temporary,
     targets=EVERY_GEN9,
 )
-def mixed_float_acc(subject: Subject) -> Faults:
-    dst = subject.align1_dst
-    if not (subject.is_mixed_float and dst and dst.type is Type.HF):
+def mixed_float_acc(info: InstructionInfo) -> Faults:
+    dst = info.align1_dst
+    if not (info.is_mixed_float and dst and dst.type is Type.HF):
         return
-    if subject.reads_accumulator and dst.operand.stride != 2:
+    if info.reads_accumulator and dst.operand.stride != 2:
         yield Fault(
-            f"this {subject.mnemonic} mixes :f and :hf and reads the accumulator, "
+            f"this {info.mnemonic} mixes :f and :hf and reads the accumulator, "
             f"so its :hf dst needs stride 2, not {dst.operand.stride}",
             "dst",
         )
@@ -97,10 +97,10 @@ def mixed_float_acc(subject: Subject) -> Faults:
     convert,
     targets=EVERY_GEN9,
 )
-def mixed_float_math_stride(subject: Subject) -> Faults:
-    if not (subject.is_mixed_float and subject.opcode is Opcode.MATH):
+def mixed_float_math_stride(info: InstructionInfo) -> Faults:
+    if not (info.is_mixed_float and info.opcode is Opcode.MATH):
         return
-    for source in subject.align1_sources:
+    for source in info.align1_sources:
         has_neighbours = any(b - a == source.type.size for a, b in pairwise(source.offsets))
         if source.type is Type.HF and has_neighbours:
             yield Fault(
@@ -118,14 +118,14 @@ def mixed_float_math_stride(subject: Subject) -> Faults:
     targets=(GEN8,),
     confirmed=False,
 )
-def mixed_float_unsupported(subject: Subject) -> Faults:
-    if not subject.is_mixed_float or subject.opcode is Opcode.MOV:
+def mixed_float_unsupported(info: InstructionInfo) -> Faults:
+    if not info.is_mixed_float or info.opcode is Opcode.MOV:
         return
-    for name, type in subject.types.items():
+    for name, type in info.types.items():
         if type is Type.HF:
             yield Fault(
                 f"{name} is :hf beside an :f operand, "
-                f"and on {subject.target.products} only mov can mix the two",
+                f"and on {info.target.products} only mov can mix the two",
                 name,
                 better_type=Type.F,
             )

@@ -3,6 +3,7 @@
 from backend.isa.instruction import Condition
 from backend.isa.opcodes import LOGIC_OPCODES, MACRO_FUNCTIONS, Opcode
 from backend.isa.operands import RegisterFile
+from backend.isa.rules.analysis import BIT_OPCODES, InstructionInfo
 from backend.isa.rules.repairs.conversions import (
     compare_afterwards,
     modify_beforehand,
@@ -20,14 +21,13 @@ from backend.isa.rules.rule import (
     EVERY_FORM,
     EVERY_GEN9,
     GEN8_TO_9,
-    Family,
     Fault,
     Faults,
+    RuleFamily,
     modifier,
 )
-from backend.isa.rules.subject import BIT_OPCODES, Subject
 
-FAMILY = Family("Modifiers, conditions and predicates")
+FAMILY = RuleFamily("Modifiers, conditions and predicates")
 
 NO_SOURCE_MODIFIER = BIT_OPCODES | {Opcode.ADDC, Opcode.SUBB}
 NO_SATURATION = BIT_OPCODES | LOGIC_OPCODES | {Opcode.CMP, Opcode.CMPN, Opcode.ADDC, Opcode.FRC}
@@ -44,10 +44,10 @@ _BIT_OPCODE_NAMES = "`bfe`, `bfi1`, `bfi2`, `bfrev`, `cbit`, `fbh` and `fbl`"
     modify_beforehand,
     targets=GEN8_TO_9,
 )
-def logic_no_abs(subject: Subject) -> Faults:
-    for source in subject.sources:
-        if subject.opcode in LOGIC_OPCODES and source.operand.absolute:
-            message = f"{source.name} has (abs), but the only modifier of {subject.mnemonic} is ~"
+def logic_no_abs(info: InstructionInfo) -> Faults:
+    for source in info.sources:
+        if info.opcode in LOGIC_OPCODES and source.operand.absolute:
+            message = f"{source.name} has (abs), but the only modifier of {info.mnemonic} is ~"
             yield Fault(message, source.name)
 
 
@@ -57,12 +57,12 @@ def logic_no_abs(subject: Subject) -> Faults:
     copy_source,
     targets=GEN8_TO_9,
 )
-def logic_acc_modifier(subject: Subject) -> Faults:
-    for source in subject.sources:
+def logic_acc_modifier(info: InstructionInfo) -> Faults:
+    for source in info.sources:
         modified = source.operand.negate or source.operand.absolute
-        if subject.opcode in LOGIC_OPCODES and source.file is RegisterFile.ACCUMULATOR and modified:
+        if info.opcode in LOGIC_OPCODES and source.file is RegisterFile.ACCUMULATOR and modified:
             yield Fault(
-                f"{source.name} is the accumulator, on which {subject.mnemonic} takes no modifier",
+                f"{source.name} is the accumulator, on which {info.mnemonic} takes no modifier",
                 source.name,
             )
 
@@ -72,14 +72,14 @@ def logic_acc_modifier(subject: Subject) -> Faults:
     f"Integer division, `addc`, `subb`, {_BIT_OPCODE_NAMES} take no source modifier.",
     modify_beforehand,
 )
-def no_src_modifier(subject: Subject) -> Faults:
-    if not (subject.opcode in NO_SOURCE_MODIFIER or subject.is_integer_division):
+def no_src_modifier(info: InstructionInfo) -> Faults:
+    if not (info.opcode in NO_SOURCE_MODIFIER or info.is_integer_division):
         return
-    for source in subject.sources:
+    for source in info.sources:
         if source.operand.negate or source.operand.absolute:
             yield Fault(
                 f"{source.name} has {modifier(source.operand)}, "
-                f"but {subject.mnemonic} takes no source modifier",
+                f"but {info.mnemonic} takes no source modifier",
                 source.name,
             )
 
@@ -92,9 +92,9 @@ def no_src_modifier(subject: Subject) -> Faults:
     drop_saturation,
     targets=EVERY_GEN9,
 )
-def no_saturate(subject: Subject) -> Faults:
-    if subject.instruction.saturate and subject.opcode in NO_SATURATION:
-        yield Fault(f"dst has (sat), but {subject.mnemonic} cannot saturate", "dst")
+def no_saturate(info: InstructionInfo) -> Faults:
+    if info.instruction.saturate and info.opcode in NO_SATURATION:
+        yield Fault(f"dst has (sat), but {info.mnemonic} cannot saturate", "dst")
 
 
 @FAMILY.rule(
@@ -105,18 +105,18 @@ def no_saturate(subject: Subject) -> Faults:
     drop_condition,
     targets=EVERY_GEN9,
 )
-def no_cmod(subject: Subject) -> Faults:
-    condition = subject.instruction.condition
-    if condition is Condition.EARLY_OUT and subject.instruction.function in MACRO_FUNCTIONS:
+def no_cmod(info: InstructionInfo) -> Faults:
+    condition = info.instruction.condition
+    if condition is Condition.EARLY_OUT and info.instruction.function in MACRO_FUNCTIONS:
         return
-    if condition and subject.opcode in NO_CONDITION:
-        yield Fault(f"{subject.mnemonic} takes no condition, but this one has ({condition})")
+    if condition and info.opcode in NO_CONDITION:
+        yield Fault(f"{info.mnemonic} takes no condition, but this one has ({condition})")
 
 
 @FAMILY.rule("cmod-required", "`cmp`, `cmpn` and `csel` need a condition.", choose_condition)
-def cmod_required(subject: Subject) -> Faults:
-    if subject.opcode in NEEDS_CONDITION and subject.instruction.condition is None:
-        yield Fault(f"{subject.mnemonic} needs a condition, such as (lt), to say how it compares")
+def cmod_required(info: InstructionInfo) -> Faults:
+    if info.opcode in NEEDS_CONDITION and info.instruction.condition is None:
+        yield Fault(f"{info.mnemonic} needs a condition, such as (lt), to say how it compares")
 
 
 @FAMILY.rule(
@@ -125,12 +125,12 @@ def cmod_required(subject: Subject) -> Faults:
     choose_condition,
     drop_predicate,
 )
-def sel_pred_xor_cmod(subject: Subject) -> Faults:
-    if subject.opcode is not Opcode.SEL:
+def sel_pred_xor_cmod(info: InstructionInfo) -> Faults:
+    if info.opcode is not Opcode.SEL:
         return
-    if not subject.uses_flag:
+    if not info.uses_flag:
         yield Fault("sel needs a predicate or a condition to choose a source, but has neither")
-    elif subject.instruction.predicate and subject.instruction.condition:
+    elif info.instruction.predicate and info.instruction.condition:
         yield Fault("sel chooses a source by a predicate or by a condition, but has both")
 
 
@@ -142,6 +142,6 @@ def sel_pred_xor_cmod(subject: Subject) -> Faults:
     targets=GEN8_TO_9,
     forms=EVERY_FORM,
 )
-def no_predicate(subject: Subject) -> Faults:
-    if subject.instruction.predicate and subject.opcode in NO_PREDICATE:
-        yield Fault(f"{subject.mnemonic} cannot have a predicate")
+def no_predicate(info: InstructionInfo) -> Faults:
+    if info.instruction.predicate and info.opcode in NO_PREDICATE:
+        yield Fault(f"{info.mnemonic} cannot have a predicate")

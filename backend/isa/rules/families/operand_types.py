@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from backend.isa.opcodes import LOGIC_OPCODES, Form, Opcode
 from backend.isa.operands import RegisterFile
+from backend.isa.rules.analysis import DWORDS, QWORDS, InstructionInfo
 from backend.isa.rules.repairs.conversions import (
     compare_afterwards,
     convert,
@@ -21,11 +22,10 @@ from backend.isa.rules.repairs.in_place import (
     restride_one_channel,
     swap_sources,
 )
-from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults, spacing, typed
-from backend.isa.rules.subject import DWORDS, QWORDS, Subject
+from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Fault, Faults, RuleFamily, spacing, typed
 from backend.isa.types import Type, integer_type
 
-TYPES = Family("Types")
+TYPES = RuleFamily("Types")
 
 INTEGER_ONLY = LOGIC_OPCODES | {Opcode.SHL, Opcode.SHR, Opcode.ASR, Opcode.AVG}
 FLOAT_ONLY = frozenset(
@@ -50,17 +50,17 @@ def dword_like(type: Type) -> Type:
 
 
 def _conversion_faults(
-    subject: Subject, is_narrow: Callable[[Type], bool], between: Callable[[Type], Type]
+    info: InstructionInfo, is_narrow: Callable[[Type], bool], between: Callable[[Type], Type]
 ) -> Faults:
     """Conversions between a narrow type and a 64-bit one, which must go by a type in between."""
-    if subject.dst is None:
+    if info.dst is None:
         return
-    for name, type in subject.source_types.items():
-        for narrow, wide in ((name, subject.dst.type), ("dst", type)):
-            if is_narrow(subject.types[narrow]) and wide.size == 8:
-                middle = between(subject.types[narrow])
+    for name, type in info.source_types.items():
+        for narrow, wide in ((name, info.dst.type), ("dst", type)):
+            if is_narrow(info.types[narrow]) and wide.size == 8:
+                middle = between(info.types[narrow])
                 yield Fault(
-                    f"{name} is :{type.suffix} and dst is :{subject.dst.type.suffix}, but no "
+                    f"{name} is :{type.suffix} and dst is :{info.dst.type.suffix}, but no "
                     f"instruction converts between the two; go by way of :{middle.suffix}",
                     narrow,
                     better_type=middle,
@@ -74,11 +74,9 @@ def _conversion_faults(
     convert,
     targets=GEN8_TO_9,
 )
-def byte_64bit_convert(subject: Subject) -> Faults:
-    exempt = (
-        _BYTES_BESIDE_QWORDS.get(subject.opcode, ()) if subject.types.get("dst") in QWORDS else ()
-    )
-    faults = _conversion_faults(subject, lambda type: type.size == 1, dword_like)
+def byte_64bit_convert(info: InstructionInfo) -> Faults:
+    exempt = _BYTES_BESIDE_QWORDS.get(info.opcode, ()) if info.types.get("dst") in QWORDS else ()
+    faults = _conversion_faults(info, lambda type: type.size == 1, dword_like)
     return (fault for fault in faults if fault.operand not in exempt)
 
 
@@ -88,8 +86,8 @@ def byte_64bit_convert(subject: Subject) -> Faults:
     convert,
     targets=GEN8_TO_9,
 )
-def half_64bit_convert(subject: Subject) -> Faults:
-    return _conversion_faults(subject, lambda type: type is Type.HF, lambda _: Type.F)
+def half_64bit_convert(info: InstructionInfo) -> Faults:
+    return _conversion_faults(info, lambda type: type is Type.HF, lambda _: Type.F)
 
 
 @TYPES.rule(
@@ -99,9 +97,9 @@ def half_64bit_convert(subject: Subject) -> Faults:
     write_through_temporary,
     targets=GEN8_TO_9,
 )
-def half_int_dst(subject: Subject) -> Faults:
-    dst = subject.align1_dst
-    sources = subject.source_types.values()
+def half_int_dst(info: InstructionInfo) -> Faults:
+    dst = info.align1_dst
+    sources = info.source_types.values()
     if dst is None:
         return
     to_half = dst.type is Type.HF and any(not type.is_float for type in sources)
@@ -121,15 +119,15 @@ def half_int_dst(subject: Subject) -> Faults:
     "The sources are all integers or all floats, but for the channel mask of `smov`.",
     convert,
 )
-def src_int_float_mix(subject: Subject) -> Faults:
-    floats = [name for name, type in subject.source_types.items() if type.is_float]
-    for name, type in subject.source_types.items():
+def src_int_float_mix(info: InstructionInfo) -> Faults:
+    floats = [name for name, type in info.source_types.items() if type.is_float]
+    for name, type in info.source_types.items():
         if floats and not type.is_float:
             yield Fault(
-                f"{typed(subject, name)} and {typed(subject, floats[0])}, "
+                f"{typed(info, name)} and {typed(info, floats[0])}, "
                 "but integer and float sources cannot mix",
                 name,
-                better_type=Type.DF if subject.types[floats[0]] is Type.DF else Type.F,
+                better_type=Type.DF if info.types[floats[0]] is Type.DF else Type.F,
             )
 
 
@@ -139,14 +137,14 @@ def src_int_float_mix(subject: Subject) -> Faults:
     convert,
     targets=GEN8_TO_9,
 )
-def df_no_mix(subject: Subject) -> Faults:
-    doubles = [name for name, type in subject.types.items() if type is Type.DF]
-    if not doubles or subject.opcode in (Opcode.MOV, Opcode.SMOV):
+def df_no_mix(info: InstructionInfo) -> Faults:
+    doubles = [name for name, type in info.types.items() if type is Type.DF]
+    if not doubles or info.opcode in (Opcode.MOV, Opcode.SMOV):
         return
-    for name in subject.types:
+    for name in info.types:
         if name not in doubles:
             yield Fault(
-                f"{typed(subject, name)} and {typed(subject, doubles[0])}, "
+                f"{typed(info, name)} and {typed(info, doubles[0])}, "
                 "but only mov can mix :df with another type",
                 name,
                 better_type=Type.DF,
@@ -154,16 +152,16 @@ def df_no_mix(subject: Subject) -> Faults:
 
 
 def type_faults(
-    subject: Subject,
+    info: InstructionInfo,
     need: str,
     accepts: Callable[[str, Type], bool],
     better: Callable[[Type], Type],
 ) -> Faults:
     """One fault, at the first operand whose type is not accepted, that names them all."""
-    wrong = [name for name, type in subject.types.items() if not accepts(name, type)]
+    wrong = [name for name, type in info.types.items() if not accepts(name, type)]
     if wrong:
-        message = f"{subject.mnemonic} {need}, but {typed(subject, *wrong)}"
-        yield Fault(message, wrong[0], better_type=better(subject.types[wrong[0]]))
+        message = f"{info.mnemonic} {need}, but {typed(info, *wrong)}"
+        yield Fault(message, wrong[0], better_type=better(info.types[wrong[0]]))
 
 
 @TYPES.rule(
@@ -172,10 +170,10 @@ def type_faults(
     reinterpret_as_integers,
     convert,
 )
-def int_only_op(subject: Subject) -> Faults:
-    if subject.opcode in INTEGER_ONLY:
+def int_only_op(info: InstructionInfo) -> Faults:
+    if info.opcode in INTEGER_ONLY:
         yield from type_faults(
-            subject, "takes only integers", lambda _, type: not type.is_float, dword_like
+            info, "takes only integers", lambda _, type: not type.is_float, dword_like
         )
 
 
@@ -186,10 +184,10 @@ def int_only_op(subject: Subject) -> Faults:
     convert,
     targets=EVERY_GEN9,
 )
-def float_only_op(subject: Subject) -> Faults:
-    if subject.opcode in FLOAT_ONLY:
+def float_only_op(info: InstructionInfo) -> Faults:
+    if info.opcode in FLOAT_ONLY:
         yield from type_faults(
-            subject, "takes only :f", lambda _, type: type in (Type.F, Type.VF), lambda _: Type.F
+            info, "takes only :f", lambda _, type: type in (Type.F, Type.VF), lambda _: Type.F
         )
 
 
@@ -200,21 +198,21 @@ def float_only_op(subject: Subject) -> Faults:
     convert,
     targets=EVERY_GEN9,
 )
-def dword_only_op(subject: Subject) -> Faults:
+def dword_only_op(info: InstructionInfo) -> Faults:
     def suits_a_count(name: str, type: Type) -> bool:
         return type in DWORDS or (name != "dst" and not type.is_float and type.size < 4)
 
-    if subject.opcode in DWORD_ONLY:
+    if info.opcode in DWORD_ONLY:
         need = "takes only :d and :ud"
-        yield from type_faults(subject, need, lambda _, type: type in DWORDS, dword_like)
-    elif subject.opcode in BIT_COUNTS:
+        yield from type_faults(info, need, lambda _, type: type in DWORDS, dword_like)
+    elif info.opcode in BIT_COUNTS:
         need = "needs a :d or :ud dst and an integer source of up to 4 bytes"
-        yield from type_faults(subject, need, suits_a_count, dword_like)
+        yield from type_faults(info, need, suits_a_count, dword_like)
 
 
 # The sources and modifiers that `mul` takes.
 
-MULTIPLICATION = Family("Multiplication", forms=(Form.BASIC,))
+MULTIPLICATION = RuleFamily("Multiplication", forms=(Form.BASIC,))
 
 
 @MULTIPLICATION.rule(
@@ -223,13 +221,12 @@ MULTIPLICATION = Family("Multiplication", forms=(Form.BASIC,))
     narrow_immediate,
     swap_sources,
 )
-def mul_dword_src0(subject: Subject) -> Faults:
-    if subject.opcode is not Opcode.MUL or subject.types.get("src1") not in DWORDS:
+def mul_dword_src0(info: InstructionInfo) -> Faults:
+    if info.opcode is not Opcode.MUL or info.types.get("src1") not in DWORDS:
         return
-    if not subject.types["src0"].is_float and subject.types["src0"].size < 4:
+    if not info.types["src0"].is_float and info.types["src0"].size < 4:
         yield Fault(
-            f"{typed(subject, 'src0')} and {typed(subject, 'src1')}, "
-            "but mul needs the dword in src0",
+            f"{typed(info, 'src0')} and {typed(info, 'src1')}, but mul needs the dword in src0",
             "src1",
         )
 
@@ -242,11 +239,11 @@ def mul_dword_src0(subject: Subject) -> Faults:
     convert,
     targets=GEN8_TO_9,
 )
-def mul_no_qword_src(subject: Subject) -> Faults:
-    for name, type in subject.source_types.items():
-        if subject.opcode is Opcode.MUL and type in QWORDS:
+def mul_no_qword_src(info: InstructionInfo) -> Faults:
+    for name, type in info.source_types.items():
+        if info.opcode is Opcode.MUL and type in QWORDS:
             yield Fault(
-                f"{typed(subject, name)}, but mul reads integers of at most 32 bits",
+                f"{typed(info, name)}, but mul reads integers of at most 32 bits",
                 name,
                 better_type=dword_like(type),
             )
@@ -259,10 +256,10 @@ def mul_no_qword_src(subject: Subject) -> Faults:
     compare_afterwards,
     drop_saturation,
 )
-def mul_dword_sat_cmod(subject: Subject) -> Faults:
-    instruction = subject.instruction
-    dst = subject.dst
-    if subject.opcode is not Opcode.MUL or DWORDS.isdisjoint(subject.source_types.values()):
+def mul_dword_sat_cmod(info: InstructionInfo) -> Faults:
+    instruction = info.instruction
+    dst = info.dst
+    if info.opcode is not Opcode.MUL or DWORDS.isdisjoint(info.source_types.values()):
         return
     if dst is None or dst.type.is_float or dst.type.size not in (2, 4):
         return
@@ -279,11 +276,11 @@ def mul_dword_sat_cmod(subject: Subject) -> Faults:
     "`mul` does not read an integer accumulator (on gen7.5, any accumulator).",
     copy_source,
 )
-def mul_int_acc_src(subject: Subject) -> Faults:
-    for source in subject.sources:
-        if subject.opcode is not Opcode.MUL or source.file is not RegisterFile.ACCUMULATOR:
+def mul_int_acc_src(info: InstructionInfo) -> Faults:
+    for source in info.sources:
+        if info.opcode is not Opcode.MUL or source.file is not RegisterFile.ACCUMULATOR:
             continue
-        if not (source.type.is_float and subject.target.multiplies_float_accumulator):
+        if not (source.type.is_float and info.target.multiplies_float_accumulator):
             yield Fault(
                 f"{source.name} is the accumulator, which mul cannot read as :{source.type.suffix}",
                 source.name,

@@ -5,15 +5,15 @@ from backend.isa.instruction import Option
 from backend.isa.messages import OWORD_BYTES
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import RegisterFile
+from backend.isa.rules.analysis import DEPENDENCY_HINTS, DWORDS, InstructionInfo
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.expansions import move_as_dwords
 from backend.isa.rules.repairs.in_place import narrow_immediate, reword_region
 from backend.isa.rules.repairs.splitting import split
-from backend.isa.rules.rule import Family, Fault, Faults, spacing, storage_kind
-from backend.isa.rules.subject import DEPENDENCY_HINTS, DWORDS, Subject
+from backend.isa.rules.rule import Fault, Faults, RuleFamily, spacing, storage_kind
 from backend.isa.targets import GEN7_5, GEN8, GEN9_LP
 
-SPLITS = Family("Operands that span two GRFs, before Skylake", forms=(Form.BASIC,))
+SPLITS = RuleFamily("Operands that span two GRFs, before Skylake", forms=(Form.BASIC,))
 _ORDINALS = ("first", "second")
 
 
@@ -26,12 +26,12 @@ _ORDINALS = ("first", "second")
     write_through_temporary,
     targets=(GEN7_5,),
 )
-def src_dst_span_mismatch(subject: Subject) -> Faults:
-    dst = subject.align1_dst
+def src_dst_span_mismatch(info: InstructionInfo) -> Faults:
+    dst = info.align1_dst
     if dst is None or dst.is_indirect or dst.grf_count != 2:
         return
-    products = subject.target.products
-    for source in subject.align1_sources:
+    products = info.target.products
+    for source in info.align1_sources:
         if source.is_scalar or source.is_indirect:
             continue
         packed_words = source.is_packed and source.type.size == 2 and not source.type.is_float
@@ -53,16 +53,16 @@ def src_dst_span_mismatch(subject: Subject) -> Faults:
             )
 
 
-def uneven_grf_split(subject: Subject) -> Faults:
-    dst = subject.align1_dst
+def uneven_grf_split(info: InstructionInfo) -> Faults:
+    dst = info.align1_dst
     if dst is None or dst.is_indirect or dst.grf_count != 2:
         return
     first = dst.grfs.count(0)
-    half = subject.exec_size // 2
+    half = info.exec_size // 2
     if first != half:
         yield Fault(
             f"dst has {counted(first, 'channel')} in its first GRF and "
-            f"{subject.exec_size - first} in its second, but needs {half} in each",
+            f"{info.exec_size - first} in its second, but needs {half} in each",
             "dst",
             dst.addresses(range(min(first, half), max(first, half))),
         )
@@ -75,8 +75,8 @@ def uneven_grf_split(subject: Subject) -> Faults:
     write_through_temporary,
     targets=(GEN7_5, GEN8),
 )
-def dst_even_split(subject: Subject) -> Faults:
-    return uneven_grf_split(subject)
+def dst_even_split(info: InstructionInfo) -> Faults:
+    return uneven_grf_split(info)
 
 
 @SPLITS.rule(
@@ -87,13 +87,13 @@ def dst_even_split(subject: Subject) -> Faults:
     write_through_temporary,
     targets=(GEN7_5, GEN8),
 )
-def dst_oword_split(subject: Subject) -> Faults:
-    dst = subject.align1_dst
-    wide = [s.name for s in subject.align1_sources if not s.is_indirect and s.grf_count == 2]
+def dst_oword_split(info: InstructionInfo) -> Faults:
+    dst = info.align1_dst
+    wide = [s.name for s in info.align1_sources if not s.is_indirect and s.grf_count == 2]
     if not wide or dst is None or dst.is_indirect or dst.grf_count != 1:
         return
-    lower = sum(position % subject.target.grf_bytes < OWORD_BYTES for position in dst.positions)
-    upper = subject.exec_size - lower
+    lower = sum(position % info.target.grf_bytes < OWORD_BYTES for position in dst.positions)
+    upper = info.exec_size - lower
     if lower and upper and lower != upper:
         yield Fault(
             f"dst has {counted(lower, 'channel')} in the lower half of its GRF and {upper} in the "
@@ -104,15 +104,15 @@ def dst_oword_split(subject: Subject) -> Faults:
 
 # Broxton's and Gemini Lake's limits on 64-bit work, which includes dword times dword.
 
-LOW_POWER = Family("64-bit work on low-power parts")
+LOW_POWER = RuleFamily("64-bit work on low-power parts")
 
 
-def _wide_work(subject: Subject) -> str | None:
+def _wide_work(info: InstructionInfo) -> str | None:
     """What makes this a 64-bit instruction, if anything does."""
-    if any(type.size == 8 for type in subject.types.values()):
-        return f"a 64-bit instruction on {subject.target.name}"
-    if subject.opcode is Opcode.MUL and DWORDS.issuperset(subject.source_types.values()):
-        return f"a mul of two dwords on {subject.target.name}"
+    if any(type.size == 8 for type in info.types.values()):
+        return f"a 64-bit instruction on {info.target.name}"
+    if info.opcode is Opcode.MUL and DWORDS.issuperset(info.source_types.values()):
+        return f"a mul of two dwords on {info.target.name}"
     return None
 
 
@@ -128,10 +128,10 @@ def _wide_work(subject: Subject) -> str | None:
     write_through_temporary,
     targets=(GEN9_LP,),
 )
-def lp_64bit_region(subject: Subject) -> Faults:
-    work = _wide_work(subject)
-    dst = subject.align1_dst
-    for source in subject.align1_sources:
+def lp_64bit_region(info: InstructionInfo) -> Faults:
+    work = _wide_work(info)
+    dst = info.align1_dst
+    for source in info.align1_sources:
         if not work or source.is_scalar or source.is_indirect:
             continue
         name = source.name
@@ -163,9 +163,9 @@ def lp_64bit_region(subject: Subject) -> Faults:
     write_through_temporary,
     targets=(GEN9_LP,),
 )
-def lp_64bit_indirect(subject: Subject) -> Faults:
-    for access in subject.accesses:
-        if access.is_indirect and (work := _wide_work(subject)):
+def lp_64bit_indirect(info: InstructionInfo) -> Faults:
+    for access in info.accesses:
+        if access.is_indirect and (work := _wide_work(info)):
             yield Fault(f"{access.name} is indirect, which {work} does not allow", access.name)
 
 
@@ -177,17 +177,17 @@ def lp_64bit_indirect(subject: Subject) -> Faults:
     write_through_temporary,
     targets=(GEN9_LP,),
 )
-def lp_64bit_arf(subject: Subject) -> Faults:
-    work = _wide_work(subject)
+def lp_64bit_arf(info: InstructionInfo) -> Faults:
+    work = _wide_work(info)
     if not work:
         return
-    for access in subject.accesses:
+    for access in info.accesses:
         if access.file not in (RegisterFile.GRF, RegisterFile.NULL):
             kind = storage_kind(access.operand)
             yield Fault(f"{access.name} is {kind}, which {work} cannot use", access.name)
-    if subject.opcode is Opcode.MAC:
+    if info.opcode is Opcode.MAC:
         yield Fault(f"mac reads the accumulator, which {work} cannot use")
-    elif Option.ACCUMULATOR_WRITE in subject.instruction.options:
+    elif Option.ACCUMULATOR_WRITE in info.instruction.options:
         yield Fault(f"AccWrEn writes the accumulator, which {work} cannot use")
 
 
@@ -196,7 +196,7 @@ def lp_64bit_arf(subject: Subject) -> Faults:
     "With a 64-bit type or a dword times dword `mul`, neither NoDDClr nor NoDDChk is used.",
     targets=(GEN9_LP,),  # it needs no repair, as every suggestion leaves these hints out
 )
-def lp_64bit_depctrl(subject: Subject) -> Faults:
-    hints = sorted(subject.instruction.options & DEPENDENCY_HINTS)
-    if hints and (work := _wide_work(subject)):
+def lp_64bit_depctrl(info: InstructionInfo) -> Faults:
+    hints = sorted(info.instruction.options & DEPENDENCY_HINTS)
+    if hints and (work := _wide_work(info)):
         yield Fault(f"{work} cannot use {' or '.join(hints)}")

@@ -7,6 +7,7 @@ from backend.isa.opcodes import Opcode
 from backend.isa.operands import Destination, Region, Register, Source
 from backend.isa.printer import format_operand
 from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
+from backend.isa.rules.analysis import AnyAccess, InstructionInfo, OperandAccess
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.in_place import (
     carry_subregister,
@@ -17,23 +18,22 @@ from backend.isa.rules.repairs.in_place import (
     reword_region,
 )
 from backend.isa.rules.repairs.splitting import split
-from backend.isa.rules.rule import EVERY_FORM, Family, Fault, Faults
-from backend.isa.rules.subject import Access, AnyAccess, Subject
+from backend.isa.rules.rule import EVERY_FORM, Fault, Faults, RuleFamily
 
-REGIONS = Family("Regions")
+REGIONS = RuleFamily("Regions")
 MAX_SPAN = 2  # GRFs
 
 
 @REGIONS.rule(
     "width-le-exec-size", "A source's width is at most the execution size.", reword_region
 )
-def width_le_exec_size(subject: Subject) -> Faults:
-    for source in subject.align1_sources:
+def width_le_exec_size(info: InstructionInfo) -> Faults:
+    for source in info.align1_sources:
         width = source.operand.region.width
-        if width > subject.exec_size:
+        if width > info.exec_size:
             yield Fault(
                 f"{source.name} has a width of {width}, "
-                f"but the instruction runs only {counted(subject.exec_size, 'channel')}",
+                f"but the instruction runs only {counted(info.exec_size, 'channel')}",
                 source.name,
             )
 
@@ -44,11 +44,11 @@ def width_le_exec_size(subject: Subject) -> Faults:
     "the vertical stride is their product.",
     reword_region,
 )
-def vstride_single_row(subject: Subject) -> Faults:
-    for source in subject.align1_sources:
+def vstride_single_row(info: InstructionInfo) -> Faults:
+    for source in info.align1_sources:
         region = source.operand.region
         row = region.width * region.hstride
-        if region.width == subject.exec_size and row and region.vstride not in (row, None):
+        if region.width == info.exec_size and row and region.vstride not in (row, None):
             yield Fault(
                 f"one row of {source.name} serves every channel, so its vertical stride must be "
                 f"width * horizontal stride = {row}, not {region.vstride}",
@@ -64,10 +64,10 @@ _SPELT_BY_INTEL = Region(4, 1, 4)  # its compiler takes the low word of each qwo
     "A width of 1 needs a horizontal stride of 0. A `mov` may also read `<4;1,4>`.",
     reword_region,
 )
-def width1_hstride0(subject: Subject) -> Faults:
-    for source in subject.align1_sources:
+def width1_hstride0(info: InstructionInfo) -> Faults:
+    for source in info.align1_sources:
         region = source.operand.region
-        is_exempt = subject.opcode is Opcode.MOV and region == _SPELT_BY_INTEL
+        is_exempt = info.opcode is Opcode.MOV and region == _SPELT_BY_INTEL
         if region.width == 1 and region.hstride and not is_exempt:
             yield Fault(
                 f"{source.name} has a width of 1, "
@@ -79,10 +79,10 @@ def width1_hstride0(subject: Subject) -> Faults:
 @REGIONS.rule(
     "scalar-region", "With one channel and a width of 1, the vertical stride is 0.", reword_region
 )
-def scalar_region(subject: Subject) -> Faults:
-    for source in subject.align1_sources:
+def scalar_region(info: InstructionInfo) -> Faults:
+    for source in info.align1_sources:
         region = source.operand.region
-        if subject.exec_size == 1 and region.width == 1 and region.vstride:
+        if info.exec_size == 1 and region.width == 1 and region.vstride:
             yield Fault(
                 f"{source.name} has a width of 1 and only one channel runs, "
                 f"so its vertical stride must be 0, not {region.vstride}",
@@ -91,8 +91,8 @@ def scalar_region(subject: Subject) -> Faults:
 
 
 @REGIONS.rule("broadcast-width1", "If both strides are 0, the width is 1.", reword_region)
-def broadcast_width1(subject: Subject) -> Faults:
-    for source in subject.align1_sources:
+def broadcast_width1(info: InstructionInfo) -> Faults:
+    for source in info.align1_sources:
         region = source.operand.region
         if region.vstride == 0 and region.hstride == 0 and region.width != 1:
             yield Fault(
@@ -109,8 +109,8 @@ def broadcast_width1(subject: Subject) -> Faults:
     split,
     copy_source,
 )
-def row_crosses_grf(subject: Subject) -> Faults:
-    for source in subject.align1_sources:
+def row_crosses_grf(info: InstructionInfo) -> Faults:
+    for source in info.align1_sources:
         width = max(source.operand.region.width, 1)
         grfs = source.grfs
         strays = [lane for lane, grf in enumerate(grfs) if grf != grfs[lane - lane % width]]
@@ -134,15 +134,15 @@ def row_crosses_grf(subject: Subject) -> Faults:
     write_through_temporary,
     choose_stride,
 )
-def region_encoding(subject: Subject) -> Faults:
+def region_encoding(info: InstructionInfo) -> Faults:
     def unless_among(name: str, part: str, value: int, values: tuple[int, ...]) -> Faults:
         if value not in values:
             message = f"{name} has a {part} of {value}, but only {one_of(values)} can be encoded"
             yield Fault(message, name)
 
-    if subject.align1_dst and subject.align1_dst.operand.stride:  # 0 has a rule of its own
-        yield from unless_among("dst", "stride", subject.align1_dst.operand.stride, DST_STRIDES)
-    for source in subject.align1_sources:
+    if info.align1_dst and info.align1_dst.operand.stride:  # 0 has a rule of its own
+        yield from unless_among("dst", "stride", info.align1_dst.operand.stride, DST_STRIDES)
+    for source in info.align1_sources:
         name = source.name
         region = source.operand.region
         if region.vstride is not None:
@@ -158,9 +158,9 @@ def region_encoding(subject: Subject) -> Faults:
 @REGIONS.rule(
     "subreg-range", "A subregister starts inside its GRF.", carry_subregister, forms=EVERY_FORM
 )
-def subreg_range(subject: Subject) -> Faults:
-    target = subject.target
-    for access in subject.accesses:
+def subreg_range(info: InstructionInfo) -> Faults:
+    target = info.target
+    for access in info.accesses:
         if isinstance(access.register, Register) and access.offsets[0] >= target.grf_bytes:
             yield Fault(
                 f"{access.name} starts at element {access.operand.subregister}, but a register "
@@ -182,8 +182,8 @@ def _span_faults(access: AnyAccess) -> Faults:
 
 
 @REGIONS.rule("src-span", "A direct source stays within two adjacent GRFs.", split, copy_source)
-def src_span(subject: Subject) -> Faults:
-    for source in subject.placed_sources:
+def src_span(info: InstructionInfo) -> Faults:
+    for source in info.placed_sources:
         if not source.is_indirect:
             yield from _span_faults(source)
 
@@ -194,9 +194,9 @@ def src_span(subject: Subject) -> Faults:
     split,
     write_through_temporary,
 )
-def dst_span(subject: Subject) -> Faults:
-    if subject.placed_dst and not subject.is_scatter:
-        yield from _span_faults(subject.placed_dst)
+def dst_span(info: InstructionInfo) -> Faults:
+    if info.placed_dst and not info.is_scatter:
+        yield from _span_faults(info.placed_dst)
 
 
 @REGIONS.rule(
@@ -204,22 +204,22 @@ def dst_span(subject: Subject) -> Faults:
     "The execution size times the widest operand type is at most 64 bytes, except in `smov`.",
     split,
 )
-def exec_size_bytes(subject: Subject) -> Faults:
-    target = subject.target
-    has_null_dst = subject.dst is not None and subject.dst.is_null
-    types = subject.source_types if has_null_dst else subject.types
-    if not types or subject.is_scatter:
+def exec_size_bytes(info: InstructionInfo) -> Faults:
+    target = info.target
+    has_null_dst = info.dst is not None and info.dst.is_null
+    types = info.source_types if has_null_dst else info.types
+    if not types or info.is_scatter:
         return
     widest = max(types, key=lambda name: types[name].size)
     size = types[widest].size
     limit = MAX_SPAN * target.grf_bytes
-    if subject.exec_size * size > limit:
-        access = subject.access(widest)
+    if info.exec_size * size > limit:
+        access = info.access(widest)
         yield Fault(
-            f"{subject.exec_size} channels of {size}-byte elements make "
-            f"{subject.exec_size * size} bytes, but one instruction handles at most {limit}",
+            f"{info.exec_size} channels of {size}-byte elements make "
+            f"{info.exec_size * size} bytes, but one instruction handles at most {limit}",
             widest,
-            access.addresses(range(limit // size, subject.exec_size)) if access else (),
+            access.addresses(range(limit // size, info.exec_size)) if access else (),
         )
 
 
@@ -230,9 +230,9 @@ def exec_size_bytes(subject: Subject) -> Faults:
     confirmed=False,
     forms=EVERY_FORM,
 )
-def grf_bounds(subject: Subject) -> Faults:
-    target = subject.target
-    for access in subject.accesses:
+def grf_bounds(info: InstructionInfo) -> Faults:
+    target = info.target
+    for access in info.accesses:
         if not (isinstance(access.register, Register) and access.is_direct_grf):
             continue
         if (last := access.last_grf) >= target.grf_count:
@@ -245,34 +245,34 @@ def grf_bounds(subject: Subject) -> Faults:
 
 # The destination's stride and alignment.
 
-DESTINATIONS = Family("Destinations")
+DESTINATIONS = RuleFamily("Destinations")
 
 
-def _is_raw_byte_move(subject: Subject) -> bool:
-    instruction = subject.instruction
+def _is_raw_byte_move(info: InstructionInfo) -> bool:
+    instruction = info.instruction
     if instruction.opcode is not Opcode.MOV or instruction.saturate:
         return False
     modified = any(isinstance(s, Source) and (s.negate or s.absolute) for s in instruction.sources)
-    return not modified and all(type.size == 1 for type in subject.types.values())
+    return not modified and all(type.size == 1 for type in info.types.values())
 
 
-def _narrowing_dst(subject: Subject) -> Access[Destination] | None:
+def _narrowing_dst(info: InstructionInfo) -> OperandAccess[Destination] | None:
     """The dst, if each of its elements must sit in a slot as wide as the execution type."""
-    dst = subject.align1_dst
-    if dst is None or subject.exec_size == 1 or dst.type.size >= subject.execution_size:
+    dst = info.align1_dst
+    if dst is None or info.exec_size == 1 or dst.type.size >= info.execution_size:
         return None
-    return None if subject.is_mixed_float or _is_raw_byte_move(subject) else dst
+    return None if info.is_mixed_float or _is_raw_byte_move(info) else dst
 
 
-def _narrowing(subject: Subject, dst: Access[Destination]) -> str:
-    article = "an" if subject.execution_size == 8 else "a"
-    operation = f"{article} {subject.execution_size}-byte {subject.mnemonic}"
+def _narrowing(info: InstructionInfo, dst: OperandAccess[Destination]) -> str:
+    article = "an" if info.execution_size == 8 else "a"
+    operation = f"{article} {info.execution_size}-byte {info.mnemonic}"
     return f"{operation} into {dst.type.size}-byte elements"
 
 
-def _why_words(subject: Subject) -> str:
+def _why_words(info: InstructionInfo) -> str:
     """For the reader who sees no 2-byte operand in a 2-byte operation."""
-    has_only_bytes = all(type.size == 1 for type in subject.source_types.values())
+    has_only_bytes = all(type.size == 1 for type in info.source_types.values())
     return "bytes are computed as words, and " if has_only_bytes else ""
 
 
@@ -282,12 +282,12 @@ def _why_words(subject: Subject) -> str:
     restride_one_channel,
     choose_stride,
 )
-def dst_hstride_zero(subject: Subject) -> Faults:
-    if subject.align1_dst and subject.align1_dst.operand.stride == 0:
-        if subject.exec_size == 1:
+def dst_hstride_zero(info: InstructionInfo) -> Faults:
+    if info.align1_dst and info.align1_dst.operand.stride == 0:
+        if info.exec_size == 1:
             yield Fault("dst has stride 0, which is not allowed even with one channel", "dst")
         else:
-            count = subject.exec_size
+            count = info.exec_size
             yield Fault(f"dst has stride 0, so all {count} channels would write one element", "dst")
 
 
@@ -299,23 +299,21 @@ def dst_hstride_zero(subject: Subject) -> Faults:
     write_through_temporary,
     choose_stride,
 )
-def dst_stride_exec_type(subject: Subject) -> Faults:
-    dst = _narrowing_dst(subject)
+def dst_stride_exec_type(info: InstructionInfo) -> Faults:
+    dst = _narrowing_dst(info)
     if dst is None:
         return
-    stride = subject.execution_size // dst.type.size
+    stride = info.execution_size // dst.type.size
     # Mesa allows no wider step. Intel's compiler uses one, but only for bytes.
     is_too_wide = dst.operand.stride > stride and dst.type.size > 1
     if is_too_wide or 0 < dst.operand.stride < stride:
-        spread = replace(
-            subject.instruction, dst=replace(dst.operand, stride=stride), saturate=False
-        )
+        spread = replace(info.instruction, dst=replace(dst.operand, stride=stride), saturate=False)
         ending = f": {format_operand(spread, 'dst')}"
         if stride not in DST_STRIDES:
             ending = ", which cannot be encoded"
         needs = "needs exactly" if is_too_wide else "needs"
-        need = f"{_narrowing(subject, dst)} {needs} stride {stride}{ending}"
-        yield Fault(_why_words(subject) + need, "dst")
+        need = f"{_narrowing(info, dst)} {needs} stride {stride}{ending}"
+        yield Fault(_why_words(info) + need, "dst")
 
 
 @DESTINATIONS.rule(
@@ -325,15 +323,15 @@ def dst_stride_exec_type(subject: Subject) -> Faults:
     narrow_immediate,
     write_through_temporary,
 )
-def dst_align_exec_type(subject: Subject) -> Faults:
-    dst = _narrowing_dst(subject)
+def dst_align_exec_type(info: InstructionInfo) -> Faults:
+    dst = _narrowing_dst(info)
     if dst is None:
         return
     slack = 1 if dst.type.size == 1 else 0
-    if dst.first_byte % subject.execution_size > slack:
+    if dst.first_byte % info.execution_size > slack:
         yield Fault(
-            f"{_narrowing(subject, dst)} must start at a multiple of "
-            f"{counted(subject.execution_size, 'byte')}{' or one byte higher' if slack else ''}, "
+            f"{_narrowing(info, dst)} must start at a multiple of "
+            f"{counted(info.execution_size, 'byte')}{' or one byte higher' if slack else ''}, "
             f"but dst starts at byte {dst.first_byte}",
             "dst",
         )
@@ -346,9 +344,9 @@ def dst_align_exec_type(subject: Subject) -> Faults:
     write_through_temporary,
     choose_stride,
 )
-def packed_byte_dst(subject: Subject) -> Faults:
-    dst = subject.align1_dst
-    if dst and dst.byte_stride == 1 and subject.exec_size > 1 and not _is_raw_byte_move(subject):
-        is_move = subject.opcode is Opcode.MOV
+def packed_byte_dst(info: InstructionInfo) -> Faults:
+    dst = info.align1_dst
+    if dst and dst.byte_stride == 1 and info.exec_size > 1 and not _is_raw_byte_move(info):
+        is_move = info.opcode is Opcode.MOV
         need = "from :b or :ub with no modifier or (sat)" if is_move else "of bytes"
         yield Fault(f"dst is bytes with stride 1, which only a mov {need} can write", "dst")

@@ -6,20 +6,20 @@ from backend.base.wording import counted
 from backend.isa.opcodes import SPLIT_SEND_OPCODES, Form
 from backend.isa.operands import Register, RegisterFile, Source, VirtualRegister
 from backend.isa.printer import format_register
+from backend.isa.rules.analysis import AnyAccess, InstructionInfo
 from backend.isa.rules.repairs.sends import (
     choose_lengths,
     copy_payload,
     drop_response,
     load_descriptor,
 )
-from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Family, Fault, Faults, storage_kind
-from backend.isa.rules.subject import AnyAccess, Subject
+from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Fault, Faults, RuleFamily, storage_kind
 
-FAMILY = Family("Messages", forms=(Form.SEND,))
+FAMILY = RuleFamily("Messages", forms=(Form.SEND,))
 
 
-def _lengths(subject: Subject) -> Mapping[str, int]:
-    descriptors = subject.instruction.descriptors
+def _lengths(info: InstructionInfo) -> Mapping[str, int]:
+    descriptors = info.instruction.descriptors
     return descriptors.lengths if descriptors else {}
 
 
@@ -44,12 +44,12 @@ def _shared_bytes(access: AnyAccess, other: AnyAccess) -> tuple[int, ...]:
 
 
 @FAMILY.rule("send-src-grf", "Payloads are direct GRFs; the second may be null.", copy_payload)
-def send_src_grf(subject: Subject) -> Faults:
-    for name in subject.source_types:
-        source = subject.source(name)
+def send_src_grf(info: InstructionInfo) -> Faults:
+    for name in info.source_types:
+        source = info.source(name)
         if source and (source.is_direct_grf or (source.is_null and name == "src1")):
             continue
-        kind = storage_kind(subject.operands[name])
+        kind = storage_kind(info.operands[name])
         yield Fault(f"the payload {name} is {kind}, but it must be a direct GRF", name)
 
 
@@ -58,8 +58,8 @@ def send_src_grf(subject: Subject) -> Faults:
     "A descriptor in a register is a0.0. An extended descriptor may be any part of a0.",
     load_descriptor,
 )
-def send_desc_a0(subject: Subject) -> Faults:
-    descriptors = subject.instruction.descriptors
+def send_desc_a0(info: InstructionInfo) -> Faults:
+    descriptors = info.instruction.descriptors
     a0 = Register(RegisterFile.ADDRESS)
     if descriptors is None:
         return
@@ -77,9 +77,9 @@ def send_desc_a0(subject: Subject) -> Faults:
     choose_lengths,
     confirmed=False,
 )
-def send_length(subject: Subject) -> Faults:
-    target = subject.target
-    lengths = _lengths(subject)
+def send_length(info: InstructionInfo) -> Faults:
+    target = info.target
+    lengths = _lengths(info)
     if lengths.get("src0") == 0:
         longest = target.max_payload_length
         yield Fault(
@@ -91,7 +91,7 @@ def send_length(subject: Subject) -> Faults:
             f"the descriptor asks for a response of {lengths['dst']} GRFs, "
             f"but the limit is {target.max_response_length}",
             "dst",
-            subject.dst.addresses()[allowed:] if subject.dst else (),
+            info.dst.addresses()[allowed:] if info.dst else (),
         )
 
 
@@ -101,11 +101,11 @@ def send_length(subject: Subject) -> Faults:
     copy_payload,
     targets=GEN8_TO_9,
 )
-def send_r127_overlap(subject: Subject) -> Faults:
-    target = subject.target
-    dst = subject.dst
-    payload = subject.source("src0")
-    if subject.opcode in SPLIT_SEND_OPCODES or not (dst and payload and _is_physical(dst)):
+def send_r127_overlap(info: InstructionInfo) -> Faults:
+    target = info.target
+    dst = info.dst
+    payload = info.source("src0")
+    if info.opcode in SPLIT_SEND_OPCODES or not (dst and payload and _is_physical(dst)):
         return
     last_grf = target.grf_file_bytes - target.grf_bytes
     if last_grf in dst.extent and (shared := _shared_bytes(payload, dst)):
@@ -120,22 +120,22 @@ def send_r127_overlap(subject: Subject) -> Faults:
 @FAMILY.rule(
     "sends-overlap", "The two payloads of `sends` do not overlap.", copy_payload, targets=EVERY_GEN9
 )
-def sends_overlap(subject: Subject) -> Faults:
-    first = subject.source("src0")
-    second = subject.source("src1")
+def sends_overlap(info: InstructionInfo) -> Faults:
+    first = info.source("src0")
+    second = info.source("src1")
     if first and second and (shared := _shared_bytes(second, first)):
-        count = counted(-(-len(shared) // subject.target.grf_bytes), "GRF")
+        count = counted(-(-len(shared) // info.target.grf_bytes), "GRF")
         yield Fault(f"the two payloads share {count}, but must not overlap", "src1", shared)
 
 
 @FAMILY.rule("eot-high-grf", "The payloads of an EOT message lie in r112 to r127.", copy_payload)
-def eot_high_grf(subject: Subject) -> Faults:
-    target = subject.target
-    if not subject.instruction.ends_thread:
+def eot_high_grf(info: InstructionInfo) -> Faults:
+    target = info.target
+    if not info.instruction.ends_thread:
         return
     first = target.first_end_of_thread_grf
     limit = first * target.grf_bytes
-    for source in subject.sources:
+    for source in info.sources:
         if _is_physical(source) and source.extent.start < limit:
             yield Fault(
                 f"the payload starts at r{source.extent.start // target.grf_bytes}, but a message "
@@ -146,7 +146,7 @@ def eot_high_grf(subject: Subject) -> Faults:
 
 
 @FAMILY.rule("eot-no-response", "An EOT message has no response.", drop_response, confirmed=False)
-def eot_no_response(subject: Subject) -> Faults:
-    if subject.instruction.ends_thread and (length := _lengths(subject).get("dst")):
+def eot_no_response(info: InstructionInfo) -> Faults:
+    if info.instruction.ends_thread and (length := _lengths(info).get("dst")):
         response = counted(length, "GRF")
         yield Fault(f"the message ends the thread, yet asks for {response} in reply", "dst")

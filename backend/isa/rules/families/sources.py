@@ -3,6 +3,7 @@
 from backend.isa.messages import OWORD_BYTES
 from backend.isa.opcodes import Form
 from backend.isa.operands import Indirect, RegisterFile
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.repairs.conversions import convert
 from backend.isa.rules.repairs.copies import (
     SKIPPING_CHANNELS,
@@ -19,11 +20,10 @@ from backend.isa.rules.repairs.in_place import (
     restride_one_channel,
     swap_sources,
 )
-from backend.isa.rules.rule import COMPUTING_FORMS, GEN8_TO_9, Family, Fault, Faults, spacing
-from backend.isa.rules.subject import Subject
+from backend.isa.rules.rule import COMPUTING_FORMS, GEN8_TO_9, Fault, Faults, RuleFamily, spacing
 from backend.isa.types import Type, integer_type
 
-SOURCES = Family("Sources and immediates")
+SOURCES = RuleFamily("Sources and immediates")
 
 
 @SOURCES.rule(
@@ -32,16 +32,16 @@ SOURCES = Family("Sources and immediates")
     read_zero,
     forms=(*COMPUTING_FORMS, Form.SEND),
 )
-def src_null(subject: Subject) -> Faults:
-    for source in subject.sources:
-        is_second_payload = subject.opcode.form is Form.SEND and source.name == "src1"
+def src_null(info: InstructionInfo) -> Faults:
+    for source in info.sources:
+        is_second_payload = info.opcode.form is Form.SEND and source.name == "src1"
         if source.is_null and not is_second_payload:
             yield Fault(f"{source.name} is null, which has no value to read", source.name)
 
 
 @SOURCES.rule("acc-src0-only", "An explicit accumulator source is src0.", swap_sources, copy_source)
-def acc_src0_only(subject: Subject) -> Faults:
-    for source in subject.sources:
+def acc_src0_only(info: InstructionInfo) -> Faults:
+    for source in info.sources:
         if source.file is RegisterFile.ACCUMULATOR and source.name != "src0":
             yield Fault(f"{source.name} is the accumulator, but only src0 may be", source.name)
 
@@ -49,8 +49,8 @@ def acc_src0_only(subject: Subject) -> Faults:
 @SOURCES.rule(
     "imm-last-src", "Of two sources, only src1 may be an immediate.", swap_sources, copy_source
 )
-def imm_last_src(subject: Subject) -> Faults:
-    if len(subject.source_types) == 2 and "src0" in subject.immediates:
+def imm_last_src(info: InstructionInfo) -> Faults:
+    if len(info.source_types) == 2 and "src0" in info.immediates:
         yield Fault("src0 is an immediate, but of two sources only src1 can be one", "src0")
 
 
@@ -61,9 +61,9 @@ def imm_last_src(subject: Subject) -> Faults:
     copy_source,
     targets=GEN8_TO_9,
 )
-def imm64_one_src(subject: Subject) -> Faults:
-    for name, immediate in subject.immediates.items():
-        if immediate.type.size == 8 and len(subject.source_types) > 1:
+def imm64_one_src(info: InstructionInfo) -> Faults:
+    for name, immediate in info.immediates.items():
+        if immediate.type.size == 8 and len(info.source_types) > 1:
             yield Fault(
                 f"{name} is a 64-bit immediate, which fills the bits that a second source needs",
                 name,
@@ -71,8 +71,8 @@ def imm64_one_src(subject: Subject) -> Faults:
 
 
 @SOURCES.rule("imm-byte", "There are no byte immediates.", convert)
-def imm_byte(subject: Subject) -> Faults:
-    for name, immediate in subject.immediates.items():
+def imm_byte(info: InstructionInfo) -> Faults:
+    for name, immediate in info.immediates.items():
         if immediate.type.size == 1:
             word = integer_type(2, immediate.type.is_signed)
             yield Fault(
@@ -83,8 +83,8 @@ def imm_byte(subject: Subject) -> Faults:
             )
 
 
-def _vector_type(subject: Subject) -> Type | None:
-    return next((i.type for i in subject.immediates.values() if i.type.is_vector), None)
+def _vector_type(info: InstructionInfo) -> Type | None:
+    return next((i.type for i in info.immediates.values() if i.type.is_vector), None)
 
 
 @SOURCES.rule(
@@ -93,9 +93,9 @@ def _vector_type(subject: Subject) -> Type | None:
     copy_vector,
     write_through_temporary,
 )
-def vector_imm_align(subject: Subject) -> Faults:
-    dst = subject.align1_dst
-    vector = _vector_type(subject)
+def vector_imm_align(info: InstructionInfo) -> Faults:
+    dst = info.align1_dst
+    vector = _vector_type(info)
     if dst and vector and dst.first_byte % OWORD_BYTES:
         yield Fault(
             f"a :{vector.suffix} immediate needs a 16-byte aligned dst, "
@@ -112,12 +112,12 @@ def vector_imm_align(subject: Subject) -> Faults:
     copy_vector,
     write_through_temporary,
 )
-def vector_imm_stride(subject: Subject) -> Faults:
-    dst = subject.align1_dst
-    vector = _vector_type(subject)
+def vector_imm_stride(info: InstructionInfo) -> Faults:
+    dst = info.align1_dst
+    vector = _vector_type(info)
     if not (dst and vector) or dst.byte_stride == vector.size:
         return
-    if dst.byte_stride != SKIPPING_STRIDE or subject.exec_size > SKIPPING_CHANNELS:
+    if dst.byte_stride != SKIPPING_STRIDE or info.exec_size > SKIPPING_CHANNELS:
         yield Fault(
             f"a :{vector.suffix} immediate needs a dst that steps by {vector.size} bytes, "
             f"but it {spacing(dst)}",
@@ -127,7 +127,7 @@ def vector_imm_stride(subject: Subject) -> Faults:
 
 # Operands addressed through a0.
 
-INDIRECT = Family("Indirect addressing")
+INDIRECT = RuleFamily("Indirect addressing")
 INDIRECT_OFFSETS = range(-512, 512)
 
 
@@ -137,8 +137,8 @@ INDIRECT_OFFSETS = range(-512, 512)
     swap_sources,
     copy_source,
 )
-def indirect_vxh_src0(subject: Subject) -> Faults:
-    for source in subject.sources:
+def indirect_vxh_src0(info: InstructionInfo) -> Faults:
+    for source in info.sources:
         if source.is_indirect and source.rows_have_addresses and source.name != "src0":
             message = f"{source.name} takes an address for each row, which only src0 may do"
             yield Fault(message, source.name)
@@ -150,22 +150,22 @@ def indirect_vxh_src0(subject: Subject) -> Faults:
     choose_first_address,
     confirmed=False,
 )
-def indirect_addr_count(subject: Subject) -> Faults:
-    for access in subject.accesses:
+def indirect_addr_count(info: InstructionInfo) -> Faults:
+    for access in info.accesses:
         if not isinstance(access.register, Indirect):
             continue
         last = access.register.address + access.address_count - 1
-        if last >= subject.target.address_words:
+        if last >= info.target.address_words:
             yield Fault(
                 f"{access.name} takes its last address from a0.{last}, "
-                f"but a0 ends at a0.{subject.target.address_words - 1}",
+                f"but a0 ends at a0.{info.target.address_words - 1}",
                 access.name,
             )
 
 
 @INDIRECT.rule("indirect-offset", "The offset of an indirect operand is -512 to 511.", move_address)
-def indirect_offset(subject: Subject) -> Faults:
-    for access in subject.accesses:
+def indirect_offset(info: InstructionInfo) -> Faults:
+    for access in info.accesses:
         if isinstance(access.register, Indirect) and access.register.offset not in INDIRECT_OFFSETS:
             yield Fault(
                 f"{access.name} adds {access.register.offset} to its address, but only "

@@ -3,6 +3,7 @@
 from backend.base.wording import one_of
 from backend.isa.messages import OWORD_BYTES
 from backend.isa.opcodes import Form, Opcode
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.families.mixed_float import MIXED_FLOAT_CHANNELS
 from backend.isa.rules.families.operand_types import type_faults
 from backend.isa.rules.repairs.conversions import convert
@@ -12,17 +13,16 @@ from backend.isa.rules.repairs.in_place import choose_stride, restride_one_chann
 from backend.isa.rules.rule import (
     EVERY_GEN9,
     GEN8_TO_9,
-    Family,
     Fault,
     Faults,
+    RuleFamily,
     spacing,
     storage_kind,
     typed,
 )
-from backend.isa.rules.subject import Subject
 from backend.isa.types import Type
 
-THREE_SOURCES = Family("Three sources", forms=(Form.TERNARY,))
+THREE_SOURCES = RuleFamily("Three sources", forms=(Form.TERNARY,))
 
 
 @THREE_SOURCES.rule(
@@ -32,12 +32,12 @@ THREE_SOURCES = Family("Three sources", forms=(Form.TERNARY,))
     copy_source,
     write_through_temporary,
 )
-def ternary_grf_only(subject: Subject) -> Faults:
-    for name, operand in subject.operands.items():
-        access = subject.access(name)
+def ternary_grf_only(info: InstructionInfo) -> Faults:
+    for name, operand in info.operands.items():
+        access = info.access(name)
         if access is None or not access.is_direct_grf:
             yield Fault(
-                f"{name} is {storage_kind(operand)}, but {subject.mnemonic} takes only direct GRFs",
+                f"{name} is {storage_kind(operand)}, but {info.mnemonic} takes only direct GRFs",
                 name,
             )
 
@@ -51,19 +51,19 @@ def ternary_grf_only(subject: Subject) -> Faults:
     write_through_temporary,
     choose_stride,
 )
-def ternary_region(subject: Subject) -> Faults:
-    dst = subject.placed_dst
+def ternary_region(info: InstructionInfo) -> Faults:
+    dst = info.placed_dst
     if dst and not dst.is_packed:
         yield Fault(
-            f"dst has stride {dst.operand.stride}, but {subject.mnemonic} needs stride 1", "dst"
+            f"dst has stride {dst.operand.stride}, but {info.mnemonic} needs stride 1", "dst"
         )
-    for source in subject.placed_sources:
+    for source in info.placed_sources:
         region = source.operand.region
         if not (region.is_scalar or (region.is_packed and region.width)):
             is_misspelt = source.is_packed or source.is_scalar
             yield Fault(
                 f"{source.name} {'has an unusual region' if is_misspelt else spacing(source)}, "
-                f"but {subject.mnemonic} reads only packed elements or a single one",
+                f"but {info.mnemonic} reads only packed elements or a single one",
                 source.name,
             )
 
@@ -74,14 +74,14 @@ def ternary_region(subject: Subject) -> Faults:
     "replication works only up to 32.",
     broadcast_source,
 )
-def ternary_64bit_scalar(subject: Subject) -> Faults:
-    if subject.exec_size == 1:
+def ternary_64bit_scalar(info: InstructionInfo) -> Faults:
+    if info.exec_size == 1:
         return
-    for source in subject.placed_sources:
+    for source in info.placed_sources:
         if source.type.size == 8 and source.is_scalar:
             yield Fault(
-                f"{source.name} is one :{source.type.suffix} for {subject.exec_size} channels, but "
-                f"{subject.mnemonic} cannot replicate 64 bits: most would read other data",
+                f"{source.name} is one :{source.type.suffix} for {info.exec_size} channels, but "
+                f"{info.mnemonic} cannot replicate 64 bits: most would read other data",
                 source.name,
             )
 
@@ -92,14 +92,14 @@ def ternary_64bit_scalar(subject: Subject) -> Faults:
     copy_source,
     write_through_temporary,
 )
-def ternary_align(subject: Subject) -> Faults:
-    if subject.exec_size == 1:
+def ternary_align(info: InstructionInfo) -> Faults:
+    if info.exec_size == 1:
         return
-    for access in subject.accesses:
+    for access in info.accesses:
         if not access.is_null and not access.is_scalar and access.first_byte % OWORD_BYTES:
             yield Fault(
                 f"{access.name} starts at byte {access.first_byte}, "
-                f"but {subject.mnemonic} needs it 16-byte aligned",
+                f"but {info.mnemonic} needs it 16-byte aligned",
                 access.name,
             )
 
@@ -112,21 +112,21 @@ def ternary_align(subject: Subject) -> Faults:
     convert,
     targets=GEN8_TO_9,
 )
-def ternary_types(subject: Subject) -> Faults:
-    types = subject.types
-    if subject.opcode in (Opcode.MAD, Opcode.MADM) and not all(t.is_float for t in types.values()):
+def ternary_types(info: InstructionInfo) -> Faults:
+    types = info.types
+    if info.opcode in (Opcode.MAD, Opcode.MADM) and not all(t.is_float for t in types.values()):
         yield from type_faults(
-            subject, "takes only floats", lambda _, type: type.is_float, lambda _: Type.F
+            info, "takes only floats", lambda _, type: type.is_float, lambda _: Type.F
         )
         return
-    if not types or (subject.target.mixes_floats and set(types.values()) == {Type.F, Type.HF}):
+    if not types or (info.target.mixes_floats and set(types.values()) == {Type.F, Type.HF}):
         return
     widest = max(types, key=lambda name: types[name].size)
     for name, type in types.items():
         if type is not types[widest]:
             yield Fault(
-                f"{typed(subject, name)} and {typed(subject, widest)}, "
-                f"but the operands of {subject.mnemonic} must share one type",
+                f"{typed(info, name)} and {typed(info, widest)}, "
+                f"but the operands of {info.mnemonic} must share one type",
                 name,
                 better_type=types[widest],
             )
@@ -135,22 +135,22 @@ def ternary_types(subject: Subject) -> Faults:
 # One- and two-source instructions in Align16 mode. Only decoded bytes can be in it.
 
 # These name no repairs: the search starts by restating any Align16 instruction in Align1.
-ALIGN16 = Family("Align16", forms=(Form.BASIC,))
+ALIGN16 = RuleFamily("Align16", forms=(Form.BASIC,))
 ALIGN16_VSTRIDES = (0, 2, 4)
 
 
 @ALIGN16.rule("align16-dst-hstride", "In Align16, the destination's stride is 1.")
-def align16_dst_hstride(subject: Subject) -> Faults:
-    dst = subject.placed_dst
-    if subject.instruction.align16 and dst and dst.operand.stride != 1:
+def align16_dst_hstride(info: InstructionInfo) -> Faults:
+    dst = info.placed_dst
+    if info.instruction.align16 and dst and dst.operand.stride != 1:
         yield Fault(f"in Align16 dst needs stride 1, not {dst.operand.stride}", "dst")
 
 
 @ALIGN16.rule("align16-vstride", f"In Align16, a vertical stride is {one_of(ALIGN16_VSTRIDES)}.")
-def align16_vstride(subject: Subject) -> Faults:
-    for source in subject.placed_sources:
+def align16_vstride(info: InstructionInfo) -> Faults:
+    for source in info.placed_sources:
         vstride = source.operand.region.vstride
-        if subject.instruction.align16 and vstride not in ALIGN16_VSTRIDES:
+        if info.instruction.align16 and vstride not in ALIGN16_VSTRIDES:
             found = "none" if vstride is None else vstride
             yield Fault(
                 f"in Align16 a vertical stride is {one_of(ALIGN16_VSTRIDES)}, "
@@ -164,17 +164,17 @@ def align16_vstride(subject: Subject) -> Faults:
     "In Align16, a 64-bit destination with a narrower source allows at most 2 channels.",
     targets=GEN8_TO_9,
 )
-def align16_qword_dst(subject: Subject) -> Faults:
-    dst = subject.dst
-    if not (subject.instruction.align16 and dst and dst.type.size == 8):
+def align16_qword_dst(info: InstructionInfo) -> Faults:
+    dst = info.dst
+    if not (info.instruction.align16 and dst and dst.type.size == 8):
         return
-    narrow = [name for name, type in subject.source_types.items() if type.size < 8]
-    if narrow and subject.exec_size > 2:
+    narrow = [name for name, type in info.source_types.items() if type.size < 8]
+    if narrow and info.exec_size > 2:
         yield Fault(
-            f"{typed(subject, 'dst')} and {typed(subject, narrow[0])}, "
-            f"which Align16 allows for at most 2 channels, not {subject.exec_size}",
+            f"{typed(info, 'dst')} and {typed(info, narrow[0])}, "
+            f"which Align16 allows for at most 2 channels, not {info.exec_size}",
             "dst",
-            dst.addresses(range(2, subject.exec_size)),
+            dst.addresses(range(2, info.exec_size)),
         )
 
 
@@ -184,15 +184,15 @@ def align16_qword_dst(subject: Subject) -> Faults:
     "and does not read the accumulator.",
     targets=EVERY_GEN9,
 )
-def align16_mixed_float(subject: Subject) -> Faults:
-    if not (subject.instruction.align16 and subject.is_mixed_float):
+def align16_mixed_float(info: InstructionInfo) -> Faults:
+    if not (info.instruction.align16 and info.is_mixed_float):
         return
     what = "mixing :f and :hf in Align16"
-    for source in subject.placed_sources:
+    for source in info.placed_sources:
         if source.operand.region.vstride != 4:
             yield Fault(f"{what} needs {source.name} packed, with vertical stride 4", source.name)
-    if subject.exec_size > MIXED_FLOAT_CHANNELS:
+    if info.exec_size > MIXED_FLOAT_CHANNELS:
         limit = MIXED_FLOAT_CHANNELS
-        yield Fault(f"{what} allows at most {limit} channels, not {subject.exec_size}", "dst")
-    if subject.reads_accumulator:
+        yield Fault(f"{what} allows at most {limit} channels, not {info.exec_size}", "dst")
+    if info.reads_accumulator:
         yield Fault(f"{what} rules out reading the accumulator")

@@ -8,6 +8,7 @@ from backend.isa.instruction import Instruction
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, RegisterFile, Source
 from backend.isa.regions import DST_STRIDES
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.repairs.building import (
     changes_own_predicate,
     exactly,
@@ -18,39 +19,38 @@ from backend.isa.rules.repairs.building import (
     with_operand,
 )
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
-from backend.isa.rules.subject import Subject
 from backend.isa.types import Type
 
 # These touch elements that their regions do not name, so their operands cannot be moved.
 BEYOND_THEIR_REGIONS = frozenset({Opcode.LINE, Opcode.PLN, Opcode.MOVI, Opcode.SMOV})
 
 
-def can_move_operands(subject: Subject) -> bool:
-    two_results = subject.instruction.function is MathFunction.IDIV
-    return subject.opcode not in BEYOND_THEIR_REGIONS and not two_results
+def can_move_operands(info: InstructionInfo) -> bool:
+    two_results = info.instruction.function is MathFunction.IDIV
+    return info.opcode not in BEYOND_THEIR_REGIONS and not two_results
 
 
-def channels_read(subject: Subject, name: str) -> int:
+def channels_read(info: InstructionInfo, name: str) -> int:
     """1 for a source that gives every channel the same value."""
-    source = subject.source(name)
-    is_scalar = source.is_scalar if source else not subject.types[name].is_vector
-    return 1 if is_scalar else subject.exec_size
+    source = info.source(name)
+    is_scalar = source.is_scalar if source else not info.types[name].is_vector
+    return 1 if is_scalar else info.exec_size
 
 
-def copy_into(subject: Subject, name: str, copy: Destination) -> tuple[Instruction, Source]:
+def copy_into(info: InstructionInfo, name: str, copy: Destination) -> tuple[Instruction, Source]:
     """The mov that fills `copy` from a source, and what then stands for the source.
 
     Modifiers stay with the reader, since their meaning depends on its opcode.
     """
-    channels = channels_read(subject, name)
-    operand = subject.operands[name]
-    stand_in = read_back(subject.target, copy, channels)
+    channels = channels_read(info, name)
+    operand = info.operands[name]
+    stand_in = read_back(info.target, copy, channels)
     if isinstance(operand, Immediate):
         return unmasked(Opcode.MOV, channels, copy, operand), stand_in
     assert isinstance(operand, Source)
     plain = replace(operand, negate=False, absolute=False, macro_register=None)
     if operand.region.vstride is None:  # the addresses of idle channels may be anything
-        move = masked_move(subject.instruction, copy, plain)
+        move = masked_move(info.instruction, copy, plain)
     else:
         move = unmasked(Opcode.MOV, channels, copy, plain)
     return move, replace(
@@ -61,54 +61,54 @@ def copy_into(subject: Subject, name: str, copy: Destination) -> tuple[Instructi
     )
 
 
-def _layouts(subject: Subject, type: Type, channels: int) -> Iterator[Destination]:
+def _layouts(info: InstructionInfo, type: Type, channels: int) -> Iterator[Destination]:
     """Places for a copy of a source: packed, laid out like the destination, or spread."""
-    yield temporary(subject.target, type, channels)
-    dst = subject.placed_dst
+    yield temporary(info.target, type, channels)
+    dst = info.placed_dst
     if channels > 1 and dst and dst.first_byte % type.size == 0:
         stride = dst.operand.stride * dst.type.size // type.size
         if stride in DST_STRIDES and (stride, dst.first_byte) != (1, 0):
-            yield temporary(subject.target, type, channels, stride, dst.first_byte)
+            yield temporary(info.target, type, channels, stride, dst.first_byte)
     if channels > 1:
-        yield temporary(subject.target, type, channels, stride=2)
+        yield temporary(info.target, type, channels, stride=2)
 
 
-def copy_source(subject: Subject, fault: Fault) -> Rewrites:
+def copy_source(info: InstructionInfo, fault: Fault) -> Rewrites:
     name = fault.operand
-    if name is None or name == "dst" or not can_move_operands(subject):
+    if name is None or name == "dst" or not can_move_operands(info):
         return
-    for copy in _layouts(subject, subject.types[name], channels_read(subject, name)):
-        move, stand_in = copy_into(subject, name, copy)
-        yield exactly(move, with_operand(subject.instruction, name, stand_in))
+    for copy in _layouts(info, info.types[name], channels_read(info, name)):
+        move, stand_in = copy_into(info, name, copy)
+        yield exactly(move, with_operand(info.instruction, name, stand_in))
 
 
-def broadcast_source(subject: Subject, fault: Fault) -> Rewrites:
+def broadcast_source(info: InstructionInfo, fault: Fault) -> Rewrites:
     """Gives each channel its own copy of a scalar source."""
-    source = subject.source(fault.operand)
+    source = info.source(fault.operand)
     if source is None:
         return
-    channels = subject.exec_size
-    copy = temporary(subject.target, source.type, channels)
+    channels = info.exec_size
+    copy = temporary(info.target, source.type, channels)
     plain = replace(source.operand, negate=False, absolute=False)
-    packed = read_back(subject.target, copy, channels)
+    packed = read_back(info.target, copy, channels)
     stand_in = replace(packed, negate=source.operand.negate, absolute=source.operand.absolute)
     move = unmasked(Opcode.MOV, channels, copy, plain)
-    yield exactly(move, with_operand(subject.instruction, source.name, stand_in))
+    yield exactly(move, with_operand(info.instruction, source.name, stand_in))
 
 
-def write_through_temporary(subject: Subject, fault: Fault) -> Rewrites:
+def write_through_temporary(info: InstructionInfo, fault: Fault) -> Rewrites:
     """Computes into an aligned temporary, and moves the result to where it belongs."""
-    instruction = subject.instruction
-    dst = subject.dst
-    channels = subject.exec_size
-    if dst is None or not can_move_operands(subject) or dst.operand.macro_register is not None:
+    instruction = info.instruction
+    dst = info.dst
+    channels = info.exec_size
+    if dst is None or not can_move_operands(info) or dst.operand.macro_register is not None:
         return
-    starts = dict.fromkeys((0, dst.first_byte if subject.implies_accumulator else 0))
+    starts = dict.fromkeys((0, dst.first_byte if info.implies_accumulator else 0))
     for first_byte, stride in product(starts, DST_STRIDES):
-        result = temporary(subject.target, dst.type, channels, stride, first_byte)
+        result = temporary(info.target, dst.type, channels, stride, first_byte)
         compute = replace(instruction, dst=result)
-        value = read_back(subject.target, result, channels)
-        caveats = accumulator_caveats(subject, result)
+        value = read_back(info.target, result, channels)
+        caveats = accumulator_caveats(info, result)
         if dst.is_null:
             yield Rewrite((compute,), caveats)
             continue
@@ -116,17 +116,17 @@ def write_through_temporary(subject: Subject, fault: Fault) -> Rewrites:
             yield Rewrite((compute, masked_move(instruction, dst.operand, value)), caveats)
         # Starting from the old values lets the last move ignore the mask and the predicate.
         fetch = unmasked(
-            Opcode.MOV, channels, result, read_back(subject.target, dst.operand, channels)
+            Opcode.MOV, channels, result, read_back(info.target, dst.operand, channels)
         )
         yield Rewrite((fetch, compute, unmasked(Opcode.MOV, channels, dst.operand, value)), caveats)
 
 
-def accumulator_caveats(subject: Subject, result: Destination) -> tuple[str, ...]:
+def accumulator_caveats(info: InstructionInfo, result: Destination) -> tuple[str, ...]:
     """What becomes of the accumulator when `result` takes the place of dst."""
-    dst = subject.dst
+    dst = info.dst
     if dst and dst.file is RegisterFile.ACCUMULATOR and not dst.type.is_float:
         return ("loses the accumulator's extra bits",)
-    if dst and subject.implies_accumulator:
+    if dst and info.implies_accumulator:
         place = (result.subregister, result.type)
         if place != (dst.first_byte // dst.type.size, dst.type):
             return (f"uses the accumulator as acc0.{result.subregister}:{result.type.suffix}",)
@@ -143,10 +143,10 @@ SKIPPING_STRIDE = 4
 SKIPPING_CHANNELS = 4  # as many as find an element at that step
 
 
-def copy_vector(subject: Subject, fault: Fault) -> Rewrites:
-    for name, immediate in subject.immediates.items():
+def copy_vector(info: InstructionInfo, fault: Fault) -> Rewrites:
+    for name, immediate in info.immediates.items():
         if immediate.type.is_vector:
-            yield from copy_source(subject, replace(fault, operand=name))
+            yield from copy_source(info, replace(fault, operand=name))
 
 
 def by_channel(instruction: Instruction) -> Rewrite:

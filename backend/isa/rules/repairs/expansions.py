@@ -14,6 +14,7 @@ from backend.isa.operands import (
     Source,
 )
 from backend.isa.printer import format_flag
+from backend.isa.rules.analysis import QWORDS, InstructionInfo, OperandAccess, RegisterOperand
 from backend.isa.rules.repairs.building import (
     advanced,
     element_type,
@@ -25,15 +26,14 @@ from backend.isa.rules.repairs.building import (
 )
 from backend.isa.rules.repairs.copies import channels_read
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
-from backend.isa.rules.subject import QWORDS, Access, RegisterOperand, Subject
 from backend.isa.targets import Target
 from backend.isa.types import Type, integer_type
 
 
-def _is_integer_work(subject: Subject) -> bool:
+def _is_integer_work(info: InstructionInfo) -> bool:
     """Integer operands, and no result but dst and the flag."""
-    writes_accumulator = Option.ACCUMULATOR_WRITE in subject.instruction.options
-    return not writes_accumulator and not any(type.is_float for type in subject.types.values())
+    writes_accumulator = Option.ACCUMULATOR_WRITE in info.instruction.options
+    return not writes_accumulator and not any(type.is_float for type in info.types.values())
 
 
 def _finish(instruction: Instruction, result: Source) -> Instruction:
@@ -51,13 +51,13 @@ def _dword(target: Target, operand: RegisterOperand, index: int) -> RegisterOper
     return advanced(target, replace(dwords, region=region), index)
 
 
-def move_as_dwords(subject: Subject, fault: Fault) -> Rewrites:
+def move_as_dwords(info: InstructionInfo, fault: Fault) -> Rewrites:
     """A plain 64-bit copy is two 32-bit copies."""
-    target = subject.target
-    instruction = subject.instruction
-    dst = subject.dst
-    source = subject.source("src0")
-    if subject.opcode is not Opcode.MOV or not dst or not source or dst.type is not source.type:
+    target = info.target
+    instruction = info.instruction
+    dst = info.dst
+    source = info.source("src0")
+    if info.opcode is not Opcode.MOV or not dst or not source or dst.type is not source.type:
         return
     changes_bits = instruction.saturate or source.operand.negate or source.operand.absolute
     in_grfs = dst.file is source.file is RegisterFile.GRF
@@ -73,25 +73,25 @@ def move_as_dwords(subject: Subject, fault: Fault) -> Rewrites:
         yield exactly(low, high)
 
 
-def multiply_then_add(subject: Subject, fault: Fault) -> Rewrites:
+def multiply_then_add(info: InstructionInfo, fault: Fault) -> Rewrites:
     """An integer mad is a mul and an add."""
-    target = subject.target
-    instruction = subject.instruction
-    channels = subject.exec_size
-    if subject.opcode is not Opcode.MAD or not _is_integer_work(subject) or instruction.saturate:
+    target = info.target
+    instruction = info.instruction
+    channels = info.exec_size
+    if info.opcode is not Opcode.MAD or not _is_integer_work(info) or instruction.saturate:
         return
     addend, *factors = instruction.sources
-    product = temporary(target, Type.Q if subject.types["dst"] in QWORDS else Type.D, channels)
+    product = temporary(target, Type.Q if info.types["dst"] in QWORDS else Type.D, channels)
     add = replace(
         instruction, opcode=Opcode.ADD, sources=(addend, read_back(target, product, channels))
     )
     yield exactly(unmasked(Opcode.MUL, channels, product, *factors), add)
 
 
-def compare_then_select(subject: Subject, fault: Fault) -> Rewrites:
+def compare_then_select(info: InstructionInfo, fault: Fault) -> Rewrites:
     """cmp and sel take the types that csel does not, but they need a flag."""
-    instruction = subject.instruction
-    if subject.opcode is not Opcode.CSEL or instruction.predicate or not instruction.condition:
+    instruction = info.instruction
+    if info.opcode is not Opcode.CSEL or instruction.predicate or not instruction.condition:
         return
     *choices, tested = instruction.sources
     compare = replace(
@@ -111,15 +111,15 @@ def compare_then_select(subject: Subject, fault: Fault) -> Rewrites:
     yield Rewrite((compare, select), (f"overwrites {format_flag(instruction.flag)}",))
 
 
-def multiply_wide(subject: Subject, fault: Fault) -> Rewrites:
+def multiply_wide(info: InstructionInfo, fault: Fault) -> Rewrites:
     """The whole 64-bit product can be saturated on its way to dst."""
-    target = subject.target
-    instruction = subject.instruction
-    channels = subject.exec_size
-    if not (instruction.saturate and _is_integer_work(subject) and subject.target.has_qwords):
+    target = info.target
+    instruction = info.instruction
+    channels = info.exec_size
+    if not (instruction.saturate and _is_integer_work(info) and info.target.has_qwords):
         return
-    signed = any(type.is_signed for type in subject.source_types.values())
-    signed |= any(source.operand.negate for source in subject.sources)
+    signed = any(type.is_signed for type in info.source_types.values())
+    signed |= any(source.operand.negate for source in info.sources)
     product = temporary(target, integer_type(8, signed), channels)
     yield exactly(
         unmasked(Opcode.MUL, channels, product, *instruction.sources),
@@ -127,21 +127,21 @@ def multiply_wide(subject: Subject, fault: Fault) -> Rewrites:
     )
 
 
-def multiply_by_halves(subject: Subject, fault: Fault) -> Rewrites:
+def multiply_by_halves(info: InstructionInfo, fault: Fault) -> Rewrites:
     """The low 64 bits of a * b are a.low * b.low + (a.low * b.high + a.high * b.low << 32)."""
-    target = subject.target
-    instruction = subject.instruction
-    channels = subject.exec_size
-    if not _is_integer_work(subject) or instruction.saturate:
+    target = info.target
+    instruction = info.instruction
+    channels = info.exec_size
+    if not _is_integer_work(info) or instruction.saturate:
         return
     code = []
     factors = []
-    for name, factor in zip(subject.source_types, instruction.sources, strict=True):
-        source = subject.source(name)
+    for name, factor in zip(info.source_types, instruction.sources, strict=True):
+        source = info.source(name)
         if source and _is_plain_qword(source):
             factors.append(source.operand)
             continue
-        count = channels_read(subject, name)
+        count = channels_read(info, name)
         wide = temporary(target, Type.Q, count)
         code.append(unmasked(Opcode.MOV, count, wide, factor))
         factors.append(read_back(target, wide, count))
@@ -158,27 +158,27 @@ def multiply_by_halves(subject: Subject, fault: Fault) -> Rewrites:
         )
         terms = (read_back(target, high, channels), read_back(target, cross, channels))
         code.append(unmasked(Opcode.ADD, channels, high, *terms))
-    signed = any(type.is_signed for type in subject.source_types.values())
+    signed = any(type.is_signed for type in info.source_types.values())
     result = replace(read_back(target, product, channels), type=integer_type(8, signed))
     yield exactly(*code, _finish(instruction, result))
 
 
-def _is_plain_qword(source: Access[Source]) -> bool:
+def _is_plain_qword(source: OperandAccess[Source]) -> bool:
     is_modified = source.operand.negate or source.operand.absolute
     return source.type in QWORDS and source.file is RegisterFile.GRF and not is_modified
 
 
-def move_address(subject: Subject, fault: Fault) -> Rewrites:
+def move_address(info: InstructionInfo, fault: Fault) -> Rewrites:
     """Adds an offset that is too large to a0 itself, and takes it off again afterwards."""
-    access = subject.access(fault.operand)
+    access = info.access(fault.operand)
     if access is None or not isinstance(access.register, Indirect):
         return
     first = access.register.address
     count = access.address_count
-    if count.bit_count() != 1 or any(o.file is RegisterFile.ADDRESS for o in subject.accesses):
+    if count.bit_count() != 1 or any(o.file is RegisterFile.ADDRESS for o in info.accesses):
         return
     offsets = {}  # of the operands that share these addresses
-    for other in subject.accesses:
+    for other in info.accesses:
         register = other.register
         if not isinstance(register, Indirect):
             continue
@@ -186,9 +186,9 @@ def move_address(subject: Subject, fault: Fault) -> Rewrites:
             offsets[other.name] = register.offset
         elif first - other.address_count < register.address < first + count:
             return
-    instruction = subject.instruction
+    instruction = info.instruction
     offset = (min(offsets.values()) + max(offsets.values())) // 2
-    for other in subject.accesses:
+    for other in info.accesses:
         if other.name in offsets:
             moved = replace(other.operand, register=Indirect(first, offsets[other.name] - offset))
             instruction = with_operand(instruction, other.name, moved)
@@ -196,6 +196,6 @@ def move_address(subject: Subject, fault: Fault) -> Rewrites:
 
     def add(amount: int) -> Instruction:
         constant = Immediate(amount & 0xFFFF, Type.W)
-        return unmasked(Opcode.ADD, count, words, read_back(subject.target, words, count), constant)
+        return unmasked(Opcode.ADD, count, words, read_back(info.target, words, count), constant)
 
     yield exactly(add(offset), instruction, add(-offset))

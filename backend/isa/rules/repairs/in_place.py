@@ -7,6 +7,7 @@ from backend.isa.instruction import Condition, Instruction
 from backend.isa.opcodes import MACRO_FUNCTIONS, Form, Opcode
 from backend.isa.operands import Flag, Immediate, Indirect, Region, Register, RegisterFile
 from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.repairs.building import (
     advanced,
     exactly,
@@ -15,7 +16,6 @@ from backend.isa.rules.repairs.building import (
     with_operand,
 )
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
-from backend.isa.rules.subject import Subject
 from backend.isa.types import integer_type
 
 _COMMUTATIVE = frozenset(
@@ -47,65 +47,63 @@ def regions_reading(elements: Sequence[int]) -> Iterator[Region]:
             yield Region(vstride, width, hstride)
 
 
-def reword_region(subject: Subject, fault: Fault) -> Rewrites:
-    source = subject.source(fault.operand)
+def reword_region(info: InstructionInfo, fault: Fault) -> Rewrites:
+    source = info.source(fault.operand)
     if source is None:
         return
     if source.is_indirect and source.rows_have_addresses:
         old = source.operand.region
-        width = min(old.width, subject.exec_size)
+        width = min(old.width, info.exec_size)
         regions = [Region(None, width, old.hstride if width > 1 else 0)]
     else:
         regions = list(regions_reading(source.elements))
     for region in regions:
         reworded = replace(source.operand, region=region)
-        yield exactly(with_operand(subject.instruction, source.name, reworded))
+        yield exactly(with_operand(info.instruction, source.name, reworded))
 
 
-def restride_one_channel(subject: Subject, fault: Fault) -> Rewrites:
+def restride_one_channel(info: InstructionInfo, fault: Fault) -> Rewrites:
     """With one channel, every stride means the same."""
-    if subject.dst and fault.operand == "dst" and subject.exec_size == 1:
+    if info.dst and fault.operand == "dst" and info.exec_size == 1:
         for stride in DST_STRIDES:
-            dst = replace(subject.dst.operand, stride=stride)
-            yield exactly(replace(subject.instruction, dst=dst))
+            dst = replace(info.dst.operand, stride=stride)
+            yield exactly(replace(info.instruction, dst=dst))
 
 
-def carry_subregister(subject: Subject, fault: Fault) -> Rewrites:
+def carry_subregister(info: InstructionInfo, fault: Fault) -> Rewrites:
     """r2.9:d is r3.1:d."""
-    access = subject.access(fault.operand)
+    access = info.access(fault.operand)
     if access and access.file is RegisterFile.GRF:
         yield exactly(
-            with_operand(
-                subject.instruction, access.name, advanced(subject.target, access.operand, 0)
-            )
+            with_operand(info.instruction, access.name, advanced(info.target, access.operand, 0))
         )
 
 
-def swap_sources(subject: Subject, fault: Fault) -> Rewrites:
-    if len(subject.instruction.sources) != 2:
+def swap_sources(info: InstructionInfo, fault: Fault) -> Rewrites:
+    if len(info.instruction.sources) != 2:
         return
-    swapped = replace(subject.instruction, sources=subject.instruction.sources[::-1])
+    swapped = replace(info.instruction, sources=info.instruction.sources[::-1])
     predicate = swapped.predicate
     condition = swapped.condition
-    has_floats = any(type.is_float for type in subject.source_types.values())
-    if subject.opcode in _COMMUTATIVE:
+    has_floats = any(type.is_float for type in info.source_types.values())
+    if info.opcode in _COMMUTATIVE:
         yield exactly(swapped)
-    elif subject.opcode is Opcode.CMP and condition:
+    elif info.opcode is Opcode.CMP and condition:
         yield exactly(replace(swapped, condition=_MIRRORED.get(condition, condition)))
-    elif subject.opcode is Opcode.SEL and predicate and not condition:
+    elif info.opcode is Opcode.SEL and predicate and not condition:
         inverted = replace(predicate, inverted=not predicate.inverted)
         yield exactly(replace(swapped, predicate=inverted))
-    elif subject.opcode is Opcode.SEL and condition in _MIRRORED and not (predicate or has_floats):
+    elif info.opcode is Opcode.SEL and condition in _MIRRORED and not (predicate or has_floats):
         yield exactly(swapped)  # min or max; between floats, the order decides which zero wins
 
 
-def narrow_immediate(subject: Subject, fault: Fault) -> Rewrites:
+def narrow_immediate(info: InstructionInfo, fault: Fault) -> Rewrites:
     """The same number in a narrower type."""
-    if subject.opcode not in _BY_VALUE:
+    if info.opcode not in _BY_VALUE:
         return
-    for name, immediate in subject.immediates.items():
+    for name, immediate in info.immediates.items():
         for narrower in _narrower_forms(immediate):
-            yield exactly(with_operand(subject.instruction, name, narrower))
+            yield exactly(with_operand(info.instruction, name, narrower))
 
 
 def _narrower_forms(immediate: Immediate) -> Iterator[Immediate]:
@@ -118,10 +116,10 @@ def _narrower_forms(immediate: Immediate) -> Iterator[Immediate]:
             yield from fitting[:1]
 
 
-def drop_unused_channel_offset(subject: Subject, fault: Fault) -> Rewrites:
+def drop_unused_channel_offset(info: InstructionInfo, fault: Fault) -> Rewrites:
     """The offset picks bits of the mask and of the flag, so without both it does nothing."""
-    if subject.instruction.no_mask and not subject.uses_flag:
-        yield exactly(replace(subject.instruction, channel_offset=0))
+    if info.instruction.no_mask and not info.uses_flag:
+        yield exactly(replace(info.instruction, channel_offset=0))
 
 
 # Legal forms for instructions whose meaning is unclear. Each says what it chose.
@@ -133,74 +131,74 @@ def _guess(instruction: Instruction, caveat: str) -> Rewrite:
     return Rewrite((instruction,), (caveat,))
 
 
-def choose_stride(subject: Subject, fault: Fault) -> Rewrites:
-    if subject.dst and fault.operand == "dst":
+def choose_stride(info: InstructionInfo, fault: Fault) -> Rewrites:
+    if info.dst and fault.operand == "dst":
         for stride in DST_STRIDES:
-            spread = replace(subject.instruction, dst=replace(subject.dst.operand, stride=stride))
+            spread = replace(info.instruction, dst=replace(info.dst.operand, stride=stride))
             yield _guess(spread, f"changes the stride of dst to {stride}")
 
 
-def move_into_bounds(subject: Subject, fault: Fault) -> Rewrites:
-    access = subject.access(fault.operand)
+def move_into_bounds(info: InstructionInfo, fault: Fault) -> Rewrites:
+    access = info.access(fault.operand)
     if access is None or not isinstance(access.register, Register):
         return
-    number = access.register.number - (access.last_grf - (subject.target.grf_count - 1))
+    number = access.register.number - (access.last_grf - (info.target.grf_count - 1))
     if number >= 0:
         moved = replace(access.operand, register=replace(access.register, number=number))
-        instruction = with_operand(subject.instruction, access.name, moved)
+        instruction = with_operand(info.instruction, access.name, moved)
         yield _guess(instruction, f"moves {access.name} to r{number}")
 
 
-def read_zero(subject: Subject, fault: Fault) -> Rewrites:
-    source = subject.source(fault.operand)
-    if source and subject.opcode.form is not Form.SEND and source.operand.macro_register is None:
-        instruction = with_operand(subject.instruction, source.name, Immediate(0, source.type))
+def read_zero(info: InstructionInfo, fault: Fault) -> Rewrites:
+    source = info.source(fault.operand)
+    if source and info.opcode.form is not Form.SEND and source.operand.macro_register is None:
+        instruction = with_operand(info.instruction, source.name, Immediate(0, source.type))
         yield _guess(instruction, f"reads 0 as {source.name}")
 
 
-def choose_condition(subject: Subject, fault: Fault) -> Rewrites:
-    instruction = subject.instruction
+def choose_condition(info: InstructionInfo, fault: Fault) -> Rewrites:
+    instruction = info.instruction
     if instruction.condition is None:
-        condition = Condition.LT if subject.opcode is Opcode.SEL else Condition.EQ
+        condition = Condition.LT if info.opcode is Opcode.SEL else Condition.EQ
         flag = instruction.flag or Flag(0)
         yield _guess(replace(instruction, condition=condition, flag=flag), f"guesses ({condition})")
 
 
-def drop_condition(subject: Subject, fault: Fault) -> Rewrites:
-    instruction = subject.instruction
+def drop_condition(info: InstructionInfo, fault: Fault) -> Rewrites:
+    instruction = info.instruction
     condition = Condition.EARLY_OUT if instruction.function in MACRO_FUNCTIONS else None
     yield _guess(replace(instruction, condition=condition), f"drops ({instruction.condition})")
 
 
-def drop_predicate(subject: Subject, fault: Fault) -> Rewrites:
-    if subject.instruction.predicate:
-        yield _guess(replace(subject.instruction, predicate=None), "drops the predicate")
+def drop_predicate(info: InstructionInfo, fault: Fault) -> Rewrites:
+    if info.instruction.predicate:
+        yield _guess(replace(info.instruction, predicate=None), "drops the predicate")
 
 
-def drop_saturation(subject: Subject, fault: Fault) -> Rewrites:
-    if subject.instruction.saturate:
-        yield _guess(replace(subject.instruction, saturate=False), "drops (sat)")
+def drop_saturation(info: InstructionInfo, fault: Fault) -> Rewrites:
+    if info.instruction.saturate:
+        yield _guess(replace(info.instruction, saturate=False), "drops (sat)")
 
 
-def choose_channel_offset(subject: Subject, fault: Fault) -> Rewrites:
-    target = subject.target
-    unit = max(subject.exec_size, target.channel_group)
+def choose_channel_offset(info: InstructionInfo, fault: Fault) -> Rewrites:
+    target = info.target
+    unit = max(info.exec_size, target.channel_group)
     offset = min(
-        subject.instruction.channel_offset // unit * unit, max(target.channel_count - unit, 0)
+        info.instruction.channel_offset // unit * unit, max(target.channel_count - unit, 0)
     )
-    yield _guess(replace(subject.instruction, channel_offset=offset), f"starts at channel {offset}")
+    yield _guess(replace(info.instruction, channel_offset=offset), f"starts at channel {offset}")
 
 
-def choose_whole_flag(subject: Subject, fault: Fault) -> Rewrites:
-    flag = subject.instruction.flag
+def choose_whole_flag(info: InstructionInfo, fault: Fault) -> Rewrites:
+    flag = info.instruction.flag
     if isinstance(flag, Flag):
-        instruction = replace(subject.instruction, flag=Flag(flag.number))
+        instruction = replace(info.instruction, flag=Flag(flag.number))
         yield _guess(instruction, f"uses f{flag.number}.0 in place of f{flag.number}.1")
 
 
-def choose_first_address(subject: Subject, fault: Fault) -> Rewrites:
-    access = subject.access(fault.operand)
+def choose_first_address(info: InstructionInfo, fault: Fault) -> Rewrites:
+    access = info.access(fault.operand)
     if access and isinstance(access.register, Indirect):
         moved = replace(access.operand, register=replace(access.register, address=0))
-        instruction = with_operand(subject.instruction, access.name, moved)
+        instruction = with_operand(info.instruction, access.name, moved)
         yield _guess(instruction, f"takes the addresses of {access.name} from a0.0 on")

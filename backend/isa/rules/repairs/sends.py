@@ -5,6 +5,7 @@ from dataclasses import replace
 from backend.isa.opcodes import SPLIT_SEND_OPCODES, Opcode
 from backend.isa.operands import NULL, Destination, Register, RegisterFile, Source
 from backend.isa.regions import strided_region
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.repairs.building import (
     advanced,
     exactly,
@@ -14,18 +15,17 @@ from backend.isa.rules.repairs.building import (
     with_operand,
 )
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
-from backend.isa.rules.subject import Subject
 from backend.isa.types import Type
 
 _EXTENDED_DESCRIPTOR_DWORD = 2  # of a0; any but 0, which holds the other descriptor, would do
 
 
-def copy_payload(subject: Subject, fault: Fault) -> Rewrites:
-    payload = subject.source(fault.operand)
-    descriptors = subject.instruction.descriptors
+def copy_payload(info: InstructionInfo, fault: Fault) -> Rewrites:
+    payload = info.source(fault.operand)
+    descriptors = info.instruction.descriptors
     if payload is None or payload.is_null or descriptors is None:
         return
-    target = subject.target
+    target = info.target
     grf_dwords = target.grf_bytes // Type.UD.size
     dwords = descriptors.lengths.get(payload.name, 0) * grf_dwords
     if not dwords or payload.first_byte:
@@ -40,11 +40,11 @@ def copy_payload(subject: Subject, fault: Fault) -> Rewrites:
         dst = advanced(target, copy, first)
         moves.append(unmasked(Opcode.MOV, count, dst, advanced(target, original, first)))
     stand_in = replace(payload.operand, register=copy.register, subregister=0)
-    yield exactly(*moves, with_operand(subject.instruction, payload.name, stand_in))
+    yield exactly(*moves, with_operand(info.instruction, payload.name, stand_in))
 
 
-def load_descriptor(subject: Subject, fault: Fault) -> Rewrites:
-    descriptors = subject.instruction.descriptors
+def load_descriptor(info: InstructionInfo, fault: Fault) -> Rewrites:
+    descriptors = info.instruction.descriptors
     a0 = Register(RegisterFile.ADDRESS)
     if descriptors is None:
         return
@@ -53,24 +53,24 @@ def load_descriptor(subject: Subject, fault: Fault) -> Rewrites:
     if isinstance(message, Source) and (message.register != a0 or message.subregister):
         held = message
         place = Destination(a0, Type.UD)
-        descriptors = descriptors.with_main(read_back(subject.target, place, 1))
+        descriptors = descriptors.with_main(read_back(info.target, place, 1))
     elif isinstance(extended, Source):
         held = extended
         place = Destination(a0, Type.UD, _EXTENDED_DESCRIPTOR_DWORD)
-        descriptors = descriptors.family.decode(read_back(subject.target, place, 1), message)
+        descriptors = descriptors.family.decode(read_back(info.target, place, 1), message)
     else:
         return
-    send = replace(subject.instruction, descriptors=descriptors)
+    send = replace(info.instruction, descriptors=descriptors)
     caveat = f"overwrites a0.{place.subregister}:ud"
     yield Rewrite((unmasked(Opcode.MOV, 1, place, held), send), (caveat,))
 
 
-def choose_lengths(subject: Subject, fault: Fault) -> Rewrites:
+def choose_lengths(info: InstructionInfo, fault: Fault) -> Rewrites:
     """The lengths that the message's type calls for, or else the nearest that are allowed."""
-    descriptors = subject.instruction.descriptors
+    descriptors = info.instruction.descriptors
     if descriptors is None or not isinstance(descriptors.main, int):
         return
-    target = subject.target
+    target = info.target
     family = descriptors.family
     usual = family.encode(descriptors.meaning).lengths if descriptors.meaning else {}
     if fault.operand == "dst":
@@ -80,18 +80,16 @@ def choose_lengths(subject: Subject, fault: Fault) -> Rewrites:
     else:
         what = "payload"
         operand = "src0"
-        data = 0 if subject.opcode in SPLIT_SEND_OPCODES else usual.get("src1", 0)
+        data = 0 if info.opcode in SPLIT_SEND_OPCODES else usual.get("src1", 0)
         length = min(usual.get("src0", 1) + data, target.max_payload_length)
     descriptors = family.with_length(descriptors, operand, length)
-    send = replace(subject.instruction, descriptors=descriptors)
+    send = replace(info.instruction, descriptors=descriptors)
     yield Rewrite((send,), (f"guesses a {what} length of {length}",))
 
 
-def drop_response(subject: Subject, fault: Fault) -> Rewrites:
+def drop_response(info: InstructionInfo, fault: Fault) -> Rewrites:
     """A thread that has ended could not have read it."""
-    descriptors = subject.instruction.descriptors
+    descriptors = info.instruction.descriptors
     if descriptors and isinstance(descriptors.main, int):
         silent = descriptors.family.with_length(descriptors, "dst", 0)
-        yield exactly(
-            replace(subject.instruction, dst=Destination(NULL, Type.UD), descriptors=silent)
-        )
+        yield exactly(replace(info.instruction, dst=Destination(NULL, Type.UD), descriptors=silent))

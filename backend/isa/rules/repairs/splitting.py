@@ -13,6 +13,7 @@ from backend.isa.operands import (
     Source,
     VirtualRegister,
 )
+from backend.isa.rules.analysis import InstructionInfo, OperandAccess
 from backend.isa.rules.repairs.building import (
     Temporary,
     advanced,
@@ -25,39 +26,38 @@ from backend.isa.rules.repairs.building import (
 from backend.isa.rules.repairs.copies import can_move_operands
 from backend.isa.rules.repairs.in_place import regions_reading
 from backend.isa.rules.rule import COMPUTING_FORMS, Fault, Rewrites
-from backend.isa.rules.subject import Access, Subject
 from backend.isa.types import Type
 
 # Neighbouring channels take part in each result of these.
 _ACROSS_CHANNELS = frozenset({Opcode.DP2, Opcode.DP3, Opcode.DP4, Opcode.DPH, Opcode.SAD2})
 
 
-def split(subject: Subject, fault: Fault) -> Rewrites:
-    halves = _halves(subject)
-    if halves is None or subject.dst is None:
+def split(info: InstructionInfo, fault: Fault) -> Rewrites:
+    halves = _halves(info)
+    if halves is None or info.dst is None:
         return
-    low, high = (Subject(half, subject.target) for half in halves)
+    low, high = (InstructionInfo(half, info.target) for half in halves)
     if not _overwrites_source(low, high):
         yield exactly(*halves)
     elif not _overwrites_source(high, low):
         yield exactly(*reversed(halves))
-    elif not changes_own_predicate(subject.instruction):
-        dst = subject.dst.operand
-        instruction = subject.instruction
-        result = temporary(subject.target, dst.type, subject.exec_size, dst.stride)
-        compute = _halves(Subject(replace(instruction, dst=result), subject.target))
-        move = masked_move(instruction, dst, read_back(subject.target, result, subject.exec_size))
-        deliver = _halves(Subject(move, subject.target))
+    elif not changes_own_predicate(info.instruction):
+        dst = info.dst.operand
+        instruction = info.instruction
+        result = temporary(info.target, dst.type, info.exec_size, dst.stride)
+        compute = _halves(InstructionInfo(replace(instruction, dst=result), info.target))
+        move = masked_move(instruction, dst, read_back(info.target, result, info.exec_size))
+        deliver = _halves(InstructionInfo(move, info.target))
         if compute and deliver:
             yield exactly(*compute, *deliver)
 
 
-def _overwrites_source(earlier: Subject, later: Subject) -> bool:
+def _overwrites_source(earlier: InstructionInfo, later: InstructionInfo) -> bool:
     dst = earlier.dst
     return dst is not None and any(_may_overlap(dst, source) for source in later.sources)
 
 
-def _may_overlap(dst: Access[Destination], source: Access[Source]) -> bool:
+def _may_overlap(dst: OperandAccess[Destination], source: OperandAccess[Source]) -> bool:
     registers = (dst.register, source.register)
     if dst.file is not RegisterFile.GRF or source.file is not RegisterFile.GRF:
         return False
@@ -68,37 +68,37 @@ def _may_overlap(dst: Access[Destination], source: Access[Source]) -> bool:
     return is_same_space and not set(dst.addresses()).isdisjoint(source.addresses())
 
 
-def _is_divisible(subject: Subject) -> bool:
-    instruction = subject.instruction
-    if subject.opcode.form not in COMPUTING_FORMS or subject.exec_size < 2:
+def _is_divisible(info: InstructionInfo) -> bool:
+    instruction = info.instruction
+    if info.opcode.form not in COMPUTING_FORMS or info.exec_size < 2:
         return False
-    if subject.opcode in _ACROSS_CHANNELS or not can_move_operands(subject):
+    if info.opcode in _ACROSS_CHANNELS or not can_move_operands(info):
         return False
-    if subject.implies_accumulator:  # whose channels do not follow the channel offset
+    if info.implies_accumulator:  # whose channels do not follow the channel offset
         return False
     if instruction.predicate and instruction.predicate.reduction:
         return False
     return all(
         access.operand.macro_register is None
         and (access.file in (RegisterFile.GRF, RegisterFile.NULL) or access.is_scalar)
-        for access in subject.accesses
+        for access in info.accesses
     )
 
 
-def _halves(subject: Subject) -> tuple[Instruction, Instruction] | None:
-    instruction = subject.instruction
-    count = subject.exec_size // 2
-    needs_offset = subject.uses_flag or not instruction.no_mask
-    if not _is_divisible(subject) or (needs_offset and count < subject.target.channel_group):
+def _halves(info: InstructionInfo) -> tuple[Instruction, Instruction] | None:
+    instruction = info.instruction
+    count = info.exec_size // 2
+    needs_offset = info.uses_flag or not instruction.no_mask
+    if not _is_divisible(info) or (needs_offset and count < info.target.channel_group):
         return None
     halves = []
     for first in (0, count):
-        sources = [_source_half(subject, name, first, count) for name in subject.source_types]
+        sources = [_source_half(info, name, first, count) for name in info.source_types]
         if None in sources:
             return None
         dst = instruction.dst
-        if dst and subject.placed_dst:
-            dst = advanced(subject.target, dst, first * dst.stride)
+        if dst and info.placed_dst:
+            dst = advanced(info.target, dst, first * dst.stride)
         half = replace(
             instruction,
             exec_size=count,
@@ -110,11 +110,13 @@ def _halves(subject: Subject) -> tuple[Instruction, Instruction] | None:
     return halves[0], halves[1]
 
 
-def _source_half(subject: Subject, name: str, first: int, count: int) -> Source | Immediate | None:
+def _source_half(
+    info: InstructionInfo, name: str, first: int, count: int
+) -> Source | Immediate | None:
     """What channels `first` to `first + count` read, or None if no one region does."""
-    source = subject.source(name)
+    source = info.source(name)
     if source is None:
-        return _immediate_half(subject.immediates[name], first)
+        return _immediate_half(info.immediates[name], first)
     if source.is_null:
         return source.operand
     if isinstance(source.register, Indirect) and source.rows_have_addresses:
@@ -125,11 +127,11 @@ def _source_half(subject: Subject, name: str, first: int, count: int) -> Source 
         return replace(source.operand, register=addresses)
     elements = source.elements[first : first + count]
     region = _region_half(source, elements)
-    moved = advanced(subject.target, source.operand, elements[0] - source.operand.subregister)
+    moved = advanced(info.target, source.operand, elements[0] - source.operand.subregister)
     return replace(moved, region=region) if region else None
 
 
-def _region_half(source: Access[Source], elements: list[int]) -> Region | None:
+def _region_half(source: OperandAccess[Source], elements: list[int]) -> Region | None:
     region = source.operand.region
     count = len(elements)
     whole_rows = region.width > 0 and count % region.width == 0

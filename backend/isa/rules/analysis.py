@@ -53,7 +53,7 @@ def _grfs(first_byte: int, offsets: tuple[int, ...], grf_bytes: int) -> tuple[in
     return tuple((first_byte + at - offsets[0]) // grf_bytes for at in offsets)
 
 
-class Access(Generic[RegisterOperand]):
+class OperandAccess(Generic[RegisterOperand]):
     """A register operand and where its lanes lie."""
 
     def __init__(
@@ -143,10 +143,10 @@ class Access(Generic[RegisterOperand]):
         return tuple(sorted({base + at + byte for at in offsets for byte in range(self.type.size)}))
 
 
-AnyAccess = Access[Destination] | Access[Source]
+AnyAccess = OperandAccess[Destination] | OperandAccess[Source]
 
 
-class Subject:
+class InstructionInfo:
     """One instruction on one target, with the facts that several rules ask for."""
 
     def __init__(self, instruction: Instruction, target: Target) -> None:
@@ -162,12 +162,14 @@ class Subject:
         if self.is_scatter:
             self.source_types.pop("src1", None)
 
-        self.dst = Access(instruction, "dst", instruction.dst, target) if instruction.dst else None
-        self.sources: list[Access[Source]] = []  # those in registers
+        self.dst = (
+            OperandAccess(instruction, "dst", instruction.dst, target) if instruction.dst else None
+        )
+        self.sources: list[OperandAccess[Source]] = []  # those in registers
         self.immediates: dict[str, Immediate] = {}
         for name, operand in self.operands.items():
             if isinstance(operand, Source):
-                self.sources.append(Access(instruction, name, operand, target))
+                self.sources.append(OperandAccess(instruction, name, operand, target))
             elif isinstance(operand, Immediate):
                 self.immediates[name] = operand
         self.accesses: list[AnyAccess] = [self.dst, *self.sources] if self.dst else [*self.sources]
@@ -210,7 +212,7 @@ class Subject:
     def access(self, name: str | None) -> AnyAccess | None:
         return self.dst if name == "dst" else self.source(name)
 
-    def source(self, name: str | None) -> Access[Source] | None:
+    def source(self, name: str | None) -> OperandAccess[Source] | None:
         return next((source for source in self.sources if source.name == name), None)
 
 
