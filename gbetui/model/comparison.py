@@ -207,13 +207,8 @@ def _reserved_bytes(interface: KernelInterface | None) -> int:
 
 def _measures(build: Build) -> dict[str, int]:
     unit = build.unit
-    named = {
-        address // unit.target.grf_bytes
-        for addresses in {
-            each for i in unit.instructions for _, _, each in accesses(i, unit.target)
-        }
-        for address in addresses
-    }
+    operands = {each for i in unit.instructions for _, _, each in accesses(i, unit.target)}
+    named = {address // unit.target.grf_bytes for addresses in operands for address in addresses}
     return {
         "instructions": len(unit.instructions),
         "SIMD width": unit.build.simd,

@@ -2,25 +2,27 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from backend.base.errors import Error
 from backend.base.findings import Finding
-from backend.isa.instruction import Instruction
+from backend.isa.instruction import Instruction, Label
+from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
 from backend.isa.targets import DEFAULT_TARGET, TARGETS
 from backend.ra.placement import Placement
 from gbetui.document.model import Document, Unit
 from gbetui.document.stages import Stage
 from gbetui.model import lexers
-from gbetui.model.links import Links, Place
 from gbetui.model.listings import (
     BinaryListing,
     GenListing,
     InlinedCall,
+    Links,
     Listing,
+    Place,
     RegisterListing,
     SourceListing,
     TextListing,
@@ -350,3 +352,30 @@ class Explorer:
         length = len(self.listings[stage])
         start = self.row if stage is self.stage else -1 if direction > 0 else 0
         return ((start + direction * n) % length for n in range(1, length + 1))
+
+
+def excerpts(explorer: Explorer) -> dict[str, str]:
+    """The parts that can be copied, by their labels. Rows are whole, even in a narrow pane."""
+    stage = explorer.stage
+    if stage not in explorer.listings:
+        return {}
+    trail = (
+        f"// {each.title}\n{_copied_text(explorer, each, rows)}\n"
+        for each in explorer.listings
+        if (rows := explorer.rows_at_cursor(each))
+    )
+    everything = range(len(explorer.listings[stage]))
+    return {
+        "This row": _copied_text(explorer, stage, explorer.rows_at_cursor(stage)),
+        "This row in every stage": "".join(trail),
+        f"The {stage.title} stage": _copied_text(explorer, stage, everything) + "\n",
+    }
+
+
+def _copied_text(explorer: Explorer, stage: Stage, rows: Iterable[int]) -> str:
+    """Gen code goes without its offsets, so that it can be pasted into assembly."""
+    listing = explorer.listings[stage]
+    if stage is Stage.BINARY or not isinstance(listing, GenListing):
+        return "\n".join(map(listing.text, rows))
+    items = (listing.items[row] for row in rows)
+    return "\n".join(f"{i.name}:" if isinstance(i, Label) else format_instruction(i) for i in items)

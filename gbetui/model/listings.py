@@ -1,8 +1,9 @@
-"""The rows of each stage. A row is formatted when it is first looked at."""
+"""The rows of each stage, and the links between them. A row is formatted when first shown."""
 
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -22,14 +23,17 @@ from backend.isa.describe import brief_send
 from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of
 from backend.isa.operands import Flag
 from backend.isa.printer import format_instruction, operand_spans
+from gbetui.document.ancestry import nearest_among
 from gbetui.document.dumps import hex_bytes
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.document.model import Unit, Word
+from gbetui.document.stages import Stage
 from gbetui.model.lexers import GEN, OPENCL, highlight, lines_inside_comments
 from gbetui.model.occupancy import Occupancy
 from gbetui.model.spans import Row, Span, Spans, marked, text_of
 
 SourceLine = tuple[str, int]
+Place = tuple[Stage, int]  # a row of a stage
 BitRun = tuple[BitField, str]  # a piece of a field, and its digits
 TAB_COLUMNS = 4
 _BARS = "▏▎▍▌▋▊▉"
@@ -345,3 +349,54 @@ def bit_rows(data: bytes, fields: Sequence[BitField]) -> Iterator[tuple[range, l
         bits = range(lowest, lowest + _BITS_A_LINE)[::-1]
         runs = groupby(bits, key=owners.__getitem__)
         yield bits, [(field, "".join(str(value >> bit & 1) for bit in run)) for field, run in runs]
+
+
+class Links:
+    """Which rows come from which, by the provenance that the compiler recorded."""
+
+    def __init__(self, listings: Mapping[Stage, Listing]) -> None:
+        self._earlier: dict[Place, list[Place]] = defaultdict(list)
+        self._later: dict[Place, list[Place]] = defaultdict(list)
+        source = listings.get(Stage.SOURCE)
+        source_rows = source.row_of if isinstance(source, SourceListing) else {}
+        shown: dict[Origin, list[Place]] = {}  # in the latest stage so far that shows the origin
+        previous: Listing | None = None
+        for stage, listing in listings.items():
+            here = defaultdict(list)
+            for row, (origin, line) in enumerate(zip(listing.origins, listing.lines, strict=True)):
+                if origin is None:
+                    continue
+                here[origin].append((stage, row))
+                if stage is Stage.BINARY and isinstance(previous, GenListing):
+                    self._join((Stage.REGS, previous.row_of[row]), (stage, row))
+                    continue
+                for ancestor in nearest_among(origin, shown):
+                    for place in shown[ancestor]:
+                        self._join(place, (stage, row))
+                if line and line in source_rows:
+                    self._join((Stage.SOURCE, source_rows[line]), (stage, row))
+            shown |= here
+            previous = listing
+
+    def _join(self, earlier: Place, later: Place) -> None:
+        self._earlier[later].append(earlier)
+        self._later[earlier].append(later)
+
+    def linked(self, *places: Place) -> dict[Stage, list[int]]:
+        """In each other stage, the rows that the places came from or became, in order."""
+        rows: dict[Stage, list[int]] = {stage: [] for stage in Stage}
+        for edges in (self._earlier, self._later):
+            for stage, row in _reachable(places, edges):
+                rows[stage].append(row)
+        return {stage: sorted(found) for stage, found in rows.items()}
+
+
+def _reachable(starts: Iterable[Place], edges: Mapping[Place, list[Place]]) -> set[Place]:
+    waiting = [*starts]
+    seen = set()
+    while waiting:
+        for place in edges.get(waiting.pop(), ()):
+            if place not in seen:
+                seen.add(place)
+                waiting.append(place)
+    return seen

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer
-from gbetui.model.links import Place
-from gbetui.model.listings import SourceLine
+from gbetui.model.listings import Place, SourceLine
 from gbetui.model.spans import Span
 
 _BLANK = Span(" ")

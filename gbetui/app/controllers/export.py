@@ -62,7 +62,7 @@ class ExportController(Controller):
     def action_copy(self) -> None:
         explorer = self.explorer
         from gbetui.app.export_dialogs import offer_copy
-        from gbetui.model.excerpts import excerpts
+        from gbetui.model.explorer import excerpts
         from gbetui.views.export.screens import as_text, capture
 
         texts = excerpts(explorer)

@@ -47,7 +47,7 @@ class Reading:
         return code.findings.get(position, ()) if code and position is not None else ()
 
     def legal_form(self, position: int | None) -> str | None:
-        """The checker's, or for what has no compact encoding, the same without that mark."""
+        """The checker's suggestion. An instruction that cannot be compacted loses that option."""
         findings = self.findings_at(position)
         if not findings or self.unit is None or position is None:
             return None
@@ -55,9 +55,11 @@ class Reading:
             return suggestion
         marked = self.unit.instructions[position]
         plain = replace(marked, options=marked.options - {Option.COMPACTED})
-        is_cure = plain != marked and plain.jip is None and findings[0].rule == "no-encoding"
-        is_cure = is_cure and isinstance(next(iter(encode_each([plain], self.unit.target))), bytes)
-        return format_instruction(plain) if is_cure else None
+        is_fixed = plain != marked and plain.jip is None and findings[0].rule == "no-encoding"
+        is_fixed = is_fixed and isinstance(
+            next(iter(encode_each([plain], self.unit.target))), bytes
+        )
+        return format_instruction(plain) if is_fixed else None
 
     def position_at(self, row: int, column: int) -> int | None:
         positions = self.positions.get(row, [])

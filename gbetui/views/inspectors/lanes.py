@@ -1,43 +1,107 @@
-"""The debugger's tables with a column for each lane: variables, addresses and history."""
+"""Tables with a column for each lane, and the debugger's: variables, addresses, history."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from string import ascii_uppercase
+from typing import NamedTuple
 
 import numpy as np
 
 from backend.isa.operands import VirtualFlag
-from gbetui.base.text import describe_numbers
+from gbetui.base.text import describe_numbers, describe_span
 from gbetui.debug.sights import Variable, WorkItem
 from gbetui.model.debug_state import DebugState, ValueHistory, Visit, components, spelled
 from gbetui.model.sheet import LazyPage, Sheet, Viewport, joined, remark
-from gbetui.model.spans import Span, Spans, clickable, paragraph
-from gbetui.model.values import FLAG_BITS, block_access
+from gbetui.model.spans import Span, Spans, clickable, fill, fills_of, paragraph, shortened
+from gbetui.model.values import FLAG_BITS, block_access, rounded
 from gbetui.run.run import format_number
-from gbetui.views.inspectors.lane_table import LaneRow, LaneTable
 
 _ABSENT = Span("·", "rule")
 _GRAVE_STOPS = ("error", "finding", "step limit")
 _MAX_PRINTED_LINES = 2
+_LEAST_CELL = 4
+_MAX_LABEL = 20
+_WIDE_CELL = 7
+_WANTED_LANES = 8
+_FRACTION = re.compile(r"-?\d+(\.\d+(e[-+]\d+)?|e[-+]\d+)")
 
 
-def _heading(scene: DebugState, work_items: Sequence[WorkItem | None], followed: int) -> LaneRow:
+class LaneRow(NamedTuple):
+    label: Span
+    cells: Sequence[Span]  # by channel
+
+
+class LaneTable:
+    """As many lanes side by side as fit: all, or a half, or a quarter."""
+
+    def __init__(
+        self,
+        rows: Sequence[LaneRow],
+        lanes: int,
+        followed: int | None,
+        width: int,
+        rounds: bool = True,
+    ) -> None:
+        self._rows = rows
+        self._followed = followed
+        self._rounds = rounds
+        self._label = min(max(len(row.label.text) for row in rows), _MAX_LABEL)
+        free = width - self._label - 1
+        self._digits = max(free // min(lanes, _WANTED_LANES), _WIDE_CELL) - 1
+        texts = {cell.text for row in rows for cell in row.cells[:lanes]}
+        cell = max([_LEAST_CELL, *(len(self._fitted(text)) + 1 for text in texts)])
+        count = lanes
+        while count > 1 and count * cell > free:
+            count = 1 << (count - 1).bit_length() - 1
+        self._cell = max(cell, min(free // count, max(_WIDE_CELL, cell + 1)))
+        self.bands = [range(n, min(n + count, lanes)) for n in range(0, lanes, count)]
+        self.own_band = self.bands[min((followed or 0) // count, len(self.bands) - 1)]
+
+    def _fitted(self, text: str) -> str:
+        """A long fraction gives up digits, so that eight lanes fit. Integers stay whole."""
+        is_long = self._rounds and len(text) > self._digits and _FRACTION.fullmatch(text)
+        return rounded(np.float64(text), self._digits) if is_long else text
+
+    def line(self, row: LaneRow, band: range) -> Spans:
+        label = shortened(row.label.text, self._label).ljust(self._label + 1)
+        line = [row.label._replace(text=label)]
+        for lane in band:
+            whole, role, action = row.cells[lane]
+            if (text := self._fitted(whole)) != whole:
+                action = f"spell_out({f'{row.label.text} = {whole}'!r})"
+            shade = fill("accent", 16) if lane == self._followed else ""
+            gap = Span(" " * (self._cell - len(text)), f"{shade} {fills_of(role)}", action)
+            line += [gap, Span(text, f"{shade} {role}", action)]
+        return line
+
+    def lines(self, band: range) -> list[Spans]:
+        return [self.line(row, band) for row in self._rows]
+
+    def caption(self) -> Spans:
+        if len(self.bands) == 1:
+            return []
+        words = f"lanes {describe_span(self.own_band)} of {self.bands[-1].stop}"
+        return [Span(words, "muted", f"next_work_item({len(self.own_band)})")]
+
+
+def _heading(state: DebugState, work_items: Sequence[WorkItem | None], followed: int) -> LaneRow:
     cells = [
         Span(f"[{text}]" if lane == followed else text, "accent bold", f"follow({text!r})")
         for lane, text in enumerate(map(spelled, work_items))
     ]
-    return LaneRow(Span(scene.noun, "accent bold"), cells)
+    return LaneRow(Span(state.noun, "accent bold"), cells)
 
 
 def _lane_count(work_items: Sequence[WorkItem | None]) -> int:
     return max((lane + 1 for lane, item in enumerate(work_items) if item is not None), default=1)
 
 
-def _access_rows(scene: DebugState) -> list[LaneRow]:
+def _access_rows(state: DebugState) -> list[LaneRow]:
     """Where each lane of the next message goes: its element, and its address."""
-    effect = scene.effect
-    instruction = scene.instruction
-    lanes = len(scene.thread.work_items)
+    effect = state.effect
+    instruction = state.instruction
+    lanes = len(state.thread.work_items)
     if not (effect and effect.accesses and instruction) or block_access(instruction, effect):
         return []
     places = [_ABSENT] * lanes
@@ -55,34 +119,34 @@ def _access_rows(scene: DebugState) -> list[LaneRow]:
     ]
 
 
-def lanes_sheet(scene: DebugState, room: Viewport) -> Sheet:
-    thread = scene.thread
+def lanes_sheet(state: DebugState, area: Viewport) -> Sheet:
+    thread = state.thread
     letters = dict(zip(sorted(thread.parked), ascii_uppercase * len(thread.parked), strict=False))
-    rows = [_heading(scene, thread.work_items, scene.channel), _mask_row(scene, letters)]
-    known = [each for each in scene.variables if each.values is not None]
-    rows += [row for each in known for row in _variable_rows(scene, each)]
-    rows += _flag_rows(scene)
-    if scene.stop.reason == "finding":
-        rows[2:2] = _access_rows(scene)[:1]
-    table = LaneTable(rows, _lane_count(thread.work_items), scene.channel, room.width)
+    rows = [_heading(state, thread.work_items, state.channel), _mask_row(state, letters)]
+    known = [each for each in state.variables if each.values is not None]
+    rows += [row for each in known for row in _variable_rows(state, each)]
+    rows += _flag_rows(state)
+    if state.stop.reason == "finding":
+        rows[2:2] = _access_rows(state)[:1]
+    table = LaneTable(rows, _lane_count(thread.work_items), state.channel, area.width)
     head = []
-    if scene.stop.reason in _GRAVE_STOPS:
+    if state.stop.reason in _GRAVE_STOPS:
         lead = [Span("!", "error bold reverse"), Span(" ")]
-        head = paragraph(scene.stop.message, room.width, "error bold", lead)
-    foot = [*_waiting_lines(scene, letters), *_note_lines(scene, room.width)]
+        head = paragraph(state.stop.message, area.width, "error bold", lead)
+    foot = [*_waiting_lines(state, letters), *_note_lines(state, area.width)]
     foot += [
         [Span("printf ", "accent"), Span(line.expandtabs(), "string")]
-        for line in scene.output.rstrip("\n").rsplit("\n", _MAX_PRINTED_LINES)[-_MAX_PRINTED_LINES:]
-        if scene.output
+        for line in state.output.rstrip("\n").rsplit("\n", _MAX_PRINTED_LINES)[-_MAX_PRINTED_LINES:]
+        if state.output
     ]
-    if len(head + foot) + (len(rows) + 1) * len(table.bands) - 1 > room.height:
+    if len(head + foot) + (len(rows) + 1) * len(table.bands) - 1 > area.height:
         return Sheet([*head, *table.lines(table.own_band), *foot], table.caption())
     bands = [line for band in table.bands for line in [[], *table.lines(band)]]
     return Sheet([*head, *bands[1:], *foot])
 
 
-def _mask_row(scene: DebugState, letters: dict[int, str]) -> LaneRow:
-    thread = scene.thread
+def _mask_row(state: DebugState, letters: dict[int, str]) -> LaneRow:
+    thread = state.thread
     cells = []
     for lane in range(len(thread.work_items)):
         waits_at = next((at for at, lanes in thread.parked.items() if lanes >> lane & 1), None)
@@ -96,25 +160,25 @@ def _mask_row(scene: DebugState, letters: dict[int, str]) -> LaneRow:
     return LaneRow(Span("mask", "muted"), cells)
 
 
-def _variable_rows(scene: DebugState, variable: Variable) -> Iterator[LaneRow]:
+def _variable_rows(state: DebugState, variable: Variable) -> Iterator[LaneRow]:
     """A parked lane is elsewhere in the code, where the register may hold something else."""
     assert variable.values is not None
-    old = scene.old_values.get(variable.name)
+    old = state.old_values.get(variable.name)
     before = dict(components(variable, old)) if old is not None else {}
     for name, values in components(variable, variable.values):
-        cells = [_ABSENT] * len(scene.thread.work_items)
+        cells = [_ABSENT] * len(state.thread.work_items)
         for lane, value in enumerate(values[: len(cells)]):
-            if scene.thread.mask >> lane & 1 and value is not np.ma.masked:
+            if state.thread.mask >> lane & 1 and value is not np.ma.masked:
                 is_new = name in before and str(before[name][lane]) != str(value)
                 cells[lane] = Span(format_number(value), "changed" if is_new else "")
         yield LaneRow(Span(name, "label bold", f"history({name!r})"), cells)
 
 
-def _flag_rows(scene: DebugState) -> Iterator[LaneRow]:
+def _flag_rows(state: DebugState) -> Iterator[LaneRow]:
     """The flags that the code names. In SIMD32, a flag's second half serves the upper lanes."""
-    flags = scene.thread.flags
-    lanes = len(scene.thread.work_items)
-    for name in _flags_in_use(scene):
+    flags = state.thread.flags
+    lanes = len(state.thread.work_items)
+    for name in _flags_in_use(state):
         bits = flags[name]
         if lanes > FLAG_BITS and name.endswith(".0"):
             bits |= flags.get(f"{name[:-1]}1", 0) << FLAG_BITS
@@ -124,53 +188,53 @@ def _flag_rows(scene: DebugState) -> Iterator[LaneRow]:
         yield LaneRow(Span(name, "type"), cells)
 
 
-def _flags_in_use(scene: DebugState) -> list[str]:
+def _flags_in_use(state: DebugState) -> list[str]:
     """Before allocation there are too many, so only those near the program counter count."""
-    position = scene.thread.position or 0
-    near = scene.code.instructions[max(position - 3, 0) : position + 2]
+    position = state.thread.position or 0
+    near = state.code.instructions[max(position - 3, 0) : position + 2]
     names = {f"%{each.flag.name}" for each in near if isinstance(each.flag, VirtualFlag)}
-    names |= {f"f{f.number}.{f.half}" for f in scene.code.flags}
-    return sorted(names & scene.thread.flags.keys())
+    names |= {f"f{f.number}.{f.half}" for f in state.code.flags}
+    return sorted(names & state.thread.flags.keys())
 
 
-def _waiting_lines(scene: DebugState, letters: dict[int, str]) -> Iterator[Spans]:
+def _waiting_lines(state: DebugState, letters: dict[int, str]) -> Iterator[Spans]:
     for position, letter in letters.items():
-        mask = scene.thread.parked[position]
+        mask = state.thread.parked[position]
         lanes = [n for n in range(mask.bit_length()) if mask >> n & 1]
         who = f"{'lanes' if len(lanes) > 1 else 'lane'} {describe_numbers(lanes)}"
         yield [
             Span(f"→{letter} ", "warning"),
-            Span(f"parked until {scene.where(position)}", "", f"show_position({position})"),
+            Span(f"parked until {state.where(position)}", "", f"show_position({position})"),
             Span(f": {who}", "muted"),
         ]
 
 
-def _note_lines(scene: DebugState, width: int) -> Iterator[Spans]:
+def _note_lines(state: DebugState, width: int) -> Iterator[Spans]:
     """Leaves out a parameter that still points to its own buffer."""
     names: dict[str, list[str]] = {}
-    for variable in scene.variables:
-        if not (variable.name in scene.memories and variable.note.endswith(f" {variable.name}")):
+    for variable in state.variables:
+        if not (variable.name in state.memories and variable.note.endswith(f" {variable.name}")):
             names.setdefault(variable.note, []).append(variable.name)
     notes = [f"{', '.join(own)}: {note}" for note, own in names.items() if note]
     yield from paragraph("; ".join(notes), width, "comment") if notes else ()
 
 
-def address_lines(scene: DebugState, width: int, has_every_band: bool = False) -> list[Spans]:
-    instruction = scene.instruction
-    effect = scene.effect
+def address_lines(state: DebugState, width: int, has_every_band: bool = False) -> list[Spans]:
+    instruction = state.instruction
+    effect = state.effect
     if instruction and effect and (words := block_access(instruction, effect)):
         return paragraph(words, width, "string")
-    if not (rows := _access_rows(scene)):
+    if not (rows := _access_rows(state)):
         return []
-    items = scene.thread.work_items
-    rows.insert(0, _heading(scene, items, scene.channel))
-    table = LaneTable(rows, _lane_count(items), scene.channel, width)
+    items = state.thread.work_items
+    rows.insert(0, _heading(state, items, state.channel))
+    table = LaneTable(rows, _lane_count(items), state.channel, width)
     bands = table.bands if has_every_band else [table.own_band]
     return [line for band in bands for line in table.lines(band)]
 
 
 def history_sheet(
-    scene: DebugState, history: ValueHistory | None, chosen: str, room: Viewport
+    state: DebugState, history: ValueHistory | None, chosen: str, area: Viewport
 ) -> Sheet:
     if history is None:
         return remark("H lists the values of every lane, each time the cursor's row is reached.")
@@ -178,16 +242,16 @@ def history_sheet(
     if not names:
         return remark(history.note or f"This thread never comes to {history.where} with a value.")
     name = chosen if chosen in names else names[0]
-    is_here = history.work_items == scene.thread.work_items
-    followed = scene.channel if is_here else 0
-    rows = [_heading(scene, history.work_items, followed), *_visit_rows(history, name)]
-    table = LaneTable(rows, _lane_count(history.work_items), followed, room.width - 2)
+    is_here = history.work_items == state.thread.work_items
+    followed = state.channel if is_here else 0
+    rows = [_heading(state, history.work_items, followed), *_visit_rows(history, name)]
+    table = LaneTable(rows, _lane_count(history.work_items), followed, area.width - 2)
     title = [Span(f"before {history.where}: ", "muted")]
     title += [
         Span(f" {n} ", "selected" if n == name else "label", f"look_at({n!r})") for n in names
     ]
     title.append(Span(f"  {history.note or 'v next'}", "comment"))
-    past = sum(visit.moment <= scene.moment for visit in history.visits) if is_here else 0
+    past = sum(visit.moment <= state.moment for visit in history.visits) if is_here else 0
     head = [title, [Span("  "), *table.line(rows[0], table.own_band)]]
 
     def visit_line(index: int) -> Spans:
@@ -196,7 +260,7 @@ def history_sheet(
         return clickable([mark, Span(" "), *table.line(row, table.own_band)], row.label.action)
 
     page = joined([head, LazyPage(len(history.visits), visit_line)])
-    return Sheet(page, table.caption(), max(past + 3 - room.height, 0), fixed=2)
+    return Sheet(page, table.caption(), max(past + 3 - area.height, 0), fixed=2)
 
 
 @lru_cache(maxsize=4)

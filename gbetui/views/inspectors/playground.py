@@ -12,7 +12,7 @@ from gbetui.model.sheet import Inspector, LazyPage, Sheet, Viewport, remark
 from gbetui.model.spans import Span, Spans, fill, paragraph, spread, text_of, width_of
 from gbetui.views.inspectors.bits import bits_sheet
 from gbetui.views.inspectors.findings import findings_sheet
-from gbetui.views.inspectors.lane_table import LaneRow, LaneTable
+from gbetui.views.inspectors.lanes import LaneRow, LaneTable
 from gbetui.views.inspectors.regions import regions_sheet
 
 _MAX_LISTED_VALUES = 14
