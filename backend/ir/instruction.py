@@ -1,6 +1,6 @@
 """GBE IR's instruction. It is immutable, so that passes share what they leave alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Flag, StrEnum, auto
 
 from backend.abi.interface import Segment
@@ -86,4 +86,11 @@ class Instruction:
         return [source for source in self.sources if isinstance(source, Register)]
 
     def reading(self, sources: tuple[Value, ...]) -> "Instruction":
-        return self if sources == self.sources else replace(self, sources=sources)
+        return self if sources == self.sources else self.with_operands(self.dsts, sources)
+
+    def with_operands(
+        self, dsts: tuple[Register, ...], sources: tuple[Value, ...]
+    ) -> "Instruction":
+        """Passes do this to most instructions, and `replace` would take twice as long."""
+        rest = self.source_type, self.labels, self.access, self.fusable, self.sync, self.segment
+        return Instruction(self.opcode, self.type, dsts, sources, self.origin, *rest)

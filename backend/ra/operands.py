@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 from backend.isa.instruction import Code, Instruction, Label
@@ -71,12 +72,17 @@ def rebased(
     return replace(instruction, dst=instruction.dst and moved(instruction.dst), sources=sources)
 
 
+@cache
+def _grf(number: int) -> Register:
+    return Register(RegisterFile.GRF, number)
+
+
 def at_addresses(
     instruction: Instruction, address_of: Callable[[VirtualRegister], int], target: Target
 ) -> Instruction:
     def place(register: VirtualRegister, offset: int) -> tuple[Register, int]:
         number, within = divmod(address_of(register) + offset, target.grf_bytes)
-        return Register(RegisterFile.GRF, number), within
+        return _grf(number), within
 
     return rebased(instruction, place, target)
 

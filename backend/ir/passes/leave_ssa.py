@@ -134,7 +134,7 @@ def _renamed(function: Function, merged: dict[Register, Register]) -> Function:
 
     def renamed(i: Instruction) -> Instruction:
         sources = tuple(name(s) if isinstance(s, Register) else s for s in i.sources)
-        return replace(i, dsts=tuple(map(name, i.dsts)), sources=sources)
+        return i.with_operands(tuple(map(name, i.dsts)), sources)
 
     result = function.with_bodies(map(renamed, block.instructions) for block in function.blocks)
     uniforms = frozenset(new for old, new in names.items() if old in function.uniforms)
