@@ -41,7 +41,7 @@ from backend.ir.passes.uniforms import find_uniforms
 from backend.ir.printer import format_function
 from backend.ir.verifier import verify
 from backend.isa.executable import Executable
-from backend.isa.targets import GEN9, Target
+from backend.isa.targets import Target
 from backend.ra.allocation import Allocation, allocate_registers, find_peak
 from backend.ra.flags import allocate_flags
 from backend.ra.workarounds import pause_after_math, read_flags_before_end
@@ -286,13 +286,9 @@ def optional_steps() -> Mapping[str, str]:
     return {name: summaries[name] for name in (*first, *sorted(summaries))}
 
 
-def compile_source(
-    text: str, path: str, options: CompileOptions | Sequence[str], **old: Any
-) -> ProgramBuild:
+def compile_source(text: str, path: str, options: CompileOptions) -> ProgramBuild:
     """Compiles OpenCL C. Like the two below, it never raises: the result holds each error, beside
     the stages that came before it."""
-    if not isinstance(options, CompileOptions):  # TEMPORARY, until the last callers have moved
-        options = CompileOptions(old.pop("target", GEN9), options, **old)
     program = ProgramBuild(path, {path: text})
     headers: list[str] = []
     with recording_errors(program, Location(path)):
