@@ -35,7 +35,7 @@ class KernelBuild:
     name: str
     location: Location | None = None
     parameters: tuple[Parameter, ...] = ()
-    simd: int = 16
+    simd: int = field(kw_only=True)
     llvm: tuple[Line, ...] = ()  # without debug metadata; the origins hold the source locations
     keeps_loops: bool = False  # its LLVM IR was compiled with less unrolling
     unoptimised_llvm: Callable[[], Module | None] | None = None  # made when first asked for

@@ -327,7 +327,7 @@ def compile_gbe(text: str, path: str, options: CompileOptions) -> ProgramBuild:
             raise Error("GBE IR is past the stage that build options apply to")
         for function in parse_functions(text, path, options.target):
             simd = options.target.compiled_widths[0]
-            kernel = KernelBuild(function.name, function.location, function.parameters, simd)
+            kernel = KernelBuild(function.name, function.location, function.parameters, simd=simd)
             program.kernels[kernel.name] = kernel
             with recording_errors(kernel, function.location or Location(path)):
                 if function.buffers and options.addressing == "a64" and not function.is_ssa:

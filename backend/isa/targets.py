@@ -55,6 +55,7 @@ class Target:
     barrier_id_dword: int
     barrier_id_mask: int  # the bits of that dword that a barrier message repeats
     thread_slot_dword: int  # the thread's slot in the low bits, under its scratch address
+    thread_slot_mask: int  # the bits of that dword that are the slot
     scratch_base_mask: int  # the bits of that dword that are the address
 
     # Instructions that could run while a reply is on its way: rough guesses for a cache hit.
@@ -116,6 +117,7 @@ GEN9 = Target(
     barrier_id_dword=2,
     barrier_id_mask=0x8F00_0000,
     thread_slot_dword=5,
+    thread_slot_mask=0x1FF,
     scratch_base_mask=0xFFFF_FC00,
     local_memory_latency=15,
     memory_latency=50,

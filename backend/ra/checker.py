@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from backend.base.errors import InternalError
 from backend.isa.executable import Executable
 from backend.isa.instruction import (
-    Code,
     Condition,
     Instruction,
     Label,
@@ -40,7 +39,6 @@ from backend.isa.operands import (
 )
 from backend.isa.printer import format_instruction
 from backend.isa.regions import base_address, lane_offsets
-from backend.isa.targets import GEN9
 from backend.ra.operands import mentions, touched
 
 Numbers = NDArray[np.int32]
@@ -66,12 +64,7 @@ class LostValueError(InternalError):
         self.position = position
 
 
-def check_allocation(selected: Executable | Code, allocated: Executable | Code) -> None:
-    # TEMPORARY, until bisect passes executables
-    selected = selected if isinstance(selected, Executable) else Executable(selected, target=GEN9)
-    allocated = (
-        allocated if isinstance(allocated, Executable) else Executable(allocated, target=GEN9)
-    )
+def check_allocation(selected: Executable, allocated: Executable) -> None:
     _Checker(selected, allocated).run()
 
 

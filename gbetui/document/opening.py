@@ -107,7 +107,7 @@ def _read_gen_code(document: Document, data: bytes, text: str, target: Target) -
 def _as_build(name: str, executable: Executable) -> KernelBuild:
     if interface := executable.interface:
         return KernelBuild(
-            interface.name, None, interface.parameters, interface.simd, allocated=executable
+            interface.name, None, interface.parameters, simd=interface.simd, allocated=executable
         )
     channels = max(
         (each.channel_offset + each.exec_size for each in instructions_of(executable.code)),

@@ -46,7 +46,7 @@ def test_a_damaged_file_is_replaced(damage, folder):
 
 @pytest.mark.parametrize("changed", ["library/real.h", "library/powers.cl", "prelude.h"])
 def test_a_change_of_the_sources_is_noticed(changed, tmp_path, monkeypatch):
-    copy = shutil.copytree(library_cache._FRONTEND, tmp_path / "frontend")
+    copy = shutil.copytree(library_cache.SOURCE_FOLDER, tmp_path / "frontend")
     monkeypatch.setattr(library_cache, "SOURCE_FOLDER", copy)
     cached_llvm("part", lambda: "old")
     with (copy / changed).open("a") as source:

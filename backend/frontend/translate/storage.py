@@ -36,7 +36,6 @@ LOCAL_BASE = 1 << 32
 LOCAL_SPACE = 3
 STACK_POINTER = "stack"  # the register that points to a work-item's private memory
 LOCAL_ARGUMENTS = "local_arguments"  # the register that points past our own local variables
-THREAD_SLOT_MASK = 0x1FF  # of r0.5
 
 
 class Arena:
@@ -199,7 +198,7 @@ class Storage:
         b.define(self._local_arguments, Type.POINTER, start)
         b.rule = "stack_pointer"
         slot = b.input(Input(ThreadInput.THREAD_SLOT), Family.DWORD, "thread_slot")
-        slot_number = b.op(Opcode.AND, Type.INT32, slot, THREAD_SLOT_MASK)
+        slot_number = b.op(Opcode.AND, Type.INT32, slot, b.target.thread_slot_mask)
         first_lane = b.op(Opcode.MUL, Type.INT32, slot_number, b.op(Opcode.SIMD_SIZE, Type.UINT32))
         lane = b.op(Opcode.ADD, Type.INT32, first_lane, b.op(Opcode.SIMD_ID, Type.UINT32))
         offset = b.resize(b.op(Opcode.MUL, Type.INT32, lane, self.private.size), Family.QWORD)
