@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import wait
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from backend.abi.arguments import argument_error
+from backend.abi.interface import KernelInterface
 from backend.abi.launch import make_launch
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
@@ -21,9 +25,11 @@ from gbetui.run.launch import Launch
 from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings, RunOptions
 from gbetui.run.registers import register_file
 from gbetui.run.result import Result
+from gbetui.run.values import has_only_a_size
 
 if TYPE_CHECKING:
     from gbetui.debug.session import Session
+    from gbetui.run.inference.usage import Usage
 
 Size = int | Sequence[int]
 
@@ -163,8 +169,30 @@ class Kernel:
         if registers is not None or global_size is None:
             raise Error(f"{self.name} is a kernel: it takes a global size, and no registers=")
         given = make_launch(interface, global_size, local_size, args, offset, target=target)
+        self._refuse_guessed_floats(interface, args)
         arrays = CallersArrays(interface.parameters, given)
         return Launch(arrays.launch, step_limit=step_limit, in_place=True), arrays.write_back
+
+    def _refuse_guessed_floats(self, interface: KernelInterface, args: Sequence[object]) -> None:
+        """Where a binary hides a scalar's type, `1.0` must not give an integer a float's bits."""
+        for index, (parameter, value) in enumerate(zip(interface.parameters, args, strict=True)):
+            is_plain_float = isinstance(value, Real) and not isinstance(
+                value, Integral | np.generic
+            )
+            is_guessed = is_plain_float and has_only_a_size(parameter)
+            if is_guessed and self._usage.is_integer(index):
+                bits = 8 * parameter.size
+                problem = (
+                    f"the code uses it as an integer; pass np.int{bits}(...) or np.float{bits}(...)"
+                )
+                raise argument_error(parameter, ValueError(f"its type is unknown, and {problem}"))
+
+    @cached_property
+    def _usage(self) -> "Usage":
+        from gbetui.run.inference.usage import Usage
+
+        assert self._unit.interface
+        return Usage(self._unit.runnable.code, self._unit.interface, self._unit.target)
 
     def __repr__(self) -> str:
         return f"<gbetui.Kernel {self.name}{self._unit.signature} SIMD{self.simd}>"

@@ -14,7 +14,7 @@ from gbetui.run.launch import Launch
 from gbetui.run.registers import register_file
 from gbetui.run.request import Key, LaunchError, Request
 from gbetui.run.search import kernel_launch
-from gbetui.run.values import argument_values
+from gbetui.run.values import argument_values, refuse_guessed_float
 
 
 def resolve(unit: Unit, spec: Request) -> Launch:
@@ -68,6 +68,9 @@ def _for_kernel(unit: Unit, interface: KernelInterface, launch: Launch) -> Launc
         raise LaunchError(("registers", name), message)
     values = argument_values(interface, given.arguments)
     inference = Inference(interface, unit.runnable.code, unit.target, given, values)
+    for index, parameter in enumerate(interface.parameters):
+        if parameter.name in values and inference.usage.is_integer(index):
+            refuse_guessed_float(parameter, given.arguments[parameter.name])
     inferred = inference.guess(inference.groups()[0], {})
     local_memory = [name for name, value in values.items() if isinstance(value, Local)]
     for key, spec in _growing_specs(given, inferred, local_memory):

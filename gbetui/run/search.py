@@ -11,6 +11,7 @@ from backend.abi.launch import Launch as KernelLaunch
 from backend.abi.signature import ParameterKind
 from backend.base.findings import Finding
 from backend.sim.control import DEFAULT_STEP_LIMIT, OUT_OF_BOUNDS, UNINITIALIZED
+from backend.sim.reports import RunFinding
 from backend.sim.run import simulate
 from gbetui.run.code import KernelCode
 from gbetui.run.inference.blame import buffers_of, with_guesses
@@ -108,10 +109,25 @@ class SizeSearch:
             result, growth = self._run_with_growth(group)
             grown = [name for name in self.parameters if growth.get(name, Growth()).times > 1]
             notes = [f"enlarged to what the kernel reaches: {', '.join(grown)}"] if grown else []
-            if not self._can_improve(result):
+            if not self._can_improve(result) or self._just_overruns_tile(result, group):
                 return result, notes
             tried.append((result, notes))
         return min(tried, key=lambda each: len(_out_of_bounds(each[0])))
+
+    def _just_overruns_tile(self, result: Result, group: Sizes) -> bool:
+        """Only the group's last quarter leaves local memory. A smaller one would hide it."""
+        assert result.launch.kernel
+        offset = result.launch.kernel.offset
+        accesses = self.inference.usage.flow.accesses
+        local = {position for position, access in accesses.items() if access.is_local}
+        for finding in result.findings:
+            if not (isinstance(finding, RunFinding) and finding.rule == OUT_OF_BOUNDS):
+                continue
+            ids = zip(finding.work_item or (), offset, group, strict=False)
+            is_late = any((id - start) % side >= 0.75 * side for id, start, side in ids)
+            if not (finding.instruction in local and is_late):
+                return False
+        return True
 
     def _run_with_growth(self, group: Sizes) -> tuple[Result, dict[str, Growth]]:
         """Double each guessed buffer that is overrun, and undo that where it did not help."""

@@ -62,6 +62,23 @@ def argument_value(parameter: Parameter, text: str) -> Value:
     raise LaunchError(("arguments", parameter.name), argument_error(parameter, problem).message)
 
 
+def refuse_guessed_float(parameter: Parameter, text: str) -> None:
+    """For a scalar that the code uses as an integer, where only a point suggests a float."""
+    if has_only_a_size(parameter) and not _split_type(text)[0] and not data_file(text):
+        dtype = _text_type(parameter, text)
+        if dtype and dtype.kind == "f":
+            problem = ValueError(_type_question(parameter, text))
+            raise LaunchError(
+                ("arguments", parameter.name), argument_error(parameter, problem).message
+            )
+
+
+def has_only_a_size(parameter: Parameter) -> bool:
+    """A scalar whose type a binary gives only by name, or not at all."""
+    is_value = parameter.kind is ParameterKind.VALUE
+    return is_value and parameter.dtype is None and not parameter.member_types
+
+
 def typed(parameter: Parameter, text: str) -> str:
     """A guess that `argument_value` takes: where it would ask for a type, an unsigned one."""
     if not lacks_type(parameter, text):

@@ -178,6 +178,16 @@ def test_a_typedef_in_intels_binary_needs_a_typed_number(tmp_path):
     assert x[0] == 12
 
 
+def test_a_float_is_refused_for_a_typedef_that_intels_code_uses_as_an_integer(tmp_path):
+    source = "typedef int idx; kernel void k(idx n, global float *x) { *x += n; }"
+    kernel = gbetui.load(saved(tmp_path, "k.zebin", compiled(source, *ZEBIN)))["k"]
+    x = np.float32([3])
+    with pytest.raises(gbetui.Error, match="the code uses it as an integer"):
+        kernel.run(1, 1, 1.0, x)
+    kernel.run(1, 1, np.int32(1), x)
+    assert x[0] == 4
+
+
 @pytest.mark.parametrize("fields", ["f4,f4", "f4,i4", "i4,i4"])
 def test_each_field_of_a_record_needs_its_members_type(fields):
     kernel = gbetui.compile("""

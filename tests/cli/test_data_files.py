@@ -211,6 +211,18 @@ def test_a_typedef_in_intels_binary_is_asked_for_its_type(gbetui, tmp_path):
     assert guessed["a"].startswith("float:") and guessed["x"].startswith("float:")
 
 
+@pytest.mark.parametrize("use", ["x[0] = n;", "x[n] = 1;", "if (n > 0) x[0] = 1;", "*x = n * n;"])
+def test_a_point_does_not_make_a_float_of_what_intels_code_uses_as_an_integer(
+    gbetui, tmp_path, use
+):
+    source = f"""typedef int idx; typedef float real;
+    kernel void k(idx n, real kept, global float *x) {{ {use} x[2] = kept; }}"""
+    path = saved(tmp_path, "k.zebin", compiled(source, *ZEBIN))
+    words = ["run", path, "--json", "--global", "1", "--arg", "kept=2.5", "--arg", "x=zeros:3"]
+    assert "argument n (idx): " in gbetui(*words, "--arg", "n=1.0").json["errors"][0]["message"]
+    assert gbetui(*words, "--arg", "n=int:1").buffers["x"].sum() == 3.5
+
+
 def test_a_struct_takes_numbers_in_the_type_that_its_members_share(gbetui, tmp_path):
     source = """typedef struct { float a, b; } pair;
     kernel void k(pair p, global pair *q, global float *o) { *o = p.b * q->b; }"""

@@ -38,6 +38,36 @@ def test_an_inferred_buffer_grows_to_what_the_kernel_reads(gbetui, tmp_path):
     assert np.array_equal(after["q"], after["p"][3::4])
 
 
+@pytest.mark.parametrize(
+    ("body", "group", "rules"),
+    [
+        ("t[l + 1] = l; barrier(CLK_LOCAL_MEM_FENCE); *o = t[l + 1];", [16], {"out-of-bounds"}),
+        (
+            "t[l] = t[l + 8] = l; barrier(CLK_LOCAL_MEM_FENCE); *o = t[l + 8] + t[7 - l];",
+            [8],
+            set(),
+        ),
+    ],
+)
+def test_a_group_shrinks_to_fit_its_tile_but_not_to_hide_an_off_by_one(
+    gbetui, tmp_path, body, group, rules
+):
+    head = "kernel void k(global int *o) { local int t[16]; int l = get_local_id(0);"
+    source = f"{head} o += get_global_id(0); {body} }}"
+    record = gbetui("run", saved(tmp_path, "k.cl", source), "--json").json
+    assert record["launch"]["local"] == group
+    assert {finding["rule"] for finding in record["findings"]} == rules
+
+
+@pytest.mark.parametrize("load", ["vload4(i, p).w", "p[4 * i + 3]"])
+def test_the_range_follows_the_elements_that_a_work_item_takes(gbetui, tmp_path, load):
+    head = "kernel void k(global const int *p, global int *total) { int i = get_global_id(0);"
+    path = saved(tmp_path, "k.cl", f"{head} atomic_add(total, {load}); }}")
+    ended = gbetui("run", path, "--arg", "p=ones:1000", "--json")
+    assert (ended.status, ended.json["launch"]["global"]) == (0, [250])
+    assert ended.buffers["total"][0] == 250
+
+
 @pytest.mark.parametrize("sample", samples(), ids=lambda sample: sample.path.name)
 def test_every_sample_does_something_with_no_set_up(gbetui, sample):
     for kernel in gbetui("check", sample.path, "--json").json["kernels"]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter, ParameterKind
 from backend.base.findings import Finding
-from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.sim.control import (
     BARRIER_DIVERGENCE,
     DATA_RACE,
@@ -27,7 +26,7 @@ def buffers_of(access: TracedAccess | None, interface: KernelInterface) -> list[
     """The parameters whose memory it may reach."""
     if access and access.buffer is not None:
         return [interface.parameters[access.buffer]]
-    if access and access.message.surface == LOCAL_MEMORY_INDEX:
+    if access and access.is_local:
         return [each for each in interface.parameters if each.kind is ParameterKind.LOCAL]
     return [each for each in interface.parameters if each.is_buffer]
 

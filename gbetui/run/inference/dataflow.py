@@ -20,6 +20,7 @@ from backend.isa.instruction import (
 )
 from backend.isa.messages import (
     BLOCK_OFFSET_DWORD,
+    LOCAL_MEMORY_INDEX,
     STATELESS_INDEX,
     Layout,
     Message,
@@ -53,6 +54,10 @@ class TracedAccess(NamedTuple):
     buffer: int | None  # the parameter, if the code tells which
     address: Sum  # in bytes
 
+    @property
+    def is_local(self) -> bool:
+        return self.message.surface == LOCAL_MEMORY_INDEX
+
 
 class Compare(NamedTuple):
     sides: tuple[Sum, ...]
@@ -66,6 +71,7 @@ class Dataflow:
     divisors: set[Symbol] = field(default_factory=set)
     data: set[Symbol] = field(default_factory=set)  # stored, or used in any other way
     floats: set[Sum] = field(default_factory=set)  # the values that are read as floats
+    integers: set[Sum] = field(default_factory=set)  # those that are computed with as integers
 
 
 def trace(code: Code, interface: KernelInterface, target: Target) -> Dataflow:
@@ -145,8 +151,11 @@ class _Tracer:
             self._registers |= copied
             return
         values = [self._read(each, instruction.exec_size) for each in instruction.sources]
-        typed = zip(instruction.sources, values, strict=True)
-        self.flow.floats.update(value for each, value in typed if each.type.is_float)
+        for each, value in zip(instruction.sources, values, strict=True):
+            if each.type.is_float:
+                self.flow.floats.add(value)
+            elif not _only_moves_bits(instruction, dst):
+                self.flow.integers.add(value)
         result = self._result(instruction, values)
         if instruction.condition and instruction.opcode is not Opcode.SEL:
             sides = tuple(values) if instruction.opcode is Opcode.CMP else (result,)
@@ -254,6 +263,15 @@ def _is_plain_copy(instruction: Instruction, dst: Destination) -> bool:
     source = instruction.sources[0]
     is_same_type = source.type is dst.type and not instruction.saturate
     return isinstance(source, Source) and is_same_type and _is_grf(source) and not source.negate
+
+
+def _only_moves_bits(instruction: Instruction, dst: Destination) -> bool:
+    """Compilers also move and select floats as integers."""
+    if instruction.opcode is Opcode.SEL:
+        return instruction.predicate is not None
+    source = instruction.sources[0].type
+    converts = dst.type.is_float or (source.is_signed and dst.type.size > source.size)
+    return instruction.opcode is Opcode.MOV and not converts
 
 
 def _is_grf(operand: Destination | Source) -> bool:

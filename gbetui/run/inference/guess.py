@@ -17,7 +17,7 @@ from gbetui.run.inference.terms import ID_KINDS, Symbol, SymbolKind, Term, symbo
 from gbetui.run.inference.usage import Usage, inputs_of, offset_or_stride
 from gbetui.run.registers import dtype_of
 from gbetui.run.request import Request, Sizes
-from gbetui.run.values import FLOAT_NAMES, Value, scalar_type, typed
+from gbetui.run.values import FLOAT_NAMES, Array, Value, scalar_type, typed
 
 # By the number of dimensions. Equal sides keep a kernel in bounds whichever way it indexes.
 _GLOBAL_SIDE = {1: 64, 2: 16, 3: 8}
@@ -183,8 +183,8 @@ class Inference:
         if self.dimensions > 1 and (sides := [n for r, n in stated.items() if r is not Role.TOTAL]):
             return tuple(stated.get(role, sides[0]) for role in _AXES)[: self.dimensions]
         arrays = [
-            (value.nbytes // (parameter.size or value.itemsize), value.shape)
-            for parameter in self.interface.parameters
+            (value.nbytes // self._bytes_per_item(index, value), value.shape)
+            for index, parameter in enumerate(self.interface.parameters)
             if isinstance(value := self.given.get(parameter.name), np.ndarray) and value.size
         ]
         if not arrays:
@@ -193,6 +193,11 @@ class Inference:
         if len(shape) == self.dimensions and math.prod(shape) == count:
             return tuple(reversed(shape))
         return (_root(count, self.dimensions),) * self.dimensions
+
+    def _bytes_per_item(self, index: int, buffer: Array) -> int:
+        """A work-item takes an element, or more, as with `vload4(get_global_id(0), p)`."""
+        element = self.interface.parameters[index].size or buffer.itemsize
+        return max(element, self.usage.constant_stride(index)) if self.dimensions == 1 else element
 
     def _size(self, group: Sizes) -> Sizes:
         if self.request.global_size:

@@ -103,6 +103,20 @@ class Usage:
     def is_float(self, scalar: int) -> bool:
         return variable(SymbolKind.PARAMETER, scalar) in self.flow.floats
 
+    def is_integer(self, scalar: int) -> bool:
+        """The code computes with it as one, and never as a float."""
+        is_computed_with = variable(SymbolKind.PARAMETER, scalar) in self.flow.integers
+        return (is_computed_with or bool(self.terms_with(scalar))) and not self.is_float(scalar)
+
+    def constant_stride(self, buffer: int) -> int:
+        """The most bytes by which an access moves from one work-item to the next along x."""
+        first_id = {Symbol(SymbolKind.GLOBAL_ID, 0)}
+        terms = (term for access in self.accesses_to(buffer) for term in access.address)
+        strides = (
+            abs(term.scale) for term in terms if term.factors == first_id and not term.hidden
+        )
+        return max(strides, default=0)
+
     def alignment(self, access: TracedAccess) -> int:
         """Of the bytes that it moves, or of the buffer's elements if that is more."""
         declared = 1
