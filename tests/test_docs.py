@@ -8,6 +8,8 @@ import click
 import pytest
 
 from backend.ir.opcodes import Opcode
+from backend.ir.parser import parse_functions
+from backend.ir.passes import simplify
 from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.families import channels
 from backend.isa.rules.rule import RuleFamily
@@ -133,13 +135,20 @@ def defined_by(code, **surroundings):
 
 def test_the_recipe_for_a_pattern(monkeypatch):
     code, shell, *_ = blocks("pattern")
-    unregistered = {"ARITHMETIC": Patterns(), "optional": lambda _: lambda pattern: pattern}
+    unregistered = {"ARITHMETIC": Patterns()}
     pattern = defined_by(code, **vars(arithmetic) | unregistered)["double_by_adding"]
     monkeypatch.setitem(PATTERNS.by_opcode, Opcode.MUL, [pattern, *PATTERNS.by_opcode[Opcode.MUL]])
-    monkeypatch.setattr(
-        PATTERNS, "concerns", PATTERNS.concerns | unregistered["ARITHMETIC"].concerns
-    )
+    preconditions = PATTERNS.preconditions | unregistered["ARITHMETIC"].preconditions
+    monkeypatch.setattr(PATTERNS, "preconditions", preconditions)
     assert re.search(r"add .*:df", compile(shell.split("'")[1])["k"].listing())
+
+
+def test_the_recipe_for_a_pass():
+    code, text, *_ = blocks("pass")
+    transform = defined_by(code, **vars(simplify))["cancel_xors"]
+    (function,) = parse_functions(text, "k.gbe", GEN9)
+    store, _ = transform(function).instructions()
+    assert store.data[0].bits == 0
 
 
 def test_the_recipe_for_a_rule():

@@ -14,6 +14,12 @@ from backend.frontend.llvm.tokens import plain_name
 _ATTRIBUTES = re.compile(r"^attributes #\d+ = \{.*", re.MULTILINE)
 _OBSTACLES = re.compile(r"(?<= )(noinline|optnone)(?= )")
 
+# Each of these becomes an instruction for each element.
+_ON_VECTORS = re.compile(
+    r" = (?:f?(?:add|sub|mul)|[fsu](?:div|rem)|shl|[al]shr|and|or|xor|call) [a-z_ ]*<(\d+) x "
+)
+_CONSTANT_ARGUMENT = re.compile(r" (?:-?\d[\w.+-]*|true|false|null)[,)]")
+
 
 def _defined_callee(module: Module, line: str) -> str | None:
     """The function that this line calls, if the module has its body."""
@@ -91,13 +97,6 @@ def inline_calls(text: str, kernels: list[str]) -> str:
     passes.add_global_dead_code_eliminate_pass()
     passes.run(module, _pass_builder())
     return str(module)
-
-
-# Each of these becomes an instruction for each element.
-_ON_VECTORS = re.compile(
-    r" = (?:f?(?:add|sub|mul)|[fsu](?:div|rem)|shl|[al]shr|and|or|xor|call) [a-z_ ]*<(\d+) x "
-)
-_CONSTANT_ARGUMENT = re.compile(r" (?:-?\d[\w.+-]*|true|false|null)[,)]")
 
 
 def oversized_kernel(bitcode: bytes) -> str | None:

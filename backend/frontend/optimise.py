@@ -32,6 +32,14 @@ _STORE = """define internal spir_func void @{name}({vector} %vector, i64 %index,
   ret void
 }}"""
 
+_MOST_ROUNDS = 4  # of a loop that is still unrolled under the limit
+_MOST_EXITS = 8
+
+_COPY = re.compile(r"%[\w.]+\.\d+\b")  # LLVM numbers the names in each copy of a loop's body
+_LONG_CALL = re.compile(r"@_Z\d+(?:(?:sin|cos|tan|sincos|pow[nr]?|rootn|[lt]gamma)[fdD])\w*\(.*%")
+_TARGET = re.compile(r"label (%[\w.]+)")
+_PLACE = re.compile(r"!dbg (!\d+)")
+
 
 def define_private_vectors(llvm: str) -> str:
     """Lets a private array that vloadn or vstoren reaches live in registers.
@@ -52,15 +60,6 @@ def _defined(declaration: re.Match[str]) -> str:
     return text.format(
         name=name[1], vector=f"<{shape}>", row=f"[{shape}]", alignment=scalar.family.size
     )
-
-
-_MOST_ROUNDS = 4  # of a loop that is still unrolled under the limit
-_MOST_EXITS = 8
-
-_COPY = re.compile(r"%[\w.]+\.\d+\b")  # LLVM numbers the names in each copy of a loop's body
-_LONG_CALL = re.compile(r"@_Z\d+(?:(?:sin|cos|tan|sincos|pow[nr]?|rootn|[lt]gamma)[fdD])\w*\(.*%")
-_TARGET = re.compile(r"label (%[\w.]+)")
-_PLACE = re.compile(r"!dbg (!\d+)")
 
 
 def with_less_unrolling(options: BuildOptions) -> BuildOptions:

@@ -14,6 +14,19 @@ from backend.frontend.inlining import has_calls, inline_calls, require_inlinable
 from backend.frontend.llvm.module import GLOBAL_NAME, NAME, Module
 from backend.frontend.llvm.tokens import plain_name
 
+_PIN = "@gbetui.pin"
+_ALLOCA = re.compile(r"\s+(%[\w.]+) = alloca (.+), align \d+")
+_NAME = re.compile(r"%[\w.]+")
+_ACCESS = re.compile(r"\s+(?:%[\w.]+ = (load)|(store)) (?!volatile)(.*), ptr (%[\w.]+), align ")
+_FUNCTION = re.compile(r"^define .*?^}", re.MULTILINE | re.DOTALL)
+# The translator must see where these come from.
+_NEVER_PINNED = re.compile(r'ptr addrspace\(4\)|target\((?!"spirv.Event").*')
+
+_DEBUG_RECORD = re.compile(r"\s*(#dbg_|(tail )?call .*@llvm\.dbg\.)")
+_NO_INSTRUCTION = re.compile(rf"\s*($|;|{NAME}:\s*($|;)|i\d+ .*label|[]{{}}])")
+_ATTACHMENTS = re.compile(r"(, ![\w.]+ !\d+)+$")
+_DEBUG_ATTACHMENT = re.compile(r",? !dbg !\d+")
+
 
 @dataclass(slots=True)
 class LlvmProgram:
@@ -55,15 +68,6 @@ def read_program(
         )
         program.modules |= dict.fromkeys(wanted, read(flat))
     return program
-
-
-_PIN = "@gbetui.pin"
-_ALLOCA = re.compile(r"\s+(%[\w.]+) = alloca (.+), align \d+")
-_NAME = re.compile(r"%[\w.]+")
-_ACCESS = re.compile(r"\s+(?:%[\w.]+ = (load)|(store)) (?!volatile)(.*), ptr (%[\w.]+), align ")
-_FUNCTION = re.compile(r"^define .*?^}", re.MULTILINE | re.DOTALL)
-# The translator must see where these come from.
-_NEVER_PINNED = re.compile(r'ptr addrspace\(4\)|target\((?!"spirv.Event").*')
 
 
 def pinned(llvm: str) -> str:
@@ -117,12 +121,6 @@ def _always_set(lines: list[str], types: dict[str, str]) -> set[str]:
                 (loaded if name in first_store else spoilt).add(name)
         spoilt.update(() if _ALLOCA.match(line) else names)
     return {name for name in loaded - spoilt if first_store[name] == declared_in.get(name)}
-
-
-_DEBUG_RECORD = re.compile(r"\s*(#dbg_|(tail )?call .*@llvm\.dbg\.)")
-_NO_INSTRUCTION = re.compile(rf"\s*($|;|{NAME}:\s*($|;)|i\d+ .*label|[]{{}}])")
-_ATTACHMENTS = re.compile(r"(, ![\w.]+ !\d+)+$")
-_DEBUG_ATTACHMENT = re.compile(r",? !dbg !\d+")
 
 
 def _lines_by_function(text: str) -> dict[str, list[int]]:

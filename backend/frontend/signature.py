@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from backend.base.errors import UnsupportedError
-from backend.frontend.declarations import layout_of, padding_of
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
+from backend.frontend.llvm.source_types import layout_of, padding_of
 from backend.frontend.llvm.syntax import Argument, Definition
 from backend.frontend.llvm.tokens import plain_name
 

@@ -13,14 +13,14 @@ from backend.base.marks import GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE, Mark, Purpose
 from backend.frontend.builtins.call import Call, CallArgument
 from backend.frontend.builtins.dispatch import translate_call, translate_division
 from backend.frontend.builtins.out_pointers import without_out_pointers
-from backend.frontend.declarations import (
+from backend.frontend.llvm import types
+from backend.frontend.llvm.module import Module
+from backend.frontend.llvm.source_types import (
     Declaration,
     declaration_of,
     declared_before,
     private_variables,
 )
-from backend.frontend.llvm import types
-from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Argument, Definition, Operand, Statement
 from backend.frontend.options import BuildOptions
 from backend.frontend.signature import attribute
@@ -39,6 +39,8 @@ from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type
 from backend.ir.values import FALSE, Value, constant
 from backend.isa.targets import Target
+
+_MAX_SPLIT_COPY = 1024  # bytes of a struct whose padding is copied apart
 
 
 class Translation(NamedTuple):
@@ -149,9 +151,6 @@ def _required_group_size(
         limit = f"a work-group holds at most {most} work-items on {target.name.capitalize()}"
         raise Error(f"reqd_work_group_size({x}, {y}, {z}) cannot be met: {limit}")
     return x, y, z
-
-
-_MAX_SPLIT_COPY = 1024  # bytes of a struct whose padding is copied apart
 
 
 @dataclass

@@ -59,6 +59,17 @@ _INPUTS: dict[PayloadKind | ThreadInput, tuple[Family | None, int, tuple[Paramet
     PayloadKind.VALUE: (None, 0, (ParameterKind.VALUE,)),
 }
 
+_TYPES = {type.text: type for type in Type}
+_OPERATIONS = {operation.name.lower(): operation for operation in AtomicOperation}
+_SYNCS = {str(part.name).lower(): part for part in Sync}
+_BRANCH = re.compile(r"BRA(?:<(\S+)> -> label\$(\d+) else| ->) label\$(\d+)")
+_PHI = re.compile(r"(\S+)((?: \[\S+ label\$\d+\])+)")
+_BITCAST = re.compile(r"\{(.+?)\} \{(.+)\}")
+_ACCESS = re.compile(
+    r"(?:\{(?P<dsts>.+?)\} )?(?P<address>[^{\s]+) (?:\{(?P<data>.+)\} )?"
+    r"(?:a64|bti:(?P<surface>\d+)|bti:(?P<index>[^(\s]+)\((?P<surfaces>\d+(?:,\d+)+)\))"
+)
+
 
 def parse_functions(text: str, path: str, target: Target) -> list[Function]:
     """The text does not name a target, so it opens for any."""
@@ -271,17 +282,6 @@ def _verified(function: Function, uniforms: frozenset[Register]) -> Function:
 
 Choice = TypeVar("Choice")
 RegisterLookup = Callable[[str, Family], Register]
-
-_TYPES = {type.text: type for type in Type}
-_OPERATIONS = {operation.name.lower(): operation for operation in AtomicOperation}
-_SYNCS = {str(part.name).lower(): part for part in Sync}
-_BRANCH = re.compile(r"BRA(?:<(\S+)> -> label\$(\d+) else| ->) label\$(\d+)")
-_PHI = re.compile(r"(\S+)((?: \[\S+ label\$\d+\])+)")
-_BITCAST = re.compile(r"\{(.+?)\} \{(.+)\}")
-_ACCESS = re.compile(
-    r"(?:\{(?P<dsts>.+?)\} )?(?P<address>[^{\s]+) (?:\{(?P<data>.+)\} )?"
-    r"(?:a64|bti:(?P<surface>\d+)|bti:(?P<index>[^(\s]+)\((?P<surfaces>\d+(?:,\d+)+)\))"
-)
 
 
 def _choose(word: str, choices: Mapping[str, Choice], what: str) -> Choice:

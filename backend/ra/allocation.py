@@ -20,6 +20,11 @@ from backend.ra.intervals import Interval, find_intervals
 from backend.ra.operands import Mention, at_addresses, mentions, rebased, touched, with_bases_in_a0
 from backend.ra.placement import Placement
 
+_UNIT = 4  # the heap is a bit mask, with one bit for each dword
+
+_WHY_FILL_FIRST = "this write may leave some of it as it was, so that is fetched first"
+_FILL_CHANNELS = 16  # as in Intel's compiler, whatever the size
+
 
 @dataclass(frozen=True, slots=True)
 class Allocation:
@@ -87,9 +92,6 @@ def _placement(interval: Interval, address: int, target: Target) -> Placement:
     return Placement(
         register.name, address, register.size, first, interval.last, is_payload, register
     )
-
-
-_UNIT = 4  # the heap is a bit mask, with one bit for each dword
 
 
 @dataclass(slots=True)
@@ -179,10 +181,6 @@ def _cheapest_victims(
             window = _mask((starts.bit_length() - 1) * _UNIT, needy.register.size)
             return [each for each in passed if active[each] & window]
     raise Error("one instruction needs more registers than the kernel's arguments leave free")
-
-
-_WHY_FILL_FIRST = "this write may leave some of it as it was, so that is fetched first"
-_FILL_CHANNELS = 16  # as in Intel's compiler, whatever the size
 
 
 class Spiller:

@@ -27,6 +27,17 @@ from backend.isa.types import Type
 
 SLOT_BYTES = 4  # a message gives each lane a dword, however few of its bytes it uses
 
+_POINTER = (8, 8)
+_DWORD = (4, 4)
+_TRIPLE = (12, 4)  # size and alignment
+_SHAPES = {
+    PayloadKind.BUFFER_ADDRESS: _POINTER,
+    PayloadKind.PRIVATE_BASE: _POINTER,
+    PayloadKind.PRINTF_BUFFER: _POINTER,
+    PayloadKind.LOCAL_OFFSET: _DWORD,
+    PayloadKind.WORK_DIMENSIONS: _DWORD,
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Home:
@@ -225,18 +236,6 @@ def _is_narrow_result(i: Instruction) -> bool:
     if i.opcode in (Opcode.CVT, Opcode.SAT_CVT):
         return i.source_type is not None and i.source_type.family is Family.DWORD
     return i.opcode in BINARY or i.opcode is Opcode.SEL
-
-
-_POINTER = (8, 8)
-_DWORD = (4, 4)
-_TRIPLE = (12, 4)  # size and alignment
-_SHAPES = {
-    PayloadKind.BUFFER_ADDRESS: _POINTER,
-    PayloadKind.PRIVATE_BASE: _POINTER,
-    PayloadKind.PRINTF_BUFFER: _POINTER,
-    PayloadKind.LOCAL_OFFSET: _DWORD,
-    PayloadKind.WORK_DIMENSIONS: _DWORD,
-}
 
 
 class Payload:

@@ -27,6 +27,10 @@ _FLOAT_TYPES = {Family.WORD: Type.HF, Family.DWORD: Type.F, Family.QWORD: Type.D
 
 Operand = Source | Immediate
 
+_MAX_HOISTED = 48  # before one loop; each holds a dword or two while that runs
+_NO_ROOM = "the pattern that reads this constant has no place for it as an immediate"
+_HOISTED = f"{_NO_ROOM}; hoist_constants put it before the loop"
+
 
 def gen_type(type: ir_types.Type) -> Type:
     if type.is_float:
@@ -285,11 +289,6 @@ class Selector:
         fields = {"condition": Condition.NE, "flag": flag, "reason": reason}
         self.emit(Opcode.CMP, null(Type.D), bits, zero, **fields)
         return Guard(flag, inverted)
-
-
-_MAX_HOISTED = 48  # before one loop; each holds a dword or two while that runs
-_NO_ROOM = "the pattern that reads this constant has no place for it as an immediate"
-_HOISTED = f"{_NO_ROOM}; hoist_constants put it before the loop"
 
 
 class _Load(NamedTuple):

@@ -51,6 +51,19 @@ _BIT_COUNTS = {"popcount": "ctpop", "clz": "ctlz", "ctz": "cttz"}
 
 Formula = Callable[[Emitter, Sequence[Value]], Value]
 
+_FRACTION_BITS = {Type.HALF: 10, Type.FLOAT: 23, Type.DOUBLE: 52}
+_PREDICATES = {
+    "isequal": "oeq",
+    "isnotequal": "une",
+    "isgreater": "ogt",
+    "isgreaterequal": "oge",
+    "isless": "olt",
+    "islessequal": "ole",
+    "islessgreater": "one",
+    "isordered": "ord",
+    "isunordered": "uno",
+}
+
 
 def formula_for(name: str, type: Type) -> Formula | None:
     """`type` is that of the first argument."""
@@ -107,20 +120,6 @@ def _copy_sign(b: Emitter, values: Sequence[Value]) -> Value:
     sign_bit = Constant(1 << family - 1, family)
     low = b.op(Opcode.AND, bits, magnitude, sign_bit.bits - 1)
     return b.op(Opcode.OR, bits, low, b.op(Opcode.AND, bits, sign, sign_bit))
-
-
-_FRACTION_BITS = {Type.HALF: 10, Type.FLOAT: 23, Type.DOUBLE: 52}
-_PREDICATES = {
-    "isequal": "oeq",
-    "isnotequal": "une",
-    "isgreater": "ogt",
-    "isgreaterequal": "oge",
-    "isless": "olt",
-    "islessequal": "ole",
-    "islessgreater": "one",
-    "isordered": "ord",
-    "isunordered": "uno",
-}
 
 
 def smallest_normal(type: Type) -> Constant:

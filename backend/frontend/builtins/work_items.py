@@ -30,6 +30,19 @@ _SOURCES: dict[str, tuple[PayloadKind | ThreadInput, int]] = {
     "num_groups": (PayloadKind.GROUP_COUNT, 1),
 }
 
+# A sub-group is the lanes of one thread.
+_UINT = Type.UINT32
+_COLLECTIVES = {
+    f"sub_group_{name}_{operation}": Opcode[f"{kind}_{operation.upper()}"]
+    for name, kind in (
+        ("reduce", "REDUCE"),
+        ("scan_inclusive", "SCAN"),
+        ("scan_exclusive", "PRESCAN"),
+    )
+    for operation in ("add", "min", "max")
+}
+_BLOCK_WIDTHS = ("", 2, 4, 8)
+
 
 def _read(b: Emitter, name: str, dimension: int) -> Value:
     kind = _SOURCES[name][0]
@@ -121,20 +134,6 @@ def _synchronise(call: Call) -> Datum:
     else:
         call.b.synchronise(sync)
     return call.result()
-
-
-# A sub-group is the lanes of one thread.
-_UINT = Type.UINT32
-_COLLECTIVES = {
-    f"sub_group_{name}_{operation}": Opcode[f"{kind}_{operation.upper()}"]
-    for name, kind in (
-        ("reduce", "REDUCE"),
-        ("scan_inclusive", "SCAN"),
-        ("scan_exclusive", "PRESCAN"),
-    )
-    for operation in ("add", "min", "max")
-}
-_BLOCK_WIDTHS = ("", 2, 4, 8)
 
 
 def _lane(b: Emitter) -> Value:

@@ -20,6 +20,16 @@ _ATTACHMENT = re.compile(r",? !([a-zA-Z_][\w.]*) (!\d+)")
 _TABLE = re.compile(rf"@{NAME} = [\w() ]* constant (\[[^\]{{]*\]+) \[")
 _ATTRIBUTE_GROUP = re.compile(r" #\d+")
 
+_MENTION = re.compile(f"[%@]{NAME}")
+_KEPT_ATTACHMENTS = (
+    "kernel_arg_type",
+    "kernel_arg_base_type",
+    "kernel_arg_type_qual",
+    "kernel_arg_name",
+    "reqd_work_group_size",
+    "intel_reqd_sub_group_size",
+)
+
 
 def without_metadata(line: str) -> str:
     return _ATTRIBUTE_GROUP.sub("", _ATTACHMENT.sub("", line))
@@ -154,17 +164,6 @@ class Module:
         statement.origin = Origin("llvm", location=location)
         statement.debug_location = node
         return statement
-
-
-_MENTION = re.compile(f"[%@]{NAME}")
-_KEPT_ATTACHMENTS = (
-    "kernel_arg_type",
-    "kernel_arg_base_type",
-    "kernel_arg_type_qual",
-    "kernel_arg_name",
-    "reqd_work_group_size",
-    "intel_reqd_sub_group_size",
-)
 
 
 def list_kernel(module: Module, kernel: Definition) -> list[Line]:

@@ -42,6 +42,28 @@ _EXPRESSIONS = CASTS | {"getelementptr", "add", "sub", "xor"}
 _VALUE_WORDS = {*_ZEROS, *_EXPRESSIONS, "true", "splat", "blockaddress", "<", "[", "{"}
 _ENDS = {"", ",", ")"}
 
+INTEGER_OPERATIONS = frozenset(
+    ["add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"]
+)
+FLOAT_OPERATIONS = frozenset(["fadd", "fsub", "fmul", "fdiv", "frem"])
+_ONE_TYPE_FOR_BOTH = INTEGER_OPERATIONS | FLOAT_OPERATIONS | {"icmp", "fcmp"}
+_OPERAND_LISTS = frozenset(
+    [
+        "fneg",
+        "freeze",
+        "select",
+        "extractelement",
+        "insertelement",
+        "shufflevector",
+        "extractvalue",
+        "insertvalue",
+        "store",
+        "atomicrmw",
+        "cmpxchg",
+        "br",
+    ]
+)
+
 
 def unescape(quoted: str) -> bytes:
     """The bytes between the quotes."""
@@ -214,29 +236,6 @@ def _float_bits(token: str, bits: int) -> int:
     if double >> 52 & 0x7FF == 0x7FF:  # by hand, as converting a NaN may change its payload
         return double >> 63 << 31 | 0xFF << 23 | double >> 29 & (1 << 23) - 1
     return int.from_bytes(struct.pack(">f", *struct.unpack(">d", data)))
-
-
-INTEGER_OPERATIONS = frozenset(
-    ["add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"]
-)
-FLOAT_OPERATIONS = frozenset(["fadd", "fsub", "fmul", "fdiv", "frem"])
-_ONE_TYPE_FOR_BOTH = INTEGER_OPERATIONS | FLOAT_OPERATIONS | {"icmp", "fcmp"}
-_OPERAND_LISTS = frozenset(
-    [
-        "fneg",
-        "freeze",
-        "select",
-        "extractelement",
-        "insertelement",
-        "shufflevector",
-        "extractvalue",
-        "insertvalue",
-        "store",
-        "atomicrmw",
-        "cmpxchg",
-        "br",
-    ]
-)
 
 
 def parse_statement(tokens: Tokens) -> Statement:

@@ -27,6 +27,18 @@ _LONG = types.Integer(64)
 _ZERO = Constant(0, Family.DWORD)
 _NOWHERE = MemoryRef(Constant(0, Family.QWORD), Space.GLOBAL)
 
+# By the start of a callee's name: the position of each pointer, and whether the call writes there.
+_POINTERS_OF_CALLS = {
+    "llvm.memcpy": {0: True, 1: False},
+    "llvm.memmove": {0: True, 1: False},
+    "llvm.memset": {0: True},
+    "atom": {0: True},
+    "vload": {1: False},
+    "vstore": {2: True},
+}
+_POINTERS = {"load": {0: False}, "store": {1: True}, "atomicrmw": {0: True}, "cmpxchg": {0: True}}
+_ADDRESS_OPCODES = ("getelementptr", "addrspacecast")
+
 
 class Probes:
     def __init__(self, b: Emitter, storage: Storage) -> None:
@@ -124,18 +136,6 @@ class Probes:
 
 
 Writers = Mapping[str, Statement]  # by result
-
-# By the start of a callee's name: the position of each pointer, and whether the call writes there.
-_POINTERS_OF_CALLS = {
-    "llvm.memcpy": {0: True, 1: False},
-    "llvm.memmove": {0: True, 1: False},
-    "llvm.memset": {0: True},
-    "atom": {0: True},
-    "vload": {1: False},
-    "vstore": {2: True},
-}
-_POINTERS = {"load": {0: False}, "store": {1: True}, "atomicrmw": {0: True}, "cmpxchg": {0: True}}
-_ADDRESS_OPCODES = ("getelementptr", "addrspacecast")
 
 
 class Subscript(NamedTuple):

@@ -18,9 +18,9 @@ from backend.abi.printf import PrintfCall
 from backend.base.errors import Error, UnsupportedError
 from backend.base.limits import MAX_CONSTANT_BYTES, MAX_PRIVATE_BYTES
 from backend.base.location import Location
-from backend.frontend.declarations import Declaration, declaration_of, global_variable
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
+from backend.frontend.llvm.source_types import Declaration, declaration_of, global_variable
 from backend.frontend.llvm.syntax import Definition, Operand, Statement, Variable
 from backend.frontend.translate.datum import Datum, from_bits
 from backend.frontend.translate.emitter import Emitter
@@ -36,6 +36,16 @@ LOCAL_BASE = 1 << 32
 LOCAL_SPACE = 3
 STACK_POINTER = "stack"  # the register that points to a work-item's private memory
 LOCAL_ARGUMENTS = "local_arguments"  # the register that points past our own local variables
+
+SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.LOCAL}
+_POINTER_OPERANDS = {
+    "getelementptr": slice(1),
+    "addrspacecast": slice(1),
+    "bitcast": slice(1),
+    "freeze": slice(1),
+    "select": slice(1, None),
+    "phi": slice(None),
+}
 
 
 class Arena:
@@ -226,17 +236,6 @@ def _scalars(operand: Operand, offset: int) -> Iterator[tuple[int, Operand]]:
             yield from _scalars(member, offset + bits // 8)
     else:
         yield offset, operand
-
-
-SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.LOCAL}
-_POINTER_OPERANDS = {
-    "getelementptr": slice(1),
-    "addrspacecast": slice(1),
-    "bitcast": slice(1),
-    "freeze": slice(1),
-    "select": slice(1, None),
-    "phi": slice(None),
-}
 
 
 def space_of(

@@ -24,6 +24,8 @@ from backend.ir.values import Constant, Register, Value
 _SHARE = "share_addresses"
 _REACH = 64  # instructions; a neighbour's address must live that much longer
 _GATHERED = "the address takes fewer instructions with its terms gathered by factor"
+_MAX_DEPTH = 8
+_ZERO = Constant(0, Family.DWORD)
 
 
 def share_addresses(function: Function) -> Function:
@@ -117,8 +119,6 @@ class _Sharing:
 
 
 _STEP = "step_addresses"
-_MAX_DEPTH = 8
-_ZERO = Constant(0, Family.DWORD)
 
 
 def step_addresses(function: Function) -> Function:

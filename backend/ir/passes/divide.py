@@ -22,6 +22,12 @@ from backend.ir.values import Constant, Value, constant
 _BY_CONSTANTS = "divide_by_constants"
 _DIVISIONS = Rules(IDENTITIES)
 
+_MOST_DIGITS = 4
+_LAST_DIGIT_BELOW = 2.0**17
+_REASON = "a 64-bit division takes the short way if both its sources fit 32 bits"
+_LONG_REASON = "the long way of a 64-bit division finds 18 bits of the quotient in each round"
+_ADDED_BLOCKS = 5
+
 
 def divide_by_constants(function: Function) -> Function:
     """Divides by a constant with a multiplication and shifts.
@@ -100,10 +106,6 @@ def _by_reciprocal(b: Rewriter, type: Type, x: Value, divisor: int, bits: int) -
     return result
 
 
-_MOST_DIGITS = 4
-_LAST_DIGIT_BELOW = 2.0**17
-
-
 class _Progress(NamedTuple):
     quotient: Value
     rest: Value
@@ -160,9 +162,6 @@ def divide_in_line(b: Builder, i: Instruction) -> Value:
 
 
 _SHORTCUT = "shortcut_divisions"
-_REASON = "a 64-bit division takes the short way if both its sources fit 32 bits"
-_LONG_REASON = "the long way of a 64-bit division finds 18 bits of the quotient in each round"
-_ADDED_BLOCKS = 5
 
 
 def shortcut_divisions(function: Function) -> Function:

@@ -21,6 +21,20 @@ from backend.ir.values import Constant, Register, Value, constant
 _NARROWABLE = LOGIC | {Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.MOV, Opcode.SEL, Opcode.PHI}
 _NOTE = "nothing reads the high half of its 64 bits, so it is computed in 32"
 
+_OFFSET_NOTE = "an offset into private memory or a constant table fits 32 bits"
+
+_SKIPS = Rules(IDENTITIES)
+
+_CLAMPS = Rules()
+
+_RANGES = {
+    (0, 0xFF): Type.UINT8,
+    (-0x80, 0x7F): Type.INT8,
+    (0, 0xFFFF): Type.UINT16,
+    (-0x8000, 0x7FFF): Type.INT16,
+}
+_HIGHEST = {high for _, high in _RANGES}
+
 
 def narrow_integers(function: Function) -> Function:
     """Computes in 32 bits each 64-bit value whose high half nobody reads.
@@ -100,9 +114,6 @@ def _only_read_low(function: Function) -> dict[Register, Instruction]:
     return candidates
 
 
-_OFFSET_NOTE = "an offset into private memory or a constant table fits 32 bits"
-
-
 def narrow_offsets(function: Function) -> Function:
     """Computes offsets into private memory and constant tables in 32 bits.
 
@@ -139,9 +150,6 @@ def _with_narrow_offset(function: Function, i: Instruction) -> list[Instruction]
         Instruction(Opcode.CVT, Type.INT64, (extended,), (low,), second, Type.INT32),
         i.reading((i.address, extended)),
     ]
-
-
-_SKIPS = Rules(IDENTITIES)
 
 
 def skip_conversions(function: Function) -> Function:
@@ -218,17 +226,6 @@ def condition_behind_mask(b: Rewriter, i: Instruction) -> Value | None:
             outcomes = (constant(compare(x.number(i.type), number), Type.BOOL) for x in (yes, no))
             return b.op(Opcode.SEL, Type.BOOL, condition, *outcomes)
     return None
-
-
-_CLAMPS = Rules()
-
-_RANGES = {
-    (0, 0xFF): Type.UINT8,
-    (-0x80, 0x7F): Type.INT8,
-    (0, 0xFFFF): Type.UINT16,
-    (-0x8000, 0x7FFF): Type.INT16,
-}
-_HIGHEST = {high for _, high in _RANGES}
 
 
 def fold_clamps(function: Function) -> Function:

@@ -19,6 +19,18 @@ from backend.ir.types import Family
 from backend.ir.values import Register, Value
 from backend.isa.targets import Target
 
+_NUMBER_WORDS = {2: "two", 4: "four", 8: "eight"}
+
+_UPDATE_NOTE = "it waits for the last read of the value that it replaces, so both share a register"
+
+_REACH = 200  # instructions that one may overtake
+# Selection may fold the others into their readers, which then need the sources instead.
+_NEVER_FOLDED = (Opcode.LOAD, Opcode.ADD, Opcode.SHL)
+
+_EARLY_LOAD = "it moved up, so that the reply has more time to come"
+_EARLY_ADDRESS = "it moved up, since a load needs it"
+_FILLER = "it moved up, to run while a reply is on its way"
+
 
 def relieve_pressure(function: Function) -> Function:
     """Reorders a block that needs too many registers.
@@ -105,9 +117,6 @@ def _on_demand(graph: Dependences) -> Iterator[int]:
                 path += [(each, False) for each in sorted(graph.earlier[number], reverse=True)]
 
 
-_NUMBER_WORDS = {2: "two", 4: "four", 8: "eight"}
-
-
 def compare_late(function: Function) -> Function:
     """Compares just before the sel that reads the result, where flags would run out.
 
@@ -156,9 +165,6 @@ def _crowded(block: Block, flags: int) -> dict[Instruction, Instruction]:
     return crowded
 
 
-_UPDATE_NOTE = "it waits for the last read of the value that it replaces, so both share a register"
-
-
 def update_last(function: Function) -> Function:
     """Updates a loop's variable after its last read, which saves a copy.
 
@@ -198,15 +204,6 @@ def _readers_of(value: Value, body: list[Instruction]) -> list[Instruction]:
             if i.opcode is Opcode.MUL and i.fusable:
                 values.add(i.dst)
     return readers
-
-
-_REACH = 200  # instructions that one may overtake
-# Selection may fold the others into their readers, which then need the sources instead.
-_NEVER_FOLDED = (Opcode.LOAD, Opcode.ADD, Opcode.SHL)
-
-_EARLY_LOAD = "it moved up, so that the reply has more time to come"
-_EARLY_ADDRESS = "it moved up, since a load needs it"
-_FILLER = "it moved up, to run while a reply is on its way"
 
 
 def latency(i: Instruction, target: Target) -> int:
