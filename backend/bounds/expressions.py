@@ -11,6 +11,7 @@ from backend.ir.passes.identities import resizes
 from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Register, Value
 from backend.isa.bounds import CONSTANT, LEAVES, Expression
+from backend.sim.routines import wrapped
 
 EXTENSIONS = ("sign_extend", "zero_extend")
 
@@ -38,11 +39,6 @@ class Linear(NamedTuple):
     offset: int
 
 
-def signed(number: int, size: int) -> int:
-    half = 1 << 8 * size - 1
-    return (number + half) % (2 * half) - half
-
-
 class Expressions:
     """Folds constants, and makes each expression only once. An expression goes by its number.
 
@@ -62,7 +58,7 @@ class Expressions:
         return self._numbers[expression]
 
     def constant(self, number: int, size: int) -> int:
-        return self.make(CONSTANT, size, signed(number, size))
+        return self.make(CONSTANT, size, wrapped(number, size, signed=True))
 
     def size(self, expression: int) -> int:
         return self.items[expression].size
@@ -85,9 +81,9 @@ class Expressions:
             inner = self.linear(expression)
             offset += scale * inner.offset
             for term, factor in inner.factors.items():
-                factors[term] = signed(factors.get(term, 0) + scale * factor, size)
+                factors[term] = wrapped(factors.get(term, 0) + scale * factor, size, signed=True)
         kept = {term: factor for term, factor in sorted(factors.items()) if factor}
-        return self.from_linear(Linear(kept, signed(offset, size)), size)
+        return self.from_linear(Linear(kept, wrapped(offset, size, signed=True)), size)
 
     def from_linear(self, linear: Linear, size: int) -> int:
         total = None

@@ -9,8 +9,7 @@ from backend.ir.values import Register
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label, instructions_of, label_positions
 from backend.isa.opcodes import Form, Opcode
-from backend.isa.operands import Destination, RegisterFile, VirtualRegister
-from backend.isa.operands import Register as GenRegister
+from backend.isa.operands import RegisterFile, VirtualRegister, file_of
 from backend.isa.regions import base_address, extent
 from backend.select.dag import Point
 from backend.select.selection import Selection
@@ -118,11 +117,11 @@ class GenMap:
             dst = instruction.dst
             if instruction.opcode.form is Form.BRANCH:
                 return False
-            if dst is None or (isinstance(dst.register, GenRegister) and not _is_general(dst)):
+            if dst is None or file_of(dst) not in (RegisterFile.GRF, None):
                 continue
-            written = (
-                extent(instruction, "dst", dst, self._target) if _is_general(dst) else range(0)
-            )
+            if file_of(dst) is None:  # it is indirect
+                return False
+            written = extent(instruction, "dst", dst, self._target)
             base = base_address(dst, self._target)
             if not written or (base + written.start < end and copy.address < base + written.stop):
                 return False
@@ -168,10 +167,6 @@ class GenMap:
         assert virtual and real
         address = base_address(real, self._target) + real.subregister * real.type.size
         return address - virtual.subregister * virtual.type.size
-
-
-def _is_general(dst: Destination) -> bool:
-    return isinstance(dst.register, GenRegister) and dst.register.file is RegisterFile.GRF
 
 
 def _writes_to(instruction: Instruction, register: VirtualRegister) -> bool:

@@ -18,7 +18,7 @@ from backend.bounds.intervals import Interval, read_as
 from backend.bounds.places import GenMap
 from backend.bounds.pointers import Base, TracedAccess, trace_pointers
 from backend.bounds.ranges import Ranges, input_range, slice_of
-from backend.bounds.recomputing import AFTER, BEFORE, IF_TAKEN, Recomputer, ValueHistory
+from backend.bounds.recomputing import AFTER, BEFORE, IF_TAKEN, PassHistory, Recomputer
 from backend.build import KernelBuild
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction, Space
@@ -121,7 +121,7 @@ class Planner:
         return GenMap(self._selection, self._placed)
 
     @cached_property
-    def _history(self) -> ValueHistory:
+    def _history(self) -> PassHistory:
         definitions: dict[Register, Instruction] = {}
         for version in reversed(self._versions[2:]):
             definitions |= version.definitions()
@@ -129,7 +129,7 @@ class Planner:
         loops = {blocks[each.latch].terminator.origin: each for each in self._facts.loops.values()}
         jumps = {loops[origin]: at for origin, at in self._gen.jumps_back(loops).items()}
         stand_ins = self._selection.function.stand_ins
-        return ValueHistory(definitions | self._facts.definitions, stand_ins, jumps)
+        return PassHistory(definitions | self._facts.definitions, stand_ins, jumps)
 
 
 def _is_library(access: TracedAccess) -> bool:

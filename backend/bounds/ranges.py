@@ -13,6 +13,7 @@ from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register, Value
+from backend.sim.dispatch import range_fields
 
 _LEAST_ROUND = 2  # instructions: a loop's jump back, and what moves an address or the loop on
 _MAX_CHAIN = 100  # the instructions that are followed from a phi to its next value
@@ -20,13 +21,8 @@ _MAX_CHAIN = 100  # the instructions that are followed from a phi to its next va
 
 def input_range(input: Input, family: Family, launch: Launch) -> Interval:
     position = input.position
-    sizes = {
-        PayloadKind.GLOBAL_OFFSET: launch.offset,
-        PayloadKind.GLOBAL_SIZE: launch.global_size,
-        PayloadKind.GROUP_COUNT: launch.group_count,
-        PayloadKind.LOCAL_SIZE: launch.local_size,
-        PayloadKind.WORK_DIMENSIONS: (launch.dimensions,),
-    }
+    if dwords := range_fields(launch).get(input.kind):
+        return Interval(dwords[position], dwords[position])
     match input.kind:
         case ThreadInput.LOCAL_ID:
             return Interval(0, launch.local_size[position] - 1)
@@ -38,8 +34,6 @@ def input_range(input: Input, family: Family, launch: Launch) -> Interval:
             data = argument[position : position + family.size]
             number = int.from_bytes(data, "little", signed=True)
             return Interval(number, number)
-        case PayloadKind() as kind if kind in sizes:
-            return Interval(sizes[kind][position], sizes[kind][position])
     return whole(family)
 
 

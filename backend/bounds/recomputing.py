@@ -29,7 +29,7 @@ IF_TAKEN = "if_taken"
 AFTER = "after"
 
 
-class ValueHistory(NamedTuple):
+class PassHistory(NamedTuple):
     """What the passes made of the kernel's values."""
 
     definitions: Mapping[Register, Instruction]  # each as it first was
@@ -44,7 +44,7 @@ class Timed(NamedTuple):
 
 
 class Recomputer:
-    def __init__(self, facts: Facts, history: ValueHistory, gen: GenMap, ranges: Ranges) -> None:
+    def __init__(self, facts: Facts, history: PassHistory, gen: GenMap, ranges: Ranges) -> None:
         self.facts = facts
         self.history = history
         self.gen = gen

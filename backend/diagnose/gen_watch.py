@@ -28,10 +28,10 @@ from backend.isa.operands import (
     Destination,
     Flag,
     Immediate,
-    Register,
     RegisterFile,
     Source,
     VirtualRegister,
+    file_of,
 )
 from backend.isa.regions import base_address, lane_offsets
 from backend.isa.types import Type
@@ -61,7 +61,7 @@ def _value_type(type: Type) -> ir_types.Type:
 
 
 def _is_general(operand: Destination | Source) -> bool:
-    return isinstance(operand.register, Register) and operand.register.file is RegisterFile.GRF
+    return file_of(operand) is RegisterFile.GRF
 
 
 class GenWatch:

@@ -308,7 +308,8 @@ def _writes_of(
     writes = defaultdict(list)
     for store in stores:
         for component in range(len(store.data)):
-            addresses, values = (recorded(store.origin, p) for p in (ADDRESS, data_part(component)))
+            addresses = recorded(store.origin, ADDRESS)
+            values = recorded(store.origin, data_part(component))
             for address, value in zip(addresses, values, strict=False):
                 writes[address + component * store.type.family.size].append(value)
     return writes

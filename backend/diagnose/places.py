@@ -16,7 +16,7 @@ from backend.ir.function import Function
 from backend.ir.instruction import Access, Space
 from backend.isa.executable import Executable
 from backend.isa.messages import LOCAL_MEMORY_INDEX
-from backend.sim.dispatch import Dispatch
+from backend.sim.dispatch import Dispatch, name_work_item
 from backend.sim.driver import kernel_dispatch
 from backend.sim.layout import A64_MASK, OFFSET_MASK, SURFACE_COUNT
 
@@ -81,10 +81,6 @@ class RunPlaces:
 
     def work_item(self, group: int, item: int) -> str:
         return name_work_item(self.global_id(group, item))
-
-
-def name_work_item(ids: tuple[int, ...]) -> str:
-    return f"work-item {ids if len(ids) > 1 else ids[0]}"
 
 
 def stand_in_for(function: Function, simd: int) -> Executable:

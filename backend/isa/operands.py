@@ -131,6 +131,11 @@ Operand = Destination | Source | Immediate
 PACKED_TERNARY = Region(2, 2, 1)
 
 
+def file_of(operand: Destination | Source | Immediate) -> RegisterFile | None:
+    register = getattr(operand, "register", None)
+    return register.file if isinstance(register, Register) else None
+
+
 def macro_region(type: Type) -> Region:
     """The region of a math macro's source: packed, in rows of 16 bytes."""
     width = 2 if type.size == 8 else 4

@@ -48,7 +48,7 @@ SOURCE_PATTERNS = (
 _CHILD = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import build; build()"
 
 
-class Part(Enum):
+class CorePart(Enum):
     """The entry point and its number of arguments. A plain run does not wait for the observer."""
 
     CORE = "backend.sim.core.interpreter", "run", 2
@@ -63,7 +63,7 @@ class Part(Enum):
 class Loaded:
     """A part, loaded into this process. Other Python threads run while it does."""
 
-    def __init__(self, part: Part, object_code: bytes) -> None:
+    def __init__(self, part: CorePart, object_code: bytes) -> None:
         module = llvm.parse_assembly("", llvm.create_context())
         self._engine = llvm.create_mcjit_compiler(module, target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
@@ -71,8 +71,8 @@ class Loaded:
         self.address: int = self._engine.get_function_address(_ENTRY)
         # numba's convention: places for the result and for an exception come first.
         word = ctypes.c_int64
-        parameters = [ctypes.POINTER(word)] * 2, [word] * part.argument_count
-        self._entry = ctypes.CFUNCTYPE(ctypes.c_int32, *parameters[0], *parameters[1])(self.address)
+        parameters = [ctypes.POINTER(word)] * 2 + [word] * part.argument_count
+        self._entry = ctypes.CFUNCTYPE(ctypes.c_int32, *parameters)(self.address)
 
     def run(self, *arguments: int) -> Status:
         result = ctypes.c_int64()
@@ -81,37 +81,37 @@ class Loaded:
         return Status(result.value)
 
 
-_locks = {part: threading.Lock() for part in Part}
-_loaded: dict[Part, Loaded] = {}
+_locks = {part: threading.Lock() for part in CorePart}
+_loaded: dict[CorePart, Loaded] = {}
 
 
 def is_compiled(observed: bool = False) -> bool:
     """Whether a run would start at once. Checks, profiles and stepping are observed runs."""
-    parts = [*Part] if observed else [Part.CORE]
+    parts = [*CorePart] if observed else [CorePart.CORE]
     return all(part in _loaded or _read_cached(part) is not None for part in parts)
 
 
 def warm_up(observed: bool = False) -> None:
     if observed and not is_compiled():  # both at once
-        threading.Thread(target=_try_loading, args=[Part.OBSERVER], daemon=True).start()
-    load(Part.CORE)
+        threading.Thread(target=_try_loading, args=[CorePart.OBSERVER], daemon=True).start()
+    load(CorePart.CORE)
     if observed:
-        load(Part.OBSERVER)
+        load(CorePart.OBSERVER)
 
 
-def _try_loading(part: Part) -> None:
+def _try_loading(part: CorePart) -> None:
     with contextlib.suppress(Error):  # whoever needs the part meets the same error
         load(part)
 
 
-def load(part: Part) -> Loaded:
+def load(part: CorePart) -> Loaded:
     with _locks[part]:
         if part not in _loaded:
             _loaded[part] = Loaded(part, _read_cached(part) or _build_in_child(part))
         return _loaded[part]
 
 
-def _build_in_child(part: Part = Part.CORE) -> bytes:
+def _build_in_child(part: CorePart = CorePart.CORE) -> bytes:
     paths = str(_PACKAGE.parent), *filter(None, sys.path)
     command = [sys.executable, "-P", "-c", _CHILD, part.name, *paths]
     # Settings meant for the user's own numba code could change the core, or turn compiling off.
@@ -144,7 +144,7 @@ def build() -> None:
     _key()  # of the sources as they are now, not as they may be afterwards
     from backend.sim.core.build import compile_entry
 
-    part = Part[sys.argv[1]]
+    part = CorePart[sys.argv[1]]
     object_code = compile_entry(part.module, part.function, target_machine(), _ENTRY)
     _write_cached(object_code, part)
     sys.stdout.buffer.write(_header(object_code) + object_code)
@@ -187,7 +187,7 @@ def _key() -> str:
     return digest.hexdigest()[:32]
 
 
-def cache_path(part: Part = Part.CORE) -> Path:
+def cache_path(part: CorePart = CorePart.CORE) -> Path:
     return platformdirs.user_cache_path("gbetui") / f"{part.name.lower()}-{_key()}.bin"
 
 
@@ -200,7 +200,7 @@ def _verified(data: bytes) -> bytes | None:
     return object_code if data.startswith(_header(object_code)) else None
 
 
-def _read_cached(part: Part = Part.CORE) -> bytes | None:
+def _read_cached(part: CorePart = CorePart.CORE) -> bytes | None:
     try:
         object_code = _verified(cache_path(part).read_bytes())
     except OSError:
@@ -210,15 +210,13 @@ def _read_cached(part: Part = Part.CORE) -> bytes | None:
     return object_code
 
 
-def _write_cached(object_code: bytes, part: Part = Part.CORE) -> None:
+def _write_cached(object_code: bytes, part: CorePart = CorePart.CORE) -> None:
     """Without a cache everything still works; the next process just compiles again."""
     path = cache_path(part)
     with contextlib.suppress(OSError, Error):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(path, _header(object_code) + object_code)
-        others = [
-            other for other in path.parent.glob(f"{part.name.lower()}-*.bin") if other != path
-        ]
-        others.sort(key=lambda other: other.stat().st_mtime, reverse=True)
+        found = set(path.parent.glob(f"{part.name.lower()}-*.bin")) - {path}
+        others = sorted(found, key=lambda other: other.stat().st_mtime, reverse=True)
         for other in others[_KEPT_CORES - 1 :]:
             other.unlink()

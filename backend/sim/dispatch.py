@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.abi.interface import AddressPart, Relocation, Residence, Segment
-from backend.abi.launch import BufferFlag, Triple
+from backend.abi.interface import AddressPart, PayloadKind, Relocation, Residence, Segment
+from backend.abi.launch import BufferFlag, Launch, Triple
 from backend.isa.bounds import NO_CHECKS, BoundsChecks
 from backend.isa.targets import Target
 
@@ -111,3 +111,19 @@ def relocated(relocation: Relocation, segment_addresses: Mapping[Segment, int]) 
     """The number that the loader writes, before it is cut to the width of its field."""
     address = segment_addresses[relocation.segment] + relocation.addend
     return address >> 32 if relocation.part is AddressPart.HIGH else address
+
+
+def name_work_item(ids: tuple[int, ...]) -> str:
+    return f"work-item {ids if len(ids) > 1 else ids[0]}"
+
+
+def range_fields(launch: Launch) -> dict[object, tuple[int, ...]]:
+    """By kind of payload field, the dwords of those that describe the launch's range."""
+    return {
+        PayloadKind.GLOBAL_OFFSET: launch.offset,
+        PayloadKind.GLOBAL_SIZE: launch.global_size,
+        PayloadKind.GROUP_COUNT: launch.group_count,
+        PayloadKind.LOCAL_SIZE: launch.local_size,
+        PayloadKind.ENQUEUED_LOCAL_SIZE: launch.local_size,
+        PayloadKind.WORK_DIMENSIONS: (launch.dimensions,),
+    }

@@ -30,7 +30,17 @@ from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
 from backend.sim.control import DEFAULT_STEP_LIMIT
-from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Tagged, Thread, relocated
+from backend.sim.dispatch import (
+    Array,
+    Dispatch,
+    Memory,
+    Range,
+    Surface,
+    Tagged,
+    Thread,
+    range_fields,
+    relocated,
+)
 from backend.sim.layout import GARBAGE
 from backend.sim.printf import new_printf_buffer
 
@@ -266,17 +276,9 @@ class _Driver:
     def _field_value(self, field: PayloadField) -> bytes:
         launch = self.launch
         index = -1 if field.parameter is None else field.parameter
+        if dwords := range_fields(launch).get(field.kind):
+            return struct.pack(f"<{len(dwords)}I", *dwords)
         match field.kind:
-            case PayloadKind.GLOBAL_OFFSET:
-                return struct.pack("<3I", *launch.offset)
-            case PayloadKind.GLOBAL_SIZE:
-                return struct.pack("<3I", *launch.global_size)
-            case PayloadKind.GROUP_COUNT:
-                return struct.pack("<3I", *launch.group_count)
-            case PayloadKind.LOCAL_SIZE | PayloadKind.ENQUEUED_LOCAL_SIZE:
-                return struct.pack("<3I", *launch.local_size)
-            case PayloadKind.WORK_DIMENSIONS:
-                return struct.pack("<I", launch.dimensions)
             case PayloadKind.PRIVATE_BASE:
                 return struct.pack("<Q", self.private_address)
             case PayloadKind.PRINTF_BUFFER if self.printf_buffer:

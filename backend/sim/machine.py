@@ -10,10 +10,10 @@ from backend.base.errors import Error
 from backend.isa.instruction import Code
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.sim import layout
-from backend.sim.cache import Part, load
+from backend.sim.cache import CorePart, load
 from backend.sim.dispatch import Array, Dispatch, Memory
 from backend.sim.layout import LINE, NO_REGION, Status
-from backend.sim.predecode.program import Program
+from backend.sim.predecode.program import MicroProgram
 
 _NO_LIMIT = 1 << 62
 _PROGRESS = layout.offset_of(layout.MACHINE, "group")  # the fields from here on change
@@ -29,22 +29,22 @@ class MachineState(NamedTuple):
         return self.states.nbytes + self.faults.nbytes
 
 
-def _aligned_zeros(size: int) -> NDArray[np.uint8]:
+def aligned_zeros(size: int) -> NDArray[np.uint8]:
     """With room after it for the core's writes of whole lines."""
     spacious = np.zeros(size + 2 * LINE, np.uint8)
     return spacious[-spacious.ctypes.data % LINE :][:size]
 
 
 def _fresh(array: Array, address: int = 0) -> Memory:
-    return Memory(array, _aligned_zeros(array.size), address)
+    return Memory(array, aligned_zeros(array.size), address)
 
 
 class Machine:
-    def __init__(self, code: Code | Program, dispatch: Dispatch, step_limit: int) -> None:
+    def __init__(self, code: Code | MicroProgram, dispatch: Dispatch, step_limit: int) -> None:
         self.dispatch = dispatch
-        self.program = code if isinstance(code, Program) else Program(code, dispatch)
-        self._core = load(Part.CORE)
-        self._record = _aligned_zeros(layout.MACHINE.itemsize).view(layout.MACHINE)
+        self.program = code if isinstance(code, MicroProgram) else MicroProgram(code, dispatch)
+        self._core = load(CorePart.CORE)
+        self._record = aligned_zeros(layout.MACHINE.itemsize).view(layout.MACHINE)
         self.address: int = self._record.ctypes.data
         self.fields: Any = self._record[0]
         self._arrays: dict[str, NDArray[Any]] = {}
@@ -207,7 +207,7 @@ class Machine:
             raise Error(f"{payload} bytes do not fit in a register file of {state.register_bytes}")
         size = state.registers + payload + -payload % target.grf_bytes
         templates = self._templates(size)
-        states = _aligned_zeros(len(threads) * state.size).reshape(len(threads), state.size)
+        states = aligned_zeros(len(threads) * state.size).reshape(len(threads), state.size)
         self._set(templates=templates, template_size=size, thread_count=len(threads))
         self._set(threads=states, thread_stride=state.size)
         self._set(barrier_id_dword=target.barrier_id_dword, barrier_id_mask=target.barrier_id_mask)

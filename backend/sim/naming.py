@@ -8,12 +8,12 @@ from backend.abi.interface import Residence, Segment
 from backend.base.wording import counted
 from backend.isa.bounds import BoundsChecks
 from backend.isa.messages import LOCAL_MEMORY_INDEX
-from backend.sim.dispatch import Array, Dispatch
+from backend.sim.dispatch import Array, Dispatch, name_work_item
 from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION
 from backend.sim.machine import Machine
 from backend.sim.observer import shadowed_regions
-from backend.sim.predecode.micro_ops import wrapped
 from backend.sim.predecode.state import ACCUMULATOR, FLAG_BYTES
+from backend.sim.routines import wrapped
 
 
 def work_item_of(dispatch: Dispatch, group: int, thread: int, channel: int) -> tuple[int, ...]:
@@ -21,7 +21,7 @@ def work_item_of(dispatch: Dispatch, group: int, thread: int, channel: int) -> t
 
 
 def who(dispatch: Dispatch, ids: tuple[int, ...]) -> str:
-    return f"{'work-item' if dispatch.range else 'channel'} {ids if len(ids) > 1 else ids[0]}"
+    return name_work_item(ids) if dispatch.range else f"channel {ids[0]}"
 
 
 def element(array: Array, offset: int) -> str:

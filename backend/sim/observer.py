@@ -16,7 +16,7 @@ from backend.isa.messages import Kind
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Source
 from backend.sim import observer_layout as layout
-from backend.sim.cache import Part, load
+from backend.sim.cache import CorePart, load
 from backend.sim.layout import CHANNELS, Event
 from backend.sim.machine import Machine
 from backend.sim.observer_layout import NEVER, NO_SHADOW, Propagation, Trait
@@ -89,7 +89,7 @@ class Observer:
         has_probes = self.instructions["purpose"].max() >= FIRST_PROBE
         self.set(checks_memory=bool(dispatch.tagged or has_probes))
         machine.fields["observer"] = self._record.ctypes.data
-        self._code = load(Part.OBSERVER)
+        self._code = load(CorePart.OBSERVER)
         machine.fields["observe"] = self._code.address
         machine.program.observed = Observed.INSTRUCTIONS
 
@@ -99,9 +99,6 @@ class Observer:
 
     def set_for_region(self, index: int, name: str, array: NDArray[Any]) -> None:
         self.regions[name][index] = self._kept((index, name), array)
-
-    def of_region(self, index: int, name: str) -> NDArray[Any]:
-        return self._arrays[index, name]
 
     def _kept(self, key: object, array: NDArray[Any]) -> int:
         self._arrays[key] = array

@@ -29,6 +29,12 @@ I8, I16, I32, I64, I128, F32, F64, FLAG = LaneType
 INTEGER_KINDS = {kind.size: kind for kind in (I8, I16, I32, I64, I128)}
 
 
+def wrapped(number: int, size: int, signed: bool) -> int:
+    """As an integer of `size` bytes holds it."""
+    bias = 1 << 8 * size - 1 if signed else 0
+    return (number + bias) % (1 << 8 * size) - bias
+
+
 class Routine(NamedTuple):
     """An operation on lanes. Common ones are vector code; the rest loop, to compile quickly."""
 

@@ -109,9 +109,8 @@ def run_dispatch(
         if ACCESS_MODE in checks:
             enforce_access_modes(observer)
         observer.set(checks_copies=is_for_checks, infers_locks=not is_for_checks)
-    status, machine = _run_to_end(
-        machine, control or RunControl(), cells, threads or host_threads()
-    )
+    control = control or RunControl()
+    status, machine = _run_to_end(machine, control, cells, threads or host_threads())
     if status not in _ENDINGS:
         raise error_of(machine, status)
     if not is_observed:

@@ -12,7 +12,7 @@ from backend.isa.operands import VirtualRegister
 _MAX_DEPTH = 12
 
 
-class Storage(NamedTuple):
+class RegisterBytes(NamedTuple):
     """Bytes of a virtual register, or of the register file if there is none."""
 
     register: VirtualRegister | None
@@ -21,14 +21,14 @@ class Storage(NamedTuple):
     step: int  # from lane to lane
 
 
-Fetch = Callable[[Storage], int]  # the lane's element
+Fetch = Callable[[RegisterBytes], int]  # the lane's element
 
 
 class Formula(NamedTuple):
     width: int  # in bits
     known: int  # how many of the low bits are right. The compiler may never compute the others
     evaluate: Callable[[Fetch], int]
-    storage: Storage | None = None  # if the value simply lies there
+    storage: RegisterBytes | None = None  # if the value simply lies there
 
     @property
     def is_whole(self) -> bool:
@@ -61,7 +61,7 @@ def _fixed(number: int, width: int) -> Formula:
     return Formula(width, width, lambda _: number)
 
 
-def _stored(storage: Storage, width: int) -> Formula:
+def _stored(storage: RegisterBytes, width: int) -> Formula:
     return Formula(width, width, lambda fetch: fetch(storage), storage)
 
 
@@ -155,7 +155,7 @@ class Recovery:
         self,
         definitions: Mapping[Register, Instruction],
         stand_ins: Sequence[Mapping[Register, Value]],
-        find: Callable[[Register], Storage | None],
+        find: Callable[[Register], RegisterBytes | None],
     ) -> None:
         self._definitions = definitions
         self._stand_ins = stand_ins

@@ -20,7 +20,7 @@ from backend.isa.instruction import instructions_of
 from backend.ra.operands import mentions
 from backend.variables import formulas
 from backend.variables.bindings import Binding, Bindings, DebugRecord, Visible
-from backend.variables.formulas import Formula, Recovery, Storage
+from backend.variables.formulas import Formula, Recovery, RegisterBytes
 from backend.variables.liveness import LiveAddresses, LiveValues
 from backend.variables.points import points_of, statements_at
 from backend.variables.staleness import RecordFilter
@@ -164,7 +164,9 @@ class VariableTable:
                 clipped = formulas.resized(formula, min(width, len(record.bits) - start))
                 yield record.bits.start + start, clipped
 
-    def _storage(self, position: int, spilled: list[Register], value: Register) -> Storage | None:
+    def _storage(
+        self, position: int, spilled: list[Register], value: Register
+    ) -> RegisterBytes | None:
         selected = self._selected_positions[position]
         point = self._points[selected]
         register = point and self._live_values.holder(value, point)
@@ -179,8 +181,10 @@ class VariableTable:
                 return None
         size = max(register.family.size, 1)
         if self._addresses is None:
-            return Storage(home.register, home.offset, size, home.step)
+            return RegisterBytes(home.register, home.offset, size, home.step)
         if self._addresses.is_spilled(home.register):
             spilled.append(register)
         address = self._addresses.address(home.register, position)
-        return None if address is None else Storage(None, address + home.offset, size, home.step)
+        return (
+            None if address is None else RegisterBytes(None, address + home.offset, size, home.step)
+        )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from backend.frontend.llvm.source_types import Member
 from backend.isa.operands import VirtualRegister
 from backend.variables import formulas
-from backend.variables.formulas import Formula, Storage
+from backend.variables.formulas import Formula, RegisterBytes
 
 MAX_ELEMENTS = 64  # of an array that lives in registers
 
@@ -48,7 +48,7 @@ class SourceVariable:
             return None
         size = np.dtype(self.dtype).itemsize
 
-        def fetch(lane: int, storage: Storage) -> int:
+        def fetch(lane: int, storage: RegisterBytes) -> int:
             start = storage.offset + lane * storage.step
             return int.from_bytes(
                 registers(storage.register)[start : start + storage.size], "little"

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
-from backend.isa.operands import Immediate, Operand, RegisterFile, Source
+from backend.isa.operands import Immediate, Operand, RegisterFile, Source, file_of
 from backend.isa.regions import base_address, extent
 from backend.isa.types import Type
 from backend.sim import naming
 from backend.sim.layout import ALL_CHANNELS, NO_REGION
 from backend.sim.machine import Machine
 from backend.sim.predecode.micro_ops import DecodeContext, LaneBuilder, MicroOps, NotSimulated
-from backend.sim.predecode.operands import file_of, immediate_lanes, places_now
+from backend.sim.predecode.operands import immediate_lanes, places_now
 from backend.sim.predecode.state import FLAG_BYTES
 from backend.sim.routines import Action
 from backend.sim.stepping.timeline import Timeline

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from backend.base.location import Location
 from backend.build import KernelBuild
 from backend.diagnose.bisect import ALLOCATE, Progress, bisect, require_passes
-from backend.diagnose.places import name_work_item
 from backend.diagnose.verdict import Cited, Verdict
 from backend.ir.function import Function
+from backend.sim.dispatch import name_work_item
 from gbetui.document.ancestry import nearest_among
 from gbetui.document.model import Document, Unit
 from gbetui.document.opening import open_data

@@ -14,7 +14,7 @@ from backend.base.location import Location
 from backend.base.provenance import Origin
 from backend.isa.messages import AtomicOperation, Kind
 from backend.sim.layout import GARBAGE
-from backend.sim.predecode.program import Program
+from backend.sim.predecode.program import MicroProgram
 from tests.sim.harness import Bare, kernel, launch, send, typed
 
 OFFSETS = "shl (8) r12.0<1>:ud r10.0<8;8,1>:ud 2:w\n"
@@ -391,6 +391,6 @@ def test_a_second_run_reuses_the_steps_but_nothing_that_the_first_left(monkeypat
     text = OFFSETS + send(Kind.UNTYPED_WRITE, data="r50") + "mov (8) r50.0<1>:ud 1:w\n"
     executable, buffers = kernel(text), np.zeros((2, 32), np.uint32)
     launch(executable, 16, 8, buffers[0])
-    monkeypatch.delattr(Program, "predecode")
+    monkeypatch.delattr(MicroProgram, "predecode")
     launch(executable, 32, 8, buffers[1])
     assert buffers.tolist() == [[GARBAGE] * 16 + [0] * 16, [GARBAGE] * 32]

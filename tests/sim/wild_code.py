@@ -37,7 +37,7 @@ from backend.sim.driver import kernel_dispatch
 from backend.sim.layout import LINE, Status
 from backend.sim.observer import Observer, RaceCells, track_undefined
 from backend.sim.observer_layout import NEVER, TrapKind
-from backend.sim.predecode.program import Program
+from backend.sim.predecode.program import MicroProgram
 from backend.sim.reports import error_of, findings_of
 from backend.sim.routines import Action
 from backend.sim.stepping.timeline import Timeline, Trap
@@ -144,7 +144,7 @@ class Generator(random.Random):
         while True:
             instruction = self.instruction()
             instruction = self.mutated(instruction) if self.random() < 0.2 else instruction
-            program = Program([*_NOPS, instruction, *_NOPS], Dispatch(GEN9, []))
+            program = MicroProgram([*_NOPS, instruction, *_NOPS], Dispatch(GEN9, []))
             program.predecode(len(_NOPS), 0b11100)
             is_refused = program.ops[1]["routine"] == Action.REFUSE
             if not is_refused or self.random() < 0.002:
@@ -219,7 +219,7 @@ def run_one(seed):
 
 
 def main(first_seed, count):
-    machine_module._aligned_zeros = lambda size: fenced(size, -size % LINE)[0]
+    machine_module.aligned_zeros = lambda size: fenced(size, -size % LINE)[0]
     seen = Counter()
     for seed in range(first_seed, first_seed + count):
         print(f"seed {seed}", file=sys.stderr, flush=True)

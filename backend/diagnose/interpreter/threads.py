@@ -34,6 +34,7 @@ from backend.ir.types import Family, Type, integer
 from backend.ir.values import Constant, Register, Value
 from backend.isa.messages import AtomicOperation
 from backend.sim.control import RunControl
+from backend.sim.dispatch import range_fields
 from backend.sim.layout import GARBAGE
 
 _TURN = 4096  # blocks, after which other threads get to run
@@ -154,6 +155,8 @@ class _Threads:
         dispatch = self._places.dispatch
         position = input.position
         parameter = input.parameter or 0
+        if dwords := range_fields(launch).get(input.kind):
+            return dwords[position]
         match input.kind:
             case ThreadInput.LOCAL_ID:
                 return _coordinate(self._items, launch.local_size, position)
@@ -161,16 +164,6 @@ class _Threads:
                 return _coordinate(self._groups, launch.group_count, position)
             case ThreadInput.THREAD_SLOT:
                 return self._places.thread_slots[self._items // self._places.simd]
-            case PayloadKind.GLOBAL_OFFSET:
-                return launch.offset[position]
-            case PayloadKind.GLOBAL_SIZE:
-                return launch.global_size[position]
-            case PayloadKind.GROUP_COUNT:
-                return launch.group_count[position]
-            case PayloadKind.LOCAL_SIZE | PayloadKind.ENQUEUED_LOCAL_SIZE:
-                return launch.local_size[position]
-            case PayloadKind.WORK_DIMENSIONS:
-                return launch.dimensions
             case PayloadKind.BUFFER_ADDRESS:
                 return self._places.buffer_addresses.get(parameter, 0)
             case PayloadKind.LOCAL_OFFSET:

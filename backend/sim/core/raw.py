@@ -153,10 +153,8 @@ def tell_observer(context: Any, builder: Any, machine: Any, event: Any, op: Any)
     address = builder.ptrtoint(machine, I64)
     results = [cgutils.alloca_once(builder, I64) for _ in range(2)]
     type = ir.FunctionType(DWORD, [*(place.type for place in results), I64, I64, I64])
-    code = builder.inttoptr(
-        load(builder, builder.add(address, I64(_OBSERVE)), I64), type.as_pointer()
-    )
-    builder.call(code, [*results, address, event, op])
+    code = load(builder, builder.add(address, I64(_OBSERVE)), I64)
+    builder.call(builder.inttoptr(code, type.as_pointer()), [*results, address, event, op])
     return builder.load(results[0])
 
 

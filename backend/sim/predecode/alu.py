@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 from backend.isa.instruction import Condition, Instruction, Option
 from backend.isa.opcodes import MACRO_FUNCTIONS, Opcode
-from backend.isa.operands import Destination, Immediate, RegisterFile, Source
+from backend.isa.operands import Destination, Immediate, RegisterFile, Source, file_of
 from backend.isa.types import Type
 from backend.sim.layout import LANES
 from backend.sim.predecode import integers
 from backend.sim.predecode.floats import FLOAT_OPCODES, Floats, modified_bits, scalar_type
 from backend.sim.predecode.integers import INTEGER_OPCODES, Integer, moved, natural_kind
 from backend.sim.predecode.micro_ops import LaneBuilder, MicroOps, NotSimulated, Value, constant
-from backend.sim.predecode.operands import file_of, implicit_accumulator, read, write
+from backend.sim.predecode.operands import implicit_accumulator, read, write
 from backend.sim.predecode.state import ALWAYS
 from backend.sim.routines import FLAG, I32, I64
 

@@ -14,10 +14,9 @@ from backend.sim.predecode.micro_ops import (
     MicroOps,
     Value,
     constant,
-    wrapped,
 )
 from backend.sim.predecode.state import FLAG_BYTES, SLOT_BYTES
-from backend.sim.routines import F32, F64, FLAG, I32, INTEGER_KINDS, Action
+from backend.sim.routines import F32, F64, FLAG, I32, INTEGER_KINDS, Action, wrapped
 
 _FLOAT_KINDS = {kind.size: kind for kind in (F32, F64)}
 

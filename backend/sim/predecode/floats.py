@@ -102,9 +102,9 @@ class Floats:
         return self.lanes.apply(operation, a, b, c, variant=self.rounding)
 
     def add(self, a: Value, b: Value) -> Value:
-        return (
-            self.fma(a, self.constant(1), b) if self.is_directed else self.lanes.apply("fadd", a, b)
-        )
+        if self.is_directed:
+            return self.fma(a, self.constant(1), b)
+        return self.lanes.apply("fadd", a, b)
 
     def multiply(self, a: Value, b: Value) -> Value:
         if not self.is_directed:
@@ -171,7 +171,8 @@ class Floats:
         # Each half converts exactly, so only their sum rounds.
         high = lanes.with_constant("asr" if signed else "shr", value, 32)
         low = lanes.with_constant("and", value, 0xFFFF_FFFF)
-        high, low = (lanes.apply("from_signed", half, to=F64) for half in (high, low))
+        high = lanes.apply("from_signed", high, to=F64)
+        low = lanes.apply("from_signed", low, to=F64)
         return self.fma(high, self.constant(2.0**32), low)
 
 

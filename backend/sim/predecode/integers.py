@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from backend.isa.instruction import Condition, Option
 from backend.isa.opcodes import LOGIC_OPCODES, MathFunction, Opcode
-from backend.isa.operands import Destination, Immediate, RegisterFile, Source
+from backend.isa.operands import Destination, Immediate, RegisterFile, Source, file_of
 from backend.isa.types import Type
-from backend.sim.predecode.micro_ops import LaneBuilder, NotSimulated, Value, constant, wrapped
-from backend.sim.predecode.operands import LaneMap, file_of, immediate_bits, read, read_accumulator
-from backend.sim.routines import FLAG, I32, I64, I128, INTEGER_KINDS, LaneType
+from backend.sim.predecode.micro_ops import LaneBuilder, NotSimulated, Value, constant
+from backend.sim.predecode.operands import LaneMap, immediate_bits, read, read_accumulator
+from backend.sim.routines import FLAG, I32, I64, I128, INTEGER_KINDS, LaneType, wrapped
 
 
 class Bounds(NamedTuple):
@@ -30,7 +30,7 @@ class Integer(NamedTuple):
 
 
 def _bounds(size: int, signed: bool) -> Bounds:
-    low = -(signed << 8 * size - 1)
+    low = -(1 << 8 * size - 1) if signed else 0
     return Bounds(low, low + (1 << 8 * size) - 1)
 
 
@@ -41,7 +41,8 @@ def bounds_of(lanes: LaneBuilder, source: Source | Immediate) -> Bounds:
         number = wrapped(immediate_bits(lanes.context, source), type.size, type.is_signed)
         return Bounds(low, high) if type.is_vector else Bounds(number, number)
     if source.absolute:
-        low, high = 0, max(-low, high)
+        high = max(-low, high)
+        low = 0
     return Bounds(-high, -low) if source.negate else Bounds(low, high)
 
 

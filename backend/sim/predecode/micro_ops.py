@@ -9,7 +9,7 @@ from backend.isa.instruction import Instruction
 from backend.isa.operands import Flag, Register, RegisterFile
 from backend.sim.layout import ALL_LANES, LANES, LINE, MICRO_OP, SourceMode
 from backend.sim.predecode.state import ALWAYS, FLAG_BYTES, TEMPORARY_BYTES, ThreadLayout
-from backend.sim.routines import FLAG, I32, I64, INTEGER_KINDS, ROUTINES, Action, LaneType
+from backend.sim.routines import FLAG, I32, I64, INTEGER_KINDS, ROUTINES, Action, LaneType, wrapped
 
 MicroOp = dict[str, Any]  # the fields of a MICRO_OP record
 
@@ -40,11 +40,6 @@ class Value(NamedTuple):
 
 def constant(kind: LaneType, number: int) -> Value:
     return Value(kind, wrapped(number, kind.size, signed=True), SourceMode.CONSTANT)
-
-
-def wrapped(number: int, size: int, signed: bool) -> int:
-    bias = signed << 8 * size - 1
-    return (number + bias) % (1 << 8 * size) - bias
 
 
 class DecodeContext(NamedTuple):

@@ -5,7 +5,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from backend.isa.literals import float_bits
-from backend.isa.operands import Destination, Immediate, Indirect, Register, RegisterFile, Source
+from backend.isa.operands import (
+    Destination,
+    Immediate,
+    Indirect,
+    Register,
+    RegisterFile,
+    Source,
+    file_of,
+)
 from backend.isa.printer import format_register
 from backend.isa.regions import lane_offsets
 from backend.isa.types import Type
@@ -40,11 +48,6 @@ class _Places(NamedTuple):
     @property
     def each(self) -> list[int]:
         return [self.start + offset for offset in self.offsets]
-
-
-def file_of(operand: Destination | Source | Immediate) -> RegisterFile | None:
-    register = getattr(operand, "register", None)
-    return register.file if isinstance(register, Register) else None
 
 
 def place_of(context: DecodeContext, operand: Destination | Source, end: int) -> int:

@@ -16,14 +16,13 @@ from numpy.typing import NDArray
 from backend.isa.executable import Executable
 from backend.isa.instruction import Code, Instruction
 from backend.isa.opcodes import Form, Opcode
-from backend.isa.operands import Register, RegisterFile, Source
+from backend.isa.operands import Register, RegisterFile, Source, file_of
 from backend.sim.dispatch import Dispatch
 from backend.sim.layout import CHANNELS, FLOAT_MODES, LANES, LINE, MICRO_OP, NARROW_LANES, NO_TARGET
 from backend.sim.predecode.alu import lower_alu
 from backend.sim.predecode.bounds import BoundsOps
 from backend.sim.predecode.branches import CodeMap, lower_branch, wakes_channels
 from backend.sim.predecode.micro_ops import DecodeContext, MicroOp, MicroOps, NotSimulated, idle_op
-from backend.sim.predecode.operands import file_of
 from backend.sim.predecode.sends import lower_send
 from backend.sim.predecode.state import ADDRESS, ALWAYS, ThreadLayout
 from backend.sim.routines import CASE_NUMBERS, ROUTINES, Action
@@ -37,7 +36,7 @@ _NO_THREADS_MASK = 1 << CHANNELS
 _SOURCE_COUNTS = {n: each.source_count for n, each in enumerate(ROUTINES) if each.is_vector}
 # By routine. For an action, it is that of the widest element that it may give a lane.
 _RESULT_SIZES = [each.result.size for each in ROUTINES] + [8] * len(Action)
-_idle: dict[int, list["Program"]] = {}  # by the id of an executable, for as long as that lives
+_idle: dict[int, list["MicroProgram"]] = {}  # by the id of an executable, for as long as that lives
 
 
 class Observed(Enum):
@@ -48,7 +47,7 @@ class Observed(Enum):
     MICRO_OPS = auto()
 
 
-class Program:
+class MicroProgram:
     def __init__(self, code: Code, dispatch: Dispatch) -> None:
         self.map = CodeMap(code)
         self.instructions = self.map.instructions
@@ -73,7 +72,7 @@ class Program:
         is_alike = made_for == (dispatch.segment_addresses, dispatch.range is None)
         return is_alike and self._checks == dispatch.bounds_checks and not self._descriptor_counts
 
-    def copy(self) -> "Program":
+    def copy(self) -> "MicroProgram":
         """With the micro-ops so far. From then on, each makes its own."""
         clone = copy(self)
         for name in ("ops", "entries", "written_lines", "refusals", "_descriptor_counts"):
@@ -253,7 +252,7 @@ def _mark_written(lines: NDArray[np.bool], ops: list[MicroOp]) -> None:
         lines[place // LINE : (place + size - 1) // LINE + 1] = True
 
 
-def take_program(executable: Executable, dispatch: Dispatch) -> Program:
+def take_program(executable: Executable, dispatch: Dispatch) -> MicroProgram:
     """The program that the executable's last plain run kept: a short run is mostly predecoding.
 
     No other run gets it until it is kept again.
@@ -261,11 +260,11 @@ def take_program(executable: Executable, dispatch: Dispatch) -> Program:
     try:
         program = _idle[id(executable)].pop()
     except LookupError:
-        return Program(executable.code, dispatch)
-    return program if program.is_reusable_for(dispatch) else Program(executable.code, dispatch)
+        return MicroProgram(executable.code, dispatch)
+    return program if program.is_reusable_for(dispatch) else MicroProgram(executable.code, dispatch)
 
 
-def keep_program(executable: Executable, program: Program) -> None:
+def keep_program(executable: Executable, program: MicroProgram) -> None:
     if id(executable) not in _idle:
         weakref.finalize(executable, _idle.pop, id(executable), None)
     _idle[id(executable)] = [program]

@@ -12,7 +12,7 @@ from backend.isa.messages import (
     Layout,
     Message,
 )
-from backend.isa.operands import Destination, Immediate, RegisterFile, Source
+from backend.isa.operands import Destination, Immediate, RegisterFile, Source, file_of
 from backend.sim.layout import A64_SURFACE, LANES, PIECES, SCRATCH_SURFACE, Piece, SourceMode
 from backend.sim.predecode.micro_ops import (
     LaneBuilder,
@@ -22,7 +22,7 @@ from backend.sim.predecode.micro_ops import (
     Value,
     padded,
 )
-from backend.sim.predecode.operands import file_of, place_of
+from backend.sim.predecode.operands import place_of
 from backend.sim.predecode.state import FLAG_BYTES
 from backend.sim.routines import I32, Action
 

@@ -1,9 +1,7 @@
 """The observer's entry point, and what it does before each micro-op and each group."""
 
-from typing import Any
-
 from backend.base.marks import FIRST_PROBE, GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE
-from backend.sim.core.observing.messages import observe_access
+from backend.sim.core.observing.messages import observe_access, purpose_of
 from backend.sim.core.observing.probes import end_copies, observe_probe, start_copies
 from backend.sim.core.observing.races import pass_barrier, pass_fence, start_phases
 from backend.sim.core.observing.stepping import (
@@ -21,7 +19,7 @@ from backend.sim.core.observing.undefined import (
     follow_reduction,
     follow_routine,
     mark_unset,
-    note_undefined,
+    note_fault_with,
     origin_of,
     set_undefined,
 )
@@ -174,7 +172,7 @@ def _observe_elements(machine: Record, state: int, op: Record) -> None:
             copy_shadow(observer, base + op.dst + lane * size, base + place, size)
         elif origin:
             kind = FaultKind.UNDEFINED_ADDRESS.value
-            note_undefined(machine, op, kind, NO_REGION, 0, channel, origin)
+            note_fault_with(machine, op, kind, NO_REGION, 0, channel, origin)
         elif doubtful >> lane & 1 and not is_wild:
             origin = flag_origin(observer, base + op.predicate, op.flag_bit + lane)
             set_undefined(observer, base + place, size, -1, origin)
@@ -221,16 +219,11 @@ def _observe_op(machine: Record, state: int, address: int) -> Status:
         fire_at_end(machine)
         if machine.live_threads == 1:
             end_copies(machine)
-    elif op.routine == Action.WRITE and _is_probe(observer, op):
+    elif op.routine == Action.WRITE and purpose_of(observer, op) >= FIRST_PROBE:
         observe_probe(machine, state, address + OP_SIZE)
     elif Action.READ <= op.routine <= Action.ATOMIC and not observe_access(machine, state, op):
         return Status.NEEDS_CELLS
     return Status.RUNNING
-
-
-@inlined
-def _is_probe(observer: Record, op: Record) -> Any:
-    return instruction_row(observer.instructions, op.instruction + 0).purpose >= FIRST_PROBE
 
 
 @inlined

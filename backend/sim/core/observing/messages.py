@@ -11,7 +11,7 @@ from backend.sim.core.observing.stepping import fire_at_write, save_pages
 from backend.sim.core.observing.undefined import (
     copy_shadow,
     mark_unset,
-    note_undefined,
+    note_fault_with,
     origin_of,
     set_undefined,
 )
@@ -42,9 +42,11 @@ from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION, FaultKind
 from backend.sim.observer_layout import MAX_ITEMS, NO_SHADOW, AccessKind, Trait
 from backend.sim.routines import Action
 
+_Span = tuple[int, int, int]  # of one element: its region, its offset, and its bytes that exist
+
 
 @inlined
-def _purpose_of(observer: Record, op: Record) -> Any:
+def purpose_of(observer: Record, op: Record) -> Any:
     return instruction_row(observer.instructions, op.instruction + 0).purpose
 
 
@@ -65,12 +67,10 @@ def _exchange_fails(state: int, op: Record, lane: int, host: int) -> Any:
 
 
 @inlined
-def _access_kind(
-    machine: Record, state: int, op: Record, target: tuple[int, int, int], lane: int
-) -> int:
+def _access_kind(machine: Record, state: int, op: Record, span: _Span, lane: int) -> int:
     instruction = instruction_row(observer_at(machine.observer).instructions, op.instruction + 0)
     if op.routine == Action.ATOMIC:
-        index, offset, inside = target
+        index, offset, inside = span
         compares = op.variant == AtomicOperation.COMPARE_EXCHANGE and inside == op.element_size
         if compares and _exchange_fails(state, op, lane, region_of(machine, index).host + offset):
             return AccessKind.FAILED_EXCHANGE.value
@@ -105,14 +105,14 @@ def _race(
     machine: Record,
     state: int,
     op: Record,
-    target: tuple[int, int, int],
+    span: _Span,
     place: int,
     channel: int,
     kind: int,
 ) -> bool:
     """Notes one work-item's access to an element, and gives whether it raced."""
     observer = observer_at(machine.observer)
-    index, offset, size = target
+    index, offset, size = span
     region = watched_row(observer.regions, index)
     is_local = op.surface == LOCAL_MEMORY_INDEX
     is_atomic = kind <= AccessKind.ATOMIC
@@ -129,46 +129,44 @@ def _race(
         cell = cell_row(region.cells, offset + byte >> region.cell_shift)
         if writes:
             value = read_sized(state + op.src1 + place + byte, width)
-            rival = note_write(observer, cell, access, is_local, machine.group, value)
+            racer = note_write(observer, cell, access, is_local, machine.group, value)
         else:
-            rival = note_shared(observer, cell, access, is_local, machine.group)
-        if rival[0] and not has_raced:
+            racer = note_shared(observer, cell, access, is_local, machine.group)
+        if racer[0] and not has_raced:
             has_raced = True
             race = FaultKind.WRITE_RACE.value if writes else FaultKind.READ_RACE.value
             race = FaultKind.ATOMIC_RACE.value if is_atomic else race
             address = note_fault(machine, op, race, index, offset + byte, channel)
             if address:
                 fault = fault_at(address)
-                fault.other, fault.other_group, fault.other_writes = rival
+                fault.other, fault.other_group, fault.other_writes = racer
     return has_raced
 
 
 @inlined
 def _check_races(
-    machine: Record, state: int, op: Record, target: tuple[int, int, int], place: int, lane: int
+    machine: Record, state: int, op: Record, span: _Span, place: int, lane: int
 ) -> None:
     """A block, or a lane that ignores the mask, acts for all channels: two stand for them."""
     mask = thread_at(state).mask
     is_shared = op.unmasked and (op.lanes == 1 or op.src0_mode != SourceMode.PACKED)
     channels = mask if is_shared else 1 << channel_of(op, state, lane)
-    kind = _access_kind(machine, state, op, target, lane)
+    kind = _access_kind(machine, state, op, span, lane)
     if mask and op.surface == LOCAL_MEMORY_INDEX and observer_at(machine.observer).infers_locks:
-        kind = _follow_lock(machine, state, op, target[1], lane, kind)
-    if mask and not _race(machine, state, op, target, place, lowest_bit(channels), kind):
+        kind = _follow_lock(machine, state, op, span[1], lane, kind)
+    if mask and not _race(machine, state, op, span, place, lowest_bit(channels), kind):
         others = channels & channels - 1
         if others and op.routine == Action.READ:
-            _race(machine, state, op, target, place, lowest_bit(others), kind)
+            _race(machine, state, op, span, place, lowest_bit(others), kind)
 
 
 @compiled
-def _check_stored(
-    machine: Record, op: Record, target: tuple[int, int, int], spot: int, channel: int
-) -> None:
+def _check_stored(machine: Record, op: Record, span: _Span, spot: int, channel: int) -> None:
     """Global memory outlives the kernel, so what goes there matters, unless it is padding."""
     observer = observer_at(machine.observer)
-    index, offset, size = target
+    index, offset, size = span
     region = watched_row(observer.regions, index)
-    purpose = _purpose_of(observer, op)
+    purpose = purpose_of(observer, op)
     may_restore = purpose == Purpose.COMPONENT_UPDATE and region.shadow != NO_SHADOW
     for byte in range(0 if purpose == Purpose.PADDING else size):
         is_padding = region.padding and read8(
@@ -178,16 +176,16 @@ def _check_stored(
         origin = origin_of(observer, spot + byte, 1)
         if origin and not (is_padding or was_undefined):
             kind = FaultKind.UNDEFINED_STORE.value
-            note_undefined(machine, op, kind, index, offset + byte, channel, origin)
+            note_fault_with(machine, op, kind, index, offset + byte, channel, origin)
             return
 
 
 @compiled
 def _follow_atomic(
-    machine: Record, base: int, op: Record, target: tuple[int, int, int], place: int, channel: int
+    machine: Record, base: int, op: Record, span: _Span, place: int, channel: int
 ) -> None:
     observer = observer_at(machine.observer)
-    index, offset, size = target
+    index, offset, size = span
     shadow = watched_row(observer.regions, index).shadow
     origin = 0
     old = 0
@@ -196,36 +194,36 @@ def _follow_atomic(
         if operand:
             origin = origin or origin_of(observer, base + operand + place, size)
             if is_global:
-                _check_stored(machine, op, target, base + operand + place, channel)
+                _check_stored(machine, op, span, base + operand + place, channel)
     if shadow != NO_SHADOW:
         old = origin_of(observer, shadow + offset, size)
         if op.variant != AtomicOperation.EXCHANGE:
             origin = origin or old
             if is_global:
-                _check_stored(machine, op, target, shadow + offset, channel)
+                _check_stored(machine, op, span, shadow + offset, channel)
         set_undefined(observer, shadow + offset, size, -1 if origin else 0, origin)
     set_undefined(observer, base + op.dst + place, size, -1 if old else 0, old)
 
 
 @inlined
 def _follow_element(
-    machine: Record, state: int, op: Record, target: tuple[int, int, int], place: int, lane: int
+    machine: Record, state: int, op: Record, span: _Span, place: int, lane: int
 ) -> None:
-    """Moves the undefined bits of one element. Of the target, only the bytes inside count."""
+    """Moves the undefined bits of one element. Of the span, only the bytes inside count."""
     observer = observer_at(machine.observer)
     base = state - machine.threads
-    index, offset, inside = target
+    index, offset, inside = span
     size = op.element_size + 0
     shadow = watched_row(observer.regions, index).shadow if inside == size else NO_SHADOW
     if op.routine == Action.WRITE:
         data = base + op.src1 + place
         is_global = inside == size and index < machine.first_fresh_region
         if is_global and read_sized(observer.undefined + data, size):
-            _check_stored(machine, op, target, data, channel_of(op, state, lane))
+            _check_stored(machine, op, span, data, channel_of(op, state, lane))
         if shadow != NO_SHADOW:
             copy_shadow(observer, shadow + offset, data, size)
     elif op.routine == Action.ATOMIC and inside == size:
-        _follow_atomic(machine, base, op, target, place, channel_of(op, state, lane))
+        _follow_atomic(machine, base, op, span, place, channel_of(op, state, lane))
     else:
         if shadow != NO_SHADOW:
             copy_shadow(observer, base + op.dst + place, shadow + offset, size)
@@ -276,7 +274,7 @@ def _report_address(machine: Record, state: int, op: Record, lane: int, spot: in
         origin = origin_of(observer_at(machine.observer), spot, op.address_size)
         kind = FaultKind.UNDEFINED_ADDRESS.value
         channel = channel_of(op, state, lane)
-        note_undefined(machine, op, kind, NO_REGION, 0, channel, origin)
+        note_fault_with(machine, op, kind, NO_REGION, 0, channel, origin)
 
 
 @inlined
@@ -324,7 +322,7 @@ def _check_access_mode(
         kind = FaultKind.FORBIDDEN_WRITE.value
     elif region.forbids_reads and op.routine != Action.WRITE:
         kind = FaultKind.FORBIDDEN_READ.value
-        if _purpose_of(observer, op) == Purpose.COMPONENT_UPDATE:
+        if purpose_of(observer, op) == Purpose.COMPONENT_UPDATE:
             return
     else:
         return
@@ -347,9 +345,9 @@ def _list_access(machine: Record, state: int, op: Record, lane: int, aim: tuple[
 
 @compiled
 def _follow_for_stepping(
-    machine: Record, state: int, op: Record, target: tuple[int, int, int], place: int, lane: int
+    machine: Record, state: int, op: Record, span: _Span, place: int, lane: int
 ) -> None:
-    index, offset, inside = target
+    index, offset, inside = span
     channel = channel_of(op, state, lane)
     if op.routine != Action.WRITE:
         fire_at_write(machine, state + op.dst + place, max(op.element_size, 4), channel)
@@ -379,18 +377,18 @@ def observe_access(machine: Record, state: int, op: Record) -> bool:
         for element in range(op.count):
             offset = start + op.table[element]
             place = element * op.pitch + lane * max(size, 4)
-            target = index, offset, bytes_inside(machine, index, offset, size)
-            if target[2] and watched_row(observer.regions, index).cells:
+            span = index, offset, bytes_inside(machine, index, offset, size)
+            if span[2] and watched_row(observer.regions, index).cells:
                 shift = lowest_bit(offset | size)
                 if shift < watched_row(observer.regions, index).cell_shift:
                     machine.detail = index
                     observer.wanted_shift = shift
                     return False
-                _check_races(machine, state, op, target, place, lane)
+                _check_races(machine, state, op, span, place, lane)
             if observer.undefined:
-                _follow_element(machine, state, op, target, place, lane)
+                _follow_element(machine, state, op, span, place, lane)
             if is_stepping:
-                _follow_for_stepping(machine, state, op, target, place, lane)
+                _follow_for_stepping(machine, state, op, span, place, lane)
         if bytes_inside(machine, index, start, size):
             _check_access_mode(machine, state, op, lane, (index, start))
     return True

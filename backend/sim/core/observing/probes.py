@@ -11,7 +11,7 @@ from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.sim.core.memory import bytes_inside, lane_address, locate
 from backend.sim.core.observing.messages import tag_of, tagged_offsets
 from backend.sim.core.observing.races import pass_fence
-from backend.sim.core.observing.undefined import mark_unset
+from backend.sim.core.observing.undefined import mark_unset, note_fault_with
 from backend.sim.core.raw import (
     Record,
     channel_of,
@@ -147,9 +147,8 @@ def _note_index(
     observer = observer_at(machine.observer)
     spot = state - machine.threads + op.src1 + 4 * lane
     if not (observer.undefined and read32(observer.undefined + spot)):
-        fault = note_fault(machine, op, kind, aim[0], aim[1], channel_of(op, state, lane))
-        if fault:
-            fault_at(fault).other = _probe_data(state, op, lane)
+        channel = channel_of(op, state, lane)
+        note_fault_with(machine, op, kind, aim[0], aim[1], channel, _probe_data(state, op, lane))
 
 
 @compiled
@@ -175,10 +174,9 @@ def _declare(machine: Record, state: int, op: Record, lane: int, size: int) -> N
     observer = observer_at(machine.observer)
     address = lane_address(state, op, lane)
     region, start = locate(machine, state, op, address)
-    if region >= machine.first_fresh_region and bytes_inside(
-        machine, region, address - start, size
-    ):
-        mark_unset(observer, watched_row(observer.regions, region).shadow + address - start, size)
+    offset = address - start
+    if region >= machine.first_fresh_region and bytes_inside(machine, region, offset, size):
+        mark_unset(observer, watched_row(observer.regions, region).shadow + offset, size)
 
 
 @compiled

@@ -149,11 +149,11 @@ def note_shared(
     observer: Record, cell: Record, access: int, is_local: bool, group: int
 ) -> tuple[int, int, bool]:
     """A read or an atomic. Gives the access that it races with or 0, its group, and if it wrote."""
-    rival = _racing_reader(observer, cell, access, is_local, False), cell.reader_group, False
+    racer = _racing_reader(observer, cell, access, is_local, False), cell.reader_group, False
     if _is_unordered(observer, cell.writer, access, is_local):
-        rival = cell.writer, cell.writer_group, True
+        racer = cell.writer, cell.writer_group, True
     _keep_reader(observer, cell, access, is_local, group)
-    return rival
+    return racer
 
 
 @inlined
@@ -161,10 +161,10 @@ def note_write(
     observer: Record, cell: Record, access: int, is_local: bool, group: int, value: int
 ) -> tuple[int, int, bool]:
     """As `note_shared`. Writes of one value give the same result in any order."""
-    rival = _racing_reader(observer, cell, access, is_local, True), cell.reader_group, False
+    racer = _racing_reader(observer, cell, access, is_local, True), cell.reader_group, False
     if value != cell.value and _is_unordered(observer, cell.writer, access, is_local):
-        rival = cell.writer, cell.writer_group, True
+        racer = cell.writer, cell.writer_group, True
     cell.writer = access
     cell.writer_group = group
     cell.value = value
-    return rival
+    return racer

@@ -109,12 +109,13 @@ def copy_shadow(observer: Record, to: int, source: int, size: int) -> None:
 
 
 @compiled_for(numba.from_dtype(MACHINE), numba.from_dtype(MICRO_OP), *[numba.int64] * 5)
-def note_undefined(
-    machine: Record, op: Record, kind: int, region: int, offset: int, channel: int, origin: int
+def note_fault_with(
+    machine: Record, op: Record, kind: int, region: int, offset: int, channel: int, other: int
 ) -> None:
+    """`other` is the origin of an undefined value, or a stray index."""
     address = note_fault(machine, op, kind, region, offset, channel)
     if address:
-        fault_at(address).other = origin
+        fault_at(address).other = other
 
 
 @inlined
@@ -140,7 +141,7 @@ def check_predicate(machine: Record, state: int, op: Record) -> None:
         origin = flag_origin(observer, base + op.predicate, op.flag_bit + lane)
         kind = FaultKind.UNDEFINED_BRANCH.value
         channel = channel_of(op, state, lane)
-        note_undefined(machine, op, kind, NO_REGION, 0, channel, origin)
+        note_fault_with(machine, op, kind, NO_REGION, 0, channel, origin)
 
 
 @inlined
