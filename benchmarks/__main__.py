@@ -22,7 +22,7 @@ MEASURES = {
     "first-run": "benchmarks.first_simulation",
 }
 # Each of these is a command of its own, whose figures stand on the page of its subject.
-OTHERS = ("checks", "forms", "library", "rules", "scaling", "stepping")
+OTHERS = ("checks", "editor", "forms", "library", "rules", "scaling", "stepping")
 
 
 def main() -> int:

@@ -61,7 +61,7 @@ class _Destination:
 
     def unused_name(self) -> str:
         stem = PurePath(self._document.path).stem or "gbetui"
-        names = (f"{stem}{f'-{n}' * (n > 1)}{self._suffix}" for n in count(1))
+        names = (f"{stem}-{n}{self._suffix}" if n > 1 else stem + self._suffix for n in count(1))
         return next(name for name in names if not os.path.lexists(name))
 
     def path_of(self, typed: str) -> str:
@@ -94,13 +94,14 @@ def _ask_for_name(
 def offer_copy(
     screen: Screen[Any], texts: Mapping[str, str], tell: Callable[[str], object]
 ) -> None:
-    """The text goes to the terminal in an OSC 52 sequence, so it crosses SSH. None answers."""
+    """The text goes to the terminal in an OSC 52 sequence, so it crosses SSH, with no reply."""
 
     def copy(label: str | None) -> None:
         if label is not None:
             text = printable(texts[label])
             screen.app.copy_to_clipboard(text)
-            doubt = " Some terminals drop so much." * (len(text.encode()) > _LONG_COPY_BYTES)
+            is_long = len(text.encode()) > _LONG_COPY_BYTES
+            doubt = " Some terminals drop so much." if is_long else ""
             tell(f"Sent {_length(text)} to the terminal's clipboard.{doubt}")
 
     choices = [

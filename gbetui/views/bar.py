@@ -32,9 +32,10 @@ class Bar(Canvas):
         self.right: Spans = []
 
     def show(self, left: Spans, right: Iterable[Span] = ()) -> None:
-        ends = left, [*right]
-        if ends != (self.left, self.right):
-            self.left, self.right = ends
+        right = [*right]
+        if left != self.left or right != self.right:
+            self.left = left
+            self.right = right
             self.redraw()
 
     def draw_row(self, y: int) -> Strip:

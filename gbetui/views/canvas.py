@@ -43,7 +43,7 @@ class Canvas(Widget):
             self.refresh(*(Region(0, y, self.width, 1) for y in changed))
 
     def _draw_rows(self) -> list[Strip]:
-        self.palette = palette_of(self.app)
+        self.palette = palette_of(self.app, self.app.current_theme.dark)
         return [self.draw_row(y) for y in range(self.height)]
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -76,14 +76,14 @@ class Canvas(Widget):
             await self.app.run_action(action, self.screen)
 
 
-def palette_of(app: App[Any]) -> Palette:
+def palette_of(app: App[Any], dark: bool) -> Palette:
     colour_system = "truecolor" if app.is_headless else app.console.color_system
-    return palette_for(app.current_theme.dark, None if app.no_color else colour_system)
+    return palette_for(dark, None if app.no_color else colour_system)
 
 
 def switch_theme(app: App[Any]) -> None:
     """Between dark and light. A canvas keeps its rows, so each must draw them again."""
-    app.theme = palette_for(not app.current_theme.dark).theme().name
+    app.theme = palette_of(app, not app.current_theme.dark).theme().name
     for screen in app.screen_stack:
         for canvas in screen.query(Canvas):
             canvas.redraw()

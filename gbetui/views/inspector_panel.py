@@ -1,4 +1,4 @@
-"""A panel whose page is laid out for the room that it has."""
+"""A panel whose page is laid out for its size."""
 
 from collections.abc import Callable
 
@@ -13,14 +13,14 @@ class InspectorPanel(Panel):
         self._make: Callable[[Viewport], Sheet] = lambda room: Sheet([])
         self._tabs: Spans = []
         self._caption: Spans = []
-        self._subject: object = None
+        self._key: object = None
 
-    def present(self, heading: Spans, make: Callable[[Viewport], Sheet], subject: object) -> None:
-        """The panel stays scrolled as it is until `subject` changes."""
-        is_new = subject != self._subject
+    def present(self, heading: Spans, make: Callable[[Viewport], Sheet], key: object) -> None:
+        """The panel stays scrolled as it is until `key` changes."""
+        is_new = key != self._key
         self._tabs = heading
         self._make = make
-        self._subject = subject
+        self._key = key
         self._lay_out(keep_place=not is_new)
 
     def on_resize(self) -> None:

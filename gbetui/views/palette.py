@@ -75,6 +75,10 @@ class Palette:
     def theme(self) -> Theme:
         """For the widgets that Textual draws itself."""
         colours = self._colours
+        if self._colour_system == "256":
+            colours = {
+                role: _nearest_of_256(each).get_truecolor().hex for role, each in colours.items()
+            }
         return Theme(
             name=f"gbetui-{self.name}",
             dark=self.name == "dark",
@@ -87,7 +91,14 @@ class Palette:
             warning=colours["warning"],
             error=colours["error"],
             success=colours["good"],
-            variables={"block-cursor-foreground": colours["background"]},
+            variables={
+                "input-cursor-background": "transparent",
+                "input-cursor-foreground": colours["text"],
+                "input-cursor-text-style": "reverse",  # which shows without colours too
+                "scrollbar": colours["muted"],
+                "scrollbar-background": colours["background"],
+                "text-disabled": colours["muted"],  # of a placeholder
+            },
         )
 
     def strip(self, spans: Iterable[Span], base: str = "") -> Strip:
@@ -126,24 +137,27 @@ class Palette:
                 paper = Color.parse(colours["background"])
                 ink = Color.parse(colours[name])
                 mixed = paper.blend(ink, int(percent) / 100).hex
-                foreground, background = (
-                    (mixed, background) if where == "in" else (foreground, mixed)
-                )
+                if where == "in":
+                    foreground = mixed
+                else:
+                    background = mixed
             elif word != "muted" or "cursor" not in role.split():  # too faint on a strong tint
                 foreground = colours[word]
         if self._colour_system is None:
-            foreground = background = "default"
+            foreground = "default"
+            background = "default"
         elif self._colour_system == "256":
-            foreground = _nearest_of_256(foreground)
-            background = _nearest_of_256(background)
+            foreground = _nearest_of_256(foreground).name
+            background = _nearest_of_256(background).name
         return Style.parse(f"{' '.join(attributes)} {foreground} on {background}")
 
 
 @cache
-def _nearest_of_256(colour: str) -> str:
+def _nearest_of_256(colour: str) -> RichColor:
     """Rich rounds each channel alone, which turns a faint tint into a loud colour."""
     numbers = _fixed_colours()
-    return f"color({numbers[min(numbers, key=partial(math.dist, Color.parse(colour).rgb))]})"
+    nearest = min(numbers, key=partial(math.dist, Color.parse(colour).rgb))
+    return RichColor.from_ansi(numbers[nearest])
 
 
 @cache

@@ -17,7 +17,9 @@ class Panel(Canvas):
     def __init__(self, id: str | None = None, is_framed: bool = False) -> None:
         super().__init__(id)
         self._strips: dict[Hashable, Strip] = {}
-        self._rule, self._corner, self._edge = [*"   "] if is_framed else [*"─╮│"]
+        self._rule = " " if is_framed else "─"
+        self._corner = " " if is_framed else "╮"
+        self._edge = " " if is_framed else "│"
         self.page: Page = []
         self.heading: Spans = []
         self.top = 0  # the first line in view
@@ -50,8 +52,8 @@ class Panel(Canvas):
         self.top = max(min(top, self.line_count - self.body_height), 0)
         self.redraw()
 
-    def sidestep(self, steps: int) -> None:
-        self.left = max(self.left + steps * _SIDESTEP, 0)
+    def sidestep(self, times: int) -> None:
+        self.left = max(self.left + times * _SIDESTEP, 0)
         self.redraw()
 
     def status(self) -> Spans:

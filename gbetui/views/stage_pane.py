@@ -1,10 +1,10 @@
 """One stage of the compiler, with the cursor or the rows that are linked to it."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 
 from rich.segment import Segment
 from textual import events
@@ -12,13 +12,25 @@ from textual.message import Message
 from textual.strip import Strip
 
 from gbetui.document.stages import Stage
-from gbetui.model.spans import LiveRange, Row, Rows, Span, Spans, fill, marked, shortened, text_of
-from gbetui.views.line_map import LineMap
+from gbetui.model.spans import (
+    LiveRange,
+    Row,
+    Rows,
+    Span,
+    Spans,
+    fill,
+    marked,
+    shortened,
+    sliced,
+    text_of,
+)
 from gbetui.views.palette import TINT_COUNT
 from gbetui.views.panel import Panel
 
 _MARGIN = 2  # lines kept in view around the cursor
 _GUTTER_COLUMNS = 3  # besides the line number
+_LEAST_COLUMNS = 20
+_HANG = 2  # a row's later lines are indented by this much more than its first
 _MAX_OPERANDS = 4
 _MAX_FINDS = 40  # marked in one row
 _RANGE_SIGNS = {(True, True): "╶", (True, False): "┬", (False, True): "┴", (False, False): "│"}
@@ -50,7 +62,7 @@ class StagePane(Panel):
         self.counter: Sequence[int] = ()  # the rows of the program counter, if it is at the cursor
         self._margin: Callable[[range], tuple[Span, ...]] = lambda rows: ()
         self._margin_width = 0
-        self._lines = LineMap()
+        self._lines = _LineMap()
         self._wanted_y = 0
 
     @property
@@ -72,15 +84,16 @@ class StagePane(Panel):
 
     def set_margin(self, margin: Callable[[range], tuple[Span, ...]], width: int) -> None:
         """What stands after the line number, for the rows of a line."""
-        self._margin, is_resized, self._margin_width = margin, width != self._margin_width, width
-        if is_resized:
+        self._margin = margin
+        if width != self._margin_width:
+            self._margin_width = width
             self._map_lines()
 
     def _map_lines(self) -> None:
         self._strips.clear()
         room = self.body_width - _GUTTER_COLUMNS - (self.rows.line_digits if self.rows else 0)
         room -= self._margin_width
-        self._lines = LineMap(self.rows, room if self.width else 0)
+        self._lines = _LineMap(self.rows, room if self.width else 0)
 
     def point(self, cursor: int | None, linked: Sequence[int], y: int, align: bool) -> None:
         """Bring the rows into view: at `y` if `align`, or if they lie far away."""
@@ -175,7 +188,8 @@ class StagePane(Panel):
 
         room = width - Segment.get_line_length(start)
         words = shortened(row.note, max(room // 3, room - len(text_of(row.spans)) - 2))
-        note = segments(self._with_finds([Span(f" {words} ", "string italic")] * bool(words)), base)
+        note_spans = [Span(f" {words} ", "string italic")] if words else []
+        note = segments(self._with_finds(note_spans), base)
         text = self.palette.strip(self._lines.part(self._with_finds(row.spans), index), base)
         body = self.fitted(text.crop(self.left), room - Segment.get_line_length(note), base)
         return Strip([*start, *body, *note])
@@ -201,3 +215,59 @@ def _gutter(row: Row, look: str, ink: str, line_digits: int) -> Spans:
         Span("!", "error bold reverse") if row.is_faulty else Span(" "),
         Span(number, ink if look == "plain" else "text bold"),
     ]
+
+
+class _LineMap:
+    """Which lines show which rows: a long row wraps, and folded rows share one line."""
+
+    def __init__(self, rows: Rows | None = None, width: int = 0) -> None:
+        self._texts: Sequence[str] = rows.texts_to_wrap if rows and width else ()
+        self._width = max(width, _LEAST_COLUMNS)
+        self._cuts = {
+            row: self._cut(text) for row, text in enumerate(self._texts) if len(text) > self._width
+        }
+        self.folds = rows.folds if rows else ()
+        heights = [1] * len(rows or ())
+        for row, cuts in self._cuts.items():
+            heights[row] = len(cuts)
+        for fold in self.folds:
+            heights[fold.start : fold.stop - 1] = [0] * (len(fold) - 1)
+        self._starts = [*accumulate(heights, initial=0)]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def lines_of(self, row: int) -> range:
+        start = self._starts[row]
+        return range(start, max(self._starts[row + 1], start + 1))
+
+    def rows_on(self, line: int) -> range:
+        last = bisect_right(self._starts, line) - 1
+        return range(bisect_left(self._starts, self._starts[last]), last + 1)
+
+    def part(self, spans: Spans, line: int) -> Spans:
+        """What that line shows of its row's spans."""
+        row = self.rows_on(line).start
+        if row not in self._cuts:
+            return spans
+        text = self._texts[row]
+        cuts = self._cuts[row]
+        number = line - self._starts[row]
+        end = cuts[number + 1] if number + 1 < len(cuts) else len(text)
+        indent = [Span(" " * self._indent(text))] if number else []
+        return [*indent, *sliced(spans, cuts[number], end)]
+
+    def _indent(self, text: str) -> int:
+        start = text[: self._width]
+        return min(len(start) - len(start.lstrip()) + _HANG, self._width // 2)
+
+    def _cut(self, text: str) -> list[int]:
+        """Where each line starts: after a space, if there is one in the later half."""
+        cuts = [0]
+        room = self._width
+        later_room = self._width - self._indent(text)
+        while len(text) - cuts[-1] > room:
+            end = cuts[-1] + room
+            cuts.append(text.rfind(" ", end - room // 2, end) + 1 or end)
+            room = later_room
+        return cuts

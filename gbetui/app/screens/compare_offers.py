@@ -97,7 +97,8 @@ def with_options(own: BuildSpec, text: str) -> BuildSpecs:
 def without_step(own: BuildSpec, name: str) -> BuildSpecs:
     """Whatever else is turned off stays so on both sides, unless that is everything."""
     kept = () if name == EVERY_STEP else {*own.settings.without} - {name, EVERY_STEP}
-    on, off = (own.settings._replace(without=step_names(each)) for each in (kept, [*kept, name]))
+    on = own.settings._replace(without=step_names(kept))
+    off = own.settings._replace(without=step_names([*kept, name]))
     return own._replace(settings=on), own._replace(settings=off)
 
 

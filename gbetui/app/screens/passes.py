@@ -145,7 +145,8 @@ class PassesScreen(CommandScreen):
         if isinstance(outcome, Error):
             self._code.show([], paragraphs(str(outcome), self.size.width - 2, "error"))
         else:
-            self._results, self.notice = outcome
+            self._results = outcome.steps
+            self.notice = outcome.note
             self.action_open(0)
 
     def hints(self) -> Sequence[Hint]:

@@ -1,4 +1,4 @@
-"""The playground's screen: its layout, its inspectors and its runs."""
+"""The playground's screen: its keys, its layout, its inspectors and its runs."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,9 +10,9 @@ from textual.containers import Container, Horizontal
 
 from backend.base.wording import counted
 from backend.isa.targets import TARGETS, find_target
+from gbetui.app.actions import Action
 from gbetui.app.dispatcher import CommandScreen
 from gbetui.app.runs import Simulation
-from gbetui.app.screens import playground_keys as keys
 from gbetui.app.screens.playground_editing import Analysis, EditCommands
 from gbetui.app.screens.playground_files import FileCommands
 from gbetui.document.model import Unit
@@ -44,12 +44,81 @@ _MOST_INSPECTOR_ROWS = 22
 _LEAST_TEXT_ROWS = 4
 _ENLARGED = (None, "inspector", "text")
 _TICK_SECONDS = 1 / 8
+_SECTIONS = {  # a plain key is text here, so they take ctrl
+    "Nudging": (
+        Action("tab", "select(1)", "Select the next field: a size, register, stride or type"),
+        Action("shift+tab", "select(-1)", "Select the previous field"),
+        Action("shift+up ctrl+up", "nudge(1)", "Nudge the field up; if selected, also ↑ or +"),
+        Action("shift+down ctrl+down", "nudge(-1)", "Nudge the field down; or ↓ or -"),
+        Action("ctrl+f", "fix", "Fix the instruction: put its legal form in its place"),
+        Action("ctrl+n", "next_finding", "Next finding, or the syntax error"),
+    ),
+    "Kernel": (
+        Action("ctrl+r", "run", "Run in the simulator"),
+        Action("ctrl+a", "arguments", "Edit the registers, or the sizes and arguments"),
+        Action("ctrl+s", "save", "Save the text"),
+        Action("ctrl+o", "save_as", "Save the text under another name"),
+        Action("ctrl+b f7", "build", "Build a zebin"),
+        Action("", "pick_target", "Choose the target whose rules are checked"),
+    ),
+    "Inspectors": (
+        Action("ctrl+t", "next_inspector", "Next inspector: Regions, Lanes, Bits, Findings or Run"),
+        Action("ctrl+e", "enlarge", "Enlarge the inspector, then the text, then neither"),
+        Action("pagedown", "page(1)", "Next page: of an inspector that has more, else of the text"),
+        Action("pageup", "page(-1)", "Previous page, likewise"),
+    ),
+    "Editing": (
+        Action("ctrl+z", "undo", "Undo"),
+        Action("ctrl+y", "redo", "Redo"),
+        Action("ctrl+d", "edit('duplicate_line')", "Duplicate the line"),
+        Action("ctrl+k", "edit('cut_line')", "Cut the line"),
+        Action("ctrl+u", "put_lines", "Put the cut lines back, above this one"),
+        Action("ctrl+w", "edit('erase', -1, True)", "Erase a word"),
+        Action("ctrl+left", "edit('move_sideways', -1, True)", "Previous word"),
+        Action("ctrl+right", "edit('move_sideways', 1, True)", "Next word"),
+        Action("ctrl+home", "edit('move_to_edge', -1)", "First line"),
+        Action("ctrl+end", "edit('move_to_edge', 1)", "Last line"),
+    ),
+    "App": (
+        Action("", "switch_theme", "Switch between dark and light colours"),
+        Action("ctrl+p", "palette", "Command palette"),
+        Action("f1", "help", "Help"),
+        Action("escape", "back", "Deselect, stop the run, or leave the playground"),
+    ),
+}
+_TYPING_KEYS = {  # those of any editor, which the help leaves out
+    "up": "edit('move_down', -1)",
+    "down": "edit('move_down', 1)",
+    "left": "edit('move_sideways', -1)",
+    "right": "edit('move_sideways', 1)",
+    "home": "edit('move_to_line_edge', -1)",
+    "end": "edit('move_to_line_edge', 1)",
+    "enter": "edit('break_line')",
+    "backspace": "edit('erase', -1)",
+    "delete": "edit('erase', 1)",
+}
+_KEYS_OF_A_SELECTION = {
+    "up": "nudge(1)",
+    "plus": "nudge(1)",
+    "equals_sign": "nudge(1)",
+    "down": "nudge(-1)",
+    "minus": "nudge(-1)",
+    "left": "select(-1)",
+    "right": "select(1)",
+    "enter": "back",
+}
+_SIGNS = (
+    ("!", "The instruction breaks a rule"),
+    ("✗", "A syntax error. The inspectors keep the last text that could be read"),
+    ("[3 ]", "In Regions: the element of lane 3"),
+    ("off", "In the lane values: the mask or the predicate keeps this lane from running"),
+)
 
 
 class Playground(CommandScreen):
     TITLE_OF_HELP = "Playground"
-    SECTIONS = keys.SECTIONS
-    SIGNS = keys.SIGNS
+    SECTIONS = _SECTIONS
+    SIGNS = _SIGNS
 
     def __init__(
         self, draft: Draft = STARTER, request: Request | None = None, target: str = "gen9"
@@ -97,11 +166,11 @@ class Playground(CommandScreen):
     # Input
 
     def call_for(self, event: events.Key) -> str | None:
-        if self.editing.is_selecting and event.key in keys.KEYS_OF_A_SELECTION:
-            return keys.KEYS_OF_A_SELECTION[event.key]
+        if self.editing.is_selecting and event.key in _KEYS_OF_A_SELECTION:
+            return _KEYS_OF_A_SELECTION[event.key]
         if event.is_printable:
             return f"type({event.character!r})"
-        return keys.TYPING_KEYS.get(event.key) or super().call_for(event)
+        return _TYPING_KEYS.get(event.key) or super().call_for(event)
 
     def on_paste(self, event: events.Paste) -> None:
         self.notice = self.editing.action_type(event.text) or ""
@@ -150,8 +219,8 @@ class Playground(CommandScreen):
             for each in tabs
         ]
         make = partial(self._sheet, shown)
-        subject = id(self.simulation.outcome) if shown is Inspector.RUN else self.editing.position
-        panel.present(heading, make, (shown, subject))
+        key = id(self.simulation.outcome) if shown is Inspector.RUN else self.editing.position
+        panel.present(heading, make, (shown, key))
 
     def _sheet(self, shown: Inspector, room: Viewport) -> Sheet:
         simulation = self.simulation

@@ -203,7 +203,7 @@ class EditCommands:
     def action_nudge(self, direction: int) -> str | None:
         if (knob := self.knob) is None:
             return "The caret is on no field. tab selects one."
-        if (value := nudged(self.editor.line, knob, direction)) is None:
+        if (value := nudged(self.editor.line, knob, direction, self.target)) is None:
             return f"The {knob.name} goes no {'higher' if direction > 0 else 'lower'}."
         self._set(knob, value)
         return None
@@ -236,7 +236,7 @@ class EditCommands:
         old = editor.line[column : columns.stop]
         rest = editor.line[columns.stop :]
         instruction = unit.instructions[position]
-        if instruction.jip is None and parsed(old) != instruction:
+        if instruction.jip is None and parsed(old, self.target) != instruction:
             return "Write the instruction on one line first."
         new_line = f"\n{editor.indent}"
         is_followed = "//" in legal and (without_comments(rest).strip() or "/*" in rest)
