@@ -1,7 +1,7 @@
 """The Textual app itself: themes, and an orderly end whatever happens."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
@@ -24,7 +24,7 @@ from gbetui.base.text import printable
 from gbetui.document.settings import Settings
 from gbetui.model.workspace import OpenRequest
 from gbetui.run.request import Request
-from gbetui.views.palette import palette_for
+from gbetui.views.canvas import palette_of
 
 _NO_COLOR = (NoColor(),)
 
@@ -50,7 +50,7 @@ class Application(App[None]):
         first = OpenRequest(path or "", settings or Settings(), kernel, is_kernel_required=True)
         self.main = MainScreen(first, request or Request())
         for dark in (True, False):
-            self.register_theme(palette_for(dark).theme())
+            self.register_theme(palette_of(self, dark).theme())
         self.theme = f"gbetui-{theme}"
 
     @property
@@ -125,3 +125,14 @@ def _with_messages(failure: Exception, messages: list[str]) -> Exception:
     error = as_error(failure)
     error.detail = "\n".join([error.detail, *messages]).lstrip()
     return error
+
+
+class SoloApplication(Application):
+    """The app with one of its side screens alone. Leaving that screen ends it."""
+
+    def __init__(self, make_screen: Callable[[], Screen[None]], theme: str = "dark") -> None:
+        super().__init__(theme=theme)
+        self._make_screen = make_screen
+
+    def get_default_screen(self) -> Screen[None]:
+        return self._make_screen()

@@ -14,7 +14,7 @@ from gbetui.document.stages import Stage
 from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans
 from gbetui.model.workspace import TALL, PaneLayout, Workspace
-from gbetui.views.inspector_panel import InspectorPanel
+from gbetui.views.panel import InspectorPanel
 from gbetui.views.stage_pane import StagePane
 
 if TYPE_CHECKING:

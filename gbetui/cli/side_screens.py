@@ -6,7 +6,7 @@ from collections.abc import Callable
 import click
 from textual.screen import Screen
 
-from gbetui.app.solo import SoloApplication
+from gbetui.app.application import SoloApplication
 from gbetui.cli.output import Status, has_terminal
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings

@@ -11,7 +11,7 @@ from textual.screen import ModalScreen
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span
 from gbetui.views.bar import Bar
-from gbetui.views.inspector_panel import InspectorPanel
+from gbetui.views.panel import InspectorPanel
 
 
 class Reader(ModalScreen[None]):

@@ -8,12 +8,13 @@ from contextlib import asynccontextmanager, nullcontext
 from textual.app import App
 from textual.events import Paste
 
+from gbetui.app.application import SoloApplication
 from gbetui.app.screens.compare import Compare
 from gbetui.app.screens.playground import Playground
-from gbetui.app.solo import SoloApplication
 from gbetui.document.settings import Settings
 from gbetui.model.builds import BuildSpec
 from gbetui.model.playground.draft import STARTER, Draft
+from gbetui.run.request import Request
 from tests.app.driving import LARGE, User
 
 
@@ -82,7 +83,7 @@ async def alone(make_screen, size=LARGE, theme="dark"):
 
 def playground(draft=STARTER, size=LARGE, request=None, **options):
     draft = Draft(draft) if isinstance(draft, str) else draft
-    return alone(lambda: Playground(draft, request), size, **options)
+    return alone(lambda: Playground(draft, request or Request(), "gen9"), size, **options)
 
 
 def comparison(first, second, size=LARGE, kernel=None, **options):

@@ -9,8 +9,8 @@ from textual.widgets import Input
 
 from backend.base.errors import Error
 from gbetui.app.actions import APP_ACTIONS, Action
+from gbetui.app.application import SoloApplication
 from gbetui.app.dispatcher import CommandScreen
-from gbetui.app.solo import SoloApplication
 from tests.app.driving import User, drives_app
 
 

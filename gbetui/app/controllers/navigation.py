@@ -91,7 +91,7 @@ class NavigationController(Controller):
             self.action_move(rows)
             self.screen.draw()
 
-        reference = Reference(lambda: phrases_at_cursor(self.explorer), move)
+        reference = Reference(lambda: phrases_at_cursor(self.explorer), move, self.explorer.target)
         if pointed:
             reference.point_at(*pointed)
         self.screen.app.push_screen(reference)

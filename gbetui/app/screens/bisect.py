@@ -17,9 +17,9 @@ from gbetui.model.bisection import Bisection, prepare_bisection
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, paragraph
 from gbetui.run.request import Request
-from gbetui.views.inspector_panel import InspectorPanel
 from gbetui.views.inspectors.bisect import SIGNS, bisection_sheet
 from gbetui.views.inspectors.findings import error_lines
+from gbetui.views.panel import InspectorPanel
 
 _PURPOSE = "The kernel runs once after each pass, until a result differs from the first. esc stops."
 

@@ -27,9 +27,9 @@ from gbetui.model.comparison import (
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, shortened
 from gbetui.views.bar import Bar
-from gbetui.views.inspector_panel import InspectorPanel
 from gbetui.views.inspectors import compare as sheets
 from gbetui.views.inspectors.findings import error_lines
+from gbetui.views.panel import InspectorPanel
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
 from gbetui.views.stage_pane import StagePane

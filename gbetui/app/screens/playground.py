@@ -16,14 +16,13 @@ from gbetui.app.runs import Simulation
 from gbetui.app.screens.playground_editing import Analysis, EditCommands
 from gbetui.app.screens.playground_files import FileCommands
 from gbetui.document.model import Unit
-from gbetui.model.playground.draft import STARTER, Draft
+from gbetui.model.playground.draft import Draft
 from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, shortened
 from gbetui.run.request import Request
 from gbetui.views.bar import Bar
 from gbetui.views.editor_pane import EditorPane
 from gbetui.views.form import Form
-from gbetui.views.inspector_panel import InspectorPanel
 from gbetui.views.inspectors.playground import (
     PlaygroundState,
     error_line,
@@ -32,6 +31,7 @@ from gbetui.views.inspectors.playground import (
     sheet_of,
     verdict,
 )
+from gbetui.views.panel import InspectorPanel
 from gbetui.views.picker import Choice, Picker
 
 _AT_THE_SIDE = (Inspector.REGIONS, Inspector.BITS)  # of a wide screen; Regions has the lanes too
@@ -120,11 +120,9 @@ class Playground(CommandScreen):
     SECTIONS = _SECTIONS
     SIGNS = _SIGNS
 
-    def __init__(
-        self, draft: Draft = STARTER, request: Request | None = None, target: str = "gen9"
-    ) -> None:
+    def __init__(self, draft: Draft, request: Request, target: str) -> None:
         super().__init__()
-        self.simulation = Simulation(request or Request(), self.jobs)
+        self.simulation = Simulation(request, self.jobs)
         self.analysis = Analysis(draft.name, self.jobs)
         self.editing = EditCommands(draft, find_target(target), self.analysis)
         self.editor = self.editing.editor

@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.screen import ModalScreen
 
+from backend.isa.targets import Target
 from gbetui.model.reference.index import all_entries
 from gbetui.model.reference.topics import Phrase, Topic
 from gbetui.model.spans import Span, Spans, clickable, marked, paragraph, shortened, sliced, text_of
@@ -42,8 +43,11 @@ class Reference(ModalScreen[None]):
     Reference > Container { border-top: heavy $primary; background: $background; }
     """
 
-    def __init__(self, read: Callable[[], list[Phrase]], move: Callable[[int], object]) -> None:
+    def __init__(
+        self, read: Callable[[], list[Phrase]], move: Callable[[int], object], target: Target
+    ) -> None:
         super().__init__()
+        self._target = target
         self._read = read
         self._move = move
         self._panel = Panel(is_framed=True)
@@ -98,7 +102,7 @@ class Reference(ModalScreen[None]):
                 self._looked_up = entries[int(number)]
                 self.draw()
 
-        entries = all_entries()
+        entries = all_entries(self._target)
         choices = [
             Choice(str(number), each.name, shortened(f"{each.kind}: {each.text}", 80))
             for number, each in sorted(enumerate(entries), key=lambda pair: len(pair[1].name) > 6)
