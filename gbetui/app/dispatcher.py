@@ -233,6 +233,7 @@ class Dispatcher:
             if self._app.screen is screen and screen.focused is None:
                 return
         elif not isinstance(item, str):
+            self._app.app_focus = True  # a file dropped on the terminal comes without the focus
             await self._forward(item)
         await self._settle()
 

@@ -1,8 +1,11 @@
 """Prompts, pickers and the launch form. The keys of a burst all arrive at once."""
 
-from textual.events import Paste
+import threading
+
+from textual.events import AppBlur, Paste
 
 from gbetui.document.stages import Stage
+from gbetui.views.form import Field, Form
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt
 from tests.app.driving import SMALL, drives_app, opened
@@ -58,6 +61,8 @@ async def test_a_dialog_shows_text_as_text_and_takes_a_whole_paste(tmp_path):
     async with opened(saved(tmp_path, "k.asm", SUMS), SMALL) as user:
         user.app.push_screen(Prompt(AWKWARD, AWKWARD, AWKWARD), answers.append)
         await user.until(lambda: user.text.count(SHOWN) == 3)
+        user.app.post_message(AppBlur())
+        await user.until(lambda: user.app.focused is None)
         user.app.post_message(Paste(" a\r\nb"))
         await user.press("enter")
         user.app.push_screen(Picker(AWKWARD, [Choice("v", AWKWARD, AWKWARD)]), answers.append)
@@ -65,3 +70,40 @@ async def test_a_dialog_shows_text_as_text_and_takes_a_whole_paste(tmp_path):
         await user.click(f"▶ {SHOWN}")
         await user.until(lambda: len(answers) == 2)
     assert answers == [f"{AWKWARD} a b", "v"]
+
+
+class Fields:
+    def __init__(self, count):
+        self.texts = [""] * count
+        self.may_answer = threading.Event()
+
+    def review(self, texts):
+        self.may_answer.wait()
+        self.texts = texts or self.texts
+        return [Field(f"f{n}", f"hint {n}", text, AWKWARD) for n, text in enumerate(self.texts)]
+
+
+@drives_app
+async def test_escape_closes_a_form_that_is_slow_and_drops_the_keys_before_it(tmp_path):
+    fields = Fields(1)
+    async with opened(saved(tmp_path, "k.asm", SUMS), SMALL) as user:
+        user.app.push_screen(Form("Slow", fields))
+        user.type_ahead("j", "j")
+        await user.pilot.pause(0.05)
+        await burst(user, "escape", "j")
+        assert "mul" in user.cursor_line
+    fields.may_answer.set()
+
+
+@drives_app
+async def test_a_long_form_scrolls_and_a_click_chooses_a_field(tmp_path):
+    fields = Fields(40)
+    fields.may_answer.set()
+    async with opened(saved(tmp_path, "k.asm", SUMS), SMALL) as user:
+        user.app.push_screen(Form("Long", fields))
+        await burst(user, "up", "x", "up")
+        await user.until(lambda: "▶  f38" in user.text)
+        await user.click(SHOWN)
+        await user.click("f37")
+        await burst(user, "y", "enter")
+    assert fields.texts[36:] == ["", "y", "", "x"]

@@ -7,6 +7,7 @@ from gbetui.document.samples import FIRST_SAMPLE, samples
 from gbetui.document.settings import Settings
 from gbetui.model.lessons.catalogue import is_lesson_name
 from gbetui.model.workspace import OpenRequest
+from gbetui.run.request import Request
 from gbetui.views.picker import Choice, Picker
 
 _PLAYGROUND = Choice(
@@ -42,8 +43,10 @@ class SamplesController(Controller):
         def choose(path: str | None) -> None:
             if path == _PLAYGROUND.value:
                 from gbetui.app.screens.playground import Playground
+                from gbetui.model.playground.draft import STARTER
 
-                app.push_screen(Playground(), self._offer_if_empty)
+                playground = Playground(STARTER, Request(), self._settings.target)
+                app.push_screen(playground, self._offer_if_empty)
             elif path is not None:
                 self.open(OpenRequest(path, self._settings))
             elif self._is_empty:
