@@ -33,17 +33,17 @@ class State(StrEnum):
 class Cited:
     """An instruction, as one pass left it."""
 
-    step: int  # the position of that pass
+    pass_index: int
     text: str
     origin: Origin
 
 
-def cite(step: int, instruction: Instruction) -> Cited:
+def cite(pass_index: int, instruction: Instruction) -> Cited:
     if isinstance(instruction, ir.Instruction):
         text = ir_printer.format_instruction(instruction)
     else:
         text = " ".join(gen_printer.format_instruction(instruction).split())
-    return Cited(step, text, instruction.origin)
+    return Cited(pass_index, text, instruction.origin)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,13 +59,13 @@ class Evidence:
 @dataclass(frozen=True, slots=True)
 class Verdict:
     kind: Kind
-    steps: tuple[tuple[str, State], ...]  # each pass in turn
+    passes: tuple[tuple[str, State], ...]  # each pass in turn
     details: tuple[str, ...] = ()
     evidence: Evidence | None = None
 
     @property
     def blamed(self) -> str | None:
-        return next((name for name, state in self.steps if state is State.DIFFERS), None)
+        return next((name for name, state in self.passes if state is State.DIFFERS), None)
 
     @property
     def headline(self) -> str:

@@ -36,7 +36,7 @@ def _report(bisection: Bisection) -> Iterator[str]:
     verdict = bisection.verdict
     yield f"{unit.name}, SIMD{unit.build.simd}: {verdict.headline}"
     yield from launch_lines(bisection.trial)
-    for pairs in (verdict.steps, [*bisection.facts()]):
+    for pairs in (verdict.passes, [*bisection.facts()]):
         width = max((len(label) for label, _ in pairs), default=0)
         if pairs:
             yield ""
@@ -59,7 +59,7 @@ def _record(bisection: Bisection) -> Record:
         "findings": finding_records(bisection.unit, bisection.unit.findings),
         "verdict": verdict.kind,
         "pass": verdict.blamed,
-        "passes": [{"name": name, "result": state} for name, state in verdict.steps],
+        "passes": [{"name": name, "result": state} for name, state in verdict.passes],
         "effects": verdict.details,
         "instruction": cited(evidence.instruction if evidence else None),
         "before": cited(evidence.before if evidence else None),

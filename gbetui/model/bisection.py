@@ -41,7 +41,7 @@ class Bisection:
         return evidence.instruction.origin.location if evidence else None
 
     def pass_of(self, cited: Cited) -> str:
-        return self.verdict.steps[cited.step][0]
+        return self.verdict.passes[cited.pass_index][0]
 
     def reminder(self, cited: Cited) -> str:
         """One line on an instruction that the verdict cites."""
@@ -101,7 +101,7 @@ def prepare_bisection(
 
 def row_of(explorer: Explorer, build: KernelBuild, cited: Cited) -> tuple[Stage, int] | None:
     """The instruction itself, or what later passes made of it, or else its source line."""
-    stage = _stage_after(build, cited.step)
+    stage = _stage_after(build, cited.pass_index)
     origin = cited.origin.parents[0] if stage is Stage.BINARY else cited.origin
     origins = explorer.listings[stage].origins if stage in explorer.listings else ()
     if origin in origins:

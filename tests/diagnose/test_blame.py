@@ -107,16 +107,16 @@ BRANCHY = "int x = a[i];\nif (x > 36)\nb[i] = x | 4;\nout[i] = x ^ 3;"
 PASSES = [each.name for each in pipeline.PASSES if each.level is pipeline.Level.GBE]
 
 
-@pytest.mark.parametrize("step", range(1, len(PASSES) + 1), ids=PASSES)
-def test_a_wrong_opcode_is_found_in_every_pass(step):
-    name = PASSES[step - 1]
-    occurrence = PASSES[:step].count(name)
+@pytest.mark.parametrize("index", range(1, len(PASSES) + 1), ids=PASSES)
+def test_a_wrong_opcode_is_found_in_every_pass(index):
+    name = PASSES[index - 1]
+    occurrence = PASSES[:index].count(name)
     verdict = blame(BRANCHY, passes=changing(name, swapping(Opcode.OR, Opcode.XOR), occurrence))
     assert place(verdict) == (name, 5, (37,), 5)
     assert verdict.evidence.what == "its result is 33 instead of 37"
     assert verdict.details == ("b[37] is 33 instead of 37, and 14 more differ",)
-    states = [state for _, state in verdict.steps]
-    assert states.index(State.DIFFERS) == step and set(states[step + 1 :]) == {State.NOT_RUN}
+    states = [state for _, state in verdict.passes]
+    assert states.index(State.DIFFERS) == index and set(states[index + 1 :]) == {State.NOT_RUN}
 
 
 def test_a_dropped_store_is_cited_from_the_pass_before():
@@ -124,7 +124,8 @@ def test_a_dropped_store_is_cited_from_the_pass_before():
         return None if i.opcode is Opcode.STORE and i.origin.location.line == 5 else i
 
     verdict = blame(BRANCHY, passes=changing("simplify", drop))
-    assert place(verdict) == ("simplify", 5, (37,), 5) and verdict.evidence.instruction.step == 1
+    assert place(verdict) == ("simplify", 5, (37,), 5)
+    assert verdict.evidence.instruction.pass_index == 1
     assert verdict.evidence.what == "its write to b[37] no longer happens"
 
 

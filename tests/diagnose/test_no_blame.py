@@ -28,7 +28,7 @@ def line(verdict):
 def test_a_sample_is_the_same_after_every_pass(path, name):
     sizes, args = sizes_and_arguments(path, name)
     verdict = bisect_build(build_of(gbetui.load(path)[name]), sizes, *args)
-    assert verdict.kind is Kind.SAME and State.NOT_RUN not in dict(verdict.steps).values()
+    assert verdict.kind is Kind.SAME and State.NOT_RUN not in dict(verdict.passes).values()
 
 
 @pytest.mark.parametrize("seed", [0, 3, 5, 10])

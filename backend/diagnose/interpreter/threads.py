@@ -11,10 +11,9 @@ import numpy as np
 
 from backend.abi.interface import PayloadKind
 from backend.diagnose.fusion import Fusion
-from backend.diagnose.interpreter.floats import float_operation, sign_bit
 from backend.diagnose.interpreter.lanes import Choices, Lanes, Mask, OperationContext, bits_dtype
 from backend.diagnose.interpreter.memory import BadAccess, InterpreterMemory
-from backend.diagnose.interpreter.operations import evaluate
+from backend.diagnose.interpreter.operations import evaluate, float_operation, sign_bit
 from backend.diagnose.interpreter.schedule import Rank, Ranks
 from backend.diagnose.outcome import (
     ADDRESS,

@@ -43,7 +43,7 @@ def bisection_sheet(bisection: Bisection, area: Viewport) -> Sheet:
 
 def _passes(bisection: Bisection, width: int) -> list[Spans]:
     """In columns, which read downwards."""
-    cells = [(f"{_SIGNS[state][0]} {name}", state) for name, state in bisection.verdict.steps]
+    cells = [(f"{_SIGNS[state][0]} {name}", state) for name, state in bisection.verdict.passes]
     name_width = max(len(text) for text, _ in cells) + 1
     cell_width = name_width + max(map(len, State)) + _COLUMN_GAP
     rows = -(-len(cells) // max(min((width + _COLUMN_GAP) // cell_width, 2), 1))
