@@ -51,7 +51,7 @@ from backend.select.selection import OPTIONAL_PATTERNS, PATTERNS, Selection, sel
 from backend.select.selector import Pattern
 
 ADDRESSING_MODES = ("auto", "a64")
-EVERY_STEP = "all"  # in `without`
+ALL_OPTIONAL = "all"  # in `without`
 
 Transform: TypeAlias = Callable[..., Any]
 
@@ -277,7 +277,7 @@ def _summary(transform: Transform) -> str:
 
 
 @cache
-def optional_steps() -> Mapping[str, str]:
+def optional_passes() -> Mapping[str, str]:
     """What `without` may name, with summaries: the passes on GBE IR in order, then the rest."""
     passes = [each for each in PASSES if each.is_optional]
     summaries = {each.name: each.summary for each in passes}
@@ -347,13 +347,13 @@ def _validated(options: CompileOptions) -> CompileOptions:
     if options.addressing not in ADDRESSING_MODES:
         modes = " or ".join(ADDRESSING_MODES)
         raise Error(f"the addressing is {modes}, not {options.addressing!r}")
-    known = optional_steps()
+    known = optional_passes()
     for name in options.without:
-        if name not in (*known, EVERY_STEP):
+        if name not in (*known, ALL_OPTIONAL):
             names = ", ".join(known)
             raise Error(f"no optional pass or pattern is called {name!r}", detail=f"Try {names}.")
     return replace(
-        options, without={*(known if EVERY_STEP in options.without else options.without)}
+        options, without={*(known if ALL_OPTIONAL in options.without else options.without)}
     )
 
 

@@ -51,7 +51,7 @@ class Facts:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.definitions = function.definitions()
-        self.homes = function.homes()
+        self.homes = function.defining_blocks()
         self.predecessors = predecessors(function)
         self.dominance = Dominance(function)
         self._innermost = innermost_loops(function)

@@ -92,20 +92,22 @@ class GenMap:
         """When to copy a value of the last SSA form, so that each lane gets its own. If ever."""
         function = self._selection.function
         register = function.merged_names.get(value)
-        if register is None or self._selection.homes.is_view(register):
+        if register is None or self._selection.slices.is_view(register):
             return []
-        home = self._selection.homes[register]
-        if home.step not in _READABLE_STEPS:
+        slice = self._selection.slices[register]
+        if slice.pitch not in _READABLE_STEPS:
             return []
         if register in function.inputs:
-            address = home.register.fixed_address
-            return [] if address is None else [Copy(0, False, address + home.offset, home.step)]
+            address = slice.register.fixed_address
+            return [] if address is None else [Copy(0, False, address + slice.offset, slice.pitch)]
         label, index = self._writes.get(value, (0, -1))
         if index is None:
-            found = self._on_entry(label, home.register)
+            found = self._on_entry(label, slice.register)
         else:
-            found = self._once_written((label, index), home.register)
-        return [Copy(at, index is not None, start + home.offset, home.step) for at, start in found]
+            found = self._once_written((label, index), slice.register)
+        return [
+            Copy(at, index is not None, start + slice.offset, slice.pitch) for at, start in found
+        ]
 
     def is_intact(self, copy: Copy, size: int, position: int) -> bool:
         """Whether the bytes are still there at the position, which straight code leads to."""

@@ -68,7 +68,7 @@ def send_with_wrong_temporary(s: Selector, node: Node) -> str | None:
     if i.surface_index is None or len(i.dsts) != 2:
         return memory.send_for_each_buffer(s, node)
     transfer = memory.Transfer(s, node)
-    addresses = replace(transfer.payloads[0], step=Type.UW.size)
+    addresses = replace(transfer.payloads[0], pitch=Type.UW.size)
     memory.emit_buffer_loop(s, node, transfer, lowest=addresses)
     return None
 

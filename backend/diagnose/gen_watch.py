@@ -37,8 +37,8 @@ from backend.isa.regions import base_address, lane_offsets
 from backend.isa.types import Type
 from backend.ra.operands import mentions
 from backend.select.dag import Point
-from backend.select.homes import SLOT_BYTES
 from backend.select.selection import Selection
+from backend.select.slices import SLOT_BYTES
 from backend.sim.layout import Status
 from backend.sim.machine import Machine
 
@@ -268,7 +268,7 @@ class SelectionWatch(GenWatch):
             self._show(i, own.origin, reading._replace(part=result_part(0)), enabled)
 
     def _after(self, position: int) -> None:
-        """Once all the code of an instruction has run, its results lie in their homes."""
+        """Once all the code of an instruction has run, its results lie in their registers."""
         i = self._code[position]
         point = self._points[position]
         if point not in self._selection.written or point is None or i.opcode is Opcode.JOIN:
@@ -282,9 +282,9 @@ class SelectionWatch(GenWatch):
         self._mask = self._begun.pop(self._thread)[1]
         lanes = self._running_lanes()
         for index, dst in enumerate(own.dsts):
-            home = self._selection.homes[dst]
-            if home.register in self._addresses:
-                starts = self._addresses[home.register] + home.offset + home.step * lanes
+            slice = self._selection.slices[dst]
+            if slice.register in self._addresses:
+                starts = self._addresses[slice.register] + slice.offset + slice.pitch * lanes
                 values = self._elements(starts, max(dst.family.size, 1))
                 type = own.type if own.type.family is dst.family else integer(dst.family)
                 reading = _Reading(result_part(index), type, values & dst.family.mask)

@@ -17,7 +17,7 @@ from backend.diagnose.verdict import Cited, Instruction, cite
 from backend.ir.function import Function
 from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
-from backend.ra.spread import spread
+from backend.ra.operands import spread
 from backend.sim.control import RunControl
 from backend.sim.layout import Status
 from backend.sim.machine import Machine

@@ -105,7 +105,7 @@ class Function:
     def definitions(self) -> dict[Register, Instruction]:
         return {dst: instruction for instruction in self.instructions() for dst in instruction.dsts}
 
-    def homes(self) -> dict[Register, int]:
+    def defining_blocks(self) -> dict[Register, int]:
         """The block that writes each register."""
         return {dst: b.label for b in self.blocks for i in b.instructions for dst in i.dsts}
 

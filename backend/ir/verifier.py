@@ -185,10 +185,12 @@ def expected_families(instruction: Instruction) -> tuple[Families, Families]:
 
 def _verify_dominance(function: Function) -> None:
     dominance = Dominance(function)
-    homes: dict[Register, int] = dict.fromkeys(function.inputs, 0)  # the block that writes each
+    defined_in: dict[Register, int] = dict.fromkeys(
+        function.inputs, 0
+    )  # the block that writes each
 
     def require_available(source: Register, label: int, user: Instruction) -> None:
-        if source not in homes or not dominance.dominates(homes[source], label):
+        if source not in defined_in or not dominance.dominates(defined_in[source], label):
             _reject(user, f"%{source.name} is not written on every path here")
 
     for block in function.blocks:
@@ -196,12 +198,12 @@ def _verify_dominance(function: Function) -> None:
         phi_count = len(block.phis)
         for index, instruction in enumerate(block.instructions):
             for source in instruction.sources if index >= phi_count else ():
-                if isinstance(source, Register) and homes.get(source) != label:
+                if isinstance(source, Register) and defined_in.get(source) != label:
                     require_available(source, label, instruction)
             for dst in instruction.dsts:
-                if dst in homes:
+                if dst in defined_in:
                     _reject(instruction, f"%{dst.name} is written twice")
-                homes[dst] = label
+                defined_in[dst] = label
     for block in function.blocks:
         for phi in block.phis:
             for source, label in zip(phi.sources, phi.labels, strict=True):

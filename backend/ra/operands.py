@@ -5,14 +5,17 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from backend.isa.instruction import Code, Instruction, Label
+from backend.isa.executable import Executable
+from backend.isa.instruction import Code, Instruction, Label, instructions_of
 from backend.isa.operands import (
     Destination,
+    Flag,
     Immediate,
     Indirect,
     Register,
     RegisterFile,
     Source,
+    VirtualFlag,
     VirtualRegister,
 )
 from backend.isa.regions import extent
@@ -105,3 +108,29 @@ def with_bases_in_a0(code: Code) -> tuple[Instruction | Label, ...]:
             source = replace(source, register=Indirect(place.address))
             result[position] = replace(item, sources=(source, *item.sources[1:]))
     return tuple(result)
+
+
+def spread(selected: Executable) -> Executable:
+    """Gives every virtual register and flag a place of its own, to run code before allocation.
+
+    The result is for the simulator alone: its files are larger than any hardware's.
+    """
+    addresses: dict[VirtualRegister, int] = {}
+    flags: dict[VirtualFlag, Flag] = {}
+    end = selected.target.grf_file_bytes
+    for instruction in instructions_of(selected.code):
+        for _, _, register in mentions(instruction):
+            if register.fixed_address is not None:
+                addresses[register] = register.fixed_address
+            elif register not in addresses:
+                addresses[register] = end + -end % register.alignment
+                end = addresses[register] + register.size
+
+    def placed(item: Instruction | Label) -> Instruction | Label:
+        if isinstance(item, Label):
+            return item
+        if isinstance(item.flag, VirtualFlag):
+            item = replace(item, flag=flags.setdefault(item.flag, Flag(len(flags))))
+        return at_addresses(item, addresses.__getitem__, selected.target)
+
+    return replace(selected, code=tuple(map(placed, selected.code)))

@@ -65,7 +65,7 @@ class Extraction(NamedTuple):
         remark = f"fold_regions: a :{self.type.suffix} source is extended as it is read"
         for maker in self.makers:
             whole = s.cover(maker, remark)[0]
-        return s.home(whole).moved(self.offset).source(self.type, s.lanes)
+        return s.slice_of(whole).moved(self.offset).source(self.type, s.lanes)
 
 
 def fold_regions(s: Selector, edge: Edge) -> Extraction | None:

@@ -10,7 +10,7 @@ from backend.isa.operands import Destination, Immediate, Region, Source, Virtual
 from backend.isa.regions import execution_size, extent, lane_offsets
 from backend.isa.targets import Target
 from backend.isa.types import Type, integer_type
-from backend.select.homes import Temporaries
+from backend.select.slices import Temporaries
 
 _INTEGER_DIVISION = (MathFunction.IQOT, MathFunction.IREM)
 

@@ -14,7 +14,6 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label, instructions_of
 from backend.select.dag import Node, Point, build_dag, shared_registers
 from backend.select.folding import fold_modifiers, fold_regions
-from backend.select.homes import Homes, Temporaries
 from backend.select.patterns.arithmetic import ARITHMETIC
 from backend.select.patterns.conditions import CONDITIONS, add_test
 from backend.select.patterns.lanes import LANES
@@ -24,6 +23,7 @@ from backend.select.patterns.moves import MOVES
 from backend.select.patterns.shortcuts import SHORTCUTS
 from backend.select.patterns.thread import THREAD, block_opening, thread_opening
 from backend.select.selector import Patterns, Selector, hoist_constants
+from backend.select.slices import RegisterSlices, Temporaries
 
 PATTERNS = Patterns(CONDITIONS, SHORTCUTS, MACROS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
 # What a user may turn off: some patterns, and the folds that any pattern may apply to its operands.
@@ -43,8 +43,8 @@ class Selection:
     executable: Executable  # legal, once `legalize_regions` has run
     before_legalizing: Executable
     points: Mapping[Origin, Point]  # the instruction that each Gen instruction is at
-    written: Set[Point]  # those whose results reach their homes
-    homes: Homes
+    written: Set[Point]  # those whose results reach their slices
+    slices: RegisterSlices
     temporaries: Temporaries
 
 
@@ -83,7 +83,7 @@ def select_instructions(
         tuple(code), interface, function.segments, function.pointers, target=function.target
     )
     return Selection(
-        function, executable, executable, points, written, selector.homes, selector.new
+        function, executable, executable, points, written, selector.slices, selector.new
     )
 
 

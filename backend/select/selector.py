@@ -21,7 +21,7 @@ from backend.isa.operands import NULL, Destination, Immediate, Source, VirtualFl
 from backend.isa.types import Type, integer_type
 from backend.select.control_flow import plan_control_flow
 from backend.select.dag import Edge, Node, Point
-from backend.select.homes import Home, Homes, Payload, Temporaries
+from backend.select.slices import Payload, RegisterSlice, RegisterSlices, Temporaries
 
 _FLOAT_TYPES = {Family.WORD: Type.HF, Family.DWORD: Type.F, Family.QWORD: Type.DF}
 
@@ -130,7 +130,7 @@ class Selector:
         self.plan = plan_control_flow(function)
         self.new = Temporaries(self.target)
         self.payload = Payload(function, simd)
-        self.homes = Homes(function, simd, self.payload.homes, self.new)
+        self.slices = RegisterSlices(function, simd, self.payload.slices, self.new)
         self.code: list[Instruction | Label] = []  # of the node in hand
         self.constants = Constants(function, self.new, self.uses(hoist_constants))
         self._covered: list[Origin] = []
@@ -151,7 +151,7 @@ class Selector:
     def apply_patterns(self, node: Node) -> None:
         """To the node in hand, or to one that it covers and whose result it takes over."""
         i = node.instruction
-        self.lanes = self.homes.lanes(i.dst) if i.dsts else self.simd
+        self.lanes = self.slices.lanes(i.dst) if i.dsts else self.simd
         self._refusals = node.refusals
         for pattern in self.patterns.by_opcode[i.opcode]:
             self.pattern = pattern.__name__
@@ -198,11 +198,11 @@ class Selector:
     def new_flag(self) -> VirtualFlag:
         return VirtualFlag(f"f{next(self._flag_numbers)}")
 
-    def temporary(self, type: Type) -> Home:
+    def temporary(self, type: Type) -> RegisterSlice:
         return self.new.shaped(max(type.size, 2), self.lanes)
 
     def result(self, type: Type) -> Destination:
-        return self.homes[self.node.instruction.dst].destination(type)
+        return self.slices[self.node.instruction.dst].destination(type)
 
     def coverable(self, edge: Edge, *opcodes: ir.Opcode) -> Node | None:
         """The edge's writer, if it has such an opcode and its own sources still stand here."""
@@ -219,22 +219,22 @@ class Selector:
             self._remarks.append(remark)
         return child.sources
 
-    def home(self, edge: Edge) -> Home:
+    def slice_of(self, edge: Edge) -> RegisterSlice:
         assert isinstance(edge.value, Register)
         if edge.writer:
             edge.writer.in_register = True
-            if self.homes.is_view(edge.value):
+            if self.slices.is_view(edge.value):
                 self.cover(edge.writer)
-        return self.homes[edge.value]
+        return self.slices[edge.value]
 
     def register(self, edge: Edge, type: Type) -> Source:
         """A constant is put in a register first."""
         if isinstance(edge.value, Register):
-            return self.home(edge).source(type, self.lanes)
+            return self.slice_of(edge).source(type, self.lanes)
         value = immediate(number_of(edge.value, type), type)
         point = (self.block, self.node.position)
         user = self.node.instruction.origin
-        return self.constants.home(value, point, user).source(type, 1)
+        return self.constants.slice_of(value, point, user).source(type, 1)
 
     def fold_immediates(self, edge: Edge, type: Type) -> Immediate | None:
         """Puts a constant in the instruction, as an immediate.
@@ -292,7 +292,7 @@ class Selector:
 
 
 class _Load(NamedTuple):
-    home: Home
+    slice: RegisterSlice
     point: Point  # it goes before the code of this instruction
     user: Origin
     reason: str
@@ -320,7 +320,7 @@ class Constants:
         self._hosts = hoist_constants(function) if hoists else range(len(function.blocks))
         self._loads: dict[int, dict[Immediate, _Load]] = defaultdict(dict)
 
-    def home(self, value: Immediate, point: Point, user: Origin) -> Home:
+    def slice_of(self, value: Immediate, point: Point, user: Origin) -> RegisterSlice:
         """The users of one block must ask from the last to the first."""
         host = self._hosts[point[0]]
         hoisted = self._loads[host]
@@ -328,18 +328,18 @@ class Constants:
             if value not in hoisted:
                 end = host, len(self._blocks[host].instructions) - 1
                 hoisted[value] = _Load(self._new.shaped(value.type.size, 1), end, user, _HOISTED)
-            return hoisted[value].home
+            return hoisted[value].slice
         own = self._loads[point[0]]
-        home = own[value].home if value in own else self._new.shaped(value.type.size, 1)
-        own[value] = _Load(home, point, user, _NO_ROOM)
-        return home
+        slice = own[value].slice if value in own else self._new.shaped(value.type.size, 1)
+        own[value] = _Load(slice, point, user, _NO_ROOM)
+        return slice
 
     def moves(self) -> dict[Point, list[Instruction]]:
         moves = defaultdict(list)
         for loads in self._loads.values():
-            for value, (home, point, user, reason) in loads.items():
+            for value, (slice, point, user, reason) in loads.items():
                 origin = derive("constant_in_register", user, reason=reason)
-                dst = home.destination(value.type)
+                dst = slice.destination(value.type)
                 moves[point].append(
                     Instruction(Opcode.MOV, 1, dst, (value,), no_mask=True, origin=origin)
                 )

@@ -170,21 +170,23 @@ class VariableTable:
         selected = self._selected_positions[position]
         point = self._points[selected]
         register = point and self._live_values.holder(value, point)
-        if register is None or self._selection.homes.is_view(register):
+        if register is None or self._selection.slices.is_view(register):
             return None
-        home = self._selection.homes[register]
+        slice = self._selection.slices[register]
         for earlier in reversed(range(selected)):  # a pattern may be half way through a write
             if self._points[earlier] != point:
                 break
             written = (m.register for m in mentions(self._selected[earlier]) if m.writes)
-            if home.register in written:
+            if slice.register in written:
                 return None
         size = max(register.family.size, 1)
         if self._addresses is None:
-            return RegisterBytes(home.register, home.offset, size, home.step)
-        if self._addresses.is_spilled(home.register):
+            return RegisterBytes(slice.register, slice.offset, size, slice.pitch)
+        if self._addresses.is_spilled(slice.register):
             spilled.append(register)
-        address = self._addresses.address(home.register, position)
+        address = self._addresses.address(slice.register, position)
         return (
-            None if address is None else RegisterBytes(None, address + home.offset, size, home.step)
+            None
+            if address is None
+            else RegisterBytes(None, address + slice.offset, size, slice.pitch)
         )

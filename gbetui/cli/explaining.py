@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from backend.base.errors import Error
-from backend.pipeline import optional_steps
+from backend.pipeline import optional_passes
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import Status, complain, say, say_json
 from gbetui.cli.records import Record, line_record
@@ -22,7 +22,7 @@ Output = tuple[list[str], Record]
 
 
 def list_optional_passes(as_json: bool) -> Status:
-    passes = optional_steps()
+    passes = optional_passes()
     if as_json:
         records = [{"name": name, "description": text} for name, text in passes.items()]
         say_json({"passes": records, "errors": []})

@@ -31,7 +31,7 @@ class Reasons:
         self._shapes = function.shape_reasons if function else {}
         self._notes = function.notes if function else ()
         self._copies = function.copy_reasons if function else {}
-        self._registers = build.selection.homes if build.selection else None
+        self._registers = build.selection.slices if build.selection else None
         self._results = {i.origin: i.dsts for i in function.instructions()} if function else {}
         self._gen: dict[Origin, Instruction] = {}  # on virtual registers, if it ever was
         self._helpers: set[Origin] = set()  # such as spills: their parent is still in the code

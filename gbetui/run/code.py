@@ -30,7 +30,7 @@ class KernelCode:
             raise Error(f"the stages that can run are 'binary' and 'select', not {self.stage!r}")
         if unit.build.selected is None:
             raise unit.build.error or Error("only code that is compiled here has a select stage")
-        from backend.ra.spread import spread
+        from backend.ra.operands import spread
 
         code = spread(unit.build.selected)
         return self._with_bounds_checks(code, code)

@@ -8,7 +8,7 @@ from backend.ir.parser import parse_functions
 from backend.isa.instruction import instructions_of
 from backend.isa.printer import format_instruction
 from backend.isa.targets import GEN9
-from backend.ra.spread import spread
+from backend.ra.operands import spread
 from tests.builtins.running import TYPES, build
 from tests.encode.ocloc import intel_executable
 from tests.sim.harness import run_cleanly

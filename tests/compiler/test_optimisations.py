@@ -11,7 +11,7 @@ from backend.ir.passes.schedule import latency
 from backend.isa import opcodes as gen
 from backend.isa.instruction import instructions_of
 from backend.isa.operands import Immediate
-from backend.pipeline import optional_steps
+from backend.pipeline import optional_passes
 from backend.sim.control import RunControl
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
@@ -96,7 +96,7 @@ def final_ir(kernel):
 
 
 def test_every_optional_step_has_an_example():
-    assert EXAMPLES.keys() == optional_steps().keys()
+    assert EXAMPLES.keys() == optional_passes().keys()
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backend.pipeline import optional_steps
+from backend.pipeline import optional_passes
 from gbetui import Error, compile
 from gbetui.app.screens.compare_offers import without_step
 from gbetui.document.settings import Settings
@@ -41,7 +41,7 @@ def test_the_commands_list_them_and_leave_them_out(gbetui, tmp_path):
     listed = {
         each["name"]: each["description"] for each in gbetui("passes", "--json").json["passes"]
     }
-    assert listed == optional_steps() and listed[FUSING] in gbetui("passes").out
+    assert listed == optional_passes() and listed[FUSING] in gbetui("passes").out
     off = ("k.cl", "--without", f"{FUSING},narrow_integers", "--without", FUSING)
     assert f"{FUSING}: it is turned off" in gbetui("dump", *off, "--why").out
     bisection = gbetui("bisect", *off, "--json").json

@@ -40,7 +40,7 @@ def compile_with_gbetui(program, simd=None, stage="binary"):
 
 def _our_kernel(build, stage):
     from backend.bounds.planner import Planner
-    from backend.ra.spread import spread
+    from backend.ra.operands import spread
 
     if stage == "select" and build.selected:
         return Kernel(spread(build.selected))

@@ -81,7 +81,7 @@ class Pressure:
 
     def _find_last_reads(self, function: Function) -> None:
         loops = innermost_loops(function)
-        homes = function.homes()
+        defined_in = function.defining_blocks()
         for block in function.blocks:
             for i in block.instructions:
                 for index, source in enumerate(i.sources):
@@ -91,7 +91,7 @@ class Pressure:
                         if i.opcode is Opcode.PHI:
                             label = i.labels[index]
                             position = self.ends[i.labels[index]]
-                        if entered := loops_left(loops[label], homes.get(source, 0)):
+                        if entered := loops_left(loops[label], defined_in.get(source, 0)):
                             position = self.ends[entered[-1].latch]
                         if position > self.last_reads.get(source, -1):
                             self.last_reads[source] = position

@@ -137,7 +137,7 @@ class _Stepping:
         self._dominance = Dominance(function)
         self._bodies = [list(block.instructions) for block in function.blocks]
         self._definitions = function.definitions()
-        self._homes = function.homes()
+        self._defined_in = function.defining_blocks()
         self._reads = Counter(r for i in function.instructions() for r in i.registers_read())
         self._b = Rewriter(function, IDENTITIES)
         self._stepped: dict[Register, Value] = {}
@@ -170,14 +170,14 @@ class _Stepping:
 
     def _writer(self, value: Value, loop: Loop) -> Instruction | None:
         """None for what does not change in the loop."""
-        if isinstance(value, Register) and self._homes.get(value, -1) in loop:
+        if isinstance(value, Register) and self._defined_in.get(value, -1) in loop:
             return self._definitions[value]
         return None
 
     def _counter(self, phi: Instruction, loop: Loop, before: int) -> tuple[Value, Value] | None:
         """The start and the stride, if the phi counts the loop's rounds."""
         incoming = dict(zip(phi.labels, phi.sources, strict=True))
-        if self._homes[phi.dst] != loop.header or incoming.keys() != {before, loop.latch}:
+        if self._defined_in[phi.dst] != loop.header or incoming.keys() != {before, loop.latch}:
             return None
         update = self._writer(incoming[loop.latch], loop)
         if update and update.opcode is Opcode.ADD and update.type.is_integer:

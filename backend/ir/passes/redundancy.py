@@ -79,7 +79,7 @@ class _Hoisting:
         self._function = function
         self._dominance = Dominance(function)
         self._bodies = [list(block.instructions) for block in function.blocks]
-        self._homes = function.homes()
+        self._defined_in = function.defining_blocks()
         self._notes: dict[Origin, str] = {}
 
     @cached_property
@@ -101,7 +101,7 @@ class _Hoisting:
         results: set[Register] = set()
         for label in range(loop.header, loop.latch + 1):
             for i in self._bodies[label] if self._dominance.dominates(label, loop.latch) else ():
-                inside = (r for r in i.registers_read() if self._homes.get(r, -1) in loop)
+                inside = (r for r in i.registers_read() if self._defined_in.get(r, -1) in loop)
                 if may_run_early(i) and results.issuperset(inside):
                     found.append(i)
                     results.update(i.dsts)
@@ -129,7 +129,7 @@ class _Hoisting:
         self._bodies[before][-1:-1] = chosen
         place = self._bodies[loop.latch][-1].origin.at_line
         for i in chosen:
-            self._homes.update(dict.fromkeys(i.dsts, before))
+            self._defined_in.update(dict.fromkeys(i.dsts, before))
             self._notes[i.origin] = f"it is the same in every round of the loop{place}, and left it"
 
 

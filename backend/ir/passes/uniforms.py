@@ -115,11 +115,11 @@ def _follow_control_flow(
     function: Function, varying: Set[Register]
 ) -> tuple[list[tuple[Register, _Cause]], LateReads]:
     """The registers that divergent branches make varying, beyond those known."""
-    homes = function.homes()
+    defined_in = function.defining_blocks()
     branches = {b.label for b in function.blocks if not varying.isdisjoint(b.terminator.sources)}
     while True:
         divergence = Divergence(function, branches)
-        late_reads = _late_reads(function, varying, homes, divergence)
+        late_reads = _late_reads(function, varying, defined_in, divergence)
         late_branches = {b.label for b in function.blocks if b.terminator in late_reads}
         if late_branches <= branches:
             break
@@ -133,15 +133,18 @@ def _follow_control_flow(
 
 
 def _late_reads(
-    function: Function, varying: Set[Register], homes: dict[Register, int], divergence: Divergence
+    function: Function,
+    varying: Set[Register],
+    defined_in: dict[Register, int],
+    divergence: Divergence,
 ) -> LateReads:
     reads: LateReads = {}
     for block in function.blocks if divergence.divergent_loops else ():
         for i in block.instructions:
             for index, source in enumerate(i.sources):
-                if isinstance(source, Register) and source in homes and source not in varying:
+                if isinstance(source, Register) and source in defined_in and source not in varying:
                     place = i.labels[index] if i.opcode is Opcode.PHI else block.label
-                    left = loops_left(divergence.loops[homes[source]], place)
+                    left = loops_left(divergence.loops[defined_in[source]], place)
                     if not divergence.divergent_loops.isdisjoint(left):
                         reads.setdefault(i, set()).add(index)
     return reads

@@ -246,8 +246,8 @@ def _dwords(s: Selector, edge: Edge) -> tuple[Operand, Operand | None]:
     extension = fold_regions(s, edge)
     if extension and extension.type is Type.UD:
         return unextended(s, edge, Type.UD, s.register), None
-    home = s.home(edge)
-    return home.source(Type.UD, s.lanes), home.moved(4).source(Type.UD, s.lanes)
+    slice = s.slice_of(edge)
+    return slice.source(Type.UD, s.lanes), slice.moved(4).source(Type.UD, s.lanes)
 
 
 @ARITHMETIC.on(ir.Opcode.MUL, when=_on_qwords)
@@ -266,7 +266,7 @@ def multiply_qwords(s: Selector, node: Node) -> str | None:
         s.emit(Opcode.ADD, term.destination(Type.UD), *terms)
     s.emit(Opcode.MUL, s.result(Type.UQ), a_low, b_low)
     if terms:
-        top = s.homes[node.instruction.dst].moved(4)
+        top = s.slices[node.instruction.dst].moved(4)
         s.emit(Opcode.ADD, top.destination(Type.UD), top.source(Type.UD, s.lanes), terms[-1])
     return None
 

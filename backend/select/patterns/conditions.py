@@ -75,7 +75,7 @@ def condition_modifier(s: Selector, node: Node) -> str | None:
         return "the result is needed in a register"
     if maker.test:
         return "the instruction that makes the value serves another comparison"
-    if s.homes.lanes(maker.instruction.dst) < max(node.flag_lanes, s.lanes):
+    if s.slices.lanes(maker.instruction.dst) < max(node.flag_lanes, s.lanes):
         return "the value is uniform, and each lane needs its flag bit"
     maker.test = Test(Condition[node.instruction.opcode.name], flag, node.instruction.origin)
     return None

@@ -21,14 +21,14 @@ from backend.isa.operands import (
 from backend.isa.regions import DST_STRIDES, WIDTHS
 from backend.isa.types import Type
 from backend.select.dag import Node
-from backend.select.homes import Home
 from backend.select.selector import Patterns, Selector, gen_type, immediate
+from backend.select.slices import RegisterSlice
 
 LANES = Patterns()
 
 _ADDRESSES = Destination(Register(RegisterFile.ADDRESS), Type.UW)
 _ONE_ADDRESS_EACH = Region(None, 1, 0)
-_MAX_DST_STEP = 16  # bytes
+_MAX_DST_PITCH = 16  # bytes
 _WHY_BY_BLOCK = (
     "Mesa says that the hardware cannot write 64-bit elements with stride 4, "
     "so each block of four takes an instruction of its own"
@@ -40,11 +40,11 @@ _CONDITIONS = {"MIN": Condition.LT, "MAX": Condition.GE}
 def broadcast(s: Selector, node: Node) -> str | None:
     """A scalar region gives one lane's element to all."""
     value, lane = node.sources
-    if isinstance(value.value, Constant) or s.homes.lanes(value.value) == 1:
+    if isinstance(value.value, Constant) or s.slices.lanes(value.value) == 1:
         s.emit(Opcode.MOV, s.result(Type.UD), s.only_operand(value, Type.UD))
     elif isinstance(lane.value, Constant):
-        home = s.home(value)
-        element = home.moved(lane.value.bits % s.simd * home.step).source(Type.UD, 1)
+        slice = s.slice_of(value)
+        element = slice.moved(lane.value.bits % s.simd * slice.pitch).source(Type.UD, 1)
         s.emit(Opcode.MOV, s.result(Type.UD), element)
     else:
         return "the lane is not a constant"
@@ -55,16 +55,16 @@ def broadcast(s: Selector, node: Node) -> str | None:
 def shuffle_indirectly(s: Selector, node: Node) -> None:
     """Each lane puts in its word of a0 where its source lies. Allocation adds the base to that."""
     value, lane = node.sources
-    home = s.home(value)
+    slice = s.slice_of(value)
     words = s.temporary(Type.UW)
     dst = words.destination(Type.UW)
     source = words.source(Type.UW, s.lanes)
     s.emit(Opcode.AND, dst, s.register(lane, Type.UW), immediate(s.simd - 1, Type.UW))
-    s.emit(Opcode.SHL, dst, source, immediate(home.step.bit_length() - 1, Type.UW))
-    s.emit(Opcode.ADD, _ADDRESSES, source, immediate(home.offset, Type.UW))
+    s.emit(Opcode.SHL, dst, source, immediate(slice.pitch.bit_length() - 1, Type.UW))
+    s.emit(Opcode.ADD, _ADDRESSES, source, immediate(slice.offset, Type.UW))
     region = _ONE_ADDRESS_EACH if s.lanes > 1 else SCALAR
-    gathered = Source(Indirect(0, base=home.register), Type.UD, region=region)
-    if s.result(Type.UD).register is home.register:  # it would overwrite its own source
+    gathered = Source(Indirect(0, base=slice.register), Type.UD, region=region)
+    if s.result(Type.UD).register is slice.register:  # it would overwrite its own source
         copy = s.temporary(Type.UD)
         s.emit(Opcode.MOV, copy.destination(Type.UD), gathered)
         gathered = copy.source(Type.UD, s.lanes)
@@ -79,25 +79,25 @@ class _LaneVector:
         self.type = gen_type(node.instruction.type)
         self._operation = node.instruction.opcode.name.rpartition("_")[2]
         self._identity = Immediate(_identity(self._operation, node).bits, self.type)
-        self.home = self._filled()
+        self.slice = self._filled()
         lanes = s.lanes
         s.lanes = s.simd
         # Only this move obeys the mask, so lanes that are off keep the identity.
-        s.emit(Opcode.MOV, self._dst(self.home, 0), s.only_operand(node.sources[0], self.type))
+        s.emit(Opcode.MOV, self._dst(self.slice, 0), s.only_operand(node.sources[0], self.type))
         s.lanes = lanes
 
-    def _filled(self) -> Home:
+    def _filled(self) -> RegisterSlice:
         s = self._s
-        home = s.new.shaped(self.type.size, s.simd)
-        s.emit(Opcode.MOV, self._dst(home, 0), self._identity, exec_size=s.simd, no_mask=True)
-        return home
+        slice = s.new.shaped(self.type.size, s.simd)
+        s.emit(Opcode.MOV, self._dst(slice, 0), self._identity, exec_size=s.simd, no_mask=True)
+        return slice
 
-    def _dst(self, home: Home, first: int, stride: int = 1) -> Destination:
-        return Destination(home.register, self.type, first, stride)
+    def _dst(self, slice: RegisterSlice, first: int, stride: int = 1) -> Destination:
+        return Destination(slice.register, self.type, first, stride)
 
     def _source(self, first: int, stride: int, count: int) -> Source:
         region = Region(stride, 1, 0) if count > 1 else SCALAR
-        return Source(self.home.register, self.type, first, region)
+        return Source(self.slice.register, self.type, first, region)
 
     def _fits(self, first: int, stride: int, count: int) -> bool:
         """An operand may touch two registers."""
@@ -120,7 +120,7 @@ class _LaneVector:
             fields |= {"condition": _CONDITIONS[self._operation], "flag": self._s.new_flag()}
         sources = self._source(other, other_stride, count), self._source(first, stride, count)
         opcode = Opcode.SEL if "condition" in fields else Opcode.ADD
-        self._s.emit(opcode, self._dst(self.home, first, stride), *sources, **fields)
+        self._s.emit(opcode, self._dst(self.slice, first, stride), *sources, **fields)
 
     def shift_up(self) -> None:
         """By one element, in pieces that start where their size lets them and read one register."""
@@ -133,7 +133,7 @@ class _LaneVector:
                 Opcode.MOV, self._dst(shifted, first), source, exec_size=count, no_mask=True
             )
             first += count
-        self.home = shifted
+        self.slice = shifted
 
 
 def _identity(operation: str, node: Node) -> Constant:
@@ -152,7 +152,7 @@ def reduce_by_halves(s: Selector, node: Node) -> None:
     count = s.simd
     while count := count // 2:
         row.combine(count, 0, 1, count, 1)
-    s.emit(Opcode.MOV, s.result(row.type), replace(row.home, step=0).source(row.type, 1))
+    s.emit(Opcode.MOV, s.result(row.type), replace(row.slice, pitch=0).source(row.type, 1))
 
 
 @LANES.on(*ir.SCANS | ir.PRESCANS)
@@ -163,11 +163,11 @@ def scan_by_doubling(s: Selector, node: Node) -> None:
         row.shift_up()
     for half in (width for width in WIDTHS if width < max(s.target.compiled_widths)):
         block = 2 * half
-        if block <= max(DST_STRIDES) and block * row.type.size <= _MAX_DST_STEP:
+        if block <= max(DST_STRIDES) and block * row.type.size <= _MAX_DST_PITCH:
             for element in range(half, block):  # a stride reaches it in all blocks at once
                 row.combine(s.simd // block, element, block, half - 1, block)
             continue
         reason = _WHY_BY_BLOCK if block in DST_STRIDES else ""
         for first in range(half, s.simd, block):
             row.combine(half, first, 1, first - 1, 0, reason)
-    s.emit(Opcode.MOV, s.result(row.type), row.home.source(row.type, s.lanes))
+    s.emit(Opcode.MOV, s.result(row.type), row.slice.source(row.type, s.lanes))

@@ -16,8 +16,8 @@ from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import NO_MACRO_REGISTER, Destination, Source, macro_region
 from backend.isa.types import Type
 from backend.select.dag import Edge, Node
-from backend.select.homes import Home
 from backend.select.selector import Guard, Patterns, Selector, immediate, of_type
+from backend.select.slices import RegisterSlice
 
 MACROS = Patterns()
 
@@ -62,7 +62,7 @@ _MACROS = {
     ir.Opcode.SQR: (MathFunction.RSQTM, _ROOT),
 }
 
-Terms = dict[str | float, tuple[Home, int]]  # each with its macro register
+Terms = dict[str | float, tuple[RegisterSlice, int]]  # each with its macro register
 
 
 @MACROS.on(*_MACROS, when=of_type(ir_types.Type.DOUBLE), optional=True)
@@ -71,9 +71,9 @@ def math_macro(s: Selector, node: Node) -> None:
     function, madms = _MACROS[node.instruction.opcode]
     lanes = max(s.lanes, _macro_lanes(s))  # a uniform value fills a register too
     sources = [_packed(s, edge, lanes) for edge in node.sources]
-    home = s.homes[node.instruction.dst]
-    result = home
-    if not _is_packed(home) or any(home.register is source.register for source in sources):
+    slice = s.slices[node.instruction.dst]
+    result = slice
+    if not _is_packed(slice) or any(slice.register is source.register for source in sources):
         result = s.new.shaped(Type.DF.size, lanes)
     numbers = dict.fromkeys(term for madm in madms for term in madm[2:] if isinstance(term, float))
     constants: Terms = {number: (_filled(s, number), NO_MACRO_REGISTER) for number in numbers}
@@ -82,7 +82,7 @@ def math_macro(s: Selector, node: Node) -> None:
         terms = constants | dict(zip("ab", parts, strict=False))
         terms["y0"] = result.moved(first * Type.DF.size), 0
         _emit_macro(s, function, madms, terms, first)
-    if result is not home:
+    if result is not slice:
         reason = "a macro needs packed registers, apart from its sources"
         s.emit(Opcode.MOV, s.result(Type.DF), result.source(Type.DF, s.lanes), reason=reason)
 
@@ -92,14 +92,14 @@ def _macro_lanes(s: Selector) -> int:
     return s.target.grf_bytes // Type.DF.size
 
 
-def _is_packed(home: Home) -> bool:
-    return home.step == Type.DF.size and home.offset % home.target.grf_bytes == 0
+def _is_packed(slice: RegisterSlice) -> bool:
+    return slice.pitch == Type.DF.size and slice.offset % slice.target.grf_bytes == 0
 
 
-def _packed(s: Selector, edge: Edge, lanes: int) -> Home:
+def _packed(s: Selector, edge: Edge, lanes: int) -> RegisterSlice:
     source = s.only_operand(edge, Type.DF)
-    if isinstance(source, Source) and _is_packed(home := s.home(edge)):
-        return home
+    if isinstance(source, Source) and _is_packed(slice := s.slice_of(edge)):
+        return slice
     copy = s.new.shaped(Type.DF.size, lanes)
     fields = {"exec_size": lanes, "no_mask": s.lanes == 1}
     reason = "a macro reads an element for each channel"
@@ -107,12 +107,12 @@ def _packed(s: Selector, edge: Edge, lanes: int) -> Home:
     return copy
 
 
-def _filled(s: Selector, number: float) -> Home:
-    home = s.new.shaped(Type.DF.size, _macro_lanes(s))
+def _filled(s: Selector, number: float) -> RegisterSlice:
+    slice = s.new.shaped(Type.DF.size, _macro_lanes(s))
     value = immediate(constant(number, ir_types.Type.DOUBLE).bits, Type.DF)
     fields = {"exec_size": _macro_lanes(s), "no_mask": True, "reason": "madm takes no immediate"}
-    s.emit(Opcode.MOV, home.destination(Type.DF), value, **fields)
-    return home
+    s.emit(Opcode.MOV, slice.destination(Type.DF), value, **fields)
+    return slice
 
 
 def _emit_macro(
@@ -120,14 +120,14 @@ def _emit_macro(
 ) -> None:
     def read(term: str | float) -> Source:
         is_negated = isinstance(term, str) and term.startswith("-")
-        home, mme = terms[term.removeprefix("-") if isinstance(term, str) else term]
-        source = home.source(Type.DF, _macro_lanes(s))
+        slice, mme = terms[term.removeprefix("-") if isinstance(term, str) else term]
+        source = slice.source(Type.DF, _macro_lanes(s))
         return replace(source, region=macro_region(Type.DF), negate=is_negated, macro_register=mme)
 
     def written(name: str, mme: int) -> Destination:
-        home = terms[name][0] if name in terms else s.new.shaped(Type.DF.size, _macro_lanes(s))
-        terms[name] = home, mme
-        return replace(home.destination(Type.DF), macro_register=mme)
+        slice = terms[name][0] if name in terms else s.new.shaped(Type.DF.size, _macro_lanes(s))
+        terms[name] = slice, mme
+        return replace(slice.destination(Type.DF), macro_register=mme)
 
     is_done = Guard(s.new_flag())
     number = next(s.new.numbers)

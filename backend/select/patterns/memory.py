@@ -15,8 +15,8 @@ from backend.isa.operands import Register as GenRegister
 from backend.isa.regions import WIDTHS
 from backend.isa.types import Type, integer_type
 from backend.select.dag import Edge, Node
-from backend.select.homes import SLOT_BYTES, Home, header_slot
 from backend.select.selector import Guard, Patterns, Selector, gen_type, immediate, null
+from backend.select.slices import SLOT_BYTES, RegisterSlice, header_slot
 
 MEMORY = Patterns()
 
@@ -52,55 +52,63 @@ def _message(s: Selector, i: Instruction) -> Message:
     )
 
 
-def _is_block(s: Selector, homes: Sequence[Home], step: int) -> bool:
+def _is_block(s: Selector, slices: Sequence[RegisterSlice], pitch: int) -> bool:
     """Whether they lie as a message has its components: in adjacent whole registers."""
-    first = homes[0]
-    size = step * max(s.lanes, s.new.register_dwords)
+    first = slices[0]
+    size = pitch * max(s.lanes, s.new.register_dwords)
     return (
-        first.step == (step if s.lanes > 1 else 0)
+        first.pitch == (pitch if s.lanes > 1 else 0)
         and first.register.alignment == s.target.grf_bytes
         and first.offset % s.target.grf_bytes == 0
-        and first.offset + len(homes) * size <= first.register.size
-        and all(home == first.moved(index * size) for index, home in enumerate(homes))
+        and first.offset + len(slices) * size <= first.register.size
+        and all(slice == first.moved(index * size) for index, slice in enumerate(slices))
     )
 
 
-def _gathered(s: Selector, edges: Sequence[Edge], type: Type, apart_from: Home | None) -> Home:
+def _gathered(
+    s: Selector, edges: Sequence[Edge], type: Type, apart_from: RegisterSlice | None
+) -> RegisterSlice:
     """The values as a payload. They are copied only if they do not lie that way already."""
-    step = max(type.size, SLOT_BYTES)
+    pitch = max(type.size, SLOT_BYTES)
     values = tuple(edge.value for edge in edges)
-    homes = [s.home(edge) if isinstance(edge.value, Register) else None for edge in edges]
-    present = [home for home in homes if home]
-    if len(present) == len(homes) and _is_block(s, present, step):
+    slices = [s.slice_of(edge) if isinstance(edge.value, Register) else None for edge in edges]
+    present = [slice for slice in slices if slice]
+    if len(present) == len(slices) and _is_block(s, present, pitch):
         slots = present
-    elif s.lanes > 1 and values in s.homes.payloads:
-        slots = s.homes.payloads[values]
+    elif s.lanes > 1 and values in s.slices.payloads:
+        slots = s.slices.payloads[values]
     else:
-        slots = s.new.blocks(len(edges), step, s.lanes)
+        slots = s.new.blocks(len(edges), pitch, s.lanes)
     if apart_from and slots[0].register is apart_from.register:  # two payloads may not overlap
-        slots = s.new.blocks(len(edges), step, s.lanes)
-    for edge, home, slot in zip(edges, homes, slots, strict=True):
-        if home != slot:
-            reason = f"a message reads whole registers, and {_misfit(home, slot, present)}"
+        slots = s.new.blocks(len(edges), pitch, s.lanes)
+    for edge, slice, slot in zip(edges, slices, slots, strict=True):
+        if slice != slot:
+            reason = f"a message reads whole registers, and {_misfit(slice, slot, present)}"
             s.emit(Opcode.MOV, slot.destination(type), s.only_operand(edge, type), reason=reason)
     return slots[0]
 
 
-def _misfit(home: Home | None, slot: Home, others: Sequence[Home]) -> str:
-    if home is None:
+def _misfit(
+    slice: RegisterSlice | None, slot: RegisterSlice, others: Sequence[RegisterSlice]
+) -> str:
+    if slice is None:
         return "this is a constant"
-    if home.step != slot.step:
-        return f"needs {slot.step} bytes for each lane" if home.step else "this value is uniform"
-    if home.offset % home.target.grf_bytes or home.register.size < home.target.grf_bytes:
+    if slice.pitch != slot.pitch:
+        return f"needs {slot.pitch} bytes for each lane" if slice.pitch else "this value is uniform"
+    if slice.offset % slice.target.grf_bytes or slice.register.size < slice.target.grf_bytes:
         return "this value is only a part of one"
     return "they must be adjacent" if len(others) > 1 else "this value's own cannot serve"
 
 
 def emit_send(
-    s: Selector, message: Message, response: Home | None, *payloads: Home, **more: Any
+    s: Selector,
+    message: Message,
+    response: RegisterSlice | None,
+    *payloads: RegisterSlice,
+    **more: Any,
 ) -> None:
     dst = response.destination(Type.UD) if response else null(Type.UD)
-    sources = [Source(home.register, Type.UD, home.offset // 4) for home in payloads]
+    sources = [Source(slice.register, Type.UD, slice.offset // 4) for slice in payloads]
     more.setdefault("descriptors", s.target.messages.encode(message))
     opcode = Opcode.SENDS if len(payloads) == 2 else Opcode.SEND
     s.emit(opcode, replace(dst, stride=1), *sources, **more)
@@ -119,22 +127,24 @@ class Transfer:
         if i.data:
             data = node.sources[-len(i.data) :]
             self.payloads.append(_gathered(s, data, self._type, apart_from=self.payloads[0]))
-        self._homes = [s.homes[dst] for dst in i.dsts]
-        self._slots = self._homes
-        step = max(self._type.size, SLOT_BYTES)
-        if self._homes and not _is_block(s, self._homes, step):
-            self._slots = s.new.blocks(len(self._homes), step, s.lanes)
+        self._slices = [s.slices[dst] for dst in i.dsts]
+        self._slots = self._slices
+        pitch = max(self._type.size, SLOT_BYTES)
+        if self._slices and not _is_block(s, self._slices, pitch):
+            self._slots = s.new.blocks(len(self._slices), pitch, s.lanes)
         self.response = self._slots[0] if self._slots else None
 
     def deliver(self) -> None:
-        _deliver(self._s, self._homes, self._slots, self._type)
+        _deliver(self._s, self._slices, self._slots, self._type)
 
 
-def _deliver(s: Selector, homes: Sequence[Home], slots: Sequence[Home], type: Type) -> None:
+def _deliver(
+    s: Selector, slices: Sequence[RegisterSlice], slots: Sequence[RegisterSlice], type: Type
+) -> None:
     reason = "a reply fills adjacent whole registers, and this value lives elsewhere"
-    for home, slot in zip(homes, slots, strict=True):
-        if home != slot:
-            s.emit(Opcode.MOV, home.destination(type), slot.source(type, s.lanes), reason=reason)
+    for slice, slot in zip(slices, slots, strict=True):
+        if slice != slot:
+            s.emit(Opcode.MOV, slice.destination(type), slot.source(type, s.lanes), reason=reason)
 
 
 @MEMORY.on(*ir.ACCESSES)
@@ -146,7 +156,7 @@ def send_for_each_buffer(s: Selector, node: Node) -> str | None:
     return None
 
 
-def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: Home) -> None:
+def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: RegisterSlice) -> None:
     index = s.register(node.sources[1], Type.UW)
     again = Label(f"BUFFERS{next(s.new.numbers)}")
     s.code.append(again)
@@ -183,7 +193,7 @@ def a64_atomic_in_halves(s: Selector, node: Node) -> str | None:
     result = s.new.blocks(1, type.size, s.lanes)[0] if i.dsts else None
     for first in (0, 8):
         half = {"exec_size": 8, "channel_offset": first}
-        operands = [home.moved(first * type.size) for home in data]
+        operands = [slice.moved(first * type.size) for slice in data]
         if len(operands) == 2:
             slots = s.new.blocks(2, type.size, 8)
             for slot, operand in zip(slots, operands, strict=True):
@@ -207,19 +217,19 @@ def read_block(s: Selector, node: Node) -> None:
     assert i.access is not None
     address = node.sources[0]
     size = SLOT_BYTES * len(i.dsts)
-    if s.homes.is_header(address.value):
-        slot = s.home(address)
+    if s.slices.is_header(address.value):
+        slot = s.slice_of(address)
     else:
         slot = header_slot(s.new.blocks(1, SLOT_BYTES, 1)[0])
         reason = "a block message takes its offset from the header's third dword"
         s.emit(
             Opcode.MOV, slot.destination(Type.UD), s.only_operand(address, Type.UD), reason=reason
         )
-    homes = [s.homes[dst] for dst in i.dsts]
-    slots = homes if s.homes.has_own_reply(i) else s.new.packed(len(homes))
+    slices = [s.slices[dst] for dst in i.dsts]
+    slots = slices if s.slices.has_own_reply(i) else s.new.packed(len(slices))
     message = Message(Kind.UNALIGNED_BLOCK_READ, i.access.surfaces[0], element_size=size)
     emit_send(s, message, slots[0], slot.element(0), exec_size=len(i.dsts), no_mask=True)
-    _deliver(s, homes, slots, Type.UD)
+    _deliver(s, slices, slots, Type.UD)
 
 
 @MEMORY.on(ir.Opcode.STORE)

@@ -36,15 +36,15 @@ def take_parts(s: Selector, node: Node) -> str | None:
                 whole.value.bits >> index * part.family & part.family.mask, type
             )
         else:
-            source = s.home(whole).moved(index * type.size).source(type, s.lanes)
-        if not s.homes.is_view(part):
-            s.emit(Opcode.MOV, s.homes[part].destination(type), source)
+            source = s.slice_of(whole).moved(index * type.size).source(type, s.lanes)
+        if not s.slices.is_view(part):
+            s.emit(Opcode.MOV, s.slices[part].destination(type), source)
     return None
 
 
 @MOVES.on(ir.Opcode.BITCAST)
 def join_parts(s: Selector, node: Node) -> None:
-    whole = s.homes[node.instruction.dst]
+    whole = s.slices[node.instruction.dst]
     for index, part in enumerate(node.sources):
         type = integer_type(part.value.family.size, signed=False)
         slot = whole.moved(index * type.size)

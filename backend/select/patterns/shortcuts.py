@@ -30,7 +30,7 @@ def fold_saturation(s: Selector, node: Node) -> str | None:
         return "no sum or product in this block makes the value"
     if not maker.serves_only(node):
         return "the value is also needed unclamped"
-    if s.homes.lanes(maker.instruction.dst) != s.lanes:
+    if s.slices.lanes(maker.instruction.dst) != s.lanes:
         return "the value is uniform, and the result is not"
     s.cover(maker)
     s.apply_patterns(maker)

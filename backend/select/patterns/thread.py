@@ -140,8 +140,8 @@ def synchronise(s: Selector, node: Node) -> None:
 @THREAD.on(ir.Opcode.RET)
 def end_thread(s: Selector, _: Node) -> None:
     """The last message must come from the top of the file: a new thread may be filling the rest."""
-    message = s.payload.whole_register("end", s.target.grf_count - 1, step=4)
-    header = replace(s.payload.header, step=4)
+    message = s.payload.whole_register("end", s.target.grf_count - 1, pitch=4)
+    header = replace(s.payload.header, pitch=4)
     whole = _whole_register(s)
     s.emit(
         Opcode.MOV,

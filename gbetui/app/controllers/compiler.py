@@ -59,23 +59,23 @@ class CompilerController(Controller):
 
     def _offer_optional(self, without: tuple[str, ...], current: str | None = None) -> None:
         """Each choice is compiled at once, and the list stays open for the next."""
-        from backend.pipeline import EVERY_STEP, optional_steps
+        from backend.pipeline import ALL_OPTIONAL, optional_passes
 
         def choose(value: str) -> None:
-            if value in (_ALL_ON, EVERY_STEP):
-                names: tuple[str, ...] = () if value == _ALL_ON else (EVERY_STEP,)
+            if value in (_ALL_ON, ALL_OPTIONAL):
+                names: tuple[str, ...] = () if value == _ALL_ON else (ALL_OPTIONAL,)
             else:
                 names = step_names(off ^ {value})
             self._files.compile_again(self.explorer.document.settings._replace(without=names))
             self._offer_optional(names, value)
 
         # A name that the compiler refused is dropped, so that the list can mend that error.
-        off = {name for name in optional_steps() if name in without or EVERY_STEP in without}
+        off = {name for name in optional_passes() if name in without or ALL_OPTIONAL in without}
         choices = [
             Choice(_ALL_ON, "All on", "the compiler as it is"),
-            Choice(EVERY_STEP, "All off", "only what it takes to get right code"),
+            Choice(ALL_OPTIONAL, "All off", "only what it takes to get right code"),
         ]
-        for name, summary in optional_steps().items():
+        for name, summary in optional_passes().items():
             choices.append(Choice(name, f"[{' ' if name in off else 'x'}] {name}", summary))
         self.ask(Picker("Optional passes and patterns", choices, current), choose)
 

@@ -12,7 +12,7 @@ from textual.app import App
 from backend.base.errors import Error
 from backend.diagnose.faults import FAULTS
 from backend.frontend.options import parse_options
-from backend.pipeline import EVERY_STEP, optional_steps
+from backend.pipeline import ALL_OPTIONAL, optional_passes
 from gbetui.document.model import Document, Kind
 from gbetui.document.settings import Settings, join_options, split_options, step_names
 from gbetui.model import ocloc
@@ -96,7 +96,7 @@ def with_options(own: BuildSpec, text: str) -> BuildSpecs:
 
 def without_step(own: BuildSpec, name: str) -> BuildSpecs:
     """Whatever else is turned off stays so on both sides, unless that is everything."""
-    kept = () if name == EVERY_STEP else {*own.settings.without} - {name, EVERY_STEP}
+    kept = () if name == ALL_OPTIONAL else {*own.settings.without} - {name, ALL_OPTIONAL}
     on = own.settings._replace(without=step_names(kept))
     off = own.settings._replace(without=step_names([*kept, name]))
     return own._replace(settings=on), own._replace(settings=off)
@@ -134,7 +134,7 @@ def choose_recipes(app: App[None], start: Start, then: Callable[[BuildSpecs], ob
                 partial(with_options, own),
             )
         elif name == "step":
-            steps = {EVERY_STEP: "every optional pass and pattern", **optional_steps()}
+            steps = {ALL_OPTIONAL: "every optional pass and pattern", **optional_passes()}
             names = [Choice(each, each, summary) for each, summary in steps.items()]
             app.push_screen(Picker("Side B is without", names), leave_out)
         elif name == "file":

@@ -266,12 +266,12 @@ def _settings(values: Mapping[str, _Value]) -> Settings:
 
 
 def _without(value: _Value | None) -> tuple[str, ...]:
-    from backend.pipeline import EVERY_STEP, optional_steps
+    from backend.pipeline import ALL_OPTIONAL, optional_passes
 
     if value is None or value.words == "none":
         return ()
     names = step_names([value.words])
-    known = [EVERY_STEP, *optional_steps()]
+    known = [ALL_OPTIONAL, *optional_passes()]
     if not {*names} <= {*known}:
         raise Error(f"@without takes none, or any of {', '.join(known)}", value.place)
     return names

@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 
 import gbetui
-from backend.pipeline import optional_steps
+from backend.pipeline import optional_passes
 from tests.compiler.helpers import checked_kernel, copied
 from tests.compiler.pocl import require_pocl, run_on_pocl
 from tests.compiler.random_kernels.generator import GLOBAL_SIZE, LOCAL_SIZE, arguments
@@ -27,7 +27,7 @@ def variant(seed):
     """Most kernels are built the default way; some take the other roads."""
     random = Random(seed)
     return {
-        "without": [name for name in optional_steps() if seed % 8 == 6 and random.random() < 0.5],
+        "without": [name for name in optional_passes() if seed % 8 == 6 and random.random() < 0.5],
         "options": "-cl-opt-disable" * (seed % 8 == 3),
         "addressing": ("auto", "a64")[seed % 8 == 5],
     }

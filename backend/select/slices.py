@@ -40,27 +40,30 @@ _SHAPES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Home:
-    """Every region is derived from a home, so a vector cannot be taken for a scalar by accident."""
+class RegisterSlice:
+    """Where a value lies in a virtual register.
+
+    Every region is derived from a slice, so a vector cannot be taken for a scalar by accident.
+    """
 
     target: Target
     register: VirtualRegister
     offset: int = 0  # bytes
-    step: int = 0  # bytes from one lane's element to the next; 0 if all lanes share one
+    pitch: int = 0  # bytes from one lane's element to the next; 0 if all lanes share one
 
-    def moved(self, offset: int) -> "Home":
-        return Home(self.target, self.register, self.offset + offset, self.step)
+    def moved(self, offset: int) -> "RegisterSlice":
+        return RegisterSlice(self.target, self.register, self.offset + offset, self.pitch)
 
-    def element(self, offset: int) -> "Home":
+    def element(self, offset: int) -> "RegisterSlice":
         """The one element that starts this many bytes into the same register."""
-        return Home(self.target, self.register, offset)
+        return RegisterSlice(self.target, self.register, offset)
 
     def source(self, type: Type, exec_size: int) -> Source:
-        region = strided_region(type, self.step // type.size, exec_size, self.target)
+        region = strided_region(type, self.pitch // type.size, exec_size, self.target)
         return Source(self.register, type, self.offset // type.size, region)
 
     def destination(self, type: Type) -> Destination:
-        stride = self.step // type.size or 1
+        stride = self.pitch // type.size or 1
         return Destination(self.register, type, self.offset // type.size, stride)
 
 
@@ -72,20 +75,20 @@ class Temporaries:
         self.register_dwords = target.grf_bytes // SLOT_BYTES
         self.numbers = itertools.count()
 
-    def shaped(self, step: int, lanes: int, name: str = "") -> Home:
-        """One element of `step` bytes for each lane."""
-        size = max(step * lanes, SLOT_BYTES)
+    def shaped(self, pitch: int, lanes: int, name: str = "") -> RegisterSlice:
+        """One element of `pitch` bytes for each lane."""
+        size = max(pitch * lanes, SLOT_BYTES)
         register = self._register(name, size, min(size, self.target.grf_bytes))
-        return Home(self.target, register, 0, step if lanes > 1 else 0)
+        return RegisterSlice(self.target, register, 0, pitch if lanes > 1 else 0)
 
-    def blocks(self, count: int, step: int, lanes: int, name: str = "") -> list[Home]:
+    def blocks(self, count: int, pitch: int, lanes: int, name: str = "") -> list[RegisterSlice]:
         """Adjacent whole registers, as a message needs. Even one lane takes a register."""
-        size = step * max(lanes, self.register_dwords)
+        size = pitch * max(lanes, self.register_dwords)
         register = self._register(name, count * size, self.target.grf_bytes)
-        first = Home(self.target, register, 0, step if lanes > 1 else 0)
+        first = RegisterSlice(self.target, register, 0, pitch if lanes > 1 else 0)
         return [first.moved(index * size) for index in range(count)]
 
-    def packed(self, count: int, name: str = "") -> list[Home]:
+    def packed(self, count: int, name: str = "") -> list[RegisterSlice]:
         """Uniform dwords side by side in whole registers, as a block message leaves them."""
         (block,) = self.blocks(1, SLOT_BYTES, count, name)
         return [block.element(index * SLOT_BYTES) for index in range(count)]
@@ -94,29 +97,35 @@ class Temporaries:
         return VirtualRegister(name or f"t{next(self.numbers)}", size, alignment)
 
 
-def header_slot(header: Home) -> Home:
+def header_slot(header: RegisterSlice) -> RegisterSlice:
     """Where a block message wants its offset."""
     return header.element(SLOT_BYTES * BLOCK_OFFSET_DWORD)
 
 
-def step_of(family: Family) -> int:
+def pitch_of(family: Family) -> int:
     """A bool is a dword of zeros or ones. Bytes lie apart, since Gen computes them as words."""
     return SLOT_BYTES if family is Family.BOOL else max(family.size, 2)
 
 
-class Homes:
+class RegisterSlices:
     def __init__(
-        self, function: Function, simd: int, inputs: Mapping[Register, Home], new: Temporaries
+        self,
+        function: Function,
+        simd: int,
+        inputs: Mapping[Register, RegisterSlice],
+        new: Temporaries,
     ) -> None:
         self._uniforms = function.uniforms
         self._simd = simd
         self._new = new
-        self._homes = dict(inputs)
+        self._slices = dict(inputs)
         self._writes = Counter(dst for i in function.instructions() for dst in i.dsts)
         self._views: dict[Register, tuple[Register, int]] = {}
         self._replies: set[Instruction] = set()
         self._headers: set[Register] = set()
-        self.payloads: dict[tuple[Value, ...], list[Home]] = {}  # by the data that a store sends
+        self.payloads: dict[
+            tuple[Value, ...], list[RegisterSlice]
+        ] = {}  # by the data that a store sends
         for instruction in function.instructions():
             self._find_views(instruction)
             if instruction.opcode in (Opcode.LOAD, Opcode.ATOMIC):
@@ -146,16 +155,16 @@ class Homes:
         """Its results lie where its message leaves them."""
         return load in self._replies
 
-    def __getitem__(self, register: Register) -> Home:
+    def __getitem__(self, register: Register) -> RegisterSlice:
         offset = 0
         while register in self._views:
             register, inner = self._views[register]
             offset += inner
-        if register not in self._homes:
-            step = step_of(register.family)
+        if register not in self._slices:
+            pitch = pitch_of(register.family)
             lanes = self.lanes(register)
-            self._homes[register] = self._new.shaped(step, lanes, register.name)
-        return self._homes[register].moved(offset) if offset else self._homes[register]
+            self._slices[register] = self._new.shaped(pitch, lanes, register.name)
+        return self._slices[register].moved(offset) if offset else self._slices[register]
 
     def _find_views(self, i: Instruction) -> None:
         """A part of a register that is written only once stays as it is."""
@@ -168,15 +177,15 @@ class Homes:
                     self._views[part] = whole, index * part.family.size
 
     def _place_response(self, i: Instruction) -> None:
-        if i.dsts and not any(dst in self._homes for dst in i.dsts):
-            step = max(i.dst.family.size, SLOT_BYTES)
+        if i.dsts and not any(dst in self._slices for dst in i.dsts):
+            pitch = max(i.dst.family.size, SLOT_BYTES)
             name = "_".join(dst.name for dst in i.dsts)
             if i.access and i.access.is_block:
-                homes = self._new.packed(len(i.dsts), f"{i.dst.name}_to_{i.dsts[-1].name}")
+                slices = self._new.packed(len(i.dsts), f"{i.dst.name}_to_{i.dsts[-1].name}")
             else:
-                homes = self._new.blocks(len(i.dsts), step, self.lanes(i.dst), name)
+                slices = self._new.blocks(len(i.dsts), pitch, self.lanes(i.dst), name)
             self._replies.add(i)
-            self._homes.update(zip(i.dsts, homes, strict=True))
+            self._slices.update(zip(i.dsts, slices, strict=True))
 
     def _place_payload(self, data: Sequence[Value], local: set[Register]) -> None:
         """What a block computes for a store is computed where the message wants it."""
@@ -188,12 +197,12 @@ class Homes:
         }
         if movable:
             name = "_".join(register.name for register in movable)
-            homes = self._new.blocks(len(data), SLOT_BYTES, self._simd, name)
-            self._homes.update({register: homes[index] for register, index in movable.items()})
-            self.payloads[tuple(data)] = homes
+            slices = self._new.blocks(len(data), SLOT_BYTES, self._simd, name)
+            self._slices.update({register: slices[index] for register, index in movable.items()})
+            self.payloads[tuple(data)] = slices
 
     def _is_unplaced(self, register: Register) -> bool:
-        return register not in self._homes and not self.is_view(register)
+        return register not in self._slices and not self.is_view(register)
 
     def _place_uniform_operands(self, i: Instruction, access: Access, local: set[Register]) -> None:
         """Likewise for a message of one lane. Each value then takes a whole register."""
@@ -202,8 +211,8 @@ class Homes:
             return
         for value in read if len(i.data) <= 1 else ():
             if value in local and self._is_unplaced(value):
-                (home,) = self._new.blocks(1, max(value.family.size, SLOT_BYTES), 1, value.name)
-                self._homes[value] = header_slot(home) if access.is_block else home
+                (slice,) = self._new.blocks(1, max(value.family.size, SLOT_BYTES), 1, value.name)
+                self._slices[value] = header_slot(slice) if access.is_block else slice
                 if access.is_block:
                     self._headers.add(value)
 
@@ -213,18 +222,18 @@ class Homes:
         for i in block.instructions:
             if _is_narrow_result(i) and self._is_unplaced(i.dst) and self.lanes(i.dst) > 1:
                 if i.source_type:  # a conversion leaves a dword's room for each result
-                    self._homes[i.dst] = self._new.shaped(SLOT_BYTES, self._simd, i.dst.name)
+                    self._slices[i.dst] = self._new.shaped(SLOT_BYTES, self._simd, i.dst.name)
                 if self._writes[i.dst] == 1:
                     movable[i.dst] = i
             elif i.opcode is Opcode.BITCAST and i.dst.family is Family.DWORD and len(i.sources) > 1:
                 whole = self[i.dst]
-                is_fixed = self._writes[i.dst] == 1 and whole.step == SLOT_BYTES
+                is_fixed = self._writes[i.dst] == 1 and whole.pitch == SLOT_BYTES
                 for index, part in enumerate(i.sources if is_fixed else ()):
                     offset = index * part.family.size
                     maker = movable.pop(part, None)
                     # To an integer, it writes at the start of that dword, or a byte one higher.
                     if maker and (offset < 2 or not maker.source_type or maker.type.is_float):
-                        self._homes[maker.dst] = whole.moved(offset)
+                        self._slices[maker.dst] = whole.moved(offset)
 
 
 def _is_narrow_result(i: Instruction) -> bool:
@@ -252,24 +261,28 @@ class Payload:
             )
             for field in self.interface.payload
         }
-        self.homes = {register: self._home(register, i) for register, i in function.inputs.items()}
+        self.slices = {
+            register: self._slice(register, i) for register, i in function.inputs.items()
+        }
 
-    def whole_register(self, name: str, number: int, step: int = 0) -> Home:
+    def whole_register(self, name: str, number: int, pitch: int = 0) -> RegisterSlice:
         size = self._target.grf_bytes
-        return Home(self._target, VirtualRegister(name, size, size, number * size), 0, step)
+        return RegisterSlice(
+            self._target, VirtualRegister(name, size, size, number * size), 0, pitch
+        )
 
-    def _home(self, register: Register, input: Input) -> Home:
+    def _slice(self, register: Register, input: Input) -> RegisterSlice:
         target = self._target
         match input.kind:
             case ThreadInput.LOCAL_ID:
                 number = target.local_id_register(self.interface.simd, input.position)
-                return self.whole_register(register.name, number, step=2)
+                return self.whole_register(register.name, number, pitch=2)
             case ThreadInput.GROUP_ID:
                 return self.header.element(4 * target.group_id_dwords[input.position])
             case ThreadInput.THREAD_SLOT:
                 return self.header.element(4 * target.thread_slot_dword)
         offset = input.position if input.kind is PayloadKind.VALUE else 4 * input.position
-        return Home(target, self._fields[input.kind, input.parameter], offset)
+        return RegisterSlice(target, self._fields[input.kind, input.parameter], offset)
 
 
 def _name(function: Function, field: PayloadField) -> str:
