@@ -15,8 +15,8 @@ WITHOUT_A_FORM = {
 }
 
 
-def suggestion(text, *target):
-    return check_code(parse(text), *target)[0].suggestion
+def suggestion(text, target=GEN9):
+    return check_code(parse(text), target)[0].suggestion
 
 
 @pytest.mark.parametrize("vector", ILLEGAL, ids=str)
