@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Error", "Kernel", "Local", "Program", "Result", "Session", "compile", "load"]
 
-_HOMES = {
+_MODULES = {
     "Error": "backend.base.errors",
     "Kernel": "gbetui.kernel",
     "Local": "backend.abi.launch",
@@ -30,13 +30,14 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'gbetui' has no attribute {name!r}")
     from gbetui.base.shadowing import shadowing_problem
 
     if problem := shadowing_problem():
         raise ImportError(problem)
-    value = globals()[name] = getattr(import_module(_HOMES[name]), name)
+    value = getattr(import_module(_MODULES[name]), name)
+    globals()[name] = value
     return value
 
 

@@ -134,12 +134,11 @@ class Kernel:
         """The same launch as `run`, paused before its first instruction."""
         from gbetui.debug.session import Session
 
+        code = self._code(stage)
         launch, write_back = self._launch(
-            self._code(stage), global_size, local_size, args, global_offset, registers, step_limit
+            code, global_size, local_size, args, global_offset, registers, step_limit
         )
-        session = Session(
-            self._unit, launch.kernel, launch.registers, stage=stage, step_limit=step_limit
-        )
+        session = Session(code, launch)
         session.after_change = write_back
         return session
 

@@ -40,8 +40,8 @@ def run_command_line(words: Sequence[str]) -> int:
     try:
         with commands.make_context("gbetui", [*words]) as context:
             return Status(commands.invoke(context))
-    except click.exceptions.Exit as request:
-        return Status(request.exit_code)
+    except click.exceptions.Exit as ending:
+        return Status(ending.exit_code)
     except KeyboardInterrupt:
         return Status.INTERRUPTED
     except BrokenPipeError:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gbetui.cli.output import Status
-from gbetui.document.settings import Settings, split_options, step_names
+from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings, split_options, step_names
 from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
 from gbetui.run.request import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_sizes
 
@@ -31,7 +31,7 @@ def file_options(command: Callback) -> Callback:
     @click.option("--simd", type=click.Choice([8, 16]), help="The SIMD width to compile for.")
     @click.option(
         "--target",
-        default="gen9",
+        default=DEFAULT_TARGET_NAME,
         metavar="NAME",
         help="gen9; to check Gen code also gen7.5, gen8 or gen9lp.",
     )

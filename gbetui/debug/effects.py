@@ -139,7 +139,10 @@ def _enabled(machine: Machine, instruction: Instruction, state: Bytes, mask: int
         word = registers[0] & registers[1] if combine is all else registers[0] | registers[1]
     elif predicate.reduction:
         width = int(predicate.reduction[3:-1])
-        groups = (range(first, first + width) for first in range(0, 32, width))
+        groups = (
+            range(first, first + width)
+            for first in range(0, machine.dispatch.target.channel_count, width)
+        )
         word = sum(
             1 << n for group in groups if combine(word >> n & 1 for n in group) for n in group
         )
@@ -148,7 +151,9 @@ def _enabled(machine: Machine, instruction: Instruction, state: Bytes, mask: int
 
 
 def _access(machine: Machine, row: Any) -> sights.Access:
-    region, offset, size = (int(row[name]) for name in ("region", "offset", "size"))
+    region = int(row["region"])
+    offset = int(row["offset"])
+    size = int(row["size"])
     memory = None if region <= NO_REGION else machine.memories[region]
     is_inside = memory is not None and 0 <= offset <= memory.data.size - size
     if is_inside:

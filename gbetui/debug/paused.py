@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.interface import KernelInterface, PayloadField, PayloadKind
-from backend.abi.launch import Launch
 from backend.base.errors import Error
 from backend.isa.instruction import instructions_of
 from backend.isa.operands import VirtualRegister
 from backend.isa.targets import Target
 from backend.sim import naming
 from backend.sim.cache import warm_up
+from backend.sim.control import DEFAULT_STEP_LIMIT
 from backend.sim.layout import ThreadState
 from backend.sim.machine import Machine
 from backend.sim.run import dispatch_of
@@ -25,6 +25,7 @@ from gbetui.debug.effects import flags_in
 from gbetui.debug.places import Places
 from gbetui.debug.sights import Label, Thread, Variable
 from gbetui.run.code import KernelCode
+from gbetui.run.launch import Launch
 
 if TYPE_CHECKING:
     from backend.variables.table import VariableTable
@@ -43,21 +44,19 @@ Positions = int | Iterable[int]
 class PausedRun:
     """Threads are those of the machine's present work-group, by their indexes."""
 
-    def __init__(
-        self, code: KernelCode, launch: Launch | None, registers: bytes | None, step_limit: int
-    ) -> None:
+    def __init__(self, code: KernelCode, launch: Launch) -> None:
+        step_limit = launch.step_limit or DEFAULT_STEP_LIMIT
         unit = code.unit
         self.code = code
         selected = unit.build.selected if code.stage == "select" else None
         self.instructions = instructions_of(selected.code) if selected else unit.instructions
-        self.dispatch = dispatch_of(code.executable, launch, registers, step_limit)
+        self.dispatch = dispatch_of(code.executable, launch.kernel, launch.registers, step_limit)
         warm_up(observed=True)
         self.machine = Machine(code.executable.code, self.dispatch, step_limit)
         self.timeline = Timeline(self.machine)
         self.simd = self.timeline.observer.simd
-        arguments = (
-            dict(zip(unit.build.parameters, launch.arguments, strict=True)) if launch else {}
-        )
+        values = launch.kernel.arguments if launch.kernel else ()
+        arguments = dict(zip(unit.build.parameters, values, strict=False))
         self.places = Places(self.machine, unit.target, self.instructions, arguments)
         self.variables_at = lru_cache(maxsize=256)(self._find_variables)
 

@@ -35,7 +35,7 @@ _RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
 _CONDITION = re.compile(rf"([^=!<>]+)({'|'.join(_RELATIONS)})([^=!<>]{{1,60}})")
 
 
-class Condition(NamedTuple):
+class BreakCondition(NamedTuple):
     name: str
     relation: Callable[[Any, Any], Any]
     number: int | float
@@ -51,13 +51,13 @@ class Condition(NamedTuple):
         return int.from_bytes(bits, "little") << first_channel
 
 
-def parse_condition(text: str) -> Condition:
+def parse_condition(text: str) -> BreakCondition:
     match = _CONDITION.fullmatch(text)
     if match is None:
         raise Error(
             f"write a condition as `src0 > 3`, `r12:f <= 0.5` or `n == 5`, not {text[:60]!r}"
         )
-    return Condition(match[1].strip(), _RELATIONS[match[2]], _number(match[3].strip()))
+    return BreakCondition(match[1].strip(), _RELATIONS[match[2]], _number(match[3].strip()))
 
 
 def _number(word: str) -> int | float:
@@ -114,7 +114,7 @@ class Points:
             if is_split and not any(branches) and labelled.isdisjoint([*between, second]):
                 members[first:second] = True
 
-    def _test(self, condition: Condition, positions: tuple[int, ...]) -> Callable[[int], int]:
+    def _test(self, condition: BreakCondition, positions: tuple[int, ...]) -> Callable[[int], int]:
         """A source variable hides a register or a memory of the same name."""
         name = condition.name
         component = _COMPONENT.fullmatch(name)
@@ -137,7 +137,7 @@ class Points:
             passing = partial(self._place_passing, condition, typed)
         return lambda channels: channels & passing(self._run.running_thread, channels)
 
-    def _variable_passing(self, condition: Condition, thread: int, channels: int) -> int:
+    def _variable_passing(self, condition: BreakCondition, thread: int, channels: int) -> int:
         component = _COMPONENT.fullmatch(condition.name)
         for variable in self._run.variables_at(self._run.position_of(thread)):
             is_whole = variable.name == condition.name
@@ -148,7 +148,7 @@ class Points:
                 return condition.passing(values) if values is not None and values.size else 0
         return 0
 
-    def _operand_passing(self, condition: Condition, thread: int, channels: int) -> int:
+    def _operand_passing(self, condition: BreakCondition, thread: int, channels: int) -> int:
         """A scalar decides for all channels."""
         position = int(self._run.machine.thread_record(thread)["instruction"])
         instruction = self._run.instructions[position]
@@ -159,7 +159,9 @@ class Points:
             return ALL_CHANNELS if values.size and condition.passing(values) else 0
         return condition.passing(values[: instruction.exec_size], instruction.channel_offset)
 
-    def _place_passing(self, condition: Condition, typed: Typed, thread: int, channels: int) -> int:
+    def _place_passing(
+        self, condition: BreakCondition, typed: Typed, thread: int, channels: int
+    ) -> int:
         place, dtype, stride = typed
         if not stride:
             lanes = [n for n in range(self._run.simd) if channels >> n & 1]

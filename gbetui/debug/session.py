@@ -8,13 +8,12 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.abi.launch import Launch
 from backend.base.errors import Error
 from backend.base.findings import Finding
 from backend.base.location import Location
 from backend.isa.operands import VirtualRegister
 from backend.sim import naming
-from backend.sim.control import BARRIER_DIVERGENCE, DEFAULT_STEP_LIMIT, RunControl
+from backend.sim.control import BARRIER_DIVERGENCE, RunControl
 from backend.sim.layout import ALL_CHANNELS, Status
 from backend.sim.observer_layout import ANY, TrapKind
 from backend.sim.printf import read_printout
@@ -37,8 +36,8 @@ from gbetui.debug.sights import (
     Watchpoint,
     WorkItem,
 )
-from gbetui.document.model import Unit
 from gbetui.run.code import KernelCode
+from gbetui.run.launch import Launch
 
 Control = RunControl | None
 
@@ -80,22 +79,14 @@ def move(
 class Session:
     """It always stands before an instruction. Each move gives a `Stop`, and takes a `control`."""
 
-    def __init__(
-        self,
-        unit: Unit,
-        launch: Launch | None,
-        registers: bytes | None = None,
-        *,
-        stage: str = "binary",
-        step_limit: int | None = None,
-    ) -> None:
-        code = KernelCode(unit, stage=stage)
-        self._run = PausedRun(code, launch, registers, step_limit or DEFAULT_STEP_LIMIT)
+    def __init__(self, code: KernelCode, launch: Launch) -> None:
+        """It updates the launch's buffers in place."""
+        self._run = PausedRun(code, launch)
         self._machine = self._run.machine
         self._timeline = self._run.timeline
         self._places = self._run.places
         self._points = Points(self._run)
-        self.stage = stage
+        self.stage = code.stage
         self.instructions = self._run.instructions
         self.stop = _START
         self.after_change: Callable[[], None] = lambda: None  # of memory, by a move or an edit

@@ -12,10 +12,10 @@ from backend.encode.binaries import read_binary, read_raw
 from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
 from backend.isa.listing import parse_listing
-from backend.isa.targets import DEFAULT_TARGET, Target, find_target
+from backend.isa.targets import Target, find_target
 from gbetui.document.kinds import identify
 from gbetui.document.model import Document, Kind, Unit
-from gbetui.document.settings import Settings
+from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings
 
 
 def open_file(path: str, settings: Settings) -> Document:
@@ -92,11 +92,12 @@ def _read_gen_code(document: Document, data: bytes, text: str, target: Target) -
             hint = "The file is neither text nor a GPU binary, so it was read as raw Gen code."
             raise Error(error.message, error.location, hint) from None
         return [Unit(_as_build(fallback_name, raw.executable), path, target, raw.code)]
+    is_default = target.name == DEFAULT_TARGET_NAME  # then a binary names its own
     return [
         Unit(
             _as_build(each.name, each.executable),
             path,
-            each.target if target is DEFAULT_TARGET else target,  # a binary names its own
+            each.target if is_default else target,
             each.code,
             each.unrunnable,
         )

@@ -1,11 +1,13 @@
 """How to open a file, and what of it can be printed.
 
-The command line declares its options from these, before it may import `backend`.
+The command line declares its options from these, so nothing slow may be imported here.
 """
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
+
+DEFAULT_TARGET_NAME = "gen9"
 
 # `asm` is the Regs stage in the form that assemblers take.
 DUMP_STAGES = ("source", "llvm", "gbe", "select", "regs", "asm", "binary")
@@ -29,7 +31,7 @@ _PIECE = re.compile(
 
 class Settings(NamedTuple):
     options: tuple[str, ...] = ()  # OpenCL build options, one word each
-    target: str = "gen9"
+    target: str = DEFAULT_TARGET_NAME
     simd: int | None = None
     addressing: str = "auto"
     fault: str | None = None  # one of Beignet's, to replay

@@ -50,11 +50,10 @@ class Debuggee:
     def new_session(self) -> Session:
         unit = self.code.unit
         launch = (self.run.launch if self.run else resolve(unit, self._request)).copy()
-        kernel = launch.kernel
         stage = "binary" if self.code.words else "select"
-        if kernel and unit.interface and unit.interface.tags_pointers:
-            kernel = launch_for(unit, kernel)
-        return Session(unit, kernel, launch.registers, stage=stage, step_limit=launch.step_limit)
+        if launch.kernel and unit.interface and unit.interface.tags_pointers:
+            launch = replace(launch, kernel=launch_for(unit, launch.kernel))
+        return Session(KernelCode(unit, stage=stage), launch)
 
     def add(self, point: Point, positions: Sequence[int]) -> None:
         if point.place is None:

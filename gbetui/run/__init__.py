@@ -1,1 +1,1 @@
-"""Running a kernel: what the user asks for, what is inferred, and what comes of it."""
+"""Running a kernel: `resolve(unit, spec)` gives a `Launch`, and `execute` a `Result`."""

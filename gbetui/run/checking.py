@@ -89,8 +89,9 @@ def build_for_checks(document: Document, unit: Unit) -> Document:
 def launch_for(unit: Unit, launch: KernelLaunch) -> KernelLaunch:
     """The same launch, for another build of its kernel. The buffers are not copied."""
     assert unit.interface
-    sizes = launch.global_size, launch.local_size, launch.offset
-    whole, group, offset = (each[: launch.dimensions] for each in sizes)
+    whole = launch.global_size[: launch.dimensions]
+    group = launch.local_size[: launch.dimensions]
+    offset = launch.offset[: launch.dimensions]
     same = make_launch(unit.interface, whole, group, launch.arguments, offset, target=unit.target)
     return replace(same, buffer_flags=launch.buffer_flags)
 

@@ -35,12 +35,12 @@ from gbetui.run.values import with_file_name
 VERSION = 1
 _VALUE_TABLES = ("arguments", "registers")
 KEYS = ("global", "local", "offset", "step_limit", *_VALUE_TABLES)
-
 KERNELS = "kernels"
 INFERRED = "inferred"  # as a value: do not take this key from the top
 
 _KERNEL_HEAD = re.compile(r"\b(?:__)?kernel\b[^;{]{1,4000}")
 _LIKENESS = 0.75
+
 Table = dict[str, Any]
 
 

@@ -15,6 +15,8 @@ from backend.sim import observer
 from backend.sim.control import CHECK_KINDS
 from gbetui.debug.session import Session
 from gbetui.run.checking import build_for_checks, launch_for
+from gbetui.run.code import KernelCode
+from gbetui.run.launch import Launch
 from tests.compiler.random_kernels import generator
 from tests.encode.ocloc import intel_executable
 from tests.inputs import SAMPLES
@@ -251,7 +253,7 @@ def test_a_session_goes_to_the_moment_of_a_finding(name):
         launch = make_launch(
             kernel._unit.interface, GLOBAL_SIZE, LOCAL_SIZE, arguments(), target=GEN9
         )
-        session = Session(unit, launch_for(unit, launch))
+        session = Session(KernelCode(unit), Launch(launch_for(unit, launch)))
         session.go_to_finding(finding)
     access = next(each for each in session.effect().accesses if each.channel == session.channel)
     assert session.line == finding.line and f" {access.text}" in finding.message

@@ -1,6 +1,7 @@
 """What each lane of an instruction reads and writes, the first time that a thread gets there."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from backend.base.errors import Error
@@ -37,13 +38,14 @@ class LaneTrace(NamedTuple):
 def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -> LaneTrace:
     """Raises Error with the reason if there are no values."""
     from gbetui.debug.session import Session
+    from gbetui.run.code import KernelCode
     from gbetui.run.resolve import resolve
 
     for instruction, word in zip(unit.instructions, unit.words, strict=True):
         if not word.data:
             raise Error("it has no encoding, so nothing can run", instruction.origin.location)
     launch = resolve(unit, request).copy()
-    session = Session(unit, launch.kernel, launch.registers, step_limit=_STEP_LIMIT)
+    session = Session(KernelCode(unit), replace(launch, step_limit=_STEP_LIMIT))
     if session.position != position:
         session.break_at(position)
         stop = session.resume(control=control)

@@ -30,13 +30,13 @@ class TableError(ValueError):
         self.column = column
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     cells: list[str]
 
 
 class Table(NamedTuple):
-    rows: list[Row]
+    rows: list[TableRow]
     names: list[str]  # of the columns; empty if there is no header
     separator: str
     columns: list[int]  # those that hold data, counted from 0
@@ -151,9 +151,9 @@ def _separator(lines: list[str]) -> str:
     return "," if has_commas else " "
 
 
-def _split(lines: list[tuple[int, str]], separator: str) -> tuple[list[Row], list[Row]]:
+def _split(lines: list[tuple[int, str]], separator: str) -> tuple[list[TableRow], list[TableRow]]:
     """The titles and headers, then the data."""
-    rows = [Row(number, _cells(line, separator, number)) for number, line in lines]
+    rows = [TableRow(number, _cells(line, separator, number)) for number, line in lines]
     start = next((n for n, row in enumerate(rows) if not _is_heading(row, n)), None)
     if start is None:
         raise TableError("it holds no numbers")
@@ -173,7 +173,7 @@ def _cells(line: str, separator: str, number: int) -> list[str]:
     return cells
 
 
-def _is_heading(row: Row, position: int) -> bool:
+def _is_heading(row: TableRow, position: int) -> bool:
     """A first row with a damaged or missing value is no header: all data would shift."""
     if position == 0 and len(row.cells) > 1 and row.cells == ["", *_count(len(row.cells) - 1)]:
         return True  # pandas numbers the columns that have no names
@@ -183,7 +183,10 @@ def _is_heading(row: Row, position: int) -> bool:
 
 
 def _is_one_column(
-    headings: list[Row], rows: list[Row], lines: list[tuple[int, str]], may_be_decimal: bool
+    headings: list[TableRow],
+    rows: list[TableRow],
+    lines: list[tuple[int, str]],
+    may_be_decimal: bool,
 ) -> bool:
     """Whether the commas are inside numbers, as some spreadsheets save a single column."""
     texts = [line.strip() for _, line in lines[len(headings) :]]
@@ -207,7 +210,7 @@ def _is_one_column(
     return False
 
 
-def _names(headings: list[Row], width: int, separator: str) -> list[str]:
+def _names(headings: list[TableRow], width: int, separator: str) -> list[str]:
     """The fullest heading that is as wide as the data. The others are titles or units."""
     wide = [each.cells for each in headings if len(each.cells) >= width]
     if separator == " " or width == 1:  # then a title falls apart into words
@@ -223,7 +226,7 @@ def _is_label(cell: str) -> bool:
     return not is_value and cell.lower() not in ("true", "false")
 
 
-def _refuse_doubtful_rows(rows: list[Row], names: list[str]) -> None:
+def _refuse_doubtful_rows(rows: list[TableRow], names: list[str]) -> None:
     first = rows[0]
     is_counting = not names and len(first.cells) > 1 and first.cells == _count(len(first.cells))
     if is_counting and rows[1:] and all("." in cell for row in rows[1:] for cell in row.cells):
@@ -233,17 +236,17 @@ def _refuse_doubtful_rows(rows: list[Row], names: list[str]) -> None:
         raise TableError("this row sums up the others; put # before it", rows[-1].line)
 
 
-def _evened(rows: list[Row], width: int, may_wrap: bool) -> list[Row]:
+def _evened(rows: list[TableRow], width: int, may_wrap: bool) -> list[TableRow]:
     """Rows of one width. A list that is wrapped over lines becomes one number a row."""
     lengths = [len(row.cells) for row in rows]
     if min(lengths) == width:
         return rows
     if may_wrap and min(lengths[:-1]) == width:
-        return [Row(row.line, [cell]) for row in rows for cell in row.cells]
-    return [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
+        return [TableRow(row.line, [cell]) for row in rows for cell in row.cells]
+    return [TableRow(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
 
 
-def _counts_rows(rows: list[Row], column: int) -> bool:
+def _counts_rows(rows: list[TableRow], column: int) -> bool:
     cells = [row.cells[column] for row in rows]
     return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
 

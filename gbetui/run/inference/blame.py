@@ -12,7 +12,7 @@ from backend.sim.control import (
     OUT_OF_BOUNDS,
     UNINITIALIZED,
 )
-from gbetui.run.inference.dataflow import TracedAccess
+from gbetui.run.inference.dataflow import SymbolicAccess
 from gbetui.run.inference.guess import Inference
 from gbetui.run.inference.terms import ELSEWHERE, ID_KINDS, Symbol, SymbolKind, symbols_of
 from gbetui.run.request import Request
@@ -22,7 +22,7 @@ _GROUP_KINDS = (SymbolKind.GROUP_ID, SymbolKind.LOCAL_ID, SymbolKind.LOCAL_SIZE)
 _MOST_NAMED = 3
 
 
-def buffers_of(access: TracedAccess | None, interface: KernelInterface) -> list[Parameter]:
+def buffers_of(access: SymbolicAccess | None, interface: KernelInterface) -> list[Parameter]:
     """The parameters whose memory it may reach."""
     if access and access.buffer is not None:
         return [interface.parameters[access.buffer]]
@@ -69,7 +69,7 @@ def _guesses(finding: Finding, inference: Inference, inferred: Request) -> list[
     return first + second
 
 
-def _suspects(finding: Finding, inference: Inference) -> list[TracedAccess]:
+def _suspects(finding: Finding, inference: Inference) -> list[SymbolicAccess]:
     """The finding's own access; failing that, any."""
     accesses = inference.usage.flow.accesses
     if finding.rule not in _RULES_ON_ADDRESSES:

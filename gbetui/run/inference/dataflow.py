@@ -49,7 +49,7 @@ _POINTER_KINDS = (PayloadKind.BUFFER_ADDRESS, PayloadKind.LOCAL_OFFSET)
 Registers = dict[int, Sum]  # by the address of each element's first byte
 
 
-class TracedAccess(NamedTuple):
+class SymbolicAccess(NamedTuple):
     message: Message
     buffer: int | None  # the parameter, if the code tells which
     address: Sum  # in bytes
@@ -59,15 +59,17 @@ class TracedAccess(NamedTuple):
         return self.message.surface == LOCAL_MEMORY_INDEX
 
 
-class Compare(NamedTuple):
+class SymbolicComparison(NamedTuple):
     sides: tuple[Sum, ...]
     is_ordering: bool
 
 
 @dataclass
 class Dataflow:
-    accesses: dict[int, TracedAccess] = field(default_factory=dict)  # by the instruction's position
-    comparisons: list[Compare] = field(default_factory=list)
+    accesses: dict[int, SymbolicAccess] = field(
+        default_factory=dict
+    )  # by the instruction's position
+    comparisons: list[SymbolicComparison] = field(default_factory=list)
     divisors: set[Symbol] = field(default_factory=set)
     data: set[Symbol] = field(default_factory=set)  # stored, or used in any other way
     floats: set[Sum] = field(default_factory=set)  # the values that are read as floats
@@ -159,7 +161,9 @@ class _Tracer:
         result = self._result(instruction, values)
         if instruction.condition and instruction.opcode is not Opcode.SEL:
             sides = tuple(values) if instruction.opcode is Opcode.CMP else (result,)
-            self.flow.comparisons.append(Compare(sides, instruction.condition in _ORDERINGS))
+            self.flow.comparisons.append(
+                SymbolicComparison(sides, instruction.condition in _ORDERINGS)
+            )
         for byte in range(_WORD, dst.type.size, _WORD):
             self._registers |= dict.fromkeys((place + byte for place in places), ZERO)
         self._registers |= dict.fromkeys(places, result)
@@ -236,7 +240,7 @@ class _Tracer:
         ]
         if buffer is None and len(pointers) == 1:
             buffer = pointers[0]
-        self.flow.accesses[position] = TracedAccess(message, buffer, address)
+        self.flow.accesses[position] = SymbolicAccess(message, buffer, address)
         self.flow.data |= terms.symbols_of(self._held(self._payload_places(instruction, "src1")))
         return buffer
 

@@ -12,7 +12,7 @@ from backend.isa.operands import SCALAR
 from backend.isa.targets import Target
 from backend.isa.types import Type
 from gbetui.document.operands import accesses
-from gbetui.run.inference.dataflow import TracedAccess, trace
+from gbetui.run.inference.dataflow import SymbolicAccess, trace
 from gbetui.run.inference.terms import ID_KINDS, Symbol, SymbolKind, Term, symbols_of, variable
 from gbetui.run.request import Sizes
 
@@ -66,16 +66,16 @@ class Usage:
         sides = (side for each in self.flow.comparisons for side in each.sides)
         return symbols_of(t for side in sides if not any(t.varies for t in side) for t in side)
 
-    def accesses_to(self, buffer: int) -> list[TracedAccess]:
+    def accesses_to(self, buffer: int) -> list[SymbolicAccess]:
         return [each for each in self.flow.accesses.values() if each.buffer == buffer]
 
-    def terms_with(self, scalar: int) -> list[tuple[TracedAccess, Term]]:
+    def terms_with(self, scalar: int) -> list[tuple[SymbolicAccess, Term]]:
         """The terms of addresses that have it as a factor."""
         return self._terms_by_scalar.get(scalar, [])
 
     @cached_property
-    def _terms_by_scalar(self) -> dict[int, list[tuple[TracedAccess, Term]]]:
-        found: dict[int, list[tuple[TracedAccess, Term]]] = {}
+    def _terms_by_scalar(self) -> dict[int, list[tuple[SymbolicAccess, Term]]]:
+        found: dict[int, list[tuple[SymbolicAccess, Term]]] = {}
         for access in self.flow.accesses.values():
             for term in sorted(access.address, key=lambda each: each.scale):
                 for scalar in term.parameters:
@@ -117,7 +117,7 @@ class Usage:
         )
         return max(strides, default=0)
 
-    def alignment(self, access: TracedAccess) -> int:
+    def alignment(self, access: SymbolicAccess) -> int:
         """Of the bytes that it moves, or of the buffer's elements if that is more."""
         declared = 1
         if access.buffer is not None:
@@ -143,7 +143,7 @@ class Usage:
         """Of several factors, the widest: `i * rows * row_bytes` has a size_t last."""
         return max(term.parameters, key=lambda each: (self._interface.parameters[each].size, each))
 
-    def _counts_bytes(self, access: TracedAccess, term: Term) -> bool:
+    def _counts_bytes(self, access: SymbolicAccess, term: Term) -> bool:
         """A term that steps by whole dwords is an index, even into a vector or merged loads."""
         return term.scale % min(self.alignment(access), _DWORD) != 0
 
@@ -226,7 +226,7 @@ def offset_or_stride(
     return max(_offset(access, term, size) for access, term in uses) * usage.unit(scalar)
 
 
-def _offset(access: TracedAccess, term: Term, size: Sizes) -> int:
+def _offset(access: SymbolicAccess, term: Term, size: Sizes) -> int:
     """Zero, unless the kernel counts down from it, as in `a[last - i]` or `a[n - 1 - i]`."""
     subtracted = [each for each in access.address if each.scale < 0]
     counts_down = all(each.scale < 0 for each in access.address if each.varies)
@@ -236,7 +236,7 @@ def _offset(access: TracedAccess, term: Term, size: Sizes) -> int:
 
 
 def _strides(
-    usage: Usage, access: TracedAccess, free: Sequence[int], size: Sizes, group: Sizes
+    usage: Usage, access: SymbolicAccess, free: Sequence[int], size: Sizes, group: Sizes
 ) -> dict[int, int]:
     """A dense layout, in which each parameter steps over all that is declared before it."""
     varying = [term for term in access.address if term.varies]
