@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import zlib
 from functools import cache
 
 import click
@@ -18,6 +19,7 @@ from backend.select.patterns import arithmetic
 from backend.select.selection import PATTERNS
 from backend.select.selector import Patterns
 from gbetui import compile
+from gbetui.app.controllers.base import Context
 from gbetui.cli.commands import commands
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
@@ -26,6 +28,7 @@ from gbetui.model.lessons.format import read_lesson
 from gbetui.model.lessons.solver import solve_step
 from gbetui.model.sheet import Viewport
 from gbetui.model.spans import text_of
+from tests.app.driving import drives_app, opened
 from tests.inputs import ROOT, sample
 from tests.rules.vectors import parse
 
@@ -166,6 +169,17 @@ def test_the_recipe_for_a_view():
     make = defined_by(blocks("view")[0])["opcodes_sheet"]
     sheet = make(Explorer(document, document.unit(None)), Viewport(80, 10))
     assert "    1 mad" in map(text_of, sheet.page)
+
+
+@drives_app
+async def test_the_recipe_for_a_command():
+    controller = defined_by(blocks("command")[0])["DigestController"]
+    async with opened(SAXPY) as user:
+        main = user.main
+        main.targets.append(controller(Context(main, main.workspace, main.board, main.simulation)))
+        await main.perform("digest")
+        await user.until(lambda: not user.is_busy)
+        assert f"CRC-32 {zlib.crc32(user.explorer.unit.code):08x}" in user.lines[-1]
 
 
 def test_the_recipe_for_a_lesson(tmp_path):

@@ -1,4 +1,4 @@
-"""Every action, once. The key bindings, the palette and the help all read this table."""
+"""The main screen's key map, and the keys that screens share. Help and the palette read it too."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -165,3 +165,19 @@ SECTIONS = {
 }
 ACTIONS = [action for section in SECTIONS.values() for action in section]
 KEY_OF = first_keys(ACTIONS)
+SIGNS = (
+    ("▶", "The cursor"),
+    ("•", "What it came from, or became"),
+    ("!", "A finding or an error"),
+    ("▸", "A builtin's code, folded"),
+    ("◆", "In a scroll bar: linked rows"),
+    ("→", "The instruction that runs next"),
+    ("● ◐", "A breakpoint; one with a condition"),
+    ("┃", "The marked range"),
+    ("112 38%", "After a run: executions, and active lanes"),
+    ("14▌", "In Regs: registers in use; ▲ is the peak"),
+    ("┬│┴", "In Regs: how long each operand lives"),
+    ("[3 ]", "In Regions: the element of lane 3"),
+    ("[8x]", "In Regions: eight lanes on one element"),
+    ("(3)", "In Registers: three values share it"),
+)

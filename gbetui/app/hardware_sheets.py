@@ -38,52 +38,49 @@ class Offer(NamedTuple):
 
 def offers(devices: Sequence[Device]) -> list[Offer]:
     """What each device can run, with our own code first."""
-    return [
-        Offer(
-            device,
-            reference,
-            "reference run" if reference else "gbetui's binary",
-            f"{device.name} ({generation_of(device)})"
-            + ": its driver's own code" * reference
-            + "; capture mode executes nothing" * device.is_capturing,
-        )
-        for reference in (False, True)
-        for device in devices
-        if reference or device.runs_our_code
-    ]
+    found = []
+    for reference in (False, True):
+        for device in devices:
+            own = ": its driver's own code" if reference else ""
+            capture = "; capture mode executes nothing" if device.is_capturing else ""
+            label = "reference run" if reference else "gbetui's binary"
+            about = f"{device.name} ({generation_of(device)}){own}{capture}"
+            if reference or device.runs_our_code:
+                found.append(Offer(device, reference, label, about))
+    return found
 
 
-def no_device_sheet(advice: Sequence[str], devices: Sequence[Device], room: Viewport) -> Sheet:
-    lines = paragraph("No device can run gbetui's binary", room.width, "error bold")
+def no_device_sheet(advice: Sequence[str], devices: Sequence[Device], viewport: Viewport) -> Sheet:
+    lines = paragraph("No device can run gbetui's binary", viewport.width, "error bold")
     for line in advice:
-        lines += paragraph(f"{line[0].upper()}{line[1:]}.", room.width)
+        lines += paragraph(f"{line[0].upper()}{line[1:]}.", viewport.width)
     if devices:
         offer = "In a reference run a driver compiles the source instead. These can do one:"
-        lines += [[], *paragraph(offer, room.width, "muted")]
+        lines += [[], *paragraph(offer, viewport.width, "muted")]
     for number, each in enumerate(offers(devices)):
-        entry = paragraph(describe(each.device), room.width, "accent", [Span("  ")])
+        entry = paragraph(describe(each.device), viewport.width, "accent", [Span("  ")])
         lines += [clickable(line, f"run_on({number})") for line in entry]
     return Sheet([*lines, _keys("pick_device")] if devices else lines)
 
 
-def unsent_sheet(device: Device, risks: Sequence[str], room: Viewport) -> Sheet:
-    lines = paragraph(f"Not sent to {device.name}: {HANG_WARNING}", room.width, "warning bold")
+def unsent_sheet(device: Device, risks: Sequence[str], viewport: Viewport) -> Sheet:
+    lines = paragraph(f"Not sent to {device.name}: {HANG_WARNING}", viewport.width, "warning bold")
     lines.append(_keys(*_AGAIN))
     for risk in risks[:_MAX_RISKS]:
-        lines += paragraph(risk, room.width, lead=[Span("• ", "error bold")])
+        lines += paragraph(risk, viewport.width, lead=[Span("• ", "error bold")])
     return Sheet(lines, [Span("not sent", "warning bold")])
 
 
-def failure_sheet(error: Error, room: Viewport) -> Sheet:
-    return Sheet([*error_lines(error, room.width), [], _keys(*_AGAIN)])
+def failure_sheet(error: Error, viewport: Viewport) -> Sheet:
+    return Sheet([*error_lines(error, viewport.width), [], _keys(*_AGAIN)])
 
 
-def result_sheet(result: Result, chosen: int, room: Viewport) -> Sheet:
+def result_sheet(result: Result, chosen: int, viewport: Viewport) -> Sheet:
     """`chosen` counts among the differences of all buffers."""
-    width = room.width
+    width = viewport.width
     run = result.hardware
     assert run
-    lines = _heading(run, result.undefined, room.width)
+    lines = _heading(run, result.undefined, viewport.width)
     name_width = max(map(len, run.buffers), default=0) + 2
     number = 0
     chosen_line = 0
@@ -111,7 +108,7 @@ def result_sheet(result: Result, chosen: int, room: Viewport) -> Sheet:
             shortened(launch, 10 * width), width, "muted", [Span("launch: ", "accent")]
         )
     label = "reference run" if run.reference else "on the GPU" if run.executed else "not executed"
-    return Sheet(lines, [Span(label, "warning bold")], max(chosen_line + 1 - room.height, 0))
+    return Sheet(lines, [Span(label, "warning bold")], max(chosen_line + 1 - viewport.height, 0))
 
 
 def _keys(*calls: str) -> Spans:
@@ -129,7 +126,7 @@ def _heading(run: HardwareRun, is_undefined: bool, width: int) -> list[Spans]:
     for note in run.notes:
         lines += paragraph(note, width, "warning")
     differs = any(each.differing for each in run.comparisons.values())
-    return [*lines, _keys(*_AT_DIFFERENCES * differs, *_AGAIN)]
+    return [*lines, _keys(*_AT_DIFFERENCES, *_AGAIN) if differs else _keys(*_AGAIN)]
 
 
 def _title(

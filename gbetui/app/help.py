@@ -1,4 +1,4 @@
-"""The help page of any screen, and the signs of the main one."""
+"""The help page of any screen."""
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, zip_longest
@@ -8,26 +8,10 @@ from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, paragraph, text_of
 
 _COLUMN = 60
-SIGNS = (
-    ("▶", "The cursor"),
-    ("•", "What it came from, or became"),
-    ("!", "A finding or an error"),
-    ("▸", "A builtin's code, folded"),
-    ("◆", "In a scroll bar: linked rows"),
-    ("→", "The instruction that runs next"),
-    ("● ◐", "A breakpoint; one with a condition"),
-    ("┃", "The marked range"),
-    ("112 38%", "After a run: executions, and active lanes"),
-    ("14▌", "In Regs: registers in use; ▲ is the peak"),
-    ("┬│┴", "In Regs: how long each operand lives"),
-    ("[3 ]", "In Regions: the element of lane 3"),
-    ("[8x]", "In Regions: eight lanes on one element"),
-    ("(3)", "In Registers: three values share it"),
-)
 
 
 def help_sheet(
-    sections: Mapping[str, Sequence[Action]], signs: Sequence[tuple[str, str]], room: Viewport
+    sections: Mapping[str, Sequence[Action]], signs: Sequence[tuple[str, str]], viewport: Viewport
 ) -> Sheet:
     """In two columns, if there is room for them and one would scroll."""
     entries = {
@@ -35,8 +19,8 @@ def help_sheet(
         for title, actions in sections.items()
     }
     entries["Signs"] = [*signs]
-    one_column = [line for block in _blocks(entries, room.width) for line in block]
-    if room.width < 2 * _COLUMN or len(one_column) <= room.height:
+    one_column = [line for block in _blocks(entries, viewport.width) for line in block]
+    if viewport.width < 2 * _COLUMN or len(one_column) <= viewport.height:
         return Sheet(one_column)
     blocks = _blocks(entries, _COLUMN)
     lines = [line for block in blocks for line in block]

@@ -1,24 +1,26 @@
-"""Runs in the simulator, for any screen: the launch to use, the job, and its result."""
+"""Runs in the simulator, for any screen: the launch form, the job, and its result."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Set
-from functools import partial
+from collections.abc import Callable, Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from backend.base.errors import Error
+from backend.base.location import Location
 from backend.sim.control import COSTLY_CHECKS, RunControl
 from gbetui.app.jobs import Jobs
-from gbetui.app.launch_paper import LaunchPaper
 from gbetui.document.watch import FileWatch
 from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span
-from gbetui.run.request import NO_FILE, Request, launch_file_beside
+from gbetui.run.options import RunOptions
+from gbetui.run.request import NO_FILE, Key, Request, launch_file_beside
+from gbetui.views.form import Field
 
 if TYPE_CHECKING:
     from gbetui.document.model import Document, Unit
-    from gbetui.run.edits import LaunchEdits
+    from gbetui.run.edits import LaunchEdits, Parts
     from gbetui.run.result import Result
 
 
@@ -52,15 +54,15 @@ class Simulation:
         if self._edits:
             self._edits.unit = unit
 
-    def launch_paper(self, unit: Unit) -> LaunchPaper:
+    def launch_paper(self, unit: Unit) -> LaunchForm:
         self.follow(unit)
-        return LaunchPaper(unit, self.request, self._request.file)
+        return LaunchForm(unit, self.request, self._request.file)
 
-    def adopt(self, paper: LaunchPaper) -> None:
-        if paper.saved_as:
+    def adopt(self, form: LaunchForm) -> None:
+        if form.saved_as:
             self.request = Request()
         else:
-            self._edits = paper.edits
+            self._edits = form.edits
 
     def poll_launch_file(self) -> bool:
         """Whether it has just been changed, so that the last run no longer follows from it."""
@@ -94,7 +96,14 @@ class Simulation:
             self._is_prepared = True
             self._jobs.start("prepare", compile_simulator, end, status, is_awaited=False)
 
-    def start(self, document: Document, unit: Unit, ignored: Set[str]) -> None:
+    def start(self, document: Document, unit: Unit, ignored: frozenset[str]) -> None:
+        def work(control: RunControl) -> Result:
+            import_module("gbetui.views.inspectors.buffers")  # away from the screen's thread
+            import_module("gbetui.views.inspectors.pictures")
+            check = not ignored >= COSTLY_CHECKS
+            options = RunOptions(check=check, ignore=ignored, profile=True, control=control)
+            return run_kernel(document, unit, request, options)
+
         def end(outcome: Result | Error) -> None:
             self.outcome = outcome
             self._finished()
@@ -104,9 +113,8 @@ class Simulation:
 
         self.clear()
         self.follow(unit)
-        if (file := self._request.file) != NO_FILE:
-            self._launch_watch.expect_as_it_is(file or str(launch_file_beside(unit.path)))
-        work = partial(_simulate, document, unit, self.request, ignored)
+        request = self.request
+        self._launch_watch = _launch_watch(unit, self._request.file)
         self._jobs.start("run", work, end, status, escape=self.stop)
 
     def stop(self) -> None:
@@ -120,7 +128,7 @@ class Simulation:
         self._launch_watch.clear()
         self.outcome = None
 
-    def sheet(self, room: Viewport, is_whole: bool) -> Sheet:
+    def sheet(self, viewport: Viewport, is_whole: bool) -> Sheet:
         if self.is_running:
             once = "That happens once for each installation. " if self.is_compiling else ""
             status = Span(self._jobs.status(), "warning")
@@ -132,22 +140,106 @@ class Simulation:
         if isinstance(self.outcome, Error):
             from gbetui.views.inspectors.findings import error_lines
 
-            return Sheet(error_lines(self.outcome, room.width))
+            return Sheet(error_lines(self.outcome, viewport.width))
         from gbetui.views.inspectors.buffers import run_sheet
 
-        return run_sheet(self.outcome, room, is_whole)
+        return run_sheet(self.outcome, viewport, is_whole)
 
 
-def _simulate(
-    document: Document, unit: Unit, request: Request, ignored: Set[str], control: RunControl
-) -> Result:
+def run_kernel(document: Document, unit: Unit, request: Request, options: RunOptions) -> Result:
     from gbetui.run.code import KernelCode
     from gbetui.run.execute import execute
-    from gbetui.run.options import RunOptions
     from gbetui.run.resolve import resolve
 
-    for module in ("gbetui.views.inspectors.buffers", "gbetui.views.inspectors.pictures"):
-        import_module(module)
-    check = not ignored >= COSTLY_CHECKS
-    options = RunOptions(check=check, ignore=frozenset(ignored), profile=True, control=control)
     return execute(KernelCode(unit, document), resolve(unit, request), options)
+
+
+def _launch_watch(unit: Unit, file: str | None) -> FileWatch:
+    watch = FileWatch()
+    if file != NO_FILE:
+        watch.expect_as_it_is(file or str(launch_file_beside(unit.path)))
+    return watch
+
+
+class LaunchForm:
+    """A kernel's launch, as the form edits it. `file` is the launch file as `--launch` names it."""
+
+    def __init__(self, unit: Unit, request: Request, file: str | None) -> None:
+        self.edits: LaunchEdits | None = None  # as of the last review
+        self.saved_as: Path | None = None
+        self._unit = unit
+        self._request = request
+        self._file = file
+        self._keys: list[Key] = []
+        self._in_file: Parts = {}  # as the form has shown it
+        self._file_texts: list[str] = []  # the fields, if the file alone filled them
+        self._watch = _launch_watch(unit, file)
+        self._is_stale = False
+        self._warning = ""
+
+    def is_stale(self) -> bool:
+        self._is_stale |= self._watch.poll()
+        return self._is_stale
+
+    def review(self, texts: Sequence[str] | None) -> list[Field]:
+        from gbetui.run.edits import LaunchEdits, file_parts
+        from gbetui.run.form import fields_of, read_form
+
+        if texts is None:
+            self._in_file = file_parts(self._unit, self._file)
+            fields = fields_of(self._unit, self._request)
+            self._keys = [each.key for each in fields]
+            texts = [each.text for each in fields]
+            self._file_texts = self._read_file_texts()
+        elif self._is_stale:
+            texts = self._follow_file(texts)
+        self._request, problems = read_form(self._unit, dict(zip(self._keys, texts, strict=True)))
+        self.edits = LaunchEdits(self._unit, self._file, self._in_file, self._request.parts())
+        return [
+            Field(each.label, each.hint, text, each.guess, problems.get(each.key, ""))
+            for each, text in zip(fields_of(self._unit, self._request), texts, strict=True)
+        ]
+
+    def _read_file_texts(self) -> list[str]:
+        from gbetui.run.form import fields_of
+
+        return [each.text for each in fields_of(self._unit, Request(file=self._file))]
+
+    def _follow_file(self, texts: Sequence[str]) -> list[str]:
+        """Another program has saved the file. Fields that the user left alone take its values."""
+        from gbetui.run.edits import file_parts
+
+        self._is_stale = False
+        old = self._file_texts
+        self._file_texts = self._read_file_texts()
+        followed = {
+            key for key, text, was in zip(self._keys, texts, old, strict=True) if text == was
+        }
+        now = file_parts(self._unit, self._file)
+        kept = {key: text for key, text in self._in_file.items() if not {key, key[:1]} & followed}
+        self._in_file = kept | {key: text for key, text in now.items() if {key, key[:1]} & followed}
+        rows = zip(self._keys, texts, self._file_texts, strict=True)
+        return [new if key in followed else text for key, text, new in rows]
+
+    def save(self) -> None:
+        """A value that the form never showed is replaced only at the second asking."""
+        from gbetui.run.edits import differing_keys, file_parts, whole_request
+        from gbetui.run.saving import save_launch
+
+        assert self.edits
+        request = whole_request(self._unit, self.edits.request())
+        stored = file_parts(self._unit, None)
+        unseen = [
+            f"{key[-1]} = {stored[key]}"
+            for key in differing_keys(stored, request.parts())
+            if key in stored and not self._has_shown(key, stored[key])
+        ]
+        warning = f"saving would replace its {', '.join(unseen)}; ctrl+s again does so"
+        if unseen and warning != self._warning:
+            self._warning = warning
+            raise Error(warning, Location(launch_file_beside(self._unit.path).name))
+        self.saved_as = save_launch(self._unit, request)
+
+    def _has_shown(self, key: Key, text: str) -> bool:
+        has_field = key in self._keys or key[:1] in self._keys
+        return has_field and self._in_file.get(key) == text

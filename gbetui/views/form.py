@@ -13,6 +13,7 @@ from textual.screen import ModalScreen
 from gbetui.base.background import in_background
 from gbetui.base.failures import as_error, headline
 from gbetui.base.text import printable_line
+from gbetui.document.watch import POLL_SECONDS
 from gbetui.model.spans import Span, fill, paragraph, shortened
 from gbetui.views.bar import Bar
 from gbetui.views.panel import Panel
@@ -39,10 +40,13 @@ class Field(NamedTuple):
 
 
 class FormModel(Protocol):
-    """What a form edits. Both methods may be slow, and may raise."""
+    """What a form edits. `review` and `save` may be slow, and may raise."""
 
     def review(self, texts: Sequence[str] | None) -> Sequence[Field]:
         """The fields with those texts; with none, as they start."""
+
+    def is_stale(self) -> bool:
+        """Whether the next review has other texts to give."""
 
     def save(self) -> None:
         """Keep the texts of the last review."""
@@ -110,6 +114,11 @@ class Form(ModalScreen[str | None]):
 
     def on_mount(self) -> None:
         self._start_review(None)
+        self.set_interval(POLL_SECONDS, self._poll)
+
+    def _poll(self) -> None:
+        if self._rows and not self.is_busy and self._model.is_stale():
+            self._start_review(None)
 
     def on_unmount(self) -> None:
         self._reviewed.set()
@@ -162,6 +171,9 @@ class Form(ModalScreen[str | None]):
             self._failure = headline(as_error(failure))
         else:
             self._failure = ""
+            for row, sent, field in zip(self._rows, texts or (), self._fields, strict=False):
+                if field.text != sent:
+                    row.input.value = field.text
             await self._take_fields(ending)
         self._reviewed.set()
         self._draw()

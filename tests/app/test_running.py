@@ -119,6 +119,18 @@ async def test_outside_edits_of_the_launch_file_are_followed_beside_those_of_the
 
 
 @drives_app
+async def test_an_open_form_takes_an_outside_save_into_the_fields_left_alone(tmp_path):
+    async with opened(saved(tmp_path, "k.cl", FILL), SMALL) as user:
+        await user.press(*TO_A, "3")
+        launch = saved(tmp_path, "k.launch.toml", LAUNCH.replace("b = 2", "b = 987"))
+        await user.until(lambda: re.search(r" b +987", user.text) and not user.is_busy)
+        await user.press("enter")
+        assert user.words("after 1017")
+        await user.press("a", "ctrl+s")
+    assert stored_arguments(launch) == {"a": 3, "b": 987}
+
+
+@drives_app
 async def test_a_field_that_is_emptied_is_inferred_though_the_file_gives_it(tmp_path):
     launch = saved(tmp_path, "k.launch.toml", LAUNCH)
     async with opened(saved(tmp_path, "k.cl", FILL)) as user:

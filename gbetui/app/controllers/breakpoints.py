@@ -102,11 +102,8 @@ class BreakpointsController(Controller):
 
         def make(text: str) -> DebugTask:
             point = Point(text)
-            return (
-                self._changing(point, None)
-                if point in self.workspace.points
-                else self._changing(None, point)
-            )
+            is_set = point in self.workspace.points
+            return self._changing(point, None) if is_set else self._changing(None, point)
 
         self._ask_for_task("Stop at a write to", _PLACE_HINT, self._selected_name, make)
 
@@ -132,9 +129,8 @@ class BreakpointsController(Controller):
 
             return DebugTask(write, moves=False)
 
-        self._ask_for_task(
-            "Set", _EDIT_HINT, self._selected_name and f"{self._selected_name} = ", make
-        )
+        start = f"{self._selected_name} = " if self.selection else ""
+        self._ask_for_task("Set", _EDIT_HINT, start, make)
 
     def action_mark(self) -> None:
         """The first press marks a row, the second reaches from there to here, the third clears."""
@@ -174,9 +170,7 @@ class BreakpointsController(Controller):
     def action_who_wrote(self) -> None:
         def make(text: str) -> DebugTask:
             place = self.selection[1] if self.selection and text == self._selected_name else text
-            return DebugTask(
-                lambda debuggee, control: debuggee.session.who_wrote(place, control=control)
-            )
+            return DebugTask(lambda each, control: each.session.who_wrote(place, control=control))
 
         self._ask_for_task("Who wrote", _PLACE_HINT, self._selected_name, make)
 
@@ -197,7 +191,7 @@ class BreakpointsController(Controller):
     def _select(self, name: str, place: Place, value: str) -> None:
         self.selection = name, place
         keys = "& who wrote it   * watch it   _ edit it"
-        self.action_spell_out(f"{name}{value and ' = '}{value}   {keys}")
+        self.tell(f"{name} = {value}   {keys}" if value else f"{name}   {keys}")
 
-    def action_spell_out(self, text: str) -> None:
-        self.tell(text)
+    def action_spell_out(self, text: str) -> str:
+        return text

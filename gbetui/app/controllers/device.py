@@ -14,6 +14,7 @@ from backend.device.records import Device
 from backend.sim.control import RunControl
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController, DebugTask
+from gbetui.app.runs import run_kernel
 from gbetui.document.stages import Stage
 from gbetui.model.sheet import Inspector, Sheet, Viewport, remark
 from gbetui.model.spans import Span, shortened
@@ -131,13 +132,6 @@ class DeviceController(Controller):
     # Running
 
     def action_run_on_gpu(self) -> str | None:
-        def work(options: RunOptions) -> Result:
-            from gbetui.run.code import KernelCode
-            from gbetui.run.execute import execute
-            from gbetui.run.resolve import resolve
-
-            return execute(KernelCode(unit, document), resolve(unit, request), options)
-
         def run_on_first_suited() -> None:
             if suited := [each for each in self._devices if each.runs_our_code]:
                 self.settings = self.settings._replace(device=str(suited[0].number))
@@ -145,9 +139,7 @@ class DeviceController(Controller):
 
         if obstacle := self.obstacle():
             return obstacle
-        unit = self.unit
-        document = self.explorer.document
-        request = self.simulation.request
+        work = partial(run_kernel, self.explorer.document, self.unit, self.simulation.request)
         self._begin()
         if self.settings.device is None:
             self._list_devices(run_on_first_suited)

@@ -45,9 +45,8 @@ class NavigationController(Controller):
         return self.layout.zooms_inspector or not self.board.shown
 
     def action_same_line(self, direction: int) -> str | None:
-        return (
-            None if self.explorer.next_of_line(direction) else "No other row comes from this line."
-        )
+        is_found = self.explorer.next_of_line(direction)
+        return None if is_found else "No other row comes from this line."
 
     def action_place(self, stage: int, row: int) -> None:
         self.explorer.move_to(Stage(stage), row)
@@ -76,11 +75,8 @@ class NavigationController(Controller):
     def action_search_again(self, direction: int) -> str | None:
         if self.workspace.pattern is None:
             return "/ starts a search."
-        return (
-            None
-            if self.explorer.search(self.workspace.pattern, direction)
-            else "No stage has a match."
-        )
+        is_found = self.explorer.search(self.workspace.pattern, direction)
+        return None if is_found else "No stage has a match."
 
     def action_reference(self, pointed: tuple[str, int] | None = None) -> None:
         """`pointed` is a line of the screen, and the column in it that was clicked."""
@@ -129,10 +125,9 @@ class NavigationController(Controller):
         self._go_to_neighbour(direction)
 
     def _go_to_neighbour(self, direction: int) -> bool:
-        stages = self.layout.unhidden([*self.explorer.listings], self.explorer.stage)[::direction]
-        ahead = [
-            stage for stage in stages if (stage.value - self.explorer.stage.value) * direction > 0
-        ]
+        here = self.explorer.stage
+        stages = self.layout.unhidden([*self.explorer.listings], here)[::direction]
+        ahead = [stage for stage in stages if (stage.value - here.value) * direction > 0]
         if ahead:
             self.explorer.go_to_stage(ahead[0])
         return bool(ahead)

@@ -90,13 +90,13 @@ class RunController(Controller):
 
     def action_arguments(self) -> str | None:
         def run(_: str) -> str | None:
-            self.simulation.adopt(paper)
+            self.simulation.adopt(form)
             return self.action_run()
 
         if obstacle := self.obstacle():
             return obstacle
-        paper = self.simulation.launch_paper(self.unit)
-        self.ask(Form(f"Launch of {self.unit.name}", paper), run)
+        form = self.simulation.launch_paper(self.unit)
+        self.ask(Form(f"Launch of {self.unit.name}", form), run)
         return None
 
     def action_checks(self, current: str | None = None) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import events
 from textual.app import ComposeResult
 
-from gbetui.app.actions import SECTIONS
+from gbetui.app.actions import SECTIONS, SIGNS
 from gbetui.app.bars import key_hints, top_line
 from gbetui.app.board import Board
 from gbetui.app.controllers.base import Context
@@ -24,7 +24,6 @@ from gbetui.app.controllers.run import RunController
 from gbetui.app.controllers.samples import SamplesController
 from gbetui.app.controllers.values import ValuesController
 from gbetui.app.dispatcher import CommandScreen
-from gbetui.app.help import SIGNS
 from gbetui.app.runs import Simulation
 from gbetui.document.watch import POLL_SECONDS
 from gbetui.model.sheet import Inspector, Sheet, Viewport
