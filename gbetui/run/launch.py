@@ -21,7 +21,7 @@ class Launch:
     in_place: bool = False  # a run updates the buffers; otherwise it works on copies
 
     # Of one that was resolved
-    given: Request = field(default_factory=Request)  # the spec, with what its launch file adds
+    given: Request = field(default_factory=Request)  # with what the launch file adds
     inferred: Request = field(default_factory=Request)  # the rest
     file: str | None = None  # the launch file
     inference: "Inference | None" = None  # until a run has tested its guesses
