@@ -51,11 +51,15 @@ def build_of(
     unit = next(iter(document.units.values())) if is_only else document.unit(kernel)
     if not unit.executable.code:
         raise Error("the kernel has no instruction", Location(spec.path))
-    return Build(", ".join(_differences(spec, other)), document, unit)
+    return Build(label_of(spec, other), document, unit)
+
+
+def label_of(spec: BuildSpec, other: BuildSpec) -> str:
+    """What sets one side apart from the other, in words."""
+    return ", ".join(_differences(spec, other))
 
 
 def _differences(spec: BuildSpec, other: BuildSpec) -> Iterator[str]:
-    """What sets one side apart from the other, in words."""
     ours = spec.settings
     theirs = other.settings
     if spec.path != other.path:

@@ -62,17 +62,17 @@ class PassResult:
 
 
 class Passes(NamedTuple):
-    steps: list[PassResult]
+    results: list[PassResult]
     note: str = ""  # why LLVM's are missing
 
 
 def passes_of(document: Document, unit: Unit) -> Passes:
     """This runs clang again, so it is slow."""
     require_compiled(document)
-    steps: list[PassResult] = []
+    results: list[PassResult] = []
 
     def add(name: str, language: str, lines: Sequence[Line]) -> None:
-        steps.append(PassResult(name, language, lines, steps[-1] if steps else None))
+        results.append(PassResult(name, language, lines, results[-1] if results else None))
 
     note = ""
     build = unit.build
@@ -85,11 +85,11 @@ def passes_of(document: Document, unit: Unit) -> Passes:
         for name, lines in llvm_passes(text, document.path, options, unit.name):
             add(name, "llvm", lines)
     if build.llvm:
-        add("inline_calls" if steps else "llvm", "llvm", _body(build.llvm))
+        add("inline_calls" if results else "llvm", "llvm", _body(build.llvm))
     for snapshot in build.passes:
         is_gen = isinstance(snapshot.code, Executable)
         add(snapshot.name, "gen" if is_gen else "gbe", _lines_of(snapshot))
-    return Passes(steps, note)
+    return Passes(results, note)
 
 
 def require_compiled(document: Document) -> None:

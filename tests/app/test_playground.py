@@ -323,12 +323,12 @@ def test_every_nudge_of_compiled_code_changes_the_field_that_it_names():
     fields = {"register": "register", "subregister": "subregister", "type": "type"}
     count = 0
     for line in random.Random(1).sample(sorted(lines), 150):
-        old = parsed(line)
+        old = parsed(line, GEN9)
         for knob in knobs_in(line, GEN9) if old else ():
-            value = nudged(line, knob, 1) or nudged(line, knob, -1)
+            value = nudged(line, knob, 1, GEN9) or nudged(line, knob, -1, GEN9)
             if value is None:
                 continue
-            new = parsed(line[: knob.start] + value + line[knob.end :])
+            new = parsed(line[: knob.start] + value + line[knob.end :], GEN9)
             before, after = dict(old.operands()), dict(new.operands())
             changed = [name for name in before if before[name] != after[name]]
             assert changed == [knob.operand] * bool(knob.operand), (line, knob)

@@ -17,7 +17,7 @@ def document():
 
 @pytest.fixture(scope="module")
 def steps(document):
-    return passes_of(document, document.unit("k")).steps
+    return passes_of(document, document.unit("k")).results
 
 
 def test_the_passes_run_from_clang_to_the_compacted_code(steps):

@@ -66,7 +66,7 @@ class _Row(NamedTuple):
 
 def _prepared(document: Document, unit: Unit) -> Passes:
     passes = passes_of(document, unit)
-    for result in passes.steps:
+    for result in passes.results:
         result.counts  # noqa: B018 (cached here, off the screen's thread)
     return passes
 

@@ -11,7 +11,7 @@ from backend.isa.operands import RegisterFile
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.regions import HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
-from backend.isa.targets import DEFAULT_TARGET, Target
+from backend.isa.targets import Target
 from backend.isa.types import Type
 
 _FORMS = {opcode.mnemonic: opcode.form for opcode in Opcode}
@@ -75,7 +75,7 @@ def statement_at(line: str, column: int) -> range | None:
     return begun[-1] if begun else next(iter(statements), None)
 
 
-def parsed(statement: str, target: Target = DEFAULT_TARGET) -> Instruction | None:
+def parsed(statement: str, target: Target) -> Instruction | None:
     """None if it has an error, or names a label."""
     try:
         return next(iter(instructions_of(parse_assembly(statement, "", target))), None)
@@ -149,7 +149,7 @@ def knob_at(line: str, column: int, target: Target) -> Knob | None:
     return next((knob for knob in knobs if knob.start <= column <= knob.end), None)
 
 
-def nudged(line: str, knob: Knob, direction: int, target: Target = DEFAULT_TARGET) -> str | None:
+def nudged(line: str, knob: Knob, direction: int, target: Target) -> str | None:
     """The field's next value, past any that would be a syntax error. None at the end."""
     now = line[knob.start : knob.end]
     values = knob.values[::direction]

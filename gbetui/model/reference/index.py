@@ -6,7 +6,7 @@ from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import RegisterFile
 from backend.isa.rules.registry import RULES
 from backend.isa.rules.rule import Rule
-from backend.isa.targets import DEFAULT_TARGET, Target
+from backend.isa.targets import Target
 from backend.isa.types import Type
 from gbetui.model.reference import languages, messages, syntax
 from gbetui.model.reference.bit_fields import FIELDS
@@ -16,7 +16,7 @@ from gbetui.model.reference.topics import Topic, sentence
 _UNDEFINED = "Hardware reports no error for code that breaks it: the result is undefined."
 
 
-def all_entries(target: Target = DEFAULT_TARGET) -> list[Topic]:
+def all_entries(target: Target) -> list[Topic]:
     return [
         *(opcode_entry(each, target) for each in Opcode),
         *(function_entry(each, target) for each in MathFunction),

@@ -30,7 +30,7 @@ _MAX_BYTE_COLUMNS = 4
 _BAND = 8
 
 
-class _Cell(NamedTuple):
+class _ValueCell(NamedTuple):
     address: int  # in the register file, or from the start of an operand that lies elsewhere
     lanes: Sequence[int]
     before: np.generic
@@ -77,7 +77,7 @@ def operands_sheet(state: DebugState, area: Viewport) -> Sheet:
     return Sheet([*head, *picture, *foot, *explanation(findings, area.width)], caption)
 
 
-def _cells(state: DebugState, instruction: Instruction, operand: Operand) -> list[_Cell]:
+def _cells(state: DebugState, instruction: Instruction, operand: Operand) -> list[_ValueCell]:
     assert state.effect
     given = dict(instruction.operands())[operand.name]
     if isinstance(given, Immediate) or given.register == Register(RegisterFile.NULL):
@@ -104,14 +104,14 @@ def _cells(state: DebugState, instruction: Instruction, operand: Operand) -> lis
         is_enabled = not lanes or any(enabled >> lane & 1 for lane in lanes)
         action = f"select_register({address}, {suffix_of(before.dtype)!r})"
         action = action if operand.addresses else ""
-        cells.append(_Cell(address, lanes, before, new, is_enabled, action))
+        cells.append(_ValueCell(address, lanes, before, new, is_enabled, action))
     return cells
 
 
 def _operand_lines(
     instruction: Instruction,
     operand: Operand,
-    cells: Sequence[_Cell],
+    cells: Sequence[_ValueCell],
     scale: ByteScale,
     detail: _Detail,
 ) -> Iterator[Spans]:
@@ -156,7 +156,7 @@ def _register_name(
     return f"{name}+{number - first}" if number > first else name
 
 
-def _lane_numbers(cells: Sequence[_Cell], scale: ByteScale) -> Spans:
+def _lane_numbers(cells: Sequence[_ValueCell], scale: ByteScale) -> Spans:
     text = ""
     for cell, following in zip(cells, [*cells[1:], None], strict=True):
         start = cell.address % scale.line_bytes * scale.byte_columns
@@ -168,7 +168,7 @@ def _lane_numbers(cells: Sequence[_Cell], scale: ByteScale) -> Spans:
 
 
 def _value_lines(
-    cells: Sequence[_Cell], name: str, is_after: bool, scale: ByteScale, is_exact: bool
+    cells: Sequence[_ValueCell], name: str, is_after: bool, scale: ByteScale, is_exact: bool
 ) -> list[Spans]:
     """A value starts at its first byte, on the first line where the one before has ended."""
     lines: list[Spans] = []
