@@ -14,7 +14,7 @@ from backend.isa.targets import find_target
 from gbetui.base.text import printable_line
 from gbetui.model.lexers import GEN, highlight
 from gbetui.model.playground.editor import Editor, row_before
-from gbetui.model.playground.knobs import Knob, knobs_in
+from gbetui.model.playground.fields import EditableField, fields_in
 from gbetui.model.playground.reading import Reading
 from gbetui.model.spans import Span, Spans, fill, marked
 from gbetui.views.panel import Panel
@@ -46,7 +46,7 @@ class EditorPane(Panel):
         self.editor = editor
         self._latest = Reading((), "")
         self._good = self._latest
-        self._selected: Knob | None = None
+        self._selected: EditableField | None = None
         self._shown_caret: object = None
 
     @property
@@ -57,7 +57,7 @@ class EditorPane(Panel):
     def _gutter_width(self) -> int:
         return len(str(self.line_count)) + 4
 
-    def point(self, selected: Knob | None, latest: Reading, good: Reading) -> None:
+    def point(self, selected: EditableField | None, latest: Reading, good: Reading) -> None:
         """`good` is the latest reading without an error."""
         self._selected = selected
         self._latest = latest
@@ -96,10 +96,10 @@ class EditorPane(Panel):
         latest = self._latest
         good = self._good
         line = _Line(editor.lines[row])
-        knob = self._selected
+        field = self._selected
         if row == editor.row:
             caret = editor.column, editor.column + 1, "text reverse"
-            line = line._replace(caret=(knob.start, knob.end, "selected") if knob else caret)
+            line = line._replace(caret=(field.start, field.end, "selected") if field else caret)
         read_as = row_before(row, editor.lines, latest.lines)
         line = line._replace(starts_in_comment=read_as in latest.rows_in_comments)
         place = latest.error.location if latest.error else None
@@ -113,9 +113,9 @@ class EditorPane(Panel):
         if not findings:
             return line
         operands = {each.operand for each in findings if len(positions) == 1}
-        fields = knobs_in(line.text, find_target(good.target))
-        by_operand = groupby(fields, key=lambda knob: knob.operand)
-        at_fault = [[*knobs] for operand, knobs in by_operand if operand in operands]
+        fields = fields_in(line.text, find_target(good.target))
+        by_operand = groupby(fields, key=lambda field: field.operand)
+        at_fault = [[*fields] for operand, fields in by_operand if operand in operands]
         return line._replace(sign="!", faults=tuple((x[0].start, x[-1].end) for x in at_fault))
 
     def draw_line(self, index: int, width: int) -> Strip:

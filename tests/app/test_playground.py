@@ -13,7 +13,7 @@ from gbetui.app.screens.playground import Playground
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 from gbetui.model.playground.draft import draft_of, draft_of_file
-from gbetui.model.playground.knobs import knobs_in, nudged, parsed
+from gbetui.model.playground.fields import fields_in, nudged, parsed
 from gbetui.run.request import Request
 from tests.app.driving import SMALL, both_sizes, drives_app
 from tests.app.side_screens import playground
@@ -164,7 +164,7 @@ async def test_a_compiled_kernel_is_edited_run_saved_and_built(size, tmp_path):
         await user.type(["ctrl+t"] * (size == SMALL))
         assert user.row("dst") == numbers(range(100, 132, 2))
         line = user.screen.editor.line
-        src1 = next(k.start for k in knobs_in(line, GEN9) if k.operand == "src1") - 1
+        src1 = next(k.start for k in fields_in(line, GEN9) if k.operand == "src1") - 1
         await user.type(["right"] * (src1 - user.screen.editor.column), "-")
         assert user.row("dst") == numbers(range(100, 68, -2))
         await user.type(["down"])
@@ -324,16 +324,17 @@ def test_every_nudge_of_compiled_code_changes_the_field_that_it_names():
     count = 0
     for line in random.Random(1).sample(sorted(lines), 150):
         old = parsed(line, GEN9)
-        for knob in knobs_in(line, GEN9) if old else ():
-            value = nudged(line, knob, 1, GEN9) or nudged(line, knob, -1, GEN9)
+        for field in fields_in(line, GEN9) if old else ():
+            value = nudged(line, field, 1, GEN9) or nudged(line, field, -1, GEN9)
             if value is None:
                 continue
-            new = parsed(line[: knob.start] + value + line[knob.end :], GEN9)
+            new = parsed(line[: field.start] + value + line[field.end :], GEN9)
             before, after = dict(old.operands()), dict(new.operands())
             changed = [name for name in before if before[name] != after[name]]
-            assert changed == [knob.operand] * bool(knob.operand), (line, knob)
-            if field := fields.get(knob.name):
-                assert getattr(before[knob.operand], field) != getattr(after[knob.operand], field)
+            assert changed == [field.operand] * bool(field.operand), (line, field)
+            if member := fields.get(field.name):
+                old_value = getattr(before[field.operand], member)
+                assert old_value != getattr(after[field.operand], member)
             count += 1
     assert count > 1000
 

@@ -14,9 +14,9 @@ from gbetui.document.settings import Settings
 from gbetui.document.stages import Stage
 from gbetui.model.debug_state import DebugState, register_choice
 from gbetui.model.explorer import Explorer
-from gbetui.model.playground.knobs import knobs_in
+from gbetui.model.playground.fields import fields_in
 from gbetui.model.reference.rows import phrases_at_cursor
-from gbetui.model.reference.syntax import register_entry
+from gbetui.model.reference.syntax import register_topic
 from gbetui.model.sheet import Viewport
 from gbetui.model.spans import text_of
 from gbetui.views.inspectors.operands import operands_sheet
@@ -142,12 +142,14 @@ def test_a_value_in_the_register_file_leads_to_its_own_bytes():
 
 def test_the_reference_counts_in_the_targets_registers():
     tokens = phrases_at_cursor(explored(MOVE))[0].tokens
-    register = next(token.entry for token in tokens if token.entry.name == "r2")
+    register = next(token.topic for token in tokens if token.topic.name == "r2")
     assert "256 general registers of 64 bytes" in register.text
     assert register.here == [("Here", "dst, from byte 0 of r2 to byte 63 of r2")]
-    assert "f0, f1, f2 and f3 have" in register_entry(RegisterFile.FLAG, WIDE).text
+    assert "f0, f1, f2 and f3 have" in register_topic(RegisterFile.FLAG, WIDE).text
 
 
 def test_the_playground_offers_every_register_and_element():
-    highest = {each.name: each.values[-1] for each in knobs_in(MOVE, WIDE) if each.operand == "dst"}
+    highest = {
+        each.name: each.values[-1] for each in fields_in(MOVE, WIDE) if each.operand == "dst"
+    }
     assert (highest["register"], highest["subregister"]) == ("255", "15")

@@ -22,7 +22,7 @@ from gbetui.document.settings import Settings
 from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.reference.bit_fields import field_named
-from gbetui.model.reference.index import all_entries
+from gbetui.model.reference.index import all_topics
 from gbetui.model.reference.instructions import instruction_tokens
 from gbetui.model.reference.rows import phrases_at_cursor
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
@@ -46,12 +46,12 @@ from tests.rules.vectors import VECTORS, parse
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_each_has_an_entry(kind, names):
-    written = {each.name.lower() for each in all_entries(GEN9) if each.kind == kind and each.text}
+def test_each_has_a_topic(kind, names):
+    written = {each.name.lower() for each in all_topics(GEN9) if each.kind == kind and each.text}
     assert {name.lower() for name in names} <= written
 
 
-def test_each_bit_field_has_an_entry():
+def test_each_bit_field_has_a_topic():
     names = {each.name for each in gc.get_objects() if issubclass(type(each), Field)}
     assert len(names) > 80 and all(field_named(name).text for name in names)
 
@@ -86,10 +86,10 @@ def test_tokens_cover_every_form_of_instruction():
 )
 def test_a_token_is_explained_for_its_instruction(text, token, said):
     (instruction,) = instructions_of(parse_assembly(text, "k.asm", GEN9))
-    entry = next(
+    topic = next(
         e for a, b, e in instruction_tokens(instruction, {}, "", GEN9) if text[a:b] == token
     )
-    words = " ".join([entry.text, *map(" ".join, [*entry.here, *entry.facts])]).split()
+    words = " ".join([topic.text, *map(" ".join, [*topic.here, *topic.facts])]).split()
     assert said in " ".join(words)
 
 
@@ -102,7 +102,7 @@ def test_every_compiled_row_has_its_opcode_explained(name):
             explorer.unfold_to(stage, row)
             tokens = [token for phrase in phrases_at_cursor(explorer) for token in phrase.tokens]
             if listing.origins[row]:
-                kinds = [token.entry.kind for token in tokens]
+                kinds = [token.topic.kind for token in tokens]
                 wanted = "LLVM IR" if stage is Stage.LLVM else "opcode"
                 assert any(kind.endswith(wanted) for kind in kinds), listing.text(row)
 

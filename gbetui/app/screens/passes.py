@@ -145,7 +145,7 @@ class PassesScreen(CommandScreen):
         if isinstance(outcome, Error):
             self._code.show([], paragraphs(str(outcome), self.size.width - 2, "error"))
         else:
-            self._results = outcome.steps
+            self._results = outcome.results
             self.notice = outcome.note
             self.action_open(0)
 

@@ -26,7 +26,7 @@ from gbetui.views.form import Form
 from gbetui.views.inspectors.playground import (
     PlaygroundState,
     error_line,
-    knob_line,
+    field_line,
     playground_run_sheet,
     sheet_of,
     verdict,
@@ -130,7 +130,7 @@ class Playground(CommandScreen):
         self.targets = [self, self.editing, self.files]
         self.inspector = Inspector.REGIONS
         self.editor_pane = EditorPane(self.editor)
-        self.knob_bar = Bar("knob")
+        self.field_bar = Bar("field")
         self.panel = InspectorPanel("chosen")
         self.side_panels = {each: InspectorPanel(each.name.lower()) for each in _AT_THE_SIDE}
         self._side = Container(*self.side_panels.values())
@@ -139,7 +139,7 @@ class Playground(CommandScreen):
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
-        yield Horizontal(Container(self.editor_pane, self.knob_bar, self.panel), self._side)
+        yield Horizontal(Container(self.editor_pane, self.field_bar, self.panel), self._side)
         yield self.bottom_bar
 
     def on_mount(self) -> None:
@@ -196,7 +196,7 @@ class Playground(CommandScreen):
         self.top_bar.show(self._title(), [verdict(self.analysis.latest)])
         self.editor_pane.heading = [Span(" Assembly ", "accent bold")]
         self.editor_pane.point(self.editing.selected, self.analysis.latest, self.analysis.good)
-        self.knob_bar.show(self._status())
+        self.field_bar.show(self._status())
         self._present(self.panel, self._chosen, self._tabs)
         for inspector, panel in self.side_panels.items() if self._side.display else ():
             self._present(panel, inspector, [inspector])
@@ -251,8 +251,10 @@ class Playground(CommandScreen):
         error = self.analysis.latest.error
         if error and not self.editing.is_selecting:
             return error_line(error)
-        if knob := self.editing.knob:
-            return knob_line(knob, self.editor.line[knob.start : knob.end], self.knob_bar.width)
+        if field := self.editing.field:
+            return field_line(
+                field, self.editor.line[field.start : field.end], self.field_bar.width
+            )
         advice = " selects a field to nudge: a stride, width, type, register or size"
         return [Span(" tab", "accent bold", "select(1)"), Span(advice, "muted", "select(1)")]
 

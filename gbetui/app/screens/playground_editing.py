@@ -10,10 +10,10 @@ from backend.sim.control import RunControl
 from gbetui.app.jobs import Jobs
 from gbetui.model.playground.draft import MAX_LINES, Draft
 from gbetui.model.playground.editor import Editor, Lines, row_before
-from gbetui.model.playground.knobs import (
-    Knob,
-    knob_at,
-    knobs_in,
+from gbetui.model.playground.fields import (
+    EditableField,
+    field_at,
+    fields_in,
     nudged,
     parsed,
     spelled_out,
@@ -118,14 +118,14 @@ class EditCommands:
         return None if row is None else good.position_at(row, self.editor.column)
 
     @property
-    def knob(self) -> Knob | None:
+    def field(self) -> EditableField | None:
         if self.editor.row in self._analysis.latest.rows_in_comments:
             return None
-        return knob_at(self.editor.line, self.editor.column, self.target)
+        return field_at(self.editor.line, self.editor.column, self.target)
 
     @property
-    def selected(self) -> Knob | None:
-        return self.knob if self.is_selecting else None
+    def selected(self) -> EditableField | None:
+        return self.field if self.is_selecting else None
 
     # Typing
 
@@ -133,8 +133,8 @@ class EditCommands:
         """What is typed takes the place of a selected field."""
         if len(self.editor.lines) + text.count("\n") > MAX_LINES + 1:
             return f"The playground takes at most {MAX_LINES:,} lines."
-        if knob := self.selected:
-            self._set(knob, text, "typing")
+        if field := self.selected:
+            self._set(field, text, "typing")
         else:
             self.editor.insert(text)
         self.is_selecting = False
@@ -142,8 +142,8 @@ class EditCommands:
 
     def action_edit(self, method: str, *arguments: Any) -> None:
         """Call a method of the editor, which ends the selection."""
-        if method == "erase" and (knob := self.selected):
-            self._set(knob, "")
+        if method == "erase" and (field := self.selected):
+            self._set(field, "")
         else:
             getattr(self.editor, method)(*arguments)
         self.is_selecting = False
@@ -163,27 +163,27 @@ class EditCommands:
     def action_select(self, direction: int) -> str | None:
         editor = self.editor
         in_comments = self._analysis.latest.rows_in_comments
-        here = self.knob
+        here = self.field
         for distance in range(min(len(editor.lines), _LINES_SEARCHED) + 1):
             row = (editor.row + direction * distance) % len(editor.lines)
             line = "" if row in in_comments else editor.lines[row]
-            knobs = knobs_in(line, self.target)[::direction]
+            fields = fields_in(line, self.target)[::direction]
             if not distance and here and not self.is_selecting:
-                knobs = [here]
+                fields = [here]
             elif not distance:
                 column = here.start if here else editor.column
-                knobs = [each for each in knobs if (each.start - column) * direction > 0]
-            if knobs:
-                editor.go_to(row, knobs[0].start)
+                fields = [each for each in fields if (each.start - column) * direction > 0]
+            if fields:
+                editor.go_to(row, fields[0].start)
                 self.is_selecting = True
-                return self._spell_out(knobs[0])
+                return self._spell_out(fields[0])
         return "No field is near. Type an instruction, such as: mov (8) r2:d r4:d"
 
-    def _spell_out(self, knob: Knob) -> str | None:
+    def _spell_out(self, field: EditableField) -> str | None:
         """What the text leaves out could not be nudged."""
         editor = self.editor
         row = editor.row
-        columns = statement_at(editor.line, knob.start)
+        columns = statement_at(editor.line, field.start)
         if not columns:
             return None
         old = editor.line[columns.start : columns.stop]
@@ -193,28 +193,28 @@ class EditCommands:
         editor.replace((row, columns.start), (row, columns.stop), full)
         same = (
             each.start
-            for each in knobs_in(editor.line, self.target)
+            for each in fields_in(editor.line, self.target)
             if each.start >= columns.start
-            if (each.operand, each.name) == (knob.operand, knob.name)
+            if (each.operand, each.name) == (field.operand, field.name)
         )
         editor.go_to(row, next(same, columns.start))
         return "The regions are now spelled out, so that they can be nudged."
 
     def action_nudge(self, direction: int) -> str | None:
-        if (knob := self.knob) is None:
+        if (field := self.field) is None:
             return "The caret is on no field. tab selects one."
-        if (value := nudged(self.editor.line, knob, direction, self.target)) is None:
-            return f"The {knob.name} goes no {'higher' if direction > 0 else 'lower'}."
-        self._set(knob, value)
+        if (value := nudged(self.editor.line, field, direction, self.target)) is None:
+            return f"The {field.name} goes no {'higher' if direction > 0 else 'lower'}."
+        self._set(field, value)
         return None
 
     def action_set_field(self, value: str) -> None:
-        if knob := self.knob:
-            self._set(knob, value)
+        if field := self.field:
+            self._set(field, value)
 
-    def _set(self, knob: Knob, value: str, gesture: str = "") -> None:
+    def _set(self, field: EditableField, value: str, gesture: str = "") -> None:
         row = self.editor.row
-        self.editor.replace((row, knob.start), (row, knob.end), value, gesture)
+        self.editor.replace((row, field.start), (row, field.end), value, gesture)
 
     # Findings
 

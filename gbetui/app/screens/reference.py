@@ -10,7 +10,7 @@ from textual.containers import Container
 from textual.screen import ModalScreen
 
 from backend.isa.targets import Target
-from gbetui.model.reference.index import all_entries
+from gbetui.model.reference.index import all_topics
 from gbetui.model.reference.topics import Phrase, Topic
 from gbetui.model.spans import Span, Spans, clickable, marked, paragraph, shortened, sliced, text_of
 from gbetui.views.bar import Bar, key_hint
@@ -58,7 +58,7 @@ class Reference(ModalScreen[None]):
     def _load(self) -> None:
         self._phrases = self._read()
         self._tokens = [(each, token) for each in self._phrases for token in each.tokens]
-        kinds = [token.entry.kind for _, token in self._tokens]
+        kinds = [token.topic.kind for _, token in self._tokens]
         self._chosen = next((n for n, kind in enumerate(kinds) if kind.endswith("opcode")), 0)
         self._looked_up: Topic | None = None
 
@@ -99,23 +99,23 @@ class Reference(ModalScreen[None]):
     def action_look_up(self) -> None:
         def show(number: str | None) -> None:
             if number is not None:
-                self._looked_up = entries[int(number)]
+                self._looked_up = topics[int(number)]
                 self.draw()
 
-        entries = all_entries(self._target)
+        topics = all_topics(self._target)
         choices = [
             Choice(str(number), each.name, shortened(f"{each.kind}: {each.text}", 80))
-            for number, each in sorted(enumerate(entries), key=lambda pair: len(pair[1].name) > 6)
+            for number, each in sorted(enumerate(topics), key=lambda pair: len(pair[1].name) > 6)
         ]
         self.app.push_screen(Picker("Look up", choices), show)
 
     def draw(self) -> None:
         width = self._panel.body_width
-        entry = self._looked_up
-        lines = [] if entry else [*self._row_lines(width), []]
-        entry = entry or (self._tokens[self._chosen][1].entry if self._tokens else None)
+        topic = self._looked_up
+        lines = [] if topic else [*self._row_lines(width), []]
+        topic = topic or (self._tokens[self._chosen][1].topic if self._tokens else None)
         width = min(width, _TEXT_COLUMNS)
-        lines += entry_lines(entry, width) if entry else paragraph(_NOTHING, width, "muted")
+        lines += topic_lines(topic, width) if topic else paragraph(_NOTHING, width, "muted")
         self._panel.show([Span(" Reference ", "selected")], lines, 0)
         more = [("pgdn", "more", "")] if self._panel.lines_below > 0 else []
         hints = [*_HINTS, *more, ("esc", "close", "dismiss")]
@@ -134,11 +134,11 @@ class Reference(ModalScreen[None]):
             yield from (sliced(spans, start, start + width) for start in range(0, length, width))
 
 
-def entry_lines(entry: Topic, width: int) -> list[Spans]:
-    lines = [[Span(entry.name, "accent bold"), Span(f"  {entry.kind}", "muted")]]
-    lines += paragraph(entry.text, width)
-    label_width = max((len(label) for label, _ in (*entry.here, *entry.facts)), default=0) + 2
-    for facts, role in ((entry.here, "good bold"), (entry.facts, "label")):
+def topic_lines(topic: Topic, width: int) -> list[Spans]:
+    lines = [[Span(topic.name, "accent bold"), Span(f"  {topic.kind}", "muted")]]
+    lines += paragraph(topic.text, width)
+    label_width = max((len(label) for label, _ in (*topic.here, *topic.facts)), default=0) + 2
+    for facts, role in ((topic.here, "good bold"), (topic.facts, "label")):
         for label, text in facts:
             lines += paragraph(
                 text, width, lead=[Span(label.ljust(label_width), role)], hanging=True

@@ -17,7 +17,7 @@ from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.lexers import lines_inside_comments
 from gbetui.model.playground.editor import Lines
-from gbetui.model.playground.knobs import statements_in
+from gbetui.model.playground.fields import statements_in
 
 
 @dataclass(eq=False)

@@ -71,7 +71,7 @@ def field_named(name: str) -> Topic:
     return (FIELDS.get(general) or syntax.OPTIONS[general])._replace(name=name, kind="bit field")
 
 
-def field_entry(field: BitField) -> Topic:
+def field_topic(field: BitField) -> Topic:
     bits = "Bit" if field.width == 1 else "Bits"
     return field_named(field.name).at(
         ("Here", field.meaning), (bits, f"{field.place} = {field.binary}")

@@ -10,24 +10,24 @@ from backend.isa.targets import Target
 from backend.isa.types import Type
 from gbetui.model.reference import languages, messages, syntax
 from gbetui.model.reference.bit_fields import FIELDS
-from gbetui.model.reference.instructions import function_entry, opcode_entry
+from gbetui.model.reference.instructions import function_topic, opcode_topic
 from gbetui.model.reference.topics import Topic, sentence
 
 _UNDEFINED = "Hardware reports no error for code that breaks it: the result is undefined."
 
 
-def all_entries(target: Target) -> list[Topic]:
+def all_topics(target: Target) -> list[Topic]:
     return [
-        *(opcode_entry(each, target) for each in Opcode),
-        *(function_entry(each, target) for each in MathFunction),
+        *(opcode_topic(each, target) for each in Opcode),
+        *(function_topic(each, target) for each in MathFunction),
         *syntax.PARTS,
-        *(syntax.type_entry(each, target) for each in Type),
-        *(syntax.register_entry(file, target) for file in RegisterFile),
+        *(syntax.type_topic(each, target) for each in Type),
+        *(syntax.register_topic(file, target) for file in RegisterFile),
         *syntax.CONDITIONS.values(),
         *syntax.OPTIONS.values(),
         *(messages.DESCRIPTOR, messages.EXTENDED_DESCRIPTOR, messages.MESSAGE_OPERAND),
-        *(messages.message_entry(kind, target.messages) for kind in Kind),
-        *map(rule_entry, RULES.values()),
+        *(messages.message_topic(kind, target.messages) for kind in Kind),
+        *map(rule_topic, RULES.values()),
         *FIELDS.values(),
         languages.GBE_REGISTER,
         *languages.GBE.values(),
@@ -36,17 +36,17 @@ def all_entries(target: Target) -> list[Topic]:
     ]
 
 
-def rule_entry(rule: Rule) -> Topic:
+def rule_topic(rule: Rule) -> Topic:
     facts = [("Holds on", ", ".join(target.name for target in rule.targets))]
     if not rule.confirmed:
         facts.append(("Unconfirmed", "no public source states this rule in full"))
     return Topic(rule.id, "rule", f"{rule.statement.replace('`', '')} {_UNDEFINED}", facts)
 
 
-def finding_entry(finding: Finding) -> Topic:
+def finding_topic(finding: Finding) -> Topic:
     """What is no rule of the instruction set, such as a fault in a run, explains itself."""
     if finding.rule not in RULES:
         return Topic(finding.rule, "finding", sentence(finding.message))
     legal = (finding.suggestion or "").splitlines()
     forms = (("" if number else "Legal", line) for number, line in enumerate(legal))
-    return rule_entry(RULES[finding.rule]).at(("Here", finding.message), *forms)
+    return rule_topic(RULES[finding.rule]).at(("Here", finding.message), *forms)

@@ -87,65 +87,65 @@ def instruction_tokens(
     places = operand_spans(instruction)
     head = _HEAD.match(text)
     assert head
-    tokens = [*_tokens(head, _head_entries(instruction, message, target))]
+    tokens = [*_tokens(head, _head_topics(instruction, message, target))]
     for name, operand in instruction.operands():
         form = _IMMEDIATE if isinstance(operand, Immediate) else _OPERAND
         if match := form.fullmatch(text, *places[name]):
-            entries = _operand_entries(instruction, name, values.get(name, ""), match, target)
-            tokens += _tokens(match, entries)
+            topics = _operand_topics(instruction, name, values.get(name, ""), match, target)
+            tokens += _tokens(match, topics)
     end = max([head.end(), *(end for _, end in places.values())])
     words = re.compile(r"[^\s{},]+").finditer(text, end)
-    tail = zip(words, _tail_entries(instruction, message), strict=True)
-    return sorted([*tokens, *(Token(*w.span(), entry) for w, entry in tail)], key=lambda t: t.start)
+    tail = zip(words, _tail_topics(instruction, message), strict=True)
+    return sorted([*tokens, *(Token(*w.span(), topic) for w, topic in tail)], key=lambda t: t.start)
 
 
-def _tokens(match: re.Match[str], entries: Mapping[str, Topic]) -> Iterator[Token]:
+def _tokens(match: re.Match[str], topics: Mapping[str, Topic]) -> Iterator[Token]:
     groups = match.groupdict()
-    return (Token(*match.span(name), entry) for name, entry in entries.items() if groups.get(name))
+    return (Token(*match.span(name), topic) for name, topic in topics.items() if groups.get(name))
 
 
-def _head_entries(instruction: Instruction, message: str, target: Target) -> dict[str, Topic]:
+def _head_topics(instruction: Instruction, message: str, target: Target) -> dict[str, Topic]:
     flag = format_flag(instruction.flag)
     first = instruction.channel_offset
     channels = describe_span(range(first, first + instruction.exec_size))
-    entries = {
+    topics = {
         "no_mask": syntax.NO_MASK,
-        "opcode": opcode_entry(instruction.opcode, target).at(("Here", message)),
+        "opcode": opcode_topic(instruction.opcode, target).at(("Here", message)),
         "size": syntax.EXECUTION_SIZE.at(("Here", counted(instruction.exec_size, "lane"))),
         "offset": syntax.CHANNEL_OFFSET.at(("Here", f"bits {channels} of the mask and the flag")),
-        "flag": syntax.register_entry(RegisterFile.FLAG, target),
+        "flag": syntax.register_topic(RegisterFile.FLAG, target),
     }
     if predicate := instruction.predicate:
         here = f"reads {flag}, inverted" if predicate.inverted else f"reads {flag}"
-        entries["predicate"] = syntax.PREDICATE.at(("Here", here))
+        topics["predicate"] = syntax.PREDICATE.at(("Here", here))
     if instruction.function:
-        entries["function"] = function_entry(instruction.function, target)
+        topics["function"] = function_topic(instruction.function, target)
     if instruction.condition:
-        entries["condition"] = syntax.CONDITIONS[instruction.condition]
-    return entries
+        topics["condition"] = syntax.CONDITIONS[instruction.condition]
+    return topics
 
 
-def _tail_entries(instruction: Instruction, message: str) -> Iterator[Topic]:
+def _tail_topics(instruction: Instruction, message: str) -> Iterator[Topic]:
     if descriptors := instruction.descriptors:
-        yield messages.extended_entry(descriptors)
-        yield messages.descriptor_entry(descriptors).at(("Here", message))
-    for target, entry in ((instruction.jip, syntax.JIP), (instruction.uip, syntax.UIP)):
+        yield messages.extended_topic(descriptors)
+        yield messages.descriptor_topic(descriptors).at(("Here", message))
+    for target, topic in ((instruction.jip, syntax.JIP), (instruction.uip, syntax.UIP)):
         if target is not None:
-            yield entry
+            yield topic
     yield from (syntax.OPTIONS[option] for option in sorted(instruction.options))
     if instruction.align16:
         yield syntax.OPTIONS["Align16"]
 
 
-def _operand_entries(
+def _operand_topics(
     instruction: Instruction, name: str, value: str, match: re.Match[str], target: Target
 ) -> dict[str, Topic]:
     operand = dict(instruction.operands())[name]
-    entries = {"type": syntax.type_entry(operand.type, target)}
+    topics = {"type": syntax.type_topic(operand.type, target)}
     if isinstance(operand, Immediate):
-        return entries | {"value": syntax.IMMEDIATE.at(("Bits", f"0x{operand.bits:X}"))}
-    entries |= {part: syntax.MODIFIERS[match[part]] for part in ("sign", "modifier") if match[part]}
-    return entries | {
+        return topics | {"value": syntax.IMMEDIATE.at(("Bits", f"0x{operand.bits:X}"))}
+    topics |= {part: syntax.MODIFIERS[match[part]] for part in ("sign", "modifier") if match[part]}
+    return topics | {
         "register": _register(instruction, name, operand, target).at(("Holds", value)),
         "region": _region(instruction, operand),
         "macro": syntax.MACRO_REGISTER,
@@ -161,35 +161,35 @@ def _register(
         return syntax.INDIRECT
     if isinstance(register, VirtualRegister):
         return syntax.VIRTUAL_REGISTER.at(("Here", f"{name}, of {counted(register.size, 'byte')}"))
-    entry = syntax.register_entry(register.file, target)._replace(name=format_register(register))
+    topic = syntax.register_topic(register.file, target)._replace(name=format_register(register))
     form = instruction.opcode.form
     if register.file is not RegisterFile.GRF or form is Form.BRANCH:
-        return entry
+        return topic
     span = extent(instruction, name, operand, target)
     first, first_byte = divmod(base_address(operand, target) + span.start, target.grf_bytes)
     last, last_byte = divmod(base_address(operand, target) + span.stop - 1, target.grf_bytes)
     if form is not Form.SEND:
         here = f"{name}, from byte {first_byte} of r{first} to byte {last_byte} of r{last}"
         beyond = ", past the file's end" if last >= target.grf_count else ""
-        return entry.at(("Here", here + beyond))
-    entry = messages.MESSAGE_OPERAND._replace(name=entry.name)
+        return topic.at(("Here", here + beyond))
+    topic = messages.MESSAGE_OPERAND._replace(name=topic.name)
     if not span:
-        return entry
+        return topic
     contents = dict.fromkeys(each.content for each in footprint(instruction, name, operand, target))
     registers = describe_span(range(first, last + 1), "r")
-    return entry.at(("Here", f"{name} is {registers}: {', then '.join(contents)}"))
+    return topic.at(("Here", f"{name} is {registers}: {', then '.join(contents)}"))
 
 
 def _region(instruction: Instruction, operand: Destination | Source) -> Topic:
     if isinstance(operand, Destination):
-        entry = syntax.DESTINATION_STRIDE
+        topic = syntax.DESTINATION_STRIDE
     elif operand.region.vstride is None:
         return syntax.ROW_REGION
     else:
         is_ternary = instruction.opcode.form is Form.TERNARY
-        entry = syntax.TERNARY_REGION if is_ternary else syntax.SOURCE_REGION
+        topic = syntax.TERNARY_REGION if is_ternary else syntax.SOURCE_REGION
     has_lanes = instruction.opcode.form in (Form.BASIC, Form.TERNARY) and not instruction.align16
-    return entry.at(*_lane_table(operand, instruction.exec_size)) if has_lanes else entry
+    return topic.at(*_lane_table(operand, instruction.exec_size)) if has_lanes else topic
 
 
 def _lane_table(operand: Destination | Source, lanes: int) -> Iterator[Fact]:
@@ -203,14 +203,14 @@ def _description(operation: Opcode | MathFunction) -> str:
     return f"{sentence(operation.summary)} {_NOTE_OF.get(operation.mnemonic, '')}".rstrip()
 
 
-def opcode_entry(opcode: Opcode, target: Target) -> Topic:
+def opcode_topic(opcode: Opcode, target: Target) -> Topic:
     facts = [("Opcode", f"0x{encoding_of(target).opcode_numbers[opcode]:02X}")]
     if opcode.source_count and opcode is not Opcode.MATH:
         facts.append(("Reads", counted(opcode.source_count, "source")))
     return Topic(opcode.mnemonic, "Gen opcode", _description(opcode), facts)
 
 
-def function_entry(function: MathFunction, target: Target) -> Topic:
+def function_topic(function: MathFunction, target: Target) -> Topic:
     facts = [
         ("Function", str(encoding_of(target).function_numbers[function])),
         ("Reads", counted(function.source_count, "source")),

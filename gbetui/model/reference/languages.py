@@ -187,7 +187,7 @@ _OWN_FORMS = (
 )
 
 
-def gbe_opcode_entry(opcode: Opcode) -> Topic:
+def gbe_opcode_topic(opcode: Opcode) -> Topic:
     facts = [] if opcode.name in _OWN_FORMS else [_ORDER]
     return Topic(opcode.name, "GBE IR opcode", _MEANINGS[opcode.name], facts)
 
@@ -207,7 +207,7 @@ GBE_REGISTER = Topic(
     "value for each lane.",
 )
 GBE = {
-    **{opcode.name: gbe_opcode_entry(opcode) for opcode in Opcode},
+    **{opcode.name: gbe_opcode_topic(opcode) for opcode in Opcode},
     **{type.text: Topic(type.text, "GBE IR type", _type_text(type)) for type in Type},
     **glossary(
         "GBE IR",

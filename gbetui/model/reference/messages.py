@@ -48,7 +48,7 @@ MESSAGE_OPERAND = Topic(
 )
 
 
-def message_entry(kind: Kind, family: MessageFamily) -> Topic:
+def message_topic(kind: Kind, family: MessageFamily) -> Topic:
     text = _CONTROLS.get(kind) or _LAYOUTS[kind.layout]
     if kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
         text += _A64 if kind.is_a64 else _BOUND
@@ -59,16 +59,16 @@ def _field(bits: Bits, meaning: str) -> Fact:
     return f"Bit {bits.low}" if bits.high == bits.low else f"Bits {bits.high}:{bits.low}", meaning
 
 
-def descriptor_entry(descriptors: Descriptors) -> Topic:
+def descriptor_topic(descriptors: Descriptors) -> Topic:
     if not isinstance(descriptors.main, int):
         return DESCRIPTOR
     family = descriptors.family
     message = descriptors.meaning
-    entry = message_entry(message.kind, family) if message else DESCRIPTOR
-    return entry._replace(facts=[_field(*each) for each in family.explain_main(descriptors)])
+    topic = message_topic(message.kind, family) if message else DESCRIPTOR
+    return topic._replace(facts=[_field(*each) for each in family.explain_main(descriptors)])
 
 
-def extended_entry(descriptors: Descriptors) -> Topic:
+def extended_topic(descriptors: Descriptors) -> Topic:
     if not isinstance(descriptors.extended, int):
         return EXTENDED_DESCRIPTOR
     facts = [_field(*each) for each in descriptors.family.explain_extended(descriptors)]

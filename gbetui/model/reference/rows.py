@@ -15,8 +15,8 @@ from gbetui.document.stages import Stage
 from gbetui.model.explorer import Explorer, Focus
 from gbetui.model.listings import bit_rows, colour_of, instruction_spans
 from gbetui.model.reference import languages, syntax
-from gbetui.model.reference.bit_fields import field_entry
-from gbetui.model.reference.index import finding_entry
+from gbetui.model.reference.bit_fields import field_topic
+from gbetui.model.reference.index import finding_topic
 from gbetui.model.reference.instructions import instruction_tokens
 from gbetui.model.reference.topics import Phrase, Token, Topic
 from gbetui.model.spans import Span, sliced, text_of, unindented, width_of
@@ -57,13 +57,13 @@ def _words(explorer: Explorer, words: Mapping[str, Topic] | None) -> Phrase:
     tokens = []
     for match in re.finditer(r"%[\w.]+|\w+", code):
         word = match[0]
-        entry = words.get(word)
+        topic = words.get(word)
         if words is languages.GBE and word.startswith("%"):
-            entry = languages.GBE_REGISTER.at(("Lives in", _registers_of(explorer, word)))
+            topic = languages.GBE_REGISTER.at(("Lives in", _registers_of(explorer, word)))
         elif words is languages.OPENCL and (vector := re.fullmatch(r"([a-z]+)(2|3|4|8|16)", word)):
-            entry = _vector(words.get(vector[1]), word, vector[2])
-        if entry:
-            tokens.append(Token(*match.span(), entry))
+            topic = _vector(words.get(vector[1]), word, vector[2])
+        if topic:
+            tokens.append(Token(*match.span(), topic))
     return Phrase(spans, tokens)
 
 
@@ -100,7 +100,7 @@ def _findings(findings: Sequence[Finding]) -> Phrase:
     for finding in findings:
         start = width_of(spans) + 1
         spans.append(Span(f" {finding.rule}", "error bold"))
-        tokens.append(Token(start, start + len(finding.rule), finding_entry(finding)))
+        tokens.append(Token(start, start + len(finding.rule), finding_topic(finding)))
     return Phrase(spans, tokens)
 
 
@@ -123,5 +123,5 @@ def _encoding(word: Word, target: Target) -> Iterator[Phrase]:
             start = width_of(spans)
             colour = colour_of(field)
             spans.append(Span(digits, f"{colour} underline" if len(tokens) % 2 else colour))
-            tokens.append(Token(start, start + len(digits), field_entry(field)))
+            tokens.append(Token(start, start + len(digits), field_topic(field)))
         yield Phrase([*spans, Span(f" {bits[-1]}", "muted")], tokens)

@@ -217,13 +217,13 @@ _INTEGER_NAMES = {
 _FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
 
 
-def register_entry(file: RegisterFile, target: Target) -> Topic:
+def register_topic(file: RegisterFile, target: Target) -> Topic:
     *others, last = (f"f{number}" for number in range(target.flag_subregisters // 2))
     text = _FILES[file].format(target=target, flags=f"{', '.join(others)} and {last}")
     return Topic(file.value, "register", text)
 
 
-def type_entry(type: Type, target: Target) -> Topic:
+def type_topic(type: Type, target: Target) -> Topic:
     name = f":{type.suffix}"
     bits = 8 * type.size
     if type.is_vector:

@@ -22,11 +22,11 @@ class Topic(NamedTuple):
 class Token(NamedTuple):
     start: int
     end: int
-    entry: Topic
+    topic: Topic
 
 
 class Phrase(NamedTuple):
-    """A line of text, with the tokens in it that have an entry."""
+    """A line of text, with the tokens in it that have a topic."""
 
     spans: Spans
     tokens: Sequence[Token]

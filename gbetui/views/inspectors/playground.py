@@ -5,7 +5,7 @@ from typing import NamedTuple
 from backend.base.errors import Error
 from backend.base.wording import counted
 from gbetui.model.lexers import GEN, highlight
-from gbetui.model.playground.knobs import Knob
+from gbetui.model.playground.fields import EditableField
 from gbetui.model.playground.lanes import LaneTrace, ValueRow
 from gbetui.model.playground.reading import Reading
 from gbetui.model.sheet import Inspector, LazyPage, Sheet, Viewport, remark
@@ -49,9 +49,9 @@ def error_line(error: Error) -> Spans:
     return [Span(" ✗ ", "error bold"), Span(place + error.message, "error", "next_finding")]
 
 
-def knob_line(knob: Knob, value: str, width: int) -> Spans:
+def field_line(field: EditableField, value: str, width: int) -> Spans:
     """The field's name, the values to choose from, and what it means."""
-    values = knob.values
+    values = field.values
     more = Span(" … ", "muted")
     first = 0
     last = len(values)
@@ -59,7 +59,7 @@ def knob_line(knob: Knob, value: str, width: int) -> Spans:
         middle = values.index(value) if value in values else 0
         first = max(middle - _NEARBY_VALUES, 0)
         last = middle + _NEARBY_VALUES + 1
-    name = Span(f" {knob.operand} {knob.name} ".replace("  ", " "), f"{knob.operand} bold")
+    name = Span(f" {field.operand} {field.name} ".replace("  ", " "), f"{field.operand} bold")
     choices = [
         Span(f"[{each}]", "selected")
         if each == value
@@ -69,8 +69,8 @@ def knob_line(knob: Knob, value: str, width: int) -> Spans:
     line = [name, more, *choices] if first else [name, *choices]
     if last < len(values):
         line.append(more)
-    fits = width_of(line) + len(knob.meaning) + 2 <= width
-    return [*line, Span(f"  {knob.meaning}", "comment")] if fits else line
+    fits = width_of(line) + len(field.meaning) + 2 <= width
+    return [*line, Span(f"  {field.meaning}", "comment")] if fits else line
 
 
 def sheet_of(inspector: Inspector, state: PlaygroundState, area: Viewport) -> Sheet:

@@ -47,7 +47,7 @@ _REGION_PARTS = {  # by the signs between the numbers
 }
 
 
-class Knob(NamedTuple):
+class EditableField(NamedTuple):
     start: int
     end: int
     operand: str  # such as "src0"; empty for a field of the whole instruction
@@ -83,41 +83,45 @@ def parsed(statement: str, target: Target) -> Instruction | None:
         return None
 
 
-def knobs_in(line: str, target: Target) -> list[Knob]:
+def fields_in(line: str, target: Target) -> list[EditableField]:
     statements = statements_in(line)
     code = without_comments(line) if statements else ""
-    return [knob for statement in statements for knob in _knobs(code, statement, target)]
+    return [field for statement in statements for field in _fields(code, statement, target)]
 
 
-def _knobs(code: str, statement: range, target: Target) -> Iterator[Knob]:
+def _fields(code: str, statement: range, target: Target) -> Iterator[EditableField]:
     head = _HEAD.match(code, statement.start, statement.stop)
     if head is None:
         return
     sizes = _texts(1 << n for n in range(target.channel_count.bit_length()))
-    yield Knob(*head.span("size"), "", "execution size", sizes, "the number of lanes")
+    yield EditableField(*head.span("size"), "", "execution size", sizes, "the number of lanes")
     if head["offset"]:
         offsets = _texts(range(0, target.channel_count, target.channel_group))
-        yield Knob(*head.span("offset"), "", "channel offset", offsets, "lane 0's bit of the mask")
+        yield EditableField(
+            *head.span("offset"), "", "channel offset", offsets, "lane 0's bit of the mask"
+        )
     form = _FORMS.get(head["opcode"])
     if form is Form.BRANCH:
         return
     operands = _OPERAND.finditer(code, head.end(), statement.stop)
     for number, operand in enumerate(each for each in operands if not each[0].startswith("/*")):
-        yield from _operand_knobs(operand, f"src{number - 1}" if number else "dst", form, target)
+        yield from _operand_fields(operand, f"src{number - 1}" if number else "dst", form, target)
 
 
-def _operand_knobs(
+def _operand_fields(
     operand: re.Match[str], name: str, form: Form | None, target: Target
-) -> Iterator[Knob]:
+) -> Iterator[EditableField]:
     if operand["register"]:
         numbers = _texts(range(target.grf_count))
         meaning = f"each holds {target.grf_bytes} bytes"
-        yield Knob(*operand.span("register"), name, "register", numbers, meaning)
+        yield EditableField(*operand.span("register"), name, "register", numbers, meaning)
     if form is Form.SEND:
         return
     if operand["subregister"]:
         elements = _texts(range(target.grf_bytes // _TYPES.get(operand["type"], Type.D).size))
-        yield Knob(*operand.span("subregister"), name, "subregister", elements, "lane 0's element")
+        yield EditableField(
+            *operand.span("subregister"), name, "subregister", elements, "lane 0's element"
+        )
     if region := operand["region"]:
         parts = _REGION_PARTS.get(re.sub(r"[\d ]", "", region), ())
         start = operand.start("region")
@@ -125,11 +129,11 @@ def _operand_knobs(
             re.finditer(r"\d+", region), parts, strict=False
         ):
             place = start + number.start(), start + number.end()
-            yield Knob(*place, name, part, _texts(values), meaning)
+            yield EditableField(*place, name, part, _texts(values), meaning)
     for group, types in (("type", _SCALAR_TYPES), ("immediate", _TYPES)):
         if operand[group]:
             meaning = _describe(_TYPES.get(operand[group]))
-            yield Knob(*operand.span(group), name, "type", _texts(types), meaning)
+            yield EditableField(*operand.span(group), name, "type", _texts(types), meaning)
 
 
 def _texts(values: Iterable[object]) -> tuple[str, ...]:
@@ -143,23 +147,23 @@ def _describe(type: Type | None) -> str:
     return f"{kind}, {'one for each lane' if type.is_vector else f'{8 * type.size} bits'}"
 
 
-def knob_at(line: str, column: int, target: Target) -> Knob | None:
+def field_at(line: str, column: int, target: Target) -> EditableField | None:
     """The one that the caret touches."""
-    knobs = knobs_in(line, target)
-    return next((knob for knob in knobs if knob.start <= column <= knob.end), None)
+    fields = fields_in(line, target)
+    return next((field for field in fields if field.start <= column <= field.end), None)
 
 
-def nudged(line: str, knob: Knob, direction: int, target: Target) -> str | None:
+def nudged(line: str, field: EditableField, direction: int, target: Target) -> str | None:
     """The field's next value, past any that would be a syntax error. None at the end."""
-    now = line[knob.start : knob.end]
-    values = knob.values[::direction]
+    now = line[field.start : field.end]
+    values = field.values[::direction]
     if now in values:
         values = values[values.index(now) + 1 :]
     elif now.isdecimal() and values[0].isdecimal():
         values = tuple(each for each in values if (int(each) - int(now)) * direction > 0)
-    statement = next(each for each in statements_in(line) if knob.start in each)
-    before = line[statement.start : knob.start]
-    after = line[knob.end : statement.stop]
+    statement = next(each for each in statements_in(line) if field.start in each)
+    before = line[statement.start : field.start]
+    after = line[field.end : statement.stop]
     was_right = parsed(before + now + after, target)
     valid = (each for each in values if not was_right or parsed(before + each + after, target))
     return next(valid, None)
@@ -169,4 +173,4 @@ def spelled_out(statement: str, target: Target) -> str | None:
     """The instruction in full, if its text leaves out a region or a subregister."""
     instruction = parsed(statement, target)
     full = format_instruction(instruction) if instruction else ""
-    return full if len(knobs_in(full, target)) > len(knobs_in(statement, target)) else None
+    return full if len(fields_in(full, target)) > len(fields_in(statement, target)) else None
