@@ -185,9 +185,7 @@ def expected_families(instruction: Instruction) -> tuple[Families, Families]:
 
 def _verify_dominance(function: Function) -> None:
     dominance = Dominance(function)
-    defined_in: dict[Register, int] = dict.fromkeys(
-        function.inputs, 0
-    )  # the block that writes each
+    defined_in = dict.fromkeys(function.inputs, 0)  # the block that writes each register
 
     def require_available(source: Register, label: int, user: Instruction) -> None:
         if source not in defined_in or not dominance.dominates(defined_in[source], label):

@@ -27,9 +27,9 @@ from backend.isa.types import Type
 
 SLOT_BYTES = 4  # a message gives each lane a dword, however few of its bytes it uses
 
-_POINTER = (8, 8)
+_POINTER = (8, 8)  # size and alignment
 _DWORD = (4, 4)
-_TRIPLE = (12, 4)  # size and alignment
+_TRIPLE = (12, 4)
 _SHAPES = {
     PayloadKind.BUFFER_ADDRESS: _POINTER,
     PayloadKind.PRIVATE_BASE: _POINTER,

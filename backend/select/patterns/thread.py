@@ -21,8 +21,8 @@ THREAD = Patterns()
 
 _CONTROL = Register(RegisterFile.CONTROL)
 _NOTIFICATION = Register(RegisterFile.NOTIFICATION)
-_FLUSH_ONLY_FLOATS = 0x440
-_KEEP_ALL_DENORMALS = 0x4C0  # bits of cr0.0
+_FLUSH_ONLY_FLOATS = 0x440  # both are bits of cr0.0
+_KEEP_ALL_DENORMALS = 0x4C0
 _WHY = {
     "uniform_branch": "this jump parks no lane",
     "structured_branch": "lanes may part here, and the blocks nest",
