@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from backend.abi.signature import Parameter
-from backend.base.errors import Error, InternalError
-from backend.base.location import Location
+from backend.base.errors import Error, InternalError, Location
 from backend.base.provenance import Line, Origin
 from backend.isa.executable import Executable
 from backend.ra.placement import Placement

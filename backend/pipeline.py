@@ -9,8 +9,7 @@ from enum import Enum, auto
 from functools import cache, partial
 from typing import Any, TypeAlias
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.base.reading import encode_text
 from backend.build import KernelBuild, ProgramBuild, Snapshot, blaming, recording_errors
 from backend.encode import encoder

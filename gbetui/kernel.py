@@ -12,8 +12,7 @@ from backend.abi.arguments import argument_error
 from backend.abi.interface import KernelInterface
 from backend.abi.launch import make_launch
 from backend.abi.signature import Parameter
-from backend.base.errors import Error
-from backend.base.findings import Finding
+from backend.base.errors import Error, Finding
 from gbetui.base.background import in_background
 from gbetui.document.dumps import stage_text
 from gbetui.document.model import Document, Unit

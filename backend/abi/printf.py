@@ -7,7 +7,7 @@ then a dword tag and a value for each argument. A vector has its length between 
 import re
 from typing import NamedTuple
 
-from backend.base.location import Location
+from backend.base.errors import Location
 
 BUFFER_BYTES = 4 << 20
 

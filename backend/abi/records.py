@@ -8,8 +8,7 @@ from typing import TypeVar
 
 from backend.abi.interface import Environment
 from backend.abi.signature import Parameter, ParameterKind
-from backend.base.errors import Error, UnsupportedError
-from backend.base.location import Location
+from backend.base.errors import Error, Location, UnsupportedError
 
 Value = str | list["Value"] | dict[str, "Value"]
 E = TypeVar("E", bound=StrEnum)

@@ -1,6 +1,19 @@
-"""What can go wrong, by whose fault it is."""
+"""Errors and findings, and the places that they name."""
 
-from backend.base.location import Location
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """A place in a user's file. Lines and columns count from 1; 0 means unknown."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        numbers = [str(number) for number in (self.line, self.column) if number and self.line]
+        return ":".join([self.file, *numbers])
 
 
 class Error(Exception):
@@ -27,3 +40,22 @@ class UnsupportedError(Error):
 
 class InternalError(Error):
     """A fault in gbetui itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A fault found in a kernel, by the rule checker or during a run."""
+
+    rule: str
+    message: str
+    location: Location | None = None
+    instruction: int | None = None  # its position among the instructions; labels do not count
+    operand: str | None = None  # "dst", "src0", "src1" or "src2"
+    bytes_at_fault: tuple[int, ...] = ()  # addresses in the operand's register file
+    suggestion: str | None = None  # legal assembly to use instead
+    confirmed: bool = True  # false for a rule that no public source states
+    count: int = 1  # how often a run met this fault
+
+    @property
+    def line(self) -> int | None:
+        return self.location.line or None if self.location else None

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from backend.base.cleanup import temporary_file
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 
 
 def is_read_only(path: Path) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from backend.base.location import Location
+from backend.base.errors import Location
 from backend.base.marks import Mark
 
 

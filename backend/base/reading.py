@@ -6,8 +6,7 @@ import re
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 
 MAX_FILE_BYTES = 64 << 20
 

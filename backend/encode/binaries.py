@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from backend.base.errors import Error, UnsupportedError
-from backend.base.location import Location
+from backend.base.errors import Error, Location, UnsupportedError
 from backend.encode.containers import elf, patch_tokens
 from backend.encode.containers.cursor import Cursor, corrupt
 from backend.encode.containers.kernel import BinaryKernel

@@ -18,8 +18,7 @@ from typing import IO, NamedTuple
 
 from backend.base import limits
 from backend.base.cleanup import start_child, temporary_folder
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, encode_text, read_bytes
 from backend.frontend.inlining import oversized_kernel, too_large
 from backend.frontend.options import BuildOptions

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from backend.base.errors import Error, UnsupportedError
+from backend.base.errors import Error, Location, UnsupportedError
 from backend.base.limits import MAX_KERNEL_INSTRUCTIONS
-from backend.base.location import Location
 from backend.frontend.llvm.module import GLOBAL_NAME, Module
 from backend.frontend.llvm.tokens import plain_name
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from backend.base.location import Location
+from backend.base.errors import Location
 from backend.base.provenance import Line, Origin
 from backend.frontend.clang import compile_opencl, user_file
 from backend.frontend.llvm.module import without_metadata

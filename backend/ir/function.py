@@ -8,7 +8,7 @@ from enum import StrEnum
 from backend.abi.interface import DataPointer, PayloadKind, Segment, StoredVariable
 from backend.abi.printf import PrintfCall
 from backend.abi.signature import Parameter
-from backend.base.location import Location
+from backend.base.errors import Location
 from backend.base.provenance import Origin
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode

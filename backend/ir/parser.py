@@ -21,8 +21,7 @@ from backend.abi.signature import (
     usual_parameter,
 )
 from backend.base import limits
-from backend.base.errors import Error, InternalError
-from backend.base.location import Location
+from backend.base.errors import Error, InternalError, Location
 from backend.base.provenance import Origin
 from backend.ir.analysis.flow import live_on_entry
 from backend.ir.function import Block, Function, Input, ThreadInput, binding_table

@@ -25,8 +25,7 @@ from backend.abi.records import (
     read_parameter,
     require_version,
 )
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.isa import consistency
 from backend.isa.describe import describe_send
 from backend.isa.executable import Executable

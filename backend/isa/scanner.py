@@ -5,8 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 
 # A comment that starts with `/*@` is a relocation, and so is not skipped.
 _BLANKS = re.compile(r"(?:[^\S\n]+|//[^\n]*|/\*(?!@).*?\*/)*+", re.DOTALL)

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from backend.abi.interface import Segment
-from backend.base.errors import Error, UnsupportedError
-from backend.base.findings import Finding
-from backend.base.location import Location
+from backend.base.errors import Error, Finding, Location, UnsupportedError
 from backend.base.marks import Mark, Purpose
 from backend.base.provenance import Origin
 from backend.base.wording import counted

@@ -7,8 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.sim.control import COSTLY_CHECKS, RunControl
 from gbetui.app.jobs import Jobs
 from gbetui.document.watch import FileWatch

@@ -11,8 +11,7 @@ import numpy as np
 from backend.abi.arguments import bytes_of
 from backend.abi.signature import Parameter
 from backend.abi.triples import Array, unpadded
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from gbetui.cli.files import writing_output
 from gbetui.document.model import Unit
 from gbetui.run.data.files import RAW_SUFFIXES

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from backend.base.errors import Error, InternalError
-from backend.base.findings import Finding
-from backend.base.location import Location
+from backend.base.errors import Error, Finding, InternalError, Location
 from backend.base.provenance import Origin
 from gbetui.base.failures import as_error, headline
 from gbetui.cli.output import Status, complain, say_json

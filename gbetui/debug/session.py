@@ -8,9 +8,7 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.base.errors import Error
-from backend.base.findings import Finding
-from backend.base.location import Location
+from backend.base.errors import Error, Finding, Location
 from backend.isa.operands import VirtualRegister
 from backend.sim import naming
 from backend.sim.control import BARRIER_DIVERGENCE, RunControl

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.base.provenance import Line
 from backend.isa.executable import Executable
 from backend.isa.instruction import Label

@@ -3,8 +3,7 @@
 import re
 from pathlib import PurePath
 
-from backend.base.errors import Error, UnsupportedError
-from backend.base.location import Location
+from backend.base.errors import Error, Location, UnsupportedError
 from backend.base.reading import decode_text
 from backend.encode.binaries import is_container
 from backend.frontend.clang import BITCODE_MAGIC

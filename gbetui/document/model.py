@@ -8,9 +8,7 @@ from itertools import accumulate
 
 from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter
-from backend.base.errors import Error, UnsupportedError
-from backend.base.findings import Finding
-from backend.base.location import Location
+from backend.base.errors import Error, Finding, Location, UnsupportedError
 from backend.build import KernelBuild
 from backend.encode.decoder import decode, split
 from backend.encode.encoder import encode, encode_each, instruction_offsets

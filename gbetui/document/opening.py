@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path, PurePath
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.base.reading import read_bytes
 from backend.build import KernelBuild, ProgramBuild
 from backend.encode.binaries import read_binary, read_raw

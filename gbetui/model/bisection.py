@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from backend.base.location import Location
+from backend.base.errors import Location
 from backend.build import KernelBuild
 from backend.diagnose.bisect import ALLOCATE, Progress, bisect, require_passes
 from backend.diagnose.verdict import Cited, Verdict

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import NamedTuple
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.sim.control import RunControl
 from gbetui.document.model import Document, Unit
 from gbetui.document.opening import open_data, open_file

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backend.base.findings import Finding
+from backend.base.errors import Finding
 from backend.isa.instruction import Instruction
 from backend.isa.targets import Target
 from gbetui.debug.sights import (

@@ -7,8 +7,7 @@ from threading import Timer
 
 import numpy as np
 
-from backend.base.errors import Error
-from backend.base.findings import Finding
+from backend.base.errors import Error, Finding
 from backend.sim.cache import warm_up
 from backend.sim.control import RunControl
 from gbetui.debug.session import Session

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from backend.base.errors import Error
-from backend.base.findings import Finding
+from backend.base.errors import Error, Finding
 from backend.isa.instruction import Instruction, Label
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code

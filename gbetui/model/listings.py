@@ -12,9 +12,7 @@ from typing import NamedTuple
 
 from pygments.lexer import Lexer
 
-from backend.base.errors import Error
-from backend.base.findings import Finding
-from backend.base.location import Location
+from backend.base.errors import Error, Finding, Location
 from backend.base.provenance import Line, Origin
 from backend.base.reading import encode_text
 from backend.base.wording import counted

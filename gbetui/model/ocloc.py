@@ -14,8 +14,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from backend.base.cleanup import start_child, temporary_folder
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.base.provenance import Origin
 from backend.base.reading import encode_text, read_bytes
 from backend.device.includes import with_folders_as_options

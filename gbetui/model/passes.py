@@ -6,8 +6,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.base.provenance import Line, Origin
 from backend.build import Snapshot
 from backend.frontend.llvm_passes import llvm_passes

@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from backend.abi.launch import BufferFlag
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
 from gbetui.run.launch_files.oclgrind import SimFile

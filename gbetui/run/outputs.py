@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from backend.base.errors import Error
+from backend.base.errors import Error, Location
 from backend.base.files import is_read_only
-from backend.base.location import Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.kinds import is_source_name
 from gbetui.document.model import Document

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.base.findings import Finding
+from backend.base.errors import Finding
 from backend.base.wording import counted
 from gbetui.run.launch import Launch
 from gbetui.run.run import Buffer

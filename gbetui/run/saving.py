@@ -11,9 +11,8 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from backend.base.errors import Error
+from backend.base.errors import Error, Location
 from backend.base.files import write_atomically
-from backend.base.location import Location
 from backend.base.reading import encode_like
 from gbetui.document.model import Unit
 from gbetui.run.file import (

@@ -9,7 +9,7 @@ from backend.abi.copies import on_disk
 from backend.abi.launch import BufferFlag, make_launch
 from backend.abi.launch import Launch as KernelLaunch
 from backend.abi.signature import ParameterKind
-from backend.base.findings import Finding
+from backend.base.errors import Finding
 from backend.sim.control import DEFAULT_STEP_LIMIT, OUT_OF_BOUNDS, UNINITIALIZED
 from backend.sim.reports import RunFinding
 from backend.sim.run import simulate

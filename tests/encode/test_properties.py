@@ -13,8 +13,7 @@ from functools import cache
 
 import pytest
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.encode.binaries import read_binary, read_raw
 from backend.encode.containers import elf
 from backend.encode.decoder import decode, split

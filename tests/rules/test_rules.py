@@ -2,7 +2,7 @@
 
 import pytest
 
-from backend.base.location import Location
+from backend.base.errors import Location
 from backend.encode.decoder import decode
 from backend.encode.encoder import EncodingError, encode
 from backend.isa.rules import RULES, check_code

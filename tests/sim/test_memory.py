@@ -9,8 +9,7 @@ import pytest
 from backend.abi.interface import PLAIN_ENVIRONMENT, PayloadField, PayloadKind, Segment
 from backend.abi.launch import Local
 from backend.abi.signature import Parameter, ParameterKind
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.base.provenance import Origin
 from backend.isa.messages import AtomicOperation, Kind
 from backend.sim.layout import GARBAGE

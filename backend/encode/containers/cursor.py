@@ -3,8 +3,7 @@
 import struct
 from typing import Any
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 
 
 def corrupt(problem: str, place: Location) -> Error:

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from backend.base.errors import Error, UnsupportedError
-from backend.base.location import Location
+from backend.base.errors import Error, Location, UnsupportedError
 from backend.isa.targets import GEN9, GEN9_LP, Target
 
 

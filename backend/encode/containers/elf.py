@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from backend.base.errors import Error, UnsupportedError
-from backend.base.location import Location
+from backend.base.errors import Error, Location, UnsupportedError
 from backend.encode.containers.cursor import Cursor, corrupt, text_of
 
 MAGIC = b"\x7fELF"

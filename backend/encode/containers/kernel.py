@@ -15,8 +15,7 @@ from backend.abi.interface import (
     Segment,
 )
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.encode.containers.cursor import corrupt
 from backend.encode.decoder import decode, without_padding
 from backend.encode.encoder import PlacedRelocation

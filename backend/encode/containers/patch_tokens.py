@@ -17,8 +17,7 @@ from backend.abi.interface import (
     Segment,
 )
 from backend.abi.signature import ParameterKind
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.encode.containers import devices
 from backend.encode.containers.cursor import Cursor, corrupt, text_of
 from backend.encode.containers.elf import ElfFile

@@ -11,7 +11,7 @@ from backend.abi.records import (
     require_version,
 )
 from backend.abi.signature import Parameter
-from backend.base.location import Location
+from backend.base.errors import Location
 from backend.encode.containers.cursor import corrupt
 
 ELF_TYPE = 1

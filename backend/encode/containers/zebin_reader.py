@@ -19,8 +19,7 @@ from backend.abi.interface import (
 )
 from backend.abi.records import Record, Value, read_environment
 from backend.abi.signature import ParameterKind
-from backend.base.errors import Error, UnsupportedError
-from backend.base.location import Location
+from backend.base.errors import Error, Location, UnsupportedError
 from backend.encode.containers import devices, elf, zebin
 from backend.encode.containers.cursor import corrupt, text_of
 from backend.encode.containers.elf import ElfFile

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from backend.base.location import Location
+from backend.base.errors import Location
 from backend.base.provenance import Origin
 from backend.frontend.llvm.syntax import Statement
 from backend.frontend.llvm.tokens import plain_name

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from backend.base.location import Location
+from backend.base.errors import Location
 from backend.base.provenance import Origin
 from backend.frontend.llvm.types import VOID, Type
 

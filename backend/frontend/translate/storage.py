@@ -15,9 +15,8 @@ from backend.abi.interface import (
     StoredVariable,
 )
 from backend.abi.printf import PrintfCall
-from backend.base.errors import Error, UnsupportedError
+from backend.base.errors import Error, Location, UnsupportedError
 from backend.base.limits import MAX_CONSTANT_BYTES, MAX_PRIVATE_BYTES
-from backend.base.location import Location
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.source_types import Declaration, declaration_of, global_variable

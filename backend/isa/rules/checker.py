@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from backend.base.findings import Finding
+from backend.base.errors import Finding
 from backend.isa.instruction import Code, Instruction, instructions_of
 from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Operand, Register, Source, VirtualFlag, VirtualRegister

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from textual.actions import SkipAction
 
-from backend.base.errors import Error
-from backend.base.findings import Finding
+from backend.base.errors import Error, Finding
 from backend.sim.control import COSTLY_CHECKS, RunControl
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController, DebugTask

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Any
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from gbetui.model.lessons.facts import InstructionFacts, KernelFacts, OperandFacts, facts_of
 
 _MAX_CHARACTERS = 400

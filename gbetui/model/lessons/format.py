@@ -8,8 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeVar
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.settings import Settings, split_options, step_names
 from gbetui.document.stages import Stage

@@ -7,8 +7,7 @@ from itertools import count
 from pathlib import PurePath
 from typing import NamedTuple
 
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.base.reading import encode_like, encode_text
 from backend.isa.instruction import Instruction
 from backend.isa.listing import format_listing

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
-from backend.base.errors import Error
-from backend.base.findings import Finding
+from backend.base.errors import Error, Finding
 from backend.base.reading import encode_text
 from backend.encode.encoder import encode_each
 from backend.isa.instruction import Option

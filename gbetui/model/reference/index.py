@@ -1,6 +1,6 @@
 """Every topic, for looking one up by name, and the topics of rules and findings."""
 
-from backend.base.findings import Finding
+from backend.base.errors import Finding
 from backend.isa.messages import Kind
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import RegisterFile

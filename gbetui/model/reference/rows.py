@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from backend.base.findings import Finding
+from backend.base.errors import Finding
 from backend.encode.fields import explain_bits
 from backend.isa.instruction import Option
 from backend.isa.targets import Target

@@ -4,8 +4,7 @@ import os
 import re
 
 from backend.abi.interface import KernelInterface
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.device.process import Driver
 from backend.device.records import Device, Source
 from backend.device.submission import Buffers

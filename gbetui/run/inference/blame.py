@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter, ParameterKind
-from backend.base.findings import Finding
+from backend.base.errors import Finding
 from backend.sim.control import (
     BARRIER_DIVERGENCE,
     DATA_RACE,

@@ -12,8 +12,7 @@ from backend.abi.elements import own_type
 from backend.abi.interface import PayloadKind
 from backend.abi.launch import BufferFlag
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
-from backend.base.errors import Error
-from backend.base.location import Location
+from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
 from gbetui.run.request import Key, Request

@@ -9,9 +9,7 @@ from itertools import accumulate, groupby
 from pathlib import Path, PurePath
 from string import Template
 
-from backend.base.errors import Error
-from backend.base.findings import Finding
-from backend.base.location import Location
+from backend.base.errors import Error, Finding, Location
 from backend.base.wording import counted
 from gbetui.base.text import printable_line
 from gbetui.document.folders import shareable_options

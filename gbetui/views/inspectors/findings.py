@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from backend.base.errors import Error
-from backend.base.findings import Finding
+from backend.base.errors import Error, Finding
 from backend.base.wording import counted
 from gbetui.base.failures import headline
 from gbetui.document.folders import folders_of, without_folders
