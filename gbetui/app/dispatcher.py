@@ -211,7 +211,7 @@ class Dispatcher:
                 is_leaving = isinstance(item, events.Key) and item.key in ("escape", *QUIT_KEYS)
                 if isinstance(screen, Form) and screen.is_busy and not is_leaving:
                     await self._unless_given_up(screen.ready())
-                    await self._settle()
+                    await self._settle(screen)
                 else:
                     await self._take(self._waiting.popleft())
             self._has_input.clear()
@@ -235,15 +235,17 @@ class Dispatcher:
         elif not isinstance(item, str):
             self._app.app_focus = True  # a file dropped on the terminal comes without the focus
             await self._forward(item)
-        await self._settle()
+        await self._settle(screen)
 
-    async def _settle(self) -> None:
-        """Wait for the messages that an input caused, and for a screen that it opened."""
+    async def _settle(self, screen: Screen[Any]) -> None:
+        """Wait for the messages that an input to `screen` caused, and for a new screen."""
         app = self._app
         climbs = 0
         while climbs < _CLIMBS_OF_A_KEY and app.screen_stack:
             focused = app.focused or app.screen
-            for pump in [*focused.ancestors_with_self, *app.screen_stack[:-1]]:
+            # Waking a screen that shows through a dialog has both painted again, which is slow.
+            below = [] if app.screen is screen else app.screen_stack[:-1]
+            for pump in [*focused.ancestors_with_self, *below]:
                 await _drained(pump)
             is_steady = app.screen_stack and focused is (app.focused or app.screen)
             climbs = climbs + 1 if is_steady else 0
