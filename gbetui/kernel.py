@@ -18,13 +18,13 @@ from gbetui.document.dumps import stage_text
 from gbetui.document.model import Document, Unit
 from gbetui.run.code import KernelCode
 from gbetui.run.data.host_arrays import CallersArrays
-from gbetui.run.device.run import HANG_WARNING
+from gbetui.run.data.registers import register_file
+from gbetui.run.data.values import has_only_a_size
+from gbetui.run.device.result import HANG_WARNING
 from gbetui.run.execute import execute
 from gbetui.run.launch import Launch
 from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings, RunOptions
-from gbetui.run.registers import register_file
 from gbetui.run.result import Result
-from gbetui.run.values import has_only_a_size
 
 if TYPE_CHECKING:
     from gbetui.debug.session import Session

@@ -8,7 +8,7 @@ from backend.base.errors import Error
 from backend.base.reading import encode_text
 from gbetui.document.model import Document, zebin_of
 from gbetui.document.opening import open_data, open_file
-from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings, split_options, step_names
+from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings, pass_names, split_options
 from gbetui.kernel import Kernel
 
 
@@ -93,4 +93,4 @@ def _words(options: str | Sequence[str]) -> tuple[str, ...]:
 def _names(without: object) -> tuple[str, ...]:
     if not isinstance(without, Iterable):
         raise Error(f"without takes a name or a list of names, not {without!r:.40}")
-    return step_names([without] if isinstance(without, str) else map(str, without))
+    return pass_names([without] if isinstance(without, str) else map(str, without))

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.arguments import bytes_of
-from backend.abi.launch import Launch
+from backend.abi.launch import KernelLaunch
 from backend.abi.overlaps import end_of, overlapping, start_of
 from backend.base.errors import Error
 
@@ -23,7 +23,7 @@ Array = NDArray[Any]
 PIECE_BYTES = 4 << 20
 
 
-def with_copied_buffers(launch: Launch, writable: bool = False) -> Launch:
+def with_copied_buffers(launch: KernelLaunch, writable: bool = False) -> KernelLaunch:
     """A kernel cannot tell the copies from the originals: arrays that share bytes still do, and
     each keeps its type and shape. Read-only arrays stay so, unless `writable` is set."""
     arrays = (each for each in launch.arguments if isinstance(each, np.ndarray))

@@ -14,7 +14,7 @@ from backend.abi.interface import KernelInterface
 from backend.base.errors import Error
 from backend.base.wording import counted
 
-__all__ = ["BufferFlag", "Launch", "Local", "Triple", "make_launch"]
+__all__ = ["BufferFlag", "KernelLaunch", "Local", "Triple", "make_launch"]
 
 MAX_RANGE = 2**32 - 1  # the payload holds sizes and offsets in dwords
 MAX_WORK_ITEMS = 2**48
@@ -32,7 +32,7 @@ class BufferFlag(Flag):
 
 
 @dataclass(frozen=True, slots=True)
-class Launch:
+class KernelLaunch:
     dimensions: int
     global_size: Triple
     local_size: Triple
@@ -66,7 +66,7 @@ def make_launch(
     offset: object = None,
     *,
     target: GroupLimits,
-) -> Launch:
+) -> KernelLaunch:
     """A size is a number or up to three. Buffers are not copied: a run updates them in place."""
     whole = _sizes("global size", global_size, least=1)
     start = (0,) if offset is None else _sizes("global offset", offset, least=0, like=whole)
@@ -80,7 +80,7 @@ def make_launch(
         interface, arguments, target.max_local_memory
     )
     sizes = _triple(whole, 1), _triple(group, 1), _triple(start, 0)
-    return Launch(len(whole), *sizes, arguments, local_offsets, local_memory)
+    return KernelLaunch(len(whole), *sizes, arguments, local_offsets, local_memory)
 
 
 def _triple(sizes: Sequence[int], filler: int) -> Triple:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -60,3 +61,16 @@ class Line(NamedTuple):
 
     text: str
     origin: Origin | None = None
+
+
+def nearest_among(origin: Origin, wanted: Container[Origin]) -> Iterator[Origin]:
+    """The origin, or else its nearest wanted ancestors. Any number of passes may lie between."""
+    waiting = [origin]
+    seen = {origin}
+    while waiting:
+        current = waiting.pop()
+        if current in wanted:
+            yield current
+        else:
+            waiting += [parent for parent in current.parents if parent not in seen]
+            seen.update(current.parents)

@@ -9,7 +9,7 @@ import numpy as np
 
 from backend.abi.arguments import bytes_of
 from backend.abi.interface import Residence, StoredVariable
-from backend.abi.launch import Launch, Local
+from backend.abi.launch import KernelLaunch, Local
 from backend.base.provenance import Origin
 from backend.bounds.comparing import filters_for, range_test_for
 from backend.bounds.expressions import Unavailable
@@ -68,7 +68,7 @@ class Planner:
         self._slice = slice_of(self._facts, (each.offset for each in self._accesses.values()))
         self._latest_safe: object = None  # of the last launch that needed no check
 
-    def plan(self, launch: Launch, step_limit: int) -> BoundsChecks:
+    def plan(self, launch: KernelLaunch, step_limit: int) -> BoundsChecks:
         inputs = {
             register: input_range(input, register.family, launch)
             for register, input in self._facts.function.inputs.items()
@@ -89,7 +89,7 @@ class Planner:
             unproven = _still_unproven(unproven, ranges, bounds)
         return self._checks_for(unproven, ranges, bounds) if unproven else NO_CHECKS
 
-    def _extent(self, base: Base, launch: Launch) -> Extent | None:
+    def _extent(self, base: Base, launch: KernelLaunch) -> Extent | None:
         """None for a null pointer, where every message faults by itself."""
         if isinstance(base, StoredVariable):
             element_size = base.size // max(math.prod(base.shape), 1)
@@ -141,7 +141,7 @@ def _is_library(access: TracedAccess) -> bool:
     return all(isinstance(b, StoredVariable) and b.residence is Residence.CONSTANT for b in bases)
 
 
-def _reach(base: Base, extent: Extent, launch: Launch) -> int:
+def _reach(base: Base, extent: Extent, launch: KernelLaunch) -> int:
     if isinstance(base, StoredVariable):
         is_local = base.residence is Residence.LOCAL
     else:
@@ -210,7 +210,7 @@ def _loaded_ranges(
     facts: Facts,
     accesses: Mapping[Origin, TracedAccess],
     unproven: Collection[TracedAccess],
-    launch: Launch,
+    launch: KernelLaunch,
 ) -> dict[Register, Interval]:
     """For the loads from unchanging buffers that the unproven accesses depend on.
 
@@ -240,7 +240,7 @@ def _loaded_ranges(
 
 
 def _constant_buffers(
-    facts: Facts, accesses: Mapping[Origin, TracedAccess], launch: Launch
+    facts: Facts, accesses: Mapping[Origin, TracedAccess], launch: KernelLaunch
 ) -> Iterator[tuple[int, np.ndarray]]:
     buffers = {
         index: bytes_of(argument)

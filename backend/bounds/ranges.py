@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from backend.abi.interface import PayloadKind
-from backend.abi.launch import Launch
+from backend.abi.launch import KernelLaunch
 from backend.bounds import intervals
 from backend.bounds.facts import BranchFact, Facts, Increment, Limit
 from backend.bounds.intervals import Interval, added, joined, multiplied, read_as, whole
@@ -19,7 +19,7 @@ _LEAST_ROUND = 2  # instructions: a loop's jump back, and what moves an address 
 _MAX_CHAIN = 100  # the instructions that are followed from a phi to its next value
 
 
-def input_range(input: Input, family: Family, launch: Launch) -> Interval:
+def input_range(input: Input, family: Family, launch: KernelLaunch) -> Interval:
     position = input.position
     if dwords := range_fields(launch).get(input.kind):
         return Interval(dwords[position], dwords[position])

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from backend.abi.arguments import bytes_of
 from backend.abi.interface import KernelInterface
-from backend.abi.launch import Launch, Local
+from backend.abi.launch import KernelLaunch, Local
 from backend.base.errors import Error
 from backend.device.records import (
     BufferArgument,
@@ -22,7 +22,7 @@ from backend.device.records import (
 class Buffers:
     """A launch's distinct buffers. One array passed twice is one buffer, as in the simulator."""
 
-    def __init__(self, interface: KernelInterface, launch: Launch) -> None:
+    def __init__(self, interface: KernelInterface, launch: KernelLaunch) -> None:
         self._launch = launch
         self.positions: dict[int, int] = {}  # by parameter
         self.data: list[NDArray[np.uint8]] = []

@@ -8,7 +8,7 @@ import math
 from functools import cached_property
 from operator import attrgetter
 
-from backend.abi.launch import Launch
+from backend.abi.launch import KernelLaunch
 from backend.base.errors import Error, InternalError
 from backend.build import KernelBuild
 from backend.diagnose.fusion import Fusions
@@ -55,7 +55,7 @@ def require_passes(build: KernelBuild) -> None:
 
 def bisect(
     build: KernelBuild,
-    launch: Launch,
+    launch: KernelLaunch,
     step_limit: int | None = None,
     progress: Progress | None = None,
 ) -> Verdict:
@@ -70,7 +70,7 @@ def bisect(
 
 class _Bisection:
     def __init__(
-        self, build: KernelBuild, launch: Launch, step_limit: int, progress: Progress
+        self, build: KernelBuild, launch: KernelLaunch, step_limit: int, progress: Progress
     ) -> None:
         assert build.selection
         self._build = build

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from backend.abi.copies import with_copied_buffers
 from backend.abi.interface import Binding, KernelInterface, PayloadField, PayloadKind
-from backend.abi.launch import Launch
+from backend.abi.launch import KernelLaunch
 from backend.ir.function import Function
 from backend.ir.instruction import Access, Space
 from backend.isa.executable import Executable
@@ -29,7 +29,7 @@ Numbers = NDArray[Any]
 class RunPlaces:
     """It has copies of the launch's buffers, so the launch can be used again."""
 
-    def __init__(self, executable: Executable, launch: Launch) -> None:
+    def __init__(self, executable: Executable, launch: KernelLaunch) -> None:
         assert executable.interface
         self.simd = executable.interface.simd
         self.segments = executable.segments

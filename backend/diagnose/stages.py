@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from backend.abi.launch import Launch
+from backend.abi.launch import KernelLaunch
 from backend.diagnose.fusion import Fusions
 from backend.diagnose.interpreter.lanes import Choices
 from backend.diagnose.interpreter.memory import InterpreterMemory
@@ -33,7 +33,7 @@ Stepper = Callable[[], Status]
 class SearchInputs:
     """What all runs of one search share."""
 
-    launch: Launch
+    launch: KernelLaunch
     simd: int
     fusions: Fusions
     control: RunControl

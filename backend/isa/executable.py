@@ -9,7 +9,7 @@ from backend.isa.instruction import Code
 from backend.isa.targets import Target
 
 if TYPE_CHECKING:  # opening a file needs neither, nor numpy
-    from backend.abi.launch import Launch
+    from backend.abi.launch import KernelLaunch
     from backend.isa.bounds import BoundsChecks
 
 
@@ -22,5 +22,7 @@ class Executable:
     segments: Mapping[Segment, bytes] = field(default_factory=dict)
     pointers: tuple[DataPointer, ...] = ()
     # If the code was compiled here: the simulator's checks for a launch and its step limit.
-    plan_checks: "Callable[[Launch, int], BoundsChecks] | None" = field(default=None, compare=False)
+    plan_checks: "Callable[[KernelLaunch, int], BoundsChecks] | None" = field(
+        default=None, compare=False
+    )
     target: Target = field(kw_only=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.interface import AddressPart, PayloadKind, Relocation, Residence, Segment
-from backend.abi.launch import BufferFlag, Launch, Triple
+from backend.abi.launch import BufferFlag, KernelLaunch, Triple
 from backend.isa.bounds import NO_CHECKS, BoundsChecks
 from backend.isa.targets import Target
 
@@ -117,7 +117,7 @@ def name_work_item(ids: tuple[int, ...]) -> str:
     return f"work-item {ids if len(ids) > 1 else ids[0]}"
 
 
-def range_fields(launch: Launch) -> dict[object, tuple[int, ...]]:
+def range_fields(launch: KernelLaunch) -> dict[object, tuple[int, ...]]:
     """By kind of payload field, the dwords of those that describe the launch's range."""
     return {
         PayloadKind.GLOBAL_OFFSET: launch.offset,

@@ -24,7 +24,7 @@ from backend.abi.interface import (
     Segment,
     StoredVariable,
 )
-from backend.abi.launch import BufferFlag, Launch, Local
+from backend.abi.launch import BufferFlag, KernelLaunch, Local
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
 from backend.isa.executable import Executable
@@ -113,7 +113,7 @@ def bare_dispatch(executable: Executable, registers: bytes | None) -> Dispatch:
 
 
 def kernel_dispatch(
-    executable: Executable, launch: Launch, step_limit: int = DEFAULT_STEP_LIMIT
+    executable: Executable, launch: KernelLaunch, step_limit: int = DEFAULT_STEP_LIMIT
 ) -> Dispatch:
     assert executable.interface
     dispatch = _Driver(executable, executable.interface, launch).dispatch()
@@ -144,7 +144,9 @@ def _padding_of(parameter: Parameter) -> frozenset[int] | None:
 
 
 class _Driver:
-    def __init__(self, executable: Executable, interface: KernelInterface, launch: Launch) -> None:
+    def __init__(
+        self, executable: Executable, interface: KernelInterface, launch: KernelLaunch
+    ) -> None:
         target = executable.target
         self.target = target
         self.interface = interface

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from backend.abi.launch import Launch
+from backend.abi.launch import KernelLaunch
 from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.sim.cache import warm_up
@@ -55,7 +55,7 @@ class Outcome:
 
 def dispatch_of(
     executable: Executable,
-    launch: Launch | None,
+    launch: KernelLaunch | None,
     registers: bytes | None,
     step_limit: int = DEFAULT_STEP_LIMIT,
 ) -> Dispatch:
@@ -68,7 +68,7 @@ def dispatch_of(
 
 def simulate(
     executable: Executable,
-    launch: Launch | None = None,
+    launch: KernelLaunch | None = None,
     *,
     registers: bytes | None = None,
     step_limit: int = DEFAULT_STEP_LIMIT,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 
 
 class Action(NamedTuple):

@@ -23,7 +23,7 @@ from gbetui.base.termination import end_now, handling_signals
 from gbetui.base.text import printable
 from gbetui.document.settings import Settings
 from gbetui.model.workspace import OpenRequest
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 from gbetui.views.canvas import palette_of
 
 _NO_COLOR = (NoColor(),)
@@ -40,7 +40,7 @@ class Application(App[None]):
         path: str | None = None,
         kernel: str | None = None,
         settings: Settings | None = None,
-        request: Request | None = None,
+        spec: LaunchSpec | None = None,
         theme: str = "dark",
     ) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ class Application(App[None]):
         self._rescued: list[str] = []  # messages that say where unsaved work went
         self.dispatcher = Dispatcher(self, super().on_event)
         first = OpenRequest(path or "", settings or Settings(), kernel, is_kernel_required=True)
-        self.main = MainScreen(first, request or Request())
+        self.main = MainScreen(first, spec or LaunchSpec())
         for dark in (True, False):
             self.register_theme(palette_of(self, dark).theme())
         self.theme = f"gbetui-{theme}"

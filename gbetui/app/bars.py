@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from backend.base.wording import counted
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.spans import Span, Spans, shortened, text_of
 from gbetui.model.workspace import PaneLayout
 

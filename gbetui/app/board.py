@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans
 from gbetui.model.workspace import TALL, PaneLayout, Workspace

@@ -8,12 +8,12 @@ from backend.device.records import Device
 from gbetui.app.actions import KEY_OF
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, paragraphs, shortened
+from gbetui.run.buffers import UNDEFINED, Buffer, format_number
+from gbetui.run.data.values import Array
 from gbetui.run.device.comparison import Comparison
 from gbetui.run.device.devices import describe, generation_of
-from gbetui.run.device.run import HANG_WARNING, OUTPUT_VERDICTS, HardwareRun
+from gbetui.run.device.result import HANG_WARNING, OUTPUT_VERDICTS, HardwareRun
 from gbetui.run.result import Result
-from gbetui.run.run import UNDEFINED, Buffer, format_number
-from gbetui.run.values import Array
 from gbetui.views.inspectors.findings import error_lines
 
 _MAX_RISKS = 20

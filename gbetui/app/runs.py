@@ -14,12 +14,12 @@ from gbetui.document.watch import FileWatch
 from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span
 from gbetui.run.options import RunOptions
-from gbetui.run.request import NO_FILE, Key, Request, launch_file_beside
+from gbetui.run.spec import NO_FILE, Key, LaunchSpec, launch_file_beside
 from gbetui.views.form import Field
 
 if TYPE_CHECKING:
     from gbetui.document.model import Document, Unit
-    from gbetui.run.edits import LaunchEdits, Parts
+    from gbetui.run.launch_files.edits import LaunchEdits, Parts
     from gbetui.run.result import Result
 
 
@@ -27,10 +27,10 @@ class Simulation:
     """`finished` is called when a run has ended, with `outcome` set."""
 
     def __init__(
-        self, request: Request, jobs: Jobs, finished: Callable[[], object] = lambda: None
+        self, spec: LaunchSpec, jobs: Jobs, finished: Callable[[], object] = lambda: None
     ) -> None:
         self.outcome: Result | Error | None = None
-        self._request = request
+        self._spec = spec
         self._jobs = jobs
         self._finished = finished
         self._edits: LaunchEdits | None = None
@@ -39,13 +39,13 @@ class Simulation:
         self.is_compiling = False  # the simulator itself, once for each installation
 
     @property
-    def request(self) -> Request:
+    def spec(self) -> LaunchSpec:
         """For the next run: what was given at the start, or since then in the launch form."""
-        return self._edits.request() if self._edits else self._request
+        return self._edits.spec() if self._edits else self._spec
 
-    @request.setter
-    def request(self, request: Request) -> None:
-        self._request = request
+    @spec.setter
+    def spec(self, spec: LaunchSpec) -> None:
+        self._spec = spec
         self._edits = None
 
     def follow(self, unit: Unit) -> None:
@@ -55,11 +55,11 @@ class Simulation:
 
     def launch_paper(self, unit: Unit) -> LaunchForm:
         self.follow(unit)
-        return LaunchForm(unit, self.request, self._request.file)
+        return LaunchForm(unit, self.spec, self._spec.file)
 
     def adopt(self, form: LaunchForm) -> None:
         if form.saved_as:
-            self.request = Request()
+            self.spec = LaunchSpec()
         else:
             self._edits = form.edits
 
@@ -101,7 +101,7 @@ class Simulation:
             import_module("gbetui.views.inspectors.pictures")
             check = not ignored >= COSTLY_CHECKS
             options = RunOptions(check=check, ignore=ignored, profile=True, control=control)
-            return run_kernel(document, unit, request, options)
+            return run_kernel(document, unit, spec, options)
 
         def end(outcome: Result | Error) -> None:
             self.outcome = outcome
@@ -112,8 +112,8 @@ class Simulation:
 
         self.clear()
         self.follow(unit)
-        request = self.request
-        self._launch_watch = _launch_watch(unit, self._request.file)
+        spec = self.spec
+        self._launch_watch = _launch_watch(unit, self._spec.file)
         self._jobs.start("run", work, end, status, escape=self.stop)
 
     def stop(self) -> None:
@@ -145,12 +145,12 @@ class Simulation:
         return run_sheet(self.outcome, viewport, is_whole)
 
 
-def run_kernel(document: Document, unit: Unit, request: Request, options: RunOptions) -> Result:
+def run_kernel(document: Document, unit: Unit, spec: LaunchSpec, options: RunOptions) -> Result:
     from gbetui.run.code import KernelCode
     from gbetui.run.execute import execute
     from gbetui.run.resolve import resolve
 
-    return execute(KernelCode(unit, document), resolve(unit, request), options)
+    return execute(KernelCode(unit, document), resolve(unit, spec), options)
 
 
 def _launch_watch(unit: Unit, file: str | None) -> FileWatch:
@@ -163,11 +163,11 @@ def _launch_watch(unit: Unit, file: str | None) -> FileWatch:
 class LaunchForm:
     """A kernel's launch, as the form edits it. `file` is the launch file as `--launch` names it."""
 
-    def __init__(self, unit: Unit, request: Request, file: str | None) -> None:
+    def __init__(self, unit: Unit, spec: LaunchSpec, file: str | None) -> None:
         self.edits: LaunchEdits | None = None  # as of the last review
         self.saved_as: Path | None = None
         self._unit = unit
-        self._request = request
+        self._spec = spec
         self._file = file
         self._keys: list[Key] = []
         self._in_file: Parts = {}  # as the form has shown it
@@ -181,32 +181,32 @@ class LaunchForm:
         return self._is_stale
 
     def review(self, texts: Sequence[str] | None) -> list[Field]:
-        from gbetui.run.edits import LaunchEdits, file_parts
-        from gbetui.run.form import fields_of, read_form
+        from gbetui.run.launch_files.edits import LaunchEdits, file_parts
+        from gbetui.run.launch_files.form import fields_of, read_form
 
         if texts is None:
             self._in_file = file_parts(self._unit, self._file)
-            fields = fields_of(self._unit, self._request)
+            fields = fields_of(self._unit, self._spec)
             self._keys = [each.key for each in fields]
             texts = [each.text for each in fields]
             self._file_texts = self._read_file_texts()
         elif self._is_stale:
             texts = self._follow_file(texts)
-        self._request, problems = read_form(self._unit, dict(zip(self._keys, texts, strict=True)))
-        self.edits = LaunchEdits(self._unit, self._file, self._in_file, self._request.parts())
+        self._spec, problems = read_form(self._unit, dict(zip(self._keys, texts, strict=True)))
+        self.edits = LaunchEdits(self._unit, self._file, self._in_file, self._spec.parts())
         return [
             Field(each.label, each.hint, text, each.guess, problems.get(each.key, ""))
-            for each, text in zip(fields_of(self._unit, self._request), texts, strict=True)
+            for each, text in zip(fields_of(self._unit, self._spec), texts, strict=True)
         ]
 
     def _read_file_texts(self) -> list[str]:
-        from gbetui.run.form import fields_of
+        from gbetui.run.launch_files.form import fields_of
 
-        return [each.text for each in fields_of(self._unit, Request(file=self._file))]
+        return [each.text for each in fields_of(self._unit, LaunchSpec(file=self._file))]
 
     def _follow_file(self, texts: Sequence[str]) -> list[str]:
         """Another program has saved the file. Fields that the user left alone take its values."""
-        from gbetui.run.edits import file_parts
+        from gbetui.run.launch_files.edits import file_parts
 
         self._is_stale = False
         old = self._file_texts
@@ -222,22 +222,22 @@ class LaunchForm:
 
     def save(self) -> None:
         """A value that the form never showed is replaced only at the second asking."""
-        from gbetui.run.edits import differing_keys, file_parts, whole_request
-        from gbetui.run.saving import save_launch
+        from gbetui.run.launch_files.edits import differing_keys, file_parts, whole_spec
+        from gbetui.run.launch_files.saving import save_launch
 
         assert self.edits
-        request = whole_request(self._unit, self.edits.request())
+        spec = whole_spec(self._unit, self.edits.spec())
         stored = file_parts(self._unit, None)
         unseen = [
             f"{key[-1]} = {stored[key]}"
-            for key in differing_keys(stored, request.parts())
+            for key in differing_keys(stored, spec.parts())
             if key in stored and not self._has_shown(key, stored[key])
         ]
         warning = f"saving would replace its {', '.join(unseen)}; ctrl+s again does so"
         if unseen and warning != self._warning:
             self._warning = warning
             raise Error(warning, Location(launch_file_beside(self._unit.path).name))
-        self.saved_as = save_launch(self._unit, request)
+        self.saved_as = save_launch(self._unit, spec)
 
     def _has_shown(self, key: Key, text: str) -> bool:
         has_field = key in self._keys or key[:1] in self._keys

@@ -11,17 +11,17 @@ from gbetui.cli.reports import launch_lines, run_record
 from gbetui.cli.running import compile_simulator, run_showing
 from gbetui.document.settings import Settings
 from gbetui.model.bisection import Bisection, prepare_bisection
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 
 _STATUSES = {Kind.DIFFERS: Status.FINDINGS, Kind.STOPPED: Status.INTERRUPTED}
 
 
 def bisect_file(
-    path: str, kernel: str | None, settings: Settings, request: Request, as_json: bool
+    path: str, kernel: str | None, settings: Settings, spec: LaunchSpec, as_json: bool
 ) -> Status:
     document = open_and_warn(path, settings)
     progress = Progress()
-    search = prepare_bisection(document, document.unit(kernel), request, progress)
+    search = prepare_bisection(document, document.unit(kernel), spec, progress)
     compile_simulator(observed=False)
     bisection = run_showing(search, progress, lambda: progress.activity)
     if as_json:

@@ -14,8 +14,8 @@ from backend.abi.triples import Array, unpadded
 from backend.base.errors import Error, Location
 from gbetui.cli.files import writing_output
 from gbetui.document.model import Unit
+from gbetui.run.buffers import Buffer
 from gbetui.run.data.files import RAW_SUFFIXES
-from gbetui.run.run import Buffer
 
 _ARCHIVES = (".npz", "")  # a device or a pipe has no suffix
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": " "}

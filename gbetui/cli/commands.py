@@ -15,7 +15,7 @@ from gbetui.cli.options import (
 )
 from gbetui.cli.output import Status
 from gbetui.document.settings import DUMP_STAGES, Settings
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 
 _APP = "app"
 
@@ -66,7 +66,7 @@ def app(
     """Step through the stages on screen (the default command)."""
     from gbetui.cli.start_app import start_app
 
-    return start_app(path, kernel, settings, Request(**launch), theme)
+    return start_app(path, kernel, settings, LaunchSpec(**launch), theme)
 
 
 @commands.command()
@@ -80,7 +80,7 @@ def playground(
     """Edit Gen assembly, with live regions, bits and values."""
     from gbetui.cli.side_screens import start_playground
 
-    return start_playground(path, kernel, settings, Request(**launch), theme)
+    return start_playground(path, kernel, settings, LaunchSpec(**launch), theme)
 
 
 @commands.command()
@@ -199,7 +199,7 @@ def bisect(
     """Name the first pass that changes a kernel's result."""
     from gbetui.cli.bisecting import bisect_file
 
-    return bisect_file(path, kernel, settings, Request(**launch), as_json)
+    return bisect_file(path, kernel, settings, LaunchSpec(**launch), as_json)
 
 
 @commands.command()

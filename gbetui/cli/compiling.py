@@ -21,7 +21,7 @@ from gbetui.document.model import Unit, zebin_of
 from gbetui.document.settings import Settings
 from gbetui.model.lessons.catalogue import is_lesson_name
 from gbetui.run.outputs import inputs_of
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 
 
 def dump_stage(
@@ -95,7 +95,7 @@ def build_file(
 ) -> Status:
     document = open_and_warn(path, settings)
     units = document.select(kernel)
-    inputs = inputs_of(document, Request(file=given_sim_file()))
+    inputs = inputs_of(document, LaunchSpec(file=given_sim_file()))
     check_output(out, inputs, is_binary=True, as_json=as_json)
     for unit in units:
         if unit.build.error:
@@ -133,7 +133,7 @@ def export_file(
 
     document = open_and_warn(path, settings)
     units = document.select(kernel)
-    inputs = inputs_of(document, Request(file=given_sim_file()))
+    inputs = inputs_of(document, LaunchSpec(file=given_sim_file()))
     check_output(out, inputs, is_binary=False, as_json=as_json)
     data = html_page(document, units).encode()
     with writing_output(out) as file:

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from gbetui.cli.output import Status
-from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings, split_options, step_names
+from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings, pass_names, split_options
 from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
-from gbetui.run.request import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_sizes
+from gbetui.run.spec import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_sizes
 
 Callback = Callable[..., Status]
 
@@ -78,7 +78,7 @@ def file_options(command: Callback) -> Callback:
             raise click.BadParameter(str(problem), param_hint="--options") from None
         words += [f"-D{macro}" for macro in macros]
         words += [word for folder in folders for word in ("-I", folder)]
-        settings = Settings(tuple(words), target, simd, addressing, fault, step_names(without))
+        settings = Settings(tuple(words), target, simd, addressing, fault, pass_names(without))
         return command(settings=settings, **_following_sim_file(rest))
 
     return with_settings
@@ -127,7 +127,7 @@ def _pairs(context: click.Context, option: click.Parameter, texts: list[str]) ->
 
 _SIZE: dict[str, Any] = {"metavar": "X[,Y[,Z]]", "callback": _sizes}
 _PAIR: dict[str, Any] = {"metavar": "NAME=VALUE", "callback": _pairs, "multiple": True}
-_LAUNCH_OPTIONS = (  # their names are the fields of Request
+_LAUNCH_OPTIONS = (  # their names are the fields of LaunchSpec
     click.option("--global", "global_size", help="The global size.", **_SIZE),
     click.option("--local", "local_size", help="The work-group size.", **_SIZE),
     click.option("--offset", help="The global offset.", **_SIZE),

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from backend.device.records import Device
 from gbetui.cli.records import Record, finding_lines, finding_records
 from gbetui.document.model import Unit
+from gbetui.run.buffers import UNDEFINED, Buffer, format_number
+from gbetui.run.data.values import Array
 from gbetui.run.device.comparison import Comparison
 from gbetui.run.device.devices import (
     describe,
     generation_of,
 )
-from gbetui.run.device.run import OUTPUT_VERDICTS, HardwareRun
+from gbetui.run.device.result import OUTPUT_VERDICTS, HardwareRun
 from gbetui.run.result import Result
-from gbetui.run.run import UNDEFINED, Buffer, format_number
-from gbetui.run.values import Array
 
 _SHOWN_ELEMENTS = 8
 _MAX_JSON_ELEMENTS = 1 << 16

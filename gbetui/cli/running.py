@@ -35,14 +35,14 @@ from gbetui.run.device.devices import (
     no_device_error,
 )
 from gbetui.run.device.programs import device_for
-from gbetui.run.device.run import HANG_WARNING
+from gbetui.run.device.result import HANG_WARNING
 from gbetui.run.execute import execute
 from gbetui.run.launch import Launch
 from gbetui.run.options import HardwareSettings, RunOptions
 from gbetui.run.outputs import inputs_of
-from gbetui.run.request import Request
 from gbetui.run.resolve import resolve
 from gbetui.run.result import Result
+from gbetui.run.spec import LaunchSpec
 
 _TICK_SECONDS = 0.5
 
@@ -58,17 +58,17 @@ def run_file(
     as_json: bool,
     **launch_options: Any,
 ) -> Status:
-    request = Request(**launch_options)
+    spec = LaunchSpec(**launch_options)
     options = RunOptions(check=check, ignore=frozenset(ignore), hardware=hardware)
     document = open_and_warn(path, settings)
     unit = document.unit(kernel)
     file = None
     if out is not None:
         name, out = split_output(out, unit)
-        check_output(out, inputs_of(document, request), is_binary=True, as_json=as_json)
+        check_output(out, inputs_of(document, spec), is_binary=True, as_json=as_json)
         file = buffer_file(name, out, unit)
     code = KernelCode(unit, document)
-    launch = resolve(unit, request)
+    launch = resolve(unit, spec)
     if hardware:
         return _run_on_device(code, launch, options, file, as_json)
     result = _execute_showing(code, launch, options)

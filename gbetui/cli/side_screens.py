@@ -10,11 +10,11 @@ from gbetui.app.application import SoloApplication
 from gbetui.cli.output import Status, has_terminal
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 
 
 def start_playground(
-    path: str | None, kernel: str | None, settings: Settings, request: Request, theme: str
+    path: str | None, kernel: str | None, settings: Settings, spec: LaunchSpec, theme: str
 ) -> Status:
     from backend.isa.targets import find_target
     from gbetui.app.screens.playground import Playground
@@ -22,7 +22,7 @@ def start_playground(
 
     target = find_target(settings.target).name
     draft = STARTER if path is None else draft_of_file(path, kernel, settings)
-    return _run(lambda: Playground(draft, request, target), theme)
+    return _run(lambda: Playground(draft, spec, target), theme)
 
 
 def start_compare(

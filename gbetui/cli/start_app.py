@@ -8,11 +8,11 @@ import click
 from gbetui.cli.output import Status, has_terminal
 from gbetui.cli.records import report_error
 from gbetui.document.settings import Settings
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 
 
 def start_app(
-    path: str | None, kernel: str | None, settings: Settings, request: Request, theme: str
+    path: str | None, kernel: str | None, settings: Settings, spec: LaunchSpec, theme: str
 ) -> Status:
     if path is not None and not (has_terminal() and os.path.isfile(path)):
         _refuse_bad_file(path, kernel, settings)
@@ -22,7 +22,7 @@ def start_app(
     from gbetui.app.application import Application
 
     gc.freeze()  # all that was imported stays to the end, so no collection need look at it
-    app = Application(path, kernel, settings, request, theme)
+    app = Application(path, kernel, settings, spec, theme)
     app.run_to_end()
     return report_error(app.shown_error) if app.shown_error else Status.CLEAN
 

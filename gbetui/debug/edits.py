@@ -10,7 +10,7 @@ from backend.sim.layout import TURN, ThreadState
 from backend.sim.machine import Machine
 from backend.sim.stepping.history import History
 from gbetui.debug.places import Bytes
-from gbetui.run.values import array_of
+from gbetui.run.data.values import array_of
 
 
 def bytes_for(name: str, values: Any, dtype: np.dtype[Any], room: int) -> Bytes:

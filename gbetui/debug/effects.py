@@ -19,9 +19,9 @@ from backend.sim.predecode.operands import immediate_lanes, places_now
 from backend.sim.predecode.state import FLAG_BYTES
 from backend.sim.routines import Action
 from backend.sim.stepping.timeline import Timeline
-from gbetui.debug import sights
+from gbetui.debug import records
 from gbetui.debug.places import Bytes
-from gbetui.run.registers import dtype_of
+from gbetui.run.data.registers import dtype_of
 
 _DIRECTIONS = {Action.READ: "read", Action.WRITE: "write", Action.ATOMIC: "atomic"}
 
@@ -31,7 +31,7 @@ def flags_in(state: Bytes, offsets: dict[str, int]) -> dict[str, int]:
     return dict(zip(offsets, words[[at // 2 for at in offsets.values()]].tolist(), strict=True))
 
 
-def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int]) -> sights.Effect:
+def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int]) -> records.Effect:
     machine = timeline.machine
     position = int(machine.thread_record(thread)["instruction"])
     end = machine.program.layout.parked
@@ -44,7 +44,7 @@ def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int])
     with timeline.dry_run(thread) as (completed, rows):
         after = machine.states[thread, :end].copy() if completed and is_certain else None
         rows = rows if is_send else rows[:0]
-    return sights.Effect(
+    return records.Effect(
         enabled=_enabled(machine, instruction, before, mask),
         operands=tuple(each.seen(before, after) for each in operands if each),
         flags_after=None if after is None else flags_in(after, flags),
@@ -70,11 +70,11 @@ class Elements:
         # The addresses of lanes that do not run may lead anywhere.
         return np.ravel(state.take(indexes, mode="clip").view(self._dtype))
 
-    def seen(self, before: Bytes, after: Bytes | None) -> sights.Operand:
+    def seen(self, before: Bytes, after: Bytes | None) -> records.OperandValues:
         is_in_file = any(place in self._file for place in self._places)
         addresses = tuple(place - self._file.start for place in self._places if is_in_file)
         later = None if after is None else self.values(after)
-        return sights.Operand(self._name, addresses, self.values(before), later)
+        return records.OperandValues(self._name, addresses, self.values(before), later)
 
 
 def operand_of(machine: Machine, thread: int, position: int, name: str) -> Elements | None:
@@ -150,7 +150,7 @@ def _enabled(machine: Machine, instruction: Instruction, state: Bytes, mask: int
     return int(enabled & word)
 
 
-def _access(machine: Machine, row: Any) -> sights.Access:
+def _access(machine: Machine, row: Any) -> records.LaneAccess:
     region = int(row["region"])
     offset = int(row["offset"])
     size = int(row["size"])
@@ -163,6 +163,6 @@ def _access(machine: Machine, row: Any) -> sights.Access:
     if row["surface"] >= 0 and offset >= 1 << 31:
         offset -= 1 << 32
     name = memory.array.name if memory else None
-    return sights.Access(
+    return records.LaneAccess(
         int(row["channel"]), int(row["address"]), name, offset, size, is_inside, text
     )

@@ -23,7 +23,7 @@ from backend.sim.run import dispatch_of
 from backend.sim.stepping.timeline import Timeline
 from gbetui.debug.effects import flags_in
 from gbetui.debug.places import Places
-from gbetui.debug.sights import Label, Thread, Variable
+from gbetui.debug.records import RegisterLabel, ThreadView, VariableView
 from gbetui.run.code import KernelCode
 from gbetui.run.launch import Launch
 
@@ -83,7 +83,7 @@ class PausedRun:
         parked = self.machine.parked(index)
         return int(record["mask"]) | int(parked[position]) & int(record["call_mask"])
 
-    def thread(self, group: int, index: int, earlier: NDArray[np.uint8] | None) -> Thread:
+    def thread(self, group: int, index: int, earlier: NDArray[np.uint8] | None) -> ThreadView:
         """`earlier` holds the group's register files before the last move."""
         machine = self.machine
         record = machine.thread_record(index)
@@ -100,7 +100,7 @@ class PausedRun:
             for n in range(self.simd)
         )
         row = self.code.unit.target.grf_bytes
-        return Thread(
+        return ThreadView(
             group=group,
             index=index,
             state=state,
@@ -162,12 +162,12 @@ class PausedRun:
             )
         return int(position)
 
-    def labels(self) -> list[Label]:
+    def labels(self) -> list[RegisterLabel]:
         interface = self.code.executable.interface
         labels = [*_payload_labels(interface, self.code.unit.target)] if interface else []
         payload_end = len(self.dispatch.threads[0].payload)
         labels += [
-            Label(name, place.offset, place.size, dtype.name)
+            RegisterLabel(name, place.offset, place.size, dtype.name)
             for name, (place, dtype, _) in self.places.virtual.items()
             if place.offset >= payload_end
         ]
@@ -205,7 +205,7 @@ class PausedRun:
             self.simd, registers, lambda n: self.private_bytes(thread, n).tobytes()
         )
 
-    def variables(self, thread: int) -> list[Variable]:
+    def variables(self, thread: int) -> list[VariableView]:
         position = self.position_of(thread)
         mask = self.mask_of(thread)
         idle = [channel for channel in range(self.simd) if not mask >> channel & 1]
@@ -216,22 +216,24 @@ class PausedRun:
                 hidden = np.zeros(values.shape, bool)
                 hidden[idle] = True
                 values = np.ma.MaskedArray(values, hidden)
-            variables.append(Variable(each.name, each.type_name, values, each.note, each.function))
+            variables.append(
+                VariableView(each.name, each.type_name, values, each.note, each.function)
+            )
         return variables
 
 
-def _payload_labels(interface: KernelInterface, target: Target) -> Iterator[Label]:
+def _payload_labels(interface: KernelInterface, target: Target) -> Iterator[RegisterLabel]:
     for axis, dword in zip("xyz", target.group_id_dwords, strict=True):
-        yield Label(f"group id {axis}", 4 * dword, 4)
-    yield Label("barrier id", 4 * target.barrier_id_dword, 4)
-    yield Label("thread slot", 4 * target.thread_slot_dword, 4)
+        yield RegisterLabel(f"group id {axis}", 4 * dword, 4)
+    yield RegisterLabel("barrier id", 4 * target.barrier_id_dword, 4)
+    yield RegisterLabel("thread slot", 4 * target.thread_slot_dword, 4)
     for dimension, axis in enumerate("xyz" if interface.has_local_ids else ""):
         address = target.local_id_register(interface.simd, dimension) * target.grf_bytes
-        yield Label(f"local id {axis}", address, 2 * interface.simd, "uint16")
+        yield RegisterLabel(f"local id {axis}", address, 2 * interface.simd, "uint16")
     start = target.cross_thread_register(interface) * target.grf_bytes
     for field in interface.payload:
         name, dtype = _described(interface, field)
-        yield Label(name, start + field.offset, field.size, dtype)
+        yield RegisterLabel(name, start + field.offset, field.size, dtype)
 
 
 def _described(interface: KernelInterface, field: PayloadField) -> tuple[str, str]:

@@ -22,15 +22,15 @@ from backend.sim.dispatch import Array
 from backend.sim.layout import THREAD, offset_of
 from backend.sim.machine import Machine
 from backend.sim.predecode.state import FLAG_BYTES
-from gbetui.debug.sights import (
+from gbetui.debug.records import (
     LOCAL_MEMORY,
     PRIVATE_MEMORY,
     REGISTER_FILE,
     SCRATCH_MEMORY,
-    Memory,
+    MemoryView,
     Place,
 )
-from gbetui.run.registers import DTYPES, dtype_of
+from gbetui.run.data.registers import DTYPES, dtype_of
 
 _THREAD_STATE = "architecture registers"  # its offsets count from the start of a thread's state
 _SPECIAL = {  # the field of a thread's record, and its usual type
@@ -123,7 +123,7 @@ class Places:
     def is_register(self, place: Place) -> bool:
         return place.space in (REGISTER_FILE, _THREAD_STATE)
 
-    def memories(self, thread: int, channel: int) -> dict[str, Memory]:
+    def memories(self, thread: int, channel: int) -> dict[str, MemoryView]:
         memories = {}
         for name, area in self._areas.items():
             data = (
@@ -137,7 +137,7 @@ class Places:
                 shape = area.array.shape or ()
                 data = data.reshape(shape) if shape and math.prod(shape) == data.size else data
             data.flags.writeable = False
-            memories[name] = Memory(name, area.kind, data, area.array.element_size)
+            memories[name] = MemoryView(name, area.kind, data, area.array.element_size)
         return memories
 
     def parse(self, place: str | Place) -> Typed:

@@ -20,7 +20,7 @@ from backend.sim.stepping.timeline import Trap
 from gbetui.debug.effects import operand_of
 from gbetui.debug.paused import PausedRun, Positions
 from gbetui.debug.places import Typed
-from gbetui.debug.sights import Breakpoint, Watchpoint, WorkItem
+from gbetui.debug.records import Breakpoint, Watchpoint, WorkItem
 
 _OPERANDS = ("dst", "src0", "src1", "src2")
 _COMPONENT = re.compile(r"(.+)\[(\d{1,6})\]")

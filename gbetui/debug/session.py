@@ -22,15 +22,15 @@ from gbetui.debug.effects import effect_of
 from gbetui.debug.paused import PausedRun, Positions
 from gbetui.debug.places import name_of
 from gbetui.debug.points import Points
-from gbetui.debug.sights import (
+from gbetui.debug.records import (
     Breakpoint,
     Effect,
-    Label,
-    Memory,
+    MemoryView,
     Place,
+    RegisterLabel,
     Stop,
-    Thread,
-    Variable,
+    ThreadView,
+    VariableView,
     Watchpoint,
     WorkItem,
 )
@@ -133,15 +133,15 @@ class Session:
         return location.line or None if location else None
 
     @property
-    def thread(self) -> Thread:
+    def thread(self) -> ThreadView:
         return self._thread(self._index)
 
     @property
-    def threads(self) -> list[Thread]:
+    def threads(self) -> list[ThreadView]:
         return [*map(self._thread, range(len(self._run.dispatch.threads)))]
 
     @property
-    def memories(self) -> dict[str, Memory]:
+    def memories(self) -> dict[str, MemoryView]:
         """A private variable is the followed work-item's, and scratch memory its thread's."""
         return self._places.memories(self._index, self.channel)
 
@@ -155,7 +155,7 @@ class Session:
         return findings_of(self._machine)
 
     @cached_property
-    def labels(self) -> list[Label]:
+    def labels(self) -> list[RegisterLabel]:
         """What the payload held at the start; before allocation, also each virtual register."""
         return self._run.labels()
 
@@ -192,7 +192,7 @@ class Session:
             else None
         )
 
-    def variables(self) -> list[Variable]:
+    def variables(self) -> list[VariableView]:
         """Those in scope, for code that was compiled here. Channels that do not run are masked."""
         return self._run.variables(self._index)
 
@@ -426,7 +426,7 @@ class Session:
         outside = self._own(TrapKind.OUTSIDE, span=range(first, last + 1))
         return self._advance([outside], control)
 
-    def _thread(self, index: int) -> Thread:
+    def _thread(self, index: int) -> ThreadView:
         group, earlier = self._earlier
         return self._run.thread(self._group, index, earlier if group == self._group else None)
 

@@ -8,10 +8,9 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import Label
 from backend.isa.listing import format_listing
 from backend.isa.printer import format_instruction
-from gbetui.document.homes import home_of
 from gbetui.document.model import Document, Unit, Word
-from gbetui.document.settings import DUMP_STAGES
-from gbetui.document.stages import Stage
+from gbetui.document.registers import describe_placement
+from gbetui.document.settings import DUMP_STAGES, Stage
 
 HEX_COLUMNS = 35
 
@@ -75,7 +74,7 @@ def _placement_lines(unit: Unit) -> Iterator[Line]:
         yield Line(f"// {note}")
     for place in sorted(unit.build.placements, key=lambda each: (each.address, each.first)):
         live = "-".join(f"{unit.words[end].offset:04x}" for end in (place.first, place.last))
-        yield Line(f"// {home_of(place, unit.target):<18} %{place.name:<16} live {live}")
+        yield Line(f"// {describe_placement(place, unit.target):<18} %{place.name:<16} live {live}")
 
 
 def _binary_lines(unit: Unit) -> Iterator[Line]:

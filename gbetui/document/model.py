@@ -9,6 +9,7 @@ from itertools import accumulate
 from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter
 from backend.base.errors import Error, Finding, Location, UnsupportedError
+from backend.base.provenance import nearest_among
 from backend.build import KernelBuild
 from backend.encode.decoder import decode, split
 from backend.encode.encoder import encode, encode_each, instruction_offsets
@@ -18,10 +19,8 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, instructions_of
 from backend.isa.rules import check_code
 from backend.isa.targets import Target
-from gbetui.document.ancestry import nearest_among
 from gbetui.document.folders import folders_of
-from gbetui.document.settings import Settings
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Settings, Stage
 
 
 class Kind(Enum):

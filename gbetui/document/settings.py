@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from backend.base.enums import KeyEnum
+
 DEFAULT_TARGET_NAME = "gen9"
 
 # `asm` is the Regs stage in the form that assemblers take.
@@ -35,10 +37,10 @@ class Settings(NamedTuple):
     simd: int | None = None
     addressing: str = "auto"
     fault: str | None = None  # one of Beignet's, to replay
-    without: tuple[str, ...] = ()  # optional passes and patterns, as `step_names` gives them
+    without: tuple[str, ...] = ()  # optional passes and patterns, as `pass_names` gives them
 
 
-def step_names(texts: Iterable[str]) -> tuple[str, ...]:
+def pass_names(texts: Iterable[str]) -> tuple[str, ...]:
     """A text may hold several, between commas or spaces. Sorted, so that equal sets are equal."""
     return tuple(sorted({name for text in texts for name in text.replace(",", " ").split()}))
 
@@ -70,3 +72,18 @@ def _quoted(word: str) -> str:
         return escaped
     inside = escaped.rstrip("\\")  # a last backslash would escape the closing quote
     return f'"{inside}"{escaped[len(inside) :]}'
+
+
+class Stage(KeyEnum):
+    """The value is the key that goes to the stage."""
+
+    SOURCE = 1
+    LLVM = 2
+    GBE = 3
+    SELECT = 4
+    REGS = 5
+    BINARY = 6
+
+    @property
+    def title(self) -> str:
+        return self.name if self in (Stage.LLVM, Stage.GBE) else self.name.capitalize()

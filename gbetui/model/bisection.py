@@ -4,24 +4,24 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from backend.base.errors import Location
+from backend.base.provenance import nearest_among
 from backend.build import KernelBuild
 from backend.diagnose.bisect import ALLOCATE, Progress, bisect, require_passes
 from backend.diagnose.verdict import Cited, Verdict
 from backend.ir.function import Function
 from backend.sim.dispatch import name_work_item
-from gbetui.document.ancestry import nearest_among
 from gbetui.document.model import Document, Unit
 from gbetui.document.opening import open_data
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.listings import source_line
 from gbetui.run.code import KernelCode
 from gbetui.run.execute import execute
-from gbetui.run.file import saved_launch
+from gbetui.run.launch_files.reading import saved_launch
 from gbetui.run.options import RunOptions
-from gbetui.run.request import Request
 from gbetui.run.resolve import resolve
 from gbetui.run.result import Result
+from gbetui.run.spec import LaunchSpec
 
 # A longer trial would infer nothing more, and the interpreter could not follow it.
 _TRIAL_STEP_LIMIT = 20_000_000
@@ -75,7 +75,7 @@ class Bisection:
 
 
 def prepare_bisection(
-    document: Document, unit: Unit, request: Request, progress: Progress
+    document: Document, unit: Unit, spec: LaunchSpec, progress: Progress
 ) -> Callable[[], Bisection]:
     """Bad arguments raise at once. The slow work is in the function that is returned."""
     require_passes(unit.build)
@@ -84,8 +84,8 @@ def prepare_bisection(
         # Inference watches the code run, and faulty code would mislead it.
         settings = document.settings._replace(fault=None, simd=unit.build.simd)
         faultless = open_data(document.path, document.data, settings).unit(unit.name)
-    limit = request.step_limit or saved_launch(faultless, request.file).request.step_limit
-    guessed = resolve(faultless, replace(request, step_limit=_TRIAL_STEP_LIMIT))
+    limit = spec.step_limit or saved_launch(faultless, spec.file).spec.step_limit
+    guessed = resolve(faultless, replace(spec, step_limit=_TRIAL_STEP_LIMIT))
 
     def search() -> Bisection:
         progress.activity = "settling the launch"

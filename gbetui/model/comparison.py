@@ -14,7 +14,7 @@ from backend.isa.operands import Immediate, Operand, Register, RegisterFile
 from backend.sim.control import RunControl
 from gbetui.base.failures import as_error
 from gbetui.document.model import Document, Unit
-from gbetui.document.operands import accesses
+from gbetui.document.registers import accesses
 from gbetui.document.revisions import line_after, paired_lines, split_lines
 from gbetui.model.builds import Build, BuildSpecs, build_of, open_spec
 from gbetui.model.lexers import lines_inside_comments

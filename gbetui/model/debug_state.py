@@ -9,24 +9,24 @@ import numpy as np
 from backend.base.errors import Finding
 from backend.isa.instruction import Instruction
 from backend.isa.targets import Target
-from gbetui.debug.sights import (
+from gbetui.debug.records import (
     PRIVATE_MEMORY,
     REGISTER_FILE,
     Effect,
-    Label,
-    Memory,
+    MemoryView,
     Place,
+    RegisterLabel,
     Stop,
-    Thread,
-    Variable,
+    ThreadView,
+    VariableView,
     WorkItem,
 )
 from gbetui.model.listings import GenListing
 from gbetui.model.margins import Point
 from gbetui.model.values import HEX, read_as, text_in
-from gbetui.run.registers import DTYPES
-from gbetui.run.run import format_number
-from gbetui.run.values import Array, Dtype
+from gbetui.run.buffers import format_number
+from gbetui.run.data.registers import DTYPES
+from gbetui.run.data.values import Array, Dtype
 
 _WIDEST = np.dtype(np.uint64).itemsize
 
@@ -56,13 +56,13 @@ class DebugState:
     moment: int
     executed: int
     stop: Stop
-    thread: Thread
-    threads: Sequence[Thread]
+    thread: ThreadView
+    threads: Sequence[ThreadView]
     channel: int  # of the work-item that is followed
     effect: Effect | None  # None once the thread has ended
-    variables: Sequence[Variable]
-    labels: Sequence[Label]
-    memories: Mapping[str, Memory]
+    variables: Sequence[VariableView]
+    labels: Sequence[RegisterLabel]
+    memories: Mapping[str, MemoryView]
     row_lengths: Mapping[str, int]  # of the buffers that are seen best as a matrix
     register_types: Mapping[str, Dtype]  # for bare code, by the name of each register in use
     output: str
@@ -136,7 +136,7 @@ def memory_choice(
     return name + _subscript(memory, offset, size, suffix), Place(name, offset, size), value
 
 
-def _subscript(memory: Memory, offset: int, size: int, suffix: str) -> str:
+def _subscript(memory: MemoryView, offset: int, size: int, suffix: str) -> str:
     """As the session reads it back: its index counts the kernel's elements, such as float4."""
     if not suffix:
         return f"[{offset // (memory.element_size or memory.data.itemsize)}]"
@@ -148,7 +148,7 @@ def _subscript(memory: Memory, offset: int, size: int, suffix: str) -> str:
     return text if is_own_type else f"{text}:{suffix}"
 
 
-def components(variable: Variable, values: Array) -> Iterator[tuple[str, Array]]:
+def components(variable: VariableView, values: Array) -> Iterator[tuple[str, Array]]:
     """A vector or an array is a row for each of its parts."""
     if values.ndim == 1:
         yield variable.name, values

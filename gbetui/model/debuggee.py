@@ -10,22 +10,22 @@ import numpy as np
 from backend.base.errors import Error, Finding
 from backend.sim.cache import warm_up
 from backend.sim.control import RunControl
+from gbetui.debug.records import PRIVATE_MEMORY, Breakpoint, MemoryView, Place, Watchpoint
 from gbetui.debug.session import Session
-from gbetui.debug.sights import PRIVATE_MEMORY, Breakpoint, Memory, Place, Watchpoint
 from gbetui.document.model import Unit
 from gbetui.model.debug_state import DebugState, ValueHistory, Visit, components, own_memory_name
 from gbetui.model.listings import GenListing
 from gbetui.model.margins import Point
 from gbetui.run.checking import launch_for
 from gbetui.run.code import KernelCode
+from gbetui.run.data.values import Array
 from gbetui.run.execute import execute
+from gbetui.run.inference.search import MAX_REPEATED_INSTRUCTIONS
 from gbetui.run.launch import Launch
 from gbetui.run.options import RunOptions
-from gbetui.run.request import Request
 from gbetui.run.resolve import resolve
 from gbetui.run.result import Result
-from gbetui.run.search import MAX_REPEATED_INSTRUCTIONS
-from gbetui.run.values import Array
+from gbetui.run.spec import LaunchSpec
 
 MAX_VISITS = 500
 _OPERANDS = ("src0", "src1", "src2", "dst after")
@@ -34,11 +34,11 @@ _MAX_COPIED_BYTES = 1 << 18  # of a memory whose changes are marked
 
 
 class Debuggee:
-    """It starts as `run` did; without one, from the first guess for the request."""
+    """It starts as `run` did; without one, from the first guess for the spec."""
 
-    def __init__(self, code: GenListing, request: Request, run: Result | None) -> None:
+    def __init__(self, code: GenListing, spec: LaunchSpec, run: Result | None) -> None:
         self.code = code
-        self._request = request
+        self._spec = spec
         self.run = run
         self.session = self.new_session()
         self.is_edited = False
@@ -48,7 +48,7 @@ class Debuggee:
 
     def new_session(self) -> Session:
         unit = self.code.unit
-        launch = (self.run.launch if self.run else resolve(unit, self._request)).copy()
+        launch = (self.run.launch if self.run else resolve(unit, self._spec)).copy()
         stage = "binary" if self.code.words else "select"
         if launch.kernel and unit.interface and unit.interface.tags_pointers:
             launch = replace(launch, kernel=launch_for(unit, launch.kernel))
@@ -139,20 +139,20 @@ class Debuggee:
         }
         return state
 
-    def _memories(self) -> dict[str, Memory]:
+    def _memories(self) -> dict[str, MemoryView]:
         """The private memory is the whole group's, so one work-item's is offered as well."""
         memories = {**self.session.memories}
         own = self.session.private_memory()
         if own is not None and own.size and PRIVATE_MEMORY in memories:
             name = own_memory_name(self.session.work_item)
-            memories[name] = Memory(name, "private", own)
+            memories[name] = MemoryView(name, "private", own)
         return memories
 
 
-def settled_run(unit: Unit, request: Request, control: RunControl) -> Result | None:
+def settled_run(unit: Unit, spec: LaunchSpec, control: RunControl) -> Result | None:
     """A run with the launch that `execute` settles on, if need be unfinished. None if it fails."""
     code = KernelCode(unit)
-    launch = resolve(unit, request)
+    launch = resolve(unit, spec)
     warm_up(observed=True)
     with suppress(Error):
         run = _run_unless_long(code, replace(launch, inference=None), control)

@@ -13,7 +13,7 @@ from backend.isa.rules import check_code
 from backend.isa.targets import DEFAULT_TARGET, TARGETS
 from backend.ra.placement import Placement
 from gbetui.document.model import Document, Unit
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model import lexers
 from gbetui.model.listings import (
     BinaryListing,

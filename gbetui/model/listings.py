@@ -13,7 +13,7 @@ from typing import NamedTuple
 from pygments.lexer import Lexer
 
 from backend.base.errors import Error, Finding, Location
-from backend.base.provenance import Line, Origin
+from backend.base.provenance import Line, Origin, nearest_among
 from backend.base.reading import encode_text
 from backend.base.wording import counted
 from backend.encode.fields import BitField
@@ -21,11 +21,10 @@ from backend.isa.describe import brief_send
 from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of
 from backend.isa.operands import Flag
 from backend.isa.printer import format_instruction, operand_spans
-from gbetui.document.ancestry import nearest_among
 from gbetui.document.dumps import hex_bytes
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.document.model import Unit, Word
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.lexers import GEN, OPENCL, highlight, lines_inside_comments
 from gbetui.model.occupancy import Occupancy
 from gbetui.model.spans import Row, Span, Spans, marked, text_of

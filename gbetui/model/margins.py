@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.listings import Place, SourceLine
 from gbetui.model.spans import Span

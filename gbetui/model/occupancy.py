@@ -14,8 +14,7 @@ from backend.isa.operands import Immediate
 from backend.isa.regions import base_address
 from backend.isa.targets import Target
 from backend.ra.placement import Placement
-from gbetui.document.homes import registers_of
-from gbetui.document.operands import accesses
+from gbetui.document.registers import accesses, registers_of
 
 _BUCKET = 32  # instructions; a look-up reads one bucket, however long the code is
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backend.base.errors import Error, Location
-from backend.base.provenance import Line, Origin
+from backend.base.provenance import Line, Origin, nearest_among
 from backend.build import Snapshot
 from backend.frontend.llvm_passes import llvm_passes
 from backend.frontend.optimise import with_less_unrolling
@@ -16,7 +16,6 @@ from backend.ir.printer import format_function
 from backend.isa.executable import Executable
 from backend.isa.instruction import Label
 from backend.isa.printer import format_instruction
-from gbetui.document.ancestry import nearest_among
 from gbetui.document.model import Document, Kind, Unit
 
 MAX_LLVM_LINES = 3000  # clang prints the whole kernel after each of some hundred passes

@@ -10,11 +10,11 @@ from backend.isa.messages import Layout
 from backend.isa.operands import Immediate
 from backend.isa.targets import Target
 from backend.sim.layout import GARBAGE
-from gbetui.debug.sights import Effect, Memory, Operand
+from gbetui.debug.records import Effect, MemoryView, OperandValues
 from gbetui.model.footprints import Element, footprint
-from gbetui.run.registers import DTYPES
-from gbetui.run.run import format_number
-from gbetui.run.values import Array, Dtype
+from gbetui.run.buffers import format_number
+from gbetui.run.data.registers import DTYPES
+from gbetui.run.data.values import Array, Dtype
 
 HEX = "hex"
 UNSET = "0xDEAD…"  # as a number, the simulator's filler would only distract
@@ -72,8 +72,8 @@ def block_access(instruction: Instruction, effect: Effect) -> str:
 def payload_values(
     instruction: Instruction,
     effect: Effect,
-    operand: Operand,
-    memories: Mapping[str, Memory],
+    operand: OperandValues,
+    memories: Mapping[str, MemoryView],
     target: Target,
 ) -> Iterator[PayloadValue]:
     """Data is read in the type of its buffer. What has no lanes is read dword by dword."""

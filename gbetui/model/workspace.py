@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gbetui.base.failures import as_error
-from gbetui.document.settings import Settings
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Settings, Stage
 from gbetui.model.sheet import Inspector
 
 if TYPE_CHECKING:

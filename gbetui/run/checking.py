@@ -9,8 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from backend.abi.copies import with_copied_buffers
-from backend.abi.launch import Launch as KernelLaunch
-from backend.abi.launch import make_launch
+from backend.abi.launch import KernelLaunch, make_launch
 from backend.base.errors import Error
 from backend.sim.control import (
     COSTLY_CHECKS,

@@ -11,16 +11,16 @@ from backend.base.errors import Error, InternalError
 from backend.device.process import Driver
 from backend.isa.targets import Target
 from gbetui.document.model import Unit
-from gbetui.document.operands import accesses
+from gbetui.document.registers import accesses
+from gbetui.run.buffers import Buffer
 from gbetui.run.checking import run_with_checks
 from gbetui.run.code import KernelCode
+from gbetui.run.data.registers import dtype_of
 from gbetui.run.device.programs import device_for
 from gbetui.run.device.submit import HARMLESS_CHECKS, submit, unsent, write_back
 from gbetui.run.launch import Launch
 from gbetui.run.options import RunOptions
-from gbetui.run.registers import dtype_of
 from gbetui.run.result import Result
-from gbetui.run.run import Buffer
 
 
 def execute(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
@@ -75,7 +75,9 @@ def _driver(options: RunOptions) -> AbstractContextManager[Driver]:
 def _simulate(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
     if launch.inference is None:
         return _simulate_once(code, launch, options)
-    from gbetui.run.search import SizeSearch  # the Python API starts without the inference
+    from gbetui.run.inference.search import (
+        SizeSearch,  # the Python API starts without the inference
+    )
 
     return SizeSearch(code, launch, options, _simulate_once).run()
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from backend.abi.copies import with_copied_buffers
-from backend.abi.launch import Launch as KernelLaunch
-from gbetui.run.request import Request
+from backend.abi.launch import KernelLaunch
+from gbetui.run.spec import LaunchSpec
 
 if TYPE_CHECKING:
     from gbetui.run.inference.guess import Inference
@@ -21,13 +21,13 @@ class Launch:
     in_place: bool = False  # a run updates the buffers; otherwise it works on copies
 
     # Of one that was resolved
-    given: Request = field(default_factory=Request)  # with what the launch file adds
-    inferred: Request = field(default_factory=Request)  # the rest
+    given: LaunchSpec = field(default_factory=LaunchSpec)  # with what the launch file adds
+    inferred: LaunchSpec = field(default_factory=LaunchSpec)  # the rest
     file: str | None = None  # the launch file
     inference: "Inference | None" = None  # until a run has tested its guesses
 
     @property
-    def spec(self) -> Request:
+    def spec(self) -> LaunchSpec:
         """With nothing left out."""
         return self.given.over(self.inferred)
 

@@ -11,7 +11,7 @@ from backend.base.files import is_read_only
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.kinds import is_source_name
 from gbetui.document.model import Document
-from gbetui.run.request import NO_FILE, Request, is_sim_name, launch_file_beside
+from gbetui.run.spec import NO_FILE, LaunchSpec, is_sim_name, launch_file_beside
 
 _LAUNCH_SUFFIXES = (".toml", ".sim")
 _ASSEMBLY_SUFFIXES = (".asm", ".s")
@@ -45,16 +45,16 @@ def is_same_file(first: str, second: str) -> bool:
     return False
 
 
-def inputs_of(document: Document, request: Request | None = None) -> Iterator[str]:
+def inputs_of(document: Document, spec: LaunchSpec | None = None) -> Iterator[str]:
     yield document.path
     yield from document.sources
-    yield from launch_inputs(document.path, request or Request())
+    yield from launch_inputs(document.path, spec or LaunchSpec())
 
 
-def launch_inputs(source_path: str, request: Request) -> Iterator[str]:
+def launch_inputs(source_path: str, spec: LaunchSpec) -> Iterator[str]:
     """Launch files, and the data that they name: also for other kernels, and if overridden."""
-    yield from _data_files([*request.arguments.values(), *request.registers.values()], "")
-    for path in (request.file, str(launch_file_beside(source_path))):
+    yield from _data_files([*spec.arguments.values(), *spec.registers.values()], "")
+    for path in (spec.file, str(launch_file_beside(source_path))):
         if path and path != NO_FILE and os.path.isfile(path):
             yield path
             yield from _data_files(_strings_in_launch_file(path), os.path.dirname(path))
@@ -62,7 +62,7 @@ def launch_inputs(source_path: str, request: Request) -> Iterator[str]:
 
 def _data_files(values: list[str], folder: str) -> Iterator[str]:
     if values:
-        from gbetui.run.values import array_file  # it needs numpy
+        from gbetui.run.data.values import array_file  # it needs numpy
 
         files = filter(None, map(array_file, values))
         yield from (os.path.join(folder, file) for file in files)

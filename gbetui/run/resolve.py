@@ -8,16 +8,16 @@ from backend.abi.launch import Local, make_launch
 from backend.base.errors import Error
 from backend.isa.targets import Target
 from gbetui.document.model import Unit
-from gbetui.run.file import SavedLaunch, saved_launch
+from gbetui.run.data.registers import register_file
+from gbetui.run.data.values import argument_values, refuse_guessed_float
 from gbetui.run.inference.guess import Inference, guess_registers
+from gbetui.run.inference.search import kernel_launch
 from gbetui.run.launch import Launch
-from gbetui.run.registers import register_file
-from gbetui.run.request import Key, LaunchError, Request
-from gbetui.run.search import kernel_launch
-from gbetui.run.values import argument_values, refuse_guessed_float
+from gbetui.run.launch_files.reading import SavedLaunch, saved_launch
+from gbetui.run.spec import Key, LaunchError, LaunchSpec
 
 
-def resolve(unit: Unit, spec: Request) -> Launch:
+def resolve(unit: Unit, spec: LaunchSpec) -> Launch:
     """Nothing runs. Raises Error for the first mistake, with its line in the launch file."""
     launch, saved = _checked(unit, spec)
     if launch.inference is None:
@@ -26,21 +26,21 @@ def resolve(unit: Unit, spec: Request) -> Launch:
     flags = {  # an argument that is given anew leaves the launch file's flags behind
         index: flag
         for index, flag in saved.buffer_flags.items()
-        if launch.given.arguments[names[index]] == saved.request.arguments[names[index]]
+        if launch.given.arguments[names[index]] == saved.spec.arguments[names[index]]
     }
     return replace(launch, kernel=kernel_launch(launch.inference, launch.inferred, flags))
 
 
-def first_guess(unit: Unit, spec: Request) -> Request:
+def first_guess(unit: Unit, spec: LaunchSpec) -> LaunchSpec:
     """What `resolve` would infer, after the same checks. It makes none of the inferred buffers."""
     launch, _ = _checked(unit, spec)
     return launch.inferred
 
 
-def _checked(unit: Unit, spec: Request) -> tuple[Launch, SavedLaunch]:
+def _checked(unit: Unit, spec: LaunchSpec) -> tuple[Launch, SavedLaunch]:
     interface = unit.runnable.interface
     saved = saved_launch(unit, spec.file)
-    given = spec.over(saved.request)
+    given = spec.over(saved.spec)
     launch = Launch(step_limit=given.step_limit, given=given, file=saved.path)
     try:
         if interface is None:
@@ -56,7 +56,7 @@ def _for_bare_code(unit: Unit, launch: Launch) -> Launch:
         if key[0] not in ("registers", "step_limit"):
             message = f"{unit.name} is bare code: it runs as one thread, and takes only --reg"
             raise LaunchError(key, message)
-    inferred = Request() if given.registers else guess_registers(unit.instructions, unit.target)
+    inferred = LaunchSpec() if given.registers else guess_registers(unit.instructions, unit.target)
     registers = register_file(given.over(inferred).registers, unit.target)
     return replace(launch, registers=registers, inferred=inferred)
 
@@ -79,22 +79,22 @@ def _for_kernel(unit: Unit, interface: KernelInterface, launch: Launch) -> Launc
 
 
 def _growing_specs(
-    given: Request, inferred: Request, local_memory: list[str]
-) -> Iterator[tuple[Key, Request]]:
+    given: LaunchSpec, inferred: LaunchSpec, local_memory: list[str]
+) -> Iterator[tuple[Key, LaunchSpec]]:
     """Each adds one part to the last, so that the first to fail shows the part at fault."""
     whole = given.over(inferred)
-    spec = Request(whole.global_size)
+    spec = LaunchSpec(whole.global_size)
     yield ("global",) if given.global_size else ("local",), spec
     spec = replace(spec, local_size=whole.local_size)
     yield ("local",) if given.local_size else ("global",), spec
     spec = replace(spec, offset=whole.offset)
     yield ("offset",), spec
     for name in local_memory:
-        spec = spec.over(Request(arguments={name: given.arguments[name]}))
+        spec = spec.over(LaunchSpec(arguments={name: given.arguments[name]}))
         yield ("arguments", name), spec
 
 
-def _check_range(interface: KernelInterface, target: Target, key: Key, spec: Request) -> None:
+def _check_range(interface: KernelInterface, target: Target, key: Key, spec: LaunchSpec) -> None:
     """Only the range and the local memory are left to judge, so the other values stay out."""
     values = argument_values(interface, spec.arguments)
     by_name = {parameter.name: parameter for parameter in interface.parameters}

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from backend.base.errors import Finding
 from backend.base.wording import counted
+from gbetui.run.buffers import Buffer
 from gbetui.run.launch import Launch
-from gbetui.run.run import Buffer
 
 if TYPE_CHECKING:
     from backend.sim.observer import Profile
-    from gbetui.run.device.run import HardwareRun
+    from gbetui.run.device.result import HardwareRun
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.spans import (
     LiveRange,
     Row,

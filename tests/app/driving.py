@@ -11,7 +11,7 @@ from textual.events import Key
 from textual.keys import _character_to_key
 
 from gbetui.app.application import Application
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 
 SMALL, LARGE = (80, 24), (200, 50)
 both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "200x50"])

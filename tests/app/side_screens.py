@@ -14,7 +14,7 @@ from gbetui.app.screens.playground import Playground
 from gbetui.document.settings import Settings
 from gbetui.model.builds import BuildSpec
 from gbetui.model.playground.draft import STARTER, Draft
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 from tests.app.driving import LARGE, User
 
 
@@ -81,9 +81,9 @@ async def alone(make_screen, size=LARGE, theme="dark"):
             raise app.failure
 
 
-def playground(draft=STARTER, size=LARGE, request=None, **options):
+def playground(draft=STARTER, size=LARGE, spec=None, **options):
     draft = Draft(draft) if isinstance(draft, str) else draft
-    return alone(lambda: Playground(draft, request or Request(), "gen9"), size, **options)
+    return alone(lambda: Playground(draft, spec or LaunchSpec(), "gen9"), size, **options)
 
 
 def comparison(first, second, size=LARGE, kernel=None, **options):

@@ -4,8 +4,7 @@ import re
 
 from backend.isa.listing import parse_listing
 from backend.isa.targets import GEN9
-from gbetui.document.settings import Settings
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Settings, Stage
 from gbetui.model.listings import GenListing
 from gbetui.model.occupancy import apparent_placements
 from tests.app.driving import SMALL, both_sizes, drives_app, opened

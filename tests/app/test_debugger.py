@@ -2,14 +2,14 @@
 
 import pytest
 
-from gbetui.document.stages import Stage
-from gbetui.run.request import Request
+from gbetui.document.settings import Stage
+from gbetui.run.spec import LaunchSpec
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.app.kernels import COLLATZ, RACE, ROTATE, SUMS, UNSET, collatz
 from tests.inputs import COUNT, ENDLESS, saved
 
-EIGHT = Request((8,))
-TWO_THREADS = Request((32,), (32,))
+EIGHT = LaunchSpec((8,))
+TWO_THREADS = LaunchSpec((32,), (32,))
 
 
 def round_of(number):
@@ -20,7 +20,7 @@ def round_of(number):
 @both_sizes
 @drives_app
 async def test_one_screen_shows_a_variable_in_eight_work_items_of_a_divergent_loop(tmp_path, size):
-    async with opened(saved(tmp_path, "k.cl", COLLATZ), size, request=EIGHT) as user:
+    async with opened(saved(tmp_path, "k.cl", COLLATZ), size, spec=EIGHT) as user:
         await user.find("n & 1")
         await user.press("b", "c")
         assert user.row("n") == round_of(0)
@@ -41,7 +41,7 @@ async def test_one_screen_shows_a_variable_in_eight_work_items_of_a_divergent_lo
 @both_sizes
 @drives_app
 async def test_steps_go_both_ways_and_every_pane_follows(tmp_path, size):
-    async with opened(saved(tmp_path, "k.cl", COLLATZ), size, request=EIGHT) as user:
+    async with opened(saved(tmp_path, "k.cl", COLLATZ), size, spec=EIGHT) as user:
         await user.press("d", "s")
         line = user.counter(Stage.SOURCE)
         await user.press("s")
@@ -64,7 +64,7 @@ async def test_steps_go_both_ways_and_every_pane_follows(tmp_path, size):
 
 @drives_app
 async def test_a_breakpoint_in_any_stage_takes_a_condition(tmp_path):
-    async with opened(saved(tmp_path, "k.cl", COLLATZ), request=EIGHT) as user:
+    async with opened(saved(tmp_path, "k.cl", COLLATZ), spec=EIGHT) as user:
         await user.press("3")
         await user.find("STORE")
         await user.press("b", "c")
@@ -85,7 +85,7 @@ async def test_a_breakpoint_in_any_stage_takes_a_condition(tmp_path):
 @both_sizes
 @drives_app
 async def test_a_watchpoint_and_who_wrote_find_the_other_thread(tmp_path, size):
-    async with opened(saved(tmp_path, "k.cl", ROTATE), size, request=TWO_THREADS) as user:
+    async with opened(saved(tmp_path, "k.cl", ROTATE), size, spec=TWO_THREADS) as user:
         await user.press("*")
         await user.enter("out[20]")
         await user.press("c")
@@ -129,7 +129,7 @@ async def test_a_marked_range_runs_on_edited_registers_flags_and_mask(tmp_path, 
 
 @drives_app
 async def test_the_select_stage_runs_on_its_virtual_registers(tmp_path):
-    async with opened(saved(tmp_path, "k.cl", COUNT), request=EIGHT) as user:
+    async with opened(saved(tmp_path, "k.cl", COUNT), spec=EIGHT) as user:
         await user.press("4")
         await user.find("write out")
         await user.press("t")
@@ -141,8 +141,8 @@ async def test_the_select_stage_runs_on_its_virtual_registers(tmp_path):
 
 @drives_app
 async def test_an_endless_move_leaves_the_keys_working_and_stops_on_one(tmp_path):
-    path, request = saved(tmp_path, "k.cl", ENDLESS), Request(step_limit=1 << 60)
-    async with opened(path, SMALL, request=request) as user:
+    path, spec = saved(tmp_path, "k.cl", ENDLESS), LaunchSpec(step_limit=1 << 60)
+    async with opened(path, SMALL, spec=spec) as user:
         await user.press("d")
         await user.press("c", wait=False)
         await user.until(lambda: "esc stops" in user.lines[-1])
@@ -155,8 +155,8 @@ async def test_an_endless_move_leaves_the_keys_working_and_stops_on_one(tmp_path
 @both_sizes
 @drives_app
 async def test_a_finding_opens_the_debugger_at_its_moment(tmp_path, size):
-    request = Request((48,), (16,), arguments={"out": "zeros:37"})
-    async with opened(saved(tmp_path, "k.cl", COUNT), size, request=request) as user:
+    spec = LaunchSpec((48,), (16,), arguments={"out": "zeros:37"})
+    async with opened(saved(tmp_path, "k.cl", COUNT), size, spec=spec) as user:
         await user.press("r")
         await user.click("out-of-bounds")
         assert "work-item 37" in user.lines[1]
@@ -167,7 +167,7 @@ async def test_a_finding_opens_the_debugger_at_its_moment(tmp_path, size):
 @both_sizes
 @drives_app
 async def test_checks_are_switched_on_and_off(tmp_path, size):
-    async with opened(saved(tmp_path, "k.cl", RACE), size, request=EIGHT) as user:
+    async with opened(saved(tmp_path, "k.cl", RACE), size, spec=EIGHT) as user:
         await user.press("r")
         assert "data-race" not in user.text
         await user.press("A", "enter")
@@ -184,7 +184,7 @@ async def test_checks_are_switched_on_and_off(tmp_path, size):
 @both_sizes
 @drives_app
 async def test_a_fault_that_the_optimiser_hides_opens_in_the_unoptimised_build(tmp_path, size):
-    async with opened(saved(tmp_path, "k.cl", UNSET), size, request=EIGHT) as user:
+    async with opened(saved(tmp_path, "k.cl", UNSET), size, spec=EIGHT) as user:
         usual = user.explorer
         await user.press("A", "enter", "f")
         assert "work-item 5" in user.lines[1]
@@ -198,8 +198,8 @@ async def test_a_fault_that_the_optimiser_hides_opens_in_the_unoptimised_build(t
 
 @drives_app
 async def test_a_wrong_launch_is_named_in_place_of_the_debugger(tmp_path):
-    request = Request(arguments={"out": "nonsense"})
-    async with opened(saved(tmp_path, "k.cl", COUNT), SMALL, request=request) as user:
+    spec = LaunchSpec(arguments={"out": "nonsense"})
+    async with opened(saved(tmp_path, "k.cl", COUNT), SMALL, spec=spec) as user:
         await user.press("s")
         assert user.words("argument out")
         assert "r run" in user.lines[-1]
@@ -215,8 +215,8 @@ STRIDED_LOOP = """kernel void k(global uint *out, int rounds) {
 @pytest.mark.parametrize(("rounds", "is_enlarged"), [(20_000, True), (1_000_000, False)])
 @drives_app
 async def test_the_debugger_infers_the_launch_that_a_run_does(tmp_path, rounds, is_enlarged):
-    request = Request((128,), arguments={"rounds": str(rounds)})
-    async with opened(saved(tmp_path, "k.cl", STRIDED_LOOP), SMALL, request=request) as user:
+    spec = LaunchSpec((128,), arguments={"rounds": str(rounds)})
+    async with opened(saved(tmp_path, "k.cl", STRIDED_LOOP), SMALL, spec=spec) as user:
         await user.press("d")
         size = user.main.debug.state.memories["out"].data.size
         await user.press("r")

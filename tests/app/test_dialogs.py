@@ -4,7 +4,7 @@ import threading
 
 from textual.events import AppBlur, Paste
 
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.views.form import Field, Form
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 from gbetui.app.actions import ACTIONS
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 from tests.app.driving import both_sizes, drives_app, opened
 from tests.device.capture import read_capture
 from tests.device.drivers import HANGS, PLANTED, install_only
@@ -56,8 +56,8 @@ async def test_one_click_submits_our_code(monkeypatch, tmp_path):
 @drives_app
 async def test_risky_code_waits_for_a_confirmation(monkeypatch, tmp_path):
     install_only(monkeypatch, tmp_path, "intel")
-    request = Request((16,), arguments={"out": "zeros:10"})
-    async with opened(saved(tmp_path, "k.cl", COUNT), request=request) as user:
+    spec = LaunchSpec((16,), arguments={"out": "zeros:10"})
+    async with opened(saved(tmp_path, "k.cl", COUNT), spec=spec) as user:
         await user.press("g")
         assert "can hang the GPU" in user.text and "out[10]" in user.text
         await user.press("enter")

@@ -14,7 +14,7 @@ from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 from gbetui.model.playground.draft import draft_of, draft_of_file
 from gbetui.model.playground.fields import fields_in, nudged, parsed
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 from tests.app.driving import SMALL, both_sizes, drives_app
 from tests.app.side_screens import playground
 from tests.inputs import SAMPLES, sample
@@ -128,7 +128,7 @@ async def test_a_compaction_mark_that_no_longer_fits_is_fixed_too():
 @drives_app
 async def test_flags_masks_and_the_users_registers():
     text = "cmp (8) (lt)f0.1 null:d r4:d 2:d\n(f0.1) mov (8) r2:f r4:d\n"
-    async with playground(text, SMALL, Request(registers={"r4:d": "range:8"})) as user:
+    async with playground(text, SMALL, LaunchSpec(registers={"r4:d": "range:8"})) as user:
         assert user.row("f0.1") == [*"11000000"]
         await user.type(["down"])
         assert user.row("dst") == ["0", "1", *["off"] * 6]
@@ -159,8 +159,8 @@ async def test_a_compiled_kernel_is_edited_run_saved_and_built(size, tmp_path):
     document = open_file("saxpy.cl", Settings())
     unit = document.unit(None)
     position = [each.opcode.mnemonic for each in unit.instructions].index("mad")
-    request = Request((16,), arguments={"a": "2", "x": "range:16", "y": "fill:16:100"})
-    async with playground(draft_of(document, unit, position), size, request) as user:
+    spec = LaunchSpec((16,), arguments={"a": "2", "x": "range:16", "y": "fill:16:100"})
+    async with playground(draft_of(document, unit, position), size, spec) as user:
         await user.type(["ctrl+t"] * (size == SMALL))
         assert user.row("dst") == numbers(range(100, 132, 2))
         line = user.screen.editor.line
@@ -238,7 +238,7 @@ async def test_a_bad_name_is_refused(key, name, refusal, tmp_path):
 
 
 @drives_app
-async def test_code_that_breaks_a_rule_is_built_only_on_request(tmp_path):
+async def test_code_that_breaks_a_rule_is_built_only_on_spec(tmp_path):
     async with playground(NARROW, SMALL) as user:
         await user.type(["ctrl+b", "enter"])
         assert not [*tmp_path.iterdir()]

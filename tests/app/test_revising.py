@@ -10,8 +10,7 @@ from gbetui.app.actions import ACTIONS
 from gbetui.app.outside_editor import editor_command
 from gbetui.document.opening import open_file
 from gbetui.document.revisions import paired_lines
-from gbetui.document.settings import Settings
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Settings, Stage
 from gbetui.document.watch import FileWatch
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.app.kernels import PRODUCT

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.inputs import COUNT, ENDLESS, ILLEGAL_ASSEMBLY, SCALE, saved
 
@@ -59,8 +59,8 @@ async def test_a_saved_launch_is_picked_up_and_a_broken_one_is_left_alone(tmp_pa
 
 @drives_app
 async def test_an_endless_loop_leaves_the_keys_working_and_stops_on_one(tmp_path):
-    path, request = saved(tmp_path, "k.cl", ENDLESS), Request(step_limit=1 << 60)
-    async with opened(path, SMALL, request=request) as user:
+    path, spec = saved(tmp_path, "k.cl", ENDLESS), LaunchSpec(step_limit=1 << 60)
+    async with opened(path, SMALL, spec=spec) as user:
         await user.press("r", wait=False)
         await user.until(lambda: "simulating" in user.lines[-1])
         await user.press("6", wait=False)
@@ -144,7 +144,7 @@ async def test_a_field_that_is_emptied_is_inferred_though_the_file_gives_it(tmp_
 @drives_app
 async def test_saving_asks_before_it_replaces_a_value_that_the_form_did_not_show(tmp_path, file):
     launch = saved(tmp_path, "k.launch.toml", LAUNCH)
-    async with opened(saved(tmp_path, "k.cl", FILL), request=Request(file=file)) as user:
+    async with opened(saved(tmp_path, "k.cl", FILL), spec=LaunchSpec(file=file)) as user:
         await user.press(*TO_A, "3")
         launch.write_text(LAUNCH.replace("a = 1", "a = 7"))
         await user.press("ctrl+s")
@@ -157,16 +157,16 @@ async def test_saving_asks_before_it_replaces_a_value_that_the_form_did_not_show
 async def test_only_a_run_without_findings_gets_a_tick(tmp_path):
     path = saved(tmp_path, "k.cl", COUNT)
     for elements, verdict in ((4, "✓ simulated"), (2, "! simulated")):
-        request = Request((4,), arguments={"out": f"zeros:{elements}"})
-        async with opened(path, request=request) as user:
+        spec = LaunchSpec((4,), arguments={"out": f"zeros:{elements}"})
+        async with opened(path, spec=spec) as user:
             await user.press("r")
             assert user.words(verdict)
 
 
 @drives_app
 async def test_an_empty_buffer_is_shown_by_a_run_and_in_the_debugger(tmp_path):
-    request = Request((4,), arguments={"out": "zeros:0"})
-    async with opened(saved(tmp_path, "k.cl", COUNT), request=request) as user:
+    spec = LaunchSpec((4,), arguments={"out": "zeros:0"})
+    async with opened(saved(tmp_path, "k.cl", COUNT), spec=spec) as user:
         await user.press("r")
         assert user.words("int32[0], unchanged")
         await user.press("Z", "escape", "d")

@@ -7,7 +7,7 @@ import pytest
 from gbetui.app.actions import ACTIONS
 from gbetui.app.application import Application
 from gbetui.document.samples import samples
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.spans import fill
 from gbetui.views.palette import palette_for
 from tests.app.driving import LARGE, SMALL, both_sizes, drives_app, opened

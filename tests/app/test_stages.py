@@ -6,8 +6,7 @@ import pytest
 
 import gbetui
 from gbetui.document.opening import open_data
-from gbetui.document.settings import Settings
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Settings, Stage
 from gbetui.model.explorer import Explorer
 from tests.app.driving import LARGE, SMALL, both_sizes, drives_app, opened
 from tests.inputs import SCALE, TWO_KERNELS, crowded, saved

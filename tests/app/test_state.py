@@ -4,19 +4,19 @@ import re
 
 import pytest
 
-from gbetui.document.stages import Stage
-from gbetui.run.request import Request
+from gbetui.document.settings import Stage
+from gbetui.run.spec import LaunchSpec
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.app.kernels import CHATTY, COLLATZ, GRADIENT, ROTATE, SUMS, THIRDS, collatz
 from tests.inputs import saved
 
-REGISTERS = Request(registers={"r4:d": "range:8", "r5:d": "fill:8:10"})
+REGISTERS = LaunchSpec(registers={"r4:d": "range:8", "r5:d": "fill:8:10"})
 
 
 @both_sizes
 @drives_app
 async def test_the_region_picture_holds_each_lanes_values(tmp_path, size):
-    async with opened(saved(tmp_path, "k.asm", SUMS), size, request=REGISTERS) as user:
+    async with opened(saved(tmp_path, "k.asm", SUMS), size, spec=REGISTERS) as user:
         await user.press("d")
         assert user.row("src0") == ["r4", *(f"▏{n}" for n in range(8))]
         assert user.row("dst") == ["r2", *["▏0"] * 8]
@@ -30,15 +30,15 @@ async def test_the_region_picture_holds_each_lanes_values(tmp_path, size):
 @drives_app
 async def test_long_numbers_are_whole_where_there_is_room(tmp_path):
     code = "mov (16) r2.0<1>:w r4.0<16;16,1>:w\n"
-    request = Request(registers={"r4:w": "range:16:-20000"})
-    async with opened(saved(tmp_path, "k.asm", code), SMALL, request=request) as user:
+    spec = LaunchSpec(registers={"r4:w": "range:16:-20000"})
+    async with opened(saved(tmp_path, "k.asm", code), SMALL, spec=spec) as user:
         await user.press("d")
         assert {str(n) for n in range(-20000, -19984)} <= {*re.findall(r"-\d+", user.inspector)}
 
 
 @drives_app
 async def test_long_fractions_are_rounded_so_that_eight_lanes_fit(tmp_path):
-    async with opened(saved(tmp_path, "k.cl", THIRDS), SMALL, request=Request((16,))) as user:
+    async with opened(saved(tmp_path, "k.cl", THIRDS), SMALL, spec=LaunchSpec((16,))) as user:
         await user.find("= third")
         await user.press("t")
         assert user.row("third")[:4] == ["0", "~0.3333", "~0.6667", "1"]
@@ -50,7 +50,7 @@ async def test_long_fractions_are_rounded_so_that_eight_lanes_fit(tmp_path):
 @both_sizes
 @drives_app
 async def test_registers_are_typed_and_a_click_asks_who_wrote_one(tmp_path, size):
-    async with opened(saved(tmp_path, "k.asm", SUMS), size, request=REGISTERS) as user:
+    async with opened(saved(tmp_path, "k.asm", SUMS), size, spec=REGISTERS) as user:
         await user.press("s", "s", "V")
         assert [text for text in user.styled("underline") if text.isdigit()] == [
             str(n) for n in range(20, 36, 2)
@@ -70,8 +70,8 @@ async def test_registers_are_typed_and_a_click_asks_who_wrote_one(tmp_path, size
 @drives_app
 async def test_an_edit_goes_to_the_value_that_was_clicked(tmp_path, kind, shown, name):
     source = f"kernel void k(global {kind} *o) {{ o[get_global_id(0)] += 1; }}"
-    request = Request((8,), arguments={"o": "range:8:7000"})
-    async with opened(saved(tmp_path, "k.cl", source), request=request) as user:
+    spec = LaunchSpec((8,), arguments={"o": "range:8:7000"})
+    async with opened(saved(tmp_path, "k.cl", source), spec=spec) as user:
         await user.press("d", "D", "y")
         await user.enter(shown or "auto")
         await user.click("7006")
@@ -88,8 +88,8 @@ async def test_a_click_in_a_work_items_private_memory_can_be_edited(tmp_path):
         for (int i = 0; i < 40; i++) own[o[i]] = 0x7000 + 64 * get_global_id(0) + i;
         o[get_global_id(0) + 40] = own[o[1]];
     }"""
-    request = Request((8,), arguments={"o": "range:48"})
-    async with opened(saved(tmp_path, "k.cl", source), request=request) as user:
+    spec = LaunchSpec((8,), arguments={"o": "range:48"})
+    async with opened(saved(tmp_path, "k.cl", source), spec=spec) as user:
         await user.find("+ 40] =")
         await user.press("t", "+", "D")
         await user.click("private of 1")
@@ -102,8 +102,8 @@ async def test_a_click_in_a_work_items_private_memory_can_be_edited(tmp_path):
 @both_sizes
 @drives_app
 async def test_the_payload_is_labelled(tmp_path, size):
-    request = Request((32,), (32,))
-    async with opened(saved(tmp_path, "k.cl", ROTATE), size, request=request) as user:
+    spec = LaunchSpec((32,), (32,))
+    async with opened(saved(tmp_path, "k.cl", ROTATE), size, spec=spec) as user:
         await user.press("V")
         assert re.search(r"r1:uw +0 +1 +2 .*local.id", user.inspector, re.DOTALL)
 
@@ -111,8 +111,8 @@ async def test_the_payload_is_labelled(tmp_path, size):
 @both_sizes
 @drives_app
 async def test_memory_shows_each_lanes_address_and_what_is_there(tmp_path, size):
-    request = Request((32,), (32,))
-    async with opened(saved(tmp_path, "k.cl", ROTATE), size, request=request) as user:
+    spec = LaunchSpec((32,), (32,))
+    async with opened(saved(tmp_path, "k.cl", ROTATE), size, spec=spec) as user:
         await user.press("5")
         await user.find("read local")
         await user.press("t", "D", "y")
@@ -123,8 +123,8 @@ async def test_memory_shows_each_lanes_address_and_what_is_there(tmp_path, size)
 
 @drives_app
 async def test_private_memory_and_printf_output(tmp_path):
-    request = Request((4,), arguments={"out": "zeros:4"})
-    async with opened(saved(tmp_path, "k.cl", CHATTY), SMALL, request=request) as user:
+    spec = LaunchSpec((4,), arguments={"out": "zeros:4"})
+    async with opened(saved(tmp_path, "k.cl", CHATTY), SMALL, spec=spec) as user:
         await user.find("= table")
         await user.press("t", "D")
         await user.click("private of 0")
@@ -138,8 +138,8 @@ async def test_private_memory_and_printf_output(tmp_path):
 @drives_app
 async def test_a_two_dimensional_buffer_is_a_picture(tmp_path, size, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
-    request = Request((8, 8), arguments={"out": "zeros:64"})
-    async with opened(saved(tmp_path, "k.cl", GRADIENT), size, request=request) as user:
+    spec = LaunchSpec((8, 8), arguments={"out": "zeros:64"})
+    async with opened(saved(tmp_path, "k.cl", GRADIENT), size, spec=spec) as user:
         await user.press("r", "P")
         assert re.search(" ░+▒+▓+█+", user.inspector)
         await user.press("d", "P")
@@ -152,7 +152,7 @@ async def test_a_two_dimensional_buffer_is_a_picture(tmp_path, size, monkeypatch
 @drives_app
 async def test_after_a_run_the_gutters_count_executions_and_active_lanes(tmp_path, size):
     rounds = [len(collatz(n)) for n in range(1, 17)]
-    async with opened(saved(tmp_path, "k.cl", COLLATZ), size, request=Request((16,))) as user:
+    async with opened(saved(tmp_path, "k.cl", COLLATZ), size, spec=LaunchSpec((16,))) as user:
         await user.press("r")
         await user.find("n & 1")
         share = round(100 * sum(rounds) / (16 * max(rounds)))

@@ -8,10 +8,9 @@ import pytest
 
 from backend.isa.operands import RegisterFile
 from backend.isa.targets import GEN9, TARGETS
-from gbetui.debug.sights import Effect, Operand, Stop, Thread
+from gbetui.debug.records import Effect, OperandValues, Stop, ThreadView
 from gbetui.document.opening import open_data
-from gbetui.document.settings import Settings
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Settings, Stage
 from gbetui.model.debug_state import DebugState, register_choice
 from gbetui.model.explorer import Explorer
 from gbetui.model.playground.fields import fields_in
@@ -57,8 +56,8 @@ def state_before_the_move(explorer):
     registers = np.zeros((256, 64), np.uint8)
     registers[4] = values.view(np.uint8)
     items = tuple((lane,) for lane in range(16))
-    thread = Thread(0, 0, "running", 0, 0, items, 0xFFFF, {}, {}, registers, registers > 255)
-    source = Operand("src0", tuple(range(256, 320, 4)), values, values)
+    thread = ThreadView(0, 0, "running", 0, 0, items, 0xFFFF, {}, {}, registers, registers > 255)
+    source = OperandValues("src0", tuple(range(256, 320, 4)), values, values)
     return DebugState(
         code=explorer.code(Stage.REGS),
         moment=0,

@@ -5,7 +5,7 @@ import pytest
 
 from backend.abi.signature import ParameterKind, usual_parameter
 from backend.base.errors import Error
-from gbetui.run.values import argument_value
+from gbetui.run.data.values import argument_value
 from tests.encode.ocloc import ZEBIN, compiled
 from tests.inputs import SCALE, saved
 

@@ -6,10 +6,10 @@ import pytest
 from backend.base.errors import Error
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.run.file import saved_launch
-from gbetui.run.form import fields_of, read_form
-from gbetui.run.request import Request
-from gbetui.run.saving import save_launch
+from gbetui.run.launch_files.form import fields_of, read_form
+from gbetui.run.launch_files.reading import saved_launch
+from gbetui.run.launch_files.saving import save_launch
+from gbetui.run.spec import LaunchSpec
 from tests.inputs import LEGAL_ASSEMBLY, SCALE, saved
 
 KERNELS = """
@@ -103,7 +103,7 @@ def test_a_mistake_is_reported_by_line(gbetui, add, tmp_path, old, new, line, me
 def test_saving_changes_only_what_changed(add, tmp_path):
     path = tmp_path / "k.launch.toml"
     path.write_bytes(EDITED.replace("\n", "\r\n").encode())
-    save_launch(add, Request((2,), arguments={"x": "1,2,3,4", "a": "2.5"}))
+    save_launch(add, LaunchSpec((2,), arguments={"x": "1,2,3,4", "a": "2.5"}))
     wanted = EDITED.replace("[4]", "[2]").replace("1e1", "2.5").replace("\n", "\r\n")
     assert path.read_bytes() == wanted.encode()
 
@@ -126,12 +126,12 @@ def test_what_is_saved_reads_back(gbetui, tmp_path, text):
         saved(tmp_path, "in/k.launch.toml", text)
     saved(tmp_path, "in/k.cl", KERNELS)
     add, other = open_file("in/k.cl", Settings()).select(None)
-    others = saved_launch(other, None).request
+    others = saved_launch(other, None).spec
     arguments = {"x": "x.npy", "a": "-0", "tile": "local:8"}
-    save_launch(add, Request((8,), (4,), arguments=arguments, step_limit=99))
+    save_launch(add, LaunchSpec((8,), (4,), arguments=arguments, step_limit=99))
     arguments["x"] = "in/../x.npy"
-    assert saved_launch(add, None).request == Request((8,), (4,), None, arguments, step_limit=99)
-    assert saved_launch(other, None).request == others
+    assert saved_launch(add, None).spec == LaunchSpec((8,), (4,), None, arguments, step_limit=99)
+    assert saved_launch(other, None).spec == others
 
 
 @pytest.mark.parametrize("text", [EDITED + "a = = 1", EDITED.replace("global = 8", "globl = 8")])
@@ -139,13 +139,13 @@ def test_a_file_with_a_mistake_is_not_overwritten(add, tmp_path, text):
     path = tmp_path / "k.launch.toml"
     path.write_text(text)
     with pytest.raises(Error) as raised:
-        save_launch(add, Request((2,)))
+        save_launch(add, LaunchSpec((2,)))
     assert raised.value.line and path.read_text() == text
 
 
 def test_a_form_shows_what_is_given_and_names_every_mistake(add, tmp_path):
     saved(tmp_path, "k.launch.toml", EDITED)
-    fields = {field.label: field for field in fields_of(add, Request())}
+    fields = {field.label: field for field in fields_of(add, LaunchSpec())}
     assert (fields["x"].text, fields["v"].text, fields["local size"].guess) == ("1,2,3,4", "", "4")
     texts = {field.key: field.text for field in fields.values()}
     wrong = {("local",): "3", ("offset",): "x", ("arguments", "a"): "1,2"}
@@ -224,7 +224,7 @@ def test_a_kernel_gets_the_keys_at_the_top_under_its_own(gbetui, add, tmp_path):
 )
 def test_a_size_at_the_top_stays_with_its_range(add, tmp_path, own, sizes):
     saved(tmp_path, "k.launch.toml", f"{SHARED}[kernels.add]\n{own}\n")
-    assert saved_launch(add, None).request.sizes == sizes
+    assert saved_launch(add, None).spec.sizes == sizes
 
 
 @pytest.mark.parametrize(
@@ -252,11 +252,11 @@ def test_a_listing_shares_the_file_with_the_other_kernels_of_its_source(gbetui, 
 
 def test_saving_keeps_to_the_merge(add, tmp_path):
     path = saved(tmp_path, "k.launch.toml", SHARED)
-    whole = saved_launch(add, None).request
+    whole = saved_launch(add, None).spec
     save_launch(add, whole)
     assert path.read_text() == SHARED
     cleared = whole.without([("local",), ("arguments", "a")])
     save_launch(add, cleared)
-    assert saved_launch(add, None).request == cleared
+    assert saved_launch(add, None).spec == cleared
     save_launch(add, whole)
-    assert saved_launch(add, None).request == whole
+    assert saved_launch(add, None).spec == whole

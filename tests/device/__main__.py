@@ -15,7 +15,7 @@ from backend.device.process import Driver, DriverError
 from backend.device.records import PREPARATIONS
 from gbetui.base.failures import as_error
 from gbetui.run.device.devices import choose, describe
-from gbetui.run.device.run import CAPTURE_NOTE
+from gbetui.run.device.result import CAPTURE_NOTE
 from gbetui.run.execute import execute
 from gbetui.run.options import HardwareSettings, RunOptions
 from tests.device.suite import piglit_cases, sample_cases

@@ -9,8 +9,8 @@ from gbetui.document.samples import samples
 from gbetui.document.settings import Settings
 from gbetui.run.code import KernelCode
 from gbetui.run.launch import Launch
-from gbetui.run.request import NO_FILE, Request
 from gbetui.run.resolve import resolve
+from gbetui.run.spec import NO_FILE, LaunchSpec
 from tests.piglit.running import launch_of, wrong_outputs
 
 _VARIANTS = {
@@ -45,7 +45,7 @@ def piglit_cases(program):
 
 
 def _prepare_sample(document, unit):
-    return KernelCode(unit, document), resolve(unit, Request(file=NO_FILE))
+    return KernelCode(unit, document), resolve(unit, LaunchSpec(file=NO_FILE))
 
 
 def _prepare_case(program, case):

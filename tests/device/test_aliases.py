@@ -4,12 +4,12 @@ import numpy as np
 
 import gbetui
 from backend.abi.copies import with_copied_buffers
-from backend.abi.launch import Launch
+from backend.abi.launch import KernelLaunch
 
 
 def copies_of(*arguments):
     one = (1, 1, 1)
-    return with_copied_buffers(Launch(1, one, one, (0, 0, 0), arguments, {}, 0)).arguments
+    return with_copied_buffers(KernelLaunch(1, one, one, (0, 0, 0), arguments, {}, 0)).arguments
 
 
 def test_arrays_that_share_bytes_still_do_and_the_originals_are_left_alone():

@@ -1,7 +1,6 @@
 """Bisecting in the app."""
 
-from gbetui.document.settings import Settings
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Settings, Stage
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.diagnose.kernels import BUMP, PICK
 from tests.inputs import ENDLESS, saved

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from gbetui.app.actions import ACTIONS
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.lessons import facts
 from gbetui.model.lessons.catalogue import FOLDERS_VARIABLE, lessons
 from gbetui.model.lessons.format import DIRECTIVES, Task

@@ -18,8 +18,7 @@ from backend.isa.rules.registry import RULES
 from backend.isa.targets import GEN9
 from backend.isa.types import Type
 from gbetui.document.opening import open_file
-from gbetui.document.settings import Settings
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Settings, Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.reference.bit_fields import field_named
 from gbetui.model.reference.index import all_topics

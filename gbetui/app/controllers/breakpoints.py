@@ -12,7 +12,7 @@ from gbetui.app.controllers.debug import DebugController, DebugTask
 from gbetui.views.prompt import Prompt
 
 if TYPE_CHECKING:
-    from gbetui.debug.sights import Place
+    from gbetui.debug.records import Place
     from gbetui.model.debuggee import Debuggee
     from gbetui.model.margins import Point
 

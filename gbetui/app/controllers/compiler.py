@@ -9,8 +9,7 @@ from backend.base.errors import Error
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController
 from gbetui.app.controllers.files import FilesController
-from gbetui.document.settings import step_names
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage, pass_names
 from gbetui.views.picker import Choice, Picker
 
 if TYPE_CHECKING:
@@ -65,7 +64,7 @@ class CompilerController(Controller):
             if value in (_ALL_ON, ALL_OPTIONAL):
                 names: tuple[str, ...] = () if value == _ALL_ON else (ALL_OPTIONAL,)
             else:
-                names = step_names(off ^ {value})
+                names = pass_names(off ^ {value})
             self._files.compile_again(self.explorer.document.settings._replace(without=names))
             self._offer_optional(names, value)
 
@@ -105,8 +104,8 @@ class CompilerController(Controller):
         from gbetui.app.screens.bisect import BisectScreen
 
         keep = partial(setattr, self.workspace, "bisection")
-        request = self.simulation.request
-        screen = BisectScreen(self.explorer.document, self.unit, request, keep, go_to)
+        spec = self.simulation.spec
+        screen = BisectScreen(self.explorer.document, self.unit, spec, keep, go_to)
         self.screen.app.push_screen(screen)
         return None
 
@@ -134,7 +133,7 @@ class CompilerController(Controller):
         except Error as error:
             return f"There is no code to edit: {error.message}"
         target = unit.target.name if unit else explorer.document.settings.target
-        self.screen.app.push_screen(Playground(draft, self.simulation.request, target))
+        self.screen.app.push_screen(Playground(draft, self.simulation.spec, target))
         return None
 
     def action_compare(self) -> str | None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from backend.base.errors import Error
 from backend.sim.control import RunControl
 from gbetui.app.controllers.base import Context, Controller
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.sheet import Inspector
 from gbetui.model.spans import Spans
 from gbetui.model.workspace import PaneLayout
@@ -68,7 +68,7 @@ class DebugController(Controller):
 
             import_module("gbetui.views.inspectors.debugger")
             assert code
-            debuggee = Debuggee(code, request, run or settled_run(code.unit, request, control))
+            debuggee = Debuggee(code, spec, run or settled_run(code.unit, spec, control))
             for point, positions in points:
                 with suppress(Error):  # it may name a register that only the other code has
                     debuggee.add(point, positions)
@@ -89,7 +89,7 @@ class DebugController(Controller):
         margins.is_debugging = True
         margins.counter = {}
         code = self.explorer.code(running)
-        request = self.simulation.request
+        spec = self.simulation.spec
         points = [(point, self.positions_of(point)) for point in self.workspace.points]
         self._start_debuggee = start
         self.show_points()

@@ -15,11 +15,10 @@ from backend.sim.control import RunControl
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController, DebugTask
 from gbetui.app.runs import run_kernel
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.sheet import Inspector, Sheet, Viewport, remark
 from gbetui.model.spans import Span, shortened
-from gbetui.run.device.settings import HardwareSettings
-from gbetui.run.options import RunOptions
+from gbetui.run.options import HardwareSettings, RunOptions
 from gbetui.views.picker import Choice, Picker
 
 if TYPE_CHECKING:
@@ -139,7 +138,7 @@ class DeviceController(Controller):
 
         if obstacle := self.obstacle():
             return obstacle
-        work = partial(run_kernel, self.explorer.document, self.unit, self.simulation.request)
+        work = partial(run_kernel, self.explorer.document, self.unit, self.simulation.spec)
         self._begin()
         if self.settings.device is None:
             self._list_devices(run_on_first_suited)

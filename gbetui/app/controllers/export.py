@@ -40,7 +40,7 @@ class ExportController(Controller):
             "this kernel in all stages, linked, as one HTML file",
             partial(html_page, document, [unit] if unit else [], run.findings if run else ()),
         )
-        inputs = [*inputs_of(document, self.simulation.request)]  # no export may replace these
+        inputs = [*inputs_of(document, self.simulation.spec)]  # no export may replace these
         if progress := self._lesson.progress:
             inputs.append(progress.lesson.path)
         offer_export(

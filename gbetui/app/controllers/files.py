@@ -18,7 +18,7 @@ from gbetui.document.settings import Settings
 from gbetui.document.watch import FileWatch
 from gbetui.model.spans import Span, Spans
 from gbetui.model.workspace import OpenRequest
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 from gbetui.views.picker import Choice, Picker
 
 if TYPE_CHECKING:
@@ -43,20 +43,20 @@ class FilesController(Controller):
 
     # Opening
 
-    def open(self, request: OpenRequest) -> None:
+    def open(self, spec: OpenRequest) -> None:
         def cancel() -> None:
             self.jobs.cancel("open")
             self.tell("Compiling was cancelled.")
 
-        self.requested = request
-        self.jobs.start("open", partial(_explore, request), self._show, "compiling", escape=cancel)
+        self.requested = spec
+        self.jobs.start("open", partial(_explore, spec), self._show, "compiling", escape=cancel)
 
     def _show(self, new: Explorer | Error) -> None:
         if isinstance(new, Error):
             raise new
         old = self.workspace.usual_explorer
         if old and not new.continues(old):
-            self.simulation.request = Request(step_limit=self.simulation.request.step_limit)
+            self.simulation.spec = LaunchSpec(step_limit=self.simulation.spec.step_limit)
         notes = new.unit.build.notes if new.unit else ()
         self.tell("; ".join(filter(None, [_effect_of_passes(old, new), *notes])))
         if not new.error:  # an error can hide an include
@@ -69,8 +69,8 @@ class FilesController(Controller):
         return OpenRequest(explorer.document.path, explorer.document.settings, kernel)
 
     def compile_again(self, settings: Settings) -> None:
-        request = self._request_for(self.explorer)
-        self.open(replace(request, settings=settings, data=self.explorer.document.data))
+        spec = self._request_for(self.explorer)
+        self.open(replace(spec, settings=settings, data=self.explorer.document.data))
 
     def action_reload(self) -> None:
         self.open(self._request_for(self.explorer))
@@ -135,11 +135,11 @@ class FilesController(Controller):
         return edit(app, *next(nearest, (explorer.document.path, 1)))
 
 
-def _explore(request: OpenRequest, _: RunControl) -> Explorer:
+def _explore(spec: OpenRequest, _: RunControl) -> Explorer:
     """What draws the result is imported here too, away from the screen's thread."""
     import_module("gbetui.views.inspectors.cursor")
     import_module("gbetui.model.margins")
-    return request.explore()
+    return spec.explore()
 
 
 def _effect_of_passes(old: Explorer | None, new: Explorer) -> str:

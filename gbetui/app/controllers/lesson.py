@@ -14,12 +14,12 @@ from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController
 from gbetui.app.controllers.files import FilesController
 from gbetui.base.failures import headline
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.lessons.catalogue import lessons
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Spans, paragraph, text_of
 from gbetui.model.workspace import OpenRequest
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 from gbetui.views.bar import key_hint
 from gbetui.views.panel import Panel
 from gbetui.views.picker import Choice, Picker
@@ -104,7 +104,7 @@ class LessonController(Controller):
             self._set_up_step(progress)
         else:
             self._awaits_kernel = True
-            self.simulation.request = Request()
+            self.simulation.spec = LaunchSpec()
             self._files.open(OpenRequest(step.kernel, step.settings))
 
     def _set_up_step(self, progress: LessonProgress) -> None:

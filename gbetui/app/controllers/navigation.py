@@ -3,7 +3,7 @@
 import re
 
 from gbetui.app.controllers.base import Controller
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.views.panel import Panel
 from gbetui.views.prompt import Prompt

@@ -11,7 +11,7 @@ from backend.base.errors import Error, Finding
 from backend.sim.control import COSTLY_CHECKS, RunControl
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController, DebugTask
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.sheet import Inspector, Sheet, Viewport, remark
 from gbetui.views.form import Form
 from gbetui.views.picker import Choice, Picker

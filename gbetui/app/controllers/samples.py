@@ -7,7 +7,7 @@ from gbetui.document.samples import FIRST_SAMPLE, samples
 from gbetui.document.settings import Settings
 from gbetui.model.lessons.catalogue import is_lesson_name
 from gbetui.model.workspace import OpenRequest
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 from gbetui.views.picker import Choice, Picker
 
 _PLAYGROUND = Choice(
@@ -27,12 +27,12 @@ class SamplesController(Controller):
     def _is_empty(self) -> bool:
         return self.workspace.explorer is None and not self.jobs.is_busy
 
-    def open(self, request: OpenRequest) -> None:
+    def open(self, spec: OpenRequest) -> None:
         """A kernel or a lesson."""
-        if is_lesson_name(request.path):
-            self._lesson.open(request.path, self._offer_if_empty)
+        if is_lesson_name(spec.path):
+            self._lesson.open(spec.path, self._offer_if_empty)
         else:
-            self._files.open(request)
+            self._files.open(spec)
         self.screen.draw()
 
     def _offer_if_empty(self, _: None) -> None:
@@ -45,7 +45,7 @@ class SamplesController(Controller):
                 from gbetui.app.screens.playground import Playground
                 from gbetui.model.playground.draft import STARTER
 
-                playground = Playground(STARTER, Request(), self._settings.target)
+                playground = Playground(STARTER, LaunchSpec(), self._settings.target)
                 app.push_screen(playground, self._offer_if_empty)
             elif path is not None:
                 self.open(OpenRequest(path, self._settings))

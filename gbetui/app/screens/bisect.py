@@ -16,7 +16,7 @@ from gbetui.document.model import Document, Unit
 from gbetui.model.bisection import Bisection, prepare_bisection
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, paragraph
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 from gbetui.views.inspectors.bisect import SIGNS, bisection_sheet
 from gbetui.views.inspectors.findings import error_lines
 from gbetui.views.panel import InspectorPanel
@@ -42,7 +42,7 @@ class BisectScreen(CommandScreen):
         self,
         document: Document,
         unit: Unit,
-        request: Request,
+        spec: LaunchSpec,
         keep: Callable[[Bisection], object],
         go_to: Callable[[Bisection, Cited], object],
     ) -> None:
@@ -50,7 +50,7 @@ class BisectScreen(CommandScreen):
         self._keep = keep
         self._go_to = go_to
         self._progress = Progress()
-        self._prepare = partial(prepare_bisection, document, unit, request, self._progress)
+        self._prepare = partial(prepare_bisection, document, unit, spec, self._progress)
         self._title = [
             Span(f" {PurePath(document.path).name} ", "bold"),
             Span(f" {unit.name}  SIMD{unit.build.simd}", "muted"),

@@ -12,7 +12,7 @@ from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Actio
 from gbetui.app.dispatcher import CommandScreen
 from gbetui.app.outside_editor import edit
 from gbetui.app.screens.compare_offers import Start, choose_recipes
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.document.watch import POLL_SECONDS, FileWatch
 from gbetui.model.builds import BuildSpec, BuildSpecs
 from gbetui.model.comparison import (

@@ -14,7 +14,7 @@ from backend.diagnose.faults import FAULTS
 from backend.frontend.options import parse_options
 from backend.pipeline import ALL_OPTIONAL, optional_passes
 from gbetui.document.model import Document, Kind
-from gbetui.document.settings import Settings, join_options, split_options, step_names
+from gbetui.document.settings import Settings, join_options, pass_names, split_options
 from gbetui.model import ocloc
 from gbetui.model.builds import BuildSpec, BuildSpecs
 from gbetui.views.picker import Choice, Picker
@@ -97,8 +97,8 @@ def with_options(own: BuildSpec, text: str) -> BuildSpecs:
 def without_step(own: BuildSpec, name: str) -> BuildSpecs:
     """Whatever else is turned off stays so on both sides, unless that is everything."""
     kept = () if name == ALL_OPTIONAL else {*own.settings.without} - {name, ALL_OPTIONAL}
-    on = own.settings._replace(without=step_names(kept))
-    off = own.settings._replace(without=step_names([*kept, name]))
+    on = own.settings._replace(without=pass_names(kept))
+    off = own.settings._replace(without=pass_names([*kept, name]))
     return own._replace(settings=on), own._replace(settings=off)
 
 

@@ -29,7 +29,7 @@ from gbetui.document.watch import POLL_SECONDS
 from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans
 from gbetui.model.workspace import OpenRequest, Workspace
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 from gbetui.views.bar import Bar
 from gbetui.views.stage_pane import StagePane
 
@@ -44,14 +44,14 @@ class MainScreen(CommandScreen):
     SECTIONS: ClassVar = SECTIONS
     SIGNS: ClassVar = SIGNS
 
-    def __init__(self, first: OpenRequest, request: Request) -> None:
+    def __init__(self, first: OpenRequest, spec: LaunchSpec) -> None:
         """With no path in `first`, it offers the samples."""
         super().__init__()
         self.workspace = Workspace()
         self.board = Board()
         self.status_bar = Bar("status")
         self.status_bar.display = False
-        self.simulation: Simulation = Simulation(request, self.jobs, lambda: self.run.show_result())
+        self.simulation: Simulation = Simulation(spec, self.jobs, lambda: self.run.show_result())
         self._is_starting = bool(first.path)
 
         context = Context(self, self.workspace, self.board, self.simulation)

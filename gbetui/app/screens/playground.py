@@ -19,7 +19,7 @@ from gbetui.document.model import Unit
 from gbetui.model.playground.draft import Draft
 from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, shortened
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 from gbetui.views.bar import Bar
 from gbetui.views.editor_pane import EditorPane
 from gbetui.views.form import Form
@@ -120,9 +120,9 @@ class Playground(CommandScreen):
     SECTIONS = _SECTIONS
     SIGNS = _SIGNS
 
-    def __init__(self, draft: Draft, request: Request, target: str) -> None:
+    def __init__(self, draft: Draft, spec: LaunchSpec, target: str) -> None:
         super().__init__()
-        self.simulation = Simulation(request, self.jobs)
+        self.simulation = Simulation(spec, self.jobs)
         self.analysis = Analysis(draft.name, self.jobs)
         self.editing = EditCommands(draft, find_target(target), self.analysis)
         self.editor = self.editing.editor
@@ -157,7 +157,7 @@ class Playground(CommandScreen):
         self.analysis.follow_text(self.editor.lines, self.editing.target.name)
         if self._run_of is not self.analysis.latest.unit:
             self.simulation.clear()
-        self.analysis.follow_caret(self.editing.position, self.simulation.request)
+        self.analysis.follow_caret(self.editing.position, self.simulation.spec)
         self.editing.is_selecting = self.editing.selected is not None
         super().draw()
 

@@ -22,7 +22,7 @@ from gbetui.model.playground.fields import (
 )
 from gbetui.model.playground.lanes import LaneTrace, lanes_at
 from gbetui.model.playground.reading import Reading, read
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 
 _MEND_THE_ERROR = "Mend the syntax error first. ctrl+n goes to it."
 _LINES_SEARCHED = 200  # for the next field
@@ -32,7 +32,7 @@ _UNNOTICED_SECONDS = 0.3  # for so long the old values stay, so that typing does
 class _LaneQuery(NamedTuple):
     reading: Reading
     position: int
-    request: Request
+    spec: LaunchSpec
 
 
 class Analysis:
@@ -76,8 +76,8 @@ class Analysis:
         """Why the latest text is no kernel."""
         return _MEND_THE_ERROR if self.latest.error else "There is no instruction yet."
 
-    def follow_caret(self, position: int | None, request: Request) -> None:
-        query = None if position is None else _LaneQuery(self.good, position, request)
+    def follow_caret(self, position: int | None, spec: LaunchSpec) -> None:
+        query = None if position is None else _LaneQuery(self.good, position, spec)
         if query != self._wanted:
             if self._wanted == self._answered:
                 self._outdated_since = time.monotonic()
@@ -99,7 +99,7 @@ class Analysis:
 
         assert query.reading.unit
         control = RunControl()
-        work = partial(lanes_at, query.reading.unit, query.request, query.position)
+        work = partial(lanes_at, query.reading.unit, query.spec, query.position)
         self._jobs.start("lanes", work, take, control=control)
 
 

@@ -169,7 +169,7 @@ class _OutputFile:
         source = self._source
         if source and not (self._is_text and source.kind is Kind.ASSEMBLY):
             yield from (source.path, *source.sources)
-        yield from launch_inputs(self._draft_name, self._simulation.request)
+        yield from launch_inputs(self._draft_name, self._simulation.spec)
 
     def _is_input(self, path: str) -> bool:
         return self._source is not None and is_same_file(self._source.path, path)

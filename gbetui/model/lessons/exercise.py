@@ -9,8 +9,7 @@ from typing import NamedTuple
 from backend.base.errors import Error
 from gbetui.base.text import spans_of
 from gbetui.document.opening import open_data
-from gbetui.document.settings import Settings
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Settings, Stage
 from gbetui.model.lessons.facts import InstructionFacts, KernelFacts
 from gbetui.model.lessons.format import Lesson, LessonStep, Task, Text, spelled
 from gbetui.model.spans import Span, Spans, fill, marked, padded, paragraph

@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 
 from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, read_bytes
-from gbetui.document.settings import Settings, split_options, step_names
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Settings, Stage, pass_names, split_options
 from gbetui.model.lessons.expressions import Expression
 from gbetui.model.lessons.facts import InstructionFacts, KernelFacts, OperandFacts
 from gbetui.model.sheet import DEBUGGER_INSPECTORS, Inspector
@@ -269,7 +268,7 @@ def _without(value: _Value | None) -> tuple[str, ...]:
 
     if value is None or value.words == "none":
         return ()
-    names = step_names([value.words])
+    names = pass_names([value.words])
     known = [ALL_OPTIONAL, *optional_passes()]
     if not {*names} <= {*known}:
         raise Error(f"@without takes none, or any of {', '.join(known)}", value.place)

@@ -13,8 +13,8 @@ from gbetui.model.lessons.format import LessonStep, Task
 from gbetui.run.code import KernelCode
 from gbetui.run.execute import execute
 from gbetui.run.options import RunOptions
-from gbetui.run.request import Request
 from gbetui.run.resolve import resolve
+from gbetui.run.spec import LaunchSpec
 
 
 def solve_step(step: LessonStep) -> list[tuple[str, str]]:
@@ -36,9 +36,9 @@ def solve_step(step: LessonStep) -> list[tuple[str, str]]:
         try:
             return [*shown, *_answered(exercise)]
         except NotBisectedError:
-            facts.bisection = prepare_bisection(document, unit, Request(), Progress())()
+            facts.bisection = prepare_bisection(document, unit, LaunchSpec(), Progress())()
         except NotYetError:
-            launch = resolve(unit, Request())
+            launch = resolve(unit, LaunchSpec())
             facts.run = execute(KernelCode(unit, document), launch, RunOptions(profile=True))
             facts.explorer.set_run_findings(facts.run.findings)
 

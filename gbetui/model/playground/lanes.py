@@ -10,11 +10,11 @@ from backend.isa.opcodes import Form, Opcode
 from backend.isa.printer import format_flag
 from backend.isa.targets import Target
 from backend.sim.control import RunControl
-from gbetui.debug.sights import Effect, Memory, Thread
+from gbetui.debug.records import Effect, MemoryView, ThreadView
 from gbetui.document.model import Unit
 from gbetui.model.values import FLAG_BITS, UNSET, block_access, is_unset, payload_values
-from gbetui.run.request import Request
-from gbetui.run.run import format_number
+from gbetui.run.buffers import format_number
+from gbetui.run.spec import LaunchSpec
 
 _STEP_LIMIT = 2_000_000  # an endless loop is a normal thing to type
 
@@ -35,7 +35,7 @@ class LaneTrace(NamedTuple):
     block: str  # what a message without lanes does
 
 
-def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -> LaneTrace:
+def lanes_at(unit: Unit, spec: LaunchSpec, position: int, control: RunControl) -> LaneTrace:
     """Raises Error with the reason if there are no values."""
     from gbetui.debug.session import Session
     from gbetui.run.code import KernelCode
@@ -44,7 +44,7 @@ def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -
     for instruction, word in zip(unit.instructions, unit.words, strict=True):
         if not word.data:
             raise Error("it has no encoding, so nothing can run", instruction.origin.location)
-    launch = resolve(unit, request).copy()
+    launch = resolve(unit, spec).copy()
     session = Session(KernelCode(unit), replace(launch, step_limit=_STEP_LIMIT))
     if session.position != position:
         session.break_at(position)
@@ -75,7 +75,7 @@ def lanes_at(unit: Unit, request: Request, position: int, control: RunControl) -
     )
 
 
-def _work_items(thread: Thread) -> str:
+def _work_items(thread: ThreadView) -> str:
     ids = [",".join(map(str, each)) for each in thread.work_items if each is not None]
     return f"work-items {ids[0]} to {ids[-1]}"
 
@@ -107,7 +107,7 @@ def _message_rows(
     instruction: Instruction,
     effect: Effect,
     channels: range,
-    memories: Mapping[str, Memory],
+    memories: Mapping[str, MemoryView],
     target: Target,
 ) -> Iterator[ValueRow]:
     """Where each lane goes, and the data, in the type of its buffer."""

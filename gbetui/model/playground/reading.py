@@ -11,8 +11,7 @@ from backend.isa.instruction import Option
 from backend.isa.printer import format_instruction
 from gbetui.document.model import Unit
 from gbetui.document.opening import open_data
-from gbetui.document.settings import Settings
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Settings, Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.lexers import lines_inside_comments
 from gbetui.model.playground.editor import Lines

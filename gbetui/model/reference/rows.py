@@ -9,9 +9,9 @@ from backend.encode.fields import explain_bits
 from backend.isa.instruction import Option
 from backend.isa.targets import Target
 from gbetui.document.dumps import hex_bytes
-from gbetui.document.homes import home_of
 from gbetui.document.model import Kind, Word
-from gbetui.document.stages import Stage
+from gbetui.document.registers import describe_placement
+from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer, Focus
 from gbetui.model.listings import bit_rows, colour_of, instruction_spans
 from gbetui.model.reference import languages, syntax
@@ -78,7 +78,7 @@ def _registers_of(explorer: Explorer, name: str) -> str:
     placements = explorer.unit.build.placements if explorer.unit else ()
     is_ours = explorer.stage is Stage.GBE  # a source file's registers may have been renamed
     own = (each for each in placements if is_ours and f"%{each.name}" == name)
-    return ", ".join(home_of(each, explorer.target) for each in own)
+    return ", ".join(describe_placement(each, explorer.target) for each in own)
 
 
 def _instruction(explorer: Explorer, focus: Focus) -> Phrase:

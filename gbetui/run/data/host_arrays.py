@@ -7,7 +7,7 @@ import numpy as np
 
 from backend.abi.arguments import argument_error
 from backend.abi.elements import require_elements
-from backend.abi.launch import Launch
+from backend.abi.launch import KernelLaunch
 from backend.abi.signature import Parameter
 from backend.abi.triples import Array, packed_triples, padded, unpadded
 
@@ -15,7 +15,7 @@ from backend.abi.triples import Array, packed_triples, padded, unpadded
 class CallersArrays:
     """Checks their elements. `launch` has them as they are, but for padded copies of 3-vectors."""
 
-    def __init__(self, parameters: Sequence[Parameter], launch: Launch) -> None:
+    def __init__(self, parameters: Sequence[Parameter], launch: KernelLaunch) -> None:
         self._given = {
             parameter: argument
             for parameter, argument in zip(parameters, launch.arguments, strict=True)

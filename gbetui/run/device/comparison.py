@@ -8,8 +8,8 @@ import numpy as np
 from backend.abi.arguments import bytes_of
 from backend.abi.signature import Parameter
 from backend.base.wording import counted
-from gbetui.run.run import format_number
-from gbetui.run.values import Array, Dtype
+from gbetui.run.buffers import format_number
+from gbetui.run.data.values import Array, Dtype
 
 MAX_LISTED = 8
 _FAR = np.iinfo(np.uint64).max

@@ -13,13 +13,13 @@ from backend.device.submission import Buffers
 from backend.isa.errata import missing_workarounds
 from backend.sim.control import DATA_RACE, MISALIGNED, UNINITIALIZED
 from gbetui.document.model import Unit
+from gbetui.run.buffers import Buffer
 from gbetui.run.code import KernelCode
 from gbetui.run.device.comparison import compare
 from gbetui.run.device.programs import author_of, program_for, require_kernel
-from gbetui.run.device.run import HardwareRun
+from gbetui.run.device.result import HardwareRun
 from gbetui.run.options import HardwareSettings
 from gbetui.run.result import Result
-from gbetui.run.run import Buffer
 
 HARMLESS_CHECKS = frozenset({DATA_RACE, UNINITIALIZED, MISALIGNED})  # wrong values at worst
 

@@ -15,7 +15,7 @@ from backend.sim.control import (
 from gbetui.run.inference.dataflow import SymbolicAccess
 from gbetui.run.inference.guess import Inference
 from gbetui.run.inference.terms import ELSEWHERE, ID_KINDS, Symbol, SymbolKind, symbols_of
-from gbetui.run.request import Request
+from gbetui.run.spec import LaunchSpec
 
 _RULES_ON_ADDRESSES = (OUT_OF_BOUNDS, MISALIGNED, DATA_RACE, UNINITIALIZED)
 _GROUP_KINDS = (SymbolKind.GROUP_ID, SymbolKind.LOCAL_ID, SymbolKind.LOCAL_SIZE)
@@ -31,7 +31,7 @@ def buffers_of(access: SymbolicAccess | None, interface: KernelInterface) -> lis
     return [each for each in interface.parameters if each.is_buffer]
 
 
-def with_guesses(finding: Finding, inference: Inference, inferred: Request) -> Finding:
+def with_guesses(finding: Finding, inference: Inference, inferred: LaunchSpec) -> Finding:
     """The same finding, with a message that names them."""
     if finding.rule not in (*_RULES_ON_ADDRESSES, BARRIER_DIVERGENCE):
         return finding
@@ -43,7 +43,7 @@ def with_guesses(finding: Finding, inference: Inference, inferred: Request) -> F
     return replace(finding, message=f"{finding.message}; this rests on a guess: {named}{more}")
 
 
-def _guesses(finding: Finding, inference: Inference, inferred: Request) -> list[str]:
+def _guesses(finding: Finding, inference: Inference, inferred: LaunchSpec) -> list[str]:
     """As options, the likeliest cause first."""
     interface = inference.interface
     accesses = _suspects(finding, inference)
@@ -61,10 +61,10 @@ def _guesses(finding: Finding, inference: Inference, inferred: Request) -> list[
         {*ID_KINDS, SymbolKind.GLOBAL_SIZE}
     )
     needs_group = not kinds.isdisjoint(_GROUP_KINDS) or (needs_range and interface.has_barrier)
-    sizes = Request(
+    sizes = LaunchSpec(
         inferred.global_size if needs_range else None, inferred.local_size if needs_group else None
     )
-    options = [[*Request(arguments=arguments).options()], [*sizes.options()][::-1]]
+    options = [[*LaunchSpec(arguments=arguments).options()], [*sizes.options()][::-1]]
     first, second = options if finding.rule in (OUT_OF_BOUNDS, MISALIGNED) else options[::-1]
     return first + second
 

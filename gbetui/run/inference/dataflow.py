@@ -29,7 +29,7 @@ from backend.isa.opcodes import Form, MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source
 from backend.isa.regions import base_address, extent, lane_offsets
 from backend.isa.targets import Target
-from gbetui.document.operands import parameter_of
+from gbetui.document.registers import parameter_of
 from gbetui.run.inference import terms
 from gbetui.run.inference.terms import ELSEWHERE, ZERO, Sum, Symbol, SymbolKind
 

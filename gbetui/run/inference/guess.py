@@ -1,4 +1,4 @@
-"""A first guess at whatever a request leaves out. `SizeSearch` corrects it by running it."""
+"""A first guess at whatever a spec leaves out. `SizeSearch` corrects it by running it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,13 +11,13 @@ from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter, ParameterKind
 from backend.isa.instruction import Code, Instruction
 from backend.isa.targets import Target
+from gbetui.run.data.registers import dtype_of
+from gbetui.run.data.values import FLOAT_NAMES, Array, Value, scalar_type, typed
 from gbetui.run.inference import names
 from gbetui.run.inference.names import Role
 from gbetui.run.inference.terms import ID_KINDS, Symbol, SymbolKind, Term, symbols_of
 from gbetui.run.inference.usage import Usage, inputs_of, offset_or_stride
-from gbetui.run.registers import dtype_of
-from gbetui.run.request import Request, Sizes
-from gbetui.run.values import FLOAT_NAMES, Array, Value, scalar_type, typed
+from gbetui.run.spec import LaunchSpec, Sizes
 
 # By the number of dimensions. Equal sides keep a kernel in bounds whichever way it indexes.
 _GLOBAL_SIDE = {1: 64, 2: 16, 3: 8}
@@ -36,19 +36,19 @@ class Growth(NamedTuple):
 
 
 class Inference:
-    """`given` holds the values of the arguments that the request names."""
+    """`given` holds the values of the arguments that the spec names."""
 
     def __init__(
         self,
         interface: KernelInterface,
         code: Code,
         target: Target,
-        request: Request,
+        spec: LaunchSpec,
         given: dict[str, Value],
     ) -> None:
         self.interface = interface
         self.target = target
-        self.request = request
+        self.spec = spec
         self.given = given
         self.usage = Usage(code, interface, target)
         self.dimensions = self._dimensions()
@@ -58,10 +58,10 @@ class Inference:
     def groups(self) -> list[Sizes]:
         """The work-group sizes worth trying, the likeliest first."""
         required = self.interface.required_group_size
-        if fixed := self.request.local_size or (required and required[: self.dimensions]):
+        if fixed := self.spec.local_size or (required and required[: self.dimensions]):
             return [fixed]
         groups = [(side,) * self.dimensions for side in self._group_sides()]
-        wanted = self.request.global_size or (not self.interface.local_memory and self._data_size())
+        wanted = self.spec.global_size or (not self.interface.local_memory and self._data_size())
         if wanted:
             # Work-items that cooperate often halve their group, so they need a power of two.
             divisor = math.gcd if self.interface.has_barrier else _divisor_up_to
@@ -79,7 +79,7 @@ class Inference:
 
     def may_underfill(self, group: Sizes) -> bool:
         """Whether this guess is smaller than the group that the static local memory suggests."""
-        is_guess = not (self.request.local_size or self.interface.required_group_size)
+        is_guess = not (self.spec.local_size or self.interface.required_group_size)
         is_small = math.prod(group) < self._group_sides()[0] ** self.dimensions
         return is_guess and is_small and self.interface.local_memory > 0
 
@@ -116,8 +116,8 @@ class Inference:
             )
         return stride
 
-    def guess(self, group: Sizes, growth: Mapping[str, Growth]) -> Request:
-        """Only what the request leaves out."""
+    def guess(self, group: Sizes, growth: Mapping[str, Growth]) -> LaunchSpec:
+        """Only what the spec leaves out."""
         size = self._size(group)
         arguments = {
             parameter.name: typed(
@@ -126,16 +126,16 @@ class Inference:
             for index, parameter in enumerate(self.interface.parameters)
             if parameter.name not in self.given
         }
-        return Request(
-            None if self.request.global_size else size,
-            None if self.request.local_size else group,
+        return LaunchSpec(
+            None if self.spec.global_size else size,
+            None if self.spec.local_size else group,
             arguments=arguments,
         )
 
     def _dimensions(self) -> int:
-        request = self.request
+        spec = self.spec
         required = self.interface.required_group_size or (1, 1, 1)
-        if sizes := request.global_size or request.local_size or request.offset:
+        if sizes := spec.global_size or spec.local_size or spec.offset:
             return len(sizes)
         return max(self.usage.dimensions, *(axis + 1 for axis in range(3) if required[axis] > 1), 1)
 
@@ -200,15 +200,15 @@ class Inference:
         return max(element, self.usage.constant_stride(index)) if self.dimensions == 1 else element
 
     def _size(self, group: Sizes) -> Sizes:
-        if self.request.global_size:
-            return self.request.global_size
+        if self.spec.global_size:
+            return self.spec.global_size
         side = max(_GLOBAL_SIDE[self.dimensions], 2 * max(group) if self.dimensions < 3 else 0)
         wanted = self._data_size() or (side,) * self.dimensions
         return tuple(-(-n // step) * step for n, step in zip(wanted, group, strict=False))
 
     def _extents(self, size: Sizes) -> Sizes:
         """The ids that do any work: those of the range that pass the guards."""
-        offset = self.request.offset or (0,) * len(size)
+        offset = self.spec.offset or (0,) * len(size)
         extents = [n + start for n, start in zip(size, offset, strict=False)]
         for name, axis in self.guards.items():
             bound = self.given.get(name)
@@ -242,7 +242,7 @@ class Inference:
     def _scalar(self, index: int, size: Sizes, group: Sizes) -> int:
         """Its use in the code counts for more than its name, unless that names an extent."""
         parameters = self.interface.parameters
-        size = self.request.global_size or self._data_size() or size
+        size = self.spec.global_size or self._data_size() or size
         free = [
             number
             for number, each in enumerate(parameters)
@@ -298,7 +298,7 @@ class Inference:
         return any(self.usage.unit(scalar) > 1 for term in terms for scalar in term.parameters)
 
 
-def guess_registers(instructions: Sequence[Instruction], target: Target) -> Request:
+def guess_registers(instructions: Sequence[Instruction], target: Target) -> LaunchSpec:
     """Distinct numbers for each register that bare code reads before it writes it."""
     inputs = inputs_of(instructions, target)
     types = {address // target.grf_bytes: type for address, type in inputs.items()}
@@ -308,7 +308,7 @@ def guess_registers(instructions: Sequence[Instruction], target: Target) -> Requ
             start = 10 * number if dtype_of(type).itemsize > 1 else 1
             count = target.grf_bytes // type.size
             registers[f"r{number}:{type.suffix}"] = f"range:{count}:{start}"
-    return Request(registers=registers)
+    return LaunchSpec(registers=registers)
 
 
 def _divisor_up_to(number: int, limit: int) -> int:

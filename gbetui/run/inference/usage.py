@@ -11,10 +11,10 @@ from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import SCALAR
 from backend.isa.targets import Target
 from backend.isa.types import Type
-from gbetui.document.operands import accesses
+from gbetui.document.registers import accesses
 from gbetui.run.inference.dataflow import SymbolicAccess, trace
 from gbetui.run.inference.terms import ID_KINDS, Symbol, SymbolKind, Term, symbols_of, variable
-from gbetui.run.request import Sizes
+from gbetui.run.spec import Sizes
 
 _DWORD = 4
 _UNKNOWN_EXTENT = 8  # of a loop, or of an index that is computed

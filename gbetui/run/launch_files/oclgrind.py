@@ -15,8 +15,8 @@ from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
 from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
-from gbetui.run.request import Key, Request
-from gbetui.run.values import Array, Dtype, array_of, scalar_type
+from gbetui.run.data.values import Array, Dtype, array_of, scalar_type
+from gbetui.run.spec import Key, LaunchSpec
 
 _TOKEN = re.compile(r"<[^>]*>?|[^\s<]+")
 _SETTINGS = ("size", "fill", "range")
@@ -59,7 +59,7 @@ class SimFile:
                 return path
         raise self._error(f"its program {name} is neither beside it nor in this folder", line)
 
-    def launch_for(self, unit: Unit) -> tuple[Request, dict[Key, int]]:
+    def launch_for(self, unit: Unit) -> tuple[LaunchSpec, dict[Key, int]]:
         """The launch, and the line of each of its parts."""
         if unit.name != self.kernel or unit.interface is None:
             raise self._error(f"it launches {self.kernel}, not {unit.name}", self._tokens[1][1])
@@ -84,7 +84,7 @@ class SimFile:
                 texts[parameter.name] = _value_text(parameter, argument)
             except ValueError as problem:
                 raise self._error(f"argument {parameter.name}: {problem}", argument.line) from None
-        return Request(tuple(whole), tuple(group), arguments=texts), lines
+        return LaunchSpec(tuple(whole), tuple(group), arguments=texts), lines
 
     def buffer_flags(self) -> dict[int, BufferFlag]:
         """By parameter, for a file that `launch_for` has accepted."""

@@ -14,7 +14,7 @@ from backend.base.wording import counted
 from gbetui.base.text import printable_line
 from gbetui.document.folders import shareable_options
 from gbetui.document.model import Document, Unit
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.listings import Listing
 from gbetui.model.sheet import Viewport

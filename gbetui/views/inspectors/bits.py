@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from backend.base.wording import counted
 from backend.encode.fields import BitField, explain_bits
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.listings import bit_rows, colour_of
 from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport

@@ -4,9 +4,9 @@ from backend.base.wording import counted
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.model.sheet import Sheet, Viewport, joined
 from gbetui.model.spans import Span, Spans, clickable, paragraph, paragraphs, width_of
-from gbetui.run.request import Request
+from gbetui.run.buffers import UNDEFINED, Buffer, differing, format_number
 from gbetui.run.result import Result
-from gbetui.run.run import UNDEFINED, Buffer, differing, format_number
+from gbetui.run.spec import LaunchSpec
 from gbetui.views.inspectors.findings import finding_lines
 
 _LABEL_COLUMNS = 8
@@ -45,9 +45,9 @@ def _verdict(result: Result, width: int) -> list[Spans]:
             "muted",
             [Span("launch file: ", "accent")],
         )
-    for label, request in (("given", result.launch.given), ("inferred", result.launch.inferred)):
-        if str(request):
-            lines += _option_lines(label, request, folders, width)
+    for label, spec in (("given", result.launch.given), ("inferred", result.launch.inferred)):
+        if str(spec):
+            lines += _option_lines(label, spec, folders, width)
     for note in result.notes:
         lines += paragraph(note, width, "warning")
     for number, finding in enumerate(result.findings[:_MAX_LISTED]):
@@ -58,10 +58,10 @@ def _verdict(result: Result, width: int) -> list[Spans]:
     return lines
 
 
-def _option_lines(label: str, request: Request, folders: list[str], width: int) -> list[Spans]:
+def _option_lines(label: str, spec: LaunchSpec, folders: list[str], width: int) -> list[Spans]:
     """An option stays on one line with its value."""
     lines = [[Span(f"{label}:", "accent")]]
-    for option in (without_folders(each, folders) for each in request.options()):
+    for option in (without_folders(each, folders) for each in spec.options()):
         if width_of(lines[-1]) + len(option) >= width:
             lines.append([Span(" ")])
         lines[-1].append(Span(f" {option}", "muted", "arguments"))

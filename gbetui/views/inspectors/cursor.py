@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import (

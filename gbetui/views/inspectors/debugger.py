@@ -1,7 +1,7 @@
 """The debugger's status line, and the inspectors that follow the program counter."""
 
-from gbetui.debug.sights import Thread
-from gbetui.document.stages import Stage
+from gbetui.debug.records import ThreadView
+from gbetui.document.settings import Stage
 from gbetui.model.debug_state import DebugState, spelled
 from gbetui.model.explorer import Explorer
 from gbetui.model.sheet import DisplayOptions, Inspector, Sheet, Viewport
@@ -96,7 +96,7 @@ def _stops_sheet(state: DebugState, area: Viewport) -> Sheet:
     return Sheet(lines, caption, max(own + 2 - area.height, 0))
 
 
-def _thread_line(state: DebugState, thread: Thread) -> Spans:
+def _thread_line(state: DebugState, thread: ThreadView) -> Spans:
     items = [item for item in thread.work_items if item is not None]
     who = f"{state.noun}s {spelled(items[0])} to {spelled(items[-1])}"
     line = [

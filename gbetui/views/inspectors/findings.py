@@ -7,7 +7,7 @@ from backend.base.wording import counted
 from gbetui.base.failures import headline
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.document.model import Document, Unit
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.lexers import GEN, highlight
 from gbetui.model.listings import instruction_spans

@@ -10,12 +10,12 @@ import numpy as np
 
 from backend.isa.operands import VirtualFlag
 from gbetui.base.text import describe_numbers, describe_span
-from gbetui.debug.sights import Variable, WorkItem
+from gbetui.debug.records import VariableView, WorkItem
 from gbetui.model.debug_state import DebugState, ValueHistory, Visit, components, spelled
 from gbetui.model.sheet import LazyPage, Sheet, Viewport, joined, remark
 from gbetui.model.spans import Span, Spans, clickable, fill, fills_of, paragraph, shortened
 from gbetui.model.values import FLAG_BITS, block_access, rounded
-from gbetui.run.run import format_number
+from gbetui.run.buffers import format_number
 
 _ABSENT = Span("·", "rule")
 _GRAVE_STOPS = ("error", "finding", "step limit")
@@ -160,7 +160,7 @@ def _mask_row(state: DebugState, letters: dict[int, str]) -> LaneRow:
     return LaneRow(Span("mask", "muted"), cells)
 
 
-def _variable_rows(state: DebugState, variable: Variable) -> Iterator[LaneRow]:
+def _variable_rows(state: DebugState, variable: VariableView) -> Iterator[LaneRow]:
     """A parked lane is elsewhere in the code, where the register may hold something else."""
     assert variable.values is not None
     old = state.old_values.get(variable.name)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gbetui.debug.sights import Memory
+from gbetui.debug.records import MemoryView
 from gbetui.model.debug_state import DebugState
 from gbetui.model.sheet import Sheet, Viewport, joined
 from gbetui.model.spans import Span, Spans, width_of
@@ -62,7 +62,7 @@ def memory_sheet(state: DebugState, chosen: str, suffix: str, area: Viewport) ->
 class _Grid:
     """A line is made only when it comes into view."""
 
-    def __init__(self, state: DebugState, memory: Memory, chosen: str, width: int) -> None:
+    def __init__(self, state: DebugState, memory: MemoryView, chosen: str, width: int) -> None:
         is_untyped = memory.kind not in ("global", "constant") and memory.data.itemsize == 1
         self._suffix = chosen or (HEX if is_untyped else suffix_of(memory.data.dtype))
         self._name = memory.name

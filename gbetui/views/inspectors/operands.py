@@ -11,14 +11,14 @@ from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Indirect, Register, RegisterFile, VirtualRegister
 from backend.isa.printer import format_operand, format_register
 from gbetui.base.text import describe_numbers, describe_span
-from gbetui.debug.sights import Operand
+from gbetui.debug.records import OperandValues
 from gbetui.model.debug_state import DebugState
 from gbetui.model.listings import instruction_spans
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, fill, shortened
 from gbetui.model.values import FLAG_BITS, UNSET, is_unset, payload_values, rounded, suffix_of
-from gbetui.run.registers import DTYPES
-from gbetui.run.run import format_number
+from gbetui.run.buffers import format_number
+from gbetui.run.data.registers import DTYPES
 from gbetui.views.inspectors.findings import explanation
 from gbetui.views.inspectors.lanes import address_lines
 from gbetui.views.inspectors.regions import ByteScale, byte_scale
@@ -77,7 +77,7 @@ def operands_sheet(state: DebugState, area: Viewport) -> Sheet:
     return Sheet([*head, *picture, *foot, *explanation(findings, area.width)], caption)
 
 
-def _cells(state: DebugState, instruction: Instruction, operand: Operand) -> list[_ValueCell]:
+def _cells(state: DebugState, instruction: Instruction, operand: OperandValues) -> list[_ValueCell]:
     assert state.effect
     given = dict(instruction.operands())[operand.name]
     if isinstance(given, Immediate) or given.register == Register(RegisterFile.NULL):
@@ -110,7 +110,7 @@ def _cells(state: DebugState, instruction: Instruction, operand: Operand) -> lis
 
 def _operand_lines(
     instruction: Instruction,
-    operand: Operand,
+    operand: OperandValues,
     cells: Sequence[_ValueCell],
     scale: ByteScale,
     detail: _Detail,
@@ -148,7 +148,7 @@ def _operand_lines(
 
 
 def _register_name(
-    register: Register | VirtualRegister | Indirect, operand: Operand, number: int, first: int
+    register: Register | VirtualRegister | Indirect, operand: OperandValues, number: int, first: int
 ) -> str:
     if operand.addresses and not isinstance(register, VirtualRegister):
         return f"r{number}"

@@ -8,7 +8,7 @@ import numpy as np
 
 from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span, Spans, fill, ink, padded, shortened
-from gbetui.run.values import Array
+from gbetui.run.data.values import Array
 
 _SHADES = " ░▒▓█"
 _LEVELS = 16

@@ -20,7 +20,7 @@ from backend.isa.printer import format_operand, format_register
 from backend.isa.regions import base_address
 from backend.isa.targets import Target
 from gbetui.base.text import describe_numbers
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer, Focus
 from gbetui.model.footprints import Element, footprint
 from gbetui.model.listings import instruction_spans

@@ -10,14 +10,14 @@ import numpy as np
 
 from backend.isa.opcodes import Form
 from gbetui.base.text import describe_span
-from gbetui.debug.sights import Label
+from gbetui.debug.records import RegisterLabel
 from gbetui.model.debug_state import DebugState
 from gbetui.model.explorer import Explorer
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, paragraph, width_of
 from gbetui.model.values import HEX, read_as, suffix_of, text_in
-from gbetui.run.registers import DTYPES
-from gbetui.run.run import format_number
+from gbetui.run.buffers import format_number
+from gbetui.run.data.registers import DTYPES
 
 _MAX_FILES = 3  # before allocation, registers are unbounded; this many files' worth are shown
 _NAME_COLUMNS = 8
@@ -71,7 +71,7 @@ def register_file_sheet(
     return Sheet(lines, caption, 0 if top < area.height - 2 else top - area.height // 2)
 
 
-def _by_register(state: DebugState, explorer: Explorer) -> Mapping[int, Sequence[Label]]:
+def _by_register(state: DebugState, explorer: Explorer) -> Mapping[int, Sequence[RegisterLabel]]:
     size = state.target.grf_bytes
     found = defaultdict(list)
     for label in _live_labels(state, explorer):
@@ -81,7 +81,7 @@ def _by_register(state: DebugState, explorer: Explorer) -> Mapping[int, Sequence
     return found
 
 
-def _live_labels(state: DebugState, explorer: Explorer) -> Iterator[Label]:
+def _live_labels(state: DebugState, explorer: Explorer) -> Iterator[RegisterLabel]:
     """A part of the payload keeps its name until its bytes are given to another value."""
     if not state.code.words:
         yield from state.labels
@@ -97,10 +97,10 @@ def _live_labels(state: DebugState, explorer: Explorer) -> Iterator[Label]:
             is_typed = writer.opcode.form is not Form.SEND
             dtype = DTYPES[writer.dst.type.suffix].name if is_typed else ""
             name = explorer.value_name(value) if explorer.is_compiled else ""
-            yield Label(name, value.address, value.size, dtype)
+            yield RegisterLabel(name, value.address, value.size, dtype)
 
 
-def _note(state: DebugState, labels: Sequence[Label]) -> str:
+def _note(state: DebugState, labels: Sequence[RegisterLabel]) -> str:
     """Where values share a register, each is spelled out."""
     named = [label for label in labels if label.name]
     if len(named) == 1 and named[0].size >= state.target.grf_bytes // 2:

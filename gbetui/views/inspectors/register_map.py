@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from backend.ra.placement import Placement
-from gbetui.document.homes import home_of, registers_of
-from gbetui.document.stages import Stage
+from gbetui.document.registers import describe_placement, registers_of
+from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport, remark
 from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, shortened
@@ -104,7 +104,7 @@ def _live_range(
     name = f"{operand or '':<5}{shortened(explorer.value_name(value), _NAME_COLUMNS - 6)}"
     line = [
         Span(name.ljust(_NAME_COLUMNS), f"{operand} bold" if operand else ""),
-        Span(home_of(value, explorer.target).ljust(_PLACE_COLUMNS), "register"),
+        Span(describe_placement(value, explorer.target).ljust(_PLACE_COLUMNS), "register"),
         Span(f"{words[value.first].offset:04x}-{words[value.last].offset:04x} ", "muted"),
         Span("·" * first, "rule"),
         Span("━" * (at - first) + "╋" + "━" * (last - at), colour),

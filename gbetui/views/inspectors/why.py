@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from backend.base.provenance import Origin
 from backend.base.wording import counted
-from gbetui.document.stages import Stage
+from gbetui.document.settings import Stage
 from gbetui.model import lexers
 from gbetui.model.explorer import Explorer
 from gbetui.model.reasons import Reason

@@ -54,7 +54,7 @@ class Stop:
 
 
 @dataclass(frozen=True, slots=True)
-class Thread:
+class ThreadView:
     """One hardware thread, before the instruction at `position`."""
 
     group: int
@@ -71,7 +71,7 @@ class Thread:
 
 
 @dataclass(frozen=True, slots=True)
-class Operand:
+class OperandValues:
     """Lane i is the instruction's channel offset plus i.
 
     A message's operand has no lanes: it comes as the dwords of all its registers.
@@ -84,7 +84,7 @@ class Operand:
 
 
 @dataclass(frozen=True, slots=True)
-class Access:
+class LaneAccess:
     """Where one lane of a message goes."""
 
     channel: int
@@ -101,14 +101,14 @@ class Effect:
     """What the next instruction of the followed thread reads and writes."""
 
     enabled: int  # the channels that its mask and its predicate let through
-    operands: tuple[Operand, ...]
+    operands: tuple[OperandValues, ...]
     flags_after: dict[str, int] | None
-    accesses: tuple[Access, ...]
+    accesses: tuple[LaneAccess, ...]
     direction: str  # of the accesses: "read", "write", "atomic" or ""
 
 
 @dataclass(frozen=True, slots=True)
-class Memory:
+class MemoryView:
     name: str
     kind: str  # "global", "constant", "local", "private" or "scratch"
     data: NDArray[Any] = field(repr=False)  # read-only and live; a buffer keeps its type and shape
@@ -116,7 +116,7 @@ class Memory:
 
 
 @dataclass(frozen=True, slots=True)
-class Label:
+class RegisterLabel:
     """A name for some bytes of the register file."""
 
     name: str
@@ -126,7 +126,7 @@ class Label:
 
 
 @dataclass(frozen=True, slots=True)
-class Variable:
+class VariableView:
     name: str
     type_name: str
     values: NDArray[Any] | None  # a masked array, by channel; a vector has a row for each

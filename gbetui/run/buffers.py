@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from backend.abi.copies import pieces
-from gbetui.run.values import Array
+from gbetui.run.data.values import Array
 
 
 @dataclass

@@ -15,7 +15,8 @@ from backend.base.errors import Error, Location
 from backend.base.files import write_atomically
 from backend.base.reading import encode_like
 from gbetui.document.model import Unit
-from gbetui.run.file import (
+from gbetui.run.data.values import with_file_name
+from gbetui.run.launch_files.reading import (
     INFERRED,
     KERNELS,
     VERSION,
@@ -25,20 +26,19 @@ from gbetui.run.file import (
     TomlFile,
     value_text,
 )
-from gbetui.run.request import NO_FILE, Request, launch_file_beside
 from gbetui.run.resolve import first_guess
-from gbetui.run.values import with_file_name
+from gbetui.run.spec import NO_FILE, LaunchSpec, launch_file_beside
 
 _NEW_FILE = f"# Launches for gbetui. Whatever is left out is inferred.\nversion = {VERSION}\n"
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
 
-def save_launch(unit: Unit, request: Request) -> Path:
-    """Raises Error, and writes nothing, if the request or the file as it stands has a mistake."""
-    first_guess(unit, request.over(Request(), file=NO_FILE))
+def save_launch(unit: Unit, spec: LaunchSpec) -> Path:
+    """Raises Error, and writes nothing, if the spec or the file as it stands has a mistake."""
+    first_guess(unit, spec.over(LaunchSpec(), file=NO_FILE))
     path = launch_file_beside(unit.path)
     old = TomlFile(str(path)) if path.exists() else None
-    entry = _entry_for(unit, request, old) if old else Entry(request)
+    entry = _entry_for(unit, spec, old) if old else Entry(spec)
     text = _with_entry(old.text if old else _NEW_FILE, unit.name, _table(entry, path.parent))
     if text is None:
         message = f"cannot save into this layout; give the kernel a [{KERNELS}.{unit.name}] table"
@@ -47,17 +47,17 @@ def save_launch(unit: Unit, request: Request) -> Path:
     return path
 
 
-def _entry_for(unit: Unit, request: Request, file: TomlFile) -> Entry:
-    """The entry that gives `request` once it is merged with the keys at the file's top."""
-    file.request_for(unit)  # which raises for a table that matches no kernel
-    wanted = request.parts()
-    stated = file.entries.get(unit.name, Entry()).request.parts()
+def _entry_for(unit: Unit, spec: LaunchSpec, file: TomlFile) -> Entry:
+    """The entry that gives `spec` once it is merged with the keys at the file's top."""
+    file.spec_for(unit)  # which raises for a table that matches no kernel
+    wanted = spec.parts()
+    stated = file.entries.get(unit.name, Entry()).spec.parts()
     inherited = [
         key
         for key, text in file.common.parts().items()
         if wanted.get(key) == text and key not in stated
     ]
-    own = request.without(inherited)
+    own = spec.without(inherited)
     merged = KernelScope(unit, file.path).merged(file.common, Entry(own))
     strays = [("arguments", name) for name in merged.arguments.keys() - _parameter_names(unit)]
     return Entry(own, frozenset(merged.without(strays).parts().keys() - wanted.keys()))
@@ -86,11 +86,11 @@ def _table(entry: Entry, folder: Path) -> Table:
         is_apart = os.path.isabs(file) and not Path(file).is_relative_to(folder.absolute())
         return file if is_apart else os.path.relpath(file, folder)
 
-    request = entry.request
-    table: Table = {name: [*size] for name, size in request.sizes.items()}
-    if request.step_limit:
-        table["step_limit"] = request.step_limit
-    for key, values in (("arguments", request.arguments), ("registers", request.registers)):
+    spec = entry.spec
+    table: Table = {name: [*size] for name, size in spec.sizes.items()}
+    if spec.step_limit:
+        table["step_limit"] = spec.step_limit
+    for key, values in (("arguments", spec.arguments), ("registers", spec.registers)):
         if values:
             texts = {name: with_file_name(text, from_folder) for name, text in values.items()}
             table[key] = {name: _typed(text) for name, text in texts.items()}

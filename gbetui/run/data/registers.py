@@ -8,8 +8,8 @@ import numpy as np
 from backend.abi.elements import require_plain
 from backend.isa.targets import Target
 from backend.isa.types import Type
-from gbetui.run.request import LaunchError
-from gbetui.run.values import Array, Dtype, array_of
+from gbetui.run.data.values import Array, Dtype, array_of
+from gbetui.run.spec import LaunchError
 
 _NAME = re.compile(r"r(\d{1,3})(?:\.(\d{1,2}))?(?::(\w+))?", re.ASCII)
 

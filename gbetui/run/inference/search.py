@@ -6,21 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from backend.abi.copies import on_disk
-from backend.abi.launch import BufferFlag, make_launch
-from backend.abi.launch import Launch as KernelLaunch
+from backend.abi.launch import BufferFlag, KernelLaunch, make_launch
 from backend.abi.signature import ParameterKind
 from backend.base.errors import Finding
 from backend.sim.control import DEFAULT_STEP_LIMIT, OUT_OF_BOUNDS, UNINITIALIZED
 from backend.sim.reports import RunFinding
 from backend.sim.run import simulate
 from gbetui.run.code import KernelCode
+from gbetui.run.data.values import argument_values
 from gbetui.run.inference.blame import buffers_of, with_guesses
 from gbetui.run.inference.guess import Growth, Inference
 from gbetui.run.launch import Launch
 from gbetui.run.options import RunOptions
-from gbetui.run.request import Request, Sizes
 from gbetui.run.result import Result
-from gbetui.run.values import argument_values
+from gbetui.run.spec import LaunchSpec, Sizes
 
 MAX_BYTES_IN_MEMORY = 64 << 20  # of the buffers that are kept as they were before a run
 
@@ -30,7 +29,7 @@ MAX_REPEATED_INSTRUCTIONS = 5_000_000  # a longer run is not repeated
 
 
 def kernel_launch(
-    inference: Inference, inferred: Request, flags: Mapping[int, BufferFlag]
+    inference: Inference, inferred: LaunchSpec, flags: Mapping[int, BufferFlag]
 ) -> KernelLaunch:
     """It is kept beside a run's copies, so large buffers move to disk, the given ones for good."""
     interface = inference.interface
@@ -39,7 +38,7 @@ def kernel_launch(
     if sum(array.nbytes for array in arrays.values()) > MAX_BYTES_IN_MEMORY:
         values |= {name: on_disk(array) for name, array in arrays.items()}
         inference.given |= {name: values[name] for name in inference.given}
-    spec = inference.request.over(inferred)
+    spec = inference.spec.over(inferred)
     arguments = [values[parameter.name] for parameter in interface.parameters]
     sizes = spec.global_size, spec.local_size
     launch = make_launch(interface, *sizes, arguments, spec.offset, target=inference.target)

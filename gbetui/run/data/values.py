@@ -15,7 +15,7 @@ from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from gbetui.run.data.files import UnknownTypeError, data_file, load_array
 from gbetui.run.data.numbers import NotANumberError, fitting, parse_number
-from gbetui.run.request import LaunchError
+from gbetui.run.spec import LaunchError
 
 MAX_GENERATED_BYTES = 1 << 30
 GENERATORS = {  # each with the numbers that may follow its count

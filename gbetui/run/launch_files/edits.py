@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from backend.base.errors import Error
 from gbetui.document.model import Unit
-from gbetui.run.file import saved_launch
-from gbetui.run.request import NO_FILE, Key, Request, parse_sizes
+from gbetui.run.launch_files.reading import saved_launch
+from gbetui.run.spec import NO_FILE, Key, LaunchSpec, parse_sizes
 
-Parts = Mapping[Key, str]  # as `Request.parts` gives them
+Parts = Mapping[Key, str]  # as `LaunchSpec.parts` gives them
 
 
 class _Change(NamedTuple):
@@ -31,37 +31,37 @@ class LaunchEdits:
             for key in differing_keys(shown, wanted)
         }
 
-    def request(self) -> Request:
+    def spec(self) -> LaunchSpec:
         """It reads the file again. A mistake there is left for the run to report."""
         try:
-            saved = saved_launch(self.unit, self._file).request
+            saved = saved_launch(self.unit, self._file).spec
         except Error:
-            return Request(file=self._file)
+            return LaunchSpec(file=self._file)
         parts = saved.parts()
         self._changes = {
             key: change for key, change in self._changes.items() if parts.get(key, "") == change.old
         }
         edited = {key: change.new for key, change in self._changes.items()}
         if all(edited.values()):
-            return _with_parts(Request(file=self._file), edited)
-        # A request can only add to its file, so one that takes a part away stands alone.
+            return _with_parts(LaunchSpec(file=self._file), edited)
+        # A spec can only add to its file, so one that takes a part away stands alone.
         return _with_parts(replace(saved, file=NO_FILE), {**parts, **edited})
 
 
 def file_parts(unit: Unit, file: str | None) -> Parts:
-    return saved_launch(unit, file).request.parts()
+    return saved_launch(unit, file).spec.parts()
 
 
-def whole_request(unit: Unit, request: Request) -> Request:
+def whole_spec(unit: Unit, spec: LaunchSpec) -> LaunchSpec:
     """With what its launch file adds."""
-    return request.over(saved_launch(unit, request.file).request, file=NO_FILE)
+    return spec.over(saved_launch(unit, spec.file).spec, file=NO_FILE)
 
 
 def differing_keys(first: Parts, second: Parts) -> list[Key]:
     return [key for key in {**first, **second} if first.get(key) != second.get(key)]
 
 
-def _with_parts(request: Request, parts: Parts) -> Request:
+def _with_parts(spec: LaunchSpec, parts: Parts) -> LaunchSpec:
     given = {key: text for key, text in parts.items() if text}
     sizes = {
         name: parse_sizes(name, given[name,])
@@ -69,7 +69,7 @@ def _with_parts(request: Request, parts: Parts) -> Request:
         if (name,) in given
     }
     return replace(
-        request,
+        spec,
         global_size=sizes.get("global"),
         local_size=sizes.get("local"),
         offset=sizes.get("offset"),

@@ -18,18 +18,18 @@ from backend.abi.launch import BufferFlag
 from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
+from gbetui.run.data.values import with_file_name
 from gbetui.run.launch_files.oclgrind import SimFile
-from gbetui.run.request import (
+from gbetui.run.spec import (
     MAX_STEP_LIMIT,
     NO_FILE,
     Key,
     LaunchError,
-    Request,
+    LaunchSpec,
     Sizes,
     is_sim_name,
     launch_file_beside,
 )
-from gbetui.run.values import with_file_name
 
 VERSION = 1
 _VALUE_TABLES = ("arguments", "registers")
@@ -44,7 +44,7 @@ Table = dict[str, Any]
 
 
 class Entry(NamedTuple):
-    request: Request = Request()
+    spec: LaunchSpec = LaunchSpec()
     inferred: frozenset[Key] = frozenset()
 
 
@@ -53,13 +53,13 @@ class SavedLaunch:
     """What a launch file gives one kernel."""
 
     path: str | None = None
-    request: Request = Request()  # noqa: RUF009 (it is immutable)
+    spec: LaunchSpec = LaunchSpec()  # noqa: RUF009 (it is immutable)
     line_of: Callable[[Key], int] = lambda key: 0
     buffer_flags: Mapping[int, BufferFlag] = field(default_factory=dict)  # by parameter
 
-    def placed(self, problem: LaunchError, given: Request) -> Error:
+    def placed(self, problem: LaunchError, given: LaunchSpec) -> Error:
         """The problem with its line, unless its cause is not this file's."""
-        if not self.path or problem.key not in self.request.parts().keys() - given.parts():
+        if not self.path or problem.key not in self.spec.parts().keys() - given.parts():
             return problem
         return Error(problem.message, Location(self.path, self.line_of(problem.key)))
 
@@ -70,15 +70,13 @@ def saved_launch(unit: Unit, file: str | None) -> SavedLaunch:
     path = file or str(launch_file_beside(unit.path))
     if is_sim_name(path):
         sim = SimFile(path)
-        request, lines = sim.launch_for(unit)
-        return SavedLaunch(path, request, lambda key: lines.get(key, 0), sim.buffer_flags())
+        spec, lines = sim.launch_for(unit)
+        return SavedLaunch(path, spec, lambda key: lines.get(key, 0), sim.buffer_flags())
     toml = TomlFile(path)
-    request = toml.request_for(unit)
-    if request != Request() or unit.name in toml.entries:
+    spec = toml.spec_for(unit)
+    if spec != LaunchSpec() or unit.name in toml.entries:
         own = (KERNELS, unit.name)
-        return SavedLaunch(
-            path, request, lambda key: toml.line_of((*own, *key)) or toml.line_of(key)
-        )
+        return SavedLaunch(path, spec, lambda key: toml.line_of((*own, *key)) or toml.line_of(key))
     if file and toml.entries:
         message = f"it has no launch for {unit.name}, only for {', '.join(toml.entries)}"
         raise Error(message, Location(path))
@@ -98,7 +96,7 @@ class TomlFile:
             raise self._syntax_error(str(problem)) from None
         try:
             _check_version(table)
-            self.common = self._entry(table, (), ("version", KERNELS)).request
+            self.common = self._entry(table, (), ("version", KERNELS)).spec
             entries = _table(table, (KERNELS,))
             self.entries = {
                 name: self._entry(_table(entries, (KERNELS, name)), (KERNELS, name))
@@ -107,7 +105,7 @@ class TomlFile:
         except LaunchError as problem:
             raise self._placed(problem) from None
 
-    def request_for(self, unit: Unit) -> Request:
+    def spec_for(self, unit: Unit) -> LaunchSpec:
         scope = KernelScope(unit, self.path)
         try:
             scope.refuse_other_kernels(self.entries)
@@ -152,17 +150,15 @@ class TomlFile:
                 raise LaunchError((*at, name), message)
         plain_keys = [name for name in table if name not in (*other_keys, *_VALUE_TABLES)]
         inferred: list[Key] = [(name,) for name in plain_keys if table[name] == INFERRED]
-        request = self._request(
-            {name: table[name] for name in table if (name,) not in inferred}, at
-        )
-        inferred += [key for key, text in request.parts().items() if text == INFERRED]
-        return Entry(request.without(inferred), frozenset(inferred))
+        spec = self._spec({name: table[name] for name in table if (name,) not in inferred}, at)
+        inferred += [key for key, text in spec.parts().items() if text == INFERRED]
+        return Entry(spec.without(inferred), frozenset(inferred))
 
-    def _request(self, table: Table, at: Key) -> Request:
+    def _spec(self, table: Table, at: Key) -> LaunchSpec:
         limit = table.get("step_limit")
         if limit is not None and (type(limit) is not int or not 1 <= limit <= MAX_STEP_LIMIT):
             raise LaunchError((*at, "step_limit"), "step_limit must be a whole number from 1 up")
-        return Request(
+        return LaunchSpec(
             _sizes(table, (*at, "global"), least=1),
             _sizes(table, (*at, "local"), least=1),
             _sizes(table, (*at, "offset"), least=0),
@@ -242,7 +238,7 @@ class KernelScope:
                 message = f"no kernel is named {name!r}; {Path(unit.path).name} has {known}"
                 raise LaunchError((KERNELS, name), message)
 
-    def merged(self, top: Request, entry: Entry) -> Request:
+    def merged(self, top: LaunchSpec, entry: Entry) -> LaunchSpec:
         """An argument that no kernel has stays in, for `resolve` to report."""
         own = {each.name for each in self._unit.build.parameters}
         for key in entry.inferred:
@@ -250,8 +246,8 @@ class KernelScope:
                 message = f"{self._unit.name} has no parameter {key[1]!r}"
                 raise LaunchError((KERNELS, self._unit.name, *key), message)
         others = [("arguments", name) for name in top.arguments.keys() - own if self._has(name)]
-        left_out = [*others, *entry.inferred, *_unfit_sizes(top, entry.request)]
-        return entry.request.over(top.without(left_out))
+        left_out = [*others, *entry.inferred, *_unfit_sizes(top, entry.spec)]
+        return entry.spec.over(top.without(left_out))
 
     def _has(self, parameter: str) -> bool:
         lists = self._unit.siblings.values()
@@ -271,7 +267,7 @@ class KernelScope:
         return "\n".join(heads)
 
 
-def _unfit_sizes(top: Request, own: Request) -> list[Key]:
+def _unfit_sizes(top: LaunchSpec, own: LaunchSpec) -> list[Key]:
     """Sizes at the top that belong to another range than the one which the kernel has."""
     dimensions = {len(size) for size in own.sizes.values()}
     unfit = [name for name, size in top.sizes.items() if dimensions - {len(size)}]

@@ -9,18 +9,18 @@ from backend.abi.signature import Parameter, ParameterKind
 from backend.base.errors import Error
 from backend.sim.control import DEFAULT_STEP_LIMIT
 from gbetui.document.model import Unit
-from gbetui.run.file import saved_launch
-from gbetui.run.request import (
+from gbetui.run.data.values import lacks_type
+from gbetui.run.launch_files.reading import saved_launch
+from gbetui.run.resolve import first_guess
+from gbetui.run.spec import (
     MAX_STEP_LIMIT,
     NO_FILE,
     Key,
     LaunchError,
-    Request,
+    LaunchSpec,
     Sizes,
     parse_sizes,
 )
-from gbetui.run.resolve import first_guess
-from gbetui.run.values import lacks_type
 
 _STEP_LIMIT = ("step_limit",)
 _REGISTERS = ("registers",)
@@ -28,7 +28,7 @@ _SIZE_LABELS = {"global": "global size", "local": "local size", "offset": "globa
 _BUFFER_EXAMPLES = "1,2,3  zeros:64  fill:64:7  range:64  random:64:0:10  x.npy  x.csv  null"
 
 
-class Field(NamedTuple):
+class LaunchField(NamedTuple):
     key: Key
     label: str
     hint: str
@@ -36,11 +36,11 @@ class Field(NamedTuple):
     guess: str  # what inference would try first
 
 
-def fields_of(unit: Unit, request: Request) -> list[Field]:
+def fields_of(unit: Unit, spec: LaunchSpec) -> list[LaunchField]:
     """A wrong value is shown, so that it can be mended. A malformed launch file raises Error."""
-    given = request.over(saved_launch(unit, request.file).request, file=NO_FILE)
-    guessed = Request()
-    for attempt in (Request(file=NO_FILE), given):
+    given = spec.over(saved_launch(unit, spec.file).spec, file=NO_FILE)
+    guessed = LaunchSpec()
+    for attempt in (LaunchSpec(file=NO_FILE), given):
         with suppress(Error):
             guessed = first_guess(unit, attempt)
     texts = _texts(given)
@@ -52,28 +52,28 @@ def fields_of(unit: Unit, request: Request) -> list[Field]:
         rows += [((name,), label, "X[,Y[,Z]]") for name, label in _SIZE_LABELS.items()]
         rows += [(("arguments", p.name), p.name, _hint(p)) for p in unit.interface.parameters]
     rows.append((_STEP_LIMIT, "step limit", "the instructions that one work-group may execute"))
-    return [Field(*row, texts.get(row[0], ""), guesses.get(row[0], "")) for row in rows]
+    return [LaunchField(*row, texts.get(row[0], ""), guesses.get(row[0], "")) for row in rows]
 
 
-def read_form(unit: Unit, texts: Mapping[Key, str]) -> tuple[Request, dict[Key, str]]:
-    """The request of the fields that are right, and the problem of each of the others."""
+def read_form(unit: Unit, texts: Mapping[Key, str]) -> tuple[LaunchSpec, dict[Key, str]]:
+    """The spec of the fields that are right, and the problem of each of the others."""
     filled = {key: text.strip() for key, text in texts.items() if text.strip()}
     problems: dict[Key, str] = {}
     while True:
         try:
-            request = _request(filled)
-            first_guess(unit, request)
-            return request, problems
+            spec = _spec(filled)
+            first_guess(unit, spec)
+            return spec, problems
         except LaunchError as problem:
             key = _REGISTERS if problem.key[0] == "registers" else problem.key
             problems.setdefault(key, problem.message)
             if filled.pop(key, None) is None:  # the guess for an empty field is at fault
-                return Request(file=NO_FILE), problems
+                return LaunchSpec(file=NO_FILE), problems
 
 
-def _texts(request: Request) -> dict[Key, str]:
-    pairs = (shlex.quote(f"{name}={text}") for name, text in request.registers.items())
-    return request.parts() | {_REGISTERS: " ".join(pairs)}
+def _texts(spec: LaunchSpec) -> dict[Key, str]:
+    pairs = (shlex.quote(f"{name}={text}") for name, text in spec.registers.items())
+    return spec.parts() | {_REGISTERS: " ".join(pairs)}
 
 
 def _hint(parameter: Parameter) -> str:
@@ -90,14 +90,14 @@ def _hint(parameter: Parameter) -> str:
     return f"{parameter.type_name}: {examples}".removeprefix(": ")
 
 
-def _request(texts: Mapping[Key, str]) -> Request:
+def _spec(texts: Mapping[Key, str]) -> LaunchSpec:
     def sizes(name: str) -> Sizes | None:
         try:
             return parse_sizes(name, texts[name,]) if (name,) in texts else None
         except ValueError as problem:
             raise LaunchError((name,), str(problem)) from None
 
-    return Request(
+    return LaunchSpec(
         sizes("global"),
         sizes("local"),
         sizes("offset"),

@@ -17,7 +17,7 @@ Sizes = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Request:
+class LaunchSpec:
     """Whatever is left out is inferred. Values are text, as `values.py` reads it."""
 
     global_size: Sizes | None = None
@@ -28,9 +28,9 @@ class Request:
     step_limit: int | None = None
     file: str | None = None  # a launch file, which the rest overrides; None for the usual one
 
-    def over(self, base: "Request", file: str | None = None) -> "Request":
-        """This request, with `base` filling its gaps."""
-        return Request(
+    def over(self, base: "LaunchSpec", file: str | None = None) -> "LaunchSpec":
+        """This spec, with `base` filling its gaps."""
+        return LaunchSpec(
             self.global_size or base.global_size,
             self.local_size or base.local_size,
             self.offset or base.offset,
@@ -40,11 +40,11 @@ class Request:
             file,
         )
 
-    def without(self, keys: Collection[Key]) -> "Request":
+    def without(self, keys: Collection[Key]) -> "LaunchSpec":
         def kept(table: str, values: Mapping[str, str]) -> dict[str, str]:
             return {name: text for name, text in values.items() if (table, name) not in keys}
 
-        return Request(
+        return LaunchSpec(
             None if ("global",) in keys else self.global_size,
             None if ("local",) in keys else self.local_size,
             None if ("offset",) in keys else self.offset,
