@@ -104,7 +104,7 @@ def test_the_architecture_has_every_package_and_every_controller():
     ]
     assert [each for each in packages if f"`{each.relative_to(ROOT)}`" not in text] == []
     controllers = {each.stem for each in ROOT.glob("gbetui/app/controllers/[a-z]*.py")} - {"base"}
-    assert [each for each in controllers if f"| `{each}` |" not in text] == []
+    assert [each for each in controllers if f"`{each.title()}Controller`" not in text] == []
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/stepping-api.md"])

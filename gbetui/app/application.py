@@ -1,8 +1,12 @@
 """The Textual app itself: themes, and an orderly end whatever happens."""
 
+import asyncio
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from threading import Timer
+from types import FrameType
 from typing import ClassVar
 
 from textual import events
@@ -14,12 +18,13 @@ from textual.filter import LineFilter, NoColor
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
+from backend.base.cleanup import clean_up
 from backend.base.errors import Error
 from gbetui.app.dispatcher import QUIT_KEYS, CommandScreen, Dispatcher
+from gbetui.app.outside_editor import end_editor
 from gbetui.app.screens.main import MainScreen
-from gbetui.app.shutdown import Shutdown
 from gbetui.base.failures import as_error
-from gbetui.base.termination import end_now, handling_signals
+from gbetui.base.termination import end_now, handling_signals, ignore_signals, status_of
 from gbetui.base.text import printable
 from gbetui.document.settings import Settings
 from gbetui.model.workspace import OpenRequest
@@ -27,6 +32,7 @@ from gbetui.run.spec import LaunchSpec
 from gbetui.views.canvas import palette_of
 
 _NO_COLOR = (NoColor(),)
+_PATIENCE_SECONDS = 3.0  # Textual can wait for ever on a terminal that is gone
 
 
 class Application(App[None]):
@@ -45,6 +51,7 @@ class Application(App[None]):
     ) -> None:
         super().__init__()
         self.failure: Exception | None = None
+        self._signal: int | None = None
         self._rescued: list[str] = []  # messages that say where unsaved work went
         self.dispatcher = Dispatcher(self, super().on_event)
         first = OpenRequest(path or "", settings or Settings(), kernel, is_kernel_required=True)
@@ -60,16 +67,30 @@ class Application(App[None]):
 
     def run_to_end(self) -> None:
         """A failure is raised once the terminal is restored."""
-        shutdown = Shutdown(self._rescue, self.exit)
-        with handling_signals(shutdown):
+        with handling_signals(self._end_on_signal):
             self.run()
-        if shutdown.signal:
+        if self._signal:
             with suppress(OSError):  # the terminal may be gone
                 for message in self._rescued:
                     print(printable(message), file=sys.stderr, flush=True)
-            end_now(shutdown.signal)
+            end_now(self._signal)
         if self.failure:
             raise self.failure
+
+    def _end_on_signal(self, number: int, _: FrameType | None) -> None:
+        """Unsaved work first, then children and files, then the terminal."""
+        ignore_signals()
+        self._signal = number
+        self._rescue()
+        end_editor()
+        clean_up(is_ordinary_exit=False)
+        with suppress(RuntimeError):
+            asyncio.get_running_loop().call_soon_threadsafe(self.exit)
+            deadline = Timer(_PATIENCE_SECONDS, os._exit, [status_of(number)])
+            deadline.daemon = True
+            deadline.start()
+            return
+        end_now(number)  # with no loop, the terminal is as we found it
 
     def get_default_screen(self) -> Screen[None]:
         return self.main

@@ -53,7 +53,7 @@ class Simulation:
         if self._edits:
             self._edits.unit = unit
 
-    def launch_paper(self, unit: Unit) -> LaunchForm:
+    def launch_form(self, unit: Unit) -> LaunchForm:
         self.follow(unit)
         return LaunchForm(unit, self.spec, self._spec.file)
 

@@ -94,7 +94,7 @@ class RunController(Controller):
 
         if obstacle := self.obstacle():
             return obstacle
-        form = self.simulation.launch_paper(self.unit)
+        form = self.simulation.launch_form(self.unit)
         self.ask(Form(f"Launch of {self.unit.name}", form), run)
         return None
 

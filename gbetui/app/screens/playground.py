@@ -331,14 +331,14 @@ class Playground(CommandScreen):
     async def action_arguments(self) -> str | None:
         async def run(ending: str | None) -> None:
             if ending is not None:
-                self.simulation.adopt(paper)
+                self.simulation.adopt(form)
                 await self.app.run_action("run", self)
 
         unit = (await self.analysis.current()).unit
         if unit is None:
             return self.analysis.obstacle
-        paper = self.simulation.launch_paper(unit)
-        self.app.push_screen(Form(f"Launch of {unit.name}", paper), run)
+        form = self.simulation.launch_form(unit)
+        self.app.push_screen(Form(f"Launch of {unit.name}", form), run)
         return None
 
     # Leaving
