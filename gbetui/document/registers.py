@@ -1,4 +1,4 @@
-"""Where a value lives in the register file."""
+"""Which bytes of the register file a value or an instruction's operand takes."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -22,11 +22,11 @@ def registers_of(placement: Placement, target: Target) -> range:
 
 def describe_placement(placement: Placement, target: Target) -> str:
     """Such as "r4-r5" or "r7 bytes 8-11"."""
-    home = describe_span(registers_of(placement, target), "r")
+    text = describe_span(registers_of(placement, target), "r")
     start = placement.address % target.grf_bytes
     if placement.size < target.grf_bytes:
-        home += f" bytes {describe_span(range(start, start + placement.size))}"
-    return home
+        text += f" bytes {describe_span(range(start, start + placement.size))}"
+    return text
 
 
 def parameter_of(message: Message, interface: KernelInterface) -> int | None:

@@ -1,4 +1,4 @@
-"""How to open a file, and what of it can be printed.
+"""How to open a file, and the stages that it can have.
 
 The command line declares its options from these, so nothing slow may be imported here.
 """

@@ -66,9 +66,7 @@ class SymbolicComparison(NamedTuple):
 
 @dataclass
 class Dataflow:
-    accesses: dict[int, SymbolicAccess] = field(
-        default_factory=dict
-    )  # by the instruction's position
+    accesses: dict[int, SymbolicAccess] = field(default_factory=dict)  # by position
     comparisons: list[SymbolicComparison] = field(default_factory=list)
     divisors: set[Symbol] = field(default_factory=set)
     data: set[Symbol] = field(default_factory=set)  # stored, or used in any other way
