@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,10 @@ def pytest_addoption(parser):
     )
 
 
-def pytest_configure():
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        # A background job ignores SIGINT, and the commands under test would inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     for name in ("EDITOR", "VISUAL", "NO_COLOR", "GBETUI_THEME", "GBETUI_LESSONS"):
         os.environ.pop(name, None)
 
