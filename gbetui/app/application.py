@@ -21,8 +21,8 @@ from textual.worker import WorkerFailed
 from backend.base.cleanup import clean_up
 from backend.base.errors import Error
 from gbetui.app.dispatcher import QUIT_KEYS, CommandScreen, Dispatcher
+from gbetui.app.main_screen import MainScreen
 from gbetui.app.outside_editor import end_editor
-from gbetui.app.screens.main import MainScreen
 from gbetui.base.failures import as_error
 from gbetui.base.termination import end_now, handling_signals, ignore_signals, status_of
 from gbetui.base.text import printable

@@ -17,10 +17,10 @@ from gbetui.run.checking import run_with_checks
 from gbetui.run.code import KernelCode
 from gbetui.run.data.registers import dtype_of
 from gbetui.run.device.programs import device_for
-from gbetui.run.device.submit import HARMLESS_CHECKS, submit, unsent, write_back
 from gbetui.run.launch import Launch
 from gbetui.run.options import RunOptions
 from gbetui.run.result import Result
+from gbetui.run.submit import HARMLESS_CHECKS, submit, unsent, write_back
 
 
 def execute(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
