@@ -181,8 +181,8 @@ class LaunchForm:
         return self._is_stale
 
     def review(self, texts: Sequence[str] | None) -> list[Field]:
+        from gbetui.run.form import fields_of, read_form
         from gbetui.run.launch_files.edits import LaunchEdits, file_parts
-        from gbetui.run.launch_files.form import fields_of, read_form
 
         if texts is None:
             self._in_file = file_parts(self._unit, self._file)
@@ -200,7 +200,7 @@ class LaunchForm:
         ]
 
     def _read_file_texts(self) -> list[str]:
-        from gbetui.run.launch_files.form import fields_of
+        from gbetui.run.form import fields_of
 
         return [each.text for each in fields_of(self._unit, LaunchSpec(file=self._file))]
 
@@ -223,7 +223,7 @@ class LaunchForm:
     def save(self) -> None:
         """A value that the form never showed is replaced only at the second asking."""
         from gbetui.run.launch_files.edits import differing_keys, file_parts, whole_spec
-        from gbetui.run.launch_files.saving import save_launch
+        from gbetui.run.saving import save_launch
 
         assert self.edits
         spec = whole_spec(self._unit, self.edits.spec())

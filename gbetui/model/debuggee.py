@@ -20,11 +20,11 @@ from gbetui.run.checking import launch_for
 from gbetui.run.code import KernelCode
 from gbetui.run.data.values import Array
 from gbetui.run.execute import execute
-from gbetui.run.inference.search import MAX_REPEATED_INSTRUCTIONS
 from gbetui.run.launch import Launch
 from gbetui.run.options import RunOptions
 from gbetui.run.resolve import resolve
 from gbetui.run.result import Result
+from gbetui.run.search import MAX_REPEATED_INSTRUCTIONS
 from gbetui.run.spec import LaunchSpec
 
 MAX_VISITS = 500

@@ -75,7 +75,7 @@ def _driver(options: RunOptions) -> AbstractContextManager[Driver]:
 def _simulate(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
     if launch.inference is None:
         return _simulate_once(code, launch, options)
-    from gbetui.run.inference.search import (
+    from gbetui.run.search import (
         SizeSearch,  # the Python API starts without the inference
     )
 

@@ -11,9 +11,9 @@ from gbetui.document.model import Unit
 from gbetui.run.data.registers import register_file
 from gbetui.run.data.values import argument_values, refuse_guessed_float
 from gbetui.run.inference.guess import Inference, guess_registers
-from gbetui.run.inference.search import kernel_launch
 from gbetui.run.launch import Launch
 from gbetui.run.launch_files.reading import SavedLaunch, saved_launch
+from gbetui.run.search import kernel_launch
 from gbetui.run.spec import Key, LaunchError, LaunchSpec
 
 

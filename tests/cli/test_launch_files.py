@@ -6,9 +6,9 @@ import pytest
 from backend.base.errors import Error
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.run.launch_files.form import fields_of, read_form
+from gbetui.run.form import fields_of, read_form
 from gbetui.run.launch_files.reading import saved_launch
-from gbetui.run.launch_files.saving import save_launch
+from gbetui.run.saving import save_launch
 from gbetui.run.spec import LaunchSpec
 from tests.inputs import LEGAL_ASSEMBLY, SCALE, saved
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from backend.abi import copies
-from gbetui.run.inference import search
+from gbetui.run import search
 from tests.inputs import COUNT, ENDLESS, ILLEGAL_ASSEMBLY, LEGAL_ASSEMBLY, SCALE, saved
 
 

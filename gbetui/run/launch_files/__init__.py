@@ -1,1 +1,1 @@
-"""Launch files: reading and saving them, and the form that edits a launch on top of one."""
+"""Launch files: reading them, and the edits that the form keeps on top of one."""
