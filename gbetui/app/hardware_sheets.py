@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from backend.abi.triples import Array
 from backend.base.errors import Error
 from backend.device.records import Device
 from gbetui.app.actions import KEY_OF
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, paragraphs, shortened
 from gbetui.run.buffers import UNDEFINED, Buffer, format_number
-from gbetui.run.data.values import Array
 from gbetui.run.device.comparison import Comparison
 from gbetui.run.device.devices import describe, generation_of
 from gbetui.run.device.result import HANG_WARNING, OUTPUT_VERDICTS, HardwareRun

@@ -19,11 +19,11 @@ def main() -> None:
     # A compilation makes many objects that live long. Looking them over took a fifth of its time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 20, 100)
     from gbetui.base.shadowing import shadowing_problem
-    from gbetui.cli.output import Status, complain
+    from gbetui.cli.output import ExitStatus, complain
 
     if problem := shadowing_problem():
         complain(f"gbetui: error: {problem}")
-        sys.exit(Status.BAD_INPUT)
+        sys.exit(ExitStatus.BAD_INPUT)
     from gbetui.base.termination import end_on_signals  # it needs `backend`, now known to be ours
 
     end_on_signals()
@@ -35,17 +35,17 @@ def run_command_line(words: Sequence[str]) -> int:
     import click
 
     from gbetui.cli.commands import commands
-    from gbetui.cli.output import Status
+    from gbetui.cli.output import ExitStatus
 
     try:
         with commands.make_context("gbetui", [*words]) as context:
-            return Status(commands.invoke(context))
+            return ExitStatus(commands.invoke(context))
     except click.exceptions.Exit as ending:
-        return Status(ending.exit_code)
+        return ExitStatus(ending.exit_code)
     except KeyboardInterrupt:
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
     except BrokenPipeError:
-        return Status.CLOSED_PIPE
+        return ExitStatus.CLOSED_PIPE
     except Exception as failure:
         from gbetui.cli.records import report_failure
 
@@ -56,13 +56,13 @@ def _leave(status: int) -> None:
     import threading
 
     from backend.base.cleanup import clean_up
-    from gbetui.cli.output import Status
+    from gbetui.cli.output import ExitStatus
 
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):
             stream.flush()
-    if status != Status.CLEAN or threading.active_count() > 1:
-        clean_up(is_ordinary_exit=status != Status.INTERRUPTED)
+    if status != ExitStatus.CLEAN or threading.active_count() > 1:
+        clean_up(is_ordinary_exit=status != ExitStatus.INTERRUPTED)
         # Python's orderly shutdown would flush a broken stream again, and free LLVM under a
         # thread that is still compiling the simulator.
         os._exit(status)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from backend.diagnose.bisect import Progress
 from backend.diagnose.verdict import Cited, Kind
 from gbetui.cli.files import open_and_warn
-from gbetui.cli.output import Status, say, say_json
+from gbetui.cli.output import ExitStatus, say, say_json
 from gbetui.cli.records import Record, finding_records, location_record
 from gbetui.cli.reports import launch_lines, run_record
 from gbetui.cli.running import compile_simulator, run_showing
@@ -13,12 +13,12 @@ from gbetui.document.settings import Settings
 from gbetui.model.bisection import Bisection, prepare_bisection
 from gbetui.run.spec import LaunchSpec
 
-_STATUSES = {Kind.DIFFERS: Status.FINDINGS, Kind.STOPPED: Status.INTERRUPTED}
+_STATUSES = {Kind.DIFFERS: ExitStatus.FINDINGS, Kind.STOPPED: ExitStatus.INTERRUPTED}
 
 
 def bisect_file(
     path: str, kernel: str | None, settings: Settings, spec: LaunchSpec, as_json: bool
-) -> Status:
+) -> ExitStatus:
     document = open_and_warn(path, settings)
     progress = Progress()
     search = prepare_bisection(document, document.unit(kernel), spec, progress)
@@ -28,7 +28,7 @@ def bisect_file(
         say_json(_record(bisection))
     else:
         say("\n".join(_report(bisection)))
-    return _STATUSES.get(bisection.verdict.kind, Status.CLEAN)
+    return _STATUSES.get(bisection.verdict.kind, ExitStatus.CLEAN)
 
 
 def _report(bisection: Bisection) -> Iterator[str]:

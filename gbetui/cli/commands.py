@@ -13,7 +13,7 @@ from gbetui.cli.options import (
     launch_options,
     theme_option,
 )
-from gbetui.cli.output import Status
+from gbetui.cli.output import ExitStatus
 from gbetui.document.settings import DUMP_STAGES, Settings
 from gbetui.run.spec import LaunchSpec
 
@@ -62,7 +62,7 @@ def commands() -> None:
 @theme_option
 def app(
     path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
-) -> Status:
+) -> ExitStatus:
     """Step through the stages on screen (the default command)."""
     from gbetui.cli.start_app import start_app
 
@@ -76,7 +76,7 @@ def app(
 @theme_option
 def playground(
     path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
-) -> Status:
+) -> ExitStatus:
     """Edit Gen assembly, with live regions, bits and values."""
     from gbetui.cli.side_screens import start_playground
 
@@ -95,7 +95,7 @@ def playground(
 @click.option("--with-options", metavar="TEXT", help="The build options of side B.")
 @file_options
 @theme_option
-def compare(**options: Any) -> Status:
+def compare(**options: Any) -> ExitStatus:
     """Show two builds side by side, linked by source line."""
     from gbetui.cli.side_screens import start_compare
 
@@ -119,7 +119,7 @@ def dump(
     settings: Settings,
     as_json: bool,
     **switches: bool,
-) -> Status:
+) -> ExitStatus:
     """Print one stage, or explain how it came about."""
     aspects = [name for name, is_on in (switches | {"pass": one_pass}).items() if is_on]
     if len(aspects) > 1:
@@ -137,7 +137,7 @@ def dump(
 @file_argument
 @file_options
 @json_option
-def check(**options: Any) -> Status:
+def check(**options: Any) -> ExitStatus:
     """List the rules that the code breaks, or try out a lesson."""
     from gbetui.cli.compiling import check_file
 
@@ -156,7 +156,7 @@ def check(**options: Any) -> Status:
 @click.option("--force", is_flag=True, help="Write it even if the code breaks a rule.")
 @file_options
 @json_option
-def build(**options: Any) -> Status:
+def build(**options: Any) -> ExitStatus:
     """Write a zebin, the binary that Intel's driver loads."""
     from gbetui.cli.compiling import build_file
 
@@ -181,7 +181,7 @@ def build(**options: Any) -> Status:
 )
 @file_options
 @json_option
-def run(**options: Any) -> Status:
+def run(**options: Any) -> ExitStatus:
     """Run a kernel in the simulator or on a GPU. Whatever you leave out is inferred."""
     from gbetui.cli.running import run_file
 
@@ -195,7 +195,7 @@ def run(**options: Any) -> Status:
 @json_option
 def bisect(
     path: str, kernel: str | None, settings: Settings, as_json: bool, **launch: Any
-) -> Status:
+) -> ExitStatus:
     """Name the first pass that changes a kernel's result."""
     from gbetui.cli.bisecting import bisect_file
 
@@ -213,7 +213,7 @@ def bisect(
 )
 @file_options
 @json_option
-def export(**options: Any) -> Status:
+def export(**options: Any) -> ExitStatus:
     """Write all stages, linked, as one HTML page."""
     from gbetui.cli.compiling import export_file
 
@@ -222,7 +222,7 @@ def export(**options: Any) -> Status:
 
 @commands.command()
 @json_option
-def passes(as_json: bool) -> Status:
+def passes(as_json: bool) -> ExitStatus:
     """List the passes and patterns that --without can turn off."""
     from gbetui.cli.explaining import list_optional_passes
 
@@ -231,7 +231,7 @@ def passes(as_json: bool) -> Status:
 
 @commands.command()
 @json_option
-def devices(as_json: bool) -> Status:
+def devices(as_json: bool) -> ExitStatus:
     """List the OpenCL devices, and what each can run."""
     from gbetui.cli.running import list_devices
 

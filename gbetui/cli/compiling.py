@@ -7,7 +7,7 @@ from backend.base.errors import Error
 from backend.base.wording import counted
 from gbetui.cli.files import check_output, is_standard_output, open_and_warn, writing_output
 from gbetui.cli.options import given_sim_file
-from gbetui.cli.output import Status, complain, say, say_json
+from gbetui.cli.output import ExitStatus, complain, say, say_json
 from gbetui.cli.records import (
     Record,
     error_record,
@@ -26,7 +26,7 @@ from gbetui.run.spec import LaunchSpec
 
 def dump_stage(
     path: str, kernel: str | None, settings: Settings, stage: str, as_json: bool
-) -> Status:
+) -> ExitStatus:
     document = open_and_warn(path, settings)
     # An assembly file holds one kernel, and all kernels share the source.
     units = [document.unit(kernel)] if stage == "asm" else document.select(kernel)
@@ -50,10 +50,10 @@ def dump_stage(
             say("\n".join([*heading, *(line.text for line in lines), ""]))
     if as_json:
         say_json({"stage": stage, "kernels": records, "errors": [*map(error_record, errors)]})
-    return max(map(report_error, errors), default=Status.CLEAN)
+    return max(map(report_error, errors), default=ExitStatus.CLEAN)
 
 
-def check_file(path: str, kernel: str | None, settings: Settings, as_json: bool) -> Status:
+def check_file(path: str, kernel: str | None, settings: Settings, as_json: bool) -> ExitStatus:
     if is_lesson_name(path):
         return _check_lesson(path, as_json)
     units = open_and_warn(path, settings).select(kernel)
@@ -66,10 +66,10 @@ def check_file(path: str, kernel: str | None, settings: Settings, as_json: bool)
     elif not errors:
         checked = counted(sum(len(unit.instructions) for unit in units), "instruction")
         complain(f"{path}: {checked} checked for {units[0].target.name}, no findings")
-    return max([*map(report_error, errors), Status.FINDINGS if count else Status.CLEAN])
+    return max([*map(report_error, errors), ExitStatus.FINDINGS if count else ExitStatus.CLEAN])
 
 
-def _check_lesson(path: str, as_json: bool) -> Status:
+def _check_lesson(path: str, as_json: bool) -> ExitStatus:
     from gbetui.model.lessons.format import read_lesson
     from gbetui.model.lessons.solver import solve_step
 
@@ -77,12 +77,12 @@ def _check_lesson(path: str, as_json: bool) -> Status:
     steps = [{"title": step.title, **dict(solve_step(step))} for step in lesson.steps]
     if as_json:
         say_json({"title": lesson.title, "steps": steps, "errors": []})
-        return Status.CLEAN
+        return ExitStatus.CLEAN
     for number, step in enumerate(steps, 1):
         say(f"{number}. {step.pop('title')}")
         say("".join(f"   {part + ':':<10}{text}\n" for part, text in step.items() if text))
     say(f"{path}: {counted(len(steps), 'step')}, no mistakes")
-    return Status.CLEAN
+    return ExitStatus.CLEAN
 
 
 def build_file(
@@ -92,7 +92,7 @@ def build_file(
     out: str,
     force: bool,
     as_json: bool,
-) -> Status:
+) -> ExitStatus:
     document = open_and_warn(path, settings)
     units = document.select(kernel)
     inputs = inputs_of(document, LaunchSpec(file=given_sim_file()))
@@ -114,7 +114,7 @@ def build_file(
         complain("\n".join([*lines, f"{out}: the code breaks a rule: {outcome}"]))
     if not refused and any(unit.interface is None for unit in units):
         complain(f"{out}: the code has no header, so it became a kernel without parameters")
-    return Status.FINDINGS if refused else Status.CLEAN
+    return ExitStatus.FINDINGS if refused else ExitStatus.CLEAN
 
 
 def _verdict(units: Sequence[Unit]) -> Record:
@@ -127,7 +127,7 @@ def _verdict(units: Sequence[Unit]) -> Record:
 
 def export_file(
     path: str, kernel: str | None, settings: Settings, out: str, as_json: bool
-) -> Status:
+) -> ExitStatus:
     """A kernel that failed is written as far as it came, since that is worth showing to others."""
     from gbetui.views.export.page import html_page
 
@@ -144,4 +144,4 @@ def export_file(
         say_json({**written, "errors": [*map(error_record, errors)]})
     elif Path(out).is_file() and not is_standard_output(out):  # never into the page itself
         say(f"{out}: {counted(len(units), 'kernel')}, {counted(len(data), 'byte')}")
-    return max(map(report_error, errors), default=Status.CLEAN)
+    return max(map(report_error, errors), default=ExitStatus.CLEAN)

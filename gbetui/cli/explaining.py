@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from backend.base.errors import Error
 from backend.pipeline import optional_passes
 from gbetui.cli.files import open_and_warn
-from gbetui.cli.output import Status, complain, say, say_json
+from gbetui.cli.output import ExitStatus, complain, say, say_json
 from gbetui.cli.records import Record, line_record
 from gbetui.document.dumps import stage_lines
 from gbetui.document.model import Document, Unit
@@ -21,7 +21,7 @@ _CONTEXT = 2  # unchanged lines around a change
 Output = tuple[list[str], Record]
 
 
-def list_optional_passes(as_json: bool) -> Status:
+def list_optional_passes(as_json: bool) -> ExitStatus:
     passes = optional_passes()
     if as_json:
         records = [{"name": name, "description": text} for name, text in passes.items()]
@@ -29,12 +29,12 @@ def list_optional_passes(as_json: bool) -> Status:
     else:
         width = max(map(len, passes))
         say("\n".join(f"{name:{width}}  {text}" for name, text in passes.items()))
-    return Status.CLEAN
+    return ExitStatus.CLEAN
 
 
 def dump_explanation(
     path: str, kernel: str | None, settings: Settings, aspect: str, detail: str, as_json: bool
-) -> Status:
+) -> ExitStatus:
     """`detail` is the stage for "why", and the name or number for "pass"."""
     document = open_and_warn(path, settings)
     units = document.select(kernel)
@@ -51,7 +51,7 @@ def dump_explanation(
         raise error
     if as_json:
         say_json({"kernels": records, "errors": []})
-    return Status.CLEAN
+    return ExitStatus.CLEAN
 
 
 def _why(document: Document, unit: Unit, stage: str) -> Output:

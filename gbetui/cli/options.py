@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from gbetui.cli.output import Status
+from gbetui.cli.output import ExitStatus
 from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings, pass_names, split_options
 from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
 from gbetui.run.spec import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_sizes
 
-Callback = Callable[..., Status]
+Callback = Callable[..., ExitStatus]
 
 file_argument = click.argument("path", metavar="FILE")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -71,7 +71,7 @@ def file_options(command: Callback) -> Callback:
         fault: str | None,
         without: tuple[str, ...],
         **rest: Any,
-    ) -> Status:
+    ) -> ExitStatus:
         try:
             words = [word for text in options for word in split_options(text)]
         except ValueError as problem:
@@ -189,7 +189,7 @@ def hardware_options(command: Callback) -> Callback:
         help=f"When to end the driver; {DEFAULT_TIME_LIMIT:g} by default.",
     )
     @wraps(command)
-    def with_hardware(on: str, **rest: Any) -> Status:
+    def with_hardware(on: str, **rest: Any) -> ExitStatus:
         options = {name: rest.pop(name) for name in HardwareSettings._fields}
         given = {n: v for n, v in options.items() if v is not None and v is not False}
         if given and on != "gpu":

@@ -12,7 +12,7 @@ from gbetui.base.text import printable
 JSON_VERSION = 1
 
 
-class Status(IntEnum):
+class ExitStatus(IntEnum):
     CLEAN = 0
     FINDINGS = 1
     BAD_INPUT = 2

@@ -10,7 +10,7 @@ import click
 from backend.base.errors import Error, Finding, InternalError, Location
 from backend.base.provenance import Origin
 from gbetui.base.failures import as_error, headline
-from gbetui.cli.output import Status, complain, say_json
+from gbetui.cli.output import ExitStatus, complain, say_json
 
 if TYPE_CHECKING:
     from gbetui.document.model import Unit
@@ -80,12 +80,12 @@ def _offset(unit: "Unit", finding: Finding) -> int | None:
     return None if finding.instruction is None else unit.words[finding.instruction].offset
 
 
-def report_error(error: Error) -> Status:
+def report_error(error: Error) -> ExitStatus:
     complain(f"{headline(error)}\n{error.detail}")
-    return Status.OUR_FAULT if isinstance(error, InternalError) else Status.BAD_INPUT
+    return ExitStatus.OUR_FAULT if isinstance(error, InternalError) else ExitStatus.BAD_INPUT
 
 
-def report_failure(failure: Exception, as_json: bool) -> Status:
+def report_failure(failure: Exception, as_json: bool) -> ExitStatus:
     if isinstance(failure, click.ClickException):
         hint = "See gbetui --help." if isinstance(failure, click.UsageError) else ""
         error = Error(failure.format_message(), detail=hint)

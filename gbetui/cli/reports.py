@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 
+from backend.abi.triples import Array
 from backend.device.records import Device
 from gbetui.cli.records import Record, finding_lines, finding_records
 from gbetui.document.model import Unit
 from gbetui.run.buffers import UNDEFINED, Buffer, format_number
-from gbetui.run.data.values import Array
 from gbetui.run.device.comparison import Comparison
 from gbetui.run.device.devices import (
     describe,

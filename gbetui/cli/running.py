@@ -17,7 +17,7 @@ from gbetui.base.background import Answer, in_background
 from gbetui.base.termination import raising_on_ctrl_c
 from gbetui.cli.buffer_files import BufferFile, buffer_file, split_output
 from gbetui.cli.files import check_output, is_standard_output, open_and_warn
-from gbetui.cli.output import Status, complain, say, say_json
+from gbetui.cli.output import ExitStatus, complain, say, say_json
 from gbetui.cli.records import error_record
 from gbetui.cli.reports import (
     device_record,
@@ -57,7 +57,7 @@ def run_file(
     out: str | None,
     as_json: bool,
     **launch_options: Any,
-) -> Status:
+) -> ExitStatus:
     spec = LaunchSpec(**launch_options)
     options = RunOptions(check=check, ignore=frozenset(ignore), hardware=hardware)
     document = open_and_warn(path, settings)
@@ -81,21 +81,21 @@ def run_file(
         tell = complain if is_standard_output(out) else say
         tell("\n".join(report_lines(unit, result)))
     if is_stopped:
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
     is_clean = not (unit.findings or result.findings) and result.ending == "finished"
-    return Status.CLEAN if is_clean else Status.FINDINGS
+    return ExitStatus.CLEAN if is_clean else ExitStatus.FINDINGS
 
 
 def _run_on_device(
     code: KernelCode, launch: Launch, options: RunOptions, out: BufferFile | None, as_json: bool
-) -> Status:
+) -> ExitStatus:
     unit = code.unit
     assert options.hardware
     with Driver(lambda: options.control.stop_requested) as driver:
         device_for(code, launch, options.hardware, driver)  # before the simulator is compiled
         result = _execute_showing(code, launch, replace(options, driver=driver))
     if options.control.stop_requested:
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
     run = result.hardware
     assert run
     if out is not None and run.executed:
@@ -111,10 +111,10 @@ def _run_on_device(
         refusal = f"{unit.path}: not sent, since {HANG_WARNING}; --force sends it"
         complain("\n    ".join([refusal, *run.risks]))
     differs = run.executed and not run.agrees
-    return Status.FINDINGS if run.risks or result.findings or differs else Status.CLEAN
+    return ExitStatus.FINDINGS if run.risks or result.findings or differs else ExitStatus.CLEAN
 
 
-def list_devices(as_json: bool) -> Status:
+def list_devices(as_json: bool) -> ExitStatus:
     with Driver() as driver:
         devices = driver.devices()
     cures = advice(devices)
@@ -126,7 +126,7 @@ def list_devices(as_json: bool) -> Status:
     if cures:
         complain("gbetui: no device can run gbetui's binary")
         complain("\n".join(f"{cure}." for cure in cures))
-    return Status.BAD_INPUT if cures else Status.CLEAN
+    return ExitStatus.BAD_INPUT if cures else ExitStatus.CLEAN
 
 
 def run_showing(

@@ -7,7 +7,7 @@ import click
 from textual.screen import Screen
 
 from gbetui.app.application import SoloApplication
-from gbetui.cli.output import Status, has_terminal
+from gbetui.cli.output import ExitStatus, has_terminal
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 from gbetui.run.spec import LaunchSpec
@@ -15,7 +15,7 @@ from gbetui.run.spec import LaunchSpec
 
 def start_playground(
     path: str | None, kernel: str | None, settings: Settings, spec: LaunchSpec, theme: str
-) -> Status:
+) -> ExitStatus:
     from backend.isa.targets import find_target
     from gbetui.app.screens.playground import Playground
     from gbetui.model.playground.draft import STARTER, draft_of_file
@@ -33,7 +33,7 @@ def start_compare(
     kernel: str | None,
     settings: Settings,
     theme: str,
-) -> Status:
+) -> ExitStatus:
     from gbetui.app.screens import compare_offers as offers
     from gbetui.app.screens.compare import Compare
     from gbetui.model.builds import BuildSpec
@@ -62,8 +62,8 @@ def start_compare(
     return _run(lambda: Compare(*recipes, unit.name, own), theme)
 
 
-def _run(make_screen: Callable[[], Screen[None]], theme: str) -> Status:
+def _run(make_screen: Callable[[], Screen[None]], theme: str) -> ExitStatus:
     if not has_terminal():
         raise click.UsageError("this screen needs a terminal")
     SoloApplication(make_screen, theme).run_to_end()
-    return Status.CLEAN
+    return ExitStatus.CLEAN

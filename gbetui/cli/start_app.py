@@ -5,7 +5,7 @@ import os
 
 import click
 
-from gbetui.cli.output import Status, has_terminal
+from gbetui.cli.output import ExitStatus, has_terminal
 from gbetui.cli.records import report_error
 from gbetui.document.settings import Settings
 from gbetui.run.spec import LaunchSpec
@@ -13,7 +13,7 @@ from gbetui.run.spec import LaunchSpec
 
 def start_app(
     path: str | None, kernel: str | None, settings: Settings, spec: LaunchSpec, theme: str
-) -> Status:
+) -> ExitStatus:
     if path is not None and not (has_terminal() and os.path.isfile(path)):
         _refuse_bad_file(path, kernel, settings)
     if not has_terminal():
@@ -24,7 +24,7 @@ def start_app(
     gc.freeze()  # all that was imported stays to the end, so no collection need look at it
     app = Application(path, kernel, settings, spec, theme)
     app.run_to_end()
-    return report_error(app.shown_error) if app.shown_error else Status.CLEAN
+    return report_error(app.shown_error) if app.shown_error else ExitStatus.CLEAN
 
 
 def _refuse_bad_file(path: str, kernel: str | None, settings: Settings) -> None:

@@ -8,7 +8,7 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import Label
 from backend.isa.listing import format_listing
 from backend.isa.printer import format_instruction
-from gbetui.document.model import Document, Unit, Word
+from gbetui.document.model import CodeWord, Document, Unit
 from gbetui.document.registers import describe_placement
 from gbetui.document.settings import DUMP_STAGES, Stage
 
@@ -48,7 +48,7 @@ def stage_text(document: Document, unit: Unit, stage: str) -> str:
     return "".join(f"{line.text}\n" for line in stage_lines(document, unit, stage))
 
 
-def hex_bytes(word: Word) -> str:
+def hex_bytes(word: CodeWord) -> str:
     """In memory order, four to a group."""
     return word.data.hex(" ", -4).ljust(HEX_COLUMNS)
 
@@ -57,7 +57,7 @@ def _plain(text: str) -> list[Line]:
     return [Line(line) for line in text.removesuffix("\n").split("\n")]
 
 
-def _gen_lines(unit: Unit, executable: Executable, words: list[Word] | None) -> Iterator[Line]:
+def _gen_lines(unit: Unit, executable: Executable, words: list[CodeWord] | None) -> Iterator[Line]:
     offsets = iter(words or ())
     for item in executable.code:
         if isinstance(item, Label):

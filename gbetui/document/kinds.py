@@ -7,17 +7,17 @@ from backend.base.errors import Error, Location, UnsupportedError
 from backend.base.reading import decode_text
 from backend.encode.binaries import is_container
 from backend.frontend.clang import BITCODE_MAGIC
-from gbetui.document.model import Kind
+from gbetui.document.model import FileKind
 
 _TEXT_SUFFIXES = {
-    ".cl": Kind.OPENCL,
-    ".ocl": Kind.OPENCL,
-    ".c": Kind.OPENCL,
-    ".h": Kind.OPENCL,
-    ".ll": Kind.LLVM,
-    ".gbe": Kind.GBE,
-    ".asm": Kind.ASSEMBLY,
-    ".s": Kind.ASSEMBLY,
+    ".cl": FileKind.OPENCL,
+    ".ocl": FileKind.OPENCL,
+    ".c": FileKind.OPENCL,
+    ".h": FileKind.OPENCL,
+    ".ll": FileKind.LLVM,
+    ".gbe": FileKind.GBE,
+    ".asm": FileKind.ASSEMBLY,
+    ".s": FileKind.ASSEMBLY,
 }
 _BINARY_SUFFIXES = (".bin", ".dat", ".gen", ".krn", ".raw")
 _CONTAINER_SUFFIXES = (".zebin", ".elf")
@@ -26,10 +26,10 @@ _SPIRV_MAGIC = b"\x03\x02\x23\x07"
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _WORD = re.compile(r"[a-zA-Z]{3}")
 _SIGNS = {  # for text whose name says nothing; the first that fits
-    Kind.GBE: r"(?m)^\.decl_function\b",
-    Kind.LLVM: r"(?m)^(target triple =|define [^\n@]*@)",
-    Kind.OPENCL: r"(?m)^[^/\n]*\b(__)?kernel\b",
-    Kind.ASSEMBLY: r"\(\d+(\|M\d+)?\)[ \t]+(\(|r[\d\[]|null|acc|a0|f\d)",
+    FileKind.GBE: r"(?m)^\.decl_function\b",
+    FileKind.LLVM: r"(?m)^(target triple =|define [^\n@]*@)",
+    FileKind.OPENCL: r"(?m)^[^/\n]*\b(__)?kernel\b",
+    FileKind.ASSEMBLY: r"\(\d+(\|M\d+)?\)[ \t]+(\(|r[\d\[]|null|acc|a0|f\d)",
 }
 
 
@@ -37,7 +37,7 @@ def is_source_name(path: str) -> bool:
     return PurePath(path).suffix.lower() in _TEXT_SUFFIXES
 
 
-def identify(path: str, data: bytes) -> tuple[Kind, str]:
+def identify(path: str, data: bytes) -> tuple[FileKind, str]:
     """The kind of file, and its text if it is a text file."""
     place = Location(path)
     suffix = PurePath(path).suffix.lower()
@@ -46,7 +46,7 @@ def identify(path: str, data: bytes) -> tuple[Kind, str]:
     if data.startswith(_SPIRV_MAGIC):
         raise UnsupportedError("SPIR-V is not supported as input; give its OpenCL C", place)
     if data.startswith(BITCODE_MAGIC):
-        return Kind.LLVM, ""
+        return FileKind.LLVM, ""
     if suffix == ".bc":
         raise Error("this is not LLVM bitcode, though its name says so", place)
     text = None if is_container(data) or suffix in _BINARY_SUFFIXES else _text_of(data)
@@ -54,13 +54,13 @@ def identify(path: str, data: bytes) -> tuple[Kind, str]:
     if text is None and named:
         raise Error(f"this is a binary file, though its name says {named.description}", place)
     if is_container(data) or suffix in _CONTAINER_SUFFIXES:
-        return Kind.BINARY, ""
+        return FileKind.BINARY, ""
     if text is None:
-        return Kind.RAW, ""
+        return FileKind.RAW, ""
     if not text.strip():
         raise Error("the file is empty", place)
     guesses = (kind for kind, sign in _SIGNS.items() if re.search(sign, text))
-    return named or next(guesses, Kind.OPENCL), text
+    return named or next(guesses, FileKind.OPENCL), text
 
 
 def _text_of(data: bytes) -> str | None:

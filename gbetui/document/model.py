@@ -23,7 +23,7 @@ from gbetui.document.folders import folders_of
 from gbetui.document.settings import Settings, Stage
 
 
-class Kind(Enum):
+class FileKind(Enum):
     """What a file holds, and so which stages it has."""
 
     OPENCL = "OpenCL C", tuple(Stage)
@@ -40,7 +40,7 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Word:
+class CodeWord:
     """One instruction in memory. `data` is empty if it has no encoding; `problem` says why."""
 
     offset: int
@@ -125,16 +125,16 @@ class Unit:
         return self.stored_code or encode(self.executable.code, self.target).data
 
     @cached_property
-    def words(self) -> list[Word]:
+    def words(self) -> list[CodeWord]:
         """One for each instruction."""
         if self.stored_code:
             pieces = split(self.stored_code)
-            return [*map(Word, accumulate(map(len, pieces), initial=0), pieces)]
+            return [*map(CodeWord, accumulate(map(len, pieces), initial=0), pieces)]
         code = self.build.allocated.code if self.build.allocated else ()
         pairs = zip(instruction_offsets(code), encode_each(code, self.target), strict=False)
         return [
-            Word(offset, piece) if isinstance(piece, bytes) else Word(offset, b"", piece.reason)
-            for offset, piece in pairs
+            CodeWord(at, piece) if isinstance(piece, bytes) else CodeWord(at, b"", piece.reason)
+            for at, piece in pairs
         ]
 
     @cached_property
@@ -158,7 +158,7 @@ class Document:
     path: str
     settings: Settings
     data: bytes = b""  # as read, since a pipe cannot be read again
-    kind: Kind = Kind.OPENCL
+    kind: FileKind = FileKind.OPENCL
     sources: Mapping[str, str] = field(default_factory=dict)  # the file, then its includes
     units: dict[str, Unit] = field(default_factory=dict)
     warnings: str = ""

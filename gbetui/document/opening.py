@@ -13,7 +13,7 @@ from backend.isa.instruction import instructions_of
 from backend.isa.listing import parse_listing
 from backend.isa.targets import Target, find_target
 from gbetui.document.kinds import identify
-from gbetui.document.model import Document, Kind, Unit
+from gbetui.document.model import Document, FileKind, Unit
 from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings
 
 
@@ -47,10 +47,10 @@ def open_data(path: str, data: bytes, settings: Settings) -> Document:
 def _compile(document: Document, text: str, settings: Settings, target: Target) -> None:
     from backend import pipeline  # Gen code opens without the compiler's import time
 
-    compilers: dict[Kind, Callable[..., ProgramBuild]] = {
-        Kind.OPENCL: pipeline.compile_source,
-        Kind.LLVM: pipeline.compile_llvm,
-        Kind.GBE: pipeline.compile_gbe,
+    compilers: dict[FileKind, Callable[..., ProgramBuild]] = {
+        FileKind.OPENCL: pipeline.compile_source,
+        FileKind.LLVM: pipeline.compile_llvm,
+        FileKind.GBE: pipeline.compile_gbe,
     }
     path = document.path
     substitutes = pipeline.Substitutes()
@@ -67,7 +67,7 @@ def _compile(document: Document, text: str, settings: Settings, target: Target) 
     document.sources = {**document.sources, **build.sources}
     document.warnings = "\n".join(filter(None, (warning, build.warnings)))
     signatures = {name: kernel.parameters for name, kernel in build.kernels.items()}
-    siblings = signatures if document.kind is Kind.OPENCL else {}
+    siblings = signatures if document.kind is FileKind.OPENCL else {}
     document.units = {
         name: Unit(kernel, path, target, siblings=siblings)
         for name, kernel in build.kernels.items()
@@ -79,12 +79,12 @@ def _compile(document: Document, text: str, settings: Settings, target: Target) 
 def _read_gen_code(document: Document, data: bytes, text: str, target: Target) -> list[Unit]:
     path = document.path
     fallback_name = re.sub(r"\W", "_", PurePath(path).stem, flags=re.ASCII) or "kernel"
-    if document.kind is Kind.ASSEMBLY:
+    if document.kind is FileKind.ASSEMBLY:
         executable = parse_listing(text, path, target)
         if not instructions_of(executable.code):
             raise Error("the file has no instruction", Location(path))
         return [Unit(_as_build(fallback_name, executable), path, target)]
-    if document.kind is Kind.RAW:
+    if document.kind is FileKind.RAW:
         try:
             raw = read_raw(data, path, target)
         except Error as error:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from backend.abi.elements import Dtype
+from backend.abi.triples import Array
 from backend.base.errors import Finding
 from backend.isa.instruction import Instruction
 from backend.isa.targets import Target
@@ -26,7 +28,6 @@ from gbetui.model.margins import Point
 from gbetui.model.values import HEX, read_as, text_in
 from gbetui.run.buffers import format_number
 from gbetui.run.data.registers import DTYPES
-from gbetui.run.data.values import Array, Dtype
 
 _WIDEST = np.dtype(np.uint64).itemsize
 

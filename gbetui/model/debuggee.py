@@ -7,6 +7,7 @@ from threading import Timer
 
 import numpy as np
 
+from backend.abi.triples import Array
 from backend.base.errors import Error, Finding
 from backend.sim.cache import warm_up
 from backend.sim.control import RunControl
@@ -18,7 +19,6 @@ from gbetui.model.listings import GenListing
 from gbetui.model.margins import Point
 from gbetui.run.checking import launch_for
 from gbetui.run.code import KernelCode
-from gbetui.run.data.values import Array
 from gbetui.run.execute import execute
 from gbetui.run.launch import Launch
 from gbetui.run.options import RunOptions

@@ -12,7 +12,7 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation
 from backend.abi.signature import SCALAR_TYPES
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import RegisterFile
-from gbetui.document.model import Kind
+from gbetui.document.model import FileKind
 from gbetui.model.spans import Span, Spans
 
 _MAX_LEXED_COLUMNS = 400  # lexers can take very long over a very long line
@@ -95,7 +95,7 @@ OPENCL = OpenClLexer()  # type: ignore[no-untyped-call]
 LLVM = LlvmLexer()
 GBE = GbeLexer()
 GEN = GenLexer()
-BY_KIND = {Kind.OPENCL: OPENCL, Kind.LLVM: LLVM, Kind.GBE: GBE, Kind.ASSEMBLY: GEN}
+BY_KIND = {FileKind.OPENCL: OPENCL, FileKind.LLVM: LLVM, FileKind.GBE: GBE, FileKind.ASSEMBLY: GEN}
 
 _ROLES: dict[Any, str] = {  # the first that fits
     Comment.Preproc: "keyword",

@@ -23,7 +23,7 @@ from backend.isa.operands import Flag
 from backend.isa.printer import format_instruction, operand_spans
 from gbetui.document.dumps import hex_bytes
 from gbetui.document.folders import folders_of, without_folders
-from gbetui.document.model import Unit, Word
+from gbetui.document.model import CodeWord, Unit
 from gbetui.document.settings import Stage
 from gbetui.model.lexers import GEN, OPENCL, highlight, lines_inside_comments
 from gbetui.model.occupancy import Occupancy
@@ -212,7 +212,11 @@ class GenListing(Listing):
     """A position counts instructions; a row also counts labels."""
 
     def __init__(
-        self, unit: Unit, code: Code, findings: Sequence[Finding], words: Sequence[Word] = ()
+        self,
+        unit: Unit,
+        code: Code,
+        findings: Sequence[Finding],
+        words: Sequence[CodeWord] = (),
     ) -> None:
         self.unit = unit
         self.items = code

@@ -22,7 +22,7 @@ from backend.device.records import Source
 from backend.isa.instruction import Label
 from backend.isa.targets import find_target
 from backend.sim.control import RunControl
-from gbetui.document.model import Document, Kind, Unit
+from gbetui.document.model import Document, FileKind, Unit
 from gbetui.document.opening import open_data
 from gbetui.document.settings import Settings
 from gbetui.run.device.programs import driver_name, driver_source
@@ -42,7 +42,7 @@ def is_installed() -> bool:
 
 def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
     """The same text with the same options, and at the same width if that was given."""
-    if ours.kind is not Kind.OPENCL:
+    if ours.kind is not FileKind.OPENCL:
         raise Error(f"ocloc compiles OpenCL C, and this file is {ours.kind.description}")
     with (
         temporary_folder() as folder,

@@ -16,7 +16,7 @@ from backend.ir.printer import format_function
 from backend.isa.executable import Executable
 from backend.isa.instruction import Label
 from backend.isa.printer import format_instruction
-from gbetui.document.model import Document, Kind, Unit
+from gbetui.document.model import Document, FileKind, Unit
 
 MAX_LLVM_LINES = 3000  # clang prints the whole kernel after each of some hundred passes
 
@@ -74,9 +74,9 @@ def passes_of(document: Document, unit: Unit) -> Passes:
 
     note = ""
     build = unit.build
-    if document.kind is Kind.OPENCL and len(build.llvm) > MAX_LLVM_LINES:
+    if document.kind is FileKind.OPENCL and len(build.llvm) > MAX_LLVM_LINES:
         note = f"LLVM's passes are left out for a kernel of more than {MAX_LLVM_LINES:,} lines."
-    elif document.kind is Kind.OPENCL:
+    elif document.kind is FileKind.OPENCL:
         text = document.sources[document.path]
         options = parse_options(document.settings.options)
         options = with_less_unrolling(options) if build.keeps_loops else options

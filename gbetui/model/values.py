@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from backend.abi.elements import Dtype
+from backend.abi.triples import Array
 from backend.isa.instruction import Instruction
 from backend.isa.messages import Layout
 from backend.isa.operands import Immediate
@@ -14,7 +16,6 @@ from gbetui.debug.records import Effect, MemoryView, OperandValues
 from gbetui.model.footprints import Element, footprint
 from gbetui.run.buffers import format_number
 from gbetui.run.data.registers import DTYPES
-from gbetui.run.data.values import Array, Dtype
 
 HEX = "hex"
 UNSET = "0xDEAD…"  # as a number, the simulator's filler would only distract

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from backend.abi.copies import pieces
-from gbetui.run.data.values import Array
+from backend.abi.triples import Array
 
 
 @dataclass

@@ -18,7 +18,7 @@ from backend.sim.control import (
 )
 from backend.sim.reports import RunFinding
 from backend.sim.run import Ending, Outcome, simulate
-from gbetui.document.model import Document, Kind, Unit
+from gbetui.document.model import Document, FileKind, Unit
 from gbetui.run.code import KernelCode
 from gbetui.run.launch import Launch
 from gbetui.run.options import RunOptions
@@ -40,7 +40,7 @@ def run_with_checks(code: KernelCode, launch: Launch, options: RunOptions) -> Ou
     run = partial(
         simulate, code.executable, registers=launch.registers, step_limit=limit, threads=threads
     )
-    if not (options.check and launch.kernel and document and document.kind is Kind.OPENCL):
+    if not (options.check and launch.kernel and document and document.kind is FileKind.OPENCL):
         return run(launch.kernel, checks=checks, profile=profile, control=control)
 
     inputs = with_copied_buffers(launch.kernel)

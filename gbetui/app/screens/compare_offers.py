@@ -13,7 +13,7 @@ from backend.base.errors import Error
 from backend.diagnose.faults import FAULTS
 from backend.frontend.options import parse_options
 from backend.pipeline import ALL_OPTIONAL, optional_passes
-from gbetui.document.model import Document, Kind
+from gbetui.document.model import Document, FileKind
 from gbetui.document.settings import Settings, join_options, pass_names, split_options
 from gbetui.model import ocloc
 from gbetui.model.builds import BuildSpec, BuildSpecs
@@ -52,14 +52,14 @@ def offers(start: Start) -> Iterator[Offer]:
     if kind.is_compiled:
         about = "The same source for 8 and for 16 work-items a thread."
         yield Offer("simd", "SIMD8 and SIMD16", about, (varied(simd=8), varied(simd=16)))
-    if kind is Kind.OPENCL:
+    if kind is FileKind.OPENCL:
         yield Offer("options", "Other build options…", "Such as -cl-mad-enable or -DN=4.")
     if earlier:
         about = "What your last save changed."
         yield Offer("saved", "Before the last save", about, (own._replace(frozen=earlier), own))
     about = "A stays as the file is now, and B follows each save. e opens $EDITOR."
     yield Offer("edit", "Before and after an edit", about, (own._replace(frozen=document), own))
-    if kind is Kind.OPENCL:
+    if kind is FileKind.OPENCL:
         lack = "" if ocloc.is_installed() else "Not installed. "
         ours = varied(fault=None)
         alike = varied(fault=None, simd=simd)

@@ -11,7 +11,7 @@ from gbetui.app.dispatcher import CommandScreen
 from gbetui.app.runs import Simulation
 from gbetui.app.screens.playground_editing import Analysis
 from gbetui.document.kinds import is_source_name
-from gbetui.document.model import Kind, zebin_of
+from gbetui.document.model import FileKind, zebin_of
 from gbetui.model.playground.draft import Draft, rescue_text
 from gbetui.model.playground.editor import Editor
 from gbetui.run.outputs import is_same_file, launch_inputs, refuse_bad_output
@@ -132,7 +132,7 @@ class _OutputFile:
         self._source = draft.source
         self._is_text = suffix == ".asm"
         self._suggestion = Path(draft.name).with_suffix(suffix).name
-        if self._is_text and self._source and self._source.kind is Kind.ASSEMBLY:
+        if self._is_text and self._source and self._source.kind is FileKind.ASSEMBLY:
             self._suggestion = draft.name
         self._written = b""
 
@@ -167,7 +167,7 @@ class _OutputFile:
     def _guarded_files(self) -> Iterator[str]:
         """Assembly may be saved over the file that it came from."""
         source = self._source
-        if source and not (self._is_text and source.kind is Kind.ASSEMBLY):
+        if source and not (self._is_text and source.kind is FileKind.ASSEMBLY):
             yield from (source.path, *source.sources)
         yield from launch_inputs(self._draft_name, self._simulation.spec)
 

@@ -11,7 +11,7 @@ from backend.base.errors import Error, Location
 from backend.base.reading import encode_like, encode_text
 from backend.isa.instruction import Instruction
 from backend.isa.listing import format_listing
-from gbetui.document.model import Document, Kind, Unit
+from gbetui.document.model import Document, FileKind, Unit
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 
@@ -27,7 +27,7 @@ class Draft(NamedTuple):
 
     def encoded(self, text: str) -> bytes:
         """What to save for an edit of it. Assembly keeps the form that its file had."""
-        if self.source and self.source.kind is Kind.ASSEMBLY and self.source.data:
+        if self.source and self.source.kind is FileKind.ASSEMBLY and self.source.data:
             return encode_like(text, self.source.data)
         return encode_text(text.removesuffix("\n") + "\n")
 
@@ -50,7 +50,7 @@ def draft_of(document: Document, unit: Unit | None, position: int = 0) -> Draft:
     The caret starts at the instruction of that position.
     """
     path = document.path
-    if document.kind is Kind.ASSEMBLY and path in document.sources:
+    if document.kind is FileKind.ASSEMBLY and path in document.sources:
         text = document.sources[path]
         error = document.error
         place = unit.instructions[position].origin.location if unit else error and error.location
@@ -72,9 +72,9 @@ def draft_of_file(path: str, kernel: str | None, settings: Settings) -> Draft:
     """An .asm file may be empty, or not exist yet."""
     is_new = not os.path.lexists(path) or (os.path.isfile(path) and not os.path.getsize(path))
     if is_new and path.lower().endswith(".asm"):
-        return Draft("", path, source=Document(path, settings, kind=Kind.ASSEMBLY))
+        return Draft("", path, source=Document(path, settings, kind=FileKind.ASSEMBLY))
     document = open_file(path, settings)
-    is_text = document.kind is Kind.ASSEMBLY and document.error
+    is_text = document.kind is FileKind.ASSEMBLY and document.error
     return draft_of(document, None if is_text else document.unit(kernel))
 
 

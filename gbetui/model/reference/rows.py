@@ -9,7 +9,7 @@ from backend.encode.fields import explain_bits
 from backend.isa.instruction import Option
 from backend.isa.targets import Target
 from gbetui.document.dumps import hex_bytes
-from gbetui.document.model import Kind, Word
+from gbetui.document.model import CodeWord, FileKind
 from gbetui.document.registers import describe_placement
 from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer, Focus
@@ -21,8 +21,12 @@ from gbetui.model.reference.instructions import instruction_tokens
 from gbetui.model.reference.topics import Phrase, Token, Topic
 from gbetui.model.spans import Span, sliced, text_of, unindented, width_of
 
-_GLOSSARIES = {Kind.OPENCL: languages.OPENCL, Kind.LLVM: languages.LLVM, Kind.GBE: languages.GBE}
-_LANGUAGES = {Stage.LLVM: Kind.LLVM, Stage.GBE: Kind.GBE}
+_GLOSSARIES = {
+    FileKind.OPENCL: languages.OPENCL,
+    FileKind.LLVM: languages.LLVM,
+    FileKind.GBE: languages.GBE,
+}
+_LANGUAGES = {Stage.LLVM: FileKind.LLVM, Stage.GBE: FileKind.GBE}
 _MAX_COLUMNS = 400
 
 
@@ -32,7 +36,7 @@ def phrases_at_cursor(explorer: Explorer) -> list[Phrase]:
     if stage not in explorer.listings:
         return []
     language = explorer.document.kind if stage is Stage.SOURCE else _LANGUAGES.get(stage)
-    is_gen = language in (None, Kind.ASSEMBLY)
+    is_gen = language in (None, FileKind.ASSEMBLY)
     focus = explorer.focus(explorer.inspected_stage if is_gen else Stage.REGS)
     if language in _GLOSSARIES or focus is None:
         phrases = [_words(explorer, _GLOSSARIES.get(language) if language else None)]
@@ -104,7 +108,7 @@ def _findings(findings: Sequence[Finding]) -> Phrase:
     return Phrase(spans, tokens)
 
 
-def _encoding(word: Word, target: Target) -> Iterator[Phrase]:
+def _encoding(word: CodeWord, target: Target) -> Iterator[Phrase]:
     """The highest bit of a line comes first. A field in pieces has a token for each."""
     if not word.data:
         return

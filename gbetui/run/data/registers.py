@@ -5,10 +5,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from backend.abi.elements import require_plain
+from backend.abi.elements import Dtype, require_plain
+from backend.abi.triples import Array
 from backend.isa.targets import Target
 from backend.isa.types import Type
-from gbetui.run.data.values import Array, Dtype, array_of
+from gbetui.run.data.values import array_of
 from gbetui.run.spec import LaunchError
 
 _NAME = re.compile(r"r(\d{1,3})(?:\.(\d{1,2}))?(?::(\w+))?", re.ASCII)

@@ -4,15 +4,14 @@ import math
 import re
 import zlib
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from backend.abi.arguments import Local, argument_error, is_surely_integer
-from backend.abi.elements import own_type
+from backend.abi.elements import Dtype, own_type
 from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
+from backend.abi.triples import Array
 from gbetui.run.data.files import UnknownTypeError, data_file, load_array
 from gbetui.run.data.numbers import NotANumberError, fitting, parse_number
 from gbetui.run.spec import LaunchError
@@ -33,8 +32,6 @@ FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
 _ZEROS = re.compile(r"zeros:\d+|fill:\d+:0|0(,0)*")
 _HEXADECIMAL = re.compile(r"(fill:\d+:)?0x[0-9a-f]+([, ]+(0x[0-9a-f]+|0))*", re.IGNORECASE)
 
-Array = NDArray[Any]
-Dtype = np.dtype[Any]
 Value = Array | np.generic | bytes | Local | None
 
 

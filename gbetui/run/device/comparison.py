@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from backend.abi.arguments import bytes_of
+from backend.abi.elements import Dtype
 from backend.abi.signature import Parameter
+from backend.abi.triples import Array
 from backend.base.wording import counted
 from gbetui.run.buffers import format_number
-from gbetui.run.data.values import Array, Dtype
 
 MAX_LISTED = 8
 _FAR = np.iinfo(np.uint64).max

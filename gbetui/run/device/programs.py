@@ -9,7 +9,7 @@ from backend.device.process import Driver
 from backend.device.records import Device, Source
 from backend.device.submission import Buffers
 from backend.frontend.options import portable_options
-from gbetui.document.model import Document, Kind, Unit, zebin_of
+from gbetui.document.model import Document, FileKind, Unit, zebin_of
 from gbetui.run.code import KernelCode
 from gbetui.run.device.devices import choose, describe
 from gbetui.run.launch import Launch
@@ -43,7 +43,7 @@ def program_for(code: KernelCode, device: Device, reference: bool) -> bytes | So
         return zebin_of([code.unit])
     document = code.document
     assert document
-    if document.kind is not Kind.OPENCL:
+    if document.kind is not FileKind.OPENCL:
         message = f"a reference run needs OpenCL C, and this file is {document.kind.description}"
         detail = "" if device.runs_our_code else f"{describe(device)} cannot run Gen9 code."
         raise Error(message, Location(document.path), detail)

@@ -9,10 +9,11 @@ import numpy as np
 from backend.abi.elements import own_type
 from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter, ParameterKind
+from backend.abi.triples import Array
 from backend.isa.instruction import Code, Instruction
 from backend.isa.targets import Target
 from gbetui.run.data.registers import dtype_of
-from gbetui.run.data.values import FLOAT_NAMES, Array, Value, scalar_type, typed
+from gbetui.run.data.values import FLOAT_NAMES, Value, scalar_type, typed
 from gbetui.run.inference import names
 from gbetui.run.inference.names import Role
 from gbetui.run.inference.terms import ID_KINDS, Symbol, SymbolKind, Term, symbols_of

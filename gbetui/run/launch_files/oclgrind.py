@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from backend.abi.arguments import is_surely_integer
-from backend.abi.elements import own_type
+from backend.abi.elements import Dtype, own_type
 from backend.abi.interface import PayloadKind
 from backend.abi.launch import BufferFlag
 from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
+from backend.abi.triples import Array
 from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
-from gbetui.run.data.values import Array, Dtype, array_of, scalar_type
+from gbetui.run.data.values import array_of, scalar_type
 from gbetui.run.spec import Key, LaunchSpec
 
 _TOKEN = re.compile(r"<[^>]*>?|[^\s<]+")

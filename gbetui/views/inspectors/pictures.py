@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from backend.abi.triples import Array
 from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span, Spans, fill, ink, padded, shortened
-from gbetui.run.data.values import Array
 
 _SHADES = " ░▒▓█"
 _LEVELS = 16
