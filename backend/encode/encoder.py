@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import NamedTuple
 
 from backend.abi.interface import Relocation
@@ -11,7 +11,7 @@ from backend.base.errors import Error
 from backend.encode import words
 from backend.encode.bitfield import UnencodableError
 from backend.encode.gen8.encoding import Gen8Encoding
-from backend.encode.words import NATIVE_BYTES, Encoding
+from backend.encode.words import COMPACT_BYTES, NATIVE_BYTES, Encoding
 from backend.isa.instruction import (
     BranchTarget,
     Code,
@@ -53,6 +53,16 @@ class Encoded:
     relocations: tuple[PlacedRelocation, ...] = ()
 
 
+class _CompactedCode(tuple[Instruction | Label, ...]):
+    """Code with the bytes that compaction made of it, so that encoding need not pack it again.
+
+    Any edit gives a plain tuple, so the bytes cannot go stale.
+    """
+
+    target: Target
+    pieces: dict[int, bytes]  # by the instruction's position
+
+
 @cache
 def encoding_of(target: Target) -> Encoding:
     return _ENCODINGS[target.encoding](target)
@@ -61,7 +71,7 @@ def encoding_of(target: Target) -> Encoding:
 def encode(code: Code, target: Target) -> Encoded:
     """Compacts exactly the instructions that have Option.COMPACTED."""
     pieces = []
-    for piece in _encode_in_turn(code, encoding_of(target)):
+    for piece in _encode_in_turn(code, target):
         if isinstance(piece, EncodingError):
             raise piece
         pieces.append(piece)
@@ -77,7 +87,7 @@ def encode(code: Code, target: Target) -> Encoded:
 
 def encode_each(code: Code, target: Target) -> list[bytes | EncodingError]:
     """An instruction without an encoding still takes up its room, as far as branches go."""
-    return list(_encode_in_turn(code, encoding_of(target)))
+    return list(_encode_in_turn(code, target))
 
 
 def compact(code: Code, target: Target) -> Code:
@@ -88,12 +98,22 @@ def compact(code: Code, target: Target) -> Code:
     if any(map(_counts_bytes, instructions_of(code))):
         return code
     encoding = encoding_of(target)
-    return tuple(
-        item
-        if isinstance(item, Label) or _is_relocated(item) or not encoding.can_compact(item)
-        else replace(item, options=item.options | {Option.COMPACTED})
-        for item in code
-    )
+    items: list[Instruction | Label] = []
+    pieces = {}
+    positions = count()
+    for item in code:
+        if isinstance(item, Instruction):
+            position = next(positions)
+            is_settled = Option.COMPACTED in item.options or _is_relocated(item)
+            if not is_settled and (piece := encoding.shortest_bytes(item)):
+                pieces[position] = piece
+                if len(piece) == COMPACT_BYTES:
+                    item = replace(item, options=item.options | {Option.COMPACTED})
+        items.append(item)
+    compacted = _CompactedCode(items)
+    compacted.target = target
+    compacted.pieces = pieces
+    return compacted
 
 
 def _is_relocated(instruction: Instruction) -> bool:
@@ -116,10 +136,15 @@ def immediate_offset(immediate: Immediate) -> int:
     return NATIVE_BYTES - max(immediate.type.size, 4)
 
 
-def _encode_in_turn(code: Code, encoding: Encoding) -> Iterator[bytes | EncodingError]:
+def _encode_in_turn(code: Code, target: Target) -> Iterator[bytes | EncodingError]:
+    encoding = encoding_of(target)
+    packed = code.pieces if isinstance(code, _CompactedCode) and code.target is target else {}
     offsets = instruction_offsets(code)
     addresses = {label: offsets[position] for label, position in label_positions(code).items()}
     for position, instruction in enumerate(instructions_of(code)):
+        if position in packed:
+            yield packed[position]
+            continue
         try:
             _check_relocations(instruction)
             resolved = _with_field_values(instruction, offsets[position], addresses, encoding)

@@ -30,8 +30,8 @@ class Encoding(Hashable, Protocol):
     def explain(self, data: bytes) -> tuple[Instruction, Meanings]:
         """Decodes, and gives each field that was read with its value in words."""
 
-    def can_compact(self, instruction: Instruction) -> bool:
-        """Whether it has a form of 8 bytes."""
+    def shortest_bytes(self, instruction: Instruction) -> bytes | None:
+        """Its form of 8 bytes, or else that of 16. None if compaction is not even tried."""
 
     def branch_base(self, instruction: Instruction, offset: int) -> int:
         """The address from which the fields of a branch at that offset count."""

@@ -125,6 +125,16 @@ def test_code_that_jumps_by_bytes_is_not_compacted(jump):
     assert compact(code, GEN9) == code
 
 
+def test_compacted_code_encodes_like_a_copy_of_itself():
+    fits = "mov (8) r1:ud r2<8;8,1>:ud"
+    too_wide = "add (8) r1:d r2<8;8,1>:d 0x12345:d"
+    code = compact(parse(f"top: {fits}; {too_wide}; while (8) top; end: {fits}"), GEN9)
+    assert encode(code, GEN9) == encode(list(code), GEN9)
+    assert encode(code, GEN9).offsets == (0, 8, 24, 40, 48)
+    with pytest.raises(EncodingError, match="no compact form"):
+        encode(compact(parse(f"{too_wide} {{Compacted}}"), GEN9), GEN9)
+
+
 def test_a_relocated_immediate_is_not_compacted():
     add = "add (8) r1:d r2<8;8,1>:d 0:d"
     encoded = encode(compact(parse(f"{add}; {add}/*@low .data.const+4*/"), GEN9), GEN9)

@@ -33,11 +33,10 @@ class Gen8Encoding:
         word = _full_word(instruction)
         if Option.COMPACTED not in instruction.options:
             return word.to_bytes(NATIVE_BYTES, "little")
-        compact_word = compact_layout.compress(word)
-        if compact_word is None:
+        data = _compact_bytes(word, instruction)
+        if data is None:
             raise UnencodableError("it has no compact form: remove {Compacted}")
-        compact_word ^= instruction.unusual_bits >> _NATIVE_BITS
-        return compact_word.to_bytes(COMPACT_BYTES, "little")
+        return data
 
     def from_bytes(self, data: bytes) -> Instruction:
         stored = int.from_bytes(data, "little")
@@ -58,18 +57,19 @@ class Gen8Encoding:
         bits = compact_layout.expand(stored) if is_compacted else stored
         word = WatchedWord(bits, self._messages)
         instruction = native.unpack(word, is_compacted)
-        _say_more(word.meanings, instruction)
+        _refine_meanings(word.meanings, instruction)
         meanings = _compact_meanings(stored, word.meanings) if is_compacted else word.meanings
         return instruction, meanings
 
-    def can_compact(self, instruction: Instruction) -> bool:
+    def shortest_bytes(self, instruction: Instruction) -> bytes | None:
         # No table entry fits a branch's usual encoding, and Intel's tools never compact a send.
         if instruction.opcode.form not in (Form.BASIC, Form.TERNARY):
-            return False
+            return None
         try:
-            return compact_layout.compress(_full_word(instruction)) is not None
+            word = _full_word(instruction)
         except UnencodableError:
-            return False
+            return None
+        return _compact_bytes(word, instruction) or word.to_bytes(NATIVE_BYTES, "little")
 
     def branch_base(self, instruction: Instruction, offset: int) -> int:
         if instruction.opcode is Opcode.CALLA:
@@ -81,8 +81,16 @@ def _full_word(instruction: Instruction) -> int:
     return native.pack(instruction) ^ instruction.unusual_bits & _NATIVE_MASK
 
 
-def _say_more(meanings: Meanings, instruction: Instruction) -> None:
-    """For fields whose meaning hangs on other fields."""
+def _compact_bytes(word: int, instruction: Instruction) -> bytes | None:
+    compact_word = compact_layout.compress(word)
+    if compact_word is None:
+        return None
+    compact_word ^= instruction.unusual_bits >> _NATIVE_BITS
+    return compact_word.to_bytes(COMPACT_BYTES, "little")
+
+
+def _refine_meanings(meanings: Meanings, instruction: Instruction) -> None:
+    """For fields whose meaning depends on other fields."""
     for source in instruction.sources:
         if isinstance(source, Immediate):
             literal = f"{format_literal(source.bits, source.type)}:{source.type.suffix}"
