@@ -19,7 +19,7 @@ from gbetui.views.form import Field
 
 if TYPE_CHECKING:
     from gbetui.document.model import Document, Unit
-    from gbetui.run.launch_files.edits import LaunchEdits, Parts
+    from gbetui.run.form import LaunchEdits, Parts
     from gbetui.run.result import Result
 
 
@@ -181,8 +181,7 @@ class LaunchForm:
         return self._is_stale
 
     def review(self, texts: Sequence[str] | None) -> list[Field]:
-        from gbetui.run.form import fields_of, read_form
-        from gbetui.run.launch_files.edits import LaunchEdits, file_parts
+        from gbetui.run.form import LaunchEdits, fields_of, file_parts, read_form
 
         if texts is None:
             self._in_file = file_parts(self._unit, self._file)
@@ -206,7 +205,7 @@ class LaunchForm:
 
     def _follow_file(self, texts: Sequence[str]) -> list[str]:
         """Another program has saved the file. Fields that the user left alone take its values."""
-        from gbetui.run.launch_files.edits import file_parts
+        from gbetui.run.form import file_parts
 
         self._is_stale = False
         old = self._file_texts
@@ -222,7 +221,7 @@ class LaunchForm:
 
     def save(self) -> None:
         """A value that the form never showed is replaced only at the second asking."""
-        from gbetui.run.launch_files.edits import differing_keys, file_parts, whole_spec
+        from gbetui.run.form import differing_keys, file_parts, whole_spec
         from gbetui.run.saving import save_launch
 
         assert self.edits

@@ -1,4 +1,4 @@
-"""A launch as the fields of a form: what each one shows, and what is wrong with what was typed."""
+"""The launch form: what its fields show, what is wrong with their texts, and what they change."""
 
 import shlex
 from collections.abc import Mapping
@@ -27,6 +27,8 @@ _REGISTERS = ("registers",)
 _SIZE_LABELS = {"global": "global size", "local": "local size", "offset": "global offset"}
 _BUFFER_EXAMPLES = "1,2,3  zeros:64  fill:64:7  range:64  random:64:0:10  x.npy  x.csv  null"
 
+Parts = Mapping[Key, str]  # as `LaunchSpec.parts` gives them
+
 
 class LaunchField(NamedTuple):
     key: Key
@@ -38,7 +40,7 @@ class LaunchField(NamedTuple):
 
 def fields_of(unit: Unit, spec: LaunchSpec) -> list[LaunchField]:
     """A wrong value is shown, so that it can be mended. A malformed launch file raises Error."""
-    given = spec.over(saved_launch(unit, spec.file).spec, file=NO_FILE)
+    given = whole_spec(unit, spec)
     guessed = LaunchSpec()
     for attempt in (LaunchSpec(file=NO_FILE), given):
         with suppress(Error):
@@ -61,7 +63,7 @@ def read_form(unit: Unit, texts: Mapping[Key, str]) -> tuple[LaunchSpec, dict[Ke
     problems: dict[Key, str] = {}
     while True:
         try:
-            spec = _spec(filled)
+            spec = _spec(filled, NO_FILE)
             first_guess(unit, spec)
             return spec, problems
         except LaunchError as problem:
@@ -69,6 +71,56 @@ def read_form(unit: Unit, texts: Mapping[Key, str]) -> tuple[LaunchSpec, dict[Ke
             problems.setdefault(key, problem.message)
             if filled.pop(key, None) is None:  # the guess for an empty field is at fault
                 return LaunchSpec(file=NO_FILE), problems
+
+
+class _Change(NamedTuple):
+    old: str  # in the file, when the change was made. Empty stands for a part that is left out
+    new: str
+
+
+class LaunchEdits:
+    """What the form changed, on top of a launch file that others may save meanwhile.
+
+    Parts that the form left alone stay the file's. Where both changed a part, the later one holds.
+    """
+
+    def __init__(self, unit: Unit, file: str | None, shown: Parts, wanted: Parts) -> None:
+        """`shown` is what the file gave when the form opened, and `wanted` what the form holds."""
+        self.unit = unit  # the latest build, against whose parameters the file is read
+        self._file = file
+        now = file_parts(unit, file)
+        self._changes = {
+            key: _Change(now.get(key, ""), wanted.get(key, ""))
+            for key in differing_keys(shown, wanted)
+        }
+
+    def spec(self) -> LaunchSpec:
+        """It reads the file again. A mistake there is left for the run to report."""
+        try:
+            parts = saved_launch(self.unit, self._file).spec.parts()
+        except Error:
+            return LaunchSpec(file=self._file)
+        self._changes = {
+            key: change for key, change in self._changes.items() if parts.get(key, "") == change.old
+        }
+        edited = {key: change.new for key, change in self._changes.items()}
+        if all(edited.values()):
+            return _spec(edited, self._file)
+        # A spec can only add to its file, so one that takes a part away stands alone.
+        return _spec({key: text for key, text in (parts | edited).items() if text}, NO_FILE)
+
+
+def file_parts(unit: Unit, file: str | None) -> Parts:
+    return saved_launch(unit, file).spec.parts()
+
+
+def whole_spec(unit: Unit, spec: LaunchSpec) -> LaunchSpec:
+    """With what its launch file adds."""
+    return spec.over(saved_launch(unit, spec.file).spec, file=NO_FILE)
+
+
+def differing_keys(first: Parts, second: Parts) -> list[Key]:
+    return [key for key in {**first, **second} if first.get(key) != second.get(key)]
 
 
 def _texts(spec: LaunchSpec) -> dict[Key, str]:
@@ -90,21 +142,26 @@ def _hint(parameter: Parameter) -> str:
     return f"{parameter.type_name}: {examples}".removeprefix(": ")
 
 
-def _spec(texts: Mapping[Key, str]) -> LaunchSpec:
+def _spec(texts: Parts, file: str | None) -> LaunchSpec:
+    """The inverse of `LaunchSpec.parts`. The form has all registers in one field."""
+
     def sizes(name: str) -> Sizes | None:
         try:
             return parse_sizes(name, texts[name,]) if (name,) in texts else None
         except ValueError as problem:
             raise LaunchError((name,), str(problem)) from None
 
+    def table(name: str) -> dict[str, str]:
+        return {key[1]: text for key, text in texts.items() if key[:-1] == (name,)}
+
     return LaunchSpec(
         sizes("global"),
         sizes("local"),
         sizes("offset"),
-        {key[1]: text for key, text in texts.items() if key[0] == "arguments"},
-        _registers(texts.get(_REGISTERS, "")),
+        table("arguments"),
+        table("registers") | _registers(texts.get(_REGISTERS, "")),
         _step_limit(texts[_STEP_LIMIT]) if _STEP_LIMIT in texts else None,
-        NO_FILE,
+        file,
     )
 
 

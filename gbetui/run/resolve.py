@@ -10,7 +10,8 @@ from backend.isa.targets import Target
 from gbetui.document.model import Unit
 from gbetui.run.data.registers import register_file
 from gbetui.run.data.values import argument_values, refuse_guessed_float
-from gbetui.run.inference.guess import Inference, guess_registers
+from gbetui.run.inference.guess import Inference
+from gbetui.run.inference.usage import guess_registers
 from gbetui.run.launch import Launch
 from gbetui.run.launch_files.reading import SavedLaunch, saved_launch
 from gbetui.run.search import kernel_launch
@@ -71,7 +72,7 @@ def _for_kernel(unit: Unit, interface: KernelInterface, launch: Launch) -> Launc
     for index, parameter in enumerate(interface.parameters):
         if parameter.name in values and inference.usage.is_integer(index):
             refuse_guessed_float(parameter, given.arguments[parameter.name])
-    inferred = inference.guess(inference.groups()[0], {})
+    inferred = inference.guess(inference.range.groups[0], {})
     local_memory = [name for name, value in values.items() if isinstance(value, Local)]
     for key, spec in _growing_specs(given, inferred, local_memory):
         _check_range(interface, unit.target, key, spec)

@@ -59,12 +59,9 @@ def _entry_for(unit: Unit, spec: LaunchSpec, file: TomlFile) -> Entry:
     ]
     own = spec.without(inherited)
     merged = KernelScope(unit, file.path).merged(file.common, Entry(own))
-    strays = [("arguments", name) for name in merged.arguments.keys() - _parameter_names(unit)]
+    known = {each.name for each in unit.build.parameters}
+    strays = [("arguments", name) for name in merged.arguments.keys() - known]
     return Entry(own, frozenset(merged.without(strays).parts().keys() - wanted.keys()))
-
-
-def _parameter_names(unit: Unit) -> set[str]:
-    return {each.name for each in unit.build.parameters}
 
 
 def _with_entry(text: str, kernel: str, entry: Table) -> str | None:

@@ -62,7 +62,7 @@ class SizeSearch:
         self.options = options
         self.simulate = simulate
         self.parameters = {each.name: each for each in self.inference.interface.parameters}
-        may_change = len(self.inference.groups()) > 1 or any(
+        may_change = len(self.inference.range.groups) > 1 or any(
             self.parameters[name].kind is not ParameterKind.VALUE
             for name in launch.inferred.arguments
         )
@@ -89,7 +89,7 @@ class SizeSearch:
         """A group that we guessed too small for its tile would compute with unset memory."""
         options = self.options
         group = result.launch.inferred.local_size
-        if not group or not self.inference.may_underfill(group):
+        if not group or not self.inference.range.may_underfill(group):
             return ()
         if options.check or UNINITIALIZED in options.ignore or result.ending != "finished":
             return ()
@@ -104,7 +104,7 @@ class SizeSearch:
     def _best_group(self) -> tuple[Result, list[str]]:
         """The first run that stays in bounds, or else the one that leaves them least; and notes."""
         tried = []
-        for group in self.inference.groups():
+        for group in self.inference.range.groups:
             result, growth = self._run_with_growth(group)
             grown = [name for name in self.parameters if growth.get(name, Growth()).times > 1]
             notes = [f"enlarged to what the kernel reaches: {', '.join(grown)}"] if grown else []

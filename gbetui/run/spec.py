@@ -11,6 +11,7 @@ from backend.base.errors import Error
 
 NO_FILE = "none"  # as a launch file: not even the one beside the kernel
 MAX_STEP_LIMIT = 1 << 62
+_OPTIONS = {"arguments": "arg", "registers": "reg", "step_limit": "step-limit"}
 
 Key = tuple[str, ...]  # a part of a launch, as a launch file names it: ("arguments", "x")
 Sizes = tuple[int, ...]
@@ -73,13 +74,8 @@ class LaunchSpec:
         """Each option with its value, quoted for a shell."""
         if self.file:
             yield f"--launch {shlex.quote(self.file)}"
-        for option, size in self.sizes.items():
-            yield f"--{option} {','.join(map(str, size))}"
-        for option, values in (("arg", self.arguments), ("reg", self.registers)):
-            for name, value in values.items():
-                yield f"--{option} {shlex.quote(f'{name}={value}')}"
-        if self.step_limit:
-            yield f"--step-limit {self.step_limit}"
+        for (part, *name), text in self.parts().items():
+            yield f"--{_OPTIONS.get(part, part)} {shlex.quote('='.join([*name, text]))}"
 
     def __str__(self) -> str:
         return " ".join(self.options())

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 _COMMENT = re.compile(r"(?:^|\s)#(?![A-Z/0]+[!?]|N/A).*")  # #DIV/0! is a spreadsheet's cell
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;|\t ])"?', re.IGNORECASE)
+_BRACKET = re.compile(r"[][{}]")
 _BRACKETS = re.compile(r"^[\[{ ]+|[\]} ]+(?=,?$)")
 _NUMBER_LIKE = re.compile(r"\W*(\d|nan$|inf(inity)?$)|.*\.\d", re.IGNORECASE)
 _MISSING = re.compile(r"#.*|n/?a|null|none|\W+", re.IGNORECASE)
@@ -45,7 +46,7 @@ class Table(NamedTuple):
         """One column, by its name or by its number from 1."""
         table = self._named(column)
         if table is None and column.isdecimal() and int(column) - 1 in self.columns:
-            table = self._only(int(column) - 1)
+            table = self._replace(columns=[int(column) - 1])
         if table is None:
             known = (self.names[n] if self.names else str(n + 1) for n in self.columns)
             raise TableError(f"it has no column {column!r}, only {', '.join(known):.200}")
@@ -69,7 +70,7 @@ class Table(NamedTuple):
         found = found or [n for n, each in enumerate(self.names) if each.lower() == name.lower()]
         if len(found) > 1:
             raise TableError(f"{len(found)} columns are named {name!r}; choose one by its number")
-        return self._only(found[0]) if found else None
+        return self._replace(columns=found) if found else None
 
     def _without_labels(self) -> "Table":
         """A column that has a name and only words is no data."""
@@ -88,9 +89,6 @@ class Table(NamedTuple):
                 self.rows[0].line,
                 first + 1,
             )
-
-    def _only(self, column: int) -> "Table":
-        return self._replace(columns=[column])
 
 
 def read_table(text: str, may_be_decimal: bool, may_wrap: bool) -> Table:
@@ -128,15 +126,11 @@ def _content_lines(text: str) -> list[tuple[int, str]]:
     lines = []
     for number, line in enumerate(text.replace("\u2212", "-").split("\n"), 1):
         content = _COMMENT.sub("", line) if "#" in line else line
-        content = _BRACKETS.sub("", content) if _has_bracket(content) else content
+        content = _BRACKETS.sub("", content) if _BRACKET.search(content) else content
         is_empty_cell = content == '""'  # as a missing value of a single column is written
         if content.strip(' \t,;"\x1a') or is_empty_cell:
             lines.append((number, content))
     return lines
-
-
-def _has_bracket(line: str) -> bool:
-    return "]" in line or "[" in line or "{" in line or "}" in line
 
 
 def _separator(lines: list[str]) -> str:

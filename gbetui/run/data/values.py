@@ -53,10 +53,13 @@ def argument_value(parameter: Parameter, text: str) -> Value:
             return None if text == "null" else _buffer(parameter, text)
         return _by_value(parameter, text)
     except UnknownTypeError:
-        problem = ValueError(_type_question(parameter, text))
-    except ValueError as error:
-        problem = error
-    raise LaunchError(("arguments", parameter.name), argument_error(parameter, problem).message)
+        raise _launch_error(parameter, _type_question(parameter, text)) from None
+    except ValueError as problem:
+        raise _launch_error(parameter, problem) from None
+
+
+def _launch_error(parameter: Parameter, problem: ValueError) -> LaunchError:
+    return LaunchError(("arguments", parameter.name), argument_error(parameter, problem).message)
 
 
 def refuse_guessed_float(parameter: Parameter, text: str) -> None:
@@ -64,10 +67,7 @@ def refuse_guessed_float(parameter: Parameter, text: str) -> None:
     if has_only_a_size(parameter) and not _split_type(text)[0] and not data_file(text):
         dtype = _text_type(parameter, text)
         if dtype and dtype.kind == "f":
-            problem = ValueError(_type_question(parameter, text))
-            raise LaunchError(
-                ("arguments", parameter.name), argument_error(parameter, problem).message
-            )
+            raise _launch_error(parameter, _type_question(parameter, text))
 
 
 def has_only_a_size(parameter: Parameter) -> bool:
@@ -77,7 +77,7 @@ def has_only_a_size(parameter: Parameter) -> bool:
 
 
 def typed(parameter: Parameter, text: str) -> str:
-    """A guess that `argument_value` takes: where it would ask for a type, an unsigned one."""
+    """The text of a guess, with an unsigned type in front if `argument_value` needs a type."""
     if not lacks_type(parameter, text):
         return text
     size = scalar_type(parameter).itemsize if _is_many(parameter, text) else parameter.size
@@ -110,6 +110,10 @@ def scalar_type(parameter: Parameter) -> Dtype:
     return own_type(parameter) or _word_type(parameter)
 
 
+def holds_floats(parameter: Parameter) -> bool:
+    return scalar_type(parameter).kind == "f"
+
+
 def array_of(text: str, dtype: Dtype, element_size: int, name: str) -> Array:
     """A generator's count is in elements of `element_size` bytes. `name` seeds `random`."""
     if file := data_file(text):
@@ -129,7 +133,11 @@ def array_of(text: str, dtype: Dtype, element_size: int, name: str) -> Array:
     numbers = [_number(word, dtype) for word in words[1:3]]
     if "SEED" in extras:
         return _random(count, numbers, dtype, _seed(name, *words[3:]), generator == "random")
-    return _generate(generator, count, numbers, dtype)
+    if generator == "range":
+        return _range(count, dtype, *numbers)
+    if generator == "fill":
+        return np.full(count, fitting(numbers[0], dtype), dtype)
+    return np.full(count, 1 if generator == "ones" else 0, dtype)
 
 
 def _seed(name: str, stated: str = "0") -> list[int]:
@@ -188,13 +196,14 @@ def _text_type(parameter: Parameter, text: str) -> Dtype | None:
     return None if text.lstrip("+-").isdecimal() else np.dtype(f"f{parameter.size}")
 
 
-def _type_question(parameter: Parameter, text: str) -> str:
+def _type_question(parameter: Parameter, text: str) -> ValueError:
     size = 4 if _is_many(parameter, text) or data_file(text) else parameter.size
     integer = _UNSIGNED_NAMES[size].removeprefix("u")
     cause = "its members differ in type" if parameter.member_types else "its type is unknown"
     shown = text if len(text) <= 40 else "..."
     real = FLOAT_NAMES.get(size, "float")
-    return f"{cause}; state the type of the numbers, as in {real}:{shown} or {integer}:{shown}"
+    examples = f"{real}:{shown} or {integer}:{shown}"
+    return ValueError(f"{cause}; state the type of the numbers, as in {examples}")
 
 
 def _array(parameter: Parameter, text: str) -> Array:
@@ -243,12 +252,6 @@ def _numbers(words: list[str], dtype: Dtype) -> Array:
     if not words:
         raise ValueError("the list is empty")
     return np.array([fitting(_number(word, dtype), dtype) for word in words], dtype)
-
-
-def _generate(generator: str, count: int, numbers: list[int | float], dtype: Dtype) -> Array:
-    if generator == "range":
-        return _range(count, dtype, *numbers)
-    return np.full(count, fitting(numbers[0], dtype) if numbers else generator == "ones", dtype)
 
 
 def _range(count: int, dtype: Dtype, start: int | float = 0, step: int | float = 1) -> Array:

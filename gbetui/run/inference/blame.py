@@ -32,7 +32,7 @@ def buffers_of(access: SymbolicAccess | None, interface: KernelInterface) -> lis
 
 
 def with_guesses(finding: Finding, inference: Inference, inferred: LaunchSpec) -> Finding:
-    """The same finding, with a message that names them."""
+    """The same finding, with a message that names the guesses it depends on."""
     if finding.rule not in (*_RULES_ON_ADDRESSES, BARRIER_DIVERGENCE):
         return finding
     guesses = _guesses(finding, inference, inferred)
@@ -57,16 +57,16 @@ def _guesses(finding: Finding, inference: Inference, inferred: LaunchSpec) -> li
     arguments = {name: inferred.arguments[name] for name in names if name in inferred.arguments}
 
     kinds = {symbol.kind for symbol in in_addresses | compared}
-    needs_range = finding.rule == DATA_RACE or not kinds.isdisjoint(
-        {*ID_KINDS, SymbolKind.GLOBAL_SIZE}
-    )
+    uses_range = not kinds.isdisjoint({*ID_KINDS, SymbolKind.GLOBAL_SIZE})
+    needs_range = uses_range or finding.rule == DATA_RACE
     needs_group = not kinds.isdisjoint(_GROUP_KINDS) or (needs_range and interface.has_barrier)
     sizes = LaunchSpec(
         inferred.global_size if needs_range else None, inferred.local_size if needs_group else None
     )
-    options = [[*LaunchSpec(arguments=arguments).options()], [*sizes.options()][::-1]]
-    first, second = options if finding.rule in (OUT_OF_BOUNDS, MISALIGNED) else options[::-1]
-    return first + second
+    of_arguments = [*LaunchSpec(arguments=arguments).options()]
+    of_sizes = [*sizes.options()][::-1]
+    blames_arguments = finding.rule in (OUT_OF_BOUNDS, MISALIGNED)
+    return of_arguments + of_sizes if blames_arguments else of_sizes + of_arguments
 
 
 def _suspects(finding: Finding, inference: Inference) -> list[SymbolicAccess]:

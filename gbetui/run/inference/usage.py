@@ -1,7 +1,7 @@
-"""What a kernel's code shows about the launch that it expects, down to its offsets and strides."""
+"""What a kernel's code shows about the launch that it expects."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from backend.abi.interface import KernelInterface
@@ -12,12 +12,12 @@ from backend.isa.operands import SCALAR
 from backend.isa.targets import Target
 from backend.isa.types import Type
 from gbetui.document.registers import accesses
+from gbetui.run.data.registers import dtype_of
 from gbetui.run.inference.dataflow import SymbolicAccess, trace
-from gbetui.run.inference.terms import ID_KINDS, Symbol, SymbolKind, Term, symbols_of, variable
-from gbetui.run.spec import Sizes
+from gbetui.run.inference.terms import Symbol, SymbolKind, Term, symbols_of, variable
+from gbetui.run.spec import LaunchSpec
 
 _DWORD = 4
-_UNKNOWN_EXTENT = 8  # of a loop, or of an index that is computed
 
 
 class Usage:
@@ -31,7 +31,15 @@ class Usage:
 
     @cached_property
     def dimensions(self) -> int:
-        return _dimensions(self._instructions, self._interface, self._target)
+        target = self._target
+        inputs = _read_first(self._instructions, target)
+        header_dwords = _header_dwords_read(self._instructions, target)
+        for axis in (2, 1):
+            local_ids = target.local_id_register(self._interface.simd, axis) * target.grf_bytes
+            reads_local_id = self._interface.has_local_ids and local_ids in inputs
+            if reads_local_id or target.group_id_dwords[axis] in header_dwords:
+                return axis + 1
+        return 1
 
     @cached_property
     def uses_floats(self) -> bool:
@@ -49,10 +57,8 @@ class Usage:
         for comparison in self.flow.comparisons:
             sides = [_inputs(side) for side in comparison.sides]
             lone = dict(symbol for side in sides if len(side) == 1 for symbol in side)
-            if comparison.is_ordering and lone.keys() == {
-                SymbolKind.GLOBAL_ID,
-                SymbolKind.PARAMETER,
-            }:
+            is_guard = lone.keys() == {SymbolKind.GLOBAL_ID, SymbolKind.PARAMETER}
+            if is_guard and comparison.is_ordering:
                 guards.setdefault(lone[SymbolKind.PARAMETER], lone[SymbolKind.GLOBAL_ID])
         return guards
 
@@ -68,6 +74,23 @@ class Usage:
 
     def accesses_to(self, buffer: int) -> list[SymbolicAccess]:
         return [each for each in self.flow.accesses.values() if each.buffer == buffer]
+
+    def terms_of(self, buffer: int) -> list[Term]:
+        """Those of all addresses in this buffer."""
+        return [term for access in self.accesses_to(buffer) for term in access.address]
+
+    def is_written(self, buffer: int) -> bool:
+        return any(each.message.kind.writes for each in self.accesses_to(buffer))
+
+    def moved_size(self, buffer: int) -> int:
+        """The bytes of the narrowest access to this buffer."""
+        return min(map(self.alignment, self.accesses_to(buffer)), default=1)
+
+    def is_cast(self, buffer: int) -> bool:
+        """A `char*` that byte counts lead into holds elements of some other type."""
+        return any(
+            self.unit(each) > 1 for term in self.terms_of(buffer) for each in term.parameters
+        )
 
     def terms_with(self, scalar: int) -> list[tuple[SymbolicAccess, Term]]:
         """The terms of addresses that have it as a factor."""
@@ -111,11 +134,8 @@ class Usage:
     def constant_stride(self, buffer: int) -> int:
         """The most bytes by which an access moves from one work-item to the next along x."""
         first_id = {Symbol(SymbolKind.GLOBAL_ID, 0)}
-        terms = (term for access in self.accesses_to(buffer) for term in access.address)
-        strides = (
-            abs(term.scale) for term in terms if term.factors == first_id and not term.hidden
-        )
-        return max(strides, default=0)
+        terms = (each for each in self.terms_of(buffer) if not each.hidden)
+        return max((abs(each.scale) for each in terms if each.factors == first_id), default=0)
 
     def alignment(self, access: SymbolicAccess) -> int:
         """Of the bytes that it moves, or of the buffer's elements if that is more."""
@@ -129,15 +149,12 @@ class Usage:
 
     def unit(self, scalar: int) -> int:
         """What it must be a multiple of: 4 if it counts bytes on the way to a float."""
-        return max(
-            (
-                self.alignment(access) // math.gcd(self.alignment(access), term.scale)
-                for access, term in self.terms_with(scalar)
-                if scalar == self._byte_count(term)
-                if self._counts_bytes(access, term)
-            ),
-            default=1,
+        units = (
+            self.alignment(access) // math.gcd(self.alignment(access), term.scale)
+            for access, term in self.terms_with(scalar)
+            if scalar == self._byte_count(term) and self._counts_bytes(access, term)
         )
+        return max(units, default=1)
 
     def _byte_count(self, term: Term) -> int:
         """Of several factors, the widest: `i * rows * row_bytes` has a size_t last."""
@@ -151,48 +168,37 @@ class Usage:
 def _inputs(terms: Iterable[Term]) -> set[Symbol]:
     """The parameters, loaded values and ids, with all ids of one dimension as its global id."""
     symbols = symbols_of(terms)
-    ids = {Symbol(SymbolKind.GLOBAL_ID, each.number) for each in symbols if _is_global(each)}
-    return ids | {
-        each for each in symbols if each.kind in (SymbolKind.PARAMETER, SymbolKind.LOADED)
-    }
+    ids = (each for each in symbols if each.kind in (SymbolKind.GLOBAL_ID, SymbolKind.GROUP_ID))
+    values = {each for each in symbols if each.kind in (SymbolKind.PARAMETER, SymbolKind.LOADED)}
+    return values | {Symbol(SymbolKind.GLOBAL_ID, each.number) for each in ids}
 
 
-def _is_global(symbol: Symbol) -> bool:
-    return symbol.kind in ID_KINDS and symbol.kind is not SymbolKind.LOCAL_ID
+def guess_registers(instructions: Sequence[Instruction], target: Target) -> LaunchSpec:
+    """Distinct numbers for each register that bare code reads before it writes it."""
+    inputs = _read_first(instructions, target)
+    types = {address // target.grf_bytes: type for address, type in inputs.items()}
+    registers = {}
+    for number, type in sorted(types.items()):
+        if 0 < number < target.grf_count and not type.is_vector:
+            start = 10 * number if dtype_of(type).itemsize > 1 else 1
+            count = target.grf_bytes // type.size
+            registers[f"r{number}:{type.suffix}"] = f"range:{count}:{start}"
+    return LaunchSpec(registers=registers)
 
 
-def inputs_of(
-    instructions: Sequence[Instruction],
-    target: Target,
-    counts: Callable[[Instruction], bool] = bool,
-) -> dict[int, Type]:
+def _read_first(instructions: Sequence[Instruction], target: Target) -> dict[int, Type]:
     """The GRF bytes that arithmetic reads before anything above it writes them."""
     inputs: dict[int, Type] = {}
     written: set[int] = set()
     for instruction in instructions:
+        # A copy by the whole group reads all three local ids, whatever the kernel is written for.
+        is_group_copy = instruction.origin.builtin.startswith("async_")
         for name, type, addresses in accesses(instruction, target):
             if name == "dst":
                 written |= addresses
-            elif instruction.opcode.form is not Form.SEND and counts(instruction):
+            elif instruction.opcode.form is not Form.SEND and not is_group_copy:
                 inputs |= dict.fromkeys(addresses - written - inputs.keys(), type)
     return inputs
-
-
-def _dimensions(
-    instructions: Sequence[Instruction], interface: KernelInterface, target: Target
-) -> int:
-    # A copy by the whole group reads all three local ids, whatever the kernel is written for.
-    inputs = inputs_of(
-        instructions, target, lambda each: not each.origin.builtin.startswith("async_")
-    )
-    header_dwords = _header_dwords_read(instructions, target)
-    for dimension in (2, 1):
-        local_ids = target.local_id_register(interface.simd, dimension) * target.grf_bytes
-        if target.group_id_dwords[dimension] in header_dwords:
-            return dimension + 1
-        if interface.has_local_ids and local_ids in inputs:
-            return dimension + 1
-    return 1
 
 
 def _header_dwords_read(instructions: Sequence[Instruction], target: Target) -> set[int]:
@@ -213,60 +219,3 @@ def _header_dwords_read(instructions: Sequence[Instruction], target: Target) -> 
         if instruction.opcode is Opcode.MOV and copied == [*r0]:
             holds |= dict(zip(touched.get("dst", ()), r0, strict=False))
     return read
-
-
-def offset_or_stride(
-    usage: Usage, scalar: int, free: Sequence[int], size: Sizes, group: Sizes
-) -> int:
-    """For an integer that only takes part in addresses. `free` lists all that are left to guess."""
-    uses = usage.terms_with(scalar)
-    strided = [access for access, term in uses if term.varies]
-    if strided:
-        return max(_strides(usage, each, free, size, group)[scalar] for each in strided)
-    return max(_offset(access, term, size) for access, term in uses) * usage.unit(scalar)
-
-
-def _offset(access: SymbolicAccess, term: Term, size: Sizes) -> int:
-    """Zero, unless the kernel counts down from it, as in `a[last - i]` or `a[n - 1 - i]`."""
-    subtracted = [each for each in access.address if each.scale < 0]
-    counts_down = all(each.scale < 0 for each in access.address if each.varies)
-    if term.scale < 0 or not counts_down or not any(each.varies for each in subtracted):
-        return 0
-    return size[0] if any(not each.symbols for each in subtracted) else size[0] - 1
-
-
-def _strides(
-    usage: Usage, access: SymbolicAccess, free: Sequence[int], size: Sizes, group: Sizes
-) -> dict[int, int]:
-    """A dense layout, in which each parameter steps over all that is declared before it."""
-    varying = [term for term in access.address if term.varies]
-    fixed = [term for term in varying if set(term.parameters).isdisjoint(free)]
-    spans = [abs(term.scale) * _extent(term, size, group) for term in fixed]
-    last = max((term.scale for term in access.address if not term.symbols), default=0)
-    span = max([last + usage.alignment(access), *spans])
-    strides = {}
-    for scalar in free:
-        terms = [term for term in varying if scalar in term.parameters]
-        if not terms:
-            continue
-        scale = min(abs(term.scale) for term in terms)
-        unit = usage.unit(scalar)
-        strides[scalar] = -(-span // (scale * unit)) * unit
-        span = strides[scalar] * scale * max(_extent(term, size, group) for term in terms)
-    return strides
-
-
-def _extent(term: Term, size: Sizes, group: Sizes) -> int:
-    """How many values its varying part takes."""
-    extents = {
-        SymbolKind.GLOBAL_ID: size,
-        SymbolKind.LOCAL_ID: group,
-        SymbolKind.GROUP_ID: tuple(
-            -(-whole // part) for whole, part in zip(size, group, strict=False)
-        ),
-    }
-    ids = [each for each in term.factors if each.kind in extents]
-    if len(ids) != 1 or term.hidden:
-        return _UNKNOWN_EXTENT
-    sides = extents[ids[0].kind]
-    return sides[ids[0].number] if ids[0].number < len(sides) else 1

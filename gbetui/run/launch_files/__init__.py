@@ -1,1 +1,1 @@
-"""Launch files: reading them, and the edits that the form keeps on top of one."""
+"""Reading launch files, in TOML or in the format of Oclgrind."""
