@@ -26,7 +26,7 @@ class RangeTest(NamedTuple):
 
 
 def range_test_for(e: Expressions, offset: int, last: int) -> RangeTest:
-    """It holds if the 64-bit offset is from 0 to `last`."""
+    """A test that holds if the 64-bit offset is from 0 to `last`."""
     if last < 0:  # the access is larger than what it is meant for
         return RangeTest(e.constant(0, 8), 1, 1, shift=e.known(offset) or 0)
     factors, shift = e.linear(offset)
@@ -51,7 +51,7 @@ def range_test_for(e: Expressions, offset: int, last: int) -> RangeTest:
 
 
 def _on_dword(e: Expressions, wide: RangeTest) -> RangeTest:
-    """Without the extension, and without a constant that is added before it."""
+    """The same test on the dword before its extension, less any constant added to that dword."""
     extension = e.items[wide.expression]
     is_signed = extension.operation == "sign_extend"
     numbers = whole(Family.DWORD, is_signed)

@@ -1,13 +1,11 @@
 """The expressions of bounds checks, and the IR's integer operations and comparisons as such."""
 
-import math
-import operator
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from backend.ir.instruction import Instruction
-from backend.ir.opcodes import COMPARISONS, MIRRORED, Opcode
-from backend.ir.passes.identities import resizes
+from backend.ir.opcodes import COMPARISONS, LOGIC, MIRRORED, Opcode
+from backend.ir.passes.identities import ON_INTEGERS, resizes
 from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Register, Value
 from backend.isa.bounds import CONSTANT, LEAVES, Expression
@@ -15,21 +13,8 @@ from backend.sim.routines import wrapped
 
 EXTENSIONS = ("sign_extend", "zero_extend")
 
-_FOLDED: dict[str, Callable[[int, int], int]] = {
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-}
-_SIGNLESS = {
-    Opcode.ADD: "add",
-    Opcode.SUB: "sub",
-    Opcode.MUL: "mul",
-    Opcode.AND: "and",
-    Opcode.OR: "or",
-    Opcode.XOR: "xor",
-    Opcode.SHL: "shl",
-    Opcode.SHR: "shr",
-}
+_FOLDED = {opcode.name.lower(): ON_INTEGERS[opcode] for opcode in LOGIC}
+_SIGNLESS = LOGIC | {Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.SHL, Opcode.SHR}
 
 
 class Linear(NamedTuple):
@@ -74,7 +59,7 @@ class Expressions:
         return self._sums.get(expression) or Linear({expression: 1}, 0)
 
     def sum(self, size: int, *terms: tuple[int, int]) -> int:
-        """Of expressions, each with its factor."""
+        """The sum of the terms. Each is an expression and its factor."""
         factors: dict[int, int] = {}
         offset = 0
         for expression, scale in terms:
@@ -101,7 +86,7 @@ class Expressions:
         if factor == 1:
             return term
         if factor > 0 and factor.bit_count() == 1:
-            return self.make("shl", size, term, self.constant(int(math.log2(factor)), size))
+            return self.make("shl", size, term, self.constant(factor.bit_length() - 1, size))
         return self.make("mul", size, term, self.constant(factor, size))
 
     def binary(self, operation: str, left: int, right: int) -> int:
@@ -138,13 +123,12 @@ class Expressions:
         for term, factor in linear.factors.items():
             item = self.items[term]
             is_extension = item.operation in EXTENSIONS
-            terms.append(
-                (item.operands[0] if is_extension else self.make("truncate", 4, term), factor)
-            )
+            dword = item.operands[0] if is_extension else self.make("truncate", 4, term)
+            terms.append((dword, factor))
         return self.sum(4, *terms)
 
     def parts(self, expressions: Iterable[int]) -> set[int]:
-        """With all that they are made of."""
+        """The expressions, and all of their operands at any depth."""
         found: set[int] = set()
         pending = list(expressions)
         while pending:
@@ -195,19 +179,16 @@ def computed(
         if i.type is Type.HALF or (i.type.is_float and not keeps_denormals):
             raise Unavailable
         return _comparison(e, i, value)
-    if i.type.is_float:
+    is_extreme = i.opcode in (Opcode.MIN, Opcode.MAX)
+    if i.type.is_float or not (is_extreme or i.opcode in _SIGNLESS or i.opcode is Opcode.ASR):
         raise Unavailable
     is_signed = i.type.is_signed or i.opcode is Opcode.ASR
-    operations = _SIGNLESS | {
-        Opcode.ASR: "asr",
-        Opcode.MIN: "smin" if is_signed else "umin",
-        Opcode.MAX: "smax" if is_signed else "umax",
-    }
-    if i.opcode not in operations:
-        raise Unavailable
+    operation = i.opcode.name.lower()
+    if is_extreme:
+        operation = ("s" if is_signed else "u") + operation
     needs_sign = is_signed and i.opcode not in _SIGNLESS
     sources = [_filled(e, value(source), i.type.family, needs_sign) for source in i.sources]
-    return _resized(e, e.binary(operations[i.opcode], *sources), dst.family)
+    return _resized(e, e.binary(operation, *sources), dst.family)
 
 
 def _filled(e: Expressions, expression: int, family: Family, is_signed: bool) -> int:

@@ -51,7 +51,7 @@ class Facts:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.definitions = function.definitions()
-        self.homes = function.defining_blocks()
+        self.block_of = function.defining_blocks()
         self.predecessors = predecessors(function)
         self.dominance = Dominance(function)
         self._innermost = innermost_loops(function)
@@ -64,8 +64,10 @@ class Facts:
         self._by_source: dict[int, list[BranchFact]] = {}
         for block in function.blocks:
             branch = block.terminator
+            if not branch.sources:
+                continue
             for target, holds in zip(branch.labels, (True, False), strict=False):
-                for comparison in self._implied(branch.sources[0], holds) if branch.sources else ():
+                for comparison in self._implied(branch.sources[0], holds):
                     self._add(BranchFact(*comparison, block.label, target))
 
     def _add(self, fact: BranchFact) -> None:
@@ -103,7 +105,7 @@ class Facts:
         return len(loops_left(self._innermost[block], target=-1))
 
     def holds(self, fact: BranchFact, block: int, successor: int | None = None) -> bool:
-        """In the block, or on its edge to that successor."""
+        """Whether the fact holds in the block, or on its edge to that successor."""
         if fact.source == block and fact.target == successor:
             return True
         sources = self.predecessors[fact.target]
@@ -129,7 +131,7 @@ class Facts:
         return None
 
     def limits_of(self, phi: Instruction, loop: Loop) -> Iterator[Limit]:
-        """Of a phi that has an increment."""
+        """The loop's exit conditions that test this phi, which must have an increment."""
         update = self.update_of(phi, loop)
         for label in range(loop.header, loop.latch + 1):
             exits = [s for s in self.function.blocks[label].successors if s not in loop]

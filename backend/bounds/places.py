@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from backend.base.provenance import Origin
+from backend.base.provenance import Origin, nearest_among
 from backend.ir.values import Register
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label, instructions_of, label_positions
@@ -15,7 +15,7 @@ from backend.select.dag import Point
 from backend.select.selection import Selection
 from backend.variables.points import points_of
 
-_READABLE_STEPS = (0, 1, 2, 4, 8)
+_READABLE_PITCHES = (0, 1, 2, 4, 8)
 _MAX_DISTANCE = 32  # instructions; further on, a register has most likely been taken again
 
 
@@ -25,26 +25,12 @@ class Copy(NamedTuple):
     position: int
     is_after: bool
     address: int
-    step: int
+    pitch: int
 
     @property
     def ready_at(self) -> int:
         """The first position before which the value is there."""
         return self.position + 1 if self.is_after else self.position
-
-
-def nearest_ancestors(origin: Origin, among: Container[Origin]) -> Iterator[Origin]:
-    seen: set[Origin] = set()
-    pending = [origin]
-    while pending:
-        origin = pending.pop()
-        if origin in seen:
-            continue
-        seen.add(origin)
-        if origin in among:
-            yield origin
-        else:
-            pending += reversed(origin.parents)
 
 
 class GenMap:
@@ -75,27 +61,28 @@ class GenMap:
             i = blocks[label].instructions[index]
             for send in piece if i.access else ():
                 if send.descriptors and send.origin in self._positions:
-                    yield self._positions[send.origin], [*nearest_ancestors(i.origin, accesses)]
+                    last_first = [*nearest_among(i.origin, accesses)]
+                    yield self._positions[send.origin], last_first[::-1]
 
     def jumps_back(self, latches: Container[Origin]) -> dict[Origin, int]:
         """By the branch of a latch, the position of the instruction that starts the next round."""
         found: dict[Origin, int] = {}
         for position, instruction in enumerate(self._placed):
             target = instruction.uip if instruction.branch_control else instruction.jip
-            may_loop = instruction.opcode in (Opcode.WHILE, Opcode.JMPI, Opcode.GOTO)
-            may_loop &= instruction.opcode is not Opcode.GOTO or instruction.branch_control
+            is_goto_back = instruction.opcode is Opcode.GOTO and instruction.branch_control
+            may_loop = is_goto_back or instruction.opcode in (Opcode.WHILE, Opcode.JMPI)
             if may_loop and isinstance(target, Label) and self._labels[target] <= position:
-                found |= dict.fromkeys(nearest_ancestors(instruction.origin, latches), position)
+                found |= dict.fromkeys(nearest_among(instruction.origin, latches), position)
         return found
 
     def copies_of(self, value: Register) -> list[Copy]:
-        """When to copy a value of the last SSA form, so that each lane gets its own. If ever."""
+        """Where to copy a value of the last SSA form so that each lane gets its own, if at all."""
         function = self._selection.function
         register = function.merged_names.get(value)
         if register is None or self._selection.slices.is_view(register):
             return []
         slice = self._selection.slices[register]
-        if slice.pitch not in _READABLE_STEPS:
+        if slice.pitch not in _READABLE_PITCHES:
             return []
         if register in function.inputs:
             address = slice.register.fixed_address
@@ -105,16 +92,15 @@ class GenMap:
             found = self._on_entry(label, slice.register)
         else:
             found = self._once_written((label, index), slice.register)
-        return [
-            Copy(at, index is not None, start + slice.offset, slice.pitch) for at, start in found
-        ]
+        is_after = index is not None
+        return [Copy(at, is_after, start + slice.offset, slice.pitch) for at, start in found]
 
     def is_intact(self, copy: Copy, size: int, position: int) -> bool:
         """Whether the bytes are still there at the position, which straight code leads to."""
         passed = range(copy.position + 1, position + 1)
         if len(passed) > _MAX_DISTANCE or not self._entries.isdisjoint(passed):
             return False
-        end = copy.address + max(copy.step * self._simd, size)
+        end = copy.address + max(copy.pitch * self._simd, size)
         for instruction in self._placed[copy.ready_at : position]:
             dst = instruction.dst
             if instruction.opcode.form is Form.BRANCH:

@@ -16,16 +16,16 @@ from backend.bounds.expressions import Unavailable
 from backend.bounds.facts import Facts
 from backend.bounds.intervals import Interval, read_as
 from backend.bounds.places import GenMap
-from backend.bounds.pointers import Base, TracedAccess, trace_pointers
+from backend.bounds.pointers import Base, PointerTracer, TracedAccess
 from backend.bounds.ranges import Ranges, input_range, slice_of
-from backend.bounds.recomputing import AFTER, BEFORE, IF_TAKEN, PassHistory, Recomputer
+from backend.bounds.recomputing import PassHistory, Recomputer, ValueReader
 from backend.build import KernelBuild
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction, Space
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
 from backend.ir.values import Register
-from backend.isa.bounds import NO_CHECKS, Assignment, BoundsChecks, Check, Extent, Filter
+from backend.isa.bounds import NO_CHECKS, BoundsChecks, Check, Extent, Filter
 from backend.isa.executable import Executable
 
 _BUFFER_REACH = 1 << 31
@@ -62,7 +62,7 @@ class Planner:
         self._versions = [each for each in functions if each.is_ssa]
         allocations = build.translation.allocations if build.translation else ()
         in_order = self._versions[1]  # the first pass orders the blocks, and folds nothing
-        function, accesses = trace_pointers(in_order, allocations)
+        function, accesses = PointerTracer(in_order, allocations).trace()
         self._accesses = {o: each for o, each in accesses.items() if not _is_library(each)}
         self._facts = Facts(function)
         self._slice = slice_of(self._facts, (each.offset for each in self._accesses.values()))
@@ -85,7 +85,7 @@ class Planner:
         if not unproven:
             self._latest_safe = inputs, bounds, step_limit
         elif loaded := _loaded_ranges(self._facts, self._accesses, unproven.values(), launch):
-            ranges.learn(loaded)
+            ranges.known |= loaded
             unproven = _still_unproven(unproven, ranges, bounds)
         return self._checks_for(unproven, ranges, bounds) if unproven else NO_CHECKS
 
@@ -114,7 +114,7 @@ class Planner:
                 except Unavailable:
                     continue
                 checks += made
-        return _assembled(recomputer, checks)
+        return recomputer.assemble(checks)
 
     @cached_property
     def _gen(self) -> GenMap:
@@ -173,7 +173,7 @@ def _checks(
     """One for each base. The lanes that are meant for another pass it."""
     e = recomputer.expressions
     i = access.instruction
-    reader = recomputer.at(position)
+    reader = ValueReader(recomputer, position)
     for number, base in access.bases.items():
         if base not in bounds:
             continue
@@ -199,20 +199,13 @@ def _checks(
         )
 
 
-def _assembled(recomputer: Recomputer, checks: list[Check]) -> BoundsChecks:
-    timed: dict[str, dict[int, list[Assignment]]] = {BEFORE: {}, IF_TAKEN: {}, AFTER: {}}
-    for moment, position, assignment in recomputer.assignments:
-        timed[moment].setdefault(position, []).append(assignment)
-    return BoundsChecks(recomputer.expressions.items, checks, len(recomputer.slots), **timed)
-
-
 def _loaded_ranges(
     facts: Facts,
     accesses: Mapping[Origin, TracedAccess],
     unproven: Collection[TracedAccess],
     launch: KernelLaunch,
 ) -> dict[Register, Interval]:
-    """For the loads from unchanging buffers that the unproven accesses depend on.
+    """The intervals of the loads from unchanging buffers that the unproven accesses depend on.
 
     Looking takes a pass over the buffer. That pays where the buffer is small, or where one of its
     values decides the indices of a whole loop, as the row starts of a sparse matrix do.
@@ -258,7 +251,7 @@ def _constant_buffers(
 
 
 def _range_of(data: np.ndarray) -> Interval:
-    """With 0, which a read out of bounds gives."""
+    """The interval of a buffer's dwords. It includes 0, which a read out of bounds gives."""
     highest = int(data.view(np.uint32).max(initial=0))
     if highest < 1 << 31:
         return Interval(0, highest)

@@ -38,16 +38,7 @@ class TracedAccess(NamedTuple):
         return count * i.type.family.size
 
 
-class Traced(NamedTuple):
-    function: Function  # with instructions for the offsets and the bases' numbers
-    accesses: Mapping[Origin, TracedAccess]  # not those through a loaded or computed pointer
-
-
-def trace_pointers(function: Function, allocations: Iterable[StoredVariable]) -> Traced:
-    return _PointerTracer(function, allocations).traced()
-
-
-class _PointerTracer:
+class PointerTracer:
     def __init__(self, function: Function, allocations: Iterable[StoredVariable]) -> None:
         self._function = function
         self._variables = {(each.residence, each.offset): each for each in allocations if each.size}
@@ -58,7 +49,11 @@ class _PointerTracer:
         self._offsets: dict[Value, Value] = {}
         self._base_numbers: dict[Value, Value] = {}
 
-    def traced(self) -> Traced:
+    def trace(self) -> tuple[Function, dict[Origin, TracedAccess]]:
+        """The function with instructions for the offsets and the bases' numbers, and its accesses.
+
+        Those through a loaded or computed pointer are left out.
+        """
         function = self._function
         self._find_pointers()
         self._spread_bases()
@@ -72,7 +67,7 @@ class _PointerTracer:
             [new for i in block.instructions for new in (i, *self._parts(i))]
             for block in function.blocks
         )
-        return Traced(function.with_bodies(bodies), accesses)
+        return function.with_bodies(bodies), accesses
 
     def _find_pointers(self) -> None:
         accesses = (i for i in self._function.instructions() if i.access and not i.access.surfaces)
@@ -127,8 +122,8 @@ class _PointerTracer:
                 self._bases[pointer] = bases
 
     def _is_traced(self, pointer: Value) -> bool:
-        bases = self._bases.get(pointer)
-        return bases is not None and bool(bases) and None not in bases
+        bases = self._bases[pointer]
+        return bool(bases) and None not in bases
 
     def _name_parts(self) -> None:
         for pointer, bases in self._bases.items():

@@ -48,9 +48,10 @@ def slice_of(facts: Facts, values: Iterable[Value]) -> list[Instruction]:
         needed.add(value)
         pending += (fact.other for fact in facts.about.get(value, ()))
         writer = facts.writer(value)
-        if writer and (writer.opcode is Opcode.PHI or intervals.is_followed(writer)):
+        is_phi = writer is not None and writer.opcode is Opcode.PHI
+        if writer and (is_phi or intervals.is_followed(writer)):
             pending += (source for source in writer.sources if source.family is not Family.BOOL)
-        if writer and writer.opcode is Opcode.PHI and (loop := facts.loops.get(facts.homes[value])):
+        if is_phi and (loop := facts.loops.get(facts.block_of[value])):
             for counter, _, limit in _counters(facts, loop):
                 pending += (counter.dst, limit.fact.other)
     return [i for i in facts.function.instructions() if not needed.isdisjoint(i.dsts)]
@@ -75,35 +76,31 @@ class Ranges:
     ) -> None:
         self._facts = facts
         self._code = code
-        self._known = dict(inputs)
+        self.known = dict(inputs)
         self._round_limit = step_limit // _LEAST_ROUND + 1
         self._rounds: dict[Loop, int] = {}
 
     def narrow(self) -> None:
         self._rounds = {}
         for i in self._code:
-            block = self._facts.homes[i.dst]
+            block = self._facts.block_of[i.dst]
             if i.opcode is Opcode.PHI:
-                self._known[i.dst] = self._phi(i, block)
+                self.known[i.dst] = self._phi(i, block)
             elif intervals.is_followed(i):
                 sources = [self.at(source, block) for source in i.sources]
-                self._known[i.dst] = intervals.result_of(i, sources)
+                self.known[i.dst] = intervals.result_of(i, sources)
             else:
                 target = self._facts.function.target
                 for dst in i.dsts:
-                    self._known.setdefault(dst, intervals.unfollowed_result(i, dst.family, target))
-
-    def learn(self, intervals: Mapping[Register, Interval]) -> None:
-        """Of the results of loads."""
-        self._known |= intervals
+                    self.known.setdefault(dst, intervals.unfollowed_result(i, dst.family, target))
 
     def anywhere(self, value: Value) -> Interval:
         if isinstance(value, Constant):
             return Interval(value.signed, value.signed)
-        return self._known.get(value) or whole(value.family)
+        return self.known.get(value) or whole(value.family)
 
     def at(self, value: Value, block: int, successor: int | None = None) -> Interval:
-        """In the block, or on its edge to that successor."""
+        """The value's interval in the block, or on its edge to that successor."""
         interval = self.anywhere(value)
         if isinstance(value, Register):
             for fact in self._facts.about.get(value, ()):
@@ -176,21 +173,20 @@ class Ranges:
     def _distance(
         self, value: Value, loop: Loop, known: dict[Value, Interval | None]
     ) -> Interval | None:
-        """Of a value from a phi of the loop, within one round."""
+        """How far a value can be from a phi of the loop, within one round."""
         i = self._facts.writer(value)
         if value in known or i is None or len(known) > _MAX_CHAIN or i.type.is_float:
             return known.get(value)
         known[value] = None
-        block = self._facts.homes[i.dst]
+        block = self._facts.block_of[i.dst]
         if block not in loop or (block == loop.header and i.opcode is Opcode.PHI):
             return None
         if i.opcode in (Opcode.ADD, Opcode.SUB):
             orders = (i.sources, i.sources[::-1]) if i.opcode is Opcode.ADD else (i.sources,)
             for moved, amount in orders:
                 if before := self._distance(moved, loop, known):
-                    known[value] = added(
-                        before, self._amount(Increment(amount, i.opcode is Opcode.SUB))
-                    )
+                    increment = Increment(amount, i.opcode is Opcode.SUB)
+                    known[value] = added(before, self._amount(increment))
                     break
         elif i.opcode in (Opcode.PHI, Opcode.MOV, Opcode.SEL):
             known[value] = self._distance_of_choice(i, loop, known)
@@ -199,7 +195,7 @@ class Ranges:
     def _distance_of_choice(
         self, i: Instruction, loop: Loop, known: dict[Value, Interval | None]
     ) -> Interval | None:
-        block = self._facts.homes[i.dst]
+        block = self._facts.block_of[i.dst]
         choices = i.sources[1:] if i.opcode is Opcode.SEL else i.sources
         drift: Interval | None = Interval(0, 0)
         if i.opcode is Opcode.PHI and (inner := self._facts.loops.get(block)):
@@ -249,7 +245,8 @@ class Ranges:
             relations = Opcode.GT, Opcode.GE
         if amount.low <= 0:
             return None
-        varies = isinstance(fact.other, Register) and self._facts.homes.get(fact.other, -1) in loop
+        block_of = self._facts.block_of
+        varies = isinstance(fact.other, Register) and block_of.get(fact.other, -1) in loop
         awaits_bound = fact.relation is Opcode.NE and not varies
         is_met = awaits_bound and _meets(added(start, lead), amount, bound)
         if not (is_met or fact.relation in relations):

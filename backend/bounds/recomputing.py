@@ -7,7 +7,7 @@ A loop's phi that the code lacks gets a slot too, which holds its distance from 
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from backend.bounds.expressions import Expressions, Unavailable, computed, is_scaling, size_of
 from backend.bounds.facts import Facts
@@ -15,18 +15,16 @@ from backend.bounds.intervals import Interval, joined
 from backend.bounds.places import Copy, GenMap
 from backend.bounds.ranges import Ranges
 from backend.ir.analysis.flow import Loop
+from backend.ir.function import replacements_of
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register, Value
-from backend.isa.bounds import REGISTER, SLOT, Assignment
+from backend.isa.bounds import REGISTER, SLOT, Assignment, BoundsChecks, Check
 
 MAX_PARTS = 100  # of the expressions that the simulator computes in one go
 
-# When an assignment happens. These are fields of `BoundsChecks`.
-BEFORE = "before"
-IF_TAKEN = "if_taken"
-AFTER = "after"
+When = Literal["before", "if_taken", "after"]  # the fields of `BoundsChecks` that hold assignments
 
 
 class PassHistory(NamedTuple):
@@ -38,7 +36,7 @@ class PassHistory(NamedTuple):
 
 
 class Timed(NamedTuple):
-    moment: str
+    when: When
     position: int
     assignment: Assignment
 
@@ -69,8 +67,11 @@ class Recomputer:
             self._unfinished.clear()
             raise Unavailable from None
 
-    def at(self, position: int) -> "ValueReader":
-        return ValueReader(self, position)
+    def assemble(self, checks: Sequence[Check]) -> BoundsChecks:
+        timed: dict[str, dict[int, list[Assignment]]] = {}
+        for when, position, assignment in self.assignments:
+            timed.setdefault(when, {}).setdefault(position, []).append(assignment)
+        return BoundsChecks(self.expressions.items, checks, len(self.slots), **timed)
 
     def require_short(self, expressions: Sequence[int]) -> None:
         if len(self.expressions.parts(expressions)) + len(expressions) > MAX_PARTS:
@@ -87,14 +88,14 @@ class Recomputer:
             self.slots[value] = len(self.slots)
             for copy in copies:
                 assignment = Assignment(self.slots[value], self._read(copy, value.family))
-                moment = AFTER if copy.is_after else BEFORE
-                self.assignments.append(Timed(moment, copy.position, assignment))
+                when: When = "after" if copy.is_after else "before"
+                self.assignments.append(Timed(when, copy.position, assignment))
         return self.expressions.make(SLOT, size_of(value.family), self.slots[value])
 
     def _read(self, copy: Copy, family: Family) -> int:
         e = self.expressions
-        read = e.make(REGISTER, size_of(family), copy.address, copy.step)
-        if family < Family.DWORD and copy.step != family.size:
+        read = e.make(REGISTER, size_of(family), copy.address, copy.pitch)
+        if family < Family.DWORD and copy.pitch != family.size:
             return e.binary("and", read, e.constant(family.mask, 4))
         return read
 
@@ -107,15 +108,14 @@ class Recomputer:
 
     def _update_in_loop(self, phi: Instruction) -> None:
         e = self.expressions
-        own = self.facts.loops[self.facts.homes[phi.dst]]
+        own = self.facts.loops[self.facts.block_of[phi.dst]]
         slot = self.slots[phi]
         zero = Assignment(slot, e.constant(0, size_of(phi.dst.family)))
-        self.assignments.append(Timed(BEFORE, 0, zero))
-        reader = self.at(self._jump_back(own))
+        self.assignments.append(Timed("before", 0, zero))
+        reader = ValueReader(self, self._jump_back(own))
         following = reader.value(phi.sources[phi.labels.index(own.latch)])
-        self._at_end_of_round(
-            own, Assignment(slot, e.binary("sub", following, reader.entered(phi)))
-        )
+        distance = e.binary("sub", following, reader.entered(phi))
+        self._at_end_of_round(own, Assignment(slot, distance))
         outer = own.parent
         while outer:
             self._at_end_of_round(outer, zero)
@@ -123,8 +123,8 @@ class Recomputer:
 
     def _at_end_of_round(self, loop: Loop, assignment: Assignment) -> None:
         position = self._jump_back(loop)
-        self.assignments.append(Timed(IF_TAKEN, position, assignment))
-        together = (each for each in self.assignments if each[:2] == (IF_TAKEN, position))
+        self.assignments.append(Timed("if_taken", position, assignment))
+        together = (each for each in self.assignments if each[:2] == ("if_taken", position))
         self.require_short([each.assignment.expression for each in together])
 
     def _jump_back(self, loop: Loop) -> int:
@@ -156,17 +156,16 @@ class ValueReader:
         if found is None:
             raise Unavailable
         interval = self._recomputer.ranges.anywhere(value)
-        self.intervals[found] = joined(
-            [self.intervals.get(found, interval), interval], value.family
-        )
+        earlier = self.intervals.get(found, interval)
+        self.intervals[found] = joined([earlier, interval], value.family)
         return found
 
     def _ways(self, value: Register) -> Iterator[int]:
-        """The cheapest first."""
+        """The expressions that could give the value, the cheapest first."""
         low, high = self._recomputer.ranges.anywhere(value)
         if low == high:
             yield self.value(Constant(low & value.family.mask, value.family))
-        equals = self._equals(value)
+        equals = replacements_of(value, self._recomputer.history.stand_ins)
         if isinstance(equals[-1], Constant):
             yield self.value(equals[-1])
         registers = [each for each in reversed(equals) if isinstance(each, Register)]
@@ -177,17 +176,6 @@ class ValueReader:
             if (slot := self._recomputer.copied(register, self._position)) is not None:
                 yield slot
         yield from self._recomputed([pair for pair in writers if not is_scaling(pair[0])])
-
-    def _equals(self, value: Register) -> list[Value]:
-        """The value, then each that a pass put in the place of the one before."""
-        equals: list[Value] = [value]
-        for table in self._recomputer.history.stand_ins:
-            while isinstance(last := equals[-1], Register):
-                following = table.get(last)
-                if following is None or following.family is not value.family:
-                    break
-                equals.append(following)
-        return equals
 
     def _recomputed(self, writers: Sequence[tuple[Instruction, Register]]) -> Iterator[int]:
         for writer, dst in writers:
@@ -205,13 +193,13 @@ class ValueReader:
         if facts.definitions.get(phi.dst) is not phi or not facts.is_reducible:
             raise Unavailable  # its labels are those of a later pass
         entered = self.entered(phi)
-        if facts.homes[phi.dst] not in facts.loops:
+        if facts.block_of[phi.dst] not in facts.loops:
             return entered
         return self._e.binary("add", entered, self._recomputer.distance(phi))
 
     def entered(self, phi: Instruction) -> int:
         """The phi's source for the edge by which the lane came, other than a jump back."""
-        block = self._facts.homes[phi.dst]
+        block = self._facts.block_of[phi.dst]
         fork = self._facts.dominance.parents[block]
         forward = [pair for pair in zip(phi.labels, phi.sources, strict=True) if pair[0] < block]
         *others, (_, last) = sorted(forward, key=lambda pair: pair[0])

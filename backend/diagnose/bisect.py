@@ -114,9 +114,8 @@ class _Bisection:
     def stopped(self) -> Verdict:
         """A pass that is already known to differ is still named."""
         if State.DIFFERS in self._states:
-            return self._verdict(
-                Kind.DIFFERS, (*self._effects, "stopped before the place was found")
-            )
+            details = *self._effects, "stopped before the place was found"
+            return self._verdict(Kind.DIFFERS, details)
         return self._verdict(Kind.STOPPED)
 
     def _announce(self, index: int) -> None:
@@ -162,9 +161,8 @@ class _Bisection:
             if found := difference(usual, other):
                 detail = f"with threads run {orders[1].value} and not {orders[0].value}, {found}"
                 what = "the first access to bytes that another work-item touches too"
-                return self._verdict(
-                    Kind.ORDER_DEPENDENT, (detail,), Evidence(self._first.cite(sharer), what)
-                )
+                evidence = Evidence(self._first.cite(sharer), what)
+                return self._verdict(Kind.ORDER_DEPENDENT, (detail,), evidence)
         return None
 
     def _failure_of_reference(self) -> Verdict | None:
@@ -190,9 +188,8 @@ class _Bisection:
         for instruction, what in [*everywhere.found.items()][:_MAX_SUSPECTS]:
             if effect(Choices(inverts_unspecified=instruction)):
                 detail = f"the result depends on {what}, whose value is not specified"
-                return self._verdict(
-                    Kind.UNDEFINED, (detail,), Evidence(self._first.cite(instruction))
-                )
+                evidence = Evidence(self._first.cite(instruction))
+                return self._verdict(Kind.UNDEFINED, (detail,), evidence)
         kinds = " and ".join(dict.fromkeys(everywhere.found.values()))
         return self._verdict(Kind.UNDEFINED, (f"the result depends on {kinds}",))
 
@@ -211,9 +208,8 @@ class _Bisection:
         self._states[stage.index] = State.DIFFERS
         self._progress.activity = f"looking for the place where {stage.name} goes wrong"
         evidence = locate(good, stage, self._selection, self._free_bytes)
-        return self._blame(
-            stage.index, self._effects, evidence or _place_of(stage, result.failure) or place
-        )
+        evidence = evidence or _place_of(stage, result.failure) or place
+        return self._blame(stage.index, self._effects, evidence)
 
     def _blame(self, index: int, details: tuple[str, ...], evidence: Evidence | None) -> Verdict:
         self._states[index] = State.DIFFERS

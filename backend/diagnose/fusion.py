@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from backend.base.provenance import Origin
-from backend.ir.function import Function
+from backend.ir.function import Function, replacements_of
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.values import Register, Value, negation_zero
@@ -60,28 +60,18 @@ class Fusions:
         later = self._last_ssa.stand_ins[len(function.stand_ins) :]
         fusions = {}
         for i in filter(_is_sum, function.instructions()):
-            result = stand_in(i.dst, later, keeps_width=True)
+            result = replacements_of(i.dst, later)[-1]
             survivor = last.get(result) if isinstance(result, Register) else None
             if survivor is None or (fused := self._sides.get(survivor.origin)) is None:
                 continue
             # Rules may have exchanged the two terms, or rewritten one of them.
-            terms = [stand_in(source, later, keeps_width=True) for source in i.sources]
+            terms = [replacements_of(source, later)[-1] for source in i.sources]
             product = survivor.sources[fused]
             addend = survivor.sources[1 - fused]
             side = terms.index(product) if product in terms else int(terms[0] == addend)
             if found := _product_behind(i.sources[side], definitions):
                 fusions[i] = _fusion(i, side, *found)
         return fusions
-
-
-def stand_in(value: Value, passes: Sequence[Mapping[Register, Value]], keeps_width: bool) -> Value:
-    """What these passes, one after the other, put in the value's place."""
-    for replacements in passes:
-        while isinstance(value, Register) and value in replacements:
-            if keeps_width and replacements[value].family is not value.family:
-                break
-            value = replacements[value]
-    return value
 
 
 def _is_sum(i: Instruction) -> bool:

@@ -15,6 +15,7 @@ from backend.diagnose.outcome import (
     data_part,
     result_part,
     source_part,
+    type_of,
 )
 from backend.diagnose.places import Numbers, RunPlaces
 from backend.ir import instruction as ir
@@ -90,7 +91,7 @@ class GenWatch:
         i = self._code[position]
         state = machine.states[self._thread]
         self._registers = state[self._layout.registers :][: self._layout.register_bytes]
-        message = self._message(i)
+        message = i.with_descriptor(int(self._record["address"].view(np.uint32)[0])).message
         flag = self._flag(i)
         readings = [*self._payloads(i, message)] if message else [*self._sources(i)]
         status = machine.advance(1)
@@ -117,7 +118,7 @@ class GenWatch:
         self._show(i, i.origin, reading, enabled)
 
     def _after(self, position: int) -> None:
-        pass
+        """Called once the instruction at that position has run."""
 
     def _show(self, i: Instruction, origin: Origin, reading: _Reading, enabled: Numbers) -> None:
         """An instruction of one channel stands for all lanes that are running."""
@@ -190,9 +191,6 @@ class GenWatch:
         if i.condition and i.opcode is not Opcode.SEL:
             yield _Reading(FLAG, ir_types.Type.BOOL, self._bits(i, self._flag(i)))
 
-    def _message(self, i: Instruction) -> Message | None:
-        return i.with_descriptor(int(self._record["address"].view(np.uint32)[0])).message
-
     def _payloads(self, i: Instruction, message: Message) -> Iterator[_Reading]:
         payloads = [self._start(each) for each in i.sources if isinstance(each, Source)]
         if message.kind.layout not in _PER_LANE or not payloads:
@@ -247,21 +245,19 @@ class SelectionWatch(GenWatch):
             for name, operand, register in mentions(virtual):
                 if not isinstance(real := operands[name], Immediate) and _is_general(real):
                     self._addresses[register] = self._start(real) - self._start(operand)
-        self._at = {each.origin: point for each, point in zip(selected, self._points, strict=True)}
 
     def _instruction(self, point: Point) -> ir.Instruction:
         return self._selection.function.blocks[point[0]].instructions[point[1]]
 
     def _show_operand(self, i: Instruction, reading: _Reading, enabled: Numbers) -> None:
-        if (point := self._at[i.origin]) is None:
+        if (point := self._selection.points.get(i.origin)) is None:
             return
         own = self._instruction(point)
         if i.descriptors and own.access and reading.part != PREDICATE:
             type = reading.type if reading.part == ADDRESS else own.type
             self._show(i, own.origin, reading._replace(type=type), enabled)
-        is_bool = own.opcode in COMPARISONS or (
-            own.opcode in LOGIC and own.type.family is Family.BOOL
-        )
+        is_bool_logic = own.opcode in LOGIC and own.type.family is Family.BOOL
+        is_bool = own.opcode in COMPARISONS or is_bool_logic
         only_in_flag = is_bool and point not in self._selection.written
         if reading.part == FLAG and only_in_flag:
             enabled = enabled if enabled.size == 1 else enabled & self._bits(i, self._mask)
@@ -286,6 +282,6 @@ class SelectionWatch(GenWatch):
             if slice.register in self._addresses:
                 starts = self._addresses[slice.register] + slice.offset + slice.pitch * lanes
                 values = self._elements(starts, max(dst.family.size, 1))
-                type = own.type if own.type.family is dst.family else integer(dst.family)
+                type = type_of(dst, own.type)
                 reading = _Reading(result_part(index), type, values & dst.family.mask)
                 self._report(i, own.origin, reading, lanes, np.arange(lanes.size))

@@ -8,13 +8,13 @@ of its work-items sees another value at the instruction that does the same work.
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 
 from backend.base.provenance import Origin
-from backend.diagnose.fusion import stand_in
+from backend.base.wording import counted
 from backend.diagnose.gen_watch import GenWatch, SelectionWatch
 from backend.diagnose.interpreter.lanes import Choices, bits_dtype, dtype_of
 from backend.diagnose.interpreter.threads import Order
@@ -32,12 +32,13 @@ from backend.diagnose.places import RunPlaces
 from backend.diagnose.stages import GenStage, IrStage, Stage
 from backend.diagnose.verdict import Evidence, Instruction
 from backend.ir import instruction as ir
-from backend.ir.function import Function
+from backend.ir.function import Function, replacements_of
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Type
 from backend.ir.values import Register
 from backend.isa import instruction as gen
 from backend.select.selection import Selection
+from backend.variables.points import ancestry
 
 MAX_RECORDED = 20_000_000  # values; the search ends where the record does
 _SAME_WORK = ("split_in_halves", "decode")  # rules that keep each channel's operands
@@ -49,13 +50,11 @@ class _Done(Exception):
     """Ends a watched run early."""
 
 
-@dataclass
 class _Recording:
-    values: dict[tuple[Key, int], "array[int]"] = field(
-        default_factory=lambda: defaultdict(partial(array, "Q"))
-    )
-    types: dict[Key, Type] = field(default_factory=dict)
-    size: int = 0
+    def __init__(self) -> None:
+        self.values: dict[tuple[Key, int], array[int]] = defaultdict(partial(array, "Q"))
+        self.types: dict[Key, Type] = {}
+        self.size = 0
 
     def add(self, seen: Observation) -> None:
         key = seen.origin, seen.part
@@ -128,9 +127,8 @@ class _Search:
             if isinstance(self._good, GenStage):
                 return stage.run(self._group, partial(GenWatch, listener))
             selected = gen.instructions_of(stage.code.code)
-            return stage.run(
-                self._group, partial(SelectionWatch, self._selection, selected, listener)
-            )
+            watch = partial(SelectionWatch, self._selection, selected, listener)
+            return stage.run(self._group, watch)
         except _Done:
             return None
 
@@ -159,9 +157,8 @@ class _Search:
                 continue
             if not self._record.is_full:
                 what = f"it writes {self._shown(seen, value)} to {self._places.describe(address)}"
-                what += (
-                    f" instead of {self._shown(seen, wanted[0])}" if wanted else ", and should not"
-                )
+                right = wanted and self._shown(seen, wanted[0])
+                what += f" instead of {right}" if right else ", and should not"
                 self._found = Evidence(self._bad.cite(seen.instruction), what, *self._who(item))
             raise _Done
 
@@ -190,7 +187,7 @@ class _Search:
                 if not self._record.is_full:
                     what = "it gets here, and should not"
                     if count:
-                        what = f"it gets here more than the {_times(count)} that it should"
+                        what = f"it gets here more than the {counted(count, 'time')} that it should"
                     self._found = self._evidence(seen, key, index, what)
                 raise _Done
             is_fixed = count < min(len(wanted), len(other)) and wanted[count] == other[count]
@@ -233,10 +230,6 @@ class _Search:
         return str(number) if is_plain else f"0x{bits:X}"
 
 
-def _times(count: int) -> str:
-    return "1 time" if count == 1 else f"{count:,} times"
-
-
 def _instructions(stage: Stage) -> list[Instruction]:
     if isinstance(stage, IrStage):
         return [*stage.function.instructions()]
@@ -256,21 +249,14 @@ def _replaced_results(good: Function, bad: Function) -> dict[Key, Key]:
     aliases = {}
     for old in good.instructions():
         for index, dst in enumerate(old.dsts):
-            value = stand_in(dst, replacements, keeps_width=True)
-            new = definitions.get(value) if isinstance(value, Register) else None
-            if new and isinstance(value, Register) and _is_made_from(new.origin, old.origin):
-                aliases[new.origin, result_part(new.dsts.index(value))] = (
-                    old.origin,
-                    result_part(index),
-                )
+            value = replacements_of(dst, replacements)[-1]
+            if not isinstance(value, Register) or (new := definitions.get(value)) is None:
+                continue
+            # Rules work on what other rules add, so one pass may rewrite a value several times.
+            if new.origin is not old.origin and old.origin in ancestry(new.origin):
+                part = result_part(new.dsts.index(value))
+                aliases[new.origin, part] = old.origin, result_part(index)
     return aliases
-
-
-def _is_made_from(origin: Origin, ancestor: Origin) -> bool:
-    """Rules work on what other rules add, so one pass may rewrite a value several times."""
-    while origin.parents and origin.parents[0] is not ancestor:
-        origin = origin.parents[0]
-    return bool(origin.parents)
 
 
 def _moved_between_blocks(before: Function, after: Function) -> set[Origin]:

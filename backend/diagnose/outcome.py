@@ -10,8 +10,10 @@ import numpy as np
 
 from backend.base.provenance import Origin
 from backend.diagnose.places import Numbers, RunPlaces
+from backend.diagnose.verdict import Instruction
 from backend.ir import instruction as ir
-from backend.ir.types import Type
+from backend.ir.types import Type, integer
+from backend.ir.values import Value
 from backend.isa import instruction as gen
 from backend.sim.printf import read_printout
 
@@ -25,18 +27,14 @@ FLAG = "flag"
 
 
 class Stopped(Exception):
-    """The user asked for it."""
+    """The user has stopped the search."""
 
 
 class Failure(Exception):
     """A run cannot go on, or what it did is undefined."""
 
     def __init__(
-        self,
-        message: str,
-        instruction: ir.Instruction | gen.Instruction | None = None,
-        *,
-        is_endless: bool = False,
+        self, message: str, instruction: Instruction | None = None, *, is_endless: bool = False
     ) -> None:
         super().__init__(message)
         self.message = message
@@ -68,7 +66,7 @@ def differing_bytes(one: StageResult, other: StageResult) -> FreeBytes:
 
 
 def difference(wanted: StageResult, got: StageResult, free: FreeBytes | None = None) -> str | None:
-    """The first one, in words."""
+    """The first difference between the two runs, in words."""
     if got.failure:
         return got.failure.message
     for index, differs in differing_bytes(wanted, got).items():
@@ -104,10 +102,15 @@ def data_part(index: int) -> str:
     return f"data {index}" if index else "data"
 
 
+def type_of(value: Value, usual: Type) -> Type:
+    """How to show an operand: in the usual type if that has its size, and else as an integer."""
+    return usual if usual.family is value.family else integer(value.family)
+
+
 class Observation(NamedTuple):
     """The values that an instruction's lanes read or make, in one part of it."""
 
-    instruction: ir.Instruction | gen.Instruction
+    instruction: Instruction
     origin: Origin  # of the instruction whose work this is; maybe one of the pass before
     part: str
     type: Type

@@ -16,7 +16,7 @@ from backend.ir.function import Function
 from backend.ir.instruction import Access, Space
 from backend.isa.executable import Executable
 from backend.isa.messages import LOCAL_MEMORY_INDEX
-from backend.sim.dispatch import Dispatch, name_work_item
+from backend.sim.dispatch import Dispatch
 from backend.sim.driver import kernel_dispatch
 from backend.sim.layout import A64_MASK, OFFSET_MASK, SURFACE_COUNT
 
@@ -27,7 +27,7 @@ Numbers = NDArray[Any]
 
 
 class RunPlaces:
-    """It has copies of the launch's buffers, so the launch can be used again."""
+    """The memory of one run. Its buffers are copies, so the launch can be used again."""
 
     def __init__(self, executable: Executable, launch: KernelLaunch) -> None:
         assert executable.interface
@@ -49,7 +49,7 @@ class RunPlaces:
         self.thread_slots = np.array(self.dispatch.thread_slots())
 
     def address_in(self, surface: Numbers | int | None, numbers: Numbers) -> Numbers:
-        """Of offsets into a surface, or of pointers if there is none."""
+        """The addresses of offsets into a surface, or of pointers if there is no surface."""
         if surface is None:
             return numbers.astype(np.int64) & A64_MASK
         start: Numbers = self._surface_addresses.take(surface, mode="wrap")
@@ -57,7 +57,8 @@ class RunPlaces:
 
     def addresses_of(self, access: Access, numbers: Numbers, index: Numbers | None) -> Numbers:
         implied = LOCAL_MEMORY_INDEX if access.space is Space.LOCAL else None
-        return self.address_in((*access.surfaces, implied)[0] if index is None else index, numbers)
+        surface = access.surfaces[0] if access.surfaces else implied
+        return self.address_in(surface if index is None else index, numbers)
 
     def describe(self, address: int) -> str:
         dispatch = self.dispatch
@@ -78,9 +79,6 @@ class RunPlaces:
     def global_id(self, group: int, item: int) -> tuple[int, ...]:
         assert self.dispatch.range
         return self.dispatch.range.work_item(group, *divmod(item, self.simd))
-
-    def work_item(self, group: int, item: int) -> str:
-        return name_work_item(self.global_id(group, item))
 
 
 def stand_in_for(function: Function, simd: int) -> Executable:

@@ -63,21 +63,19 @@ class IrStage:
     ) -> StageResult:
         function = self.function
         inputs = self.inputs
-        is_backward = order is Order.BACKWARD
+        backward = order is Order.BACKWARD
         places = RunPlaces(stand_in_for(function, inputs.simd), inputs.launch)
         memory = InterpreterMemory(places, watches_sharing)
         shared = SharedState(
             function,
-            ranks_as_listed(function)
-            if self.is_ordered
-            else ranks_by_nesting(function, is_backward),
+            ranks_as_listed(function) if self.is_ordered else ranks_by_nesting(function, backward),
             inputs.fusions.of(function),
             places,
             memory,
             choices or Choices(),
             inputs.control,
             self.step_limit,
-            is_backward,
+            backward,
             listener,
         )
         try:

@@ -24,6 +24,18 @@ def binding_table(parameters: Iterable[Parameter]) -> tuple[int, ...]:
     return tuple(index for index, each in enumerate(parameters) if each.is_buffer)[:MAX_BINDINGS]
 
 
+def replacements_of(value: Value, stand_ins: Iterable[Mapping[Register, Value]]) -> list[Value]:
+    """The value, then each of the same width that a pass put in the place of the one before."""
+    chain = [value]
+    for table in stand_ins:
+        while isinstance(value, Register) and value in table:
+            if table[value].family is not value.family:
+                break
+            value = table[value]
+            chain.append(value)
+    return chain
+
+
 class ThreadInput(StrEnum):
     """What differs from thread to thread; the rest of the payload is a `PayloadKind`."""
 

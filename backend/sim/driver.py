@@ -59,9 +59,7 @@ class _AddressSpace:
         self.memories: list[Memory] = []
         self._allocations = 0
         self.segment_addresses = {segment: self.reserve() for segment in executable.segments}
-        self.segments = {
-            segment: self._load(executable, segment) for segment in executable.segments
-        }
+        self.segments = {each: self._load(executable, each) for each in executable.segments}
 
     def reserve(self) -> int:
         self._allocations += 1
@@ -164,9 +162,7 @@ class _Driver:
         if any(field.kind is PayloadKind.PRINTF_BUFFER for field in interface.payload):
             records = new_printf_buffer()
             self.printf_buffer = self.space.map(Array("the printf buffer", records.size), records)
-        self.local_arguments = {
-            index: self._local_argument(index) for index in launch.local_offsets
-        }
+        self.local_arguments = {n: self._local_argument(n) for n in launch.local_offsets}
         self.buffer_tags: dict[Memory, int] = {}
         self.local_tags: dict[int, int] = {}
         if interface.tags_pointers:
@@ -190,12 +186,7 @@ class _Driver:
             threads=[self._thread(index, cross_thread) for index in range(self.thread_count)],
             range=Range(launch.dimensions, *sizes, interface.simd),
             memories=self.space.memories,
-            surfaces={
-                binding.index: self.buffers[binding.parameter]
-                for binding in interface.bindings
-                if binding.parameter in self.buffers
-            }
-            | self._segment_surfaces(),
+            surfaces=self._surfaces(),
             buffers={surface.array.name: surface for surface in self.buffers.values()},
             local_memory=launch.local_memory,
             local_arrays=self._local_arrays(),
@@ -225,13 +216,14 @@ class _Driver:
         )
         return Surface(array, self.space.map(array, data))
 
-    def _segment_surfaces(self) -> dict[int, Surface]:
-        bound = {
-            field.binding: self.space.segments[SEGMENT_BASES[field.kind]]
-            for field in self.interface.payload
-            if field.binding is not None
-        }
-        return {index: Surface(memory.array, memory) for index, memory in bound.items()}
+    def _surfaces(self) -> dict[int, Surface]:
+        bindings = (each for each in self.interface.bindings if each.parameter in self.buffers)
+        surfaces = {binding.index: self.buffers[binding.parameter] for binding in bindings}
+        for field in self.interface.payload:
+            if field.binding is not None:
+                memory = self.space.segments[SEGMENT_BASES[field.kind]]
+                surfaces[field.binding] = Surface(memory.array, memory)
+        return surfaces
 
     def _local_argument(self, index: int) -> Array:
         parameter = self.interface.parameters[index]

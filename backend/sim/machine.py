@@ -30,7 +30,7 @@ class MachineState(NamedTuple):
 
 
 def aligned_zeros(size: int) -> NDArray[np.uint8]:
-    """With room after it for the core's writes of whole lines."""
+    """Zeros that start on a cache line, with room after them for the core's whole-line writes."""
     spacious = np.zeros(size + 2 * LINE, np.uint8)
     return spacious[-spacious.ctypes.data % LINE :][:size]
 
@@ -75,14 +75,14 @@ class Machine:
         return Status.RUNNING
 
     def clone(self) -> "Machine":
-        """One that can run other groups of the dispatch, on another thread of the host."""
+        """A machine that can run other groups of the dispatch, on another thread of the host."""
         clone = Machine(self.program.copy(), self.dispatch, int(self.fields["step_limit"]))
         clone._set(ignored_faults=self.fields["ignored_faults"], shares_memory=True)
         return clone
 
     @property
     def own_bytes(self) -> int:
-        """What a clone would take."""
+        """The memory that a clone would take."""
         fresh = self.memories[self.fields["first_fresh_region"] :]
         arrays = *self._arrays.values(), *(memory.data for memory in fresh)
         return sum(array.nbytes for array in arrays)
@@ -115,7 +115,7 @@ class Machine:
 
     @property
     def group(self) -> int:
-        """The one whose threads the machine holds."""
+        """The group whose threads the machine holds."""
         group = int(self.fields["group"])
         return group if self.fields["live_threads"] else group - 1
 
@@ -141,7 +141,7 @@ class Machine:
         return self.program.ops[self.fields["op"]]
 
     def thread_record(self, index: int) -> Any:
-        return self._arrays["threads"][index, : layout.THREAD.itemsize].view(layout.THREAD)[0]
+        return self.states[index, : layout.THREAD.itemsize].view(layout.THREAD)[0]
 
     def parked(self, thread: int) -> NDArray[np.uint32]:
         """By position, the channels that wait there."""
@@ -151,7 +151,7 @@ class Machine:
 
     def registers(self, thread: int) -> bytes:
         state = self.program.layout
-        return self._arrays["threads"][thread, state.registers :][: state.register_bytes].tobytes()
+        return self.states[thread, state.registers :][: state.register_bytes].tobytes()
 
     def _set(self, **fields: int | NDArray[Any]) -> None:
         for name, value in fields.items():

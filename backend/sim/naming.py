@@ -25,7 +25,7 @@ def who(dispatch: Dispatch, ids: tuple[int, ...]) -> str:
 
 
 def element(array: Array, offset: int) -> str:
-    """The one that holds this byte, or would."""
+    """The name of the element that holds this byte, or would if the array reached so far."""
     if not array.element_size or (array.shape == () and not 0 <= offset < array.size):
         return f"byte {offset} of {array.name}"
     if array.shape == ():

@@ -51,11 +51,10 @@ _SLACK = 1 << 10  # the core reads whole vectors
 
 def _routine_row(routine: Routine) -> tuple[int, int, int, int]:
     is_wide = max(routine.source.size, routine.result.size) > 8
-    propagation = (
-        Propagation.ALL if is_wide else _PROPAGATIONS.get(routine.operation, Propagation.ALL)
-    )
+    propagation = _PROPAGATIONS.get(routine.operation, Propagation.ALL)
     result_size = 0 if routine.result is FLAG else routine.result.size
-    return propagation, routine.source_count, routine.source.size, result_size
+    sizes = routine.source.size, result_size
+    return Propagation.ALL if is_wide else propagation, routine.source_count, *sizes
 
 
 _ROUTINE_TABLE = np.array([*map(_routine_row, ROUTINES)], layout.ROUTINE)
@@ -63,7 +62,7 @@ _ROUTINE_TABLE = np.array([*map(_routine_row, ROUTINES)], layout.ROUTINE)
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """By position."""
+    """How often each instruction ran, and how full it was. Both arrays are by position."""
 
     counts: NDArray[np.int64]  # executions, over all threads
     shares: NDArray[np.float64]  # of its channels, those that were running; NaN if it never ran
@@ -105,7 +104,7 @@ class Observer:
         return array.ctypes.data
 
     def undo(self, pages: NDArray[np.void]) -> None:
-        """Puts them back into memory."""
+        """Copies saved pages back into memory."""
         self.set(undo=pages.ctypes.data, undo_count=len(pages))
         self._code.run(self.machine.address, Event.UNDO, 0)
 
@@ -177,7 +176,7 @@ def _traits(instruction: Instruction) -> int:
 
 
 def shadowed_regions(machine: Machine) -> list[int]:
-    """Those that can hold undefined values. Their shadows come after the threads', in order."""
+    """The regions that can hold undefined values. Their shadows follow the threads', in order."""
     first_fresh = int(machine.fields["first_fresh_region"])
     return [
         index
@@ -266,7 +265,7 @@ class RaceCells:
         return memory.data.flags.writeable and not is_large_input
 
     def narrow(self) -> None:
-        """For the access at which the core has paused."""
+        """Splits the cells of a buffer so that they fit the access at which the core has paused."""
         observer = self._observer
         index = int(observer.machine.fields["detail"])
         shift = int(observer.fields["wanted_shift"])
@@ -298,7 +297,6 @@ class RaceCells:
                 regions["cells"][index] = 0
             return
         for index, start in stretch.starts.items():
-            regions["cells"][index] = (
-                start_of(stretch.cells) + (start >> shift) * layout.CELL.itemsize
-            )
+            offset = (start >> shift) * layout.CELL.itemsize
+            regions["cells"][index] = start_of(stretch.cells) + offset
             regions["cell_shift"][index] = shift

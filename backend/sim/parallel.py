@@ -95,9 +95,8 @@ class _BatchQueue:
     def finish(self, groups: range, status: Status, machine: Machine) -> None:
         """Unless its batch has finished, the machine must not run again."""
         unlisted = int(machine.fields["unlisted_faults"])
-        entry = _BatchResult(
-            groups, status, machine, machine.executed, machine.faults.copy(), unlisted
-        )
+        faults = machine.faults.copy()
+        entry = _BatchResult(groups, status, machine, machine.executed, faults, unlisted)
         with self._change:
             self._ended += int(machine.fields["group"]) - groups.start
             self._group_cost = max(entry.executed // len(groups), 1)

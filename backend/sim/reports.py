@@ -1,7 +1,7 @@
 """What the core noted, as findings and errors."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -71,7 +71,7 @@ _RULES = {
 
 @dataclass(frozen=True, slots=True)
 class RunFinding(Finding):
-    """With when and where it first happened."""
+    """A finding, with the moment and the work-item of its first occurrence."""
 
     moment: int | None = None
     work_item: tuple[int, ...] | None = None
@@ -88,7 +88,7 @@ def findings_of(machine: Machine) -> list[RunFinding]:
     merged: dict[object, RunFinding] = {}
     raced: set[str] = set()
     twins = _twin_sends(machine.program.instructions) if len(machine.faults) > 1 else {}
-    for fault in _without_repeats(_without_unfinished_races(machine)):
+    for fault in _reportable_faults(machine):
         position = int(fault["instruction"])
         rule = _RULES[FaultKind(fault["kind"])]
         origin = _origin(machine, position)
@@ -116,26 +116,20 @@ def findings_of(machine: Machine) -> list[RunFinding]:
     return findings
 
 
-def _without_unfinished_races(machine: Machine) -> list[Any]:
-    """If a copy is never waited for, that is the one fault, and its races follow from it."""
-    unfinished = {
-        _location(machine, int(each["instruction"]))
-        for each in machine.faults
-        if each["kind"] == FaultKind.UNFINISHED_COPY
-    }
-    return [each for each in machine.faults if unfinished.isdisjoint(_racing_copies(machine, each))]
-
-
-def _without_repeats(faults: Iterable[Any]) -> list[Any]:
-    """Where a bounds check fails, the message may fault too, but it knows less of the index."""
-    checked = {int(each["instruction"]) for each in faults if each["surface"] == CHECK_SURFACE}
-
-    def is_repeat(fault: Any) -> bool:
-        is_outside = FaultKind(fault["kind"]) in (FaultKind.READ_OUTSIDE, FaultKind.WRITE_OUTSIDE)
-        is_checked = int(fault["instruction"]) in checked
-        return is_outside and is_checked and fault["surface"] != CHECK_SURFACE
-
-    return [each for each in faults if not is_repeat(each)]
+def _reportable_faults(machine: Machine) -> Iterator[Any]:
+    """All but those that follow from another."""
+    faults = machine.faults
+    copies = faults["instruction"][faults["kind"] == FaultKind.UNFINISHED_COPY]
+    unfinished = {_location(machine, int(position)) for position in copies}
+    checked = set(faults["instruction"][faults["surface"] == CHECK_SURFACE])
+    for fault in faults:
+        # Where a bounds check fails, the message may fault too, but it knows less of the index.
+        is_outside = int(fault["kind"]) in (FaultKind.READ_OUTSIDE, FaultKind.WRITE_OUTSIDE)
+        is_checked = fault["instruction"] in checked and fault["surface"] != CHECK_SURFACE
+        # If a copy is never waited for, that is the one fault, and its races follow from it.
+        is_of_unfinished = not unfinished.isdisjoint(_racing_copies(machine, fault))
+        if not (is_of_unfinished or (is_outside and is_checked)):
+            yield fault
 
 
 def _twin_sends(instructions: Sequence[Instruction]) -> dict[int, object]:
@@ -236,7 +230,7 @@ def _describe(
 
 
 def _describe_index(machine: Machine, fault: Any, place: object, who: str) -> tuple[object, str]:
-    """It is one fault with those indexes at the same place that also leave the variable."""
+    """A stray index shares its finding with those at the same place that leave the variable."""
     purpose, length = _mark(machine, int(fault["instruction"]))
     kind = FaultKind.WRITE_OUTSIDE if purpose is Purpose.WRITE_INDEX else FaultKind.READ_OUTSIDE
     array, offset = naming.holder(machine, int(fault["region"]), int(fault["offset"]))
@@ -279,11 +273,9 @@ def _other_access(machine: Machine, fault: Any) -> str:
     is_atomic = kind in (AccessKind.ATOMIC, AccessKind.FAILED_EXCHANGE)
     access = "a write" if fault["other_writes"] else "an atomic" if is_atomic else "a read"
     item = naming.work_item_of(machine.dispatch, group, 0, ACCESS_ITEM.read(other))
-    other_party = (
-        "an asynchronous copy" if kind == AccessKind.COPY else naming.who(machine.dispatch, item)
-    )
+    who = "an asynchronous copy" if kind == AccessKind.COPY else naming.who(machine.dispatch, item)
     whose = "" if group == fault["group"] else " of another group"
-    return f"{access} by {other_party}{whose}"
+    return f"{access} by {who}{whose}"
 
 
 def _racing_copies(machine: Machine, fault: Any) -> list[Location | None]:
@@ -311,9 +303,8 @@ def printf_findings(
     start = dispatch.segment_addresses.get(Segment.STRINGS, 0)
     locations = {start + call.format_offset: call.location for call in calls}
     for address, mismatch in printout.mismatches.items():
-        yield _printf_finding(
-            PRINTF_FORMAT, mismatch.message, locations.get(address), mismatch.count
-        )
+        location = locations.get(address)
+        yield _printf_finding(PRINTF_FORMAT, mismatch.message, location, mismatch.count)
     if printout.is_past_limit or (printout.loss and is_finished):
         kept = len(printout.records)
         message = f"printf's output is lost after {kept:,} calls: {printout.loss}"

@@ -46,9 +46,8 @@ def parse_record(module: Module, line: str) -> tuple[Instance, DebugRecord] | No
     bits = range(int(part[1]), int(part[1]) + int(part[2])) if part else _ALL_BITS
     operations = _NO_EFFECT.sub("", _FRAGMENT.sub("", expression)).replace(",", " ").split()
     instance = Instance(variable, module.metadata.fields(location).get("inlinedAt", ""))
-    return instance, DebugRecord(
-        bits, _operands(module, operands), tuple(operations), kind == "declare"
-    )
+    record = DebugRecord(bits, _operands(module, operands), tuple(operations), kind == "declare")
+    return instance, record
 
 
 def _operands(module: Module, text: str) -> tuple[Operand, ...]:

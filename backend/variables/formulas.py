@@ -18,7 +18,7 @@ class RegisterBytes(NamedTuple):
     register: VirtualRegister | None
     offset: int
     size: int
-    step: int  # from lane to lane
+    pitch: int  # from lane to lane
 
 
 Fetch = Callable[[RegisterBytes], int]  # the lane's element
@@ -61,13 +61,9 @@ def _fixed(number: int, width: int) -> Formula:
     return Formula(width, width, lambda _: number)
 
 
-def _stored(storage: RegisterBytes, width: int) -> Formula:
-    return Formula(width, width, lambda fetch: fetch(storage), storage)
-
-
 def resized(value: Formula, width: int, signed: bool = False) -> Formula:
     if width <= value.width:
-        return value._replace(width=width, known=min(value.known, width))
+        return _as_low_bits(value, width)
     known = width if value.is_whole else value.known
     return Formula(width, known, lambda fetch: value.number(fetch, signed))
 
@@ -86,9 +82,8 @@ def part_of(value: Formula, start: int, width: int) -> Formula | None:
 
 def _combined(opcode: Opcode, left: Formula, right: Formula, signed: bool) -> Formula | None:
     is_whole = left.is_whole and right.is_whole
-    if not is_whole and (
-        opcode not in _FROM_LOW_BITS or (opcode is Opcode.SHL and not right.is_whole)
-    ):
+    has_low_bits = opcode in _FROM_LOW_BITS and (opcode is not Opcode.SHL or right.is_whole)
+    if not (is_whole or has_low_bits):
         return None
     operation = ON_INTEGERS[opcode]
     width = 1 if opcode in COMPARISONS else left.width
@@ -116,10 +111,10 @@ def of_expression(expression: Sequence[str], operands: Sequence[Formula]) -> For
         result: Formula | int | None = None
         if operation == "DW_OP_LLVM_arg":
             result = operands[int(next(operations))]
-        elif operation in ("DW_OP_constu", "DW_OP_consts") or operation.startswith("DW_OP_lit"):
-            result = int(
-                operation.removeprefix("DW_OP_lit") if "lit" in operation else next(operations)
-            )
+        elif operation in ("DW_OP_constu", "DW_OP_consts"):
+            result = int(next(operations))
+        elif operation.startswith("DW_OP_lit"):
+            result = int(operation.removeprefix("DW_OP_lit"))
         elif operation == "DW_OP_plus_uconst":
             result = _binary(Opcode.ADD, stack.pop(), int(next(operations)))
         elif operation in _DWARF_OPERATIONS:
@@ -176,7 +171,7 @@ class Recovery:
 
     def _candidates(self, value: Register, depth: int) -> Iterator[Formula | None]:
         if storage := self._find(value):
-            yield _stored(storage, value.family)
+            yield Formula(value.family, value.family, lambda fetch: fetch(storage), storage)
         if depth < _MAX_DEPTH:
             for table in self._stand_ins:
                 if value in table and (found := self.formula(table[value], depth + 1)):

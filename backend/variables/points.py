@@ -19,7 +19,7 @@ def points_of(selection: Selection) -> list[Point | None]:
     known = selection.points
     instructions = instructions_of(code)
     labelled = set(label_positions(code).values())
-    chains = (_ancestry(each.origin) for each in instructions)
+    chains = (ancestry(each.origin) for each in instructions)
     own = [next((known[o] for o in chain if o in known), (0, 0)) for chain in chains]
     points: list[Point | None] = [*own]
     for at, (previous, instruction) in enumerate(pairwise(instructions), start=1):
@@ -40,8 +40,8 @@ def statements_at(function: Function, point: Point) -> list[Origin]:
     """One LLVM statement, but for a latch of ours, which ends several blocks at once."""
     block = function.blocks[point[0]]
     rest = (i.origin for i in block.instructions[point[1] :])
-    origin = next(each for each in rest if function.displaced.isdisjoint(_ancestry(each)))
-    if any(each.rule in ("phi_copy", "single_latch") for each in _ancestry(origin)):
+    origin = next(each for each in rest if function.displaced.isdisjoint(ancestry(each)))
+    if any(each.rule in ("phi_copy", "single_latch") for each in ancestry(origin)):
         origin = block.terminator.origin
     found = []
     pending = [origin]
@@ -53,7 +53,8 @@ def statements_at(function: Function, point: Point) -> list[Origin]:
     return found
 
 
-def _ancestry(origin: Origin) -> Iterator[Origin]:
+def ancestry(origin: Origin) -> Iterator[Origin]:
+    """The origin, its first parent, that one's first parent, and so on."""
     yield origin
     while origin.parents:
         origin = origin.parents[0]

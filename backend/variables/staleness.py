@@ -83,13 +83,13 @@ class _Assignments:
                         self._addresses.setdefault(key, []).append((function, address))
 
     def before(self, key: _VariableKey, place: _SourcePlace) -> list[_SourcePlace]:
-        """Those that may have been the last, in the order of the source. Any, at no statement."""
+        """The assignments that may have been the last, in source order; all at an unknown place."""
         known = self._solved(key, _forwards)
         is_known = place.line and place in known
         return sorted(known[place] if is_known else _NONE.union(*known.values()))
 
     def after(self, key: _VariableKey, place: _SourcePlace) -> _Places:
-        """Those that may be the next."""
+        """The assignments that may be the next."""
         return self._solved(key, _backwards).get(place, _NONE) if place.line else _NONE
 
     def _solved(self, key: _VariableKey, direction: _Direction) -> dict[_SourcePlace, _Places]:

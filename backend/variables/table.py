@@ -59,9 +59,8 @@ class VariableTable:
             self._addresses = LiveAddresses(build.allocated.code, build.placements)
             # What the allocator added comes before the next selected instruction.
             originals = {each.origin for each in self._selected}
-            is_original = (
-                each.origin in originals for each in instructions_of(build.allocated.code)
-            )
+            allocated = instructions_of(build.allocated.code)
+            is_original = (each.origin in originals for each in allocated)
             self._selected_positions = list(itertools.accumulate(is_original, initial=0))
 
     def at(self, position: int) -> list[SourceVariable]:
@@ -71,13 +70,11 @@ class VariableTable:
             return []
         statements = statements_at(self._selection.function, point)
         places = [self._bindings.position_of(origin) for origin in statements]
-        return [
-            variable
-            for visible in self._bindings.visible_at(places[0])
-            for variable in self._described(
-                visible, self._bindings.binding_at(visible.instance, places), position
-            )
-        ]
+        variables: list[SourceVariable] = []
+        for visible in self._bindings.visible_at(places[0]):
+            binding = self._bindings.binding_at(visible.instance, places)
+            variables += self._described(visible, binding, position)
+        return variables
 
     def _described(
         self, visible: Visible, binding: Binding, position: int
@@ -109,14 +106,11 @@ class VariableTable:
 
     def _argument(self, binding: tuple[DebugRecord, ...]) -> str | None:
         """The kernel's parameter that the variable is equal to."""
-        pairs = zip(
-            self._translation.kernel.arguments, self._translation.function.parameters, strict=True
-        )
+        translation = self._translation
+        pairs = zip(translation.kernel.arguments, translation.function.parameters, strict=True)
         names = {argument.name: parameter.name for argument, parameter in pairs}
         match binding:
-            case (
-                DebugRecord(operands=(Operand(value=str(name)),), expression=(), is_address=False),
-            ):
+            case [DebugRecord(_, [Operand(value=str(name))], expression=(), is_address=False)]:
                 return names.get(name)
         return None
 
@@ -154,10 +148,9 @@ class VariableTable:
         ]
         if record.expression:
             operands = [formula for _, formula in parts if formula]
-            is_complete = len(operands) == len(parts) == len(data)
-            parts = (
-                [(0, formulas.of_expression(record.expression, operands))] if is_complete else []
-            )
+            if not len(operands) == len(parts) == len(data):
+                return
+            parts = [(0, formulas.of_expression(record.expression, operands))]
         for start, formula in parts:
             if formula and start < len(record.bits):
                 width = 8 if formula.width == 1 else formula.width  # a bool takes a byte
@@ -184,9 +177,6 @@ class VariableTable:
             return RegisterBytes(slice.register, slice.offset, size, slice.pitch)
         if self._addresses.is_spilled(slice.register):
             spilled.append(register)
-        address = self._addresses.address(slice.register, position)
-        return (
-            None
-            if address is None
-            else RegisterBytes(None, address + slice.offset, size, slice.pitch)
-        )
+        if (address := self._addresses.address(slice.register, position)) is None:
+            return None
+        return RegisterBytes(None, address + slice.offset, size, slice.pitch)

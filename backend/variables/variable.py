@@ -49,10 +49,9 @@ class SourceVariable:
         size = np.dtype(self.dtype).itemsize
 
         def fetch(lane: int, storage: RegisterBytes) -> int:
-            start = storage.offset + lane * storage.step
-            return int.from_bytes(
-                registers(storage.register)[start : start + storage.size], "little"
-            )
+            start = storage.offset + lane * storage.pitch
+            data = registers(storage.register)[start : start + storage.size]
+            return int.from_bytes(data, "little")
 
         def row(lane: int) -> bytes:
             if self.private_offset is not None:

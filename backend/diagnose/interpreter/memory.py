@@ -56,7 +56,7 @@ class _SharingTracker:
         return bool(self._is_written[places[several]].any())
 
     def forget(self, parts: Mask) -> None:
-        """In the chosen ones of so many equal parts."""
+        """Cuts the memory into a part for each element of the mask, and clears the chosen parts."""
         if self._accessor.size:
             self._accessor.reshape(parts.size, -1)[parts] = _NOBODY
             self._is_written.reshape(parts.size, -1)[parts] = False
@@ -77,7 +77,7 @@ class _Allocation:
     sharing: _SharingTracker | None = None
 
     def elements(self, dtype: np.dtype[np.generic]) -> Lanes:
-        """One starts at every byte."""
+        """A view in which an element starts at every byte, so that offsets index it."""
         count = max(self.data.size - dtype.itemsize + 1, 0)
         return np.ndarray((count,), dtype, self.data, strides=(1,))
 
@@ -95,9 +95,8 @@ class InterpreterMemory:
 
     def start_groups(self, count: int) -> None:
         def fresh(address: int, size: int) -> _Allocation:
-            return _Allocation(
-                address, size, np.tile(np.frombuffer(garbage(size), "u1"), count), True
-            )
+            data = np.tile(np.frombuffer(garbage(size), "u1"), count)
+            return _Allocation(address, size, data, is_per_group=True)
 
         dispatch = self._places.dispatch
         self._local = fresh(LOCAL_ADDRESS, dispatch.local_memory)

@@ -68,13 +68,7 @@ _SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal
 
 
 def evaluate(c: OperationContext, i: Instruction, sources: list[Lanes]) -> list[Lanes]:
-    if i.opcode is Opcode.BITCAST:
-        return _bitcast(i, sources)
-    return [_result(c, i, sources)]
-
-
-def _is_negation(i: Instruction) -> bool:
-    return i.opcode is Opcode.SUB and i.type.is_float and i.sources[0] == negation_zero(i.type)
+    return _bitcast(i, sources) if i.opcode is Opcode.BITCAST else [_result(c, i, sources)]
 
 
 def _result(c: OperationContext, i: Instruction, sources: list[Lanes]) -> Lanes:
@@ -93,7 +87,7 @@ def _result(c: OperationContext, i: Instruction, sources: list[Lanes]) -> Lanes:
         return _shuffle(c, i, *sources)
     if opcode in ACROSS_LANES:
         return _combine_lanes(c, i, *sources)
-    if _is_negation(i):
+    if opcode is Opcode.SUB and i.type.is_float and i.sources[0] == negation_zero(i.type):
         return sources[1] ^ sign_bit(i.type)
     return _arithmetic(c, i, opcode, *sources)
 
@@ -279,9 +273,8 @@ def _extreme(c: OperationContext, type: Type, opcode: Opcode, first: Lanes, seco
     wins = (a < b if opcode is Opcode.MIN else a >= b) | (np.isnan(b) & ~np.isnan(a))
     result = np.where(wins, first, second)
     if c.choices.sets_free_bits is not None:  # 0 and -0 are equal, so either may win
-        result = np.where(
-            a == b, first | second if c.choices.sets_free_bits else first & second, result
-        )
+        chosen = first | second if c.choices.sets_free_bits else first & second
+        result = np.where(a == b, chosen, result)
     return _with_chosen_nans(c, type, result.view(a.dtype))
 
 

@@ -24,16 +24,17 @@ from backend.diagnose.outcome import (
     data_part,
     result_part,
     source_part,
+    type_of,
 )
 from backend.diagnose.places import RunPlaces
 from backend.ir.function import Block, Function, Input, ThreadInput
 from backend.ir.instruction import Instruction, Sync
 from backend.ir.opcodes import Opcode
-from backend.ir.types import Family, Type, integer
+from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Register, Value
 from backend.isa.messages import AtomicOperation
 from backend.sim.control import RunControl
-from backend.sim.dispatch import range_fields
+from backend.sim.dispatch import name_work_item, range_fields
 from backend.sim.layout import GARBAGE
 
 _TURN = 4096  # blocks, after which other threads get to run
@@ -105,9 +106,8 @@ class _Threads:
         self._values = _Values(self._items.size)
         for register, input in self._function.inputs.items():
             self._values[register] = self._spread(self._input(register, input), register.family)
-        self._waiting: dict[Rank, tuple[int, Mask]] = {
-            (): (self._function.blocks[0].label, self._live)
-        }
+        entry = self._function.blocks[0].label
+        self._waiting: dict[Rank, tuple[int, Mask]] = {(): (entry, self._live)}
         self._queue: list[Rank] = [()]
         self.executed = 0
 
@@ -136,13 +136,12 @@ class _Threads:
         return np.asarray(self._context.mask.reshape(self._group_count, -1).any(axis=1))
 
     def missing_at(self, barrier: Instruction, lane: int) -> Failure:
-        return self._failure(
-            barrier, lane, "does not reach this barrier with the rest of its group"
-        )
+        problem = "does not reach this barrier with the rest of its group"
+        return self._failure(barrier, lane, problem)
 
     def _failure(self, i: Instruction, lane: int, problem: str, *, ends: bool = True) -> Failure:
-        who = self._places.work_item(int(self._groups[lane]), int(self._items[lane]))
-        return Failure(f"{who} {problem}", i, is_endless=not ends)
+        ids = self._places.global_id(int(self._groups[lane]), int(self._items[lane]))
+        return Failure(f"{name_work_item(ids)} {problem}", i, is_endless=not ends)
 
     # The start
 
@@ -230,14 +229,13 @@ class _Threads:
             sources = [values[source] for source in i.sources]
             if self._shared.listener:
                 for index, (source, lanes) in enumerate(zip(i.sources, sources, strict=True)):
-                    self._show(
-                        i, source_part(index), lanes, _type_of(source, i.source_type or i.type)
-                    )
+                    type = type_of(source, i.source_type or i.type)
+                    self._show(i, source_part(index), lanes, type)
             results = evaluate(self._context, i, sources)
         for index, (dst, result) in enumerate(zip(i.dsts, results, strict=True)):
             self._write(dst, result)
             if self._shared.listener:
-                self._show(i, result_part(index), values[dst], _type_of(dst, i.type))
+                self._show(i, result_part(index), values[dst], type_of(dst, i.type))
 
     def _write(self, register: Register, value: Lanes) -> None:
         """A uniform register is one value for a thread: its lanes that are off get it too."""
@@ -305,10 +303,6 @@ def _coordinate(numbers: Lanes, sizes: tuple[int, int, int], dimension: int) -> 
     return np.asarray(numbers // math.prod(sizes[:dimension]) % sizes[dimension])
 
 
-def _type_of(value: Value, usual: Type) -> Type:
-    return usual if usual.family is value.family else integer(value.family)
-
-
 class Order(Enum):
     TOGETHER = "side by side"  # all threads of many groups; the fastest by far
     FORWARD = "from first to last"  # one thread at a time, as in the simulator
@@ -320,20 +314,19 @@ def interpret(shared: SharedState, groups: range, order: Order) -> int:
 
     Raises Failure, and Stopped.
     """
-    places = shared.places
-    executed = 0
-    threads = range(len(places.thread_slots))
-    batch = _batch_size(shared)
+    threads = range(len(shared.places.thread_slots))
+    if order is Order.TOGETHER:
+        size = _batch_size(shared)
+        parts = [threads]
+    else:
+        size = 1
+        parts = [range(thread, thread + 1) for thread in threads]
+    if order is Order.BACKWARD:
+        parts.reverse()
+        groups = groups[::-1]
+    batches = (groups[first : first + size] for first in range(0, len(groups), size))
     with np.errstate(all="ignore"):
-        if order is Order.TOGETHER:
-            for first in range(0, len(groups), batch):
-                executed = max(executed, _run(shared, groups[first : first + batch], [threads]))
-            return executed
-        direction = 1 if order is Order.FORWARD else -1
-        alone = [range(thread, thread + 1) for thread in threads[::direction]]
-        for group in groups[::direction]:
-            executed = max(executed, _run(shared, range(group, group + 1), alone))
-    return executed
+        return max((_run(shared, batch, parts) for batch in batches), default=0)
 
 
 def _batch_size(shared: SharedState) -> int:

@@ -97,7 +97,7 @@ def _compute(lanes: LaneBuilder, dst: Destination) -> _Outputs:
     elif instruction.sources[0].type.is_float and not is_move:
         outputs = _float_operation(lanes, dst)
     else:
-        outputs = _integer_operation(lanes, dst, is_move)
+        outputs = _integer_operation(lanes, dst)
     if condition and opcode is not Opcode.SEL and not outputs.flag:
         assert outputs.bits
         outputs.flag = _test_result(lanes, condition, outputs.bits, dst.type)
@@ -111,10 +111,9 @@ def _precision(*operands: Destination | Source | Immediate) -> Type:
 
 def _unknown(lanes: LaneBuilder, sources: str) -> NotSimulated:
     key = lanes.instruction.function or lanes.instruction.opcode
-    is_known = key in FLOAT_OPCODES or key in INTEGER_OPCODES or key is Opcode.MOV
-    return NotSimulated(
-        f"it takes no {sources} sources" if is_known else "this opcode is not simulated"
-    )
+    if key in FLOAT_OPCODES or key in INTEGER_OPCODES:
+        return NotSimulated(f"it takes no {sources} sources")
+    return NotSimulated("this opcode is not simulated")
 
 
 def _float_operation(lanes: LaneBuilder, dst: Destination) -> _Outputs:
@@ -129,17 +128,16 @@ def _float_operation(lanes: LaneBuilder, dst: Destination) -> _Outputs:
     return _Outputs(bits, Value(FLAG, ALWAYS) if exits else None)
 
 
-def _integer_operation(lanes: LaneBuilder, dst: Destination, is_move: bool) -> _Outputs:
+def _integer_operation(lanes: LaneBuilder, dst: Destination) -> _Outputs:
     instruction = lanes.instruction
-    operation = (
-        moved if is_move else INTEGER_OPCODES.get(instruction.function or instruction.opcode)
-    )
+    operation = INTEGER_OPCODES.get(instruction.function or instruction.opcode)
     if operation is None:
         raise _unknown(lanes, "integer")
     tests_overflow = instruction.condition is Condition.OVERFLOW
     if tests_overflow and (dst.type.is_float or instruction.sources[0].type.is_float):
         raise NotSimulated("the condition (ov) is simulated only for integers")
-    number, accumulator, remainder = operation(lanes)
+    value, signed, accumulator, remainder = operation(lanes)
+    number = Integer(value, signed)
     outputs = _Outputs(_integer_to_bits(lanes, number, dst), None, accumulator, remainder)
     if tests_overflow:
         fitting = integers.saturated(lanes, number, dst.type)
@@ -169,7 +167,7 @@ def _converted(lanes: LaneBuilder, position: int, dst: Destination) -> Value:
         if isinstance(source, Source) and not (source.negate or source.absolute):
             return read(lanes, source)
     if not type.is_float:
-        return _integer_to_bits(lanes, moved(lanes, position).number, dst)
+        return _integer_to_bits(lanes, moved(lanes, position), dst)
     # OpenCL needs vstore_half to keep denormals in every mode, and it is a plain `mov`.
     floats = Floats(lanes, type, flushes=Type.HF not in (type, dst.type))
     return floats.to_bits(floats.load(source), dst.type, saturate)

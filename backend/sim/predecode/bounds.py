@@ -19,6 +19,7 @@ from backend.sim.predecode.state import FLAG_BYTES, SLOT_BYTES
 from backend.sim.routines import F32, F64, FLAG, I32, INTEGER_KINDS, Action, wrapped
 
 _FLOAT_KINDS = {kind.size: kind for kind in (F32, F64)}
+_COMPARISONS = bounds.INTEGER_COMPARISONS + bounds.FLOAT_COMPARISONS
 
 
 class BoundsOps:
@@ -95,9 +96,7 @@ class _Lowering:
     def check(self, number: int, check: Check) -> list[MicroOp]:
         rows = self._ops.rows
         filters = [self._test(each) for each in check.filters]
-        if (
-            filters
-        ):  # a failed one skips the micro-ops of the others, so their values may be missing
+        if filters:  # a failed one skips the others' micro-ops, so their values may be missing
             self._values.clear()
         start = len(rows)
         fault = FaultKind.WRITE_OUTSIDE if check.writes else FaultKind.READ_OUTSIDE
@@ -152,14 +151,14 @@ class _Lowering:
         if operation == "select":
             flag = self._flag(operands[0])
             return lanes.select(flag, self._value(operands[1]), self._value(operands[2]))
-        if operation in (*bounds.INTEGER_COMPARISONS, *bounds.FLOAT_COMPARISONS):
+        if operation in _COMPARISONS:
             flag = self._compared(operation, operands)
             return lanes.select(flag, constant(I32, 1), constant(I32, 0))
         return lanes.apply(operation, *map(self._value, operands), to=kind)
 
     def _flag(self, number: int) -> Value:
         operation, _, operands = self._expressions[number]
-        if operation in (*bounds.INTEGER_COMPARISONS, *bounds.FLOAT_COMPARISONS):
+        if operation in _COMPARISONS:
             return self._compared(operation, operands)
         return self._lanes.apply("ne", self._value(number), constant(I32, 0), to=FLAG)
 

@@ -20,7 +20,7 @@ from backend.sim.predecode.operands import place_of
 from backend.sim.predecode.state import FLAG_BYTES
 from backend.sim.routines import Action
 
-_JOINS = (Opcode.ENDIF, Opcode.JOIN)
+JOINS = (Opcode.ENDIF, Opcode.JOIN)  # these wake the channels that are parked at them
 
 
 class CodeMap:
@@ -69,19 +69,13 @@ class CodeMap:
                     yield place
 
 
-def wakes_channels(instruction: Instruction) -> bool:
-    return instruction.opcode in _JOINS
-
-
 def lower_branch(ops: MicroOps, instruction: Instruction, code: CodeMap) -> None:
     position = ops.context.position
     opcode = instruction.opcode
-    if opcode in _JOINS:
+    if opcode in JOINS:
         has_target = instruction.jip not in (None, 0)
-        ops.add(
-            Action.JOIN,
-            jump=code.resolve(position, instruction.jip) if has_target else position + 1,
-        )
+        jump = code.resolve(position, instruction.jip) if has_target else position + 1
+        ops.add(Action.JOIN, jump=jump)
         return
     enabled = LaneBuilder(ops, instruction, 0, instruction.exec_size).enabled
     if opcode is Opcode.JMPI:

@@ -134,9 +134,8 @@ class Floats:
         if type is Type.HF:
             bits = lanes.apply("to_half", self.resize(value, F64), to=I32, variant=self.rounding)
         else:
-            bits = lanes.bits_of(
-                self.resize(value, F64) if type is Type.DF else self._single(value)
-            )
+            rounded = self.resize(value, F64) if type is Type.DF else self._single(value)
+            bits = lanes.bits_of(rounded)
         return self._flushed(bits, type)
 
     def _single(self, value: Value) -> Value:
@@ -153,9 +152,8 @@ class Floats:
             number = Integer(lanes.apply("to_signed", value, to=I32), True)
         else:
             operation = "to_signed" if type.is_signed else "to_unsigned"
-            number = Integer(
-                lanes.apply(operation, self.resize(value, F64), to=I64), type.is_signed
-            )
+            whole = lanes.apply(operation, self.resize(value, F64), to=I64)
+            number = Integer(whole, type.is_signed)
         return saturated(lanes, number, type).value
 
     def from_integer(self, number: Integer) -> Value:

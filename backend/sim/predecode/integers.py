@@ -138,7 +138,8 @@ def compare(lanes: LaneBuilder, condition: Condition, left: Integer, right: Inte
 
 
 class IntegerResult(NamedTuple):
-    number: Integer
+    value: Value
+    signed: bool
     accumulator: Value | None = None  # what the opcode leaves there, if not the number
     remainder: Value | None = None  # of math.idiv
 
@@ -175,16 +176,16 @@ def _kind_for(lanes: LaneBuilder, function: Callable[..., int]) -> tuple[LaneTyp
     return holding(*bounds, Bounds(min(corners), max(corners)))
 
 
-def moved(lanes: LaneBuilder, position: int = 0) -> IntegerResult:
+def moved(lanes: LaneBuilder, position: int = 0) -> Integer:
     source = lanes.instruction.sources[position]
     if _must_be_exact(lanes):
-        return IntegerResult(load_exactly(lanes, source)[0])
-    return IntegerResult(Integer(load(lanes, source, _wrapping_kind(lanes)), True))
+        return load_exactly(lanes, source)[0]
+    return Integer(load(lanes, source, _wrapping_kind(lanes)), True)
 
 
 def _multiply(lanes: LaneBuilder) -> IntegerResult:
     kind, signed = _kind_for(lanes, lambda a, b: a * b)
-    return IntegerResult(Integer(lanes.apply("mul", *_sources(lanes, kind)), signed))
+    return IntegerResult(lanes.apply("mul", *_sources(lanes, kind)), signed)
 
 
 def _add(lanes: LaneBuilder) -> IntegerResult:
@@ -193,8 +194,8 @@ def _add(lanes: LaneBuilder) -> IntegerResult:
     for other, source in permutations(lanes.instruction.sources):
         if isinstance(source, Source) and source.negate and not lanes.instruction.align16:
             operands = load(lanes, other, kind), load(lanes, replace(source, negate=False), kind)
-            return IntegerResult(Integer(lanes.apply("sub", *operands), signed))
-    return IntegerResult(Integer(lanes.apply("add", *_sources(lanes, kind)), signed))
+            return IntegerResult(lanes.apply("sub", *operands), signed)
+    return IntegerResult(lanes.apply("add", *_sources(lanes, kind)), signed)
 
 
 def _logic(operation: str, lanes: LaneBuilder) -> IntegerResult:
@@ -204,7 +205,7 @@ def _logic(operation: str, lanes: LaneBuilder) -> IntegerResult:
         kind = I64
     a, b = [*_sources(lanes, kind), constant(kind, -1)][:2]  # `not` is xor with all ones
     signed = any(source.type.is_signed for source in sources)
-    return IntegerResult(Integer(lanes.apply(operation, a, b), signed))
+    return IntegerResult(lanes.apply(operation, a, b), signed)
 
 
 def _shift(lanes: LaneBuilder) -> IntegerResult:
@@ -218,16 +219,16 @@ def _shift(lanes: LaneBuilder) -> IntegerResult:
         low, high = bounds_of(lanes, source)
         wide, signed = holding(Bounds(low, high), Bounds(low << longest, high << longest))
         count = lanes.resize(lanes.with_constant("and", count, longest), wide)
-        return IntegerResult(Integer(lanes.apply("shl", load(lanes, source, wide), count), signed))
+        return IntegerResult(lanes.apply("shl", load(lanes, source, wide), count), signed)
     signed &= opcode is not Opcode.SHR
     operation = "shl" if opcode is Opcode.SHL else "asr" if signed else "shr"
-    return IntegerResult(Integer(lanes.apply(operation, load(lanes, source, kind), count), signed))
+    return IntegerResult(lanes.apply(operation, load(lanes, source, kind), count), signed)
 
 
 def _extreme(lanes: LaneBuilder) -> IntegerResult:
     a, b = load_exactly(lanes, *lanes.instruction.sources)
     operation = ("s" if a.signed else "u") + extreme_of(lanes.instruction.condition)
-    return IntegerResult(Integer(lanes.apply(operation, a.value, b.value), a.signed))
+    return IntegerResult(lanes.apply(operation, a.value, b.value), a.signed)
 
 
 def _dwords(lanes: LaneBuilder, kind: LaneType) -> list[Value]:
@@ -238,21 +239,19 @@ def _dwords(lanes: LaneBuilder, kind: LaneType) -> list[Value]:
 
 def _average(lanes: LaneBuilder) -> IntegerResult:
     total = lanes.with_constant("add", lanes.apply("add", *_dwords(lanes, I64)), 1)
-    return IntegerResult(Integer(lanes.with_constant("asr", total, 1), True))
+    return IntegerResult(lanes.with_constant("asr", total, 1), True)
 
 
 def _with_carry(operation: str, lanes: LaneBuilder) -> IntegerResult:
     a, b = (lanes.resize(value, I64) for value in _dwords(lanes, I32))
     wide = lanes.apply(operation, a, b)
     carry = lanes.with_constant("and", lanes.with_constant("shr", wide, 32), 1)
-    return IntegerResult(Integer(wide, True), carry)
+    return IntegerResult(wide, True, carry)
 
 
 def _multiply_accumulate(lanes: LaneBuilder) -> IntegerResult:
     product = lanes.apply("mul", *_dwords(lanes, I64))
-    return IntegerResult(
-        Integer(lanes.apply("add", read_accumulator(lanes, _dst(lanes)), product), True)
-    )
+    return IntegerResult(lanes.apply("add", read_accumulator(lanes, _dst(lanes)), product), True)
 
 
 def _multiply_high(lanes: LaneBuilder) -> IntegerResult:
@@ -262,7 +261,7 @@ def _multiply_high(lanes: LaneBuilder) -> IntegerResult:
     whole = lanes.apply("add", read_accumulator(lanes, _dst(lanes)), rest)
     signed = any(source.type.is_signed for source in lanes.instruction.sources)
     high = lanes.with_constant("asr" if signed else "shr", whole, 32)
-    return IntegerResult(Integer(high, True), whole)
+    return IntegerResult(high, True, whole)
 
 
 def _absolute_differences(lanes: LaneBuilder) -> IntegerResult:
@@ -273,11 +272,11 @@ def _absolute_differences(lanes: LaneBuilder) -> IntegerResult:
     for lane_map in (lambda n: n & ~1, lambda n: n | 1):
         a, b = (load(lanes, source, I64, lane_map) for source in lanes.instruction.sources)
         total = lanes.apply("add", total, lanes.apply("abs", lanes.apply("sub", a, b)))
-    return IntegerResult(Integer(total, True))
+    return IntegerResult(total, True)
 
 
 def _count(operation: str, lanes: LaneBuilder) -> IntegerResult:
-    return IntegerResult(Integer(lanes.apply(operation, *_dwords(lanes, I32)), False))
+    return IntegerResult(lanes.apply(operation, *_dwords(lanes, I32)), False)
 
 
 def _find_bit(operation: str, lanes: LaneBuilder) -> IntegerResult:
@@ -286,7 +285,7 @@ def _find_bit(operation: str, lanes: LaneBuilder) -> IntegerResult:
         value = lanes.apply("xor", value, lanes.with_constant("asr", value, 31))
     is_absent = lanes.apply("eq", value, constant(I32, 0), to=FLAG)
     position = lanes.select(is_absent, constant(I32, -1), lanes.apply(operation, value))
-    return IntegerResult(Integer(position, False))
+    return IntegerResult(position, False)
 
 
 def _low_bits(lanes: LaneBuilder, width: Value) -> Value:
@@ -301,19 +300,19 @@ def _extract_field(lanes: LaneBuilder) -> IntegerResult:
     if signed:
         sign = lanes.apply("xor", mask, lanes.with_constant("shr", mask, 1))
         field = lanes.apply("sub", lanes.apply("xor", field, sign), sign)
-    return IntegerResult(Integer(field, signed))
+    return IntegerResult(field, signed)
 
 
 def _field_mask(lanes: LaneBuilder) -> IntegerResult:
     width, offset = _dwords(lanes, I32)
-    return IntegerResult(Integer(lanes.apply("shl", _low_bits(lanes, width), offset), False))
+    return IntegerResult(lanes.apply("shl", _low_bits(lanes, width), offset), False)
 
 
 def _insert_field(lanes: LaneBuilder) -> IntegerResult:
     mask, field, base = _dwords(lanes, I32)
     placed = lanes.apply("shl", field, lanes.apply("trailing_zeros", mask))
     changes = lanes.apply("and", lanes.apply("xor", placed, base), mask)
-    return IntegerResult(Integer(lanes.apply("xor", base, changes), False))
+    return IntegerResult(lanes.apply("xor", base, changes), False)
 
 
 def _divide(lanes: LaneBuilder) -> IntegerResult:
@@ -321,10 +320,11 @@ def _divide(lanes: LaneBuilder) -> IntegerResult:
     sources = _dwords(lanes, I64)
     remainder = lanes.apply("remainder", *sources) if function is MathFunction.IDIV else None
     operation = "remainder" if function is MathFunction.IREM else "quotient"
-    return IntegerResult(Integer(lanes.apply(operation, *sources), True), remainder=remainder)
+    return IntegerResult(lanes.apply(operation, *sources), True, remainder=remainder)
 
 
 INTEGER_OPCODES: dict[Opcode | MathFunction, Callable[[LaneBuilder], IntegerResult]] = {
+    **dict.fromkeys((Opcode.MOV, Opcode.MOVI), lambda lanes: IntegerResult(*moved(lanes))),
     Opcode.SEL: _extreme,
     Opcode.ADD: _add,
     Opcode.MUL: _multiply,

@@ -56,9 +56,7 @@ class MicroOps:
     def __init__(self, context: DecodeContext) -> None:
         self.context = context
         self.rows: list[MicroOp] = []
-        self.newest: Value | None = (
-            None  # the result of the last micro-op, if it could go elsewhere
-        )
+        self.newest: Value | None = None  # the last micro-op's result, if it could go elsewhere
         self._used = 0
 
     def add(self, routine: int, **fields: Any) -> None:
@@ -87,6 +85,7 @@ class LaneBuilder:
         self.target = ops.context.layout.target
         self.first = first
         self.count = count
+        self.channels = range(first, first + count)  # counted from the instruction's first
         self.all = (1 << count) - 1
         channel = instruction.channel_offset + first
         if channel + count > self.target.channel_count:
@@ -96,10 +95,9 @@ class LaneBuilder:
         if instruction.predicate or instruction.condition:
             self._find_flag()
         # The fields of a micro-op that obeys the execution mask, and of one that obeys both.
-        unmasked = -instruction.no_mask
         self.masked: MicroOp = {
             "lanes": self.all,
-            "unmasked": unmasked,
+            "unmasked": -1 if instruction.no_mask else 0,
             "channel": channel,
             "flag_bit": self.flag_bit,
         }
@@ -135,7 +133,7 @@ class LaneBuilder:
             group = int(predicate.reduction[3:-1])
             fields = {"src0": self.flag_place, "element_size": group, "variant": needs_all}
             self.ops.add(Action.REDUCE_FLAG, dst=word, **fields)
-        return {"predicate": word, "inverted": -predicate.inverted}
+        return {"predicate": word, "inverted": -1 if predicate.inverted else 0}
 
     def apply(
         self, operation: str, *sources: Value, to: LaneType | None = None, variant: int = 0
@@ -198,9 +196,8 @@ class LaneBuilder:
                 operation = "sign_extend" if signed else "zero_extend"
                 value = self.apply(operation, value, to=INTEGER_KINDS[max(2 * size, 4)])
             else:
-                value = self.apply(
-                    "truncate", value, to=INTEGER_KINDS[size // 2] if size > 4 else kind
-                )
+                narrower = INTEGER_KINDS[size // 2] if size > 4 else kind
+                value = self.apply("truncate", value, to=narrower)
         return value
 
     def store(self, value: Value, place: int, enable: MicroOp) -> None:

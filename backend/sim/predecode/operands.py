@@ -36,7 +36,7 @@ Offsets = tuple[int, ...]  # one for each lane
 
 
 class _Places(NamedTuple):
-    """Of an operand's elements in the thread's state."""
+    """Where an operand's elements lie in the thread's state."""
 
     start: int
     offsets: Offsets
@@ -108,7 +108,7 @@ def write(lanes: LaneBuilder, dst: Destination, bits: Value, enable: MicroOp) ->
     file = file_of(dst)
     if file is RegisterFile.NULL:
         return
-    offsets = _offsets(dst, range(lanes.first, lanes.first + lanes.count))
+    offsets = _offsets(dst, lanes.channels)
     if align16 := lanes.instruction.align16:
         enable = enable | {"lanes": lanes.all & align16.write_mask * 0x1111}
     if isinstance(dst.register, Indirect):
@@ -129,10 +129,8 @@ def write(lanes: LaneBuilder, dst: Destination, bits: Value, enable: MicroOp) ->
 
 def places_now(lanes: LaneBuilder, operand: Destination | Source, a0: Sequence[int]) -> list[int]:
     """Where each lane's element lies while a0 holds these words, for showing it."""
-    channels = range(lanes.first, lanes.first + lanes.count)
-    offsets = _offsets(
-        operand, _channels(lanes, operand, None) if isinstance(operand, Source) else channels
-    )
+    channels = _channels(lanes, operand, None) if isinstance(operand, Source) else lanes.channels
+    offsets = _offsets(operand, channels)
     if not isinstance(operand.register, Indirect):
         return _places(lanes.context, operand, offsets).each
     op = _indirect(lanes, operand, offsets)
@@ -142,9 +140,8 @@ def places_now(lanes: LaneBuilder, operand: Destination | Source, a0: Sequence[i
 
 
 def immediate_lanes(lanes: LaneBuilder, immediate: Immediate) -> list[int]:
-    channels = [*range(lanes.first, lanes.first + lanes.count)]
     if immediate.type.is_vector:
-        return _vector_elements(lanes, immediate, channels)
+        return _vector_elements(lanes, immediate, lanes.channels)
     return [immediate_bits(lanes.context, immediate)] * lanes.count
 
 
@@ -157,14 +154,14 @@ def implicit_accumulator(lanes: LaneBuilder, dst: Destination) -> Destination:
 def read_accumulator(lanes: LaneBuilder, dst: Destination) -> Value:
     """All 64 bits of each channel of the implicit accumulator."""
     operand = implicit_accumulator(lanes, dst)
-    offsets = _offsets(operand, range(lanes.first, lanes.first + lanes.count))
+    offsets = _offsets(operand, lanes.channels)
     return _read_at(lanes, _places(lanes.context, operand, offsets), I64.size)
 
 
 def _channels(
     lanes: LaneBuilder, source: Source | Immediate, lane_map: LaneMap | None
 ) -> Sequence[int]:
-    channels: Sequence[int] = range(lanes.first, lanes.first + lanes.count)
+    channels: Sequence[int] = lanes.channels
     if lane_map:
         channels = [*map(lane_map, channels)]
     instruction = lanes.instruction

@@ -21,7 +21,7 @@ from backend.sim.dispatch import Dispatch
 from backend.sim.layout import CHANNELS, FLOAT_MODES, LANES, LINE, MICRO_OP, NARROW_LANES, NO_TARGET
 from backend.sim.predecode.alu import lower_alu
 from backend.sim.predecode.bounds import BoundsOps
-from backend.sim.predecode.branches import CodeMap, lower_branch, wakes_channels
+from backend.sim.predecode.branches import JOINS, CodeMap, lower_branch
 from backend.sim.predecode.micro_ops import DecodeContext, MicroOp, MicroOps, NotSimulated, idle_op
 from backend.sim.predecode.sends import lower_send
 from backend.sim.predecode.state import ADDRESS, ALWAYS, ThreadLayout
@@ -67,13 +67,13 @@ class MicroProgram:
         self._descriptor_counts: Counter[int] = Counter()
 
     def is_reusable_for(self, dispatch: Dispatch) -> bool:
-        """Not once it has met descriptors in a0, since their limit is that of one run."""
+        """A program that has met descriptors in a0 is not, since their limit is that of one run."""
         made_for = self._segment_addresses, self._is_bare
         is_alike = made_for == (dispatch.segment_addresses, dispatch.range is None)
         return is_alike and self._checks == dispatch.bounds_checks and not self._descriptor_counts
 
     def copy(self) -> "MicroProgram":
-        """With the micro-ops so far. From then on, each makes its own."""
+        """The copy starts with the micro-ops made so far, and makes further ones by itself."""
         clone = copy(self)
         for name in ("ops", "entries", "written_lines", "refusals", "_descriptor_counts"):
             setattr(clone, name, copy(getattr(self, name)))
@@ -85,8 +85,9 @@ class MicroProgram:
         for position in range(start, start + _BATCH):
             ops = self._lowered(position, float_mode, self._lower)
             self.entries[float_mode, position] = self._op_count + len(rows)
-            if position == start + _BATCH - 1 or self._must_look_up_next(position, float_mode):
-                _end_run(ops)
+            stops = position == start + _BATCH - 1 or self._must_look_up_next(position, float_mode)
+            if stops and ops.rows[-1]["routine"] not in _LAST_ACTIONS:
+                ops.add(Action.CONTINUE, jump=position + 1)
             first = len(rows)
             rows += self._with_observing(ops.rows)
             rows[first]["starts"] = position < len(self.instructions)
@@ -131,9 +132,8 @@ class MicroProgram:
         self, position: int, float_mode: int, lower: Callable[[MicroOps], None]
     ) -> MicroOps:
         address = self.map.addresses[position]
-        ops = MicroOps(
-            DecodeContext(self.layout, self._segment_addresses, float_mode, position, address)
-        )
+        context = DecodeContext(self.layout, self._segment_addresses, float_mode, position, address)
+        ops = MicroOps(context)
         try:
             lower(ops)
         except NotSimulated as refusal:
@@ -145,7 +145,7 @@ class MicroProgram:
     def _lower(self, ops: MicroOps) -> None:
         position = ops.context.position
         instruction = self.instructions[position] if position < len(self.instructions) else None
-        if position in self.map.landings and not (instruction and wakes_channels(instruction)):
+        if position in self.map.landings and not (instruction and instruction.opcode in JOINS):
             ops.add(Action.WAKE)
         if instruction:
             self._lower_with_checks(ops, instruction)
@@ -183,11 +183,6 @@ class MicroProgram:
         self.ops[self._op_count : end] = [tuple(row.values()) for row in rows]
         _mark_written(self.written_lines, rows)
         self._op_count = end
-
-
-def _end_run(ops: MicroOps) -> None:
-    if not ops.rows or ops.rows[-1]["routine"] not in _LAST_ACTIONS:
-        ops.add(Action.CONTINUE, jump=ops.context.position + 1)
 
 
 def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap) -> None:

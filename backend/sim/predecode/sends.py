@@ -74,11 +74,7 @@ class _Send:
             self._lower_scattered()
 
     def _registers(self, operand: Destination | Source | Immediate | None, size: int) -> range:
-        if (
-            operand is None
-            or isinstance(operand, Immediate)
-            or file_of(operand) is not RegisterFile.GRF
-        ):
+        if not isinstance(operand, Destination | Source) or file_of(operand) != RegisterFile.GRF:
             raise NotSimulated("a message's payload and response must be general registers")
         start = place_of(self.ops.context, operand, size)
         return range(start, start + size)
@@ -155,10 +151,8 @@ class _Send:
         kind = self.message.kind
         size = self.message.element_size
         response = self._response(size)
-        fields = self._surface() | {
-            "src0": self._block_address(response),
-            "src0_mode": SourceMode.SCALAR,
-        }
+        address = self._block_address(response)
+        fields = self._surface() | {"src0": address, "src0_mode": SourceMode.SCALAR}
         if kind.writes:
             fields["src1"] = self._payload(self.grf_bytes, size)
         if kind is Kind.SCRATCH_WRITE and not self.instruction.no_mask:
@@ -178,7 +172,7 @@ class _Send:
         self._add_access(Action.READ if kind.reads else Action.WRITE, fields, 4)
 
     def _add_access(self, action: Action, fields: MicroOp, size: int) -> None:
-        """With the short cuts that spare the core."""
+        """Adds the micro-op, and fills in the fields that save the core from working them out."""
         count = fields["count"]
         surface = fields["surface"]
         reach = fields["table"][count - 1] + size

@@ -38,9 +38,7 @@ ARCHITECTURE_REGISTERS = {
     Register(RegisterFile.ADDRESS): _field("address"),
     Register(RegisterFile.CONTROL): _field("control"),
     Register(RegisterFile.NOTIFICATION): _field("notifications"),
-    Register(RegisterFile.CHANNEL_ENABLE): RegisterSpan(
-        offset_of(THREAD, "mask"), 4, writable=False
-    ),
+    Register(RegisterFile.CHANNEL_ENABLE): _field("mask", writable=False)._replace(size=4),
     Register(RegisterFile.STATE): _field("status", writable=False),
     Register(RegisterFile.TIMESTAMP): _field("timestamp", readable=False),  # there is no clock
 }

@@ -82,7 +82,7 @@ class History:
             self._merge_one()
 
     def save_bytes(self, data: NDArray[np.uint8]) -> None:
-        """Before Python itself writes to these bytes of memory."""
+        """Saves these bytes of memory, before Python itself writes to them."""
         self._collect_pages()
         pages = np.zeros(_page_count(data.size), PAGE)
         for page, start in zip(pages, range(0, data.size, PAGE_BYTES), strict=True):
@@ -113,7 +113,7 @@ class History:
             self._observer.set(page_count=0)
 
     def _merge_one(self) -> None:
-        """The one whose loss leaves the smallest gap for its distance."""
+        """Drops the checkpoint whose loss leaves the smallest gap for its distance."""
         moments = np.array([each.moment for each in self._checkpoints])
         gaps = moments[2:] - moments[:-2]
         distances = moments[-1] - moments[1:-1] + 1

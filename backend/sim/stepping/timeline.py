@@ -92,7 +92,7 @@ class Timeline:
         self._go_back(lambda checkpoint: checkpoint.group < group)
 
     def recover(self) -> None:
-        """After an exception, which may have come between any two changes."""
+        """Restores a checkpoint after an exception, which may have come between any two changes."""
         self._go_back(lambda _: True)
         self.seek(self.machine.moment)
 
@@ -102,10 +102,9 @@ class Timeline:
         self.seek(FIRST_MOMENT)
 
     def edit(self, apply: Callable[[], None], hosts: range = range(0)) -> None:
-        """It is made again whenever the run passes this moment. Later edits are dropped."""
-        self.edits[self._edit_count :] = [
-            Edit(self.machine.moment, self.machine.group, apply, hosts)
-        ]
+        """Applies an edit now, and whenever the run passes this moment. Later edits are dropped."""
+        del self.edits[self._edit_count :]
+        self.edits.append(Edit(self.machine.moment, self.machine.group, apply, hosts))
         self._apply_edits()
 
     @property
@@ -115,7 +114,7 @@ class Timeline:
     def next_hit(
         self, traps: Sequence[Trap], control: RunControl | None, from_now: bool = False
     ) -> Hit | None:
-        """Goes to it. Unless `from_now`, the present instruction fires no trap."""
+        """Runs to the next hit. Unless `from_now`, the present instruction fires no trap."""
         hit = next(self._hits(traps, NEVER, control or RunControl(), from_now), None)
         if hit and hit.trap.kind is TrapKind.WRITE:
             self.seek(hit.moment)
@@ -124,7 +123,7 @@ class Timeline:
     def previous_hit(
         self, traps: Sequence[Trap], control: RunControl | None, first_group: int = 0
     ) -> Hit | None:
-        """Goes to it. Without one, it ends at the start, or anywhere near that of `first_group`."""
+        """Goes back to the latest hit. With none, it ends at the start, or near `first_group`."""
         origin = self.machine.moment
         end = origin
         scans = not any(trap.test for trap in traps)
@@ -245,7 +244,7 @@ class Timeline:
                 return status
 
     def _run_with_checkpoints(self, goal: int, control: RunControl) -> Status:
-        """They come closer together towards the goal, where the next move will start."""
+        """Checkpoints come closer together towards the goal, where the next move will start."""
         machine = self.machine
         status = Status.RUNNING
         start = self.machine.moment
@@ -254,9 +253,8 @@ class Timeline:
             gap = min(max((goal - now) // 2, _SHORTEST_GAP), _LONGEST_GAP)
             if status is Status.NEEDS_PAGES or now - self.history.latest.moment >= gap:
                 self.history.save(self._edit_count)
-                control.report(
-                    machine.progress if goal == NEVER else (now - start) / (goal - start + 1)
-                )
+                share = machine.progress if goal == NEVER else (now - start) / (goal - start + 1)
+                control.report(share)
             status = machine.advance(gap)
             if status not in (Status.RUNNING, Status.NEEDS_PAGES):
                 return status
