@@ -55,7 +55,7 @@ def argument_error(parameter: Parameter, problem: ValueError) -> Error:
 
 
 def is_surely_integer(parameter: Parameter) -> bool:
-    """Of a value whose type is only a name: no float is that small, or an enum."""
+    """For a value whose type is only a name. No float has one byte, and no enum is a float."""
     return parameter.size == 1 or parameter.type_name.startswith("enum ")
 
 
@@ -95,7 +95,9 @@ def _value_bytes(parameter: Parameter, value: object) -> bytes:
     elif is_scalar and isinstance(value, Real | np.bool_):
         data = _number_bytes(value, np.dtype(parameter.dtype))
     elif not is_scalar and isinstance(value, np.ndarray | np.generic):
-        data = _array_bytes(parameter, np.asarray(value))
+        array = np.asarray(value)
+        require_elements(parameter, array.dtype, "the value")
+        data = array.tobytes()
     elif parameter.dtype is None and isinstance(value, Real):
         data = _number_bytes(value, _type_for_number(parameter, value))
     elif parameter.dtype and not is_scalar and isinstance(value, tuple | list):
@@ -108,11 +110,6 @@ def _value_bytes(parameter: Parameter, value: object) -> bytes:
     if parameter.size and len(data) != parameter.size:
         raise ValueError(f"it takes {parameter.size} bytes, but got {len(data)}")
     return data
-
-
-def _array_bytes(parameter: Parameter, array: NDArray[Any]) -> bytes:
-    require_elements(parameter, array.dtype, "the value")
-    return array.tobytes()
 
 
 def _type_for_number(parameter: Parameter, number: Any) -> np.dtype[Any]:

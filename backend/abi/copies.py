@@ -8,17 +8,14 @@ import mmap
 from collections.abc import Iterator
 from dataclasses import replace
 from tempfile import TemporaryFile, gettempdir
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from backend.abi.arguments import bytes_of
 from backend.abi.launch import KernelLaunch
 from backend.abi.overlaps import end_of, overlapping, start_of
+from backend.abi.triples import Array
 from backend.base.errors import Error
-
-Array = NDArray[Any]
 
 PIECE_BYTES = 4 << 20
 

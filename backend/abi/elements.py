@@ -74,19 +74,17 @@ def is_packed_triple(parameter: Parameter, found: Dtype) -> bool:
 
 def _require_records(parameter: Parameter, found: Dtype, subject: str) -> None:
     wanted = _scalar_types(parameter)
-    misfits = [
-        scalar
-        for scalar, offset in _scalars(found)
-        if wanted and not _suits_field(parameter, scalar, offset)
-    ]
-    if wanted and (misfits or not any(_may_be(scalar, wanted) for scalar, _ in _scalars(found))):
+    scalars = list(_scalars(found))
+    misfits = [scalar for scalar, offset in scalars if not _suits_field(parameter, scalar, offset)]
+    has_match = any(_may_be(scalar, wanted) for scalar, _ in scalars)
+    if wanted and (misfits or not has_match):
         stray = misfits[0] if misfits else found
         raise ValueError(
             f"{subject} has records that hold {stray}, not {_listed(wanted)}; "
             f"convert them with .astype, or {_BYTES}"
         )
     size = parameter.size
-    is_aligned = not (size and found.itemsize % size and size % (found.itemsize or 1))
+    is_aligned = not size or found.itemsize % size == 0 or size % found.itemsize == 0
     if not (is_aligned or is_packed_triple(parameter, found)):
         raise ValueError(
             f"{subject} has records of {found.itemsize} bytes, and the kernel's have {size}; "

@@ -58,14 +58,19 @@ SCALAR_TYPES = {
 }
 
 
+def vector_size(scalar_size: int, components: int) -> int:
+    """A vector of three takes the room of four."""
+    return scalar_size * (4 if components == 3 else components)
+
+
 def usual_parameter(name: str, kind: ParameterKind, type_name: str) -> Parameter:
     """With the details that follow from the name of a built-in type, such as `float4*`."""
     match = re.fullmatch(r"([a-z]+)(2|3|4|8|16)?\*?", type_name)
     if match is None or match[1] not in SCALAR_TYPES:
         return Parameter(name, kind, type_name)
-    (dtype, size) = SCALAR_TYPES[match[1]]
+    dtype, scalar_size = SCALAR_TYPES[match[1]]
     components = int(match[2] or 1)
-    size *= 4 if components == 3 else components
+    size = vector_size(scalar_size, components)
     return Parameter(name, kind, type_name, dtype, components, size, size)
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from threading import Thread
 
-from backend.device.records import DriverFailure, Progress, Submission
+from backend.device.records import Activity, DriverFailure, Submission
 
 _MAX_OUTPUT_BYTES = 64 << 20
 
@@ -27,7 +27,7 @@ class _Streams:
         self._answers.flush()
 
     def announce(self, activity: str) -> None:
-        self.send(Progress(activity))
+        self.send(Activity(activity))
 
     def printed(self) -> str:
         with suppress(OSError, TypeError):

@@ -27,7 +27,7 @@ _LEGACY_PACKAGES = (
 
 
 def obstacles(root: Path = Path("/")) -> list[str]:
-    """Each is a cause and its cure."""
+    """One sentence for each cause, with what to do about it."""
     if sys.platform != "linux":
         return ["no Intel GPU was found. The hardware run is made for Intel's Linux driver"]
     gpus = [

@@ -26,18 +26,15 @@ _IP_VERSION_QUERY = 0x4250  # of cl_intel_device_attribute_query
 
 
 class RefusedError(Exception):
-    """Its arguments are those of a Refusal."""
+    """Its arguments are those of a DriverFailure."""
 
 
 class Runtime:
     def __init__(self) -> None:
         handles = [handle for platform in _platforms() for handle in _handles(platform)]
-        self._handles = {_described(*numbered): numbered[1] for numbered in enumerate(handles)}
+        self._handles = {_described(number, each): each for number, each in enumerate(handles)}
+        self.devices = list(self._handles)
         self._queues: dict[Device, cl.CommandQueue] = {}
-
-    @property
-    def devices(self) -> list[Device]:
-        return [*self._handles]
 
     def run(
         self, submission: Submission, announce: Callable[[str], None], printed: Callable[[], str]

@@ -18,7 +18,7 @@ from backend.base.cleanup import start_child
 from backend.base.errors import Error
 from backend.device.includes import with_folders_as_options
 from backend.device.modes import RECEIVER, is_remote_simulation
-from backend.device.records import Device, DriverFailure, Execution, Progress, Submission
+from backend.device.records import Activity, Device, DriverFailure, Execution, Submission
 
 _LISTING_SECONDS = 30.0
 _POLL_SECONDS = 0.02
@@ -100,9 +100,9 @@ class Driver:
                 if isinstance(answer, DriverFailure):
                     message = f"the driver failed while {self.activity}: {answer.cause}"
                     raise DriverError(message, detail=answer.log.strip() or child.log())
-                if not isinstance(answer, Progress):
+                if not isinstance(answer, Activity):
                     return answer
-                self.activity = answer.activity
+                self.activity = answer.description
         raise DriverError(f"stopped while the driver was {self.activity}")
 
 

@@ -65,10 +65,10 @@ class Execution:
     output: str  # of printf
 
 
-class Progress(NamedTuple):
+class Activity(NamedTuple):
     """Sent before each call that may never return."""
 
-    activity: str
+    description: str
 
 
 class DriverFailure(NamedTuple):

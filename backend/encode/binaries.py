@@ -11,15 +11,11 @@ from backend.encode.decoder import decode, without_padding
 from backend.isa.executable import Executable
 from backend.isa.targets import Target
 
-__all__ = ["BinaryKernel", "is_container", "is_elf", "read_binary", "read_raw"]
+__all__ = ["BinaryKernel", "is_container", "read_binary", "read_raw"]
 
 _ARCHIVE_MAGIC = b"!<arch>\n"  # of `ar`
 _MEMBER_HEADER_BYTES = 60
 _MEMBER_SIZE_DIGITS = slice(48, 58)
-
-
-def is_elf(data: bytes) -> bool:
-    return data.startswith(elf.MAGIC)
 
 
 def is_container(data: bytes) -> bool:
@@ -65,9 +61,8 @@ def _read_archive(data: bytes, place: Location) -> list[BinaryKernel]:
 def _members(data: bytes, place: Location) -> Iterator[bytes]:
     cursor = Cursor(data, place, len(_ARCHIVE_MAGIC))
     while cursor.remaining:
-        size = cursor.take(_MEMBER_HEADER_BYTES, "an archive member's header")[
-            _MEMBER_SIZE_DIGITS
-        ].strip()
+        header = cursor.take(_MEMBER_HEADER_BYTES, "an archive member's header")
+        size = header[_MEMBER_SIZE_DIGITS].strip()
         if not size.isdigit():
             raise corrupt("an archive member has no size", place)
         yield cursor.take(int(size), "an archive member")

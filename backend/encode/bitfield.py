@@ -35,7 +35,8 @@ class Field(ABC, Generic[T]):
         """The field's raw bits."""
         if self._shift is not None:
             return word >> self._shift & self._ones
-        raw = position = 0
+        raw = 0
+        position = 0
         for low, width in self._pieces:
             raw |= (word >> low & (1 << width) - 1) << position
             position += width

@@ -1,6 +1,6 @@
 """Code to bytes, in the encoding that its target names."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate, count
@@ -71,13 +71,14 @@ def encoding_of(target: Target) -> Encoding:
 def encode(code: Code, target: Target) -> Encoded:
     """Compacts exactly the instructions that have Option.COMPACTED."""
     pieces = []
-    for piece in _encode_in_turn(code, target):
+    for piece in encode_each(code, target):
         if isinstance(piece, EncodingError):
             raise piece
         pieces.append(piece)
     offsets = tuple(accumulate(map(len, pieces), initial=0))
     relocations = tuple(
-        PlacedRelocation(offset + immediate_offset(source), source.relocation)
+        # An immediate fills the last bytes of its instruction.
+        PlacedRelocation(offset + NATIVE_BYTES - source.relocation.size, source.relocation)
         for offset, instruction in zip(offsets, instructions_of(code), strict=False)
         for source in instruction.sources
         if isinstance(source, Immediate) and source.relocation
@@ -87,7 +88,20 @@ def encode(code: Code, target: Target) -> Encoded:
 
 def encode_each(code: Code, target: Target) -> list[bytes | EncodingError]:
     """An instruction without an encoding still takes up its room, as far as branches go."""
-    return list(_encode_in_turn(code, target))
+    encoding = encoding_of(target)
+    packed = code.pieces if isinstance(code, _CompactedCode) and code.target is target else {}
+    offsets = instruction_offsets(code)
+    addresses = {label: offsets[position] for label, position in label_positions(code).items()}
+
+    def encode_one(position: int, instruction: Instruction) -> bytes | EncodingError:
+        try:
+            _check_relocations(instruction)
+            resolved = _with_field_values(instruction, offsets[position], addresses, encoding)
+            return encoding.to_bytes(resolved)
+        except UnencodableError as problem:
+            return EncodingError(str(problem), position, instruction)
+
+    return [packed.get(n) or encode_one(n, each) for n, each in enumerate(instructions_of(code))]
 
 
 def compact(code: Code, target: Target) -> Code:
@@ -129,28 +143,6 @@ def _counts_bytes(instruction: Instruction) -> bool:
 def instruction_offsets(code: Code) -> tuple[int, ...]:
     """Where each instruction would start, and then the end, even if some have no encoding."""
     return tuple(accumulate(map(words.size_of, instructions_of(code)), initial=0))
-
-
-def immediate_offset(immediate: Immediate) -> int:
-    """An immediate fills the last bytes of its instruction."""
-    return NATIVE_BYTES - max(immediate.type.size, 4)
-
-
-def _encode_in_turn(code: Code, target: Target) -> Iterator[bytes | EncodingError]:
-    encoding = encoding_of(target)
-    packed = code.pieces if isinstance(code, _CompactedCode) and code.target is target else {}
-    offsets = instruction_offsets(code)
-    addresses = {label: offsets[position] for label, position in label_positions(code).items()}
-    for position, instruction in enumerate(instructions_of(code)):
-        if position in packed:
-            yield packed[position]
-            continue
-        try:
-            _check_relocations(instruction)
-            resolved = _with_field_values(instruction, offsets[position], addresses, encoding)
-            yield encoding.to_bytes(resolved)
-        except UnencodableError as problem:
-            yield EncodingError(str(problem), position, instruction)
 
 
 def _check_relocations(instruction: Instruction) -> None:

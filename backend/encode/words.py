@@ -47,5 +47,5 @@ def size_at(data: bytes, offset: int) -> int:
 
 
 def numeric_base(instruction: Instruction, offset: int) -> int:
-    """The address from which a numeric target counts. Unlike its field, jmpi's is no exception."""
+    """Where a target that assembly gives as a number counts from: the branch, even for jmpi."""
     return 0 if instruction.opcode is Opcode.CALLA else offset

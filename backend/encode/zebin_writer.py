@@ -43,8 +43,7 @@ class _ProgramData:
             starts = {each: self._append(each, data) for each, data in segments.items()}
             for pointer in executable.pointers:
                 offset = starts[pointer.segment] + pointer.offset
-                target = pointer.target
-                placed = PlacedRelocation(offset, _moved(target, starts))
+                placed = PlacedRelocation(offset, _moved(pointer.target, starts))
                 self.pointers.setdefault(pointer.segment, []).append(placed)
             self._known[key] = starts
         return self._known[key]
@@ -79,8 +78,10 @@ def write_zebin(executables: Sequence[Executable]) -> bytes:
         contents.append((section, data.pointers.get(segment, [])))
     writer = elf.Writer(zebin.ELF_TYPE, zebin.ELF_MACHINE)
     _add_relocated(writer, contents)
-    for section in _descriptions(interfaces, target):
-        writer.add(section)
+    writer.add(Section(zebin.INFO, zebin.INFO_TYPE, _format_ze_info(interfaces, target).encode()))
+    note = elf.pack_note(zebin.NOTE_OWNER, zebin.CORE_NOTE, core_of(target).to_bytes(4, "little"))
+    writer.add(Section(zebin.DEVICE_NOTES, elf.NOTES, note))
+    writer.add(Section(zebin.SIGNATURES, zebin.MISC_TYPE, format_signatures(interfaces).encode()))
     return writer.finish()
 
 
@@ -126,13 +127,6 @@ def _add_relocated(
             writer.add_relocations(index, table, entries)
 
 
-def _descriptions(interfaces: Sequence[KernelInterface], target: Target) -> Iterator[Section]:
-    yield Section(zebin.INFO, zebin.INFO_TYPE, _format_ze_info(interfaces, target).encode())
-    note = elf.pack_note(zebin.NOTE_OWNER, zebin.CORE_NOTE, core_of(target).to_bytes(4, "little"))
-    yield Section(zebin.DEVICE_NOTES, elf.NOTES, note)
-    yield Section(zebin.SIGNATURES, zebin.MISC_TYPE, format_signatures(interfaces).encode())
-
-
 # Interfaces to the text of `.ze_info`. The driver reads a subset of YAML, so it is spelt out.
 
 _VERSION = "1.8"
@@ -164,11 +158,11 @@ def _lines(entry: _Entry) -> Iterator[str]:
         if isinstance(value, dict):
             yield f"{key}:"
             yield from (f"  {line}" for line in _lines(value))
-        elif isinstance(value, list):
-            yield from [f"{key}:"] if value else []
+        elif isinstance(value, list) and value:
+            yield f"{key}:"
             for item in value:
                 yield from (f"  {' ' if n else '-'} {line}" for n, line in enumerate(_lines(item)))
-        elif value is not None:
+        elif value not in (None, []):
             yield f"{key}: {value}"
 
 

@@ -14,7 +14,7 @@ from backend.abi.interface import (
     PayloadKind,
     Segment,
 )
-from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
+from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind, vector_size
 from backend.base.wording import one_of
 from backend.isa.messages import STATELESS_INDEXES
 from backend.isa.targets import Target
@@ -96,11 +96,6 @@ def parameter_problems(parameter: Parameter) -> Iterator[str]:
         yield f"the size of {name}, {size}, does not fit its dtype and components"
 
 
-def vector_size(scalar_size: int, components: int) -> int:
-    """A vector of three takes the room of four."""
-    return scalar_size * (4 if components == 3 else components)
-
-
 def field_problems(
     field: PayloadField, interface: KernelInterface, target: Target
 ) -> Iterator[str]:
@@ -113,9 +108,8 @@ def field_problems(
         yield f"{what} lies outside the register file"
     if not 0 <= field.source_offset <= _MAX_VALUE_BYTES:
         yield f"{what} cannot come from byte {field.source_offset} of an argument"
-    if field.binding is not None and not (
-        field.kind in SEGMENT_BASES and field.binding in _INDEXES
-    ):
+    can_be_bound = field.kind in SEGMENT_BASES and field.binding in _INDEXES
+    if field.binding is not None and not can_be_bound:
         yield f"{what} cannot have the binding table index {field.binding}"
     if not owners and field.parameter is not None:
         yield f"{what} belongs to no parameter"

@@ -121,7 +121,7 @@ class DataPort:
         main = descriptors.main
         assert isinstance(main, int)
         bits = _LENGTHS[operand]
-        return descriptors.with_main(main ^ bits.place(bits.read(main) ^ length))
+        return descriptors.with_main(main & ~bits.mask | bits.place(length))
 
     def with_end_of_thread(self, descriptors: Descriptors) -> Descriptors:
         if isinstance(descriptors.extended, Source):
@@ -134,10 +134,10 @@ class DataPort:
             return True  # that bit of the instruction is EOT
         if isinstance(extended, Source):
             return False
-        fields = [SHARED_FUNCTION, END_OF_THREAD]
+        known = SHARED_FUNCTION.mask | END_OF_THREAD.mask
         if payloads == 2:
-            fields.append(SECOND_PAYLOAD_LENGTH)
-        return extended & 0xFFFF != sum(field.place(field.read(extended)) for field in fields)
+            known |= SECOND_PAYLOAD_LENGTH.mask
+        return bool(extended & 0xFFFF & ~known)
 
     def unit_of(self, kind: Kind) -> str:
         function, _ = _NUMBERS[kind]

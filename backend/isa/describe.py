@@ -2,13 +2,7 @@
 
 from backend.abi.interface import KernelInterface
 from backend.isa.instruction import Instruction
-from backend.isa.messages import (
-    LOCAL_MEMORY_INDEX,
-    STATELESS_INDEXES,
-    Kind,
-    Layout,
-    Message,
-)
+from backend.isa.messages import LOCAL_MEMORY_INDEX, STATELESS_INDEXES, Kind, Layout, Message
 from backend.isa.printer import CHANNEL_NAMES
 
 _CONTROL_NAMES = {
@@ -55,7 +49,8 @@ def _describe_access(message: Message, interface: KernelInterface | None) -> str
     kind = message.kind
     name = _parameter_name(message, interface)
     memory = f"{_memory(message)} ({name})" if name else _memory(message)
-    verb, preposition = ("read", "from") if kind.reads else ("write", "to")
+    verb = "read" if kind.reads else "write"
+    preposition = "from" if kind.reads else "to"
     lanes = f"{message.lanes} lanes"
     if message.operation:
         operation = message.operation.name.lower().replace("_", " ")

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from backend.base.provenance import Origin
 from backend.isa.messages import Descriptors, Message
-from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.opcodes import MACRO_FUNCTIONS, MathFunction, Opcode
 from backend.isa.operands import Destination, Flag, Immediate, Operand, Source, VirtualFlag
 
 
@@ -33,6 +33,11 @@ class Option(StrEnum):
     NO_DEPENDENCY_CLEAR = "NoDDClr"
     NO_SOURCE_DEPENDENCY = "NoSrcDepSet"
     SWITCH = "Switch"
+
+
+EXEC_SIZES = (1, 2, 4, 8, 16, 32)
+# The reductions of a predicate in Align1, in the order of their encoding.
+REDUCTIONS = ("anyv", "allv", *(f"{kind}{n}h" for n in EXEC_SIZES[1:] for kind in ("any", "all")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +105,11 @@ class Instruction:
     def ends_thread(self) -> bool:
         in_descriptor = self.descriptors is not None and self.descriptors.ends_thread
         return in_descriptor or Option.END_OF_THREAD in self.options
+
+    @property
+    def is_macro(self) -> bool:
+        """Whether its operands name macro registers in place of regions."""
+        return self.opcode is Opcode.MADM or self.function in MACRO_FUNCTIONS
 
     def with_origin(self, origin: Origin) -> "Instruction":
         """Quicker than `replace`, for loops over all of a kernel."""

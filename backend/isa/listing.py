@@ -48,8 +48,8 @@ def format_listing(executable: Executable) -> str:
     records = [*_format_interface(executable.interface), *_format_data(executable)]
     has_environment = any(record.startswith("environment") for record in records)
     version = VERSION if has_environment else _FIRST_VERSION
-    lines = [f"// {line}" for line in (f"gbetui listing {version}", *records)] + [""]
-    lines = lines if records else []
+    header = [f"// {line}" for line in (f"gbetui listing {version}", *records)]
+    lines = [*header, ""] if records else []
     for item in executable.code:
         if isinstance(item, Label):
             lines.append(f"{item.name}:")
@@ -126,10 +126,9 @@ def _header(text: str, file: str) -> list[Record]:
     """The comment lines that follow the first line, up to any other kind of line."""
     starts = _FIRST_LINE.finditer(text)
     first = next(starts, None)
-    second = next(starts, None)
     if first is None:
         return []
-    if second:
+    if second := next(starts, None):
         place = Location(file, text.count("\n", 0, second.start()) + 1)
         raise Error("a second header starts here, and a listing holds one kernel", place)
     first_line = text.count("\n", 0, first.start()) + 1

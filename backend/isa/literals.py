@@ -44,7 +44,7 @@ def nan_bits(payload: int, type: Type, *, quiet: bool, negative: bool) -> int | 
     if not 0 <= payload < quiet_bit or not (payload or quiet):
         return None
     exponent = (1 << sign_position) - (1 << mantissa_bits)
-    return negative << sign_position | exponent | quiet * quiet_bit | payload
+    return negative << sign_position | exponent | (quiet_bit if quiet else 0) | payload
 
 
 def format_literal(bits: int, type: Type) -> str:

@@ -20,8 +20,12 @@ class Bits(NamedTuple):
     high: int
     low: int
 
+    @property
+    def mask(self) -> int:
+        return (2 << self.high) - (1 << self.low)
+
     def read(self, word: int) -> int:
-        return word >> self.low & (1 << self.high - self.low + 1) - 1
+        return (word & self.mask) >> self.low
 
     def place(self, value: int) -> int:
         return value << self.low

@@ -164,7 +164,7 @@ class OperandParser:
             raise scanner.error(f"there is no register {match[0]}", match.start())
         if file is RegisterFile.ACCUMULATOR and number >= FIRST_MACRO_ACCUMULATOR:
             file = RegisterFile.MATH_MACRO
-            number = number - FIRST_MACRO_ACCUMULATOR
+            number -= FIRST_MACRO_ACCUMULATOR
         if scanner.take(_SUBREGISTER_DOT):
             return _Place(Register(file, number), scanner.bounded("a subregister", _MAX_ELEMENTS))
         return _Place(Register(file, number), None)

@@ -118,6 +118,10 @@ class Source:
     absolute: bool = False
     macro_register: int | None = None
 
+    @property
+    def is_modified(self) -> bool:
+        return self.negate or self.absolute
+
 
 @dataclass(frozen=True, slots=True)
 class Immediate:

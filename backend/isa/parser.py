@@ -12,7 +12,9 @@ from typing import NamedTuple, TypeVar
 from backend.base.provenance import Origin
 from backend.base.wording import one_of
 from backend.isa.instruction import (
+    EXEC_SIZES,
     MAX_INSTRUCTIONS,
+    REDUCTIONS,
     Align16,
     BranchTarget,
     Code,
@@ -50,11 +52,9 @@ _TARGET_TYPE = re.compile(r":u?d\b")
 
 _OPCODES = {opcode.mnemonic: opcode for opcode in Opcode}
 _FUNCTIONS = {function.mnemonic: function for function in MathFunction}
-_EXEC_SIZES = (1, 2, 4, 8, 16, 32)
 _OLDER_CONDITIONS = {"e": "eq", "z": "eq", "nz": "ne", "g": "gt", "l": "lt", "o": "ov", "u": "un"}
 _CONDITIONS = {condition.value: condition for condition in Condition}
-_GROUP_REDUCTIONS = [f"{kind}{size}h" for size in _EXEC_SIZES[1:] for kind in ("any", "all")]
-_REDUCTIONS = {name: name for name in ("anyv", "allv", *_GROUP_REDUCTIONS, *CHANNEL_NAMES)}
+_REDUCTIONS = {name: name for name in (*REDUCTIONS, *CHANNEL_NAMES)}
 _OPTIONS_WITHOUT_EFFECT = ("NoCompact", "Uncompacted")  # we compact only when told to
 _OPTIONS = {name: name for name in (*Option, ALIGN16_OPTION, *_OPTIONS_WITHOUT_EFFECT)}
 
@@ -121,9 +121,8 @@ class _Parser:
 
     def _instruction(self) -> Instruction:
         head = self._head()
-        is_macro = head.opcode is Opcode.MADM or head.function in MACRO_FUNCTIONS
         operands = OperandParser(
-            self._scanner, head.opcode.form, head.exec_size, is_macro, self._known
+            self._scanner, head.opcode.form, head.exec_size, head.is_macro, self._known
         )
         if head.opcode.form is Form.BRANCH:
             instruction = self._with_targets(head, operands)
@@ -190,7 +189,7 @@ class _Parser:
             raise scanner.expected("an execution size, such as (8)")
         start = scanner.position
         exec_size = scanner.integer("an execution size")
-        if exec_size not in _EXEC_SIZES:
+        if exec_size not in EXEC_SIZES:
             raise scanner.error("the execution size is 1, 2, 4, 8, 16 or 32", start)
         channel_offset = 0
         if scanner.accept("|"):
@@ -226,9 +225,8 @@ class _Parser:
         if head.opcode.form is not Form.BARE:
             saturate = self._scanner.accept("(sat)")
             dst = operands.destination()
-        sources = tuple(
-            operands.source() for _ in range((head.function or head.opcode).source_count)
-        )
+        source_count = (head.function or head.opcode).source_count
+        sources = tuple(operands.source() for _ in range(source_count))
         if head.opcode.form is Form.SEND:
             extended = operands.descriptor("the extended descriptor")
             main = operands.descriptor("the message descriptor")
@@ -244,9 +242,8 @@ class _Parser:
                 self._scanner.accept("null")  # one register pair holds both of its targets
             return replace(head, dst=dst, sources=(source,))
         jip = self._branch_target("a label")
-        uip = (
-            self._branch_target("a second label, the UIP") if opcode in TWO_TARGET_OPCODES else None
-        )
+        has_uip = opcode in TWO_TARGET_OPCODES
+        uip = self._branch_target("a second label, the UIP") if has_uip else None
         return replace(head, dst=dst, jip=jip, uip=uip)
 
     def _branch_target(self, what: str) -> BranchTarget:

@@ -83,6 +83,10 @@ def format_register(register: Storage) -> str:
     return f"{register.file.value}{register.number}"
 
 
+def format_macro_register(number: int) -> str:
+    return "nomme" if number == NO_MACRO_REGISTER else f"mme{number}"
+
+
 def format_write_mask(mask: int) -> str:
     return "".join(name for bit, name in enumerate(CHANNEL_NAMES) if mask >> bit & 1) or "none"
 
@@ -162,8 +166,7 @@ def _operand(instruction: Instruction, name: str, operand: Operand) -> str:
         place = _place(operand) + ("" if region == SCALAR else _region(region))
         return modifiers + place + ("" if operand.type.size == 4 else suffix)
     if operand.macro_register is not None:
-        number = operand.macro_register
-        macro = "nomme" if number == NO_MACRO_REGISTER else f"mme{number}"
+        macro = format_macro_register(operand.macro_register)
         return f"{modifiers}{_whole_register(operand)}.{macro}{suffix}"
     if isinstance(operand, Destination):
         strides = f"<{operand.stride}>"
@@ -200,10 +203,8 @@ def _region(region: Region) -> str:
 
 def _ternary_region(region: Region, *, is_last: bool) -> str:
     """IGA leaves out the width, and for src2 the vstride too. What needs them prints in full."""
-    vstride = region.vstride
-    width = region.width
     hstride = region.hstride
-    if vstride != width * hstride:
+    if region.vstride != region.width * hstride:
         return _region(region)
     return f"<{hstride}>" if is_last else f"<{2 * hstride};{hstride}>"
 

@@ -102,9 +102,8 @@ class ElfFile:
 def read_elf(data: bytes, place: Location) -> ElfFile:
     if not data.startswith(MAGIC):
         raise Error("this is no GPU binary: it starts like neither ELF nor patch tokens", place)
-    identity, type, machine, *_, start, _, _, _, _, entry_size, count, names_index = Cursor(
-        data, place
-    ).unpack(_HEADER, "the ELF header")
+    header = Cursor(data, place).unpack(_HEADER, "the ELF header")
+    identity, type, machine, *_, start, _, _, _, _, entry_size, count, names_index = header
     if not identity.startswith(_IDENTITY):
         raise UnsupportedError("this ELF file is not of the 64-bit, little-endian kind", place)
     if entry_size != _SECTION.size or names_index >= count:
@@ -120,10 +119,8 @@ def read_elf(data: bytes, place: Location) -> ElfFile:
         if total > len(data):
             raise corrupt("its sections overlap", place)
     sections = [
-        Section(_name_at(contents[names_index], name), kind, content, flags, link, info)
-        for (name, kind, flags, _, _, _, link, info, *_), content in zip(
-            headers, contents, strict=True
-        )
+        Section(_name_at(contents[names_index], name), kind, contents[number], flags, link, info)
+        for number, (name, kind, flags, _, _, _, link, info, *_) in enumerate(headers)
     ]
     return ElfFile(type, machine, sections, place)
 
@@ -183,9 +180,8 @@ class Writer:
         sections[0] = sections[0]._replace(data=bytes(self._names))
         body = bytearray()
         table = bytearray(_SECTION.size)
-        for name, (_, type, data, flags, link, info, entry_size) in zip(
-            names, sections, strict=True
-        ):
+        for name, section in zip(names, sections, strict=True):
+            _, type, data, flags, link, info, entry_size = section
             place = (_HEADER.size + len(body), len(data))
             table += _SECTION.pack(name, type, flags, 0, *place, link, info, 4, entry_size)
             body += padded(data, _ALIGNMENT)

@@ -14,24 +14,17 @@ from backend.abi.interface import (
     PayloadKind,
     Segment,
 )
-from backend.abi.signature import SCALAR_TYPES, Parameter, ParameterKind
+from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from backend.base.errors import Error, Location
 from backend.encode.containers.cursor import corrupt
 from backend.encode.decoder import decode, without_padding
 from backend.encode.encoder import PlacedRelocation
-from backend.isa.consistency import (
-    MAX_PARAMETERS,
-    interface_problems,
-    pointer_problems,
-    vector_size,
-)
+from backend.isa.consistency import MAX_PARAMETERS, interface_problems, pointer_problems
 from backend.isa.executable import Executable
 from backend.isa.targets import Target
 
 # Intel's compiler adds this one to carry the program's symbols. Nobody can launch it.
 SYMBOL_TABLE_KERNEL = "Intel_Symbol_Table_Void_Program"
-
-_SCALAR_OR_VECTOR = re.compile(rf"({'|'.join(SCALAR_TYPES)})(2|3|4|8|16)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,14 +141,10 @@ def _as_declared(parameter: Parameter, declaration: StoredParameter) -> Paramete
         read_only="const" in declaration.qualifiers.split() or parameter.read_only,
     )
     is_value = parameter.kind is ParameterKind.VALUE
-    if match := _SCALAR_OR_VECTOR.fullmatch(type_name if is_value else type_name[:-1]):
-        (dtype, scalar_size) = SCALAR_TYPES[match[1]]
-        components = int(match[2] or 1)
-        size = vector_size(scalar_size, components)
-        alignment = parameter.alignment if parameter.kind is ParameterKind.LOCAL else size
-        return replace(
-            parameter, dtype=dtype, components=components, size=size, alignment=alignment
-        )
+    usual = usual_parameter(parameter.name, parameter.kind, type_name)
+    if usual.dtype and is_value != type_name.endswith("*"):
+        alignment = parameter.alignment if parameter.kind is ParameterKind.LOCAL else usual.size
+        return replace(usual, alignment=alignment, read_only=parameter.read_only)
     if is_value and re.fullmatch(r"[0-9]{1,9}", stated_size):
         return replace(parameter, size=int(stated_size))
     return parameter

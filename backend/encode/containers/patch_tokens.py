@@ -251,7 +251,8 @@ class _TokenReader:
 
     def _payload_field(self, type: int, index: int, offset: int, size: int, source: int) -> None:
         draft = self._draft
-        payload = self._draft.payload
+        payload = draft.payload
+        last = payload[-1:]  # which a triple's second or third dword extends
         if type == _VALUE:
             draft.use_parameter(index, ParameterKind.VALUE)
             payload.append(PayloadField(PayloadKind.VALUE, offset, size, index, source))
@@ -264,9 +265,7 @@ class _TokenReader:
             payload.append(PayloadField(PayloadKind.WORK_DIMENSIONS, offset, size))
         elif type in _TRIPLES and source == 0:
             payload.append(PayloadField(_TRIPLES[type], offset, size))
-        elif type in _TRIPLES and payload[-1:] == [
-            PayloadField(_TRIPLES[type], offset - source, source)
-        ]:
+        elif type in _TRIPLES and PayloadField(_TRIPLES[type], offset - source, source) in last:
             payload[-1] = replace(payload[-1], size=source + size)
         elif type != _IS_STATEFUL:
             draft.obstacles.append(f"its payload has a field of type {type}; {_ADVICE}")

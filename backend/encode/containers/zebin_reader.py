@@ -110,20 +110,20 @@ def _links(file: ElfFile) -> defaultdict[str, _Links]:
             continue  # debug information
         for entry, symbol in file.relocations(table):
             is_defined = symbol.section < len(file.sections)
-            home = file.sections[symbol.section].name if is_defined else ""
+            owner = file.sections[symbol.section].name if is_defined else ""
             if entry.type not in list(AddressPart):
                 links[changed].obstacles.append(f"it has a relocation of type {entry.type}")
-            elif home.startswith(zebin.TEXT_PREFIX):
+            elif owner.startswith(zebin.TEXT_PREFIX):
                 obstacle = f"it calls {symbol.name[:80]!r}, which lies outside its own code"
                 advice = "give ocloc one kernel at a time, or let it inline the function"
                 links[changed].obstacles.append(f"{obstacle}; {advice}")
-            elif home not in list(Segment):
+            elif owner not in list(Segment):
                 obstacle = f"it needs the address of {symbol.name[:80]!r}, which is not in its data"
                 links[changed].obstacles.append(obstacle)
             else:
                 addend = symbol.value + entry.addend
                 check_addend(addend, file.place)
-                target = Relocation(Segment(home), addend, AddressPart(entry.type))
+                target = Relocation(Segment(owner), addend, AddressPart(entry.type))
                 links[changed].resolved.append(PlacedRelocation(entry.offset, target))
     return links
 
@@ -196,15 +196,14 @@ def _draft(kernel: Record, target: Target, default: Environment) -> KernelDraft:
     group_size = environment.integers("required_work_group_size")
     if len(group_size) not in (0, 3):
         raise environment.error("required_work_group_size is not three numbers")
+    x, y, z = group_size or (0, 0, 0)
     interface = KernelInterface(
         kernel.text("name"),
         environment.integer("simd_size"),
         has_local_ids=False,
         has_barrier=environment.integer("barrier_count", 0) > 0,
         local_memory=environment.integer("slm_size", 0),
-        required_group_size=(group_size[0], group_size[1], group_size[2])
-        if any(group_size)
-        else None,
+        required_group_size=(x, y, z) if any(group_size) else None,
         environment=read_environment(environment) or default,
     )
     draft = KernelDraft(interface, target, kernel.location)
@@ -261,8 +260,8 @@ def _add_pointer(draft: KernelDraft, argument: Record) -> PayloadKind | None:
 
 
 def _add_local_ids(draft: KernelDraft, argument: Record) -> None:
-    draft.interface = interface = replace(draft.interface, has_local_ids=True)
-    size = draft.target.local_id_bytes(interface.simd)
+    draft.interface = replace(draft.interface, has_local_ids=True)
+    size = draft.target.local_id_bytes(draft.interface.simd)
     if (argument.text("arg_type"), argument.integer("size")) != ("local_id", size):
         draft.obstacles.append("its local ids are not the usual three")
 

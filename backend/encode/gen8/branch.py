@@ -105,7 +105,7 @@ def _pack_register_target(instruction: Instruction, shape: _Shape) -> int:
 
 def unpack(word: Word, head: Header) -> Instruction:
     opcode = head.opcode
-    shape = _SHAPES[head.opcode]
+    shape = _SHAPES[opcode]
     dst = None if shape.dst else _as_dwords(replace(unpack_destination(word), stride=1))
     fields = _target_fields(shape)
     may_be_register = opcode in REGISTER_TARGET_OPCODES

@@ -20,7 +20,6 @@ class CompactField:
         table: Sequence[int] = (),
         signed: bool = False,
     ) -> None:
-        self.name = name
         self.compact = Number(name, *compact, signed=signed)
         self.native = Number(name, *native)
         self.table = table

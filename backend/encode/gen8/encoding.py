@@ -6,7 +6,7 @@ from dataclasses import replace
 from backend.encode.bitfield import UndecodableError, UnencodableError
 from backend.encode.gen8 import compact_layout, layout, native
 from backend.encode.gen8.compact_layout import CompactField
-from backend.encode.gen8.numbers import MATH_FUNCTIONS, OPCODES
+from backend.encode.gen8.layout import MATH_FUNCTIONS, OPCODES
 from backend.encode.gen8.operands import WatchedWord, Word
 from backend.encode.words import COMPACT_BYTES, NATIVE_BYTES, Meanings, size_of
 from backend.isa.instruction import Instruction, Option

@@ -1,4 +1,4 @@
-"""Where each field lies in the 128-bit instruction.
+"""Where each field lies in the 128-bit instruction, and what its values stand for.
 
 The encoder, the decoder and the bit view all read this table.
 """
@@ -7,33 +7,94 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from backend.encode.bitfield import BitRun, Choice, Number, toggle
-from backend.encode.gen8.numbers import ARCHITECTURE_REGISTERS, MATH_FUNCTIONS, OPCODES
-from backend.isa.instruction import Condition, Option
-from backend.isa.opcodes import Opcode
-from backend.isa.operands import (
-    NO_MACRO_REGISTER,
-    Flag,
-    Register,
-    RegisterFile,
+from backend.isa.instruction import EXEC_SIZES, REDUCTIONS, Condition, Option
+from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.operands import NO_MACRO_REGISTER, Flag, Register, RegisterFile
+from backend.isa.printer import (
+    format_flag,
+    format_macro_register,
+    format_register,
+    format_swizzle,
+    format_write_mask,
 )
-from backend.isa.printer import format_flag, format_register, format_swizzle, format_write_mask
+from backend.isa.regions import HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.types import Type
+
+# The numbers that stand for opcodes, math functions and architecture registers.
+
+# fmt: off
+OPCODES = {
+    0x00: Opcode.ILLEGAL, 0x01: Opcode.MOV, 0x02: Opcode.SEL, 0x03: Opcode.MOVI,
+    0x04: Opcode.NOT, 0x05: Opcode.AND, 0x06: Opcode.OR, 0x07: Opcode.XOR,
+    0x08: Opcode.SHR, 0x09: Opcode.SHL, 0x0A: Opcode.SMOV, 0x0C: Opcode.ASR,
+    0x10: Opcode.CMP, 0x11: Opcode.CMPN, 0x12: Opcode.CSEL, 0x17: Opcode.BFREV,
+    0x18: Opcode.BFE, 0x19: Opcode.BFI1, 0x1A: Opcode.BFI2, 0x20: Opcode.JMPI,
+    0x21: Opcode.BRD, 0x22: Opcode.IF, 0x23: Opcode.BRC, 0x24: Opcode.ELSE,
+    0x25: Opcode.ENDIF, 0x27: Opcode.WHILE, 0x28: Opcode.BREAK, 0x29: Opcode.CONT,
+    0x2A: Opcode.HALT, 0x2B: Opcode.CALLA, 0x2C: Opcode.CALL, 0x2D: Opcode.RET,
+    0x2E: Opcode.GOTO, 0x2F: Opcode.JOIN, 0x30: Opcode.WAIT, 0x31: Opcode.SEND,
+    0x32: Opcode.SENDC, 0x33: Opcode.SENDS, 0x34: Opcode.SENDSC, 0x38: Opcode.MATH,
+    0x40: Opcode.ADD, 0x41: Opcode.MUL, 0x42: Opcode.AVG, 0x43: Opcode.FRC,
+    0x44: Opcode.RNDU, 0x45: Opcode.RNDD, 0x46: Opcode.RNDE, 0x47: Opcode.RNDZ,
+    0x48: Opcode.MAC, 0x49: Opcode.MACH, 0x4A: Opcode.LZD, 0x4B: Opcode.FBH,
+    0x4C: Opcode.FBL, 0x4D: Opcode.CBIT, 0x4E: Opcode.ADDC, 0x4F: Opcode.SUBB,
+    0x50: Opcode.SAD2, 0x51: Opcode.SADA2, 0x54: Opcode.DP4, 0x55: Opcode.DPH,
+    0x56: Opcode.DP3, 0x57: Opcode.DP2, 0x59: Opcode.LINE, 0x5A: Opcode.PLN,
+    0x5B: Opcode.MAD, 0x5C: Opcode.LRP, 0x5D: Opcode.MADM, 0x7E: Opcode.NOP,
+}
+MATH_FUNCTIONS = {
+    1: MathFunction.INV, 2: MathFunction.LOG, 3: MathFunction.EXP, 4: MathFunction.SQT,
+    5: MathFunction.RSQT, 6: MathFunction.SIN, 7: MathFunction.COS, 9: MathFunction.FDIV,
+    10: MathFunction.POW, 11: MathFunction.IDIV, 12: MathFunction.IQOT, 13: MathFunction.IREM,
+    14: MathFunction.INVM, 15: MathFunction.RSQTM,
+}
+# fmt: on
+
+# The high four bits of an architecture register's number, and how many the low four can name.
+_ARCHITECTURE_FILES = {
+    RegisterFile.NULL: (0x00, 16),
+    RegisterFile.ADDRESS: (0x10, 16),
+    RegisterFile.ACCUMULATOR: (0x20, 2),
+    RegisterFile.MATH_MACRO: (0x22, 1),  # only the macros' own operand form reaches the others
+    RegisterFile.FLAG: (0x30, 16),
+    RegisterFile.CHANNEL_ENABLE: (0x40, 16),
+    RegisterFile.MESSAGE: (0x50, 16),
+    RegisterFile.STACK_POINTER: (0x60, 16),
+    RegisterFile.STATE: (0x70, 16),
+    RegisterFile.CONTROL: (0x80, 16),
+    RegisterFile.NOTIFICATION: (0x90, 16),
+    RegisterFile.INSTRUCTION_POINTER: (0xA0, 16),
+    RegisterFile.THREAD_DEPENDENCY: (0xB0, 16),
+    RegisterFile.TIMESTAMP: (0xC0, 16),
+    RegisterFile.FLOW_CONTROL: (0xD0, 16),
+    RegisterFile.DEBUG: (0xF0, 16),
+}
+ARCHITECTURE_REGISTERS = {
+    first + number: Register(file, number)
+    for file, (first, count) in _ARCHITECTURE_FILES.items()
+    for number in range(count)
+}
+_FILES_COUNTED_IN_BYTES = frozenset(
+    {
+        RegisterFile.CHANNEL_ENABLE,
+        RegisterFile.MESSAGE,
+        RegisterFile.INSTRUCTION_POINTER,
+        RegisterFile.FLOW_CONTROL,
+    }
+)
+
+
+def subregister_unit(register: Register, type: Type) -> int:
+    """The bytes that a subregister number counts in assembly: as a rule, an element's."""
+    return 1 if register.file in _FILES_COUNTED_IN_BYTES else type.size
 
 
 def _hexadecimal(value: int) -> str:
     return f"0x{value:X}"
 
 
-def _type_name(type: Type) -> str:
-    return f":{type.suffix}"
-
-
 def _mask(*runs: BitRun) -> int:
     return Number("", *runs).mask
-
-
-def _byte(offset: int) -> str:
-    return f"byte {offset}"
 
 
 # The header, which every form shares.
@@ -59,13 +120,11 @@ def _predicate_control(*reductions: str) -> Choice[str | None]:
 
 
 PREDICATE = {  # by whether the access mode is Align16
-    False: _predicate_control(
-        "anyv", "allv", *(f"{kind}{n}h" for n in (2, 4, 8, 16, 32) for kind in ("any", "all"))
-    ),
+    False: _predicate_control(*REDUCTIONS),
     True: _predicate_control("x", "y", "z", "w", "any4h", "all4h"),
 }
 PREDICATE_INVERTED = toggle("predicate inverted", 20)
-EXEC_SIZE = Choice("execution size", (23, 21), values=dict(enumerate((1, 2, 4, 8, 16, 32))))
+EXEC_SIZE = Choice("execution size", (23, 21), values=dict(enumerate(EXEC_SIZES)))
 CONDITION: Choice[Condition | None] = Choice(
     "condition",
     (27, 24),
@@ -83,10 +142,7 @@ CONDITION: Choice[Condition | None] = Choice(
     show=lambda condition: condition or "none",
 )
 MATH_FUNCTION = Choice(
-    "math function",
-    (27, 24),
-    values=MATH_FUNCTIONS,
-    show=lambda function: function.mnemonic,
+    "math function", (27, 24), values=MATH_FUNCTIONS, show=lambda function: function.mnemonic
 )
 BRANCH_CONTROL = toggle("branch control", 28)
 SATURATE = toggle("saturate", 31)
@@ -127,15 +183,11 @@ _TERNARY_TYPES = "F D UD DF HF"
 
 def _type(name: str, bits: BitRun, names: str) -> Choice[Type]:
     values = dict(enumerate(Type[name] for name in names.split()))
-    return Choice(name, bits, values=values, show=_type_name)
-
-
-def _grf(operand: str, bits: BitRun) -> Number:
-    return Number(f"{operand} register", bits, show="r{}".format)
+    return Choice(name, bits, values=values, show=lambda type: f":{type.suffix}")
 
 
 def _subregister(operand: str, *bits: BitRun, unit: int = 1) -> Number:
-    return Number(f"{operand} byte offset", *bits, unit=unit, show=_byte)
+    return Number(f"{operand} byte offset", *bits, unit=unit, show="byte {}".format)
 
 
 def _indirect_offset(operand: str, *bits: BitRun, unit: int = 1) -> Number:
@@ -143,16 +195,12 @@ def _indirect_offset(operand: str, *bits: BitRun, unit: int = 1) -> Number:
 
 
 def _stride(name: str, bits: BitRun) -> Choice[int]:
-    return Choice(name, bits, values=dict(enumerate((0, 1, 2, 4))))
+    return Choice(name, bits, values=dict(enumerate(HORIZONTAL_STRIDES)))
 
 
 def _macro_register(operand: str, bits: BitRun) -> Choice[int]:
-    return Choice(
-        f"{operand} macro register",
-        bits,
-        values={number: number for number in range(NO_MACRO_REGISTER + 1)},
-        show=lambda number: "nomme" if number == NO_MACRO_REGISTER else f"mme{number}",
-    )
+    values = {number: number for number in range(NO_MACRO_REGISTER + 1)}
+    return Choice(f"{operand} macro register", bits, values=values, show=format_macro_register)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -173,7 +221,8 @@ def _direct_place(
     name: str, file: Choice[File] | None, number: BitRun, subregister: Number | None
 ) -> PlaceFields:
     arf = Choice(f"{name} register", number, values=ARCHITECTURE_REGISTERS, show=format_register)
-    return PlaceFields(name, file, _grf(name, number), arf, subregister)
+    grf = Number(f"{name} register", number, show="r{}".format)
+    return PlaceFields(name, file, grf, arf, subregister)
 
 
 def _place(
@@ -183,7 +232,8 @@ def _place(
 
     Align16 takes the lowest four for channel selects, which leaves steps of 16 bytes.
     """
-    first, unit = (low + 4, 16) if align16 else (low, 1)
+    first = low + 4 if align16 else low
+    unit = 16 if align16 else 1
     subregister = _subregister(name, (low + 4, first), unit=unit)
     return replace(
         _direct_place(name, file, (low + 12, low + 5), subregister),
@@ -221,7 +271,7 @@ class SourceFields:
 def _source(name: str, file_low: int, low: int, sign_bit: int) -> SourceFields:
     file = Choice(f"{name} file", (file_low + 1, file_low), values=_SOURCE_FILES)
     type_bits = (file_low + 5, file_low + 2)
-    vstrides: dict[int, int | None] = dict(enumerate((0, 1, 2, 4, 8, 16, 32)))
+    vstrides: dict[int, int | None] = dict(enumerate(VERTICAL_STRIDES))
     return SourceFields(
         file=file,
         type=_type(f"{name} type", type_bits, _REGISTER_TYPES),
@@ -230,9 +280,7 @@ def _source(name: str, file_low: int, low: int, sign_bit: int) -> SourceFields:
         absolute=toggle(f"{name} absolute", low + 13),
         negate=toggle(f"{name} negate", low + 14),
         hstride=_stride(f"{name} horizontal stride", (low + 17, low + 16)),
-        width=Choice(
-            f"{name} width", (low + 20, low + 18), values=dict(enumerate((1, 2, 4, 8, 16)))
-        ),
+        width=Choice(f"{name} width", (low + 20, low + 18), values=dict(enumerate(WIDTHS))),
         vstride=Choice(
             f"{name} vertical stride",
             (low + 24, low + 21),

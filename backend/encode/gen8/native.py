@@ -1,8 +1,6 @@
 """One instruction, into its full 128-bit word and out of it: the header here, then its form."""
 
-from collections.abc import Mapping
-
-from backend.encode.bitfield import Choice, UnencodableError
+from backend.encode.bitfield import UnencodableError
 from backend.encode.gen8 import basic, branch, layout, send, ternary
 from backend.encode.gen8.operands import Header, Word, pack_destination, pack_source, unpack_source
 from backend.isa.instruction import Condition, Instruction, Option, Predicate
@@ -10,7 +8,7 @@ from backend.isa.opcodes import MACRO_FUNCTIONS, Form, Opcode
 from backend.isa.operands import Destination, Source, VirtualFlag
 
 # Bit 28 means something else in each form.
-_OPTION_BITS: Mapping[Form, Mapping[Option, Choice[bool]]] = {
+_OPTION_BITS = {
     Form.BASIC: layout.ARITHMETIC_OPTION_BITS,
     Form.TERNARY: layout.ARITHMETIC_OPTION_BITS,
     Form.SEND: layout.SEND_OPTION_BITS,

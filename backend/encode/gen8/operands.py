@@ -7,8 +7,7 @@ from typing import NamedTuple, TypeVar, cast
 from backend.base.provenance import Origin
 from backend.encode.bitfield import Field, UndecodableError, UnencodableError
 from backend.encode.gen8 import layout
-from backend.encode.gen8.layout import File, PlaceFields, SourceFields
-from backend.encode.gen8.numbers import subregister_unit
+from backend.encode.gen8.layout import File, PlaceFields, SourceFields, subregister_unit
 from backend.encode.words import Meanings
 from backend.isa.instruction import Align16, Condition, Instruction, Option, Predicate
 from backend.isa.literals import immediate_width
@@ -72,7 +71,7 @@ class WatchedWord(Word):
 
 
 class Header(NamedTuple):
-    """What every form has. It spares making an `Instruction` twice."""
+    """The fields that every form has. Making an `Instruction` and replacing parts is slower."""
 
     opcode: Opcode
     exec_size: int
@@ -121,16 +120,14 @@ def pack_place(fields: PlaceFields, operand: Destination | Source) -> int:
     register = operand.register
     if isinstance(register, VirtualRegister):
         raise UnencodableError(f"{format_register(register)} has not been given a register")
+    in_grf = fields.file.place(File.GRF) if fields.file else 0
     if isinstance(register, Indirect):
         if not (fields.is_indirect and fields.address and fields.offset):
             raise UnencodableError(f"{fields.name} of this instruction cannot be indirect")
-        bits = fields.file.place(File.GRF) if fields.file else 0
-        bits |= fields.is_indirect.place(True) | fields.address.place(register.address)
+        bits = in_grf | fields.is_indirect.place(True) | fields.address.place(register.address)
         return bits | fields.offset.place(register.offset)
     if register.file is RegisterFile.GRF:
-        bits = (fields.file.place(File.GRF) if fields.file else 0) | fields.grf.place(
-            register.number
-        )
+        bits = in_grf | fields.grf.place(register.number)
     elif fields.file:
         bits = fields.file.place(File.ARF) | fields.arf.place(register)
     else:
@@ -208,17 +205,13 @@ def _read_source(word: Word, fields: SourceFields, align16: bool) -> Source:
     return Source(register, type, subregister, region, negate, absolute)
 
 
-def _has_room_for_64_bits(fields: SourceFields) -> bool:
-    return fields is layout.SOURCES[0]
-
-
 def pack_immediate(fields: SourceFields, immediate: Immediate) -> int:
     bits = fields.file.place(File.IMMEDIATE) | fields.immediate_type.place(immediate.type)
     width = immediate_width(immediate.type)
     if not 0 <= immediate.bits < 1 << width:
         raise UnencodableError(f"the immediate {immediate.bits:#x} does not fit {width} bits")
     if width == 64:
-        if not _has_room_for_64_bits(fields):
+        if fields is not layout.SOURCES[0]:
             raise UnencodableError("a 64-bit immediate leaves no room for a second source")
         return bits | layout.IMMEDIATE_64.place(immediate.bits)
     both_halves = immediate.bits << 16 | immediate.bits
@@ -230,6 +223,6 @@ def unpack_immediate(word: Word, fields: SourceFields) -> Immediate:
     width = immediate_width(type)
     if width < 64:
         return Immediate(word.read(layout.IMMEDIATE_32) % (1 << width), type)
-    if not _has_room_for_64_bits(fields):
+    if fields is not layout.SOURCES[0]:
         raise UndecodableError("src1 is a 64-bit immediate, for which there is no room")
     return Immediate(word.read(layout.IMMEDIATE_64), type)

@@ -30,7 +30,7 @@ def pack(instruction: Instruction, dst: Destination) -> int:
     payloads = [source for source in instruction.sources if isinstance(source, Source)]
     if len(payloads) < len(instruction.sources):
         raise UnencodableError("a payload cannot be an immediate")
-    if any(payload.negate or payload.absolute for payload in payloads):
+    if any(payload.is_modified for payload in payloads):
         raise UnencodableError("a payload has no bits for a modifier")
     if instruction.opcode in SPLIT_SEND_OPCODES:
         return _pack_split(dst, payloads, instruction.descriptors)
@@ -75,8 +75,8 @@ def _pack_split(dst: Destination, payloads: list[Source], descriptors: Descripto
 
 
 def _pack_extended_low(extended: int) -> int:
-    known = (SHARED_FUNCTION, END_OF_THREAD, SECOND_PAYLOAD_LENGTH)
-    stray = extended % (1 << EXTENDED_HIGH_SHIFT) - sum(f.place(f.read(extended)) for f in known)
+    known = SHARED_FUNCTION.mask | END_OF_THREAD.mask | SECOND_PAYLOAD_LENGTH.mask
+    stray = extended % (1 << EXTENDED_HIGH_SHIFT) & ~known
     if stray:
         raise UnencodableError(f"the extended descriptor's bits 0x{stray:X} have no place")
     ends = layout.SEND_OPTION_BITS[Option.END_OF_THREAD].place(bool(END_OF_THREAD.read(extended)))

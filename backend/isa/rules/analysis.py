@@ -64,10 +64,12 @@ class OperandAccess(Generic[RegisterOperand]):
         self.name = name
         self.operand: RegisterOperand = operand
         self.type = operand.type
-        self.register = register = operand.register
+        register = operand.register
+        self.register = register
         self.file = register.file if isinstance(register, Register) else RegisterFile.GRF
         self.is_indirect = isinstance(register, Indirect)
         self.is_direct_grf = self.file is RegisterFile.GRF and not self.is_indirect
+        self.is_physical_grf = self.file is RegisterFile.GRF and isinstance(register, Register)
         self.is_null = self.file is RegisterFile.NULL
         has_lanes = instruction.opcode.form in (Form.BASIC, Form.TERNARY)
         self.offsets = lane_offsets(operand, instruction.exec_size if has_lanes else 1)
@@ -162,9 +164,8 @@ class InstructionInfo:
         if self.is_scatter:
             self.source_types.pop("src1", None)
 
-        self.dst = (
-            OperandAccess(instruction, "dst", instruction.dst, target) if instruction.dst else None
-        )
+        dst = instruction.dst
+        self.dst = OperandAccess(instruction, "dst", dst, target) if dst else None
         self.sources: list[OperandAccess[Source]] = []  # those in registers
         self.immediates: dict[str, Immediate] = {}
         for name, operand in self.operands.items():

@@ -51,5 +51,6 @@ def _rules_for(target: Target, form: Form) -> tuple[Rule, ...]:
 
 def faults_of(info: InstructionInfo) -> Iterator[tuple[Rule, Fault]]:
     for rule in _rules_for(info.target, info.opcode.form):
-        for fault in rule.check(info):
-            yield rule, fault
+        if rule.applies_to is None or rule.applies_to(info):
+            for fault in rule.check(info):
+                yield rule, fault

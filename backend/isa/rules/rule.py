@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from backend.base.wording import counted, listed
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
-from backend.isa.operands import Immediate, Operand, Register, RegisterFile, Source
+from backend.isa.operands import Immediate, Operand, Register, RegisterFile
 from backend.isa.printer import format_instruction
 from backend.isa.rules.analysis import AnyAccess, InstructionInfo
 from backend.isa.targets import GEN7_5, GEN8, GEN9, GEN9_LP, TARGETS, Target
@@ -55,6 +55,7 @@ class Rule:
     targets: tuple[Target, ...]
     confirmed: bool  # false if no public source states it in full
     forms: tuple[Form, ...] = field(repr=False)
+    applies_to: Callable[[InstructionInfo], bool] | None = field(repr=False)
     check: Check = field(repr=False)
     repairs: tuple[Repair, ...] = field(repr=False)
 
@@ -63,6 +64,7 @@ class Rule:
 class RuleFamily:
     title: str
     forms: tuple[Form, ...] = COMPUTING_FORMS
+    applies_to: Callable[[InstructionInfo], bool] | None = None  # narrows `forms` further
     rules: list[Rule] = field(default_factory=list)
 
     def rule(
@@ -78,7 +80,8 @@ class RuleFamily:
 
         def add(check: Check) -> Check:
             scope = forms or self.forms
-            self.rules.append(Rule(id, statement, targets, confirmed, scope, check, repairs))
+            rule = Rule(id, statement, targets, confirmed, scope, self.applies_to, check, repairs)
+            self.rules.append(rule)
             return check
 
         return add
@@ -108,12 +111,5 @@ def storage_kind(operand: Operand) -> str:
 
 def spacing(access: AnyAccess) -> str:
     """Such as "steps by 8 bytes"."""
-    return (
-        "steps unevenly"
-        if access.byte_stride is None
-        else f"steps by {counted(access.byte_stride, 'byte')}"
-    )
-
-
-def modifier(source: Source) -> str:
-    return "(abs)" if source.absolute else "a negation"
+    stride = access.byte_stride
+    return "steps unevenly" if stride is None else f"steps by {counted(stride, 'byte')}"

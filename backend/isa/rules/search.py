@@ -74,10 +74,10 @@ def _cost(rewrite: Rewrite) -> tuple[bool, int, int]:
 class Search:
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._judges = (target, *ALSO_JUDGED_BY.get(target, ()))
+        self._targets = (target, *ALSO_JUDGED_BY.get(target, ()))
         self._faults: dict[Instruction, list[Broken]] = {}
         self.effort = 0  # how many instructions it has looked at
-        self._hurry_began: int | None = None  # the effort at the start of the second pass
+        self._second_pass_start: int | None = None  # the effort at that point
 
     def legal_form(self, instruction: Instruction) -> Rewrite | None:
         restated = _restated(instruction)
@@ -87,7 +87,7 @@ class Search:
         form = self._legalize_all(start, frozenset())
         if form is None or _is_long(form):
             # The second pass takes whatever looks shortest, even if it has to guess.
-            self._hurry_began = self.effort
+            self._second_pass_start = self.effort
             forms = filter(None, (form, self._legalize_all(start, frozenset())))
             form = min(forms, key=_cost, default=None)
         if form is None:
@@ -104,16 +104,16 @@ class Search:
         faults = self._faults.get(instruction)
         if faults is None:
             self.effort += 1
-            infos = (InstructionInfo(instruction, judge) for judge in self._judges)
+            infos = (InstructionInfo(instruction, target) for target in self._targets)
             faults = [broken for info in infos for broken in faults_of(info)]
             self._faults[instruction] = faults
         return faults
 
-    def _promise(self, candidate: Rewrite) -> tuple[int, int]:
+    def _estimated_cost(self, candidate: Rewrite) -> tuple[int, int]:
         """A guess at the final cost: each rule still broken takes one more instruction."""
         parts = candidate.instructions
         still_broken = sum(len({rule for rule, _ in self._faults_of(part)}) for part in parts)
-        caveats = len(candidate.caveats) if self._hurry_began is None else 0
+        caveats = len(candidate.caveats) if self._second_pass_start is None else 0
         return caveats, len(parts) + still_broken
 
     def _legalize(self, instruction: Instruction, tried: frozenset[Hashable]) -> Rewrite | None:
@@ -122,16 +122,17 @@ class Search:
         if not broken:
             return exactly(instruction)
         self.effort += 1
-        if self.effort - (self._hurry_began or 0) > GIVE_UP_AFTER:
+        if self.effort - (self._second_pass_start or 0) > GIVE_UP_AFTER:
             return None
         # A fault that nothing mends yet may go away with the next one.
         by_fault = (self._candidates(instruction, b, tried) for b in sorted(broken, key=_urgency))
         candidates = next((found for found in by_fault if found), [])
         best: Rewrite | None = None
         best_rank = None
-        for order in sorted(range(len(candidates)), key=lambda n: self._promise(candidates[n][0])):
+        estimates = [self._estimated_cost(candidate) for candidate, _ in candidates]
+        for order in sorted(range(len(candidates)), key=estimates.__getitem__):
             candidate, attempt = candidates[order]
-            if best and (self.effort > SETTLE_AFTER or self._hurry_began is not None):
+            if best and (self.effort > SETTLE_AFTER or self._second_pass_start is not None):
                 break
             if best_rank and (_cost(candidate), order) > best_rank:
                 continue

@@ -6,11 +6,8 @@ from functools import cached_property
 
 from backend.base.provenance import derive
 from backend.isa.instruction import Code, Condition, Instruction, Option, instructions_of
-from backend.isa.messages import (
-    OWORD_BYTES,
-    Descriptors,
-)
-from backend.isa.opcodes import MACRO_FUNCTIONS, SPLIT_SEND_OPCODES, Form, Opcode
+from backend.isa.messages import OWORD_BYTES, Descriptors
+from backend.isa.opcodes import MACRO_FUNCTIONS, SPLIT_SEND_OPCODES, Form
 from backend.isa.operands import (
     SCALAR,
     Destination,
@@ -64,12 +61,9 @@ class Suggester:
         allocation = self._allocate(instruction, form) if form else None
         if form is None or allocation is None:
             return None
+        placed = (_allocated(each, allocation, self._target) for each in form.instructions)
         instructions = tuple(
-            replace(
-                _allocated(each, allocation, self._target),
-                origin=derive("suggestion", instruction.origin),
-            )
-            for each in form.instructions
+            each.with_origin(derive("suggestion", instruction.origin)) for each in placed
         )
         # Some rules apply only now that the temporaries have numbers.
         if not all(map(search.is_legal, instructions)):
@@ -92,11 +86,10 @@ class Suggester:
         if not temporaries:
             return {}
         if own or isinstance(instruction.flag, VirtualFlag) or self._is_before_allocation:
-            return _virtual_allocation(temporaries)
+            return {each: replace(each, name=f"tmp{n}") for n, each in enumerate(temporaries)}
         taken = _named_grfs([instruction, *form.instructions], self._target)
-        spare = _physical_allocation(
-            temporaries, taken | self._grfs_in_use(instruction), self._target
-        )
+        in_use = taken | self._grfs_in_use(instruction)
+        spare = _physical_allocation(temporaries, in_use, self._target)
         return spare or _physical_allocation(temporaries, taken, self._target)
 
     def _grfs_in_use(self, instruction: Instruction) -> set[int]:
@@ -130,7 +123,7 @@ _ALIGN16_REDUCTIONS = ("", "any4h", "all4h")
 def _is_ordinary(info: InstructionInfo) -> bool:
     instruction = info.instruction
     form = info.opcode.form
-    is_macro = info.opcode is Opcode.MADM or instruction.function in MACRO_FUNCTIONS
+    is_macro = instruction.is_macro
     if not _has_ordinary_controls(info, is_align16=is_macro or form is Form.TERNARY):
         return False
     if not all(map(_names_a_register, info.accesses)):
@@ -186,7 +179,7 @@ def _is_ordinary_send(info: InstructionInfo, descriptors: Descriptors) -> bool:
     extended = descriptors.extended
     if any(access.first_byte for access in info.accesses):
         return False
-    if any(source.operand.negate or source.operand.absolute for source in info.sources):
+    if any(source.operand.is_modified for source in info.sources):
         return False
     if descriptors.family.has_stray_bits(descriptors, info.opcode.source_count):
         return False
@@ -213,20 +206,15 @@ def _named_grfs(instructions: Iterable[Instruction], target: Target) -> set[int]
     for instruction in instructions:
         descriptors = instruction.descriptors
         for access in InstructionInfo(instruction, target).accesses:
-            if not (isinstance(access.register, Register) and access.is_direct_grf):
+            if not access.is_physical_grf:
                 continue
             start = access.extent.start
             stop = access.extent.stop
             if descriptors and access.name not in descriptors.lengths:
-                stop = (
-                    start + target.max_response_length * target.grf_bytes
-                )  # known only at run time
+                # Its length is known only at run time.
+                stop = start + target.max_response_length * target.grf_bytes
             numbers.update(range(start // target.grf_bytes, -(-stop // target.grf_bytes)))
     return numbers
-
-
-def _virtual_allocation(temporaries: Sequence[VirtualRegister]) -> Allocation:
-    return {register: replace(register, name=f"tmp{n}") for n, register in enumerate(temporaries)}
 
 
 def _physical_allocation(

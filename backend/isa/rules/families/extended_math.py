@@ -20,7 +20,7 @@ from backend.isa.rules.rule import (
 )
 from backend.isa.types import Type
 
-FAMILY = RuleFamily("Extended math", forms=(Form.BASIC,))
+FAMILY = RuleFamily("Extended math", (Form.BASIC,), lambda info: info.opcode is Opcode.MATH)
 NARROW_MATH_CHANNELS = 8
 
 
@@ -34,7 +34,7 @@ NARROW_MATH_CHANNELS = 8
 def math_types(info: InstructionInfo) -> Faults:
     if info.is_integer_division:
         yield from _division_type_faults(info)
-    elif info.opcode is Opcode.MATH:
+    else:
         taken = [Type.F]
         if info.target.has_half_math:
             taken.append(Type.HF)
@@ -70,8 +70,6 @@ def _division_type_faults(info: InstructionInfo) -> Faults:
     targets=GEN8_TO_9,
 )
 def math_grf_direct(info: InstructionInfo) -> Faults:
-    if info.opcode is not Opcode.MATH:
-        return
     for access in info.accesses:
         if not (access.is_direct_grf or access.is_null):
             kind = storage_kind(access.operand)
@@ -88,7 +86,7 @@ def math_grf_direct(info: InstructionInfo) -> Faults:
 )
 def math_same_region(info: InstructionInfo) -> Faults:
     dst = info.align1_dst
-    if info.opcode is not Opcode.MATH or dst is None or dst.is_indirect:
+    if dst is None or dst.is_indirect:
         return
     for source in info.align1_sources:
         if source.is_scalar or source.is_indirect:
@@ -109,8 +107,7 @@ def math_same_region(info: InstructionInfo) -> Faults:
     split,
 )
 def math_dst_even_split(info: InstructionInfo) -> Faults:
-    if info.opcode is Opcode.MATH:
-        yield from uneven_grf_split(info)
+    return uneven_grf_split(info)
 
 
 def _too_many_channels(info: InstructionInfo, what: str) -> Faults:
@@ -128,5 +125,5 @@ def math_intdiv_simd8(info: InstructionInfo) -> Faults:
 
 @FAMILY.rule("math-half-simd8", "`math` on hf has at most 8 channels.", split, targets=EVERY_GEN9)
 def math_half_simd8(info: InstructionInfo) -> Faults:
-    if info.opcode is Opcode.MATH and Type.HF in info.types.values():
+    if Type.HF in info.types.values():
         yield from _too_many_channels(info, "math on :hf")

@@ -13,7 +13,7 @@ from backend.isa.rules.rule import EVERY_GEN9, Fault, Faults, RuleFamily
 from backend.isa.targets import GEN8
 from backend.isa.types import Type
 
-FAMILY = RuleFamily("Mixed float")
+FAMILY = RuleFamily("Mixed float", applies_to=lambda info: info.is_mixed_float)
 MIXED_FLOAT_CHANNELS = 8
 
 
@@ -27,7 +27,7 @@ MIXED_FLOAT_CHANNELS = 8
 def mixed_float_simd16(info: InstructionInfo) -> Faults:
     dst = info.dst
     limit = MIXED_FLOAT_CHANNELS
-    if info.is_mixed_float and dst and dst.type is Type.F and info.exec_size > limit:
+    if dst and dst.type is Type.F and info.exec_size > limit:
         yield Fault(
             f"with an :hf source and an :f dst, {info.mnemonic} runs at most {limit} channels, "
             f"not {info.exec_size}",
@@ -48,7 +48,7 @@ def mixed_float_simd16(info: InstructionInfo) -> Faults:
 def mixed_float_packed_dst(info: InstructionInfo) -> Faults:
     dst = info.placed_dst
     limit = MIXED_FLOAT_CHANNELS
-    if not (info.is_mixed_float and dst and dst.type is Type.HF and dst.is_packed):
+    if not (dst and dst.type is Type.HF and dst.is_packed):
         return
     if info.exec_size == 1:  # Intel's compiler converts a scalar into any word of a GRF
         return
@@ -66,7 +66,7 @@ def mixed_float_packed_dst(info: InstructionInfo) -> Faults:
 )
 def mixed_float_indirect(info: InstructionInfo) -> Faults:
     for source in info.sources:
-        if info.is_mixed_float and source.is_indirect:
+        if source.is_indirect:
             message = f"{source.name} is indirect, which is not allowed where :f and :hf mix"
             yield Fault(message, source.name)
 
@@ -80,9 +80,7 @@ def mixed_float_indirect(info: InstructionInfo) -> Faults:
 )
 def mixed_float_acc(info: InstructionInfo) -> Faults:
     dst = info.align1_dst
-    if not (info.is_mixed_float and dst and dst.type is Type.HF):
-        return
-    if info.reads_accumulator and dst.operand.stride != 2:
+    if dst and dst.type is Type.HF and info.reads_accumulator and dst.operand.stride != 2:
         yield Fault(
             f"this {info.mnemonic} mixes :f and :hf and reads the accumulator, "
             f"so its :hf dst needs stride 2, not {dst.operand.stride}",
@@ -98,7 +96,7 @@ def mixed_float_acc(info: InstructionInfo) -> Faults:
     targets=EVERY_GEN9,
 )
 def mixed_float_math_stride(info: InstructionInfo) -> Faults:
-    if not (info.is_mixed_float and info.opcode is Opcode.MATH):
+    if info.opcode is not Opcode.MATH:
         return
     for source in info.align1_sources:
         has_neighbours = any(b - a == source.type.size for a, b in pairwise(source.offsets))
@@ -119,7 +117,7 @@ def mixed_float_math_stride(info: InstructionInfo) -> Faults:
     confirmed=False,
 )
 def mixed_float_unsupported(info: InstructionInfo) -> Faults:
-    if not info.is_mixed_float or info.opcode is Opcode.MOV:
+    if info.opcode is Opcode.MOV:
         return
     for name, type in info.types.items():
         if type is Type.HF:

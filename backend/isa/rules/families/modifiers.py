@@ -17,15 +17,7 @@ from backend.isa.rules.repairs.in_place import (
     drop_predicate,
     drop_saturation,
 )
-from backend.isa.rules.rule import (
-    EVERY_FORM,
-    EVERY_GEN9,
-    GEN8_TO_9,
-    Fault,
-    Faults,
-    RuleFamily,
-    modifier,
-)
+from backend.isa.rules.rule import EVERY_FORM, EVERY_GEN9, GEN8_TO_9, Fault, Faults, RuleFamily
 
 FAMILY = RuleFamily("Modifiers, conditions and predicates")
 
@@ -59,8 +51,8 @@ def logic_no_abs(info: InstructionInfo) -> Faults:
 )
 def logic_acc_modifier(info: InstructionInfo) -> Faults:
     for source in info.sources:
-        modified = source.operand.negate or source.operand.absolute
-        if info.opcode in LOGIC_OPCODES and source.file is RegisterFile.ACCUMULATOR and modified:
+        is_accumulator = source.file is RegisterFile.ACCUMULATOR
+        if info.opcode in LOGIC_OPCODES and is_accumulator and source.operand.is_modified:
             yield Fault(
                 f"{source.name} is the accumulator, on which {info.mnemonic} takes no modifier",
                 source.name,
@@ -76,12 +68,10 @@ def no_src_modifier(info: InstructionInfo) -> Faults:
     if not (info.opcode in NO_SOURCE_MODIFIER or info.is_integer_division):
         return
     for source in info.sources:
-        if source.operand.negate or source.operand.absolute:
-            yield Fault(
-                f"{source.name} has {modifier(source.operand)}, "
-                f"but {info.mnemonic} takes no source modifier",
-                source.name,
-            )
+        if source.operand.is_modified:
+            modifier = "(abs)" if source.operand.absolute else "a negation"
+            message = f"{source.name} has {modifier}, but {info.mnemonic} takes no source modifier"
+            yield Fault(message, source.name)
 
 
 @FAMILY.rule(

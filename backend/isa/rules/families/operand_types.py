@@ -212,7 +212,7 @@ def dword_only_op(info: InstructionInfo) -> Faults:
 
 # The sources and modifiers that `mul` takes.
 
-MULTIPLICATION = RuleFamily("Multiplication", forms=(Form.BASIC,))
+MULTIPLICATION = RuleFamily("Multiplication", (Form.BASIC,), lambda info: info.opcode is Opcode.MUL)
 
 
 @MULTIPLICATION.rule(
@@ -222,9 +222,8 @@ MULTIPLICATION = RuleFamily("Multiplication", forms=(Form.BASIC,))
     swap_sources,
 )
 def mul_dword_src0(info: InstructionInfo) -> Faults:
-    if info.opcode is not Opcode.MUL or info.types.get("src1") not in DWORDS:
-        return
-    if not info.types["src0"].is_float and info.types["src0"].size < 4:
+    src0 = info.types.get("src0")
+    if info.types.get("src1") in DWORDS and src0 and not src0.is_float and src0.size < 4:
         yield Fault(
             f"{typed(info, 'src0')} and {typed(info, 'src1')}, but mul needs the dword in src0",
             "src1",
@@ -241,7 +240,7 @@ def mul_dword_src0(info: InstructionInfo) -> Faults:
 )
 def mul_no_qword_src(info: InstructionInfo) -> Faults:
     for name, type in info.source_types.items():
-        if info.opcode is Opcode.MUL and type in QWORDS:
+        if type in QWORDS:
             yield Fault(
                 f"{typed(info, name)}, but mul reads integers of at most 32 bits",
                 name,
@@ -259,7 +258,7 @@ def mul_no_qword_src(info: InstructionInfo) -> Faults:
 def mul_dword_sat_cmod(info: InstructionInfo) -> Faults:
     instruction = info.instruction
     dst = info.dst
-    if info.opcode is not Opcode.MUL or DWORDS.isdisjoint(info.source_types.values()):
+    if DWORDS.isdisjoint(info.source_types.values()):
         return
     if dst is None or dst.type.is_float or dst.type.size not in (2, 4):
         return
@@ -278,9 +277,8 @@ def mul_dword_sat_cmod(info: InstructionInfo) -> Faults:
 )
 def mul_int_acc_src(info: InstructionInfo) -> Faults:
     for source in info.sources:
-        if info.opcode is not Opcode.MUL or source.file is not RegisterFile.ACCUMULATOR:
-            continue
-        if not (source.type.is_float and info.target.multiplies_float_accumulator):
+        is_allowed = source.type.is_float and info.target.multiplies_float_accumulator
+        if source.file is RegisterFile.ACCUMULATOR and not is_allowed:
             yield Fault(
                 f"{source.name} is the accumulator, which mul cannot read as :{source.type.suffix}",
                 source.name,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from backend.base.wording import counted, one_of
 from backend.isa.opcodes import Opcode
-from backend.isa.operands import Destination, Region, Register, Source
+from backend.isa.operands import Destination, Region, Register
 from backend.isa.printer import format_operand
 from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.rules.analysis import AnyAccess, InstructionInfo, OperandAccess
@@ -233,9 +233,7 @@ def exec_size_bytes(info: InstructionInfo) -> Faults:
 def grf_bounds(info: InstructionInfo) -> Faults:
     target = info.target
     for access in info.accesses:
-        if not (isinstance(access.register, Register) and access.is_direct_grf):
-            continue
-        if (last := access.last_grf) >= target.grf_count:
+        if access.is_physical_grf and (last := access.last_grf) >= target.grf_count:
             yield Fault(
                 f"{access.name} reaches r{last}, but the last GRF is r{target.grf_count - 1}",
                 access.name,
@@ -252,7 +250,7 @@ def _is_raw_byte_move(info: InstructionInfo) -> bool:
     instruction = info.instruction
     if instruction.opcode is not Opcode.MOV or instruction.saturate:
         return False
-    modified = any(isinstance(s, Source) and (s.negate or s.absolute) for s in instruction.sources)
+    modified = any(source.operand.is_modified for source in info.sources)
     return not modified and all(type.size == 1 for type in info.types.values())
 
 

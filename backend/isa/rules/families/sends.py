@@ -23,20 +23,15 @@ def _lengths(info: InstructionInfo) -> Mapping[str, int]:
     return descriptors.lengths if descriptors else {}
 
 
-def _is_physical(access: AnyAccess) -> bool:
-    return access.is_direct_grf and isinstance(access.register, Register)
-
-
 def _place(descriptor: Source) -> str:
     return f"{format_register(descriptor.register)}.{descriptor.subregister}"
 
 
 def _shared_bytes(access: AnyAccess, other: AnyAccess) -> tuple[int, ...]:
     """The bytes of `access` that `other` also covers."""
-    same_virtual = (
-        isinstance(access.register, VirtualRegister) and access.register is other.register
-    )
-    if not (same_virtual or (_is_physical(access) and _is_physical(other))):
+    is_virtual = isinstance(access.register, VirtualRegister)
+    same_virtual = is_virtual and access.register is other.register
+    if not (same_virtual or (access.is_physical_grf and other.is_physical_grf)):
         return ()
     ours = access.extent
     theirs = other.extent
@@ -105,7 +100,7 @@ def send_r127_overlap(info: InstructionInfo) -> Faults:
     target = info.target
     dst = info.dst
     payload = info.source("src0")
-    if info.opcode in SPLIT_SEND_OPCODES or not (dst and payload and _is_physical(dst)):
+    if info.opcode in SPLIT_SEND_OPCODES or not (dst and payload and dst.is_physical_grf):
         return
     last_grf = target.grf_file_bytes - target.grf_bytes
     if last_grf in dst.extent and (shared := _shared_bytes(payload, dst)):
@@ -136,7 +131,7 @@ def eot_high_grf(info: InstructionInfo) -> Faults:
     first = target.first_end_of_thread_grf
     limit = first * target.grf_bytes
     for source in info.sources:
-        if _is_physical(source) and source.extent.start < limit:
+        if source.is_physical_grf and source.extent.start < limit:
             yield Fault(
                 f"the payload starts at r{source.extent.start // target.grf_bytes}, but a message "
                 f"that ends the thread must lie in r{first} to r{target.grf_count - 1}",

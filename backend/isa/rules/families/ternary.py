@@ -135,14 +135,14 @@ def ternary_types(info: InstructionInfo) -> Faults:
 # One- and two-source instructions in Align16 mode. Only decoded bytes can be in it.
 
 # These name no repairs: the search starts by restating any Align16 instruction in Align1.
-ALIGN16 = RuleFamily("Align16", forms=(Form.BASIC,))
+ALIGN16 = RuleFamily("Align16", (Form.BASIC,), lambda info: info.instruction.align16 is not None)
 ALIGN16_VSTRIDES = (0, 2, 4)
 
 
 @ALIGN16.rule("align16-dst-hstride", "In Align16, the destination's stride is 1.")
 def align16_dst_hstride(info: InstructionInfo) -> Faults:
     dst = info.placed_dst
-    if info.instruction.align16 and dst and dst.operand.stride != 1:
+    if dst and dst.operand.stride != 1:
         yield Fault(f"in Align16 dst needs stride 1, not {dst.operand.stride}", "dst")
 
 
@@ -150,7 +150,7 @@ def align16_dst_hstride(info: InstructionInfo) -> Faults:
 def align16_vstride(info: InstructionInfo) -> Faults:
     for source in info.placed_sources:
         vstride = source.operand.region.vstride
-        if info.instruction.align16 and vstride not in ALIGN16_VSTRIDES:
+        if vstride not in ALIGN16_VSTRIDES:
             found = "none" if vstride is None else vstride
             yield Fault(
                 f"in Align16 a vertical stride is {one_of(ALIGN16_VSTRIDES)}, "
@@ -166,7 +166,7 @@ def align16_vstride(info: InstructionInfo) -> Faults:
 )
 def align16_qword_dst(info: InstructionInfo) -> Faults:
     dst = info.dst
-    if not (info.instruction.align16 and dst and dst.type.size == 8):
+    if not (dst and dst.type.size == 8):
         return
     narrow = [name for name, type in info.source_types.items() if type.size < 8]
     if narrow and info.exec_size > 2:
@@ -185,7 +185,7 @@ def align16_qword_dst(info: InstructionInfo) -> Faults:
     targets=EVERY_GEN9,
 )
 def align16_mixed_float(info: InstructionInfo) -> Faults:
-    if not (info.instruction.align16 and info.is_mixed_float):
+    if not info.is_mixed_float:
         return
     what = "mixing :f and :hf in Align16"
     for source in info.placed_sources:

@@ -18,6 +18,7 @@ from backend.isa.operands import (
     VirtualRegister,
 )
 from backend.isa.regions import DST_STRIDES, WIDTHS, strided_region
+from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.rule import Rewrite
 from backend.isa.targets import Target
 from backend.isa.types import Type
@@ -65,15 +66,18 @@ def advanced(target: Target, operand: InRegister, elements: int) -> InRegister:
 
 
 def temporary(
-    target: Target, type: Type, channels: int, stride: int = 1, first_byte: int = 0
+    info: InstructionInfo, type: Type, channels: int, stride: int = 1, first_byte: int = 0
 ) -> Destination:
+    grf_bytes = info.target.grf_bytes
     size = first_byte + ((channels - 1) * stride + 1) * type.size
-    register = Temporary("tmp", -(-size // target.grf_bytes) * target.grf_bytes, target.grf_bytes)
+    register = Temporary("tmp", size + -size % grf_bytes, grf_bytes)
     return Destination(register, element_type(type), first_byte // type.size, stride)
 
 
-def read_back(target: Target, dst: Destination, channels: int) -> Source:
-    """The source that reads what `dst` wrote."""
+def read_back(info: InstructionInfo, dst: Destination, channels: int | None = None) -> Source:
+    """The source that reads what `dst` wrote; by default, in all the instruction's channels."""
+    target = info.target
+    channels = channels or info.exec_size
     region = strided_region(dst.type, dst.stride, channels, target)
     if channels > 1 and dst.stride in DST_STRIDES:
         # Rows as wide as fit their GRFs: a vertical stride alone is refused on low-power parts.
@@ -108,16 +112,14 @@ def masked_move(like: Instruction, dst: Destination, source: Source | Immediate)
 
 
 def by_way_of(
-    target: Target, instruction: Instruction, middle: Destination
+    info: InstructionInfo, instruction: Instruction, middle: Destination
 ) -> tuple[Instruction, Instruction]:
     """The instruction computing into `middle`, and the mov that converts that to its dst.
 
     A condition on the result goes to the mov, so that it still sees the value as dst gets it.
     """
     assert instruction.dst
-    move = masked_move(
-        instruction, instruction.dst, read_back(target, middle, instruction.exec_size)
-    )
+    move = masked_move(instruction, instruction.dst, read_back(info, middle))
     compute = replace(instruction, dst=middle)
     if tests_its_result(instruction):
         move = replace(move, condition=instruction.condition, flag=instruction.flag)

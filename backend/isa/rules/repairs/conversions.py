@@ -55,7 +55,7 @@ def widen_halves(info: InstructionInfo, fault: Fault) -> Rewrites:
         instruction = info.instruction
         moves = []
         for name in halves:
-            copy = temporary(info.target, Type.F, channels_read(info, name))
+            copy = temporary(info, Type.F, channels_read(info, name))
             move, stand_in = copy_into(info, name, copy)
             moves.append(move)
             instruction = with_operand(instruction, name, stand_in)
@@ -83,7 +83,7 @@ def _convert_source(info: InstructionInfo, name: str, type: Type) -> Rewrites:
     channels = channels_read(info, name)
     is_narrowed = channels > 1 and operand.type.size == 2 * type.size
     for stride in (1, 2) if is_narrowed else (1,):
-        move, stand_in = copy_into(info, name, temporary(info.target, type, channels, stride))
+        move, stand_in = copy_into(info, name, temporary(info, type, channels, stride))
         yield Rewrite((move, with_operand(info.instruction, name, stand_in)), caveats)
 
 
@@ -101,7 +101,7 @@ def _convert_result(info: InstructionInfo, type: Type) -> Rewrites:
         yield Rewrite((replace(instruction, dst=retyped),), caveats)
     elif tests_its_result(instruction) or not changes_own_predicate(instruction):
         for stride in DST_STRIDES:
-            middle = temporary(info.target, type, info.exec_size, stride)
+            middle = temporary(info, type, info.exec_size, stride)
             code = _converted(info, middle, dst.operand)
             yield Rewrite(code, caveats + accumulator_caveats(info, middle))
 
@@ -111,7 +111,7 @@ def _converted(
 ) -> tuple[Instruction, ...]:
     instruction = info.instruction
     type = middle.type
-    compute, move = by_way_of(info.target, instruction, middle)
+    compute, move = by_way_of(info, instruction, middle)
     if info.opcode in COMPARISONS:  # all ones or zero: bits to keep, not a number to convert
         for name, operand in move.operands():
             bits = replace(operand, type=integer_type(operand.type.size, signed=True))
@@ -166,7 +166,7 @@ def modify_beforehand(info: InstructionInfo, fault: Fault) -> Rewrites:
     type = source.type
     if is_logic and not type.is_float:
         type = integer_type(type.size, signed=False)  # which holds the most negative's (abs) too
-    copy = temporary(info.target, type, channels_read(info, source.name))
+    copy = temporary(info, type, channels_read(info, source.name))
     move, stand_in = copy_into(info, source.name, copy)
     negate = source.operand.negate
     # On logic the negation is a bitwise NOT, which a mov cannot do.
@@ -194,8 +194,8 @@ def saturate_afterwards(info: InstructionInfo, fault: Fault) -> Rewrites:
     if not type.is_float and holds(dst.type, type):
         yield exactly(instruction)  # the result is always in range
     elif tests_its_result(instruction) or not changes_own_predicate(instruction):
-        result = temporary(info.target, type, info.exec_size)
-        compute, move = by_way_of(info.target, instruction, result)
+        result = temporary(info, type, info.exec_size)
+        compute, move = by_way_of(info, instruction, result)
         yield Rewrite((compute, replace(move, saturate=True)), accumulator_caveats(info, result))
 
 
@@ -204,13 +204,9 @@ def compare_afterwards(info: InstructionInfo, fault: Fault) -> Rewrites:
     dst = info.dst
     if dst is None or not tests_its_result(instruction) or dst.operand.macro_register is not None:
         return
-    result = temporary(info.target, dst.type, info.exec_size) if dst.is_null else dst.operand
+    result = temporary(info, dst.type, info.exec_size) if dst.is_null else dst.operand
     flag = instruction.flag if instruction.predicate else None
-    test = masked_move(
-        instruction,
-        Destination(NULL, dst.type),
-        read_back(info.target, result, info.exec_size),
-    )
+    test = masked_move(instruction, Destination(NULL, dst.type), read_back(info, result))
     yield exactly(
         replace(instruction, dst=result, condition=None, flag=flag),
         replace(test, condition=instruction.condition, flag=instruction.flag),
@@ -220,7 +216,7 @@ def compare_afterwards(info: InstructionInfo, fault: Fault) -> Rewrites:
 def predicate_afterwards(info: InstructionInfo, fault: Fault) -> Rewrites:
     instruction = info.instruction
     if instruction.dst and not info.implies_accumulator:  # which the predicate guards too
-        result = temporary(info.target, instruction.dst.type, info.exec_size)
-        compute, move = by_way_of(info.target, instruction, result)
+        result = temporary(info, instruction.dst.type, info.exec_size)
+        compute, move = by_way_of(info, instruction, result)
         caveats = accumulator_caveats(info, result)
         yield Rewrite((replace(compute, predicate=None), move), caveats)

@@ -1,6 +1,6 @@
 """Moving an operand that lies badly into a temporary that lies well."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
@@ -44,7 +44,7 @@ def copy_into(info: InstructionInfo, name: str, copy: Destination) -> tuple[Inst
     """
     channels = channels_read(info, name)
     operand = info.operands[name]
-    stand_in = read_back(info.target, copy, channels)
+    stand_in = read_back(info, copy, channels)
     if isinstance(operand, Immediate):
         return unmasked(Opcode.MOV, channels, copy, operand), stand_in
     assert isinstance(operand, Source)
@@ -63,14 +63,14 @@ def copy_into(info: InstructionInfo, name: str, copy: Destination) -> tuple[Inst
 
 def _layouts(info: InstructionInfo, type: Type, channels: int) -> Iterator[Destination]:
     """Places for a copy of a source: packed, laid out like the destination, or spread."""
-    yield temporary(info.target, type, channels)
+    yield temporary(info, type, channels)
     dst = info.placed_dst
     if channels > 1 and dst and dst.first_byte % type.size == 0:
         stride = dst.operand.stride * dst.type.size // type.size
         if stride in DST_STRIDES and (stride, dst.first_byte) != (1, 0):
-            yield temporary(info.target, type, channels, stride, dst.first_byte)
+            yield temporary(info, type, channels, stride, dst.first_byte)
     if channels > 1:
-        yield temporary(info.target, type, channels, stride=2)
+        yield temporary(info, type, channels, stride=2)
 
 
 def copy_source(info: InstructionInfo, fault: Fault) -> Rewrites:
@@ -88,9 +88,9 @@ def broadcast_source(info: InstructionInfo, fault: Fault) -> Rewrites:
     if source is None:
         return
     channels = info.exec_size
-    copy = temporary(info.target, source.type, channels)
+    copy = temporary(info, source.type, channels)
     plain = replace(source.operand, negate=False, absolute=False)
-    packed = read_back(info.target, copy, channels)
+    packed = read_back(info, copy)
     stand_in = replace(packed, negate=source.operand.negate, absolute=source.operand.absolute)
     move = unmasked(Opcode.MOV, channels, copy, plain)
     yield exactly(move, with_operand(info.instruction, source.name, stand_in))
@@ -105,9 +105,9 @@ def write_through_temporary(info: InstructionInfo, fault: Fault) -> Rewrites:
         return
     starts = dict.fromkeys((0, dst.first_byte if info.implies_accumulator else 0))
     for first_byte, stride in product(starts, DST_STRIDES):
-        result = temporary(info.target, dst.type, channels, stride, first_byte)
+        result = temporary(info, dst.type, channels, stride, first_byte)
         compute = replace(instruction, dst=result)
-        value = read_back(info.target, result, channels)
+        value = read_back(info, result)
         caveats = accumulator_caveats(info, result)
         if dst.is_null:
             yield Rewrite((compute,), caveats)
@@ -115,9 +115,7 @@ def write_through_temporary(info: InstructionInfo, fault: Fault) -> Rewrites:
         if not changes_own_predicate(instruction):
             yield Rewrite((compute, masked_move(instruction, dst.operand, value)), caveats)
         # Starting from the old values lets the last move ignore the mask and the predicate.
-        fetch = unmasked(
-            Opcode.MOV, channels, result, read_back(info.target, dst.operand, channels)
-        )
+        fetch = unmasked(Opcode.MOV, channels, result, read_back(info, dst.operand))
         yield Rewrite((fetch, compute, unmasked(Opcode.MOV, channels, dst.operand, value)), caveats)
 
 
@@ -151,17 +149,17 @@ def copy_vector(info: InstructionInfo, fault: Fault) -> Rewrites:
 
 def by_channel(instruction: Instruction) -> Rewrite:
     if not _skips_elements(instruction):
-        return Rewrite((instruction,))
+        return exactly(instruction)
     if instruction.exec_size > SKIPPING_CHANNELS:
         return Rewrite((instruction,), ("gives each channel the next element of the vector",))
-    return Rewrite((_rearranged(instruction, lambda channel: (2 * channel, channel)),))
+    return exactly(_rearranged(instruction, old_step=2, new_step=1))
 
 
 def as_laid_out(instruction: Instruction) -> Instruction:
     """The inverse of `by_channel`, for a legal instruction."""
     if not _skips_elements(instruction):
         return instruction
-    return _rearranged(instruction, lambda channel: (channel, 2 * channel))
+    return _rearranged(instruction, old_step=1, new_step=2)
 
 
 def _skips_elements(instruction: Instruction) -> bool:
@@ -170,9 +168,9 @@ def _skips_elements(instruction: Instruction) -> bool:
     return has_nibbles and dst is not None and dst.stride * dst.type.size == SKIPPING_STRIDE
 
 
-def _rearranged(instruction: Instruction, route: Callable[[int], tuple[int, int]]) -> Instruction:
-    """`route` gives the element that a channel's value is in, and the one that it goes to."""
-    routes = [route(channel) for channel in range(SKIPPING_CHANNELS)]
+def _rearranged(instruction: Instruction, old_step: int, new_step: int) -> Instruction:
+    """Moves each channel's value from element `channel * old_step` to `channel * new_step`."""
+    routes = [(channel * old_step, channel * new_step) for channel in range(SKIPPING_CHANNELS)]
     sources = [
         replace(source, bits=sum((source.bits >> 4 * old & 0xF) << 4 * new for old, new in routes))
         if isinstance(source, Immediate) and source.type in (Type.V, Type.UV)

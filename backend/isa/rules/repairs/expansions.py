@@ -14,7 +14,7 @@ from backend.isa.operands import (
     Source,
 )
 from backend.isa.printer import format_flag
-from backend.isa.rules.analysis import QWORDS, InstructionInfo, OperandAccess, RegisterOperand
+from backend.isa.rules.analysis import QWORDS, InstructionInfo, RegisterOperand
 from backend.isa.rules.repairs.building import (
     advanced,
     element_type,
@@ -26,7 +26,6 @@ from backend.isa.rules.repairs.building import (
 )
 from backend.isa.rules.repairs.copies import channels_read
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
-from backend.isa.targets import Target
 from backend.isa.types import Type, integer_type
 
 
@@ -41,50 +40,39 @@ def _finish(instruction: Instruction, result: Source) -> Instruction:
     return replace(instruction, opcode=Opcode.MOV, sources=(result,))
 
 
-def _dword(target: Target, operand: RegisterOperand, index: int) -> RegisterOperand:
+def _dword(info: InstructionInfo, operand: RegisterOperand, index: int) -> RegisterOperand:
     """The low (0) or high (1) dwords of a 64-bit operand."""
     dwords = replace(operand, type=Type.UD, subregister=2 * operand.subregister)
     if isinstance(dwords, Destination):
-        return advanced(target, replace(dwords, stride=2 * dwords.stride), index)
+        return advanced(info.target, replace(dwords, stride=2 * dwords.stride), index)
     old = dwords.region
     region = replace(old, vstride=old.vstride and 2 * old.vstride, hstride=2 * old.hstride)
-    return advanced(target, replace(dwords, region=region), index)
+    return advanced(info.target, replace(dwords, region=region), index)
 
 
 def move_as_dwords(info: InstructionInfo, fault: Fault) -> Rewrites:
     """A plain 64-bit copy is two 32-bit copies."""
-    target = info.target
     instruction = info.instruction
     dst = info.dst
     source = info.source("src0")
     if info.opcode is not Opcode.MOV or not dst or not source or dst.type is not source.type:
         return
-    changes_bits = instruction.saturate or source.operand.negate or source.operand.absolute
+    changes_bits = instruction.saturate or source.operand.is_modified
     in_grfs = dst.file is source.file is RegisterFile.GRF
     if dst.type.size == 8 and in_grfs and not changes_bits and not instruction.condition:
-        low, high = (
-            replace(
-                instruction,
-                dst=_dword(target, dst.operand, n),
-                sources=(_dword(target, source.operand, n),),
-            )
-            for n in (0, 1)
-        )
-        yield exactly(low, high)
+        halves = [(_dword(info, dst.operand, n), _dword(info, source.operand, n)) for n in (0, 1)]
+        yield exactly(*(replace(instruction, dst=to, sources=(half,)) for to, half in halves))
 
 
 def multiply_then_add(info: InstructionInfo, fault: Fault) -> Rewrites:
     """An integer mad is a mul and an add."""
-    target = info.target
     instruction = info.instruction
     channels = info.exec_size
     if info.opcode is not Opcode.MAD or not _is_integer_work(info) or instruction.saturate:
         return
     addend, *factors = instruction.sources
-    product = temporary(target, Type.Q if info.types["dst"] in QWORDS else Type.D, channels)
-    add = replace(
-        instruction, opcode=Opcode.ADD, sources=(addend, read_back(target, product, channels))
-    )
+    product = temporary(info, Type.Q if info.types["dst"] in QWORDS else Type.D, channels)
+    add = replace(instruction, opcode=Opcode.ADD, sources=(addend, read_back(info, product)))
     yield exactly(unmasked(Opcode.MUL, channels, product, *factors), add)
 
 
@@ -113,23 +101,21 @@ def compare_then_select(info: InstructionInfo, fault: Fault) -> Rewrites:
 
 def multiply_wide(info: InstructionInfo, fault: Fault) -> Rewrites:
     """The whole 64-bit product can be saturated on its way to dst."""
-    target = info.target
     instruction = info.instruction
     channels = info.exec_size
     if not (instruction.saturate and _is_integer_work(info) and info.target.has_qwords):
         return
     signed = any(type.is_signed for type in info.source_types.values())
     signed |= any(source.operand.negate for source in info.sources)
-    product = temporary(target, integer_type(8, signed), channels)
+    product = temporary(info, integer_type(8, signed), channels)
     yield exactly(
         unmasked(Opcode.MUL, channels, product, *instruction.sources),
-        _finish(instruction, read_back(target, product, channels)),
+        _finish(instruction, read_back(info, product)),
     )
 
 
 def multiply_by_halves(info: InstructionInfo, fault: Fault) -> Rewrites:
     """The low 64 bits of a * b are a.low * b.low + (a.low * b.high + a.high * b.low << 32)."""
-    target = info.target
     instruction = info.instruction
     channels = info.exec_size
     if not _is_integer_work(info) or instruction.saturate:
@@ -138,34 +124,27 @@ def multiply_by_halves(info: InstructionInfo, fault: Fault) -> Rewrites:
     factors = []
     for name, factor in zip(info.source_types, instruction.sources, strict=True):
         source = info.source(name)
-        if source and _is_plain_qword(source):
+        is_qword_in_grf = source and source.type in QWORDS and source.file is RegisterFile.GRF
+        if source and is_qword_in_grf and not source.operand.is_modified:
             factors.append(source.operand)
             continue
         count = channels_read(info, name)
-        wide = temporary(target, Type.Q, count)
+        wide = temporary(info, Type.Q, count)
         code.append(unmasked(Opcode.MOV, count, wide, factor))
-        factors.append(read_back(target, wide, count))
+        factors.append(read_back(info, wide, count))
     a, b = factors
-    product = temporary(target, Type.UQ, channels)
-    cross = temporary(target, Type.UD, channels)
-    high = _dword(target, product, 1)
-    code.append(unmasked(Opcode.MUL, channels, product, _dword(target, a, 0), _dword(target, b, 0)))
+    product = temporary(info, Type.UQ, channels)
+    cross = temporary(info, Type.UD, channels)
+    high = _dword(info, product, 1)
+    code.append(unmasked(Opcode.MUL, channels, product, _dword(info, a, 0), _dword(info, b, 0)))
     for half in (0, 1):
-        code.append(
-            unmasked(
-                Opcode.MUL, channels, cross, _dword(target, a, half), _dword(target, b, 1 - half)
-            )
-        )
-        terms = (read_back(target, high, channels), read_back(target, cross, channels))
+        low_and_high = (_dword(info, a, half), _dword(info, b, 1 - half))
+        code.append(unmasked(Opcode.MUL, channels, cross, *low_and_high))
+        terms = (read_back(info, high), read_back(info, cross))
         code.append(unmasked(Opcode.ADD, channels, high, *terms))
     signed = any(type.is_signed for type in info.source_types.values())
-    result = replace(read_back(target, product, channels), type=integer_type(8, signed))
+    result = replace(read_back(info, product), type=integer_type(8, signed))
     yield exactly(*code, _finish(instruction, result))
-
-
-def _is_plain_qword(source: OperandAccess[Source]) -> bool:
-    is_modified = source.operand.negate or source.operand.absolute
-    return source.type in QWORDS and source.file is RegisterFile.GRF and not is_modified
 
 
 def move_address(info: InstructionInfo, fault: Fault) -> Rewrites:
@@ -196,6 +175,6 @@ def move_address(info: InstructionInfo, fault: Fault) -> Rewrites:
 
     def add(amount: int) -> Instruction:
         constant = Immediate(amount & 0xFFFF, Type.W)
-        return unmasked(Opcode.ADD, count, words, read_back(info.target, words, count), constant)
+        return unmasked(Opcode.ADD, count, words, read_back(info, words, count), constant)
 
     yield exactly(add(offset), instruction, add(-offset))

@@ -74,9 +74,8 @@ def carry_subregister(info: InstructionInfo, fault: Fault) -> Rewrites:
     """r2.9:d is r3.1:d."""
     access = info.access(fault.operand)
     if access and access.file is RegisterFile.GRF:
-        yield exactly(
-            with_operand(info.instruction, access.name, advanced(info.target, access.operand, 0))
-        )
+        carried = advanced(info.target, access.operand, 0)
+        yield exactly(with_operand(info.instruction, access.name, carried))
 
 
 def swap_sources(info: InstructionInfo, fault: Fault) -> Rewrites:
@@ -183,9 +182,8 @@ def drop_saturation(info: InstructionInfo, fault: Fault) -> Rewrites:
 def choose_channel_offset(info: InstructionInfo, fault: Fault) -> Rewrites:
     target = info.target
     unit = max(info.exec_size, target.channel_group)
-    offset = min(
-        info.instruction.channel_offset // unit * unit, max(target.channel_count - unit, 0)
-    )
+    last = max(target.channel_count - unit, 0)
+    offset = min(info.instruction.channel_offset // unit * unit, last)
     yield _guess(replace(info.instruction, channel_offset=offset), f"starts at channel {offset}")
 
 

@@ -30,7 +30,7 @@ def copy_payload(info: InstructionInfo, fault: Fault) -> Rewrites:
     dwords = descriptors.lengths.get(payload.name, 0) * grf_dwords
     if not dwords or payload.first_byte:
         return
-    copy = temporary(target, Type.UD, dwords)
+    copy = temporary(info, Type.UD, dwords)
     start = payload.offsets[0] // Type.UD.size
     packed = strided_region(Type.UD, 1, grf_dwords, target)
     original = Source(payload.register, Type.UD, start, packed)
@@ -53,11 +53,11 @@ def load_descriptor(info: InstructionInfo, fault: Fault) -> Rewrites:
     if isinstance(message, Source) and (message.register != a0 or message.subregister):
         held = message
         place = Destination(a0, Type.UD)
-        descriptors = descriptors.with_main(read_back(info.target, place, 1))
+        descriptors = descriptors.with_main(read_back(info, place, 1))
     elif isinstance(extended, Source):
         held = extended
         place = Destination(a0, Type.UD, _EXTENDED_DESCRIPTOR_DWORD)
-        descriptors = descriptors.family.decode(read_back(info.target, place, 1), message)
+        descriptors = descriptors.family.decode(read_back(info, place, 1), message)
     else:
         return
     send = replace(info.instruction, descriptors=descriptors)
@@ -74,14 +74,13 @@ def choose_lengths(info: InstructionInfo, fault: Fault) -> Rewrites:
     family = descriptors.family
     usual = family.encode(descriptors.meaning).lengths if descriptors.meaning else {}
     if fault.operand == "dst":
-        what = "response"
         operand = "dst"
         length = min(usual.get("dst", target.max_response_length), target.max_response_length)
     else:
-        what = "payload"
         operand = "src0"
         data = 0 if info.opcode in SPLIT_SEND_OPCODES else usual.get("src1", 0)
         length = min(usual.get("src0", 1) + data, target.max_payload_length)
+    what = "response" if operand == "dst" else "payload"
     descriptors = family.with_length(descriptors, operand, length)
     send = replace(info.instruction, descriptors=descriptors)
     yield Rewrite((send,), (f"guesses a {what} length of {length}",))

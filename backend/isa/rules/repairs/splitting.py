@@ -44,9 +44,9 @@ def split(info: InstructionInfo, fault: Fault) -> Rewrites:
     elif not changes_own_predicate(info.instruction):
         dst = info.dst.operand
         instruction = info.instruction
-        result = temporary(info.target, dst.type, info.exec_size, dst.stride)
+        result = temporary(info, dst.type, info.exec_size, dst.stride)
         compute = _halves(InstructionInfo(replace(instruction, dst=result), info.target))
-        move = masked_move(instruction, dst, read_back(info.target, result, info.exec_size))
+        move = masked_move(instruction, dst, read_back(info, result))
         deliver = _halves(InstructionInfo(move, info.target))
         if compute and deliver:
             yield exactly(*compute, *deliver)
