@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from backend.base.cleanup import temporary_folder
-from backend.device.records import Source
+from backend.device.records import SourceProgram
 
 _AWKWARD = re.compile(r"[^\w/.+-]", re.ASCII)
 
 
 @contextmanager
-def with_folders_as_options(program: bytes | Source) -> Iterator[bytes | Source]:
+def with_folders_as_options(program: bytes | SourceProgram) -> Iterator[bytes | SourceProgram]:
     """An awkward folder goes by a link with a plain name, which lasts as long as the context."""
-    if not isinstance(program, Source):
+    if not isinstance(program, SourceProgram):
         yield program
         return
     with ExitStack() as links:
@@ -25,4 +25,4 @@ def with_folders_as_options(program: bytes | Source) -> Iterator[bytes | Source]
                 os.symlink(folder, link)
                 folder = link
             options += ["-I", folder]
-        yield Source(program.text, tuple(options))
+        yield SourceProgram(program.text, tuple(options))

@@ -16,7 +16,7 @@ from backend.device.records import (
     Device,
     Execution,
     LocalArgument,
-    Source,
+    SourceProgram,
     Submission,
 )
 
@@ -42,7 +42,7 @@ class Runtime:
         """`printed` gives what has gone to the standard output since it was last called."""
         announce("opening the device")
         queue = self._queue(submission.device)
-        is_source = isinstance(submission.program, Source)
+        is_source = isinstance(submission.program, SourceProgram)
         announce(COMPILING if is_source else LOADING)
         kernel = cl.Kernel(_built(queue, submission.program), submission.kernel)
 
@@ -129,8 +129,8 @@ def _generation(handle: cl.Device) -> int | None:
     return version.value >> 22 or version.value >> 16 or None  # driver 24 moved the field up
 
 
-def _built(queue: cl.CommandQueue, program: bytes | Source) -> cl.Program:
-    if isinstance(program, Source):
+def _built(queue: cl.CommandQueue, program: bytes | SourceProgram) -> cl.Program:
+    if isinstance(program, SourceProgram):
         compiled = cl.Program(queue.context, encode_text(program.text))
         options = [*program.options]
     else:

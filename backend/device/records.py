@@ -28,7 +28,7 @@ class Device:
         return self.is_intel_gpu and self.generation == OUR_GENERATION and self.address_bits == 64
 
 
-class Source(NamedTuple):
+class SourceProgram(NamedTuple):
     """OpenCL C, for the driver's own compiler."""
 
     text: str
@@ -47,7 +47,7 @@ class LocalArgument(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Submission:
     device: Device
-    program: bytes | Source  # a zebin, or source
+    program: bytes | SourceProgram  # a zebin, or source
     kernel: str
     global_size: tuple[int, ...]
     local_size: tuple[int, ...]

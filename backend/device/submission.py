@@ -14,7 +14,7 @@ from backend.device.records import (
     Device,
     Execution,
     LocalArgument,
-    Source,
+    SourceProgram,
     Submission,
 )
 
@@ -40,7 +40,7 @@ class Buffers:
                 overlap = f"{names[first]} and {names[second]} overlap in part"
                 raise Error(f"{overlap}; a device takes only separate or identical arrays")
 
-    def submission(self, device: Device, program: bytes | Source, kernel: str) -> Submission:
+    def submission(self, device: Device, program: bytes | SourceProgram, kernel: str) -> Submission:
         launch = self._launch
         arguments = tuple(
             BufferArgument(self.positions[index])

@@ -19,7 +19,7 @@ class UndecodableError(Exception):
     """The bits mean no instruction."""
 
 
-class Field(ABC, Generic[T]):
+class WordField(ABC, Generic[T]):
     def __init__(self, name: str, runs: tuple[BitRun, ...], show: Callable[[T], str]) -> None:
         self.name = name
         self.show = show
@@ -59,7 +59,7 @@ class Field(ABC, Generic[T]):
         """A word in which only this field is set."""
 
 
-class Number(Field[int]):
+class Number(WordField[int]):
     """`unit` is what one unit of the field is worth."""
 
     def __init__(
@@ -89,7 +89,7 @@ class Number(Field[int]):
         return self.scatter(units)
 
 
-class Choice(Field[T]):
+class Enumerated(WordField[T]):
     """`values` gives the meaning of each raw value. The others are reserved."""
 
     def __init__(
@@ -124,5 +124,7 @@ class Choice(Field[T]):
             raise UnencodableError(message) from None
 
 
-def toggle(name: str, bit: int, off: str = "no", on: str = "yes") -> Choice[bool]:
-    return Choice(name, bit, values={0: False, 1: True}, show=lambda value: on if value else off)
+def toggle(name: str, bit: int, off: str = "no", on: str = "yes") -> Enumerated[bool]:
+    return Enumerated(
+        name, bit, values={0: False, 1: True}, show=lambda value: on if value else off
+    )

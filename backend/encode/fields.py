@@ -7,7 +7,7 @@ from typing import Any
 
 from backend.base.errors import Error
 from backend.encode import words
-from backend.encode.bitfield import Field, Number, UndecodableError
+from backend.encode.bitfield import Number, UndecodableError, WordField
 from backend.encode.encoder import encoding_of
 from backend.isa.instruction import Instruction
 from backend.isa.targets import Target
@@ -67,7 +67,7 @@ def _gaps(covered: int, width: int) -> Iterator[Number]:
             yield Number(UNUSED, (bits[-1], bits[0]))
 
 
-def _owner(field: Field[Any], instruction: Instruction) -> str | None:
+def _owner(field: WordField[Any], instruction: Instruction) -> str | None:
     if field.name.endswith("immediate"):
         return f"src{len(instruction.sources) - 1}" if instruction.sources else None
     name = field.name.split()[0]

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from typing import Any, Protocol
 
-from backend.encode.bitfield import Field, toggle
+from backend.encode.bitfield import WordField, toggle
 from backend.isa.instruction import Instruction, Option
 from backend.isa.opcodes import MathFunction, Opcode
 
@@ -11,7 +11,7 @@ NATIVE_BYTES = 16
 COMPACT_BYTES = 8
 IS_COMPACTED = toggle("compacted", 29)
 
-Meanings = dict[Field[Any], str]
+Meanings = dict[WordField[Any], str]
 
 
 class Encoding(Hashable, Protocol):

@@ -18,7 +18,7 @@ from backend.base.errors import Error, Location
 from backend.base.provenance import Origin
 from backend.base.reading import encode_text, read_bytes
 from backend.device.includes import with_folders_as_options
-from backend.device.records import Source
+from backend.device.records import SourceProgram
 from backend.isa.instruction import Label
 from backend.isa.targets import find_target
 from backend.sim.control import RunControl
@@ -48,7 +48,7 @@ def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
         temporary_folder() as folder,
         with_folders_as_options(driver_source(ours)) as source,
     ):
-        assert isinstance(source, Source)
+        assert isinstance(source, SourceProgram)
         _run(source, ours.settings, Path(folder), control)
         theirs = open_data(f"{ours.path}.bin", read_bytes(Path(folder, "out")), Settings())
         if theirs.error:
@@ -59,7 +59,7 @@ def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
     return replace(ours, units=units, warnings="", error=None)
 
 
-def _run(source: Source, settings: Settings, folder: Path, control: RunControl) -> None:
+def _run(source: SourceProgram, settings: Settings, folder: Path, control: RunControl) -> None:
     """In the patch-token format: a zebin of several kernels comes without DWARF."""
     (folder / "input.cl").write_bytes(encode_text(source.text))
     device = find_target(settings.target).ocloc_device

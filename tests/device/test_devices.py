@@ -14,7 +14,7 @@ import gbetui
 from backend.device.diagnosis import obstacles
 from backend.device.modes import is_remote_simulation
 from backend.device.process import Driver, DriverError
-from backend.device.records import BufferArgument, Source, Submission
+from backend.device.records import BufferArgument, SourceProgram, Submission
 from tests.device.drivers import CRASHES, HANGS, install_only
 from tests.inputs import COUNT, ROOT
 
@@ -112,7 +112,7 @@ def counting(device, program):
 )
 def test_a_lost_child_is_replaced(pocl, number, message):
     with Driver() as driver:
-        submission = counting(*driver.devices(), Source(COUNT, ()))
+        submission = counting(*driver.devices(), SourceProgram(COUNT, ()))
         os.kill(driver.pid, number)
         with pytest.raises(DriverError, match=message):
             driver.run(submission, time_limit=0.3 if number == signal.SIGSTOP else 60)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from backend.encode.bitfield import Field
+from backend.encode.bitfield import WordField
 from backend.encode.gen8 import compact_layout, layout  # noqa: F401 (they make the fields)
 from backend.ir import opcodes as ir
 from backend.isa.instruction import Condition, Option, instructions_of
@@ -51,7 +51,7 @@ def test_each_has_a_topic(kind, names):
 
 
 def test_each_bit_field_has_a_topic():
-    names = {each.name for each in gc.get_objects() if issubclass(type(each), Field)}
+    names = {each.name for each in gc.get_objects() if issubclass(type(each), WordField)}
     assert len(names) > 80 and all(field_named(name).text for name in names)
 
 

@@ -6,7 +6,7 @@ The encoder, the decoder and the bit view all read this table.
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from backend.encode.bitfield import BitRun, Choice, Number, toggle
+from backend.encode.bitfield import BitRun, Enumerated, Number, toggle
 from backend.isa.instruction import EXEC_SIZES, REDUCTIONS, Condition, Option
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import NO_MACRO_REGISTER, Flag, Register, RegisterFile
@@ -99,10 +99,10 @@ def _mask(*runs: BitRun) -> int:
 
 # The header, which every form shares.
 
-OPCODE = Choice("opcode", (6, 0), values=OPCODES, show=lambda op: op.mnemonic)
+OPCODE = Enumerated("opcode", (6, 0), values=OPCODES, show=lambda op: op.mnemonic)
 IS_ALIGN16 = toggle("access mode", 8, "Align1", "Align16")
 CHANNEL_OFFSET = Number("channel offset", (13, 11), unit=4, show="M{}".format)
-THREAD_CONTROL: Choice[Option | None] = Choice(
+THREAD_CONTROL: Enumerated[Option | None] = Enumerated(
     "thread control",
     (15, 14),
     values={0: None, 1: Option.ATOMIC, 2: Option.SWITCH},
@@ -110,8 +110,8 @@ THREAD_CONTROL: Choice[Option | None] = Choice(
 )
 
 
-def _predicate_control(*reductions: str) -> Choice[str | None]:
-    return Choice(
+def _predicate_control(*reductions: str) -> Enumerated[str | None]:
+    return Enumerated(
         "predicate",
         (19, 16),
         values=dict(enumerate((None, "", *reductions))),
@@ -124,8 +124,8 @@ PREDICATE = {  # by whether the access mode is Align16
     True: _predicate_control("x", "y", "z", "w", "any4h", "all4h"),
 }
 PREDICATE_INVERTED = toggle("predicate inverted", 20)
-EXEC_SIZE = Choice("execution size", (23, 21), values=dict(enumerate(EXEC_SIZES)))
-CONDITION: Choice[Condition | None] = Choice(
+EXEC_SIZE = Enumerated("execution size", (23, 21), values=dict(enumerate(EXEC_SIZES)))
+CONDITION: Enumerated[Condition | None] = Enumerated(
     "condition",
     (27, 24),
     values={
@@ -141,12 +141,12 @@ CONDITION: Choice[Condition | None] = Choice(
     },
     show=lambda condition: condition or "none",
 )
-MATH_FUNCTION = Choice(
+MATH_FUNCTION = Enumerated(
     "math function", (27, 24), values=MATH_FUNCTIONS, show=lambda function: function.mnemonic
 )
 BRANCH_CONTROL = toggle("branch control", 28)
 SATURATE = toggle("saturate", 31)
-FLAG = Choice(
+FLAG = Enumerated(
     "flag", (33, 32), values={raw: Flag(*divmod(raw, 2)) for raw in range(4)}, show=format_flag
 )
 NO_MASK = toggle("ignore mask (W)", 34)
@@ -181,9 +181,9 @@ _IMMEDIATE_TYPES = "UD D UW W UV VF V F UQ Q DF HF"
 _TERNARY_TYPES = "F D UD DF HF"
 
 
-def _type(name: str, bits: BitRun, names: str) -> Choice[Type]:
+def _type(name: str, bits: BitRun, names: str) -> Enumerated[Type]:
     values = dict(enumerate(Type[name] for name in names.split()))
-    return Choice(name, bits, values=values, show=lambda type: f":{type.suffix}")
+    return Enumerated(name, bits, values=values, show=lambda type: f":{type.suffix}")
 
 
 def _subregister(operand: str, *bits: BitRun, unit: int = 1) -> Number:
@@ -194,13 +194,13 @@ def _indirect_offset(operand: str, *bits: BitRun, unit: int = 1) -> Number:
     return Number(f"{operand} indirect offset", *bits, unit=unit, signed=True, show="{:+}".format)
 
 
-def _stride(name: str, bits: BitRun) -> Choice[int]:
-    return Choice(name, bits, values=dict(enumerate(HORIZONTAL_STRIDES)))
+def _stride(name: str, bits: BitRun) -> Enumerated[int]:
+    return Enumerated(name, bits, values=dict(enumerate(HORIZONTAL_STRIDES)))
 
 
-def _macro_register(operand: str, bits: BitRun) -> Choice[int]:
+def _macro_register(operand: str, bits: BitRun) -> Enumerated[int]:
     values = {number: number for number in range(NO_MACRO_REGISTER + 1)}
-    return Choice(f"{operand} macro register", bits, values=values, show=format_macro_register)
+    return Enumerated(f"{operand} macro register", bits, values=values, show=format_macro_register)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -208,25 +208,27 @@ class PlaceFields:
     """The fields that say where an operand is. One that is None cannot be chosen."""
 
     name: str
-    file: Choice[File] | None
+    file: Enumerated[File] | None
     grf: Number
-    arf: Choice[Register]
+    arf: Enumerated[Register]
     subregister: Number | None
-    is_indirect: Choice[bool] | None = None
+    is_indirect: Enumerated[bool] | None = None
     address: Number | None = None
     offset: Number | None = None
 
 
 def _direct_place(
-    name: str, file: Choice[File] | None, number: BitRun, subregister: Number | None
+    name: str, file: Enumerated[File] | None, number: BitRun, subregister: Number | None
 ) -> PlaceFields:
-    arf = Choice(f"{name} register", number, values=ARCHITECTURE_REGISTERS, show=format_register)
+    arf = Enumerated(
+        f"{name} register", number, values=ARCHITECTURE_REGISTERS, show=format_register
+    )
     grf = Number(f"{name} register", number, show="r{}".format)
     return PlaceFields(name, file, grf, arf, subregister)
 
 
 def _place(
-    name: str, file: Choice[File], low: int, mode_bit: int, sign_bit: int, align16: bool
+    name: str, file: Enumerated[File], low: int, mode_bit: int, sign_bit: int, align16: bool
 ) -> PlaceFields:
     """Thirteen bits from `low` hold a register and a byte, or a word of a0 and an offset.
 
@@ -243,7 +245,7 @@ def _place(
     )
 
 
-DST_FILE = Choice("dst file", (36, 35), values=_REGISTER_FILES)
+DST_FILE = Enumerated("dst file", (36, 35), values=_REGISTER_FILES)
 DST_TYPE = _type("dst type", (40, 37), _REGISTER_TYPES)
 DST_PLACE = {mode: _place("dst", DST_FILE, 48, 63, 47, mode) for mode in (False, True)}
 DST_WRITE_MASK = Number("dst write mask", (51, 48), show=format_write_mask)
@@ -254,22 +256,22 @@ DST_MASK = _mask((40, 35), (63, 47))
 
 @dataclass(frozen=True, slots=True, eq=False)
 class SourceFields:
-    file: Choice[File]
-    type: Choice[Type]
-    immediate_type: Choice[Type]
+    file: Enumerated[File]
+    type: Enumerated[Type]
+    immediate_type: Enumerated[Type]
     place: dict[bool, PlaceFields]  # by whether the access mode is Align16
-    absolute: Choice[bool]
-    negate: Choice[bool]
-    hstride: Choice[int]
-    width: Choice[int]
-    vstride: Choice[int | None]
+    absolute: Enumerated[bool]
+    negate: Enumerated[bool]
+    hstride: Enumerated[int]
+    width: Enumerated[int]
+    vstride: Enumerated[int | None]
     swizzle: Number
-    macro_register: Choice[int]
+    macro_register: Enumerated[int]
     mask: int  # of the bits that a register source depends on
 
 
 def _source(name: str, file_low: int, low: int, sign_bit: int) -> SourceFields:
-    file = Choice(f"{name} file", (file_low + 1, file_low), values=_SOURCE_FILES)
+    file = Enumerated(f"{name} file", (file_low + 1, file_low), values=_SOURCE_FILES)
     type_bits = (file_low + 5, file_low + 2)
     vstrides: dict[int, int | None] = dict(enumerate(VERTICAL_STRIDES))
     return SourceFields(
@@ -280,8 +282,8 @@ def _source(name: str, file_low: int, low: int, sign_bit: int) -> SourceFields:
         absolute=toggle(f"{name} absolute", low + 13),
         negate=toggle(f"{name} negate", low + 14),
         hstride=_stride(f"{name} horizontal stride", (low + 17, low + 16)),
-        width=Choice(f"{name} width", (low + 20, low + 18), values=dict(enumerate(WIDTHS))),
-        vstride=Choice(
+        width=Enumerated(f"{name} width", (low + 20, low + 18), values=dict(enumerate(WIDTHS))),
+        vstride=Enumerated(
             f"{name} vertical stride",
             (low + 24, low + 21),
             values=vstrides | {15: None},
@@ -313,12 +315,12 @@ TERNARY_DST_PLACE = _direct_place("dst", None, (63, 56), _subregister("dst", (55
 @dataclass(frozen=True, slots=True, eq=False)
 class TernarySourceFields:
     place: PlaceFields
-    absolute: Choice[bool]
-    negate: Choice[bool]
-    replicate: Choice[bool]
+    absolute: Enumerated[bool]
+    negate: Enumerated[bool]
+    replicate: Enumerated[bool]
     swizzle: Number
-    macro_register: Choice[int]
-    float_type: Choice[Type] | None  # how src1 and src2 choose, if the source type is f or hf
+    macro_register: Enumerated[int]
+    float_type: Enumerated[Type] | None  # how src1 and src2 choose, if the source type is f or hf
     mask: int  # of the bits that the source depends on
 
 
@@ -366,12 +368,12 @@ EXTENDED_HIGH_SHIFT = 16
 
 SPLIT_DST_PLACE = replace(
     DST_PLACE[True],
-    file=Choice("dst file", 35, values=_REGISTER_FILES),
+    file=Enumerated("dst file", 35, values=_REGISTER_FILES),
     offset=_indirect_offset("dst", 62, (56, 52), unit=16),
 )
 SPLIT_PAYLOAD_PLACES = (
     replace(SEND_PAYLOAD_PLACE, file=None, offset=_indirect_offset("src0", 78, (72, 68), unit=16)),
-    _direct_place("src1", Choice("src1 file", 36, values=_REGISTER_FILES), (51, 44), None),
+    _direct_place("src1", Enumerated("src1 file", 36, values=_REGISTER_FILES), (51, 44), None),
 )
 SPLIT_EXTENDED_IN_REGISTER = toggle("extended descriptor in a0", 61)
 SPLIT_MESSAGE_IN_REGISTER = toggle("message descriptor in a0.0", 77)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple, TypeVar, cast
 
 from backend.base.provenance import Origin
-from backend.encode.bitfield import Field, UndecodableError, UnencodableError
+from backend.encode.bitfield import UndecodableError, UnencodableError, WordField
 from backend.encode.gen8 import layout
 from backend.encode.gen8.layout import File, PlaceFields, SourceFields, subregister_unit
 from backend.encode.words import Meanings
@@ -41,7 +41,7 @@ class Word:
         self.bits = bits
         self.messages = messages
 
-    def read(self, field: Field[T]) -> T:
+    def read(self, field: WordField[T]) -> T:
         return field.read(self.bits)
 
     def read_part(self, mask: int, reader: Callable[..., T], *arguments: Hashable) -> T:
@@ -61,7 +61,7 @@ class WatchedWord(Word):
         super().__init__(bits, messages)
         self.meanings: Meanings = {}
 
-    def read(self, field: Field[T]) -> T:
+    def read(self, field: WordField[T]) -> T:
         value = field.read(self.bits)
         self.meanings[field] = field.show(value)
         return value

@@ -6,7 +6,7 @@ import re
 from backend.abi.interface import KernelInterface
 from backend.base.errors import Error, Location
 from backend.device.process import Driver
-from backend.device.records import Device, Source
+from backend.device.records import Device, SourceProgram
 from backend.device.submission import Buffers
 from backend.frontend.options import portable_options
 from gbetui.document.model import Document, FileKind, Unit, zebin_of
@@ -38,7 +38,7 @@ def device_for(
     return device
 
 
-def program_for(code: KernelCode, device: Device, reference: bool) -> bytes | Source:
+def program_for(code: KernelCode, device: Device, reference: bool) -> bytes | SourceProgram:
     if author_of(code.unit, device, reference) != "driver":
         return zebin_of([code.unit])
     document = code.document
@@ -65,7 +65,7 @@ def driver_name(document: Document) -> str:
     return re.sub(r"[^\w.-]", "_", os.path.basename(document.path))
 
 
-def driver_source(document: Document) -> Source:
+def driver_source(document: Document) -> SourceProgram:
     """Drivers split their options in different ways, so macros go into the text."""
     directives = []
     options = []
@@ -87,4 +87,4 @@ def driver_source(document: Document) -> Source:
         options.append("-cl-std=CL1.2")
     name = driver_name(document)
     text = "\n".join([*directives, f'#line 1 "{name}"', document.sources[document.path]])
-    return Source(text, tuple(options), tuple(folders))
+    return SourceProgram(text, tuple(options), tuple(folders))
