@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from backend.base.errors import Error, Location
 from backend.base.reading import encode_text
+from backend.base.wording import one_of
 from backend.build import KernelBuild, ProgramBuild, Snapshot, blaming, recording_errors
 from backend.encode import encoder
 from backend.frontend.clang import compile_opencl, upgrade_llvm
@@ -340,24 +341,23 @@ def _validated(options: CompileOptions) -> CompileOptions:
     """The same options, with "all" spelled out."""
     target = options.target
     if options.simd not in (None, *target.compiled_widths):
-        raise Error(f"the SIMD width is {_width_choices(target)}, not {options.simd!r}")
+        choices = one_of(sorted(target.compiled_widths))
+        raise Error(f"the SIMD width is {choices}, not {options.simd!r}")
     if not target.can_compile:
         raise Error(f"cannot compile for {target.name}: that target only checks Gen code")
     if options.addressing not in ADDRESSING_MODES:
-        modes = " or ".join(ADDRESSING_MODES)
-        raise Error(f"the addressing is {modes}, not {options.addressing!r}")
+        raise Error(f"the addressing is {one_of(ADDRESSING_MODES)}, not {options.addressing!r}")
     known = optional_passes()
     for name in options.without:
         if name not in (*known, ALL_OPTIONAL):
             names = ", ".join(known)
             raise Error(f"no optional pass or pattern is called {name!r}", detail=f"Try {names}.")
-    return replace(
-        options, without={*(known if ALL_OPTIONAL in options.without else options.without)}
-    )
+    without = known if ALL_OPTIONAL in options.without else options.without
+    return replace(options, without=set(without))
 
 
 def _with_build_options(options: CompileOptions) -> tuple[CompileOptions, BuildOptions]:
-    """Each with what the other asks of it."""
+    """Parses the build options, and applies what each kind of option implies for the other."""
     parsed = replace(
         parse_options(options.build_options), uses_math_macros=options.uses(math_macro)
     )
@@ -370,15 +370,11 @@ def _with_build_options(options: CompileOptions) -> tuple[CompileOptions, BuildO
     return options, parsed
 
 
-def _width_choices(target: Target) -> str:
-    return " or ".join(map(str, sorted(target.compiled_widths)))
-
-
 def _widths(function: Function, asked: int | None) -> tuple[int, ...]:
     """The SIMD widths to try, in order."""
     required = function.required_simd
     if required not in (None, *function.target.compiled_widths):
-        choices = _width_choices(function.target)
+        choices = one_of(sorted(function.target.compiled_widths))
         raise Error(f"intel_reqd_sub_group_size({required}) is not supported: use {choices}")
     if required and asked not in (None, required):
         raise Error(

@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -96,17 +97,17 @@ def zig_path() -> Path:
     return Path(package.origin).with_name("zig.exe" if os.name == "nt" else "zig")
 
 
+@dataclass(frozen=True)
 class _Clang:
     """A running clang. Its streams are files, so it never waits for us."""
 
-    def __init__(self, child: subprocess.Popen[bytes], output: IO[bytes], log: IO[bytes]) -> None:
-        self._child = child
-        self._output = output
-        self._log = log
+    child: subprocess.Popen[bytes]
+    output: IO[bytes]
+    log: IO[bytes]
 
     def finishes(self, seconds: float, max_output: float = float("inf")) -> bool:
         deadline = time.monotonic() + seconds
-        while self._child.poll() is None:
+        while self.child.poll() is None:
             if time.monotonic() > deadline or self.output_size > max_output:
                 return False
             time.sleep(_POLL_SECONDS)
@@ -114,26 +115,12 @@ class _Clang:
 
     @property
     def output_size(self) -> int:
-        return os.fstat(self._output.fileno()).st_size
-
-    @property
-    def status(self) -> int:
-        return self._child.returncode
-
-    def output(self) -> str:
-        return _text(self._output)
-
-    def binary_output(self) -> bytes:
-        self._output.seek(0)
-        return self._output.read()
-
-    def log(self) -> str:
-        return _text(self._log)
+        return os.fstat(self.output.fileno()).st_size
 
 
-def _text(file: IO[bytes]) -> str:
+def _contents(file: IO[bytes]) -> bytes:
     file.seek(0)
-    return file.read().decode(errors="replace")
+    return file.read()
 
 
 @contextmanager
@@ -273,7 +260,8 @@ def _run(
                     _require_small_kernels(arguments, source, folder, path)
             if not clang.finishes(limits.CLANG_SECONDS):
                 raise _too_slow(path)
-        return clang.status, clang.output(), clang.log()
+        output, log = (_contents(f).decode(errors="replace") for f in (clang.output, clang.log))
+        return clang.child.returncode, output, log
 
 
 def _require_finite_expansion(
@@ -282,7 +270,7 @@ def _require_finite_expansion(
     seconds = limits.PREPROCESSOR_SECONDS
     size = limits.MAX_PREPROCESSED_BYTES
     with _running_clang([*arguments, "-E", "-w"], source, folder) as preprocessor:
-        if not preprocessor.finishes(seconds, size) or preprocessor.status < 0:
+        if not preprocessor.finishes(seconds, size) or preprocessor.child.returncode < 0:
             limit = f"{size >> 20} MiB or {seconds} seconds"
             raise Error(f"macros or includes expand past the limit of {limit}", Location(path))
 
@@ -293,7 +281,7 @@ def _require_small_kernels(
     with _running_clang([*arguments, *_UNOPTIMISED, *_BITCODE], source, folder) as parser:
         if not parser.finishes(limits.CLANG_SECONDS):
             raise _too_slow(path)
-        kernel = None if parser.status else oversized_kernel(parser.binary_output())
+        kernel = None if parser.child.returncode else oversized_kernel(_contents(parser.output))
     if kernel:
         header = re.search(rb"kernel\b[^;{}]*\b%b\s*\(" % re.escape(kernel.encode()), source)
         line = source.count(b"\n", 0, header.end()) + 1 if header else 0

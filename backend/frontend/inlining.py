@@ -26,19 +26,15 @@ def _defined_callee(module: Module, line: str) -> str | None:
     return callee if call and (callee := plain_name(call[0])) in module.bodies else None
 
 
-def _callees(module: Module, name: str) -> list[str]:
+def callees(module: Module, name: str) -> list[str]:
     """The defined functions that it calls, once for each call."""
     return [callee for line in module.bodies[name][1:] if (callee := _defined_callee(module, line))]
-
-
-def has_calls(module: Module, name: str) -> bool:
-    return bool(_callees(module, name))
 
 
 def _callees_first(module: Module, kernel: str) -> Iterator[str]:
     """The kernel and all that it calls. Refuses recursion."""
     done: set[str] = set()
-    path: dict[str, Iterator[str]] = {kernel: iter(_callees(module, kernel))}
+    path: dict[str, Iterator[str]] = {kernel: iter(callees(module, kernel))}
     while path:
         caller = next(reversed(path))
         callee = next(path[caller], None)
@@ -51,14 +47,14 @@ def _callees_first(module: Module, kernel: str) -> Iterator[str]:
             message = f"recursion is not supported: {callee} calls itself"
             raise UnsupportedError(message, call.origin.location)
         elif callee not in done:
-            path[callee] = iter(_callees(module, callee))
+            path[callee] = iter(callees(module, callee))
 
 
 def require_inlinable(module: Module, kernel: str) -> None:
     """Refuse recursion, and a kernel that inlining would blow up."""
     sizes: dict[str, int] = {}
     for name in _callees_first(module, kernel):
-        sizes[name] = len(module.bodies[name]) + sum(sizes[each] for each in _callees(module, name))
+        sizes[name] = len(module.bodies[name]) + sum(sizes[each] for each in callees(module, name))
     if sizes[kernel] > MAX_KERNEL_INSTRUCTIONS:
         node = re.search(r"!dbg (!\d+)", module.bodies[kernel][0])
         raise too_large(kernel, module.metadata.location(node[1]) if node else None)
@@ -99,8 +95,8 @@ def inline_calls(text: str, kernels: list[str]) -> str:
 
 
 def oversized_kernel(bitcode: bytes) -> str | None:
-    """The name of the first, found early: LLVM would take minutes to optimise it. `bitcode` is
-    clang's, before any pass.
+    """The first kernel past the limit, in clang's unoptimised bitcode. LLVM would take minutes to
+    optimise it.
     """
     module = Module(_simplified(bitcode))
     for kernel in module.kernel_names:
@@ -111,7 +107,7 @@ def oversized_kernel(bitcode: bytes) -> str | None:
 
 
 def _simplified(bitcode: bytes) -> str:
-    """By passes that take linear time."""
+    """The module's text after a few passes that take linear time."""
     from llvmlite import binding
 
     module = binding.parse_bitcode(bitcode, binding.create_context())
@@ -124,7 +120,7 @@ def _simplified(bitcode: bytes) -> str:
 
 
 def _size(module: Module, kernel: str) -> int:
-    """After inlining. A call that a constant argument may empty counts as one instruction."""
+    """The kernel's size once inlined. A call that a constant argument may empty counts as 1."""
     sizes: dict[str, int] = {}
     branching: set[str] = set()
     for name in _callees_first(module, kernel):

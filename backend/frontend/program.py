@@ -10,7 +10,7 @@ from pathlib import Path
 from backend.base.errors import Error
 from backend.base.reading import decode_text, read_bytes
 from backend.frontend.clang import MAIN_FILE, user_file
-from backend.frontend.inlining import has_calls, inline_calls, require_inlinable
+from backend.frontend.inlining import callees, inline_calls, require_inlinable
 from backend.frontend.llvm.module import GLOBAL_NAME, NAME, Module
 from backend.frontend.llvm.tokens import plain_name
 
@@ -62,7 +62,7 @@ def read_program(
         except Error as error:
             program.refusals[name] = error
     wanted = [name for name in program.modules if name not in program.refusals]
-    if wanted and (not is_optimised or any(has_calls(module, name) for name in wanted)):
+    if wanted and (not is_optimised or any(callees(module, name) for name in wanted)):
         flat = (
             unpinned(inline_calls(pinned(llvm), wanted)) if to_check else inline_calls(llvm, wanted)
         )
@@ -96,7 +96,7 @@ def _pin_in_function(function: re.Match[str]) -> str:
 
 
 def _always_set(lines: list[str], types: dict[str, str]) -> set[str]:
-    """Those that are only loaded and stored whole, and first stored where they are declared.
+    """The variables that are only loaded and stored whole, and first stored where declared.
 
     One that is never loaded stays too, or the read that fills it would be dropped.
     """

@@ -10,19 +10,16 @@ from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.source_types import layout_of, padding_of
 from backend.frontend.llvm.syntax import Argument, Definition
 from backend.frontend.llvm.tokens import plain_name
+from backend.frontend.mangling import C_NAMES
 
 _KINDS = {1: ParameterKind.GLOBAL, 2: ParameterKind.CONSTANT, 3: ParameterKind.LOCAL}
 _VECTOR_ATTRIBUTE = re.compile(r" __attribute__\(\(ext_vector_type\((\d+)\)\)\)")
 _REFUSED_TYPES = re.compile(r"image\w+_t|sampler_t|queue_t|clk_event_t|spirv\.\w+")
 _FEATURES = {"image": "images", "sampler": "images", "pipe": "pipes"}
-_SCALAR_NAMES = {
-    types.Integer(8): "char",
-    types.Integer(16): "short",
-    types.Integer(32): "int",
-    types.Integer(64): "long",
-    types.Float(16): "half",
-    types.Float(32): "float",
-    types.Float(64): "double",
+_SCALAR_NAMES: dict[types.Scalar, str] = {
+    (types.Float if type.is_float else types.Integer)(type.family): name
+    for type, name in C_NAMES.items()
+    if type.is_float or type.is_signed
 }
 
 
@@ -31,50 +28,41 @@ def attribute(module: Module, kernel: Definition, name: str) -> list[str]:
 
 
 def parameters_of(module: Module, kernel: Definition) -> tuple[Parameter, ...]:
+    return tuple(_parameter(module, kernel, index) for index in range(len(kernel.arguments)))
+
+
+def _parameter(module: Module, kernel: Definition, index: int) -> Parameter:
     """LLVM IR from elsewhere may lack the metadata; then its own types say what they can."""
 
-    def recorded(kind: str, index: int) -> str:
+    def recorded(kind: str) -> str:
         return "".join(attribute(module, kernel, f"kernel_arg_{kind}")[index : index + 1])
 
-    metadata = module.metadata
-    subprogram = kernel.attachments.get("dbg", "")
-    parameters = []
-    for index, argument in enumerate(kernel.arguments):
-        own_name = plain_name(argument.name)
-        name = recorded("name", index) or (f"arg{index}" if own_name.isdigit() else own_name)
-        base_type = recorded("base_type", index)
-        qualifiers = recorded("type_qual", index).split()
-        _require_supported(kernel, name, argument, "pipe" if "pipe" in qualifiers else base_type)
-        parameter = usual_parameter(
-            name, ParameterKind.VALUE, _plain_type(base_type, argument.type)
-        )
-        if isinstance(argument.type, types.Pointer) and not argument.by_value:
-            parameter = replace(parameter, kind=_KINDS[argument.type.space])
-            if parameter.dtype is None:
-                element = metadata.pointee(subprogram, index)
-                parameter = replace(
-                    parameter,
-                    size=int(metadata.fields(element).get("size", 0)) // 8,
-                    alignment=argument.alignment,
-                    padding=padding_of(metadata, element),
-                    members=layout_of(metadata, element),
-                )
+    argument = kernel.arguments[index]
+    own_name = plain_name(argument.name)
+    name = recorded("name") or (f"arg{index}" if own_name.isdigit() else own_name)
+    base_type = recorded("base_type")
+    qualifiers = recorded("type_qual").split()
+    _require_supported(kernel, name, argument, "pipe" if "pipe" in qualifiers else base_type)
+    parameter = usual_parameter(name, ParameterKind.VALUE, _plain_type(base_type, argument.type))
+    type = argument.by_value or argument.type
+    if isinstance(type, types.Pointer) and not argument.by_value:
+        parameter = replace(parameter, kind=_KINDS[type.space])
+    else:
+        alignment = max(type.alignment, argument.alignment)
+        parameter = replace(parameter, size=type.size, alignment=alignment)
+    if parameter.dtype is None:  # a struct or a union, which only debug information describes
+        metadata = module.metadata
+        subprogram = kernel.attachments.get("dbg", "")
+        if parameter.kind is ParameterKind.VALUE:
+            declared = metadata.parameter_type(subprogram, index)
         else:
-            type = argument.by_value or argument.type
-            alignment = max(type.alignment, argument.alignment)
-            parameter = replace(parameter, size=type.size, alignment=alignment)
-            if parameter.dtype is None:
-                declared = metadata.parameter_type(subprogram, index)
-                parameter = replace(
-                    parameter,
-                    padding=padding_of(metadata, declared),
-                    members=layout_of(metadata, declared),
-                )
-        read_only = "const" in qualifiers or parameter.kind is ParameterKind.CONSTANT
-        parameters.append(
-            replace(parameter, type_name=recorded("type", index), read_only=read_only)
-        )
-    return tuple(parameters)
+            declared = metadata.pointee(subprogram, index)
+            size = int(metadata.fields(declared).get("size", 0)) // 8
+            parameter = replace(parameter, size=size, alignment=argument.alignment)
+        padding = padding_of(metadata, declared)
+        parameter = replace(parameter, padding=padding, members=layout_of(metadata, declared))
+    read_only = "const" in qualifiers or parameter.kind is ParameterKind.CONSTANT
+    return replace(parameter, type_name=recorded("type"), read_only=read_only)
 
 
 def _plain_type(base_type: str, type: types.Type) -> str:

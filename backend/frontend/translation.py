@@ -273,9 +273,8 @@ class Frame:
     def _place(self, s: Statement, position: int, alignment: int) -> memory.MemoryRef:
         operand = s.operands[position]
         space = space_of(operand, self._writers, self.spaces)
-        return memory.MemoryRef(
-            self.evaluate(operand).value, space, alignment, "volatile" in s.keywords
-        )
+        is_volatile = "volatile" in s.keywords
+        return memory.MemoryRef(self.evaluate(operand).value, space, alignment, is_volatile)
 
     def _compute(self, s: Statement) -> Datum | None:
         b = self.b

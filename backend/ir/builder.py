@@ -40,6 +40,10 @@ class Builder(ABC):
     def invert(self, condition: Value) -> Value:
         return self.op(Opcode.XOR, Type.BOOL, condition, TRUE)
 
+    def branch_to(self, labels: tuple[int, ...], *condition: Value) -> None:
+        origin = self.new_origin()
+        self.add(Instruction(Opcode.BRA, Type.BOOL, (), condition, origin, labels=labels))
+
     def convert(self, type: Type, source_type: Type, value: Value) -> Value:
         if type.family is source_type.family and type.is_float == source_type.is_float:
             return value
@@ -168,7 +172,7 @@ class Rewriter(Builder):
 
 
 def substituted(instruction: Instruction, replacements: Mapping[Register, Value]) -> Instruction:
-    if replacements.keys().isdisjoint(instruction.sources):
+    if not replacements or replacements.keys().isdisjoint(instruction.sources):
         return instruction
 
     def current(value: Value) -> Value:

@@ -72,6 +72,11 @@ class Block:
     def phis(self) -> list[Instruction]:
         return list(itertools.takewhile(lambda i: i.opcode is Opcode.PHI, self.instructions))
 
+    @property
+    def body(self) -> list[Instruction]:
+        """What lies between the phis and the terminator."""
+        return list(self.instructions[len(self.phis) : -1])
+
 
 @dataclass(frozen=True, slots=True)
 class Function:
@@ -134,9 +139,13 @@ class Function:
         return replace(self, notes=(*self.notes, (name, notes)), displaced=displaced)
 
     def standing_in(self, replacements: Mapping[Register, Value]) -> "Function":
-        return replace(self, stand_ins=(*self.stand_ins, replacements))
+        return replace(self, stand_ins=(*self.stand_ins, replacements)) if replacements else self
 
     def with_bodies(self, bodies: Iterable[Iterable[Instruction]]) -> "Function":
         """The same blocks with new instructions."""
         pairs = zip(self.blocks, bodies, strict=True)
-        return replace(self, blocks=tuple(Block(old.label, tuple(new)) for old, new in pairs))
+        return self.with_blocks(tuple(Block(old.label, tuple(new)) for old, new in pairs))
+
+    def with_blocks(self, blocks: tuple[Block, ...]) -> "Function":
+        """The function itself if they are the same, so that it is not verified again."""
+        return self if blocks == self.blocks else replace(self, blocks=blocks)

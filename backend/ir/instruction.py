@@ -1,6 +1,7 @@
 """GBE IR's instruction. It is immutable, so that passes share what they leave alone."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from enum import Flag, StrEnum, auto
 
 from backend.abi.interface import Segment
@@ -81,6 +82,14 @@ class Instruction:
     def data(self) -> tuple[Value, ...]:
         """What a STORE or ATOMIC sends."""
         return self.sources[1:] if self.surface_index is None else self.sources[2:]
+
+    @property
+    def incoming(self) -> dict[int, Value]:
+        """A PHI's sources, by the block that each comes from."""
+        return dict(zip(self.labels, self.sources, strict=True))
+
+    def with_incoming(self, incoming: Mapping[int, Value]) -> "Instruction":
+        return replace(self, labels=tuple(incoming), sources=tuple(incoming.values()))
 
     def registers_read(self) -> list[Register]:
         return [source for source in self.sources if isinstance(source, Register)]

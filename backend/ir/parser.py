@@ -23,6 +23,7 @@ from backend.abi.signature import (
 from backend.base import limits
 from backend.base.errors import Error, InternalError, Location
 from backend.base.provenance import Origin
+from backend.base.wording import counted
 from backend.ir.analysis.flow import live_on_entry
 from backend.ir.function import Block, Function, Input, ThreadInput, binding_table
 from backend.ir.instruction import Access, Instruction, Space, Sync
@@ -73,9 +74,8 @@ _ACCESS = re.compile(
 def parse_functions(text: str, path: str, target: Target) -> list[Function]:
     """The text does not name a target, so it opens for any."""
     if len(text) > limits.MAX_PREPROCESSED_BYTES:
-        raise Error(
-            f"the file is larger than the limit of {limits.MAX_PREPROCESSED_BYTES >> 20} MiB"
-        )
+        limit = limits.MAX_PREPROCESSED_BYTES >> 20
+        raise Error(f"the file is larger than the limit of {limit} MiB")
     readers: dict[str, _FunctionParser] = {}
     for number, line in enumerate(text.split("\n"), start=1):
         words = [word for word in _WORD.findall(line) if not word.startswith("//")]
@@ -100,7 +100,7 @@ def parse_functions(text: str, path: str, target: Target) -> list[Function]:
 
 def _exactly(count: int, words: list[str]) -> list[str]:
     if len(words) != count:
-        raise Error(f"expected {count} {'value' if count == 1 else 'values'}, not {len(words)}")
+        raise Error(f"expected {counted(count, 'value')}, not {len(words)}")
     return words
 
 
@@ -117,11 +117,14 @@ def _number(word: str, most: int, least: int = 0) -> int:
     return int(word)
 
 
-_ATTRIBUTES: dict[str, tuple[str, Callable[[str], Any]]] = {
-    ".private_memory": ("private_memory", lambda word: _number(word, limits.MAX_PRIVATE_BYTES)),
-    ".denormals": ("keeps_denormals", lambda word: _choose(word, {"flushed": False}, "mode")),
-    ".addressing": ("buffers", lambda word: _choose(word, {"a64": ()}, "addressing")),
-    ".form": ("is_ssa", lambda word: _choose(word, {"final": False, "ssa": True}, "form")),
+# By directive: the function's field, and how to read its one word for a target.
+_ATTRIBUTES: dict[str, tuple[str, Callable[[str, Target], Any]]] = {
+    ".local_memory": ("local_memory", lambda word, t: _number(word, t.max_local_memory)),
+    ".private_memory": ("private_memory", lambda word, _: _number(word, limits.MAX_PRIVATE_BYTES)),
+    ".simd": ("required_simd", lambda word, t: _number(word, t.channel_count, 1)),
+    ".denormals": ("keeps_denormals", lambda word, _: _choose(word, {"flushed": False}, "mode")),
+    ".addressing": ("buffers", lambda word, _: _choose(word, {"a64": ()}, "addressing")),
+    ".form": ("is_ssa", lambda word, _: _choose(word, {"final": False, "ssa": True}, "form")),
 }
 _DETAILS: dict[str, Callable[[str], Any]] = {
     "dtype": lambda word: _choose(word, _DTYPES, "dtype"),
@@ -165,25 +168,15 @@ class _FunctionParser:
         elif not head.startswith("."):
             if not self._blocks:
                 raise Error("expected LABEL $0 before the first instruction")
-            instruction = _parse_instruction(
-                " ".join(words), Origin("given", (), place), self._register
-            )
+            origin = Origin("given", (), place)
+            instruction = _parse_instruction(" ".join(words), origin, self._register)
             next(reversed(self._blocks.values())).append(instruction)
         elif head in _ATTRIBUTES:
             field, parse = _ATTRIBUTES[head]
-            self._attributes[field] = parse(*_exactly(1, rest))
-        elif head == ".local_memory":
-            self._attributes["local_memory"] = _number(
-                _exactly(1, rest)[0], self._target.max_local_memory
-            )
-        elif head == ".simd":
-            self._attributes["required_simd"] = _number(
-                _exactly(1, rest)[0], self._target.channel_count, 1
-            )
+            self._attributes[field] = parse(_exactly(1, rest)[0], self._target)
         elif head == ".group_size":
-            sizes = (
-                _number(word, self._target.max_work_group_size, 1) for word in _exactly(3, rest)
-            )
+            most = self._target.max_work_group_size
+            sizes = (_number(word, most, 1) for word in _exactly(3, rest))
             self._attributes["required_group_size"] = tuple(sizes)
         elif directive == "decl":
             family = _choose(suffix.removesuffix(".uniform"), _FAMILIES, "family")
@@ -225,10 +218,9 @@ class _FunctionParser:
 
     def _bytes(self, _: str, words: list[str]) -> None:
         segment = _choose("".join(words[:1]), _SEGMENTS, "segment")
+        data = self._segments.setdefault(segment, bytearray())
         try:
-            self._segments.setdefault(segment, bytearray()).extend(
-                bytes.fromhex("".join(words[1:]))
-            )
+            data += bytes.fromhex("".join(words[1:]))
         except ValueError:
             raise Error("expected pairs of hexadecimal digits") from None
 
@@ -279,11 +271,11 @@ def _verified(function: Function, uniforms: frozenset[Register]) -> Function:
     return function
 
 
-Choice = TypeVar("Choice")
+Chosen = TypeVar("Chosen")
 RegisterLookup = Callable[[str, Family], Register]
 
 
-def _choose(word: str, choices: Mapping[str, Choice], what: str) -> Choice:
+def _choose(word: str, choices: Mapping[str, Chosen], what: str) -> Chosen:
     if word not in choices:
         raise Error(f"unknown {what} {word!r}")
     return choices[word]
@@ -338,7 +330,7 @@ def _shape(text: str, origin: Origin) -> tuple[Instruction, list[str], list[str]
 
     suffixes.reverse()
 
-    def suffix(choices: Mapping[str, Choice], what: str) -> Choice:
+    def suffix(choices: Mapping[str, Chosen], what: str) -> Chosen:
         if not suffixes:
             raise Error(f"{head} lacks its {what}")
         return _choose(suffixes.pop(), choices, what)

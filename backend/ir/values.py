@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from backend.ir.types import Family, Type
 
 _FLOAT_FORMATS = {Family.WORD: "<e", Family.DWORD: "<f", Family.QWORD: "<d"}
+_FRACTION_BITS = {Family.WORD: 10, Family.DWORD: 23, Family.QWORD: 52}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -55,3 +56,7 @@ def constant(number: float, type: Type) -> Constant:
 def negation_zero(type: Type) -> Constant:
     """`SUB` from this negates. For floats it is -0.0, since 0.0 - 0.0 keeps the sign."""
     return constant(-0.0, type)
+
+
+def smallest_normal(family: Family) -> Constant:
+    return Constant(1 << _FRACTION_BITS[family], family)

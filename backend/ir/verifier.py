@@ -4,22 +4,11 @@ from collections.abc import Set
 from typing import NoReturn
 
 from backend.base.errors import InternalError
+from backend.ir import opcodes
 from backend.ir.analysis.flow import Dominance, predecessors
 from backend.ir.function import Block, Function
 from backend.ir.instruction import BLOCK_COMPONENTS, MAX_COMPONENTS, Access, Instruction
-from backend.ir.opcodes import (
-    ACCESSES,
-    ACROSS_LANES,
-    BINARY,
-    BIT_COUNTS,
-    COMPARISONS,
-    ON_BOOLS,
-    ON_FLOATS,
-    ON_INTEGERS,
-    TERMINATORS,
-    UNARY,
-    Opcode,
-)
+from backend.ir.opcodes import Opcode
 from backend.ir.passes.uniforms import own_difference, own_lane_reads
 from backend.ir.printer import format_instruction
 from backend.ir.types import Family, Type
@@ -28,7 +17,7 @@ from backend.isa.messages import LOCAL_MEMORY_INDEX
 
 Families = tuple[Family, ...]
 
-_ONLY_AT_THE_ENDS = TERMINATORS | {Opcode.PHI}  # of a block
+_ONLY_AT_THE_ENDS = opcodes.TERMINATORS | {Opcode.PHI}  # of a block
 
 
 def verify(function: Function, accepted: Set[Instruction] = frozenset()) -> None:
@@ -77,8 +66,8 @@ def verify_blocks(function: Function, accepted: Set[Instruction] = frozenset()) 
 
 def _verify_block(function: Function, block: Block, accepted: Set[Instruction]) -> None:
     ends_once = "a block ends with its only branch"
-    _require(block.terminator.opcode in TERMINATORS, block.terminator, ends_once)
-    for instruction in block.instructions[len(block.phis) : -1]:
+    _require(block.terminator.opcode in opcodes.TERMINATORS, block.terminator, ends_once)
+    for instruction in block.body:
         if instruction.opcode in _ONLY_AT_THE_ENDS:
             is_phi = instruction.opcode is Opcode.PHI
             _reject(instruction, "phis must open their block" if is_phi else ends_once)
@@ -101,12 +90,12 @@ def _takes_type(instruction: Instruction) -> bool:
     opcode = instruction.opcode
     type = instruction.type
     if Type.BOOL in (type, instruction.source_type):
-        return opcode in ON_BOOLS
-    if opcode in BIT_COUNTS or opcode is Opcode.SIMD_SHUFFLE:
+        return opcode in opcodes.ON_BOOLS
+    if opcode in opcodes.BIT_COUNTS or opcode is Opcode.SIMD_SHUFFLE:
         return type is Type.UINT32
-    if opcode in ACROSS_LANES:
+    if opcode in opcodes.ACROSS_LANES:
         return type.family >= Family.DWORD
-    return opcode not in (ON_INTEGERS if type.is_float else ON_FLOATS)
+    return opcode not in (opcodes.INTEGER_ONLY if type.is_float else opcodes.FLOAT_ONLY)
 
 
 def _verify_access(function: Function, i: Instruction, access: Access) -> None:
@@ -154,13 +143,13 @@ def _verify_loops(function: Function) -> None:
 def expected_families(instruction: Instruction) -> tuple[Families, Families]:
     opcode = instruction.opcode
     own = (instruction.type.family,)
-    if opcode in BINARY or opcode is Opcode.SIMD_SHUFFLE:
+    if opcode in opcodes.BINARY or opcode is Opcode.SIMD_SHUFFLE:
         return own, own * 2
-    if opcode in UNARY or opcode in ACROSS_LANES:
+    if opcode in opcodes.UNARY or opcode in opcodes.ACROSS_LANES:
         return own, own
-    if opcode in COMPARISONS:
+    if opcode in opcodes.COMPARISONS:
         return (Family.BOOL,), own * 2
-    if opcode in ACCESSES and (access := instruction.access):
+    if opcode in opcodes.ACCESSES and (access := instruction.access):
         address = (Family.DWORD if access.surfaces else Family.QWORD,)
         index = (Family.WORD,) if access.is_mixed else ()
         return own * len(instruction.dsts), address + index + own * len(instruction.data)
@@ -193,18 +182,18 @@ def _verify_dominance(function: Function) -> None:
 
     for block in function.blocks:
         label = block.label
-        phi_count = len(block.phis)
-        for index, instruction in enumerate(block.instructions):
-            for source in instruction.sources if index >= phi_count else ():
-                if isinstance(source, Register) and defined_in.get(source) != label:
-                    require_available(source, label, instruction)
+        for instruction in block.instructions:
+            if instruction.opcode is not Opcode.PHI:
+                for source in instruction.sources:
+                    if isinstance(source, Register) and defined_in.get(source) != label:
+                        require_available(source, label, instruction)
             for dst in instruction.dsts:
                 if dst in defined_in:
                     _reject(instruction, f"%{dst.name} is written twice")
                 defined_in[dst] = label
     for block in function.blocks:
         for phi in block.phis:
-            for source, label in zip(phi.sources, phi.labels, strict=True):
+            for label, source in phi.incoming.items():
                 if isinstance(source, Register):
                     require_available(source, label, phi)
 

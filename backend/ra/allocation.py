@@ -16,7 +16,7 @@ from backend.isa.opcodes import Opcode
 from backend.isa.operands import NULL, Destination, Source, VirtualRegister
 from backend.isa.targets import Target
 from backend.isa.types import Type
-from backend.ra.intervals import Interval, find_intervals
+from backend.ra.intervals import LiveInterval, find_intervals
 from backend.ra.operands import Mention, at_addresses, mentions, rebased, touched, with_bases_in_a0
 from backend.ra.placement import Placement
 
@@ -48,9 +48,8 @@ def find_peak(selected: Executable) -> Peak:
         changes[max(interval.first, 0)] += interval.register.size
         changes[interval.last + 1] -= interval.register.size
     totals = list(itertools.accumulate(changes))
-    return Peak(
-        -(-max(totals) // selected.target.grf_bytes), instructions[totals.index(max(totals))]
-    )
+    most = max(totals)
+    return Peak(-(-most // selected.target.grf_bytes), instructions[totals.index(most)])
 
 
 def allocate_registers(
@@ -84,7 +83,7 @@ def allocate_registers(
     )
 
 
-def _placement(interval: Interval, address: int, target: Target) -> Placement:
+def _placement(interval: LiveInterval, address: int, target: Target) -> Placement:
     register = interval.register
     is_last_message = address >= target.grf_file_bytes - target.grf_bytes
     is_payload = register.fixed_address is not None and not is_last_message
@@ -98,7 +97,7 @@ def _placement(interval: Interval, address: int, target: Target) -> Placement:
 class Scan:
     addresses: dict[VirtualRegister, int] = field(default_factory=dict)
     # These found no room, each at the start of the interval that goes with it.
-    evicted: dict[Interval, Interval] = field(default_factory=dict)
+    evicted: dict[LiveInterval, LiveInterval] = field(default_factory=dict)
 
 
 @cache
@@ -121,7 +120,7 @@ def _starts_of_runs(free: int, register: VirtualRegister, units: int) -> int:
 
 
 def scan(
-    intervals: Sequence[Interval],
+    intervals: Sequence[LiveInterval],
     size: int,
     target: Target,
     pinned: Container[VirtualRegister] = (),
@@ -130,8 +129,8 @@ def scan(
     result = Scan()
     units = size // _UNIT
     free = (1 << units) - 1
-    active: dict[Interval, int] = {}  # with the mask of each
-    endings: list[tuple[int, int, Interval]] = []
+    active: dict[LiveInterval, int] = {}  # with the mask of each
+    endings: list[tuple[int, int, LiveInterval]] = []
     for number, interval in enumerate(intervals):
         while endings and endings[0][0] < interval.first:
             free |= active.pop(heapq.heappop(endings)[2], 0)
@@ -157,21 +156,21 @@ def scan(
 
 
 def _cheapest_victims(
-    needy: Interval,
-    active: dict[Interval, int],
+    needy: LiveInterval,
+    active: dict[LiveInterval, int],
     free: int,
     units: int,
     pinned: Container[VirtualRegister],
-) -> list[Interval]:
+) -> list[LiveInterval]:
     """Evicting costs a message at each mention, and frees bytes for the rest of the interval."""
 
-    def cost(interval: Interval) -> float:
+    def cost(interval: LiveInterval) -> float:
         return interval.weight / (interval.last - needy.first + 1)
 
-    def is_evictable(interval: Interval) -> bool:
+    def is_evictable(interval: LiveInterval) -> bool:
         return interval.register.fixed_address is None and interval.register not in pinned
 
-    passed: list[Interval] = []
+    passed: list[LiveInterval] = []
     for candidate in sorted(filter(is_evictable, (needy, *active)), key=cost):
         if candidate is needy:
             return [needy]
@@ -198,7 +197,9 @@ class Spiller:
         self.copies: set[VirtualRegister] = set()  # spilling one of these would gain nothing
         self.spilled: list[VirtualRegister] = []
 
-    def spill(self, code: Code, victims: Mapping[Interval, Interval]) -> list[Instruction | Label]:
+    def spill(
+        self, code: Code, victims: Mapping[LiveInterval, LiveInterval]
+    ) -> list[Instruction | Label]:
         """Each victim comes with the interval for which there was no room."""
         self._slots = self._assign_slots(list(victims))
         instructions = instructions_of(code)
@@ -222,7 +223,7 @@ class Spiller:
         span = touched(instruction, mention, self._target)
         return range(span.start // self._grf, -(-span.stop // self._grf))
 
-    def _assign_slots(self, victims: Sequence[Interval]) -> dict[VirtualRegister, int]:
+    def _assign_slots(self, victims: Sequence[LiveInterval]) -> dict[VirtualRegister, int]:
         """Scratch is one more heap: registers that are never live together share a slot."""
         slots = {}
         for victim in victims:
@@ -269,11 +270,8 @@ class Spiller:
             copy, start = copies.get(register, (register, 0))
             return copy, offset - start
 
-        return [
-            *before,
-            rebased(instruction, move, self._target) if copies else instruction,
-            *after,
-        ]
+        moved = rebased(instruction, move, self._target) if copies else instruction
+        return [*before, moved, *after]
 
     def _keeps_old(self, instruction: Instruction, register: VirtualRegister, number: int) -> bool:
         is_only_write = self._writes[register, number] == 1 and register not in self._revisited
@@ -302,7 +300,7 @@ class Spiller:
             )
 
 
-def _why_spilled(victim: Interval, needy: Interval, at: Instruction) -> str:
+def _why_spilled(victim: LiveInterval, needy: LiveInterval, at: Instruction) -> str:
     wanted = "it" if victim is needy else f"%{needy.register.name}"
     return (
         f"%{victim.register.name} lives in scratch: there was no room for {wanted}"

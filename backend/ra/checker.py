@@ -102,9 +102,8 @@ class _Checker:
         self._entry = np.full(max([self._scratch_at, *copies]), _LOST, np.int32)
         for register, base in self._bases.items():
             if isinstance(register, VirtualRegister) and register.fixed_address is not None:
-                self._entry[_span(register.fixed_address, register.size)] = _span(
-                    base, register.size
-                )
+                size = register.size
+                self._entry[_span(register.fixed_address, size)] = _span(base, size)
         # A message's payload has padding that nothing writes.
         self._has_value = np.zeros(self._byte_count, np.bool_)
         for values in (self._entry, *(v for e in self._effects for _, v in e.writes)):
@@ -176,13 +175,14 @@ class _Checker:
         return effect
 
     def _is_sent(self, send: Instruction, name: str, offsets: Numbers) -> NDArray[np.bool_]:
-        """The rest is padding: that of a byte or word in its dword, and the lanes beyond one."""
+        """False for padding: the rest of a byte's or word's dword, and a scalar's other lanes."""
         assert send.descriptors
         if isinstance(send.descriptors.main, Source):
             send = send.with_descriptor(self._a0_immediates[0])
         message = send.message
         assert message is not None
-        size = message.element_size if name == "src1" else 8 if message.kind.is_a64 else 4
+        address_size = 8 if message.kind.is_a64 else 4
+        size = message.element_size if name == "src1" else address_size
         is_one_lane = send.exec_size == 1 and message.kind.layout is not Layout.CONTROL
         return offsets % (max(size, 4) * (message.lanes if is_one_lane else 1)) < size
 
@@ -217,30 +217,23 @@ class _Checker:
         """A forward goto has no unconditional form: it follows a comparison that always fails."""
         test = self._code[at - 1]
         goto = self._code[at]
-        if (
-            goto.opcode is not Opcode.GOTO
-            or goto.predicate != Predicate()
-            or test.flag != goto.flag
-        ):
+        is_plain_goto = goto.opcode is Opcode.GOTO and goto.predicate == Predicate()
+        if not is_plain_goto or test.flag != goto.flag:
             return False
         is_false = test.condition is Condition.NE and len(set(test.sources)) == 1
         return is_false and test.opcode is Opcode.CMP and not test.sources[0].type.is_float
 
     def run(self) -> None:
-        self._back_edges = [
-            (target, at)
-            for at in range(len(self._code))
-            for target, _ in self._ways_on(at)
-            if target <= at
-        ]
-        merges = {t for at in range(len(self._code)) for t, _ in self._ways_on(at) if t != at + 1}
+        edges = [(to, at) for at in range(len(self._code)) for to, _ in self._ways_on(at)]
+        self._back_edges = [(to, at) for to, at in edges if to <= at]
+        merges = {to for to, at in edges if to != at + 1}
         states = {0: self._entry.copy()}
         pending = [0]
         while pending:
             at = heapq.heappop(pending)
             holds = states[at].copy()
             while True:
-                self._step(at, holds)
+                self._execute(at, holds)
                 ways = list(self._ways_on(at))
                 if ways != [(at + 1, False)] or at + 1 in merges:
                     break
@@ -254,7 +247,7 @@ class _Checker:
                     if target not in pending:
                         heapq.heappush(pending, target)
 
-    def _step(self, at: int, holds: Numbers) -> None:
+    def _execute(self, at: int, holds: Numbers) -> None:
         effect = self._effects[at]
         for places, wanted in effect.reads:
             if ((holds[places] != wanted) & self._has_value[wanted]).any():

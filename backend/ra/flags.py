@@ -61,10 +61,8 @@ class _FlagAllocator:
         if flag not in self._held:
             if len(self._held) == len(self._flags):
                 latest = max(self._held, key=lambda other: self._uses[other][-1])
-                self._save(
-                    latest,
-                    f"all {len(self._flags)} flags were in use, and this one was needed last",
-                )
+                reason = f"all {len(self._flags)} flags were in use, and this one was needed last"
+                self._save(latest, reason)
             self._held[flag] = next(f for f in self._flags if f not in self._held.values())
             if flag in self._saved:
                 self._copy(flag, self._saved.pop(flag), restores=True)

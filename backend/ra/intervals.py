@@ -15,7 +15,7 @@ _LOOP_WEIGHT = 8  # how many times a loop is taken to run
 
 
 @dataclass(slots=True, eq=False)
-class Interval:
+class LiveInterval:
     """Both ends are inclusive, so a destination never shares bytes with another's source."""
 
     register: VirtualRegister
@@ -34,7 +34,7 @@ class LoopSpan:
 
 
 def innermost_loops(code: Code) -> list[LoopSpan | None]:
-    """For each instruction."""
+    """For each instruction, the smallest loop that holds it."""
     labels = label_positions(code)
     instructions = instructions_of(code)
     starting: dict[int, list[LoopSpan]] = {}
@@ -55,17 +55,17 @@ def innermost_loops(code: Code) -> list[LoopSpan | None]:
     return loops
 
 
-def find_intervals(code: Code) -> list[Interval]:
-    """In the order in which they start."""
+def find_intervals(code: Code) -> list[LiveInterval]:
+    """One for each virtual register, in the order in which they start."""
     loops = innermost_loops(code)
-    intervals: dict[VirtualRegister, Interval] = {}
+    intervals: dict[VirtualRegister, LiveInterval] = {}
     for position, instruction in enumerate(instructions_of(code)):
         loop = loops[position]
         weight = _LOOP_WEIGHT ** min(loop.depth, 6) if loop else 1
         for _, _, register in mentions(instruction):
             if register not in intervals:
                 start = position if register.fixed_address is None else -1
-                intervals[register] = Interval(register, start, position)
+                intervals[register] = LiveInterval(register, start, position)
             intervals[register].last = position
             intervals[register].weight += weight
     for interval in intervals.values():
@@ -73,7 +73,7 @@ def find_intervals(code: Code) -> list[Interval]:
     return sorted(intervals.values(), key=lambda interval: interval.first)
 
 
-def cover_loops(interval: Interval, loops: list[LoopSpan | None]) -> None:
+def cover_loops(interval: LiveInterval, loops: list[LoopSpan | None]) -> None:
     """Stretch it over the loops that it enters or leaves."""
     first = interval.first
     last = interval.last

@@ -63,9 +63,8 @@ def rebased(
             base, offset = move(place.base, place.offset)
             if isinstance(base, VirtualRegister):
                 return replace(operand, register=Indirect(place.address, offset, base))
-            return replace(
-                operand, register=Indirect(place.address, base.number * target.grf_bytes + offset)
-            )
+            address = base.number * target.grf_bytes + offset
+            return replace(operand, register=Indirect(place.address, address))
         if not isinstance(operand.register, VirtualRegister):
             return operand
         register, offset = move(operand.register, operand.subregister * operand.type.size)

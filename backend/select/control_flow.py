@@ -178,10 +178,9 @@ class _Planner:
         else_, otherwise, endif = (Label(f"{name}{block}") for name in ("ELSE", "ARM", "ENDIF"))
         arm = _Region(block + 1, end, merge, endif, region.loop, region.depth + 1)
         (entered,) = set(self._successors[block]) - {skipped_to}
-        self._add(
-            block, Jump(Opcode.IF, block, otherwise if middle < end else endif, endif, entered)
-        )
-        if middle < end:
+        has_else = middle < end
+        self._add(block, Jump(Opcode.IF, block, otherwise if has_else else endif, endif, entered))
+        if has_else:
             self._sequence(arm._replace(end=middle, closing=else_), block)
             # A plain `else` that is left with no lane can jump past its `endif`.
             landing = Label(f"LANDING{block}")
@@ -205,9 +204,8 @@ class _Planner:
             raise _Unstructured(f"the loop at block ${header} does not end where its lanes go on")
         closing = Label(f"WHILE{header}")
         loop = _OpenLoop(exit, closing, latch)
-        self._sequence(
-            _Region(header, latch + 1, -1, closing, loop, region.depth + 1), header, header
-        )
+        body = _Region(header, latch + 1, -1, closing, loop, region.depth + 1)
+        self._sequence(body, header, header)
         again = header if exit in self._successors[latch] else None
         self._add(latch, closing, Jump(Opcode.WHILE, latch, _loop_start(header), taken_to=again))
         return latch + 1
@@ -222,13 +220,11 @@ class _Planner:
             later = bisect_right(joins, block)
             return _start(joins[later]) if later < len(joins) else _loop_start(block)
 
-        plan = BranchPlan(
-            {block: [_start(block), _loop_start(block)] for block in blocks}, defaultdict(list)
-        )
+        labels: dict[int, list[Item]] = {b: [_start(b), _loop_start(b)] for b in blocks}
+        plan = BranchPlan(labels, defaultdict(list))
         for block in joins:
-            plan.before[block].insert(
-                1, Jump(Opcode.JOIN, self._predecessors[block][0], next_join(block))
-            )
+            join = Jump(Opcode.JOIN, self._predecessors[block][0], next_join(block))
+            plan.before[block].insert(1, join)
         for block, item in self._items:
             if isinstance(item, Jump) and item.opcode is Opcode.GOTO:
                 item = replace(item, jip=next_join(block))

@@ -87,18 +87,14 @@ def extraction_of(s: Selector, node: Node) -> Extraction | None:
     if i.opcode is not ir.Opcode.AND:
         if number not in (16, 24):
             return None
-        return Extraction(
-            (node,), integer_type(4 - number // 8, i.opcode is ir.Opcode.ASR), number // 8
-        )
+        offset = number // 8
+        return Extraction((node,), integer_type(4 - offset, i.opcode is ir.Opcode.ASR), offset)
     if (type := _MASKS.get(number)) is None:
         return None
     shift = s.coverable(node.sources[0], ir.Opcode.SHR, ir.Opcode.ASR)
     count = (_dword_constant(shift) if shift else None) or 0
-    if (
-        shift
-        and count in range(8 * type.size, 32, 8 * type.size)
-        and isinstance(shift.instruction.sources[0], Register)
-    ):
+    is_aligned = count in range(8 * type.size, 32, 8 * type.size)
+    if shift and is_aligned and isinstance(shift.instruction.sources[0], Register):
         return Extraction((node, shift), type, count // 8)
     return Extraction((node,), type)
 

@@ -10,7 +10,7 @@ from backend.isa.operands import Destination, Immediate, Region, Source, Virtual
 from backend.isa.regions import execution_size, extent, lane_offsets
 from backend.isa.targets import Target
 from backend.isa.types import Type, integer_type
-from backend.select.slices import Temporaries
+from backend.select.slices import RegisterSlice, Temporaries
 
 _INTEGER_DIVISION = (MathFunction.IQOT, MathFunction.IREM)
 
@@ -47,21 +47,23 @@ def legalize_regions(selected: Executable, new: Temporaries) -> Executable:
 
 def _widen_byte_product(product: Instruction, new: Temporaries) -> list[Instruction]:
     assert product.dst is not None
-    lanes = product.exec_size
-    words = new.shaped(Type.W.size, lanes)
+    words = new.shaped(Type.W.size, product.exec_size)
     reason = (
         "Intel's compiler never lets an integer mul write bytes, so it writes words "
         "and this takes the low byte of each"
     )
-    copy = Instruction(
-        Opcode.MOV,
-        lanes,
-        product.dst,
-        (words.source(product.dst.type, lanes),),
-        no_mask=product.no_mask,
-        origin=derive("widen_byte_product", product.origin, reason=reason),
-    )
+    copy = _copy(product, product.dst, words, "widen_byte_product", reason)
     return [replace(product, dst=words.destination(Type.W)), copy]
+
+
+def _copy(
+    maker: Instruction, dst: Destination, temporary: RegisterSlice, rule: str, reason: str
+) -> Instruction:
+    """Moves what `maker` now leaves in a temporary to where it belongs."""
+    lanes = maker.exec_size
+    source = temporary.source(dst.type, lanes)
+    origin = derive(rule, maker.origin, reason=reason)
+    return Instruction(Opcode.MOV, lanes, dst, (source,), no_mask=maker.no_mask, origin=origin)
 
 
 def _has_crowded_destination(instruction: Instruction) -> bool:
@@ -86,22 +88,14 @@ def _stride_for_one_channel(instruction: Instruction) -> int | None:
 
 def _through_strided_temporary(instruction: Instruction, new: Temporaries) -> list[Instruction]:
     dst = instruction.dst
-    lanes = instruction.exec_size
     assert dst is not None
-    temporary = new.shaped(execution_size(instruction), lanes)
+    temporary = new.shaped(execution_size(instruction), instruction.exec_size)
     raw = integer_type(dst.type.size, signed=False)
     reason = (
         f"an operation on {execution_size(instruction)} bytes must leave that much room for each "
         f"{dst.type.size}-byte result, so it writes a temporary and this packs it"
     )
-    copy = Instruction(
-        Opcode.MOV,
-        lanes,
-        replace(dst, type=raw),
-        (temporary.source(raw, lanes),),
-        no_mask=instruction.no_mask,
-        origin=derive("pack_narrow_result", instruction.origin, reason=reason),
-    )
+    copy = _copy(instruction, replace(dst, type=raw), temporary, "pack_narrow_result", reason)
     return [replace(instruction, dst=temporary.destination(dst.type)), copy]
 
 

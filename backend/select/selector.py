@@ -149,7 +149,7 @@ class Selector:
         self.apply_patterns(node)
 
     def apply_patterns(self, node: Node) -> None:
-        """To the node in hand, or to one that it covers and whose result it takes over."""
+        """Selects the node in hand, or one that it covers and whose result it takes over."""
         i = node.instruction
         self.lanes = self.slices.lanes(i.dst) if i.dsts else self.simd
         self._refusals = node.refusals

@@ -123,9 +123,7 @@ class RegisterSlices:
         self._views: dict[Register, tuple[Register, int]] = {}
         self._replies: set[Instruction] = set()
         self._headers: set[Register] = set()
-        self.payloads: dict[
-            tuple[Value, ...], list[RegisterSlice]
-        ] = {}  # by the data that a store sends
+        self.payloads: dict[tuple[Value, ...], list[RegisterSlice]] = {}  # by a store's data
         for instruction in function.instructions():
             self._find_views(instruction)
             if instruction.opcode in (Opcode.LOAD, Opcode.ATOMIC):
@@ -205,7 +203,7 @@ class RegisterSlices:
         return register not in self._slices and not self.is_view(register)
 
     def _place_uniform_operands(self, i: Instruction, access: Access, local: set[Register]) -> None:
-        """Likewise for a message of one lane. Each value then takes a whole register."""
+        """The operands of a one-lane message are computed in place too, each in a register."""
         read = i.registers_read()
         if access.operation or not self._uniforms.issuperset([*read, *i.dsts]):
             return
@@ -237,7 +235,7 @@ class RegisterSlices:
 
 
 def _is_narrow_result(i: Instruction) -> bool:
-    """Of arithmetic on bytes or words, or of a conversion from a dword to those or a half."""
+    """It is arithmetic on bytes or words, or converts a dword to one of those or to a half."""
     if (i.source_type, i.type) == (ir_types.Type.FLOAT, ir_types.Type.HALF):
         return True
     if not i.type.is_integer or i.type.family >= Family.DWORD:
@@ -267,9 +265,8 @@ class Payload:
 
     def whole_register(self, name: str, number: int, pitch: int = 0) -> RegisterSlice:
         size = self._target.grf_bytes
-        return RegisterSlice(
-            self._target, VirtualRegister(name, size, size, number * size), 0, pitch
-        )
+        register = VirtualRegister(name, size, size, number * size)
+        return RegisterSlice(self._target, register, 0, pitch)
 
     def _slice(self, register: Register, input: Input) -> RegisterSlice:
         target = self._target
@@ -286,9 +283,8 @@ class Payload:
 
 
 def _name(function: Function, field: PayloadField) -> str:
-    return (
-        field.kind.value if field.parameter is None else function.parameters[field.parameter].name
-    )
+    owner = field.parameter
+    return field.kind.value if owner is None else function.parameters[owner].name
 
 
 def _interface(function: Function, simd: int) -> KernelInterface:

@@ -9,7 +9,7 @@ from backend.ir.instruction import Instruction
 from backend.ir.values import Constant, Register, Value
 from backend.isa.instruction import Code
 from backend.isa.operands import VirtualRegister
-from backend.ra.intervals import Interval, cover_loops, innermost_loops
+from backend.ra.intervals import LiveInterval, cover_loops, innermost_loops
 from backend.ra.placement import Placement
 from backend.select.dag import Point
 from backend.select.selection import Selection
@@ -120,7 +120,7 @@ class LiveAddresses:
             return None
         if position <= own.last:
             return own.address
-        needed = Interval(register, own.first, position)
+        needed = LiveInterval(register, own.first, position)
         cover_loops(needed, self._loops)
         loop = self._loops[position]
         end = needed.last if loop and loop.first > own.first else position - 1

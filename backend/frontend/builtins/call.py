@@ -14,6 +14,7 @@ from backend.frontend.options import BuildOptions
 from backend.frontend.translate.datum import Datum
 from backend.frontend.translate.emitter import Emitter
 from backend.frontend.translate.memory import MemoryRef
+from backend.frontend.translate.operations import Registry
 from backend.frontend.translate.probes import Probes
 from backend.frontend.translate.storage import Storage
 from backend.ir.types import Type
@@ -23,7 +24,7 @@ _TYPE_SUFFIXES = re.compile(r"(\.(v\d+)?[ifp]\d+)+$")
 
 
 class CallArgument(NamedTuple):
-    """Its views are functions, so that one nobody asks for emits nothing."""
+    """Evaluated on demand, so that an argument that nobody reads emits no code."""
 
     type: types.Type
     datum: Callable[[], Datum]
@@ -83,10 +84,4 @@ class Call:
 Handler = Callable[[Call], Datum | None]  # None declines, having emitted nothing
 
 
-class Handlers(dict[str, Handler]):
-    def of(self, *names: str) -> Callable[[Handler], Handler]:
-        def register(handler: Handler) -> Handler:
-            self.update(dict.fromkeys(names, handler))
-            return handler
-
-        return register
+Handlers = Registry[Handler]

@@ -10,7 +10,6 @@ from backend.frontend.builtins.call import Call
 from backend.frontend.builtins.choices import CHOICES
 from backend.frontend.builtins.conversions import CONVERSIONS
 from backend.frontend.builtins.float_intrinsics import FLOAT_INTRINSICS
-from backend.frontend.builtins.instructions import smallest_normal
 from backend.frontend.builtins.integer_intrinsics import INTEGER_INTRINSICS
 from backend.frontend.builtins.overloads import apply_overload
 from backend.frontend.builtins.printf import PRINTF
@@ -19,8 +18,8 @@ from backend.frontend.llvm import types
 from backend.frontend.mangling import CType, Overload
 from backend.frontend.translate.datum import Datum, from_bits, leaves_of
 from backend.ir.opcodes import Opcode
-from backend.ir.types import Type
-from backend.ir.values import Constant, Value, constant
+from backend.ir.types import Family, Type
+from backend.ir.values import Constant, Value, constant, smallest_normal
 
 HANDLERS = (
     WORK_ITEMS | ACCESSES | CHOICES | CONVERSIONS | PRINTF | INTEGER_INTRINSICS | FLOAT_INTRINSICS
@@ -92,10 +91,10 @@ def _is_plain_c(call: Call) -> bool:
 
 
 def _has_normal_inverse(call: Call, value: Value) -> bool:
-    """Then `math.fdiv`, which multiplies by the inverse, needs no help."""
+    """If so, a plain `math.fdiv`, which multiplies by the inverse, is accurate enough."""
     if not isinstance(value, Constant):
         return value in call.b.moderate
-    least = smallest_normal(Type.FLOAT).real
+    least = smallest_normal(Family.DWORD).real
     return least <= abs(value.real) <= 1 / least
 
 

@@ -3,13 +3,12 @@
 import functools
 
 from backend.frontend.builtins.call import Call, Handlers
-from backend.frontend.builtins.instructions import smallest_normal
 from backend.frontend.builtins.overloads import scalar_builtin
 from backend.frontend.translate.datum import FLOAT_TYPES, Datum, from_elements, leaves_of
 from backend.frontend.translate.operations import rows
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Type, integer
-from backend.ir.values import FALSE, Constant, Value, constant
+from backend.ir.values import FALSE, Constant, Value, constant, smallest_normal
 
 FLOAT_INTRINSICS = Handlers()
 
@@ -34,7 +33,7 @@ def _is_in_classes(call: Call) -> Datum:
     bits = integer(type.family, signed=False)
     sign = 1 << type.family - 1
     infinity = constant(float("inf"), type).bits
-    normal = smallest_normal(type).bits
+    normal = smallest_normal(type.family).bits
     quiet = infinity + normal // 2
     positive = [(0, 0), (1, normal - 1), (normal, infinity - 1), (infinity, infinity)]
     negative = [(low + sign, high + sign) for low, high in reversed(positive)]

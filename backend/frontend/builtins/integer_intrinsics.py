@@ -102,13 +102,13 @@ def funnel_shift(n: Integers, name: str, high: Leaves, low: Leaves, count: Leave
 
 
 def _cut(n: Integers, x: Leaves, family: Family) -> Leaves:
-    """Into equal parts, the last of them filled up with zeros."""
+    """Cuts x into equal parts, the last of them filled up with zeros."""
     parts = types.Array(-(-n.bits // family), types.Integer(family))
     return repack(n.b, x, leaves_of(types.Integer(n.bits)), leaves_of(parts))
 
 
 def _glued(n: Integers, parts: Leaves) -> Leaves:
-    """From the top bits of the parts."""
+    """Joins the parts, and keeps as many of their top bits as the integer has."""
     old = leaves_of(types.Array(len(parts), types.Integer(parts[0].family)))
     excess = len(parts) * parts[0].family - n.bits
     new = [leaf._replace(offset=leaf.offset + excess) for leaf in leaves_of(types.Integer(n.bits))]

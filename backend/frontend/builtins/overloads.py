@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from backend.base.errors import InternalError
 from backend.frontend.builtins import library
 from backend.frontend.builtins.call import Call, CallArgument
-from backend.frontend.builtins.instructions import formula_for
+from backend.frontend.builtins.instructions import apply_formula
 from backend.frontend.llvm import types
 from backend.frontend.llvm.syntax import Definition
 from backend.frontend.mangling import CType, Overload
@@ -34,7 +34,7 @@ def apply_overload(call: Call, overload: Overload) -> Datum | None:
 
 
 def scalar_builtin(call: Call, name: str, type: Type, *values: Value) -> Value:
-    """A builtin of floats of one type, as a step towards the call's result."""
+    """Applies another builtin to floats of one type, on the way to the call's result."""
     overload = Overload(name, (CType(type),) * len(values))
     result = _of_scalars(call, overload, [Datum(types.Float(type.family), (x,)) for x in values])
     if result is None:
@@ -58,8 +58,9 @@ def inline_library(
 
 def _of_scalars(call: Call, overload: Overload, operands: Sequence[Datum]) -> Leaves | None:
     type = overload.parameters[0].scalar
-    if type and (formula := formula_for(overload.name, type)):
-        return (formula(call.b, [operand.value for operand in operands]),)
+    values = [leaf for operand in operands for leaf in operand.leaves]
+    if type and (result := apply_formula(call.b, overload.name, type, values)):
+        return (result,)
     return _from_library(call, overload, operands)
 
 
@@ -103,7 +104,7 @@ def _converted(call: Call, datum: Datum, old: Type, new: Type) -> Datum:
 
 
 def _assembled(call: Call, overload: Overload, results: Sequence[Leaves]) -> Datum:
-    """From each component's results."""
+    """The call's result, from those of its components."""
     b = call.b
     leaves = leaves_of(call.type)
     if isinstance(call.type, types.Struct):  # the library gives a second result as a float too

@@ -26,12 +26,12 @@ class Metadata:
         return dict(_FIELD.findall(self.text(node)))
 
     def items(self, node: str) -> list[str]:
-        """Of a tuple: its strings, numbers and nodes."""
+        """The strings, numbers and nodes of a tuple."""
         found = _ITEM.findall(self.text(node))
         return [plain_name(item) if item.endswith('"') else item for item in found]
 
     def location(self, node: str) -> Location | None:
-        """Of a DILocation or a DISubprogram. Line 0 marks code that LLVM merged from several."""
+        """A DILocation's or DISubprogram's place. LLVM gives line 0 to code that it merged."""
         if node not in self._locations:
             fields = self.fields(node)
             line = int(fields.get("line", 0))
@@ -48,9 +48,8 @@ class Metadata:
 
     def parameter_type(self, subprogram: str, parameter: int) -> str:
         """The type's node, if known."""
-        signature = self.items(
-            self.fields(self.fields(subprogram).get("type", "")).get("types", "")
-        )
+        function_type = self.fields(subprogram).get("type", "")
+        signature = self.items(self.fields(function_type).get("types", ""))
         return signature[parameter + 1] if parameter + 1 < len(signature) else ""
 
     def pointee(self, subprogram: str, parameter: int) -> str:

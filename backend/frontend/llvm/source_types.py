@@ -37,7 +37,7 @@ def name_of(metadata: Metadata, node: str) -> str:
     fields = metadata.fields(node)
     if "name" in fields:
         return plain_name(fields["name"])
-    if not fields or "baseType" not in fields:
+    if "baseType" not in fields:
         return fields.get("tag", "void").removeprefix("DW_TAG_").removesuffix("_type")
     base = name_of(metadata, fields["baseType"])
     if fields["tag"] == _ARRAY:
@@ -54,7 +54,7 @@ def size_of(metadata: Metadata, node: str) -> int:
 
 
 def dimensions_of(metadata: Metadata, node: str) -> tuple[int, ...]:
-    """Of an array. A vector counts as one element."""
+    """An array's dimensions. A vector counts as one element."""
     fields = _underlying(metadata, node)
     if fields.get("tag") != _ARRAY or "DIFlagVector" in fields.get("flags", ""):
         return ()
@@ -62,7 +62,7 @@ def dimensions_of(metadata: Metadata, node: str) -> tuple[int, ...]:
 
 
 def members_of(metadata: Metadata, node: str, path: str = "", offset: int = 0) -> Iterator[Member]:
-    """Lazily, since an array can be long. Handles and integers of odd widths have none."""
+    """Yields them lazily, since an array can be long. Handles and odd-width integers have none."""
     fields = _underlying(metadata, node)
     name = name_of(metadata, node)
     bits = int(fields.get("size", 0))
@@ -88,7 +88,7 @@ def members_of(metadata: Metadata, node: str, path: str = "", offset: int = 0) -
 
 
 def required_bytes(metadata: Metadata, node: str) -> set[int]:
-    """Those that are set in every value of the type, whichever member each union holds."""
+    """The bytes that are set in every value of the type, whichever member each union holds."""
     fields = _underlying(metadata, node)
     if "encoding" in fields or fields.get("tag") == _POINTER:
         return set(range(size_of(metadata, node)))
@@ -100,15 +100,14 @@ def required_bytes(metadata: Metadata, node: str) -> set[int]:
     members = []
     for part in map(metadata.fields, metadata.items(fields.get("elements", ""))):
         start = int(part.get("offset", 0)) // 8
-        members.append(
-            {start + byte for byte in required_bytes(metadata, part.get("baseType", ""))}
-        )
+        inner = required_bytes(metadata, part.get("baseType", ""))
+        members.append({start + byte for byte in inner})
     combine = set.intersection if fields.get("tag") == "DW_TAG_union_type" else set.union
     return combine(*members) if members else set()
 
 
 def _underlying(metadata: Metadata, node: str) -> dict[str, str]:
-    """Past typedefs, qualifiers and enums."""
+    """The fields of the type behind any typedefs, qualifiers and enums."""
     fields = metadata.fields(node)
     while "baseType" in fields and fields.get("tag") not in (_POINTER, _ARRAY):
         fields = metadata.fields(fields["baseType"])

@@ -20,24 +20,22 @@ _FLOATS = {"half": types.Float(16), "float": types.Float(32), "double": types.Fl
 _OTHER_TYPES = {"bfloat", "fp128", "x86_fp80", "ppc_fp128", "token", "label", "metadata"}
 _TYPE_WORDS = {*_FLOATS, *_OTHER_TYPES, "void", "ptr", "target", "<", "[", "{"}
 _ZEROS = {"false", "null", "undef", "poison", "zeroinitializer", "none"}
-CASTS = frozenset(
-    [
-        "trunc",
-        "zext",
-        "sext",
-        "fptrunc",
-        "fpext",
-        "fptoui",
-        "fptosi",
-        "uitofp",
-        "sitofp",
-        "ptrtoint",
-        "ptrtoaddr",
-        "inttoptr",
-        "bitcast",
-        "addrspacecast",
-    ]
-)
+CASTS = {
+    "trunc",
+    "zext",
+    "sext",
+    "fptrunc",
+    "fpext",
+    "fptoui",
+    "fptosi",
+    "uitofp",
+    "sitofp",
+    "ptrtoint",
+    "ptrtoaddr",
+    "inttoptr",
+    "bitcast",
+    "addrspacecast",
+}
 _EXPRESSIONS = CASTS | {"getelementptr", "add", "sub", "xor"}
 _VALUE_WORDS = {*_ZEROS, *_EXPRESSIONS, "true", "splat", "blockaddress", "<", "[", "{"}
 _ENDS = {"", ",", ")"}
@@ -47,22 +45,20 @@ INTEGER_OPERATIONS = frozenset(
 )
 FLOAT_OPERATIONS = frozenset(["fadd", "fsub", "fmul", "fdiv", "frem"])
 _ONE_TYPE_FOR_BOTH = INTEGER_OPERATIONS | FLOAT_OPERATIONS | {"icmp", "fcmp"}
-_OPERAND_LISTS = frozenset(
-    [
-        "fneg",
-        "freeze",
-        "select",
-        "extractelement",
-        "insertelement",
-        "shufflevector",
-        "extractvalue",
-        "insertvalue",
-        "store",
-        "atomicrmw",
-        "cmpxchg",
-        "br",
-    ]
-)
+_OPERAND_LISTS = {
+    "fneg",
+    "freeze",
+    "select",
+    "extractelement",
+    "insertelement",
+    "shufflevector",
+    "extractvalue",
+    "insertvalue",
+    "store",
+    "atomicrmw",
+    "cmpxchg",
+    "br",
+}
 
 
 def unescape(quoted: str) -> bytes:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from backend.base.errors import Error
 from backend.base.limits import MAX_KERNEL_INSTRUCTIONS
@@ -56,9 +56,8 @@ class Emitter(Builder):
         return Register(str(next(self.register_numbers)), family)
 
     def new_origin(self) -> Origin:
-        return Origin(
-            self.rule, (self.parent,), self.parent.location, self.builtin, mark=self._mark
-        )
+        parent = self.parent
+        return Origin(self.rule, (parent,), parent.location, self.builtin, mark=self._mark)
 
     @contextmanager
     def marking(self, mark: Mark | None) -> Iterator[None]:
@@ -123,10 +122,7 @@ class Emitter(Builder):
     def _leave(self, condition: tuple[Value, ...], *edges: Edge) -> None:
         for block, arguments in edges:
             block.arguments[self._current.label] = arguments
-        labels = tuple(block.label for block, _ in edges)
-        self.add(
-            Instruction(Opcode.BRA, Type.BOOL, (), condition, self.new_origin(), labels=labels)
-        )
+        self.branch_to(tuple(block.label for block, _ in edges), *condition)
 
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:
@@ -175,5 +171,4 @@ def _is_moderate(i: Instruction) -> bool:
 
 def _completed_phis(block: OpenBlock) -> Iterator[Instruction]:
     for position, phi in enumerate(block.phis):
-        sources = tuple(values[position] for values in block.arguments.values())
-        yield replace(phi, sources=sources, labels=tuple(block.arguments))
+        yield phi.with_incoming({way: values[position] for way, values in block.arguments.items()})

@@ -38,7 +38,7 @@ class Integers:
         return (*limbs[:-1], self.b.op(Opcode.AND, self.signed, limbs[-1], mask))
 
     def filled(self, x: Leaves, signed: bool) -> Leaves:
-        """With copies of the sign in the spare bits, if it is signed."""
+        """x with copies of its sign in the spare bits, if it is signed."""
         if not (signed and self._spare_bits):
             return x
         top = self.b.op(Opcode.SHL, self.signed, x[-1], self._spare_bits)
@@ -66,7 +66,7 @@ class Integers:
         return tuple(self.b.op(Opcode.SEL, self.signed, condition, *pair) for pair in pairs)
 
     def add(self, x: Leaves, y: Leaves, opcode: Opcode = Opcode.ADD) -> Leaves:
-        """Or subtract."""
+        """Adds, or subtracts with `Opcode.SUB`."""
         if self.family is Family.BOOL:
             return self.logic(Opcode.XOR, x, y)
         b = self.b
@@ -80,9 +80,8 @@ class Integers:
             limbs.append(total)
             if len(limbs) < self.count:
                 first = b.op(wraps, self.unsigned, partial, left)
-                carry = b.op(
-                    Opcode.OR, Type.BOOL, first, b.op(wraps, self.unsigned, total, partial)
-                )
+                second = b.op(wraps, self.unsigned, total, partial)
+                carry = b.op(Opcode.OR, Type.BOOL, first, second)
         return self.wrapped(limbs)
 
     def subtract(self, x: Leaves, y: Leaves) -> Leaves:
@@ -115,16 +114,16 @@ class Integers:
             operands = (*self.filled(x, signed), *self.filled(y, signed))
             return self.wrapped([self.b.op(opcode, integer(self.family, signed), *operands)])
         if not signed:
-            return self._divide_bit_by_bit(x, y)[opcode is Opcode.REM]
+            return self._divide_bit_by_bit(opcode, x, y)
         magnitudes = (self.negated_if(self.is_negative(each), each) for each in (x, y))
-        result = self._divide_bit_by_bit(*magnitudes)[opcode is Opcode.REM]
+        result = self._divide_bit_by_bit(opcode, *magnitudes)
         signs = x if opcode is Opcode.REM else self.logic(Opcode.XOR, x, y)
         return self.negated_if(self.is_negative(signs), result)
 
-    def _divide_bit_by_bit(self, x: Leaves, y: Leaves) -> tuple[Leaves, Leaves]:
+    def _divide_bit_by_bit(self, opcode: Opcode, x: Leaves, y: Leaves) -> Leaves:
         """Each round moves a bit from the dividend into the remainder, and a quotient bit in."""
 
-        def step(_: Value, values: Sequence[Value]) -> Leaves:
+        def one_round(_: Value, values: Sequence[Value]) -> Leaves:
             moving = tuple(values[: self.count])
             rest = tuple(values[self.count :])
             overflows = self.is_negative(rest)
@@ -135,8 +134,8 @@ class Integers:
             moving = self.logic(Opcode.OR, self.shifted(Opcode.SHL, moving, 1), digit)
             return moving + self.select(fits, self.subtract(rest, y), rest)
 
-        values = self.b.repeat(Constant(self.bits, Family.DWORD), step, x + self.constant(0))
-        return values[: self.count], values[self.count :]
+        values = self.b.repeat(Constant(self.bits, Family.DWORD), one_round, x + self.constant(0))
+        return values[: self.count] if opcode is Opcode.DIV else values[self.count :]
 
     def shifted(self, opcode: Opcode, x: Leaves, count: Leaves | int) -> Leaves:
         if self.family is Family.BOOL:

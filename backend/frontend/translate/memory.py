@@ -76,7 +76,7 @@ def _chunks(leaves: Sequence[Leaf], aligned_from: int | None = None) -> list[Lea
 
 
 def _messages(chunks: Sequence[Leaf], alignment: int) -> Iterator[list[Leaf]]:
-    """Only aligned, adjacent dwords can share one."""
+    """The chunks of each message. Only aligned, adjacent dwords can share one."""
     group: list[Leaf] = []
     for chunk in chunks:
         is_aligned = _alignment_at(alignment, chunk.offset // 8) >= 4 and chunk.bits == 32
@@ -135,37 +135,27 @@ def copy_whole(b: Emitter, to: MemoryRef, source: MemoryRef | ArgumentPlace, siz
     store(b, to, load(b, source, _raw(size)))
 
 
-def _stretches(b: Emitter, size: Value) -> Iterator[tuple[Value | None, Value | int, int]]:
-    """Each covers some of the bytes: a loop's rounds (or None), its start, its bytes a round."""
-    if isinstance(size, Constant):
-        looped = 0 if size.bits <= _UNROLLED_BYTES else size.bits // 16
-        if looped:
-            yield Constant(looped & Family.DWORD.mask, Family.DWORD), 0, 16
-        yield None, 16 * looped, size.bits - 16 * looped
-    else:
-        size = b.resize(size, Family.DWORD)
-        yield b.op(Opcode.SHR, Type.UINT32, size, 2), 0, 4
-        yield b.op(Opcode.AND, Type.INT32, size, 3), b.op(Opcode.AND, Type.INT32, size, -4), 1
-
-
 def _in_pieces(
     b: Emitter,
     size: Value,
     places: Sequence[MemoryRef],
     move: Callable[[Sequence[MemoryRef], int], None],
 ) -> None:
-    for rounds, start, stride in _stretches(b, size):
+    """Calls `move(places, bytes)` for each piece, unrolled or in loops, until all are covered."""
+
+    def loop(rounds: Value, start: Value | int, stride: int) -> None:
         starts = [place.moved(b, start) for place in places]
+        b.repeat(rounds, lambda n, _: move([at.moved(b, n, stride) for at in starts], stride))
 
-        def piece(
-            round: Value, _: object, starts: list[MemoryRef] = starts, stride: int = stride
-        ) -> None:
-            move([place.moved(b, round, stride) for place in starts], stride)
-
-        if rounds is None:
-            move(starts, stride)
-        else:
-            b.repeat(rounds, piece)
+    if isinstance(size, Constant):
+        looped = 0 if size.bits <= _UNROLLED_BYTES else size.bits // 16
+        if looped:
+            loop(Constant(looped & Family.DWORD.mask, Family.DWORD), 0, 16)
+        move([place.moved(b, 16 * looped) for place in places], size.bits - 16 * looped)
+    else:
+        size = b.resize(size, Family.DWORD)
+        loop(b.op(Opcode.SHR, Type.UINT32, size, 2), 0, 4)
+        loop(b.op(Opcode.AND, Type.INT32, size, 3), b.op(Opcode.AND, Type.INT32, size, -4), 1)
 
 
 def copy(b: Emitter, to: MemoryRef, source: MemoryRef, size: Value) -> None:

@@ -1,6 +1,7 @@
 """The LLVM instructions that only compute. Each works on a vector element by element."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from backend.base.errors import UnsupportedError
 from backend.frontend.llvm import types
@@ -20,19 +21,25 @@ from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import FALSE, TRUE, Constant, Value
 
+Entry = TypeVar("Entry")
+
+
+class Registry(dict[str, Entry]):
+    """Functions by name. The decorator `of` enters one under several."""
+
+    def of(self, *names: str) -> Callable[[Entry], Entry]:
+        def register(entry: Entry) -> Entry:
+            self.update(dict.fromkeys(names, entry))
+            return entry
+
+        return register
+
+
 Operation = Callable[[Emitter, Statement, Sequence[Datum]], Datum]
-OPERATIONS: dict[str, Operation] = {}
+OPERATIONS = Registry[Operation]()
 
 _SHIFTS = {"shl": Opcode.SHL, "lshr": Opcode.SHR, "ashr": Opcode.ASR}
 _OPPOSITES = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne"}
-
-
-def _translates(*opcodes: str) -> Callable[[Operation], Operation]:
-    def register(operation: Operation) -> Operation:
-        OPERATIONS.update(dict.fromkeys(opcodes, operation))
-        return operation
-
-    return register
 
 
 def rows(operands: Sequence[Datum]) -> list[tuple[Leaves, ...]]:
@@ -42,11 +49,7 @@ def rows(operands: Sequence[Datum]) -> list[tuple[Leaves, ...]]:
     return list(zip(*columns, strict=True))
 
 
-def may_contract(statement: Statement) -> bool:
-    return "contract" in statement.keywords or "fast" in statement.keywords
-
-
-@_translates(*INTEGER_OPERATIONS)
+@OPERATIONS.of(*INTEGER_OPERATIONS)
 def _integer_arithmetic(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     n = Integers(b, operands[0].element.bits)
 
@@ -66,26 +69,27 @@ def _integer_arithmetic(b: Emitter, s: Statement, operands: Sequence[Datum]) -> 
     return from_elements(operands[0].type, (compute(*row) for row in rows(operands)))
 
 
-@_translates("fadd", "fsub", "fmul")
+@OPERATIONS.of("fadd", "fsub", "fmul")
 def _float_arithmetic(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     opcode = Opcode[s.opcode[1:].upper()]
     type = FLOAT_TYPES[operands[0].element.bits]
-    results = (b.op(opcode, type, *x, *y, fusable=may_contract(s)) for x, y in rows(operands))
+    may_contract = "contract" in s.keywords or "fast" in s.keywords
+    results = (b.op(opcode, type, *x, *y, fusable=may_contract) for x, y in rows(operands))
     return from_elements(operands[0].type, results)
 
 
-@_translates("fneg")
+@OPERATIONS.of("fneg")
 def _negate(b: Emitter, _: Statement, operands: Sequence[Datum]) -> Datum:
     (x,) = operands
     return from_elements(x.type, (b.negate(FLOAT_TYPES[x.element.bits], v) for v in x.leaves))
 
 
-@_translates("freeze")
+@OPERATIONS.of("freeze")
 def _freeze(_: Emitter, __: Statement, operands: Sequence[Datum]) -> Datum:
     return operands[0]
 
 
-@_translates("icmp")
+@OPERATIONS.of("icmp")
 def _compare_integers(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     predicate = s.keywords[-1]
     n = Integers(b, operands[0].element.bits)
@@ -95,7 +99,7 @@ def _compare_integers(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Da
     return from_elements(types.shaped_like(operands[0].type, types.BOOL), results)
 
 
-@_translates("fcmp")
+@OPERATIONS.of("fcmp")
 def _compare_floats(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     predicate = s.keywords[-1]
     type = FLOAT_TYPES[operands[0].element.bits]
@@ -128,17 +132,16 @@ def _is_nan(b: Emitter, type: Type, value: Value) -> Value:
     return b.op(Opcode.NE, type, value, value)
 
 
-@_translates("select")
+@OPERATIONS.of("select")
 def _select(b: Emitter, _: Statement, operands: Sequence[Datum]) -> Datum:
     condition, x, y = operands
-    conditions = [
-        c for c in condition.leaves for _ in range(len(x.leaves) // len(condition.leaves))
-    ]
+    repeats = len(x.leaves) // len(condition.leaves)
+    conditions = [each for each in condition.leaves for _ in range(repeats)]
     columns = zip(leaves_of(x.type), conditions, x.leaves, y.leaves, strict=True)
     return from_elements(x.type, (b.op(Opcode.SEL, leaf.type, *rest) for leaf, *rest in columns))
 
 
-@_translates("trunc", "zext", "sext", "ptrtoint", "ptrtoaddr", "inttoptr", "addrspacecast")
+@OPERATIONS.of("trunc", "zext", "sext", "ptrtoint", "ptrtoaddr", "inttoptr", "addrspacecast")
 def _resize(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     n = Integers(b, operands[0].element.bits)
     bits = types.element_of(s.type).bits
@@ -146,7 +149,7 @@ def _resize(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     return from_elements(s.type, results)
 
 
-@_translates("fptrunc", "fpext")
+@OPERATIONS.of("fptrunc", "fpext")
 def _change_precision(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     old = FLOAT_TYPES[operands[0].element.bits]
     new = FLOAT_TYPES[types.element_of(s.type).bits]
@@ -154,15 +157,13 @@ def _change_precision(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Da
 
 
 def _convertible(b: Emitter, type: types.Type) -> Integers:
-    n = Integers(b, types.element_of(type).bits)
-    if n.count > 1:
-        raise UnsupportedError(
-            f"converting between floats and {n.bits}-bit integers is unsupported"
-        )
-    return n
+    bits = types.element_of(type).bits
+    if bits > Family.QWORD:
+        raise UnsupportedError(f"converting between floats and {bits}-bit integers is unsupported")
+    return Integers(b, bits)
 
 
-@_translates("uitofp", "sitofp")
+@OPERATIONS.of("uitofp", "sitofp")
 def _integer_to_float(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     n = _convertible(b, operands[0].type)
     signed = s.opcode == "sitofp"
@@ -176,7 +177,7 @@ def _integer_to_float(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Da
     return from_elements(s.type, map(convert, operands[0].elements()))
 
 
-@_translates("fptoui", "fptosi")
+@OPERATIONS.of("fptoui", "fptosi")
 def _float_to_integer(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     n = _convertible(b, s.type)
     old = FLOAT_TYPES[operands[0].element.bits]
@@ -185,7 +186,7 @@ def _float_to_integer(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Da
     return from_elements(s.type, (n.wrapped([x]) for x in converted))
 
 
-@_translates("bitcast")
+@OPERATIONS.of("bitcast")
 def _bitcast(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     (x,) = operands
     return Datum(s.type, repack(b, x.leaves, leaves_of(x.type), leaves_of(s.type)))
@@ -210,13 +211,13 @@ def _replaced_if(b: Emitter, condition: Value, old: Leaves, new: Leaves) -> Leav
     return tuple(b.op(Opcode.SEL, integer(x.family), condition, x, y) for x, y in pairs)
 
 
-@_translates("extractelement")
+@OPERATIONS.of("extractelement")
 def _extract_element(b: Emitter, _: Statement, operands: Sequence[Datum]) -> Datum:
     vector, index = operands
     return Datum(vector.element, pick(b, vector.elements(), index.leaves[0]))
 
 
-@_translates("insertelement")
+@OPERATIONS.of("insertelement")
 def _insert_element(b: Emitter, _: Statement, operands: Sequence[Datum]) -> Datum:
     vector = operands[0]
     new = operands[1].leaves
@@ -230,7 +231,7 @@ def _insert_element(b: Emitter, _: Statement, operands: Sequence[Datum]) -> Datu
     return from_elements(vector.type, elements)
 
 
-@_translates("shufflevector")
+@OPERATIONS.of("shufflevector")
 def _shuffle(b: Emitter, _: Statement, operands: Sequence[Datum]) -> Datum:
     first, second, mask = operands
     elements = first.elements() + second.elements()
@@ -238,7 +239,7 @@ def _shuffle(b: Emitter, _: Statement, operands: Sequence[Datum]) -> Datum:
     return from_elements(type, (pick(b, elements, index) for index in mask.leaves))
 
 
-@_translates("extractvalue", "insertvalue")
+@OPERATIONS.of("extractvalue", "insertvalue")
 def _member(_: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     whole = operands[0]
     type = operands[0].type
@@ -255,7 +256,7 @@ def _member(_: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
 
 
 def split_offset(type: types.Type, indexes: Sequence[Datum]) -> tuple[int, list[tuple[Datum, int]]]:
-    """A getelementptr's constant offset, and each variable index with its step in bytes."""
+    """A getelementptr's constant offset, and each variable index with its stride in bytes."""
     fixed = 0
     scaled = []
     type = types.Array(0, type)
@@ -275,15 +276,15 @@ def split_offset(type: types.Type, indexes: Sequence[Datum]) -> tuple[int, list[
     return fixed, scaled
 
 
-@_translates("getelementptr")
+@OPERATIONS.of("getelementptr")
 def _element_address(b: Emitter, s: Statement, operands: Sequence[Datum]) -> Datum:
     if any(isinstance(operand.type, types.Vector) for operand in operands):
         raise UnsupportedError("getelementptr on vectors is not supported")
     base, *indexes = operands
     pointer = base.value
     fixed, scaled = split_offset(s.type, indexes)
-    for index, step in scaled:
+    for index, stride in scaled:
         wide = Integers(b, index.element.bits).resized(index.leaves, 64, signed=True)
-        offset = b.op(Opcode.MUL, Type.INT64, *wide, step)
+        offset = b.op(Opcode.MUL, Type.INT64, *wide, stride)
         pointer = b.op(Opcode.ADD, Type.POINTER, pointer, offset)
     return Datum(base.type, (b.op(Opcode.ADD, Type.POINTER, pointer, fixed),))

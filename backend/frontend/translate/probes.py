@@ -202,12 +202,8 @@ def component_updates(writers: Writers, statements: list[Statement]) -> set[Stat
         while writer and writer.opcode in ("insertelement", "shufflevector"):
             inserts |= writer.opcode == "insertelement" or writer.operands[1].value != 0
             writer = _writer_of(writer.operands[0], writers)
-        if (
-            inserts
-            and writer
-            and writer.opcode == "load"
-            and writer.operands[0] == store.operands[1]
-        ):
+        is_load = writer is not None and writer.opcode == "load"
+        if inserts and writer and is_load and writer.operands[0] == store.operands[1]:
             found |= {writer, store}
     return found
 

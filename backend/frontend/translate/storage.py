@@ -169,7 +169,7 @@ class Storage:
         return self.in_segment(Segment.STRINGS, self._offsets[text])
 
     def format(self, text: bytes, location: Location | None) -> Value:
-        """The same for the format of the printf at this place."""
+        """The address at which the host finds the format of the printf at this place."""
         if (text, location) not in self.printf_calls:
             self.printf_calls[text, location] = PrintfCall(self._new_string(text), location)
         return self.in_segment(Segment.STRINGS, self.printf_calls[text, location].format_offset)
@@ -180,7 +180,7 @@ class Storage:
         return offset
 
     def as_string(self, pointer: Value) -> Value:
-        """The same for a pointer to constant data: the host's strings are a copy of that data."""
+        """The host's address for a pointer to constant data, of which its strings are a copy."""
         b = self._b
         offset = b.op(Opcode.SUB, Type.INT64, pointer, self.in_segment(Segment.CONSTANTS, 0))
         return b.op(Opcode.ADD, Type.POINTER, self.in_segment(Segment.STRINGS, 0), offset)

@@ -55,7 +55,7 @@ class Dependences:
                     reads_since.setdefault(space, []).append(number)
 
     def keep_after(self, i: Instruction, others: Iterable[Instruction]) -> None:
-        """After those of the others that come before it now."""
+        """Keeps `i` behind those of the others that stand before it now."""
         self._add(self._numbers[i], map(self._numbers.__getitem__, others))
 
     def is_whole(self, register: Register) -> bool:

@@ -72,8 +72,8 @@ class Pressure:
         yield from spans.values()
 
     def _yielding_sources(self, phi: Instruction) -> Iterator[Register]:
-        """Those that a loop carries round, or that nothing reads after the phi has taken them."""
-        for source, label in zip(phi.sources, phi.labels, strict=True):
+        """The sources that a loop carries round, or that nothing reads after the phi."""
+        for label, source in phi.incoming.items():
             if isinstance(source, Register):
                 end = self.ends[label]
                 if end > self.positions[phi] or self.last_reads[source] <= end:
@@ -108,7 +108,7 @@ class Pressure:
         return sum(self._grf_bytes if dst in self._uniforms else self.slot_size for dst in i.dsts)
 
     def last_read(self, i: Instruction) -> int:
-        """Of any of its results, since those of one instruction share their registers."""
+        """The last read of any of its results, which share their registers."""
         return max(self.last_reads.get(dst, self.positions[i]) for dst in i.dsts)
 
     def room(self, first: int, end: int) -> int:
@@ -121,7 +121,8 @@ class Pressure:
         """Take each size from its first position up to its end, if there is room for all."""
         for stretch in stretches:
             self.take(*stretch)
-        fits = all(self.room(first, end) >= 0 for first, end, _ in stretches)
-        for first, end, size in () if fits else stretches:
+        if all(self.room(first, end) >= 0 for first, end, _ in stretches):
+            return True
+        for first, end, size in stretches:
             self.take(first, end, -size)
-        return fits
+        return False

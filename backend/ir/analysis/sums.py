@@ -42,7 +42,7 @@ def summands(i: Instruction) -> list[tuple[Value, int]] | None:
 
 
 class Sums:
-    """It looks into each instruction that `may_open` accepts."""
+    """Writes values as sums, looking into each instruction that `may_open` accepts."""
 
     def __init__(
         self,

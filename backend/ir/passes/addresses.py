@@ -111,9 +111,8 @@ class _Sharing:
         for (first, factor), *others in groups.values():
             group: Value = first
             for register, other in others:
-                group = b.op(
-                    Opcode.ADD if other == factor else Opcode.SUB, Type.INT32, group, register
-                )
+                opcode = Opcode.ADD if other == factor else Opcode.SUB
+                group = b.op(opcode, Type.INT32, group, register)
             total = b.op(Opcode.ADD, Type.INT32, b.op(Opcode.MUL, Type.INT32, group, factor), total)
         return b.op(Opcode.ADD, Type.INT32, total, parts.offset)
 
@@ -176,7 +175,7 @@ class _Stepping:
 
     def _counter(self, phi: Instruction, loop: Loop, before: int) -> tuple[Value, Value] | None:
         """The start and the stride, if the phi counts the loop's rounds."""
-        incoming = dict(zip(phi.labels, phi.sources, strict=True))
+        incoming = phi.incoming
         if self._defined_in[phi.dst] != loop.header or incoming.keys() != {before, loop.latch}:
             return None
         update = self._writer(incoming[loop.latch], loop)
@@ -227,11 +226,8 @@ class _Stepping:
             start, stride = start_and_stride(old.dst)
         with b.adding_to(closing, _STEP, old.origin, "the address moves this far in each round"):
             following = b.op(Opcode.ADD, Type.INT32, address, stride)
-        origin = derive(_STEP, old.origin)
-        labels = (before, loop.latch)
-        phi = Instruction(
-            Opcode.PHI, Type.INT32, (address,), (start, following), origin, labels=labels
-        )
+        phi = Instruction(Opcode.PHI, Type.INT32, (address,), (), derive(_STEP, old.origin))
+        phi = phi.with_incoming({before: start, loop.latch: following})
         self._bodies[before][-1:-1] = opening
         self._bodies[loop.header].insert(0, phi)
         self._bodies[loop.latch][-1:-1] = closing

@@ -42,7 +42,7 @@ def divide_by_constants(function: Function) -> Function:
 
 
 def _constant_divisor(i: Instruction) -> int:
-    """0 if there is none."""
+    """The constant that it divides an integer by, or 0."""
     if i.opcode not in (Opcode.DIV, Opcode.REM) or not i.type.is_integer:
         return 0
     return i.sources[1].number(i.type) if isinstance(i.sources[1], Constant) else 0
@@ -134,7 +134,7 @@ def _with_digit(b: Builder, so_far: _Progress, estimate: Value, divisor: Value) 
 
 
 def _result_of(b: Builder, division: Instruction, last: _Progress, divisor: Value) -> Value:
-    """Of the DIV or REM, from what its magnitudes gave."""
+    """The result of the DIV or REM, from the division of its magnitudes."""
     type = Type.INT64
     signs = division.sources[0]
     is_short = b.op(Opcode.GE, Type.UINT64, last.rest, divisor)
@@ -211,10 +211,10 @@ def _with_shortcut(
     with b.adding_to(test, _SHORTCUT, i.origin, _REASON):
         lows, highs = zip(*(b.split(source, Family.DWORD) for source in i.sources), strict=True)
         fits = b.op(Opcode.EQ, Type.INT32, b.op(Opcode.OR, Type.INT32, *highs), 0)
-        _branch(b, (label + 1, label + 2), fits)
+        b.branch_to((label + 1, label + 2), fits)
     with b.adding_to(short, _SHORTCUT, i.origin, _REASON):
         quick = b.resize(b.op(i.opcode, Type.UINT32, *lows), Family.QWORD)
-        _branch(b, (label + _ADDED_BLOCKS,))
+        b.branch_to((label + _ADDED_BLOCKS,))
     long, slow = _long_way(b, i, label + 2)
     origin = derive(_SHORTCUT, i.origin, reason=_REASON)
     ways = (label + 1, label + 4)
@@ -231,14 +231,14 @@ def _long_way(b: Rewriter, i: Instruction, label: int) -> tuple[list[list[Instru
         # Dividing by zero may give anything, but must end.
         is_finite = b.op(Opcode.LT, Type.FLOAT, reciprocal, 1)
         reciprocal = b.op(Opcode.SEL, Type.FLOAT, is_finite, reciprocal, 0)
-        _branch(b, (label + 1,))
+        b.branch_to((label + 1,))
     with b.adding_to(loop, _SHORTCUT, i.origin, _LONG_REASON):
         carried = b.new_register(Family.QWORD), b.new_register(Family.QWORD)
         so_far = _Progress(*carried)
         estimate = _estimate_digit(b, so_far, reciprocal)
         last = _with_digit(b, so_far, estimate, divisor)
         goes_on = b.op(Opcode.GE, Type.FLOAT, estimate, _LAST_DIGIT_BELOW)
-        _branch(b, (label + 1, label + 2), goes_on)
+        b.branch_to((label + 1, label + 2), goes_on)
         first = (constant(0, Type.INT64), dividend)
         ways = (label, label + 1)
         loop[:0] = (
@@ -247,9 +247,5 @@ def _long_way(b: Rewriter, i: Instruction, label: int) -> tuple[list[list[Instru
         )
     with b.adding_to(after, _SHORTCUT, i.origin, _LONG_REASON):
         result = _result_of(b, i, last, divisor)
-        _branch(b, (label + 3,))
+        b.branch_to((label + 3,))
     return bodies, result
-
-
-def _branch(b: Rewriter, labels: tuple[int, ...], *condition: Value) -> None:
-    b.add(Instruction(Opcode.BRA, Type.BOOL, (), condition, b.new_origin(), labels=labels))

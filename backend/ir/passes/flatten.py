@@ -80,9 +80,8 @@ class _Round:
             if is_met and merge > max(ways) and merge not in self._changed:
                 body = self._merged(block, [a for a in arms if a.label in ways], merge, ways)
                 if body is not None:
-                    self._finish(
-                        block, body, replace(block.terminator, sources=(), labels=(merge,))
-                    )
+                    jump = replace(block.terminator, sources=(), labels=(merge,))
+                    self._blocks[block.label] = Block(block.label, (*body, jump))
                     return True
         return False
 
@@ -111,10 +110,9 @@ class _Round:
             condition = b.op(Opcode.OR if is_or else Opcode.AND, Type.BOOL, *conditions)
         labels = (shared, other) if is_or else (other, shared)
         origin = derive("flatten_branches", first.origin, second.origin, reason=reason)
-        self._finish(
-            block, body, replace(first, sources=(condition,), labels=labels, origin=origin)
-        )
-        incoming = [phi.sources[phi.labels.index(label)] for phi in self._blocks[other].phis]
+        branch = replace(first, sources=(condition,), labels=labels, origin=origin)
+        self._blocks[block.label] = Block(block.label, (*body, branch))
+        incoming = [phi.incoming[label] for phi in self._blocks[other].phis]
         self._reroute(other, [label], block.label, incoming)
         return True
 
@@ -123,7 +121,7 @@ class _Round:
     ) -> list[Instruction] | None:
         """The block's body with the arms', and a SEL for each phi that `ways` feed differently."""
         phis = self._blocks[merge].phis
-        choices = [[phi.sources[phi.labels.index(way)] for way in ways] for phi in phis]
+        choices = [[phi.incoming[way] for way in ways] for phi in phis]
         moved = [i for arm in arms for i in arm.instructions[:-1]]
         if len(moved) + sum(first != second for first, second in choices) >= _MAX_COST + len(arms):
             return None
@@ -140,16 +138,12 @@ class _Round:
         self._changed.update(arm.label for arm in arms)
         return body
 
-    def _finish(self, block: Block, body: list[Instruction], branch: Instruction) -> None:
-        self._blocks[block.label] = Block(block.label, (*body, branch))
-
     def _reroute(self, label: int, old: list[int], new: int, values: list[Value]) -> None:
         """The block's phis take these values from `new`, and nothing from the `old` blocks."""
         block = self._blocks[label]
         phis = []
         for phi, value in zip(block.phis, values, strict=True):
-            pairs = zip(phi.labels, phi.sources, strict=True)
-            incoming = {way: source for way, source in pairs if way not in old} | {new: value}
-            phis.append(replace(phi, labels=tuple(incoming), sources=tuple(incoming.values())))
+            kept = {way: source for way, source in phi.incoming.items() if way not in old}
+            phis.append(phi.with_incoming(kept | {new: value}))
         self._blocks[label] = Block(label, (*phis, *block.instructions[len(phis) :]))
         self._changed.add(label)

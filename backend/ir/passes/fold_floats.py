@@ -17,7 +17,7 @@ from backend.ir.passes.identities import ON_INTEGERS
 from backend.ir.passes.order_blocks import order_blocks
 from backend.ir.passes.simplify import SIMPLIFICATIONS, remove_dead_code
 from backend.ir.types import Family, Type
-from backend.ir.values import Constant, Value, constant
+from backend.ir.values import Constant, Value, constant, smallest_normal
 
 _MAX_ROUNDS = 8  # each sees through one more branch that a constant decides
 
@@ -54,7 +54,6 @@ _FORMULAS: dict[Type, dict[Opcode, Callable[..., float]]] = {
     },
     Type.DOUBLE: {**_ON_ANY_FLOAT, Opcode.DIV: operator.truediv, Opcode.SQR: math.sqrt},
 }
-_SMALLEST_NORMAL = {Family.WORD: 2.0**-14, Family.DWORD: 2.0**-126, Family.QWORD: 2.0**-1022}
 _NEUTRAL = {Opcode.ADD: -0.0, Opcode.SUB: 0.0, Opcode.MUL: 1.0, Opcode.DIV: 1.0}
 _FOLDED = frozenset({*_FORMULAS[Type.FLOAT], *COMPARISONS, Opcode.MAD, Opcode.CVT, Opcode.SAT_CVT})
 
@@ -125,7 +124,7 @@ def _value_of(i: Instruction) -> Constant | None:
 
 def _number(value: Constant) -> float:
     number = value.real
-    if math.isnan(number) or 0 < abs(number) < _SMALLEST_NORMAL[value.family]:
+    if math.isnan(number) or 0 < abs(number) < smallest_normal(value.family).real:
         raise ValueError("Gen's modes decide what becomes of it")
     return number
 

@@ -119,14 +119,14 @@ def decided_select(_: Rewriter, i: Instruction) -> Value | None:
 @IDENTITIES.on(Opcode.SEL)
 def select_as_logic(b: Rewriter, i: Instruction) -> Value | None:
     condition, if_true, if_false = i.sources
-    if if_false in (FALSE, TRUE):
-        opcode = Opcode.AND if if_false == FALSE else Opcode.OR
-        return b.op(
-            opcode, i.type, condition if if_false == FALSE else b.invert(condition), if_true
-        )
-    if if_true in (FALSE, TRUE):
-        opcode = Opcode.OR if if_true == TRUE else Opcode.AND
-        return b.op(opcode, i.type, condition if if_true == TRUE else b.invert(condition), if_false)
+    if if_false == FALSE:
+        return b.op(Opcode.AND, i.type, condition, if_true)
+    if if_false == TRUE:
+        return b.op(Opcode.OR, i.type, b.invert(condition), if_true)
+    if if_true == TRUE:
+        return b.op(Opcode.OR, i.type, condition, if_false)
+    if if_true == FALSE:
+        return b.op(Opcode.AND, i.type, b.invert(condition), if_false)
     return None
 
 
@@ -134,12 +134,8 @@ def resizes(instruction: Instruction | None) -> Type | None:
     """The source type, if the instruction extends or truncates an integer."""
     if instruction is None or instruction.opcode is not Opcode.CVT:
         return None
-    source_type = instruction.source_type
-    return (
-        source_type
-        if source_type and source_type.is_integer and instruction.type.is_integer
-        else None
-    )
+    old = instruction.source_type
+    return old if old and old.is_integer and instruction.type.is_integer else None
 
 
 @IDENTITIES.on(Opcode.CVT)
@@ -193,7 +189,9 @@ def _negated(b: Rewriter, value: Value, type: Type) -> Value | None:
 @IDENTITIES.on(Opcode.ADD)
 def add_negation_as_subtract(b: Rewriter, i: Instruction) -> Value | None:
     """clang writes `a*b - c` as `a*b + -c`, and `c - a*b` as `-a*b + c`."""
-    for term, other in (i.sources[::-1], i.sources) if i.type.is_float else ():
+    if not i.type.is_float:
+        return None
+    for term, other in (i.sources[::-1], i.sources):
         if subtrahend := _negated(b, term, i.type):
             return b.op(Opcode.SUB, i.type, other, subtrahend, fusable=i.fusable)
         product = b.definition(term, Opcode.MUL)

@@ -59,7 +59,7 @@ def _phis_to_copies(function: Function) -> tuple[Function, list[Instruction]]:
                 uniforms.add(carrier)
             copies.append(replace(phi, opcode=Opcode.MOV, sources=(carrier,), labels=()))
             bodies[block.label][index] = copies[-1]
-            for label, source in sorted(zip(phi.labels, phi.sources, strict=True), reverse=True):
+            for label, source in sorted(phi.incoming.items(), reverse=True):
                 origin = derive("phi_copy", phi.origin, function.blocks[label].terminator.origin)
                 copies.append(Instruction(Opcode.MOV, phi.type, (carrier,), (source,), origin))
                 bodies[label].insert(-1, copies[-1])
@@ -147,15 +147,13 @@ def _renamed(function: Function, merged: dict[Register, Register]) -> Function:
 
 
 def _without_idle_copies(function: Function) -> Function:
-    """Those of a register to itself, or of a constant that the register holds already."""
+    """Drops each copy of a register to itself, or of a constant that the register holds already."""
     bodies: list[list[Instruction]] = []
     constants: dict[Register, Value] = {}
     for block, sources in zip(function.blocks, predecessors(function), strict=True):
         # Lanes that leave a loop wait while it runs on, and it may write a uniform register.
-        if (
-            sources != [block.label - 1]
-            or min(function.blocks[sources[0]].successors) < block.label
-        ):
+        follows = sources == [block.label - 1]
+        if not follows or min(function.blocks[sources[0]].successors) < block.label:
             constants.clear()
         bodies.append([])
         for i in block.instructions:

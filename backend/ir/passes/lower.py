@@ -3,19 +3,13 @@
 from backend.ir.builder import Rewriter, Rules
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
-from backend.ir.opcodes import Opcode
+from backend.ir.opcodes import FLOAT_ONLY, Opcode
 from backend.ir.passes.divide import divide_in_line
 from backend.ir.passes.simplify import SIMPLIFICATIONS, remove_dead_code
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Value
 
 LOWERINGS = Rules(SIMPLIFICATIONS)
-
-_FLOAT_ONLY = (
-    *(Opcode.DIV, Opcode.SQR, Opcode.RSQ, Opcode.RCP, Opcode.POW),
-    *(Opcode.SIN, Opcode.COS, Opcode.LOG, Opcode.EXP),
-    *(Opcode.RNDD, Opcode.RNDE, Opcode.RNDU, Opcode.RNDZ),
-)
 
 
 def lower_operations(function: Function) -> Function:
@@ -26,7 +20,7 @@ def lower_operations(function: Function) -> Function:
     return remove_dead_code(Rewriter(function, LOWERINGS).rewrite())
 
 
-@LOWERINGS.on(*_FLOAT_ONLY)
+@LOWERINGS.on(Opcode.DIV, *FLOAT_ONLY - {Opcode.MAD})
 def half_through_float(b: Rewriter, i: Instruction) -> Value | None:
     if i.type is not Type.HALF:
         return None
@@ -60,10 +54,10 @@ def convert_in_two_steps(b: Rewriter, i: Instruction) -> Value | None:
     else:
         return None
     if i.source_type.is_integer and middle.is_integer:
-        return b.convert(
-            i.type, middle, b.resize(i.sources[0], middle.family, i.source_type.is_signed)
-        )
-    return b.convert(i.type, middle, b.convert(middle, i.source_type, i.sources[0]))
+        value = b.resize(i.sources[0], middle.family, i.source_type.is_signed)
+    else:
+        value = b.convert(middle, i.source_type, i.sources[0])
+    return b.convert(i.type, middle, value)
 
 
 @LOWERINGS.on(Opcode.DIV, Opcode.REM)

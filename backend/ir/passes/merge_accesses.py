@@ -54,6 +54,9 @@ def load_blocks(function: Function) -> Function:
         is_aligned = all(part.access.aligned for part in group)
         return is_buffer and is_uniform and is_aligned and _size(group) // 4 in BLOCK_COMPONENTS
 
+    loads = (i for i in function.instructions() if i.opcode is Opcode.LOAD)
+    if not any(load.dst in function.uniforms for load in loads):
+        return function
     return _Merging(function, "load_blocks", Opcode.LOAD, makes_block, as_blocks=True).run()
 
 
@@ -108,14 +111,8 @@ class _Merging:
         self._as_blocks = as_blocks
         self._replacements: dict[Instruction, list[Instruction]] = {}
         self._uniforms = set(function.uniforms)
-
-    @cached_property
-    def _definitions(self) -> dict[Register, Instruction]:
-        return self._function.definitions()
-
-    @cached_property
-    def _sums(self) -> Sums:
-        return Sums(self._definitions)
+        self._definitions = function.definitions()
+        self._sums = Sums(self._definitions)
 
     @cached_property
     def _pressure(self) -> Pressure:
@@ -123,7 +120,8 @@ class _Merging:
 
     def run(self) -> Function:
         for block in self._function.blocks:
-            if any(i.opcode is self._opcode for i in block.instructions):
+            count = sum(i.opcode is self._opcode for i in block.instructions)
+            if count >= (1 if self._as_blocks else 2):
                 for run in self._runs(block):
                     for group in filter(self._has_room, self._groups(run)):
                         self._merge(group)
@@ -186,9 +184,9 @@ class _Merging:
 
     def _has_room(self, group: Group) -> bool:
         """The values of one message lie together, so each is held for as long as any."""
-        members = [part.instruction for part in group]
         if self._as_blocks:
             return True  # a dword for each value, where each reply took a register
+        members = [part.instruction for part in group]
         pressure = self._pressure
         if self._opcode is Opcode.LOAD:
             spans = [

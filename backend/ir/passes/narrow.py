@@ -20,7 +20,6 @@ from backend.ir.values import Constant, Register, Value, constant
 # The low bits of their result depend only on the low bits of their sources.
 _NARROWABLE = LOGIC | {Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.MOV, Opcode.SEL, Opcode.PHI}
 _NOTE = "nothing reads the high half of its 64 bits, so it is computed in 32"
-
 _OFFSET_NOTE = "an offset into private memory or a constant table fits 32 bits"
 
 _SKIPS = Rules(IDENTITIES)
@@ -164,10 +163,10 @@ def skip_conversions(function: Function) -> Function:
             extended.add(i.dst)
         elif _chooses_numbers(i):
             numbered.add(i.dst)
-        elif (i.opcode in COMPARISONS and i.sources[0] in numbered) or (
-            (_makes_float(i) or _halves(i)) and i.sources[0] in extended
-        ):
-            return Rewriter(function, _SKIPS).rewrite()
+        elif i.opcode in COMPARISONS or _makes_float(i) or _halves(i):
+            skippable = numbered if i.opcode in COMPARISONS else extended
+            if i.sources[0] in skippable:
+                return Rewriter(function, _SKIPS).rewrite()
     return function
 
 

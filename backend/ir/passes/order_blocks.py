@@ -5,6 +5,7 @@ its first. So all lanes finish a round of a loop before any starts the next, and
 at a barrier. The block that returns comes last. Irreducible loops need nothing special.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -35,10 +36,12 @@ def order_blocks(function: Function) -> Function:
         Block(positions[label], tuple(relabelled(i, positions) for i in graph[label]))
         for label in order
     )
-    return replace(function, blocks=tuple(blocks))
+    return function.with_blocks(tuple(blocks))
 
 
 def relabelled(instruction: Instruction, names: dict[int, int]) -> Instruction:
+    if not instruction.labels:
+        return instruction
     labels = tuple(names.get(label, label) for label in instruction.labels)
     return instruction if labels == instruction.labels else replace(instruction, labels=labels)
 
@@ -68,17 +71,14 @@ def _drop_unreachable(graph: Graph, entry: int) -> None:
     for label, body in graph.items():
         for index, phi in enumerate(body):
             if phi.opcode is Opcode.PHI:
-                pairs = zip(phi.labels, phi.sources, strict=True)
+                pairs = phi.incoming.items()
                 kept = {s: v for s, v in pairs if s in reached and label in graph[s][-1].labels}
-                body[index] = replace(phi, labels=tuple(kept), sources=tuple(kept.values()))
+                body[index] = phi if len(kept) == len(phi.labels) else phi.with_incoming(kept)
 
 
 def _merge_chains(graph: Graph) -> None:
     """Join each block to its only predecessor, if that has no other successor."""
-    entries = dict.fromkeys(graph, 0)
-    for body in graph.values():
-        for successor in body[-1].labels:
-            entries[successor] += 1
+    entries = Counter(successor for body in graph.values() for successor in body[-1].labels)
     for label in list(graph):
         body = graph.get(label, [])
         while body and len(targets := body[-1].labels) == 1 and entries[targets[0]] == 1:
@@ -166,16 +166,10 @@ def _add_latch(function: Function, graph: Graph, header: int, latches: list[int]
     body = []
     for index, phi in enumerate(graph[header]):
         if phi.opcode is Opcode.PHI:
-            incoming = dict(zip(phi.labels, phi.sources, strict=True))
+            incoming = phi.incoming
             merged = function.new_register(phi.dst.family)
-            carried = tuple(incoming.pop(latch) for latch in latches)
-            made = derive("single_latch", phi.origin)
-            body.append(
-                Instruction(Opcode.PHI, phi.type, (merged,), carried, made, labels=tuple(latches))
-            )
-            incoming[label] = merged
-            labels = tuple(incoming)
-            sources = tuple(incoming.values())
-            graph[header][index] = replace(phi, labels=labels, sources=sources)
+            made = replace(phi, dsts=(merged,), origin=derive("single_latch", phi.origin))
+            body.append(made.with_incoming({latch: incoming.pop(latch) for latch in latches}))
+            graph[header][index] = phi.with_incoming(incoming | {label: merged})
     graph[label] = [*body, Instruction(Opcode.BRA, Type.BOOL, (), (), origin, labels=(header,))]
     return label

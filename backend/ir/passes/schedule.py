@@ -42,8 +42,7 @@ def relieve_pressure(function: Function) -> Function:
     bodies = []
     notes = dict[Origin, str]()
     for block, end in zip(function.blocks, pressure.ends, strict=True):
-        phis = block.phis
-        body = list(block.instructions[len(phis) : -1])
+        body = block.body
         if body and pressure.room(end - len(body), end) < 0:
             graph = Dependences(body)
             dying = {r for r in graph.reader_counts if pressure.last_reads[r] < end}
@@ -51,16 +50,15 @@ def relieve_pressure(function: Function) -> Function:
             saved = _peak(body, pressure, dying) - _peak(order, pressure, dying)
             if saved > 0:
                 note = f"its block was reordered, and needs about {saved} bytes of registers fewer"
-                notes |= {
-                    i.origin: note for i, old in zip(order, body, strict=True) if i is not old
-                }
+                moved = (i for i, old in zip(order, body, strict=True) if i is not old)
+                notes |= {i.origin: note for i in moved}
                 body = order
-        bodies.append([*phis, *body, block.terminator])
+        bodies.append([*block.phis, *body, block.terminator])
     return function.with_bodies(bodies).noting("relieve_pressure", notes) if notes else function
 
 
 def _peak(order: list[Instruction], pressure: Pressure, dying: Set[Register]) -> int:
-    """In bytes, beyond those in use when the block starts."""
+    """The most bytes in use, beyond those in use when the block starts."""
     unread = Counter(r for i in order for r in set(i.registers_read()))
     used = 0
     peak = 0
@@ -152,9 +150,11 @@ def compare_late(function: Function) -> Function:
 def _crowded(block: Block, flags: int) -> dict[Instruction, Instruction]:
     """Each comparison that waits along with too many others, and the SEL that it waits for."""
     choices = {i.sources[0]: i for i in block.instructions if i.opcode is Opcode.SEL}
+    if len(choices) <= flags:
+        return {}
     waiting: dict[Value, Instruction] = {}
     crowded: dict[Instruction, Instruction] = {}
-    for i in block.instructions if len(choices) > flags else ():
+    for i in block.instructions:
         if i.opcode is Opcode.SEL:
             waiting.pop(i.sources[0], None)
         elif i.opcode in COMPARISONS and i.dst in choices:
@@ -186,10 +186,10 @@ def update_last(function: Function) -> Function:
 
 
 def _loop_updates(function: Function, label: int) -> dict[Instruction, Instruction]:
-    """If the block is a latch: its instructions that make the next value of a phi, with that."""
+    """Maps each instruction of a latch that makes a phi's next value to that phi."""
     block = function.blocks[label]
     headers = [function.blocks[target] for target in block.successors if target <= label]
-    phis = {phi.sources[phi.labels.index(label)]: phi for each in headers for phi in each.phis}
+    phis = {phi.incoming[label]: phi for each in headers for phi in each.phis}
     updates = (i for i in block.instructions if len(i.dsts) == 1 and i.opcode is not Opcode.PHI)
     return {i: phis[i.dst] for i in updates if i.dst in phis} if phis else {}
 
@@ -223,15 +223,14 @@ def schedule(function: Function) -> Function:
     bodies = []
     notes = dict[Origin, str]()
     for block in function.blocks:
-        phis = block.phis
-        body = list(block.instructions[len(phis) : -1])
+        body = block.body
         if len(body) > 2 and any(i.opcode is Opcode.LOAD for i in body):
             pressure = pressure or Pressure(function, function.uniforms)
             graph = Dependences(body)
             for update, phi in _loop_updates(function, block.label).items():
                 graph.keep_after(update, _readers_of(phi.dst, body))
             body = _Schedule(graph, pressure, notes, function.target).run()
-        bodies.append([*phis, *body, block.terminator])
+        bodies.append([*block.phis, *body, block.terminator])
     return function.with_bodies(bodies).noting("schedule", notes, moves=True) if notes else function
 
 
@@ -249,13 +248,13 @@ class _Schedule:
         self._base = pressure.positions[graph.body[0]]
         self._is_urgent = [i.opcode is Opcode.LOAD for i in self._body]
         for number in reversed(range(len(self._body))):
-            for writer in graph.writers[number] if self._is_urgent[number] else ():
-                self._is_urgent[writer] = True
+            for writer in graph.writers[number]:
+                self._is_urgent[writer] |= self._is_urgent[number]
         self._is_done = [False] * len(self._body)
         self._first = 0  # of those that are not done
         self._time = 0
         self._ready_at = [0] * len(self._body)
-        self._waiting: list[tuple[int, int]] = []  # for a reply alone, by the time when it comes
+        self._waiting: list[tuple[int, int]] = []  # only for a reply, by the time when it comes
         self._ready: tuple[list[int], list[int]] = [], []  # the ordinary, and the urgent
 
     def run(self) -> list[Instruction]:

@@ -31,15 +31,15 @@ def remove_dead_code(function: Function) -> Function:
     needed = set(pending)
     read: set[Register] = set()
     while pending:
-        for register in pending.pop().registers_read():
-            read.add(register)
-            writer = definitions.get(register)
-            if writer and writer not in needed:
-                needed.add(writer)
-                pending.append(writer)
+        for source in pending.pop().sources:
+            if isinstance(source, Register) and source not in read:
+                read.add(source)
+                if writer := definitions.get(source):
+                    needed.add(writer)
+                    pending.append(writer)
 
     def without_unread_results(instruction: Instruction) -> Instruction:
-        if instruction.opcode is Opcode.ATOMIC and read.isdisjoint(instruction.dsts):
+        if instruction.opcode is Opcode.ATOMIC and instruction.dsts and instruction.dst not in read:
             return replace(instruction, dsts=())
         return instruction
 
@@ -47,7 +47,8 @@ def remove_dead_code(function: Function) -> Function:
         [without_unread_results(i) for i in block.instructions if i in needed]
         for block in function.blocks
     )
-    return replace(kept, inputs={r: input for r, input in function.inputs.items() if r in read})
+    inputs = {r: input for r, input in function.inputs.items() if r in read}
+    return kept if len(inputs) == len(function.inputs) else replace(kept, inputs=inputs)
 
 
 class Extension(NamedTuple):
@@ -144,7 +145,7 @@ def _low_dword_is_zero(b: Rewriter, value: Value, depth: int) -> bool:
 
 
 def _high_dword(b: Rewriter, value: Value) -> Value:
-    """Of a value whose low dword is known to be zero."""
+    """The high half of a value whose low dword is known to be zero."""
     if isinstance(value, Constant):
         return Constant(value.bits >> 32, Family.DWORD)
     writer = b.definition(value, *Opcode)

@@ -118,9 +118,8 @@ class _Assignment:
             return "no buffer argument"
         if source.opcode is Opcode.LOADI:
             return "the program's constant data"
-        return (
-            f"a pointer that cannot be traced past the {source.opcode.name}{source.origin.at_line}"
-        )
+        culprit = f"{source.opcode.name}{source.origin.at_line}"
+        return f"a pointer that cannot be traced past the {culprit}"
 
     def _low_dword(self, value: Value, origin: Origin) -> Instruction:
         dsts = (self._function.new_register(Family.DWORD),)

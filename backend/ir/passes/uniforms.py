@@ -52,7 +52,7 @@ def find_uniforms(function: Function) -> Function:
 
 
 def uniform_registers(function: Function) -> Set[Register]:
-    """For a pass that runs earlier."""
+    """The uniform registers, for a pass that runs before `find_uniforms`."""
     varying, _ = _find_varying(function)
     return _all_but(function, varying.keys())
 
@@ -67,7 +67,8 @@ def _find_varying(function: Function) -> tuple[dict[Register, _Cause], LateReads
     ids = (r for r, input in function.inputs.items() if input.kind is ThreadInput.LOCAL_ID)
     pending = [(register, _Cause("the local id")) for register in ids]
     for i in function.instructions():
-        pending += [(dst, _Cause(what, i)) for dst in i.dsts if (what := own_difference(i))]
+        if what := own_difference(i):
+            pending += [(dst, _Cause(what, i)) for dst in i.dsts]
     late_reads: LateReads = {}
     while pending:
         varying |= pending
@@ -83,7 +84,7 @@ def _find_varying(function: Function) -> tuple[dict[Register, _Cause], LateReads
 
 
 def own_difference(instruction: Instruction) -> str:
-    """What it is, if it makes lanes differ whatever its sources are."""
+    """Describes an instruction that makes lanes differ whatever its sources are; else empty."""
     if instruction.opcode is Opcode.MAD and instruction.type is Type.HALF:
         return "a mad of halves, which cannot write one element alone"
     if instruction.access and instruction.access.is_mixed:
@@ -138,8 +139,10 @@ def _late_reads(
     defined_in: dict[Register, int],
     divergence: Divergence,
 ) -> LateReads:
+    if not divergence.divergent_loops:
+        return {}
     reads: LateReads = {}
-    for block in function.blocks if divergence.divergent_loops else ():
+    for block in function.blocks:
         for i in block.instructions:
             for index, source in enumerate(i.sources):
                 if isinstance(source, Register) and source in defined_in and source not in varying:
@@ -151,6 +154,8 @@ def _late_reads(
 
 
 def _copy_for_late_reads(function: Function, late_reads: LateReads) -> Function:
+    if not late_reads:
+        return function
     copies: dict[Value, Register] = {}
     for instruction, indexes in late_reads.items():
         for source in (instruction.sources[index] for index in sorted(indexes)):

@@ -188,9 +188,8 @@ def add(s: Selector, node: Node) -> None:
 def saturating_add(s: Selector, node: Node) -> None:
     type = gen_type(node.instruction.type)
     left, right = node.sources
-    s.emit(
-        Opcode.ADD, s.result(type), s.register(left, type), s.operand(right, type), saturate=True
-    )
+    dst = s.result(type)
+    s.emit(Opcode.ADD, dst, s.register(left, type), s.operand(right, type), saturate=True)
 
 
 def _fits(edge: Edge, type: Type) -> bool:

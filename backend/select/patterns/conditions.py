@@ -35,7 +35,7 @@ def _no_result(type: Type) -> Destination:
 def _emit_bool(
     s: Selector, opcode: Opcode, type: Type, condition: Condition, *sources: Operand
 ) -> None:
-    """Into the flag, the register or both, as the node's users asked."""
+    """Computes a bool into the flag, the register or both, as the node's users asked."""
     node = s.node
     flag = node.flag or s.new_flag()
     needs_flag = node.flag is not None
@@ -82,7 +82,7 @@ def condition_modifier(s: Selector, node: Node) -> str | None:
 
 
 def add_test(s: Selector, node: Node, test: Test) -> None:
-    """To the code of the node that was just selected."""
+    """Adds the comparison with zero to the code of the node that was just selected."""
     fields: dict[str, Any] = {"condition": test.condition, "flag": test.flag}
     if not node.in_register:
         fields["dst"] = null(Type.D)
@@ -123,9 +123,8 @@ def chain_comparisons(s: Selector, node: Node) -> str | None:
     fields = Guard(node.flag, is_or).fields() | {"condition": Condition[i.opcode.name]}
     fields |= {"exec_size": first.flag_lanes, "no_mask": s.lanes == 1}
     reason = f"it tests only the lanes where the first condition {'fails' if is_or else 'holds'}"
-    s.emit(
-        Opcode.CMP, _no_result(type), *two_sources(s, left, right, type), **fields, reason=reason
-    )
+    sources = two_sources(s, left, right, type)
+    s.emit(Opcode.CMP, _no_result(type), *sources, **fields, reason=reason)
     return None
 
 

@@ -107,7 +107,7 @@ class _LaneVector:
     def combine(
         self, count: int, first: int, stride: int, other: int, other_stride: int, reason: str = ""
     ) -> None:
-        """Into `count` elements from `first` on, those from `other` on."""
+        """Combines `count` elements from `other` on into as many from `first` on."""
         if not (self._fits(first, stride, count) and self._fits(other, other_stride, count)):
             half = count // 2
             self.combine(half, first, stride, other, other_stride)
@@ -123,7 +123,7 @@ class _LaneVector:
         self._s.emit(opcode, self._dst(self.slice, first, stride), *sources, **fields)
 
     def shift_up(self) -> None:
-        """By one element, in pieces that start where their size lets them and read one register."""
+        """Moves all up by one element, in aligned pieces that each read one register."""
         shifted = self._filled()
         first = 1
         while first < self._s.simd:

@@ -222,9 +222,8 @@ def read_block(s: Selector, node: Node) -> None:
     else:
         slot = header_slot(s.new.blocks(1, SLOT_BYTES, 1)[0])
         reason = "a block message takes its offset from the header's third dword"
-        s.emit(
-            Opcode.MOV, slot.destination(Type.UD), s.only_operand(address, Type.UD), reason=reason
-        )
+        offset = s.only_operand(address, Type.UD)
+        s.emit(Opcode.MOV, slot.destination(Type.UD), offset, reason=reason)
     slices = [s.slices[dst] for dst in i.dsts]
     slots = slices if s.slices.has_own_reply(i) else s.new.packed(len(slices))
     message = Message(Kind.UNALIGNED_BLOCK_READ, i.access.surfaces[0], element_size=size)

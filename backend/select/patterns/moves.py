@@ -32,9 +32,8 @@ def take_parts(s: Selector, node: Node) -> str | None:
     type = integer_type(i.dst.family.size, signed=False)
     for index, part in enumerate(i.dsts):
         if isinstance(whole.value, Constant):
-            source: Operand = immediate(
-                whole.value.bits >> index * part.family & part.family.mask, type
-            )
+            bits = whole.value.bits >> index * part.family & part.family.mask
+            source: Operand = immediate(bits, type)
         else:
             source = s.slice_of(whole).moved(index * type.size).source(type, s.lanes)
         if not s.slices.is_view(part):

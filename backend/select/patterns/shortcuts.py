@@ -53,8 +53,8 @@ def extract_byte(s: Selector, node: Node) -> None:
 
 def _counted(s: Selector, node: Node) -> list[tuple[Edge, Node]]:
     """Each term that counts a condition, after the other term."""
-    i = node.instruction
-    orders = (node.sources, node.sources[::-1])[: 1 if i.opcode is ir.Opcode.SUB else 2]
+    commutes = node.instruction.opcode is ir.Opcode.ADD
+    orders = [node.sources, node.sources[::-1]] if commutes else [node.sources]
     pairs = ((other, s.coverable(edge, ir.Opcode.SEL)) for other, edge in orders)
     return [(other, choice) for other, choice in pairs if choice and _is_number_of_mask(choice)]
 

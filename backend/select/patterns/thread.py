@@ -118,13 +118,8 @@ def synchronise(s: Selector, node: Node) -> None:
         (reply,) = s.new.blocks(1, 4, s.new.register_dwords)
         emit_send(s, Message(Kind.FENCE, replies=True), reply, header, **whole)
         reason = "reading the fence's reply is what makes the thread wait for it"
-        s.emit(
-            Opcode.MOV,
-            null(Type.UD),
-            reply.source(Type.UD, s.new.register_dwords),
-            **whole,
-            reason=reason,
-        )
+        source = reply.source(Type.UD, s.new.register_dwords)
+        s.emit(Opcode.MOV, null(Type.UD), source, **whole, reason=reason)
     if Sync.BARRIER in sync:
         (message,) = s.new.blocks(1, 4, s.new.register_dwords)
         barrier = header.moved(4 * s.target.barrier_id_dword).source(Type.UD, 1)
@@ -141,13 +136,8 @@ def synchronise(s: Selector, node: Node) -> None:
 def end_thread(s: Selector, _: Node) -> None:
     """The last message must come from the top of the file: a new thread may be filling the rest."""
     message = s.payload.whole_register("end", s.target.grf_count - 1, pitch=4)
-    header = replace(s.payload.header, pitch=4)
+    header = replace(s.payload.header, pitch=4).source(Type.UD, s.new.register_dwords)
     whole = _whole_register(s)
-    s.emit(
-        Opcode.MOV,
-        message.destination(Type.UD),
-        header.source(Type.UD, s.new.register_dwords),
-        **whole,
-    )
+    s.emit(Opcode.MOV, message.destination(Type.UD), header, **whole)
     options = frozenset({Option.END_OF_THREAD})
     emit_send(s, Message(Kind.END_OF_THREAD), None, message, options=options, **whole)
