@@ -21,6 +21,16 @@ class Kind(StrEnum):
     STOPPED = "stopped"
 
 
+_HEADLINES = {
+    Kind.SAME: "the result is the same after every pass",
+    Kind.DIFFERS: "the first pass that goes wrong is {}",
+    Kind.ORDER_DEPENDENT: "the result depends on thread order, so no pass is blamed",
+    Kind.UNDEFINED: "the kernel's behaviour is undefined, so no pass is blamed",
+    Kind.UNFINISHED: "the kernel does not end within the step limit, so no pass is blamed",
+    Kind.STOPPED: "stopped before every pass was run",
+}
+
+
 class State(StrEnum):
     REFERENCE = "reference"
     SAME = "same"
@@ -69,11 +79,4 @@ class Verdict:
 
     @property
     def headline(self) -> str:
-        return {
-            Kind.SAME: "the result is the same after every pass",
-            Kind.DIFFERS: f"the first pass that goes wrong is {self.blamed}",
-            Kind.ORDER_DEPENDENT: "the result depends on thread order, so no pass is blamed",
-            Kind.UNDEFINED: "the kernel's behaviour is undefined, so no pass is blamed",
-            Kind.UNFINISHED: "the kernel does not end within the step limit, so no pass is blamed",
-            Kind.STOPPED: "stopped before every pass was run",
-        }[self.kind]
+        return _HEADLINES[self.kind].format(self.blamed)

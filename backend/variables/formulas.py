@@ -28,7 +28,6 @@ class Formula(NamedTuple):
     width: int  # in bits
     known: int  # how many of the low bits are right. The compiler may never compute the others
     evaluate: Callable[[Fetch], int]
-    storage: RegisterBytes | None = None  # if the value simply lies there
 
     @property
     def is_whole(self) -> bool:
@@ -171,7 +170,7 @@ class Recovery:
 
     def _candidates(self, value: Register, depth: int) -> Iterator[Formula | None]:
         if storage := self._find(value):
-            yield Formula(value.family, value.family, lambda fetch: fetch(storage), storage)
+            yield Formula(value.family, value.family, lambda fetch: fetch(storage))
         if depth < _MAX_DEPTH:
             for table in self._stand_ins:
                 if value in table and (found := self.formula(table[value], depth + 1)):

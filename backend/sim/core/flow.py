@@ -80,7 +80,7 @@ def _return(machine: Record, state: int, op: Record, passing: int) -> Any:
 
 @inlined
 def branch(machine: Record, state: int, op: Record) -> Any:
-    """The instruction to go on with, NEXT_STEP or NO_TARGET."""
+    """The instruction to go on with, NEXT_OP or NO_TARGET."""
     thread = thread_at(state)
     routine = op.routine
     parked_here = state + machine.parked + 4 * op.instruction

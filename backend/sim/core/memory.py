@@ -106,7 +106,7 @@ def _is_shared(machine: Record, index: int) -> Any:
 
 
 @inlined
-def _move_plain_lanes(machine: Record, state: int, op: Record, lanes: int) -> bool:
+def _move_plain_lanes(machine: Record, state: int, op: Record, lanes: int) -> Any:
     """The quick way. It moves nothing and gives False unless every lane is plain."""
     if op.is_bound:
         index = read64(machine.surfaces + 8 * op.surface)
@@ -123,10 +123,7 @@ def _move_plain_lanes(machine: Record, state: int, op: Record, lanes: int) -> bo
     if not (0 <= last < OFFSET_MASK and (region.writable or op.routine == Action.READ)):
         return False
     bounds = region.host, start, last, _is_shared(machine, index)
-    moved: bool = move_plain_lanes(
-        address_of_machine(machine), address_of_op(op), state, lanes, bounds
-    )
-    return moved
+    return move_plain_lanes(address_of_machine(machine), address_of_op(op), state, lanes, bounds)
 
 
 @inlined

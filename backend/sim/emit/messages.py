@@ -196,7 +196,7 @@ class _Move:
         store(self.builder, self._in_machine("offsets"), offsets)
 
     def _place(self, memory: Any, lane: Any) -> Any:
-        """From the list. Left to itself, LLVM would take it out of the vector, which is slower."""
+        """A lane's address, by the list of offsets. LLVM would use the vector, which is slower."""
         builder = self.builder
         entry = builder.add(self._in_machine("offsets"), builder.mul(lane, I64(4)))
         return builder.add(memory, builder.zext(load_volatile(builder, entry, DWORD), I64))

@@ -75,9 +75,8 @@ class OpEmitter:
             return scalar()
         if (mode := self._known.get(f"{name}_mode")) is not None:
             return packed() if mode == SourceMode.PACKED else scalar()
-        return either(
-            self.builder, self.field_is(f"{name}_mode", SourceMode.PACKED), packed, scalar
-        )
+        is_packed = self.field_is(f"{name}_mode", SourceMode.PACKED)
+        return either(self.builder, is_packed, packed, scalar)
 
     def flag_bits(self, name: str) -> Any:
         word = self.builder.zext(load(self.builder, self.place(name), DWORD), I64)

@@ -111,9 +111,8 @@ def emit_operation(
         case "to_signed" | "to_unsigned":
             cast = "fptosi" if name == "to_signed" else "fptoui"
             return call_intrinsic(builder, f"{cast}.sat.i64.f64", result, [a])
-    return call_intrinsic(
-        builder, f"{_LLVM_NAMES.get(name, name)}.{_suffix(result)}", result, sources
-    )
+    name = f"{_LLVM_NAMES.get(name, name)}.{_suffix(result)}"
+    return call_intrinsic(builder, name, result, sources)
 
 
 def _quotient(builder: Any, a: Any, b: Any) -> Any:
@@ -234,6 +233,5 @@ def _to_half(builder: Any, values: Any, mode: Any) -> Any:
     bits = where(">=", 2.0**16, overflow, bits)
     bits = where("==", float("inf"), infinity, bits)
     bits = where("uno", 0.0, constant(dwords, _HALF_NAN), bits)
-    return builder.or_(
-        bits, builder.select(is_negative, constant(dwords, _HALF_SIGN), dwords(None))
-    )
+    sign = builder.select(is_negative, constant(dwords, _HALF_SIGN), dwords(None))
+    return builder.or_(bits, sign)

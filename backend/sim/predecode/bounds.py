@@ -108,7 +108,7 @@ class _Lowering:
         return self._finished()
 
     def _test(self, test: Check | Filter, **fields: int) -> int:
-        """Gives the index of its micro-op."""
+        """Adds the micro-op that compares with the test's range, and gives its index."""
         value = self._value(test.expression)
         self._ops.add(
             Action.CHECK,

@@ -76,9 +76,8 @@ class History:
         checkpoint.size = checkpoint.snapshot.size
         self._checkpoints.append(checkpoint)
         self._observer.set(epoch=epoch)
-        while len(self._checkpoints) > 2 and (
-            len(self._checkpoints) > MAX_CHECKPOINTS or self.size > MAX_BYTES
-        ):
+        kept = self._checkpoints
+        while len(kept) > 2 and (len(kept) > MAX_CHECKPOINTS or self.size > MAX_BYTES):
             self._merge_one()
 
     def save_bytes(self, data: NDArray[np.uint8]) -> None:

@@ -113,7 +113,7 @@ def _begin_instruction(machine: Record, state: int, position: int) -> Status:
 
 @compiled
 def _take_back(machine: Record, state: int) -> None:
-    """The thread's instruction did not complete."""
+    """Undoes the counting of an instruction that did not complete."""
     observer = observer_at(machine.observer)
     thread = thread_at(state)
     if observer.counted >= 0:
@@ -203,7 +203,7 @@ def _observe_action(machine: Record, state: int, op: Record) -> None:
 
 @compiled
 def _observe_op(machine: Record, state: int, address: int) -> Status:
-    """The one after the OBSERVE at `address`. Anything but RUNNING stops its instruction."""
+    """For the micro-op after the OBSERVE at `address`. Any other Status than RUNNING stops it."""
     observer = observer_at(machine.observer)
     op = op_at(address + OP_SIZE)
     if op_at(address).starts:

@@ -102,13 +102,7 @@ def _follow_lock(machine: Record, state: int, op: Record, offset: int, lane: int
 
 @compiled
 def _race(
-    machine: Record,
-    state: int,
-    op: Record,
-    span: _Span,
-    place: int,
-    channel: int,
-    kind: int,
+    machine: Record, state: int, op: Record, span: _Span, place: int, channel: int, kind: int
 ) -> bool:
     """Notes one work-item's access to an element, and gives whether it raced."""
     observer = observer_at(machine.observer)
@@ -169,9 +163,8 @@ def _check_stored(machine: Record, op: Record, span: _Span, spot: int, channel: 
     purpose = purpose_of(observer, op)
     may_restore = purpose == Purpose.COMPONENT_UPDATE and region.shadow != NO_SHADOW
     for byte in range(0 if purpose == Purpose.PADDING else size):
-        is_padding = region.padding and read8(
-            region.padding + (offset + byte) % region.element_size
-        )
+        padding = region.padding
+        is_padding = padding and read8(padding + (offset + byte) % region.element_size)
         was_undefined = may_restore and read8(observer.undefined + region.shadow + offset + byte)
         origin = origin_of(observer, spot + byte, 1)
         if origin and not (is_padding or was_undefined):

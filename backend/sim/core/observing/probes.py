@@ -44,7 +44,7 @@ def _probe_data(state: int, op: Record, lane: int) -> Any:
 
 @compiled
 def start_copies(machine: Record) -> None:
-    """For a new group."""
+    """Forgets the copies of the group before."""
     observer = observer_at(machine.observer)
     observer.copies_are_void = 0
     if observer.call_count:
@@ -128,7 +128,7 @@ def _follow_call(machine: Record, state: int, op_address: int, purpose: int) -> 
 
 @compiled
 def end_copies(machine: Record) -> None:
-    """The group's last thread ends."""
+    """Notes the copies that are still pending when the group's last thread ends."""
     observer = observer_at(machine.observer)
     for slot in range(EVENT_SLOTS if observer.call_count else 0):
         if observer.pending_since[slot] != NEVER:
@@ -153,7 +153,7 @@ def _note_index(
 
 @compiled
 def _note_stray_index(machine: Record, state: int, op: Record, lane: int) -> None:
-    """Unless it also leaves the variable, for which the access itself will be reported."""
+    """Notes the index, unless it also leaves the variable: then the access itself is reported."""
     address = lane_address(state, op, lane)
     tag = tag_of(machine, state, op, lane, address)
     variable = variable_row(observer_at(machine.observer).variables, tag)

@@ -125,7 +125,7 @@ def _racing_reader(
 
 @inlined
 def _keep_reader(observer: Record, cell: Record, access: int, is_local: bool, group: int) -> None:
-    """A copy can race for longest and a failed exchange with least, so they are kept by that."""
+    """Prefers to keep a copy, which can race for longest, and drops a failed exchange first."""
     first = cell.reader
     is_of_this_group = first >> _PHASE_SHIFT >= observer.group_phase
     is_weak = _kind_of(access) == AccessKind.FAILED_EXCHANGE

@@ -62,12 +62,11 @@ def _enters_set(trap: Record, thread: Record, position: int) -> Any:
 
 @inlined
 def _enters_line(observer: Record, thread: Record, position: int) -> Any:
-    line = instruction_row(observer.instructions, position).line
+    rows = observer.instructions
+    line = instruction_row(rows, position).line
     previous = thread.previous - 1
-    goes_on = 0 <= previous < position
-    return line != 0 and not (
-        goes_on and instruction_row(observer.instructions, previous).line == line
-    )
+    goes_on = 0 <= previous < position and instruction_row(rows, previous).line == line
+    return line != 0 and not goes_on
 
 
 @compiled
@@ -121,7 +120,7 @@ def fire_at_end(machine: Record) -> None:
 
 @compiled
 def save_pages(machine: Record, index: int, start: int, end: int) -> None:
-    """Those that hold the region's bytes from `start` up to `end`."""
+    """Saves the pages that hold the region's bytes from `start` up to `end`."""
     observer = observer_at(machine.observer)
     region = region_of(machine, index)
     stamps = watched_row(observer.regions, index).stamps

@@ -72,7 +72,7 @@ def _nonzero_lanes(address: int, size: int) -> Any:
 
 @compiled_for(_OBSERVER, numba.int64, numba.int64)
 def origin_of(observer: Record, spot: int, size: int) -> int:
-    """That of the first undefined byte there, or 0 if there is none."""
+    """The origin of the first undefined byte there, or 0 if there is none."""
     for byte in range(spot, spot + size):
         if read8(observer.undefined + byte):
             return read32(observer.origins + 4 * byte) or byte + 1
@@ -88,7 +88,7 @@ def set_undefined(observer: Record, spot: int, size: int, bits: int, origin: int
 
 @inlined
 def mark_unset(observer: Record, spot: int, size: int) -> None:
-    """Makes the bytes such as nothing has written."""
+    """Marks the bytes as never written."""
     fill_bytes(observer.undefined + spot, -1, size)
     fill_bytes(observer.origins + 4 * spot, 0, 4 * size)
 
@@ -157,7 +157,7 @@ def _undefined_lanes(shadow: int, place: int, mode: int, size: int) -> Any:
 def _source_lane(
     observer: Record, state: int, base: int, source: tuple[int, int], size: int, lane: int
 ) -> tuple[int, int, int]:
-    """Its value, its undefined bits and their origin."""
+    """One lane of a source: its value, its undefined bits and their origin."""
     place, mode = source
     if mode == SourceMode.CONSTANT:
         return place, 0, 0
@@ -202,14 +202,12 @@ def _propagate(propagation: int, size: int, a: int, in_a: int, b: int, in_b: int
 def _result_lane(
     observer: Record, state: int, base: int, op: Record, routine: Record, lane: int
 ) -> tuple[int, int]:
-    """Its undefined bits and their origin."""
+    """One lane of the result: its undefined bits and their origin."""
     size = routine.source_size + 0
     propagation = routine.propagation + 0
     flag_bit = op.flag_bit + lane
-    if (
-        propagation >= Propagation.SELECT
-        and read32(observer.undefined + base + op.src2) >> flag_bit & 1
-    ):
+    reads_flag = propagation >= Propagation.SELECT
+    if reads_flag and read32(observer.undefined + base + op.src2) >> flag_bit & 1:
         return -1, flag_origin(observer, base + op.src2, flag_bit)
     if propagation == Propagation.FLAG:
         return 0, 0
@@ -239,7 +237,7 @@ def _result_lane(
 
 @inlined
 def _suspect_lanes(shadow: int, op: Record, routine: Record) -> Any:
-    """Those in which anything that the routine reads is undefined."""
+    """The lanes in which anything that the routine reads is undefined."""
     size = routine.source_size + 0
     count = routine.source_count
     lanes = 0
