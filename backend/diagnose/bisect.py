@@ -24,7 +24,7 @@ from backend.diagnose.outcome import (
     differing_bytes,
 )
 from backend.diagnose.stages import GenStage, IrStage, SearchInputs, Stage
-from backend.diagnose.verdict import Evidence, Kind, State, Verdict
+from backend.diagnose.verdict import Evidence, State, Verdict, VerdictKind
 from backend.encode.decoder import through_bytes
 from backend.ir.function import Function
 from backend.isa.instruction import instructions_of
@@ -42,7 +42,7 @@ _SLACK = 500
 _MAX_SUSPECTS = 16  # unspecified results that are tried one by one
 
 
-class Progress(RunControl):
+class BisectProgress(RunControl):
     activity = "starting"
 
 
@@ -57,11 +57,12 @@ def bisect(
     build: KernelBuild,
     launch: KernelLaunch,
     step_limit: int | None = None,
-    progress: Progress | None = None,
+    progress: BisectProgress | None = None,
 ) -> Verdict:
     """The launch's buffers are left as they are."""
     require_passes(build)
-    bisection = _Bisection(build, launch, step_limit or DEFAULT_STEP_LIMIT, progress or Progress())
+    progress = progress or BisectProgress()
+    bisection = _Bisection(build, launch, step_limit or DEFAULT_STEP_LIMIT, progress)
     try:
         return bisection.run()
     except Stopped:
@@ -70,7 +71,7 @@ def bisect(
 
 class _Bisection:
     def __init__(
-        self, build: KernelBuild, launch: KernelLaunch, step_limit: int, progress: Progress
+        self, build: KernelBuild, launch: KernelLaunch, step_limit: int, progress: BisectProgress
     ) -> None:
         assert build.selection
         self._build = build
@@ -109,21 +110,21 @@ class _Bisection:
             self._states[index] = State.SAME
             good = stage
             executed = result.executed or executed
-        return self._verdict(Kind.SAME)
+        return self._verdict(VerdictKind.SAME)
 
     def stopped(self) -> Verdict:
         """A pass that is already known to differ is still named."""
         if State.DIFFERS in self._states:
             details = *self._effects, "stopped before the place was found"
-            return self._verdict(Kind.DIFFERS, details)
-        return self._verdict(Kind.STOPPED)
+            return self._verdict(VerdictKind.DIFFERS, details)
+        return self._verdict(VerdictKind.STOPPED)
 
     def _announce(self, index: int) -> None:
         self._progress.progress = index / len(self._names)
         self._progress.activity = f"running the code after {self._names[index]}"
 
     def _verdict(
-        self, kind: Kind, details: tuple[str, ...] = (), evidence: Evidence | None = None
+        self, kind: VerdictKind, details: tuple[str, ...] = (), evidence: Evidence | None = None
     ) -> Verdict:
         return Verdict(kind, tuple(zip(self._names, self._states, strict=True)), details, evidence)
 
@@ -162,13 +163,13 @@ class _Bisection:
                 detail = f"with threads run {orders[1].value} and not {orders[0].value}, {found}"
                 what = "the first access to bytes that another work-item touches too"
                 evidence = Evidence(self._first.cite(sharer), what)
-                return self._verdict(Kind.ORDER_DEPENDENT, (detail,), evidence)
+                return self._verdict(VerdictKind.ORDER_DEPENDENT, (detail,), evidence)
         return None
 
     def _failure_of_reference(self) -> Verdict | None:
         if (failure := self._reference.failure) is None:
             return None
-        kind = Kind.UNFINISHED if failure.is_endless else Kind.UNDEFINED
+        kind = VerdictKind.UNFINISHED if failure.is_endless else VerdictKind.UNDEFINED
         return self._verdict(kind, (failure.message,), _place_of(self._first, failure))
 
     @cached_property
@@ -189,9 +190,9 @@ class _Bisection:
             if effect(Choices(inverts_unspecified=instruction)):
                 detail = f"the result depends on {what}, whose value is not specified"
                 evidence = Evidence(self._first.cite(instruction))
-                return self._verdict(Kind.UNDEFINED, (detail,), evidence)
+                return self._verdict(VerdictKind.UNDEFINED, (detail,), evidence)
         kinds = " and ".join(dict.fromkeys(everywhere.found.values()))
-        return self._verdict(Kind.UNDEFINED, (f"the result depends on {kinds}",))
+        return self._verdict(VerdictKind.UNDEFINED, (f"the result depends on {kinds}",))
 
     # Blame
 
@@ -213,7 +214,7 @@ class _Bisection:
 
     def _blame(self, index: int, details: tuple[str, ...], evidence: Evidence | None) -> Verdict:
         self._states[index] = State.DIFFERS
-        return self._verdict(Kind.DIFFERS, details, evidence)
+        return self._verdict(VerdictKind.DIFFERS, details, evidence)
 
 
 def _place_of(stage: Stage, failure: Failure | None) -> Evidence | None:

@@ -12,7 +12,7 @@ from backend.isa import printer as gen_printer
 Instruction = ir.Instruction | gen.Instruction
 
 
-class Kind(StrEnum):
+class VerdictKind(StrEnum):
     SAME = "same"
     DIFFERS = "differs"
     ORDER_DEPENDENT = "order-dependent"
@@ -22,12 +22,12 @@ class Kind(StrEnum):
 
 
 _HEADLINES = {
-    Kind.SAME: "the result is the same after every pass",
-    Kind.DIFFERS: "the first pass that goes wrong is {}",
-    Kind.ORDER_DEPENDENT: "the result depends on thread order, so no pass is blamed",
-    Kind.UNDEFINED: "the kernel's behaviour is undefined, so no pass is blamed",
-    Kind.UNFINISHED: "the kernel does not end within the step limit, so no pass is blamed",
-    Kind.STOPPED: "stopped before every pass was run",
+    VerdictKind.SAME: "the result is the same after every pass",
+    VerdictKind.DIFFERS: "the first pass that goes wrong is {}",
+    VerdictKind.ORDER_DEPENDENT: "the result depends on thread order, so no pass is blamed",
+    VerdictKind.UNDEFINED: "the kernel's behaviour is undefined, so no pass is blamed",
+    VerdictKind.UNFINISHED: "the kernel does not end within the step limit, so no pass is blamed",
+    VerdictKind.STOPPED: "stopped before every pass was run",
 }
 
 
@@ -68,7 +68,7 @@ class Evidence:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    kind: Kind
+    kind: VerdictKind
     passes: tuple[tuple[str, State], ...]  # each pass in turn
     details: tuple[str, ...] = ()
     evidence: Evidence | None = None

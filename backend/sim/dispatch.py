@@ -14,7 +14,7 @@ from backend.isa.targets import Target
 
 
 @dataclass(frozen=True, slots=True)
-class Array:
+class ArrayInfo:
     """How findings speak of some bytes of memory."""
 
     name: str
@@ -32,14 +32,14 @@ class Array:
 class Memory:
     """Host memory that messages may reach."""
 
-    array: Array
+    array: ArrayInfo
     data: NDArray[np.uint8]  # contiguous; a kernel cannot write it if numpy cannot
     address: int  # for A64 messages
 
 
 @dataclass(frozen=True, slots=True)
 class Surface:
-    array: Array
+    array: ArrayInfo
     memory: Memory | None  # None for a null pointer
 
 
@@ -47,7 +47,7 @@ class Surface:
 class Tagged:
     """All that the pointers with one tag may reach."""
 
-    array: Array
+    array: ArrayInfo
     storage: Memory | Residence
 
 
@@ -89,11 +89,11 @@ class Dispatch:
     surfaces: Mapping[int, Surface] = field(default_factory=dict)  # by binding table index
     buffers: Mapping[str, Surface] = field(default_factory=dict)  # by parameter
     local_memory: int = 0  # bytes a group
-    local_arrays: Sequence[Array] = ()  # in order of offset; the static data counts as one
-    variables: Mapping[Residence, Sequence[Array]] = field(default_factory=dict)
+    local_arrays: Sequence[ArrayInfo] = ()  # in order of offset; the static data counts as one
+    variables: Mapping[Residence, Sequence[ArrayInfo]] = field(default_factory=dict)
     tagged: Mapping[int, Tagged] = field(default_factory=dict)
     scratch_memory: int = 0  # bytes a thread, at the address in its slot
-    private_memory: Array | None = None  # of a whole group
+    private_memory: ArrayInfo | None = None  # of a whole group
     private_stride: int = 0  # bytes a work-item
     private_address: int = 0
     exact_blocks: bool = False

@@ -31,7 +31,7 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
 from backend.sim.control import DEFAULT_STEP_LIMIT
 from backend.sim.dispatch import (
-    Array,
+    ArrayInfo,
     Dispatch,
     Memory,
     Range,
@@ -67,7 +67,7 @@ class _AddressSpace:
             raise Error(f"the launch has more than {_MAX_ALLOCATIONS} buffers")
         return self._allocations * _SPACING + _LOW_HALF
 
-    def map(self, array: Array, data: NDArray[np.uint8]) -> Memory:
+    def map(self, array: ArrayInfo, data: NDArray[np.uint8]) -> Memory:
         for memory in self.memories:  # one array passed twice has one address
             if memory.data.__array_interface__ == data.__array_interface__:
                 return memory
@@ -84,7 +84,8 @@ class _AddressSpace:
                 field = data[pointer.offset :][:size]
                 field[:] = [*value.to_bytes(size, "little")[: field.size]]
         data.flags.writeable = segment is Segment.GLOBALS
-        array = Array("global data" if segment is Segment.GLOBALS else "constant data", data.size)
+        name = "global data" if segment is Segment.GLOBALS else "constant data"
+        array = ArrayInfo(name, data.size)
         self.memories.append(Memory(array, data, self.segment_addresses[segment]))
         return self.memories[-1]
 
@@ -127,9 +128,9 @@ def _is_from_intel(interface: KernelInterface) -> bool:
     return has_own_field or interface.environment != SAFE_ENVIRONMENT
 
 
-def _array_of(variable: StoredVariable) -> Array:
+def _array_of(variable: StoredVariable) -> ArrayInfo:
     element_size = variable.size // max(math.prod(variable.shape), 1)
-    return Array(
+    return ArrayInfo(
         variable.name, variable.size, element_size, variable.offset, variable.shape, variable.dtype
     )
 
@@ -161,7 +162,8 @@ class _Driver:
         self.printf_buffer = None
         if any(field.kind is PayloadKind.PRINTF_BUFFER for field in interface.payload):
             records = new_printf_buffer()
-            self.printf_buffer = self.space.map(Array("the printf buffer", records.size), records)
+            array = ArrayInfo("the printf buffer", records.size)
+            self.printf_buffer = self.space.map(array, records)
         self.local_arguments = {n: self._local_argument(n) for n in launch.local_offsets}
         self.buffer_tags: dict[Memory, int] = {}
         self.local_tags: dict[int, int] = {}
@@ -194,7 +196,7 @@ class _Driver:
             tagged=self._tagged(),
             exact_blocks=not _is_from_intel(interface),
             scratch_memory=interface.scratch_memory,
-            private_memory=Array("private memory", private) if private else None,
+            private_memory=ArrayInfo("private memory", private) if private else None,
             private_stride=interface.private_memory,
             private_address=self.private_address,
             printf_buffer=self.printf_buffer,
@@ -204,9 +206,9 @@ class _Driver:
     def _buffer(self, index: int, argument: Any) -> Surface:
         parameter = self.interface.parameters[index]
         if argument is None:
-            return Surface(Array(parameter.name, 0, parameter.size), None)
+            return Surface(ArrayInfo(parameter.name, 0, parameter.size), None)
         data = bytes_of(argument)
-        array = Array(
+        array = ArrayInfo(
             parameter.name,
             data.size,
             parameter.size,
@@ -225,25 +227,26 @@ class _Driver:
                 surfaces[field.binding] = Surface(memory.array, memory)
         return surfaces
 
-    def _local_argument(self, index: int) -> Array:
+    def _local_argument(self, index: int) -> ArrayInfo:
         parameter = self.interface.parameters[index]
         argument = self.launch.arguments[index]
         assert isinstance(argument, Local)
         offset = self.interface.local_memory + self.launch.local_offsets[index]
-        return Array(parameter.name, argument.nbytes, parameter.size, offset, dtype=parameter.dtype)
+        size = argument.nbytes
+        return ArrayInfo(parameter.name, size, parameter.size, offset, dtype=parameter.dtype)
 
-    def _variables(self, residence: Residence) -> list[Array]:
+    def _variables(self, residence: Residence) -> list[ArrayInfo]:
         own = [_array_of(each) for each in self.interface.variables if each.residence is residence]
         return [*own, *self.local_arguments.values()] if residence is Residence.LOCAL else own
 
-    def _local_arrays(self) -> list[Array]:
+    def _local_arrays(self) -> list[ArrayInfo]:
         """An address past several variables does not say which of them it has left."""
         size = self.interface.local_memory
         arguments = self.local_arguments.values()
         arrays = self._variables(Residence.LOCAL)
         if len(arrays) == len(arguments) + 1 or not size:
             return arrays
-        return [Array("local memory", size), *arguments]
+        return [ArrayInfo("local memory", size), *arguments]
 
     def _tagged(self) -> dict[int, Tagged]:
         tagged = {tag: Tagged(memory.array, memory) for memory, tag in self.buffer_tags.items()}

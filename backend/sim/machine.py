@@ -11,7 +11,7 @@ from backend.isa.instruction import Code
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.sim import layout
 from backend.sim.cache import CorePart, load
-from backend.sim.dispatch import Array, Dispatch, Memory
+from backend.sim.dispatch import ArrayInfo, Dispatch, Memory
 from backend.sim.layout import LINE, NO_REGION, Status
 from backend.sim.predecode.program import MicroProgram
 
@@ -35,7 +35,7 @@ def aligned_zeros(size: int) -> NDArray[np.uint8]:
     return spacious[-spacious.ctypes.data % LINE :][:size]
 
 
-def _fresh(array: Array, address: int = 0) -> Memory:
+def _fresh(array: ArrayInfo, address: int = 0) -> Memory:
     return Memory(array, aligned_zeros(array.size), address)
 
 
@@ -186,11 +186,11 @@ class Machine:
                 surfaces[index] = memories.index(surface.memory)
         self.local_region = len(memories)
         surfaces[LOCAL_MEMORY_INDEX] = self.local_region
-        memories.append(_fresh(Array("local memory", dispatch.local_memory)))
+        memories.append(_fresh(ArrayInfo("local memory", dispatch.local_memory)))
 
         self.first_scratch_region = len(memories)
         for slot in dispatch.thread_slots():
-            scratch = Array("scratch memory", dispatch.scratch_memory)
+            scratch = ArrayInfo("scratch memory", dispatch.scratch_memory)
             memories.append(_fresh(scratch, slot & dispatch.target.scratch_base_mask))
         rows = [
             (each.data.ctypes.data, each.data.nbytes, each.address, each.data.flags.writeable)

@@ -8,7 +8,7 @@ from backend.abi.interface import Residence, Segment
 from backend.base.wording import counted
 from backend.isa.bounds import BoundsChecks
 from backend.isa.messages import LOCAL_MEMORY_INDEX
-from backend.sim.dispatch import Array, Dispatch, name_work_item
+from backend.sim.dispatch import ArrayInfo, Dispatch, name_work_item
 from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION
 from backend.sim.machine import Machine
 from backend.sim.observer import shadowed_regions
@@ -24,7 +24,7 @@ def who(dispatch: Dispatch, ids: tuple[int, ...]) -> str:
     return name_work_item(ids) if dispatch.range else f"channel {ids[0]}"
 
 
-def element(array: Array, offset: int) -> str:
+def element(array: ArrayInfo, offset: int) -> str:
     """The name of the element that holds this byte, or would if the array reached so far."""
     if not array.element_size or (array.shape == () and not 0 <= offset < array.size):
         return f"byte {offset} of {array.name}"
@@ -36,7 +36,7 @@ def element(array: Array, offset: int) -> str:
     return array.name + "".join(f"[{index}]" for index in indexes)
 
 
-def holder(machine: Machine, region: int, offset: int) -> tuple[Array, int]:
+def holder(machine: Machine, region: int, offset: int) -> tuple[ArrayInfo, int]:
     """The variable or buffer that a byte of a region belongs to, and its offset in that."""
     dispatch = machine.dispatch
     memory = machine.memories[region]
@@ -88,12 +88,12 @@ def failed_check(checks: BoundsChecks, number: int, value: int) -> tuple[str, st
     offset = wrapped(check.scale * index + check.shift, 8, signed=True)
     if 0 <= offset < extent.size:  # the first elements of a vector are inside
         offset += (extent.size - offset) // check.unit * check.unit
-    array = Array(extent.name, extent.size, extent.element_size, shape=extent.shape)
+    array = ArrayInfo(extent.name, extent.size, extent.element_size, shape=extent.shape)
     place, length = _place(array, offset, in_bytes=False)
     return array.name, f"{place}, {length}"
 
 
-def _place(array: Array, offset: int, in_bytes: bool) -> tuple[str, str]:
+def _place(array: ArrayInfo, offset: int, in_bytes: bool) -> tuple[str, str]:
     """The element, and the array's length. Bytes stand in where elements would mislead."""
     size = array.element_size
     straddles = 0 <= offset < array.size and offset // max(size, 1) < array.size // max(size, 1)

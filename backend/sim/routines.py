@@ -94,7 +94,7 @@ ROUTINES = (
 )
 
 
-class Action(IntEnum):
+class OpAction(IntEnum):
     """The routines that are not arithmetic. They are numbered after ROUTINES."""
 
     # These may move the thread to another instruction.
@@ -170,5 +170,5 @@ _FURTHER = [case for each in _VECTOR_ROUTINES.items() for case in _further_cases
 # A routine's own number stands for its most general case. A plain tuple serves as a key too.
 CASE_NUMBERS: dict[tuple[int, int, Modes | None], int] = {
     **{Case(number, LANES): number for number in _VECTOR_ROUTINES},
-    **{case: number for number, case in enumerate(_FURTHER, max(Action) + 1)},
+    **{case: number for number, case in enumerate(_FURTHER, max(OpAction) + 1)},
 }

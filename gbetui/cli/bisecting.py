@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from backend.diagnose.bisect import Progress
-from backend.diagnose.verdict import Cited, Kind
+from backend.diagnose.bisect import BisectProgress
+from backend.diagnose.verdict import Cited, VerdictKind
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import ExitStatus, say, say_json
 from gbetui.cli.records import Record, finding_records, location_record
@@ -13,14 +13,14 @@ from gbetui.document.settings import Settings
 from gbetui.model.bisection import Bisection, prepare_bisection
 from gbetui.run.spec import LaunchSpec
 
-_STATUSES = {Kind.DIFFERS: ExitStatus.FINDINGS, Kind.STOPPED: ExitStatus.INTERRUPTED}
+_STATUSES = {VerdictKind.DIFFERS: ExitStatus.FINDINGS, VerdictKind.STOPPED: ExitStatus.INTERRUPTED}
 
 
 def bisect_file(
     path: str, kernel: str | None, settings: Settings, spec: LaunchSpec, as_json: bool
 ) -> ExitStatus:
     document = open_and_warn(path, settings)
-    progress = Progress()
+    progress = BisectProgress()
     search = prepare_bisection(document, document.unit(kernel), spec, progress)
     compile_simulator(observed=False)
     bisection = run_showing(search, progress, lambda: progress.activity)

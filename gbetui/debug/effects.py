@@ -17,13 +17,13 @@ from backend.sim.machine import Machine
 from backend.sim.predecode.micro_ops import DecodeContext, LaneBuilder, MicroOps, NotSimulated
 from backend.sim.predecode.operands import immediate_lanes, places_now
 from backend.sim.predecode.state import FLAG_BYTES
-from backend.sim.routines import Action
+from backend.sim.routines import OpAction
 from backend.sim.stepping.timeline import Timeline
 from gbetui.debug import records
 from gbetui.debug.places import Bytes
 from gbetui.run.data.registers import dtype_of
 
-_DIRECTIONS = {Action.READ: "read", Action.WRITE: "write", Action.ATOMIC: "atomic"}
+_DIRECTIONS = {OpAction.READ: "read", OpAction.WRITE: "write", OpAction.ATOMIC: "atomic"}
 
 
 def flags_in(state: Bytes, offsets: dict[str, int]) -> dict[str, int]:
@@ -49,7 +49,7 @@ def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int])
         operands=tuple(each.seen(before, after) for each in operands if each),
         flags_after=None if after is None else flags_in(after, flags),
         accesses=tuple(_access(machine, row) for row in rows),
-        direction=_DIRECTIONS[Action(rows[0]["action"])] if len(rows) else "",
+        direction=_DIRECTIONS[OpAction(rows[0]["action"])] if len(rows) else "",
     )
 
 

@@ -18,7 +18,7 @@ from backend.isa.regions import base_address
 from backend.isa.targets import Target
 from backend.isa.types import Type
 from backend.ra.operands import mentions
-from backend.sim.dispatch import Array
+from backend.sim.dispatch import ArrayInfo
 from backend.sim.layout import THREAD, offset_of
 from backend.sim.machine import Machine
 from backend.sim.predecode.state import FLAG_BYTES
@@ -62,7 +62,7 @@ class _Area(NamedTuple):
     """A memory, or a variable in one."""
 
     kind: str
-    array: Array
+    array: ArrayInfo
     region: int
     given: NDArray[Any] | None = None  # a buffer as its owner sees it
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from backend.base.errors import Location
 from backend.base.provenance import nearest_among
 from backend.build import KernelBuild
-from backend.diagnose.bisect import ALLOCATE, Progress, bisect, require_passes
+from backend.diagnose.bisect import ALLOCATE, BisectProgress, bisect, require_passes
 from backend.diagnose.verdict import Cited, Verdict
 from backend.ir.function import Function
 from backend.sim.dispatch import name_work_item
@@ -75,7 +75,7 @@ class Bisection:
 
 
 def prepare_bisection(
-    document: Document, unit: Unit, spec: LaunchSpec, progress: Progress
+    document: Document, unit: Unit, spec: LaunchSpec, progress: BisectProgress
 ) -> Callable[[], Bisection]:
     """Bad arguments raise at once. The slow work is in the function that is returned."""
     require_passes(unit.build)

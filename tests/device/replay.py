@@ -15,7 +15,7 @@ from backend.encode.decoder import decode
 from backend.encode.encoder import encode
 from backend.isa.executable import Executable
 from backend.isa.targets import GEN9
-from backend.sim.dispatch import Array, Dispatch, Memory, Range, Surface, Thread
+from backend.sim.dispatch import ArrayInfo, Dispatch, Memory, Range, Surface, Thread
 from backend.sim.driver import garbage
 from backend.sim.layout import GARBAGE
 from backend.sim.run import Outcome, run_dispatch
@@ -29,7 +29,7 @@ class Replay(NamedTuple):
 class _AddressSpace:
     def __init__(self, memory):
         self.regions = [
-            Memory(Array("mapped memory", len(data)), np.frombuffer(data, np.uint8), address)
+            Memory(ArrayInfo("mapped memory", len(data)), np.frombuffer(data, np.uint8), address)
             for address, data in memory.mapped()
         ]
 
@@ -38,7 +38,7 @@ class _AddressSpace:
         (region,) = (each for each in self.regions if 0 <= address - each.address < each.data.size)
         data = region.data[address - region.address :][:size]
         assert data.size == size
-        return Memory(Array(name, size), data, address)
+        return Memory(ArrayInfo(name, size), data, address)
 
 
 def replay(captured, executable, sizes):

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from backend.diagnose.verdict import Kind
+from backend.diagnose.verdict import VerdictKind
 from tests.compiler.random_kernels.generator import GLOBAL_SIZE, LOCAL_SIZE, arguments, generate
 from tests.compiler.random_kernels.idioms import generate_idioms
 from tests.compiler.random_kernels.trial import variant
@@ -25,8 +25,8 @@ def main(first, count, idioms):
     clean = 0
     for seed in range(first, first + count):
         verdict = verdict_on(seed, idioms)
-        clean += verdict.kind is Kind.SAME
-        if verdict.kind is not Kind.SAME:
+        clean += verdict.kind is VerdictKind.SAME
+        if verdict.kind is not VerdictKind.SAME:
             print(
                 f"seed {seed}: {verdict.headline}: {verdict.details} {verdict.evidence}", flush=True
             )

@@ -7,7 +7,7 @@ import pytest
 
 from backend import pipeline
 from backend.diagnose import bisect as bisecting
-from backend.diagnose.verdict import Kind, State
+from backend.diagnose.verdict import State, VerdictKind
 from backend.ir.opcodes import Opcode
 from backend.ir.values import Constant
 from backend.isa import opcodes as gen
@@ -50,7 +50,7 @@ def place(verdict):
     ],
 )
 def test_pointer_origin_is_laid_at_assign_surfaces(body, line, item, what, simd):
-    assert blame(body, simd=simd).kind is Kind.SAME
+    assert blame(body, simd=simd).kind is VerdictKind.SAME
     verdict = blame(body, fault="pointer-origin", simd=simd)
     assert place(verdict)[:2] == ("assign_surfaces", line)
     assert item is None or place(verdict)[2:] == ((item,), item % simd)
@@ -79,7 +79,7 @@ def test_pointer_temp_is_laid_at_the_send_and_at_what_destroyed_its_address(body
 
 def test_a_missing_fusion_is_no_difference():
     body = "out[i] = a[i] * 0.1f - b[i] * 0.001f;"
-    assert blame(body, "float", fault="no-mad-sub").kind is Kind.SAME
+    assert blame(body, "float", fault="no-mad-sub").kind is VerdictKind.SAME
 
 
 def changing(name, change, occurrence=1):

@@ -10,7 +10,7 @@ import pytest
 
 from backend.diagnose.interpreter.lanes import dtype_of
 from backend.diagnose.interpreter.schedule import ranks_by_nesting
-from backend.diagnose.verdict import Kind
+from backend.diagnose.verdict import VerdictKind
 from backend.ir import opcodes
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction
@@ -70,7 +70,7 @@ def agrees(type, lines, attributes="", sources=None, **settings):
     inputs = sources or [edges(type, seed) for seed in range(3)]
     out = np.zeros(COUNT * len(lines), np.uint64)
     verdict = bisected("\n".join([*text, "RET"]), (COUNT, 13), *inputs, out, **settings)
-    assert verdict.kind is Kind.SAME, (verdict.headline, verdict.details, verdict.evidence)
+    assert verdict.kind is VerdictKind.SAME, (verdict.headline, verdict.details, verdict.evidence)
 
 
 def plain(type, names):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import gbetui
-from backend.diagnose.bisect import Progress
+from backend.diagnose.bisect import BisectProgress
 from backend.diagnose.fusion import Fusions
-from backend.diagnose.verdict import Kind, State
+from backend.diagnose.verdict import State, VerdictKind
 from tests.compiler.helpers import build_of, noise
 from tests.compiler.samples import each_sample_kernel, sizes_and_arguments
 from tests.diagnose.helpers import bisect_build, bisected, built
@@ -28,12 +28,12 @@ def line(verdict):
 def test_a_sample_is_the_same_after_every_pass(path, name):
     sizes, args = sizes_and_arguments(path, name)
     verdict = bisect_build(build_of(gbetui.load(path)[name]), sizes, *args)
-    assert verdict.kind is Kind.SAME and State.NOT_RUN not in dict(verdict.passes).values()
+    assert verdict.kind is VerdictKind.SAME and State.NOT_RUN not in dict(verdict.passes).values()
 
 
 @pytest.mark.parametrize("seed", [0, 3, 5, 10])
 def test_a_random_kernel_is_the_same_after_every_pass(seed):
-    assert verdict_on(seed).kind is Kind.SAME
+    assert verdict_on(seed).kind is VerdictKind.SAME
 
 
 FUSING = """float x = a[i], y = a[i + 64], z = a[i + 128];
@@ -47,7 +47,7 @@ out[4 * i] = p; out[4 * i + 1] = q; out[4 * i + 2] = r - t; out[4 * i + 3] = s;"
 )
 def test_fusion_is_followed(options, monkeypatch):
     data = np.random.default_rng(0).standard_normal(256).astype(np.float32)
-    assert judged(FUSING, "float", data=data, options=options).kind is Kind.SAME
+    assert judged(FUSING, "float", data=data, options=options).kind is VerdictKind.SAME
     monkeypatch.setattr(Fusions, "of", lambda *_: {})
     assert judged(FUSING, "float", data=data, options=options).blamed == "select_instructions"
 
@@ -55,7 +55,7 @@ def test_fusion_is_followed(options, monkeypatch):
 def test_the_bits_of_a_nan_and_the_sign_of_a_least_zero_are_free():
     data = np.tile(np.float32([np.nan, 0, -0.0, np.inf]), 64)
     body = "out[i] = a[i + 3] - a[i] * a[i + 1]; out[i + 64] = fmin(0.0f, a[i]) + -a[i + 2];"
-    assert judged(body, "float", data=data, options="-cl-opt-disable").kind is Kind.SAME
+    assert judged(body, "float", data=data, options="-cl-opt-disable").kind is VerdictKind.SAME
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_the_bits_of_a_nan_and_the_sign_of_a_least_zero_are_free():
     ],
 )
 def test_sharing_that_leaves_no_trace_is_bisected(body):
-    assert judged(body).kind is Kind.SAME
+    assert judged(body).kind is VerdictKind.SAME
 
 
 @pytest.mark.parametrize(
@@ -88,11 +88,11 @@ def test_sharing_that_leaves_no_trace_is_bisected(body):
 )
 def test_a_result_that_depends_on_order_is_reported_as_such(body):
     verdict = judged(body)
-    assert (verdict.kind, verdict.blamed, line(verdict)) == (Kind.ORDER_DEPENDENT, None, 2)
+    assert (verdict.kind, verdict.blamed, line(verdict)) == (VerdictKind.ORDER_DEPENDENT, None, 2)
 
 
 def test_a_race_between_the_lanes_of_one_thread_counts():
-    assert judged("if (i < 2) out[0] = i + 1;", size=32).kind is Kind.ORDER_DEPENDENT
+    assert judged("if (i < 2) out[0] = i + 1;", size=32).kind is VerdictKind.ORDER_DEPENDENT
 
 
 @pytest.mark.parametrize(
@@ -107,17 +107,18 @@ def test_a_race_between_the_lanes_of_one_thread_counts():
 )
 def test_undefined_behaviour_is_reported_as_such(body, detail):
     verdict = judged(body)
-    assert (verdict.kind, line(verdict)) == (Kind.UNDEFINED, 2) and detail in verdict.details[0]
+    assert (verdict.kind, line(verdict)) == (VerdictKind.UNDEFINED, 2)
+    assert detail in verdict.details[0]
 
 
 def test_an_endless_loop_ends_at_the_step_limit():
     verdict = judged("while (((volatile global int *)a)[i] == 5);", step_limit=5000)
-    assert verdict.kind is Kind.UNFINISHED
+    assert verdict.kind is VerdictKind.UNFINISHED
     assert verdict.details == ("work-item 5 is still running after 5,000 instructions",)
 
 
 def test_a_stop_is_obeyed_in_the_middle_of_a_run():
-    class Impatient(Progress):
+    class Impatient(BisectProgress):
         looks = 0
         stop_requested = property(lambda self: self.look() > 300, lambda *_: None)
 
@@ -127,11 +128,11 @@ def test_a_stop_is_obeyed_in_the_middle_of_a_run():
 
     build = built("kernel void k(volatile global int *p) { while (!*p); }")
     verdict = bisect_build(build, (1, 1), np.zeros(1, np.int32), progress=(progress := Impatient()))
-    assert verdict.kind is Kind.STOPPED and progress.looks == 301
+    assert verdict.kind is VerdictKind.STOPPED and progress.looks == 301
 
 
 def test_one_array_may_be_passed_twice_and_a_pointer_may_be_null():
     source = "kernel void k(global int *a, global int *b, global int *c) {"
     source += "int i = get_global_id(0); a[i] = 5; if (!c) b[i] += a[i]; }"
     twice = noise(32, np.int32)
-    assert bisected(source, (32, 16), twice, twice, None).kind is Kind.SAME
+    assert bisected(source, (32, 16), twice, twice, None).kind is VerdictKind.SAME

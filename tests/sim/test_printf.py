@@ -12,7 +12,7 @@ import pytest
 import gbetui
 from backend.abi.interface import Segment
 from backend.isa.targets import GEN9
-from backend.sim.dispatch import Array, Dispatch, Memory
+from backend.sim.dispatch import ArrayInfo, Dispatch, Memory
 from backend.sim.printf import new_printf_buffer, read_printout
 from tests.encode.ocloc import intel_executable
 from tests.sim.harness import launch
@@ -24,7 +24,7 @@ def printed(format, values):
     record, buffer = struct.pack("<Q", ADDRESS) + values, new_printf_buffer()
     data = struct.pack("<I", 4 + len(record)) + record
     buffer[: len(data)] = np.frombuffer(data, np.uint8)
-    memory = Memory(Array("", 0), buffer, 0)
+    memory = Memory(ArrayInfo("", 0), buffer, 0)
     dispatch = Dispatch(
         GEN9, [], printf_buffer=memory, segment_addresses={Segment.STRINGS: ADDRESS}
     )

@@ -39,7 +39,7 @@ from backend.sim.observer import Observer, RaceCells, track_undefined
 from backend.sim.observer_layout import NEVER, TrapKind
 from backend.sim.predecode.program import MicroProgram
 from backend.sim.reports import error_of, findings_of
-from backend.sim.routines import Action
+from backend.sim.routines import OpAction
 from backend.sim.stepping.timeline import Timeline, Trap
 from gbetui.debug.effects import effect_of
 from tests.sim.harness import END, kernel
@@ -146,7 +146,7 @@ class Generator(random.Random):
             instruction = self.mutated(instruction) if self.random() < 0.2 else instruction
             program = MicroProgram([*_NOPS, instruction, *_NOPS], Dispatch(GEN9, []))
             program.predecode(len(_NOPS), 0b11100)
-            is_refused = program.ops[1]["routine"] == Action.REFUSE
+            is_refused = program.ops[1]["routine"] == OpAction.REFUSE
             if not is_refused or self.random() < 0.002:
                 return instruction
 

@@ -26,7 +26,7 @@ from backend.sim.core.raw import (
     write_garbage_line,
 )
 from backend.sim.layout import NO_REGION, NO_TARGET, TURN, Event, FaultKind, Status, ThreadState
-from backend.sim.routines import Action
+from backend.sim.routines import OpAction
 
 NEXT_OP = -2
 
@@ -84,30 +84,30 @@ def branch(machine: Record, state: int, op: Record) -> Any:
     thread = thread_at(state)
     routine = op.routine
     parked_here = state + machine.parked + 4 * op.instruction
-    if routine <= Action.JOIN:
+    if routine <= OpAction.JOIN:
         # In a recursion, the channels that an outer call parked here go on waiting.
         thread.mask |= read32(parked_here) & thread.call_mask
         write32(parked_here, read32(parked_here) & ~thread.call_mask)
-        return op.jump if routine == Action.JOIN and not thread.mask else NEXT_OP
+        return op.jump if routine == OpAction.JOIN and not thread.mask else NEXT_OP
 
     enabled = enabled_lanes(op, state)
     passing = enabled << op.channel & thread.mask
-    if routine == Action.PARK:
+    if routine == OpAction.PARK:
         _park(machine, state, passing, op.park)
         waiting_next = read32(parked_here + 4) & thread.call_mask
         return NEXT_OP if thread.mask | waiting_next else op.jump
-    if routine == Action.LOOP:
+    if routine == OpAction.LOOP:
         if not passing:
             return NEXT_OP
         _park(machine, state, op.lanes << op.channel & thread.mask & ~passing, op.park)
         return op.jump
-    if routine == Action.JUMP:
+    if routine == OpAction.JUMP:
         return op.jump if enabled else NEXT_OP
-    if routine == Action.JUMP_BY_REGISTER:
+    if routine == OpAction.JUMP_BY_REGISTER:
         return _register_target(machine, state, op) if enabled else NEXT_OP
-    if routine == Action.CALL:
+    if routine == OpAction.CALL:
         return _call(machine, state, op, passing) if enabled else NEXT_OP
-    if routine == Action.RETURN:
+    if routine == OpAction.RETURN:
         return _return(machine, state, op, passing)
     return op.jump
 

@@ -39,7 +39,7 @@ from backend.sim.layout import (
     ThreadState,
     float_mode,
 )
-from backend.sim.routines import Action
+from backend.sim.routines import OpAction
 
 _float_mode = inlined(float_mode)
 
@@ -62,11 +62,11 @@ def _move_elements(machine: Record, state: int, op: Record) -> None:
             if not 0 <= address <= machine.register_bytes - size:
                 kind = FaultKind.WILD_REGISTER.value
                 note_fault(machine, op, kind, NO_REGION, address, op.channel + lane)
-                if op.routine == Action.GATHER:
+                if op.routine == OpAction.GATHER:
                     write_sized(state + op.dst + lane * size, size, GARBAGE)
                 continue
             place = machine.registers + address
-        if op.routine == Action.GATHER:
+        if op.routine == OpAction.GATHER:
             write_sized(state + op.dst + lane * size, size, read_sized(state + place, size))
         else:
             write_sized(state + place, size, read_sized(state + op.src0 + lane * size, size))
@@ -132,30 +132,30 @@ def _run_action(machine: Record, state: int, address: int) -> Status:
     op = op_at(address)
     thread = thread_at(state)
     routine = op.routine
-    if routine == Action.OBSERVE:
+    if routine == OpAction.OBSERVE:
         status: Status = tell_observer(machine, Event.MICRO_OP.value, address)
         return status
-    if routine == Action.SIGNAL:
+    if routine == OpAction.SIGNAL:
         return signal_barrier(machine, state, address)
-    if Action.GATHER <= routine <= Action.SCATTER:
+    if OpAction.GATHER <= routine <= OpAction.SCATTER:
         _move_elements(machine, state, op)
-    elif routine == Action.ANY_ENABLED:
+    elif routine == OpAction.ANY_ENABLED:
         write32(state + op.dst, -1 if enabled_lanes(op, state) else 0)
-    elif routine == Action.TABLE:
+    elif routine == OpAction.TABLE:
         for lane in range(LANES):
             write32(state + op.dst + 4 * lane, op.table[lane])
-    elif routine == Action.REDUCE_FLAG:
+    elif routine == OpAction.REDUCE_FLAG:
         _reduce_flag(state, op)
-    elif routine == Action.FENCE:
+    elif routine == OpAction.FENCE:
         if machine.shares_memory:
             fence()
-    elif routine == Action.WAIT:
+    elif routine == OpAction.WAIT:
         if thread.notifications:
             thread.notifications -= 1
         else:
             thread.state = ThreadState.WAITING.value
             machine.wait_op = (address - machine.ops) // OP_SIZE
-    elif routine == Action.END:
+    elif routine == OpAction.END:
         end_thread(machine, state, op)
     elif not run_lane_routine(address, state):
         return Status.REFUSED
@@ -191,7 +191,7 @@ def run(machine_address: int, budget: int) -> int:
                 break
             if run_vector_routine(address, state):
                 address += OP_SIZE
-            elif Action.WAKE <= op.routine <= Action.CONTINUE:
+            elif OpAction.WAKE <= op.routine <= OpAction.CONTINUE:
                 target = branch(machine, state, op)
                 if target == NEXT_OP:
                     address += OP_SIZE
@@ -199,23 +199,23 @@ def run(machine_address: int, budget: int) -> int:
                 if target == NO_TARGET:
                     status = Status.WILD_BRANCH
                     break
-                if op.routine == Action.CONTINUE:  # one follows each write to cr0
+                if op.routine == OpAction.CONTINUE:  # one follows each write to cr0
                     _look_up_mode(machine, thread)
                 index = _first_op(machine, target)
                 if not index:
                     thread.instruction = target
                     break
                 address = machine.ops + index * OP_SIZE
-            elif Action.READ <= op.routine <= Action.ATOMIC:
+            elif OpAction.READ <= op.routine <= OpAction.ATOMIC:
                 machine.moment = machine.last_moment - left
                 status = access_memory(machine, state, op)
                 if status != Status.RUNNING:
                     break
                 address += OP_SIZE
-            elif op.routine == Action.CHECK:
+            elif op.routine == OpAction.CHECK:
                 machine.moment = machine.last_moment - left
                 address += (1 + _check_bounds(machine, state, op)) * OP_SIZE
-            elif op.routine == Action.GUARD:
+            elif op.routine == OpAction.GUARD:
                 if read32(state + op.src0) == op.src1:
                     address += OP_SIZE
                 elif op.jump:

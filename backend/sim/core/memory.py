@@ -40,7 +40,7 @@ from backend.sim.layout import (
     Status,
     offset_of,
 )
-from backend.sim.routines import Action
+from backend.sim.routines import OpAction
 
 # Intel's compiler adds this to local addresses, so that none is null. Hardware ignores it.
 _LOCAL_TAG = 0x1000_0000
@@ -120,7 +120,7 @@ def _move_plain_lanes(machine: Record, state: int, op: Record, lanes: int) -> An
         return False
     region = region_of(machine, index)
     last = region.size - op.reach
-    if not (0 <= last < OFFSET_MASK and (region.writable or op.routine == Action.READ)):
+    if not (0 <= last < OFFSET_MASK and (region.writable or op.routine == OpAction.READ)):
         return False
     bounds = region.host, start, last, _is_shared(machine, index)
     return move_plain_lanes(address_of_machine(machine), address_of_op(op), state, lanes, bounds)
@@ -147,11 +147,11 @@ def _move_element(
     if inside < size:
         write64(place, 0)
         copy_bytes(place, host, inside)
-    if op.routine == Action.READ:
+    if op.routine == OpAction.READ:
         write_sized(lane + op.dst, slot, _as_loaded(read_sized(place, size), size))
         return
     operand = read_sized(lane + op.src1, slot)
-    if op.routine == Action.ATOMIC:
+    if op.routine == OpAction.ATOMIC:
         operands = operand, read_sized(lane + op.src2, slot)
         reply = run_atomic(op.variant, size, place, operands, is_shared)
         write_sized(lane + op.dst, slot, reply if inside else 0)
@@ -165,7 +165,7 @@ def _move_element(
 def _move_each_lane(machine: Record, state: int, op: Record, remaining: int) -> Status:
     """The careful way, which notes what is wrong with a lane."""
     size = op.element_size
-    reads = op.routine == Action.READ
+    reads = op.routine == OpAction.READ
     is_block = op.src0_mode != SourceMode.PACKED
     is_noted = False
     while remaining:

@@ -40,7 +40,7 @@ from backend.sim.layout import (
     SourceMode,
     offset_of,
 )
-from backend.sim.routines import Action
+from backend.sim.routines import OpAction
 
 
 class _Move:
@@ -312,7 +312,7 @@ def _are_plain(move: _Move, last: Any, low_bits: Any) -> Any:
 def _move_if_plain(move: _Move, last: Any, is_shared: Any) -> Any:
     builder = move.builder
     op = move.op
-    reads = op.field_is("routine", Action.READ)
+    reads = op.field_is("routine", OpAction.READ)
     low_bits = builder.sub(op.field("alignment"), I64(1))
 
     def as_run() -> Any:

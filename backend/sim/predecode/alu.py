@@ -9,7 +9,7 @@ from backend.isa.types import Type
 from backend.sim.layout import LANES
 from backend.sim.predecode import integers
 from backend.sim.predecode.floats import FLOAT_OPCODES, Floats, modified_bits, scalar_type
-from backend.sim.predecode.integers import INTEGER_OPCODES, Integer, moved, natural_kind
+from backend.sim.predecode.integers import INTEGER_OPCODES, IntLanes, moved, natural_kind
 from backend.sim.predecode.micro_ops import LaneBuilder, MicroOps, NotSimulated, Value, constant
 from backend.sim.predecode.operands import implicit_accumulator, read, write
 from backend.sim.predecode.state import ALWAYS
@@ -137,7 +137,7 @@ def _integer_operation(lanes: LaneBuilder, dst: Destination) -> _Outputs:
     if tests_overflow and (dst.type.is_float or instruction.sources[0].type.is_float):
         raise NotSimulated("the condition (ov) is simulated only for integers")
     value, signed, accumulator, remainder = operation(lanes)
-    number = Integer(value, signed)
+    number = IntLanes(value, signed)
     outputs = _Outputs(_integer_to_bits(lanes, number, dst), None, accumulator, remainder)
     if tests_overflow:
         fitting = integers.saturated(lanes, number, dst.type)
@@ -145,7 +145,7 @@ def _integer_operation(lanes: LaneBuilder, dst: Destination) -> _Outputs:
     return outputs
 
 
-def _integer_to_bits(lanes: LaneBuilder, number: Integer, dst: Destination) -> Value:
+def _integer_to_bits(lanes: LaneBuilder, number: IntLanes, dst: Destination) -> Value:
     saturate = lanes.instruction.saturate
     if dst.type.is_float:
         floats = Floats(lanes, dst.type, flushes=False)
@@ -216,4 +216,4 @@ def _test_result(lanes: LaneBuilder, condition: Condition, bits: Value, type: Ty
         floats = Floats(lanes, type)
         return floats.compare(condition, floats.from_bits(number.value, type), floats.constant(0))
     zero = lanes.resize(constant(I32, 0), number.value.kind)
-    return integers.compare(lanes, condition, number, Integer(zero, number.signed))
+    return integers.compare(lanes, condition, number, IntLanes(zero, number.signed))

@@ -16,7 +16,7 @@ from backend.sim.predecode.micro_ops import (
     constant,
 )
 from backend.sim.predecode.state import FLAG_BYTES, SLOT_BYTES
-from backend.sim.routines import F32, F64, FLAG, I32, INTEGER_KINDS, Action, wrapped
+from backend.sim.routines import F32, F64, FLAG, I32, INTEGER_KINDS, OpAction, wrapped
 
 _FLOAT_KINDS = {kind.size: kind for kind in (F32, F64)}
 _COMPARISONS = bounds.INTEGER_COMPARISONS + bounds.FLOAT_COMPARISONS
@@ -75,7 +75,7 @@ class _Lowering:
 
     def _for_whole_thread(self, enabled: MicroOp) -> MicroOp:
         word = self._ops.temporary(FLAG_BYTES)
-        self._ops.add(Action.ANY_ENABLED, dst=word, **enabled)
+        self._ops.add(OpAction.ANY_ENABLED, dst=word, **enabled)
         return self._lanes.masked | {"predicate": word}
 
     def assign(self, assignments: Sequence[Assignment]) -> list[MicroOp]:
@@ -111,7 +111,7 @@ class _Lowering:
         """Adds the micro-op that compares with the test's range, and gives its index."""
         value = self._value(test.expression)
         self._ops.add(
-            Action.CHECK,
+            OpAction.CHECK,
             src0=value.place,
             src0_mode=value.mode,
             src1=wrapped(test.low, 8, signed=True),

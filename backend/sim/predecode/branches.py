@@ -18,7 +18,7 @@ from backend.sim.layout import ALL_CHANNELS
 from backend.sim.predecode.micro_ops import LaneBuilder, MicroOp, MicroOps, NotSimulated
 from backend.sim.predecode.operands import place_of
 from backend.sim.predecode.state import FLAG_BYTES
-from backend.sim.routines import Action
+from backend.sim.routines import OpAction
 
 JOINS = (Opcode.ENDIF, Opcode.JOIN)  # these wake the channels that are parked at them
 
@@ -75,12 +75,12 @@ def lower_branch(ops: MicroOps, instruction: Instruction, code: CodeMap) -> None
     if opcode in JOINS:
         has_target = instruction.jip not in (None, 0)
         jump = code.resolve(position, instruction.jip) if has_target else position + 1
-        ops.add(Action.JOIN, jump=jump)
+        ops.add(OpAction.JOIN, jump=jump)
         return
     enabled = LaneBuilder(ops, instruction, 0, instruction.exec_size).enabled
     if opcode is Opcode.JMPI:
         target = _target(ops, instruction, code, code.addresses[position + 1])
-        action = Action.JUMP if "jump" in target else Action.JUMP_BY_REGISTER
+        action = OpAction.JUMP if "jump" in target else OpAction.JUMP_BY_REGISTER
         ops.add(action, **enabled | target | {"lanes": 1, "unmasked": -1})
     elif opcode in CALL_OPCODES or opcode is Opcode.RET:
         _lower_subroutine(ops, instruction, code, enabled)
@@ -97,29 +97,30 @@ def _lower_divergent(ops: MicroOps, branch: Instruction, code: CodeMap, enabled:
     if park is None:
         raise NotSimulated("its branch control bit is not simulated")
     if branch.opcode in (Opcode.WHILE, Opcode.BRD):
-        ops.add(Action.LOOP, jump=jip, park=park, **enabled)
+        ops.add(OpAction.LOOP, jump=jip, park=park, **enabled)
     elif branch.opcode is Opcode.GOTO and branch.branch_control:
-        ops.add(Action.LOOP, jump=code.resolve(position, branch.uip), park=park, **enabled)
-        ops.add(Action.PARK, jump=jip, park=park, lanes=0)
+        ops.add(OpAction.LOOP, jump=code.resolve(position, branch.uip), park=park, **enabled)
+        ops.add(OpAction.PARK, jump=jip, park=park, lanes=0)
     else:
         if branch.opcode in (Opcode.IF, Opcode.GOTO):  # the channels that fail are those to leave
             enabled = enabled | {"inverted": ~enabled.get("inverted", 0)}
-        ops.add(Action.PARK, jump=jip, park=park, **enabled)
+        ops.add(OpAction.PARK, jump=jip, park=park, **enabled)
 
 
 def _lower_subroutine(ops: MicroOps, branch: Instruction, code: CodeMap, enabled: MicroOp) -> None:
     position = ops.context.position
     if branch.exec_size == 1:  # one channel decides for the whole thread
         word = ops.temporary(FLAG_BYTES)
-        ops.add(Action.ANY_ENABLED, dst=word, **enabled | {"unmasked": -1})
+        ops.add(OpAction.ANY_ENABLED, dst=word, **enabled | {"unmasked": -1})
         enabled = {"predicate": word, "lanes": ALL_CHANNELS, "unmasked": -branch.no_mask}
     if branch.opcode is Opcode.RET:
         saved = _dwords(ops, branch.sources[0] if branch.sources else None, 2)
-        ops.add(Action.RETURN, src0=saved, **enabled)
+        ops.add(OpAction.RETURN, src0=saved, **enabled)
         return
     base = 0 if branch.opcode is Opcode.CALLA else code.addresses[position]
     fields = {"dst": _dwords(ops, branch.dst, 2), "src2": code.addresses[position + 1]}
-    ops.add(Action.CALL, park=position + 1, **fields, **_target(ops, branch, code, base), **enabled)
+    fields |= _target(ops, branch, code, base)
+    ops.add(OpAction.CALL, park=position + 1, **fields, **enabled)
 
 
 def _target(ops: MicroOps, branch: Instruction, code: CodeMap, base: int) -> MicroOp:

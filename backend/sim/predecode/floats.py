@@ -13,7 +13,7 @@ from backend.isa.types import Type
 from backend.sim.layout import Rounding, float_mode
 from backend.sim.predecode.integers import (
     RELATIONS,
-    Integer,
+    IntLanes,
     extreme_of,
     from_bits,
     natural_kind,
@@ -149,14 +149,14 @@ class Floats:
         if self.precision is Type.F:
             value = self._single(value)
         if value.kind is F32 and (type.size < 4 or type is Type.D):
-            number = Integer(lanes.apply("to_signed", value, to=I32), True)
+            number = IntLanes(lanes.apply("to_signed", value, to=I32), True)
         else:
             operation = "to_signed" if type.is_signed else "to_unsigned"
             whole = lanes.apply(operation, self.resize(value, F64), to=I64)
-            number = Integer(whole, type.is_signed)
+            number = IntLanes(whole, type.is_signed)
         return saturated(lanes, number, type).value
 
-    def from_integer(self, number: Integer) -> Value:
+    def from_integer(self, number: IntLanes) -> Value:
         lanes = self.lanes
         value, signed = number
         if value.kind is I128:

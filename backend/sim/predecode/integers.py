@@ -24,7 +24,7 @@ class Bounds(NamedTuple):
     high: int
 
 
-class Integer(NamedTuple):
+class IntLanes(NamedTuple):
     value: Value
     signed: bool
 
@@ -79,19 +79,19 @@ def load(
     return lanes.apply("sub", lanes.resize(constant(I32, 0), kind), value)
 
 
-def load_exactly(lanes: LaneBuilder, *sources: Source | Immediate) -> list[Integer]:
+def load_exactly(lanes: LaneBuilder, *sources: Source | Immediate) -> list[IntLanes]:
     """In lanes of one kind."""
     kind, signed = holding(*(bounds_of(lanes, source) for source in sources))
-    return [Integer(load(lanes, source, kind), signed) for source in sources]
+    return [IntLanes(load(lanes, source, kind), signed) for source in sources]
 
 
-def from_bits(lanes: LaneBuilder, bits: Value, type: Type) -> Integer:
+def from_bits(lanes: LaneBuilder, bits: Value, type: Type) -> IntLanes:
     """The number that a register of this type would hold."""
     narrow = lanes.resize(bits, INTEGER_KINDS[type.size], type.is_signed)
-    return Integer(lanes.resize(narrow, natural_kind(type), type.is_signed), type.is_signed)
+    return IntLanes(lanes.resize(narrow, natural_kind(type), type.is_signed), type.is_signed)
 
 
-def saturated(lanes: LaneBuilder, number: Integer, type: Type) -> Integer:
+def saturated(lanes: LaneBuilder, number: IntLanes, type: Type) -> IntLanes:
     value, signed = number
     room = _bounds(value.kind.size, signed)
     wanted = _bounds(type.size, type.is_signed)
@@ -99,7 +99,7 @@ def saturated(lanes: LaneBuilder, number: Integer, type: Type) -> Integer:
         value = lanes.with_constant("smax", value, wanted.low)
     if room.high > wanted.high:
         value = lanes.with_constant("smin" if signed else "umin", value, wanted.high)
-    return Integer(value, signed)
+    return IntLanes(value, signed)
 
 
 # Each condition as a relation that the core has, and whether the operands change places.
@@ -122,13 +122,13 @@ def extreme_of(condition: Condition | None) -> str:
     raise NotSimulated("sel takes only the conditions lt, le, gt and ge")
 
 
-def compare(lanes: LaneBuilder, condition: Condition, left: Integer, right: Integer) -> Value:
+def compare(lanes: LaneBuilder, condition: Condition, left: IntLanes, right: IntLanes) -> Value:
     if condition not in RELATIONS:
         raise NotSimulated(f"the condition ({condition}) is not simulated here")
     a = left.value
     b = right.value
     if a.kind is I128:  # only the sign of the difference matters
-        difference = saturated(lanes, Integer(lanes.apply("sub", a, b), True), Type.D)
+        difference = saturated(lanes, IntLanes(lanes.apply("sub", a, b), True), Type.D)
         a = lanes.resize(difference.value, I32)
         b = constant(I32, 0)
     relation, swapped = RELATIONS[condition]
@@ -176,11 +176,11 @@ def _kind_for(lanes: LaneBuilder, function: Callable[..., int]) -> tuple[LaneTyp
     return holding(*bounds, Bounds(min(corners), max(corners)))
 
 
-def moved(lanes: LaneBuilder, position: int = 0) -> Integer:
+def moved(lanes: LaneBuilder, position: int = 0) -> IntLanes:
     source = lanes.instruction.sources[position]
     if _must_be_exact(lanes):
         return load_exactly(lanes, source)[0]
-    return Integer(load(lanes, source, _wrapping_kind(lanes)), True)
+    return IntLanes(load(lanes, source, _wrapping_kind(lanes)), True)
 
 
 def _multiply(lanes: LaneBuilder) -> IntegerResult:

@@ -9,7 +9,7 @@ from backend.isa.instruction import Instruction
 from backend.isa.operands import Flag, Register, RegisterFile
 from backend.sim.layout import ALL_LANES, LANES, LINE, MICRO_OP, SourceMode
 from backend.sim.predecode.state import ALWAYS, FLAG_BYTES, TEMPORARY_BYTES, ThreadLayout
-from backend.sim.routines import FLAG, I32, I64, INTEGER_KINDS, ROUTINES, Action, LaneType, wrapped
+from backend.sim.routines import FLAG, I32, INTEGER_KINDS, ROUTINES, LaneType, OpAction, wrapped
 
 MicroOp = dict[str, Any]  # the fields of a MICRO_OP record
 
@@ -132,7 +132,7 @@ class LaneBuilder:
             word = self.ops.temporary(FLAG_BYTES)
             group = int(predicate.reduction[3:-1])
             fields = {"src0": self.flag_place, "element_size": group, "variant": needs_all}
-            self.ops.add(Action.REDUCE_FLAG, dst=word, **fields)
+            self.ops.add(OpAction.REDUCE_FLAG, dst=word, **fields)
         return {"predicate": word, "inverted": -1 if predicate.inverted else 0}
 
     def apply(
@@ -162,7 +162,7 @@ class LaneBuilder:
 
     def with_constant(self, operation: str, value: Value, number: int) -> Value:
         """A micro-op holds a constant of at most 64 bits, so a wider one is extended first."""
-        narrow = constant(value.kind if value.kind.size <= 8 else I64, number)
+        narrow = constant(INTEGER_KINDS[min(value.kind.size, 8)], number)
         return self.apply(operation, value, self.resize(narrow, value.kind, signed=number < 0))
 
     def select(self, flag: Value, if_set: Value, if_clear: Value) -> Value:
@@ -178,7 +178,7 @@ class LaneBuilder:
         """A dword constant for each lane."""
         result = Value(I32, self.ops.temporary(LANES * I32.size))
         dwords = [wrapped(number, I32.size, signed=True) for number in numbers]
-        self.ops.add(Action.TABLE, dst=result.place, table=padded(dwords))
+        self.ops.add(OpAction.TABLE, dst=result.place, table=padded(dwords))
         return result
 
     def resize(self, value: Value, kind: LaneType, signed: bool = False) -> Value:
@@ -187,7 +187,7 @@ class LaneBuilder:
             return value
         if value.mode is SourceMode.CONSTANT and value.kind.size <= 8:
             wide = wrapped(value.place, value.kind.size, signed)
-            value = constant(kind if kind.size <= 8 else I64, wide)
+            value = constant(INTEGER_KINDS[min(kind.size, 8)], wide)
         if value.mode is SourceMode.SCALAR and kind.size < value.kind.size:
             return value.viewed_as(kind)
         while value.kind is not kind:
@@ -223,7 +223,7 @@ class LaneBuilder:
 
 
 def idle_op(position: int) -> MicroOp:
-    return _BLANK | {"routine": int(Action.JUMP), "instruction": position, "lanes": 0}
+    return _BLANK | {"routine": int(OpAction.JUMP), "instruction": position, "lanes": 0}
 
 
 def padded(numbers: list[int]) -> list[int]:

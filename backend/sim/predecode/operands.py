@@ -29,7 +29,7 @@ from backend.sim.predecode.micro_ops import (
     padded,
 )
 from backend.sim.predecode.state import ACCUMULATOR, ADDRESS
-from backend.sim.routines import I64, INTEGER_KINDS, Action
+from backend.sim.routines import I64, INTEGER_KINDS, OpAction
 
 LaneMap = Callable[[int], int]  # for each channel, the one whose element it takes
 Offsets = tuple[int, ...]  # one for each lane
@@ -223,14 +223,14 @@ def _indirect(lanes: LaneBuilder, operand: Destination | Source, offsets: Offset
 
 def _gather(lanes: LaneBuilder, size: int, fields: MicroOp) -> Value:
     result = Value(INTEGER_KINDS[size], lanes.ops.temporary(LANES * size))
-    lanes.ops.add(Action.GATHER, dst=result.place, element_size=size, **fields)
+    lanes.ops.add(OpAction.GATHER, dst=result.place, element_size=size, **fields)
     return result
 
 
 def _scatter(lanes: LaneBuilder, bits: Value, size: int, fields: MicroOp) -> None:
     # A copy, so that no lane overwrites the source of a later one.
     copy = lanes.apply("move", lanes.resize(bits, INTEGER_KINDS[size]))
-    lanes.ops.add(Action.SCATTER, src0=copy.place, element_size=size, **fields)
+    lanes.ops.add(OpAction.SCATTER, src0=copy.place, element_size=size, **fields)
 
 
 def _vector_elements(

@@ -25,17 +25,17 @@ from backend.sim.predecode.branches import JOINS, CodeMap, lower_branch
 from backend.sim.predecode.micro_ops import DecodeContext, MicroOp, MicroOps, NotSimulated, idle_op
 from backend.sim.predecode.sends import lower_send
 from backend.sim.predecode.state import ADDRESS, ALWAYS, ThreadLayout
-from backend.sim.routines import CASE_NUMBERS, ROUTINES, Action
+from backend.sim.routines import CASE_NUMBERS, ROUTINES, OpAction
 
 MAX_DESCRIPTORS = 512  # that one send may meet in a0.0
 _BATCH = 256  # instructions predecoded in one go, so that a run can stop in between
 _NO_DESCRIPTOR = -1
-_LAST_ACTIONS = (Action.CONTINUE, Action.GUARD, Action.END, Action.REFUSE)
-_ALWAYS_OBSERVED = (Action.READ, Action.WRITE, Action.ATOMIC, Action.END)
+_LAST_ACTIONS = (OpAction.CONTINUE, OpAction.GUARD, OpAction.END, OpAction.REFUSE)
+_ALWAYS_OBSERVED = (OpAction.READ, OpAction.WRITE, OpAction.ATOMIC, OpAction.END)
 _NO_THREADS_MASK = 1 << CHANNELS
 _SOURCE_COUNTS = {n: each.source_count for n, each in enumerate(ROUTINES) if each.is_vector}
 # By routine. For an action, it is that of the widest element that it may give a lane.
-_RESULT_SIZES = [each.result.size for each in ROUTINES] + [8] * len(Action)
+_RESULT_SIZES = [each.result.size for each in ROUTINES] + [8] * len(OpAction)
 _idle: dict[int, list["MicroProgram"]] = {}  # by the id of an executable, for as long as that lives
 
 
@@ -87,7 +87,7 @@ class MicroProgram:
             self.entries[float_mode, position] = self._op_count + len(rows)
             stops = position == start + _BATCH - 1 or self._must_look_up_next(position, float_mode)
             if stops and ops.rows[-1]["routine"] not in _LAST_ACTIONS:
-                ops.add(Action.CONTINUE, jump=position + 1)
+                ops.add(OpAction.CONTINUE, jump=position + 1)
             first = len(rows)
             rows += self._with_observing(ops.rows)
             rows[first]["starts"] = position < len(self.instructions)
@@ -105,11 +105,11 @@ class MicroProgram:
                 raise NotSimulated(
                     f"a0.0 has held more than {MAX_DESCRIPTORS} different descriptors"
                 )
-            ops.add(Action.GUARD, src0=ADDRESS, src1=descriptor)
+            ops.add(OpAction.GUARD, src0=ADDRESS, src1=descriptor)
             ops.rows += self._bounds.checks(ops.context, self.instructions[position])
             lower_send(ops, self.instructions[position].with_descriptor(descriptor))
             ops.rows += self._bounds.after(ops.context)
-            ops.add(Action.CONTINUE, jump=position + 1)
+            ops.add(OpAction.CONTINUE, jump=position + 1)
 
         self.ops[guard]["jump"] = self._op_count
         self._append(self._with_observing(self._lowered(position, float_mode, lower).rows))
@@ -121,10 +121,10 @@ class MicroProgram:
         if rows[0]["checks_bounds"]:  # the observer may stop the instruction at its first micro-op
             rows = [idle_op(rows[0]["instruction"]), *rows]
         for row in rows:
-            is_own = row["routine"] != Action.CONTINUE and not row["checks_bounds"]
+            is_own = row["routine"] != OpAction.CONTINUE and not row["checks_bounds"]
             is_wanted = self.observed is Observed.MICRO_OPS and is_own
             if is_wanted or not observed or row["routine"] in _ALWAYS_OBSERVED:
-                observed.append(row | {"routine": int(Action.OBSERVE)})
+                observed.append(row | {"routine": int(OpAction.OBSERVE)})
             observed.append(row)
         return observed
 
@@ -138,7 +138,7 @@ class MicroProgram:
             lower(ops)
         except NotSimulated as refusal:
             ops.rows.clear()
-            ops.add(Action.REFUSE, src0=len(self.refusals))
+            ops.add(OpAction.REFUSE, src0=len(self.refusals))
             self.refusals.append(str(refusal))
         return ops
 
@@ -146,11 +146,11 @@ class MicroProgram:
         position = ops.context.position
         instruction = self.instructions[position] if position < len(self.instructions) else None
         if position in self.map.landings and not (instruction and instruction.opcode in JOINS):
-            ops.add(Action.WAKE)
+            ops.add(OpAction.WAKE)
         if instruction:
             self._lower_with_checks(ops, instruction)
         elif self._is_bare:
-            ops.add(Action.END)
+            ops.add(OpAction.END)
         else:
             raise NotSimulated("the thread runs past the last instruction; it must end with {EOT}")
         if not ops.rows:  # it does nothing, but it counts
@@ -195,7 +195,7 @@ def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap) -
     elif opcode.form is Form.SEND and instruction.descriptors:
         _lower_any_send(ops, instruction, instruction.descriptors.main)
     elif opcode is Opcode.WAIT:
-        ops.add(Action.WAIT)
+        ops.add(OpAction.WAIT)
     elif opcode is Opcode.ILLEGAL:
         raise NotSimulated("it raises an exception on hardware")
     elif opcode is not Opcode.NOP:
@@ -206,7 +206,7 @@ def _lower_any_send(ops: MicroOps, instruction: Instruction, descriptor: int | S
     if isinstance(descriptor, int):
         lower_send(ops, instruction)
     elif descriptor.register == Register(RegisterFile.ADDRESS) and not descriptor.subregister:
-        ops.add(Action.GUARD, src0=ADDRESS, src1=_NO_DESCRIPTOR)
+        ops.add(OpAction.GUARD, src0=ADDRESS, src1=_NO_DESCRIPTOR)
     else:
         raise NotSimulated("a descriptor in a register must be in a0.0")
 
@@ -238,7 +238,7 @@ def choose_case(op: MicroOp) -> None:
 
 def _mark_written(lines: NDArray[np.bool], ops: list[MicroOp]) -> None:
     """Marks the lines of a thread's state that the micro-ops may write, and perhaps a few more."""
-    if any(op["routine"] == Action.SCATTER for op in ops):  # its places may come from a0
+    if any(op["routine"] == OpAction.SCATTER for op in ops):  # its places may come from a0
         lines[:] = True
     written = {
         (op["dst"], LANES * _RESULT_SIZES[op["routine"]] + op["count"] * op["pitch"]) for op in ops

@@ -24,7 +24,7 @@ from backend.sim.predecode.micro_ops import (
 )
 from backend.sim.predecode.operands import place_of
 from backend.sim.predecode.state import FLAG_BYTES
-from backend.sim.routines import I32, Action
+from backend.sim.routines import I32, OpAction
 
 _BLOCK_LAYOUTS = (Layout.BLOCK, Layout.SCRATCH)
 
@@ -43,7 +43,7 @@ def lower_send(ops: MicroOps, instruction: Instruction) -> None:
         raise NotSimulated("a message to the thread spawner is simulated only with {EOT}")
     _Send(ops, instruction, message, descriptors).lower()
     if instruction.ends_thread:
-        ops.add(Action.END)
+        ops.add(OpAction.END)
 
 
 class _Send:
@@ -65,11 +65,12 @@ class _Send:
     def lower(self) -> None:
         kind = self.message.kind
         if kind is Kind.BARRIER:
-            self.ops.add(Action.SIGNAL, src0=self._payload(0, self.grf_bytes), **self.lanes.enabled)
+            header = self._payload(0, self.grf_bytes)
+            self.ops.add(OpAction.SIGNAL, src0=header, **self.lanes.enabled)
         elif kind.layout in _BLOCK_LAYOUTS:
             self._lower_block()
         elif kind is Kind.FENCE:
-            self.ops.add(Action.FENCE, lanes=0)
+            self.ops.add(OpAction.FENCE, lanes=0)
         elif kind.layout is not Layout.CONTROL:
             self._lower_scattered()
 
@@ -127,9 +128,9 @@ class _Send:
         pitch = message.lanes * max(size, 4)
         data = pitch * len(message.components)
         response = self._response(data)
-        action = Action.READ if kind.reads else Action.WRITE
+        action = OpAction.READ if kind.reads else OpAction.WRITE
         if message.operation:
-            action = Action.ATOMIC
+            action = OpAction.ATOMIC
             fields["variant"] = message.operation
             for n in range(message.operation.operand_count):
                 fields[f"src{n + 1}"] = self._payload(addresses + n * data, data, response)
@@ -164,20 +165,20 @@ class _Send:
             fields["lanes"] = (1 << width) - 1
             if self.instruction.predicate or not self.instruction.no_mask:
                 fields["predicate"] = self.ops.temporary(FLAG_BYTES)
-                self.ops.add(Action.ANY_ENABLED, dst=fields["predicate"], **self.lanes.enabled)
+                self.ops.add(OpAction.ANY_ENABLED, dst=fields["predicate"], **self.lanes.enabled)
         rows = [*range(0, size, 4 * width)]
         fields |= {"table": padded(rows), "count": len(rows), "pitch": 4 * width}
         fields |= {"dst": response.start, "alignment": 4}
         fields["displacement"] = self.message.scratch_offset
-        self._add_access(Action.READ if kind.reads else Action.WRITE, fields, 4)
+        self._add_access(OpAction.READ if kind.reads else OpAction.WRITE, fields, 4)
 
-    def _add_access(self, action: Action, fields: MicroOp, size: int) -> None:
+    def _add_access(self, action: OpAction, fields: MicroOp, size: int) -> None:
         """Adds the micro-op, and fills in the fields that save the core from working them out."""
         count = fields["count"]
         surface = fields["surface"]
         reach = fields["table"][count - 1] + size
         piece = Piece(size, count)
-        if action is Action.ATOMIC:
+        if action is OpAction.ATOMIC:
             piece = Piece(size, is_atomic=True)
         elif count == 1 or self.message.kind.layout in _BLOCK_LAYOUTS:
             piece = Piece(size, may_run=True)  # no lane of a run overlaps another

@@ -8,7 +8,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 
 from backend.base.errors import Error
-from backend.diagnose.bisect import Progress
+from backend.diagnose.bisect import BisectProgress
 from backend.diagnose.verdict import Cited, Evidence
 from gbetui.app.actions import APP_ACTIONS, Action
 from gbetui.app.dispatcher import CommandScreen
@@ -49,7 +49,7 @@ class BisectScreen(CommandScreen):
         super().__init__()
         self._keep = keep
         self._go_to = go_to
-        self._progress = Progress()
+        self._progress = BisectProgress()
         self._prepare = partial(prepare_bisection, document, unit, spec, self._progress)
         self._title = [
             Span(f" {PurePath(document.path).name} ", "bold"),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from backend.diagnose.verdict import Kind
+from backend.diagnose.verdict import VerdictKind
 from backend.isa.describe import brief_send
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
@@ -55,7 +55,7 @@ class KernelFacts:
 
     @property
     def blamed(self) -> str:
-        if self.bisection is None or self.bisection.verdict.kind is Kind.STOPPED:
+        if self.bisection is None or self.bisection.verdict.kind is VerdictKind.STOPPED:
             raise NotBisectedError("Bisect the kernel first: press |.")
         return self.bisection.verdict.blamed or "none"
 

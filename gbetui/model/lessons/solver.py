@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from backend.base.errors import Error
-from backend.diagnose.bisect import Progress
+from backend.diagnose.bisect import BisectProgress
 from gbetui.document.opening import open_file
 from gbetui.model.bisection import prepare_bisection
 from gbetui.model.explorer import Explorer
@@ -36,7 +36,7 @@ def solve_step(step: LessonStep) -> list[tuple[str, str]]:
         try:
             return [*shown, *_answered(exercise)]
         except NotBisectedError:
-            facts.bisection = prepare_bisection(document, unit, LaunchSpec(), Progress())()
+            facts.bisection = prepare_bisection(document, unit, LaunchSpec(), BisectProgress())()
         except NotYetError:
             launch = resolve(unit, LaunchSpec())
             facts.run = execute(KernelCode(unit, document), launch, RunOptions(profile=True))

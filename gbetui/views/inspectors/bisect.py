@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from backend.diagnose.verdict import Kind, State
+from backend.diagnose.verdict import State, VerdictKind
 from gbetui.model.bisection import Bisection
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, paragraph
 
-_HEADLINE_ROLES = {Kind.SAME: "good bold", Kind.DIFFERS: "error bold"}
+_HEADLINE_ROLES = {VerdictKind.SAME: "good bold", VerdictKind.DIFFERS: "error bold"}
 _SIGNS = {
     State.REFERENCE: ("●", "accent", "the reference: every later result is compared with this one"),
     State.SAME: ("✓", "good", "the result is the same"),

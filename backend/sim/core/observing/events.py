@@ -47,7 +47,7 @@ from backend.sim.core.raw import (
 )
 from backend.sim.layout import LANES, NO_REGION, THREAD, Event, FaultKind, Status, offset_of
 from backend.sim.observer_layout import Propagation, Trait
-from backend.sim.routines import Action
+from backend.sim.routines import OpAction
 
 _RECORD_SIZE = THREAD.itemsize
 _ADDRESS = offset_of(THREAD, "address")
@@ -145,7 +145,7 @@ def _observe_elements(machine: Record, state: int, op: Record) -> None:
     observer = observer_at(machine.observer)
     base = state - machine.threads
     size = op.element_size + 0
-    gathers = op.routine == Action.GATHER
+    gathers = op.routine == OpAction.GATHER
     lanes = 0
     if observer.undefined and not gathers:
         lanes = doubtful_lanes(observer, op, state, base)
@@ -185,19 +185,19 @@ def _observe_action(machine: Record, state: int, op: Record) -> None:
     observer = observer_at(machine.observer)
     base = state - machine.threads
     action = op.routine
-    if Action.GATHER <= action <= Action.SCATTER:
+    if OpAction.GATHER <= action <= OpAction.SCATTER:
         _observe_elements(machine, state, op)
-    if action == Action.CALL and enabled_lanes(op, state):
+    if action == OpAction.CALL and enabled_lanes(op, state):
         fire_at_write(machine, state + op.dst, 8, channel_of(op, state, 0))
     if not observer.undefined:
         return
-    if action == Action.REDUCE_FLAG:
+    if action == OpAction.REDUCE_FLAG:
         follow_reduction(machine, state, op)
-    elif action == Action.TABLE:
+    elif action == OpAction.TABLE:
         fill_bytes(observer.undefined + base + op.dst, 0, 4 * LANES)
-    elif not Action.GATHER <= action <= Action.SCATTER:
+    elif not OpAction.GATHER <= action <= OpAction.SCATTER:
         check_predicate(machine, state, op)
-    if action == Action.ANY_ENABLED or action == Action.CALL:
+    if action == OpAction.ANY_ENABLED or action == OpAction.CALL:
         fill_bytes(observer.undefined + base + op.dst, 0, 8)
 
 
@@ -211,17 +211,17 @@ def _observe_op(machine: Record, state: int, address: int) -> Status:
         if status != Status.RUNNING:
             return status
     is_followed = observer.undefined != 0 or observer.write_trap_count != 0
-    if is_followed and op.routine >= Action.WAKE:
+    if is_followed and op.routine >= OpAction.WAKE:
         _observe_action(machine, state, op)
     elif is_followed:
         _observe_routine(machine, state, op)
-    if op.routine == Action.END:
+    if op.routine == OpAction.END:
         fire_at_end(machine)
         if machine.live_threads == 1:
             end_copies(machine)
-    elif op.routine == Action.WRITE and purpose_of(observer, op) >= FIRST_PROBE:
+    elif op.routine == OpAction.WRITE and purpose_of(observer, op) >= FIRST_PROBE:
         observe_probe(machine, state, address + OP_SIZE)
-    elif Action.READ <= op.routine <= Action.ATOMIC and not observe_access(machine, state, op):
+    elif OpAction.READ <= op.routine <= OpAction.ATOMIC and not observe_access(machine, state, op):
         return Status.NEEDS_CELLS
     return Status.RUNNING
 

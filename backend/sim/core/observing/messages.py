@@ -40,7 +40,7 @@ from backend.sim.core.raw import (
 )
 from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION, FaultKind, SourceMode
 from backend.sim.observer_layout import MAX_ITEMS, NO_SHADOW, AccessKind, Trait
-from backend.sim.routines import Action
+from backend.sim.routines import OpAction
 
 _Span = tuple[int, int, int]  # of one element: its region, its offset, and its bytes that exist
 
@@ -69,7 +69,7 @@ def _exchange_fails(state: int, op: Record, lane: int, host: int) -> Any:
 @inlined
 def _access_kind(machine: Record, state: int, op: Record, span: _Span, lane: int) -> int:
     instruction = instruction_row(observer_at(machine.observer).instructions, op.instruction + 0)
-    if op.routine == Action.ATOMIC:
+    if op.routine == OpAction.ATOMIC:
         index, offset, inside = span
         compares = op.variant == AtomicOperation.COMPARE_EXCHANGE and inside == op.element_size
         if compares and _exchange_fails(state, op, lane, region_of(machine, index).host + offset):
@@ -90,9 +90,9 @@ def _follow_lock(machine: Record, state: int, op: Record, offset: int, lane: int
     observer = observer_at(machine.observer)
     item = (machine.thread * observer.simd + channel_of(op, state, lane)) % MAX_ITEMS
     held = observer.held_locks[item]
-    if held == offset + 1 and op.routine != Action.READ:
+    if held == offset + 1 and op.routine != OpAction.READ:
         observer.held_locks[item] = 0
-    elif kind == AccessKind.ATOMIC and op.routine == Action.ATOMIC and op.element_size == 4:
+    elif kind == AccessKind.ATOMIC and op.routine == OpAction.ATOMIC and op.element_size == 4:
         compares = op.variant == AtomicOperation.COMPARE_EXCHANGE
         operands = state + 4 * lane
         if compares and read32(operands + op.src1) == 0 and read32(operands + op.src2) == 1:
@@ -110,7 +110,7 @@ def _race(
     region = watched_row(observer.regions, index)
     is_local = op.surface == LOCAL_MEMORY_INDEX
     is_atomic = kind <= AccessKind.ATOMIC
-    writes = op.routine == Action.WRITE and not is_atomic
+    writes = op.routine == OpAction.WRITE and not is_atomic
     item = machine.thread * observer.simd + channel
     if kind == AccessKind.COPY:
         if observer.copies_are_void:
@@ -150,7 +150,7 @@ def _check_races(
         kind = _follow_lock(machine, state, op, span[1], lane, kind)
     if mask and not _race(machine, state, op, span, place, lowest_bit(channels), kind):
         others = channels & channels - 1
-        if others and op.routine == Action.READ:
+        if others and op.routine == OpAction.READ:
             _race(machine, state, op, span, place, lowest_bit(others), kind)
 
 
@@ -208,14 +208,14 @@ def _follow_element(
     index, offset, inside = span
     size = op.element_size + 0
     shadow = watched_row(observer.regions, index).shadow if inside == size else NO_SHADOW
-    if op.routine == Action.WRITE:
+    if op.routine == OpAction.WRITE:
         data = base + op.src1 + place
         is_global = inside == size and index < machine.first_fresh_region
         if is_global and read_sized(observer.undefined + data, size):
             _check_stored(machine, op, span, data, channel_of(op, state, lane))
         if shadow != NO_SHADOW:
             copy_shadow(observer, shadow + offset, data, size)
-    elif op.routine == Action.ATOMIC and inside == size:
+    elif op.routine == OpAction.ATOMIC and inside == size:
         _follow_atomic(machine, base, op, span, place, channel_of(op, state, lane))
     else:
         if shadow != NO_SHADOW:
@@ -257,7 +257,7 @@ def _withhold(machine: Record, state: int, op: Record, lane: int) -> None:
     """Treats a lane as one that is out of bounds."""
     machine.withheld |= 1 << lane
     slot = max(op.element_size, 4)
-    for element in range(op.count if op.routine != Action.WRITE else 0):
+    for element in range(op.count if op.routine != OpAction.WRITE else 0):
         write_sized(state + op.dst + element * op.pitch + lane * slot, slot, 0)
 
 
@@ -297,7 +297,7 @@ def _resolve(machine: Record, state: int, op: Record, lane: int) -> tuple[int, i
     _withhold(machine, state, op, lane)
     first_outside = within if within < 0 else max(within, variable.size)
     if not is_undefined:
-        reads = op.routine == Action.READ
+        reads = op.routine == OpAction.READ
         kind = FaultKind.READ_OUTSIDE.value if reads else FaultKind.WRITE_OUTSIDE.value
         channel = channel_of(op, state, lane)
         note_fault(machine, op, kind, FIRST_VARIABLE - tag, first_outside, channel)
@@ -311,9 +311,9 @@ def _check_access_mode(
     observer = observer_at(machine.observer)
     index, offset = aim
     region = watched_row(observer.regions, index)
-    if region.forbids_writes and op.routine != Action.READ:
+    if region.forbids_writes and op.routine != OpAction.READ:
         kind = FaultKind.FORBIDDEN_WRITE.value
-    elif region.forbids_reads and op.routine != Action.WRITE:
+    elif region.forbids_reads and op.routine != OpAction.WRITE:
         kind = FaultKind.FORBIDDEN_READ.value
         if purpose_of(observer, op) == Purpose.COMPONENT_UPDATE:
             return
@@ -342,9 +342,9 @@ def _follow_for_stepping(
 ) -> None:
     index, offset, inside = span
     channel = channel_of(op, state, lane)
-    if op.routine != Action.WRITE:
+    if op.routine != OpAction.WRITE:
         fire_at_write(machine, state + op.dst + place, max(op.element_size, 4), channel)
-    if inside and op.routine != Action.READ:
+    if inside and op.routine != OpAction.READ:
         save_pages(machine, index, offset, offset + inside)
         fire_at_write(machine, region_of(machine, index).host + offset, inside, channel)
 
@@ -353,7 +353,7 @@ def _follow_for_stepping(
 def observe_access(machine: Record, state: int, op: Record) -> bool:
     """Gives False, with the region in the machine's `detail`, if that needs narrower cells."""
     observer = observer_at(machine.observer)
-    is_stepping = observer.pages and (op.routine != Action.READ or observer.write_trap_count)
+    is_stepping = observer.pages and (op.routine != OpAction.READ or observer.write_trap_count)
     if not (is_stepping or observer.checks_memory or observer.accesses):
         return True
     lanes = enabled_lanes(op, state)
