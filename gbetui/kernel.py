@@ -20,10 +20,15 @@ from gbetui.run.code import KernelCode
 from gbetui.run.data.host_arrays import CallersArrays
 from gbetui.run.data.registers import register_file
 from gbetui.run.data.values import has_only_a_size
-from gbetui.run.device.result import HANG_WARNING
 from gbetui.run.execute import execute
 from gbetui.run.launch import Launch
-from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings, RunOptions
+from gbetui.run.options import (
+    DEFAULT_TIME_LIMIT,
+    DEFAULT_ULP,
+    HANG_WARNING,
+    HardwareSettings,
+    RunOptions,
+)
 from gbetui.run.result import Result
 
 if TYPE_CHECKING:
@@ -31,6 +36,7 @@ if TYPE_CHECKING:
     from gbetui.run.inference.usage import Usage
 
 Size = int | Sequence[int]
+_TYPED_NUMBER = (Integral, np.generic)
 
 
 class Kernel:
@@ -101,7 +107,7 @@ class Kernel:
             profile=profile,
             hardware=hardware if on == "gpu" else None,
         )
-        _check_place(on, stage, hardware)
+        _check_hardware(on, stage, hardware)
         code = self._code(stage)
         launch, write_back = self._launch(
             code, global_size, local_size, args, global_offset, registers, step_limit
@@ -154,7 +160,7 @@ class Kernel:
         registers: Mapping[str, object] | None,
         step_limit: int | None,
     ) -> tuple[Launch, Callable[[], None]]:
-        """The launch, and what brings the results to arrays that had to be padded."""
+        """The launch, and a function that copies results back to arrays that were padded."""
         if step_limit is not None and not (isinstance(step_limit, Integral) and step_limit > 0):
             raise Error(f"step_limit must be a whole number from 1 up, not {step_limit!r}")
         interface = code.executable.interface
@@ -174,16 +180,12 @@ class Kernel:
     def _refuse_guessed_floats(self, interface: KernelInterface, args: Sequence[object]) -> None:
         """Where a binary hides a scalar's type, `1.0` must not give an integer a float's bits."""
         for index, (parameter, value) in enumerate(zip(interface.parameters, args, strict=True)):
-            is_plain_float = isinstance(value, Real) and not isinstance(
-                value, Integral | np.generic
-            )
-            is_guessed = is_plain_float and has_only_a_size(parameter)
-            if is_guessed and self._usage.is_integer(index):
+            is_plain_float = isinstance(value, Real) and not isinstance(value, _TYPED_NUMBER)
+            if is_plain_float and has_only_a_size(parameter) and self._usage.is_integer(index):
                 bits = 8 * parameter.size
-                problem = (
-                    f"the code uses it as an integer; pass np.int{bits}(...) or np.float{bits}(...)"
-                )
-                raise argument_error(parameter, ValueError(f"its type is unknown, and {problem}"))
+                problem = "its type is unknown, and the code uses it as an integer"
+                advice = f"pass np.int{bits}(...) or np.float{bits}(...)"
+                raise argument_error(parameter, ValueError(f"{problem}; {advice}"))
 
     @cached_property
     def _usage(self) -> "Usage":
@@ -196,7 +198,7 @@ class Kernel:
         return f"<gbetui.Kernel {self.name}{self._unit.signature} SIMD{self.simd}>"
 
 
-def _check_place(on: str, stage: str, hardware: HardwareSettings) -> None:
+def _check_hardware(on: str, stage: str, hardware: HardwareSettings) -> None:
     if on not in ("sim", "gpu"):
         raise Error(f"a kernel runs on 'sim' or on 'gpu', not on {on!r}")
     if on == "sim" and hardware != HardwareSettings():

@@ -12,7 +12,8 @@ from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, paragrap
 from gbetui.run.buffers import UNDEFINED, Buffer, format_number
 from gbetui.run.device.comparison import Comparison
 from gbetui.run.device.devices import describe, generation_of
-from gbetui.run.device.result import HANG_WARNING, OUTPUT_VERDICTS, HardwareRun
+from gbetui.run.device.result import OUTPUT_VERDICTS, HardwareRun
+from gbetui.run.options import HANG_WARNING
 from gbetui.run.result import Result
 from gbetui.views.inspectors.findings import error_lines
 

@@ -33,6 +33,5 @@ def headline(error: Error) -> str:
 def brief(error: Error) -> str:
     """For a bar, where the file's folder would take the room of the message."""
     place = error.location
-    return (
-        f"{Path(place.file).name}:{place.line}: " if place and place.line else ""
-    ) + error.message
+    prefix = f"{Path(place.file).name}:{place.line}: " if place and place.line else ""
+    return prefix + error.message

@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 from typing import NoReturn
 
@@ -43,7 +43,7 @@ def ignore_signals() -> None:
 def handling_signals(
     handler: Handler, numbers: list[signal.Signals] | None = None
 ) -> Iterator[None]:
-    """In the place of `end_now`. A program that only imports us keeps its own handlers."""
+    """Replaces `end_now` for a while. A program that only imports us keeps its own handlers."""
     is_main = threading.current_thread() is threading.main_thread()
     ours = [n for n in numbers or _ENDING_SIGNALS if is_main and signal.getsignal(n) is end_now]
     for number in ours:
@@ -56,8 +56,6 @@ def handling_signals(
                 signal.signal(number, end_now)
 
 
-@contextmanager
-def raising_on_ctrl_c() -> Iterator[None]:
+def raising_on_ctrl_c() -> AbstractContextManager[None]:
     """Around a wait for work that can stop early and tell how far it came."""
-    with handling_signals(signal.default_int_handler, [signal.SIGINT]):
-        yield
+    return handling_signals(signal.default_int_handler, [signal.SIGINT])

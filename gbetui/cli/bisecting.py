@@ -1,14 +1,15 @@
 """`gbetui bisect`."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from backend.diagnose.bisect import BisectProgress
 from backend.diagnose.verdict import Cited, VerdictKind
 from gbetui.cli.files import open_and_warn
 from gbetui.cli.output import ExitStatus, say, say_json
+from gbetui.cli.progress import compile_simulator, run_showing
 from gbetui.cli.records import Record, finding_records, location_record
 from gbetui.cli.reports import launch_lines, run_record
-from gbetui.cli.running import compile_simulator, run_showing
 from gbetui.document.settings import Settings
 from gbetui.model.bisection import Bisection, prepare_bisection
 from gbetui.run.spec import LaunchSpec
@@ -17,11 +18,11 @@ _STATUSES = {VerdictKind.DIFFERS: ExitStatus.FINDINGS, VerdictKind.STOPPED: Exit
 
 
 def bisect_file(
-    path: str, kernel: str | None, settings: Settings, spec: LaunchSpec, as_json: bool
+    path: str, kernel: str | None, settings: Settings, as_json: bool, **launch: Any
 ) -> ExitStatus:
     document = open_and_warn(path, settings)
     progress = BisectProgress()
-    search = prepare_bisection(document, document.unit(kernel), spec, progress)
+    search = prepare_bisection(document, document.unit(kernel), LaunchSpec(**launch), progress)
     compile_simulator(observed=False)
     bisection = run_showing(search, progress, lambda: progress.activity)
     if as_json:

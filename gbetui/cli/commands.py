@@ -15,7 +15,6 @@ from gbetui.cli.options import (
 )
 from gbetui.cli.output import ExitStatus
 from gbetui.document.settings import DUMP_STAGES, Settings
-from gbetui.run.spec import LaunchSpec
 
 _APP = "app"
 
@@ -60,13 +59,11 @@ def commands() -> None:
 @file_options
 @launch_options
 @theme_option
-def app(
-    path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
-) -> ExitStatus:
+def app(**options: Any) -> ExitStatus:
     """Step through the stages on screen (the default command)."""
     from gbetui.cli.start_app import start_app
 
-    return start_app(path, kernel, settings, LaunchSpec(**launch), theme)
+    return start_app(**options)
 
 
 @commands.command()
@@ -74,13 +71,11 @@ def app(
 @file_options
 @launch_options
 @theme_option
-def playground(
-    path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
-) -> ExitStatus:
+def playground(**options: Any) -> ExitStatus:
     """Edit Gen assembly, with live regions, bits and values."""
-    from gbetui.cli.side_screens import start_playground
+    from gbetui.cli.start_app import start_playground
 
-    return start_playground(path, kernel, settings, LaunchSpec(**launch), theme)
+    return start_playground(**options)
 
 
 @commands.command()
@@ -97,7 +92,7 @@ def playground(
 @theme_option
 def compare(**options: Any) -> ExitStatus:
     """Show two builds side by side, linked by source line."""
-    from gbetui.cli.side_screens import start_compare
+    from gbetui.cli.start_app import start_compare
 
     return start_compare(**options)
 
@@ -193,13 +188,11 @@ def run(**options: Any) -> ExitStatus:
 @launch_options
 @file_options
 @json_option
-def bisect(
-    path: str, kernel: str | None, settings: Settings, as_json: bool, **launch: Any
-) -> ExitStatus:
+def bisect(**options: Any) -> ExitStatus:
     """Name the first pass that changes a kernel's result."""
     from gbetui.cli.bisecting import bisect_file
 
-    return bisect_file(path, kernel, settings, LaunchSpec(**launch), as_json)
+    return bisect_file(**options)
 
 
 @commands.command()
@@ -233,6 +226,6 @@ def passes(as_json: bool) -> ExitStatus:
 @json_option
 def devices(as_json: bool) -> ExitStatus:
     """List the OpenCL devices, and what each can run."""
-    from gbetui.cli.running import list_devices
+    from gbetui.cli.devices import list_devices
 
     return list_devices(as_json)

@@ -92,10 +92,8 @@ def _one_pass(document: Document, unit: Unit, wanted: str) -> Output:
         raise Error(f"{unit.name} met no pass {wanted!r}; --passes lists them")
     lines = []
     for number, result in chosen.items():
-        lines += [
-            f"== {number} {result.name}",
-            *(sign + line.text for sign, line in result.changes),
-        ]
+        lines.append(f"== {number} {result.name}")
+        lines += (sign + line.text for sign, line in result.changes)
     return lines, {"passes": [_pass_record(*entry, is_wanted=True) for entry in chosen.items()]}
 
 

@@ -32,23 +32,22 @@ def error_record(error: Error) -> Record:
 
 
 def finding_records(unit: "Unit", findings: Iterable[Finding]) -> list[Record]:
-    return [_finding_record(unit, finding) for finding in findings]
-
-
-def _finding_record(unit: "Unit", finding: Finding) -> Record:
-    return {
-        "kernel": unit.name,
-        "rule": finding.rule,
-        "message": finding.message,
-        **location_record(finding.location),
-        "offset": _offset(unit, finding),
-        "operand": finding.operand,
-        "bytes": finding.bytes_at_fault,
-        "suggestion": finding.suggestion,
-        "confirmed": finding.confirmed,
-        "count": finding.count,
-        "work_item": getattr(finding, "work_item", None),  # only a run's findings have one
-    }
+    return [
+        {
+            "kernel": unit.name,
+            "rule": finding.rule,
+            "message": finding.message,
+            **location_record(finding.location),
+            "offset": _offset(unit, finding),
+            "operand": finding.operand,
+            "bytes": finding.bytes_at_fault,
+            "suggestion": finding.suggestion,
+            "confirmed": finding.confirmed,
+            "count": finding.count,
+            "work_item": getattr(finding, "work_item", None),  # only a run's findings have one
+        }
+        for finding in findings
+    ]
 
 
 def finding_lines(unit: "Unit", findings: Iterable[Finding]) -> list[str]:

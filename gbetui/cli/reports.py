@@ -4,16 +4,9 @@ import math
 from collections.abc import Iterator
 
 from backend.abi.triples import Array
-from backend.device.records import Device
 from gbetui.cli.records import Record, finding_lines, finding_records
 from gbetui.document.model import Unit
 from gbetui.run.buffers import UNDEFINED, Buffer, format_number
-from gbetui.run.device.comparison import Comparison
-from gbetui.run.device.devices import (
-    describe,
-    generation_of,
-)
-from gbetui.run.device.result import OUTPUT_VERDICTS, HardwareRun
 from gbetui.run.result import Result
 
 _SHOWN_ELEMENTS = 8
@@ -27,7 +20,7 @@ def report_lines(unit: Unit, result: Result) -> Iterator[str]:
     yield from launch_lines(result)
     for buffer in result.buffers:
         yield f"\n{buffer.name}: {buffer.summary}"
-        yield from _buffer_lines(buffer)
+        yield from buffer_lines(buffer)
     if result.output:
         yield "\nprintf:\n" + result.output.removesuffix("\n")
     if lines := finding_lines(unit, [*unit.findings, *result.findings]):
@@ -61,98 +54,13 @@ def run_record(unit: Unit, result: Result) -> Record:
         },
         "inferred": [*result.launch.inferred.options()],
         "notes": result.notes,
-        "buffers": {buffer.name: _buffer_record(buffer) for buffer in result.buffers},
+        "buffers": {buffer.name: buffer_record(buffer) for buffer in result.buffers},
         "output": result.output,
         "findings": finding_records(unit, [*unit.findings, *result.findings]),
     }
 
 
-def hardware_lines(unit: Unit, result: Result, run: HardwareRun) -> Iterator[str]:
-    width = "" if run.reference else f", SIMD{unit.build.simd}"
-    yield f"{unit.name}{width}, {run.code}: {run.headline}"
-    yield f"device: {describe(run.device)}"
-    if unit.findings and not run.reference:
-        yield UNDEFINED
-    yield from launch_lines(result)
-    yield from (f"note: {note}" for note in run.notes)
-    for buffer in run.buffers.values():
-        comparison = run.comparisons.get(buffer.name)
-        yield f"\n{buffer.name}: {buffer.summary}" + (f"; {comparison}" if comparison else "")
-        if comparison and comparison.differing:
-            yield from (f"  {difference}" for difference in comparison.differences)
-            if comparison.differing > len(comparison.differences):
-                yield "  ..."
-        else:
-            yield from _buffer_lines(buffer)
-    if run.output or run.output_verdict:
-        verdict = f" {OUTPUT_VERDICTS[run.output_verdict]}" if run.output_verdict else ""
-        yield f"\nprintf:{verdict}\n" + run.output.removesuffix("\n")
-    if run.simulator_error:
-        yield f"\nthe simulator could not run it: {run.simulator_error}"
-    if lines := finding_lines(unit, [*unit.findings, *result.findings]):
-        yield from ["", "found by the rule checker and the simulator:", *lines]
-
-
-def hardware_record(unit: Unit, result: Result, run: HardwareRun) -> Record:
-    simulation = result.simulation
-    return {
-        "kernel": unit.name,
-        "simd": None if run.reference else unit.build.simd,
-        "simulated": False,
-        "device": device_record(run.device),
-        "code": run.author,
-        "reference": run.reference,
-        "ending": run.ending,
-        "executed": run.executed,
-        "risks": run.risks,
-        "seconds": run.seconds,
-        "agrees": run.agrees if run.compared else None,
-        "buffers": {
-            name: _buffer_record(buffer) | _comparison_record(run.comparisons.get(name))
-            for name, buffer in run.buffers.items()
-        },
-        "output": run.output if run.executed else None,
-        "output_verdict": run.output_verdict,
-        "findings": finding_records(unit, [*unit.findings, *result.findings]),
-        "simulation": simulation and run_record(unit, simulation),
-        "errors": [],
-    }
-
-
-def _comparison_record(comparison: Comparison | None) -> Record:
-    if comparison is None:
-        return {"verdict": None}
-    differences = [
-        {
-            "element": each.element,
-            "offset": each.offset,
-            "simulator": _json_number(each.simulated.item()),
-            "device": _json_number(each.device.item()),
-        }
-        for each in comparison.differences
-    ]
-    return {
-        "verdict": comparison.verdict,
-        "ulp": comparison.ulp,
-        "differing": comparison.differing,
-        "differences": differences,
-    }
-
-
-def device_record(device: Device) -> Record:
-    return {
-        "number": device.number,
-        "name": device.name,
-        "platform": device.platform,
-        "driver": device.driver,
-        "kind": device.kind,
-        "generation": generation_of(device) if device.generation else None,
-        "runs": ["gbetui", "reference"] if device.runs_our_code else ["reference"],
-        "capture_mode": device.is_capturing,
-    }
-
-
-def _buffer_lines(buffer: Buffer) -> Iterator[str]:
+def buffer_lines(buffer: Buffer) -> Iterator[str]:
     """A few elements, from near the first that changed."""
     size = buffer.after.size
     if not size:
@@ -170,7 +78,7 @@ def _buffer_lines(buffer: Buffer) -> Iterator[str]:
         yield f"  {label if buffer.change_count else '':<6} [{start}]  {numbers}{more}"
 
 
-def _buffer_record(buffer: Buffer) -> Record:
+def buffer_record(buffer: Buffer) -> Record:
     return {
         "dtype": buffer.after.dtype.name,
         "size": buffer.after.size,
@@ -183,9 +91,9 @@ def _buffer_record(buffer: Buffer) -> Record:
 def _json_numbers(array: Array) -> list[object] | None:
     if array.size > _MAX_JSON_ELEMENTS or array.dtype.kind not in "iufb":
         return None
-    return [*map(_json_number, array.reshape(-1).tolist())]
+    return [*map(json_number, array.reshape(-1).tolist())]
 
 
-def _json_number(number: float) -> object:
+def json_number(number: float) -> object:
     """JSON has no NaN and no infinity, so these become strings."""
     return number if math.isfinite(number) else str(number)

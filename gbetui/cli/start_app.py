@@ -1,7 +1,9 @@
-"""`gbetui FILE`. Nothing slow may be imported here: the first frame waits for it."""
+"""The app, `playground` and `compare`. The first frame waits for what is imported up here."""
 
 import gc
 import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,9 +12,12 @@ from gbetui.cli.records import report_error
 from gbetui.document.settings import Settings
 from gbetui.run.spec import LaunchSpec
 
+if TYPE_CHECKING:
+    from textual.screen import Screen
+
 
 def start_app(
-    path: str | None, kernel: str | None, settings: Settings, spec: LaunchSpec, theme: str
+    path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
 ) -> ExitStatus:
     if path is not None and not (has_terminal() and os.path.isfile(path)):
         _refuse_bad_file(path, kernel, settings)
@@ -22,20 +27,76 @@ def start_app(
     from gbetui.app.application import Application
 
     gc.freeze()  # all that was imported stays to the end, so no collection need look at it
-    app = Application(path, kernel, settings, spec, theme)
+    app = Application(path, kernel, settings, LaunchSpec(**launch), theme)
     app.run_to_end()
     return report_error(app.shown_error) if app.shown_error else ExitStatus.CLEAN
+
+
+def start_playground(
+    path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
+) -> ExitStatus:
+    from backend.isa.targets import find_target
+    from gbetui.app.screens.playground import Playground
+    from gbetui.model.playground.draft import STARTER, draft_of_file
+
+    target = find_target(settings.target).name
+    draft = STARTER if path is None else draft_of_file(path, kernel, settings)
+    return _show_alone(lambda: Playground(draft, LaunchSpec(**launch), target), theme)
+
+
+def start_compare(
+    path: str,
+    other: str | None,
+    offer: str | None,
+    with_options: str | None,
+    kernel: str | None,
+    settings: Settings,
+    theme: str,
+) -> ExitStatus:
+    from gbetui.app.screens import compare_offers as offers
+    from gbetui.app.screens.compare import Compare
+    from gbetui.document.opening import open_file
+    from gbetui.model.builds import BuildSpec
+
+    if sum(each is not None for each in (other, offer, with_options)) > 1:
+        raise click.UsageError("give only one of OTHER, --with and --with-options")
+    if not os.path.isfile(path) and os.path.exists(path):
+        raise click.UsageError(f"{path} is no ordinary file")
+    document = open_file(path, settings)
+    own = BuildSpec(path, settings)
+    unit = document.select(kernel)[0]
+    start = offers.Start(document, settings, unit.build.simd)
+    offered = {each.name: each.recipes for each in offers.offers(start) if each.recipes}
+    usual = settings.fault or ("without" if settings.without else None)
+    try:
+        if other is not None:
+            recipes = offers.with_file(own, other)
+        elif with_options is not None:
+            recipes = offers.with_options(own, with_options)
+        elif (name := offer or usual or next(iter(offered))) in offered:
+            recipes = offered[name]
+        else:
+            raise ValueError(f"for this file, --with takes one of {', '.join(offered)}")
+    except ValueError as problem:
+        raise click.UsageError(str(problem)) from None
+    return _show_alone(lambda: Compare(*recipes, unit.name, own), theme)
+
+
+def _show_alone(make_screen: Callable[[], "Screen[None]"], theme: str) -> ExitStatus:
+    from gbetui.app.application import SoloApplication
+
+    if not has_terminal():
+        raise click.UsageError("this screen needs a terminal")
+    SoloApplication(make_screen, theme).run_to_end()
+    return ExitStatus.CLEAN
 
 
 def _refuse_bad_file(path: str, kernel: str | None, settings: Settings) -> None:
     from gbetui.document.opening import open_file
     from gbetui.model.lessons.catalogue import is_lesson_name
 
-    if (
-        (has_terminal() or is_lesson_name(path))
-        and os.path.exists(path)
-        and not os.path.isdir(path)
-    ):
+    is_readable = os.path.exists(path) and not os.path.isdir(path)
+    if is_readable and (has_terminal() or is_lesson_name(path)):
         return  # a pipe can be read only once, and a lesson is no kernel
     for unit in open_file(path, settings).select(kernel):
         if unit.build.error:

@@ -1,7 +1,7 @@
 """What a thread's next instruction does, found by running it and taking it back."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,28 +53,27 @@ def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int])
     )
 
 
-class Elements:
+class Elements(NamedTuple):
     """Where an operand's lanes lie in a thread's state; an immediate has values instead."""
 
-    def __init__(self, name: str, type: Type, places: list[int], file: range) -> None:
-        self._name = name
-        self._dtype = dtype_of(type)
-        self._places = places
-        self._file = file
-        self.constants: NDArray[Any] | None = None
+    name: str
+    type: Type
+    places: list[int]
+    file: range  # where the register file lies there
+    constants: NDArray[Any] | None = None
 
     def values(self, state: Bytes) -> NDArray[Any]:
         if self.constants is not None:
             return self.constants
-        indexes = np.array(self._places, int)[:, None] + np.arange(self._dtype.itemsize)
+        indexes = np.array(self.places, int)[:, None] + np.arange(self.type.size)
         # The addresses of lanes that do not run may lead anywhere.
-        return np.ravel(state.take(indexes, mode="clip").view(self._dtype))
+        return np.ravel(state.take(indexes, mode="clip").view(dtype_of(self.type)))
 
     def seen(self, before: Bytes, after: Bytes | None) -> records.OperandValues:
-        is_in_file = any(place in self._file for place in self._places)
-        addresses = tuple(place - self._file.start for place in self._places if is_in_file)
+        is_in_file = any(place in self.file for place in self.places)
+        addresses = tuple(place - self.file.start for place in self.places if is_in_file)
         later = None if after is None else self.values(after)
-        return records.OperandValues(self._name, addresses, self.values(before), later)
+        return records.OperandValues(self.name, addresses, self.values(before), later)
 
 
 def operand_of(machine: Machine, thread: int, position: int, name: str) -> Elements | None:
@@ -95,11 +94,10 @@ def operand_of(machine: Machine, thread: int, position: int, name: str) -> Eleme
         ops = MicroOps(DecodeContext(layout, segments, 0, position, address))
         lanes = LaneBuilder(ops, instruction, 0, max(instruction.exec_size, 1))
         if isinstance(operand, Immediate):
-            elements = Elements(name, operand.type, [], file)
             dtype = dtype_of(operand.type)
             bits = [each % (1 << 8 * dtype.itemsize) for each in immediate_lanes(lanes, operand)]
-            elements.constants = np.array(bits, f"u{dtype.itemsize}").view(dtype)
-            return elements
+            constants = np.array(bits, f"u{dtype.itemsize}").view(dtype)
+            return Elements(name, operand.type, [], file, constants)
         a0 = machine.thread_record(thread)["address"].view(np.uint16).tolist()
         return Elements(name, operand.type, places_now(lanes, operand, a0), file)
     return None
@@ -109,11 +107,8 @@ def _message_places(
     machine: Machine, thread: int, instruction: Instruction, name: str, operand: Operand
 ) -> range:
     descriptors = instruction.descriptors
-    if (
-        isinstance(operand, Immediate)
-        or file_of(operand) is not RegisterFile.GRF
-        or not descriptors
-    ):
+    is_in_grf = file_of(operand) is RegisterFile.GRF
+    if isinstance(operand, Immediate) or not is_in_grf or not descriptors:
         return range(0)
     if isinstance(descriptors.main, Source):
         in_a0 = int(machine.thread_record(thread)["address"].view(np.uint32)[0])
@@ -125,7 +120,7 @@ def _message_places(
 
 
 def _enabled(machine: Machine, instruction: Instruction, state: Bytes, mask: int) -> int:
-    own = (1 << instruction.exec_size) - 1 << instruction.channel_offset & ALL_CHANNELS
+    own = (((1 << instruction.exec_size) - 1) << instruction.channel_offset) & ALL_CHANNELS
     enabled = own if instruction.no_mask else own & mask
     predicate = instruction.predicate
     flag = instruction.flag
@@ -139,13 +134,9 @@ def _enabled(machine: Machine, instruction: Instruction, state: Bytes, mask: int
         word = registers[0] & registers[1] if combine is all else registers[0] | registers[1]
     elif predicate.reduction:
         width = int(predicate.reduction[3:-1])
-        groups = (
-            range(first, first + width)
-            for first in range(0, machine.dispatch.target.channel_count, width)
-        )
-        word = sum(
-            1 << n for group in groups if combine(word >> n & 1 for n in group) for n in group
-        )
+        firsts = range(0, machine.dispatch.target.channel_count, width)
+        passing = [n for n in firsts if combine(word >> (n + bit) & 1 for bit in range(width))]
+        word = sum(((1 << width) - 1) << first for first in passing)
     word = (~word if predicate.inverted else word) >> 16 * getattr(flag, "half", 0)
     return int(enabled & word)
 

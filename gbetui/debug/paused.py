@@ -10,19 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.interface import KernelInterface, PayloadField, PayloadKind
-from backend.base.errors import Error
+from backend.base.errors import Error, Location
 from backend.isa.instruction import instructions_of
 from backend.isa.operands import VirtualRegister
 from backend.isa.targets import Target
 from backend.sim import naming
 from backend.sim.cache import warm_up
-from backend.sim.control import DEFAULT_STEP_LIMIT
+from backend.sim.control import DEFAULT_STEP_LIMIT, RunControl
 from backend.sim.layout import ThreadState
 from backend.sim.machine import Machine
+from backend.sim.observer_layout import TrapKind
 from backend.sim.run import dispatch_of
-from backend.sim.stepping.timeline import Timeline
+from backend.sim.stepping.timeline import Timeline, Trap
 from gbetui.debug.effects import flags_in
-from gbetui.debug.places import Places
+from gbetui.debug.places import Bytes, Places
 from gbetui.debug.records import RegisterLabel, ThreadView, VariableView
 from gbetui.run.code import KernelCode
 from gbetui.run.launch import Launch
@@ -37,6 +38,7 @@ _OF_PARAMETER = {
     PayloadKind.BUFFER_OFFSET: "offset of {}",
     PayloadKind.LOCAL_OFFSET: "local offset of {}",
 }
+_WITHOUT_LINE = "here the work-item runs nothing from that line, so this is its start"
 
 Positions = int | Iterable[int]
 
@@ -65,7 +67,7 @@ class PausedRun:
         """The one whose turn it is."""
         return int(self.machine.fields["thread"])
 
-    def register_files(self) -> NDArray[np.uint8]:
+    def register_files(self) -> Bytes:
         layout = self.machine.program.layout
         return self.machine.states[:, layout.registers :][:, : layout.register_bytes]
 
@@ -83,7 +85,7 @@ class PausedRun:
         parked = self.machine.parked(index)
         return int(record["mask"]) | int(parked[position]) & int(record["call_mask"])
 
-    def thread(self, group: int, index: int, earlier: NDArray[np.uint8] | None) -> ThreadView:
+    def thread(self, group: int, index: int, earlier: Bytes | None) -> ThreadView:
         """`earlier` holds the group's register files before the last move."""
         machine = self.machine
         record = machine.thread_record(index)
@@ -155,11 +157,29 @@ class PausedRun:
         members[[*map(self.checked_position, chosen or [None])]] = True
         return members
 
+    def seek_line(
+        self, at: Location | None, group: int, thread: int, channel: int, control: RunControl | None
+    ) -> str | None:
+        """Goes to a work-item's first visit to a line, or else to its start, and says which."""
+        goals = {Trap(TrapKind.COUNT, group, thread): _WITHOUT_LINE}
+        if at and (positions := self.positions_of_line(at.line, at.file)):
+            members = self.members(positions, None)
+            visit = Trap(TrapKind.POSITIONS, group, thread, 1 << channel, members=members)
+            goals = {visit: "this is the work-item's first visit to that line", **goals}
+        for goal, message in goals.items():
+            self.timeline.back_to_before_group(group)
+            end = Trap(TrapKind.END, group, thread)
+            hit = self.timeline.next_hit([goal, end], control, from_now=True)
+            if hit is None:
+                break
+            if hit.trap is goal:
+                return message
+        return None
+
     def checked_position(self, position: Any) -> int:
-        if not (isinstance(position, Integral) and 0 <= int(position) < len(self.instructions)):
-            raise Error(
-                f"a position is from 0 to {len(self.instructions) - 1}, not {position!r:.40}"
-            )
+        last = len(self.instructions) - 1
+        if not (isinstance(position, Integral) and 0 <= int(position) <= last):
+            raise Error(f"a position is from 0 to {last}, not {position!r:.40}")
         return int(position)
 
     def labels(self) -> list[RegisterLabel]:
@@ -173,11 +193,12 @@ class PausedRun:
         ]
         return sorted(labels, key=lambda label: label.address)
 
-    @property
-    def has_private_frames(self) -> bool:
-        return self.code.unit.build.selected is not None and self.machine.private_region >= 0
+    def private_memory(self, thread: int, channel: int) -> Bytes | None:
+        if self.code.unit.build.selected is None or self.machine.private_region < 0:
+            return None
+        return self._private_bytes(thread, channel).copy()
 
-    def private_bytes(self, thread: int, channel: int) -> NDArray[np.uint8]:
+    def _private_bytes(self, thread: int, channel: int) -> Bytes:
         size = self.dispatch.private_stride
         data = self.machine.memories[self.machine.private_region].data
         return data[(thread * self.simd + channel) * size :][:size]
@@ -202,7 +223,7 @@ class PausedRun:
             return file[start : start + register.size] if register else file
 
         return variable.values(
-            self.simd, registers, lambda n: self.private_bytes(thread, n).tobytes()
+            self.simd, registers, lambda n: self._private_bytes(thread, n).tobytes()
         )
 
     def variables(self, thread: int) -> list[VariableView]:
@@ -216,9 +237,8 @@ class PausedRun:
                 hidden = np.zeros(values.shape, bool)
                 hidden[idle] = True
                 values = np.ma.MaskedArray(values, hidden)
-            variables.append(
-                VariableView(each.name, each.type_name, values, each.note, each.function)
-            )
+            view = VariableView(each.name, each.type_name, values, each.note, each.function)
+            variables.append(view)
         return variables
 
 

@@ -89,13 +89,12 @@ class Places:
         self._areas = dict(self._all_areas(arguments))
 
     def bytes_of(self, place: Place, thread: int, channel: int) -> Bytes:
-        """They are the machine's own."""
+        """A view of the machine's memory, and no copy."""
         data = self._space(place.space, thread, channel)
         if not (place.offset >= 0 and 0 < place.size <= data.size - place.offset):
             size = counted(data.size, "byte")
-            raise Error(
-                f"{place.size} bytes from {place.offset} on are outside {place.space}, {size}"
-            )
+            wanted = f"{place.size} bytes from {place.offset} on"
+            raise Error(f"{wanted} are outside {place.space}, {size}")
         return data[place.offset : place.offset + place.size]
 
     def is_memory(self, name: str) -> bool:
@@ -110,13 +109,10 @@ class Places:
         area = self._areas.get(place.space)
         return area is not None and area.kind == "private" and place.space != PRIVATE_MEMORY
 
-    def runs_on(self, place: Place) -> bool:
-        """Values for a physical register, or for an element of memory, may pass its end."""
-        is_physical = place.space == REGISTER_FILE and place.offset < self._target.grf_file_bytes
-        return is_physical or not self.is_register(place)
-
     def onwards(self, place: Place, thread: int, channel: int = 0) -> Bytes:
-        if self.runs_on(place):
+        """With all that follows, for a physical register or memory: values may pass its end."""
+        is_physical = place.space == REGISTER_FILE and place.offset < self._target.grf_file_bytes
+        if is_physical or not self.is_register(place):
             return self._space(place.space, thread, channel)[place.offset :]
         return self.bytes_of(place, thread, channel)
 
@@ -126,11 +122,7 @@ class Places:
     def memories(self, thread: int, channel: int) -> dict[str, MemoryView]:
         memories = {}
         for name, area in self._areas.items():
-            data = (
-                self._space(name, thread, channel).view()
-                if area.given is None
-                else area.given.view()
-            )
+            data = (self._space(name, thread, channel) if area.given is None else area.given).view()
             if area.given is None and area.array.dtype:
                 data = data[: data.size - data.size % np.dtype(area.array.dtype).itemsize]
                 data = data.view(area.array.dtype)
@@ -154,9 +146,7 @@ class Places:
     def find(self, text: str) -> Typed | None:
         """Raises Error for a name that exists, with an index or a type that does not suit it."""
         element = _ELEMENT.fullmatch(text)
-        register = _REGISTER.fullmatch(text)
-        if element and element["name"] in self._areas and (element["indexes"] or not register):
-            return self._element(element)
+        register = _REGISTER.fullmatch(text)  # it hides a memory of the same name
         if register and (whole := self._register(register)):
             return whole
         return self._element(element) if element and element["name"] in self._areas else None
@@ -176,9 +166,8 @@ class Places:
             if dtype.itemsize != 8:
                 raise Error("the accumulator has 64 bits for each channel: use acc0:q")
         elif place.size % dtype.itemsize:
-            raise Error(
-                f"{name} has {counted(place.size, 'byte')}, which :{match['type']} does not suit"
-            )
+            size = counted(place.size, "byte")
+            raise Error(f"{name} has {size}, which :{match['type']} does not suit")
         if element is None:
             return Typed(place, dtype, max(whole.stride, dtype.itemsize) if whole.stride else 0)
         return _part(name, place, dtype, element)
@@ -201,7 +190,7 @@ class Places:
 
     def _element(self, match: re.Match[str]) -> Typed:
         name = match["name"]
-        area = self._areas[match["name"]]
+        area = self._areas[name]
         array = area.array
         stated = _dtype(match["type"])
         own = area.given.dtype if area.given is not None else np.dtype(array.dtype or np.uint8)
@@ -212,19 +201,15 @@ class Places:
             dtype = stated or DTYPES["ub"]
         indexes = [*map(int, re.findall(r"-?\d+", match["indexes"]))]
         if not indexes:
-            return Typed(
-                Place(name, 0, array.size),
-                dtype if not array.size % dtype.itemsize else DTYPES["ub"],
-            )
+            whole = Place(name, 0, array.size)
+            return Typed(whole, DTYPES["ub"] if array.size % dtype.itemsize else dtype)
         shape = array.shape or (area.given.shape if area.given is not None else ())
         if len(indexes) != len(shape) or math.prod(shape) * size != array.size:
             shape = (array.size // size,)
-        if len(indexes) != len(shape) or not all(
-            0 <= i < n for i, n in zip(indexes, shape, strict=True)
-        ):
-            raise Error(
-                f"{match[0]} is outside {name}, which has {counted(array.size // size, 'element')}"
-            )
+        is_inside = all(0 <= index < side for index, side in zip(indexes, shape, strict=False))
+        if len(indexes) != len(shape) or not is_inside:
+            count = counted(array.size // size, "element")
+            raise Error(f"{match[0]} is outside {name}, which has {count}")
         order: Any = "F" if area.given is not None and np.isfortran(area.given) else "C"
         offset = int(np.ravel_multi_index(indexes, shape, order=order)) * size
         return _part(f"{name}{match['indexes']}", Place(name, offset, size), dtype, match["part"])
@@ -242,9 +227,8 @@ class Places:
         region = area.region + thread if area.kind == "scratch" else area.region
         start = area.array.offset
         if area.kind == "private" and name != PRIVATE_MEMORY and machine.dispatch.range:
-            start += (
-                thread * machine.dispatch.range.simd + channel
-            ) * machine.dispatch.private_stride
+            item = thread * machine.dispatch.range.simd + channel
+            start += item * machine.dispatch.private_stride
         return machine.memories[region].data[start : start + area.array.size]
 
     def _all_areas(self, arguments: dict[Parameter, Any]) -> Iterator[tuple[str, _Area]]:
@@ -269,9 +253,8 @@ class Places:
         taken = set(dispatch.buffers)
         for name, (kind, region) in wholes.items():
             if region >= 0 and machine.memories[region].data.size:
-                for array in (
-                    dispatch.variables.get(Residence(kind), ()) if kind != "scratch" else ()
-                ):
+                arrays = () if kind == "scratch" else dispatch.variables.get(Residence(kind), ())
+                for array in arrays:
                     if array.name not in taken:
                         taken.add(array.name)
                         yield array.name, _Area(kind, array, region)
@@ -281,7 +264,7 @@ class Places:
         return self._layout.flags + flag.number * FLAG_BYTES + 2 * flag.half
 
     def _find_virtual(self, shown: Sequence[Instruction]) -> None:
-        """Where the code that runs has put what the selected code names."""
+        """Finds each virtual register and flag, by pairing selected and placed instructions."""
         flags: dict[str, int] = {}
         for selected, placed in zip(shown, self._machine.program.instructions, strict=False):
             if isinstance(selected.flag, VirtualFlag) and isinstance(placed.flag, Flag):

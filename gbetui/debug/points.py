@@ -20,7 +20,7 @@ from backend.sim.stepping.timeline import Trap
 from gbetui.debug.effects import operand_of
 from gbetui.debug.paused import PausedRun, Positions
 from gbetui.debug.places import Typed
-from gbetui.debug.records import Breakpoint, Watchpoint, WorkItem
+from gbetui.debug.records import Breakpoint, Place, Watchpoint, WorkItem
 
 _OPERANDS = ("dst", "src0", "src1", "src2")
 _COMPONENT = re.compile(r"(.+)\[(\d{1,6})\]")
@@ -51,12 +51,11 @@ class BreakCondition(NamedTuple):
         return int.from_bytes(bits, "little") << first_channel
 
 
-def parse_condition(text: str) -> BreakCondition:
+def _parse_condition(text: str) -> BreakCondition:
     match = _CONDITION.fullmatch(text)
     if match is None:
-        raise Error(
-            f"write a condition as `src0 > 3`, `r12:f <= 0.5` or `n == 5`, not {text[:60]!r}"
-        )
+        examples = "`src0 > 3`, `r12:f <= 0.5` or `n == 5`"
+        raise Error(f"write a condition as {examples}, not {text[:60]!r}")
     return BreakCondition(match[1].strip(), _RELATIONS[match[2]], _number(match[3].strip()))
 
 
@@ -92,25 +91,32 @@ class Points:
             group, thread, channel = self._run.locate(work_item)
             channels = 1 << channel
             item = tuple(np.ravel(work_item).tolist())
-        test = self._test(parse_condition(condition), chosen) if condition.strip() else None
+        test = self._test(_parse_condition(condition), chosen) if condition.strip() else None
         point = Breakpoint(chosen, line, item, condition.strip())
         self.traps[point] = Trap(
             TrapKind.POSITIONS, group, thread, channels, members=members, test=test
         )
         return point
 
+    def write_trap(self, place: Place, thread: int, channel: int) -> Trap:
+        start = self._run.places.bytes_of(place, thread, channel).ctypes.data
+        group = ANY if self._run.places.is_global(place) else self._run.machine.group
+        return Trap(TrapKind.WRITE, group, span=range(start, start + place.size))
+
+    def point_of(self, trap: Trap) -> Breakpoint | Watchpoint | None:
+        return next((point for point, each in self.traps.items() if each is trap), None)
+
     def _fill_gaps(self, members: NDArray[np.bool_], positions: tuple[int, ...]) -> None:
-        """Scheduling mixes lines. In straight code, a thread still enters each only once."""
+        """Scheduling scatters a line. Its parts in one straight run stop a thread only once."""
         labelled = set(label_positions(self._run.code.executable.code).values())
-        places = (each.origin.location for each in self._run.instructions)
+        instructions = self._run.instructions
+        places = (each.origin.location for each in instructions)
         lines = [(place.file, place.line) if place and place.line else None for place in places]
         for first, second in pairwise(positions):
             line = lines[first]
             between = range(first + 1, second)
             is_split = line and line == lines[second] and all(lines[n] != line for n in between)
-            branches = (
-                each.opcode.form is Form.BRANCH for each in self._run.instructions[first:second]
-            )
+            branches = (each.opcode.form is Form.BRANCH for each in instructions[first:second])
             if is_split and not any(branches) and labelled.isdisjoint([*between, second]):
                 members[first:second] = True
 

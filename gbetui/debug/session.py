@@ -13,11 +13,11 @@ from backend.isa.operands import VirtualRegister
 from backend.sim import naming
 from backend.sim.control import BARRIER_DIVERGENCE, RunControl
 from backend.sim.layout import ALL_CHANNELS, Status
-from backend.sim.observer_layout import ANY, TrapKind
+from backend.sim.observer_layout import TrapKind
 from backend.sim.printf import read_printout
 from backend.sim.reports import RunFinding, findings_of
 from backend.sim.stepping.timeline import FIRST_MOMENT, Hit, Trap
-from gbetui.debug.edits import bytes_for, jump_edit, mask_edit, memory_edit
+from gbetui.debug.edits import jump, last_edit, write_mask, write_place
 from gbetui.debug.effects import effect_of
 from gbetui.debug.paused import PausedRun, Positions
 from gbetui.debug.places import name_of
@@ -40,7 +40,6 @@ from gbetui.run.launch import Launch
 Control = RunControl | None
 
 _STEP = Stop("step", "")
-_WITHOUT_LINE = "here the work-item runs nothing from that line, so this is its start"
 _STOPPED = Stop("stopped", "stopped")
 _START = Stop("start", "this is the start of the run")
 _THREAD_START = Stop("start", "this is the thread's first instruction")
@@ -52,7 +51,7 @@ _Parameters = ParamSpec("_Parameters")
 def move(
     method: Callable[Concatenate["Session", _Parameters], Stop],
 ) -> Callable[Concatenate["Session", _Parameters], Stop]:
-    """What every move does first and last."""
+    """Keeps the move's `Stop`, and leaves the session usable after Ctrl-C."""
 
     @wraps(method)
     def moving(
@@ -177,20 +176,17 @@ class Session:
     def read(self, place: str | Place) -> NDArray[Any]:
         """A copy, in the place's type. A `Place` gives bytes."""
         typed = self._places.parse(place)
-        return self._bytes(typed.place).copy().view(typed.dtype)
+        return (
+            self._places.bytes_of(typed.place, self._index, self.channel).copy().view(typed.dtype)
+        )
 
     def private_memory(self, work_item: int | WorkItem | None = None) -> NDArray[np.uint8] | None:
         """A copy of one work-item's. None unless the code was compiled here and has some."""
-        group, thread, channel = self._run.locate(
-            self.work_item if work_item is None else work_item
-        )
+        item = self.work_item if work_item is None else work_item
+        group, thread, channel = self._run.locate(item)
         if group != self._group:
             raise Error("that work-item is in another work-group")
-        return (
-            self._run.private_bytes(thread, channel).copy()
-            if self._run.has_private_frames
-            else None
-        )
+        return self._run.private_memory(thread, channel)
 
     def variables(self) -> list[VariableView]:
         """Those in scope, for code that was compiled here. Channels that do not run are masked."""
@@ -226,7 +222,7 @@ class Session:
         Registers and the like are those of the work-item that is followed now.
         """
         point = Watchpoint(name_of(place), self._places.parse(place).place)
-        self._points.traps[point] = self._write_trap(point.place)
+        self._points.traps[point] = self._points.write_trap(point.place, self._index, self.channel)
         return point
 
     def remove(self, point: Breakpoint | Watchpoint) -> None:
@@ -305,7 +301,7 @@ class Session:
 
     @move
     def go_to(self, moment: int, *, control: Control = None) -> Stop:
-        """Then it follows the thread whose turn it is."""
+        """Goes to that moment, and follows the thread whose turn it is."""
         self._timeline.seek(_count(moment, least=0), control)
         self._follow_running()
         return self._interruption() or (self._end() if self.is_finished else _STEP)
@@ -320,7 +316,7 @@ class Session:
 
     @move
     def follow(self, work_item: int | WorkItem, *, control: Control = None) -> Stop:
-        """Within the group, time stands still. In another, it goes to that thread's start."""
+        """Within the group, the run does not move. In another, it goes to that thread's start."""
         group, thread, channel = self._run.locate(work_item)
         if group != self._group:
             if group < self._group:
@@ -328,9 +324,7 @@ class Session:
             start = Trap(TrapKind.COUNT, group, thread)
             if not self._timeline.next_hit([start], control, from_now=True):
                 return self._interruption() or self._end()
-        self._group = group
-        self._index = thread
-        self.channel = channel
+        self._follow(group, thread, channel)
         return Stop("step", f"following {self._who()}")
 
     @move
@@ -345,23 +339,17 @@ class Session:
     def who_wrote(self, place: str | Place, *, control: Control = None) -> Stop:
         """Goes to the instruction that last wrote any of these bytes."""
         name = name_of(place)
-        trap = self._write_trap(self._places.parse(place).place)
+        trap = self._points.write_trap(self._places.parse(place).place, self._index, self.channel)
         timeline = self._timeline
         origin = self.moment
-        edited = [
-            edit.moment
-            for edit in timeline.past_edits
-            if edit.hosts.start < trap.span.stop
-            and trap.span.start < edit.hosts.stop
-            and trap.group in (edit.group, ANY)
-        ]
+        edited = last_edit(self._run, trap)
         hit = timeline.previous_hit([trap], control, first_group=max(trap.group, 0))
-        if hit and hit.moment >= max(edited, default=0):
+        if hit and hit.moment >= (edited or 0):
             self._follow_thread(hit.thread, hit.channels)
             return Stop("writer", f"{self._who()} writes {name} here")
         if timeline.status is not Status.RUNNING:
-            timeline.seek(max(edited, default=origin), control)
-        if edited:
+            timeline.seek(origin if edited is None else edited, control)
+        if edited is not None:
             return self._interruption() or Stop("writer", f"{name} was edited here")
         return self._interruption() or Stop("no writer", f"no instruction has written {name} yet")
 
@@ -383,16 +371,18 @@ class Session:
             self._follow_running()
             is_in_group = self._group == group
             if is_in_group and self._run.position_of(thread) is not None:
-                self._index = thread
-                self.channel = channel
+                self._follow(group, thread, channel)
             # A barrier's finding names the barrier, while its moment may be another instruction's.
             is_there = self.location == finding.location or finding.rule == BARRIER_DIVERGENCE
             if (stop := self._interruption()) or (is_in_group and is_there):
                 return stop or Stop("finding", finding.message)
+        # The optimised code may not have the fault, or even its line.
+        where = self._run.seek_line(finding.location, group, thread, channel, control)
+        if where is None:
+            return self._interruption() or self._end()
+        self._follow(group, thread, channel)
         source = "the unoptimised build" if is_unoptimised else "another build or launch"
-        stop = self._approach(finding, (group, thread, channel), control)
-        message = f"{finding.message}. Only {source} shows it; {stop.message}"
-        return Stop("finding", message) if stop.reason == "finding" else stop
+        return Stop("finding", f"{finding.message}. Only {source} shows it; {where}")
 
     def write(self, place: str | Place, values: object) -> None:
         """Changes the followed thread's registers, its flags or "mask", or memory.
@@ -401,63 +391,22 @@ class Session:
         """
         self._remember_registers()
         if place == "mask":
-            mask = bytes_for("mask", values, np.dtype(np.uint32), 4).view(np.uint32)[0]
-            self._timeline.edit(mask_edit(self._machine, self._index, int(mask)))
+            write_mask(self._run, self._index, values)
             return
-        typed = self._places.parse(place)
-        is_run_on = isinstance(place, str) and self._places.runs_on(typed.place)
-        target = (
-            self._places.onwards(typed.place, self._index, self.channel)
-            if is_run_on
-            else self._bytes(typed.place)
-        )
-        data = bytes_for(name_of(place), values, typed.dtype, target.size)
-        target = target[: data.size]
-        is_memory = not self._places.is_register(typed.place)
-        edit = memory_edit(self._timeline.history if is_memory else None, target, data)
-        self._timeline.edit(edit, range(target.ctypes.data, target.ctypes.data + data.size))
+        write_place(self._run, self._index, self.channel, place, values)
         self.after_change()
 
     @move
     def run_range(self, first: int, last: int, *, control: Control = None) -> Stop:
         """Moves the followed thread to `first`, and runs it until it leaves `first` to `last`."""
         first, last = sorted(map(self._run.checked_position, (first, last)))
-        self._timeline.edit(jump_edit(self._machine, self._index, first))
+        jump(self._run, self._index, first)
         outside = self._own(TrapKind.OUTSIDE, span=range(first, last + 1))
         return self._advance([outside], control)
 
     def _thread(self, index: int) -> ThreadView:
         group, earlier = self._earlier
         return self._run.thread(self._group, index, earlier if group == self._group else None)
-
-    def _bytes(self, place: Place) -> NDArray[np.uint8]:
-        return self._places.bytes_of(place, self._index, self.channel)
-
-    def _write_trap(self, place: Place) -> Trap:
-        start = self._bytes(place).ctypes.data
-        group = ANY if self._places.is_global(place) else self._group
-        return Trap(TrapKind.WRITE, group, span=range(start, start + place.size))
-
-    def _approach(self, finding: Finding, whom: tuple[int, int, int], control: Control) -> Stop:
-        """The optimised code may not have the fault, or even its line."""
-        group, thread, channel = whom
-        timeline = self._timeline
-        at = finding.location
-        positions = self.positions_of_line(at.line, at.file) if at else []
-        goals = {Trap(TrapKind.COUNT, group, thread): _WITHOUT_LINE}
-        if positions:
-            members = self._run.members(positions, None)
-            visit = Trap(TrapKind.POSITIONS, group, thread, 1 << channel, members=members)
-            goals = {visit: "this is the work-item's first visit to that line", **goals}
-        for goal, message in goals.items():
-            timeline.back_to_before_group(group)
-            hit = timeline.next_hit([goal, Trap(TrapKind.END, group, thread)], control, True)
-            if hit is None:
-                break
-            if hit.trap is goal:
-                self._group, self._index, self.channel = whom
-                return Stop("finding", message)
-        return self._interruption() or self._end()
 
     def _advance(self, traps: Sequence[Trap], control: Control) -> Stop:
         if self.position is not None:
@@ -469,9 +418,7 @@ class Session:
         return self._end() if self.is_finished else Stop("thread ended", "the thread has ended")
 
     def _stop_at(self, hit: Hit) -> Stop:
-        point = next(
-            (point for point, trap in self._points.traps.items() if trap is hit.trap), None
-        )
+        point = self._points.point_of(hit.trap)
         if point is None:
             return _STEP
         self._follow_thread(hit.thread, hit.channels)
@@ -508,6 +455,11 @@ class Session:
 
     def _who(self) -> str:
         return naming.who(self._run.dispatch, self.work_item)
+
+    def _follow(self, group: int, thread: int, channel: int) -> None:
+        self._group = group
+        self._index = thread
+        self.channel = channel
 
     def _follow_running(self) -> None:
         self._follow_thread(self._run.running_thread, ALL_CHANNELS)

@@ -16,6 +16,13 @@ from gbetui.document.kinds import identify
 from gbetui.document.model import Document, FileKind, Unit
 from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings
 
+_COMPILER_SETTINGS = {  # why each does not apply to Gen code
+    "options": "build options apply to OpenCL C",
+    "fault": "a fault is replayed in the compiler",
+    "without": "passes are turned off in the compiler",
+    "addressing": "the addressing is a choice of the compiler",
+}
+
 
 def open_file(path: str, settings: Settings) -> Document:
     try:
@@ -32,9 +39,9 @@ def open_data(path: str, data: bytes, settings: Settings) -> Document:
         document.kind, text = identify(path, data)
         document.sources = {path: text} if text else {}
         if document.kind.is_compiled:
-            _compile(document, text, settings, target)
+            _compile(document, text, target)
         else:
-            units = _read_gen_code(document, data, text, target)
+            units = _read_gen_code(document, text, target)
             _refuse_compiler_settings(document, units, settings)
             document.units = {unit.name: unit for unit in units}
         if not document.units:
@@ -44,7 +51,7 @@ def open_data(path: str, data: bytes, settings: Settings) -> Document:
     return document
 
 
-def _compile(document: Document, text: str, settings: Settings, target: Target) -> None:
+def _compile(document: Document, text: str, target: Target) -> None:
     from backend import pipeline  # Gen code opens without the compiler's import time
 
     compilers: dict[FileKind, Callable[..., ProgramBuild]] = {
@@ -53,6 +60,7 @@ def _compile(document: Document, text: str, settings: Settings, target: Target) 
         FileKind.GBE: pipeline.compile_gbe,
     }
     path = document.path
+    settings = document.settings
     substitutes = pipeline.Substitutes()
     warning = ""
     if settings.fault is not None:
@@ -76,7 +84,7 @@ def _compile(document: Document, text: str, settings: Settings, target: Target) 
         raise build.error
 
 
-def _read_gen_code(document: Document, data: bytes, text: str, target: Target) -> list[Unit]:
+def _read_gen_code(document: Document, text: str, target: Target) -> list[Unit]:
     path = document.path
     fallback_name = re.sub(r"\W", "_", PurePath(path).stem, flags=re.ASCII) or "kernel"
     if document.kind is FileKind.ASSEMBLY:
@@ -86,22 +94,18 @@ def _read_gen_code(document: Document, data: bytes, text: str, target: Target) -
         return [Unit(_as_build(fallback_name, executable), path, target)]
     if document.kind is FileKind.RAW:
         try:
-            raw = read_raw(data, path, target)
+            raw = read_raw(document.data, path, target)
         except Error as error:
             hint = "The file is neither text nor a GPU binary, so it was read as raw Gen code."
             raise Error(error.message, error.location, hint) from None
         return [Unit(_as_build(fallback_name, raw.executable), path, target, raw.code)]
     is_default = target.name == DEFAULT_TARGET_NAME  # then a binary names its own
-    return [
-        Unit(
-            _as_build(each.name, each.executable),
-            path,
-            each.target if is_default else target,
-            each.code,
-            each.unrunnable,
-        )
-        for each in read_binary(data, path)
-    ]
+    units = []
+    for each in read_binary(document.data, path):
+        build = _as_build(each.name, each.executable)
+        own_target = each.target if is_default else target
+        units.append(Unit(build, path, own_target, each.code, each.unrunnable))
+    return units
 
 
 def _as_build(name: str, executable: Executable) -> KernelBuild:
@@ -109,10 +113,8 @@ def _as_build(name: str, executable: Executable) -> KernelBuild:
         return KernelBuild(
             interface.name, None, interface.parameters, simd=interface.simd, allocated=executable
         )
-    channels = max(
-        (each.channel_offset + each.exec_size for each in instructions_of(executable.code)),
-        default=0,
-    )
+    ends = (each.channel_offset + each.exec_size for each in instructions_of(executable.code))
+    channels = max(ends, default=0)
     widths = executable.target.simd_widths
     simd = next((width for width in widths if channels <= width), widths[-1])
     return KernelBuild(name, simd=simd, allocated=executable)
@@ -121,16 +123,9 @@ def _as_build(name: str, executable: Executable) -> KernelBuild:
 def _refuse_compiler_settings(document: Document, units: list[Unit], settings: Settings) -> None:
     place = Location(document.path)
     content = document.kind.description
-    if settings.options:
-        raise Error(f"build options apply to OpenCL C, and this file is {content}", place)
-    if settings.fault is not None:
-        raise Error(f"a fault is replayed in the compiler, and this file is {content}", place)
-    if settings.without:
-        raise Error(f"passes are turned off in the compiler, and this file is {content}", place)
-    if settings.addressing != Settings().addressing:
-        raise Error(
-            f"the addressing is a choice of the compiler, and this file is {content}", place
-        )
+    for field, reason in _COMPILER_SETTINGS.items():
+        if getattr(settings, field) != getattr(Settings(), field):
+            raise Error(f"{reason}, and this file is {content}", place)
     for unit in units:
         if settings.simd not in (None, unit.build.simd):
             message = f"{unit.name} is SIMD{unit.build.simd}, and {content} cannot change width"

@@ -50,7 +50,8 @@ class FileWatch:
 
     def poll(self) -> bool:
         """Whether a file has new content, and has been left alone since the poll before."""
-        return sum(_has_changed(path, file) for path, file in self._files.items()) > 0
+        changes = [_has_changed(path, file) for path, file in self._files.items()]  # polls all
+        return any(changes)
 
 
 def _has_changed(path: str, file: _File) -> bool:

@@ -1,6 +1,7 @@
 """A buffer before and after a run."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,6 +48,12 @@ class Buffer:
 
 
 UNDEFINED = "the result is undefined: the code breaks a rule, so hardware may give anything"
+
+
+def count_changes(buffers: Iterable[Buffer]) -> None:
+    """Large buffers take a while, so a run does it, and not the thread that shows them."""
+    for buffer in buffers:
+        buffer.change_count  # noqa: B018 (it is cached)
 
 
 def differing(before: Array, after: Array) -> Array:

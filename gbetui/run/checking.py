@@ -11,11 +11,7 @@ from functools import partial
 from backend.abi.copies import with_copied_buffers
 from backend.abi.launch import KernelLaunch, make_launch
 from backend.base.errors import Error
-from backend.sim.control import (
-    COSTLY_CHECKS,
-    DEFAULT_STEP_LIMIT,
-    RunControl,
-)
+from backend.sim.control import COSTLY_CHECKS, DEFAULT_STEP_LIMIT, RunControl
 from backend.sim.reports import RunFinding
 from backend.sim.run import Ending, Outcome, simulate
 from gbetui.document.model import Document, FileKind, Unit
@@ -30,7 +26,7 @@ _SPARE_STEPS = 2_000_000
 
 
 def run_with_checks(code: KernelCode, launch: Launch, options: RunOptions) -> Outcome:
-    """It updates the launch's buffers. Those, the output and the counts are always `code`'s."""
+    """Updates the launch's buffers. The build for checks adds findings, and changes no result."""
     document = code.document
     checks = options.checks
     control = options.control
@@ -55,10 +51,8 @@ def run_with_checks(code: KernelCode, launch: Launch, options: RunOptions) -> Ou
         strict = _run_strictly(document, code.unit, inputs, checks, limit, control.part(0.1, 0.9))
     except Error as error:
         found = run(inputs, checks=checks, control=control.part(0.1, 1))
-        note = (
-            f"only the optimised code was checked, as the unoptimised build failed: {error.message}"
-        )
-        return _joined(outcome, found, found.findings, note)
+        note = "only the optimised code was checked, as the unoptimised build failed"
+        return _joined(outcome, found, found.findings, f"{note}: {error.message}")
 
     findings = outcome.findings
     if any(each.rule in COSTLY_CHECKS for each in strict.findings):  # for their moments in `code`
@@ -70,7 +64,7 @@ def run_with_checks(code: KernelCode, launch: Launch, options: RunOptions) -> Ou
 
 
 def build_for_checks(document: Document, unit: Unit) -> Document:
-    """Of that kernel alone, at the same width. A session on it has the unoptimised findings."""
+    """Compiles that kernel alone, at the same width. A session on it shows what only it finds."""
     from backend.pipeline import CompileOptions, compile_source
 
     path = document.path
@@ -116,19 +110,17 @@ def _joined(
 
 
 def _merged(optimised: Iterable[RunFinding], strict: Iterable[RunFinding]) -> list[RunFinding]:
-    """The build for checks has the words, and the optimised code lends its moment if it agrees."""
+    """The strict findings, each with the instruction and moment of an optimised one like it."""
     unmatched = [*optimised]
     merged = []
     for finding in strict:
         place = finding.rule, finding.line
         alike = [each for each in unmatched if (each.rule, each.line) == place]
         twins = [each for each in alike if each.work_item == finding.work_item]
-        twins.sort(key=lambda each: each.message != finding.message)
         if twins:
-            unmatched.remove(twins[0])
-            merged.append(
-                replace(finding, instruction=twins[0].instruction, moment=twins[0].moment)
-            )
+            twin = min(twins, key=lambda each: each.message != finding.message)
+            unmatched.remove(twin)
+            merged.append(replace(finding, instruction=twin.instruction, moment=twin.moment))
         else:
             merged.append(replace(finding, instruction=None, is_unoptimised=True))
     # The rest are those faults as the optimiser has moved them, or reads that it made up.

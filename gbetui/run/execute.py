@@ -1,83 +1,38 @@
 """The one way to run: in the simulator, and then perhaps on a device."""
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.base.errors import Error, InternalError
-from backend.device.process import Driver
 from backend.isa.targets import Target
 from gbetui.document.model import Unit
 from gbetui.document.registers import accesses
-from gbetui.run.buffers import Buffer
+from gbetui.run.buffers import Buffer, count_changes
 from gbetui.run.checking import run_with_checks
 from gbetui.run.code import KernelCode
 from gbetui.run.data.registers import dtype_of
-from gbetui.run.device.programs import device_for
 from gbetui.run.launch import Launch
 from gbetui.run.options import RunOptions
 from gbetui.run.result import Result
-from gbetui.run.submit import HARMLESS_CHECKS, submit, unsent, write_back
 
 
 def execute(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
     """With `options.hardware`, code that can hang the GPU is not sent unless it is forced."""
     code.executable  # noqa: B018 (code that cannot run is refused before a driver starts)
-    if options.hardware is None:
-        result = _simulate(code, launch, options)
-        _count_changes(result.buffers)
-        return result
-    with _driver(options) as driver:
-        device = device_for(code, launch, options.hardware, driver)
-        # The checks that guard the GPU cannot be turned off.
-        options = replace(options, ignore=options.ignore & HARMLESS_CHECKS, driver=driver)
-        assert options.hardware
-        try:
-            result = unsent(code, _simulate(code, launch, options), device, options.hardware)
-        except InternalError:
-            raise
-        except Error as error:
-            empty = Result(undefined=bool(code.unit.findings), launch=launch)
-            result = unsent(code, empty, device, options.hardware, error)
-        assert result.hardware
-        is_held = result.hardware.risks and not options.hardware.force
-        return result if is_held or options.control.stop_requested else send(code, result, options)
+    if options.hardware:
+        from gbetui.run.submit import run_on_device  # a plain run starts without the driver
 
-
-def send(code: KernelCode, result: Result, options: RunOptions) -> Result:
-    """The second half of a run on a device, whatever its risks. Nothing is simulated again."""
-    assert options.hardware
-    with _driver(options) as driver:
-        hardware = submit(code, result, options.hardware, driver)
-    if result.launch.in_place:
-        write_back(hardware.buffers.values())
-        hardware = replace(hardware, buffers={})
-        result = replace(result, launch=Launch(), buffers=[])
-    _count_changes(hardware.buffers.values())
-    return replace(result, ending=hardware.ending, output=hardware.output, hardware=hardware)
-
-
-def _count_changes(buffers: Iterable[Buffer]) -> None:
-    """Large buffers take a while, so it is done here and not on the thread that shows them."""
-    for buffer in buffers:
-        buffer.change_count  # noqa: B018 (it is cached)
-
-
-def _driver(options: RunOptions) -> AbstractContextManager[Driver]:
-    if options.driver:
-        return nullcontext(options.driver)
-    return Driver(lambda: options.control.stop_requested)
+        return run_on_device(code, launch, options, _simulate)
+    result = _simulate(code, launch, options)
+    count_changes(result.buffers)
+    return result
 
 
 def _simulate(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
     if launch.inference is None:
         return _simulate_once(code, launch, options)
-    from gbetui.run.search import (
-        SizeSearch,  # the Python API starts without the inference
-    )
+    from gbetui.run.search import SizeSearch  # the Python API starts without the inference
 
     return SizeSearch(code, launch, options, _simulate_once).run()
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 DEFAULT_ULP = 16  # the most that OpenCL allows a full-precision math function
 DEFAULT_TIME_LIMIT = 60.0  # seconds, with the driver's compilation
+HANG_WARNING = "this code can hang the GPU"
 
 
 class HardwareSettings(NamedTuple):

@@ -96,7 +96,7 @@ def _growing_specs(
 
 
 def _check_range(interface: KernelInterface, target: Target, key: Key, spec: LaunchSpec) -> None:
-    """Only the range and the local memory are left to judge, so the other values stay out."""
+    """Checks the range and the local memory, on an interface without the other parameters."""
     values = argument_values(interface, spec.arguments)
     by_name = {parameter.name: parameter for parameter in interface.parameters}
     parameters = tuple(by_name[name] for name in values)

@@ -31,7 +31,7 @@ MAX_REPEATED_INSTRUCTIONS = 5_000_000  # a longer run is not repeated
 def kernel_launch(
     inference: Inference, inferred: LaunchSpec, flags: Mapping[int, BufferFlag]
 ) -> KernelLaunch:
-    """It is kept beside a run's copies, so large buffers move to disk, the given ones for good."""
+    """A run works on copies, so large originals move to disk, also those of `inference.given`."""
     interface = inference.interface
     values = inference.given | argument_values(interface, inferred.arguments)
     arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
@@ -46,7 +46,7 @@ def kernel_launch(
 
 
 class SizeSearch:
-    """Where the first guess stays in bounds, its run is the only one."""
+    """Runs a guessed launch, and again with other sizes if it goes out of bounds."""
 
     def __init__(
         self,

@@ -1,30 +1,75 @@
-"""After the simulator: weighing what could hang a GPU, then sending the launch and comparing."""
+"""A run on a device: simulating, weighing what could hang a GPU, sending, and comparing."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from backend.abi.arguments import bytes_of
-from backend.base.errors import Error
+from backend.base.errors import Error, InternalError
 from backend.device.process import Driver
 from backend.device.records import Device
 from backend.device.submission import Buffers
 from backend.isa.errata import missing_workarounds
 from backend.sim.control import DATA_RACE, MISALIGNED, UNINITIALIZED
 from gbetui.document.model import Unit
-from gbetui.run.buffers import Buffer
+from gbetui.run.buffers import Buffer, count_changes
 from gbetui.run.code import KernelCode
 from gbetui.run.device.comparison import compare
-from gbetui.run.device.programs import author_of, program_for, require_kernel
+from gbetui.run.device.programs import author_of, device_for, program_for, require_kernel
 from gbetui.run.device.result import HardwareRun
-from gbetui.run.options import HardwareSettings
+from gbetui.run.launch import Launch
+from gbetui.run.options import HardwareSettings, RunOptions
 from gbetui.run.result import Result
 
-HARMLESS_CHECKS = frozenset({DATA_RACE, UNINITIALIZED, MISALIGNED})  # wrong values at worst
+_HARMLESS_CHECKS = frozenset({DATA_RACE, UNINITIALIZED, MISALIGNED})  # wrong values at worst
 
 
-def unsent(
+def run_on_device(
+    code: KernelCode,
+    launch: Launch,
+    options: RunOptions,
+    simulate: Callable[[KernelCode, Launch, RunOptions], Result],
+) -> Result:
+    settings = options.hardware
+    assert settings
+    with _driver(options) as driver:
+        device = device_for(code, launch, settings, driver)
+        # The checks that guard the GPU cannot be turned off.
+        options = replace(options, ignore=options.ignore & _HARMLESS_CHECKS, driver=driver)
+        try:
+            result = _unsent(code, simulate(code, launch, options), device, settings)
+        except InternalError:
+            raise
+        except Error as error:
+            empty = Result(undefined=bool(code.unit.findings), launch=launch)
+            result = _unsent(code, empty, device, settings, error)
+        assert result.hardware
+        is_held = result.hardware.risks and not settings.force
+        return result if is_held or options.control.stop_requested else send(code, result, options)
+
+
+def send(code: KernelCode, result: Result, options: RunOptions) -> Result:
+    """The second half of a run on a device, whatever its risks. Nothing is simulated again."""
+    assert options.hardware
+    with _driver(options) as driver:
+        hardware = _submit(code, result, options.hardware, driver)
+    if result.launch.in_place:
+        _write_back(hardware.buffers.values())
+        hardware = replace(hardware, buffers={})
+        result = replace(result, launch=Launch(), buffers=[])
+    count_changes(hardware.buffers.values())
+    return replace(result, ending=hardware.ending, output=hardware.output, hardware=hardware)
+
+
+def _driver(options: RunOptions) -> AbstractContextManager[Driver]:
+    if options.driver:
+        return nullcontext(options.driver)
+    return Driver(lambda: options.control.stop_requested)
+
+
+def _unsent(
     code: KernelCode,
     simulation: Result,
     device: Device,
@@ -38,7 +83,7 @@ def unsent(
         risks.append(f"the simulator could not run it: {error.message}")
     elif simulation.ending != "finished":
         risks.append(f"it did not finish in the simulator ({simulation.ending})")
-    harmful = (each for each in simulation.findings if each.rule not in HARMLESS_CHECKS)
+    harmful = (each for each in simulation.findings if each.rule not in _HARMLESS_CHECKS)
     risks += (f"{each.rule}: {each.message}" for each in harmful)
     hardware = HardwareRun(
         device=device,
@@ -60,7 +105,7 @@ def _risks_in_code(unit: Unit) -> list[str]:
     return [*risks, *missing_workarounds(unit.runnable.code)]
 
 
-def submit(
+def _submit(
     code: KernelCode, result: Result, settings: HardwareSettings, driver: Driver
 ) -> HardwareRun:
     """The driver works on copies, so the launch's buffers stay as they are."""
@@ -108,7 +153,7 @@ def _output_verdict(simulated: str, device: str) -> str | None:
     return "reordered" if is_reordered else "different"
 
 
-def write_back(buffers: Collection[Buffer]) -> None:
+def _write_back(buffers: Collection[Buffer]) -> None:
     """Gives a program's arrays the device's results: all of them, or none."""
     writable = [buffer for buffer in buffers if buffer.before.flags.writeable]
     for buffer in buffers:

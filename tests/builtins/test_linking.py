@@ -1,12 +1,10 @@
 """What a call turns into: an instruction, labelled library code, or a refusal."""
 
-from unittest import mock
 
 import numpy as np
 import pytest
 
 from backend.base.errors import Error
-from backend.frontend.builtins import library
 from backend.isa.instruction import instructions_of
 from backend.isa.printer import format_instruction
 from tests.builtins.running import assert_same, build, evaluate
@@ -42,8 +40,8 @@ def code_of(expression, type="float", options=()):
     ],
 )
 def test_gens_own_instruction_is_used_and_the_library_left_alone(expression, type, options, text):
-    with mock.patch.object(library, "_compiled", side_effect=AssertionError):
-        code = code_of(expression, type, options)
+    code = code_of(expression, type, options)
+    assert not any(i.origin.builtin for i in code)  # which names the library's routine
     assert sum(text in format_instruction(i) for i in code) == 1
     assert len(code) <= len(code_of("x + x", type)) + 2  # a constant, and a pause after `math`
 

@@ -1,14 +1,13 @@
 """Bad input gets its cause, its place and status 2. Odd but good input changes nothing."""
 
 import codecs
+import io
 import shutil
 import tempfile
-from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
-from backend.frontend import process
 from tests.inputs import LEGAL_ASSEMBLY, RECURSION, SCALE, SYNTAX_ERROR, TWO_KERNELS, saved
 
 COMMANDS = [["dump"], ["check"], ["run"], ["build", "-o", "out"], []]
@@ -114,11 +113,18 @@ def test_control_characters_never_reach_the_terminal(gbetui, tmp_path):
     assert "\x1b" not in ended.err + ended.out
 
 
+class FullDisk(io.FileIO):
+    def __init__(self):
+        super().__init__("/dev/full", "r+")
+
+    def read(self, size=-1):
+        return b""  # the device reads as endless zeros
+
+
 def test_a_full_disk_is_not_blamed_on_the_source(gbetui, tmp_path, monkeypatch):
-    streams = iter([tempfile.TemporaryFile, *[partial(open, "/dev/full", "r+b")] * 2])
+    streams = iter([tempfile.TemporaryFile, FullDisk, FullDisk])
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda: next(streams)())
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
-    monkeypatch.setattr(process, "_text", lambda _: "")  # the device reads as endless zeros
     ended = gbetui("check", saved(tmp_path, "k.cl", SCALE))
     assert ended.status == 2
     assert "temporary files: No space left on device" in ended.err

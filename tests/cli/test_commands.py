@@ -170,6 +170,13 @@ def test_the_first_frame_waits_for_no_heavy_import():
     assert not modules & {"numpy", "numba", "llvmlite", "backend.isa", "pygments.lexers.asm"}
 
 
+def test_a_plain_run_imports_nothing_for_devices():
+    script = "import sys, gbetui.cli.running, gbetui.program; print(*sys.modules)"
+    modules = process("-c", script).stdout.split()
+    assert "gbetui.run.execute" in modules
+    assert not [name for name in modules if "device" in name.split(".")]
+
+
 def test_a_build_imports_no_heavy_library(tmp_path):
     source = tmp_path / "k.cl"
     source.write_text("kernel void k(global float *a) { *a = exp(*a); }")

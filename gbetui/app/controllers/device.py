@@ -171,7 +171,7 @@ class DeviceController(Controller):
 
     def _confirm(self, unsent: Result, answer: str) -> None:
         from gbetui.run.code import KernelCode
-        from gbetui.run.execute import send
+        from gbetui.run.submit import send
 
         if answer == "send" and self.outcome is unsent:
             self._begin()

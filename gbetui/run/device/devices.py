@@ -63,15 +63,11 @@ def choose(devices: Sequence[Device], settings: HardwareSettings) -> Device:
 
 
 def _named(devices: Sequence[Device], name: str) -> Device:
-    found = [
-        device
-        for device in devices
-        if (
-            name == str(device.number)
-            if name.isdecimal()
-            else name.lower() in f"{describe(device)} {device.vendor}".lower()
-        )
-    ]
+    if name.isdecimal():
+        found = [each for each in devices if name == str(each.number)]
+    else:
+        wanted = name.lower()
+        found = [each for each in devices if wanted in f"{describe(each)} {each.vendor}".lower()]
     if len(found) == 1 and name.strip():
         return found[0]
     if not devices:

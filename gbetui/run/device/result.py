@@ -10,7 +10,6 @@ from gbetui.run.device.comparison import Comparison
 NOT_EXECUTED = "submitted, not executed"
 CAPTURE_NOTE = "the driver is in capture mode: it wrote the submission to a file, and no GPU ran it"
 UNCOMPARED_NOTE = "the simulator did not finish, so there is nothing to compare with"
-HANG_WARNING = "this code can hang the GPU"
 _CODES = {
     "gbetui": "gbetui's binary",
     "file": "the file's machine code",

@@ -159,9 +159,8 @@ class _Tracer:
         result = self._result(instruction, values)
         if instruction.condition and instruction.opcode is not Opcode.SEL:
             sides = tuple(values) if instruction.opcode is Opcode.CMP else (result,)
-            self.flow.comparisons.append(
-                SymbolicComparison(sides, instruction.condition in _ORDERINGS)
-            )
+            is_ordering = instruction.condition in _ORDERINGS
+            self.flow.comparisons.append(SymbolicComparison(sides, is_ordering))
         for byte in range(_WORD, dst.type.size, _WORD):
             self._registers |= dict.fromkeys((place + byte for place in places), ZERO)
         self._registers |= dict.fromkeys(places, result)
@@ -233,9 +232,8 @@ class _Tracer:
         offset = BLOCK_OFFSET_DWORD * _DWORD if in_header else 0
         address = self._held([payload[0] + offset])
         buffer = parameter_of(message, self._interface)
-        pointers = [
-            each.number for each in terms.symbols_of(address) if each.kind is SymbolKind.POINTER
-        ]
+        symbols = terms.symbols_of(address)
+        pointers = [each.number for each in symbols if each.kind is SymbolKind.POINTER]
         if buffer is None and len(pointers) == 1:
             buffer = pointers[0]
         self.flow.accesses[position] = SymbolicAccess(message, buffer, address)

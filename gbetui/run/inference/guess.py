@@ -211,13 +211,8 @@ def _strides(
 
 def _extent(term: Term, size: Sizes, group: Sizes) -> int:
     """How many values its varying part takes."""
-    extents = {
-        SymbolKind.GLOBAL_ID: size,
-        SymbolKind.LOCAL_ID: group,
-        SymbolKind.GROUP_ID: tuple(
-            -(-whole // part) for whole, part in zip(size, group, strict=False)
-        ),
-    }
+    counts = tuple(-(-whole // part) for whole, part in zip(size, group, strict=False))
+    extents = {SymbolKind.GLOBAL_ID: size, SymbolKind.LOCAL_ID: group, SymbolKind.GROUP_ID: counts}
     ids = [each for each in term.factors if each.kind in extents]
     if len(ids) != 1 or term.hidden:
         return _UNKNOWN_EXTENT

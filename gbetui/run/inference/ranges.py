@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -24,20 +25,13 @@ _LEAST_TILE_SIDE = 4
 _DWORD = 4
 
 
+@dataclass
 class RangeGuess:
-    def __init__(
-        self,
-        interface: KernelInterface,
-        target: Target,
-        spec: LaunchSpec,
-        given: Mapping[str, Value],
-        usage: Usage,
-    ) -> None:
-        self.interface = interface
-        self.target = target
-        self.spec = spec
-        self.given = given
-        self.usage = usage
+    interface: KernelInterface
+    target: Target
+    spec: LaunchSpec
+    given: Mapping[str, Value]  # the values of the arguments that the spec names
+    usage: Usage
 
     @cached_property
     def groups(self) -> list[Sizes]:

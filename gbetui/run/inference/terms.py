@@ -97,11 +97,9 @@ def _with_global_ids(terms: Sum) -> Sum:
             if symbol.kind is not SymbolKind.LOCAL_ID:
                 continue
             rest = term.factors - {symbol}
-            start = {
-                Symbol(SymbolKind.GROUP_ID, symbol.number),
-                Symbol(SymbolKind.LOCAL_SIZE, symbol.number),
-            }
-            partner = term._replace(factors=rest | start)
+            group_id = Symbol(SymbolKind.GROUP_ID, symbol.number)
+            local_size = Symbol(SymbolKind.LOCAL_SIZE, symbol.number)
+            partner = term._replace(factors=rest | {group_id, local_size})
             if partner in terms:
                 joined = term._replace(factors=rest | {Symbol(SymbolKind.GLOBAL_ID, symbol.number)})
                 return _with_global_ids(terms - {term, partner} | {joined})

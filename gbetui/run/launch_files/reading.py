@@ -6,7 +6,7 @@ There a kernel has its own table, over the keys at the file's top.
 import os
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -225,9 +225,8 @@ class KernelScope:
         self._unit = unit
         self._launch_file = Path(launch_file)
 
-    def refuse_other_kernels(self, names: Iterable[str]) -> None:
+    def refuse_other_kernels(self, names: Collection[str]) -> None:
         unit = self._unit
-        names = [*names]
         for name in names:
             if name == unit.name or name in unit.siblings or self._is_declared(name, r"\s*\("):
                 continue
@@ -239,17 +238,18 @@ class KernelScope:
                 raise LaunchError((KERNELS, name), message)
 
     def merged(self, top: LaunchSpec, entry: Entry) -> LaunchSpec:
-        """An argument that no kernel has stays in, for `resolve` to report."""
+        """The entry over the top's keys. An argument of no kernel stays, for `resolve` to report."""
         own = {each.name for each in self._unit.build.parameters}
         for key in entry.inferred:
             if key[0] == "arguments" and key[1] not in own:
                 message = f"{self._unit.name} has no parameter {key[1]!r}"
                 raise LaunchError((KERNELS, self._unit.name, *key), message)
-        others = [("arguments", name) for name in top.arguments.keys() - own if self._has(name)]
+        foreign = filter(self._any_kernel_has, top.arguments.keys() - own)
+        others = [("arguments", name) for name in foreign]
         left_out = [*others, *entry.inferred, *_unfit_sizes(top, entry.spec)]
         return entry.spec.over(top.without(left_out))
 
-    def _has(self, parameter: str) -> bool:
+    def _any_kernel_has(self, parameter: str) -> bool:
         lists = self._unit.siblings.values()
         is_sibling = any(each.name == parameter for parameters in lists for each in parameters)
         return is_sibling or self._is_declared(parameter, r"\s*[,)\[]")
