@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from backend.base.wording import counted
 from gbetui.document.settings import Stage
-from gbetui.model.spans import Span, Spans, shortened, text_of
+from gbetui.model.spans import Span, Spans, shortened, width_of
 from gbetui.model.workspace import PaneLayout
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def top_line(
     for brevity in range(4):
         left = [*_title(explorer, brevity), *_stage_tabs(explorer, layout, shown, brevity)]
         right = [_verdict(explorer, brevity)]
-        if len(text_of(left + right)) <= width:
+        if width_of(left + right) <= width:
             break
     return left, right
 

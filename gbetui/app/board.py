@@ -14,7 +14,7 @@ from gbetui.document.settings import Stage
 from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans
 from gbetui.model.workspace import TALL, PaneLayout, Workspace
-from gbetui.views.panel import InspectorPanel
+from gbetui.views.panel import InspectorPanel, inspector_tabs
 from gbetui.views.stage_pane import StagePane
 
 if TYPE_CHECKING:
@@ -108,9 +108,8 @@ class Board(Container):
             pane = self.panes[each]
             is_current = each is stage
             pane.pattern = pattern
-            pane.heading = _pane_heading(
-                each, is_current, each in layout.pinned and not layout.is_debugging
-            )
+            is_pinned = each in layout.pinned and not layout.is_debugging
+            pane.heading = _pane_heading(each, is_current, is_pinned)
             if each is Stage.REGS and each in self.shown:
                 pane.live_ranges = explorer.live_ranges()
             wanted = pane.body_height // 3 if y is None else y
@@ -127,10 +126,9 @@ class Board(Container):
         tabs: Sequence[Inspector],
     ) -> None:
         for panel, inspector in zip(self.panels, self.inspectors, strict=False):
-            offered = (
-                [*dict.fromkeys([*tabs, inspector])] if panel is self.panels[0] else [inspector]
-            )
-            panel.present(_tabs(offered, inspector), partial(make, inspector), (inspector, content))
+            others = tabs if panel is self.panels[0] else ()
+            heading = inspector_tabs(dict.fromkeys([*others, inspector]), inspector)
+            panel.present(heading, partial(make, inspector), (inspector, content))
 
 
 def _pane_heading(stage: Stage, is_current: bool, is_pinned: bool) -> Spans:
@@ -138,10 +136,3 @@ def _pane_heading(stage: Stage, is_current: bool, is_pinned: bool) -> Spans:
     action = f"stage({stage.value})"
     title = [Span(f" {stage.value} {stage.title} ", role, action)]
     return [*title, Span(" pinned ", "warning")] if is_pinned else title
-
-
-def _tabs(offered: Sequence[Inspector], shown: Inspector) -> Spans:
-    return [
-        Span(f" {each.value} ", "tab" if each is shown else "muted", f"inspect({each.name!r})")
-        for each in offered
-    ]

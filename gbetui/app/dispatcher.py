@@ -17,9 +17,9 @@ from textual.screen import Screen
 from gbetui.app.actions import Action, first_keys
 from gbetui.app.help import help_sheet
 from gbetui.app.jobs import Jobs
-from gbetui.model.spans import Span, Spans, text_of
+from gbetui.model.spans import Span, Spans, width_of
 from gbetui.views.bar import Bar, fitted_hints, key_hint
-from gbetui.views.canvas import switch_theme
+from gbetui.views.canvas import Canvas, palette_of
 from gbetui.views.form import Form
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
@@ -121,6 +121,18 @@ class CommandScreen(Screen[None]):
             self.notice = command() or self.notice
         self.draw()
 
+    def ask(self, dialog: Screen[str | None], then: Callable[[str], str | None]) -> None:
+        """Unless the dialog is cancelled, `then` takes its answer and runs like a command."""
+
+        def answered(answer: str | None) -> None:
+            if answer is not None:
+                self.respond(partial(then, answer))
+
+        self.app.push_screen(dialog, answered)
+
+    def tell(self, notice: str) -> None:
+        self.notice = notice
+
     def close(self) -> None:
         """Started from the command line, a screen has none under it."""
         if self.app.screen_stack[0] is self:
@@ -129,7 +141,11 @@ class CommandScreen(Screen[None]):
             self.dismiss()
 
     def action_switch_theme(self) -> None:
-        switch_theme(self.app)
+        """A canvas keeps its rows, so each must draw them again."""
+        self.app.theme = palette_of(self.app, not self.app.current_theme.dark).theme().name
+        for screen in self.app.screen_stack:
+            for canvas in screen.query(Canvas):
+                canvas.redraw()
 
     def action_palette(self) -> None:
         async def choose(call: str | None) -> None:
@@ -159,7 +175,7 @@ class CommandScreen(Screen[None]):
         if self.notice:
             self.bottom_bar.show([Span(f" {self.notice}", "warning bold")], right)
         else:
-            self.bottom_bar.show(self.hint_spans(self.size.width - len(text_of(right))), right)
+            self.bottom_bar.show(self.hint_spans(self.size.width - width_of(right)), right)
 
     def hint_spans(self, width: int) -> Spans:
         hints = [Hint(*fields) for fields in self.hints()]

@@ -5,7 +5,7 @@ from itertools import accumulate, zip_longest
 
 from gbetui.app.actions import Action
 from gbetui.model.sheet import Sheet, Viewport
-from gbetui.model.spans import Span, Spans, paragraph, text_of
+from gbetui.model.spans import Span, Spans, padded, paragraph
 
 _COLUMN = 60
 
@@ -26,7 +26,7 @@ def help_sheet(
     lines = [line for block in blocks for line in block]
     middle = min(accumulate(map(len, blocks)), key=lambda end: abs(2 * end - len(lines)))
     pairs = zip_longest(lines[:middle], lines[middle:], fillvalue=[Span("")])
-    return Sheet([[*a, Span(" " * (_COLUMN + 1 - len(text_of(a)))), *b] for a, b in pairs])
+    return Sheet([[*padded(left, _COLUMN + 1), *right] for left, right in pairs])
 
 
 def _blocks(entries: Mapping[str, Sequence[tuple[str, str]]], width: int) -> list[list[Spans]]:

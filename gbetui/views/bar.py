@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from textual.strip import Strip
 
-from gbetui.model.spans import Span, Spans, fill, text_of
+from gbetui.model.spans import Span, Spans, fill, width_of
 from gbetui.views.canvas import Canvas
 
 _FILL = fill("bar", 100)
@@ -18,7 +18,7 @@ def key_hint(key: str, word: str, action: str) -> Spans:
 def fitted_hints(hints: Sequence[Spans], width: int) -> Spans:
     """A narrow bar loses the later ones. Those that are given first are shown last."""
     kept = [*hints]
-    while len(kept) > 1 and sum(len(text_of(hint)) for hint in kept) > width:
+    while len(kept) > 1 and sum(width_of(hint) for hint in kept) > width:
         kept.pop()
     return [span for hint in kept[_ALWAYS_LAST:] + kept[:_ALWAYS_LAST] for span in hint]
 

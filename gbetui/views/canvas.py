@@ -39,7 +39,7 @@ class Canvas(Widget):
         self._rows = self._draw_rows() if self.display and self.height else []
         if len(old) != len(self._rows):
             self.refresh()
-        elif changed := [y for y, row in enumerate(self._rows) if not _is_same(row, old[y])]:
+        elif changed := [y for y, row in enumerate(self._rows) if row != old[y]]:
             self.refresh(*(Region(0, y, self.width, 1) for y in changed))
 
     def _draw_rows(self) -> list[Strip]:
@@ -79,15 +79,3 @@ class Canvas(Widget):
 def palette_of(app: App[Any], dark: bool) -> Palette:
     colour_system = "truecolor" if app.is_headless else app.console.color_system
     return palette_for(dark, None if app.no_color else colour_system)
-
-
-def switch_theme(app: App[Any]) -> None:
-    """Between dark and light. A canvas keeps its rows, so each must draw them again."""
-    app.theme = palette_of(app, not app.current_theme.dark).theme().name
-    for screen in app.screen_stack:
-        for canvas in screen.query(Canvas):
-            canvas.redraw()
-
-
-def _is_same(one: Strip, other: Strip) -> bool:
-    return one is other or one == other

@@ -1,12 +1,12 @@
 """A title over lines that scroll. Only the lines in view are ever made."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 
 from textual import events
 from textual.strip import Strip
 
-from gbetui.model.sheet import Sheet, Viewport
-from gbetui.model.spans import Page, Span, Spans, text_of
+from gbetui.model.sheet import Inspector, Sheet, Viewport
+from gbetui.model.spans import Page, Span, Spans, width_of
 from gbetui.views.canvas import Canvas
 
 _WHEEL_LINES = 3
@@ -52,6 +52,9 @@ class Panel(Canvas):
     def scroll_to_line(self, top: int) -> None:
         self.top = max(min(top, self.line_count - self.body_height), 0)
         self.redraw()
+
+    def scroll_lines(self, count: int) -> None:
+        self.scroll_to_line(self.top + count)
 
     def sidestep(self, times: int) -> None:
         self.left = max(self.left + times * _SIDESTEP, 0)
@@ -124,7 +127,14 @@ class Panel(Canvas):
         if event.shift or event.ctrl:
             self.sidestep(direction)
         else:
-            self.scroll_to_line(self.top + direction * _WHEEL_LINES)
+            self.scroll_lines(direction * _WHEEL_LINES)
+
+
+def inspector_tabs(offered: Iterable[Inspector], shown: Inspector) -> Spans:
+    return [
+        Span(f" {each.value} ", "tab" if each is shown else "muted", f"inspect({each.name!r})")
+        for each in offered
+    ]
 
 
 class InspectorPanel(Panel):
@@ -132,7 +142,7 @@ class InspectorPanel(Panel):
 
     def __init__(self, id: str | None = None, is_framed: bool = False) -> None:
         super().__init__(id, is_framed)
-        self._make: Callable[[Viewport], Sheet] = lambda room: Sheet([])
+        self._make: Callable[[Viewport], Sheet] = lambda viewport: Sheet([])
         self._tabs: Spans = []
         self._caption: Spans = []
         self._key: object = None
@@ -159,15 +169,15 @@ class InspectorPanel(Panel):
     def _fitted_tabs(self) -> Spans:
         """A caption such as "simulated" must show, so the last of the other tabs give way."""
         tabs = [*self._tabs]
-        room = self.width - 2 - len(text_of(self._caption))
-        while len(text_of(tabs)) > room and (idle := [t for t in tabs if t.role == "muted"]):
+        room = self.width - 2 - width_of(self._caption)
+        while width_of(tabs) > room and (idle := [t for t in tabs if t.role == "muted"]):
             tabs.remove(idle[-1])
         return tabs
 
     def status(self) -> Spans:
         more = super().status()
-        taken = len(text_of(self.heading)) + 2
+        taken = width_of(self.heading) + 2
         both = [*self._caption, *more]
         if self._caption and more:
             both[-2:] = [Span(f" ↓{self.lines_below:,} ", "muted")]
-        return both if taken + len(text_of(both)) <= self.width else self._caption or more
+        return both if taken + width_of(both) <= self.width else self._caption or more

@@ -11,6 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
+from backend.base.errors import Error
 from gbetui.base.text import printable_line
 from gbetui.model.spans import Span, paragraph
 from gbetui.views.bar import Bar
@@ -35,7 +36,7 @@ class LineInput(Input):
 
 
 class Prompt(ModalScreen[str | None]):
-    """`check` raises ValueError for text that cannot be used, and the prompt then stays open."""
+    """It stays open, and shows the message, if `check` raises an Error or a ValueError."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
@@ -76,8 +77,8 @@ class Prompt(ModalScreen[str | None]):
     def on_input_submitted(self, submitted: Input.Submitted) -> None:
         try:
             self._check(submitted.value)
-        except ValueError as problem:
-            self._problem = str(problem)
+        except (Error, ValueError) as problem:
+            self._problem = problem.message if isinstance(problem, Error) else str(problem)
             self._draw()
         else:
             self.dismiss(submitted.value)

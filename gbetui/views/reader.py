@@ -40,7 +40,7 @@ class Reader(ModalScreen[None]):
         self._keys.show([], [Span("↑↓ scroll  esc close ", "muted", "dismiss")])
 
     def action_scroll_by(self, lines: int) -> None:
-        self._panel.scroll_to_line(self._panel.top + lines)
+        self._panel.scroll_lines(lines)
 
     def action_page_by(self, pages: int) -> None:
         self.action_scroll_by(pages * self._panel.body_height)

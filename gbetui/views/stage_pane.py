@@ -23,6 +23,7 @@ from gbetui.model.spans import (
     shortened,
     sliced,
     text_of,
+    width_of,
 )
 from gbetui.views.palette import TINT_COUNT
 from gbetui.views.panel import Panel
@@ -177,7 +178,7 @@ class StagePane(Panel):
         gutter = _gutter(row, look, ink, self.rows.line_digits)
         margin = self._margin(self._lines.rows_on(index))
         if index > self._lines.lines_of(number).start:
-            gutter = [Span(" " * len(text_of(gutter)))]
+            gutter = [Span(" " * width_of(gutter))]
             margin = (Span(" " * self._margin_width),)
         gauge = [Span(" ")]
         if row.gauge:
@@ -187,7 +188,7 @@ class StagePane(Panel):
         start = segments(gutter, fill(colour, gutter_percent)) + segments([*margin, *gauge], base)
 
         room = width - Segment.get_line_length(start)
-        words = shortened(row.note, max(room // 3, room - len(text_of(row.spans)) - 2))
+        words = shortened(row.note, max(room // 3, room - width_of(row.spans) - 2))
         note_spans = [Span(f" {words} ", "string italic")] if words else []
         note = segments(self._with_finds(note_spans), base)
         text = self.palette.strip(self._lines.part(self._with_finds(row.spans), index), base)

@@ -1,6 +1,5 @@
 """What a call turns into: an instruction, labelled library code, or a refusal."""
 
-
 import numpy as np
 import pytest
 

@@ -4,7 +4,7 @@ import pytest
 
 from backend.pipeline import optional_passes
 from gbetui import Error, compile
-from gbetui.app.screens.compare_offers import without_step
+from gbetui.app.screens.compare_offers import without_pass
 from gbetui.document.settings import Settings
 from gbetui.model.builds import BuildSpec, label_of
 from tests.app.driving import SMALL, drives_app, opened
@@ -73,7 +73,7 @@ def test_a_lesson_sets_them_until_a_step_sets_others(gbetui, tmp_path):
 
 @pytest.mark.parametrize("already", [(), ("all",), (FUSING,), ("narrow_integers",)])
 def test_the_sides_of_a_comparison_differ_in_that_step_alone(already):
-    a, b = without_step(BuildSpec("k.cl", Settings(without=already)), FUSING)
+    a, b = without_pass(BuildSpec("k.cl", Settings(without=already)), FUSING)
     assert (label_of(a, b), label_of(b, a)) == (f"with {FUSING}", f"without {FUSING}")
 
 

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from textual.actions import SkipAction
-from textual.screen import Screen
 
 from gbetui.app.board import Board
 from gbetui.app.dispatcher import CommandScreen
@@ -32,6 +30,8 @@ class Controller:
     def __init__(self, context: Context) -> None:
         self.screen = context.screen
         self.jobs = context.screen.jobs
+        self.ask = context.screen.ask
+        self.tell = context.screen.tell
         self.workspace = context.workspace
         self.board = context.board
         self.simulation = context.simulation
@@ -69,15 +69,3 @@ class Controller:
         if self.workspace.shows_checked_build:
             return "This is the build for checks; d returns to the usual code."
         return None if is_whole else "There is no code to run."
-
-    def tell(self, notice: str) -> None:
-        self.screen.notice = notice
-
-    def ask(self, dialog: Screen[Any], then: Callable[[str], str | None]) -> None:
-        """Unless the dialog is cancelled, `then` takes its answer and runs like a command."""
-
-        def answered(answer: str | None) -> None:
-            if answer is not None:
-                self.screen.respond(lambda: then(answer))
-
-        self.screen.app.push_screen(dialog, answered)

@@ -149,5 +149,5 @@ class CompilerController(Controller):
         document = self.explorer.document
         unit = self.unit
         start = Start(document, document.settings, unit.build.simd, self._files.before_save)
-        choose_recipes(self.screen.app, start, show)
+        choose_recipes(self.screen, start, show)
         return None

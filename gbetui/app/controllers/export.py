@@ -43,9 +43,8 @@ class ExportController(Controller):
         inputs = [*inputs_of(document, self.simulation.spec)]  # no export may replace these
         if progress := self._lesson.progress:
             inputs.append(progress.lesson.path)
-        offer_export(
-            self.screen, [*screen_exports(self.screen), page], document, inputs, self._write
-        )
+        exports = [*screen_exports(self.screen), page]
+        offer_export(self.screen, exports, document.path, inputs, self._write)
         return None
 
     def _write(self, path: str, export: Export) -> None:
@@ -71,4 +70,4 @@ class ExportController(Controller):
             lines = (f"{text_of(page[n]).rstrip()}\n" for n in range(len(page)))
             texts[f"The {self.board.inspectors[0].value} inspector"] = "".join(lines)
         texts["The screen"] = as_text(capture(self.screen))
-        offer_copy(self.screen, texts, lambda notice: self.screen.respond(lambda: notice))
+        offer_copy(self.screen, texts)

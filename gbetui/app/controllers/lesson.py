@@ -17,7 +17,7 @@ from gbetui.base.failures import headline
 from gbetui.document.settings import Stage
 from gbetui.model.lessons.catalogue import lessons
 from gbetui.model.sheet import Sheet, Viewport
-from gbetui.model.spans import Spans, paragraph, text_of
+from gbetui.model.spans import Spans, paragraph, width_of
 from gbetui.model.workspace import OpenRequest
 from gbetui.run.spec import LaunchSpec
 from gbetui.views.bar import key_hint
@@ -178,7 +178,7 @@ class LessonController(Controller):
             return []
         own = [span for hint in self.progress.hints() for span in key_hint(*hint)]
         every = [*own, *(span for hint in _FURTHER_HINTS for span in key_hint(*hint))]
-        return own if len(text_of(every)) > width else every
+        return own if width_of(every) > width else every
 
     # Commands
 

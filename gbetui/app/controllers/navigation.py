@@ -21,14 +21,14 @@ class NavigationController(Controller):
 
     def action_move(self, rows: int) -> None:
         if self._scrolls_inspector:
-            self._panel.scroll_to_line(self._panel.top + rows)
+            self._panel.scroll_lines(rows)
         else:
             self.explorer.move_by(rows)
 
     def action_page(self, pages: int) -> None:
         rows = pages * self._panel.body_height
         if not self._scrolls_inspector:
-            self._panel.scroll_to_line(self._panel.top + rows)
+            self._panel.scroll_lines(rows)
         self.action_move(rows)
 
     def action_edge(self, direction: int) -> None:
@@ -173,4 +173,4 @@ class NavigationController(Controller):
 
     def action_scroll_inspector(self, direction: int) -> None:
         for panel in self.board.panels:
-            panel.scroll_to_line(panel.top + direction * max(panel.body_height // 2, 1))
+            panel.scroll_lines(direction * max(panel.body_height // 2, 1))

@@ -1,7 +1,6 @@
 """The screen that bisects a kernel in the background, and then shows the verdict."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import PurePath
 from typing import ClassVar
 
@@ -50,7 +49,7 @@ class BisectScreen(CommandScreen):
         self._keep = keep
         self._go_to = go_to
         self._progress = BisectProgress()
-        self._prepare = partial(prepare_bisection, document, unit, spec, self._progress)
+        self._bisect = lambda _: prepare_bisection(document, unit, spec, self._progress)()
         self._title = [
             Span(f" {PurePath(document.path).name} ", "bold"),
             Span(f" {unit.name}  SIMD{unit.build.simd}", "muted"),
@@ -66,10 +65,7 @@ class BisectScreen(CommandScreen):
         yield from (self.top_bar, self._panel, self.bottom_bar)
 
     def on_mount(self) -> None:
-        self.jobs.start("bisect", lambda _: self._prepare()(), self._take, "bisecting")
-
-    def on_unmount(self) -> None:
-        self._progress.stop()
+        self.jobs.start("bisect", self._bisect, self._take, "bisecting", control=self._progress)
 
     @property
     def _evidence(self) -> Evidence | None:
@@ -95,16 +91,16 @@ class BisectScreen(CommandScreen):
         self.top_bar.show(self._title)
         self._panel.present([Span(" Bisect ", "selected")], self._sheet, id(self._outcome))
 
-    def _sheet(self, room: Viewport) -> Sheet:
+    def _sheet(self, viewport: Viewport) -> Sheet:
         if isinstance(self._outcome, Bisection):
-            return bisection_sheet(self._outcome, room)
+            return bisection_sheet(self._outcome, viewport)
         if self._outcome:
-            return Sheet(error_lines(self._outcome, room.width))
-        activity = paragraph(f"{self._progress.activity}…", room.width, "warning")
-        return Sheet([*activity, *paragraph(_PURPOSE, room.width, "muted")])
+            return Sheet(error_lines(self._outcome, viewport.width))
+        activity = paragraph(f"{self._progress.activity}…", viewport.width, "warning")
+        return Sheet([*activity, *paragraph(_PURPOSE, viewport.width, "muted")])
 
     def action_scroll(self, lines: int) -> None:
-        self._panel.scroll_to_line(self._panel.top + lines)
+        self._panel.scroll_lines(lines)
 
     def action_back(self) -> None:
         """The first time, a search that goes on is stopped, and still tells how far it came."""

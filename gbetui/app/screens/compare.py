@@ -85,8 +85,8 @@ class _CursorCommands:
 
     def action_page(self, pages: int) -> None:
         pane = self._panes[self._cursor.pane]
-        pane.scroll_to_line(pane.top + pages * pane.body_height)
-        self._cursor.move_to(self._cursor.pane, self._cursor.row + pages * pane.body_height)
+        pane.scroll_lines(pages * pane.body_height)
+        self.action_move(pages * pane.body_height)
 
     def action_edge(self, direction: int) -> None:
         self.action_move(direction << 40)
@@ -110,9 +110,8 @@ class _CursorCommands:
         return "The builds differ only in their registers, order or options."
 
     def action_same_line(self, direction: int) -> str | None:
-        return (
-            None if self._cursor.next_of_line(direction) else "No other row comes from this line."
-        )
+        is_found = self._cursor.next_of_line(direction)
+        return None if is_found else "No other row comes from this line."
 
     def action_sidestep(self, times: int) -> None:
         self._panes[self._cursor.pane].sidestep(times)
@@ -154,12 +153,13 @@ class Compare(CommandScreen):
         self._is_outdated = False  # the job at work started before the last change
         self._watch = FileWatch()
         self._is_zoomed = False
-        self._source_rows: sheets.SourceRows | None = None
+        self._source_heading: Spans = []
         self._left = Container(self.panes[SOURCE], self.totals_panel)
         self._frames = [Container(self.panes[side]) for side in (0, 1)]
         self._code = Container(*self._frames)
         self._body = Container(self._left, self._code)
-        self._body.display = self.error_panel.display = self.error_bar.display = False
+        for widget in (self._body, self.error_panel, self.error_bar):
+            widget.display = False
 
     @property
     def comparison(self) -> BuildComparison | None:
@@ -179,9 +179,6 @@ class Compare(CommandScreen):
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self._poll)
         self.action_reload()
-
-    def on_unmount(self) -> None:
-        self.jobs.cancel(_BUILD)
 
     # Building
 
@@ -218,7 +215,8 @@ class Compare(CommandScreen):
         self.targets = [self, _CursorCommands(self.cursor, self.panes)]
         if old and old.comparison.builds[1].unit.name == comparison.builds[1].unit.name:
             self.cursor.take_place_from(old)
-        self._source_rows = rows = sheets.SourceRows(comparison)
+        rows = sheets.SourceRows(comparison)
+        self._source_heading = rows.heading()
         self.panes[SOURCE].load(rows)
         self.panes[SOURCE].set_margin(rows.margin, rows.margin_width)
         for side, listing in enumerate(comparison.listings):
@@ -257,8 +255,8 @@ class Compare(CommandScreen):
             title.append(Span(f" {kernel} ", "accent bold", "pick_kernel"))
         return title
 
-    def _error_sheet(self, room: Viewport) -> Sheet:
-        return Sheet(error_lines(self.error, room.width) if self.error else [])
+    def _error_sheet(self, viewport: Viewport) -> Sheet:
+        return Sheet(error_lines(self.error, viewport.width) if self.error else [])
 
     def _lay_out(self, cursor: CompareCursor) -> None:
         width = self.size.width
@@ -272,9 +270,8 @@ class Compare(CommandScreen):
         self._code.styles.height = "1fr" if is_wide else "2fr"
         self.panes[SOURCE].styles.height = "3fr"
         self.totals_panel.styles.height = "2fr"
-        self.totals_panel.display = (
-            is_wide and self.size.height >= _ROWS_FOR_TOTALS and not is_zoomed
-        )
+        fits_totals = is_wide and self.size.height >= _ROWS_FOR_TOTALS
+        self.totals_panel.display = fits_totals and not is_zoomed
         self._left.display = not is_zoomed or cursor.pane == SOURCE
         self._code.display = not is_zoomed or cursor.pane != SOURCE
         for side, frame in enumerate(self._frames):
@@ -291,8 +288,7 @@ class Compare(CommandScreen):
         role = "selected" if is_current else "accent bold"
         action = f"pane({pane})"
         if pane == SOURCE:
-            assert self._source_rows
-            return [*self._source_rows.heading(), Span(" Source ", role, action)]
+            return [*self._source_heading, Span(" Source ", role, action)]
         label, _, unit = comparison.builds[pane]
         title = ", ".join(filter(None, [shortened(label, 32), f"SIMD{unit.build.simd}"]))
         return [sheets.side_badge(pane), Span(f" {title} ", role, action)]
@@ -341,23 +337,21 @@ class Compare(CommandScreen):
         now = [doc for recipe, doc in pairs if recipe.path == self._own.path and not recipe.frozen]
         if self.is_busy or not now:
             return "The builds are not there yet."
-        widths = (
-            [each.unit.build.simd for each in self.comparison.builds] if self.comparison else []
-        )
+        builds = self.comparison.builds if self.comparison else ()
+        widths = [each.unit.build.simd for each in builds]
         simd = self._own.settings.simd or max((w for w in widths if w in (8, 16)), default=None)
-        choose_recipes(self.app, Start(now[0], self._own.settings, simd), self._compare_anew)
+        choose_recipes(self, Start(now[0], self._own.settings, simd), self._compare_anew)
         return None
 
     def action_pick_kernel(self) -> None:
-        def show(name: str | None) -> None:
-            if name is not None:
-                self.kernel = name
-                self.action_reload()
+        def show(name: str) -> None:
+            self.kernel = name
+            self.action_reload()
 
         units = {n: unit for each in self._outcome.documents for n, unit in each.units.items()}
         choices = [Choice(name, name, unit.summary) for name, unit in units.items()]
         current = self.comparison.builds[0].unit.name if self.comparison else None
-        self.app.push_screen(Picker("Kernels", choices, current), show)
+        self.ask(Picker("Kernels", choices, current), show)
 
     def action_open_editor(self) -> str | None:
         """At the error if there is one, and never in the numbering of a frozen text."""

@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
-from textual.app import App
-
 from backend.base.errors import Error
 from backend.diagnose.faults import FAULTS
 from backend.frontend.options import parse_options
 from backend.pipeline import ALL_OPTIONAL, optional_passes
+from gbetui.app.dispatcher import CommandScreen
 from gbetui.document.model import Document, FileKind
 from gbetui.document.settings import Settings, join_options, pass_names, split_options
 from gbetui.model import ocloc
@@ -74,7 +73,7 @@ def offers(start: Start) -> Iterator[Offer]:
         if off := ", ".join(own.settings.without):
             about = f"With and without {off}."
             yield Offer("without", "What is turned off", about, (varied(without=()), own))
-        yield Offer("step", "Without a pass or pattern…", "What one optimisation does.")
+        yield Offer("pass", "Without a pass or pattern…", "What one optimisation does.")
         about = "Buffers by the binding table, and by 64-bit addresses."
         pair = varied(addressing="auto"), varied(addressing="a64")
         yield Offer("a64", "A64 addressing", about, pair)
@@ -94,7 +93,7 @@ def with_options(own: BuildSpec, text: str) -> BuildSpecs:
     return own, own._replace(settings=own.settings._replace(options=words))
 
 
-def without_step(own: BuildSpec, name: str) -> BuildSpecs:
+def without_pass(own: BuildSpec, name: str) -> BuildSpecs:
     """Whatever else is turned off stays so on both sides, unless that is everything."""
     kept = () if name == ALL_OPTIONAL else {*own.settings.without} - {name, ALL_OPTIONAL}
     on = own.settings._replace(without=pass_names(kept))
@@ -111,38 +110,29 @@ def with_file(own: BuildSpec, path: str) -> BuildSpecs:
     return own, BuildSpec(path, own.settings if is_alike else Settings(target=own.settings.target))
 
 
-def choose_recipes(app: App[None], start: Start, then: Callable[[BuildSpecs], object]) -> None:
-    def ask(title: str, hint: str, text: str, read: Callable[[str], BuildSpecs]) -> None:
-        def answered(answer: str | None) -> None:
-            with suppress(ValueError):
-                if answer is not None:
-                    then(read(answer))
+def choose_recipes(screen: CommandScreen, start: Start, then: Callable[[BuildSpecs], None]) -> None:
+    def prompt(title: str, hint: str, text: str, read: Callable[[str], BuildSpecs]) -> None:
+        def answered(answer: str) -> None:
+            with suppress(ValueError):  # a file may have gone since the prompt checked it
+                then(read(answer))
 
-        app.push_screen(Prompt(title, hint, text, read), answered)
+        screen.ask(Prompt(title, hint, text, read), answered)
 
-    def leave_out(name: str | None) -> None:
-        if name is not None:
-            then(without_step(own, name))
-
-    def chosen(name: str | None) -> None:
-        if name == "options":
-            hint = "for side B, such as -cl-mad-enable, -cl-opt-disable or -DN=4"
-            ask(
-                "Build options",
-                hint,
-                join_options(own.settings.options),
-                partial(with_options, own),
-            )
-        elif name == "step":
-            steps = {ALL_OPTIONAL: "every optional pass and pattern", **optional_passes()}
-            names = [Choice(each, each, summary) for each, summary in steps.items()]
-            app.push_screen(Picker("Side B is without", names), leave_out)
-        elif name == "file":
-            ask("File", "for side B", "", partial(with_file, own))
-        elif name and (recipes := offered[name].recipes):
+    def chosen(name: str) -> None:
+        if recipes := offered[name].recipes:
             then(recipes)
+        elif name == "options":
+            hint = "for side B, such as -cl-mad-enable, -cl-opt-disable or -DN=4"
+            text = join_options(own.settings.options)
+            prompt("Build options", hint, text, partial(with_options, own))
+        elif name == "pass":
+            passes = {ALL_OPTIONAL: "every optional pass and pattern", **optional_passes()}
+            names = [Choice(each, each, summary) for each, summary in passes.items()]
+            screen.ask(Picker("Side B is without", names), lambda n: then(without_pass(own, n)))
+        else:
+            prompt("File", "for side B", "", partial(with_file, own))
 
     own = start.recipe
     offered = {each.name: each for each in offers(start)}
     choices = [Choice(each.name, each.label, each.description) for each in offered.values()]
-    app.push_screen(Picker("Compare", choices), chosen)
+    screen.ask(Picker("Compare", choices), chosen)

@@ -9,6 +9,7 @@ from textual.containers import Horizontal
 
 from backend.base.errors import Error
 from backend.base.provenance import Origin
+from backend.sim.control import RunControl
 from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Action
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.document.model import Document, Unit
@@ -23,7 +24,7 @@ from gbetui.model.passes import (
     PassResult,
     passes_of,
 )
-from gbetui.model.spans import Span, Spans, clickable, fill, marked, paragraphs, text_of
+from gbetui.model.spans import Span, Spans, clickable, fill, marked, paragraphs, width_of
 from gbetui.views.panel import Panel
 
 _LIST_WIDTH = 38
@@ -64,7 +65,7 @@ class _Row(NamedTuple):
     change: Change | None = None  # without one, the row is the heading of its pass
 
 
-def _prepared(document: Document, unit: Unit) -> Passes:
+def _prepared(document: Document, unit: Unit, _: RunControl) -> Passes:
     passes = passes_of(document, unit)
     for result in passes.results:
         result.counts  # noqa: B018 (cached here, off the screen's thread)
@@ -106,7 +107,7 @@ class _Rows:
                 code = marked(code, 0, len(text), fill(_COLOURS[sign], 18))
             spans += [Span(f"{number:>4} ", "muted"), Span(sign, _COLOURS.get(sign, "")), *code]
         if index == self.cursor:
-            spans = marked(spans, 0, len(text_of(spans)), "cursor")
+            spans = marked(spans, 0, width_of(spans), "cursor")
         return clickable(spans, f"place({index})")
 
 
@@ -139,7 +140,7 @@ class PassesScreen(CommandScreen):
 
     def on_mount(self) -> None:
         work = partial(_prepared, self._document, self._unit)
-        self.jobs.start("passes", lambda _: work(), self._take, "running LLVM's passes again")
+        self.jobs.start("passes", work, self._take, "running LLVM's passes again")
 
     def _take(self, outcome: Passes | Error) -> None:
         if isinstance(outcome, Error):

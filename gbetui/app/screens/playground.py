@@ -31,7 +31,7 @@ from gbetui.views.inspectors.playground import (
     sheet_of,
     verdict,
 )
-from gbetui.views.panel import InspectorPanel
+from gbetui.views.panel import InspectorPanel, inspector_tabs
 from gbetui.views.picker import Choice, Picker
 
 _AT_THE_SIDE = (Inspector.REGIONS, Inspector.BITS)  # of a wide screen; Regions has the lanes too
@@ -171,8 +171,7 @@ class Playground(CommandScreen):
         return _TYPING_KEYS.get(event.key) or super().call_for(event)
 
     def on_paste(self, event: events.Paste) -> None:
-        self.notice = self.editing.action_type(event.text) or ""
-        self.draw()
+        self.respond(partial(self.editing.action_type, event.text))
 
     async def on_editor_pane_clicked(self, click: EditorPane.Clicked) -> None:
         await self.app.run_action(f"edit('go_to', {click.row}, {click.column})", self)
@@ -212,20 +211,16 @@ class Playground(CommandScreen):
         self.panel.styles.height = max(min(wanted, rows - _LEAST_TEXT_ROWS), 1)
 
     def _present(self, panel: InspectorPanel, shown: Inspector, tabs: Sequence[Inspector]) -> None:
-        heading = [
-            Span(f" {each.value} ", "tab" if each is shown else "muted", f"inspect({each.name!r})")
-            for each in tabs
-        ]
         make = partial(self._sheet, shown)
         key = id(self.simulation.outcome) if shown is Inspector.RUN else self.editing.position
-        panel.present(heading, make, (shown, key))
+        panel.present(inspector_tabs(tabs, shown), make, (shown, key))
 
-    def _sheet(self, shown: Inspector, room: Viewport) -> Sheet:
+    def _sheet(self, shown: Inspector, area: Viewport) -> Sheet:
         simulation = self.simulation
         analysis = self.analysis
         if shown is Inspector.RUN:
             has_run = simulation.outcome is not None or simulation.is_running
-            return playground_run_sheet(simulation.sheet(room, is_whole=True) if has_run else None)
+            return playground_run_sheet(simulation.sheet(area, is_whole=True) if has_run else None)
         state = PlaygroundState(
             analysis.good,
             analysis.latest.error,
@@ -233,7 +228,7 @@ class Playground(CommandScreen):
             analysis.lanes,
             self.jobs.status(),
         )
-        return sheet_of(shown, state, room)
+        return sheet_of(shown, state, area)
 
     def _title(self) -> Spans:
         name = shortened(PurePath(self.files.name).name, 24)
@@ -300,7 +295,7 @@ class Playground(CommandScreen):
         panels += self.side_panels.values() if self._side.display else ()
         scrollable = [each for each in panels if (each.lines_below > 0 if pages > 0 else each.top)]
         for panel in scrollable:
-            panel.scroll_to_line(panel.top + pages * max(panel.body_height - 1, 1))
+            panel.scroll_lines(pages * max(panel.body_height - 1, 1))
         if not scrollable:
             self.editing.action_edit("move_down", pages * self.editor_pane.body_height)
 
@@ -309,13 +304,11 @@ class Playground(CommandScreen):
             self.editing.go_to_instruction(run.findings[number].instruction)
 
     def action_pick_target(self) -> None:
-        def choose(name: str | None) -> None:
-            if name:
-                self.editing.target = find_target(name)
-                self.draw()
+        def choose(name: str) -> None:
+            self.editing.target = find_target(name)
 
         choices = [Choice(each.name, each.name, each.products) for each in TARGETS.values()]
-        self.app.push_screen(Picker("Targets", choices, self.editing.target.name), choose)
+        self.ask(Picker("Targets", choices, self.editing.target.name), choose)
 
     # Running
 

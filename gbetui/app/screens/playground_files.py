@@ -51,14 +51,10 @@ class FileCommands:
     def is_asking(self) -> bool:
         return self._screen.app.screen is self._question
 
-    def _tell(self, notice: str) -> None:
-        self._screen.notice = notice
-        self._screen.draw()
-
     def action_save(self, asks: bool = False, then: Callable[[], object] = lambda: None) -> None:
         def saved(path: str) -> None:
             self._saved_lines = lines
-            self._tell(f"Saved {path}.")
+            self._screen.tell(f"Saved {path}.")
             then()
 
         lines = self._editor.lines
@@ -69,9 +65,9 @@ class FileCommands:
 
     async def action_build(self) -> str | None:
         def built(path: str) -> None:
-            self._tell(f"Built {path}{note}.")
+            self._screen.tell(f"Built {path}{note}.")
 
-        def write(answer: str | None = "build") -> None:
+        def write(answer: str = "build") -> None:
             if answer == "build":
                 self._binary_file.write(zebin, built, asks=True)
 
@@ -88,13 +84,13 @@ class FileCommands:
                 Choice("back", "Go back", "ctrl+n goes to a finding, and ctrl+f fixes it."),
                 Choice("build", "Build it anyway", "What a GPU does with it is undefined."),
             ]
-            self._screen.app.push_screen(Picker("The code breaks a rule", choices), write)
+            self._screen.ask(Picker("The code breaks a rule", choices), write)
         else:
             write()
         return None
 
     def asks_about_saving(self, leave: Callable[[], object]) -> bool:
-        def decided(answer: str | None) -> None:
+        def decided(answer: str) -> None:
             if answer == "save":
                 self.action_save(then=leave)
             elif answer == "discard":
@@ -108,7 +104,7 @@ class FileCommands:
             Choice("stay", "Keep editing", ""),
         ]
         self._question = Picker("The playground's text is not saved", choices)
-        self._screen.app.push_screen(self._question, decided)
+        self._screen.ask(self._question, decided)
         return True
 
     def rescue(self) -> str | None:
@@ -143,12 +139,9 @@ class _OutputFile:
             self._confirm(data, then, self.path)
 
     def _ask(self, data: bytes, then: Written, name: str, fault: str = "") -> None:
-        def chosen(text: str | None) -> None:
-            if text is not None:
-                self._confirm(data, then, _path_in(text))
-
         hint = "a file's name; enter writes it, esc cancels"
-        self._screen.app.push_screen(Prompt(self._title, hint, name, self._check, fault), chosen)
+        prompt = Prompt(self._title, hint, name, self._check, fault)
+        self._screen.ask(prompt, lambda text: self._confirm(data, then, _path_in(text)))
 
     def _check(self, text: str) -> None:
         path = _path_in(text)
@@ -156,10 +149,7 @@ class _OutputFile:
             raise ValueError("Name a file.")
         if os.path.exists(path) and not os.path.isfile(path):
             raise ValueError("That is no ordinary file.")
-        try:
-            refuse_bad_output(path, self._guarded_files(), is_assembly=self._is_text)
-        except Error as error:
-            raise ValueError(error.message) from None
+        refuse_bad_output(path, self._guarded_files(), is_assembly=self._is_text)
         if is_source_name(path) and not (self._is_text and path.lower().endswith((".asm", ".s"))):
             content = "assembly" if self._is_text else "a binary"
             raise ValueError(f"That name is for source of another kind, and this is {content}.")
@@ -171,35 +161,27 @@ class _OutputFile:
             yield from (source.path, *source.sources)
         yield from launch_inputs(self._draft_name, self._simulation.spec)
 
-    def _is_input(self, path: str) -> bool:
-        return self._source is not None and is_same_file(self._source.path, path)
-
     def _confirm(self, data: bytes, then: Written, path: str) -> None:
-        def decided(answer: str | None) -> None:
+        def decided(answer: str) -> None:
             if answer == "replace":
                 self._write(data, then, path)
-            elif answer == "rename":
+            else:
                 self._ask(data, then, path)
 
-        if not os.path.lexists(path) or (path == self.path and self._is_as_written(path)):
+        if not os.path.lexists(path) or (path == self.path and _content(path) == self._written):
             decided("replace")
             return
+        opened = self._source if self._source and is_same_file(self._source.path, path) else None
         state = "exists"
-        if path == self.path or (self._is_input(path) and not self._is_as_opened(path)):
+        if path == self.path or (opened and _content(path) != opened.data):
             state = "was changed by another program"
-        elif self._is_input(path):
+        elif opened:
             state = "is the file that you opened"
         choices = [
             Choice("rename", "Choose another name", ""),
             Choice("replace", "Replace it", "What it holds now is lost."),
         ]
-        self._screen.app.push_screen(Picker(f"{Path(path).name} {state}", choices), decided)
-
-    def _is_as_written(self, path: str) -> bool:
-        return _content(path) == self._written
-
-    def _is_as_opened(self, path: str) -> bool:
-        return self._source is not None and _content(path) == self._source.data
+        self._screen.ask(Picker(f"{Path(path).name} {state}", choices), decided)
 
     def _write(self, data: bytes, then: Written, path: str) -> None:
         try:

@@ -12,7 +12,17 @@ from textual.screen import ModalScreen
 from backend.isa.targets import Target
 from gbetui.model.reference.index import all_topics
 from gbetui.model.reference.topics import Phrase, Topic
-from gbetui.model.spans import Span, Spans, clickable, marked, paragraph, shortened, sliced, text_of
+from gbetui.model.spans import (
+    Span,
+    Spans,
+    clickable,
+    marked,
+    paragraph,
+    shortened,
+    sliced,
+    text_of,
+    width_of,
+)
 from gbetui.views.bar import Bar, key_hint
 from gbetui.views.panel import Panel
 from gbetui.views.picker import Choice, Picker
@@ -86,7 +96,7 @@ class Reference(ModalScreen[None]):
         self.draw()
 
     def action_half_page(self, direction: int) -> None:
-        self._panel.scroll_to_line(self._panel.top + direction * self._panel.body_height // 2)
+        self._panel.scroll_lines(direction * self._panel.body_height // 2)
 
     def action_next_token(self, direction: int) -> None:
         self.action_choose((self._chosen + direction) % max(len(self._tokens), 1))
@@ -124,7 +134,7 @@ class Reference(ModalScreen[None]):
     def _row_lines(self, width: int) -> Iterator[Spans]:
         for phrase in self._phrases:
             spans = phrase.spans
-            length = len(text_of(phrase.spans))
+            length = width_of(phrase.spans)
             for number, (owner, (start, end, _)) in enumerate(self._tokens):
                 if owner is phrase:
                     token = clickable(sliced(spans, start, end), f"choose({number})")

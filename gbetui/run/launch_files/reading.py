@@ -238,7 +238,7 @@ class KernelScope:
                 raise LaunchError((KERNELS, name), message)
 
     def merged(self, top: LaunchSpec, entry: Entry) -> LaunchSpec:
-        """The entry over the top's keys. An argument of no kernel stays, for `resolve` to report."""
+        """The entry over the top keys. An argument of no kernel stays, for `resolve` to report."""
         own = {each.name for each in self._unit.build.parameters}
         for key in entry.inferred:
             if key[0] == "arguments" and key[1] not in own:

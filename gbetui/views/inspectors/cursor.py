@@ -84,14 +84,3 @@ SHEETS = {
     Inspector.WHY: why_sheet,
     Inspector.GRAPH: graph_sheet,
 }
-
-
-SHEETS = {
-    Inspector.TRAIL: trail_sheet,
-    Inspector.REGIONS: regions_sheet,
-    Inspector.REGISTERS: register_sheet,
-    Inspector.BITS: bits_sheet,
-    Inspector.FINDINGS: findings_sheet,
-    Inspector.WHY: why_sheet,
-    Inspector.GRAPH: graph_sheet,
-}
