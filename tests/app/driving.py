@@ -134,9 +134,14 @@ class User:
         await self.press("/")
         await self.enter(text)
 
-    async def click(self, text):
+    async def click_at(self, text, offset=0):
+        """Pilot.click first lets the screen settle, which can move a text that was found before."""
+        await self.pilot.pause()
         y = next(y for y, line in enumerate(self.lines) if text in line)
-        await self.pilot.click(offset=(self.lines[y].index(text), y))
+        await self.pilot.click(offset=(self.lines[y].index(text) + offset, y))
+
+    async def click(self, text):
+        await self.click_at(text)
         await self.until(lambda: not self.is_busy)
 
 

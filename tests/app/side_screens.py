@@ -52,8 +52,7 @@ class SideUser(User):
             await self.until(lambda: not self.is_busy)
 
     async def click(self, text, offset=0):
-        y = next(y for y, line in enumerate(self.lines) if text in line)
-        await self.pilot.click(offset=(self.lines[y].index(text) + offset, y))
+        await self.click_at(text, offset)
         await self.settle()
 
     def words(self, text):

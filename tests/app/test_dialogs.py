@@ -77,6 +77,9 @@ class Fields:
         self.texts = [""] * count
         self.may_answer = threading.Event()
 
+    def is_stale(self):
+        return False
+
     def review(self, texts):
         self.may_answer.wait()
         self.texts = texts or self.texts

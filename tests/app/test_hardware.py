@@ -35,10 +35,12 @@ async def test_a_reference_run_leads_from_a_mismatch_to_its_writer(monkeypatch, 
         await user.press("f")
         assert user.words("▶ wrong[40]")
         await user.press(WHO_WROTE)
+        assert user.main.debug.debuggee, user.text  # which says why the debugger did not start
         session = user.main.debug.debuggee.session
         assert (session.work_item, session.line) == ((40,), 11)
         await user.press("d")
         await user.click("wrong[21]")
+        assert user.main.debug.debuggee, user.text
         assert user.main.debug.debuggee.session.work_item == (21,)
 
 
