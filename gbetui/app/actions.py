@@ -97,7 +97,7 @@ SECTIONS = {
         Action("w", "inspect('WHY')", "Why this instruction, and why no other"),
         Action("G", "inspect('GRAPH')", "Graph of the control flow"),
         Action("7", "passes", "Step through the passes, with diffs"),
-        Action("' ctrl+o", "pick_steps", "Turn optional passes and patterns off or on"),
+        Action("' ctrl+o", "pick_passes", "Turn optional passes and patterns off or on"),
         Action("|", "bisect", "Bisect: find the first pass that goes wrong"),
         Action("backslash", "pick_fault", "Replay a fault of Beignet's"),
     ),

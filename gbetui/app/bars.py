@@ -29,7 +29,7 @@ _HINTS = (  # a narrow screen loses the later ones first
     ("search", "find"),
     ("zoom", "zoom"),
     ("passes", "passes"),
-    ("pick_steps", "turn off"),
+    ("pick_passes", "turn off"),
     ("compare", "compare"),
     ("playground", "playground"),
     ("open_editor", "edit"),
@@ -92,9 +92,8 @@ def _title(explorer: Explorer, brevity: int) -> Spans:
         spans.append(Span(" fault " if brevity else f" fault: {fault} ", "found", "pick_fault"))
     if without := document.settings.without:
         is_short = len(without) == 1 and (not brevity or without == ("all",))
-        spans.append(
-            Span(f" {without[0] if is_short else len(without)} off ", "found", "pick_steps")
-        )
+        what = without[0] if is_short else len(without)
+        spans.append(Span(f" {what} off ", "found", "pick_passes"))
     return [*spans, Span("  " if brevity == 0 else "")]
 
 
@@ -128,7 +127,7 @@ def _verdict(explorer: Explorer, brevity: int) -> Span:
 def key_hints(explorer: Explorer | None, is_debugging: bool) -> list[tuple[str, ...]]:
     is_of_use = {
         "switch_width": explorer and explorer.is_compiled and explorer.unit,
-        "pick_steps": explorer and explorer.is_compiled,
+        "pick_passes": explorer and explorer.is_compiled,
         "pick_kernel": explorer and len(explorer.document.units) > 1,
         "next_finding(1)": explorer and explorer.findings,
         "reload": explorer and explorer.error,

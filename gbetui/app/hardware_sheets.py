@@ -30,14 +30,14 @@ _AGAIN = ("run_on_gpu", "pick_device")
 _AT_DIFFERENCES = ("who_wrote", "next_finding(1)")
 
 
-class Offer(NamedTuple):
+class DeviceOffer(NamedTuple):
     device: Device
     reference: bool
     label: str
     description: str
 
 
-def offers(devices: Sequence[Device]) -> list[Offer]:
+def offers(devices: Sequence[Device]) -> list[DeviceOffer]:
     """What each device can run, with our own code first."""
     found = []
     for reference in (False, True):
@@ -47,7 +47,7 @@ def offers(devices: Sequence[Device]) -> list[Offer]:
             label = "reference run" if reference else "gbetui's binary"
             about = f"{device.name} ({generation_of(device)}){own}{capture}"
             if reference or device.runs_our_code:
-                found.append(Offer(device, reference, label, about))
+                found.append(DeviceOffer(device, reference, label, about))
     return found
 
 
@@ -105,9 +105,8 @@ def result_sheet(result: Result, chosen: int, viewport: Viewport) -> Sheet:
         lines.append([Span("printf  ", "accent bold"), Span(verdict, role)])
         lines += paragraphs(shortened(run.output, _MAX_OUTPUT), width)
     if launch := str(result.launch.spec):
-        lines += paragraph(
-            shortened(launch, 10 * width), width, "muted", [Span("launch: ", "accent")]
-        )
+        lead = [Span("launch: ", "accent")]
+        lines += paragraph(shortened(launch, 10 * width), width, "muted", lead)
     label = "reference run" if run.reference else "on the GPU" if run.executed else "not executed"
     return Sheet(lines, [Span(label, "warning bold")], max(chosen_line + 1 - viewport.height, 0))
 

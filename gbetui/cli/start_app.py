@@ -66,7 +66,7 @@ def start_compare(
     own = BuildSpec(path, settings)
     unit = document.select(kernel)[0]
     start = offers.Start(document, settings, unit.build.simd)
-    offered = {each.name: each.recipes for each in offers.offers(start) if each.recipes}
+    offered = {each.name: each.specs for each in offers.offers(start) if each.recipes}
     usual = settings.fault or ("without" if settings.without else None)
     try:
         if other is not None:

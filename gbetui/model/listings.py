@@ -251,7 +251,7 @@ class GenListing(Listing):
         if isinstance(item, Label):
             return f"{item.name}:"
         position = self.position_of[index]
-        return text_of(self._offset(position)) + format_instruction(_brief(item))
+        return text_of(self._offset(position)) + format_instruction(uncompacted(item))
 
     def note(self, index: int) -> str:
         item = self.items[index]
@@ -308,7 +308,7 @@ class BinaryListing(GenListing):
     def text(self, index: int) -> str:
         word = self.words[index]
         decoded = self._decoded[index]
-        meaning = format_instruction(_brief(decoded)) if decoded else word.problem
+        meaning = format_instruction(uncompacted(decoded)) if decoded else word.problem
         return f"{word.offset:04x} {hex_bytes(word)} {meaning}"
 
     def spans(self, index: int) -> Spans:
@@ -320,7 +320,7 @@ class BinaryListing(GenListing):
         return [*self._offset(index), Span(f"{hex_bytes(word)} "), *meaning]
 
 
-def _brief(instruction: Instruction) -> Instruction:
+def uncompacted(instruction: Instruction) -> Instruction:
     """Columns are scarce, and the offsets and bytes already show what is compacted."""
     if Option.COMPACTED not in instruction.options:
         return instruction
@@ -329,7 +329,7 @@ def _brief(instruction: Instruction) -> Instruction:
 
 def instruction_spans(instruction: Instruction, findings: Sequence[Finding] = ()) -> Spans:
     """Highlighted, with each operand at fault marked."""
-    spans = highlight(GEN, format_instruction(_brief(instruction)))
+    spans = highlight(GEN, format_instruction(uncompacted(instruction)))
     places = operand_spans(instruction)
     for name in places.keys() & {finding.operand for finding in findings}:
         spans = marked(spans, *places[name], "fault")

@@ -29,6 +29,10 @@ class Choice(NamedTuple):
     description: str
 
 
+def checkbox(name: str, description: str, is_ticked: bool) -> Choice:
+    return Choice(name, f"[{'x' if is_ticked else ' '}] {name}", description)
+
+
 class _Entry(Visual):
     """A choice in the list, drawn with the palette of `canvas`. The current one is never cut."""
 

@@ -29,14 +29,12 @@ def path(tmp_path):
 
 def offered(path, name):
     document = open_file(str(path), Settings())
-    return next(
-        each.recipes for each in offers(Start(document, Settings(), 16)) if each.name == name
-    )
+    return next(each.specs for each in offers(Start(document, Settings(), 16)) if each.name == name)
 
 
-def compared(recipes, kernel=None):
-    documents = [open_file(each.path, each.settings) for each in recipes]
-    pairs = zip(recipes, recipes[::-1], documents, strict=True)
+def compared(specs, kernel=None):
+    documents = [open_file(each.path, each.settings) for each in specs]
+    pairs = zip(specs, specs[::-1], documents, strict=True)
     return BuildComparison(*(build_of(*each, kernel, RunControl()) for each in pairs))
 
 
@@ -210,8 +208,8 @@ def test_the_totals_tell_spills_from_private_arrays(tmp_path):
     }"""
     )
     ours = BuildSpec(str(saved(tmp_path, "k.cl", source)), Settings(simd=16))
-    recipes = ours, ours._replace(by_ocloc=True)
-    for side in compared(recipes, "table").measures:
+    specs = ours, ours._replace(by_ocloc=True)
+    for side in compared(specs, "table").measures:
         assert side["bytes spilled"] == 0 and side["bytes reserved"] >= 300 * 4 * 16
-    for side in compared(recipes, "crowded").measures:
+    for side in compared(specs, "crowded").measures:
         assert 150 * 4 * 16 - 128 * 32 <= side["bytes spilled"] <= side["bytes reserved"]

@@ -10,7 +10,7 @@ from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController
 from gbetui.app.controllers.files import FilesController
 from gbetui.document.settings import Stage, pass_names
-from gbetui.views.picker import Choice, Picker
+from gbetui.views.picker import Choice, Picker, checkbox
 
 if TYPE_CHECKING:
     from backend.diagnose.verdict import Cited
@@ -50,7 +50,7 @@ class CompilerController(Controller):
         self.ask(Picker("Faults", choices, settings.fault), replay)
         return None
 
-    def action_pick_steps(self) -> str | None:
+    def action_pick_passes(self) -> str | None:
         if not self.explorer.is_compiled:
             return "Only a kernel that is compiled here has passes to turn off."
         self._offer_optional(self.explorer.document.settings.without)
@@ -75,7 +75,7 @@ class CompilerController(Controller):
             Choice(ALL_OPTIONAL, "All off", "only what it takes to get right code"),
         ]
         for name, summary in optional_passes().items():
-            choices.append(Choice(name, f"[{' ' if name in off else 'x'}] {name}", summary))
+            choices.append(checkbox(name, summary, is_ticked=name not in off))
         self.ask(Picker("Optional passes and patterns", choices, current), choose)
 
     # Other screens
@@ -138,16 +138,16 @@ class CompilerController(Controller):
 
     def action_compare(self) -> str | None:
         def show(specs: BuildSpecs) -> None:
-            self.screen.app.push_screen(Compare(*specs, unit.name, start.recipe))
+            self.screen.app.push_screen(Compare(*specs, unit.name, start.spec))
 
         self._debug.close()
         if self.explorer.error or self.explorer.unit is None:
             return "There is no build to compare. Mend the error first."
         from gbetui.app.screens.compare import Compare
-        from gbetui.app.screens.compare_offers import Start, choose_recipes
+        from gbetui.app.screens.compare_offers import Start, choose_specs
 
         document = self.explorer.document
         unit = self.unit
         start = Start(document, document.settings, unit.build.simd, self._files.before_save)
-        choose_recipes(self.screen, start, show)
+        choose_specs(self.screen, start, show)
         return None

@@ -14,7 +14,7 @@ from gbetui.app.controllers.debug import DebugController, DebugTask
 from gbetui.document.settings import Stage
 from gbetui.model.sheet import Inspector, Sheet, Viewport, remark
 from gbetui.views.form import Form
-from gbetui.views.picker import Choice, Picker
+from gbetui.views.picker import Choice, Picker, checkbox
 
 if TYPE_CHECKING:
     from gbetui.model.explorer import Explorer
@@ -110,9 +110,7 @@ class RunController(Controller):
 
         choices = [Choice("all", "Run with every check", "as gbetui run --check does")]
         for kind, meaning in _CHECKS.items():
-            choices.append(
-                Choice(kind, f"[{' ' if kind in self._ignored else 'x'}] {kind}", meaning)
-            )
+            choices.append(checkbox(kind, meaning, is_ticked=kind not in self._ignored))
         choices.append(Choice("ticked", "Run with those ticked", "r then does the same"))
         self.ask(Picker("Checks", choices, current), choose)
 

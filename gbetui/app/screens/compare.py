@@ -11,7 +11,7 @@ from backend.base.errors import Error
 from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Action
 from gbetui.app.dispatcher import CommandScreen
 from gbetui.app.outside_editor import edit
-from gbetui.app.screens.compare_offers import Start, choose_recipes
+from gbetui.app.screens.compare_offers import Start, choose_specs
 from gbetui.document.settings import Stage
 from gbetui.document.watch import POLL_SECONDS, FileWatch
 from gbetui.model.builds import BuildSpec, BuildSpecs
@@ -141,7 +141,7 @@ class Compare(CommandScreen):
         """Other comparisons are offered as variants of `own`."""
         super().__init__()
         self._own = own or first
-        self.recipes = (first, second)
+        self.specs = (first, second)
         self.kernel = kernel
         self.cursor: CompareCursor | None = None
         self.panes = {pane: _Pane(pane) for pane in PANES}
@@ -191,7 +191,7 @@ class Compare(CommandScreen):
         self.jobs.stop(_BUILD)
         self._is_outdated = self.jobs.is_running(_BUILD)
         if not self._is_outdated:
-            work = partial(compare, self.recipes, self.kernel)
+            work = partial(compare, self.specs, self.kernel)
             self.jobs.start(_BUILD, work, self._take, "compiling")
 
     def _take(self, outcome: CompareResult | Error) -> None:
@@ -199,13 +199,13 @@ class Compare(CommandScreen):
             self.action_reload()
             return
         self._outcome = CompareResult((), None, outcome) if isinstance(outcome, Error) else outcome
-        recipes = [*self.recipes]
+        specs = [*self.specs]
         for side, document in enumerate(self._outcome.documents):
-            if recipes[side].frozen:  # its includes must not be read again
-                recipes[side] = recipes[side]._replace(frozen=document)
+            if specs[side].frozen:  # its includes must not be read again
+                specs[side] = specs[side]._replace(frozen=document)
             else:
                 self._watch.expect(document)
-        self.recipes = recipes[0], recipes[1]
+        self.specs = specs[0], specs[1]
         if self._outcome.comparison:
             self._show(self._outcome.comparison)
 
@@ -246,7 +246,7 @@ class Compare(CommandScreen):
 
     def _title(self) -> Spans:
         longest = 40 if self.size.width >= _TWO_ABREAST else 16
-        name = shortened(PurePath(self.recipes[0].path).name, longest)
+        name = shortened(PurePath(self.specs[0].path).name, longest)
         title = [Span(" Compare ", "selected", "choose"), Span(f" {name} ", "bold")]
         if self.comparison:
             _, document, unit = self.comparison.builds[0]
@@ -323,24 +323,24 @@ class Compare(CommandScreen):
         self.app.push_screen(Reader(f"Error of {SIDES[self._outcome.side]}", self._error_sheet))
         return None
 
-    def _compare_anew(self, recipes: BuildSpecs) -> None:
-        self.recipes = recipes
+    def _compare_anew(self, specs: BuildSpecs) -> None:
+        self.specs = specs
         self._watch.clear()
         self.action_reload()
 
     def action_swap(self) -> None:
-        self._compare_anew((self.recipes[1], self.recipes[0]))
+        self._compare_anew((self.specs[1], self.specs[0]))
 
     def action_choose(self) -> str | None:
         """From the file as it is now, with the settings that the user came with."""
-        pairs = zip(self.recipes, self._outcome.documents, strict=False)
-        now = [doc for recipe, doc in pairs if recipe.path == self._own.path and not recipe.frozen]
+        pairs = zip(self.specs, self._outcome.documents, strict=False)
+        now = [doc for spec, doc in pairs if spec.path == self._own.path and not spec.frozen]
         if self.is_busy or not now:
             return "The builds are not there yet."
         builds = self.comparison.builds if self.comparison else ()
         widths = [each.unit.build.simd for each in builds]
         simd = self._own.settings.simd or max((w for w in widths if w in (8, 16)), default=None)
-        choose_recipes(self, Start(now[0], self._own.settings, simd), self._compare_anew)
+        choose_specs(self, Start(now[0], self._own.settings, simd), self._compare_anew)
         return None
 
     def action_pick_kernel(self) -> None:
@@ -356,7 +356,7 @@ class Compare(CommandScreen):
     def action_open_editor(self) -> str | None:
         """At the error if there is one, and never in the numbering of a frozen text."""
         cursor = self.cursor
-        live = [n for n in (1, 0) if not self.recipes[n].frozen]
+        live = [n for n in (1, 0) if not self.specs[n].frozen]
         live.sort(key=lambda side: cursor is not None and side != cursor.pane)
         groups = cursor.comparison.groups[: (cursor.number or 0) + 1] if cursor else []
         places = (group.places[side] for group in reversed(groups) for side in live)

@@ -24,7 +24,7 @@ class Offer(NamedTuple):
     name: str  # as the command line's --with takes it
     label: str
     description: str
-    recipes: BuildSpecs | None = None  # None until a question is answered
+    specs: BuildSpecs | None = None  # None until a question is answered
 
 
 class Start(NamedTuple):
@@ -36,13 +36,13 @@ class Start(NamedTuple):
     earlier: Document | None = None  # before the last save
 
     @property
-    def recipe(self) -> BuildSpec:
+    def spec(self) -> BuildSpec:
         return BuildSpec(self.document.path, self.settings)
 
 
 def offers(start: Start) -> Iterator[Offer]:
     document, _, simd, earlier = start
-    own = start.recipe
+    own = start.spec
     kind = document.kind
 
     def varied(**changes: object) -> BuildSpec:
@@ -110,7 +110,7 @@ def with_file(own: BuildSpec, path: str) -> BuildSpecs:
     return own, BuildSpec(path, own.settings if is_alike else Settings(target=own.settings.target))
 
 
-def choose_recipes(screen: CommandScreen, start: Start, then: Callable[[BuildSpecs], None]) -> None:
+def choose_specs(screen: CommandScreen, start: Start, then: Callable[[BuildSpecs], None]) -> None:
     def prompt(title: str, hint: str, text: str, read: Callable[[str], BuildSpecs]) -> None:
         def answered(answer: str) -> None:
             with suppress(ValueError):  # a file may have gone since the prompt checked it
@@ -119,8 +119,8 @@ def choose_recipes(screen: CommandScreen, start: Start, then: Callable[[BuildSpe
         screen.ask(Prompt(title, hint, text, read), answered)
 
     def chosen(name: str) -> None:
-        if recipes := offered[name].recipes:
-            then(recipes)
+        if specs := offered[name].specs:
+            then(specs)
         elif name == "options":
             hint = "for side B, such as -cl-mad-enable, -cl-opt-disable or -DN=4"
             text = join_options(own.settings.options)
@@ -132,7 +132,7 @@ def choose_recipes(screen: CommandScreen, start: Start, then: Callable[[BuildSpe
         else:
             prompt("File", "for side B", "", partial(with_file, own))
 
-    own = start.recipe
+    own = start.spec
     offered = {each.name: each for each in offers(start)}
     choices = [Choice(each.name, each.label, each.description) for each in offered.values()]
     screen.ask(Picker("Compare", choices), chosen)

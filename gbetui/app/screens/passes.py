@@ -176,9 +176,8 @@ class PassesScreen(CommandScreen):
         position = listed.index(self._current)
         result = self._results[self._current]
         entries = [self._entry(number) for number in listed]
-        self._list.show(
-            [Span(" In order ", "bold")], entries, position - self._list.body_height // 2
-        )
+        top = position - self._list.body_height // 2
+        self._list.show([Span(" In order ", "bold")], entries, top)
         heading = [Span(f" {position + 1} of {len(listed)}: ", "muted"), Span(result.name, "bold")]
         heading = [*heading, *_summary(result), Span(" ")]
         if self._shows_history:

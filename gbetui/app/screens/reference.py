@@ -150,7 +150,6 @@ def topic_lines(topic: Topic, width: int) -> list[Spans]:
     label_width = max((len(label) for label, _ in (*topic.here, *topic.facts)), default=0) + 2
     for facts, role in ((topic.here, "good bold"), (topic.facts, "label")):
         for label, text in facts:
-            lines += paragraph(
-                text, width, lead=[Span(label.ljust(label_width), role)], hanging=True
-            )
+            lead = [Span(label.ljust(label_width), role)]
+            lines += paragraph(text, width, lead=lead, hanging=True)
     return lines

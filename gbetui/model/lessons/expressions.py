@@ -4,11 +4,12 @@ import ast
 import operator
 from collections.abc import Callable
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeVar
 
 from backend.base.errors import Error, Location
 from gbetui.model.lessons.facts import InstructionFacts, KernelFacts, OperandFacts, facts_of
 
+_Answer = TypeVar("_Answer")
 _MAX_CHARACTERS = 400
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -34,7 +35,7 @@ _OF_INSTRUCTION = facts_of(InstructionFacts)
 _OPERANDS = ("dst", "src0", "src1", "src2")
 
 
-class Expression:
+class LessonExpression:
     """Making one checks its names, so that most mistakes are found without a kernel."""
 
     def __init__(self, text: str, location: Location) -> None:
@@ -96,12 +97,9 @@ class Expression:
         return self._guarded(lambda: _Evaluation(kernel, here).of(self._tree, current))
 
     def matches(self, kernel: KernelFacts, here: InstructionFacts | None) -> list[InstructionFacts]:
-        found: list[InstructionFacts] = self._guarded(
-            lambda: _Evaluation(kernel, here).matches(self._tree)
-        )
-        return found
+        return self._guarded(lambda: _Evaluation(kernel, here).matches(self._tree))
 
-    def _guarded(self, evaluate: Callable[[], Any]) -> Any:
+    def _guarded(self, evaluate: Callable[[], _Answer]) -> _Answer:
         try:
             return evaluate()
         except (TypeError, ArithmeticError) as problem:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.settings import Settings, Stage, pass_names, split_options
-from gbetui.model.lessons.expressions import Expression
+from gbetui.model.lessons.expressions import LessonExpression
 from gbetui.model.lessons.facts import InstructionFacts, KernelFacts, OperandFacts
 from gbetui.model.sheet import DEBUGGER_INSPECTORS, Inspector
 
@@ -25,15 +25,17 @@ _PIECE = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]|[^{}]+")
 class Text:
     """Prose, with expressions in braces."""
 
-    def __init__(self) -> None:
-        self._pieces: list[str | Expression] = []
+    def __init__(self, value: "_Value | None") -> None:
+        self._pieces: list[str | LessonExpression] = []
+        for line, location in value.lines if value else ():
+            self._add_line(line, location)
 
-    def add_line(self, line: str, location: Location) -> None:
+    def _add_line(self, line: str, location: Location) -> None:
         for piece in _PIECE.finditer(f" {line}" if self._pieces else line):
             if piece[0] in ("{", "}"):
                 raise Error("a brace has no partner; write {{ or }} for the sign itself", location)
             if piece[1] is not None:
-                self._pieces.append(Expression(piece[1], location))
+                self._pieces.append(LessonExpression(piece[1], location))
             else:
                 self._pieces.append(piece[0][0] if piece[0] in ("{{", "}}") else piece[0])
 
@@ -46,7 +48,7 @@ class Text:
         )
 
 
-def spelled(expression: Expression, value: Any) -> str:
+def spelled(expression: LessonExpression, value: Any) -> str:
     match value:
         case None:
             raise Error(f"`{expression.text}` has no value in this code", expression.location)
@@ -76,11 +78,11 @@ class LessonStep:
     settings: Settings
     stage: Stage
     inspector: Inspector | None
-    at: Expression | None  # the first instruction that it fits gets the cursor, and is `here`
+    at: LessonExpression | None  # the first instruction that it fits gets the cursor, and is `here`
     text: Text
     task: Task | None
     question: Text
-    check: Expression | None  # for ASK the answer, otherwise a condition
+    check: LessonExpression | None  # for ASK the answer, otherwise a condition
     start: Text  # what WRITE's line holds at first
     solution: Text  # for WRITE an instruction, for DO the keys
     hint: Text
@@ -188,9 +190,9 @@ def _add_directive(section: _Section, name: str, text: str, place: Location) -> 
 
 
 def _step(section: _Section, values: Mapping[str, _Value]) -> LessonStep:
-    def expression(*names: str) -> Expression | None:
+    def expression(*names: str) -> LessonExpression | None:
         value = next((values[name] for name in names if name in values), None)
-        return Expression(value.words, value.place) if value else None
+        return LessonExpression(value.words, value.place) if value else None
 
     if "kernel" not in values:
         raise Error("the step has no code to show; give `@kernel FILE`", section.location)
@@ -206,14 +208,14 @@ def _step(section: _Section, values: Mapping[str, _Value]) -> LessonStep:
         stage=_chosen(values, "stage", _STAGES) or Stage.REGS,
         inspector=_chosen(values, "inspector", _INSPECTORS),
         at=expression("at"),
-        text=_text(section.prose),
+        text=Text(section.prose),
         task=task,
-        question=_text(values[task] if task else None),
+        question=Text(values[task] if task else None),
         check=expression("answer", "check"),
-        start=_text(values.get("start")),
-        solution=_text(values.get("solution")),
-        hint=_text(values.get("hint")),
-        then=_text(values.get("then")),
+        start=Text(values.get("start")),
+        solution=Text(values.get("solution")),
+        hint=Text(values.get("hint")),
+        then=Text(values.get("then")),
     )
 
 
@@ -232,13 +234,6 @@ def _task(values: Mapping[str, _Value]) -> Task | None:
         if task and name in _NEEDS[task] and name not in values:
             raise Error(f"@{task} needs @{name}", values[task].place)
     return task
-
-
-def _text(value: _Value | None) -> Text:
-    text = Text()
-    for line, place in value.lines if value else ():
-        text.add_line(line, place)
-    return text
 
 
 def _chosen(

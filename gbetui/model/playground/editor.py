@@ -45,7 +45,7 @@ class Editor:
         self.column = 0
         self._wanted_column = 0  # kept while the caret passes shorter lines
         self._past: deque[_State] = deque(maxlen=_MAX_UNDOS)
-        self._future: list[_State] = []
+        self._future: deque[_State] = deque()
         self._gesture = ""  # edits of one gesture in a row are undone together
         self._cut_lines: Lines = ()
         self.go_to_row(row)
@@ -155,23 +155,19 @@ class Editor:
         self.go_to(self.row, column)
 
     def undo(self) -> bool:
-        if not self._past:
-            return False
-        self._future.append(self._state)
-        self._restore(self._past.pop())
-        return True
+        return self._travel(self._past, self._future)
 
     def redo(self) -> bool:
-        if not self._future:
+        return self._travel(self._future, self._past)
+
+    def _travel(self, ahead: deque[_State], behind: deque[_State]) -> bool:
+        if not ahead:
             return False
-        self._past.append(self._state)
-        self._restore(self._future.pop())
+        behind.append(self._state)
+        self.lines, row, column = ahead.pop()
+        self.go_to(row, column)
         return True
 
     @property
     def _state(self) -> _State:
         return _State(self.lines, self.row, self.column)
-
-    def _restore(self, state: _State) -> None:
-        self.lines = state.lines
-        self.go_to(state.row, state.column)

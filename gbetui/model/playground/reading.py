@@ -1,19 +1,19 @@
 """What a text means: its instructions and their places, or its error."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from backend.base.errors import Error, Finding
 from backend.base.reading import encode_text
 from backend.encode.encoder import encode_each
-from backend.isa.instruction import Option
 from backend.isa.printer import format_instruction
 from gbetui.document.model import Unit
 from gbetui.document.opening import open_data
 from gbetui.document.settings import Settings, Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.lexers import lines_inside_comments
+from gbetui.model.listings import uncompacted
 from gbetui.model.playground.editor import Lines
 from gbetui.model.playground.fields import statements_in
 
@@ -52,12 +52,11 @@ class Reading:
         if suggestion := next((each.suggestion for each in findings if each.suggestion), None):
             return suggestion
         marked = self.unit.instructions[position]
-        plain = replace(marked, options=marked.options - {Option.COMPACTED})
-        is_fixed = plain != marked and plain.jip is None and findings[0].rule == "no-encoding"
-        is_fixed = is_fixed and isinstance(
-            next(iter(encode_each([plain], self.unit.target))), bytes
-        )
-        return format_instruction(plain) if is_fixed else None
+        plain = uncompacted(marked)
+        if plain == marked or plain.jip is not None or findings[0].rule != "no-encoding":
+            return None
+        encoded = next(iter(encode_each([plain], self.unit.target)))
+        return format_instruction(plain) if isinstance(encoded, bytes) else None
 
     def position_at(self, row: int, column: int) -> int | None:
         positions = self.positions.get(row, [])

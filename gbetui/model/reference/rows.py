@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from backend.base.errors import Finding
 from backend.encode.fields import explain_bits
-from backend.isa.instruction import Option
 from backend.isa.targets import Target
 from gbetui.document.dumps import hex_bytes
 from gbetui.document.model import CodeWord, FileKind
 from gbetui.document.registers import describe_placement
 from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer, Focus
-from gbetui.model.listings import bit_rows, colour_of, instruction_spans
+from gbetui.model.listings import bit_rows, colour_of, instruction_spans, uncompacted
 from gbetui.model.reference import languages, syntax
 from gbetui.model.reference.bit_fields import field_topic
 from gbetui.model.reference.index import finding_topic
@@ -93,7 +91,7 @@ def _instruction(explorer: Explorer, focus: Focus) -> Phrase:
     values = {} if explorer.stage is Stage.SELECT else explorer.value_names(focus)
     if explorer.stage is Stage.BINARY:
         instruction = unit.disassembly[focus.position] or instruction
-    instruction = replace(instruction, options=instruction.options - {Option.COMPACTED})
+    instruction = uncompacted(instruction)
     tokens = instruction_tokens(instruction, values, message, unit.target)
     return Phrase(instruction_spans(instruction), tokens)
 

@@ -131,9 +131,8 @@ class _Page:
 
     def _problems(self, explorer: Explorer, firsts: dict[Stage, int]) -> str:
         document = explorer.document
-        lines = (
-            error_lines(explorer.error, _VIEWPORT.width, document.folders) if explorer.error else []
-        )
+        error = explorer.error
+        lines = error_lines(error, _VIEWPORT.width, document.folders) if error else []
         lines += warning_lines(document, _VIEWPORT.width)
         entries = [f"<div>{self._markup(line)}</div>" for line in lines]
         for finding in explorer.findings:

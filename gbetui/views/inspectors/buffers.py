@@ -39,12 +39,8 @@ def _verdict(result: Result, width: int) -> list[Spans]:
         lines += paragraph(UNDEFINED, width, "error bold")
     folders = folders_of([result.launch.file] if result.launch.file else [])
     if result.launch.file:
-        lines += paragraph(
-            without_folders(result.launch.file, folders),
-            width,
-            "muted",
-            [Span("launch file: ", "accent")],
-        )
+        name = without_folders(result.launch.file, folders)
+        lines += paragraph(name, width, "muted", [Span("launch file: ", "accent")])
     for label, spec in (("given", result.launch.given), ("inferred", result.launch.inferred)):
         if str(spec):
             lines += _option_lines(label, spec, folders, width)

@@ -111,9 +111,8 @@ def _note(state: DebugState, labels: Sequence[RegisterLabel]) -> str:
         suffix = suffix_of(np.dtype(label.dtype or "uint32"))
         values = read_as(file[label.address : label.address + label.size], suffix)
         is_short = 0 < len(values) <= 4
-        parts.append(
-            f"{label.name}={','.join(map(format_number, values))}" if is_short else label.name
-        )
+        spelled = f"={','.join(map(format_number, values))}" if is_short else ""
+        parts.append(label.name + spelled)
     return "  ".join(parts)
 
 
