@@ -119,10 +119,10 @@ class MainScreen(CommandScreen):
 
     def on_stage_pane_row_clicked(self, click: StagePane.RowClicked) -> None:
         if explorer := self.workspace.explorer:
-            explorer.move_to(click.stage, click.row)
+            explorer.move_to(click.pane.stage, click.row)
             if click.is_double:
                 explorer.toggle_folds()
-            self.board.current_stage = click.stage  # so that the row stays under the pointer
+            self.board.current_stage = click.pane.stage  # so that the row stays under the pointer
             self.notice = ""
             self.draw()
 

@@ -48,7 +48,7 @@ _LOOKS = {
 class StagePane(Panel):
     @dataclass
     class RowClicked(Message):
-        stage: Stage
+        pane: "StagePane"
         row: int
         is_double: bool
 
@@ -204,9 +204,8 @@ class StagePane(Panel):
     def on_click(self, event: events.Click) -> None:  # type: ignore[override]
         line = self.top + event.y - 1
         if event.y > 0 and event.x < self.width - 1 and line < self.line_count:
-            self.post_message(
-                self.RowClicked(self.stage, self._lines.rows_on(line).start, event.chain == 2)
-            )
+            row = self._lines.rows_on(line).start
+            self.post_message(self.RowClicked(self, row, event.chain == 2))
 
 
 def _gutter(row: Row, look: str, ink: str, line_digits: int) -> Spans:

@@ -117,15 +117,6 @@ class _CursorCommands:
         self._panes[self._cursor.pane].sidestep(times)
 
 
-class _Pane(StagePane):
-    def __init__(self, number: int) -> None:
-        super().__init__(Stage.SOURCE if number == SOURCE else Stage.REGS)
-        self._number = number
-
-    async def on_stage_pane_row_clicked(self, click: StagePane.RowClicked) -> None:
-        await self.app.run_action(f"place({self._number}, {click.row})", self.screen)
-
-
 class Compare(CommandScreen):
     TITLE_OF_HELP = "Compare"
     SECTIONS = _SECTIONS
@@ -144,7 +135,9 @@ class Compare(CommandScreen):
         self.specs = (first, second)
         self.kernel = kernel
         self.cursor: CompareCursor | None = None
-        self.panes = {pane: _Pane(pane) for pane in PANES}
+        self.panes = {
+            pane: StagePane(Stage.SOURCE if pane == SOURCE else Stage.REGS) for pane in PANES
+        }
         self.totals_panel = InspectorPanel("totals")
         self.error_panel = InspectorPanel("error")
         self.line_bar = Bar("line")
@@ -175,6 +168,10 @@ class Compare(CommandScreen):
         yield Container(self._body, self.error_panel)
         yield self.line_bar
         yield self.bottom_bar
+
+    async def on_stage_pane_row_clicked(self, click: StagePane.RowClicked) -> None:
+        number = next(number for number, pane in self.panes.items() if pane is click.pane)
+        await self.app.run_action(f"place({number}, {click.row})", self)
 
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self._poll)
