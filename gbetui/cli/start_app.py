@@ -66,20 +66,20 @@ def start_compare(
     own = BuildSpec(path, settings)
     unit = document.select(kernel)[0]
     start = offers.Start(document, settings, unit.build.simd)
-    offered = {each.name: each.specs for each in offers.offers(start) if each.recipes}
+    offered = {each.name: each.specs for each in offers.offers(start) if each.specs}
     usual = settings.fault or ("without" if settings.without else None)
     try:
         if other is not None:
-            recipes = offers.with_file(own, other)
+            specs = offers.with_file(own, other)
         elif with_options is not None:
-            recipes = offers.with_options(own, with_options)
+            specs = offers.with_options(own, with_options)
         elif (name := offer or usual or next(iter(offered))) in offered:
-            recipes = offered[name]
+            specs = offered[name]
         else:
             raise ValueError(f"for this file, --with takes one of {', '.join(offered)}")
     except ValueError as problem:
         raise click.UsageError(str(problem)) from None
-    return _show_alone(lambda: Compare(*recipes, unit.name, own), theme)
+    return _show_alone(lambda: Compare(*specs, unit.name, own), theme)
 
 
 def _show_alone(make_screen: Callable[[], "Screen[None]"], theme: str) -> ExitStatus:
