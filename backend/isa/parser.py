@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
+from backend.base.errors import Error
 from backend.base.provenance import Origin
 from backend.base.wording import one_of
 from backend.isa.instruction import (
@@ -35,14 +36,22 @@ from backend.isa.opcodes import (
 )
 from backend.isa.operand_parser import KnownOperands, OperandParser
 from backend.isa.operands import Flag
-from backend.isa.printer import ALIGN16_OPTION, CHANNEL_NAMES, format_flag, has_implicit_exec_size
+from backend.isa.printer import (
+    ALIGN16_OPTION,
+    CHANNEL_NAMES,
+    format_flag,
+    format_instruction,
+    has_implicit_exec_size,
+)
 from backend.isa.scanner import Scanner
+from backend.isa.substitutes import SUBSTITUTES
 from backend.isa.targets import Target
 
 T = TypeVar("T")
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _LABEL_DEFINITION = re.compile(rf"({_NAME.pattern}) *:")
+_MNEMONIC = re.compile(rf" *(?:\([^()]*\) *)?({_NAME.pattern})")
 _SEPARATOR = re.compile(r"[\n;]")
 _FLAG = re.compile(r"f([0-9]{1,3})(?:\.([01]))?\b(?!\.[0-9])")
 _CHANNEL_OFFSET = re.compile(r"M([0-9]{1,2})\b")
@@ -69,6 +78,21 @@ def parse_assembly(text: str, file: str, target: Target) -> Code:
     return _Parser(Scanner(text, file), target).code()
 
 
+def substituted(line: str, target: Target) -> str | None:
+    """For an instruction with a mnemonic that Gen lacks, the one that does the same."""
+    name = _MNEMONIC.match(line)
+    substitute = SUBSTITUTES.get(name[1]) if name else None
+    if not (name and substitute and substitute.mnemonic):
+        return None
+    text = line[: name.start(1)] + substitute.mnemonic + line[name.end(1) :]
+    try:
+        read = _Parser(Scanner(text, ""), target).statement()
+    except Error:
+        return None
+    instruction = substitute.rewrite(read)
+    return format_instruction(instruction) if instruction else None
+
+
 class _Parser:
     def __init__(self, scanner: Scanner, target: Target) -> None:
         self._target = target
@@ -90,13 +114,17 @@ class _Parser:
             if definition := scanner.take(_LABEL_DEFINITION):
                 code.append(self._define(definition))
                 continue
-            code.append(self._instruction())
-            if not scanner.at_end:
-                scanner.need(_SEPARATOR, "the end of the instruction")
+            code.append(self.statement())
         for name, position in self._uses.items():
             if name not in self._definitions:
                 raise scanner.error(f"the label {name} is not defined", position)
         return tuple(code)
+
+    def statement(self) -> Instruction:
+        instruction = self._instruction()
+        if not self._scanner.at_end:
+            self._scanner.need(_SEPARATOR, "the end of the instruction")
+        return instruction
 
     def _define(self, definition: re.Match[str]) -> Label:
         name = definition[1]
@@ -134,7 +162,9 @@ class _Parser:
         """All that comes before the operands."""
         scanner = self._scanner
         origin = Origin("assembly", location=scanner.location())
+        start = scanner.position
         prefix = self._prefix()
+        self._refuse_lacking_opcode(start)
         opcode = self._one_of(_OPCODES, "opcode")
         function, branch_control = self._suffix(opcode)
         exec_size, channel_offset = self._channels(opcode)
@@ -154,6 +184,18 @@ class _Parser:
             branch_control=branch_control,
             origin=origin,
         )
+
+    def _refuse_lacking_opcode(self, start: int) -> None:
+        """Says what to write in place of the likes of sub. The instruction begins at `start`."""
+        scanner = self._scanner
+        name = scanner.peek(_NAME)
+        if name is None or name[0] not in SUBSTITUTES:
+            return
+        message = f"Gen has no {name[0]}: {SUBSTITUTES[name[0]].advice}"
+        line = scanner.text[start:].partition("\n")[0]
+        if instead := substituted(line, self._target):
+            message += f". Write: {instead}"
+        raise scanner.error(message)
 
     def _prefix(self) -> _Prefix:
         scanner = self._scanner
@@ -193,11 +235,11 @@ class _Parser:
             raise scanner.error("the execution size is 1, 2, 4, 8, 16 or 32", start)
         channel_offset = 0
         if scanner.accept("|"):
-            match = scanner.need(_CHANNEL_OFFSET, "a channel offset, such as M8")
+            match = scanner.need(_CHANNEL_OFFSET, "a lane offset, such as M8")
             channel_offset = int(match[1])
             count = self._target.channel_count
             if channel_offset >= count:
-                raise scanner.error(f"there are only {count} channels", match.start())
+                raise scanner.error(f"there are only {count} lanes", match.start())
         scanner.expect(")")
         return exec_size, channel_offset
 

@@ -70,7 +70,7 @@ def test_illegal_instructions_parse_and_print(text):
         ("nop\n  mvo (8) r1:d r2:d", 2, 3, "unknown opcode 'mvo'; did you mean mov?"),
         ("mov r1:d r2:d", 1, 5, "expected an execution size"),
         ("mov (3) r1:d r2:d", 1, 6, "1, 2, 4, 8, 16 or 32"),
-        ("mov (8|M32) r1:d r2:d", 1, 8, "only 32 channels"),
+        ("mov (8|M32) r1:d r2:d", 1, 8, "only 32 lanes"),
         ("mov (8) r1 r2:d", 1, 12, "expected a type"),
         ("mov (8) r1:int r2:d", 1, 12, "unknown type 'int'"),
         ("mov (8) 5:d r2:d", 1, 9, "expected a destination register"),

@@ -100,7 +100,7 @@ def test_unconfirmed_rules_say_so():
         (
             "mov (8) r2.0<1>:d r4.2<8;8,1>:d",
             GEN9,
-            "a row of src0 runs into the next GRF at channel 6, "
+            "a row of src0 runs into the next GRF at lane 6, "
             "but each row of 8 elements must lie in one GRF",
             grf_bytes(5, 0, 8),
         ),
@@ -125,7 +125,7 @@ def test_unconfirmed_rules_say_so():
         (
             "mov (8) r2.0<2>:d r4.6<2;2,1>:d",
             GEN7_5,
-            "channel 2 reads the second GRF of src0 and writes the first of dst, "
+            "lane 2 reads the second GRF of src0 and writes the first of dst, "
             "but on Haswell first goes to first and second to second",
             grf_bytes(5, 0, 8),
         ),

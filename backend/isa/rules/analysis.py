@@ -159,7 +159,7 @@ class InstructionInfo:
         self.operands: dict[str, Operand] = dict(instruction.operands())
         self.types = {name: operand.type for name, operand in self.operands.items()}
         self.source_types = {name: type for name, type in self.types.items() if name != "dst"}
-        # Its src1 is no value but a mask, which picks the channels to move.
+        # Its src1 is no value but a mask, which picks the lanes to move.
         self.is_scatter = self.opcode is Opcode.SMOV
         if self.is_scatter:
             self.source_types.pop("src1", None)

@@ -10,13 +10,13 @@ from backend.isa.rules.repairs.in_place import (
 from backend.isa.rules.repairs.splitting import split
 from backend.isa.rules.rule import EVERY_FORM, Fault, Faults, RuleFamily
 
-FAMILY = RuleFamily("Channels and flags", forms=EVERY_FORM)
+FAMILY = RuleFamily("Lanes and flags", forms=EVERY_FORM)
 FLAG_HALF_BITS = 16
 
 
 @FAMILY.rule(
     "channel-offset",
-    "The channel offset is a multiple of the execution size and of 4, and the channels end by 32.",
+    "The lane offset is a multiple of the execution size and of 4, and the lanes end by 32.",
     drop_unused_channel_offset,
     split,
     choose_channel_offset,
@@ -28,17 +28,17 @@ def channel_offset(info: InstructionInfo) -> Faults:
     unit = max(info.exec_size, info.target.channel_group)
     end = offset + info.exec_size
     if end > count:
-        yield Fault(f"the channels run from {offset} to {end - 1}, but the last one is {count - 1}")
+        yield Fault(f"the lanes run from {offset} to {end - 1}, but the last one is {count - 1}")
     elif offset % unit:
         yield Fault(
-            f"the channel offset is M{offset}, but with an execution size of {info.exec_size} "
+            f"the lane offset is M{offset}, but with an execution size of {info.exec_size} "
             f"it must be a multiple of {unit}"
         )
 
 
 @FAMILY.rule(
     "flag-range",
-    "With f0.1 or f1.1, the channel offset plus the execution size is at most 16.",
+    "With f0.1 or f1.1, the lane offset plus the execution size is at most 16.",
     choose_whole_flag,
     confirmed=False,
 )
@@ -48,6 +48,6 @@ def flag_range(info: InstructionInfo) -> Faults:
     end = offset + info.exec_size
     if info.uses_flag and isinstance(flag, Flag) and flag.half and end > FLAG_HALF_BITS:
         yield Fault(
-            f"the channels use flag bits {offset} to {end - 1}, "
+            f"the lanes use flag bits {offset} to {end - 1}, "
             f"but f{flag.number}.{flag.half} has only bits 0 to {FLAG_HALF_BITS - 1}"
         )

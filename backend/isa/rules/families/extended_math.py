@@ -102,7 +102,7 @@ def math_same_region(info: InstructionInfo) -> Faults:
 
 @FAMILY.rule(
     "math-dst-even-split",
-    "A `math` destination that spans two GRFs has half its channels in each.",
+    "A `math` destination that spans two GRFs has half its lanes in each.",
     write_through_temporary,
     split,
 )
@@ -113,17 +113,17 @@ def math_dst_even_split(info: InstructionInfo) -> Faults:
 def _too_many_channels(info: InstructionInfo, what: str) -> Faults:
     limit = NARROW_MATH_CHANNELS
     if info.dst and info.exec_size > limit:
-        message = f"{what} runs at most {limit} channels, not {info.exec_size}"
+        message = f"{what} runs at most {limit} lanes, not {info.exec_size}"
         yield Fault(message, "dst", info.dst.addresses(range(limit, info.exec_size)))
 
 
-@FAMILY.rule("math-intdiv-simd8", "Integer division has at most 8 channels.", split)
+@FAMILY.rule("math-intdiv-simd8", "Integer division has at most 8 lanes.", split)
 def math_intdiv_simd8(info: InstructionInfo) -> Faults:
     if info.is_integer_division:
         yield from _too_many_channels(info, "integer division")
 
 
-@FAMILY.rule("math-half-simd8", "`math` on hf has at most 8 channels.", split, targets=EVERY_GEN9)
+@FAMILY.rule("math-half-simd8", "`math` on hf has at most 8 lanes.", split, targets=EVERY_GEN9)
 def math_half_simd8(info: InstructionInfo) -> Faults:
     if Type.HF in info.types.values():
         yield from _too_many_channels(info, "math on :hf")

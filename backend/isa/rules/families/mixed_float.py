@@ -19,7 +19,7 @@ MIXED_FLOAT_CHANNELS = 8
 
 @FAMILY.rule(
     "mixed-float-simd16",
-    "Mixed float with an f destination has at most 8 channels.",
+    "Mixed float with an f destination has at most 8 lanes.",
     split,
     widen_halves,
     targets=EVERY_GEN9,
@@ -29,7 +29,7 @@ def mixed_float_simd16(info: InstructionInfo) -> Faults:
     limit = MIXED_FLOAT_CHANNELS
     if dst and dst.type is Type.F and info.exec_size > limit:
         yield Fault(
-            f"with an :hf source and an :f dst, {info.mnemonic} runs at most {limit} channels, "
+            f"with an :hf source and an :f dst, {info.mnemonic} runs at most {limit} lanes, "
             f"not {info.exec_size}",
             "dst",
             dst.addresses(range(limit, info.exec_size)),
@@ -38,8 +38,8 @@ def mixed_float_simd16(info: InstructionInfo) -> Faults:
 
 @FAMILY.rule(
     "mixed-float-packed-dst",
-    "In mixed float with several channels, an hf destination of stride 1 is 16-byte aligned "
-    "and has at most 8 channels.",
+    "In mixed float with several lanes, an hf destination of stride 1 is 16-byte aligned "
+    "and has at most 8 lanes.",
     split,
     write_through_temporary,
     convert,
@@ -57,7 +57,7 @@ def mixed_float_packed_dst(info: InstructionInfo) -> Faults:
         message = f"{what} must be 16-byte aligned, but it starts at byte {dst.first_byte}"
         yield Fault(message, "dst", better_type=Type.F)
     elif info.exec_size > limit:
-        message = f"{what} allows at most {limit} channels, not {info.exec_size}"
+        message = f"{what} allows at most {limit} lanes, not {info.exec_size}"
         yield Fault(message, "dst", dst.addresses(range(limit, info.exec_size)), Type.F)
 
 

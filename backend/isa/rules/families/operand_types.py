@@ -116,7 +116,7 @@ def half_int_dst(info: InstructionInfo) -> Faults:
 
 @TYPES.rule(
     "src-int-float-mix",
-    "The sources are all integers or all floats, but for the channel mask of `smov`.",
+    "The sources are all integers or all floats, but for the lane mask of `smov`.",
     convert,
 )
 def src_int_float_mix(info: InstructionInfo) -> Faults:

@@ -45,7 +45,7 @@ def src_dst_span_mismatch(info: InstructionInfo) -> Faults:
             yield Fault(message, source.name)
         elif source.grf_count == 2 and strays:
             yield Fault(
-                f"channel {strays[0]} reads the {_ORDINALS[source.grfs[strays[0]]]} GRF of "
+                f"lane {strays[0]} reads the {_ORDINALS[source.grfs[strays[0]]]} GRF of "
                 f"{source.name} and writes the {_ORDINALS[dst.grfs[strays[0]]]} of dst, "
                 f"but on {products} first goes to first and second to second",
                 source.name,
@@ -61,7 +61,7 @@ def uneven_grf_split(info: InstructionInfo) -> Faults:
     half = info.exec_size // 2
     if first != half:
         yield Fault(
-            f"dst has {counted(first, 'channel')} in its first GRF and "
+            f"dst has {counted(first, 'lane')} in its first GRF and "
             f"{info.exec_size - first} in its second, but needs {half} in each",
             "dst",
             dst.addresses(range(min(first, half), max(first, half))),
@@ -70,7 +70,7 @@ def uneven_grf_split(info: InstructionInfo) -> Faults:
 
 @SPLITS.rule(
     "dst-even-split",
-    "A destination that spans two GRFs has half its channels in each.",
+    "A destination that spans two GRFs has half its lanes in each.",
     split,
     write_through_temporary,
     targets=(GEN7_5, GEN8),
@@ -96,7 +96,7 @@ def dst_oword_split(info: InstructionInfo) -> Faults:
     upper = info.exec_size - lower
     if lower and upper and lower != upper:
         yield Fault(
-            f"dst has {counted(lower, 'channel')} in the lower half of its GRF and {upper} in the "
+            f"dst has {counted(lower, 'lane')} in the lower half of its GRF and {upper} in the "
             f"upper, but as {wide[0]} spans two GRFs it must split evenly or keep to one half",
             "dst",
         )

@@ -33,7 +33,7 @@ def width_le_exec_size(info: InstructionInfo) -> Faults:
         if width > info.exec_size:
             yield Fault(
                 f"{source.name} has a width of {width}, "
-                f"but the instruction runs only {counted(info.exec_size, 'channel')}",
+                f"but the instruction runs only {counted(info.exec_size, 'lane')}",
                 source.name,
             )
 
@@ -50,7 +50,7 @@ def vstride_single_row(info: InstructionInfo) -> Faults:
         row = region.width * region.hstride
         if region.width == info.exec_size and row and region.vstride not in (row, None):
             yield Fault(
-                f"one row of {source.name} serves every channel, so its vertical stride must be "
+                f"one row of {source.name} serves every lane, so its vertical stride must be "
                 f"width * horizontal stride = {row}, not {region.vstride}",
                 source.name,
             )
@@ -77,14 +77,14 @@ def width1_hstride0(info: InstructionInfo) -> Faults:
 
 
 @REGIONS.rule(
-    "scalar-region", "With one channel and a width of 1, the vertical stride is 0.", reword_region
+    "scalar-region", "With one lane and a width of 1, the vertical stride is 0.", reword_region
 )
 def scalar_region(info: InstructionInfo) -> Faults:
     for source in info.align1_sources:
         region = source.operand.region
         if info.exec_size == 1 and region.width == 1 and region.vstride:
             yield Fault(
-                f"{source.name} has a width of 1 and only one channel runs, "
+                f"{source.name} has a width of 1 and only one lane runs, "
                 f"so its vertical stride must be 0, not {region.vstride}",
                 source.name,
             )
@@ -96,7 +96,7 @@ def broadcast_width1(info: InstructionInfo) -> Faults:
         region = source.operand.region
         if region.vstride == 0 and region.hstride == 0 and region.width != 1:
             yield Fault(
-                f"both strides of {source.name} are 0, so every channel reads the same element "
+                f"both strides of {source.name} are 0, so every lane reads the same element "
                 f"and its width must be 1, not {region.width}",
                 source.name,
             )
@@ -116,7 +116,7 @@ def row_crosses_grf(info: InstructionInfo) -> Faults:
         strays = [lane for lane, grf in enumerate(grfs) if grf != grfs[lane - lane % width]]
         if strays:
             yield Fault(
-                f"a row of {source.name} runs into the next GRF at channel {strays[0]}, "
+                f"a row of {source.name} runs into the next GRF at lane {strays[0]}, "
                 f"but each row of {width} elements must lie in one GRF",
                 source.name,
                 source.addresses(strays),
@@ -216,7 +216,7 @@ def exec_size_bytes(info: InstructionInfo) -> Faults:
     if info.exec_size * size > limit:
         access = info.access(widest)
         yield Fault(
-            f"{info.exec_size} channels of {size}-byte elements make "
+            f"{info.exec_size} lanes of {size}-byte elements make "
             f"{info.exec_size * size} bytes, but one instruction handles at most {limit}",
             widest,
             access.addresses(range(limit // size, info.exec_size)) if access else (),
@@ -276,22 +276,22 @@ def _why_words(info: InstructionInfo) -> str:
 
 @DESTINATIONS.rule(
     "dst-hstride-zero",
-    "The destination's stride is never 0, even with one channel.",
+    "The destination's stride is never 0, even with one lane.",
     restride_one_channel,
     choose_stride,
 )
 def dst_hstride_zero(info: InstructionInfo) -> Faults:
     if info.align1_dst and info.align1_dst.operand.stride == 0:
         if info.exec_size == 1:
-            yield Fault("dst has stride 0, which is not allowed even with one channel", "dst")
+            yield Fault("dst has stride 0, which is not allowed even with one lane", "dst")
         else:
             count = info.exec_size
-            yield Fault(f"dst has stride 0, so all {count} channels would write one element", "dst")
+            yield Fault(f"dst has stride 0, so all {count} lanes would write one element", "dst")
 
 
 @DESTINATIONS.rule(
     "dst-stride-exec-type",
-    "With several channels, a destination narrower than the execution type steps by exactly "
+    "With several lanes, a destination narrower than the execution type steps by exactly "
     "that type's size. Bytes may also step by 4. Raw byte moves and mixed float are exempt.",
     narrow_immediate,
     write_through_temporary,
@@ -316,7 +316,7 @@ def dst_stride_exec_type(info: InstructionInfo) -> Faults:
 
 @DESTINATIONS.rule(
     "dst-align-exec-type",
-    "With several channels, a destination narrower than the execution type starts at a multiple "
+    "With several lanes, a destination narrower than the execution type starts at a multiple "
     "of that type's size, or one byte higher if it holds bytes. Mixed float is exempt.",
     narrow_immediate,
     write_through_temporary,
@@ -337,7 +337,7 @@ def dst_align_exec_type(info: InstructionInfo) -> Faults:
 
 @DESTINATIONS.rule(
     "packed-byte-dst",
-    "With several channels, a byte destination of stride 1 needs a raw move: "
+    "With several lanes, a byte destination of stride 1 needs a raw move: "
     "a `mov` from bytes with no modifier or `(sat)`.",
     write_through_temporary,
     choose_stride,

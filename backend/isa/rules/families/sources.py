@@ -107,7 +107,7 @@ def vector_imm_align(info: InstructionInfo) -> Faults:
 @SOURCES.rule(
     "vector-imm-stride",
     "The destination steps by 4 bytes with a vf immediate, and by 2 with v or uv. "
-    "Up to 4 channels may step by 4, and then get every second element.",
+    "Up to 4 lanes may step by 4, and then get every second element.",
     restride_one_channel,
     copy_vector,
     write_through_temporary,

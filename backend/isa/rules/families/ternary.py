@@ -70,7 +70,7 @@ def ternary_region(info: InstructionInfo) -> Faults:
 
 @THREE_SOURCES.rule(
     "ternary-64bit-scalar",
-    "With several channels, a 3-source instruction has no scalar source of 64 bits: "
+    "With several lanes, a 3-source instruction has no scalar source of 64 bits: "
     "replication works only up to 32.",
     broadcast_source,
 )
@@ -80,7 +80,7 @@ def ternary_64bit_scalar(info: InstructionInfo) -> Faults:
     for source in info.placed_sources:
         if source.type.size == 8 and source.is_scalar:
             yield Fault(
-                f"{source.name} is one :{source.type.suffix} for {info.exec_size} channels, but "
+                f"{source.name} is one :{source.type.suffix} for {info.exec_size} lanes, but "
                 f"{info.mnemonic} cannot replicate 64 bits: most would read other data",
                 source.name,
             )
@@ -88,7 +88,7 @@ def ternary_64bit_scalar(info: InstructionInfo) -> Faults:
 
 @THREE_SOURCES.rule(
     "ternary-align",
-    "With several channels, a 3-source destination and each packed source are 16-byte aligned.",
+    "With several lanes, a 3-source destination and each packed source are 16-byte aligned.",
     copy_source,
     write_through_temporary,
 )
@@ -161,7 +161,7 @@ def align16_vstride(info: InstructionInfo) -> Faults:
 
 @ALIGN16.rule(
     "align16-qword-dst",
-    "In Align16, a 64-bit destination with a narrower source allows at most 2 channels.",
+    "In Align16, a 64-bit destination with a narrower source allows at most 2 lanes.",
     targets=GEN8_TO_9,
 )
 def align16_qword_dst(info: InstructionInfo) -> Faults:
@@ -172,7 +172,7 @@ def align16_qword_dst(info: InstructionInfo) -> Faults:
     if narrow and info.exec_size > 2:
         yield Fault(
             f"{typed(info, 'dst')} and {typed(info, narrow[0])}, "
-            f"which Align16 allows for at most 2 channels, not {info.exec_size}",
+            f"which Align16 allows for at most 2 lanes, not {info.exec_size}",
             "dst",
             dst.addresses(range(2, info.exec_size)),
         )
@@ -180,7 +180,7 @@ def align16_qword_dst(info: InstructionInfo) -> Faults:
 
 @ALIGN16.rule(
     "align16-mixed-float",
-    "Mixed float in Align16 has vertical strides of 4 and at most 8 channels, "
+    "Mixed float in Align16 has vertical strides of 4 and at most 8 lanes, "
     "and does not read the accumulator.",
     targets=EVERY_GEN9,
 )
@@ -193,6 +193,6 @@ def align16_mixed_float(info: InstructionInfo) -> Faults:
             yield Fault(f"{what} needs {source.name} packed, with vertical stride 4", source.name)
     if info.exec_size > MIXED_FLOAT_CHANNELS:
         limit = MIXED_FLOAT_CHANNELS
-        yield Fault(f"{what} allows at most {limit} channels, not {info.exec_size}", "dst")
+        yield Fault(f"{what} allows at most {limit} lanes, not {info.exec_size}", "dst")
     if info.reads_accumulator:
         yield Fault(f"{what} rules out reading the accumulator")

@@ -47,7 +47,7 @@ def with_operand(instruction: Instruction, name: str, operand: Operand) -> Instr
 
 
 def element_type(type: Type) -> Type:
-    """The register type that holds one channel of `type`."""
+    """The register type that holds one lane of `type`."""
     return _VECTOR_ELEMENTS.get(type, type)
 
 
@@ -75,7 +75,7 @@ def temporary(
 
 
 def read_back(info: InstructionInfo, dst: Destination, channels: int | None = None) -> Source:
-    """The source that reads what `dst` wrote; by default, in all the instruction's channels."""
+    """The source that reads what `dst` wrote; by default, in all the instruction's lanes."""
     target = info.target
     channels = channels or info.exec_size
     region = strided_region(dst.type, dst.stride, channels, target)
@@ -97,7 +97,7 @@ def unmasked(
 
 
 def masked_move(like: Instruction, dst: Destination, source: Source | Immediate) -> Instruction:
-    """A mov that writes the channels that `like` writes."""
+    """A mov that writes the lanes that `like` writes."""
     predicate = None if like.opcode is Opcode.SEL else like.predicate  # sel writes them all
     return Instruction(
         Opcode.MOV,
@@ -135,7 +135,7 @@ def tests_its_result(instruction: Instruction) -> bool:
 
 
 def changes_own_predicate(instruction: Instruction) -> bool:
-    """If so, a later mov cannot tell from the flag which channels it wrote."""
+    """If so, a later mov cannot tell from the flag which lanes it wrote."""
     writes_flag = instruction.opcode not in _SELECTIONS
     return bool(instruction.predicate and instruction.condition and writes_flag)
 

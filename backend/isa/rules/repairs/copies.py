@@ -31,7 +31,7 @@ def can_move_operands(info: InstructionInfo) -> bool:
 
 
 def channels_read(info: InstructionInfo, name: str) -> int:
-    """1 for a source that gives every channel the same value."""
+    """1 for a source that gives every lane the same value."""
     source = info.source(name)
     is_scalar = source.is_scalar if source else not info.types[name].is_vector
     return 1 if is_scalar else info.exec_size
@@ -49,7 +49,7 @@ def copy_into(info: InstructionInfo, name: str, copy: Destination) -> tuple[Inst
         return unmasked(Opcode.MOV, channels, copy, operand), stand_in
     assert isinstance(operand, Source)
     plain = replace(operand, negate=False, absolute=False, macro_register=None)
-    if operand.region.vstride is None:  # the addresses of idle channels may be anything
+    if operand.region.vstride is None:  # the addresses of idle lanes may be anything
         move = masked_move(info.instruction, copy, plain)
     else:
         move = unmasked(Opcode.MOV, channels, copy, plain)
@@ -83,7 +83,7 @@ def copy_source(info: InstructionInfo, fault: Fault) -> Rewrites:
 
 
 def broadcast_source(info: InstructionInfo, fault: Fault) -> Rewrites:
-    """Gives each channel its own copy of a scalar source."""
+    """Gives each lane its own copy of a scalar source."""
     source = info.source(fault.operand)
     if source is None:
         return
@@ -131,10 +131,10 @@ def accumulator_caveats(info: InstructionInfo, result: Destination) -> tuple[str
     return ()
 
 
-# Vector immediates, whose elements go to channels according to the step of dst.
+# Vector immediates, whose elements go to lanes according to the step of dst.
 #
-# A v or uv expands to eight words that lie under dst. With a step of 4 bytes, channel i therefore
-# meets element 2i. Repairs change the step freely, so the search works as if channel i always met
+# A v or uv expands to eight words that lie under dst. With a step of 4 bytes, lane i therefore
+# meets element 2i. Repairs change the step freely, so the search works as if lane i always met
 # element i, and translates on its way in and out.
 
 SKIPPING_STRIDE = 4
@@ -151,7 +151,7 @@ def by_channel(instruction: Instruction) -> Rewrite:
     if not _skips_elements(instruction):
         return exactly(instruction)
     if instruction.exec_size > SKIPPING_CHANNELS:
-        return Rewrite((instruction,), ("gives each channel the next element of the vector",))
+        return Rewrite((instruction,), ("gives each lane the next element of the vector",))
     return exactly(_rearranged(instruction, old_step=2, new_step=1))
 
 
@@ -169,7 +169,7 @@ def _skips_elements(instruction: Instruction) -> bool:
 
 
 def _rearranged(instruction: Instruction, old_step: int, new_step: int) -> Instruction:
-    """Moves each channel's value from element `channel * old_step` to `channel * new_step`."""
+    """Moves each lane's value from element `channel * old_step` to `channel * new_step`."""
     routes = [(channel * old_step, channel * new_step) for channel in range(SKIPPING_CHANNELS)]
     sources = [
         replace(source, bits=sum((source.bits >> 4 * old & 0xF) << 4 * new for old, new in routes))

@@ -63,7 +63,7 @@ def reword_region(info: InstructionInfo, fault: Fault) -> Rewrites:
 
 
 def restride_one_channel(info: InstructionInfo, fault: Fault) -> Rewrites:
-    """With one channel, every stride means the same."""
+    """With one lane, every stride means the same."""
     if info.dst and fault.operand == "dst" and info.exec_size == 1:
         for stride in DST_STRIDES:
             dst = replace(info.dst.operand, stride=stride)
@@ -184,7 +184,7 @@ def choose_channel_offset(info: InstructionInfo, fault: Fault) -> Rewrites:
     unit = max(info.exec_size, target.channel_group)
     last = max(target.channel_count - unit, 0)
     offset = min(info.instruction.channel_offset // unit * unit, last)
-    yield _guess(replace(info.instruction, channel_offset=offset), f"starts at channel {offset}")
+    yield _guess(replace(info.instruction, channel_offset=offset), f"starts at lane {offset}")
 
 
 def choose_whole_flag(info: InstructionInfo, fault: Fault) -> Rewrites:

@@ -1,4 +1,4 @@
-"""One instruction as two, each on half the channels."""
+"""One instruction as two, each on half the lanes."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ from backend.isa.rules.repairs.in_place import regions_reading
 from backend.isa.rules.rule import COMPUTING_FORMS, Fault, Rewrites
 from backend.isa.types import Type
 
-# Neighbouring channels take part in each result of these.
+# Neighbouring lanes take part in each result of these.
 _ACROSS_CHANNELS = frozenset({Opcode.DP2, Opcode.DP3, Opcode.DP4, Opcode.DPH, Opcode.SAD2})
 
 
@@ -74,7 +74,7 @@ def _is_divisible(info: InstructionInfo) -> bool:
         return False
     if info.opcode in _ACROSS_CHANNELS or not can_move_operands(info):
         return False
-    if info.implies_accumulator:  # whose channels do not follow the channel offset
+    if info.implies_accumulator:  # whose lanes do not follow the lane offset
         return False
     if instruction.predicate and instruction.predicate.reduction:
         return False
@@ -113,7 +113,7 @@ def _halves(info: InstructionInfo) -> tuple[Instruction, Instruction] | None:
 def _source_half(
     info: InstructionInfo, name: str, first: int, count: int
 ) -> Source | Immediate | None:
-    """What channels `first` to `first + count` read, or None if no one region does."""
+    """What lanes `first` to `first + count` read, or None if no one region does."""
     source = info.source(name)
     if source is None:
         return _immediate_half(info.immediates[name], first)
