@@ -6,7 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from backend.encode.binaries import read_binary
-from tests.tools import require_tool
+from backend.isa.targets import GEN9
+from tests.piglit.ocloc import output_in
+from tests.tools import require_witness
 
 ZEBIN = ("--format", "zebin")
 
@@ -71,15 +73,18 @@ TINY = "kernel void one(global int *out) { out[get_global_id(0)] = 1; }"
 
 
 @cache
-def compiled(source, *options, device="skl"):
-    command = [require_tool("ocloc"), "compile", "-q", "-device", device, "-file", "k.cl"]
+def compiled(source, *options, target=GEN9, device=None, newer=False):
+    """`device` is for those that are no target's first, and for lists of devices."""
+    command = [require_witness("ocloc", target, newer), "compile", "-q", "-file", "k.cl"]
+    command += ["-device", device or target.ocloc_device]
     command += ["-output", "out", "-output_no_suffix", *options]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "k.cl").write_text(source)
         subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=120)
-        return Path(folder, "out").read_bytes()
+        return output_in(folder)
 
 
-def intel_executable(source, name, *options):
-    kernels = read_binary(compiled(source, *ZEBIN, *options), "k.zebin")
+def intel_executable(source, name, *options, target=GEN9, newer=False):
+    data = compiled(source, *ZEBIN, *options, target=target, newer=newer)
+    kernels = read_binary(data, "k.zebin")
     return next(kernel.executable for kernel in kernels if kernel.name == name)

@@ -8,9 +8,12 @@ from collections import Counter
 from functools import partial
 
 import click
+import pytest
 
+from backend.isa.targets import GEN9, TARGETS
 from tests.piglit.compilers import compile_with_gbetui, compile_with_ocloc
 from tests.piglit.corpus import chosen_programs
+from tests.piglit.ocloc import NotBuiltError
 from tests.piglit.running import problems_of
 
 _SHOWN_PROBLEMS = 3
@@ -19,6 +22,8 @@ _SHOWN_CAUSES = 15
 
 @click.command()
 @click.option("--compiler", type=click.Choice(["ocloc", "gbetui"]), required=True)
+@click.option("--target", type=click.Choice(list(TARGETS)), default=GEN9.name, help="For ocloc.")
+@click.option("--newer", is_flag=True, help="Use the fetched ocloc where Debian 12's would do.")
 @click.option("--simd", type=click.Choice([8, 16]), help="The width, for gbetui.")
 @click.option(
     "--stage",
@@ -29,7 +34,7 @@ _SHOWN_CAUSES = 15
 @click.option("--every", type=click.IntRange(1), default=1, help="Run only every n-th file.")
 @click.option("--verbose", "-v", is_flag=True, help="Show all of a file's problems.")
 @click.argument("filters", nargs=-1)
-def main(compiler, simd, stage, every, verbose, filters):
+def main(compiler, target, newer, simd, stage, every, verbose, filters):
     """Run the files whose path contains one of the FILTERS, or all of them.
 
     PIGLIT_DIR names the folder with piglit's tests/ and generated_tests/, unless Debian's package
@@ -37,17 +42,29 @@ def main(compiler, simd, stage, every, verbose, filters):
     """
     if compiler == "ocloc" and (simd or stage != "binary"):
         raise click.UsageError("--simd and --stage are for --compiler gbetui")
+    if compiler == "gbetui" and (newer or target != GEN9.name):
+        raise click.UsageError("--target and --newer are for --compiler ocloc")
     ours = partial(compile_with_gbetui, simd=simd, stage=stage)
-    compile = compile_with_ocloc if compiler == "ocloc" else ours
-    sys.exit(0 if _run_all(chosen_programs(filters)[::every], compile, verbose) else 1)
+    intels = partial(compile_with_ocloc, target=TARGETS[target], newer=newer)
+    compile = intels if compiler == "ocloc" else ours
+    try:
+        sys.exit(0 if _run_all(chosen_programs(filters)[::every], compile, verbose) else 1)
+    except pytest.skip.Exception as absence:
+        sys.exit(str(absence))
 
 
 def _run_all(programs, compile, verbose):
     started, causes = time.monotonic(), Counter()
+    not_built = 0
     for done, program in enumerate(programs):
         _show_progress(done, len(programs), causes.total())
         try:
             problems = problems_of(program, compile)
+        except NotBuiltError as error:
+            not_built += 1
+            if verbose:
+                print(f"NOT BUILT {program.name}\n    {_first_error(error.detail)}", flush=True)
+            continue
         except Exception:  # one fault of ours must not hide the other files' results
             problems = [f"crash: {traceback.format_exc(limit=-3)}"]
         if problems:
@@ -59,9 +76,18 @@ def _run_all(programs, compile, verbose):
         print("Files, by their first problem:".ljust(40))
     for cause, count in causes.most_common(_SHOWN_CAUSES):
         print(f"{count:5}  {cause}")
-    passed, seconds = len(programs) - causes.total(), time.monotonic() - started
-    print(f"{passed} of {len(programs)} files pass ({passed / len(programs):.1%}), {seconds:.0f} s")
-    return not causes
+    if not_built:
+        print(f"ocloc does not build {not_built} of the {len(programs)} files for this target")
+    built = len(programs) - not_built
+    passed = built - causes.total()
+    seconds = time.monotonic() - started
+    print(f"{passed} of {built} files pass ({passed / max(built, 1):.1%}), {seconds:.0f} s")
+    return built > 0 and not causes
+
+
+def _first_error(log):
+    lines = log.splitlines()
+    return next((line for line in lines if "error" in line), lines[-1])
 
 
 def _show_progress(done, total, failed):

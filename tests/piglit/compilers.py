@@ -17,12 +17,12 @@ class Kernel(NamedTuple):
     problems: tuple[str, ...] = ()  # why there is no code, or the rules that it breaks
 
 
-def compile_with_ocloc(program):
+def compile_with_ocloc(program, target=GEN9, newer=False):
     return {
         kernel.name: Kernel(None, (str(kernel.unrunnable),))
         if kernel.unrunnable
         else Kernel(kernel.executable)
-        for kernel in read_binary(ocloc_zebin(program), program.path.name)
+        for kernel in read_binary(ocloc_zebin(program, target, newer), program.path.name)
     }
 
 

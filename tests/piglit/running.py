@@ -9,6 +9,7 @@ from backend.isa.targets import GEN9
 from backend.sim.run import Ending, simulate
 from tests.piglit.compilers import described
 from tests.piglit.corpus import ERRATA
+from tests.piglit.ocloc import NotBuiltError
 
 _SPARE_BYTES = 256  # some tests touch bytes just past the size that they declare
 
@@ -17,6 +18,8 @@ def problems_of(program, compile):
     """A line for each thing that is wrong. The file passes if there is none."""
     try:
         kernels = compile(program)
+    except NotBuiltError:
+        raise
     except Error as error:
         return [described(error)]
     cases = program.cases()
@@ -31,17 +34,17 @@ def problems_of(program, compile):
     return problems
 
 
-def launch_of(case, interface):
+def launch_of(case, interface, target=GEN9):
     values = {each.index: _value(each, interface, is_input=False) for each in case.outputs}
     values |= {each.index: _value(each, interface, is_input=True) for each in case.inputs}
     arguments = [values[index] for index in sorted(values)]
     sizes = case.global_size, case.local_size or _free_local_size(case, interface)
-    return make_launch(interface, *sizes, arguments, case.global_offset, target=GEN9)
+    return make_launch(interface, *sizes, arguments, case.global_offset, target=target)
 
 
 def run_case(program, case, executable):
     try:
-        launch = launch_of(case, executable.interface)
+        launch = launch_of(case, executable.interface, executable.target)
         outcome = simulate(executable, launch)
     except Error as error:
         return [described(error)]
