@@ -45,6 +45,10 @@ class PayloadKind(StrEnum):
     PRINTF_BUFFER = "printf_buffer"
     CONSTANTS_BASE = "const_base"  # some of Intel's binaries have these in place of relocations
     GLOBALS_BASE = "global_base"
+    # The offsets of surface states, which a bindless message takes as its extended descriptor.
+    BINDLESS_SURFACE = "bindless_surface"  # of a buffer parameter
+    CONSTANTS_SURFACE = "const_surface"
+    GLOBALS_SURFACE = "global_surface"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +80,10 @@ class Segment(StrEnum):
 SEGMENT_BASES = {
     PayloadKind.CONSTANTS_BASE: Segment.CONSTANTS,
     PayloadKind.GLOBALS_BASE: Segment.GLOBALS,
+}
+SEGMENT_SURFACES = {
+    PayloadKind.CONSTANTS_SURFACE: Segment.CONSTANTS,
+    PayloadKind.GLOBALS_SURFACE: Segment.GLOBALS,
 }
 
 
@@ -142,6 +150,11 @@ class KernelInterface:
     private_memory: int = 0  # bytes a lane, behind PRIVATE_BASE
     required_group_size: tuple[int, int, int] | None = None
     environment: Environment = SAFE_ENVIRONMENT  # the keys that no field above stands for
+    local_id_count: int = 3  # with `has_local_ids`: 1 is x alone, and 2 is x and y
+    walk_order: tuple[int, int, int] | None = None  # the dimensions, fastest first, if demanded
+    # From Xe-HPG on, a kernel loads its own payload.
+    inline_data: int = 0  # the first cross-thread bytes, which arrive without a load
+    skip_offset: int = 0  # where in the code a thread starts whose local ids the hardware made
     # No binary holds these.
     variables: tuple[StoredVariable, ...] = field(default=(), compare=False)
     printf_calls: tuple[PrintfCall, ...] = field(default=(), compare=False)

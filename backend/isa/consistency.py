@@ -46,6 +46,9 @@ _FIELD_SHAPES: Mapping[PayloadKind, tuple[tuple[int, ...] | range, tuple[Paramet
     PayloadKind.PRINTF_BUFFER: ((4, 8), ()),
     PayloadKind.CONSTANTS_BASE: ((4, 8), ()),
     PayloadKind.GLOBALS_BASE: ((4, 8), ()),
+    PayloadKind.BINDLESS_SURFACE: ((4,), _BUFFERS),
+    PayloadKind.CONSTANTS_SURFACE: ((4,), ()),
+    PayloadKind.GLOBALS_SURFACE: ((4,), ()),
 }
 
 
