@@ -65,6 +65,8 @@ class _CompactedCode(tuple[Instruction | Label, ...]):
 
 @cache
 def encoding_of(target: Target) -> Encoding:
+    if target.encoding not in _ENCODINGS:
+        raise Error(f"the instruction bits of {target.name} are not supported yet")
     return _ENCODINGS[target.encoding](target)
 
 

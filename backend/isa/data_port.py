@@ -8,12 +8,14 @@ from backend.base.wording import counted
 from backend.isa.messages import (
     OWORD_BYTES,
     SAMPLER,
+    SRC1_LENGTH,
     AtomicOperation,
     Bits,
     Descriptors,
     Kind,
     Layout,
     Message,
+    SendFields,
 )
 from backend.isa.operands import Source
 
@@ -114,8 +116,10 @@ class DataPort:
         )
         return self.decode(extended, main)
 
-    def decode(self, extended: int | Source, main: int | Source) -> Descriptors:
-        return _decode(self, extended, main)
+    def decode(
+        self, extended: int | Source, main: int | Source, fields: SendFields | None = None
+    ) -> Descriptors:
+        return _decode(self, extended, main, fields)
 
     def with_length(self, descriptors: Descriptors, operand: str, length: int) -> Descriptors:
         main = descriptors.main
@@ -124,7 +128,7 @@ class DataPort:
         return descriptors.with_main(main & ~bits.mask | bits.place(length))
 
     def with_end_of_thread(self, descriptors: Descriptors) -> Descriptors:
-        if isinstance(descriptors.extended, Source):
+        if isinstance(descriptors.extended, Source) or descriptors.fields:
             return descriptors
         return self.decode(descriptors.extended | END_OF_THREAD.place(1), descriptors.main)
 
@@ -205,7 +209,9 @@ def _control_bits(message: Message, grf_bytes: int) -> int:
 
 
 @lru_cache(maxsize=1 << 12)
-def _decode(family: DataPort, extended: int | Source, main: int | Source) -> Descriptors:
+def _decode(
+    family: DataPort, extended: int | Source, main: int | Source, fields: SendFields | None
+) -> Descriptors:
     meaning = None
     lengths = {}
     has_header = False
@@ -215,14 +221,24 @@ def _decode(family: DataPort, extended: int | Source, main: int | Source) -> Des
         lengths["dst"] = RESPONSE_LENGTH.read(main)
         lengths["src0"] = PAYLOAD_LENGTH.read(main)
         has_header = bool(HAS_HEADER.read(main))
-    if isinstance(extended, int):
+    if fields:
+        if fields.src1_length is not None:
+            lengths["src1"] = fields.src1_length
+        elif isinstance(extended, int):
+            lengths["src1"] = SRC1_LENGTH.read(extended)
+        unit = fields.shared_function.title
+        if isinstance(main, int) and isinstance(extended, int):
+            meaning = _meaning(fields.shared_function.number, main, family.grf_bytes)
+    elif isinstance(extended, int):
         lengths["src1"] = SECOND_PAYLOAD_LENGTH.read(extended)
         ends_thread = bool(END_OF_THREAD.read(extended))
         function = SHARED_FUNCTION.read(extended)
         unit = _UNIT_NAMES.get(function, f"the reserved function {function}")
         if isinstance(main, int):
             meaning = _meaning(function, main, family.grf_bytes)
-    return Descriptors(extended, main, family, meaning, lengths, has_header, ends_thread, unit)
+    return Descriptors(
+        extended, main, family, meaning, lengths, has_header, ends_thread, unit, fields
+    )
 
 
 def _meaning(function: int, descriptor: int, grf_bytes: int) -> Message | None:

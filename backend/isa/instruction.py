@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from backend.base.provenance import Origin
 from backend.isa.messages import Descriptors, Message
-from backend.isa.opcodes import MACRO_FUNCTIONS, MathFunction, Opcode
+from backend.isa.opcodes import MACRO_FUNCTIONS, MathFunction, Opcode, SyncFunction
 from backend.isa.operands import Destination, Flag, Immediate, Operand, Source, VirtualFlag
 
 
@@ -29,21 +29,73 @@ class Option(StrEnum):
     BREAKPOINT = "Breakpoint"
     COMPACTED = "Compacted"
     END_OF_THREAD = "EOT"
+    BINDLESS_OFFSET = "ExBSO"  # all of the extended descriptor, in a0, is a surface's offset
+    COARSE_PIXELS = "CPS"
+    NO_ACCUMULATOR_DEPENDENCY = "NoAccSBSet"
     NO_DEPENDENCY_CHECK = "NoDDChk"
     NO_DEPENDENCY_CLEAR = "NoDDClr"
     NO_SOURCE_DEPENDENCY = "NoSrcDepSet"
+    NO_PREEMPTION = "NoPreempt"
+    SERIALIZE = "Serialize"
     SWITCH = "Switch"
 
 
 EXEC_SIZES = (1, 2, 4, 8, 16, 32)
 # The reductions of a predicate in Align1, in the order of their encoding.
 REDUCTIONS = ("anyv", "allv", *(f"{kind}{n}h" for n in EXEC_SIZES[1:] for kind in ("any", "all")))
+WHOLE_REDUCTIONS = ("any", "all")  # Xe2's, over all of the instruction's channels
 
 
 @dataclass(frozen=True, slots=True)
 class Predicate:
     inverted: bool = False
-    reduction: str = ""  # as in assembly: "anyv", "allv", "any2h" to "all32h"
+    reduction: str = ""  # as in assembly: "anyv", "allv", "any2h" to "all32h", "any", "all"
+
+
+class Pipe(StrEnum):
+    """The in-order pipes that a distance can name. The values are the letters before `@`."""
+
+    ALL = "A"
+    FLOAT = "F"
+    INTEGER = "I"
+    LONG = "L"
+    MATH = "M"
+
+
+class TokenUse(StrEnum):
+    """The values are the suffixes in assembly."""
+
+    TAKE = ""  # waits for the token's last holder, and then holds it
+    SOURCES = ".src"  # waits until the holder has read its sources
+    RESULT = ".dst"  # waits until the holder has finished
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """What an instruction tells the software scoreboard, such as `{F@2,$3.dst}`."""
+
+    distance: int = 0  # 0 for none
+    pipe: Pipe | None = None  # None for a plain `@n`
+    token: int | None = None
+    token_use: TokenUse = TokenUse.TAKE
+
+
+MAX_DISTANCE = 7
+
+
+@dataclass(frozen=True, slots=True)
+class TruthTable:
+    """Of `bfn`: each bit of the result is bit `s0 + 2 * s1 + 4 * s2` of `bits`."""
+
+    bits: int
+
+
+@dataclass(frozen=True, slots=True)
+class MatrixShape:
+    """Of `dpas.8x4`: 8 is the systolic depth, and 4 the repeat count."""
+
+    depth: int  # the dwords of src1 and of src2 that go into each result
+    rows: int  # of src2, src0 and dst
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +144,9 @@ class Instruction:
     branch_control: bool = False  # the `.b` of `goto.b` and `else.b`
     options: frozenset[Option] = frozenset()
     align16: Align16 | None = None
+    align1_ternary: bool = False  # three sources with strides of their own, as from Gen11 on
+    annotation: Annotation | None = None
+    subfunction: SyncFunction | TruthTable | MatrixShape | None = None  # what follows the dot
     # Where decoded bytes differ from the usual encoding of the fields above: a mask to XOR with.
     unusual_bits: int = 0
     origin: Origin = field(default_factory=lambda: Origin("given"), compare=False, repr=False)
@@ -110,6 +165,12 @@ class Instruction:
     def is_macro(self) -> bool:
         """Whether its operands name macro registers in place of regions."""
         return self.opcode is Opcode.MADM or self.function in MACRO_FUNCTIONS
+
+    @property
+    def token_set(self) -> int | None:
+        """A bit for each token that `sync.allrd` or `sync.allwr` lists. None stands for all."""
+        mask = self.sources[0]
+        return mask.bits if isinstance(mask, Immediate) else None
 
     def with_origin(self, origin: Origin) -> "Instruction":
         """Quicker than `replace`, for loops over all of a kernel."""

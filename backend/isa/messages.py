@@ -31,6 +31,9 @@ class Bits(NamedTuple):
         return value << self.low
 
 
+SRC1_LENGTH = Bits(10, 6)  # of an extended descriptor, from Xe on
+
+
 class Layout(KeyEnum):
     """Messages of one layout share their control bits and the shape of their payload."""
 
@@ -111,6 +114,42 @@ class Message:
     scratch_offset: int = 0  # bytes
 
 
+class SharedFunction(KeyEnum):
+    """The unit that a send names from Xe on, as in `send.dc1`. Some numbers changed hands."""
+
+    NULL = 0x0, "the null function"
+    UGML = 0x1, "low-bandwidth global memory"
+    SMPL = 0x2, SAMPLER
+    GTWY = 0x3, "the gateway"
+    DC2 = 0x4, "data port 2"
+    RC = 0x5, "the render cache"
+    URB = 0x6, "the unified return buffer"
+    TS = 0x7, "the thread spawner"
+    BTD = 0x7, "the bindless thread dispatcher"
+    VME = 0x8, "the motion estimator"
+    RTA = 0x8, "the ray tracing accelerator"
+    DCRO = 0x9, "the constant cache"
+    DC0 = 0xA, "data port 0"
+    PIXI = 0xB, "the pixel interpolator"
+    DC1 = 0xC, "data port 1"
+    CRE = 0xD, "the check and refinement engine"
+    TGM = 0xD, "typed global memory"
+    SLM = 0xE, "shared local memory"
+    UGM = 0xF, "untyped global memory"
+
+    def __init__(self, number: int, title: str) -> None:
+        self.number = number
+        self.title = title
+        self.mnemonic = self.name.lower()
+
+
+class SendFields(NamedTuple):
+    """What a send holds beside its descriptors from Xe on. Before, the extended one held it."""
+
+    shared_function: SharedFunction
+    src1_length: int | None = None  # the `:2` of `r15:2`; None leaves it to the descriptor
+
+
 @dataclass(frozen=True, slots=True)
 class Descriptors:
     """A send's two descriptors, with what they say. A `Source` is one that is held in a0.
@@ -128,9 +167,10 @@ class Descriptors:
     has_header: bool = field(compare=False, repr=False)
     ends_thread: bool = field(compare=False, repr=False)
     unit: str | None = field(compare=False, repr=False)  # such as "the sampler"
+    fields: SendFields | None = None  # with these, only {EOT} says that the thread ends
 
     def with_main(self, main: int | Source) -> "Descriptors":
-        return self.family.decode(self.extended, main)
+        return self.family.decode(self.extended, main, self.fields)
 
 
 class MessageFamily(Hashable, Protocol):
@@ -139,7 +179,9 @@ class MessageFamily(Hashable, Protocol):
     def encode(self, message: Message) -> Descriptors:
         """For a send whose addresses or header are src0, and whose data is src1."""
 
-    def decode(self, extended: int | Source, main: int | Source) -> Descriptors:
+    def decode(
+        self, extended: int | Source, main: int | Source, fields: SendFields | None = None
+    ) -> Descriptors:
         """Any bits will do, and they are kept as they are."""
 
     def with_length(self, descriptors: Descriptors, operand: str, length: int) -> Descriptors:

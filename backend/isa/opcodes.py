@@ -10,6 +10,7 @@ class Form(KeyEnum):
 
     BASIC = auto()  # a destination and one or two sources with regions
     TERNARY = auto()
+    MATRIX = auto()  # three sources, each a run of whole registers
     SEND = auto()
     BRANCH = auto()
     BARE = auto()  # no destination
@@ -84,6 +85,16 @@ class Opcode(KeyEnum):
     LRP = Form.TERNARY, 3, "dst = src0 * src1 + (1 - src0) * src2"
     MADM = Form.TERNARY, 3, "a mad with extra precision, for division and square roots"
     NOP = Form.BARE, 0, "does nothing"
+    ROL = Form.BASIC, 2, "rotates src0 left by src1"
+    ROR = Form.BASIC, 2, "rotates src0 right by src1"
+    SYNC = Form.BARE, 1, "waits for tokens or for a barrier, and computes nothing"
+    DP4A = Form.TERNARY, 3, "dst = src0 + the dot product of the four bytes of src1 and of src2"
+    ADD3 = Form.TERNARY, 3, "dst = src0 + src1 + src2"
+    BFN = Form.TERNARY, 3, "computes any bitwise function of three sources, from its truth table"
+    DPAS = Form.MATRIX, 3, "dst = src0 + the matrix product of src2 and src1"
+    DPASW = Form.MATRIX, 3, "a dpas in which two fused threads each give half of src2"
+    MACL = Form.BASIC, 2, "dst = the low 32 bits of src0 * src1"
+    SRND = Form.BASIC, 2, "rounds src0 to a narrower float, by the random bits in src1"
 
     def __init__(self, form: Form, source_count: int, summary: str) -> None:
         self.form = form
@@ -114,6 +125,20 @@ class MathFunction(KeyEnum):
         self.mnemonic = self.name.lower()
 
 
+class SyncFunction(KeyEnum):
+    NOP = "only waits for what its annotation names"
+    ALLRD = "waits until the holders of a set of tokens have read their sources"
+    ALLWR = "waits until the holders of a set of tokens have finished"
+    FLUSH = "waits for a flush of the instruction cache"
+    FENCE = "waits for a fence"
+    BAR = "waits until the whole work-group has reached the barrier"
+    HOST = "waits for a notification from the host"
+
+    def __init__(self, summary: str) -> None:
+        self.summary = summary
+        self.mnemonic = self.name.lower()
+
+
 # On these a negated source means bitwise NOT, and prints as `~`.
 LOGIC_OPCODES = frozenset({Opcode.NOT, Opcode.AND, Opcode.OR, Opcode.XOR})
 
@@ -123,7 +148,8 @@ TWO_TARGET_OPCODES = frozenset(
 )
 CALL_OPCODES = frozenset({Opcode.CALL, Opcode.CALLA})  # the only branches with a destination
 REGISTER_TARGET_OPCODES = CALL_OPCODES | {Opcode.JMPI, Opcode.BRD, Opcode.BRC, Opcode.RET}
-SPLIT_SEND_OPCODES = frozenset({Opcode.SENDS, Opcode.SENDSC})
+SPLIT_SEND_OPCODES = frozenset({Opcode.SENDS, Opcode.SENDSC})  # from Xe on, every send is split
+TOKEN_SET_FUNCTIONS = frozenset({SyncFunction.ALLRD, SyncFunction.ALLWR})
 
 # Their operands, like those of madm, name a macro register in place of a region.
 MACRO_FUNCTIONS = frozenset({MathFunction.INVM, MathFunction.RSQTM})

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from backend.abi.interface import AddressPart, Relocation, Segment
-from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE
+from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE, Instruction
 from backend.isa.literals import float_bits, immediate_width, is_scalar_float, nan_bits
-from backend.isa.opcodes import Form
+from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import (
     NO_MACRO_REGISTER,
     PACKED_TERNARY,
@@ -21,10 +21,12 @@ from backend.isa.operands import (
     RegisterFile,
     Source,
     macro_region,
+    ternary_region,
 )
 from backend.isa.printer import CHANNEL_NAMES
 from backend.isa.scanner import Scanner
-from backend.isa.types import Type
+from backend.isa.targets import Target
+from backend.isa.types import COMMON_TYPES, SUB_BYTE_TYPES, Type
 
 # Far past what the hardware allows, so that illegal code parses, yet small enough to draw.
 _MAX_REGISTER = 4095
@@ -42,6 +44,10 @@ _WRITE_MASK = re.compile(r"\.(none|(?=[xyzw])x?y?z?w?)\b")
 _SWIZZLE = re.compile(r"\.([xyzw]{4})\b")
 _TYPE_NAME = re.compile(r"\w+")
 _TYPES = {type.suffix: type for type in Type}
+_MATRIX_BYTES = {"u8": Type.UB, "s8": Type.B}  # other names, on `dpas`
+_LENGTH = re.compile(r":(?= *[0-9])")
+_TOKEN_SET = re.compile(r"\((?= *[$)])")
+MAX_TOKEN = 31
 
 _FLOAT = re.compile(
     r"([-+]?) *(?:(?P<hexadecimal>0[xX](?:[0-9a-fA-F]*\.)?[0-9a-fA-F]+[pP][-+]?[0-9]{1,4})"
@@ -55,7 +61,7 @@ _RELOCATION = re.compile(r"/\*@(?:(low|high) )?([.a-z]+)([-+][0-9]{1,18})\*/")
 # A register operand without spaces, comments or channel selects.
 _PLAIN_OPERAND = re.compile(r"[-~a-z][-.a-z0-9]*<[0-9;,]+>:[a-z]+\b")
 
-FIRST_MACRO_ACCUMULATOR = 2  # acc2 to acc9 are older names of mme0 to mme7
+_FIRST_MACRO_SUFFIX = 2  # `.acc2` to `.acc9` are older names of `.mme0` to `.mme7`
 
 
 class _Place(NamedTuple):
@@ -73,14 +79,18 @@ class OperandParser:
     """Reads the operands of one instruction, filling in what IGA lets the text leave out."""
 
     def __init__(
-        self, scanner: Scanner, form: Form, exec_size: int, is_macro: bool, known: KnownOperands
+        self, scanner: Scanner, head: Instruction, target: Target, known: KnownOperands
     ) -> None:
+        form = head.opcode.form
+        self._target = target
         self._scanner = scanner
         self._known = known
         self._form = form
-        self._exec_size = exec_size
-        self._is_macro = is_macro
-        self._has_regions = form not in (Form.SEND, Form.BRANCH)
+        self._exec_size = head.exec_size
+        self._is_macro = head.is_macro
+        self._is_align1_ternary = head.align1_ternary
+        self._has_types = form not in (Form.SEND, Form.BRANCH) and head.opcode is not Opcode.SYNC
+        self._has_regions = self._has_types and form is not Form.MATRIX
         self.write_mask = FULL_WRITE_MASK
         self.swizzles: list[int] = []
         self.selects_channels = False
@@ -94,6 +104,34 @@ class OperandParser:
     def source(self) -> Source | Immediate:
         self.swizzles.append(IDENTITY_SWIZZLE)
         return self._recall("src", self._source)
+
+    def payload(self) -> tuple[Source, int | None]:
+        """A send's src1 from Xe on, with the length that may follow it."""
+        scanner = self._scanner
+        register, subregister = self._place("a register or null")
+        if scanner.take(_LENGTH):
+            length = scanner.bounded("a payload's length", _MAX_ELEMENTS)
+            return Source(register, Type.UD, subregister or 0), length
+        return Source(register, self._type(), subregister or 0), None
+
+    def sync_source(self) -> Source | Immediate:
+        """null, a set of tokens such as `($1,$3)`, or a number."""
+        scanner = self._scanner
+        if self.at_register():
+            source = self._source()
+            assert isinstance(source, Source)
+            return Source(source.register, Type.UD, source.subregister)
+        mask = 0
+        if scanner.take(_TOKEN_SET):
+            while not scanner.accept(")"):
+                if mask:
+                    scanner.expect(",")
+                scanner.expect("$")
+                mask |= 1 << scanner.bounded("a token", MAX_TOKEN)
+        else:
+            mask = scanner.bounded("null, or tokens such as ($1,$3)", 0xFFFF_FFFF)
+            self._type()
+        return Immediate(mask, Type.UD)
 
     def _recall(self, role: str, parse: Callable[[], T]) -> T:
         plain = self._scanner.peek(_PLAIN_OPERAND)
@@ -135,7 +173,7 @@ class OperandParser:
             channels = map(CHANNEL_NAMES.index, swizzle[1])
             self.swizzles[-1] = sum(channel << 2 * n for n, channel in enumerate(channels))
         type = self._type()
-        if region is None or self._form is Form.SEND:
+        if region is None or self._form in (Form.SEND, Form.MATRIX):
             region = self._default_region(place, type)
         subregister = place.subregister or 0
         return Source(place.register, type, subregister, region, negate, absolute, macro_register)
@@ -162,9 +200,9 @@ class OperandParser:
         number = int(match[2] or match[4] or 0)
         if number > _MAX_REGISTER:
             raise scanner.error(f"there is no register {match[0]}", match.start())
-        if file is RegisterFile.ACCUMULATOR and number >= FIRST_MACRO_ACCUMULATOR:
+        if file is RegisterFile.ACCUMULATOR and number >= self._target.first_macro_accumulator:
             file = RegisterFile.MATH_MACRO
-            number -= FIRST_MACRO_ACCUMULATOR
+            number -= self._target.first_macro_accumulator
         if scanner.take(_SUBREGISTER_DOT):
             return _Place(Register(file, number), scanner.bounded("a subregister", _MAX_ELEMENTS))
         return _Place(Register(file, number), None)
@@ -188,7 +226,7 @@ class OperandParser:
             return None
         match = self._scanner.need(_MACRO_REGISTER, "a macro register, .mme0 to .mme7 or .nomme")
         if match[2]:
-            return int(match[2]) - FIRST_MACRO_ACCUMULATOR
+            return int(match[2]) - _FIRST_MACRO_SUFFIX
         return int(match[1]) if match[1] else NO_MACRO_REGISTER
 
     def _region(self, place: _Place) -> Region:
@@ -197,6 +235,8 @@ class OperandParser:
         is_ternary = self._form is Form.TERNARY
         first = scanner.bounded("a stride", _MAX_ELEMENTS)
         if is_ternary and scanner.accept(">"):
+            if self._is_align1_ternary:
+                return Region(first, 1, 0)
             return Region(2 * first, 2, first) if first else SCALAR
         if isinstance(place.register, Indirect) and scanner.accept(","):
             vstride = None
@@ -206,8 +246,7 @@ class OperandParser:
             vstride = first
             width = scanner.bounded("a width", _MAX_ELEMENTS)
             if is_ternary and scanner.accept(">"):
-                hstride = width
-                return Region(first, max(first // hstride, 1) if hstride else 1, hstride)
+                return ternary_region(first, hstride=width)
             scanner.expect(",")
         hstride = scanner.bounded("a stride", _MAX_ELEMENTS)
         scanner.expect(">")
@@ -220,10 +259,11 @@ class OperandParser:
         is_one_element = place.subregister is not None or self._exec_size == 1
         if not self._has_regions or is_one_element:
             return SCALAR
-        return PACKED_TERNARY if self._form is Form.TERNARY else Region(1, 1, 0)
+        is_align16 = self._form is Form.TERNARY and not self._is_align1_ternary
+        return PACKED_TERNARY if is_align16 else Region(1, 1, 0)
 
     def _type(self) -> Type:
-        if self._has_regions or self._scanner.text.startswith(":", self._scanner.position):
+        if self._has_types or self._scanner.text.startswith(":", self._scanner.position):
             type = self._written_type()
             return Type.D if self._form is Form.BRANCH and type is Type.UD else type
         return Type.D if self._form is Form.BRANCH else Type.UD
@@ -233,10 +273,19 @@ class OperandParser:
         if not scanner.accept(":"):
             raise scanner.expected("a type, such as :d or :f")
         name = scanner.need(_TYPE_NAME, "a type")
-        if name[0] not in _TYPES:
-            message = f"unknown type {name[0][:20]!r}; the types are {', '.join(_TYPES)}"
+        type = _TYPES.get(name[0])
+        if self._form is Form.MATRIX and (found := type or _MATRIX_BYTES.get(name[0])):
+            return found
+        if type is None:
+            known = (each for each in Type if each in COMMON_TYPES or each in self._target.types)
+            names = ", ".join(each.suffix for each in known)
+            message = f"unknown type {name[0][:20]!r}; the types are {names}"
             raise scanner.error(message, name.start())
-        return _TYPES[name[0]]
+        if type in SUB_BYTE_TYPES:
+            raise scanner.error(f"only dpas takes :{type.suffix}", name.start())
+        if type not in COMMON_TYPES and type not in self._target.types:
+            raise scanner.error(f"{self._target.name} has no :{type.suffix}", name.start())
+        return type
 
     def _immediate(self) -> Immediate:
         literal = self._scanner.take(_FLOAT)
@@ -249,7 +298,7 @@ class OperandParser:
         is_decimal = scanner.peek(_DECIMAL_INTEGER)
         value = scanner.expression("a source operand")
         type = self._written_type()
-        if is_scalar_float(type) and is_decimal and value:
+        if type.is_float and not type.is_vector and is_decimal and value:
             message = f"write {value}.0 for that value, or hexadecimal for the bits of a float"
             raise scanner.error(message, start)
         width = immediate_width(type)
@@ -263,7 +312,8 @@ class OperandParser:
         payload = scanner.term("a payload") if literal["nan"] and scanner.peek(_OPENING) else 0
         type = self._written_type()
         if not is_scalar_float(type):
-            raise scanner.error(f"an immediate of :{type.suffix} is an integer", literal.start())
+            what = "written as its bits" if type not in COMMON_TYPES else "an integer"
+            raise scanner.error(f"an immediate of :{type.suffix} is {what}", literal.start())
         if literal["nan"]:
             bits = nan_bits(payload, type, quiet=literal["nan"] != "snan", negative=negative)
         elif (magnitude := _magnitude(literal)) is None:

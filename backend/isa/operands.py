@@ -90,6 +90,13 @@ class Region:
         """Each lane reads the element after that of the lane before."""
         return self.vstride == self.width and (self.width == 1 or self.hstride == 1)
 
+    @property
+    def step(self) -> int | None:
+        """The elements from each lane to the next, if that is the same for all."""
+        if self.width == 1:
+            return self.vstride
+        return self.hstride if self.vstride == self.width * self.hstride else None
+
 
 SCALAR = Region(0, 1, 0)
 NO_MACRO_REGISTER = 8  # `.nomme`; 0 to 7 are `.mme0` to `.mme7`
@@ -138,6 +145,11 @@ PACKED_TERNARY = Region(2, 2, 1)
 def file_of(operand: Destination | Source | Immediate) -> RegisterFile | None:
     register = getattr(operand, "register", None)
     return register.file if isinstance(register, Register) else None
+
+
+def ternary_region(vstride: int, hstride: int) -> Region:
+    """What `<vstride;hstride>` means: a row ends where the next one starts."""
+    return Region(vstride, max(vstride // hstride, 1) if hstride else 1, hstride)
 
 
 def macro_region(type: Type) -> Region:

@@ -14,27 +14,37 @@ from backend.base.provenance import Origin
 from backend.base.wording import one_of
 from backend.isa.instruction import (
     EXEC_SIZES,
+    MAX_DISTANCE,
     MAX_INSTRUCTIONS,
     REDUCTIONS,
+    WHOLE_REDUCTIONS,
     Align16,
+    Annotation,
     BranchTarget,
     Code,
     Condition,
     Instruction,
     Label,
+    MatrixShape,
     Option,
+    Pipe,
     Predicate,
+    TokenUse,
+    TruthTable,
 )
+from backend.isa.messages import SRC1_LENGTH, SendFields, SharedFunction
 from backend.isa.opcodes import (
     CALL_OPCODES,
     MACRO_FUNCTIONS,
     REGISTER_TARGET_OPCODES,
+    SPLIT_SEND_OPCODES,
     TWO_TARGET_OPCODES,
     Form,
     MathFunction,
     Opcode,
+    SyncFunction,
 )
-from backend.isa.operand_parser import KnownOperands, OperandParser
+from backend.isa.operand_parser import MAX_TOKEN, KnownOperands, OperandParser
 from backend.isa.operands import Flag
 from backend.isa.printer import (
     ALIGN16_OPTION,
@@ -46,6 +56,7 @@ from backend.isa.printer import (
 from backend.isa.scanner import Scanner
 from backend.isa.substitutes import SUBSTITUTES
 from backend.isa.targets import Target
+from backend.isa.truth_tables import parse_truth_table
 
 T = TypeVar("T")
 
@@ -58,12 +69,17 @@ _CHANNEL_OFFSET = re.compile(r"M([0-9]{1,2})\b")
 _STARTS_EXEC_SIZE = re.compile(r"\( *[0-9]+ *[|)]")
 _CONDITION = re.compile(r"(\[ *)?\( *(?!sat\b|abs\b)([a-z]+) *\)")
 _TARGET_TYPE = re.compile(r":u?d\b")
+_MATRIX_SHAPE = re.compile(r"\.([1248])x([1-8])\b")
+_DISTANCE = re.compile(r"([AFILM]?)@")
+_TOKEN_USE = re.compile(r"\.(?:src|dst)\b")
+_UNIT = re.compile(r"\.(?=[a-z])")
 
+_SYNC_FUNCTIONS = {function.mnemonic: function for function in SyncFunction}
 _OPCODES = {opcode.mnemonic: opcode for opcode in Opcode}
 _FUNCTIONS = {function.mnemonic: function for function in MathFunction}
 _OLDER_CONDITIONS = {"e": "eq", "z": "eq", "nz": "ne", "g": "gt", "l": "lt", "o": "ov", "u": "un"}
 _CONDITIONS = {condition.value: condition for condition in Condition}
-_REDUCTIONS = {name: name for name in (*REDUCTIONS, *CHANNEL_NAMES)}
+_REDUCTIONS = {name: name for name in (*REDUCTIONS, *WHOLE_REDUCTIONS, *CHANNEL_NAMES)}
 _OPTIONS_WITHOUT_EFFECT = ("NoCompact", "Uncompacted")  # we compact only when told to
 _OPTIONS = {name: name for name in (*Option, ALIGN16_OPTION, *_OPTIONS_WITHOUT_EFFECT)}
 
@@ -148,17 +164,17 @@ class _Parser:
         raise self._scanner.error(f"unknown {what} {word!r}{hint}", name.start())
 
     def _instruction(self) -> Instruction:
-        head = self._head()
-        operands = OperandParser(
-            self._scanner, head.opcode.form, head.exec_size, head.is_macro, self._known
-        )
-        if head.opcode.form is Form.BRANCH:
+        head, unit = self._head()
+        operands = OperandParser(self._scanner, head, self._target, self._known)
+        if unit:
+            instruction = self._with_payloads(head, unit, operands)
+        elif head.opcode.form is Form.BRANCH:
             instruction = self._with_targets(head, operands)
         else:
             instruction = self._with_operands(head, operands)
         return self._with_options(instruction, operands)
 
-    def _head(self) -> Instruction:
+    def _head(self) -> tuple[Instruction, SharedFunction | None]:
         """All that comes before the operands."""
         scanner = self._scanner
         origin = Origin("assembly", location=scanner.location())
@@ -167,12 +183,14 @@ class _Parser:
         self._refuse_lacking_opcode(start)
         opcode = self._one_of(_OPCODES, "opcode")
         function, branch_control = self._suffix(opcode)
+        subfunction = self._subfunction(opcode)
+        unit = self._shared_function(opcode) if opcode.form is Form.SEND else None
         exec_size, channel_offset = self._channels(opcode)
         condition, flag = self._condition(prefix.flag)
         if function in MACRO_FUNCTIONS and condition is None:
             condition = Condition.EARLY_OUT
             flag = flag or Flag(0)
-        return Instruction(
+        head = Instruction(
             opcode,
             exec_size,
             channel_offset=channel_offset,
@@ -182,8 +200,11 @@ class _Parser:
             flag=flag,
             function=function,
             branch_control=branch_control,
+            align1_ternary=self._target.is_align1_ternary(opcode),
+            subfunction=subfunction,
             origin=origin,
         )
+        return head, unit
 
     def _refuse_lacking_opcode(self, start: int) -> None:
         """Says what to write in place of the likes of sub. The instruction begins at `start`."""
@@ -223,6 +244,35 @@ class _Parser:
             return self._one_of(_FUNCTIONS, "math function"), False
         return None, opcode.form is Form.BRANCH and scanner.accept(".b")
 
+    def _subfunction(self, opcode: Opcode) -> SyncFunction | TruthTable | MatrixShape | None:
+        scanner = self._scanner
+        if opcode.form is Form.MATRIX:
+            shape = scanner.need(_MATRIX_SHAPE, "a depth and a row count, as in dpas.8x4")
+            return MatrixShape(int(shape[1]), int(shape[2]))
+        if opcode is Opcode.SYNC:
+            if not scanner.accept("."):
+                raise scanner.expected("a function, as in sync.nop")
+            return self._one_of(_SYNC_FUNCTIONS, "sync function")
+        if opcode is Opcode.BFN:
+            if not scanner.accept("."):
+                raise scanner.expected("a truth table, as in bfn.0xCA or bfn.(s0&s1|s2)")
+            return TruthTable(parse_truth_table(scanner))
+        return None
+
+    def _shared_function(self, opcode: Opcode) -> SharedFunction | None:
+        """`sends` keeps its older form on every target."""
+        scanner = self._scanner
+        target = self._target
+        if not target.shared_functions or opcode in SPLIT_SEND_OPCODES:
+            if scanner.peek(_UNIT):
+                message = f"{opcode.mnemonic} on {target.name} names its unit in the descriptor"
+                raise scanner.error(f"{message}; send.dc1 and its like are for xe-lp and later")
+            return None
+        if not scanner.accept("."):
+            raise scanner.expected(f"a shared function, as in send.dc1 on {target.name}")
+        units = {each.mnemonic: each for each in target.shared_functions}
+        return self._one_of(units, f"shared function of {target.name}")
+
     def _channels(self, opcode: Opcode) -> tuple[int, int]:
         scanner = self._scanner
         if has_implicit_exec_size(opcode) and not scanner.peek(_STARTS_EXEC_SIZE):
@@ -261,6 +311,8 @@ class _Parser:
         return condition, flag
 
     def _with_operands(self, head: Instruction, operands: OperandParser) -> Instruction:
+        if head.opcode is Opcode.SYNC:
+            return replace(head, sources=(operands.sync_source(),))
         saturate = False
         dst = None
         descriptors = None
@@ -268,12 +320,33 @@ class _Parser:
             saturate = self._scanner.accept("(sat)")
             dst = operands.destination()
         source_count = (head.function or head.opcode).source_count
+        if head.opcode is Opcode.MOVI:
+            source_count = self._target.movi_source_count
         sources = tuple(operands.source() for _ in range(source_count))
         if head.opcode.form is Form.SEND:
             extended = operands.descriptor("the extended descriptor")
             main = operands.descriptor("the message descriptor")
             descriptors = self._target.messages.decode(extended, main)
         return replace(head, dst=dst, sources=sources, saturate=saturate, descriptors=descriptors)
+
+    def _with_payloads(
+        self, head: Instruction, unit: SharedFunction, operands: OperandParser
+    ) -> Instruction:
+        """A send from Xe on."""
+        dst = operands.destination()
+        src0, _ = operands.payload()
+        start = self._scanner.position
+        src1, length = operands.payload()
+        extended = operands.descriptor("the extended descriptor")
+        main = operands.descriptor("the message descriptor")
+        if length is not None and not self._target.has_src1_length:
+            message = f"{self._target.name} has src1's length in bits 10:6 of the descriptor"
+            raise self._scanner.error(message, start)
+        if length is None and self._target.has_src1_length and isinstance(extended, int):
+            length = SRC1_LENGTH.read(extended)
+            extended &= ~SRC1_LENGTH.mask
+        descriptors = self._target.messages.decode(extended, main, SendFields(unit, length))
+        return replace(head, dst=dst, sources=(src0, src1), descriptors=descriptors)
 
     def _with_targets(self, head: Instruction, operands: OperandParser) -> Instruction:
         opcode = head.opcode
@@ -299,19 +372,49 @@ class _Parser:
         scanner.take(_TARGET_TYPE)
         return target
 
-    def _option_names(self) -> set[str]:
+    def _braces(self) -> tuple[set[str], Annotation | None]:
+        """The options' names, and the scoreboard annotation among them."""
         scanner = self._scanner
         names: set[str] = set()
-        if scanner.accept("{") and not scanner.accept("}"):
-            names.add(self._one_of(_OPTIONS, "option"))
-            while scanner.accept(","):
+        annotation = None
+        if not scanner.accept("{") or scanner.accept("}"):
+            return names, annotation
+        while True:
+            if scanner.peek(_DISTANCE):
+                annotation = self._with_distance(annotation or Annotation())
+            elif scanner.text.startswith("$", scanner.position):
+                annotation = self._with_token(annotation or Annotation())
+            else:
                 names.add(self._one_of(_OPTIONS, "option"))
-            scanner.expect("}")
-        return names
+            if not scanner.accept(","):
+                scanner.expect("}")
+                return names, annotation
+
+    def _with_distance(self, annotation: Annotation) -> Annotation:
+        scanner = self._scanner
+        match = scanner.need(_DISTANCE, "a distance")
+        distance = scanner.integer("a distance")
+        if annotation.distance:
+            message = "an instruction holds one distance; put the other on a sync.nop before it"
+            raise scanner.error(message, match.start())
+        if not 1 <= distance <= MAX_DISTANCE:
+            raise scanner.error(f"a distance is 1 to {MAX_DISTANCE}", match.start())
+        return replace(annotation, distance=distance, pipe=Pipe(match[1]) if match[1] else None)
+
+    def _with_token(self, annotation: Annotation) -> Annotation:
+        scanner = self._scanner
+        if annotation.token is not None:
+            raise scanner.error("an instruction holds one token; put the other on a sync.nop")
+        scanner.expect("$")
+        token = scanner.bounded("a token", MAX_TOKEN)
+        use = scanner.take(_TOKEN_USE)
+        return replace(annotation, token=token, token_use=TokenUse(use[0] if use else ""))
 
     def _with_options(self, instruction: Instruction, operands: OperandParser) -> Instruction:
         start = self._scanner.position
-        names = self._option_names()
+        names, annotation = self._braces()
+        if annotation:
+            instruction = replace(instruction, annotation=annotation)
         if ALIGN16_OPTION in names:
             align16 = Align16(operands.write_mask, tuple(operands.swizzles))
             instruction = replace(instruction, align16=align16)

@@ -4,9 +4,17 @@ from collections.abc import Iterator
 
 from backend.abi.interface import AddressPart, Relocation
 from backend.base.provenance import Line
-from backend.isa.instruction import BranchTarget, Code, Instruction, Label
+from backend.isa.instruction import (
+    Annotation,
+    BranchTarget,
+    Code,
+    Instruction,
+    Label,
+    MatrixShape,
+    TruthTable,
+)
 from backend.isa.literals import format_literal
-from backend.isa.opcodes import LOGIC_OPCODES, Form, Opcode
+from backend.isa.opcodes import LOGIC_OPCODES, TOKEN_SET_FUNCTIONS, Form, Opcode, SyncFunction
 from backend.isa.operands import (
     NO_MACRO_REGISTER,
     SCALAR,
@@ -21,7 +29,9 @@ from backend.isa.operands import (
     Storage,
     VirtualFlag,
     VirtualRegister,
+    ternary_region,
 )
+from backend.isa.truth_tables import format_truth_table
 from backend.isa.types import Type
 
 CHANNEL_NAMES = "xyzw"
@@ -95,6 +105,24 @@ def format_swizzle(swizzle: int) -> str:
     return "".join(CHANNEL_NAMES[swizzle >> shift & 3] for shift in (0, 2, 4, 6))
 
 
+def format_annotation(annotation: Annotation) -> str:
+    """Such as "F@2,$3.dst"."""
+    parts = []
+    if annotation.distance:
+        parts.append(f"{annotation.pipe or ''}@{annotation.distance}")
+    if annotation.token is not None:
+        parts.append(f"${annotation.token}{annotation.token_use}")
+    return ",".join(parts)
+
+
+def format_subfunction(subfunction: SyncFunction | TruthTable | MatrixShape) -> str:
+    if isinstance(subfunction, TruthTable):
+        return f"({format_truth_table(subfunction.bits)})"
+    if isinstance(subfunction, MatrixShape):
+        return f"{subfunction.depth}x{subfunction.rows}"
+    return subfunction.mnemonic
+
+
 def _words(instruction: Instruction) -> Iterator[tuple[str, str]]:
     """The text between spaces. An operand comes with its name."""
     for text in (_prefix(instruction), _mnemonic(instruction), _channels(instruction)):
@@ -113,6 +141,8 @@ def _words(instruction: Instruction) -> Iterator[tuple[str, str]]:
     options: list[str] = sorted(instruction.options)
     if instruction.align16:
         options.append(ALIGN16_OPTION)
+    if instruction.annotation and (annotation := format_annotation(instruction.annotation)):
+        options.append(annotation)
     if options:
         yield "", "{" + ",".join(options) + "}"
 
@@ -129,6 +159,10 @@ def _prefix(instruction: Instruction) -> str:
 def _mnemonic(instruction: Instruction) -> str:
     if instruction.function:
         return f"{instruction.opcode.mnemonic}.{instruction.function.mnemonic}"
+    if instruction.subfunction:
+        return f"{instruction.opcode.mnemonic}.{format_subfunction(instruction.subfunction)}"
+    if instruction.descriptors and (fields := instruction.descriptors.fields):
+        return f"{instruction.opcode.mnemonic}.{fields.shared_function.mnemonic}"
     return instruction.opcode.mnemonic + (".b" if instruction.branch_control else "")
 
 
@@ -153,6 +187,8 @@ def _target(target: BranchTarget) -> str:
 
 
 def _operand(instruction: Instruction, name: str, operand: Operand) -> str:
+    if instruction.opcode is Opcode.SYNC:
+        return _sync_operand(instruction, operand)
     if isinstance(operand, Immediate):
         literal = f"{format_literal(operand.bits, operand.type)}:{operand.type.suffix}"
         return literal + _relocation(operand.relocation)
@@ -160,7 +196,13 @@ def _operand(instruction: Instruction, name: str, operand: Operand) -> str:
     suffix = f":{operand.type.suffix}"
     form = instruction.opcode.form
     if form is Form.SEND:
-        return modifiers + _whole_register(operand) + ("" if operand.type is Type.UD else suffix)
+        suffix = "" if operand.type is Type.UD else suffix
+        fields = instruction.descriptors.fields if instruction.descriptors else None
+        if fields and fields.src1_length is not None and name == "src1":
+            suffix = f":{fields.src1_length}"
+        return modifiers + _whole_register(operand) + suffix
+    if form is Form.MATRIX:
+        return modifiers + (_place if name == "src2" else _whole_register)(operand) + suffix
     if form is Form.BRANCH:
         region = operand.region if isinstance(operand, Source) else SCALAR
         place = _place(operand) + ("" if region == SCALAR else _region(region))
@@ -170,11 +212,22 @@ def _operand(instruction: Instruction, name: str, operand: Operand) -> str:
         return f"{modifiers}{_whole_register(operand)}.{macro}{suffix}"
     if isinstance(operand, Destination):
         strides = f"<{operand.stride}>"
+    elif instruction.align1_ternary:
+        strides = _align1_ternary_region(operand.region, is_last=name == "src2")
     elif form is Form.TERNARY:
         strides = _ternary_region(operand.region, is_last=name == "src2")
     else:
         strides = _region(operand.region)
     return modifiers + _place(operand) + strides + _channel_selects(instruction, name) + suffix
+
+
+def _sync_operand(instruction: Instruction, operand: Operand) -> str:
+    if not isinstance(operand, Immediate):
+        return _place(operand)
+    if instruction.subfunction not in TOKEN_SET_FUNCTIONS:
+        return f"0x{operand.bits:X}"
+    tokens = (f"${n}" for n in range(operand.bits.bit_length()) if operand.bits >> n & 1)
+    return f"({','.join(tokens)})"
 
 
 def _modifiers(instruction: Instruction, operand: Destination | Source) -> str:
@@ -207,6 +260,15 @@ def _ternary_region(region: Region, *, is_last: bool) -> str:
     if region.vstride != region.width * hstride:
         return _region(region)
     return f"<{hstride}>" if is_last else f"<{2 * hstride};{hstride}>"
+
+
+def _align1_ternary_region(region: Region, *, is_last: bool) -> str:
+    """The width follows from the strides, and src2 has one stride. Any other prints in full."""
+    if is_last:
+        return _region(region) if region.step is None else f"<{region.step}>"
+    if region.vstride is not None and region == ternary_region(region.vstride, region.hstride):
+        return f"<{region.vstride};{region.hstride}>"
+    return _region(region)
 
 
 def _channel_selects(instruction: Instruction, name: str) -> str:

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from backend.isa.instruction import Instruction
-from backend.isa.opcodes import Form
+from backend.isa.instruction import Instruction, MatrixShape
+from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import SCALAR, Destination, Region, Register, RegisterFile, Source
 from backend.isa.targets import Target
 from backend.isa.types import Type
@@ -59,8 +59,30 @@ def extent(
         start = operand.subregister * operand.type.size
         registers = instruction.descriptors.lengths.get(name, 0) if instruction.descriptors else 0
         return range(start, start + registers * target.grf_bytes)
+    if isinstance(instruction.subfunction, MatrixShape):
+        start = operand.subregister * operand.type.bits // 8
+        return range(start, start + _matrix_bytes(instruction, instruction.subfunction, name))
     offsets = lane_offsets(operand, instruction.exec_size)
     return range(min(offsets), max(offsets) + operand.type.size)
+
+
+def matrix_inner_size(instruction: Instruction, shape: MatrixShape) -> int:
+    """How many products a `dpas` sums for each result: a dword of the wider type at each step."""
+    widest = max(source.type.bits for source in instruction.sources[1:])
+    return shape.depth * max(min(32 // widest, 8), 1)
+
+
+def _matrix_bytes(instruction: Instruction, shape: MatrixShape, name: str) -> int:
+    """dst and src0 are rows by lanes, src1 inner by lanes, and src2 rows by inner."""
+    inner = matrix_inner_size(instruction, shape)
+    if name == "src1":
+        elements = inner * instruction.exec_size
+    elif name == "src2":
+        own_rows = (shape.rows + 1) // 2 if instruction.opcode is Opcode.DPASW else shape.rows
+        elements = own_rows * inner
+    else:
+        elements = shape.rows * instruction.exec_size
+    return max(elements * dict(instruction.operands())[name].type.bits // 8, 1)
 
 
 def strided_region(type: Type, stride: int, exec_size: int, target: Target) -> Region:

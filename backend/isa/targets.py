@@ -7,7 +7,10 @@ from functools import cached_property
 from backend.abi.interface import KernelInterface
 from backend.base.errors import Error
 from backend.isa.data_port import DataPort
-from backend.isa.messages import MessageFamily
+from backend.isa.instruction import REDUCTIONS, WHOLE_REDUCTIONS, Pipe
+from backend.isa.messages import MessageFamily, SharedFunction
+from backend.isa.opcodes import MACRO_FUNCTIONS, Form, MathFunction, Opcode, SyncFunction
+from backend.isa.types import COMMON_TYPES, SUB_BYTE_TYPES, Type
 
 _LOCAL_ID_BYTES = 2
 
@@ -19,13 +22,35 @@ class Target:
     name: str
     products: str
     ocloc_device: str  # the name for `ocloc -device`
-    can_compile: bool  # the others serve only to check assembly
+    aliases: tuple[str, ...]  # ocloc's names for its devices, which `--target` also takes
+    can_compile: bool  # the others open, check and run code that is already compiled
     encoding: str  # the package of backend/encode that holds its bit fields
     message_family: Callable[[int], MessageFamily]  # takes `grf_bytes`
+
+    # Instructions
+    opcodes: frozenset[Opcode]
+    math_functions: frozenset[MathFunction]
+    sync_functions: frozenset[SyncFunction]
+    reductions: tuple[str, ...]  # of a predicate
+    has_align16: bool
+    has_align1_ternary: bool  # three sources have strides, and may be immediates
+    has_accumulator_write: bool  # {AccWrEn}
+    movi_source_count: int
+    # Those that a send names, as in `send.dc1`. With any, every send has two payloads.
+    shared_functions: tuple[SharedFunction, ...]
+    has_src1_length: bool  # a send holds it apart from the extended descriptor, as in `r15:2`
+
+    # The software scoreboard
+    token_count: int  # 0 where the hardware waits for registers by itself
+    pipes: tuple[Pipe, ...]  # those that a distance can name
+    annotation_pairings: int  # the ways to hold a distance and a token at once
+    doubles_take_tokens: bool  # whatever has a df operand runs in the math unit
 
     # Registers
     grf_bytes: int
     grf_count: int
+    accumulator_count: int
+    first_macro_accumulator: int  # mme0 is the accumulator of this number
     flag_subregisters: int  # of 16 bits each, two to a flag register
     address_words: int  # the subregisters of a0
     first_end_of_thread_grf: int  # the last message's payload lies from here up
@@ -37,7 +62,7 @@ class Target:
     compiled_widths: tuple[int, ...]  # those that the compiler tries, in order
 
     # Types
-    has_qwords: bool  # the q and uq types
+    types: frozenset[Type]
     has_half_math: bool  # `math` takes hf
     mixes_floats: bool  # arithmetic may mix f and hf operands
     multiplies_float_accumulator: bool  # `mul` may read a float from the accumulator
@@ -71,8 +96,21 @@ class Target:
         return self.message_family(self.grf_bytes)
 
     @property
+    def has_qwords(self) -> bool:
+        return Type.Q in self.types
+
+    @property
+    def has_scoreboard(self) -> bool:
+        return self.token_count > 0
+
+    @property
     def grf_file_bytes(self) -> int:
         return self.grf_count * self.grf_bytes
+
+    def is_align1_ternary(self, opcode: Opcode) -> bool:
+        """While there is an Align16, madm stays in it."""
+        stays = opcode is Opcode.MADM and self.has_align16
+        return self.has_align1_ternary and opcode.form is Form.TERNARY and not stays
 
     def local_id_register(self, simd: int, dimension: int) -> int:
         """The first register of that dimension's local ids, which follow r0."""
@@ -87,15 +125,44 @@ class Target:
         return self.local_id_register(interface.simd, 3) if interface.has_local_ids else 2
 
 
+def _opcodes(mnemonics: str) -> frozenset[Opcode]:
+    return frozenset(Opcode[each.upper()] for each in mnemonics.split())
+
+
+def _units(mnemonics: str) -> tuple[SharedFunction, ...]:
+    return tuple(SharedFunction[each.upper()] for each in mnemonics.split())
+
+
+_AFTER_GEN9 = _opcodes("rol ror sync dp4a add3 bfn dpas dpasw macl srnd")
+_QWORDS = frozenset({Type.Q, Type.UQ})
+_INTEGER_DIVISIONS = frozenset({MathFunction.IDIV, MathFunction.IQOT, MathFunction.IREM})
+
 GEN9 = Target(
     name="gen9",
     products="Skylake, Kaby Lake and Coffee Lake",
     ocloc_device="skl",
+    aliases=("skl", "kbl", "cfl"),
     can_compile=True,
     encoding="gen8",
     message_family=DataPort,
+    opcodes=frozenset(Opcode) - _AFTER_GEN9,
+    math_functions=frozenset(MathFunction),
+    sync_functions=frozenset(),
+    reductions=REDUCTIONS,
+    has_align16=True,
+    has_align1_ternary=False,
+    has_accumulator_write=True,
+    movi_source_count=1,
+    shared_functions=(),
+    has_src1_length=False,
+    token_count=0,
+    pipes=(),
+    annotation_pairings=0,
+    doubles_take_tokens=False,
     grf_bytes=32,
     grf_count=128,
+    accumulator_count=2,
+    first_macro_accumulator=2,
     flag_subregisters=4,
     address_words=16,
     first_end_of_thread_grf=112,
@@ -103,7 +170,7 @@ GEN9 = Target(
     channel_group=4,
     simd_widths=(8, 16, 32),
     compiled_widths=(16, 8),
-    has_qwords=True,
+    types=frozenset(COMMON_TYPES),
     has_half_math=True,
     mixes_floats=True,
     multiplies_float_accumulator=True,
@@ -125,14 +192,21 @@ GEN9 = Target(
     needs_math_pause=True,
 )
 GEN9_LP = replace(
-    GEN9, name="gen9lp", products="Broxton and Gemini Lake", ocloc_device="bxt", can_compile=False
+    GEN9,
+    name="gen9lp",
+    products="Broxton and Gemini Lake",
+    ocloc_device="bxt",
+    aliases=("bxt", "apl", "glk"),
+    can_compile=False,
 )
 GEN8 = replace(
     GEN9,
     name="gen8",
     products="Broadwell",
     ocloc_device="bdw",
+    aliases=("bdw",),
     can_compile=False,
+    opcodes=GEN9.opcodes - _opcodes("sends sendsc"),
     has_half_math=False,
     mixes_floats=False,
 )
@@ -141,16 +215,103 @@ GEN7_5 = replace(
     name="gen7.5",
     products="Haswell",
     ocloc_device="hsw",
+    aliases=("hsw",),
+    opcodes=GEN8.opcodes - _opcodes("csel goto join madm smov"),
+    math_functions=GEN8.math_functions - MACRO_FUNCTIONS,
     address_words=8,
-    has_qwords=False,
+    types=GEN8.types - _QWORDS - {Type.HF},
     multiplies_float_accumulator=False,
 )
+GEN11 = replace(
+    GEN9,
+    name="gen11",
+    products="Ice Lake, Elkhart Lake and Jasper Lake",
+    ocloc_device="icllp",
+    aliases=("icllp", "icl", "ehl", "jsl", "lkf"),
+    can_compile=False,
+    opcodes=GEN9.opcodes - _opcodes("dp2 dp3 dp4 dph line lrp pln sad2 sada2")
+    | _opcodes("rol ror"),
+    has_align1_ternary=True,
+    movi_source_count=2,
+    types=GEN9.types - _QWORDS - {Type.DF},
+    barrier_id_mask=0x7F00_0000,
+    needs_flag_reads=False,
+    needs_math_pause=False,
+)
+XE_LP = replace(
+    GEN11,
+    name="xe-lp",
+    products="Tiger Lake to Raptor Lake (Iris Xe), and DG1",
+    ocloc_device="tgllp",
+    aliases=("tgllp", "tgl", "rkl", "adl", "adls", "adlp", "adln", "rpl", "dg1", "gen12lp"),
+    encoding="gen12",
+    opcodes=GEN11.opcodes - _opcodes("smov madm sends sendsc wait") | _opcodes("sync dp4a"),
+    math_functions=GEN11.math_functions - MACRO_FUNCTIONS - {MathFunction.FDIV, MathFunction.POW},
+    sync_functions=frozenset(SyncFunction) - {SyncFunction.FENCE},
+    has_align16=False,
+    shared_functions=_units("null smpl gtwy dc2 rc urb ts vme dcro dc0 pixi dc1 cre"),
+    token_count=16,
+    annotation_pairings=1,
+    first_macro_accumulator=8,
+    max_work_group_size=512,
+)
+XE_HPG = replace(
+    XE_LP,
+    name="xe-hpg",
+    products="Arc A-series (Alchemist)",
+    ocloc_device="dg2",
+    aliases=("dg2", "acm-g10", "acm-g11", "acm-g12"),
+    opcodes=XE_LP.opcodes | _opcodes("madm add3 bfn dpas dpasw"),
+    math_functions=XE_LP.math_functions - _INTEGER_DIVISIONS | MACRO_FUNCTIONS,
+    shared_functions=_units("null smpl gtwy dc2 rc urb btd rta dcro dc0 pixi dc1 tgm slm ugm"),
+    has_src1_length=True,
+    pipes=(Pipe.ALL, Pipe.FLOAT, Pipe.INTEGER, Pipe.LONG),
+    accumulator_count=4,
+    types=XE_LP.types | SUB_BYTE_TYPES | {Type.BF},
+    max_work_group_size=1024,
+)
+XE_LPG = replace(
+    XE_HPG,
+    name="xe-lpg",
+    products="Meteor Lake and Arrow Lake (Core Ultra)",
+    ocloc_device="mtl",
+    aliases=("mtl", "mtl-h", "mtl-u", "arl", "arl-s", "arl-u"),
+    opcodes=XE_HPG.opcodes - _opcodes("dpas dpasw"),
+    doubles_take_tokens=True,
+    types=XE_LP.types | {Type.DF},
+)
+XE2 = replace(
+    XE_HPG,
+    name="xe2",
+    products="Lunar Lake and Arc B-series (Battlemage)",
+    ocloc_device="lnl",
+    aliases=("lnl", "bmg"),
+    opcodes=XE_HPG.opcodes - _opcodes("dpasw") | _opcodes("macl srnd"),
+    sync_functions=frozenset(SyncFunction),
+    reductions=WHOLE_REDUCTIONS,
+    has_accumulator_write=False,
+    pipes=tuple(Pipe),
+    annotation_pairings=3,
+    grf_bytes=64,
+    flag_subregisters=8,
+    channel_group=8,
+    simd_widths=(16, 32),
+    compiled_widths=(16,),
+    types=frozenset(Type),
+    max_local_memory=128 << 10,
+    max_response_length=31,
+)
 
-TARGETS = {target.name: target for target in (GEN7_5, GEN8, GEN9, GEN9_LP)}
+TARGETS = {
+    target.name: target
+    for target in (GEN7_5, GEN8, GEN9, GEN9_LP, GEN11, XE_LP, XE_HPG, XE_LPG, XE2)
+}
 DEFAULT_TARGET = GEN9  # of `--target`, and nothing else
 
 
 def find_target(name: str) -> Target:
-    if name not in TARGETS:
-        raise Error(f"unknown target {name!r}; the targets are {', '.join(TARGETS)}")
-    return TARGETS[name]
+    """By its name, or by ocloc's name for one of its devices."""
+    for target in TARGETS.values():
+        if name.lower() in (target.name, *target.aliases):
+            return target
+    raise Error(f"unknown target {name!r}; the targets are {', '.join(TARGETS)}")

@@ -18,11 +18,12 @@ from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import NULL, Register, RegisterFile
 from backend.isa.parser import parse_assembly
 from backend.isa.targets import GEN9
-from backend.isa.types import Type
 from tests.encode import iga
 from tests.encode.kernels import compiled_sample, full_kernel
 from tests.encode.vectors import GROUPS, program
 from tests.inputs import SAMPLES
+
+LATER_OPTIONS = {"CPS", "ExBSO", "NoAccSBSet", "NoPreempt", "Serialize"}
 
 
 def assembled(text):
@@ -51,10 +52,12 @@ def test_the_vectors_cover_the_instruction_set():
     instructions = instructions_of(parse_assembly(text, "vectors", GEN9))
     operands = [operand for each in instructions for _, operand in each.operands()]
     registers = [getattr(operand, "register", None) for operand in operands]
-    assert {each.opcode for each in instructions} == set(Opcode)
+    assert {each.opcode for each in instructions} == GEN9.opcodes
     assert {each.function for each in instructions} >= set(MathFunction)
-    assert {option for each in instructions for option in each.options} == set(Option)
-    assert {operand.type for operand in operands} == set(Type)
+    assert {option for each in instructions for option in each.options} == set(
+        Option
+    ) - LATER_OPTIONS
+    assert {operand.type for operand in operands} == GEN9.types
     assert {each.file for each in registers if isinstance(each, Register)} == set(RegisterFile)
 
 

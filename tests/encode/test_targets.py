@@ -13,12 +13,12 @@ from backend.encode.encoder import encode, encoding_of
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.executable import Executable
 from backend.isa.messages import Kind, Message
-from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.parser import parse_assembly
 from backend.isa.regions import base_address, extent
 from backend.isa.rules import RULES
 from backend.isa.rules.analysis import InstructionInfo
-from backend.isa.targets import GEN9, TARGETS
+from backend.isa.rules.rule import EVERY_TARGET
+from backend.isa.targets import GEN9
 
 WIDE = replace(GEN9, name="wide", grf_bytes=64, grf_count=256, max_work_group_size=1024)
 READ = Message(Kind.UNTYPED_READ, surface=3, lanes=16)
@@ -87,8 +87,8 @@ def test_a_zebin_names_its_target_or_is_refused():
         write_zebin([kernel, replace(kernel, target=WIDE)])
 
 
-@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+@pytest.mark.parametrize("target", EVERY_TARGET, ids=lambda target: target.name)
 def test_each_target_numbers_the_opcodes(target):
     encoding = encoding_of(target)
-    assert set(encoding.opcode_numbers) == set(Opcode)
-    assert set(encoding.function_numbers) == set(MathFunction)
+    assert set(encoding.opcode_numbers) >= target.opcodes
+    assert set(encoding.function_numbers) >= target.math_functions

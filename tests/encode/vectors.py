@@ -6,6 +6,7 @@ Each line is one that iga64 also takes. Branches name the labels TOP and END.
 from itertools import product
 
 from backend.isa.opcodes import MACRO_FUNCTIONS, Form, MathFunction, Opcode
+from backend.isa.targets import GEN9
 
 TOP, END = "TOP:", "END:"
 
@@ -22,7 +23,7 @@ def program(lines):
 
 
 def _arithmetic():
-    for opcode in Opcode:
+    for opcode in (each for each in Opcode if each in GEN9.opcodes):
         if opcode.form not in (Form.BASIC, Form.TERNARY) or opcode in (Opcode.MATH, Opcode.MADM):
             continue
         name = opcode.mnemonic

@@ -4,6 +4,7 @@ import random
 
 from backend.isa.instruction import Condition, Option
 from backend.isa.opcodes import MACRO_FUNCTIONS, Form, MathFunction, Opcode
+from backend.isa.targets import GEN9
 
 _INTEGERS = ["b", "ub", "w", "uw", "d", "d", "ud", "ud", "q", "uq"]
 _FLOATS = ["hf", "f", "f", "f", "df"]
@@ -16,7 +17,11 @@ _FLOAT_MNEMONICS = (
     "math.inv math.sqt math.exp math.fdiv"
 )
 _OPERATIONS = {
-    **{opcode.mnemonic: (opcode, None) for opcode in Opcode if opcode is not Opcode.MATH},
+    **{
+        opcode.mnemonic: (opcode, None)
+        for opcode in Opcode
+        if opcode in GEN9.opcodes - {Opcode.MATH}
+    },
     **{f"math.{function.mnemonic}": (Opcode.MATH, function) for function in MathFunction},
 }
 _COMPARISONS = ["eq", "ne", "gt", "ge", "lt", "le"]

@@ -4,7 +4,7 @@ import re
 
 from backend.base.files import write_atomically
 from backend.isa.rules import FAMILIES, RULES
-from backend.isa.targets import TARGETS
+from backend.isa.rules.rule import EVERY_TARGET
 from tests.inputs import ROOT
 from tests.rules.vectors import ILLEGAL
 
@@ -15,7 +15,7 @@ MARK = "<!-- The rest of this page is written by `python -m tests.rules.manual`.
 def _row(rule):
     example = next(vector.text for vector in ILLEGAL if vector.rule == rule.id).replace("|", r"\|")
     names = [target.name for target in rule.targets]
-    targets = "all" if names == list(TARGETS) else ", ".join(names)
+    targets = "all" if names == [target.name for target in EVERY_TARGET] else ", ".join(names)
     doubt = "" if rule.confirmed else " **Unconfirmed.**"
     return f"| `{rule.id}` | {rule.statement}{doubt}<br>`{example}` | {targets} |"
 

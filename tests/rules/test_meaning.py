@@ -10,7 +10,8 @@ from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.isa.opcodes import Form
 from backend.isa.rules import suggest
-from backend.isa.targets import GEN9, TARGETS
+from backend.isa.rules.rule import EVERY_TARGET
+from backend.isa.targets import GEN9
 from backend.sim.cache import warm_up
 from backend.sim.run import simulate
 from tests.rules.generator import INDIRECT_BASE, Plausible
@@ -158,7 +159,7 @@ def test_messages_keep_their_meaning():
         assert legal == original != run(f"{addresses}\n{before}\n{after}", temporaries_of(form))
 
 
-@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+@pytest.mark.parametrize("target", EVERY_TARGET, ids=lambda target: target.name)
 def test_random_instructions_keep_their_meaning(target):
     generator = Plausible(f"meaning on {target.name}")
     compared = [keeps_its_meaning(generator.instruction(), target) for _ in range(100)]

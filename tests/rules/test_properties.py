@@ -9,11 +9,12 @@ from backend.base.errors import Error
 from backend.encode.decoder import decode
 from backend.encode.encoder import encode, encode_each
 from backend.isa.rules import RULES, check_code, suggestions
-from backend.isa.targets import GEN9, TARGETS
+from backend.isa.rules.rule import EVERY_TARGET
+from backend.isa.targets import GEN9
 from tests.rules.generator import Plausible, Wild
 from tests.rules.vectors import VECTORS, parse
 
-each_target = pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+each_target = pytest.mark.parametrize("target", EVERY_TARGET, ids=lambda target: target.name)
 
 
 def parsed(generator, count):

@@ -6,7 +6,8 @@ from backend.base.errors import Location
 from backend.encode.decoder import decode
 from backend.encode.encoder import EncodingError, encode
 from backend.isa.rules import RULES, check_code
-from backend.isa.targets import GEN7_5, GEN9, GEN9_LP, TARGETS
+from backend.isa.rules.rule import EVERY_TARGET
+from backend.isa.targets import GEN7_5, GEN9, GEN9_LP
 from tests.rules.vectors import ILLEGAL, VECTORS, parse
 
 
@@ -66,7 +67,7 @@ def test_align16_rules_leave_the_same_operands_alone_in_align1():
     ],
 )
 def test_rules_go_by_target(text, rule, targets):
-    objecting = [name for name, target in TARGETS.items() if rule in broken_rules(text, target)]
+    objecting = [each.name for each in EVERY_TARGET if rule in broken_rules(text, each)]
     assert objecting == targets.split()
 
 

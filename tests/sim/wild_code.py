@@ -30,7 +30,7 @@ from backend.isa.operands import (
     Source,
 )
 from backend.isa.targets import GEN9
-from backend.isa.types import Type
+from backend.isa.types import COMMON_TYPES, Type
 from backend.sim import machine as machine_module
 from backend.sim.dispatch import Dispatch
 from backend.sim.driver import kernel_dispatch
@@ -58,6 +58,9 @@ def fenced(size, slack=0):
         assert _libc.mprotect(ctypes.c_void_p(whole.ctypes.data + start), page, 0) == 0
     pages = whole[page:-page]
     return pages[inner - slack - size :][:size], pages
+
+
+OPCODES = [each for each in Opcode if each in GEN9.opcodes]
 
 
 class Generator(random.Random):
@@ -98,14 +101,14 @@ class Generator(random.Random):
         )
 
     def instruction(self):
-        opcode = self.choice([*Opcode, *[Opcode.SENDS] * 40, *[Opcode.MOV, Opcode.ADD] * 10])
+        opcode = self.choice([*OPCODES, *[Opcode.SENDS] * 40, *[Opcode.MOV, Opcode.ADD] * 10])
         is_float = self.random() < 0.4
-        types = self.choices([each for each in Type if each.is_float == is_float], k=3)
+        types = self.choices([each for each in COMMON_TYPES if each.is_float == is_float], k=3)
         function = self.choice([*MathFunction]) if opcode is Opcode.MATH else None
         instruction = Instruction(
             opcode,
             exec_size=self.choice([1, 2, 4, 8, 8, 16, 32]),
-            dst=Destination(*self.place(self.choice([*Type])), self.randrange(5)),
+            dst=Destination(*self.place(self.choice(COMMON_TYPES)), self.randrange(5)),
             sources=tuple(map(self.source, types[: (function or opcode).source_count])),
             channel_offset=self.choice([0, 0, 0, 4, 16, 28]),
             no_mask=self.random() < 0.5,

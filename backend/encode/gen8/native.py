@@ -33,6 +33,8 @@ def pack(instruction: Instruction) -> int:
 def _pack_header(instruction: Instruction) -> int:
     opcode = instruction.opcode
     is_ternary = opcode.form is Form.TERNARY
+    if instruction.annotation:
+        raise UnencodableError("scoreboard annotations came with xe-lp")
     if instruction.align16 and opcode.form not in _ARITHMETIC_FORMS:
         raise UnencodableError(f"{opcode.mnemonic} has no channel selects")
     align16 = is_ternary or bool(instruction.align16) or instruction.function in MACRO_FUNCTIONS

@@ -9,10 +9,10 @@ from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Operand, Register, RegisterFile
 from backend.isa.printer import format_instruction
 from backend.isa.rules.analysis import AnyAccess, InstructionInfo
-from backend.isa.targets import GEN7_5, GEN8, GEN9, GEN9_LP, TARGETS, Target
+from backend.isa.targets import GEN7_5, GEN8, GEN9, GEN9_LP, Target
 from backend.isa.types import Type
 
-EVERY_TARGET = tuple(TARGETS.values())
+EVERY_TARGET = (GEN7_5, GEN8, GEN9, GEN9_LP)
 GEN8_TO_9 = (GEN8, GEN9, GEN9_LP)
 EVERY_GEN9 = (GEN9, GEN9_LP)
 # Less is known of the older targets, and what Gen9 forbids has often no encoding at all.

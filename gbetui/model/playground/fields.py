@@ -12,11 +12,11 @@ from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.regions import HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.targets import Target
-from backend.isa.types import Type
+from backend.isa.types import COMMON_TYPES, Type
 
 _FORMS = {opcode.mnemonic: opcode.form for opcode in Opcode}
 _TYPES = {each.suffix: each for each in Type}
-_SCALAR_TYPES = [each.suffix for each in Type if not each.is_vector]
+_SCALAR_TYPES = [each.suffix for each in COMMON_TYPES if not each.is_vector]
 
 # `/*@...*/` is a part of its operand. A lone `*/` ends a comment from an earlier line.
 _COMMENT = re.compile(r"^(?:(?!/[/*]).)*?\*/|//.*|/\*(?!@).*?(?:\*/|$)")

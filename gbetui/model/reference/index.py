@@ -21,6 +21,7 @@ def all_topics(target: Target) -> list[Topic]:
         *(opcode_topic(each, target) for each in Opcode),
         *(function_topic(each, target) for each in MathFunction),
         *syntax.PARTS,
+        *(syntax.DISTANCE, syntax.TOKEN),
         *(syntax.type_topic(each, target) for each in Type),
         *(syntax.register_topic(file, target) for file in RegisterFile),
         *syntax.CONDITIONS.values(),

@@ -1,7 +1,7 @@
 """Gen's opcodes, and the tokens of an instruction, each with what it means there."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from backend.base.wording import counted
 from backend.encode.encoder import encoding_of
@@ -17,7 +17,7 @@ from backend.isa.operands import (
 )
 from backend.isa.printer import format_flag, format_instruction, format_register, operand_spans
 from backend.isa.regions import base_address, extent, lane_offsets
-from backend.isa.targets import Target
+from backend.isa.targets import TARGETS, Target
 from gbetui.base.text import describe_span
 from gbetui.model.footprints import footprint
 from gbetui.model.reference import messages, syntax
@@ -135,6 +135,11 @@ def _tail_topics(instruction: Instruction, message: str) -> Iterator[Topic]:
     yield from (syntax.OPTIONS[option] for option in sorted(instruction.options))
     if instruction.align16:
         yield syntax.OPTIONS["Align16"]
+    if annotation := instruction.annotation:
+        if annotation.distance:
+            yield syntax.DISTANCE
+        if annotation.token is not None:
+            yield syntax.TOKEN
 
 
 def _operand_topics(
@@ -203,16 +208,25 @@ def _description(operation: Opcode | MathFunction) -> str:
     return f"{sentence(operation.summary)} {_NOTE_OF.get(operation.mnemonic, '')}".rstrip()
 
 
+def _only_on(target: Target, has_it: Callable[[Target], bool]) -> Fact:
+    names = ", ".join(other.name for other in TARGETS.values() if has_it(other))
+    return "Only on", f"{names}; not on {target.name}"
+
+
 def opcode_topic(opcode: Opcode, target: Target) -> Topic:
-    facts = [("Opcode", f"0x{encoding_of(target).opcode_numbers[opcode]:02X}")]
+    if opcode in target.opcodes:
+        facts = [("Opcode", f"0x{encoding_of(target).opcode_numbers[opcode]:02X}")]
+    else:
+        facts = [_only_on(target, lambda other: opcode in other.opcodes)]
     if opcode.source_count and opcode is not Opcode.MATH:
         facts.append(("Reads", counted(opcode.source_count, "source")))
     return Topic(opcode.mnemonic, "Gen opcode", _description(opcode), facts)
 
 
 def function_topic(function: MathFunction, target: Target) -> Topic:
-    facts = [
-        ("Function", str(encoding_of(target).function_numbers[function])),
-        ("Reads", counted(function.source_count, "source")),
-    ]
+    if function in target.math_functions:
+        facts = [("Function", str(encoding_of(target).function_numbers[function]))]
+    else:
+        facts = [_only_on(target, lambda other: function in other.math_functions)]
+    facts.append(("Reads", counted(function.source_count, "source")))
     return Topic(f"math.{function.mnemonic}", "math function", _description(function), facts)

@@ -197,12 +197,41 @@ OPTIONS = glossary(
         "instruction with NoDDChk to finish.",
         Option.NO_SOURCE_DEPENDENCY: "The hardware does not guard the message's registers "
         "against being overwritten before they are sent.",
+        Option.BINDLESS_OFFSET: "The whole extended descriptor, which is in a0, is the offset of a "
+        "bindless surface. The instruction itself then holds the length of src1.",
+        Option.COARSE_PIXELS: "A sampler message of a shader that runs once for several pixels.",
+        Option.NO_ACCUMULATOR_DEPENDENCY: "The hardware does not track this instruction's use of "
+        "the accumulator.",
+        Option.NO_PREEMPTION: "The thread is not preempted at this instruction.",
+        Option.SERIALIZE: "Two fused threads send this message one after the other, not as one.",
         Option.SWITCH: "Yields to another thread after this instruction. Compilers put it on "
         "writes of the control register.",
         "Align16": "The access mode in which lanes go in fours, with write masks and swizzles.",
     },
 )
 
+DISTANCE = Topic(
+    "@n",
+    "scoreboard",
+    "Waits until the nth last instruction of an in-order pipe, and all before it, have finished. "
+    "F, I, L and M name the float, integer, long and math pipes, and A all of them.",
+)
+TOKEN = Topic(
+    "$t",
+    "scoreboard",
+    "An instruction that finishes out of order, such as a send, takes a token with $t. "
+    "$t.src waits until it has read its sources, and $t.dst until it has finished.",
+)
+
+_MATRIX_TYPES = {
+    Type.BF: "A 16-bit float, bfloat16: the top half of a 32-bit float.",
+    Type.TF32: "A 32-bit float of which only the top 10 bits of the fraction count.",
+    Type.BF8: "An 8-bit float: the top half of a 16-bit float.",
+    Type.U4: "An unsigned integer of 4 bits, two to a byte. Only dpas takes it.",
+    Type.S4: "A signed integer of 4 bits, two to a byte. Only dpas takes it.",
+    Type.U2: "An unsigned integer of 2 bits, four to a byte. Only dpas takes it.",
+    Type.S2: "A signed integer of 2 bits, four to a byte. Only dpas takes it.",
+}
 _VECTORS = {
     Type.V: "An immediate of eight signed 4-bit integers, one a lane, with lane 0's lowest.",
     Type.UV: "An immediate of eight unsigned 4-bit integers, one a lane, with lane 0's lowest.",
@@ -228,6 +257,8 @@ def type_topic(type: Type, target: Target) -> Topic:
     bits = 8 * type.size
     if type.is_vector:
         return Topic(name, "type", _VECTORS[type])
+    if type in _MATRIX_TYPES:
+        return Topic(name, "type", _MATRIX_TYPES[type])
     per_register = target.grf_bytes // type.size
     facts = [("Size", f"{counted(type.size, 'byte')}; a register holds {per_register}")]
     if type.is_float:

@@ -8,7 +8,7 @@ import numpy as np
 from backend.abi.elements import Dtype, require_plain
 from backend.abi.triples import Array
 from backend.isa.targets import Target
-from backend.isa.types import Type
+from backend.isa.types import COMMON_TYPES, Type
 from gbetui.run.data.values import array_of
 from gbetui.run.spec import LaunchError
 
@@ -19,7 +19,7 @@ def dtype_of(type: Type) -> Dtype:
     return np.dtype(f"{'f' if type.is_float else 'i' if type.is_signed else 'u'}{type.size}")
 
 
-DTYPES = {type.suffix: dtype_of(type) for type in Type if not type.is_vector}
+DTYPES = {type.suffix: dtype_of(type) for type in COMMON_TYPES if not type.is_vector}
 
 
 def register_file(values: Mapping[str, object], target: Target) -> bytes:

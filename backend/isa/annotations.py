@@ -1,0 +1,47 @@
+"""Which scoreboard annotations an instruction has room for."""
+
+from backend.isa.instruction import Annotation, Instruction, Pipe, TokenUse
+from backend.isa.opcodes import Form, Opcode
+from backend.isa.targets import Target
+from backend.isa.types import Type
+
+Pairing = tuple[Pipe | None, TokenUse]
+
+_ON_SENDS = tuple((pipe, TokenUse.TAKE) for pipe in (Pipe.ALL, Pipe.FLOAT, Pipe.INTEGER))
+_ON_MATRICES = tuple((None, use) for use in (TokenUse.TAKE, TokenUse.SOURCES, TokenUse.RESULT))
+_IN_ORDER = ((None, TokenUse.RESULT), (None, TokenUse.SOURCES), (Pipe.ALL, TokenUse.RESULT))
+
+
+def takes_token(instruction: Instruction, target: Target) -> bool:
+    """Whether it finishes out of order, so that others wait for it by a token."""
+    opcode = instruction.opcode
+    if opcode.form in (Form.SEND, Form.MATRIX):
+        return True
+    if opcode is Opcode.MATH:
+        return Pipe.MATH not in target.pipes
+    return target.doubles_take_tokens and any(
+        operand.type is Type.DF for _, operand in instruction.operands()
+    )
+
+
+def pairings(instruction: Instruction, target: Target) -> tuple[Pairing, ...]:
+    """The ways in which it can hold a distance and a token at once, in the order of their codes."""
+    ways: tuple[Pairing, ...] = _IN_ORDER
+    if instruction.opcode.form is Form.SEND and target.pipes:
+        ways = _ON_SENDS
+    elif takes_token(instruction, target):
+        ways = _ON_MATRICES
+    return ways[: target.annotation_pairings]
+
+
+def has_room_for(annotation: Annotation, instruction: Instruction, target: Target) -> bool:
+    """Whether that annotation has an encoding on that instruction."""
+    if not target.has_scoreboard or annotation.pipe not in (None, *target.pipes):
+        return False
+    if annotation.token is None:
+        return True
+    if annotation.token >= target.token_count:
+        return False
+    if annotation.distance:
+        return (annotation.pipe, annotation.token_use) in pairings(instruction, target)
+    return annotation.token_use is not TokenUse.TAKE or takes_token(instruction, target)
