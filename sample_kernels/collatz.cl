@@ -1,6 +1,6 @@
 // Steps of the Collatz sequence: a loop that each lane leaves at its own time.
 //
-// `steps` is the same in all lanes that are still looping, so the loop counts it in one channel.
+// `steps` is the same in all lanes that are still looping, so the loop counts it in one lane.
 // After the loop it differs from lane to lane, so each round also copies it under the mask.
 kernel void collatz(global uint *out)
 {

@@ -61,16 +61,16 @@ class _OverwrittenOrigins(PointerOrigins):
         return frozenset({max(frozenset().union(*later))})
 
 
-def send_with_wrong_temporary(s: Selector, node: Node) -> str | None:
+def send_with_wrong_temporary(s: Selector, node: Node) -> None:
     """A 64-bit value is one result, but two dwords. Counting dwords to find its temporary, the loop
     over buffers takes the register that holds the addresses."""
     i = node.instruction
-    if i.surface_index is None or len(i.dsts) != 2:
-        return memory.send_for_each_buffer(s, node)
+    if len(i.dsts) != 2:
+        memory.send_for_each_buffer(s, node)
+        return
     transfer = memory.Transfer(s, node)
     addresses = replace(transfer.payloads[0], pitch=Type.UW.size)
     memory.emit_buffer_loop(s, node, transfer, lowest=addresses)
-    return None
 
 
 def fuse_only_additions(s: Selector, node: Node) -> str | None:

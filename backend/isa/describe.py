@@ -1,9 +1,9 @@
 """A send's descriptors, in words."""
 
 from backend.abi.interface import KernelInterface
+from backend.base.wording import listed
 from backend.isa.instruction import Instruction
 from backend.isa.messages import LOCAL_MEMORY_INDEX, STATELESS_INDEXES, Kind, Layout, Message
-from backend.isa.printer import CHANNEL_NAMES
 
 _CONTROL_NAMES = {
     Kind.FENCE: "memory fence",
@@ -14,7 +14,7 @@ _ELEMENT_NAMES = {1: "byte", 2: "word", 4: "dword", 8: "qword"}
 
 
 def describe_send(instruction: Instruction, interface: KernelInterface | None = None) -> str | None:
-    """Such as "untyped read of x from buffer 1 (a), 16 lanes". None if it is no send."""
+    """Such as "untyped read of a dword from a[] (buffer 1), 16 lanes". None if it is no send."""
     descriptors = instruction.descriptors
     if descriptors is None:
         return None
@@ -48,7 +48,7 @@ def brief_send(instruction: Instruction, interface: KernelInterface | None = Non
 def _describe_access(message: Message, interface: KernelInterface | None) -> str:
     kind = message.kind
     name = _parameter_name(message, interface)
-    memory = f"{_memory(message)} ({name})" if name else _memory(message)
+    memory = f"{name}[] ({_memory(message)})" if name else _memory(message)
     verb = "read" if kind.reads else "write"
     preposition = "from" if kind.reads else "to"
     lanes = f"{message.lanes} lanes"
@@ -58,15 +58,21 @@ def _describe_access(message: Message, interface: KernelInterface | None) -> str
         reply = ", returning the old value" if message.replies else ""
         return f"atomic {operation} on a {element} of {memory}{reply}, {lanes}"
     if kind.layout is Layout.UNTYPED:
-        components = "".join(CHANNEL_NAMES[component] for component in message.components)
-        return f"untyped {verb} of {components} {preposition} {memory}, {lanes}"
+        return f"untyped {verb} of {_amount(message)} {preposition} {memory}, {lanes}"
     if kind.layout in (Layout.BLOCK, Layout.SCRATCH):
         place = f" at byte {message.scratch_offset}" if kind.layout is Layout.SCRATCH else ""
         return f"block {verb} of {message.element_size} bytes {preposition} {memory}{place}"
-    count = len(message.components)
+    return f"scattered {verb} of {_amount(message)} {preposition} {memory}, {lanes}"
+
+
+def _amount(message: Message) -> str:
+    """What each lane moves, such as "2 dwords", or "dwords 0 and 2" if it skips some."""
+    components = message.components
     element = _ELEMENT_NAMES[message.element_size]
-    amount = f"a {element}" if count == 1 else f"{count} {element}s"
-    return f"scattered {verb} of {amount} {preposition} {memory}, {lanes}"
+    plural = "s" if len(components) > 1 else ""
+    if components != tuple(range(len(components))):
+        return f"{element}{plural} {listed(map(str, components), 'and')}"
+    return f"{len(components)} {element}s" if plural else f"a {element}"
 
 
 def _memory(message: Message) -> str:

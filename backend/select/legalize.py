@@ -78,7 +78,7 @@ def _has_crowded_destination(instruction: Instruction) -> bool:
 
 
 def _stride_for_one_channel(instruction: Instruction) -> int | None:
-    """One channel never steps, yet Intel's compiler gives it the stride that several would need."""
+    """One lane never steps, yet Intel's compiler gives it the stride that several would need."""
     dst = instruction.dst
     if instruction.exec_size > 1 or dst is None or not isinstance(dst.register, VirtualRegister):
         return None
@@ -104,14 +104,14 @@ def _why_too_wide(instruction: Instruction, target: Target) -> str:
     if instruction.exec_size <= lanes:
         return ""
     if instruction.function in _INTEGER_DIVISION:
-        return f"integer division runs on at most {lanes} channels"
+        return f"integer division runs on at most {lanes} lanes"
     operands = list(instruction.operands())
     types = {operand.type for _, operand in operands}
     if types >= {Type.F, Type.HF}:
-        return f"an instruction that mixes float and half is kept to {lanes} channels"
+        return f"an instruction that mixes float and half is kept to {lanes} lanes"
     if any(type.size == 8 for type in types):
         return (
-            f"with a 64-bit operand it is kept to {lanes} channels, "
+            f"with a 64-bit operand it is kept to {lanes} lanes, "
             "which fill the two registers allowed"
         )
     for name, operand in operands:

@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from backend.base.errors import UnsupportedError
@@ -110,6 +111,8 @@ class Patterns:
         copy = Patterns(self)
         for opcode, patterns in self.by_opcode.items():
             copy.by_opcode[opcode] = [substitutes.get(each.__name__, each) for each in patterns]
+        for name in substitutes.keys() & self.preconditions.keys():
+            copy.preconditions[substitutes[name].__name__] = self.preconditions[name]
         return copy
 
 
@@ -137,6 +140,13 @@ class Selector:
         self._refusals: list[Refusal] = []
         self._remarks: list[str] = []  # on the next instruction
         self._flag_numbers = itertools.count()
+
+    @cached_property
+    def products(self) -> set[Register]:
+        """The registers that only multiplications write."""
+        instructions = [*self.function.instructions()]
+        others = {dst for i in instructions if i.opcode is not ir.Opcode.MUL for dst in i.dsts}
+        return {i.dst for i in instructions if i.opcode is ir.Opcode.MUL} - others
 
     def uses(self, pattern: Callable[..., object]) -> bool:
         """False for an optional pattern or fold that the user has turned off."""

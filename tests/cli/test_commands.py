@@ -17,7 +17,7 @@ from tests.inputs import ILLEGAL_ASSEMBLY, LEGAL_ASSEMBLY, SCALE, TOO_WIDE, TWO_
         ("llvm", "fadd float"),
         ("gbe", "ADD.float"),
         ("select", "mad (8) %"),
-        ("regs", "untyped read of x from buffer"),
+        ("regs", "untyped read of a dword from"),
         ("asm", "mad (8) r"),
         ("binary", "\n0010  "),
     ],

@@ -46,7 +46,7 @@ bytes=000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f
     (W) mov (1) r11.0<1>:ud 0x0:ud/*@low .data.global+2*/
     (W) mov (1) r11.1<1>:ud 0x0:ud/*@high .data.global+2*/
     (W) jmpi L0050
-    send (16) r14 r12 0xC 0x04205E00  // untyped read of x from buffer 0 (no), 16 lanes
+    send (16) r14 r12 0xC 0x04205E00  // untyped read of a dword from no[] (buffer 0), 16 lanes
 L0050:
     (W) mov (8) r127.0<1>:ud r0.0<8;8,1>:ud {Compacted}
     (W) send (8) null r127 0x27 0x02000010 {EOT}  // end of thread

@@ -17,10 +17,10 @@ from tests.encode.vectors import GROUPS, program
 @pytest.mark.parametrize(
     ("descriptors", "brief", "full"),
     [
-        ("0xC 0x04205E01", "read out[]", "untyped read of x from buffer 1 (out), 16 lanes"),
-        ("0xC 0x02306805", "read buffer 5", "untyped read of xyz from buffer 5, 8 lanes"),
-        ("0x8C 0x04025EFE", "write local", "untyped write of x to local memory, 16 lanes"),
-        ("0xA 0x04210500", "read no[]", "scattered read of a word from buffer 0 (no), 16 lanes"),
+        ("0xC 0x04205E01", "read out[]", "untyped read of a dword from out[] (buffer 1), 16 lanes"),
+        ("0xC 0x02306805", "read buffer 5", "untyped read of 3 dwords from buffer 5, 8 lanes"),
+        ("0x8C 0x04025EFE", "write local", "untyped write of a dword to local memory, 16 lanes"),
+        ("0xA 0x04210500", "read no[]", "scattered read of a word from no[] (buffer 0), 16 lanes"),
         (
             "0x4A 0x020300FF",
             "write stateless",
@@ -33,7 +33,7 @@ from tests.encode.vectors import GROUPS, program
             "atomic add on a dword of local memory, returning the old value, 16 lanes",
         ),
         ("0x8C 0x04049AFF", "atomic A64", "atomic signed max on a qword of A64 memory, 8 lanes"),
-        ("0xA 0x02284301", "read out[]", "block read of 64 bytes from buffer 1 (out)"),
+        ("0xA 0x02284301", "read out[]", "block read of 64 bytes from out[] (buffer 1)"),
         (
             "0x8A 0x020F1003",
             "write scratch",

@@ -52,9 +52,9 @@ def test_both_halves_say_why_they_were_not_fused(body, options, reason):
     unit = unit_of(f"{{ {body} }}", *options)
     for mnemonic in ("mul", "add"):
         (why,) = explained(unit, on_floats(mnemonic))
-        assert f"declined  fuse_multiply_add: {reason}" in why.replace(
-            "fusing is not allowed: ", ""
-        )
+        (refusal,) = (line for line in why.split("\n") if line.startswith("declined"))
+        assert refusal.startswith("declined  fuse_multiply_add: no mad, since ")
+        assert reason in refusal
 
 
 def test_a_mad_names_what_it_covers():
@@ -67,8 +67,17 @@ def test_permission_is_not_blamed_where_there_is_no_product_or_no_float():
     unit = unit_of("f[i] += f[9]; a[i] = a[i] * n + 3;")
     sums = explained(unit, lambda each: each.opcode.mnemonic == "add")
     assert not any(NO_PERMISSION in why for why in sums)
-    assert any("no source is a product" in why for why in sums)
     assert any("no integer mad" in why for why in sums)
+
+
+def test_a_pattern_that_could_never_apply_gives_no_refusal():
+    unit = unit_of("f[i] -= f[9]; a[i] ^= (char)a[n]; atomic_inc(a);")
+    assert not any("declined" in why for why in explained(unit, bool))
+
+
+def test_a_product_from_before_a_loop_makes_no_mad():
+    unit = unit_of("float p = f[i] * f[9];\nfor (int k = 0; k < n; k++) f[i + k] += p;")
+    assert all("in another block" in why for why in explained(unit, on_floats("add")))
 
 
 def test_the_fault_is_given_as_the_cause():

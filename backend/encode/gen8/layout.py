@@ -101,7 +101,7 @@ def _mask(*runs: BitRun) -> int:
 
 OPCODE = Enumerated("opcode", (6, 0), values=OPCODES, show=lambda op: op.mnemonic)
 IS_ALIGN16 = toggle("access mode", 8, "Align1", "Align16")
-CHANNEL_OFFSET = Number("channel offset", (13, 11), unit=4, show="M{}".format)
+CHANNEL_OFFSET = Number("lane offset", (13, 11), unit=4, show="M{}".format)
 THREAD_CONTROL: Enumerated[Option | None] = Enumerated(
     "thread control",
     (15, 14),
@@ -115,7 +115,7 @@ def _predicate_control(*reductions: str) -> Enumerated[str | None]:
         "predicate",
         (19, 16),
         values=dict(enumerate((None, "", *reductions))),
-        show=lambda reduction: "none" if reduction is None else reduction or "by channel",
+        show=lambda reduction: "none" if reduction is None else reduction or "by lane",
     )
 
 

@@ -36,7 +36,7 @@ def _pack_header(instruction: Instruction) -> int:
     if instruction.annotation:
         raise UnencodableError("scoreboard annotations came with xe-lp")
     if instruction.align16 and opcode.form not in _ARITHMETIC_FORMS:
-        raise UnencodableError(f"{opcode.mnemonic} has no channel selects")
+        raise UnencodableError(f"{opcode.mnemonic} has no write mask or swizzle")
     align16 = is_ternary or bool(instruction.align16) or instruction.function in MACRO_FUNCTIONS
     exec_size = ternary.encoded_exec_size(instruction) if is_ternary else instruction.exec_size
     bits = (

@@ -70,7 +70,7 @@ def _pack_source(fields: TernarySourceFields, source: Source) -> int:
 
 def _pack_macro(instruction: Instruction, dst: Destination, sources: list[Source]) -> int:
     if instruction.align16:
-        raise UnencodableError("madm has macro registers in place of channel selects")
+        raise UnencodableError("madm has macro registers in place of swizzles")
     bits = pack_place(layout.TERNARY_DST_PLACE, dst)
     bits |= layout.TERNARY_DST_MACRO_REGISTER.place(macro_number(dst))
     for fields, source in zip(layout.TERNARY_SOURCES, sources, strict=True):

@@ -55,6 +55,13 @@ _FLOAT_MATH = {
 }
 _INTEGER_MATH = {ir.Opcode.DIV: MathFunction.IQOT, ir.Opcode.REM: MathFunction.IREM}
 
+_NOT_ALLOWED = (
+    "no mad, since it would skip the product's rounding, which the source forbids: "
+    "separate statements, or FP_CONTRACT OFF"
+)
+_IN_ANOTHER_BLOCK = "no mad, since the product is made in another block, across a branch or a loop"
+_OTHER_PRODUCT = "no mad, since its sum took in the other product, and a mad holds only one"
+
 
 def _may_fuse(node: Node) -> bool:
     return node.instruction.fusable and node.instruction.opcode in (ir.Opcode.ADD, ir.Opcode.SUB)
@@ -69,7 +76,7 @@ def broadcast_double(s: Selector, copies: dict[Operand, Source], edge: Edge, typ
         lanes = max_qword_lanes(s.target)
         copy = s.new.shaped(type.size, lanes)
         reason = (
-            "mad cannot give one double to all its channels, since replication works only up to "
+            "mad cannot give one double to all its lanes, since replication works only up to "
             "32 bits, so this makes a copy for each"
         )
         s.emit_workaround(
@@ -99,8 +106,10 @@ def _emit_mad(s: Selector, type: Type, terms: list[tuple[Edge, bool]]) -> None:
         s.emit(Opcode.MOV, dst, packed.source(type, s.lanes), reason="mad writes with no stride")
 
 
-def _might_be_mad(_: Selector, node: Node) -> bool:
-    return node.instruction.type.is_float or bool(products_read(node))
+def _might_be_mad(s: Selector, node: Node) -> bool:
+    from_elsewhere = (edge.value for edge in node.sources if edge.writer is None)
+    reads_far_product = node.instruction.type.is_float and not s.products.isdisjoint(from_elsewhere)
+    return reads_far_product or bool(products_read(node))
 
 
 @ARITHMETIC.on(ir.Opcode.ADD, ir.Opcode.SUB, when=_might_be_mad, optional=True)
@@ -118,10 +127,10 @@ def fuse_multiply_add(s: Selector, node: Node) -> str | None:
     side = next((side for side, obstacle in obstacles.items() if not obstacle), None)
     for other, product in products.items():
         if other != side:
-            obstacle = obstacles[other] if side is None else "its sum took in the other product"
+            obstacle = obstacles[other] if side is None else _OTHER_PRODUCT
             product.refusals.append(Refusal("fuse_multiply_add", obstacle))
     if side is None:
-        return next(iter(obstacles.values()), "no source is a product from this block")
+        return next(iter(obstacles.values()), _IN_ANOTHER_BLOCK)
     first, second = s.cover(products[side])
     addend = (node.sources[1 - side], subtracts and side == 0)
     _emit_mad(s, type, [addend, (first, subtracts and side == 1), (second, False)])
@@ -138,13 +147,13 @@ def _obstacle(s: Selector, node: Node, side: int) -> str:
     product = node.sources[side].writer
     assert product is not None
     if not (node.instruction.fusable and product.instruction.fusable):
-        return "fusing is not allowed: separate statements, or FP_CONTRACT OFF"
+        return _NOT_ALLOWED
     if gen_type(node.instruction.type) is Type.HF and s.lanes == 1:
-        return "mad cannot write one half alone"
+        return "no mad, since mad cannot write one half alone"
     if product.escapes or not all(map(_may_fuse, product.users)):
-        return "the product has another use"
+        return "no mad, since the product has another use, which needs the mul anyway"
     if not s.coverable(node.sources[side], ir.Opcode.MUL):
-        return "a factor is overwritten between the product and the sum"
+        return "no mad, since a factor is overwritten between the product and the sum"
     return ""
 
 
@@ -154,13 +163,14 @@ def multiply_add(s: Selector, node: Node) -> None:
     _emit_mad(s, gen_type(node.instruction.type), [(e, False) for e in (addend, first, second)])
 
 
-@ARITHMETIC.on(ir.Opcode.SUB)
-def negate(s: Selector, node: Node) -> str | None:
-    if node.sources[0].value != negation_zero(node.instruction.type):
-        return "it does not subtract from zero"
+def _subtracts_from_zero(_: Selector, node: Node) -> bool:
+    return node.sources[0].value == negation_zero(node.instruction.type)
+
+
+@ARITHMETIC.on(ir.Opcode.SUB, when=_subtracts_from_zero)
+def negate(s: Selector, node: Node) -> None:
     type = _wrapping_type(node)
     s.emit(Opcode.MOV, s.result(type), modified(s, node.sources[1], type, s.only_operand, True))
-    return None
 
 
 def _wrapping_type(node: Node) -> Type:
@@ -218,7 +228,7 @@ def multiply_by_word(s: Selector, node: Node) -> str | None:
             factor = unextended(s, narrow, word or Type.D, s.operand)
             s.emit(Opcode.MUL, s.result(Type.D), unextended(s, wide, Type.D, s.register), factor)
             return None
-    return "neither factor fits a word"
+    return "neither factor is known to fit 16 bits"
 
 
 @ARITHMETIC.on(ir.Opcode.MUL, when=_on_qwords, optional=True)
@@ -270,14 +280,11 @@ def multiply_qwords(s: Selector, node: Node) -> str | None:
     return None
 
 
-@ARITHMETIC.on(ir.Opcode.XOR)
-def complement(s: Selector, node: Node) -> str | None:
+@ARITHMETIC.on(ir.Opcode.XOR, when=lambda _, node: is_complement(node))
+def complement(s: Selector, node: Node) -> None:
     type = gen_type(node.instruction.type)
     value = node.sources[0]
-    if not is_complement(node):
-        return "not all bits are flipped"
     s.emit(Opcode.NOT, s.result(type), s.register(value, type))
-    return None
 
 
 @ARITHMETIC.on(*_BINARY)

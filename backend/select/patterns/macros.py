@@ -102,7 +102,7 @@ def _packed(s: Selector, edge: Edge, lanes: int) -> RegisterSlice:
         return slice
     copy = s.new.shaped(Type.DF.size, lanes)
     fields = {"exec_size": lanes, "no_mask": s.lanes == 1}
-    reason = "a macro reads an element for each channel"
+    reason = "a macro reads an element for each lane"
     s.emit(Opcode.MOV, copy.destination(Type.DF), source, **fields, reason=reason)
     return copy
 

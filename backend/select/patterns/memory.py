@@ -147,13 +147,10 @@ def _deliver(
             s.emit(Opcode.MOV, slice.destination(type), slot.source(type, s.lanes), reason=reason)
 
 
-@MEMORY.on(*ir.ACCESSES)
-def send_for_each_buffer(s: Selector, node: Node) -> str | None:
+@MEMORY.on(*ir.ACCESSES, when=lambda _, node: node.instruction.surface_index is not None)
+def send_for_each_buffer(s: Selector, node: Node) -> None:
     """A message names one buffer. Each round serves the lanes with the lowest index left."""
-    if node.instruction.surface_index is None:
-        return "all lanes use one surface"
     emit_buffer_loop(s, node, Transfer(s, node), lowest=s.temporary(Type.UW))
-    return None
 
 
 def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: RegisterSlice) -> None:
@@ -180,14 +177,16 @@ def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: Regist
     transfer.deliver()
 
 
-@MEMORY.on(ir.Opcode.ATOMIC)
-def a64_atomic_in_halves(s: Selector, node: Node) -> str | None:
+def _is_wide_a64(s: Selector, node: Node) -> bool:
+    return _message(s, node.instruction).kind.is_a64 and s.lanes != 8
+
+
+@MEMORY.on(ir.Opcode.ATOMIC, when=_is_wide_a64)
+def a64_atomic_in_halves(s: Selector, node: Node) -> None:
     """This message exists only for 8 lanes."""
     i = node.instruction
     message = replace(_message(s, i), lanes=8)
     type = gen_type(i.type)
-    if not message.kind.is_a64 or s.lanes == 8:
-        return "one message serves all lanes"
     addresses = _gathered(s, node.sources[:1], Type.UQ, None)
     data = [_gathered(s, [edge], type, addresses) for edge in node.sources[1:]]
     result = s.new.blocks(1, type.size, s.lanes)[0] if i.dsts else None
@@ -203,7 +202,6 @@ def a64_atomic_in_halves(s: Selector, node: Node) -> str | None:
         emit_send(s, message, response, addresses.moved(first * 8), *operands, **half)
     if result:
         s.emit(Opcode.MOV, s.result(type), result.source(type, s.lanes))
-    return None
 
 
 def _reads_block(_: Selector, node: Node) -> bool:
@@ -231,10 +229,12 @@ def read_block(s: Selector, node: Node) -> None:
     _deliver(s, slices, slots, Type.UD)
 
 
-@MEMORY.on(ir.Opcode.STORE)
+def _reads_only_uniforms(s: Selector, node: Node) -> bool:
+    return s.function.uniforms.issuperset(node.instruction.registers_read())
+
+
+@MEMORY.on(ir.Opcode.STORE, when=_reads_only_uniforms)
 def store_once(s: Selector, node: Node) -> str | None:
-    if not s.function.uniforms.issuperset(node.instruction.registers_read()):
-        return "the lanes differ in address or data"
     s.lanes = 1
     return send(s, node)
 

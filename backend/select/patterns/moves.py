@@ -22,13 +22,17 @@ def move(s: Selector, node: Node) -> None:
     s.emit(Opcode.MOV, s.result(type), s.only_operand(node.sources[0], type))
 
 
-@MOVES.on(ir.Opcode.CVT, ir.Opcode.BITCAST)
-def take_parts(s: Selector, node: Node) -> str | None:
+def _takes_apart(_: Selector, node: Node) -> bool:
+    i = node.instruction
+    is_narrower = i.dst.family < node.sources[0].value.family
+    return is_narrower and (i.opcode is ir.Opcode.BITCAST or bool(resizes(i)))
+
+
+@MOVES.on(ir.Opcode.CVT, ir.Opcode.BITCAST, when=_takes_apart)
+def take_parts(s: Selector, node: Node) -> None:
     """A region reads the low bytes of each element, or any others."""
     i = node.instruction
     whole = node.sources[0]
-    if i.dst.family >= whole.value.family or not (i.opcode is ir.Opcode.BITCAST or resizes(i)):
-        return "it takes no integer apart"
     type = integer_type(i.dst.family.size, signed=False)
     for index, part in enumerate(i.dsts):
         if isinstance(whole.value, Constant):
@@ -38,7 +42,6 @@ def take_parts(s: Selector, node: Node) -> str | None:
             source = s.slice_of(whole).moved(index * type.size).source(type, s.lanes)
         if not s.slices.is_view(part):
             s.emit(Opcode.MOV, s.slices[part].destination(type), source)
-    return None
 
 
 @MOVES.on(ir.Opcode.BITCAST)

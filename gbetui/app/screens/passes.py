@@ -14,6 +14,7 @@ from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Actio
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.document.model import Document, Unit
 from gbetui.model import lexers
+from gbetui.model.pass_summaries import summary_of
 from gbetui.model.passes import (
     ADDED,
     KEPT,
@@ -24,6 +25,7 @@ from gbetui.model.passes import (
     PassResult,
     passes_of,
 )
+from gbetui.model.sheet import joined
 from gbetui.model.spans import Span, Spans, clickable, fill, marked, paragraphs, width_of
 from gbetui.views.panel import Panel
 
@@ -99,6 +101,7 @@ class _Rows:
         if change is None:
             spans.append(Span(f" {result.name}", "bold"))
             spans += _summary(result) if result.starts_language else []
+            spans.append(Span(f" {summary_of(result.name).removeprefix(result.name)}", "comment"))
         else:
             sign, (text, origin) = change
             number = origin.location.line if origin and origin.location else ""
@@ -148,7 +151,8 @@ class PassesScreen(CommandScreen):
         else:
             self._results = outcome.results
             self.notice = outcome.note
-            self.action_open(0)
+            ours = (n for n, each in enumerate(self._results) if each.language != "llvm")
+            self.action_open(next(ours, 0))
 
     def hints(self) -> Sequence[Hint]:
         return _HINTS
@@ -182,9 +186,13 @@ class PassesScreen(CommandScreen):
         heading = [*heading, *_summary(result), Span(" ")]
         if self._shows_history:
             heading = [Span(" The history of one instruction ", "bold")]
+        about = paragraphs(summary_of(result.name), self._code.body_width, "comment")
+        about = [] if self._shows_history else about
         cursor = self._page.cursor
-        height = self._code.body_height
-        self._code.show(heading, self._page, min(max(self._code.top, cursor + 1 - height), cursor))
+        height = self._code.body_height - len(about)
+        top = min(max(self._code.top, cursor + 1 - height), cursor)
+        self._code.fixed = len(about)
+        self._code.show(heading, joined([about, self._page]), top)
 
     def _entry(self, number: int) -> Spans:
         result = self._results[number]

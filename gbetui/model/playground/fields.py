@@ -98,7 +98,7 @@ def _fields(code: str, statement: range, target: Target) -> Iterator[EditableFie
     if head["offset"]:
         offsets = _texts(range(0, target.channel_count, target.channel_group))
         yield EditableField(
-            *head.span("offset"), "", "channel offset", offsets, "lane 0's bit of the mask"
+            *head.span("offset"), "", "lane offset", offsets, "lane 0's bit of the mask"
         )
     form = _FORMS.get(head["opcode"])
     if form is Form.BRANCH:

@@ -11,7 +11,7 @@ _TEXTS = {  # by the field's name, without its operand
     "opcode": "Which operation it is. That also decides how the other bits are laid out.",
     "access mode": "Align1 has regions. Align16 has write masks and swizzles, and is the mode of "
     "every 3-source instruction.",
-    "channel offset": syntax.CHANNEL_OFFSET.text,
+    "lane offset": syntax.CHANNEL_OFFSET.text,
     "thread control": "Whether the thread must keep running after this instruction, or yield.",
     "predicate": "Whether the flag decides which lanes act, and how its bits are combined.",
     "predicate inverted": "Set for ~: the lanes whose flag bit is clear act.",

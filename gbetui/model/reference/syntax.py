@@ -29,12 +29,12 @@ PREDICATE = Topic(
 EXECUTION_SIZE = Topic(
     "(16)",
     "execution size",
-    "How many lanes, also called channels, the instruction works on. In most instructions each "
-    "lane is one work-item. (1) computes a single element.",
+    "How many lanes the instruction works on. In most instructions each lane is one work-item. "
+    "(1) computes a single element. Intel's documents call a lane a channel.",
 )
 CHANNEL_OFFSET = Topic(
     "M16",
-    "channel offset",
+    "lane offset",
     "The first bit of the execution mask and of the flag that the instruction uses. The register "
     "operands do not move with it.",
 )

@@ -15,6 +15,7 @@ from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span, Spans, clickable, marked, paragraph, width_of
 
 MAX_EXPLAINED = 30  # instructions at once
+_MAX_HEADLINES = 3
 
 _NOT_COMPILED = remark("This code was not compiled here, so no decision was recorded.")
 _TOPIC_ROLES = {"because": "good", "declined": "warning"}
@@ -38,15 +39,26 @@ def why_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     origins = {row: origin for row in rows[:MAX_EXPLAINED] if (origin := listing.origins[row])}
     lexer = lexers.GBE if stage is Stage.GBE else lexers.GEN
     page: list[Spans] = []
+    refusals: dict[Reason, None] = {}
     # What one pattern emitted shares its reasons.
     for facts, group in groupby(origins, lambda row: explorer.reasons.of(origins[row])):
         for row in group:
             text = lexers.highlight(lexer, listing.text(row).strip())
             page.append(clickable(text, f"place({stage.value}, {row})"))
         page += _fact_lines(facts, area.width)
+        refusals |= dict.fromkeys(fact for fact in facts if fact.topic == "declined")
+    # What was not done is what one asks about, so it must not lie below the panel's edge.
+    if refusals and len(page) > area.height:
+        page[:0] = _refusal_lines([*refusals][:_MAX_HEADLINES], area.width)
     if len(rows) > MAX_EXPLAINED:
         page.append([Span(f"and {len(rows) - MAX_EXPLAINED:,} more", "muted")])
     return Sheet(page, [Span(counted(len(rows), "instruction"), "muted")] if len(rows) > 1 else [])
+
+
+def _refusal_lines(refusals: Sequence[Reason], width: int) -> Iterator[Spans]:
+    for refusal in refusals:
+        lead = [Span("Not done: ", "warning bold")]
+        yield from paragraph(f"{refusal.name}: {refusal.text}", width, "warning", lead)
 
 
 def _rows_to_explain(explorer: Explorer) -> tuple[Stage, list[int]]:
