@@ -34,13 +34,13 @@ async def test_stepping_through_the_passes_and_following_an_instruction(tmp_path
         await user.press("4")
         await user.find("mad (16)")
         await user.press("7")
-        assert user.words("translate turns LLVM IR into GBE IR")
+        assert "translate turns LLVM IR into GBE IR" in user.text
         assert "passes changed nothing" in user.text
         while ": clang" not in user.text:
             await user.press("left")
         assert any("•" in line and "fmuladd" in line for line in user.lines)
         await user.press("right")
-        assert user.words("SROA moves variables") and re.search(r"-  %\d+ = load ", user.text)
+        assert "SROA moves variables" in user.text and re.search(r"-  %\d+ = load ", user.text)
         await user.press("left", "f")
         assert "history of one instruction" in user.text and "fmuladd" in user.text
         await user.press("end", "enter")

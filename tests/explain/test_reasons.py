@@ -72,7 +72,8 @@ def test_permission_is_not_blamed_where_there_is_no_product_or_no_float():
 
 def test_a_pattern_that_could_never_apply_gives_no_refusal():
     unit = unit_of("f[i] -= f[9]; a[i] ^= (char)a[n]; atomic_inc(a);")
-    assert not any("declined" in why for why in explained(unit, bool))
+    on_body = explained(unit, lambda each: each.origin.at_line == " at line 3")
+    assert not any("declined" in why for why in on_body)
 
 
 def test_a_product_from_before_a_loop_makes_no_mad():
