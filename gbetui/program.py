@@ -8,7 +8,7 @@ from backend.base.errors import Error
 from backend.base.reading import encode_text
 from gbetui.document.model import Document, zebin_of
 from gbetui.document.opening import open_data, open_file
-from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings, pass_names, split_options
+from gbetui.document.settings import Settings, pass_names, split_options
 from gbetui.kernel import Kernel
 
 
@@ -53,7 +53,7 @@ class Program:
 def load(
     path: str | os.PathLike[str],
     options: str | Sequence[str] = "",
-    target: str = DEFAULT_TARGET_NAME,
+    target: str | None = None,
     simd: int | None = None,
     fault: str | None = None,
     *,
@@ -68,7 +68,7 @@ def load(
 def compile(
     source: str,
     options: str | Sequence[str] = "",
-    target: str = DEFAULT_TARGET_NAME,
+    target: str | None = None,
     simd: int | None = None,
     fault: str | None = None,
     *,

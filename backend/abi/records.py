@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from enum import StrEnum
 from typing import TypeVar
 
@@ -166,23 +167,38 @@ def require_version(what: str, found: str, known: int, location: Location) -> No
 
 # The keys of `execution_env` that gbetui carries from a binary to the driver unchanged.
 
-# A kernel's interface has a field for each of these, or they are the same for all of Gen9.
+# A kernel's interface or its target has a field for each of these.
 _INTERPRETED_KEYS = frozenset(
-    {"simd_size", "grf_count", "slm_size", "barrier_count", "required_work_group_size"}
+    {
+        "simd_size",
+        "grf_count",
+        "slm_size",
+        "barrier_count",
+        "required_work_group_size",
+        "inline_data_payload_size",
+        "offset_to_skip_per_thread_data_load",
+    }
 )
 _KEY = re.compile(r"\w+", re.ASCII)
 _VALUE = re.compile(r"[\w-]+(,[\w-]+)*", re.ASCII)
 
 
 def read_environment(record: Record) -> Environment:
-    """A list becomes numbers with commas between them."""
+    return tuple(_setting(record, key) for key in sorted(set(record) - _INTERPRETED_KEYS))
+
+
+def carried_environment(record: Record) -> Environment:
+    """Without the values of other shapes, which only a later compiler can have written."""
     settings = []
     for key in sorted(set(record) - _INTERPRETED_KEYS):
-        if record.holds_list(key):
-            value = ",".join(map(str, record.integers(key)))
-        else:
-            value = record.text(key)
-        if not (_KEY.fullmatch(key) and _VALUE.fullmatch(value)):
-            raise record.error(f"{key[:40]!r} needs a word, a number or a list of numbers")
-        settings.append((key, value))
+        with suppress(Error):
+            settings.append(_setting(record, key))
     return tuple(settings)
+
+
+def _setting(record: Record, key: str) -> tuple[str, str]:
+    """A list becomes numbers with commas between them."""
+    value = ",".join(map(str, record.integers(key))) if record.holds_list(key) else record.text(key)
+    if not (_KEY.fullmatch(key) and _VALUE.fullmatch(value)):
+        raise record.error(f"{key[:40]!r} needs a word, a number or a list of numbers")
+    return key, value

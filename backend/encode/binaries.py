@@ -1,32 +1,70 @@
 """Opening Gen code that is stored in binary form, whoever wrote it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
-from backend.base.errors import Error, Location, UnsupportedError
-from backend.encode.containers import elf, patch_tokens
-from backend.encode.containers.cursor import Cursor, corrupt
+from backend.base.errors import Error, Location
+from backend.encode.containers import archive, devices, elf, patch_tokens, zebin_reader
+from backend.encode.containers.devices import Part
 from backend.encode.containers.kernel import BinaryKernel
-from backend.encode.containers.zebin_reader import read_zebin
 from backend.encode.decoder import decode, without_padding
 from backend.isa.executable import Executable
-from backend.isa.targets import Target
+from backend.isa.targets import DEFAULT_TARGET, Target, are_siblings, find_target
 
-__all__ = ["BinaryKernel", "is_container", "read_binary", "read_raw"]
+__all__ = ["BinaryKernel", "is_container", "read_binary", "read_container", "read_raw"]
 
-_ARCHIVE_MAGIC = b"!<arch>\n"  # of `ar`
-_MEMBER_HEADER_BYTES = 60
-_MEMBER_SIZE_DIGITS = slice(48, 58)
+_MAX_LISTED = 32
+
+
+class Container(NamedTuple):
+    kernels: list[BinaryKernel]
+    note: str = ""  # which member of an archive they are, if there was a choice
+
+
+class _Program(NamedTuple):
+    """The code for one device, which is not decoded until it is chosen."""
+
+    part: Part
+    read: Callable[[Target], list[BinaryKernel]]
+
+    @property
+    def title(self) -> str:
+        name, target, *_ = self.part
+        return f"{target.name} ({name})" if target else name
 
 
 def is_container(data: bytes) -> bool:
     """Whether `read_binary` is the reader for it, and not `read_raw`."""
-    return data.startswith((elf.MAGIC, patch_tokens.MAGIC, _ARCHIVE_MAGIC))
+    return data.startswith((elf.MAGIC, patch_tokens.MAGIC, archive.MAGIC))
 
 
 def read_binary(data: bytes, file: str) -> list[BinaryKernel]:
-    """The kernels of a zebin, of a patch-token file, or of an archive of those."""
+    return read_container(data, file).kernels
+
+
+def read_container(data: bytes, file: str, device: str | None = None) -> Container:
+    """A zebin, a patch-token file, or an archive of those.
+
+    `device` is a name that `find_target` takes. The code must be for that target or a sibling.
+    """
     place = Location(file)
-    return (_read_archive if data.startswith(_ARCHIVE_MAGIC) else _read_program)(data, place)
+    is_archive = data.startswith(archive.MAGIC)
+    programs = _programs_in(data, place) if is_archive else [_program(data, place)]
+    wanted = find_target(device) if device else None
+    chosen = max(programs, key=lambda each: _fitness(each.part, device))
+    target = devices.target_of(chosen.part, place, wanted)
+    if wanted and not are_siblings(target, wanted):
+        message = f"this binary is for {_titles(programs)}, and not for {wanted.name}"
+        advice = (
+            f"Leave out the target, or build it with: ocloc compile -device {wanted.ocloc_device}"
+        )
+        raise Error(message, place, advice)
+    others = [each for each in programs if each is not chosen]
+    if not others or (wanted and wanted is target):
+        return Container(chosen.read(target))
+    note = f"this is the archive's code for {chosen.title}. It also holds {_titles(others)}"
+    return Container(chosen.read(target), f"{note}; --target picks one")
 
 
 def read_raw(data: bytes, file: str, target: Target) -> BinaryKernel:
@@ -37,33 +75,45 @@ def read_raw(data: bytes, file: str, target: Target) -> BinaryKernel:
     return BinaryKernel("", Executable(decode(code, file, target=target), target=target), code)
 
 
-def _read_program(data: bytes, place: Location) -> list[BinaryKernel]:
-    if data.startswith(patch_tokens.MAGIC):
-        return patch_tokens.read_patch_tokens(data, place)
-    container = elf.read_elf(data, place)
-    if container.type == patch_tokens.ELF_TYPE:
-        return patch_tokens.read_patch_tokens(patch_tokens.unwrap(container), place)
-    return read_zebin(container)
+def _program(data: bytes, place: Location, named: Part | None = None) -> _Program:
+    """`named` is the device that an archive files it under, which is often more exact."""
+    if not data.startswith(patch_tokens.MAGIC):
+        file = elf.read_elf(data, place)
+        if file.type != patch_tokens.ELF_TYPE:
+            part = zebin_reader.part_of(file)
+            return _Program(_more_exact(part, named), partial(zebin_reader.read_zebin, file))
+        data = patch_tokens.unwrap(file)
+    part = patch_tokens.part_of(data, place)
+    return _Program(_more_exact(part, named), partial(patch_tokens.read_patch_tokens, data, place))
 
 
-def _read_archive(data: bytes, place: Location) -> list[BinaryKernel]:
-    """ocloc writes one when it is given several devices. The first Gen9 member serves."""
-    refusals = []
-    for member in _members(data, place):
-        if member.startswith((elf.MAGIC, patch_tokens.MAGIC)):
-            try:
-                return _read_program(member, place)
-            except UnsupportedError as refusal:
-                refusals.append(refusal)
-    raise refusals[0] if refusals else Error("the archive holds no GPU binary", place)
+def _more_exact(part: Part, named: Part | None) -> Part:
+    if named and named.target and part.target and are_siblings(named.target, part.target):
+        return named
+    return part
 
 
-def _members(data: bytes, place: Location) -> Iterator[bytes]:
-    cursor = Cursor(data, place, len(_ARCHIVE_MAGIC))
-    while cursor.remaining:
-        header = cursor.take(_MEMBER_HEADER_BYTES, "an archive member's header")
-        size = header[_MEMBER_SIZE_DIGITS].strip()
-        if not size.isdigit():
-            raise corrupt("an archive member has no size", place)
-        yield cursor.take(int(size), "an archive member")
-        cursor.position += int(size) % 2
+def _programs_in(data: bytes, place: Location) -> list[_Program]:
+    programs = [
+        _program(member, place, named)
+        for member, named in archive.members(data, place)
+        if member.startswith((elf.MAGIC, patch_tokens.MAGIC))
+    ]
+    if not programs:
+        raise Error("the archive holds no GPU binary", place)
+    return programs
+
+
+def _fitness(part: Part, device: str | None) -> tuple[bool, ...]:
+    """With no wish, the default target is the best, since all commands work for it."""
+    if part.target is None:
+        return ()
+    if device is None:
+        return part.target is DEFAULT_TARGET, part.target.has_64_bit_pointers
+    wanted = find_target(device)
+    is_named = device.lower() in part.devices.split()
+    return part.target is wanted, is_named, are_siblings(part.target, wanted)
+
+
+def _titles(programs: Sequence[_Program]) -> str:
+    return ", ".join([*dict.fromkeys(each.title for each in programs)][:_MAX_LISTED])

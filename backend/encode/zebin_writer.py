@@ -6,6 +6,7 @@ from itertools import count
 
 from backend.abi.interface import (
     SEGMENT_BASES,
+    SEGMENT_SURFACES,
     KernelInterface,
     PayloadField,
     PayloadKind,
@@ -25,6 +26,7 @@ from backend.isa.executable import Executable
 from backend.isa.targets import Target
 
 _DATA_ALIGNMENT = 128  # that of the widest type, double16
+_BINDLESS = (PayloadKind.BINDLESS_SURFACE, *SEGMENT_SURFACES)
 
 
 class _ProgramData:
@@ -94,6 +96,8 @@ def _checked_interface(executable: Executable) -> KernelInterface:
         problems += pointer_problems(pointer, executable.segments)
     if any(field.kind in SEGMENT_BASES for field in interface.payload):
         problems.append("its payload holds the address of program data, which drivers may not fill")
+    if any(field.kind in _BINDLESS for field in interface.payload):
+        problems.append("it reaches a buffer without the binding table")
     if problems:
         raise Error(f"cannot write the kernel {interface.name[:40]!r}: {problems[0]}")
     return interface
@@ -168,9 +172,11 @@ def _lines(entry: _Entry) -> Iterator[str]:
 
 def _kernel(interface: KernelInterface, target: Target) -> _Entry:
     group_size = interface.required_group_size
+    order = interface.walk_order
     local_ids = {"arg_type": "local_id", "offset": 0, "size": target.local_id_bytes(interface.simd)}
     return {
         "name": f"'{interface.name}'",
+        "user_attributes": {"intel_reqd_workgroup_walk_order": str([*order])} if order else None,
         "execution_env": {
             "simd_size": interface.simd,
             "grf_count": target.grf_count,

@@ -23,6 +23,8 @@ MAX_PARAMETERS = 2048
 MAX_PRIVATE_MEMORY = 16 << 20
 _MAX_VALUE_BYTES = 64 << 10
 _MAX_POINTEE_BYTES = 1 << 31
+_INLINE_DATA_BYTES = 32
+_SKIP_ALIGNMENT = 64  # that of any kernel's start
 
 _NAME = re.compile(r"[\w.$]{1,1024}")
 _SCALAR_SIZES = dict(SCALAR_TYPES.values())
@@ -72,11 +74,27 @@ def interface_problems(interface: KernelInterface, target: Target) -> Iterator[s
     group = interface.required_group_size
     if group is not None and (len(group) != 3 or not all(0 < size < 1 << 32 for size in group)):
         yield "a required group size is three positive numbers"
+    yield from _start_problems(interface, target)
     for parameter in interface.parameters:
         yield from parameter_problems(parameter)
     for field in interface.payload:
         yield from field_problems(field, interface, target)
     yield from binding_problems(interface)
+
+
+def _start_problems(interface: KernelInterface, target: Target) -> Iterator[str]:
+    """Of how a thread gets its payload."""
+    if interface.walk_order is not None and sorted(interface.walk_order) != [0, 1, 2]:
+        yield "a walk order has each of 0, 1 and 2 once"
+    if interface.local_id_count not in (1, 2, 3):
+        yield f"local ids have 1 to 3 dimensions, not {interface.local_id_count}"
+    if interface.inline_data not in (0, _INLINE_DATA_BYTES):
+        yield f"inline data has {_INLINE_DATA_BYTES} bytes, not {interface.inline_data}"
+    if interface.skip_offset < 0 or interface.skip_offset % _SKIP_ALIGNMENT:
+        yield f"the skip offset is a multiple of {_SKIP_ALIGNMENT}, not {interface.skip_offset}"
+    is_loaded = interface.inline_data or interface.skip_offset or interface.local_id_count != 3
+    if is_loaded and not target.loads_own_payload:
+        yield f"{target.name} has no inline data and no skip offset, and sends all three local ids"
 
 
 def parameter_problems(parameter: Parameter) -> Iterator[str]:

@@ -32,22 +32,23 @@ from backend.isa.executable import Executable
 from backend.isa.instruction import Label
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
-from backend.isa.targets import Target
+from backend.isa.targets import DEFAULT_TARGET, Target, are_siblings, find_target
 
-VERSION = 2
-_FIRST_VERSION = 1  # has no environment line, and is written whenever that is not needed
+VERSION = 3
+# A listing has the lowest version that has all its lines, so that older programs can read it.
+_TITLE_VERSIONS = {"environment": 2, "target": 3}
 
 _FIRST_LINE = re.compile(r"^[ \t]*// gbetui listing\b(.*)$", re.MULTILINE)
-_TITLES = ("kernel", "environment", "parameter", "payload", "binding", "data", "pointer")
+_TITLES = ("target", "kernel", "environment", "parameter", "payload", "binding", "data", "pointer")
 _DATA_BYTES_A_LINE = 32
 _PARTS = {part.name.lower(): part for part in AddressPart}
 
 
 def format_listing(executable: Executable) -> str:
-    """Bare code without data has no header."""
-    records = [*_format_interface(executable.interface), *_format_data(executable)]
-    has_environment = any(record.startswith("environment") for record in records)
-    version = VERSION if has_environment else _FIRST_VERSION
+    """Bare code of the default target has no header, unless it has data."""
+    records = [*_format_target(executable), *_format_interface(executable.interface)]
+    records += _format_data(executable)
+    version = max((_TITLE_VERSIONS.get(each.partition(" ")[0], 1) for each in records), default=1)
     header = [f"// {line}" for line in (f"gbetui listing {version}", *records)]
     lines = [*header, ""] if records else []
     for item in executable.code:
@@ -58,6 +59,14 @@ def format_listing(executable: Executable) -> str:
         else:
             lines.append(f"    {format_instruction(item)}")
     return "".join(f"{line}\n" for line in lines)
+
+
+def _format_target(executable: Executable) -> Iterator[str]:
+    target = executable.target
+    has_walk_order = executable.interface and executable.interface.walk_order  # of version 3 too
+    if target is not DEFAULT_TARGET or has_walk_order:
+        grf_count = None if target is target.usual else target.grf_count
+        yield format_record("target", name=target.name, grf_count=grf_count)
 
 
 def _format_interface(interface: KernelInterface | None) -> Iterator[str]:
@@ -73,6 +82,10 @@ def _format_interface(interface: KernelInterface | None) -> Iterator[str]:
         scratch_memory=interface.scratch_memory or None,
         private_memory=interface.private_memory or None,
         group_size=",".join(map(str, interface.required_group_size or ())) or None,
+        local_id_count=interface.local_id_count if interface.local_id_count != 3 else None,
+        walk_order=",".join(map(str, interface.walk_order or ())) or None,
+        inline_data=interface.inline_data or None,
+        skip_offset=interface.skip_offset or None,
     )
     if interface.environment != SAFE_ENVIRONMENT:
         pairs = (f"{key}={value}" for key, value in interface.environment)
@@ -108,10 +121,16 @@ def _format_data(executable: Executable) -> Iterator[str]:
         )
 
 
+def listed_target(text: str, file: str, wanted: Target | None = None) -> Target | None:
+    """The one that the header names. It must be `wanted` or a sibling."""
+    return _read_target([each for each in _header(text, file) if each.title == "target"], wanted)
+
+
 def parse_listing(text: str, file: str, target: Target) -> Executable:
-    """Any assembly. Without a header it is bare code."""
+    """Any assembly. Without a header it is bare code. A target in the header overrides `target`."""
     records = _header(text, file)
     by_title = {title: [each for each in records if each.title == title] for title in _TITLES}
+    target = _read_target(by_title["target"]) or target
     interface = _read_interface(by_title, target)
     segments = _read_segments(by_title["data"])
     pointers = tuple(_read_pointer(record, segments) for record in by_title["pointer"])
@@ -132,7 +151,7 @@ def _header(text: str, file: str) -> list[Record]:
         place = Location(file, text.count("\n", 0, second.start()) + 1)
         raise Error("a second header starts here, and a listing holds one kernel", place)
     first_line = text.count("\n", 0, first.start()) + 1
-    if (version := first[1].strip()) != str(_FIRST_VERSION):
+    if (version := first[1].strip()) not in map(str, range(1, VERSION)):
         require_version("the listing", version, VERSION, Location(file, first_line))
     records = []
     for number, line in enumerate(text[first.end() :].split("\n")[1:], first_line + 1):
@@ -147,6 +166,24 @@ def _header(text: str, file: str) -> list[Record]:
     return records
 
 
+def _read_target(records: Sequence[Record], wanted: Target | None = None) -> Target | None:
+    if len(records) > 1:
+        raise records[1].error("the header has one such line")
+    for record in records:
+        name = record.text("name")
+        grf_count = record.integer("grf_count", 0)
+        try:
+            target = find_target(name[:40])
+            target = target.with_grf_count(grf_count or target.grf_count)
+        except Error as error:
+            raise Error(error.message, record.location) from None
+        if wanted and not are_siblings(target, wanted):
+            message = f"this listing is for {target.name}, and not for {wanted.name}"
+            raise Error(message, record.location)
+        return target
+    return None
+
+
 def _read_interface(by_title: dict[str, list[Record]], target: Target) -> KernelInterface | None:
     if not by_title["kernel"]:
         for title in ("environment", "parameter", "payload", "binding"):
@@ -156,9 +193,6 @@ def _read_interface(by_title: dict[str, list[Record]], target: Target) -> Kernel
     kernel, *others = by_title["kernel"]
     if others:
         raise others[0].error("a listing holds one kernel")
-    group_size = kernel.integers("group_size")
-    if len(group_size) not in (0, 3):
-        raise kernel.error("group_size is three numbers, such as 8,8,1")
     interface = KernelInterface(
         kernel.text("name"),
         kernel.integer("simd"),
@@ -169,8 +203,12 @@ def _read_interface(by_title: dict[str, list[Record]], target: Target) -> Kernel
         local_memory=kernel.integer("local_memory", 0),
         scratch_memory=kernel.integer("scratch_memory", 0),
         private_memory=kernel.integer("private_memory", 0),
-        required_group_size=(group_size[0], group_size[1], group_size[2]) if group_size else None,
+        required_group_size=_read_triple(kernel, "group_size", "8,8,1"),
         environment=_read_environment(by_title["environment"]),
+        local_id_count=kernel.integer("local_id_count", 3),
+        walk_order=_read_triple(kernel, "walk_order", "0,1,2"),
+        inline_data=kernel.integer("inline_data", 0),
+        skip_offset=kernel.integer("skip_offset", 0),
     )
     # One at a time first, so that a fault is reported on its own line.
     for record, parameter in zip(by_title["parameter"], interface.parameters, strict=True):
@@ -183,6 +221,15 @@ def _read_interface(by_title: dict[str, list[Record]], target: Target) -> Kernel
         interface = replace(interface, bindings=(*interface.bindings, binding))
         _refuse(consistency.binding_problems(interface), record)
     return interface
+
+
+def _read_triple(record: Record, key: str, example: str) -> tuple[int, int, int] | None:
+    match record.integers(key):
+        case ():
+            return None
+        case (x, y, z):
+            return x, y, z
+    raise record.error(f"{key} is three numbers, such as {example}")
 
 
 def _read_environment(records: Sequence[Record]) -> Environment:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from backend.abi.interface import KernelInterface
 from backend.base.errors import Error
+from backend.base.wording import one_of
 from backend.isa.data_port import DataPort
 from backend.isa.instruction import REDUCTIONS, WHOLE_REDUCTIONS, Pipe
 from backend.isa.messages import MessageFamily, SharedFunction
@@ -24,6 +25,7 @@ class Target:
     ocloc_device: str  # the name for `ocloc -device`
     aliases: tuple[str, ...]  # ocloc's names for its devices, which `--target` also takes
     can_compile: bool  # the others open, check and run code that is already compiled
+    sibling_group: str  # code for one target can be checked for the others of its group
     encoding: str  # the package of backend/encode that holds its bit fields
     message_family: Callable[[int], MessageFamily]  # takes `grf_bytes`
 
@@ -42,6 +44,7 @@ class Target:
 
     # The software scoreboard
     token_count: int  # 0 where the hardware waits for registers by itself
+    large_token_count: int  # with `large_grf_count` registers
     pipes: tuple[Pipe, ...]  # those that a distance can name
     annotation_pairings: int  # the ways to hold a distance and a token at once
     doubles_take_tokens: bool  # whatever has a df operand runs in the math unit
@@ -49,6 +52,7 @@ class Target:
     # Registers
     grf_bytes: int
     grf_count: int
+    large_grf_count: int | None  # that a kernel can ask for, at the cost of half the threads
     accumulator_count: int
     first_macro_accumulator: int  # mme0 is the accumulator of this number
     flag_subregisters: int  # of 16 bits each, two to a flag register
@@ -74,6 +78,10 @@ class Target:
     max_spill_bytes: int  # the reach of the offset in a scratch message
     max_payload_length: int  # of a message, in registers
     max_response_length: int
+
+    # The thread payload
+    has_64_bit_pointers: bool
+    loads_own_payload: bool  # a kernel starts with sends that fetch its ids and arguments
 
     # The thread payload's header, r0
     group_id_dwords: tuple[int, int, int]  # x, y and z
@@ -107,6 +115,21 @@ class Target:
     def grf_file_bytes(self) -> int:
         return self.grf_count * self.grf_bytes
 
+    @property
+    def usual(self) -> "Target":
+        """Itself, unless it came from `with_grf_count`."""
+        row = TARGETS.get(self.name)
+        return row if row and row.large_grf_count == self.grf_count else self
+
+    def with_grf_count(self, count: int) -> "Target":
+        """The target as a kernel with that many registers sees it."""
+        if count == self.grf_count:
+            return self
+        if count != self.large_grf_count:
+            counts = one_of(filter(None, (self.grf_count, self.large_grf_count)))
+            raise Error(f"a thread of {self.name} has {counts} registers, not {count}")
+        return _with_large_file(self, count)
+
     def is_align1_ternary(self, opcode: Opcode) -> bool:
         """While there is an Align16, madm stays in it."""
         stays = opcode is Opcode.MADM and self.has_align16
@@ -125,6 +148,26 @@ class Target:
         return self.local_id_register(interface.simd, 3) if interface.has_local_ids else 2
 
 
+@cache
+def _with_large_file(target: Target, count: int) -> Target:
+    """A thread takes the place of two, and gets the accumulators of both."""
+    return replace(
+        target,
+        grf_count=count,
+        accumulator_count=2 * target.accumulator_count,
+        token_count=target.large_token_count,
+        first_end_of_thread_grf=target.first_end_of_thread_grf + count - target.grf_count,
+    )
+
+
+def are_siblings(one: Target, other: Target) -> bool:
+    return one.sibling_group == other.sibling_group
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
 def _opcodes(mnemonics: str) -> frozenset[Opcode]:
     return frozenset(Opcode[each.upper()] for each in mnemonics.split())
 
@@ -141,8 +184,9 @@ GEN9 = Target(
     name="gen9",
     products="Skylake, Kaby Lake and Coffee Lake",
     ocloc_device="skl",
-    aliases=("skl", "kbl", "cfl"),
+    aliases=_names("skl kbl cfl whl aml cml"),
     can_compile=True,
+    sibling_group="gen9",
     encoding="gen8",
     message_family=DataPort,
     opcodes=frozenset(Opcode) - _AFTER_GEN9,
@@ -156,11 +200,13 @@ GEN9 = Target(
     shared_functions=(),
     has_src1_length=False,
     token_count=0,
+    large_token_count=0,
     pipes=(),
     annotation_pairings=0,
     doubles_take_tokens=False,
     grf_bytes=32,
     grf_count=128,
+    large_grf_count=None,
     accumulator_count=2,
     first_macro_accumulator=2,
     flag_subregisters=4,
@@ -180,6 +226,8 @@ GEN9 = Target(
     max_spill_bytes=128 << 10,
     max_payload_length=15,
     max_response_length=16,
+    has_64_bit_pointers=True,
+    loads_own_payload=False,
     group_id_dwords=(1, 6, 7),
     barrier_id_dword=2,
     barrier_id_mask=0x8F00_0000,
@@ -196,7 +244,8 @@ GEN9_LP = replace(
     name="gen9lp",
     products="Broxton and Gemini Lake",
     ocloc_device="bxt",
-    aliases=("bxt", "apl", "glk"),
+    aliases=_names("bxt apl glk"),
+    has_64_bit_pointers=False,
     can_compile=False,
 )
 GEN8 = replace(
@@ -227,7 +276,9 @@ GEN11 = replace(
     name="gen11",
     products="Ice Lake, Elkhart Lake and Jasper Lake",
     ocloc_device="icllp",
-    aliases=("icllp", "icl", "ehl", "jsl", "lkf"),
+    aliases=_names("icllp icl ehl jsl lkf"),
+    sibling_group="gen11",
+    encoding="gen11",
     can_compile=False,
     opcodes=GEN9.opcodes - _opcodes("dp2 dp3 dp4 dph line lrp pln sad2 sada2")
     | _opcodes("rol ror"),
@@ -243,7 +294,10 @@ XE_LP = replace(
     name="xe-lp",
     products="Tiger Lake to Raptor Lake (Iris Xe), and DG1",
     ocloc_device="tgllp",
-    aliases=("tgllp", "tgl", "rkl", "adl", "adls", "adlp", "adln", "rpl", "dg1", "gen12lp"),
+    aliases=_names(
+        "tgllp tgl rkl dg1 gen12lp adl adl-s adl-p adl-n adls adlp adln rpl rpl-s rpl-p"
+    ),
+    sibling_group="xe-lp",
     encoding="gen12",
     opcodes=GEN11.opcodes - _opcodes("smov madm sends sendsc wait") | _opcodes("sync dp4a"),
     math_functions=GEN11.math_functions - MACRO_FUNCTIONS - {MathFunction.FDIV, MathFunction.POW},
@@ -260,7 +314,11 @@ XE_HPG = replace(
     name="xe-hpg",
     products="Arc A-series (Alchemist)",
     ocloc_device="dg2",
-    aliases=("dg2", "acm-g10", "acm-g11", "acm-g12"),
+    aliases=_names("dg2 dg2-g10 dg2-g11 dg2-g12 acm-g10 acm-g11 acm-g12 ats-m75 ats-m150"),
+    sibling_group="xe-hpg",
+    large_grf_count=256,
+    large_token_count=16,
+    loads_own_payload=True,
     opcodes=XE_LP.opcodes | _opcodes("madm add3 bfn dpas dpasw"),
     math_functions=XE_LP.math_functions - _INTEGER_DIVISIONS | MACRO_FUNCTIONS,
     shared_functions=_units("null smpl gtwy dc2 rc urb btd rta dcro dc0 pixi dc1 tgm slm ugm"),
@@ -275,7 +333,7 @@ XE_LPG = replace(
     name="xe-lpg",
     products="Meteor Lake and Arrow Lake (Core Ultra)",
     ocloc_device="mtl",
-    aliases=("mtl", "mtl-h", "mtl-u", "arl", "arl-s", "arl-u"),
+    aliases=_names("mtl mtl-u mtl-m mtl-s mtl-h mtl-p arl arl-u arl-s arl-h"),
     opcodes=XE_HPG.opcodes - _opcodes("dpas dpasw"),
     doubles_take_tokens=True,
     types=XE_LP.types | {Type.DF},
@@ -285,7 +343,9 @@ XE2 = replace(
     name="xe2",
     products="Lunar Lake and Arc B-series (Battlemage)",
     ocloc_device="lnl",
-    aliases=("lnl", "bmg"),
+    aliases=_names("lnl lnl-m bmg bmg-g21 bmg-g31"),
+    sibling_group="xe2",
+    large_token_count=32,
     opcodes=XE_HPG.opcodes - _opcodes("dpasw") | _opcodes("macl srnd"),
     sync_functions=frozenset(SyncFunction),
     reductions=WHOLE_REDUCTIONS,

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gbetui.cli.output import ExitStatus
-from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings, pass_names, split_options
+from gbetui.document.settings import Settings, pass_names, split_options
 from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
 from gbetui.run.spec import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_sizes
 
@@ -31,9 +31,9 @@ def file_options(command: Callback) -> Callback:
     @click.option("--simd", type=click.Choice([8, 16]), help="The SIMD width to compile for.")
     @click.option(
         "--target",
-        default=DEFAULT_TARGET_NAME,
         metavar="NAME",
-        help="gen9; to check Gen code also gen7.5, gen8 or gen9lp.",
+        help="gen9, unless the file names its own. Gen code can also be for gen7.5, gen8, gen9lp, "
+        "gen11, xe-lp, xe-hpg, xe-lpg or xe2. ocloc's device names work too.",
     )
     @click.option(
         "--addressing",
@@ -63,7 +63,7 @@ def file_options(command: Callback) -> Callback:
     @wraps(command)
     def with_settings(
         simd: int | None,
-        target: str,
+        target: str | None,
         addressing: str,
         macros: tuple[str, ...],
         folders: tuple[str, ...],

@@ -35,12 +35,13 @@ def start_app(
 def start_playground(
     path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
 ) -> ExitStatus:
-    from backend.isa.targets import find_target
+    from backend.isa.targets import DEFAULT_TARGET, find_target
     from gbetui.app.screens.playground import Playground
     from gbetui.model.playground.draft import STARTER, draft_of_file
 
-    target = find_target(settings.target).name
+    wanted = find_target(settings.target) if settings.target else None
     draft = STARTER if path is None else draft_of_file(path, kernel, settings)
+    target = (wanted or (draft.source.target if draft.source else DEFAULT_TARGET)).name
     return _show_alone(lambda: Playground(draft, LaunchSpec(**launch), target), theme)
 
 

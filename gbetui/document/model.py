@@ -18,7 +18,7 @@ from backend.isa.describe import describe_send
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, instructions_of
 from backend.isa.rules import check_code
-from backend.isa.targets import Target
+from backend.isa.targets import DEFAULT_TARGET, Target
 from gbetui.document.folders import folders_of
 from gbetui.document.settings import Settings, Stage
 
@@ -124,6 +124,11 @@ class Unit:
     def code(self) -> bytes:
         return self.stored_code or encode(self.executable.code, self.target).data
 
+    @property
+    def words_target(self) -> Target:
+        """Stored bytes keep their own encoding while they are checked against a sibling."""
+        return self.executable.target if self.stored_code else self.target
+
     @cached_property
     def words(self) -> list[CodeWord]:
         """One for each instruction."""
@@ -163,6 +168,7 @@ class Document:
     units: dict[str, Unit] = field(default_factory=dict)
     warnings: str = ""
     error: Error | None = None
+    target: Target = DEFAULT_TARGET  # of the settings or of the file, even if it has an error
 
     @property
     def folders(self) -> list[str]:
@@ -194,9 +200,11 @@ def zebin_of(units: Sequence[Unit]) -> bytes:
     """Bare code becomes a kernel without parameters."""
     executables = []
     for unit in units:
-        if not unit.target.can_compile:
-            message = f"cannot build for {unit.target.name}: that target only checks code"
-            raise UnsupportedError(message, Location(unit.path))
+        for target in (unit.target, unit.executable.target):
+            if not target.can_compile:
+                reason = "gbetui only opens, checks and simulates its code"
+                message = f"cannot build for {target.name}: {reason}"
+                raise UnsupportedError(message, Location(unit.path))
         interface = unit.runnable.interface or KernelInterface(unit.name, unit.build.simd)
         executables.append(replace(unit.runnable, interface=interface))
     return write_zebin(executables)

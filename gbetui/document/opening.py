@@ -1,20 +1,22 @@
 """Opening a file of any kind. Bad input never raises here: the document holds the error."""
 
 import re
+import shlex
 from collections.abc import Callable
 from pathlib import Path, PurePath
 
 from backend.base.errors import Error, Location
 from backend.base.reading import read_bytes
 from backend.build import KernelBuild, ProgramBuild
-from backend.encode.binaries import read_binary, read_raw
+from backend.encode.binaries import read_container, read_raw
+from backend.encode.containers.devices import is_built_by_ocloc
 from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
-from backend.isa.listing import parse_listing
+from backend.isa.listing import listed_target, parse_listing
 from backend.isa.targets import Target, find_target
 from gbetui.document.kinds import identify
 from gbetui.document.model import Document, FileKind, Unit
-from gbetui.document.settings import DEFAULT_TARGET_NAME, Settings
+from gbetui.document.settings import Settings, join_options
 
 _COMPILER_SETTINGS = {  # why each does not apply to Gen code
     "options": "build options apply to OpenCL C",
@@ -35,13 +37,14 @@ def open_file(path: str, settings: Settings) -> Document:
 def open_data(path: str, data: bytes, settings: Settings) -> Document:
     document = Document(path, settings, data)
     try:
-        target = find_target(settings.target)
+        wanted = None if settings.target is None else find_target(settings.target)
+        document.target = wanted or document.target
         document.kind, text = identify(path, data)
         document.sources = {path: text} if text else {}
         if document.kind.is_compiled:
-            _compile(document, text, target)
+            _compile(document, text)
         else:
-            units = _read_gen_code(document, text, target)
+            units = _read_gen_code(document, text, wanted)
             _refuse_compiler_settings(document, units, settings)
             document.units = {unit.name: unit for unit in units}
         if not document.units:
@@ -51,7 +54,7 @@ def open_data(path: str, data: bytes, settings: Settings) -> Document:
     return document
 
 
-def _compile(document: Document, text: str, target: Target) -> None:
+def _compile(document: Document, text: str) -> None:
     from backend import pipeline  # Gen code opens without the compiler's import time
 
     compilers: dict[FileKind, Callable[..., ProgramBuild]] = {
@@ -61,6 +64,9 @@ def _compile(document: Document, text: str, target: Target) -> None:
     }
     path = document.path
     settings = document.settings
+    target = document.target
+    if not target.can_compile:
+        raise _cannot_compile(document)
     substitutes = pipeline.Substitutes()
     warning = ""
     if settings.fault is not None:
@@ -84,28 +90,51 @@ def _compile(document: Document, text: str, target: Target) -> None:
         raise build.error
 
 
-def _read_gen_code(document: Document, text: str, target: Target) -> list[Unit]:
+def _cannot_compile(document: Document) -> Error:
+    target = document.target
+    message = f"cannot compile for {target.name}: gbetui only opens, checks and simulates its code"
+    if document.kind is not FileKind.OPENCL or not is_built_by_ocloc(target):
+        return Error(message, Location(document.path))
+    binary = PurePath(document.path).stem + ".bin"
+    command = ["ocloc", "compile", "-device", target.ocloc_device, "--format", "zebin"]
+    command += ["-file", document.path, "-output", binary, "-output_no_suffix"]
+    if document.settings.options:
+        command += ["-options", join_options(document.settings.options)]
+    advice = f"Intel's compiler can. Run this, and open {binary}:\n    {shlex.join(command)}"
+    return Error(message, Location(document.path), advice)
+
+
+def _read_gen_code(document: Document, text: str, wanted: Target | None) -> list[Unit]:
     path = document.path
     fallback_name = re.sub(r"\W", "_", PurePath(path).stem, flags=re.ASCII) or "kernel"
     if document.kind is FileKind.ASSEMBLY:
-        executable = parse_listing(text, path, target)
+        own = listed_target(text, path, wanted) or document.target
+        document.target = _checked_for(own, wanted)
+        executable = parse_listing(text, path, own)
         if not instructions_of(executable.code):
             raise Error("the file has no instruction", Location(path))
-        return [Unit(_as_build(fallback_name, executable), path, target)]
+        return [Unit(_as_build(fallback_name, executable), path, document.target)]
     if document.kind is FileKind.RAW:
         try:
-            raw = read_raw(document.data, path, target)
+            raw = read_raw(document.data, path, document.target)
         except Error as error:
             hint = "The file is neither text nor a GPU binary, so it was read as raw Gen code."
+            hint += "" if wanted else " If it is not for gen9, give its --target."
             raise Error(error.message, error.location, hint) from None
-        return [Unit(_as_build(fallback_name, raw.executable), path, target, raw.code)]
-    is_default = target.name == DEFAULT_TARGET_NAME  # then a binary names its own
+        return [Unit(_as_build(fallback_name, raw.executable), path, document.target, raw.code)]
+    kernels, note = read_container(document.data, path, document.settings.target)
+    document.warnings = note and f"{path}: note: {note}"
     units = []
-    for each in read_binary(document.data, path):
+    for each in kernels:
         build = _as_build(each.name, each.executable)
-        own_target = each.target if is_default else target
-        units.append(Unit(build, path, own_target, each.code, each.unrunnable))
+        document.target = _checked_for(each.target, wanted)
+        units.append(Unit(build, path, document.target, each.code, each.unrunnable))
     return units
+
+
+def _checked_for(own: Target, wanted: Target | None) -> Target:
+    """The code's own target, unless the user asked for a sibling."""
+    return own if wanted is None else wanted.with_grf_count(own.grf_count)
 
 
 def _as_build(name: str, executable: Executable) -> KernelBuild:

@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 from backend.base.enums import KeyEnum
 
-DEFAULT_TARGET_NAME = "gen9"
-
 # `asm` is the Regs stage in the form that assemblers take.
 DUMP_STAGES = ("source", "llvm", "gbe", "select", "regs", "asm", "binary")
 
@@ -33,7 +31,7 @@ _PIECE = re.compile(
 
 class Settings(NamedTuple):
     options: tuple[str, ...] = ()  # OpenCL build options, one word each
-    target: str = DEFAULT_TARGET_NAME
+    target: str | None = None  # None for the one that the file names, or else the default
     simd: int | None = None
     addressing: str = "auto"
     fault: str | None = None  # one of Beignet's, to replay

@@ -10,7 +10,6 @@ from backend.base.errors import Error, Finding
 from backend.isa.instruction import Instruction, Label
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
-from backend.isa.targets import DEFAULT_TARGET, TARGETS
 from backend.ra.placement import Placement
 from gbetui.document.model import Document, Unit
 from gbetui.document.settings import Stage
@@ -51,7 +50,7 @@ class Explorer:
         self.document = document
         self.unit = unit
         # A file that failed to open has no unit, and its error may be an unknown target.
-        self.target = unit.target if unit else TARGETS.get(document.settings.target, DEFAULT_TARGET)
+        self.target = unit.target if unit else document.target
         self.error = error or document.error or (unit.build.error if unit else None)
         self.is_compiled = document.kind.is_compiled
         self.occupancy = self._occupancy()

@@ -20,7 +20,6 @@ from backend.base.reading import encode_text, read_bytes
 from backend.device.includes import with_folders_as_options
 from backend.device.records import SourceProgram
 from backend.isa.instruction import Label
-from backend.isa.targets import find_target
 from backend.sim.control import RunControl
 from gbetui.document.model import Document, FileKind, Unit
 from gbetui.document.opening import open_data
@@ -49,7 +48,7 @@ def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
         with_folders_as_options(driver_source(ours)) as source,
     ):
         assert isinstance(source, SourceProgram)
-        _run(source, ours.settings, Path(folder), control)
+        _run(source, ours, Path(folder), control)
         theirs = open_data(f"{ours.path}.bin", read_bytes(Path(folder, "out")), Settings())
         if theirs.error:
             raise Error(f"ocloc's binary cannot be read: {theirs.error.message}")
@@ -59,11 +58,11 @@ def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
     return replace(ours, units=units, warnings="", error=None)
 
 
-def _run(source: SourceProgram, settings: Settings, folder: Path, control: RunControl) -> None:
+def _run(source: SourceProgram, ours: Document, folder: Path, control: RunControl) -> None:
     """In the patch-token format: a zebin of several kernels comes without DWARF."""
     (folder / "input.cl").write_bytes(encode_text(source.text))
-    device = find_target(settings.target).ocloc_device
-    simd = settings.simd
+    device = ours.target.ocloc_device
+    simd = ours.settings.simd
     command = ["ocloc", "compile", "-q", "-device", device, "-file", "input.cl", "-output", "out"]
     command += ["-output_no_suffix", "-options", " ".join(["-g", *source.options])]
     environment = os.environ | ({"IGC_ForceOCLSIMDWidth": str(simd)} if simd else {})

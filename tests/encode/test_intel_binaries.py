@@ -119,20 +119,10 @@ def test_what_cannot_run_still_opens(source, options, device, reason):
     assert list(check_kernel(kernel, Counter())) == []
 
 
-@pytest.mark.parametrize(
-    ("device", "options", "name"),
-    [
-        ("bdw", ZEBIN, "Broadwell"),
-        ("icllp", ZEBIN, "Ice Lake"),
-        ("tgllp", ZEBIN, "Tiger Lake"),
-        ("bdw", (), "Gen8"),
-        ("tgllp", (), "Gen12"),
-        ("icllp,tgllp", (), "Gen11"),
-    ],
-)
-def test_other_generations_are_refused_by_name(device, options, name):
-    with pytest.raises(UnsupportedError, match=f"k.bin: this binary is for {name}"):
-        kernels_of(TINY, *options, device=device)
+@FORMATS
+def test_other_generations_are_refused_by_name(format):
+    with pytest.raises(UnsupportedError, match=r"k.bin: this binary is for .*Xe-HPC"):
+        kernels_of(TINY, *format, device="pvc")
 
 
 def test_an_archive_gives_its_gen9_member():

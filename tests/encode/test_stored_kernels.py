@@ -48,7 +48,7 @@ def test_comments_may_come_before_the_header():
 @pytest.mark.parametrize(
     ("old", "new", "line", "message"),
     [
-        ("listing 1", "listing 3", 1, "has version '3', and this gbetui reads version 2"),
+        ("listing 1", "listing 4", 1, "has version '4', and this gbetui reads version 3"),
         ("simd=16", "simd=12", 2, "the SIMD width is 8, 16 or 32"),
         ("simd=16", "", 2, "kernel: simd is missing"),
         ("barrier=true", "barier=true", 2, "unknown key 'barier'"),
@@ -151,7 +151,7 @@ def test_the_writer_refuses_what_the_driver_would():
         (b"'1.8'", b"'2.0'", UnsupportedError, "has version '2.0'"),
         (b"\x7fELF\x02", b"\x7fELF\x01", UnsupportedError, "64-bit"),
         (b"\x01\x00\xcd\x00", b"\x01\x00\x3e\x00", Error, "not for an Intel GPU"),
-        (b"IntelGT\0\x0c", b"IntelGT\0\x0b", UnsupportedError, "is for Gen8"),
+        (b"IntelGT\0\x0c", b"IntelGT\0\x0d", UnsupportedError, "is for Gen10"),
         (b"IntelGT", b"Someone", Error, "which device"),
         (b".ze_info", b".ze_none", Error, "no .ze_info"),
         (b".text.every", b".text.other", Error, "there is no code"),

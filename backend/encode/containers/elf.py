@@ -47,6 +47,7 @@ class Section(NamedTuple):
     link: int = 0
     info: int = 0
     entry_size: int = 0
+    zero_bytes: int = 0  # the size of a section that stores nothing
 
 
 class Symbol(NamedTuple):
@@ -118,10 +119,13 @@ def read_elf(data: bytes, place: Location) -> ElfFile:
         total += stored
         if total > len(data):
             raise corrupt("its sections overlap", place)
-    sections = [
-        Section(_name_at(contents[names_index], name), kind, contents[number], flags, link, info)
-        for number, (name, kind, flags, _, _, _, link, info, *_) in enumerate(headers)
-    ]
+    sections = []
+    for content, (start, kind, flags, _, _, size, link, info, *_) in zip(
+        contents, headers, strict=True
+    ):
+        name = _name_at(contents[names_index], start)
+        zeros = size - len(content)
+        sections.append(Section(name, kind, content, flags, link, info, zero_bytes=zeros))
     return ElfFile(type, machine, sections, place)
 
 
@@ -181,7 +185,7 @@ class Writer:
         body = bytearray()
         table = bytearray(_SECTION.size)
         for name, section in zip(names, sections, strict=True):
-            _, type, data, flags, link, info, entry_size = section
+            _, type, data, flags, link, info, entry_size, _ = section
             place = (_HEADER.size + len(body), len(data))
             table += _SECTION.pack(name, type, flags, 0, *place, link, info, 4, entry_size)
             body += padded(data, _ALIGNMENT)

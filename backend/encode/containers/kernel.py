@@ -77,6 +77,21 @@ class KernelDraft:
         if self._uses.setdefault(index, use).kind is not kind:
             raise self.corrupt(f"parameter {index} is of two kinds")
 
+    def use_registers(self, count: int) -> None:
+        if count > self.target.grf_count:
+            try:
+                self.target = self.target.with_grf_count(count)
+            except Error as error:
+                raise self.corrupt(error.message) from None
+
+    def use_local_ids(self, count: int) -> None:
+        """Drivers disagree on where fewer than three go, unless the kernel loads them itself."""
+        self.interface = replace(self.interface, has_local_ids=True)
+        if count in (1, 2) and self.target.loads_own_payload:
+            self.interface = replace(self.interface, local_id_count=count)
+        elif count != 3:
+            self.obstacles.append("its local ids are not the usual three")
+
     def finish(
         self,
         text: bytes,
@@ -105,7 +120,7 @@ class KernelDraft:
             decoded = decode(code, self.place.file, relocations, target=self.target)
         except Error as error:
             raise Error(f"in the kernel {interface.name}: {error.message}", self.place) from None
-        if not self.target.can_compile:
+        if not self.target.has_64_bit_pointers:
             self.obstacles.append(f"it uses the 32-bit addresses of {self.target.products}")
         executable = Executable(
             decoded, interface, data.segments, data.pointers, target=self.target

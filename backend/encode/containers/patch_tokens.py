@@ -20,6 +20,7 @@ from backend.abi.signature import ParameterKind
 from backend.base.errors import Error, Location
 from backend.encode.containers import devices
 from backend.encode.containers.cursor import Cursor, corrupt, text_of
+from backend.encode.containers.devices import Part
 from backend.encode.containers.elf import ElfFile
 from backend.encode.containers.kernel import (
     SYMBOL_TABLE_KERNEL,
@@ -35,6 +36,7 @@ MAGIC = b"CTNI"
 ELF_TYPE = 0xFF04
 
 _DEVICE_BINARY_SECTION = 0xFF000005
+_PROGRAM_HEADER = struct.Struct("<4s4x3I4xI")  # without its version and its stepping
 _KERNEL_HEADER = struct.Struct("<12x7I")  # after a checksum and a hash
 _TOKEN_HEADER_BYTES = 8
 
@@ -60,6 +62,7 @@ _OBSTACLES = {
     5: "it uses a sampler",
     33: "it calls printf",
     54: "its code has relocations",
+    55: "it has a second scratch space",
 }
 _ADVICE = "compile it with `ocloc --format zebin`"
 
@@ -79,6 +82,10 @@ _FLAGS = {
     19: "has_4gb_buffers",
     22: "has_global_atomics",
 }
+
+_GRF_COUNT_DWORD = 20  # of ENVIRONMENT
+_SKIP_OFFSET_DWORD = 12  # of THREAD_PAYLOAD
+_INLINE_DATA_DWORD = 14
 
 _BASES = {43: PayloadKind.GLOBALS_BASE, 44: PayloadKind.CONSTANTS_BASE}
 
@@ -109,12 +116,18 @@ def unwrap(file: ElfFile) -> bytes:
     raise Error("this file holds no GPU code, only its source or SPIR-V", file.place)
 
 
-def read_patch_tokens(data: bytes, place: Location) -> list[BinaryKernel]:
-    cursor = Cursor(data, place)
-    if cursor.take(len(MAGIC), "the program's header") != MAGIC:
+def part_of(data: bytes, place: Location) -> Part:
+    magic, core, *_ = Cursor(data, place).unpack(_PROGRAM_HEADER, "the program's header")
+    if magic != MAGIC:
         raise corrupt("the program's header is missing", place)
-    _, core, pointer_size, count, _, token_bytes = cursor.dwords(6, "the program's header")
-    target = devices.target_of(devices.by_core(core), place)
+    if part := devices.identify(core):
+        return part
+    raise corrupt("it does not say which device it is for", place)
+
+
+def read_patch_tokens(data: bytes, place: Location, target: Target) -> list[BinaryKernel]:
+    cursor = Cursor(data, place)
+    *_, pointer_size, count, token_bytes = cursor.unpack(_PROGRAM_HEADER, "the program's header")
     program = _read_program_data(Cursor(cursor.take(token_bytes, "the program's tokens"), place))
     kernels: dict[str, BinaryKernel] = {}
     for _ in range(count):
@@ -168,8 +181,13 @@ def _tokens(cursor: Cursor) -> Iterator[tuple[int, Cursor]]:
 
 
 def _environment(dwords: Sequence[int]) -> Environment:
-    flags = (key for index, key in _FLAGS.items() if index < len(dwords) and dwords[index])
+    flags = (key for index, key in _FLAGS.items() if _optional(dwords, index))
     return tuple((key, "true") for key in sorted(flags)) or PLAIN_ENVIRONMENT
+
+
+def _optional(dwords: Sequence[int], index: int) -> int:
+    """Tokens have grown over the years. What an old one lacks is 0."""
+    return dwords[index] if index < len(dwords) else 0
 
 
 class _TokenReader:
@@ -204,6 +222,8 @@ class _TokenReader:
             index, *sizes = body.dwords(6, what)
             texts = [text_of(body.take(size, what)) for size in sizes]
             draft.declarations[index] = StoredParameter(*texts[2:])
+        elif token == _Token.THREAD_PAYLOAD:
+            self._thread_payload(body.dwords(max(body.remaining // 4, 4), what))
         elif token in list(_Token):
             draft.interface = self._with_setting(draft.interface, _Token(token), body)
         elif token not in _IGNORED_TOKENS:
@@ -233,12 +253,8 @@ class _TokenReader:
             _, offset, size, lane_bytes = body.dwords(4, what)
             self._draft.payload.append(PayloadField(PayloadKind.PRIVATE_BASE, offset, size))
             return replace(interface, private_memory=lane_bytes)
-        if token is _Token.THREAD_PAYLOAD:
-            _, *has_ids = body.dwords(4, what)
-            if any(has_ids) and not all(has_ids):
-                self._draft.obstacles.append("its local ids are not the usual three")
-            return replace(interface, has_local_ids=any(has_ids))
         dwords = body.dwords(max(body.remaining // 4, 6), what)
+        self._draft.use_registers(_optional(dwords, _GRF_COUNT_DWORD))
         x, y, z, simd, _, barriers = dwords[:6]
         group_size = (x, y, z) if x else None
         return replace(
@@ -248,6 +264,16 @@ class _TokenReader:
             required_group_size=group_size,
             environment=_environment(dwords),
         )
+
+    def _thread_payload(self, dwords: Sequence[int]) -> None:
+        draft = self._draft
+        has_ids = [bool(each) for each in dwords[1:4]]
+        if any(has_ids):
+            starts_at_x = has_ids == sorted(has_ids, reverse=True)
+            draft.use_local_ids(sum(has_ids) if starts_at_x else 0)
+        inline_data = draft.target.grf_bytes if _optional(dwords, _INLINE_DATA_DWORD) else 0
+        skip_offset = _optional(dwords, _SKIP_OFFSET_DWORD)
+        draft.interface = replace(draft.interface, inline_data=inline_data, skip_offset=skip_offset)
 
     def _payload_field(self, type: int, index: int, offset: int, size: int, source: int) -> None:
         draft = self._draft

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from backend.abi.interface import KernelInterface
+from backend.abi.interface import KernelInterface, Segment
 from backend.abi.records import (
     format_parameter,
     format_record,
@@ -23,6 +23,10 @@ INFO = ".ze_info"
 INFO_TYPE = 0xFF000011
 SIGNATURES = ".misc.gbetui"  # ours; the driver ignores it
 MISC_TYPE = 0xFF000014
+# The driver puts these zeros right behind the segment's stored data.
+ZEROED = {".bss.const": Segment.CONSTANTS, ".bss.global": Segment.GLOBALS}
+# The size of the implicit arguments before the cross-thread data. Without any, it stays 0.
+CROSS_THREAD_OFFSET = "__INTEL_PATCH_CROSS_THREAD_OFFSET_OFF_R0"
 
 DEVICE_NOTES = ".note.intelgt.compat"
 NOTE_OWNER = b"IntelGT\0"

@@ -46,7 +46,9 @@ RULES: Mapping[str, Rule] = MappingProxyType(
 
 @cache
 def _rules_for(target: Target, form: Form) -> tuple[Rule, ...]:
-    return tuple(rule for rule in RULES.values() if target in rule.targets and form in rule.forms)
+    return tuple(
+        rule for rule in RULES.values() if target.usual in rule.targets and form in rule.forms
+    )
 
 
 def faults_of(info: InstructionInfo) -> Iterator[tuple[Rule, Fault]]:

@@ -74,7 +74,7 @@ def _cost(rewrite: Rewrite) -> tuple[bool, int, int]:
 class Search:
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._targets = (target, *ALSO_JUDGED_BY.get(target, ()))
+        self._targets = (target, *ALSO_JUDGED_BY.get(target.usual, ()))
         self._faults: dict[Instruction, list[Broken]] = {}
         self.effort = 0  # how many instructions it has looked at
         self._second_pass_start: int | None = None  # the effort at that point

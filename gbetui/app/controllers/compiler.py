@@ -132,7 +132,7 @@ class CompilerController(Controller):
             draft = draft_of(explorer.document, unit, focus.position if focus else 0)
         except Error as error:
             return f"There is no code to edit: {error.message}"
-        target = unit.target.name if unit else explorer.document.settings.target
+        target = explorer.target.name
         self.screen.app.push_screen(Playground(draft, self.simulation.spec, target))
         return None
 

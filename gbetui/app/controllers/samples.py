@@ -42,10 +42,12 @@ class SamplesController(Controller):
     def action_pick_sample(self) -> None:
         def choose(path: str | None) -> None:
             if path == _PLAYGROUND.value:
+                from backend.isa.targets import DEFAULT_TARGET
                 from gbetui.app.screens.playground import Playground
                 from gbetui.model.playground.draft import STARTER
 
-                playground = Playground(STARTER, LaunchSpec(), self._settings.target)
+                target = self._settings.target or DEFAULT_TARGET.name
+                playground = Playground(STARTER, LaunchSpec(), target)
                 app.push_screen(playground, self._offer_if_empty)
             elif path is not None:
                 self.open(OpenRequest(path, self._settings))

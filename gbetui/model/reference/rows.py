@@ -43,7 +43,7 @@ def phrases_at_cursor(explorer: Explorer) -> list[Phrase]:
     if focus and focus.findings:
         phrases.append(_findings(focus.findings))
     if focus and explorer.unit and stage is Stage.BINARY:
-        phrases += _encoding(explorer.unit.words[focus.position], explorer.target)
+        phrases += _encoding(explorer.unit.words[focus.position], explorer.unit.words_target)
     return phrases
 
 

@@ -20,7 +20,7 @@ def bits_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     word = explorer.unit.words[focus.position]
     if not word.data:
         return Sheet(paragraph(f"no encoding: {word.problem}", area.width, "error"))
-    fields = explain_bits(word.data, explorer.target)
+    fields = explain_bits(word.data, explorer.unit.words_target)
     shown = [field for field in fields if field.is_used or field.raw]
     caption = f"{counted(len(word.data), 'byte')} at {word.offset:04x}"
     lines = [*_bit_lines(word.data, fields), *_table(shown, area.width)]
