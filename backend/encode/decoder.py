@@ -9,7 +9,8 @@ from backend.base.provenance import Origin, derive
 from backend.encode import words
 from backend.encode.bitfield import UndecodableError
 from backend.encode.encoder import PlacedRelocation, encode, encoding_of
-from backend.encode.words import NATIVE_BYTES, Encoding
+from backend.encode.encoding import Encoding
+from backend.encode.words import NATIVE_BYTES
 from backend.isa.executable import Executable
 from backend.isa.instruction import (
     MAX_INSTRUCTIONS,

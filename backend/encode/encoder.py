@@ -10,8 +10,9 @@ from backend.abi.interface import Relocation
 from backend.base.errors import Error
 from backend.encode import words
 from backend.encode.bitfield import UnencodableError
-from backend.encode.gen8.encoding import Gen8Encoding
-from backend.encode.words import COMPACT_BYTES, NATIVE_BYTES, Encoding
+from backend.encode.encoding import Encoding, WordFormat
+from backend.encode.gen8.format import Gen8Format
+from backend.encode.words import COMPACT_BYTES, NATIVE_BYTES
 from backend.isa.instruction import (
     BranchTarget,
     Code,
@@ -27,7 +28,7 @@ from backend.isa.operands import Immediate
 from backend.isa.printer import format_instruction
 from backend.isa.targets import Target
 
-_ENCODINGS: Mapping[str, Callable[[Target], Encoding]] = {"gen8": Gen8Encoding}
+_FORMATS: Mapping[str, Callable[[Target], WordFormat]] = {"gen8": Gen8Format}
 
 
 class EncodingError(Error):
@@ -65,9 +66,9 @@ class _CompactedCode(tuple[Instruction | Label, ...]):
 
 @cache
 def encoding_of(target: Target) -> Encoding:
-    if target.encoding not in _ENCODINGS:
+    if target.encoding not in _FORMATS:
         raise Error(f"the instruction bits of {target.name} are not supported yet")
-    return _ENCODINGS[target.encoding](target)
+    return Encoding(_FORMATS[target.encoding](target), target.messages)
 
 
 def encode(code: Code, target: Target) -> Encoded:

@@ -1,40 +1,16 @@
-"""What all encodings share: the two sizes of an instruction, and the `Encoding` interface."""
+"""What all encodings share: the two sizes of an instruction."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any, Protocol
+from typing import Any
 
 from backend.encode.bitfield import WordField, toggle
 from backend.isa.instruction import Instruction, Option
-from backend.isa.opcodes import MathFunction, Opcode
+from backend.isa.opcodes import Opcode
 
 NATIVE_BYTES = 16
 COMPACT_BYTES = 8
 IS_COMPACTED = toggle("compacted", 29)
 
 Meanings = dict[WordField[Any], str]
-
-
-class Encoding(Hashable, Protocol):
-    """One instruction to its bytes and back, exactly. Branch targets are the fields' numbers."""
-
-    title: str  # as in "no Gen9 instruction"
-    opcode_numbers: Mapping[Opcode, int]
-    function_numbers: Mapping[MathFunction, int]
-
-    def to_bytes(self, instruction: Instruction) -> bytes:
-        """Raises UnencodableError."""
-
-    def from_bytes(self, data: bytes) -> Instruction:
-        """Raises UndecodableError."""
-
-    def explain(self, data: bytes) -> tuple[Instruction, Meanings]:
-        """Decodes, and gives each field that was read with its value in words."""
-
-    def shortest_bytes(self, instruction: Instruction) -> bytes | None:
-        """Its form of 8 bytes, or else that of 16. None if compaction is not even tried."""
-
-    def branch_base(self, instruction: Instruction, offset: int) -> int:
-        """The address from which the fields of a branch at that offset count."""
 
 
 def size_of(instruction: Instruction) -> int:

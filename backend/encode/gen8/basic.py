@@ -4,10 +4,8 @@ from dataclasses import replace
 
 from backend.encode.bitfield import UndecodableError, UnencodableError
 from backend.encode.gen8 import layout
-from backend.encode.gen8.layout import File, SourceFields
+from backend.encode.gen8.layout import SourceFields
 from backend.encode.gen8.operands import (
-    Header,
-    Word,
     pack_destination,
     pack_immediate,
     pack_source,
@@ -15,6 +13,8 @@ from backend.encode.gen8.operands import (
     unpack_immediate,
     unpack_source,
 )
+from backend.encode.numbering import File
+from backend.encode.reading import Header, Word
 from backend.isa.instruction import IDENTITY_SWIZZLE, Align16, Instruction
 from backend.isa.opcodes import MACRO_FUNCTIONS
 from backend.isa.operands import NO_MACRO_REGISTER, Destination, Immediate, Source, macro_region

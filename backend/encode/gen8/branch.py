@@ -8,15 +8,15 @@ from typing import NamedTuple, TypeVar
 
 from backend.encode.bitfield import UndecodableError, UnencodableError
 from backend.encode.gen8 import layout
-from backend.encode.gen8.layout import File, SourceFields
+from backend.encode.gen8.layout import SourceFields
 from backend.encode.gen8.operands import (
-    Header,
-    Word,
     pack_destination,
     pack_source,
     unpack_destination,
     unpack_source,
 )
+from backend.encode.numbering import File
+from backend.encode.reading import Header, Word
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import REGISTER_TARGET_OPCODES, TWO_TARGET_OPCODES, Opcode
 from backend.isa.operands import NULL, SCALAR, Destination, Region, Register, RegisterFile, Source

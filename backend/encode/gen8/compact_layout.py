@@ -1,51 +1,9 @@
 """The 64-bit compact form: which bits of the full word each of its fields stands for."""
 
-from collections.abc import Sequence
-
-from backend.encode.bitfield import BitRun, Number
+from backend.encode.compaction import CompactField
 from backend.encode.gen8 import layout
-from backend.encode.gen8.layout import File
-from backend.encode.words import IS_COMPACTED
+from backend.encode.numbering import File
 from backend.isa.opcodes import Form
-
-
-class CompactField:
-    """Holds some bits of the full word: as they are, or as an index into a table of values."""
-
-    def __init__(
-        self,
-        name: str,
-        compact: Sequence[BitRun],
-        native: Sequence[BitRun],
-        table: Sequence[int] = (),
-        signed: bool = False,
-    ) -> None:
-        self.compact = Number(name, *compact, signed=signed)
-        self.native = Number(name, *native)
-        self.table = table
-        self._expansions = {
-            self.compact.scatter(index): self.native.scatter(value)
-            for index, value in enumerate(table)
-        }
-        self._compressions = {full: short for short, full in reversed(self._expansions.items())}
-
-    def expand(self, compact_word: int) -> int:
-        bits = compact_word & self.compact.mask
-        if self.table:
-            return self._expansions[bits]
-        return self.native.scatter(self.compact.read(bits)) if bits else 0
-
-    def compress(self, word: int) -> int | None:
-        """None if the table lacks the value, or the field is too narrow for it."""
-        bits = word & self.native.mask
-        if self.table:
-            return self._compressions.get(bits)
-        if not bits:
-            return 0
-        compact_bits = self.compact.scatter(self.native.gather(word))
-        is_whole = self.compact.width == self.native.width or self.expand(compact_bits) == bits
-        return compact_bits if is_whole else None
-
 
 # The hardware's tables.
 # fmt: off
@@ -127,7 +85,7 @@ TERNARY = (
 _IMMEDIATE_FILES = [source.file.place(File.IMMEDIATE) for source in layout.SOURCES]
 
 
-def _fields_for(word: int) -> tuple[CompactField, ...]:
+def fields_for(word: int) -> tuple[CompactField, ...]:
     """The opcode and the sources' files decide."""
     if layout.OPCODE.read(word).form is Form.TERNARY:
         return TERNARY
@@ -136,20 +94,4 @@ def _fields_for(word: int) -> tuple[CompactField, ...]:
 
 
 def fields_of(compact_word: int) -> tuple[CompactField, ...]:
-    return _fields_for(_OPCODE.expand(compact_word) | _TYPE_INDEX.expand(compact_word))
-
-
-def expand(compact_word: int) -> int:
-    return sum(field.expand(compact_word) for field in fields_of(compact_word))
-
-
-def compress(word: int) -> int | None:
-    """The compact word that expands to exactly this one, if there is one."""
-    compact_word = IS_COMPACTED.place(True)
-    for field in _fields_for(word):
-        bits = field.compress(word)
-        if bits is None:
-            return None
-        compact_word |= bits
-        word &= ~field.native.mask
-    return None if word else compact_word  # a bit that no field holds must be clear
+    return fields_for(_OPCODE.expand(compact_word) | _TYPE_INDEX.expand(compact_word))

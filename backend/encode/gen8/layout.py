@@ -4,12 +4,17 @@ The encoder, the decoder and the bit view all read this table.
 """
 
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from backend.encode.bitfield import BitRun, Enumerated, Number, toggle
+from backend.encode.numbering import (
+    CONDITIONS,
+    MATH_FUNCTIONS,
+    OPCODES,
+    File,
+    architecture_registers,
+)
 from backend.isa.instruction import EXEC_SIZES, REDUCTIONS, Condition, Option
-from backend.isa.opcodes import MathFunction, Opcode
-from backend.isa.operands import NO_MACRO_REGISTER, Flag, Register, RegisterFile
+from backend.isa.operands import NO_MACRO_REGISTER, Flag, Register
 from backend.isa.printer import (
     format_flag,
     format_macro_register,
@@ -20,73 +25,8 @@ from backend.isa.printer import (
 from backend.isa.regions import HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.types import Type
 
-# The numbers that stand for opcodes, math functions and architecture registers.
-
-# fmt: off
-OPCODES = {
-    0x00: Opcode.ILLEGAL, 0x01: Opcode.MOV, 0x02: Opcode.SEL, 0x03: Opcode.MOVI,
-    0x04: Opcode.NOT, 0x05: Opcode.AND, 0x06: Opcode.OR, 0x07: Opcode.XOR,
-    0x08: Opcode.SHR, 0x09: Opcode.SHL, 0x0A: Opcode.SMOV, 0x0C: Opcode.ASR,
-    0x10: Opcode.CMP, 0x11: Opcode.CMPN, 0x12: Opcode.CSEL, 0x17: Opcode.BFREV,
-    0x18: Opcode.BFE, 0x19: Opcode.BFI1, 0x1A: Opcode.BFI2, 0x20: Opcode.JMPI,
-    0x21: Opcode.BRD, 0x22: Opcode.IF, 0x23: Opcode.BRC, 0x24: Opcode.ELSE,
-    0x25: Opcode.ENDIF, 0x27: Opcode.WHILE, 0x28: Opcode.BREAK, 0x29: Opcode.CONT,
-    0x2A: Opcode.HALT, 0x2B: Opcode.CALLA, 0x2C: Opcode.CALL, 0x2D: Opcode.RET,
-    0x2E: Opcode.GOTO, 0x2F: Opcode.JOIN, 0x30: Opcode.WAIT, 0x31: Opcode.SEND,
-    0x32: Opcode.SENDC, 0x33: Opcode.SENDS, 0x34: Opcode.SENDSC, 0x38: Opcode.MATH,
-    0x40: Opcode.ADD, 0x41: Opcode.MUL, 0x42: Opcode.AVG, 0x43: Opcode.FRC,
-    0x44: Opcode.RNDU, 0x45: Opcode.RNDD, 0x46: Opcode.RNDE, 0x47: Opcode.RNDZ,
-    0x48: Opcode.MAC, 0x49: Opcode.MACH, 0x4A: Opcode.LZD, 0x4B: Opcode.FBH,
-    0x4C: Opcode.FBL, 0x4D: Opcode.CBIT, 0x4E: Opcode.ADDC, 0x4F: Opcode.SUBB,
-    0x50: Opcode.SAD2, 0x51: Opcode.SADA2, 0x54: Opcode.DP4, 0x55: Opcode.DPH,
-    0x56: Opcode.DP3, 0x57: Opcode.DP2, 0x59: Opcode.LINE, 0x5A: Opcode.PLN,
-    0x5B: Opcode.MAD, 0x5C: Opcode.LRP, 0x5D: Opcode.MADM, 0x7E: Opcode.NOP,
-}
-MATH_FUNCTIONS = {
-    1: MathFunction.INV, 2: MathFunction.LOG, 3: MathFunction.EXP, 4: MathFunction.SQT,
-    5: MathFunction.RSQT, 6: MathFunction.SIN, 7: MathFunction.COS, 9: MathFunction.FDIV,
-    10: MathFunction.POW, 11: MathFunction.IDIV, 12: MathFunction.IQOT, 13: MathFunction.IREM,
-    14: MathFunction.INVM, 15: MathFunction.RSQTM,
-}
-# fmt: on
-
-# The high four bits of an architecture register's number, and how many the low four can name.
-_ARCHITECTURE_FILES = {
-    RegisterFile.NULL: (0x00, 16),
-    RegisterFile.ADDRESS: (0x10, 16),
-    RegisterFile.ACCUMULATOR: (0x20, 2),
-    RegisterFile.MATH_MACRO: (0x22, 1),  # only the macros' own operand form reaches the others
-    RegisterFile.FLAG: (0x30, 16),
-    RegisterFile.CHANNEL_ENABLE: (0x40, 16),
-    RegisterFile.MESSAGE: (0x50, 16),
-    RegisterFile.STACK_POINTER: (0x60, 16),
-    RegisterFile.STATE: (0x70, 16),
-    RegisterFile.CONTROL: (0x80, 16),
-    RegisterFile.NOTIFICATION: (0x90, 16),
-    RegisterFile.INSTRUCTION_POINTER: (0xA0, 16),
-    RegisterFile.THREAD_DEPENDENCY: (0xB0, 16),
-    RegisterFile.TIMESTAMP: (0xC0, 16),
-    RegisterFile.FLOW_CONTROL: (0xD0, 16),
-    RegisterFile.DEBUG: (0xF0, 16),
-}
-ARCHITECTURE_REGISTERS = {
-    first + number: Register(file, number)
-    for file, (first, count) in _ARCHITECTURE_FILES.items()
-    for number in range(count)
-}
-_FILES_COUNTED_IN_BYTES = frozenset(
-    {
-        RegisterFile.CHANNEL_ENABLE,
-        RegisterFile.MESSAGE,
-        RegisterFile.INSTRUCTION_POINTER,
-        RegisterFile.FLOW_CONTROL,
-    }
-)
-
-
-def subregister_unit(register: Register, type: Type) -> int:
-    """The bytes that a subregister number counts in assembly: as a rule, an element's."""
-    return 1 if register.file in _FILES_COUNTED_IN_BYTES else type.size
+# Only the macros' own operand form reaches mme1 and up.
+ARCHITECTURE_REGISTERS = architecture_registers(accumulators=2, macro_registers=1)
 
 
 def _hexadecimal(value: int) -> str:
@@ -128,17 +68,7 @@ EXEC_SIZE = Enumerated("execution size", (23, 21), values=dict(enumerate(EXEC_SI
 CONDITION: Enumerated[Condition | None] = Enumerated(
     "condition",
     (27, 24),
-    values={
-        0: None,
-        1: Condition.EQ,
-        2: Condition.NE,
-        3: Condition.GT,
-        4: Condition.GE,
-        5: Condition.LT,
-        6: Condition.LE,
-        8: Condition.OVERFLOW,
-        9: Condition.UNORDERED,
-    },
+    values=CONDITIONS,
     show=lambda condition: condition or "none",
 )
 MATH_FUNCTION = Enumerated(
@@ -165,12 +95,6 @@ HEADER_MASK = _mask(127, (34, 0))
 
 
 # Operands of instructions with one or two sources.
-
-
-class File(StrEnum):
-    ARF = "architecture register"
-    GRF = "general register"
-    IMMEDIATE = "immediate"
 
 
 _REGISTER_FILES = {0: File.ARF, 1: File.GRF}
@@ -380,11 +304,9 @@ SPLIT_MESSAGE_IN_REGISTER = toggle("message descriptor in a0.0", 77)
 SPLIT_EXTENDED_ADDRESS = Number("extended descriptor register", (82, 80), show="a0.{}".format)
 SPLIT_SECOND_LENGTH = Number("src1 length", (67, 64))
 SPLIT_EXTENDED_HIGH = Number("extended descriptor 31:16", (95, 80), show=_hexadecimal)
-ADDRESS_REGISTER = Register(RegisterFile.ADDRESS)
 
 
 # Branches. Their other bits are a basic instruction's operands.
 
 JIP = Number("JIP", (127, 96), signed=True, show="{:+} bytes".format)
 UIP = Number("UIP", (95, 64), signed=True, show="{:+} bytes".format)
-BRANCH_CONTROL_OPCODES = frozenset({Opcode.IF, Opcode.ELSE, Opcode.GOTO})

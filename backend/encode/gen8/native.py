@@ -2,7 +2,9 @@
 
 from backend.encode.bitfield import UnencodableError
 from backend.encode.gen8 import basic, branch, layout, send, ternary
-from backend.encode.gen8.operands import Header, Word, pack_destination, pack_source, unpack_source
+from backend.encode.gen8.operands import pack_destination, pack_source, unpack_source
+from backend.encode.numbering import BRANCH_CONTROL_OPCODES
+from backend.encode.reading import Header, Word
 from backend.isa.instruction import Condition, Instruction, Option, Predicate
 from backend.isa.opcodes import MACRO_FUNCTIONS, Form, Opcode
 from backend.isa.operands import Destination, Source, VirtualFlag
@@ -56,7 +58,7 @@ def _pack_header(instruction: Instruction) -> int:
             raise UnencodableError(f"%{flag.name} has not been given a flag register")
         bits |= layout.FLAG.place(flag)
     if instruction.branch_control:
-        if opcode not in layout.BRANCH_CONTROL_OPCODES:
+        if opcode not in BRANCH_CONTROL_OPCODES:
             raise UnencodableError("only if, else and goto have a .b form")
         bits |= layout.BRANCH_CONTROL.place(True)
     return bits | _pack_options(instruction) if instruction.options else bits
@@ -162,6 +164,6 @@ def _unpack_header(word: Word, is_compacted: bool) -> Header:
         flag=word.read(layout.FLAG) if predicate or condition else None,
         saturate=form not in (Form.BRANCH, Form.BARE) and word.read(layout.SATURATE),
         function=function,
-        branch_control=opcode in layout.BRANCH_CONTROL_OPCODES and word.read(layout.BRANCH_CONTROL),
+        branch_control=opcode in BRANCH_CONTROL_OPCODES and word.read(layout.BRANCH_CONTROL),
         options=frozenset(options),
     )

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from backend.encode.bitfield import UnencodableError
 from backend.encode.gen8 import layout
-from backend.encode.gen8.layout import ADDRESS_REGISTER, EXTENDED_HIGH_SHIFT, File
+from backend.encode.gen8.layout import EXTENDED_HIGH_SHIFT
 from backend.encode.gen8.operands import (
-    Header,
-    Word,
     pack_destination,
     pack_place,
     unpack_destination,
     unpack_place,
 )
+from backend.encode.numbering import ADDRESS_REGISTER, File
+from backend.encode.reading import Header, Word
 from backend.isa.data_port import END_OF_THREAD, SECOND_PAYLOAD_LENGTH, SHARED_FUNCTION
 from backend.isa.instruction import Instruction, Option
 from backend.isa.messages import Descriptors

@@ -10,7 +10,8 @@ from backend.encode.bitfield import UndecodableError, UnencodableError
 from backend.encode.gen8 import layout
 from backend.encode.gen8.basic import macro_number
 from backend.encode.gen8.layout import DOUBLE_SWIZZLES, MIXABLE_TYPES, TernarySourceFields
-from backend.encode.gen8.operands import Header, Word, pack_place, unpack_place
+from backend.encode.gen8.operands import pack_place, unpack_place
+from backend.encode.reading import Header, Word
 from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE, Align16, Instruction
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import PACKED_TERNARY, SCALAR, Destination, Source, macro_region
