@@ -95,8 +95,8 @@ def _operation_forms(info):
 
 def _stride(access):
     """However the region spells it."""
-    if access.step is not None:
-        return f"<{access.step // access.type.size}>"
+    if access.byte_stride is not None:
+        return f"<{access.byte_stride // access.type.size}>"
     region = access.operand.region
     rows = "" if region.vstride is None else f"{region.vstride};"
     return f"<{rows}{region.width},{region.hstride}>"
