@@ -16,6 +16,7 @@ from backend.isa.messages import (
     Layout,
     Message,
     SendFields,
+    SharedFunction,
 )
 from backend.isa.operands import Source
 
@@ -85,6 +86,11 @@ class DataPort:
     """A `MessageFamily`."""
 
     grf_bytes: int
+    names_unit: bool = False  # a send has `SendFields`, as from Xe on
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        return tuple(_NUMBERS)
 
     def encode(self, message: Message) -> Descriptors:
         kind = message.kind
@@ -109,6 +115,9 @@ class DataPort:
             | SURFACE.place(message.surface)
             | _control_bits(message, self.grf_bytes)
         )
+        if self.names_unit:
+            unit = next(each for each in SharedFunction if each.number == function)
+            return self.decode(SRC1_LENGTH.place(data * data_blocks), main, SendFields(unit))
         extended = (
             SHARED_FUNCTION.place(function)
             | END_OF_THREAD.place(kind is Kind.END_OF_THREAD)
@@ -138,6 +147,8 @@ class DataPort:
             return True  # that bit of the instruction is EOT
         if isinstance(extended, Source):
             return False
+        if descriptors.fields:
+            return bool(extended & (1 << SRC1_LENGTH.low) - 1)
         known = SHARED_FUNCTION.mask | END_OF_THREAD.mask
         if payloads == 2:
             known |= SECOND_PAYLOAD_LENGTH.mask
@@ -148,19 +159,21 @@ class DataPort:
         return _UNIT_NAMES[function]
 
     def describe_unknown(self, descriptors: Descriptors) -> str:
-        extended = descriptors.extended
         main = descriptors.main
-        assert isinstance(extended, int) and isinstance(main, int)
-        has_type = SHARED_FUNCTION.read(extended) in (_PORT_0, _PORT_1)
+        assert isinstance(main, int)
+        has_type = descriptors.unit in (_UNIT_NAMES[_PORT_0], _UNIT_NAMES[_PORT_1])
         type = f" of type 0x{MESSAGE_TYPE.read(main):02X}" if has_type else ""
         return f"message{type} to {descriptors.unit}"
+
+    def explain_lengths(self, descriptors: Descriptors) -> Iterator[tuple[Bits, str]]:
+        yield PAYLOAD_LENGTH, f"{counted(descriptors.lengths['src0'], 'register')} sent from src0"
+        yield RESPONSE_LENGTH, f"{counted(descriptors.lengths['dst'], 'register')} returned to dst"
 
     def explain_main(self, descriptors: Descriptors) -> Iterator[tuple[Bits, str]]:
         main = descriptors.main
         if isinstance(main, Source):
             return
-        yield PAYLOAD_LENGTH, f"{counted(descriptors.lengths['src0'], 'register')} sent from src0"
-        yield RESPONSE_LENGTH, f"{counted(descriptors.lengths['dst'], 'register')} returned to dst"
+        yield from self.explain_lengths(descriptors)
         yield HAS_HEADER, "a header" if descriptors.has_header else "no header"
         message = descriptors.meaning
         if message and message.kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
@@ -169,12 +182,15 @@ class DataPort:
                 yield SURFACE, f"binding table index {message.surface}"
 
     def explain_extended(self, descriptors: Descriptors) -> Iterator[tuple[Bits, str]]:
-        if descriptors.unit:
+        fields = descriptors.fields
+        if descriptors.unit and not fields:
             yield SHARED_FUNCTION, descriptors.unit
         if descriptors.ends_thread:
             yield END_OF_THREAD, "the thread ends"
-        if length := descriptors.lengths.get("src1"):
-            yield SECOND_PAYLOAD_LENGTH, f"{counted(length, 'register')} sent from src1"
+        length = descriptors.lengths.get("src1")
+        if length and (fields is None or fields.src1_length is None):
+            bits = SRC1_LENGTH if fields else SECOND_PAYLOAD_LENGTH
+            yield bits, f"{counted(length, 'register')} sent from src1"
 
 
 def _log2(value: int) -> int:
@@ -206,6 +222,7 @@ def _control_bits(message: Message, grf_bytes: int) -> int:
             return dword_lanes | _log2(size // grf_bytes) << 12 | position
         case Layout.CONTROL:
             return _FIXED_DESCRIPTORS.get(kind, message.replies << 13)
+    raise ValueError(f"the data ports have no {kind.title}")
 
 
 @lru_cache(maxsize=1 << 12)

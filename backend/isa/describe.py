@@ -1,9 +1,17 @@
 """A send's descriptors, in words."""
 
 from backend.abi.interface import KernelInterface
-from backend.base.wording import listed
+from backend.base.wording import counted, listed
 from backend.isa.instruction import Instruction
-from backend.isa.messages import LOCAL_MEMORY_INDEX, STATELESS_INDEXES, Kind, Layout, Message
+from backend.isa.messages import (
+    BINDLESS_INDEX,
+    LOCAL_MEMORY_INDEX,
+    SCRATCH_INDEX,
+    STATELESS_INDEXES,
+    Kind,
+    Layout,
+    Message,
+)
 
 _CONTROL_NAMES = {
     Kind.FENCE: "memory fence",
@@ -23,9 +31,11 @@ def describe_send(instruction: Instruction, interface: KernelInterface | None = 
     if not isinstance(descriptors.main, int):
         return f"message to {descriptors.unit}, described by a0"
     message = descriptors.meaning
+    if message is None and not isinstance(descriptors.extended, int):
+        return f"message to {descriptors.unit}, whose extended descriptor is in a0"
     if message is None:
         return f"{descriptors.family.describe_unknown(descriptors)}, not modelled"
-    return _CONTROL_NAMES.get(message.kind) or _describe_access(message, interface)
+    return _control_name(message) or _describe_access(message, instruction.exec_size, interface)
 
 
 def brief_send(instruction: Instruction, interface: KernelInterface | None = None) -> str | None:
@@ -38,20 +48,28 @@ def brief_send(instruction: Instruction, interface: KernelInterface | None = Non
     message = descriptors.meaning
     if message is None:
         return f"to {descriptors.unit.removeprefix('the ')}"
-    if message.kind in _CONTROL_NAMES:
-        return _CONTROL_NAMES[message.kind]
+    if name := _control_name(message):
+        return name
     verb = "atomic" if message.operation else "read" if message.kind.reads else "write"
     name = _parameter_name(message, interface)
     return f"{verb} {name}[]" if name else f"{verb} {_memory(message).removesuffix(' memory')}"
 
 
-def _describe_access(message: Message, interface: KernelInterface | None) -> str:
+def _control_name(message: Message) -> str | None:
+    if message.kind is Kind.FENCE and message.surface == LOCAL_MEMORY_INDEX:
+        return "local memory fence"
+    return _CONTROL_NAMES.get(message.kind)
+
+
+def _describe_access(message: Message, exec_size: int, interface: KernelInterface | None) -> str:
     kind = message.kind
     name = _parameter_name(message, interface)
     memory = f"{name}[] ({_memory(message)})" if name else _memory(message)
     verb = "read" if kind.reads else "write"
     preposition = "from" if kind.reads else "to"
-    lanes = f"{message.lanes} lanes"
+    if message.displacement:
+        memory += f" at offset {message.displacement}"
+    lanes = counted(min(message.lanes, exec_size) if kind.is_lsc else message.lanes, "lane")
     if message.operation:
         operation = message.operation.name.lower().replace("_", " ")
         element = _ELEMENT_NAMES[message.element_size]
@@ -59,7 +77,10 @@ def _describe_access(message: Message, interface: KernelInterface | None) -> str
         return f"atomic {operation} on a {element} of {memory}{reply}, {lanes}"
     if kind.layout is Layout.UNTYPED:
         return f"untyped {verb} of {_amount(message)} {preposition} {memory}, {lanes}"
-    if kind.layout in (Layout.BLOCK, Layout.SCRATCH):
+    if kind.layout is Layout.VECTOR:
+        action = "atomic load" if message.is_atomic_load else "load" if kind.reads else "store"
+        return f"{action} of {_amount(message)} {preposition} {memory}, {lanes}"
+    if kind.layout in (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED):
         place = f" at byte {message.scratch_offset}" if kind.layout is Layout.SCRATCH else ""
         return f"block {verb} of {message.element_size} bytes {preposition} {memory}{place}"
     return f"scattered {verb} of {_amount(message)} {preposition} {memory}, {lanes}"
@@ -76,8 +97,11 @@ def _amount(message: Message) -> str:
 
 
 def _memory(message: Message) -> str:
-    if message.kind.layout is Layout.SCRATCH:
+    held = message.surface if message.kind.is_lsc else None
+    if message.kind.layout is Layout.SCRATCH or held == SCRATCH_INDEX:
         return "scratch memory"
+    if held == BINDLESS_INDEX:
+        return "bindless memory"
     if message.kind.is_a64:
         return "A64 memory"
     if message.surface in STATELESS_INDEXES:

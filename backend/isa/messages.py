@@ -8,7 +8,9 @@ from typing import NamedTuple, Protocol
 from backend.base.enums import KeyEnum
 from backend.isa.operands import Source
 
-LOCAL_MEMORY_INDEX = 254  # binding table indexes with a fixed meaning
+SCRATCH_INDEX = 251  # binding table indexes with a fixed meaning
+BINDLESS_INDEX = 252  # with either of these, a0 holds the offset of the surface
+LOCAL_MEMORY_INDEX = 254
 STATELESS_INDEX = 255
 STATELESS_INDEXES = (253, STATELESS_INDEX)
 SAMPLER = "the sampler"  # as a `unit`
@@ -43,6 +45,8 @@ class Layout(KeyEnum):
     ATOMIC = "atomic"
     BLOCK = "block"
     SCRATCH = "scratch"
+    VECTOR = "vector"
+    TRANSPOSED = "transposed"
     CONTROL = "control"
 
 
@@ -66,6 +70,16 @@ class Kind(KeyEnum):
     A64_ATOMIC = "A64 atomic", Layout.ATOMIC, "write"
     A64_BLOCK_READ = "A64 block read", Layout.BLOCK, "read"
     A64_BLOCK_WRITE = "A64 block write", Layout.BLOCK, "write"
+    LSC_LOAD = "LSC load", Layout.VECTOR, "read"  # by the load/store cache
+    LSC_STORE = "LSC store", Layout.VECTOR, "write"
+    LSC_ATOMIC = "LSC atomic", Layout.ATOMIC, "write"
+    LSC_BLOCK_LOAD = "LSC block load", Layout.TRANSPOSED, "read"
+    LSC_BLOCK_STORE = "LSC block store", Layout.TRANSPOSED, "write"
+    A64_LSC_LOAD = "A64 LSC load", Layout.VECTOR, "read"
+    A64_LSC_STORE = "A64 LSC store", Layout.VECTOR, "write"
+    A64_LSC_ATOMIC = "A64 LSC atomic", Layout.ATOMIC, "write"
+    A64_LSC_BLOCK_LOAD = "A64 LSC block load", Layout.TRANSPOSED, "read"
+    A64_LSC_BLOCK_STORE = "A64 LSC block store", Layout.TRANSPOSED, "write"
     FENCE = "fence", Layout.CONTROL, ""
     BARRIER = "barrier", Layout.CONTROL, ""
     END_OF_THREAD = "end of thread", Layout.CONTROL, ""
@@ -76,6 +90,7 @@ class Kind(KeyEnum):
         self.reads = direction == "read"
         self.writes = direction == "write"
         self.is_a64 = title.startswith("A64")
+        self.is_lsc = "LSC" in title
 
 
 class AtomicOperation(IntEnum):
@@ -106,12 +121,14 @@ class AtomicOperation(IntEnum):
 class Message:
     kind: Kind
     surface: int = 0  # the binding table index
-    lanes: int = 8  # 8 or 16, whatever the execution size; it sets the size of each block
+    lanes: int = 8  # that each block has room for, whatever the execution size
     element_size: int = 4  # bytes for each lane and component; for a block, all its bytes
     components: tuple[int, ...] = (0,)  # which elements after each address are moved
     operation: AtomicOperation | None = None
     replies: bool = False  # an atomic returns the old value, a fence one register
     scratch_offset: int = 0  # bytes
+    displacement: int = 0  # is added to each address
+    is_atomic_load: bool = False
 
 
 class SharedFunction(KeyEnum):
@@ -175,6 +192,10 @@ class Descriptors:
 
 class MessageFamily(Hashable, Protocol):
     """One way to lay out descriptors. A target names the family that it speaks."""
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """Those that it has."""
 
     def encode(self, message: Message) -> Descriptors:
         """For a send whose addresses or header are src0, and whose data is src1."""

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from backend.abi.interface import KernelInterface
 from backend.base.errors import Error
 from backend.base.wording import one_of
+from backend.isa import lsc
 from backend.isa.data_port import DataPort
 from backend.isa.instruction import REDUCTIONS, WHOLE_REDUCTIONS, Pipe
 from backend.isa.messages import MessageFamily, SharedFunction
@@ -37,6 +38,8 @@ class Target:
     has_align16: bool
     has_align1_ternary: bool  # three sources have strides, and may be immediates
     has_accumulator_write: bool  # {AccWrEn}
+    has_low_mach: bool  # without {AccWrEn}, `mach` gives the low half
+    jumps_from_itself: bool  # a `jmpi` by a register counts from it, not from the next instruction
     movi_source_count: int
     # Those that a send names, as in `send.dc1`. With any, every send has two payloads.
     shared_functions: tuple[SharedFunction, ...]
@@ -54,6 +57,7 @@ class Target:
     grf_count: int
     large_grf_count: int | None  # that a kernel can ask for, at the cost of half the threads
     accumulator_count: int
+    has_plain_accumulators: bool  # they hold values like any register, and not by channel
     first_macro_accumulator: int  # mme0 is the accumulator of this number
     flag_subregisters: int  # of 16 bits each, two to a flag register
     address_words: int  # the subregisters of a0
@@ -90,6 +94,11 @@ class Target:
     thread_slot_dword: int  # the thread's slot in the low bits, under its scratch address
     thread_slot_mask: int  # the bits of that dword that are the slot
     scratch_base_mask: int  # the bits of that dword that are the address
+    thread_place_bits: tuple[int, ...]  # those of sr0.0 that make the slot, where r0 lacks it
+
+    # Memory
+    has_scratch_surface: bool  # that dword of r0 names it, and each thread sees its own part
+    orders_local_memory: bool  # a thread's accesses to it need no fence
 
     # Instructions that could run while a reply is on its way: rough guesses for a cache hit.
     local_memory_latency: int
@@ -135,6 +144,12 @@ class Target:
         stays = opcode is Opcode.MADM and self.has_align16
         return self.has_align1_ternary and opcode.form is Form.TERNARY and not stays
 
+    def local_id_count(self, interface: KernelInterface) -> int:
+        """The dimensions whose local ids a thread gets."""
+        if not interface.has_local_ids:
+            return 0
+        return interface.local_id_count if self.loads_own_payload else 3
+
     def local_id_register(self, simd: int, dimension: int) -> int:
         """The first register of that dimension's local ids, which follow r0."""
         return 1 + dimension * max(simd * _LOCAL_ID_BYTES // self.grf_bytes, 1)
@@ -144,8 +159,15 @@ class Target:
         return (self.local_id_register(simd, 3) - self.local_id_register(simd, 0)) * self.grf_bytes
 
     def cross_thread_register(self, interface: KernelInterface) -> int:
-        """Where the cross-thread data starts. Without local ids, r1 is still sent."""
-        return self.local_id_register(interface.simd, 3) if interface.has_local_ids else 2
+        """Where the cross-thread data starts. Without local ids, r1 may still be sent."""
+        first = self.local_id_register(interface.simd, self.local_id_count(interface))
+        return first if self.loads_own_payload else max(first, 2)
+
+    def cross_thread_address(self, interface: KernelInterface, offset: int) -> int:
+        """Where that byte of the data lands. What follows the inline data starts a register."""
+        inline = interface.inline_data
+        gap = -inline % self.grf_bytes if offset >= inline else 0
+        return self.cross_thread_register(interface) * self.grf_bytes + offset + gap
 
 
 @cache
@@ -196,6 +218,8 @@ GEN9 = Target(
     has_align16=True,
     has_align1_ternary=False,
     has_accumulator_write=True,
+    has_low_mach=False,
+    jumps_from_itself=False,
     movi_source_count=1,
     shared_functions=(),
     has_src1_length=False,
@@ -208,6 +232,7 @@ GEN9 = Target(
     grf_count=128,
     large_grf_count=None,
     accumulator_count=2,
+    has_plain_accumulators=False,
     first_macro_accumulator=2,
     flag_subregisters=4,
     address_words=16,
@@ -234,6 +259,9 @@ GEN9 = Target(
     thread_slot_dword=5,
     thread_slot_mask=0x1FF,
     scratch_base_mask=0xFFFF_FC00,
+    thread_place_bits=(),
+    has_scratch_surface=False,
+    orders_local_memory=True,
     local_memory_latency=15,
     memory_latency=50,
     needs_flag_reads=True,
@@ -285,7 +313,9 @@ GEN11 = replace(
     has_align1_ternary=True,
     movi_source_count=2,
     types=GEN9.types - _QWORDS - {Type.DF},
+    has_low_mach=True,
     barrier_id_mask=0x7F00_0000,
+    orders_local_memory=False,
     needs_flag_reads=False,
     needs_math_pause=False,
 )
@@ -299,6 +329,9 @@ XE_LP = replace(
     ),
     sibling_group="xe-lp",
     encoding="gen12",
+    message_family=partial(DataPort, names_unit=True),
+    jumps_from_itself=True,
+    has_plain_accumulators=True,
     opcodes=GEN11.opcodes - _opcodes("smov madm sends sendsc wait") | _opcodes("sync dp4a"),
     math_functions=GEN11.math_functions - MACRO_FUNCTIONS - {MathFunction.FDIV, MathFunction.POW},
     sync_functions=frozenset(SyncFunction) - {SyncFunction.FENCE},
@@ -323,6 +356,10 @@ XE_HPG = replace(
     math_functions=XE_LP.math_functions - _INTEGER_DIVISIONS | MACRO_FUNCTIONS,
     shared_functions=_units("null smpl gtwy dc2 rc urb btd rta dcro dc0 pixi dc1 tgm slm ugm"),
     has_src1_length=True,
+    message_family=lsc.with_data_ports,
+    barrier_id_mask=0xFF00_0000,  # no id any more, but the count of the group's threads
+    thread_place_bits=(0, 1, 2, 4, 5, 7, 8),
+    has_scratch_surface=True,
     pipes=(Pipe.ALL, Pipe.FLOAT, Pipe.INTEGER, Pipe.LONG),
     accumulator_count=4,
     types=XE_LP.types | SUB_BYTE_TYPES | {Type.BF},
@@ -350,6 +387,9 @@ XE2 = replace(
     sync_functions=frozenset(SyncFunction),
     reductions=WHOLE_REDUCTIONS,
     has_accumulator_write=False,
+    has_low_mach=False,
+    message_family=lsc.without_data_ports,
+    thread_place_bits=(0, 1, 2, 4, 5, 6),
     pipes=tuple(Pipe),
     annotation_pairings=3,
     grf_bytes=64,

@@ -10,7 +10,11 @@ from numpy.typing import NDArray
 from backend.abi.interface import AddressPart, PayloadKind, Relocation, Residence, Segment
 from backend.abi.launch import BufferFlag, KernelLaunch, Triple
 from backend.isa.bounds import NO_CHECKS, BoundsChecks
+from backend.isa.messages import SCRATCH_INDEX
 from backend.isa.targets import Target
+from backend.sim.layout import SURFACE_COUNT
+
+_HANDLE_SHIFT = 12  # the bits below may hold the rest of an extended descriptor
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,26 +61,42 @@ class Thread:
 
     payload: bytes  # from r0 on
     mask: int
+    place: int = 0  # sr0.0, which tells where on the GPU it runs
 
 
 @dataclass(frozen=True, slots=True)
 class Range:
-    """Which work-item each channel is: they count x first, `simd` to a thread."""
+    """Which work-item each channel is: they count in `walk_order`, `simd` to a thread."""
 
     dimensions: int
     groups: Triple
     local_size: Triple
     offset: Triple
     simd: int
+    walk_order: Triple = (0, 1, 2)  # the dimensions, from the one that counts first
+
+    def local_id(self, item: int) -> list[int]:
+        """As on hardware, the ids of the channels past a group's end just count on."""
+        ids = [0, 0, 0]
+        for axis in self.walk_order[:-1]:
+            item, ids[axis] = divmod(item, self.local_size[axis])
+        ids[self.walk_order[-1]] = item
+        return ids
+
+    def channel_of(self, local_id: Sequence[int]) -> tuple[int, int]:
+        """The thread, and its channel."""
+        item = 0
+        for axis in reversed(self.walk_order):
+            item = item * self.local_size[axis] + local_id[axis]
+        return divmod(item, self.simd)
 
     def work_item(self, group: int, thread: int, channel: int) -> tuple[int, ...]:
         """The global id."""
         ids = []
-        item = thread * self.simd + channel
-        for count, size, start in zip(self.groups, self.local_size, self.offset, strict=True):
-            group, group_id = divmod(group, count)
-            item, local_id = divmod(item, size)
-            ids.append(start + group_id * size + local_id)
+        for axis, local_id in enumerate(self.local_id(thread * self.simd + channel)):
+            size = self.local_size[axis]
+            group, group_id = divmod(group, self.groups[axis])
+            ids.append(self.offset[axis] + group_id * size + local_id % size)
         return tuple(ids[: self.dimensions])
 
 
@@ -100,11 +120,27 @@ class Dispatch:
     bounds_checks: BoundsChecks = NO_CHECKS
     printf_buffer: Memory | None = None  # one of `memories`
     segment_addresses: Mapping[Segment, int] = field(default_factory=dict)
+    entry: int = 0  # the byte of the code at which each thread starts
 
     def thread_slots(self) -> list[int]:
         """For each thread, the dword of r0 that holds its slot and its scratch address."""
         offset = 4 * self.target.thread_slot_dword
         return [struct.unpack_from("<I", thread.payload, offset)[0] for thread in self.threads]
+
+    def scratch_addresses(self) -> list[int]:
+        """For each thread. Offsets into a scratch surface count from the thread's own part."""
+        mask = 0 if self.target.has_scratch_surface else self.target.scratch_base_mask
+        return [slot & mask for slot in self.thread_slots()]
+
+
+def surface_handle(index: int) -> int:
+    """The offset by which a bindless message names the surface that has this index here."""
+    return SURFACE_COUNT + index << _HANDLE_SHIFT
+
+
+def surface_index(handle: int) -> int | None:
+    index = (handle >> _HANDLE_SHIFT) - SURFACE_COUNT
+    return index if 0 <= index <= SCRATCH_INDEX else None
 
 
 def relocated(relocation: Relocation, segment_addresses: Mapping[Segment, int]) -> int:

@@ -15,6 +15,7 @@ from backend.abi.interface import (
     LOCAL_TAG_SHIFT,
     SAFE_ENVIRONMENT,
     SEGMENT_BASES,
+    SEGMENT_SURFACES,
     WIDE_TAG_SHIFT,
     AddressPart,
     KernelInterface,
@@ -29,19 +30,20 @@ from backend.abi.signature import Parameter
 from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
+from backend.isa.messages import SCRATCH_INDEX, STATELESS_INDEXES
 from backend.sim.control import DEFAULT_STEP_LIMIT
 from backend.sim.dispatch import (
     ArrayInfo,
     Dispatch,
     Memory,
-    Range,
     Surface,
     Tagged,
     Thread,
     range_fields,
     relocated,
+    surface_handle,
 )
-from backend.sim.layout import GARBAGE
+from backend.sim.payload import Payloads, garbage
 from backend.sim.printf import new_printf_buffer
 
 # Allocations lie so far apart that no 32-bit index leads from one into another. The low half of
@@ -88,10 +90,6 @@ class _AddressSpace:
         array = ArrayInfo(name, data.size)
         self.memories.append(Memory(array, data, self.segment_addresses[segment]))
         return self.memories[-1]
-
-
-def garbage(size: int) -> bytearray:
-    return bytearray(struct.pack("<I", GARBAGE) * (size // 4 + 1))[:size]
 
 
 def bare_dispatch(executable: Executable, registers: bytes | None) -> Dispatch:
@@ -151,13 +149,13 @@ class _Driver:
         self.interface = interface
         self.launch = launch
         self.thread_count = -(-math.prod(launch.local_size) // interface.simd)
-        self.cross_thread_start = target.cross_thread_register(interface) * target.grf_bytes
         self.space = _AddressSpace(executable)
         self.buffers = {
             index: self._buffer(index, argument)
             for index, argument in enumerate(launch.arguments)
             if interface.parameters[index].is_buffer
         }
+        self.surfaces = self._bound_surfaces()
         self.private_address = self.space.reserve()
         self.printf_buffer = None
         if any(field.kind is PayloadKind.PRINTF_BUFFER for field in interface.payload):
@@ -181,14 +179,17 @@ class _Driver:
         ):
             if not 0 <= size <= limit:
                 raise Error(f"{interface.name} needs {size} bytes of {what}; the limit is {limit}")
-        cross_thread = self._cross_thread_data()
-        sizes = launch.group_count, launch.local_size, launch.offset
+        payloads = Payloads(self.target, interface, launch, self._cross_thread_data())
+        if self.target.loads_own_payload:
+            data = np.frombuffer(payloads.indirect_data(), np.uint8)
+            memory = self.space.map(ArrayInfo("the payload", data.size), data)
+            self.surfaces |= dict.fromkeys(STATELESS_INDEXES, Surface(memory.array, memory))
         return Dispatch(
             target=self.target,
-            threads=[self._thread(index, cross_thread) for index in range(self.thread_count)],
-            range=Range(launch.dimensions, *sizes, interface.simd),
+            threads=[payloads.thread(index) for index in range(self.thread_count)],
+            range=payloads.range,
             memories=self.space.memories,
-            surfaces=self._surfaces(),
+            surfaces=self.surfaces,
             buffers={surface.array.name: surface for surface in self.buffers.values()},
             local_memory=launch.local_memory,
             local_arrays=self._local_arrays(),
@@ -201,6 +202,7 @@ class _Driver:
             private_address=self.private_address,
             printf_buffer=self.printf_buffer,
             segment_addresses=self.space.segment_addresses,
+            entry=payloads.entry,
         )
 
     def _buffer(self, index: int, argument: Any) -> Surface:
@@ -218,7 +220,7 @@ class _Driver:
         )
         return Surface(array, self.space.map(array, data))
 
-    def _surfaces(self) -> dict[int, Surface]:
+    def _bound_surfaces(self) -> dict[int, Surface]:
         bindings = (each for each in self.interface.bindings if each.parameter in self.buffers)
         surfaces = {binding.index: self.buffers[binding.parameter] for binding in bindings}
         for field in self.interface.payload:
@@ -226,6 +228,14 @@ class _Driver:
                 memory = self.space.segments[SEGMENT_BASES[field.kind]]
                 surfaces[field.binding] = Surface(memory.array, memory)
         return surfaces
+
+    def _bindless(self, surface: Surface) -> bytes:
+        """Gives the surface an index that the binding table leaves free, and packs its handle."""
+        index = next((n for n in range(SCRATCH_INDEX) if n not in self.surfaces), None)
+        if index is None:
+            raise Error(f"{self.interface.name} has more than {SCRATCH_INDEX} surfaces")
+        self.surfaces[index] = surface
+        return struct.pack("<I", surface_handle(index))
 
     def _local_argument(self, index: int) -> ArrayInfo:
         parameter = self.interface.parameters[index]
@@ -262,9 +272,10 @@ class _Driver:
     def _cross_thread_data(self) -> bytes:
         fields = self.interface.payload
         size = max([0, *(field.offset + field.size for field in fields)])
-        if self.cross_thread_start + size > self.target.grf_file_bytes:
+        end = self.target.cross_thread_address(self.interface, size)
+        if end > self.target.grf_file_bytes and not self.target.loads_own_payload:
             raise Error(f"the arguments of {self.interface.name} do not fit in the registers")
-        data = garbage(size + -size % self.target.grf_bytes)
+        data = garbage(size)
         for field in fields:
             value = self._field_value(field)[: field.size]
             data[field.offset : field.offset + field.size] = value.ljust(field.size, b"\0")
@@ -282,6 +293,11 @@ class _Driver:
                 return struct.pack("<Q", self.printf_buffer.address)
             case kind if SEGMENT_BASES.get(kind) in self.space.segment_addresses:
                 return struct.pack("<Q", self.space.segment_addresses[SEGMENT_BASES[kind]])
+            case kind if SEGMENT_SURFACES.get(kind) in self.space.segments:
+                segment = self.space.segments[SEGMENT_SURFACES[kind]]
+                return self._bindless(Surface(segment.array, segment))
+            case PayloadKind.BINDLESS_SURFACE if index in self.buffers:
+                return self._bindless(self.buffers[index])
             case PayloadKind.BUFFER_OFFSET:
                 return b""
             case PayloadKind.BUFFER_ADDRESS if index in self.buffers:
@@ -295,25 +311,3 @@ class _Driver:
                 if isinstance(argument := launch.arguments[index], bytes):
                     return argument[field.source_offset :]
         raise Error(f"a {field.kind} field of {self.interface.name} suits none of its parameters")
-
-    def _thread(self, index: int, cross_thread: bytes) -> Thread:
-        target = self.target
-        interface = self.interface
-        simd = interface.simd
-        payload = garbage(self.cross_thread_start)
-        header = np.frombuffer(payload, np.uint32)
-        header[target.barrier_id_dword] &= target.barrier_id_mask
-        slot_bits = ~target.scratch_base_mask & 0xFFFF_FFFF
-        scratch = 1 << max(interface.scratch_memory - 1, slot_bits).bit_length()
-        header[target.thread_slot_dword] = (index + 1) * scratch | index
-
-        width, height, depth = self.launch.local_size
-        items = range(index * simd, (index + 1) * simd)
-        live = min(width * height * depth - items.start, simd)
-        if interface.has_local_ids:
-            # As on hardware, the ids of dead channels just count on, out of range.
-            ids = [(n % width, n // width % height, n // (width * height)) for n in items]
-            for dimension, column in enumerate(zip(*ids, strict=True)):
-                place = target.local_id_register(simd, dimension) * target.grf_bytes
-                struct.pack_into(f"<{simd}H", payload, place, *column)
-        return Thread(bytes(payload) + cross_thread, (1 << live) - 1)

@@ -166,13 +166,13 @@ MICRO_OP = record(
     element_size="i1",
     address_size="i1",
     alignment="i1",  # address bits below this are ignored
-    displacement="i4",
+    displacement="i4",  # is added to each address
     count="i2",  # the lanes of a routine that loops, or the elements that a lane sends
     pitch="i2",  # from one such element to the next in the registers; in memory, see the table
     table=("i4", LANES),  # a constant or an offset for each lane
 )
 
-# The start of a thread's state. Its flags, registers, parked channels and temporaries follow.
+# The start of a thread's state. See `ThreadLayout` for what follows.
 THREAD = record(
     state="i8",
     instruction="i8",  # the next to run
@@ -186,6 +186,7 @@ THREAD = record(
     control=("i4", 3),  # cr0
     status=("i4", 4),  # sr0
     timestamp=("i4", 5),
+    subslice="i4",  # msg0.0. Every group runs on the first
     address=("i2", ADDRESS_WORDS),
     accumulator=("i8", CHANNELS),  # wider than its type: integers keep their overflow
     # Only an observer keeps these.

@@ -68,7 +68,8 @@ class Machine:
         if status is Status.NEEDS_MICRO_OPS:
             self.program.predecode(int(thread["instruction"]), mode)
         else:
-            descriptor = int(thread["address"].view(np.uint32)[0])
+            state = self.states[self.fields["thread"]]
+            descriptor = int(state[self.failed_op["src0"] :][:4].view(np.uint32)[0])
             self.program.add_message(int(self.fields["op"]), descriptor, mode)
         self._set(ops=self.program.ops)
         self._list_stale_lines()
@@ -189,9 +190,8 @@ class Machine:
         memories.append(_fresh(ArrayInfo("local memory", dispatch.local_memory)))
 
         self.first_scratch_region = len(memories)
-        for slot in dispatch.thread_slots():
-            scratch = ArrayInfo("scratch memory", dispatch.scratch_memory)
-            memories.append(_fresh(scratch, slot & dispatch.target.scratch_base_mask))
+        for address in dispatch.scratch_addresses():
+            memories.append(_fresh(ArrayInfo("scratch memory", dispatch.scratch_memory), address))
         rows = [
             (each.data.ctypes.data, each.data.nbytes, each.address, each.data.flags.writeable)
             for each in memories
@@ -229,7 +229,8 @@ class Machine:
         templates = np.zeros((len(threads), size), np.uint8)
         records = templates[:, : layout.THREAD.itemsize].view(layout.THREAD)[:, 0]
         if self.dispatch.range:  # bare code starts from zeros
-            for unset in (templates[:, state.flags :], records["address"], records["accumulator"]):
+            registers = templates[:, state.accumulators :]
+            for unset in (registers, records["address"], records["accumulator"]):
                 unset.view(np.uint32)[:] = layout.GARBAGE
         for template, thread in zip(templates, threads, strict=True):
             end = state.registers + len(thread.payload)
@@ -238,6 +239,8 @@ class Machine:
         for name in ("mask", "dispatch_mask", "call_mask"):
             records[name] = masks
         records["status"].view(np.uint32)[:, 2:] = masks[:, np.newaxis]
+        records["status"][:, 0] = [thread.place for thread in threads]
+        records["instruction"] = self.program.position_at(self.dispatch.entry)
         records["always"] = -1
         records["scratch_region"] = self.first_scratch_region + np.arange(len(threads))
         return templates

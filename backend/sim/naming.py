@@ -12,7 +12,7 @@ from backend.sim.dispatch import ArrayInfo, Dispatch, name_work_item
 from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION
 from backend.sim.machine import Machine
 from backend.sim.observer import shadowed_regions
-from backend.sim.predecode.state import ACCUMULATOR, FLAG_BYTES
+from backend.sim.predecode.state import FLAG_BYTES, WIDE_ACCUMULATOR
 from backend.sim.routines import wrapped
 
 
@@ -123,5 +123,7 @@ def unset_byte(machine: Machine, origin: int) -> tuple[str, str]:
     if place >= state.flags:
         number, byte = divmod(place - state.flags, FLAG_BYTES)
         return f"f{number}", f"f{number}.{byte // 2}"
-    name = "acc0" if place >= ACCUMULATOR else "a0"
+    name = "a0"
+    if place >= WIDE_ACCUMULATOR:
+        name = f"acc{max(place - state.accumulators, 0) // state.target.grf_bytes}"
     return name, name

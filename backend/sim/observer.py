@@ -12,15 +12,16 @@ from backend.abi.overlaps import end_of, overlapping, start_of
 from backend.base.errors import Error
 from backend.base.marks import FIRST_PROBE, Mark, Purpose
 from backend.isa.instruction import Instruction
-from backend.isa.messages import Kind
+from backend.isa.messages import LOCAL_MEMORY_INDEX, Kind, Message
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Source
+from backend.isa.targets import Target
 from backend.sim import observer_layout as layout
 from backend.sim.cache import CorePart, load
 from backend.sim.layout import CHANNELS, Event
 from backend.sim.machine import Machine
 from backend.sim.observer_layout import NEVER, NO_SHADOW, Propagation, Trait
-from backend.sim.predecode.program import Observed
+from backend.sim.predecode.program import Observed, waits_for_barrier
 from backend.sim.routines import FLAG, ROUTINES, Routine
 
 _PROPAGATIONS = {
@@ -123,7 +124,8 @@ class Observer:
             if location and location.line:
                 line = lines.setdefault((location.file, location.line), len(lines) + 1)
             channels = self._channels(instruction)
-            rows.append((line, _traits(instruction), *_mark_of(instruction), channels, 0, 0))
+            traits = _traits(instruction, self.machine.dispatch.target)
+            rows.append((line, traits, *_mark_of(instruction), channels, 0, 0))
         return np.append(np.array(rows, layout.INSTRUCTION), np.zeros(1, layout.INSTRUCTION))
 
     def _channels(self, instruction: Instruction) -> int:
@@ -156,20 +158,27 @@ def _mark_of(instruction: Instruction) -> Mark:
     return (not is_spill and instruction.origin.mark) or Mark(Purpose.NONE)
 
 
-def _traits(instruction: Instruction) -> int:
+def _fenced_memory(message: Message, target: Target) -> int:
+    if target.orders_local_memory:
+        return Trait.FENCES_GLOBAL | Trait.FENCES_LOCAL
+    return Trait.FENCES_LOCAL if message.surface == LOCAL_MEMORY_INDEX else Trait.FENCES_GLOBAL
+
+
+def _traits(instruction: Instruction, target: Target) -> int:
     opcode = instruction.opcode
     sources = instruction.sources
     purpose = _mark_of(instruction).purpose
-    if opcode is Opcode.WAIT:
+    if waits_for_barrier(instruction):
         return Trait.WAITS
     if message := instruction.message:
         if purpose is Purpose.SYNC:
             return 0
         if message.kind is Kind.FENCE:
-            return Trait.FENCES
-        if message.kind is Kind.BARRIER:  # Gen9 keeps a thread's local accesses in order
-            return Trait.FENCES_LOCAL
-        return Trait.IS_ATOMIC if instruction.origin.builtin == ATOMIC_UNDER_LOCK else 0
+            return _fenced_memory(message, target) | Trait.ORDERS_LANES
+        if message.kind is Kind.BARRIER:
+            return Trait.FENCES_LOCAL if target.orders_local_memory else 0
+        is_atomic = message.is_atomic_load or instruction.origin.builtin == ATOMIC_UNDER_LOCK
+        return Trait.IS_ATOMIC if is_atomic else 0
     is_twice = len(sources) == 2 and sources[0] == sources[1] and isinstance(sources[0], Source)
     cancels = opcode in (Opcode.CMP, Opcode.XOR) and is_twice and not sources[0].type.is_float
     return Trait.IGNORES_SOURCES if cancels or purpose is Purpose.DEFINES else 0

@@ -12,8 +12,8 @@ NEVER = 1 << 62  # a moment
 ANY = -1  # group or thread
 NO_SHADOW = -1
 PAGE_BYTES = 512
-MAX_ITEMS = 256  # of a group
-MAX_THREADS = MAX_ITEMS
+MAX_ITEMS = 1024  # of a group
+MAX_THREADS = 256
 EVENT_SLOTS = 256  # the events of asynchronous copies share these in turn
 LOGGED_CALLS = 4096  # so far may one thread's copies and waits run ahead, and still be compared
 
@@ -22,10 +22,11 @@ class Trait(IntEnum):
     """What the observer must know of an instruction, and cannot tell from its micro-ops."""
 
     WAITS = 1
-    FENCES = 2
+    FENCES_GLOBAL = 2
     IS_ATOMIC = 4  # a plain access that is part of an atomic operation
     IGNORES_SOURCES = 8  # such as the xor of a register with itself
     FENCES_LOCAL = 16
+    ORDERS_LANES = 32  # the thread's own lanes also wait for each other at its fence
 
 
 INSTRUCTION = record(
@@ -86,9 +87,9 @@ class AccessKind(IntEnum):
 
 # The fields of an access in a cell.
 ACCESS_KIND = Bits(1, 0)
-ACCESS_ITEM = Bits(9, 2)  # within its group; for a copy, the slot of its event
-ACCESS_POSITION = Bits(30, 10)
-ACCESS_PHASE = Bits(62, 31)
+ACCESS_ITEM = Bits(11, 2)  # within its group; for a copy, the slot of its event
+ACCESS_POSITION = Bits(31, 12)
+ACCESS_PHASE = Bits(62, 32)
 
 # The accesses to some bytes that a later one could race with; see `core/observing/races.py`.
 CELL = record(

@@ -107,7 +107,7 @@ class OpAction(IntEnum):
     CALL = auto()
     RETURN = auto()
     CONTINUE = auto()  # looks up the micro-ops of an instruction, for the thread's float mode
-    GUARD = auto()  # tests whether the micro-ops that follow suit the descriptor in a0.0
+    GUARD = auto()  # tests whether the micro-ops that follow suit a descriptor in a0
     # These may end the thread's turn.
     READ = auto()
     WRITE = auto()

@@ -10,7 +10,13 @@ from backend.isa.operands import Destination, Source
 from backend.isa.regions import extent, lane_offsets
 from backend.isa.targets import Target
 
-_LAYOUTS_WITH_LANES = (Layout.UNTYPED, Layout.BYTE_SCATTERED, Layout.SCATTERED, Layout.ATOMIC)
+_LAYOUTS_WITH_LANES = (
+    Layout.UNTYPED,
+    Layout.BYTE_SCATTERED,
+    Layout.SCATTERED,
+    Layout.VECTOR,
+    Layout.ATOMIC,
+)
 
 
 class Element(NamedTuple):

@@ -16,8 +16,8 @@ from backend.encode.encoder import encode
 from backend.isa.executable import Executable
 from backend.isa.targets import GEN9
 from backend.sim.dispatch import ArrayInfo, Dispatch, Memory, Range, Surface, Thread
-from backend.sim.driver import garbage
 from backend.sim.layout import GARBAGE
+from backend.sim.payload import garbage
 from backend.sim.run import Outcome, run_dispatch
 
 

@@ -69,7 +69,7 @@ def test_ids_barriers_and_messages_follow_the_target():
         {"channel_count": 64},
         {"address_words": 32},
         {"grf_bytes": 128},
-        {"max_work_group_size": 1024},
+        {"max_work_group_size": 2048},
         {"compiled_widths": (32, 16)},
     ],
 )

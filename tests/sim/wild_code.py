@@ -17,7 +17,7 @@ from backend.base.errors import Error
 from backend.encode.decoder import decode
 from backend.encode.encoder import encode
 from backend.isa.instruction import Condition, Instruction, Option, Predicate
-from backend.isa.messages import AtomicOperation, Kind, Layout, Message
+from backend.isa.messages import AtomicOperation, Layout, Message
 from backend.isa.opcodes import CALL_OPCODES, Form, MathFunction, Opcode
 from backend.isa.operands import (
     Destination,
@@ -81,7 +81,7 @@ class Generator(random.Random):
         return Source(*self.place(type), region, self.random() < 0.2, self.random() < 0.2)
 
     def descriptors(self):
-        kind, size = self.choice([*Kind]), self.choice([1, 2, 4, 4, 8])
+        kind, size = self.choice(GEN9.messages.kinds), self.choice([1, 2, 4, 4, 8])
         message = Message(
             kind,
             surface=self.choice([0, 0, 1, 1, 2, 77, 253, 254, 255]),

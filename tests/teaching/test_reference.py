@@ -9,7 +9,6 @@ from backend.encode.bitfield import WordField
 from backend.encode.gen8 import compact_layout, layout  # noqa: F401 (they make the fields)
 from backend.ir import opcodes as ir
 from backend.isa.instruction import Condition, Option, instructions_of
-from backend.isa.messages import Kind
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import RegisterFile
 from backend.isa.parser import parse_assembly
@@ -40,7 +39,7 @@ from tests.rules.vectors import VECTORS, parse
         ("register", [*RegisterFile]),
         ("condition", [f"({each})" for each in Condition]),
         ("option", [*Option]),
-        ("message", [each.name.replace("_", " ") for each in Kind]),
+        ("message", [each.name.replace("_", " ") for each in GEN9.messages.kinds]),
         ("rule", [*RULES]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -10,7 +10,7 @@ from backend.diagnose.places import LOCAL_ADDRESS, RunPlaces
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.isa.messages import AtomicOperation
-from backend.sim.driver import garbage
+from backend.sim.payload import garbage
 
 _NOBODY = 0
 _SEVERAL = -1

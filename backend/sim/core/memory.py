@@ -68,8 +68,8 @@ def lane_address(state: int, op: Record, lane: int) -> Any:
     if op.src0_mode == SourceMode.PACKED:
         address = read_sized(state + op.src0 + lane * op.address_size, op.address_size)
     else:
-        address = read_sized(state + op.src0, op.address_size) + op.displacement + 4 * lane
-    return address & (A64_MASK if op.surface == A64_SURFACE else OFFSET_MASK)
+        address = read_sized(state + op.src0, op.address_size) + 4 * lane
+    return address + op.displacement & (A64_MASK if op.surface == A64_SURFACE else OFFSET_MASK)
 
 
 @inlined

@@ -267,12 +267,12 @@ def _offsets(op: OpEmitter, start: Any, type: Any) -> Any:
     place = op.place("src0")
 
     def of_block() -> Any:
-        displacement = builder.trunc(op.field("displacement"), type.element)
-        first = splat(builder, builder.add(load(builder, place, type.element), displacement))
+        first = splat(builder, load(builder, place, type.element))
         return builder.add(first, type([4 * lane for lane in range(LANES)]))
 
     is_packed = op.field_is("src0_mode", SourceMode.PACKED)
     addresses = either(builder, is_packed, lambda: load(builder, place, type), of_block)
+    start = builder.sub(start, op.field("displacement"))
     starts = splat(builder, builder.trunc(start, type.element))
     if type == DWORDS:
         return builder.sub(addresses, starts)

@@ -2,20 +2,32 @@
 
 from dataclasses import dataclass, replace
 
-from backend.isa.instruction import Condition, Instruction, Option
-from backend.isa.opcodes import MACRO_FUNCTIONS, Opcode
+from backend.isa.instruction import Condition, Instruction
+from backend.isa.opcodes import MACRO_FUNCTIONS, MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, RegisterFile, Source, file_of
-from backend.isa.types import Type
-from backend.sim.layout import LANES
+from backend.isa.regions import base_address, lane_offsets
+from backend.isa.targets import Target
+from backend.isa.types import COMMON_TYPES, Type
+from backend.sim.layout import LANES, SourceMode
 from backend.sim.predecode import integers
-from backend.sim.predecode.floats import FLOAT_OPCODES, Floats, modified_bits, scalar_type
+from backend.sim.predecode.excess import writes_accumulator
+from backend.sim.predecode.floats import (
+    FLOAT_OPCODES,
+    Floats,
+    from_bfloat,
+    modified_bits,
+    scalar_type,
+    to_bfloat,
+)
 from backend.sim.predecode.integers import INTEGER_OPCODES, IntLanes, moved, natural_kind
 from backend.sim.predecode.micro_ops import LaneBuilder, MicroOps, NotSimulated, Value, constant
 from backend.sim.predecode.operands import implicit_accumulator, read, write
 from backend.sim.predecode.state import ALWAYS
 from backend.sim.routines import FLAG, I32, I64
 
-_CARRY_OPCODES = (Opcode.ADDC, Opcode.SUBB)
+_BFLOAT_MOVES = ([Type.BF, Type.F], [Type.F, Type.BF], [Type.BF, Type.BF])  # dst, then src0
+# The others read elements that their regions do not name.
+_LANE_BY_LANE = frozenset(Opcode) - {Opcode.LINE, Opcode.PLN}
 
 
 @dataclass(slots=True)
@@ -34,6 +46,7 @@ def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
         raise NotSimulated("its operands do not suit its opcode")
     if len(instruction.sources) > count:  # math of one source may name null as its second
         instruction = replace(instruction, sources=instruction.sources[:count])
+    _require_known_types(instruction)
     size = instruction.exec_size
     chosen = -1
     if instruction.opcode is Opcode.SMOV:
@@ -42,12 +55,54 @@ def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
     parts = [LaneBuilder(ops, instruction, n, min(size - n, LANES)) for n in range(0, size, LANES)]
     for lanes in parts:
         lanes.enabled["lanes"] &= chosen >> lanes.first
+    if len(parts) == 1 or _has_separate_parts(instruction, dst, parts[0].target):
+        for lanes in parts:
+            _commit(lanes, dst, _compute(lanes, dst))
+        return
     results = [_compute(lanes, dst) for lanes in parts]
-    for lanes, outputs in zip(parts, results, strict=True):
-        if outputs.bits and len(parts) > 1:  # it may be a source that the other part overwrites
-            outputs.bits = lanes.apply("move", lanes.resize(outputs.bits, natural_kind(dst.type)))
+    for lanes, outputs in zip(parts[1:], results[1:], strict=True):
+        if outputs.bits:  # it may be a source that the first part overwrites
+            outputs.bits = _in_temporary(lanes, outputs.bits)
     for lanes, outputs in zip(parts, results, strict=True):
         _commit(lanes, dst, outputs)
+
+
+def _require_known_types(instruction: Instruction) -> None:
+    types = [operand.type for _, operand in instruction.operands()]
+    is_plain_move = instruction.opcode is Opcode.MOV and not (
+        instruction.saturate or instruction.condition
+    )
+    for type in types:
+        if type not in COMMON_TYPES and not (is_plain_move and types in _BFLOAT_MOVES):
+            raise NotSimulated(f"the type {type.suffix} is not simulated here")
+
+
+def _has_separate_parts(instruction: Instruction, dst: Destination, target: Target) -> bool:
+    """Whether the first 16 channels write nothing that the others read, so may finish first."""
+    files = (RegisterFile.GRF, RegisterFile.NULL)
+    if file_of(dst) not in files or instruction.align16 or instruction.opcode not in _LANE_BY_LANE:
+        return False
+    if instruction.function is MathFunction.IDIV or writes_accumulator(instruction, target):
+        return False
+    start = base_address(dst, target)
+    written = lane_offsets(dst, LANES)
+    low = start + min(written)
+    high = start + max(written) + dst.type.size if file_of(dst) is RegisterFile.GRF else low
+    for source in instruction.sources:
+        if isinstance(source, Immediate) or file_of(source) is RegisterFile.ACCUMULATOR:
+            continue
+        if file_of(source) is not RegisterFile.GRF:
+            return False
+        offsets = lane_offsets(source, instruction.exec_size)[LANES:]
+        base = base_address(source, target)
+        if base + min(offsets) < high and low < base + max(offsets) + source.type.size:
+            return False
+    return True
+
+
+def _in_temporary(lanes: LaneBuilder, value: Value) -> Value:
+    is_held = value.mode is SourceMode.CONSTANT or value.place >= lanes.context.layout.temporaries
+    return value if is_held else lanes.apply("move", value)
 
 
 def _chosen_lanes(smov: Instruction) -> int:
@@ -63,11 +118,13 @@ def _chosen_lanes(smov: Instruction) -> int:
 def _commit(lanes: LaneBuilder, dst: Destination, outputs: _Outputs) -> None:
     instruction = lanes.instruction
     enable = lanes.masked if instruction.opcode is Opcode.SEL else lanes.enabled
-    if Option.ACCUMULATOR_WRITE in instruction.options or instruction.opcode in _CARRY_OPCODES:
-        kept = outputs.accumulator or outputs.bits
-        if kept:
-            copy = lanes.apply("move", lanes.resize(kept, I64, dst.type.is_signed))
-            write(lanes, implicit_accumulator(lanes, dst), copy, enable)
+    kept = outputs.accumulator or outputs.bits
+    if kept and writes_accumulator(instruction, lanes.target):
+        if outputs.bits:  # it may be a source in the accumulator
+            outputs.bits = _in_temporary(lanes, outputs.bits)
+        if kept is not outputs.accumulator:
+            lanes.ops.newest = None  # dst gets it too
+        write(lanes, implicit_accumulator(lanes, dst), kept, enable)
     if outputs.bits:
         write(lanes, dst, outputs.bits, enable)
     if outputs.remainder:
@@ -166,6 +223,9 @@ def _converted(lanes: LaneBuilder, position: int, dst: Destination) -> Value:
             return modified_bits(lanes, source)
         if isinstance(source, Source) and not (source.negate or source.absolute):
             return read(lanes, source)
+    if Type.BF in (type, dst.type):
+        convert = from_bfloat if type is Type.BF else to_bfloat
+        return convert(lanes, modified_bits(lanes, source))
     if not type.is_float:
         return _integer_to_bits(lanes, moved(lanes, position), dst)
     # OpenCL needs vstore_half to keep denormals in every mode, and it is a plain `mov`.
@@ -203,7 +263,7 @@ def _compare(lanes: LaneBuilder, left: Source | Immediate, right: Source | Immed
 def _comparison(lanes: LaneBuilder, dst: Destination) -> _Outputs:
     flag = _compare(lanes, *lanes.instruction.sources)
     kind = natural_kind(dst.type)
-    accumulates = Option.ACCUMULATOR_WRITE in lanes.instruction.options
+    accumulates = writes_accumulator(lanes.instruction, lanes.target)
     if file_of(dst) is RegisterFile.NULL and not accumulates:
         return _Outputs(flag=flag)
     return _Outputs(lanes.select(flag, constant(kind, -1), constant(kind, 0)), flag)

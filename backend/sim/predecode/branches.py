@@ -61,6 +61,20 @@ class CodeMap:
                 return self.resolve(position, branch.uip)
         return None
 
+    def entries(self) -> set[int] | None:
+        """The positions that a thread may reach by a branch. None if a register can tell."""
+        found = {*self.landings, *self._labels.values()}
+        for position, instruction in enumerate(self.instructions):
+            if instruction.opcode.form is not Form.BRANCH:
+                continue
+            if instruction.opcode is Opcode.JMPI and instruction.sources:
+                return None
+            found.add(position + 1)
+            for target in (instruction.jip, instruction.uip):
+                with suppress(NotSimulated):
+                    found.add(self.resolve(position, target))
+        return found
+
     def _landings(self) -> Iterator[int]:
         for position, instruction in enumerate(self.instructions):
             with suppress(NotSimulated):  # it is refused again if a thread gets there
@@ -79,7 +93,8 @@ def lower_branch(ops: MicroOps, instruction: Instruction, code: CodeMap) -> None
         return
     enabled = LaneBuilder(ops, instruction, 0, instruction.exec_size).enabled
     if opcode is Opcode.JMPI:
-        target = _target(ops, instruction, code, code.addresses[position + 1])
+        from_itself = ops.context.layout.target.jumps_from_itself
+        target = _target(ops, instruction, code, code.addresses[position + (not from_itself)])
         action = OpAction.JUMP if "jump" in target else OpAction.JUMP_BY_REGISTER
         ops.add(action, **enabled | target | {"lanes": 1, "unmasked": -1})
     elif opcode in CALL_OPCODES or opcode is Opcode.RET:

@@ -15,7 +15,6 @@ from backend.sim.predecode.integers import (
     RELATIONS,
     IntLanes,
     extreme_of,
-    from_bits,
     natural_kind,
     saturated,
 )
@@ -25,6 +24,7 @@ from backend.sim.routines import F32, F64, FLAG, I32, I64, I128, LaneType
 
 _ROUNDING_BITS = float_mode(0x30)
 _ALTERNATIVE_MODE = float_mode(0x1)
+_QUIET_BFLOAT = 0x40  # the bit that makes a NaN quiet
 
 
 class _Format(NamedTuple):
@@ -174,6 +174,22 @@ class Floats:
         return self.fma(high, self.constant(2.0**32), low)
 
 
+def from_bfloat(lanes: LaneBuilder, bits: Value) -> Value:
+    """A bfloat is the top half of a float. `bits` has one in each dword."""
+    return lanes.with_constant("shl", bits, 16)
+
+
+def to_bfloat(lanes: LaneBuilder, bits: Value) -> Value:
+    """Rounds the bits of floats to the nearest bfloats, ties to even."""
+    if lanes.context.float_mode & _ROUNDING_BITS:
+        raise NotSimulated("a conversion to bf is simulated only when cr0 rounds to nearest")
+    top = lanes.with_constant("shr", bits, 16)
+    bias = lanes.with_constant("add", lanes.with_constant("and", top, 1), 0x7FFF)
+    rounded = lanes.with_constant("shr", lanes.apply("add", bits, bias), 16)
+    is_nan = lanes.apply("unordered", bits.viewed_as(F32), bits.viewed_as(F32), to=FLAG)
+    return lanes.select(is_nan, lanes.with_constant("or", top, _QUIET_BFLOAT), rounded)
+
+
 def _sources(floats: Floats) -> list[Value]:
     return [floats.load(source) for source in floats.lanes.instruction.sources]
 
@@ -196,7 +212,7 @@ def _multiply_accumulate(floats: Floats) -> Value:
     dst = floats.lanes.instruction.dst
     if not (dst and dst.type.is_float):
         raise NotSimulated("its accumulator and its sources are of different kinds")
-    bits = from_bits(lanes, read_accumulator(lanes, dst), dst.type).value
+    bits = lanes.resize(read_accumulator(lanes, dst), natural_kind(dst.type))
     a, b = _sources(floats)
     return floats.fma(a, b, floats.from_bits(bits, dst.type))
 

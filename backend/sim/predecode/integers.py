@@ -10,12 +10,24 @@ from functools import partial
 from itertools import permutations, product
 from typing import NamedTuple
 
-from backend.isa.instruction import Condition, Option
+from backend.isa.instruction import Condition, TruthTable
 from backend.isa.opcodes import LOGIC_OPCODES, MathFunction, Opcode
-from backend.isa.operands import Destination, Immediate, RegisterFile, Source, file_of
+from backend.isa.operands import Destination, Immediate, Source
 from backend.isa.types import Type
+from backend.sim.layout import SourceMode
+from backend.sim.predecode.excess import gives_low_half, writes_accumulator
 from backend.sim.predecode.micro_ops import LaneBuilder, NotSimulated, Value, constant
-from backend.sim.predecode.operands import LaneMap, immediate_bits, read, read_accumulator
+from backend.sim.predecode.operands import (
+    LaneMap,
+    has_excess,
+    immediate_bits,
+    implicit_accumulator,
+    read,
+    read_accumulator,
+    read_wide_accumulator,
+    read_words,
+)
+from backend.sim.predecode.truth_tables import apply_truth_table
 from backend.sim.routines import FLAG, I32, I64, I128, INTEGER_KINDS, LaneType, wrapped
 
 
@@ -64,7 +76,8 @@ def natural_kind(type: Type) -> LaneType:
 def load(
     lanes: LaneBuilder, source: Source | Immediate, kind: LaneType, lane_map: LaneMap | None = None
 ) -> Value:
-    value = read(lanes, source, lane_map)
+    words = None if lane_map else read_words(lanes, source)
+    value = words or read(lanes, source, lane_map)
     signed = source.type.is_signed
     if isinstance(source, Immediate):
         return lanes.resize(value, kind, signed)
@@ -157,10 +170,10 @@ def _must_be_exact(lanes: LaneBuilder) -> bool:
 
 def _wrapping_kind(lanes: LaneBuilder) -> LaneType:
     """The lanes that hold as many bits of the result as anything keeps."""
-    accumulates = Option.ACCUMULATOR_WRITE in lanes.instruction.options
-    if accumulates or file_of(_dst(lanes)) is RegisterFile.ACCUMULATOR:
-        return I64
-    return natural_kind(_dst(lanes).type)
+    dst = _dst(lanes)
+    if writes_accumulator(lanes.instruction, lanes.target):
+        dst = implicit_accumulator(lanes, dst)
+    return I64 if has_excess(lanes, dst) else natural_kind(dst.type)
 
 
 def _sources(lanes: LaneBuilder, kind: LaneType) -> list[Value]:
@@ -196,6 +209,69 @@ def _add(lanes: LaneBuilder) -> IntegerResult:
             operands = load(lanes, other, kind), load(lanes, replace(source, negate=False), kind)
             return IntegerResult(lanes.apply("sub", *operands), signed)
     return IntegerResult(lanes.apply("add", *_sources(lanes, kind)), signed)
+
+
+def _add_three(lanes: LaneBuilder) -> IntegerResult:
+    kind, signed = _kind_for(lanes, lambda a, b, c: a + b + c)
+    a, b, c = _sources(lanes, kind)
+    return IntegerResult(lanes.apply("add", lanes.apply("add", a, b), c), signed)
+
+
+def _multiply_add(lanes: LaneBuilder) -> IntegerResult:
+    if not lanes.target.has_align1_ternary:
+        raise NotSimulated("it takes no integer sources")
+    kind, signed = _kind_for(lanes, lambda a, b, c: a + b * c)
+    a, b, c = _sources(lanes, kind)
+    return IntegerResult(lanes.apply("add", a, lanes.apply("mul", b, c)), signed)
+
+
+def field_of(lanes: LaneBuilder, dwords: Value, low: int, width: int, signed: bool) -> Value:
+    """Some bits of each dword, extended."""
+    on_top = lanes.with_constant("shl", dwords, 32 - low - width) if low + width < 32 else dwords
+    return lanes.with_constant("asr" if signed else "shr", on_top, 32 - width)
+
+
+def _dot_product_of_bytes(lanes: LaneBuilder) -> IntegerResult:
+    addend, *factors = lanes.instruction.sources
+    if any(each.type.size != 4 for each in lanes.instruction.sources):
+        raise NotSimulated("it takes only dword sources")
+    packed = [(load(lanes, each, I32), each.type.is_signed) for each in factors]
+    total = constant(I32, 0)
+    for low in range(0, 32, 8):
+        pair = (field_of(lanes, dwords, low, 8, signed) for dwords, signed in packed)
+        total = lanes.apply("add", total, lanes.apply("mul", *pair))
+    kind = I64 if _must_be_exact(lanes) else I32
+    total = lanes.resize(total, kind, signed=True)
+    return IntegerResult(lanes.apply("add", load(lanes, addend, kind), total), True)
+
+
+def _bit_function(lanes: LaneBuilder) -> IntegerResult:
+    table = lanes.instruction.subfunction
+    if not isinstance(table, TruthTable):
+        raise NotSimulated("it lacks a truth table")
+    signed = any(source.type.is_signed for source in lanes.instruction.sources)
+    return IntegerResult(apply_truth_table(lanes, table.bits, _dwords(lanes, I32)), signed)
+
+
+def _rotate(first: str, second: str, lanes: LaneBuilder) -> IntegerResult:
+    """Shifts one way, and brings back the lost bits by a shift the other way."""
+    source, count_source = lanes.instruction.sources
+    kind = natural_kind(source.type)
+    bits = 8 * source.type.size
+    value = load(lanes, source, kind)
+    count = load(lanes, count_source, kind)
+    if source.type.size < kind.size:
+        value = lanes.with_constant("and", value, (1 << bits) - 1)
+        count = lanes.with_constant("and", count, bits - 1)
+    if count.mode is SourceMode.CONSTANT:
+        rest = constant(kind, bits - count.place)
+    else:
+        rest = lanes.apply("sub", constant(kind, bits), count)
+    parts = lanes.apply(first, value, count), lanes.apply(second, value, rest)
+    rotated = lanes.apply("or", *parts)
+    if source.type.size < _dst(lanes).type.size or _must_be_exact(lanes):
+        return IntegerResult(*from_bits(lanes, rotated, source.type))
+    return IntegerResult(rotated, source.type.is_signed)
 
 
 def _logic(operation: str, lanes: LaneBuilder) -> IntegerResult:
@@ -243,7 +319,12 @@ def _average(lanes: LaneBuilder) -> IntegerResult:
 
 
 def _with_carry(operation: str, lanes: LaneBuilder) -> IntegerResult:
-    a, b = (lanes.resize(value, I64) for value in _dwords(lanes, I32))
+    a, b = _dwords(lanes, I32)
+    if not _must_be_exact(lanes) and _dst(lanes).type.size <= I32.size:
+        result = lanes.apply(operation, a, b)
+        wraps = lanes.apply("ult", *((result, a) if operation == "add" else (a, b)), to=FLAG)
+        return IntegerResult(result, False, lanes.select(wraps, constant(I32, 1), constant(I32, 0)))
+    a, b = (lanes.resize(value, I64) for value in (a, b))
     wide = lanes.apply(operation, a, b)
     carry = lanes.with_constant("and", lanes.with_constant("shr", wide, 32), 1)
     return IntegerResult(wide, True, carry)
@@ -251,15 +332,20 @@ def _with_carry(operation: str, lanes: LaneBuilder) -> IntegerResult:
 
 def _multiply_accumulate(lanes: LaneBuilder) -> IntegerResult:
     product = lanes.apply("mul", *_dwords(lanes, I64))
-    return IntegerResult(lanes.apply("add", read_accumulator(lanes, _dst(lanes)), product), True)
+    total = lanes.apply("add", read_wide_accumulator(lanes, _dst(lanes)), product)
+    return IntegerResult(total, True)
 
 
-def _multiply_high(lanes: LaneBuilder) -> IntegerResult:
+def _finish_product(lanes: LaneBuilder) -> IntegerResult:
     """The `mul` before it left src0 times the low word of src1 in the accumulator."""
-    a, b = _dwords(lanes, I64)
-    rest = lanes.apply("mul", a, lanes.with_constant("and", b, ~0xFFFF))
-    whole = lanes.apply("add", read_accumulator(lanes, _dst(lanes)), rest)
     signed = any(source.type.is_signed for source in lanes.instruction.sources)
+    is_low = gives_low_half(lanes.instruction, lanes.target)
+    a, b = _dwords(lanes, I32 if is_low else I64)
+    rest = lanes.apply("mul", a, lanes.with_constant("and", b, ~0xFFFF))
+    if is_low:
+        first = lanes.resize(read_accumulator(lanes, _dst(lanes)), I32)
+        return IntegerResult(lanes.apply("add", first, rest), signed)
+    whole = lanes.apply("add", read_wide_accumulator(lanes, _dst(lanes)), rest)
     high = lanes.with_constant("asr" if signed else "shr", whole, 32)
     return IntegerResult(high, True, whole)
 
@@ -268,7 +354,7 @@ def _absolute_differences(lanes: LaneBuilder) -> IntegerResult:
     """Both channels of a pair get the sum; hardware defines only the first."""
     total = constant(I64, 0)
     if lanes.instruction.opcode is Opcode.SADA2:
-        total = read_accumulator(lanes, _dst(lanes))
+        total = read_wide_accumulator(lanes, _dst(lanes))
     for lane_map in (lambda n: n & ~1, lambda n: n | 1):
         a, b = (load(lanes, source, I64, lane_map) for source in lanes.instruction.sources)
         total = lanes.apply("add", total, lanes.apply("abs", lanes.apply("sub", a, b)))
@@ -339,7 +425,14 @@ INTEGER_OPCODES: dict[Opcode | MathFunction, Callable[[LaneBuilder], IntegerResu
     Opcode.ADDC: partial(_with_carry, "add"),
     Opcode.SUBB: partial(_with_carry, "sub"),
     Opcode.MAC: _multiply_accumulate,
-    Opcode.MACH: _multiply_high,
+    Opcode.MACH: _finish_product,
+    Opcode.MACL: _finish_product,
+    Opcode.MAD: _multiply_add,
+    Opcode.ADD3: _add_three,
+    Opcode.DP4A: _dot_product_of_bytes,
+    Opcode.BFN: _bit_function,
+    Opcode.ROL: partial(_rotate, "shl", "shr"),
+    Opcode.ROR: partial(_rotate, "shr", "shl"),
     Opcode.SAD2: _absolute_differences,
     Opcode.SADA2: _absolute_differences,
     Opcode.LZD: partial(_count, "leading_zeros"),

@@ -1,11 +1,10 @@
 """Collects the micro-ops of one instruction."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from backend.abi.interface import Segment
-from backend.isa.instruction import Instruction
+from backend.isa.instruction import REDUCTIONS, WHOLE_REDUCTIONS, Instruction
 from backend.isa.operands import Flag, Register, RegisterFile
 from backend.sim.layout import ALL_LANES, LANES, LINE, MICRO_OP, SourceMode
 from backend.sim.predecode.state import ALWAYS, FLAG_BYTES, TEMPORARY_BYTES, ThreadLayout
@@ -50,6 +49,8 @@ class DecodeContext(NamedTuple):
     float_mode: int
     position: int
     address: int  # of the instruction, in bytes
+    keeps_excess: bool = True  # a later instruction may want all bits that it accumulates
+    is_editable: bool = False  # the registers may change between two instructions
 
 
 class MicroOps:
@@ -123,14 +124,14 @@ class LaneBuilder:
             return {}
         word = self.flag_place
         needs_all = predicate.reduction.startswith("all")
-        if not re.fullmatch(r"((any|all)(v|(2|4|8|16|32)h))?", predicate.reduction):
+        if predicate.reduction not in ("", *REDUCTIONS, *WHOLE_REDUCTIONS):
             raise NotSimulated(f"the predicate .{predicate.reduction} is not simulated")
         if predicate.reduction.endswith("v"):
             both = [Value(FLAG, self._flag_register(number)) for number in (0, 1)]
             word = self.combine_flags("and" if needs_all else "or", *both).place
         elif predicate.reduction:
             word = self.ops.temporary(FLAG_BYTES)
-            group = int(predicate.reduction[3:-1])
+            group = int(predicate.reduction[3:-1] or self.instruction.exec_size)
             fields = {"src0": self.flag_place, "element_size": group, "variant": needs_all}
             self.ops.add(OpAction.REDUCE_FLAG, dst=word, **fields)
         return {"predicate": word, "inverted": -1 if predicate.inverted else 0}
@@ -145,6 +146,10 @@ class LaneBuilder:
         if self._add(operation, sources, kind, dst=result.place, **fields):
             self.ops.newest = result
         return result
+
+    def apply_into(self, result: Value, operation: str, *sources: Value) -> None:
+        """Like `apply`, into a temporary that is used again."""
+        self._add(operation, sources, result.kind, dst=result.place, count=self.count)
 
     def _add(
         self, operation: str, sources: tuple[Value, ...], kind: LaneType, **fields: Any

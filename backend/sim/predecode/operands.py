@@ -28,11 +28,13 @@ from backend.sim.predecode.micro_ops import (
     constant,
     padded,
 )
-from backend.sim.predecode.state import ACCUMULATOR, ADDRESS
-from backend.sim.routines import I64, INTEGER_KINDS, OpAction
+from backend.sim.predecode.state import ADDRESS, WIDE_ACCUMULATOR
+from backend.sim.routines import I32, I64, INTEGER_KINDS, OpAction
 
 LaneMap = Callable[[int], int]  # for each channel, the one whose element it takes
 Offsets = tuple[int, ...]  # one for each lane
+
+_IMPLICIT_ACCUMULATORS = 2  # those that `mac` and `mach` can reach
 
 
 class _Places(NamedTuple):
@@ -92,6 +94,21 @@ def read(lanes: LaneBuilder, source: Source | Immediate, lane_map: LaneMap | Non
     return _read_at(lanes, _places(lanes.context, source, offsets), kind.size)
 
 
+def read_words(lanes: LaneBuilder, source: Source | Immediate) -> Value | None:
+    """Words that lie a dword apart, extended to dwords, if one micro-op can do that."""
+    if isinstance(source, Immediate) or source.type.size != 2:
+        return None
+    if file_of(source) is not RegisterFile.GRF:
+        return None
+    places = _places(lanes.context, source, _offsets(source, _channels(lanes, source, None)))
+    if _pitch(places.offsets) != I32.size:
+        return None
+    dwords = Value(I32, places.first & -I32.size)
+    if dwords.place != places.first:
+        return lanes.with_constant("asr" if source.type.is_signed else "shr", dwords, 16)
+    return None if source.type.is_signed else lanes.with_constant("and", dwords, 0xFFFF)
+
+
 def _read_at(lanes: LaneBuilder, places: _Places, size: int) -> Value:
     kind = INTEGER_KINDS[size]
     pitch = _pitch(places.offsets)
@@ -115,9 +132,17 @@ def write(lanes: LaneBuilder, dst: Destination, bits: Value, enable: MicroOp) ->
         _scatter(lanes, bits, size, _indirect(lanes, dst, offsets) | enable)
         return
     places = _places(lanes.context, dst, offsets)
-    if file is RegisterFile.ACCUMULATOR:
+    if file is RegisterFile.ACCUMULATOR and not lanes.target.has_plain_accumulators:
         bits = lanes.resize(bits, I64, dst.type.is_signed)
         size = I64.size
+    elif has_excess(lanes, dst):
+        lanes.ops.newest = None  # the value is stored twice
+        wide = lanes.resize(bits, I64, dst.type.is_signed)
+        _write_at(lanes, _wide_places(lanes.context, dst, offsets), wide, I64.size, enable)
+    _write_at(lanes, places, bits, size, enable)
+
+
+def _write_at(lanes: LaneBuilder, places: _Places, bits: Value, size: int, enable: MicroOp) -> None:
     pitch = _pitch(places.offsets)
     if pitch == size or lanes.count == 1:
         lanes.store(lanes.resize(bits, INTEGER_KINDS[size]), places.first, enable)
@@ -151,11 +176,30 @@ def implicit_accumulator(lanes: LaneBuilder, dst: Destination) -> Destination:
     return Destination(Register(RegisterFile.ACCUMULATOR), dst.type, first)
 
 
+def has_excess(lanes: LaneBuilder, dst: Destination) -> bool:
+    """Whether the bits of a result beyond dst's type are kept; see `excess`."""
+    register = dst.register
+    if not isinstance(register, Register) or register.file is not RegisterFile.ACCUMULATOR:
+        return False
+    is_implicit = register.number < _IMPLICIT_ACCUMULATORS
+    return is_implicit and lanes.context.keeps_excess and not dst.type.is_float
+
+
 def read_accumulator(lanes: LaneBuilder, dst: Destination) -> Value:
-    """All 64 bits of each channel of the implicit accumulator."""
+    """The implicit accumulator, as wide as dst's type."""
     operand = implicit_accumulator(lanes, dst)
     offsets = _offsets(operand, lanes.channels)
-    return _read_at(lanes, _places(lanes.context, operand, offsets), I64.size)
+    return _read_at(lanes, _places(lanes.context, operand, offsets), dst.type.size)
+
+
+def read_wide_accumulator(lanes: LaneBuilder, dst: Destination) -> Value:
+    """All 64 bits of each channel of the implicit accumulator."""
+    operand = implicit_accumulator(lanes, dst)
+    places = _wide_places(lanes.context, operand, _offsets(operand, lanes.channels))
+    if lanes.context.is_editable and lanes.target.has_plain_accumulators:
+        low = lanes.resize(read_accumulator(lanes, dst), I64)
+        lanes.merge(low, dst.type.size, places.first, {"lanes": lanes.all})
+    return _read_at(lanes, places, I64.size)
 
 
 def _channels(
@@ -184,15 +228,23 @@ def _offsets(operand: Destination | Source, channels: Sequence[int]) -> Offsets:
 
 
 def _places(context: DecodeContext, operand: Destination | Source, offsets: Offsets) -> _Places:
-    size = operand.type.size
+    is_accumulator = file_of(operand) is RegisterFile.ACCUMULATOR
+    if is_accumulator and not context.layout.target.has_plain_accumulators:
+        return _wide_places(context, operand, offsets)
+    return _Places(place_of(context, operand, max(offsets) + operand.type.size), offsets)
+
+
+def _wide_places(
+    context: DecodeContext, operand: Destination | Source, offsets: Offsets
+) -> _Places:
+    """In the accumulator that has 64 bits for each channel."""
     register = operand.register
-    if isinstance(register, Register) and register.file is RegisterFile.ACCUMULATOR:
-        start = register.number * context.layout.target.grf_bytes
-        channels = [(start + offset) // size for offset in offsets]
-        if register.number > 1 or max(channels) >= CHANNELS:
-            raise NotSimulated("the operand runs past the end of the accumulator")
-        return _Places(ACCUMULATOR, tuple(I64.size * channel for channel in channels))
-    return _Places(place_of(context, operand, max(offsets) + size), offsets)
+    assert isinstance(register, Register)
+    start = register.number * context.layout.target.grf_bytes
+    channels = [(start + offset) // operand.type.size for offset in offsets]
+    if register.number >= _IMPLICIT_ACCUMULATORS or max(channels) >= CHANNELS:
+        raise NotSimulated("the operand runs past the end of the accumulator")
+    return _Places(WIDE_ACCUMULATOR, tuple(I64.size * channel for channel in channels))
 
 
 @lru_cache(maxsize=1 << 10)

@@ -1,6 +1,6 @@
 """The micro-ops of a whole kernel. They are made when a thread first needs them.
 
-What an instruction does depends on cr0's float mode, and what a send does may depend on a0.0, so
+What an instruction does depends on cr0's float mode, and what a send does may depend on a0, so
 an instruction has micro-ops for each mode and each descriptor that it has met.
 """
 
@@ -13,18 +13,21 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.isa.instruction import Code, Instruction
-from backend.isa.opcodes import Form, Opcode
-from backend.isa.operands import Register, RegisterFile, Source, file_of
+from backend.isa.opcodes import Form, Opcode, SyncFunction
+from backend.isa.operands import RegisterFile, file_of
 from backend.sim.dispatch import Dispatch
 from backend.sim.layout import CHANNELS, FLOAT_MODES, LANES, LINE, MICRO_OP, NARROW_LANES, NO_TARGET
 from backend.sim.predecode.alu import lower_alu
 from backend.sim.predecode.bounds import BoundsOps
 from backend.sim.predecode.branches import JOINS, CodeMap, lower_branch
+from backend.sim.predecode.excess import positions_with_excess
+from backend.sim.predecode.matrices import lower_matrix_product
 from backend.sim.predecode.micro_ops import DecodeContext, MicroOp, MicroOps, NotSimulated, idle_op
-from backend.sim.predecode.sends import lower_send
-from backend.sim.predecode.state import ADDRESS, ALWAYS, ThreadLayout
+from backend.sim.predecode.sends import held_descriptor, lower_send
+from backend.sim.predecode.state import ALWAYS, ThreadLayout
 from backend.sim.routines import CASE_NUMBERS, ROUTINES, OpAction
 
 MAX_DESCRIPTORS = 512  # that one send may meet in a0.0
@@ -54,6 +57,7 @@ class MicroProgram:
         self._checks = dispatch.bounds_checks
         self._bounds = BoundsOps(self._checks, dispatch.range.simd if dispatch.range else 0)
         self.layout = ThreadLayout(dispatch.target, self.instructions, self._checks.slot_count)
+        self._with_excess = positions_with_excess(self.map, dispatch.target)
         self._segment_addresses = dispatch.segment_addresses
         self._is_bare = dispatch.range is None
         self.ops = np.zeros(1024, MICRO_OP)
@@ -67,10 +71,16 @@ class MicroProgram:
         self._descriptor_counts: Counter[int] = Counter()
 
     def is_reusable_for(self, dispatch: Dispatch) -> bool:
-        """A program that has met descriptors in a0 is not, since their limit is that of one run."""
+        """It is not if a send has met several descriptors, since their limit is that of one run."""
         made_for = self._segment_addresses, self._is_bare
         is_alike = made_for == (dispatch.segment_addresses, dispatch.range is None)
-        return is_alike and self._checks == dispatch.bounds_checks and not self._descriptor_counts
+        is_settled = max(self._descriptor_counts.values(), default=0) <= 1
+        return is_alike and is_settled and self._checks == dispatch.bounds_checks
+
+    def position_at(self, address: int) -> int:
+        if address not in self.map.addresses:
+            raise Error(f"the threads start at byte {address}, where no instruction starts")
+        return self.map.addresses.index(address)
 
     def copy(self) -> "MicroProgram":
         """The copy starts with the micro-ops made so far, and makes further ones by itself."""
@@ -96,18 +106,17 @@ class MicroProgram:
         self._append(rows)
 
     def add_message(self, guard: int, descriptor: int, float_mode: int) -> None:
-        """Gives the last guard of a send an alternative, for this value of a0.0."""
+        """Gives the last guard of a send an alternative, for this value of its dword in a0."""
         position = int(self.ops[guard]["instruction"])
+        place = int(self.ops[guard]["src0"])
         self._descriptor_counts[position] += 1
 
         def lower(ops: MicroOps) -> None:
             if self._descriptor_counts[position] > MAX_DESCRIPTORS:
-                raise NotSimulated(
-                    f"a0.0 has held more than {MAX_DESCRIPTORS} different descriptors"
-                )
-            ops.add(OpAction.GUARD, src0=ADDRESS, src1=descriptor)
+                raise NotSimulated(f"a0 has held more than {MAX_DESCRIPTORS} different descriptors")
+            ops.add(OpAction.GUARD, src0=place, src1=descriptor)
             ops.rows += self._bounds.checks(ops.context, self.instructions[position])
-            lower_send(ops, self.instructions[position].with_descriptor(descriptor))
+            lower_send(ops, self.instructions[position], descriptor)
             ops.rows += self._bounds.after(ops.context)
             ops.add(OpAction.CONTINUE, jump=position + 1)
 
@@ -132,7 +141,15 @@ class MicroProgram:
         self, position: int, float_mode: int, lower: Callable[[MicroOps], None]
     ) -> MicroOps:
         address = self.map.addresses[position]
-        context = DecodeContext(self.layout, self._segment_addresses, float_mode, position, address)
+        context = DecodeContext(
+            self.layout,
+            self._segment_addresses,
+            float_mode,
+            position,
+            address,
+            keeps_excess=position in self._with_excess,
+            is_editable=self.observed is Observed.MICRO_OPS,
+        )
         ops = MicroOps(context)
         try:
             lower(ops)
@@ -157,9 +174,8 @@ class MicroProgram:
             ops.rows.append(idle_op(position))
 
     def _lower_with_checks(self, ops: MicroOps, instruction: Instruction) -> None:
-        """A send with its descriptor in a0 gets its checks from `add_message`."""
-        descriptors = instruction.descriptors
-        is_settled = descriptors is None or isinstance(descriptors.main, int)
+        """A send with a descriptor in a0 gets its checks from `add_message`."""
+        is_settled = held_descriptor(ops.context, instruction) is None
         ops.rows += self._bounds.before(ops.context, instruction)
         if is_settled:
             ops.rows += self._bounds.checks(ops.context, instruction)
@@ -185,6 +201,10 @@ class MicroProgram:
         self._op_count = end
 
 
+def waits_for_barrier(instruction: Instruction) -> bool:
+    return instruction.opcode is Opcode.WAIT or instruction.subfunction is SyncFunction.BAR
+
+
 def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap) -> None:
     opcode = instruction.opcode
     channels = ops.context.layout.target.channel_count
@@ -193,22 +213,25 @@ def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap) -
     if opcode.form is Form.BRANCH:
         lower_branch(ops, instruction, code)
     elif opcode.form is Form.SEND and instruction.descriptors:
-        _lower_any_send(ops, instruction, instruction.descriptors.main)
-    elif opcode is Opcode.WAIT:
+        _lower_any_send(ops, instruction)
+    elif opcode.form is Form.MATRIX:
+        lower_matrix_product(ops, instruction)
+    elif waits_for_barrier(instruction):
         ops.add(OpAction.WAIT)
+    elif instruction.subfunction is SyncFunction.HOST:
+        raise NotSimulated("there is no host to notify the thread")
     elif opcode is Opcode.ILLEGAL:
         raise NotSimulated("it raises an exception on hardware")
-    elif opcode is not Opcode.NOP:
+    elif opcode not in (Opcode.NOP, Opcode.SYNC):  # here, every result is ready at once
         lower_alu(ops, instruction)
 
 
-def _lower_any_send(ops: MicroOps, instruction: Instruction, descriptor: int | Source) -> None:
-    if isinstance(descriptor, int):
+def _lower_any_send(ops: MicroOps, instruction: Instruction) -> None:
+    place = held_descriptor(ops.context, instruction)
+    if place is None:
         lower_send(ops, instruction)
-    elif descriptor.register == Register(RegisterFile.ADDRESS) and not descriptor.subregister:
-        ops.add(OpAction.GUARD, src0=ADDRESS, src1=_NO_DESCRIPTOR)
     else:
-        raise NotSimulated("a descriptor in a register must be in a0.0")
+        ops.add(OpAction.GUARD, src0=place, src1=_NO_DESCRIPTOR)
 
 
 def choose_case(op: MicroOp) -> None:

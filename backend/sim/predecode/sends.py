@@ -1,46 +1,86 @@
 """Messages as micro-ops."""
 
+from dataclasses import replace
+from itertools import product
+
 from backend.isa.instruction import Instruction
 from backend.isa.messages import (
+    BINDLESS_INDEX,
     BLOCK_OFFSET_DWORD,
     LOCAL_MEMORY_INDEX,
     OWORD_BYTES,
     SAMPLER,
+    SCRATCH_INDEX,
     STATELESS_INDEXES,
     Descriptors,
     Kind,
     Layout,
     Message,
 )
-from backend.isa.operands import Destination, Immediate, RegisterFile, Source, file_of
+from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source, file_of
+from backend.sim.dispatch import surface_index
 from backend.sim.layout import A64_SURFACE, LANES, PIECES, SCRATCH_SURFACE, Piece, SourceMode
 from backend.sim.predecode.micro_ops import (
+    DecodeContext,
     LaneBuilder,
     MicroOp,
     MicroOps,
     NotSimulated,
     Value,
+    constant,
     padded,
 )
 from backend.sim.predecode.operands import place_of
 from backend.sim.predecode.state import FLAG_BYTES
-from backend.sim.routines import I32, OpAction
+from backend.sim.routines import I32, INTEGER_KINDS, OpAction
 
-_BLOCK_LAYOUTS = (Layout.BLOCK, Layout.SCRATCH)
+_BLOCK_LAYOUTS = (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED)
+_DATA = ("src1", "src2", "dst")  # the fields of an access that hold a slot for each lane
 
 
-def lower_send(ops: MicroOps, instruction: Instruction) -> None:
-    """Its main descriptor is not in a0."""
+def held_descriptor(context: DecodeContext, instruction: Instruction) -> int | None:
+    """The place of the dword of a0 that holds one of a send's descriptors, if any does."""
     descriptors = instruction.descriptors
-    assert descriptors and isinstance(descriptors.main, int)
-    if not isinstance(descriptors.extended, int):
-        raise NotSimulated("an extended descriptor in a register is not simulated")
-    message = instruction.message
+    if descriptors is None:
+        return None
+    main = descriptors.main
+    extended = descriptors.extended
+    if isinstance(extended, Source) and (isinstance(main, Source) or not descriptors.fields):
+        raise NotSimulated("an extended descriptor in a register is not simulated here")
+    held = main if isinstance(main, Source) else extended
+    if not isinstance(held, Source):
+        return None
+    if held.register != Register(RegisterFile.ADDRESS) or (held is main and held.subregister):
+        raise NotSimulated("a descriptor in a register must be in a0.0")
+    start = held.subregister * I32.size
+    return place_of(context, held, start + I32.size) + start
+
+
+def _settled(descriptors: Descriptors, held: int) -> tuple[Descriptors, Message | None]:
+    """As they are while a0 holds that value. A surface that it names gets its index."""
+    if isinstance(descriptors.main, Source):
+        descriptors = descriptors.with_main(held)
+    if isinstance(descriptors.extended, int):
+        return descriptors, descriptors.meaning
+    descriptors = descriptors.family.decode(held, descriptors.main, descriptors.fields)
+    message = descriptors.meaning
+    if message is None or message.surface not in (BINDLESS_INDEX, SCRATCH_INDEX):
+        return descriptors, message
+    index = surface_index(held)
+    if index is None:
+        raise NotSimulated(f"a0 holds 0x{held:X}, which is the offset of no surface")
+    return descriptors, replace(message, surface=index)
+
+
+def lower_send(ops: MicroOps, instruction: Instruction, held: int = 0) -> None:
+    """`held` is the value of a descriptor that is in a0."""
+    assert instruction.descriptors
+    descriptors, message = _settled(instruction.descriptors, held)
     if message is None:
         what = SAMPLER if descriptors.unit == SAMPLER else f"the message 0x{descriptors.main:08X}"
         raise NotSimulated(f"{what} is not simulated")
     if message.kind is Kind.END_OF_THREAD and not instruction.ends_thread:
-        raise NotSimulated("a message to the thread spawner is simulated only with {EOT}")
+        raise NotSimulated(f"this message to {descriptors.unit} is simulated only with {{EOT}}")
     _Send(ops, instruction, message, descriptors).lower()
     if instruction.ends_thread:
         ops.add(OpAction.END)
@@ -67,6 +107,8 @@ class _Send:
         if kind is Kind.BARRIER:
             header = self._payload(0, self.grf_bytes)
             self.ops.add(OpAction.SIGNAL, src0=header, **self.lanes.enabled)
+        elif kind.is_lsc and kind.reads and not self.descriptors.lengths["dst"]:
+            return  # a prefetch
         elif kind.layout in _BLOCK_LAYOUTS:
             self._lower_block()
         elif kind is Kind.FENCE:
@@ -113,8 +155,11 @@ class _Send:
         surface = self.message.surface
         if kind.is_a64:
             return {"surface": A64_SURFACE, "address_size": 8}
-        # A 32-bit stateless address counts from the general state base, where scratch memory lies.
-        is_scratch = kind.layout is Layout.SCRATCH or surface in STATELESS_INDEXES
+        # A 32-bit stateless address counts from the general state base. Scratch memory lies
+        # there, unless it has a surface of its own.
+        has_own = self.lanes.target.has_scratch_surface
+        is_scratch = surface == SCRATCH_INDEX if has_own else surface in STATELESS_INDEXES
+        is_scratch |= kind.layout is Layout.SCRATCH
         return {"surface": SCRATCH_SURFACE if is_scratch else surface, "address_size": 4}
 
     def _lower_scattered(self) -> None:
@@ -123,9 +168,10 @@ class _Send:
         size = self.message.element_size
         if self.descriptors.has_header:
             raise NotSimulated("a header on this message is not simulated")
-        fields = self._surface() | self.lanes.enabled
+        fields = self._surface() | {"displacement": message.displacement}
         addresses = message.lanes * fields["address_size"]
-        pitch = message.lanes * max(size, 4)
+        slot = max(size, 4)
+        pitch = self._block_lanes() * slot
         data = pitch * len(message.components)
         response = self._response(data)
         action = OpAction.READ if kind.reads else OpAction.WRITE
@@ -136,17 +182,52 @@ class _Send:
                 fields[f"src{n + 1}"] = self._payload(addresses + n * data, data, response)
         elif kind.writes:
             fields["src1"] = self._payload(addresses, data)
+        is_single = size < 8 and len(message.components) == 1
         is_bytes = kind.layout is Layout.BYTE_SCATTERED or (
-            kind.layout is Layout.SCATTERED and size < 8 and len(message.components) == 1
+            kind.layout in (Layout.SCATTERED, Layout.VECTOR) and is_single
         )
         fields |= {
             "src0": self._payload(0, addresses, response),
-            "lanes": self.lanes.all & (1 << message.lanes) - 1,
             "alignment": 1 if is_bytes else size if message.operation else 4,
             "table": padded([component * size for component in message.components]),
             "count": len(message.components),
         }
-        self._add_access(action, fields | {"dst": response.start, "pitch": pitch}, size)
+        fields |= {"dst": response.start, "pitch": pitch}
+        if kind.is_lsc and self.instruction.exec_size > LANES:
+            self._lower_in_halves(action, fields, slot)
+        else:
+            own = {"lanes": self.lanes.all & (1 << message.lanes) - 1}
+            self._add_access(action, fields | self.lanes.enabled | own, size)
+
+    def _block_lanes(self) -> int:
+        """The lanes that each block of data has room for."""
+        lanes = self.message.lanes
+        if not self.message.kind.is_lsc:
+            return lanes
+        least = self.grf_bytes // I32.size
+        size = self.instruction.exec_size
+        if size > lanes or lanes > max(size, least):
+            raise NotSimulated(f"it has {size} lanes, but addresses for {lanes}")
+        return max(lanes, least)
+
+    def _lower_in_halves(self, action: OpAction, fields: MicroOp, slot: int) -> None:
+        """The observer may restart it after the first half, so a load must keep its addresses."""
+        size = self.message.element_size
+        halves = self.lanes, LaneBuilder(self.ops, self.instruction, LANES, LANES)
+        response = fields["dst"]
+        is_copied = fields["src0"] >= self.ops.context.layout.temporaries
+        is_staged = is_copied and action is OpAction.READ
+        rows = range(0, fields["count"] * fields["pitch"], fields["pitch"])
+        if is_staged:
+            fields["dst"] = self.ops.temporary(rows.stop)
+        for lanes in halves:
+            own = {name: fields[name] + lanes.first * slot for name in _DATA if name in fields}
+            own["src0"] = fields["src0"] + lanes.first * fields["address_size"]
+            self._add_access(action, fields | own | lanes.enabled, size)
+        for lanes, row in product(halves, rows if is_staged else ()):
+            start = row + lanes.first * slot
+            reply = Value(INTEGER_KINDS[slot], fields["dst"] + start)
+            lanes.store(reply, response + start, lanes.enabled)
 
     def _lower_block(self) -> None:
         kind = self.message.kind
@@ -161,7 +242,7 @@ class _Send:
             width = min(max(self.lanes.count, 8), size // 4)
             fields |= self.lanes.enabled | {"lanes": self.lanes.all & (1 << width) - 1}
         else:
-            width = min(8, size // 4)
+            width = min(LANES if kind.is_lsc else 8, size // 4)
             fields["lanes"] = (1 << width) - 1
             if self.instruction.predicate or not self.instruction.no_mask:
                 fields["predicate"] = self.ops.temporary(FLAG_BYTES)
@@ -169,7 +250,7 @@ class _Send:
         rows = [*range(0, size, 4 * width)]
         fields |= {"table": padded(rows), "count": len(rows), "pitch": 4 * width}
         fields |= {"dst": response.start, "alignment": 4}
-        fields["displacement"] = self.message.scratch_offset
+        fields["displacement"] = self.message.scratch_offset + self.message.displacement
         self._add_access(OpAction.READ if kind.reads else OpAction.WRITE, fields, 4)
 
     def _add_access(self, action: OpAction, fields: MicroOp, size: int) -> None:
@@ -190,19 +271,21 @@ class _Send:
     def _block_address(self, response: range) -> int:
         kind = self.message.kind
         header = self._payload(0, self.grf_bytes, response)
-        if kind.is_a64:
+        if kind.is_a64 or kind.is_lsc:
             return header
         if kind.layout is Layout.SCRATCH:
             return self._base_in(header).place
         offset = Value(I32, header + 4 * BLOCK_OFFSET_DWORD, SourceMode.SCALAR)
         if kind is not Kind.UNALIGNED_BLOCK_READ:
             offset = self.lanes.with_constant("mul", offset, OWORD_BYTES)
-        if self.message.surface in STATELESS_INDEXES:
+        if self.message.surface in STATELESS_INDEXES and not self.lanes.target.has_scratch_surface:
             offset = self.lanes.apply("add", offset, self._base_in(header))
         return offset.place
 
     def _base_in(self, header: int) -> Value:
         """Where a stateless offset counts from. In a copy of r0, it is the thread's scratch."""
         target = self.lanes.target
+        if target.has_scratch_surface:
+            return self.lanes.apply("move", constant(I32, 0))
         slot = Value(I32, header + 4 * target.thread_slot_dword, SourceMode.SCALAR)
         return self.lanes.with_constant("and", slot, target.scratch_base_mask)

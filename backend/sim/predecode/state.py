@@ -20,7 +20,7 @@ _WIDEST_VECTOR = 256  # a micro-op loads and stores all its lanes, whichever are
 
 ALWAYS = offset_of(THREAD, "always")
 ADDRESS = offset_of(THREAD, "address")
-ACCUMULATOR = offset_of(THREAD, "accumulator")
+WIDE_ACCUMULATOR = offset_of(THREAD, "accumulator")
 
 
 class RegisterSpan(NamedTuple):
@@ -40,6 +40,7 @@ ARCHITECTURE_REGISTERS = {
     Register(RegisterFile.NOTIFICATION): _field("notifications"),
     Register(RegisterFile.CHANNEL_ENABLE): _field("mask", writable=False)._replace(size=4),
     Register(RegisterFile.STATE): _field("status", writable=False),
+    Register(RegisterFile.MESSAGE): _field("subslice", writable=False),
     Register(RegisterFile.TIMESTAMP): _field("timestamp", readable=False),  # there is no clock
 }
 
@@ -63,7 +64,7 @@ def _require_support(target: Target) -> None:
 
 
 class ThreadLayout:
-    """The THREAD record, flags, registers, parked channels, slots and temporaries, in order."""
+    """The THREAD record, accumulators, flags, registers, parked channels, slots and temporaries."""
 
     def __init__(
         self, target: Target, instructions: Sequence[Instruction], slot_count: int
@@ -73,7 +74,9 @@ class ThreadLayout:
         self.flag_count, self.register_bytes = _demands(target, instructions)
         if max(self.flag_count, self.register_bytes // target.grf_bytes) > MAX_REGISTERS:
             raise UnsupportedError(f"the code passes the limit of {MAX_REGISTERS} registers")
-        self.flags = _aligned(THREAD.itemsize)
+        self.accumulators = _aligned(THREAD.itemsize)
+        plain = target.accumulator_count if target.has_plain_accumulators else 0
+        self.flags = self.accumulators + plain * target.grf_bytes
         self.registers = _aligned(self.flags + FLAG_BYTES * self.flag_count)
         self.parked = _aligned(self.registers + self.register_bytes)
         self.slots = _aligned(self.parked + 4 * (len(instructions) + 2))
@@ -86,6 +89,9 @@ class ThreadLayout:
         if register.file is RegisterFile.GRF:
             start = register.number * self.target.grf_bytes
             return RegisterSpan(self.registers + start, self.register_bytes - start)
+        if register.file is RegisterFile.ACCUMULATOR:
+            place = self.accumulators + register.number * self.target.grf_bytes
+            return RegisterSpan(place, self.flags - place) if place < self.flags else None
         if register.file is RegisterFile.FLAG and register.number < self.flag_count:
             return RegisterSpan(self.flags + register.number * FLAG_BYTES, FLAG_BYTES)
         return ARCHITECTURE_REGISTERS.get(register)

@@ -1,7 +1,6 @@
 """Every topic, for looking one up by name, and the topics of rules and findings."""
 
 from backend.base.errors import Finding
-from backend.isa.messages import Kind
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import RegisterFile
 from backend.isa.rules.registry import RULES
@@ -27,7 +26,7 @@ def all_topics(target: Target) -> list[Topic]:
         *syntax.CONDITIONS.values(),
         *syntax.OPTIONS.values(),
         *(messages.DESCRIPTOR, messages.EXTENDED_DESCRIPTOR, messages.MESSAGE_OPERAND),
-        *(messages.message_topic(kind, target.messages) for kind in Kind),
+        *(messages.message_topic(kind, target.messages) for kind in target.messages.kinds),
         *map(rule_topic, RULES.values()),
         *FIELDS.values(),
         languages.GBE_REGISTER,

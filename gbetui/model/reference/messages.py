@@ -16,16 +16,25 @@ _LAYOUTS = {
     "register, and the execution mask is ignored.",
     Layout.SCRATCH: "Moves whole registers to or from the thread's own scratch memory. That is "
     "where values go that do not fit the register file.",
+    Layout.VECTOR: "Each lane gives its own address, and moves a byte, a word, or up to eight "
+    "dwords or qwords from there on. In the registers, each element has a block of its own.",
+    Layout.TRANSPOSED: "Moves one run of dwords or qwords for the whole thread, from a single "
+    "address. Intel calls it a transposed message.",
 }
 _CONTROLS = {
     Kind.FENCE: "Orders the thread's earlier memory accesses before its later ones.",
     Kind.BARRIER: "Tells the gateway that this thread has reached the barrier. A wait follows.",
-    Kind.END_OF_THREAD: "Tells the thread spawner that the thread is done. It sends a copy of r0.",
+    Kind.END_OF_THREAD: "Says that the thread is done. It sends a copy of r0.",
 }
 _A64 = " Addresses are 64-bit pointers."
 _BOUND = (
     " An address is an offset into the buffer that the binding table index names; index"
     f" {messages.LOCAL_MEMORY_INDEX} is local memory."
+)
+_OFFSETS = (
+    " An address is an offset: with `send.slm` into local memory, and otherwise into the surface"
+    " that the extended descriptor names. That is an index of the binding table, or in a0 the"
+    " place of a bindless buffer or of scratch memory."
 )
 
 DESCRIPTOR = Topic(
@@ -38,7 +47,8 @@ EXTENDED_DESCRIPTOR = Topic(
     "extended descriptor",
     "message",
     "Names the shared function that gets the message: a unit outside the thread, such as a data "
-    "port, which reaches memory. For sends, it also holds the length of src1.",
+    "port, which reaches memory. For sends, it also holds the length of src1. From Xe on, the "
+    "mnemonic names the unit, and this names a surface or an offset.",
 )
 MESSAGE_OPERAND = Topic(
     "payload",
@@ -51,7 +61,7 @@ MESSAGE_OPERAND = Topic(
 def message_topic(kind: Kind, family: MessageFamily) -> Topic:
     text = _CONTROLS.get(kind) or _LAYOUTS[kind.layout]
     if kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
-        text += _A64 if kind.is_a64 else _BOUND
+        text += _A64 if kind.is_a64 else _OFFSETS if kind.is_lsc else _BOUND
     return Topic(kind.title, "message", text, [("Goes to", family.unit_of(kind))])
 
 

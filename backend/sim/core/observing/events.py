@@ -51,7 +51,7 @@ from backend.sim.routines import OpAction
 
 _RECORD_SIZE = THREAD.itemsize
 _ADDRESS = offset_of(THREAD, "address")
-_OBSERVED = offset_of(THREAD, "executed")  # a0 and the accumulator end here
+_OBSERVED = offset_of(THREAD, "executed")  # a0 and the wide accumulator end here
 
 
 @compiled
@@ -104,10 +104,11 @@ def _begin_instruction(machine: Record, state: int, position: int) -> Status:
     if instruction.line:
         thread.previous = position + 1
         thread.previous_mask = mask
-    if instruction.traits & (Trait.FENCES.value | Trait.FENCES_LOCAL.value):
-        is_fence = instruction.traits & Trait.FENCES.value != 0
-        flags = LOCAL_MEM_FENCE | GLOBAL_MEM_FENCE if is_fence else LOCAL_MEM_FENCE
-        pass_fence(machine, flags, is_fence)
+    traits = instruction.traits
+    if traits & (Trait.FENCES_GLOBAL.value | Trait.FENCES_LOCAL.value):
+        flags = GLOBAL_MEM_FENCE if traits & Trait.FENCES_GLOBAL.value else 0
+        flags |= LOCAL_MEM_FENCE if traits & Trait.FENCES_LOCAL.value else 0
+        pass_fence(machine, flags, traits & Trait.ORDERS_LANES.value != 0)
     return Status.RUNNING
 
 

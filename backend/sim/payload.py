@@ -1,0 +1,121 @@
+"""What each thread starts with: r0, its local ids and the cross-thread data.
+
+From Xe-HPG on, the kernel loads most of that itself, from the *indirect data* in memory.
+"""
+
+import math
+import struct
+
+import numpy as np
+
+from backend.abi.interface import KernelInterface
+from backend.abi.launch import KernelLaunch, Triple
+from backend.isa.messages import SCRATCH_INDEX
+from backend.isa.targets import Target
+from backend.sim.dispatch import Range, Thread, surface_handle
+from backend.sim.layout import GARBAGE
+
+# In the order in which the driver tries them.
+_WALK_ORDERS: tuple[Triple, ...] = (
+    (0, 1, 2),
+    (0, 2, 1),
+    (1, 0, 2),
+    (2, 0, 1),
+    (1, 2, 0),
+    (2, 1, 0),
+)
+_CROSS_THREAD_UNIT = 32  # bytes
+_INDIRECT_START = 0x40  # not 0, so that code cannot ignore r0.0 and get away with it
+_INDIRECT_START_MASK = 0xFFFF_FFC0
+_SPARE_BYTES = 512  # after the indirect data, which a prologue loads in whole blocks
+_THREAD_INDEX_BYTE = 16  # of r0
+_THREAD_COUNT_BYTE = 11
+_SCRATCH_SURFACE_SHIFT = 4  # from an extended descriptor to r0
+
+
+def garbage(size: int) -> bytearray:
+    return bytearray(struct.pack("<I", GARBAGE) * (size // 4 + 1))[:size]
+
+
+def _padded(data: bytes, unit: int) -> bytes:
+    return data + garbage(len(data) + -len(data) % unit)[len(data) :]
+
+
+def hardware_walk_order(interface: KernelInterface, local_size: Triple) -> Triple | None:
+    """The order in which the hardware can make the local ids, or None if the driver must.
+
+    It counts by bit fields, so each size but the last must be a power of two.
+    """
+    counted = interface.local_id_count - 1 if interface.has_local_ids else 0
+    for order in [interface.walk_order] if interface.walk_order else _WALK_ORDERS:
+        if all(local_size[axis].bit_count() == 1 for axis in order[:counted]):
+            return order
+    return None
+
+
+class Payloads:
+    def __init__(
+        self, target: Target, interface: KernelInterface, launch: KernelLaunch, cross_thread: bytes
+    ) -> None:
+        self._target = target
+        self._interface = interface
+        self._item_count = math.prod(launch.local_size)
+        self._thread_count = -(-self._item_count // interface.simd)
+        self._cross_thread = cross_thread
+        order = None
+        if target.loads_own_payload:
+            order = hardware_walk_order(interface, launch.local_size)
+        self._loads_ids = target.loads_own_payload and order is None
+        self.entry = 0 if self._loads_ids else interface.skip_offset
+        sizes = launch.group_count, launch.local_size, launch.offset
+        order = order or interface.walk_order or _WALK_ORDERS[0]
+        self.range = Range(launch.dimensions, *sizes, interface.simd, order)
+
+    def thread(self, index: int) -> Thread:
+        target = self._target
+        payload = self._header(index)
+        if not self._loads_ids:
+            payload += self._local_ids(index)
+        if target.loads_own_payload:
+            payload += self._cross_thread[: self._interface.inline_data]
+        else:
+            start = target.cross_thread_address(self._interface, 0)
+            payload += garbage(start - len(payload)) + self._cross_thread
+        live = min(self._item_count - index * self._interface.simd, self._interface.simd)
+        place = sum((index >> n & 1) << bit for n, bit in enumerate(target.thread_place_bits))
+        return Thread(_padded(payload, target.grf_bytes), (1 << live) - 1, place)
+
+    def indirect_data(self) -> bytes:
+        """The cross-thread data that is not inline, then each thread's ids if it loads them."""
+        shared = _padded(self._cross_thread, _CROSS_THREAD_UNIT)[self._interface.inline_data :]
+        ids = map(self._local_ids, range(self._thread_count if self._loads_ids else 0))
+        return b"".join([garbage(_INDIRECT_START), shared, *ids, garbage(_SPARE_BYTES)])
+
+    def _header(self, index: int) -> bytes:
+        target = self._target
+        header = garbage(target.grf_bytes)
+        dwords = np.frombuffer(header, np.uint32)
+        dwords[target.barrier_id_dword] &= target.barrier_id_mask
+        if target.has_scratch_surface:
+            slot = surface_handle(SCRATCH_INDEX) << _SCRATCH_SURFACE_SHIFT
+        else:
+            slot_bits = ~target.scratch_base_mask & 0xFFFF_FFFF
+            scratch = 1 << max(self._interface.scratch_memory - 1, slot_bits).bit_length()
+            slot = (index + 1) * scratch | index
+        dwords[target.thread_slot_dword] = slot
+        if target.loads_own_payload:
+            dwords[0] = GARBAGE & ~_INDIRECT_START_MASK | _INDIRECT_START
+            header[_THREAD_INDEX_BYTE] = index
+            header[_THREAD_COUNT_BYTE] = self._thread_count
+        return bytes(header)
+
+    def _local_ids(self, index: int) -> bytes:
+        """Each dimension starts a register."""
+        interface = self._interface
+        simd = interface.simd
+        if not interface.has_local_ids:
+            return b""
+        ids = map(self.range.local_id, range(index * simd, (index + 1) * simd))
+        columns = [*zip(*ids, strict=True)][: self._target.local_id_count(interface)]
+        rows = (struct.pack(f"<{simd}H", *column) for column in columns)
+        return b"".join(_padded(row, self._target.grf_bytes) for row in rows)
