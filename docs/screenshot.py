@@ -8,8 +8,8 @@ from gbetui.document.samples import samples
 from gbetui.views.export.screens import as_svg, capture
 
 PICTURES = {  # the sample, the size and the keys
-    "screenshot": ("brighten.cl", (200, 38), ["p", "down", "down", "4", *["down"] * 3, "5"]),
-    "debugger": ("collatz.cl", (200, 38), [*["down"] * 3, "b", "c", "c", "c", "5", "s", "s"]),
+    "screenshot": ("brighten.cl", (200, 38), [*" sp", "down", "down", "4", *["down"] * 3, "5"]),
+    "debugger": ("collatz.cl", (200, 38), [*["down"] * 3, "d", "b", "c", "c", "c", "5", "s", "s"]),
 }
 
 

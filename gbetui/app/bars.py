@@ -1,4 +1,4 @@
-"""What the top and bottom lines say."""
+"""What the top line says."""
 
 from __future__ import annotations
 
@@ -13,55 +13,6 @@ from gbetui.model.workspace import PaneLayout
 
 if TYPE_CHECKING:
     from gbetui.model.explorer import Explorer
-
-_HINTS = (  # a narrow screen loses the later ones first
-    ("help", "help"),
-    ("app.quit", "quit"),
-    ("run", "run"),
-    ("debug", "debug"),
-    ("inspect('WHY')", "why"),
-    ("reference", "explain"),
-    ("run_on_gpu", "GPU"),
-    ("reload", "reload"),
-    ("next_finding(1)", "finding"),
-    ("slide(1)", "stage", "[ ]"),
-    ("next_inspector", "inspector"),
-    ("search", "find"),
-    ("zoom", "zoom"),
-    ("passes", "passes"),
-    ("pick_passes", "turn off"),
-    ("compare", "compare"),
-    ("playground", "playground"),
-    ("open_editor", "edit"),
-    ("switch_width", "SIMD"),
-    ("pick_kernel", "kernel"),
-    ("arguments", "arguments"),
-    ("checks", "checks"),
-    ("pin", "pin"),
-    ("hide", "hide"),
-    ("pick_sample", "samples"),
-    ("palette", "commands"),
-)
-_DEBUGGER_HINTS = (
-    ("help", "help"),
-    ("debug", "leave"),
-    ("step(1)", "step"),
-    ("step(-1)", "back"),
-    ("resume(1)", "continue"),
-    ("breakpoint", "break"),
-    ("history", "history"),
-    ("next_finding(1)", "finding"),
-    ("run_to_cursor", "to cursor"),
-    ("resume(-1)", "reverse"),
-    ("next_inspector", "inspector"),
-    ("who_wrote", "who wrote"),
-    ("next_work_item(1)", "work-item"),
-    ("watch", "watch"),
-    ("edit", "edit"),
-    ("mark", "mark"),
-    ("restart", "restart"),
-    ("palette", "commands"),
-)
 
 
 def top_line(
@@ -122,21 +73,3 @@ def _verdict(explorer: Explorer, brevity: int) -> Span:
     if explorer.document.warnings:
         return Span(" warnings " if brevity < 2 else " warn ", "warning bold", action)
     return Span(" ✓ no findings " if brevity < 2 else " ✓ ", "good", action)
-
-
-def key_hints(explorer: Explorer | None, is_debugging: bool) -> list[tuple[str, ...]]:
-    is_of_use = {
-        "switch_width": explorer and explorer.is_compiled and explorer.unit,
-        "pick_passes": explorer and explorer.is_compiled,
-        "pick_kernel": explorer and len(explorer.document.units) > 1,
-        "next_finding(1)": explorer and explorer.findings,
-        "reload": explorer and explorer.error,
-        "run": explorer and not explorer.error,
-        "run_on_gpu": explorer and not explorer.error,
-        "debug": explorer and not explorer.error,
-    }
-    return [
-        hint
-        for hint in (_DEBUGGER_HINTS if is_debugging else _HINTS)
-        if is_of_use.get(hint[0], explorer or hint[0] in ("help", "app.quit"))
-    ]

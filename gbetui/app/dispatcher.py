@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from inspect import isawaitable
@@ -14,13 +14,15 @@ from textual.app import App
 from textual.message_pump import MessagePump
 from textual.screen import Screen
 
-from gbetui.app.actions import Action, first_keys
 from gbetui.app.help import help_sheet
 from gbetui.app.jobs import Jobs
+from gbetui.app.menu import MenuCommands, key_name
+from gbetui.model.keymap import KeyMap, Need
 from gbetui.model.spans import Span, Spans, width_of
-from gbetui.views.bar import Bar, fitted_hints, key_hint
+from gbetui.views.bar import Bar, key_hint
 from gbetui.views.canvas import Canvas, palette_of
 from gbetui.views.form import Form
+from gbetui.views.menu import Menu
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
 
@@ -39,14 +41,15 @@ class Hint(NamedTuple):
 
 
 class CommandScreen(Screen[None]):
-    """A screen with a key map, jobs and two bars. Its help and palette come from the key map.
+    """A screen with a key map, jobs and two bars. Its menu, help and palette show the key map.
 
     The call "move(1)" runs `action_move(1)` of the first of `targets` that has it and does not
     raise SkipAction. A string that it returns is the notice. Then the screen is drawn.
     """
 
+    DEFAULT_CSS = "CommandScreen { layers: default menu; }"
     TITLE_OF_HELP: ClassVar[str]
-    SECTIONS: ClassVar[Mapping[str, Sequence[Action]]]
+    KEYS: ClassVar[KeyMap]
     SIGNS: ClassVar[Sequence[tuple[str, str]]]
     notice = ""  # shown until the next command
 
@@ -56,18 +59,24 @@ class CommandScreen(Screen[None]):
         self.jobs = Jobs(self, self.draw, self.tick)
         self.top_bar = Bar("top")
         self.bottom_bar = Bar("bottom")
-        self._actions = [action for section in self.SECTIONS.values() for action in section]
-        self._calls = {key: each.call for each in self._actions for key in each.keys.split()}
-        self._keys = first_keys(self._actions)
+        self.menu = MenuCommands(self, self.KEYS, self.situation)
 
     # For each screen to define
 
     def draw_body(self) -> None:
         raise NotImplementedError
 
-    def hints(self) -> Sequence[tuple[str, ...]]:
-        """The fields of each Hint. Help and the way out come first; the last are dropped first."""
+    def situation(self) -> Need:
+        """Which needs are met now."""
+        return Need.NOTHING
+
+    def hints(self) -> Sequence[Hint]:
+        """For the footer. A narrow one loses the later ones."""
         return ()
+
+    def way_out(self) -> Hint:
+        """The footer's last hint."""
+        return Hint("back", "back")
 
     def tick(self) -> None:
         """Called several times a second while a job shows a status."""
@@ -91,16 +100,17 @@ class CommandScreen(Screen[None]):
         """None leaves the key to the focused widget."""
         if self.focused and self.focused.check_consume_key(event.key, event.character):
             return None
-        is_chord = event.key.startswith(("ctrl+", "alt+"))
-        character = "" if is_chord else event.character or ""
-        return self._calls.get(event.key) or self._calls.get(character)
+        return self.KEYS.call_of(key_name(event), self.situation())
+
+    def action_point_to_debugger(self) -> str:
+        return f"That key is the debugger's, which {self.KEYS.keys_for('debug')} starts."
 
     def knows(self, call: str) -> bool:
         return bool(self._handlers(call))
 
     def _handlers(self, call: str) -> list[Callable[[], Any]]:
         namespace, name, arguments = parse(call)
-        targets = [self.app] if namespace == "app" else self.targets
+        targets = [self.app] if namespace == "app" else [*self.targets, self.menu]
         methods = [getattr(target, f"action_{name}", None) for target in targets]
         return [partial(method, *arguments) for method in methods if method]
 
@@ -140,7 +150,7 @@ class CommandScreen(Screen[None]):
         else:
             self.dismiss()
 
-    def action_switch_theme(self) -> None:
+    def action_pick_theme(self) -> None:
         """A canvas keeps its rows, so each must draw them again."""
         self.app.theme = palette_of(self.app, not self.app.current_theme.dark).theme().name
         for screen in self.app.screen_stack:
@@ -152,11 +162,14 @@ class CommandScreen(Screen[None]):
             if call:
                 await self.app.run_action(call, self)
 
-        choices = [Choice(each.call, each.description, each.shown_keys) for each in self._actions]
+        choices = [
+            Choice(each.call, each.description or each.label, self.KEYS.keys_for(each.call))
+            for each in self.KEYS.offered(self.situation())
+        ]
         self.app.push_screen(Picker("Commands", choices), choose)
 
     def action_help(self) -> None:
-        sheet = partial(help_sheet, self.SECTIONS, self.SIGNS)
+        sheet = partial(help_sheet, self.KEYS, self.situation(), self.SIGNS)
         self.app.push_screen(Reader(self.TITLE_OF_HELP, sheet))
 
     # Drawing
@@ -164,10 +177,15 @@ class CommandScreen(Screen[None]):
     def on_resize(self) -> None:
         self.draw()
 
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if self.menu.is_open and not isinstance(event.widget, Menu):
+            self.respond(self.menu.action_close_menu)
+
     def draw(self) -> None:
         if self.is_attached and self.size.width:
             self.draw_body()
             self.draw_bottom_bar()
+            self.menu.draw()
 
     def draw_bottom_bar(self) -> None:
         status = self.jobs.status()
@@ -178,9 +196,16 @@ class CommandScreen(Screen[None]):
             self.bottom_bar.show(self.hint_spans(self.size.width - width_of(right)), right)
 
     def hint_spans(self, width: int) -> Spans:
-        hints = [Hint(*fields) for fields in self.hints()]
-        spans = [key_hint(key or self._keys[call], word, call) for call, word, key in hints]
-        return fitted_hints(spans, width)
+        def spans(*hints: Hint) -> Spans:
+            named = [(key or self.KEYS.keys_for(call), word, call) for call, word, key in hints]
+            return [span for hint in named for span in key_hint(*hint)]
+
+        own = [*self.hints()]
+        last = spans(Hint("menu", "more"), Hint("help", "help"), self.way_out())
+        while own and width_of(spans(*own) + last) > width + 1:  # the last column is a blank
+            own.pop()
+        *line, end = spans(*own) + last
+        return [*line, end._replace(text=end.text.rstrip())]
 
 
 class Dispatcher:
@@ -243,7 +268,9 @@ class Dispatcher:
         call = item if isinstance(item, str) else None
         is_quitting = isinstance(item, events.Key) and item.key in QUIT_KEYS
         if isinstance(screen, CommandScreen) and isinstance(item, events.Key) and not is_quitting:
-            call = screen.call_for(item)
+            call = screen.menu.call_for(item) if screen.menu.is_open else screen.call_for(item)
+        if isinstance(screen, CommandScreen):
+            screen.menu.close_before(call)
         if call and isinstance(screen, CommandScreen):
             await self._unless_given_up(screen.perform(call))
             if self._app.screen is screen and screen.focused is None:

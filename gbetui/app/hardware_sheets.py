@@ -6,7 +6,7 @@ from typing import NamedTuple
 from backend.abi.triples import Array
 from backend.base.errors import Error
 from backend.device.records import Device
-from gbetui.app.actions import KEY_OF
+from gbetui.model.keys import keys_for
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, paragraphs, shortened
 from gbetui.run.buffers import UNDEFINED, Buffer, format_number
@@ -23,11 +23,11 @@ _MARKS = {"identical": ("✓", "good"), "close": ("≈", "good"), "different": (
 _HINTS = {
     "run_on_gpu": "run again",
     "pick_device": "choose the device",
-    "who_wrote": "debug its writer",
+    "debug_writer": "debug its writer",
     "next_finding(1)": "next",
 }
 _AGAIN = ("run_on_gpu", "pick_device")
-_AT_DIFFERENCES = ("who_wrote", "next_finding(1)")
+_AT_DIFFERENCES = ("debug_writer", "next_finding(1)")
 
 
 class DeviceOffer(NamedTuple):
@@ -112,7 +112,7 @@ def result_sheet(result: Result, chosen: int, viewport: Viewport) -> Sheet:
 
 
 def _keys(*calls: str) -> Spans:
-    hints = ([Span(KEY_OF[c], "accent bold"), Span(f" {_HINTS[c]}  ", "muted")] for c in calls)
+    hints = ([Span(keys_for(c), "accent bold"), Span(f" {_HINTS[c]}  ", "muted")] for c in calls)
     return [span for call, hint in zip(calls, hints, strict=True) for span in clickable(hint, call)]
 
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import events
 from textual.app import ComposeResult
 
-from gbetui.app.actions import SECTIONS, SIGNS
-from gbetui.app.bars import key_hints, top_line
+from gbetui.app.bars import top_line
 from gbetui.app.board import Board
 from gbetui.app.controllers.base import Context
 from gbetui.app.controllers.breakpoints import BreakpointsController
@@ -23,11 +22,15 @@ from gbetui.app.controllers.navigation import NavigationController
 from gbetui.app.controllers.run import RunController
 from gbetui.app.controllers.samples import SamplesController
 from gbetui.app.controllers.values import ValuesController
-from gbetui.app.dispatcher import CommandScreen
+from gbetui.app.dispatcher import CommandScreen, Hint
+from gbetui.app.hints import hints_of, situation_of
 from gbetui.app.runs import Simulation
+from gbetui.app.signs import SIGNS
 from gbetui.document.watch import POLL_SECONDS
+from gbetui.model.keymap import Need
+from gbetui.model.keys import MAIN_KEYS
 from gbetui.model.sheet import Inspector, Sheet, Viewport
-from gbetui.model.spans import Span, Spans
+from gbetui.model.spans import Span
 from gbetui.model.workspace import OpenRequest, Workspace
 from gbetui.run.spec import LaunchSpec
 from gbetui.views.bar import Bar
@@ -41,7 +44,7 @@ _RIGHT_BUTTON = 3
 
 class MainScreen(CommandScreen):
     TITLE_OF_HELP = "Help"
-    SECTIONS: ClassVar = SECTIONS
+    KEYS = MAIN_KEYS
     SIGNS: ClassVar = SIGNS
 
     def __init__(self, first: OpenRequest, spec: LaunchSpec) -> None:
@@ -137,11 +140,14 @@ class MainScreen(CommandScreen):
 
     # Drawing
 
-    def hints(self) -> list[tuple[str, ...]]:
-        return key_hints(self.workspace.explorer, self.debug.is_open)
+    def situation(self) -> Need:
+        return situation_of(self.workspace, self.files, self.device)
 
-    def hint_spans(self, width: int) -> Spans:
-        return self.lesson.hint_spans(width) or super().hint_spans(width)
+    def hints(self) -> list[Hint]:
+        return hints_of(self.situation(), self.workspace, self.lesson.hints())
+
+    def way_out(self) -> Hint:
+        return Hint("debug", "leave") if self.debug.is_open else Hint("app.quit", "quit")
 
     def draw_body(self) -> None:
         workspace = self.workspace

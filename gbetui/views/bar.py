@@ -1,26 +1,17 @@
 """The line at the top of a screen, and the one at the bottom."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from textual.strip import Strip
 
-from gbetui.model.spans import Span, Spans, fill, width_of
+from gbetui.model.spans import Span, Spans, fill
 from gbetui.views.canvas import Canvas
 
 _FILL = fill("bar", 100)
-_ALWAYS_LAST = 2  # of the hints: help, and the way out
 
 
 def key_hint(key: str, word: str, action: str) -> Spans:
     return [Span(f" {key}", "accent bold", action), Span(f" {word} ", "muted", action)]
-
-
-def fitted_hints(hints: Sequence[Spans], width: int) -> Spans:
-    """A narrow bar loses the later ones. Those that are given first are shown last."""
-    kept = [*hints]
-    while len(kept) > 1 and sum(width_of(hint) for hint in kept) > width:
-        kept.pop()
-    return [span for hint in kept[_ALWAYS_LAST:] + kept[:_ALWAYS_LAST] for span in hint]
 
 
 class Bar(Canvas):

@@ -19,7 +19,7 @@ class Reader(ModalScreen[None]):
         Binding("up,k", "scroll_by(-1)"),
         Binding("down,j", "scroll_by(1)"),
         Binding("pageup", "page_by(-1)"),
-        Binding("pagedown,space", "page_by(1)"),
+        Binding("pagedown", "page_by(1)"),
         Binding("home", "edge(-1)"),
         Binding("end", "edge(1)"),
         Binding("escape,q,?,enter", "dismiss", priority=True),

@@ -116,11 +116,18 @@ class User:
 
     def type_ahead(self, *keys):
         """Pilot.press would wait for an idle CPU, which a run in the background never gives."""
-        for key in keys:
+        for key in (each for sequence in keys for each in sequence.split() or " "):
+            key = " " if key == "space" else key
             is_named = len(key) > 1
             self.app.post_message(Key(key, None) if is_named else Key(_character_to_key(key), key))
 
+    async def do(self, *calls, wait=True):
+        """Press the keys that this screen has for each call."""
+        for call in calls:
+            await self.press(" ".join(self.app.screen.KEYS.sequence(call)), wait=wait)
+
     async def press(self, *keys, wait=True):
+        """Each is a key, or several such as "space g"."""
         for key in keys:
             self.type_ahead(key)
             await self.pilot.pause(0.001)

@@ -29,10 +29,10 @@ async def test_a_finding_marks_its_operand_in_the_listing_and_the_picture(tmp_pa
 @drives_app
 async def test_keys_and_clicks_jump_between_findings(tmp_path, size):
     async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY), size) as user:
-        for key, line in (("f", 5), ("f", 3), ("F", 5), ("F", 3)):
+        for key, line in (("f", 5), ("f", 3), ("space j f", 5), ("space j f", 3)):
             await user.press(key)
             assert user.cursor_line.startswith(f"▶!{line}")
-        await user.press("!")
+        await user.press("space v f")
         await user.click("width-le-exec-size")
         assert user.cursor_line.startswith("▶!5")
         assert "dst-stride-exec-type" in user.inspector
@@ -52,7 +52,7 @@ async def test_the_target_decides_the_findings(tmp_path):
 @drives_app
 async def test_the_map_shows_all_registers_and_who_is_alive(tmp_path, size):
     async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY), size) as user:
-        await user.press("M")
+        await user.press("space v m")
         rows = re.findall(r"^ r(\d+) +(.*).$", user.inspector, re.MULTILINE)
         assert [int(first) for first, _ in rows] == [*range(0, 128, 16)]
         assert " ".join(rows[0][1].split()[:7]) == "in · add · in in ·"
@@ -67,7 +67,7 @@ async def test_the_binary_stage_shows_bytes_and_fields(tmp_path, size):
     async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY), size) as user:
         await user.press("6")
         assert "0000 40006000 280a4020 80008d0a a0008d00 add (8)" in user.cursor_line
-        await user.press("Z")
+        await user.press("space z")
         assert re.search(r"6:0 opcode +1000000 add", user.inspector)
         assert re.search(r"23:21 execution size +011 8", user.inspector)
 

@@ -63,12 +63,12 @@ async def test_a_fault_shows_its_extra_instruction(size):
         )
         await user.click("- mad")
         assert user.screen.cursor.pane == 0
-        await user.type("T")
+        await user.type(" t")
         assert user.words("mad 3 1 -2")
         await user.type(["escape"])
-        await user.type("s")
+        await user.type(" x")
         assert user.words(f"{b} → {a} instructions -2")
-        await user.type("K", "sep", ["enter"])
+        await user.type(" bk", "sep", ["enter"])
         assert user.words("identical code")
 
 
@@ -77,7 +77,7 @@ async def test_a_fault_shows_its_extra_instruction(size):
 async def test_widths_then_options(size, path):
     async with comparison(*offered(path, "simd"), size) as user:
         assert user.words("A SIMD8") and user.words("B SIMD16")
-        await user.type("c", "options", ["enter"])
+        await user.type(" c", "options", ["enter"])
         await user.type("-cl-nonsense", ["enter"])
         assert user.words("unknown build option")
         await user.type(["ctrl+u"], "-cl-mad-enable", ["enter"])
@@ -125,8 +125,8 @@ async def test_a_side_that_fails_from_the_start_shows_its_error(path):
     broken = BuildSpec(str(path), Settings(("-Dproduct=",)))
     async with comparison(BuildSpec(str(path), Settings()), broken, SMALL) as user:
         assert user.words("error: expected")
-        await user.type("jnzT!", ["escape"])
-        await user.type("c", ["enter"])
+        await user.type("jnz t vf", ["escape"])
+        await user.type(" c", ["enter"])
         assert user.words("B SIMD16")
 
 
@@ -147,9 +147,9 @@ async def test_a_listing_compares_with_its_source_and_a_binary(path):
     path.with_suffix(".zebin").write_bytes(program.binary)
     async with comparison(*offered(path, "simd"), SMALL) as user:
         for suffix in (".asm", ".zebin"):
-            await user.type("c", "another", ["enter"])
+            await user.type(" c", "another", ["enter"])
             await user.type(str(path.with_suffix(suffix)), ["enter"])
-            await user.type(["end", "tab", "tab", "tab"], "n.")
+            await user.type(["end", "tab", "tab", "tab"], "n jn")
             assert user.words(f"B k{suffix}") and user.words("identical code")
 
 

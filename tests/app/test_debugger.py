@@ -22,7 +22,7 @@ def round_of(number):
 async def test_one_screen_shows_a_variable_in_eight_work_items_of_a_divergent_loop(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", COLLATZ), size, spec=EIGHT) as user:
         await user.find("n & 1")
-        await user.press("b", "c")
+        await user.press("d", "b", "c")
         assert user.row("n") == round_of(0)
         assert "●→" in user.cursor_line
         await user.press("c", "c")
@@ -31,10 +31,10 @@ async def test_one_screen_shows_a_variable_in_eight_work_items_of_a_divergent_lo
         assert user.words("parked until")
         await user.press("C")
         assert user.row("n") == round_of(1)
-        await user.press("H")
+        await user.press("space v h")
         assert [user.row(f"#{number + 1}") for number in range(8)] == [*map(round_of, range(8))]
         await user.click("#7")
-        await user.press("L")
+        await user.press("space v l")
         assert user.row("n") == round_of(6)
 
 
@@ -48,7 +48,7 @@ async def test_steps_go_both_ways_and_every_pane_follows(tmp_path, size):
         assert user.counter(Stage.SOURCE) != line
         await user.press("S")
         assert user.counter(Stage.SOURCE) == line
-        await user.press("5", "0")
+        await user.press("5", "space d r")
         user.type_ahead(*"sssssS")
         await user.press("S")
         assert "3 simulated" in user.lines[1]
@@ -67,11 +67,11 @@ async def test_a_breakpoint_in_any_stage_takes_a_condition(tmp_path):
     async with opened(saved(tmp_path, "k.cl", COLLATZ), spec=EIGHT) as user:
         await user.press("3")
         await user.find("STORE")
-        await user.press("b", "c")
+        await user.press("d", "b", "c")
         assert "write out[]" in user.counter(Stage.REGS) or " 9 " in user.counter(Stage.SOURCE)
-        await user.press("~", "0", "1")
+        await user.press("space d x", "space d r", "1")
         await user.find("n & 1")
-        await user.press("I")
+        await user.press("space d b")
         await user.enter("nope == 52")
         assert "nope" in user.lines[-2] + user.lines[-3]
         await user.press("ctrl+u")
@@ -86,29 +86,29 @@ async def test_a_breakpoint_in_any_stage_takes_a_condition(tmp_path):
 @drives_app
 async def test_a_watchpoint_and_who_wrote_find_the_other_thread(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", ROTATE), size, spec=TWO_THREADS) as user:
-        await user.press("*")
+        await user.press("space d w")
         await user.enter("out[20]")
         await user.press("c")
         assert "work-item 20" in user.lines[1]
         assert "out[id] =" in user.counter(Stage.SOURCE)
-        await user.press("~", "c", "&")
+        await user.press("space d x", "c", "o")
         await user.enter("out[3]")
         assert "work-item 3" in user.lines[1]
         assert "out[id] =" in user.counter(Stage.SOURCE)
-        await user.press("J", "U")
+        await user.press("space d j", "space v s")
         assert "▶ thread 1" in user.inspector
 
 
 @drives_app
 async def test_a_work_item_of_another_group_can_be_followed(tmp_path):
     async with opened(saved(tmp_path, "k.cl", COLLATZ), SMALL) as user:
-        await user.press("@")
+        await user.press("space d i")
         await user.enter("37")
         await user.find("n & 1")
-        await user.press("t", "+")
+        await user.press("space d t", "space d n")
         assert "work-item 38" in user.lines[1]
         assert user.row("n")[user.row("work-item").index("[38]")] == "39"
-        await user.press("@")
+        await user.press("space d i")
         await user.enter("9999")
         assert "9999" in user.lines[-1]
 
@@ -117,12 +117,12 @@ async def test_a_work_item_of_another_group_can_be_followed(tmp_path):
 @drives_app
 async def test_a_marked_range_runs_on_edited_registers_flags_and_mask(tmp_path, size):
     async with opened(saved(tmp_path, "k.asm", SUMS), size) as user:
-        await user.press("down", "m", "down", "down", "m")
+        await user.press("down", "space d m", "down", "down", "space d m")
         assert len([line for line in user.pane(Stage.REGS) if "┃" in line[:8]]) == 3
         for edit in ("r2:d = 10,11,12,13,14,15,16,17", "mask = 0x3F", "f0.0 = 0"):
-            await user.press("_")
+            await user.press("space d e")
             await user.enter(edit)
-        await user.press("E", "V", "Z")
+        await user.press("space d M", "space v v", "space z")
         assert user.row("r6:d")[:8] == ["0", "0", "0", "26", "28", "30", "0", "0"]
         assert "99" not in user.inspector
 
@@ -132,10 +132,10 @@ async def test_the_select_stage_runs_on_its_virtual_registers(tmp_path):
     async with opened(saved(tmp_path, "k.cl", COUNT), spec=EIGHT) as user:
         await user.press("4")
         await user.find("write out")
-        await user.press("t")
+        await user.press("space d t")
         assert "virtual registers" in user.lines[1]
         assert "▏1 ▏4 ▏7 ▏10" in " ".join(user.text.split())
-        await user.press("$")
+        await user.press("space d a")
         assert "virtual registers" not in user.lines[1]
 
 
@@ -170,11 +170,11 @@ async def test_checks_are_switched_on_and_off(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", RACE), size, spec=EIGHT) as user:
         await user.press("r")
         assert "data-race" not in user.text
-        await user.press("A", "enter")
+        await user.press("space r c", "enter")
         assert "data-race" in user.inspector
         await user.press("f")
         assert "out[id / 2]" in user.counter(Stage.SOURCE)
-        await user.press("A")
+        await user.press("space r c")
         await user.enter("data-race")
         assert "[ ] data-race" in user.text
         await user.press("escape", "r")
@@ -186,7 +186,7 @@ async def test_checks_are_switched_on_and_off(tmp_path, size):
 async def test_a_fault_that_the_optimiser_hides_opens_in_the_unoptimised_build(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", UNSET), size, spec=EIGHT) as user:
         usual = user.explorer
-        await user.press("A", "enter", "f")
+        await user.press("space r c", "enter", "f")
         assert "work-item 5" in user.lines[1]
         assert "unoptimised build" in user.lines[1]
         assert "out[id] = value" in user.counter(Stage.SOURCE)

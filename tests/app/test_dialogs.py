@@ -32,7 +32,7 @@ async def test_a_burst_goes_through_two_prompts(tmp_path):
 @drives_app
 async def test_a_burst_goes_through_a_picker_and_the_reference(tmp_path):
     async with opened(saved(tmp_path, "k.asm", SUMS), SMALL) as user:
-        await burst(user, *":go to the", "down", "up", "up", "enter", *"5Qj/lzd", "enter")
+        await burst(user, *":go to", "down", "up", "up", "enter", *"5 ej/lzd", "enter")
         assert "Counts the leading zeros" in user.text
         await burst(user, "escape", "j")
         assert user.explorer.stage is Stage.REGS and "cmp" in user.cursor_line
@@ -41,7 +41,7 @@ async def test_a_burst_goes_through_a_picker_and_the_reference(tmp_path):
 @drives_app
 async def test_a_burst_goes_through_the_launch_form_while_it_is_checked(tmp_path):
     async with opened(saved(tmp_path, "k.cl", COUNT), SMALL) as user:
-        await burst(user, *"a24", "down", "8", "enter", *"a")
+        await burst(user, *" a24", "down", "8", "enter", *" a")
         assert "global size 24" in " ".join(user.text.split())
         assert "local size 8 " in " ".join(user.text.split())
 

@@ -8,9 +8,10 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from backend.base.errors import Error
-from gbetui.app.actions import APP_ACTIONS, Action
 from gbetui.app.application import SoloApplication
 from gbetui.app.dispatcher import CommandScreen
+from gbetui.model.keymap import Action, KeyMap
+from gbetui.model.keys import APP_ACTIONS
 from tests.app.driving import User, drives_app
 
 
@@ -24,14 +25,15 @@ class Question(ModalScreen):
 
 class Notebook(CommandScreen):
     TITLE_OF_HELP = "Help"
-    SECTIONS = {  # noqa: RUF012
-        "All": (
+    KEYS = KeyMap(
+        (
             Action("a", "ask", "Ask"),
             Action("x", "note('x')", "Note a cross"),
             Action("w", "wait", "Wait for the job"),
             *APP_ACTIONS,
-        )
-    }
+        ),
+        {},
+    )
     SIGNS = ()
 
     def __init__(self):

@@ -4,14 +4,11 @@ import os
 import signal
 from pathlib import Path
 
-from gbetui.app.actions import ACTIONS
 from gbetui.run.spec import LaunchSpec
 from tests.app.driving import both_sizes, drives_app, opened
 from tests.device.capture import read_capture
 from tests.device.drivers import HANGS, PLANTED, install_only
 from tests.inputs import COUNT, SCALE, saved
-
-WHO_WROTE = next(each.keys.split()[0] for each in ACTIONS if each.call == "who_wrote")
 
 
 @both_sizes
@@ -19,10 +16,10 @@ WHO_WROTE = next(each.keys.split()[0] for each in ACTIONS if each.call == "who_w
 async def test_a_reference_run_leads_from_a_mismatch_to_its_writer(monkeypatch, tmp_path, size):
     install_only(monkeypatch, tmp_path, "pocl")
     async with opened(saved(tmp_path, "k.cl", PLANTED), size) as user:
-        await user.press("g")
+        await user.press("space g")
         assert user.words("No device can run gbetui's binary")
         assert user.main.device.result is None
-        await user.press("ctrl+g")
+        await user.press("space r g")
         assert "reference run" in user.text
         await user.press("enter")
         for text in (
@@ -34,7 +31,7 @@ async def test_a_reference_run_leads_from_a_mismatch_to_its_writer(monkeypatch, 
             assert user.words(text), user.text
         await user.press("f")
         assert user.words("▶ wrong[40]")
-        await user.press(WHO_WROTE)
+        await user.press("space w")
         assert user.main.debug.debuggee, user.text  # which says why the debugger did not start
         session = user.main.debug.debuggee.session
         assert (session.work_item, session.line) == ((40,), 11)
@@ -60,11 +57,11 @@ async def test_risky_code_waits_for_a_confirmation(monkeypatch, tmp_path):
     install_only(monkeypatch, tmp_path, "intel")
     spec = LaunchSpec((16,), arguments={"out": "zeros:10"})
     async with opened(saved(tmp_path, "k.cl", COUNT), spec=spec) as user:
-        await user.press("g")
+        await user.press("space g")
         assert "can hang the GPU" in user.text and "out[10]" in user.text
         await user.press("enter")
         assert user.words("Not sent") and read_capture(tmp_path) == []
-        await user.press("g", "down", "enter")
+        await user.press("space g", "down", "enter")
         assert user.words("submitted, not executed") and len(read_capture(tmp_path)) == 1
 
 
@@ -79,7 +76,7 @@ async def hang(user):
 async def test_the_app_stays_usable_when_the_driver_hangs_or_is_killed(monkeypatch, tmp_path):
     install_only(monkeypatch, tmp_path, "pocl")
     async with opened(saved(tmp_path, "k.cl", HANGS)) as user:
-        await user.press("`")
+        await user.press("space r g")
         await user.press("enter", wait=False)
         pid, row = await hang(user), user.explorer.row
         await user.press("down", wait=False)
@@ -87,14 +84,14 @@ async def test_the_app_stays_usable_when_the_driver_hangs_or_is_killed(monkeypat
         await user.press("escape")
         await user.until(lambda: not Path("/proc", str(pid)).exists())
 
-        await user.press("g", wait=False)
+        await user.press("space g", wait=False)
         os.kill(await hang(user), signal.SIGKILL)
         await user.until(lambda: not user.is_busy)
         assert user.words("the driver was killed (signal 9) while running the kernel")
 
         hardware = user.main.device
         hardware.settings = hardware.settings._replace(time_limit=1)
-        await user.press("g")
+        await user.press("space g")
         assert user.words("after 1 s, and was ended")
         await user.press("r")
         assert user.words("simulated")

@@ -74,7 +74,7 @@ async def test_every_field_is_reached_and_nudged(size):
         assert user.row("src0") == ["40", "40", "42", "42"]
         await user.type(["down"])
         assert user.words("The horizontal stride goes no lower")
-        await user.type(["tab"], "w", ["shift+down"])
+        await user.type(["tab"], "w", ["ctrl+down"])
         assert "<2;2,0>:uw r5" in user.screen.editor.text
         await user.click(" ub ")
         assert "<2;2,0>:ub r5" in user.screen.editor.text
@@ -132,7 +132,7 @@ async def test_flags_masks_and_the_users_registers():
         assert user.row("f0.1") == [*"11000000"]
         await user.type(["down"])
         assert user.row("dst") == ["0", "1", *["off"] * 6]
-        await user.type(["ctrl+a"])
+        await user.type(["ctrl+g a"])
         await user.type(["ctrl+u"], "r4:d=5,-7", ["enter"])
         assert user.words("simulated 2 instructions")
         await user.type(["ctrl+t"])
@@ -173,7 +173,7 @@ async def test_a_compiled_kernel_is_edited_run_saved_and_built(size, tmp_path):
         await user.type(["ctrl+r"])
         assert user.words("after 100 98 96")
         await user.type(["ctrl+s", "enter"])
-        await user.type(["ctrl+b"])
+        await user.type(["ctrl+g b z"])
         await user.type(["enter"])
         assert user.words("Built saxpy.zebin") and not user.words("unsaved")
     for name in ("saxpy.asm", "saxpy.zebin"):
@@ -219,8 +219,8 @@ async def test_no_file_is_replaced_unasked(tmp_path):
     ("key", "name", "refusal"),
     [
         ("ctrl+s", "saxpy.cl", "would overwrite the input"),
-        ("ctrl+b", "link", "would overwrite the input"),
-        ("ctrl+b", "new.asm", "source of another kind"),
+        ("ctrl+g b z", "link", "would overwrite the input"),
+        ("ctrl+g b z", "new.asm", "source of another kind"),
         ("ctrl+s", "nowhere/k.asm", "folder does not exist"),
         ("ctrl+s", "x" * 300, "cannot write the file"),
     ],
@@ -240,9 +240,9 @@ async def test_a_bad_name_is_refused(key, name, refusal, tmp_path):
 @drives_app
 async def test_code_that_breaks_a_rule_is_built_only_on_spec(tmp_path):
     async with playground(NARROW, SMALL) as user:
-        await user.type(["ctrl+b", "enter"])
+        await user.type(["ctrl+g b z", "enter"])
         assert not [*tmp_path.iterdir()]
-        await user.type(["ctrl+b", "down", "enter"])
+        await user.type(["ctrl+g b z", "down", "enter"])
         await user.type(["enter"])
     (kernel,) = gbetui.load(tmp_path / "playground.zebin").kernels.values()
     assert [finding.rule for finding in kernel.findings] == ["dst-stride-exec-type"]
@@ -268,7 +268,7 @@ async def test_a_fault_of_ours_leaves_the_text_in_a_file(tmp_path, monkeypatch):
     monkeypatch.setattr(Playground, "action_enlarge", lambda _: 1 / 0)
     with pytest.raises(gbetui.Error, match="ZeroDivisionError") as caught:
         async with playground("", SMALL) as user:
-            await user.type(ADD, ["ctrl+e"])
+            await user.type(ADD, ["ctrl+g z"])
     rescued = tmp_path / "playground.rescued.asm"
     assert rescued.read_text() == ADD and str(rescued) in caught.value.detail
 
@@ -302,7 +302,7 @@ async def test_another_target_has_other_rules():
 @drives_app
 async def test_random_keys_never_fail(size):
     named = "tab tab tab up up down down left right home end enter backspace delete shift+tab"
-    named += " shift+up shift+down ctrl+f ctrl+n ctrl+z ctrl+y ctrl+k ctrl+u ctrl+d ctrl+t ctrl+e"
+    named += " shift+up ctrl+down ctrl+f ctrl+n ctrl+z ctrl+y ctrl+k ctrl+u ctrl+d ctrl+t ctrl+e"
     choose = random.Random(size[0]).choice
     keys = [*named.split(), *named.split(), "pagedown", "ctrl+r", *"r8.;<(:/*"]
     async with playground(size=size) as user:

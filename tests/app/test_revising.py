@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from gbetui.app.actions import ACTIONS
 from gbetui.app.outside_editor import editor_command
 from gbetui.document.opening import open_file
 from gbetui.document.revisions import paired_lines
 from gbetui.document.settings import Settings, Stage
 from gbetui.document.watch import FileWatch
+from gbetui.model.keys import MAIN_KEYS
 from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.app.kernels import PRODUCT
 from tests.app.side_screens import save_by_rename, use_editor
@@ -43,7 +43,7 @@ async def test_a_save_keeps_the_cursor_and_an_error_the_last_good_build(size, pa
         await user.until(lambda: "last good" not in user.text)
         await user.press("e")
         assert log.read_text().splitlines()[1] == "+7"
-        await user.press("8")
+        await user.press("space c")
         await user.enter("last save")
         await user.until(lambda: "only A: math.sqt  only B: rndd" in user.text)
         await user.press("escape")
@@ -54,7 +54,7 @@ async def test_a_save_keeps_the_cursor_and_an_error_the_last_good_build(size, pa
 async def test_a_file_that_opened_with_an_error_is_followed_too(path):
     path.write_text(PRODUCT.replace("size_t", "sizet"))
     async with opened(path, SMALL) as user:
-        await user.press("9")
+        await user.press("space y")
         assert "There is no code to edit" in user.text
         path.write_text(PRODUCT)
         await user.until(lambda: not user.explorer.error)
@@ -66,7 +66,7 @@ async def test_a_file_that_opened_with_an_error_is_followed_too(path):
 async def test_the_playground_opens_at_the_cursors_instruction(size, path):
     async with opened(path, size) as user:
         await user.find("1.5f")
-        await user.press("9")
+        await user.press("space y")
         (line,) = [line for line in user.lines if line.startswith("▶")]
         assert "Playground  k.asm" in user.text and "add (16)" in line and "-1.5:f" in line
         await user.press("q", "backspace", "escape")
@@ -138,11 +138,11 @@ async def test_every_key_works_after_the_file_is_lost_and_it_can_come_back(path,
     async with opened(path, SMALL) as user:
         await user.press("5", "w")
         lose(path)
-        await user.press("u")
+        await user.press("space f r")
         assert "✗ error" in user.text
-        for action in ACTIONS:
+        for action in MAIN_KEYS.actions:
             if action.call != "app.quit":
-                await user.press(action.keys.split()[0])
+                await user.press(action.sequences[0])
             while user.app.screen is not user.main:
                 await user.press("escape")
         path.write_text(PRODUCT)

@@ -20,7 +20,7 @@ async def test_one_key_shows_the_buffers_before_and_after(tmp_path, size):
         assert "undefined" not in user.inspector
         assert user.words("[0] before 0 0 0 0")
         assert user.words("after 1 4 7 10")
-        await user.press("Z", "end")
+        await user.press("space z", "end")
         assert user.words("187 190")
 
 
@@ -28,7 +28,7 @@ async def test_one_key_shows_the_buffers_before_and_after(tmp_path, size):
 @drives_app
 async def test_the_form_names_a_wrong_value_and_runs_the_right_ones(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", SCALE), size) as user:
-        await user.press("a")
+        await user.press("space a")
         assert re.search(r"global size +64  \(inferred\)", user.text)
         user.type_ahead(*["down"] * 3, *"3x", "down", *"1,2", "down", *"5,7")
         await user.press("enter")
@@ -43,13 +43,13 @@ async def test_the_form_names_a_wrong_value_and_runs_the_right_ones(tmp_path, si
 async def test_a_saved_launch_is_picked_up_and_a_broken_one_is_left_alone(tmp_path):
     path, launch = saved(tmp_path, "k.cl", COUNT), tmp_path / "k.launch.toml"
     async with opened(path, SMALL) as user:
-        await user.press("a", "3", "ctrl+s")
+        await user.press("space a", "3", "ctrl+s")
         assert user.words("3 changed")
     async with opened(path) as user:
         await user.press("r")
         assert user.words("3 changed")
         assert user.words("k.launch.toml")
-        await user.press("a")
+        await user.press("space a")
         broken = launch.read_text() + "oops\n"
         launch.write_text(broken)
         await user.press("ctrl+s")
@@ -93,7 +93,14 @@ async def test_the_simulator_compiles_in_the_background(tmp_path, monkeypatch):
 
 FILL = "kernel void fill(global int *out, int a, int b) { out[get_global_id(0)] = 10 * a + b; }"
 LAUNCH = "version = 1\n[kernels.fill]\nglobal = 1\n[kernels.fill.arguments]\na = 1\nb = 2\n"
-TO_A = ("a", "down", "down", "down", "down", "backspace")  # the form, with the field of `a` empty
+TO_A = (
+    "space a",
+    "down",
+    "down",
+    "down",
+    "down",
+    "backspace",
+)  # the form, with the field of `a` empty
 
 
 def stored_arguments(launch):
@@ -108,7 +115,7 @@ async def test_outside_edits_of_the_launch_file_are_followed_beside_those_of_the
         assert user.words("after 32")
         launch.write_text(LAUNCH.replace("b = 2", "b = 4"))
         await user.until(lambda: user.words("after 34"))
-        await user.press("a")
+        await user.press("space a")
         launch.write_text(LAUNCH.replace("b = 2", "b = 5 # mine"))
         await user.press("ctrl+s")
         assert user.words("after 35")
@@ -126,7 +133,7 @@ async def test_an_open_form_takes_an_outside_save_into_the_fields_left_alone(tmp
         await user.until(lambda: re.search(r" b +987", user.text) and not user.is_busy)
         await user.press("enter")
         assert user.words("after 1017")
-        await user.press("a", "ctrl+s")
+        await user.press("space a", "ctrl+s")
     assert stored_arguments(launch) == {"a": 3, "b": 987}
 
 
@@ -136,7 +143,7 @@ async def test_a_field_that_is_emptied_is_inferred_though_the_file_gives_it(tmp_
     async with opened(saved(tmp_path, "k.cl", FILL)) as user:
         await user.press(*TO_A, "enter")
         assert "a" in user.main.simulation.run.launch.inferred.arguments
-        await user.press("a", "ctrl+s")
+        await user.press("space a", "ctrl+s")
     assert stored_arguments(launch) == {"b": 2}
 
 
@@ -169,7 +176,7 @@ async def test_an_empty_buffer_is_shown_by_a_run_and_in_the_debugger(tmp_path):
     async with opened(saved(tmp_path, "k.cl", COUNT), spec=spec) as user:
         await user.press("r")
         assert user.words("int32[0], unchanged")
-        await user.press("Z", "escape", "d")
+        await user.press("space z", "escape", "d")
         for _ in range(12):
             await user.press("i")
         assert user.main.debug.state.memories["out"].data.size == 0

@@ -4,10 +4,9 @@ import random
 
 import pytest
 
-from gbetui.app.actions import ACTIONS
-from gbetui.app.application import Application
 from gbetui.document.samples import samples
 from gbetui.document.settings import Stage
+from gbetui.model.keys import MAIN_KEYS
 from gbetui.model.spans import fill
 from gbetui.views.palette import palette_for
 from tests.app.driving import LARGE, SMALL, both_sizes, drives_app, opened
@@ -22,37 +21,12 @@ from tests.inputs import (
 )
 
 
-def test_every_action_exists_and_has_keys_of_its_own():
-    keys = [key for action in ACTIONS for key in action.keys.split()]
-    assert len(keys) == len(set(keys))
-    screen = Application().main
-    assert all(screen.knows(action.call) for action in ACTIONS if action.call != "app.quit")
-
-
-@both_sizes
-@drives_app
-async def test_help_lists_every_action(tmp_path, size):
-    async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY), size) as user:
-        await user.press("?")
-        seen = user.text
-        for _ in range(5):
-            await user.press("pagedown")
-            seen += user.text
-        assert [action for action in ACTIONS if action.description not in seen] == []
-        await user.press("home")
-        assert "Next row" in user.text
-        await user.press("end")
-        assert "three values share it" in user.text
-        await user.press("escape")
-        assert "Next row" not in user.text
-
-
 @both_sizes
 @drives_app
 async def test_the_palette_runs_an_action(tmp_path, size):
     async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY), size) as user:
         await user.press("ctrl+p")
-        await user.enter("binary stage")
+        await user.enter("go to binary")
         assert user.explorer.stage is Stage.BINARY
 
 
@@ -102,7 +76,7 @@ async def test_the_light_theme_is_light_everywhere(tmp_path):
 
     async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY)) as user:
         assert max(papers()) < 140
-        await user.press("%")
+        await user.press("space s t")
         assert min(papers()) > 140
 
 
@@ -135,7 +109,7 @@ async def test_a_syntax_error_stands_at_its_line_until_it_is_fixed(tmp_path, siz
         await user.press("r")
         assert "no code to run" in user.lines[-1]
         path.write_text(SYNTAX_ERROR.replace("missing", "2"))
-        await user.press("u", "6")
+        await user.press("space f r", "6")
         assert user.explorer.stage is Stage.BINARY
         assert user.app.shown_error is None
 
@@ -153,7 +127,7 @@ async def test_the_stages_before_a_failure_stay(tmp_path):
 async def test_an_unknown_kernel_can_be_replaced_by_a_known_one(tmp_path):
     async with opened(saved(tmp_path, "k.cl", TWO_KERNELS), kernel="nope") as user:
         assert user.words("no kernel is named 'nope'; the file has scale, count")
-        await user.press("K", "enter")
+        await user.press("space b k", "enter")
         assert user.explorer.unit.name == "scale"
 
 
@@ -186,7 +160,7 @@ async def test_a_users_text_stays_text(tmp_path):
 )
 @drives_app
 async def test_no_order_of_keys_breaks_the_app(tmp_path, name, content, size):
-    keys = [action.keys.split()[0] for action in ACTIONS if action.call != "app.quit"]
+    keys = [action.sequences[0] for action in MAIN_KEYS.actions if action.call != "app.quit"]
     random.Random(name).shuffle(keys)
     async with opened(saved(tmp_path, name, content), size) as user:
         for key in keys:

@@ -86,11 +86,11 @@ async def test_the_trail_shows_one_instruction_in_every_stage(tmp_path, size):
 async def test_sliding_pinning_hiding_and_zooming(tmp_path, size):
     count = 2 if size == SMALL else 3
     async with opened(saved(tmp_path, "k.cl", SCALE), size) as user:
-        await user.press("]")
+        await user.press("space s ]")
         assert user.shown == [LLVM, GBE, SELECT][:count]
-        await user.press("[", "p", "6")
+        await user.press("space s [", "space s p", "6")
         assert user.shown == [SOURCE, *[REGS, BINARY][1 - count :]]
-        await user.press("X", "5", "x")
+        await user.press("space s a", "5", "space s h")
         assert user.shown == [GBE, SELECT, BINARY][-count:]
         await user.press("z")
         assert user.shown == [BINARY]
@@ -132,11 +132,11 @@ async def test_switching_width_and_kernel(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", TWO_KERNELS), size) as user:
         await user.press("4")
         await user.find("mad (16)")
-        await user.press("W")
+        await user.press("space b w")
         assert "SIMD8" in user.lines[0]
         assert re.match(r"▶ +6 ", user.cursor_line)
         assert "mad (16)" not in user.text
-        await user.press("K")
+        await user.press("space b k")
         assert "(float a, " in user.text
         await user.enter("cou")
         assert re.search("count.*SIMD8", user.lines[0])
@@ -147,7 +147,7 @@ async def test_switching_width_and_kernel(tmp_path, size):
 @drives_app
 async def test_the_register_view_leads_to_the_peak(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", crowded(20)), size) as user:
-        await user.press("^", "M")
+        await user.press("space j p", "space v m")
         peak = int(re.search(r"(\d+)▲", user.cursor_line)[1])
         assert 40 <= peak <= 128
         assert f"{peak} live, peak {peak}" in user.inspector
@@ -158,7 +158,7 @@ async def test_the_register_view_leads_to_the_peak(tmp_path, size):
 async def test_the_register_view_says_why_the_kernel_is_simd8(tmp_path):
     async with opened(saved(tmp_path, "k.cl", crowded(80))) as user:
         assert re.search(r"SIMD16 needs \d+ registers.*SIMD8 was chosen", user.lines[-1])
-        await user.press("5", "M")
+        await user.press("5", "space v m")
         assert "SIMD8" in user.lines[0]
         assert user.words(user.explorer.unit.build.notes[0])
 
@@ -193,7 +193,7 @@ async def test_an_access_shows_its_pointers_origins(tmp_path, size):
         await user.find("a or b")
         assert re.search("send.*→ a or b", user.cursor_line)
         await user.find("A64")
-        await user.press("Z")
+        await user.press("space z")
         assert user.words("pointer origins: A64: a pointer that cannot be traced")
 
 
@@ -205,7 +205,7 @@ async def test_ir_files_link_to_their_own_lines(tmp_path, stage, name):
         await user.find("fadd" if stage == "llvm" else "ADD.float")
         await user.press("5")
         assert re.search(r"add \(16\) r\S+:f", user.cursor_line)
-        await user.press("W")
+        await user.press("space b w")
         assert re.search(r"add \(8\) r\S+:f", user.cursor_line)
 
 

@@ -83,7 +83,7 @@ async def test_the_app_switches_them_and_compares(tmp_path):
         return [each.opcode.mnemonic for each in user.explorer.unit.instructions]
 
     async with opened(saved(tmp_path, "k.cl", SOURCE), SMALL) as user:
-        await user.press("'")
+        await user.press("space b p")
         await user.enter("all off")
         assert "mad" not in opcodes() and "[x]" not in user.text
         await user.enter(FUSING)
@@ -92,10 +92,10 @@ async def test_the_app_switches_them_and_compares(tmp_path):
         await user.enter(FUSING)
         await user.press("escape")
         assert " 1 off " in user.lines[0] and " instructions" in user.lines[-1]
-        await user.press("8")
+        await user.press("space c")
         await user.enter("turned off")
         assert f"without {FUSING}" in user.text and "only A: mad" in user.text
-        await user.press("c")
+        await user.press("space c")
         await user.enter("a pass")
         await user.enter("narrow_integers")
         assert "without narrow_integers" in user.text

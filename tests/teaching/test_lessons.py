@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from gbetui.app.actions import ACTIONS
 from gbetui.document.settings import Stage
+from gbetui.model.keys import MAIN_KEYS
 from gbetui.model.lessons import facts
 from gbetui.model.lessons.catalogue import FOLDERS_VARIABLE, lessons
 from gbetui.model.lessons.format import DIRECTIVES, Task
@@ -16,7 +16,7 @@ from tests.inputs import ROOT, SCALE, saved
 # For each step, what a learner does: nothing here comes from the lessons' own checks.
 # For a task to find, it is a pattern for the row; an answer `/.../` is read off the screen.
 PATHS = {
-    "01-lanes": [r"add \(8\) \S+:f", "20", "W", "2"],
+    "01-lanes": [r"add \(8\) \S+:f", "20", "space b w", "2"],
     "02-regions": [
         r"<0;1,0>",
         "9",
@@ -32,7 +32,7 @@ PATHS = {
     "04-uniforms": [r"mul \(1\) \S+:f", "4", r"mul \(8\) \S+:f"],
     "05-divergence": [r"f\d.\d\) (goto|if)", "r 25%", "r 0x10"],  # 7 takes 16 steps to reach 1
     "06-sends": [r"read weights", "4", "2", r"\{EOT\}"],
-    "07-allocation": [r"^ /(\d+)▲/", "W", r"write scratch"],
+    "07-allocation": [r"^ /(\d+)▲/", "space b w", r"write scratch"],
     "08-encoding": ["16", r" 100:d", "add (8) r3.0<1>:d r2.0<8;8,1>:d 0xFFF:d {Compacted}"],
     "09-scalar-dst": [r"read table", r"<0>:", "8", r"/legal: (.*:ud)/"],
     "10-pointer-origin": [r"sends.*a0.0", "r 8", "r EVEN", "| assign_surfaces"],
@@ -68,15 +68,16 @@ async def fail(user, task):
 async def take_step(user, task, deed):
     if task in (Task.ASK, Task.WRITE):
         key, deed = re.fullmatch(r"(?:([r|^]) )?(.*)", deed).groups()
-        if key == "|" or (key == "r" and user.main.simulation.run is None):
+        key = {"|": "space b b", "^": "space j p"}.get(key, key)
+        if key == "space b b" or (key == "r" and user.main.simulation.run is None):
             await user.press("enter")
             assert f"press {key}" in card(user)
-        await user.press(*key or "")
+        await user.press(*[key] if key else [])
         if user.app.screen is not user.main:
             assert deed in user.text
             await user.press("escape")
         if deed.startswith("/"):
-            await user.press(*"Z" * (key == "r"))
+            await user.press(*["space z"] * (key == "r"))
             deed = re.search(deed[1:-1], user.text)[1]
     number = user.main.lesson.progress.number
     await fail(user, task)
@@ -124,14 +125,14 @@ async def test_a_lesson_is_completed_by_keys_and_a_wrong_answer_fails(lesson):
 
 @drives_app
 async def test_no_order_of_keys_breaks_a_lesson():
-    keys = [action.keys.split()[0] for action in ACTIONS if action.call != "app.quit"]
+    keys = [action.sequences[0] for action in MAIN_KEYS.actions if action.call != "app.quit"]
     random.Random(0).shuffle(keys)
     async with opened(lessons()[0].path, SMALL) as user:
         for key in keys:
             await user.press(key)
             while user.app.screen is not user.main:
                 await user.press("escape")
-        await user.press(";")
+        await user.press("space l")
         await user.enter("Again")
         assert "Put the cursor" in card(user) and "✗" not in card(user)
 
@@ -155,7 +156,7 @@ This kernel is SIMD{simd}, and `[b]` or {{this}} stays text. \x1b[2J
 @drives_app
 async def test_a_teachers_lesson_is_offered_and_has_a_menu(tmp_path, monkeypatch):
     async def choose(entry):
-        await user.press(";")
+        await user.press("space l")
         await user.enter(entry)
 
     saved(tmp_path, "k.cl", SCALE)
@@ -176,7 +177,7 @@ async def test_a_teachers_lesson_is_offered_and_has_a_menu(tmp_path, monkeypatch
         assert "Finished, with 1 task skipped" in user.text
         await user.press("enter")
         assert "Follow a line" in card(user)
-        await user.press("o")
+        await user.press("space f s")
         await user.enter("saxpy")
         assert "Follow a line" not in user.text
 

@@ -109,7 +109,7 @@ def test_every_compiled_row_has_its_opcode_explained(name):
 @drives_app
 async def test_keys_and_clicks_choose_the_token(tmp_path, size):
     async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY), size) as user:
-        await user.press("Q")
+        await user.press("space e")
         assert "add  Gen opcode" in user.text and "dst = src0 + src1" in user.text
         await user.press("right", "right", "right")
         assert "destination stride" in user.text
@@ -127,7 +127,7 @@ async def test_keys_and_clicks_choose_the_token(tmp_path, size):
         await user.press("/")
         await user.enter("lzd")
         assert "Counts the leading zeros" in user.text
-        await user.press("escape", "6", "Q", "left")
+        await user.press("escape", "6", "space e", "left")
         assert "bit field" in user.text
         await user.press("escape")
         assert "mov (8) r8" in user.cursor_line

@@ -25,7 +25,7 @@ def _in_tmp_path(tmp_path, monkeypatch):
 
 
 async def export(user, kind, name=None):
-    await user.press("ctrl+s")
+    await user.press("space f x")
     await user.enter(kind)
     await user.press(*["ctrl+u"] * bool(name))
     await user.enter(name or "")
@@ -42,7 +42,7 @@ async def test_every_export_has_the_source_as_typed(tmp_path, monkeypatch, no_co
         for kind in ("Text", "Picture", "Web page"):
             await export(user, kind, "out")
         assert "Wrote out.html" in user.lines[-1]
-        await user.press("Y")
+        await user.press("space f c")
         await user.enter("The Source")
         assert user.app.clipboard.splitlines()[1] == awkward.SHOWN
 
@@ -88,7 +88,7 @@ async def test_a_file_with_an_error_can_be_exported(tmp_path):
 @drives_app
 async def test_copies_are_whole_rows_and_assembly(tmp_path):
     async def copy(label):
-        await user.press("Y")
+        await user.press("space f c")
         await user.enter(label)
         return user.app.clipboard
 
@@ -119,7 +119,7 @@ def test_a_copy_reaches_the_terminal_as_osc_52(tmp_path):
         try:
             os.close(theirs)
             read_until(rb"SIMD16")
-            os.write(ours, b"jY\r")
+            os.write(ours, b"j fc\r")
             sent = read_until(rb"\x1b\]52;c;([^\a]*)\a")[1]
         finally:
             app.kill()
@@ -164,7 +164,7 @@ async def test_an_exported_screen_names_no_folder(tmp_path):
     saved(source.parent, "k.launch.toml", 'version = 1\n[arguments]\no = "raw:o.dat"\n')
     saved(source.parent, "o.dat", bytes(16))
     async with opened(source, settings=Settings(("-I", library))) as user:
-        for key, shown in (("!", "near.h:1:"), ("r", "o=raw:o.dat")):
+        for key, shown in (("space v f", "near.h:1:"), ("r", "o=raw:o.dat")):
             await user.press(key)
             assert shown in user.text and "── far.h ──" in user.text
             assert "private/" not in user.text

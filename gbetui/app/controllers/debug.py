@@ -8,6 +8,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from textual.actions import SkipAction
+
 from backend.base.errors import Error
 from backend.sim.control import RunControl
 from gbetui.app.controllers.base import Context, Controller
@@ -134,6 +136,15 @@ class DebugController(Controller):
             self.close()
         else:
             self.submit(DebugTask())
+
+    def action_back(self) -> None:
+        """Escape leaves the debugger once there is nothing else to stop or to undo."""
+        layout = self.layout
+        has_choice = layout.zooms_stage or layout.zooms_inspector or self.workspace.pattern
+        if not self.is_open or has_choice:
+            raise SkipAction
+        if not self.jobs.interrupt():
+            self.close()
 
     def action_switch_code(self) -> str | None:
         if obstacle := self.obstacle():

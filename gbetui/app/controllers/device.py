@@ -16,6 +16,7 @@ from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController, DebugTask
 from gbetui.app.runs import run_kernel
 from gbetui.document.settings import Stage
+from gbetui.model.keys import keys_for
 from gbetui.model.sheet import Inspector, Sheet, Viewport, remark
 from gbetui.model.spans import Span, shortened
 from gbetui.run.options import HardwareSettings, RunOptions
@@ -58,7 +59,7 @@ class DeviceController(Controller):
         if self.jobs.is_running("device"):
             return Sheet([[Span(self.jobs.status(), "warning")], [Span("esc stops.", "muted")]])
         if not (self.outcome or (self._advice and self.settings.device is None)):
-            return remark("g runs the kernel on a GPU and compares the results.")
+            return remark(f"{keys_for('run_on_gpu')} runs on a GPU, and compares the results.")
         from gbetui.app import hardware_sheets as sheets
 
         if isinstance(self.outcome, Error):
@@ -177,20 +178,27 @@ class DeviceController(Controller):
             self._begin()
             self._start(partial(send, KernelCode(self.unit, self.explorer.document), unsent))
 
-    # While differences are on screen, the keys for findings and writers mean those
+    # While differences are on screen, the key for findings goes through those
 
-    def _differences(self) -> list[tuple[str, Difference]]:
+    def _shown_differences(self) -> list[tuple[str, Difference]]:
         run = self.result.hardware if self.result else None
         comparisons = run.comparisons.values() if run else ()
         found = [(each.name, item) for each in comparisons for item in each.differences]
-        if not (found and Inspector.GPU in self.board.inspectors):
+        return found if Inspector.GPU in self.board.inspectors else []
+
+    @property
+    def shows_differences(self) -> bool:
+        return bool(self._shown_differences())
+
+    def _differences(self) -> list[tuple[str, Difference]]:
+        if not (found := self._shown_differences()):
             raise SkipAction
         return found
 
     def action_next_finding(self, direction: int) -> None:
         self.chosen_difference = (self.chosen_difference + direction) % len(self._differences())
 
-    def action_who_wrote(self) -> None:
+    def action_debug_writer(self) -> None:
         self.action_debug_difference(self.chosen_difference)
 
     def action_debug_difference(self, number: int) -> None:

@@ -16,6 +16,7 @@ from gbetui.app.outside_editor import edit
 from gbetui.base.failures import brief
 from gbetui.document.settings import Settings
 from gbetui.document.watch import FileWatch
+from gbetui.model.keys import keys_for
 from gbetui.model.spans import Span, Spans
 from gbetui.model.workspace import OpenRequest
 from gbetui.run.spec import LaunchSpec
@@ -118,7 +119,7 @@ class FilesController(Controller):
             return None
         warning = [Span(" ✗ last good build ", "error bold reverse", "reload")]
         warning.append(Span(f" {brief(self._failed_save)}", "error", "reload"))
-        return warning, [Span(" e edits, u shows the error ", "muted")]
+        return warning, [Span(f" {keys_for('reload')} shows the error ", "muted")]
 
     def action_open_editor(self) -> str | None:
         explorer = self.explorer
@@ -126,7 +127,7 @@ class FilesController(Controller):
         if explorer.error and not explorer.listings:
             return edit(app, explorer.document.path, 1)
         if not explorer.document.sources:
-            return "A binary has no source to edit. 9 opens its code in the playground."
+            return f"A binary has no source. {keys_for('playground')} opens it in the playground."
         place = self._failed_save.location if self._failed_save else None
         if place and place.line:
             return edit(app, place.file, place.line)

@@ -13,14 +13,15 @@ from backend.sim.control import RunControl
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController
 from gbetui.app.controllers.files import FilesController
+from gbetui.app.dispatcher import Hint
 from gbetui.base.failures import headline
 from gbetui.document.settings import Stage
+from gbetui.model.keys import keys_for
 from gbetui.model.lessons.catalogue import lessons
 from gbetui.model.sheet import Sheet, Viewport
-from gbetui.model.spans import Spans, paragraph, width_of
+from gbetui.model.spans import paragraph
 from gbetui.model.workspace import OpenRequest
 from gbetui.run.spec import LaunchSpec
-from gbetui.views.bar import key_hint
 from gbetui.views.panel import Panel
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt
@@ -33,13 +34,6 @@ if TYPE_CHECKING:
 _Answer = TypeVar("_Answer")
 _MIN_CARD_LINES = 4
 _ROWS_FOR_THE_CODE = 17
-_FURTHER_HINTS = (
-    ("Q", "explain", "reference"),
-    ("r", "run", "run"),
-    ("1-6", "stage", ""),
-    ("?", "help", "help"),
-    ("q", "quit", "app.quit"),
-)
 
 
 def lesson_choices() -> list[Choice]:
@@ -147,7 +141,7 @@ class LessonController(Controller):
         except NotYetError as need:
             progress.verdict = Feedback(False, str(need))
         except Error as mistake:
-            advice = "Press ; to start the step again, or to skip it."
+            advice = f"Press {keys_for('lessons')} to start the step again, or to skip it."
             progress.verdict = Feedback(False, f"{headline(mistake)}. {advice}")
         return None
 
@@ -173,12 +167,10 @@ class LessonController(Controller):
         self.card.show(self.progress.heading(), lines, 0)
         return rows
 
-    def hint_spans(self, width: int) -> Spans:
-        if self.progress is None or self._debug.is_open:
+    def hints(self) -> list[Hint]:
+        if self.progress is None:
             return []
-        own = [span for hint in self.progress.hints() for span in key_hint(*hint)]
-        every = [*own, *(span for hint in _FURTHER_HINTS for span in key_hint(*hint))]
-        return own if width_of(every) > width else every
+        return [Hint("enter", self.progress.enter_does, "enter"), Hint("lessons", "lesson")]
 
     # Commands
 

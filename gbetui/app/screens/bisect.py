@@ -9,10 +9,11 @@ from textual.app import ComposeResult
 from backend.base.errors import Error
 from backend.diagnose.bisect import BisectProgress
 from backend.diagnose.verdict import Cited, Evidence
-from gbetui.app.actions import APP_ACTIONS, Action
-from gbetui.app.dispatcher import CommandScreen
+from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.document.model import Document, Unit
 from gbetui.model.bisection import Bisection, prepare_bisection
+from gbetui.model.keymap import Need
+from gbetui.model.keys import BISECT_KEYS
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, paragraph
 from gbetui.run.spec import LaunchSpec
@@ -25,16 +26,7 @@ _PURPOSE = "The kernel runs once after each pass, until a result differs from th
 
 class BisectScreen(CommandScreen):
     TITLE_OF_HELP = "Help on bisecting"
-    SECTIONS: ClassVar = {
-        "Bisect": (
-            Action("enter", "go", "Go to the instruction"),
-            Action("w", "go_to_writer", "Go to what last wrote the wrong register"),
-            Action("down j", "scroll(1)", "Scroll down"),
-            Action("up k", "scroll(-1)", "Scroll up"),
-            Action("escape q", "back", "Stop, or go back to the stages"),
-            *APP_ACTIONS,
-        )
-    }
+    KEYS = BISECT_KEYS
     SIGNS: ClassVar = SIGNS
 
     def __init__(
@@ -79,13 +71,17 @@ class BisectScreen(CommandScreen):
     def tick(self) -> None:
         self.draw()  # the page names the pass that is running
 
-    def hints(self) -> Sequence[tuple[str, str]]:
-        hints = [("help", "help"), ("back", "stop" if self.is_busy else "back")]
-        if self._evidence:
-            hints.append(("go", "go to the instruction"))
-        if self._evidence and self._evidence.writer:
-            hints.append(("go_to_writer", "go to the writer"))
+    def situation(self) -> Need:
+        return Need.among({Need.DIFFERENCE: self._evidence and self._evidence.writer})
+
+    def hints(self) -> Sequence[Hint]:
+        hints = [Hint("go", "go to the instruction")] if self._evidence else []
+        if Need.DIFFERENCE in self.situation():
+            hints.append(Hint("go_to_writer", "its writer"))
         return hints
+
+    def way_out(self) -> Hint:
+        return Hint("back", "stop" if self.is_busy else "back")
 
     def draw_body(self) -> None:
         self.top_bar.show(self._title)

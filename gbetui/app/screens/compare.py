@@ -8,8 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from backend.base.errors import Error
-from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Action
-from gbetui.app.dispatcher import CommandScreen
+from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.outside_editor import edit
 from gbetui.app.screens.compare_offers import Start, choose_specs
 from gbetui.document.settings import Stage
@@ -24,6 +23,8 @@ from gbetui.model.comparison import (
     CompareResult,
     compare,
 )
+from gbetui.model.keymap import Need
+from gbetui.model.keys import COMPARE_KEYS
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, shortened
 from gbetui.views.bar import Bar
@@ -38,34 +39,6 @@ _TWO_ABREAST = 116
 _THREE_ABREAST = 180  # columns
 _ROWS_FOR_TOTALS = 32
 _BUILD = "build"  # the job
-_SECTIONS = {
-    "Cursor": (
-        *ROW_ACTIONS,
-        Action("n", "next_difference(1)", "Next difference"),
-        Action("N", "next_difference(-1)", "Previous difference"),
-        Action(".", "same_line(1)", "Next instruction of this source line"),
-        Action("comma", "same_line(-1)", "Previous instruction of this source line"),
-    ),
-    "Panes": (
-        Action("tab right l", "neighbour(1)", "Next pane"),
-        Action("shift+tab left h", "neighbour(-1)", "Previous pane"),
-        *SIDESTEP_ACTIONS,
-        Action("z", "zoom", "Zoom this pane"),
-        Action("T", "totals", "Totals, and the count of each opcode"),
-    ),
-    "Builds": (
-        Action("c 8", "choose", "Choose what to compare"),
-        Action("s", "swap", "Swap A and B"),
-        Action("K", "pick_kernel", "Choose a kernel"),
-        Action("e", "open_editor", "Open $EDITOR at this line. Each save is compiled"),
-        Action("u", "reload", "Read the files again"),
-        Action("!", "show_error", "Show the error in full"),
-    ),
-    "App": (
-        *APP_ACTIONS,
-        Action("escape q", "back", "Stop compiling, undo a zoom, or leave the comparison"),
-    ),
-}
 _SIGNS = (
     ("3 4 +1", "The instructions of this source line in A and in B, and their difference"),
     ("- +", "Only A, or only B, has this instruction for its source line"),
@@ -119,7 +92,7 @@ class _CursorCommands:
 
 class Compare(CommandScreen):
     TITLE_OF_HELP = "Compare"
-    SECTIONS = _SECTIONS
+    KEYS = COMPARE_KEYS
     SIGNS = _SIGNS
 
     def __init__(
@@ -290,20 +263,19 @@ class Compare(CommandScreen):
         title = ", ".join(filter(None, [shortened(label, 32), f"SIMD{unit.build.simd}"]))
         return [sheets.side_badge(pane), Span(f" {title} ", role, action)]
 
-    def hints(self) -> Sequence[tuple[str, ...]]:
-        comparison = self.comparison
-        hints = [("help", "help"), ("back", "leave")]
+    def situation(self) -> Need:
+        has_kernels = any(len(each.units) > 1 for each in self._outcome.documents)
+        facts = {Need.CODE: self.comparison, Need.ERROR: self.error, Need.KERNELS: has_kernels}
+        return Need.among(facts)
+
+    def hints(self) -> Sequence[Hint]:
+        hints = []
         if self.error:
-            hints.append(("show_error", "error"))
-        if comparison:
-            hints += [("next_difference(1)", "difference"), ("neighbour(1)", "pane")]
-        hints += [("open_editor", "edit"), ("choose", "compare…")]
-        if comparison:
-            hints.append(("totals", "totals"))
-            if len(comparison.builds[0].document.units) > 1:
-                hints.append(("pick_kernel", "kernel"))
-            hints += [("zoom", "zoom"), ("swap", "swap")]
-        return [*hints, ("palette", "commands")]
+            hints += [Hint("open_editor", "edit at the error"), Hint("show_error", "error")]
+        elif self.comparison:
+            hints += [Hint("next_difference(1)", "difference"), Hint("neighbour(1)", "pane", "←→")]
+            hints += [Hint("open_editor", "edit"), Hint("totals", "totals")]
+        return [*hints, Hint("choose", "compare")]
 
     # Commands
 
@@ -367,7 +339,7 @@ class Compare(CommandScreen):
 
     def action_back(self) -> str | None:
         if self.cursor and self.jobs.interrupt():
-            return "Compiling was cancelled; u starts it again."
+            return f"Compiling was cancelled; {self.KEYS.keys_for('reload')} starts it again."
         if self._is_zoomed:
             self.action_zoom()
         else:

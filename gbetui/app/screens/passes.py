@@ -10,10 +10,10 @@ from textual.containers import Horizontal
 from backend.base.errors import Error
 from backend.base.provenance import Origin
 from backend.sim.control import RunControl
-from gbetui.app.actions import APP_ACTIONS, ROW_ACTIONS, SIDESTEP_ACTIONS, Action
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.document.model import Document, Unit
 from gbetui.model import lexers
+from gbetui.model.keys import PASSES_KEYS
 from gbetui.model.pass_summaries import summary_of
 from gbetui.model.passes import (
     ADDED,
@@ -35,31 +35,11 @@ _LEXERS = {"llvm": lexers.LLVM, "gbe": lexers.GBE, "gen": lexers.GEN}
 _LANGUAGES = {"llvm": "LLVM IR", "gbe": "GBE IR", "gen": "Gen code"}
 _COLOURS = {ADDED: "good", REMOVED: "error"}
 _HINTS = (
-    Hint("help", "help"),
-    Hint("back", "back"),
     Hint("turn(1)", "pass", "←→"),
     Hint("next_change(1)", "next change"),
     Hint("follow", "history"),
     Hint("show_all", "all passes"),
 )
-_SECTIONS = {
-    "Passes": (
-        Action("right l ] tab", "turn(1)", "Next pass"),
-        Action("left h [ shift+tab", "turn(-1)", "Previous pass"),
-        Action("a", "show_all", "Show or hide the passes that changed nothing"),
-        Action("f enter", "follow", "The history of this row; from there, its pass"),
-    ),
-    "Cursor": (
-        *ROW_ACTIONS,
-        Action("n", "next_change(1)", "Next change"),
-        Action("N", "next_change(-1)", "Previous change"),
-        *SIDESTEP_ACTIONS,
-    ),
-    "App": (
-        *APP_ACTIONS,
-        Action("escape q 7", "back", "Back"),
-    ),
-}
 
 
 class _Row(NamedTuple):
@@ -116,7 +96,7 @@ class _Rows:
 
 class PassesScreen(CommandScreen):
     TITLE_OF_HELP = "Help on passes"
-    SECTIONS = _SECTIONS
+    KEYS = PASSES_KEYS
     SIGNS = (
         ("+ -", "a line that this pass added or removed"),
         ("•", "a line of the instruction that is followed"),

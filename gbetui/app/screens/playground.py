@@ -10,12 +10,12 @@ from textual.containers import Container, Horizontal
 
 from backend.base.wording import counted
 from backend.isa.targets import TARGETS, find_target
-from gbetui.app.actions import Action
-from gbetui.app.dispatcher import CommandScreen
+from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.runs import Simulation
 from gbetui.app.screens.playground_editing import Analysis, EditCommands
 from gbetui.app.screens.playground_files import FileCommands
 from gbetui.document.model import Unit
+from gbetui.model.keys import PLAYGROUND_KEYS
 from gbetui.model.playground.draft import Draft
 from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, shortened
@@ -44,48 +44,6 @@ _MOST_INSPECTOR_ROWS = 22
 _LEAST_TEXT_ROWS = 4
 _ENLARGED = (None, "inspector", "text")
 _TICK_SECONDS = 1 / 8
-_SECTIONS = {  # a plain key is text here, so they take ctrl
-    "Nudging": (
-        Action("tab", "select(1)", "Select the next field: a size, register, stride or type"),
-        Action("shift+tab", "select(-1)", "Select the previous field"),
-        Action("shift+up ctrl+up", "nudge(1)", "Nudge the field up; if selected, also ↑ or +"),
-        Action("shift+down ctrl+down", "nudge(-1)", "Nudge the field down; or ↓ or -"),
-        Action("ctrl+f", "fix", "Fix the instruction: put its legal form in its place"),
-        Action("ctrl+n", "next_finding", "Next finding, or the syntax error"),
-    ),
-    "Kernel": (
-        Action("ctrl+r", "run", "Run in the simulator"),
-        Action("ctrl+a", "arguments", "Edit the registers, or the sizes and arguments"),
-        Action("ctrl+s", "save", "Save the text"),
-        Action("ctrl+o", "save_as", "Save the text under another name"),
-        Action("ctrl+b f7", "build", "Build a zebin"),
-        Action("", "pick_target", "Choose the target whose rules are checked"),
-    ),
-    "Inspectors": (
-        Action("ctrl+t", "next_inspector", "Next inspector: Regions, Lanes, Bits, Findings or Run"),
-        Action("ctrl+e", "enlarge", "Enlarge the inspector, then the text, then neither"),
-        Action("pagedown", "page(1)", "Next page: of an inspector that has more, else of the text"),
-        Action("pageup", "page(-1)", "Previous page, likewise"),
-    ),
-    "Editing": (
-        Action("ctrl+z", "undo", "Undo"),
-        Action("ctrl+y", "redo", "Redo"),
-        Action("ctrl+d", "edit('duplicate_line')", "Duplicate the line"),
-        Action("ctrl+k", "edit('cut_line')", "Cut the line"),
-        Action("ctrl+u", "put_lines", "Put the cut lines back, above this one"),
-        Action("ctrl+w", "edit('erase', -1, True)", "Erase a word"),
-        Action("ctrl+left", "edit('move_sideways', -1, True)", "Previous word"),
-        Action("ctrl+right", "edit('move_sideways', 1, True)", "Next word"),
-        Action("ctrl+home", "edit('move_to_edge', -1)", "First line"),
-        Action("ctrl+end", "edit('move_to_edge', 1)", "Last line"),
-    ),
-    "App": (
-        Action("", "switch_theme", "Switch between dark and light colours"),
-        Action("ctrl+p", "palette", "Command palette"),
-        Action("f1", "help", "Help"),
-        Action("escape", "back", "Deselect, stop the run, or leave the playground"),
-    ),
-}
 _TYPING_KEYS = {  # those of any editor, which the help leaves out
     "up": "edit('move_down', -1)",
     "down": "edit('move_down', 1)",
@@ -117,7 +75,7 @@ _SIGNS = (
 
 class Playground(CommandScreen):
     TITLE_OF_HELP = "Playground"
-    SECTIONS = _SECTIONS
+    KEYS = PLAYGROUND_KEYS
     SIGNS = _SIGNS
 
     def __init__(self, draft: Draft, spec: LaunchSpec, target: str) -> None:
@@ -252,29 +210,20 @@ class Playground(CommandScreen):
         advice = " selects a field to nudge: a stride, width, type, register or size"
         return [Span(" tab", "accent bold", "select(1)"), Span(advice, "muted", "select(1)")]
 
-    def hints(self) -> Sequence[tuple[str, ...]]:
+    def hints(self) -> Sequence[Hint]:
         latest = self.analysis.latest
-        hints: list[tuple[str, ...]] = [
-            ("help", "help"),
-            ("back", "type" if self.editing.is_selecting else "leave"),
-        ]
-        if self.editing.is_selecting:
-            hints += [("nudge(1)", "nudge", "↑ ↓"), ("select(1)", "next field")]
+        hints = []
         if not latest.error and latest.findings_at(self.editing.position):
-            hints.append(("fix", "fix"))
+            hints.append(Hint("fix", "fix"))
         elif latest.error or (latest.unit and latest.unit.findings):
-            hints.append(("next_finding", "finding"))
-        return [
-            *hints,
-            ("run", "run"),
-            ("save", "save"),
-            ("next_inspector", "inspector"),
-            ("build", "build"),
-            ("undo", "undo"),
-            ("arguments", "inputs"),
-            ("enlarge", "enlarge"),
-            ("palette", "commands"),
-        ]
+            hints.append(Hint("next_finding", "finding"))
+        if self.editing.is_selecting:
+            hints += [Hint("nudge(1)", "nudge", "↑ ↓"), Hint("select(1)", "next field")]
+        hints += [Hint("save", "save"), Hint("run", "run")]
+        return [*hints, Hint("next_inspector", "inspector"), Hint("undo", "undo")]
+
+    def way_out(self) -> Hint:
+        return Hint("back", "type" if self.editing.is_selecting else "leave")
 
     # The inspectors
 

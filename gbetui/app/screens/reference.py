@@ -43,10 +43,10 @@ class Reference(ModalScreen[None]):
         Binding("left,h,shift+tab", "next_token(-1)"),
         Binding("down,j", "next_row(1)"),
         Binding("up,k", "next_row(-1)"),
-        Binding("pagedown,space,}", "half_page(1)"),
-        Binding("pageup,{", "half_page(-1)"),
+        Binding("pagedown", "half_page(1)"),
+        Binding("pageup", "half_page(-1)"),
         Binding("/", "look_up"),
-        Binding("escape,enter,q,Q", "dismiss"),
+        Binding("escape,enter,q", "dismiss"),
     ]
     DEFAULT_CSS = """
     Reference { align: left bottom; background: transparent; }

@@ -158,11 +158,10 @@ class LessonProgress:
         title = Span(f" {self.lesson.title} ", "good bold reverse", "lessons")
         return [title, Span(f" {dots} ", "good"), Span(f"{self.step.title} ", "bold")]
 
-    def hints(self) -> list[tuple[str, str, str]]:
-        """Each has a key, a word and an action."""
+    @property
+    def enter_does(self) -> str:
         onward = "finish" if self.is_at_end else "next"
-        word = _ENTER_DOES[self.step.task] if self.step.task and not self.may_go_on else onward
-        return [("enter", word, "enter"), (";", "lesson", "lessons")]
+        return _ENTER_DOES[self.step.task] if self.step.task and not self.may_go_on else onward
 
     def card(self, text: str, question: str, width: int, height: int) -> list[Spans]:
         """If both do not fit once there is an answer, only the task is shown."""

@@ -14,6 +14,7 @@ from backend.isa.regions import extent, lane_offsets
 from backend.isa.targets import Target
 from gbetui.document.model import Unit
 from gbetui.model.explorer import Explorer
+from gbetui.model.keys import keys_for
 
 if TYPE_CHECKING:
     from gbetui.model.bisection import Bisection
@@ -56,7 +57,7 @@ class KernelFacts:
     @property
     def blamed(self) -> str:
         if self.bisection is None or self.bisection.verdict.kind is VerdictKind.STOPPED:
-            raise NotBisectedError("Bisect the kernel first: press |.")
+            raise NotBisectedError(f"Bisect the kernel first: press {keys_for('bisect')}.")
         return self.bisection.verdict.blamed or "none"
 
     @property

@@ -9,6 +9,7 @@ from gbetui.document.folders import folders_of, without_folders
 from gbetui.document.model import Document, Unit
 from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
+from gbetui.model.keys import keys_for
 from gbetui.model.lexers import GEN, highlight
 from gbetui.model.listings import instruction_spans
 from gbetui.model.sheet import LazyPage, Sheet, Viewport, joined
@@ -62,7 +63,7 @@ def findings_sheet(explorer: Explorer, area: Viewport) -> Sheet:
             problem = without_folders(headline(unit.build.error), document.folders)
             head += paragraph(f"{unit.name}: {problem}", area.width, "warning")
     head += warning_lines(document, area.width)
-    caption = [Span("f next, F previous", "muted")] if explorer.findings else []
+    caption = [Span(f"{keys_for('next_finding(1)')} next", "muted")] if explorer.findings else []
     focus = explorer.focus(Stage.REGS)
     current = focus.findings if focus else ()
     details = [[Span("  "), *line] for line in explanation(current, area.width - 2)]

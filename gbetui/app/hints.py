@@ -1,0 +1,54 @@
+"""What applies on the main screen now, and which of it the footer offers."""
+
+from gbetui.app.controllers.device import DeviceController
+from gbetui.app.controllers.files import FilesController
+from gbetui.app.dispatcher import Hint
+from gbetui.model.keymap import Need
+from gbetui.model.workspace import Workspace
+
+_STAGE = Hint("neighbour(1)", "stage", "1-6")
+_WHY = Hint("inspect('WHY')", "why")
+_RUN = Hint("run", "run")
+_DEBUG = Hint("debug", "debug")
+_EDIT = Hint("open_editor", "edit")
+_FIND = Hint("search", "find")
+_FINDING = Hint("next_finding(1)", "finding")
+_STEPPING = (
+    Hint("step(1)", "step"),
+    Hint("step(-1)", "back"),
+    Hint("resume(1)", "continue"),
+    Hint("who_wrote", "who wrote"),
+    Hint("breakpoint", "break"),
+    Hint("next_inspector", "inspector"),
+)
+
+
+def situation_of(workspace: Workspace, files: FilesController, device: DeviceController) -> Need:
+    explorer = workspace.explorer
+    if explorer is None:
+        return Need.NOTHING
+    facts = {
+        Need.CODE: explorer.unit and not explorer.error,
+        Need.COMPILED: explorer.is_compiled,
+        Need.KERNELS: len(explorer.document.units) > 1,
+        Need.ERROR: explorer.error or files.status_line(),
+        Need.FINDINGS: explorer.findings,
+        Need.COUNTS: workspace.margins.has_profile,
+        Need.DIFFERENCE: device.shows_differences,
+        Need.DEBUGGER: workspace.layout.is_debugging,
+    }
+    return Need.FILE | Need.among(facts)
+
+
+def hints_of(situation: Need, workspace: Workspace, lesson: list[Hint]) -> list[Hint]:
+    """A narrow screen loses the later ones."""
+    findings = [_FINDING] if Need.FINDINGS in situation else []
+    if Need.FILE not in situation:
+        return []
+    if Need.DEBUGGER in situation:
+        return [*_STEPPING, *findings]
+    if Need.ERROR in situation:
+        return [Hint("open_editor", "edit at the error"), Hint("reload", "reload"), _STAGE]
+    if lesson:
+        return [*lesson, _STAGE, _RUN, Hint("reference", "explain")]
+    return [*findings, _STAGE, _WHY, _RUN, _DEBUG, _EDIT, _FIND]
