@@ -17,7 +17,7 @@ from benchmarks.workloads import source_path
 
 TARGET = 0.3
 
-_RELOAD_KEY = b"u"
+_RELOAD_KEY = b" fr"
 _PLACEHOLDER = "kernel void placeholder(global int *x) { *x = 0; }"
 
 

@@ -21,8 +21,9 @@ def round_of(number):
 @drives_app
 async def test_one_screen_shows_a_variable_in_eight_work_items_of_a_divergent_loop(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", COLLATZ), size, spec=EIGHT) as user:
+        await user.press("d")
         await user.find("n & 1")
-        await user.press("d", "b", "c")
+        await user.press("b", "c")
         assert user.row("n") == round_of(0)
         assert "●→" in user.cursor_line
         await user.press("c", "c")
@@ -65,9 +66,10 @@ async def test_steps_go_both_ways_and_every_pane_follows(tmp_path, size):
 @drives_app
 async def test_a_breakpoint_in_any_stage_takes_a_condition(tmp_path):
     async with opened(saved(tmp_path, "k.cl", COLLATZ), spec=EIGHT) as user:
+        await user.press("d")
         await user.press("3")
         await user.find("STORE")
-        await user.press("d", "b", "c")
+        await user.press("b", "c")
         assert "write out[]" in user.counter(Stage.REGS) or " 9 " in user.counter(Stage.SOURCE)
         await user.press("space d x", "space d r", "1")
         await user.find("n & 1")
@@ -86,6 +88,7 @@ async def test_a_breakpoint_in_any_stage_takes_a_condition(tmp_path):
 @drives_app
 async def test_a_watchpoint_and_who_wrote_find_the_other_thread(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", ROTATE), size, spec=TWO_THREADS) as user:
+        await user.press("d")
         await user.press("space d w")
         await user.enter("out[20]")
         await user.press("c")
@@ -102,6 +105,7 @@ async def test_a_watchpoint_and_who_wrote_find_the_other_thread(tmp_path, size):
 @drives_app
 async def test_a_work_item_of_another_group_can_be_followed(tmp_path):
     async with opened(saved(tmp_path, "k.cl", COLLATZ), SMALL) as user:
+        await user.press("d")
         await user.press("space d i")
         await user.enter("37")
         await user.find("n & 1")
@@ -117,6 +121,7 @@ async def test_a_work_item_of_another_group_can_be_followed(tmp_path):
 @drives_app
 async def test_a_marked_range_runs_on_edited_registers_flags_and_mask(tmp_path, size):
     async with opened(saved(tmp_path, "k.asm", SUMS), size) as user:
+        await user.press("d")
         await user.press("down", "space d m", "down", "down", "space d m")
         assert len([line for line in user.pane(Stage.REGS) if "┃" in line[:8]]) == 3
         for edit in ("r2:d = 10,11,12,13,14,15,16,17", "mask = 0x3F", "f0.0 = 0"):
@@ -130,7 +135,7 @@ async def test_a_marked_range_runs_on_edited_registers_flags_and_mask(tmp_path, 
 @drives_app
 async def test_the_select_stage_runs_on_its_virtual_registers(tmp_path):
     async with opened(saved(tmp_path, "k.cl", COUNT), spec=EIGHT) as user:
-        await user.press("4")
+        await user.press("4", "d")
         await user.find("write out")
         await user.press("space d t")
         assert "virtual registers" in user.lines[1]
@@ -200,7 +205,7 @@ async def test_a_fault_that_the_optimiser_hides_opens_in_the_unoptimised_build(t
 async def test_a_wrong_launch_is_named_in_place_of_the_debugger(tmp_path):
     spec = LaunchSpec(arguments={"out": "nonsense"})
     async with opened(saved(tmp_path, "k.cl", COUNT), SMALL, spec=spec) as user:
-        await user.press("s")
+        await user.press("d")
         assert user.words("argument out")
         assert "r run" in user.lines[-1]
 

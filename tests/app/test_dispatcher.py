@@ -30,6 +30,7 @@ class Notebook(CommandScreen):
             Action("a", "ask", "Ask"),
             Action("x", "note('x')", "Note a cross"),
             Action("w", "wait", "Wait for the job"),
+            Action("escape", "back", "Back"),
             *APP_ACTIONS,
         ),
         {},

@@ -100,7 +100,7 @@ TO_A = (
     "down",
     "down",
     "backspace",
-)  # the form, with the field of `a` empty
+)  # the form, with `a` empty
 
 
 def stored_arguments(launch):

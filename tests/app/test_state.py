@@ -39,6 +39,7 @@ async def test_long_numbers_are_whole_where_there_is_room(tmp_path):
 @drives_app
 async def test_long_fractions_are_rounded_so_that_eight_lanes_fit(tmp_path):
     async with opened(saved(tmp_path, "k.cl", THIRDS), SMALL, spec=LaunchSpec((16,))) as user:
+        await user.press("d")
         await user.find("= third")
         await user.press("space d t")
         assert user.row("third")[:4] == ["0", "~0.3333", "~0.6667", "1"]
@@ -51,6 +52,7 @@ async def test_long_fractions_are_rounded_so_that_eight_lanes_fit(tmp_path):
 @drives_app
 async def test_registers_are_typed_and_a_click_asks_who_wrote_one(tmp_path, size):
     async with opened(saved(tmp_path, "k.asm", SUMS), size, spec=REGISTERS) as user:
+        await user.press("d")
         await user.press("s", "s", "space v v")
         assert [text for text in user.styled("underline") if text.isdigit()] == [
             str(n) for n in range(20, 36, 2)
@@ -90,6 +92,7 @@ async def test_a_click_in_a_work_items_private_memory_can_be_edited(tmp_path):
     }"""
     spec = LaunchSpec((8,), arguments={"o": "range:48"})
     async with opened(saved(tmp_path, "k.cl", source), spec=spec) as user:
+        await user.press("d")
         await user.find("+ 40] =")
         await user.press("space d t", "space d n", "space v d")
         await user.click("private of 1")
@@ -104,6 +107,7 @@ async def test_a_click_in_a_work_items_private_memory_can_be_edited(tmp_path):
 async def test_the_payload_is_labelled(tmp_path, size):
     spec = LaunchSpec((32,), (32,))
     async with opened(saved(tmp_path, "k.cl", ROTATE), size, spec=spec) as user:
+        await user.press("d")
         await user.press("space v v")
         assert re.search(r"r1:uw +0 +1 +2 .*local.id", user.inspector, re.DOTALL)
 
@@ -113,6 +117,7 @@ async def test_the_payload_is_labelled(tmp_path, size):
 async def test_memory_shows_each_lanes_address_and_what_is_there(tmp_path, size):
     spec = LaunchSpec((32,), (32,))
     async with opened(saved(tmp_path, "k.cl", ROTATE), size, spec=spec) as user:
+        await user.press("d")
         await user.press("5")
         await user.find("read local")
         await user.press("space d t", "space v d", "space v y")
@@ -125,6 +130,7 @@ async def test_memory_shows_each_lanes_address_and_what_is_there(tmp_path, size)
 async def test_private_memory_and_printf_output(tmp_path):
     spec = LaunchSpec((4,), arguments={"out": "zeros:4"})
     async with opened(saved(tmp_path, "k.cl", CHATTY), SMALL, spec=spec) as user:
+        await user.press("d")
         await user.find("= table")
         await user.press("space d t", "space v d")
         await user.click("private of 0")
@@ -168,6 +174,7 @@ async def test_a_block_read_belongs_to_no_work_item(tmp_path):
     source = """kernel void k(global int *o, constant int4 *a) {
         o[get_global_id(0)] = a->x ^ a->y ^ a->z ^ a->w; }"""
     async with opened(saved(tmp_path, "k.cl", source)) as user:
+        await user.press("d")
         await user.press("5")
         await user.find("read a[")
         await user.press("space d t")
