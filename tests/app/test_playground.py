@@ -295,7 +295,7 @@ async def test_another_target_has_other_rules():
         await user.type("7.5", ["enter"])
         assert user.words("src-dst-span-mismatch")
         await user.type(["f1"])
-        assert user.words("Select the next field")
+        assert user.words("Select a field")
 
 
 @both_sizes
