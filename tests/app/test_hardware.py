@@ -45,7 +45,8 @@ async def test_a_reference_run_leads_from_a_mismatch_to_its_writer(monkeypatch, 
 async def test_one_click_submits_our_code(monkeypatch, tmp_path):
     install_only(monkeypatch, tmp_path, "intel", "pocl")
     async with opened(saved(tmp_path, "k.cl", SCALE)) as user:
-        await user.click("g GPU")
+        await user.press("space")
+        await user.click("g  Run on GPU")
         assert user.words("gbetui's binary: submitted, not executed")
         assert "identical" not in user.text
         (captured,) = read_capture(tmp_path)
