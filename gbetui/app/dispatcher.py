@@ -22,7 +22,6 @@ from gbetui.model.spans import Span, Spans, width_of
 from gbetui.views.bar import Bar, key_hint
 from gbetui.views.canvas import Canvas, palette_of
 from gbetui.views.form import Form
-from gbetui.views.menu import Menu
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
 
@@ -178,7 +177,7 @@ class CommandScreen(Screen[None]):
         self.draw()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if self.menu.is_open and not isinstance(event.widget, Menu):
+        if self.menu.is_open and not self.menu.covers(event.screen_offset):
             self.respond(self.menu.action_close_menu)
 
     def draw(self) -> None:

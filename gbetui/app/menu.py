@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from textual import events
+from textual.geometry import Offset
 from textual.screen import Screen
 
 from gbetui.model.keymap import MENU, KeyMap, Need, shown_key
@@ -59,6 +60,9 @@ class MenuCommands:
     @property
     def _shown_path(self) -> str:
         return f"{self._keys.keys_for('menu')} {self._group}".strip()
+
+    def covers(self, point: Offset) -> bool:
+        return self._widget.region.contains_point(point)
 
     def close_before(self, call: str | None) -> None:
         """With no call, the input is a paste or a request to quit."""
