@@ -12,6 +12,7 @@ from backend.encode import words
 from backend.encode.bitfield import UnencodableError
 from backend.encode.encoding import Encoding, WordFormat
 from backend.encode.gen8.format import Gen8Format
+from backend.encode.gen12.format import VARIANTS, Gen12Format
 from backend.encode.words import COMPACT_BYTES, NATIVE_BYTES
 from backend.isa.instruction import (
     BranchTarget,
@@ -28,7 +29,10 @@ from backend.isa.operands import Immediate
 from backend.isa.printer import format_instruction
 from backend.isa.targets import Target
 
-_FORMATS: Mapping[str, Callable[[Target], WordFormat]] = {"gen8": Gen8Format}
+_FORMATS: Mapping[str, Callable[[Target], WordFormat]] = {
+    "gen8": Gen8Format,
+    **dict.fromkeys(VARIANTS, Gen12Format),
+}
 
 
 class EncodingError(Error):

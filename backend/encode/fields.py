@@ -68,7 +68,7 @@ def _gaps(covered: int, width: int) -> Iterator[Number]:
 
 
 def _owner(field: WordField[Any], instruction: Instruction) -> str | None:
-    if field.name.endswith("immediate"):
-        return f"src{len(instruction.sources) - 1}" if instruction.sources else None
     name = field.name.split()[0]
+    if field.name.endswith("immediate") and name not in _OPERANDS:
+        return f"src{len(instruction.sources) - 1}" if instruction.sources else None
     return name if name in _OPERANDS and name in dict(instruction.operands()) else None

@@ -15,8 +15,8 @@ from backend.isa.operands import Destination, Flag, Immediate, Source
 T = TypeVar("T")
 
 
-# Shared by all that `Header` makes. The decoder then gives each its own.
-_UNPLACED = Origin("given")
+# Shared by all that is unpacked. The decoder then gives each its own.
+UNPLACED = Origin("given")
 
 
 class Word:
@@ -97,5 +97,5 @@ class Header(NamedTuple):
             self.branch_control,
             self.options,
             align16,
-            origin=_UNPLACED,
+            origin=UNPLACED,
         )

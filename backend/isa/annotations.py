@@ -1,7 +1,10 @@
 """Which scoreboard annotations an instruction has room for."""
 
+from collections.abc import Iterable
+
 from backend.isa.instruction import Annotation, Instruction, Pipe, TokenUse
 from backend.isa.opcodes import Form, Opcode
+from backend.isa.operands import Operand
 from backend.isa.targets import Target
 from backend.isa.types import Type
 
@@ -14,22 +17,25 @@ _IN_ORDER = ((None, TokenUse.RESULT), (None, TokenUse.SOURCES), (Pipe.ALL, Token
 
 def takes_token(instruction: Instruction, target: Target) -> bool:
     """Whether it finishes out of order, so that others wait for it by a token."""
-    opcode = instruction.opcode
+    return _takes_token(instruction.opcode, (instruction.dst, *instruction.sources), target)
+
+
+def _takes_token(opcode: Opcode, operands: Iterable[Operand | None], target: Target) -> bool:
     if opcode.form in (Form.SEND, Form.MATRIX):
         return True
     if opcode is Opcode.MATH:
         return Pipe.MATH not in target.pipes
-    return target.doubles_take_tokens and any(
-        operand.type is Type.DF for _, operand in instruction.operands()
-    )
+    return target.doubles_take_tokens and any(each and each.type is Type.DF for each in operands)
 
 
-def pairings(instruction: Instruction, target: Target) -> tuple[Pairing, ...]:
-    """The ways in which it can hold a distance and a token at once, in the order of their codes."""
+def pairings(
+    opcode: Opcode, operands: Iterable[Operand | None], target: Target
+) -> tuple[Pairing, ...]:
+    """The ways in which an instruction holds both a distance and a token, in their codes' order."""
     ways: tuple[Pairing, ...] = _IN_ORDER
-    if instruction.opcode.form is Form.SEND and target.pipes:
+    if opcode.form is Form.SEND and target.pipes:
         ways = _ON_SENDS
-    elif takes_token(instruction, target):
+    elif _takes_token(opcode, operands, target):
         ways = _ON_MATRICES
     return ways[: target.annotation_pairings]
 
@@ -43,5 +49,6 @@ def has_room_for(annotation: Annotation, instruction: Instruction, target: Targe
     if annotation.token >= target.token_count:
         return False
     if annotation.distance:
-        return (annotation.pipe, annotation.token_use) in pairings(instruction, target)
+        ways = pairings(instruction.opcode, (instruction.dst, *instruction.sources), target)
+        return (annotation.pipe, annotation.token_use) in ways
     return annotation.token_use is not TokenUse.TAKE or takes_token(instruction, target)

@@ -165,6 +165,7 @@ class SendFields(NamedTuple):
 
     shared_function: SharedFunction
     src1_length: int | None = None  # the `:2` of `r15:2`; None leaves it to the descriptor
+    offset: int = 0  # the `0x1000` of `0x1000:a0.2`: bits of the extended descriptor, on Xe2
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from backend.isa.literals import float_bits, immediate_width, is_scalar_float, n
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import (
     NO_MACRO_REGISTER,
+    NULL,
     PACKED_TERNARY,
     SCALAR,
     Destination,
@@ -120,7 +121,7 @@ class OperandParser:
         if self.at_register():
             source = self._source()
             assert isinstance(source, Source)
-            return Source(source.register, Type.UD, source.subregister)
+            return Source(NULL, Type.UD) if source.register == NULL else source
         mask = 0
         if scanner.take(_TOKEN_SET):
             while not scanner.accept(")"):

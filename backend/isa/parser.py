@@ -72,6 +72,7 @@ _TARGET_TYPE = re.compile(r":u?d\b")
 _MATRIX_SHAPE = re.compile(r"\.([1248])x([1-8])\b")
 _DISTANCE = re.compile(r"([AFILM]?)@")
 _TOKEN_USE = re.compile(r"\.(?:src|dst)\b")
+_BEFORE_ADDRESS = re.compile(r":(?= *a0)")
 _UNIT = re.compile(r"\.(?=[a-z])")
 
 _SYNC_FUNCTIONS = {function.mnemonic: function for function in SyncFunction}
@@ -337,7 +338,11 @@ class _Parser:
         src0, _ = operands.payload()
         start = self._scanner.position
         src1, length = operands.payload()
+        offset = 0
         extended = operands.descriptor("the extended descriptor")
+        if isinstance(extended, int) and self._scanner.take(_BEFORE_ADDRESS):
+            offset = extended
+            extended = operands.descriptor("the extended descriptor")
         main = operands.descriptor("the message descriptor")
         if length is not None and not self._target.has_src1_length:
             message = f"{self._target.name} has src1's length in bits 10:6 of the descriptor"
@@ -345,8 +350,12 @@ class _Parser:
         if length is None and self._target.has_src1_length and isinstance(extended, int):
             length = SRC1_LENGTH.read(extended)
             extended &= ~SRC1_LENGTH.mask
-        descriptors = self._target.messages.decode(extended, main, SendFields(unit, length))
-        return replace(head, dst=dst, sources=(src0, src1), descriptors=descriptors)
+        descriptors = self._target.messages.decode(extended, main, SendFields(unit, length, offset))
+        send = replace(head, dst=dst, sources=(src0, src1), descriptors=descriptors)
+        needs_option = length is not None and not self._target.implies_bindless_offset(unit)
+        if needs_option and not isinstance(extended, int):  # as in IGA
+            return replace(send, options=frozenset({Option.BINDLESS_OFFSET}))
+        return send
 
     def _with_targets(self, head: Instruction, operands: OperandParser) -> Instruction:
         opcode = head.opcode
@@ -422,7 +431,7 @@ class _Parser:
             raise self._scanner.error("a write mask or a swizzle needs {Align16}", start)
         if names:
             options = frozenset(option for option in Option if option in names)
-            instruction = replace(instruction, options=options)
+            instruction = replace(instruction, options=instruction.options | options)
         return _with_both_end_marks(instruction)
 
 

@@ -17,6 +17,7 @@ from backend.isa.literals import format_literal
 from backend.isa.opcodes import LOGIC_OPCODES, TOKEN_SET_FUNCTIONS, Form, Opcode, SyncFunction
 from backend.isa.operands import (
     NO_MACRO_REGISTER,
+    NULL,
     SCALAR,
     Destination,
     Flag,
@@ -29,6 +30,7 @@ from backend.isa.operands import (
     Storage,
     VirtualFlag,
     VirtualRegister,
+    macro_region,
     ternary_region,
 )
 from backend.isa.truth_tables import format_truth_table
@@ -133,7 +135,8 @@ def _words(instruction: Instruction) -> Iterator[tuple[str, str]]:
     for name, operand in instruction.operands():
         yield name, _operand(instruction, name, operand)
     if descriptors := instruction.descriptors:
-        yield "", _descriptor(descriptors.extended, digits=1)
+        offset = descriptors.fields.offset if descriptors.fields else 0
+        yield "", (f"0x{offset:X}:" if offset else "") + _descriptor(descriptors.extended, digits=1)
         yield "", _descriptor(descriptors.main, digits=8)
     for target in (instruction.jip, instruction.uip):
         if target is not None:
@@ -209,21 +212,31 @@ def _operand(instruction: Instruction, name: str, operand: Operand) -> str:
         return modifiers + place + ("" if operand.type.size == 4 else suffix)
     if operand.macro_register is not None:
         macro = format_macro_register(operand.macro_register)
-        return f"{modifiers}{_whole_register(operand)}.{macro}{suffix}"
-    if isinstance(operand, Destination):
-        strides = f"<{operand.stride}>"
-    elif instruction.align1_ternary:
-        strides = _align1_ternary_region(operand.region, is_last=name == "src2")
-    elif form is Form.TERNARY:
-        strides = _ternary_region(operand.region, is_last=name == "src2")
-    else:
-        strides = _region(operand.region)
+        strides = "" if _has_macro_strides(operand) else _strides(instruction, name, operand)
+        return f"{modifiers}{_whole_register(operand)}.{macro}{strides}{suffix}"
+    strides = _strides(instruction, name, operand)
     return modifiers + _place(operand) + strides + _channel_selects(instruction, name) + suffix
+
+
+def _has_macro_strides(operand: Destination | Source) -> bool:
+    if isinstance(operand, Destination):
+        return operand.stride == 1
+    return operand.region == macro_region(operand.type)
+
+
+def _strides(instruction: Instruction, name: str, operand: Destination | Source) -> str:
+    if isinstance(operand, Destination):
+        return f"<{operand.stride}>"
+    if instruction.align1_ternary:
+        return _align1_ternary_region(operand.region, is_last=name == "src2")
+    if instruction.opcode.form is Form.TERNARY:
+        return _ternary_region(operand.region, is_last=name == "src2")
+    return _region(operand.region)
 
 
 def _sync_operand(instruction: Instruction, operand: Operand) -> str:
     if not isinstance(operand, Immediate):
-        return _place(operand)
+        return "null" if operand.register == NULL else f"{_place(operand)}:{operand.type.suffix}"
     if instruction.subfunction not in TOKEN_SET_FUNCTIONS:
         return f"0x{operand.bits:X}"
     tokens = (f"${n}" for n in range(operand.bits.bit_length()) if operand.bits >> n & 1)

@@ -27,7 +27,7 @@ class Target:
     aliases: tuple[str, ...]  # ocloc's names for its devices, which `--target` also takes
     can_compile: bool  # the others open, check and run code that is already compiled
     sibling_group: str  # code for one target can be checked for the others of its group
-    encoding: str  # the package of backend/encode that holds its bit fields
+    encoding: str  # the name of its instruction format, in backend/encode
     message_family: Callable[[int], MessageFamily]  # takes `grf_bytes`
 
     # Instructions
@@ -44,6 +44,7 @@ class Target:
     # Those that a send names, as in `send.dc1`. With any, every send has two payloads.
     shared_functions: tuple[SharedFunction, ...]
     has_src1_length: bool  # a send holds it apart from the extended descriptor, as in `r15:2`
+    has_send_offset: bool  # beside an extended descriptor in a0, as in `0x1000:a0.2`
 
     # The software scoreboard
     token_count: int  # 0 where the hardware waits for registers by itself
@@ -149,6 +150,9 @@ class Target:
         if not interface.has_local_ids:
             return 0
         return interface.local_id_count if self.loads_own_payload else 3
+    def implies_bindless_offset(self, unit: SharedFunction) -> bool:
+        """Whether such a send always acts as with {ExBSO}, whose bit then goes to the offset."""
+        return self.has_send_offset and unit is SharedFunction.UGM
 
     def local_id_register(self, simd: int, dimension: int) -> int:
         """The first register of that dimension's local ids, which follow r0."""
@@ -223,6 +227,7 @@ GEN9 = Target(
     movi_source_count=1,
     shared_functions=(),
     has_src1_length=False,
+    has_send_offset=False,
     token_count=0,
     large_token_count=0,
     pipes=(),
@@ -334,7 +339,7 @@ XE_LP = replace(
     has_plain_accumulators=True,
     opcodes=GEN11.opcodes - _opcodes("smov madm sends sendsc wait") | _opcodes("sync dp4a"),
     math_functions=GEN11.math_functions - MACRO_FUNCTIONS - {MathFunction.FDIV, MathFunction.POW},
-    sync_functions=frozenset(SyncFunction) - {SyncFunction.FENCE},
+    sync_functions=frozenset(SyncFunction) - {SyncFunction.FENCE, SyncFunction.FLUSH},
     has_align16=False,
     shared_functions=_units("null smpl gtwy dc2 rc urb ts vme dcro dc0 pixi dc1 cre"),
     token_count=16,
@@ -352,6 +357,7 @@ XE_HPG = replace(
     large_grf_count=256,
     large_token_count=16,
     loads_own_payload=True,
+    encoding="gen12.5",
     opcodes=XE_LP.opcodes | _opcodes("madm add3 bfn dpas dpasw"),
     math_functions=XE_LP.math_functions - _INTEGER_DIVISIONS | MACRO_FUNCTIONS,
     shared_functions=_units("null smpl gtwy dc2 rc urb btd rta dcro dc0 pixi dc1 tgm slm ugm"),
@@ -383,6 +389,7 @@ XE2 = replace(
     aliases=_names("lnl lnl-m bmg bmg-g21 bmg-g31"),
     sibling_group="xe2",
     large_token_count=32,
+    encoding="xe2",
     opcodes=XE_HPG.opcodes - _opcodes("dpasw") | _opcodes("macl srnd"),
     sync_functions=frozenset(SyncFunction),
     reductions=WHOLE_REDUCTIONS,
@@ -390,6 +397,7 @@ XE2 = replace(
     has_low_mach=False,
     message_family=lsc.without_data_ports,
     thread_place_bits=(0, 1, 2, 4, 5, 6),
+    has_send_offset=True,
     pipes=tuple(Pipe),
     annotation_pairings=3,
     grf_bytes=64,

@@ -1,6 +1,6 @@
 """Round trips of all that ocloc makes of piglit's programs, with iga64 as the witness.
 
-    PIGLIT_DIR=... python -m tests.encode.roundtrip_suite [--every N] [--jobs N] [NAME]...
+    PIGLIT_DIR=... python -m tests.encode.roundtrip_suite [--target T] [--newer] [--every N] [NAME]...
 
 Set PIGLIT_ZEBINS to a folder to keep ocloc's output between runs.
 """
@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 from backend.base.errors import Error
 from backend.encode.binaries import read_binary
@@ -21,10 +22,10 @@ from backend.isa.opcodes import Opcode
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
-from backend.isa.targets import GEN9
+from backend.isa.targets import DEFAULT_TARGET, find_target
 from tests.encode import iga
 from tests.piglit.corpus import chosen_programs
-from tests.piglit.ocloc import ocloc_zebin
+from tests.piglit.ocloc import NotBuiltError, ocloc_zebin
 
 
 def _bits(high, low):
@@ -45,11 +46,16 @@ class Report:
     failures: list = field(default_factory=list)
 
 
-def check_program(program):
+def check_program(program, target_name, newer):
     report = Report()
     try:
-        for kernel in read_binary(ocloc_zebin(program), program.name):
-            problems = check_kernel(kernel, report.counts)
+        zebin = ocloc_zebin(program, find_target(target_name), newer)
+    except NotBuiltError:
+        report.counts["files that ocloc does not build"] += 1
+        return report
+    try:
+        for kernel in read_binary(zebin, program.name):
+            problems = check_kernel(kernel, report.counts, newer)
             report.failures += [f"{program.name}: {kernel.name}: {each}" for each in problems]
     except (Error, iga.IgaError) as error:
         report.failures.append(f"{program.name}: {error}")
@@ -57,19 +63,21 @@ def check_program(program):
     return report
 
 
-def check_kernel(kernel, counts):
+def check_kernel(kernel, counts, newer=False):
     """Yields what is wrong."""
+    target = kernel.target
     code = kernel.executable.code
     instructions = instructions_of(code)
     counts.update(kernels=1, instructions=len(instructions))
-    if encode(code, GEN9).data != kernel.code:
+    if encode(code, target).data != kernel.code:
         yield "decoding then encoding changes the bytes"
     listing = format_listing(kernel.executable)
-    ours = encode(parse_listing(listing, "listing", GEN9).code, GEN9).data
-    if iga.assemble(listing) != ours:
+    ours = encode(parse_listing(listing, "listing", target).code, target).data
+    if iga.assemble(listing, target=target, newer=newer) != ours:
         yield "iga64 assembles our text to other bytes than we do"
-    text = iga.disassemble(kernel.code, may_warn=True)  # of how ocloc encodes call and ret
-    from_igas_text = encode(parse_assembly(text, "iga64", GEN9), GEN9).data
+    # It warns of how ocloc encodes call and ret.
+    text = iga.disassemble(kernel.code, may_warn=True, target=target, newer=newer)
+    from_igas_text = encode(parse_assembly(text, "iga64", target), target).data
     pieces = map(split, (kernel.code, ours, from_igas_text))
     for instruction, theirs, mine, igas in zip(instructions, *pieces, strict=True):
         if igas != mine and instruction.opcode is not Opcode.RET:  # it omits that one's region
@@ -89,11 +97,14 @@ def main():
     parser.add_argument("names", nargs="*", help="only the files whose names contain one of these")
     parser.add_argument("--every", type=int, default=1, help="only every Nth file")
     parser.add_argument("--jobs", type=int, default=None, help="processes; by default one a core")
+    parser.add_argument("--target", default=DEFAULT_TARGET.name)
+    parser.add_argument("--newer", action="store_true", help="use the newer ocloc and iga64")
     options = parser.parse_args()
     programs = chosen_programs(options.names)
     counts, failures = Counter(), 0
+    check = partial(check_program, target_name=options.target, newer=options.newer)
     with ProcessPoolExecutor(options.jobs) as pool:
-        for report in pool.map(check_program, programs[:: options.every]):
+        for report in pool.map(check, programs[:: options.every]):
             counts += report.counts
             failures += len(report.failures)
             for failure in report.failures:
