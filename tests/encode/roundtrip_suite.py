@@ -1,8 +1,8 @@
 """Round trips of all that ocloc makes of piglit's programs, with iga64 as the witness.
 
-    PIGLIT_DIR=... python -m tests.encode.roundtrip_suite [--target T] [--newer] [--every N] [NAME]...
+    PIGLIT_DIR=... python -m tests.encode.roundtrip_suite [--target T] [--newer] [NAME]...
 
-Set PIGLIT_ZEBINS to a folder to keep ocloc's output between runs.
+Set PIGLIT_ZEBINS to a folder to keep ocloc's output between runs. `--every N` takes a sample.
 """
 
 import argparse
