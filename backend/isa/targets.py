@@ -150,6 +150,7 @@ class Target:
         if not interface.has_local_ids:
             return 0
         return interface.local_id_count if self.loads_own_payload else 3
+
     def implies_bindless_offset(self, unit: SharedFunction) -> bool:
         """Whether such a send always acts as with {ExBSO}, whose bit then goes to the offset."""
         return self.has_send_offset and unit is SharedFunction.UGM

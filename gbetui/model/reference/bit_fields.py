@@ -54,13 +54,30 @@ _TEXTS = {  # by the field's name, without its operand
     "extended descriptor in a0": "Set if the extended descriptor is computed at run time.",
     "extended descriptor register": "The dword of a0 that holds the extended descriptor.",
     "length": "How many registers the second payload has.",
-    "JIP": f"{syntax.JIP.text} It counts bytes from the branch; for jmpi, from its end.",
+    "JIP": f"{syntax.JIP.text} It counts bytes from the branch; for jmpi before Xe, from its end.",
     "UIP": f"{syntax.UIP.text} It counts bytes from the branch.",
     "control index": f"{_INDEX} Its entry holds the execution size, predicate and other controls.",
     "type index": f"{_INDEX} Its entry holds the operands' files and types, and dst's stride.",
     "subregister index": f"{_INDEX} Its entry says where in their registers the operands start.",
     "region index": f"{_INDEX} Its entry holds the source's region and modifiers.",
     "source index": f"{_INDEX} Its entry holds the types, modifiers, write mask and swizzles.",
+    "scoreboard": f"What the instruction waits for. {syntax.DISTANCE.text} {syntax.TOKEN.text}",
+    "kind": "Whether the source is a register or an immediate.",
+    "target kind": "Whether the branch holds its target, or reads it from a register.",
+    "UIP present": "Set if the branch holds a second target.",
+    "sync function": "What sync waits for. It takes the bits of the condition.",
+    "truth table": "Each bit of bfn's result is bit s0 + 2 * s1 + 4 * s2 of this table.",
+    "systolic depth": "How many dwords of src1 and of src2 go into each result of dpas.",
+    "repeat count": "How many rows dpas computes.",
+    "12-bit immediate": "In a compacted instruction, the top 12 bits of a float, or the bottom "
+    "12 of an integer, which is extended with its sign if it has one.",
+    **dict.fromkeys(
+        ("offset 31:19", "offset 14:11", "offset 15:11"),
+        "Bits of the extended descriptor that the instruction holds, though the rest is in a0. "
+        "A load or store adds them to each address.",
+    ),
+    "extended descriptor 31:11": "What the message needs besides its main descriptor, such as a "
+    "binding table index or an offset.",
     UNUSED: "This instruction gives these bits no meaning.",
 }
 FIELDS = {name: Topic(name, "bit field", text) for name, text in _TEXTS.items()}
