@@ -221,7 +221,7 @@ class Layout:
             "execution size", (20, 18) if is_wide else (18, 16), values=EXEC_SIZES
         )
         self.channel_offset = Number(
-            "channel offset",
+            "lane offset",
             (25, 24) if is_wide else (21, 19),
             unit=target.channel_group,
             show="M{}".format,
