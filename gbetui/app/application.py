@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from threading import Timer
 from types import FrameType
 from typing import ClassVar
@@ -23,6 +24,7 @@ from backend.base.errors import Error
 from gbetui.app.dispatcher import QUIT_KEYS, CommandScreen, Dispatcher
 from gbetui.app.main_screen import MainScreen
 from gbetui.app.outside_editor import end_editor
+from gbetui.app.top_line import Mode
 from gbetui.base.failures import as_error
 from gbetui.base.termination import end_now, handling_signals, ignore_signals, status_of
 from gbetui.base.text import printable
@@ -117,6 +119,33 @@ class Application(App[None]):
             return True
         return await super().run_action(action, default_namespace, namespaces)
 
+    def action_mode(self, name: str) -> None:
+        """From any screen to any mode, by way of the main screen."""
+
+        def go() -> None:
+            self._uncover(self.main)
+            self.dispatcher.put(f"enter_mode({name!r})")
+
+        screen = self.screen
+        first = self.screen_stack[0]
+        if not isinstance(screen, CommandScreen) or screen.MODE is Mode[name]:
+            return
+        if isinstance(first, CommandScreen) and first.MODE is Mode[name]:
+            leave: Callable[[], None] = partial(self._uncover, first)
+        else:
+            leave = go
+        if screen is first or not screen.holds_up_leaving(leave):
+            leave()
+
+    def _uncover(self, screen: Screen[None]) -> None:
+        """A side screen that the app started with stays, with its work, under the main one."""
+        if screen not in self.screen_stack:
+            if not self.is_screen_installed(screen):
+                self.install_screen(screen, "main")
+            self.push_screen(screen)
+        while self.screen is not screen:
+            self.pop_screen()
+
     async def action_quit(self) -> None:
         screens = [screen for screen in self.screen_stack if isinstance(screen, CommandScreen)]
         if not any(screen.holds_up_quitting() for screen in screens):
@@ -151,8 +180,16 @@ def _with_messages(failure: Exception, messages: list[str]) -> Exception:
 class SoloApplication(Application):
     """The app with one of its side screens alone. Leaving that screen ends it."""
 
-    def __init__(self, make_screen: Callable[[], Screen[None]], theme: str = "dark") -> None:
-        super().__init__(theme=theme)
+    def __init__(
+        self,
+        make_screen: Callable[[], Screen[None]],
+        theme: str = "dark",
+        path: str | None = None,
+        kernel: str | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        """The other modes open `path`."""
+        super().__init__(path, kernel, settings, theme=theme)
         self._make_screen = make_screen
 
     def get_default_screen(self) -> Screen[None]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,8 +11,9 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from gbetui.document.settings import Stage
+from gbetui.model.arrangement import SIDE_BY_SIDE, code_panes, shared_columns
 from gbetui.model.sheet import Inspector, Sheet, Viewport
-from gbetui.model.spans import Span, Spans
+from gbetui.model.spans import Span, Spans, width_of
 from gbetui.model.workspace import TALL, PaneLayout, Workspace
 from gbetui.views.panel import InspectorPanel, inspector_tabs
 from gbetui.views.stage_pane import StagePane
@@ -21,11 +22,20 @@ if TYPE_CHECKING:
     from gbetui.model.explorer import Explorer
     from gbetui.model.margins import Margins
 
-_PANE_COLUMNS = 60
-_STACKED_PANE_ROWS = 10  # a share of the whole height, inspectors included
 _INSPECTOR_COLUMNS = 78
-_WEIGHTS = {Stage.SOURCE: 12, Stage.LLVM: 14, Stage.GBE: 12, Stage.SELECT: 13}
-_GEN_WEIGHT = 16  # with gutters, offsets or bytes
+_LEAST_INSPECTOR_ROWS = 8
+_WANTED_INSPECTOR_ROWS = 11
+_BAR_ROWS = 2
+_SOURCE_STRIP_ROWS = 2  # of a stacked pane without the cursor: its title, and a line
+_CODE_STRIP_ROWS = 5
+_STATUS_COLUMNS = 12  # the tabs leave them free
+_SUBJECTS = {
+    Stage.LLVM: "LLVM IR, after its optimiser",
+    Stage.GBE: "GBE IR, one lane's scalar code",
+    Stage.SELECT: "Gen code, on virtual registers",
+    Stage.REGS: "Gen code, registers allocated",
+    Stage.BINARY: "bytes, and what they decode to",
+}
 
 
 class Board(Container):
@@ -47,7 +57,7 @@ class Board(Container):
         yield self._stage_area
         yield self._inspector_area
 
-    def show(self, workspace: Workspace, reserved_rows: int) -> None:
+    def show(self, workspace: Workspace, reserved_rows: int, caption: Spans) -> None:
         """In another stage or build, the cursor stays at its height on the screen."""
         explorer = workspace.explorer
         assert explorer
@@ -61,34 +71,92 @@ class Board(Container):
         self.current_stage = explorer.stage
         self._explorer = explorer
         self._findings = explorer.findings
-        self._lay_out(explorer, workspace.layout, reserved_rows)
         self._set_margins(explorer, workspace.margins)
-        self._point(explorer, workspace.layout, workspace.pattern, cursor_y)
+        widths = self._lay_out(explorer, workspace.layout, reserved_rows)
+        self._entitle(explorer, workspace.layout, widths, caption)
+        self._point(explorer, workspace.pattern, cursor_y)
 
-    def _lay_out(self, explorer: Explorer, layout: PaneLayout, reserved_rows: int) -> None:
+    def _lay_out(
+        self, explorer: Explorer, layout: PaneLayout, reserved_rows: int
+    ) -> Mapping[Stage, int]:
+        """Gives the width of each pane."""
         width = self.screen.size.width
-        height = self.screen.size.height - 2 - reserved_rows
-        columns = width // _PANE_COLUMNS
-        capacity = columns if columns > 1 else min(max(height // _STACKED_PANE_ROWS, 1), 3)
+        height = self.screen.size.height - _BAR_ROWS - reserved_rows
+        is_stacked = width < SIDE_BY_SIDE
+        lacks_source = Stage.SOURCE not in layout.unhidden([*explorer.listings], explorer.stage)
+        capacity = code_panes(width, lacks_source)
+        self.shown = layout.stages([*explorer.listings], explorer.stage, capacity)
         slots = min(max(width // _INSPECTOR_COLUMNS, 1), len(self.panels))
         self.inspectors = layout.inspectors(explorer.inspected_stage, bool(explorer.error), slots)
-        rows = min(max(height * 3 // 8, 10), 18, height // 2)
-        if self.inspectors[0] in TALL:
-            rows = height * 2 // 3
-            capacity = capacity if columns > 1 else 1
-            rows = min(rows, max(height // 2, 20))
-        self.shown = layout.stages([*explorer.listings], explorer.stage, capacity)
+
+        widths = dict.fromkeys(self.shown, width)
+        if self.shown and not is_stacked:
+            order = sorted(
+                self.shown, key=lambda stage: (stage is not explorer.stage, -stage.value)
+            )
+            needs = [self.panes[stage].need(stage is explorer.stage) for stage in order]
+            widths = dict(zip(order, shared_columns(width, needs), strict=True))
+        for stage, pane in self.panes.items():
+            pane.display = stage in widths
+            if stage in widths:
+                pane.styles.width = widths[stage]
 
         has_stages = bool(self.shown) and not layout.zooms_inspector
         self._stage_area.display = has_stages
+        self._stage_area.set_class(is_stacked, "stacked")
         self._inspector_area.display = not (has_stages and layout.zooms_stage)
-        self._inspector_area.styles.height = rows if has_stages else "1fr"
-        self._stage_area.set_class(columns <= 1, "stacked")
-        for stage, pane in self.panes.items():
-            pane.display = stage in self.shown
-            pane.styles.width = f"{_WEIGHTS.get(stage, _GEN_WEIGHT)}fr" if columns > 1 else "100%"
         for number, panel in enumerate(self.panels):
             panel.display = number < len(self.inspectors)
+        is_wanted = bool(layout.inspector or layout.is_debugging or explorer.findings)
+        inspector_rows = self._inspector_rows(height, is_wanted)
+        rows = height if layout.zooms_stage else height - inspector_rows
+        for stage in self.shown:
+            self.panes[stage].size_ahead(widths[stage], rows - _SOURCE_STRIP_ROWS * is_stacked)
+        if has_stages:
+            self._share_rows(explorer.stage, rows, is_stacked, may_shrink=not layout.zooms_stage)
+        return widths
+
+    def _inspector_rows(self, height: int, is_wanted: bool) -> int:
+        """The least that they get. On a low screen, that depends on whether they are wanted."""
+        if self.inspectors[0] in TALL:
+            return min(height * 2 // 3, max(height // 2, 20))
+        least = _WANTED_INSPECTOR_ROWS if is_wanted else _LEAST_INSPECTOR_ROWS
+        return min(max(height * 3 // 8, least), 18, height // 2)
+
+    def _share_rows(self, current: Stage, rows: int, is_stacked: bool, may_shrink: bool) -> None:
+        """Short listings leave their rows to the inspectors."""
+        wanted = {stage: self.panes[stage].wanted_height for stage in self.shown}
+        if is_stacked and len(wanted) > 1:
+            (other,) = wanted.keys() - {current}
+            strip = _SOURCE_STRIP_ROWS if other is Stage.SOURCE else _CODE_STRIP_ROWS
+            strip = max(strip, rows // 5, rows - wanted[current])
+            heights = {other: min(strip, wanted[other], rows // 2)}
+            heights[current] = min(rows - heights[other], wanted[current])
+            rows = sum(heights.values())
+        else:
+            rows = min(rows, max(wanted.values())) if may_shrink else rows
+            heights = dict.fromkeys(wanted, rows)
+        self._stage_area.styles.height = max(rows, 0)
+        for stage, height in heights.items():
+            self.panes[stage].styles.height = max(height, 0)
+
+    def _entitle(
+        self, explorer: Explorer, layout: PaneLayout, widths: Mapping[Stage, int], caption: Spans
+    ) -> None:
+        """Each stage has one tab: in its own pane, or else in the next, or else in the last."""
+        kind = explorer.document.kind
+        tabs: dict[Stage, list[Stage]] = {stage: [] for stage in self.shown}
+        for stage in kind.stages if self.shown else ():
+            later = (each for each in self.shown if each.value >= stage.value)
+            tabs[next(later, self.shown[-1])].append(stage)
+        for stage, stages in tabs.items():
+            pane = self.panes[stage]
+            pane.subject = _SUBJECTS.get(stage, kind.description)
+            pane.caption = caption if stage is self.shown[0] else []
+            for is_brief in (False, True):
+                pane.heading = [_tab(explorer, layout, each, stage, is_brief) for each in stages]
+                if width_of(pane.heading) + _STATUS_COLUMNS <= widths[stage]:
+                    break
 
     def _set_margins(self, explorer: Explorer, margins: Margins) -> None:
         """While the cursor is at the program counter, every pane keeps the counter in view."""
@@ -96,21 +164,20 @@ class Board(Container):
         is_at_counter = any(row in here for row in margins.counter.get(explorer.stage, ()))
         for stage, pane in self.panes.items():
             pane.counter = margins.counter.get(stage, ()) if is_at_counter else ()
-            pane.set_margin(partial(margins.spans, stage), margins.width)
+            pane.set_margin(partial(margins.spans, stage), margins.header)
 
-    def _point(
-        self, explorer: Explorer, layout: PaneLayout, pattern: re.Pattern[str] | None, y: int | None
-    ) -> None:
+    def _point(self, explorer: Explorer, pattern: re.Pattern[str] | None, y: int | None) -> None:
         """With a `y`, the cursor goes there. Linked rows line up with it where they must move."""
         stage = explorer.stage
         align = y is not None
         for each in sorted(self.panes, key=lambda other: other is not stage):
             pane = self.panes[each]
+            if each not in self.shown:
+                pane.cursor = None
+                continue
             is_current = each is stage
             pane.pattern = pattern
-            is_pinned = each in layout.pinned and not layout.is_debugging
-            pane.heading = _pane_heading(each, is_current, is_pinned)
-            if each is Stage.REGS and each in self.shown:
+            if each is Stage.REGS:
                 pane.live_ranges = explorer.live_ranges()
             wanted = pane.body_height // 3 if y is None else y
             if is_current and each in explorer.listings:
@@ -131,8 +198,13 @@ class Board(Container):
             panel.present(heading, partial(make, inspector), (inspector, content))
 
 
-def _pane_heading(stage: Stage, is_current: bool, is_pinned: bool) -> Spans:
-    role = "selected" if is_current else "accent bold"
+def _tab(explorer: Explorer, layout: PaneLayout, stage: Stage, own: Stage, is_brief: bool) -> Span:
+    """In the title of the pane that shows `own`."""
     action = f"stage({stage.value})"
-    title = [Span(f" {stage.value} {stage.title} ", role, action)]
-    return [*title, Span(" pinned ", "warning")] if is_pinned else title
+    name = f"{stage.value} {stage.title}"
+    if stage is own:
+        name += ", pinned" if stage in layout.pinned else ""
+        return Span(f"[{name}]", "selected" if stage is explorer.stage else "accent bold", action)
+    is_missing = stage in layout.hidden or stage not in explorer.listings
+    role = "muted strike" if is_missing else "muted"
+    return Span(f" {stage.value if is_brief else name} ", role, action)

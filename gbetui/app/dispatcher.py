@@ -17,6 +17,7 @@ from textual.screen import Screen
 from gbetui.app.help import help_sheet
 from gbetui.app.jobs import Jobs
 from gbetui.app.menu import MenuCommands, key_name
+from gbetui.app.top_line import Mode
 from gbetui.model.keymap import KeyMap, Need
 from gbetui.model.spans import Span, Spans, width_of
 from gbetui.views.bar import Bar, key_hint
@@ -50,6 +51,7 @@ class CommandScreen(Screen[None]):
     TITLE_OF_HELP: ClassVar[str]
     KEYS: ClassVar[KeyMap]
     SIGNS: ClassVar[Sequence[tuple[str, str]]]
+    MODE: ClassVar[Mode | None] = None  # of a side screen
     notice = ""  # shown until the next command
 
     def __init__(self) -> None:
@@ -83,6 +85,10 @@ class CommandScreen(Screen[None]):
 
     def holds_up_quitting(self) -> bool:
         """A screen with unsaved work asks about it here."""
+        return False
+
+    def holds_up_leaving(self, leave: Callable[[], object]) -> bool:
+        """Likewise before another mode. It calls `leave` once the work is safe."""
         return False
 
     def rescue(self) -> str | None:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from pathlib import PurePath
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
 
-from gbetui.app.bars import top_line
 from gbetui.app.board import Board
 from gbetui.app.controllers.base import Context
 from gbetui.app.controllers.breakpoints import BreakpointsController
@@ -18,6 +16,7 @@ from gbetui.app.controllers.device import DeviceController
 from gbetui.app.controllers.export import ExportController
 from gbetui.app.controllers.files import FilesController
 from gbetui.app.controllers.lesson import LessonController
+from gbetui.app.controllers.modes import ModesController
 from gbetui.app.controllers.navigation import NavigationController
 from gbetui.app.controllers.run import RunController
 from gbetui.app.controllers.samples import SamplesController
@@ -26,11 +25,19 @@ from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.hints import hints_of, situation_of
 from gbetui.app.runs import Simulation
 from gbetui.app.signs import SIGNS
+from gbetui.app.top_line import (
+    RUN_BUTTONS,
+    build_title,
+    file_title,
+    finding_verdicts,
+    kernel_titles,
+    top_line,
+)
 from gbetui.document.watch import POLL_SECONDS
 from gbetui.model.keymap import Need
 from gbetui.model.keys import MAIN_KEYS
 from gbetui.model.sheet import Inspector, Sheet, Viewport
-from gbetui.model.spans import Span
+from gbetui.model.spans import Spans
 from gbetui.model.workspace import OpenRequest, Workspace
 from gbetui.run.spec import LaunchSpec
 from gbetui.views.bar import Bar
@@ -66,6 +73,7 @@ class MainScreen(CommandScreen):
         self.lesson = LessonController(context, self.files, self.debug)
         self.samples = SamplesController(context, self.files, self.lesson)
         self.navigation = NavigationController(context)
+        self.modes = ModesController(context, self.debug, self.lesson, lambda: self.is_busy)
         self.controllers = (  # where two have a command or an inspector, the earlier is asked first
             self.device,
             self.values,
@@ -77,6 +85,7 @@ class MainScreen(CommandScreen):
             self.lesson,
             self.samples,
             ExportController(context, self.lesson),
+            self.modes,
             self.navigation,
         )
         self.targets = [*self.controllers, self]
@@ -89,8 +98,6 @@ class MainScreen(CommandScreen):
         yield from (self.top_bar, self.status_bar, self.lesson.card, self.board, self.bottom_bar)
 
     def on_mount(self) -> None:
-        name = PurePath(self.files.requested.path).name
-        self.top_bar.show([Span(f" {name or 'gbetui'} ", "bold")])
         self.set_interval(POLL_SECONDS, self._poll)
         if self._is_starting:
             # Work on another thread would take the interpreter from the first frame.
@@ -157,11 +164,28 @@ class MainScreen(CommandScreen):
         self.status_bar.display = status is not None
         self.status_bar.show(*status or ([], []))
         card_rows = self.lesson.draw_card()
+        overflow = self._draw_top_line()
         if explorer:
-            self.board.show(workspace, card_rows)
+            self.board.show(workspace, card_rows + self.status_bar.display, overflow)
             self._draw_inspectors(explorer)
-            width = self.size.width
-            self.top_bar.show(*top_line(explorer, workspace.layout, self.board.shown, width))
+
+    def _draw_top_line(self) -> Spans:
+        """Gives what found no room in it."""
+        explorer = self.workspace.explorer
+        width = self.size.width
+        mode = self.modes.current
+        if explorer is None:
+            name = self.files.requested.path if self.is_busy else ""
+            line = top_line(width, mode, [file_title(name or "gbetui")], [])
+            self.top_bar.show(line.left, line.right)
+            return []
+        titles = kernel_titles(explorer)
+        line = top_line(width, mode, titles, RUN_BUTTONS, finding_verdicts(explorer))
+        self.top_bar.show(line.left, line.right)
+        build = build_title(explorer, is_brief=True)
+        if not build or build[0] in line.title:
+            return []
+        return [*file_title(explorer.document.path), *build]
 
     def tick(self) -> None:
         """The inspectors of a run repeat its status."""

@@ -12,6 +12,7 @@ SIGNS = (
     ("112 38%", "After a run: executions, and active lanes"),
     ("14▌", "In Regs: registers in use; ▲ is the peak"),
     ("┬│┴", "In Regs: how long each operand lives"),
+    ("╭► ┏►", "A jump to this row; the cursor's jump"),
     ("[3 ]", "In Regions: the element of lane 3"),
     ("[8x]", "In Regions: eight lanes on one element"),
     ("(3)", "In Registers: three values share it"),

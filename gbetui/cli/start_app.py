@@ -3,6 +3,7 @@
 import gc
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -42,7 +43,8 @@ def start_playground(
     wanted = find_target(settings.target) if settings.target else None
     draft = STARTER if path is None else draft_of_file(path, kernel, settings)
     target = (wanted or (draft.source.target if draft.source else DEFAULT_TARGET)).name
-    return _show_alone(lambda: Playground(draft, LaunchSpec(**launch), target), theme)
+    playground = partial(Playground, draft, LaunchSpec(**launch), target)
+    return _show_alone(playground, theme, path, kernel, settings)
 
 
 def start_compare(
@@ -80,15 +82,21 @@ def start_compare(
             raise ValueError(f"for this file, --with takes one of {', '.join(offered)}")
     except ValueError as problem:
         raise click.UsageError(str(problem)) from None
-    return _show_alone(lambda: Compare(*specs, unit.name, own), theme)
+    return _show_alone(lambda: Compare(*specs, unit.name, own), theme, path, unit.name, settings)
 
 
-def _show_alone(make_screen: Callable[[], "Screen[None]"], theme: str) -> ExitStatus:
+def _show_alone(
+    make_screen: Callable[[], "Screen[None]"],
+    theme: str,
+    path: str | None,
+    kernel: str | None,
+    settings: Settings,
+) -> ExitStatus:
     from gbetui.app.application import SoloApplication
 
     if not has_terminal():
         raise click.UsageError("this screen needs a terminal")
-    SoloApplication(make_screen, theme).run_to_end()
+    SoloApplication(make_screen, theme, path, kernel, settings).run_to_end()
     return ExitStatus.CLEAN
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from backend.base.errors import Error, Finding
+from backend.base.errors import Error, Finding, Location
 from backend.isa.instruction import Instruction, Label
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
@@ -22,13 +22,14 @@ from gbetui.model.listings import (
     Listing,
     Place,
     RegisterListing,
+    SourceLine,
     SourceListing,
     TextListing,
     source_line,
 )
 from gbetui.model.occupancy import Occupancy, apparent_placements, first_writes
 from gbetui.model.reasons import Reasons
-from gbetui.model.spans import LiveRange
+from gbetui.model.rows import LiveRange
 
 # Longer listings are indexed at once, in the worker, since a later look would stall the screen.
 _MOST_ROWS_ON_DEMAND = 1000
@@ -132,11 +133,13 @@ class Explorer:
             return Stage.REGS, code.row_of[0]
         source = self.listings.get(Stage.SOURCE)
         start = self.unit.build.location if self.unit else None
-        for row, line in enumerate(source.lines if source else ()):
-            is_in_kernel = line and start and line[0] == start.file and line[1] >= start.line
-            if is_in_kernel and self._links.linked((Stage.SOURCE, row))[Stage.GBE]:
-                return Stage.SOURCE, row
-        return Stage.SOURCE, 0
+        last = next(reversed(self.listings), Stage.SOURCE)
+        rows = [row for row, line in enumerate(source.lines if source else ()) if line]
+        if source and start:
+            # The kernel's own line has only its prologue, and a helper's lines lie above it.
+            rows.sort(key=lambda row: not _is_after(source.lines[row], start))
+        with_code = (row for row in rows if self._links.linked((Stage.SOURCE, row))[last])
+        return Stage.SOURCE, next(with_code, 0)
 
     def _source_place(self, problem: Error | Finding) -> Place | None:
         source = self.listings.get(Stage.SOURCE)
@@ -350,6 +353,10 @@ class Explorer:
         length = len(self.listings[stage])
         start = self.row if stage is self.stage else -1 if direction > 0 else 0
         return ((start + direction * n) % length for n in range(1, length + 1))
+
+
+def _is_after(line: SourceLine | None, start: Location) -> bool:
+    return line is not None and line[0] == start.file and line[1] > start.line
 
 
 def excerpts(explorer: Explorer) -> dict[str, str]:

@@ -97,8 +97,6 @@ _ARRANGING = _needing(
     Action("space s p", "pin", "Pin or unpin this stage"),
     Action("space s h", "hide", "Hide this stage"),
     Action("space s a", "show_all", "Unpin and unhide all", "Unpin and unhide every stage"),
-    Action("space s [", "slide(-1)", "Slide to earlier stages"),
-    Action("space s ]", "slide(1)", "Slide to later stages"),
 )
 _RUNNING = _needing(
     Need.CODE,

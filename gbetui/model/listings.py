@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -18,16 +18,25 @@ from backend.base.reading import encode_text
 from backend.base.wording import counted
 from backend.encode.fields import BitField
 from backend.isa.describe import brief_send
-from backend.isa.instruction import Code, Instruction, Label, Option, instructions_of
+from backend.isa.instruction import (
+    Code,
+    Instruction,
+    Label,
+    Option,
+    instructions_of,
+    label_positions,
+)
 from backend.isa.operands import Flag
 from backend.isa.printer import format_instruction, operand_spans
 from gbetui.document.dumps import hex_bytes
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.document.model import CodeWord, Unit
 from gbetui.document.settings import Stage
+from gbetui.model.jumps import Jump, Jumps
 from gbetui.model.lexers import GEN, OPENCL, highlight, lines_inside_comments
 from gbetui.model.occupancy import Occupancy
-from gbetui.model.spans import Row, Span, Spans, marked, text_of
+from gbetui.model.rows import Row, TextWidths
+from gbetui.model.spans import Span, Spans, marked
 
 SourceLine = tuple[str, int]
 Place = tuple[Stage, int]  # a row of a stage
@@ -37,6 +46,7 @@ _BARS = "▏▎▍▌▋▊▉"
 _CROWDED_SHARE = 7 / 8  # of the register file
 _FOLDED_FROM = 4  # rows; a shorter call is only labelled
 _BITS_A_LINE = 64
+_MEASURED_ROWS = 100  # of a listing, spread over it
 
 
 def source_line(location: Location | None) -> SourceLine | None:
@@ -73,6 +83,9 @@ class Listing(ABC):
         self.origins = origins
         self.lines = [source_line(origin.location if origin else None) for origin in origins]
         self.line_digits = 0
+        self.offset_digits = 0
+        self.has_gauge = False
+        self.jumps = Jumps()
         self.texts_to_wrap: Sequence[str] = ()
         self.tints: Mapping[SourceLine, int] = {}
         self.faulty: set[int] = set()
@@ -98,8 +111,20 @@ class Listing(ABC):
                 spans = self.spans(index)
                 note = self.full_note(index)
             is_faulty = not self.faulty.isdisjoint(rows)
-            self._rows[index] = Row(spans, number, tint, note, is_faulty, self.gauge(rows))
+            gauge = self.gauge(rows)
+            self._rows[index] = Row(spans, number, tint, note, is_faulty, gauge, self.offset(index))
         return self._rows[index]
+
+    @cached_property
+    def widths(self) -> TextWidths:
+        """They depend on no cursor, so the panes stay still while it moves."""
+        rows = range(0, len(self), len(self) // _MEASURED_ROWS + 1)
+        lengths = {row: len(self.code_text(row)) for row in rows}
+        code = sorted(lengths[row] for row in rows if self.lines[row] in self.tints)
+        code = code or sorted(lengths.values()) or [0]
+        notes = ((row, self.note(row)) for row in rows)
+        longest = max((lengths[row] + len(note) + 2 * bool(note) for row, note in notes), default=0)
+        return TextWidths(code[(len(code) - 1) * 3 // 4], code[len(code) * 19 // 20], longest)
 
     def fold_at(self, row: int) -> range:
         """The rows that show as one with this one."""
@@ -125,9 +150,17 @@ class Listing(ABC):
     def gauge(self, rows: range) -> Spans:
         return []
 
-    @abstractmethod
+    def offset(self, index: int) -> str:
+        return ""
+
     def text(self, index: int) -> str:
         """Without highlighting, which is slow, and so fit for searching."""
+        offset = self.offset(index)
+        return f"{offset} {self.code_text(index)}" if offset else self.code_text(index)
+
+    @abstractmethod
+    def code_text(self, index: int) -> str:
+        """The text of `spans`."""
 
     @abstractmethod
     def spans(self, index: int) -> Spans: ...
@@ -173,7 +206,7 @@ class SourceListing(Listing):
             else:
                 self._source.append(row)
 
-    def text(self, index: int) -> str:
+    def code_text(self, index: int) -> str:
         return self._source[index].text
 
     def spans(self, index: int) -> Spans:
@@ -201,7 +234,7 @@ class TextListing(Listing):
         origin = self.origins[index]
         return f"→ {self._notes[origin]}" if origin and origin in self._notes else ""
 
-    def text(self, index: int) -> str:
+    def code_text(self, index: int) -> str:
         return self._text[index].text
 
     def spans(self, index: int) -> Spans:
@@ -228,6 +261,31 @@ class GenListing(Listing):
         self.flags = {each.flag for each in self.instructions if isinstance(each.flag, Flag)}
         self.findings: dict[int, list[Finding]] = {}
         self.set_findings(findings)
+        self.offset_digits = len(self.offset(self.row_of[-1])) if words else 0
+        self._all_jumps = [*self._find_jumps()]
+        self._lay_out_jumps()
+
+    def _label_rows(self) -> Mapping[Label, int]:
+        return {item: row for row, item in enumerate(self.items) if isinstance(item, Label)}
+
+    def _find_jumps(self) -> Iterator[Jump]:
+        """A jump to the very next instruction would only be clutter."""
+        rows = self._label_rows()
+        for position, instruction in enumerate(self.instructions):
+            if instruction.jip is None:
+                continue
+            for target in {instruction.jip, instruction.uip}:
+                row = rows.get(target) if isinstance(target, Label) else None
+                if row is not None and bisect_left(self.row_of, row) != position + 1:
+                    yield Jump(self.row_of[position], row)
+
+    def _lay_out_jumps(self) -> None:
+        shown = (each for each in self._all_jumps if each.target not in self.fold_at(each.source))
+        self.jumps = Jumps(shown)
+
+    def fold_all_but(self, opened: Container[InlinedCall]) -> None:
+        super().fold_all_but(opened)
+        self._lay_out_jumps()
 
     @cached_property
     def positions_by_line(self) -> Mapping[SourceLine | None, Sequence[int]]:
@@ -246,12 +304,9 @@ class GenListing(Listing):
                 self.findings.setdefault(finding.instruction, []).append(finding)
         self.mark_faulty({self.row_of[position] for position in self.findings})
 
-    def text(self, index: int) -> str:
+    def code_text(self, index: int) -> str:
         item = self.items[index]
-        if isinstance(item, Label):
-            return f"{item.name}:"
-        position = self.position_of[index]
-        return text_of(self._offset(position)) + format_instruction(uncompacted(item))
+        return f"{item.name}:" if isinstance(item, Label) else format_instruction(uncompacted(item))
 
     def note(self, index: int) -> str:
         item = self.items[index]
@@ -265,10 +320,11 @@ class GenListing(Listing):
             return [Span(self.text(index), "label")]
         position = self.position_of[index]
         found = self.findings.get(position, ())
-        return [*self._offset(position), *instruction_spans(self.instructions[position], found)]
+        return instruction_spans(self.instructions[position], found)
 
-    def _offset(self, position: int) -> Spans:
-        return [Span(f"{self.words[position].offset:04x} ", "muted")] if self.words else []
+    def offset(self, index: int) -> str:
+        has_offset = self.words and index in self.position_of
+        return f"{self.words[self.position_of[index]].offset:04x}" if has_offset else ""
 
 
 class RegisterListing(GenListing):
@@ -278,13 +334,13 @@ class RegisterListing(GenListing):
         assert unit.build.allocated
         super().__init__(unit, unit.build.allocated.code, unit.findings, unit.words)
         self._occupancy = occupancy
+        self.has_gauge = True
 
     def gauge(self, rows: range) -> Spans:
         peak = self._occupancy.peak
-        digits = len(str(peak))
         positions = self.positions_in(rows)
         if not positions:
-            return [Span(" " * (digits + 1))]
+            return []
         position = max(positions, key=self._occupancy.pressure.__getitem__)
         count = self._occupancy.pressure[position]
         share = count / self.unit.target.grf_count
@@ -292,7 +348,7 @@ class RegisterListing(GenListing):
         bar = _BARS[max(count * len(_BARS) - 1, 0) // max(peak, 1)]
         if position == self._occupancy.peak_position:
             return [Span(f"{count}▲", "warning bold")]
-        return [Span(f"{count:>{digits}}", "muted"), Span(bar, colour)]
+        return [Span(str(count), "muted"), Span(bar, colour)]
 
 
 class BinaryListing(GenListing):
@@ -302,22 +358,28 @@ class BinaryListing(GenListing):
         super().__init__(unit, unit.instructions, unit.findings, unit.words)
         self._decoded = unit.disassembly
 
+    def _label_rows(self) -> Mapping[Label, int]:
+        assert self.unit.build.allocated
+        positions = label_positions(self.unit.build.allocated.code)
+        return {label: row for label, row in positions.items() if row < len(self)}
+
     def note(self, index: int) -> str:
         return ""
 
-    def text(self, index: int) -> str:
+    def code_text(self, index: int) -> str:
         word = self.words[index]
         decoded = self._decoded[index]
-        meaning = format_instruction(uncompacted(decoded)) if decoded else word.problem
-        return f"{word.offset:04x} {hex_bytes(word)} {meaning}"
+        if decoded is None:
+            return f"no encoding: {word.problem}"
+        return f"{hex_bytes(word)} {format_instruction(uncompacted(decoded))}"
 
     def spans(self, index: int) -> Spans:
         word = self.words[index]
         decoded = self._decoded[index]
         if decoded is None:
-            return [*self._offset(index), Span(f"no encoding: {word.problem}", "error")]
+            return [Span(f"no encoding: {word.problem}", "error")]
         meaning = instruction_spans(decoded, self.findings.get(index, ()))
-        return [*self._offset(index), Span(f"{hex_bytes(word)} "), *meaning]
+        return [Span(f"{hex_bytes(word)} "), *meaning]
 
 
 def uncompacted(instruction: Instruction) -> Instruction:

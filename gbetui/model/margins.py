@@ -130,6 +130,12 @@ class Margins:
         counts = _TALLY_COLUMNS if self.has_profile and self.shows_counts else 0
         return counts + 2 if self.is_debugging else counts
 
+    @property
+    def header(self) -> str:
+        """As wide as the margin."""
+        counts = "runs lanes" if self.has_profile and self.shows_counts else ""
+        return counts.ljust(self.width)
+
     def spans(self, stage: Stage, rows: range) -> tuple[Span, ...]:
         """For one line of a pane. A folded line has many rows."""
         counts = self._tally(stage, rows) if self.has_profile and self.shows_counts else ()

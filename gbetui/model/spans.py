@@ -23,34 +23,6 @@ class Page(Protocol):
     def __getitem__(self, index: int, /) -> Spans: ...
 
 
-class Row(NamedTuple):
-    """One row of a stage."""
-
-    spans: Spans
-    line: int = 0  # of the source; 0 if it has none
-    tint: int | None = None
-    note: str = ""  # shown at the right edge
-    is_faulty: bool = False
-    gauge: Sequence[Span] = ()  # a second gutter
-
-
-class LiveRange(NamedTuple):
-    """The rows over which an operand's value lives."""
-
-    operand: str
-    first: int
-    last: int
-
-
-class Rows(Protocol):
-    line_digits: int
-    texts_to_wrap: Sequence[str]  # empty if long rows are cut, not wrapped
-    folds: Sequence[range]  # each is shown as its first row
-
-    def __len__(self) -> int: ...
-    def row(self, index: int) -> Row: ...
-
-
 def fill(colour: str, percent: int) -> str:
     """The role that mixes a colour into the background."""
     return f"on:{colour}:{percent}"

@@ -23,10 +23,11 @@ _FOLLOWERS = {
     Stage.BINARY: (Inspector.BITS, Inspector.REGIONS),
 }
 _TABS = (
-    Inspector.TRAIL,
     Inspector.REGIONS,
+    Inspector.WHY,
     Inspector.REGISTERS,
     Inspector.BITS,
+    Inspector.TRAIL,
     Inspector.FINDINGS,
     Inspector.RUN,
     Inspector.GPU,
@@ -56,7 +57,7 @@ class PaneLayout:
 
     pinned: set[Stage] = field(default_factory=set)
     hidden: set[Stage] = field(default_factory=set)
-    start: int = 0  # among the stages that are neither
+    chosen: Stage = Stage.REGS  # the one that shows beside Source
     zooms_stage: bool = False
     zooms_inspector: bool = False
     inspector: Inspector | None = None  # the user's choice; without one it follows the stage
@@ -81,37 +82,39 @@ class PaneLayout:
         self.zooms_stage = False
         self.zooms_inspector = False
 
-    def pin_for_debugger(self, running: Stage) -> None:
-        """The source, the code that runs, and then the stage before it."""
-        self.pinned = {Stage.SOURCE, running}
-        self.start = running.value - Stage.GBE.value
-
     def stages(self, available: Sequence[Stage], current: Stage, capacity: int) -> list[Stage]:
-        """The pinned stages, and neighbours around the current one in the room that is left."""
+        """Source and `capacity` more: the chosen stage, the pinned ones, and those before it."""
         if self.zooms_stage or not available:
             return [current] if available else []
-        pinned = [stage for stage in available if stage in self.pinned]
-        pinned.sort(key=lambda stage: stage is not current)
-        pinned = pinned[: capacity if current in pinned else capacity - 1]
-        sliding = [s for s in self.unhidden(available, current) if s not in pinned]
-        room = capacity - len(pinned)
-        if current in sliding:
-            position = sliding.index(current)
-            self.start = min(max(self.start, position + 1 - room), position)
-        self.start = max(min(self.start, len(sliding) - room), 0)
-        shown = {*pinned, *sliding[self.start : self.start + room]}
-        return [stage for stage in available if stage in shown]
+        shown = self._around_chosen(available, current, capacity)
+        if current not in shown:
+            self.chosen = current
+            shown = self._around_chosen(available, current, capacity)
+        return shown
+
+    def _around_chosen(self, available: Sequence[Stage], current: Stage, room: int) -> list[Stage]:
+        def rank(stage: Stage) -> tuple[bool, bool, bool, int]:
+            distance = stage.value - self.chosen.value
+            return distance != 0, stage not in self.pinned, distance > 0, abs(distance)
+
+        unhidden = self.unhidden(available, current)
+        code = sorted((stage for stage in unhidden if stage is not Stage.SOURCE), key=rank)
+        return [stage for stage in unhidden if stage not in code[room:]]
 
     def unhidden(self, available: Sequence[Stage], current: Stage) -> list[Stage]:
         return [stage for stage in available if stage not in self.hidden or stage is current]
 
     def inspectors(self, stage: Stage, has_error: bool, capacity: int) -> list[Inspector]:
+        """From Source, they look at the stage beside it."""
+        is_in_source = stage is Stage.SOURCE
+        if is_in_source and not self.is_debugging:
+            stage = self.chosen
         usual = _FOLLOWERS.get(stage, (Inspector.TRAIL, Inspector.REGIONS))
         if self.is_debugging:
             usual = Inspector.LANES, Inspector.REGIONS
             usual = usual[::-1] if capacity == 1 and stage in _FOLLOWERS else usual
         first = self.inspector or (Inspector.FINDINGS if has_error else usual[0])
-        is_alone = self.zooms_inspector or first in _WIDE or (has_error and stage is Stage.SOURCE)
+        is_alone = self.zooms_inspector or first in _WIDE or (has_error and is_in_source)
         return [*dict.fromkeys([first, *usual])][: 1 if is_alone else capacity]
 
 

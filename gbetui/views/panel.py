@@ -32,8 +32,12 @@ class Panel(Canvas):
         return len(self.page)
 
     @property
+    def title_rows(self) -> int:
+        return 1
+
+    @property
     def body_height(self) -> int:
-        return max(self.height - 1, 1)
+        return max(self.height - self.title_rows, 1)
 
     @property
     def body_width(self) -> int:
@@ -94,10 +98,9 @@ class Panel(Canvas):
             return self.spread(
                 [rule, *self.heading], [*self.status(), Span(self._corner, "rule")], rule
             )
-        index = self.top + y - 1
-        mark = self.scroll_mark(self._lines_at(y - 1))
-        if y <= self.fixed < self.body_height:
-            index = y - 1
+        y -= self.title_rows
+        index = y if y < self.fixed < self.body_height else self.top + y
+        mark = self.scroll_mark(self._lines_at(y))
         exists = index < self.line_count
         key = exists and self.line_key(index), mark, width, self.left, self.palette
         if key not in self._strips:
@@ -108,8 +111,9 @@ class Panel(Canvas):
         return self._strips[key]
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if event.y > 0 and event.x == self.width - 1:
-            self.scroll_to_line(self._lines_at(event.y - 1).start - self.body_height // 2)
+        y = event.y - self.title_rows
+        if y >= 0 and event.x == self.width - 1:
+            self.scroll_to_line(self._lines_at(y).start - self.body_height // 2)
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self._wheel(event, 1)

@@ -1,10 +1,10 @@
 """One stage of the compiler, with the cursor or the rows that are linked to it."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import islice
 
 from rich.segment import Segment
 from textual import events
@@ -12,27 +12,24 @@ from textual.message import Message
 from textual.strip import Strip
 
 from gbetui.document.settings import Stage
-from gbetui.model.spans import (
-    LiveRange,
-    Row,
-    Rows,
-    Span,
-    Spans,
-    fill,
-    marked,
-    shortened,
-    sliced,
-    text_of,
-    width_of,
-)
+from gbetui.model.arrangement import Need
+from gbetui.model.jumps import Jump
+from gbetui.model.rows import LiveRange, Row, Rows
+from gbetui.model.spans import Span, Spans, fill, marked, padded, shortened, text_of, width_of
+from gbetui.views.gutter import Gutter, gutter_of
+from gbetui.views.line_map import LineMap
 from gbetui.views.palette import TINT_COUNT
 from gbetui.views.panel import Panel
 
 _MARGIN = 2  # lines kept in view around the cursor
-_GUTTER_COLUMNS = 3  # besides the line number
-_LEAST_COLUMNS = 20
-_HANG = 2  # a row's later lines are indented by this much more than its first
-_MAX_OPERANDS = 4
+_EDGE_COLUMNS = 1  # the scroll bar
+_LEAST_SOURCE_COLUMNS = 28
+_LEAST_CODE_COLUMNS = 48
+_MOST_UNFOCUSED_COLUMNS = 72
+_LEAST_NOTE_COLUMNS = 10
+_ROWS_FOR_HEADER = 7  # a lower pane has none
+_MAX_WHOLE_ROWS = 12  # of the linked ones. More than these are cut, not wrapped
+_HEADER = fill("bar", 55)
 _MAX_FINDS = 40  # marked in one row
 _RANGE_SIGNS = {(True, True): "╶", (True, False): "┬", (False, True): "┴", (False, False): "│"}
 
@@ -62,13 +59,41 @@ class StagePane(Panel):
         self.live_ranges: Sequence[LiveRange] = ()
         self.counter: Sequence[int] = ()  # the rows of the program counter, if it is at the cursor
         self._margin: Callable[[range], tuple[Span, ...]] = lambda rows: ()
-        self._margin_width = 0
-        self._lines = _LineMap()
+        self.subject = ""  # the header of the text
+        self.caption: Spans = []  # for the right end of the title
+        self._margin_header = ""
+        self._gutter = Gutter()
+        self._lines = LineMap()
+        self._chosen_jumps: Sequence[Jump] = ()
+        self._fitted_to: tuple[int, int] | None = None  # columns and rows
+        self._size_ahead: tuple[int, int] | None = None
         self._wanted_y = 0
 
     @property
     def line_count(self) -> int:
         return len(self._lines)
+
+    @property
+    def title_rows(self) -> int:
+        return 2 if self.height >= _ROWS_FOR_HEADER else 1
+
+    @property
+    def wanted_height(self) -> int:
+        """With a line to spare for a row that wraps at the cursor."""
+        return max(self._lines.usual_length + 3, _ROWS_FOR_HEADER)
+
+    def need(self, is_focused: bool) -> Need:
+        """Text that wraps loses nothing in fewer columns, so it asks for less."""
+        assert self.rows is not None
+        gutter = gutter_of(self.rows, self._margin_header)
+        usual, long, longest = self.rows.widths
+        frame = gutter.width + _EDGE_COLUMNS
+        least = gutter.narrowed(0).width + _EDGE_COLUMNS
+        if self.stage is Stage.SOURCE:
+            enough = max(usual, _LEAST_SOURCE_COLUMNS)
+            return Need(least + _LEAST_SOURCE_COLUMNS, frame + enough, frame + longest)
+        enough = long if is_focused else min(long, _MOST_UNFOCUSED_COLUMNS)
+        return Need(least + _LEAST_CODE_COLUMNS, frame + enough, frame + longest)
 
     @property
     def cursor_y(self) -> int | None:
@@ -81,36 +106,59 @@ class StagePane(Panel):
         self.rows = rows
         self.cursor = None
         self.linked = ()
-        self._map_lines()
+        self._fitted_to = None
+        self._lines = LineMap()
 
-    def set_margin(self, margin: Callable[[range], tuple[Span, ...]], width: int) -> None:
-        """What stands after the line number, for the rows of a line."""
+    def set_margin(self, margin: Callable[[range], tuple[Span, ...]], header: str) -> None:
+        """What stands after the line number, for the rows of a line. It is as wide as `header`."""
         self._margin = margin
-        if width != self._margin_width:
-            self._margin_width = width
-            self._map_lines()
+        if header != self._margin_header:
+            self._margin_header = header
+            self._fitted_to = None
 
-    def _map_lines(self) -> None:
+    def size_ahead(self, width: int, most_rows: int) -> None:
+        """For an owner that sets the height by `wanted_height`, before the pane has its size."""
+        self._size_ahead = width, most_rows
+        self._fit()
+
+    def _fit(self) -> None:
+        rows = self.rows
+        size = self._size_ahead or (self.width, self.height)
+        if rows is None or (size == self._fitted_to and rows.folds is self._lines.folds):
+            return
+        self._fitted_to = size
+        width, height = size
         self._strips.clear()
-        room = self.body_width - _GUTTER_COLUMNS - (self.rows.line_digits if self.rows else 0)
-        room -= self._margin_width
-        self._lines = _LineMap(self.rows, room if self.width else 0)
+        room = width - _EDGE_COLUMNS
+        self._gutter = gutter_of(rows, self._margin_header).narrowed(room - rows.widths.usual)
+        self._lines = LineMap(rows, max(room - self._gutter.width, 1) if width else 0, height - 2)
 
     def point(self, cursor: int | None, linked: Sequence[int], y: int, align: bool) -> None:
         """Bring the rows into view: at `y` if `align`, or if they lie far away."""
         self.cursor = cursor
         self.linked = linked
         self._wanted_y = y
-        if self.rows and self.rows.folds is not self._lines.folds:
-            self._map_lines()
+        self._fit()
         self._reveal(align)
 
     def on_resize(self) -> None:
-        self._map_lines()
+        self._fit()
         self._reveal(align=True)
+
+    def _follow_cursor(self, rows: Sequence[int]) -> None:
+        """The rows at the cursor show whole, and their jumps stand out."""
+        rows = rows if len(rows) <= _MAX_WHOLE_ROWS else ()
+        was_wrapped = [*self._lines.requested]
+        self._lines.wrap_only(rows)
+        if was_wrapped != [*self._lines.requested]:
+            self._strips.clear()
+        if self.rows:
+            leaving = self.rows.jumps.leaving
+            self._chosen_jumps = [jump for row in rows for jump in leaving(range(row, row + 1))]
 
     def _reveal(self, align: bool) -> None:
         rows = (self.counter or self.linked) if self.cursor is None else [self.cursor]
+        self._follow_cursor(rows)
         height = self.body_height
         top = self.top
         lines = self._lines
@@ -121,17 +169,26 @@ class StagePane(Panel):
             last = lines.lines_of(rows[fitting - 1])[-1]
             if align or last < top - margin or first >= top + height + margin:
                 top = first - self._wanted_y
+            margin = max(min(margin, (height - 1 - last + first) // 2), 0)
             top = min(max(top, last + margin + 1 - height), first - margin)
         self.scroll_to_line(top)
 
     def status(self) -> Spans:
+        """The fullest form that fits beside the tabs."""
+        room = self.width - 2 - width_of(self.heading) - width_of(self.caption)
+        role = "warning" if self.cursor is None else "muted"
+        forms = (Span(f" {text} ", role) for text in self._status_texts())
+        return [*self.caption, *islice((form for form in forms if len(form.text) <= room), 1)]
+
+    def _status_texts(self) -> list[str]:
         if self.cursor is not None and self.rows:
-            return [Span(f" {self.cursor + 1}/{len(self.rows)} ", "muted")]
-        here = self._linked_on(range(self.top, self.top + self.body_height))
-        counts = {"above": here.start, "here": len(here), "below": len(self.linked) - here.stop}
-        words = ", ".join(f"{count} {where}" for where, count in counts.items() if count)
-        role = "muted" if len(here) == len(self.linked) else "warning"
-        return [Span(f" {words} ", role)] if words else []
+            place = f"{self.cursor + 1}/{len(self.rows)}"
+            return [f"row {place}", place]
+        in_view = self._linked_on(range(self.top, self.top + self.body_height))
+        counts = {"↑": in_view.start, "↓": len(self.linked) - in_view.stop}
+        hidden = " ".join(f"{arrow}{count:,}" for arrow, count in counts.items() if count)
+        noun = "row" if sum(counts.values()) == 1 else "rows"
+        return [f"{hidden} more linked {noun}", f"{hidden} more"] if hidden else []
 
     def scroll_mark(self, lines: range) -> Span:
         if self.line_count > self.body_height and self._linked_on(lines):
@@ -152,18 +209,37 @@ class StagePane(Panel):
         return "linked" if self._linked_on(range(line, line + 1)) else "plain"
 
     def line_key(self, index: int) -> Hashable:
-        margin = self._margin(self._lines.rows_on(index))
-        return index, self._look(index), self.pattern, margin, *self._range_marks(index)
+        return index, self._look(index), self.pattern, *self._changing_columns(index)
 
-    def _range_marks(self, line: int) -> Iterator[Span]:
+    def _changing_columns(self, line: int) -> tuple[tuple[Span, ...], ...]:
+        """The margin, the live ranges and the jumps."""
+        assert self.rows is not None
         rows = self._lines.rows_on(line)
+        is_first = line == self._lines.lines_of(rows.start).start
+        margin = self._margin(rows) if is_first else ()
+        ranges = self._range_marks(rows, is_first) if self._gutter.ranges else ()
+        return margin, (*ranges,), (*self.rows.jumps.spans(rows, self._chosen_jumps, is_first),)
+
+    def _range_marks(self, rows: range, is_first_line: bool) -> Iterator[Span]:
         for operand, first, last in self.live_ranges:
-            is_live = first < rows.stop and rows.start <= last
-            yield Span(_RANGE_SIGNS[first in rows, last in rows] if is_live else " ", operand)
+            if is_first_line:
+                is_live = first < rows.stop and rows.start <= last
+                yield Span(_RANGE_SIGNS[first in rows, last in rows] if is_live else " ", operand)
+            else:
+                yield Span("│" if first < rows.stop <= last else " ", operand)
+
+    def draw_row(self, y: int) -> Strip:
+        if not 0 < y < self.title_rows:
+            return super().draw_row(y)
+        header = Span(self._gutter.header(self._margin_header), "muted")
+        subject = Span(self.subject if len(self.subject) <= self._lines.width else "", "comment")
+        line = self.fitted(self.palette.strip([header, subject], _HEADER), self.width - 1, _HEADER)
+        return line + self.palette.strip([Span("│", "rule")])
 
     def draw_line(self, index: int, width: int) -> Strip:
         assert self.rows is not None
         number = self._lines.rows_on(index).start
+        lines = self._lines.lines_of(number)
         look = self._look(index)
         row = self.rows.row(number)
         if row.tint is not None:
@@ -175,25 +251,44 @@ class StagePane(Panel):
 
         # With 256 colours a faint tint on dark paper is grey, so the number carries it too.
         ink = colour if row.tint is not None and self.palette.name == "dark" else "muted"
-        gutter = _gutter(row, look, ink, self.rows.line_digits)
-        margin = self._margin(self._lines.rows_on(index))
-        if index > self._lines.lines_of(number).start:
-            gutter = [Span(" " * width_of(gutter))]
-            margin = (Span(" " * self._margin_width),)
-        gauge = [Span(" ")]
-        if row.gauge:
-            padding = Span(" " * (_MAX_OPERANDS - len(self.live_ranges)))
-            gauge = [*row.gauge, *self._range_marks(index), padding]
+        marks = self._marks(row, look, ink)
+        labelled = row
+        if index > lines.start:
+            marks = [Span(" " * width_of(marks))]
+            labelled = Row([])
         segments = self.palette.segments
-        start = segments(gutter, fill(colour, gutter_percent)) + segments([*margin, *gauge], base)
+        start = segments(marks, fill(colour, gutter_percent))
+        start += segments(self._columns(labelled, index), base)
 
         room = width - Segment.get_line_length(start)
-        words = shortened(row.note, max(room // 3, room - width_of(row.spans) - 2))
-        note_spans = [Span(f" {words} ", "string italic")] if words else []
-        note = segments(self._with_finds(note_spans), base)
         text = self.palette.strip(self._lines.part(self._with_finds(row.spans), index), base)
-        body = self.fitted(text.crop(self.left), room - Segment.get_line_length(note), base)
-        return Strip([*start, *body, *note])
+        text = text.crop(self.left)
+        words = _fitted_note(row.note, room - text.cell_length) if index == lines[-1] else ""
+        note = segments(self._with_finds([Span(words, "string italic")]), base)
+        body = self.fitted(text, room - Segment.get_line_length(note), base)
+        return Strip([*start, *body, *note]).crop(0, width)
+
+    def _marks(self, row: Row, look: str, ink: str) -> Spans:
+        number = f"{row.line or ''} ".rjust(self._gutter.number) if self._gutter.number else ""
+        return [
+            Span(_LOOKS[look][0], "text bold"),
+            Span("!", "error bold reverse") if row.is_faulty else Span(" "),
+            Span(number, ink if look == "plain" else "text bold"),
+        ]
+
+    def _columns(self, row: Row, line: int) -> Spans:
+        gutter = self._gutter
+        margin, ranges, jumps = self._changing_columns(line)
+        spans = padded([*margin], gutter.margin)
+        if gutter.gauge:
+            indent = Span(" " * (gutter.gauge - width_of(row.gauge)))
+            spans += padded([indent, *row.gauge], gutter.gauge)
+        spans += padded([*ranges], gutter.ranges)
+        if gutter.offset:
+            spans.append(Span(row.offset.rjust(gutter.offset), "muted"))
+        if gutter.jumps:
+            spans += [Span(" "), *jumps]
+        return [*spans, Span(" ")]
 
     def _with_finds(self, spans: Spans) -> Spans:
         finds = self.pattern.finditer(text_of(spans)) if self.pattern else iter(())
@@ -202,72 +297,15 @@ class StagePane(Panel):
         return spans
 
     def on_click(self, event: events.Click) -> None:  # type: ignore[override]
-        line = self.top + event.y - 1
-        if event.y > 0 and event.x < self.width - 1 and line < self.line_count:
+        y = event.y - self.title_rows
+        line = self.top + y
+        if y >= 0 and event.x < self.width - 1 and line < self.line_count:
             row = self._lines.rows_on(line).start
             self.post_message(self.RowClicked(self, row, event.chain == 2))
 
 
-def _gutter(row: Row, look: str, ink: str, line_digits: int) -> Spans:
-    number = f"{row.line or '':>{line_digits}} " if line_digits else ""
-    return [
-        Span(_LOOKS[look][0], "text bold"),
-        Span("!", "error bold reverse") if row.is_faulty else Span(" "),
-        Span(number, ink if look == "plain" else "text bold"),
-    ]
-
-
-class _LineMap:
-    """Which lines show which rows: a long row wraps, and folded rows share one line."""
-
-    def __init__(self, rows: Rows | None = None, width: int = 0) -> None:
-        self._texts: Sequence[str] = rows.texts_to_wrap if rows and width else ()
-        self._width = max(width, _LEAST_COLUMNS)
-        self._cuts = {
-            row: self._cut(text) for row, text in enumerate(self._texts) if len(text) > self._width
-        }
-        self.folds = rows.folds if rows else ()
-        heights = [1] * len(rows or ())
-        for row, cuts in self._cuts.items():
-            heights[row] = len(cuts)
-        for fold in self.folds:
-            heights[fold.start : fold.stop - 1] = [0] * (len(fold) - 1)
-        self._starts = [*accumulate(heights, initial=0)]
-
-    def __len__(self) -> int:
-        return self._starts[-1]
-
-    def lines_of(self, row: int) -> range:
-        start = self._starts[row]
-        return range(start, max(self._starts[row + 1], start + 1))
-
-    def rows_on(self, line: int) -> range:
-        last = bisect_right(self._starts, line) - 1
-        return range(bisect_left(self._starts, self._starts[last]), last + 1)
-
-    def part(self, spans: Spans, line: int) -> Spans:
-        """What that line shows of its row's spans."""
-        row = self.rows_on(line).start
-        if row not in self._cuts:
-            return spans
-        text = self._texts[row]
-        cuts = self._cuts[row]
-        number = line - self._starts[row]
-        end = cuts[number + 1] if number + 1 < len(cuts) else len(text)
-        indent = [Span(" " * self._indent(text))] if number else []
-        return [*indent, *sliced(spans, cuts[number], end)]
-
-    def _indent(self, text: str) -> int:
-        start = text[: self._width]
-        return min(len(start) - len(start.lstrip()) + _HANG, self._width // 2)
-
-    def _cut(self, text: str) -> list[int]:
-        """Where each line starts: after a space, if there is one in the later half."""
-        cuts = [0]
-        room = self._width
-        later_room = self._width - self._indent(text)
-        while len(text) - cuts[-1] > room:
-            end = cuts[-1] + room
-            cuts.append(text.rfind(" ", end - room // 2, end) + 1 or end)
-            room = later_room
-        return cuts
+def _fitted_note(note: str, room: int) -> str:
+    """It takes only what the code leaves."""
+    room -= 2
+    is_readable = note and room >= min(len(note), _LEAST_NOTE_COLUMNS)
+    return f" {shortened(note, room)} " if is_readable else ""

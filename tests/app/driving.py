@@ -52,7 +52,7 @@ class User:
     def shown(self):
         """The stages whose titles are on screen, below the top line."""
         body = "\n".join(self.lines[1:-1])
-        return [stage for stage in Stage if f"─ {stage.value} {stage.title} " in body]
+        return [stage for stage in Stage if f"[{stage.value} {stage.title}" in body]
 
     def lines_of(self, widget):
         region = widget.region

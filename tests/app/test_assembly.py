@@ -15,7 +15,7 @@ from tests.inputs import ILLEGAL_ASSEMBLY, LEGAL_ASSEMBLY, saved
 @drives_app
 async def test_a_finding_marks_its_operand_in_the_listing_and_the_picture(tmp_path, size):
     async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY), size) as user:
-        assert "2 findings" in user.lines[0]
+        assert "! 2 " in user.lines[0]
         assert user.cursor_line.startswith("▶!3")
         assert "r2.0<1>:w" in "".join(user.styled("underline"))
         assert "r4.0<8;8,1>:d" not in "".join(user.styled("underline"))
@@ -43,7 +43,7 @@ async def test_keys_and_clicks_jump_between_findings(tmp_path, size):
 async def test_the_target_decides_the_findings(tmp_path):
     path = saved(tmp_path, "k.asm", "mov (16) r2.0<1>:d r4.0<16;8,2>:b\n")
     async with opened(path) as user:
-        assert "no findings" in user.lines[0]
+        assert "✓" in user.lines[0]
     async with opened(path, settings=Settings(target="gen7.5")) as user:
         assert "src-dst-span-mismatch" in user.inspector
 

@@ -52,7 +52,7 @@ def cursor_line(user):
 async def test_a_fault_shows_its_extra_instruction(size):
     async with comparison(*offered(sample("mad.cl"), "no-mad-sub"), size) as user:
         a, b = user.screen.comparison.totals
-        assert b == a + 2 and user.words(f"{a} → {b} instructions +2")
+        assert b == a + 2 and re.search(rf"{a} → {b} (instructions )?\+2", user.lines[0])
         assert user.words("no fault, SIMD16") and user.words("fault no-mad-sub, SIMD16")
         assert re.search(r"11 +2 +3 +\+1 +less\[i\]", cursor_line(user))
         assert user.words("only A: mad only B: mul, add")
@@ -67,7 +67,7 @@ async def test_a_fault_shows_its_extra_instruction(size):
         assert user.words("mad 3 1 -2")
         await user.type(["escape"])
         await user.type(" x")
-        assert user.words(f"{b} → {a} instructions -2")
+        assert re.search(f"{b} → {a} (instructions )?-2", user.lines[0])
         await user.type(" bk", "sep", ["enter"])
         assert user.words("identical code")
 

@@ -70,7 +70,7 @@ async def test_a_breakpoint_in_any_stage_takes_a_condition(tmp_path):
         await user.press("3")
         await user.find("STORE")
         await user.press("b", "c")
-        assert "write out[]" in user.counter(Stage.REGS) or " 9 " in user.counter(Stage.SOURCE)
+        assert "STORE" in user.counter(Stage.GBE)
         await user.press("space d x", "space d r", "1")
         await user.find("n & 1")
         await user.press("space d b")
@@ -152,7 +152,7 @@ async def test_an_endless_move_leaves_the_keys_working_and_stops_on_one(tmp_path
         await user.press("c", wait=False)
         await user.until(lambda: "esc stops" in user.lines[-1])
         await user.press("6", wait=False)
-        assert "[6 Binary]" in user.lines[0]
+        assert "[6 Binary]" in user.text
         await user.press("escape")
         assert "stopped" in user.lines[1].lower()
 

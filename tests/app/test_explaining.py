@@ -35,7 +35,7 @@ async def test_stepping_through_the_passes_and_following_an_instruction(tmp_path
         await user.find("mad (16)")
         await user.press("space p")
         assert "translate turns LLVM IR into GBE IR" in user.text
-        assert "passes changed nothing" in user.text
+        assert re.search(r"\d+ (passes changed nothing|unchanged)", user.lines[0])
         while ": clang" not in user.text:
             await user.press("left")
         assert any("•" in line and "fmuladd" in line for line in user.lines)

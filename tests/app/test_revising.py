@@ -68,7 +68,12 @@ async def test_the_playground_opens_at_the_cursors_instruction(size, path):
         await user.find("1.5f")
         await user.press("space y")
         (line,) = [line for line in user.lines if line.startswith("▶")]
-        assert "Playground  k.asm" in user.text and "add (16)" in line and "-1.5:f" in line
+        assert (
+            "[Playground]" in user.text
+            and " k.asm " in user.text
+            and "add (16)" in line
+            and "-1.5:f" in line
+        )
         await user.press("q", "backspace", "escape")
         assert user.app.screen is user.main and "1.5f" in user.cursor_line
 
@@ -139,7 +144,7 @@ async def test_every_key_works_after_the_file_is_lost_and_it_can_come_back(path,
         await user.press("5", "w")
         lose(path)
         await user.press("space f r")
-        assert "✗ error" in user.text
+        assert "✗" in user.lines[0]
         for action in MAIN_KEYS.actions:
             if action.call != "app.quit":
                 await user.press(action.sequences[0])

@@ -64,7 +64,7 @@ async def test_an_endless_loop_leaves_the_keys_working_and_stops_on_one(tmp_path
         await user.press("r", wait=False)
         await user.until(lambda: "simulating" in user.lines[-1])
         await user.press("6", wait=False)
-        assert "[6 Binary]" in user.lines[0]
+        assert "[6 Binary]" in user.text
         assert user.main.simulation.is_running
         await user.press("escape")
         assert re.search("simulated .* then stopped", user.inspector)

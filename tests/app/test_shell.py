@@ -64,8 +64,8 @@ async def test_clicks_move_the_cursor(tmp_path):
     async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY)) as user:
         await user.click("6 Binary")
         assert user.explorer.stage is Stage.BINARY
-        await user.click("(W) mov")
-        assert (user.explorer.stage, user.explorer.row) == (Stage.SOURCE, 1)
+        await user.click("0010 ")
+        assert (user.explorer.stage, user.explorer.row) == (Stage.REGS, 1)
 
 
 @drives_app

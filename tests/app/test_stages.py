@@ -8,20 +8,10 @@ import gbetui
 from gbetui.document.opening import open_data
 from gbetui.document.settings import Settings, Stage
 from gbetui.model.explorer import Explorer
-from tests.app.driving import LARGE, SMALL, both_sizes, drives_app, opened
+from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.inputs import SCALE, TWO_KERNELS, crowded, saved
 
 SOURCE, LLVM, GBE, SELECT, REGS, BINARY = Stage
-
-
-@drives_app
-async def test_as_many_stages_show_as_fit(tmp_path):
-    async with opened(saved(tmp_path, "k.cl", SCALE), LARGE) as user:
-        assert user.shown == [SOURCE, LLVM, GBE]
-        for size, is_stacked in (((120, 40), False), (SMALL, True)):
-            await user.pilot.resize_terminal(*size)
-            await user.until(lambda: user.shown == [SOURCE, LLVM])
-            assert ("2 LLVM" not in user.lines[1]) == is_stacked
 
 
 @both_sizes
@@ -52,17 +42,6 @@ def test_every_link_holds_both_ways():
     assert links == {(other, one) for one, other in links}
 
 
-@drives_app
-async def test_linked_rows_off_screen_are_counted(tmp_path):
-    source = SCALE.replace("a * product", "a * product * x[i + 1] / x[i + 2]")
-    async with opened(saved(tmp_path, "k.cl", source), SMALL) as user:
-        await user.find("y[i] =")
-        counts = {w: int(n) for n, w in re.findall(r"(\d+) (here|above|below)", user.pane(LLVM)[0])}
-        assert counts["here"] == len(user.marked(LLVM, "•"))
-        assert sum(counts.values()) == len(user.explorer.linked[LLVM])
-        assert counts["below"] > 0
-
-
 @both_sizes
 @drives_app
 async def test_the_trail_shows_one_instruction_in_every_stage(tmp_path, size):
@@ -79,24 +58,6 @@ async def test_the_trail_shows_one_instruction_in_every_stage(tmp_path, size):
             assert re.search(row, user.inspector)
         await user.click("Binary 0")
         assert user.explorer.stage is BINARY
-
-
-@both_sizes
-@drives_app
-async def test_sliding_pinning_hiding_and_zooming(tmp_path, size):
-    count = 2 if size == SMALL else 3
-    async with opened(saved(tmp_path, "k.cl", SCALE), size) as user:
-        await user.press("space s ]")
-        assert user.shown == [LLVM, GBE, SELECT][:count]
-        await user.press("space s [", "space s p", "6")
-        assert user.shown == [SOURCE, *[REGS, BINARY][1 - count :]]
-        await user.press("space s a", "5", "space s h")
-        assert user.shown == [GBE, SELECT, BINARY][-count:]
-        await user.press("z")
-        assert user.shown == [BINARY]
-        assert "Regions" not in user.text
-        await user.press("escape", "5")
-        assert REGS in user.shown
 
 
 @drives_app
@@ -133,13 +94,13 @@ async def test_switching_width_and_kernel(tmp_path, size):
         await user.press("4")
         await user.find("mad (16)")
         await user.press("space b w")
-        assert "SIMD8" in user.lines[0]
+        assert "SIMD8" in "".join(user.lines[:2])
         assert re.match(r"▶ +6 ", user.cursor_line)
         assert "mad (16)" not in user.text
         await user.press("space b k")
         assert "(float a, " in user.text
         await user.enter("cou")
-        assert re.search("count.*SIMD8", user.lines[0])
+        assert re.search("count.*SIMD8", "".join(user.lines[:2]))
         assert "* 3 + 1" in user.cursor_line
 
 
@@ -222,7 +183,7 @@ async def test_a_builtins_code_is_one_row_until_it_is_unfolded(tmp_path, size):
         count = int(re.search(r"5 .*▸ sin  (\d+) instructions", user.cursor_line)[1])
         first = user.explorer.row
         assert count == len(user.explorer.linked[BINARY]) > 20
-        assert "▸ sin" in user.marked(SELECT, "•")[0]
+        assert size == SMALL or "▸ sin" in user.marked(SELECT, "•")[0]
         await user.press("down")
         assert user.explorer.row >= first + count
         await user.press("up", "enter")

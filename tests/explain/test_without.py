@@ -91,7 +91,7 @@ async def test_the_app_switches_them_and_compares(tmp_path):
         await user.enter("all on")
         await user.enter(FUSING)
         await user.press("escape")
-        assert " 1 off " in user.lines[0] and " instructions" in user.lines[-1]
+        assert " 1 off " in user.text and " instructions" in user.lines[-1]
         await user.press("space c")
         await user.enter("turned off")
         assert f"without {FUSING}" in user.text and "only A: mad" in user.text

@@ -84,7 +84,7 @@ class DebugController(Controller):
             self._usual_layout = self.layout
             self.workspace.layout = PaneLayout(is_debugging=True)
             margins.shows_counts = False
-        self.layout.pin_for_debugger(running)
+        self.layout.chosen = running
         if running is not margins.running:
             margins.marked = range(0)
         margins.running = running

@@ -82,7 +82,10 @@ class LessonController(Controller):
 
     def _leave(self) -> None:
         self.progress = None
-        self.layout.pinned.clear()
+
+    def action_leave_lesson(self) -> None:
+        if self.progress:
+            self._leave()
 
     def _pick_lesson(self, title: str, current: str | None = None) -> None:
         self.ask(Picker(title, lesson_choices(), current), self.open)
@@ -113,7 +116,7 @@ class LessonController(Controller):
         layout.unzoom()
         layout.inspector = step.inspector
         layout.hidden.discard(step.stage)
-        layout.pinned = {Stage.SOURCE} if explorer.is_compiled else set()  # where there is room
+        layout.chosen = Stage.REGS if step.stage is Stage.SOURCE else step.stage
         here = self._attempt(lambda exercise: exercise.here)
         explorer.go_to_instruction(here.index if here else 0)
         if step.stage in explorer.listings:

@@ -114,19 +114,19 @@ class NavigationController(Controller):
             return f"The {stage.title} stage was not reached."
         self.layout.hidden.discard(stage)
         self.layout.zooms_inspector = False
+        if stage is not Stage.SOURCE:
+            self.layout.chosen = stage
         self.explorer.go_to_stage(stage)
         return None
 
     def action_neighbour(self, direction: int) -> None:
         self._go_to_neighbour(direction)
 
-    def action_slide(self, direction: int) -> None:
-        self.layout.start += direction
-        self._go_to_neighbour(direction)
-
     def _go_to_neighbour(self, direction: int) -> bool:
+        """The next pane on screen, or past the last of them the next stage."""
         here = self.explorer.stage
-        stages = self.layout.unhidden([*self.explorer.listings], here)[::direction]
+        unhidden = self.layout.unhidden([*self.explorer.listings], here)
+        stages = [*self.board.shown[::direction], *unhidden[::direction]]
         ahead = [stage for stage in stages if (stage.value - here.value) * direction > 0]
         if ahead:
             self.explorer.go_to_stage(ahead[0])

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import PurePath
 
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -11,6 +10,7 @@ from backend.base.errors import Error
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.outside_editor import edit
 from gbetui.app.screens.compare_offers import Start, choose_specs
+from gbetui.app.top_line import SEPARATOR, Mode, file_title, top_line
 from gbetui.document.settings import Stage
 from gbetui.document.watch import POLL_SECONDS, FileWatch
 from gbetui.model.builds import BuildSpec, BuildSpecs
@@ -37,6 +37,7 @@ from gbetui.views.stage_pane import StagePane
 
 _TWO_ABREAST = 116
 _THREE_ABREAST = 180  # columns
+_SHORT_NAME = 12
 _ROWS_FOR_TOTALS = 32
 _BUILD = "build"  # the job
 _SIGNS = (
@@ -93,6 +94,7 @@ class _CursorCommands:
 class Compare(CommandScreen):
     TITLE_OF_HELP = "Compare"
     KEYS = COMPARE_KEYS
+    MODE = Mode.COMPARE
     SIGNS = _SIGNS
 
     def __init__(
@@ -119,7 +121,6 @@ class Compare(CommandScreen):
         self._is_outdated = False  # the job at work started before the last change
         self._watch = FileWatch()
         self._is_zoomed = False
-        self._source_heading: Spans = []
         self._left = Container(self.panes[SOURCE], self.totals_panel)
         self._frames = [Container(self.panes[side]) for side in (0, 1)]
         self._code = Container(*self._frames)
@@ -186,19 +187,18 @@ class Compare(CommandScreen):
         if old and old.comparison.builds[1].unit.name == comparison.builds[1].unit.name:
             self.cursor.take_place_from(old)
         rows = sheets.SourceRows(comparison)
-        self._source_heading = rows.heading()
         self.panes[SOURCE].load(rows)
-        self.panes[SOURCE].set_margin(rows.margin, rows.margin_width)
+        self.panes[SOURCE].set_margin(rows.margin, rows.margin_header)
         for side, listing in enumerate(comparison.listings):
             self.panes[side].load(listing)
-            self.panes[side].set_margin(partial(sheets.match_mark, comparison, side), 1)
+            self.panes[side].set_margin(partial(sheets.match_mark, comparison, side), " ")
 
     # Drawing
 
     def draw_body(self) -> None:
         cursor = self.cursor
         error = self.error
-        self.top_bar.show(self._title(), sheets.verdict(cursor.comparison) if cursor else [])
+        self._draw_top_line()
         self.error_bar.display = bool(cursor and error)
         self.error_panel.display = bool(error and not cursor)
         self._body.display = cursor is not None
@@ -214,16 +214,19 @@ class Compare(CommandScreen):
             heading = [Span(" Totals ", "accent bold", "totals")]
             self.totals_panel.present(heading, totals, cursor.comparison)
 
-    def _title(self) -> Spans:
-        longest = 40 if self.size.width >= _TWO_ABREAST else 16
-        name = shortened(PurePath(self.specs[0].path).name, longest)
-        title = [Span(" Compare ", "selected", "choose"), Span(f" {name} ", "bold")]
+    def _draw_top_line(self) -> None:
+        name = file_title(self.specs[0].path)
+        titles = [name, file_title(self.specs[0].path, _SHORT_NAME)]
+        verdicts: list[Spans] = [[]]
         if self.comparison:
             _, document, unit = self.comparison.builds[0]
             arrow = " ▾" if len(document.units) > 1 else ""
-            kernel = shortened(unit.name, longest) + arrow
-            title.append(Span(f" {kernel} ", "accent bold", "pick_kernel"))
-        return title
+            kernel = Span(f" {unit.name}{arrow} ", "accent bold", "pick_kernel")
+            short = kernel._replace(text=f" {shortened(unit.name, _SHORT_NAME)}{arrow} ")
+            titles = [[*name, SEPARATOR, kernel], [short]]
+            verdicts = [sheets.verdict(self.comparison, is_brief) for is_brief in (False, True)]
+        line = top_line(self.size.width, self.MODE, titles, [], verdicts)
+        self.top_bar.show(line.left, line.right)
 
     def _error_sheet(self, viewport: Viewport) -> Sheet:
         return Sheet(error_lines(self.error, viewport.width) if self.error else [])
@@ -258,7 +261,7 @@ class Compare(CommandScreen):
         role = "selected" if is_current else "accent bold"
         action = f"pane({pane})"
         if pane == SOURCE:
-            return [*self._source_heading, Span(" Source ", role, action)]
+            return [Span(" Source ", role, action)]
         label, _, unit = comparison.builds[pane]
         title = ", ".join(filter(None, [shortened(label, 32), f"SIMD{unit.build.simd}"]))
         return [sheets.side_badge(pane), Span(f" {title} ", role, action)]

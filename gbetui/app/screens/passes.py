@@ -11,6 +11,7 @@ from backend.base.errors import Error
 from backend.base.provenance import Origin
 from backend.sim.control import RunControl
 from gbetui.app.dispatcher import CommandScreen, Hint
+from gbetui.app.top_line import SEPARATOR, Mode, file_title, top_line
 from gbetui.document.model import Document, Unit
 from gbetui.model import lexers
 from gbetui.model.keys import PASSES_KEYS
@@ -26,10 +27,11 @@ from gbetui.model.passes import (
     passes_of,
 )
 from gbetui.model.sheet import joined
-from gbetui.model.spans import Span, Spans, clickable, fill, marked, paragraphs, width_of
+from gbetui.model.spans import Span, Spans, clickable, fill, marked, paragraphs, shortened, width_of
 from gbetui.views.panel import Panel
 
 _LIST_WIDTH = 38
+_SHORT_NAME = 10
 _MIN_WIDTH_FOR_LIST = 110
 _LEXERS = {"llvm": lexers.LLVM, "gbe": lexers.GBE, "gen": lexers.GEN}
 _LANGUAGES = {"llvm": "LLVM IR", "gbe": "GBE IR", "gen": "Gen code"}
@@ -97,6 +99,7 @@ class _Rows:
 class PassesScreen(CommandScreen):
     TITLE_OF_HELP = "Help on passes"
     KEYS = PASSES_KEYS
+    MODE = Mode.PASSES
     SIGNS = (
         ("+ -", "a line that this pass added or removed"),
         ("•", "a line of the instruction that is followed"),
@@ -149,12 +152,7 @@ class PassesScreen(CommandScreen):
 
     def draw_body(self) -> None:
         listed = self._listed()
-        title = [Span(f" {self._unit.name} ", "bold"), Span(" Passes ", "selected")]
-        if without := ", ".join(self._document.settings.without):
-            title.append(Span(f" without {without} ", "warning"))
-        hidden = len(self._results) - len(listed)
-        count = [Span(f"{hidden} passes changed nothing ", "muted")] if hidden else []
-        self.top_bar.show(title, count)
+        self._draw_top_line(hidden=len(self._results) - len(listed))
         if not self._results:
             return
         position = listed.index(self._current)
@@ -173,6 +171,17 @@ class PassesScreen(CommandScreen):
         top = min(max(self._code.top, cursor + 1 - height), cursor)
         self._code.fixed = len(about)
         self._code.show(heading, joined([about, self._page]), top)
+
+    def _draw_top_line(self, hidden: int) -> None:
+        kernel = Span(f" {self._unit.name} ", "accent bold")
+        short = kernel._replace(text=f" {shortened(self._unit.name, _SHORT_NAME)} ")
+        without = ", ".join(self._document.settings.without)
+        off = Span(f" without {without} " if without else "", "warning")
+        titles = [[*file_title(self._document.path), SEPARATOR, kernel, off], [short, off]]
+        texts = [f"{hidden} passes changed nothing ", f"{hidden} unchanged "] if hidden else [""]
+        counts = [[Span(text, "muted")] for text in texts]
+        line = top_line(self.size.width, self.MODE, titles, [], counts)
+        self.top_bar.show(line.left, line.right)
 
     def _entry(self, number: int) -> Spans:
         result = self._results[number]

@@ -1,8 +1,7 @@
 """The playground's screen: its keys, its layout, its inspectors and its runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import PurePath
 
 from textual import events
 from textual.app import ComposeResult
@@ -14,11 +13,12 @@ from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.runs import Simulation
 from gbetui.app.screens.playground_editing import Analysis, EditCommands
 from gbetui.app.screens.playground_files import FileCommands
+from gbetui.app.top_line import RUN_BUTTON, Mode, file_title, top_line
 from gbetui.document.model import Unit
 from gbetui.model.keys import PLAYGROUND_KEYS
 from gbetui.model.playground.draft import Draft
 from gbetui.model.sheet import Inspector, Sheet, Viewport
-from gbetui.model.spans import Span, Spans, shortened
+from gbetui.model.spans import Span, Spans
 from gbetui.run.spec import LaunchSpec
 from gbetui.views.bar import Bar
 from gbetui.views.editor_pane import EditorPane
@@ -76,6 +76,7 @@ _SIGNS = (
 class Playground(CommandScreen):
     TITLE_OF_HELP = "Playground"
     KEYS = PLAYGROUND_KEYS
+    MODE = Mode.PLAYGROUND
     SIGNS = _SIGNS
 
     def __init__(self, draft: Draft, spec: LaunchSpec, target: str) -> None:
@@ -94,6 +95,7 @@ class Playground(CommandScreen):
         self._side = Container(*self.side_panels.values())
         self._enlarged: str | None = None
         self._run_of: Unit | None = None
+        self._overflow: Spans = []  # what found no room in the top line
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
@@ -150,8 +152,8 @@ class Playground(CommandScreen):
 
     def draw_body(self) -> None:
         self._lay_out()
-        self.top_bar.show(self._title(), [verdict(self.analysis.latest)])
-        self.editor_pane.heading = [Span(" Assembly ", "accent bold")]
+        self._draw_top_line()
+        self.editor_pane.heading = [Span(" Assembly ", "accent bold"), *self._overflow]
         self.editor_pane.point(self.editing.selected, self.analysis.latest, self.analysis.good)
         self.field_bar.show(self._status())
         self._present(self.panel, self._chosen, self._tabs)
@@ -188,17 +190,19 @@ class Playground(CommandScreen):
         )
         return sheet_of(shown, state, area)
 
-    def _title(self) -> Spans:
-        name = shortened(PurePath(self.files.name).name, 24)
+    def _draw_top_line(self) -> None:
+        name = file_title(self.files.name)
         unit = self.analysis.good.unit
-        size = f" {counted(len(unit.instructions), 'instruction')} " if unit else ""
-        return [
-            Span(" Playground ", "selected"),
-            Span(f" {name} ", "bold"),
+        state = [
             Span("● unsaved " if self.files.is_modified else "", "warning", "save"),
             Span(f" {self.editing.target.name} ", "label", "pick_target"),
-            Span(size if self.size.width >= 90 else "", "muted"),
         ]
+        size = Span(f" {counted(len(unit.instructions), 'instruction')} " if unit else "", "muted")
+        titles = [[*name, *state, size], [*name, *state], [Span(" ")]]
+        verdicts = [[verdict(self.analysis.latest)]]
+        line = top_line(self.size.width, self.MODE, titles, RUN_BUTTON, verdicts)
+        self.top_bar.show(line.left, line.right)
+        self._overflow = titles[1] if line.title is titles[-1] else []
 
     def _status(self) -> Spans:
         error = self.analysis.latest.error
@@ -295,6 +299,9 @@ class Playground(CommandScreen):
     def holds_up_quitting(self) -> bool:
         """Whoever quits again while the question is on screen has answered it."""
         return not self.files.is_asking and self.files.asks_about_saving(self.app.exit)
+
+    def holds_up_leaving(self, leave: Callable[[], object]) -> bool:
+        return self.files.asks_about_saving(leave)
 
     def rescue(self) -> str | None:
         return self.files.rescue()

@@ -126,7 +126,7 @@ class _Page:
         number = f"{row.line or '':>{listing.line_digits}}"
         note = [Span(f"  {row.note}", "string italic")] if row.note else []
         faulty = " faulty" if row.is_faulty else ""
-        code = self._markup([*row.spans, *note])
+        code = self._markup([*row.spans_with_offset, *note])
         return f'<div class="row{tint}{faulty}"><i>{number}</i><code>{code}</code></div>'
 
     def _problems(self, explorer: Explorer, firsts: dict[Stage, int]) -> str:

@@ -8,9 +8,11 @@ from backend.base.wording import counted
 from gbetui.base.failures import brief, headline
 from gbetui.model import lexers
 from gbetui.model.comparison import SIDES, BuildComparison, Group, Match
+from gbetui.model.jumps import Jumps
 from gbetui.model.listings import TAB_COLUMNS
+from gbetui.model.rows import Row, TextWidths
 from gbetui.model.sheet import Sheet, Viewport
-from gbetui.model.spans import Row, Span, Spans, paragraph
+from gbetui.model.spans import Span, Spans, paragraph
 
 SIDE_COLOURS = ("dst", "src0")
 _SIGNS = "-+"
@@ -39,6 +41,9 @@ class SourceRows:
     """A row for each group, as a stage's pane takes them."""
 
     folds: Sequence[range] = ()
+    jumps = Jumps()
+    offset_digits = 0
+    has_gauge = False
 
     def __init__(self, comparison: BuildComparison) -> None:
         self._comparison = comparison
@@ -46,7 +51,9 @@ class SourceRows:
         self.line_digits = comparison.line_digits
         self.texts_to_wrap: Sequence[str] = [g.text.expandtabs(TAB_COLUMNS) for g in self._groups]
         self._columns = len(f"{max(n for group in self._groups for n in group.counts):,}") + 2
-        self.margin_width = 3 * self._columns + 3
+        self.margin_header = "".join(side.rjust(self._columns) for side in SIDES)
+        self.margin_header += "B-A".rjust(self._columns + 1) + "  "
+        self.widths = TextWidths(*[max(map(len, self.texts_to_wrap))] * 3)
         self._lexer = lexers.BY_KIND.get(comparison.builds[0].document.kind, lexers.OPENCL)
 
     def __len__(self) -> int:
@@ -76,15 +83,6 @@ class SourceRows:
         sign = Span(" ✎" if edited else "  ", "warning")
         return (*(Span(text.rjust(width), role) for text in counts), difference, sign)
 
-    def heading(self) -> Spans:
-        """The sides' letters stand over their counts."""
-        gutter = self.line_digits + 2 if self.line_digits else 1
-        return [
-            Span("─" * gutter, "rule"),
-            *_letters(self._columns),
-            Span(" " * (self._columns + 3)),
-        ]
-
 
 def _letters(columns: int) -> Spans:
     return [Span(SIDES[side].rjust(columns), f"{SIDE_COLOURS[side]} bold") for side in (0, 1)]
@@ -113,12 +111,14 @@ def _listed(opcodes: Counter[str]) -> str:
     return ", ".join(name if n == 1 else f"{n:,} {name}" for name, n in opcodes.most_common())
 
 
-def verdict(comparison: BuildComparison) -> Spans:
+def verdict(comparison: BuildComparison, is_brief: bool) -> Spans:
     a, b = comparison.totals
     if comparison.is_identical:
-        return [Span(f" identical code, {counted(a, 'instruction')} ", "good", "totals")]
+        size = "" if is_brief else f", {counted(a, 'instruction')}"
+        return [Span(f" identical code{size} ", "good", "totals")]
+    noun = "" if is_brief else "instructions "
     difference = change(a, b)._replace(action="totals")
-    return [Span(f" {a:,} → {b:,} instructions ", "bold", "totals"), difference, Span(" ")]
+    return [Span(f" {a:,} → {b:,} {noun}", "bold", "totals"), difference, Span(" ")]
 
 
 def error_line(error: Error) -> Spans:

@@ -60,7 +60,7 @@ def _shares(rows: Mapping[Stage, Sequence[int]], height: int) -> dict[Stage, int
 
 def _line(explorer: Explorer, stage: Stage, row: int, lead: Span, more: int, width: int) -> Spans:
     listing = explorer.listings[stage]
-    spans = unindented(listing.row(row).spans)
+    spans = unindented(listing.row(row).spans_with_offset)
     if more:
         count = Span(f" +{more:,} more", "warning")
         return spread([lead, *_cut(spans, width - len(lead.text + count.text) - 2)], [count], width)
