@@ -98,6 +98,10 @@ class Enumerated(WordField[T]):
         super().__init__(name, runs, show)
         self._values = values
 
+    def numbers(self) -> dict[T, int]:
+        """The raw value of each meaning."""
+        return {value: raw for raw, value in self._values.items()}
+
     # Built on first use: a run needs few of the fields, and start-up would pay for all.
     @cached_property
     def _placed(self) -> dict[T, int]:

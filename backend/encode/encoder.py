@@ -11,7 +11,7 @@ from backend.base.errors import Error
 from backend.encode import words
 from backend.encode.bitfield import UnencodableError
 from backend.encode.encoding import Encoding, WordFormat
-from backend.encode.gen8.format import Gen8Format
+from backend.encode.gen8.format import GENERATIONS, Gen8Format
 from backend.encode.gen12.format import VARIANTS, Gen12Format
 from backend.encode.words import COMPACT_BYTES, NATIVE_BYTES
 from backend.isa.instruction import (
@@ -30,7 +30,7 @@ from backend.isa.printer import format_instruction
 from backend.isa.targets import Target
 
 _FORMATS: Mapping[str, Callable[[Target], WordFormat]] = {
-    "gen8": Gen8Format,
+    **dict.fromkeys(GENERATIONS, Gen8Format),
     **dict.fromkeys(VARIANTS, Gen12Format),
 }
 

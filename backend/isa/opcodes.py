@@ -85,6 +85,8 @@ class Opcode(KeyEnum):
     LRP = Form.TERNARY, 3, "dst = src0 * src1 + (1 - src0) * src2"
     MADM = Form.TERNARY, 3, "a mad with extra precision, for division and square roots"
     NOP = Form.BARE, 0, "does nothing"
+    F16TO32 = Form.BASIC, 1, "converts the half float in a word to a float"
+    F32TO16 = Form.BASIC, 1, "converts a float to a half float, which it leaves in a word"
     ROL = Form.BASIC, 2, "rotates src0 left by src1"
     ROR = Form.BASIC, 2, "rotates src0 right by src1"
     SYNC = Form.BARE, 1, "waits for tokens or for a barrier, and computes nothing"

@@ -68,7 +68,8 @@ _FLAG = re.compile(r"f([0-9]{1,3})(?:\.([01]))?\b(?!\.[0-9])")
 _CHANNEL_OFFSET = re.compile(r"M([0-9]{1,2})\b")
 _STARTS_EXEC_SIZE = re.compile(r"\( *[0-9]+ *[|)]")
 _CONDITION = re.compile(r"(\[ *)?\( *(?!sat\b|abs\b)([a-z]+) *\)")
-_TARGET_TYPE = re.compile(r":u?d\b")
+_STARTS_TARGET = re.compile(r"[\w(+-]")
+_TARGET_TYPE = re.compile(r":u?[dw]\b")
 _MATRIX_SHAPE = re.compile(r"\.([1248])x([1-8])\b")
 _DISTANCE = re.compile(r"([AFILM]?)@")
 _TOKEN_USE = re.compile(r"\.(?:src|dst)\b")
@@ -367,6 +368,8 @@ class _Parser:
             return replace(head, dst=dst, sources=(source,))
         jip = self._branch_target("a label")
         has_uip = opcode in TWO_TARGET_OPCODES
+        if opcode is Opcode.ELSE and not self._target.else_has_uip:
+            has_uip = bool(self._scanner.peek(_STARTS_TARGET))
         uip = self._branch_target("a second label, the UIP") if has_uip else None
         return replace(head, dst=dst, jip=jip, uip=uip)
 

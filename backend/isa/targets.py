@@ -41,6 +41,7 @@ class Target:
     has_low_mach: bool  # without {AccWrEn}, `mach` gives the low half
     jumps_from_itself: bool  # a `jmpi` by a register counts from it, not from the next instruction
     movi_source_count: int
+    else_has_uip: bool
     # Those that a send names, as in `send.dc1`. With any, every send has two payloads.
     shared_functions: tuple[SharedFunction, ...]
     has_src1_length: bool  # a send holds it apart from the extended descriptor, as in `r15:2`
@@ -141,9 +142,7 @@ class Target:
         return _with_large_file(self, count)
 
     def is_align1_ternary(self, opcode: Opcode) -> bool:
-        """While there is an Align16, madm stays in it."""
-        stays = opcode is Opcode.MADM and self.has_align16
-        return self.has_align1_ternary and opcode.form is Form.TERNARY and not stays
+        return self.has_align1_ternary and opcode.form is Form.TERNARY
 
     def local_id_count(self, interface: KernelInterface) -> int:
         """The dimensions whose local ids a thread gets."""
@@ -204,6 +203,7 @@ def _units(mnemonics: str) -> tuple[SharedFunction, ...]:
 
 
 _AFTER_GEN9 = _opcodes("rol ror sync dp4a add3 bfn dpas dpasw macl srnd")
+_HALF_CONVERSIONS = _opcodes("f16to32 f32to16")  # from before there was a type hf
 _QWORDS = frozenset({Type.Q, Type.UQ})
 _INTEGER_DIVISIONS = frozenset({MathFunction.IDIV, MathFunction.IQOT, MathFunction.IREM})
 
@@ -214,9 +214,9 @@ GEN9 = Target(
     aliases=_names("skl kbl cfl whl aml cml"),
     can_compile=True,
     sibling_group="gen9",
-    encoding="gen8",
+    encoding="gen9",
     message_family=DataPort,
-    opcodes=frozenset(Opcode) - _AFTER_GEN9,
+    opcodes=frozenset(Opcode) - _AFTER_GEN9 - _HALF_CONVERSIONS,
     math_functions=frozenset(MathFunction),
     sync_functions=frozenset(),
     reductions=REDUCTIONS,
@@ -226,6 +226,7 @@ GEN9 = Target(
     has_low_mach=False,
     jumps_from_itself=False,
     movi_source_count=1,
+    else_has_uip=True,
     shared_functions=(),
     has_src1_length=False,
     has_send_offset=False,
@@ -287,6 +288,7 @@ GEN8 = replace(
     name="gen8",
     products="Broadwell",
     ocloc_device="bdw",
+    encoding="gen8",
     aliases=("bdw",),
     can_compile=False,
     opcodes=GEN9.opcodes - _opcodes("sends sendsc"),
@@ -298,8 +300,10 @@ GEN7_5 = replace(
     name="gen7.5",
     products="Haswell",
     ocloc_device="hsw",
+    encoding="gen7.5",
+    else_has_uip=False,
     aliases=("hsw",),
-    opcodes=GEN8.opcodes - _opcodes("csel goto join madm smov"),
+    opcodes=GEN8.opcodes - _opcodes("csel goto join madm smov") | _HALF_CONVERSIONS,
     math_functions=GEN8.math_functions - MACRO_FUNCTIONS,
     address_words=8,
     types=GEN8.types - _QWORDS - {Type.HF},
@@ -316,6 +320,7 @@ GEN11 = replace(
     can_compile=False,
     opcodes=GEN9.opcodes - _opcodes("dp2 dp3 dp4 dph line lrp pln sad2 sada2")
     | _opcodes("rol ror"),
+    has_align16=False,
     has_align1_ternary=True,
     movi_source_count=2,
     types=GEN9.types - _QWORDS - {Type.DF},
@@ -341,7 +346,6 @@ XE_LP = replace(
     opcodes=GEN11.opcodes - _opcodes("smov madm sends sendsc wait") | _opcodes("sync dp4a"),
     math_functions=GEN11.math_functions - MACRO_FUNCTIONS - {MathFunction.FDIV, MathFunction.POW},
     sync_functions=frozenset(SyncFunction) - {SyncFunction.FENCE, SyncFunction.FLUSH},
-    has_align16=False,
     shared_functions=_units("null smpl gtwy dc2 rc urb ts vme dcro dc0 pixi dc1 cre"),
     token_count=16,
     annotation_pairings=1,

@@ -19,7 +19,7 @@ def _run(command, data, may_warn=True):
         process = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
         complaints = process.stdout + process.stderr
         if process.returncode or (complaints and not may_warn):
-            raise IgaError(complaints[:1000])
+            raise IgaError(complaints[:100_000])
         return Path(folder, "out").read_bytes()
 
 

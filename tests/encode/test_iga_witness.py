@@ -9,7 +9,8 @@ import pytest
 from backend.base.errors import Error
 from backend.encode.decoder import decode, split
 from backend.encode.encoder import compact, encode
-from backend.encode.gen8 import compact_layout, layout
+from backend.encode.gen8 import layout
+from backend.encode.gen8.format import Gen8Format
 from backend.encode.words import IS_COMPACTED
 from backend.isa.executable import Executable
 from backend.isa.instruction import Option, instructions_of
@@ -24,6 +25,8 @@ from tests.encode.vectors import GROUPS, program
 from tests.inputs import SAMPLES
 
 LATER_OPTIONS = {"CPS", "ExBSO", "NoAccSBSet", "NoPreempt", "Serialize"}
+
+FORMAT = Gen8Format(GEN9)
 
 
 def assembled(text):
@@ -76,7 +79,7 @@ def iga_prints(instruction):
 
 def random_compact_word(generator, opcode, fields):
     """Any entry of each table, with registers that exist in both files: number 0."""
-    word = layout.OPCODE.place(opcode) | IS_COMPACTED.place(True)
+    word = FORMAT.layout.header.opcode.place(opcode) | IS_COMPACTED.place(True)
     for field in fields:
         if field.table:
             word |= field.compact.place(generator.randrange(len(field.table)))
@@ -86,8 +89,8 @@ def random_compact_word(generator, opcode, fields):
 @pytest.mark.parametrize(
     ("opcodes", "fields"),
     [
-        ([Opcode.MOV, Opcode.ADD], compact_layout.WITH_REGISTERS),
-        ([Opcode.MAD], compact_layout.TERNARY),
+        ([Opcode.MOV, Opcode.ADD], FORMAT.compaction.with_registers),
+        ([Opcode.MAD], FORMAT.compaction.ternary),
     ],
     ids=["basic", "ternary"],
 )

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from backend.encode.bitfield import WordField
-from backend.encode.gen8 import compact_layout, layout  # noqa: F401 (they make the fields)
+from backend.encode.gen8.format import Gen8Format
 from backend.ir import opcodes as ir
 from backend.isa.instruction import Condition, Option, instructions_of
 from backend.isa.opcodes import MathFunction, Opcode
@@ -14,7 +14,7 @@ from backend.isa.operands import RegisterFile
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.rules.registry import RULES
-from backend.isa.targets import GEN9
+from backend.isa.targets import GEN7_5, GEN9
 from backend.isa.types import Type
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings, Stage
@@ -50,6 +50,7 @@ def test_each_has_a_topic(kind, names):
 
 
 def test_each_bit_field_has_a_topic():
+    _formats = [Gen8Format(target) for target in (GEN7_5, GEN9)]  # they make the fields
     names = {each.name for each in gc.get_objects() if issubclass(type(each), WordField)}
     assert len(names) > 80 and all(field_named(name).text for name in names)
 

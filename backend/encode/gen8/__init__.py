@@ -1,1 +1,1 @@
-"""The instruction encoding of Gen8 and Gen9."""
+"""The instruction encodings of Gen7.5 to Gen11, which differ in a few fields."""

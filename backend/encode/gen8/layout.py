@@ -1,22 +1,19 @@
-"""Where each field lies in the 128-bit instruction, and what its values stand for.
+"""The fields of the 128-bit instruction from Gen7.5 to Gen11, and what their values stand for.
 
-The encoder, the decoder and the bit view all read this table.
+Those that never moved are constants here. A `Layout` holds the others, and generations.py has one
+for each generation. The encoder, the decoder and the bit view all read them.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from backend.encode.bitfield import BitRun, Enumerated, Number, toggle
-from backend.encode.numbering import (
-    CONDITIONS,
-    MATH_FUNCTIONS,
-    OPCODES,
-    File,
-    architecture_registers,
-)
+from backend.encode.numbering import CONDITIONS, File, architecture_registers
 from backend.isa.instruction import EXEC_SIZES, REDUCTIONS, Condition, Option
-from backend.isa.operands import NO_MACRO_REGISTER, Flag, Register
+from backend.isa.opcodes import Form, MathFunction, Opcode
+from backend.isa.operands import NO_MACRO_REGISTER, Flag, Region, Register
 from backend.isa.printer import (
-    format_flag,
     format_macro_register,
     format_register,
     format_swizzle,
@@ -27,27 +24,42 @@ from backend.isa.types import Type
 
 # Only the macros' own operand form reaches mme1 and up.
 ARCHITECTURE_REGISTERS = architecture_registers(accumulators=2, macro_registers=1)
+REGISTER_FILES = {0: File.ARF, 1: File.GRF}
+_SOURCE_FILES = REGISTER_FILES | {3: File.IMMEDIATE}
 
 
-def _hexadecimal(value: int) -> str:
+def hexadecimal(value: int) -> str:
     return f"0x{value:X}"
 
 
-def _mask(*runs: BitRun) -> int:
+def mask_of(*runs: BitRun) -> int:
     return Number("", *runs).mask
 
 
-# The header, which every form shares.
+def type_field(name: str, *bits: BitRun, types: str) -> Enumerated[Type]:
+    """`types` lists them by number, with a dash for a reserved one."""
+    values = {raw: Type[each] for raw, each in enumerate(types.split()) if each != "-"}
+    return Enumerated(name, *bits, values=values, show=lambda type: f":{type.suffix}")
 
-OPCODE = Enumerated("opcode", (6, 0), values=OPCODES, show=lambda op: op.mnemonic)
-IS_ALIGN16 = toggle("access mode", 8, "Align1", "Align16")
-CHANNEL_OFFSET = Number("lane offset", (13, 11), unit=4, show="M{}".format)
-THREAD_CONTROL: Enumerated[Option | None] = Enumerated(
-    "thread control",
-    (15, 14),
-    values={0: None, 1: Option.ATOMIC, 2: Option.SWITCH},
-    show=lambda option: option or "normal",
-)
+
+def subregister_field(operand: str, *bits: BitRun, unit: int = 1) -> Number:
+    return Number(f"{operand} byte offset", *bits, unit=unit, show="byte {}".format)
+
+
+def stride_field(name: str, bits: BitRun) -> Enumerated[int]:
+    return Enumerated(name, bits, values=dict(enumerate(HORIZONTAL_STRIDES)))
+
+
+def macro_field(operand: str, bits: BitRun) -> Enumerated[int]:
+    values = {number: number for number in range(NO_MACRO_REGISTER + 1)}
+    return Enumerated(f"{operand} macro register", bits, values=values, show=format_macro_register)
+
+
+def offset_field(operand: str, *bits: BitRun, unit: int = 1) -> Number:
+    return Number(f"{operand} indirect offset", *bits, unit=unit, signed=True, show="{:+}".format)
+
+
+# The header, which every form shares.
 
 
 def _predicate_control(*reductions: str) -> Enumerated[str | None]:
@@ -59,6 +71,7 @@ def _predicate_control(*reductions: str) -> Enumerated[str | None]:
     )
 
 
+IS_ALIGN16 = toggle("access mode", 8, "Align1", "Align16")
 PREDICATE = {  # by whether the access mode is Align16
     False: _predicate_control(*REDUCTIONS),
     True: _predicate_control("x", "y", "z", "w", "any4h", "all4h"),
@@ -66,65 +79,34 @@ PREDICATE = {  # by whether the access mode is Align16
 PREDICATE_INVERTED = toggle("predicate inverted", 20)
 EXEC_SIZE = Enumerated("execution size", (23, 21), values=dict(enumerate(EXEC_SIZES)))
 CONDITION: Enumerated[Condition | None] = Enumerated(
-    "condition",
-    (27, 24),
-    values=CONDITIONS,
-    show=lambda condition: condition or "none",
-)
-MATH_FUNCTION = Enumerated(
-    "math function", (27, 24), values=MATH_FUNCTIONS, show=lambda function: function.mnemonic
+    "condition", (27, 24), values=CONDITIONS, show=lambda condition: condition or "none"
 )
 BRANCH_CONTROL = toggle("branch control", 28)
 SATURATE = toggle("saturate", 31)
-FLAG = Enumerated(
-    "flag", (33, 32), values={raw: Flag(*divmod(raw, 2)) for raw in range(4)}, show=format_flag
-)
-NO_MASK = toggle("ignore mask (W)", 34)
+END_OF_THREAD_BIT = toggle("end of thread", 127)
 
-OPTION_BITS = {
-    Option.NO_DEPENDENCY_CLEAR: toggle("NoDDClr", 9),
-    Option.NO_DEPENDENCY_CHECK: toggle("NoDDChk", 10),
-    Option.BREAKPOINT: toggle("Breakpoint", 30),
-}
-ARITHMETIC_OPTION_BITS = OPTION_BITS | {Option.ACCUMULATOR_WRITE: toggle("AccWrEn", 28)}
-SEND_OPTION_BITS = OPTION_BITS | {
-    Option.NO_SOURCE_DEPENDENCY: toggle("NoSrcDepSet", 28),
-    Option.END_OF_THREAD: toggle("end of thread", 127),
-}
-HEADER_MASK = _mask(127, (34, 0))
+
+class FormFields(NamedTuple):
+    """The fields of the header that differ from form to form."""
+
+    flag: Enumerated[Flag]
+    options: Mapping[Option, Enumerated[bool]]
+    thread_control: Enumerated[Option | None] | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class HeaderFields:
+    opcode: Enumerated[Opcode]
+    math_function: Enumerated[MathFunction]
+    channel_offset: Number
+    no_mask: Enumerated[bool]
+    forms: Mapping[Form, FormFields]
+    branch_control_opcodes: frozenset[Opcode]
+    has_align16: bool
+    mask: int  # of the bits that the header depends on
 
 
 # Operands of instructions with one or two sources.
-
-
-_REGISTER_FILES = {0: File.ARF, 1: File.GRF}
-_SOURCE_FILES = _REGISTER_FILES | {3: File.IMMEDIATE}
-
-_REGISTER_TYPES = "UD D UW W UB B DF F UQ Q HF"
-_IMMEDIATE_TYPES = "UD D UW W UV VF V F UQ Q DF HF"
-_TERNARY_TYPES = "F D UD DF HF"
-
-
-def _type(name: str, bits: BitRun, names: str) -> Enumerated[Type]:
-    values = dict(enumerate(Type[name] for name in names.split()))
-    return Enumerated(name, bits, values=values, show=lambda type: f":{type.suffix}")
-
-
-def _subregister(operand: str, *bits: BitRun, unit: int = 1) -> Number:
-    return Number(f"{operand} byte offset", *bits, unit=unit, show="byte {}".format)
-
-
-def _indirect_offset(operand: str, *bits: BitRun, unit: int = 1) -> Number:
-    return Number(f"{operand} indirect offset", *bits, unit=unit, signed=True, show="{:+}".format)
-
-
-def _stride(name: str, bits: BitRun) -> Enumerated[int]:
-    return Enumerated(name, bits, values=dict(enumerate(HORIZONTAL_STRIDES)))
-
-
-def _macro_register(operand: str, bits: BitRun) -> Enumerated[int]:
-    values = {number: number for number in range(NO_MACRO_REGISTER + 1)}
-    return Enumerated(f"{operand} macro register", bits, values=values, show=format_macro_register)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -141,7 +123,7 @@ class PlaceFields:
     offset: Number | None = None
 
 
-def _direct_place(
+def direct_place(
     name: str, file: Enumerated[File] | None, number: BitRun, subregister: Number | None
 ) -> PlaceFields:
     arf = Enumerated(
@@ -151,8 +133,20 @@ def _direct_place(
     return PlaceFields(name, file, grf, arf, subregister)
 
 
+class OperandBits(NamedTuple):
+    """What an operand keeps apart from its register and its region."""
+
+    file: tuple[int, int]
+    type: tuple[int, int]
+    sign: int | None  # of an indirect offset. Without this bit, the address register has one less
+
+    @property
+    def mask(self) -> int:
+        return mask_of(self.file, self.type) | (1 << self.sign if self.sign else 0)
+
+
 def _place(
-    name: str, file: Enumerated[File], low: int, mode_bit: int, sign_bit: int, align16: bool
+    name: str, file: Enumerated[File], low: int, sign: int | None, align16: bool
 ) -> PlaceFields:
     """Thirteen bits from `low` hold a register and a byte, or a word of a0 and an offset.
 
@@ -160,26 +154,44 @@ def _place(
     """
     first = low + 4 if align16 else low
     unit = 16 if align16 else 1
-    subregister = _subregister(name, (low + 4, first), unit=unit)
+    subregister = subregister_field(name, (low + 4, first), unit=unit)
+    address = (low + 12, low + 9 if sign else low + 10)
     return replace(
-        _direct_place(name, file, (low + 12, low + 5), subregister),
-        is_indirect=toggle(f"{name} addressing", mode_bit, "direct", "indirect"),
-        address=Number(f"{name} address register", (low + 12, low + 9), show="a0.{}".format),
-        offset=_indirect_offset(name, sign_bit, (low + 8, first), unit=unit),
+        direct_place(name, file, (low + 12, low + 5), subregister),
+        is_indirect=toggle(f"{name} addressing", low + 15, "direct", "indirect"),
+        address=Number(f"{name} address register", address, show="a0.{}".format),
+        offset=offset_field(name, *_offset_runs(low, first, sign), unit=unit),
     )
 
 
-DST_FILE = Enumerated("dst file", (36, 35), values=_REGISTER_FILES)
-DST_TYPE = _type("dst type", (40, 37), _REGISTER_TYPES)
-DST_PLACE = {mode: _place("dst", DST_FILE, 48, 63, 47, mode) for mode in (False, True)}
+def _offset_runs(low: int, first: int, sign: int | None) -> tuple[BitRun, ...]:
+    return (sign, (low + 8, first)) if sign else ((low + 9, first),)
+
+
 DST_WRITE_MASK = Number("dst write mask", (51, 48), show=format_write_mask)
-DST_MACRO_REGISTER = _macro_register("dst", (51, 48))
-DST_STRIDE = _stride("dst stride", (62, 61))
-DST_MASK = _mask((40, 35), (63, 47))
+DST_MACRO_REGISTER = macro_field("dst", (51, 48))
+DST_STRIDE = stride_field("dst stride", (62, 61))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class DestinationFields:
+    type: Enumerated[Type]
+    place: dict[bool, PlaceFields]  # by whether the access mode is Align16
+    mask: int  # of the bits that it depends on
+
+
+def destination_fields(bits: OperandBits, types: str) -> DestinationFields:
+    file = Enumerated("dst file", bits.file, values=REGISTER_FILES)
+    return DestinationFields(
+        type_field("dst type", bits.type, types=types),
+        {mode: _place("dst", file, 48, bits.sign, mode) for mode in (False, True)},
+        bits.mask | mask_of((63, 48)),
+    )
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class SourceFields:
+    position: int
     file: Enumerated[File]
     type: Enumerated[Type]
     immediate_type: Enumerated[Type]
@@ -194,18 +206,20 @@ class SourceFields:
     mask: int  # of the bits that a register source depends on
 
 
-def _source(name: str, file_low: int, low: int, sign_bit: int) -> SourceFields:
-    file = Enumerated(f"{name} file", (file_low + 1, file_low), values=_SOURCE_FILES)
-    type_bits = (file_low + 5, file_low + 2)
+def source_fields(position: int, bits: OperandBits, types: str, immediates: str) -> SourceFields:
+    name = f"src{position}"
+    low = 64 + 32 * position
+    file = Enumerated(f"{name} file", bits.file, values=_SOURCE_FILES)
     vstrides: dict[int, int | None] = dict(enumerate(VERTICAL_STRIDES))
     return SourceFields(
+        position=position,
         file=file,
-        type=_type(f"{name} type", type_bits, _REGISTER_TYPES),
-        immediate_type=_type(f"{name} immediate type", type_bits, _IMMEDIATE_TYPES),
-        place={mode: _place(name, file, low, low + 15, sign_bit, mode) for mode in (False, True)},
+        type=type_field(f"{name} type", bits.type, types=types),
+        immediate_type=type_field(f"{name} immediate type", bits.type, types=immediates),
+        place={mode: _place(name, file, low, bits.sign, mode) for mode in (False, True)},
         absolute=toggle(f"{name} absolute", low + 13),
         negate=toggle(f"{name} negate", low + 14),
-        hstride=_stride(f"{name} horizontal stride", (low + 17, low + 16)),
+        hstride=stride_field(f"{name} horizontal stride", (low + 17, low + 16)),
         width=Enumerated(f"{name} width", (low + 20, low + 18), values=dict(enumerate(WIDTHS))),
         vstride=Enumerated(
             f"{name} vertical stride",
@@ -216,24 +230,21 @@ def _source(name: str, file_low: int, low: int, sign_bit: int) -> SourceFields:
         swizzle=Number(
             f"{name} swizzle", (low + 19, low + 16), (low + 3, low), show=format_swizzle
         ),
-        macro_register=_macro_register(name, (low + 3, low)),
-        mask=_mask((file_low + 5, file_low), (low + 24, low), sign_bit),
+        macro_register=macro_field(name, (low + 3, low)),
+        mask=bits.mask | mask_of((low + 24, low)),
     )
 
 
-SOURCES = (_source("src0", 41, 64, sign_bit=95), _source("src1", 89, 96, sign_bit=121))
-IMMEDIATE_32 = Number("immediate", (127, 96), show=_hexadecimal)
-IMMEDIATE_64 = Number("immediate", (127, 64), show=_hexadecimal)
+IMMEDIATE_32 = Number("immediate", (127, 96), show=hexadecimal)
+IMMEDIATE_64 = Number("immediate", (127, 64), show=hexadecimal)
 ALIGN16_WIDTH = 4
 
 
-# Instructions with three sources, which are always Align16.
+# Instructions with three sources, in Align16. Those in Align1 have their fields in their own file.
 
-TERNARY_SOURCE_TYPE = _type("source type", (45, 43), _TERNARY_TYPES)
-TERNARY_DST_TYPE = _type("dst type", (48, 46), _TERNARY_TYPES)
 TERNARY_WRITE_MASK = Number("dst write mask", (52, 49), show=format_write_mask)
-TERNARY_DST_MACRO_REGISTER = _macro_register("dst", (52, 49))
-TERNARY_DST_PLACE = _direct_place("dst", None, (63, 56), _subregister("dst", (55, 53), unit=4))
+TERNARY_DST_MACRO_REGISTER = macro_field("dst", (52, 49))
+TERNARY_DST_PLACE = direct_place("dst", None, (63, 56), subregister_field("dst", (55, 53), unit=4))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -244,69 +255,84 @@ class TernarySourceFields:
     replicate: Enumerated[bool]
     swizzle: Number
     macro_register: Enumerated[int]
-    float_type: Enumerated[Type] | None  # how src1 and src2 choose, if the source type is f or hf
+    shared_type: Enumerated[Type]  # of all three sources
+    float_type: Enumerated[Type] | None  # how src1 and src2 choose, if the shared type is f or hf
     mask: int  # of the bits that the source depends on
 
 
-def _ternary_source(
-    name: str, low: int, modifier: int, type_bit: int | None
-) -> TernarySourceFields:
-    subregister = _subregister(name, (low + 11, low + 9), low + 20, unit=2)
-    return TernarySourceFields(
-        place=_direct_place(name, None, (low + 19, low + 12), subregister),
-        absolute=toggle(f"{name} absolute", modifier),
-        negate=toggle(f"{name} negate", modifier + 1),
-        replicate=toggle(f"{name} replicate", low),
-        swizzle=Number(f"{name} swizzle", (low + 8, low + 1), show=format_swizzle),
-        macro_register=_macro_register(name, (low + 4, low + 1)),
-        float_type=_type(f"{name} type", type_bit, "F HF") if type_bit else None,
-        mask=_mask((45, 35), (low + 20, low)),
-    )
+class TernaryFields(NamedTuple):
+    dst_type: Enumerated[Type]
+    sources: tuple[TernarySourceFields, ...]
 
 
-TERNARY_SOURCES = (
-    _ternary_source("src0", 64, modifier=37, type_bit=None),
-    _ternary_source("src1", 85, modifier=39, type_bit=36),
-    _ternary_source("src2", 106, modifier=41, type_bit=35),
-)
-MIXABLE_TYPES = (Type.F, Type.HF)
+def ternary_fields(
+    dst_type: BitRun, source_type: BitRun, types: str, modifiers: int, mixes_floats: bool
+) -> TernaryFields:
+    """`modifiers` is the first of six bits. With mixed floats came offsets in words."""
+    shared_type = type_field("source type", source_type, types=types)
 
-# The replicate bit copies a dword, so a scalar double is swizzled from its pair: .xyxy or .zwzw.
-DOUBLE_SWIZZLES = (0b01_00_01_00, 0b11_10_11_10)
+    def source(position: int) -> TernarySourceFields:
+        name = f"src{position}"
+        low = 64 + 21 * position
+        subregister = subregister_field(name, (low + 11, low + 9), unit=4)
+        float_type = None
+        if mixes_floats:
+            subregister = subregister_field(name, (low + 11, low + 9), low + 20, unit=2)
+            float_type = type_field(f"{name} type", 37 - position, types="F HF")
+        return TernarySourceFields(
+            place=direct_place(name, None, (low + 19, low + 12), subregister),
+            absolute=toggle(f"{name} absolute", modifiers + 2 * position),
+            negate=toggle(f"{name} negate", modifiers + 2 * position + 1),
+            replicate=toggle(f"{name} replicate", low),
+            swizzle=Number(f"{name} swizzle", (low + 8, low + 1), show=format_swizzle),
+            macro_register=macro_field(name, (low + 4, low + 1)),
+            shared_type=shared_type,
+            float_type=float_type if position else None,
+            mask=mask_of((45, 35), (low + 20, low)),
+        )
 
-
-def one_channel_masks(type: Type) -> tuple[int, ...]:
-    """Align16 has no execution size 1. It runs a whole group, and one of these masks writes."""
-    return (0b0011, 0b1100) if type.size == 8 else (0b0001, 0b0010, 0b0100, 0b1000)
+    return TernaryFields(type_field("dst type", dst_type, types=types), (*map(source, range(3)),))
 
 
 # Sends. The extended descriptor is scattered over whatever bits the operands leave free.
 
-SHARED_FUNCTION = Number("shared function", (27, 24), show=_hexadecimal)
-MESSAGE_DESCRIPTOR = Number("message descriptor", (126, 96), show="0x{:08X}".format)
-SEND_PAYLOAD_PLACE = SOURCES[0].place[True]
-SEND_EXTENDED_HIGH = Number(
-    "extended descriptor 31:16", (94, 91), (88, 85), (83, 80), (67, 64), show=_hexadecimal
-)
+SHARED_FUNCTION_BITS = Number("shared function", (27, 24), show=hexadecimal)
 EXTENDED_HIGH_SHIFT = 16
 
-SPLIT_DST_PLACE = replace(
-    DST_PLACE[True],
-    file=Enumerated("dst file", 35, values=_REGISTER_FILES),
-    offset=_indirect_offset("dst", 62, (56, 52), unit=16),
-)
-SPLIT_PAYLOAD_PLACES = (
-    replace(SEND_PAYLOAD_PLACE, file=None, offset=_indirect_offset("src0", 78, (72, 68), unit=16)),
-    _direct_place("src1", Enumerated("src1 file", 36, values=_REGISTER_FILES), (51, 44), None),
-)
-SPLIT_EXTENDED_IN_REGISTER = toggle("extended descriptor in a0", 61)
-SPLIT_MESSAGE_IN_REGISTER = toggle("message descriptor in a0.0", 77)
-SPLIT_EXTENDED_ADDRESS = Number("extended descriptor register", (82, 80), show="a0.{}".format)
-SPLIT_SECOND_LENGTH = Number("src1 length", (67, 64))
-SPLIT_EXTENDED_HIGH = Number("extended descriptor 31:16", (95, 80), show=_hexadecimal)
+
+class SendLayout(NamedTuple):
+    descriptor: Number
+    extended_high: Number | None  # of a send with one payload
 
 
 # Branches. Their other bits are a basic instruction's operands.
 
 JIP = Number("JIP", (127, 96), signed=True, show="{:+} bytes".format)
-UIP = Number("UIP", (95, 64), signed=True, show="{:+} bytes".format)
+
+
+class BranchFields(NamedTuple):
+    """jmpi and the calls always have `JIP`, as a dword. These are the other branches'."""
+
+    jip: Number
+    uip: Number
+    target_type: Type  # of the immediate that the two stand in for
+    two_target_opcodes: frozenset[Opcode]
+    register_target_opcodes: frozenset[Opcode]
+    call_regions: Mapping[Opcode, Region]  # of the null src0 of call and calla
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Layout:
+    title: str  # as in "no Gen9 instruction"
+    header: HeaderFields
+    dst: DestinationFields
+    sources: tuple[SourceFields, SourceFields]
+    ternary: TernaryFields | None  # None where three sources are in Align1
+    send: SendLayout
+    branch: BranchFields
+    movi_source_count: int
+
+    def source_count(self, opcode: Opcode, function: MathFunction | None) -> int:
+        if opcode is Opcode.MOVI:
+            return self.movi_source_count
+        return (function or opcode).source_count

@@ -1,8 +1,15 @@
 """Register and immediate operands, which the forms share."""
 
 from backend.encode.bitfield import UndecodableError, UnencodableError
-from backend.encode.gen8 import layout
-from backend.encode.gen8.layout import PlaceFields, SourceFields
+from backend.encode.gen8.layout import (
+    ALIGN16_WIDTH,
+    DST_STRIDE,
+    IMMEDIATE_32,
+    IMMEDIATE_64,
+    DestinationFields,
+    PlaceFields,
+    SourceFields,
+)
 from backend.encode.numbering import File, subregister_unit
 from backend.encode.reading import Word
 from backend.isa.literals import immediate_width
@@ -64,19 +71,19 @@ def unpack_place(word: Word, fields: PlaceFields, type: Type) -> tuple[Register 
     return register, subregister
 
 
-def pack_destination(dst: Destination, align16: bool = False) -> int:
-    bits = layout.DST_TYPE.place(dst.type) | layout.DST_STRIDE.place(dst.stride)
-    return bits | pack_place(layout.DST_PLACE[align16], dst)
+def pack_destination(fields: DestinationFields, dst: Destination, align16: bool = False) -> int:
+    bits = fields.type.place(dst.type) | DST_STRIDE.place(dst.stride)
+    return bits | pack_place(fields.place[align16], dst)
 
 
-def unpack_destination(word: Word, align16: bool = False) -> Destination:
-    return word.read_part(layout.DST_MASK, _read_destination, align16)
+def unpack_destination(word: Word, fields: DestinationFields, align16: bool = False) -> Destination:
+    return word.read_part(fields.mask, _read_destination, fields, align16)
 
 
-def _read_destination(word: Word, align16: bool) -> Destination:
-    type = word.read(layout.DST_TYPE)
-    register, subregister = unpack_place(word, layout.DST_PLACE[align16], type)
-    return Destination(register, type, subregister, word.read(layout.DST_STRIDE))
+def _read_destination(word: Word, fields: DestinationFields, align16: bool) -> Destination:
+    type = word.read(fields.type)
+    register, subregister = unpack_place(word, fields.place[align16], type)
+    return Destination(register, type, subregister, word.read(DST_STRIDE))
 
 
 def pack_source(fields: SourceFields, source: Source, align16: bool = False) -> int:
@@ -101,7 +108,7 @@ def _read_source(word: Word, fields: SourceFields, align16: bool) -> Source:
     if vstride is None and not isinstance(register, Indirect):
         raise UndecodableError("a direct source has the vertical stride of an indirect one")
     if align16:
-        region = Region(vstride, layout.ALIGN16_WIDTH, 1)
+        region = Region(vstride, ALIGN16_WIDTH, 1)
     else:
         region = Region(vstride, word.read(fields.width), word.read(fields.hstride))
     negate = word.read(fields.negate)
@@ -115,18 +122,18 @@ def pack_immediate(fields: SourceFields, immediate: Immediate) -> int:
     if not 0 <= immediate.bits < 1 << width:
         raise UnencodableError(f"the immediate {immediate.bits:#x} does not fit {width} bits")
     if width == 64:
-        if fields is not layout.SOURCES[0]:
+        if fields.position:
             raise UnencodableError("a 64-bit immediate leaves no room for a second source")
-        return bits | layout.IMMEDIATE_64.place(immediate.bits)
+        return bits | IMMEDIATE_64.place(immediate.bits)
     both_halves = immediate.bits << 16 | immediate.bits
-    return bits | layout.IMMEDIATE_32.place(both_halves if width == 16 else immediate.bits)
+    return bits | IMMEDIATE_32.place(both_halves if width == 16 else immediate.bits)
 
 
 def unpack_immediate(word: Word, fields: SourceFields) -> Immediate:
     type = word.read(fields.immediate_type)
     width = immediate_width(type)
     if width < 64:
-        return Immediate(word.read(layout.IMMEDIATE_32) % (1 << width), type)
-    if fields is not layout.SOURCES[0]:
+        return Immediate(word.read(IMMEDIATE_32) % (1 << width), type)
+    if fields.position:
         raise UndecodableError("src1 is a 64-bit immediate, for which there is no room")
-    return Immediate(word.read(layout.IMMEDIATE_64), type)
+    return Immediate(word.read(IMMEDIATE_64), type)

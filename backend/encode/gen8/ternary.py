@@ -1,15 +1,21 @@
-"""Instructions with three sources.
+"""Instructions with three sources, up to Gen9.
 
-Gen9 has them only in Align16, with write masks and swizzles in place of regions. Like IGA, we
-show the regions that those amount to, and keep the selects themselves only where none does.
+They are always Align16, with write masks and swizzles in place of regions. Like IGA, we show the
+regions that those amount to, and keep the selects themselves only where none does.
 """
 
 from dataclasses import replace
 
 from backend.encode.bitfield import UndecodableError, UnencodableError
-from backend.encode.gen8 import layout
 from backend.encode.gen8.basic import macro_number
-from backend.encode.gen8.layout import DOUBLE_SWIZZLES, MIXABLE_TYPES, TernarySourceFields
+from backend.encode.gen8.layout import (
+    IS_ALIGN16,
+    TERNARY_DST_MACRO_REGISTER,
+    TERNARY_DST_PLACE,
+    TERNARY_WRITE_MASK,
+    TernaryFields,
+    TernarySourceFields,
+)
 from backend.encode.gen8.operands import pack_place, unpack_place
 from backend.encode.reading import Header, Word
 from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE, Align16, Instruction
@@ -17,10 +23,19 @@ from backend.isa.opcodes import Opcode
 from backend.isa.operands import PACKED_TERNARY, SCALAR, Destination, Source, macro_region
 from backend.isa.types import Type
 
+_MIXABLE_TYPES = (Type.F, Type.HF)
+# The replicate bit copies a dword, so a scalar double is swizzled from its pair: .xyxy or .zwzw.
+_DOUBLE_SWIZZLES = (0b01_00_01_00, 0b11_10_11_10)
+
+
+def _one_channel_masks(type: Type) -> tuple[int, ...]:
+    """Align16 has no execution size 1. It runs a whole group, and one of these masks writes."""
+    return (0b0011, 0b1100) if type.size == 8 else (0b0001, 0b0010, 0b0100, 0b1000)
+
 
 def encoded_exec_size(instruction: Instruction) -> int:
     if _is_one_channel(instruction) and instruction.dst:
-        return len(layout.one_channel_masks(instruction.dst.type))
+        return len(_one_channel_masks(instruction.dst.type))
     return instruction.exec_size
 
 
@@ -29,36 +44,35 @@ def _is_one_channel(instruction: Instruction) -> bool:
     return is_plain and instruction.exec_size == 1
 
 
-def pack(instruction: Instruction, dst: Destination) -> int:
+def pack(layout: TernaryFields, instruction: Instruction, dst: Destination) -> int:
     sources = [source for source in instruction.sources if isinstance(source, Source)]
     if len(sources) < len(instruction.sources):
         raise UnencodableError("a 3-source instruction has no room for an immediate")
     if dst.stride != 1:
         raise UnencodableError("a 3-source dst has no stride field: it is always packed")
-    bits = layout.TERNARY_DST_TYPE.place(dst.type) | _pack_types(sources)
+    bits = layout.dst_type.place(dst.type) | _pack_types(layout, sources)
     if instruction.opcode is Opcode.MADM:
-        return bits | _pack_macro(instruction, dst, sources)
+        return bits | _pack_macro(layout, instruction, dst, sources)
     if instruction.align16:
         selects = instruction.align16
     else:
         dst, sources, selects = _regions_as_selects(instruction, dst, sources)
-    bits |= pack_place(layout.TERNARY_DST_PLACE, dst)
-    bits |= layout.TERNARY_WRITE_MASK.place(selects.write_mask)
-    for fields, source, swizzle in zip(
-        layout.TERNARY_SOURCES, sources, selects.swizzles, strict=True
-    ):
+    bits |= pack_place(TERNARY_DST_PLACE, dst)
+    bits |= TERNARY_WRITE_MASK.place(selects.write_mask)
+    for fields, source, swizzle in zip(layout.sources, sources, selects.swizzles, strict=True):
         bits |= _pack_source(fields, source) | fields.swizzle.place(swizzle)
     return bits
 
 
-def _pack_types(sources: list[Source]) -> int:
+def _pack_types(layout: TernaryFields, sources: list[Source]) -> int:
     shared = sources[0].type
-    bits = layout.TERNARY_SOURCE_TYPE.place(shared)
-    for fields, source in zip(layout.TERNARY_SOURCES, sources, strict=True):
-        if fields.float_type and shared in MIXABLE_TYPES and source.type in MIXABLE_TYPES:
+    bits = layout.sources[0].shared_type.place(shared)
+    for fields, source in zip(layout.sources, sources, strict=True):
+        if fields.float_type and shared in _MIXABLE_TYPES and source.type in _MIXABLE_TYPES:
             bits |= fields.float_type.place(source.type)
         elif source.type is not shared:
-            raise UnencodableError("three sources share one type field; only :f and :hf can mix")
+            exception = "; only :f and :hf can mix" if fields.float_type else ""
+            raise UnencodableError(f"three sources share one type field{exception}")
     return bits
 
 
@@ -69,12 +83,14 @@ def _pack_source(fields: TernarySourceFields, source: Source) -> int:
     return bits | fields.negate.place(source.negate) | fields.absolute.place(source.absolute)
 
 
-def _pack_macro(instruction: Instruction, dst: Destination, sources: list[Source]) -> int:
+def _pack_macro(
+    layout: TernaryFields, instruction: Instruction, dst: Destination, sources: list[Source]
+) -> int:
     if instruction.align16:
         raise UnencodableError("madm has macro registers in place of swizzles")
-    bits = pack_place(layout.TERNARY_DST_PLACE, dst)
-    bits |= layout.TERNARY_DST_MACRO_REGISTER.place(macro_number(dst))
-    for fields, source in zip(layout.TERNARY_SOURCES, sources, strict=True):
+    bits = pack_place(TERNARY_DST_PLACE, dst)
+    bits |= TERNARY_DST_MACRO_REGISTER.place(macro_number(dst))
+    for fields, source in zip(layout.sources, sources, strict=True):
         if not source.region.is_packed:
             raise UnencodableError("a math macro's sources are packed registers")
         bits |= _pack_source(fields, source) | fields.macro_register.place(macro_number(source))
@@ -86,7 +102,7 @@ def _regions_as_selects(
 ) -> tuple[Destination, list[Source], Align16]:
     write_mask = FULL_WRITE_MASK
     if _is_one_channel(instruction):
-        masks = layout.one_channel_masks(dst.type)
+        masks = _one_channel_masks(dst.type)
         channel = dst.subregister % len(masks)
         write_mask = masks[channel]
         dst = replace(dst, subregister=dst.subregister - channel)
@@ -102,29 +118,27 @@ def _swizzle_scalar_double(source: Source) -> tuple[Source, int]:
         return source, IDENTITY_SWIZZLE
     half = source.subregister % 2
     pair = replace(source, subregister=source.subregister - half, region=PACKED_TERNARY)
-    return pair, DOUBLE_SWIZZLES[half]
+    return pair, _DOUBLE_SWIZZLES[half]
 
 
-def unpack(word: Word, head: Header) -> Instruction:
-    if not word.read(layout.IS_ALIGN16):
+def unpack(layout: TernaryFields, word: Word, head: Header) -> Instruction:
+    if not word.read(IS_ALIGN16):
         raise UndecodableError("a 3-source instruction must be Align16")
-    dst_type = word.read(layout.TERNARY_DST_TYPE)
-    register, subregister = unpack_place(word, layout.TERNARY_DST_PLACE, dst_type)
+    dst_type = word.read(layout.dst_type)
+    register, subregister = unpack_place(word, TERNARY_DST_PLACE, dst_type)
     dst = Destination(register, dst_type, subregister)
-    sources = [
-        word.read_part(fields.mask, _unpack_source, fields) for fields in layout.TERNARY_SOURCES
-    ]
+    sources = [word.read_part(fields.mask, _unpack_source, fields) for fields in layout.sources]
     if head.opcode is Opcode.MADM:
-        return _unpack_macro(word, head, dst, sources)
-    swizzles = tuple(word.read(fields.swizzle) for fields in layout.TERNARY_SOURCES)
-    selects = Align16(word.read(layout.TERNARY_WRITE_MASK), swizzles)
+        return _unpack_macro(layout, word, head, dst, sources)
+    swizzles = tuple(word.read(fields.swizzle) for fields in layout.sources)
+    selects = Align16(word.read(TERNARY_WRITE_MASK), swizzles)
     with_regions = _selects_as_regions(head, dst, sources, selects)
     return with_regions or head.with_operands(dst, sources, align16=selects)
 
 
 def _unpack_source(word: Word, fields: TernarySourceFields) -> Source:
-    type = word.read(layout.TERNARY_SOURCE_TYPE)
-    if fields.float_type and type in MIXABLE_TYPES:
+    type = word.read(fields.shared_type)
+    if fields.float_type and type in _MIXABLE_TYPES:
         type = word.read(fields.float_type)
     register, subregister = unpack_place(word, fields.place, type)
     region = SCALAR if word.read(fields.replicate) else PACKED_TERNARY
@@ -133,14 +147,16 @@ def _unpack_source(word: Word, fields: TernarySourceFields) -> Source:
     return Source(register, type, subregister, region, negate, absolute)
 
 
-def _unpack_macro(word: Word, head: Header, dst: Destination, sources: list[Source]) -> Instruction:
+def _unpack_macro(
+    layout: TernaryFields, word: Word, head: Header, dst: Destination, sources: list[Source]
+) -> Instruction:
     if any(source.region.is_scalar for source in sources):
         raise UndecodableError("a source of madm is replicated")
     named = tuple(
         replace(s, region=macro_region(s.type), macro_register=word.read(fields.macro_register))
-        for fields, s in zip(layout.TERNARY_SOURCES, sources, strict=True)
+        for fields, s in zip(layout.sources, sources, strict=True)
     )
-    dst = replace(dst, macro_register=word.read(layout.TERNARY_DST_MACRO_REGISTER))
+    dst = replace(dst, macro_register=word.read(TERNARY_DST_MACRO_REGISTER))
     return head.with_operands(dst, named)
 
 
@@ -154,15 +170,15 @@ def _selects_as_regions(
         if source.region.is_scalar:  # replication ignores the swizzle
             if is_double:
                 return None
-        elif is_double and swizzle in DOUBLE_SWIZZLES and source.subregister % 2 == 0:
-            subregister = source.subregister + DOUBLE_SWIZZLES.index(swizzle)
+        elif is_double and swizzle in _DOUBLE_SWIZZLES and source.subregister % 2 == 0:
+            subregister = source.subregister + _DOUBLE_SWIZZLES.index(swizzle)
             source = replace(source, subregister=subregister, region=SCALAR)
         elif swizzle != IDENTITY_SWIZZLE:
             return None
         plain.append(source)
     if selects.write_mask == FULL_WRITE_MASK and head.exec_size > 1:
         return head.with_operands(dst, plain)
-    masks = layout.one_channel_masks(dst.type)
+    masks = _one_channel_masks(dst.type)
     is_one_group = head.exec_size == len(masks) and dst.subregister % len(masks) == 0
     if not is_one_group or selects.write_mask not in masks:
         return None

@@ -40,6 +40,7 @@ class _Outputs:
 
 def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
     """Every source is read before anything is written."""
+    instruction = _with_half_types(instruction)
     dst = instruction.dst
     count = (instruction.function or instruction.opcode).source_count
     if dst is None or dst.type.is_vector or len(instruction.sources) < count:
@@ -103,6 +104,17 @@ def _has_separate_parts(instruction: Instruction, dst: Destination, target: Targ
 def _in_temporary(lanes: LaneBuilder, value: Value) -> Value:
     is_held = value.mode is SourceMode.CONSTANT or value.place >= lanes.context.layout.temporaries
     return value if is_held else lanes.apply("move", value)
+
+
+def _with_half_types(instruction: Instruction) -> Instruction:
+    """Gen7.5 has no type hf. Its two conversions are moves whose words hold half floats."""
+    dst = instruction.dst
+    sources = instruction.sources
+    if instruction.opcode is Opcode.F32TO16 and dst and dst.type.size == 2:
+        return replace(instruction, opcode=Opcode.MOV, dst=replace(dst, type=Type.HF))
+    if instruction.opcode is Opcode.F16TO32 and sources and sources[0].type.size == 2:
+        return replace(instruction, opcode=Opcode.MOV, sources=(replace(sources[0], type=Type.HF),))
+    return instruction
 
 
 def _chosen_lanes(smov: Instruction) -> int:
