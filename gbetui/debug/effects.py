@@ -14,6 +14,7 @@ from backend.isa.types import Type
 from backend.sim import naming
 from backend.sim.layout import ALL_CHANNELS, NO_REGION
 from backend.sim.machine import Machine
+from backend.sim.predecode.branches import JOINS
 from backend.sim.predecode.micro_ops import DecodeContext, LaneBuilder, MicroOps, NotSimulated
 from backend.sim.predecode.operands import immediate_lanes, places_now
 from backend.sim.predecode.state import FLAG_BYTES
@@ -41,8 +42,11 @@ def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int])
     # Until its turn comes, other threads may change what a thread's message will read.
     is_certain = not is_send or thread == machine.fields["thread"]
     operands = [operand_of(machine, thread, position, name) for name, _ in instruction.operands()]
+    earlier = _running_lanes(machine, thread)
     with timeline.dry_run(thread) as (completed, rows):
         after = machine.states[thread, :end].copy() if completed and is_certain else None
+        is_branch = instruction.opcode.form is Form.BRANCH
+        later = _running_lanes(machine, thread) if completed and is_branch else None
         rows = rows if is_send else rows[:0]
     return records.Effect(
         enabled=_enabled(machine, instruction, before, mask),
@@ -50,7 +54,18 @@ def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int])
         flags_after=None if after is None else flags_in(after, flags),
         accesses=tuple(_access(machine, row) for row in rows),
         direction=_DIRECTIONS[OpAction(rows[0]["action"])] if len(rows) else "",
+        masks=None if later is None else (earlier, later),
     )
+
+
+def _running_lanes(machine: Machine, thread: int) -> int:
+    """With those that wake at its next instruction, unless to wake them is that one's own work."""
+    record = machine.thread_record(thread)
+    position = int(record["instruction"])
+    instructions = machine.program.instructions
+    if position >= len(instructions) or instructions[position].opcode in JOINS:
+        return int(record["mask"])
+    return int(record["mask"]) | int(machine.parked(thread)[position]) & int(record["call_mask"])
 
 
 class Elements(NamedTuple):

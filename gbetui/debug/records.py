@@ -105,6 +105,7 @@ class Effect:
     flags_after: dict[str, int] | None
     accesses: tuple[LaneAccess, ...]
     direction: str  # of the accesses: "read", "write", "atomic" or ""
+    masks: tuple[int, int] | None = None  # of a branch: the lanes that run before it, and after
 
 
 @dataclass(frozen=True, slots=True)

@@ -202,6 +202,9 @@ class Explorer:
         values = self.occupancy.operand_values(focus.instruction, focus.position)
         return {name: self.value_name(values[name]) for name in values if self.is_compiled}
 
+    def virtual_value_names(self, focus: Focus) -> dict[str, str]:
+        return {}
+
     def live_ranges(self) -> list[LiveRange]:
         """In rows of the Regs stage, for the operands of the instruction at the cursor."""
         focus = self.focus(Stage.REGS)

@@ -1,14 +1,17 @@
 """What each operand touches, element by element."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from backend.isa.instruction import Instruction
-from backend.isa.messages import Layout
+from backend.isa.messages import Layout, Message
 from backend.isa.opcodes import Form
 from backend.isa.operands import Destination, Source
+from backend.isa.printer import CHANNEL_NAMES
 from backend.isa.regions import extent, lane_offsets
 from backend.isa.targets import Target
+from gbetui.base.text import describe_span
 
 _LAYOUTS_WITH_LANES = (
     Layout.UNTYPED,
@@ -17,6 +20,7 @@ _LAYOUTS_WITH_LANES = (
     Layout.VECTOR,
     Layout.ATOMIC,
 )
+_MATRICES = {"dst": "result", "src0": "addend", "src1": "right matrix", "src2": "left matrix"}
 
 
 class Element(NamedTuple):
@@ -25,7 +29,8 @@ class Element(NamedTuple):
     offset: int
     size: int
     lanes: tuple[int, ...] = ()
-    content: str = ""
+    content: str = ""  # of a message: "header", "addresses" or "data"
+    label: str = ""  # says more, such as which component
 
 
 def footprint(
@@ -34,6 +39,8 @@ def footprint(
     form = instruction.opcode.form
     if form is Form.SEND:
         return _message_part(instruction, name, extent(instruction, name, operand, target), target)
+    if form is Form.MATRIX:
+        return _matrix(name, extent(instruction, name, operand, target), target)
     count = instruction.exec_size if form in (Form.BASIC, Form.TERNARY) else 1
     lanes: dict[int, list[int]] = {}
     for lane, offset in _lane_places(instruction, name, lane_offsets(operand, count)):
@@ -70,9 +77,11 @@ def _message_part(
         if 0 <= element.offset - skipped < len(span)
     ]
     whole = "reply" if name == "dst" else "message"
-    return known or [
-        Element(offset, target.grf_bytes, (), whole) for offset in span[:: target.grf_bytes]
-    ]
+    size = target.grf_bytes
+    unknown = [Element(offset, size, (), whole) for offset in span[::size]]
+    if name == "src0" and unknown and instruction.descriptors.has_header:
+        unknown[0] = unknown[0]._replace(content="header")
+    return known or unknown
 
 
 def _message_elements(
@@ -80,18 +89,42 @@ def _message_elements(
 ) -> Iterator[Element]:
     message = instruction.message
     descriptors = instruction.descriptors
-    if not (message and descriptors and message.kind.layout in _LAYOUTS_WITH_LANES):
+    if not (message and descriptors):
         return
+    size = target.grf_bytes
+    layout = message.kind.layout
     offset = 0
-    blocks = []
-    data_blocks = len(message.components)
-    if not is_reply:
-        if descriptors.has_header:
-            yield Element(0, target.grf_bytes, (), "header")
-            offset = target.grf_bytes
-        blocks.append(("addresses", 8 if message.kind.is_a64 else 4))
-        data_blocks = message.operation.operand_count if message.operation else data_blocks
-    for content, size in blocks + [("data", max(message.element_size, 4))] * data_blocks:
+    if not is_reply and (descriptors.has_header or layout not in _LAYOUTS_WITH_LANES):
+        has_address = layout is Layout.BLOCK
+        yield Element(0, size, (), "header", "holds the address" if has_address else "")
+        offset = size
+    if layout in (Layout.BLOCK, Layout.SCRATCH):
+        for start in range(0, message.element_size, size):
+            moved = range(start, min(start + size, message.element_size))
+            yield Element(offset + start, size, (), "data", f"bytes {describe_span(moved)}")
+    if layout not in _LAYOUTS_WITH_LANES:
+        return
+    blocks = [] if is_reply else [("addresses", "addresses", 8 if message.kind.is_a64 else 4)]
+    blocks += [("data", each, max(message.element_size, 4)) for each in _data(message, is_reply)]
+    for content, label, pitch in blocks:
         for lane in range(min(instruction.exec_size, message.lanes)):
-            yield Element(offset + lane * size, size, (lane,), content)
-        offset += max(message.lanes * size, target.grf_bytes)  # each block starts a register
+            yield Element(offset + lane * pitch, pitch, (lane,), content, label)
+        offset += max(message.lanes * pitch, size)  # each block starts a register
+
+
+def _data(message: Message, is_reply: bool) -> list[str]:
+    """A label for each block of data."""
+    if operation := message.operation:
+        operands = ([], ["operand"], ["expected", "new value"])
+        return ["old value"] if is_reply else operands[operation.operand_count]
+    if message.components == (0,):
+        return ["data"]
+    is_vector = max(message.components, default=0) < len(CHANNEL_NAMES)
+    return [f"data .{CHANNEL_NAMES[n] if is_vector else f's{n:x}'}" for n in message.components]
+
+
+def _matrix(name: str, span: range, target: Target) -> list[Element]:
+    """A matrix is a run of bytes, of which no lane has a part to itself."""
+    size = target.grf_bytes
+    edges = [span.start, *range(span.start // size * size + size, span.stop, size), span.stop]
+    return [Element(a, b - a, (), _MATRICES[name]) for a, b in pairwise(edges)]

@@ -2,7 +2,8 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from hashlib import sha256
 from html import escape
 from itertools import accumulate, groupby
@@ -17,7 +18,7 @@ from gbetui.document.model import Document, Unit
 from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.listings import Listing
-from gbetui.model.sheet import Viewport
+from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans
 from gbetui.views.export.screens import FONTS, colours_of, font_of
 from gbetui.views.inspectors.bits import bits_sheet
@@ -29,7 +30,12 @@ FORMAT_VERSION = 1
 MAX_INSTRUCTIONS = 10_000
 MAX_SOURCE_LINES = 50_000
 _VIEWPORT = Viewport(width=100, height=1000)
-_PICTURES = {Stage.SELECT: regions_sheet, Stage.REGS: regions_sheet, Stage.BINARY: bits_sheet}
+_REGIONS = partial(regions_sheet, is_brief=True)
+_PICTURES: dict[Stage, Callable[[Explorer, Viewport], Sheet]] = {
+    Stage.SELECT: _REGIONS,
+    Stage.REGS: _REGIONS,
+    Stage.BINARY: bits_sheet,
+}
 _FOLDER = Path(__file__).parent
 _NAMED_COLOURS = ("background", "bar", "text", "muted", "rule", "accent", "error")
 _TINTS = [f"tint{number}" for number in range(TINT_COUNT)]

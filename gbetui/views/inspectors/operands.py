@@ -19,9 +19,10 @@ from gbetui.model.spans import Span, Spans, fill, shortened
 from gbetui.model.values import FLAG_BITS, UNSET, is_unset, payload_values, rounded, suffix_of
 from gbetui.run.buffers import format_number
 from gbetui.run.data.registers import DTYPES
+from gbetui.views.inspectors.byte_rows import ByteScale, byte_scale
 from gbetui.views.inspectors.findings import explanation
 from gbetui.views.inspectors.lanes import address_lines
-from gbetui.views.inspectors.regions import ByteScale, byte_scale
+from gbetui.views.inspectors.masks import mask_lines, mask_words
 
 _NAME_COLUMNS = 6
 _PLACE_COLUMNS = 7
@@ -55,6 +56,9 @@ def operands_sheet(state: DebugState, area: Viewport) -> Sheet:
     cells = [(operand, _cells(state, instruction, operand)) for operand in operands]
     findings = state.code.findings.get(position, ())
     foot = [*_flag_lines(state), *address_lines(state, area.width)]
+    if instruction.opcode.form is Form.BRANCH:
+        masks = mask_lines(instruction, state.effect, len(state.thread.work_items), area.width)
+        foot += masks or mask_words(instruction, area.width)
     lane = state.channel - instruction.channel_offset
     start = lane - lane % _BAND if 0 <= lane < instruction.exec_size else 0
     band = range(start, start + _BAND)

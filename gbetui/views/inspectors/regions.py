@@ -1,239 +1,162 @@
-"""The region picture: for each operand, the bytes that each lane touches."""
+"""The Regions inspector: the picture of one instruction, with as much around it as fits."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby, pairwise
-from typing import NamedTuple
+from collections.abc import Sequence
+from enum import Flag, auto
+from itertools import zip_longest
 
-from backend.base.wording import counted
 from backend.isa.instruction import Instruction
-from backend.isa.operands import (
-    Destination,
-    Immediate,
-    Indirect,
-    Operand,
-    Register,
-    RegisterFile,
-    Source,
-    VirtualRegister,
-)
-from backend.isa.printer import format_operand, format_register
-from backend.isa.regions import base_address
-from backend.isa.targets import Target
-from gbetui.base.text import describe_numbers
+from backend.isa.opcodes import Form, SyncFunction
+from gbetui.base.text import describe_span
 from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer, Focus
-from gbetui.model.footprints import Element, footprint
+from gbetui.model.legality import grid_types, has_stride_grid, stride_grid
 from gbetui.model.listings import instruction_spans
 from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport
-from gbetui.model.spans import Span, Spans, fill, paragraph, shortened, spread
+from gbetui.model.spans import Span, Spans, padded, paragraph, spread, width_of
 from gbetui.views.inspectors.findings import explanation
+from gbetui.views.inspectors.masks import mask_words
+from gbetui.views.inspectors.operand_picture import Brackets, OperandPicture
+from gbetui.views.inspectors.stride_grid import grid_lines, grid_width
 
-_BYTE_COLUMNS = 2
-_LEAST_LINE_BYTES = 32  # what 80 columns have space for
-_NAME_COLUMNS = 6
-_TICK_BYTES = 4
-_MAX_SPELLED = 12
-_USUAL_LEAD_COLUMNS = 14  # for the names of an operand and of its register
-
-
-class ByteScale(NamedTuple):
-    """How a register's bytes lie on the screen. One that is too wide takes several lines."""
-
-    register_bytes: int
-    line_bytes: int
-    byte_columns: int
-
-    @property
-    def columns(self) -> int:
-        return self.line_bytes * self.byte_columns
-
-    def ruler(self, label: str, indent: int) -> Span:
-        tick_columns = _TICK_BYTES * self.byte_columns
-        ticks = (f"{n:<{tick_columns}}" for n in range(0, self.line_bytes, _TICK_BYTES))
-        return Span(f"{label:<{indent}}{''.join(ticks)}".rstrip(), "muted")
-
-    def label_suffix(self, offset: int) -> str:
-        """Such as "@32", for a line that starts inside a register."""
-        byte = offset % self.register_bytes
-        return f"@{byte}" if byte else ""
+_GRID_ROWS = 6
+_GUTTER = 2
+_LEAST_FINDING_ROWS = 2
+_LEAST_TEXT_COLUMNS = 48  # beside the grid
 
 
-def byte_scale(target: Target, columns: int, max_byte_columns: int = _BYTE_COLUMNS) -> ByteScale:
-    line_bytes = target.grf_bytes
-    while line_bytes > _LEAST_LINE_BYTES and line_bytes * _BYTE_COLUMNS > columns:
-        line_bytes //= 2
-    byte_columns = max(min(columns // line_bytes, max_byte_columns), _BYTE_COLUMNS)
-    return ByteScale(target.grf_bytes, line_bytes, byte_columns)
+class _Part(Flag):
+    """What a page may do without."""
+
+    HEADING = auto()
+    RULER = auto()
+    VALUES = auto()
+    MEANING = auto()
+    BRACKETS = auto()
+    PLAIN_BRACKETS = auto()
+    GRID = auto()
 
 
-def regions_sheet(explorer: Explorer, area: Viewport) -> Sheet:
+# The most wanted first.
+_WHEN_LEGAL = (
+    *(_Part.VALUES, _Part.MEANING, _Part.BRACKETS, _Part.RULER),
+    *(_Part.PLAIN_BRACKETS, _Part.GRID, _Part.HEADING),
+)
+_WHEN_ILLEGAL = (
+    *(_Part.BRACKETS, _Part.GRID, _Part.RULER, _Part.VALUES),
+    *(_Part.MEANING, _Part.PLAIN_BRACKETS, _Part.HEADING),
+)
+
+
+def regions_sheet(
+    explorer: Explorer, area: Viewport, *, is_editable: bool = False, is_brief: bool = False
+) -> Sheet:
+    """A brief sheet has the grid of strides only for an instruction whose dst is at fault."""
     is_virtual = explorer.stage is Stage.SELECT or Stage.REGS not in explorer.listings
     focus = explorer.focus(Stage.SELECT if is_virtual else Stage.REGS)
     if focus is None:
         return NO_INSTRUCTION
     instruction = focus.instruction
-    values = {} if is_virtual else explorer.value_names(focus)
-    picture = _picture(focus, values, explorer.target, area.width)
-    faults = explanation(focus.findings, area.width)
-    meaning = paragraph(_meaning(explorer, instruction), area.width, "muted")
-    heading = instruction_spans(instruction, focus.findings)
-    if focus.among > 1:
-        heading = spread(heading, [Span(f"1 of {focus.among} linked", "muted")], area.width)
+    values = explorer.virtual_value_names(focus) if is_virtual else explorer.value_names(focus)
+    picture = OperandPicture(instruction, focus.findings, values, explorer.target, area.width)
+    masks = mask_words(instruction, area.width) if instruction.opcode.form is Form.BRANCH else []
+    words = _Words(explorer, focus, area.width, is_editable)
+    needs_grid = words.can_have_grid and "dst" in picture.faulty
+    wants_grid = needs_grid or (words.can_have_grid and not is_brief)
 
-    # If the lines do not fit, drop what the listing already shows, and put a fault first.
-    spare = area.height - len(picture) - len(faults)
-    if spare < 0:
-        return Sheet([*faults, *picture])
+    def page(parts: _Part) -> list[Spans]:
+        brackets = Brackets.TELLING if _Part.BRACKETS in parts else Brackets.NONE
+        return [
+            *([_heading(focus, area.width)] if _Part.HEADING in parts else ()),
+            *(picture.ruler() if _Part.RULER in parts else ()),
+            *picture.lines(Brackets.PLAIN if _Part.PLAIN_BRACKETS in parts else brackets),
+            *masks,
+            *(picture.value_lines() if _Part.VALUES in parts else ()),
+            *words.lines(_Part.MEANING in parts, _Part.GRID in parts),
+        ]
+
     is_in_listing = explorer.stage in (Stage.SELECT, Stage.REGS, Stage.BINARY)
-    head = [] if is_in_listing and spare <= len(meaning) else [heading]
-    return Sheet([*head, *picture, *faults, *(meaning if spare >= len(head + meaning) else ())])
+    parts = _Part(0) if is_in_listing else _Part.HEADING
+    lines = page(parts)
+    if len(lines) > area.height and focus.findings:
+        return Sheet(_fault_first(picture, words, needs_grid, area.height))
+    if len(lines) > area.height:  # it scrolls anyway
+        return Sheet(page(parts | _Part.VALUES | _Part.MEANING))
+    for part in _WHEN_ILLEGAL if focus.findings else _WHEN_LEGAL:
+        spare = area.height - len(lines)
+        if part is _Part.GRID and not (wants_grid and words.could_fit_grid(spare)):
+            continue
+        if len(fuller := page(parts | part)) <= area.height:
+            parts |= part
+            lines = fuller
+    return Sheet([*lines, *(words.grid() if needs_grid and _Part.GRID not in parts else ())])
+
+
+def _fault_first(
+    picture: OperandPicture, words: "_Words", has_grid: bool, height: int
+) -> list[Spans]:
+    """For a panel that must scroll: what is wrong and what is legal come into view."""
+    faulty = picture.lines(Brackets.TELLING, picture.faulty)
+    text = words.lines(has_meaning=False, has_grid=has_grid)
+    sound = picture.lines(Brackets.TELLING, picture.sound)
+    if len(faulty) + _LEAST_FINDING_ROWS > height:
+        return [*words.lines(False, False), *faulty, *sound, *(words.grid() if has_grid else ())]
+    return [*faulty, *text, *sound]
+
+
+def _heading(focus: Focus, width: int) -> Spans:
+    heading = instruction_spans(focus.instruction, focus.findings)
+    among = [Span(f"one of {focus.among} instructions", "muted")] if focus.among > 1 else []
+    return spread(heading, among, width) if among else heading
+
+
+class _Words:
+    """What stands under the picture: the findings, the meaning and the grid of strides."""
+
+    def __init__(self, explorer: Explorer, focus: Focus, width: int, is_editable: bool) -> None:
+        self._focus = focus
+        self._target = explorer.target
+        self._width = width
+        self._is_editable = is_editable
+        self._meaning = _meaning(explorer, focus.instruction)
+        dst = focus.instruction.dst
+        self.can_have_grid = has_stride_grid(focus.instruction)
+        types = len(grid_types(dst, self._target)) if dst else 0
+        self._text_columns = width - grid_width(types) - _GUTTER
+        widest = max(map(width_of, self._text(self._text_columns, False)), default=0)
+        self.fits_beside = max(widest, _LEAST_TEXT_COLUMNS) <= self._text_columns
+
+    def could_fit_grid(self, spare_lines: int) -> bool:
+        """Asked first, so that a grid that cannot show is never worked out."""
+        beside = len(self._text(self._text_columns, True)) if self.fits_beside else 0
+        return spare_lines + beside >= _GRID_ROWS
+
+    def grid(self) -> list[Spans]:
+        return grid_lines(stride_grid(self._focus.instruction, self._target), self._is_editable)
+
+    def lines(self, has_meaning: bool, has_grid: bool) -> list[Spans]:
+        if has_grid and self.fits_beside:
+            text = self._text(self._text_columns, has_meaning)
+            return _side_by_side(text, self.grid(), self._text_columns + _GUTTER)
+        return [*self._text(self._width, has_meaning), *(self.grid() if has_grid else ())]
+
+    def _text(self, width: int, has_meaning: bool) -> list[Spans]:
+        meaning = paragraph(self._meaning, width, "muted") if has_meaning else []
+        return [*explanation(self._focus.findings, width), *meaning]
+
+
+def _side_by_side(left: Sequence[Spans], right: Sequence[Spans], column: int) -> list[Spans]:
+    blank: Spans = []
+    return [[*padded(a, column), *b] for a, b in zip_longest(left, right, fillvalue=blank)]
 
 
 def _meaning(explorer: Explorer, instruction: Instruction) -> str:
     assert explorer.unit
-    operation = instruction.function or instruction.opcode
-    text = f"{operation.mnemonic}: {explorer.unit.describe_send(instruction) or operation.summary}"
+    function = instruction.subfunction
+    operation = function if isinstance(function, SyncFunction) else instruction.function
+    summary = explorer.unit.describe_send(instruction) or (operation or instruction.opcode).summary
+    name = instruction.opcode.mnemonic + (f".{operation.mnemonic}" if operation else "")
+    text = f"{name}: {summary}"
     if first := instruction.channel_offset:
-        text += f"; lane 0 is channel {first}"
+        lanes = describe_span(range(first, first + instruction.exec_size))
+        text += f"; by M{first}, these are the thread's lanes {lanes}"
     return f"{text}; (W) ignores the execution mask" if instruction.no_mask else text
-
-
-def _picture(focus: Focus, values: dict[str, str], target: Target, width: int) -> list[Spans]:
-    scale = byte_scale(target, width - _USUAL_LEAD_COLUMNS)
-    rows = [
-        (name, label, cells, note)
-        for name, _ in focus.instruction.operands()
-        for label, cells, note in _operand_rows(focus, name, values.get(name, ""), target, scale)
-    ]
-    if not rows:
-        return []
-    most = max(width - scale.columns - _NAME_COLUMNS - 1, 4)
-    label_width = min(max(4, *(len(label) for _, label, _, _ in rows)), most)
-    lines = [[scale.ruler(" byte", _NAME_COLUMNS + label_width + 1)]]
-    faulty = {finding.operand for finding in focus.findings}
-    for name, own_rows in groupby(rows, key=lambda row: row[0]):
-        mark = Span("!", "error bold reverse") if name in faulty else Span(" ")
-        lead = [mark, Span(name.ljust(_NAME_COLUMNS - 1), f"{name} bold")]
-        for _, label, cells, note in own_rows:
-            place = Span(shortened(label, label_width).ljust(label_width + 1), "register")
-            free = width - _NAME_COLUMNS - len(place.text) - scale.columns - 1
-            tail = [Span(f" {shortened(note, free)}", "muted")] if free > 8 else []
-            lines.append([*lead, place, *cells, *tail])
-            lead = [Span(" " * _NAME_COLUMNS)]
-    return lines
-
-
-def _operand_rows(
-    focus: Focus, name: str, value: str, target: Target, scale: ByteScale
-) -> Iterator[tuple[str, Spans, str]]:
-    """For each line of bytes that the operand touches: its label, its cells and a note."""
-    instruction = focus.instruction
-    operand = dict(instruction.operands())[name]
-    elements = []
-    if not isinstance(operand, Immediate):
-        elements = footprint(instruction, name, operand, target)
-    if words := _in_words(instruction, name, operand, elements):
-        yield words[0], [Span(words[1], name)], ""
-        return
-    assert not isinstance(operand, Immediate)
-    base = base_address(operand, target)
-    own = [finding for finding in focus.findings if finding.operand == name]
-    at_fault = {address - base for finding in own for address in finding.bytes_at_fault}
-    note = ", ".join(filter(None, [value, _shape(elements)]))
-    size = scale.line_bytes
-    pieces = (  # only a header or a register of unknown content is wider than a line
-        element._replace(offset=element.offset + start, size=min(element.size, size))
-        for element in elements
-        for start in range(0, element.size, size)
-    )
-    for start, on_line in groupby(pieces, key=lambda piece: piece.offset // size * size):
-        here = [*on_line]
-        cells = _cells(here, range(start, start + size), name, at_fault)
-        yield _row_name(operand, start, scale), cells, here[0].content or note
-        note = ""
-
-
-def _in_words(
-    instruction: Instruction, name: str, operand: Operand, elements: Sequence[Element]
-) -> tuple[str, str] | None:
-    """For an operand that has no bytes to draw."""
-    text = format_operand(instruction, name)
-    if isinstance(operand, Immediate):
-        use = "packs one element for each lane" if operand.type.is_vector else "for every lane"
-        return "imm", f"{text} {use}"
-    register = operand.register
-    if isinstance(register, Register) and register.file is RegisterFile.NULL:
-        return "null", "the result is discarded" if name == "dst" else "nothing is read"
-    if isinstance(operand, Source) and operand.region.vstride is None:
-        lanes = counted(operand.region.width, "lane")
-        return "a0", f"{text}: each row of {lanes} has its own address in a0"
-    if not elements:
-        descriptors = instruction.descriptors
-        is_unknown = descriptors and name not in descriptors.lengths
-        extent = "and on, as far as the descriptor in a0 says" if is_unknown else "is not touched"
-        return format_register(register), extent
-    return None
-
-
-def _row_name(operand: Destination | Source, offset: int, scale: ByteScale) -> str:
-    register = operand.register
-    if isinstance(register, Indirect):
-        return f"[a0.{register.address}]{register.offset + offset:+}"
-    later = offset // scale.register_bytes
-    if isinstance(register, VirtualRegister):
-        name = format_register(register) + (f"+{later}" if later else "")
-    else:
-        name = format_register(Register(register.file, register.number + later))
-    return name + scale.label_suffix(offset)
-
-
-def _shape(elements: Sequence[Element]) -> str:
-    if len(elements) == 1:
-        return "one element"
-    strides = {b.offset - a.offset for a, b in pairwise(elements)}
-    if len(strides) > 1 or any(len(element.lanes) > 1 for element in elements):
-        return counted(len(elements), "element")
-    stride = strides.pop()
-    return "packed" if stride == elements[0].size else f"stride {stride // elements[0].size}"
-
-
-def _cells(elements: Sequence[Element], line: range, name: str, at_fault: Collection[int]) -> Spans:
-    cells = []
-    at = line.start
-    for element in elements:
-        cells.append(_gap(element.offset - at))
-        at = element.offset + element.size
-        is_faulty = any(byte in at_fault for byte in range(element.offset, at))
-        shade = 30 if element.lanes and element.lanes[0] % 2 else 18
-        role = "error bold reverse" if is_faulty else f"{name} {fill(name, shade)}"
-        cells.append(Span(_cell_text(element), role))
-    cells.append(_gap(line.stop - at))
-    lanes = describe_numbers(elements[0].lanes)
-    if len(elements) == 1 and lanes not in cells[1].text and len(lanes) <= _MAX_SPELLED:
-        _spell_out(cells, f"lanes {lanes}", name)
-    return cells
-
-
-def _spell_out(cells: Spans, words: str, role: str) -> None:
-    """Beside a lone element that is too narrow for its lanes, in the wider gap."""
-    before, _, after = cells
-    if len(after.text) >= len(before.text):
-        label = f"← {words} "
-        cells[2:] = [Span(label, role), after._replace(text=after.text[len(label) :])]
-    else:
-        label = f" {words} →"
-        cells[:1] = [before._replace(text=before.text[: -len(label)]), Span(label, role)]
-
-
-def _gap(size: int) -> Span:
-    return Span("·".ljust(_BYTE_COLUMNS) * size, "rule")
-
-
-def _cell_text(element: Element) -> str:
-    """The lanes, in the longest form that fits. A single byte has no space for brackets."""
-    lanes = element.lanes
-    columns = element.size * _BYTE_COLUMNS
-    forms = (describe_numbers(lanes) or element.content, f"{len(lanes)}x", "**")
-    inner = columns - 2 if element.size > 1 else columns
-    text = next(form for form in forms if len(form) <= inner).ljust(inner)
-    return f"[{text}]" if element.size > 1 else text

@@ -1,0 +1,160 @@
+"""Which variants of an instruction are legal. Only the rule checker and the encoder decide."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from backend.base.errors import Error
+from backend.encode.encoder import encode_each
+from backend.isa.instruction import Instruction, instructions_of
+from backend.isa.opcodes import Form
+from backend.isa.operands import (
+    Destination,
+    Immediate,
+    RegisterFile,
+    VirtualFlag,
+    VirtualRegister,
+    file_of,
+)
+from backend.isa.parser import parse_assembly
+from backend.isa.regions import HORIZONTAL_STRIDES
+from backend.isa.rules.analysis import InstructionInfo
+from backend.isa.rules.registry import faults_of
+from backend.isa.targets import Target
+from backend.isa.types import COMMON_TYPES, Type
+from gbetui.model.listings import uncompacted
+
+
+class Objection(NamedTuple):
+    rule: str
+    operand: str  # empty for the instruction as a whole
+
+
+@lru_cache(maxsize=8192)
+def objections(instruction: Instruction, target: Target) -> frozenset[Objection]:
+    """Whether it can be compacted is left aside: that option can always be dropped."""
+    instruction = uncompacted(instruction)
+    faults = faults_of(InstructionInfo(instruction, target))
+    found = frozenset(Objection(rule.id, fault.operand or "") for rule, fault in faults)
+    if found or not _is_allocated(instruction) or instruction.opcode.form is Form.BRANCH:
+        return found
+    has_bits = isinstance(encode_each([instruction], target)[0], bytes)
+    return found if has_bits else frozenset({Objection("no-encoding", "")})
+
+
+def _is_allocated(instruction: Instruction) -> bool:
+    operands = (each for _, each in instruction.operands() if not isinstance(each, Immediate))
+    is_virtual = any(isinstance(each.register, VirtualRegister) for each in operands)
+    return not is_virtual and not isinstance(instruction.flag, VirtualFlag)
+
+
+class Verdicts(NamedTuple):
+    are_legal: list[bool]
+    has_other_faults: bool  # which no variant mends, and which were left aside
+
+
+def judge(variants: Sequence[Instruction | None], operand: str, target: Target) -> Verdicts:
+    """The variants differ in that operand. None stands for one that cannot be written.
+
+    A fault of another operand that all of them share would hide every difference between them.
+    """
+    found = [objections(each, target) if each else None for each in variants]
+    known = [each for each in found if each is not None]
+    shared = frozenset.intersection(*known) if known else frozenset()
+    aside = {each for each in shared if each.operand != operand}
+    return Verdicts([each is not None and each <= aside for each in found], bool(aside))
+
+
+class StrideGrid(NamedTuple):
+    """Which types and strides the destination of one instruction may have."""
+
+    types: Sequence[Type]
+    strides: Sequence[int]
+    legal: frozenset[tuple[Type, int]]
+    current: tuple[Type, int]
+    has_other_faults: bool
+
+
+def _strided_destination(instruction: Instruction) -> Destination | None:
+    dst = instruction.dst
+    has_lanes = instruction.opcode.form in (Form.BASIC, Form.TERNARY)
+    if dst is None or not has_lanes or instruction.is_macro or instruction.align16:
+        return None
+    return None if file_of(dst) is RegisterFile.NULL else dst
+
+
+def has_stride_grid(instruction: Instruction) -> bool:
+    return _strided_destination(instruction) is not None
+
+
+def with_destination(instruction: Instruction, type: Type, stride: int) -> Instruction:
+    assert instruction.dst
+    return replace(instruction, dst=replace(instruction.dst, type=type, stride=stride))
+
+
+def grid_types(dst: Destination, target: Target) -> list[Type]:
+    usual = (each for each in COMMON_TYPES if each in target.types and not each.is_vector)
+    return [*dict.fromkeys([*usual, dst.type])]
+
+
+@lru_cache(maxsize=256)
+def stride_grid(instruction: Instruction, target: Target) -> StrideGrid:
+    dst = instruction.dst
+    assert dst
+    types = grid_types(dst, target)
+    strides = sorted({*HORIZONTAL_STRIDES, dst.stride})
+    cells = [(type, stride) for type in types for stride in strides]
+    verdicts = judge([with_destination(instruction, *cell) for cell in cells], "dst", target)
+    legal = (cell for cell, is_legal in zip(cells, verdicts.are_legal, strict=True) if is_legal)
+    current = dst.type, dst.stride
+    return StrideGrid(types, strides, frozenset(legal), current, verdicts.has_other_faults)
+
+
+def legal_layout(
+    instruction: Instruction, name: str, suggestion: str, target: Target
+) -> list[Instruction]:
+    """Instructions that share out the lanes in order, with that operand laid out legally.
+
+    Empty if its layout is not at fault, or if no other layout would mend it.
+    """
+    if all(each.operand != name for each in objections(instruction, target)):
+        return []
+    if name == "dst" and (moved := _with_legal_destination(instruction, target)):
+        return [moved]
+    parts = _counterparts(instruction, suggestion, target)
+    own = dict(instruction.operands())[name]
+    operands = [dict(part.operands()).get(name) for part in parts]
+    is_drawable = not any(each is None or isinstance(each, Immediate) for each in operands)
+    return parts if is_drawable and operands != [own] else []
+
+
+def _with_legal_destination(instruction: Instruction, target: Target) -> Instruction | None:
+    dst = _strided_destination(instruction)
+    if dst is None:
+        return None
+    variants = [replace(instruction, dst=each) for each in _nearby_destinations(dst, target)]
+    verdicts = judge(variants, "dst", target).are_legal
+    return next((each for each, is_legal in zip(variants, verdicts, strict=True) if is_legal), None)
+
+
+def _nearby_destinations(dst: Destination, target: Target) -> Iterator[Destination]:
+    """Other strides first, then starts that are better aligned."""
+    alignments = (1 << n for n in range((target.grf_bytes // dst.type.size).bit_length()))
+    for start in dict.fromkeys(dst.subregister // each * each for each in alignments):
+        for stride in dict.fromkeys([dst.stride, *HORIZONTAL_STRIDES]):
+            yield replace(dst, subregister=start, stride=stride)
+
+
+def _counterparts(instruction: Instruction, suggestion: str, target: Target) -> list[Instruction]:
+    """What does the instruction's own work in its legal form, if that can be told from copies."""
+    try:
+        code = instructions_of(parse_assembly(suggestion, "", target))
+    except Error:  # virtual registers cannot be read back
+        return []
+    operation = instruction.opcode, instruction.function
+    parts = [each for each in code if (each.opcode, each.function) == operation]
+    offsets = [each.channel_offset for each in parts]
+    is_whole = sum(each.exec_size for each in parts) == instruction.exec_size
+    is_in_order = len(parts) == 1 or offsets == sorted(set(offsets))
+    return parts if is_whole and is_in_order else []
