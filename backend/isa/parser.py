@@ -54,7 +54,7 @@ from backend.isa.printer import (
     has_implicit_exec_size,
 )
 from backend.isa.scanner import Scanner
-from backend.isa.substitutes import SUBSTITUTES
+from backend.isa.substitutes import INSTEAD, SUBSTITUTES
 from backend.isa.targets import Target
 from backend.isa.truth_tables import parse_truth_table
 
@@ -217,7 +217,7 @@ class _Parser:
         message = f"Gen has no {name[0]}: {SUBSTITUTES[name[0]].advice}"
         line = scanner.text[start:].partition("\n")[0]
         if instead := substituted(line, self._target):
-            message += f". Write: {instead}"
+            message += INSTEAD + instead
         raise scanner.error(message)
 
     def _prefix(self) -> _Prefix:

@@ -10,6 +10,8 @@ from backend.isa.opcodes import MathFunction
 from backend.isa.operands import Flag, Immediate, Source
 from backend.isa.types import integer_type
 
+INSTEAD = ". Write: "  # in an error, what stands before the line to write
+
 _Rewrite = Callable[[Instruction], Instruction | None]
 
 

@@ -20,6 +20,7 @@ _LAYOUTS_WITH_LANES = (
     Layout.VECTOR,
     Layout.ATOMIC,
 )
+_ATOMIC_OPERANDS = ((), ("operand",), ("expected", "new value"))  # by their number
 _MATRICES = {"dst": "result", "src0": "addend", "src1": "right matrix", "src2": "left matrix"}
 
 
@@ -115,8 +116,7 @@ def _message_elements(
 def _data(message: Message, is_reply: bool) -> list[str]:
     """A label for each block of data."""
     if operation := message.operation:
-        operands = ([], ["operand"], ["expected", "new value"])
-        return ["old value"] if is_reply else operands[operation.operand_count]
+        return ["old value"] if is_reply else [*_ATOMIC_OPERANDS[operation.operand_count]]
     if message.components == (0,):
         return ["data"]
     is_vector = max(message.components, default=0) < len(CHANNEL_NAMES)

@@ -86,8 +86,14 @@ def test_sixteen_dwords_fill_one_register():
     assert any(line.split() == ["byte", *map(str, range(0, 64, 4))] for line in lines_of(sheet))
 
 
-def test_a_narrow_screen_gives_a_register_two_lines():
-    sheet = regions_sheet(explored("mov (16) r2.0<2>:d 1:d"), NARROW_SCREEN)
+def test_a_narrow_screen_keeps_a_register_of_dwords_on_one_line():
+    sheet = regions_sheet(explored(MOVE), NARROW_SCREEN)
+    assert numbers_by_register(sheet) == {"r2": [*range(16)], "r4": [*range(16)]}
+    assert max(map(len, lines_of(sheet))) <= NARROW_SCREEN.width
+
+
+def test_a_narrow_screen_gives_a_register_of_words_two_lines():
+    sheet = regions_sheet(explored("mov (16) r2.0<4>:w 1:w"), NARROW_SCREEN)
     assert numbers_by_register(sheet) == {
         "r2": [0, 1, 2, 3],
         "r2@32": [4, 5, 6, 7],
@@ -102,9 +108,7 @@ def test_a_register_of_unknown_content_is_drawn_whole():
     cells = [re.search(r"(r\S+) +\[(\w+) *\]", line) for line in lines_of(sheet)]
     assert [each.groups() for each in cells if each] == [
         ("r9", "reply"),
-        ("r9@32", "reply"),
         ("r4", "message"),
-        ("r4@32", "message"),
     ]
 
 

@@ -209,8 +209,7 @@ class Playground(CommandScreen):
         if error and not self.editing.is_selecting:
             return error_line(error)
         if field := self.editing.field:
-            value = self.editor.line[field.start : field.end]
-            return field_line(field, value, self.field_bar.width)
+            return field_line(self.editor.line, field, self.editing.target, self.field_bar.width)
         advice = " selects a field to nudge: a stride, width, type, register or size"
         return [Span(" tab", "accent bold", "select(1)"), Span(advice, "muted", "select(1)")]
 

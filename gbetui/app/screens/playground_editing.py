@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from backend.base.errors import Error
+from backend.isa.substitutes import INSTEAD
 from backend.isa.targets import Target
 from backend.sim.control import RunControl
 from gbetui.app.jobs import Jobs
@@ -18,6 +19,7 @@ from gbetui.model.playground.fields import (
     parsed,
     spelled_out,
     statement_at,
+    with_destination_fields,
     without_comments,
 )
 from gbetui.model.playground.lanes import LaneTrace, lanes_at
@@ -25,6 +27,7 @@ from gbetui.model.playground.reading import Reading, read
 from gbetui.run.spec import LaunchSpec
 
 _MEND_THE_ERROR = "Mend the syntax error first. ctrl+n goes to it."
+_FIXED = "Its legal form is in its place. ctrl+z undoes that."
 _LINES_SEARCHED = 200  # for the next field
 _UNNOTICED_SECONDS = 0.3  # for so long the old values stay, so that typing does not flicker
 
@@ -212,6 +215,18 @@ class EditCommands:
         if field := self.field:
             self._set(field, value)
 
+    def action_set_destination(self, suffix: str, stride: int) -> None:
+        """Takes a cell of the grid of strides."""
+        row = self.editor.row
+        columns = statement_at(self.editor.line, self.editor.column)
+        if columns is None:
+            return
+        old = self.editor.line[columns.start : columns.stop]
+        if new := with_destination_fields(old, suffix, stride, self.target):
+            self.editor.replace((row, columns.start), (row, columns.stop), new)
+            self.editor.go_to(row, columns.start)
+            self.is_selecting = False
+
     def _set(self, field: EditableField, value: str, gesture: str = "") -> None:
         row = self.editor.row
         self.editor.replace((row, field.start), (row, field.end), value, gesture)
@@ -224,7 +239,7 @@ class EditCommands:
         position = self.position
         editor = self.editor
         if reading.error:
-            return _MEND_THE_ERROR
+            return self._substitute(reading.error)
         if unit is None or position is None or not reading.findings_at(position):
             others = " ctrl+n goes to one that does." if unit and unit.findings else ""
             return f"No instruction at the caret breaks a rule.{others}"
@@ -244,7 +259,22 @@ class EditCommands:
         editor.replace((row, column), (row, columns.stop), text)
         editor.go_to(row, column)
         self.is_selecting = False
-        return "Its legal form is in its place. ctrl+z undoes that."
+        return _FIXED
+
+    def _substitute(self, error: Error) -> str:
+        """Puts the line that does the same in the place of one with a mnemonic that Gen lacks."""
+        place = error.location
+        if not (place and place.line and INSTEAD in error.message):
+            return _MEND_THE_ERROR
+        row = place.line - 1
+        columns = statement_at(self.editor.lines[row], place.column - 1)
+        if columns is None:
+            return _MEND_THE_ERROR
+        instead = error.message.partition(INSTEAD)[2]
+        self.editor.replace((row, columns.start), (row, columns.stop), instead)
+        self.editor.go_to(row, columns.start)
+        self.is_selecting = False
+        return _FIXED
 
     async def action_next_finding(self) -> str | None:
         reading = await self._analysis.current()

@@ -1,7 +1,8 @@
 """The statements in a half-typed line, and their fields. A nudge changes only its field."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from backend.base.errors import Error
@@ -13,6 +14,7 @@ from backend.isa.printer import format_instruction
 from backend.isa.regions import HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.targets import Target
 from backend.isa.types import COMMON_TYPES, Type
+from gbetui.model.legality import judge
 
 _FORMS = {opcode.mnemonic: opcode.form for opcode in Opcode}
 _TYPES = {each.suffix: each for each in Type}
@@ -75,6 +77,7 @@ def statement_at(line: str, column: int) -> range | None:
     return begun[-1] if begun else next(iter(statements), None)
 
 
+@lru_cache(maxsize=512)
 def parsed(statement: str, target: Target) -> Instruction | None:
     """None if it has an error, or names a label."""
     try:
@@ -98,7 +101,11 @@ def _fields(code: str, statement: range, target: Target) -> Iterator[EditableFie
     if head["offset"]:
         offsets = _texts(range(0, target.channel_count, target.channel_group))
         yield EditableField(
-            *head.span("offset"), "", "lane offset", offsets, "lane 0's bit of the mask"
+            *head.span("offset"),
+            "",
+            "lane offset",
+            offsets,
+            "which of the thread's lanes comes first",
         )
     form = _FORMS.get(head["opcode"])
     if form is Form.BRANCH:
@@ -161,12 +168,28 @@ def nudged(line: str, field: EditableField, direction: int, target: Target) -> s
         values = values[values.index(now) + 1 :]
     elif now.isdecimal() and values[0].isdecimal():
         values = tuple(each for each in values if (int(each) - int(now)) * direction > 0)
-    statement = next(each for each in statements_in(line) if field.start in each)
-    before = line[statement.start : field.start]
-    after = line[field.end : statement.stop]
+    before, after = _text_around(line, field)
     was_right = parsed(before + now + after, target)
     valid = (each for each in values if not was_right or parsed(before + each + after, target))
     return next(valid, None)
+
+
+def illegal_values(
+    line: str, field: EditableField, values: Sequence[str], target: Target
+) -> set[str]:
+    """Those of the values with which the instruction would break a rule, or not parse."""
+    before, after = _text_around(line, field)
+    if parsed(before + line[field.start : field.end] + after, target) is None:
+        return set()
+    variants = [parsed(before + value + after, target) for value in values]
+    verdicts = judge(variants, field.operand, target).are_legal
+    return {value for value, is_legal in zip(values, verdicts, strict=True) if not is_legal}
+
+
+def _text_around(line: str, field: EditableField) -> tuple[str, str]:
+    """The rest of its statement."""
+    statement = next(each for each in statements_in(line) if field.start in each)
+    return line[statement.start : field.start], line[field.end : statement.stop]
 
 
 def spelled_out(statement: str, target: Target) -> str | None:
@@ -174,3 +197,13 @@ def spelled_out(statement: str, target: Target) -> str | None:
     instruction = parsed(statement, target)
     full = format_instruction(instruction) if instruction else ""
     return full if len(fields_in(full, target)) > len(fields_in(statement, target)) else None
+
+
+def with_destination_fields(statement: str, suffix: str, stride: int, target: Target) -> str | None:
+    """The statement with that type and stride for dst. None if its text has no such fields."""
+    text = spelled_out(statement, target) or statement
+    values = {"type": suffix, "stride": str(stride)}
+    own = [f for f in fields_in(text, target) if f.operand == "dst" and f.name in values]
+    for field in reversed(own):
+        text = text[: field.start] + values[field.name] + text[field.end :]
+    return text if len(own) == len(values) else None

@@ -27,6 +27,7 @@ class ValueRow(NamedTuple):
 
 
 class LaneTrace(NamedTuple):
+    instruction: Instruction
     effect: Effect
     enabled: Sequence[bool]
     rows: Sequence[ValueRow]
@@ -70,9 +71,8 @@ def lanes_at(unit: Unit, spec: LaunchSpec, position: int, control: RunControl) -
     if not rows:
         rows = [ValueRow("runs", "label", ["yes"] * len(channels), is_result=True)]
     work_items = _work_items(thread) if unit.interface else ""
-    return LaneTrace(
-        effect, enabled, rows, work_items, bool(unit.findings), block_access(instruction, effect)
-    )
+    block = block_access(instruction, effect)
+    return LaneTrace(instruction, effect, enabled, rows, work_items, bool(unit.findings), block)
 
 
 def _work_items(thread: ThreadView) -> str:

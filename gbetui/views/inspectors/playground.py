@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from backend.base.errors import Error
 from backend.base.wording import counted
+from backend.isa.substitutes import INSTEAD
+from backend.isa.targets import Target
 from gbetui.model.lexers import GEN, highlight
-from gbetui.model.playground.fields import EditableField
+from gbetui.model.playground.fields import EditableField, illegal_values
 from gbetui.model.playground.lanes import LaneTrace, ValueRow
 from gbetui.model.playground.reading import Reading
 from gbetui.model.sheet import Inspector, LazyPage, Sheet, Viewport, remark
@@ -13,7 +15,9 @@ from gbetui.model.spans import Span, Spans, fill, paragraph, spread, text_of, wi
 from gbetui.views.inspectors.bits import bits_sheet
 from gbetui.views.inspectors.findings import findings_sheet
 from gbetui.views.inspectors.lanes import LaneRow, LaneTable
+from gbetui.views.inspectors.masks import mask_lines
 from gbetui.views.inspectors.regions import regions_sheet
+from gbetui.views.inspectors.stride_grid import ILLEGAL
 
 _MAX_LISTED_VALUES = 14
 _NEARBY_VALUES = 3  # on each side, of a field that has more
@@ -49,8 +53,9 @@ def error_line(error: Error) -> Spans:
     return [Span(" ✗ ", "error bold"), Span(place + error.message, "error", "next_finding")]
 
 
-def field_line(field: EditableField, value: str, width: int) -> Spans:
-    """The field's name, the values to choose from, and what it means."""
+def field_line(text: str, field: EditableField, target: Target, width: int) -> Spans:
+    """The field's name, the values to choose from with the illegal ones marked, and its meaning."""
+    value = text[field.start : field.end]
     values = field.values
     more = Span(" … ", "muted")
     first = 0
@@ -60,17 +65,22 @@ def field_line(field: EditableField, value: str, width: int) -> Spans:
         first = max(middle - _NEARBY_VALUES, 0)
         last = middle + _NEARBY_VALUES + 1
     name = Span(f" {field.operand} {field.name} ".replace("  ", " "), f"{field.operand} bold")
-    choices = [
-        Span(f"[{each}]", "selected")
-        if each == value
-        else Span(f" {each} ", "", f"set_field({each!r})")
-        for each in values[first:last]
-    ]
+    illegal = illegal_values(text, field, values[first:last], target)
+    choices = [_choice(each, each == value, each in illegal) for each in values[first:last]]
     line = [name, more, *choices] if first else [name, *choices]
     if last < len(values):
         line.append(more)
-    fits = width_of(line) + len(field.meaning) + 2 <= width
-    return [*line, Span(f"  {field.meaning}", "comment")] if fits else line
+    for note in (f"{ILLEGAL} is illegal" * bool(illegal), field.meaning):
+        if note and width_of(line) + len(note) + 2 <= width:
+            line.append(Span(f"  {note}", "comment"))
+    return line
+
+
+def _choice(value: str, is_chosen: bool, is_illegal: bool) -> Span:
+    text = value + ILLEGAL * is_illegal
+    if is_chosen:
+        return Span(f"[{text}]", "error bold reverse" if is_illegal else "selected")
+    return Span(f" {text} ", "error" if is_illegal else "good bold", f"set_field({value!r})")
 
 
 def sheet_of(inspector: Inspector, state: PlaygroundState, area: Viewport) -> Sheet:
@@ -80,6 +90,8 @@ def sheet_of(inspector: Inspector, state: PlaygroundState, area: Viewport) -> Sh
     position = state.position
     if inspector is Inspector.FINDINGS and error:
         return Sheet(paragraph(text_of(error_line(error)).strip(), area.width, "error"))
+    if inspector is Inspector.REGIONS and error and width_of(error_line(error)) > area.width:
+        return _error_sheet(error, area.width)
     if explorer and position is not None:
         explorer.go_to_instruction(position)
     if explorer and inspector is Inspector.FINDINGS:
@@ -95,13 +107,26 @@ def sheet_of(inspector: Inspector, state: PlaygroundState, area: Viewport) -> Sh
     else:
         values = _value_lines(state, area.width)
         height = area.height - min(len(values), _ROWS_FOR_VALUES)
-        page = regions_sheet(explorer, area._replace(height=height)).page
+        page = regions_sheet(explorer, area._replace(height=height), is_editable=True).page
         lines = [page[index] for index in range(len(page))]
         gap: list[Spans] = [[]] if len(lines) + len(values) < area.height else []
         is_fixable = state.reading.legal_form(position) is not None
-        caption = [Span("ctrl+f fixes it", "good bold", "fix")] if is_fixable else []
+        caption = [_fix_hint()] if is_fixable else []
         sheet = Sheet([*lines, *gap, *values], caption)
     return sheet._replace(caption=[Span("as last read", "warning")]) if error else sheet
+
+
+def _error_sheet(error: Error, width: int) -> Sheet:
+    """For an error that is too long for the line under the text."""
+    message, _, instead = text_of(error_line(error)).strip().partition(INSTEAD)
+    lines = paragraph(message, width, "error")
+    if instead:
+        lines.append([Span("  write: ", "good bold"), *highlight(GEN, instead)])
+    return Sheet(lines, [_fix_hint()] if instead else [])
+
+
+def _fix_hint() -> Span:
+    return Span("ctrl+f fixes it", "good bold", "fix")
 
 
 def _value_lines(state: PlaygroundState, width: int) -> list[Spans]:
@@ -124,6 +149,8 @@ def _lane_lines(lanes: LaneTrace, width: int) -> list[Spans]:
     """The lanes that do not fit go on below."""
     if lanes.block:
         return paragraph(lanes.block, width, "string", [Span(" ")])
+    if masks := mask_lines(lanes.instruction, lanes.effect, len(lanes.enabled), width):
+        return masks
     numbers = [Span(str(lane), "muted") for lane in range(len(lanes.enabled))]
     rows = [LaneRow(Span(" lane", "muted"), numbers)]
     for row in lanes.rows:

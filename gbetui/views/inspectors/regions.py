@@ -74,7 +74,7 @@ def regions_sheet(
             *words.lines(_Part.MEANING in parts, _Part.GRID in parts),
         ]
 
-    is_in_listing = explorer.stage in (Stage.SELECT, Stage.REGS, Stage.BINARY)
+    is_in_listing = explorer.inspected_stage in (Stage.SELECT, Stage.REGS, Stage.BINARY)
     parts = _Part(0) if is_in_listing else _Part.HEADING
     lines = page(parts)
     if len(lines) > area.height and focus.findings:
