@@ -88,7 +88,9 @@ def regions_sheet(
         if len(fuller := page(parts | part)) <= area.height:
             parts |= part
             lines = fuller
-    return Sheet([*lines, *(words.grid() if needs_grid and _Part.GRID not in parts else ())])
+    # The playground has other things to show below, and marks the illegal values of each field.
+    has_grid_below = needs_grid and _Part.GRID not in parts and not is_editable
+    return Sheet([*lines, *(words.grid() if has_grid_below else ())])
 
 
 def _fault_first(
