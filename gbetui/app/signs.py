@@ -14,6 +14,8 @@ SIGNS = (
     ("┬│┴", "In Regs: how long each operand lives"),
     ("╭► ┏►", "A jump to this row; the cursor's jump"),
     ("[3 ]", "In Regions: the element of lane 3"),
-    ("[8x]", "In Regions: eight lanes on one element"),
+    ("[0…]", "In Regions: lanes from 0 on"),
+    ("╰──╯", "In Regions: a row of W lanes"),
+    ("✓ ✗", "In Regions: legal, illegal"),
     ("(3)", "In Registers: three values share it"),
 )

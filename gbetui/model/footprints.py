@@ -94,18 +94,22 @@ def _message_elements(
         return
     size = target.grf_bytes
     layout = message.kind.layout
+    address_size = 8 if message.kind.is_a64 else 4
     offset = 0
-    if not is_reply and (descriptors.has_header or layout not in _LAYOUTS_WITH_LANES):
+    if not is_reply and layout is Layout.TRANSPOSED:
+        yield Element(0, address_size, (0,), "addresses", "the block's address")
+        offset = size
+    elif not is_reply and (descriptors.has_header or layout not in _LAYOUTS_WITH_LANES):
         has_address = layout is Layout.BLOCK
         yield Element(0, size, (), "header", "holds the address" if has_address else "")
         offset = size
-    if layout in (Layout.BLOCK, Layout.SCRATCH):
+    if layout in (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED):
         for start in range(0, message.element_size, size):
             moved = range(start, min(start + size, message.element_size))
             yield Element(offset + start, size, (), "data", f"bytes {describe_span(moved)}")
     if layout not in _LAYOUTS_WITH_LANES:
         return
-    blocks = [] if is_reply else [("addresses", "addresses", 8 if message.kind.is_a64 else 4)]
+    blocks = [] if is_reply else [("addresses", "addresses", address_size)]
     blocks += [("data", each, max(message.element_size, 4)) for each in _data(message, is_reply)]
     for content, label, pitch in blocks:
         for lane in range(min(instruction.exec_size, message.lanes)):

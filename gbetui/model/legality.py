@@ -54,10 +54,13 @@ class Verdicts(NamedTuple):
     has_other_faults: bool  # which no variant mends, and which were left aside
 
 
-def judge(variants: Sequence[Instruction | None], operand: str, target: Target) -> Verdicts:
-    """The variants differ in that operand. None stands for one that cannot be written.
+def judge(
+    variants: Sequence[Instruction | None], target: Target, operand: str | None = None
+) -> Verdicts:
+    """None stands for a variant that cannot be written.
 
-    A fault of another operand that all of them share would hide every difference between them.
+    A fault that all of them share would hide every difference, so it is left aside. One of
+    `operand` always counts.
     """
     found = [objections(each, target) if each else None for each in variants]
     known = [each for each in found if each is not None]
@@ -105,7 +108,7 @@ def stride_grid(instruction: Instruction, target: Target) -> StrideGrid:
     types = grid_types(dst, target)
     strides = sorted({*HORIZONTAL_STRIDES, dst.stride})
     cells = [(type, stride) for type in types for stride in strides]
-    verdicts = judge([with_destination(instruction, *cell) for cell in cells], "dst", target)
+    verdicts = judge([with_destination(instruction, *cell) for cell in cells], target, "dst")
     legal = (cell for cell, is_legal in zip(cells, verdicts.are_legal, strict=True) if is_legal)
     current = dst.type, dst.stride
     return StrideGrid(types, strides, frozenset(legal), current, verdicts.has_other_faults)
@@ -134,7 +137,7 @@ def _with_legal_destination(instruction: Instruction, target: Target) -> Instruc
     if dst is None:
         return None
     variants = [replace(instruction, dst=each) for each in _nearby_destinations(dst, target)]
-    verdicts = judge(variants, "dst", target).are_legal
+    verdicts = judge(variants, target, "dst").are_legal
     return next((each for each, is_legal in zip(variants, verdicts, strict=True) if is_legal), None)
 
 

@@ -64,19 +64,19 @@ async def test_a_half_typed_line_keeps_the_picture_and_spares_the_others(size):
 @both_sizes
 @drives_app
 async def test_every_field_is_reached_and_nudged(size):
-    async with playground(ADD, size) as user:
+    async with playground(ADD.replace("<8;8,1>", "<4;4,1>"), size) as user:
         await user.type(["tab", "down"])
-        assert user.words("execution size 1 2 [4] 8") and len(user.row("dst")) == 4
+        assert user.words("execution size 1✗ 2✗ [4] 8") and len(user.row("dst")) == 4
         await user.type(["tab", "tab"], "+", ["tab", "up"])
         assert user.words("dst r2 · · · · [0 ]· · · · [1 ]")
-        await user.type(["tab"] * 4, ["down", "down", "right"], "--", ["right", "down"])
-        assert user.screen.editor.text == "add (4) r2.1<2>:d r4.0<2;2,0>:d r5.0<8;8,1>:d"
+        await user.type(["tab"] * 4, ["down", "right"], "-", ["right", "down"])
+        assert user.screen.editor.text == "add (4) r2.1<2>:d r4.0<2;2,0>:d r5.0<4;4,1>:d"
         assert user.row("src0") == ["40", "40", "42", "42"]
         await user.type(["down"])
         assert user.words("The horizontal stride goes no lower")
         await user.type(["tab"], "w", ["ctrl+down"])
         assert "<2;2,0>:uw r5" in user.screen.editor.text
-        await user.click(" ub ")
+        await user.click(" ub  b [uw]", 1)
         assert "<2;2,0>:ub r5" in user.screen.editor.text
 
 

@@ -124,7 +124,7 @@ def test_a_bracket_spans_the_bytes_of_its_row():
     assert "W=2 H=1" in brackets and "V=4" in brackets
 
 
-@pytest.mark.parametrize("target", ["gen9"])
+@pytest.mark.parametrize("target", ["gen9", "xe2"])
 @pytest.mark.parametrize("width", [78, 98, 118, 198])
 def test_any_region_fits_and_gives_its_numbers(target, width):
     pick = random.Random(width).choice

@@ -9,6 +9,7 @@ from backend.isa.substitutes import INSTEAD
 from backend.isa.targets import Target
 from backend.sim.control import RunControl
 from gbetui.app.jobs import Jobs
+from gbetui.model.keys import PLAYGROUND_KEYS
 from gbetui.model.playground.draft import MAX_LINES, Draft
 from gbetui.model.playground.editor import Editor, Lines, row_before
 from gbetui.model.playground.fields import (
@@ -26,8 +27,10 @@ from gbetui.model.playground.lanes import LaneTrace, lanes_at
 from gbetui.model.playground.reading import Reading, read
 from gbetui.run.spec import LaunchSpec
 
-_MEND_THE_ERROR = "Mend the syntax error first. ctrl+n goes to it."
-_FIXED = "Its legal form is in its place. ctrl+z undoes that."
+_keys = PLAYGROUND_KEYS.keys_for
+
+_MEND_THE_ERROR = f"Mend the syntax error first. {_keys('next_finding')} goes to it."
+_FIXED = f"Its legal form is in its place. {_keys('save')} saves, and {_keys('undo')} undoes it."
 _LINES_SEARCHED = 200  # for the next field
 _UNNOTICED_SECONDS = 0.3  # for so long the old values stay, so that typing does not flicker
 
@@ -153,7 +156,8 @@ class EditCommands:
 
     def action_put_lines(self) -> str | None:
         self.is_selecting = False
-        return None if self.editor.put_lines() else "ctrl+k cuts a line, and this puts it back."
+        cut = _keys("edit('cut_line')")
+        return None if self.editor.put_lines() else f"{cut} cuts a line, and this puts it back."
 
     def action_undo(self) -> str | None:
         return None if self.editor.undo() else "There is nothing to undo."
@@ -205,7 +209,7 @@ class EditCommands:
 
     def action_nudge(self, direction: int) -> str | None:
         if (field := self.field) is None:
-            return "The caret is on no field. tab selects one."
+            return f"The caret is on no field. {_keys('select(1)')} selects one."
         if (value := nudged(self.editor.line, field, direction, self.target)) is None:
             return f"The {field.name} goes no {'higher' if direction > 0 else 'lower'}."
         self._set(field, value)
@@ -241,8 +245,9 @@ class EditCommands:
         if reading.error:
             return self._substitute(reading.error)
         if unit is None or position is None or not reading.findings_at(position):
-            others = " ctrl+n goes to one that does." if unit and unit.findings else ""
-            return f"No instruction at the caret breaks a rule.{others}"
+            others = f" {_keys('next_finding')} goes to one that does."
+            has_others = bool(unit and unit.findings)
+            return "No instruction at the caret breaks a rule." + others * has_others
         legal = reading.legal_form(position)
         row, column = reading.place_of(position)
         columns = statement_at(editor.line, column)

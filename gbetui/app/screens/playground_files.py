@@ -12,6 +12,7 @@ from gbetui.app.runs import Simulation
 from gbetui.app.screens.playground_editing import Analysis
 from gbetui.document.kinds import is_source_name
 from gbetui.document.model import FileKind, zebin_of
+from gbetui.model.keys import PLAYGROUND_KEYS
 from gbetui.model.playground.draft import Draft, rescue_text
 from gbetui.model.playground.editor import Editor
 from gbetui.run.outputs import is_same_file, launch_inputs, refuse_bad_output
@@ -80,8 +81,9 @@ class FileCommands:
             return f"Line {error.line}: {error.message}" if error.line else error.message
         note = "" if unit.interface else ", as a kernel without parameters: the text has no header"
         if unit.findings:
+            find, fix = map(PLAYGROUND_KEYS.keys_for, ("next_finding", "fix"))
             choices = [
-                Choice("back", "Go back", "ctrl+n goes to a finding, and ctrl+f fixes it."),
+                Choice("back", "Go back", f"{find} goes to a finding, and {fix} fixes it."),
                 Choice("build", "Build it anyway", "What a GPU does with it is undefined."),
             ]
             self._screen.ask(Picker("The code breaks a rule", choices), write)

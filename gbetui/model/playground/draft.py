@@ -14,6 +14,7 @@ from backend.isa.listing import format_listing
 from gbetui.document.model import Document, FileKind, Unit
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
+from gbetui.model.keys import PLAYGROUND_KEYS
 
 MAX_LINES = 50_000
 _MAX_STEM = 40
@@ -33,9 +34,9 @@ class Draft(NamedTuple):
 
 
 STARTER = Draft(
-    """\
-// Type Gen assembly, or press tab to pick a field and nudge it.
-// What breaks a rule is explained below, and ctrl+f fixes it.
+    f"""\
+// Type Gen assembly, or press {PLAYGROUND_KEYS.keys_for("select(1)")} to pick a field and nudge it.
+// What breaks a rule is explained below, and {PLAYGROUND_KEYS.keys_for("fix")} fixes it.
 add (8) r2.0<1>:d r4.0<8;8,1>:d r5.0<8;8,1>:d
 mov (8) r6.0<1>:f r2.0<2;4,0>:d
 mul (8) r7.0<1>:f r6.0<8;8,1>:f 0.5:f

@@ -177,12 +177,12 @@ def nudged(line: str, field: EditableField, direction: int, target: Target) -> s
 def illegal_values(
     line: str, field: EditableField, values: Sequence[str], target: Target
 ) -> set[str]:
-    """Those of the values with which the instruction would break a rule, or not parse."""
+    """Those of the values that break a rule which another of them obeys, or do not parse."""
     before, after = _text_around(line, field)
     if parsed(before + line[field.start : field.end] + after, target) is None:
         return set()
     variants = [parsed(before + value + after, target) for value in values]
-    verdicts = judge(variants, field.operand, target).are_legal
+    verdicts = judge(variants, target).are_legal
     return {value for value, is_legal in zip(values, verdicts, strict=True) if not is_legal}
 
 

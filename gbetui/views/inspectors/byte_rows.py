@@ -74,7 +74,9 @@ class ByteLine(NamedTuple):
     def cells(self, at_fault: Collection[int]) -> list[Spans]:
         """Lanes that share an element stand in its cell, or else under or beside it."""
         elements = self.elements
-        shares = [describe_numbers(each.lanes) or each.content for each in elements]
+        shares = [
+            describe_numbers(each.lanes) or each.content[: self._room(each)] for each in elements
+        ]
         if all(len(text) <= self._room(each) for text, each in zip(shares, elements, strict=True)):
             return [self._line(shares, at_fault)]
         firsts = [self._first_lane(each) for each in elements]
@@ -94,7 +96,7 @@ class ByteLine(NamedTuple):
         return columns - 2 if columns >= _BRACKETED_COLUMNS else columns
 
     def _first_lane(self, element: Element) -> str:
-        first = str(element.lanes[0]) if element.lanes else element.content
+        first = str(element.lanes[0])
         return (f"{first}…" if len(element.lanes) > 1 else first)[: self._room(element)]
 
     def _line(

@@ -6,6 +6,7 @@ from backend.base.errors import Error
 from backend.base.wording import counted
 from backend.isa.substitutes import INSTEAD
 from backend.isa.targets import Target
+from gbetui.model.keys import PLAYGROUND_KEYS
 from gbetui.model.lexers import GEN, highlight
 from gbetui.model.playground.fields import EditableField, illegal_values
 from gbetui.model.playground.lanes import LaneTrace, ValueRow
@@ -18,6 +19,8 @@ from gbetui.views.inspectors.lanes import LaneRow, LaneTable
 from gbetui.views.inspectors.masks import mask_lines
 from gbetui.views.inspectors.regions import regions_sheet
 from gbetui.views.inspectors.stride_grid import ILLEGAL
+
+_keys = PLAYGROUND_KEYS.keys_for
 
 _MAX_LISTED_VALUES = 14
 _NEARBY_VALUES = 3  # on each side, of a field that has more
@@ -95,7 +98,8 @@ def sheet_of(inspector: Inspector, state: PlaygroundState, area: Viewport) -> Sh
     if explorer and position is not None:
         explorer.go_to_instruction(position)
     if explorer and inspector is Inspector.FINDINGS:
-        caption = [Span("ctrl+n next", "muted", "next_finding")] if explorer.findings else []
+        caption = [Span(f"{_keys('next_finding')} next", "muted", "next_finding")]
+        caption = caption if explorer.findings else []
         return findings_sheet(explorer, area)._replace(caption=caption)
     if explorer is None or position is None:
         is_regions = inspector is Inspector.REGIONS
@@ -126,7 +130,7 @@ def _error_sheet(error: Error, width: int) -> Sheet:
 
 
 def _fix_hint() -> Span:
-    return Span("ctrl+f fixes it", "good bold", "fix")
+    return Span(f"{_keys('fix')} fixes it", "good bold", "fix")
 
 
 def _value_lines(state: PlaygroundState, width: int) -> list[Spans]:
@@ -141,7 +145,7 @@ def _lanes_title(lanes: LaneTrace | None, width: int) -> Spans:
     label = [Span("Lane values", "accent bold"), Span("  simulated", "warning")]
     if lanes and lanes.is_undefined:
         label.append(Span(", undefined: the code breaks a rule", "error"))
-    whose = (lanes.work_items if lanes else "") or "ctrl+a sets the registers"
+    whose = (lanes.work_items if lanes else "") or f"{_keys('arguments')} sets the registers"
     return spread(label, [Span(whose, "muted", "arguments")], width)
 
 
@@ -188,7 +192,7 @@ def _primer(area: Viewport) -> Sheet:
 def playground_run_sheet(sheet: Sheet | None) -> Sheet:
     """The main screen's Run sheet, without its links to the debugger. None before any run."""
     if sheet is None:
-        return remark("ctrl+r runs the code in the simulator; ctrl+a sets what it starts with.")
+        return remark(f"{_keys('run')} runs the code; {_keys('arguments')} sets its inputs.")
 
     def line(index: int) -> Spans:
         return [span for span in sheet.page[index] if not span.action.startswith("next_finding")]

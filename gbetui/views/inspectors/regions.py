@@ -9,6 +9,7 @@ from backend.isa.opcodes import Form, SyncFunction
 from gbetui.base.text import describe_span
 from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer, Focus
+from gbetui.model.keys import keys_for
 from gbetui.model.legality import grid_types, has_stride_grid, stride_grid
 from gbetui.model.listings import instruction_spans
 from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport
@@ -77,8 +78,11 @@ def regions_sheet(
     is_in_listing = explorer.inspected_stage in (Stage.SELECT, Stage.REGS, Stage.BINARY)
     parts = _Part(0) if is_in_listing else _Part.HEADING
     lines = page(parts)
+    mend = Span(f"{keys_for('playground')} mends it", "good bold", "playground")
+    is_mendable = not is_virtual and any(each.suggestion for each in focus.findings)
+    caption = [mend] if is_mendable else []
     if len(lines) > area.height and focus.findings:
-        return Sheet(_fault_first(picture, words, needs_grid, area.height))
+        return Sheet(_fault_first(picture, words, needs_grid, area.height), caption)
     if len(lines) > area.height:  # it scrolls anyway
         return Sheet(page(parts | _Part.VALUES | _Part.MEANING))
     for part in _WHEN_ILLEGAL if focus.findings else _WHEN_LEGAL:
@@ -90,7 +94,7 @@ def regions_sheet(
             lines = fuller
     # The playground has other things to show below, and marks the illegal values of each field.
     has_grid_below = needs_grid and _Part.GRID not in parts and not is_editable
-    return Sheet([*lines, *(words.grid() if has_grid_below else ())])
+    return Sheet([*lines, *(words.grid() if has_grid_below else ())], caption)
 
 
 def _fault_first(
