@@ -40,9 +40,19 @@ def pairings(
     return ways[: target.annotation_pairings]
 
 
+def lacks_needed_token(annotation: Annotation, instruction: Instruction, target: Target) -> bool:
+    if not (target.sends_wait_only_with_token and instruction.opcode.form is Form.SEND):
+        return False
+    if annotation.token is None:
+        return annotation.distance > 0
+    return annotation.token_use is not TokenUse.TAKE
+
+
 def has_room_for(annotation: Annotation, instruction: Instruction, target: Target) -> bool:
     """Whether that annotation has an encoding on that instruction."""
     if not target.has_scoreboard or annotation.pipe not in (None, *target.pipes):
+        return False
+    if lacks_needed_token(annotation, instruction, target):
         return False
     if annotation.token is None:
         return True

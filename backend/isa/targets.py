@@ -52,6 +52,7 @@ class Target:
     large_token_count: int  # with `large_grf_count` registers
     pipes: tuple[Pipe, ...]  # those that a distance can name
     annotation_pairings: int  # the ways to hold a distance and a token at once
+    sends_wait_only_with_token: bool  # an annotation on a send includes `$t`
     doubles_take_tokens: bool  # whatever has a df operand runs in the math unit
 
     # Registers
@@ -234,6 +235,7 @@ GEN9 = Target(
     large_token_count=0,
     pipes=(),
     annotation_pairings=0,
+    sends_wait_only_with_token=False,
     doubles_take_tokens=False,
     grf_bytes=32,
     grf_count=128,
@@ -365,7 +367,7 @@ XE_HPG = replace(
     encoding="gen12.5",
     opcodes=XE_LP.opcodes | _opcodes("madm add3 bfn dpas dpasw"),
     math_functions=XE_LP.math_functions - _INTEGER_DIVISIONS | MACRO_FUNCTIONS,
-    shared_functions=_units("null smpl gtwy dc2 rc urb btd rta dcro dc0 pixi dc1 tgm slm ugm"),
+    shared_functions=_units("null ugml smpl gtwy dc2 rc urb btd rta dcro dc0 pixi dc1 tgm slm ugm"),
     has_src1_length=True,
     message_family=lsc.with_data_ports,
     barrier_id_mask=0xFF00_0000,  # no id any more, but the count of the group's threads
@@ -403,6 +405,8 @@ XE2 = replace(
     message_family=lsc.without_data_ports,
     thread_place_bits=(0, 1, 2, 4, 5, 6),
     has_send_offset=True,
+    shared_functions=_units("null ugml smpl gtwy dc2 rc urb btd rta dc0 pixi dc1 tgm slm ugm"),
+    sends_wait_only_with_token=True,
     pipes=tuple(Pipe),
     annotation_pairings=3,
     grf_bytes=64,

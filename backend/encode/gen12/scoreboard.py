@@ -4,7 +4,7 @@ from functools import cache
 
 from backend.encode.bitfield import Enumerated, UnencodableError
 from backend.encode.gen12.layout import Layout
-from backend.isa.annotations import Pairing, pairings
+from backend.isa.annotations import Pairing, lacks_needed_token, pairings
 from backend.isa.instruction import MAX_DISTANCE, Annotation, Instruction, Option, Pipe, TokenUse
 from backend.isa.printer import format_annotation
 
@@ -60,6 +60,9 @@ def pack(layout: Layout, instruction: Instruction) -> int:
     if value is None or annotation == Annotation():
         return 0
     target = layout.target
+    if annotation and lacks_needed_token(annotation, instruction, target):
+        message = f"on {target.name} a send waits only while it takes a token, as in {{A@1,$0}}"
+        raise UnencodableError(f"{message}; put any other wait on a sync.nop")
     ways = pairings(instruction.opcode, (instruction.dst, *instruction.sources), target)
     try:
         return scoreboard_field(layout, ways).place(value)

@@ -24,6 +24,7 @@ from backend.isa.operands import (
 )
 
 _IMMEDIATE_BITS = 16
+_USUAL_MACRO_REGION = ternary_region(4, 1)  # as stored, whatever the type
 
 
 def _check_kinds(instruction: Instruction, dst: Destination) -> None:
@@ -76,10 +77,8 @@ def _pack_region(fields: TernarySourceFields, region: Region) -> int:
 
 
 def _pack_macro_region(fields: TernarySourceFields, source: Source) -> int:
-    """The usual region is stored as <0;1>."""
-    if source.region == macro_region(source.type):
-        return fields.hstride.place(1)
-    return _pack_region(fields, source.region)
+    is_usual = source.region == macro_region(source.type)
+    return _pack_region(fields, _USUAL_MACRO_REGION if is_usual else source.region)
 
 
 def unpack(word: Word, layout: Layout, head: Header) -> Body:
@@ -105,7 +104,7 @@ def _read_source(
     register, subregister, macro = unpack_place(word, fields.place, type, is_macro=is_macro)
     hstride = word.read(fields.hstride)
     vstride = word.read(fields.vstride) if fields.vstride else None
-    if is_macro and hstride == 1 and not vstride:
+    if is_macro and hstride == 1 and vstride in (None, _USUAL_MACRO_REGION.vstride):
         region = macro_region(type)
     else:
         region = Region(hstride, 1, 0) if vstride is None else ternary_region(vstride, hstride)
