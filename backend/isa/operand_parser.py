@@ -26,7 +26,7 @@ from backend.isa.operands import (
 )
 from backend.isa.printer import CHANNEL_NAMES
 from backend.isa.scanner import Scanner
-from backend.isa.targets import Target
+from backend.isa.targets import TARGETS, Target
 from backend.isa.types import COMMON_TYPES, SUB_BYTE_TYPES, Type
 
 # Far past what the hardware allows, so that illegal code parses, yet small enough to draw.
@@ -284,9 +284,14 @@ class OperandParser:
             raise scanner.error(message, name.start())
         if type in SUB_BYTE_TYPES:
             raise scanner.error(f"only dpas takes :{type.suffix}", name.start())
-        if type not in COMMON_TYPES and type not in self._target.types:
+        if type not in COMMON_TYPES and not self._has_bits_for(type):
             raise scanner.error(f"{self._target.name} has no :{type.suffix}", name.start())
         return type
+
+    def _has_bits_for(self, type: Type) -> bool:
+        """A type that only a neighbour with the same encoding has is left to the rules."""
+        encoding = self._target.encoding
+        return any(type in each.types for each in TARGETS.values() if each.encoding == encoding)
 
     def _immediate(self) -> Immediate:
         literal = self._scanner.take(_FLOAT)

@@ -108,7 +108,9 @@ def substituted(line: str, target: Target) -> str | None:
     except Error:
         return None
     instruction = substitute.rewrite(read)
-    return format_instruction(instruction) if instruction else None
+    if instruction is None or instruction.function not in (None, *target.math_functions):
+        return None
+    return format_instruction(instruction)
 
 
 class _Parser:
@@ -214,7 +216,7 @@ class _Parser:
         name = scanner.peek(_NAME)
         if name is None or name[0] not in SUBSTITUTES:
             return
-        message = f"Gen has no {name[0]}: {SUBSTITUTES[name[0]].advice}"
+        message = f"Gen has no {name[0]}: {SUBSTITUTES[name[0]].advice_for(self._target)}"
         line = scanner.text[start:].partition("\n")[0]
         if instead := substituted(line, self._target):
             message += INSTEAD + instead
@@ -321,10 +323,9 @@ class _Parser:
         if head.opcode.form is not Form.BARE:
             saturate = self._scanner.accept("(sat)")
             dst = operands.destination()
-        source_count = (head.function or head.opcode).source_count
-        if head.opcode is Opcode.MOVI:
-            source_count = self._target.movi_source_count
-        sources = tuple(operands.source() for _ in range(source_count))
+        function = head.function
+        count = function.source_count if function else self._target.source_count(head.opcode)
+        sources = tuple(operands.source() for _ in range(count))
         if head.opcode.form is Form.SEND:
             extended = operands.descriptor("the extended descriptor")
             main = operands.descriptor("the message descriptor")

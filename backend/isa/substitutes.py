@@ -8,11 +8,19 @@ from backend.isa.instruction import Condition, Instruction
 from backend.isa.literals import immediate_width, is_scalar_float
 from backend.isa.opcodes import MathFunction
 from backend.isa.operands import Flag, Immediate, Source
+from backend.isa.targets import Target
 from backend.isa.types import integer_type
 
 INSTEAD = ". Write: "  # in an error, what stands before the line to write
 
 _Rewrite = Callable[[Instruction], Instruction | None]
+
+_INSTEAD_OF = {
+    MathFunction.FDIV: "multiply by math.inv of the divisor",
+    MathFunction.POW: "take math.log, multiply, and take math.exp",
+    MathFunction.IQOT: "divide as floats with math.inv, and correct the result",
+    MathFunction.IREM: "divide as floats with math.inv, multiply back and subtract",
+}
 
 
 class Substitute(NamedTuple):
@@ -24,6 +32,15 @@ class Substitute(NamedTuple):
     advice: str
     mnemonic: str = ""
     rewrite: _Rewrite = lambda instruction: instruction
+
+    def advice_for(self, target: Target) -> str:
+        """With a word on each function that the advice names and the target lacks."""
+        clauses = [self.advice]
+        for function, instead in _INSTEAD_OF.items():
+            name = f"math.{function.mnemonic}"
+            if name in self.advice and function not in target.math_functions:
+                clauses.append(f"{target.name} has no {name}, so {instead}")
+        return "; ".join(clauses)
 
 
 def _negated(source: Source | Immediate) -> Source | Immediate | None:

@@ -37,6 +37,7 @@ class Target:
     reductions: tuple[str, ...]  # of a predicate
     has_align16: bool
     has_align1_ternary: bool  # three sources have strides, and may be immediates
+    aligns_ternary_dst: bool  # to 8 bytes, in Align1
     has_accumulator_write: bool  # {AccWrEn}
     has_low_mach: bool  # without {AccWrEn}, `mach` gives the low half
     jumps_from_itself: bool  # a `jmpi` by a register counts from it, not from the next instruction
@@ -142,6 +143,12 @@ class Target:
             raise Error(f"a thread of {self.name} has {counts} registers, not {count}")
         return _with_large_file(self, count)
 
+    def source_count(self, opcode: Opcode) -> int:
+        """For math, the function decides."""
+        if opcode is Opcode.MOVI:
+            return self.movi_source_count
+        return 2 if opcode.form is Form.SEND and self.shared_functions else opcode.source_count
+
     def is_align1_ternary(self, opcode: Opcode) -> bool:
         return self.has_align1_ternary and opcode.form is Form.TERNARY
 
@@ -223,6 +230,7 @@ GEN9 = Target(
     reductions=REDUCTIONS,
     has_align16=True,
     has_align1_ternary=False,
+    aligns_ternary_dst=False,
     has_accumulator_write=True,
     has_low_mach=False,
     jumps_from_itself=False,
@@ -324,6 +332,7 @@ GEN11 = replace(
     | _opcodes("rol ror"),
     has_align16=False,
     has_align1_ternary=True,
+    aligns_ternary_dst=True,
     movi_source_count=2,
     types=GEN9.types - _QWORDS - {Type.DF},
     has_low_mach=True,
@@ -369,6 +378,7 @@ XE_HPG = replace(
     math_functions=XE_LP.math_functions - _INTEGER_DIVISIONS | MACRO_FUNCTIONS,
     shared_functions=_units("null ugml smpl gtwy dc2 rc urb btd rta dcro dc0 pixi dc1 tgm slm ugm"),
     has_src1_length=True,
+    aligns_ternary_dst=False,
     message_family=lsc.with_data_ports,
     barrier_id_mask=0xFF00_0000,  # no id any more, but the count of the group's threads
     thread_place_bits=(0, 1, 2, 4, 5, 7, 8),

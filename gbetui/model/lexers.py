@@ -78,11 +78,12 @@ class GenLexer(RegexLexer):
         "root": [
             (r"//.*|/\*.*?(\*/|$)", Comment),
             (r"^\s*[\w.$]+:(?=\s|$)", Name.Label),
-            (words([each.mnemonic for each in Opcode], suffix=r"(\.\w+)?\b"), Keyword),
+            (words([each.mnemonic for each in Opcode], suffix=r"\b(\.\w+|\.\(\S+\))?"), Keyword),
             (r"%[\w.]+", Name.Variable),
             (words([*map(str, RegisterFile)], suffix=r"\d*(\.\w+)?\b"), Name.Variable),
             (r"<[\d;,]*>|\(\d+(\|M\d+)?\)|\{[^}]*\}", Punctuation),
             (r":\w+", Keyword.Type),
+            (r"\$\d+", Number),
             (r"(?<=\()(W|sat|abs|eq|ne|[gl][te]|ov|un|eo)\b", Operator.Word),
             (_NUMBER, Number),
             (r"\w+", Name.Label),

@@ -46,7 +46,7 @@ class Report:
     failures: list = field(default_factory=list)
 
 
-def check_program(program, target_name, newer):
+def check_program(program, target_name=DEFAULT_TARGET.name, newer=False):
     report = Report()
     try:
         zebin = ocloc_zebin(program, find_target(target_name), newer)

@@ -1,5 +1,6 @@
 """Seeded random assembly for the Xe targets. Every line has an encoding, though few are legal."""
 
+import os
 import random
 
 from backend.isa.annotations import pairings
@@ -18,10 +19,12 @@ from backend.isa.opcodes import (
 )
 from backend.isa.types import SUB_BYTE_TYPES, Type
 
+SEED = os.environ.get("PROPERTY_SEED", "")
+
 _INTEGERS = [Type.UB, Type.B, Type.UW, Type.W, Type.UD, Type.D, Type.UQ, Type.Q]
 _FLOATS = [Type.HF, Type.F, Type.DF]
 _CONDITIONS = ["eq", "ne", "gt", "ge", "lt", "le", "ov", "un"]
-_ARCHITECTURE = ["acc0", "acc1", "acc3", "acc7", "mme0", "mme5", "a0", "f0", "f1", "sr0", "cr0", "n0", "tm0", "dbg0", "null"]  # fmt: skip
+_ARCHITECTURE = "acc0 acc1 acc3 acc7 mme0 mme5 a0 f0 f1 sr0 cr0 n0 tm0 dbg0 null"
 
 
 def _opcodes(mnemonics):
@@ -56,7 +59,9 @@ class XeLines:
 
     def line(self, opcode):
         self.opcode = opcode
-        self.flag = "f{}.{}".format(*divmod(self.random.randrange(self.target.flag_subregisters), 2))
+        self.flag = "f{}.{}".format(
+            *divmod(self.random.randrange(self.target.flag_subregisters), 2)
+        )
         self.size = self.pick(EXEC_SIZES)
         has_bf = opcode in _TAKES_BF and Type.BF in self.target.types
         self.floats = [*_FLOATS, Type.BF] if has_bf else _FLOATS
@@ -106,7 +111,9 @@ class XeLines:
             self.options.append(self.chance("AccWrEn", 0.1))
         condition = self.chance(f" ({self.pick(conditions)}){self.flag}")
         saturation = "" if self.opcode in _NO_SATURATION else self.chance("(sat)", 0.1)
-        return f"{self.head(suffix)}{'' if self.opcode in _NO_CONDITION else condition} {saturation}"
+        return (
+            f"{self.head(suffix)}{'' if self.opcode in _NO_CONDITION else condition} {saturation}"
+        )
 
     def grf(self):
         return f"r{self.random.randrange(256)}"
@@ -123,7 +130,7 @@ class XeLines:
         places = [self.place(type, alignment)] * 6
         if self.opcode is not Opcode.MATH:
             places.append(self.indirect(alignment))
-        register = self.pick(_ARCHITECTURE)
+        register = self.pick(_ARCHITECTURE.split())
         if type.size == 4:
             places.append(register if register == "null" else f"{register}.0")
         return self.pick(places)
@@ -157,7 +164,9 @@ class XeLines:
             types = types + [each for each in (Type.BF8, Type.TF32) if each in self.target.types]
         usual = self.pick([each for each in (Type.F, Type.D, Type.UD, Type.W) if each in types])
         count = 2 if opcode is Opcode.MOVI else (function or opcode).source_count
-        dst_type, *source_types = (self.pick([usual, usual, self.pick(types)]) for _ in range(count + 1))
+        dst_type, *source_types = (
+            self.pick([usual, usual, self.pick(types)]) for _ in range(count + 1)
+        )
         head = self.computing_head(f".{function.mnemonic}" if function else "")
         sources = [self.source(type, n) for n, type in enumerate(source_types)]
         if opcode is Opcode.MOVI:
@@ -203,7 +212,7 @@ class XeLines:
             sources.append(f"{self.modifiers()}{place}<{strides}>:{type.suffix}")
             if position != 1 and self.random.random() < 0.2:
                 sources[-1] = self.immediate([t for t in types if t.size == 2 and t is not Type.BF])
-        place = self.place(dst_type, 2 if self.is_xe2 else 8)
+        place = self.place(dst_type, 8 if self.target.aligns_ternary_dst else 2)
         return f"{head}{place}<{self.pick([1, 1, 2])}>:{dst_type.suffix} {' '.join(sources)}"
 
     def matrix(self):
@@ -216,7 +225,8 @@ class XeLines:
         src0 = f"{self.pick([self.grf(), 'null'])}:{self.pick(sums)}"
         src1 = f"{self.grf()}:{self.pick(factors).suffix}"
         type = self.pick(factors)
-        return f"{head} {dst} {src0} {src1} {self.grf()}.{self.pick([0, 128 // type.bits])}:{type.suffix}"
+        src2 = f"{self.grf()}.{self.pick([0, 128 // type.bits])}:{type.suffix}"
+        return f"{head} {dst} {src0} {src1} {src2}"
 
     def send(self):
         target = self.target
@@ -227,7 +237,9 @@ class XeLines:
         length = self.random.randrange(32)
         has_length = target.has_src1_length
         if self.random.random() < 0.6:
-            extended = f"{self.random.getrandbits(21) << 11 | (0 if has_length else length << 6):#x}"
+            extended = (
+                f"{self.random.getrandbits(21) << 11 | (0 if has_length else length << 6):#x}"
+            )
         else:
             extended = f"a0.{self.random.randrange(8)}"
             if not target.implies_bindless_offset(unit):

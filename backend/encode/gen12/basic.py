@@ -23,8 +23,8 @@ from backend.isa.types import Type
 _PACKED = Region(1, 1, 0)
 
 
-def source_count(opcode: Opcode, function: MathFunction | None) -> int:
-    return 2 if opcode is Opcode.MOVI else (function or opcode).source_count
+def source_count(layout: Layout, opcode: Opcode, function: MathFunction | None) -> int:
+    return function.source_count if function else layout.target.source_count(opcode)
 
 
 def _usual_macro_region(exec_size: int) -> Region:
@@ -64,7 +64,7 @@ def has_wide_immediate(word: Word, layout: Layout) -> bool:
 def unpack(word: Word, layout: Layout, head: Header) -> Body:
     is_macro = head.function in MACRO_FUNCTIONS
     sources: list[Source | Immediate] = []
-    for fields in layout.sources[: source_count(head.opcode, head.function)]:
+    for fields in layout.sources[: source_count(layout, head.opcode, head.function)]:
         if word.read(fields.is_immediate):
             sources.append(unpack_immediate(word, fields))
             continue

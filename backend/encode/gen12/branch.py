@@ -18,7 +18,7 @@ def pack(layout: Layout, instruction: Instruction) -> int:
     name = opcode.mnemonic
     if (instruction.dst is not None) != (opcode in CALL_OPCODES):
         raise UnencodableError(f"{name} {'has no' if instruction.dst else 'needs a'} destination")
-    bits = _pack_dwords(layout.ternary_dst.place, instruction.dst) if instruction.dst else 0
+    bits = _pack_dwords(layout.call_dst, instruction.dst) if instruction.dst else 0
     if instruction.sources or opcode is Opcode.RET:
         match instruction.sources:
             case [Source(is_modified=False) as source] if opcode in REGISTER_TARGET_OPCODES:
@@ -47,7 +47,7 @@ def unpack(word: Word, layout: Layout, head: Header) -> Body:
     opcode = head.opcode
     dst = None
     if opcode in CALL_OPCODES:
-        place = unpack_place(word, layout.ternary_dst.place, Type.D)
+        place = unpack_place(word, layout.call_dst, Type.D)
         dst = Destination(place.register, Type.D, place.subregister)
     has_jip = opcode is not Opcode.RET and word.read(fixed.HAS_JIP)
     if opcode in REGISTER_TARGET_OPCODES and not has_jip:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from backend.encode.bitfield import BitRun, UndecodableError
 from backend.encode.compaction import CompactField
-from backend.encode.gen12 import basic
 from backend.encode.gen12 import compact_tables as tables
 from backend.encode.gen12.layout import Layout
 from backend.isa.opcodes import Form, Opcode
@@ -196,7 +195,7 @@ def fields_for(word: int, layout: Layout, forms: CompactForms) -> Fields:
         return forms.matrix
     if opcode.form is not Form.BASIC and opcode is not Opcode.SYNC:
         return ()
-    has_two = basic.source_count(opcode, None) == 2
+    has_two = layout.target.source_count(opcode) == 2
     last = layout.sources[has_two]
     if not last.is_immediate.read(word):
         return forms.two_sources if has_two else forms.one_source

@@ -9,7 +9,7 @@ from backend.encode.gen12 import layout as fixed
 from backend.encode.gen12.layout import Layout
 from backend.encode.reading import Word
 from backend.encode.words import Meanings
-from backend.isa.instruction import Instruction
+from backend.isa.instruction import Instruction, Option
 from backend.isa.literals import format_literal
 from backend.isa.opcodes import Form, MathFunction, Opcode
 from backend.isa.operands import Immediate
@@ -47,7 +47,9 @@ class Gen12Format:
         return compact_layout.fields_of(compact_word, self._layout, self._forms)
 
     def is_worth_compacting(self, instruction: Instruction) -> bool:
-        return instruction.opcode.form not in (Form.SEND, Form.BRANCH)
+        # The form has a bit for a breakpoint, but IGA refuses to use it.
+        is_marked = Option.BREAKPOINT in instruction.options
+        return not is_marked and instruction.opcode.form not in (Form.SEND, Form.BRANCH)
 
     def refine_meanings(self, meanings: Meanings, instruction: Instruction) -> None:
         for source, ternary in zip(instruction.sources, self._layout.ternary_sources, strict=False):

@@ -5,7 +5,7 @@ target are constants. A `Layout` holds the others.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from backend.encode import numbering
 from backend.encode.bitfield import BitRun, Enumerated, Number, toggle
@@ -142,6 +142,7 @@ class PlaceFields:
     arf: Enumerated[Register]
     subregister: Number
     macro_register: Enumerated[int]  # in the subregister's bits
+    always_counts_elements: bool  # in assembly; before Xe2, some registers count bytes
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -274,8 +275,13 @@ class Layout:
             DST_STRIDE,
             dst_mask,
         )
+        self.call_dst = self._place("dst", 50)
+        ternary_place = self.call_dst
+        if self.target.aligns_ternary_dst:
+            offset = Number("dst byte offset", (55, 54), unit=8, show="byte {}".format)
+            ternary_place = replace(ternary_place, subregister=offset)
         self.ternary_dst = DestinationFields(
-            dst_type, self._place("dst", 50), None, TERNARY_DST_STRIDE, dst_mask
+            dst_type, ternary_place, None, TERNARY_DST_STRIDE, dst_mask
         )
         self.sources = (
             self._source("src0", 64, is_immediate=46, type=40, modifiers=44, odd_byte=87),
@@ -316,6 +322,7 @@ class Layout:
                 values=macro_registers,
                 show=format_macro_register,
             ),
+            always_counts_elements=self._is_wide,
         )
 
     def _indirect(self, name: str, mode: int, low: int, odd_byte: int | None) -> IndirectFields:

@@ -113,7 +113,7 @@ def _pack_operands(layout: Layout, instruction: Instruction) -> int:
     form = opcode.form
     if form is Form.BRANCH:
         return branch.pack(layout, instruction)
-    source_count = 2 if form is Form.SEND else basic.source_count(opcode, instruction.function)
+    source_count = basic.source_count(layout, opcode, instruction.function)
     if len(instruction.sources) != source_count:
         counts = f"{source_count}, not {len(instruction.sources)}"
         raise UnencodableError(f"the number of sources of {opcode.mnemonic} is {counts}")

@@ -74,14 +74,17 @@ def pack_place(
     if not operand.subregister:
         return bits
     assert isinstance(register, Register)
-    offset, rest = divmod(operand.subregister * _unit_bits(register, operand.type), 8)
+    offset, rest = divmod(operand.subregister * _unit_bits(fields, register, operand.type), 8)
     if rest:
         raise UnencodableError(f"{fields.name} starts inside a byte")
     return bits | fields.subregister.place(offset)
 
 
-def _unit_bits(register: Register, type: Type) -> int:
-    return type.bits if type.bits < 8 else 8 * subregister_unit(register, type)
+def _unit_bits(fields: PlaceFields, register: Register, type: Type) -> int:
+    """What a subregister number counts in assembly."""
+    if fields.always_counts_elements or type.bits < 8:
+        return type.bits
+    return 8 * subregister_unit(register, type)
 
 
 class Place(NamedTuple):
@@ -103,7 +106,7 @@ def unpack_place(
     if is_macro:
         return Place(register, 0, word.read(fields.macro_register))
     offset = word.read(fields.subregister)
-    subregister, rest = divmod(8 * offset, _unit_bits(register, type))
+    subregister, rest = divmod(8 * offset, _unit_bits(fields, register, type))
     if rest and register.file is not RegisterFile.NULL:
         raise UndecodableError(f"{fields.name} starts at byte {offset}, inside a :{type.suffix}")
     return Place(register, subregister)

@@ -3,7 +3,7 @@
 import re
 
 from backend.encode.fields import UNUSED, BitField
-from gbetui.model.reference import syntax
+from gbetui.model.reference import syntax, xe_syntax
 from gbetui.model.reference.topics import Topic
 
 _INDEX = "In a compacted instruction, an index into a table that is built into the hardware."
@@ -62,7 +62,7 @@ _TEXTS = {  # by the field's name, without its operand
     "subregister index": f"{_INDEX} Its entry says where in their registers the operands start.",
     "region index": f"{_INDEX} Its entry holds the source's region and modifiers.",
     "source index": f"{_INDEX} Its entry holds the types, modifiers, write mask and swizzles.",
-    "scoreboard": f"What the instruction waits for. {syntax.DISTANCE.text} {syntax.TOKEN.text}",
+    "scoreboard": f"{xe_syntax.DISTANCE.text} {xe_syntax.TOKEN.text}",
     "kind": "Whether the source is a register or an immediate.",
     "target kind": "Whether the branch holds its target, or reads it from a register.",
     "UIP present": "Set if the branch holds a second target.",

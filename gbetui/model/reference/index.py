@@ -7,7 +7,7 @@ from backend.isa.rules.registry import RULES
 from backend.isa.rules.rule import Rule
 from backend.isa.targets import Target
 from backend.isa.types import Type
-from gbetui.model.reference import languages, messages, syntax
+from gbetui.model.reference import languages, messages, syntax, xe_syntax
 from gbetui.model.reference.bit_fields import FIELDS
 from gbetui.model.reference.instructions import function_topic, opcode_topic
 from gbetui.model.reference.topics import Topic, sentence
@@ -20,7 +20,7 @@ def all_topics(target: Target) -> list[Topic]:
         *(opcode_topic(each, target) for each in Opcode),
         *(function_topic(each, target) for each in MathFunction),
         *syntax.PARTS,
-        *(syntax.DISTANCE, syntax.TOKEN),
+        *xe_syntax.PARTS,
         *(syntax.type_topic(each, target) for each in Type),
         *(syntax.register_topic(file, target) for file in RegisterFile),
         *syntax.CONDITIONS.values(),

@@ -20,18 +20,19 @@ from backend.isa.regions import base_address, extent, lane_offsets
 from backend.isa.targets import TARGETS, Target
 from gbetui.base.text import describe_span
 from gbetui.model.footprints import footprint
-from gbetui.model.reference import messages, syntax
+from gbetui.model.reference import messages, syntax, xe_syntax
 from gbetui.model.reference.topics import Fact, Token, Topic, sentence
 
 _HEAD = re.compile(
-    r"(\((?P<no_mask>W)?&?(?P<predicate>[^)]+)?\) )?(?P<opcode>\w+(\.b\b)?)(\.(?P<function>\w+))?"
+    r"(\((?P<no_mask>W)?&?(?P<predicate>[^)]+)?\) )?(?P<opcode>\w+(\.b\b)?)"
+    r"(\.(?P<function>\S+))?"
     r"( \((?P<size>\d+)(\|(?P<offset>M\d+))?\))?( (?P<condition>\(\w\w\))(?P<flag>\S+))?"
 )
 _OPERAND = re.compile(
     r"(?P<sign>[-~])?(?P<modifier>\(\w+\))?(?P<register>[^<:]+?)(?P<macro>\.(no)?mme\d?)?"
     r"(?P<region><.*>)?(?P<select>(?<=>)\.\w+)?(?P<type>:\w+)?"
 )
-_IMMEDIATE = re.compile(r"(?P<value>[^:]+)(?P<type>:\w+).*")
+_IMMEDIATE = re.compile(r"(?P<value>[^:]+)((?P<type>:\w+).*)?")
 
 # What a reader should know besides the summary in the table of opcodes.
 _NOTES = {
@@ -73,9 +74,24 @@ _NOTES = {
     "mad": "The addend comes first. A negated source makes it a subtraction. Its result can "
     "differ from that of a mul and an add, which round twice.",
     "madm": "The .mme suffixes name hidden registers that hold the extra bits.",
+    "rol ror": "The bits that leave at one end come back in at the other.",
+    "sync": "An instruction holds one annotation, so a second wait goes on a sync.nop before it.",
+    "dp4a": "The types of src1 and src2 say whether their bytes are signed.",
+    "add3": "It takes words and dwords.",
+    "macl": "A mul into acc0 must come first, as for mach.",
     "fdiv": "It multiplies src0 by the reciprocal of src1.",
     "invm rsqtm": "madm instructions refine the result, unless the (eo) flag says it is final.",
 }
+_XE_SEND = (
+    "It is a thread's only way to memory. The message is src0's registers followed by src1's, "
+    "usually addresses and then data, and dst is the first register of the reply. The unit follows "
+    "the dot. The two descriptors say what is asked, and how long the parts are."
+)
+_XE_MUL = (
+    "It cannot multiply two dwords. That takes a mul by the low word into acc0, and then a mach "
+    "or macl."
+)
+_LOW_MACH = "A mul into acc0 must come first. Without {AccWrEn}, dst gets the low 32 bits instead."
 _NOTE_OF = {name: note for names, note in _NOTES.items() for name in names.split()}
 
 
@@ -95,7 +111,7 @@ def instruction_tokens(
             tokens += _tokens(match, topics)
     end = max([head.end(), *(end for _, end in places.values())])
     words = re.compile(r"[^\s{},]+").finditer(text, end)
-    tail = zip(words, _tail_topics(instruction, message), strict=True)
+    tail = zip(words, _tail_topics(instruction, message, target), strict=True)
     return sorted([*tokens, *(Token(*w.span(), topic) for w, topic in tail)], key=lambda t: t.start)
 
 
@@ -120,33 +136,37 @@ def _head_topics(instruction: Instruction, message: str, target: Target) -> dict
         topics["predicate"] = syntax.PREDICATE.at(("Here", here))
     if instruction.function:
         topics["function"] = function_topic(instruction.function, target)
+    elif suffix := xe_syntax.suffix_topic(instruction):
+        topics["function"] = suffix
     if instruction.condition:
         topics["condition"] = syntax.CONDITIONS[instruction.condition]
     return topics
 
 
-def _tail_topics(instruction: Instruction, message: str) -> Iterator[Topic]:
+def _tail_topics(instruction: Instruction, message: str, target: Target) -> Iterator[Topic]:
     if descriptors := instruction.descriptors:
         yield messages.extended_topic(descriptors)
         yield messages.descriptor_topic(descriptors).at(("Here", message))
-    for target, topic in ((instruction.jip, syntax.JIP), (instruction.uip, syntax.UIP)):
-        if target is not None:
+    for label, topic in ((instruction.jip, syntax.JIP), (instruction.uip, syntax.UIP)):
+        if label is not None:
             yield topic
     yield from (syntax.OPTIONS[option] for option in sorted(instruction.options))
     if instruction.align16:
         yield syntax.OPTIONS["Align16"]
-    if annotation := instruction.annotation:
-        if annotation.distance:
-            yield syntax.DISTANCE
-        if annotation.token is not None:
-            yield syntax.TOKEN
+    if instruction.annotation:
+        yield from xe_syntax.annotation_topics(instruction.annotation, target)
 
 
 def _operand_topics(
     instruction: Instruction, name: str, value: str, match: re.Match[str], target: Target
 ) -> dict[str, Topic]:
     operand = dict(instruction.operands())[name]
-    topics = {"type": syntax.type_topic(operand.type, target)}
+    if token_set := xe_syntax.token_set_topic(instruction):
+        return dict.fromkeys(match.groupdict(), token_set)
+    is_length = (match["type"] or "")[1:].isdigit()
+    topics = {
+        "type": xe_syntax.SRC1_LENGTH if is_length else syntax.type_topic(operand.type, target)
+    }
     if isinstance(operand, Immediate):
         return topics | {"value": syntax.IMMEDIATE.at(("Bits", f"0x{operand.bits:X}"))}
     topics |= {part: syntax.MODIFIERS[match[part]] for part in ("sign", "modifier") if match[part]}
@@ -190,6 +210,8 @@ def _region(instruction: Instruction, operand: Destination | Source) -> Topic:
         topic = syntax.DESTINATION_STRIDE
     elif operand.region.vstride is None:
         return syntax.ROW_REGION
+    elif instruction.align1_ternary:
+        topic = syntax.ALIGN1_TERNARY_REGION
     else:
         is_ternary = instruction.opcode.form is Form.TERNARY
         topic = syntax.TERNARY_REGION if is_ternary else syntax.SOURCE_REGION
@@ -204,8 +226,20 @@ def _lane_table(operand: Destination | Source, lanes: int) -> Iterator[Fact]:
         yield label, " ".join(str(number).ljust(digits) for number in numbers)
 
 
-def _description(operation: Opcode | MathFunction) -> str:
-    return f"{sentence(operation.summary)} {_NOTE_OF.get(operation.mnemonic, '')}".rstrip()
+def _description(operation: Opcode | MathFunction, target: Target) -> str:
+    return f"{sentence(operation.summary)} {_note(operation, target)}".rstrip()
+
+
+def _note(operation: Opcode | MathFunction, target: Target) -> str:
+    if operation is Opcode.SEND and target.shared_functions:
+        return _XE_SEND
+    if operation is Opcode.MUL and target.has_scoreboard:
+        return _XE_MUL
+    if operation is Opcode.MACH and target.has_low_mach:
+        return _LOW_MACH
+    if operation is Opcode.MACH and not target.has_accumulator_write:
+        return "A mul into acc0 must come first. macl gives the low 32 bits."
+    return _NOTE_OF.get(operation.mnemonic, "")
 
 
 def _only_on(target: Target, has_it: Callable[[Target], bool]) -> Fact:
@@ -219,8 +253,8 @@ def opcode_topic(opcode: Opcode, target: Target) -> Topic:
     else:
         facts = [_only_on(target, lambda other: opcode in other.opcodes)]
     if opcode.source_count and opcode is not Opcode.MATH:
-        facts.append(("Reads", counted(opcode.source_count, "source")))
-    return Topic(opcode.mnemonic, "Gen opcode", _description(opcode), facts)
+        facts.append(("Reads", counted(target.source_count(opcode), "source")))
+    return Topic(opcode.mnemonic, "Gen opcode", _description(opcode, target), facts)
 
 
 def function_topic(function: MathFunction, target: Target) -> Topic:
@@ -229,4 +263,6 @@ def function_topic(function: MathFunction, target: Target) -> Topic:
     else:
         facts = [_only_on(target, lambda other: function in other.math_functions)]
     facts.append(("Reads", counted(function.source_count, "source")))
-    return Topic(f"math.{function.mnemonic}", "math function", _description(function), facts)
+    return Topic(
+        f"math.{function.mnemonic}", "math function", _description(function, target), facts
+    )

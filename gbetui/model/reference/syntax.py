@@ -24,7 +24,8 @@ PREDICATE = Topic(
     "predicate",
     "The instruction acts only in the lanes whose bit of the flag is set; with ~, in those whose "
     "bit is clear. For sel the bit chooses the source, and for a branch the way. A suffix such as "
-    ".any16h or .all16h gives each group of that many lanes one answer.",
+    ".any16h or .all16h gives each group of that many lanes one answer. Xe2 has only .any "
+    "and .all, which give all lanes one.",
 )
 EXECUTION_SIZE = Topic(
     "(16)",
@@ -68,6 +69,12 @@ TERNARY_REGION = Topic(
     "With three sources there are few bits for regions. A source is packed, written <2;1> or <1>, "
     "or gives one element to every lane, written <0;0> or <0>.",
 )
+ALIGN1_TERNARY_REGION = Topic(
+    "<V;H>",
+    "3-source region",
+    "From Gen11 on, src0 and src1 of three sources have two strides and no width: a row is V / H "
+    "lanes wide, or one if H is 0. src2 has only <H>, the step from each lane to the next.",
+)
 ROW_REGION = Topic(
     "<W,H>",
     "indirect region",
@@ -84,8 +91,8 @@ DESTINATION_STRIDE = Topic(
 IMMEDIATE = Topic(
     "immediate",
     "operand",
-    "A constant held in the instruction's own bits. Of two sources only the second can be one, "
-    "and a 3-source instruction has none.",
+    "A constant held in the instruction's own bits. Of two sources only the second can be one. "
+    "Of three, none can; from Gen11 on, src0 or src2 can be one of 16 bits.",
 )
 VIRTUAL_REGISTER = Topic(
     "%name",
@@ -129,12 +136,13 @@ ENCODING = Topic(
     "encoding",
     "An instruction takes 16 bytes, shown in memory order. It takes 8 if it is compacted: when "
     "its controls, types, subregisters and regions are all found in the hardware's small tables, "
-    "and any immediate fits 13 bits.",
+    "and any immediate fits 13 bits, or 12 from Xe on.",
 )
 OFFSET = Topic("offset", "position", "Bytes from the start of the kernel's code, in hexadecimal.")
 PARTS = (
     *(NO_MASK, PREDICATE, EXECUTION_SIZE, CHANNEL_OFFSET, *MODIFIERS.values()),
     *(SOURCE_REGION, TERNARY_REGION, ROW_REGION, DESTINATION_STRIDE, IMMEDIATE, VIRTUAL_REGISTER),
+    ALIGN1_TERNARY_REGION,
     *(INDIRECT, MACRO_REGISTER, CHANNEL_SELECT, JIP, UIP, LABEL, ENCODING, OFFSET),
 )
 
@@ -147,7 +155,8 @@ _FILES = {
     RegisterFile.ADDRESS: "The address register: {target.address_words} words. They address "
     "indirect operands, or hold a send's descriptor when that is computed at run time.",
     RegisterFile.ACCUMULATOR: "The accumulator. mac and mach read it without naming it, and addc "
-    "and subb leave their carry there.",
+    "and subb leave their carry there. There are {target.accumulator_count}, and compilers for Xe "
+    "also keep temporaries in them.",
     RegisterFile.MATH_MACRO: "Extra precision for the steps of an exact division or square root.",
     RegisterFile.FLAG: "A flag holds one bit for each lane. A condition writes it, and a "
     "predicate reads it. {flags} have 32 bits each, in halves such as f0.0 and f0.1.",
@@ -208,19 +217,6 @@ OPTIONS = glossary(
         "writes of the control register.",
         "Align16": "The access mode in which lanes go in fours, with write masks and swizzles.",
     },
-)
-
-DISTANCE = Topic(
-    "@n",
-    "scoreboard",
-    "Waits until the nth last instruction of an in-order pipe, and all before it, have finished. "
-    "F, I, L and M name the float, integer, long and math pipes, and A all of them.",
-)
-TOKEN = Topic(
-    "$t",
-    "scoreboard",
-    "An instruction that finishes out of order, such as a send, takes a token with $t. "
-    "$t.src waits until it has read its sources, and $t.dst until it has finished.",
 )
 
 _MATRIX_TYPES = {
