@@ -104,7 +104,7 @@ def test_the_stored_vectors_of_xe2_assemble_and_disassemble():
     for text, data in vectors.items():
         assert assembled(text, XE2) == [data], text
         (instruction,) = instructions_of(decode(data, target=XE2))
-        assert assembled(format_instruction(instruction), XE2) == [data] or instruction.jip, text
+        assert instruction.jip or assembled(format_instruction(instruction), XE2) == [data], text
         opcodes.add(instruction.opcode)
     assert opcodes == XE2.opcodes - {Opcode.ILLEGAL}
 
@@ -122,8 +122,13 @@ def test_xe_lpg_has_the_bits_of_xe_hpg_but_for_the_tokens_of_doubles():
     assert assembled(add + "{@2,$3}", XE_LPG) == assembled(add + "{@2,$3.dst}", XE_HPG)
 
 
+@pytest.fixture(scope="module")
+def programs():
+    return chosen_programs([])[::300]
+
+
 @each_target
-def test_a_sample_of_piglit_makes_the_round_trip(target):
-    reports = [check_program(each, target.name) for each in chosen_programs([])[::300]]
+def test_a_sample_of_piglit_makes_the_round_trip(target, programs):
+    reports = [check_program(each, target.name) for each in programs]
     assert [failure for report in reports for failure in report.failures] == []
     assert sum(report.counts["instructions"] for report in reports) > 200
