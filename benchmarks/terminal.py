@@ -19,6 +19,7 @@ KEY_UP = b"\x1b[A"
 PYTHON = [sys.executable, "-P"]
 # As after `pip install`, bytecode is cached. So each measure starts with a run that is not timed.
 ENVIRONMENT = {name: text for name, text in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+ENVIRONMENT["GBETUI_PREFERENCES"] = os.devnull
 
 _PATIENCE_SECONDS = 120
 

@@ -27,6 +27,7 @@ def pytest_configure(config):
         signal.signal(signal.SIGINT, signal.default_int_handler)
     for name in ("EDITOR", "VISUAL", "NO_COLOR", "GBETUI_THEME", "GBETUI_LESSONS"):
         os.environ.pop(name, None)
+    os.environ["GBETUI_PREFERENCES"] = os.devnull
 
 
 @pytest.fixture(scope="session", autouse=True)

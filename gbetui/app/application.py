@@ -29,9 +29,10 @@ from gbetui.base.failures import as_error
 from gbetui.base.termination import end_now, handling_signals, ignore_signals, status_of
 from gbetui.base.text import printable
 from gbetui.document.settings import Settings
+from gbetui.model.preferences import Preferences
 from gbetui.model.workspace import OpenRequest
 from gbetui.run.spec import LaunchSpec
-from gbetui.views.canvas import palette_of
+from gbetui.views.canvas import Canvas, palette_of
 
 _NO_COLOR = (NoColor(),)
 _PATIENCE_SECONDS = 3.0  # Textual can wait for ever on a terminal that is gone
@@ -49,18 +50,21 @@ class Application(App[None]):
         kernel: str | None = None,
         settings: Settings | None = None,
         spec: LaunchSpec | None = None,
-        theme: str = "dark",
+        theme: str | None = None,
+        preferences: Preferences | None = None,
     ) -> None:
+        """`theme` wins over the remembered one. With no `preferences`, nothing is stored."""
         super().__init__()
+        self.preferences = preferences or Preferences()
         self.failure: Exception | None = None
         self._signal: int | None = None
         self._rescued: list[str] = []  # messages that say where unsaved work went
         self.dispatcher = Dispatcher(self, super().on_event)
         first = OpenRequest(path or "", settings or Settings(), kernel, is_kernel_required=True)
-        self.main = MainScreen(first, spec or LaunchSpec())
+        self.main = MainScreen(first, spec or LaunchSpec(), self.preferences)
         for dark in (True, False):
             self.register_theme(palette_of(self, dark).theme())
-        self.theme = f"gbetui-{theme}"
+        self.theme = f"gbetui-{theme or self.preferences.theme}"
 
     @property
     def shown_error(self) -> Error | None:
@@ -151,6 +155,15 @@ class Application(App[None]):
         if not any(screen.holds_up_quitting() for screen in screens):
             self.exit()
 
+    def action_switch_theme(self) -> None:
+        """A canvas keeps its rows, so each must draw them again."""
+        is_dark = not self.current_theme.dark
+        self.theme = palette_of(self, is_dark).theme().name
+        self.preferences.remember_theme("dark" if is_dark else "light")
+        for screen in self.screen_stack:
+            for canvas in screen.query(Canvas):
+                canvas.redraw()
+
     def get_line_filters(self) -> Sequence[LineFilter]:
         """For NO_COLOR, Textual would turn colours into greys, which are colours too."""
         return _NO_COLOR if self.no_color else super().get_line_filters()
@@ -183,13 +196,14 @@ class SoloApplication(Application):
     def __init__(
         self,
         make_screen: Callable[[], Screen[None]],
-        theme: str = "dark",
+        theme: str | None = None,
         path: str | None = None,
         kernel: str | None = None,
         settings: Settings | None = None,
+        preferences: Preferences | None = None,
     ) -> None:
         """The other modes open `path`."""
-        super().__init__(path, kernel, settings, theme=theme)
+        super().__init__(path, kernel, settings, theme=theme, preferences=preferences)
         self._make_screen = make_screen
 
     def get_default_screen(self) -> Screen[None]:

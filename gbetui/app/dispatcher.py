@@ -17,13 +17,12 @@ from textual.screen import Screen
 from gbetui.app.help import help_sheet
 from gbetui.app.jobs import Jobs
 from gbetui.app.menu import MenuCommands, key_name
+from gbetui.app.palette import command_palette
 from gbetui.app.top_line import Mode
 from gbetui.model.keymap import KeyMap, Need
 from gbetui.model.spans import Span, Spans, width_of
 from gbetui.views.bar import Bar, key_hint
-from gbetui.views.canvas import Canvas, palette_of
 from gbetui.views.form import Form
-from gbetui.views.picker import Choice, Picker
 from gbetui.views.reader import Reader
 
 QUIT_KEYS = ("ctrl+c", "ctrl+q")
@@ -155,23 +154,12 @@ class CommandScreen(Screen[None]):
         else:
             self.dismiss()
 
-    def action_pick_theme(self) -> None:
-        """A canvas keeps its rows, so each must draw them again."""
-        self.app.theme = palette_of(self.app, not self.app.current_theme.dark).theme().name
-        for screen in self.app.screen_stack:
-            for canvas in screen.query(Canvas):
-                canvas.redraw()
-
     def action_palette(self) -> None:
         async def choose(call: str | None) -> None:
             if call:
                 await self.app.run_action(call, self)
 
-        choices = [
-            Choice(each.call, each.description or each.label, self.KEYS.keys_for(each.call))
-            for each in self.KEYS.offered(self.situation())
-        ]
-        self.app.push_screen(Picker("Commands", choices), choose)
+        self.app.push_screen(command_palette(self.KEYS, self.situation()), choose)
 
     def action_help(self) -> None:
         sheet = partial(help_sheet, self.KEYS, self.situation(), self.SIGNS)

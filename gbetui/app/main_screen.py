@@ -18,6 +18,7 @@ from gbetui.app.controllers.files import FilesController
 from gbetui.app.controllers.lesson import LessonController
 from gbetui.app.controllers.modes import ModesController
 from gbetui.app.controllers.navigation import NavigationController
+from gbetui.app.controllers.remembering import RememberingController
 from gbetui.app.controllers.run import RunController
 from gbetui.app.controllers.samples import SamplesController
 from gbetui.app.controllers.values import ValuesController
@@ -36,6 +37,7 @@ from gbetui.app.top_line import (
 from gbetui.document.watch import POLL_SECONDS
 from gbetui.model.keymap import Need
 from gbetui.model.keys import MAIN_KEYS
+from gbetui.model.preferences import Preferences
 from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Spans
 from gbetui.model.workspace import OpenRequest, Workspace
@@ -54,7 +56,7 @@ class MainScreen(CommandScreen):
     KEYS = MAIN_KEYS
     SIGNS: ClassVar = SIGNS
 
-    def __init__(self, first: OpenRequest, spec: LaunchSpec) -> None:
+    def __init__(self, first: OpenRequest, spec: LaunchSpec, preferences: Preferences) -> None:
         """With no path in `first`, it offers the samples."""
         super().__init__()
         self.workspace = Workspace()
@@ -74,6 +76,7 @@ class MainScreen(CommandScreen):
         self.samples = SamplesController(context, self.files, self.lesson)
         self.navigation = NavigationController(context)
         self.modes = ModesController(context, self.debug, self.lesson, lambda: self.is_busy)
+        self.remembering = RememberingController(context, self.lesson, preferences)
         self.controllers = (  # where two have a command or an inspector, the earlier is asked first
             self.device,
             self.values,
@@ -105,11 +108,15 @@ class MainScreen(CommandScreen):
         else:
             self.samples.action_pick_sample()
 
+    def on_unmount(self) -> None:
+        self.remembering.remember_layout()
+
     def _open_first(self) -> None:
         self._is_starting = False
         self.samples.open(self.files.requested)
 
     def _poll(self) -> None:
+        self.remembering.remember_layout()
         self.files.poll()
         if not self.jobs.is_running("recompile"):
             self.run.poll_launch_file()

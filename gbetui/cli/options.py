@@ -18,7 +18,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 theme_option = click.option(
     "--theme",
     type=click.Choice(["dark", "light"]),
-    default="dark",
+    help="Without it, the last one chosen in the app, or dark.",
     envvar="GBETUI_THEME",
     show_envvar=True,
 )

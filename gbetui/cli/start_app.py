@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def start_app(
-    path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
+    path: str | None, kernel: str | None, settings: Settings, theme: str | None, **launch: Any
 ) -> ExitStatus:
     if path is not None and not (has_terminal() and os.path.isfile(path)):
         _refuse_bad_file(path, kernel, settings)
@@ -26,15 +26,17 @@ def start_app(
         raise click.UsageError("the app needs a terminal; `gbetui dump FILE` prints a stage")
 
     from gbetui.app.application import Application
+    from gbetui.model.preferences import Preferences, users_file
 
+    preferences = Preferences(users_file())
     gc.freeze()  # all that was imported stays to the end, so no collection need look at it
-    app = Application(path, kernel, settings, LaunchSpec(**launch), theme)
+    app = Application(path, kernel, settings, LaunchSpec(**launch), theme, preferences)
     app.run_to_end()
     return report_error(app.shown_error) if app.shown_error else ExitStatus.CLEAN
 
 
 def start_playground(
-    path: str | None, kernel: str | None, settings: Settings, theme: str, **launch: Any
+    path: str | None, kernel: str | None, settings: Settings, theme: str | None, **launch: Any
 ) -> ExitStatus:
     from backend.isa.targets import DEFAULT_TARGET, find_target
     from gbetui.app.screens.playground import Playground
@@ -54,7 +56,7 @@ def start_compare(
     with_options: str | None,
     kernel: str | None,
     settings: Settings,
-    theme: str,
+    theme: str | None,
 ) -> ExitStatus:
     from gbetui.app.screens import compare_offers as offers
     from gbetui.app.screens.compare import Compare
@@ -87,16 +89,18 @@ def start_compare(
 
 def _show_alone(
     make_screen: Callable[[], "Screen[None]"],
-    theme: str,
+    theme: str | None,
     path: str | None,
     kernel: str | None,
     settings: Settings,
 ) -> ExitStatus:
     from gbetui.app.application import SoloApplication
+    from gbetui.model.preferences import Preferences, users_file
 
     if not has_terminal():
         raise click.UsageError("this screen needs a terminal")
-    SoloApplication(make_screen, theme, path, kernel, settings).run_to_end()
+    preferences = Preferences(users_file())
+    SoloApplication(make_screen, theme, path, kernel, settings, preferences).run_to_end()
     return ExitStatus.CLEAN
 
 

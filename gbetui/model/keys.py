@@ -23,7 +23,7 @@ def _needing(need: Need, *actions: Action) -> list[Action]:
 
 # What screens share
 
-_THEME = Action("space s t", "pick_theme", "Theme", "Change the theme: dark or light colours")
+_THEME = Action("space s t", "app.switch_theme", "Theme", "Change the theme: dark or light")
 APP_ACTIONS = (
     _THEME,
     Action("space", "menu", "Menu of all else", "Menu"),
@@ -59,7 +59,7 @@ _MOVING = _needing(
     *(Action(str(s.value), f"stage({s.value})", "Stage", f"Go to {s.title}") for s in Stage),
     Action(_BEFORE, "neighbour(-1)", "Stage before or after", "Previous stage"),
     Action(_AFTER, "neighbour(1)", "Stage before or after", "Next stage"),
-    Action("enter", "fold", "Unfold or fold", "Fold or unfold a builtin's code"),
+    Action("enter|space s f", "fold", "Unfold or fold", "Fold or unfold a builtin's code"),
     Action("/", "search", "Find text", "Find text in the stages"),
     Action("n", "search_again(1)", "Next or previous match", "Next match"),
     Action("N", "search_again(-1)", "Next or previous match", "Previous match"),
@@ -107,12 +107,14 @@ _RUNNING = _needing(
     Action("space r c", "checks", "Checks", "Check for races and unset values, then run"),
     Action("space r g", "pick_device", "GPU or other device", "Choose the device to run on"),
     Action("space r n", "counts", "Counts on or off", "Show or hide the counts", Need.COUNTS),
-    Action("space w", "debug_writer", "Debug the writer", needs=Need.DIFFERENCE),
+    Action("space w", "debug_writer", "Who wrote a value?", "Who wrote a value? Debug there"),
 )
 _BUILDING = (
     _KERNEL,
+    Action("space b t", "pick_target", "Target", "Change the target", Need.FILE),
     *_needing(
         Need.COMPILED,
+        Action("space b o", "build_options", "Build options", "Change the build options"),
         Action("space b w", "switch_width", "SIMD width", "Switch the SIMD width"),
         Action("space b p", "pick_passes", "Optional passes", "Turn passes or patterns off or on"),
         Action("space b f", "pick_fault", "Replay a fault", "Replay a fault of Beignet's"),
@@ -120,6 +122,7 @@ _BUILDING = (
     ),
 )
 _FILES = (
+    Action("space o", "open_path", "Open a file"),
     Action("space f s", "pick_sample", "Open a sample", "Open a sample or a lesson"),
     *_needing(
         Need.FILE,
@@ -264,5 +267,57 @@ PLAYGROUND_KEYS = KeyMap(  # a plain key is text here
     ],
     _GROUPS,
 )
+
+# For the palette: what it opens on, and other words that people look for
+
+TASKS = (
+    "step(1)",
+    "resume(1)",
+    "who_wrote",
+    "breakpoint",
+    "run",
+    "inspect('WHY')",
+    "next_finding(1)",
+    "debug",
+    "debug_writer",
+    "reference",
+    "playground",
+    "fix",
+    "save",
+    "open_editor",
+    "open_path",
+    "pick_target",
+    "build_options",
+    "compare",
+    "passes",
+    "lessons",
+    "pick_sample",
+    "arguments",
+    "run_on_gpu",
+    "app.switch_theme",
+)
+WORDS_FOR = {
+    "run": "simulate execute launch start",
+    "run_on_gpu": "hardware device real",
+    "inspect('WHY')": "reason mad fused selection pattern",
+    "inspect('REGIONS')": "stride layout",
+    "inspect('REGISTERS')": "pressure spill allocation grf",
+    "next_finding(1)": "error bug illegal problem stride",
+    "playground": "mend fix assembly stride",
+    "reference": "manual documentation opcode",
+    "search": "search",
+    "open_editor": "vim",
+    "open_path": "load path",
+    "pick_target": "gpu gen xe platform architecture",
+    "build_options": "flags define compiler",
+    "switch_width": "simd8 simd16 lanes",
+    "compare": "diff",
+    "lessons": "tutorial course",
+    "arguments": "inputs launch global local",
+    "reload": "reload refresh",
+    "export": "save screenshot share",
+    "app.switch_theme": "colours colors",
+    "app.quit": "exit",
+}
 
 keys_for = MAIN_KEYS.keys_for

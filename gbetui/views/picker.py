@@ -1,6 +1,7 @@
 """A list to choose from, narrowed by typing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 from textual.actions import SkipAction
@@ -27,6 +28,8 @@ class Choice(NamedTuple):
     value: str
     label: str
     description: str
+    completion: str = ""  # what tab puts in the filter
+    is_final: bool = True  # if not, choosing it only completes, as for a folder
 
 
 def checkbox(name: str, description: str, is_ticked: bool) -> Choice:
@@ -70,15 +73,26 @@ class Picker(ModalScreen[str | None]):
         Binding("pagedown", "move(10)", priority=True),
         Binding("home", "edge(-1)", priority=True),
         Binding("end", "edge(1)", priority=True),
+        Binding("tab", "complete", priority=True),
         Binding("escape", "dismiss"),
     ]
 
-    def __init__(self, title: str, choices: Sequence[Choice], current: str | None = None) -> None:
+    def __init__(
+        self,
+        title: str,
+        choices: Sequence[Choice],
+        current: str | None = None,
+        narrow: Callable[[str], Sequence[Choice]] | None = None,
+        least_rows: int = 0,
+    ) -> None:
+        """`narrow` gives the choices for a text, if not those that have its words."""
         super().__init__()
         self._title = title
         self._choices = choices
         self._shown = choices
-        self._label_width = max((len(each.label) for each in choices), default=0) + 2
+        self._narrow = narrow or partial(_matching, choices)
+        self._rows = max(len(choices), least_rows)
+        self._label_width = 0
         self._index = next((n for n, each in enumerate(choices) if each.value == current), 0)
         self._heading = Bar("title", base="")
         self._list = OptionList()
@@ -90,7 +104,7 @@ class Picker(ModalScreen[str | None]):
         keys.styles.width = len(_KEYS)
         keys.show([Span(_KEYS, "muted")])
         frame = Container(self._heading, self._list, HorizontalGroup(self._filter, keys))
-        frame.styles.height = len(self._choices) + _FRAME_ROWS
+        frame.styles.height = self._rows + _FRAME_ROWS
         yield frame
 
     def on_mount(self) -> None:
@@ -106,18 +120,25 @@ class Picker(ModalScreen[str | None]):
     def _draw_heading(self) -> None:
         below = self._list.max_scroll_y - self._list.scroll_offset.y
         more = [Span(f" ↓ {below:,} more  ", "muted")] if below > 0 else []
+        if not self._shown:
+            more = [Span(" nothing matches  ", "warning")]
+        elif self._shown[self._index].completion:
+            more.append(Span(" tab completes  ", "muted"))
         self._heading.show([Span(" "), Span(f" {self._title} ", "selected")], more)
 
     def _entry(self, index: int) -> _Entry:
         return _Entry(self._shown[index], self._label_width, index == self._index, self._heading)
 
     def _fill_list(self) -> None:
+        labels = [each.label for each in (*self._choices, *self._shown)]
+        self._label_width = max(map(len, labels), default=0) + 2
         self._list.clear_options().add_options(map(self._entry, range(len(self._shown))))
         self._list.highlighted = self._index
+        self._draw_heading()
 
     def on_input_changed(self, changed: Input.Changed) -> None:
-        shown = _matching(self._choices, changed.value)
-        if changed.value or shown != [*self._shown]:
+        shown = self._narrow(changed.value) if changed.value.strip() else self._choices
+        if changed.value or shown is not self._shown:
             self._shown = shown
             self._index = 0
             self._fill_list()
@@ -135,13 +156,28 @@ class Picker(ModalScreen[str | None]):
             raise SkipAction  # the key moves the caret
         self.action_move(direction * len(self._shown))
 
+    def action_complete(self) -> None:
+        if self._shown and self._shown[self._index].completion:
+            self._complete(self._shown[self._index])
+
+    def _complete(self, choice: Choice) -> None:
+        self._filter.value = choice.completion
+        self._filter.action_end()
+
+    def _choose(self, choice: Choice) -> None:
+        if choice.is_final:
+            self.dismiss(choice.value)
+        else:
+            self._complete(choice)
+
     def on_input_submitted(self) -> None:
         if self._shown:
-            self.dismiss(self._shown[self._index].value)
+            self._choose(self._shown[self._index])
 
     def on_option_list_option_selected(self, selected: OptionList.OptionSelected) -> None:
-        if self.is_current:  # the second of two quick clicks finds it closed
-            self.dismiss(self._shown[selected.option_index].value)
+        # The second of two quick clicks finds it closed, or in another folder.
+        if self.is_current and selected.option_index < len(self._shown):
+            self._choose(self._shown[selected.option_index])
 
 
 def _matching(choices: Sequence[Choice], typed: str) -> list[Choice]:

@@ -197,7 +197,7 @@ async def test_the_app_names_a_mistake_and_goes_on(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "line", "cause"),
     [
-        ("@lesson 1", "@lesson 2", 1, "reads version 1"),
+        ("@lesson 1", "@lesson 3", 1, "reads up to version 2"),
         ("# Mine", "Mine", 2, "expected `# TITLE`"),
         ("k.cl", "no.cl", 4, "there is no file"),
         ("@kernel k.cl", "// none", 6, "no code to show"),

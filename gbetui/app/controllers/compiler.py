@@ -9,8 +9,9 @@ from backend.base.errors import Error
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController
 from gbetui.app.controllers.files import FilesController
-from gbetui.document.settings import Stage, pass_names
+from gbetui.document.settings import Stage, join_options, pass_names, split_options
 from gbetui.views.picker import Choice, Picker, checkbox
+from gbetui.views.prompt import Prompt
 
 if TYPE_CHECKING:
     from backend.diagnose.verdict import Cited
@@ -34,6 +35,32 @@ class CompilerController(Controller):
             return "Only a kernel that is compiled here can change its width."
         simd = _OTHER_WIDTH[self.unit.build.simd]
         self._files.compile_again(self.explorer.document.settings._replace(simd=simd))
+        return None
+
+    def action_pick_target(self) -> None:
+        def choose(name: str) -> None:
+            self._files.compile_again(document.settings._replace(target=name or None))
+
+        from backend.isa.targets import TARGETS
+
+        document = self.explorer.document
+        fitting = [t for t in TARGETS.values() if t.can_compile or not document.kind.is_compiled]
+        choices = [Choice(each.name, each.name, each.products) for each in fitting]
+        choices.append(Choice("", "auto", "the target that the file names, or else the default"))
+        unit = self.explorer.unit
+        self.ask(Picker("Targets", choices, unit.target.name if unit else ""), choose)
+
+    def action_build_options(self) -> str | None:
+        def build(text: str) -> None:
+            self._files.compile_again(settings._replace(options=split_options(text)))
+
+        if not self.explorer.is_compiled:
+            return "Only a kernel that is compiled here has build options."
+        settings = self.explorer.document.settings
+        hint = "such as -cl-mad-enable, -cl-opt-disable or -DN=4"
+        self.ask(
+            Prompt("Build options", hint, join_options(settings.options), split_options), build
+        )
         return None
 
     def action_pick_fault(self) -> str | None:

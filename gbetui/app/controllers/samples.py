@@ -3,6 +3,7 @@
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.files import FilesController
 from gbetui.app.controllers.lesson import LessonController, lesson_choices
+from gbetui.app.palette import path_picker
 from gbetui.document.samples import FIRST_SAMPLE, samples
 from gbetui.document.settings import Settings
 from gbetui.model.lessons.catalogue import is_lesson_name
@@ -38,6 +39,12 @@ class SamplesController(Controller):
     def _offer_if_empty(self, _: None) -> None:
         if self._is_empty:
             self.action_pick_sample()
+
+    def action_open_path(self) -> None:
+        self.ask(path_picker(), self.action_open_file)
+
+    def action_open_file(self, path: str) -> None:
+        self.open(OpenRequest(path, self._settings))
 
     def action_pick_sample(self) -> None:
         def choose(path: str | None) -> None:

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,9 +14,11 @@ from backend.base.reading import decode_text, read_bytes
 from gbetui.document.settings import Settings, Stage, pass_names, split_options
 from gbetui.model.lessons.expressions import LessonExpression
 from gbetui.model.lessons.facts import InstructionFacts, KernelFacts, OperandFacts
+from gbetui.model.lessons.old_keys import migrated_solution, migrated_text
 from gbetui.model.sheet import DEBUGGER_INSPECTORS, Inspector
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_VERSION_WITH_OLD_KEYS = 1
 _MAX_CHARACTERS = 100_000
 # These hold until a later step sets them again.
 _LASTING = ("kernel", "simd", "fault", "without", "options", "stage")
@@ -124,6 +127,10 @@ class _Value:
     def place(self) -> Location:
         return self.lines[0][1]
 
+    def rewrite(self, change: Callable[[str], str]) -> None:
+        changed = change("\n".join(line for line, _ in self.lines)).split("\n")
+        self.lines = [(new, place) for new, (_, place) in zip(changed, self.lines, strict=False)]
+
 
 @dataclass
 class _Section:
@@ -153,9 +160,10 @@ def read_lesson(path: str) -> Lesson:
 
 def _sections(text: str, path: str) -> list[_Section]:
     first, *lines = text.split("\n")
-    if first.split() != ["@lesson", str(FORMAT_VERSION)]:
+    has_old_keys = first.split() == ["@lesson", str(_VERSION_WITH_OLD_KEYS)]
+    if first.split() != ["@lesson", str(FORMAT_VERSION)] and not has_old_keys:
         is_other = first.startswith("@lesson ")
-        cause = f"this gbetui reads version {FORMAT_VERSION}, so " if is_other else ""
+        cause = f"this gbetui reads up to version {FORMAT_VERSION}, so " if is_other else ""
         raise Error(f"{cause}the first line must be `@lesson {FORMAT_VERSION}`", Location(path, 1))
     sections: list[_Section] = []
     continued: _Value | None = None
@@ -176,7 +184,20 @@ def _sections(text: str, path: str) -> list[_Section]:
             (continued or sections[-1].prose).lines.append((line.strip(), place))
     if not sections:
         raise Error("the lesson has no `# TITLE`", Location(path, 1))
+    for section in sections if has_old_keys else ():
+        _migrate_keys(section)
     return sections
+
+
+def _migrate_keys(section: _Section) -> None:
+    """Each text keeps its lines, so that a mistake is still reported where it stands."""
+    values = section.values
+    solution = values.get("solution") if Task.DO in values else None
+    pressed = solution.words if solution else ""
+    if solution:
+        solution.rewrite(migrated_solution)
+    for text in [section.prose, *(values[n] for n in (*Task, "hint", "then") if n in values)]:
+        text.rewrite(partial(migrated_text, pressed=pressed))
 
 
 def _add_directive(section: _Section, name: str, text: str, place: Location) -> _Value:
