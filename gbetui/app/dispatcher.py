@@ -70,6 +70,10 @@ class CommandScreen(Screen[None]):
         """Which needs are met now."""
         return Need.NOTHING
 
+    def signs(self) -> Sequence[tuple[str, str]]:
+        """For the help."""
+        return self.SIGNS
+
     def hints(self) -> Sequence[Hint]:
         """For the footer. A narrow one loses the later ones."""
         return ()
@@ -162,7 +166,7 @@ class CommandScreen(Screen[None]):
         self.app.push_screen(command_palette(self.KEYS, self.situation()), choose)
 
     def action_help(self) -> None:
-        sheet = partial(help_sheet, self.KEYS, self.situation(), self.SIGNS)
+        sheet = partial(help_sheet, self.KEYS, self.situation(), self.signs())
         self.app.push_screen(Reader(self.TITLE_OF_HELP, sheet))
 
     # Drawing

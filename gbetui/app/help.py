@@ -7,8 +7,8 @@ from gbetui.model.keymap import MENU, Action, KeyMap, Need, shown_key
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, padded, paragraph
 
-_COLUMN = 37
-_MAX_KEY_COLUMNS = 12  # further keys of the same command are left out
+_GAPS = 2  # between the keys and their meaning
+_MAX_KEY_COLUMNS = 11  # further keys of the same command are left out
 
 Entries = Sequence[tuple[str, str]]
 
@@ -51,11 +51,13 @@ def _joined(keys_of_each: list[list[str]]) -> str:
 
 
 def _columns(entries: Entries, width: int) -> list[Spans]:
-    count = max(width // _COLUMN, 1)
+    """As many as fit with no line wrapped."""
+    widest = sum(max(map(len, texts)) for texts in zip(*entries, strict=True)) + _GAPS
+    count = max(width // widest, 1) if entries else 1
     column_width = width // count
     rows = max(-(-len(entries) // count), 1)
     parts = [entries[start : start + rows] for start in range(0, len(entries), rows)]
-    columns = [_column(part, column_width - 1) for part in parts]
+    columns = [_column(part, column_width) for part in parts]
     return [
         [span for cell in cells for span in padded(cell, column_width)]
         for cells in zip_longest(*columns, fillvalue=[Span("")])

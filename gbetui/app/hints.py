@@ -3,6 +3,8 @@
 from gbetui.app.controllers.device import DeviceController
 from gbetui.app.controllers.files import FilesController
 from gbetui.app.dispatcher import Hint
+from gbetui.app.top_line import Mode
+from gbetui.document.settings import Stage
 from gbetui.model.keymap import Need
 from gbetui.model.workspace import Workspace
 
@@ -13,6 +15,7 @@ _DEBUG = Hint("debug", "debug")
 _EDIT = Hint("open_editor", "edit")
 _FIND = Hint("search", "find")
 _FINDING = Hint("next_finding(1)", "finding")
+_WRITER = Hint("debug_writer", "who wrote")
 _STEPPING = (
     Hint("step(1)", "step"),
     Hint("step(-1)", "back"),
@@ -23,7 +26,9 @@ _STEPPING = (
 )
 
 
-def situation_of(workspace: Workspace, files: FilesController, device: DeviceController) -> Need:
+def situation_of(
+    workspace: Workspace, files: FilesController, device: DeviceController, mode: Mode | None
+) -> Need:
     explorer = workspace.explorer
     if explorer is None:
         return Need.NOTHING
@@ -35,7 +40,8 @@ def situation_of(workspace: Workspace, files: FilesController, device: DeviceCon
         Need.FINDINGS: explorer.findings,
         Need.COUNTS: workspace.margins.has_profile,
         Need.DIFFERENCE: device.shows_differences,
-        Need.DEBUGGER: workspace.layout.is_debugging,
+        Need.DEBUGGER: mode is Mode.DEBUG,
+        Need.OTHER_MODE: mode in (Mode.DEBUG, Mode.LEARN),
     }
     return Need.FILE | Need.among(facts)
 
@@ -43,7 +49,8 @@ def situation_of(workspace: Workspace, files: FilesController, device: DeviceCon
 def hints_of(situation: Need, workspace: Workspace, lesson: list[Hint]) -> list[Hint]:
     """A narrow screen loses the later ones."""
     findings = [_FINDING] if Need.FINDINGS in situation else []
-    if Need.FILE not in situation:
+    explorer = workspace.explorer
+    if explorer is None:
         return []
     if Need.DEBUGGER in situation:
         return [*_STEPPING, *findings]
@@ -51,4 +58,14 @@ def hints_of(situation: Need, workspace: Workspace, lesson: list[Hint]) -> list[
         return [Hint("open_editor", "edit at the error"), Hint("reload", "reload"), _STAGE]
     if lesson:
         return [*lesson, _STAGE, _RUN, Hint("reference", "explain")]
-    return [*findings, _STAGE, _WHY, _RUN, _DEBUG, _EDIT, _FIND]
+    if Need.DIFFERENCE in situation:
+        return [Hint("next_finding(1)", "difference"), _WRITER, _STAGE, _RUN, _DEBUG]
+    focus = explorer.focus(Stage.REGS)
+    if focus and explorer.unit and any(each in explorer.unit.findings for each in focus.findings):
+        findings.insert(0, Hint("playground", "mend"))
+    elif Need.COUNTS in situation:
+        findings.append(_WRITER)
+    edit = [_EDIT] if explorer.document.sources else []
+    if focus and focus.findings:
+        return [*findings, *edit, _STAGE, _WHY, _RUN, _DEBUG, _FIND]
+    return [*findings, _STAGE, _WHY, _RUN, _DEBUG, *edit, _FIND]

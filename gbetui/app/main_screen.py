@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
@@ -25,7 +26,7 @@ from gbetui.app.controllers.values import ValuesController
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.hints import hints_of, situation_of
 from gbetui.app.runs import Simulation
-from gbetui.app.signs import SIGNS
+from gbetui.app.signs import DEBUGGER_SIGNS, SIGNS
 from gbetui.app.top_line import (
     RUN_BUTTONS,
     build_title,
@@ -125,7 +126,8 @@ class MainScreen(CommandScreen):
 
     def call_for(self, event: events.Key) -> str | None:
         is_answer = event.key == "enter" and self.lesson.progress
-        return "enter" if is_answer else super().call_for(event)
+        call = "enter" if is_answer else super().call_for(event)
+        return "point_to_answer" if call is None and event.is_printable else call
 
     async def perform(self, call: str) -> None:
         if call == "reload" and self.workspace.explorer:
@@ -155,7 +157,10 @@ class MainScreen(CommandScreen):
     # Drawing
 
     def situation(self) -> Need:
-        return situation_of(self.workspace, self.files, self.device)
+        return situation_of(self.workspace, self.files, self.device, self.modes.current)
+
+    def signs(self) -> Sequence[tuple[str, str]]:
+        return DEBUGGER_SIGNS if self.debug.is_open else SIGNS
 
     def hints(self) -> list[Hint]:
         return hints_of(self.situation(), self.workspace, self.lesson.hints())

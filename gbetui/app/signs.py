@@ -1,21 +1,25 @@
-"""What the signs on the main screen mean, for its help page."""
+"""What the signs on the main screen mean. The help has room for twelve, of 28 characters each."""
 
-SIGNS = (
+_ALWAYS = (
     ("▶", "The cursor"),
     ("•", "What it came from, or became"),
     ("!", "A finding or an error"),
+    ("╭► ┏►", "A jump here; the cursor's"),
+    ("14▌", "Registers in use; ▲ at peak"),
+    ("┬│┴", "How long each operand lives"),
+    ("[3 ]", "The element of lane 3"),
+)
+SIGNS = (
+    *_ALWAYS,
+    ("[8x]", "Eight lanes on one element"),
     ("▸", "A builtin's code, folded"),
     ("◆", "In a scroll bar: linked rows"),
-    ("→", "The instruction that runs next"),
-    ("● ◐", "A breakpoint; one with a condition"),
+    ("112 38%", "Executions; active lanes"),
+    ("(3)", "A register of three values"),
+)
+DEBUGGER_SIGNS = (
+    ("→", "The next instruction to run"),
+    ("● ◐", "Breakpoint; with a condition"),
     ("┃", "The marked range"),
-    ("112 38%", "After a run: executions, and active lanes"),
-    ("14▌", "In Regs: registers in use; ▲ is the peak"),
-    ("┬│┴", "In Regs: how long each operand lives"),
-    ("╭► ┏►", "A jump to this row; the cursor's jump"),
-    ("[3 ]", "In Regions: the element of lane 3"),
-    ("[0…]", "In Regions: lanes from 0 on"),
-    ("╰──╯", "In Regions: a row of W lanes"),
-    ("✓ ✗", "In Regions: legal, illegal"),
-    ("(3)", "In Registers: three values share it"),
+    *_ALWAYS,
 )

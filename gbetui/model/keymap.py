@@ -22,6 +22,7 @@ class Need(Flag):
     COUNTS = auto()  # of a run
     DIFFERENCE = auto()  # between two results, with a writer to go to
     DEBUGGER = auto()
+    OTHER_MODE = auto()  # the main screen shows the debugger or a lesson
 
     @classmethod
     def among(cls, facts: Mapping["Need", object]) -> "Need":

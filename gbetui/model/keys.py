@@ -21,6 +21,11 @@ def _needing(need: Need, *actions: Action) -> list[Action]:
     return [each._replace(needs=each.needs | need) for each in actions]
 
 
+def _mode(name: str) -> Action:
+    keys = {"Inspect": "i", "Passes": "p", "Compare": "c", "Playground": "y", "Learn": "l"}
+    return Action(f"space {keys[name]}", f"app.mode({name.upper()!r})", name, f"Go to {name}")
+
+
 # What screens share
 
 _THEME = Action("space s t", "app.switch_theme", "Theme", "Change the theme: dark or light")
@@ -69,6 +74,7 @@ _MOVING = _needing(
     Action("space j p", "peak", "Peak of register pressure", needs=Need.CODE),
 )
 _MODES = (
+    _mode("Inspect")._replace(needs=Need.OTHER_MODE),
     Action("space p", "passes", "Passes", "Step through the compiler's passes", Need.COMPILED),
     Action("space c", "compare", "Compare", "Compare two builds side by side", Need.CODE),
     Action("space y", "playground", "Playground", "Edit Gen code in the playground"),
@@ -186,9 +192,10 @@ PASSES_KEYS = KeyMap(
         *_ROWS,
         Action(_BEFORE, "turn(-1)", "Pass before or after", "Previous pass"),
         Action(_AFTER, "turn(1)", "Pass before or after", "Next pass"),
-        Action("n", "next_change(1)", "Next or previous change", "Next change"),
-        Action("N", "next_change(-1)", "Next or previous change", "Previous change"),
+        Action("n", "next_change(1)", "Go by changes", "Next change"),
+        Action("N", "next_change(-1)", "Go by changes", "Previous change"),
         Action("enter", "follow", "This row's history", "This row's history; from there, its pass"),
+        *map(_mode, ("Inspect", "Compare", "Playground", "Learn")),
         Action("space u", "show_all", "Unchanged passes too", "Show passes that changed nothing"),
         Action("escape", "back", "Go back"),
         *APP_ACTIONS,
@@ -197,13 +204,14 @@ PASSES_KEYS = KeyMap(
 )
 COMPARE_KEYS = KeyMap(
     [
+        *map(_mode, ("Inspect", "Passes", "Playground", "Learn")),
         *_needing(
             Need.CODE,
             *_ROWS,
             Action(_BEFORE, "neighbour(-1)", "Pane before or after", "Previous pane"),
             Action(_AFTER, "neighbour(1)", "Pane before or after", "Next pane"),
-            Action("n", "next_difference(1)", "Next or last difference", "Next difference"),
-            Action("N", "next_difference(-1)", "Next or last difference", "Previous difference"),
+            Action("n", "next_difference(1)", "Go by differences", "Next difference"),
+            Action("N", "next_difference(-1)", "Go by differences", "Previous difference"),
             Action("z", "zoom", "Zoom this pane"),
             Action("space t", "totals", "Totals", "Totals, and the count of each opcode"),
             *_SAME_LINE,
@@ -224,6 +232,7 @@ BISECT_KEYS = KeyMap(
         Action("up|k", "scroll(-1)", "Scroll", "Scroll up"),
         Action("down|j", "scroll(1)", "Scroll", "Scroll down"),
         Action("enter", "go", "Go to the instruction"),
+        *map(_mode, ("Inspect", "Passes", "Compare", "Playground", "Learn")),
         Action("space w", "go_to_writer", "Go to the writer", needs=Need.DIFFERENCE),
         Action("escape", "back", "Stop, or go back"),
         *APP_ACTIONS,
@@ -246,20 +255,21 @@ PLAYGROUND_KEYS = KeyMap(  # a plain key is text here
         Action("ctrl+z", "undo", "Undo or redo", "Undo"),
         Action("ctrl+y", "redo", "Undo or redo", "Redo"),
         Action("ctrl+d", "edit('duplicate_line')", "Duplicate the line"),
-        Action("ctrl+k", "edit('cut_line')", "Cut lines, put them back", "Cut the line"),
-        Action("ctrl+u", "put_lines", "Cut lines, put them back", "Put the cut lines back"),
+        Action("ctrl+k", "edit('cut_line')", "Cut or put back lines", "Cut the line"),
+        Action("ctrl+u", "put_lines", "Cut or put back lines", "Put the cut lines back"),
         Action("ctrl+w", "edit('erase', -1, True)", "Erase a word"),
         Action("ctrl+left", "edit('move_sideways', -1, True)", "Move by words", "Previous word"),
         Action("ctrl+right", "edit('move_sideways', 1, True)", "Move by words", "Next word"),
         Action("ctrl+home", "edit('move_to_edge', -1)", "First or last line", "First line"),
         Action("ctrl+end", "edit('move_to_edge', 1)", "First or last line", "Last line"),
+        *map(_mode, ("Inspect", "Passes", "Compare", "Learn")),
         Action("space a", "arguments", "Arguments", "Set the registers, or sizes and arguments"),
         Action("space z", "enlarge", "Zoom", "Zoom the inspector, then the text, then neither"),
         Action("space b t", "pick_target", "Target", "Change the target"),
         Action("space b z", "build", "Build a zebin"),
         Action("space f a", "save_as", "Save as", "Save the text under another name"),
         _THEME,
-        Action("escape", "back", "Deselect, stop or leave"),
+        Action("escape", "back", "Deselect, or go back"),
         Action("ctrl+g", "menu", "Menu of all else", "Menu"),
         Action("ctrl+p", "palette", "Search the commands"),
         Action("f1", "help", "Help", "Help: the keys and signs of this screen"),
@@ -309,7 +319,7 @@ WORDS_FOR = {
     "open_editor": "vim",
     "open_path": "load path",
     "pick_target": "gpu gen xe platform architecture",
-    "build_options": "flags define compiler",
+    "build_options": "flags opts define compiler",
     "switch_width": "simd8 simd16 lanes",
     "compare": "diff",
     "lessons": "tutorial course",

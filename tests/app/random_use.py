@@ -2,7 +2,7 @@
 
     python -m tests.app.random_use --seeds 0:20 --steps 500
 
-No device is reached, $EDITOR is a program that does nothing, and only a temporary folder is written.
+No device is reached, $EDITOR does nothing, and only a temporary folder can be written.
 """
 
 import argparse
@@ -57,7 +57,7 @@ ENTRANCES = (
     "?",
     ":",
 )
-NAMED = "up down left right home end pageup pagedown tab enter enter backspace escape".split()
+NAMED = ["up", "down", "left", "right", "home", "end", "pageup", "pagedown", "tab", "enter", "enter", "backspace", "escape"]
 CHARACTERS = "abcdefghijklmnopqrstuvwxyzCNS0123456789 []<>=,:;-+*&@%é漢"  # none leaves a folder
 WORDS = ("out[3]", "r2", "sum", "7", "run", "add (8) r2:w r4:d r5:d", "-DN=4", "k", "[b]x")
 _PATIENCE_SECONDS = 5  # then it goes on, as a user would
@@ -121,7 +121,8 @@ class RandomUser(User):
     async def command(self):
         screen = self.app.screen
         if not isinstance(screen, CommandScreen):
-            return await self.named_key()
+            await self.named_key()
+            return
         is_offered = self.random.random() < 0.9
         actions = screen.KEYS.offered(screen.situation()) if is_offered else screen.KEYS.actions
         self.keys(*screen.KEYS.sequence(self.random.choice(actions).call))

@@ -16,7 +16,6 @@ from gbetui.model.keymap import MENU, KeyMap, Need
 from gbetui.model.keys import MAIN_KEYS, TASKS, WORDS_FOR
 from gbetui.model.lessons.catalogue import lessons
 from gbetui.model.lessons.old_keys import OLD_CALLS, new_keys
-from gbetui.model.preferences import Preferences
 from gbetui.views.form import Form
 from gbetui.views.picker import Picker
 from gbetui.views.reader import Reader
@@ -29,6 +28,7 @@ each_map = pytest.mark.parametrize("keymap", MAPS.values(), ids=MAPS)
 EVERYTHING = ~Need.NOTHING
 PRINTABLE = [*string.ascii_letters, *string.digits, *string.punctuation]
 PREFIXES = {"ctrl+a", "ctrl+b"}
+MODE_CALLS = {"PASSES": "passes", "PLAYGROUND": "playground", "LEARN": "lessons"}
 # Screens have their own names for one thing.
 SAME = [
     {"move(1)", "scroll(1)"},
@@ -38,7 +38,8 @@ SAME = [
     {"search_again(1)", "next_change(1)", "next_difference(1)"},
     {"search_again(-1)", "next_change(-1)", "next_difference(-1)"},
     {"fold", "follow", "go"},  # open what is at the cursor
-    {"app.mode('COMPARE')", "choose"},
+    {"app.mode('COMPARE')", "compare", "choose"},
+    *({f"app.mode('{mode}')", call} for mode, call in MODE_CALLS.items()),
     {"zoom_inspector", "enlarge"},
     {"debug_writer", "go_to_writer"},
     {"inspect('FINDINGS')", "show_error"},
@@ -86,7 +87,7 @@ def test_no_key_is_a_prefix_of_tmux_or_screen():
 
 def test_every_call_exists():
     main = Application().main
-    assert [call for call in MAIN_KEYS.by_call if not main.knows(call) and "app." not in call] == []
+    assert [call for call in MAIN_KEYS.by_call if "app." not in call and not main.knows(call)] == []
     calls = {call for keymap in MAPS.values() for call in keymap.by_call}
     assert {*TASKS, *WORDS_FOR, *OLD_CALLS.values()} <= calls
 
@@ -127,7 +128,9 @@ async def test_no_stray_key_changes_the_mode_or_reaches_a_device(
         is_bound = direct_printable(screen.KEYS, screen.situation())
         user.type_ahead(*(key for key in PRINTABLE if key not in is_bound))
         await user.press("up")
-        assert {*performed[:-1]} <= {"point_to_debugger"} and len(is_bound) <= most
+        assert {*performed[:-1]} <= {"point_to_debugger", "point_to_answer"} and len(
+            is_bound
+        ) <= most
         for key in sorted(is_bound - {"d", "q", "space", "r"}):
             await user.press(key)
             if user.app.screen is not screen:
@@ -193,7 +196,8 @@ async def test_the_help_is_one_page_with_every_direct_key_that_applies(tmp_path,
         direct = [each for each in offered if " " not in each.sequences[0]]
         assert [each.label for each in direct if each.label not in user.text] == []
         assert ("Who wrote" in user.text) == (entrance == "d")
-        assert [meaning for _, meaning in screen.signs() if meaning not in user.text] == []
+        words = " ".join(user.text.replace("│", " ").split())
+        assert [meaning for _, meaning in screen.signs() if meaning not in words] == []
 
 
 @pytest.mark.parametrize(
@@ -217,9 +221,10 @@ async def test_the_footer_fits_the_situation(tmp_path, name, text, pressed, want
 
 @drives_app
 async def test_an_answer_that_is_typed_fires_no_command():
-    async with opened(lessons()[0].path, SMALL, preferences=Preferences()) as user:
-        await user.do("app.mode('LEARN')")
+    async with opened(lessons()[0].path, SMALL) as user:
+        await user.do("lessons")
         await user.enter("Skip")
-        await user.press("7")  # no command, so it starts the answer
-        await user.press(*"dq 1", "enter")
+        await user.press("7")
+        assert "Press enter first" in user.lines[-1]
+        await user.press("enter", *"7dq 1", "enter")
         assert user.main.lesson.progress.typed == "7dq 1" and not user.main.debug.is_open

@@ -57,7 +57,10 @@ def test_a_solution_gets_the_new_keys(old, new):
     ("old", "new"),
     [
         ("and `^` goes to the peak, `▲`.", "and `space j p` goes to the peak, `▲`."),
-        ("`r` runs it, and `O` shows the `steps`", "`r` runs it, and `space v o` shows the `steps`"),
+        (
+            "`r` runs it, and `O` shows the `steps`",
+            "`r` runs it, and `space v o` shows the `steps`",
+        ),
         ("Press\n`Q`, and then `g`.", "Press\n`space e`, and then `space g`."),
         ("and `}}` scrolls it", "and `shift+↓` scrolls it"),
         ("`!` lists their accesses", "`space v f` lists their accesses"),

@@ -177,6 +177,11 @@ class LessonController(Controller):
 
     # Commands
 
+    def action_point_to_answer(self) -> str | None:
+        """For a key that is no command, and may be the start of an answer."""
+        is_asked = self.progress and self.progress.enter_does in ("answer", "write")
+        return "Press enter first, and then type your answer." if is_asked else None
+
     def action_enter(self) -> str | None:
         from gbetui.model.lessons.format import Task
 

@@ -78,7 +78,7 @@ OLD_CALLS = {  # of each key that has changed
 }
 _OPEN_A_DIALOG = {*"/:'\\aAKo8;YI*&@_y`", "ctrl+o", "ctrl+g", "ctrl+s", "ctrl+p"}
 _CLOSE_IT = {"enter", "esc", "escape"}
-_KEY_IN_A_SOLUTION = re.compile(r"`(\S+?)`|(\S+?)(?=[,.;]?(?:\s|$))")
+_KEY_IN_A_SOLUTION = re.compile(r"(?<!\S)(?:`(\S+?)`|(\S+?))(?=[,.;]?(?:\s|$))")
 _LOOK_BACK = 80  # characters
 _CODE = re.compile(r"`([^`]+)`")
 _AFTER_PRESS = re.compile(
