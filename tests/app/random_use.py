@@ -57,7 +57,8 @@ ENTRANCES = (
     "?",
     ":",
 )
-NAMED = ["up", "down", "left", "right", "home", "end", "pageup", "pagedown", "tab", "enter", "enter", "backspace", "escape"]
+NAMED = ("up", "down", "left", "right", "home", "end", "pageup", "pagedown", "tab")
+NAMED += ("enter", "enter", "backspace", "escape")
 CHARACTERS = "abcdefghijklmnopqrstuvwxyzCNS0123456789 []<>=,:;-+*&@%é漢"  # none leaves a folder
 WORDS = ("out[3]", "r2", "sum", "7", "run", "add (8) r2:w r4:d r5:d", "-DN=4", "k", "[b]x")
 _PATIENCE_SECONDS = 5  # then it goes on, as a user would
