@@ -145,7 +145,7 @@ def _lanes_title(lanes: LaneTrace | None, width: int) -> Spans:
     label = [Span("Lane values", "accent bold"), Span("  simulated", "warning")]
     if lanes and lanes.is_undefined:
         label.append(Span(", undefined: the code breaks a rule", "error"))
-    whose = (lanes.work_items if lanes else "") or f"{_keys('arguments')} sets the registers"
+    whose = (lanes.work_items if lanes else "") or "ctrl+g a sets the registers"
     return spread(label, [Span(whose, "muted", "arguments")], width)
 
 
@@ -192,7 +192,7 @@ def _primer(area: Viewport) -> Sheet:
 def playground_run_sheet(sheet: Sheet | None) -> Sheet:
     """The main screen's Run sheet, without its links to the debugger. None before any run."""
     if sheet is None:
-        return remark(f"{_keys('run')} runs the code; {_keys('arguments')} sets its inputs.")
+        return remark("ctrl+r runs the code in the simulator; ctrl+g a sets its inputs.")
 
     def line(index: int) -> Spans:
         return [span for span in sheet.page[index] if not span.action.startswith("next_finding")]
