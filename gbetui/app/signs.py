@@ -1,4 +1,4 @@
-"""What the signs on the main screen mean. The help has room for twelve, of 28 characters each."""
+"""What the signs on the main screen mean. A test holds them to what the help has room for."""
 
 _ALWAYS = (
     ("▶", "The cursor"),
@@ -8,10 +8,12 @@ _ALWAYS = (
     ("14▌", "Registers in use; ▲ at peak"),
     ("┬│┴", "How long each operand lives"),
     ("[3 ]", "The element of lane 3"),
+    ("[0…]", "Shared by lanes from 0 on"),
+    ("╰──╯", "A region's row of W lanes"),
 )
 SIGNS = (
     *_ALWAYS,
-    ("[8x]", "Eight lanes on one element"),
+    ("✓ ✗", "A legal or illegal layout"),
     ("▸", "A builtin's code, folded"),
     ("◆", "In a scroll bar: linked rows"),
     ("112 38%", "Executions; active lanes"),

@@ -31,13 +31,24 @@ class Reader(ModalScreen[None]):
         self._make = make
         self._panel = InspectorPanel(is_framed=True)
         self._keys = Bar("keys")
+        self._frame = Container(self._panel, self._keys)
 
     def compose(self) -> ComposeResult:
-        yield Container(self._panel, self._keys)
+        yield self._frame
 
     def on_mount(self) -> None:
         self._panel.present([Span(f" {self._title} ", "selected")], self._make, self)
-        self._keys.show([], [Span("↑↓ scroll  esc close ", "muted", "dismiss")])
+
+    def on_resize(self) -> None:
+        self._frame.styles.height = "100%"
+        self.call_after_refresh(self._fit_frame)
+
+    def _fit_frame(self) -> None:
+        spare = self._panel.body_height - self._panel.line_count
+        if spare > 0:
+            self._frame.styles.height = self._frame.outer_size.height - spare
+        keys = "↑↓ scroll  esc close " if spare < 0 else "esc close "
+        self._keys.show([], [Span(keys, "muted", "dismiss")])
 
     def action_scroll_by(self, lines: int) -> None:
         self._panel.scroll_lines(lines)
