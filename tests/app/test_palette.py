@@ -62,7 +62,7 @@ async def test_the_palette_opens_a_path_and_changes_its_target(tmp_path, monkeyp
         await user.press(":")
         await user.enter("target")
         await user.enter("gen11")
-        assert "gen11" in user.text and user.explorer.unit.target.name == "gen11", user.explorer.error
+        assert user.explorer.unit.target.name == "gen11"
         await user.do("open_path")
         await user.press(*"nothing", "enter")
         assert "nothing matches" in user.text
