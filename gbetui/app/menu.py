@@ -6,11 +6,13 @@ from textual import events
 from textual.geometry import Offset
 from textual.screen import Screen
 
-from gbetui.model.keymap import MENU, KeyMap, Need, shown_key
+from gbetui.model.keymap import MENU, KeyMap, MenuItem, Need, shown_key
+from gbetui.model.keys import REPEATABLE
 from gbetui.model.spans import Span
 from gbetui.views.bar import key_hint
 from gbetui.views.menu import Menu
 
+_AGAIN = "."
 _ARROWS = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 
 
@@ -29,6 +31,7 @@ class MenuCommands:
         self._situation = situation
         self._widget = Menu()
         self._group: str | None = None  # "" is the first level
+        self._last_move = ""  # the keys of what the first level offers again
 
     @property
     def is_open(self) -> bool:
@@ -40,7 +43,8 @@ class MenuCommands:
 
     def call_for(self, event: events.Key) -> str:
         key = key_name(event)
-        if call := self._keys.call_of(f"{self._path} {key}", self._situation()):
+        keys = self._last_move if key == _AGAIN and not self._group else f"{self._path} {key}"
+        if call := self._keys.call_of(keys, self._situation()):
             return call
         if not self._group and key in self._keys.groups:
             return f"menu({key!r})"
@@ -69,6 +73,8 @@ class MenuCommands:
         if self.is_open and not (call and call.startswith("move_in_menu")):
             self.action_close_menu()
             self._widget.display = False
+            if call in REPEATABLE and call in self._keys.by_call:
+                self._last_move = self._keys.by_call[call].sequences[0]
 
     async def action_menu(self, group: str = "") -> None:
         self._group = group
@@ -90,6 +96,9 @@ class MenuCommands:
             self._widget.display = False
             return
         items = self._keys.menu(self._path, self._situation())
+        again = self._keys.by_keys.get(self._last_move)
+        if again and not self._group and again.needs in self._situation():
+            items.append(MenuItem(_AGAIN, again.label, again.call))
         title = self._keys.groups.get(self._group, "Menu")
         heading = [Span(f" {title} ", "selected"), Span(f" {self._shown_path} ", "accent bold")]
         hints = [] if items else [Span("Nothing here applies now.  ", "warning")]

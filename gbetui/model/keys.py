@@ -278,6 +278,21 @@ PLAYGROUND_KEYS = KeyMap(  # a plain key is text here
     _GROUPS,
 )
 
+# The menu offers the last of these again, on its first level
+
+REPEATABLE = (
+    "same_line(1)",
+    "same_line(-1)",
+    "next_finding(-1)",
+    "step_line(1)",
+    "step_line(-1)",
+    "next_work_item(1)",
+    "next_work_item(-1)",
+    "next_thread",
+    "look_further",
+    "run_to_cursor",
+)
+
 # For the palette: what it opens on, and other words that people look for
 
 TASKS = (

@@ -13,7 +13,7 @@ from gbetui.app.screens.playground import Playground
 from gbetui.app.screens.reference import Reference
 from gbetui.model import keys
 from gbetui.model.keymap import MENU, KeyMap, Need
-from gbetui.model.keys import MAIN_KEYS, TASKS, WORDS_FOR
+from gbetui.model.keys import MAIN_KEYS, REPEATABLE, TASKS, WORDS_FOR
 from gbetui.model.lessons.catalogue import lessons
 from gbetui.model.lessons.old_keys import OLD_CALLS, new_keys
 from gbetui.views.form import Form
@@ -89,7 +89,7 @@ def test_every_call_exists():
     main = Application().main
     assert [call for call in MAIN_KEYS.by_call if "app." not in call and not main.knows(call)] == []
     calls = {call for keymap in MAPS.values() for call in keymap.by_call}
-    assert {*TASKS, *WORDS_FOR, *OLD_CALLS.values()} <= calls
+    assert {*REPEATABLE, *TASKS, *WORDS_FOR, *OLD_CALLS.values()} <= calls
 
 
 def test_the_changelog_gives_the_new_keys_for_every_old_one():
@@ -172,6 +172,17 @@ async def test_the_menu_offers_what_applies_and_takes_keys_arrows_and_clicks(tmp
         assert "d  Debugger" in user.text
         await user.press("escape")
         assert user.main.debug.is_open and "esc close" not in user.text
+
+
+@drives_app
+async def test_the_menu_repeats_a_move_and_nothing_else(tmp_path):
+    async with opened(saved(tmp_path, "k.asm", SUMS), SMALL) as user:
+        await user.press("space v b", "space .")
+        assert "space . does nothing" in user.lines[-1]
+        await user.press("d", "space d n", "space .", "space")
+        assert ".  Next work-item" in user.text
+        await user.press(".")
+        assert "work-item 3" in user.lines[1]
 
 
 @drives_app
