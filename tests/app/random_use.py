@@ -26,6 +26,7 @@ from backend.base import files
 from gbetui.app.application import Application
 from gbetui.app.controllers.device import DeviceController
 from gbetui.app.dispatcher import CommandScreen
+from gbetui.model.keymap import Need
 from gbetui.model.preferences import Preferences
 from tests.app.driving import User
 from tests.app.kernels import SUMS
@@ -57,6 +58,7 @@ ENTRANCES = (
     "?",
     ":",
 )
+LEAVING = ("back", "debug", "passes", "compare", "playground", "lessons", "open_path", "help")
 NAMED = ("up", "down", "left", "right", "home", "end", "pageup", "pagedown", "tab")
 NAMED += ("enter", "enter", "backspace", "escape")
 CHARACTERS = "abcdefghijklmnopqrstuvwxyzCNS0123456789 []<>=,:;-+*&@%é漢"  # none leaves a folder
@@ -91,6 +93,13 @@ def _fenced(folder):
         yield
 
 
+def _weight(action):
+    """It should stay on a screen for a while."""
+    if action.call.startswith("app.mode") or action.call in LEAVING:
+        return 0.2
+    return 3 if Need.DEBUGGER in action.needs else 1
+
+
 class RandomUser(User):
     def __init__(self, app, pilot, seed, path):
         super().__init__(app, pilot)
@@ -104,12 +113,12 @@ class RandomUser(User):
         kinds |= {self.click_anywhere: 3, self.wheel: 0.5, self.resize: 0.7, self.change_file: 0.4}
         (kind,) = self.random.choices([*kinds], [*kinds.values()])
         await kind()
-        await self.rest(is_patient=self.random.random() < 0.8)
+        await self.rest(_PATIENCE_SECONDS if self.random.random() < 0.8 else 0)
 
-    async def rest(self, is_patient=True):
-        end = time.monotonic() + _PATIENCE_SECONDS
+    async def rest(self, seconds=_PATIENCE_SECONDS):
+        end = time.monotonic() + seconds
         await self.pilot.pause(0.001)
-        await self.until(lambda: not (is_patient and self.is_busy) or time.monotonic() > end)
+        await self.until(lambda: not self.is_busy or time.monotonic() > end)
         self.visits[type(self.app.screen).__name__] += 1
         if self.app.screen is self.main:
             self.visits["debugger"] += self.main.debug.is_open
@@ -126,7 +135,8 @@ class RandomUser(User):
             return
         is_offered = self.random.random() < 0.9
         actions = screen.KEYS.offered(screen.situation()) if is_offered else screen.KEYS.actions
-        self.keys(*screen.KEYS.sequence(self.random.choice(actions).call))
+        (action,) = self.random.choices(actions, [*map(_weight, actions)])
+        self.keys(*screen.KEYS.sequence(action.call))
 
     async def named_key(self):
         self.keys(self.random.choice(NAMED))
@@ -187,7 +197,7 @@ class RandomUser(User):
         self.path.write_text(TEXTS[self.path.name][self.random.randrange(2)])
         for each in (["space o", *self.path.name, "enter"], *([key] for key in keys.split())):
             self.keys(*each)
-            await self.rest()
+            await self.rest(seconds=120)
 
 
 async def use_at_random(folder, seed, steps):

@@ -182,7 +182,7 @@ async def test_the_menu_repeats_a_move_and_nothing_else(tmp_path):
         await user.press("d", "space d n", "space .", "space")
         assert ".  Next work-item" in user.text
         await user.press(".")
-        assert "work-item 3" in user.lines[1]
+        assert "lane 3" in user.lines[1]
 
 
 @drives_app
