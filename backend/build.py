@@ -11,11 +11,13 @@ from backend.abi.signature import Parameter
 from backend.base.errors import Error, InternalError, Location
 from backend.base.provenance import Line, Origin
 from backend.isa.executable import Executable
+from backend.isa.operands import VirtualRegister
 from backend.ra.placement import Placement
 
 if TYPE_CHECKING:  # opening a binary needs none of the compiler
     from backend.frontend.llvm.module import Module
     from backend.frontend.translation import Translation
+    from backend.frontend.versions import VariableKey, Versions
     from backend.ir.function import Function
     from backend.select.selection import Selection
 
@@ -25,6 +27,13 @@ class Snapshot(NamedTuple):
 
     name: str
     code: Function | Executable
+
+
+class MarkedLlvm(NamedTuple):
+    """The same code once more, with the debug records that `frontend/versions.py` adds."""
+
+    modules: Mapping[str, Module]  # by kernel
+    versions: Mapping[VariableKey, Versions]
 
 
 @dataclass(slots=True)
@@ -37,7 +46,7 @@ class KernelBuild:
     simd: int = field(kw_only=True)
     llvm: tuple[Line, ...] = ()  # without debug metadata; the origins hold the source locations
     keeps_loops: bool = False  # its LLVM IR was compiled with less unrolling
-    unoptimised_llvm: Callable[[], Module | None] | None = None  # made when first asked for
+    marked_llvm: Callable[[], MarkedLlvm | None] | None = None  # made when first asked for
     gbe: tuple[Line, ...] = ()
     access_notes: Mapping[Origin, str] = field(default_factory=dict)  # where each one may point
     passes: list[Snapshot] = field(default_factory=list)  # ours, from translation on
@@ -46,6 +55,7 @@ class KernelBuild:
     selected: Executable | None = None  # on virtual registers and flags
     allocated: Executable | None = None  # ready to encode
     placements: tuple[Placement, ...] = ()
+    spill_slots: Mapping[VirtualRegister, int] = field(default_factory=dict)  # bytes into scratch
     notes: tuple[str, ...] = ()  # decisions about the whole kernel, such as a fall back to SIMD8
     error: Error | None = None
 

@@ -12,10 +12,10 @@ from typing import Any, TypeAlias
 from backend.base.errors import Error, Location
 from backend.base.reading import encode_text
 from backend.base.wording import one_of
-from backend.build import KernelBuild, ProgramBuild, Snapshot, blaming, recording_errors
+from backend.build import KernelBuild, MarkedLlvm, ProgramBuild, Snapshot, blaming, recording_errors
 from backend.encode import encoder
-from backend.frontend.clang import compile_opencl, upgrade_llvm
-from backend.frontend.llvm.module import Module, list_kernel
+from backend.frontend.clang import compile_in_two_steps, compile_opencl, upgrade_llvm
+from backend.frontend.llvm.module import list_kernel
 from backend.frontend.optimise import define_private_vectors, keep_loops, with_less_unrolling
 from backend.frontend.options import BuildOptions, parse_options
 from backend.frontend.program import LlvmProgram, read_headers, read_program, with_own_lines
@@ -161,6 +161,7 @@ class _Compilation:
         if allocation is None:
             return None
         self._kernel.placements = allocation.placements
+        self._kernel.spill_slots = allocation.spilled
         return allocation.executable
 
     def _shortage(self, allocation: Allocation | None) -> str:
@@ -295,10 +296,10 @@ def compile_source(text: str, path: str, options: CompileOptions) -> ProgramBuil
         options, parsed = _with_build_options(_validated(options))
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
         _build_kernels(program, _read_opencl(program, llvm, parsed, options), parsed, options)
-        if parsed.optimises:
-            unoptimised = cache(partial(_unoptimised_llvm, text, path, parsed))
-            for kernel in program.kernels.values():
-                kernel.unoptimised_llvm = unoptimised
+        marked = cache(partial(_marked_llvm, text, path, options))
+        for kernel in program.kernels.values():
+            own = with_less_unrolling(parsed) if kernel.keeps_loops else parsed
+            kernel.marked_llvm = partial(marked, own)
     program.sources = {**program.sources, **read_headers(headers), path: text}
     return program
 
@@ -384,9 +385,21 @@ def _widths(function: Function, asked: int | None) -> tuple[int, ...]:
     return (fixed,) if fixed else function.target.compiled_widths
 
 
-def _unoptimised_llvm(text: str, path: str, options: BuildOptions) -> Module | None:
+def _marked_llvm(
+    text: str, path: str, options: CompileOptions, parsed: BuildOptions
+) -> MarkedLlvm | None:
+    from backend.frontend.versions import mark_versions  # only the debugger and the app need it
+
+    versions = {}
+
+    def mark(llvm: str) -> str:
+        marked, found = mark_versions(llvm)
+        versions.update(found)
+        return marked
+
     try:
-        return Module(compile_opencl(text, path, replace(options, optimises=False)).llvm)
+        llvm = compile_in_two_steps(text, path, parsed, mark)
+        return MarkedLlvm(_read_llvm(llvm, path, parsed, options).modules, versions)
     except Error:  # a header has changed since
         return None
 
@@ -409,22 +422,28 @@ def _read_opencl(
 ) -> LlvmProgram:
     """Runs the passes on LLVM IR: one before inlining, and one after, which may run clang again."""
     path = program.path
-    rows = (each for each in PASSES if each.level is Level.LLVM and each.runs_with(options))
-    due = {each.transform for each in rows if parsed.optimises}
-
-    def read(text: str) -> LlvmProgram:
-        if define_private_vectors in due:
-            text = define_private_vectors(text)
-        return read_program(text, path, is_optimised=parsed.optimises, to_check=options.to_check)
 
     @cache
     def limited() -> LlvmProgram:
-        return read(compile_opencl(program.sources[path], path, with_less_unrolling(parsed)).llvm)
+        text = compile_opencl(program.sources[path], path, with_less_unrolling(parsed)).llvm
+        return _read_llvm(text, path, parsed, options)
 
-    first = read(llvm)
-    if keep_loops in due:
+    first = _read_llvm(llvm, path, parsed, options)
+    if _is_due(keep_loops, parsed, options):
         keep_loops(first, limited)
     return first
+
+
+def _read_llvm(llvm: str, path: str, parsed: BuildOptions, options: CompileOptions) -> LlvmProgram:
+    if _is_due(define_private_vectors, parsed, options):
+        llvm = define_private_vectors(llvm)
+    return read_program(llvm, path, is_optimised=parsed.optimises, to_check=options.to_check)
+
+
+def _is_due(transform: Transform, parsed: BuildOptions, options: CompileOptions) -> bool:
+    """Whether that pass on LLVM IR runs."""
+    rows = (each for each in PASSES if each.transform is transform)
+    return parsed.optimises and any(each.runs_with(options) for each in rows)
 
 
 @_pausing_gc()

@@ -98,7 +98,7 @@ def _require_members(parameter: Parameter, found: Dtype, subject: str) -> None:
     """Each field must have the type of the member at its place."""
     for scalar, offset in _scalars(found):
         start = offset % parameter.size
-        wanted = [np.dtype(name) for name, starts in parameter.members if start in starts]
+        wanted = [np.dtype(each.dtype) for each in parameter.members if start in each.starts]
         if wanted and not _may_be(scalar, wanted):
             raise ValueError(
                 f"{subject} has {scalar} at byte {start} of a record, where the struct has "

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from backend.base.errors import Error
 from backend.base.limits import MAX_ARGUMENT_BYTES
@@ -14,6 +15,44 @@ class ParameterKind(StrEnum):
     CONSTANT = "constant"
     LOCAL = "local"
     VALUE = "value"
+
+
+class Member(NamedTuple):
+    """A part of a C value: a scalar, or a row of adjacent ones, which is a vector or an array."""
+
+    path: str  # what follows the value's name, such as `.corners[1]`
+    type_name: str
+    offset: int  # in bytes
+    kind: str  # as numpy has it: "i", "u" or "f"
+    size: int  # of one scalar, in bytes
+    length: int | None = None  # None for a scalar
+    shape: tuple[int, ...] = ()  # of an array
+
+    @property
+    def dtype(self) -> str:
+        return f"{self.kind}{self.size}"
+
+    @property
+    def starts(self) -> range:
+        """The offset of each scalar."""
+        return range(self.offset, self.offset + self.size * (self.length or 1), self.size)
+
+    def path_of(self, number: int) -> str:
+        """The path of one of its scalars."""
+        return self.path + subscript(number, self.length, self.shape)
+
+
+def subscript(number: int, length: int | None, shape: tuple[int, ...]) -> str:
+    """How the source names that scalar of an array or a vector: `[3][1]`, `.y` or `.s7`."""
+    if length is None:
+        return ""
+    if not shape:
+        return f".{'xyzw'[number]}" if length <= 4 else f".s{number:x}"
+    text = ""
+    for side in reversed(shape):
+        number, index = divmod(number, side)
+        text = f"[{index}]{text}"
+    return text
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +69,11 @@ class Parameter:
     read_only: bool = False
     # The bytes of a struct that no member is sure to fill; None if its members are unknown.
     padding: frozenset[int] | None = field(default=None, compare=False)
-    # For each member of a struct, numpy's name for its scalars, and where each of them starts.
-    members: tuple[tuple[str, range], ...] = field(default=(), compare=False)
+    members: tuple[Member, ...] = field(default=(), compare=False)  # of a struct
 
     @property
     def member_types(self) -> frozenset[str]:
-        return frozenset(name for name, _ in self.members)
+        return frozenset(member.dtype for member in self.members)
 
     @property
     def is_buffer(self) -> bool:

@@ -1,6 +1,7 @@
 """OpenCL C to LLVM IR, by the clang in the ziglang package, within limits on time and memory."""
 
 import errno
+import itertools
 import json
 import os
 import re
@@ -9,9 +10,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -212,6 +213,20 @@ def compile_opencl(
             copy.write_bytes(encode_text(header or ""))
             remapped[wide[1]] = str(copy)
             overlay.write_text(_overlay(remapped, Path(path).parent), "utf-8")
+
+
+def compile_in_two_steps(
+    text: str, path: str, options: BuildOptions, edit: Callable[[str], str]
+) -> str:
+    """The LLVM IR of `compile_opencl`, but `edit` gets clang's output before LLVM's passes do."""
+    # Some passes go by the order of a value's uses, which the text alone does not keep.
+    front = (*options.clang_arguments, "-w", "-disable-llvm-passes", "-emit-llvm-uselists")
+    llvm = edit(compile_opencl(text, path, replace(options, clang_arguments=front)).llvm)
+    pairs = itertools.pairwise(options.clang_arguments)
+    tuning = [word for pair in pairs if pair[0] == "-mllvm" for word in pair]
+    tuning.append("-fexperimental-assignment-tracking=disabled")  # its records have another form
+    actions = [*(_OPTIMISED if options.optimises else _UNOPTIMISED), "-emit-llvm", "-o", "-"]
+    return _result(*_run(["-x", "ir", *tuning], actions, encode_text(llvm), path), path).llvm
 
 
 def _overlay(remapped: dict[str, str], folder: Path) -> str:

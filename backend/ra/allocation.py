@@ -30,7 +30,7 @@ _FILL_CHANNELS = 16  # as in Intel's compiler, whatever the size
 class Allocation:
     executable: Executable
     placements: tuple[Placement, ...]
-    spilled: tuple[str, ...]  # the names of the registers that live in scratch
+    spilled: Mapping[VirtualRegister, int]  # the registers that live in scratch, and where
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ def allocate_registers(
     return Allocation(
         replace(selected, code=with_bases_in_a0(placed), interface=interface),
         tuple(_placement(each, address_of(each.register), target) for each in intervals),
-        tuple(register.name for register in spiller.spilled),
+        spiller.spilled,
     )
 
 
@@ -195,7 +195,7 @@ class Spiller:
         self._header = header
         self.scratch_size = 0
         self.copies: set[VirtualRegister] = set()  # spilling one of these would gain nothing
-        self.spilled: list[VirtualRegister] = []
+        self.spilled: dict[VirtualRegister, int] = {}
 
     def spill(
         self, code: Code, victims: Mapping[LiveInterval, LiveInterval]
@@ -207,7 +207,7 @@ class Spiller:
             victim.register: _why_spilled(victim, needy, instructions[max(needy.first, 0)])
             for victim, needy in victims.items()
         }
-        self.spilled += self._slots
+        self.spilled |= self._slots
         # Lanes that have left a loop still need what earlier rounds wrote.
         self._revisited = {victim.register for victim in victims if victim.crosses_loop}
         self._writes: dict[tuple[VirtualRegister, int], int] = defaultdict(int)

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from backend.base.errors import UnsupportedError
 from backend.base.provenance import Origin
 from backend.frontend.llvm.module import Module
-from backend.frontend.llvm.syntax import Definition, Operand
+from backend.frontend.llvm.syntax import Operand
 from backend.frontend.llvm.tokens import plain_name
+from backend.frontend.versions import is_companion
+from backend.variables.debug_info import DebugInfo
 
 _RECORD = re.compile(r"\s*#dbg_(value|declare)\((.*), (!\d+), !DIExpression\((.*)\), (!\d+)\)$")
 _FRAGMENT = re.compile(r"DW_OP_LLVM_fragment, (\d+), (\d+)")
@@ -75,15 +77,19 @@ class Visible(NamedTuple):
     instance: Instance
     function: str
     location: str  # the node of the place that its function has reached
+    is_innermost: bool  # its function is the one that runs, and no caller
 
 
 class Bindings:
-    def __init__(self, module: Module, kernel: Definition) -> None:
+    def __init__(self, info: DebugInfo) -> None:
+        module = info.module
+        kernel = info.kernel
+        self._origins = info.origins
         self._metadata = module.metadata
         self._blocks = kernel.blocks
         self._predecessors: dict[str, list[str]] = {name: [] for name in kernel.blocks}
         self._positions: dict[Origin, Position] = {}
-        self._records: dict[Instance, dict[str, list[tuple[int, DebugRecord]]]] = {}
+        self.records: dict[Instance, dict[str, list[tuple[int, DebugRecord]]]] = {}
         self._on_entry: dict[Instance, dict[str, Binding]] = {}
         entry, statements = next(iter(kernel.blocks.items()))
         self._start = Position(entry, sum(each.opcode == "alloca" for each in statements))
@@ -96,12 +102,26 @@ class Bindings:
                 self._positions[statement.origin] = Position(name, max(index, phi_count))
                 parsed = (parse_record(module, line) for line in statement.debug_records)
                 for instance, record in filter(None, parsed):
-                    by_block = self._records.setdefault(instance, {})
+                    by_block = self.records.setdefault(instance, {})
                     by_block.setdefault(name, []).append((index, record))
+        self._variables_by_call: dict[str, list[str]] = {}
+        for variable, call in self.records:
+            if not is_companion(self._metadata, variable):
+                self._variables_by_call.setdefault(call, []).append(variable)
 
     def position_of(self, origin: Origin) -> Position:
         """Code that is of no statement sets up the kernel."""
-        return self._positions.get(origin, self._start)
+        return self._positions.get(self._origins.get(origin, origin), self._start)
+
+    def blocks_before(self, block: str) -> set[str]:
+        """Those with a way to it, which in a loop include itself."""
+        found: set[str] = set()
+        pending = [block]
+        while pending:
+            new = set(self._predecessors[pending.pop()]) - found
+            found |= new
+            pending += new
+        return found
 
     def visible_at(self, position: Position) -> Iterator[Visible]:
         """The innermost function's variables first, each function's in the order of the source."""
@@ -114,19 +134,20 @@ class Bindings:
             location = fields.get("inlinedAt", "")
             name = plain_name(function.get("name", '""'))
             if name != callee:  # clang wraps a kernel in a function of the same name
-                recorded = (each.variable for each in self._records if each.call == location)
+                recorded = self._variables_by_call.get(location, ())
                 kept = self._metadata.items(function.get("retainedNodes", ""))
                 for variable in dict.fromkeys([*kept, *recorded]):
                     details = self._metadata.fields(variable)
                     if details.get("scope") in scopes and "type" in details:
-                        yield Visible(Instance(variable, location), name, here)
+                        yield Visible(Instance(variable, location), name, here, not callee)
             callee = name
 
     def _debug_location(self, position: Position) -> str:
-        """A statement with none is in the scope of its nearest neighbour."""
+        """A statement with no line is taken to be on that of its nearest neighbour."""
         block = self._blocks[position.block]
-        nearby = (*block[position.statement :: -1], *block[position.statement :])
-        return next((each.debug_location for each in nearby if each.debug_location), "")
+        nearby = (*block[position.statement :], *block[position.statement :: -1])
+        located = [each for each in nearby if each.origin.location]
+        return next((each.debug_location for each in located or nearby if each.debug_location), "")
 
     def _scopes_around(self, scope: str) -> Iterator[str]:
         while "DILexicalBlock" in self._metadata.text(scope):
@@ -136,7 +157,7 @@ class Bindings:
 
     def binding_at(self, instance: Instance, positions: Sequence[Position]) -> Binding:
         """What holds at all of these positions."""
-        if instance not in self._records:
+        if instance not in self.records:
             return ()
         if instance not in self._on_entry:
             self._on_entry[instance] = self._solve(instance)
@@ -144,7 +165,7 @@ class Bindings:
         return _common([self._after(instance, at, on_entry.get(at.block, ())) for at in positions])
 
     def _after(self, instance: Instance, position: Position, binding: Binding) -> Binding:
-        for index, record in self._records[instance].get(position.block, ()):
+        for index, record in self.records[instance].get(position.block, ()):
             if index <= position.statement:
                 binding = (*(old for old in binding or () if not old.overlaps(record)), record)
         return binding

@@ -19,6 +19,8 @@ class RegisterBytes(NamedTuple):
     offset: int
     size: int
     pitch: int  # from lane to lane
+    is_spilled: bool = False  # then the offset counts in the thread's scratch memory
+    holder: Register | None = None  # the same in GBE IR
 
 
 Fetch = Callable[[RegisterBytes], int]  # the lane's element

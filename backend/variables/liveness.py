@@ -1,7 +1,7 @@
 """What the registers still hold at an instruction, before and after allocation."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from backend.ir.analysis.divergence import divergence_of
 from backend.ir.analysis.flow import predecessors
@@ -9,7 +9,7 @@ from backend.ir.instruction import Instruction
 from backend.ir.values import Constant, Register, Value
 from backend.isa.instruction import Code
 from backend.isa.operands import VirtualRegister
-from backend.ra.intervals import LiveInterval, cover_loops, innermost_loops
+from backend.ra.intervals import LiveInterval, cover_loops, find_intervals, innermost_loops
 from backend.ra.placement import Placement
 from backend.select.dag import Point
 from backend.select.selection import Selection
@@ -100,7 +100,7 @@ class LiveValues:
 
 
 class LiveAddresses:
-    """Whether a virtual register still has its bytes, in allocated code."""
+    """Whether a virtual register still has its bytes, in the register file or in scratch."""
 
     def __init__(self, code: Code, placements: Sequence[Placement]) -> None:
         self._loops = innermost_loops(code)
@@ -109,9 +109,6 @@ class LiveAddresses:
         for placement in placements:
             for dword in _dwords(placement):
                 self._by_dword.setdefault(dword, []).append(placement)
-
-    def is_spilled(self, register: VirtualRegister) -> bool:
-        return register not in self._placements and register.fixed_address is None
 
     def address(self, register: VirtualRegister, position: int) -> int | None:
         """After its last use, a register keeps its contents until another takes its place."""
@@ -127,6 +124,16 @@ class LiveAddresses:
         others = (other for dword in _dwords(own) for other in self._by_dword[dword])
         is_taken = any(o is not own and o.first <= end and o.last >= needed.first for o in others)
         return None if is_taken else own.address
+
+
+def scratch_placements(selected: Code, slots: Mapping[VirtualRegister, int]) -> list[Placement]:
+    """Those of the spilled registers. Their positions count the selected instructions."""
+    placements = []
+    for interval in find_intervals(selected) if slots else ():
+        if (register := interval.register) in slots:
+            place = register.name, slots[register], register.size
+            placements.append(Placement(*place, interval.first, interval.last, register=register))
+    return placements
 
 
 def _dwords(placement: Placement) -> range:

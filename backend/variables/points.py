@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from backend.base.provenance import Origin
-from backend.ir.function import Function
+from backend.ir.function import Block, Function
+from backend.ir.instruction import Instruction as GbeInstruction
 from backend.isa.instruction import Instruction, instructions_of, label_positions
 from backend.isa.opcodes import Opcode
 from backend.select.dag import Point
@@ -37,10 +38,19 @@ def _wakes_lanes(instruction: Instruction) -> bool:
 
 
 def statements_at(function: Function, point: Point) -> list[Origin]:
-    """One LLVM statement, but for a latch of ours, which ends several blocks at once."""
+    """How far the LLVM code has come: to the next statement that is still in its place."""
     block = function.blocks[point[0]]
-    rest = (i.origin for i in block.instructions[point[1] :])
-    origin = next(each for each in rest if function.displaced.isdisjoint(ancestry(each)))
+    rest = block.instructions[point[1] :]
+    return statements_of(next(i for i in rest if not is_displaced(function, i.origin)), block)
+
+
+def is_displaced(function: Function, origin: Origin) -> bool:
+    return not function.displaced.isdisjoint(ancestry(origin))
+
+
+def statements_of(instruction: GbeInstruction, block: Block) -> list[Origin]:
+    """One LLVM statement, but for a latch of ours, which ends several blocks at once."""
+    origin = instruction.origin
     if any(each.rule in ("phi_copy", "single_latch") for each in ancestry(origin)):
         origin = block.terminator.origin
     found = []

@@ -1,168 +1,171 @@
-"""Drops the records that LLVM left wrong when it removed a branch or a loop.
+"""Drops the records that do not describe a variable as it is on the line in hand.
 
-It deletes the records of the removed code, or moves them to where every lane passes, and does not
-end the earlier ones. So where several assignments can reach a place in the source, a record is
-trusted only if its value takes account of the last of them.
+LLVM deletes the records of a branch that it removes, and does not end the earlier ones. It also
+moves statements past assignments. So a record is trusted only if the version that the optimised
+code has reached is one that the source has on that line; see `frontend/versions.py`.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cache
 
-from backend.base.errors import UnsupportedError
-from backend.frontend.llvm.metadata import Metadata
-from backend.frontend.llvm.module import Module
-from backend.frontend.llvm.syntax import Definition, Statement
-from backend.variables.bindings import Binding, DebugRecord, Visible, parse_record
+from backend.frontend.llvm.syntax import Statement
+from backend.frontend.versions import SHADOW, UNDECLARED, WITNESS, Versions, key_of
+from backend.variables.bindings import Binding, Bindings, DebugRecord, Instance, Position, Visible
+from backend.variables.debug_info import DebugInfo
 
+_LOST = -1  # the version after a shadow's record that LLVM has emptied
 _CHOOSING_INTRINSICS = ("llvm.smax", "llvm.smin", "llvm.umax", "llvm.umin", "llvm.abs")
 
 
-class _SourcePlace(NamedTuple):
-    """Both are 0 if unknown."""
-
-    line: int
-    column: int
-
-
-def _place_of(metadata: Metadata, node: str) -> _SourcePlace:
-    fields = metadata.fields(node)
-    return _SourcePlace(int(fields.get("line", 0)), int(fields.get("column", 0)))
-
-
-class _VariableKey(NamedTuple):
-    """The same in two compilations of one source."""
-
-    name: str
-    line: str
-
-
-def _key_of(metadata: Metadata, variable: str) -> _VariableKey:
-    fields = metadata.fields(variable)
-    return _VariableKey(fields.get("name", ""), fields.get("line", ""))
-
-
-class _Block(NamedTuple):
-    statements: list[Statement]
-    successors: list[str]
-
-
-_Graph = dict[str, _Block]
-_Direction = Callable[[Definition], _Graph]
-_Places = frozenset[_SourcePlace]
-_NONE: _Places = frozenset()
-
-
-def _forwards(function: Definition) -> _Graph:
-    return {name: _Block(block, [*block[-1].labels]) for name, block in function.blocks.items()}
-
-
-def _backwards(function: Definition) -> _Graph:
-    graph = {name: _Block(block[::-1], []) for name, block in reversed(function.blocks.items())}
-    for name, block in function.blocks.items():
-        for label in block[-1].labels:
-            graph[label].successors.append(name)
-    return graph
-
-
-class _Assignments:
-    """Which assignments to a whole variable can reach a place, by the unoptimised LLVM IR."""
-
-    def __init__(self, module: Module) -> None:
-        self._metadata = module.metadata
-        self._addresses: dict[_VariableKey, list[tuple[Definition, object]]] = {}
-        self._solutions: dict[tuple[_VariableKey, _Direction], dict[_SourcePlace, _Places]] = {}
-        for name in module.bodies:
-            with suppress(UnsupportedError):  # of a function that no kernel could call
-                function = module.definition(name)
-                parsed = (parse_record(module, line) for line in module.debug_records(name))
-                for instance, record in filter(None, parsed):
-                    if record.is_address and record.operands:
-                        key = _key_of(module.metadata, instance.variable)
-                        address = record.operands[0].value
-                        self._addresses.setdefault(key, []).append((function, address))
-
-    def before(self, key: _VariableKey, place: _SourcePlace) -> list[_SourcePlace]:
-        """The assignments that may have been the last, in source order; all at an unknown place."""
-        known = self._solved(key, _forwards)
-        is_known = place.line and place in known
-        return sorted(known[place] if is_known else _NONE.union(*known.values()))
-
-    def after(self, key: _VariableKey, place: _SourcePlace) -> _Places:
-        """The assignments that may be the next."""
-        return self._solved(key, _backwards).get(place, _NONE) if place.line else _NONE
-
-    def _solved(self, key: _VariableKey, direction: _Direction) -> dict[_SourcePlace, _Places]:
-        if (key, direction) not in self._solutions:
-            solution = self._solutions.setdefault((key, direction), {})
-            for function, address in self._addresses.get(key, ()):
-                for place, found in self._nearest(direction(function), address):
-                    solution[place] = solution.get(place, _NONE) | found
-        return self._solutions[key, direction]
-
-    def _nearest(self, graph: _Graph, address: object) -> Iterator[tuple[_SourcePlace, _Places]]:
-        """For each statement, the last assignment on each way through the graph to it."""
-        on_entry = dict.fromkeys(graph, _NONE)
-        pending = [*reversed(graph)]
-        while pending:
-            name = pending.pop()
-            found = on_entry[name]
-            for statement in graph[name].statements:
-                found = self._past(statement, address, found)
-            for successor in graph[name].successors:
-                if not found <= on_entry[successor]:
-                    on_entry[successor] |= found
-                    pending.append(successor)
-        for name, found in on_entry.items():
-            for statement in graph[name].statements:
-                yield _place_of(self._metadata, statement.debug_location), found
-                found = self._past(statement, address, found)
-
-    def _past(self, statement: Statement, address: object, found: _Places) -> _Places:
-        if statement.opcode == "store" and statement.operands[1].value == address:
-            return frozenset({_place_of(self._metadata, statement.debug_location)})
-        return found
-
-
 class RecordFilter:
-    def __init__(self, module: Module, kernel: Definition, unoptimised: Module) -> None:
-        self._metadata = module.metadata
-        self._assignments = _Assignments(unoptimised)
-        self._statements: dict[object, Statement] = {s.result: s for s in kernel.statements()}
+    def __init__(self, info: DebugInfo, bindings: Bindings) -> None:
+        self._info = info
+        self._metadata = info.module.metadata
+        self._bindings = bindings
+        self._statements: dict[object, Statement] = {s.result: s for s in info.kernel.statements()}
+        # Shadows and witnesses, by their scopes and names.
+        self._companions = {self._identity(each): each for each in bindings.records}
+        self._on_entry = cache(self._solve)
 
-    def trusted(self, visible: Visible, binding: Binding) -> Binding:
-        here = _place_of(self._metadata, visible.location)
-        key = _key_of(self._metadata, visible.instance.variable)
-        reaching = self._assignments.before(key, here)
-        if binding is None:
-            return () if reaching else None  # it is set, but no record is left
-        # Inside a loop that assigns it, each unrolled round has its own record.
-        if len(reaching) < 2 or reaching[-1] in self._assignments.after(key, here):
+    def versions_of(self, visible: Visible) -> Versions | None:
+        key = key_of(self._metadata, visible.instance.variable)
+        return (self._info.versions or {}).get(key)
+
+    def trusted(self, visible: Visible, line: int, places: Sequence[Position]) -> Binding:
+        """What holds at all of those places. `line` is 0 for code that belongs to none."""
+        binding = self._bindings.binding_at(visible.instance, places)
+        if self._info.versions is None:
             return binding
-        return tuple(
-            record if self._is_current(record, visible, reaching) else record._replace(operands=())
-            for record in binding
-        )
+        versions = self.versions_of(visible)
+        if versions is None:
+            return _emptied(binding)
+        possible = versions.on_line.get(line, set()) if line else set()
+        if possible and possible <= versions.unset:
+            return None
+        shadow = self._companion(visible.instance, SHADOW)
+        if shadow is None:
+            is_constant = len(versions.assignments) == 1 and possible <= versions.assignments.keys()
+            return binding or () if is_constant else _emptied(binding)
+        reached = [self._reached(shadow, place) for place in places]
+        current = []
+        for record in binding or ():
+            if record.is_address:  # memory keeps up by itself, if the stores are still there
+                is_current = not self._misses_store(visible, versions, places[0])
+            else:
+                is_current = all(self._is_among(record, versions, possible, n) for n in reached)
+                is_current &= not self._misses_assignment(record, visible, versions, reached[0])
+            current.append(record if is_current else record._replace(operands=()))
+        is_unset = all(each <= versions.unset for each in reached)
+        return None if is_unset and possible & versions.unset else tuple(current)
 
-    def _is_current(
-        self, record: DebugRecord, visible: Visible, reaching: list[_SourcePlace]
+    def _identity(self, instance: Instance) -> tuple[str, str, str]:
+        name = key_of(self._metadata, instance.variable).name
+        return instance.call, self._metadata.fields(instance.variable).get("scope", ""), name
+
+    def _companion(self, instance: Instance, suffix: str) -> Instance | None:
+        call, scope, name = self._identity(instance)
+        return self._companions.get((call, scope, name + suffix))
+
+    def _is_among(
+        self, record: DebugRecord, versions: Versions, possible: set[int], reached: frozenset[int]
     ) -> bool:
-        if record.is_address:
+        if reached <= possible or any(_is_merge_of(each, reached, versions) for each in possible):
             return True
-        for operand in record.operands:
-            if statement := self._statements.get(operand.value):
-                place = self._place_in(visible.instance.call, statement.debug_location)
-                if _chooses(statement) or place >= reaching[-1] or place.line > reaching[-2].line:
+        # A rotated loop has lost the record on its way in, but its phi has the value of both ways.
+        is_at_merge = not versions.merges.keys().isdisjoint(reached & possible)
+        return is_at_merge and self._is_made_by(record, "phi")
+
+    def _misses_assignment(
+        self, record: DebugRecord, visible: Visible, versions: Versions, reached: frozenset[int]
+    ) -> bool:
+        """Whether LLVM has dropped the records of one that the value should take account of."""
+        if self._is_made_by(record, "phi", "select"):
+            return False
+        sources = set(versions.assignments)
+        if not versions.has_parts:
+            sources = set().union(*map(versions.sources, reached))
+        return not all(self._companion(visible.instance, f"{WITNESS}{n}") for n in sources)
+
+    def _misses_store(self, visible: Visible, versions: Versions, place: Position) -> bool:
+        """Whether an assignment may have come before, whose store LLVM has dropped or put off."""
+        shadow = self._companion(visible.instance, SHADOW)
+        assert shadow
+        earlier = self._bindings.blocks_before(place.block)
+        for block, records in self._bindings.records[shadow].items():
+            writers = [each for each in self._info.kernel.blocks[block] if _writes_memory(each)]
+            if any(each.callee.startswith("llvm.mem") for each in writers):
+                continue  # which may stand for several stores
+            lines = {self._line_in(visible.instance.call, each) for each in writers}
+            for index, record in records:
+                line = versions.assignments.get(_version_of(record))
+                is_past = block in earlier or (block == place.block and index <= place.statement)
+                if is_past and line and lines.isdisjoint((line, 0)):
                     return True
         return False
 
-    def _place_in(self, call: str, location: str) -> _SourcePlace:
-        """Where a statement is in the function that was inlined at `call`."""
+    def _line_in(self, call: str, statement: Statement) -> int:
+        """Its line in the function that was inlined at `call`, or 0."""
+        location = statement.debug_location
         while location and (outer := self._metadata.fields(location).get("inlinedAt", "")) != call:
             location = outer
-        return _place_of(self._metadata, location)
+        return int(self._metadata.fields(location).get("line", 0))
+
+    def _is_made_by(self, record: DebugRecord, *opcodes: str) -> bool:
+        makers = filter(None, (self._statements.get(each.value) for each in record.operands))
+        return any(_kind(maker) in opcodes for maker in makers)
+
+    def _reached(self, shadow: Instance, place: Position) -> frozenset[int]:
+        """The versions that may have been the last, on the ways to that place."""
+        return self._after(shadow, place, self._on_entry(shadow)[place.block])
+
+    def _after(self, shadow: Instance, place: Position, found: frozenset[int]) -> frozenset[int]:
+        for index, record in self._bindings.records[shadow].get(place.block, ()):
+            if index <= place.statement:
+                found = frozenset({_version_of(record)})
+        return found
+
+    def _solve(self, shadow: Instance) -> dict[str, frozenset[int]]:
+        blocks = self._info.kernel.blocks
+        on_entry = dict.fromkeys(blocks, frozenset[int]())
+        pending = [next(iter(blocks))]
+        on_entry[pending[0]] = frozenset({UNDECLARED})
+        while pending:
+            name = pending.pop()
+            found = self._after(shadow, Position(name, len(blocks[name])), on_entry[name])
+            for successor in blocks[name][-1].labels:
+                if not found <= on_entry[successor]:
+                    on_entry[successor] |= found
+                    pending.append(successor)
+        return on_entry
 
 
-def _chooses(statement: Statement) -> bool:
-    is_intrinsic = statement.callee.startswith(_CHOOSING_INTRINSICS)
-    return is_intrinsic or statement.opcode in ("phi", "select")
+def _is_merge_of(version: int, reached: frozenset[int], versions: Versions) -> bool:
+    """Whether just those versions meet in it, so that the optimised code has kept every way in."""
+    seen = {version}
+    pending = [version]
+    while pending:
+        merge = pending.pop()
+        if merge not in versions.merges:
+            return False
+        arriving = versions.merges[merge] - seen
+        seen |= arriving
+        pending += arriving - reached
+    return reached <= seen
+
+
+def _emptied(binding: Binding) -> Binding:
+    return tuple(each if each.is_address else each._replace(operands=()) for each in binding or ())
+
+
+def _version_of(record: DebugRecord) -> int:
+    value = record.operands[0].value if record.operands else None
+    return value if isinstance(value, int) else _LOST
+
+
+def _kind(statement: Statement) -> str:
+    return "select" if statement.callee.startswith(_CHOOSING_INTRINSICS) else statement.opcode
+
+
+def _writes_memory(statement: Statement) -> bool:
+    is_call = statement.opcode == "call" and not statement.callee.startswith("llvm.lifetime")
+    return is_call or statement.opcode == "store"

@@ -9,25 +9,27 @@ from collections.abc import Iterator
 from functools import partial
 
 from backend.abi.interface import WIDE_TAG_SHIFT
+from backend.base.provenance import nearest_among
 from backend.build import KernelBuild
 from backend.frontend.llvm.source_types import is_pointer, members_of, name_of
 from backend.frontend.llvm.syntax import Operand
 from backend.frontend.llvm.tokens import plain_name
-from backend.frontend.translate.datum import Datum, from_bits, from_elements, leaves_of
+from backend.frontend.translate.datum import leaves_of
 from backend.frontend.translate.storage import STACK_POINTER
+from backend.ir.opcodes import Opcode
 from backend.ir.values import Constant, Register
-from backend.isa.instruction import instructions_of
-from backend.ra.operands import mentions
+from backend.select.dag import Point
 from backend.variables import formulas
-from backend.variables.bindings import Binding, Bindings, DebugRecord, Visible
-from backend.variables.formulas import Formula, Recovery, RegisterBytes
-from backend.variables.liveness import LiveAddresses, LiveValues
-from backend.variables.points import points_of, statements_at
+from backend.variables.bindings import Binding, Bindings, DebugRecord, Position, Visible
+from backend.variables.debug_info import debug_info
+from backend.variables.formulas import Formula, Recovery
+from backend.variables.points import is_displaced, statements_at, statements_of
 from backend.variables.staleness import RecordFilter
+from backend.variables.storage import Storage
 from backend.variables.variable import (
-    NOT_SET,
     OPTIMISED_AWAY,
-    SPILLED,
+    POINTS_TO_START,
+    UNSET,
     SourceVariable,
     variables_of,
 )
@@ -40,95 +42,111 @@ class VariableTable:
 
     def __init__(self, build: KernelBuild, *, is_allocated: bool) -> None:
         assert build.translation and build.selection
-        module = build.translation.module
-        kernel = build.translation.kernel
-        self._translation = build.translation
+        self.storage = Storage(build, is_allocated=is_allocated)
         self._selection = build.selection
-        self._metadata = module.metadata
-        self._bindings = Bindings(module, kernel)
-        self._filter = None
-        if unoptimised := build.unoptimised_llvm and build.unoptimised_llvm():
-            self._filter = RecordFilter(module, kernel, unoptimised)
+        self._function = build.selection.function
+        self._info = debug_info(build)
+        self._metadata = self._info.module.metadata
+        self._bindings = Bindings(self._info)
+        self._filter = RecordFilter(self._info, self._bindings)
         self._definitions = build.translation.function.definitions()
-        self._live_values = LiveValues(build.selection)
-        self._selected = instructions_of(build.selection.executable.code)
-        self._points = points_of(build.selection)
-        self._addresses = None
-        self._selected_positions = list(range(len(self._selected)))
-        if is_allocated and build.allocated:
-            self._addresses = LiveAddresses(build.allocated.code, build.placements)
-            # What the allocator added comes before the next selected instruction.
-            originals = {each.origin for each in self._selected}
-            allocated = instructions_of(build.allocated.code)
-            is_original = (each.origin in originals for each in allocated)
-            self._selected_positions = list(itertools.accumulate(is_original, initial=0))
+        self._statements = {each.origin for each in build.translation.kernel.statements()}
 
     def at(self, position: int) -> list[SourceVariable]:
         """As they are just before that instruction. None are known between two blocks."""
-        point = self._points[self._selected_positions[position]]
+        point = self.storage.point_at(position)
         if point is None:
             return []
-        statements = statements_at(self._selection.function, point)
-        places = [self._bindings.position_of(origin) for origin in statements]
+        places = self._places(point)
+        find = partial(self.storage.find, position)
+        recovery = Recovery(self._definitions, self._function.stand_ins, find)
+        shown = self.storage.instructions[position].origin.location
         variables: list[SourceVariable] = []
         for visible in self._bindings.visible_at(places[0]):
-            binding = self._bindings.binding_at(visible.instance, places)
-            variables += self._described(visible, binding, position)
+            location = self._metadata.location(visible.location)
+            if shown and visible.is_innermost:
+                location = shown
+            binding = self._filter.trusted(visible, location.line if location else 0, places)
+            if binding and self._has_misplaced_store(visible, point, places[0]):
+                binding = tuple(record for record in binding if not record.is_address)
+            variables += self._described(visible, binding, recovery)
         return variables
 
+    def is_in_place(self, position: int) -> bool:
+        """Whether the instruction is where its statement is, after all that comes before that."""
+        point = self.storage.point_at(position)
+        if point is None:
+            return False
+        instruction = self._function.blocks[point[0]].instructions[point[1]]
+        return not is_displaced(self._function, instruction.origin)
+
+    def _places(self, point: Point) -> list[Position]:
+        """That of the instruction's own statement.
+
+        If it has left its block, lanes run it that never come to the statement, or not yet. A
+        record must then also hold where the lanes really are.
+        """
+        block = self._function.blocks[point[0]]
+        position_of = self._bindings.position_of
+        own = [*map(position_of, statements_of(block.instructions[point[1]], block))]
+        real = [*map(position_of, statements_at(self._function, point))]
+        return own + [place for place in real if place.block != own[0].block]
+
+    def _has_misplaced_store(self, visible: Visible, point: Point, place: Position) -> bool:
+        """Whether a pass has taken the instruction past a store to the variable, or the reverse."""
+        versions = self._filter.versions_of(visible)
+        lines = set(versions.assignments.values()) if versions else set()
+        for index, i in enumerate(self._function.blocks[point[0]].instructions):
+            if i.opcode is not Opcode.STORE:
+                continue
+            for statement in nearest_among(i.origin, self._statements):
+                own = self._bindings.position_of(statement)
+                is_swapped = own.statement < place.statement and index >= point[1]
+                is_swapped |= own.statement > place.statement and index < point[1]
+                is_own = statement.location and statement.location.line in lines
+                if is_own and is_swapped and own.block == place.block:
+                    return True
+        return False
+
     def _described(
-        self, visible: Visible, binding: Binding, position: int
+        self, visible: Visible, binding: Binding, recovery: Recovery
     ) -> Iterator[SourceVariable]:
         fields = self._metadata.fields(visible.instance.variable)
         name = plain_name(fields.get("name", '""'))
         type = fields["type"]
-        binding = self._filter.trusted(visible, binding) if self._filter else binding
         members = list(itertools.islice(members_of(self._metadata, type), MAX_MEMBERS))
         whole = partial(SourceVariable, name, visible.function, name_of(self._metadata, type))
         if binding is None or not members:
-            yield whole(note=NOT_SET if members else "of a type that cannot be shown")
+            yield whole(note=UNSET if members else "of a type that cannot be shown")
             return
         if is_pointer(self._metadata, type) and (argument := self._argument(binding)):
-            yield whole(note=f"points to the start of {argument}")
+            yield whole(note=f"{POINTS_TO_START} {argument}")
             return
-        spilled: list[Register] = []
-        find = partial(self._storage, position, spilled)
-        recovery = Recovery(self._definitions, self._selection.function.stand_ins, find)
         pieces = [piece for record in binding for piece in self._pieces(record, recovery)]
         offsets = [(record.bits, self._private_offset(record)) for record in binding]
         in_memory = [(bits, offset) for bits, offset in offsets if offset is not None]
         if not pieces and not in_memory:
-            reason = f"{OPTIMISED_AWAY} here" if binding else OPTIMISED_AWAY
-            yield whole(note=SPILLED if spilled else reason)
+            is_known_elsewhere = visible.instance in self._bindings.records
+            yield whole(note=f"{OPTIMISED_AWAY} here" if is_known_elsewhere else OPTIMISED_AWAY)
             return
         for member in members:
             yield from variables_of(name, visible.function, member, pieces, in_memory)
 
     def _argument(self, binding: tuple[DebugRecord, ...]) -> str | None:
         """The kernel's parameter that the variable is equal to."""
-        translation = self._translation
-        pairs = zip(translation.kernel.arguments, translation.function.parameters, strict=True)
+        pairs = zip(self._info.kernel.arguments, self._function.parameters, strict=True)
         names = {argument.name: parameter.name for argument, parameter in pairs}
         match binding:
             case [DebugRecord(_, [Operand(value=str(name))], expression=(), is_address=False)]:
                 return names.get(name)
         return None
 
-    def _datum(self, operand: Operand) -> Datum | None:
-        type, value = operand
-        if isinstance(value, tuple):
-            parts = [part.leaves for member in value if (part := self._datum(member))]
-            return from_elements(type, parts) if len(parts) == len(value) else None
-        if isinstance(value, int):
-            return from_bits(type, value)
-        return self._translation.values.get(value) if isinstance(value, str) else None
-
     def _private_offset(self, record: DebugRecord) -> int | None:
         interface = self._selection.executable.interface
         has_memory = interface is not None and interface.private_memory > 0
         if not (has_memory and record.is_address and record.operands) or record.expression:
             return None
-        pointer = self._datum(record.operands[0])
+        pointer = self._info.datum(record.operands[0])
         value = pointer.value if pointer else None
         definition = self._definitions.get(value) if isinstance(value, Register) else None
         match definition.sources if definition else ():
@@ -138,7 +156,7 @@ class VariableTable:
 
     def _pieces(self, record: DebugRecord, recovery: Recovery) -> Iterator[tuple[int, Formula]]:
         """The parts of the variable that can be had, each with its first bit."""
-        data = [datum for operand in record.operands if (datum := self._datum(operand))]
+        data = [datum for operand in record.operands if (datum := self._info.datum(operand))]
         if record.is_address or not data or len(data) < len(record.operands):
             return
         parts = [
@@ -156,27 +174,3 @@ class VariableTable:
                 width = 8 if formula.width == 1 else formula.width  # a bool takes a byte
                 clipped = formulas.resized(formula, min(width, len(record.bits) - start))
                 yield record.bits.start + start, clipped
-
-    def _storage(
-        self, position: int, spilled: list[Register], value: Register
-    ) -> RegisterBytes | None:
-        selected = self._selected_positions[position]
-        point = self._points[selected]
-        register = point and self._live_values.holder(value, point)
-        if register is None or self._selection.slices.is_view(register):
-            return None
-        slice = self._selection.slices[register]
-        for earlier in reversed(range(selected)):  # a pattern may be half way through a write
-            if self._points[earlier] != point:
-                break
-            written = (m.register for m in mentions(self._selected[earlier]) if m.writes)
-            if slice.register in written:
-                return None
-        size = max(register.family.size, 1)
-        if self._addresses is None:
-            return RegisterBytes(slice.register, slice.offset, size, slice.pitch)
-        if self._addresses.is_spilled(slice.register):
-            spilled.append(register)
-        if (address := self._addresses.address(slice.register, position)) is None:
-            return None
-        return RegisterBytes(None, address + slice.offset, size, slice.pitch)

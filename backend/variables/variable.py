@@ -1,6 +1,6 @@
 """A source variable at one instruction, and how to read its lanes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.frontend.llvm.source_types import Member
-from backend.isa.operands import VirtualRegister
+from backend.abi.signature import Member, subscript
 from backend.variables import formulas
 from backend.variables.formulas import Formula, RegisterBytes
 
-MAX_ELEMENTS = 64  # of an array that lives in registers
+MAX_ELEMENTS = 256  # of an array that lives in registers
 
-NOT_SET = "not set yet"
+UNSET = "unset"
 OPTIMISED_AWAY = "optimised away"
 SPILLED = "spilled to scratch"
+IN_MEMORY = "in private memory"
+POINTS_TO_START = "points to the start of"
 LOW_HALF = "only its low 32 bits are computed"
 
 
@@ -33,16 +34,17 @@ class SourceVariable:
     elements: tuple[Formula, ...] = ()
     private_offset: int | None = None  # into the work-item's private memory
     note: str = ""
+    shape: tuple[int, ...] = ()  # of an array
 
     def values(
         self,
         lanes: int,
-        registers: Callable[[VirtualRegister | None], bytes],
+        storage_bytes: Callable[[RegisterBytes], bytes],
         private_memory: Callable[[int], bytes],
     ) -> NDArray[Any] | None:
         """A row for each lane. Only the rows of active lanes mean anything.
 
-        `registers` gives a virtual register's bytes, or for None those of the whole file.
+        `storage_bytes` gives the virtual register, the register file or the scratch memory.
         """
         if not self.dtype:
             return None
@@ -50,7 +52,7 @@ class SourceVariable:
 
         def fetch(lane: int, storage: RegisterBytes) -> int:
             start = storage.offset + lane * storage.pitch
-            data = registers(storage.register)[start : start + storage.size]
+            data = storage_bytes(storage)[start : start + storage.size]
             return int.from_bytes(data, "little")
 
         def row(lane: int) -> bytes:
@@ -76,12 +78,12 @@ def variables_of(
     bits = 8 * member.size
     start = 8 * member.offset
     name = name + member.path
-    dtype = f"{member.kind}{member.size}"
-    described = partial(SourceVariable, name, function, member.type_name)
+    dtype = member.dtype
+    described = partial(SourceVariable, name, function, member.type_name, shape=member.shape)
     for span, offset in in_memory:
         if start in span and start + length * bits - 1 in span:
             offset += (start - span.start) // 8
-            yield described(dtype, member.length, private_offset=offset, note="in private memory")
+            yield described(dtype, member.length, private_offset=offset, note=IN_MEMORY)
             return
 
     def element(first: int) -> Formula | None:
@@ -91,11 +93,29 @@ def variables_of(
     found = [element(start + n * bits) for n in range(min(length, MAX_ELEMENTS))]
     whole = {n: each for n, each in enumerate(found) if each and each.is_whole}
     if len(whole) == length:
-        yield described(dtype, member.length, tuple(whole.values()))
+        yield described(dtype, member.length, tuple(whole.values()), note=_note(whole.values()))
     elif member.length is None and member.kind != "f" and found[0] and found[0].known >= 32:
         low_half = formulas.resized(found[0], 32)
         yield described(f"{member.kind}4", None, (low_half,), note=LOW_HALF)
     else:
         yield described(note=f"partly {OPTIMISED_AWAY}" if whole else OPTIMISED_AWAY)
         for n, formula in whole.items():
-            yield SourceVariable(f"{name}[{n}]", function, "", dtype, None, (formula,))
+            part = name + subscript(n, member.length, member.shape)
+            yield SourceVariable(part, function, "", dtype, None, (formula,), note=_note([formula]))
+
+
+def storages_of(elements: Iterable[Formula]) -> list[RegisterBytes]:
+    """What the formulas read. Of a choice, it is the condition and one side."""
+    found = []
+
+    def fetch(storage: RegisterBytes) -> int:
+        found.append(storage)
+        return 0
+
+    for formula in elements:
+        formula.evaluate(fetch)
+    return found
+
+
+def _note(elements: Iterable[Formula]) -> str:
+    return SPILLED if any(each.is_spilled for each in storages_of(elements)) else ""

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from backend.abi.interface import KernelInterface, PayloadField, PayloadKind
 from backend.base.errors import Error, Location
 from backend.isa.instruction import instructions_of
-from backend.isa.operands import VirtualRegister
 from backend.isa.targets import Target
 from backend.sim import naming
 from backend.sim.cache import warm_up
@@ -29,6 +28,7 @@ from gbetui.run.code import KernelCode
 from gbetui.run.launch import Launch
 
 if TYPE_CHECKING:
+    from backend.variables.formulas import RegisterBytes
     from backend.variables.table import VariableTable
     from backend.variables.variable import SourceVariable
 
@@ -217,13 +217,16 @@ class PausedRun:
 
     def values_of(self, variable: "SourceVariable", thread: int) -> NDArray[Any] | None:
         file: bytes = self.register_files()[thread].tobytes()
+        scratch = self.machine.memories[self.machine.first_scratch_region + thread].data.tobytes()
 
-        def registers(register: VirtualRegister | None) -> bytes:
-            start = self.places.addresses[register] if register else 0
-            return file[start : start + register.size] if register else file
+        def storage_bytes(storage: "RegisterBytes") -> bytes:
+            if storage.is_spilled:
+                return scratch
+            start = self.places.addresses[storage.register] if storage.register else 0
+            return file[start : start + storage.register.size] if storage.register else file
 
         return variable.values(
-            self.simd, registers, lambda n: self._private_bytes(thread, n).tobytes()
+            self.simd, storage_bytes, lambda n: self._private_bytes(thread, n).tobytes()
         )
 
     def variables(self, thread: int) -> list[VariableView]:
@@ -237,8 +240,8 @@ class PausedRun:
                 hidden = np.zeros(values.shape, bool)
                 hidden[idle] = True
                 values = np.ma.MaskedArray(values, hidden)
-            view = VariableView(each.name, each.type_name, values, each.note, each.function)
-            variables.append(view)
+            details = each.note, each.function, each.shape
+            variables.append(VariableView(each.name, each.type_name, values, *details))
         return variables
 
 

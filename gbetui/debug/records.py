@@ -3,11 +3,14 @@
 A position counts the instructions of the stage that runs. A mask has a bit for each channel.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from backend.abi.signature import subscript
 
 WorkItem = tuple[int, ...]  # a global id; for bare code, the channel alone
 
@@ -133,3 +136,12 @@ class VariableView:
     values: NDArray[Any] | None  # a masked array, by channel; a vector has a row for each
     note: str = ""  # such as "optimised away"
     function: str = ""
+    shape: tuple[int, ...] = ()  # of an array, whose row has its elements in C's order
+
+    def components(self) -> Iterator[tuple[str, NDArray[Any]]]:
+        """Each scalar with its name in the source, such as `acc[3][1]`, and its lanes."""
+        if self.values is None:
+            return
+        length = None if self.values.ndim == 1 else self.values.shape[1]
+        for number, lanes in enumerate(self.values.reshape(len(self.values), -1).T):
+            yield self.name + subscript(number, length, self.shape), lanes

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from backend.abi.signature import Member
 from backend.frontend.llvm.metadata import Metadata
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Statement
@@ -20,17 +21,6 @@ _DECLARE = re.compile(r"\s*#dbg_declare\(ptr (%[\w.]+), (!\d+),")
 _ATTACHED = re.compile(r"!dbg (!\d+)")
 _MAX_MEMBERS = 1024
 _MAX_STRUCT_BYTES = 64 << 10
-
-
-class Member(NamedTuple):
-    """A scalar, or a row of adjacent ones: a vector, or an array of scalars."""
-
-    path: str  # what follows the variable's name, such as `.corners[1]`
-    type_name: str
-    offset: int  # in bytes
-    kind: str  # as numpy has it: "i", "u" or "f"
-    size: int  # of one scalar, in bytes
-    length: int | None = None  # None for a scalar
 
 
 def name_of(metadata: Metadata, node: str) -> str:
@@ -74,7 +64,8 @@ def members_of(metadata: Metadata, node: str, path: str = "", offset: int = 0) -
         counts = _counts(metadata, fields)
         first = next(members_of(metadata, element), None)
         if first and not first.path and first.length is None:
-            yield Member(path, name, offset, first.kind, first.size, math.prod(counts))
+            shape = dimensions_of(metadata, node)
+            yield Member(path, name, offset, first.kind, first.size, math.prod(counts), shape)
         elif first:
             stride = int(_underlying(metadata, element)["size"]) // 8
             for n, indexes in enumerate(itertools.product(*map(range, counts))):
@@ -125,16 +116,10 @@ class Declaration(NamedTuple):
     dtype: str | None = None
 
 
-def layout_of(metadata: Metadata, type: str) -> tuple[tuple[str, range], ...]:
-    """numpy's name for the scalars of each member, and where each starts. Empty if unknown."""
-    members = [*itertools.islice(members_of(metadata, type), _MAX_MEMBERS)]
-    if len(members) == _MAX_MEMBERS:
-        return ()
-    return tuple((f"{each.kind}{each.size}", _starts(each)) for each in members)
-
-
-def _starts(member: Member) -> range:
-    return range(member.offset, member.offset + member.size * (member.length or 1), member.size)
+def layout_of(metadata: Metadata, type: str) -> tuple[Member, ...]:
+    """Empty if the members are unknown, or too many."""
+    members = tuple(itertools.islice(members_of(metadata, type), _MAX_MEMBERS))
+    return members if len(members) < _MAX_MEMBERS else ()
 
 
 def private_variables(module: Module, function: str) -> dict[str, str]:

@@ -1,0 +1,274 @@
+"""Numbers each variable's versions in clang's output, and marks where each begins.
+
+A *version* begins at an assignment, where several meet, or with a round of a loop. LLVM's records
+do not say which they describe, and are deleted or moved with the code. So each variable gets a
+*shadow*, whose value is the number of the version. The shadow's records share the fate of the
+variable's own, and no record changes the code. The debugger then compares the version that the
+optimised code has reached with those that the source has on that line.
+"""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from backend.frontend.llvm.metadata import Metadata
+from backend.frontend.llvm.module import NAME, Module
+from backend.frontend.llvm.tokens import plain_name
+
+SHADOW = "@version"  # follows the variable's name
+WITNESS = "@assigned"  # likewise, and then a version. Its record only shows that it has survived
+UNDECLARED = 0  # the version before all others
+
+_MAX_ROUNDS = 64
+_FUNCTION = re.compile(r"^define .*?^}", re.MULTILINE | re.DOTALL)
+# On spir64, clang names the private address space in each expression. LLVM cannot split such an
+# expression, and drops the records of each array or struct that it moves to registers.
+_PRIVATE_SPACE = "!DIExpression(DW_OP_constu, 0, DW_OP_swap, DW_OP_xderef)"
+_DECLARE = re.compile(rf"\s+#dbg_declare\(ptr (%{NAME}), (!\d+), !DIExpression\(\), (!\d+)\)")
+_LABEL = re.compile(rf"({NAME}):")
+_TARGET = re.compile(rf"label %({NAME})")
+_POINTER = re.compile(rf"(?:ptr|addrspace\(4\))(?: [\w()]+)* (%{NAME})")
+_DERIVED = re.compile(rf"\s+(%{NAME}) = (?:getelementptr|addrspacecast) ")
+_PLACE = re.compile(r"!dbg (!\d+)")
+_AGGREGATE = re.compile(rf"\s+(%{NAME}) = alloca [\[%{{]")
+
+
+class VariableKey(NamedTuple):
+    """The same in two compilations of one source."""
+
+    name: str
+    line: str
+
+
+def key_of(metadata: Metadata, variable: str) -> VariableKey:
+    fields = metadata.fields(variable)
+    return VariableKey(plain_name(fields.get("name", '""')), fields.get("line", ""))
+
+
+def is_companion(metadata: Metadata, variable: str) -> bool:
+    """Whether it is a shadow or a witness, and none of the user's."""
+    return "@" in metadata.fields(variable).get("name", "")
+
+
+@dataclass(slots=True)
+class Versions:
+    """Those of one variable."""
+
+    on_line: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    assignments: dict[int, int] = field(default_factory=dict)  # with the line of each
+    unset: set[int] = field(default_factory=lambda: {UNDECLARED})
+    merges: dict[int, frozenset[int]] = field(default_factory=dict)  # with the versions that meet
+    rounds: dict[int, int] = field(default_factory=dict)  # each with the merge that it continues
+    has_parts: bool = False  # which are assigned one by one
+
+    def sources(self, version: int) -> set[int]:
+        """The assignments whose value it may have."""
+        seen = {version}
+        pending = [version]
+        while pending:
+            each = pending.pop()
+            earlier = {self.rounds[each]} if each in self.rounds else self.merges.get(each, set())
+            pending += earlier - seen
+            seen |= earlier
+        return seen & self.assignments.keys()
+
+
+class _Effect(Enum):
+    READS = auto()
+    DECLARES = auto()
+    REPLACES = auto()
+    CHANGES = auto()  # a part, or perhaps nothing
+
+
+class _Event(NamedTuple):
+    at: int  # the index of its line in the function
+    effect: _Effect
+
+
+@dataclass(slots=True, eq=False)
+class _Block:
+    start: int  # the index of its first line after the phis
+    is_loop_body: bool = False
+    places: list[tuple[int, int]] = field(default_factory=list)  # an index, and its source line
+    targets: list[str] = field(default_factory=list)
+    predecessors: list["_Block"] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Declared:
+    node: str
+    location: str
+    is_aggregate: bool
+    events: dict[_Block, list[_Event]] = field(default_factory=lambda: defaultdict(list))
+
+
+def mark_versions(llvm: str) -> tuple[str, dict[VariableKey, Versions]]:
+    """Needs clang's output from before any pass, where every variable is still in memory."""
+    marker = _Marker(llvm)
+    marked = _FUNCTION.sub(marker.marked, llvm.replace(_PRIVATE_SPACE, "!DIExpression()"))
+    return "\n".join([marked, *marker.nodes, ""]), dict(marker.versions)
+
+
+class _Marker:
+    def __init__(self, llvm: str) -> None:
+        self.nodes: list[str] = []
+        self.versions: dict[VariableKey, Versions] = defaultdict(Versions)
+        self._metadata = Module(llvm).metadata
+        last = max(map(int, re.findall(r"(?m)^!(\d+) =", llvm)), default=0)
+        self._numbers = itertools.count(last + 1)  # of nodes and of versions
+        self._type = self._node('!DIBasicType(name: "int", size: 32, encoding: DW_ATE_signed)')
+
+    def marked(self, function: re.Match[str]) -> str:
+        lines = function[0].split("\n")
+        blocks, variables = _read_function(lines, self._metadata)
+        for variable in variables:
+            for index, record in self._records(variable, blocks):
+                lines[index] += f"\n    {record}"
+        return "\n".join(lines)
+
+    def _node(self, text: str) -> str:
+        name = f"!{next(self._numbers)}"
+        self.nodes.append(f"{name} = {text}")
+        return name
+
+    def _companion(self, variable: _Declared, suffix: str) -> str:
+        """A new variable in the same scope."""
+        fields = self._metadata.fields(variable.node)
+        name = fields.get("name", '""')[:-1] + suffix + '"'
+        return self._node(
+            f"!DILocalVariable(name: {name}, scope: {fields['scope']}, type: {self._type})"
+        )
+
+    def _records(self, variable: _Declared, blocks: list[_Block]) -> Iterator[tuple[int, str]]:
+        """Each with the index of the line that it follows. It also fills in the `Versions`."""
+
+        def record(node: str, version: int) -> str:
+            return f"#dbg_value(i32 {version}, {node}, !DIExpression(), {variable.location})"
+
+        versions = self.versions[key_of(self._metadata, variable.node)]
+        shadow = self._companion(variable, SHADOW)
+        merge_of = {block: next(self._numbers) for block in blocks}
+        writes = {
+            block: {e: next(self._numbers) for e in events if e.effect is not _Effect.READS}
+            for block, events in variable.events.items()
+        }
+        last_writes = {block: [*own.values()][-1] for block, own in writes.items() if own}
+        on_entry = _versions_on_entry(blocks, last_writes, merge_of)
+        live = _live_on_entry(variable)
+        # A counter that has passed the loop's test is not the one that is left after the loop.
+        rounds = {
+            block: next(self._numbers)
+            for block, version in on_entry.items()
+            if block.is_loop_body
+            and any(version == merge_of[p] for p in live & {*block.predecessors})
+        }
+        versions.rounds |= {version: on_entry[block] for block, version in rounds.items()}
+        versions.has_parts |= variable.is_aggregate
+        last_writes = rounds | last_writes
+        on_entry = _versions_on_entry(blocks, last_writes, merge_of)
+        for block, version in on_entry.items():
+            if version == merge_of[block]:
+                arriving = (last_writes.get(p, on_entry.get(p)) for p in block.predecessors)
+                versions.merges[version] = frozenset(n for n in arriving if n is not None)
+                if block in live:  # otherwise LLVM makes no phi, and no record of the variable
+                    yield block.start - 1, record(shadow, version)
+            if block in rounds:
+                version = rounds[block]
+                yield block.start - 1, record(shadow, version)
+            own = {event.at: (event, n) for event, n in writes.get(block, {}).items()}
+            for index, line in block.places:
+                versions.on_line[line].add(version)
+                if index not in own:
+                    continue
+                event, version = own[index]
+                versions.on_line[line].add(version)
+                yield index, record(shadow, version)
+                if event.effect is _Effect.DECLARES:
+                    versions.unset.add(version)
+                else:
+                    versions.assignments[version] = line
+                    yield index, record(self._companion(variable, f"{WITNESS}{version}"), version)
+
+
+def _read_function(lines: list[str], metadata: Metadata) -> tuple[list[_Block], list[_Declared]]:
+    aggregates = {found[1] for found in map(_AGGREGATE.match, lines) if found}
+    blocks: dict[str, _Block] = {}
+    pointees: dict[str, _Declared] = {}
+    variables = []
+    block = _Block(1)
+    for index, line in enumerate(lines[1:-1], start=1):
+        if line.startswith("  uselistorder"):  # these follow the last block
+            break
+        if label := _LABEL.match(line):
+            block = _Block(index + 1, label[1].startswith(("for.body", "while.body")))
+            blocks[label[1]] = block
+            continue
+        if " = phi " in line:
+            block.start = index + 1
+            continue
+        block.targets += _TARGET.findall(line)
+        declared = _DECLARE.match(line)
+        place = _PLACE.search(line)
+        node = declared[3] if declared else place[1] if place else ""
+        location = metadata.location(node)
+        block.places.append((index, location.line if location else 0))
+        if declared:
+            variable = _Declared(declared[2], node, declared[1] in aggregates)
+            variables.append(variable)
+            pointees[declared[1]] = variable
+            is_parameter = "arg" in metadata.fields(variable.node)  # which is stored just before
+            effect = _Effect.REPLACES if is_parameter else _Effect.DECLARES
+            variable.events[block].append(_Event(index, effect))
+        elif "@llvm.lifetime." not in line:
+            for name in dict.fromkeys(_POINTER.findall(line)):
+                if pointee := pointees.get(name):
+                    if derived := _DERIVED.match(line):
+                        pointees[derived[1]] = pointee
+                    else:
+                        pointee.events[block].append(_Event(index, _effect_of(line, name, pointee)))
+    for block in blocks.values():
+        for target in dict.fromkeys(block.targets):
+            blocks[target].predecessors.append(block)
+    return [*blocks.values()], variables
+
+
+def _effect_of(line: str, pointer: str, variable: _Declared) -> _Effect:
+    if " = load " in line:
+        return _Effect.READS
+    is_store = line.startswith("  store ") and f", ptr {pointer}," in line
+    return _Effect.REPLACES if is_store and not variable.is_aggregate else _Effect.CHANGES
+
+
+def _versions_on_entry(
+    blocks: list[_Block], last_writes: dict[_Block, int], merge_of: dict[_Block, int]
+) -> dict[_Block, int]:
+    """For each block that can be reached. Empty if the versions do not settle."""
+    on_entry = {blocks[0]: UNDECLARED}
+    for _ in range(_MAX_ROUNDS):
+        before = dict(on_entry)
+        for block in blocks[1:]:
+            reached = (each for each in block.predecessors if each in on_entry)
+            arriving = {last_writes.get(each, on_entry[each]) for each in reached}
+            if others := arriving - {merge_of[block]}:
+                on_entry[block] = merge_of[block] if len(others) > 1 else others.pop()
+        if on_entry == before:
+            return on_entry
+    return {}
+
+
+def _live_on_entry(variable: _Declared) -> set[_Block]:
+    """The blocks from whose start the value may yet be read."""
+    killing = (_Effect.DECLARES, _Effect.REPLACES)
+    events = variable.events
+    pending = [block for block, own in events.items() if own[0].effect not in killing]
+    live = set(pending)
+    while pending:
+        for block in pending.pop().predecessors:
+            if block not in live and block not in events:
+                live.add(block)
+                pending.append(block)
+    return live
