@@ -55,6 +55,13 @@ def subscript(number: int, length: int | None, shape: tuple[int, ...]) -> str:
     return text
 
 
+def component_number(selector: str) -> int | str:
+    """The number of a vector's `.y` or `.s7`. Any other selector comes back as it is."""
+    if re.fullmatch(r"\.[sS][0-9a-fA-F]", selector):
+        return int(selector[2], 16)
+    return "xyzw".index(selector[1]) if re.fullmatch(r"\.[xyzw]", selector) else selector
+
+
 @dataclass(frozen=True, slots=True)
 class Parameter:
     """For a pointer, `dtype`, `components`, `size` and `alignment` describe what it points to."""

@@ -30,6 +30,7 @@ class Formula(NamedTuple):
     width: int  # in bits
     known: int  # how many of the low bits are right. The compiler may never compute the others
     evaluate: Callable[[Fetch], int]
+    is_stored: bool = False  # it only reads the value, and repeats no arithmetic
 
     @property
     def is_whole(self) -> bool:
@@ -66,7 +67,7 @@ def resized(value: Formula, width: int, signed: bool = False) -> Formula:
     if width <= value.width:
         return _as_low_bits(value, width)
     known = width if value.is_whole else value.known
-    return Formula(width, known, lambda fetch: value.number(fetch, signed))
+    return Formula(width, known, lambda fetch: value.number(fetch, signed), value.is_stored)
 
 
 def _as_low_bits(value: Formula, width: int) -> Formula:
@@ -78,7 +79,9 @@ def part_of(value: Formula, start: int, width: int) -> Formula | None:
     if not start:
         return _as_low_bits(value, width)
     known = min(value.known - start, width)
-    return Formula(width, known, lambda fetch: value.number(fetch) >> start) if known > 0 else None
+    if known <= 0:
+        return None
+    return Formula(width, known, lambda fetch: value.number(fetch) >> start, value.is_stored)
 
 
 def _combined(opcode: Opcode, left: Formula, right: Formula, signed: bool) -> Formula | None:
@@ -172,7 +175,7 @@ class Recovery:
 
     def _candidates(self, value: Register, depth: int) -> Iterator[Formula | None]:
         if storage := self._find(value):
-            yield Formula(value.family, value.family, lambda fetch: fetch(storage))
+            yield Formula(value.family, value.family, lambda fetch: fetch(storage), is_stored=True)
         if depth < _MAX_DEPTH:
             for table in self._stand_ins:
                 if value in table and (found := self.formula(table[value], depth + 1)):

@@ -31,14 +31,14 @@ def register_names(build: KernelBuild) -> dict[str, str]:
     selection = build.selection
     if not (build.translation and selection):
         return {}
-    parts: dict[str, dict[int, str]] = {}
+    parts: dict[str, dict[int, dict[str, None]]] = {}
     for value, name in _named_values(debug_info(build)):
         if register := _final_register(selection, value):
             slice = selection.slices[register]
             if slice.register.fixed_address is None:  # the payload has names of its own
-                parts.setdefault(slice.register.name, {}).setdefault(slice.offset, name)
+                parts.setdefault(slice.register.name, {}).setdefault(slice.offset, {})[name] = None
     return {
-        register: _joined([names[offset] for offset in sorted(names)])
+        register: _joined([_in_turn([*names[offset]]) for offset in sorted(names)])
         for register, names in parts.items()
     }
 
@@ -81,6 +81,11 @@ def _final_register(selection: Selection, value: Value) -> Register | None:
             value = table[value]
     register = function.merged_names.get(value) if isinstance(value, Register) else None
     return None if register is None or selection.slices.is_view(register) else register
+
+
+def _in_turn(names: list[str]) -> str:
+    """The variables that one place serves, one after another or as copies of each other."""
+    return "/".join(names if len(names) <= _MAX_NAMES else [*names[: _MAX_NAMES - 1], "…"])
 
 
 def _joined(names: list[str]) -> str:

@@ -1,6 +1,7 @@
 """Where a value of GBE IR lies at each Gen instruction, and which instructions put it there."""
 
 import itertools
+from collections.abc import Sequence
 
 from backend.build import KernelBuild
 from backend.ir.opcodes import Opcode
@@ -10,7 +11,12 @@ from backend.ra.operands import mentions
 from backend.select.dag import Point
 from backend.variables.formulas import RegisterBytes
 from backend.variables.liveness import LiveAddresses, LiveValues, scratch_placements
-from backend.variables.points import points_of
+from backend.variables.points import ancestry, is_displaced, points_of
+
+_LEAVING_BLOCKS = (
+    "hoist_invariants",
+    "step_addresses",
+)  # passes that move code across loops
 
 
 class Storage:
@@ -62,6 +68,24 @@ class Storage:
         if (slot := self._slots.address(slice.register, passed)) is not None:
             return found._replace(register=None, offset=slot + slice.offset, is_spilled=True)
         return None
+
+    def places_to_stop(self, positions: Sequence[int]) -> list[int]:
+        """Of one line's instructions, those at which the lines before it are done.
+
+        Those that were hoisted out of a loop, or started early, count only if there are no others.
+        """
+        function = self._selection.function
+        notes = (notes for name, notes in function.notes if name in _LEAVING_BLOCKS)
+        far = set().union(*notes)
+        in_place: dict[int, list[int]] = {}  # by block
+        moved_up: dict[int, list[int]] = {}
+        for position in positions:
+            if point := self.point_at(position):
+                origin = function.blocks[point[0]].instructions[point[1]].origin
+                kind = moved_up if is_displaced(function, origin) else in_place
+                if far.isdisjoint(ancestry(origin)):
+                    kind.setdefault(point[0], []).append(position)
+        return sorted(itertools.chain(*(moved_up | in_place).values())) or [*positions]
 
     def writers(self, register: Register) -> list[int]:
         """For each GBE instruction that writes the register, the last Gen instruction of it."""

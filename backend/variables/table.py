@@ -23,7 +23,7 @@ from backend.variables import formulas
 from backend.variables.bindings import Binding, Bindings, DebugRecord, Position, Visible
 from backend.variables.debug_info import debug_info
 from backend.variables.formulas import Formula, Recovery
-from backend.variables.points import is_displaced, statements_at, statements_of
+from backend.variables.points import statements_at, statements_of
 from backend.variables.staleness import RecordFilter
 from backend.variables.storage import Storage
 from backend.variables.variable import (
@@ -40,9 +40,9 @@ MAX_MEMBERS = 32  # of one struct, or array of structs
 class VariableTable:
     """Positions count the instructions of the selected code, or of the allocated code."""
 
-    def __init__(self, build: KernelBuild, *, is_allocated: bool) -> None:
+    def __init__(self, build: KernelBuild, storage: Storage) -> None:
         assert build.translation and build.selection
-        self.storage = Storage(build, is_allocated=is_allocated)
+        self._storage = storage
         self._selection = build.selection
         self._function = build.selection.function
         self._info = debug_info(build)
@@ -54,13 +54,13 @@ class VariableTable:
 
     def at(self, position: int) -> list[SourceVariable]:
         """As they are just before that instruction. None are known between two blocks."""
-        point = self.storage.point_at(position)
+        point = self._storage.point_at(position)
         if point is None:
             return []
         places = self._places(point)
-        find = partial(self.storage.find, position)
+        find = partial(self._storage.find, position)
         recovery = Recovery(self._definitions, self._function.stand_ins, find)
-        shown = self.storage.instructions[position].origin.location
+        shown = self._storage.instructions[position].origin.location
         variables: list[SourceVariable] = []
         for visible in self._bindings.visible_at(places[0]):
             location = self._metadata.location(visible.location)
@@ -71,14 +71,6 @@ class VariableTable:
                 binding = tuple(record for record in binding if not record.is_address)
             variables += self._described(visible, binding, recovery)
         return variables
-
-    def is_in_place(self, position: int) -> bool:
-        """Whether the instruction is where its statement is, after all that comes before that."""
-        point = self.storage.point_at(position)
-        if point is None:
-            return False
-        instruction = self._function.blocks[point[0]].instructions[point[1]]
-        return not is_displaced(self._function, instruction.origin)
 
     def _places(self, point: Point) -> list[Position]:
         """That of the instruction's own statement.

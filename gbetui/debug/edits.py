@@ -9,7 +9,7 @@ from backend.sim.layout import TURN, ThreadState
 from backend.sim.observer_layout import ANY
 from backend.sim.stepping.timeline import Trap
 from gbetui.debug.paused import PausedRun
-from gbetui.debug.places import Bytes, name_of
+from gbetui.debug.places import Bytes
 from gbetui.debug.records import Place
 from gbetui.run.data.values import array_of
 
@@ -20,7 +20,7 @@ def write_place(
     typed = run.places.parse(place)
     room_at = run.places.onwards if isinstance(place, str) else run.places.bytes_of
     room = room_at(typed.place, thread, channel)
-    data = _bytes_for(name_of(place), values, typed.dtype, room.size)
+    data = _bytes_for(run.places.name_of(place), values, typed.dtype, room.size)
     target = room[: data.size]
     if not target.flags.writeable:
         raise Error("that memory is read-only")
@@ -39,7 +39,7 @@ def write_mask(run: PausedRun, thread: int, values: object) -> None:
     mask = _bytes_for("mask", values, np.dtype(np.uint32), 4).view(np.uint32).item(0)
     present = machine.dispatch.threads[thread].mask
     if machine.dispatch.range and mask & ~present:
-        raise Error(f"the thread has only the channels 0x{present:X}")
+        raise Error(f"the thread has only the lanes 0x{present:X}")
 
     def apply() -> None:
         record = machine.thread_record(thread)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -11,24 +12,26 @@ from numpy.typing import NDArray
 
 from backend.abi.interface import KernelInterface, PayloadField, PayloadKind
 from backend.base.errors import Error, Location
-from backend.isa.instruction import instructions_of
+from backend.isa.instruction import instructions_of, label_positions
+from backend.isa.opcodes import Form
 from backend.isa.targets import Target
 from backend.sim import naming
 from backend.sim.cache import warm_up
 from backend.sim.control import DEFAULT_STEP_LIMIT, RunControl
 from backend.sim.layout import ThreadState
 from backend.sim.machine import Machine
-from backend.sim.observer_layout import TrapKind
+from backend.sim.observer_layout import ANY, TrapKind
 from backend.sim.run import dispatch_of
 from backend.sim.stepping.timeline import Timeline, Trap
 from gbetui.debug.effects import flags_in
 from gbetui.debug.places import Bytes, Places
-from gbetui.debug.records import RegisterLabel, ThreadView, VariableView
+from gbetui.debug.records import Place, RegisterLabel, ThreadView, VariableView
 from gbetui.run.code import KernelCode
 from gbetui.run.launch import Launch
 
 if TYPE_CHECKING:
     from backend.variables.formulas import RegisterBytes
+    from backend.variables.storage import Storage
     from backend.variables.table import VariableTable
     from backend.variables.variable import SourceVariable
 
@@ -146,16 +149,43 @@ class PausedRun:
         locations = (each.origin.location for each in self.instructions)
         return [n for n, at in enumerate(locations) if at and (at.file, at.line) == wanted]
 
-    def members(self, positions: Positions | None, line: int | None) -> NDArray[np.bool_]:
-        """For each position, whether it is one of these, or comes from that line."""
+    def places_to_stop(self, positions: Sequence[int]) -> list[int]:
+        return self.storage.places_to_stop(positions) if self.storage else [*positions]
+
+    def chosen_positions(self, positions: Positions | None, line: int | None) -> tuple[int, ...]:
+        """Those positions, or the places to stop of that line."""
         if (positions is None) == (line is None):
             raise Error("give either positions or a line")
-        if line is not None and not (positions := self.positions_of_line(line)):
-            raise Error(f"no instruction comes from line {line}")
+        if line is not None:
+            positions = self.places_to_stop(self.positions_of_line(line))
+            if not positions:
+                raise Error(f"no instruction comes from line {line}")
         chosen = [*positions] if isinstance(positions, Iterable) else [positions]
+        return tuple(sorted({*map(self.checked_position, chosen or [None])}))
+
+    def members(self, positions: Sequence[int]) -> NDArray[np.bool_]:
+        """For each position, whether it is one of these."""
         members = np.zeros(len(self.instructions) + 1, bool)
-        members[[*map(self.checked_position, chosen or [None])]] = True
+        members[[*positions]] = True
         return members
+
+    def joined_members(self, positions: Sequence[int]) -> NDArray[np.bool_]:
+        """Scheduling scatters a line. Its parts in one straight run stop a thread only once."""
+        members = self.members(positions)
+        labelled = set(label_positions(self.code.executable.code).values())
+        places = (each.origin.location for each in self.instructions)
+        lines = [(place.file, place.line) if place and place.line else None for place in places]
+        for first, second in pairwise(positions):
+            is_split = lines[first] and lines[first] == lines[second]
+            branches = (each.opcode.form is Form.BRANCH for each in self.instructions[first:second])
+            if is_split and not any(branches) and labelled.isdisjoint(range(first + 1, second + 1)):
+                members[first:second] = True
+        return members
+
+    def write_trap(self, place: Place, thread: int, channel: int) -> Trap:
+        start = self.places.bytes_of(place, thread, channel).ctypes.data
+        group = ANY if self.places.is_global(place) else self.machine.group
+        return Trap(TrapKind.WRITE, group, span=range(start, start + place.size))
 
     def seek_line(
         self, at: Location | None, group: int, thread: int, channel: int, control: RunControl | None
@@ -163,7 +193,7 @@ class PausedRun:
         """Goes to a work-item's first visit to a line, or else to its start, and says which."""
         goals = {Trap(TrapKind.COUNT, group, thread): _WITHOUT_LINE}
         if at and (positions := self.positions_of_line(at.line, at.file)):
-            members = self.members(positions, None)
+            members = self.members(positions)
             visit = Trap(TrapKind.POSITIONS, group, thread, 1 << channel, members=members)
             goals = {visit: "this is the work-item's first visit to that line", **goals}
         for goal, message in goals.items():
@@ -204,13 +234,22 @@ class PausedRun:
         return data[(thread * self.simd + channel) * size :][:size]
 
     @cached_property
-    def _variable_table(self) -> "VariableTable | None":
+    def storage(self) -> "Storage | None":
+        """None unless the code was compiled here, from OpenCL C or LLVM IR."""
         build = self.code.unit.build
         if not (build.translation and build.selection):
             return None
+        from backend.variables.storage import Storage
+
+        return Storage(build, is_allocated=self.code.stage == "binary")
+
+    @cached_property
+    def _variable_table(self) -> "VariableTable | None":
+        if self.storage is None:
+            return None
         from backend.variables.table import VariableTable
 
-        return VariableTable(build, is_allocated=self.code.stage == "binary")
+        return VariableTable(self.code.unit.build, self.storage)
 
     def _find_variables(self, position: int) -> list["SourceVariable"]:
         return self._variable_table.at(position) if self._variable_table else []

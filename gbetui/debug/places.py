@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.interface import Residence
-from backend.abi.signature import Parameter, ParameterKind
+from backend.abi.signature import Member, Parameter, ParameterKind
 from backend.base.errors import Error
 from backend.base.wording import counted
 from backend.isa.instruction import Instruction
@@ -18,6 +18,7 @@ from backend.isa.regions import base_address
 from backend.isa.targets import Target
 from backend.isa.types import Type
 from backend.ra.operands import mentions
+from backend.sim import naming
 from backend.sim.dispatch import ArrayInfo
 from backend.sim.layout import THREAD, offset_of
 from backend.sim.machine import Machine
@@ -43,9 +44,10 @@ _REGISTER = re.compile(
 )
 _ELEMENT = re.compile(
     r"(?P<name>[^\[\]:]+?)(?P<indexes>(\[-?\d{1,12}\])*)"
-    r"(?:(?<=\])\.(?P<part>\d{1,6}))?(?::(?P<type>\w+))?"
+    r"(?:(?<=\])(?:\.(?P<part>\d{1,6})|(?P<path>\.[^\W\d][\w.\[\]]*)))?(?::(?P<type>\w+))?"
 )
-_EXAMPLES = "write a place as r12, r12.3:f, f0.0, %name or buffer[3]"
+_EXAMPLES = "write a place as r12, r12.3:f, f0.0, %name, buffer[3] or buffer[3].member"
+_MAX_MEMBERS = 12  # that an error lists
 
 Bytes = NDArray[np.uint8]
 
@@ -87,6 +89,8 @@ class Places:
         }
         self._find_virtual(shown)
         self._areas = dict(self._all_areas(arguments))
+        self._parameters = {each.name: each for each in arguments}
+        self.long_names = [name for name in self._areas if " " in name]
 
     def bytes_of(self, place: Place, thread: int, channel: int) -> Bytes:
         """A view of the machine's memory, and no copy."""
@@ -97,17 +101,24 @@ class Places:
             raise Error(f"{wanted} are outside {place.space}, {size}")
         return data[place.offset : place.offset + place.size]
 
-    def is_memory(self, name: str) -> bool:
-        return name in self._areas
+    def is_global_name(self, text: str) -> bool:
+        """Whether it names a buffer, or a part of one."""
+        return self.is_global(Place(text.partition("[")[0], 0))
+
+    def type_name_of(self, memory: str) -> str:
+        """A parameter's, such as `float*`."""
+        return self._parameters[memory].type_name if memory in self._parameters else ""
+
+    def name_of(self, place: str | Place) -> str:
+        if isinstance(place, str):
+            return place.strip()
+        if area := self._areas.get(place.space):
+            return naming.element(area.array, place.offset)
+        return f"byte {place.offset} of the {place.space}"
 
     def is_global(self, place: Place) -> bool:
         area = self._areas.get(place.space)
         return area is not None and area.kind in ("global", "constant")
-
-    def is_private(self, place: Place) -> bool:
-        """Whether each channel has its own."""
-        area = self._areas.get(place.space)
-        return area is not None and area.kind == "private" and place.space != PRIVATE_MEMORY
 
     def onwards(self, place: Place, thread: int, channel: int = 0) -> Bytes:
         """With all that follows, for a physical register or memory: values may pass its end."""
@@ -129,7 +140,8 @@ class Places:
                 shape = area.array.shape or ()
                 data = data.reshape(shape) if shape and math.prod(shape) == data.size else data
             data.flags.writeable = False
-            memories[name] = MemoryView(name, area.kind, data, area.array.element_size)
+            members = self._parameters[name].members if name in self._parameters else ()
+            memories[name] = MemoryView(name, area.kind, data, area.array.element_size, members)
         return memories
 
     def parse(self, place: str | Place) -> Typed:
@@ -139,9 +151,12 @@ class Places:
         text = str(place).strip()
         if found := self.find(text):
             return found
+        raise self.unknown(text)
+
+    def unknown(self, text: str) -> Error:
         names = ", ".join(self._areas)
         memories = f". Memory has {names}" if names else ""
-        raise Error(f"there is no {text[:40]!r}: {_EXAMPLES}{memories}")
+        return Error(f"there is no {text[:40]!r}: {_EXAMPLES}{memories}")
 
     def find(self, text: str) -> Typed | None:
         """Raises Error for a name that exists, with an index or a type that does not suit it."""
@@ -164,7 +179,7 @@ class Places:
         dtype = _dtype(match["type"]) or whole.dtype
         if name == "acc0":  # each channel has 64 bits, whatever the type
             if dtype.itemsize != 8:
-                raise Error("the accumulator has 64 bits for each channel: use acc0:q")
+                raise Error("the accumulator has 64 bits for each lane: use acc0:q")
         elif place.size % dtype.itemsize:
             size = counted(place.size, "byte")
             raise Error(f"{name} has {size}, which :{match['type']} does not suit")
@@ -212,7 +227,32 @@ class Places:
             raise Error(f"{match[0]} is outside {name}, which has {count}")
         order: Any = "F" if area.given is not None and np.isfortran(area.given) else "C"
         offset = int(np.ravel_multi_index(indexes, shape, order=order)) * size
-        return _part(f"{name}{match['indexes']}", Place(name, offset, size), dtype, match["part"])
+        element = f"{name}{match['indexes']}"
+        if match["path"]:
+            return self._member(element, Place(name, offset, size), own, match["path"], stated)
+        return _part(element, Place(name, offset, size), dtype, match["part"])
+
+    def _member(
+        self, name: str, whole: Place, own: np.dtype[Any], path: str, stated: np.dtype[Any] | None
+    ) -> Typed:
+        """What the `.mass` of `p[3].mass` or the `.y` of `v[3].y` picks."""
+        parameter = self._parameters.get(whole.space)
+        members = parameter.members if parameter else ()
+        components = parameter.components if parameter else whole.size // own.itemsize
+        if not members and components > 1 and (parameter or own != np.uint8):
+            own = np.dtype(parameter.dtype) if parameter and parameter.dtype else own
+            members = (Member("", "", 0, own.kind, own.itemsize, components),)
+        for member in members:
+            paths = {member.path_of(n): (at, member.size) for n, at in enumerate(member.starts)}
+            paths[member.path] = member.offset, member.size * len(member.starts)
+            if path in paths:
+                start, size = paths[path]
+                dtype = stated or np.dtype(member.dtype)
+                if size % dtype.itemsize:
+                    raise Error(f"{name}{path} has {counted(size, 'byte')}, too few for that type")
+                return Typed(Place(whole.space, whole.offset + start, size), dtype)
+        known = ", ".join(member.path_of(0) for member in members[:_MAX_MEMBERS])
+        raise Error(f"{name} has no member {path}" + (f"; it has {known}" if known else ""))
 
     def _space(self, name: str, thread: int, channel: int) -> Bytes:
         machine = self._machine
@@ -284,12 +324,6 @@ class Places:
                 self.virtual[f"%{register.name}"] = Typed(place, dtype, stride)
         if self.addresses:
             self.flags = flags
-
-
-def name_of(place: str | Place) -> str:
-    if isinstance(place, Place):
-        return f"byte {place.offset} of the {place.space}"
-    return place.strip()
 
 
 def _part(name: str, whole: Place, dtype: np.dtype[Any], number: str | None) -> Typed:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.abi.signature import subscript
+from backend.abi.signature import Member, subscript
+from backend.base.errors import Finding
 
 WorkItem = tuple[int, ...]  # a global id; for bare code, the channel alone
 
@@ -35,6 +36,7 @@ class Breakpoint:
     line: int | None = None  # if it was set on a source line
     work_item: WorkItem | None = None
     condition: str = ""
+    stops: tuple[int, ...] = ()  # where a thread enters those positions
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,6 +56,7 @@ class Stop:
     reason: str
     message: str
     point: Breakpoint | Watchpoint | None = None
+    finding: Finding | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +120,7 @@ class MemoryView:
     kind: str  # "global", "constant", "local", "private" or "scratch"
     data: NDArray[Any] = field(repr=False)  # read-only and live; a buffer keeps its type and shape
     element_size: int = 0  # the bytes that the kernel's index counts in; 0 if unknown
+    members: tuple[Member, ...] = ()  # of each element, if that is a struct
 
 
 @dataclass(frozen=True, slots=True)

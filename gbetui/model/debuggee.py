@@ -11,6 +11,7 @@ from backend.abi.triples import Array
 from backend.base.errors import Error, Finding
 from backend.sim.cache import warm_up
 from backend.sim.control import RunControl
+from backend.sim.observer_layout import NEVER
 from gbetui.debug.records import PRIVATE_MEMORY, Breakpoint, MemoryView, Place, Watchpoint
 from gbetui.debug.session import Session
 from gbetui.document.model import Unit
@@ -76,8 +77,7 @@ class Debuggee:
         self.session.go_to_finding(finding, control=control)
 
     def go_to_last_write(self, buffer: str, offset: int, size: int, control: RunControl) -> None:
-        while self.session.resume(control=control).point and not control.stop_requested:
-            pass
+        self.session.go_to(NEVER, control=control)
         if not control.stop_requested:
             self.session.who_wrote(Place(buffer, offset, size), control=control)
 

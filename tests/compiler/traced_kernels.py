@@ -1,67 +1,83 @@
-"""Compares the debugger's variables with those that the same kernel logs as it runs.
+"""Compares the debugger's variables with those of a model of the same kernel in Python.
 
-A random kernel has one statement a line. Its twin stores every variable before and after each
+A random kernel has one statement a line. The model logs every variable before and after each
 statement. At each instruction, all that the debugger shows for a work-item must agree with one
-state that the twin logged for that work-item and line.
+state that the model logged for that work-item and line. The model must also give the kernel's
+results.
 
     python -m tests.compiler.traced_kernels FIRST_SEED COUNT
 """
 
 import random
-import re
 import sys
 from collections import Counter, defaultdict
+from types import SimpleNamespace
 
 import numpy as np
 
 import gbetui
 
 ITEMS = 8
-_LOG_SIZE = 20_000
 _MAX_STEPS = 600
-_SLOTS = 4  # of an array
 _BALLAST = 70  # values that are live together, in a kernel that is to spill
 
 
 class Generator:
-    """In `lines`, `<7>` stands for one of the twin's logs, and EXTRA and START for its set-up."""
-
     def __init__(self, seed, spills):
         self.random = random.Random(seed)
         self.lines = []
+        self.model = []
+        self.indent = 0
+        self.count = 0
         self.scalars = ["a", "b", "c", "d"]
         self.readable = ["id", "n"]
-        self.cells = [*(f"t[{n}]" for n in range(_SLOTS)), "s.p", "s.q", "v.x", "v.y"]
+        self.cells = [*(f"t[{n}]" for n in range(4)), "s.p", "s.q", "v.x", "v.y"]
         self.is_indexed = self.random.random() < 0.3  # which keeps t in memory
-        self.count = 0
-        self.logged = {}  # by the number of a log, its line and its variables
         self.emit("typedef struct { uint p, q; } Pair;")
-        self.emit("kernel void k(global uint *in, global uint *out, uint n EXTRA) {")
-        self.emit("uint id = get_global_id(0); START")
-        self.emit("uint a = in[id], b = 1, c = id * 3, d = n, t[4] = {1, 2, id, 4};")
-        self.emit("Pair s = {id, 7}; uint2 v = (uint2)(5, id);")
+        self.emit("kernel void k(global uint *src, global uint *out, uint n) {")
+        self.emit("uint id = get_global_id(0);")
+        self.emit(
+            "uint a = src[id], b = 1, c = id * 3, d = n, t[4] = {1, 2, id, 4};",
+            "a, b, c, d, t = src[id], 1, id * 3, n, [1, 2, id, 4]",
+        )
+        self.emit(
+            "Pair s = {id, 7}; uint2 v = (uint2)(5, id);",
+            "s, v = Parts(p=id, q=7), Parts(x=5, y=id)",
+        )
         ballast = [f"w{n}" for n in range(_BALLAST * spills)]
         for number, name in enumerate(ballast):
-            self.emit(f"uint {name} = in[id + {number}] * {2 * number + 3};")
+            text = f"{name} = src[id + {number}] * {2 * number + 3}"
+            self.emit(f"uint {text};", text)
         self.readable += ballast[::9]
-        self.statement("out[id + 40] = n;")
+        self.assign("out[id + 40]", "=", "n")
         self.block(self.random.randint(4, 7), depth=0, in_loop=False)
         for name in ballast:
-            self.emit(f"out[id + 48] ^= {name} + in[id];")
+            text = f"out[id + 48] ^= {name} + src[id]"
+            self.emit(f"{text};", text)
         for number, name in enumerate(self.random.sample(self.scalars + self.cells, 4)):
-            self.statement(f"out[id + {8 * number}] = {name};")
+            self.assign(f"out[id + {8 * number}]", "=", name)
         self.emit("}")
 
-    def emit(self, text):
-        self.lines.append(text)
+    def source(self):
+        return "\n".join(self.lines)
+
+    def emit(self, line, *model):
+        self.lines.append(line)
+        self.model += ["    " * self.indent + each for each in model]
 
     def log(self):
+        """The model's call that logs the variables, for the next line."""
         names = [*self.readable, *self.scalars, *self.cells]
-        self.logged[len(self.logged) + 1] = len(self.lines) + 1, names
-        return f"<{len(self.logged)}>"
+        return f"log({len(self.lines) + 1}, {{{', '.join(f'{n!r}: {n}' for n in names)}}})"
 
-    def statement(self, text):
-        self.emit(f"{self.log()}; {text} {self.log()};")
+    def assign(self, target, sign, value):
+        result = value if sign == "=" else f"{target} {sign[0]} {value}"
+        model = self.log(), f"{target} = ({result}) % 2**32", self.log()
+        self.emit(f"{target} {sign} {value};", *model)
+
+    def close(self):
+        self.model.append("    " * self.indent + self.log())
+        self.indent -= 1
 
     def fresh(self, prefix):
         self.count += 1
@@ -75,7 +91,7 @@ class Generator:
         if kind < 0.5 or not depth:
             return choose(2 * self.scalars + self.readable[-3:] + [choose(self.cells), "id"])
         if kind < 0.62:
-            return f"in[({self.value(depth - 1)}) & 31]"
+            return f"src[({self.value(depth - 1)}) & 31]"
         return f"({self.value(depth - 1)} {choose('++-*^&|')} {self.value(depth - 1)})"
 
     def condition(self):
@@ -90,55 +106,55 @@ class Generator:
             elif kind < 0.38 and depth < 3:
                 self.branch(depth, in_loop)
             elif kind < 0.46:
-                self.statement(f"out[id + {8 * self.random.randint(0, 4)}] += {self.value()};")
+                self.assign(f"out[id + {8 * self.random.randint(0, 4)}]", "+=", self.value())
             elif kind < 0.54:
-                name = self.fresh("x")
-                text = f"{self.log()}; uint {name} = {self.value()};"
-                self.scalars.append(name)
-                self.emit(f"{text} {self.log()};")
+                self.declaration()
             else:
                 self.assignment()
         del self.scalars[scalars:]
+
+    def declaration(self):
+        name = self.fresh("x")
+        value = self.value()
+        before = self.log()
+        self.scalars.append(name)
+        self.emit(f"uint {name} = {value};", before, f"{name} = {value} % 2**32", self.log())
 
     def assignment(self):
         target = self.random.choice(3 * self.scalars + self.cells)
         if self.is_indexed and self.random.random() < 0.3:
             target = f"t[({self.value(0)}) & 3]"
-        self.statement(f"{target} {self.random.choice(['=', '=', '+=', '^='])} {self.value()};")
+        self.assign(target, self.random.choice(["=", "=", "+=", "^="]), self.value())
 
     def branch(self, depth, in_loop):
-        self.emit(f"if ({self.log()}, {self.condition()}) {{")
+        condition = self.condition()
+        self.emit(f"if ({condition}) {{", self.log(), f"if {condition}:")
+        self.indent += 1
         self.block(self.random.randint(1, 2), depth + 1, in_loop)
         if in_loop and self.random.random() < 0.3:
-            self.emit(f"{self.log()}; {self.random.choice(['break', 'continue'])};")
+            word = self.random.choice(["break", "continue"])
+            self.emit(f"{word};", self.log(), word)
         elif self.random.random() < 0.4:
-            self.emit(f"{self.log()}; }} else {{")
+            self.close()
+            self.emit("} else {", "else:")
+            self.indent += 1
             self.block(self.random.randint(1, 2), depth + 1, in_loop)
-        self.emit(f"{self.log()}; }} {self.log()};")
+        self.close()
+        self.emit("}", self.log())
 
     def loop(self, depth):
-        name = self.fresh("j")
-        limit = self.random.choice(["2", "3", "n", "n", "(id & 3)", "(in[id] & 3) + 1"])
+        j = self.fresh("j")
+        limit = self.random.choice(["2", "3", "n", "n", "(id & 3)", "(src[id] & 3) + 1"])
         before = self.log()
-        self.readable.append(name)
-        test = f"{self.log()}, {name} < {limit}"
-        self.emit(f"{before}; for (uint {name} = 0; {test}; {self.log()}, {name}++) {{")
+        self.readable.append(j)
+        step = f"{j} >= 0 and {self.log()}, {j} := {j} + 1, {self.log()}, {j} < {limit}"
+        header = f"for (uint {j} = 0; {j} < {limit}; {j}++) {{"
+        self.emit(header, before, f"{j} = -1", f"while ({step})[-1]:")
+        self.indent += 1
         self.block(self.random.randint(1, 4), depth + 1, in_loop=True)
-        last = self.log()
+        self.close()
         self.readable.pop()
-        self.emit(f"{last}; }} {self.log()};")
-
-    def source(self):
-        return re.sub(r"<\d+>[;,] ?| EXTRA| START", "", "\n".join(self.lines))
-
-    def twin(self):
-        def logging(found):
-            names = self.logged[int(found[1])][1]
-            return ", ".join(f"*log++ = {value}" for value in (found[1], *names))
-
-        text = re.sub(r"<(\d+)>", logging, "\n".join(self.lines))
-        text = text.replace(" EXTRA", ", global volatile uint *log")
-        return text.replace("START", f"log += id * {_LOG_SIZE};")
+        self.emit("}", self.log())
 
 
 def arguments(seed):
@@ -146,25 +162,22 @@ def arguments(seed):
     return numbers, np.zeros(64, np.uint32), 3
 
 
-def logged_states(generator, seed):
-    """By work-item and line, the states that the source passes through."""
-    log = np.zeros((ITEMS, _LOG_SIZE), np.uint32)
-    twin = gbetui.compile(generator.twin(), "-cl-opt-disable", simd=8, without=["all"])["k"]
-    assert not twin.run(ITEMS, ITEMS, *arguments(seed), log).findings
+def modelled(generator, seed):
+    """By work-item and line, the states that the source passes through; and the results."""
     states = defaultdict(list)
-    for item, row in enumerate(log.tolist()):
-        at = 0
-        while row[at]:
-            line, names = generator.logged[row[at]]
-            states[item, line].append(dict(zip(names, row[at + 1 :], strict=False)))
-            at += 1 + len(names)
-    return states
+    code = compile("\n".join(generator.model), "model", "exec")
+    src, out, n = arguments(seed)
+    names = {"src": src.tolist(), "out": out.tolist(), "n": n, "Parts": SimpleNamespace}
+    for item in range(ITEMS):
+        names["log"] = lambda line, state, item=item: states[item, line].append(state)
+        exec(code, names | {"id": item})
+    return states, names["out"]
 
 
 def compare(seed, options="", stage="binary", spills=False):
     """The counts of what was shown, and a line for each disagreement."""
     generator = Generator(seed, spills)
-    states = logged_states(generator, seed)
+    states, results = modelled(generator, seed)
     kernel = gbetui.compile(generator.source(), options, simd=16 if spills else 8)["k"]
     session = kernel.debug(ITEMS, ITEMS, *arguments(seed), stage=stage)
     counts = Counter()
@@ -192,6 +205,8 @@ def compare(seed, options="", stage="binary", spills=False):
                 wrong.setdefault((line, *nearest), f"line {line}, {text}")
                 counts["wrong"] += len(nearest)
         session.step()
+    session.resume()
+    assert session.memories["out"].data.tolist() == results
     return counts, [*wrong.values()]
 
 
