@@ -23,7 +23,6 @@ SHADOW = "@version"  # follows the variable's name
 WITNESS = "@assigned"  # likewise, and then a version. Its record only shows that it has survived
 UNDECLARED = 0  # the version before all others
 
-_MAX_ROUNDS = 64
 _FUNCTION = re.compile(r"^define .*?^}", re.MULTILINE | re.DOTALL)
 # On spir64, clang names the private address space in each expression. LLVM cannot split such an
 # expression, and drops the records of each array or struct that it moves to registers.
@@ -172,8 +171,8 @@ class _Marker:
         on_entry = _versions_on_entry(blocks, last_writes, merge_of)
         for block, version in on_entry.items():
             if version == merge_of[block]:
-                arriving = (last_writes.get(p, on_entry.get(p)) for p in block.predecessors)
-                versions.merges[version] = frozenset(n for n in arriving if n is not None)
+                arriving = (last_writes.get(p, on_entry[p]) for p in block.predecessors)
+                versions.merges[version] = frozenset(arriving)
                 if block in live:  # otherwise LLVM makes no phi, and no record of the variable
                     yield block.start - 1, record(shadow, version)
             if block in rounds:
@@ -230,10 +229,20 @@ def _read_function(lines: list[str], metadata: Metadata) -> tuple[list[_Block], 
                         pointees[derived[1]] = pointee
                     else:
                         pointee.events[block].append(_Event(index, _effect_of(line, name, pointee)))
-    for block in blocks.values():
-        for target in dict.fromkeys(block.targets):
-            blocks[target].predecessors.append(block)
-    return [*blocks.values()], variables
+    return _linked(blocks), variables
+
+
+def _linked(blocks: dict[str, _Block]) -> list[_Block]:
+    """Those that can be reached, each with its predecessors."""
+    entry = next(iter(blocks.values()))
+    pending = [entry]
+    while pending:
+        block = pending.pop()
+        for target in (blocks[name] for name in dict.fromkeys(block.targets)):
+            if not target.predecessors:
+                pending.append(target)
+            target.predecessors.append(block)
+    return [block for block in blocks.values() if block.predecessors or block is entry]
 
 
 def _effect_of(line: str, pointer: str, variable: _Declared) -> _Effect:
@@ -246,18 +255,22 @@ def _effect_of(line: str, pointer: str, variable: _Declared) -> _Effect:
 def _versions_on_entry(
     blocks: list[_Block], last_writes: dict[_Block, int], merge_of: dict[_Block, int]
 ) -> dict[_Block, int]:
-    """For each block that can be reached. Empty if the versions do not settle."""
-    on_entry = {blocks[0]: UNDECLARED}
-    for _ in range(_MAX_ROUNDS):
-        before = dict(on_entry)
-        for block in blocks[1:]:
-            reached = (each for each in block.predecessors if each in on_entry)
-            arriving = {last_writes.get(each, on_entry[each]) for each in reached}
-            if others := arriving - {merge_of[block]}:
-                on_entry[block] = merge_of[block] if len(others) > 1 else others.pop()
-        if on_entry == before:
-            return on_entry
-    return {}
+    """Each block starts as a merge. One where only a single other version arrives is that one."""
+    equals = {merge_of[blocks[0]]: UNDECLARED}
+
+    def resolved(version: int) -> int:
+        while version in equals:
+            version = equals[version]
+        return version
+
+    known = 0
+    while known < len(equals):
+        known = len(equals)
+        for block in (each for each in blocks if merge_of[each] not in equals):
+            arriving = {resolved(last_writes.get(p, merge_of[p])) for p in block.predecessors}
+            if len(others := arriving - {merge_of[block]}) == 1:
+                equals[merge_of[block]] = others.pop()
+    return {block: resolved(merge_of[block]) for block in blocks}
 
 
 def _live_on_entry(variable: _Declared) -> set[_Block]:

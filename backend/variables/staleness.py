@@ -49,10 +49,11 @@ class RecordFilter:
         reached = [self._reached(shadow, place) for place in places]
         current = []
         for record in binding or ():
-            if record.is_address:  # memory keeps up by itself, if the stores are still there
-                is_current = not self._misses_store(visible, versions, places[0])
+            is_current = all(self._is_among(record, versions, possible, n) for n in reached)
+            if record.is_address:  # memory keeps up without records, if the stores are still there
+                is_current |= _LOST in reached[0]
+                is_current &= not self._misses_store(visible, versions, places[0])
             else:
-                is_current = all(self._is_among(record, versions, possible, n) for n in reached)
                 is_current &= not self._misses_assignment(record, visible, versions, reached[0])
             current.append(record if is_current else record._replace(operands=()))
         is_unset = all(each <= versions.unset for each in reached)
@@ -71,8 +72,9 @@ class RecordFilter:
     ) -> bool:
         if reached <= possible or any(_is_merge_of(each, reached, versions) for each in possible):
             return True
-        # A rotated loop has lost the record on its way in, but its phi has the value of both ways.
-        is_at_merge = not versions.merges.keys().isdisjoint(reached & possible)
+        # A rotated loop may have lost records at its start, but its phi has the round's value.
+        merges = {versions.rounds.get(each, each) for each in possible} & versions.merges.keys()
+        is_at_merge = not merges.isdisjoint(reached)
         return is_at_merge and self._is_made_by(record, "phi")
 
     def _misses_assignment(
