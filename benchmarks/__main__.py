@@ -13,6 +13,7 @@ from benchmarks.workloads import KERNEL_NAMES, WrongResult
 MEASURES = {
     "code": "benchmarks.code_size",
     "throughput": "benchmarks.throughput",
+    "targets": "benchmarks.targets",
     "cores": "benchmarks.two_cores",
     "bounds": "benchmarks.bounds",
     "memory": "benchmarks.memory",

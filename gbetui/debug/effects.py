@@ -100,7 +100,7 @@ def operand_of(machine: Machine, thread: int, position: int, name: str) -> Eleme
     file = range(layout.registers, layout.registers + layout.register_bytes)
     if file_of(operand) is RegisterFile.NULL:
         return None
-    if instruction.opcode.form is Form.SEND:
+    if instruction.opcode.form in (Form.SEND, Form.MATRIX):
         places = _message_places(machine, thread, instruction, name, operand)
         return Elements(name, Type.UD, [file.start + at for at in places], file)
     segments = machine.dispatch.segment_addresses
@@ -123,9 +123,9 @@ def _message_places(
 ) -> range:
     descriptors = instruction.descriptors
     is_in_grf = file_of(operand) is RegisterFile.GRF
-    if isinstance(operand, Immediate) or not is_in_grf or not descriptors:
+    if isinstance(operand, Immediate) or not is_in_grf:
         return range(0)
-    if isinstance(descriptors.main, Source):
+    if descriptors and isinstance(descriptors.main, Source):
         in_a0 = int(machine.thread_record(thread)["address"].view(np.uint32)[0])
         instruction = instruction.with_descriptor(in_a0)
     target = machine.dispatch.target
@@ -148,7 +148,7 @@ def _enabled(machine: Machine, instruction: Instruction, state: Bytes, mask: int
     if predicate.reduction.endswith("v"):
         word = registers[0] & registers[1] if combine is all else registers[0] | registers[1]
     elif predicate.reduction:
-        width = int(predicate.reduction[3:-1])
+        width = int(predicate.reduction[3:-1] or instruction.exec_size)
         firsts = range(0, machine.dispatch.target.channel_count, width)
         passing = [n for n in firsts if combine(word >> (n + bit) & 1 for bit in range(width))]
         word = sum(((1 << width) - 1) << first for first in passing)

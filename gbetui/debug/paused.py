@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from backend.variables.variable import SourceVariable
 
 _OF_PARAMETER = {
+    PayloadKind.BINDLESS_SURFACE: "surface of {}",
     PayloadKind.VALUE: "{}",
     PayloadKind.BUFFER_ADDRESS: "address of {}",
     PayloadKind.BUFFER_OFFSET: "offset of {}",
@@ -137,12 +138,11 @@ class PausedRun:
         if grid is None:
             return 0, 0, int(ids[0])
         group = 0
-        item = 0
+        local_id = [0, 0, 0]
         for axis in range(dimensions):
-            group_id, local_id = divmod(int(ids[axis]) - starts[axis], grid.local_size[axis])
+            group_id, local_id[axis] = divmod(int(ids[axis]) - starts[axis], grid.local_size[axis])
             group += group_id * math.prod(grid.groups[:axis])
-            item += local_id * math.prod(grid.local_size[:axis])
-        return group, *divmod(item, grid.simd)
+        return group, *grid.channel_of(local_id)
 
     def positions_of_line(self, line: int, file: str | None = None) -> list[int]:
         wanted = file or self.code.unit.path, line
@@ -287,15 +287,17 @@ class PausedRun:
 def _payload_labels(interface: KernelInterface, target: Target) -> Iterator[RegisterLabel]:
     for axis, dword in zip("xyz", target.group_id_dwords, strict=True):
         yield RegisterLabel(f"group id {axis}", 4 * dword, 4)
-    yield RegisterLabel("barrier id", 4 * target.barrier_id_dword, 4)
-    yield RegisterLabel("thread slot", 4 * target.thread_slot_dword, 4)
-    for dimension, axis in enumerate("xyz" if interface.has_local_ids else ""):
+    barrier = "thread count" if target.loads_own_payload else "barrier id"
+    slot = "scratch surface" if target.has_scratch_surface else "thread slot"
+    yield RegisterLabel(barrier, 4 * target.barrier_id_dword, 4)
+    yield RegisterLabel(slot, 4 * target.thread_slot_dword, 4)
+    for dimension, axis in enumerate("xyz"[: target.local_id_count(interface)]):
         address = target.local_id_register(interface.simd, dimension) * target.grf_bytes
         yield RegisterLabel(f"local id {axis}", address, 2 * interface.simd, "uint16")
-    start = target.cross_thread_register(interface) * target.grf_bytes
     for field in interface.payload:
         name, dtype = _described(interface, field)
-        yield RegisterLabel(name, start + field.offset, field.size, dtype)
+        address = target.cross_thread_address(interface, field.offset)
+        yield RegisterLabel(name, address, field.size, dtype)
 
 
 def _described(interface: KernelInterface, field: PayloadField) -> tuple[str, str]:

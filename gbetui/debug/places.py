@@ -13,7 +13,15 @@ from backend.abi.signature import Member, Parameter, ParameterKind
 from backend.base.errors import Error
 from backend.base.wording import counted
 from backend.isa.instruction import Instruction
-from backend.isa.operands import Destination, Flag, Source, VirtualFlag, VirtualRegister
+from backend.isa.operands import (
+    Destination,
+    Flag,
+    Register,
+    RegisterFile,
+    Source,
+    VirtualFlag,
+    VirtualRegister,
+)
 from backend.isa.regions import base_address
 from backend.isa.targets import Target
 from backend.isa.types import Type
@@ -194,6 +202,10 @@ class Places:
             return Typed(Place(_THREAD_STATE, self.flags[name], 2), DTYPES["uw"])
         if f"{name}.0" in self.flags:
             return Typed(Place(_THREAD_STATE, self.flags[f"{name}.0"], FLAG_BYTES), DTYPES["ud"])
+        if name.startswith("acc") and name[3:].isdecimal() and self._target.has_plain_accumulators:
+            span = self._layout.span(Register(RegisterFile.ACCUMULATOR, int(name[3:])))
+            size = self._target.grf_bytes
+            return span and Typed(Place(_THREAD_STATE, span.place, size), DTYPES["d"], 1)
         if name in _SPECIAL:
             field, type = _SPECIAL[name]
             place = Place(_THREAD_STATE, offset_of(THREAD, field), THREAD[field].itemsize)

@@ -47,7 +47,7 @@ def accesses(
         size = operand.type.size
         if not isinstance(register, Register) or register.file is not RegisterFile.GRF:
             continue
-        if instruction.opcode.form is Form.SEND:
+        if instruction.opcode.form in (Form.SEND, Form.MATRIX):
             addresses = _bytes(base, extent(instruction, name, operand, target), 1)
         else:
             addresses = _bytes(base, lane_offsets(operand, instruction.exec_size), size)

@@ -134,10 +134,10 @@ def _merged(placements: list[Placement]) -> list[Placement]:
 
 def _payload_names(interface: KernelInterface, target: Target) -> dict[int, str]:
     names = {0: "header"}
-    for dimension, axis in enumerate("xyz" if interface.has_local_ids else ""):
+    for dimension, axis in enumerate("xyz"[: target.local_id_count(interface)]):
         start = target.local_id_register(interface.simd, dimension)
         stop = target.local_id_register(interface.simd, dimension + 1)
         names |= dict.fromkeys(range(start, stop), f"lid.{axis}")
     for field in interface.payload:
-        names[target.cross_thread_register(interface) + field.offset // target.grf_bytes] = "args"
+        names[target.cross_thread_address(interface, field.offset) // target.grf_bytes] = "args"
     return names

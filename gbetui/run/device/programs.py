@@ -4,16 +4,19 @@ import os
 import re
 
 from backend.abi.interface import KernelInterface
-from backend.base.errors import Error, Location
+from backend.base.errors import Error, Location, UnsupportedError
 from backend.device.process import Driver
 from backend.device.records import Device, SourceProgram
 from backend.device.submission import Buffers
 from backend.frontend.options import portable_options
+from backend.isa.targets import GEN9
 from gbetui.document.model import Document, FileKind, Unit, zebin_of
 from gbetui.run.code import KernelCode
 from gbetui.run.device.devices import choose, describe
 from gbetui.run.launch import Launch
 from gbetui.run.options import HardwareSettings
+
+_DEVICE_TARGET = GEN9  # that of every device which `runs_our_code`
 
 
 def require_kernel(unit: Unit) -> KernelInterface:
@@ -26,6 +29,16 @@ def require_kernel(unit: Unit) -> KernelInterface:
     return interface
 
 
+def _require_device_target(unit: Unit) -> None:
+    """A GPU could hang on the code of another."""
+    if unit.target is not _DEVICE_TARGET:
+        raise UnsupportedError(
+            f"this is {unit.target.name} code, and only {_DEVICE_TARGET.name} code runs on a GPU",
+            Location(unit.path),
+            "The simulator runs it.",
+        )
+
+
 def device_for(
     code: KernelCode, launch: Launch, settings: HardwareSettings, driver: Driver
 ) -> Device:
@@ -33,6 +46,8 @@ def device_for(
     interface = require_kernel(code.unit)
     assert launch.kernel
     Buffers(interface, launch.kernel)
+    if not settings.reference:
+        _require_device_target(code.unit)
     device = choose(driver.devices(), settings)
     program_for(code, device, settings.reference)
     return device
@@ -40,6 +55,7 @@ def device_for(
 
 def program_for(code: KernelCode, device: Device, reference: bool) -> bytes | SourceProgram:
     if author_of(code.unit, device, reference) != "driver":
+        _require_device_target(code.unit)
         return zebin_of([code.unit])
     document = code.document
     assert document

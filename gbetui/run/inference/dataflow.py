@@ -4,12 +4,14 @@ It reads Gen code so that it also serves Intel's binaries and listings. Where pa
 value has the terms of both. So its results are hints for a guess, and prove nothing.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from backend.abi.interface import KernelInterface, PayloadKind
+from backend.encode.encoder import instruction_offsets
 from backend.isa.instruction import (
     Code,
     Condition,
@@ -19,16 +21,19 @@ from backend.isa.instruction import (
     label_positions,
 )
 from backend.isa.messages import (
+    BINDLESS_INDEX,
     BLOCK_OFFSET_DWORD,
     LOCAL_MEMORY_INDEX,
     STATELESS_INDEX,
+    STATELESS_INDEXES,
     Layout,
     Message,
 )
 from backend.isa.opcodes import Form, MathFunction, Opcode
-from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source
+from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source, file_of
 from backend.isa.regions import base_address, extent, lane_offsets
 from backend.isa.targets import Target
+from backend.sim.predecode.excess import gives_low_half
 from gbetui.document.registers import parameter_of
 from gbetui.run.inference import terms
 from gbetui.run.inference.terms import ELSEWHERE, ZERO, Sum, Symbol, SymbolKind
@@ -36,6 +41,9 @@ from gbetui.run.inference.terms import ELSEWHERE, ZERO, Sum, Symbol, SymbolKind
 _A0 = Register(RegisterFile.ADDRESS)
 _DWORD = 4
 _WORD = 2
+# The other files that values pass through get addresses below the GRF's.
+_FILE_STARTS = {RegisterFile.ACCUMULATOR: -1 << 12, RegisterFile.ADDRESS: -1 << 13}
+_ADDITIONS = (Opcode.MOV, Opcode.ADD, Opcode.OR, Opcode.ADD3, Opcode.ADDC)
 _DIVISIONS = (MathFunction.IDIV, MathFunction.IQOT, MathFunction.IREM)
 _ORDERINGS = (Condition.LT, Condition.LE, Condition.GT, Condition.GE)
 _SIZE_KINDS = {
@@ -44,7 +52,11 @@ _SIZE_KINDS = {
     PayloadKind.GLOBAL_SIZE: SymbolKind.GLOBAL_SIZE,
     PayloadKind.GROUP_COUNT: SymbolKind.GLOBAL_SIZE,
 }
-_POINTER_KINDS = (PayloadKind.BUFFER_ADDRESS, PayloadKind.LOCAL_OFFSET)
+_POINTER_KINDS = (
+    PayloadKind.BUFFER_ADDRESS,
+    PayloadKind.LOCAL_OFFSET,
+    PayloadKind.BINDLESS_SURFACE,
+)
 
 Registers = dict[int, Sum]  # by the address of each element's first byte
 
@@ -85,6 +97,13 @@ def trace(code: Code, interface: KernelInterface, target: Target) -> Dataflow:
     return second.flow
 
 
+def entry_position(code: Code, interface: KernelInterface) -> int:
+    """Where a thread starts that has its local ids. What comes before only loads those."""
+    if not interface.skip_offset:
+        return 0
+    return bisect_left(instruction_offsets(code), interface.skip_offset)
+
+
 def _branches(code: Code) -> Iterator[tuple[int, int]]:
     """The position of each branch, and of its farthest target."""
     labels = label_positions(code)
@@ -112,7 +131,8 @@ class _Tracer:
         targets = dict(_branches(self._code))
         heads = {target: Registers() for branch, target in targets.items() if target <= branch}
         waiting: dict[int, Registers] = {}  # by the target of a forward branch
-        for position, instruction in enumerate(instructions_of(self._code)):
+        first = entry_position(self._code, self._interface)
+        for position, instruction in enumerate(instructions_of(self._code)[first:], first):
             _merge(self._registers, waiting.pop(position, {}))
             if position in heads:
                 heads[position] = dict(self._registers)
@@ -164,15 +184,23 @@ class _Tracer:
         for byte in range(_WORD, dst.type.size, _WORD):
             self._registers |= dict.fromkeys((place + byte for place in places), ZERO)
         self._registers |= dict.fromkeys(places, result)
+        if instruction.opcode in (Opcode.ADDC, Opcode.SUBB):  # no guess depends on a carry
+            carry = replace(dst, register=Register(RegisterFile.ACCUMULATOR), stride=1)
+            self._registers |= dict.fromkeys(self._places(carry, instruction.exec_size), ZERO)
 
     def _result(self, instruction: Instruction, values: list[Sum]) -> Sum:
         last = instruction.sources[-1]
         is_float = any(operand.type.is_float for _, operand in instruction.operands())
+        divides_in_floats = MathFunction.IQOT not in self._target.math_functions
         match instruction.opcode:
             case Opcode.CMP:
                 return terms.unknown_function(*values)
-            case Opcode.MOV | Opcode.ADD | Opcode.OR if not is_float:
+            case opcode if opcode in _ADDITIONS and not is_float:
                 return terms.add(*values)
+            case Opcode.MAD if not is_float:
+                return terms.add(values[0], terms.multiply(*values[1:]))
+            case Opcode.MACH | Opcode.MACL if gives_low_half(instruction, self._target):
+                return terms.multiply(*values)
             case Opcode.SEL if instruction.predicate and not is_float:
                 return terms.add(*values)
             case Opcode.NOT:
@@ -185,6 +213,8 @@ class _Tracer:
                 return terms.multiply(values[0], terms.constant(1 << last.bits % 64))
             case Opcode.MATH if instruction.function in _DIVISIONS:
                 self.flow.divisors |= terms.symbols_of(values[-1])
+            case Opcode.MATH if instruction.function is MathFunction.INV and divides_in_floats:
+                self.flow.divisors |= terms.symbols_of(values[0])
         result = terms.unknown_function(*values)
         self.flow.data |= terms.symbols_of(result)
         return result
@@ -198,14 +228,19 @@ class _Tracer:
         return terms.multiply(value, terms.constant(-1)) if source.negate else value
 
     def _places(self, operand: Destination | Source, exec_size: int) -> list[int]:
-        if not _is_grf(operand):
+        register = operand.register
+        if not (isinstance(register, Register) and _is_followed(operand)):
             return []
-        base = base_address(operand, self._target)
+        base = _FILE_STARTS.get(register.file, 0) + register.number * self._target.grf_bytes
         return [base + each for each in lane_offsets(operand, exec_size)]
 
     def _payload_places(self, send: Instruction, name: str) -> list[int]:
         operand = dict(send.operands()).get(name)
-        if operand is None or isinstance(operand, Immediate) or not _is_grf(operand):
+        if (
+            operand is None
+            or isinstance(operand, Immediate)
+            or file_of(operand) is not RegisterFile.GRF
+        ):
             return []
         base = base_address(operand, self._target)
         return [base + each for each in extent(send, name, operand, self._target)[::_WORD]]
@@ -218,11 +253,17 @@ class _Tracer:
         # A pointer into one of several buffers has its descriptor in a0. The surface is not known.
         send = send.with_descriptor(self._descriptor | STATELESS_INDEX)
         message = send.message
+        if message and self._loads_payload(message):  # `_payload` has put that in place
+            return
         buffer = None
         if message and message.kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
             buffer = self._note_access(position, send, message)
         loaded = terms.variable(SymbolKind.LOADED, ELSEWHERE if buffer is None else buffer)
         self._registers |= dict.fromkeys(self._payload_places(send, "dst"), loaded)
+
+    def _loads_payload(self, message: Message) -> bool:
+        is_stateless = message.surface in STATELESS_INDEXES and not message.kind.is_a64
+        return is_stateless and message.kind.reads and self._target.loads_own_payload
 
     def _note_access(self, position: int, instruction: Instruction, message: Message) -> int | None:
         payload = self._payload_places(instruction, "src0")
@@ -230,9 +271,12 @@ class _Tracer:
             return None
         in_header = message.kind.layout is Layout.BLOCK and not message.kind.is_a64
         offset = BLOCK_OFFSET_DWORD * _DWORD if in_header else 0
-        address = self._held([payload[0] + offset])
+        address = self._held([payload[0] + offset]) | terms.constant(message.displacement)
         buffer = parameter_of(message, self._interface)
         symbols = terms.symbols_of(address)
+        extended = instruction.descriptors.extended if instruction.descriptors else 0
+        if message.surface == BINDLESS_INDEX and isinstance(extended, Source):
+            symbols = terms.symbols_of(self._held(self._places(extended, 1)))
         pointers = [each.number for each in symbols if each.kind is SymbolKind.POINTER]
         if buffer is None and len(pointers) == 1:
             buffer = pointers[0]
@@ -262,7 +306,9 @@ def _is_plain_copy(instruction: Instruction, dst: Destination) -> bool:
     """It keeps its lanes apart, as a copy of r0 must."""
     source = instruction.sources[0]
     is_same_type = source.type is dst.type and not instruction.saturate
-    return isinstance(source, Source) and is_same_type and _is_grf(source) and not source.negate
+    return (
+        isinstance(source, Source) and is_same_type and _is_followed(source) and not source.negate
+    )
 
 
 def _only_moves_bits(instruction: Instruction, dst: Destination) -> bool:
@@ -274,23 +320,24 @@ def _only_moves_bits(instruction: Instruction, dst: Destination) -> bool:
     return instruction.opcode is Opcode.MOV and not converts
 
 
-def _is_grf(operand: Destination | Source) -> bool:
-    return isinstance(operand.register, Register) and operand.register.file is RegisterFile.GRF
+def _is_followed(operand: Destination | Source) -> bool:
+    return file_of(operand) in (RegisterFile.GRF, *_FILE_STARTS)
 
 
 def _payload(interface: KernelInterface, target: Target) -> Registers:
     registers: Registers = {}
     for axis, dword in enumerate(target.group_id_dwords):
         registers[dword * _DWORD] = terms.variable(SymbolKind.GROUP_ID, axis)
-        if interface.has_local_ids:
+        if axis < target.local_id_count(interface):
             start = target.local_id_register(interface.simd, axis) * target.grf_bytes
             places = range(start, start + interface.simd * _WORD, _WORD)
             registers |= dict.fromkeys(places, terms.variable(SymbolKind.LOCAL_ID, axis))
     for each in interface.payload:
-        start = target.cross_thread_register(interface) * target.grf_bytes + each.offset
+        start = target.cross_thread_address(interface, each.offset)
         if each.kind in _SIZE_KINDS:
             for axis in range(each.size // _DWORD):
-                registers[start + axis * _DWORD] = terms.variable(_SIZE_KINDS[each.kind], axis)
+                place = target.cross_thread_address(interface, each.offset + axis * _DWORD)
+                registers[place] = terms.variable(_SIZE_KINDS[each.kind], axis)
         elif each.parameter is not None and each.kind is PayloadKind.VALUE:
             registers[start] = terms.variable(SymbolKind.PARAMETER, each.parameter)
         elif each.parameter is not None and each.kind in _POINTER_KINDS:

@@ -13,7 +13,7 @@ from backend.isa.targets import Target
 from backend.isa.types import Type
 from gbetui.document.registers import accesses
 from gbetui.run.data.registers import dtype_of
-from gbetui.run.inference.dataflow import SymbolicAccess, trace
+from gbetui.run.inference.dataflow import SymbolicAccess, entry_position, trace
 from gbetui.run.inference.terms import Symbol, SymbolKind, Term, symbols_of, variable
 from gbetui.run.spec import LaunchSpec
 
@@ -24,7 +24,7 @@ class Usage:
     """Parameters are named by their indexes."""
 
     def __init__(self, code: Code, interface: KernelInterface, target: Target) -> None:
-        self._instructions = instructions_of(code)
+        self._instructions = instructions_of(code)[entry_position(code, interface) :]
         self._interface = interface
         self._target = target
         self.flow = trace(code, interface, target)
@@ -36,7 +36,7 @@ class Usage:
         header_dwords = _header_dwords_read(self._instructions, target)
         for axis in (2, 1):
             local_ids = target.local_id_register(self._interface.simd, axis) * target.grf_bytes
-            reads_local_id = self._interface.has_local_ids and local_ids in inputs
+            reads_local_id = axis < target.local_id_count(self._interface) and local_ids in inputs
             if reads_local_id or target.group_id_dwords[axis] in header_dwords:
                 return axis + 1
         return 1
@@ -142,7 +142,7 @@ class Usage:
         declared = 1
         if access.buffer is not None:
             declared = self._interface.parameters[access.buffer].alignment
-        if access.message.kind.layout is Layout.BLOCK:
+        if access.message.kind.layout in (Layout.BLOCK, Layout.TRANSPOSED):
             return max(declared, _DWORD)
         moved = access.message.element_size * len(access.message.components)
         return max(declared, moved & -moved)
