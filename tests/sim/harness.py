@@ -26,17 +26,19 @@ def typed(suffix, *numbers):
 
 
 class Bare:
-    def __init__(self, text, step_limit=100_000, **registers):
-        file = np.zeros(4096, np.uint8)
+    def __init__(self, text, step_limit=100_000, target=GEN9, **registers):
+        self.grf_bytes = target.grf_bytes
+        file = np.zeros(target.grf_file_bytes, np.uint8)
         for name, values in registers.items():
             data = np.ascontiguousarray(values).view(np.uint8)
-            file[32 * int(name[1:]) :][: data.size] = data
-        executable = Executable(parse_assembly(text, "test.asm", GEN9), target=GEN9)
+            file[target.grf_bytes * int(name[1:]) :][: data.size] = data
+        executable = Executable(parse_assembly(text, "test.asm", target), target=target)
         self.outcome = simulate(executable, registers=file.tobytes(), step_limit=step_limit)
         self.messages = [finding.message for finding in self.outcome.findings]
 
     def read(self, register, suffix, count=8):
-        return np.frombuffer(self.outcome.registers, DTYPES[suffix], count, 32 * register)
+        start = self.grf_bytes * register
+        return np.frombuffer(self.outcome.registers, DTYPES[suffix], count, start)
 
     def list(self, register, suffix, count=8):
         return self.read(register, suffix, count).tolist()
@@ -78,7 +80,7 @@ def kernel(text, names="o", simd=8, end=END, **interface):
 
 def launch(executable, global_size, local_size, *arguments, offset=None, **options):
     checked = make_launch(
-        executable.interface, global_size, local_size, arguments, offset, target=GEN9
+        executable.interface, global_size, local_size, arguments, offset, target=executable.target
     )
     return simulate(executable, checked, **options)
 
