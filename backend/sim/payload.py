@@ -28,7 +28,7 @@ _CROSS_THREAD_UNIT = 32  # bytes
 _INDIRECT_START = 0x40  # not 0, so that code cannot ignore r0.0 and get away with it
 _INDIRECT_START_MASK = 0xFFFF_FFC0
 _SPARE_BYTES = 512  # after the indirect data, which a prologue loads in whole blocks
-_THREAD_INDEX_BYTE = 16  # of r0
+_THREAD_INDEX_BYTE = 8  # of r0
 _THREAD_COUNT_BYTE = 11
 _SCRATCH_SURFACE_SHIFT = 4  # from an extended descriptor to r0
 

@@ -89,7 +89,7 @@ def test_the_entry_and_the_order_of_lanes(size, walk_order, order, loads_ids):
     text = """(W) mov (8) r30.0<1>:uw 0x76543210:v
         (W) add (8) r30.8<1>:uw r30.0<1;1,0>:uw 8:uw
         (W) add (16) r30.16<1>:uw r30.0<1;1,0>:uw 16:uw
-        (W) and (1) r31.0<1>:uw r0.8<0;1,0>:uw 0xFF:uw
+        (W) and (1) r31.0<1>:uw r0.4<0;1,0>:uw 0xFF:uw
         mad (32) r20.0<1>:ud r30.0<1;0>:uw r31.0<0;0>:uw 32:uw\n"""
     executable = kernel(text + STORE, walk_order=walk_order)
     places = np.zeros(size[::-1], np.uint32)
@@ -195,15 +195,15 @@ def test_what_is_not_modelled_is_refused(text, reason):
 @pytest.mark.parametrize("target", [XE_LP, XE_LPG, XE2], ids=lambda target: target.name)
 def test_every_kind_decodes_to_what_was_encoded(target):
     for kind in target.messages.kinds:
-        message = Message(kind, 3)
+        message = Message(kind)
         if kind.layout in (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED):
-            message = Message(kind, 3, element_size=64)
+            message = Message(kind, element_size=64)
         elif kind.is_lsc:
-            message = Message(kind, 3, lanes=16)
+            message = Message(kind, lanes=16)
         if kind.layout is Layout.ATOMIC:
             message = replace(message, operation=AtomicOperation.UNSIGNED_MIN, replies=True)
         decoded = target.messages.encode(message).meaning
-        fixed = {"surface": 3, "replies": message.replies}
+        fixed = {"surface": 0, "replies": message.replies}
         assert replace(decoded, **fixed) == message
 
 
