@@ -34,6 +34,10 @@ FENCE_FLUSH = Bits(14, 12)
 BINDING_INDEX = Bits(31, 24)  # these three lie in the extended descriptor
 FLAT_OFFSET = Bits(31, 12)
 BOUND_OFFSET = Bits(23, 12)
+HELD_OFFSET_HIGH = Bits(31, 19)  # these two lie in `SendFields.offset`
+HELD_OFFSET_LOW = Bits(15, 12)
+
+_HELD_OFFSET_BITS = 17
 
 _UNITS = (SharedFunction.UGM, SharedFunction.UGML, SharedFunction.SLM)
 
@@ -226,7 +230,13 @@ def without_data_ports(grf_bytes: int) -> LoadStoreCache:
 
 
 def _is_for_cache(descriptors: Descriptors) -> bool:
-    return descriptors.fields is not None and descriptors.fields.shared_function in _UNITS
+    """Of the messages for images, only the fence is laid out like the others."""
+    fields = descriptors.fields
+    main = descriptors.main
+    if fields is None or isinstance(main, Source):
+        return False
+    is_image_fence = fields.shared_function is SharedFunction.TGM and OPERATION.read(main) == _FENCE
+    return fields.shared_function in _UNITS or is_image_fence
 
 
 def _named(names: tuple[str, ...], number: int, what: str) -> str:
@@ -304,7 +314,7 @@ def _decode(
     if fields is None or isinstance(main, Source):
         return plain
     unit = fields.shared_function
-    if unit in _UNITS:
+    if _is_for_cache(plain):
         return replace(plain, meaning=_meaning(family, unit, plain, main), has_header=False)
     if unit is SharedFunction.GTWY:  # it also ends the thread
         return plain if main & 0b111 else replace(plain, meaning=Message(Kind.END_OF_THREAD))
@@ -320,7 +330,7 @@ def _meaning(
         surface = LOCAL_MEMORY_INDEX if unit is SharedFunction.SLM else 0
         return Message(Kind.FENCE, surface, replies=lengths["dst"] > 0)
     message = _access(main, lengths["src0"] * family.ports.grf_bytes)
-    place = _place(family, unit, descriptors.extended, main)
+    place = _place(family, descriptors, main)
     if message is None or place is None:
         return None
     surface, displacement = place
@@ -357,22 +367,28 @@ def _access(main: int, address_bytes: int) -> Message | None:
     return Message(kind, 0, lanes, size, tuple(range(count))) if is_known else None
 
 
-def _place(
-    family: LoadStoreCache, unit: SharedFunction, extended: int | Source, main: int
-) -> tuple[int, int] | None:
+def _signed(number: int, bits: int) -> int:
+    sign = 1 << bits - 1
+    return (number ^ sign) - sign
+
+
+def _place(family: LoadStoreCache, descriptors: Descriptors, main: int) -> tuple[int, int] | None:
     """The surface, and what is added to each address."""
+    extended = descriptors.extended
+    fields = descriptors.fields
+    assert fields
     address_type = ADDRESS_TYPE.read(main)
     is_a64 = ADDRESS_SIZE.read(main) == _A64
-    is_local = unit is SharedFunction.SLM
+    is_local = fields.shared_function is SharedFunction.SLM
     if (address_type != _FLAT and (is_a64 or is_local)) or (is_a64 and is_local):
         return None
     if address_type in _HELD_SURFACES:
-        return _HELD_SURFACES[address_type], 0
-    if isinstance(extended, Source):
+        offset = HELD_OFFSET_HIGH.read(fields.offset) << 4 | HELD_OFFSET_LOW.read(fields.offset)
+        return _HELD_SURFACES[address_type], _signed(offset, _HELD_OFFSET_BITS)
+    if isinstance(extended, Source) or fields.offset:
         return None
     bits = BOUND_OFFSET if address_type == _BOUND else FLAT_OFFSET
-    sign = 1 << bits.high - bits.low
-    displacement = (bits.read(extended) ^ sign) - sign
+    displacement = _signed(bits.read(extended), bits.mask.bit_count())
     if displacement and family.has_ports:
         return None
     if address_type == _BOUND:

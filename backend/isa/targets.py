@@ -41,6 +41,7 @@ class Target:
     has_accumulator_write: bool  # {AccWrEn}
     has_low_mach: bool  # without {AccWrEn}, `mach` gives the low half
     jumps_from_itself: bool  # a `jmpi` by a register counts from it, not from the next instruction
+    goto_takes_passing: bool  # a forward `goto` sends the lanes that pass, not those that fail
     movi_source_count: int
     else_has_uip: bool
     # Those that a send names, as in `send.dc1`. With any, every send has two payloads.
@@ -234,6 +235,7 @@ GEN9 = Target(
     has_accumulator_write=True,
     has_low_mach=False,
     jumps_from_itself=False,
+    goto_takes_passing=False,
     movi_source_count=1,
     else_has_uip=True,
     shared_functions=(),
@@ -336,6 +338,7 @@ GEN11 = replace(
     movi_source_count=2,
     types=GEN9.types - _QWORDS - {Type.DF},
     has_low_mach=True,
+    goto_takes_passing=True,
     barrier_id_mask=0x7F00_0000,
     orders_local_memory=False,
     needs_flag_reads=False,

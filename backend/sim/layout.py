@@ -167,6 +167,7 @@ MICRO_OP = record(
     address_size="i1",
     alignment="i1",  # address bits below this are ignored
     displacement="i4",  # is added to each address
+    filler="i4",  # what a loaded byte or word has above it in its dword: 0, or undefined garbage
     count="i2",  # the lanes of a routine that loops, or the elements that a lane sends
     pitch="i2",  # from one such element to the next in the registers; in memory, see the table
     table=("i4", LANES),  # a constant or an offset for each lane

@@ -12,7 +12,7 @@ from backend.abi.overlaps import end_of, overlapping, start_of
 from backend.base.errors import Error
 from backend.base.marks import FIRST_PROBE, Mark, Purpose
 from backend.isa.instruction import Instruction
-from backend.isa.messages import LOCAL_MEMORY_INDEX, Kind, Message
+from backend.isa.messages import LOCAL_MEMORY_INDEX, Descriptors, Kind, Message, SharedFunction
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Source
 from backend.isa.targets import Target
@@ -158,7 +158,9 @@ def _mark_of(instruction: Instruction) -> Mark:
     return (not is_spill and instruction.origin.mark) or Mark(Purpose.NONE)
 
 
-def _fenced_memory(message: Message, target: Target) -> int:
+def _fenced_memory(descriptors: Descriptors, message: Message, target: Target) -> int:
+    if descriptors.unit == SharedFunction.TGM.title:  # that of images
+        return 0
     if target.orders_local_memory:
         return Trait.FENCES_GLOBAL | Trait.FENCES_LOCAL
     return Trait.FENCES_LOCAL if message.surface == LOCAL_MEMORY_INDEX else Trait.FENCES_GLOBAL
@@ -170,11 +172,11 @@ def _traits(instruction: Instruction, target: Target) -> int:
     purpose = _mark_of(instruction).purpose
     if waits_for_barrier(instruction):
         return Trait.WAITS
-    if message := instruction.message:
+    if instruction.descriptors and (message := instruction.message):
         if purpose is Purpose.SYNC:
             return 0
         if message.kind is Kind.FENCE:
-            return _fenced_memory(message, target) | Trait.ORDERS_LANES
+            return _fenced_memory(instruction.descriptors, message, target) | Trait.ORDERS_LANES
         if message.kind is Kind.BARRIER:
             return Trait.FENCES_LOCAL if target.orders_local_memory else 0
         is_atomic = message.is_atomic_load or instruction.origin.builtin == ATOMIC_UNDER_LOCK

@@ -1,9 +1,12 @@
 """Looks for false findings in piglit's programs: `python -m tests.sim.clean_suites --help`."""
 
+from functools import partial
+
 import click
 
 import gbetui
 from backend.base.errors import Error
+from backend.isa.targets import GEN9, TARGETS
 from backend.sim.control import CHECK_KINDS
 from backend.sim.run import simulate
 from gbetui.run.code import KernelCode
@@ -24,21 +27,23 @@ def outcomes_of_ours(program):
             yield case, execute(KernelCode(unit, kernel._document), launch, RunOptions(check=True))
 
 
-def outcomes_of_intels(program):
-    kernels = compile_with_ocloc(program)
+def outcomes_of_intels(program, target):
+    kernels = compile_with_ocloc(program, target)
     for case in program.cases():
         if case.kernel in kernels and (code := kernels[case.kernel].executable):
-            yield case, simulate(code, launch_of(case, code.interface), checks=CHECK_KINDS)
+            yield case, simulate(code, launch_of(case, code.interface, target), checks=CHECK_KINDS)
 
 
 @click.command()
 @click.option("--compiler", type=click.Choice(["ocloc", "gbetui"]), required=True)
+@click.option("--target", type=click.Choice(list(TARGETS)), default=GEN9.name, help="For ocloc.")
 @click.option("--every", type=click.IntRange(1), default=1, help="Run only every n-th file.")
 @click.argument("filters", nargs=-1)
-def main(compiler, every, filters):
+def main(compiler, target, every, filters):
     """Run the files whose path contains one of the FILTERS, or all, with every check."""
     programs = chosen_programs(filters)[::every]
-    outcomes = outcomes_of_intels if compiler == "ocloc" else outcomes_of_ours
+    intels = partial(outcomes_of_intels, target=TARGETS[target])
+    outcomes = intels if compiler == "ocloc" else outcomes_of_ours
     launches = flagged = 0
     for program in programs:
         try:

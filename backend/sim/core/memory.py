@@ -30,7 +30,6 @@ from backend.sim.core.raw import (
 from backend.sim.layout import (
     A64_MASK,
     A64_SURFACE,
-    GARBAGE,
     MACHINE,
     NO_REGION,
     OFFSET_MASK,
@@ -94,9 +93,8 @@ def locate(machine: Record, state: int, op: Record, address: int) -> tuple[int, 
 
 
 @inlined
-def _as_loaded(value: int, size: int) -> int:
-    """A byte or word arrives in a dword whose other bytes are undefined."""
-    return value | GARBAGE >> 8 * size << 8 * size if size < 4 else value
+def _as_loaded(value: int, size: int, filler: int) -> int:
+    return value | filler >> 8 * size << 8 * size if size < 4 else value
 
 
 @inlined
@@ -148,7 +146,7 @@ def _move_element(
         write64(place, 0)
         copy_bytes(place, host, inside)
     if op.routine == OpAction.READ:
-        write_sized(lane + op.dst, slot, _as_loaded(read_sized(place, size), size))
+        write_sized(lane + op.dst, slot, _as_loaded(read_sized(place, size), size, op.filler))
         return
     operand = read_sized(lane + op.src1, slot)
     if op.routine == OpAction.ATOMIC:

@@ -30,7 +30,6 @@ from backend.sim.emit.micro_ops import OpEmitter
 from backend.sim.layout import (
     A64_MASK,
     ALL_LANES,
-    GARBAGE,
     LANES,
     MACHINE,
     MICRO_OP,
@@ -141,12 +140,11 @@ class _Move:
         store(builder, op.place("dst"), replies)
 
     def _deliver(self, registers: Any, row: Any) -> None:
-        """A byte or word arrives in a dword whose other bytes are undefined."""
         builder = self.builder
         bits = self.element.width
         if bits < DWORD.width:
-            undefined = constant(DWORDS, GARBAGE >> bits << bits)
-            row = builder.or_(builder.zext(row, DWORDS), undefined)
+            above = builder.and_(builder.trunc(self.op.field("filler"), DWORD), DWORD(-1 << bits))
+            row = builder.or_(builder.zext(row, DWORDS), splat(builder, above))
         store_lanes(builder, registers, row, self.lanes)
 
     def _store_enabled(self, start: Any, row: Any) -> None:

@@ -47,6 +47,8 @@ def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
         raise NotSimulated("its operands do not suit its opcode")
     if len(instruction.sources) > count:  # math of one source may name null as its second
         instruction = replace(instruction, sources=instruction.sources[:count])
+    if _has_no_effect(instruction, dst, ops.context.layout.target):
+        return
     _require_known_types(instruction)
     size = instruction.exec_size
     chosen = -1
@@ -66,6 +68,23 @@ def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
             outputs.bits = _in_temporary(lanes, outputs.bits)
     for lanes, outputs in zip(parts, results, strict=True):
         _commit(lanes, dst, outputs)
+
+
+def _has_no_effect(instruction: Instruction, dst: Destination, target: Target) -> bool:
+    """From Xe on, Intel's compiler uses such instructions to wait, and to flush operand caches."""
+    if not target.has_scoreboard or writes_accumulator(instruction, target):
+        return False
+    if instruction.opcode is Opcode.CSEL and not instruction.saturate:
+        return all(_is_copy_of(source, dst) for source in instruction.sources[:2])
+    return file_of(dst) is RegisterFile.NULL and not instruction.condition
+
+
+def _is_copy_of(source: Source | Immediate, dst: Destination) -> bool:
+    if isinstance(source, Immediate) or source.is_modified or file_of(dst) is not RegisterFile.GRF:
+        return False
+    place = source.register, source.subregister, source.type
+    is_packed = source.region.is_packed and dst.stride == 1
+    return is_packed and place == (dst.register, dst.subregister, dst.type)
 
 
 def _require_known_types(instruction: Instruction) -> None:

@@ -117,7 +117,8 @@ def _lower_divergent(ops: MicroOps, branch: Instruction, code: CodeMap, enabled:
         ops.add(OpAction.LOOP, jump=code.resolve(position, branch.uip), park=park, **enabled)
         ops.add(OpAction.PARK, jump=jip, park=park, lanes=0)
     else:
-        if branch.opcode in (Opcode.IF, Opcode.GOTO):  # the channels that fail are those to leave
+        takes_passing = ops.context.layout.target.goto_takes_passing
+        if branch.opcode is Opcode.IF or (branch.opcode is Opcode.GOTO and not takes_passing):
             enabled = enabled | {"inverted": ~enabled.get("inverted", 0)}
         ops.add(OpAction.PARK, jump=jip, park=park, **enabled)
 

@@ -19,7 +19,15 @@ from backend.isa.messages import (
 )
 from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source, file_of
 from backend.sim.dispatch import surface_index
-from backend.sim.layout import A64_SURFACE, LANES, PIECES, SCRATCH_SURFACE, Piece, SourceMode
+from backend.sim.layout import (
+    A64_SURFACE,
+    GARBAGE,
+    LANES,
+    PIECES,
+    SCRATCH_SURFACE,
+    Piece,
+    SourceMode,
+)
 from backend.sim.predecode.micro_ops import (
     DecodeContext,
     LaneBuilder,
@@ -32,7 +40,7 @@ from backend.sim.predecode.micro_ops import (
 )
 from backend.sim.predecode.operands import place_of
 from backend.sim.predecode.state import FLAG_BYTES
-from backend.sim.routines import I32, INTEGER_KINDS, OpAction
+from backend.sim.routines import I32, INTEGER_KINDS, OpAction, wrapped
 
 _BLOCK_LAYOUTS = (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED)
 _DATA = ("src1", "src2", "dst")  # the fields of an access that hold a slot for each lane
@@ -193,6 +201,7 @@ class _Send:
             "count": len(message.components),
         }
         fields |= {"dst": response.start, "pitch": pitch}
+        fields["filler"] = 0 if kind.is_lsc else wrapped(GARBAGE, I32.size, signed=True)
         if kind.is_lsc and self.instruction.exec_size > LANES:
             self._lower_in_halves(action, fields, slot)
         else:
