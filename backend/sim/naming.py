@@ -21,7 +21,7 @@ def work_item_of(dispatch: Dispatch, group: int, thread: int, channel: int) -> t
 
 
 def who(dispatch: Dispatch, ids: tuple[int, ...]) -> str:
-    return name_work_item(ids) if dispatch.range else f"channel {ids[0]}"
+    return name_work_item(ids) if dispatch.range else f"lane {ids[0]}"
 
 
 def element(array: ArrayInfo, offset: int) -> str:

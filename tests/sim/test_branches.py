@@ -208,7 +208,7 @@ def test_a_wrong_jip_loses_the_channels_that_it_skips():
     assert result.list(2, "w") == [1, 1, 1, 0, 0, 0, 0, 0]
     (finding,) = result.outcome.findings
     assert finding.rule == "lost-channels"
-    assert "channel 3 is parked at byte 0x50" in finding.message
+    assert "lane 3 is parked at byte 0x50" in finding.message
 
 
 def test_a_return_to_nowhere_is_an_error():

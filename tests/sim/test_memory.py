@@ -280,7 +280,7 @@ def test_null_pointers(a64, expected):
 
 def test_an_unbound_surface_is_named():
     run = Bare(send(Kind.UNTYPED_READ, "r20", surface=9))
-    assert run.messages == ["read of binding table index 9, which has no buffer, channel 0, line 1"]
+    assert run.messages == ["read of binding table index 9, which has no buffer, lane 0, line 1"]
 
 
 def test_a_surface_ends_on_a_dword_but_bounds_go_by_its_true_size():

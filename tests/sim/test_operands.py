@@ -125,7 +125,7 @@ def test_indirect_operands(text, expected):
 
 def test_an_indirect_address_outside_the_registers_is_a_finding():
     run = Bare("mov (1) a0.0<1>:uw 4092:uw\nmov (2) r[a0.0]<1>:d 7:w")
-    assert run.messages == ["a0 points at byte 4096, outside the registers, channel 1, line 2"]
+    assert run.messages == ["a0 points at byte 4096, outside the registers, lane 1, line 2"]
     assert run.list(127, "d")[7] == 7
 
 

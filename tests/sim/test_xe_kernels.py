@@ -9,6 +9,7 @@ from backend.isa.instruction import instructions_of
 from backend.isa.opcodes import Opcode
 from backend.isa.targets import XE2, XE_HPG, XE_LP, XE_LPG
 from backend.sim.control import CHECK_KINDS
+from gbetui.run.inference.usage import Usage
 from tests.encode.ocloc import ZEBIN, compiled, intel_executable
 from tests.piglit.compilers import compile_with_ocloc
 from tests.piglit.corpus import required_programs
@@ -149,3 +150,60 @@ def test_findings_name_the_buffer(target):
     assert (finding.message, finding.count) == ("write to o[8], 8 elements, work-item 7", 25)
     (finding,) = checked("unset", target, 64, 64, np.zeros(64, np.int32)).findings
     assert "x[4] depends on byte 20 of local memory, which is not set" in finding.message
+
+
+def test_an_inferred_launch_fits_the_kernel(target, tmp_path):
+    path = tmp_path / "k.zebin"
+    path.write_bytes(compiled(SOURCE, *ZEBIN, target=target))
+    kernel = gbetui.load(path).kernels["scale"]
+    usage = Usage(kernel._unit.runnable.code, kernel._unit.interface, target)
+    assert (usage.dimensions, usage.guards) == (2, {2: 0, 3: 1})
+    assert (usage.is_written(0), usage.is_written(1), usage.only_addresses(4)) == (
+        True,
+        False,
+        True,
+    )
+
+
+def test_stepping_both_ways(target, tmp_path):
+    size = (5, 4, 4)
+    x = np.arange(80, dtype=np.int32)
+    session = opened(target, "mirror", tmp_path).debug(size, size, x, Local(320), 1)
+    assert session.resume().reason == "finished" and x[33] == 46
+    session.who_wrote("x[33]")
+    assert (session.work_item, x[33]) == ((3, 2, 1), 33)
+    assert "x[33]" in [each.text for each in session.effect().accesses]
+    session.step()
+    assert x[33] == 46
+    session.follow((4, 0, 3))
+    assert session.work_item == (4, 0, 3)
+
+
+def matrix_of(generator, name, shape):
+    """Its values, and their bits along the last axis."""
+    if name == "nibbles":
+        values = generator.integers(-8, 8, shape, np.int8)
+        return values, values[:, ::2] & 15 | values[:, 1::2] << 4
+    values = generator.integers(-100, 100, shape, np.int8)
+    if name == "bfloats":
+        return values, (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
+    return values, values.astype(np.float16) if name == "halves" else values
+
+
+@pytest.mark.parametrize(
+    ("name", "length"), [("bytes", 32), ("nibbles", 64), ("halves", 16), ("bfloats", 16)]
+)
+@pytest.mark.parametrize(("target", "lanes", "row"), [(XE_HPG, 8, "int8"), (XE2, 16, "short8")])
+def test_matrix_builtins(name, length, target, lanes, row):
+    generator = np.random.default_rng(3)
+    a, a_bits = matrix_of(generator, name, (8, length))
+    b, b_bits = matrix_of(generator, name, (lanes, length))
+    start = generator.integers(-99, 99, (lanes, 8))
+    c = start.astype(np.int32 if length > 16 else np.float32)
+    shares = np.ascontiguousarray(a_bits.view(f"u{32 // lanes}").T)  # each lane has a part of a row
+    source = f"#define LANES {lanes}\n#define ROW {row}\n{MATRICES}"
+    executable = intel_executable(source, name, target=target)
+    assert Opcode.DPAS in {each.opcode for each in instructions_of(executable.code)}
+    arguments = (each.view(np.uint8).ravel() for each in (c, shares, b_bits))
+    assert launch(executable, lanes, lanes, *arguments, checks=CHECK_KINDS).findings == ()
+    assert (c == start + b.astype(int) @ a.T).all()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from backend.isa.instruction import Condition, Instruction
 from backend.isa.opcodes import MACRO_FUNCTIONS, MathFunction, Opcode
-from backend.isa.operands import Destination, Immediate, RegisterFile, Source, file_of
+from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source, file_of
 from backend.isa.regions import base_address, lane_offsets
 from backend.isa.targets import Target
 from backend.isa.types import COMMON_TYPES, Type
@@ -22,10 +22,11 @@ from backend.sim.predecode.floats import (
 from backend.sim.predecode.integers import INTEGER_OPCODES, IntLanes, moved, natural_kind
 from backend.sim.predecode.micro_ops import LaneBuilder, MicroOps, NotSimulated, Value, constant
 from backend.sim.predecode.operands import implicit_accumulator, read, write
-from backend.sim.predecode.state import ALWAYS
+from backend.sim.predecode.state import ALWAYS, DISPATCH_MASK
 from backend.sim.routines import FLAG, I32, I64
 
 _BFLOAT_MOVES = ([Type.BF, Type.F], [Type.F, Type.BF], [Type.BF, Type.BF])  # dst, then src0
+_DISPATCH_MASK = Destination(Register(RegisterFile.STATE), Type.UD, 2)
 # The others read elements that their regions do not name.
 _LANE_BY_LANE = frozenset(Opcode) - {Opcode.LINE, Opcode.PLN}
 
@@ -48,6 +49,11 @@ def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
     if len(instruction.sources) > count:  # math of one source may name null as its second
         instruction = replace(instruction, sources=instruction.sources[:count])
     if _has_no_effect(instruction, dst, ops.context.layout.target):
+        return
+    if (added := _added_to_dispatch_mask(instruction, dst)) is not None:
+        lanes = LaneBuilder(ops, instruction, 0, 1)
+        mask = lanes.with_constant("or", Value(I32, DISPATCH_MASK, SourceMode.SCALAR), added)
+        lanes.store(mask, DISPATCH_MASK, lanes.enabled)
         return
     _require_known_types(instruction)
     size = instruction.exec_size
@@ -85,6 +91,20 @@ def _is_copy_of(source: Source | Immediate, dst: Destination) -> bool:
     place = source.register, source.subregister, source.type
     is_packed = source.region.is_packed and dst.stride == 1
     return is_packed and place == (dst.register, dst.subregister, dst.type)
+
+
+def _added_to_dispatch_mask(instruction: Instruction, dst: Destination) -> int | None:
+    """For calls on fused EUs, Intel's compiler sets the bits of sr0.2 past the thread's width.
+
+    No lane starts to run for that. Any other write to sr0 is refused.
+    """
+    if instruction.opcode is not Opcode.OR or dst != _DISPATCH_MASK or instruction.exec_size != 1:
+        return None
+    old, added = instruction.sources
+    is_update = old == Source(dst.register, dst.type, dst.subregister) and not instruction.condition
+    if is_update and isinstance(added, Immediate) and added.bits in (0xFFFF_FF00, 0xFFFF_0000):
+        return added.bits
+    return None
 
 
 def _require_known_types(instruction: Instruction) -> None:

@@ -90,7 +90,7 @@ class LaneBuilder:
         self.all = (1 << count) - 1
         channel = instruction.channel_offset + first
         if channel + count > self.target.channel_count:
-            raise NotSimulated(f"its channels run past the last of {self.target.channel_count}")
+            raise NotSimulated(f"its lanes run past the last of {self.target.channel_count}")
         self.flag_bit = channel
         self.flag_place = ALWAYS
         if instruction.predicate or instruction.condition:
@@ -111,7 +111,7 @@ class LaneBuilder:
         self.flag_place = self._flag_register(flag.number)
         self.flag_bit += flag.half * _FLAG_BITS // 2
         if self.flag_bit + self.count > _FLAG_BITS:
-            raise NotSimulated("its channels run past the end of the flag register")
+            raise NotSimulated("its lanes run past the end of the flag register")
 
     def _flag_register(self, number: int) -> int:
         span = self.context.layout.span(Register(RegisterFile.FLAG, number))

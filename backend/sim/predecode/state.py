@@ -20,6 +20,7 @@ _WIDEST_VECTOR = 256  # a micro-op loads and stores all its lanes, whichever are
 
 ALWAYS = offset_of(THREAD, "always")
 ADDRESS = offset_of(THREAD, "address")
+DISPATCH_MASK = offset_of(THREAD, "status") + 8  # sr0.2
 WIDE_ACCUMULATOR = offset_of(THREAD, "accumulator")
 
 
@@ -52,7 +53,7 @@ def _aligned(size: int) -> int:
 def _require_support(target: Target) -> None:
     """All that the core fixes. It gets every other fact of a target as data."""
     for what, needed, most in (
-        ("channels in a thread", target.channel_count, CHANNELS),
+        ("lanes in a thread", target.channel_count, CHANNELS),
         ("words in a0", target.address_words, ADDRESS_WORDS),
         ("bytes in a register", target.grf_bytes, 4 * LANES),  # one micro-op copies a register
         ("work-items in a group", target.max_work_group_size, MAX_ITEMS),
