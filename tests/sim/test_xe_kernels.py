@@ -54,6 +54,7 @@ kernel void scale(global float *out, const global float *in, int width, int heig
 
 MATRICES = """
 #define KERNEL(NAME, TYPE, BUILTIN) \\
+    __attribute__((overloadable)) TYPE##8 intel_sub_group_##BUILTIN(ROW, int8, TYPE##8); \\
     __attribute__((intel_reqd_sub_group_size(LANES))) \\
     kernel void NAME(global TYPE##8 *c, global ROW *a, global int8 *b) { \\
         int i = get_global_id(0); \\
