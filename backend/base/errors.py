@@ -1,6 +1,6 @@
 """Errors and findings, and the places that they name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +55,8 @@ class Finding:
     suggestion: str | None = None  # legal assembly to use instead
     confirmed: bool = True  # false for a rule that no public source states
     count: int = 1  # how often a run met this fault
+    # Of a fault that lies between two instructions: the position of the second one involved
+    other_instruction: int | None = field(default=None, kw_only=True)
 
     @property
     def line(self) -> int | None:

@@ -229,6 +229,24 @@ def without_data_ports(grf_bytes: int) -> LoadStoreCache:
     return LoadStoreCache(DataPort(grf_bytes, names_unit=True), has_ports=False)
 
 
+def contradictions(unit: SharedFunction, main: int) -> Iterator[str]:
+    """The fields of a descriptor that cannot go together."""
+    operation = OPERATION.read(main)
+    is_atomic = min(_ATOMICS) <= operation <= max(_ATOMICS)
+    if unit not in _UNITS or not (is_atomic or operation in (_LOAD, _STORE)):
+        return
+    count = _ELEMENT_COUNTS[ELEMENT_COUNT.read(main)]
+    transposes = TRANSPOSES.read(main)
+    if is_atomic and (transposes or count > 1):
+        yield "an atomic message moves one element for each lane, and is not transposed"
+    elif transposes and _ELEMENT_BYTES.get(DATA_SIZE.read(main), 0) < 4:
+        yield "a transposed message moves only dwords or qwords"
+    elif not transposes and count > _MOST_FOR_A_LANE:
+        yield f"{count} elements from one address need a transposed message"
+    if unit is SharedFunction.SLM and ADDRESS_SIZE.read(main) == _A64:
+        yield "local memory has no 64-bit addresses"
+
+
 def _is_for_cache(descriptors: Descriptors) -> bool:
     """Of the messages for images, only the fence is laid out like the others."""
     fields = descriptors.fields

@@ -80,6 +80,17 @@ class Target:
     mixes_floats: bool  # arithmetic may mix f and hf operands
     multiplies_float_accumulator: bool  # `mul` may read a float from the accumulator
 
+    # Operands
+    ternary_accumulators: tuple[
+        str, ...
+    ]  # with three sources in Align1, the operands that may be one
+    ternary_vstrides: tuple[int, ...]
+    has_null_ternary_dst: bool
+    indirect_offsets: range
+    converts_halves_at_any_width: bool  # the limits on mixed float spare `mov`
+    carries_from_words: bool  # src1 of `addc` and `subb` may be a word
+    byte_dst_slack: int  # how far past its slot's start a narrowed byte may lie
+
     # Limits
     max_work_group_size: int
     max_local_memory: int  # bytes a group
@@ -264,6 +275,13 @@ GEN9 = Target(
     has_half_math=True,
     mixes_floats=True,
     multiplies_float_accumulator=True,
+    ternary_accumulators=(),
+    ternary_vstrides=(),
+    has_null_ternary_dst=False,
+    indirect_offsets=range(-512, 512),
+    converts_halves_at_any_width=False,
+    carries_from_words=False,
+    byte_dst_slack=1,
     max_work_group_size=256,
     max_local_memory=64 << 10,
     max_scratch_memory=2 << 20,
@@ -335,6 +353,10 @@ GEN11 = replace(
     has_align16=False,
     has_align1_ternary=True,
     aligns_ternary_dst=True,
+    ternary_accumulators=("dst", "src1"),
+    ternary_vstrides=(0, 2, 4, 8),
+    converts_halves_at_any_width=True,
+    carries_from_words=True,
     movi_source_count=2,
     types=GEN9.types - _QWORDS - {Type.DF},
     has_low_mach=True,
@@ -360,6 +382,9 @@ XE_LP = replace(
     opcodes=GEN11.opcodes - _opcodes("smov madm sends sendsc wait") | _opcodes("sync dp4a"),
     math_functions=GEN11.math_functions - MACRO_FUNCTIONS - {MathFunction.FDIV, MathFunction.POW},
     sync_functions=frozenset(SyncFunction) - {SyncFunction.FENCE, SyncFunction.FLUSH},
+    ternary_accumulators=("dst", "src0", "src1"),
+    ternary_vstrides=(0, 1, 4, 8),
+    has_null_ternary_dst=True,
     shared_functions=_units("null smpl gtwy dc2 rc urb ts vme dcro dc0 pixi dc1 cre"),
     token_count=16,
     annotation_pairings=1,
@@ -399,6 +424,7 @@ XE_LPG = replace(
     aliases=_names("mtl mtl-u mtl-m mtl-s mtl-h mtl-p arl arl-u arl-s arl-h"),
     opcodes=XE_HPG.opcodes - _opcodes("dpas dpasw"),
     doubles_take_tokens=True,
+    ternary_accumulators=(*XE_HPG.ternary_accumulators, "src2"),
     types=XE_LP.types | {Type.DF},
 )
 XE2 = replace(
@@ -414,6 +440,9 @@ XE2 = replace(
     sync_functions=frozenset(SyncFunction),
     reductions=WHOLE_REDUCTIONS,
     has_accumulator_write=False,
+    ternary_accumulators=XE_LPG.ternary_accumulators,
+    indirect_offsets=range(-1024, 1024),
+    byte_dst_slack=3,
     has_low_mach=False,
     message_family=lsc.without_data_ports,
     thread_place_bits=(0, 1, 2, 4, 5, 6),

@@ -10,18 +10,14 @@ _INTEGERS = ["b", "ub", "w", "uw", "d", "d", "ud", "ud", "q", "uq"]
 _FLOATS = ["hf", "f", "f", "f", "df"]
 _INTEGER_MNEMONICS = (
     "mov mov sel not and or xor shr shl asr cmp add add mul mul avg mad csel lzd fbh fbl cbit "
-    "addc subb mach mac bfrev bfe bfi1 bfi2 math.iqot math.irem"
+    "addc subb mach mac bfrev bfe bfi1 bfi2 math.iqot math.irem add3 bfn rol ror dp4a"
 )
 _FLOAT_MNEMONICS = (
     "mov mov sel cmp cmpn add mul mad mad lrp csel frc rndd rnde mac "
     "math.inv math.sqt math.exp math.fdiv"
 )
 _OPERATIONS = {
-    **{
-        opcode.mnemonic: (opcode, None)
-        for opcode in Opcode
-        if opcode in GEN9.opcodes - {Opcode.MATH}
-    },
+    **{opcode.mnemonic: (opcode, None) for opcode in Opcode if opcode is not Opcode.MATH},
     **{f"math.{function.mnemonic}": (Opcode.MATH, function) for function in MathFunction},
 }
 _COMPARISONS = ["eq", "ne", "gt", "ge", "lt", "le"]
@@ -31,7 +27,8 @@ INDIRECT_BASE = 24  # the GRF near which `Plausible` expects every word of a0 to
 class Plausible:
     """Arithmetic as a student might get it wrong. It keeps to the first 64 GRFs."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, target=GEN9):
+        self.target = target
         self.random = random.Random(seed)
 
     def chance(self, probability):
@@ -48,11 +45,21 @@ class Plausible:
         mnemonic = self.mnemonic(is_float)
         self.opcode, self.function = _OPERATIONS[mnemonic]
         self.flag = self.pick_flag()
+        mnemonic += self.subfunction()
         words = [self.prefix(), mnemonic, f"({self.channels}|M{self.channel_offset()})"]
         return " ".join(filter(None, [*words, self.condition(), *self.operands(), self.options()]))
 
     def mnemonic(self, is_float):
         return self.pick(*(_FLOAT_MNEMONICS if is_float else _INTEGER_MNEMONICS).split())
+
+    def subfunction(self):
+        if self.opcode is Opcode.BFN:
+            return f".{self.random.getrandbits(8):#x}"
+        if self.opcode.form is Form.MATRIX:
+            return self.pick(".8x8", ".8x1", ".2x3")
+        if self.opcode in (Opcode.SEND, Opcode.SENDC) and self.target.shared_functions:
+            return "." + self.pick(*self.target.shared_functions[-4:]).mnemonic
+        return self.pick(".nop", ".allrd", ".bar") if self.opcode is Opcode.SYNC else ""
 
     def pick_flag(self):
         return self.pick("f0.0", "f1.0", "f0.1")
@@ -82,6 +89,7 @@ class Plausible:
 
     def options(self):
         is_usual = self.opcode in (Opcode.ADDC, Opcode.SUBB, Opcode.MACH)
+        is_usual &= self.target.has_accumulator_write
         return "{AccWrEn}" if is_usual or self.chance(0.03) else ""
 
     def type(self):
@@ -144,6 +152,8 @@ class Wild(Plausible):
 
     def options(self):
         names = [name for name in (*Option, "Align16") if self.chance(0.03)]
+        names += [self.pick("@1", "A@7", "F@2", "M@3")] * self.chance(0.1)
+        names += [self.pick("$0", "$3.dst", "$15.src", "$31")] * self.chance(0.1)
         return "{" + ",".join(names) + "}"
 
     def operands(self):
@@ -152,8 +162,12 @@ class Wild(Plausible):
             return [self.source() for _ in range(self.opcode.source_count)]
         if form is Form.SEND:
             extended = self.pick("0xC", "0x8C", "0x27", "0x3EA", "a0.2", "r3.0")
-            message = self.pick(self.random.getrandbits(29), 0x04205E00, 0x02026E01, "a0.0", "r3")
-            return [*super().operands(), extended, str(message)]
+            message = self.pick(
+                self.random.getrandbits(29), 0x04205E00, 0x02026E01, 0x04100580, "a0.0", "r3"
+            )
+            second = [self.pick("null", "r12")] * bool(self.target.shared_functions)
+            operands = [self.pick("null", "r10"), "r12", *second] if second else super().operands()
+            return [*operands, extended, str(message)]
         if form is Form.BRANCH:
             dst = [self.destination()] * self.opcode.mnemonic.startswith("call")
             return [*dst, self.pick("16", "32 48", self.source())]

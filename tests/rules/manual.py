@@ -4,7 +4,7 @@ import re
 
 from backend.base.files import write_atomically
 from backend.isa.rules import FAMILIES, RULES
-from backend.isa.rules.rule import EVERY_TARGET
+from backend.isa.rules.rule import describe_targets
 from tests.inputs import ROOT
 from tests.rules.vectors import ILLEGAL
 
@@ -13,10 +13,10 @@ MARK = "<!-- The rest of this page is written by `python -m tests.rules.manual`.
 
 
 def _row(rule):
-    example = next(vector.text for vector in ILLEGAL if vector.rule == rule.id).replace("|", r"\|")
-    names = [target.name for target in rule.targets]
-    targets = "all" if names == [target.name for target in EVERY_TARGET] else ", ".join(names)
+    example = next(vector.text for vector in ILLEGAL if vector.rule == rule.id)
+    example = example.replace(" | ", "`<br>`").replace("|", r"\|")
     doubt = "" if rule.confirmed else " **Unconfirmed.**"
+    targets = describe_targets(rule.targets)
     return f"| `{rule.id}` | {rule.statement}{doubt}<br>`{example}` | {targets} |"
 
 

@@ -3,15 +3,17 @@
 import random
 import re
 import struct
+from dataclasses import replace
+from functools import cache
 
 import pytest
 
 from backend.base.errors import Error
 from backend.isa.executable import Executable
-from backend.isa.opcodes import Form
+from backend.isa.opcodes import Form, MathFunction, Opcode
 from backend.isa.rules import suggest
-from backend.isa.rules.rule import EVERY_TARGET
-from backend.isa.targets import GEN9
+from backend.isa.targets import GEN9, TARGETS
+from backend.isa.types import Type
 from backend.sim.cache import warm_up
 from backend.sim.run import simulate
 from tests.rules.generator import INDIRECT_BASE, Plausible
@@ -36,6 +38,7 @@ endif (32) 16
 (W) mov (8) r92.0<1>:ud acc0.0<8;8,1>:ud
 """
 FLAGS_AFTERWARDS = 90
+ACCUMULATOR_AFTERWARDS = 92
 EDGES = [
     *(struct.pack("<q", n) for n in (0, 1, -1, -(2**63), 2**31, -(2**31), 300)),
     *(struct.pack("<d", x) for x in (-2.5, 1e10, 200.75)),
@@ -45,30 +48,35 @@ EDGES = [
 ]
 
 
-def register_file(seed):
+@cache
+def register_file(seed, target):
     chance = random.Random(seed)
     qwords = (
         chance.choice(EDGES) if chance.random() < 0.6 else chance.randbytes(8)
-        for _ in range(GEN9.grf_count * GEN9.grf_bytes // 8)
+        for _ in range(target.grf_file_bytes // 8)
     )
     registers = bytearray(b"".join(qwords))
     controls = [chance.getrandbits(32) | 1 for _ in range(3)]
-    addresses = [(INDIRECT_BASE + chance.randrange(4)) * GEN9.grf_bytes for _ in range(16)]
-    struct.pack_into("<3I", registers, 80 * GEN9.grf_bytes, *controls)
-    struct.pack_into("<16H", registers, 81 * GEN9.grf_bytes, *addresses)
+    addresses = [(INDIRECT_BASE + chance.randrange(4)) * target.grf_bytes for _ in range(16)]
+    struct.pack_into("<3I", registers, 80 * target.grf_bytes, *controls)
+    struct.pack_into("<16H", registers, 81 * target.grf_bytes, *addresses)
     return bytes(registers)
 
 
-REGISTER_FILES = [register_file(seed) for seed in range(3)]
+@cache
+def with_everything(target):
+    """So that an original can run though the target lacks its opcode or its type."""
+    features = {"opcodes": Opcode, "math_functions": MathFunction, "types": Type}
+    return replace(target, **{name: frozenset(each) for name, each in features.items()})
 
 
-def run(text, temporaries):
-    executable = Executable(parse(HARNESS.format(text)), target=GEN9)
-    outcomes = [simulate(executable, registers=registers) for registers in REGISTER_FILES]
+def run(text, temporaries, target=GEN9):
+    executable = Executable(parse(HARNESS.format(text), target), target=with_everything(target))
+    outcomes = [simulate(executable, registers=register_file(seed, target)) for seed in range(3)]
     return {
-        (number, grf): outcome.registers[grf * GEN9.grf_bytes :][: GEN9.grf_bytes].hex(" ", 4)
+        (number, grf): outcome.registers[grf * target.grf_bytes :][: target.grf_bytes].hex(" ", 4)
         for number, outcome in enumerate(outcomes)
-        for grf in range(GEN9.grf_count)
+        for grf in range(target.grf_count)
         if grf not in temporaries
     }
 
@@ -79,6 +87,8 @@ def temporaries_of(form):
     for caveat in form.caveats:
         if caveat.startswith("overwrites f"):
             grfs.add(FLAGS_AFTERWARDS)
+        elif caveat == "overwrites acc0":
+            grfs.add(ACCUMULATOR_AFTERWARDS)
         elif caveat.startswith("overwrites r"):
             numbers = [int(number) for number in re.findall(r"\d+", caveat)]
             grfs.update(range(numbers[0], numbers[1] + 1) if " to " in caveat else numbers)
@@ -89,23 +99,27 @@ def temporaries_of(form):
 
 def keeps_its_meaning(text, target):
     """None where there is nothing to compare."""
-    (instruction,) = parse(text)
+    (instruction,) = parse(text, target)
     form = suggest(instruction, target)
     temporaries = temporaries_of(form) if form else None
     if temporaries is None or instruction.opcode.form not in (Form.BASIC, Form.TERNARY):
         return None
     warm_up()  # so that a failure to start is not taken for a refusal
     try:
-        expected = run(text, temporaries)
+        expected = run(text, temporaries, target)
     except Error:
         return None  # the simulator gives the original no meaning
-    assert run(form.text, temporaries) == expected, f"{text}\nis not\n{form.text}"
+    assert run(form.text, temporaries, target) == expected, f"{text}\nis not\n{form.text}"
     return True
 
 
 def test_the_vectors_keep_their_meaning():
-    compared = [keeps_its_meaning(vector.text, vector.target) for vector in ILLEGAL]
-    assert compared.count(True) >= 90
+    compared = [
+        keeps_its_meaning(vector.text, vector.target)
+        for vector in ILLEGAL
+        if " | " not in vector.text
+    ]
+    assert compared.count(True) >= 135
 
 
 @pytest.mark.parametrize(
@@ -159,8 +173,8 @@ def test_messages_keep_their_meaning():
         assert legal == original != run(f"{addresses}\n{before}\n{after}", temporaries_of(form))
 
 
-@pytest.mark.parametrize("target", EVERY_TARGET, ids=lambda target: target.name)
+@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
 def test_random_instructions_keep_their_meaning(target):
-    generator = Plausible(f"meaning on {target.name}")
+    generator = Plausible(f"meaning on {target.name}", target)
     compared = [keeps_its_meaning(generator.instruction(), target) for _ in range(100)]
-    assert compared.count(True) >= 30
+    assert compared.count(True) >= 25

@@ -6,13 +6,12 @@ from backend.base.errors import Location
 from backend.encode.decoder import decode
 from backend.encode.encoder import EncodingError, encode
 from backend.isa.rules import RULES, check_code
-from backend.isa.rules.rule import EVERY_TARGET
-from backend.isa.targets import GEN7_5, GEN9, GEN9_LP
+from backend.isa.targets import GEN7_5, GEN9, GEN9_LP, TARGETS
 from tests.rules.vectors import ILLEGAL, VECTORS, parse
 
 
 def broken_rules(text, target=GEN9):
-    return [finding.rule for finding in check_code(parse(text), target)]
+    return [finding.rule for finding in check_code(parse(text, target), target)]
 
 
 def grf_bytes(number, start, stop):
@@ -26,7 +25,7 @@ def test_all_rules_have_a_legal_and_an_illegal_neighbour():
 
 @pytest.mark.parametrize("vector", VECTORS, ids=str)
 def test_a_vector_breaks_exactly_its_rules(vector):
-    findings = check_code(parse(vector.text), vector.target)
+    findings = check_code(vector.code, vector.target)
     assert {finding.rule for finding in findings} == vector.broken
     blamed = [finding.operand for finding in findings if finding.rule == vector.rule]
     assert blamed[:1] == ([vector.blamed] if vector.broken else [])
@@ -36,12 +35,12 @@ def test_bytes_get_the_verdict_of_their_text():
     seen_in_bytes = set()
     for vector in VECTORS:
         try:
-            data = encode(parse(vector.text), GEN9).data
+            data = encode(vector.code, vector.target).data
         except EncodingError:
             assert vector.broken, f"{vector} is legal, so it must have an encoding"
             continue
         assert {
-            f.rule for f in check_code(decode(data, target=GEN9), vector.target)
+            f.rule for f in check_code(decode(data, target=vector.target), vector.target)
         } == vector.broken, vector
         seen_in_bytes |= vector.broken
     assert {id for id in RULES if id.startswith("align16-")} <= seen_in_bytes
@@ -62,24 +61,25 @@ def test_align16_rules_leave_the_same_operands_alone_in_align1():
         ("mul (8) r2.0<1>:f r4.0<8;8,1>:hf 2.0:f", "mixed-float-unsupported", "gen8"),
         ("mov (16) r2.0<1>:f r4.0<16;16,1>:hf", "mixed-float-simd16", "gen9 gen9lp"),
         ("mov (4) r2.0<1>:df r4.0<4;4,1>:f", "lp-64bit-region", "gen9lp"),
-        ("not (8) r2.0<1>:d (abs)r4.0<8;8,1>:d", "logic-no-abs", "gen8 gen9 gen9lp"),
-        ("mov (8) r2.0<0>:d 0:d", "dst-hstride-zero", "gen7.5 gen8 gen9 gen9lp"),
+        ("not (8) r2.0<1>:d (abs)r4.0<8;8,1>:d", "logic-no-abs", " ".join(list(TARGETS)[1:])),
+        ("mov (8) r2.0<0>:d 0:d", "dst-hstride-zero", " ".join(TARGETS)),
     ],
 )
 def test_rules_go_by_target(text, rule, targets):
-    objecting = [each.name for each in EVERY_TARGET if rule in broken_rules(text, each)]
+    objecting = [name for name, target in TARGETS.items() if rule in broken_rules(text, target)]
     assert objecting == targets.split()
 
 
 def test_unconfirmed_rules_say_so():
     unconfirmed = set()
     for vector in ILLEGAL:
-        for finding in check_code(parse(vector.text), vector.target):
+        for finding in check_code(vector.code, vector.target):
             assert finding.message.endswith("(unconfirmed rule)") != finding.confirmed
             if not finding.confirmed:
                 unconfirmed.add(finding.rule)
     assert unconfirmed == {
         "channel-offset",
+        "data-port-unsupported",
         "eot-no-response",
         "flag-range",
         "grf-bounds",

@@ -4,34 +4,35 @@ import pytest
 
 from backend.encode.encoder import encode
 from backend.isa.rules import check_code, suggest, suggestions
-from backend.isa.targets import GEN9, GEN9_LP
+from backend.isa.targets import GEN9, GEN9_LP, TARGETS
 from tests.encode import iga
 from tests.rules.vectors import ILLEGAL, parse
 
 NARROWING = "mov (8) r2.0<1>:w r4.0<8;8,1>:d"
-WITHOUT_A_FORM = {
-    "send (8) r2 null 0xC 0x02106E02",  # there is no payload to copy
-    "add (2) r2.0<1>:q r4.0<2;2,1>:q 1:w {AccWrEn}",  # on gen9lp nothing writes that accumulator
-}
 
 
 def suggestion(text, target=GEN9):
-    return check_code(parse(text), target)[0].suggestion
+    return check_code(parse(text, target), target)[0].suggestion
 
 
-@pytest.mark.parametrize("vector", ILLEGAL, ids=str)
+ALONE = [vector for vector in ILLEGAL if " | " not in vector.text]  # test_hazards.py has the rest
+
+
+@pytest.mark.parametrize("vector", ALONE, ids=str)
 def test_a_suggestion_is_legal_and_encodes(vector):
-    text = suggestion(vector.text, vector.target)
-    assert (text is None) == (vector.text in WITHOUT_A_FORM)
+    target = vector.target
+    text = suggestion(vector.text, target)
+    assert (text is not None) == vector.has_form
     if text:
-        assert check_code(parse(text), vector.target) == []
-        assert encode(parse(text), GEN9).data
+        assert check_code(parse(text, target), target) == []
+        assert encode(parse(text, target), target).data
 
 
-def test_iga_assembles_the_suggestions_to_our_bytes():
-    texts = (suggestion(vector.text, vector.target) for vector in ILLEGAL)
-    text = "\n".join(filter(None, texts)) + "\n"
-    assert iga.assemble(text, "-n") == encode(parse(text), GEN9).data
+@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+def test_iga_assembles_the_suggestions_to_our_bytes(target):
+    texts = (suggestion(vector.text, target) for vector in ALONE if vector.target is target)
+    text = "\n".join([*filter(None, texts), "nop\n"])
+    assert iga.assemble(text, "-n", target=target) == encode(parse(text, target), target).data
 
 
 @pytest.mark.parametrize(

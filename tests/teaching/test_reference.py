@@ -56,7 +56,10 @@ def test_each_bit_field_has_a_topic():
 
 
 def test_tokens_cover_every_form_of_instruction():
-    texts = [*map(vectors.program, vectors.GROUPS.values()), *(each.text for each in VECTORS)]
+    texts = [
+        *map(vectors.program, vectors.GROUPS.values()),
+        *(each.text for each in VECTORS if each.target is GEN9),
+    ]
     instructions = [each for text in texts for each in instructions_of(parse(text))]
     assert len(instructions) > 1000
     for instruction in instructions:

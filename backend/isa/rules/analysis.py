@@ -28,8 +28,11 @@ INTEGER_DIVISIONS = frozenset({MathFunction.IDIV, MathFunction.IQOT, MathFunctio
 BIT_OPCODES = frozenset(
     {Opcode.BFE, Opcode.BFI1, Opcode.BFI2, Opcode.BFREV, Opcode.CBIT, Opcode.FBH, Opcode.FBL}
 )
+LATER_BIT_OPCODES = frozenset({Opcode.ROL, Opcode.ROR, Opcode.BFN})
 DEPENDENCY_HINTS = frozenset({Option.NO_DEPENDENCY_CHECK, Option.NO_DEPENDENCY_CLEAR})
-_READING_ACCUMULATOR = frozenset({Opcode.MAC, Opcode.MACH, Opcode.SADA2})
+SYSTOLIC_DEPTH = 8
+_BEFORE_THE_SCOREBOARD = DEPENDENCY_HINTS | {Option.SWITCH, Option.NO_SOURCE_DEPENDENCY}
+_READING_ACCUMULATOR = frozenset({Opcode.MAC, Opcode.MACH, Opcode.MACL, Opcode.SADA2})
 _CARRYING = frozenset({Opcode.ADDC, Opcode.SUBB})
 
 RegisterOperand = TypeVar("RegisterOperand", Destination, Source)
@@ -180,7 +183,8 @@ class InstructionInfo:
         self.placed_sources = [source for source in self.sources if _is_placed(source)]
         # Of those, the ones whose region is written out in full, as <V;W,H> or <H>.
         is_align1 = self.opcode.form is Form.BASIC and instruction.align16 is None
-        self.align1_dst = self.placed_dst if is_align1 else None
+        self.is_align1_ternary = target.is_align1_ternary(self.opcode)
+        self.align1_dst = self.placed_dst if is_align1 or self.is_align1_ternary else None
         self.align1_sources = self.placed_sources if is_align1 else []
 
         self.execution_size = execution_size(instruction)
@@ -189,11 +193,7 @@ class InstructionInfo:
 
     @property
     def mnemonic(self) -> str:
-        """As it stands in a sentence, where `and` or `else` must not read as English."""
-        if function := self.instruction.function:
-            return f"math.{function.mnemonic}"
-        is_a_word = self.opcode in LOGIC_OPCODES or self.opcode is Opcode.ELSE
-        return f"`{self.opcode.mnemonic}`" if is_a_word else self.opcode.mnemonic
+        return mnemonic_of(self.instruction)
 
     @property
     def reads_accumulator(self) -> bool:
@@ -210,11 +210,28 @@ class InstructionInfo:
     def uses_flag(self) -> bool:
         return self.instruction.predicate is not None or self.instruction.condition is not None
 
+    @property
+    def lacking_options(self) -> frozenset[Option]:
+        """Those of its options that a later target dropped."""
+        dropped = _BEFORE_THE_SCOREBOARD if self.target.has_scoreboard else frozenset()
+        if not self.target.has_accumulator_write:
+            dropped |= {Option.ACCUMULATOR_WRITE}
+        return self.instruction.options & dropped
+
     def access(self, name: str | None) -> AnyAccess | None:
         return self.dst if name == "dst" else self.source(name)
 
     def source(self, name: str | None) -> OperandAccess[Source] | None:
         return next((source for source in self.sources if source.name == name), None)
+
+
+def mnemonic_of(instruction: Instruction) -> str:
+    """As it stands in a sentence, where `and` or `else` must not read as English."""
+    opcode = instruction.opcode
+    if function := instruction.function:
+        return f"math.{function.mnemonic}"
+    is_a_word = opcode in LOGIC_OPCODES or opcode in (Opcode.IF, Opcode.ELSE, Opcode.WHILE)
+    return f"`{opcode.mnemonic}`" if is_a_word else opcode.mnemonic
 
 
 def _is_placed(access: AnyAccess) -> bool:

@@ -5,18 +5,43 @@ from dataclasses import dataclass, field
 
 from backend.base.wording import counted, listed
 from backend.isa.instruction import Instruction
-from backend.isa.opcodes import Form
+from backend.isa.opcodes import Form, MathFunction, Opcode
 from backend.isa.operands import Immediate, Operand, Register, RegisterFile
 from backend.isa.printer import format_instruction
 from backend.isa.rules.analysis import AnyAccess, InstructionInfo
-from backend.isa.targets import GEN7_5, GEN8, GEN9, GEN9_LP, Target
+from backend.isa.targets import TARGETS, Target
 from backend.isa.types import Type
 
-EVERY_TARGET = (GEN7_5, GEN8, GEN9, GEN9_LP)
-GEN8_TO_9 = (GEN8, GEN9, GEN9_LP)
-EVERY_GEN9 = (GEN9, GEN9_LP)
-# Less is known of the older targets, and what Gen9 forbids has often no encoding at all.
-ALSO_JUDGED_BY = {GEN7_5: (GEN9,), GEN8: (GEN9,)}
+EVERY_TARGET = tuple(TARGETS.values())
+
+
+def targets_between(first: str, last: str = EVERY_TARGET[-1].name) -> tuple[Target, ...]:
+    names = list(TARGETS)
+    return EVERY_TARGET[names.index(first) : names.index(last) + 1]
+
+
+def targets_with(feature: Opcode | MathFunction | Type) -> tuple[Target, ...]:
+    return tuple(t for t in EVERY_TARGET if feature in (*t.opcodes, *t.math_functions, *t.types))
+
+
+def describe_targets(targets: tuple[Target, ...]) -> str:
+    """Such as "all", "from gen11 on" or "gen8, gen9, gen9lp"."""
+    if targets == EVERY_TARGET:
+        return "all"
+    if len(targets) > 2 and targets == targets_between(targets[0].name):
+        return f"from {targets[0].name} on"
+    return ", ".join(target.name for target in targets)
+
+
+UP_TO_GEN9 = targets_between("gen7.5", "gen9lp")
+GEN8_TO_9 = targets_between("gen8", "gen9lp")
+EVERY_GEN9 = targets_between("gen9", "gen9lp")
+FROM_GEN8 = targets_between("gen8")
+FROM_GEN9 = targets_between("gen9")
+FROM_GEN11 = targets_between("gen11")
+FROM_XE = targets_between("xe-lp")
+FROM_XE_HPG = targets_between("xe-hpg")
+WITH_64_BITS = targets_with(Type.DF)
 
 COMPUTING_FORMS = (Form.BASIC, Form.TERNARY)
 EVERY_FORM = tuple(Form)
@@ -85,6 +110,12 @@ class RuleFamily:
             return check
 
         return add
+
+    def declare(self, id: str, statement: str, targets: tuple[Target, ...]) -> Rule:
+        """Adds a rule that no instruction can break by itself, so that it has no check here."""
+        rule = Rule(id, statement, targets, True, (), None, lambda _: iter(()), ())
+        self.rules.append(rule)
+        return rule
 
 
 # Phrases that several rules' messages share.

@@ -16,8 +16,9 @@ from backend.isa.rules.registry import RULES, faults_of
 from backend.isa.rules.repairs.building import exactly, with_operand
 from backend.isa.rules.repairs.copies import as_laid_out, by_channel
 from backend.isa.rules.repairs.in_place import regions_reading
-from backend.isa.rules.rule import ALSO_JUDGED_BY, Fault, Rewrite, Rule
+from backend.isa.rules.rule import Fault, Rewrite, Rule
 from backend.isa.targets import Target
+from backend.isa.types import COMMON_TYPES
 
 # Limits on the effort of one pass.
 SETTLE_AFTER = 100  # from here on, the first legal form will do, though a shorter one may exist
@@ -34,7 +35,10 @@ Broken = tuple[Rule, Fault]
 
 
 def _restated(instruction: Instruction) -> Instruction | None:
-    """In Align1, and without the options that a rewrite could make untrue."""
+    """In Align1, and without the options and the annotation that a rewrite could make untrue."""
+    has_matrix_type = any(operand.type not in COMMON_TYPES for _, operand in instruction.operands())
+    if has_matrix_type and instruction.opcode.form is not Form.MATRIX:
+        return None  # no repair knows how those convert
     if instruction.align16:
         plain = Align16(FULL_WRITE_MASK, (IDENTITY_SWIZZLE,) * len(instruction.sources))
         # Align16 reads 64-bit elements in rows of two, which its Region does not show.
@@ -46,7 +50,9 @@ def _restated(instruction: Instruction) -> Instruction | None:
     if dst and dst.register == NULL:
         dst = replace(dst, stride=1)  # no rule looks at the stride of null, but it is encoded
     options = instruction.options - DEPENDENCY_HINTS - {Option.COMPACTED}
-    return replace(instruction, dst=dst, options=options, align16=None, unusual_bits=0)
+    return replace(
+        instruction, dst=dst, options=options, align16=None, annotation=None, unusual_bits=0
+    )
 
 
 def _urgency(broken: Broken) -> tuple[bool, bool, bool]:
@@ -74,7 +80,6 @@ def _cost(rewrite: Rewrite) -> tuple[bool, int, int]:
 class Search:
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._targets = (target, *ALSO_JUDGED_BY.get(target.usual, ()))
         self._faults: dict[Instruction, list[Broken]] = {}
         self.effort = 0  # how many instructions it has looked at
         self._second_pass_start: int | None = None  # the effort at that point
@@ -92,7 +97,7 @@ class Search:
             form = min(forms, key=_cost, default=None)
         if form is None:
             return None
-        parts = map(as_laid_out, form.instructions)
+        parts = map(self._in_own_syntax, map(as_laid_out, form.instructions))
         if instruction.opcode.form is Form.TERNARY:
             parts = map(self._with_wide_rows, parts)
         return replace(form, instructions=tuple(parts))
@@ -104,8 +109,7 @@ class Search:
         faults = self._faults.get(instruction)
         if faults is None:
             self.effort += 1
-            infos = (InstructionInfo(instruction, target) for target in self._targets)
-            faults = [broken for info in infos for broken in faults_of(info)]
+            faults = list(faults_of(InstructionInfo(instruction, self._target)))
             self._faults[instruction] = faults
         return faults
 
@@ -178,6 +182,11 @@ class Search:
             instructions += legal.instructions
             caveats += legal.caveats
         return Rewrite(tuple(instructions), tuple(dict.fromkeys(caveats)))
+
+    def _in_own_syntax(self, instruction: Instruction) -> Instruction:
+        """A repair may have changed the opcode, and with it how the regions are written."""
+        is_align1 = self._target.is_align1_ternary(instruction.opcode)
+        return replace(instruction, align1_ternary=is_align1)
 
     def _with_wide_rows(self, instruction: Instruction) -> Instruction:
         """A 3-source operand brings rows of two along, where people expect <8;8,1>."""

@@ -1,13 +1,14 @@
 """Legal forms of illegal instructions, ready to stand in their place."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from backend.base.provenance import derive
+from backend.isa.annotations import has_room_for
 from backend.isa.instruction import Code, Condition, Instruction, Option, instructions_of
 from backend.isa.messages import OWORD_BYTES, Descriptors
-from backend.isa.opcodes import MACRO_FUNCTIONS, SPLIT_SEND_OPCODES, Form
+from backend.isa.opcodes import MACRO_FUNCTIONS, Form
 from backend.isa.operands import (
     SCALAR,
     Destination,
@@ -26,6 +27,8 @@ from backend.isa.rules.registry import faults_of
 from backend.isa.rules.repairs.building import advanced, with_operand
 from backend.isa.rules.rule import COMPUTING_FORMS, Rewrite
 from backend.isa.rules.search import Search
+from backend.isa.scoreboard.analysis import Walk
+from backend.isa.scoreboard.annotating import Annotator
 from backend.isa.targets import Target
 
 # Searching costs far more than checking, so a file of noise cannot have it for every instruction.
@@ -37,11 +40,16 @@ Allocation = dict[VirtualRegister, Storage]
 def suggest(instruction: Instruction, target: Target, code: Code = ()) -> Rewrite | None:
     """Legal code to put in the instruction's place, or None if none is found or needed.
 
-    Pass the `code` around the instruction, so that temporaries keep clear of its registers.
+    Pass the `code` around the instruction, so that temporaries keep clear of its registers,
+    and so that the annotations suit what comes before and after.
     """
     if not any(faults_of(InstructionInfo(instruction, target))):
         return None
-    return Suggester(target, code).rewrite(instruction)
+    instructions = instructions_of(code)
+    position = next((at for at, each in enumerate(instructions) if each is instruction), None)
+    form = Suggester(target, code).rewrite(instruction)
+    surroundings = Suggester(target, [instruction] if position is None else code)
+    return surroundings.annotated({position or 0: form}).get(position or 0)
 
 
 class Suggester:
@@ -53,6 +61,7 @@ class Suggester:
         self._effort = 0
 
     def rewrite(self, instruction: Instruction) -> Rewrite | None:
+        """It has no annotations yet."""
         if self._effort > TOTAL_EFFORT:
             return None
         search = Search(self._target)
@@ -71,6 +80,27 @@ class Suggester:
         if not all(_is_ordinary(InstructionInfo(each, self._target)) for each in instructions):
             return None
         return Rewrite(instructions, form.caveats + self._clobber_note(instruction, allocation))
+
+    def annotated(self, forms: Mapping[int, Rewrite | None]) -> dict[int, Rewrite]:
+        """Each form, with the waits that it needs in place of the instruction at its position."""
+        found = {position: form for position, form in forms.items() if form}
+        if not found or self.walk is None:
+            return found
+        bare = {position: form.instructions for position, form in found.items()}
+        return {
+            position: replace(found[position], instructions=instructions)
+            for position, instructions in Annotator(self.walk).annotate(bare)
+            if all(
+                each.annotation is None or has_room_for(each.annotation, each, self._target)
+                for each in instructions
+            )
+        }
+
+    @cached_property
+    def walk(self) -> Walk | None:
+        """None where there can be no hazard."""
+        has_hazards = self._target.has_scoreboard and not self._is_before_allocation
+        return Walk(self._code, self._target) if has_hazards else None
 
     @cached_property
     def _is_before_allocation(self) -> bool:
@@ -116,7 +146,12 @@ class Suggester:
 # Text can say things that no rule forbids and yet no bits can hold, such as {EOT} on an add. No
 # repair mends those, so a form that inherits one is withheld. When in doubt, the answer is no.
 
-_SEND_OPTIONS = frozenset({Option.END_OF_THREAD, Option.NO_SOURCE_DEPENDENCY})
+_SEND_OPTIONS = frozenset(
+    {Option.END_OF_THREAD, Option.NO_SOURCE_DEPENDENCY, Option.BINDLESS_OFFSET}
+)
+_RARE_OPTIONS = frozenset(
+    {Option.COARSE_PIXELS, Option.NO_ACCUMULATOR_DEPENDENCY, Option.NO_PREEMPTION, Option.SERIALIZE}
+)
 _ALIGN16_REDUCTIONS = ("", "any4h", "all4h")
 
 
@@ -124,11 +159,16 @@ def _is_ordinary(info: InstructionInfo) -> bool:
     instruction = info.instruction
     form = info.opcode.form
     is_macro = instruction.is_macro
-    if not _has_ordinary_controls(info, is_align16=is_macro or form is Form.TERNARY):
+    is_align16 = info.target.has_align16 and (is_macro or form is Form.TERNARY)
+    if not _has_ordinary_controls(info, is_align16 and not info.is_align1_ternary):
         return False
-    if not all(map(_names_a_register, info.accesses)):
+    if not all(_names_a_register(access, info.target) for access in info.accesses):
+        return False
+    if info.is_scatter and "src0" in info.immediates:
         return False
     if form in COMPUTING_FORMS and not is_macro:
+        return True
+    if form is Form.MATRIX:
         return True
     if info.immediates or any(access.is_indirect for access in info.accesses):
         return False
@@ -151,6 +191,7 @@ def _has_ordinary_controls(info: InstructionInfo, is_align16: bool) -> bool:
         form is not Form.SEND and options & _SEND_OPTIONS,
         form not in COMPUTING_FORMS and Option.ACCUMULATOR_WRITE in options,
         form not in COMPUTING_FORMS and instruction.condition,
+        options & _RARE_OPTIONS,
         options >= {Option.ATOMIC, Option.SWITCH},
         is_early_out != (instruction.function in MACRO_FUNCTIONS),
         isinstance(flag, Flag) and 2 * flag.number >= info.target.flag_subregisters,
@@ -160,12 +201,16 @@ def _has_ordinary_controls(info: InstructionInfo, is_align16: bool) -> bool:
     return not any(oddities)
 
 
-def _names_a_register(access: AnyAccess) -> bool:
+def _names_a_register(access: AnyAccess, target: Target) -> bool:
     register = access.register
     if access.type.is_vector or access.file is RegisterFile.MATH_MACRO:
         return False
     if isinstance(register, Register) and access.file is not RegisterFile.GRF:
-        return register.number <= 1  # no architecture register comes in more than two
+        counts = {
+            RegisterFile.ACCUMULATOR: target.accumulator_count,
+            RegisterFile.FLAG: target.flag_subregisters // 2,
+        }
+        return register.number < counts.get(access.file, 2)
     return True
 
 
@@ -181,9 +226,9 @@ def _is_ordinary_send(info: InstructionInfo, descriptors: Descriptors) -> bool:
         return False
     if any(source.operand.is_modified for source in info.sources):
         return False
-    if descriptors.family.has_stray_bits(descriptors, info.opcode.source_count):
+    if descriptors.family.has_stray_bits(descriptors, len(info.source_types)):
         return False
-    is_split = info.opcode in SPLIT_SEND_OPCODES
+    is_split = "src1" in info.operands
     if isinstance(extended, Source):
         words = 2 * (extended.subregister + 1)
         return is_split and extended.type.size == 4 and words <= info.target.address_words

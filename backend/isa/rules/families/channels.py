@@ -16,7 +16,8 @@ FLAG_HALF_BITS = 16
 
 @FAMILY.rule(
     "channel-offset",
-    "The lane offset is a multiple of the execution size and of 4, and the lanes end by 32.",
+    "The lane offset is a multiple of the execution size and of 4 (on xe2, of 8), "
+    "and the lanes end by 32.",
     drop_unused_channel_offset,
     split,
     choose_channel_offset,

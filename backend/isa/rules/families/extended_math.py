@@ -1,23 +1,25 @@
 """The `math` instruction."""
 
 from backend.base.wording import one_of
-from backend.isa.opcodes import MACRO_FUNCTIONS, Form, Opcode
+from backend.isa.opcodes import MACRO_FUNCTIONS, Form, MathFunction, Opcode
 from backend.isa.rules.analysis import DWORDS, InstructionInfo
 from backend.isa.rules.families.operand_types import dword_like, type_faults
 from backend.isa.rules.families.other_parts import uneven_grf_split
 from backend.isa.rules.repairs.conversions import convert
-from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
+from backend.isa.rules.repairs.copies import broadcast_source, copy_source, write_through_temporary
 from backend.isa.rules.repairs.splitting import split
 from backend.isa.rules.rule import (
-    EVERY_GEN9,
-    GEN8_TO_9,
+    FROM_GEN8,
     Fault,
     Faults,
     RuleFamily,
     spacing,
     storage_kind,
+    targets_between,
+    targets_with,
     typed,
 )
+from backend.isa.targets import GEN7_5, XE2
 from backend.isa.types import Type
 
 FAMILY = RuleFamily("Extended math", (Form.BASIC,), lambda info: info.opcode is Opcode.MATH)
@@ -26,10 +28,9 @@ NARROW_MATH_CHANNELS = 8
 
 @FAMILY.rule(
     "math-types",
-    "Float `math` takes f or hf (no hf on gen8; df only in `invm` and `rsqtm`). "
+    "Float `math` takes f or hf (hf from gen9 on; df only in `invm` and `rsqtm`). "
     "Integer division reads two d or two ud, and writes a dword.",
     convert,
-    targets=GEN8_TO_9,
 )
 def math_types(info: InstructionInfo) -> Faults:
     if info.is_integer_division:
@@ -67,7 +68,6 @@ def _division_type_faults(info: InstructionInfo) -> Faults:
     "The register operands of `math` are direct GRFs.",
     copy_source,
     write_through_temporary,
-    targets=GEN8_TO_9,
 )
 def math_grf_direct(info: InstructionInfo) -> Faults:
     for access in info.accesses:
@@ -82,7 +82,7 @@ def math_grf_direct(info: InstructionInfo) -> Faults:
     "outside mixed float, its step.",
     copy_source,
     write_through_temporary,
-    targets=GEN8_TO_9,
+    targets=FROM_GEN8,
 )
 def math_same_region(info: InstructionInfo) -> Faults:
     dst = info.align1_dst
@@ -117,13 +117,44 @@ def _too_many_channels(info: InstructionInfo, what: str) -> Faults:
         yield Fault(message, "dst", info.dst.addresses(range(limit, info.exec_size)))
 
 
-@FAMILY.rule("math-intdiv-simd8", "Integer division has at most 8 lanes.", split)
+@FAMILY.rule(
+    "math-intdiv-simd8",
+    "Integer division has at most 8 lanes.",
+    split,
+    targets=targets_with(MathFunction.IQOT),
+)
 def math_intdiv_simd8(info: InstructionInfo) -> Faults:
     if info.is_integer_division:
         yield from _too_many_channels(info, "integer division")
 
 
-@FAMILY.rule("math-half-simd8", "`math` on hf has at most 8 lanes.", split, targets=EVERY_GEN9)
+@FAMILY.rule(
+    "math-half-simd8",
+    "`math` on hf has at most 8 lanes.",
+    split,
+    targets=targets_between("gen9", "xe-lpg"),
+)
 def math_half_simd8(info: InstructionInfo) -> Faults:
     if Type.HF in info.types.values():
         yield from _too_many_channels(info, "math on :hf")
+
+
+@FAMILY.rule("math-immediate", "`math` has no immediate.", copy_source, targets=(GEN7_5,))
+def math_immediate(info: InstructionInfo) -> Faults:
+    for name in info.immediates:
+        yield Fault(f"{name} is an immediate, which math on {info.target.name} cannot read", name)
+
+
+@FAMILY.rule(
+    "math-half-scalar",
+    "With several lanes, `math` has no scalar hf source.",
+    broadcast_source,
+    targets=(XE2,),
+)
+def math_half_scalar(info: InstructionInfo) -> Faults:
+    for source in info.placed_sources:
+        if source.type is Type.HF and source.is_scalar and info.exec_size > 1:
+            need = f"math on {info.target.name} cannot replicate it"
+            yield Fault(
+                f"{source.name} is one :hf for {info.exec_size} lanes, but {need}", source.name
+            )

@@ -3,7 +3,7 @@
 from backend.isa.instruction import Condition
 from backend.isa.opcodes import LOGIC_OPCODES, MACRO_FUNCTIONS, Opcode
 from backend.isa.operands import RegisterFile
-from backend.isa.rules.analysis import BIT_OPCODES, InstructionInfo
+from backend.isa.rules.analysis import BIT_OPCODES, LATER_BIT_OPCODES, InstructionInfo
 from backend.isa.rules.repairs.conversions import (
     compare_afterwards,
     modify_beforehand,
@@ -17,13 +17,20 @@ from backend.isa.rules.repairs.in_place import (
     drop_predicate,
     drop_saturation,
 )
-from backend.isa.rules.rule import EVERY_FORM, EVERY_GEN9, GEN8_TO_9, Fault, Faults, RuleFamily
+from backend.isa.rules.rule import (
+    EVERY_FORM,
+    FROM_GEN8,
+    Fault,
+    Faults,
+    RuleFamily,
+)
 
 FAMILY = RuleFamily("Modifiers, conditions and predicates")
 
-NO_SOURCE_MODIFIER = BIT_OPCODES | {Opcode.ADDC, Opcode.SUBB}
+NO_SOURCE_MODIFIER = BIT_OPCODES | LATER_BIT_OPCODES | {Opcode.ADDC, Opcode.SUBB, Opcode.DP4A}
 NO_SATURATION = BIT_OPCODES | LOGIC_OPCODES | {Opcode.CMP, Opcode.CMPN, Opcode.ADDC, Opcode.FRC}
-NO_CONDITION = BIT_OPCODES | {Opcode.MACH, Opcode.MOVI, Opcode.MATH}
+NO_SATURATION |= LATER_BIT_OPCODES | {Opcode.MACL}
+NO_CONDITION = BIT_OPCODES | {Opcode.MACH, Opcode.MACL, Opcode.MOVI, Opcode.MATH}
 NEEDS_CONDITION = frozenset({Opcode.CMP, Opcode.CMPN, Opcode.CSEL})
 NO_PREDICATE = frozenset({Opcode.CSEL, Opcode.ELSE, Opcode.ENDIF})
 
@@ -34,7 +41,7 @@ _BIT_OPCODE_NAMES = "`bfe`, `bfi1`, `bfi2`, `bfrev`, `cbit`, `fbh` and `fbl`"
     "logic-no-abs",
     "`and`, `or`, `xor` and `not` take no `(abs)`.",
     modify_beforehand,
-    targets=GEN8_TO_9,
+    targets=FROM_GEN8,
 )
 def logic_no_abs(info: InstructionInfo) -> Faults:
     for source in info.sources:
@@ -47,7 +54,7 @@ def logic_no_abs(info: InstructionInfo) -> Faults:
     "logic-acc-modifier",
     "`and`, `or`, `xor` and `not` take no modifier on an accumulator source.",
     copy_source,
-    targets=GEN8_TO_9,
+    targets=FROM_GEN8,
 )
 def logic_acc_modifier(info: InstructionInfo) -> Faults:
     for source in info.sources:
@@ -61,7 +68,8 @@ def logic_acc_modifier(info: InstructionInfo) -> Faults:
 
 @FAMILY.rule(
     "no-src-modifier",
-    f"Integer division, `addc`, `subb`, {_BIT_OPCODE_NAMES} take no source modifier.",
+    f"Integer division, `addc`, `subb`, `rol`, `ror`, `bfn`, `dp4a`, {_BIT_OPCODE_NAMES} "
+    "take no source modifier.",
     modify_beforehand,
 )
 def no_src_modifier(info: InstructionInfo) -> Faults:
@@ -76,11 +84,10 @@ def no_src_modifier(info: InstructionInfo) -> Faults:
 
 @FAMILY.rule(
     "no-saturate",
-    f"`and`, `or`, `xor`, `not`, `cmp`, `cmpn`, `addc`, `frc`, {_BIT_OPCODE_NAMES} "
-    "take no `(sat)`.",
+    f"`and`, `or`, `xor`, `not`, `cmp`, `cmpn`, `addc`, `frc`, `rol`, `ror`, `bfn`, `macl`, "
+    f"{_BIT_OPCODE_NAMES} take no `(sat)`.",
     saturate_afterwards,
     drop_saturation,
-    targets=EVERY_GEN9,
 )
 def no_saturate(info: InstructionInfo) -> Faults:
     if info.instruction.saturate and info.opcode in NO_SATURATION:
@@ -89,11 +96,10 @@ def no_saturate(info: InstructionInfo) -> Faults:
 
 @FAMILY.rule(
     "no-cmod",
-    f"`mach`, `movi`, `math` (but for `(eo)` on its macros), {_BIT_OPCODE_NAMES} "
+    f"`mach`, `macl`, `movi`, `math` (but for `(eo)` on its macros), {_BIT_OPCODE_NAMES} "
     "take no condition.",
     compare_afterwards,
     drop_condition,
-    targets=EVERY_GEN9,
 )
 def no_cmod(info: InstructionInfo) -> Faults:
     condition = info.instruction.condition
@@ -129,7 +135,6 @@ def sel_pred_xor_cmod(info: InstructionInfo) -> Faults:
     "`csel`, `else` and `endif` take no predicate.",
     predicate_afterwards,
     drop_predicate,
-    targets=GEN8_TO_9,
     forms=EVERY_FORM,
 )
 def no_predicate(info: InstructionInfo) -> Faults:

@@ -9,6 +9,7 @@ from backend.isa.rules.repairs.conversions import (
     compare_afterwards,
     convert,
     reinterpret_as_integers,
+    widen_modified,
 )
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.expansions import (
@@ -18,22 +19,40 @@ from backend.isa.rules.repairs.expansions import (
 )
 from backend.isa.rules.repairs.in_place import (
     drop_saturation,
+    move_negation,
     narrow_immediate,
     restride_one_channel,
     swap_sources,
 )
-from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Fault, Faults, RuleFamily, spacing, typed
+from backend.isa.rules.repairs.qwords import multiply_by_words
+from backend.isa.rules.rule import (
+    FROM_GEN8,
+    FROM_GEN11,
+    FROM_XE,
+    GEN8_TO_9,
+    WITH_64_BITS,
+    Fault,
+    Faults,
+    RuleFamily,
+    spacing,
+    typed,
+)
+from backend.isa.targets import GEN7_5
 from backend.isa.types import Type, integer_type
 
 TYPES = RuleFamily("Types")
+_WITH_HALVES_AND_64_BITS = tuple(each for each in WITH_64_BITS if Type.HF in each.types)
 
 INTEGER_ONLY = LOGIC_OPCODES | {Opcode.SHL, Opcode.SHR, Opcode.ASR, Opcode.AVG}
 FLOAT_ONLY = frozenset(
     {Opcode.RNDD, Opcode.RNDE, Opcode.RNDU, Opcode.RNDZ, Opcode.FRC, Opcode.LRP, Opcode.CSEL}
 )
-DWORD_ONLY = frozenset(
-    {Opcode.ADDC, Opcode.SUBB, Opcode.MACH, Opcode.BFE, Opcode.BFI1, Opcode.BFI2, Opcode.BFREV}
-)
+DWORD_ONLY = frozenset({Opcode.ADDC, Opcode.SUBB, Opcode.MACH, Opcode.MACL}) | {
+    Opcode.BFE,
+    Opcode.BFI1,
+    Opcode.BFI2,
+    Opcode.BFREV,
+}
 BIT_COUNTS = frozenset({Opcode.LZD, Opcode.CBIT, Opcode.FBL, Opcode.FBH})
 
 # Where Intel's compiler reads a byte for a 64-bit result.
@@ -72,7 +91,7 @@ def _conversion_faults(
     "Nothing converts directly between a byte type and q, uq or df. "
     "A shift's count and the sources of a `sel` into q or uq may still be bytes.",
     convert,
-    targets=GEN8_TO_9,
+    targets=WITH_64_BITS,
 )
 def byte_64bit_convert(info: InstructionInfo) -> Faults:
     exempt = _BYTES_BESIDE_QWORDS.get(info.opcode, ()) if info.types.get("dst") in QWORDS else ()
@@ -84,7 +103,7 @@ def byte_64bit_convert(info: InstructionInfo) -> Faults:
     "half-64bit-convert",
     "Nothing converts directly between hf and q, uq or df.",
     convert,
-    targets=GEN8_TO_9,
+    targets=_WITH_HALVES_AND_64_BITS,
 )
 def half_64bit_convert(info: InstructionInfo) -> Faults:
     return _conversion_faults(info, lambda type: type is Type.HF, lambda _: Type.F)
@@ -95,7 +114,7 @@ def half_64bit_convert(info: InstructionInfo) -> Faults:
     "Between hf and an integer, the destination is dword-aligned and steps by 4 bytes.",
     restride_one_channel,
     write_through_temporary,
-    targets=GEN8_TO_9,
+    targets=FROM_GEN8,
 )
 def half_int_dst(info: InstructionInfo) -> Faults:
     dst = info.align1_dst
@@ -120,6 +139,8 @@ def half_int_dst(info: InstructionInfo) -> Faults:
     convert,
 )
 def src_int_float_mix(info: InstructionInfo) -> Faults:
+    if info.opcode is Opcode.CSEL and info.is_align1_ternary:
+        return  # csel-types says more
     floats = [name for name, type in info.source_types.items() if type.is_float]
     for name, type in info.source_types.items():
         if floats and not type.is_float:
@@ -135,7 +156,7 @@ def src_int_float_mix(info: InstructionInfo) -> Faults:
     "df-no-mix",
     "Except in `mov` and `smov`, if one operand is df then all are.",
     convert,
-    targets=GEN8_TO_9,
+    targets=WITH_64_BITS,
 )
 def df_no_mix(info: InstructionInfo) -> Faults:
     doubles = [name for name, type in info.types.items() if type is Type.DF]
@@ -179,13 +200,12 @@ def int_only_op(info: InstructionInfo) -> Faults:
 
 @TYPES.rule(
     "float-only-op",
-    "`rndd`, `rnde`, `rndu`, `rndz`, `frc`, `lrp` and `csel` take only f.",
+    "`rndd`, `rnde`, `rndu`, `rndz`, `frc`, `lrp` and, before gen11, `csel` take only f.",
     compare_then_select,
     convert,
-    targets=EVERY_GEN9,
 )
 def float_only_op(info: InstructionInfo) -> Faults:
-    if info.opcode in FLOAT_ONLY:
+    if info.opcode in FLOAT_ONLY and not info.is_align1_ternary:
         yield from type_faults(
             info, "takes only :f", lambda _, type: type in (Type.F, Type.VF), lambda _: Type.F
         )
@@ -193,18 +213,25 @@ def float_only_op(info: InstructionInfo) -> Faults:
 
 @TYPES.rule(
     "dword-only-op",
-    "`addc`, `subb`, `mach`, `bfe`, `bfi1`, `bfi2` and `bfrev` take dwords. "
+    "`addc`, `subb`, `mach`, `macl`, `bfe`, `bfi1`, `bfi2` and `bfrev` take dwords; "
+    "from gen11 on, src1 of the first two may be a word. "
     "`lzd`, `cbit`, `fbl` and `fbh` write a dword from an integer no wider.",
     convert,
-    targets=EVERY_GEN9,
 )
 def dword_only_op(info: InstructionInfo) -> Faults:
     def suits_a_count(name: str, type: Type) -> bool:
         return type in DWORDS or (name != "dst" and not type.is_float and type.size < 4)
 
+    def is_wide_enough(name: str, type: Type) -> bool:
+        carries = info.opcode in (Opcode.ADDC, Opcode.SUBB) and info.target.carries_from_words
+        # Three sources have room only for an immediate of 16 bits.
+        may_be_word = (
+            name in info.immediates if info.is_align1_ternary else carries and name == "src1"
+        )
+        return type in DWORDS or (may_be_word and type in (Type.W, Type.UW))
+
     if info.opcode in DWORD_ONLY:
-        need = "takes only :d and :ud"
-        yield from type_faults(info, need, lambda _, type: type in DWORDS, dword_like)
+        yield from type_faults(info, "takes only :d and :ud", is_wide_enough, dword_like)
     elif info.opcode in BIT_COUNTS:
         need = "needs a :d or :ud dst and an integer source of up to 4 bytes"
         yield from type_faults(info, need, suits_a_count, dword_like)
@@ -246,6 +273,40 @@ def mul_no_qword_src(info: InstructionInfo) -> Faults:
                 name,
                 better_type=dword_like(type),
             )
+
+
+@MULTIPLICATION.rule(
+    "mul-dword-dword",
+    "`mul` multiplies a dword by at most 16 bits. On gen7.5, two dwords may start a `mach`.",
+    narrow_immediate,
+    multiply_by_words,
+    targets=(GEN7_5, *FROM_GEN11),
+)
+def mul_dword_dword(info: InstructionInfo) -> Faults:
+    into_accumulator = info.dst is not None and info.dst.file is RegisterFile.ACCUMULATOR
+    if into_accumulator and not info.target.has_align1_ternary:
+        return
+    if DWORDS.issuperset(info.source_types.values()):
+        need = f"mul on {info.target.name} reads only 16 bits of src1"
+        yield Fault(f"{typed(info, 'src0', 'src1')}, but {need}", "src1")
+
+
+@MULTIPLICATION.rule(
+    "mul-word-modifier",
+    "In a dword times a narrower integer, the narrower takes no modifier.",
+    move_negation,
+    widen_modified,
+    targets=FROM_XE,
+)
+def mul_word_modifier(info: InstructionInfo) -> Faults:
+    if DWORDS.isdisjoint(info.source_types.values()):
+        return
+    for source in info.sources:
+        if source.operand.is_modified and source.type.size < 4 and not source.type.is_float:
+            message = (
+                f"{typed(info, source.name)} and has a modifier, which beside a dword it cannot"
+            )
+            yield Fault(message, source.name)
 
 
 @MULTIPLICATION.rule(

@@ -19,6 +19,7 @@ from backend.isa.rules.repairs.in_place import (
 )
 from backend.isa.rules.repairs.splitting import split
 from backend.isa.rules.rule import EVERY_FORM, Fault, Faults, RuleFamily
+from backend.isa.types import Type
 
 REGIONS = RuleFamily("Regions")
 MAX_SPAN = 2  # GRFs
@@ -110,7 +111,7 @@ def broadcast_width1(info: InstructionInfo) -> Faults:
     copy_source,
 )
 def row_crosses_grf(info: InstructionInfo) -> Faults:
-    for source in info.align1_sources:
+    for source in info.placed_sources if info.is_align1_ternary else info.align1_sources:
         width = max(source.operand.region.width, 1)
         grfs = source.grfs
         strays = [lane for lane, grf in enumerate(grfs) if grf != grfs[lane - lane % width]]
@@ -201,7 +202,7 @@ def dst_span(info: InstructionInfo) -> Faults:
 
 @REGIONS.rule(
     "exec-size-bytes",
-    "The execution size times the widest operand type is at most 64 bytes, except in `smov`.",
+    "The execution size times the widest operand type is at most two GRFs, except in `smov`.",
     split,
 )
 def exec_size_bytes(info: InstructionInfo) -> Faults:
@@ -225,7 +226,7 @@ def exec_size_bytes(info: InstructionInfo) -> Faults:
 
 @REGIONS.rule(
     "grf-bounds",
-    "No operand, payload or response runs past r127.",
+    "No operand, payload or response runs past the last GRF.",
     move_into_bounds,
     confirmed=False,
     forms=EVERY_FORM,
@@ -254,12 +255,17 @@ def _is_raw_byte_move(info: InstructionInfo) -> bool:
     return not modified and all(type.size == 1 for type in info.types.values())
 
 
+def _may_pack_bytes(info: InstructionInfo) -> bool:
+    return _is_raw_byte_move(info) or info.types["dst"] is Type.BF8
+
+
 def _narrowing_dst(info: InstructionInfo) -> OperandAccess[Destination] | None:
     """The dst, if each of its elements must sit in a slot as wide as the execution type."""
     dst = info.align1_dst
     if dst is None or info.exec_size == 1 or dst.type.size >= info.execution_size:
         return None
-    return None if info.is_mixed_float or _is_raw_byte_move(info) else dst
+    may_pack = info.is_mixed_float or dst.type in (Type.BF, Type.BF8)
+    return None if may_pack or _is_raw_byte_move(info) else dst
 
 
 def _narrowing(info: InstructionInfo, dst: OperandAccess[Destination]) -> str:
@@ -317,7 +323,8 @@ def dst_stride_exec_type(info: InstructionInfo) -> Faults:
 @DESTINATIONS.rule(
     "dst-align-exec-type",
     "With several lanes, a destination narrower than the execution type starts at a multiple "
-    "of that type's size, or one byte higher if it holds bytes. Mixed float is exempt.",
+    "of that type's size, or one byte higher if it holds bytes (on xe2, up to three). "
+    "Mixed float is exempt.",
     narrow_immediate,
     write_through_temporary,
 )
@@ -325,11 +332,12 @@ def dst_align_exec_type(info: InstructionInfo) -> Faults:
     dst = _narrowing_dst(info)
     if dst is None:
         return
-    slack = 1 if dst.type.size == 1 else 0
+    slack = info.target.byte_dst_slack if dst.type.size == 1 else 0
+    leeway = ("", " or one byte higher")[slack] if slack < 2 else f" or up to {slack} bytes higher"
     if dst.first_byte % info.execution_size > slack:
         yield Fault(
             f"{_narrowing(info, dst)} must start at a multiple of "
-            f"{counted(info.execution_size, 'byte')}{' or one byte higher' if slack else ''}, "
+            f"{counted(info.execution_size, 'byte')}{leeway}, "
             f"but dst starts at byte {dst.first_byte}",
             "dst",
         )
@@ -344,7 +352,7 @@ def dst_align_exec_type(info: InstructionInfo) -> Faults:
 )
 def packed_byte_dst(info: InstructionInfo) -> Faults:
     dst = info.align1_dst
-    if dst and dst.byte_stride == 1 and info.exec_size > 1 and not _is_raw_byte_move(info):
+    if dst and dst.byte_stride == 1 and info.exec_size > 1 and not _may_pack_bytes(info):
         is_move = info.opcode is Opcode.MOV
         need = "from :b or :ub with no modifier or (sat)" if is_move else "of bytes"
         yield Fault(f"dst is bytes with stride 1, which only a mov {need} can write", "dst")

@@ -13,7 +13,15 @@ from backend.isa.rules.repairs.sends import (
     drop_response,
     load_descriptor,
 )
-from backend.isa.rules.rule import EVERY_GEN9, GEN8_TO_9, Fault, Faults, RuleFamily, storage_kind
+from backend.isa.rules.rule import (
+    FROM_GEN9,
+    FROM_XE,
+    Fault,
+    Faults,
+    RuleFamily,
+    storage_kind,
+    targets_between,
+)
 
 FAMILY = RuleFamily("Messages", forms=(Form.SEND,))
 
@@ -68,7 +76,7 @@ def send_desc_a0(info: InstructionInfo) -> Faults:
 
 @FAMILY.rule(
     "send-length",
-    "A payload is 1 to 15 GRFs long, and a response at most 16.",
+    "A payload is 1 to 15 GRFs long, and a response at most 16 (on xe2, 31).",
     choose_lengths,
     confirmed=False,
 )
@@ -90,11 +98,18 @@ def send_length(info: InstructionInfo) -> Faults:
         )
 
 
+@FAMILY.rule("send-null-length", "A second payload that is null has no length.", targets=FROM_XE)
+def send_null_length(info: InstructionInfo) -> Faults:
+    payload = info.source("src1")
+    if payload and payload.is_null and (length := _lengths(info).get("src1")):
+        yield Fault(f"src1 is null, yet the message sends {counted(length, 'GRF')} from it", "src1")
+
+
 @FAMILY.rule(
     "send-r127-overlap",
     "A `send` response that includes r127 does not overlap the payload.",
     copy_payload,
-    targets=GEN8_TO_9,
+    targets=targets_between("gen8", "gen11"),
 )
 def send_r127_overlap(info: InstructionInfo) -> Faults:
     target = info.target
@@ -113,7 +128,7 @@ def send_r127_overlap(info: InstructionInfo) -> Faults:
 
 
 @FAMILY.rule(
-    "sends-overlap", "The two payloads of `sends` do not overlap.", copy_payload, targets=EVERY_GEN9
+    "sends-overlap", "The two payloads of a send do not overlap.", copy_payload, targets=FROM_GEN9
 )
 def sends_overlap(info: InstructionInfo) -> Faults:
     first = info.source("src0")
@@ -123,7 +138,9 @@ def sends_overlap(info: InstructionInfo) -> Faults:
         yield Fault(f"the two payloads share {count}, but must not overlap", "src1", shared)
 
 
-@FAMILY.rule("eot-high-grf", "The payloads of an EOT message lie in r112 to r127.", copy_payload)
+@FAMILY.rule(
+    "eot-high-grf", "The payloads of an EOT message lie in the last 16 GRFs.", copy_payload
+)
 def eot_high_grf(info: InstructionInfo) -> Faults:
     target = info.target
     if not info.instruction.ends_thread:

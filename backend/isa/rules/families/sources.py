@@ -1,7 +1,7 @@
 """What may stand as a source: null, the accumulator and immediates."""
 
 from backend.isa.messages import OWORD_BYTES
-from backend.isa.opcodes import Form
+from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Indirect, RegisterFile
 from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.repairs.conversions import convert
@@ -12,7 +12,7 @@ from backend.isa.rules.repairs.copies import (
     copy_vector,
     write_through_temporary,
 )
-from backend.isa.rules.repairs.expansions import move_address
+from backend.isa.rules.repairs.expansions import build_from_dwords, move_address
 from backend.isa.rules.repairs.in_place import (
     choose_first_address,
     narrow_immediate,
@@ -20,7 +20,16 @@ from backend.isa.rules.repairs.in_place import (
     restride_one_channel,
     swap_sources,
 )
-from backend.isa.rules.rule import COMPUTING_FORMS, GEN8_TO_9, Fault, Faults, RuleFamily, spacing
+from backend.isa.rules.rule import (
+    COMPUTING_FORMS,
+    WITH_64_BITS,
+    Fault,
+    Faults,
+    RuleFamily,
+    spacing,
+    targets_between,
+)
+from backend.isa.targets import GEN7_5
 from backend.isa.types import Type, integer_type
 
 SOURCES = RuleFamily("Sources and immediates")
@@ -28,21 +37,32 @@ SOURCES = RuleFamily("Sources and immediates")
 
 @SOURCES.rule(
     "src-null",
-    "null is not a source, except as the second payload of `sends`.",
+    "null is not a source, except as the second payload of a send or the unused src1 of `movi`. "
+    "From xe-lp on, an instruction with no result may read it.",
     read_zero,
     forms=(*COMPUTING_FORMS, Form.SEND),
 )
 def src_null(info: InstructionInfo) -> Faults:
+    has_no_result = info.dst is not None and info.dst.is_null and not info.uses_flag
+    if has_no_result and info.target.has_scoreboard and info.opcode.form is not Form.SEND:
+        return  # Intel's compiler fills a pipe with these
     for source in info.sources:
-        is_second_payload = info.opcode.form is Form.SEND and source.name == "src1"
-        if source.is_null and not is_second_payload:
+        may_be_absent = info.opcode.form is Form.SEND or info.opcode is Opcode.MOVI
+        if source.is_null and not (may_be_absent and source.name == "src1"):
             yield Fault(f"{source.name} is null, which has no value to read", source.name)
 
 
-@SOURCES.rule("acc-src0-only", "An explicit accumulator source is src0.", swap_sources, copy_source)
+@SOURCES.rule(
+    "acc-src0-only",
+    "An explicit accumulator source is src0. Three sources have their own rule from gen11 on.",
+    swap_sources,
+    copy_source,
+    targets=targets_between("gen7.5", "xe-lp"),
+)
 def acc_src0_only(info: InstructionInfo) -> Faults:
     for source in info.sources:
-        if source.file is RegisterFile.ACCUMULATOR and source.name != "src0":
+        is_misplaced = source.name != "src0" and not info.is_align1_ternary
+        if source.file is RegisterFile.ACCUMULATOR and is_misplaced:
             yield Fault(f"{source.name} is the accumulator, but only src0 may be", source.name)
 
 
@@ -59,7 +79,7 @@ def imm_last_src(info: InstructionInfo) -> Faults:
     "A 64-bit immediate needs a 1-source instruction.",
     narrow_immediate,
     copy_source,
-    targets=GEN8_TO_9,
+    targets=tuple(each for each in WITH_64_BITS if each is not GEN7_5),
 )
 def imm64_one_src(info: InstructionInfo) -> Faults:
     for name, immediate in info.immediates.items():
@@ -68,6 +88,15 @@ def imm64_one_src(info: InstructionInfo) -> Faults:
                 f"{name} is a 64-bit immediate, which fills the bits that a second source needs",
                 name,
             )
+
+
+@SOURCES.rule(
+    "imm64-unsupported", "There are no 64-bit immediates.", build_from_dwords, targets=(GEN7_5,)
+)
+def imm64_unsupported(info: InstructionInfo) -> Faults:
+    for name, immediate in info.immediates.items():
+        if immediate.type.size == 8:
+            yield Fault(f"{name} is a 64-bit immediate, which {info.target.name} lacks", name)
 
 
 @SOURCES.rule("imm-byte", "There are no byte immediates.", convert)
@@ -128,7 +157,6 @@ def vector_imm_stride(info: InstructionInfo) -> Faults:
 # Operands addressed through a0.
 
 INDIRECT = RuleFamily("Indirect addressing")
-INDIRECT_OFFSETS = range(-512, 512)
 
 
 @INDIRECT.rule(
@@ -163,12 +191,17 @@ def indirect_addr_count(info: InstructionInfo) -> Faults:
             )
 
 
-@INDIRECT.rule("indirect-offset", "The offset of an indirect operand is -512 to 511.", move_address)
+@INDIRECT.rule(
+    "indirect-offset",
+    "The offset of an indirect operand is -512 to 511 (on xe2, -1024 to 1023).",
+    move_address,
+)
 def indirect_offset(info: InstructionInfo) -> Faults:
+    offsets = info.target.indirect_offsets
     for access in info.accesses:
-        if isinstance(access.register, Indirect) and access.register.offset not in INDIRECT_OFFSETS:
+        if isinstance(access.register, Indirect) and access.register.offset not in offsets:
             yield Fault(
                 f"{access.name} adds {access.register.offset} to its address, but only "
-                f"{INDIRECT_OFFSETS[0]} to {INDIRECT_OFFSETS[-1]} can be encoded",
+                f"{offsets[0]} to {offsets[-1]} can be encoded",
                 access.name,
             )

@@ -13,6 +13,7 @@ from backend.isa.rules.repairs.in_place import choose_stride, restride_one_chann
 from backend.isa.rules.rule import (
     EVERY_GEN9,
     GEN8_TO_9,
+    UP_TO_GEN9,
     Fault,
     Faults,
     RuleFamily,
@@ -22,7 +23,7 @@ from backend.isa.rules.rule import (
 )
 from backend.isa.types import Type
 
-THREE_SOURCES = RuleFamily("Three sources", forms=(Form.TERNARY,))
+THREE_SOURCES = RuleFamily("Three sources, up to Gen9", forms=(Form.TERNARY,))
 
 
 @THREE_SOURCES.rule(
@@ -31,6 +32,7 @@ THREE_SOURCES = RuleFamily("Three sources", forms=(Form.TERNARY,))
     "no immediate, accumulator or indirect operand.",
     copy_source,
     write_through_temporary,
+    targets=UP_TO_GEN9,
 )
 def ternary_grf_only(info: InstructionInfo) -> Faults:
     for name, operand in info.operands.items():
@@ -50,6 +52,7 @@ def ternary_grf_only(info: InstructionInfo) -> Faults:
     copy_source,
     write_through_temporary,
     choose_stride,
+    targets=UP_TO_GEN9,
 )
 def ternary_region(info: InstructionInfo) -> Faults:
     dst = info.placed_dst
@@ -73,6 +76,7 @@ def ternary_region(info: InstructionInfo) -> Faults:
     "With several lanes, a 3-source instruction has no scalar source of 64 bits: "
     "replication works only up to 32.",
     broadcast_source,
+    targets=UP_TO_GEN9,
 )
 def ternary_64bit_scalar(info: InstructionInfo) -> Faults:
     if info.exec_size == 1:
@@ -91,6 +95,7 @@ def ternary_64bit_scalar(info: InstructionInfo) -> Faults:
     "With several lanes, a 3-source destination and each packed source are 16-byte aligned.",
     copy_source,
     write_through_temporary,
+    targets=UP_TO_GEN9,
 )
 def ternary_align(info: InstructionInfo) -> Faults:
     if info.exec_size == 1:
@@ -110,7 +115,7 @@ def ternary_align(info: InstructionInfo) -> Faults:
     "(not on gen8). `mad` takes only floats.",
     multiply_then_add,
     convert,
-    targets=GEN8_TO_9,
+    targets=UP_TO_GEN9,
 )
 def ternary_types(info: InstructionInfo) -> Faults:
     types = info.types
@@ -139,14 +144,20 @@ ALIGN16 = RuleFamily("Align16", (Form.BASIC,), lambda info: info.instruction.ali
 ALIGN16_VSTRIDES = (0, 2, 4)
 
 
-@ALIGN16.rule("align16-dst-hstride", "In Align16, the destination's stride is 1.")
+@ALIGN16.rule(
+    "align16-dst-hstride", "In Align16, the destination's stride is 1.", targets=UP_TO_GEN9
+)
 def align16_dst_hstride(info: InstructionInfo) -> Faults:
     dst = info.placed_dst
     if dst and dst.operand.stride != 1:
         yield Fault(f"in Align16 dst needs stride 1, not {dst.operand.stride}", "dst")
 
 
-@ALIGN16.rule("align16-vstride", f"In Align16, a vertical stride is {one_of(ALIGN16_VSTRIDES)}.")
+@ALIGN16.rule(
+    "align16-vstride",
+    f"In Align16, a vertical stride is {one_of(ALIGN16_VSTRIDES)}.",
+    targets=UP_TO_GEN9,
+)
 def align16_vstride(info: InstructionInfo) -> Faults:
     for source in info.placed_sources:
         vstride = source.operand.region.vstride

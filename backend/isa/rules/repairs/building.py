@@ -65,6 +65,17 @@ def advanced(target: Target, operand: InRegister, elements: int) -> InRegister:
     return replace(operand, register=register, subregister=subregister)
 
 
+def part_of(info: InstructionInfo, operand: InRegister, type: Type, index: int) -> InRegister:
+    """One piece of each element, such as the high dword (1) of each qword."""
+    ratio = operand.type.size // type.size
+    pieces = replace(operand, type=type, subregister=ratio * operand.subregister)
+    if isinstance(pieces, Destination):
+        return advanced(info.target, replace(pieces, stride=ratio * pieces.stride), index)
+    old = pieces.region
+    region = replace(old, vstride=old.vstride and ratio * old.vstride, hstride=ratio * old.hstride)
+    return advanced(info.target, replace(pieces, region=region), index)
+
+
 def temporary(
     info: InstructionInfo, type: Type, channels: int, stride: int = 1, first_byte: int = 0
 ) -> Destination:

@@ -4,9 +4,15 @@ from dataclasses import replace
 
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import LOGIC_OPCODES, Opcode
-from backend.isa.operands import NULL, Destination
+from backend.isa.operands import NULL, Destination, RegisterFile
 from backend.isa.regions import DST_STRIDES
-from backend.isa.rules.analysis import BIT_OPCODES, DWORDS, QWORDS, InstructionInfo
+from backend.isa.rules.analysis import (
+    BIT_OPCODES,
+    DWORDS,
+    LATER_BIT_OPCODES,
+    QWORDS,
+    InstructionInfo,
+)
 from backend.isa.rules.repairs.building import (
     COMPARISONS,
     by_way_of,
@@ -34,7 +40,8 @@ from backend.isa.types import Type, integer_type
 # Their results depend on the bits of the sources, and not only on their values.
 _BY_BITS = frozenset(
     {Opcode.ADDC, Opcode.SUBB, Opcode.MACH, Opcode.BFE, Opcode.BFREV, Opcode.SHR, Opcode.CSEL}
-)
+) | {Opcode.ROL, Opcode.ROR, Opcode.DP4A, Opcode.MACL}
+_BESIDE_ACCUMULATOR = frozenset({Opcode.ADDC, Opcode.MACL})
 
 
 def convert(info: InstructionInfo, fault: Fault) -> Rewrites:
@@ -78,7 +85,8 @@ def _convert_source(info: InstructionInfo, name: str, type: Type) -> Rewrites:
         retyped = with_operand(info.instruction, name, replace(operand, type=type))
         yield Rewrite((retyped,), (f"reads {name} as :{type.suffix}",))
         return
-    is_exact = holds(type, info.types[name]) and info.opcode not in _BY_BITS
+    is_a_count = info.opcode is Opcode.SHR and name == "src1"
+    is_exact = holds(type, info.types[name]) and (is_a_count or info.opcode not in _BY_BITS)
     caveats = () if is_exact and not turns_float else note
     channels = channels_read(info, name)
     is_narrowed = channels > 1 and operand.type.size == 2 * type.size
@@ -146,13 +154,41 @@ def _loses_nothing(info: InstructionInfo, middle: Type, final: Type) -> bool:
 def reinterpret_as_integers(info: InstructionInfo, fault: Fault) -> Rewrites:
     """Logic on floats of one type can only mean logic on their bits."""
     types = set(info.types.values())
-    if info.opcode not in LOGIC_OPCODES or len(types) != 1:
-        return
+    if info.opcode in LOGIC_OPCODES | {Opcode.BFN} and len(types) == 1:
+        yield exactly(_on_bits(info, types.pop()))
+
+
+def move_as_integers(info: InstructionInfo, fault: Fault) -> Rewrites:
+    """A plain copy of floats is a copy of their bits, and integers may move between lanes."""
     instruction = info.instruction
-    type = integer_type(types.pop().size, signed=False)
+    types = set(info.types.values())
+    is_modified = any(source.operand.is_modified for source in info.sources)
+    changes_bits = is_modified or instruction.saturate or instruction.condition
+    # An accumulator holds floats and integers in different ways.
+    in_accumulator = any(access.file is RegisterFile.ACCUMULATOR for access in info.accesses)
+    if changes_bits or in_accumulator or info.implies_accumulator or len(types) != 1:
+        return
+    if info.opcode in (Opcode.MOV, Opcode.SEL) and types <= {Type.F, Type.HF}:
+        yield exactly(_on_bits(info, types.pop()))
+
+
+def _on_bits(info: InstructionInfo, type: Type) -> Instruction:
+    instruction = info.instruction
+    bits = integer_type(type.size, signed=False)
     for name, operand in info.operands.items():
-        instruction = with_operand(instruction, name, replace(operand, type=type))
-    yield exactly(instruction)
+        instruction = with_operand(instruction, name, replace(operand, type=bits))
+    return instruction
+
+
+def widen_modified(info: InstructionInfo, fault: Fault) -> Rewrites:
+    """A dword holds whatever a modifier makes of a word."""
+    source = info.source(fault.operand)
+    if source:
+        copy = temporary(info, Type.D, channels_read(info, source.name))
+        move, stand_in = copy_into(info, source.name, copy)
+        plain = replace(stand_in, negate=False, absolute=False)
+        modifying = with_operand(move, "src0", source.operand)
+        yield exactly(modifying, with_operand(info.instruction, source.name, plain))
 
 
 # Handing a modifier that an opcode refuses to a mov, which takes them all.
@@ -181,7 +217,10 @@ def modify_beforehand(info: InstructionInfo, fault: Fault) -> Rewrites:
 def saturate_afterwards(info: InstructionInfo, fault: Fault) -> Rewrites:
     instruction = replace(info.instruction, saturate=False)
     dst = info.instruction.dst
-    if dst is None or info.opcode in COMPARISONS | BIT_OPCODES | {Opcode.ADDC}:
+    if (
+        dst is None
+        or info.opcode in COMPARISONS | BIT_OPCODES | LATER_BIT_OPCODES | _BESIDE_ACCUMULATOR
+    ):
         return  # what (sat) should do to a mask, to bits or beside a carry is anyone's guess
     type = dst.type
     if info.opcode in LOGIC_OPCODES:

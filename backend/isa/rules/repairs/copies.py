@@ -82,6 +82,17 @@ def copy_source(info: InstructionInfo, fault: Fault) -> Rewrites:
         yield exactly(move, with_operand(info.instruction, name, stand_in))
 
 
+def copy_narrow_source(info: InstructionInfo, fault: Fault) -> Rewrites:
+    """Into a dword for each lane, from the one that matches the start of dst."""
+    source = info.source(fault.operand)
+    dst = info.placed_dst
+    if source and dst and dst.byte_stride and can_move_operands(info):
+        first_byte = dst.first_byte // dst.byte_stride * 4 % info.target.grf_bytes
+        copy = temporary(info, source.type, info.exec_size, 4 // source.type.size, first_byte)
+        move, stand_in = copy_into(info, source.name, copy)
+        yield exactly(move, with_operand(info.instruction, source.name, stand_in))
+
+
 def broadcast_source(info: InstructionInfo, fault: Fault) -> Rewrites:
     """Gives each lane its own copy of a scalar source."""
     source = info.source(fault.operand)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from backend.isa.instruction import Instruction, Option, Predicate
+from backend.isa.instruction import Instruction, Predicate
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import (
     NULL,
@@ -16,23 +16,18 @@ from backend.isa.operands import (
 from backend.isa.printer import format_flag
 from backend.isa.rules.analysis import QWORDS, InstructionInfo, RegisterOperand
 from backend.isa.rules.repairs.building import (
-    advanced,
     element_type,
     exactly,
+    part_of,
     read_back,
     temporary,
     unmasked,
     with_operand,
 )
 from backend.isa.rules.repairs.copies import channels_read
+from backend.isa.rules.repairs.steps import is_integer_work
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
 from backend.isa.types import Type, integer_type
-
-
-def _is_integer_work(info: InstructionInfo) -> bool:
-    """Integer operands, and no result but dst and the flag."""
-    writes_accumulator = Option.ACCUMULATOR_WRITE in info.instruction.options
-    return not writes_accumulator and not any(type.is_float for type in info.types.values())
 
 
 def _finish(instruction: Instruction, result: Source) -> Instruction:
@@ -41,13 +36,7 @@ def _finish(instruction: Instruction, result: Source) -> Instruction:
 
 
 def _dword(info: InstructionInfo, operand: RegisterOperand, index: int) -> RegisterOperand:
-    """The low (0) or high (1) dwords of a 64-bit operand."""
-    dwords = replace(operand, type=Type.UD, subregister=2 * operand.subregister)
-    if isinstance(dwords, Destination):
-        return advanced(info.target, replace(dwords, stride=2 * dwords.stride), index)
-    old = dwords.region
-    region = replace(old, vstride=old.vstride and 2 * old.vstride, hstride=2 * old.hstride)
-    return advanced(info.target, replace(dwords, region=region), index)
+    return part_of(info, operand, Type.UD, index)
 
 
 def move_as_dwords(info: InstructionInfo, fault: Fault) -> Rewrites:
@@ -64,11 +53,22 @@ def move_as_dwords(info: InstructionInfo, fault: Fault) -> Rewrites:
         yield exactly(*(replace(instruction, dst=to, sources=(half,)) for to, half in halves))
 
 
+def build_from_dwords(info: InstructionInfo, fault: Fault) -> Rewrites:
+    """Puts a 64-bit constant in a register, a half at a time."""
+    name = fault.operand or ""
+    constant = info.immediates[name]
+    copy = temporary(info, constant.type, 1)
+    halves = (Immediate(constant.bits >> shift & 0xFFFF_FFFF, Type.UD) for shift in (0, 32))
+    moves = [unmasked(Opcode.MOV, 1, _dword(info, copy, n), half) for n, half in enumerate(halves)]
+    if not constant.relocation:
+        yield exactly(*moves, with_operand(info.instruction, name, read_back(info, copy, 1)))
+
+
 def multiply_then_add(info: InstructionInfo, fault: Fault) -> Rewrites:
     """An integer mad is a mul and an add."""
     instruction = info.instruction
     channels = info.exec_size
-    if info.opcode is not Opcode.MAD or not _is_integer_work(info) or instruction.saturate:
+    if info.opcode is not Opcode.MAD or not is_integer_work(info) or instruction.saturate:
         return
     addend, *factors = instruction.sources
     product = temporary(info, Type.Q if info.types["dst"] in QWORDS else Type.D, channels)
@@ -103,7 +103,7 @@ def multiply_wide(info: InstructionInfo, fault: Fault) -> Rewrites:
     """The whole 64-bit product can be saturated on its way to dst."""
     instruction = info.instruction
     channels = info.exec_size
-    if not (instruction.saturate and _is_integer_work(info) and info.target.has_qwords):
+    if not (instruction.saturate and is_integer_work(info) and info.target.has_qwords):
         return
     signed = any(type.is_signed for type in info.source_types.values())
     signed |= any(source.operand.negate for source in info.sources)
@@ -118,7 +118,9 @@ def multiply_by_halves(info: InstructionInfo, fault: Fault) -> Rewrites:
     """The low 64 bits of a * b are a.low * b.low + (a.low * b.high + a.high * b.low << 32)."""
     instruction = info.instruction
     channels = info.exec_size
-    if not _is_integer_work(info) or instruction.saturate:
+    if info.opcode is not Opcode.MUL or QWORDS.isdisjoint(info.source_types.values()):
+        return
+    if not is_integer_work(info) or instruction.saturate:
         return
     code = []
     factors = []

@@ -2,12 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import permutations, product
 
-from backend.isa.instruction import Condition, Instruction
+from backend.isa.instruction import Condition, Instruction, MatrixShape
 from backend.isa.opcodes import MACRO_FUNCTIONS, Form, Opcode
-from backend.isa.operands import Flag, Immediate, Indirect, Region, Register, RegisterFile
-from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
-from backend.isa.rules.analysis import InstructionInfo
+from backend.isa.operands import (
+    Flag,
+    Immediate,
+    Indirect,
+    Region,
+    Register,
+    RegisterFile,
+    Source,
+    ternary_region,
+)
+from backend.isa.regions import (
+    DST_STRIDES,
+    HORIZONTAL_STRIDES,
+    VERTICAL_STRIDES,
+    WIDTHS,
+    lane_offsets,
+)
+from backend.isa.rules.analysis import SYSTOLIC_DEPTH, InstructionInfo, OperandAccess
 from backend.isa.rules.repairs.building import (
     advanced,
     exactly,
@@ -16,7 +32,7 @@ from backend.isa.rules.repairs.building import (
     with_operand,
 )
 from backend.isa.rules.rule import Fault, Rewrite, Rewrites
-from backend.isa.types import integer_type
+from backend.isa.types import Type, integer_type
 
 _COMMUTATIVE = frozenset(
     {Opcode.ADD, Opcode.ADDC, Opcode.AVG, Opcode.MUL, Opcode.MAC, Opcode.AND, Opcode.OR, Opcode.XOR}
@@ -47,11 +63,23 @@ def regions_reading(elements: Sequence[int]) -> Iterator[Region]:
             yield Region(vstride, width, hstride)
 
 
+def _ternary_regions_reading(info: InstructionInfo, source: OperandAccess[Source]) -> list[Region]:
+    if source.name == "src2":
+        regions = [Region(stride, 1, 0) for stride in HORIZONTAL_STRIDES]
+    else:
+        strides = product(info.target.ternary_vstrides, HORIZONTAL_STRIDES)
+        regions = [ternary_region(v, h) for v, h in strides if v >= h]
+    spellings = ((each, replace(source.operand, region=each)) for each in regions)
+    return [each for each, op in spellings if lane_offsets(op, info.exec_size) == source.offsets]
+
+
 def reword_region(info: InstructionInfo, fault: Fault) -> Rewrites:
     source = info.source(fault.operand)
     if source is None:
         return
-    if source.is_indirect and source.rows_have_addresses:
+    if info.is_align1_ternary:
+        regions = _ternary_regions_reading(info, source)
+    elif source.is_indirect and source.rows_have_addresses:
         old = source.operand.region
         width = min(old.width, info.exec_size)
         regions = [Region(None, width, old.hstride if width > 1 else 0)]
@@ -96,9 +124,27 @@ def swap_sources(info: InstructionInfo, fault: Fault) -> Rewrites:
         yield exactly(swapped)  # min or max; between floats, the order decides which zero wins
 
 
+def move_negation(info: InstructionInfo, fault: Fault) -> Rewrites:
+    """a * -b is -a * b."""
+    if len(info.sources) == 2 and not any(source.operand.absolute for source in info.sources):
+        flipped = (replace(each.operand, negate=not each.operand.negate) for each in info.sources)
+        yield exactly(replace(info.instruction, sources=tuple(flipped)))
+
+
+def swap_factors(info: InstructionInfo, fault: Fault) -> Rewrites:
+    """Other orders of three sources that mean the same."""
+    first, *factors = sources = info.instruction.sources
+    if info.opcode is Opcode.ADD3:
+        for order in list(permutations(sources))[1:]:
+            yield exactly(replace(info.instruction, sources=order))
+    elif info.opcode in (Opcode.MAD, Opcode.DP4A):
+        yield exactly(replace(info.instruction, sources=(first, *reversed(factors))))
+
+
 def narrow_immediate(info: InstructionInfo, fault: Fault) -> Rewrites:
     """The same number in a narrower type."""
-    if info.opcode not in _BY_VALUE:
+    by_value_too = info.is_align1_ternary and info.opcode in (Opcode.MAD, Opcode.ADD3)
+    if info.opcode not in _BY_VALUE and not by_value_too:
         return
     for name, immediate in info.immediates.items():
         for narrower in _narrower_forms(immediate):
@@ -185,6 +231,15 @@ def choose_channel_offset(info: InstructionInfo, fault: Fault) -> Rewrites:
     last = max(target.channel_count - unit, 0)
     offset = min(info.instruction.channel_offset // unit * unit, last)
     yield _guess(replace(info.instruction, channel_offset=offset), f"starts at lane {offset}")
+
+
+def choose_matrix_shape(info: InstructionInfo, fault: Fault) -> Rewrites:
+    shape = info.instruction.subfunction
+    if isinstance(shape, MatrixShape):
+        lanes = info.target.grf_bytes // Type.D.size
+        deep = replace(shape, depth=SYSTOLIC_DEPTH)
+        instruction = replace(info.instruction, exec_size=lanes, subfunction=deep)
+        yield _guess(instruction, f"runs {lanes} lanes at a depth of {SYSTOLIC_DEPTH}")
 
 
 def choose_whole_flag(info: InstructionInfo, fault: Fault) -> Rewrites:

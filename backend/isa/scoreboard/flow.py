@@ -1,0 +1,196 @@
+"""The flow graph of machine code.
+
+Lanes and their thread take different paths. A lane goes from the end of one arm of an `if` to the
+`endif`, but the thread goes on into the other arm, with other lanes.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from backend.isa.instruction import (
+    BranchTarget,
+    Code,
+    Instruction,
+    Label,
+    Option,
+    instructions_of,
+    label_positions,
+)
+from backend.isa.opcodes import CALL_OPCODES, Form, Opcode
+
+_PARKING = frozenset({Opcode.GOTO, Opcode.BREAK, Opcode.CONT, Opcode.HALT})
+_WAKING = frozenset({Opcode.JOIN, Opcode.ENDIF, Opcode.ELSE})
+
+
+@dataclass(slots=True)
+class Stretch:
+    """A basic block. Its successors are the positions at which they start."""
+
+    positions: range
+    lane_successors: list[int] = field(default_factory=list)
+    thread_successors: list[int] = field(default_factory=list)  # reached with other lanes
+
+
+def instruction_starts(instructions: Sequence[Instruction]) -> list[int]:
+    """The offset of each instruction, and then of the end."""
+    starts = [0]
+    for instruction in instructions:
+        starts.append(starts[-1] + (8 if Option.COMPACTED in instruction.options else 16))
+    return starts
+
+
+def always_jumps(instruction: Instruction) -> bool:
+    """Whether the next instruction can be reached only by a jump."""
+    if instruction.opcode in (Opcode.JMPI, Opcode.RET, *CALL_OPCODES):
+        return instruction.predicate is None
+    return instruction.ends_thread
+
+
+def flow_graph(code: Code) -> dict[int, Stretch]:
+    """The blocks in the order of the code, by their first positions."""
+    branches = _Branches(code)
+    count = len(branches.instructions)
+    edges = {position: branches.successors(position) for position in branches.positions}
+    starts = {0, count, *(position + 1 for position in edges)}
+    for of_lanes, of_thread in edges.values():
+        starts.update(of_lanes, of_thread)
+    graph = {}
+    for start, stop in pairwise(sorted(starts)):
+        of_lanes, of_thread = edges.get(stop - 1, ([stop], []))
+        graph[start] = Stretch(
+            range(start, stop),
+            [each for each in of_lanes if each < count],
+            [each for each in of_thread if each < count and each not in of_lanes],
+        )
+    _link_returns(graph, branches)
+    return graph
+
+
+class _Branches:
+    def __init__(self, code: Code) -> None:
+        self.instructions = instructions_of(code)
+        self.positions = [
+            position
+            for position, instruction in enumerate(self.instructions)
+            if instruction.opcode.form is Form.BRANCH or instruction.ends_thread
+        ]
+        self._labels = label_positions(code)
+        self._starts = instruction_starts(self.instructions)
+        self._by_start = {start: position for position, start in enumerate(self._starts)}
+        self._continued = {
+            uip
+            for position in self.positions
+            if self.instructions[position].opcode is Opcode.CONT
+            for uip in self.uip(position)
+        }
+        self._reached_idle = self._find_reached_idle()
+
+    def jip(self, position: int) -> list[int]:
+        return self._resolve(position, self.instructions[position].jip)
+
+    def uip(self, position: int) -> list[int]:
+        return self._resolve(position, self.instructions[position].uip)
+
+    def _resolve(self, position: int, target: BranchTarget | None) -> list[int]:
+        """Empty if the target is in a register, or is no instruction."""
+        if target is None:
+            return []
+        if isinstance(target, Label):
+            found = self._labels.get(target)
+        else:
+            is_absolute = self.instructions[position].opcode is Opcode.CALLA
+            found = self._by_start.get(target + (0 if is_absolute else self._starts[position]))
+        return [] if found is None else [found]
+
+    def _idle_target(self, position: int) -> list[int]:
+        """Where the thread goes with no lane left. A loop then ends, unless `cont` parked some."""
+        return [
+            jip + 1 if self._is(jip, Opcode.WHILE) and jip not in self._continued else jip
+            for jip in self.jip(position)
+        ]
+
+    def _is(self, position: int, *opcodes: Opcode) -> bool:
+        return position < len(self.instructions) and self.instructions[position].opcode in opcodes
+
+    def _find_reached_idle(self) -> set[int]:
+        """The joins where the thread can arrive with no lane to wake, and so jumps on."""
+        reached: set[int] = set()
+        work = [
+            jip
+            for position in self.positions
+            if self.instructions[position].opcode in _PARKING
+            for jip in self.jip(position)
+            if [jip] != self.uip(position)
+        ]
+        while work:
+            position = work.pop()
+            if position not in reached and self._is(position, *_WAKING):
+                reached.add(position)
+                work += self.jip(position)
+        return reached
+
+    def successors(self, position: int) -> tuple[list[int], list[int]]:
+        """Where the instruction's lanes can go next, and where only the thread can."""
+        instruction = self.instructions[position]
+        following = [position + 1]
+        staying = following if instruction.predicate else []
+        jip = self.jip(position)
+        uip = self.uip(position)
+        match instruction.opcode:
+            case _ if instruction.ends_thread:
+                return staying, []
+            case Opcode.JOIN | Opcode.ENDIF:
+                return following, self._idle_target(
+                    position
+                ) if position in self._reached_idle else []
+            case Opcode.ELSE:
+                return jip, following
+            case Opcode.WHILE:
+                return jip + staying, following
+            case Opcode.BREAK:  # its UIP is the `while`
+                beyond = [each + self._is(each, Opcode.WHILE) for each in uip]
+                return beyond + staying, self._idle_target(position) + following
+            case Opcode.GOTO | Opcode.CONT | Opcode.HALT:
+                return uip + staying, self._idle_target(position) + following
+            case Opcode.CALL | Opcode.CALLA:
+                return (jip + staying if jip else following), []
+            case Opcode.JMPI | Opcode.RET:
+                return jip + staying, []
+            case Opcode.IF:
+                return jip + following, []
+            case _:
+                return jip + uip + following, []
+
+
+def _link_returns(graph: dict[int, Stretch], branches: _Branches) -> None:
+    """A `ret` goes on after every call of its subroutine, as Intel's compiler assumes."""
+    sites: dict[int, list[int]] = {}
+    for position in branches.positions:
+        if branches.instructions[position].opcode in CALL_OPCODES and position + 1 in graph:
+            for entry in branches.jip(position):
+                sites.setdefault(entry, []).append(position + 1)
+    for entry, after_calls in sites.items():
+        for block in list(_returning_blocks(graph, branches.instructions, entry)):
+            block.lane_successors += after_calls
+
+
+def _returning_blocks(
+    graph: dict[int, Stretch], instructions: Sequence[Instruction], entry: int
+) -> Iterator[Stretch]:
+    seen = set()
+    work = [entry]
+    while work:
+        start = work.pop()
+        if start in seen or start not in graph:
+            continue
+        seen.add(start)
+        block = graph[start]
+        last = instructions[block.positions[-1]]
+        if last.opcode is Opcode.RET:
+            yield block
+            work += [block.positions.stop] if last.predicate else []
+        elif last.opcode in CALL_OPCODES:
+            work.append(block.positions.stop)
+        else:
+            work += block.lane_successors
