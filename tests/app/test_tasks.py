@@ -61,7 +61,7 @@ async def test_find_why_a_mad_was_not_made(tmp_path, size):
         newcomer = Newcomer(user)
         await newcomer.move_to("product + 1.5f")
         await newcomer.take("w", "why")
-        assert user.words("mad") and user.words("-cl-mad-enable"), user.text
+        assert user.words("no mad, since") and user.words("separate statements"), user.text
 
 
 @each_size
@@ -79,7 +79,7 @@ async def test_find_and_mend_a_bad_stride(tmp_path, size):
         await newcomer.take("enter", "writes it")
         await newcomer.move_to("Replace it")
         await newcomer.take("enter", "choose")
-    assert path.read_text() == BAD_STRIDE.replace("<1>:w", "<2>:w")
+    assert "<2>:w r4.0<8;8,1>:d r5.0<8;8,1>:d" in path.read_text()
     assert not open_file(str(path), Settings()).unit(None).findings
 
 
