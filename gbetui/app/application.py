@@ -118,6 +118,8 @@ class Application(App[None]):
     ) -> bool:
         """A click on a span names a command, as a key does."""
         screen = default_namespace
+        if isinstance(screen, Screen) and screen not in self.screen_stack:
+            return False  # the first of two quick clicks has closed it
         if isinstance(action, str) and isinstance(screen, CommandScreen) and screen.knows(action):
             self.dispatcher.put(action)
             return True

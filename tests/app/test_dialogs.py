@@ -2,7 +2,7 @@
 
 import threading
 
-from textual.events import AppBlur, Paste
+from textual.events import AppBlur, MouseDown, MouseUp, Paste
 
 from gbetui.document.settings import Stage
 from gbetui.views.form import Field, Form
@@ -110,3 +110,16 @@ async def test_a_long_form_scrolls_and_a_click_chooses_a_field(tmp_path):
         await user.click("f37")
         await burst(user, "y", "enter")
     assert fields.texts[36:] == ["", "y", "", "x"]
+
+
+@drives_app
+async def test_two_quick_clicks_close_a_dialog_once(tmp_path):
+    async with opened(saved(tmp_path, "k.asm", SUMS), SMALL) as user:
+        for keys, text in (("space e", "Inspect"), ("space e", "close"), ("?", "esc close")):
+            await user.press(keys)
+            y = next(y for y, line in enumerate(user.lines) if text in line)
+            x = user.lines[y].index(text)
+            style = user.app.screen.get_style_at(x, y)
+            for kind in (MouseDown, MouseUp) * 2:
+                user.app.post_message(kind(None, x, y, 0, 0, 1, False, False, False, style=style))
+            await user.until(lambda: user.app.screen is user.main)

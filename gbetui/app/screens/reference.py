@@ -87,7 +87,7 @@ class Reference(ModalScreen[None]):
         self.call_after_refresh(self.draw)
 
     def on_click(self, event: events.Click) -> None:
-        if not self._frame.region.contains_point(event.screen_offset):
+        if self.is_active and not self._frame.region.contains_point(event.screen_offset):
             self.dismiss(None)
 
     def action_next_row(self, direction: int) -> None:
