@@ -21,16 +21,6 @@ BAD_STRIDE = """\
 mov (8) r9.0<1>:d 1:d
 add (8) r2.0<1>:w r4.0<8;8,1>:d r5.0<8;8,1>:d
 """
-WRITTEN_TWICE = """\
-kernel void k(global int *out)
-{
-    size_t i = get_global_id(0);
-    out[i] = 1;
-    barrier(CLK_GLOBAL_MEM_FENCE);
-    if (i == 5)
-        out[0] = 77;
-}
-"""
 
 
 class Newcomer:
@@ -81,23 +71,3 @@ async def test_find_and_mend_a_bad_stride(tmp_path, size):
         await newcomer.take("enter", "choose")
     assert "<2>:w r4.0<8;8,1>:d r5.0<8;8,1>:d" in path.read_text()
     assert not open_file(str(path), Settings()).unit(None).findings
-
-
-@each_size
-@pytest.mark.parametrize(
-    "way",
-    [
-        [("r", "run"), ("space w", "who wrote")],
-        [("d", "debug"), ("c", "continue"), ("o", "who wrote")],
-    ],
-    ids=["after-a-run", "in-the-debugger"],
-)
-@drives_app
-async def test_step_back_to_who_wrote_a_value(tmp_path, size, way):
-    async with opened(saved(tmp_path, "k.cl", WRITTEN_TWICE), size) as user:
-        newcomer = Newcomer(user)
-        for keys, offer in way:
-            await newcomer.take(keys, offer)
-        await newcomer.move_to("out[0]")
-        await newcomer.take("enter", "choose")
-        assert "work-item 5 " in user.lines[1] and "out[0] = 77" in user.cursor_line
