@@ -132,3 +132,11 @@ def toggle(name: str, bit: int, off: str = "no", on: str = "yes") -> Enumerated[
     return Enumerated(
         name, bit, values={0: False, 1: True}, show=lambda value: on if value else off
     )
+
+
+def hexadecimal(value: int) -> str:
+    return f"0x{value:X}"
+
+
+def mask_of(*runs: BitRun) -> int:
+    return Number("", *runs).mask

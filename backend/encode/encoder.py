@@ -1,6 +1,5 @@
 """Code to bytes, in the encoding that its target names."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate, count
@@ -12,7 +11,6 @@ from backend.encode import words
 from backend.encode.bitfield import UnencodableError
 from backend.encode.encoding import Encoding, WordFormat
 from backend.encode.gen8.format import GENERATIONS, Gen8Format
-from backend.encode.gen12.format import VARIANTS, Gen12Format
 from backend.encode.words import COMPACT_BYTES, NATIVE_BYTES
 from backend.isa.instruction import (
     BranchTarget,
@@ -28,11 +26,6 @@ from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Immediate
 from backend.isa.printer import format_instruction
 from backend.isa.targets import Target
-
-_FORMATS: Mapping[str, Callable[[Target], WordFormat]] = {
-    **dict.fromkeys(GENERATIONS, Gen8Format),
-    **dict.fromkeys(VARIANTS, Gen12Format),
-}
 
 
 class EncodingError(Error):
@@ -70,9 +63,15 @@ class _CompactedCode(tuple[Instruction | Label, ...]):
 
 @cache
 def encoding_of(target: Target) -> Encoding:
-    if target.encoding not in _FORMATS:
-        raise Error(f"the instruction bits of {target.name} are not supported yet")
-    return Encoding(_FORMATS[target.encoding](target), target.messages)
+    return Encoding(_format_of(target), target.messages)
+
+
+def _format_of(target: Target) -> WordFormat:
+    if target.encoding in GENERATIONS:
+        return Gen8Format(target)
+    from backend.encode.gen12.format import Gen12Format  # late, to keep Gen9's start quick
+
+    return Gen12Format(target)
 
 
 def encode(code: Code, target: Target) -> Encoded:

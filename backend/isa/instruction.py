@@ -81,6 +81,7 @@ class Annotation:
 
 
 MAX_DISTANCE = 7
+MAX_TOKEN = 31  # on any target
 
 
 @dataclass(frozen=True, slots=True)

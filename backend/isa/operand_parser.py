@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from backend.abi.interface import AddressPart, Relocation, Segment
-from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE, Instruction
+from backend.isa.instruction import FULL_WRITE_MASK, IDENTITY_SWIZZLE, MAX_TOKEN, Instruction
 from backend.isa.literals import float_bits, immediate_width, is_scalar_float, nan_bits
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import (
@@ -48,7 +48,6 @@ _TYPES = {type.suffix: type for type in Type}
 _MATRIX_BYTES = {"u8": Type.UB, "s8": Type.B}  # other names, on `dpas`
 _LENGTH = re.compile(r":(?= *[0-9])")
 _TOKEN_SET = re.compile(r"\((?= *[$)])")
-MAX_TOKEN = 31
 
 _FLOAT = re.compile(
     r"([-+]?) *(?:(?P<hexadecimal>0[xX](?:[0-9a-fA-F]*\.)?[0-9a-fA-F]+[pP][-+]?[0-9]{1,4})"

@@ -3,23 +3,19 @@
 Only syntax is judged here. Code that breaks a rule or has no encoding still parses.
 """
 
-import difflib
 import re
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from backend.base.errors import Error
 from backend.base.provenance import Origin
 from backend.base.wording import one_of
 from backend.isa.instruction import (
     EXEC_SIZES,
-    MAX_DISTANCE,
     MAX_INSTRUCTIONS,
     REDUCTIONS,
     WHOLE_REDUCTIONS,
     Align16,
-    Annotation,
     BranchTarget,
     Code,
     Condition,
@@ -27,9 +23,7 @@ from backend.isa.instruction import (
     Label,
     MatrixShape,
     Option,
-    Pipe,
     Predicate,
-    TokenUse,
     TruthTable,
 )
 from backend.isa.messages import SRC1_LENGTH, SendFields, SharedFunction
@@ -44,8 +38,9 @@ from backend.isa.opcodes import (
     Opcode,
     SyncFunction,
 )
-from backend.isa.operand_parser import MAX_TOKEN, KnownOperands, OperandParser
+from backend.isa.operand_parser import KnownOperands, OperandParser
 from backend.isa.operands import Flag
+from backend.isa.option_parser import parse_options
 from backend.isa.printer import (
     ALIGN16_OPTION,
     CHANNEL_NAMES,
@@ -53,16 +48,13 @@ from backend.isa.printer import (
     format_instruction,
     has_implicit_exec_size,
 )
-from backend.isa.scanner import Scanner
+from backend.isa.scanner import NAME, Scanner
 from backend.isa.substitutes import INSTEAD, SUBSTITUTES
 from backend.isa.targets import Target
 from backend.isa.truth_tables import parse_truth_table
 
-T = TypeVar("T")
-
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_LABEL_DEFINITION = re.compile(rf"({_NAME.pattern}) *:")
-_MNEMONIC = re.compile(rf" *(?:\([^()]*\) *)?({_NAME.pattern})")
+_LABEL_DEFINITION = re.compile(rf"({NAME.pattern}) *:")
+_MNEMONIC = re.compile(rf" *(?:\([^()]*\) *)?({NAME.pattern})")
 _SEPARATOR = re.compile(r"[\n;]")
 _FLAG = re.compile(r"f([0-9]{1,3})(?:\.([01]))?\b(?!\.[0-9])")
 _CHANNEL_OFFSET = re.compile(r"M([0-9]{1,2})\b")
@@ -71,8 +63,6 @@ _CONDITION = re.compile(r"(\[ *)?\( *(?!sat\b|abs\b)([a-z]+) *\)")
 _STARTS_TARGET = re.compile(r"[\w(+-]")
 _TARGET_TYPE = re.compile(r":u?[dw]\b")
 _MATRIX_SHAPE = re.compile(r"\.([1248])x([1-8])\b")
-_DISTANCE = re.compile(r"([AFILM]?)@")
-_TOKEN_USE = re.compile(r"\.(?:src|dst)\b")
 _BEFORE_ADDRESS = re.compile(r":(?= *a0)")
 _UNIT = re.compile(r"\.(?=[a-z])")
 
@@ -82,8 +72,6 @@ _FUNCTIONS = {function.mnemonic: function for function in MathFunction}
 _OLDER_CONDITIONS = {"e": "eq", "z": "eq", "nz": "ne", "g": "gt", "l": "lt", "o": "ov", "u": "un"}
 _CONDITIONS = {condition.value: condition for condition in Condition}
 _REDUCTIONS = {name: name for name in (*REDUCTIONS, *WHOLE_REDUCTIONS, *CHANNEL_NAMES)}
-_OPTIONS_WITHOUT_EFFECT = ("NoCompact", "Uncompacted")  # we compact only when told to
-_OPTIONS = {name: name for name in (*Option, ALIGN16_OPTION, *_OPTIONS_WITHOUT_EFFECT)}
 
 
 class _Prefix(NamedTuple):
@@ -155,18 +143,6 @@ class _Parser:
         self._definitions[name] = definition.start()
         return Label(name)
 
-    def _one_of(self, choices: Mapping[str, T], what: str) -> T:
-        article = "an" if what[0] in "aeiou" else "a"
-        name = self._scanner.need(_NAME, f"{article} {what}")
-        if name[0] in choices:
-            return choices[name[0]]
-        word = name[0][:30]
-        by_lower_case = {choice.lower(): choice for choice in choices}
-        close = [choice for choice in by_lower_case if choice.startswith(word.lower())]
-        close = close or difflib.get_close_matches(word.lower(), by_lower_case, n=1)
-        hint = f"; did you mean {by_lower_case[close[0]]}?" if close else ""
-        raise self._scanner.error(f"unknown {what} {word!r}{hint}", name.start())
-
     def _instruction(self) -> Instruction:
         head, unit = self._head()
         operands = OperandParser(self._scanner, head, self._target, self._known)
@@ -185,7 +161,7 @@ class _Parser:
         start = scanner.position
         prefix = self._prefix()
         self._refuse_lacking_opcode(start)
-        opcode = self._one_of(_OPCODES, "opcode")
+        opcode = self._scanner.one_of(_OPCODES, "opcode")
         function, branch_control = self._suffix(opcode)
         subfunction = self._subfunction(opcode)
         unit = self._shared_function(opcode) if opcode.form is Form.SEND else None
@@ -213,7 +189,7 @@ class _Parser:
     def _refuse_lacking_opcode(self, start: int) -> None:
         """Says what to write in place of the likes of sub. The instruction begins at `start`."""
         scanner = self._scanner
-        name = scanner.peek(_NAME)
+        name = scanner.peek(NAME)
         if name is None or name[0] not in SUBSTITUTES:
             return
         message = f"Gen has no {name[0]}: {SUBSTITUTES[name[0]].advice_for(self._target)}"
@@ -232,7 +208,9 @@ class _Parser:
             return _Prefix(no_mask)
         inverted = scanner.accept("~")
         flag = self._flag()
-        reduction = self._one_of(_REDUCTIONS, "predicate control") if scanner.accept(".") else ""
+        reduction = (
+            self._scanner.one_of(_REDUCTIONS, "predicate control") if scanner.accept(".") else ""
+        )
         scanner.expect(")")
         return _Prefix(no_mask, Predicate(inverted, reduction), flag)
 
@@ -245,7 +223,7 @@ class _Parser:
         if opcode is Opcode.MATH:
             if not scanner.accept("."):
                 raise scanner.expected("a function, as in math.inv")
-            return self._one_of(_FUNCTIONS, "math function"), False
+            return self._scanner.one_of(_FUNCTIONS, "math function"), False
         return None, opcode.form is Form.BRANCH and scanner.accept(".b")
 
     def _subfunction(self, opcode: Opcode) -> SyncFunction | TruthTable | MatrixShape | None:
@@ -256,7 +234,7 @@ class _Parser:
         if opcode is Opcode.SYNC:
             if not scanner.accept("."):
                 raise scanner.expected("a function, as in sync.nop")
-            return self._one_of(_SYNC_FUNCTIONS, "sync function")
+            return self._scanner.one_of(_SYNC_FUNCTIONS, "sync function")
         if opcode is Opcode.BFN:
             if not scanner.accept("."):
                 raise scanner.expected("a truth table, as in bfn.0xCA or bfn.(s0&s1|s2)")
@@ -275,7 +253,7 @@ class _Parser:
         if not scanner.accept("."):
             raise scanner.expected(f"a shared function, as in send.dc1 on {target.name}")
         units = {each.mnemonic: each for each in target.shared_functions}
-        return self._one_of(units, f"shared function of {target.name}")
+        return self._scanner.one_of(units, f"shared function of {target.name}")
 
     def _channels(self, opcode: Opcode) -> tuple[int, int]:
         scanner = self._scanner
@@ -377,7 +355,7 @@ class _Parser:
     def _branch_target(self, what: str) -> BranchTarget:
         scanner = self._scanner
         target: BranchTarget
-        if name := scanner.take(_NAME):
+        if name := scanner.take(NAME):
             self._uses.setdefault(name[0], name.start())
             target = Label(name[0])
         else:
@@ -385,47 +363,9 @@ class _Parser:
         scanner.take(_TARGET_TYPE)
         return target
 
-    def _braces(self) -> tuple[set[str], Annotation | None]:
-        """The options' names, and the scoreboard annotation among them."""
-        scanner = self._scanner
-        names: set[str] = set()
-        annotation = None
-        if not scanner.accept("{") or scanner.accept("}"):
-            return names, annotation
-        while True:
-            if scanner.peek(_DISTANCE):
-                annotation = self._with_distance(annotation or Annotation())
-            elif scanner.text.startswith("$", scanner.position):
-                annotation = self._with_token(annotation or Annotation())
-            else:
-                names.add(self._one_of(_OPTIONS, "option"))
-            if not scanner.accept(","):
-                scanner.expect("}")
-                return names, annotation
-
-    def _with_distance(self, annotation: Annotation) -> Annotation:
-        scanner = self._scanner
-        match = scanner.need(_DISTANCE, "a distance")
-        distance = scanner.integer("a distance")
-        if annotation.distance:
-            message = "an instruction holds one distance; put the other on a sync.nop before it"
-            raise scanner.error(message, match.start())
-        if not 1 <= distance <= MAX_DISTANCE:
-            raise scanner.error(f"a distance is 1 to {MAX_DISTANCE}", match.start())
-        return replace(annotation, distance=distance, pipe=Pipe(match[1]) if match[1] else None)
-
-    def _with_token(self, annotation: Annotation) -> Annotation:
-        scanner = self._scanner
-        if annotation.token is not None:
-            raise scanner.error("an instruction holds one token; put the other on a sync.nop")
-        scanner.expect("$")
-        token = scanner.bounded("a token", MAX_TOKEN)
-        use = scanner.take(_TOKEN_USE)
-        return replace(annotation, token=token, token_use=TokenUse(use[0] if use else ""))
-
     def _with_options(self, instruction: Instruction, operands: OperandParser) -> Instruction:
         start = self._scanner.position
-        names, annotation = self._braces()
+        names, annotation = parse_options(self._scanner)
         if annotation:
             instruction = replace(instruction, annotation=annotation)
         if ALIGN16_OPTION in names:

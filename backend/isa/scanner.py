@@ -1,12 +1,17 @@
 """A cursor over assembly text, which knows its line and column and reads numbers."""
 
+import difflib
 import operator
 import re
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from backend.base.errors import Error, Location
 
+T = TypeVar("T")
+
+NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # A comment that starts with `/*@` is a relocation, and so is not skipped.
 _BLANKS = re.compile(r"(?:[^\S\n]+|//[^\n]*|/\*(?!@).*?\*/)*+", re.DOTALL)
 _NEXT_WORD = re.compile(r"\w{1,20}|.")
@@ -92,6 +97,18 @@ class Scanner:
     def expect(self, literal: str) -> None:
         if not self.accept(literal):
             raise self.expected(repr(literal))
+
+    def one_of(self, choices: Mapping[str, T], what: str) -> T:
+        article = "an" if what[0] in "aeiou" else "a"
+        name = self.need(NAME, f"{article} {what}")
+        if name[0] in choices:
+            return choices[name[0]]
+        word = name[0][:30]
+        by_lower_case = {choice.lower(): choice for choice in choices}
+        close = [choice for choice in by_lower_case if choice.startswith(word.lower())]
+        close = close or difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+        hint = f"; did you mean {by_lower_case[close[0]]}?" if close else ""
+        raise self.error(f"unknown {what} {word!r}{hint}", name.start())
 
     def integer(self, what: str) -> int:
         match = self.need(_INTEGER, what)

@@ -16,7 +16,7 @@ from backend.isa.operands import Immediate
 from backend.isa.targets import XE2, XE_HPG, XE_LP, Target
 
 # By `Target.encoding`: the title, the target that has all its opcodes and types, the compact forms.
-VARIANTS = {
+_VARIANTS = {
     "gen12": ("Xe-LP", XE_LP, compact_layout.lp_forms),
     "gen12.5": ("Xe-HPG", XE_HPG, compact_layout.hpg_forms),
     "xe2": ("Xe2", XE2, compact_layout.xe2_forms),
@@ -25,7 +25,7 @@ VARIANTS = {
 
 class Gen12Format:
     def __init__(self, target: Target) -> None:
-        self.title, fullest, make_forms = VARIANTS[target.encoding]
+        self.title, fullest, make_forms = _VARIANTS[target.encoding]
         # What only this part of the family lacks still has bits, and is left to the rules.
         self._layout = Layout(replace(target, opcodes=fullest.opcodes, types=fullest.types))
         self._forms = make_forms()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from backend.encode import numbering
-from backend.encode.bitfield import BitRun, Enumerated, Number, toggle
+from backend.encode.bitfield import BitRun, Enumerated, Number, hexadecimal, mask_of, toggle
 from backend.encode.numbering import File
 from backend.isa.instruction import EXEC_SIZES, Condition, Option
 from backend.isa.opcodes import MACRO_FUNCTIONS, Opcode, SyncFunction
@@ -46,14 +46,6 @@ _REGISTER_FILES = {0: File.ARF, 1: File.GRF}
 _ARCHITECTURE_REGISTERS = numbering.architecture_registers(accumulators=8, macro_registers=8)
 
 ByKind = Mapping[bool, Enumerated[Type]]  # by whether the instruction computes on floats
-
-
-def _hexadecimal(value: int) -> str:
-    return f"0x{value:X}"
-
-
-def _mask(*runs: BitRun) -> int:
-    return Number("", *runs).mask
 
 
 def _type(name: str, *bits: BitRun, values: Mapping[int, Type]) -> Enumerated[Type]:
@@ -94,8 +86,8 @@ TRUTH_TABLE = Number("truth table", (95, 92), (87, 84), show=format_truth_table)
 
 # Operands.
 
-IMMEDIATE_32 = Number("immediate", (127, 96), show=_hexadecimal)
-IMMEDIATE_64 = Number("immediate", (95, 64), (127, 96), show=_hexadecimal)
+IMMEDIATE_32 = Number("immediate", (127, 96), show=hexadecimal)
+IMMEDIATE_64 = Number("immediate", (95, 64), (127, 96), show=hexadecimal)
 DST_STRIDE = _choice("dst stride", (49, 48), values=HORIZONTAL_STRIDES)
 TERNARY_DST_STRIDE = _choice("dst stride", 48, values=(1, 2))
 SYSTOLIC_DEPTH = _choice("systolic depth", (49, 48), values=(1, 2, 4, 8))
@@ -112,13 +104,13 @@ EXTENDED_IN_REGISTER = toggle("extended descriptor in a0", 49)
 EXTENDED_ADDRESS = Number("extended descriptor register", (42, 40), show="a0.{}".format)
 _EXTENDED_TOP = ((127, 124), (97, 96), (65, 64))
 EXTENDED_HIGH = Number(
-    "extended descriptor 31:11", *_EXTENDED_TOP, (47, 35), unit=1 << 11, show=_hexadecimal
+    "extended descriptor 31:11", *_EXTENDED_TOP, (47, 35), unit=1 << 11, show=hexadecimal
 )
 # With the descriptor in a0, Xe2 keeps an offset in those of its bits that are still free.
-OFFSET_HIGH = Number("offset 31:19", *_EXTENDED_TOP, (47, 43), unit=1 << 19, show=_hexadecimal)
+OFFSET_HIGH = Number("offset 31:19", *_EXTENDED_TOP, (47, 43), unit=1 << 19, show=hexadecimal)
 OFFSET_LOW = {  # by whether bit 39 is free of ExBSO
-    False: Number("offset 14:11", (38, 35), unit=1 << 11, show=_hexadecimal),
-    True: Number("offset 15:11", (39, 35), unit=1 << 11, show=_hexadecimal),
+    False: Number("offset 14:11", (38, 35), unit=1 << 11, show=hexadecimal),
+    True: Number("offset 15:11", (39, 35), unit=1 << 11, show=hexadecimal),
 }
 BINDLESS_OFFSET = toggle("ExBSO", 39)
 COARSE_PIXELS = toggle("CPS", 35)
@@ -263,11 +255,11 @@ class Layout:
         if not is_wide:  # where bit 33 is not the lowest of dst's subregister
             self.arithmetic_option_bits[Option.ACCUMULATOR_WRITE] = toggle("AccWrEn", 33)
             self.send_option_bits[Option.SERIALIZE] = toggle("Serialize", 33)
-        self.header_mask = _mask((95, 92), (45, 44), (34, 0)) & ~_mask(self.scoreboard_bits)
+        self.header_mask = mask_of((95, 92), (45, 44), (34, 0)) & ~mask_of(self.scoreboard_bits)
 
     def _add_operands(self) -> None:
         dst_type = _type("dst type", (39, 36), values=self._types)
-        dst_mask = _mask((63, 48), (39, 35), 33)
+        dst_mask = mask_of((63, 48), (39, 35), 33)
         self.dst = DestinationFields(
             dst_type,
             self._place("dst", 50, odd_byte=33),
@@ -362,7 +354,7 @@ class Layout:
                 values=vstrides,
                 show=lambda stride: "an address for each row" if stride is None else str(stride),
             ),
-            mask=_mask((low + 23, low), (type + 3, type), (modifiers + 1, modifiers)),
+            mask=mask_of((low + 23, low), (type + 3, type), (modifiers + 1, modifiers)),
         )
 
     def _ternary_source(
@@ -382,7 +374,7 @@ class Layout:
             is_immediate=toggle(f"{name} kind", is_immediate, "a register", "an immediate")
             if is_immediate
             else None,
-            immediate=Number(f"{name} immediate", (low + 15, low), show=_hexadecimal),
+            immediate=Number(f"{name} immediate", (low + 15, low), show=hexadecimal),
             type=_short_type(f"{name} type", type_bits, self._types),
             precision={
                 is_float: _type(f"{name} type", modifier_bits, type_bits, values=values)
@@ -395,7 +387,7 @@ class Layout:
             vstride=_choice(f"{name} vertical stride", *vstride, values=(0, 1, 4, 8))
             if vstride
             else None,
-            mask=_mask(
+            mask=mask_of(
                 (low + 15, low), type_bits, modifier_bits, *(vstride or ()), is_immediate or low
             ),
         )

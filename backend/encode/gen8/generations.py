@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from backend.encode.bitfield import BitRun, Enumerated, Number, toggle
+from backend.encode.bitfield import BitRun, Enumerated, Number, hexadecimal, mask_of, toggle
 from backend.encode.gen8.layout import (
     END_OF_THREAD_BIT,
     JIP,
@@ -17,8 +17,6 @@ from backend.encode.gen8.layout import (
     SendLayout,
     SourceFields,
     destination_fields,
-    hexadecimal,
-    mask_of,
     source_fields,
     ternary_fields,
 )

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from backend.encode.bitfield import BitRun, Enumerated, Number, toggle
+from backend.encode.bitfield import BitRun, Enumerated, Number, hexadecimal, mask_of, toggle
 from backend.encode.numbering import CONDITIONS, File, architecture_registers
 from backend.isa.instruction import EXEC_SIZES, REDUCTIONS, Condition, Option
 from backend.isa.opcodes import Form, MathFunction, Opcode
@@ -26,14 +26,6 @@ from backend.isa.types import Type
 ARCHITECTURE_REGISTERS = architecture_registers(accumulators=2, macro_registers=1)
 REGISTER_FILES = {0: File.ARF, 1: File.GRF}
 _SOURCE_FILES = REGISTER_FILES | {3: File.IMMEDIATE}
-
-
-def hexadecimal(value: int) -> str:
-    return f"0x{value:X}"
-
-
-def mask_of(*runs: BitRun) -> int:
-    return Number("", *runs).mask
 
 
 def type_field(name: str, *bits: BitRun, types: str) -> Enumerated[Type]:

@@ -3,7 +3,13 @@
 from dataclasses import replace
 from functools import cache
 
-from backend.encode.bitfield import Enumerated, Number, UnencodableError, toggle
+from backend.encode.bitfield import (
+    Enumerated,
+    Number,
+    UnencodableError,
+    hexadecimal,
+    toggle,
+)
 from backend.encode.gen8.layout import (
     END_OF_THREAD_BIT,
     EXTENDED_HIGH_SHIFT,
@@ -12,7 +18,6 @@ from backend.encode.gen8.layout import (
     Layout,
     PlaceFields,
     direct_place,
-    hexadecimal,
     offset_field,
 )
 from backend.encode.gen8.operands import (

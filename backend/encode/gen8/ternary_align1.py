@@ -2,14 +2,20 @@
 
 from dataclasses import dataclass, replace
 
-from backend.encode.bitfield import Enumerated, Number, UndecodableError, UnencodableError, toggle
+from backend.encode.bitfield import (
+    Enumerated,
+    Number,
+    UndecodableError,
+    UnencodableError,
+    hexadecimal,
+    mask_of,
+    toggle,
+)
 from backend.encode.gen8.basic import macro_number
 from backend.encode.gen8.layout import (
     PlaceFields,
     direct_place,
-    hexadecimal,
     macro_field,
-    mask_of,
     stride_field,
     subregister_field,
     type_field,
