@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from backend.base.wording import counted
 from backend.encode.compaction import CompactField
 from backend.encode.gen12 import compact_layout, native
 from backend.encode.gen12 import layout as fixed
@@ -60,8 +61,8 @@ class Gen12Format:
         descriptors = instruction.descriptors
         if descriptors and isinstance(descriptors.main, int):
             sent = descriptors.lengths["src0"]
-            returned = descriptors.lengths["dst"]
-            meanings[fixed.MESSAGE_DESCRIPTOR] += f": sends {sent}, returns {returned} registers"
+            returned = counted(descriptors.lengths["dst"], "register")
+            meanings[fixed.MESSAGE_DESCRIPTOR] += f": sends {sent}, returns {returned}"
 
     def branch_base(self, instruction: Instruction, offset: int) -> int:
         return 0 if instruction.opcode is Opcode.CALLA else offset

@@ -11,6 +11,7 @@ from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, fill, padded, paragraph, width_of
 
 _GAP = 2
+_PLACE_SHARE = 0.3  # of the width, at most
 
 
 def bits_sheet(explorer: Explorer, area: Viewport) -> Sheet:
@@ -41,8 +42,8 @@ def _bit_lines(data: bytes, fields: Sequence[BitField]) -> Iterator[Spans]:
 def _table(fields: Sequence[BitField], width: int) -> list[Spans]:
     """In two columns if they fit."""
     half = (len(fields) + 1) // 2
-    left = _column(fields[:half])
-    right = _column(fields[half:])
+    left = _column(fields[:half], width)
+    right = _column(fields[half:], width)
     left_width = max(map(width_of, left))
     right_width = max(map(width_of, right))
     if left_width + _GAP + right_width <= width:
@@ -51,18 +52,25 @@ def _table(fields: Sequence[BitField], width: int) -> list[Spans]:
         return [[*padded(a, start), *b] for a, b in pairs]
     return [
         line
-        for *lead, meaning in _column(fields)
+        for *lead, meaning in _column(fields, width)
         for line in paragraph(meaning.text, width, lead=lead, hanging=True)
     ]
 
 
-def _column(fields: Sequence[BitField]) -> list[Spans]:
+def _place(field: BitField, width: int) -> str:
+    """Xe scatters a descriptor so widely that its bits would leave no room for its meaning."""
+    if len(field.runs) < 4 or len(field.place) <= width * _PLACE_SHARE:
+        return field.place
+    return ",".join([*field.place.split(",")[:2], "…"])
+
+
+def _column(fields: Sequence[BitField], width: int) -> list[Spans]:
     raws = [field.binary if field.width <= 8 else f"{field.raw:#x}" for field in fields]
-    place_width = max(len(field.place) for field in fields)
+    place_width = max(len(_place(field, width)) for field in fields)
     name_width = max(len(field.name) for field in fields)
     return [
         [
-            Span(f"{field.place:>{place_width}} ", "muted"),
+            Span(f"{_place(field, width):>{place_width}} ", "muted"),
             Span(f"{field.name:<{name_width}} ", colour_of(field) if field.is_used else "muted"),
             Span(f"{raw:>{max(map(len, raws))}} ", "muted"),
             Span(field.meaning),
