@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from gbetui.model.explorer import Explorer
 
 SEPARATOR = Span("\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}", "muted")  # of file and kernel
+_MARGIN = 3  # columns at each side of the modes, if there are so many
 _LONGEST_NAME = 32
 _SHORT_NAME = 14
 _SHORTEST_NAME = 9
@@ -56,7 +57,8 @@ def top_line(
 ) -> TopLine:
     """Titles and verdicts come fullest first. The buttons stay, and the modes go last."""
     tight = _tabs(mode, is_roomy=False)
-    forms = [(titles[0], _tabs(mode, is_roomy=True), verdicts[0])]
+    roomy = [Span(" "), *_tabs(mode, is_roomy=True), Span(" ")]
+    forms = [(titles[0], roomy, verdicts[0])]
     forms += product(titles, [tight], verdicts)
     forms += product(titles, [[tab for tab in tight if tab.role == "selected"]], verdicts)
     for title, tabs, verdict in forms:
@@ -65,7 +67,8 @@ def top_line(
         if spare >= 0:
             break
     to_centre = (width - width_of(tabs)) // 2 - width_of(title)
-    gap = Span(" " * min(to_centre, spare))
+    margin = min(spare // 2, _MARGIN)
+    gap = Span(" " * max(min(to_centre, spare - margin), margin))
     return TopLine([*title, gap, *tabs], right, title)
 
 

@@ -24,7 +24,7 @@ class _Wrapped:
         room = width
         while len(text) - self.cuts[-1] > room:
             end = self.cuts[-1] + room
-            space = text.rfind(" ", end - room // 2, end + 1)
+            space = text.rfind(" ", max(end - room * 3 // 4, blanks), end + 1)
             self.cuts.append(end if space < 0 else len(text) - len(text[space:].lstrip()))
             room = width - self._hang
 
