@@ -1,11 +1,12 @@
 # On first use, `run` sets up a virtual environment, and the other targets share a second one.
 PYTHON ?= python3
-FILE ?= sample_kernels/saxpy.cl
+# With no FILE, `run` opens the start screen, which leads to the lessons and the samples.
+FILE ?=
 
 .PHONY: run test test-install test-gpu lint
 
 run: .venv/run/installed
-	.venv/run/bin/gbetui "$(FILE)"
+	.venv/run/bin/gbetui $(if $(FILE),"$(FILE)")
 
 test: .venv/dev/installed
 	.venv/dev/bin/pytest -n auto $(ARGS)

@@ -22,6 +22,7 @@ from gbetui.app.controllers.navigation import NavigationController
 from gbetui.app.controllers.remembering import RememberingController
 from gbetui.app.controllers.run import RunController
 from gbetui.app.controllers.samples import SamplesController
+from gbetui.app.controllers.start import StartController
 from gbetui.app.controllers.values import ValuesController
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.hints import hints_of, situation_of
@@ -58,7 +59,7 @@ class MainScreen(CommandScreen):
     SIGNS: ClassVar = SIGNS
 
     def __init__(self, first: OpenRequest, spec: LaunchSpec, preferences: Preferences) -> None:
-        """With no path in `first`, it offers the samples."""
+        """With no path in `first`, it shows the start screen."""
         super().__init__()
         self.workspace = Workspace()
         self.board = Board()
@@ -78,7 +79,9 @@ class MainScreen(CommandScreen):
         self.navigation = NavigationController(context)
         self.modes = ModesController(context, self.debug, self.lesson, lambda: self.is_busy)
         self.remembering = RememberingController(context, self.lesson, preferences)
+        self.start = StartController(context, preferences, lambda: self.is_busy)
         self.controllers = (  # where two have a command or an inspector, the earlier is asked first
+            self.start,
             self.device,
             self.values,
             self.run,
@@ -99,15 +102,14 @@ class MainScreen(CommandScreen):
         return self._is_starting or self.jobs.is_busy
 
     def compose(self) -> ComposeResult:
-        yield from (self.top_bar, self.status_bar, self.lesson.card, self.board, self.bottom_bar)
+        yield from (self.top_bar, self.status_bar, self.lesson.card)
+        yield from (self.start.page, self.board, self.bottom_bar)
 
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self._poll)
         if self._is_starting:
             # Work on another thread would take the interpreter from the first frame.
             self.call_after_refresh(self._open_first)
-        else:
-            self.samples.action_pick_sample()
 
     def on_unmount(self) -> None:
         self.remembering.remember_layout()
@@ -163,7 +165,7 @@ class MainScreen(CommandScreen):
         return DEBUGGER_SIGNS if self.debug.is_open else SIGNS
 
     def hints(self) -> list[Hint]:
-        return hints_of(self.situation(), self.workspace, self.lesson.hints())
+        return self.start.hints() or hints_of(self.situation(), self.workspace, self.lesson.hints())
 
     def way_out(self) -> Hint:
         return Hint("debug", "leave") if self.debug.is_open else Hint("app.quit", "quit")
@@ -171,7 +173,7 @@ class MainScreen(CommandScreen):
     def draw_body(self) -> None:
         workspace = self.workspace
         explorer = workspace.explorer
-        self.bottom_bar.display = bool(explorer) or self.is_busy
+        self.start.draw()
         status = self.debug.status_line() or self.files.status_line()
         self.status_bar.display = status is not None
         self.status_bar.show(*status or ([], []))

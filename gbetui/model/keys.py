@@ -129,7 +129,7 @@ _BUILDING = (
 )
 _FILES = (
     Action("space o", "open_path", "Open a file"),
-    Action("space f s", "pick_sample", "Open a sample", "Open a sample or a lesson"),
+    Action("space f s", "pick_sample", "Open a sample"),
     *_needing(
         Need.FILE,
         _EDIT,

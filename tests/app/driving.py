@@ -13,7 +13,7 @@ from textual.keys import _character_to_key
 from gbetui.app.application import Application
 from gbetui.document.settings import Stage
 
-SMALL, LARGE = (80, 24), (200, 50)
+SMALL, MEDIUM, LARGE = (80, 24), (120, 40), (200, 50)
 both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "200x50"])
 _PATIENCE_SECONDS = 300
 
@@ -132,6 +132,11 @@ class User:
             self.type_ahead(key)
             await self.pilot.pause(0.001)
             await self.until(lambda: not (wait and self.is_busy))
+
+    async def resize(self, size):
+        await self.pilot.resize_terminal(*size)
+        await self.until(lambda: self.app.screen.size == size)
+        await self.pilot.pause()
 
     async def enter(self, text):
         self.type_ahead(*text)

@@ -81,10 +81,10 @@ async def test_the_playground_opens_at_the_cursors_instruction(size, path):
 @drives_app
 async def test_the_start_screen_offers_the_playground():
     async with opened(None, SMALL) as user:
-        await user.enter("playground")
+        await user.click("Type Gen assembly")
         await user.until(lambda: "Lane values" in user.text)
         await user.press("escape")
-        await user.until(lambda: "saxpy.cl" in user.text or "brighten.cl" in user.text)
+        await user.until(lambda: "Open file" in user.text)
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ async def test_the_palette_runs_an_action(tmp_path, size):
 async def test_with_no_file_a_sample_is_picked(size):
     saxpy = next(sample for sample in samples() if sample.path.name == "saxpy.cl")
     async with opened(None, size) as user:
+        await user.do("pick_sample")
         await user.press(*"saxpy")
         assert saxpy.description[:30] in user.text
         await user.press("enter")
@@ -45,10 +46,10 @@ async def test_with_no_file_a_sample_is_picked(size):
 @drives_app
 async def test_home_and_end_move_through_a_picker():
     async with opened(None, (80, 24)) as user:
-        await user.press("end")
+        await user.press("enter", "end")
         assert "▶ Lesson 12" in user.text
         await user.press("home")
-        assert "▶ Playground" in user.text
+        assert "▶ Lesson 1 " in user.text
 
 
 @drives_app

@@ -163,7 +163,8 @@ async def test_a_teachers_lesson_is_offered_and_has_a_menu(tmp_path, monkeypatch
     saved(tmp_path, "mine.lesson", OWN)
     monkeypatch.setenv(FOLDERS_VARIABLE, str(tmp_path))
     async with opened(None, LARGE) as user:
-        assert "saxpy.cl" in user.text and "Lanes and registers" in user.text
+        await user.press("enter")
+        assert "Lanes and registers" in user.text
         await user.enter("mine [red]")
         assert "SIMD16, and [b] or {this} stays text. ␛[2J" in card(user)
         await user.press("enter")

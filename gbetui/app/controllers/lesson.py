@@ -57,7 +57,7 @@ class LessonController(Controller):
 
     # Opening and leaving
 
-    def open(self, path: str, after_mistake: Callable[[None], None] | None = None) -> None:
+    def open(self, path: str) -> None:
         def read(_: RunControl) -> LessonProgress:
             from gbetui.model.lessons.exercise import LessonProgress
             from gbetui.model.lessons.format import read_lesson
@@ -67,7 +67,7 @@ class LessonController(Controller):
         def begin(outcome: LessonProgress | Error) -> None:
             if isinstance(outcome, Error):
                 reader = Reader("A mistake in the lesson", partial(_mistake_sheet, outcome))
-                self.screen.app.push_screen(reader, after_mistake)
+                self.screen.app.push_screen(reader)
             else:
                 self.progress = outcome
                 self._begin_step(outcome, 0)
