@@ -97,7 +97,7 @@ async def test_saxpy_is_whole_and_its_panes_stay_still():
             await user.press("down")
             assert (widths(user), len(user.pane(REGS))) == before
         await user.resize(LARGE)
-        assert len(user.pane(REGS)) < 20 < len(user.inspector.split("\n"))
+        assert len(user.pane(REGS)) < 24 < len(user.inspector.split("\n"))
 
 
 @drives_app
@@ -124,9 +124,12 @@ async def test_a_small_screen_gives_one_pane_room_and_keeps_the_source_line(tmp_
         await user.press("5")
         assert len(user.pane(REGS)) >= 12
         assert "int v20" in user.marked(SOURCE, "•")[0]
-        await user.press("1", "end", "up")
+
+    busy = SCALE.replace("a * product", "a * product * x[i + 1] / x[i + 2]")
+    async with opened(saved(tmp_path, "busy.cl", busy), SMALL) as user:
+        await user.find("y[i] =")
         hidden = re.findall(r"[↑↓](\d+) more", user.pane(REGS)[0])
-        assert sum(map(int, hidden)) > 0
+        assert hidden
         assert sum(map(int, hidden)) + len(user.marked(REGS, "•")) == len(
             user.explorer.linked[REGS]
         )
