@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _INSPECTOR_COLUMNS = 78
 _LEAST_INSPECTOR_ROWS = 8
 _WANTED_INSPECTOR_ROWS = 11
+_ROWS_FOR_TWO_INSPECTORS = 23
 _BAR_ROWS = 2
 _SOURCE_STRIP_ROWS = 2  # of a stacked pane without the cursor: its title, and a line
 _CODE_STRIP_ROWS = 5
@@ -83,38 +84,46 @@ class Board(Container):
         width = self.screen.size.width
         height = self.screen.size.height - _BAR_ROWS - reserved_rows
         is_stacked = width < SIDE_BY_SIDE
-        lacks_source = Stage.SOURCE not in layout.unhidden([*explorer.listings], explorer.stage)
-        capacity = code_panes(width, lacks_source)
-        self.shown = layout.stages([*explorer.listings], explorer.stage, capacity)
-        slots = min(max(width // _INSPECTOR_COLUMNS, 1), len(self.panels))
-        self.inspectors = layout.inspectors(explorer.inspected_stage, bool(explorer.error), slots)
+        stages = [*explorer.listings]
+        lacks_source = Stage.SOURCE not in layout.unhidden(stages, explorer.stage)
+        self.shown = layout.stages(stages, explorer.stage, code_panes(width, lacks_source))
+        is_wide = width >= 2 * _INSPECTOR_COLUMNS
+        self.inspectors = layout.inspectors(explorer.inspected_stage, bool(explorer.error), is_wide)
 
+        is_wanted = bool(layout.inspector or layout.is_debugging or explorer.findings)
+        rows = height if layout.zooms_stage else height - self._inspector_rows(height, is_wanted)
         widths = dict.fromkeys(self.shown, width)
-        if self.shown and not is_stacked:
-            order = sorted(
-                self.shown, key=lambda stage: (stage is not explorer.stage, -stage.value)
-            )
-            needs = [self.panes[stage].need(stage is explorer.stage) for stage in order]
-            widths = dict(zip(order, shared_columns(width, needs), strict=True))
+        if len(self.shown) > 1 and not is_stacked:
+            widths = self._share_columns(width, (explorer.stage, layout.chosen, Stage.SOURCE))
         for stage, pane in self.panes.items():
             pane.display = stage in widths
             if stage in widths:
                 pane.styles.width = widths[stage]
+                pane.size_ahead(widths[stage], rows - _SOURCE_STRIP_ROWS * is_stacked)
 
         has_stages = bool(self.shown) and not layout.zooms_inspector
         self._stage_area.display = has_stages
         self._stage_area.set_class(is_stacked, "stacked")
         self._inspector_area.display = not (has_stages and layout.zooms_stage)
+        if has_stages:
+            height -= self._share_rows(explorer.stage, rows, is_stacked, not layout.zooms_stage)
+        may_stack = height >= _ROWS_FOR_TWO_INSPECTORS and not layout.inspector
+        self._place_inspectors(is_wide, may_stack and not explorer.findings)
+        return widths
+
+    def _share_columns(self, width: int, first: Sequence[Stage]) -> dict[Stage, int]:
+        """Those in `first` are served before the others. The first of them has the cursor."""
+        order = [*dict.fromkeys(stage for stage in (*first, *self.shown) if stage in self.shown)]
+        needs = [self.panes[stage].need(is_focused=stage is first[0]) for stage in order]
+        return dict(zip(order, shared_columns(width, needs), strict=True))
+
+    def _place_inspectors(self, is_wide: bool, may_stack: bool) -> None:
+        """A second one stands beside the first, or under it if the listings left room."""
+        is_stacked = may_stack and not is_wide
+        self.inspectors = self.inspectors[: len(self.panels) if is_wide or is_stacked else 1]
+        self._inspector_area.set_class(is_stacked and len(self.inspectors) > 1, "stacked")
         for number, panel in enumerate(self.panels):
             panel.display = number < len(self.inspectors)
-        is_wanted = bool(layout.inspector or layout.is_debugging or explorer.findings)
-        inspector_rows = self._inspector_rows(height, is_wanted)
-        rows = height if layout.zooms_stage else height - inspector_rows
-        for stage in self.shown:
-            self.panes[stage].size_ahead(widths[stage], rows - _SOURCE_STRIP_ROWS * is_stacked)
-        if has_stages:
-            self._share_rows(explorer.stage, rows, is_stacked, may_shrink=not layout.zooms_stage)
-        return widths
 
     def _inspector_rows(self, height: int, is_wanted: bool) -> int:
         """The least that they get. On a low screen, that depends on whether they are wanted."""
@@ -123,8 +132,8 @@ class Board(Container):
         least = _WANTED_INSPECTOR_ROWS if is_wanted else _LEAST_INSPECTOR_ROWS
         return min(max(height * 3 // 8, least), 18, height // 2)
 
-    def _share_rows(self, current: Stage, rows: int, is_stacked: bool, may_shrink: bool) -> None:
-        """Short listings leave their rows to the inspectors."""
+    def _share_rows(self, current: Stage, rows: int, is_stacked: bool, may_shrink: bool) -> int:
+        """Gives the rows that the stages take. Short listings leave theirs to the inspectors."""
         wanted = {stage: self.panes[stage].wanted_height for stage in self.shown}
         if is_stacked and len(wanted) > 1:
             (other,) = wanted.keys() - {current}
@@ -139,6 +148,7 @@ class Board(Container):
         self._stage_area.styles.height = max(rows, 0)
         for stage, height in heights.items():
             self.panes[stage].styles.height = max(height, 0)
+        return rows
 
     def _entitle(
         self, explorer: Explorer, layout: PaneLayout, widths: Mapping[Stage, int], caption: Spans

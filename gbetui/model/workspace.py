@@ -104,18 +104,18 @@ class PaneLayout:
     def unhidden(self, available: Sequence[Stage], current: Stage) -> list[Stage]:
         return [stage for stage in available if stage not in self.hidden or stage is current]
 
-    def inspectors(self, stage: Stage, has_error: bool, capacity: int) -> list[Inspector]:
-        """From Source, they look at the stage beside it."""
+    def inspectors(self, stage: Stage, has_error: bool, is_wide: bool) -> list[Inspector]:
+        """The first, and another if there is room. From Source, they look at the stage beside it."""
         is_in_source = stage is Stage.SOURCE
         if is_in_source and not self.is_debugging:
             stage = self.chosen
         usual = _FOLLOWERS.get(stage, (Inspector.TRAIL, Inspector.REGIONS))
         if self.is_debugging:
             usual = Inspector.LANES, Inspector.REGIONS
-            usual = usual[::-1] if capacity == 1 and stage in _FOLLOWERS else usual
+            usual = usual[::-1] if stage in _FOLLOWERS and not is_wide else usual
         first = self.inspector or (Inspector.FINDINGS if has_error else usual[0])
         is_alone = self.zooms_inspector or first in _WIDE or (has_error and is_in_source)
-        return [*dict.fromkeys([first, *usual])][: 1 if is_alone else capacity]
+        return [*dict.fromkeys([first, *usual])][: 1 if is_alone else 2]
 
 
 @dataclass(frozen=True)

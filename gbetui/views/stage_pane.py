@@ -59,7 +59,7 @@ class StagePane(Panel):
         self.live_ranges: Sequence[LiveRange] = ()
         self.counter: Sequence[int] = ()  # the rows of the program counter, if it is at the cursor
         self._margin: Callable[[range], tuple[Span, ...]] = lambda rows: ()
-        self.subject = ""  # the header of the text
+        self.subject = ""  # the header of the text. Without one, the gutter has none either
         self.caption: Spans = []  # for the right end of the title
         self._margin_header = ""
         self._gutter = Gutter()
@@ -75,7 +75,8 @@ class StagePane(Panel):
 
     @property
     def title_rows(self) -> int:
-        return 2 if self.height >= _ROWS_FOR_HEADER else 1
+        has_header = self.subject and self.height >= _ROWS_FOR_HEADER
+        return 2 if has_header else 1
 
     @property
     def wanted_height(self) -> int:

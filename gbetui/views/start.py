@@ -68,10 +68,10 @@ class StartPage(Canvas):
 
 
 def _emblem() -> list[Spans]:
-    """A region picture: eight lanes that write words at a stride of two, from dwords."""
+    """An instruction and its region picture."""
     destination = [Span("  dst   ", "dst bold")]
     source = [Span("  src0  ", "src0 bold")]
     for lane in range(8):
         destination += [Span(f"[{lane} ]", f"dst {fill('dst', 20)}"), Span("· · ", "rule")]
         source.append(Span(f"[{lane}     ]", f"src0 {fill('src0', 20)}"))
-    return [destination, source]
+    return [[Span("  mov (8) r2.0<2>:w r4.0<8;8,1>:d", "muted")], destination, source]

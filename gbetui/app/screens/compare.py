@@ -249,6 +249,8 @@ class Compare(CommandScreen):
         self._code.display = not is_zoomed or cursor.pane != SOURCE
         for side, frame in enumerate(self._frames):
             frame.display = not is_zoomed or side == cursor.pane
+            self.panes[side].subject = "" if is_narrow else "Gen code"
+        self.panes[SOURCE].subject = "source, with its count of instructions"
 
     def _point(self, cursor: CompareCursor) -> None:
         for number, pane in self.panes.items():
