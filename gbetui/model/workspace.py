@@ -105,7 +105,7 @@ class PaneLayout:
         return [stage for stage in available if stage not in self.hidden or stage is current]
 
     def inspectors(self, stage: Stage, has_error: bool, is_wide: bool) -> list[Inspector]:
-        """The first, and another if there is room. From Source, they look at the stage beside it."""
+        """The second shows if there is room. From Source, they look at the stage beside it."""
         is_in_source = stage is Stage.SOURCE
         if is_in_source and not self.is_debugging:
             stage = self.chosen

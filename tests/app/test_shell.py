@@ -62,11 +62,11 @@ async def test_keys_typed_ahead_all_arrive_in_order(tmp_path):
 
 @drives_app
 async def test_clicks_move_the_cursor(tmp_path):
-    async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY)) as user:
+    async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY), SMALL) as user:
         await user.click("6 Binary")
         assert user.explorer.stage is Stage.BINARY
-        await user.click("0010 ")
-        assert (user.explorer.stage, user.explorer.row) == (Stage.REGS, 1)
+        await user.click("(W) mov")
+        assert (user.explorer.stage, user.explorer.row) == (Stage.SOURCE, 1)
 
 
 @drives_app

@@ -189,7 +189,7 @@ async def test_the_app_names_a_mistake_and_goes_on(tmp_path):
     async with opened(saved(tmp_path, "a.lesson", OWN + "@oops 1\n")) as user:
         assert "a.lesson:13" in user.text
         await user.press("escape")
-        assert "saxpy.cl" in user.text
+        assert "Open file" in user.text
     async with opened(saved(tmp_path, "b.lesson", OWN + "@at lanes == 3\n")) as user:
         await user.press("enter", "enter")
         assert "b.lesson:13: error: no instruction fits" in card(user)
