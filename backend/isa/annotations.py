@@ -61,4 +61,6 @@ def has_room_for(annotation: Annotation, instruction: Instruction, target: Targe
     if annotation.distance:
         ways = pairings(instruction.opcode, (instruction.dst, *instruction.sources), target)
         return (annotation.pipe, annotation.token_use) in ways
-    return annotation.token_use is not TokenUse.TAKE or takes_token(instruction, target)
+    # iga64 also puts `$t` on a sync.nop, to wait for a token that the next instruction takes.
+    may_take = takes_token(instruction, target) or instruction.opcode is Opcode.SYNC
+    return annotation.token_use is not TokenUse.TAKE or may_take

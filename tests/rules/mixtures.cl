@@ -1,14 +1,19 @@
 // Code that pushes Intel's compiler to the edges of the rules: every conversion, and arithmetic in
 // every type, on values that vary by work-item and on values that do not.
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define TO_DOUBLE(slot, x) TO(double, slot, x)
+#else
+#define TO_DOUBLE(slot, x)
+#endif
 
 #define STORE(T, slot, value) ((global T*)(out + 1024 * (slot)))[i] = (value);
 #define TO(T, slot, x) STORE(T, slot, convert_##T(x))
 #define TO_INTEGER(T, slot, x) TO(T, slot, x) STORE(T, slot + 1, convert_##T##_sat(x))
 #define CONVERT(x, n)                                                                    \
     TO_INTEGER(char, n, x) TO_INTEGER(ushort, n + 2, x) TO_INTEGER(int, n + 4, x)        \
-    TO_INTEGER(ulong, n + 6, x) TO(half, n + 8, x) TO(float, n + 9, x) TO(double, n + 10, x)
+    TO_INTEGER(ulong, n + 6, x) TO(half, n + 8, x) TO(float, n + 9, x) TO_DOUBLE(n + 10, x)
 #define INTEGER(T, x, y, n)                                                              \
     STORE(T, n, x * y + 3) STORE(T, n + 1, x / y) STORE(T, n + 2, mul_hi(x, y))          \
     STORE(T, n + 3, add_sat(x, y)) STORE(T, n + 4, clz(x) + popcount(y))                 \
@@ -33,4 +38,6 @@ KERNEL(int, INTEGER)
 KERNEL(long, INTEGER)
 KERNEL(half, FLOAT)
 KERNEL(float, FLOAT)
+#ifdef cl_khr_fp64
 KERNEL(double, FLOAT)
+#endif

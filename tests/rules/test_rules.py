@@ -78,6 +78,7 @@ def test_unconfirmed_rules_say_so():
             if not finding.confirmed:
                 unconfirmed.add(finding.rule)
     assert unconfirmed == {
+        "byte-mov-only",
         "channel-offset",
         "data-port-unsupported",
         "eot-no-response",

@@ -32,6 +32,7 @@ FAMILY = RuleFamily("Narrow, float and 64-bit operands, from Gen11 on")
 _QWORD_OPCODES = frozenset(
     {Opcode.MOV, Opcode.ADD, Opcode.SHL, Opcode.SHR, Opcode.ASR, Opcode.ROL, Opcode.ROR}
 )
+_BYTE_OPCODES = frozenset({Opcode.MOV, Opcode.MOVI, Opcode.SEL, Opcode.CBIT, Opcode.SRND})
 _PLAIN_FILES = (RegisterFile.GRF, RegisterFile.NULL, RegisterFile.ACCUMULATOR)
 _NARROW_FLOATS = (Type.HF, Type.BF, Type.BF8)
 
@@ -56,11 +57,19 @@ def byte_src1(info: InstructionInfo) -> Faults:
     return _byte_faults(info, later, f"on {info.target.name} only src0 can read bytes")
 
 
-@FAMILY.rule("byte-mov-only", "Only `mov` has byte operands.", convert, targets=(XE2,))
+@FAMILY.rule(
+    "byte-mov-only",
+    "Only `mov`, `sel` and `cbit` have byte operands.",
+    convert,
+    targets=(XE2,),
+    confirmed=False,
+)
 def byte_mov_only(info: InstructionInfo) -> Faults:
-    if info.opcode not in (Opcode.MOV, Opcode.MOVI, Opcode.SRND):
+    if info.opcode not in _BYTE_OPCODES:
         names = [name for name in ("dst", "src0") if name in info.types]  # byte-src1 has the rest
-        yield from _byte_faults(info, names, f"on {info.target.name} only mov handles bytes")
+        yield from _byte_faults(
+            info, names, f"{info.mnemonic} on {info.target.name} takes no bytes"
+        )
 
 
 @FAMILY.rule(
