@@ -207,7 +207,7 @@ def _control_bits(message: Message, grf_bytes: int) -> int:
             return (1 if wide else 2) << 12 | disabled << 8
         case Layout.BYTE_SCATTERED:
             return _log2(size) << 10 | wide << 8
-        case Layout.SCATTERED if size < 8 and len(message.components) == 1:
+        case Layout.SCATTERED if (size < 8 or message.is_bytewise) and len(message.components) == 1:
             return wide << 12 | _log2(size) << 10  # as bytes, which need no alignment
         case Layout.SCATTERED:
             return wide << 12 | _log2(len(message.components)) << 10 | size // 4 << 8
@@ -275,8 +275,9 @@ def _meaning(function: int, descriptor: int, grf_bytes: int) -> Message | None:
             return Message(kind, surface, 16 if bits(13, 12) == 1 else 8, 4, enabled)
         case Layout.BYTE_SCATTERED if bits(11, 10) < 3:
             return Message(kind, surface, 8 << bits(8, 8), 1 << bits(11, 10))
-        case Layout.SCATTERED if bits(9, 8) == 0 and bits(11, 10) < 3:
-            return Message(kind, surface, 8 << bits(12, 12), 1 << bits(11, 10))
+        case Layout.SCATTERED if bits(9, 8) == 0:
+            size = 1 << bits(11, 10)
+            return Message(kind, surface, 8 << bits(12, 12), size, is_bytewise=size == 8)
         case Layout.SCATTERED if bits(9, 8) in (1, 2):
             components = tuple(range(1 << bits(11, 10)))
             return Message(kind, surface, 8 << bits(12, 12), 4 * bits(9, 8), components)

@@ -129,6 +129,7 @@ class Message:
     scratch_offset: int = 0  # bytes
     displacement: int = 0  # is added to each address
     is_atomic_load: bool = False
+    is_bytewise: bool = False  # an element of 8 bytes that needs no alignment
 
 
 class SharedFunction(KeyEnum):

@@ -319,6 +319,7 @@ GEN8 = replace(
     products="Broadwell",
     ocloc_device="bdw",
     encoding="gen8",
+    barrier_id_mask=0x0F00_0000,
     aliases=("bdw",),
     can_compile=False,
     opcodes=GEN9.opcodes - _opcodes("sends sendsc"),

@@ -22,7 +22,7 @@ from backend.isa.opcodes import Opcode
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
-from backend.isa.targets import DEFAULT_TARGET, find_target
+from backend.isa.targets import DEFAULT_TARGET, GEN8, find_target
 from tests.encode import iga
 from tests.piglit.corpus import chosen_programs
 from tests.piglit.ocloc import NotBuiltError, ocloc_zebin
@@ -38,6 +38,8 @@ INEXPRESSIBLE = {
     Opcode.CALL: ("the dst type and implicit source of call", _bits(40, 37) | _bits(88, 80)),
     Opcode.RET: ("the source type of ret", _bits(46, 43)),
 }
+# Gen9 keeps a part of the extended descriptor in these bits.
+INEXPRESSIBLE_BY_TARGET = {GEN8: {Opcode.SEND: ("the region of a send's payload", _bits(88, 80))}}
 
 
 @dataclass
@@ -78,12 +80,13 @@ def check_kernel(kernel, counts, newer=False):
     # It warns of how ocloc encodes call and ret.
     text = iga.disassemble(kernel.code, may_warn=True, target=target, newer=newer)
     from_igas_text = encode(parse_assembly(text, "iga64", target), target).data
+    inexpressible = INEXPRESSIBLE | INEXPRESSIBLE_BY_TARGET.get(target, {})
     pieces = map(split, (kernel.code, ours, from_igas_text))
     for instruction, theirs, mine, igas in zip(instructions, *pieces, strict=True):
         if igas != mine and instruction.opcode is not Opcode.RET:  # it omits that one's region
             yield f"iga64 reads something else than {format_instruction(instruction)}"
         if difference := int.from_bytes(theirs, "little") ^ int.from_bytes(mine, "little"):
-            name, excused = INEXPRESSIBLE.get(instruction.opcode, ("", 0))
+            name, excused = inexpressible.get(instruction.opcode, ("", 0))
             if difference & ~excused:
                 yield f"text loses the bits {difference:#x} of {format_instruction(instruction)}"
             else:

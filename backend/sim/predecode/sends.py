@@ -43,6 +43,7 @@ from backend.sim.predecode.state import FLAG_BYTES
 from backend.sim.routines import I32, INTEGER_KINDS, OpAction, wrapped
 
 _BLOCK_LAYOUTS = (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED)
+_SAMPLE_MASK_DWORD = 7  # of an untyped message's header: a bit for each lane
 _DATA = ("src1", "src2", "dst")  # the fields of an access that hold a slot for each lane
 
 
@@ -174,9 +175,10 @@ class _Send:
         message = self.message
         kind = self.message.kind
         size = self.message.element_size
-        if self.descriptors.has_header:
+        if self.descriptors.has_header and kind.is_a64:
             raise NotSimulated("a header on this message is not simulated")
         fields = self._surface() | {"displacement": message.displacement}
+        header = self.grf_bytes if self.descriptors.has_header else 0
         addresses = message.lanes * fields["address_size"]
         slot = max(size, 4)
         pitch = self._block_lanes() * slot
@@ -187,15 +189,15 @@ class _Send:
             action = OpAction.ATOMIC
             fields["variant"] = message.operation
             for n in range(message.operation.operand_count):
-                fields[f"src{n + 1}"] = self._payload(addresses + n * data, data, response)
+                fields[f"src{n + 1}"] = self._payload(header + addresses + n * data, data, response)
         elif kind.writes:
-            fields["src1"] = self._payload(addresses, data)
-        is_single = size < 8 and len(message.components) == 1
+            fields["src1"] = self._payload(header + addresses, data)
+        is_single = (size < 8 or message.is_bytewise) and len(message.components) == 1
         is_bytes = kind.layout is Layout.BYTE_SCATTERED or (
             kind.layout in (Layout.SCATTERED, Layout.VECTOR) and is_single
         )
         fields |= {
-            "src0": self._payload(0, addresses, response),
+            "src0": self._payload(header, addresses, response),
             "alignment": 1 if is_bytes else size if message.operation else 4,
             "table": padded([component * size for component in message.components]),
             "count": len(message.components),
@@ -206,7 +208,29 @@ class _Send:
             self._lower_in_halves(action, fields, slot)
         else:
             own = {"lanes": self.lanes.all & (1 << message.lanes) - 1}
+            own |= self._from_header(fields["src0"]) if header else {}
             self._add_access(action, fields | self.lanes.enabled | own, size)
+
+    def _from_header(self, addresses: int) -> MicroOp:
+        """The header of a scattered message can move its addresses, and turn lanes off."""
+        lanes = self.lanes
+        header = self._payload(0, self.grf_bytes)
+        moved = Value(I32, addresses)
+        fields: MicroOp = {}
+        if self.message.surface in STATELESS_INDEXES:
+            moved = lanes.apply("add", moved, self._base_in(header))
+        if self.message.kind.layout is Layout.BYTE_SCATTERED:
+            offset = Value(I32, header + 4 * BLOCK_OFFSET_DWORD, SourceMode.SCALAR)
+            moved = lanes.apply("add", moved, offset)
+        else:
+            mask = Value(I32, header + 4 * _SAMPLE_MASK_DWORD, SourceMode.SCALAR)
+            mask = lanes.with_constant("shl", mask, lanes.flag_bit)
+            if "predicate" in lanes.enabled:
+                flag = Value(I32, lanes.enabled["predicate"], SourceMode.SCALAR)
+                passing = lanes.with_constant("xor", flag, lanes.enabled["inverted"])
+                mask = lanes.apply("and", mask, passing)
+            fields = {"predicate": mask.place, "inverted": 0}
+        return fields | {"src0": moved.place}
 
     def _block_lanes(self) -> int:
         """The lanes that each block of data has room for."""

@@ -269,9 +269,8 @@ class _Tracer:
         payload = self._payload_places(instruction, "src0")
         if not payload:
             return None
-        in_header = message.kind.layout is Layout.BLOCK and not message.kind.is_a64
-        offset = BLOCK_OFFSET_DWORD * _DWORD if in_header else 0
-        address = self._held([payload[0] + offset]) | terms.constant(message.displacement)
+        addresses = self._address_bytes(instruction, message)
+        address = self._held([payload[0] + addresses.start]) | terms.constant(message.displacement)
         buffer = parameter_of(message, self._interface)
         symbols = terms.symbols_of(address)
         extended = instruction.descriptors.extended if instruction.descriptors else 0
@@ -281,8 +280,21 @@ class _Tracer:
         if buffer is None and len(pointers) == 1:
             buffer = pointers[0]
         self.flow.accesses[position] = SymbolicAccess(message, buffer, address)
-        self.flow.data |= terms.symbols_of(self._held(self._payload_places(instruction, "src1")))
+        data = [place for place in payload if place - payload[0] >= addresses.stop]
+        data += self._payload_places(instruction, "src1")
+        self.flow.data |= terms.symbols_of(self._held(data))
         return buffer
+
+    def _address_bytes(self, send: Instruction, message: Message) -> range:
+        """Of src0. A send with one payload has its data behind them."""
+        grf_bytes = self._target.grf_bytes
+        kind = message.kind
+        if kind.layout in (Layout.BLOCK, Layout.TRANSPOSED):
+            in_header = kind.layout is Layout.BLOCK and not kind.is_a64
+            return range(BLOCK_OFFSET_DWORD * _DWORD if in_header else 0, grf_bytes)
+        start = grf_bytes if send.descriptors and send.descriptors.has_header else 0
+        size = message.lanes * (2 * _DWORD if kind.is_a64 else _DWORD)
+        return range(start, start + max(size, grf_bytes))
 
 
 def _inverted(value: Sum) -> Sum:
