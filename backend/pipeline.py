@@ -345,7 +345,7 @@ def _validated(options: CompileOptions) -> CompileOptions:
         choices = one_of(sorted(target.compiled_widths))
         raise Error(f"the SIMD width is {choices}, not {options.simd!r}")
     if not target.can_compile:
-        raise Error(f"cannot compile for {target.name}: that target only checks Gen code")
+        raise Error(f"cannot compile for {target.name}")
     if options.addressing not in ADDRESSING_MODES:
         raise Error(f"the addressing is {one_of(ADDRESSING_MODES)}, not {options.addressing!r}")
     known = optional_passes()

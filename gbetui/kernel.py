@@ -52,6 +52,11 @@ class Kernel:
         return self._unit.name
 
     @property
+    def target(self) -> str:
+        """The name of the target that its code is for, such as "gen9" or "xe-lp"."""
+        return self._unit.target.name
+
+    @property
     def simd(self) -> int:
         """How many work-items one hardware thread runs."""
         return self._unit.build.simd

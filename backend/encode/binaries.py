@@ -88,9 +88,12 @@ def _program(data: bytes, place: Location, named: Part | None = None) -> _Progra
 
 
 def _more_exact(part: Part, named: Part | None) -> Part:
-    if named and named.target and part.target and are_siblings(named.target, part.target):
-        return named
-    return part
+    """Where the name and the content disagree, the content counts."""
+    if named is None:
+        return part
+    if named.target and part.target:
+        return named if are_siblings(named.target, part.target) else part
+    return named if named.target is part.target else part
 
 
 def _programs_in(data: bytes, place: Location) -> list[_Program]:

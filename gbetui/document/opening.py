@@ -24,6 +24,7 @@ _COMPILER_SETTINGS = {  # why each does not apply to Gen code
     "without": "passes are turned off in the compiler",
     "addressing": "the addressing is a choice of the compiler",
 }
+_SPACED_VALUE = re.compile(r"^(-[DIU])(?=.*\s)")
 
 
 def open_file(path: str, settings: Settings) -> Document:
@@ -98,10 +99,12 @@ def _cannot_compile(document: Document) -> Error:
     binary = PurePath(document.path).stem + ".bin"
     command = ["ocloc", "compile", "-device", target.ocloc_device, "--format", "zebin"]
     command += ["-file", document.path, "-output", binary, "-output_no_suffix"]
-    if document.settings.options:
-        command += ["-options", join_options(document.settings.options)]
-    advice = f"Intel's compiler can. Run this, and open {binary}:\n    {shlex.join(command)}"
-    return Error(message, Location(document.path), advice)
+    if options := document.settings.options:
+        # ocloc takes a quoted value, but not a quoted option.
+        words = (part for word in options for part in _SPACED_VALUE.split(word) if part)
+        command += ["-options", join_options(words)]
+    advice = "Intel's compiler can. Run this, and open the binary that it writes:"
+    return Error(message, Location(document.path), f"{advice}\n    {shlex.join(command)}")
 
 
 def _read_gen_code(document: Document, text: str, wanted: Target | None) -> list[Unit]:
