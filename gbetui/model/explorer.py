@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from backend.base.errors import Error, Finding, Location
 from backend.isa.instruction import Instruction, Label
+from backend.isa.operands import VirtualRegister
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
 from backend.ra.placement import Placement
@@ -30,6 +31,7 @@ from gbetui.model.listings import (
 from gbetui.model.occupancy import Occupancy, apparent_placements, first_writes
 from gbetui.model.reasons import Reasons
 from gbetui.model.rows import LiveRange
+from gbetui.model.value_names import ValueNames
 
 # Longer listings are indexed at once, in the worker, since a later look would stall the screen.
 _MOST_ROWS_ON_DEMAND = 1000
@@ -54,6 +56,7 @@ class Explorer:
         self.target = unit.target if unit else document.target
         self.error = error or document.error or (unit.build.error if unit else None)
         self.is_compiled = document.kind.is_compiled
+        self.names = ValueNames(unit.build) if unit and self.is_compiled else None
         self.occupancy = self._occupancy()
         self.listings = dict(self._listings())
         self._links = Links(self.listings)
@@ -195,15 +198,24 @@ class Explorer:
         return [*dict.fromkeys(notes[origin] for origin in origins if origin and origin in notes)]
 
     def value_name(self, placement: Placement) -> str:
-        return f"%{placement.name}" if self.is_compiled else placement.name
+        return self.names.of(placement) if self.names else placement.name
 
     def value_names(self, focus: Focus) -> dict[str, str]:
-        """The virtual register behind each operand, if the compiler recorded it."""
+        """The value that each operand holds, if the compiler recorded it."""
         values = self.occupancy.operand_values(focus.instruction, focus.position)
         return {name: self.value_name(values[name]) for name in values if self.is_compiled}
 
     def virtual_value_names(self, focus: Focus) -> dict[str, str]:
-        return {}
+        """Before allocation, the variable that each operand serves."""
+        registers = {
+            name: getattr(each, "register", None) for name, each in focus.instruction.operands()
+        }
+        return {
+            name: variable
+            for name, register in registers.items()
+            if self.names and isinstance(register, VirtualRegister)
+            if (variable := self.names.variable(register.name))
+        }
 
     def live_ranges(self) -> list[LiveRange]:
         """In rows of the Regs stage, for the operands of the instruction at the cursor."""

@@ -98,7 +98,8 @@ class User:
 
     @property
     def is_busy(self):
-        return self.main.is_busy or getattr(self.app.screen, "is_busy", False)
+        is_naming = self.main.jobs.is_running("names")
+        return is_naming or self.main.is_busy or getattr(self.app.screen, "is_busy", False)
 
     @property
     def _has_taken_keys(self):

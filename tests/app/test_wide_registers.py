@@ -122,7 +122,7 @@ def test_the_register_map_has_every_register():
         ["dst", "mov", "r2"],
         ["src0", "in", "r4"],
     ]
-    assert text_of(sheet.caption) == "2 live, peak 2"
+    assert text_of(sheet.caption) == "2 of 256 in use, peak 2"
 
 
 def test_the_debugger_fills_the_picture_with_values():

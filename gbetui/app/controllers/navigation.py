@@ -1,7 +1,9 @@
 """Moving the cursor, and arranging the stages and inspectors."""
 
 import re
+from collections.abc import Mapping
 
+from backend.base.errors import Error
 from gbetui.app.controllers.base import Controller
 from gbetui.document.settings import Stage
 from gbetui.model.sheet import Inspector, Sheet, Viewport
@@ -15,7 +17,21 @@ class NavigationController(Controller):
     def sheet(self, inspector: Inspector, viewport: Viewport) -> Sheet:
         from gbetui.views.inspectors.cursor import SHEETS
 
+        self._find_names()
         return SHEETS[inspector](self.explorer, viewport)
+
+    def _find_names(self) -> None:
+        """The names of variables take another run of clang, so they follow the first picture."""
+        from gbetui.model.value_names import source_names
+
+        def take(found: Mapping[str, str] | Error) -> None:
+            if names:
+                names.in_source = {} if isinstance(found, Error) else found
+
+        names = self.explorer.names
+        if names and names.in_source is None and not self.jobs.is_running("names"):
+            build = self.unit.build
+            self.jobs.start("names", lambda _: source_names(build), take, is_awaited=False)
 
     # The cursor
 

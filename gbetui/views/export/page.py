@@ -20,6 +20,7 @@ from gbetui.model.explorer import Explorer
 from gbetui.model.listings import Listing
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans
+from gbetui.model.value_names import source_names
 from gbetui.views.export.screens import FONTS, colours_of, font_of
 from gbetui.views.inspectors.bits import bits_sheet
 from gbetui.views.inspectors.findings import error_lines, warning_lines
@@ -49,6 +50,8 @@ def html_page(
     page = _Page()
     for number, unit in enumerate(units or [None]):
         explorer = Explorer(document, unit)
+        if unit and explorer.names:
+            explorer.names.in_source = source_names(unit.build)
         explorer.set_run_findings(() if number else run_findings)
         page.add(explorer)
     script = (_FOLDER / "page.js").read_text(encoding="utf-8")

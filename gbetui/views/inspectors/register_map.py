@@ -4,19 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
+from backend.isa.targets import Target
 from backend.ra.placement import Placement
 from gbetui.document.registers import describe_placement, registers_of
 from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport, remark
 from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, shortened
+from gbetui.model.value_names import ValueNames
 
 _PER_ROW = 16
 _LABEL_COLUMNS = 5
-_NAME_COLUMNS = 19
+_NAME_COLUMNS = 25
 _PLACE_COLUMNS = 17
 _SPAN_COLUMNS = 10
-_GUESSED = "Read off the listing, ignoring branches. A value is named after its opcode."
+_GUESSED = "Estimated from the listing, ignoring branches. A value is named after its opcode."
 
 
 def register_sheet(explorer: Explorer, area: Viewport) -> Sheet:
@@ -32,6 +34,8 @@ def register_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     values = occupancy.operand_values(focus.instruction, position)
     operands = {placement: name for name, placement in values.items()}
     live = occupancy.live_at(position)
+    if explorer.names:
+        notes[:0] = _owner_lines(explorer.names, live, explorer.target, area.width)
     ruler, *grid = _grid(explorer, live, operands, area.width)
     fits_ruler = area.height > len(notes) + len(grid)
     lines = [*notes, ruler, *grid] if fits_ruler else [*notes, *grid]
@@ -42,10 +46,37 @@ def register_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     if not explorer.is_compiled:
         lines += paragraph(_GUESSED, area.width, "comment")
     caption = [
-        Span(f"{occupancy.pressure[position]} live, ", "muted"),
+        Span(f"{occupancy.pressure[position]} of {explorer.target.grf_count} in use, ", "muted"),
         Span(f"peak {occupancy.peak}", "accent", "peak"),
     ]
     return Sheet(lines, caption)
+
+
+def _owner_lines(
+    names: ValueNames, live: Sequence[Placement], target: Target, width: int
+) -> Iterator[Spans]:
+    """Which variables take the registers, and which found no room."""
+    owners = names.bytes_by_owner(live)
+    shares = [f"{owner}: {_registers(size, target)}" for owner, size in owners]
+    yield _listed_line("Registers held by ", shares, "accent", width)
+    if spilled := names.spilled():
+        yield _listed_line("Spilled to scratch ", spilled, "warning", width)
+
+
+def _registers(size: int, target: Target) -> str:
+    return "<1" if size < target.grf_bytes else str(round(size / target.grf_bytes))
+
+
+def _listed_line(title: str, items: Sequence[str], colour: str, width: int) -> Spans:
+    """As many of the items as fit."""
+    text = ""
+    for count in range(1, len(items) + 1):
+        rest = f", and {len(items) - count} more" if count < len(items) else ""
+        longer = ", ".join(items[:count]) + rest
+        if text and len(title + longer) > width:
+            break
+        text = longer
+    return [Span(title, f"{colour} bold"), Span(text)]
 
 
 def _grid(
@@ -83,8 +114,9 @@ def _cell(
         role = f"{used[0][0]} bold reverse"
     else:
         role = fill("muted" if all(each.is_payload for each in here) else "type", 28)
-    name = explorer.value_name(here[0]) if len(here) == 1 else f"({len(here)})"
-    name = name if len(name) <= width else name.removeprefix("%")
+    forms = explorer.names.short_forms(here[0]) if explorer.names else [here[0].name]
+    forms = forms if len(here) == 1 else [f"({len(here)})"]
+    name = next((each for each in forms if len(each) <= width), forms[-1])
     is_wide = len(here) == 1 and here[0].size > explorer.target.grf_bytes
     text = shortened(name, width).ljust(width, "─" if is_wide else " ")
     return Span(text, role, f"instruction({here[-1].first})")
