@@ -19,7 +19,13 @@ async def picture(app, size, keys):
             if key:
                 await pilot.press(key)
             await pilot.pause()
-            while app.main.is_busy or app.main.jobs.status() or not app.dispatcher.is_idle:
+            jobs = app.main.jobs
+            while (
+                app.main.is_busy
+                or jobs.is_running("names")
+                or jobs.status()
+                or not app.dispatcher.is_idle
+            ):
                 await pilot.pause(0.05)
         await pilot.pause()
         return as_svg(capture(app.screen))

@@ -111,7 +111,7 @@ async def test_the_register_view_leads_to_the_peak(tmp_path, size):
         await user.press("space j p", "space v m")
         peak = int(re.search(r"(\d+)▲", user.cursor_line)[1])
         assert 40 <= peak <= 128
-        assert f"{peak} live, peak {peak}" in user.inspector
+        assert f"{peak} of 128 in use, peak {peak}" in user.inspector
         assert "┬" in user.cursor_line
 
 

@@ -24,14 +24,15 @@ class NavigationController(Controller):
         """The names of variables take another run of clang, so they follow the first picture."""
         from gbetui.model.value_names import source_names
 
-        def take(found: Mapping[str, str] | Error) -> None:
-            if names:
-                names.in_source = {} if isinstance(found, Error) else found
-
         names = self.explorer.names
-        if names and names.in_source is None and not self.jobs.is_running("names"):
-            build = self.unit.build
-            self.jobs.start("names", lambda _: source_names(build), take, is_awaited=False)
+        if names is None or names.in_source is not None or self.jobs.is_running("names"):
+            return
+
+        def take(found: Mapping[str, str] | Error) -> None:
+            names.in_source = {} if isinstance(found, Error) else found
+
+        build = self.unit.build
+        self.jobs.start("names", lambda _: source_names(build), take, is_awaited=False)
 
     # The cursor
 
