@@ -42,6 +42,7 @@ _WIDE_ROWS = 32  # from here on, three inspectors fit
 _INSPECTOR_ROWS = 15
 _MOST_INSPECTOR_ROWS = 22
 _LEAST_TEXT_ROWS = 4
+_ROOM_TO_TYPE = 12  # a short text gives its other rows to the inspector
 _ENLARGED = (None, "inspector", "text")
 _TICK_SECONDS = 1 / 8
 _TYPING_KEYS = {  # those of any editor, which the help leaves out
@@ -165,6 +166,7 @@ class Playground(CommandScreen):
         self.panel.display = self._enlarged != "text"
         rows = self.size.height - 3
         wanted = max(_INSPECTOR_ROWS, min(rows // 2, _MOST_INSPECTOR_ROWS))
+        wanted = max(wanted, rows - max(len(self.editor.lines) + 2, _ROOM_TO_TYPE))
         if self._side.display:
             wanted = rows * 2 // 5
         wanted = rows if self._enlarged == "inspector" else wanted

@@ -3,7 +3,7 @@
 from gbetui.debug.records import ThreadView
 from gbetui.document.settings import Stage
 from gbetui.model.debug_state import DebugState, spelled
-from gbetui.model.explorer import Explorer
+from gbetui.model.explorer import Explorer, Focus
 from gbetui.model.sheet import DisplayOptions, Inspector, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, shortened, width_of
 from gbetui.views.inspectors.findings import explanation
@@ -32,7 +32,7 @@ def state_sheet(
         case Inspector.HISTORY:
             return history_sheet(state, options.history, options.value, area)
         case Inspector.REGIONS if _is_at_counter(state, explorer):
-            return operands_sheet(state, area)
+            return operands_sheet(state, area, _operand_names(state, explorer))
         case Inspector.REGIONS:
             words = Span("lane numbers; t runs here", "warning", "run_to_cursor")
             return regions_sheet(explorer, area)._replace(caption=[words])
@@ -49,6 +49,14 @@ def state_sheet(
             ]
             return pictures_sheet(images, options.has_colour, area)
     return None
+
+
+def _operand_names(state: DebugState, explorer: Explorer) -> dict[str, str]:
+    instruction = state.instruction
+    position = state.thread.position
+    assert instruction and position is not None
+    focus = Focus(instruction, position, (), 1)
+    return explorer.value_names(focus) if state.code.words else explorer.virtual_value_names(focus)
 
 
 def _is_at_counter(state: DebugState, explorer: Explorer) -> bool:

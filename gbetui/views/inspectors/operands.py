@@ -1,6 +1,6 @@
 """The region picture of the next instruction, filled with each lane's values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,12 +10,14 @@ from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Indirect, Register, RegisterFile, VirtualRegister
 from backend.isa.printer import format_operand, format_register
+from backend.isa.targets import Target
 from gbetui.base.text import describe_numbers, describe_span
 from gbetui.debug.records import OperandValues
 from gbetui.model.debug_state import DebugState
+from gbetui.model.footprints import footprint
 from gbetui.model.listings import instruction_spans
 from gbetui.model.sheet import Sheet, Viewport
-from gbetui.model.spans import Span, Spans, fill, shortened
+from gbetui.model.spans import Span, Spans, fill, paragraph, shortened
 from gbetui.model.values import FLAG_BITS, UNSET, is_unset, payload_values, rounded, suffix_of
 from gbetui.run.buffers import format_number
 from gbetui.run.data.registers import DTYPES
@@ -46,7 +48,9 @@ class _Detail(NamedTuple):
     band: range | None = None  # only the registers that these lanes touch
 
 
-def operands_sheet(state: DebugState, area: Viewport) -> Sheet:
+def operands_sheet(
+    state: DebugState, area: Viewport, names: Mapping[str, str] | None = None
+) -> Sheet:
     """Leaves out lane numbers, then digits, then other lanes, until the picture fits."""
     instruction = state.instruction
     position = state.thread.position
@@ -76,9 +80,25 @@ def operands_sheet(state: DebugState, area: Viewport) -> Sheet:
     extras = [instruction_spans(instruction, findings)]
     if picture:
         extras.append([scale.ruler("byte", _LEAD_COLUMNS)])
+    foot += _legend(instruction, names or {}, state.target, area.width)
     spare = max(area.height - len(picture) - len(foot), 0)
     head = extras[max(len(extras) - spare, 0) :]
     return Sheet([*head, *picture, *foot, *explanation(findings, area.width)], caption)
+
+
+def _legend(
+    instruction: Instruction, names: Mapping[str, str], target: Target, width: int
+) -> list[Spans]:
+    """What each operand holds: the parts of a message in order, and the name of the value."""
+    sentences = []
+    for name, operand in instruction.operands():
+        if isinstance(operand, Immediate) or operand.register == Register(RegisterFile.NULL):
+            continue
+        elements = footprint(instruction, name, operand, target) if instruction.descriptors else []
+        parts = dict.fromkeys(each.label if each.lanes else each.content for each in elements)
+        if words := [*filter(None, [", then ".join(parts), names.get(name)])]:
+            sentences.append(f"{name} is {', '.join(words)}")
+    return paragraph("; ".join(sentences), width, "muted") if sentences else []
 
 
 def _cells(state: DebugState, instruction: Instruction, operand: OperandValues) -> list[_ValueCell]:

@@ -73,7 +73,7 @@ def field_line(text: str, field: EditableField, target: Target, width: int) -> S
     line = [name, more, *choices] if first else [name, *choices]
     if last < len(values):
         line.append(more)
-    for note in (f"{ILLEGAL} is illegal" * bool(illegal), field.meaning):
+    for note in (f"({ILLEGAL} = illegal)" * bool(illegal), field.meaning):
         if note and width_of(line) + len(note) + 2 <= width:
             line.append(Span(f"  {note}", "comment"))
     return line
