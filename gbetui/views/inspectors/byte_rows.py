@@ -57,8 +57,8 @@ def scale_for(elements: Sequence[Element], target: Target, columns: int) -> Byte
     """
     size = target.grf_bytes
     are_wide = all(each.size >= _BRACKETED_COLUMNS for each in elements)
-    if are_wide and size <= columns < size * BYTE_COLUMNS:
-        return ByteScale(size, size, 1)
+    if are_wide and columns < size * BYTE_COLUMNS:
+        return ByteScale(size, size if size <= columns else _LEAST_LINE_BYTES, 1)
     has_long_lanes = any(each.size == 1 and max(each.lanes, default=0) > 9 for each in elements)
     return byte_scale(target, columns, BYTE_COLUMNS + has_long_lanes)
 
