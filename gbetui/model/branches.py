@@ -5,6 +5,7 @@ from typing import NamedTuple
 from backend.isa.instruction import BranchTarget, Instruction, Label
 from backend.isa.opcodes import Opcode
 from backend.isa.printer import format_flag
+from backend.isa.targets import Target
 
 
 class MaskChange(NamedTuple):
@@ -20,8 +21,8 @@ _ARRIVING = "the lanes that are running"
 _NO_LANE = "no lane"
 
 
-def mask_change(branch: Instruction) -> MaskChange | None:
-    """None for the rare branches whose lanes cannot be told in a few words."""
+def mask_change(branch: Instruction, target: Target) -> MaskChange | None:
+    """None if it is no branch, or one of the rare ones that cannot be told in a few words."""
     passing, failing = _split(branch)
     jip = _place(branch.jip)
     uip = _place(branch.uip)
@@ -40,7 +41,10 @@ def mask_change(branch: Instruction) -> MaskChange | None:
         case Opcode.ENDIF | Opcode.JOIN:
             return MaskChange(_ARRIVING, "those, and the lanes that are parked until here")
         case Opcode.GOTO if not branch.branch_control:
-            return MaskChange(_ARRIVING, passing, parks(failing, uip), skip)
+            leaving, staying = (
+                (passing, failing) if target.goto_takes_passing else (failing, passing)
+            )
+            return MaskChange(_ARRIVING, staying, parks(leaving, uip), skip)
         case Opcode.WHILE | Opcode.GOTO:
             top = jip if branch.opcode is Opcode.WHILE else uip
             jump = f"to {top}; if no lane is left, the loop ends and its parked lanes wake"
@@ -71,7 +75,7 @@ def _split(branch: Instruction) -> tuple[str, str]:
     return (are_clear, are_set) if predicate.inverted else (are_set, are_clear)
 
 
-def _place(target: BranchTarget | None) -> str:
-    if target is None:
+def _place(place: BranchTarget | None) -> str:
+    if place is None:
         return "the address in src0"
-    return target.name if isinstance(target, Label) else f"byte {target:+} from here"
+    return place.name if isinstance(place, Label) else f"byte {place:+} from here"

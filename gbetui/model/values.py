@@ -21,6 +21,7 @@ HEX = "hex"
 UNSET = "0xDEAD…"  # as a number, the simulator's filler would only distract
 FLAG_BITS = 16  # of a flag subregister
 _DWORD = 4
+_BLOCKS = (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED)
 _SUFFIXES = {dtype: suffix for suffix, dtype in DTYPES.items()}
 
 
@@ -64,7 +65,7 @@ def block_access(instruction: Instruction, effect: Effect) -> str:
     """In words, if the message moves one run of bytes. Its channels are then no work-items."""
     message = instruction.message
     accesses = effect.accesses
-    if not (message and message.kind.layout in (Layout.BLOCK, Layout.SCRATCH) and accesses):
+    if not (message and message.kind.layout in _BLOCKS and accesses):
         return ""
     size = max(each.offset + each.size for each in accesses) - accesses[0].offset
     return f"{effect.direction} of {size} bytes at {accesses[0].text}, once for the whole thread"

@@ -184,3 +184,14 @@ def test_a_branch_that_has_not_run_is_told_in_words():
     assert row(lines, " after").endswith("those whose bit of f0.0 is 1")
     assert row(lines, " parks").endswith("those whose bit of f0.0 is 0, until OTHER")
     assert not any("■" in line for line in lines)
+
+
+@pytest.mark.parametrize("target", ["gen9", "gen11", "xe2"])
+@pytest.mark.parametrize("branch", ["goto (8) END END", "break (8) END END", "while (8) TOP"])
+@pytest.mark.parametrize("predicate", ["f0.0", "~f0.0"])
+def test_the_words_on_a_branch_are_what_the_simulator_does(target, branch, predicate):
+    compare = "\n".join(BRANCHES.split("\n")[:2])
+    text = f"{compare}\nTOP:\nnop\n({predicate}) {branch}\nnop\nEND:\nnop\nnop"
+    _, after = lanes_at(opened(text, target)[1], LaunchSpec(), 3, RunControl()).effect.masks
+    bit = {0b00000111: "1", 0b11111000: "0"}[after & 0xFF]
+    assert row(picture(text, target=target, position=3), " after").endswith(f"f0.0 is {bit}")

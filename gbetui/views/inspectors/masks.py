@@ -2,6 +2,7 @@
 
 from backend.isa.instruction import Instruction
 from backend.isa.printer import format_flag
+from backend.isa.targets import Target
 from gbetui.debug.records import Effect
 from gbetui.model.branches import mask_change
 from gbetui.model.spans import Span, Spans, fill, paragraph
@@ -12,8 +13,8 @@ _RUNS = "■"
 _IDLE = "·"
 
 
-def mask_words(branch: Instruction, width: int) -> list[Spans]:
-    change = mask_change(branch)
+def mask_words(branch: Instruction, target: Target, width: int) -> list[Spans]:
+    change = mask_change(branch, target)
     if change is None:
         return []
     rows = (

@@ -62,7 +62,7 @@ def operands_sheet(
     foot = [*_flag_lines(state), *address_lines(state, area.width)]
     if instruction.opcode.form is Form.BRANCH:
         masks = mask_lines(instruction, state.effect, len(state.thread.work_items), area.width)
-        foot += masks or mask_words(instruction, area.width)
+        foot += masks or mask_words(instruction, state.target, area.width)
     lane = state.channel - instruction.channel_offset
     start = lane - lane % _BAND if 0 <= lane < instruction.exec_size else 0
     band = range(start, start + _BAND)

@@ -5,7 +5,7 @@ from enum import Flag, auto
 from itertools import zip_longest
 
 from backend.isa.instruction import Instruction
-from backend.isa.opcodes import Form, SyncFunction
+from backend.isa.opcodes import SyncFunction
 from gbetui.base.text import describe_span
 from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer, Focus
@@ -59,7 +59,7 @@ def regions_sheet(
     instruction = focus.instruction
     values = explorer.virtual_value_names(focus) if is_virtual else explorer.value_names(focus)
     picture = OperandPicture(instruction, focus.findings, values, explorer.target, area.width)
-    masks = mask_words(instruction, area.width) if instruction.opcode.form is Form.BRANCH else []
+    masks = mask_words(instruction, explorer.target, area.width)
     words = _Words(explorer, focus, area.width, is_editable)
     needs_grid = words.can_have_grid and "dst" in picture.faulty
     wants_grid = needs_grid or (words.can_have_grid and not is_brief)
