@@ -5,7 +5,7 @@ A name says which variable a register serves at some time. `table.py` says what 
 
 import itertools
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from backend.abi.signature import Member
@@ -23,22 +23,24 @@ _MAX_MEMBERS = 256
 _MAX_NAMES = 4  # of the parts of one register
 
 
-def register_names(build: KernelBuild) -> dict[str, str]:
-    """By the name of each virtual register that holds a source variable, or parts of some.
+def register_parts(build: KernelBuild) -> dict[str, dict[range, str]]:
+    """By the name of each virtual register that holds source variables, their bytes there in order.
 
     The first call for a file runs clang again.
     """
     selection = build.selection
     if not (build.translation and selection):
         return {}
-    parts: dict[str, dict[int, dict[str, None]]] = {}
+    parts: dict[str, dict[range, dict[str, None]]] = {}
     for value, name in _named_values(debug_info(build)):
         if register := _final_register(selection, value):
             slice = selection.slices[register]
             if slice.register.fixed_address is None:  # the payload has names of its own
-                parts.setdefault(slice.register.name, {}).setdefault(slice.offset, {})[name] = None
+                last_lane = slice.offset + slice.pitch * (selection.slices.lanes(register) - 1)
+                span = range(slice.offset, last_lane + max(register.family.size, 1))
+                parts.setdefault(slice.register.name, {}).setdefault(span, {})[name] = None
     return {
-        register: _joined([_in_turn([*names[offset]]) for offset in sorted(names)])
+        register: {span: _in_turn([*names[span]]) for span in sorted(names, key=min)}
         for register, names in parts.items()
     }
 
@@ -88,9 +90,9 @@ def _in_turn(names: list[str]) -> str:
     return "/".join(names if len(names) <= _MAX_NAMES else [*names[: _MAX_NAMES - 1], "…"])
 
 
-def _joined(names: list[str]) -> str:
+def joined_names(parts: Iterable[str]) -> str:
     """`v.x` and `v.y` make `v.xy`."""
-    names = [*dict.fromkeys(names)]
+    names = [*dict.fromkeys(parts)]
     stems = {name[:-1] for name in names}
     if len(stems) == 1 and all(name[-2:] in (".x", ".y", ".z", ".w") for name in names):
         return stems.pop() + "".join(name[-1] for name in names)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from backend.base.errors import Error, Finding, Location
 from backend.isa.instruction import Instruction, Label
-from backend.isa.operands import VirtualRegister
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
 from backend.ra.placement import Placement
@@ -202,20 +201,12 @@ class Explorer:
 
     def value_names(self, focus: Focus) -> dict[str, str]:
         """The value that each operand holds, if the compiler recorded it."""
+        if self.names is None:
+            return {}
+        if names := self.names.of_operands(focus.instruction, self.target):
+            return names
         values = self.occupancy.operand_values(focus.instruction, focus.position)
-        return {name: self.value_name(values[name]) for name in values if self.is_compiled}
-
-    def virtual_value_names(self, focus: Focus) -> dict[str, str]:
-        """Before allocation, the variable that each operand serves."""
-        registers = {
-            name: getattr(each, "register", None) for name, each in focus.instruction.operands()
-        }
-        return {
-            name: variable
-            for name, register in registers.items()
-            if self.names and isinstance(register, VirtualRegister)
-            if (variable := self.names.variable(register.name))
-        }
+        return {name: self.value_name(value) for name, value in values.items()}
 
     def live_ranges(self) -> list[LiveRange]:
         """In rows of the Regs stage, for the operands of the instruction at the cursor."""

@@ -5,10 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from backend.base.provenance import Origin
 from backend.build import KernelBuild
-from backend.isa.instruction import instructions_of
-from backend.isa.operands import VirtualRegister
+from backend.isa.instruction import Instruction, instructions_of
+from backend.isa.operands import Immediate, VirtualRegister
+from backend.isa.regions import extent
+from backend.isa.targets import Target
 from backend.ra.placement import Placement
+
+SourceNames = Mapping[str, Mapping[range, str]]  # by virtual register, and by its bytes
 
 _SUBSCRIPT_OR_MEMBER = re.compile(r"\[\d+\]|\.\w+")
 _BETWEEN_NAMES = re.compile(r"/|, | to ")
@@ -16,11 +21,11 @@ _VIRTUAL_REGISTER = re.compile(r"%([\w.]*\w)")
 _PAYLOAD = "the payload"
 
 
-def source_names(build: KernelBuild) -> Mapping[str, str]:
-    """By the names of virtual registers. This runs clang again, so it is slow."""
-    from backend.variables.names import register_names
+def source_names(build: KernelBuild) -> SourceNames:
+    """This runs clang again, so it is slow."""
+    from backend.variables.names import register_parts
 
-    return register_names(build)
+    return register_parts(build)
 
 
 class ValueNames:
@@ -28,7 +33,7 @@ class ValueNames:
 
     def __init__(self, build: KernelBuild) -> None:
         self._build = build
-        self.in_source: Mapping[str, str] | None = None  # None until `source_names` has been asked
+        self.in_source: SourceNames | None = None  # None until `source_names` has been asked
 
     @cached_property
     def _lines(self) -> dict[VirtualRegister, int | None]:
@@ -47,13 +52,43 @@ class ValueNames:
         """A spill's copy is another register of the same name."""
         return {register.name: line for register, line in self._lines.items()}
 
-    def variable(self, register: str) -> str | None:
-        return (self.in_source or {}).get(register)
+    @cached_property
+    def _selected(self) -> dict[Origin, Instruction]:
+        selected = self._build.selected
+        return {each.origin: each for each in instructions_of(selected.code)} if selected else {}
 
-    def describe(self, register: str) -> str:
+    def variable(self, register: str, touched: range | None = None) -> str | None:
+        """What those bytes of the register belong to; by default, all of them."""
+        parts = (self.in_source or {}).get(register)
+        if not parts:
+            return None
+        from backend.variables.names import joined_names
+
+        names = [name for span, name in parts.items() if touched is None or _meet(span, touched)]
+        return joined_names(names) if names else None
+
+    def of_operands(self, instruction: Instruction, target: Target) -> dict[str, str]:
+        """Empty for an instruction that was added after selection, such as a spill."""
+        virtual = self._selected.get(instruction.origin)
+        if virtual is None:
+            return {}
+        names = {}
+        for name, operand in virtual.operands():
+            if isinstance(operand, Immediate) or not isinstance(operand.register, VirtualRegister):
+                continue
+            register = operand.register
+            text = self.describe(register.name, extent(virtual, name, operand, target))
+            names[name] = register.name if self._is_payload(register) else text
+        return names
+
+    def _is_payload(self, register: VirtualRegister) -> bool:
+        return register.fixed_address is not None and register not in self._lines
+
+    def describe(self, register: str, touched: range | None = None) -> str:
         """Such as "acc[3][1]", or "%262 (line 12)"."""
         line = self._lines_by_name.get(register)
-        return self.variable(register) or f"%{register}" + (f" (line {line})" if line else "")
+        own = f"%{register} (line {line})" if line else f"%{register}"
+        return self.variable(register, touched) or own
 
     def of(self, value: Placement) -> str:
         return value.name if value.is_payload else self.describe(value.name)
@@ -99,6 +134,10 @@ class ValueNames:
         """The values that live in scratch memory, variables first."""
         by_kind = sorted(self._spilled, key=lambda register: not self.variable(register))
         return [*dict.fromkeys(map(self.describe, by_kind))]
+
+
+def _meet(one: range, other: range) -> bool:
+    return one.start < other.stop and other.start < one.stop
 
 
 def _whole_variable(name: str) -> str:

@@ -2,6 +2,15 @@
 
 import re
 
+from gbetui.document.opening import open_data
+from gbetui.document.settings import Settings
+from gbetui.model.explorer import Explorer
+from gbetui.model.sheet import Viewport
+from gbetui.model.spans import text_of
+from gbetui.model.value_names import source_names
+from gbetui.views.inspectors.regions import regions_sheet
+from gbetui.views.inspectors.register_map import register_sheet
+from gbetui.views.inspectors.why import why_sheet
 from tests.app.driving import drives_app, opened
 from tests.inputs import saved
 
@@ -31,14 +40,33 @@ async def test_the_picture_and_the_map_name_the_variables(tmp_path):
         assert re.search(r"%\w+ \(line \d+\)", user.inspector)
 
 
-@drives_app
-async def test_the_spilled_variables_are_named(tmp_path):
-    path = saved(tmp_path, "k.cl", ACCUMULATORS.replace("SIDE", "12"))
-    async with opened(path, (120, 40)) as user:
-        await user.press("5")
-        await user.find("mad (8)")
-        await user.do("inspect('REGISTERS')")
-        assert user.words("Spilled to scratch acc[")
-        await user.find("read scratch")
-        await user.press("w")
-        assert re.search(r"acc\[\d+\]\[\d+\] \(%\w+\) lives in scratch", user.inspector)
+def explored(source, **settings):
+    document = open_data("k.cl", source.encode(), Settings(**settings))
+    explorer = Explorer(document, document.unit(None))
+    explorer.names.in_source = source_names(explorer.unit.build)
+    return explorer
+
+
+def shown(explorer, sheet, is_wanted):
+    instructions = enumerate(explorer.unit.instructions)
+    for position in (n for n, each in instructions if is_wanted(each)):
+        explorer.go_to_instruction(position)
+        yield "\n".join(map(text_of, sheet(explorer, Viewport(118, 40)).page))
+
+
+def test_the_spilled_variables_are_named():
+    explorer = explored(ACCUMULATORS.replace("SIDE", "8"), simd=16)
+    assert "Spilled to scratch acc[" in next(shown(explorer, register_sheet, bool))
+    reasons = shown(explorer, why_sheet, lambda each: each.origin.rule == "fill")
+    assert any(re.search(r"acc\[\d\]\[\d\] \(%\w+\) lives in scratch", each) for each in reasons)
+
+
+def test_an_operand_is_named_after_the_part_of_a_vector_that_it_reads():
+    explorer = explored("""kernel void k(global float4 *a, global float *c) {
+        float4 v = a[get_global_id(0)];
+        a[get_global_id(0) + 99] = v;
+        c[get_global_id(0)] = v.w * v.y;
+    }""")
+    *_, product = shown(explorer, regions_sheet, lambda each: each.opcode.mnemonic == "mul")
+    read = re.findall(r"src\d .*\] (v\.\w+)", product)
+    assert sorted(read) == ["v.w", "v.y"]

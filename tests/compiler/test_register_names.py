@@ -2,7 +2,7 @@
 
 from backend.isa.targets import DEFAULT_TARGET
 from backend.pipeline import CompileOptions, compile_source
-from backend.variables.names import register_names
+from backend.variables.names import joined_names, register_parts
 
 SOURCE = """typedef struct { float mass; int count; } Body;
 kernel void k(global float4 *in, global float *out, int n) {
@@ -23,7 +23,7 @@ kernel void k(global float4 *in, global float *out, int n) {
 
 def test_elements_components_and_members_are_named_as_in_the_source():
     build = compile_source(SOURCE, "k.cl", CompileOptions(DEFAULT_TARGET)).kernels["k"]
-    names = register_names(build)
+    names = {name: joined_names(each.values()) for name, each in register_parts(build).items()}
     allocated = {names.get(placement.name) for placement in build.placements}
     elements = {f"acc[{r}][{c}]" for r in range(4) for c in range(2)}
     assert elements | {"j", "v.xyzw", "body.mass"} <= allocated

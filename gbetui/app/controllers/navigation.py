@@ -1,7 +1,6 @@
 """Moving the cursor, and arranging the stages and inspectors."""
 
 import re
-from collections.abc import Mapping
 
 from backend.base.errors import Error
 from gbetui.app.controllers.base import Controller
@@ -22,13 +21,13 @@ class NavigationController(Controller):
 
     def _find_names(self) -> None:
         """The names of variables take another run of clang, so they follow the first picture."""
-        from gbetui.model.value_names import source_names
+        from gbetui.model.value_names import SourceNames, source_names
 
         names = self.explorer.names
         if names is None or names.in_source is not None or self.jobs.is_running("names"):
             return
 
-        def take(found: Mapping[str, str] | Error) -> None:
+        def take(found: SourceNames | Error) -> None:
             names.in_source = {} if isinstance(found, Error) else found
 
         build = self.unit.build

@@ -55,8 +55,7 @@ def _operand_names(state: DebugState, explorer: Explorer) -> dict[str, str]:
     instruction = state.instruction
     position = state.thread.position
     assert instruction and position is not None
-    focus = Focus(instruction, position, (), 1)
-    return explorer.value_names(focus) if state.code.words else explorer.virtual_value_names(focus)
+    return explorer.value_names(Focus(instruction, position, (), 1))
 
 
 def _is_at_counter(state: DebugState, explorer: Explorer) -> bool:

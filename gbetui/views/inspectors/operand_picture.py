@@ -89,7 +89,10 @@ class OperandPicture:
         most = max(width - self._scale.columns - _NAME_COLUMNS - 1, _LEAST_LABEL_COLUMNS)
         self._label_columns = min(max([_LEAST_LABEL_COLUMNS, *labels]), most)
         self._lead_columns = _NAME_COLUMNS + self._label_columns + 1
-        self._note_columns = width - self._lead_columns - self._scale.columns - 1
+        room = width - self._lead_columns - self._scale.columns - 1
+        self._note_columns = room if room >= _LEAST_NOTE_COLUMNS else 0
+        notes = (self._named_notes(name)[-1] for name in values)
+        self._has_room_for_values = all(len(note) <= self._note_columns for note in notes)
 
     @property
     def faulty(self) -> list[str]:
@@ -114,9 +117,7 @@ class OperandPicture:
 
     def value_lines(self) -> list[Spans]:
         """The names of the values, if they have no room beside the bytes."""
-        room = self._note_columns if self._note_columns >= _LEAST_NOTE_COLUMNS else 0
-        firsts = (self._rows[name][0].note for name in self._values)
-        if all(len(note.removesuffix(", packed")) <= room for note in firsts):
+        if self._has_room_for_values:
             return []
         text = "; ".join(f"{name} is {value}" for name, value in self._values.items())
         return paragraph(text, self._width, "muted", [Span(" ")])
@@ -137,12 +138,21 @@ class OperandPicture:
         if row.region:
             line = [Span(row.region.rjust(self._lead_columns - 1) + " ", "muted")]
         line += row.cells
-        if row.note and self._note_columns >= _LEAST_NOTE_COLUMNS:
-            is_tight = len(row.note) > self._note_columns
-            note = row.note.removesuffix(", packed") if is_tight else row.note
+        is_named = row.title == name and name in self._values and self._has_room_for_values
+        notes = self._named_notes(name) if is_named else [row.note]
+        note = next((each for each in notes if len(each) <= self._note_columns), row.note)
+        if note and self._note_columns:
             line = padded(line, self._lead_columns + self._scale.columns)
             line.append(Span(f" {shortened(note, self._note_columns)}", "muted"))
         return line
+
+    def _named_notes(self, name: str) -> list[str]:
+        """The longest first. A message's label is never left out."""
+        value = self._values[name]
+        note = self._rows[name][0].note
+        if note and self._instruction.descriptors:
+            return [f"{note}: {value}"]
+        return [f"{value}, {note}", value] if note else [value]
 
     def _operand_rows(self, name: str) -> Iterator[_PictureRow]:
         instruction = self._instruction
@@ -154,9 +164,7 @@ class OperandPicture:
         base = base_address(_register_operand(instruction, name), self._target)
         at_fault = {address - base for finding in own for address in finding.bytes_at_fault}
         first, *rest = self._byte_rows(instruction, name, elements, name, at_fault)
-        notes = [self._values.get(name, ""), first.note or _shape(elements)]
-        notes = notes[::-1] if first.note else notes
-        yield first._replace(title=name, note=", ".join(filter(None, notes)))
+        yield first._replace(title=name, note=first.note or _shape(elements))
         yield from rest
         yield from self._legal_rows(name)
 

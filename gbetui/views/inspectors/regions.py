@@ -57,7 +57,7 @@ def regions_sheet(
     if focus is None:
         return NO_INSTRUCTION
     instruction = focus.instruction
-    values = explorer.virtual_value_names(focus) if is_virtual else explorer.value_names(focus)
+    values = explorer.value_names(focus)
     picture = OperandPicture(instruction, focus.findings, values, explorer.target, area.width)
     masks = mask_words(instruction, explorer.target, area.width)
     words = _Words(explorer, focus, area.width, is_editable)
