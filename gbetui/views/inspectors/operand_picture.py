@@ -140,7 +140,8 @@ class OperandPicture:
         line += row.cells
         is_named = row.title == name and name in self._values and self._has_room_for_values
         notes = self._named_notes(name) if is_named else [row.note]
-        note = next((each for each in notes if len(each) <= self._note_columns), row.note)
+        label = row.note if self._instruction.descriptors else ""  # worth showing even in part
+        note = next((each for each in notes if len(each) <= self._note_columns), label)
         if note and self._note_columns:
             line = padded(line, self._lead_columns + self._scale.columns)
             line.append(Span(f" {shortened(note, self._note_columns)}", "muted"))
