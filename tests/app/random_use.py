@@ -186,6 +186,13 @@ class RandomUser(User):
         else:
             self.path.write_text(text)
 
+    async def maybe_return(self, keys):
+        is_inspecting = self.app.screen is self.main and not self.main.debug.is_open
+        if is_inspecting and not self.main.menu.is_open and self.random.random() < 0.3:
+            for key in keys.split():
+                self.keys(key)
+                await self.rest()
+
     async def enter_screen(self, keys):
         """From wherever it is, by way of a good file."""
         for _ in range(20):
@@ -216,6 +223,7 @@ async def use_at_random(folder, seed, steps):
                         await user.enter_screen(entrance)
                     for _ in range(steps // (len(ENTRANCES) + 1)):
                         await user.step()
+                        await user.maybe_return(entrance)
             except Exception as failure:
                 failure = app.failure or failure
                 failure.add_note("\n".join([f"seed {seed}, after:", *user.deeds[-25:]]))
