@@ -52,7 +52,7 @@ def measure(terminal, rounds):
     terminal.wait_for(b" Regions ")
     terminal.press(b"5")
     cursor = [*chain(*there_and_back(terminal, KEY_DOWN, KEY_UP, rounds))]
-    press_until(terminal, b"d" + b"s" * BURST, f" {BURST} simulated".encode())
+    press_until(terminal, b"d" + b"s" * BURST, f" {BURST} instructions so far".encode())
     times = {}
     times["step"], times["step back"] = there_and_back(terminal, b"s", b"S", rounds)
     press_until(terminal, b"1\x1b[F" + KEY_UP + b"t5", b", line 8")

@@ -23,16 +23,11 @@ from backend.variables import formulas
 from backend.variables.bindings import Binding, Bindings, DebugRecord, Position, Visible
 from backend.variables.debug_info import debug_info
 from backend.variables.formulas import Formula, Recovery
+from backend.variables.notes import OPTIMISED_AWAY, POINTS_TO_START, UNSET
 from backend.variables.points import statements_at, statements_of
 from backend.variables.staleness import RecordFilter
 from backend.variables.storage import Storage
-from backend.variables.variable import (
-    OPTIMISED_AWAY,
-    POINTS_TO_START,
-    UNSET,
-    SourceVariable,
-    variables_of,
-)
+from backend.variables.variable import SourceVariable, variables_of
 
 MAX_MEMBERS = 32  # of one struct, or array of structs
 

@@ -11,15 +11,9 @@ from numpy.typing import NDArray
 from backend.abi.signature import Member, subscript
 from backend.variables import formulas
 from backend.variables.formulas import Formula, RegisterBytes
+from backend.variables.notes import IN_MEMORY, LOW_HALF, OPTIMISED_AWAY, SPILLED
 
 MAX_ELEMENTS = 256  # of an array that lives in registers
-
-UNSET = "unset"
-OPTIMISED_AWAY = "optimised away"
-SPILLED = "spilled to scratch"
-IN_MEMORY = "in private memory"
-POINTS_TO_START = "points to the start of"
-LOW_HALF = "only its low 32 bits are computed"
 
 
 @dataclass(frozen=True, slots=True)

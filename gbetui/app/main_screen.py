@@ -24,6 +24,7 @@ from gbetui.app.controllers.run import RunController
 from gbetui.app.controllers.samples import SamplesController
 from gbetui.app.controllers.start import StartController
 from gbetui.app.controllers.values import ValuesController
+from gbetui.app.controllers.writers import WritersController
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.hints import hints_of, situation_of
 from gbetui.app.runs import Simulation
@@ -80,13 +81,15 @@ class MainScreen(CommandScreen):
         self.modes = ModesController(context, self.debug, self.lesson, lambda: self.is_busy)
         self.remembering = RememberingController(context, self.lesson, preferences)
         self.start = StartController(context, preferences, lambda: self.is_busy)
+        writers = WritersController(context, self.debug)
         self.controllers = (  # where two have a command or an inspector, the earlier is asked first
             self.start,
             self.device,
             self.values,
             self.run,
             self.debug,
-            BreakpointsController(context, self.debug),
+            writers,
+            BreakpointsController(context, self.debug, writers),
             self.files,
             CompilerController(context, self.files, self.debug),
             self.lesson,

@@ -11,6 +11,7 @@ from backend.base.errors import Error, Location
 from backend.sim.control import COSTLY_CHECKS, RunControl
 from gbetui.app.jobs import Jobs
 from gbetui.document.watch import FileWatch
+from gbetui.model.keys import keys_for
 from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span
 from gbetui.run.options import RunOptions
@@ -18,6 +19,7 @@ from gbetui.run.spec import NO_FILE, Key, LaunchSpec, launch_file_beside
 from gbetui.views.form import Field
 
 if TYPE_CHECKING:
+    from backend.abi.signature import Parameter
     from gbetui.document.model import Document, Unit
     from gbetui.run.form import LaunchEdits, Parts
     from gbetui.run.result import Result
@@ -35,6 +37,7 @@ class Simulation:
         self._finished = finished
         self._edits: LaunchEdits | None = None
         self._launch_watch = FileWatch()
+        self._parameters: Sequence[Parameter] = ()  # of the kernel that ran
         self._is_prepared = False
         self.is_compiling = False  # the simulator itself, once for each installation
 
@@ -112,6 +115,7 @@ class Simulation:
 
         self.clear()
         self.follow(unit)
+        self._parameters = unit.build.parameters
         spec = self.spec
         self._launch_watch = _launch_watch(unit, self._spec.file)
         self._jobs.start("run", work, end, status, escape=self.stop)
@@ -127,22 +131,21 @@ class Simulation:
         self._launch_watch.clear()
         self.outcome = None
 
-    def sheet(self, viewport: Viewport, is_whole: bool) -> Sheet:
+    def sheet(self, viewport: Viewport, is_whole: bool, has_debugger: bool = False) -> Sheet:
         if self.is_running:
             once = "That happens once for each installation. " if self.is_compiling else ""
             status = Span(self._jobs.status(), "warning")
             return Sheet([[status], [Span(f"{once}esc stops.", "muted")]])
         if self.outcome is None:
-            return remark(
-                "r runs the kernel in the simulator; a sets its arguments, and A its checks."
-            )
+            run, arguments, checks = map(keys_for, ("run", "arguments", "checks"))
+            return remark(f"{run} runs the kernel; {arguments} sets arguments, {checks} checks.")
         if isinstance(self.outcome, Error):
             from gbetui.views.inspectors.findings import error_lines
 
             return Sheet(error_lines(self.outcome, viewport.width))
         from gbetui.views.inspectors.buffers import run_sheet
 
-        return run_sheet(self.outcome, viewport, is_whole)
+        return run_sheet(self.outcome, self._parameters, viewport, is_whole, has_debugger)
 
 
 def run_kernel(document: Document, unit: Unit, spec: LaunchSpec, options: RunOptions) -> Result:

@@ -22,6 +22,7 @@ SIGNS = (
 DEBUGGER_SIGNS = (
     ("→", "The next instruction to run"),
     ("● ◐", "Breakpoint; with a condition"),
+    ("○", "One that cannot stop here"),
     ("┃", "The marked range"),
     *_ALWAYS,
 )

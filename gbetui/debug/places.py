@@ -250,9 +250,10 @@ class Places:
         """What the `.mass` of `p[3].mass` or the `.y` of `v[3].y` picks."""
         parameter = self._parameters.get(whole.space)
         members = parameter.members if parameter else ()
-        components = parameter.components if parameter else whole.size // own.itemsize
-        if not members and components > 1 and (parameter or own != np.uint8):
-            own = np.dtype(parameter.dtype) if parameter and parameter.dtype else own
+        own = np.dtype(parameter.dtype) if parameter and parameter.dtype else own
+        components = whole.size // own.itemsize
+        is_known = bool(parameter and parameter.dtype) or own != np.uint8
+        if not members and components > 1 and is_known:
             members = (Member("", "", 0, own.kind, own.itemsize, components),)
         for member in members:
             paths = {member.path_of(n): (at, member.size) for n, at in enumerate(member.starts)}

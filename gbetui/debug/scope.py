@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from backend.abi.signature import component_number, subscript
 from backend.base.errors import Error
 from backend.sim import naming
-from backend.variables.variable import LOW_HALF, POINTS_TO_START, SourceVariable
+from backend.variables.notes import LOW_HALF, POINTS_TO_START
+from backend.variables.variable import SourceVariable
 from gbetui.debug.effects import operand_of
 from gbetui.debug.paused import PausedRun
 

@@ -5,7 +5,8 @@ from backend.ir.values import Register
 from backend.sim.control import RunControl
 from backend.sim.layout import Status
 from backend.sim.observer_layout import TrapKind
-from backend.variables.variable import POINTS_TO_START, SourceVariable, storages_of
+from backend.variables.notes import POINTS_TO_START
+from backend.variables.variable import SourceVariable, storages_of
 from gbetui.debug.edits import last_edit
 from gbetui.debug.following import Follower
 from gbetui.debug.paused import PausedRun

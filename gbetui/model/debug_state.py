@@ -1,6 +1,6 @@
 """One moment of a stepping session, and what a click on one of its values selects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,12 +8,13 @@ import numpy as np
 
 from backend.abi.elements import Dtype
 from backend.abi.triples import Array
-from backend.base.errors import Finding
+from backend.base.errors import Error, Finding
 from backend.isa.instruction import Instruction
 from backend.isa.targets import Target
 from gbetui.debug.records import (
     PRIVATE_MEMORY,
     REGISTER_FILE,
+    Breakpoint,
     Effect,
     MemoryView,
     Place,
@@ -21,10 +22,12 @@ from gbetui.debug.records import (
     Stop,
     ThreadView,
     VariableView,
+    Watchpoint,
     WorkItem,
 )
+from gbetui.model.breakpoints import Point
+from gbetui.model.elements import fields_of, is_of_structs
 from gbetui.model.listings import GenListing
-from gbetui.model.margins import Point
 from gbetui.model.values import HEX, read_as, text_in
 from gbetui.run.buffers import format_number
 from gbetui.run.data.registers import DTYPES
@@ -37,7 +40,7 @@ class Visit(NamedTuple):
 
     moment: int
     mask: int
-    values: Mapping[str, Array]  # by channel
+    values: Mapping[str, Sequence[str]]  # the text of each lane
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +71,9 @@ class DebugState:
     register_types: Mapping[str, Dtype]  # for bare code, by the name of each register in use
     output: str
     findings: Sequence[Finding]
-    points: Sequence[Point]
-    old_values: Mapping[str, Array]  # of the variables, before the last move
+    points: Mapping[Point, Breakpoint | Watchpoint | Error]  # an error says why one cannot stop
+    first_contents: Mapping[str, Array]  # of the buffers, at the start
+    old_values: Mapping[str, Sequence[str]]  # of the variables, before the last move
     old_contents: Mapping[str, Array]  # likewise of the memories that are small enough to copy
 
     @property
@@ -91,12 +95,12 @@ class DebugState:
         return "work-item" if self.code.unit.interface else "lane"
 
     def where(self, position: int) -> str:
-        """Such as "00f8, line 13"."""
+        """Such as "line 13, offset 00f8"."""
         line = self.code.lines[self.code.row_of[position]]
         place = f"instruction {position + 1}"
         if self.code.words:
-            place = f"{self.code.words[position].offset:04x}"
-        return f"{place}, line {line[1]}" if line else place
+            place = f"offset {self.code.words[position].offset:04x}"
+        return f"line {line[1]}, {place}" if line else place
 
 
 def spelled(work_item: WorkItem | None) -> str:
@@ -105,7 +109,7 @@ def spelled(work_item: WorkItem | None) -> str:
 
 def own_memory_name(work_item: WorkItem | None) -> str:
     """The app shows each work-item's share of the private memory as a memory of its own."""
-    return f"private of {spelled(work_item)}"
+    return f"private memory of work-item {spelled(work_item)}"
 
 
 def register_choice(state: DebugState, address: int, suffix: str) -> tuple[str, Place, str]:
@@ -128,7 +132,8 @@ def memory_choice(
     """Without a suffix, the choice is the element that an access touches, and has no text."""
     if (memory := state.memories.get(name)) is None:  # such as printf's buffer
         return f"{name}[{offset}]", Place(name, offset, size), ""
-    value = text_in(read_as(memory.data, suffix)[offset // size], suffix) if suffix else ""
+    raw = memory.data.reshape(-1).view(np.uint8)
+    value = text_in(read_as(raw[offset:][:size], suffix)[0], suffix) if suffix else ""
     if memory.kind == "private" and name == own_memory_name(state.work_item):
         frame = state.thread.index * len(state.thread.work_items) + state.channel
         name = PRIVATE_MEMORY
@@ -141,21 +146,12 @@ def _subscript(memory: MemoryView, offset: int, size: int, suffix: str) -> str:
     """As the session reads it back: its index counts the kernel's elements, such as float4."""
     if not suffix:
         return f"[{offset // (memory.element_size or memory.data.itemsize)}]"
+    for field in fields_of(memory) if is_of_structs(memory) else ():
+        if field.offset == offset % memory.element_size and field.dtype == DTYPES[suffix]:
+            return f"[{offset // memory.element_size}]{field.path}"
     fits = not memory.element_size % size
     stride = memory.element_size if memory.element_size and fits else size
     index, rest = divmod(offset, stride)
     is_own_type = fits and DTYPES[suffix] == memory.data.dtype
     text = f"[{index}].{rest // size}" if stride > size else f"[{index}]"
     return text if is_own_type else f"{text}:{suffix}"
-
-
-def components(variable: VariableView, values: Array) -> Iterator[tuple[str, Array]]:
-    """A vector or an array is a row for each of its parts."""
-    if values.ndim == 1:
-        yield variable.name, values
-        return
-    parts = values.reshape(len(values), -1).T
-    axes = "xyzw"
-    is_short_vector = len(parts) <= len(axes) and "[" not in variable.type_name
-    for number, part in enumerate(parts):
-        yield variable.name + (f".{axes[number]}" if is_short_vector else f"[{number}]"), part

@@ -5,19 +5,27 @@ from contextlib import suppress
 from dataclasses import replace
 from threading import Timer
 
-import numpy as np
-
 from backend.abi.triples import Array
-from backend.base.errors import Error, Finding
+from backend.base.errors import Error
 from backend.sim.cache import warm_up
 from backend.sim.control import RunControl
 from backend.sim.observer_layout import NEVER
-from gbetui.debug.records import PRIVATE_MEMORY, Breakpoint, MemoryView, Place, Watchpoint
+from gbetui.debug.records import (
+    PRIVATE_MEMORY,
+    Breakpoint,
+    MemoryView,
+    Place,
+    VariableView,
+    Watchpoint,
+)
 from gbetui.debug.session import Session
 from gbetui.document.model import Unit
-from gbetui.model.debug_state import DebugState, ValueHistory, Visit, components, own_memory_name
+from gbetui.document.settings import Stage
+from gbetui.model.breakpoints import Point
+from gbetui.model.debug_state import DebugState, ValueHistory, Visit, own_memory_name
 from gbetui.model.listings import GenListing
-from gbetui.model.margins import Point
+from gbetui.model.values import UNSET, is_unset, variable_texts
+from gbetui.run.buffers import format_number
 from gbetui.run.checking import launch_for
 from gbetui.run.code import KernelCode
 from gbetui.run.execute import execute
@@ -42,9 +50,11 @@ class Debuggee:
         self._spec = spec
         self.run = run
         self.session = self.new_session()
+        if run and code.words:  # its checks may have found more than a session's do
+            self.session.expect(run.findings)
         self.is_edited = False
-        self.points: dict[Point, Breakpoint | Watchpoint] = {}
-        self._values: dict[str, Array] = {}
+        self.points: dict[Point, Breakpoint | Watchpoint | Error] = {}
+        self._values: dict[str, list[str]] = {}
         self._contents: dict[str, Array] = {}
 
     def new_session(self) -> Session:
@@ -55,31 +65,42 @@ class Debuggee:
             launch = replace(launch, kernel=launch_for(unit, launch.kernel))
         return Session(KernelCode(unit, stage=stage), launch)
 
+    def places_to_stop(self, stage: Stage, positions: Sequence[int]) -> Sequence[int]:
+        """Of the positions of a row in that stage."""
+        return self.session.places_to_stop(positions) if stage is Stage.SOURCE else positions
+
     def add(self, point: Point, positions: Sequence[int]) -> None:
         if point.place is None:
             self.points[point] = self.session.watch(point.text)
-        else:
-            self.points[point] = self.session.break_at(
-                positions, work_item=point.work_item, condition=point.condition
-            )
+            return
+        if not positions:
+            raise Error("no instruction comes from there in this build")
+        stops = self.places_to_stop(point.place[0], positions)
+        self.points[point] = self.session.break_at(stops, None, point.work_item, point.condition)
+
+    def inherit(self, point: Point, positions: Sequence[int]) -> None:
+        """One that does not suit this code is kept, since it may suit the next."""
+        try:
+            self.add(point, positions)
+        except Error as error:
+            self.points[point] = error
 
     def remove(self, point: Point) -> None:
-        if point in self.points:
-            self.session.remove(self.points.pop(point))
+        own = self.points.pop(point, None)
+        if isinstance(own, Breakpoint | Watchpoint):
+            self.session.remove(own)
 
     def restart(self, control: RunControl) -> None:
         self.session.restart(control=control)
         self.is_edited = False
 
-    def go_to_finding(self, finding: Finding, control: RunControl) -> None:
-        if self.is_edited:
-            self.restart(control)
-        self.session.go_to_finding(finding, control=control)
-
-    def go_to_last_write(self, buffer: str, offset: int, size: int, control: RunControl) -> None:
+    def go_to_last_write(self, place: str | Place, control: RunControl) -> None:
+        """The last of the whole run."""
+        if isinstance(place, str):
+            self.session.place(place)  # a mistake is named before the run is waited for
         self.session.go_to(NEVER, control=control)
         if not control.stop_requested:
-            self.session.who_wrote(Place(buffer, offset, size), control=control)
+            self.session.who_wrote(place, control=control)
 
     def history(self, positions: Sequence[int], where: str, control: RunControl) -> ValueHistory:
         """The followed thread's values at each visit. A second session records them."""
@@ -127,11 +148,12 @@ class Debuggee:
             register_types={each.name: each.after.dtype for each in buffers if is_bare},
             output=session.output,
             findings=session.findings,
-            points=[*self.points],
+            points={**self.points},
+            first_contents={each.name: each.before for each in buffers},
             old_values=self._values,
             old_contents=self._contents,
         )
-        self._values = {each.name: each.values for each in variables if each.values is not None}
+        self._values = _texts(variables)
         self._contents = {
             name: memory.data.copy()
             for name, memory in memories.items()
@@ -182,35 +204,33 @@ def _run_unless_long(code: KernelCode, launch: Launch, control: RunControl) -> R
 
 def _visit(session: Session, channels: int) -> Visit:
     thread = session.thread
-    values = {
-        name: part
-        for variable in session.variables()
-        if variable.values is not None
-        for name, part in components(variable, variable.values)
-    }
+    values = _texts(session.variables())
     return Visit(session.moment, thread.mask, values | _operand_values(session, channels))
 
 
-def _operand_values(session: Session, channels: int) -> dict[str, Array]:
-    """By channel. An instruction of one lane gives its value for them all."""
+def _texts(variables: Sequence[VariableView]) -> dict[str, list[str]]:
+    return {name: texts for each in variables for name, texts in variable_texts(each)}
+
+
+def _operand_values(session: Session, channels: int) -> dict[str, list[str]]:
+    """By lane. An instruction of one lane gives its value for them all."""
     assert session.position is not None
     instruction = session.instructions[session.position]
     effect = session.effect()
-    values: dict[str, Array] = {}
+    values = {}
     for operand in effect.operands if effect and not instruction.descriptors else ():
         is_result = operand.name == "dst"
         own = operand.after if is_result else operand.before
         if own is not None and len(own):
-            by_channel = np.ma.MaskedArray(np.zeros(channels, own.dtype), mask=True)
-            start = instruction.channel_offset
-            by_channel[slice(None) if len(own) == 1 else slice(start, start + len(own))] = own
-            values["dst after" if is_result else operand.name] = by_channel
+            texts = [UNSET if is_unset(each) else format_number(each) for each in own]
+            lanes = texts * channels if len(own) == 1 else [""] * instruction.channel_offset + texts
+            values["dst after" if is_result else operand.name] = lanes
     return values
 
 
 def _names(visits: Sequence[Visit]) -> list[str]:
-    seen: dict[str, set[bytes]] = {}
+    seen: dict[str, set[tuple[str, ...]]] = {}
     for visit in visits:
-        for name, values in visit.values.items():
-            seen.setdefault(name, set()).add(values.tobytes())
+        for name, texts in visit.values.items():
+            seen.setdefault(name, set()).add(tuple(texts))
     return sorted(seen, key=lambda name: (name in _OPERANDS, len(seen[name]) < 2))

@@ -182,10 +182,13 @@ class Explorer:
     def links_of(self, stage: Stage, rows: range) -> dict[Stage, list[int]]:
         return self._links.linked(*((stage, row) for row in rows))
 
-    def cursor_in_words(self) -> str:
-        line = self.listings[self.stage].lines[self.row]
-        words = [] if self.stage is Stage.SOURCE else [f"{self.stage.title} row {self.row + 1}"]
+    def row_in_words(self, stage: Stage, row: int) -> str:
+        line = self.listings[stage].lines[row]
+        words = [] if stage is Stage.SOURCE else [f"{stage.title} row {row + 1}"]
         return ", ".join([*words, f"line {line[1]}"] if line else words)
+
+    def cursor_in_words(self) -> str:
+        return self.row_in_words(self.stage, self.row)
 
     def pointer_origins(self) -> list[str]:
         """Where the accesses at the cursor may point."""

@@ -1,55 +1,21 @@
-"""Breakpoints, and the margin that shows them with the program counter and a run's counts."""
+"""The margin of a pane: a run's counts, the breakpoints and the program counter."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 from gbetui.document.settings import Stage
+from gbetui.model.breakpoints import Point
 from gbetui.model.explorer import Explorer
-from gbetui.model.listings import Place, SourceLine
+from gbetui.model.listings import SourceLine
 from gbetui.model.spans import Span
 
 _BLANK = Span(" ")
 _COUNTER = Span("→", "warning bold reverse")
 _MARKED = Span("┃", "accent bold")
+_IDLE_BREAKPOINT = "○"
 _COUNT_COLUMNS = 4
 _SHARE_COLUMNS = 5
 _TALLY_COLUMNS = _COUNT_COLUMNS + _SHARE_COLUMNS + 1
 _MULTIPLES = ("k", "M", "G", "T")
-
-
-_WORK_ITEM = re.compile(r"@\s*([^\s]*)\s*(?:if\b|and\b|&&)?")
-
-
-class Point(NamedTuple):
-    """A breakpoint has a place, and its text is a condition. A watchpoint's is what it watches."""
-
-    text: str
-    place: tuple[Stage, int] | None = None
-    where: str = ""
-
-    @property
-    def work_item(self) -> tuple[int, ...] | None:
-        found = _WORK_ITEM.match(self.text)
-        return parse_work_item(found[1]) if found else None
-
-    @property
-    def condition(self) -> str:
-        found = _WORK_ITEM.match(self.text)
-        return self.text[found.end() if found else 0 :].strip()
-
-    @property
-    def description(self) -> str:
-        if self.place is None:
-            return f"◆ a write to {self.text}"
-        return f"◐ {self.where}, if {self.text}" if self.text else f"● {self.where}"
-
-
-def parse_work_item(text: str) -> tuple[int, ...]:
-    words = text.strip("() ").replace(",", " ").split()
-    if not 1 <= len(words) <= 3 or not all(re.fullmatch("[0-9]{1,10}", word) for word in words):
-        raise ValueError("a work-item is its global id, such as 7 or 3,2")
-    return tuple(map(int, words))
 
 
 class Margins:
@@ -62,7 +28,7 @@ class Margins:
         self.counter: Mapping[Stage, Sequence[int]] = {}  # the rows of the program counter
         self.marked = range(0)  # positions
         self.shows_counts = True
-        self._breakpoints: dict[Stage, dict[int, str]] = {}
+        self._breakpoints: dict[Stage, dict[int, tuple[Point, str]]] = {}
         self._counts: Sequence[int] = ()
         self._shares: Sequence[float] = ()
         self._tallies: dict[tuple[Stage, range], tuple[Span, ...]] = {}
@@ -101,19 +67,24 @@ class Margins:
     def _line(self, row: int) -> SourceLine | None:
         return self._explorer.listings[Stage.SOURCE].lines[row]
 
-    def sign_rows(self, place: Place) -> dict[Stage, int]:
-        """A breakpoint shows where it was set, and at its first instruction in the other stages."""
-        stage, row = place
-        positions = self.positions_at(stage, range(row, row + 1))
-        rows = (self.rows_of(positions[0]) if positions else {}) | {stage: [row]}
-        return {each: found[0] for each, found in rows.items() if found}
-
-    def set_breakpoints(self, points: Iterable[tuple[Place, bool]]) -> None:
-        """Each place comes with whether its breakpoint has a condition."""
+    def set_breakpoints(self, stops: Mapping[Point, Sequence[int]]) -> None:
+        """Each shows where it stops, in every stage. One that cannot stop shows where it is set."""
         self._breakpoints = {stage: {} for stage in Stage}
-        for place, is_conditional in points:
-            for stage, row in self.sign_rows(place).items():
-                self._breakpoints[stage][row] = "◐" if is_conditional else "●"
+        for point, positions in stops.items():
+            assert point.place
+            own_stage, own_row = point.place
+            if not positions:
+                self._breakpoints[own_stage][own_row] = point, _IDLE_BREAKPOINT
+            for position in positions:
+                for stage, rows in self.rows_of(position).items():
+                    is_own = stage is own_stage and own_row in rows
+                    for row in [own_row] if is_own else rows[:1]:
+                        self._breakpoints[stage][row] = point, point.sign
+
+    def breakpoint_in(self, stage: Stage, rows: range) -> tuple[Point, str] | None:
+        """One that shows on those rows, with its sign."""
+        shown = self._breakpoints.get(stage, {})
+        return next((found for row, found in shown.items() if row in rows), None)
 
     def set_profile(self, counts: Sequence[int], shares: Sequence[float]) -> None:
         """By position in Regs: executions, and the share of lanes that were active."""
@@ -141,13 +112,13 @@ class Margins:
         counts = self._tally(stage, rows) if self.has_profile and self.shows_counts else ()
         if not self.is_debugging:
             return counts
-        signs = (sign for row, sign in self._breakpoints.get(stage, {}).items() if row in rows)
+        found = self.breakpoint_in(stage, rows)
         state = _BLANK
         if any(row in rows for row in self.counter.get(stage, ())):
             state = _COUNTER
         elif self.marked and any(n in self.marked for n in self.positions_at(stage, rows)):
             state = _MARKED
-        return *counts, Span(next(signs, " "), "error bold"), state
+        return *counts, Span(found[1] if found else " ", "error bold"), state
 
     def _tally(self, stage: Stage, rows: range) -> tuple[Span, ...]:
         if (stage, rows) not in self._tallies:

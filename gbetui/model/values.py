@@ -12,21 +12,54 @@ from backend.isa.messages import Layout
 from backend.isa.operands import Immediate
 from backend.isa.targets import Target
 from backend.sim.layout import GARBAGE
-from gbetui.debug.records import Effect, MemoryView, OperandValues
+from backend.variables import notes
+from gbetui.debug.records import Effect, MemoryView, OperandValues, VariableView
 from gbetui.model.footprints import Element, footprint
 from gbetui.run.buffers import format_number
 from gbetui.run.data.registers import DTYPES
 
 HEX = "hex"
-UNSET = "0xDEAD…"  # as a number, the simulator's filler would only distract
+UNSET = notes.UNSET
 FLAG_BITS = 16  # of a flag subregister
 _DWORD = 4
 _BLOCKS = (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED)
+_FILLER = GARBAGE.to_bytes(_DWORD, "little")
 _SUFFIXES = {dtype: suffix for suffix, dtype in DTYPES.items()}
 
 
 def is_unset(value: np.generic) -> bool:
-    return value.tobytes() == GARBAGE.to_bytes(4, "little")
+    """Whether it is the simulator's filler, which as a number would only distract."""
+    return value.tobytes() in (_FILLER, 2 * _FILLER)
+
+
+def unset_elements(data: Array, size: int) -> Array:
+    """For each element of so many bytes, whether all the dwords that it lies in are the filler."""
+    raw = data.reshape(-1).view(np.uint8)
+    unset = np.zeros(raw.size, np.bool_)
+    dwords = read_as(raw, "ud") == GARBAGE
+    unset[: dwords.size * _DWORD] = np.repeat(dwords, _DWORD)
+    return np.asarray(unset[: raw.size - raw.size % size].reshape(-1, size).all(axis=1))
+
+
+def is_flag_unset(bits: int) -> bool:
+    return bits in divmod(GARBAGE, 1 << FLAG_BITS)
+
+
+def variable_texts(variable: VariableView) -> Iterator[tuple[str, list[str]]]:
+    """Each scalar's name and its text by lane, which is empty for a lane that does not run.
+
+    Only memory can hold the filler. In a register, the same bits are a value.
+    """
+    if variable.values is None:
+        return
+    rows = np.ma.getdata(variable.values).reshape(len(variable.values), -1)
+    unset = np.zeros(rows.shape, np.bool_)
+    if variable.note == notes.IN_MEMORY:
+        unset[:] = [unset_elements(row, rows.itemsize) for row in rows]
+    idle = np.ma.getmaskarray(variable.values).reshape(rows.shape)[:, 0]
+    for number, (name, _) in enumerate(variable.components()):
+        lanes = zip(rows[:, number], unset[:, number], idle, strict=True)
+        yield name, ["" if off else UNSET if no else format_number(x) for x, no, off in lanes]
 
 
 def suffix_of(dtype: Dtype) -> str:
@@ -62,7 +95,7 @@ class PayloadValue(NamedTuple):
 
 
 def block_access(instruction: Instruction, effect: Effect) -> str:
-    """In words, if the message moves one run of bytes. Its channels are then no work-items."""
+    """In words, if the message moves one run of bytes. Its lanes are then no work-items."""
     message = instruction.message
     accesses = effect.accesses
     if not (message and message.kind.layout in _BLOCKS and accesses):

@@ -14,8 +14,9 @@ from gbetui.model.sheet import Inspector
 if TYPE_CHECKING:
     from gbetui.document.model import Document
     from gbetui.model.bisection import Bisection
+    from gbetui.model.breakpoints import Point
     from gbetui.model.explorer import Explorer
-    from gbetui.model.margins import Margins, Point
+    from gbetui.model.margins import Margins
 
 _FOLLOWERS = {
     Stage.SELECT: (Inspector.REGIONS, Inspector.TRAIL),

@@ -1,5 +1,7 @@
 """Moving through a run, and stopping it."""
 
+import re
+
 import pytest
 
 from gbetui.document.settings import Stage
@@ -33,8 +35,11 @@ async def test_one_screen_shows_a_variable_in_eight_work_items_of_a_divergent_lo
         await user.press("C")
         assert user.row("n") == round_of(1)
         await user.press("space v h")
-        assert [user.row(f"#{number + 1}") for number in range(8)] == [*map(round_of, range(8))]
-        await user.click("#7")
+        visits = [line for line in user.inspector.split("\n") if re.search(r"visit \d", line)]
+        assert [line.split("visit ")[1][:-1].split()[1:] for line in visits[:8]] == [
+            *map(round_of, range(8))
+        ]
+        await user.click("visit 7")
         await user.press("space v l")
         assert user.row("n") == round_of(6)
 
@@ -52,7 +57,7 @@ async def test_steps_go_both_ways_and_every_pane_follows(tmp_path, size):
         await user.press("5", "space d r")
         user.type_ahead(*"sssssS")
         await user.press("S")
-        assert "3 simulated" in user.lines[1]
+        assert "3 instructions so far" in user.lines[1]
         offset = f"{user.explorer.unit.words[3].offset:04x}"
         assert offset in user.counter(Stage.REGS)
         assert user.counter(Stage.REGS) == user.cursor_line[:-1]
@@ -60,7 +65,7 @@ async def test_steps_go_both_ways_and_every_pane_follows(tmp_path, size):
             await user.press(str(stage.value))
             assert user.counter(stage)
         await user.press("d")
-        assert "simulated" not in user.text
+        assert "so far" not in user.text
 
 
 @drives_app

@@ -139,7 +139,7 @@ async def test_flags_masks_and_the_users_registers():
         assert user.row("dst")[:3] == ["off", "-7", "0"]
         await user.paste("mov (8) r3:ud 0xDEADBEEF:ud; mov (1) r5:d r3.0:d\n")
         await user.type(["up", "end"])
-        assert user.row("src0") == ["0xDEAD…"]
+        assert user.row("src0") == ["unset"]
 
 
 @drives_app

@@ -74,7 +74,8 @@ def state_before_the_move(explorer):
         register_types={},
         output="",
         findings=[],
-        points=[],
+        points={},
+        first_contents={},
         old_values={},
         old_contents={},
     )

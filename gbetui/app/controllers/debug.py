@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -21,9 +20,9 @@ from gbetui.views.prompt import Prompt
 
 if TYPE_CHECKING:
     from gbetui.debug.session import Session
+    from gbetui.model.breakpoints import Point
     from gbetui.model.debug_state import DebugState
     from gbetui.model.debuggee import Debuggee
-    from gbetui.model.margins import Point
     from gbetui.run.result import Result
 
 _MAX_WAITING = 64
@@ -37,6 +36,7 @@ class DebugTask(NamedTuple):
     then: Callable[[Any], object] | None = None
     otherwise: Callable[[Error], object] | None = None
     moves: bool = True  # whether the cursor goes to the program counter afterwards
+    is_of_run: bool = False  # it needs the very run whose result is shown, without edits
 
 
 class DebugController(Controller):
@@ -72,8 +72,7 @@ class DebugController(Controller):
             assert code
             debuggee = Debuggee(code, spec, run or settled_run(code.unit, spec, control))
             for point, positions in points:
-                with suppress(Error):  # it may name a register that only the other code has
-                    debuggee.add(point, positions)
+                debuggee.inherit(point, positions)
             return debuggee
 
         margins = self.workspace.margins
@@ -94,7 +93,7 @@ class DebugController(Controller):
         spec = self.simulation.spec
         points = [(point, self.positions_of(point)) for point in self.workspace.points]
         self._start_debuggee = start
-        self.show_points()
+        margins.set_breakpoints({})
 
     def close(self) -> None:
         self.jobs.cancel("checked build")
@@ -180,9 +179,14 @@ class DebugController(Controller):
             self.tell("No instruction belongs to this row.")
         return positions
 
-    def show_points(self) -> None:
-        points = self.workspace.points
-        self.workspace.margins.set_breakpoints((p.place, bool(p.text)) for p in points if p.place)
+    def _show_points(self, state: DebugState) -> None:
+        points = state.points
+        self.workspace.points = [*points]
+        stops = {point: getattr(own, "stops", ()) for point, own in points.items() if point.place}
+        self.workspace.margins.set_breakpoints(stops)
+        for point, own in points.items() if self.state is None else ():
+            if isinstance(own, Error):
+                self.tell(f"The {point.description} cannot stop: {own.message}")
 
     def action_show_position(self, position: int) -> None:
         if self.state:
@@ -193,6 +197,8 @@ class DebugController(Controller):
 
     def submit(self, task: DebugTask) -> None:
         """The debugger opens if need be."""
+        if task.is_of_run and not self._is_on_run():
+            self.open(Stage.REGS, self.simulation.run)
         if not self._open_at_cursor():
             return
         if len(self._waiting) < _MAX_WAITING:
@@ -200,6 +206,25 @@ class DebugController(Controller):
         if not self.jobs.is_running("debug"):
             self._start_next()
             self.jobs.finish_within("debug", _QUICK_SECONDS)
+
+    def _is_on_run(self) -> bool:
+        debuggee = self.debuggee
+        is_same = debuggee and debuggee.run is self.simulation.run and not debuggee.is_edited
+        return bool(is_same and self.workspace.margins.running is Stage.REGS)
+
+    def ask_for_task(
+        self, title: str, hint: str, text: str, make: Callable[[str], DebugTask], problem: str = ""
+    ) -> None:
+        """Only the session can judge the text. If it objects, the prompt returns and says why."""
+
+        def submit(answer: str) -> None:
+            def again(error: Error) -> None:
+                self.ask_for_task(title, hint, answer, make, error.message)
+
+            if answer.strip():
+                self.submit(make(answer.strip())._replace(otherwise=again))
+
+        self.ask(Prompt(title, hint, text, make, problem), submit)
 
     def _start_next(self) -> None:
         task = self._waiting.popleft()
@@ -234,6 +259,8 @@ class DebugController(Controller):
         self.jobs.start("debug", work, done, status, escape=stop)
 
     def _conclude(self, task: DebugTask, answer: object, state: DebugState) -> None:
+        if self.state is None or self.state.points != state.points:
+            self._show_points(state)
         self.state = state
         if self._waiting:
             self._start_next()
@@ -286,19 +313,23 @@ class DebugController(Controller):
         self.submit(DebugTask(lambda debuggee, control: debuggee.restart(control)))
 
     def action_run_to_cursor(self) -> None:
+        def run(debuggee: Debuggee, control: RunControl) -> None:
+            debuggee.session.run_to(debuggee.places_to_stop(stage, positions), control=control)
+
+        stage = self.explorer.stage
         if positions := self.positions_at_cursor():
-            self._move(lambda session, control: session.run_to(positions, control=control))
+            self.submit(DebugTask(run))
 
     # Whom to follow
 
     def action_choose_work_item(self) -> None:
-        from gbetui.model.margins import parse_work_item
+        from gbetui.model.breakpoints import parse_work_item
 
         hint = "the global id of a work-item, such as 7 or 3,2"
         self.ask(Prompt("Follow", hint, check=parse_work_item), self.action_follow)
 
     def action_follow(self, text: str) -> None:
-        from gbetui.model.margins import parse_work_item
+        from gbetui.model.breakpoints import parse_work_item
 
         self._move(lambda session, control: session.follow(parse_work_item(text), control=control))
 

@@ -203,7 +203,9 @@ class DeviceController(Controller):
 
     def action_debug_difference(self, number: int) -> None:
         def find_writer(debuggee: Debuggee, control: RunControl) -> None:
-            debuggee.go_to_last_write(name, difference.offset, size, control)
+            from gbetui.debug.records import Place
+
+            debuggee.go_to_last_write(Place(name, difference.offset, size), control)
 
         name, difference = self._differences()[number]
         size = difference.simulated.itemsize

@@ -11,12 +11,13 @@ from backend.base.errors import Error, Finding
 from backend.sim.control import COSTLY_CHECKS, RunControl
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController, DebugTask
-from gbetui.document.settings import Stage
+from gbetui.model.keys import keys_for
 from gbetui.model.sheet import Inspector, Sheet, Viewport, remark
 from gbetui.views.form import Form
 from gbetui.views.picker import Choice, Picker, checkbox
 
 if TYPE_CHECKING:
+    from gbetui.model.debuggee import Debuggee
     from gbetui.model.explorer import Explorer
 
 _DRAWING_SECONDS = 0.2  # the stages are drawn before the simulator's imports take the interpreter
@@ -48,7 +49,7 @@ class RunController(Controller):
 
     def sheet(self, inspector: Inspector, viewport: Viewport) -> Sheet | None:
         if inspector is Inspector.RUN:
-            return self.simulation.sheet(viewport, is_whole=self.layout.zooms_inspector)
+            return self.simulation.sheet(viewport, self.layout.zooms_inspector, has_debugger=True)
         if inspector is not Inspector.PICTURE:
             return None
         if (run := self.simulation.run) is None:
@@ -111,12 +112,14 @@ class RunController(Controller):
         choices = [Choice("all", "Run with every check", "as gbetui run --check does")]
         for kind, meaning in _CHECKS.items():
             choices.append(checkbox(kind, meaning, is_ticked=kind not in self._ignored))
-        choices.append(Choice("ticked", "Run with those ticked", "r then does the same"))
+        choices.append(
+            Choice("ticked", "Run with those ticked", f"so does {keys_for('run')} from now on")
+        )
         self.ask(Picker("Checks", choices, current), choose)
 
     def action_counts(self) -> str | None:
         if not (self.workspace.explorer and self.workspace.margins.has_profile):
-            return "r runs the kernel, and counts how often each row executes."
+            return f"{keys_for('run')} runs the kernel, and counts how often each row executes."
         self.workspace.margins.shows_counts = not self.workspace.margins.shows_counts
         return None
 
@@ -153,17 +156,20 @@ class RunController(Controller):
             self._debug_at(finding)
 
     def _debug_in_checked_build(self, finding: Finding, explorer: Explorer | Error) -> None:
+        from gbetui.model.breakpoints import carried_over
+
         if not isinstance(explorer, Error):
             self._debug.close()
+            points = carried_over(self.workspace.points, self.explorer, explorer)
             self.workspace.show_checked_build(explorer)
+            self.workspace.points = points
         self._debug_at(finding)
 
     def _debug_at(self, finding: Finding) -> None:
-        debuggee = self._debug.debuggee
-        run = self.simulation.run
-        if not (debuggee and debuggee.run is run and self.workspace.margins.running is Stage.REGS):
-            self._debug.open(Stage.REGS, run)
-        self._debug.submit(DebugTask(lambda each, control: each.go_to_finding(finding, control)))
+        def visit(debuggee: Debuggee, control: RunControl) -> None:
+            debuggee.session.go_to_finding(finding, control=control)
+
+        self._debug.submit(DebugTask(visit, is_of_run=True))
 
 
 def _checked_build(usual: Explorer, _: RunControl) -> Explorer:

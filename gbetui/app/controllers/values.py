@@ -9,6 +9,7 @@ from textual.actions import SkipAction
 from backend.sim.control import RunControl
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController, DebugTask
+from gbetui.model.keys import keys_for
 from gbetui.model.sheet import (
     DEBUGGER_INSPECTORS,
     DisplayOptions,
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from gbetui.model.debuggee import Debuggee
 
 _TYPES = {
-    "": "as used: the type of the value that lives there, or of the buffer",
+    "": "the type of the value that lives there, or of the buffer",
     "hex": "dwords in hexadecimal",
     "f": "float",
     "d": "int",
@@ -58,9 +59,9 @@ class ValuesController(Controller):
             return state_sheet(inspector, state, self.explorer, options, viewport)
         if inspector not in DEBUGGER_INSPECTORS:
             return None
-        return remark(
-            "The debugger is starting." if self._debug.is_open else "d starts the debugger."
-        )
+        if self._debug.is_open:
+            return remark("The debugger is starting.")
+        return remark(f"{keys_for('debug')} starts the debugger.")
 
     def action_inspect(self, name: str) -> None:
         """One of the debugger's inspectors starts it."""
@@ -113,13 +114,14 @@ class ValuesController(Controller):
 
     def action_history(self, name: str = "") -> None:
         def record(debuggee: Debuggee, control: RunControl) -> ValueHistory:
-            return debuggee.history(positions, where, control)
+            return debuggee.history(debuggee.places_to_stop(stage, positions), where, control)
 
         def show(history: ValueHistory) -> None:
             self.options = self.options._replace(history=history, value=name or self.options.value)
             self.layout.reveal(Inspector.HISTORY)
 
         if positions := self._debug.positions_at_cursor():
+            stage = self.explorer.stage
             where = self.explorer.cursor_in_words()
             self._debug.submit(DebugTask(record, show, moves=False))
 
@@ -133,6 +135,6 @@ class ValuesController(Controller):
         items = self.options.history.work_items if self.options.history else ()
         debuggee = self._debug.debuggee
         if debuggee and debuggee.is_edited:
-            self.tell("Your edits have changed the run since; 0 drops them.")
+            self.tell(f"Your edits have changed the run since; {keys_for('restart')} drops them.")
         elif items:
             self._debug.submit(DebugTask(visit))

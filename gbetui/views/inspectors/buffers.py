@@ -1,25 +1,57 @@
 """A run's buffers, before and after. A line is made only when it comes into view."""
 
+from collections.abc import Sequence
+from functools import partial
+
+from backend.abi.signature import Parameter
 from backend.base.wording import counted
+from gbetui.debug.records import MemoryView
 from gbetui.document.folders import folders_of, without_folders
+from gbetui.model.elements import (
+    Field,
+    buffer_memory,
+    element_name,
+    element_size,
+    fields_of,
+    is_of_structs,
+)
+from gbetui.model.keys import keys_for
 from gbetui.model.sheet import Sheet, Viewport, joined
-from gbetui.model.spans import Span, Spans, clickable, paragraph, paragraphs, width_of
+from gbetui.model.spans import Page, Span, Spans, clickable, paragraph, paragraphs, width_of
 from gbetui.run.buffers import UNDEFINED, Buffer, differing, format_number
 from gbetui.run.result import Result
 from gbetui.run.spec import LaunchSpec
 from gbetui.views.inspectors.findings import finding_lines
+from gbetui.views.inspectors.structs import StructTable
 
 _LABEL_COLUMNS = 8
 _SAMPLED = 64  # elements whose text decides the width of a column
 _MAX_LISTED = 20
 
 
-def run_sheet(result: Result, area: Viewport, is_whole: bool) -> Sheet:
+def run_sheet(
+    result: Result,
+    parameters: Sequence[Parameter],
+    area: Viewport,
+    is_whole: bool,
+    has_debugger: bool,
+) -> Sheet:
     """Unless `is_whole`, each buffer gets a share of the height, from its first change on."""
     head = [*_verdict(result, area.width)]
+    if has_debugger and result.findings:
+        words = f"  {keys_for('next_finding(1)')} opens the debugger at each finding"
+        head.append([Span(words, "comment", "next_finding(1)")])
     buffers = sorted(result.buffers, key=lambda buffer: not buffer.change_count)
-    share = (area.height - len(head)) // max(len(buffers), 1) - 1
-    tables = [_Table(buffer, area.width, None if is_whole else share) for buffer in buffers]
+    share = None if is_whole else (area.height - len(head)) // max(len(buffers), 1) - 1
+    tables: list[Page] = []
+    for buffer in buffers:
+        memory = buffer_memory(buffer, parameters)
+        may_ask = has_debugger and result.registers is None
+        if is_of_structs(memory):
+            type_name = next(each.type_name for each in parameters if each.name == buffer.name)
+            tables += _struct_pages(buffer, memory, type_name, area.width, share)
+        else:
+            tables.append(_Table(buffer, memory if may_ask else None, area.width, share))
     tail = [[Span("printf", "accent bold")], *paragraphs(result.output, area.width)]
     caption = [Span("simulated", "warning bold")]
     if result.undefined:
@@ -49,8 +81,6 @@ def _verdict(result: Result, width: int) -> list[Spans]:
     for number, finding in enumerate(result.findings[:_MAX_LISTED]):
         words = finding_lines(finding, width)
         lines += [clickable(line, f"run_finding({number})") for line in words]
-    if result.findings:
-        lines.append([Span("  f opens the debugger at each finding", "comment", "next_finding(1)")])
     return lines
 
 
@@ -64,10 +94,43 @@ def _option_lines(label: str, spec: LaunchSpec, folders: list[str], width: int) 
     return lines
 
 
+def _title(name: str, summary: str, is_cut: bool) -> Spans:
+    title = [Span(name, "accent bold"), Span(f"  {summary}", "muted")]
+    if is_cut:
+        title.append(
+            Span(f"  ({keys_for('zoom_inspector')} shows all)", "comment", "zoom_inspector")
+        )
+    return title
+
+
+def _writer_call(memory: MemoryView, index: int, field: Field) -> str:
+    return f"debug_element({element_name(memory, index) + field.path!r})"
+
+
+def _struct_pages(
+    buffer: Buffer, memory: MemoryView, type_name: str, width: int, height: int | None
+) -> list[Page]:
+    call = partial(_writer_call, memory)
+    table = StructTable(memory, buffer.before, width, call, shows_before=True)
+    count = len(table.bands)
+    if height is not None:
+        shown = min(max(height // table.band_lines, 1), count)
+        start = min(table.first_change // table.per_band, count - shown)
+        table.bands = table.bands[start : start + shown]
+    changes = "changed" if buffer.change_count else "unchanged"
+    summary = f"{type_name.removesuffix('*').strip()}[{table.count}], {changes}"
+    return [[_title(buffer.name, summary, len(table.bands) < count)], table]
+
+
 class _Table:
     """A title, then the elements: a line of them before, and if any changed, one after."""
 
-    def __init__(self, buffer: Buffer, width: int, height: int | None) -> None:
+    def __init__(
+        self, buffer: Buffer, memory: MemoryView | None, width: int, height: int | None
+    ) -> None:
+        """With `memory`, a click on a value asks who wrote it."""
+        self._memory = memory
+        self._fields = fields_of(memory) if memory else []
         self._buffer = buffer
         self._width = width
         self._before = buffer.before.reshape(-1)
@@ -95,10 +158,7 @@ class _Table:
     def __getitem__(self, index: int) -> Spans:
         buffer = self._buffer
         if index == 0:
-            title = [Span(buffer.name, "accent bold"), Span(f"  {buffer.summary}", "muted")]
-            if len(self._rows) < self._row_count:
-                title.append(Span("  Z shows all", "comment", "zoom_inspector"))
-            return title
+            return _title(buffer.name, buffer.summary, len(self._rows) < self._row_count)
         row, is_after = divmod(index - 1, self._lines_a_row)
         start = self._rows[row] * self._per_row
         label = ("after" if is_after else "before") if buffer.change_count else ""
@@ -109,7 +169,15 @@ class _Table:
         before = self._before[start : start + self._per_row]
         after = self._after[start : start + self._per_row]
         numbers = after if is_after else before
-        for number, is_changed in zip(numbers, differing(before, after), strict=True):
+        changes = differing(before, after)
+        for at, (number, is_changed) in enumerate(zip(numbers, changes, strict=True), start):
             role = "changed" if is_after and is_changed else "muted" if buffer.change_count else ""
-            line.append(Span(f" {format_number(number)} ".rjust(self._cell), role))
+            line.append(Span(f" {format_number(number)} ".rjust(self._cell), role, self._call(at)))
         return line
+
+    def _call(self, index: int) -> str:
+        if self._memory is None:
+            return ""
+        element, part = divmod(index, element_size(self._memory) // self._after.itemsize)
+        fields = self._fields[part : part + 1]
+        return _writer_call(self._memory, element, *fields) if fields else ""

@@ -1,11 +1,16 @@
 """The debugger's status line, and the inspectors that follow the program counter."""
 
+from collections.abc import Iterator
+
+from backend.base.errors import Error
+from backend.base.wording import counted
 from gbetui.debug.records import ThreadView
 from gbetui.document.settings import Stage
 from gbetui.model.debug_state import DebugState, spelled
 from gbetui.model.explorer import Explorer, Focus
+from gbetui.model.keys import keys_for
 from gbetui.model.sheet import DisplayOptions, Inspector, Sheet, Viewport
-from gbetui.model.spans import Span, Spans, clickable, shortened, width_of
+from gbetui.model.spans import Span, Spans, clickable, paragraph, shortened, width_of
 from gbetui.views.inspectors.findings import explanation
 from gbetui.views.inspectors.lanes import history_sheet, lanes_sheet
 from gbetui.views.inspectors.memory import memory_sheet
@@ -15,7 +20,6 @@ from gbetui.views.inspectors.regions import regions_sheet
 from gbetui.views.inspectors.register_file import register_file_sheet
 
 _ROLES = {"error": "error bold", "finding": "error bold", "finished": "good bold"}
-_NO_POINTS = "b sets a breakpoint, I one with a condition, and * a watchpoint."
 
 
 def state_sheet(
@@ -34,7 +38,9 @@ def state_sheet(
         case Inspector.REGIONS if _is_at_counter(state, explorer):
             return operands_sheet(state, area, _operand_names(state, explorer))
         case Inspector.REGIONS:
-            words = Span("lane numbers; t runs here", "warning", "run_to_cursor")
+            words = Span(
+                f"no values until {keys_for('run_to_cursor')} runs here", "warning", "run_to_cursor"
+            )
             return regions_sheet(explorer, area)._replace(caption=[words])
         case Inspector.VALUES:
             return register_file_sheet(state, explorer, options.suffix, area)
@@ -72,16 +78,19 @@ def status_line(state: DebugState, width: int) -> tuple[Spans, Spans]:
     stop = state.stop
     followed = f" {state.noun} {spelled(state.work_item)} "
     who = Span(followed, "warning bold reverse", "choose_work_item")
-    place = "ended" if thread.position is None else f"before {state.where(thread.position)}"
+    place = "has ended" if thread.position is None else f"before {state.where(thread.position)}"
     if thread.position is not None and not thread.mask >> state.channel & 1:
         place = f"is parked; its thread is {place}"
-    code = Span("" if state.code.words else " virtual registers ", "type", "switch_code")
+    code = Span("" if state.code.words else " on virtual registers ", "type", "switch_code")
     if state.code.unit.interface and state.code.unit.interface.tags_pointers:
         code = Span(" unoptimised build ", "type")
     whose = Span(f" thread {thread.index} of group {thread.group} ", "muted", "inspect('STOPS')")
-    why = "" if stop.reason == "step" else f" {stop.message.removeprefix(f'{who.text[1:]}is ')} "
+    message = stop.message.removeprefix(who.text[1:])
+    if stop.finding:
+        message = f"stopped at a finding: {message}"
+    why = "" if stop.reason == "step" else f" {message.removeprefix('is ')} "
     reason = Span(why, _ROLES.get(stop.reason, "warning"))
-    count = Span(f" {state.executed:,} simulated ", "muted")
+    count = Span(f" {counted(state.executed, 'instruction')} so far ", "muted")
     left = [who, Span(f" {place} ", "bold"), reason]
     short = [who, reason] if why else left[:2]
     forms = [(left, [code, whose, count]), (left, [code, count]), (left, [code]), (short, [code])]
@@ -90,16 +99,25 @@ def status_line(state: DebugState, width: int) -> tuple[Spans, Spans]:
     return next(fitting, ([who, reason._replace(text=shortened(why, free))], [code]))
 
 
+def _point_lines(state: DebugState, width: int) -> Iterator[Spans]:
+    for number, (point, own) in enumerate(state.points.items()):
+        remove = Span("  [remove]", "comment", f"remove_point({number})")
+        yield [Span(f"{point.sign} ", "error bold"), Span(point.description, "label"), remove]
+        if isinstance(own, Error):
+            yield from paragraph(f"cannot stop: {own.message}", width, "warning", [Span("  ")])
+    if not state.points:
+        keys = [keys_for(call) for call in ("breakpoint", "condition", "watch")]
+        words = "No breakpoints. {} sets one, {} one with a condition, and {} a watchpoint."
+        yield from paragraph(words.format(*keys), width, "muted")
+
+
 def _stops_sheet(state: DebugState, area: Viewport) -> Sheet:
-    lines = [
-        [Span(point.description, "label"), Span("  remove", "comment", f"remove_point({number})")]
-        for number, point in enumerate(state.points)
-    ]
-    lines = lines or [[Span(_NO_POINTS, "muted")]]
+    lines = [*_point_lines(state, area.width)]
     lines += explanation(state.findings, area.width)
+    lines.append([Span(f"Threads of work-group {state.thread.group}, and where each is", "bold")])
     own = len(lines) + state.thread.index
     lines += [_thread_line(state, thread) for thread in state.threads]
-    caption = [Span(f"group {state.thread.group}, J next thread", "muted", "next_thread")]
+    caption = [Span(f"{keys_for('next_thread')}: next thread", "muted", "next_thread")]
     return Sheet(lines, caption, max(own + 2 - area.height, 0))
 
 

@@ -11,15 +11,24 @@ import numpy as np
 from backend.isa.operands import VirtualFlag
 from gbetui.base.text import describe_numbers, describe_span
 from gbetui.debug.records import VariableView, WorkItem
-from gbetui.model.debug_state import DebugState, ValueHistory, Visit, components, spelled
+from gbetui.model.debug_state import DebugState, ValueHistory, Visit, spelled
+from gbetui.model.keys import keys_for
 from gbetui.model.sheet import LazyPage, Sheet, Viewport, joined, remark
 from gbetui.model.spans import Span, Spans, clickable, fill, fills_of, paragraph, shortened
-from gbetui.model.values import FLAG_BITS, block_access, rounded
-from gbetui.run.buffers import format_number
+from gbetui.model.values import (
+    FLAG_BITS,
+    UNSET,
+    block_access,
+    is_flag_unset,
+    rounded,
+    variable_texts,
+)
 
 _ABSENT = Span("·", "rule")
 _GRAVE_STOPS = ("error", "finding", "step limit")
+_STOPS_AT_ACCESSES = ("finding", "writer", "watchpoint")
 _MAX_PRINTED_LINES = 2
+_LONG_MESSAGE = 70  # a narrow status line would cut it
 _LEAST_CELL = 4
 _MAX_LABEL = 20
 _WIDE_CELL = 7
@@ -29,7 +38,7 @@ _FRACTION = re.compile(r"-?\d+(\.\d+(e[-+]\d+)?|e[-+]\d+)")
 
 class LaneRow(NamedTuple):
     label: Span
-    cells: Sequence[Span]  # by channel
+    cells: Sequence[Span]  # by lane
 
 
 class LaneTable:
@@ -126,13 +135,15 @@ def lanes_sheet(state: DebugState, area: Viewport) -> Sheet:
     known = [each for each in state.variables if each.values is not None]
     rows += [row for each in known for row in _variable_rows(state, each)]
     rows += _flag_rows(state)
-    if state.stop.reason == "finding":
+    if state.stop.reason in _STOPS_AT_ACCESSES:
         rows[2:2] = _access_rows(state)[:1]
     table = LaneTable(rows, _lane_count(thread.work_items), state.channel, area.width)
     head = []
     if state.stop.reason in _GRAVE_STOPS:
         lead = [Span("!", "error bold reverse"), Span(" ")]
         head = paragraph(state.stop.message, area.width, "error bold", lead)
+    elif len(state.stop.message) > _LONG_MESSAGE:
+        head = paragraph(state.stop.message, area.width, "warning")
     foot = [*_waiting_lines(state, letters), *_note_lines(state, area.width)]
     foot += [
         [Span("printf ", "accent"), Span(line.expandtabs(), "string")]
@@ -162,30 +173,29 @@ def _mask_row(state: DebugState, letters: dict[int, str]) -> LaneRow:
 
 def _variable_rows(state: DebugState, variable: VariableView) -> Iterator[LaneRow]:
     """A parked lane is elsewhere in the code, where the register may hold something else."""
-    assert variable.values is not None
-    old = state.old_values.get(variable.name)
-    before = dict(components(variable, old)) if old is not None else {}
-    for name, values in components(variable, variable.values):
-        cells = [_ABSENT] * len(state.thread.work_items)
-        for lane, value in enumerate(values[: len(cells)]):
-            if state.thread.mask >> lane & 1 and value is not np.ma.masked:
-                is_new = name in before and str(before[name][lane]) != str(value)
-                cells[lane] = Span(format_number(value), "changed" if is_new else "")
+    for name, texts in variable_texts(variable):
+        before = state.old_values.get(name, texts)
+        cells = [_cell(text, old) for text, old in zip(texts, before, strict=True)]
         yield LaneRow(Span(name, "label bold", f"history({name!r})"), cells)
+
+
+def _cell(text: str, before: str) -> Span:
+    role = "muted" if text == UNSET else "" if text == before else "changed"
+    return Span(text, role) if text else _ABSENT
 
 
 def _flag_rows(state: DebugState) -> Iterator[LaneRow]:
     """The flags that the code names. In SIMD32, a flag's second half serves the upper lanes."""
     flags = state.thread.flags
     lanes = len(state.thread.work_items)
-    for name in _flags_in_use(state):
+    for name in (each for each in _flags_in_use(state) if not is_flag_unset(flags[each])):
         bits = flags[name]
         if lanes > FLAG_BITS and name.endswith(".0"):
             bits |= flags.get(f"{name[:-1]}1", 0) << FLAG_BITS
         elif lanes > FLAG_BITS:
             bits |= bits << FLAG_BITS
         cells = [Span("1", "type") if bits >> n & 1 else Span("0", "muted") for n in range(lanes)]
-        yield LaneRow(Span(name, "type"), cells)
+        yield LaneRow(Span(f"flag {name}", "type"), cells)
 
 
 def _flags_in_use(state: DebugState) -> list[str]:
@@ -204,8 +214,8 @@ def _waiting_lines(state: DebugState, letters: dict[int, str]) -> Iterator[Spans
         who = f"{'lanes' if len(lanes) > 1 else 'lane'} {describe_numbers(lanes)}"
         yield [
             Span(f"→{letter} ", "warning"),
+            Span(f"{who} ", "muted"),
             Span(f"parked until {state.where(position)}", "", f"show_position({position})"),
-            Span(f": {who}", "muted"),
         ]
 
 
@@ -215,7 +225,9 @@ def _note_lines(state: DebugState, width: int) -> Iterator[Spans]:
     for variable in state.variables:
         if not (variable.name in state.memories and variable.note.endswith(f" {variable.name}")):
             names.setdefault(variable.note, []).append(variable.name)
-    notes = [f"{', '.join(own)}: {note}" for note, own in names.items() if note]
+    unset_flags = (name for name in _flags_in_use(state) if is_flag_unset(state.thread.flags[name]))
+    names.setdefault(UNSET, []).extend(unset_flags)
+    notes = [f"{', '.join(own)}: {note}" for note, own in names.items() if note and own]
     yield from paragraph("; ".join(notes), width, "comment") if notes else ()
 
 
@@ -237,20 +249,20 @@ def history_sheet(
     state: DebugState, history: ValueHistory | None, chosen: str, area: Viewport
 ) -> Sheet:
     if history is None:
-        return remark("H lists the values of every lane, each time the cursor's row is reached.")
+        return remark(f"{keys_for('history')} lists the values at each visit to the cursor's row.")
     names = history.names
     if not names:
-        return remark(history.note or f"This thread never comes to {history.where} with a value.")
+        return remark(history.note or f"This thread never comes to {history.where}.")
     name = chosen if chosen in names else names[0]
     is_here = history.work_items == state.thread.work_items
     followed = state.channel if is_here else 0
     rows = [_heading(state, history.work_items, followed), *_visit_rows(history, name)]
     table = LaneTable(rows, _lane_count(history.work_items), followed, area.width - 2)
-    title = [Span(f"before {history.where}: ", "muted")]
+    title = [Span(f"at each visit to {history.where}: ", "muted")]
     title += [
         Span(f" {n} ", "selected" if n == name else "label", f"look_at({n!r})") for n in names
     ]
-    title.append(Span(f"  {history.note or 'v next'}", "comment"))
+    title[1:1] = [Span(f"({history.note}) ", "comment")] if history.note else []
     past = sum(visit.moment <= state.moment for visit in history.visits) if is_here else 0
     head = [title, [Span("  "), *table.line(rows[0], table.own_band)]]
 
@@ -260,14 +272,15 @@ def history_sheet(
         return clickable([mark, Span(" "), *table.line(row, table.own_band)], row.label.action)
 
     page = joined([head, LazyPage(len(history.visits), visit_line)])
-    return Sheet(page, table.caption(), max(past + 3 - area.height, 0), fixed=2)
+    further = Span(f"{keys_for('look_further')}: next value  ", "muted", "look_further")
+    return Sheet(page, [further, *table.caption()], max(past + 3 - area.height, 0), fixed=2)
 
 
 @lru_cache(maxsize=4)
 def _visit_rows(history: ValueHistory, name: str) -> list[LaneRow]:
     return [
         LaneRow(
-            Span(f"#{number}", "muted", f"visit({visit.moment})"),
+            Span(f"visit {number}", "muted", f"visit({visit.moment})"),
             _visit_cells(history, visit, name),
         )
         for number, visit in enumerate(history.visits, 1)
@@ -276,7 +289,7 @@ def _visit_rows(history: ValueHistory, name: str) -> list[LaneRow]:
 
 def _visit_cells(history: ValueHistory, visit: Visit, name: str) -> Spans:
     cells = [_ABSENT] * len(history.work_items)
-    for lane, value in enumerate(visit.values.get(name, ())[: len(cells)]):
-        if visit.mask >> lane & 1 and value is not np.ma.masked:
-            cells[lane] = Span(format_number(value))
+    for lane, text in enumerate(visit.values.get(name, ())[: len(cells)]):
+        if visit.mask >> lane & 1:
+            cells[lane] = _cell(text, text)
     return cells

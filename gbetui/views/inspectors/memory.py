@@ -2,12 +2,16 @@
 
 import numpy as np
 
-from gbetui.debug.records import MemoryView
+from backend.base.wording import counted
+from gbetui.debug.records import LaneAccess, MemoryView
 from gbetui.model.debug_state import DebugState
+from gbetui.model.elements import Field, is_of_structs
+from gbetui.model.keys import keys_for
 from gbetui.model.sheet import Sheet, Viewport, joined
-from gbetui.model.spans import Span, Spans, width_of
-from gbetui.model.values import HEX, read_as, suffix_of, text_in
+from gbetui.model.spans import Page, Span, Spans, width_of
+from gbetui.model.values import HEX, UNSET, read_as, suffix_of, text_in, unset_elements
 from gbetui.views.inspectors.lanes import address_lines
+from gbetui.views.inspectors.structs import StructTable
 
 PRINTF = "printf"
 _SAMPLED = 64  # elements whose text decides the width of a column
@@ -35,7 +39,7 @@ def shown_memory(state: DebugState, chosen: str) -> str:
 def memory_sheet(state: DebugState, chosen: str, suffix: str, area: Viewport) -> Sheet:
     name = shown_memory(state, chosen)
     if not name:
-        absence = [Span("This code has no memory.", "muted")]
+        absence = [Span("This code uses no memory.", "muted")]
         return Sheet([absence, *address_lines(state, area.width)])
     tabs: list[Spans] = [[]]
     for each in memory_names(state):
@@ -47,16 +51,45 @@ def memory_sheet(state: DebugState, chosen: str, suffix: str, area: Viewport) ->
         lines = [[Span(line.expandtabs())] for line in state.output.splitlines()]
         return Sheet([*tabs, *lines], top=len(lines), fixed=len(tabs))
     memory = state.memories[name]
-    grid = _Grid(state, memory, suffix, area.width)
-    about = f"  {memory.kind}, {grid.values.dtype.name}[{grid.values.size}]"
+    if is_of_structs(memory) and not suffix:
+        grid, focus, contents = _struct_grid(state, memory, area.width)
+    else:
+        numbers = _Grid(state, memory, suffix, area.width)
+        grid, focus, contents = numbers, numbers.focus, numbers.contents
+    about = f"  {memory.kind} memory, {contents}"
     addresses = address_lines(state, area.width, has_every_band=True)
     if len(tabs + addresses) + _LEAST_GRID_LINES >= area.height:
         addresses = address_lines(state, area.width)
     head = [*tabs[:-1], [*tabs[-1], Span(about, "muted")], *addresses]
-    caption = [Span("v next", "muted", "look_further"), Span("  y type", "muted", "choose_type")]
+    caption = [
+        Span(f"{keys_for('look_further')}: next", "muted", "look_further"),
+        Span(f"  {keys_for('choose_type')}: type", "muted", "choose_type"),
+    ]
     spare = area.height - len(head)
-    top = grid.focus - spare // 3 if grid.focus >= spare - 1 else 0
+    top = focus - spare // 3 if focus >= spare - 1 else 0
+    top = focus if isinstance(grid, StructTable) else top
     return Sheet(joined([head, grid]), caption, top, fixed=len(head))
+
+
+def _accesses(state: DebugState, memory: MemoryView) -> list[LaneAccess]:
+    """Those of the next message, the followed lane's first."""
+    accesses = state.effect.accesses if state.effect else ()
+    own = (each for each in accesses if each.is_inside and each.memory == memory.name)
+    return sorted(own, key=lambda access: access.channel != state.channel)
+
+
+def _struct_grid(state: DebugState, memory: MemoryView, width: int) -> tuple[Page, int, str]:
+    """The page, the line to show, and the contents in words."""
+
+    def call(element: int, field: Field) -> str:
+        place = memory.name, element * memory.element_size + field.offset, field.dtype.itemsize
+        return f"select_memory{(*place, suffix_of(field.dtype))!r}"
+
+    accesses = _accesses(state, memory)
+    touched = {at for each in accesses for at in range(each.offset, each.offset + each.size)}
+    table = StructTable(memory, state.old_contents.get(memory.name), width, call, touched=touched)
+    element = accesses[0].offset // memory.element_size if accesses else table.first_change
+    return table, element // table.per_band * table.band_lines, counted(table.count, "struct")
 
 
 class _Grid:
@@ -67,15 +100,17 @@ class _Grid:
         self._suffix = chosen or (HEX if is_untyped else suffix_of(memory.data.dtype))
         self._name = memory.name
         self.values = read_as(memory.data, self._suffix)
+        self._raw = memory.data.reshape(-1).view(np.uint8)
+        self._may_be_unset = memory.kind not in ("global", "constant")
+        kind = "dwords in hexadecimal" if self._suffix == HEX else f"of {self.values.dtype.name}"
+        self.contents = f"{self.values.size:,} {kind}"
         old = state.old_contents.get(memory.name)
         size = self.values.itemsize
         self._changed = np.zeros(0, np.bool_)
         if old is not None and old.nbytes == memory.data.nbytes:
             bits = np.dtype(f"u{size}")
             self._changed = read_as(old, self._suffix).view(bits) != self.values.view(bits)
-        accesses = [a for a in (state.effect.accesses if state.effect else ()) if a.is_inside]
-        own = [access for access in accesses if access.memory == memory.name]
-        own.sort(key=lambda access: access.channel != state.channel)
+        own = _accesses(state, memory)
         self._touched = {
             index for a in own for index in range(a.offset // size, -(-(a.offset + a.size) // size))
         }
@@ -92,6 +127,10 @@ class _Grid:
         self.focus = start // self._per_row
 
     def _text(self, index: int) -> str:
+        size = self.values.itemsize
+        around = self._raw[index * size // 4 * 4 :][: max(size, 4)]
+        if self._may_be_unset and unset_elements(around, around.size).all():
+            return UNSET
         return text_in(self.values[index], self._suffix)
 
     def __len__(self) -> int:
@@ -105,6 +144,7 @@ class _Grid:
             text = self._text(index)
             is_changed = index < self._changed.size and self._changed[index]
             role = "touched" if index in self._touched else "changed" if is_changed else ""
+            role = role or ("muted" if text == UNSET else "")
             action = f"select_memory({self._name!r}, {index * size}, {size}, {self._suffix!r})"
             line += [Span(" " * max(self._cell - len(text), 1)), Span(text, role, action)]
         return line

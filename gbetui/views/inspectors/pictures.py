@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from backend.abi.triples import Array
+from gbetui.model.keys import keys_for
 from gbetui.model.sheet import Sheet, Viewport, remark
-from gbetui.model.spans import Span, Spans, fill, ink, padded, shortened
+from gbetui.model.spans import Span, Spans, fill, ink, padded, shortened, sliced
 
 _SHADES = " ░▒▓█"
 _LEVELS = 16
 _GAP = 2
+_SCALE_COLUMNS = 8
 _LEAST_COLUMNS = 24
-_NOTHING = "No buffer has two dimensions. A 2-D launch or a 2-D .npy file gives them."
+_NOTHING = "No buffer has two dimensions. A 2-D global size or a 2-D .npy file gives it two."
 
 
 class Picture(NamedTuple):
@@ -35,7 +37,7 @@ def pictures_sheet(images: Sequence[Picture], has_colour: bool, area: Viewport) 
         frames = [_picture(each, has_colour, frame) for each in images[start : start + abreast]]
         for parts in zip_longest(*frames, fillvalue=[Span("")]):
             lines.append([span for part in parts for span in padded(part, frame.width + _GAP)])
-    return Sheet(lines, [Span("Z zooms", "muted", "zoom_inspector")])
+    return Sheet(lines, [Span(f"{keys_for('zoom_inspector')}: zoom", "muted", "zoom_inspector")])
 
 
 def _picture(image: Picture, has_colour: bool, area: Viewport) -> list[Spans]:
@@ -56,11 +58,18 @@ def _picture(image: Picture, has_colour: bool, area: Viewport) -> list[Spans]:
         low = finite.min() if finite.size else 0.0
         high = finite.max() if finite.size else 0.0
         strengths = np.clip(np.nan_to_num((pixels - low) / (high - low or 1)), 0, 1)
-    size = f" {width}x{height}, sampled" if scale < 1 else f" {width}x{height}"
+    size = f" {width}x{height}, scaled down" if scale < 1 else f" {width}x{height}"
     name = shortened(image.name, area.width - len(size))
     title = [Span(name, "accent bold"), Span(size, "muted")]
-    legend = [Span(shortened(f"{low:g} faint, {high:g} strong", area.width), "muted")]
     draw = _coloured if has_colour else _shaded
+    ends = f"lowest {low:g} ", f" {high:g} highest"
+    if len("".join(ends)) + _SCALE_COLUMNS > area.width:
+        ends = f"{low:.4g} ", f" {high:.4g}"
+    ramp = np.linspace(0, 1, _SCALE_COLUMNS)
+    legend = [Span(ends[0], "muted"), *draw(ramp, ramp), Span(ends[1], "muted")]
+    if low == high:
+        legend = [Span(f"every value shown is {low:g}", "muted")]
+    legend = sliced(legend, 0, area.width) if finite.size else [Span("no finite value", "muted")]
     return [title, *map(draw, strengths[::2], strengths[1::2]), legend]
 
 

@@ -13,9 +13,10 @@ from gbetui.base.text import describe_span
 from gbetui.debug.records import RegisterLabel
 from gbetui.model.debug_state import DebugState
 from gbetui.model.explorer import Explorer
+from gbetui.model.keys import keys_for
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, paragraph, width_of
-from gbetui.model.values import HEX, read_as, suffix_of, text_in
+from gbetui.model.values import HEX, UNSET, is_unset, read_as, suffix_of, text_in, unset_elements
 from gbetui.run.buffers import format_number
 from gbetui.run.data.registers import DTYPES
 
@@ -61,13 +62,17 @@ def register_file_sheet(
     for content, run in groupby(numbers, key=register):
         same = [*run]
         top = len(lines) if same[0] <= focus else top
+        if not content.note and unset_elements(np.frombuffer(content.data, np.uint8), 4).all():
+            names = describe_span(range(same[0], same[-1] + 1), "r")
+            lines.append([Span(names, "register"), Span(f"  {UNSET}", "muted")])
+            continue
         is_repeat = len(same) > 2 and not content.note
         for number in same[:1] if is_repeat else same:
             lines += _lines(number, content, area.width)
         if is_repeat:
             others = describe_span(range(same[1], same[-1] + 1), "r")
-            lines.append([Span(f"{others} the same", "comment")])
-    caption = [Span(f"y type: {chosen or 'as used'}", "muted", "choose_type")]
+            lines.append([Span(f"{others} hold the same as r{same[0]}", "comment")])
+    caption = [Span(f"{keys_for('choose_type')}: type", "muted", "choose_type")]
     return Sheet(lines, caption, 0 if top < area.height - 2 else top - area.height // 2)
 
 
@@ -111,7 +116,8 @@ def _note(state: DebugState, labels: Sequence[RegisterLabel]) -> str:
         suffix = suffix_of(np.dtype(label.dtype or "uint32"))
         values = read_as(file[label.address : label.address + label.size], suffix)
         is_short = 0 < len(values) <= 4
-        spelled = f"={','.join(map(format_number, values))}" if is_short else ""
+        texts = (UNSET if is_unset(each) else format_number(each) for each in values)
+        spelled = f"={','.join(texts)}" if is_short else ""
         parts.append(label.name + spelled)
     return "  ".join(parts)
 
@@ -121,7 +127,8 @@ def _lines(number: int, register: _Register, width: int) -> list[Spans]:
     values = read_as(np.frombuffer(register.data, np.uint8), register.suffix)
     size = values.itemsize
     suffix = register.suffix
-    texts = [text_in(value, suffix) for value in values]
+    unset = unset_elements(values, size)
+    texts = [UNSET if no else text_in(x, suffix) for x, no in zip(values, unset, strict=True)]
     name = f"r{number}" if suffix == HEX else f"r{number}:{suffix}"
     lead = len(name) if suffix == HEX else max(len(name), _NAME_COLUMNS - 1)
     cell = max(map(len, texts)) + 1
@@ -133,7 +140,8 @@ def _lines(number: int, register: _Register, width: int) -> list[Spans]:
     cells: Spans = []
     for index, text in enumerate(texts):
         is_changed = any(register.changed[index * size :][:size])
-        role = "changed" if is_changed else "" if register.note or suffix != HEX else "muted"
+        is_idle = text == UNSET or (suffix == HEX and not register.note)
+        role = "changed" if is_changed else "muted" if is_idle else ""
         action = f"select_register({number * len(register.data) + index * size}, {suffix!r})"
         cells += [Span(" " * (cell - len(text))), Span(text, role, action)]
     lines = [
