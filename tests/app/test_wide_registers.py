@@ -141,7 +141,7 @@ def test_a_value_in_the_register_file_leads_to_its_own_bytes():
     assert text_of(line).split()[1:] == [*map(str, range(100, 116))]
     assert line[-2].action == "select_register(316, 'd')"
     assert register_choice(state, 316, "d")[::2] == ("r4.15:d", "115")
-    assert lines_of(sheet)[-1] == "r6-r255 the same"
+    assert lines_of(sheet)[-1] == "r6-r255 hold the same as r5"
 
 
 def test_the_reference_counts_in_the_targets_registers():
