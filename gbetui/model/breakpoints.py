@@ -110,8 +110,14 @@ def _new_index(before: Sequence[str], after: Sequence[str], index: int) -> int |
         text = before[index]
         if before.count(text) == after.count(text) == 1:  # it has only moved
             return after.index(text)
-        likeness = {
-            n: SequenceMatcher(None, text, after[n]).ratio() for n in range(new_start, new_end)
-        }
-        return max(likeness, key=likeness.__getitem__, default=None)
+        if end - start == new_end - new_start:
+            return new_start + index - start
+        if kind == "delete":
+            return None
+        new = _likeliest(text, after, range(new_start, new_end))
+        return new if _likeliest(after[new], before, range(start, end)) == index else None
     return None
+
+
+def _likeliest(text: str, lines: Sequence[str], among: range) -> int:
+    return max(among, key=lambda index: SequenceMatcher(None, text, lines[index]).ratio())
