@@ -1,23 +1,34 @@
-"""Makes docs/screenshot.svg and docs/debugger.svg from the real app: python docs/screenshot.py"""
+"""Makes the pictures in docs/ from the real app: python docs/screenshot.py"""
 
 import asyncio
 from pathlib import Path
 
 from gbetui.app.application import Application
 from gbetui.document.samples import samples
+from gbetui.model.keys import MAIN_KEYS
+from gbetui.model.lessons.catalogue import COURSE
 from gbetui.views.export.screens import as_svg, capture
 
-PICTURES = {  # the sample, the size and the keys
-    "screenshot": ("brighten.cl", (200, 38), [*" sp", "down", "down", "4", *["down"] * 3, "5"]),
-    "debugger": ("collatz.cl", (200, 38), [*["down"] * 3, "d", "b", "c", "c", "c", "5", "s", "s"]),
+COLUMNS = 120  # so that the text can be read at the width of a web page
+SAMPLES = {each.path.name: each.path for each in samples()}
+DOWN = "move(1)"
+PICTURES = {  # the file, the rows and the commands
+    "screenshot": (SAMPLES["brighten.cl"], 34, [DOWN, DOWN, "stage(5)", *[DOWN] * 3]),
+    "stride": (COURSE / "strides.asm", 26, []),
+    "debugger": (
+        SAMPLES["collatz.cl"],
+        36,
+        ["debug", *[DOWN] * 5, "breakpoint", *["resume(1)"] * 3],
+    ),
 }
 
 
-async def picture(app, size, keys):
-    async with app.run_test(size=size) as pilot:
-        for key in [None, *keys]:
-            if key:
-                await pilot.press(key)
+async def picture(path, rows, calls):
+    app = Application(str(path))
+    async with app.run_test(size=(COLUMNS, rows)) as pilot:
+        for call in [None, *calls]:
+            if call:
+                await pilot.press(*MAIN_KEYS.sequence(call))
             await pilot.pause()
             jobs = app.main.jobs
             while (
@@ -32,7 +43,6 @@ async def picture(app, size, keys):
 
 
 if __name__ == "__main__":
-    for name, (sample, size, keys) in PICTURES.items():
-        path = next(each.path for each in samples() if each.path.name == sample)
-        svg = asyncio.run(picture(Application(str(path)), size, keys))
+    for name, scene in PICTURES.items():
+        svg = asyncio.run(picture(*scene))
         Path(__file__).with_name(f"{name}.svg").write_text(svg, encoding="utf-8")

@@ -2,11 +2,13 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from gbetui.model.spans import Span, Spans
+from gbetui.model.spans import Span
 
 MAX_TRACKS = 4  # arrows side by side. A jump that finds none free shows only its ends
+_MAX_CACHED_LINES = 1000
 
 _UP = 1
 _DOWN = 2
@@ -39,6 +41,7 @@ class Jumps:
         self._targets = sorted({jump.target for jump in self._jumps})
         self._tracks: list[list[_Arrow]] = []  # from the right; those of one do not overlap
         self._track_of: dict[Jump, int] = {}
+        self._cached_line = lru_cache(_MAX_CACHED_LINES)(self._line)
         groups: dict[tuple[int, bool], list[Jump]] = {}
         for jump in self._jumps:
             groups.setdefault((jump.target, jump.source < jump.target), []).append(jump)
@@ -64,10 +67,14 @@ class Jumps:
         start = bisect_left(self._jumps, (rows.start,))
         return self._jumps[start : bisect_left(self._jumps, (rows.stop,), start)]
 
-    def spans(self, rows: range, chosen: Sequence[Jump], is_first_line: bool) -> Spans:
+    def spans(self, rows: range, chosen: Sequence[Jump], is_first_line: bool) -> tuple[Span, ...]:
         """For a line that shows those rows. The `chosen` jumps are drawn thick."""
         if not self._tracks:
-            return []
+            return ()
+        here = (jump for jump in chosen if min(jump) < rows.stop and rows.start <= max(jump))
+        return self._cached_line(rows, (*here,), is_first_line)
+
+    def _line(self, rows: range, chosen: Sequence[Jump], is_first_line: bool) -> tuple[Span, ...]:
         thin = [0] * self.width
         thick = [0] * self.width
         for number, track in enumerate(self._tracks):
@@ -81,7 +88,7 @@ class Jumps:
         ]
         if is_first_line:
             cells[0] = self._tip(rows, chosen) or cells[0]
-        return cells[::-1]
+        return (*reversed(cells),)
 
     def _tip(self, rows: range, chosen: Sequence[Jump]) -> Span | None:
         if any(jump.target in rows for jump in chosen):

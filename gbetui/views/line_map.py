@@ -89,8 +89,11 @@ class LineMap:
         return self._start(len(self._starts) - 1)
 
     def _start(self, row: int) -> int:
-        added = (len(each.cuts) - 1 for other, each in self.requested.items() if other < row)
-        return self._starts[row] + sum(added) if self.requested else self._starts[row]
+        line = self._starts[row]
+        for other, wrapped in self.requested.items():
+            if other < row:
+                line += len(wrapped.cuts) - 1
+        return line
 
     def lines_of(self, row: int) -> range:
         start = self._start(row)

@@ -64,7 +64,7 @@ class StagePane(Panel):
         self._margin_header = ""
         self._gutter = Gutter()
         self._lines = LineMap()
-        self._chosen_jumps: Sequence[Jump] = ()
+        self._chosen_jumps: tuple[Jump, ...] = ()
         self._fitted_to: tuple[int, int] | None = None  # columns and rows
         self._size_ahead: tuple[int, int] | None = None
         self._wanted_y = 0
@@ -149,13 +149,10 @@ class StagePane(Panel):
     def _follow_cursor(self, rows: Sequence[int]) -> None:
         """The rows at the cursor show whole, and their jumps stand out."""
         rows = rows if len(rows) <= _MAX_WHOLE_ROWS else ()
-        was_wrapped = [*self._lines.requested]
         self._lines.wrap_only(rows)
-        if was_wrapped != [*self._lines.requested]:
-            self._strips.clear()
         if self.rows:
             leaving = self.rows.jumps.leaving
-            self._chosen_jumps = [jump for row in rows for jump in leaving(range(row, row + 1))]
+            self._chosen_jumps = (*(jump for row in rows for jump in leaving(range(row, row + 1))),)
 
     def _reveal(self, align: bool) -> None:
         rows = (self.counter or self.linked) if self.cursor is None else [self.cursor]
@@ -192,7 +189,7 @@ class StagePane(Panel):
         return [f"{hidden} more linked {noun}", f"{hidden} more"] if hidden else []
 
     def scroll_mark(self, lines: range) -> Span:
-        if self.line_count > self.body_height and self._linked_on(lines):
+        if self.linked and self.line_count > self.body_height and self._linked_on(lines):
             return Span("◆", "accent")
         return super().scroll_mark(lines)
 
@@ -202,24 +199,28 @@ class StagePane(Panel):
         last = self._lines.rows_on(lines.stop - 1)
         return range(bisect_left(self.linked, first.start), bisect_left(self.linked, last.stop))
 
-    def _look(self, line: int) -> str:
-        if self._lines.rows_on(line).start == self.cursor:
+    def _look(self, rows: range) -> str:
+        if rows.start == self.cursor:
             return "cursor"
-        if any(row in self._lines.rows_on(line) for row in self.counter):
+        if self.counter and any(row in rows for row in self.counter):
             return "counter"
-        return "linked" if self._linked_on(range(line, line + 1)) else "plain"
+        is_linked = bisect_left(self.linked, rows.start) < bisect_left(self.linked, rows.stop)
+        return "linked" if is_linked else "plain"
 
     def line_key(self, index: int) -> Hashable:
-        return index, self._look(index), self.pattern, *self._changing_columns(index)
+        """It leaves out the index, since lines move whenever another row wraps at the cursor."""
+        rows = self._lines.rows_on(index)
+        lines = self._lines.lines_of(rows.start)
+        part = index - lines.start, len(lines), rows.start in self._lines.requested
+        columns = self._changing_columns(rows, index == lines.start)
+        return rows, part, self._look(rows), self.pattern, columns
 
-    def _changing_columns(self, line: int) -> tuple[tuple[Span, ...], ...]:
+    def _changing_columns(self, rows: range, is_first_line: bool) -> tuple[tuple[Span, ...], ...]:
         """The margin, the live ranges and the jumps."""
         assert self.rows is not None
-        rows = self._lines.rows_on(line)
-        is_first = line == self._lines.lines_of(rows.start).start
-        margin = self._margin(rows) if is_first else ()
-        ranges = self._range_marks(rows, is_first) if self._gutter.ranges else ()
-        return margin, (*ranges,), (*self.rows.jumps.spans(rows, self._chosen_jumps, is_first),)
+        margin = self._margin(rows) if is_first_line else ()
+        ranges = self._range_marks(rows, is_first_line) if self._gutter.ranges else ()
+        return margin, (*ranges,), self.rows.jumps.spans(rows, self._chosen_jumps, is_first_line)
 
     def _range_marks(self, rows: range, is_first_line: bool) -> Iterator[Span]:
         for operand, first, last in self.live_ranges:
@@ -232,6 +233,12 @@ class StagePane(Panel):
     def draw_row(self, y: int) -> Strip:
         if not 0 < y < self.title_rows:
             return super().draw_row(y)
+        key = "header", self.subject, self.width, self.palette
+        if key not in self._strips:
+            self._strips[key] = self._draw_header()
+        return self._strips[key]
+
+    def _draw_header(self) -> Strip:
         header = Span(self._gutter.header(self._margin_header), "muted")
         subject = Span(self.subject if len(self.subject) <= self._lines.width else "", "comment")
         line = self.fitted(self.palette.strip([header, subject], _HEADER), self.width - 1, _HEADER)
@@ -239,10 +246,10 @@ class StagePane(Panel):
 
     def draw_line(self, index: int, width: int) -> Strip:
         assert self.rows is not None
-        number = self._lines.rows_on(index).start
-        lines = self._lines.lines_of(number)
-        look = self._look(index)
-        row = self.rows.row(number)
+        rows = self._lines.rows_on(index)
+        lines = self._lines.lines_of(rows.start)
+        look = self._look(rows)
+        row = self.rows.row(rows.start)
         if row.tint is not None:
             colour = f"tint{row.tint % TINT_COUNT}"
         else:
@@ -259,7 +266,7 @@ class StagePane(Panel):
             labelled = Row([])
         segments = self.palette.segments
         start = segments(marks, fill(colour, gutter_percent))
-        start += segments(self._columns(labelled, index), base)
+        start += segments(self._columns(labelled, rows, index == lines.start), base)
 
         room = width - Segment.get_line_length(start)
         text = self.palette.strip(self._lines.part(self._with_finds(row.spans), index), base)
@@ -277,9 +284,9 @@ class StagePane(Panel):
             Span(number, ink if look == "plain" else "text bold"),
         ]
 
-    def _columns(self, row: Row, line: int) -> Spans:
+    def _columns(self, row: Row, rows: range, is_first_line: bool) -> Spans:
         gutter = self._gutter
-        margin, ranges, jumps = self._changing_columns(line)
+        margin, ranges, jumps = self._changing_columns(rows, is_first_line)
         spans = padded([*margin], gutter.margin)
         if gutter.gauge:
             indent = Span(" " * (gutter.gauge - width_of(row.gauge)))
