@@ -17,7 +17,7 @@ PICTURES = {  # the file, the rows and the commands
     "stride": (COURSE / "strides.asm", 26, []),
     "debugger": (
         SAMPLES["collatz.cl"],
-        36,
+        34,
         ["debug", *[DOWN] * 5, "breakpoint", *["resume(1)"] * 3],
     ),
 }

@@ -39,7 +39,7 @@ class Canvas(Widget):
         self._rows = self._draw_rows() if self.display and self.height else []
         if len(old) != len(self._rows):
             self.refresh()
-        elif changed := [y for y, row in enumerate(self._rows) if row != old[y]]:
+        elif changed := [y for y, row in enumerate(self._rows) if not _is_same(row, old[y])]:
             self.refresh(*(Region(0, y, self.width, 1) for y in changed))
 
     def _draw_rows(self) -> list[Strip]:
@@ -74,6 +74,11 @@ class Canvas(Widget):
     async def on_click(self, event: events.Click) -> None:
         if action := event.style.meta.get("action"):
             await self.app.run_action(action, self.screen)
+
+
+def _is_same(one: Strip, other: Strip) -> bool:
+    """Most rows come from a cache, and comparing their segments is slow."""
+    return one is other or one == other
 
 
 def palette_of(app: App[Any], dark: bool) -> Palette:
