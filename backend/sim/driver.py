@@ -43,7 +43,7 @@ from backend.sim.dispatch import (
     relocated,
     surface_handle,
 )
-from backend.sim.payload import Payloads, garbage
+from backend.sim.payload import Payloads, garbage, refuse_implicit_arguments
 from backend.sim.printf import new_printf_buffer
 
 # Allocations lie so far apart that no 32-bit index leads from one into another. The low half of
@@ -112,6 +112,7 @@ def bare_dispatch(executable: Executable, registers: bytes | None) -> Dispatch:
 def kernel_dispatch(
     executable: Executable, launch: KernelLaunch, step_limit: int = DEFAULT_STEP_LIMIT
 ) -> Dispatch:
+    refuse_implicit_arguments(executable)
     assert executable.interface
     dispatch = _Driver(executable, executable.interface, launch).dispatch()
     if executable.plan_checks is None:

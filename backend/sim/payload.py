@@ -5,12 +5,17 @@ From Xe-HPG on, the kernel loads most of that itself, from the *indirect data* i
 
 import math
 import struct
+from itertools import dropwhile
 
 import numpy as np
 
 from backend.abi.interface import KernelInterface
 from backend.abi.launch import KernelLaunch, Triple
-from backend.isa.messages import SCRATCH_INDEX
+from backend.base.errors import UnsupportedError
+from backend.isa.executable import Executable
+from backend.isa.instruction import instructions_of
+from backend.isa.messages import SCRATCH_INDEX, STATELESS_INDEXES, Message
+from backend.isa.opcodes import Form
 from backend.isa.targets import Target
 from backend.sim.dispatch import Range, Thread, surface_handle
 from backend.sim.layout import GARBAGE
@@ -39,6 +44,31 @@ def garbage(size: int) -> bytearray:
 
 def _padded(data: bytes, unit: int) -> bytes:
     return data + garbage(len(data) + -len(data) % unit)[len(data) :]
+
+
+def refuse_implicit_arguments(executable: Executable) -> None:
+    """For stack calls, the driver puts the launch's sizes and ids before the indirect data.
+
+    We do not, so a function that asks for them would read other bytes. The prologue has no branch,
+    and nothing else has a reason to read the indirect data.
+    """
+    interface = executable.interface
+    if interface is None or not executable.target.loads_own_payload:
+        return
+    flags = {key for key, value in interface.environment if value == "true"}
+    is_needed = "require_iab" in flags
+    if "has_stack_calls" in flags:
+        instructions = instructions_of(executable.code)
+        body = dropwhile(lambda each: each.opcode.form is not Form.BRANCH, instructions)
+        is_needed = any(each.message and _reads_indirect_data(each.message) for each in body)
+    if is_needed:
+        reason = "it reads its ids or sizes from the driver's implicit arguments"
+        advice = "Let Intel's compiler inline its functions: build it without -cl-opt-disable."
+        raise UnsupportedError(f"cannot simulate {interface.name}: {reason}", detail=advice)
+
+
+def _reads_indirect_data(message: Message) -> bool:
+    return message.kind.reads and not message.kind.is_a64 and message.surface in STATELESS_INDEXES
 
 
 def hardware_walk_order(interface: KernelInterface, local_size: Triple) -> Triple | None:

@@ -156,6 +156,23 @@ def test_an_impossible_environment_is_refused(old, new, message):
         with_info(old, new)
 
 
+def test_a_function_that_needs_the_implicit_arguments_is_refused(tmp_path):
+    source = """
+        __attribute__((noinline)) int more(int x) { return x + AMOUNT; }
+        kernel void k(global int *out) { *out = more(*out); }
+    """
+
+    def result_with(amount):
+        data = binary_of((XE2, ZEBIN, True), source, f"-cl-opt-disable -DAMOUNT={amount}")
+        out = np.array([5], np.int32)
+        gbetui.load(saved(tmp_path, data))["k"].run(1, 1, out)
+        return out[0]
+
+    assert result_with("3") == 8
+    with pytest.raises(Error, match="implicit arguments"):
+        result_with("get_global_size(0)")
+
+
 def test_an_archive_names_its_choice_and_the_others(command, tmp_path):
     path = saved(tmp_path, compiled(SMALL, device=OLD_ARCHIVE))
     ended = command("check", path)
