@@ -1,7 +1,7 @@
 """Which variants of an instruction are legal. Only the rule checker and the encoder decide."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,10 +20,13 @@ from backend.isa.operands import (
 from backend.isa.parser import parse_assembly
 from backend.isa.regions import HORIZONTAL_STRIDES
 from backend.isa.rules.analysis import InstructionInfo
+from backend.isa.rules.checker import shape_of
 from backend.isa.rules.registry import faults_of
 from backend.isa.targets import Target
 from backend.isa.types import COMMON_TYPES, Type
 from gbetui.model.listings import uncompacted
+
+_DATA_FILES = (RegisterFile.GRF, RegisterFile.ACCUMULATOR, None)  # None: virtual or indirect
 
 
 class Objection(NamedTuple):
@@ -84,7 +87,7 @@ def _strided_destination(instruction: Instruction) -> Destination | None:
     has_lanes = instruction.opcode.form in (Form.BASIC, Form.TERNARY)
     if dst is None or not has_lanes or instruction.is_macro or instruction.align16:
         return None
-    return None if file_of(dst) is RegisterFile.NULL else dst
+    return dst if file_of(dst) in _DATA_FILES else None
 
 
 def has_stride_grid(instruction: Instruction) -> bool:
@@ -101,8 +104,24 @@ def grid_types(dst: Destination, target: Target) -> list[Type]:
     return [*dict.fromkeys([*usual, dst.type])]
 
 
-@lru_cache(maxsize=256)
+@dataclass(frozen=True, slots=True)
+class _Example:
+    """Stands for all instructions of its shape, which the rules judge alike."""
+
+    shape: Hashable
+    instruction: Instruction = field(compare=False)
+
+
 def stride_grid(instruction: Instruction, target: Target) -> StrideGrid:
+    plain = uncompacted(instruction)
+    # What is wrong with an instruction may lie outside its shape, as a number too large does.
+    shape = plain if objections(plain, target) else shape_of(plain, target)
+    return _grid_of(_Example(shape, plain), target)
+
+
+@lru_cache(maxsize=1024)
+def _grid_of(example: _Example, target: Target) -> StrideGrid:
+    instruction = example.instruction
     dst = instruction.dst
     assert dst
     types = grid_types(dst, target)

@@ -50,7 +50,7 @@ def check_code(code: Code, target: Target) -> list[Finding]:
 def _broken_rules(instructions: list[Instruction], target: Target) -> Iterator[Finding]:
     legal_shapes: set[Hashable] = set()
     for position, instruction in enumerate(instructions):
-        shape = _shape(instruction, target)
+        shape = shape_of(instruction, target)
         if shape in legal_shapes:
             continue
         info = InstructionInfo(instruction, target)
@@ -77,7 +77,7 @@ def _finding(info: InstructionInfo, position: int, rule: Rule, fault: Fault) -> 
     )
 
 
-def _shape(instruction: Instruction, target: Target) -> Hashable:
+def shape_of(instruction: Instruction, target: Target) -> Hashable:
     """All that legality depends on. Long code repeats a few shapes with other registers."""
     if instruction.opcode.form in (Form.SEND, Form.MATRIX):
         return instruction  # here it matters which registers overlap

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Container, Horizontal
 
 from backend.base.wording import counted
+from backend.isa.substitutes import INSTEAD
 from backend.isa.targets import TARGETS, find_target
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.runs import Simulation
@@ -218,7 +219,8 @@ class Playground(CommandScreen):
     def hints(self) -> Sequence[Hint]:
         latest = self.analysis.latest
         hints = []
-        if not latest.error and latest.findings_at(self.editing.position):
+        has_substitute = latest.error and INSTEAD in latest.error.message
+        if has_substitute or (not latest.error and latest.findings_at(self.editing.position)):
             hints.append(Hint("fix", "fix"))
         elif latest.error or (latest.unit and latest.unit.findings):
             hints.append(Hint("next_finding", "finding"))

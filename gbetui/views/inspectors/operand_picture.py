@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import IntEnum
+from functools import cached_property
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -108,12 +109,15 @@ class OperandPicture:
     def lines(self, brackets: Brackets, names: Collection[str] | None = None) -> list[Spans]:
         """With the brackets that are needed at least that badly."""
         return [
-            self._line(name, row)
-            for name, rows in self._rows.items()
-            if names is None or name in names
-            for row in rows
-            if row.brackets >= brackets
+            line
+            for name, need, line in self._all_lines
+            if need >= brackets and (names is None or name in names)
         ]
+
+    @cached_property
+    def _all_lines(self) -> list[tuple[str, Brackets, Spans]]:
+        named = ((name, row) for name, rows in self._rows.items() for row in rows)
+        return [(name, row.brackets, self._line(name, row)) for name, row in named]
 
     def value_lines(self) -> list[Spans]:
         """The names of the values, if they have no room beside the bytes."""

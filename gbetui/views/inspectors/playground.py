@@ -93,7 +93,7 @@ def sheet_of(inspector: Inspector, state: PlaygroundState, area: Viewport) -> Sh
     position = state.position
     if inspector is Inspector.FINDINGS and error:
         return Sheet(paragraph(text_of(error_line(error)).strip(), area.width, "error"))
-    if inspector is Inspector.REGIONS and error and width_of(error_line(error)) > area.width:
+    if inspector is Inspector.REGIONS and error and _needs_a_sheet(error, area.width):
         return _error_sheet(error, area.width)
     if explorer and position is not None:
         explorer.go_to_instruction(position)
@@ -120,8 +120,12 @@ def sheet_of(inspector: Inspector, state: PlaygroundState, area: Viewport) -> Sh
     return sheet._replace(caption=[Span("as last read", "warning")]) if error else sheet
 
 
+def _needs_a_sheet(error: Error, width: int) -> bool:
+    """Most errors pass as one types, and the line under the text is enough for them."""
+    return INSTEAD in error.message or width_of(error_line(error)) > width
+
+
 def _error_sheet(error: Error, width: int) -> Sheet:
-    """For an error that is too long for the line under the text."""
     message, _, instead = text_of(error_line(error)).strip().partition(INSTEAD)
     lines = paragraph(message, width, "error")
     if instead:

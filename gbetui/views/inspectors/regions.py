@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import Flag, auto
+from functools import cached_property
 from itertools import zip_longest
 
 from backend.isa.instruction import Instruction
@@ -64,14 +65,18 @@ def regions_sheet(
     needs_grid = words.can_have_grid and "dst" in picture.faulty
     wants_grid = needs_grid or (words.can_have_grid and not is_brief)
 
+    heading = _heading(focus, area.width)
+    ruler = picture.ruler()
+    value_lines = picture.value_lines()
+
     def page(parts: _Part) -> list[Spans]:
         brackets = Brackets.TELLING if _Part.BRACKETS in parts else Brackets.NONE
         return [
-            *([_heading(focus, area.width)] if _Part.HEADING in parts else ()),
-            *(picture.ruler() if _Part.RULER in parts else ()),
+            *([heading] if _Part.HEADING in parts else ()),
+            *(ruler if _Part.RULER in parts else ()),
             *picture.lines(Brackets.PLAIN if _Part.PLAIN_BRACKETS in parts else brackets),
             *masks,
-            *(picture.value_lines() if _Part.VALUES in parts else ()),
+            *(value_lines if _Part.VALUES in parts else ()),
             *words.lines(_Part.MEANING in parts, _Part.GRID in parts),
         ]
 
@@ -94,7 +99,7 @@ def regions_sheet(
             lines = fuller
     # The playground has other things to show below, and marks the illegal values of each field.
     has_grid_below = needs_grid and _Part.GRID not in parts and not is_editable
-    return Sheet([*lines, *(words.grid() if has_grid_below else ())], caption)
+    return Sheet([*lines, *(words.grid if has_grid_below else ())], caption)
 
 
 def _fault_first(
@@ -105,7 +110,7 @@ def _fault_first(
     text = words.lines(has_meaning=False, has_grid=has_grid)
     sound = picture.lines(Brackets.TELLING, picture.sound)
     if len(faulty) + _LEAST_FINDING_ROWS > height:
-        return [*words.lines(False, False), *faulty, *sound, *(words.grid() if has_grid else ())]
+        return [*words.lines(False, False), *faulty, *sound, *(words.grid if has_grid else ())]
     return [*faulty, *text, *sound]
 
 
@@ -123,6 +128,7 @@ class _Words:
         self._target = explorer.target
         self._width = width
         self._is_editable = is_editable
+        self._texts: dict[tuple[int, bool], list[Spans]] = {}
         self._meaning = _meaning(explorer, focus.instruction)
         dst = focus.instruction.dst
         self.can_have_grid = has_stride_grid(focus.instruction)
@@ -136,18 +142,21 @@ class _Words:
         beside = len(self._text(self._text_columns, True)) if self.fits_beside else 0
         return spare_lines + beside >= _GRID_ROWS
 
+    @cached_property
     def grid(self) -> list[Spans]:
         return grid_lines(stride_grid(self._focus.instruction, self._target), self._is_editable)
 
     def lines(self, has_meaning: bool, has_grid: bool) -> list[Spans]:
         if has_grid and self.fits_beside:
             text = self._text(self._text_columns, has_meaning)
-            return _side_by_side(text, self.grid(), self._text_columns + _GUTTER)
-        return [*self._text(self._width, has_meaning), *(self.grid() if has_grid else ())]
+            return _side_by_side(text, self.grid, self._text_columns + _GUTTER)
+        return [*self._text(self._width, has_meaning), *(self.grid if has_grid else ())]
 
     def _text(self, width: int, has_meaning: bool) -> list[Spans]:
-        meaning = paragraph(self._meaning, width, "muted") if has_meaning else []
-        return [*explanation(self._focus.findings, width), *meaning]
+        if (width, has_meaning) not in self._texts:
+            meaning = paragraph(self._meaning, width, "muted") if has_meaning else []
+            self._texts[width, has_meaning] = [*explanation(self._focus.findings, width), *meaning]
+        return self._texts[width, has_meaning]
 
 
 def _side_by_side(left: Sequence[Spans], right: Sequence[Spans], column: int) -> list[Spans]:
