@@ -6,13 +6,13 @@ _ALWAYS = (
     ("!", "A finding or an error"),
     ("╭► ┏►", "A jump here; the cursor's"),
     ("14▌", "Registers in use; ▲ at peak"),
-    ("┬│┴", "How long each operand lives"),
     ("[3 ]", "The element of lane 3"),
     ("[0…]", "Shared by lanes from 0 on"),
     ("╰──╯", "A region's row of W lanes"),
 )
 SIGNS = (
     *_ALWAYS,
+    ("┬│┴", "How long each operand lives"),
     ("✓ ✗", "A legal or illegal layout"),
     ("▸", "A builtin's code, folded"),
     ("◆", "In a scroll bar: linked rows"),

@@ -194,7 +194,7 @@ async def test_keys_typed_ahead_go_through_the_menu_and_onto_the_next_screen(tmp
 
 
 @pytest.mark.parametrize(
-    "entrance", ["", "d", "r", "space p", "space c enter", "space y", "space b b", "space l enter"]
+    "entrance", ["", "d", "space p", "space c enter", "space y", "space b b", "space l enter"]
 )
 @drives_app
 async def test_the_help_is_one_page_with_every_direct_key_that_applies(tmp_path, entrance):

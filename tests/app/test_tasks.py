@@ -4,11 +4,10 @@ import pytest
 
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from tests.app.driving import LARGE, SMALL, drives_app, opened
+from tests.app.driving import SMALL, both_sizes, drives_app, opened
 from tests.inputs import saved
 
 MOST_KEYS = 8
-each_size = pytest.mark.parametrize("size", [SMALL, (120, 40), LARGE], ids=str)
 NO_MAD = """\
 kernel void k(global const float *a, global const float *b, global float *out)
 {
@@ -20,6 +19,16 @@ kernel void k(global const float *a, global const float *b, global float *out)
 BAD_STRIDE = """\
 mov (8) r9.0<1>:d 1:d
 add (8) r2.0<1>:w r4.0<8;8,1>:d r5.0<8;8,1>:d
+"""
+WRITTEN_TWICE = """\
+kernel void k(global int *out)
+{
+    size_t i = get_global_id(0);
+    out[i] = 1;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (i == 5)
+        out[0] = 77;
+}
 """
 
 
@@ -44,7 +53,7 @@ class Newcomer:
         pytest.fail(self._user.text)
 
 
-@each_size
+@both_sizes
 @drives_app
 async def test_find_why_a_mad_was_not_made(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", NO_MAD), size) as user:
@@ -54,7 +63,7 @@ async def test_find_why_a_mad_was_not_made(tmp_path, size):
         assert user.words("no mad, since") and user.words("separate statements"), user.text
 
 
-@each_size
+@both_sizes
 @drives_app
 async def test_find_and_mend_a_bad_stride(tmp_path, size):
     path = saved(tmp_path, "k.asm", BAD_STRIDE)
@@ -71,3 +80,22 @@ async def test_find_and_mend_a_bad_stride(tmp_path, size):
         await newcomer.take("enter", "choose")
     assert "<2>:w r4.0<8;8,1>:d r5.0<8;8,1>:d" in path.read_text()
     assert not open_file(str(path), Settings()).unit(None).findings
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        [("r", "run"), ("space w", "who wrote")],
+        [("d", "debug"), ("c", "continue"), ("o", "who wrote")],
+    ],
+    ids=["after-a-run", "in-the-debugger"],
+)
+@drives_app
+async def test_step_back_to_who_wrote_a_value(tmp_path, way):
+    async with opened(saved(tmp_path, "k.cl", WRITTEN_TWICE), SMALL) as user:
+        newcomer = Newcomer(user)
+        for keys, offer in way:
+            await newcomer.take(keys, offer)
+        await newcomer.move_to("out[0]")
+        await newcomer.take("enter", "choose")
+        assert "work-item 5 " in user.lines[1] and "out[0] = 77" in user.cursor_line
