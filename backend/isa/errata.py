@@ -1,10 +1,11 @@
-"""Faults of Gen9 that depend on several instructions, so that no rule can see them."""
+"""Faults of Gen8 and Gen9 that depend on several instructions, so that no rule can see them."""
 
 from collections.abc import Iterator
 
 from backend.isa.instruction import Code, Instruction, Label, instructions_of, label_positions
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Flag, Immediate, Operand, Register, RegisterFile
+from backend.isa.targets import Target
 
 _LEAVE_AN_ARM = (Opcode.BREAK, Opcode.CONT, Opcode.HALT)
 
@@ -84,14 +85,14 @@ def exposed_elses(code: Code) -> list[int]:
     return exposed
 
 
-def missing_workarounds(code: Code) -> Iterator[str]:
+def missing_workarounds(code: Code, target: Target) -> Iterator[str]:
     """Each with what to do about it."""
-    for number in unread_flags(code):
+    for number in unread_flags(code) if target.needs_flag_reads else ():
         yield (
             f"the thread may end with a write to f{number} unread: compile it again, or put "
             f"`(W) mov (1) null<1>:ud f{number}.0<0;1,0>:ud` before the last send"
         )
-    for position in exposed_elses(code):
+    for position in exposed_elses(code) if target.can_skip_endif else ():
         yield (
             f"the else at instruction {position} can skip its endif after a break: "
             "compile it again, or use else.b with its JIP at a nop just before the endif"

@@ -122,6 +122,7 @@ class Target:
 
     # Workarounds that are passes of their own
     needs_flag_reads: bool  # before the thread ends
+    can_skip_endif: bool  # a plain `else` that no lane reaches may jump past it
     needs_math_pause: bool  # between math.fdiv or math.pow and a two-register write
 
     @cached_property
@@ -302,6 +303,7 @@ GEN9 = Target(
     local_memory_latency=15,
     memory_latency=50,
     needs_flag_reads=True,
+    can_skip_endif=True,
     needs_math_pause=True,
 )
 GEN9_LP = replace(
@@ -339,6 +341,7 @@ GEN7_5 = replace(
     address_words=8,
     types=GEN8.types - _QWORDS - {Type.HF},
     multiplies_float_accumulator=False,
+    can_skip_endif=False,
 )
 GEN11 = replace(
     GEN9,
@@ -365,6 +368,7 @@ GEN11 = replace(
     barrier_id_mask=0x7F00_0000,
     orders_local_memory=False,
     needs_flag_reads=False,
+    can_skip_endif=False,
     needs_math_pause=False,
 )
 XE_LP = replace(

@@ -102,7 +102,7 @@ def _risks_in_code(unit: Unit) -> list[str]:
     for finding in unit.findings:
         place = f", line {finding.line}" if finding.line else ""
         risks.append(f"{finding.rule}: {finding.message}{place}")
-    return [*risks, *missing_workarounds(unit.runnable.code)]
+    return [*risks, *missing_workarounds(unit.runnable.code, unit.target)]
 
 
 def _submit(

@@ -135,8 +135,8 @@ def test_only_a_break_that_leaves_the_arm_exposes_an_else(arm, exposed):
 
 @pytest.mark.parametrize("source", [MASK, BREAK_BEFORE_ELSE])
 def test_neither_compiler_leaves_out_a_workaround(source):
-    assert not [*missing_workarounds(build_of(checked_kernel(source)).allocated.code)]
-    assert not [*missing_workarounds(intel_executable(source, "k").code)]
+    assert not [*missing_workarounds(build_of(checked_kernel(source)).allocated.code, GEN9)]
+    assert not [*missing_workarounds(intel_executable(source, "k").code, GEN9)]
 
 
 @pytest.mark.parametrize(

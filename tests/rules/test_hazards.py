@@ -122,6 +122,17 @@ CASES = [
         "",
     ),
     (XE_HPG, "dpas.8x2 (8) r10:d null:d r20:b r30.0:b {$2} | int 27 2", "2 write-after-read 1"),
+    # Indirect operands
+    (
+        XE_LP,
+        "load 20 4 {$0} | (W) mov (1) a0.0<1>:uw 608:uw | mov (8) r2.0<1>:d r[a0.0,32]<1;1,0>:d",
+        "3 read-after-write 1",
+    ),
+    (
+        XE_LP,
+        "load 20 4 {$0} | (W) mov (1) a0.0<1>:uw 608:uw | mov (8) r2.0<1>:d r[a0.0]<1;1,0>:d",
+        "",
+    ),
     # Loops
     (XE_LP, "L: | int 11 20 | load 20 4 {@1,$0} | (f0.0) while (8) L", "2 read-after-write 3"),
     (XE_LP, "L: | int 11 20 {$0.dst} | load 20 4 {@1,$0} | (f0.0) while (8) L", ""),
@@ -285,11 +296,10 @@ def _with_waits(code, target):
     return [label, *(each for part in parts for each in part)]
 
 
-def test_every_missing_wait_of_long_code_is_found():
+def test_a_message_is_not_forgotten_where_many_paths_join():
     text = " | ".join(f"(f0.0) jmpi L{n} | store 4 5 {{$0}} | L{n}:" for n in range(300))
-    found = hazards(text + " | int 5 2 | float 6 5")
-    assert found[-1] == "902 read-after-write 901"
-    assert "901 write-after-read 899" in found
+    found = hazards(f"store 7 8 {{$1}} | {text} | int 5 2 | int 8 2")
+    assert found == ["902 write-after-read 900", "903 write-after-read 1"]
 
 
 def waits(text, target=XE_LP):

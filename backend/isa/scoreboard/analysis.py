@@ -50,8 +50,8 @@ class Walk:
     def __init__(self, code: Code, target: Target) -> None:
         self.target = target
         self.instructions = instructions_of(code)
-        self.usages = usages_of(self.instructions, target)
         self._graph = flow_graph(code)
+        self.usages = usages_of(self.instructions, self._graph, target)
         self._on_entry = _fixed_point(self._graph, self.usages)
 
     def steps(self, wanted: Container[int]) -> Iterator[tuple[int, Scoreboard]]:
@@ -70,7 +70,7 @@ class Walk:
     def _boards(self) -> Iterator[tuple[int, Scoreboard]]:
         in_order = InOrder(self.target)
         for start, block in self._graph.items():
-            if start and always_jumps(self.instructions[start - 1]):
+            if start and block.positions and always_jumps(self.instructions[start - 1]):
                 in_order.clear()
             board = Scoreboard(in_order, self._on_entry[start].copy())
             for position in block.positions:

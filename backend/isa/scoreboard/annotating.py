@@ -70,7 +70,7 @@ class Annotator:
         for number, instruction in enumerate(form):
             token = self._token_for(instruction, original)
             bare = replace(instruction, annotation=Annotation(token=token))
-            usage = usage_of(bare, self._target)
+            usage = usage_of(bare, self._target, original.addresses)
             place = len(self._walk.instructions) + number
             parts[place] = usage
             needs = _run(board, place, usage, None if number else original)

@@ -4,7 +4,7 @@ Lanes and their thread take different paths. A lane goes from the end of one arm
 `endif`, but the thread goes on into the other arm, with other lanes.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -164,33 +164,32 @@ class _Branches:
 
 
 def _link_returns(graph: dict[int, Stretch], branches: _Branches) -> None:
-    """A `ret` goes on after every call of its subroutine, as Intel's compiler assumes."""
+    """A `ret` goes on after every call of its subroutine, as Intel's compiler assumes.
+
+    All of a subroutine's returns meet in one empty block, which lies past the end of the code.
+    """
+    instructions = branches.instructions
     sites: dict[int, list[int]] = {}
     for position in branches.positions:
-        if branches.instructions[position].opcode in CALL_OPCODES and position + 1 in graph:
+        if instructions[position].opcode in CALL_OPCODES and position + 1 in graph:
             for entry in branches.jip(position):
                 sites.setdefault(entry, []).append(position + 1)
-    for entry, after_calls in sites.items():
-        for block in list(_returning_blocks(graph, branches.instructions, entry)):
-            block.lane_successors += after_calls
-
-
-def _returning_blocks(
-    graph: dict[int, Stretch], instructions: Sequence[Instruction], entry: int
-) -> Iterator[Stretch]:
-    seen = set()
-    work = [entry]
-    while work:
-        start = work.pop()
-        if start in seen or start not in graph:
-            continue
-        seen.add(start)
-        block = graph[start]
-        last = instructions[block.positions[-1]]
-        if last.opcode is Opcode.RET:
-            yield block
-            work += [block.positions.stop] if last.predicate else []
-        elif last.opcode in CALL_OPCODES:
-            work.append(block.positions.stop)
-        else:
-            work += block.lane_successors
+    exits: dict[int, int] = {}  # for each block of a subroutine, that empty block
+    added = {}
+    for way_out, (entry, after_calls) in enumerate(sites.items(), len(instructions) + 1):
+        added[way_out] = Stretch(range(0), after_calls)
+        work = [entry]
+        while work:
+            start = work.pop()
+            if start not in graph or exits.get(start) == way_out:
+                continue
+            if start in exits:  # another subroutine's code, whose returns serve this one too
+                added[exits[start]].lane_successors.append(way_out)
+                continue
+            exits[start] = way_out
+            block = graph[start]
+            last = instructions[block.positions[-1]].opcode
+            work += [block.positions.stop] if last in CALL_OPCODES else block.lane_successors
+            if last is Opcode.RET:
+                block.lane_successors.append(way_out)
+    graph |= added

@@ -1,7 +1,7 @@
 """The instructions that may be unfinished at one point of the code, and what they endanger."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from backend.isa.scoreboard.pipes import DEPTHS, MATRIX_UNIT, pipes_of
 from backend.isa.scoreboard.usage import Usage, accumulator_bytes
 from backend.isa.targets import Target
 
-_CROWD = 64  # past this many at a join, one message stands for all that are like it
+_CROWD = 64  # past this many at a join, the latest instructions stand for those like them
 
 
 class Conflict(Enum):
@@ -51,6 +51,10 @@ def conflict_between(earlier: Usage, later: Usage, target: Target) -> tuple[Conf
     if names_control and earlier.pipe and (later.pipe or later.unit):
         return Conflict.CONTROL_REGISTER, 0
     return None
+
+
+def _results_and_latest_first(hazard: Hazard) -> tuple[bool, int]:
+    return hazard.conflict is Conflict.WRITE_AFTER_READ, -hazard.earlier
 
 
 class InOrder:
@@ -130,12 +134,17 @@ class OutOfOrder:
     def _without_repeats(
         self, pending: dict[int, int], touched: Callable[[Usage], int]
     ) -> dict[int, int]:
-        latest = {}
-        for position in sorted(pending):
+        """Drops each whose bytes later ones cover, if the same waits end them all."""
+        covered: dict[Hashable, int] = {}
+        kept = {}
+        for position in sorted(pending, reverse=True):
             usage = self.usages[position]
             lanes = (usage.is_masked, position in self.for_these_lanes)
-            latest[touched(usage), usage.unit, usage.holds, pending[position], lanes] = position
-        return {position: pending[position] for position in latest.values()}
+            kind = (usage.unit, usage.holds, pending[position], lanes)
+            if kind not in covered or touched(usage) & ~covered[kind]:
+                covered[kind] = covered.get(kind, 0) | touched(usage)
+                kept[position] = pending[position]
+        return kept
 
     def merge(self, other: "OutOfOrder", with_other_lanes: bool) -> bool:
         """Adds what is unfinished on one more path, and says whether that was news."""
@@ -159,21 +168,27 @@ class OutOfOrder:
             self.for_these_lanes.intersection_update(self.writing)
 
     def hazards(self, usage: Usage) -> list[Hazard]:
-        found = []
+        """One for each token, since one wait mends them all."""
+        by_token: dict[tuple[int | None, int | None], Hazard] = {}
+        for hazard in sorted(self._all_hazards(usage), key=_results_and_latest_first):
+            without_token = hazard.earlier if hazard.token is None else None
+            by_token.setdefault((hazard.token, without_token), hazard)
+        return list(by_token.values())
+
+    def _all_hazards(self, usage: Usage) -> Iterator[Hazard]:
         for position, tokens in self.writing.items():
             earlier = self.usages[position]
             shared = earlier.writes & usage.reads
             if shared and not self._is_for_other_lanes(position, usage):
-                found.append(self._hazard(Conflict.READ_AFTER_WRITE, position, shared, tokens))
+                yield self._hazard(Conflict.READ_AFTER_WRITE, position, shared, tokens)
             elif shared := earlier.writes & usage.writes:
-                found.append(self._hazard(Conflict.WRITE_AFTER_WRITE, position, shared, tokens))
+                yield self._hazard(Conflict.WRITE_AFTER_WRITE, position, shared, tokens)
         if usage.writes:
             for position, tokens in self.reading.items():
                 earlier = self.usages[position]
                 # A unit reads in order, so before it writes anything for a later instruction.
                 if (shared := earlier.reads & usage.writes) and earlier.unit != usage.unit:
-                    found.append(self._hazard(Conflict.WRITE_AFTER_READ, position, shared, tokens))
-        return found
+                    yield self._hazard(Conflict.WRITE_AFTER_READ, position, shared, tokens)
 
     def _is_for_other_lanes(self, position: int, usage: Usage) -> bool:
         both_masked = usage.is_masked and self.usages[position].is_masked

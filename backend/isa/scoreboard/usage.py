@@ -3,17 +3,26 @@
 A set of bytes is an integer with a bit for each: first the accumulators', then the GRFs'.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from backend.base.wording import listed
 from backend.isa.instruction import Instruction, Option, Pipe, TokenUse
 from backend.isa.opcodes import Form, Opcode, SyncFunction
-from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source
+from backend.isa.operands import (
+    Destination,
+    Immediate,
+    Indirect,
+    Register,
+    RegisterFile,
+    Source,
+    file_of,
+)
 from backend.isa.regions import extent, lane_offsets
 from backend.isa.scoreboard.pipes import implied_pipe, pipe_of, unit_of
 from backend.isa.targets import Target
+from backend.isa.types import Type
 
 _ACCUMULATOR_ROOM = 16  # registers
 _RETURN_POINT_BYTES = 8  # what `call` writes and `ret` reads
@@ -22,6 +31,8 @@ _CARRYING = frozenset({Opcode.ADDC, Opcode.SUBB})
 _CONTROL_FILES = frozenset({RegisterFile.CONTROL, RegisterFile.STATE})
 ALL_TOKENS = (1 << 32) - 1
 
+Addresses = Mapping[int, int]  # by word of a0
+
 
 @dataclass(slots=True)
 class Usage:
@@ -29,6 +40,7 @@ class Usage:
 
     pipe: Pipe | None
     unit: str | None
+    addresses: Addresses  # what is known of a0 when it starts
     reads: int = 0
     writes: int = 0
     control_register: Register | None = None  # cr0 or sr0, if it names one
@@ -41,28 +53,48 @@ class Usage:
     holds: int = 0  # the token that it takes
 
 
-def usages_of(instructions: Sequence[Instruction], target: Target) -> dict[int, Usage]:
+def usages_of(
+    instructions: Sequence[Instruction], block_starts: Container[int], target: Target
+) -> dict[int, Usage]:
     """By position."""
     shared: dict[int, int] = {}  # long code repeats its sets of bytes, which are large
-    usages = [usage_of(instruction, target) for instruction in instructions]
-    for usage in usages:
+    usages = {}
+    addresses: Addresses = {}
+    for position, instruction in enumerate(instructions):
+        if position in block_starts:
+            addresses = {}
+        usage = usages[position] = usage_of(instruction, target, addresses)
         usage.reads = shared.setdefault(usage.reads, usage.reads)
         usage.writes = shared.setdefault(usage.writes, usage.writes)
-    return dict(enumerate(usages))
+        if instruction.dst and file_of(instruction.dst) is RegisterFile.ADDRESS:
+            addresses = _after_write(addresses, instruction, instruction.dst)
+    return usages
 
 
-def usage_of(instruction: Instruction, target: Target) -> Usage:
-    usage = Usage(pipe_of(instruction, target), unit_of(instruction, target))
+def _after_write(addresses: Addresses, instruction: Instruction, dst: Destination) -> Addresses:
+    """Only a plain `mov` of a constant leaves a word of a0 known."""
+    offsets = lane_offsets(dst, instruction.exec_size)
+    written = {(offset + byte) // 2 for offset in offsets for byte in range(dst.type.size)}
+    known = {word: address for word, address in addresses.items() if word not in written}
+    constant = instruction.sources[0] if instruction.opcode is Opcode.MOV else None
+    is_certain = instruction.no_mask and not instruction.predicate and dst.type.size == 2
+    if is_certain and isinstance(constant, Immediate) and constant.type in (Type.W, Type.UW):
+        known |= dict.fromkeys(written, constant.bits)
+    return known
+
+
+def usage_of(instruction: Instruction, target: Target, addresses: Addresses) -> Usage:
+    usage = Usage(pipe_of(instruction, target), unit_of(instruction, target), addresses)
     usage.is_masked = not instruction.no_mask
     for name, operand in instruction.operands():
-        if isinstance(operand, Immediate) or not isinstance(operand.register, Register):
+        if isinstance(operand, Immediate):
             continue
-        if operand.register.file in _CONTROL_FILES:
+        if isinstance(operand.register, Register) and operand.register.file in _CONTROL_FILES:
             usage.control_register = operand.register
         elif name == "dst":
-            usage.writes = bytes_of(instruction, name, operand, target)
+            usage.writes = bytes_of(instruction, name, operand, target, addresses)
         else:
-            usage.reads |= bytes_of(instruction, name, operand, target)
+            usage.reads |= bytes_of(instruction, name, operand, target, addresses)
     if instruction.opcode in _READING_ACCUMULATOR:
         usage.reads |= _implied_accumulator(instruction, target)
     if instruction.opcode in _CARRYING or Option.ACCUMULATOR_WRITE in instruction.options:
@@ -93,10 +125,16 @@ def _add_waits(usage: Usage, instruction: Instruction, target: Target) -> None:
 
 
 def bytes_of(
-    instruction: Instruction, name: str, operand: Destination | Source, target: Target
+    instruction: Instruction,
+    name: str,
+    operand: Destination | Source,
+    target: Target,
+    addresses: Addresses,
 ) -> int:
-    """Empty for an indirect operand, and for the registers that the hardware tracks itself."""
+    """Empty behind an unknown address, and for the registers that the hardware tracks itself."""
     register = operand.register
+    if isinstance(register, Indirect):
+        return _indirect_bytes(instruction, operand, register, target, addresses)
     if not isinstance(register, Register):
         return 0
     if register.file is RegisterFile.GRF:
@@ -118,6 +156,24 @@ def bytes_of(
         span = extent(instruction, name, operand, target)
         touched = _run(span.start, len(span))
     return touched << first * target.grf_bytes
+
+
+def _indirect_bytes(
+    instruction: Instruction,
+    operand: Destination | Source,
+    register: Indirect,
+    target: Target,
+    addresses: Addresses,
+) -> int:
+    row = instruction.exec_size
+    if isinstance(operand, Source) and operand.region.vstride is None:
+        row = max(operand.region.width, 1)
+    touched = 0
+    for lane, offset in enumerate(lane_offsets(operand, instruction.exec_size)):
+        address = addresses.get(register.address + lane // row)
+        if address is not None and address + register.offset >= 0:
+            touched |= _run(address + register.offset + offset, operand.type.size)
+    return touched << _ACCUMULATOR_ROOM * target.grf_bytes
 
 
 def _run(start: int, count: int) -> int:

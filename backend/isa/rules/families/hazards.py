@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from backend.base.errors import Finding
 from backend.isa.instruction import Instruction
-from backend.isa.operands import Immediate
+from backend.isa.operands import Immediate, Register
 from backend.isa.printer import format_annotation, format_register
 from backend.isa.rules.analysis import mnemonic_of
 from backend.isa.rules.rule import FROM_XE, RuleFamily
@@ -79,7 +79,7 @@ def _missing_wait(walk: Walk, position: int, hazard: Hazard, earlier_start: int)
         shared = describe_bytes(hazard.touched, walk.target)
         problem = f"{subject} {does} {shared}, which {earlier} {may}"
         reads = hazard.conflict is Conflict.READ_AFTER_WRITE
-        operand, addresses = _blamed(walk, instruction, hazard.touched, reads)
+        operand, addresses = _blamed(walk, position, hazard.touched, reads)
     elif register := walk.usages[position].control_register:
         problem = f"{subject} uses {format_register(register)} while {earlier} may be unfinished"
     else:
@@ -109,7 +109,7 @@ def _missing_token(walk: Walk, later: int, hazard: Hazard, later_start: int) -> 
         f"{describe_bytes(hazard.touched, walk.target)}, cannot wait for it",
         instruction.origin.location,
         hazard.earlier,
-        *_blamed(walk, instruction, hazard.touched, reads),
+        *_blamed(walk, hazard.earlier, hazard.touched, reads),
         other_instruction=later,
     )
 
@@ -122,12 +122,15 @@ def _named(instruction: Instruction, start: int) -> str:
 
 
 def _blamed(
-    walk: Walk, instruction: Instruction, touched: int, is_source: bool
+    walk: Walk, position: int, touched: int, is_source: bool
 ) -> tuple[str | None, tuple[int, ...]]:
     """The first operand that has any of those bytes, and the ones that it has."""
+    instruction = walk.instructions[position]
+    addresses = walk.usages[position].addresses
     for name, operand in instruction.operands():
         if isinstance(operand, Immediate) or is_source == (name == "dst"):
             continue
-        if shared := touched & bytes_of(instruction, name, operand, walk.target):
-            return name, grf_addresses(shared, walk.target)
+        if shared := touched & bytes_of(instruction, name, operand, walk.target, addresses):
+            is_direct = isinstance(operand.register, Register)
+            return name, grf_addresses(shared, walk.target) if is_direct else ()
     return None, ()
