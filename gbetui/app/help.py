@@ -43,7 +43,8 @@ def _joined(keys_of_each: list[list[str]]) -> str:
     text = ""
     for keys in zip(*keys_of_each, strict=False):
         modifier = keys[0][: keys[0].find("+") + 1]
-        longer = f"{text}  {modifier}{' '.join(key.removeprefix(modifier) for key in keys)}".strip()
+        names = ("/" if modifier else " ").join(key.removeprefix(modifier) for key in keys)
+        longer = f"{text}  {modifier}{names}".strip()
         if text and len(longer) > _MAX_KEY_COLUMNS:
             break
         text = longer
@@ -53,14 +54,14 @@ def _joined(keys_of_each: list[list[str]]) -> str:
 def _columns(entries: Entries, width: int) -> list[Spans]:
     """As many as fit with no line wrapped."""
     widest = sum(max(map(len, texts)) for texts in zip(*entries, strict=True)) + _GAPS
-    count = max(width // widest, 1) if entries else 1
-    column_width = width // count
+    count = max((width + 1) // (widest + 1), 1) if entries else 1
+    column_width = (width + 1) // count
     rows = max(-(-len(entries) // count), 1)
     parts = [entries[start : start + rows] for start in range(0, len(entries), rows)]
-    columns = [_column(part, column_width) for part in parts]
+    columns = [_column(part, column_width - 1) for part in parts]
     return [
-        [span for cell in cells for span in padded(cell, column_width)]
-        for cells in zip_longest(*columns, fillvalue=[Span("")])
+        [*(span for cell in cells for span in padded(cell, column_width)), *last]
+        for *cells, last in zip_longest(*columns, fillvalue=[Span("")])
     ]
 
 
