@@ -1,7 +1,8 @@
 """Which variants of an instruction are legal. Only the rule checker and the encoder decide."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,9 +11,13 @@ from backend.encode.encoder import encode_each
 from backend.isa.instruction import Instruction, instructions_of
 from backend.isa.opcodes import Form
 from backend.isa.operands import (
+    SCALAR,
     Destination,
     Immediate,
+    Region,
+    Register,
     RegisterFile,
+    Source,
     VirtualFlag,
     VirtualRegister,
     file_of,
@@ -26,6 +31,7 @@ from backend.isa.targets import Target
 from backend.isa.types import COMMON_TYPES, Type
 from gbetui.model.listings import uncompacted
 
+_LEAST_SPLIT_LANES = 8
 _DATA_FILES = (RegisterFile.GRF, RegisterFile.ACCUMULATOR, None)  # None: virtual or indirect
 
 
@@ -54,7 +60,7 @@ def _is_allocated(instruction: Instruction) -> bool:
 
 class Verdicts(NamedTuple):
     are_legal: list[bool]
-    has_other_faults: bool  # which no variant mends, and which were left aside
+    aside: frozenset[Objection]  # which no variant mends
 
 
 def judge(
@@ -68,8 +74,17 @@ def judge(
     found = [objections(each, target) if each else None for each in variants]
     known = [each for each in found if each is not None]
     shared = frozenset.intersection(*known) if known else frozenset()
-    aside = {each for each in shared if each.operand != operand}
-    return Verdicts([each is not None and each <= aside for each in found], bool(aside))
+    aside = frozenset(each for each in shared if each.operand != operand)
+    return Verdicts([each is not None and each <= aside for each in found], aside)
+
+
+class Fit(Enum):
+    """How a type and a stride suit a destination."""
+
+    LEGAL = auto()
+    IF_MOVED = auto()  # to the start of a register, with room after it
+    IF_SPLIT = auto()  # into two instructions of half the lanes
+    ILLEGAL = auto()
 
 
 class StrideGrid(NamedTuple):
@@ -77,7 +92,7 @@ class StrideGrid(NamedTuple):
 
     types: Sequence[Type]
     strides: Sequence[int]
-    legal: frozenset[tuple[Type, int]]
+    fits: Mapping[tuple[Type, int], Fit]
     current: tuple[Type, int]
     has_other_faults: bool
 
@@ -128,9 +143,43 @@ def _grid_of(example: _Example, target: Target) -> StrideGrid:
     strides = sorted({*HORIZONTAL_STRIDES, dst.stride})
     cells = [(type, stride) for type in types for stride in strides]
     verdicts = judge([with_destination(instruction, *cell) for cell in cells], target, "dst")
-    legal = (cell for cell, is_legal in zip(cells, verdicts.are_legal, strict=True) if is_legal)
-    current = dst.type, dst.stride
-    return StrideGrid(types, strides, frozenset(legal), current, verdicts.has_other_faults)
+    moved = _moved(instruction)
+    is_placed_well = shape_of(moved, target) == shape_of(instruction, target)
+    remedies = [] if is_placed_well else [(Fit.IF_MOVED, moved)]
+    remedies += [(Fit.IF_SPLIT, _halved(moved))] if moved.exec_size > _LEAST_SPLIT_LANES else []
+
+    def fit(cell: tuple[Type, int]) -> Fit:
+        for kind, other in remedies:
+            if objections(with_destination(other, *cell), target) <= verdicts.aside:
+                return kind
+        return Fit.ILLEGAL
+
+    judged = zip(cells, verdicts.are_legal, strict=True)
+    fits = {cell: Fit.LEGAL if is_legal else fit(cell) for cell, is_legal in judged}
+    return StrideGrid(types, strides, fits, (dst.type, dst.stride), bool(verdicts.aside))
+
+
+def _moved(instruction: Instruction) -> Instruction:
+    """With dst where neither its alignment nor the end of the file can be at fault."""
+    dst = instruction.dst
+    assert dst
+    is_in_file = file_of(dst) is RegisterFile.GRF or isinstance(dst.register, VirtualRegister)
+    register = Register(RegisterFile.GRF, 0) if is_in_file else dst.register
+    return replace(instruction, dst=replace(dst, register=register, subregister=0))
+
+
+def _halved(instruction: Instruction) -> Instruction:
+    """Its first half. No row of a source is longer than that."""
+    lanes = instruction.exec_size // 2
+
+    def narrowed(source: Source | Immediate) -> Source | Immediate:
+        if isinstance(source, Immediate) or source.region.width < lanes:
+            return source
+        hstride = source.region.hstride
+        vstride = None if source.region.vstride is None else lanes * hstride
+        return replace(source, region=Region(vstride, lanes, hstride) if hstride else SCALAR)
+
+    return replace(instruction, exec_size=lanes, sources=tuple(map(narrowed, instruction.sources)))
 
 
 def legal_layout(

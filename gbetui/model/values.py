@@ -41,6 +41,13 @@ def unset_elements(data: Array, size: int) -> Array:
     return np.asarray(unset[: raw.size - raw.size % size].reshape(-1, size).all(axis=1))
 
 
+def is_unset_at(registers: Array, address: int) -> bool:
+    """Whether that byte of the file lies in an unset dword. A word alone is too short to tell."""
+    start = address - address % _DWORD
+    dword = registers.reshape(-1)[max(start, 0) : start + _DWORD]
+    return dword.size == _DWORD and bool(unset_elements(dword, _DWORD)[0])
+
+
 def is_flag_unset(bits: int) -> bool:
     return bits in divmod(GARBAGE, 1 << FLAG_BITS)
 

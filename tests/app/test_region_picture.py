@@ -40,11 +40,11 @@ def row(lines, start):
 
 def grid_of(lines):
     types = next(line for line in lines if "dst type" in line).partition("dst type")[2].split()
-    rows = (re.search(r"stride (\d) ([ ✓✗\[\]]+)$", line) for line in lines)
+    rows = (re.search(r"stride (\d) ([ ✓✗○½\[\]]+)$", line) for line in lines)
     return {
         (type, int(found[1])): sign
         for found in filter(None, rows)
-        for type, sign in zip(types, re.findall(r"\[.\]|[✓✗]", found[2]), strict=True)
+        for type, sign in zip(types, re.findall(r"\[.\]|[✓✗○½]", found[2]), strict=True)
     }
 
 
@@ -84,6 +84,21 @@ def test_each_cell_of_the_grid_is_what_check_says_of_that_text(form):
     assert len(grid) == 44 and [cell for cell in grid if "[" in grid[cell]] == [("f", 1)]
     for (type, stride), sign in grid.items():
         assert ("✓" in sign) == (not opened(form.format(stride, type))[1].findings), (type, stride)
+
+
+@pytest.mark.parametrize(
+    ("text", "cell", "sign"),
+    [
+        ("mul (1) r6.7<1>:d r2.0<0;1,0>:d r3.0<0;1,0>:d", ("q", 1), "○"),
+        ("mul (1) r6.7<1>:d r2.0<0;1,0>:d r3.0<0;1,0>:d", ("q", 0), "✗"),
+        ("mov (8) r127.0<1>:d r4.0<8;8,1>:d", ("q", 1), "○"),
+        ("mov (8) r2.1<1>:w r4.0<8;8,1>:d", ("w", 2), "○"),
+        ("mov (16) r2.0<1>:d r4.0<16;16,1>:w", ("q", 1), "½"),
+        ("mov (16) r2.0<1>:d r4.0<8;8,1>:d", ("w", 1), "✗"),
+    ],
+)
+def test_a_type_and_stride_are_not_blamed_for_the_place_or_the_size(text, cell, sign):
+    assert grid_of(picture(text))[cell] == sign
 
 
 def test_the_grid_follows_the_target():
@@ -195,3 +210,11 @@ def test_the_words_on_a_branch_are_what_the_simulator_does(target, branch, predi
     _, after = lanes_at(opened(text, target)[1], LaunchSpec(), 3, RunControl()).effect.masks
     bit = {0b00000111: "1", 0b11111000: "0"}[after & 0xFF]
     assert row(picture(text, target=target, position=3), " after").endswith(f"f0.0 is {bit}")
+
+
+def test_a_word_that_nothing_has_set_is_not_shown_as_a_number():
+    text = (
+        "mov (2) r2.0<1>:ud 0xDEADBEEF:ud\nmov (2) r2.0<1>:w 7:w\nmov (4) r3.0<1>:w r2.0<4;4,1>:w"
+    )
+    source, _ = lanes_at(opened(text)[1], LaunchSpec(), 2, RunControl()).rows
+    assert source.cells == ["7", "7", "unset", "unset"]

@@ -12,7 +12,14 @@ from backend.isa.targets import Target
 from backend.sim.control import RunControl
 from gbetui.debug.records import Effect, MemoryView, ThreadView
 from gbetui.document.model import Unit
-from gbetui.model.values import FLAG_BITS, UNSET, block_access, is_unset, payload_values
+from gbetui.model.values import (
+    FLAG_BITS,
+    UNSET,
+    block_access,
+    is_unset,
+    is_unset_at,
+    payload_values,
+)
 from gbetui.run.buffers import format_number
 from gbetui.run.spec import LaunchSpec
 
@@ -66,7 +73,7 @@ def lanes_at(unit: Unit, spec: LaunchSpec, position: int, control: RunControl) -
     if instruction.opcode.form is Form.SEND:
         rows = [*_message_rows(instruction, effect, channels, session.memories, unit.target)]
     else:
-        rows = [*_operand_rows(instruction, effect), *_flag_rows(instruction, effect)]
+        rows = [*_operand_rows(instruction, effect, thread), *_flag_rows(instruction, effect)]
     enabled = [bool(effect.enabled >> channel & 1) for channel in channels]
     if not rows:
         rows = [ValueRow("runs", "label", ["yes"] * len(channels), is_result=True)]
@@ -80,13 +87,18 @@ def _work_items(thread: ThreadView) -> str:
     return f"work-items {ids[0]} to {ids[-1]}"
 
 
-def _operand_rows(instruction: Instruction, effect: Effect) -> Iterator[ValueRow]:
+def _operand_rows(
+    instruction: Instruction, effect: Effect, thread: ThreadView
+) -> Iterator[ValueRow]:
     if instruction.opcode.form is Form.BRANCH:
         return
     for operand in sorted(effect.operands, key=lambda each: each.name == "dst"):
         is_result = operand.name == "dst"
         if (values := operand.after if is_result else operand.before) is not None:
             cells = [UNSET if is_unset(each) else format_number(each) for each in values]
+            for lane, address in enumerate(() if is_result else operand.addresses):
+                if is_unset_at(thread.registers, address):
+                    cells[lane] = UNSET
             yield ValueRow(operand.name, operand.name, cells, is_result)
 
 

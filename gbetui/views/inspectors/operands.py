@@ -18,7 +18,15 @@ from gbetui.model.footprints import footprint
 from gbetui.model.listings import instruction_spans
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, fill, paragraph, shortened
-from gbetui.model.values import FLAG_BITS, UNSET, is_unset, payload_values, rounded, suffix_of
+from gbetui.model.values import (
+    FLAG_BITS,
+    UNSET,
+    is_unset,
+    is_unset_at,
+    payload_values,
+    rounded,
+    suffix_of,
+)
 from gbetui.run.buffers import format_number
 from gbetui.run.data.registers import DTYPES
 from gbetui.views.inspectors.byte_rows import ByteScale, byte_scale
@@ -39,6 +47,7 @@ class _ValueCell(NamedTuple):
     before: np.generic
     after: np.generic | None
     is_enabled: bool
+    was_unset: bool
     action: str
 
 
@@ -128,7 +137,8 @@ def _cells(state: DebugState, instruction: Instruction, operand: OperandValues) 
         is_enabled = not lanes or any(enabled >> lane & 1 for lane in lanes)
         action = f"select_register({address}, {suffix_of(before.dtype)!r})"
         action = action if operand.addresses else ""
-        cells.append(_ValueCell(address, lanes, before, new, is_enabled, action))
+        was_unset = bool(operand.addresses) and is_unset_at(state.thread.registers, address)
+        cells.append(_ValueCell(address, lanes, before, new, is_enabled, was_unset, action))
     return cells
 
 
@@ -207,7 +217,7 @@ def _value_lines(
         if not cell.is_enabled:
             text = "off"
             role = "muted"
-        elif is_unset(value):
+        elif is_unset(value) or (cell.was_unset and not is_after):
             text = UNSET
         elif is_after and value.tobytes() != cell.before.tobytes():
             role += " bold"

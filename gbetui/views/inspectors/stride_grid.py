@@ -1,10 +1,16 @@
 """The grid of destination type against stride."""
 
-from gbetui.model.legality import StrideGrid
+from gbetui.model.legality import Fit, StrideGrid
 from gbetui.model.spans import Span, Spans, fill
 
-LEGAL = "✓"
 ILLEGAL = "✗"
+_LOOKS = {
+    Fit.LEGAL: ("✓", f"good bold {fill('good', 18)}"),
+    Fit.IF_MOVED: ("○", "warning"),
+    Fit.IF_SPLIT: ("½", "warning"),
+    Fit.ILLEGAL: (ILLEGAL, "muted"),
+}
+_CONDITIONS = {Fit.IF_MOVED: "legal elsewhere", Fit.IF_SPLIT: "with half the lanes"}
 _CELL_COLUMNS = 3
 _LEAD_COLUMNS = 9
 
@@ -28,14 +34,21 @@ def grid_lines(grid: StrideGrid, is_editable: bool) -> list[Spans]:
             )
         ]
         for type in grid.types:
-            is_legal = (type, stride) in grid.legal
-            sign = LEGAL if is_legal else ILLEGAL
+            fit = grid.fits[type, stride]
+            sign, role = _LOOKS[fit]
             action = f"set_destination({type.suffix!r}, {stride})" if is_editable else ""
             if (type, stride) == grid.current:
-                line.append(Span(f"[{sign}]", f"{'good' if is_legal else 'error'} bold reverse"))
+                line.append(
+                    Span(f"[{sign}]", f"{'good' if fit is Fit.LEGAL else 'error'} bold reverse")
+                )
             else:
-                role = f"good bold {fill('good', 18)}" if is_legal else "muted"
                 line.append(Span(f" {sign} ", role, action))
         lines.append(line)
-    aside = ", other faults aside" if grid.has_other_faults else ", [ ] as written"
-    return [*lines, [Span(f"{LEGAL} legal, {ILLEGAL} illegal{aside}", "comment")]]
+    return [*lines, *([Span(text, "comment")] for text in _legend(grid))]
+
+
+def _legend(grid: StrideGrid) -> list[str]:
+    used = [fit for fit in _CONDITIONS if fit in grid.fits.values()]
+    conditions = ", ".join(f"{_LOOKS[fit][0]} {_CONDITIONS[fit]}" for fit in used)
+    aside = "other faults aside" if grid.has_other_faults else "[ ] as written"
+    return [f"✓ legal, {ILLEGAL} illegal, {aside}", *filter(None, [conditions])]
