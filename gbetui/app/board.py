@@ -138,6 +138,7 @@ class Board(Container):
         if is_stacked and len(wanted) > 1:
             (other,) = wanted.keys() - {current}
             strip = _SOURCE_STRIP_ROWS if other is Stage.SOURCE else _CODE_STRIP_ROWS
+            strip = max(min(strip, rows // 3), _SOURCE_STRIP_ROWS)
             strip = max(strip, rows // 5, rows - wanted[current])
             heights = {other: min(strip, wanted[other], rows // 2)}
             heights[current] = min(rows - heights[other], wanted[current])

@@ -60,7 +60,8 @@ def top_line(
     roomy = [Span(" "), *_tabs(mode, is_roomy=True), Span(" ")]
     forms = [(titles[0], roomy, verdicts[0])]
     forms += product(titles, [tight], verdicts)
-    forms += product(titles, [[tab for tab in tight if tab.role == "selected"]], verdicts)
+    alone = [tab._replace(action="menu") for tab in tight if tab.role == "selected"]
+    forms += product(titles, [alone], verdicts)
     for title, tabs, verdict in forms:
         right = [*buttons, *verdict]
         spare = width - width_of(title) - width_of(tabs) - width_of(right)

@@ -40,16 +40,17 @@ class Jumps:
         self._jumps = sorted(jumps)
         self._targets = sorted({jump.target for jump in self._jumps})
         self._tracks: list[list[_Arrow]] = []  # from the right; those of one do not overlap
-        self._track_of: dict[Jump, int] = {}
+        self._track_of: dict[Jump, int] = {}  # of those that found one
         self._cached_line = lru_cache(_MAX_CACHED_LINES)(self._line)
         groups: dict[tuple[int, bool], list[Jump]] = {}
         for jump in self._jumps:
             groups.setdefault((jump.target, jump.source < jump.target), []).append(jump)
         arrows = [(_arrow_of(group), group) for group in groups.values()]
         for arrow, group in sorted(arrows, key=lambda pair: pair[0].last - pair[0].first):
-            self._track_of |= dict.fromkeys(group, self._place(arrow))
+            if (track := self._place(arrow)) is not None:
+                self._track_of |= dict.fromkeys(group, track)
 
-    def _place(self, arrow: _Arrow) -> int:
+    def _place(self, arrow: _Arrow) -> int | None:
         """Short arrows come first, and so lie nearest to the code."""
         for number in range(MAX_TRACKS):
             if number == len(self._tracks):
@@ -57,7 +58,7 @@ class Jumps:
             if not _crossing(self._tracks[number], range(arrow.first, arrow.last + 1)):
                 insort(self._tracks[number], arrow)
                 return number
-        return MAX_TRACKS - 1  # where it is drawn while the cursor is on it
+        return None
 
     @property
     def width(self) -> int:
@@ -81,7 +82,8 @@ class Jumps:
             for arrow in _crossing(track, rows):
                 _draw(thin, number, arrow, rows, is_first_line)
         for jump in chosen:
-            _draw(thick, self._track_of[jump], _arrow_of([jump]), rows, is_first_line)
+            track_number = self._track_of.get(jump, MAX_TRACKS - 1)
+            _draw(thick, track_number, _arrow_of([jump]), rows, is_first_line)
         cells = [
             Span(_THICK[strong], "warning bold") if strong else Span(_THIN[weak], "muted")
             for weak, strong in zip(thin, thick, strict=True)
@@ -95,8 +97,9 @@ class Jumps:
             return Span("►", "warning bold")
         if _has_any(self._targets, rows):
             return Span("►", "muted")
-        if (leaving := self.leaving(rows)) and leaving[0] not in chosen:
-            return Span("─", "muted")
+        for jump in self.leaving(rows):
+            if jump not in self._track_of and jump not in chosen:
+                return Span("↓" if jump.target > jump.source else "↑", "muted")
         return None
 
 

@@ -172,7 +172,7 @@ def test_a_jump_with_no_free_track_shows_at_the_cursor():
     every = [Jump(row, 19 - row) for row in range(9)]
     jumps = Jumps(every)
     assert jumps.width == MAX_TRACKS + 1
-    assert drawn(jumps, 2) == ["    ─", "    ─"]
+    assert drawn(jumps, 2) == ["    ↓", "    ↓"]
     assert drawn(jumps, 20, every[:1])[::19] == ["┏━━━━", "┗━━━►"]
 
 
