@@ -1,5 +1,6 @@
 """Which lines of a pane show which rows: a long row wraps, and folded rows share one line."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
@@ -8,6 +9,8 @@ from gbetui.model.rows import Rows
 from gbetui.model.spans import Span, Spans, sliced, text_of
 
 _LEAST_COLUMNS = 8
+_COMMENT = "// "
+_WORD = re.compile(r"\S")
 _HANG = 2  # a row's later lines are indented by this much more than its first
 
 
@@ -15,23 +18,35 @@ class _Wrapped:
     """A text in lines. Deep indentation gives way, so that no line is blank."""
 
     def __init__(self, text: str, width: int) -> None:
-        text = text.rstrip()
-        blanks = len(text) - len(text.lstrip())
-        indent = min(blanks, width // 3)
-        self._hang = indent + _HANG
-        self._length = len(text)
-        self.cuts = [blanks - indent]  # where each line starts
+        self._text = text.rstrip()
+        self._blanks = len(self._text) - len(self._text.lstrip())
+        self._indent = min(self._blanks, width // 3)
+        is_comment = self._text.startswith(_COMMENT, self._blanks)
+        self._hang = self._indent + (len(_COMMENT) if is_comment else _HANG)
+        self.cuts = self._cut(width)  # where each line starts
+        if is_comment:  # prose reads better in even lines than with a last word alone
+            for narrower in range(width - 1, max(width // 2, self._hang + _LEAST_COLUMNS), -1):
+                cuts = self._cut(narrower)
+                if len(cuts) > len(self.cuts) or any(text[cut - 1] != " " for cut in cuts[1:]):
+                    break
+                self.cuts = cuts
+
+    def _cut(self, width: int) -> list[int]:
+        text = self._text
+        cuts = [self._blanks - self._indent]
         room = width
-        while len(text) - self.cuts[-1] > room:
-            end = self.cuts[-1] + room
-            space = text.rfind(" ", max(end - room * 3 // 4, blanks), end + 1)
-            self.cuts.append(end if space < 0 else len(text) - len(text[space:].lstrip()))
+        while len(text) - cuts[-1] > room:
+            end = cuts[-1] + room
+            space = text.rfind(" ", max(end - room * 3 // 4, self._blanks), end + 1)
+            word = _WORD.search(text, space) if space >= 0 else None
+            cuts.append(word.start() if word else end)
             room = width - self._hang
+        return cuts
 
     def part(self, spans: Spans, number: int) -> Spans:
         start = self.cuts[number]
-        end = self.cuts[number + 1] if number + 1 < len(self.cuts) else self._length
-        text = text_of(spans)[start:end].rstrip()
+        end = self.cuts[number + 1] if number + 1 < len(self.cuts) else len(self._text)
+        text = self._text[start:end].rstrip()
         indent = [Span(" " * self._hang)] if number else []
         return [*indent, *sliced(spans, start, start + len(text))]
 

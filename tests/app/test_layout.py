@@ -90,6 +90,7 @@ async def test_saxpy_is_whole_and_its_panes_stay_still():
         for key in "15":
             await user.press(key)
             pane = "\n".join(user.pane(REGS))
+            assert "…" not in pane
             assert all(listing.code_text(row) in pane for row in range(len(listing)))
         assert re.match(r"line +live +offset ", user.pane(REGS)[1])
         before = widths(user), len(user.pane(REGS))
