@@ -12,7 +12,7 @@ from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.isa.opcodes import Form, MathFunction, Opcode
 from backend.isa.rules import suggest
-from backend.isa.targets import GEN9, TARGETS
+from backend.isa.targets import GEN9, TARGETS, XE_LP
 from backend.isa.types import Type
 from backend.sim.cache import warm_up
 from backend.sim.run import simulate
@@ -137,6 +137,11 @@ def test_the_vectors_keep_their_meaning():
 )
 def test_a_form_that_may_compute_something_else_says_so(text):
     assert temporaries_of(suggest(*parse(text), target=GEN9)) is None
+
+
+def test_a_rotation_of_another_width_says_so():
+    (rotation,) = parse("rol (8) r10.0<1>:d 0x5:b r4.0<8;8,1>:ud", XE_LP)
+    assert temporaries_of(suggest(rotation, XE_LP)) is None
 
 
 @pytest.mark.parametrize(

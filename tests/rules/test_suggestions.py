@@ -4,7 +4,7 @@ import pytest
 
 from backend.encode.encoder import encode
 from backend.isa.rules import check_code, suggest, suggestions
-from backend.isa.targets import GEN9, GEN9_LP, TARGETS
+from backend.isa.targets import GEN9, GEN9_LP, TARGETS, XE2
 from tests.encode import iga
 from tests.rules.vectors import ILLEGAL, parse
 
@@ -92,6 +92,7 @@ def test_with_no_register_to_spare_the_suggestion_says_so():
 
 def test_a_form_that_would_have_no_encoding_is_withheld():
     assert suggestion(NARROWING + " {EOT}") is None
+    assert suggestion("send.ugm (1|M27) null r12 null a0.2 0x02026E01", XE2) is None
 
 
 def test_a_legal_instruction_needs_no_suggestion():

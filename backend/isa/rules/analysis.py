@@ -135,7 +135,8 @@ class OperandAccess(Generic[RegisterOperand]):
 
     @property
     def last_grf(self) -> int:
-        return max(self.extent.start, self.extent.stop - 1) // self._target.grf_bytes
+        extent = self.extent
+        return max(extent.start, extent.stop - 1) // self._target.grf_bytes
 
     def addresses(self, lanes: Iterable[int] | None = None) -> tuple[int, ...]:
         """The bytes that these lanes touch; by default, all that the operand does."""

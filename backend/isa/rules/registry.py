@@ -1,7 +1,8 @@
 """Every rule, and the one loop that applies them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from itertools import groupby
 from types import MappingProxyType
 
 from backend.isa.opcodes import Form
@@ -57,21 +58,31 @@ RULES: Mapping[str, Rule] = MappingProxyType(
 )
 
 
+Scope = Callable[[InstructionInfo], bool] | None
+Stage = list[tuple[Scope, list[Rule]]]  # a family's rules share their scope, which is asked once
+
+
 @cache
-def _stages_for(target: Target, form: Form) -> tuple[list[Rule], list[Rule]]:
-    """The other rules mean nothing for an opcode or a type that the target lacks."""
+def _stages_for(target: Target, form: Form) -> tuple[Stage, Stage]:
+    """The second means nothing for an opcode or a type that the target lacks."""
     rules = [rule for rule in RULES.values() if target.usual in rule.targets and form in rule.forms]
     first = [rule for rule in rules if rule.id in availability.OVERRIDING]
-    return first, [rule for rule in rules if rule not in first]
+    return _by_scope(first), _by_scope([rule for rule in rules if rule not in first])
+
+
+def _by_scope(rules: list[Rule]) -> Stage:
+    return [(scope, list(run)) for scope, run in groupby(rules, lambda rule: rule.applies_to)]
 
 
 def faults_of(info: InstructionInfo) -> Iterator[tuple[Rule, Fault]]:
-    for rules in _stages_for(info.target, info.opcode.form):
-        is_broken = False
-        for rule in rules:
-            if rule.applies_to is None or rule.applies_to(info):
-                for fault in rule.check(info):
-                    is_broken = True
-                    yield rule, fault
-        if is_broken:
-            return
+    for stage in _stages_for(info.target, info.opcode.form):
+        faults = [
+            (rule, fault)
+            for applies_to, rules in stage
+            if applies_to is None or applies_to(info)
+            for rule in rules
+            for fault in rule.check(info)
+        ]
+        if faults:
+            return iter(faults)
+    return iter(())

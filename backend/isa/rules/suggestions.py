@@ -229,6 +229,13 @@ def _is_ordinary_send(info: InstructionInfo, descriptors: Descriptors) -> bool:
     if descriptors.family.has_stray_bits(descriptors, len(info.source_types)):
         return False
     is_split = "src1" in info.operands
+    is_bindless = Option.BINDLESS_OFFSET in info.instruction.options
+    if isinstance(extended, Source) and (fields := descriptors.fields):
+        is_bindless |= info.target.implies_bindless_offset(fields.shared_function)
+        if is_bindless != (fields.src1_length is not None):
+            return False
+    elif is_bindless:
+        return False
     if isinstance(extended, Source):
         words = 2 * (extended.subregister + 1)
         return is_split and extended.type.size == 4 and words <= info.target.address_words

@@ -78,7 +78,8 @@ def _convert_source(info: InstructionInfo, name: str, type: Type) -> Rewrites:
     value = integer_value(immediate) if immediate else None
     if value is not None and (constant := integer_immediate(value, type)):
         folded = with_operand(info.instruction, name, constant)
-        yield Rewrite((folded,), note if turns_float else ())
+        widens_rotation = info.opcode in (Opcode.ROL, Opcode.ROR) and name == "src0"
+        yield Rewrite((folded,), note if turns_float or widens_rotation else ())
         return
     operand = info.operands[name]
     if {operand.type, type} in (DWORDS, QWORDS):

@@ -6,7 +6,7 @@ from itertools import product
 
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import MathFunction, Opcode
-from backend.isa.operands import Destination, Immediate, RegisterFile, Source
+from backend.isa.operands import Destination, Immediate, RegisterFile, Source, macro_region
 from backend.isa.regions import DST_STRIDES
 from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.repairs.building import (
@@ -53,6 +53,8 @@ def copy_into(info: InstructionInfo, name: str, copy: Destination) -> tuple[Inst
         move = masked_move(info.instruction, copy, plain)
     else:
         move = unmasked(Opcode.MOV, channels, copy, plain)
+    if operand.macro_register is not None and stand_in.region.is_packed:
+        stand_in = replace(stand_in, region=macro_region(stand_in.type))
     return move, replace(
         stand_in,
         negate=operand.negate,
