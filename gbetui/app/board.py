@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _INSPECTOR_COLUMNS = 78
 _LEAST_INSPECTOR_ROWS = 8
 _WANTED_INSPECTOR_ROWS = 11
-_ROWS_FOR_TWO_INSPECTORS = 23
+_ROWS_FOR_TWO_INSPECTORS = 30  # so that the region picture keeps its grid
 _BAR_ROWS = 2
 _SOURCE_STRIP_ROWS = 2  # of a stacked pane without the cursor: its title, and a line
 _CODE_STRIP_ROWS = 5

@@ -97,6 +97,8 @@ async def test_saxpy_is_whole_and_its_panes_stay_still():
         for _ in range(len(listing)):
             await user.press("down")
             assert (widths(user), len(user.pane(REGS))) == before
+        await user.resize((120, 60))
+        assert "Regions" in user.inspector and " in use, peak " in user.text
         await user.resize(LARGE)
         assert len(user.pane(REGS)) < 24 < len(user.inspector.split("\n"))
 

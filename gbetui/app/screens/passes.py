@@ -177,9 +177,10 @@ class PassesScreen(CommandScreen):
         short = kernel._replace(text=f" {shortened(self._unit.name, _SHORT_NAME)} ")
         without = ", ".join(self._document.settings.without)
         off = Span(f" without {without} " if without else "", "warning")
-        build = Span(f" {self._unit.target.name} SIMD{self._unit.build.simd} ", "muted")
-        whole = [*file_title(self._document.path), SEPARATOR, kernel, build, off]
-        titles = [whole, [short, build, off], [short, off]]
+        target = Span(f" {self._unit.target.name} ", "muted")
+        build = [target, Span(f"SIMD{self._unit.build.simd} ", "label")]
+        whole = [*file_title(self._document.path), SEPARATOR, kernel, *build, off]
+        titles = [whole, [short, *build, off], [short, off]]
         texts = [f"{hidden} passes changed nothing ", ""] if hidden else [""]
         counts = [[Span(text, "muted")] for text in texts]
         line = top_line(self.size.width, self.MODE, titles, [], counts)
