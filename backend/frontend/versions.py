@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from backend.base.errors import Location
 from backend.frontend.llvm.metadata import Metadata
 from backend.frontend.llvm.module import NAME, Module
 from backend.frontend.llvm.tokens import plain_name
@@ -58,11 +59,26 @@ class Versions:
     """Those of one variable."""
 
     on_line: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    at_column: dict[tuple[int, int], set[int]] = field(default_factory=lambda: defaultdict(set))
     assignments: dict[int, int] = field(default_factory=dict)  # with the line of each
     unset: set[int] = field(default_factory=lambda: {UNDECLARED})
     merges: dict[int, frozenset[int]] = field(default_factory=dict)  # with the versions that meet
     rounds: dict[int, int] = field(default_factory=dict)  # each with the merge that it continues
+    is_parameter: bool = False
+    is_reassigned: bool = False
     has_parts: bool = False  # which are assigned one by one
+
+    def at(self, location: Location | None) -> set[int]:
+        """Those that the source has there; or on its line, if no statement has that column."""
+        if location is None:
+            return set()
+        found = self.at_column.get((location.line, location.column))
+        return found or self.on_line.get(location.line, set())
+
+    def note(self, version: int, line: int, column: int) -> None:
+        self.on_line[line].add(version)
+        if column:
+            self.at_column[line, column].add(version)
 
     def sources(self, version: int) -> set[int]:
         """The assignments whose value it may have."""
@@ -92,7 +108,7 @@ class _Event(NamedTuple):
 class _Block:
     start: int  # the index of its first line after the phis
     is_loop_body: bool = False
-    places: list[tuple[int, int]] = field(default_factory=list)  # an index, and its source line
+    places: list[tuple[int, int, int]] = field(default_factory=list)  # an index, a line, a column
     targets: list[str] = field(default_factory=list)
     predecessors: list["_Block"] = field(default_factory=list)
 
@@ -166,6 +182,9 @@ class _Marker:
             and any(version == merge_of[p] for p in live & {*block.predecessors})
         }
         versions.rounds |= {version: on_entry[block] for block, version in rounds.items()}
+        effects = [event.effect for own in writes.values() for event in own]
+        versions.is_reassigned |= len(effects) - effects.count(_Effect.DECLARES) > 1
+        versions.is_parameter = "arg" in self._metadata.fields(variable.node)
         versions.has_parts |= variable.is_aggregate
         last_writes = rounds | last_writes
         on_entry = _versions_on_entry(blocks, last_writes, merge_of)
@@ -179,12 +198,12 @@ class _Marker:
                 version = rounds[block]
                 yield block.start - 1, record(shadow, version)
             own = {event.at: (event, n) for event, n in writes.get(block, {}).items()}
-            for index, line in block.places:
-                versions.on_line[line].add(version)
+            for index, line, column in block.places:
+                versions.note(version, line, column)
                 if index not in own:
                     continue
                 event, version = own[index]
-                versions.on_line[line].add(version)
+                versions.note(version, line, column)
                 yield index, record(shadow, version)
                 if event.effect is _Effect.DECLARES:
                     versions.unset.add(version)
@@ -214,7 +233,9 @@ def _read_function(lines: list[str], metadata: Metadata) -> tuple[list[_Block], 
         place = _PLACE.search(line)
         node = declared[3] if declared else place[1] if place else ""
         location = metadata.location(node)
-        block.places.append((index, location.line if location else 0))
+        # A loop's jump back has the column of its test, but comes after the round's assignments.
+        column = location.column if location and not line.startswith("  br label") else 0
+        block.places.append((index, location.line if location else 0, column))
         if declared:
             variable = _Declared(declared[2], node, declared[1] in aggregates)
             variables.append(variable)

@@ -1,6 +1,7 @@
 """How to work out a value from what the registers hold, for one lane."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from backend.ir.instruction import Instruction
@@ -12,14 +13,20 @@ from backend.isa.operands import VirtualRegister
 _MAX_DEPTH = 12
 
 
+class Area(Enum):
+    REGISTERS = auto()
+    SCRATCH = auto()
+    PAYLOAD = auto()  # the registers as they were when the thread started
+
+
 class RegisterBytes(NamedTuple):
-    """Bytes of a virtual register, or of the register file if there is none."""
+    """Bytes of a virtual register, or of the whole area if there is none."""
 
     register: VirtualRegister | None
     offset: int
     size: int
     pitch: int  # from lane to lane
-    is_spilled: bool = False  # then the offset counts in the thread's scratch memory
+    area: Area = Area.REGISTERS
     holder: Register | None = None  # the same in GBE IR
 
 

@@ -5,9 +5,10 @@ moves statements past assignments. So a record is trusted only if the version th
 code has reached is one that the source has on that line; see `frontend/versions.py`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
+from backend.base.errors import Location
 from backend.frontend.llvm.syntax import Statement
 from backend.frontend.versions import SHADOW, UNDECLARED, WITNESS, Versions, key_of
 from backend.variables.bindings import Binding, Bindings, DebugRecord, Instance, Position, Visible
@@ -31,30 +32,39 @@ class RecordFilter:
         key = key_of(self._metadata, visible.instance.variable)
         return (self._info.versions or {}).get(key)
 
-    def trusted(self, visible: Visible, line: int, places: Sequence[Position]) -> Binding:
-        """What holds at all of those places. `line` is 0 for code that belongs to none."""
+    def trusted(
+        self, visible: Visible, shown: Location | None, places: Sequence[Position]
+    ) -> Binding:
+        """What holds at all of those places. `shown` is where the user is told the code is."""
         binding = self._bindings.binding_at(visible.instance, places)
         if self._info.versions is None:
             return binding
         versions = self.versions_of(visible)
         if versions is None:
-            return _emptied(binding)
-        possible = versions.on_line.get(line, set()) if line else set()
+            return _emptied(binding, keeps_memory=True)
+        possible = versions.at(shown)
         if possible and possible <= versions.unset:
             return None
         shadow = self._companion(visible.instance, SHADOW)
-        if shadow is None:
-            is_constant = len(versions.assignments) == 1 and possible <= versions.assignments.keys()
-            return binding or () if is_constant else _emptied(binding)
+        own = self._metadata.location(visible.location)
+        is_elsewhere = own is None or shown is None or own.line != shown.line
+        if shadow is None or is_elsewhere:
+            is_set = versions.is_parameter or possible <= versions.assignments.keys()
+            is_constant = is_set and not versions.is_reassigned
+            return (binding or ()) if is_constant else _emptied(binding, keeps_memory=not shadow)
         reached = [self._reached(shadow, place) for place in places]
         current = []
         for record in binding or ():
             is_current = all(self._is_among(record, versions, possible, n) for n in reached)
             if record.is_address:  # memory keeps up without records, if the stores are still there
                 is_current |= _LOST in reached[0]
-                is_current &= not self._misses_store(visible, versions, places[0])
+                is_current &= not self._misses_store(visible, versions, places[0], own)
             else:
-                is_current &= not self._misses_assignment(record, visible, versions, reached[0])
+                is_current = is_current and not (
+                    self._misses_assignment(record, visible, versions, reached[0])
+                    or self._is_rewritten(record, visible, versions, reached[0])
+                    or self._is_of_earlier_round(record, visible, versions, places[0])
+                )
             current.append(record if is_current else record._replace(operands=()))
         is_unset = all(each <= versions.unset for each in reached)
         return None if is_unset and possible & versions.unset else tuple(current)
@@ -88,21 +98,77 @@ class RecordFilter:
             sources = set().union(*map(versions.sources, reached))
         return not all(self._companion(visible.instance, f"{WITNESS}{n}") for n in sources)
 
-    def _misses_store(self, visible: Visible, versions: Versions, place: Position) -> bool:
-        """Whether an assignment may have come before, whose store LLVM has dropped or put off."""
+    def _is_rewritten(
+        self, record: DebugRecord, visible: Visible, versions: Versions, reached: frozenset[int]
+    ) -> bool:
+        """LLVM may fold an operation into a phi, and leave the record on the new one.
+
+        Then none of its choices is the value that the variable has on that way in.
+        """
+        phi = self._statements.get(record.operands[0].value) if record.operands else None
+        is_merged = versions.has_parts or not versions.merges.keys().isdisjoint(reached)
+        if not (phi and phi.opcode == "phi" and is_merged) or record.expression:
+            return False
+        verdicts = []
+        for label, choice in zip(phi.labels, phi.operands, strict=True):
+            end = Position(label, len(self._info.kernel.blocks[label]))
+            for old in self._bindings.binding_at(visible.instance, [end]) or ():
+                if old.bits == record.bits and len(old.operands) == 1 and not old.expression:
+                    verdicts.append(old.operands[0].value == choice.value)
+        return bool(verdicts) and not any(verdicts)
+
+    def _is_of_earlier_round(
+        self, record: DebugRecord, visible: Visible, versions: Versions, place: Position
+    ) -> bool:
+        """In an unrolled loop, a round's records may have gone with its empty first block.
+
+        An earlier copy of the same statement then has the same record.
+        """
+        own = self._bindings.records[visible.instance].get(place.block, ())
+        if not versions.rounds or any(index <= place.statement for index, _ in own):
+            return False
         shadow = self._companion(visible.instance, SHADOW)
         assert shadow
+        if versions.rounds.keys().isdisjoint(self._reached(shadow, place)):
+            return False
+        earlier = (
+            self._bindings.binding_at(visible.instance, [each]) for each in self._copies(place)
+        )
+        return not self._is_made_by(record, "phi") and any(
+            record in (each or ()) for each in earlier
+        )
+
+    def _copies(self, place: Position) -> Iterator[Position]:
+        """Of the statement there, in other blocks that lead to its own."""
+        blocks = self._info.kernel.blocks
+        own = blocks[place.block][min(place.statement, len(blocks[place.block]) - 1)]
+        for name in self._bindings.blocks_before(place.block) - {place.block}:
+            for index, other in enumerate(blocks[name] if own.origin.location else ()):
+                if (other.opcode, other.debug_location) == (own.opcode, own.debug_location):
+                    yield Position(name, index)
+
+    def _misses_store(
+        self, visible: Visible, versions: Versions, place: Position, here: Location | None
+    ) -> bool:
+        """Whether an assignment may have come before, whose store LLVM has dropped or put off."""
         earlier = self._bindings.blocks_before(place.block)
-        for block, records in self._bindings.records[shadow].items():
-            writers = [each for each in self._info.kernel.blocks[block] if _writes_memory(each)]
-            if any(each.callee.startswith("llvm.mem") for each in writers):
-                continue  # which may stand for several stores
-            lines = {self._line_in(visible.instance.call, each) for each in writers}
-            for index, record in records:
-                line = versions.assignments.get(_version_of(record))
-                is_past = block in earlier or (block == place.block and index <= place.statement)
-                if is_past and line and lines.isdisjoint((line, 0)):
-                    return True
+        for version, line in versions.assignments.items():
+            witness = self._companion(visible.instance, f"{WITNESS}{version}")
+            if witness is None and here and line <= here.line:
+                return True
+            for block, records in self._bindings.records[witness].items() if witness else ():
+                statements = self._info.kernel.blocks[block]
+                if any(each.callee.startswith("llvm.mem") for each in statements):
+                    continue  # which may stand for several stores
+                for index, record in records:
+                    is_past = block in earlier or (
+                        block == place.block and index <= place.statement
+                    )
+                    last = statements[index - 1]
+                    is_stored = index and _writes_memory(last)
+                    is_own = is_stored and self._line_in(visible.instance.call, last) in (line, 0)
+                    if is_past and record.operands and not is_own:
+                        return True
         return False
 
     def _line_in(self, call: str, statement: Statement) -> int:
@@ -155,8 +221,11 @@ def _is_merge_of(version: int, reached: frozenset[int], versions: Versions) -> b
     return reached <= seen
 
 
-def _emptied(binding: Binding) -> Binding:
-    return tuple(each if each.is_address else each._replace(operands=()) for each in binding or ())
+def _emptied(binding: Binding, keeps_memory: bool) -> Binding:
+    return tuple(
+        each if each.is_address and keeps_memory else each._replace(operands=())
+        for each in binding or ()
+    )
 
 
 def _version_of(record: DebugRecord) -> int:

@@ -9,7 +9,7 @@ from backend.ir.values import Register
 from backend.isa.instruction import instructions_of
 from backend.ra.operands import mentions
 from backend.select.dag import Point
-from backend.variables.formulas import RegisterBytes
+from backend.variables.formulas import Area, RegisterBytes
 from backend.variables.liveness import LiveAddresses, LiveValues, scratch_placements
 from backend.variables.points import ancestry, is_displaced, points_of
 
@@ -66,7 +66,10 @@ class Storage:
         if (address := self._addresses.address(slice.register, position)) is not None:
             return found._replace(register=None, offset=address + slice.offset)
         if (slot := self._slots.address(slice.register, passed)) is not None:
-            return found._replace(register=None, offset=slot + slice.offset, is_spilled=True)
+            return found._replace(register=None, offset=slot + slice.offset, area=Area.SCRATCH)
+        if register in self._selection.function.inputs and slice.register.fixed_address is not None:
+            start = slice.register.fixed_address + slice.offset
+            return found._replace(register=None, offset=start, area=Area.PAYLOAD)
         return None
 
     def places_to_stop(self, positions: Sequence[int]) -> list[int]:

@@ -61,7 +61,7 @@ class VariableTable:
             location = self._metadata.location(visible.location)
             if shown and visible.is_innermost:
                 location = shown
-            binding = self._filter.trusted(visible, location.line if location else 0, places)
+            binding = self._filter.trusted(visible, location, places)
             if binding and self._has_misplaced_store(visible, point, places[0]):
                 binding = tuple(record for record in binding if not record.is_address)
             variables += self._described(visible, binding, recovery)

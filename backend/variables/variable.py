@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from backend.abi.signature import Member, subscript
 from backend.variables import formulas
-from backend.variables.formulas import Formula, RegisterBytes
+from backend.variables.formulas import Area, Formula, RegisterBytes
 from backend.variables.notes import IN_MEMORY, LOW_HALF, OPTIMISED_AWAY, SPILLED
 
 MAX_ELEMENTS = 256  # of an array that lives in registers
@@ -38,7 +38,7 @@ class SourceVariable:
     ) -> NDArray[Any] | None:
         """A row for each lane. Only the rows of active lanes mean anything.
 
-        `storage_bytes` gives the virtual register, the register file or the scratch memory.
+        `storage_bytes` gives the virtual register, or the whole area.
         """
         if not self.dtype:
             return None
@@ -112,4 +112,4 @@ def storages_of(elements: Iterable[Formula]) -> list[RegisterBytes]:
 
 
 def _note(elements: Iterable[Formula]) -> str:
-    return SPILLED if any(each.is_spilled for each in storages_of(elements)) else ""
+    return SPILLED if any(each.area is Area.SCRATCH for each in storages_of(elements)) else ""

@@ -1,8 +1,9 @@
 """A run that stands between two instructions, and what can be read from it."""
 
 import math
+import struct
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -254,15 +255,29 @@ class PausedRun:
     def _find_variables(self, position: int) -> list["SourceVariable"]:
         return self._variable_table.at(position) if self._variable_table else []
 
+    def _payload(self, thread: int) -> bytes:
+        """The registers that the thread started with."""
+        payload = bytearray(self.dispatch.threads[thread].payload)
+        if grid := self.dispatch.range:
+            group_ids = np.unravel_index(self.machine.group, grid.groups, order="F")
+            for dword, number in zip(self.dispatch.target.group_id_dwords, group_ids, strict=True):
+                struct.pack_into("<I", payload, 4 * dword, number)
+        return bytes(payload)
+
     def values_of(self, variable: "SourceVariable", thread: int) -> NDArray[Any] | None:
-        file: bytes = self.register_files()[thread].tobytes()
-        scratch = self.machine.memories[self.machine.first_scratch_region + thread].data.tobytes()
+        from backend.variables.formulas import Area
+
+        @cache
+        def area_bytes(area: Area) -> bytes:
+            if area is Area.PAYLOAD:
+                return self._payload(thread)
+            scratch = self.machine.memories[self.machine.first_scratch_region + thread].data
+            return bytes(scratch if area is Area.SCRATCH else self.register_files()[thread])
 
         def storage_bytes(storage: "RegisterBytes") -> bytes:
-            if storage.is_spilled:
-                return scratch
+            data = area_bytes(storage.area)
             start = self.places.addresses[storage.register] if storage.register else 0
-            return file[start : start + storage.register.size] if storage.register else file
+            return data[start : start + storage.register.size] if storage.register else data
 
         return variable.values(
             self.simd, storage_bytes, lambda n: self._private_bytes(thread, n).tobytes()

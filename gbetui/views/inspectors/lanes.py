@@ -195,7 +195,24 @@ def _flag_rows(state: DebugState) -> Iterator[LaneRow]:
         elif lanes > FLAG_BITS:
             bits |= bits << FLAG_BITS
         cells = [Span("1", "type") if bits >> n & 1 else Span("0", "muted") for n in range(lanes)]
+        if _is_uniform_flag(state, name):
+            cells[1:] = [_ABSENT] * (lanes - 1)
         yield LaneRow(Span(f"flag {name}", "type"), cells)
+
+
+def _is_uniform_flag(state: DebugState, name: str) -> bool:
+    """Whether only instructions of one lane use it, so that its other bits hold nothing."""
+    for each in state.code.instructions:
+        flag = each.flag
+        if flag is None or (
+            each.exec_size == 1 and not (each.predicate and each.predicate.reduction)
+        ):
+            continue
+        if name == (
+            f"%{flag.name}" if isinstance(flag, VirtualFlag) else f"f{flag.number}.{flag.half}"
+        ):
+            return False
+    return state.code.unit.build.selection is not None  # other code may move bits in and out
 
 
 def _flags_in_use(state: DebugState) -> list[str]:
