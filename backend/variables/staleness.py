@@ -152,24 +152,27 @@ class RecordFilter:
     ) -> bool:
         """Whether an assignment may have come before, whose store LLVM has dropped or put off."""
         earlier = self._bindings.blocks_before(place.block)
+        claimed = set()  # the statements that an assignment has been found to have become
         for version, line in versions.assignments.items():
             witness = self._companion(visible.instance, f"{WITNESS}{version}")
             if witness is None and here and line <= here.line:
                 return True
-            for block, records in self._bindings.records[witness].items() if witness else ():
+            for block, index in self._places_of(witness) if witness else ():
                 statements = self._info.kernel.blocks[block]
-                if any(each.callee.startswith("llvm.mem") for each in statements):
-                    continue  # which may stand for several stores
-                for index, record in records:
-                    is_past = block in earlier or (
-                        block == place.block and index <= place.statement
-                    )
-                    last = statements[index - 1]
-                    is_stored = index and _writes_memory(last)
-                    is_own = is_stored and self._line_in(visible.instance.call, last) in (line, 0)
-                    if is_past and record.operands and not is_own:
-                        return True
+                is_past = block in earlier or (block == place.block and index <= place.statement)
+                # A call of memset or memcpy may stand for several stores.
+                if not is_past or any(each.callee.startswith("llvm.mem") for each in statements):
+                    continue
+                last = statements[index - 1]
+                is_on_line = self._line_in(visible.instance.call, last) in (line, 0)
+                if not (index and _writes_memory(last) and is_on_line) or last in claimed:
+                    return True
+                claimed.add(last)
         return False
+
+    def _places_of(self, witness: Instance) -> set[Position]:
+        by_block = self._bindings.records[witness].items()
+        return {Position(name, n) for name, own in by_block for n, each in own if each.operands}
 
     def _line_in(self, call: str, statement: Statement) -> int:
         """Its line in the function that was inlined at `call`, or 0."""

@@ -148,7 +148,14 @@ class User:
         await self.enter(text)
 
     async def click_at(self, text, offset=0):
-        """Pilot.click first lets the screen settle, which can move a text that was found before."""
+        """Pilot.click first lets the screen settle, which can move a text that was found before.
+
+        After a change of layout, that takes several rounds: the panes resize, then lay out again.
+        """
+        earlier = None
+        while earlier != self.lines[:-1] and not self.main.jobs.status():
+            earlier = self.lines[:-1]
+            await self.pilot.pause()
         await self.pilot.pause()
         y = next(y for y, line in enumerate(self.lines) if text in line)
         await self.pilot.click(offset=(self.lines[y].index(text) + offset, y))

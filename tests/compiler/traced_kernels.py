@@ -18,7 +18,8 @@ import numpy as np
 import gbetui
 
 ITEMS = 8
-_MAX_STEPS = 600
+_MAX_STOPS = 600
+_SPILLING_STRIDE = 23  # instructions; such a kernel has many of them, and many variables
 _BALLAST = 70  # values that are live together, in a kernel that is to spill
 
 
@@ -182,7 +183,8 @@ def compare(seed, options="", stage="binary", spills=False):
     session = kernel.debug(ITEMS, ITEMS, *arguments(seed), stage=stage)
     counts = Counter()
     wrong = {}
-    while session.position is not None and session.executed < _MAX_STEPS:
+    while session.position is not None and counts["stops"] < _MAX_STOPS:
+        counts["stops"] += 1
         variables = session.variables()
         parts = {
             name: lanes.data.tolist() for each in variables for name, lanes in each.components()
@@ -204,7 +206,7 @@ def compare(seed, options="", stage="binary", spills=False):
                 text = f"position {session.position}, work-item {item} shows {nearest}"
                 wrong.setdefault((line, *nearest), f"line {line}, {text}")
                 counts["wrong"] += len(nearest)
-        session.step()
+        session.step(_SPILLING_STRIDE if spills else 1)
     session.resume()
     assert session.memories["out"].data.tolist() == results
     return counts, [*wrong.values()]
