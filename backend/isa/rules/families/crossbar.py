@@ -59,7 +59,7 @@ def byte_src1(info: InstructionInfo) -> Faults:
 
 @FAMILY.rule(
     "byte-mov-only",
-    "Only `mov`, `sel` and `cbit` have byte operands.",
+    "Only `mov`, `sel` and `cbit` have byte operands, and `mul` as src0.",
     convert,
     targets=(XE2,),
     confirmed=False,
@@ -67,6 +67,8 @@ def byte_src1(info: InstructionInfo) -> Faults:
 def byte_mov_only(info: InstructionInfo) -> Faults:
     if info.opcode not in _BYTE_OPCODES:
         names = [name for name in ("dst", "src0") if name in info.types]  # byte-src1 has the rest
+        if info.opcode is Opcode.MUL:
+            names.remove("src0")
         yield from _byte_faults(
             info, names, f"{info.mnemonic} on {info.target.name} takes no bytes"
         )
