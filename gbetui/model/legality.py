@@ -26,6 +26,7 @@ from backend.isa.parser import parse_assembly
 from backend.isa.regions import HORIZONTAL_STRIDES
 from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.checker import shape_of
+from backend.isa.rules.families.availability import OVERRIDING
 from backend.isa.rules.registry import faults_of
 from backend.isa.targets import Target
 from backend.isa.types import COMMON_TYPES, Type
@@ -69,12 +70,14 @@ def judge(
     """None stands for a variant that cannot be written.
 
     A fault that all of them share would hide every difference, so it is left aside. One of
-    `operand` always counts.
+    `operand` always counts, and so does one that keeps the other rules from being asked.
     """
     found = [objections(each, target) if each else None for each in variants]
     known = [each for each in found if each is not None]
     shared = frozenset.intersection(*known) if known else frozenset()
-    aside = frozenset(each for each in shared if each.operand != operand)
+    aside = frozenset(
+        each for each in shared if each.operand != operand and each.rule not in OVERRIDING
+    )
     return Verdicts([each is not None and each <= aside for each in found], aside)
 
 

@@ -6,7 +6,8 @@ from backend.base.errors import Location
 from backend.encode.decoder import decode
 from backend.encode.encoder import EncodingError, encode
 from backend.isa.rules import RULES, check_code
-from backend.isa.targets import GEN7_5, GEN9, GEN9_LP, TARGETS
+from backend.isa.targets import GEN7_5, GEN9, GEN9_LP, TARGETS, XE_LP
+from gbetui.model.legality import Fit, stride_grid
 from tests.rules.vectors import ILLEGAL, VECTORS, parse
 
 
@@ -152,3 +153,8 @@ def test_a_finding_has_its_line_and_its_position_among_the_instructions():
 def test_a_legal_instruction_does_not_excuse_a_like_one():
     lines = [f"mov (16) r{number}.0<1>:d 0:d" for number in (2, 126, 127, 2, 127)]
     assert [finding.line for finding in check_code(parse("\n".join(lines)), GEN9)] == [3, 5]
+
+
+def test_no_destination_is_shown_as_legal_for_an_opcode_that_the_target_lacks():
+    (instruction,) = parse("lrp (8) r2.0<1>:f r4.0<1;0>:f r6.0<1;0>:f r8.0<1>:f", XE_LP)
+    assert set(stride_grid(instruction, XE_LP).fits.values()) == {Fit.ILLEGAL}
