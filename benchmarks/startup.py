@@ -54,7 +54,7 @@ def _start_times(name: str) -> tuple[float, float, float]:
     with python_on_terminal(_EMPTY_APP) as terminal:
         empty = terminal.wait_for(_LAST_ROW)
     with python_on_terminal(["-m", "gbetui", str(source_path(name))]) as terminal:
-        return empty, terminal.wait_for(b" quit "), terminal.wait_for_last_frame(b" Regions ")
+        return empty, terminal.wait_for(b" quit"), terminal.wait_for_last_frame(b" Regions ")
 
 
 def _key_seconds(rounds: int) -> tuple[float, float]:
