@@ -122,7 +122,9 @@ def payload_values(
     given = dict(instruction.operands())[operand.name]
     if isinstance(given, Immediate):
         return
-    memory = next((memories.get(each.memory or "") for each in effect.accesses), None)
+    # A local or private array has a type, though the memory around it has none.
+    names = (n for each in effect.accesses[:1] for n in (each.text.partition("[")[0], each.memory))
+    memory = next((memories[name] for name in names if name and name in memories), None)
     elements = footprint(instruction, operand.name, given, target)
     for element in elements:
         size = element.size if element.lanes else _DWORD

@@ -36,9 +36,11 @@ async def test_continue_stops_at_a_finding_both_ways_and_says_so(tmp_path):
         for keys in ("dc", "cC"):
             await user.press(*keys)
             assert "work-item 37" in user.lines[1] and "stopped at a finding" in user.lines[1]
-            assert "!out[37]" in user.text
+            assert "!out[37]" in user.text and "out-of-bounds" in user.lines[1]
         await user.press("c")
-        assert "finished" in user.lines[1]
+        assert "finished" in user.lines[1] and len(user.explorer.findings) == 1
+        await user.press("d")
+        assert not user.explorer.findings
 
 
 @drives_app

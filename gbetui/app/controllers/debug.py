@@ -116,6 +116,8 @@ class DebugController(Controller):
     def _end_session(self) -> None:
         self.jobs.cancel("debug")
         self._waiting.clear()
+        if self.state and self.state.findings and self.simulation.run is None:
+            self.explorer.set_run_findings(())
         self.debuggee = None
         self.state = None
 
@@ -261,6 +263,9 @@ class DebugController(Controller):
     def _conclude(self, task: DebugTask, answer: object, state: DebugState) -> None:
         if self.state is None or self.state.points != state.points:
             self._show_points(state)
+        earlier = self.state.findings if self.state else []
+        if self.simulation.run is None and state.code.words and len(earlier) != len(state.findings):
+            self.explorer.set_run_findings(state.findings)  # with no run, the session's stand in
         self.state = state
         if self._waiting:
             self._start_next()

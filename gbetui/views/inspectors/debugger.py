@@ -1,5 +1,6 @@
 """The debugger's status line, and the inspectors that follow the program counter."""
 
+import re
 from collections.abc import Iterator
 
 from backend.base.errors import Error
@@ -19,6 +20,7 @@ from gbetui.views.inspectors.pictures import Picture, pictures_sheet
 from gbetui.views.inspectors.regions import regions_sheet
 from gbetui.views.inspectors.register_file import register_file_sheet
 
+_WHO = re.compile(r"^(work-item|lane) (\d+|\([\d, ]+\)) ")  # the line has named it already
 _ROLES = {"error": "error bold", "finding": "error bold", "finished": "good bold"}
 
 
@@ -85,9 +87,9 @@ def status_line(state: DebugState, width: int) -> tuple[Spans, Spans]:
     if state.code.unit.interface and state.code.unit.interface.tags_pointers:
         code = Span(" unoptimised build ", "type")
     whose = Span(f" thread {thread.index} of group {thread.group} ", "muted", "inspect('STOPS')")
-    message = stop.message.removeprefix(who.text[1:])
+    message = stop.message if stop.finding else _WHO.sub("", stop.message)
     if stop.finding:
-        message = f"stopped at a finding: {message}"
+        message = f"stopped at a finding, {stop.finding.rule}: {message}"
     why = "" if stop.reason == "step" else f" {message.removeprefix('is ')} "
     reason = Span(why, _ROLES.get(stop.reason, "warning"))
     count = Span(f" {counted(state.executed, 'instruction')} so far ", "muted")

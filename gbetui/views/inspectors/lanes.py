@@ -119,7 +119,7 @@ def _access_rows(state: DebugState) -> list[LaneRow]:
         if access.channel < lanes:
             action = f"select_memory({access.memory!r}, {access.offset}, {access.size}, '')"
             inside = Span(access.text, "string", action)
-            outside = Span(f"!{access.text}", "fault")
+            outside = Span(f"!{access.text.partition(', ')[0]}", "fault")  # without the length
             places[access.channel] = inside if access.is_inside else outside
             addresses[access.channel] = Span(f"{access.address:#x}", "muted")
     return [
@@ -141,7 +141,8 @@ def lanes_sheet(state: DebugState, area: Viewport) -> Sheet:
     head = []
     if state.stop.reason in _GRAVE_STOPS:
         lead = [Span("!", "error bold reverse"), Span(" ")]
-        head = paragraph(state.stop.message, area.width, "error bold", lead)
+        rule = f"{state.stop.finding.rule}: " if state.stop.finding else ""
+        head = paragraph(rule + state.stop.message, area.width, "error bold", lead)
     elif len(state.stop.message) > _LONG_MESSAGE:
         head = paragraph(state.stop.message, area.width, "warning")
     foot = [*_waiting_lines(state, letters), *_note_lines(state, area.width)]
