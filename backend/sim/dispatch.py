@@ -121,6 +121,8 @@ class Dispatch:
     printf_buffer: Memory | None = None  # one of `memories`
     segment_addresses: Mapping[Segment, int] = field(default_factory=dict)
     entry: int = 0  # the byte of the code at which each thread starts
+    # By position, what a bindless message will probably find in a0. It only saves time.
+    likely_handles: Mapping[int, int] = field(default_factory=dict)
 
     def thread_slots(self) -> list[int]:
         """For each thread, the dword of r0 that holds its slot and its scratch address."""

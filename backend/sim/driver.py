@@ -45,6 +45,7 @@ from backend.sim.dispatch import (
 )
 from backend.sim.payload import Payloads, garbage, refuse_implicit_arguments
 from backend.sim.printf import new_printf_buffer
+from backend.sim.prologue import surface_fields
 
 # Allocations lie so far apart that no 32-bit index leads from one into another. The low half of
 # an address is not zero, so that code cannot mistake it for an offset and get away with it.
@@ -147,6 +148,7 @@ class _Driver:
     ) -> None:
         target = executable.target
         self.target = target
+        self.code = executable.code
         self.interface = interface
         self.launch = launch
         self.thread_count = -(-math.prod(launch.local_size) // interface.simd)
@@ -180,7 +182,8 @@ class _Driver:
         ):
             if not 0 <= size <= limit:
                 raise Error(f"{interface.name} needs {size} bytes of {what}; the limit is {limit}")
-        payloads = Payloads(self.target, interface, launch, self._cross_thread_data())
+        cross_thread = self._cross_thread_data()
+        payloads = Payloads(self.target, interface, launch, cross_thread)
         if self.target.loads_own_payload:
             data = np.frombuffer(payloads.indirect_data(), np.uint8)
             memory = self.space.map(ArrayInfo("the payload", data.size), data)
@@ -204,6 +207,10 @@ class _Driver:
             printf_buffer=self.printf_buffer,
             segment_addresses=self.space.segment_addresses,
             entry=payloads.entry,
+            likely_handles={
+                position: int.from_bytes(cross_thread[field.offset :][: field.size], "little")
+                for position, field in surface_fields(self.code, interface, self.target).items()
+            },
         )
 
     def _buffer(self, index: int, argument: Any) -> Surface:

@@ -59,6 +59,16 @@ def _conversions(
     return [Routine(name, 1, *pair, vector) for name in names.split() for pair in pairs]
 
 
+# Each does the work of a few others. The observer could not follow unset bits through them exactly.
+FUSED_ROUTINES = (
+    *_same("add3 xor3 mad", 3, I32),  # mad is src0 + src1 * src2
+    *_same("mad_high_word", 3, I32),  # the same, without the low word of src2
+    *_same("mul_low_word carry borrow rotate_left", 2, I32),
+    *(Routine(name, 2, I32, I64) for name in ("signed_product", "unsigned_product")),
+    *_same("extend_low_half", 1, I64),  # by its sign
+    Routine("merge_dword", 1, I32, I64),  # into the low half of each lane of dst
+)
+
 ROUTINES = (
     *_same("move", 1, I8, I16, I32, I64),
     *_same("select", 2, I32, I64),  # by the flag word in src2
@@ -76,6 +86,7 @@ ROUTINES = (
     *_conversions("truncate", (I128, I64), vector=False),
     *_same("fadd fmul fdiv fmin fmax", 2, F32, F64),
     *_same("fma", 3, F32, F64),
+    *_same("directed_fma", 3, F32),
     *_same("directed_fma", 3, F64, vector=False),
     *_same("sqrt floor ceil trunc rint", 1, F32),
     *_same("sqrt exp2", 1, F64),
@@ -86,11 +97,13 @@ ROUTINES = (
     *_conversions("resize_float", (F32, F64), (F64, F32)),
     *_conversions("from_signed from_unsigned", (I32, F32)),
     *_conversions("from_signed from_unsigned", (I64, F32), (I64, F64), vector=False),
-    *_conversions("to_signed", (F32, I32)),
+    *_conversions("directed_from_signed directed_from_unsigned", (I32, F32)),
+    *_conversions("to_signed to_unsigned", (F32, I32)),
     *_conversions("to_signed to_unsigned", (F64, I64), vector=False),
-    *_conversions("directed_single", (F64, F32), vector=False),
+    *_conversions("directed_single", (F64, F32)),
     *_conversions("to_half", (F64, I32)),
     *_conversions("from_half", (I32, F32)),
+    *FUSED_ROUTINES,
 )
 
 
@@ -157,8 +170,9 @@ def _usual_modes(count: int) -> Iterator[Modes]:
 
 def _further_cases(number: int, routine: Routine) -> Iterator[Case]:
     yield Case(number, NARROW_LANES)
-    if routine.operation in _COMMON:
+    if routine.operation in _COMMON or routine in FUSED_ROUTINES:
         yield Case(number, 1)
+    if routine.operation in _COMMON:
         # An operand spans at most two registers, so Gen takes 64-bit elements eight at a time.
         lanes = NARROW_LANES if 8 in (routine.source.size, routine.result.size) else LANES
         yield from (Case(number, lanes, modes) for modes in _usual_modes(routine.source_count))

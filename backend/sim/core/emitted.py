@@ -6,15 +6,13 @@ from typing import Any
 from numba import types
 
 from backend.sim.core.raw import primitive
-from backend.sim.core.rounding import directed_fma, directed_single
+from backend.sim.core.rounding import directed_fma
 from backend.sim.emit.atomics import emit_sized_atomic
 from backend.sim.emit.messages import emit_plain_message
 from backend.sim.emit.micro_ops import emit_lane_routines, emit_range_test, emit_vector_routines
-from backend.sim.routines import F32, F64, Routine
 
 _INT = types.int64
-_DIRECTED = {"directed_fma": directed_fma, "directed_single": directed_single}
-_FLOATS = {F32: types.float32, F64: types.float64}
+_DIRECTED_FMA = types.float64(types.float64, types.float64, types.float64, _INT)
 
 
 def _wrapped(emit: Callable[..., Any], result: Any, *parameters: Any) -> Any:
@@ -33,9 +31,7 @@ fence = _wrapped(lambda builder: builder.fence("seq_cst"), types.void)
 
 @primitive(types.boolean, _INT, _INT)
 def run_lane_routine(context: Any, builder: Any, address: Any, state: Any) -> Any:
-    def call_directed(routine: Routine, arguments: list[Any]) -> Any:
-        sources = [_FLOATS[routine.source]] * routine.source_count
-        signature = _FLOATS[routine.result](*sources, _INT)
-        return context.compile_internal(builder, _DIRECTED[routine.operation], signature, arguments)
+    def call_directed(arguments: list[Any]) -> Any:
+        return context.compile_internal(builder, directed_fma, _DIRECTED_FMA, arguments)
 
     return emit_lane_routines(builder, address, state, call_directed)

@@ -186,8 +186,8 @@ def run(machine_address: int, budget: int) -> int:
             op = op_at(address)
             left -= op.starts
             if left < 0:
+                thread.instruction = op.instruction + 1 + left  # it may be an idle one before
                 left = 0
-                thread.instruction = op.instruction
                 break
             if run_vector_routine(address, state):
                 address += OP_SIZE

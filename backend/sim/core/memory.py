@@ -30,6 +30,7 @@ from backend.sim.core.raw import (
 from backend.sim.layout import (
     A64_MASK,
     A64_SURFACE,
+    GARBAGE,
     MACHINE,
     NO_REGION,
     OFFSET_MASK,
@@ -146,7 +147,11 @@ def _move_element(
         write64(place, 0)
         copy_bytes(place, host, inside)
     if op.routine == OpAction.READ:
-        write_sized(lane + op.dst, slot, _as_loaded(read_sized(place, size), size, op.filler))
+        write_sized(
+            lane + op.dst,
+            slot,
+            _as_loaded(read_sized(place, size), size, GARBAGE & op.leaves_garbage),
+        )
         return
     operand = read_sized(lane + op.src1, slot)
     if op.routine == OpAction.ATOMIC:

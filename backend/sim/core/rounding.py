@@ -1,9 +1,8 @@
-"""Directed rounding, in software: the host's own mode is never changed."""
+"""Directed rounding of doubles, in software: the host's own mode is never changed."""
 
 import math
 from typing import Any
 
-import numpy as np
 from numba import types
 
 from backend.sim.core.raw import compiled, primitive
@@ -14,11 +13,6 @@ _ilogb = types.ExternalFunction("ilogb", types.int32(types.float64))
 _nextafter = types.ExternalFunction("nextafter", types.float64(types.float64, types.float64))
 
 _FAR = 200  # binary places: two doubles this far apart have no bit in common, nor has a product
-
-_SINGLE = np.finfo(np.float32)
-_FRACTION_BITS = _SINGLE.nmant
-_MIN_EXPONENT = _SINGLE.minexp
-_LARGEST = float(_SINGLE.max)
 
 
 @primitive(types.float64, types.float64, types.float64, types.float64)
@@ -77,16 +71,3 @@ def directed_fma(a: float, b: float, c: float, mode: int) -> Any:
     if _rounds_up(mode, nearest) == (excess > 0):
         return _nextafter(nearest, math.copysign(math.inf, excess))
     return nearest
-
-
-def directed_single(value: float, mode: int) -> Any:
-    """Rounded to a float in any mode but to nearest."""
-    if value == 0 or not math.isfinite(value):
-        return np.float32(value)
-    last_place = max(_ilogb(value), _MIN_EXPONENT) - _FRACTION_BITS
-    units = _ldexp(abs(value), -last_place)
-    grows = _rounds_up(mode, value) == (value > 0)
-    magnitude = _ldexp(np.ceil(units) if grows else np.floor(units), last_place)
-    if magnitude > _LARGEST:
-        magnitude = math.inf if grows else _LARGEST
-    return np.float32(math.copysign(magnitude, value))

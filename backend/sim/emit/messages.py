@@ -30,6 +30,7 @@ from backend.sim.emit.micro_ops import OpEmitter
 from backend.sim.layout import (
     A64_MASK,
     ALL_LANES,
+    GARBAGE,
     LANES,
     MACHINE,
     MICRO_OP,
@@ -143,7 +144,8 @@ class _Move:
         builder = self.builder
         bits = self.element.width
         if bits < DWORD.width:
-            above = builder.and_(builder.trunc(self.op.field("filler"), DWORD), DWORD(-1 << bits))
+            leaves_garbage = builder.trunc(self.op.field("leaves_garbage"), DWORD)
+            above = builder.and_(leaves_garbage, DWORD(GARBAGE >> bits << bits))
             row = builder.or_(builder.zext(row, DWORDS), splat(builder, above))
         store_lanes(builder, registers, row, self.lanes)
 

@@ -16,6 +16,7 @@ from backend.sim.emit.builder import (
     SharedEnding,
     as_bits,
     as_lanes,
+    constant,
     either,
     load,
     merge_bits,
@@ -29,7 +30,7 @@ from backend.sim.emit.operations import emit_operation, lane_type
 from backend.sim.layout import LANES, MICRO_OP, THREAD, SourceMode, offset_of
 from backend.sim.routines import CASE_NUMBERS, ROUTINES, Case, Modes, Routine
 
-CallRoutine = Callable[[Routine, list[Any]], Any]  # emits a call with these arguments
+CallRoutine = Callable[[list[Any]], Any]  # emits a call with these arguments
 
 
 class OpEmitter:
@@ -149,6 +150,14 @@ def _merge(op: OpEmitter, type: Any) -> tuple[Any, Any]:
     return merge_bits(builder, load(builder, address, type), new, mask), address
 
 
+def _merge_dword(op: OpEmitter, source: Any, type: Any) -> tuple[Any, Any]:
+    builder = op.builder
+    address, bits = _aligned(op, "dst", type)
+    new = builder.shl(builder.zext(op.load_vector("src0", source), type), bits)
+    mask = builder.shl(constant(type, 0xFFFF_FFFF), bits)
+    return merge_bits(builder, load(builder, address, type), new, mask), address
+
+
 def _compute(builder: Any, address: Any, state: Any, case: Case) -> tuple[Any, Any]:
     """The result's lanes, and where they go."""
     op = OpEmitter(builder, address, state, case.modes)
@@ -159,6 +168,8 @@ def _compute(builder: Any, address: Any, state: Any, case: Case) -> tuple[Any, A
     type = ir.VectorType(lane_type(routine.result), case.lanes)
     if routine.operation == "merge":
         return _merge(op, type)
+    if routine.operation == "merge_dword":
+        return _merge_dword(op, source, type)
     if routine.operation == "truncate":
         sources = [_low_parts(op, source)]
     else:
@@ -202,8 +213,8 @@ def emit_lane_routines(builder: Any, address: Any, state: Any, call_directed: Ca
     def run_lane(routine: Routine, lane: Any) -> tuple[Any, Any]:
         sources = [_load_lane(op, f"src{n}", routine, lane) for n in range(routine.source_count)]
         variant = op.field("variant")
-        if routine.operation.startswith("directed_"):
-            result = call_directed(routine, [*sources, variant])
+        if routine.operation == "directed_fma":
+            result = call_directed([*sources, variant])
         else:
             result = emit_operation(builder, routine, lane_type(routine.result), sources, variant)
         offset = builder.mul(lane, I64(routine.result.size))

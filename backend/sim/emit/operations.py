@@ -1,11 +1,13 @@
 """The LLVM IR of each arithmetic routine, for one lane or for a vector of them."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 
 from backend.sim.emit.builder import BIT, DWORD, I64, call_intrinsic, constant
+from backend.sim.emit.rounding import emit_directed
 from backend.sim.layout import Rounding
 from backend.sim.routines import F32, F64, LaneType, Routine
 
@@ -52,6 +54,36 @@ _FRACTION_BITS = 10
 _BIAS = 15
 
 
+def _masked(builder: Any, value: Any, mask: int) -> Any:
+    return builder.and_(value, constant(value.type, mask))
+
+
+def _product(builder: Any, extend: Any, a: Any, b: Any) -> Any:
+    qwords = ir.VectorType(I64, a.type.count)
+    return builder.mul(extend(a, qwords), extend(b, qwords))
+
+
+def _extend_low_half(builder: Any, value: Any) -> Any:
+    half = constant(value.type, 32)
+    return builder.ashr(builder.shl(value, half), half)
+
+
+# Each takes LLVM's builder and the sources.
+_FUSED: dict[str, Callable[..., Any]] = {
+    "add3": lambda b, x, y, z: b.add(b.add(x, y), z),
+    "xor3": lambda b, x, y, z: b.xor(b.xor(x, y), z),
+    "mad": lambda b, x, y, z: b.add(x, b.mul(y, z)),
+    "mad_high_word": lambda b, x, y, z: b.add(x, b.mul(y, _masked(b, z, ~0xFFFF))),
+    "mul_low_word": lambda b, x, y: b.mul(x, _masked(b, y, 0xFFFF)),
+    "carry": lambda b, x, y: b.zext(b.icmp_unsigned("<", b.add(x, y), x), x.type),
+    "borrow": lambda b, x, y: b.zext(b.icmp_unsigned("<", x, y), x.type),
+    "rotate_left": lambda b, x, y: call_intrinsic(b, f"fshl.{_suffix(x.type)}", x.type, [x, x, y]),
+    "signed_product": lambda b, x, y: _product(b, b.sext, x, y),
+    "unsigned_product": lambda b, x, y: _product(b, b.zext, x, y),
+    "extend_low_half": _extend_low_half,
+}
+
+
 def lane_type(kind: LaneType) -> Any:
     if kind.is_float:
         return ir.FloatType() if kind is F32 else ir.DoubleType()
@@ -76,6 +108,10 @@ def emit_operation(
     if name in _COMPARISONS:
         method, relation = _COMPARISONS[name]
         return getattr(builder, method)(relation, a, b)
+    if name in _FUSED:
+        return _FUSED[name](builder, *sources)
+    if name.startswith("directed_"):
+        return emit_directed(builder, name, sources, variant)
     match name:
         case "move":
             return a
@@ -108,6 +144,8 @@ def emit_operation(
             return (builder.fpext if routine.result is F64 else builder.fptrunc)(a, result)
         case "to_signed" if routine.is_vector:
             return _to_dwords(builder, a, result)
+        case "to_unsigned" if routine.is_vector:
+            return _to_unsigned_dwords(builder, a, result)
         case "to_signed" | "to_unsigned":
             cast = "fptosi" if name == "to_signed" else "fptoui"
             return call_intrinsic(builder, f"{cast}.sat.i64.f64", result, [a])
@@ -158,6 +196,13 @@ def _to_dwords(builder: Any, floats: Any, result: Any) -> Any:
     value = builder.select(is_nan, constant(result, 0), builder.fptosi(floats, result))
     value = builder.select(too_low, constant(result, -(2**31)), value)
     return builder.select(too_high, constant(result, 2**31 - 1), value)
+
+
+def _to_unsigned_dwords(builder: Any, floats: Any, result: Any) -> Any:
+    too_high = builder.fcmp_ordered(">=", floats, constant(floats.type, 2.0**32))
+    is_positive = builder.fcmp_ordered(">", floats, constant(floats.type, 0.0))
+    value = builder.select(is_positive, builder.fptoui(floats, result), constant(result, 0))
+    return builder.select(too_high, constant(result, -1), value)
 
 
 def _suffix(type: Any) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from backend.isa.instruction import Condition, Instruction
 from backend.isa.opcodes import MACRO_FUNCTIONS, MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source, file_of
-from backend.isa.regions import base_address, lane_offsets
+from backend.isa.regions import lane_offsets
 from backend.isa.targets import Target
 from backend.isa.types import COMMON_TYPES, Type
 from backend.sim.layout import LANES, SourceMode
@@ -22,7 +22,7 @@ from backend.sim.predecode.floats import (
 from backend.sim.predecode.integers import INTEGER_OPCODES, IntLanes, moved, natural_kind
 from backend.sim.predecode.micro_ops import LaneBuilder, MicroOps, NotSimulated, Value, constant
 from backend.sim.predecode.operands import implicit_accumulator, read, write
-from backend.sim.predecode.state import ALWAYS, DISPATCH_MASK
+from backend.sim.predecode.state import ALWAYS, DISPATCH_MASK, ThreadLayout
 from backend.sim.routines import FLAG, I32, I64
 
 _BFLOAT_MOVES = ([Type.BF, Type.F], [Type.F, Type.BF], [Type.BF, Type.BF])  # dst, then src0
@@ -64,7 +64,7 @@ def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
     parts = [LaneBuilder(ops, instruction, n, min(size - n, LANES)) for n in range(0, size, LANES)]
     for lanes in parts:
         lanes.enabled["lanes"] &= chosen >> lanes.first
-    if len(parts) == 1 or _has_separate_parts(instruction, dst, parts[0].target):
+    if len(parts) == 1 or _has_separate_parts(instruction, dst, ops.context.layout):
         for lanes in parts:
             _commit(lanes, dst, _compute(lanes, dst))
         return
@@ -117,27 +117,31 @@ def _require_known_types(instruction: Instruction) -> None:
             raise NotSimulated(f"the type {type.suffix} is not simulated here")
 
 
-def _has_separate_parts(instruction: Instruction, dst: Destination, target: Target) -> bool:
-    """Whether the first 16 channels write nothing that the others read, so may finish first."""
-    files = (RegisterFile.GRF, RegisterFile.NULL)
-    if file_of(dst) not in files or instruction.align16 or instruction.opcode not in _LANE_BY_LANE:
+def _has_separate_parts(instruction: Instruction, dst: Destination, layout: ThreadLayout) -> bool:
+    """Whether the first 16 lanes write nothing that the others read, so may finish first."""
+    if instruction.align16 or instruction.opcode not in _LANE_BY_LANE:
         return False
-    if instruction.function is MathFunction.IDIV or writes_accumulator(instruction, target):
+    if instruction.function is MathFunction.IDIV or writes_accumulator(instruction, layout.target):
         return False
-    start = base_address(dst, target)
-    written = lane_offsets(dst, LANES)
-    low = start + min(written)
-    high = start + max(written) + dst.type.size if file_of(dst) is RegisterFile.GRF else low
-    for source in instruction.sources:
-        if isinstance(source, Immediate) or file_of(source) is RegisterFile.ACCUMULATOR:
-            continue
-        if file_of(source) is not RegisterFile.GRF:
-            return False
-        offsets = lane_offsets(source, instruction.exec_size)[LANES:]
-        base = base_address(source, target)
-        if base + min(offsets) < high and low < base + max(offsets) + source.type.size:
-            return False
-    return True
+    written = _bytes_of(dst, range(LANES), layout)
+    sources = (each for each in instruction.sources if isinstance(each, Source))
+    later = (_bytes_of(each, range(LANES, instruction.exec_size), layout) for each in sources)
+    return written is not None and all(
+        read is not None and (read.stop <= written.start or written.stop <= read.start)
+        for read in later
+    )
+
+
+def _bytes_of(operand: Destination | Source, lanes: range, layout: ThreadLayout) -> range | None:
+    """From the first that those lanes touch to the last. None if they are no plain register's."""
+    register = operand.register
+    if not isinstance(register, Register) or register.file is RegisterFile.FLAG:
+        return None
+    if register.file is RegisterFile.NULL:
+        return range(0)
+    span = layout.span(register)
+    offsets = lane_offsets(operand, lanes.stop)[lanes.start :]
+    return span and range(span.place + min(offsets), span.place + max(offsets) + operand.type.size)
 
 
 def _in_temporary(lanes: LaneBuilder, value: Value) -> Value:
@@ -299,6 +303,9 @@ def _compare(lanes: LaneBuilder, left: Source | Immediate, right: Source | Immed
     condition = lanes.instruction.condition
     if condition is None:
         raise NotSimulated("it has no condition")
+    is_trivial = left == right and isinstance(left, Source) and file_of(left) is RegisterFile.GRF
+    if is_trivial and condition is Condition.EQ and not left.type.is_float:
+        return Value(FLAG, ALWAYS)  # how Intel's compiler asks which lanes run
     if not left.type.is_float:
         return integers.compare(lanes, condition, *integers.load_exactly(lanes, left, right))
     floats = Floats(lanes, _precision(left, right))

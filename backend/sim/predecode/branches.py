@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 
 from backend.encode.encoder import instruction_offsets
 from backend.isa.instruction import (
@@ -61,6 +62,7 @@ class CodeMap:
                 return self.resolve(position, branch.uip)
         return None
 
+    @cached_property
     def entries(self) -> set[int] | None:
         """The positions that a thread may reach by a branch. None if a register can tell."""
         found = {*self.landings, *self._labels.values()}

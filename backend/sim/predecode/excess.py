@@ -36,7 +36,7 @@ def positions_with_excess(code: CodeMap, target: Target) -> Container[int]:
     everywhere = range(len(instructions))
     if not target.has_plain_accumulators:
         return everywhere
-    entries = code.entries()
+    entries = code.entries
     positions = set()
     for position, reader in enumerate(instructions):
         if not _reads_excess(reader, target):

@@ -59,8 +59,8 @@ def modified_bits(
 class Floats:
     """Operations at one precision.
 
-    The host computes f and df to nearest. All else is computed in doubles and then narrowed,
-    which rounds as if once: halves are short enough, and directed rounding can be repeated.
+    Halves, and the math unit's floats under directed rounding, are computed in doubles and then
+    narrowed. That rounds as if once: halves are short, and directed rounding can be repeated.
     """
 
     def __init__(self, lanes: LaneBuilder, precision: Type, *, flushes: bool = True) -> None:
@@ -72,7 +72,8 @@ class Floats:
             raise NotSimulated("cr0 asks for the alternative float mode, which is not simulated")
         self.rounding = Rounding(self.mode & _ROUNDING_BITS)
         self.is_directed = self.rounding is not Rounding.NEAREST_EVEN
-        self.kind = F32 if precision is Type.F and not self.is_directed else F64
+        is_directed_math = self.is_directed and lanes.instruction.opcode is Opcode.MATH
+        self.kind = F32 if precision is Type.F and not is_directed_math else F64
 
     def constant(self, number: float, kind: LaneType | None = None) -> Value:
         kind = kind or self.kind
@@ -150,6 +151,8 @@ class Floats:
             value = self._single(value)
         if value.kind is F32 and (type.size < 4 or type is Type.D):
             number = IntLanes(lanes.apply("to_signed", value, to=I32), True)
+        elif value.kind is F32 and type is Type.UD:
+            number = IntLanes(lanes.apply("to_unsigned", value, to=I32), False)
         else:
             operation = "to_signed" if type.is_signed else "to_unsigned"
             whole = lanes.apply(operation, self.resize(value, F64), to=I64)
@@ -162,8 +165,10 @@ class Floats:
         if value.kind is I128:
             raise NotSimulated("its integer result is too wide to convert")
         operation = "from_signed" if signed else "from_unsigned"
-        if self.kind is F32:
+        if self.kind is F32 and not self.is_directed:
             return lanes.apply(operation, value, to=F32)
+        if self.kind is F32 and value.kind is I32:
+            return lanes.apply(f"directed_{operation}", value, to=F32, variant=self.rounding)
         if value.kind is I32 or not self.is_directed:
             return lanes.apply(operation, lanes.resize(value, I64, signed), to=F64)
         # Each half converts exactly, so only their sum rounds.
@@ -171,7 +176,7 @@ class Floats:
         low = lanes.with_constant("and", value, 0xFFFF_FFFF)
         high = lanes.apply("from_signed", high, to=F64)
         low = lanes.apply("from_signed", low, to=F64)
-        return self.fma(high, self.constant(2.0**32), low)
+        return self.fma(high, self.constant(2.0**32, F64), low)
 
 
 def from_bfloat(lanes: LaneBuilder, bits: Value) -> Value:

@@ -19,13 +19,14 @@ from backend.sim.predecode.excess import gives_low_half, writes_accumulator
 from backend.sim.predecode.micro_ops import LaneBuilder, NotSimulated, Value, constant
 from backend.sim.predecode.operands import (
     LaneMap,
+    enclosing,
     has_excess,
     immediate_bits,
     implicit_accumulator,
     read,
     read_accumulator,
+    read_extended,
     read_wide_accumulator,
-    read_words,
 )
 from backend.sim.predecode.truth_tables import apply_truth_table
 from backend.sim.routines import FLAG, I32, I64, I128, INTEGER_KINDS, LaneType, wrapped
@@ -76,8 +77,9 @@ def natural_kind(type: Type) -> LaneType:
 def load(
     lanes: LaneBuilder, source: Source | Immediate, kind: LaneType, lane_map: LaneMap | None = None
 ) -> Value:
-    words = None if lane_map else read_words(lanes, source)
-    value = words or read(lanes, source, lane_map)
+    is_plain = lane_map is None and not (isinstance(source, Source) and source.absolute)
+    extended = read_extended(lanes, source, kind) if is_plain else None
+    value = extended or read(lanes, source, lane_map)
     signed = source.type.is_signed
     if isinstance(source, Immediate):
         return lanes.resize(value, kind, signed)
@@ -198,7 +200,29 @@ def moved(lanes: LaneBuilder, position: int = 0) -> IntLanes:
 
 def _multiply(lanes: LaneBuilder) -> IntegerResult:
     kind, signed = _kind_for(lanes, lambda a, b: a * b)
+    first, second = lanes.instruction.sources
+    if kind is I32 and (dwords := _with_low_word(lanes, second)):
+        return IntegerResult(lanes.apply("mul_low_word", load(lanes, first, I32), dwords), signed)
+    if kind is I64 and (operation := _widening_product(lanes)):
+        return IntegerResult(lanes.apply(operation, *_sources(lanes, I32), to=I64), signed)
     return IntegerResult(lanes.apply("mul", *_sources(lanes, kind)), signed)
+
+
+def _with_low_word(lanes: LaneBuilder, source: Source | Immediate) -> Value | None:
+    """The dwords whose unsigned low words the source names, if it does."""
+    if not (lanes.may_fuse and isinstance(source, Source)) or source.is_modified:
+        return None
+    found = enclosing(lanes, source, I32) if source.type is Type.UW else None
+    return found[0] if found and found[1] == 0 else None
+
+
+def _widening_product(lanes: LaneBuilder) -> str | None:
+    """The routine that multiplies the two sources as dwords, if both fit the same kind of those."""
+    sources = lanes.instruction.sources
+    if not lanes.may_fuse or any(source.type.size == 8 for source in sources):
+        return None
+    kind, signed = holding(*(bounds_of(lanes, source) for source in sources))
+    return None if kind is not I32 else "signed_product" if signed else "unsigned_product"
 
 
 def _add(lanes: LaneBuilder) -> IntegerResult:
@@ -214,6 +238,8 @@ def _add(lanes: LaneBuilder) -> IntegerResult:
 def _add_three(lanes: LaneBuilder) -> IntegerResult:
     kind, signed = _kind_for(lanes, lambda a, b, c: a + b + c)
     a, b, c = _sources(lanes, kind)
+    if kind is I32 and lanes.may_fuse:
+        return IntegerResult(lanes.apply("add3", a, b, c), signed)
     return IntegerResult(lanes.apply("add", lanes.apply("add", a, b), c), signed)
 
 
@@ -222,6 +248,8 @@ def _multiply_add(lanes: LaneBuilder) -> IntegerResult:
         raise NotSimulated("it takes no integer sources")
     kind, signed = _kind_for(lanes, lambda a, b, c: a + b * c)
     a, b, c = _sources(lanes, kind)
+    if kind is I32 and lanes.may_fuse:
+        return IntegerResult(lanes.apply("mad", a, b, c), signed)
     return IntegerResult(lanes.apply("add", a, lanes.apply("mul", b, c)), signed)
 
 
@@ -267,8 +295,11 @@ def _rotate(first: str, second: str, lanes: LaneBuilder) -> IntegerResult:
         rest = constant(kind, bits - count.place)
     else:
         rest = lanes.apply("sub", constant(kind, bits), count)
-    parts = lanes.apply(first, value, count), lanes.apply(second, value, rest)
-    rotated = lanes.apply("or", *parts)
+    if source.type.size == I32.size and lanes.may_fuse:
+        rotated = lanes.apply("rotate_left", value, count if first == "shl" else rest)
+    else:
+        parts = lanes.apply(first, value, count), lanes.apply(second, value, rest)
+        rotated = lanes.apply("or", *parts)
     if source.type.size < _dst(lanes).type.size or _must_be_exact(lanes):
         return IntegerResult(*from_bits(lanes, rotated, source.type))
     return IntegerResult(rotated, source.type.is_signed)
@@ -320,10 +351,11 @@ def _average(lanes: LaneBuilder) -> IntegerResult:
 
 def _with_carry(operation: str, lanes: LaneBuilder) -> IntegerResult:
     a, b = _dwords(lanes, I32)
-    if not _must_be_exact(lanes) and _dst(lanes).type.size <= I32.size:
+    if lanes.may_fuse and not _must_be_exact(lanes) and _dst(lanes).type.size <= I32.size:
         result = lanes.apply(operation, a, b)
-        wraps = lanes.apply("ult", *((result, a) if operation == "add" else (a, b)), to=FLAG)
-        return IntegerResult(result, False, lanes.select(wraps, constant(I32, 1), constant(I32, 0)))
+        return IntegerResult(
+            result, False, lanes.apply("carry" if operation == "add" else "borrow", a, b)
+        )
     a, b = (lanes.resize(value, I64) for value in (a, b))
     wide = lanes.apply(operation, a, b)
     carry = lanes.with_constant("and", lanes.with_constant("shr", wide, 32), 1)
@@ -340,11 +372,15 @@ def _finish_product(lanes: LaneBuilder) -> IntegerResult:
     """The `mul` before it left src0 times the low word of src1 in the accumulator."""
     signed = any(source.type.is_signed for source in lanes.instruction.sources)
     is_low = gives_low_half(lanes.instruction, lanes.target)
-    a, b = _dwords(lanes, I32 if is_low else I64)
-    rest = lanes.apply("mul", a, lanes.with_constant("and", b, ~0xFFFF))
+    widening = None if is_low else _widening_product(lanes)
+    a, b = _dwords(lanes, I32 if is_low or widening else I64)
     if is_low:
         first = lanes.resize(read_accumulator(lanes, _dst(lanes)), I32)
+        if lanes.may_fuse:
+            return IntegerResult(lanes.apply("mad_high_word", first, a, b), signed)
+        rest = lanes.apply("mul", a, lanes.with_constant("and", b, ~0xFFFF))
         return IntegerResult(lanes.apply("add", first, rest), signed)
+    rest = lanes.apply(widening or "mul", a, lanes.with_constant("and", b, ~0xFFFF), to=I64)
     whole = lanes.apply("add", read_wide_accumulator(lanes, _dst(lanes)), rest)
     high = lanes.with_constant("asr" if signed else "shr", whole, 32)
     return IntegerResult(high, True, whole)

@@ -8,7 +8,16 @@ from backend.isa.instruction import REDUCTIONS, WHOLE_REDUCTIONS, Instruction
 from backend.isa.operands import Flag, Register, RegisterFile
 from backend.sim.layout import ALL_LANES, LANES, LINE, MICRO_OP, SourceMode
 from backend.sim.predecode.state import ALWAYS, FLAG_BYTES, TEMPORARY_BYTES, ThreadLayout
-from backend.sim.routines import FLAG, I32, INTEGER_KINDS, ROUTINES, LaneType, OpAction, wrapped
+from backend.sim.routines import (
+    FLAG,
+    I32,
+    I64,
+    INTEGER_KINDS,
+    ROUTINES,
+    LaneType,
+    OpAction,
+    wrapped,
+)
 
 MicroOp = dict[str, Any]  # the fields of a MICRO_OP record
 
@@ -50,7 +59,7 @@ class DecodeContext(NamedTuple):
     position: int
     address: int  # of the instruction, in bytes
     keeps_excess: bool = True  # a later instruction may want all bits that it accumulates
-    is_editable: bool = False  # the registers may change between two instructions
+    is_observed: bool = False  # unset bits are followed, or the user may edit the registers
 
 
 class MicroOps:
@@ -84,6 +93,7 @@ class LaneBuilder:
         self.instruction = instruction
         self.context = ops.context
         self.target = ops.context.layout.target
+        self.may_fuse = not ops.context.is_observed  # see FUSED_ROUTINES
         self.first = first
         self.count = count
         self.channels = range(first, first + count)  # counted from the instruction's first
@@ -218,6 +228,10 @@ class LaneBuilder:
         """Like `store`, but changes only the low `size` bytes of each lane."""
         sources = value, constant(value.kind, (1 << 8 * size) - 1)
         self._add("merge", sources, value.kind, dst=place, **enable)
+
+    def merge_dword(self, value: Value, place: int, enable: MicroOp) -> None:
+        """Writes the enabled lanes a qword apart."""
+        self._add("merge_dword", (value,), I64, dst=place, **enable)
 
     def bits_of(self, value: Value) -> Value:
         """Floats as integers of their size."""

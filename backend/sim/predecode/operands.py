@@ -29,7 +29,7 @@ from backend.sim.predecode.micro_ops import (
     padded,
 )
 from backend.sim.predecode.state import ADDRESS, WIDE_ACCUMULATOR
-from backend.sim.routines import I32, I64, INTEGER_KINDS, OpAction
+from backend.sim.routines import I32, I64, INTEGER_KINDS, LaneType, OpAction
 
 LaneMap = Callable[[int], int]  # for each channel, the one whose element it takes
 Offsets = tuple[int, ...]  # one for each lane
@@ -94,19 +94,35 @@ def read(lanes: LaneBuilder, source: Source | Immediate, lane_map: LaneMap | Non
     return _read_at(lanes, _places(lanes.context, source, offsets), kind.size)
 
 
-def read_words(lanes: LaneBuilder, source: Source | Immediate) -> Value | None:
-    """Words that lie a dword apart, extended to dwords, if one micro-op can do that."""
-    if isinstance(source, Immediate) or source.type.size != 2:
+def enclosing(
+    lanes: LaneBuilder, source: Source | Immediate, kind: LaneType
+) -> tuple[Value, int] | None:
+    """If each element lies in a wider lane of this kind: those lanes, and its first bit in them."""
+    if isinstance(source, Immediate) or source.type.size >= kind.size or kind.size > I64.size:
         return None
     if file_of(source) is not RegisterFile.GRF:
         return None
     places = _places(lanes.context, source, _offsets(source, _channels(lanes, source, None)))
-    if _pitch(places.offsets) != I32.size:
+    if _pitch(places.offsets) != kind.size:
         return None
-    dwords = Value(I32, places.first & -I32.size)
-    if dwords.place != places.first:
-        return lanes.with_constant("asr" if source.type.is_signed else "shr", dwords, 16)
-    return None if source.type.is_signed else lanes.with_constant("and", dwords, 0xFFFF)
+    skipped = places.first % kind.size
+    return Value(kind, places.first - skipped), 8 * skipped
+
+
+def read_extended(lanes: LaneBuilder, source: Source | Immediate, kind: LaneType) -> Value | None:
+    """The source extended to this kind, if one micro-op can do that in place."""
+    found = enclosing(lanes, source, kind)
+    if found is None:
+        return None
+    wide, low = found
+    type = source.type
+    if low + type.bits == 8 * kind.size:
+        return lanes.with_constant("asr" if type.is_signed else "shr", wide, low)
+    if low == 0 and not type.is_signed:
+        return lanes.with_constant("and", wide, (1 << type.bits) - 1)
+    if low == 0 and type is Type.D and lanes.may_fuse:
+        return lanes.apply("extend_low_half", wide)
+    return None
 
 
 def _read_at(lanes: LaneBuilder, places: _Places, size: int) -> Value:
@@ -146,6 +162,8 @@ def _write_at(lanes: LaneBuilder, places: _Places, bits: Value, size: int, enabl
     pitch = _pitch(places.offsets)
     if pitch == size or lanes.count == 1:
         lanes.store(lanes.resize(bits, INTEGER_KINDS[size]), places.first, enable)
+    elif (pitch, size) == (I64.size, I32.size) and bits.kind is I32 and lanes.may_fuse:
+        lanes.merge_dword(bits, places.first, enable)
     elif pitch in (2, 4, 8) and pitch > size:
         lanes.merge(lanes.resize(bits, INTEGER_KINDS[pitch]), size, places.first, enable)
     else:
@@ -196,7 +214,7 @@ def read_wide_accumulator(lanes: LaneBuilder, dst: Destination) -> Value:
     """All 64 bits of each channel of the implicit accumulator."""
     operand = implicit_accumulator(lanes, dst)
     places = _wide_places(lanes.context, operand, _offsets(operand, lanes.channels))
-    if lanes.context.is_editable and lanes.target.has_plain_accumulators:
+    if lanes.context.is_observed and lanes.target.has_plain_accumulators:
         low = lanes.resize(read_accumulator(lanes, dst), I64)
         lanes.merge(low, dst.type.size, places.first, {"lanes": lanes.all})
     return _read_at(lanes, places, I64.size)

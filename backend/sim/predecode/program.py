@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.isa.instruction import Code, Instruction
+from backend.isa.messages import SCRATCH_INDEX
 from backend.isa.opcodes import Form, Opcode, SyncFunction
 from backend.isa.operands import RegisterFile, file_of
-from backend.sim.dispatch import Dispatch
+from backend.sim.dispatch import Dispatch, surface_handle
 from backend.sim.layout import CHANNELS, FLOAT_MODES, LANES, LINE, MICRO_OP, NARROW_LANES, NO_TARGET
 from backend.sim.predecode.alu import lower_alu
 from backend.sim.predecode.bounds import BoundsOps
@@ -32,6 +33,7 @@ from backend.sim.routines import CASE_NUMBERS, ROUTINES, OpAction
 
 MAX_DESCRIPTORS = 512  # that one send may meet in a0.0
 _BATCH = 256  # instructions predecoded in one go, so that a run can stop in between
+_MOST_IDLE = 32  # instructions that one micro-op counts besides its own
 _NO_DESCRIPTOR = -1
 _LAST_ACTIONS = (OpAction.CONTINUE, OpAction.GUARD, OpAction.END, OpAction.REFUSE)
 _ALWAYS_OBSERVED = (OpAction.READ, OpAction.WRITE, OpAction.ATOMIC, OpAction.END)
@@ -60,6 +62,7 @@ class MicroProgram:
         self._with_excess = positions_with_excess(self.map, dispatch.target)
         self._segment_addresses = dispatch.segment_addresses
         self._is_bare = dispatch.range is None
+        self._likely_handles = dispatch.likely_handles
         self.ops = np.zeros(1024, MICRO_OP)
         self._op_count = 1  # index 0 stands for "not yet"
         self.entries = np.zeros((FLOAT_MODES, len(self.instructions) + 1), np.int32)
@@ -92,15 +95,24 @@ class MicroProgram:
     def predecode(self, start: int, float_mode: int) -> None:
         """From that instruction on, until the thread has no way to the next."""
         rows: list[MicroOp] = []
+        idle = (
+            0  # instructions just before, which do nothing: this one's first micro-op counts them
+        )
         for position in range(start, start + _BATCH):
             ops = self._lowered(position, float_mode, self._lower)
-            self.entries[float_mode, position] = self._op_count + len(rows)
+            if not idle:
+                self.entries[float_mode, position] = self._op_count + len(rows)
             stops = position == start + _BATCH - 1 or self._must_look_up_next(position, float_mode)
+            if not (ops.rows or stops) and idle < _MOST_IDLE and self._may_merge(position + 1):
+                idle += 1
+                continue
+            ops.rows = ops.rows or [idle_op(position)]
             if stops and ops.rows[-1]["routine"] not in _LAST_ACTIONS:
                 ops.add(OpAction.CONTINUE, jump=position + 1)
             first = len(rows)
             rows += self._with_observing(ops.rows)
-            rows[first]["starts"] = position < len(self.instructions)
+            rows[first]["starts"] = idle + (position < len(self.instructions))
+            idle = 0
             if rows[-1]["routine"] in _LAST_ACTIONS:
                 break
         self._append(rows)
@@ -115,9 +127,7 @@ class MicroProgram:
             if self._descriptor_counts[position] > MAX_DESCRIPTORS:
                 raise NotSimulated(f"a0 has held more than {MAX_DESCRIPTORS} different descriptors")
             ops.add(OpAction.GUARD, src0=place, src1=descriptor)
-            ops.rows += self._bounds.checks(ops.context, self.instructions[position])
-            lower_send(ops, self.instructions[position], descriptor)
-            ops.rows += self._bounds.after(ops.context)
+            self._lower_settled(ops, self.instructions[position], descriptor)
             ops.add(OpAction.CONTINUE, jump=position + 1)
 
         self.ops[guard]["jump"] = self._op_count
@@ -148,7 +158,7 @@ class MicroProgram:
             position,
             address,
             keeps_excess=position in self._with_excess,
-            is_editable=self.observed is Observed.MICRO_OPS,
+            is_observed=self.observed is Observed.MICRO_OPS,
         )
         ops = MicroOps(context)
         try:
@@ -170,18 +180,35 @@ class MicroProgram:
             ops.add(OpAction.END)
         else:
             raise NotSimulated("the thread runs past the last instruction; it must end with {EOT}")
-        if not ops.rows:  # it does nothing, but it counts
-            ops.rows.append(idle_op(position))
+
+    def _may_merge(self, position: int) -> bool:
+        """Whether an idle instruction before it can do without a micro-op."""
+        is_entry = self.map.entries is None or position in self.map.entries
+        is_inside = position < len(self.instructions)
+        return is_inside and not is_entry and self.observed is Observed.NOTHING
+
+    def _likely_descriptor(self, position: int) -> int | None:
+        message = self.instructions[position].message
+        if message and message.surface == SCRATCH_INDEX:
+            return surface_handle(SCRATCH_INDEX)
+        return self._likely_handles.get(position)
 
     def _lower_with_checks(self, ops: MicroOps, instruction: Instruction) -> None:
-        """A send with a descriptor in a0 gets its checks from `add_message`."""
-        is_settled = held_descriptor(ops.context, instruction) is None
+        """A send with a descriptor in a0 gets micro-ops for other values from `add_message`."""
+        place = held_descriptor(ops.context, instruction)
         ops.rows += self._bounds.before(ops.context, instruction)
-        if is_settled:
-            ops.rows += self._bounds.checks(ops.context, instruction)
-        _lower_instruction(ops, instruction, self.map)
-        if is_settled:
-            ops.rows += self._bounds.after(ops.context)
+        if place is None:
+            self._lower_settled(ops, instruction)
+        elif (likely := self._likely_descriptor(ops.context.position)) is None:
+            ops.add(OpAction.GUARD, src0=place, src1=_NO_DESCRIPTOR)
+        else:
+            ops.add(OpAction.GUARD, src0=place, src1=likely)
+            self._lower_settled(ops, instruction, likely)
+
+    def _lower_settled(self, ops: MicroOps, instruction: Instruction, held: int = 0) -> None:
+        ops.rows += self._bounds.checks(ops.context, instruction)
+        _lower_instruction(ops, instruction, self.map, held)
+        ops.rows += self._bounds.after(ops.context)
 
     def _must_look_up_next(self, position: int, float_mode: int) -> bool:
         if position == len(self.instructions):
@@ -205,7 +232,7 @@ def waits_for_barrier(instruction: Instruction) -> bool:
     return instruction.opcode is Opcode.WAIT or instruction.subfunction is SyncFunction.BAR
 
 
-def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap) -> None:
+def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap, held: int) -> None:
     opcode = instruction.opcode
     channels = ops.context.layout.target.channel_count
     if not 1 <= instruction.exec_size <= channels:
@@ -213,7 +240,7 @@ def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap) -
     if opcode.form is Form.BRANCH:
         lower_branch(ops, instruction, code)
     elif opcode.form is Form.SEND and instruction.descriptors:
-        _lower_any_send(ops, instruction)
+        lower_send(ops, instruction, held)
     elif opcode.form is Form.MATRIX:
         lower_matrix_product(ops, instruction)
     elif waits_for_barrier(instruction):
@@ -224,14 +251,6 @@ def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap) -
         raise NotSimulated("it raises an exception on hardware")
     elif opcode not in (Opcode.NOP, Opcode.SYNC):  # here, every result is ready at once
         lower_alu(ops, instruction)
-
-
-def _lower_any_send(ops: MicroOps, instruction: Instruction) -> None:
-    place = held_descriptor(ops.context, instruction)
-    if place is None:
-        lower_send(ops, instruction)
-    else:
-        ops.add(OpAction.GUARD, src0=place, src1=_NO_DESCRIPTOR)
 
 
 def choose_case(op: MicroOp) -> None:

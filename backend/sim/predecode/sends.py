@@ -21,7 +21,6 @@ from backend.isa.operands import Destination, Immediate, Register, RegisterFile,
 from backend.sim.dispatch import surface_index
 from backend.sim.layout import (
     A64_SURFACE,
-    GARBAGE,
     LANES,
     PIECES,
     SCRATCH_SURFACE,
@@ -40,7 +39,7 @@ from backend.sim.predecode.micro_ops import (
 )
 from backend.sim.predecode.operands import place_of
 from backend.sim.predecode.state import FLAG_BYTES
-from backend.sim.routines import I32, INTEGER_KINDS, OpAction, wrapped
+from backend.sim.routines import I32, INTEGER_KINDS, OpAction
 
 _BLOCK_LAYOUTS = (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED)
 _SAMPLE_MASK_DWORD = 7  # of an untyped message's header: a bit for each lane
@@ -203,7 +202,7 @@ class _Send:
             "count": len(message.components),
         }
         fields |= {"dst": response.start, "pitch": pitch}
-        fields["filler"] = 0 if kind.is_lsc else wrapped(GARBAGE, I32.size, signed=True)
+        fields["leaves_garbage"] = 0 if kind.is_lsc else -1
         if kind.is_lsc and self.instruction.exec_size > LANES:
             self._lower_in_halves(action, fields, slot)
         else:

@@ -9,6 +9,7 @@ from backend.sim.predecode.micro_ops import LaneBuilder, Value, constant
 from backend.sim.routines import I32
 
 _SOURCE_TABLES = (0xAA, 0xCC, 0xF0)
+_PARITY = 0x96
 _ONES = 0xFF
 
 
@@ -43,6 +44,8 @@ def apply_truth_table(lanes: LaneBuilder, table: int, sources: Sequence[Value]) 
         return sources[_SOURCE_TABLES.index(table)]
     if table in (0, _ONES):
         return constant(I32, -1 if table else 0)
+    if table == _PARITY and lanes.may_fuse:
+        return lanes.apply("xor3", *sources)
     formula = _formulas()[table]
     parts = (apply_truth_table(lanes, each, sources) for each in formula.parts)
     return lanes.apply(formula.operation, *parts)

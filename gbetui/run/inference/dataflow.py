@@ -4,14 +4,12 @@ It reads Gen code so that it also serves Intel's binaries and listings. Where pa
 value has the terms of both. So its results are hints for a guess, and prove nothing.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from backend.abi.interface import KernelInterface, PayloadKind
-from backend.encode.encoder import instruction_offsets
 from backend.isa.instruction import (
     Code,
     Condition,
@@ -34,6 +32,7 @@ from backend.isa.operands import Destination, Immediate, Register, RegisterFile,
 from backend.isa.regions import base_address, extent, lane_offsets
 from backend.isa.targets import Target
 from backend.sim.predecode.excess import gives_low_half
+from backend.sim.prologue import entry_position
 from gbetui.document.registers import parameter_of
 from gbetui.run.inference import terms
 from gbetui.run.inference.terms import ELSEWHERE, ZERO, Sum, Symbol, SymbolKind
@@ -95,13 +94,6 @@ def trace(code: Code, interface: KernelInterface, target: Target) -> Dataflow:
     second = _Tracer(code, interface, target, first.increments)
     second.run()
     return second.flow
-
-
-def entry_position(code: Code, interface: KernelInterface) -> int:
-    """Where a thread starts that has its local ids. What comes before only loads those."""
-    if not interface.skip_offset:
-        return 0
-    return bisect_left(instruction_offsets(code), interface.skip_offset)
 
 
 def _branches(code: Code) -> Iterator[tuple[int, int]]:

@@ -11,9 +11,10 @@ from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import SCALAR
 from backend.isa.targets import Target
 from backend.isa.types import Type
+from backend.sim.prologue import entry_position
 from gbetui.document.registers import accesses
 from gbetui.run.data.registers import dtype_of
-from gbetui.run.inference.dataflow import SymbolicAccess, entry_position, trace
+from gbetui.run.inference.dataflow import SymbolicAccess, trace
 from gbetui.run.inference.terms import Symbol, SymbolKind, Term, symbols_of, variable
 from gbetui.run.spec import LaunchSpec
 

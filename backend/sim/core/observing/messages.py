@@ -222,7 +222,7 @@ def _follow_element(
             copy_shadow(observer, base + op.dst + place, shadow + offset, size)
         else:
             write_sized(observer.undefined + base + op.dst + place, size, 0)
-        if size < 4 and op.filler:
+        if size < 4 and op.leaves_garbage:
             mark_unset(observer, base + op.dst + place + size, 4 - size)
         elif size < 4:
             set_undefined(observer, base + op.dst + place + size, 4 - size, 0, 0)
