@@ -144,6 +144,11 @@ _COMMON = frozenset(
     | {"add", "sub", "mul", "and", "or", "xor", "shl", "shr", "asr", "smin", "smax"}
     | {"eq", "ne", "slt", "sle", "ult", "fadd", "fmul", "fma", "flt", "fle"}
 )
+# From Xe on, these are as common at either width.
+_IN_ADDRESSES = frozenset(
+    {"move", "add", "shl", "zero_extend", "truncate", "extend_low_half", "merge_dword"}
+    | {"mul_low_word", "mad_high_word"}
+)
 Modes = tuple[SourceMode, ...]
 
 
@@ -168,13 +173,21 @@ def _usual_modes(count: int) -> Iterator[Modes]:
             yield (*packed[:position], mode, *packed[position + 1 :])
 
 
+def _usual_widths(routine: Routine) -> tuple[int, ...]:
+    """An operand spans at most two registers, so Gen takes 64-bit elements eight at a time."""
+    sizes = routine.source.size, routine.result.size
+    if routine.operation in _IN_ADDRESSES and min(sizes) >= 4:
+        return NARROW_LANES, LANES
+    if routine.operation not in _COMMON:
+        return ()
+    return (NARROW_LANES if 8 in sizes else LANES,)
+
+
 def _further_cases(number: int, routine: Routine) -> Iterator[Case]:
     yield Case(number, NARROW_LANES)
     if routine.operation in _COMMON or routine in FUSED_ROUTINES:
         yield Case(number, 1)
-    if routine.operation in _COMMON:
-        # An operand spans at most two registers, so Gen takes 64-bit elements eight at a time.
-        lanes = NARROW_LANES if 8 in (routine.source.size, routine.result.size) else LANES
+    for lanes in _usual_widths(routine):
         yield from (Case(number, lanes, modes) for modes in _usual_modes(routine.source_count))
 
 

@@ -17,8 +17,10 @@ from backend.encode.zebin_writer import write_zebin
 from backend.isa.describe import describe_send
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, instructions_of
+from backend.isa.messages import BINDLESS_INDEX
 from backend.isa.rules import check_code
 from backend.isa.targets import DEFAULT_TARGET, Target
+from backend.sim.prologue import surface_fields
 from gbetui.document.folders import folders_of
 from gbetui.document.settings import Settings, Stage
 
@@ -94,10 +96,25 @@ class Unit:
     def access_note(self, instruction: Instruction) -> str | None:
         """Where a send's pointer may point, if its descriptors do not say."""
         message = instruction.message
+        if message and message.surface == BINDLESS_INDEX:
+            return self._bindless_names.get(id(instruction))
         if not instruction.descriptors or (message and not message.kind.is_a64):
             return None
         notes = self.build.access_notes
         return next((notes[each] for each in nearest_among(instruction.origin, notes)), None)
+
+    @cached_property
+    def _bindless_names(self) -> dict[int, str]:
+        """By the id of a send, since equal instructions may reach different buffers."""
+        executable = self.build.allocated
+        if executable is None or (interface := executable.interface) is None:
+            return {}
+        fields = surface_fields(executable.code, interface, self.target)
+        return {
+            id(self.instructions[position]): f"{interface.parameters[field.parameter].name}[]"
+            for position, field in fields.items()
+            if field.parameter is not None
+        }
 
     def describe_send(self, instruction: Instruction) -> str | None:
         meaning = describe_send(instruction, self.interface)

@@ -94,6 +94,18 @@ def locate(machine: Record, state: int, op: Record, address: int) -> tuple[int, 
 
 
 @inlined
+def _locate_again(machine: Record, state: int, op: Record, address: int) -> tuple[int, int]:
+    """As `locate`. An A64 message mostly reaches its last region again, which is in `park`."""
+    index = op.park + 0
+    if op.surface == A64_SURFACE and 0 <= index < machine.mapped_regions:
+        region = region_of(machine, index)
+        if 0 <= address - region.address < region.size:
+            return index, region.address
+    op.park, start = locate(machine, state, op, address)
+    return op.park + 0, start
+
+
+@inlined
 def _as_loaded(value: int, size: int, filler: int) -> int:
     return value | filler >> 8 * size << 8 * size if size < 4 else value
 
@@ -112,7 +124,7 @@ def _move_plain_lanes(machine: Record, state: int, op: Record, lanes: int) -> An
         start = 0
     else:
         address = lane_address(state, op, lowest_bit(lanes))
-        index, start = locate(machine, state, op, address)
+        index, start = _locate_again(machine, state, op, address)
         if address < start:
             return False
     if index == NO_REGION:

@@ -34,7 +34,6 @@ from backend.sim.layout import (
     LANES,
     MACHINE,
     MICRO_OP,
-    OFFSET_MASK,
     PIECES,
     Piece,
     SourceMode,
@@ -277,8 +276,9 @@ def _offsets(op: OpEmitter, start: Any, type: Any) -> Any:
     if type == DWORDS:
         return builder.sub(addresses, starts)
     offsets = builder.sub(builder.and_(addresses, constant(type, A64_MASK)), starts)
-    bounded = call_intrinsic(builder, "umin.v16i64", type, [offsets, constant(type, OFFSET_MASK)])
-    return builder.trunc(bounded, DWORDS)
+    halves = builder.bitcast(offsets, ir.VectorType(DWORD, 2 * LANES))
+    low, high = (_picked(builder, halves, halves, range(n, 2 * LANES, 2)) for n in (0, 1))
+    return builder.or_(low, builder.sext(builder.icmp_unsigned("!=", high, DWORDS(None)), DWORDS))
 
 
 def _none_of(builder: Any, lanes: Any, among: Any) -> Any:
