@@ -178,6 +178,18 @@ CASES = [
         "sync.nop null {$0.dst} | E: | join (8) 16 | int 11 20",
         "9 read-after-write 2",
     ),
+    (
+        XE_HPG,  # both arms wait, and a join that has lanes does not jump
+        "(W) load 20 4 {$0} | (f0.0) goto (8) B B | int 11 20 {$0.dst} | goto (8) B E | B: | "
+        "join (8) E | int 11 20 {$0.dst} | E: | join (8) 16 | int 12 20",
+        "",
+    ),
+    (
+        XE_HPG,  # the store's lanes skip the first wait, and other lanes wake at the second join
+        "(f0.0) goto (8) C C | (f1.0) goto (8) B B | store 4 5 {$0} | goto (8) B E | B: | "
+        "join (8) C | sync.nop null {$0.src} | C: | join (8) E | int 5 2 | E: | join (8) 16",
+        "10 write-after-read 3",
+    ),
     (XE_LP, "load 20 4 {$0} | jmpi E | int 11 20 | E: | nop", ""),
     # Calls
     (

@@ -8,7 +8,7 @@ import heapq
 from collections.abc import Container, Iterator
 
 from backend.isa.instruction import Code, instructions_of
-from backend.isa.scoreboard.flow import Stretch, always_jumps, flow_graph
+from backend.isa.scoreboard.flow import Stretch, always_jumps, flow_graph, rank
 from backend.isa.scoreboard.unfinished import Hazard, InOrder, OutOfOrder
 from backend.isa.scoreboard.usage import Usage, usages_of
 from backend.isa.targets import Target
@@ -70,7 +70,9 @@ class Walk:
     def _boards(self) -> Iterator[tuple[int, Scoreboard]]:
         in_order = InOrder(self.target)
         for start, block in self._graph.items():
-            if start and block.positions and always_jumps(self.instructions[start - 1]):
+            if start < 0 or not block.positions:
+                continue  # these only carry tokens from block to block
+            if start and always_jumps(self.instructions[start - 1]):
                 in_order.clear()
             board = Scoreboard(in_order, self._on_entry[start].copy())
             for position in block.positions:
@@ -81,10 +83,10 @@ def _fixed_point(graph: dict[int, Stretch], usages: dict[int, Usage]) -> dict[in
     """What may be unfinished on entry to each block."""
     on_entry = {start: OutOfOrder(usages) for start in graph}
     # Sweeps in the order of the code. What a backward edge changes waits for the next sweep.
-    work = [(0, start) for start in graph]
+    work = sorted((0, rank(start), start) for start in graph)
     queued = set(graph)
     while work:
-        sweep, start = heapq.heappop(work)
+        sweep, place, start = heapq.heappop(work)
         queued.remove(start)
         block = graph[start]
         if not (block.lane_successors or block.thread_successors):
@@ -97,5 +99,6 @@ def _fixed_point(graph: dict[int, Stretch], usages: dict[int, Usage]) -> dict[in
                 changed = on_entry[successor].merge(state, successors is block.thread_successors)
                 if changed and successor not in queued:
                     queued.add(successor)
-                    heapq.heappush(work, (sweep + (successor <= start), successor))
+                    next_place = rank(successor)
+                    heapq.heappush(work, (sweep + (next_place <= place), next_place, successor))
     return on_entry

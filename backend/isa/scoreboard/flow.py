@@ -19,7 +19,6 @@ from backend.isa.instruction import (
 )
 from backend.isa.opcodes import CALL_OPCODES, Form, Opcode
 
-_PARKING = frozenset({Opcode.GOTO, Opcode.BREAK, Opcode.CONT, Opcode.HALT})
 _WAKING = frozenset({Opcode.JOIN, Opcode.ENDIF, Opcode.ELSE})
 
 
@@ -48,23 +47,38 @@ def always_jumps(instruction: Instruction) -> bool:
 
 
 def flow_graph(code: Code) -> dict[int, Stretch]:
-    """The blocks in the order of the code, by their first positions."""
+    """The blocks in the order of the code, by their first positions. Some others follow.
+
+    A join that the thread reaches with no lane running jumps on, unless it wakes some. No other
+    path through it can, so it has a second block for that, at `~position`.
+    """
     branches = _Branches(code)
     count = len(branches.instructions)
     edges = {position: branches.successors(position) for position in branches.positions}
-    starts = {0, count, *(position + 1 for position in edges)}
+    idle = {~position: branches.idle_successors(position) for position in branches.joins}
+    starts = {0, count, *(position + 1 for position in edges), *branches.joins}
     for of_lanes, of_thread in edges.values():
         starts.update(of_lanes, of_thread)
+    starts.update(*idle.values())
     graph = {}
-    for start, stop in pairwise(sorted(starts)):
+    for start, stop in pairwise(sorted(starts - idle.keys())):
         of_lanes, of_thread = edges.get(stop - 1, ([stop], []))
         graph[start] = Stretch(
             range(start, stop),
             [each for each in of_lanes if each < count],
             [each for each in of_thread if each < count and each not in of_lanes],
         )
+    for start, following in idle.items():
+        graph[start] = Stretch(
+            range(~start, ~start + 1), [], [at for at in following if at < count]
+        )
     _link_returns(graph, branches)
     return graph
+
+
+def rank(start: int) -> int:
+    """Orders the blocks as a thread that never jumps back would meet them."""
+    return 2 * ~start if start < 0 else 2 * start + 1
 
 
 class _Branches:
@@ -75,16 +89,12 @@ class _Branches:
             for position, instruction in enumerate(self.instructions)
             if instruction.opcode.form is Form.BRANCH or instruction.ends_thread
         ]
+        self.joins = [position for position in self.positions if self._is(position, *_WAKING)]
         self._labels = label_positions(code)
         self._starts = instruction_starts(self.instructions)
         self._by_start = {start: position for position, start in enumerate(self._starts)}
-        self._continued = {
-            uip
-            for position in self.positions
-            if self.instructions[position].opcode is Opcode.CONT
-            for uip in self.uip(position)
-        }
-        self._reached_idle = self._find_reached_idle()
+        continuing = (position for position in self.positions if self._is(position, Opcode.CONT))
+        self._continued = {uip for position in continuing for uip in self.uip(position)}
 
     def jip(self, position: int) -> list[int]:
         return self._resolve(position, self.instructions[position].jip)
@@ -103,32 +113,19 @@ class _Branches:
             found = self._by_start.get(target + (0 if is_absolute else self._starts[position]))
         return [] if found is None else [found]
 
-    def _idle_target(self, position: int) -> list[int]:
-        """Where the thread goes with no lane left. A loop then ends, unless `cont` parked some."""
-        return [
-            jip + 1 if self._is(jip, Opcode.WHILE) and jip not in self._continued else jip
-            for jip in self.jip(position)
-        ]
-
     def _is(self, position: int, *opcodes: Opcode) -> bool:
         return position < len(self.instructions) and self.instructions[position].opcode in opcodes
 
-    def _find_reached_idle(self) -> set[int]:
-        """The joins where the thread can arrive with no lane to wake, and so jumps on."""
-        reached: set[int] = set()
-        work = [
-            jip
-            for position in self.positions
-            if self.instructions[position].opcode in _PARKING
-            for jip in self.jip(position)
-            if [jip] != self.uip(position)
-        ]
-        while work:
-            position = work.pop()
-            if position not in reached and self._is(position, *_WAKING):
-                reached.add(position)
-                work += self.jip(position)
-        return reached
+    def _with_no_lane(self, position: int) -> list[int]:
+        """Where the thread goes if no lane is left. A loop then ends, unless `cont` parked some."""
+        places = []
+        for jip in self.jip(position):
+            ends_loop = self._is(jip, Opcode.WHILE) and jip not in self._continued
+            places.append(~jip if self._is(jip, *_WAKING) else jip + ends_loop)
+        return places
+
+    def idle_successors(self, join: int) -> list[int]:
+        return [join + 1, *self._with_no_lane(join)]
 
     def successors(self, position: int) -> tuple[list[int], list[int]]:
         """Where the instruction's lanes can go next, and where only the thread can."""
@@ -141,18 +138,17 @@ class _Branches:
             case _ if instruction.ends_thread:
                 return staying, []
             case Opcode.JOIN | Opcode.ENDIF:
-                return following, self._idle_target(
-                    position
-                ) if position in self._reached_idle else []
+                return following, []
             case Opcode.ELSE:
                 return jip, following
             case Opcode.WHILE:
                 return jip + staying, following
             case Opcode.BREAK:  # its UIP is the `while`
                 beyond = [each + self._is(each, Opcode.WHILE) for each in uip]
-                return beyond + staying, self._idle_target(position) + following
+                return beyond + staying, self._with_no_lane(position) + following
             case Opcode.GOTO | Opcode.CONT | Opcode.HALT:
-                return uip + staying, self._idle_target(position) + following
+                on_the_way = self._with_no_lane(position) if jip != uip else []
+                return uip + staying, on_the_way + following
             case Opcode.CALL | Opcode.CALLA:
                 return (jip + staying if jip else following), []
             case Opcode.JMPI | Opcode.RET:
