@@ -30,7 +30,8 @@ def shared_columns(total: int, needs: Sequence[Need]) -> list[int]:
         widths = [width * total // sum(widths) for width in widths]
     for number, need in enumerate(needs):
         widths[number] += min(need.enough - widths[number], total - sum(widths))
-    widths[0] += max(min(needs[0].most - widths[0], (total - sum(widths)) * 3 // 4), 0)
+        if number == min(1, len(needs) - 1):  # the first pane grows before a third is served
+            widths[0] += max(min(needs[0].most - widths[0], (total - sum(widths)) * 3 // 4), 0)
     while spare := total - sum(widths):
         wanting = [number for number, need in enumerate(needs) if widths[number] < need.most]
         for number in (wanting or range(len(needs)))[:spare]:
