@@ -125,7 +125,8 @@ async def test_a_lesson_is_completed_by_keys_and_a_wrong_answer_fails(lesson):
 
 @drives_app
 async def test_no_order_of_keys_breaks_a_lesson():
-    keys = [action.sequences[0] for action in MAIN_KEYS.actions if action.call != "app.quit"]
+    leaving = ("app.quit", "app.mode('INSPECT')")
+    keys = [action.sequences[0] for action in MAIN_KEYS.actions if action.call not in leaving]
     random.Random(0).shuffle(keys)
     async with opened(lessons()[0].path, SMALL) as user:
         for key in keys:
