@@ -52,7 +52,11 @@ def brief_send(instruction: Instruction, interface: KernelInterface | None = Non
         return name
     verb = "atomic" if message.operation else "read" if message.kind.reads else "write"
     name = _parameter_name(message, interface)
-    return f"{verb} {name}[]" if name else f"{verb} {_memory(message).removesuffix(' memory')}"
+    return (
+        f"{verb} {name}[]"
+        if name
+        else f"{verb} {_memory(message, interface).removesuffix(' memory')}"
+    )
 
 
 def _control_name(message: Message) -> str | None:
@@ -64,7 +68,7 @@ def _control_name(message: Message) -> str | None:
 def _describe_access(message: Message, exec_size: int, interface: KernelInterface | None) -> str:
     kind = message.kind
     name = _parameter_name(message, interface)
-    memory = f"{name}[] ({_memory(message)})" if name else _memory(message)
+    memory = f"{name}[] ({_memory(message, interface)})" if name else _memory(message, interface)
     verb = "read" if kind.reads else "write"
     preposition = "from" if kind.reads else "to"
     if message.displacement:
@@ -96,7 +100,7 @@ def _amount(message: Message) -> str:
     return f"{len(components)} {element}s" if plural else f"a {element}"
 
 
-def _memory(message: Message) -> str:
+def _memory(message: Message, interface: KernelInterface | None) -> str:
     held = message.surface if message.kind.is_lsc else None
     if message.kind.layout is Layout.SCRATCH or held == SCRATCH_INDEX:
         return "scratch memory"
@@ -105,7 +109,8 @@ def _memory(message: Message) -> str:
     if message.kind.is_a64:
         return "A64 memory"
     if message.surface in STATELESS_INDEXES:
-        return "stateless memory"
+        loads_own = interface is not None and (interface.inline_data or interface.skip_offset)
+        return "the payload" if loads_own else "stateless memory"
     return "local memory" if message.surface == LOCAL_MEMORY_INDEX else f"buffer {message.surface}"
 
 

@@ -44,6 +44,24 @@ kernel void unset(global int *x)
     x[get_local_id(0)] = tile[get_local_id(0) ^ 1];
 }
 
+__attribute__((intel_reqd_sub_group_size(16)))
+kernel void share(global uint *x, global uint *y, global char4 *a, global char4 *b)
+{
+    int i = get_global_id(0);
+    uint v = intel_sub_group_block_read(x + i - get_sub_group_local_id());
+    v = sub_group_reduce_add(v) + intel_sub_group_shuffle(v, 15 - get_sub_group_local_id());
+    char4 p = a[i], q = b[i];
+    v += p.x * q.x + p.y * q.y + p.z * q.z + p.w * q.w;
+    intel_sub_group_block_write(y + i - get_sub_group_local_id(), v);
+}
+
+kernel void divide(global int *x, global int *y)
+{
+    int i = get_global_id(0), a = x[i], b = y[i];
+    x[i] = a / b;
+    y[i] = (uint)~a % (uint)b;
+}
+
 kernel void scale(global float *out, const global float *in, int width, int height, int stride)
 {
     int x = get_global_id(0), y = get_global_id(1);
@@ -151,6 +169,39 @@ def test_findings_name_the_buffer(target):
     assert (finding.message, finding.count) == ("write to o[8], 8 elements, work-item 7", 25)
     (finding,) = checked("unset", target, 64, 64, np.zeros(64, np.int32)).findings
     assert "x[4] depends on byte 20 of local memory, which is not set" in finding.message
+
+
+def test_sub_groups_and_dot_products(target):
+    generator = np.random.default_rng(4)
+    x = generator.integers(0, 1000, (3, 16), np.uint32)
+    a, b = generator.integers(-128, 128, (2, 3, 16, 4), np.int8)
+    wanted = x.sum(axis=1, keepdims=True).astype(int) + x[:, ::-1] + (a.astype(int) * b).sum(axis=2)
+    y = np.zeros_like(x)
+    assert checked("share", target, 48, 48, x, y, a, b).findings == ()
+    assert (y.view(np.int32) == wanted).all()
+    code = intel_executable(SOURCE, "share", target=target).code
+    assert Opcode.DP4A in {each.opcode for each in instructions_of(code)}
+
+
+def test_integer_division(target):
+    """From Xe-HPG on, it is exact only if floats round toward zero."""
+    generator = np.random.default_rng(5)
+    a, b = generator.integers(-(2**31), 2**31, (2, 1 << 16)) >> generator.integers(
+        0, 31, (2, 1 << 16)
+    )
+    b[b == 0] = 3
+    x, y = a.astype(np.int32), b.astype(np.int32)
+    assert (
+        launch(intel_executable(SOURCE, "divide", target=target), x.size, 64, x, y).findings == ()
+    )
+    assert (x == np.sign(a * b) * (abs(a) // abs(b))).all()
+    assert (y.view(np.uint32) == ~a % 2**32 % (b % 2**32)).all()
+
+
+def test_no_gpu_gets_code_for_another(target, tmp_path):
+    kernel = opened(target, "overrun", tmp_path)
+    with pytest.raises(gbetui.Error, match=f"this is {target.name} code, and only gen9 code runs"):
+        kernel.run(8, 8, np.zeros(9, np.int32), on="gpu")
 
 
 def test_an_inferred_launch_fits_the_kernel(target, tmp_path):

@@ -23,6 +23,7 @@ from backend.isa.messages import (
 from backend.isa.parser import parse_assembly
 from backend.isa.targets import XE2, XE_LP, XE_LPG
 from backend.sim.control import CHECK_KINDS
+from backend.sim.prologue import surface_fields
 from tests.sim.harness import launch
 
 # Two entries, 128 bytes apart. The ids come to r1-r3, the inline data to r4, the rest to r5.
@@ -244,3 +245,20 @@ def test_messages_in_words(text, words):
     assert describe_send(send) == words
     fields = [*XE2.messages.explain_main(send.descriptors)]
     assert sum(bits.mask for bits, _ in fields) < 1 << 31 and len(fields) >= 4
+
+
+def test_a_message_follows_the_surface_that_a0_holds():
+    """The second round finds the scratch surface where the first found the buffer's."""
+    text = """(W) mov (1) a0.2<1>:ud r5.2<0;1,0>:ud
+        (W) mov (1) f0.0<1>:uw 0:uw
+        mov (32) r20.0<1>:ud 7:uw
+        again:
+        send.ugm (32) null r12 r20:2 a0.2 0x24000504
+        (W) shr (1) a0.2<1>:ud r0.5<0;1,0>:ud 4:uw
+        mov (32) r20.0<1>:ud 8:uw
+        (W) not (1) f0.0<1>:uw f0.0<0;1,0>:uw
+        (W&f0.0) jmpi again"""
+    assert run(text, [0] * 32, scratch_memory=128) == ([7] * 32, [])
+    executable = kernel(text)
+    (field,) = surface_fields(executable.code, executable.interface, XE2).values()
+    assert field.parameter == 0

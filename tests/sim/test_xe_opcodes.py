@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 
 from backend.base.errors import UnsupportedError
+from backend.isa.executable import Executable
+from backend.isa.parser import parse_assembly
 from backend.isa.targets import XE2, XE_HPG, XE_LP
+from backend.sim.driver import bare_dispatch
+from backend.sim.layout import Status
+from backend.sim.machine import Machine
 from tests.sim.harness import DTYPES, Bare, typed
 
 SOURCES = "r10.0<1;0>:{0} r20.0<1;0>:{0} r30.0<1>:{0}"
@@ -198,3 +203,18 @@ def test_what_is_not_modelled_is_refused(target, text, reason):
     with pytest.raises(UnsupportedError, match=reason) as caught:
         Bare(text, target=target)
     assert text.split()[0] in caught.value.message and caught.value.line == 1
+
+
+@pytest.mark.parametrize("limit", range(1, 9))
+def test_a_run_can_stop_among_instructions_that_only_wait(limit):
+    counting = "(W) add (1) r2.0<1>:d r2.0<0;1,0>:d 1:w\n"
+    text = (counting + "sync.nop null {A@1}\n" * 2) * 3
+    executable = Executable(parse_assembly(text, "", XE2), target=XE2)
+    machine = Machine(executable.code, bare_dispatch(executable, None), 100)
+    while machine.executed < limit:
+        machine.advance(limit - machine.executed)
+    assert machine.thread_record(0)["instruction"] == limit
+    assert machine.registers(0)[128] == (limit + 2) // 3
+    while machine.advance(2) is not Status.FINISHED:
+        pass
+    assert (machine.executed, machine.registers(0)[128]) == (9, 3)

@@ -261,7 +261,7 @@ def field_of(lanes: LaneBuilder, dwords: Value, low: int, width: int, signed: bo
 
 def _dot_product_of_bytes(lanes: LaneBuilder) -> IntegerResult:
     addend, *factors = lanes.instruction.sources
-    if any(each.type.size != 4 for each in lanes.instruction.sources):
+    if addend.type.size == 8 or any(each.type.size != 4 for each in factors):
         raise NotSimulated("it takes only dword sources")
     packed = [(load(lanes, each, I32), each.type.is_signed) for each in factors]
     total = constant(I32, 0)
