@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,9 +76,9 @@ class Range:
     simd: int
     walk_order: Triple = (0, 1, 2)  # the dimensions, from the one that counts first
 
-    def local_id(self, item: int) -> list[int]:
-        """As on hardware, the ids of the channels past a group's end just count on."""
-        ids = [0, 0, 0]
+    def local_id(self, item: Any) -> list[Any]:
+        """Of one item or an array. As on hardware, the ids past a group's end just count on."""
+        ids: list[Any] = [0, 0, 0]
         for axis in self.walk_order[:-1]:
             item, ids[axis] = divmod(item, self.local_size[axis])
         ids[self.walk_order[-1]] = item

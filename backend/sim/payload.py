@@ -100,6 +100,8 @@ class Payloads:
         sizes = launch.group_count, launch.local_size, launch.offset
         order = order or interface.walk_order or _WALK_ORDERS[0]
         self.range = Range(launch.dimensions, *sizes, interface.simd, order)
+        items = np.arange(self._thread_count * interface.simd)
+        self._ids = np.array(self.range.local_id(items), np.uint16)
 
     def thread(self, index: int) -> Thread:
         target = self._target
@@ -145,7 +147,6 @@ class Payloads:
         simd = interface.simd
         if not interface.has_local_ids:
             return b""
-        ids = map(self.range.local_id, range(index * simd, (index + 1) * simd))
-        columns = [*zip(*ids, strict=True)][: self._target.local_id_count(interface)]
-        rows = (struct.pack(f"<{simd}H", *column) for column in columns)
+        ids = self._ids[: self._target.local_id_count(interface), index * simd : (index + 1) * simd]
+        rows = (row.tobytes() for row in ids)
         return b"".join(_padded(row, self._target.grf_bytes) for row in rows)

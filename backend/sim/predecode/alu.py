@@ -25,6 +25,7 @@ from backend.sim.predecode.operands import implicit_accumulator, read, write
 from backend.sim.predecode.state import ALWAYS, DISPATCH_MASK, ThreadLayout
 from backend.sim.routines import FLAG, I32, I64
 
+_MATRIX_TYPES = frozenset(Type) - set(COMMON_TYPES)
 _BFLOAT_MOVES = ([Type.BF, Type.F], [Type.F, Type.BF], [Type.BF, Type.BF])  # dst, then src0
 _DISPATCH_MASK = Destination(Register(RegisterFile.STATE), Type.UD, 2)
 # The others read elements that their regions do not name.
@@ -48,14 +49,9 @@ def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
         raise NotSimulated("its operands do not suit its opcode")
     if len(instruction.sources) > count:  # math of one source may name null as its second
         instruction = replace(instruction, sources=instruction.sources[:count])
-    if _has_no_effect(instruction, dst, ops.context.layout.target):
+    if ops.context.layout.target.has_scoreboard and _lower_workaround(ops, instruction, dst):
         return
-    if (added := _added_to_dispatch_mask(instruction, dst)) is not None:
-        lanes = LaneBuilder(ops, instruction, 0, 1)
-        mask = lanes.with_constant("or", Value(I32, DISPATCH_MASK, SourceMode.SCALAR), added)
-        lanes.store(mask, DISPATCH_MASK, lanes.enabled)
-        return
-    _require_known_types(instruction)
+    _require_known_types(instruction, dst)
     size = instruction.exec_size
     chosen = -1
     if instruction.opcode is Opcode.SMOV:
@@ -76,9 +72,20 @@ def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
         _commit(lanes, dst, outputs)
 
 
+def _lower_workaround(ops: MicroOps, instruction: Instruction, dst: Destination) -> bool:
+    """Gives whether it is one of those that Intel's compiler adds from Xe on."""
+    added = _added_to_dispatch_mask(instruction, dst)
+    if added is None:
+        return _has_no_effect(instruction, dst, ops.context.layout.target)
+    lanes = LaneBuilder(ops, instruction, 0, 1)
+    mask = lanes.with_constant("or", Value(I32, DISPATCH_MASK, SourceMode.SCALAR), added)
+    lanes.store(mask, DISPATCH_MASK, lanes.enabled)
+    return True
+
+
 def _has_no_effect(instruction: Instruction, dst: Destination, target: Target) -> bool:
-    """From Xe on, Intel's compiler uses such instructions to wait, and to flush operand caches."""
-    if not target.has_scoreboard or writes_accumulator(instruction, target):
+    """Such instructions wait for others, or flush the cache of operands."""
+    if writes_accumulator(instruction, target):
         return False
     if instruction.opcode is Opcode.CSEL and not instruction.saturate:
         return all(_is_copy_of(source, dst) for source in instruction.sources[:2])
@@ -107,13 +114,15 @@ def _added_to_dispatch_mask(instruction: Instruction, dst: Destination) -> int |
     return None
 
 
-def _require_known_types(instruction: Instruction) -> None:
-    types = [operand.type for _, operand in instruction.operands()]
+def _require_known_types(instruction: Instruction, dst: Destination) -> None:
+    types = [dst.type, *[source.type for source in instruction.sources]]
+    if _MATRIX_TYPES.isdisjoint(types):
+        return
     is_plain_move = instruction.opcode is Opcode.MOV and not (
         instruction.saturate or instruction.condition
     )
     for type in types:
-        if type not in COMMON_TYPES and not (is_plain_move and types in _BFLOAT_MOVES):
+        if type in _MATRIX_TYPES and not (is_plain_move and types in _BFLOAT_MOVES):
             raise NotSimulated(f"the type {type.suffix} is not simulated here")
 
 

@@ -34,6 +34,7 @@ from backend.sim.routines import I32, I64, INTEGER_KINDS, LaneType, OpAction
 LaneMap = Callable[[int], int]  # for each channel, the one whose element it takes
 Offsets = tuple[int, ...]  # one for each lane
 
+_ACCUMULATOR = RegisterFile.ACCUMULATOR
 _IMPLICIT_ACCUMULATORS = 2  # those that `mac` and `mach` can reach
 
 
@@ -100,7 +101,11 @@ def enclosing(
     """If each element lies in a wider lane of this kind: those lanes, and its first bit in them."""
     if isinstance(source, Immediate) or source.type.size >= kind.size or kind.size > I64.size:
         return None
-    if file_of(source) is not RegisterFile.GRF:
+    if (
+        source.region.is_packed
+        or source.region.is_scalar
+        or file_of(source) is not RegisterFile.GRF
+    ):
         return None
     places = _places(lanes.context, source, _offsets(source, _channels(lanes, source, None)))
     if _pitch(places.offsets) != kind.size:
@@ -148,10 +153,10 @@ def write(lanes: LaneBuilder, dst: Destination, bits: Value, enable: MicroOp) ->
         _scatter(lanes, bits, size, _indirect(lanes, dst, offsets) | enable)
         return
     places = _places(lanes.context, dst, offsets)
-    if file is RegisterFile.ACCUMULATOR and not lanes.target.has_plain_accumulators:
+    if file is _ACCUMULATOR and not lanes.target.has_plain_accumulators:
         bits = lanes.resize(bits, I64, dst.type.is_signed)
         size = I64.size
-    elif has_excess(lanes, dst):
+    elif file is _ACCUMULATOR and has_excess(lanes, dst):
         lanes.ops.newest = None  # the value is stored twice
         wide = lanes.resize(bits, I64, dst.type.is_signed)
         _write_at(lanes, _wide_places(lanes.context, dst, offsets), wide, I64.size, enable)
@@ -197,7 +202,7 @@ def implicit_accumulator(lanes: LaneBuilder, dst: Destination) -> Destination:
 def has_excess(lanes: LaneBuilder, dst: Destination) -> bool:
     """Whether the bits of a result beyond dst's type are kept; see `excess`."""
     register = dst.register
-    if not isinstance(register, Register) or register.file is not RegisterFile.ACCUMULATOR:
+    if not isinstance(register, Register) or register.file is not _ACCUMULATOR:
         return False
     is_implicit = register.number < _IMPLICIT_ACCUMULATORS
     return is_implicit and lanes.context.keeps_excess and not dst.type.is_float
@@ -246,7 +251,8 @@ def _offsets(operand: Destination | Source, channels: Sequence[int]) -> Offsets:
 
 
 def _places(context: DecodeContext, operand: Destination | Source, offsets: Offsets) -> _Places:
-    is_accumulator = file_of(operand) is RegisterFile.ACCUMULATOR
+    register = operand.register
+    is_accumulator = isinstance(register, Register) and register.file is _ACCUMULATOR
     if is_accumulator and not context.layout.target.has_plain_accumulators:
         return _wide_places(context, operand, offsets)
     return _Places(place_of(context, operand, max(offsets) + operand.type.size), offsets)

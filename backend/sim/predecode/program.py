@@ -35,6 +35,7 @@ MAX_DESCRIPTORS = 512  # that one send may meet in a0.0
 _BATCH = 256  # instructions predecoded in one go, so that a run can stop in between
 _MOST_IDLE = 32  # instructions that one micro-op counts besides its own
 _NO_DESCRIPTOR = -1
+_ALU_FORMS = (Form.BASIC, Form.TERNARY)
 _LAST_ACTIONS = (OpAction.CONTINUE, OpAction.GUARD, OpAction.END, OpAction.REFUSE)
 _ALWAYS_OBSERVED = (OpAction.READ, OpAction.WRITE, OpAction.ATOMIC, OpAction.END)
 _NO_THREADS_MASK = 1 << CHANNELS
@@ -195,7 +196,7 @@ class MicroProgram:
 
     def _lower_with_checks(self, ops: MicroOps, instruction: Instruction) -> None:
         """A send with a descriptor in a0 gets micro-ops for other values from `add_message`."""
-        place = held_descriptor(ops.context, instruction)
+        place = held_descriptor(ops.context, instruction) if instruction.descriptors else None
         ops.rows += self._bounds.before(ops.context, instruction)
         if place is None:
             self._lower_settled(ops, instruction)
@@ -237,7 +238,9 @@ def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap, h
     channels = ops.context.layout.target.channel_count
     if not 1 <= instruction.exec_size <= channels:
         raise NotSimulated(f"its execution size is not from 1 to {channels}")
-    if opcode.form is Form.BRANCH:
+    if opcode.form in _ALU_FORMS:
+        lower_alu(ops, instruction)
+    elif opcode.form is Form.BRANCH:
         lower_branch(ops, instruction, code)
     elif opcode.form is Form.SEND and instruction.descriptors:
         lower_send(ops, instruction, held)
@@ -250,7 +253,7 @@ def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap, h
     elif opcode is Opcode.ILLEGAL:
         raise NotSimulated("it raises an exception on hardware")
     elif opcode not in (Opcode.NOP, Opcode.SYNC):  # here, every result is ready at once
-        lower_alu(ops, instruction)
+        raise NotSimulated("its operands do not suit its opcode")
 
 
 def choose_case(op: MicroOp) -> None:

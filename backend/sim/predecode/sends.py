@@ -49,8 +49,7 @@ _DATA = ("src1", "src2", "dst")  # the fields of an access that hold a slot for 
 def held_descriptor(context: DecodeContext, instruction: Instruction) -> int | None:
     """The place of the dword of a0 that holds one of a send's descriptors, if any does."""
     descriptors = instruction.descriptors
-    if descriptors is None:
-        return None
+    assert descriptors
     main = descriptors.main
     extended = descriptors.extended
     if isinstance(extended, Source) and (isinstance(main, Source) or not descriptors.fields):

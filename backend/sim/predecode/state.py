@@ -16,6 +16,7 @@ TEMPORARY_BYTES = 32 << 10
 FLAG_BYTES = 4
 SLOT_BYTES = 8 * LANES  # of a value that the bounds checks keep
 
+_LONGEST_OPERAND = 32  # registers. A longer one is refused if it passes the end of the file
 _WIDEST_VECTOR = 256  # a micro-op loads and stores all its lanes, whichever are enabled
 
 ALWAYS = offset_of(THREAD, "always")
@@ -102,6 +103,7 @@ def _demands(target: Target, instructions: Sequence[Instruction]) -> tuple[int, 
     """The flag registers and the bytes of general registers that it takes to run the code."""
     flags = target.flag_subregisters // 2
     size = target.grf_file_bytes
+    longest = _LONGEST_OPERAND * target.grf_bytes
     for instruction in instructions:
         descriptors = instruction.descriptors
         if isinstance(instruction.flag, Flag):
@@ -110,6 +112,8 @@ def _demands(target: Target, instructions: Sequence[Instruction]) -> tuple[int, 
             if isinstance(operand, Immediate) or not isinstance(operand.register, Register):
                 continue
             if base := base_address(operand, target):
+                if base + operand.subregister * operand.type.size + longest <= size:
+                    continue
                 size = max(size, base + extent(instruction, name, operand, target).stop)
                 if descriptors and isinstance(descriptors.main, Source):
                     size = max(size, base + target.max_response_length * target.grf_bytes)
