@@ -12,7 +12,14 @@ from backend.encode.decoder import decode, without_padding
 from backend.isa.executable import Executable
 from backend.isa.targets import DEFAULT_TARGET, Target, are_siblings, find_target
 
-__all__ = ["BinaryKernel", "is_container", "read_binary", "read_container", "read_raw"]
+__all__ = [
+    "BinaryKernel",
+    "is_container",
+    "read_binary",
+    "read_container",
+    "read_raw",
+    "targets_in",
+]
 
 _MAX_LISTED = 32
 
@@ -49,8 +56,7 @@ def read_container(data: bytes, file: str, device: str | None = None) -> Contain
     `device` is a name that `find_target` takes. The code must be for that target or a sibling.
     """
     place = Location(file)
-    is_archive = data.startswith(archive.MAGIC)
-    programs = _programs_in(data, place) if is_archive else [_program(data, place)]
+    programs = _programs_in(data, place)
     wanted = find_target(device) if device else None
     chosen = max(programs, key=lambda each: _fitness(each.part, device))
     target = devices.target_of(chosen.part, place, wanted)
@@ -65,6 +71,11 @@ def read_container(data: bytes, file: str, device: str | None = None) -> Contain
         return Container(chosen.read(target))
     note = f"this is the archive's code for {chosen.title}. It also holds {_titles(others)}"
     return Container(chosen.read(target), f"{note}; --target picks one")
+
+
+def targets_in(data: bytes, file: str) -> list[Target]:
+    """Those that a container has code for. Nothing is decoded."""
+    return [each.part.target for each in _programs_in(data, Location(file)) if each.part.target]
 
 
 def read_raw(data: bytes, file: str, target: Target) -> BinaryKernel:
@@ -97,6 +108,8 @@ def _more_exact(part: Part, named: Part | None) -> Part:
 
 
 def _programs_in(data: bytes, place: Location) -> list[_Program]:
+    if not data.startswith(archive.MAGIC):
+        return [_program(data, place)]
     programs = [
         _program(member, place, named)
         for member, named in archive.members(data, place)

@@ -126,6 +126,20 @@ def listed_target(text: str, file: str, wanted: Target | None = None) -> Target 
     return _read_target([each for each in _header(text, file) if each.title == "target"], wanted)
 
 
+def naming_target(text: str, target: Target) -> str:
+    """The assembly under a header that names that target. Its other lines stay."""
+    grf_count = None if target is target.usual else target.grf_count
+    record = format_record("target", name=target.name, grf_count=grf_count)
+    start = f"// gbetui listing {VERSION}\n// {record}"
+    first = _FIRST_LINE.search(text)
+    if first is None:
+        return f"{start}\n\n{text}"
+    old = {each.location.line for each in _header(text, "") if each.title == "target"}
+    lines = text.split("\n")
+    lines[text.count("\n", 0, first.start())] = start
+    return "\n".join(line for number, line in enumerate(lines, 1) if number not in old)
+
+
 def parse_listing(text: str, file: str, target: Target) -> Executable:
     """Any assembly. Without a header it is bare code. A target in the header overrides `target`."""
     records = _header(text, file)

@@ -188,6 +188,7 @@ class Board(Container):
                 continue
             is_current = each is stage
             pane.pattern = pattern
+            pane.wait_arrows = explorer.wait_arrows(each)
             if each is Stage.REGS:
                 pane.live_ranges = explorer.live_ranges()
             wanted = pane.body_height // 3 if y is None else y

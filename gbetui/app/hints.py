@@ -38,6 +38,7 @@ def situation_of(
         Need.KERNELS: len(explorer.document.units) > 1,
         Need.ERROR: explorer.error or files.status_line(),
         Need.FINDINGS: explorer.findings,
+        Need.WAITS: explorer.target.has_scoreboard,
         Need.COUNTS: workspace.margins.has_profile,
         Need.DIFFERENCE: device.shows_differences,
         Need.DEBUGGER: mode is Mode.DEBUG,
@@ -63,6 +64,8 @@ def hints_of(situation: Need, workspace: Workspace, lesson: list[Hint]) -> list[
     focus = explorer.focus(Stage.REGS)
     if focus and explorer.unit and any(each in explorer.unit.findings for each in focus.findings):
         findings.insert(0, Hint("playground", "mend"))
+        if any(each.other_instruction is not None for each in focus.findings):
+            findings.append(Hint("awaited", "other instruction"))
     elif Need.COUNTS in situation:
         findings.append(_WRITER)
     edit = [_EDIT] if explorer.document.sources else []

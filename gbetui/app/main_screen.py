@@ -28,7 +28,7 @@ from gbetui.app.controllers.writers import WritersController
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.hints import hints_of, situation_of
 from gbetui.app.runs import Simulation
-from gbetui.app.signs import DEBUGGER_SIGNS, SIGNS
+from gbetui.app.signs import DEBUGGER_SIGNS, SIGNS, SIGNS_WITH_WAITS
 from gbetui.app.top_line import (
     RUN_BUTTONS,
     build_title,
@@ -165,7 +165,9 @@ class MainScreen(CommandScreen):
         return situation_of(self.workspace, self.files, self.device, self.modes.current)
 
     def signs(self) -> Sequence[tuple[str, str]]:
-        return DEBUGGER_SIGNS if self.debug.is_open else SIGNS
+        if self.debug.is_open:
+            return DEBUGGER_SIGNS
+        return SIGNS_WITH_WAITS if self.workspace.layout.has_waits else SIGNS
 
     def hints(self) -> list[Hint]:
         return self.start.hints() or hints_of(self.situation(), self.workspace, self.lesson.hints())

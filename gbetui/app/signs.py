@@ -19,6 +19,12 @@ SIGNS = (
     ("112 38%", "Executions; active lanes"),
     ("(3)", "A register of three values"),
 )
+WAIT_SIGNS = (
+    ("╭► ╰◦", "Awaited; waits for this"),
+    ("╭✗", "A hazard's other instruction"),
+)
+# Code for such a target was not compiled here, so it has no folds and few linked rows.
+SIGNS_WITH_WAITS = (*(each for each in SIGNS if each[0] not in ("▸", "◆")), *WAIT_SIGNS)
 DEBUGGER_SIGNS = (
     ("→", "The next instruction to run"),
     ("● ◐", "Breakpoint; with a condition"),

@@ -40,10 +40,13 @@ def start_playground(
 ) -> ExitStatus:
     from backend.isa.targets import DEFAULT_TARGET, find_target
     from gbetui.app.screens.playground import Playground
-    from gbetui.model.playground.draft import STARTER, draft_of_file
+    from gbetui.model.playground.draft import draft_of_file, starter_for
 
     wanted = find_target(settings.target) if settings.target else None
-    draft = STARTER if path is None else draft_of_file(path, kernel, settings)
+    if path is None:
+        draft = starter_for(wanted or DEFAULT_TARGET)
+    else:
+        draft = draft_of_file(path, kernel, settings)
     target = (wanted or (draft.source.target if draft.source else DEFAULT_TARGET)).name
     playground = partial(Playground, draft, LaunchSpec(**launch), target)
     return _show_alone(playground, theme, path, kernel, settings)

@@ -31,6 +31,7 @@ from gbetui.model.occupancy import Occupancy, apparent_placements, first_writes
 from gbetui.model.reasons import Reasons
 from gbetui.model.rows import LiveRange
 from gbetui.model.value_names import ValueNames
+from gbetui.model.waits import WaitArrows, WaitIndex
 
 # Longer listings are indexed at once, in the worker, since a later look would stall the screen.
 _MOST_ROWS_ON_DEMAND = 1000
@@ -60,7 +61,7 @@ class Explorer:
         self.listings = dict(self._listings())
         self._links = Links(self.listings)
         if any(len(listing) > _MOST_ROWS_ON_DEMAND for listing in self.listings.values()):
-            _ = self.first_writes, self._searched_texts
+            _ = self.first_writes, self.waits, self._searched_texts
         self._share_tints()
         self.findings: list[Finding] = []
         self.set_run_findings(())
@@ -75,6 +76,11 @@ class Explorer:
     @cached_property
     def first_writes(self) -> dict[int, int]:
         return first_writes(self.unit.instructions, self.unit.target) if self.unit else {}
+
+    @cached_property
+    def waits(self) -> WaitIndex | None:
+        has_waits = self.target.has_scoreboard and Stage.REGS in self.listings
+        return WaitIndex(self.unit) if self.unit and has_waits else None
 
     @cached_property
     def reasons(self) -> Reasons:
@@ -219,6 +225,15 @@ class Explorer:
             return []
         values = self.occupancy.operand_values(focus.instruction, focus.position)
         return [LiveRange(n, code.row_of[v.first], code.row_of[v.last]) for n, v in values.items()]
+
+    def wait_arrows(self, stage: Stage) -> WaitArrows:
+        """In rows of that stage, for the instruction at the cursor."""
+        code = self.code(stage)
+        focus = self.focus(stage) if code and code.has_waits else None
+        if code is None or focus is None or self.waits is None:
+            return WaitArrows()
+        partners = self.waits.partners(focus.position)
+        return WaitArrows(focus.position, partners, code.row_of.__getitem__)
 
     def focus(self, stage: Stage) -> Focus | None:
         code = self.code(stage)

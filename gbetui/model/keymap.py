@@ -19,6 +19,7 @@ class Need(Flag):
     KERNELS = auto()  # it has several
     ERROR = auto()
     FINDINGS = auto()
+    WAITS = auto()  # the target has a software scoreboard
     COUNTS = auto()  # of a run
     DIFFERENCE = auto()  # between two results, with a writer to go to
     DEBUGGER = auto()

@@ -50,6 +50,10 @@ _SAME_LINE = (
     Action("space j n", "same_line(1)", "Next row of this source line"),
     Action("space j N", "same_line(-1)", "Previous row of this line"),
 )
+_PARTNERS = (
+    Action("space j w", "awaited", "What it waits for", "Go to what this waits for, or should"),
+    Action("space j W", "waiter", "What waits for it", "Go to what waits for this instruction"),
+)
 _BEFORE = "left|h|shift+tab"
 _AFTER = "right|l|tab"
 _EDIT = Action("e", "open_editor", "Edit in $EDITOR", "Edit the source at this line, in $EDITOR")
@@ -71,6 +75,7 @@ _MOVING = _needing(
     Action("f", "next_finding(1)", "Next finding", "What is wrong? Go to the next finding"),
     Action("space j f", "next_finding(-1)", "Previous finding", needs=Need.FINDINGS),
     *_SAME_LINE,
+    *_needing(Need.WAITS, *_PARTNERS),
     Action("space j p", "peak", "Peak of register pressure", needs=Need.CODE),
 )
 _MODES = (
@@ -92,6 +97,7 @@ _INSPECTING = _needing(
     Action("space v m", "inspect('REGISTERS')", "Register map", "Registers: the map, live ranges"),
     Action("space v b", "inspect('BITS')", "Bits", "Bits: the encoding, field by field"),
     Action("space v f", "inspect('FINDINGS')", "Findings", "Findings, errors and warnings"),
+    Action("space v w", "inspect('WAITS')", "Waits", "Waits: the scoreboard", Need.WAITS),
     Action("space v g", "inspect('GRAPH')", "Graph", "Graph of the control flow"),
     Action("space v o", "inspect('RUN')", "Output of the run", "Output of the last run"),
     Action("space v p", "inspect('PICTURE')", "Picture", "Picture of each 2-D buffer"),
@@ -265,6 +271,7 @@ PLAYGROUND_KEYS = KeyMap(  # a plain key is text here
         *map(_mode, ("Inspect", "Passes", "Compare", "Learn")),
         Action("space a", "arguments", "Arguments", "Set the registers, or sizes and arguments"),
         Action("space z", "enlarge", "Zoom", "Zoom the inspector, then the text, then neither"),
+        *_needing(Need.WAITS, *_PARTNERS),
         Action("space b t", "pick_target", "Target", "Change the target"),
         Action("space b z", "build", "Build a zebin"),
         Action("space f a", "save_as", "Save as", "Save the text under another name"),
@@ -284,6 +291,8 @@ REPEATABLE = (
     "same_line(1)",
     "same_line(-1)",
     "next_finding(-1)",
+    "awaited",
+    "waiter",
     "step_line(1)",
     "step_line(-1)",
     "next_work_item(1)",
@@ -327,6 +336,7 @@ WORDS_FOR = {
     "inspect('WHY')": "reason mad fused selection pattern",
     "inspect('REGIONS')": "stride layout",
     "inspect('REGISTERS')": "pressure spill allocation grf",
+    "inspect('WAITS')": "swsb sbid token distance annotation dependency hazard",
     "next_finding(1)": "error bug illegal problem stride",
     "playground": "mend fix assembly stride",
     "reference": "manual documentation opcode",

@@ -85,6 +85,7 @@ class Listing(ABC):
         self.line_digits = 0
         self.offset_digits = 0
         self.has_gauge = False
+        self.has_waits = False
         self.jumps = Jumps()
         self.texts_to_wrap: Sequence[str] = ()
         self.tints: Mapping[SourceLine, int] = {}
@@ -262,6 +263,7 @@ class GenListing(Listing):
         self.findings: dict[int, list[Finding]] = {}
         self.set_findings(findings)
         self.offset_digits = len(self.offset(self.row_of[-1])) if words else 0
+        self.has_waits = bool(words) and unit.target.has_scoreboard
         self._all_jumps = [*self._find_jumps()]
         self._lay_out_jumps()
 

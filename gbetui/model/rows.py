@@ -43,6 +43,7 @@ class Rows(Protocol):
     line_digits: int
     offset_digits: int
     has_gauge: bool
+    has_waits: bool
     jumps: Jumps
     texts_to_wrap: Sequence[str]  # empty if only the rows at the cursor wrap
     folds: Sequence[range]  # each is shown as its first row

@@ -19,6 +19,7 @@ class Inspector(Enum):
     REGISTERS = "Registers"
     BITS = "Bits"
     FINDINGS = "Findings"
+    WAITS = "Waits"
     WHY = "Why"
     GRAPH = "Graph"
     RUN = "Run"

@@ -63,10 +63,13 @@ class PaneLayout:
     zooms_inspector: bool = False
     inspector: Inspector | None = None  # the user's choice; without one it follows the stage
     is_debugging: bool = False
+    has_waits: bool = False  # the target has a software scoreboard
 
     @property
     def tabs(self) -> Sequence[Inspector]:
-        usual = _DEBUGGER_TABS if self.is_debugging else _TABS
+        usual: Sequence[Inspector] = _DEBUGGER_TABS if self.is_debugging else _TABS
+        if self.has_waits:
+            usual = (*usual[:2], Inspector.WAITS, *usual[2:])
         return usual if self.inspector in (None, *usual) else (*usual, self.inspector or usual[0])
 
     def reveal(self, inspector: Inspector) -> None:
@@ -111,6 +114,8 @@ class PaneLayout:
         if is_in_source and not self.is_debugging:
             stage = self.chosen
         usual = _FOLLOWERS.get(stage, (Inspector.TRAIL, Inspector.REGIONS))
+        if self.has_waits and stage is Stage.REGS:
+            usual = Inspector.REGIONS, Inspector.WAITS
         if self.is_debugging:
             usual = Inspector.LANES, Inspector.REGIONS
             usual = usual[::-1] if stage in _FOLLOWERS and not is_wide else usual
@@ -182,6 +187,7 @@ class Workspace:
         from gbetui.model.margins import Margins
 
         self.explorer = explorer
+        self.layout.has_waits = explorer.target.has_scoreboard
         self.margins = Margins(explorer)
         self.points = []
 

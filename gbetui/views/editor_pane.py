@@ -16,7 +16,8 @@ from gbetui.model.lexers import GEN, highlight
 from gbetui.model.playground.editor import Editor, row_before
 from gbetui.model.playground.fields import EditableField, fields_in
 from gbetui.model.playground.reading import Reading
-from gbetui.model.spans import Span, Spans, fill, marked
+from gbetui.model.spans import Span, Spans, fill, marked, padded
+from gbetui.model.waits import ARROW_COLUMNS, WaitArrows
 from gbetui.views.panel import Panel
 
 _TAB = "    "
@@ -29,6 +30,7 @@ class _Line(NamedTuple):
     faults: tuple[tuple[int, int], ...] = ()  # the columns to underline
     starts_in_comment: bool = False
     caret: tuple[int, int, str] | None = None  # its columns and its role
+    arrow: tuple[Span, ...] = ()
 
 
 def _cells(text: str) -> int:
@@ -48,6 +50,7 @@ class EditorPane(Panel):
         self._good = self._latest
         self._selected: EditableField | None = None
         self._shown_caret: object = None
+        self.wait_arrows: WaitArrows | None = None  # in rows of the last good reading
 
     @property
     def line_count(self) -> int:
@@ -55,7 +58,11 @@ class EditorPane(Panel):
 
     @property
     def _gutter_width(self) -> int:
-        return len(str(self.line_count)) + 4
+        return len(str(self.line_count)) + 4 + self._arrow_columns
+
+    @property
+    def _arrow_columns(self) -> int:
+        return ARROW_COLUMNS + 1 if self.wait_arrows else 0
 
     def point(self, selected: EditableField | None, latest: Reading, good: Reading) -> None:
         """`good` is the latest reading without an error."""
@@ -102,12 +109,14 @@ class EditorPane(Panel):
             line = line._replace(caret=(field.start, field.end, "selected") if field else caret)
         read_as = row_before(row, editor.lines, latest.lines)
         line = line._replace(starts_in_comment=read_as in latest.rows_in_comments)
+        earlier = row_before(row, editor.lines, good.lines)
+        if self.wait_arrows and earlier is not None:
+            line = line._replace(arrow=self.wait_arrows.spans(range(earlier, earlier + 1)))
         place = latest.error.location if latest.error else None
         if place and read_as == place.line - 1:
             word = line.text[max(place.column - 1, 0) :].partition(" ")[0]
             faults = ((place.column - 1, place.column - 1 + len(word)),) if place.column else ()
             return line._replace(sign="✗", faults=faults)
-        earlier = row_before(row, editor.lines, good.lines)
         positions = good.positions.get(earlier, ()) if earlier is not None else ()
         findings = [each for position in positions for each in good.findings_at(position)]
         if not findings:
@@ -127,14 +136,16 @@ class EditorPane(Panel):
             spans = marked(spans, *line.caret)
         spans = [span._replace(text=span.text.replace("\t", _TAB)) for span in spans]
         base = fill("accent", 12) if line.caret else ""
-        number = f"{index + 1:>{self._gutter_width - 4}} "
+        number = f"{index + 1:>{len(str(self.line_count))}} "
         gutter = [
             Span("▶" if line.caret else " ", "bold"),
             Span(line.sign, "" if line.sign == " " else "error bold reverse"),
             Span(number, "text bold" if line.caret else "muted"),
         ]
         start_of_line = self.palette.strip(gutter, fill("accent", 40) if line.caret else "")
-        start_of_line += self.palette.strip([Span(" ")], base)
+        start_of_line += self.palette.strip(
+            [Span(" "), *padded([*line.arrow], self._arrow_columns)], base
+        )
         text = self.palette.strip(spans, base).crop(self.left)
         return start_of_line + self.fitted(text, width - self._gutter_width, base)
 

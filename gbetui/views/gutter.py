@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gbetui.model.rows import Rows
+from gbetui.model.waits import ARROW_COLUMNS
 
 MARK_COLUMNS = 2  # the cursor, and a finding
 GAUGE_COLUMNS = 5
@@ -19,6 +20,7 @@ class Gutter(NamedTuple):
     ranges: int = 0
     offset: int = 0
     jumps: int = 0
+    waits: int = 0
 
     @property
     def width(self) -> int:
@@ -49,4 +51,5 @@ def gutter_of(rows: Rows, margin_header: str) -> Gutter:
         ranges=RANGE_COLUMNS if rows.has_gauge else 0,
         offset=offset if rows.offset_digits else 0,
         jumps=rows.jumps.width + 1 if rows.jumps.width else 0,
+        waits=ARROW_COLUMNS + 1 if rows.has_waits else 0,
     )

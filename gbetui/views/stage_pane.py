@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -16,6 +16,7 @@ from gbetui.model.arrangement import Need
 from gbetui.model.jumps import Jump
 from gbetui.model.rows import LiveRange, Row, Rows
 from gbetui.model.spans import Span, Spans, fill, marked, padded, shortened, text_of, width_of
+from gbetui.model.waits import WaitArrows
 from gbetui.views.gutter import Gutter, gutter_of
 from gbetui.views.line_map import LineMap
 from gbetui.views.palette import TINT_COUNT
@@ -57,6 +58,7 @@ class StagePane(Panel):
         self.linked: Sequence[int] = ()  # in order
         self.pattern: re.Pattern[str] | None = None
         self.live_ranges: Sequence[LiveRange] = ()
+        self.wait_arrows = WaitArrows()
         self.counter: Sequence[int] = ()  # the rows of the program counter, if it is at the cursor
         self._margin: Callable[[range], tuple[Span, ...]] = lambda rows: ()
         self.subject = ""  # the header of the text. Without one, the gutter has none either
@@ -213,14 +215,19 @@ class StagePane(Panel):
         lines = self._lines.lines_of(rows.start)
         part = index - lines.start, len(lines), rows.start in self._lines.requested
         columns = self._changing_columns(rows, index == lines.start)
-        return rows, part, self._look(rows), self.pattern, columns
+        return rows, part, self._look(rows), self.pattern, columns, self._wait_label(rows)
 
     def _changing_columns(self, rows: range, is_first_line: bool) -> tuple[tuple[Span, ...], ...]:
-        """The margin, the live ranges and the jumps."""
+        """The margin, the live ranges, the jumps and the waits."""
         assert self.rows is not None
         margin = self._margin(rows) if is_first_line else ()
         ranges = self._range_marks(rows, is_first_line) if self._gutter.ranges else ()
-        return margin, (*ranges,), self.rows.jumps.spans(rows, self._chosen_jumps, is_first_line)
+        jumps = self.rows.jumps.spans(rows, self._chosen_jumps, is_first_line)
+        return margin, (*ranges,), jumps, self.wait_arrows.spans(rows, is_first_line)
+
+    def _wait_label(self, rows: range) -> Span | None:
+        partner = self.wait_arrows.partner_in(rows)
+        return Span(partner.label, partner.tie.role) if partner else None
 
     def _range_marks(self, rows: range, is_first_line: bool) -> Iterator[Span]:
         for operand, first, last in self.live_ranges:
@@ -271,8 +278,9 @@ class StagePane(Panel):
         room = width - Segment.get_line_length(start)
         text = self.palette.strip(self._lines.part(self._with_finds(row.spans), index), base)
         text = text.crop(self.left)
-        words = _fitted_note(row.note, room - text.cell_length) if index == lines[-1] else ""
-        note = segments(self._with_finds([Span(words, "string italic")]), base)
+        notes = [self._wait_label(rows), Span(row.note, "string italic")]
+        words = _fitted_notes(filter(None, notes), room - text.cell_length)
+        note = segments(self._with_finds(words if index == lines[-1] else []), base)
         body = self.fitted(text, room - Segment.get_line_length(note), base)
         return Strip([*start, *body, *note]).crop(0, width)
 
@@ -286,7 +294,7 @@ class StagePane(Panel):
 
     def _columns(self, row: Row, rows: range, is_first_line: bool) -> Spans:
         gutter = self._gutter
-        margin, ranges, jumps = self._changing_columns(rows, is_first_line)
+        margin, ranges, jumps, waits = self._changing_columns(rows, is_first_line)
         spans = padded([*margin], gutter.margin)
         if gutter.gauge:
             indent = Span(" " * (gutter.gauge - width_of(row.gauge)))
@@ -296,6 +304,8 @@ class StagePane(Panel):
             spans.append(Span(row.offset.rjust(gutter.offset), "muted"))
         if gutter.jumps:
             spans += [Span(" "), *jumps]
+        if gutter.waits:
+            spans += padded([Span(" "), *waits], gutter.waits)
         return [*spans, Span(" ")]
 
     def _with_finds(self, spans: Spans) -> Spans:
@@ -310,6 +320,13 @@ class StagePane(Panel):
         if y >= 0 and event.x < self.width - 1 and line < self.line_count:
             row = self._lines.rows_on(line).start
             self.post_message(self.RowClicked(self, row, event.chain == 2))
+
+
+def _fitted_notes(notes: Iterable[Span], room: int) -> Spans:
+    fitted: Spans = []
+    for note in notes:
+        fitted.append(note._replace(text=_fitted_note(note.text, room - width_of(fitted))))
+    return fitted
 
 
 def _fitted_note(note: str, room: int) -> str:

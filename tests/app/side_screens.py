@@ -8,12 +8,13 @@ from contextlib import asynccontextmanager, nullcontext
 from textual.app import App
 from textual.events import Paste
 
+from backend.isa.targets import GEN9
 from gbetui.app.application import SoloApplication
 from gbetui.app.screens.compare import Compare
 from gbetui.app.screens.playground import Playground
 from gbetui.document.settings import Settings
 from gbetui.model.builds import BuildSpec
-from gbetui.model.playground.draft import STARTER, Draft
+from gbetui.model.playground.draft import Draft, starter_for
 from gbetui.run.spec import LaunchSpec
 from tests.app.driving import LARGE, User
 
@@ -78,6 +79,9 @@ async def alone(make_screen, size=LARGE, theme="dark"):
     finally:
         if app.failure:
             raise app.failure
+
+
+STARTER = starter_for(GEN9)
 
 
 def playground(draft=STARTER, size=LARGE, spec=None, **options):

@@ -16,12 +16,12 @@ from gbetui.document.settings import Settings, Stage
 from gbetui.model.arrangement import Need, shared_columns
 from gbetui.model.explorer import Explorer
 from gbetui.model.jumps import MAX_TRACKS, Jump, Jumps
-from gbetui.model.playground.draft import STARTER
 from gbetui.model.preferences import Preferences
 from gbetui.model.spans import text_of
 from gbetui.run.spec import LaunchSpec
 from gbetui.views.line_map import LineMap
 from tests.app.driving import LARGE, MEDIUM, SMALL, User, drives_app, opened
+from tests.app.side_screens import STARTER
 from tests.inputs import LEGAL_ASSEMBLY, SCALE, SYNTAX_ERROR, crowded, saved
 
 SOURCE, LLVM, GBE, SELECT, REGS, BINARY = Stage

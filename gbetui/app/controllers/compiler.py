@@ -41,11 +41,10 @@ class CompilerController(Controller):
         def choose(name: str) -> None:
             self._files.compile_again(document.settings._replace(target=name or None))
 
-        from backend.isa.targets import TARGETS
+        from gbetui.document.targets import target_offers
 
         document = self.explorer.document
-        fitting = [t for t in TARGETS.values() if t.can_compile or not document.kind.is_compiled]
-        choices = [Choice(each.name, each.name, each.products) for each in fitting]
+        choices = [Choice(name, name, about) for name, about in target_offers(document).items()]
         choices.append(Choice("", "auto", "the target that the file names, or else the default"))
         unit = self.explorer.unit
         self.ask(Picker("Targets", choices, unit.target.name if unit else ""), choose)

@@ -70,6 +70,23 @@ class NavigationController(Controller):
     def action_instruction(self, position: int) -> None:
         self.explorer.go_to_instruction(position)
 
+    def action_awaited(self) -> str | None:
+        return self._go_to_partner(is_later=False)
+
+    def action_waiter(self) -> str | None:
+        return self._go_to_partner(is_later=True)
+
+    def _go_to_partner(self, is_later: bool) -> str | None:
+        from gbetui.model.waits import NO_PARTNER
+
+        waits = self.explorer.waits
+        focus = self.explorer.focus(Stage.REGS)
+        partner = waits.first_partner(focus.position, is_later) if waits and focus else None
+        if partner is None:
+            return NO_PARTNER[is_later]
+        self.explorer.go_to_instruction(partner.position)
+        return None
+
     def action_peak(self) -> str:
         occupancy = self.explorer.occupancy
         if Stage.REGS not in self.explorer.listings:

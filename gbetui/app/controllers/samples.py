@@ -43,9 +43,9 @@ class SamplesController(Controller):
 
     def action_playground(self) -> None:
         """With no kernel to edit."""
-        from backend.isa.targets import DEFAULT_TARGET
+        from backend.isa.targets import DEFAULT_TARGET, find_target
         from gbetui.app.screens.playground import Playground
-        from gbetui.model.playground.draft import STARTER
+        from gbetui.model.playground.draft import starter_for
 
-        target = self._settings.target or DEFAULT_TARGET.name
-        self.screen.app.push_screen(Playground(STARTER, LaunchSpec(), target))
+        target = find_target(self._settings.target or DEFAULT_TARGET.name)
+        self.screen.app.push_screen(Playground(starter_for(target), LaunchSpec(), target.name))

@@ -14,8 +14,10 @@ from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.runs import Simulation
 from gbetui.app.screens.playground_editing import Analysis, EditCommands
 from gbetui.app.screens.playground_files import FileCommands
+from gbetui.app.signs import WAIT_SIGNS
 from gbetui.app.top_line import RUN_BUTTON, Mode, file_title, top_line
 from gbetui.document.model import Unit
+from gbetui.model.keymap import Need
 from gbetui.model.keys import PLAYGROUND_KEYS
 from gbetui.model.playground.draft import Draft
 from gbetui.model.sheet import Inspector, Sheet, Viewport
@@ -87,7 +89,7 @@ class Playground(CommandScreen):
         self.analysis = Analysis(draft.name, self.jobs)
         self.editing = EditCommands(draft, find_target(target), self.analysis)
         self.editor = self.editing.editor
-        self.files = FileCommands(self, draft, self.editor, self.analysis, self.simulation)
+        self.files = FileCommands(self, draft, self.editing, self.analysis, self.simulation)
         self.targets = [self, self.editing, self.files]
         self.inspector = Inspector.REGIONS
         self.editor_pane = EditorPane(self.editor)
@@ -146,7 +148,10 @@ class Playground(CommandScreen):
 
     @property
     def _tabs(self) -> Sequence[Inspector]:
-        return _UNDER_THE_TEXT if self._side.display else _INSPECTORS
+        usual = _UNDER_THE_TEXT if self._side.display else _INSPECTORS
+        if not self.editing.target.has_scoreboard:
+            return usual
+        return (Inspector.WAITS, *usual) if self._side.display else (*usual, Inspector.WAITS)
 
     @property
     def _chosen(self) -> Inspector:
@@ -156,6 +161,7 @@ class Playground(CommandScreen):
         self._lay_out()
         self._draw_top_line()
         self.editor_pane.heading = [Span(" Assembly ", "accent bold"), *self._overflow]
+        self.editor_pane.wait_arrows = self.analysis.good.wait_arrows(self.editing.position)
         self.editor_pane.point(self.editing.selected, self.analysis.latest, self.analysis.good)
         self.field_bar.show(self._status())
         self._present(self.panel, self._chosen, self._tabs)
@@ -216,6 +222,12 @@ class Playground(CommandScreen):
         advice = " selects a field to nudge: a stride, width, type, register or size"
         return [Span(" tab", "accent bold", "select(1)"), Span(advice, "muted", "select(1)")]
 
+    def situation(self) -> Need:
+        return Need.among({Need.WAITS: self.editing.target.has_scoreboard})
+
+    def signs(self) -> Sequence[tuple[str, str]]:
+        return (*_SIGNS, *WAIT_SIGNS) if self.editing.target.has_scoreboard else _SIGNS
+
     def hints(self) -> Sequence[Hint]:
         latest = self.analysis.latest
         hints = []
@@ -260,7 +272,7 @@ class Playground(CommandScreen):
 
     def action_pick_target(self) -> None:
         def choose(name: str) -> None:
-            self.editing.target = find_target(name)
+            self.editing.targeting.choose(find_target(name))
 
         choices = [Choice(each.name, each.name, each.products) for each in TARGETS.values()]
         self.ask(Picker("Targets", choices, self.editing.target.name), choose)

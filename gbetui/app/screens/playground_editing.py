@@ -25,6 +25,8 @@ from gbetui.model.playground.fields import (
 )
 from gbetui.model.playground.lanes import LaneTrace, lanes_at
 from gbetui.model.playground.reading import Reading, read
+from gbetui.model.playground.targeting import Targeting
+from gbetui.model.waits import NO_PARTNER
 from gbetui.run.spec import LaunchSpec
 
 _keys = PLAYGROUND_KEYS.keys_for
@@ -112,9 +114,13 @@ class Analysis:
 class EditCommands:
     def __init__(self, draft: Draft, target: Target, analysis: Analysis) -> None:
         self.editor = Editor(draft.text, draft.line - 1)
-        self.target = target
+        self.targeting = Targeting(self.editor, target)
         self.is_selecting = False  # the field at the caret, which the arrows then nudge
         self._analysis = analysis
+
+    @property
+    def target(self) -> Target:
+        return self.targeting.target
 
     @property
     def position(self) -> int | None:
@@ -298,6 +304,30 @@ class EditCommands:
         unit = self._analysis.latest.unit
         if unit and number < len(unit.findings):
             self.go_to_instruction(unit.findings[number].instruction)
+
+    def action_instruction(self, position: int) -> None:
+        unit = self._analysis.latest.unit
+        if unit and position < len(unit.instructions):
+            self.go_to_instruction(position)
+
+    async def action_awaited(self) -> str | None:
+        return await self._go_to_partner(is_later=False)
+
+    async def action_waiter(self) -> str | None:
+        return await self._go_to_partner(is_later=True)
+
+    async def _go_to_partner(self, is_later: bool) -> str | None:
+        explorer = (await self._analysis.current()).explorer
+        if explorer is None:
+            return self._analysis.obstacle
+        waits = explorer.waits
+        here = self.position
+        partner = waits.first_partner(here, is_later) if waits and here is not None else None
+        if partner is None:
+            return NO_PARTNER[is_later]
+        self.is_selecting = False
+        self.go_to_instruction(partner.position)
+        return None
 
     def go_to_instruction(self, position: int | None) -> None:
         if position is not None:

@@ -9,12 +9,11 @@ from backend.base.files import write_atomically
 from backend.base.reading import read_bytes
 from gbetui.app.dispatcher import CommandScreen
 from gbetui.app.runs import Simulation
-from gbetui.app.screens.playground_editing import Analysis
+from gbetui.app.screens.playground_editing import Analysis, EditCommands
 from gbetui.document.kinds import is_source_name
 from gbetui.document.model import FileKind, zebin_of
 from gbetui.model.keys import PLAYGROUND_KEYS
 from gbetui.model.playground.draft import Draft, rescue_text
-from gbetui.model.playground.editor import Editor
 from gbetui.run.outputs import is_same_file, launch_inputs, refuse_bad_output
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt
@@ -27,15 +26,16 @@ class FileCommands:
         self,
         screen: CommandScreen,
         draft: Draft,
-        editor: Editor,
+        editing: EditCommands,
         analysis: Analysis,
         simulation: Simulation,
     ) -> None:
         self._screen = screen
         self._draft = draft
-        self._editor = editor
+        self._editor = editing.editor
+        self._targeting = editing.targeting
         self._analysis = analysis
-        self._saved_lines = editor.lines
+        self._saved_lines = self._editor.lines
         self._text_file = _OutputFile(screen, "Save as", draft, ".asm", simulation)
         self._binary_file = _OutputFile(screen, "Build", draft, ".zebin", simulation)
         self._question: Picker | None = None
@@ -58,6 +58,7 @@ class FileCommands:
             self._screen.tell(f"Saved {path}.")
             then()
 
+        self._targeting.name_in_text()
         lines = self._editor.lines
         self._text_file.write(self._draft.encoded(self._editor.text), saved, asks)
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from backend.base.errors import Error, Location
 from backend.base.reading import encode_like, encode_text
-from backend.isa.instruction import Instruction
-from backend.isa.listing import format_listing
+from backend.isa.instruction import Instruction, Pipe
+from backend.isa.listing import format_listing, naming_target
+from backend.isa.targets import DEFAULT_TARGET, Target
 from gbetui.document.model import Document, FileKind, Unit
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
@@ -33,16 +34,38 @@ class Draft(NamedTuple):
         return encode_text(text.removesuffix("\n") + "\n")
 
 
-STARTER = Draft(
-    f"""\
+_ADVICE = f"""\
 // Type Gen assembly, or press {PLAYGROUND_KEYS.keys_for("select(1)")} to pick a field and nudge it.
 // What breaks a rule is explained below, and {PLAYGROUND_KEYS.keys_for("fix")} fixes it.
+"""
+_EXAMPLE = """\
 add (8) r2.0<1>:d r4.0<8;8,1>:d r5.0<8;8,1>:d
 mov (8) r6.0<1>:f r2.0<2;4,0>:d
 mul (8) r7.0<1>:f r6.0<8;8,1>:f 0.5:f
-""",
-    line=3,
-)
+"""
+_EXAMPLE_WITH_WAITS = """\
+add ({lanes}) r2.0<1>:d r4.0<1;1,0>:d r5.0<1;1,0>:d
+mov ({lanes}) r6.0<1>:f r2.0<1;1,0>:d {{{integers}@1}}
+math.sqt ({lanes}) r7.0<1>:f r6.0<1;1,0>:f {{{starts_math}}}
+mul ({lanes}) r8.0<1>:f r7.0<1;1,0>:f 0.5:f {{{awaits_math}}}
+"""
+
+
+def starter_for(target: Target) -> Draft:
+    """A few instructions that are legal there, with the caret on the first."""
+    code = _EXAMPLE
+    if target.has_scoreboard:
+        has_math_pipe = Pipe.MATH in target.pipes
+        code = _EXAMPLE_WITH_WAITS.format(
+            lanes=target.simd_widths[0],
+            integers="I" if target.pipes else "",
+            starts_math="F@1" if has_math_pipe else "@1,$0",
+            awaits_math="M@1" if has_math_pipe else "$0.dst",
+        )
+    text = _ADVICE + code
+    if target is not DEFAULT_TARGET:
+        text = naming_target(text, target)
+    return Draft(text, line=text.count("\n") - code.count("\n") + 1)
 
 
 def draft_of(document: Document, unit: Unit | None, position: int = 0) -> Draft:

@@ -129,6 +129,13 @@ class Editor:
         is_in_word = len(text) == 1 and not text.isspace()
         self.replace(here, here, text, "typing" if is_in_word else "")
 
+    def replace_head(self, text: str) -> None:
+        """Takes a text that differs only near its top. The caret stays on its line."""
+        row = self.row + text.count("\n") + 1 - len(self.lines)
+        column = self.column
+        self.replace((0, 0), (len(self.lines) - 1, len(self.lines[-1])), text)
+        self.go_to(row, column)
+
     def break_line(self) -> None:
         self.insert("\n" + self.indent[: self.column])
 

@@ -6,26 +6,25 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from backend.base.errors import Error
-from backend.isa.instruction import Instruction, instructions_of
+from backend.isa.instruction import MAX_DISTANCE, Instruction, Pipe, instructions_of
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import RegisterFile
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.regions import HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
 from backend.isa.targets import Target
-from backend.isa.types import COMMON_TYPES, Type
+from backend.isa.types import COMMON_TYPES, SUB_BYTE_TYPES, Type
 from gbetui.model.legality import judge
 
 _FORMS = {opcode.mnemonic: opcode.form for opcode in Opcode}
 _TYPES = {each.suffix: each for each in Type}
-_SCALAR_TYPES = [each.suffix for each in COMMON_TYPES if not each.is_vector]
 
 # `/*@...*/` is a part of its operand. A lone `*/` ends a comment from an earlier line.
 _COMMENT = re.compile(r"^(?:(?!/[/*]).)*?\*/|//.*|/\*(?!@).*?(?:\*/|$)")
 _STATEMENT = re.compile(r"\s*(?:[A-Za-z_]\w* *:\s*)*((?:<[\d\s;,]*>|[^;])*)")
 _MAX_COLUMNS = 1000
 _HEAD = re.compile(
-    r"(?:\([^)]*\)\s*)?(?P<opcode>\w+)(?:\.\w+)?\s*"
+    r"(?:\([^)]*\)\s*)?(?P<opcode>\w+)(?:\.\w+|\.\(\S*\))?\s*"
     r"\(\s*(?P<size>\d+)\s*(?:\|\s*M(?P<offset>\d+)\s*)?\)"
     r"(?:\s*\[?\s*\(\s*(?!sat|abs)[a-z]+\s*\)\s*f[\d.]+\s*\]?)?"
 )
@@ -35,6 +34,11 @@ _OPERAND = re.compile(
     r"(?:\.(?P<subregister>\d+))?(?:\.\w+)?(?: *<(?P<region>[\d ;,]*)>)?(?:\.\w+)?"
     r"(?: *: *(?P<type>\w+))?"
     r"|: *(?P<immediate>\w+)|/\*.*?\*/"
+)
+
+_OPTIONS = re.compile(r"\{[^}]*")
+_ANNOTATION = re.compile(
+    r"(?P<pipe>[A-Z])?@(?P<distance>\d+)|\$(?P<token>\d+)(?:\.(?P<use>src|dst))?"
 )
 
 _VERTICAL = "vertical stride", VERTICAL_STRIDES, "elements from one row's start to the next"
@@ -89,7 +93,25 @@ def parsed(statement: str, target: Target) -> Instruction | None:
 def fields_in(line: str, target: Target) -> list[EditableField]:
     statements = statements_in(line)
     code = without_comments(line) if statements else ""
-    return [field for statement in statements for field in _fields(code, statement, target)]
+    finders = (_fields, _annotation_fields) if target.has_scoreboard else (_fields,)
+    return [field for each in statements for find in finders for field in find(code, each, target)]
+
+
+def _annotation_fields(code: str, statement: range, target: Target) -> Iterator[EditableField]:
+    options = _OPTIONS.search(code, statement.start, statement.stop)
+    if options is None:
+        return
+    pipes = [each.value for each in target.pipes or Pipe]
+    groups = {
+        "pipe": ("pipe", pipes, "whose instructions count; A is every pipe"),
+        "distance": ("distance", range(1, MAX_DISTANCE + 1), "instructions back in the pipe"),
+        "token": ("token", range(target.token_count), "held by what finishes out of order"),
+        "use": ("token use", ("src", "dst"), "until its holder has read its sources, or finished"),
+    }
+    for part in _ANNOTATION.finditer(code, *options.span()):
+        for group, (name, values, meaning) in groups.items():
+            if part[group]:
+                yield EditableField(*part.span(group), "", name, _texts(values), meaning)
 
 
 def _fields(code: str, statement: range, target: Target) -> Iterator[EditableField]:
@@ -137,7 +159,11 @@ def _operand_fields(
         ):
             place = start + number.start(), start + number.end()
             yield EditableField(*place, name, part, _texts(values), meaning)
-    for group, types in (("type", _SCALAR_TYPES), ("immediate", _TYPES)):
+    known = [each for each in Type if each in COMMON_TYPES or each in target.types]
+    usual = (each for each in known if form is Form.MATRIX or each not in SUB_BYTE_TYPES)
+    scalars = [each.suffix for each in usual if not each.is_vector]
+    immediates = [each.suffix for each in known if each not in SUB_BYTE_TYPES]
+    for group, types in (("type", scalars), ("immediate", immediates)):
         if operand[group]:
             meaning = _describe(_TYPES.get(operand[group]))
             yield EditableField(*operand.span(group), name, "type", _texts(types), meaning)
@@ -150,6 +176,8 @@ def _texts(values: Iterable[object]) -> tuple[str, ...]:
 def _describe(type: Type | None) -> str:
     if type is None:
         return ""
+    if type in SUB_BYTE_TYPES:
+        return "several to a byte, for dpas"
     kind = "float" if type.is_float else "signed" if type.is_signed else "unsigned"
     return f"{kind}, {'one for each lane' if type.is_vector else f'{8 * type.size} bits'}"
 

@@ -16,6 +16,7 @@ from gbetui.model.lexers import lines_inside_comments
 from gbetui.model.listings import uncompacted
 from gbetui.model.playground.editor import Lines
 from gbetui.model.playground.fields import statements_in
+from gbetui.model.waits import WaitArrows
 
 
 @dataclass(eq=False)
@@ -43,6 +44,14 @@ class Reading:
     def findings_at(self, position: int | None) -> Sequence[Finding]:
         code = self.explorer.code(Stage.REGS) if self.explorer else None
         return code.findings.get(position, ()) if code and position is not None else ()
+
+    def wait_arrows(self, position: int | None) -> WaitArrows | None:
+        """In rows of the text. None if the target has no scoreboard."""
+        waits = self.explorer.waits if self.explorer else None
+        if waits is None:
+            return None
+        partners = [] if position is None else waits.partners(position)
+        return WaitArrows(position, partners, lambda each: self.place_of(each)[0])
 
     def legal_form(self, position: int | None) -> str | None:
         """The checker's suggestion. An instruction that cannot be compacted loses that option."""

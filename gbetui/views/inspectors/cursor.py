@@ -19,6 +19,7 @@ from gbetui.views.inspectors.bits import bits_sheet
 from gbetui.views.inspectors.findings import findings_sheet
 from gbetui.views.inspectors.regions import regions_sheet
 from gbetui.views.inspectors.register_map import register_sheet
+from gbetui.views.inspectors.waits import waits_sheet
 from gbetui.views.inspectors.why import graph_sheet, why_sheet
 
 _STAGES_WITH_RULES = (Stage.GBE, Stage.SELECT, Stage.REGS)
@@ -81,6 +82,7 @@ SHEETS = {
     Inspector.REGISTERS: register_sheet,
     Inspector.BITS: bits_sheet,
     Inspector.FINDINGS: findings_sheet,
+    Inspector.WAITS: waits_sheet,
     Inspector.WHY: why_sheet,
     Inspector.GRAPH: graph_sheet,
 }

@@ -14,13 +14,25 @@ from gbetui.model.lexers import GEN, highlight
 from gbetui.model.listings import instruction_spans
 from gbetui.model.sheet import LazyPage, Sheet, Viewport, joined
 from gbetui.model.spans import Span, Spans, clickable, paragraph, paragraphs
+from gbetui.views.inspectors.waits import cited
 
 _LEGAL = "  legal: "
+_OTHER = "  other: "
 
 
-def explanation(findings: Sequence[Finding], width: int) -> list[Spans]:
-    """One instruction's findings, and then the legal form that they share."""
-    lines = [line for finding in findings for line in finding_lines(finding, width)]
+def explanation(
+    findings: Sequence[Finding], width: int, explorer: Explorer | None = None
+) -> list[Spans]:
+    """One instruction's findings, and then the legal form that they share.
+
+    With an explorer, a hazard also shows its other instruction.
+    """
+    lines = []
+    for finding in findings:
+        lines += finding_lines(finding, width)
+        if explorer and explorer.waits and finding.other_instruction is not None:
+            other = cited(explorer, finding.other_instruction, "")
+            lines.append([Span(_OTHER, "error bold"), *other])
     suggestion = next((finding.suggestion for finding in findings if finding.suggestion), "")
     code, _, caveats = suggestion.partition("//")
     for number, text in enumerate(code.splitlines()):
@@ -66,7 +78,7 @@ def findings_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     caption = [Span(f"{keys_for('next_finding(1)')} next", "muted")] if explorer.findings else []
     focus = explorer.focus(Stage.REGS)
     current = focus.findings if focus else ()
-    details = [[Span("  "), *line] for line in explanation(current, area.width - 2)]
+    details = [[Span("  "), *line] for line in explanation(current, area.width - 2, explorer)]
     above = explorer.findings.index(current[0]) + 1 if current else 0  # lines above the details
 
     def line(number: int) -> Spans:

@@ -19,6 +19,7 @@ from gbetui.views.inspectors.lanes import LaneRow, LaneTable
 from gbetui.views.inspectors.masks import mask_lines
 from gbetui.views.inspectors.regions import regions_sheet
 from gbetui.views.inspectors.stride_grid import ILLEGAL
+from gbetui.views.inspectors.waits import waits_sheet
 
 _keys = PLAYGROUND_KEYS.keys_for
 
@@ -106,6 +107,8 @@ def sheet_of(inspector: Inspector, state: PlaygroundState, area: Viewport) -> Sh
         return _primer(area) if is_regions else remark("No instruction is at the caret.")
     if inspector is Inspector.BITS:
         sheet = bits_sheet(explorer, area)
+    elif inspector is Inspector.WAITS:
+        sheet = waits_sheet(explorer, area)
     elif inspector is Inspector.LANES:
         sheet = Sheet(_value_lines(state, area.width))
     else:

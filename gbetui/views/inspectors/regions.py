@@ -19,6 +19,7 @@ from gbetui.views.inspectors.findings import explanation
 from gbetui.views.inspectors.masks import mask_words
 from gbetui.views.inspectors.operand_picture import Brackets, OperandPicture
 from gbetui.views.inspectors.stride_grid import grid_lines, grid_width
+from gbetui.views.inspectors.waits import brief_waits
 
 _GRID_ROWS = 6
 _GUTTER = 2
@@ -32,6 +33,7 @@ class _Part(Flag):
     HEADING = auto()
     RULER = auto()
     VALUES = auto()
+    WAITS = auto()
     MEANING = auto()
     BRACKETS = auto()
     PLAIN_BRACKETS = auto()
@@ -40,12 +42,12 @@ class _Part(Flag):
 
 # The most wanted first.
 _WHEN_LEGAL = (
-    *(_Part.VALUES, _Part.MEANING, _Part.BRACKETS, _Part.RULER),
+    *(_Part.VALUES, _Part.WAITS, _Part.MEANING, _Part.BRACKETS, _Part.RULER),
     *(_Part.PLAIN_BRACKETS, _Part.GRID, _Part.HEADING),
 )
 _WHEN_ILLEGAL = (
     *(_Part.BRACKETS, _Part.GRID, _Part.RULER, _Part.VALUES),
-    *(_Part.MEANING, _Part.PLAIN_BRACKETS, _Part.HEADING),
+    *(_Part.WAITS, _Part.MEANING, _Part.PLAIN_BRACKETS, _Part.HEADING),
 )
 
 
@@ -62,12 +64,14 @@ def regions_sheet(
     picture = OperandPicture(instruction, focus.findings, values, explorer.target, area.width)
     masks = mask_words(instruction, explorer.target, area.width)
     words = _Words(explorer, focus, area.width, is_editable)
-    needs_grid = words.can_have_grid and "dst" in picture.faulty
+    has_rule_fault = any(each.other_instruction is None for each in focus.findings)
+    needs_grid = words.can_have_grid and has_rule_fault and "dst" in picture.faulty
     wants_grid = needs_grid or (words.can_have_grid and not is_brief)
 
     heading = _heading(focus, area.width)
     ruler = picture.ruler()
     value_lines = picture.value_lines()
+    waits = [] if is_virtual else brief_waits(explorer, focus.position, area.width)
 
     def page(parts: _Part) -> list[Spans]:
         brackets = Brackets.TELLING if _Part.BRACKETS in parts else Brackets.NONE
@@ -77,6 +81,7 @@ def regions_sheet(
             *picture.lines(Brackets.PLAIN if _Part.PLAIN_BRACKETS in parts else brackets),
             *masks,
             *(value_lines if _Part.VALUES in parts else ()),
+            *(waits if _Part.WAITS in parts else ()),
             *words.lines(_Part.MEANING in parts, _Part.GRID in parts),
         ]
 
@@ -89,7 +94,7 @@ def regions_sheet(
     if len(lines) > area.height and focus.findings:
         return Sheet(_fault_first(picture, words, needs_grid, area.height), caption)
     if len(lines) > area.height:  # it scrolls anyway
-        return Sheet(page(parts | _Part.VALUES | _Part.MEANING))
+        return Sheet(page(parts | _Part.VALUES | _Part.WAITS | _Part.MEANING))
     for part in _WHEN_ILLEGAL if focus.findings else _WHEN_LEGAL:
         spare = area.height - len(lines)
         if part is _Part.GRID and not (wants_grid and words.could_fit_grid(spare)):
@@ -124,6 +129,7 @@ class _Words:
     """What stands under the picture: the findings, the meaning and the grid of strides."""
 
     def __init__(self, explorer: Explorer, focus: Focus, width: int, is_editable: bool) -> None:
+        self._explorer = explorer
         self._focus = focus
         self._target = explorer.target
         self._width = width
@@ -155,7 +161,8 @@ class _Words:
     def _text(self, width: int, has_meaning: bool) -> list[Spans]:
         if (width, has_meaning) not in self._texts:
             meaning = paragraph(self._meaning, width, "muted") if has_meaning else []
-            self._texts[width, has_meaning] = [*explanation(self._focus.findings, width), *meaning]
+            findings = explanation(self._focus.findings, width, self._explorer)
+            self._texts[width, has_meaning] = [*findings, *meaning]
         return self._texts[width, has_meaning]
 
 

@@ -1,0 +1,36 @@
+"""The targets that an open file can be shown for."""
+
+from contextlib import suppress
+
+from backend.base.errors import Error
+from backend.encode.binaries import targets_in
+from backend.encode.containers.devices import is_built_by_ocloc
+from backend.isa.listing import listed_target
+from backend.isa.targets import TARGETS, Target, are_siblings
+from gbetui.document.model import Document, FileKind
+
+
+def target_offers(document: Document) -> dict[str, str]:
+    """What choosing each does, by its name. One that the file contradicts is left out."""
+    if document.kind.is_compiled:
+        offers = {each.name: each.products for each in TARGETS.values() if each.can_compile}
+        for each in TARGETS.values() if document.kind is FileKind.OPENCL else ():
+            if not each.can_compile and is_built_by_ocloc(each):
+                offers[each.name] = f"by ocloc only, whose command it shows: {each.products}"
+        return offers
+    own = _own_targets(document)
+    return {
+        each.name: each.products if each in own or not own else f"only its rules: {each.products}"
+        for each in TARGETS.values()
+        if not own or any(are_siblings(each, other) for other in own)
+    }
+
+
+def _own_targets(document: Document) -> list[Target]:
+    """Those that the file names."""
+    with suppress(Error):
+        if document.kind is FileKind.BINARY:
+            return targets_in(document.data, document.path)
+        if named := listed_target(document.sources.get(document.path, ""), document.path):
+            return [named.usual]
+    return []
