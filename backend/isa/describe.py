@@ -1,8 +1,8 @@
-"""A send's descriptors, in words."""
+"""What an instruction does on its target, and a send's descriptors, in words."""
 
 from backend.abi.interface import KernelInterface
 from backend.base.wording import counted, listed
-from backend.isa.instruction import Instruction
+from backend.isa.instruction import Instruction, Option
 from backend.isa.messages import (
     BINDLESS_INDEX,
     LOCAL_MEMORY_INDEX,
@@ -12,6 +12,8 @@ from backend.isa.messages import (
     Layout,
     Message,
 )
+from backend.isa.opcodes import MathFunction, Opcode, SyncFunction
+from backend.isa.targets import Target
 
 _CONTROL_NAMES = {
     Kind.FENCE: "memory fence",
@@ -19,6 +21,22 @@ _CONTROL_NAMES = {
     Kind.END_OF_THREAD: "end of thread",
 }
 _ELEMENT_NAMES = {1: "byte", 2: "word", 4: "dword", 8: "qword"}
+
+
+def summary_of(operation: Opcode | MathFunction | SyncFunction, target: Target) -> str:
+    if operation is Opcode.GOTO and not target.goto_takes_passing:
+        return "sends lanes to a label: with .b those that pass, and otherwise those that fail"
+    return operation.summary
+
+
+def describe_operation(instruction: Instruction, target: Target) -> str:
+    """Such as "dst = src0 + src1"."""
+    writes_accumulator = Option.ACCUMULATOR_WRITE in instruction.options
+    if instruction.opcode is Opcode.MACH and target.has_low_mach and not writes_accumulator:
+        return f"without {{AccWrEn}}, {Opcode.MACL.summary}"
+    subfunction = instruction.subfunction
+    function = subfunction if isinstance(subfunction, SyncFunction) else instruction.function
+    return summary_of(function or instruction.opcode, target)
 
 
 def describe_send(instruction: Instruction, interface: KernelInterface | None = None) -> str | None:

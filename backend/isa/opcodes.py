@@ -49,11 +49,7 @@ class Opcode(KeyEnum):
     CALLA = Form.BRANCH, 0, "calls an absolute address"
     CALL = Form.BRANCH, 0, "calls a subroutine, saving the return point in dst"
     RET = Form.BRANCH, 1, "returns to the point saved in src0"
-    GOTO = (
-        Form.BRANCH,
-        0,
-        "sends lanes to a label: those that pass, or up to Gen9, without .b, that fail",
-    )
+    GOTO = Form.BRANCH, 0, "sends the lanes that pass to a label"
     JOIN = Form.BRANCH, 0, "wakes the lanes that wait here"
     WAIT = Form.BARE, 1, "blocks the thread until a notification arrives"
     SEND = Form.SEND, 1, "sends a message to a shared function"

@@ -108,7 +108,7 @@ class WaitIndex:
     def first_partner(self, position: int, is_later: bool) -> Partner | None:
         """Where a jump goes: to the other instruction of a hazard, or else by a needed wait."""
         tied = self.waiters(position) if is_later else self.awaited(position)
-        partners = [*self.hazards(position), *tied]
+        partners = [each for each in (*self.hazards(position), *tied) if each.position != position]
         return min(partners, key=lambda each: not each.is_needed, default=None)
 
     def idle_parts(self, position: int) -> list[str]:
@@ -159,6 +159,8 @@ def _done(wait: Wait) -> str:
 
 
 def _reason(wait: Wait, earlier: str, user: str) -> str:
+    if wait.conflict is None and wait.annotation.removeprefix("$").isdecimal():
+        return ", and then takes its token"
     if wait.conflict is None:
         return f"; the checker sees no conflict with {user}"
     if wait.conflict is Conflict.CONTROL_REGISTER:
@@ -176,9 +178,10 @@ class WaitArrows:
         partners: Sequence[Partner] = (),
         row_of: Callable[[int], int] = int,
     ) -> None:
-        self._by_row = {row_of(each.position): each for each in reversed(partners)}
+        others = (each for each in reversed(partners) if each.position != position)
+        self._by_row = {row_of(each.position): each for each in others}
         self._own = row_of(position) if position is not None else -1
-        self._rows = sorted({self._own, *self._by_row}) if partners else []
+        self._rows = sorted({self._own, *self._by_row}) if self._by_row else []
 
     def partner_in(self, rows: range) -> Partner | None:
         ends = self._rows[bisect_left(self._rows, rows.start) : bisect_left(self._rows, rows.stop)]

@@ -9,6 +9,7 @@ from backend.isa.targets import Target
 from backend.isa.types import Type
 from gbetui.model.reference import languages, messages, syntax, xe_syntax
 from gbetui.model.reference.bit_fields import FIELDS
+from gbetui.model.reference.by_target import fitted
 from gbetui.model.reference.instructions import function_topic, opcode_topic
 from gbetui.model.reference.topics import Topic, sentence
 
@@ -16,7 +17,7 @@ _UNDEFINED = "Hardware reports no error for code that breaks it: the result is u
 
 
 def all_topics(target: Target) -> list[Topic]:
-    return [
+    topics = [
         *(opcode_topic(each, target) for each in Opcode),
         *(function_topic(each, target) for each in MathFunction),
         *syntax.PARTS,
@@ -27,13 +28,21 @@ def all_topics(target: Target) -> list[Topic]:
         *syntax.OPTIONS.values(),
         *(messages.DESCRIPTOR, messages.EXTENDED_DESCRIPTOR, messages.MESSAGE_OPERAND),
         *(messages.message_topic(kind, target.messages) for kind in target.messages.kinds),
-        *map(rule_topic, RULES.values()),
+        *(messages.LOAD_STORE_CACHE, messages.BINDLESS),
+        *(_listed_rule(rule, target) for rule in RULES.values()),
         *FIELDS.values(),
         languages.GBE_REGISTER,
         *languages.GBE.values(),
         *languages.LLVM.values(),
         *languages.OPENCL.values(),
     ]
+    return [fitted(topic, target) for topic in topics]
+
+
+def _listed_rule(rule: Rule, target: Target) -> Topic:
+    topic = rule_topic(rule)
+    holds = any(each.name == target.name for each in rule.targets)
+    return topic if holds else topic._replace(text=f"Not on {target.name}. {topic.text}")
 
 
 def rule_topic(rule: Rule) -> Topic:

@@ -1,10 +1,11 @@
 """Gen's opcodes, and the tokens of an instruction, each with what it means there."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from backend.base.wording import counted
 from backend.encode.encoder import encoding_of
+from backend.isa.describe import summary_of
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form, MathFunction, Opcode
 from backend.isa.operands import (
@@ -17,10 +18,12 @@ from backend.isa.operands import (
 )
 from backend.isa.printer import format_flag, format_instruction, format_register, operand_spans
 from backend.isa.regions import base_address, extent, lane_offsets
-from backend.isa.targets import TARGETS, Target
+from backend.isa.rules.registry import RULES
+from backend.isa.targets import Target
 from gbetui.base.text import describe_span
 from gbetui.model.footprints import footprint
 from gbetui.model.reference import messages, syntax, xe_syntax
+from gbetui.model.reference.by_target import fitted
 from gbetui.model.reference.topics import Fact, Token, Topic, sentence
 
 _HEAD = re.compile(
@@ -50,9 +53,7 @@ _NOTES = {
     "jmpi": "Lane 0's predicate decides for all, so it suits a condition that is uniform.",
     "if": "The others run on. If none is left, the thread jumps to the first target, the JIP. "
     "The second, the UIP, is the endif.",
-    "else": "So a thread whose lanes disagree runs both arms, one after the other. With .b the "
-    "lanes wait at the UIP, and a thread with no lane left jumps to the JIP. That is a nop just "
-    "before the endif, because on Gen9 a jump straight to the endif can skip it.",
+    "else": "So a thread whose lanes disagree runs both arms, one after the other.",
     "endif": "From here on, the lanes that entered the if run together again.",
     "while": "It stands at the end of the loop, and jumps back while any lane passes. So a thread "
     "takes as many rounds as its slowest lane.",
@@ -87,9 +88,10 @@ _XE_SEND = (
     "usually addresses and then data, and dst is the first register of the reply. The unit follows "
     "the dot. The two descriptors say what is asked, and how long the parts are."
 )
-_XE_MUL = (
-    "It cannot multiply two dwords. That takes a mul by the low word into acc0, and then a mach "
-    "or macl."
+_NARROW_MUL = "It reads at most 16 bits of src1. Two dwords take a mul into acc0, and then a {}."
+_SKIPPED_ENDIF = (
+    "With .b the lanes wait at the UIP, and a thread with no lane left jumps to the JIP. That is "
+    "a nop just before the endif, because on this target a jump straight to the endif can skip it."
 )
 _LOW_MACH = "A mul into acc0 must come first. Without {AccWrEn}, dst gets the low 32 bits instead."
 _NOTE_OF = {name: note for names, note in _NOTES.items() for name in names.split()}
@@ -112,7 +114,9 @@ def instruction_tokens(
     end = max([head.end(), *(end for _, end in places.values())])
     words = re.compile(r"[^\s{},]+").finditer(text, end)
     tail = zip(words, _tail_topics(instruction, message, target), strict=True)
-    return sorted([*tokens, *(Token(*w.span(), topic) for w, topic in tail)], key=lambda t: t.start)
+    tokens += (Token(*word.span(), topic) for word, topic in tail)
+    tokens.sort(key=lambda token: token.start)
+    return [token._replace(topic=fitted(token.topic, target)) for token in tokens]
 
 
 def _tokens(match: re.Match[str], topics: Mapping[str, Topic]) -> Iterator[Token]:
@@ -186,7 +190,8 @@ def _register(
         return syntax.INDIRECT
     if isinstance(register, VirtualRegister):
         return syntax.VIRTUAL_REGISTER.at(("Here", f"{name}, of {counted(register.size, 'byte')}"))
-    topic = syntax.register_topic(register.file, target)._replace(name=format_register(register))
+    topic = fitted(syntax.register_topic(register.file, target), target)
+    topic = topic._replace(name=format_register(register))
     form = instruction.opcode.form
     if register.file is not RegisterFile.GRF or form is Form.BRANCH:
         return topic
@@ -227,14 +232,16 @@ def _lane_table(operand: Destination | Source, lanes: int) -> Iterator[Fact]:
 
 
 def _description(operation: Opcode | MathFunction, target: Target) -> str:
-    return f"{sentence(operation.summary)} {_note(operation, target)}".rstrip()
+    return f"{sentence(summary_of(operation, target))} {_note(operation, target)}".rstrip()
 
 
 def _note(operation: Opcode | MathFunction, target: Target) -> str:
     if operation is Opcode.SEND and target.shared_functions:
         return _XE_SEND
-    if operation is Opcode.MUL and target.has_scoreboard:
-        return _XE_MUL
+    if operation is Opcode.MUL and target.usual in RULES["mul-dword-dword"].targets:
+        return _NARROW_MUL.format("mach or macl" if Opcode.MACL in target.opcodes else "mach")
+    if operation is Opcode.ELSE and target.can_skip_endif:
+        return f"{_NOTE_OF['else']} {_SKIPPED_ENDIF}"
     if operation is Opcode.MACH and target.has_low_mach:
         return _LOW_MACH
     if operation is Opcode.MACH and not target.has_accumulator_write:
@@ -242,26 +249,19 @@ def _note(operation: Opcode | MathFunction, target: Target) -> str:
     return _NOTE_OF.get(operation.mnemonic, "")
 
 
-def _only_on(target: Target, has_it: Callable[[Target], bool]) -> Fact:
-    names = ", ".join(other.name for other in TARGETS.values() if has_it(other))
-    return "Only on", f"{names}; not on {target.name}"
-
-
 def opcode_topic(opcode: Opcode, target: Target) -> Topic:
+    facts = []
     if opcode in target.opcodes:
-        facts = [("Opcode", f"0x{encoding_of(target).opcode_numbers[opcode]:02X}")]
-    else:
-        facts = [_only_on(target, lambda other: opcode in other.opcodes)]
+        facts.append(("Opcode", f"0x{encoding_of(target).opcode_numbers[opcode]:02X}"))
     if opcode.source_count and opcode is not Opcode.MATH:
         facts.append(("Reads", counted(target.source_count(opcode), "source")))
     return Topic(opcode.mnemonic, "Gen opcode", _description(opcode, target), facts)
 
 
 def function_topic(function: MathFunction, target: Target) -> Topic:
+    facts = []
     if function in target.math_functions:
-        facts = [("Function", str(encoding_of(target).function_numbers[function]))]
-    else:
-        facts = [_only_on(target, lambda other: function in other.math_functions)]
+        facts.append(("Function", str(encoding_of(target).function_numbers[function])))
     facts.append(("Reads", counted(function.source_count, "source")))
     return Topic(
         f"math.{function.mnemonic}", "math function", _description(function, target), facts

@@ -47,14 +47,26 @@ EXTENDED_DESCRIPTOR = Topic(
     "extended descriptor",
     "message",
     "Names the shared function that gets the message: a unit outside the thread, such as a data "
-    "port, which reaches memory. For sends, it also holds the length of src1. From Xe on, the "
-    "mnemonic names the unit, and this names a surface or an offset.",
+    "port, which reaches memory. For sends, it also holds the length of src1.",
 )
 MESSAGE_OPERAND = Topic(
     "payload",
     "message",
     "A send's operands have no regions. Each is a run of whole registers, whose length stands in "
     "the descriptors.",
+)
+LOAD_STORE_CACHE = Topic(
+    "LSC",
+    "message",
+    "The load/store cache, which takes loads, stores, atomics and fences in one format: send.ugm "
+    "for global memory, send.slm for local memory and send.tgm for images. Its messages have no "
+    "header, and the execution size says how many lanes they have.",
+)
+BINDLESS = Topic(
+    "bindless",
+    "message",
+    "A buffer that has no index in the binding table. The kernel gets the place of its surface "
+    "state as an argument, and moves that to a0, which the send names as its extended descriptor.",
 )
 
 

@@ -14,10 +14,12 @@ from gbetui.model.explorer import Explorer, Focus
 from gbetui.model.listings import bit_rows, colour_of, instruction_spans, uncompacted
 from gbetui.model.reference import languages, syntax
 from gbetui.model.reference.bit_fields import field_topic
+from gbetui.model.reference.by_target import fitted
 from gbetui.model.reference.index import finding_topic
 from gbetui.model.reference.instructions import instruction_tokens
 from gbetui.model.reference.topics import Phrase, Token, Topic
 from gbetui.model.spans import Span, sliced, text_of, unindented, width_of
+from gbetui.model.waits import Partner
 
 _GLOSSARIES = {
     FileKind.OPENCL: languages.OPENCL,
@@ -26,6 +28,7 @@ _GLOSSARIES = {
 }
 _LANGUAGES = {Stage.LLVM: FileKind.LLVM, Stage.GBE: FileKind.GBE}
 _MAX_COLUMNS = 400
+_MOST_WAITS = 4
 
 
 def phrases_at_cursor(explorer: Explorer) -> list[Phrase]:
@@ -93,7 +96,18 @@ def _instruction(explorer: Explorer, focus: Focus) -> Phrase:
         instruction = unit.disassembly[focus.position] or instruction
     instruction = uncompacted(instruction)
     tokens = instruction_tokens(instruction, values, message, unit.target)
-    return Phrase(instruction_spans(instruction), tokens)
+    spans = instruction_spans(instruction)
+    if explorer.waits and explorer.stage is not Stage.SELECT:
+        awaited = [*explorer.waits.awaited(focus.position)]
+        tokens = [_with_waits(token, text_of(spans), awaited) for token in tokens]
+    return Phrase(spans, tokens)
+
+
+def _with_waits(token: Token, text: str, awaited: Sequence[Partner]) -> Token:
+    """A part of an annotation also names the instructions that it waits for."""
+    part = text[token.start : token.end]
+    facts = [("It", each.text) for each in awaited if each.annotation == part]
+    return token._replace(topic=token.topic.at(*facts[:_MOST_WAITS]))
 
 
 def _findings(findings: Sequence[Finding]) -> Phrase:
@@ -112,7 +126,7 @@ def _encoding(word: CodeWord, target: Target) -> Iterator[Phrase]:
         return
     offset = f"{word.offset:04x} "
     data = hex_bytes(word).rstrip()
-    size = syntax.ENCODING.at(("Here", f"{len(word.data)} bytes"))
+    size = fitted(syntax.ENCODING, target).at(("Here", f"{len(word.data)} bytes"))
     tokens = [
         Token(0, len(offset) - 1, syntax.OFFSET),
         Token(len(offset), len(offset + data), size),
@@ -125,5 +139,5 @@ def _encoding(word: CodeWord, target: Target) -> Iterator[Phrase]:
             start = width_of(spans)
             colour = colour_of(field)
             spans.append(Span(digits, f"{colour} underline" if len(tokens) % 2 else colour))
-            tokens.append(Token(start, start + len(digits), field_topic(field)))
+            tokens.append(Token(start, start + len(digits), fitted(field_topic(field), target)))
         yield Phrase([*spans, Span(f" {bits[-1]}", "muted")], tokens)

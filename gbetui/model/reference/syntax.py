@@ -24,8 +24,7 @@ PREDICATE = Topic(
     "predicate",
     "The instruction acts only in the lanes whose bit of the flag is set; with ~, in those whose "
     "bit is clear. For sel the bit chooses the source, and for a branch the way. A suffix such as "
-    ".any16h or .all16h gives each group of that many lanes one answer. Xe2 has only .any "
-    "and .all, which give all lanes one.",
+    ".any16h or .all16h gives each group of that many lanes one answer.",
 )
 EXECUTION_SIZE = Topic(
     "(16)",
@@ -72,7 +71,7 @@ TERNARY_REGION = Topic(
 ALIGN1_TERNARY_REGION = Topic(
     "<V;H>",
     "3-source region",
-    "From Gen11 on, src0 and src1 of three sources have two strides and no width: a row is V / H "
+    "src0 and src1 of three sources have two strides and no width: a row is V / H "
     "lanes wide, or one if H is 0. src2 has only <H>, the step from each lane to the next.",
 )
 ROW_REGION = Topic(
@@ -92,7 +91,7 @@ IMMEDIATE = Topic(
     "immediate",
     "operand",
     "A constant held in the instruction's own bits. Of two sources only the second can be one. "
-    "Of three, none can; from Gen11 on, src0 or src2 can be one of 16 bits.",
+    "Of three, none can.",
 )
 VIRTUAL_REGISTER = Topic(
     "%name",
@@ -136,7 +135,7 @@ ENCODING = Topic(
     "encoding",
     "An instruction takes 16 bytes, shown in memory order. It takes 8 if it is compacted: when "
     "its controls, types, subregisters and regions are all found in the hardware's small tables, "
-    "and any immediate fits 13 bits, or 12 from Xe on.",
+    "and any immediate fits 13 bits.",
 )
 OFFSET = Topic("offset", "position", "Bytes from the start of the kernel's code, in hexadecimal.")
 PARTS = (
@@ -155,8 +154,7 @@ _FILES = {
     RegisterFile.ADDRESS: "The address register: {target.address_words} words. They address "
     "indirect operands, or hold a send's descriptor when that is computed at run time.",
     RegisterFile.ACCUMULATOR: "The accumulator. mac and mach read it without naming it, and addc "
-    "and subb leave their carry there. There are {target.accumulator_count}, and compilers for Xe "
-    "also keep temporaries in them.",
+    "and subb leave their carry there. There are {target.accumulator_count}.",
     RegisterFile.MATH_MACRO: "Extra precision for the steps of an exact division or square root.",
     RegisterFile.FLAG: "A flag holds one bit for each lane. A condition writes it, and a "
     "predicate reads it. {flags} have 32 bits each, in halves such as f0.0 and f0.1.",

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 from backend.base.wording import counted, listed
 from backend.isa.instruction import Annotation, Instruction, MatrixShape, Pipe, TokenUse, TruthTable
-from backend.isa.opcodes import TOKEN_SET_FUNCTIONS, SyncFunction
+from backend.isa.opcodes import TOKEN_SET_FUNCTIONS, Opcode, SyncFunction
 from backend.isa.regions import matrix_inner_size
 from backend.isa.targets import Target
-from gbetui.model.reference.topics import Topic, sentence
+from backend.isa.types import Type
+from gbetui.model.reference.topics import Fact, Topic, sentence
 
 DISTANCE = Topic(
     "@n",
     "scoreboard",
     "Waits until the nth last instruction of an in-order pipe, and all before it, have finished. "
-    "F, I, L and M name the float, integer, long and math pipes, and A all of them.",
+    "A letter names the pipe, and A all of them. Without one, the types of the sources choose it.",
 )
 TOKEN = Topic(
     "$t",
@@ -22,16 +23,29 @@ TOKEN = Topic(
     "$t.src waits until it has read its sources, and $t.dst until it has finished.",
 )
 
+SCOREBOARD = Topic(
+    "scoreboard",
+    "scoreboard",
+    "The hardware does not wait for a register to be ready. Each instruction's annotation, in "
+    "braces, says what to wait for: by a distance such as @2, or by a token such as $3.dst. A "
+    "missing wait gives wrong values and no error. Intel calls this SWSB, and a token an SBID.",
+)
+PROLOGUE = Topic(
+    "prologue",
+    "thread payload",
+    "A kernel's first sends load its local ids, and then its arguments, into the registers after "
+    "r0. Where the hardware makes the ids, the thread starts after the part that loads them.",
+)
 TOKEN_SET = Topic("($1,$3)", "scoreboard", "The tokens to wait for. null stands for all of them.")
 SHARED_FUNCTION = Topic(
     "send.dc1",
     "shared function",
-    "The unit that the message goes to. Before Xe, the extended descriptor named it.",
+    "The unit that the message goes to.",
 )
 SRC1_LENGTH = Topic(
     "r15:2",
     "payload length",
-    "How many registers are sent from src1. Before Xe-HPG, the extended descriptor said it.",
+    "How many registers are sent from src1.",
 )
 TRUTH_TABLE = Topic(
     "bfn.(s0&s1)",
@@ -52,7 +66,7 @@ _SYNC_FUNCTIONS = {
 }
 PARTS = (
     *(DISTANCE, TOKEN, TOKEN_SET, SHARED_FUNCTION, SRC1_LENGTH, TRUTH_TABLE, MATRIX_SHAPE),
-    *_SYNC_FUNCTIONS.values(),
+    *(SCOREBOARD, PROLOGUE, *_SYNC_FUNCTIONS.values()),
 )
 
 _TOKEN_USES = {
@@ -60,6 +74,23 @@ _TOKEN_USES = {
     TokenUse.SOURCES: "waits until the holder of ${} has read its sources",
     TokenUse.RESULT: "waits until the holder of ${} has finished",
 }
+
+
+def pipe_facts(target: Target) -> list[Fact]:
+    """What runs in each pipe that a distance can name, and what takes a token."""
+    runs = {
+        Pipe.FLOAT: "instructions with a float dst",
+        Pipe.INTEGER: "those with an integer dst, and branches",
+        Pipe.LONG: "those with a df dst",
+        Pipe.MATH: "math",
+    }
+    if Type.DF not in target.types or target.doubles_take_tokens:
+        runs[Pipe.LONG] = "nothing, on this target"
+    takers = ["sends"] + ["math"] * (Pipe.MATH not in target.pipes)
+    takers += ["dpas"] * (Opcode.DPAS in target.opcodes)
+    takers += ["whatever has a df operand"] * target.doubles_take_tokens
+    facts = [(f"Pipe {pipe}", text) for pipe, text in runs.items() if pipe in target.pipes]
+    return [*facts, ("Tokens", f"$0 to ${target.token_count - 1}, for {listed(takers, 'and')}")]
 
 
 def annotation_topics(annotation: Annotation, target: Target) -> Iterator[Topic]:

@@ -70,6 +70,7 @@ class OperandPicture:
         self._values = values
         self._findings = findings
         self._faulty = {finding.operand for finding in findings}
+        self._ill_formed = {each.operand for each in findings if each.other_instruction is None}
         names = [name for name, _ in instruction.operands()]
         suggestion = next((each.suggestion for each in findings if each.suggestion), "")
         self._legal = {
@@ -210,7 +211,7 @@ class OperandPicture:
     ) -> list[_PictureRow]:
         operand = _register_operand(instruction, name)
         region = _bracketed_region(instruction, operand)
-        is_plain = region and region.is_packed and name not in self._faulty
+        is_plain = region and region.is_packed and name not in self._ill_formed
         need = Brackets.PLAIN if is_plain else Brackets.TELLING
         region_lines = []
         if region and region.width > 1:

@@ -5,7 +5,7 @@ from enum import Flag, auto
 from functools import cached_property
 from itertools import zip_longest
 
-from backend.isa.instruction import Instruction
+from backend.isa.describe import describe_operation
 from backend.isa.opcodes import SyncFunction
 from gbetui.base.text import describe_span
 from gbetui.document.settings import Stage
@@ -135,7 +135,7 @@ class _Words:
         self._width = width
         self._is_editable = is_editable
         self._texts: dict[tuple[int, bool], list[Spans]] = {}
-        self._meaning = _meaning(explorer, focus.instruction)
+        self._meaning = _meaning(explorer, focus)
         dst = focus.instruction.dst
         self.can_have_grid = has_stride_grid(focus.instruction)
         types = len(grid_types(dst, self._target)) if dst else 0
@@ -171,14 +171,23 @@ def _side_by_side(left: Sequence[Spans], right: Sequence[Spans], column: int) ->
     return [[*padded(a, column), *b] for a, b in zip_longest(left, right, fillvalue=blank)]
 
 
-def _meaning(explorer: Explorer, instruction: Instruction) -> str:
+def _meaning(explorer: Explorer, focus: Focus) -> str:
     assert explorer.unit
+    instruction = focus.instruction
     function = instruction.subfunction
     operation = function if isinstance(function, SyncFunction) else instruction.function
-    summary = explorer.unit.describe_send(instruction) or (operation or instruction.opcode).summary
+    summary = explorer.unit.describe_send(instruction)
+    summary = summary or describe_operation(instruction, explorer.target)
     name = instruction.opcode.mnemonic + (f".{operation.mnemonic}" if operation else "")
     text = f"{name}: {summary}"
     if first := instruction.channel_offset:
         lanes = describe_span(range(first, first + instruction.exec_size))
         text += f"; by M{first}, these are the thread's lanes {lanes}"
-    return f"{text}; (W) ignores the execution mask" if instruction.no_mask else text
+    if instruction.no_mask:
+        text += "; (W) ignores the execution mask"
+    interface = explorer.unit.interface
+    skipped = interface.skip_offset if interface else 0
+    if skipped and explorer.unit.words[focus.position].offset < skipped:
+        text += ". This part loads the local ids"
+        text += f"; where the hardware makes them, a thread starts at {skipped:04x}"
+    return text
