@@ -91,3 +91,16 @@ kernel void k(global float *a, global float *b)
 def collatz(n):
     """Each value that the loop's body starts with."""
     return [] if n == 1 else [n, *collatz(3 * n + 1 if n & 1 else n // 2)]
+
+
+WAITS = """\
+// gbetui listing 3
+// target name=xe-hpg
+
+send.ugm (8) r20 r4 null:0 0x0 0x04100580 {$3}
+add (8) r10.0<1>:d r2.0<1;1,0>:d 1:w
+mov (8) r4.0<1>:d 0:w {$3.src}
+mov (8) r12.0<1>:f 1.0:f
+sync.nop null {$3.dst}
+mul (8) r11.0<1>:f r20.0<1;1,0>:f r10.0<1;1,0>:f {I@2}
+"""

@@ -9,13 +9,19 @@ from gbetui.document.settings import Settings
 from gbetui.model.lessons.catalogue import lessons
 from gbetui.views.export.screens import capture, colours_of, font_of
 from tests.app.driving import LARGE, MEDIUM, SMALL, drives_app, opened
-from tests.app.kernels import COLLATZ, SUMS
+from tests.app.kernels import COLLATZ, SUMS, WAITS
 from tests.diagnose.kernels import BUMP
 from tests.inputs import SCALE, saved
 
 FOLDER = Path(__file__).with_name("snapshots")
 SPINNER = {*"⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"}  # the simulator may still be compiling
-FILES = {"scale.cl": SCALE, "bump.cl": BUMP, "collatz.cl": COLLATZ, "sums.asm": SUMS}
+FILES = {
+    "scale.cl": SCALE,
+    "bump.cl": BUMP,
+    "collatz.cl": COLLATZ,
+    "sums.asm": SUMS,
+    "waits.asm": WAITS,
+}
 
 SIZES = (SMALL, MEDIUM, LARGE)
 
@@ -23,6 +29,7 @@ SIZES = (SMALL, MEDIUM, LARGE)
 MODES = {
     "start": (None, ""),
     "inspect": ("scale.cl", "down 5"),
+    "waits": ("waits.asm", "down down space v w"),
     "debug": ("collatz.cl", "d s s 5 s"),
     "passes": ("scale.cl", "space p right"),
     "compare": ("scale.cl", "space c enter n"),

@@ -32,7 +32,7 @@ _BOUND = (
     f" {messages.LOCAL_MEMORY_INDEX} is local memory."
 )
 _OFFSETS = (
-    " An address is an offset: with `send.slm` into local memory, and otherwise into the surface"
+    " An address is an offset: with send.slm into local memory, and otherwise into the surface"
     " that the extended descriptor names. That is an index of the binding table, or in a0 the"
     " place of a bindless buffer or of scratch memory."
 )

@@ -44,6 +44,7 @@ class SourceRows:
     jumps = Jumps()
     offset_digits = 0
     has_gauge = False
+    has_waits = False
 
     def __init__(self, comparison: BuildComparison) -> None:
         self._comparison = comparison
