@@ -159,6 +159,13 @@ async def test_keys_go_along_the_waits_and_between_the_two_ends_of_a_hazard(tmp_
 
 
 @drives_app
+async def test_code_that_no_device_takes_is_refused_for_that_reason(tmp_path):
+    async with opened(saved(tmp_path, "k.asm", WAITS), SMALL) as user:
+        await user.do("run_on_gpu")
+        assert user.words("this is xe-hpg code, and only gen9 code runs on a GPU")
+
+
+@drives_app
 async def test_the_waits_follow_an_edit_and_the_fix_key_mends_the_hazard():
     async with playground(starter_for(XE2), XE2) as user:
         await user.press("down", "end", "left", "left")

@@ -24,6 +24,7 @@ from gbetui.views.picker import Choice, Picker
 
 if TYPE_CHECKING:
     from backend.device.process import Driver
+    from gbetui.document.model import Unit
     from gbetui.model.debuggee import Debuggee
     from gbetui.run.device.comparison import Difference
     from gbetui.run.result import Result
@@ -141,7 +142,9 @@ class DeviceController(Controller):
             return obstacle
         work = partial(run_kernel, self.explorer.document, self.unit, self.simulation.spec)
         self._begin()
-        if self.settings.device is None:
+        if refusal := _refusal(self.unit):
+            self.outcome = refusal
+        elif self.settings.device is None:
             self._list_devices(run_on_first_suited)
         else:
             self._start(work)
@@ -212,3 +215,14 @@ class DeviceController(Controller):
         self.chosen_difference = number
         self._debug.open(Stage.REGS, self.result)
         self._debug.submit(DebugTask(find_writer))
+
+
+def _refusal(unit: Unit) -> Error | None:
+    """For code that no device could take, looking for one would give the wrong advice."""
+    from gbetui.run.device.programs import require_device_target
+
+    try:
+        require_device_target(unit)
+    except Error as error:
+        return error
+    return None

@@ -265,7 +265,9 @@ class Compare(CommandScreen):
         if pane == SOURCE:
             return [Span(" Source ", role, action)]
         label, _, unit = comparison.builds[pane]
-        title = ", ".join(filter(None, [shortened(label, 32), f"SIMD{unit.build.simd}"]))
+        has_two_targets = len({each.unit.target.name for each in comparison.builds}) > 1
+        target = unit.target.name if has_two_targets else ""
+        title = ", ".join(filter(None, [shortened(label, 32), target, f"SIMD{unit.build.simd}"]))
         return [sheets.side_badge(pane), Span(f" {title} ", role, action)]
 
     def situation(self) -> Need:

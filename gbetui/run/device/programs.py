@@ -29,7 +29,7 @@ def require_kernel(unit: Unit) -> KernelInterface:
     return interface
 
 
-def _require_device_target(unit: Unit) -> None:
+def require_device_target(unit: Unit) -> None:
     """A GPU could hang on the code of another."""
     if unit.target is not _DEVICE_TARGET:
         raise UnsupportedError(
@@ -47,7 +47,7 @@ def device_for(
     assert launch.kernel
     Buffers(interface, launch.kernel)
     if not settings.reference:
-        _require_device_target(code.unit)
+        require_device_target(code.unit)
     device = choose(driver.devices(), settings)
     program_for(code, device, settings.reference)
     return device
@@ -55,7 +55,7 @@ def device_for(
 
 def program_for(code: KernelCode, device: Device, reference: bool) -> bytes | SourceProgram:
     if author_of(code.unit, device, reference) != "driver":
-        _require_device_target(code.unit)
+        require_device_target(code.unit)
         return zebin_of([code.unit])
     document = code.document
     assert document

@@ -135,6 +135,10 @@ def totals_sheet(comparison: BuildComparison, area: Viewport) -> Sheet:
     if first["SIMD width"] != second["SIMD width"]:
         advice = "The counts are of one thread's code, and a wider thread runs more work-items."
         lines += paragraph(advice, area.width, "comment")
+    size_a, size_b = (each.unit.target.grf_bytes for each in comparison.builds)
+    if size_a != size_b:
+        advice = f"A register has {size_a} bytes in A, and {size_b} in B."
+        lines += paragraph(advice, area.width, "comment")
     a, b = comparison.opcodes
     names = sorted(a | b, key=lambda name: (-abs(a[name] - b[name]), -a[name], name))
     lines += [[], *(_total_line(name, "keyword", a[name], b[name]) for name in names)]

@@ -41,7 +41,7 @@ def waits_sheet(explorer: Explorer, area: Viewport) -> Sheet:
         lines = [instruction_spans(focus.instruction, focus.findings)] if is_full else []
         lines += [*listed(hazards), *listed(awaited), *idle]
         if not (awaited or idle):
-            lines.append([Span("It waits for no earlier instruction.", "muted")])
+            lines.append([Span("No annotation makes it wait for an earlier instruction.", "muted")])
         lines += paragraph(waits.where_it_runs(position), area.width, "muted")
         return [*lines, *listed(waiters)]
 
