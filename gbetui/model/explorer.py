@@ -60,8 +60,10 @@ class Explorer:
         self.occupancy = self._occupancy()
         self.listings = dict(self._listings())
         self._links = Links(self.listings)
+        has_waits = self.target.has_scoreboard and Stage.REGS in self.listings
+        self.waits = WaitIndex(unit) if unit and has_waits else None
         if any(len(listing) > _MOST_ROWS_ON_DEMAND for listing in self.listings.values()):
-            _ = self.first_writes, self.waits, self._searched_texts
+            _ = self.first_writes, self._searched_texts
         self._share_tints()
         self.findings: list[Finding] = []
         self.set_run_findings(())
@@ -76,11 +78,6 @@ class Explorer:
     @cached_property
     def first_writes(self) -> dict[int, int]:
         return first_writes(self.unit.instructions, self.unit.target) if self.unit else {}
-
-    @cached_property
-    def waits(self) -> WaitIndex | None:
-        has_waits = self.target.has_scoreboard and Stage.REGS in self.listings
-        return WaitIndex(self.unit) if self.unit and has_waits else None
 
     @cached_property
     def reasons(self) -> Reasons:

@@ -68,7 +68,7 @@ class PaneLayout:
     @property
     def tabs(self) -> Sequence[Inspector]:
         usual: Sequence[Inspector] = _DEBUGGER_TABS if self.is_debugging else _TABS
-        if self.has_waits:
+        if self.has_waits and not self.is_debugging:
             usual = (*usual[:2], Inspector.WAITS, *usual[2:])
         return usual if self.inspector in (None, *usual) else (*usual, self.inspector or usual[0])
 

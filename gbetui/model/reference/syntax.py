@@ -150,7 +150,7 @@ _FILES = {
     "bytes. They have no type of their own. The number after the dot is the element to start "
     "from, counted in the operand's type.",
     RegisterFile.NULL: "No register. As dst it discards the result, when only the flag or a "
-    "message's effect is wanted.",
+    "message's effect is wanted. As a source it stands for none.",
     RegisterFile.ADDRESS: "The address register: {target.address_words} words. They address "
     "indirect operands, or hold a send's descriptor when that is computed at run time.",
     RegisterFile.ACCUMULATOR: "The accumulator. mac and mach read it without naming it, and addc "
