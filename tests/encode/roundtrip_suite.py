@@ -83,7 +83,8 @@ def check_kernel(kernel, counts, newer=False):
     inexpressible = INEXPRESSIBLE | INEXPRESSIBLE_BY_TARGET.get(target, {})
     pieces = map(split, (kernel.code, ours, from_igas_text))
     for instruction, theirs, mine, igas in zip(instructions, *pieces, strict=True):
-        if igas != mine and instruction.opcode is not Opcode.RET:  # it omits that one's region
+        omits_region = instruction.opcode is Opcode.RET and not target.has_scoreboard
+        if igas != mine and not omits_region:
             yield f"iga64 reads something else than {format_instruction(instruction)}"
         if difference := int.from_bytes(theirs, "little") ^ int.from_bytes(mine, "little"):
             name, excused = inexpressible.get(instruction.opcode, ("", 0))
