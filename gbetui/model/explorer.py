@@ -31,7 +31,8 @@ from gbetui.model.occupancy import Occupancy, apparent_placements, first_writes
 from gbetui.model.reasons import Reasons
 from gbetui.model.rows import LiveRange
 from gbetui.model.value_names import ValueNames
-from gbetui.model.waits import WaitArrows, WaitIndex
+from gbetui.model.wait_arrows import WaitArrows
+from gbetui.model.waits import WaitIndex
 
 # Longer listings are indexed at once, in the worker, since a later look would stall the screen.
 _MOST_ROWS_ON_DEMAND = 1000

@@ -1,11 +1,8 @@
-"""Who waits for whom under a software scoreboard: in words, and as arrows beside a listing."""
+"""Who waits for whom under a software scoreboard, in words."""
 
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from enum import Enum
-from typing import NamedTuple
 
 from backend.base.errors import Finding
 from backend.isa.instruction import Pipe, TokenUse
@@ -15,9 +12,8 @@ from backend.isa.scoreboard.pipes import pipe_of, unit_of
 from backend.isa.scoreboard.unfinished import Conflict
 from backend.isa.scoreboard.waits import Wait, waits_of
 from gbetui.document.model import Unit
-from gbetui.model.spans import Span
+from gbetui.model.wait_arrows import Partner, Tie
 
-ARROW_COLUMNS = 2
 NO_PARTNER = {  # by whether a later one was wanted
     False: "This row waits for no instruction.",
     True: "No instruction waits for this row.",
@@ -29,35 +25,6 @@ _VERBS = {
     Conflict.WRITE_AFTER_WRITE: ("writes", "overwrites"),
     Conflict.WRITE_AFTER_READ: ("reads", "overwrites"),
 }
-_CORNERS = {(False, False): "╶", (False, True): "╭", (True, False): "╰", (True, True): "├"}
-
-
-class Tie(Enum):
-    """What another instruction is to the one at the cursor. The most urgent comes first."""
-
-    HAZARD = "✗", "error bold"
-    AWAITED = "►", "keyword bold"
-    WAITER = "◦", "type bold"
-
-    def __init__(self, sign: str, role: str) -> None:
-        self.sign = sign
-        self.role = role
-
-
-class Partner(NamedTuple):
-    tie: Tie
-    position: int
-    annotation: str  # the part that waits; empty for a hazard
-    text: str  # what is awaited and why, or the finding's message
-    is_needed: bool = True  # False if the checker knows no conflict between the two
-
-    @property
-    def label(self) -> str:
-        """For the right edge of its row."""
-        if self.tie is Tie.HAZARD:
-            return "✗ a wait is missing"
-        words = "awaited by" if self.tie is Tie.AWAITED else "waits with"
-        return f"{self.tie.sign} {words} {self.annotation}"
 
 
 class WaitIndex:
@@ -167,34 +134,3 @@ def _reason(wait: Wait, earlier: str, user: str) -> str:
         return f": {earlier} or {user} names cr0 or sr0"
     does, later_does = _VERBS[wait.conflict]
     return f": {earlier} {does} {wait.registers}, which {user} {later_does}"
-
-
-class WaitArrows:
-    """One line that joins the cursor's row to the rows of its partners."""
-
-    def __init__(
-        self,
-        position: int | None = None,
-        partners: Sequence[Partner] = (),
-        row_of: Callable[[int], int] = int,
-    ) -> None:
-        others = (each for each in reversed(partners) if each.position != position)
-        self._by_row = {row_of(each.position): each for each in others}
-        self._own = row_of(position) if position is not None else -1
-        self._rows = sorted({self._own, *self._by_row}) if self._by_row else []
-
-    def partner_in(self, rows: range) -> Partner | None:
-        ends = self._rows[bisect_left(self._rows, rows.start) : bisect_left(self._rows, rows.stop)]
-        return next((self._by_row[row] for row in ends if row in self._by_row), None)
-
-    def spans(self, rows: range, is_first_line: bool = True) -> tuple[Span, ...]:
-        """For a line that shows those rows."""
-        if not self._rows or self._rows[0] >= rows.stop or self._rows[-1] < rows.start:
-            return ()
-        goes_up = self._rows[0] < rows.start
-        goes_down = self._rows[-1] >= rows.stop
-        partner = self.partner_in(rows)
-        if not is_first_line or not (partner or self._own in rows):
-            return (Span("│", "keyword"),) if goes_down else ()
-        tip = Span(partner.tie.sign, partner.tie.role) if partner else Span("─", "keyword")
-        return Span(_CORNERS[goes_up, goes_down], "keyword"), tip

@@ -17,7 +17,7 @@ from gbetui.model.playground.editor import Editor, row_before
 from gbetui.model.playground.fields import EditableField, fields_in
 from gbetui.model.playground.reading import Reading
 from gbetui.model.spans import Span, Spans, fill, marked, padded
-from gbetui.model.waits import ARROW_COLUMNS, WaitArrows
+from gbetui.model.wait_arrows import ARROW_COLUMNS, WaitArrows
 from gbetui.views.panel import Panel
 
 _TAB = "    "

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gbetui.model.rows import Rows
-from gbetui.model.waits import ARROW_COLUMNS
+from gbetui.model.wait_arrows import ARROW_COLUMNS
 
 MARK_COLUMNS = 2  # the cursor, and a finding
 GAUGE_COLUMNS = 5

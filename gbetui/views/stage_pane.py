@@ -16,7 +16,7 @@ from gbetui.model.arrangement import Need
 from gbetui.model.jumps import Jump
 from gbetui.model.rows import LiveRange, Row, Rows
 from gbetui.model.spans import Span, Spans, fill, marked, padded, shortened, text_of, width_of
-from gbetui.model.waits import WaitArrows
+from gbetui.model.wait_arrows import WaitArrows
 from gbetui.views.gutter import Gutter, gutter_of
 from gbetui.views.line_map import LineMap
 from gbetui.views.palette import TINT_COUNT

@@ -16,7 +16,7 @@ from gbetui.model.lexers import lines_inside_comments
 from gbetui.model.listings import uncompacted
 from gbetui.model.playground.editor import Lines
 from gbetui.model.playground.fields import statements_in
-from gbetui.model.waits import WaitArrows
+from gbetui.model.wait_arrows import WaitArrows
 
 
 @dataclass(eq=False)

@@ -19,7 +19,7 @@ from gbetui.model.reference.index import finding_topic
 from gbetui.model.reference.instructions import instruction_tokens
 from gbetui.model.reference.topics import Phrase, Token, Topic
 from gbetui.model.spans import Span, sliced, text_of, unindented, width_of
-from gbetui.model.waits import Partner
+from gbetui.model.wait_arrows import Partner
 
 _GLOSSARIES = {
     FileKind.OPENCL: languages.OPENCL,

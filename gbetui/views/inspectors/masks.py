@@ -1,11 +1,17 @@
 """The mask before and after a branch: lane by lane in a run, and otherwise in words."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from backend.isa.instruction import Instruction
 from backend.isa.printer import format_flag
 from backend.isa.targets import Target
-from gbetui.debug.records import Effect
 from gbetui.model.branches import mask_change
 from gbetui.model.spans import Span, Spans, fill, paragraph
+
+if TYPE_CHECKING:
+    from gbetui.debug.records import Effect  # it would bring numpy before the stages show
 
 _LEAD_COLUMNS = 8
 _NOTE_COLUMNS = 22

@@ -7,7 +7,8 @@ from gbetui.model.explorer import Explorer
 from gbetui.model.listings import instruction_spans
 from gbetui.model.sheet import NO_INSTRUCTION, Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, paragraph
-from gbetui.model.waits import Partner, Tie, WaitIndex
+from gbetui.model.wait_arrows import Partner, Tie
+from gbetui.model.waits import WaitIndex
 
 _MOST_LISTED = 24  # under one title
 _MOST_IN_BRIEF = 3
