@@ -31,6 +31,10 @@ class Partner(NamedTuple):
     is_needed: bool = True  # False if the checker knows no conflict between the two
 
     @property
+    def short_label(self) -> str:
+        return f"{self.tie.sign} {self.annotation or 'hazard'}"
+
+    @property
     def label(self) -> str:
         """For the right edge of its row."""
         if self.tie is Tie.HAZARD:

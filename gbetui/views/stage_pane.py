@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -16,7 +16,7 @@ from gbetui.model.arrangement import Need
 from gbetui.model.jumps import Jump
 from gbetui.model.rows import LiveRange, Row, Rows
 from gbetui.model.spans import Span, Spans, fill, marked, padded, shortened, text_of, width_of
-from gbetui.model.wait_arrows import WaitArrows
+from gbetui.model.wait_arrows import Partner, WaitArrows
 from gbetui.views.gutter import Gutter, gutter_of
 from gbetui.views.line_map import LineMap
 from gbetui.views.palette import TINT_COUNT
@@ -215,7 +215,14 @@ class StagePane(Panel):
         lines = self._lines.lines_of(rows.start)
         part = index - lines.start, len(lines), rows.start in self._lines.requested
         columns = self._changing_columns(rows, index == lines.start)
-        return rows, part, self._look(rows), self.pattern, columns, self._wait_label(rows)
+        return (
+            rows,
+            part,
+            self._look(rows),
+            self.pattern,
+            columns,
+            self.wait_arrows.partner_in(rows),
+        )
 
     def _changing_columns(self, rows: range, is_first_line: bool) -> tuple[tuple[Span, ...], ...]:
         """The margin, the live ranges, the jumps and the waits."""
@@ -224,10 +231,6 @@ class StagePane(Panel):
         ranges = self._range_marks(rows, is_first_line) if self._gutter.ranges else ()
         jumps = self.rows.jumps.spans(rows, self._chosen_jumps, is_first_line)
         return margin, (*ranges,), jumps, self.wait_arrows.spans(rows, is_first_line)
-
-    def _wait_label(self, rows: range) -> Span | None:
-        partner = self.wait_arrows.partner_in(rows)
-        return Span(partner.label, partner.tie.role) if partner else None
 
     def _range_marks(self, rows: range, is_first_line: bool) -> Iterator[Span]:
         for operand, first, last in self.live_ranges:
@@ -278,8 +281,7 @@ class StagePane(Panel):
         room = width - Segment.get_line_length(start)
         text = self.palette.strip(self._lines.part(self._with_finds(row.spans), index), base)
         text = text.crop(self.left)
-        notes = [self._wait_label(rows), Span(row.note, "string italic")]
-        words = _fitted_notes(filter(None, notes), room - text.cell_length)
+        words = _notes(self.wait_arrows.partner_in(rows), row.note, room - text.cell_length)
         note = segments(self._with_finds(words if index == lines[-1] else []), base)
         body = self.fitted(text, room - Segment.get_line_length(note), base)
         return Strip([*start, *body, *note]).crop(0, width)
@@ -322,11 +324,13 @@ class StagePane(Panel):
             self.post_message(self.RowClicked(self, row, event.chain == 2))
 
 
-def _fitted_notes(notes: Iterable[Span], room: int) -> Spans:
-    fitted: Spans = []
-    for note in notes:
-        fitted.append(note._replace(text=_fitted_note(note.text, room - width_of(fitted))))
-    return fitted
+def _notes(partner: Partner | None, note: str, room: int) -> Spans:
+    """A tie to the cursor's instruction comes before the row's own note."""
+    label = Span("")
+    if partner:
+        text = _fitted_note(partner.label, room) or _fitted_note(partner.short_label, room)
+        label = Span(text, partner.tie.role)
+    return [label, Span(_fitted_note(note, room - len(label.text)), "string italic")]
 
 
 def _fitted_note(note: str, room: int) -> str:

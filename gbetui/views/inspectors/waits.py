@@ -73,8 +73,7 @@ def cited(explorer: Explorer, position: int, indent: str) -> Spans:
 
 
 def _sentence(partner: Partner, width: int) -> list[Spans]:
-    name = "hazard" if partner.tie is Tie.HAZARD else partner.annotation
-    lead = Span(f"{partner.tie.sign} {name}".ljust(_LEAD_COLUMNS), partner.tie.role)
+    lead = Span(partner.short_label.ljust(_LEAD_COLUMNS), partner.tie.role)
     lines = paragraph(partner.text, width, "" if partner.is_needed else "muted", [lead], True)
     return [clickable(line, f"instruction({partner.position})") for line in lines]
 
