@@ -166,7 +166,7 @@ def float_aligned(info: InstructionInfo) -> Faults:
 @FAMILY.rule(
     "float-no-arf",
     "With a float destination or a 64-bit operand, no architecture register is named but null "
-    "and the accumulators.",
+    "and the accumulators. A qword may still be narrowed into one.",
     move_as_integers,
     move_as_dwords,
     copy_source,
@@ -174,7 +174,9 @@ def float_aligned(info: InstructionInfo) -> Faults:
     targets=FROM_XE_HPG,
 )
 def float_no_arf(info: InstructionInfo) -> Faults:
-    for access in info.accesses:
+    has_floats = any(type.is_float for type in info.types.values())
+    narrows_qword = not has_floats and info.types.get("dst") not in QWORDS
+    for access in info.sources if narrows_qword else info.accesses:
         if access.file not in _PLAIN_FILES and (work := _aligned_work(info)):
             kind = storage_kind(access.operand)
             yield Fault(f"{access.name} is {kind}, which cannot go with {work}", access.name)
