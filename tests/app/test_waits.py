@@ -166,6 +166,15 @@ async def test_code_that_no_device_takes_is_refused_for_that_reason(tmp_path):
 
 
 @drives_app
+async def test_a_target_that_only_ocloc_compiles_for_shows_the_whole_command(tmp_path):
+    async with opened(saved(tmp_path, "k.cl", SCALE), SMALL) as user:
+        await user.do("pick_target")
+        await user.enter("xe2")
+        await user.do("zoom_inspector")
+        assert user.words("ocloc compile -device lnl") and user.words("-output_no_suffix")
+
+
+@drives_app
 async def test_the_waits_follow_an_edit_and_the_fix_key_mends_the_hazard():
     async with playground(starter_for(XE2), XE2) as user:
         await user.press("down", "end", "left", "left")

@@ -48,6 +48,8 @@ def error_lines(error: Error, width: int, folders: Sequence[str] = ()) -> list[S
     hidden = [*folders, *folders_of([error.location.file] if error.location else [])]
     lines = paragraph(without_folders(headline(error), hidden), width, "error bold")
     detail = without_folders(error.detail, hidden)
+    if not error.line:  # advice, such as a command, and no excerpt whose columns matter
+        return lines + paragraphs(detail, width)
     return lines + [[Span(line.expandtabs())] for line in detail.splitlines()]
 
 
