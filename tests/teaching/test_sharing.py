@@ -38,7 +38,7 @@ async def test_every_export_has_the_source_as_typed(tmp_path, monkeypatch, no_co
     async with opened(saved(tmp_path, awkward.NAME, awkward.SOURCE)) as user:
         await user.press("z")
         seen = [line.rstrip() for line in user.lines[:-1]]
-        assert awkward.SHOWN in seen[3]
+        assert awkward.SHOWN in seen[4]
         for kind in ("Text", "Picture", "Web page"):
             await export(user, kind, "out")
         assert "Wrote out.html" in user.lines[-1]
