@@ -1,6 +1,6 @@
 """The simulator's CPU time on ocloc's code for each later target, beside that on its Gen9 code.
 
-A kernel's launch is the smallest power of two of work-items that takes a tenth of a second on Gen9.
+A kernel's launch is the smallest power of two of work-items that takes 40 ms on Gen9.
 A time is the least of the rounds, on one thread. It includes setting up the launch and predecoding.
 Every result is checked against PoCL's. A target is left out if its ocloc is not there, and a kernel
 if ocloc does not build it for that target.
@@ -22,7 +22,7 @@ from benchmarks.workloads import FEWEST_ITEMS, Workload, source_path
 from tests.encode.ocloc import intel_executable
 
 LATER_TARGETS = (XE_LP, XE_HPG, XE_LPG, XE2)
-GEN9_SECONDS = 0.1
+GEN9_SECONDS = 0.04
 MEAN_TARGET = 1.3
 
 
