@@ -1,6 +1,6 @@
 """What is said of a variable, beside its values or in their place. It needs no compiler."""
 
-UNSET = "unset"
+NOT_SET = "not set yet"
 OPTIMISED_AWAY = "optimised away"
 SPILLED = "spilled to scratch"
 IN_MEMORY = "in private memory"

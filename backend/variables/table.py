@@ -23,7 +23,7 @@ from backend.variables import formulas
 from backend.variables.bindings import Binding, Bindings, DebugRecord, Position, Visible
 from backend.variables.debug_info import debug_info
 from backend.variables.formulas import Formula, Recovery
-from backend.variables.notes import OPTIMISED_AWAY, POINTS_TO_START, UNSET
+from backend.variables.notes import NOT_SET, OPTIMISED_AWAY, POINTS_TO_START
 from backend.variables.points import statements_at, statements_of
 from backend.variables.staleness import RecordFilter
 from backend.variables.storage import Storage
@@ -104,7 +104,7 @@ class VariableTable:
         members = list(itertools.islice(members_of(self._metadata, type), MAX_MEMBERS))
         whole = partial(SourceVariable, name, visible.function, name_of(self._metadata, type))
         if binding is None or not members:
-            yield whole(note=UNSET if members else "of a type that cannot be shown")
+            yield whole(note=NOT_SET if members else "of a type that cannot be shown")
             return
         if is_pointer(self._metadata, type) and (argument := self._argument(binding)):
             yield whole(note=f"{POINTS_TO_START} {argument}")

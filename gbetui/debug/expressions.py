@@ -38,7 +38,10 @@ _CONSTANTS: dict[str, np.generic] = {
     "true": np.int32(1),
     "false": np.int32(0),
     "inf": np.float32("inf"),
+    "infinity": np.float32("inf"),
     "INFINITY": np.float32("inf"),
+    "nan": np.float32("nan"),
+    "NAN": np.float32("nan"),
 }
 _ADVICE = {
     "=": "to compare, write ==",
@@ -162,8 +165,9 @@ class _Parser:
 
 
 def _number(word: str) -> np.generic:
-    """An integer has the first of C's types that holds it."""
-    if found := _INTEGER.fullmatch(word.lower()):
+    """An integer has the first of C's types that holds it. Python's spellings will do too."""
+    plain = re.sub("^0o", "0", word.lower().replace("_", ""))
+    if found := _INTEGER.fullmatch(plain):
         digits, suffix = found.groups()
         is_decimal = not digits.startswith("0")
         value = int(digits, 8 if digits.isdecimal() and not is_decimal else 0)
@@ -176,7 +180,7 @@ def _number(word: str) -> np.generic:
             if value <= np.iinfo(each).max and not ("l" in suffix and np.iinfo(each).bits < 64):
                 return each(value)
         raise Error(f"{word[:30]} has more than 64 bits")
-    if (found := _FLOAT.fullmatch(word.lower())) and not word.isdecimal():
+    if (found := _FLOAT.fullmatch(plain)) and not plain.isdecimal():
         with np.errstate(over="ignore"):
             return np.float32(found[1]) if found[2] else np.float64(found[1])
     raise Error(f"{word[:30]} is not a number")

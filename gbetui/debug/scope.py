@@ -78,9 +78,9 @@ class Scope:
         if not own:
             return None
         for length in reversed(range(len(selectors) + 1)):
-            wanted = name + spelled(selectors[:length])
+            wanted = _numbered(name, selectors[:length])
             # Of several with one name, the last is in the innermost block.
-            if found := [each for each in own if each.name == wanted]:
+            if found := [each for each in own if _numbered(*split(each.name)) == wanted]:
                 return found[-1], selectors[length:]
         names = ", ".join(each.name for each in own[:_MAX_NAMES])
         raise UnavailableError(f"there is no value {name}{spelled(selectors)}; there are {names}")
@@ -151,6 +151,11 @@ class Scope:
 
 def spelled(selectors: Sequence[Selector]) -> str:
     return "".join(each if isinstance(each, str) else f"[{each}]" for each in selectors)
+
+
+def _numbered(name: str, selectors: Sequence[Selector]) -> tuple[Selector, ...]:
+    """The same for `v.z`, `v.s2` and `v[2]`."""
+    return name, *(component_number(each) if isinstance(each, str) else each for each in selectors)
 
 
 def split(text: str) -> tuple[str, list[Selector]]:

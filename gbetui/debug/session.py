@@ -87,7 +87,7 @@ class Session:
         self._points = Points(self._run, self._follower)
         self._finding_stops = FindingStops(self._run, self._follower)
         self._writers = Writers(self._run, self._follower)
-        self.stops_at_findings = True
+        self.stops_at_findings = False
         self.stage = code.stage
         self.instructions = self._run.instructions
         self.stop = _START
@@ -235,7 +235,7 @@ class Session:
         return self._points.add_watchpoint(place)
 
     def expect(self, findings: Iterable[Finding]) -> None:
-        """Lets `resume` stop at those of a whole run too, such as the races that its checks found.
+        """Adds those of a whole run, such as its races, to the findings that can stop `resume`.
 
         That run must be of this code, at this stage, with the same launch.
         """
@@ -294,7 +294,7 @@ class Session:
 
     @move
     def resume(self, *, control: Control = None) -> Stop:
-        """To the next breakpoint, watchpoint or finding of any thread, or to the end."""
+        """To any thread's next breakpoint or watchpoint; with `stops_at_findings`, or finding."""
         traps = [*self._points.traps.values()]
         search = (
             self._finding_stops.next_stop if self.stops_at_findings else self._timeline.next_hit

@@ -50,6 +50,7 @@ class Debuggee:
         self._spec = spec
         self.run = run
         self.session = self.new_session()
+        self.session.stops_at_findings = True
         if run and code.words:  # its checks may have found more than a session's do
             self.session.expect(run.findings)
         self.is_edited = False

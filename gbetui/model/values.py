@@ -19,7 +19,7 @@ from gbetui.run.buffers import format_number
 from gbetui.run.data.registers import DTYPES
 
 HEX = "hex"
-UNSET = notes.UNSET
+UNSET = "unset"
 FLAG_BITS = 16  # of a flag subregister
 _DWORD = 4
 _BLOCKS = (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED)

@@ -70,7 +70,7 @@ def test_each_kind_of_variable_is_shown_with_its_value(stage, without):
                 seen.add(name)
     assert seen == set(TRUTH) - (set() if without else {"table"})
     assert notes["o"] == {"points to the start of o"}
-    assert "unset" in notes["v"]
+    assert "not set yet" in notes["v"]
 
 
 def test_an_index_whose_high_half_is_never_computed_says_so():

@@ -50,9 +50,7 @@ def code(request):
 
 
 def start(rounds=12):
-    session = our_kernel().debug(80, 40, *arguments(rounds))
-    session.stops_at_findings = False  # its last line writes past the end
-    return session
+    return our_kernel().debug(80, 40, *arguments(rounds))
 
 
 def bare(text, **registers):
@@ -132,7 +130,6 @@ def stops(session, move):
 
 def test_both_directions_meet_the_same_stops(code):
     session = code[0].debug(80, 40, *arguments(), stage=code[1])
-    session.stops_at_findings = False
     session.break_at(len(session.instructions) - 1)
     session.watch("p[1]")
     forwards = [moment for moment, _ in stops(session, session.resume)]

@@ -37,7 +37,9 @@ def compiled(source, *options):
 
 
 def faulty(rounds=4):
-    return compiled(FAULTY).debug(32, 16, np.ones(32, np.int32), np.zeros(32, np.int32), rounds)
+    session = compiled(FAULTY).debug(32, 16, np.ones(32, np.int32), np.zeros(32, np.int32), rounds)
+    session.stops_at_findings = True
+    return session
 
 
 def trail(move):
@@ -55,8 +57,11 @@ def test_continuing_stops_once_at_each_fault_in_both_directions():
     stop = session.resume()
     assert "read of a[32]" in stop.message and session.line == 4
     assert not all(access.is_inside for access in session.effect().accesses)
-    session.stops_at_findings = False
-    assert session.resume().reason == "finished"
+
+
+def test_resuming_runs_past_findings_by_default():
+    session = compiled(FAULTY).debug(32, 16, np.ones(32, np.int32), np.zeros(32, np.int32), 4)
+    assert session.resume().reason == "finished" and len(session.findings) == 2
     assert session.resume_back().reason == "start"
 
 
@@ -64,6 +69,7 @@ def test_a_finding_ends_a_run_that_would_go_on_for_long():
     session = compiled(FAULTY).debug(
         16, 16, np.ones(16, np.int32), np.zeros(32, np.int32), 2**31 - 1
     )
+    session.stops_at_findings = True
     assert session.resume().reason == "finding" and session.executed < 100
 
 
@@ -80,6 +86,7 @@ def test_a_race_that_a_checked_run_found_stops_the_session():
     findings = kernel.run(16, 16, np.zeros(8, np.int32), check=True).findings
     session = kernel.debug(16, 16, np.zeros(8, np.int32))
     session.expect(findings)
+    session.stops_at_findings = True
     assert session.resume().finding.rule == "data-race"
     assert session.resume().reason == "finished"
 
@@ -113,6 +120,10 @@ def bodies(options=""):
         ("gid && 12 / gid == 2", 5),
         ("get_global_id(0) == 11", 11),
         ("gid > 99", None),
+        ("gid == 1_0", 10),
+        ("gid == 0o11", 9),
+        ("p[gid].mass == nan", None),
+        ("x[3].0:d == 7", None),
     ],
 )
 def test_a_condition_means_what_it_does_in_c(condition, item):
@@ -147,6 +158,20 @@ def test_a_condition_means_what_it_does_in_c(condition, item):
 def test_a_bad_condition_is_refused_with_its_reason(condition, words):
     with pytest.raises(gbetui.Error, match=words):
         bodies().break_at(line=12, condition=condition)
+
+
+@pytest.mark.parametrize("part", ["v.z", "v.s2", "v[2]"])
+def test_a_component_has_all_its_names_where_the_others_are_optimised_away(part):
+    source = """kernel void k(global float4 *p, global float *o) {
+        float4 v = p[get_global_id(0)] * 3; o[16] = dot(v, v);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        o[get_global_id(0)] = v.z;
+    }"""
+    p = np.arange(64, dtype=np.float32)
+    session = compiled(source).debug(16, 16, p, np.zeros(17, np.float32))
+    session.break_at(line=4, condition=f"{part} == 30")
+    assert session.resume().reason == "breakpoint" and session.work_item == (2,)
+    assert "v.z" in [each.name for each in session.variables()]
 
 
 def test_a_condition_without_an_answer_stops_and_says_why():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from backend.isa.operands import VirtualFlag
+from backend.variables.notes import NOT_SET
 from gbetui.base.text import describe_numbers, describe_span
 from gbetui.debug.records import VariableView, WorkItem
 from gbetui.model.debug_state import DebugState, ValueHistory, Visit, spelled
@@ -242,7 +243,8 @@ def _note_lines(state: DebugState, width: int) -> Iterator[Spans]:
     names: dict[str, list[str]] = {}
     for variable in state.variables:
         if not (variable.name in state.memories and variable.note.endswith(f" {variable.name}")):
-            names.setdefault(variable.note, []).append(variable.name)
+            note = UNSET if variable.note == NOT_SET else variable.note
+            names.setdefault(note, []).append(variable.name)
     unset_flags = (name for name in _flags_in_use(state) if is_flag_unset(state.thread.flags[name]))
     names.setdefault(UNSET, []).extend(unset_flags)
     notes = [f"{', '.join(own)}: {note}" for note, own in names.items() if note and own]
