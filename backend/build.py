@@ -16,6 +16,7 @@ from backend.ra.placement import Placement
 
 if TYPE_CHECKING:  # opening a binary needs none of the compiler
     from backend.frontend.llvm.module import Module
+    from backend.frontend.probes import ValueFlow
     from backend.frontend.translation import Translation
     from backend.frontend.versions import VariableKey, Versions
     from backend.ir.function import Function
@@ -34,6 +35,7 @@ class MarkedLlvm(NamedTuple):
 
     modules: Mapping[str, Module]  # by kernel
     versions: Mapping[VariableKey, Versions]
+    flow: ValueFlow
 
 
 @dataclass(slots=True)

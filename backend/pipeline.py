@@ -390,16 +390,16 @@ def _marked_llvm(
 ) -> MarkedLlvm | None:
     from backend.frontend.versions import mark_versions  # only the debugger and the app need it
 
-    versions = {}
+    notes = []
 
     def mark(llvm: str) -> str:
-        marked, found = mark_versions(llvm)
-        versions.update(found)
+        marked, versions, flow = mark_versions(llvm)
+        notes.append((versions, flow))
         return marked
 
     try:
         llvm = compile_in_two_steps(text, path, parsed, mark)
-        return MarkedLlvm(_read_llvm(llvm, path, parsed, options).modules, versions)
+        return MarkedLlvm(_read_llvm(llvm, path, parsed, options).modules, *notes[0])
     except Error:  # a header has changed since
         return None
 

@@ -19,6 +19,7 @@ from backend.base.errors import Location
 from backend.frontend.llvm.metadata import Metadata
 from backend.frontend.llvm.module import NAME, Module
 from backend.frontend.llvm.tokens import plain_name
+from backend.frontend.probes import Prober, ValueFlow
 
 SHADOW = "@version"  # follows the variable's name
 WITNESS = "@assigned"  # likewise, and then a version. Its record only shows that it has survived
@@ -50,7 +51,7 @@ def key_of(metadata: Metadata, variable: str) -> VariableKey:
 
 
 def is_companion(metadata: Metadata, variable: str) -> bool:
-    """Whether it is a shadow or a witness, and none of the user's."""
+    """Whether it is a shadow, a witness or a probe, and none of the user's."""
     return "@" in metadata.fields(variable).get("name", "")
 
 
@@ -121,11 +122,11 @@ class _Declared:
     events: dict[_Block, list[_Event]] = field(default_factory=lambda: defaultdict(list))
 
 
-def mark_versions(llvm: str) -> tuple[str, dict[VariableKey, Versions]]:
+def mark_versions(llvm: str) -> tuple[str, dict[VariableKey, Versions], ValueFlow]:
     """Needs clang's output from before any pass, where every variable is still in memory."""
     marker = _Marker(llvm)
     marked = _FUNCTION.sub(marker.marked, llvm.replace(_PRIVATE_SPACE, "!DIExpression()"))
-    return "\n".join([marked, *marker.nodes, ""]), dict(marker.versions)
+    return "\n".join([marked, *marker.nodes, ""]), dict(marker.versions), marker.prober.flow
 
 
 class _Marker:
@@ -136,13 +137,19 @@ class _Marker:
         last = max(map(int, re.findall(r"(?m)^!(\d+) =", llvm)), default=0)
         self._numbers = itertools.count(last + 1)  # of nodes and of versions
         self._type = self._node('!DIBasicType(name: "int", size: 32, encoding: DW_ATE_signed)')
+        self.prober = Prober(self._numbers, self._variable)
+        self._reads: dict[int, int] = {}  # the version that each line of the function loads
+        self._writes: dict[int, int] = {}
 
     def marked(self, function: re.Match[str]) -> str:
         lines = function[0].split("\n")
         blocks, variables = _read_function(lines, self._metadata)
-        for variable in variables:
-            for index, record in self._records(variable, blocks):
-                lines[index] += f"\n    {record}"
+        self._reads.clear()
+        self._writes.clear()
+        records = [each for variable in variables for each in self._records(variable, blocks)]
+        records += self.prober.records(lines, self._reads, self._writes)
+        for index, record in records:
+            lines[index] += f"\n    {record}"
         return "\n".join(lines)
 
     def _node(self, text: str) -> str:
@@ -152,11 +159,12 @@ class _Marker:
 
     def _companion(self, variable: _Declared, suffix: str) -> str:
         """A new variable in the same scope."""
-        fields = self._metadata.fields(variable.node)
-        name = fields.get("name", '""')[:-1] + suffix + '"'
-        return self._node(
-            f"!DILocalVariable(name: {name}, scope: {fields['scope']}, type: {self._type})"
-        )
+        name = self._metadata.fields(variable.node).get("name", '""')[1:-1]
+        return self._variable(name + suffix, variable.node)
+
+    def _variable(self, name: str, neighbour: str) -> str:
+        scope = self._metadata.fields(neighbour)["scope"]
+        return self._node(f'!DILocalVariable(name: "{name}", scope: {scope}, type: {self._type})')
 
     def _records(self, variable: _Declared, blocks: list[_Block]) -> Iterator[tuple[int, str]]:
         """Each with the index of the line that it follows. It also fills in the `Versions`."""
@@ -188,21 +196,32 @@ class _Marker:
         versions.has_parts |= variable.is_aggregate
         last_writes = rounds | last_writes
         on_entry = _versions_on_entry(blocks, last_writes, merge_of)
+        flow = self.prober.flow
         for block, version in on_entry.items():
             if version == merge_of[block]:
                 arriving = (last_writes.get(p, on_entry[p]) for p in block.predecessors)
                 versions.merges[version] = frozenset(arriving)
+                flow.inputs[version] |= versions.merges[version]
+                flow.merges.add(version)
                 if block in live:  # otherwise LLVM makes no phi, and no record of the variable
                     yield block.start - 1, record(shadow, version)
             if block in rounds:
+                flow.inputs[rounds[block]].add(version)
                 version = rounds[block]
                 yield block.start - 1, record(shadow, version)
             own = {event.at: (event, n) for event, n in writes.get(block, {}).items()}
+            accesses = {event.at for event in variable.events.get(block, ())}
             for index, line, column in block.places:
                 versions.note(version, line, column)
                 if index not in own:
+                    if index in accesses:
+                        self._reads[index] = version
                     continue
+                earlier = version
                 event, version = own[index]
+                self._writes[index] = version
+                if event.effect is _Effect.CHANGES:
+                    flow.inputs[version].add(earlier)
                 versions.note(version, line, column)
                 yield index, record(shadow, version)
                 if event.effect is _Effect.DECLARES:

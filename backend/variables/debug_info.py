@@ -8,6 +8,7 @@ from backend.base.provenance import Origin
 from backend.build import KernelBuild
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Definition, Operand, Statement
+from backend.frontend.probes import ValueFlow
 from backend.frontend.translate.datum import Datum, from_bits, from_elements
 from backend.frontend.versions import VariableKey, Versions
 
@@ -19,7 +20,7 @@ class DebugInfo:
     values: Mapping[str, Datum]  # what this kernel's values became in GBE IR
     origins: Mapping[Origin, Origin] = field(default_factory=dict)  # by the compiled statement's
     versions: Mapping[VariableKey, Versions] | None = None  # None if there is no source
-    is_marked: bool = False  # the records say which version they describe
+    flow: ValueFlow | None = None  # None unless the records are the marked ones
 
     def datum(self, operand: Operand) -> Datum | None:
         type, value = operand
@@ -46,7 +47,7 @@ def debug_info(build: KernelBuild) -> DebugInfo:
     values = {name: own.values[twin] for name, twin in names.items() if twin in own.values}
     pairs = zip(own.kernel.statements(), kernel.statements(), strict=True)
     origins = {compiled.origin: twin.origin for compiled, twin in pairs}
-    return DebugInfo(module, kernel, values, origins, marked.versions, is_marked=True)
+    return DebugInfo(module, kernel, values, origins, marked.versions, marked.flow)
 
 
 def _matching_names(marked: Definition, compiled: Definition) -> dict[str, str] | None:

@@ -66,8 +66,18 @@ _DWARF_OPERATIONS = {
 }
 
 
-def _fixed(number: int, width: int) -> Formula:
+def fixed(number: int, width: int) -> Formula:
     return Formula(width, width, lambda _: number)
+
+
+def constant_of(value: Formula) -> int:
+    """For one that reads no register."""
+    return value.number(lambda _: 0)
+
+
+def settled(value: Formula) -> Formula:
+    """The same, worked out once. It must read no register."""
+    return fixed(constant_of(value), value.width)
 
 
 def resized(value: Formula, width: int, signed: bool = False) -> Formula:
@@ -91,7 +101,7 @@ def part_of(value: Formula, start: int, width: int) -> Formula | None:
     return Formula(width, known, lambda fetch: value.number(fetch) >> start, value.is_stored)
 
 
-def _combined(opcode: Opcode, left: Formula, right: Formula, signed: bool) -> Formula | None:
+def combined(opcode: Opcode, left: Formula, right: Formula, signed: bool) -> Formula | None:
     is_whole = left.is_whole and right.is_whole
     has_low_bits = opcode in _FROM_LOW_BITS and (opcode is not Opcode.SHL or right.is_whole)
     if not (is_whole or has_low_bits):
@@ -115,6 +125,12 @@ def _chosen(condition: Formula, if_true: Formula, if_false: Formula) -> Formula:
 
 def of_expression(expression: Sequence[str], operands: Sequence[Formula]) -> Formula | None:
     """LLVM describes a value that it deleted by a DWARF expression over those that it kept."""
+    stack = stack_after(expression, operands)
+    return stack[-1] if stack else None
+
+
+def stack_after(expression: Sequence[str], operands: Sequence[Formula]) -> list[Formula]:
+    """Empty if the expression cannot be worked out."""
     stack: list[Formula | int] = [] if "DW_OP_LLVM_arg" in expression else [operands[0]]
     operations = iter(expression)
     is_signed = False
@@ -135,9 +151,10 @@ def of_expression(expression: Sequence[str], operands: Sequence[Formula]) -> For
             result = resized(value, int(next(operations)), is_signed)
             is_signed = next(operations) == "DW_ATE_signed"
         if result is None:
-            return None
+            return []
         stack.append(result)
-    return stack[-1] if isinstance(stack[-1], Formula) else None
+    values = [each for each in stack if isinstance(each, Formula)]
+    return values if len(values) == len(stack) else []
 
 
 def _binary(opcode: Opcode, left: Formula | int, right: Formula | int) -> Formula | None:
@@ -146,9 +163,9 @@ def _binary(opcode: Opcode, left: Formula | int, right: Formula | int) -> Formul
     if len(widths) != 1:
         return None
     first, second = (
-        _fixed(each, *widths) if isinstance(each, int) else each for each in (left, right)
+        fixed(each, *widths) if isinstance(each, int) else each for each in (left, right)
     )
-    return _combined(opcode, first, second, signed=opcode is Opcode.ASR)
+    return combined(opcode, first, second, signed=opcode is Opcode.ASR)
 
 
 class Recovery:
@@ -170,7 +187,7 @@ class Recovery:
 
     def formula(self, value: Value, depth: int = 0) -> Formula | None:
         if isinstance(value, Constant):
-            return _fixed(value.bits, value.family)
+            return fixed(value.bits, value.family)
         if (value, depth) not in self._found:
             best = None
             for each in filter(None, self._candidates(value, depth)):
@@ -201,7 +218,7 @@ class Recovery:
         if is_split:
             return part_of(sources[0], i.dsts.index(value) * value.family, value.family)
         if is_exact:
-            return _combined(i.opcode, sources[0], sources[1], i.type.is_signed)
+            return combined(i.opcode, sources[0], sources[1], i.type.is_signed)
         if source_type := resizes(i):
             return resized(sources[0], value.family, source_type.is_signed)
         return _chosen(*sources) if i.opcode is Opcode.SEL else sources[0]

@@ -13,6 +13,7 @@ from backend.frontend.llvm.syntax import Statement
 from backend.frontend.versions import SHADOW, UNDECLARED, WITNESS, Versions, key_of
 from backend.variables.bindings import Binding, Bindings, DebugRecord, Instance, Position, Visible
 from backend.variables.debug_info import DebugInfo
+from backend.variables.rewrites import Rewrites
 
 _LOST = -1  # the version after a shadow's record that LLVM has emptied
 _CHOOSING_INTRINSICS = ("llvm.smax", "llvm.smin", "llvm.umax", "llvm.umin", "llvm.abs")
@@ -27,6 +28,7 @@ class RecordFilter:
         # Shadows and witnesses, by their scopes and names.
         self._companions = {self._identity(each): each for each in bindings.records}
         self._on_entry = cache(self._solve)
+        self._rewrites = info.flow and Rewrites(info, bindings, info.flow)
 
     def versions_of(self, visible: Visible) -> Versions | None:
         key = key_of(self._metadata, visible.instance.variable)
@@ -51,7 +53,9 @@ class RecordFilter:
         if shadow is None or is_elsewhere:
             is_set = versions.is_parameter or possible <= versions.assignments.keys()
             is_constant = is_set and not versions.is_reassigned
-            return (binding or ()) if is_constant else _emptied(binding, keeps_memory=not shadow)
+            if is_constant:
+                return self._intact(binding or (), frozenset(versions.assignments))
+            return _emptied(binding, keeps_memory=not shadow)
         reached = [self._reached(shadow, place) for place in places]
         current = []
         for record in binding or ():
@@ -67,7 +71,19 @@ class RecordFilter:
                 )
             current.append(record if is_current else record._replace(operands=()))
         is_unset = all(each <= versions.unset for each in reached)
-        return None if is_unset and possible & versions.unset else tuple(current)
+        if is_unset and possible & versions.unset:
+            return None
+        return self._intact(current, frozenset[int]().union(*reached))
+
+    def _intact(self, records: Sequence[DebugRecord], versions: frozenset[int]) -> Binding:
+        """Empties those whose value LLVM has changed."""
+        rewrites = self._rewrites
+        return tuple(
+            each._replace(operands=())
+            if rewrites and not rewrites.is_intact(each, versions)
+            else each
+            for each in records
+        )
 
     def _identity(self, instance: Instance) -> tuple[str, str, str]:
         name = key_of(self._metadata, instance.variable).name

@@ -9,6 +9,8 @@ from tests.compiler.traced_kernels import compare
 SEEDS = {
     3: "private memory at an endif",
     18: "a rewritten phi",
+    38: "a constant that lost its unused high bit",
+    46: "a subtraction folded into a phi",
     44: "an unrolled round without records",
     59: "a phi's copy, and a dead store",
     113: "dead stores of an initialiser",
@@ -18,6 +20,12 @@ SEEDS = {
 @pytest.mark.parametrize("seed", SEEDS, ids=SEEDS.values())
 def test_what_is_shown_is_a_state_of_the_source_on_that_line(seed):
     counts, wrong = compare(seed)
+    assert wrong == [] and counts["shown"] > counts["in scope"] / 3
+
+
+@pytest.mark.parametrize("seed", [1004, 1007, 1104])
+def test_a_value_of_which_only_some_bits_are_used_is_right_or_hidden(seed):
+    counts, wrong = compare(seed, masks=True)
     assert wrong == [] and counts["shown"] > counts["in scope"] / 3
 
 

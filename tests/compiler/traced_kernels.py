@@ -20,11 +20,13 @@ import gbetui
 ITEMS = 8
 _MAX_STOPS = 600
 _SPILLING_STRIDE = 23  # instructions; such a kernel has many of them, and many variables
+_MASKING = 1000  # the first seed whose kernel uses only some bits of its values
 _BALLAST = 70  # values that are live together, in a kernel that is to spill
 
 
 class Generator:
-    def __init__(self, seed, spills):
+    def __init__(self, seed, spills, masks=False):
+        self.masks = masks  # so that only some bits of most values are used
         self.random = random.Random(seed)
         self.lines = []
         self.model = []
@@ -56,7 +58,7 @@ class Generator:
             text = f"out[id + 48] ^= {name} + src[id]"
             self.emit(f"{text};", text)
         for number, name in enumerate(self.random.sample(self.scalars + self.cells, 4)):
-            self.assign(f"out[id + {8 * number}]", "=", name)
+            self.assign(f"out[id + {8 * number}]", "=", f"{name} & 63" if masks else name)
         self.emit("}")
 
     def source(self):
@@ -85,6 +87,13 @@ class Generator:
         return f"{prefix}{self.count}"
 
     def value(self, depth=2):
+        whole = self.whole_value(depth)
+        if not (self.masks and self.random.random() < 0.4):
+            return whole
+        shapes = ["({} & 255)", "({} << 9)", "({} | 65792)", "({} + 65537)", "(7 - {})"]
+        return self.random.choice([*shapes, "(({} & 65535) >> 3)"]).format(whole)
+
+    def whole_value(self, depth):
         choose = self.random.choice
         kind = self.random.random()
         if kind < 0.15:
@@ -175,9 +184,9 @@ def modelled(generator, seed):
     return states, names["out"]
 
 
-def compare(seed, options="", stage="binary", spills=False):
+def compare(seed, options="", stage="binary", spills=False, masks=False):
     """The counts of what was shown, and a line for each disagreement."""
-    generator = Generator(seed, spills)
+    generator = Generator(seed, spills, masks)
     states, results = modelled(generator, seed)
     kernel = gbetui.compile(generator.source(), options, simd=16 if spills else 8)["k"]
     session = kernel.debug(ITEMS, ITEMS, *arguments(seed), stage=stage)
@@ -217,7 +226,7 @@ def main(first, count):
     for seed in range(first, first + count):
         options = "-cl-opt-disable" if seed % 5 == 0 else ""
         stage = "select" if seed % 7 == 0 else "binary"
-        counts, wrong = compare(seed, options, stage, spills=seed % 20 == 1)
+        counts, wrong = compare(seed, options, stage, spills=seed % 20 == 1, masks=seed >= _MASKING)
         totals += counts
         for line in wrong:
             print(f"seed {seed}: {line}", flush=True)
