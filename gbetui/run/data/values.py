@@ -25,6 +25,7 @@ GENERATORS = {  # each with the numbers that may follow its count
     "random": ("LOW", "HIGH", "SEED"),
     "uniform": ("LOW", "HIGH", "SEED"),
 }
+MEMBERS = "members:"  # in the place of a type: each member of a struct takes its own
 _PIECE = 1 << 16  # numbers are made so many at a time, as they start out 8 bytes wide
 _UNSIGNED_NAMES = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
@@ -87,6 +88,8 @@ def typed(parameter: Parameter, text: str) -> str:
 def lacks_type(parameter: Parameter, text: str) -> bool:
     """Whether these are numbers whose bits depend on a type that nothing states."""
     if parameter.kind is ParameterKind.LOCAL or text == "null" or data_file(text):
+        return False
+    if text.startswith(MEMBERS):
         return False
     return _text_type(*_as_stated(parameter, text)) is None
 
@@ -206,7 +209,29 @@ def _type_question(parameter: Parameter, text: str) -> ValueError:
     return ValueError(f"{cause}; state the type of the numbers, as in {examples}")
 
 
+def _by_member(parameter: Parameter, text: str) -> Array:
+    """Runs a generator for each scalar of a struct, in its type. Padding and pointers are zero."""
+    if not parameter.members:
+        raise ValueError(f"{MEMBERS} needs a struct whose members are known; state a type")
+    generator, _, rest = text.partition(":")
+    if generator not in GENERATORS:
+        raise ValueError(f"{MEMBERS} takes a generator, as in {MEMBERS}random:64")
+    count = rest.partition(":")[0]
+    data = array_of(f"zeros:{count}", np.dtype(np.uint8), parameter.size, parameter.name)
+    records = data.reshape(-1, parameter.size)
+    for member in (each for each in parameter.members if not each.type_name.endswith("*")):
+        for number, start in enumerate(member.starts):
+            name = parameter.name + member.path_of(number)
+            column = array_of(text, np.dtype(member.dtype), 0, name)
+            if member.type_name.partition("[")[0] in ("bool", "_Bool"):
+                column %= 2
+            records[:, start : start + member.size] = column.view(np.uint8).reshape(-1, member.size)
+    return data.view(scalar_type(parameter))
+
+
 def _array(parameter: Parameter, text: str) -> Array:
+    if text.startswith(MEMBERS):
+        return _by_member(parameter, text.removeprefix(MEMBERS))
     stated, text = _as_stated(parameter, text)
     if file := data_file(text):
         return load_array(file, stated, own_type(stated))

@@ -11,7 +11,7 @@ from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter, ParameterKind
 from backend.isa.instruction import Code
 from backend.isa.targets import Target
-from gbetui.run.data.values import FLOAT_NAMES, Value, holds_floats, scalar_type, typed
+from gbetui.run.data.values import FLOAT_NAMES, MEMBERS, Value, holds_floats, scalar_type, typed
 from gbetui.run.inference import names
 from gbetui.run.inference.dataflow import SymbolicAccess
 from gbetui.run.inference.names import Role
@@ -117,7 +117,7 @@ class Inference:
         if is_unknown and parameter.size in FLOAT_NAMES and self.usage.is_float(index):
             return f"{FLOAT_NAMES[parameter.size]}:{names.usual_float(parameter.name)!r}"
         if parameter.dtype is None and (parameter.type_name or parameter.size > 8):
-            return "ones:1"  # a struct
+            return f"{MEMBERS}ones:1" if _is_mixed(parameter) else "ones:1"  # a struct
         if holds_floats(parameter):
             return ",".join([repr(names.usual_float(parameter.name))] * parameter.components)
         value = self._scalar(index, size, group)
@@ -159,6 +159,8 @@ class Inference:
         is_read = any(each.message.kind.reads for each in self.usage.accesses_to(index))
         if self.usage.is_written(index) and (not is_read or names.is_accumulator(parameter.name)):
             return f"{prefix}zeros:{count}"
+        if _is_mixed(parameter):
+            return f"{MEMBERS}random:{count}:1:9"
         if as_floats or holds_floats(parameter):
             return f"{prefix}random:{count}:1:9"
         if names.is_ascending(parameter.name) and scalar_type(parameter).itemsize >= _DWORD:
@@ -166,6 +168,11 @@ class Inference:
         # Small integers also serve as indexes.
         holds_bytes = parameter.dtype == "uint8" and not is_cast
         return f"{prefix}random:{count}:0:{256 if holds_bytes else 16}"
+
+
+def _is_mixed(parameter: Parameter) -> bool:
+    """Whether it is a struct whose members differ in type."""
+    return bool(parameter.members) and own_type(parameter) is None
 
 
 def _offset_or_stride(
