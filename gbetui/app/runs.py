@@ -225,9 +225,10 @@ class LaunchForm:
     def save(self) -> None:
         """A value that the form never showed is replaced only at the second asking."""
         from gbetui.run.form import differing_keys, file_parts, whole_spec
-        from gbetui.run.saving import save_launch
+        from gbetui.run.saving import save_launch, stored_bytes
 
         assert self.edits
+        before = stored_bytes(self._unit)
         spec = whole_spec(self._unit, self.edits.spec())
         stored = file_parts(self._unit, None)
         unseen = [
@@ -239,7 +240,7 @@ class LaunchForm:
         if unseen and warning != self._warning:
             self._warning = warning
             raise Error(warning, Location(launch_file_beside(self._unit.path).name))
-        self.saved_as = save_launch(self._unit, spec)
+        self.saved_as = save_launch(self._unit, spec, expected=before)
 
     def _has_shown(self, key: Key, text: str) -> bool:
         has_field = key in self._keys or key[:1] in self._keys

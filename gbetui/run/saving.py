@@ -13,7 +13,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from backend.base.errors import Error, Location
 from backend.base.files import write_atomically
-from backend.base.reading import encode_like
+from backend.base.reading import encode_like, read_bytes
 from gbetui.document.model import Unit
 from gbetui.run.data.values import with_file_name
 from gbetui.run.launch_files.reading import (
@@ -33,8 +33,17 @@ _NEW_FILE = f"# Launches for gbetui. Whatever is left out is inferred.\nversion 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
 
-def save_launch(unit: Unit, spec: LaunchSpec) -> Path:
-    """Raises Error, and writes nothing, if the spec or the file as it stands has a mistake."""
+def stored_bytes(unit: Unit) -> bytes:
+    """Those of the file that `save_launch` writes; none if it does not exist."""
+    path = launch_file_beside(unit.path)
+    return read_bytes(path) if path.exists() else b""
+
+
+def save_launch(unit: Unit, spec: LaunchSpec, expected: bytes | None = None) -> Path:
+    """Raises Error, and writes nothing, if the spec or the file as it stands has a mistake.
+
+    Likewise if the file no longer has the `expected` bytes, on which the spec rests.
+    """
     first_guess(unit, spec.over(LaunchSpec(), file=NO_FILE))
     path = launch_file_beside(unit.path)
     old = TomlFile(str(path)) if path.exists() else None
@@ -43,6 +52,8 @@ def save_launch(unit: Unit, spec: LaunchSpec) -> Path:
     if text is None:
         message = f"cannot save into this layout; give the kernel a [{KERNELS}.{unit.name}] table"
         raise Error(message, Location(str(path)))
+    if expected is not None and stored_bytes(unit) != expected:
+        raise Error("another program has just changed it; save again", Location(str(path)))
     write_atomically(path, encode_like(text, old.data if old else b""))
     return path
 

@@ -91,6 +91,7 @@ class Form(ModalScreen[str | None]):
         self._rows: list[_FieldRow] = []
         self._index = 0
         self._failure = ""
+        self._refusal = ""  # of a save. It may be a question, so only the user's keys clear it
         self._reviewed = asyncio.Event()
         self._heading = Bar("title", base="")
         self._heading.show([Span(" "), Span(f" {title} ", "selected")])
@@ -138,10 +139,12 @@ class Form(ModalScreen[str | None]):
     def action_choose(self, index: int) -> None:
         self._go_to(index)
         if not self.is_busy and self._texts() != [field.text for field in self._fields]:
+            self._refusal = ""
             self._start_review(None)
 
     def action_finish(self, ending: str) -> None:
         if self._rows and not self.is_busy:
+            self._refusal = ""
             self._start_review(ending)
 
     def _texts(self) -> list[str]:
@@ -159,9 +162,13 @@ class Form(ModalScreen[str | None]):
         self._draw()
 
     async def _review(self, texts: Sequence[str] | None, ending: str | None) -> None:
+        is_saving = False
+
         def work() -> Sequence[Field]:
+            nonlocal is_saving
             fields = self._model.review(texts)
             if ending == "save" and not any(field.problem for field in fields):
+                is_saving = True
                 self._model.save()
             return fields
 
@@ -169,6 +176,8 @@ class Form(ModalScreen[str | None]):
             self._fields = await asyncio.wrap_future(in_background(work))
         except Exception as failure:
             self._failure = headline(as_error(failure))
+            if is_saving:
+                self._refusal = self._failure
         else:
             self._failure = ""
             for row, sent, field in zip(self._rows, texts or (), self._fields, strict=False):
@@ -197,7 +206,7 @@ class Form(ModalScreen[str | None]):
         for index, row in enumerate(self._rows):
             row.show(self._fields[index], index == self._index)
         field = self._fields[self._index] if self._fields else Field("", "", "", "")
-        problem = self._failure or field.problem
+        problem = self._failure or field.problem or self._refusal
         width = self._advice.body_width
         advice = paragraph(problem, width, "error bold", [_MARK, Span(" ")]) if problem else []
         self._advice.show([], advice + paragraph(field.hint, width, "muted"))

@@ -161,6 +161,21 @@ async def test_saving_asks_before_it_replaces_a_value_that_the_form_did_not_show
 
 
 @drives_app
+async def test_the_question_before_saving_outlasts_the_form_catching_up_with_the_file(tmp_path):
+    launch = saved(tmp_path, "k.launch.toml", LAUNCH)
+    edited = LAUNCH.replace("a = 1", "a = 7")
+    async with opened(saved(tmp_path, "k.cl", FILL)) as user:
+        await user.press(*TO_A, "3")
+        launch.write_text(edited)
+        await user.press("ctrl+s")
+        launch.write_text(edited.replace("b = 2", "b = 987"))
+        await user.until(lambda: re.search(r" b +987", user.text) and not user.is_busy)
+        assert user.words("saving would replace its a = 7")
+        await user.press("ctrl+s")
+    assert stored_arguments(launch) == {"a": 3, "b": 987}
+
+
+@drives_app
 async def test_only_a_run_without_findings_gets_a_tick(tmp_path):
     path = saved(tmp_path, "k.cl", COUNT)
     for elements, verdict in ((4, "✓ simulated"), (2, "! simulated")):

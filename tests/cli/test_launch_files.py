@@ -143,6 +143,13 @@ def test_a_file_with_a_mistake_is_not_overwritten(add, tmp_path, text):
     assert raised.value.line and path.read_text() == text
 
 
+def test_a_file_that_changed_while_the_launch_was_checked_is_not_overwritten(add, tmp_path):
+    path = saved(tmp_path, "k.launch.toml", EDITED)
+    with pytest.raises(Error, match="just changed"):
+        save_launch(add, LaunchSpec((2,)), expected=b"")
+    assert path.read_text() == EDITED
+
+
 def test_a_form_shows_what_is_given_and_names_every_mistake(add, tmp_path):
     saved(tmp_path, "k.launch.toml", EDITED)
     fields = {field.label: field for field in fields_of(add, LaunchSpec())}
