@@ -91,6 +91,25 @@ async def test_a_breakpoint_follows_its_line_through_edits_errors_and_widths(tmp
 
 
 @drives_app
+async def test_a_breakpoint_survives_changes_of_the_build_options(tmp_path):
+    async with opened(saved(tmp_path, "k.cl", NESTED), MEDIUM, spec=OF_NESTED) as user:
+        await user.press("d")
+        await user.find("i ^ j")
+        await user.do("condition")
+        await user.enter("j > 2 && o[i] >= 0")
+        await user.press("d")
+        for option in ("-cl-opt-disable", "-cl-mad-enable"):
+            old = user.explorer
+            await user.do("build_options")
+            await user.press("ctrl+u")
+            await user.enter(option)
+            await user.until(lambda old=old: user.explorer is not old and not user.is_busy)
+            assert [*user.explorer.document.settings.options] == [option]
+            await stops_in_the_inner_loop(user, 5)
+            await user.press("d")
+
+
+@drives_app
 async def test_a_breakpoint_on_an_instruction_finds_it_again(tmp_path):
     path = saved(tmp_path, "k.cl", NESTED)
     async with opened(path, MEDIUM, spec=OF_NESTED) as user:
