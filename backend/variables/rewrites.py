@@ -7,7 +7,7 @@ Both leave a probe that does not add up; see `frontend/probes.py`.
 """
 
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from enum import IntEnum, auto
 from functools import cache
 from typing import TypeVar
@@ -21,6 +21,7 @@ from backend.variables import formulas
 from backend.variables.bindings import Bindings, DebugRecord
 from backend.variables.debug_info import DebugInfo
 from backend.variables.formulas import Formula
+from backend.variables.used_bits import wholly_used
 
 T = TypeVar("T")
 
@@ -39,8 +40,7 @@ _OPERATIONS = {
 _RESIZES = ("zext", "sext", "trunc")
 _CHECKABLE = (*_OPERATIONS, *_RESIZES)
 _PLAIN_RESULT = ("DW_OP_LLVM_arg", "0", "DW_OP_LLVM_arg")  # how a probe starts, as it was made
-_PACKING = ("insertelement", "shufflevector", "bitcast")
-_PASSING_BITS = ("add", "sub", "xor", "phi", "select", "zext", "sext", "freeze", *_PACKING)
+_COMPUTED = (*_CHECKABLE, "phi", "select", "freeze")
 
 
 class _Verdict(IntEnum):
@@ -74,7 +74,7 @@ class Rewrites:
                 unmasked |= {each.operands[0].value for each in records if _is_bypassed(each)}
                 found_here = [self._verdict(flow.opcodes[probe], each) for each in records]
                 self._verdicts[probe] = max(*found_here, self._verdicts.get(probe, _Verdict.HOLDS))
-        self._wholly_used = _wholly_used(statements, self._makers, unmasked)
+        self._wholly_used = wholly_used(statements, unmasked)
         self._folds = {n for n, verdict in self._verdicts.items() if verdict is _Verdict.FOLDED}
         self._spoilt = flow.merges & self._upstream(self._folds, lambda n: n in flow.merges)
         self._worst = cache(self._worst_behind)
@@ -116,7 +116,7 @@ class Rewrites:
 
     def _operands_of(self, value: object) -> list[object]:
         maker = self._makers.get(value)
-        is_computed = maker and maker.opcode in (*_CHECKABLE, *_PASSING_BITS)
+        is_computed = maker and maker.opcode in _COMPUTED
         return [each.value for each in maker.operands] if maker and is_computed else []
 
     def _partly_used_operands(self, value: object) -> set[object]:
@@ -202,46 +202,3 @@ def _reachable(starts: Iterable[T], following: Callable[[T], Iterable[T]]) -> se
         found |= new
         pending += new
     return found
-
-
-def _wholly_used(
-    statements: list[Statement], makers: dict[object, Statement], unmasked: set[object]
-) -> set[object]:
-    """The values of which every bit counts for the kernel's results.
-
-    The `unmasked` only seem so: LLVM may have dropped a mask after it changed the bits outside.
-    """
-
-    def needed_by(value: object) -> Iterator[object]:
-        if value in makers and value not in unmasked and _passes_all_bits(makers[value]):
-            yield from _names(makers[value])
-
-    ends = (each for each in statements if _needs_all_bits(each))
-    return _reachable((name for each in ends for name in _names(each)), needed_by) - unmasked
-
-
-def _names(statement: Statement) -> list[object]:
-    return [each.value for each in statement.operands if isinstance(each.value, str)]
-
-
-def _constants(statement: Statement) -> list[int]:
-    return [each.value for each in statement.operands if isinstance(each.value, int)]
-
-
-def _needs_all_bits(statement: Statement) -> bool:
-    """Of its operands, however its result is used."""
-    if statement.opcode in ("icmp", "srem"):  # `x < 0` needs only the sign
-        return not _constants(statement) or not {"eq", "ne"}.isdisjoint(statement.keywords)
-    is_bitwise = statement.opcode in (*_CHECKABLE, *_PASSING_BITS, "extractelement")
-    return not (is_bitwise or statement.callee.startswith("llvm."))
-
-
-def _passes_all_bits(statement: Statement) -> bool:
-    """Whether every bit of its operands counts, if every bit of its result does."""
-    if statement.opcode == "mul":
-        return all(factor % 2 for factor in _constants(statement))
-    if statement.opcode == "or":
-        return "disjoint" in statement.keywords or not _constants(statement)
-    if statement.opcode in ("shl", "lshr", "ashr"):
-        return not {"nuw", "nsw", "exact"}.isdisjoint(statement.keywords)
-    return statement.opcode in (*_PASSING_BITS, "call")
