@@ -15,13 +15,14 @@ from backend.base.wording import one_of
 from backend.build import KernelBuild, MarkedLlvm, ProgramBuild, Snapshot, blaming, recording_errors
 from backend.encode import encoder
 from backend.frontend.clang import compile_in_two_steps, compile_opencl, upgrade_llvm
+from backend.frontend.contraction import float_arithmetic, why_unfusable
 from backend.frontend.llvm.module import list_kernel
 from backend.frontend.optimise import define_private_vectors, keep_loops, with_less_unrolling
 from backend.frontend.options import BuildOptions, parse_options
 from backend.frontend.program import LlvmProgram, read_headers, read_program, with_own_lines
 from backend.frontend.signature import parameters_of
 from backend.frontend.translation import translate_kernel
-from backend.ir.function import Function
+from backend.ir.function import Function, FusingObstacle
 from backend.ir.instruction import Instruction
 from backend.ir.parser import parse_functions
 from backend.ir.passes.addresses import share_addresses, step_addresses
@@ -295,7 +296,9 @@ def compile_source(text: str, path: str, options: CompileOptions) -> ProgramBuil
     with recording_errors(program, Location(path)):
         options, parsed = _with_build_options(_validated(options))
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
-        _build_kernels(program, _read_opencl(program, llvm, parsed, options), parsed, options)
+        unfusable = why_unfusable({path: text, **read_headers(headers)}, parsed)
+        modules = _read_opencl(program, llvm, parsed, options)
+        _build_kernels(program, modules, parsed, options, unfusable)
         marked = cache(partial(_marked_llvm, text, path, options))
         for kernel in program.kernels.values():
             own = with_less_unrolling(parsed) if kernel.keeps_loops else parsed
@@ -315,7 +318,9 @@ def compile_llvm(content: str | bytes, path: str, options: CompileOptions) -> Pr
         program.sources = program.sources or {path: llvm}
         llvm = with_own_lines(llvm, program.sources[path])
         modules = read_program(llvm, path, is_optimised=False)
-        _build_kernels(program, modules, replace(parsed, optimises=False), options)
+        _build_kernels(
+            program, modules, replace(parsed, optimises=False), options, FusingObstacle()
+        )
     return program
 
 
@@ -448,7 +453,11 @@ def _is_due(transform: Transform, parsed: BuildOptions, options: CompileOptions)
 
 @_pausing_gc()
 def _build_kernels(
-    program: ProgramBuild, llvm: LlvmProgram, parsed: BuildOptions, options: CompileOptions
+    program: ProgramBuild,
+    llvm: LlvmProgram,
+    parsed: BuildOptions,
+    options: CompileOptions,
+    unfusable: FusingObstacle,
 ) -> None:
     for name, module in llvm.modules.items():
         kernel = KernelBuild(name, simd=options.simd or options.target.compiled_widths[0])
@@ -465,4 +474,6 @@ def _build_kernels(
                 kernel.translation = translate_kernel(
                     module, definition, kernel.parameters, parsed, options.target
                 )
-                _Compilation(kernel, options).run(kernel.translation.function)
+                causes = dict.fromkeys(float_arithmetic(definition), unfusable)
+                function = replace(kernel.translation.function, why_unfusable=causes)
+                _Compilation(kernel, options).run(function)

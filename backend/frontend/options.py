@@ -61,6 +61,7 @@ class BuildOptions:
     clang_arguments: tuple[str, ...] = ()
     standard: str = "CL1.2"
     optimises: bool = True
+    fuses_statements: bool = False  # a product may join a sum in another statement
     keeps_denormals: bool = True
     rounds_divide_and_sqrt: bool = False
     has_large_buffers: bool = False  # of 4 GiB or more, which a 32-bit offset cannot span
@@ -99,6 +100,7 @@ def parse_options(options: Sequence[str]) -> BuildOptions:
         tuple(arguments),
         standard,
         optimises="-cl-opt-disable" not in switches,
+        fuses_statements=_CONTRACT in arguments,
         keeps_denormals="-cl-denorms-are-zero" not in switches,
         rounds_divide_and_sqrt="-cl-fp32-correctly-rounded-divide-sqrt" in switches,
         has_large_buffers=_LARGE_BUFFERS in switches and _NO_LARGE_BUFFERS not in switches,

@@ -79,6 +79,14 @@ class Block:
 
 
 @dataclass(frozen=True, slots=True)
+class FusingObstacle:
+    """Why a product and a sum make no mad. By default, all that the IR itself tells."""
+
+    cause: str = "the IR does not let both the product and the sum be fused"
+    remedy: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Function:
     """Once its blocks are in order, a block's label is its position."""
 
@@ -105,6 +113,8 @@ class Function:
     # Why each instruction's result is uniform or varying, and why each phi's copy had to stay.
     shape_reasons: Mapping[Origin, str] = field(default_factory=dict)
     copy_reasons: Mapping[Origin, str] = field(default_factory=dict)
+    # By LLVM statement: the cause, should its product or sum lack the permission to fuse.
+    why_unfusable: Mapping[Origin, FusingObstacle] = field(default_factory=dict, compare=False)
     # What each pass has to say of instructions that it moved or kept, but did not make.
     notes: tuple[tuple[str, Mapping[Origin, str]], ...] = ()
     # What lets the debugger find a source variable. No pass reads these.

@@ -1,6 +1,7 @@
 """`gbetui dump` with --why, --passes, --pass or --graph, and `gbetui passes`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from backend.base.errors import Error
 from backend.pipeline import optional_passes
@@ -14,8 +15,10 @@ from gbetui.model.graph import drawing, nodes_of
 from gbetui.model.passes import KEPT, PassResult, passes_of, require_compiled
 from gbetui.model.reasons import Reasons, fact_text
 from gbetui.model.spans import text_of
+from gbetui.model.value_names import ValueNames, source_names
 
 _STAGES_WITH_REASONS = ("gbe", "select", "regs", "binary")
+_STAGES_WITH_SPILLS = ("regs", "binary")
 _CONTEXT = 2  # unchanged lines around a change
 
 Output = tuple[list[str], Record]
@@ -58,10 +61,14 @@ def _why(document: Document, unit: Unit, stage: str) -> Output:
     if stage not in _STAGES_WITH_REASONS:
         raise Error(f"--why explains the stages {', '.join(_STAGES_WITH_REASONS)}")
     reasons = Reasons(unit.build)
+    names = ValueNames(unit.build)
+    if unit.build.spill_slots and stage in _STAGES_WITH_SPILLS:  # the names take a run of clang
+        with suppress(Error):
+            names.in_source = source_names(unit.build)
     lines = []
     rows = []
     for text, origin in stage_lines(document, unit, stage):
-        facts = reasons.of(origin) if origin else []
+        facts = [*map(names.in_reason, reasons.of(origin))] if origin else []
         lines += [text, *(f"        {fact_text(fact)}" for fact in facts)]
         rows.append({**line_record(text, origin), "why": [fact._asdict() for fact in facts]})
     return lines, {"stage": stage, "notes": unit.build.notes, "lines": rows}

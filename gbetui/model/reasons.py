@@ -9,7 +9,7 @@ from backend.isa.instruction import Instruction, instructions_of
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Immediate
 
-_CONSTANT_LOAD = "constant_in_register"  # its parent is the instruction that reads the constant
+CONSTANT_LOAD = "constant_in_register"  # its parent is the instruction that reads the constant
 _INHERITED = "on what this was made from"
 
 
@@ -50,7 +50,7 @@ class Reasons:
         while origin not in self._ir:
             is_pattern = not origin.parents or origin.parents[0] in self._ir
             facts += _made(origin, "pattern" if is_pattern else "pass")
-            if origin in self._helpers or origin.rule == _CONSTANT_LOAD:
+            if origin in self._helpers or origin.rule == CONSTANT_LOAD:
                 return [*facts, *self._served(origin)]
             if is_pattern:
                 facts += [Reason("covers", text=self._ir[each]) for each in origin.parents]

@@ -9,9 +9,11 @@ from backend.base.provenance import Origin
 from backend.build import KernelBuild
 from backend.isa.instruction import Instruction, instructions_of
 from backend.isa.operands import Immediate, VirtualRegister
+from backend.isa.printer import format_operand
 from backend.isa.regions import extent
 from backend.isa.targets import Target
 from backend.ra.placement import Placement
+from gbetui.model.reasons import CONSTANT_LOAD, Reason
 
 SourceNames = Mapping[str, Mapping[range, str]]  # by virtual register, and by its bytes
 
@@ -57,6 +59,29 @@ class ValueNames:
         selected = self._build.selected
         return {each.origin: each for each in instructions_of(selected.code)} if selected else {}
 
+    @cached_property
+    def _constants(self) -> dict[str, str]:
+        """By the register that it is loaded into, for instructions that take no immediate."""
+        return {
+            each.dst.register.name: format_operand(each, "src0").rpartition(":")[0]
+            for each in self._selected.values()
+            if each.origin.rule == CONSTANT_LOAD and isinstance(each.sources[0], Immediate)
+            if each.dst and isinstance(each.dst.register, VirtualRegister)
+        }
+
+    @cached_property
+    def _last_message(self) -> set[str]:
+        """The registers of the send that ends the thread."""
+        sends = (each for each in self._selected.values() if each.ends_thread)
+        sources = (source for each in sends for source in each.sources)
+        registers = (each.register for each in sources if not isinstance(each, Immediate))
+        return {each.name for each in registers if isinstance(each, VirtualRegister)}
+
+    def _name(self, register: str, touched: range | None = None) -> str | None:
+        if register in self._constants:
+            return f"constant {self._constants[register]}"
+        return self.variable(register, touched)
+
     def variable(self, register: str, touched: range | None = None) -> str | None:
         """What those bytes of the register belong to; by default, all of them."""
         parts = (self.in_source or {}).get(register)
@@ -85,10 +110,10 @@ class ValueNames:
         return register.fixed_address is not None and register not in self._lines
 
     def describe(self, register: str, touched: range | None = None) -> str:
-        """Such as "acc[3][1]", or "%262 (line 12)"."""
+        """Such as "acc[3][1]", "constant 2.5" or "%262 (line 12)"."""
         line = self._lines_by_name.get(register)
         own = f"%{register} (line {line})" if line else f"%{register}"
-        return self.variable(register, touched) or own
+        return self._name(register, touched) or own
 
     def of(self, value: Placement) -> str:
         return value.name if value.is_payload else self.describe(value.name)
@@ -97,18 +122,22 @@ class ValueNames:
         """The longest first."""
         if value.is_payload:
             return [value.name]
+        if value.name in self._constants:
+            return [self._constants[value.name]]
         if name := self.variable(value.name):
             return [name, _whole_variable(name)]
         return [f"%{value.name}", value.name]
 
-    def in_text(self, text: str) -> str:
-        """The text with the variable's name after each virtual register that has one."""
+    def in_reason(self, fact: Reason) -> Reason:
+        """Puts its name before each virtual register that a cause mentions."""
 
         def named(register: re.Match[str]) -> str:
-            name = self.variable(register[1])
+            name = self._name(register[1])
             return f"{name} ({register[0]})" if name else register[0]
 
-        return _VIRTUAL_REGISTER.sub(named, text)
+        if fact.topic != "because":
+            return fact
+        return fact._replace(text=_VIRTUAL_REGISTER.sub(named, fact.text))
 
     def bytes_by_owner(self, values: Iterable[Placement]) -> list[tuple[str, int]]:
         """How much each variable takes, the largest first. The rest count for their lines."""
@@ -120,8 +149,12 @@ class ValueNames:
     def _owner(self, register: str) -> str:
         if name := self.variable(register):
             return _whole_variable(name)
+        if register in self._constants:
+            return "constants"
+        if register in self._last_message:
+            return "ending the thread"
         line = self._lines_by_name.get(register)
-        return f"line {line}" if line else "other values"
+        return f"line {line}'s temporaries" if line else "other values"
 
     @cached_property
     def _spilled(self) -> list[str]:

@@ -20,7 +20,7 @@ async def test_one_key_says_why_a_multiply_was_not_fused(tmp_path, size):
         await user.press("4")
         await user.find("mul (16)")
         await user.press("w")
-        assert user.words("separate statements, or FP_CONTRACT OFF")
+        assert user.words("separate statements")
         await user.press("space v g")
         assert user.words("divergent branch") and user.words("▶ $0")
         await user.click("$2 ●")

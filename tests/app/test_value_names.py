@@ -2,6 +2,7 @@
 
 import re
 
+from gbetui.cli.explaining import dump_explanation
 from gbetui.document.opening import open_data
 from gbetui.document.settings import Settings
 from gbetui.model.explorer import Explorer
@@ -36,8 +37,8 @@ async def test_the_picture_and_the_map_name_the_variables(tmp_path):
         assert re.search(r"dst .* acc\[\d\]\[\d\]", user.inspector)
         assert re.search(r"src\d .* x, packed", user.inspector)
         await user.do("inspect('REGISTERS')")
-        assert user.words("Registers held by acc: 32, ") and not user.words("Spilled")
-        assert re.search(r"%\w+ \(line \d+\)", user.inspector)
+        assert user.words("Registers: 32 for acc, ") and not user.words("Spilled")
+        assert re.search(r"constant \d+\.0", user.inspector)
 
 
 def explored(source, **settings):
@@ -56,7 +57,7 @@ def shown(explorer, sheet, is_wanted):
 
 def test_the_spilled_variables_are_named():
     explorer = explored(ACCUMULATORS.replace("SIDE", "8"), simd=16)
-    assert "Spilled to scratch acc[" in next(shown(explorer, register_sheet, bool))
+    assert "Spilled to scratch: acc[" in next(shown(explorer, register_sheet, bool))
     reasons = shown(explorer, why_sheet, lambda each: each.origin.rule == "fill")
     assert any(re.search(r"acc\[\d\]\[\d\] \(%\w+\) lives in scratch", each) for each in reasons)
 
@@ -70,3 +71,20 @@ def test_an_operand_is_named_after_the_part_of_a_vector_that_it_reads():
     *_, product = shown(explorer, regions_sheet, lambda each: each.opcode.mnemonic == "mul")
     read = re.findall(r"src\d .*\] (v\.\w+)", product)
     assert sorted(read) == ["v.w", "v.y"]
+
+
+def test_constants_and_the_last_message_are_named():
+    explorer = explored(ACCUMULATORS.replace("SIDE", "11"), simd=16)
+    assert any(re.fullmatch(r"constant \d+\.0", each) for each in explorer.names.spilled())
+    assert not any(each.startswith("%t") for each in explorer.names.spilled())
+    (last,) = shown(explorer, register_sheet, lambda each: each.ends_thread)
+    assert "1 for ending the thread" in last
+    first = next(shown(explorer, register_sheet, lambda each: each.opcode.mnemonic == "shl"))
+    assert re.search(r"for line \d+'s temporaries", first)
+    assert re.search(r"%\w+ \(line \d+\)", first)
+
+
+def test_a_dump_names_what_is_spilled(tmp_path, capsys):
+    path = saved(tmp_path, "k.cl", ACCUMULATORS.replace("SIDE", "8"))
+    dump_explanation(str(path), None, Settings(simd=16), "why", "regs", False)
+    assert re.search(r"acc\[\d\]\[\d\] \(%\w+\) lives in scratch", capsys.readouterr().out)

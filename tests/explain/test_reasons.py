@@ -8,7 +8,7 @@ from gbetui.document.settings import Settings
 from gbetui.model.reasons import Reasons, fact_text
 from tests.inputs import crowded
 
-NO_PERMISSION = "separate statements, or FP_CONTRACT OFF"
+NO_PERMISSION = "separate statements"
 
 
 def unit_of(body, *options, **settings):
@@ -40,7 +40,11 @@ def made_by(rule):
     ("body", "options", "reason"),
     [
         ("float p = f[i] * f[i + 1]; f[i] = p - f[9];", [], NO_PERMISSION),
-        ("\n#pragma OPENCL FP_CONTRACT OFF\nf[i] = f[i] * f[i + 1] - f[9];", [], NO_PERMISSION),
+        (
+            "\n#pragma OPENCL FP_CONTRACT OFF\nf[i] = f[i] * f[i + 1] - f[9];",
+            [],
+            "FP_CONTRACT OFF (line 4)",
+        ),
         (
             "float p = f[i] * f[i + 1]; f[i] = p - f[9]; f[i + 50] = p;",
             ["-cl-mad-enable"],
@@ -180,3 +184,48 @@ def test_no_instruction_contradicts_its_shape_or_its_target(sample):
             assert is_send or "points to" not in why
             assert is_send or instruction.exec_size == 1 or "shape     uniform" not in why
             assert instruction.exec_size > 1 or "shape     varying" not in why
+
+
+APART = "float t = f[i] * f[i + 1]; f[i] = t + 3.0f;"
+
+
+def refusal_of(body, *options):
+    whys = explained(unit_of(f"{{ {body} }}", *options), on_floats("add"))
+    return next(line for line in whys[-1].split("\n") if line.startswith("declined"))
+
+
+def has_mad(body, *options):
+    return any(map(on_floats("mad"), unit_of(f"{{ {body} }}", *options).instructions))
+
+
+def test_the_remedies_for_separate_statements_work():
+    refusal = refusal_of(f"/* FP_CONTRACT OFF */ {APART}")
+    assert "one expression, or build with -cl-mad-enable" in refusal
+    assert "FP_CONTRACT" not in refusal
+    assert has_mad(APART, "-cl-mad-enable") and has_mad("f[i] = f[i] * f[i + 1] + 3.0f;")
+
+
+def test_every_obstacle_is_given_at_once():
+    body = f"{APART}\nf[i + 50] = t;"
+    refusal = refusal_of(body)
+    assert NO_PERMISSION in refusal and "another use at line 4" in refusal
+    assert "To get one" not in refusal
+    assert NO_PERMISSION not in refusal_of(body, "-cl-fast-relaxed-math")
+
+
+def test_a_second_sum_is_no_obstacle():
+    body = f"{APART} f[i + 50] = t + f[9];"
+    assert "another use" not in refusal_of(body) and has_mad(body, "-cl-mad-enable")
+
+
+@pytest.mark.parametrize(("state", "remedy"), [("OFF", "remove that"), ("ON", "one expression")])
+def test_a_pragma_that_overrides_the_option_is_named(state, remedy):
+    refusal = refusal_of(f"\n#pragma OPENCL FP_CONTRACT {state}\n{APART}", "-cl-mad-enable")
+    assert f"FP_CONTRACT {state} (line 4)" in refusal and remedy in refusal
+    assert "-cl-mad-enable" not in refusal
+
+
+@pytest.mark.parametrize("term", ["f[i] / f[9]", "native_divide(f[i], f[9])", "degrees(f[i])"])
+def test_no_remedy_is_given_for_a_product_that_the_source_does_not_write(term):
+    whys = explained(unit_of(f"f[i] = {term} + f[7];"), on_floats("add"))
+    assert not any("To get one" in why for why in whys)

@@ -1,10 +1,13 @@
 """Patterns for integer and float arithmetic."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from backend.base.provenance import Refusal
+from backend.base.provenance import Refusal, nearest_among
 from backend.ir import opcodes as ir
+from backend.ir.function import FusingObstacle
+from backend.ir.instruction import Instruction as IrInstruction
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register, negation_zero
 from backend.isa.instruction import Condition, Instruction
@@ -55,16 +58,16 @@ _FLOAT_MATH = {
 }
 _INTEGER_MATH = {ir.Opcode.DIV: MathFunction.IQOT, ir.Opcode.REM: MathFunction.IREM}
 
-_NOT_ALLOWED = (
-    "no mad, since it would skip the product's rounding, which the source forbids: "
-    "separate statements, or FP_CONTRACT OFF"
-)
 _IN_ANOTHER_BLOCK = "no mad, since the product is made in another block, across a branch or a loop"
 _OTHER_PRODUCT = "no mad, since its sum took in the other product, and a mad holds only one"
 
 
+def _is_sum(node: Node) -> bool:
+    return node.instruction.opcode in (ir.Opcode.ADD, ir.Opcode.SUB)
+
+
 def _may_fuse(node: Node) -> bool:
-    return node.instruction.fusable and node.instruction.opcode in (ir.Opcode.ADD, ir.Opcode.SUB)
+    return node.instruction.fusable and _is_sum(node)
 
 
 def broadcast_double(s: Selector, copies: dict[Operand, Source], edge: Edge, type: Type) -> Source:
@@ -123,14 +126,14 @@ def fuse_multiply_add(s: Selector, node: Node) -> str | None:
     if not type.is_float:
         return f"{s.target.name.capitalize()} has no integer mad"
     products = products_read(node)
-    obstacles = {side: _obstacle(s, node, side) for side in products}
+    obstacles = {side: _obstacles(s, node, side) for side in products}
     side = next((side for side, obstacle in obstacles.items() if not obstacle), None)
     for other, product in products.items():
         if other != side:
-            obstacle = obstacles[other] if side is None else _OTHER_PRODUCT
-            product.refusals.append(Refusal("fuse_multiply_add", obstacle))
+            reason = _refusal(obstacles[other]) if side is None else _OTHER_PRODUCT
+            product.refusals.append(Refusal("fuse_multiply_add", reason))
     if side is None:
-        return next(iter(obstacles.values()), _IN_ANOTHER_BLOCK)
+        return next(map(_refusal, obstacles.values()), _IN_ANOTHER_BLOCK)
     first, second = s.cover(products[side])
     addend = (node.sources[1 - side], subtracts and side == 0)
     _emit_mad(s, type, [addend, (first, subtracts and side == 1), (second, False)])
@@ -143,18 +146,54 @@ def products_read(node: Node) -> dict[int, Node]:
     return {side: w for side, w in writers if w and w.instruction.opcode is ir.Opcode.MUL}
 
 
-def _obstacle(s: Selector, node: Node, side: int) -> str:
+def _obstacles(s: Selector, node: Node, side: int) -> list[FusingObstacle]:
+    """All that keeps this product out of the sum."""
     product = node.sources[side].writer
     assert product is not None
-    if not (node.instruction.fusable and product.instruction.fusable):
-        return _NOT_ALLOWED
+    obstacles = []
+    is_allowed = node.instruction.fusable and product.instruction.fusable
+    if not is_allowed:
+        obstacles.append(_missing_permission(s, node.instruction, product.instruction))
     if gen_type(node.instruction.type) is Type.HF and s.lanes == 1:
-        return "no mad, since mad cannot write one half alone"
-    if product.escapes or not all(map(_may_fuse, product.users)):
-        return "no mad, since the product has another use, which needs the mul anyway"
+        obstacles.append(FusingObstacle("mad cannot write one half alone"))
+    # A sum that only lacks the same permission is no obstacle of its own.
+    others = (each for each in product.users if not (_may_fuse if is_allowed else _is_sum)(each))
+    if other := next(others, None):
+        obstacles.append(_other_use(other.instruction.origin.at_line))
+    elif product.escapes:
+        obstacles.append(_other_use(" in another block or round of the loop"))
     if not s.coverable(node.sources[side], ir.Opcode.MUL):
-        return "no mad, since a factor is overwritten between the product and the sum"
-    return ""
+        obstacles.append(FusingObstacle("a factor is overwritten between the product and the sum"))
+    return obstacles
+
+
+def _other_use(place: str) -> FusingObstacle:
+    return FusingObstacle(f"the product has another use{place}, which needs the mul anyway")
+
+
+def _missing_permission(s: Selector, *pair: IrInstruction) -> FusingObstacle:
+    """What the source could change helps only with the source's own arithmetic."""
+    causes = s.function.why_unfusable
+    obstacle = FusingObstacle()
+    for origin in (each.origin for each in pair if not each.fusable):
+        if origin.builtin:
+            return FusingObstacle(f"the builtin {origin.builtin} keeps the rounding of its step")
+        statement = next(nearest_among(origin, causes), None)
+        if statement is None:
+            return FusingObstacle()
+        obstacle = causes[statement]
+    return obstacle
+
+
+def _refusal(obstacles: Sequence[FusingObstacle]) -> str:
+    """A remedy is given only if it removes the one obstacle."""
+    text = "no mad, since " + "; and since ".join(each.cause for each in obstacles)
+    remedies = [each.remedy for each in obstacles if each.remedy]
+    if not remedies:
+        return text
+    if len(obstacles) > 1:
+        return f"{text}. A build option alone would not make one"
+    return f"{text}. To get one, {remedies[0]}"
 
 
 @ARITHMETIC.on(ir.Opcode.MAD)

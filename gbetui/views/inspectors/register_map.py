@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
+from backend.base.wording import counted
 from backend.isa.targets import Target
 from backend.ra.placement import Placement
 from gbetui.document.registers import describe_placement, registers_of
@@ -57,14 +58,16 @@ def _owner_lines(
 ) -> Iterator[Spans]:
     """Which variables take the registers, and which found no room."""
     owners = names.bytes_by_owner(live)
-    shares = [f"{owner}: {_registers(size, target)}" for owner, size in owners]
-    yield _listed_line("Registers held by ", shares, "accent", width)
+    shares = [f"{_registers(size, target)} for {owner}" for owner, size in owners]
+    yield _listed_line("Registers: ", shares, "accent", width)
     if spilled := names.spilled():
-        yield _listed_line("Spilled to scratch ", spilled, "warning", width)
+        yield _listed_line("Spilled to scratch: ", spilled, "warning", width)
 
 
 def _registers(size: int, target: Target) -> str:
-    return "<1" if size < target.grf_bytes else str(round(size / target.grf_bytes))
+    if size < target.grf_bytes:
+        return counted(size, "byte")
+    return str(round(size / target.grf_bytes))
 
 
 def _listed_line(title: str, items: Sequence[str], colour: str, width: int) -> Spans:

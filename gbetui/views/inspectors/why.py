@@ -45,7 +45,8 @@ def why_sheet(explorer: Explorer, area: Viewport) -> Sheet:
         for row in group:
             text = lexers.highlight(lexer, listing.text(row).strip())
             page.append(clickable(text, f"place({stage.value}, {row})"))
-        page += _fact_lines([_with_names(fact, explorer) for fact in facts], area.width)
+        named = [*map(explorer.names.in_reason, facts)] if explorer.names else facts
+        page += _fact_lines(named, area.width)
         refusals |= dict.fromkeys(fact for fact in facts if fact.topic == "declined")
     # What was not done is what one asks about, so it must not lie below the panel's edge.
     if refusals and len(page) > area.height:
@@ -53,12 +54,6 @@ def why_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     if len(rows) > MAX_EXPLAINED:
         page.append([Span(f"and {len(rows) - MAX_EXPLAINED:,} more", "muted")])
     return Sheet(page, [Span(counted(len(rows), "instruction"), "muted")] if len(rows) > 1 else [])
-
-
-def _with_names(fact: Reason, explorer: Explorer) -> Reason:
-    if fact.topic != "because" or explorer.names is None:
-        return fact
-    return fact._replace(text=explorer.names.in_text(fact.text))
 
 
 def _refusal_lines(refusals: Sequence[Reason], width: int) -> Iterator[Spans]:
