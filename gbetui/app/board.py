@@ -26,6 +26,7 @@ _INSPECTOR_COLUMNS = 78
 _LEAST_INSPECTOR_ROWS = 8
 _WANTED_INSPECTOR_ROWS = 11
 _ROWS_FOR_TWO_INSPECTORS = 30  # so that the region picture keeps its grid
+_ROWS_FOR_A_FINDING = 17  # its picture, its message and the grid of strides
 _BAR_ROWS = 2
 _SOURCE_STRIP_ROWS = 2  # of a stacked pane without the cursor: its title, and a line
 _CODE_STRIP_ROWS = 5
@@ -106,7 +107,9 @@ class Board(Container):
         self._stage_area.set_class(is_stacked, "stacked")
         self._inspector_area.display = not (has_stages and layout.zooms_stage)
         if has_stages:
-            height -= self._share_rows(explorer.stage, rows, is_stacked, not layout.zooms_stage)
+            may_shrink = not layout.zooms_stage
+            wanted = self._wanted_rows(explorer, height, is_stacked, may_shrink)
+            height -= self._share_rows(explorer.stage, rows, wanted, is_stacked, may_shrink)
         may_stack = height >= _ROWS_FOR_TWO_INSPECTORS and not layout.inspector
         self._place_inspectors(is_wide, may_stack and not explorer.findings)
         return widths
@@ -132,9 +135,27 @@ class Board(Container):
         least = _WANTED_INSPECTOR_ROWS if is_wanted else _LEAST_INSPECTOR_ROWS
         return min(max(height * 3 // 8, least), 18, height // 2)
 
-    def _share_rows(self, current: Stage, rows: int, is_stacked: bool, may_shrink: bool) -> int:
-        """Gives the rows that the stages take. Short listings leave theirs to the inspectors."""
+    def _wanted_rows(
+        self, explorer: Explorer, height: int, is_stacked: bool, may_shrink: bool
+    ) -> dict[Stage, int]:
+        """Where a finding's picture would lack rows, short listings keep none to spare."""
         wanted = {stage: self.panes[stage].wanted_height for stage in self.shown}
+        taken = sum(wanted.values()) if is_stacked else max(wanted.values())
+        if not (may_shrink and explorer.findings) or height - taken >= _ROWS_FOR_A_FINDING:
+            return wanted
+        return {
+            stage: self.panes[stage].least_height + (stage is explorer.stage) for stage in wanted
+        }
+
+    def _share_rows(
+        self,
+        current: Stage,
+        rows: int,
+        wanted: Mapping[Stage, int],
+        is_stacked: bool,
+        may_shrink: bool,
+    ) -> int:
+        """Gives the rows that the stages take. Short listings leave theirs to the inspectors."""
         if is_stacked and len(wanted) > 1:
             (other,) = wanted.keys() - {current}
             strip = _SOURCE_STRIP_ROWS if other is Stage.SOURCE else _CODE_STRIP_ROWS

@@ -4,6 +4,7 @@ from gbetui.app.controllers.device import DeviceController
 from gbetui.app.controllers.files import FilesController
 from gbetui.app.dispatcher import Hint
 from gbetui.app.top_line import Mode
+from gbetui.document.model import FileKind
 from gbetui.document.settings import Stage
 from gbetui.model.keymap import Need
 from gbetui.model.workspace import Workspace
@@ -56,7 +57,10 @@ def hints_of(situation: Need, workspace: Workspace, lesson: list[Hint]) -> list[
     if Need.DEBUGGER in situation:
         return [*_STEPPING, *findings]
     if Need.ERROR in situation:
-        return [Hint("open_editor", "edit at the error"), Hint("reload", "reload"), _STAGE]
+        document = explorer.document
+        is_assembly = document.kind is FileKind.ASSEMBLY and document.path in document.sources
+        mend = [Hint("playground", "mend")] if is_assembly else []
+        return [*mend, Hint("open_editor", "edit at the error"), Hint("reload", "reload"), _STAGE]
     if lesson:
         return [*lesson, _STAGE, _RUN, Hint("reference", "explain")]
     if Need.DIFFERENCE in situation:

@@ -91,7 +91,7 @@ class MainScreen(CommandScreen):
             writers,
             BreakpointsController(context, self.debug, writers),
             self.files,
-            CompilerController(context, self.files, self.debug),
+            CompilerController(context, self.files, self.debug, lambda: bool(self.lesson.progress)),
             self.lesson,
             self.samples,
             ExportController(context, self.lesson),

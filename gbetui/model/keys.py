@@ -269,6 +269,7 @@ PLAYGROUND_KEYS = KeyMap(  # a plain key is text here
         Action("ctrl+home", "edit('move_to_edge', -1)", "First or last line", "First line"),
         Action("ctrl+end", "edit('move_to_edge', 1)", "First or last line", "Last line"),
         *map(_mode, ("Inspect", "Passes", "Compare", "Learn")),
+        Action("space k", "fix(True)", "Fix, keeping the results in place"),
         Action("space a", "arguments", "Arguments", "Set the registers, or sizes and arguments"),
         Action("space z", "enlarge", "Zoom", "Zoom the inspector, then the text, then neither"),
         *_needing(Need.WAITS, *_PARTNERS),

@@ -117,12 +117,14 @@ class EditorPane(Panel):
             word = line.text[max(place.column - 1, 0) :].partition(" ")[0]
             faults = ((place.column - 1, place.column - 1 + len(word)),) if place.column else ()
             return line._replace(sign="✗", faults=faults)
-        positions = good.positions.get(earlier, ()) if earlier is not None else ()
-        findings = [each for position in positions for each in good.findings_at(position)]
+        checked = latest.rest or good
+        checked_row = read_as if latest.rest else earlier
+        positions = checked.positions.get(checked_row, ()) if checked_row is not None else ()
+        findings = [each for position in positions for each in checked.findings_at(position)]
         if not findings:
             return line
         operands = {each.operand for each in findings if len(positions) == 1}
-        fields = fields_in(line.text, find_target(good.target))
+        fields = fields_in(line.text, find_target(checked.target))
         by_operand = groupby(fields, key=lambda field: field.operand)
         at_fault = [[*fields] for operand, fields in by_operand if operand in operands]
         return line._replace(sign="!", faults=tuple((x[0].start, x[-1].end) for x in at_fault))

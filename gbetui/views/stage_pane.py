@@ -85,6 +85,12 @@ class StagePane(Panel):
         """With a line to spare for a row that wraps at the cursor."""
         return max(self._lines.usual_length + 3, _ROWS_FOR_HEADER)
 
+    @property
+    def least_height(self) -> int:
+        """For the title and every row."""
+        rows = self._lines.usual_length + 1
+        return rows + (rows + 1 >= _ROWS_FOR_HEADER)
+
     def need(self, is_focused: bool) -> Need:
         """Text that wraps loses nothing in fewer columns, so it asks for less."""
         assert self.rows is not None

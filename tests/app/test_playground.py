@@ -94,8 +94,9 @@ async def test_one_key_fixes_and_one_undoes(size):
         await user.type(["tab"] * 5, ["down", "down"])
         assert user.screen.editor.text == NARROW and "▶!1" in user.text
         assert user.words("dst-stride-exec-type") and user.words("ctrl+f fixes it")
+        await user.type(["pagedown"] * (size == SMALL))  # the grid of strides comes first
         assert user.words("undefined: the code breaks a rule")
-        await user.type(["ctrl+f", "down"])
+        await user.type(["ctrl+g k", "down"])
         assert (
             user.words("✓ no findings") and len(user.screen.analysis.latest.unit.instructions) == 2
         )
@@ -109,7 +110,7 @@ async def test_one_key_fixes_and_one_undoes(size):
 @drives_app
 async def test_a_fix_typed_ahead_keeps_what_shares_the_line(tmp_path):
     async with playground("", SMALL) as user:
-        await user.type(f"top: {NARROW}; mov (8) r9:d 1:d // note", ["home", "ctrl+f", "ctrl+s"])
+        await user.type(f"top: {NARROW}; mov (8) r9:d 1:d // note", ["home", "ctrl+g k", "ctrl+s"])
         await user.type(["enter"])
     kernel = next(iter(gbetui.load(tmp_path / "playground.asm").kernels.values()))
     text = (tmp_path / "playground.asm").read_text()
@@ -188,8 +189,7 @@ async def test_a_latin1_file_is_shown_and_saved_as_it_was(tmp_path):
     (tmp_path / "old.asm").write_bytes(original)
     async with playground(draft_of_file("old.asm", None, Settings()), SMALL) as user:
         assert user.words("déjà vu")
-        await user.type("// 1", ["enter", "ctrl+s", "enter"])
-        await user.type(["down", "enter"])
+        await user.type("// 1", ["enter", "ctrl+s"])
     assert (tmp_path / "old.asm").read_bytes() == b"// 1\r\n" + original
 
 
@@ -199,15 +199,12 @@ async def test_no_file_is_replaced_unasked(tmp_path):
     own.write_text(f"{ADD}\n")
     other.write_text("theirs")
     async with playground(draft_of_file("own.asm", None, Settings()), SMALL) as user:
-        await user.type("// 1", ["enter", "ctrl+s", "enter"])
-        assert user.words("own.asm is the file that you opened")
-        await user.type(["enter"])
+        await user.type("// 1", ["enter", "ctrl+g f a"])
         await user.type(["ctrl+u"], "other.asm", ["enter"])
         assert user.words("other.asm exists")
         await user.type(["escape"])
         assert (own.read_text(), other.read_text()) == (f"{ADD}\n", "theirs")
-        await user.type(["ctrl+s", "enter"])
-        await user.type(["down", "enter"])
+        await user.type(["ctrl+s"])
         await user.type("// 2", ["enter", "ctrl+s"])
         assert own.read_text() == f"// 1\n// 2\n{ADD}\n"
         own.write_text("from elsewhere")

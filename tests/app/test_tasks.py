@@ -75,10 +75,7 @@ async def test_find_and_mend_a_bad_stride(tmp_path, size):
         await newcomer.take("space y", "mend")
         await newcomer.take("ctrl+f", "fix")
         await newcomer.take("ctrl+s", "save")
-        await newcomer.take("enter", "writes it")
-        await newcomer.move_to("Replace it")
-        await newcomer.take("enter", "choose")
-    assert "<2>:w r4.0<8;8,1>:d r5.0<8;8,1>:d" in path.read_text()
+    assert path.read_text() == BAD_STRIDE.replace("<1>:w", "<2>:w")
     assert not open_file(str(path), Settings()).unit(None).findings
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -23,10 +24,17 @@ _ALL_ON = "all on"  # no pass or pattern has a space in its name
 
 
 class CompilerController(Controller):
-    def __init__(self, context: Context, files: FilesController, debug: DebugController) -> None:
+    def __init__(
+        self,
+        context: Context,
+        files: FilesController,
+        debug: DebugController,
+        is_in_lesson: Callable[[], bool],
+    ) -> None:
         super().__init__(context)
         self._files = files
         self._debug = debug
+        self._is_in_lesson = is_in_lesson
 
     # Other settings
 
@@ -158,6 +166,8 @@ class CompilerController(Controller):
             draft = draft_of(explorer.document, unit, focus.position if focus else 0)
         except Error as error:
             return f"There is no code to edit: {error.message}"
+        if self._is_in_lesson():  # its file is the teacher's
+            draft = draft._replace(is_own_file=False)
         target = explorer.target.name
         self.screen.app.push_screen(Playground(draft, self.simulation.spec, target))
         return None

@@ -32,6 +32,7 @@ from gbetui.views.inspectors.playground import (
     field_line,
     playground_run_sheet,
     sheet_of,
+    unsimulated_sheet,
     verdict,
 )
 from gbetui.views.panel import InspectorPanel, inspector_tabs
@@ -174,6 +175,7 @@ class Playground(CommandScreen):
         rows = self.size.height - 3
         wanted = max(_INSPECTOR_ROWS, min(rows // 2, _MOST_INSPECTOR_ROWS))
         wanted = max(wanted, rows - max(len(self.editor.lines) + 2, _ROOM_TO_TYPE))
+        wanted = max(wanted, min(rows - len(self.editor.lines) - 1, _MOST_INSPECTOR_ROWS))
         if self._side.display:
             wanted = rows * 2 // 5
         wanted = rows if self._enlarged == "inspector" else wanted
@@ -190,12 +192,17 @@ class Playground(CommandScreen):
         if shown is Inspector.RUN:
             has_run = simulation.outcome is not None or simulation.is_running
             return playground_run_sheet(simulation.sheet(area, is_whole=True) if has_run else None)
+        rest = analysis.latest.rest
+        faulty = self.editing.faulty_in_rest
+        if shown is Inspector.REGIONS and rest and faulty is not None:
+            return unsimulated_sheet(rest, faulty, area)
         state = PlaygroundState(
             analysis.good,
             analysis.latest.error,
             self.editing.position,
             analysis.lanes,
             self.jobs.status(),
+            rest.unit.findings if rest and rest.unit else (),
         )
         return sheet_of(shown, state, area)
 
@@ -232,7 +239,11 @@ class Playground(CommandScreen):
         latest = self.analysis.latest
         hints = []
         has_substitute = latest.error and INSTEAD in latest.error.message
-        if has_substitute or (not latest.error and latest.findings_at(self.editing.position)):
+        if latest.rest and (faulty := self.editing.faulty_in_rest) is not None:
+            is_fixable = bool(latest.rest.moved_results(faulty))
+        else:
+            is_fixable = bool(has_substitute or latest.findings_at(self.editing.position))
+        if is_fixable:
             hints.append(Hint("fix", "fix"))
         elif latest.error or (latest.unit and latest.unit.findings):
             hints.append(Hint("next_finding", "finding"))

@@ -5,11 +5,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from backend.base.errors import Error
+from backend.isa.printer import format_instruction
 from backend.isa.substitutes import INSTEAD
 from backend.isa.targets import Target
 from backend.sim.control import RunControl
 from gbetui.app.jobs import Jobs
 from gbetui.model.keys import PLAYGROUND_KEYS
+from gbetui.model.mending import describe_reader
 from gbetui.model.playground.draft import MAX_LINES, Draft
 from gbetui.model.playground.editor import Editor, Lines, row_before
 from gbetui.model.playground.fields import (
@@ -32,7 +34,8 @@ from gbetui.run.spec import LaunchSpec
 _keys = PLAYGROUND_KEYS.keys_for
 
 _MEND_THE_ERROR = f"Mend the syntax error first. {_keys('next_finding')} goes to it."
-_FIXED = f"Its legal form is in its place. {_keys('save')} saves, and {_keys('undo')} undoes it."
+_SAVE_OR_UNDO = f"{_keys('save')} saves, and {_keys('undo')} undoes it."
+_FIXED = f"Its legal form is in its place. {_SAVE_OR_UNDO}"
 _LINES_SEARCHED = 200  # for the next field
 _UNNOTICED_SECONDS = 0.3  # for so long the old values stay, so that typing does not flicker
 
@@ -128,6 +131,15 @@ class EditCommands:
         good = self._analysis.good
         row = row_before(self.editor.row, self.editor.lines, good.lines)
         return None if row is None else good.position_at(row, self.editor.column)
+
+    @property
+    def faulty_in_rest(self) -> int | None:
+        """Beside a syntax error: the caret's position in `rest`, if it has a finding there."""
+        rest = self._analysis.latest.rest
+        if rest is None or len(rest.lines) != len(self.editor.lines):
+            return None
+        position = rest.position_at(self.editor.row, self.editor.column)
+        return position if rest.findings_at(position) else None
 
     @property
     def field(self) -> EditableField | None:
@@ -243,18 +255,26 @@ class EditCommands:
 
     # Findings
 
-    async def action_fix(self) -> str | None:
+    async def action_fix(self, keeps_results: bool = False) -> str | None:
+        """By default it takes the layout that the picture draws, where that alone is enough."""
         reading = await self._analysis.current()
-        unit = reading.unit
         position = self.position
         editor = self.editor
         if reading.error:
-            return self._substitute(reading.error)
+            position = self.faulty_in_rest
+            if reading.rest is None or position is None:
+                return self._substitute(reading.error)
+            reading = reading.rest
+            # A longer form might take a temporary that the broken line uses.
+            if keeps_results or not reading.moved_results(position):
+                return _MEND_THE_ERROR
+        unit = reading.unit
         if unit is None or position is None or not reading.findings_at(position):
             others = f" {_keys('next_finding')} goes to one that does."
             has_others = bool(unit and unit.findings)
             return "No instruction at the caret breaks a rule." + others * has_others
-        legal = reading.legal_form(position)
+        moved = None if keeps_results else reading.moved_results(position)
+        legal = format_instruction(moved.instruction) if moved else reading.legal_form(position)
         row, column = reading.place_of(position)
         columns = statement_at(editor.line, column)
         if legal is None or columns is None:
@@ -270,7 +290,12 @@ class EditCommands:
         editor.replace((row, column), (row, columns.stop), text)
         editor.go_to(row, column)
         self.is_selecting = False
-        return _FIXED
+        if moved is None:
+            return _FIXED
+        if moved.reader is None:
+            return f"The results have moved. {_SAVE_OR_UNDO}"
+        reader = describe_reader(unit.instructions, moved.reader)
+        return f"The results have moved: {reader}. {_keys('undo')} undoes it."
 
     def _substitute(self, error: Error) -> str:
         """Puts the line that does the same in the place of one with a mnemonic that Gen lacks."""

@@ -118,7 +118,10 @@ class FileCommands:
 
 
 class _OutputFile:
-    """A file to write again and again. It asks the first time, and if another program wrote it."""
+    """A file to write again and again. It asks if another program wrote it.
+
+    It also asks the first time, unless it is the user's own assembly file.
+    """
 
     def __init__(
         self, screen: CommandScreen, title: str, draft: Draft, suffix: str, simulation: Simulation
@@ -131,13 +134,20 @@ class _OutputFile:
         self._source = draft.source
         self._is_text = suffix == ".asm"
         self._suggestion = Path(draft.name).with_suffix(suffix).name
-        if self._is_text and self._source and self._source.kind is FileKind.ASSEMBLY:
-            self._suggestion = draft.name
         self._written = b""
+        if self._is_text and self._source and self._source.kind is FileKind.ASSEMBLY:
+            self.path = draft.name if draft.is_own_file else None
+            self._written = self._source.data or b""
 
     def write(self, data: bytes, then: Written, asks: bool = False) -> None:
         if self.path is None or asks:
             self._ask(data, then, self.path or self._suggestion)
+            return
+        try:
+            self._check(self.path)
+        except (ValueError, Error) as refusal:
+            fault = refusal.message if isinstance(refusal, Error) else str(refusal)
+            self._ask(data, then, self.path, fault)
         else:
             self._confirm(data, then, self.path)
 
@@ -176,7 +186,7 @@ class _OutputFile:
             return
         opened = self._source if self._source and is_same_file(self._source.path, path) else None
         state = "exists"
-        if path == self.path or (opened and _content(path) != opened.data):
+        if path == self.path or (opened and _content(path) not in (opened.data, self._written)):
             state = "was changed by another program"
         elif opened:
             state = "is the file that you opened"

@@ -4,7 +4,7 @@ import os
 import tempfile
 from contextlib import suppress
 from itertools import count
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from backend.base.errors import Error, Location
@@ -19,6 +19,7 @@ from gbetui.model.keys import PLAYGROUND_KEYS
 
 MAX_LINES = 50_000
 _MAX_STEM = 40
+_PACKAGE = Path(__file__).resolve().parents[2]
 
 
 class Draft(NamedTuple):
@@ -26,6 +27,7 @@ class Draft(NamedTuple):
     name: str = "playground.asm"  # its launch file is looked for beside this path
     line: int = 1  # of the caret
     source: Document | None = None  # that the text was taken from
+    is_own_file: bool = False  # the user's assembly, which is saved in place without a question
 
     def encoded(self, text: str) -> bytes:
         """What to save for an edit of it. Assembly keeps the form that its file had."""
@@ -78,7 +80,7 @@ def draft_of(document: Document, unit: Unit | None, position: int = 0) -> Draft:
         text = document.sources[path]
         error = document.error
         place = unit.instructions[position].origin.location if unit else error and error.location
-        draft = Draft(text, path, max(place.line, 1) if place else 1, document)
+        draft = Draft(text, path, max(place.line, 1) if place else 1, document, _is_own(path))
     elif unit is None:
         raise document.error or Error("the file has no kernel", Location(path))
     else:
@@ -96,10 +98,17 @@ def draft_of_file(path: str, kernel: str | None, settings: Settings) -> Draft:
     """An .asm file may be empty, or not exist yet."""
     is_new = not os.path.lexists(path) or (os.path.isfile(path) and not os.path.getsize(path))
     if is_new and path.lower().endswith(".asm"):
-        return Draft("", path, source=Document(path, settings, kind=FileKind.ASSEMBLY))
+        return Draft(
+            "", path, 1, Document(path, settings, kind=FileKind.ASSEMBLY), is_own_file=True
+        )
     document = open_file(path, settings)
     is_text = document.kind is FileKind.ASSEMBLY and document.error
     return draft_of(document, None if is_text else document.unit(kernel))
+
+
+def _is_own(path: str) -> bool:
+    """A pipe is no file to save to, and the course's files are not the user's."""
+    return os.path.isfile(path) and not Path(path).resolve().is_relative_to(_PACKAGE)
 
 
 def _check_length(lines: int, path: str) -> None:

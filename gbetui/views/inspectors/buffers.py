@@ -44,6 +44,7 @@ def run_sheet(
     buffers = sorted(result.buffers, key=lambda buffer: not buffer.change_count)
     share = None if is_whole else (area.height - len(head)) // max(len(buffers), 1) - 1
     tables: list[Page] = []
+    longest = max((buffer.after.size for buffer in buffers), default=0)
     for buffer in buffers:
         memory = buffer_memory(buffer, parameters)
         may_ask = has_debugger and result.registers is None
@@ -51,7 +52,7 @@ def run_sheet(
             type_name = next(each.type_name for each in parameters if each.name == buffer.name)
             tables += _struct_pages(buffer, memory, type_name, area.width, share)
         else:
-            tables.append(_Table(buffer, memory if may_ask else None, area.width, share))
+            tables.append(_Table(buffer, memory if may_ask else None, area.width, share, longest))
     tail = [[Span("printf", "accent bold")], *paragraphs(result.output, area.width)]
     caption = [Span("simulated", "warning bold")]
     if result.undefined:
@@ -126,9 +127,17 @@ class _Table:
     """A title, then the elements: a line of them before, and if any changed, one after."""
 
     def __init__(
-        self, buffer: Buffer, memory: MemoryView | None, width: int, height: int | None
+        self,
+        buffer: Buffer,
+        memory: MemoryView | None,
+        width: int,
+        height: int | None,
+        longest: int,
     ) -> None:
-        """With `memory`, a click on a value asks who wrote it."""
+        """With `memory`, a click on a value asks who wrote it.
+
+        `longest` is the most elements of any table, so that their rows line up.
+        """
         self._memory = memory
         self._fields = fields_of(memory) if memory else []
         self._buffer = buffer
@@ -137,7 +146,7 @@ class _Table:
         self._after = buffer.after.reshape(-1)
         size = self._after.size
         first_change = buffer.first_change
-        self._index_columns = len(f"[{size}] ")
+        self._index_columns = len(f"[{longest}] ")
         sample = [*range(0, size, size // _SAMPLED + 1), *range(first_change, size)[:_SAMPLED]]
         texts = [format_number(each[n]) for each in (self._before, self._after) for n in sample]
         self._cell = max(map(len, texts), default=1) + 2

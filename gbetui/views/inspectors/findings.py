@@ -4,28 +4,37 @@ from collections.abc import Sequence
 
 from backend.base.errors import Error, Finding
 from backend.base.wording import counted
+from backend.isa.printer import format_operand
 from gbetui.base.failures import headline
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.document.model import Document, Unit
 from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
-from gbetui.model.keys import keys_for
+from gbetui.model.keys import PLAYGROUND_KEYS, keys_for
 from gbetui.model.lexers import GEN, highlight
 from gbetui.model.listings import instruction_spans
+from gbetui.model.mending import describe_reader, moved_results
 from gbetui.model.sheet import LazyPage, Sheet, Viewport, joined
 from gbetui.model.spans import Span, Spans, clickable, paragraph, paragraphs
 from gbetui.views.inspectors.waits import cited
 
 _LEGAL = "  legal: "
+_OR = "     or: "
 _OTHER = "  other: "
 
 
 def explanation(
-    findings: Sequence[Finding], width: int, explorer: Explorer | None = None
+    findings: Sequence[Finding],
+    width: int,
+    explorer: Explorer | None = None,
+    *,
+    is_editable: bool = False,
+    is_brief: bool = False,
 ) -> list[Spans]:
     """One instruction's findings, and then the legal form that they share.
 
-    With an explorer, a hazard also shows its other instruction.
+    With an explorer, a hazard also shows its other instruction, and a destination that another
+    layout would mend has both ways. Of those, a brief explanation leaves out the longer one's code.
     """
     lines = []
     for finding in findings:
@@ -35,12 +44,37 @@ def explanation(
             lines.append([Span(_OTHER, "error bold"), *other])
     suggestion = next((finding.suggestion for finding in findings if finding.suggestion), "")
     code, _, caveats = suggestion.partition("//")
+    indent = Span(" " * len(_LEGAL))
+    if explorer and (moving := _moving_words(findings, explorer)):
+        keeping = "the longer form keeps them in place"
+        keeping += f"; {caveats.strip()}" if caveats else ""
+        for label, call, words in ((_LEGAL, "fix", moving), (_OR, "fix(True)", keeping)):
+            lead = [Span(label, "good bold")]
+            if is_editable:
+                lead = [Span(f"{PLAYGROUND_KEYS.keys_for(call):>10}: ", "good bold", call)]
+            lines += paragraph(words, width, "", lead, hanging=True)
+        shown = [] if is_brief else code.splitlines()
+        return lines + [[indent, *highlight(GEN, text)] for text in shown]
     for number, text in enumerate(code.splitlines()):
-        lead = Span(" " * len(_LEGAL) if number else _LEGAL, "good bold")
-        lines.append([lead, *highlight(GEN, text)])
+        lines.append([indent if number else Span(_LEGAL, "good bold"), *highlight(GEN, text)])
     if caveats:
-        lines += paragraph(caveats.strip(), width, "comment", [Span(" " * len(_LEGAL))])
+        lines += paragraph(caveats.strip(), width, "comment", [indent])
     return lines
+
+
+def _moving_words(findings: Sequence[Finding], explorer: Explorer) -> str:
+    """Empty unless another destination mends the instruction."""
+    unit = explorer.unit
+    position = next((each.instruction for each in findings if each.suggestion), None)
+    if unit is None or position is None:
+        return ""
+    moved = moved_results(unit.instructions, position, findings, unit.target)
+    if moved is None:
+        return ""
+    words = f"{format_operand(moved.instruction, 'dst')} moves the results"
+    if moved.reader is not None:
+        words += f"; {describe_reader(unit.instructions, moved.reader)}"
+    return words
 
 
 def error_lines(error: Error, width: int, folders: Sequence[str] = ()) -> list[Spans]:

@@ -1,8 +1,9 @@
 """What the playground shows around its text."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from backend.base.errors import Error
+from backend.base.errors import Error, Finding
 from backend.base.wording import counted
 from backend.isa.substitutes import INSTEAD
 from backend.isa.targets import Target
@@ -14,7 +15,7 @@ from gbetui.model.playground.reading import Reading
 from gbetui.model.sheet import Inspector, LazyPage, Sheet, Viewport, remark
 from gbetui.model.spans import Span, Spans, fill, paragraph, spread, text_of, width_of
 from gbetui.views.inspectors.bits import bits_sheet
-from gbetui.views.inspectors.findings import findings_sheet
+from gbetui.views.inspectors.findings import finding_lines, findings_sheet
 from gbetui.views.inspectors.lanes import LaneRow, LaneTable
 from gbetui.views.inspectors.masks import mask_lines
 from gbetui.views.inspectors.regions import regions_sheet
@@ -42,6 +43,7 @@ class PlaygroundState(NamedTuple):
     position: int | None  # of the instruction at the caret
     lanes: LaneTrace | Error | None  # None while they are being worked out
     activity: str  # what the simulator is busy with
+    other_findings: Sequence[Finding] = ()  # of the lines that parse in spite of the error
 
 
 def verdict(reading: Reading) -> Span:
@@ -87,13 +89,24 @@ def _choice(value: str, is_chosen: bool, is_illegal: bool) -> Span:
     return Span(f" {text} ", "error" if is_illegal else "good bold", f"set_field({value!r})")
 
 
+def unsimulated_sheet(reading: Reading, position: int, area: Viewport) -> Sheet:
+    """Regions, for an instruction with a finding in a text that has a syntax error elsewhere."""
+    assert reading.explorer
+    reading.explorer.go_to_instruction(position)
+    page = regions_sheet(reading.explorer, area, is_editable=True).page
+    return Sheet(page, [_fix_hint()] if reading.moved_results(position) else [])
+
+
 def sheet_of(inspector: Inspector, state: PlaygroundState, area: Viewport) -> Sheet:
     """For every inspector but Run."""
     explorer = state.reading.explorer
     error = state.error
     position = state.position
     if inspector is Inspector.FINDINGS and error:
-        return Sheet(paragraph(text_of(error_line(error)).strip(), area.width, "error"))
+        lines = paragraph(text_of(error_line(error)).strip(), area.width, "error")
+        for finding in state.other_findings:
+            lines += [[Span(f"line {finding.line}", "muted")], *finding_lines(finding, area.width)]
+        return Sheet(lines)
     if inspector is Inspector.REGIONS and error and _needs_a_sheet(error, area.width):
         return _error_sheet(error, area.width)
     if explorer and position is not None:
@@ -113,8 +126,8 @@ def sheet_of(inspector: Inspector, state: PlaygroundState, area: Viewport) -> Sh
         sheet = Sheet(_value_lines(state, area.width))
     else:
         values = _value_lines(state, area.width)
-        height = area.height - min(len(values), _ROWS_FOR_VALUES)
-        page = regions_sheet(explorer, area._replace(height=height), is_editable=True).page
+        rows_below = min(len(values), _ROWS_FOR_VALUES)
+        page = regions_sheet(explorer, area, is_editable=True, rows_below=rows_below).page
         lines = [page[index] for index in range(len(page))]
         gap: list[Spans] = [[]] if len(lines) + len(values) < area.height else []
         is_fixable = state.reading.legal_form(position) is not None

@@ -38,23 +38,33 @@ class _Part(Flag):
     BRACKETS = auto()
     PLAIN_BRACKETS = auto()
     GRID = auto()
+    LONGER_FORM = auto()
 
 
+_TEXT = _Part.MEANING | _Part.LONGER_FORM
 # The most wanted first.
 _WHEN_LEGAL = (
     *(_Part.VALUES, _Part.WAITS, _Part.MEANING, _Part.BRACKETS, _Part.RULER),
     *(_Part.PLAIN_BRACKETS, _Part.GRID, _Part.HEADING),
 )
 _WHEN_ILLEGAL = (
-    *(_Part.BRACKETS, _Part.GRID, _Part.RULER, _Part.VALUES),
+    *(_Part.GRID, _Part.BRACKETS, _Part.LONGER_FORM, _Part.RULER, _Part.VALUES),
     *(_Part.WAITS, _Part.MEANING, _Part.PLAIN_BRACKETS, _Part.HEADING),
 )
 
 
 def regions_sheet(
-    explorer: Explorer, area: Viewport, *, is_editable: bool = False, is_brief: bool = False
+    explorer: Explorer,
+    area: Viewport,
+    *,
+    is_editable: bool = False,
+    is_brief: bool = False,
+    rows_below: int = 0,
 ) -> Sheet:
-    """A brief sheet has the grid of strides only for an instruction whose dst is at fault."""
+    """A brief sheet has the grid of strides only for an instruction whose dst is at fault.
+
+    It leaves `rows_below` to the caller, unless that instruction's grid needs them.
+    """
     is_virtual = explorer.stage is Stage.SELECT or Stage.REGS not in explorer.listings
     focus = explorer.focus(Stage.SELECT if is_virtual else Stage.REGS)
     if focus is None:
@@ -82,24 +92,28 @@ def regions_sheet(
             *masks,
             *(value_lines if _Part.VALUES in parts else ()),
             *(waits if _Part.WAITS in parts else ()),
-            *words.lines(_Part.MEANING in parts, _Part.GRID in parts),
+            *words.lines(parts),
         ]
 
     is_in_listing = explorer.inspected_stage in (Stage.SELECT, Stage.REGS, Stage.BINARY)
     parts = _Part(0) if is_in_listing else _Part.HEADING
     lines = page(parts)
+    height = area.height - rows_below
+    if needs_grid and (needed := len(page(parts | _Part.GRID))) <= area.height:
+        with_code = len(page(parts | _Part.GRID | _Part.LONGER_FORM))
+        height = max(height, with_code if with_code <= area.height else needed)
     mend = Span(f"{keys_for('playground')} mends it", "good bold", "playground")
     is_mendable = not is_virtual and any(each.suggestion for each in focus.findings)
     caption = [mend] if is_mendable else []
-    if len(lines) > area.height and focus.findings:
-        return Sheet(_fault_first(picture, words, needs_grid, area.height), caption)
-    if len(lines) > area.height:  # it scrolls anyway
+    if len(lines) > height and focus.findings:
+        return Sheet(_fault_first(picture, words, needs_grid, height), caption)
+    if len(lines) > height:  # it scrolls anyway
         return Sheet(page(parts | _Part.VALUES | _Part.WAITS | _Part.MEANING))
     for part in _WHEN_ILLEGAL if focus.findings else _WHEN_LEGAL:
-        spare = area.height - len(lines)
+        spare = height - len(lines)
         if part is _Part.GRID and not (wants_grid and words.could_fit_grid(spare)):
             continue
-        if len(fuller := page(parts | part)) <= area.height:
+        if len(fuller := page(parts | part)) <= height:
             parts |= part
             lines = fuller
     # The playground has other things to show below, and marks the illegal values of each field.
@@ -112,10 +126,11 @@ def _fault_first(
 ) -> list[Spans]:
     """For a panel that must scroll: what is wrong and what is legal come into view."""
     faulty = picture.lines(Brackets.TELLING, picture.faulty)
-    text = words.lines(has_meaning=False, has_grid=has_grid)
+    text = words.lines(_Part.LONGER_FORM | (_Part.GRID if has_grid else _Part(0)))
     sound = picture.lines(Brackets.TELLING, picture.sound)
     if len(faulty) + _LEAST_FINDING_ROWS > height:
-        return [*words.lines(False, False), *faulty, *sound, *(words.grid if has_grid else ())]
+        text = words.lines(_Part.LONGER_FORM)
+        return [*text, *faulty, *sound, *(words.grid if has_grid else ())]
     return [*faulty, *text, *sound]
 
 
@@ -134,36 +149,43 @@ class _Words:
         self._target = explorer.target
         self._width = width
         self._is_editable = is_editable
-        self._texts: dict[tuple[int, bool], list[Spans]] = {}
+        self._texts: dict[tuple[int, _Part], list[Spans]] = {}
         self._meaning = _meaning(explorer, focus)
         dst = focus.instruction.dst
         self.can_have_grid = has_stride_grid(focus.instruction)
         types = len(grid_types(dst, self._target)) if dst else 0
         self._text_columns = width - grid_width(types) - _GUTTER
-        widest = max(map(width_of, self._text(self._text_columns, False)), default=0)
+        widest = max(map(width_of, self._text(self._text_columns, _Part.LONGER_FORM)), default=0)
         self.fits_beside = max(widest, _LEAST_TEXT_COLUMNS) <= self._text_columns
 
     def could_fit_grid(self, spare_lines: int) -> bool:
         """Asked first, so that a grid that cannot show is never worked out."""
-        beside = len(self._text(self._text_columns, True)) if self.fits_beside else 0
+        beside = len(self._text(self._text_columns, _TEXT)) if self.fits_beside else 0
         return spare_lines + beside >= _GRID_ROWS
 
     @cached_property
     def grid(self) -> list[Spans]:
         return grid_lines(stride_grid(self._focus.instruction, self._target), self._is_editable)
 
-    def lines(self, has_meaning: bool, has_grid: bool) -> list[Spans]:
+    def lines(self, parts: _Part) -> list[Spans]:
+        has_grid = _Part.GRID in parts
         if has_grid and self.fits_beside:
-            text = self._text(self._text_columns, has_meaning)
+            text = self._text(self._text_columns, parts & _TEXT)
             return _side_by_side(text, self.grid, self._text_columns + _GUTTER)
-        return [*self._text(self._width, has_meaning), *(self.grid if has_grid else ())]
+        return [*self._text(self._width, parts & _TEXT), *(self.grid if has_grid else ())]
 
-    def _text(self, width: int, has_meaning: bool) -> list[Spans]:
-        if (width, has_meaning) not in self._texts:
-            meaning = paragraph(self._meaning, width, "muted") if has_meaning else []
-            findings = explanation(self._focus.findings, width, self._explorer)
-            self._texts[width, has_meaning] = [*findings, *meaning]
-        return self._texts[width, has_meaning]
+    def _text(self, width: int, parts: _Part) -> list[Spans]:
+        if (width, parts) not in self._texts:
+            meaning = paragraph(self._meaning, width, "muted") if _Part.MEANING in parts else []
+            findings = explanation(
+                self._focus.findings,
+                width,
+                self._explorer,
+                is_editable=self._is_editable,
+                is_brief=_Part.LONGER_FORM not in parts,
+            )
+            self._texts[width, parts] = [*findings, *meaning]
+        return self._texts[width, parts]
 
 
 def _side_by_side(left: Sequence[Spans], right: Sequence[Spans], column: int) -> list[Spans]:
