@@ -22,7 +22,7 @@ async def test_a_finding_marks_its_operand_in_the_listing_and_the_picture(tmp_pa
         assert "!dst  r2   [0 ][1 ][2 ][3 ][4 ][5 ][6 ][7 ]· " in user.inspector
         assert " src0 r4   [0     ][1     ]" in user.inspector
         assert user.words("dst-stride-exec-type: a 4-byte add into 2-byte elements needs stride 2")
-        assert re.search(r"legal: add \(8\) r\d+\.0<2>:w", user.inspector)
+        assert re.search(r"legal: r2\.0<2>:w moves the results", user.inspector)
 
 
 @both_sizes

@@ -57,7 +57,7 @@ def test_the_legal_stride_is_drawn_under_the_illegal_one():
 def test_a_small_panel_starts_with_the_fault_and_its_remedy():
     lines = picture(BAD_STRIDE, 78, 7)[:7]
     assert lines[0].startswith("!dst") and lines[1].startswith("legal")
-    assert any("legal: add (8)" in line for line in lines)
+    assert any("legal: r2.0<2>:w" in line for line in lines)
 
 
 def test_a_row_that_crosses_registers_is_drawn_with_legal_rows():

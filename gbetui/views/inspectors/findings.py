@@ -65,7 +65,9 @@ def explanation(
 def _moving_words(findings: Sequence[Finding], explorer: Explorer) -> str:
     """Empty unless another destination mends the instruction."""
     unit = explorer.unit
-    position = next((each.instruction for each in findings if each.suggestion), None)
+    finding = next((each for each in findings if each.suggestion), None)
+    # A finding on virtual registers has its position in other code.
+    position = finding.instruction if unit and finding and finding in unit.findings else None
     if unit is None or position is None:
         return ""
     moved = moved_results(unit.instructions, position, findings, unit.target)
