@@ -24,7 +24,6 @@ from backend.frontend.signature import parameters_of
 from backend.frontend.translation import translate_kernel
 from backend.ir.function import Function, FusingObstacle
 from backend.ir.instruction import Instruction
-from backend.ir.parser import parse_functions
 from backend.ir.passes.addresses import share_addresses, step_addresses
 from backend.ir.passes.divide import divide_by_constants, shortcut_divisions
 from backend.ir.passes.flatten import flatten_branches
@@ -326,6 +325,8 @@ def compile_llvm(content: str | bytes, path: str, options: CompileOptions) -> Pr
 
 def compile_gbe(text: str, path: str, options: CompileOptions) -> ProgramBuild:
     """GBE IR in SSA form meets all passes. In its final form it goes straight to selection."""
+    from backend.ir.parser import parse_functions  # other files open without its import time
+
     program = ProgramBuild(path, {path: text})
     with recording_errors(program, Location(path)):
         options = _validated(options)

@@ -157,7 +157,7 @@ class MainScreen(CommandScreen):
         if isinstance(pane, StagePane):
             x, y = event.screen_offset - region.offset
             # By then the pane has moved the cursor to the row.
-            self.call_after_refresh(self.navigation.action_reference, (pane.draw_row(y).text, x))
+            self.call_after_refresh(self.navigation.action_reference, (pane.text_on(y), x))
 
     # Drawing
 

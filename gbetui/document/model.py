@@ -13,7 +13,6 @@ from backend.base.provenance import nearest_among
 from backend.build import KernelBuild
 from backend.encode.decoder import decode, split
 from backend.encode.encoder import encode, encode_each, instruction_offsets
-from backend.encode.zebin_writer import write_zebin
 from backend.isa.describe import describe_send
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, instructions_of
@@ -224,4 +223,6 @@ def zebin_of(units: Sequence[Unit]) -> bytes:
                 raise UnsupportedError(message, Location(unit.path))
         interface = unit.runnable.interface or KernelInterface(unit.name, unit.build.simd)
         executables.append(replace(unit.runnable, interface=interface))
+    from backend.encode.zebin_writer import write_zebin  # the app starts without it
+
     return write_zebin(executables)

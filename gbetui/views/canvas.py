@@ -33,6 +33,13 @@ class Canvas(Widget):
     def draw_row(self, y: int) -> Strip:
         raise NotImplementedError
 
+    def draw_rows(self) -> list[Strip]:
+        return [self.draw_row(y) for y in range(self.height)]
+
+    def text_on(self, y: int) -> str:
+        """As last drawn."""
+        return self._rows[y].text if y < len(self._rows) else ""
+
     def redraw(self) -> None:
         """Only the rows that change go to the terminal."""
         old = self._rows
@@ -44,7 +51,7 @@ class Canvas(Widget):
 
     def _draw_rows(self) -> list[Strip]:
         self.palette = palette_of(self.app, self.app.current_theme.dark)
-        return [self.draw_row(y) for y in range(self.height)]
+        return self.draw_rows()
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if len(self._rows) != self.height or (

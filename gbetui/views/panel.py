@@ -1,6 +1,6 @@
 """A title over lines that scroll. Only the lines in view are ever made."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from textual import events
 from textual.strip import Strip
@@ -12,6 +12,7 @@ from gbetui.views.canvas import Canvas
 _WHEEL_LINES = 3
 _SIDESTEP = 8
 _MAX_CACHED_ROWS = 2000
+_THUMB = Span("┃", "muted")
 
 
 class Panel(Canvas):
@@ -20,7 +21,7 @@ class Panel(Canvas):
         self._strips: dict[Hashable, Strip] = {}
         self._rule = " " if is_framed else "─"
         self._corner = " " if is_framed else "╮"
-        self._edge = " " if is_framed else "│"
+        self._edge = Span(" " if is_framed else "│", "rule")
         self.page: Page = []
         self.heading: Spans = []
         self.top = 0  # the first line in view
@@ -77,43 +78,55 @@ class Panel(Canvas):
             self.palette.strip([Span(" "), *self.page[index]]).crop(self.left), width
         )
 
-    def scroll_mark(self, lines: range) -> Span:
-        """The cell of the scroll bar that stands for those lines."""
-        in_view = lines.start < self.top + self.body_height and lines.stop > self.top
-        return Span("┃", "muted") if in_view and self._scrolls else Span(self._edge, "rule")
+    def scroll_marks(self, cells: Sequence[range]) -> Spans:
+        """The cells of a scroll bar, each of which stands for some lines."""
+        in_view = range(self.top, self.top + len(cells))
+        return [
+            _THUMB if lines.start < in_view.stop and lines.stop > in_view.start else self._edge
+            for lines in cells
+        ]
 
-    @property
-    def _scrolls(self) -> bool:
-        return self.line_count > self.body_height
-
-    def _lines_at(self, y: int) -> range:
+    def _scroll_cells(self) -> list[range]:
         height = self.body_height
         total = max(self.line_count, height)
-        return range(y * total // height, (y + 1) * total // height)
+        return [range(y * total // height, (y + 1) * total // height) for y in range(height)]
 
-    def draw_row(self, y: int) -> Strip:
+    def draw_titles(self) -> list[Strip]:
         rule = Span(self._rule, "rule")
-        width = self.width - 1
-        if y == 0:
-            return self.spread(
-                [rule, *self.heading], [*self.status(), Span(self._corner, "rule")], rule
-            )
-        y -= self.title_rows
-        index = y if y < self.fixed < self.body_height else self.top + y
-        mark = self.scroll_mark(self._lines_at(y))
-        exists = index < self.line_count
-        key = exists and self.line_key(index), mark, width, self.left, self.palette
+        left = [rule, *self.heading]
+        right = [*self.status(), Span(self._corner, "rule")]
+        key = tuple(left), tuple(right), self.width, self.palette
         if key not in self._strips:
-            if len(self._strips) > _MAX_CACHED_ROWS:
-                self._strips.clear()
-            body = self.draw_line(index, width) if exists else self.fitted(Strip([]), width)
-            self._strips[key] = Strip([*body, *self.palette.segments([mark])], body.cell_length + 1)
-        return self._strips[key]
+            self._strips[key] = self.spread(left, right, rule)
+        return [self._strips[key]]
+
+    def draw_rows(self) -> list[Strip]:
+        """Each key draws them all, so the sizes are asked for only once."""
+        if len(self._strips) > _MAX_CACHED_ROWS:
+            self._strips.clear()
+        width = self.width - 1
+        height = self.body_height
+        count = self.line_count
+        marks = self.scroll_marks(self._scroll_cells()) if count > height else [self._edge] * height
+        rows = self.draw_titles()
+        for y, mark in enumerate(marks):
+            index = y if y < self.fixed < height else self.top + y
+            rows.append(self._body_row(index if index < count else None, mark, width))
+        return rows[: self.height]
+
+    def _body_row(self, index: int | None, mark: Span, width: int) -> Strip:
+        """With no index, it is blank."""
+        key = index is not None and self.line_key(index), mark, width, self.left, self.palette
+        if (row := self._strips.get(key)) is None:
+            body = self.fitted(Strip([]), width) if index is None else self.draw_line(index, width)
+            row = Strip([*body, *self.palette.segments([mark])], body.cell_length + 1)
+            self._strips[key] = row
+        return row
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         y = event.y - self.title_rows
-        if y >= 0 and event.x == self.width - 1:
-            self.scroll_to_line(self._lines_at(y).start - self.body_height // 2)
+        if 0 <= y < self.body_height and event.x == self.width - 1:
+            self.scroll_to_line(self._scroll_cells()[y].start - self.body_height // 2)
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self._wheel(event, 1)

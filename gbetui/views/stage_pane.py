@@ -196,10 +196,12 @@ class StagePane(Panel):
         noun = "row" if sum(counts.values()) == 1 else "rows"
         return [f"{hidden} more linked {noun}", f"{hidden} more"] if hidden else []
 
-    def scroll_mark(self, lines: range) -> Span:
-        if self.linked and self.line_count > self.body_height and self._linked_on(lines):
-            return Span("◆", "accent")
-        return super().scroll_mark(lines)
+    def scroll_marks(self, cells: Sequence[range]) -> Spans:
+        marks = super().scroll_marks(cells)
+        for y, lines in enumerate(cells if self.linked else ()):
+            if self._linked_on(lines):
+                marks[y] = Span("◆", "accent")
+        return marks
 
     def _linked_on(self, lines: range) -> range:
         """Which of the linked rows show on those lines."""
@@ -246,13 +248,14 @@ class StagePane(Panel):
             else:
                 yield Span("│" if first < rows.stop <= last else " ", operand)
 
-    def draw_row(self, y: int) -> Strip:
-        if not 0 < y < self.title_rows:
-            return super().draw_row(y)
+    def draw_titles(self) -> list[Strip]:
+        titles = super().draw_titles()
+        if self.title_rows == len(titles):
+            return titles
         key = "header", self.subject, self.width, self.palette
         if key not in self._strips:
             self._strips[key] = self._draw_header()
-        return self._strips[key]
+        return [*titles, self._strips[key]]
 
     def _draw_header(self) -> Strip:
         header = Span(self._gutter.header(self._margin_header), "muted")

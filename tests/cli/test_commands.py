@@ -170,6 +170,13 @@ def test_the_first_frame_waits_for_no_heavy_import():
     assert not modules & {"numpy", "numba", "llvmlite", "backend.isa", "pygments.lexers.asm"}
 
 
+def test_the_first_stages_wait_for_no_heavy_import():
+    script = "import sys, gbetui.views.inspectors.cursor, gbetui.model.margins; print(*sys.modules)"
+    modules = set(process("-c", script).stdout.split())
+    assert "gbetui.model.explorer" in modules
+    assert not modules & {"numpy", "numba", "llvmlite", "backend.encode.zebin_writer"}
+
+
 def test_a_plain_run_imports_nothing_for_devices():
     script = "import sys, gbetui.cli.running, gbetui.program; print(*sys.modules)"
     modules = process("-c", script).stdout.split()
