@@ -30,6 +30,8 @@ _ROWS_FOR_A_FINDING = 17  # its picture, its message and the grid of strides
 _BAR_ROWS = 2
 _SOURCE_STRIP_ROWS = 2  # of a stacked pane without the cursor: its title, and a line
 _CODE_STRIP_ROWS = 5
+_LESSON_SOURCE_ROWS = 5  # a learner has not seen the kernel before
+_LEAST_LESSON_INSPECTOR_ROWS = 7
 _STATUS_COLUMNS = 12  # the tabs leave them free
 _SUBJECTS = {
     Stage.LLVM: "LLVM IR, after its optimiser",
@@ -50,6 +52,7 @@ class Board(Container):
         self.current_stage: Stage | None = None  # as last drawn
         self._explorer: Explorer | None = None
         self._findings: object = None
+        self._is_lesson = False
         self._stage_area = Container(*self.panes.values(), id="stages")
         self._inspector_area = Container(*self.panels, id="inspectors")
         self._stage_area.display = False
@@ -59,7 +62,9 @@ class Board(Container):
         yield self._stage_area
         yield self._inspector_area
 
-    def show(self, workspace: Workspace, reserved_rows: int, caption: Spans) -> None:
+    def show(
+        self, workspace: Workspace, reserved_rows: int, caption: Spans, is_lesson: bool
+    ) -> None:
         """In another stage or build, the cursor stays at its height on the screen."""
         explorer = workspace.explorer
         assert explorer
@@ -71,6 +76,7 @@ class Board(Container):
             for stage, pane in self.panes.items():
                 pane.load(explorer.listings.get(stage))
         self.current_stage = explorer.stage
+        self._is_lesson = is_lesson
         self._explorer = explorer
         self._findings = explorer.findings
         self._set_margins(explorer, workspace.margins)
@@ -133,7 +139,11 @@ class Board(Container):
         if self.inspectors[0] in TALL:
             return min(height * 2 // 3, max(height // 2, 20))
         least = _WANTED_INSPECTOR_ROWS if is_wanted else _LEAST_INSPECTOR_ROWS
-        return min(max(height * 3 // 8, least), 18, height // 2)
+        rows = min(max(height * 3 // 8, least), 18, height // 2)
+        if self._is_lesson and self.screen.size.width < SIDE_BY_SIDE:
+            spare = height - _LESSON_SOURCE_ROWS - _CODE_STRIP_ROWS
+            return min(rows, max(spare, _LEAST_LESSON_INSPECTOR_ROWS))
+        return rows
 
     def _wanted_rows(
         self, explorer: Explorer, height: int, is_stacked: bool, may_shrink: bool
@@ -161,6 +171,8 @@ class Board(Container):
             strip = _SOURCE_STRIP_ROWS if other is Stage.SOURCE else _CODE_STRIP_ROWS
             strip = max(min(strip, rows // 3), _SOURCE_STRIP_ROWS)
             strip = max(strip, rows // 5, rows - wanted[current])
+            if self._is_lesson and other is Stage.SOURCE:
+                strip = max(strip, min(_LESSON_SOURCE_ROWS, rows - _CODE_STRIP_ROWS))
             heights = {other: min(strip, wanted[other], rows // 2)}
             heights[current] = min(rows - heights[other], wanted[current])
             rows = sum(heights.values())

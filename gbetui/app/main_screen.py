@@ -45,13 +45,14 @@ from gbetui.model.sheet import Inspector, Sheet, Viewport
 from gbetui.model.spans import Spans
 from gbetui.model.workspace import OpenRequest, Workspace
 from gbetui.run.spec import LaunchSpec
-from gbetui.views.bar import Bar
+from gbetui.views.bar import StatusLines
 from gbetui.views.stage_pane import StagePane
 
 if TYPE_CHECKING:
     from gbetui.model.explorer import Explorer
 
 _RIGHT_BUTTON = 3
+_HEIGHT_PER_STATUS_LINE = 4
 
 
 class MainScreen(CommandScreen):
@@ -64,8 +65,7 @@ class MainScreen(CommandScreen):
         super().__init__()
         self.workspace = Workspace()
         self.board = Board()
-        self.status_bar = Bar("status")
-        self.status_bar.display = False
+        self.status_bar = StatusLines()
         self.simulation: Simulation = Simulation(spec, self.jobs, lambda: self.run.show_result())
         self._is_starting = bool(first.path)
 
@@ -179,13 +179,13 @@ class MainScreen(CommandScreen):
         workspace = self.workspace
         explorer = workspace.explorer
         self.start.draw()
-        status = self.debug.status_line() or self.files.status_line()
-        self.status_bar.display = status is not None
-        self.status_bar.show(*status or ([], []))
+        status = [*filter(None, [self.files.status_line()]), *self.debug.status_lines()]
+        status = status[: max(self.size.height // _HEIGHT_PER_STATUS_LINE, 1)]
+        self.status_bar.show(status)
         card_rows = self.lesson.draw_card()
         overflow = self._draw_top_line()
         if explorer:
-            self.board.show(workspace, card_rows + self.status_bar.display, overflow)
+            self.board.show(workspace, card_rows + len(status), overflow, bool(card_rows))
             self._draw_inspectors(explorer)
 
     def _draw_top_line(self) -> Spans:

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 from backend.base.wording import counted
+from gbetui.document.settings import join_options
 from gbetui.model.spans import Span, Spans, fill, shortened, width_of
 
 if TYPE_CHECKING:
@@ -121,6 +122,11 @@ def build_title(explorer: Explorer, is_brief: bool) -> Spans:
         spans.append(Span(f" {unit.target.name} ", "muted"))
         spans.append(Span(f"SIMD{unit.build.simd} ", "label", "switch_width"))
     settings = explorer.document.settings
+    if settings.options:
+        words = shortened(
+            join_options(settings.options), _SHORT_NAME if is_brief else _LONGEST_NAME
+        )
+        spans += [Span(f" {words} ", "found", "build_options"), Span(" ")]
     if settings.fault:
         words = " fault " if is_brief else f" fault: {settings.fault} "
         spans += [Span(words, "found", "pick_fault"), Span(" ")]

@@ -103,7 +103,8 @@ class FindingStops:
         if follower.group == group and self._run.position_of(thread) is not None:
             follower.follow(group, thread, channel)
         self._reported = moment
-        return Stop("finding", "; ".join(each.message for each in findings), None, findings[0])
+        message = "; ".join(each.message for each in findings)
+        return Stop("finding", message, None, findings[0], tuple(findings))
 
 
 class _UntilFinding(RunControl):

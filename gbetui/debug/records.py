@@ -57,6 +57,7 @@ class Stop:
     message: str
     point: Breakpoint | Watchpoint | None = None
     finding: Finding | None = None
+    findings: tuple[Finding, ...] = ()  # all that the next instruction is about to raise
 
 
 @dataclass(frozen=True, slots=True)

@@ -70,7 +70,10 @@ class Writers:
             return follower.interruption() or Stop("no writer", message)
         if all(each.is_stored for each in elements):
             return Stop("writer", f"{follower.who} writes {name} here")
-        return Stop("writer", f"{name} is worked out from what {follower.who} writes here")
+        is_uniform = self._run.instructions[follower.position or 0].exec_size == 1
+        message = f"no register held {name} itself: it was computed from other values"
+        message += ". The next instruction writes the newest of those"
+        return Stop("writer", message + (", once for all lanes" if is_uniform else ""))
 
     def _private_place(self, variable: SourceVariable, number: int | None) -> Place:
         size = int(variable.dtype[1:])

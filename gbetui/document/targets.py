@@ -14,9 +14,10 @@ def target_offers(document: Document) -> dict[str, str]:
     """What choosing each does, by its name. One that the file contradicts is left out."""
     if document.kind.is_compiled:
         offers = {each.name: each.products for each in TARGETS.values() if each.can_compile}
-        for each in TARGETS.values() if document.kind is FileKind.OPENCL else ():
-            if not each.can_compile and is_built_by_ocloc(each):
-                offers[each.name] = f"by ocloc only, whose command it shows: {each.products}"
+        for each in (target for target in TARGETS.values() if not target.can_compile):
+            has_command = document.kind is FileKind.OPENCL and is_built_by_ocloc(each)
+            instead = "shows the ocloc command" if has_command else "opens its binaries"
+            offers[each.name] = f"{each.products}. gbetui does not compile for it, but {instead}"
         return offers
     own = _own_targets(document)
     return {

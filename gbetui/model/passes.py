@@ -54,6 +54,14 @@ class PassResult:
         signs = [change.sign for change in self.changes]
         return signs.count(ADDED), signs.count(REMOVED)
 
+    def first_work(self, kernel: Location | None) -> int:
+        """The first row from the kernel's body. What sets it up has the line of its name."""
+        for row, (_, line) in enumerate(self.changes):
+            place = line.origin.location if line.origin else None
+            if kernel and place and place.line and place.line != kernel.line:
+                return row
+        return 0
+
     @property
     def has_effect(self) -> bool:
         return self.starts_language or any(self.counts)

@@ -48,10 +48,6 @@ def is_unset_at(registers: Array, address: int) -> bool:
     return dword.size == _DWORD and bool(unset_elements(dword, _DWORD)[0])
 
 
-def is_flag_unset(bits: int) -> bool:
-    return bits in divmod(GARBAGE, 1 << FLAG_BITS)
-
-
 def variable_texts(variable: VariableView) -> Iterator[tuple[str, list[str]]]:
     """Each scalar's name and its text by lane, which is empty for a lane that does not run.
 

@@ -1,4 +1,4 @@
-"""The line at the top of a screen, and the one at the bottom."""
+"""The line at the top of a screen, the status under it, and the line at the bottom."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,26 @@ _FILL = fill("bar", 100)
 
 def key_hint(key: str, word: str, action: str) -> Spans:
     return [Span(f" {key}", "accent bold", action), Span(f" {word} ", "muted", action)]
+
+
+class StatusLines(Canvas):
+    """As high as it has lines, each with a left and a right part."""
+
+    def __init__(self) -> None:
+        super().__init__(id="status")
+        self.lines: list[tuple[Spans, Spans]] = []
+        self.display = False
+
+    def show(self, lines: list[tuple[Spans, Spans]]) -> None:
+        if lines != self.lines:
+            self.lines = lines
+            self.display = bool(lines)
+            self.styles.height = len(lines)
+            self.redraw()
+
+    def draw_row(self, y: int) -> Strip:
+        left, right = self.lines[y] if y < len(self.lines) else ([], [])
+        return self.spread(left, right, Span(" "), _FILL)
 
 
 class Bar(Canvas):

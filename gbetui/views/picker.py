@@ -21,6 +21,9 @@ from gbetui.views.canvas import Canvas
 from gbetui.views.prompt import LineInput
 
 _FRAME_ROWS = 5  # the border, the title, the keys, and a second line of description
+_FRAME_COLUMNS = 2
+_MOST_COLUMNS = 126  # as in the style sheet
+_MOST_WRAPPED_CHOICES = 20  # a longer list is skimmed, and so keeps one line to each
 _KEYS = "↑↓ move  enter choose  esc close "
 
 
@@ -39,16 +42,21 @@ def checkbox(name: str, description: str, is_ticked: bool) -> Choice:
 class _Entry(Visual):
     """A choice in the list, drawn with the palette of `canvas`. The current one is never cut."""
 
-    def __init__(self, choice: Choice, label_width: int, is_current: bool, canvas: Canvas) -> None:
+    def __init__(
+        self, choice: Choice, label_width: int, is_current: bool, wraps: bool, canvas: Canvas
+    ) -> None:
+        self._wraps = wraps
         self._label = Span(choice.label.ljust(label_width), "accent bold")
         self._description = choice.description
         self._is_current = is_current
         self._canvas = canvas
 
     def _lines(self, width: int) -> list[Spans]:
-        if not self._is_current:
-            return [[Span("   "), self._label, Span(self._description, "muted")]]
-        return paragraph(self._description, width, lead=[Span(" ▶ "), self._label], hanging=True)
+        lead = [Span(" ▶ " if self._is_current else "   "), self._label]
+        role = "" if self._is_current else "muted"
+        if self._is_current or self._wraps:
+            return paragraph(self._description, width, role, lead, hanging=True)
+        return [[*lead, Span(self._description, role)]]
 
     def get_optimal_width(self, rules: RulesMap, container_width: int) -> int:
         return container_width
@@ -92,6 +100,7 @@ class Picker(ModalScreen[str | None]):
         self._shown = choices
         self._narrow = narrow or partial(_matching, choices)
         self._rows = max(len(choices), least_rows)
+        self._wraps = narrow is None and len(choices) <= _MOST_WRAPPED_CHOICES
         self._label_width = 0
         self._index = next((n for n, each in enumerate(choices) if each.value == current), 0)
         self._heading = Bar("title", base="")
@@ -114,6 +123,14 @@ class Picker(ModalScreen[str | None]):
         self.watch(self._list, "virtual_size", self._draw_heading)
 
     def on_resize(self) -> None:
+        if self._wraps:
+            width = min(self.size.width, _MOST_COLUMNS) - _FRAME_COLUMNS
+            entries = (
+                _Entry(each, self._label_width, False, True, self._heading)
+                for each in self._choices
+            )
+            rows = sum(entry.get_height({}, width) for entry in entries)
+            self.query_one(Container).styles.height = max(rows - 1, self._rows) + _FRAME_ROWS
         self.call_after_refresh(self._list.scroll_to_highlight)
         self.call_after_refresh(self._draw_heading)
 
@@ -127,7 +144,8 @@ class Picker(ModalScreen[str | None]):
         self._heading.show([Span(" "), Span(f" {self._title} ", "selected")], more)
 
     def _entry(self, index: int) -> _Entry:
-        return _Entry(self._shown[index], self._label_width, index == self._index, self._heading)
+        is_current = index == self._index
+        return _Entry(self._shown[index], self._label_width, is_current, self._wraps, self._heading)
 
     def _fill_list(self) -> None:
         labels = [each.label for each in (*self._choices, *self._shown)]

@@ -29,6 +29,7 @@ _LEAST_CODE_COLUMNS = 48
 _MOST_UNFOCUSED_COLUMNS = 72
 _LEAST_NOTE_COLUMNS = 24  # a shorter note shows whole, or not at all
 _ROWS_FOR_HEADER = 6  # a lower pane has none
+_ROWS_TO_SPARE_HEADER = 8
 _MAX_WHOLE_ROWS = 12  # of the linked ones. More than these are cut, not wrapped
 _HEADER = fill("bar", 55)
 _MAX_FINDS = 40  # marked in one row
@@ -77,8 +78,10 @@ class StagePane(Panel):
 
     @property
     def title_rows(self) -> int:
-        has_header = self.subject and self.height >= _ROWS_FOR_HEADER
-        return 2 if has_header else 1
+        """A low pane that must scroll does without the header, unless its margin needs one."""
+        wanted = 0 if self._margin_header.strip() else self._lines.usual_length + 2
+        least = max(min(wanted, _ROWS_TO_SPARE_HEADER), _ROWS_FOR_HEADER)
+        return 2 if self.subject and self.height >= least else 1
 
     @property
     def wanted_height(self) -> int:

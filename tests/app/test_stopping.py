@@ -58,7 +58,7 @@ async def save(user, path, text):
 
 
 async def stops_in_the_inner_loop(user, line):
-    await user.press("d", "c")
+    await user.press("c")
     assert f"{line} ◐→" in " ".join(user.counter(Stage.SOURCE).split())
     assert "◐→" in user.counter(Stage.REGS)
     assert user.row("j")[0] == "4" and user.row("k")[0] == "8"
@@ -72,19 +72,17 @@ async def test_a_breakpoint_follows_its_line_through_edits_errors_and_widths(tmp
         await user.find("i ^ j")
         await user.do("condition")
         await user.enter("j > 2 && o[i] >= 0")
-        await user.press("d")
+        await user.press("d", "d")
         await stops_in_the_inner_loop(user, 5)
         path.write_text("// one\n" + NESTED.replace("int i", "int int i"))
         await user.until(lambda: user.main.files.status_line())
         edited = "// one\n// two\n" + NESTED.replace("+= o", "+= 3 * o")
         await save(user, path, edited)
         await stops_in_the_inner_loop(user, 7)
-        await user.press("d")
         await user.do("switch_width")
         assert user.explorer.unit.build.simd == 8
         await stops_in_the_inner_loop(user, 7)
         await save(user, path, edited.replace(" j", " m"))
-        await user.press("d")
         assert "cannot stop: there is no 'j'" in user.lines[-1] and "○" in user.text
         await save(user, path, edited.replace("            o[i] += 3 * o[i ^ j];\n", ""))
         assert not user.main.workspace.points
@@ -117,7 +115,7 @@ async def test_a_breakpoint_on_an_instruction_finds_it_again(tmp_path):
         await user.find("write o")
         await user.press("b")
         await save(user, path, "\n" + NESTED.replace("+= o", "+= 3 * o"))
-        await user.press("d", "c")
+        await user.press("c")
         assert "●→" in user.counter(Stage.REGS) and "sends" in user.counter(Stage.REGS)
 
 

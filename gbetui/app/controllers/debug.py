@@ -13,6 +13,7 @@ from backend.base.errors import Error
 from backend.sim.control import RunControl
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.document.settings import Stage
+from gbetui.model.met_findings import MetFindings
 from gbetui.model.sheet import Inspector
 from gbetui.model.spans import Spans
 from gbetui.model.workspace import PaneLayout
@@ -48,17 +49,18 @@ class DebugController(Controller):
         self._start_debuggee: Callable[[RunControl], Debuggee] | None = None
         self._waiting: deque[DebugTask] = deque()
         self._usual_layout = self.layout
+        self._met = MetFindings()
 
     @property
     def is_open(self) -> bool:
         return self.layout.is_debugging
 
-    def status_line(self) -> tuple[Spans, Spans] | None:
+    def status_lines(self) -> list[tuple[Spans, Spans]]:
         if self.state is None:
-            return ([], []) if self.is_open else None
-        from gbetui.views.inspectors.debugger import status_line
+            return [([], [])] if self.is_open else []
+        from gbetui.views.inspectors.debugger import status_lines
 
-        return status_line(self.state, self.screen.size.width)
+        return status_lines(self.state, self.screen.size.width)
 
     # Opening and leaving
 
@@ -95,6 +97,19 @@ class DebugController(Controller):
         self._start_debuggee = start
         margins.set_breakpoints({})
 
+    def outlast(self, show_new_build: Callable[[], object]) -> bool:
+        """Whether it was open, and has started again on that build."""
+        layout = self.layout
+        running = self.workspace.margins.running if self.is_open else None
+        show_new_build()
+        if running is None or self.obstacle() or not self.explorer.code(running):
+            return False
+        self.open(running, None)
+        self.workspace.layout = layout
+        layout.has_waits = self._usual_layout.has_waits
+        self.submit(DebugTask())
+        return True
+
     def close(self) -> None:
         self.jobs.cancel("checked build")
         if not self.is_open:
@@ -116,10 +131,19 @@ class DebugController(Controller):
     def _end_session(self) -> None:
         self.jobs.cancel("debug")
         self._waiting.clear()
-        if self.state and self.state.findings and self.simulation.run is None:
-            self.explorer.set_run_findings(())
+        self._forget_findings()
         self.debuggee = None
         self.state = None
+
+    def _forget_findings(self) -> None:
+        if self._met:
+            self._met.clear()
+            self._show_findings()
+
+    def _show_findings(self) -> None:
+        """Those of the last run belong to the usual build."""
+        run = None if self.workspace.shows_checked_build else self.simulation.run
+        self.explorer.set_run_findings(self._met.after(run.findings if run else ()))
 
     def _open_at_cursor(self) -> bool:
         """Whether it is open now. If not, a notice says why."""
@@ -263,9 +287,8 @@ class DebugController(Controller):
     def _conclude(self, task: DebugTask, answer: object, state: DebugState) -> None:
         if self.state is None or self.state.points != state.points:
             self._show_points(state)
-        earlier = self.state.findings if self.state else []
-        if self.simulation.run is None and state.code.words and len(earlier) != len(state.findings):
-            self.explorer.set_run_findings(state.findings)  # with no run, the session's stand in
+        if self._met.add(state):
+            self._show_findings()
         self.state = state
         if self._waiting:
             self._start_next()
@@ -315,6 +338,7 @@ class DebugController(Controller):
             self._move(lambda session, control: session.resume_back(control=control))
 
     def action_restart(self) -> None:
+        self._forget_findings()  # the edits go, and so must what they caused
         self.submit(DebugTask(lambda debuggee, control: debuggee.restart(control)))
 
     def action_run_to_cursor(self) -> None:

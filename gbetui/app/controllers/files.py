@@ -44,13 +44,22 @@ class FilesController(Controller):
 
     # Opening
 
-    def open(self, spec: OpenRequest) -> None:
+    def open(self, spec: OpenRequest, keeps_debugger: bool = False) -> None:
         def cancel() -> None:
             self.jobs.cancel("open")
             self.tell("Compiling was cancelled.")
 
         self.requested = spec
-        self.jobs.start("open", partial(_explore, spec), self._show, "compiling", escape=cancel)
+        show = self._show_new_build if keeps_debugger else self._show
+        self.jobs.start("open", partial(_explore, spec), show, "compiling", escape=cancel)
+
+    def _show_new_build(self, new: Explorer | Error) -> None:
+        if self._debug.outlast(partial(self._show, new)):
+            self._tell_of_restart("The debugger has started again on the new build")
+
+    def _tell_of_restart(self, words: str) -> None:
+        points = ", with its breakpoints" if self.workspace.points else ""
+        self.tell(f"{words}{points}. {self.screen.notice}".strip())
 
     def _show(self, new: Explorer | Error) -> None:
         if isinstance(new, Error):
@@ -71,10 +80,11 @@ class FilesController(Controller):
 
     def compile_again(self, settings: Settings) -> None:
         spec = self._request_for(self.explorer)
-        self.open(replace(spec, settings=settings, data=self.explorer.document.data))
+        spec = replace(spec, settings=settings, data=self.explorer.document.data)
+        self.open(spec, keeps_debugger=True)
 
     def action_reload(self) -> None:
-        self.open(self._request_for(self.explorer))
+        self.open(self._request_for(self.explorer), keeps_debugger=True)
 
     def action_pick_kernel(self) -> str | None:
         def show(name: str) -> None:
@@ -108,10 +118,14 @@ class FilesController(Controller):
             self._failed_save = new.error
             self._watch.expect(new.document)
             return
-        self._show(new)
-        if not new.error:
+        is_debugging = self._debug.outlast(partial(self._show, new))
+        if new.error:
+            return
+        self.before_save = None if old.error else old.document
+        if is_debugging:
+            self._tell_of_restart("The file was saved. The debugger has started again")
+        else:
             _follow_line(old, new)
-            self.before_save = None if old.error else old.document
             self.tell(self.screen.notice or "The file was saved, and this is its new build.")
 
     def status_line(self) -> tuple[Spans, Spans] | None:

@@ -127,9 +127,10 @@ class RunController(Controller):
 
     def action_next_finding(self, direction: int) -> None:
         """A run's findings come in turn with those of the rules."""
-        run = self.simulation.run
         explorer = self.workspace.usual_explorer
-        if not (explorer and run and run.findings):
+        if not (explorer and explorer.unit) or len(explorer.findings) == len(
+            explorer.unit.findings
+        ):
             raise SkipAction
         start = self._finding if direction > 0 else max(self._finding, 0)
         self.action_finding((start + direction) % len(explorer.findings))
@@ -145,7 +146,8 @@ class RunController(Controller):
             return
         self._finding = number
         finding = explorer.findings[number]
-        if self.simulation.run is None or getattr(finding, "work_item", None) is None:
+        run = self.simulation.run
+        if not (run and finding in run.findings) or getattr(finding, "work_item", None) is None:
             if place := explorer.place_of(finding):
                 explorer.unfold_to(*place)
         elif getattr(finding, "is_unoptimised", False):

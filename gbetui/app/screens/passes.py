@@ -13,6 +13,7 @@ from backend.sim.control import RunControl
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.top_line import SEPARATOR, Mode, file_title, top_line
 from gbetui.document.model import Document, Unit
+from gbetui.document.settings import join_options
 from gbetui.model import lexers
 from gbetui.model.keys import PASSES_KEYS
 from gbetui.model.pass_summaries import summary_of
@@ -159,18 +160,31 @@ class PassesScreen(CommandScreen):
         result = self._results[self._current]
         entries = [self._entry(number) for number in listed]
         top = position - self._list.body_height // 2
-        self._list.show([Span(" In order ", "bold")], entries, top)
-        heading = [Span(f" {position + 1} of {len(listed)}: ", "muted"), Span(result.name, "bold")]
+        has_llvm = self._results[0].language == "llvm"
+        title = " LLVM's passes, then gbetui's " if has_llvm else " In order "
+        self._list.show([Span(title, "bold")], entries, top)
+        heading = [Span(f" {self._place_in(listed)}: ", "muted"), Span(result.name, "bold")]
         heading = [*heading, *_summary(result), Span(" ")]
         if self._shows_history:
             heading = [Span(" The history of one instruction ", "bold")]
         about = paragraphs(summary_of(result.name), self._code.body_width, "comment")
         about = [] if self._shows_history else about
+        subject = "" if self._shows_history else _LANGUAGES[result.language]
+        about.append([Span(" line  ", "muted"), Span(subject, "comment")])
         cursor = self._page.cursor
         height = self._code.body_height - len(about)
         top = min(max(self._code.top, cursor + 1 - height), cursor)
         self._code.fixed = len(about)
         self._code.show(heading, joined([about, self._page]), top)
+
+    def _place_in(self, listed: Sequence[int]) -> str:
+        """LLVM's passes and ours are counted apart."""
+        llvm = sum(self._results[number].language == "llvm" for number in listed)
+        number = listed.index(self._current) + 1
+        if number <= llvm:
+            return f"LLVM's pass {number} of {llvm}"
+        after = f", after LLVM's {llvm}" if llvm else ""
+        return f"gbetui's pass {number - llvm} of {len(listed) - llvm}{after}"
 
     def _draw_top_line(self, hidden: int) -> None:
         kernel = Span(f" {self._unit.name} ", "accent bold")
@@ -179,6 +193,8 @@ class PassesScreen(CommandScreen):
         off = Span(f" without {without} " if without else "", "warning")
         target = Span(f" {self._unit.target.name} ", "muted")
         build = [target, Span(f"SIMD{self._unit.build.simd} ", "label")]
+        if options := join_options(self._document.settings.options):
+            build.append(Span(f" {options} ", "warning"))
         whole = [*file_title(self._document.path), SEPARATOR, kernel, *build, off]
         titles = [whole, [short, *build, off], [short, off]]
         texts = [f"{hidden} passes changed nothing ", ""] if hidden else [""]
@@ -194,16 +210,21 @@ class PassesScreen(CommandScreen):
         return clickable(spans, f"open({number})")
 
     def action_open(self, number: int) -> None:
-        """At the followed instruction if this pass touched it, or else at its first change."""
+        """At the followed instruction if this pass touched it, or else at its first change.
+
+        A new language changes everything, and so opens at the kernel's own work.
+        """
         self._current = number
         self._shows_history = False
         result = self._results[number]
         changed = [n for n, each in enumerate(result.changes) if each.sign != KEPT]
-        candidates = changed or range(len(result.changes))
+        start = result.first_work(self._unit.build.location) if result.starts_language else 0
+        candidates = changed or range(start, len(result.changes))
         followed = (n for n in candidates if result.changes[n].line in self._lineage)
         rows = [_Row(result, change) for change in result.changes]
-        self._page = _Rows(rows, self._lineage, next(followed, changed[0] if changed else 0))
-        self._code.top = self._page.cursor - self._code.body_height // 3
+        self._page = _Rows(rows, self._lineage, next(followed, changed[0] if changed else start))
+        top = self._page.cursor - self._code.body_height // 3
+        self._code.top = max(top, start)
 
     def action_turn(self, direction: int) -> str | None:
         ahead = [n for n in self._listed()[::direction] if (n - self._current) * direction > 0]

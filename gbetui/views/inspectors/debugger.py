@@ -11,7 +11,7 @@ from gbetui.model.debug_state import DebugState, spelled
 from gbetui.model.explorer import Explorer, Focus
 from gbetui.model.keys import keys_for
 from gbetui.model.sheet import DisplayOptions, Inspector, Sheet, Viewport
-from gbetui.model.spans import Span, Spans, clickable, paragraph, shortened, width_of
+from gbetui.model.spans import Span, Spans, clickable, paragraph, width_of
 from gbetui.views.inspectors.findings import explanation
 from gbetui.views.inspectors.lanes import history_sheet, lanes_sheet
 from gbetui.views.inspectors.memory import memory_sheet
@@ -74,8 +74,8 @@ def _is_at_counter(state: DebugState, explorer: Explorer) -> bool:
     return state.code.row_of[position] in explorer.rows_at_cursor(running)
 
 
-def status_line(state: DebugState, width: int) -> tuple[Spans, Spans]:
-    """Its left and right parts, with as much detail as fits."""
+def status_lines(state: DebugState, width: int) -> list[tuple[Spans, Spans]]:
+    """The left and right part of each. Details give way, but the reason for the stop wraps."""
     thread = state.thread
     stop = state.stop
     followed = f" {state.noun} {spelled(state.work_item)} "
@@ -96,9 +96,12 @@ def status_line(state: DebugState, width: int) -> tuple[Spans, Spans]:
     left = [who, Span(f" {place} ", "bold"), reason]
     short = [who, reason] if why else left[:2]
     forms = [(left, [code, whose, count]), (left, [code, count]), (left, [code]), (short, [code])]
-    fitting = (form for form in forms if width_of(form[0] + form[1]) <= width)
-    free = width - len(who.text + code.text)
-    return next(fitting, ([who, reason._replace(text=shortened(why, free))], [code]))
+    for form in forms:
+        if width_of(form[0] + form[1]) <= width:
+            return [form]
+    words = why.strip() or place
+    first, *rest = paragraph(words, width - len(code.text) - 1, reason.role, [who, Span(" ")])
+    return [(first, [code]), *((line, []) for line in rest)]
 
 
 def _point_lines(state: DebugState, width: int) -> Iterator[Spans]:

@@ -13,6 +13,7 @@ from backend.variables.notes import NOT_SET
 from gbetui.base.text import describe_numbers, describe_span
 from gbetui.debug.records import VariableView, WorkItem
 from gbetui.model.debug_state import DebugState, ValueHistory, Visit, spelled
+from gbetui.model.flags import is_flag_unset
 from gbetui.model.keys import keys_for
 from gbetui.model.sheet import LazyPage, Sheet, Viewport, joined, remark
 from gbetui.model.spans import Span, Spans, clickable, fill, fills_of, paragraph, shortened
@@ -20,7 +21,6 @@ from gbetui.model.values import (
     FLAG_BITS,
     UNSET,
     block_access,
-    is_flag_unset,
     rounded,
     variable_texts,
 )
@@ -190,7 +190,7 @@ def _flag_rows(state: DebugState) -> Iterator[LaneRow]:
     """The flags that the code names. In SIMD32, a flag's second half serves the upper lanes."""
     flags = state.thread.flags
     lanes = len(state.thread.work_items)
-    for name in (each for each in _flags_in_use(state) if not is_flag_unset(flags[each])):
+    for name in (each for each in _flags_in_use(state) if not is_flag_unset(state, each)):
         bits = flags[name]
         if lanes > FLAG_BITS and name.endswith(".0"):
             bits |= flags.get(f"{name[:-1]}1", 0) << FLAG_BITS
@@ -245,7 +245,7 @@ def _note_lines(state: DebugState, width: int) -> Iterator[Spans]:
         if not (variable.name in state.memories and variable.note.endswith(f" {variable.name}")):
             note = UNSET if variable.note == NOT_SET else variable.note
             names.setdefault(note, []).append(variable.name)
-    unset_flags = (name for name in _flags_in_use(state) if is_flag_unset(state.thread.flags[name]))
+    unset_flags = (name for name in _flags_in_use(state) if is_flag_unset(state, name))
     names.setdefault(UNSET, []).extend(unset_flags)
     notes = [f"{', '.join(own)}: {note}" for note, own in names.items() if note and own]
     yield from paragraph("; ".join(notes), width, "comment") if notes else ()
