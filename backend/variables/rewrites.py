@@ -40,7 +40,8 @@ _OPERATIONS = {
 _RESIZES = ("zext", "sext", "trunc")
 _CHECKABLE = (*_OPERATIONS, *_RESIZES)
 _PLAIN_RESULT = ("DW_OP_LLVM_arg", "0", "DW_OP_LLVM_arg")  # how a probe starts, as it was made
-_COMPUTED = (*_CHECKABLE, "phi", "select", "freeze")
+_CHOICES = ("phi", "select")  # they come from branches, and so have no probes
+_COMPUTED = (*_CHECKABLE, *_CHOICES, "freeze")
 
 
 class _Verdict(IntEnum):
@@ -93,9 +94,9 @@ class Rewrites:
         partly_used = _reachable(values - self._wholly_used, self._partly_used_operands)
         opcodes = {self._makers[each].opcode for each in partly_used if each in self._makers}
         if worst is _Verdict.HOLDS:
-            return "select" not in opcodes  # it was a branch, and so has no probe
+            return opcodes.isdisjoint(_CHOICES)
         if worst is _Verdict.UNKNOWN:
-            return opcodes.isdisjoint({*_OPERATIONS, "select"})
+            return opcodes.isdisjoint({*_OPERATIONS, *_CHOICES})
         # LLVM must get a value right if every bit of it counts, whatever it did on the way.
         return worst is _Verdict.FAILS and not record.expression and values <= self._wholly_used
 

@@ -7,6 +7,7 @@ code has reached is one that the source has on that line; see `frontend/versions
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 
 from backend.base.errors import Location
 from backend.frontend.llvm.syntax import Statement
@@ -67,6 +68,7 @@ class RecordFilter:
                 is_current = is_current and not (
                     self._misses_assignment(record, visible, versions, reached[0])
                     or self._is_rewritten(record, visible, versions, reached[0])
+                    or self._is_replaced_choice(record, visible, versions, reached[0])
                     or self._is_of_earlier_round(record, visible, versions, places[0])
                 )
             current.append(record if is_current else record._replace(operands=()))
@@ -132,6 +134,22 @@ class RecordFilter:
                 if old.bits == record.bits and len(old.operands) == 1 and not old.expression:
                     verdicts.append(old.operands[0].value == choice.value)
         return bool(verdicts) and not any(verdicts)
+
+    def _is_replaced_choice(
+        self, record: DebugRecord, visible: Visible, versions: Versions, reached: frozenset[int]
+    ) -> bool:
+        """LLVM may put a constant for a phi's choice, if that has the same bits where they count.
+
+        The phi's record for that way in then follows the record of the real value.
+        """
+        if not _is_constant(record) or versions.merges.keys().isdisjoint(reached):
+            return False
+        for own in self._bindings.records[visible.instance].values():
+            same_part = [each for _, each in own if each.bits == record.bits]
+            for old, new in pairwise(same_part):
+                if new == record and old.operands and not _is_constant(old):
+                    return True
+        return False
 
     def _is_of_earlier_round(
         self, record: DebugRecord, visible: Visible, versions: Versions, place: Position
@@ -245,6 +263,10 @@ def _emptied(binding: Binding, keeps_memory: bool) -> Binding:
         each if each.is_address and keeps_memory else each._replace(operands=())
         for each in binding or ()
     )
+
+
+def _is_constant(record: DebugRecord) -> bool:
+    return bool(record.operands) and all(isinstance(each.value, int) for each in record.operands)
 
 
 def _version_of(record: DebugRecord) -> int:

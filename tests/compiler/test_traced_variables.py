@@ -23,7 +23,7 @@ def test_what_is_shown_is_a_state_of_the_source_on_that_line(seed):
     assert wrong == [] and counts["shown"] > counts["in scope"] / 3
 
 
-@pytest.mark.parametrize("seed", [1004, 1007, 1104])
+@pytest.mark.parametrize("seed", [1004, 1007, 1104, 1147])
 def test_a_value_of_which_only_some_bits_are_used_is_right_or_hidden(seed):
     counts, wrong = compare(seed, masks=True)
     assert wrong == [] and counts["shown"] > counts["in scope"] / 3
