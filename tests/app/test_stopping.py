@@ -95,7 +95,6 @@ async def test_a_breakpoint_survives_changes_of_the_build_options(tmp_path):
         await user.find("i ^ j")
         await user.do("condition")
         await user.enter("j > 2 && o[i] >= 0")
-        await user.press("d")
         for option in ("-cl-opt-disable", "-cl-mad-enable"):
             old = user.explorer
             await user.do("build_options")
@@ -103,8 +102,9 @@ async def test_a_breakpoint_survives_changes_of_the_build_options(tmp_path):
             await user.enter(option)
             await user.until(lambda old=old: user.explorer is not old and not user.is_busy)
             assert [*user.explorer.document.settings.options] == [option]
-            await stops_in_the_inner_loop(user, 5)
-            await user.press("d")
+            await user.press("c")
+            assert "before line 5" in user.lines[1] and "with j > 2 && o[i] >= 0" in user.lines[1]
+            assert user.row("j")[0] == "4" and user.row("k")[0] == "8"
 
 
 @drives_app
