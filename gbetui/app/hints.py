@@ -4,7 +4,6 @@ from gbetui.app.controllers.device import DeviceController
 from gbetui.app.controllers.files import FilesController
 from gbetui.app.dispatcher import Hint
 from gbetui.app.top_line import Mode
-from gbetui.document.model import FileKind
 from gbetui.document.settings import Stage
 from gbetui.model.keymap import Need
 from gbetui.model.workspace import Workspace
@@ -57,6 +56,8 @@ def hints_of(situation: Need, workspace: Workspace, lesson: list[Hint]) -> list[
     if Need.DEBUGGER in situation:
         return [*_STEPPING, *findings]
     if Need.ERROR in situation:
+        from gbetui.document.model import FileKind  # too heavy for the first frame
+
         document = explorer.document
         is_assembly = document.kind is FileKind.ASSEMBLY and document.path in document.sources
         mend = [Hint("playground", "mend")] if is_assembly else []
