@@ -1,6 +1,7 @@
 """Moving the cursor, and arranging the stages and inspectors."""
 
 import re
+import threading
 
 from backend.base.errors import Error
 from gbetui.app.controllers.base import Controller
@@ -10,6 +11,7 @@ from gbetui.views.panel import Panel
 from gbetui.views.prompt import Prompt
 
 _PAST_ANY_END = 1 << 40  # rows
+_LONGEST_PAINT_SECONDS = 1.0
 
 
 class NavigationController(Controller):
@@ -30,8 +32,14 @@ class NavigationController(Controller):
         def take(found: SourceNames | Error) -> None:
             names.in_source = {} if isinstance(found, Error) else found
 
+        def find(_: object) -> SourceNames:
+            painted.wait(_LONGEST_PAINT_SECONDS)  # or it would take the interpreter from painting
+            return source_names(build)
+
         build = self.unit.build
-        self.jobs.start("names", lambda _: source_names(build), take, is_awaited=False)
+        painted = threading.Event()
+        self.screen.call_after_refresh(painted.set)
+        self.jobs.start("names", find, take, is_awaited=False)
 
     # The cursor
 
