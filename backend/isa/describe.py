@@ -12,7 +12,7 @@ from backend.isa.messages import (
     Layout,
     Message,
 )
-from backend.isa.opcodes import MathFunction, Opcode, SyncFunction
+from backend.isa.opcodes import CARRYING, READING_ACCUMULATOR, MathFunction, Opcode, SyncFunction
 from backend.isa.targets import Target
 
 _CONTROL_NAMES = {
@@ -37,6 +37,13 @@ def describe_operation(instruction: Instruction, target: Target) -> str:
     subfunction = instruction.subfunction
     function = subfunction if isinstance(subfunction, SyncFunction) else instruction.function
     return summary_of(function or instruction.opcode, target)
+
+
+def describe_implicit_accumulator(opcode: Opcode) -> str | None:
+    """What it does with acc0, if it uses that without naming it."""
+    if opcode in READING_ACCUMULATOR:
+        return "read, though no operand names it"
+    return "written, though no operand names it" if opcode in CARRYING else None
 
 
 def describe_send(instruction: Instruction, interface: KernelInterface | None = None) -> str | None:

@@ -4,6 +4,8 @@ from enum import auto
 
 from backend.base.enums import KeyEnum
 
+_FINISHED_PRODUCT = "acc0 + src0 * (src1 & ~0xFFFF), which ends a product that mul began in acc0"
+
 
 class Form(KeyEnum):
     """How an instruction's operands are laid out."""
@@ -66,15 +68,15 @@ class Opcode(KeyEnum):
     RNDE = Form.BASIC, 1, "rounds src0 to the nearest integer, ties to even"
     RNDZ = Form.BASIC, 1, "rounds src0 toward zero"
     MAC = Form.BASIC, 2, "dst = acc0 + src0 * src1"
-    MACH = Form.BASIC, 2, "dst = the high 32 bits of src0 * src1"
+    MACH = Form.BASIC, 2, f"dst = the high 32 bits of {_FINISHED_PRODUCT}"
     LZD = Form.BASIC, 1, "counts the leading zeros of src0"
     FBH = Form.BASIC, 1, "finds the first significant bit of src0, from the top"
     FBL = Form.BASIC, 1, "finds the lowest set bit of src0"
     CBIT = Form.BASIC, 1, "counts the set bits of src0"
-    ADDC = Form.BASIC, 2, "dst = src0 + src1, with the carry in acc0"
-    SUBB = Form.BASIC, 2, "dst = src0 - src1, with the borrow in acc0"
+    ADDC = Form.BASIC, 2, "dst = src0 + src1, and acc0 gets the carry"
+    SUBB = Form.BASIC, 2, "dst = src0 - src1, and acc0 gets the borrow"
     SAD2 = Form.BASIC, 2, "sums the absolute differences of two lanes"
-    SADA2 = Form.BASIC, 2, "sums the absolute differences of two lanes, and acc0"
+    SADA2 = Form.BASIC, 2, "dst = acc0 + the absolute differences of src0 and src1 in two lanes"
     DP4 = Form.BASIC, 2, "takes the dot product of four lanes"
     DPH = Form.BASIC, 2, "takes the dot product of four lanes, with src0's last as 1"
     DP3 = Form.BASIC, 2, "takes the dot product of three lanes"
@@ -83,7 +85,7 @@ class Opcode(KeyEnum):
     PLN = Form.BASIC, 2, "evaluates the plane equation in src0 at the points in src1"
     MAD = Form.TERNARY, 3, "dst = src0 + src1 * src2, rounded once"
     LRP = Form.TERNARY, 3, "dst = src0 * src1 + (1 - src0) * src2"
-    MADM = Form.TERNARY, 3, "a mad with extra precision, for division and square roots"
+    MADM = Form.TERNARY, 3, "dst = src0 + src1 * src2, with extra bits in the .mme registers"
     NOP = Form.BARE, 0, "does nothing"
     F16TO32 = Form.BASIC, 1, "converts the half float in a word to a float"
     F32TO16 = Form.BASIC, 1, "converts a float to a half float, which it leaves in a word"
@@ -95,7 +97,7 @@ class Opcode(KeyEnum):
     BFN = Form.TERNARY, 3, "computes any bitwise function of three sources, from its truth table"
     DPAS = Form.MATRIX, 3, "dst = src0 + the matrix product of src2 and src1"
     DPASW = Form.MATRIX, 3, "a dpas in which two fused threads each give half of src2"
-    MACL = Form.BASIC, 2, "dst = the low 32 bits of src0 * src1"
+    MACL = Form.BASIC, 2, f"dst = the low 32 bits of {_FINISHED_PRODUCT}"
     SRND = Form.BASIC, 2, "rounds src0 to a narrower float, by the random bits in src1"
 
     def __init__(self, form: Form, source_count: int, summary: str) -> None:
@@ -153,5 +155,8 @@ REGISTER_TARGET_OPCODES = CALL_OPCODES | {Opcode.JMPI, Opcode.BRD, Opcode.BRC, O
 SPLIT_SEND_OPCODES = frozenset({Opcode.SENDS, Opcode.SENDSC})  # from Xe on, every send is split
 TOKEN_SET_FUNCTIONS = frozenset({SyncFunction.ALLRD, SyncFunction.ALLWR})
 
+# These use acc0 without naming it.
+READING_ACCUMULATOR = frozenset({Opcode.MAC, Opcode.MACH, Opcode.MACL, Opcode.SADA2})
+CARRYING = frozenset({Opcode.ADDC, Opcode.SUBB})
 # Their operands, like those of madm, name a macro register in place of a region.
 MACRO_FUNCTIONS = frozenset({MathFunction.INVM, MathFunction.RSQTM})

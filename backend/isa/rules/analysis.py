@@ -6,7 +6,14 @@ from itertools import pairwise
 from typing import Generic, TypeVar
 
 from backend.isa.instruction import Instruction, Option
-from backend.isa.opcodes import LOGIC_OPCODES, Form, MathFunction, Opcode
+from backend.isa.opcodes import (
+    CARRYING,
+    LOGIC_OPCODES,
+    READING_ACCUMULATOR,
+    Form,
+    MathFunction,
+    Opcode,
+)
 from backend.isa.operands import (
     Destination,
     Immediate,
@@ -32,8 +39,6 @@ LATER_BIT_OPCODES = frozenset({Opcode.ROL, Opcode.ROR, Opcode.BFN})
 DEPENDENCY_HINTS = frozenset({Option.NO_DEPENDENCY_CHECK, Option.NO_DEPENDENCY_CLEAR})
 SYSTOLIC_DEPTH = 8
 _BEFORE_THE_SCOREBOARD = DEPENDENCY_HINTS | {Option.SWITCH, Option.NO_SOURCE_DEPENDENCY}
-_READING_ACCUMULATOR = frozenset({Opcode.MAC, Opcode.MACH, Opcode.MACL, Opcode.SADA2})
-_CARRYING = frozenset({Opcode.ADDC, Opcode.SUBB})
 
 RegisterOperand = TypeVar("RegisterOperand", Destination, Source)
 
@@ -199,13 +204,13 @@ class InstructionInfo:
     @property
     def reads_accumulator(self) -> bool:
         explicitly = any(source.file is RegisterFile.ACCUMULATOR for source in self.sources)
-        return explicitly or self.opcode in _READING_ACCUMULATOR
+        return explicitly or self.opcode in READING_ACCUMULATOR
 
     @property
     def implies_accumulator(self) -> bool:
         """It reads or writes acc0 without naming it, at the offset and in the type of dst."""
         is_written = Option.ACCUMULATOR_WRITE in self.instruction.options
-        return is_written or self.opcode in _READING_ACCUMULATOR | _CARRYING
+        return is_written or self.opcode in READING_ACCUMULATOR | CARRYING
 
     @property
     def uses_flag(self) -> bool:

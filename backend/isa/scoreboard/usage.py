@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from backend.base.wording import listed
 from backend.isa.instruction import Instruction, Option, Pipe, TokenUse
-from backend.isa.opcodes import Form, Opcode, SyncFunction
+from backend.isa.opcodes import CARRYING, READING_ACCUMULATOR, Form, Opcode, SyncFunction
 from backend.isa.operands import (
     Destination,
     Immediate,
@@ -26,8 +26,6 @@ from backend.isa.types import Type
 
 _ACCUMULATOR_ROOM = 16  # registers
 _RETURN_POINT_BYTES = 8  # what `call` writes and `ret` reads
-_READING_ACCUMULATOR = frozenset({Opcode.MAC, Opcode.MACH, Opcode.MACL})
-_CARRYING = frozenset({Opcode.ADDC, Opcode.SUBB})
 _CONTROL_FILES = frozenset({RegisterFile.CONTROL, RegisterFile.STATE})
 ALL_TOKENS = (1 << 32) - 1
 
@@ -95,9 +93,9 @@ def usage_of(instruction: Instruction, target: Target, addresses: Addresses) -> 
             usage.writes = bytes_of(instruction, name, operand, target, addresses)
         else:
             usage.reads |= bytes_of(instruction, name, operand, target, addresses)
-    if instruction.opcode in _READING_ACCUMULATOR:
+    if instruction.opcode in READING_ACCUMULATOR:
         usage.reads |= _implied_accumulator(instruction, target)
-    if instruction.opcode in _CARRYING or Option.ACCUMULATOR_WRITE in instruction.options:
+    if instruction.opcode in CARRYING or Option.ACCUMULATOR_WRITE in instruction.options:
         usage.writes |= _implied_accumulator(instruction, target)
     _add_waits(usage, instruction, target)
     return usage

@@ -86,9 +86,9 @@ _IMMEDIATE = (
     "Of three, src0 or src2 can be one of 16 bits."
 )
 _ACCUMULATOR = (
-    "An accumulator. mac and mach read acc0 without naming it, and addc and subb leave their "
-    "carry there. There are {target.accumulator_count}. They hold values like any register, so "
-    "Intel's compiler keeps temporaries in them."
+    "An accumulator. mac, mach and Xe2's macl read acc0 without naming it, and addc and subb "
+    "leave their carry there. There are {target.accumulator_count}. They hold values like any "
+    "register, so Intel's compiler keeps temporaries in them."
 )
 _EXTENDED = (
     "What the message needs besides its main descriptor, such as the length of src1, a surface "

@@ -37,6 +37,9 @@ _OPERAND = re.compile(
 )
 _IMMEDIATE = re.compile(r"(?P<value>[^:]+)((?P<type>:\w+).*)?")
 
+_AFTER_MUL = (
+    "That is half of src0 * src1 only if a mul has put src0 times the low word of src1 in acc0."
+)
 # What a reader should know besides the summary in the table of opcodes.
 _NOTES = {
     "mov": "A float becomes an integer by truncation, and is clamped to the type's range. "
@@ -69,17 +72,18 @@ _NOTES = {
     "add": "There is no subtraction: a source is negated instead, which costs no instruction.",
     "mul": "Two dwords give the low 32 bits of their product in a dword dst, and all 64 in a "
     "qword dst.",
-    "mach": "A mul into acc0 must come first. With {AccWrEn}, acc0 gets the low 32 bits.",
+    "mach": _AFTER_MUL + " With {AccWrEn}, acc0 gets the low 32 bits.",
     "lzd": "Zero gives 32.",
     "fbh fbl": "Zero gives 0xFFFFFFFF.",
     "mad": "The addend comes first. A negated source makes it a subtraction. Its result can "
     "differ from that of a mul and an add, which round twice.",
-    "madm": "The .mme suffixes name hidden registers that hold the extra bits.",
+    "madm": "It is a step of a division or a square root. Each operand's .mme suffix names the "
+    "hidden register that holds its extra bits.",
     "rol ror": "The bits that leave at one end come back in at the other.",
     "sync": "An instruction holds one annotation, so a second wait goes on a sync.nop before it.",
     "dp4a": "The types of src1 and src2 say whether their bytes are signed.",
     "add3": "It takes words and dwords.",
-    "macl": "A mul into acc0 must come first, as for mach.",
+    "macl": _AFTER_MUL,
     "fdiv": "It multiplies src0 by the reciprocal of src1.",
     "invm rsqtm": "madm instructions refine the result, unless the (eo) flag says it is final.",
 }
@@ -93,7 +97,7 @@ _SKIPPED_ENDIF = (
     "With .b the lanes wait at the UIP, and a thread with no lane left jumps to the JIP. That is "
     "a nop just before the endif, because on this target a jump straight to the endif can skip it."
 )
-_LOW_MACH = "A mul into acc0 must come first. Without {AccWrEn}, dst gets the low 32 bits instead."
+_LOW_MACH = _AFTER_MUL + " Without {AccWrEn}, dst gets the low 32 bits instead."
 _NOTE_OF = {name: note for names, note in _NOTES.items() for name in names.split()}
 
 
@@ -245,7 +249,7 @@ def _note(operation: Opcode | MathFunction, target: Target) -> str:
     if operation is Opcode.MACH and target.has_low_mach:
         return _LOW_MACH
     if operation is Opcode.MACH and not target.has_accumulator_write:
-        return "A mul into acc0 must come first. macl gives the low 32 bits."
+        return f"{_AFTER_MUL} macl gives the low 32 bits."
     return _NOTE_OF.get(operation.mnemonic, "")
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from backend.base.errors import Finding
 from backend.base.wording import counted
+from backend.isa.describe import describe_implicit_accumulator
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Form
 from backend.isa.operands import (
@@ -34,6 +35,8 @@ _USUAL_LEAD_COLUMNS = 14  # for the names of an operand and of its register
 _MESSAGE_NOTE_COLUMNS = 12
 _LEAST_NOTE_COLUMNS = 9
 _LEGAL = "legal"
+_IMPLICIT = "also"
+_TITLE_STYLES = {_LEGAL: "good", _IMPLICIT: "muted"}
 
 
 class Brackets(IntEnum):
@@ -87,6 +90,8 @@ class OperandPicture:
         self._scale = scale_for(drawn, target, columns)
         self._has_bytes = bool(drawn)
         self._rows = {name: [*self._operand_rows(name)] for name in names}
+        if use := describe_implicit_accumulator(instruction.opcode):
+            self._rows[_IMPLICIT] = [_PictureRow("acc0", [Span(use, "muted")], title=_IMPLICIT)]
         labels = [len(row.label) for rows in self._rows.values() for row in rows]
         most = max(width - self._scale.columns - _NAME_COLUMNS - 1, _LEAST_LABEL_COLUMNS)
         self._label_columns = min(max([_LEAST_LABEL_COLUMNS, *labels]), most)
@@ -134,7 +139,7 @@ class OperandPicture:
             Span("!", "error bold reverse") if is_marked else Span("" if is_legal else " "),
             Span(
                 row.title.ljust(_NAME_COLUMNS - (not is_legal)),
-                f"{'good' if is_legal else name} bold",
+                f"{_TITLE_STYLES.get(row.title, name)} bold",
             ),
             Span(
                 shortened(row.label, self._label_columns).ljust(self._label_columns + 1), "register"
