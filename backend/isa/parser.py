@@ -64,6 +64,7 @@ _STARTS_TARGET = re.compile(r"[\w(+-]")
 _TARGET_TYPE = re.compile(r":u?[dw]\b")
 _MATRIX_SHAPE = re.compile(r"\.([1248])x([1-8])\b")
 _BEFORE_ADDRESS = re.compile(r":(?= *a0)")
+_MESSAGE_SPELLING = re.compile(r"(load|store|atomic|fence)\w*\.(ugml?|slm|tgm|urb)\b")
 _UNIT = re.compile(r"\.(?=[a-z])")
 
 _SYNC_FUNCTIONS = {function.mnemonic: function for function in SyncFunction}
@@ -189,6 +190,11 @@ class _Parser:
     def _refuse_lacking_opcode(self, start: int) -> None:
         """Says what to write in place of the likes of sub. The instruction begins at `start`."""
         scanner = self._scanner
+        if spelling := scanner.peek(_MESSAGE_SPELLING):
+            raise scanner.error(
+                f"{spelling[0]} is IGA's other spelling of send.{spelling[2]}, which gbetui "
+                "does not read. Open the binary, or the listing that `ocloc disasm` makes of it"
+            )
         name = scanner.peek(NAME)
         if name is None or name[0] not in SUBSTITUTES:
             return
