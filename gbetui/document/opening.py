@@ -96,7 +96,7 @@ def _cannot_compile(document: Document) -> Error:
     message = f"cannot compile for {target.name}: gbetui only opens, checks and simulates its code"
     if document.kind is not FileKind.OPENCL or not is_built_by_ocloc(target):
         return Error(message, Location(document.path))
-    binary = PurePath(document.path).stem + ".bin"
+    binary = PurePath(document.path).stem + ".out"  # to a .bin, a newer ocloc adds another
     command = ["ocloc", "compile", "-device", target.ocloc_device, "--format", "zebin"]
     command += ["-file", document.path, "-output", binary, "-output_no_suffix"]
     if options := document.settings.options:

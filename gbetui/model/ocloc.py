@@ -29,6 +29,8 @@ from gbetui.run.device.programs import driver_name, driver_source
 TIME_LIMIT_SECONDS = 60
 _POLL_SECONDS = 0.02
 _MAX_LOG_LINES = 30
+_OUTPUT = "binary.out"  # to most other names, a newer ocloc adds .bin
+_UNKNOWN_DEVICE = "Cannot get HW Info for device"
 _PROGRAM_HEADER = struct.Struct("<24xI")  # it ends in the number of kernels
 _KERNEL_HEADER = struct.Struct("<3I")  # the sizes of its name, its ELF file and what follows that
 
@@ -49,11 +51,11 @@ def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
     ):
         assert isinstance(source, SourceProgram)
         _run(source, ours, Path(folder), control)
-        theirs = open_data(f"{ours.path}.bin", read_bytes(Path(folder, "out")), Settings())
+        theirs = open_data(f"{ours.path}.bin", read_bytes(Path(folder, _OUTPUT)), Settings())
         if theirs.error:
             raise Error(f"ocloc's binary cannot be read: {theirs.error.message}")
         name_of = cache(partial(_our_name, ours, folder))
-        tables = dict(_line_tables(Path(folder, "out.dbg"), name_of))
+        tables = dict(_line_tables(Path(folder, f"{_OUTPUT}.dbg"), name_of))
     units = {name: _located(unit, tables.get(name, [])) for name, unit in theirs.units.items()}
     return replace(ours, units=units, warnings="", error=None)
 
@@ -63,8 +65,9 @@ def _run(source: SourceProgram, ours: Document, folder: Path, control: RunContro
     (folder / "input.cl").write_bytes(encode_text(source.text))
     device = ours.target.ocloc_device
     simd = ours.settings.simd
-    command = ["ocloc", "compile", "-q", "-device", device, "-file", "input.cl", "-output", "out"]
-    command += ["-output_no_suffix", "-options", " ".join(["-g", *source.options])]
+    command = ["ocloc", "compile", "-q", "-device", device, "-file", "input.cl", "-output", _OUTPUT]
+    command += ["-output_no_suffix", "--format", "patchtokens"]
+    command += ["-options", " ".join(["-g", *source.options])]
     environment = os.environ | ({"IGC_ForceOCLSIMDWidth": str(simd)} if simd else {})
     deadline = time.monotonic() + TIME_LIMIT_SECONDS
     with (folder / "log").open("wb") as log:
@@ -90,8 +93,14 @@ def _run(source: SourceProgram, ours: Document, folder: Path, control: RunContro
     finally:
         child.kill()
         child.wait()
-    if child.returncode or not (folder / "out").exists():
+    if child.returncode or not (folder / _OUTPUT).exists():
         lines = read_bytes(folder / "log").decode(errors="replace").splitlines()
+        if any(_UNKNOWN_DEVICE in line for line in lines):
+            raise Error(
+                f"this ocloc cannot compile for {ours.target.name}, the target of the comparison",
+                detail="Newer versions have dropped it. Put an older one first on PATH, "
+                "such as 22.43 from Debian 12's intel-opencl-icd.",
+            )
         cause = next((line for line in lines if "error" in line), f"status {child.returncode}")
         raise Error(f"ocloc failed: {cause}", detail="\n".join(lines[:_MAX_LOG_LINES]))
 

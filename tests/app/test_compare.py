@@ -182,7 +182,7 @@ def test_oclocs_instructions_have_their_lines_in_every_kernel_and_include(tmp_pa
         (None, "cannot start ocloc"),
         ("import time; time.sleep(60)", "stopped after"),
         ("print('k.cl:1: error: no'); exit(1)", "ocloc failed: k.cl:1: error: no"),
-        ("open('out', 'wb').write(b'junk')", "binary cannot be read"),
+        ("open('binary.out', 'wb').write(b'junk')", "binary cannot be read"),
     ],
 )
 def test_an_ocloc_that_is_missing_hangs_or_fails(script, message, path, monkeypatch):
