@@ -128,7 +128,8 @@ def _group_size(
     if any(size % part for size, part in zip(whole, group, strict=True)):
         raise Error(
             f"the global size {_spelled(whole)} is not a multiple of "
-            f"the local size {_spelled(group)}"
+            f"the local size {_spelled(group)}, "
+            "and gbetui does not run the non-uniform work-groups of OpenCL 2.0"
         )
     return group
 
