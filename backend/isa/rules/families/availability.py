@@ -1,7 +1,9 @@
 """What a target has at all: its opcodes, types, options and annotations."""
 
+from dataclasses import replace
+
 from backend.base.wording import listed
-from backend.isa.annotations import has_room_for, takes_token
+from backend.isa.annotations import has_room_for, lacks_needed_token, takes_token
 from backend.isa.instruction import Annotation, TokenUse
 from backend.isa.opcodes import Form, MathFunction, SyncFunction
 from backend.isa.printer import format_annotation
@@ -155,4 +157,12 @@ def _why_no_room(info: InstructionInfo, annotation: Annotation) -> str:
     is_taken = annotation.token_use is TokenUse.TAKE
     if is_taken and not takes_token(info.instruction, target):
         return f"{info.mnemonic} runs in order, so it takes no token; to wait, write ${token}.dst"
-    return f"{info.mnemonic} has no room for both parts of {text}: one goes on a sync.nop"
+    if lacks_needed_token(annotation, info.instruction, target):
+        return f"{info.mnemonic} has no room for {text}, which takes no token of its own"
+    variants = (replace(annotation, pipe=pipe) for pipe in (None, *target.pipes))
+    fitting = [each for each in variants if has_room_for(each, info.instruction, target)]
+    if fitting:
+        forms = listed((f"{{{format_annotation(each)}}}" for each in fitting), "or")
+        return f"{info.mnemonic} has no room for {text}; with that token it can hold only {forms}"
+    advice = "if both are needed, one goes on a sync.nop"
+    return f"{info.mnemonic} has no room for both parts of {text}; {advice}"
