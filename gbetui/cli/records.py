@@ -9,6 +9,7 @@ import click
 
 from backend.base.errors import Error, Finding, InternalError, Location
 from backend.base.provenance import Origin
+from backend.isa.printer import format_instruction
 from gbetui.base.failures import as_error, headline
 from gbetui.cli.output import ExitStatus, complain, say_json
 
@@ -39,6 +40,7 @@ def finding_records(unit: "Unit", findings: Iterable[Finding]) -> list[Record]:
             "message": finding.message,
             **location_record(finding.location),
             "offset": _offset(unit, finding),
+            "other": _other_record(unit, finding.other_instruction),
             "operand": finding.operand,
             "bytes": finding.bytes_at_fault,
             "suggestion": finding.suggestion,
@@ -48,6 +50,14 @@ def finding_records(unit: "Unit", findings: Iterable[Finding]) -> list[Record]:
         }
         for finding in findings
     ]
+
+
+def _other_record(unit: "Unit", position: int | None) -> Record | None:
+    if position is None:
+        return None
+    instruction = unit.instructions[position]
+    record = line_record(format_instruction(instruction), instruction.origin)
+    return {**record, "offset": unit.words[position].offset}
 
 
 def finding_lines(unit: "Unit", findings: Iterable[Finding]) -> list[str]:
