@@ -9,7 +9,6 @@ import click
 
 from backend.base.errors import Error, Finding, InternalError, Location
 from backend.base.provenance import Origin
-from backend.isa.printer import format_instruction
 from gbetui.base.failures import as_error, headline
 from gbetui.cli.output import ExitStatus, complain, say_json
 
@@ -53,6 +52,8 @@ def finding_records(unit: "Unit", findings: Iterable[Finding]) -> list[Record]:
 
 
 def _other_record(unit: "Unit", position: int | None) -> Record | None:
+    from backend.isa.printer import format_instruction  # not needed for the app's first frame
+
     if position is None:
         return None
     instruction = unit.instructions[position]
