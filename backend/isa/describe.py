@@ -42,8 +42,8 @@ def describe_operation(instruction: Instruction, target: Target) -> str:
 def describe_implicit_accumulator(opcode: Opcode) -> str | None:
     """What it does with acc0, if it uses that without naming it."""
     if opcode in READING_ACCUMULATOR:
-        return "read, though no operand names it"
-    return "written, though no operand names it" if opcode in CARRYING else None
+        return "read without being named"
+    return "written without being named" if opcode in CARRYING else None
 
 
 def describe_send(instruction: Instruction, interface: KernelInterface | None = None) -> str | None:
