@@ -12,7 +12,14 @@ from backend.abi.overlaps import end_of, overlapping, start_of
 from backend.base.errors import Error
 from backend.base.marks import FIRST_PROBE, Mark, Purpose
 from backend.isa.instruction import Instruction
-from backend.isa.messages import LOCAL_MEMORY_INDEX, Descriptors, Kind, Message, SharedFunction
+from backend.isa.messages import (
+    LOCAL_MEMORY_INDEX,
+    Descriptors,
+    Kind,
+    Layout,
+    Message,
+    SharedFunction,
+)
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Source
 from backend.isa.targets import Target
@@ -125,8 +132,18 @@ class Observer:
                 line = lines.setdefault((location.file, location.line), len(lines) + 1)
             channels = self._channels(instruction)
             traits = _traits(instruction, self.machine.dispatch.target)
+            if self._may_be_collective(instruction):
+                traits |= Trait.MAY_BE_COLLECTIVE
             rows.append((line, traits, *_mark_of(instruction), channels, 0, 0))
         return np.append(np.array(rows, layout.INSTRUCTION), np.zeros(1, layout.INSTRUCTION))
+
+    def _may_be_collective(self, instruction: Instruction) -> bool:
+        """A block with less than a byte for each lane is a uniform value, as are all of ours."""
+        message = instruction.message
+        if message is None or self.machine.dispatch.exact_blocks:
+            return False
+        is_block = message.kind.layout in (Layout.BLOCK, Layout.TRANSPOSED)
+        return is_block and message.element_size >= self.simd
 
     def _channels(self, instruction: Instruction) -> int:
         """An instruction that ignores the mask works for the whole thread."""

@@ -27,6 +27,7 @@ class Trait(IntEnum):
     IGNORES_SOURCES = 8  # such as the xor of a register with itself
     FENCES_LOCAL = 16
     ORDERS_LANES = 32  # the thread's own lanes also wait for each other at its fence
+    MAY_BE_COLLECTIVE = 64  # a block message that could be a sub-group's block read or write
 
 
 INSTRUCTION = record(
@@ -87,9 +88,10 @@ class AccessKind(IntEnum):
 
 # The fields of an access in a cell.
 ACCESS_KIND = Bits(1, 0)
-ACCESS_ITEM = Bits(11, 2)  # within its group; for a copy, the slot of its event
-ACCESS_POSITION = Bits(31, 12)
-ACCESS_PHASE = Bits(62, 32)
+ACCESS_COLLECTIVE = Bits(2, 2)  # 1 if a sub-group makes it as a whole
+ACCESS_ITEM = Bits(12, 3)  # within its group; for a copy, the slot of its event
+ACCESS_POSITION = Bits(32, 13)
+ACCESS_PHASE = Bits(62, 33)
 
 # The accesses to some bytes that a later one could race with; see `core/observing/races.py`.
 CELL = record(

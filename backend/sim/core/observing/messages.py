@@ -6,7 +6,7 @@ from backend.abi.interface import LOCAL_TAG_SHIFT, WIDE_TAG_SHIFT
 from backend.base.marks import Purpose
 from backend.isa.messages import LOCAL_MEMORY_INDEX, AtomicOperation
 from backend.sim.core.memory import bytes_inside, lane_address, local_tag, locate
-from backend.sim.core.observing.races import note_shared, note_write, packed_access
+from backend.sim.core.observing.races import COLLECTIVE, note_shared, note_write, packed_access
 from backend.sim.core.observing.stepping import fire_at_write, save_pages
 from backend.sim.core.observing.undefined import (
     copy_shadow,
@@ -100,6 +100,14 @@ def _follow_lock(machine: Record, state: int, op: Record, offset: int, lane: int
     return AccessKind.ATOMIC.value if held and kind == AccessKind.PLAIN else kind
 
 
+@inlined
+def _is_collective(observer: Record, state: int, op: Record) -> Any:
+    """All of a sub-group must reach its block functions. With fewer lanes, a block is uniform."""
+    thread = thread_at(state)
+    traits = instruction_row(observer.instructions, op.instruction + 0).traits
+    return traits & Trait.MAY_BE_COLLECTIVE.value != 0 and thread.mask == thread.dispatch_mask
+
+
 @compiled
 def _race(
     machine: Record, state: int, op: Record, span: _Span, place: int, channel: int, kind: int
@@ -117,6 +125,8 @@ def _race(
             return False
         item = observer.thread_events[machine.thread]
     access = packed_access(observer.phase, op.instruction + 0, item, kind)
+    if _is_collective(observer, state, op):
+        access |= COLLECTIVE
     width = 1 << region.cell_shift
     has_raced = False
     for byte in range(0, size, width):

@@ -3,6 +3,9 @@
 Time is cut into numbered phases by each group's start, barrier and fence. A cell keeps the latest
 write and two of the reads before it that could still race; one of two is always by another
 work-item than the next writer. Atomics are kept among the reads, as they too can share.
+
+A sub-group's block read or write is *collective*. Its message does not say which lane owns which
+bytes, so it belongs to the whole thread, and races only with other threads.
 """
 
 from typing import Any
@@ -11,6 +14,7 @@ from backend.base.marks import GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE
 from backend.sim.core.raw import Record, compiled, inlined, observer_at, state_of, thread_at
 from backend.sim.layout import ThreadState
 from backend.sim.observer_layout import (
+    ACCESS_COLLECTIVE,
     ACCESS_ITEM,
     ACCESS_KIND,
     ACCESS_PHASE,
@@ -20,6 +24,7 @@ from backend.sim.observer_layout import (
 )
 
 _KIND_MASK = ACCESS_KIND.read(-1)
+COLLECTIVE = 1 << ACCESS_COLLECTIVE.low
 _ITEM_SHIFT = ACCESS_ITEM.low
 _ITEM_MASK = ACCESS_ITEM.read(-1)
 _POSITION_SHIFT = ACCESS_POSITION.low
@@ -87,6 +92,11 @@ def _kind_of(access: int) -> int:
 
 
 @inlined
+def _in_one_thread(observer: Record, one: int, other: int) -> Any:
+    return _item_of(one) ^ _item_of(other) < observer.simd
+
+
+@inlined
 def _is_unordered(observer: Record, earlier: int, access: int, is_local: bool) -> Any:
     phase = earlier >> _PHASE_SHIFT
     if phase < observer.group_phase:
@@ -99,9 +109,10 @@ def _is_unordered(observer: Record, earlier: int, access: int, is_local: bool) -
         return False
     if _kind_of(access) == AccessKind.COPY:  # any work-item may be the one that copies
         return True
-    item = _item_of(access)
-    is_same_thread = other ^ item < observer.simd
-    return other != item and not (is_same_thread and phase < observer.lanes_met[row])
+    if not _in_one_thread(observer, earlier, access):
+        return True
+    is_collective = (earlier | access) & COLLECTIVE
+    return not is_collective and other != _item_of(access) and phase >= observer.lanes_met[row]
 
 
 @inlined
@@ -124,9 +135,19 @@ def _racing_reader(
 
 
 @inlined
+def _is_covered(observer: Record, first: int, access: int) -> Any:
+    """Whether a collective read could only race with what the first reader races with too."""
+    is_same_phase = first >> _PHASE_SHIFT == access >> _PHASE_SHIFT
+    is_alike = is_same_phase and _kind_of(first) == _kind_of(access)
+    return access & COLLECTIVE != 0 and is_alike and _in_one_thread(observer, first, access)
+
+
+@inlined
 def _keep_reader(observer: Record, cell: Record, access: int, is_local: bool, group: int) -> None:
     """Prefers to keep a copy, which can race for longest, and drops a failed exchange first."""
     first = cell.reader
+    if _is_covered(observer, first, access):
+        return
     is_of_this_group = first >> _PHASE_SHIFT >= observer.group_phase
     is_weak = _kind_of(access) == AccessKind.FAILED_EXCHANGE
     differs = _kind_of(first) != _kind_of(access)
