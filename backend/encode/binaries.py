@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from backend.base.errors import Error, Location
-from backend.encode.containers import archive, devices, elf, patch_tokens, zebin_reader
+from backend.encode.containers import archive, devices, elf, patch_tokens, spirv, zebin_reader
 from backend.encode.containers.devices import Part
 from backend.encode.containers.kernel import BinaryKernel
 from backend.encode.decoder import decode, without_padding
@@ -88,14 +88,17 @@ def read_raw(data: bytes, file: str, target: Target) -> BinaryKernel:
 
 def _program(data: bytes, place: Location, named: Part | None = None) -> _Program:
     """`named` is the device that an archive files it under, which is often more exact."""
+    barrier_free: set[str] = set()
     if not data.startswith(patch_tokens.MAGIC):
         file = elf.read_elf(data, place)
         if file.type != patch_tokens.ELF_TYPE:
             part = zebin_reader.part_of(file)
             return _Program(_more_exact(part, named), partial(zebin_reader.read_zebin, file))
         data = patch_tokens.unwrap(file)
+        barrier_free = spirv.kernels_without_sub_group_barrier(file)
     part = patch_tokens.part_of(data, place)
-    return _Program(_more_exact(part, named), partial(patch_tokens.read_patch_tokens, data, place))
+    read = partial(patch_tokens.read_patch_tokens, data, place, barrier_free=barrier_free)
+    return _Program(_more_exact(part, named), read)
 
 
 def _more_exact(part: Part, named: Part | None) -> Part:

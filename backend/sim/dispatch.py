@@ -118,6 +118,7 @@ class Dispatch:
     private_stride: int = 0  # bytes a work-item
     private_address: int = 0
     exact_blocks: bool = False
+    orders_lanes: bool = False  # a sub-group barrier may lie unseen between any two instructions
     bounds_checks: BoundsChecks = NO_CHECKS
     printf_buffer: Memory | None = None  # one of `memories`
     segment_addresses: Mapping[Segment, int] = field(default_factory=dict)

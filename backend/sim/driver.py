@@ -200,6 +200,7 @@ class _Driver:
             variables={residence: self._variables(residence) for residence in Residence},
             tagged=self._tagged(),
             exact_blocks=not _is_from_intel(interface),
+            orders_lanes=_is_from_intel(interface) and not interface.lacks_sub_group_barrier,
             scratch_memory=interface.scratch_memory,
             private_memory=ArrayInfo("private memory", private) if private else None,
             private_stride=interface.private_memory,

@@ -132,18 +132,23 @@ class Observer:
                 line = lines.setdefault((location.file, location.line), len(lines) + 1)
             channels = self._channels(instruction)
             traits = _traits(instruction, self.machine.dispatch.target)
-            if self._may_be_collective(instruction):
-                traits |= Trait.MAY_BE_COLLECTIVE
+            traits |= self._sub_group_traits(instruction.message)
             rows.append((line, traits, *_mark_of(instruction), channels, 0, 0))
         return np.append(np.array(rows, layout.INSTRUCTION), np.zeros(1, layout.INSTRUCTION))
 
-    def _may_be_collective(self, instruction: Instruction) -> bool:
+    def _sub_group_traits(self, message: Message | None) -> int:
         """A block with less than a byte for each lane is a uniform value, as are all of ours."""
-        message = instruction.message
-        if message is None or self.machine.dispatch.exact_blocks:
-            return False
+        dispatch = self.machine.dispatch
+        if message is None:
+            return 0
+        traits = 0
         is_block = message.kind.layout in (Layout.BLOCK, Layout.TRANSPOSED)
-        return is_block and message.element_size >= self.simd
+        if is_block and message.element_size >= self.simd and not dispatch.exact_blocks:
+            traits |= Trait.MAY_BE_COLLECTIVE
+        if dispatch.orders_lanes:
+            is_write = message.kind.writes and not message.operation
+            traits |= Trait.FOLLOWS_LANES if is_write else Trait.IS_COLLECTIVE
+        return traits
 
     def _channels(self, instruction: Instruction) -> int:
         """An instruction that ignores the mask works for the whole thread."""

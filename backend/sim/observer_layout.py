@@ -28,6 +28,8 @@ class Trait(IntEnum):
     FENCES_LOCAL = 16
     ORDERS_LANES = 32  # the thread's own lanes also wait for each other at its fence
     MAY_BE_COLLECTIVE = 64  # a block message that could be a sub-group's block read or write
+    IS_COLLECTIVE = 128  # a read or atomic that cannot race within its thread
+    FOLLOWS_LANES = 256  # a write that comes after all that its thread's lanes did before
 
 
 INSTRUCTION = record(

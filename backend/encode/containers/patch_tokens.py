@@ -1,7 +1,7 @@
 """ocloc's default format: each kernel's code, and a list of tokens that say how to launch it."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
 
@@ -125,13 +125,16 @@ def part_of(data: bytes, place: Location) -> Part:
     raise corrupt("it does not say which device it is for", place)
 
 
-def read_patch_tokens(data: bytes, place: Location, target: Target) -> list[BinaryKernel]:
+def read_patch_tokens(
+    data: bytes, place: Location, target: Target, barrier_free: Collection[str] = ()
+) -> list[BinaryKernel]:
+    """`barrier_free` names the kernels that are known to have no sub-group barrier."""
     cursor = Cursor(data, place)
     *_, pointer_size, count, token_bytes = cursor.unpack(_PROGRAM_HEADER, "the program's header")
     program = _read_program_data(Cursor(cursor.take(token_bytes, "the program's tokens"), place))
     kernels: dict[str, BinaryKernel] = {}
     for _ in range(count):
-        kernel = _read_kernel(cursor, program, target, pointer_size)
+        kernel = _read_kernel(cursor, program, target, pointer_size, barrier_free)
         if kernels.setdefault(kernel.name, kernel) is not kernel:
             raise corrupt(f"two kernels are named {kernel.name}", place)
     return [kernel for name, kernel in kernels.items() if name != SYMBOL_TABLE_KERNEL]
@@ -153,7 +156,11 @@ def _read_program_data(cursor: Cursor) -> ProgramData:
 
 
 def _read_kernel(
-    cursor: Cursor, program: ProgramData, target: Target, pointer_size: int
+    cursor: Cursor,
+    program: ProgramData,
+    target: Target,
+    pointer_size: int,
+    barrier_free: Collection[str],
 ) -> BinaryKernel:
     name_bytes, token_bytes, code_bytes, general, dynamic, surface_bytes, _ = cursor.unpack(
         _KERNEL_HEADER, "a kernel's header"
@@ -169,6 +176,7 @@ def _read_kernel(
     for token, body in _tokens(Cursor(cursor.take(token_bytes, "a kernel's tokens"), cursor.place)):
         reader.read(token, body)
     reader.bind()
+    draft.interface = replace(draft.interface, lacks_sub_group_barrier=name in barrier_free)
     return draft.finish(code, program)
 
 

@@ -1,7 +1,7 @@
 """A zebin, ours or Intel's, to its kernels."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from backend.abi.interface import (
@@ -13,7 +13,7 @@ from backend.abi.interface import (
     Segment,
 )
 from backend.base.errors import Error, UnsupportedError
-from backend.encode.containers import devices, elf, zebin
+from backend.encode.containers import devices, elf, spirv, zebin
 from backend.encode.containers.cursor import corrupt, text_of
 from backend.encode.containers.devices import Part
 from backend.encode.containers.elf import ElfFile
@@ -74,6 +74,7 @@ def read_zebin(file: ElfFile, target: Target) -> list[BinaryKernel]:
     kernels: dict[str, BinaryKernel] = {}
     # Code that gbetui wrote needs the safe environment, even if its file does not ask for it.
     default = SAFE_ENVIRONMENT if zebin.SIGNATURES in contents else PLAIN_ENVIRONMENT
+    barrier_free = spirv.kernels_without_sub_group_barrier(file)
     for draft in parse_ze_info(text_of(contents[zebin.INFO]), target, place, default):
         name = draft.interface.name
         text = zebin.TEXT_PREFIX + name
@@ -81,6 +82,7 @@ def read_zebin(file: ElfFile, target: Target) -> list[BinaryKernel]:
             raise draft.corrupt("the name is used twice" if name in kernels else "there is no code")
         for section in (text, *segments):
             draft.obstacles += links[section].obstacles[:1]
+        draft.interface = replace(draft.interface, lacks_sub_group_barrier=name in barrier_free)
         kernels[name] = draft.finish(
             contents[text], data, links[text].resolved, signatures.get(name)
         )

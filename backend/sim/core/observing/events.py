@@ -3,7 +3,7 @@
 from backend.base.marks import FIRST_PROBE, GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE
 from backend.sim.core.observing.messages import observe_access, purpose_of
 from backend.sim.core.observing.probes import end_copies, observe_probe, start_copies
-from backend.sim.core.observing.races import pass_barrier, pass_fence, start_phases
+from backend.sim.core.observing.races import order_lanes, pass_barrier, pass_fence, start_phases
 from backend.sim.core.observing.stepping import (
     fire_at_end,
     fire_at_write,
@@ -109,6 +109,8 @@ def _begin_instruction(machine: Record, state: int, position: int) -> Status:
         flags = GLOBAL_MEM_FENCE if traits & Trait.FENCES_GLOBAL.value else 0
         flags |= LOCAL_MEM_FENCE if traits & Trait.FENCES_LOCAL.value else 0
         pass_fence(machine, flags, traits & Trait.ORDERS_LANES.value != 0)
+    if traits & Trait.FOLLOWS_LANES.value:
+        order_lanes(machine)
     return Status.RUNNING
 
 

@@ -105,6 +105,8 @@ def _is_collective(observer: Record, state: int, op: Record) -> Any:
     """All of a sub-group must reach its block functions. With fewer lanes, a block is uniform."""
     thread = thread_at(state)
     traits = instruction_row(observer.instructions, op.instruction + 0).traits
+    if traits & Trait.IS_COLLECTIVE.value:
+        return True
     return traits & Trait.MAY_BE_COLLECTIVE.value != 0 and thread.mask == thread.dispatch_mask
 
 

@@ -5,7 +5,8 @@ write and two of the reads before it that could still race; one of two is always
 work-item than the next writer. Atomics are kept among the reads, as they too can share.
 
 A sub-group's block read or write is *collective*. Its message does not say which lane owns which
-bytes, so it belongs to the whole thread, and races only with other threads.
+bytes, so it belongs to the whole thread, and races only with other threads. So do the reads and
+atomics of code that may have sub-group barriers and does not show them.
 """
 
 from typing import Any
@@ -74,6 +75,15 @@ def pass_fence(machine: Record, flags: int, orders_lanes: bool) -> None:
             observer.fenced[row] = observer.phase
             if orders_lanes:
                 observer.lanes_met[row] = observer.phase
+
+
+@inlined
+def order_lanes(machine: Record) -> None:
+    """As a sub-group barrier, but it publishes nothing to other threads."""
+    observer = observer_at(machine.observer)
+    observer.phase += 1
+    for is_local in range(2):
+        observer.lanes_met[2 * machine.thread + is_local] = observer.phase
 
 
 @inlined

@@ -1,17 +1,19 @@
-"""A sub-group's block reads and writes race with other sub-groups, and never with its own lanes."""
+"""Block reads and writes, and sub-group barriers, order a sub-group's own lanes and no others."""
 
 import numpy as np
 import pytest
 
 import gbetui
+from backend.encode.binaries import read_binary
 from backend.isa.targets import GEN9, XE2, XE_HPG, XE_LP
 from backend.sim.control import CHECK_KINDS
-from tests.encode.ocloc import intel_executable
+from tests.encode.ocloc import ZEBIN, compiled, intel_executable
 from tests.sim.harness import launch
 
 HEAD = """
 #define READ intel_sub_group_block_read
 #define WRITE intel_sub_group_block_write
+void meet(void) { sub_group_barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE); }
 #define KERNEL(NAME, BODY) \\
     __attribute__((intel_reqd_sub_group_size(16))) kernel void NAME(global uint *x, int n) { \\
         int l = get_sub_group_local_id(); \\
@@ -27,6 +29,8 @@ CLEAN = {
     "read_back": "WRITE(p, l + 1); p[16 + l] = READ(p + n) + p[l ^ n]",
     "overwritten": "p[l ^ n] = 7; WRITE(p + n, l + 1)",
     "barrier_between": "uint v = READ(x); barrier(CLK_GLOBAL_MEM_FENCE); WRITE(p, v + 1)",
+    "exchange": "local uint t[48]; int i = get_local_id(0); t[i] = p[l]; meet(); p[l] = t[i ^ 1]",
+    "rounds": "for (int j = 0; j < n + 3; j++) { p[l ^ j] += l; meet(); }",
 }
 NARROW = {
     name: f"intel_sub_group_block_write_{suffix}((global {name} *)p, "
@@ -38,11 +42,14 @@ BETWEEN_SUB_GROUPS = {
     "two_writes": "WRITE(x, get_global_id(0))",
     "block_and_lanes": "p[l] = READ(x) + 1",
     "lanes_and_block": "WRITE(p, x[l] + 1)",
+    "past_the_barrier": "p[l] = l; meet(); p[16 + l] = x[l ^ 1]",
 }
 BETWEEN_LANES = {
     "uniform_read": "p[l] = x[3] + 1",
     "around_a_block": "uint v = p[l ^ 1]; v += READ(p + n); p[l] = v + 1",
     "one_lane_stores": "if (l == 0) *(global uint8 *)x = n + 1; x[16 + l] = x[l]",
+    "no_barrier": "p[l] = l; p[16 + l] = p[l ^ 1]",
+    "one_instruction": "meet(); p[l / 2] = l",
 }
 FOR_BOTH = CLEAN | BETWEEN_SUB_GROUPS | BETWEEN_LANES
 FOR_INTEL = FOR_BOTH | {f"each_{name}": body for name, body in NARROW.items()}
@@ -88,3 +95,27 @@ def test_our_compiler_agrees(name, tmp_path):
     kernel = gbetui.load(path).kernels[name]
     outcome = kernel.run(32, 32, np.arange(256, dtype=np.uint32), 0, check=True)
     assert {each.rule for each in outcome.findings} == (set() if name in CLEAN else {"data-race"})
+
+
+@pytest.mark.parametrize("options", [ZEBIN, ()], ids=["zebin", "patch tokens"])
+def test_only_whole_spirv_shows_that_there_is_no_barrier(options):
+    def barrier_free(data):
+        kernels = read_binary(data, "k.bin")
+        return {each.name for each in kernels if each.executable.interface.lacks_sub_group_barrier}
+
+    data = compiled(source_of(FOR_INTEL), *options, target=GEN9)
+    assert barrier_free(data) == {name for name, body in FOR_INTEL.items() if "meet" not in body}
+    first = data.index(b"\x03\x02\x23\x07") + 20
+    assert barrier_free(data[:first] + bytes(4) + data[first + 4 :]) == set()
+
+
+def test_local_memory_ends_where_the_binary_says(target):
+    source = """kernel void k(global int *x) {
+        local int t[64];
+        int l = get_local_id(0);
+        t[l] = x[l];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        x[l] = t[l + 1];
+    }"""
+    outcome = launch(intel_executable(source, "k", target=target), 64, 64, np.zeros(64, np.int32))
+    assert [(each.rule, each.count) for each in outcome.findings] == [("out-of-bounds", 1)]
