@@ -155,6 +155,7 @@ class KernelInterface:
     # From Xe-HPG on, a kernel loads its own payload.
     inline_data: int = 0  # the first cross-thread bytes, which arrive without a load
     skip_offset: int = 0  # where in the code a thread starts whose local ids the hardware made
+    is_foreign: bool = field(default=False, compare=False)  # read from a binary that is not ours
     # True if the SPIR-V in a binary shows it. Intel's code has no trace of such a barrier.
     lacks_sub_group_barrier: bool = field(default=False, compare=False)
     # No binary holds these.

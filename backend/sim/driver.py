@@ -122,10 +122,10 @@ def kernel_dispatch(
 
 
 def _is_from_intel(interface: KernelInterface) -> bool:
-    """Intel's compiler asks for fields and an environment that ours never does."""
+    """In a listing, it shows by fields and an environment that our compiler never asks for."""
     own_kinds = PayloadKind.BUFFER_OFFSET, PayloadKind.ENQUEUED_LOCAL_SIZE
     has_own_field = any(field.kind in own_kinds for field in interface.payload)
-    return has_own_field or interface.environment != SAFE_ENVIRONMENT
+    return interface.is_foreign or has_own_field or interface.environment != SAFE_ENVIRONMENT
 
 
 def _array_of(variable: StoredVariable) -> ArrayInfo:

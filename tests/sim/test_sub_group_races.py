@@ -119,3 +119,18 @@ def test_local_memory_ends_where_the_binary_says(target):
     }"""
     outcome = launch(intel_executable(source, "k", target=target), 64, 64, np.zeros(64, np.int32))
     assert [(each.rule, each.count) for each in outcome.findings] == [("out-of-bounds", 1)]
+
+
+@pytest.mark.parametrize("options", [ZEBIN, ()], ids=["zebin", "default format"])
+def test_a_kernel_that_asks_for_no_more_than_ours_do(options, target):
+    source = """kernel void k(global int *x) {
+        local int t[64];
+        int l = get_local_id(0);
+        t[l] = x[l];
+        sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+        x[l] = t[l ^ 1];
+    }"""
+    (kernel,) = read_binary(compiled(source, *options, target=target), "k.bin")
+    x = np.arange(64, dtype=np.int32)
+    assert launch(kernel.executable, 64, 64, x, checks=CHECK_KINDS).findings == ()
+    assert x.tolist() == [n ^ 1 for n in range(64)]

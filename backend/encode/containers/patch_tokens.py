@@ -176,7 +176,9 @@ def _read_kernel(
     for token, body in _tokens(Cursor(cursor.take(token_bytes, "a kernel's tokens"), cursor.place)):
         reader.read(token, body)
     reader.bind()
-    draft.interface = replace(draft.interface, lacks_sub_group_barrier=name in barrier_free)
+    draft.interface = replace(
+        draft.interface, is_foreign=True, lacks_sub_group_barrier=name in barrier_free
+    )
     return draft.finish(code, program)
 
 

@@ -65,7 +65,8 @@ def read_zebin(file: ElfFile, target: Target) -> list[BinaryKernel]:
     if zebin.INFO not in contents:
         raise corrupt(f"it has no {zebin.INFO} section to describe its kernels", place)
     signatures = {}
-    if zebin.SIGNATURES in contents:
+    is_ours = zebin.SIGNATURES in contents
+    if is_ours:
         signatures = parse_signatures(text_of(contents[zebin.SIGNATURES]), place)
     segments, starts = _segments(file)
     links = _links(file, starts)
@@ -73,7 +74,7 @@ def read_zebin(file: ElfFile, target: Target) -> list[BinaryKernel]:
     data = program_data(segments, pointers, place)
     kernels: dict[str, BinaryKernel] = {}
     # Code that gbetui wrote needs the safe environment, even if its file does not ask for it.
-    default = SAFE_ENVIRONMENT if zebin.SIGNATURES in contents else PLAIN_ENVIRONMENT
+    default = SAFE_ENVIRONMENT if is_ours else PLAIN_ENVIRONMENT
     barrier_free = spirv.kernels_without_sub_group_barrier(file)
     for draft in parse_ze_info(text_of(contents[zebin.INFO]), target, place, default):
         name = draft.interface.name
@@ -82,7 +83,9 @@ def read_zebin(file: ElfFile, target: Target) -> list[BinaryKernel]:
             raise draft.corrupt("the name is used twice" if name in kernels else "there is no code")
         for section in (text, *segments):
             draft.obstacles += links[section].obstacles[:1]
-        draft.interface = replace(draft.interface, lacks_sub_group_barrier=name in barrier_free)
+        draft.interface = replace(
+            draft.interface, is_foreign=not is_ours, lacks_sub_group_barrier=name in barrier_free
+        )
         kernels[name] = draft.finish(
             contents[text], data, links[text].resolved, signatures.get(name)
         )
