@@ -19,7 +19,7 @@ _LEAVING_BLOCKS = (
 )  # passes that move code across loops
 
 
-class Storage:
+class ValueStorage:
     """Positions count the instructions of the selected code, or of the allocated code."""
 
     def __init__(self, build: KernelBuild, *, is_allocated: bool) -> None:

@@ -26,7 +26,7 @@ from backend.variables.formulas import Formula, Recovery
 from backend.variables.notes import NOT_SET, OPTIMISED_AWAY, POINTS_TO_START
 from backend.variables.points import statements_at, statements_of
 from backend.variables.staleness import RecordFilter
-from backend.variables.storage import Storage
+from backend.variables.storage import ValueStorage
 from backend.variables.variable import SourceVariable, variables_of
 
 MAX_MEMBERS = 32  # of one struct, or array of structs
@@ -35,7 +35,7 @@ MAX_MEMBERS = 32  # of one struct, or array of structs
 class VariableTable:
     """Positions count the instructions of the selected code, or of the allocated code."""
 
-    def __init__(self, build: KernelBuild, storage: Storage) -> None:
+    def __init__(self, build: KernelBuild, storage: ValueStorage) -> None:
         assert build.translation and build.selection
         self._storage = storage
         self._selection = build.selection

@@ -12,7 +12,7 @@ from gbetui.debug.expressions import (
     Expression,
     GlobalId,
     Literal,
-    Reference,
+    NamedValue,
     Unary,
     parse_expression,
 )
@@ -91,7 +91,7 @@ class _Evaluation:
                 return value
             case GlobalId(dimension):
                 return np.uint64(self._scope.global_id(self._channel, self._index(dimension)))
-            case Reference():
+            case NamedValue():
                 values = self._values(expression)
                 if len(values) != 1:
                     raise Error(f"{expression.name} has {len(values)} values there; choose one")
@@ -121,7 +121,7 @@ class _Evaluation:
     def _compared(self, relation: Callable[[Any, Any], bool], *sides: Expression) -> bool:
         """A vector passes if any of its components does."""
         lefts, rights = (
-            self._values(side) if isinstance(side, Reference) else [self.value(side)]
+            self._values(side) if isinstance(side, NamedValue) else [self.value(side)]
             for side in sides
         )
         if len(lefts) > 1 and len(rights) > 1:
@@ -142,7 +142,7 @@ class _Evaluation:
             raise Error("an index must be an integer")
         return 0 if self._is_trial and not isinstance(expression, Literal) else int(number)
 
-    def _values(self, reference: Reference) -> Sequence[Number]:
+    def _values(self, reference: NamedValue) -> Sequence[Number]:
         selectors = [s if isinstance(s, str) else self._index(s) for s in reference.selectors]
         return self._scope.read(self._channel, reference.name, selectors, reference.suffix)
 

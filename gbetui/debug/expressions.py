@@ -57,7 +57,7 @@ class Literal(NamedTuple):
     value: np.generic
 
 
-class Reference(NamedTuple):
+class NamedValue(NamedTuple):
     """Such as `p[i].mass` or `r12.3:f`."""
 
     name: str
@@ -80,7 +80,7 @@ class Binary(NamedTuple):
     right: "Expression"
 
 
-Expression = Literal | Reference | GlobalId | Unary | Binary
+Expression = Literal | NamedValue | GlobalId | Unary | Binary
 
 
 def parse_expression(text: str, long_names: Iterable[str] = ()) -> Expression:
@@ -161,7 +161,7 @@ class _Parser:
         selectors: list[Expression | str] = []
         while opening := self._take("[") or self._take(_MEMBER):
             selectors.append(self._closed_by("]") if opening == "[" else opening)
-        return Reference(name, tuple(selectors), self._take(_SUFFIX))
+        return NamedValue(name, tuple(selectors), self._take(_SUFFIX))
 
 
 def _number(word: str) -> np.generic:

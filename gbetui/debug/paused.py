@@ -32,7 +32,7 @@ from gbetui.run.launch import Launch
 
 if TYPE_CHECKING:
     from backend.variables.formulas import RegisterBytes
-    from backend.variables.storage import Storage
+    from backend.variables.storage import ValueStorage
     from backend.variables.table import VariableTable
     from backend.variables.variable import SourceVariable
 
@@ -235,14 +235,14 @@ class PausedRun:
         return data[(thread * self.simd + channel) * size :][:size]
 
     @cached_property
-    def storage(self) -> "Storage | None":
+    def storage(self) -> "ValueStorage | None":
         """None unless the code was compiled here, from OpenCL C or LLVM IR."""
         build = self.code.unit.build
         if not (build.translation and build.selection):
             return None
-        from backend.variables.storage import Storage
+        from backend.variables.storage import ValueStorage
 
-        return Storage(build, is_allocated=self.code.stage == "binary")
+        return ValueStorage(build, is_allocated=self.code.stage == "binary")
 
     @cached_property
     def _variable_table(self) -> "VariableTable | None":

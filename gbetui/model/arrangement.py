@@ -8,7 +8,7 @@ _SOURCE_COLUMNS = 40
 _CODE_COLUMNS = 68
 
 
-class Need(NamedTuple):
+class ColumnNeed(NamedTuple):
     """The columns that a pane can be read in, that suit its code, and that leave nothing out."""
 
     least: int
@@ -23,7 +23,7 @@ def code_panes(width: int, lacks_source: bool) -> int:
     return max((width - _SOURCE_COLUMNS) // _CODE_COLUMNS, 1)
 
 
-def shared_columns(total: int, needs: Sequence[Need]) -> list[int]:
+def shared_columns(total: int, needs: Sequence[ColumnNeed]) -> list[int]:
     """The earlier a pane is in `needs`, the sooner it is served."""
     widths = [min(need.least, need.enough) for need in needs]
     if sum(widths) > total:

@@ -15,7 +15,7 @@ from gbetui.run.buffers import Buffer, differing
 MAX_FIELDS = 64  # of one struct
 
 
-class Field(NamedTuple):
+class ElementField(NamedTuple):
     """One scalar of each element."""
 
     path: str  # such as `.mass`
@@ -41,10 +41,10 @@ def element_size(memory: MemoryView) -> int:
     return size if is_usable else memory.data.itemsize
 
 
-def fields_of(memory: MemoryView) -> list[Field]:
+def fields_of(memory: MemoryView) -> list[ElementField]:
     if is_of_structs(memory):
         fields = (
-            Field(member.path_of(number), np.dtype(member.dtype), start)
+            ElementField(member.path_of(number), np.dtype(member.dtype), start)
             for member in memory.members
             for number, start in enumerate(member.starts)
         )
@@ -52,14 +52,14 @@ def fields_of(memory: MemoryView) -> list[Field]:
     dtype = memory.data.dtype
     count = element_size(memory) // dtype.itemsize
     if count == 1:
-        return [Field("", dtype, 0)]
+        return [ElementField("", dtype, 0)]
     is_vector = count <= 4 and dtype.itemsize > 1
     paths = (subscript(n, count, ()) if is_vector else f".{n}" for n in range(count))
-    fields = (Field(path, dtype, n * dtype.itemsize) for n, path in enumerate(paths))
+    fields = (ElementField(path, dtype, n * dtype.itemsize) for n, path in enumerate(paths))
     return [*itertools.islice(fields, MAX_FIELDS)]
 
 
-def column(data: Array, size: int, field: Field) -> Array:
+def column(data: Array, size: int, field: ElementField) -> Array:
     """That field of every element of `size` bytes, as a view."""
     raw = data.reshape(-1).view(np.uint8)
     if raw.size < size:
@@ -75,7 +75,7 @@ def element_name(memory: MemoryView, index: int) -> str:
     return f"{memory.name}[{index}]"
 
 
-def changes(memory: MemoryView, before: Array, most: int) -> Iterator[tuple[int, Field]]:
+def changes(memory: MemoryView, before: Array, most: int) -> Iterator[tuple[int, ElementField]]:
     """The first so many scalars that differ from `before`, each as an element and its field."""
     size = element_size(memory)
     fields = fields_of(memory)

@@ -18,7 +18,7 @@ _THIN = " │││─╯╮┤─╰╭├─┴┬┼"  # by the sum of the di
 _THICK = " ┃┃┃━┛┓┫━┗┏┣━┻┳╋"
 
 
-class Jump(NamedTuple):
+class RowJump(NamedTuple):
     """From a row to a row."""
 
     source: int
@@ -36,13 +36,13 @@ class _Arrow(NamedTuple):
 class Jumps:
     """Drawing a line costs a few binary searches, however long the listing is."""
 
-    def __init__(self, jumps: Iterable[Jump] = ()) -> None:
+    def __init__(self, jumps: Iterable[RowJump] = ()) -> None:
         self._jumps = sorted(jumps)
         self._targets = sorted({jump.target for jump in self._jumps})
         self._tracks: list[list[_Arrow]] = []  # from the right; those of one do not overlap
-        self._track_of: dict[Jump, int] = {}  # of those that found one
+        self._track_of: dict[RowJump, int] = {}  # of those that found one
         self._cached_line = lru_cache(_MAX_CACHED_LINES)(self._line)
-        groups: dict[tuple[int, bool], list[Jump]] = {}
+        groups: dict[tuple[int, bool], list[RowJump]] = {}
         for jump in self._jumps:
             groups.setdefault((jump.target, jump.source < jump.target), []).append(jump)
         arrows = [(_arrow_of(group), group) for group in groups.values()]
@@ -64,18 +64,22 @@ class Jumps:
     def width(self) -> int:
         return len(self._tracks) + 1 if self._tracks else 0
 
-    def leaving(self, rows: range) -> Sequence[Jump]:
+    def leaving(self, rows: range) -> Sequence[RowJump]:
         start = bisect_left(self._jumps, (rows.start,))
         return self._jumps[start : bisect_left(self._jumps, (rows.stop,), start)]
 
-    def spans(self, rows: range, chosen: Sequence[Jump], is_first_line: bool) -> tuple[Span, ...]:
+    def spans(
+        self, rows: range, chosen: Sequence[RowJump], is_first_line: bool
+    ) -> tuple[Span, ...]:
         """For a line that shows those rows. The `chosen` jumps are drawn thick."""
         if not self._tracks:
             return ()
         here = (jump for jump in chosen if min(jump) < rows.stop and rows.start <= max(jump))
         return self._cached_line(rows, (*here,), is_first_line)
 
-    def _line(self, rows: range, chosen: Sequence[Jump], is_first_line: bool) -> tuple[Span, ...]:
+    def _line(
+        self, rows: range, chosen: Sequence[RowJump], is_first_line: bool
+    ) -> tuple[Span, ...]:
         thin = [0] * self.width
         thick = [0] * self.width
         for number, track in enumerate(self._tracks):
@@ -92,7 +96,7 @@ class Jumps:
             cells[0] = self._tip(rows, chosen) or cells[0]
         return (*reversed(cells),)
 
-    def _tip(self, rows: range, chosen: Sequence[Jump]) -> Span | None:
+    def _tip(self, rows: range, chosen: Sequence[RowJump]) -> Span | None:
         if any(jump.target in rows for jump in chosen):
             return Span("►", "warning bold")
         if _has_any(self._targets, rows):
@@ -103,7 +107,7 @@ class Jumps:
         return None
 
 
-def _arrow_of(jumps: Sequence[Jump]) -> _Arrow:
+def _arrow_of(jumps: Sequence[RowJump]) -> _Arrow:
     ends = sorted({row for jump in jumps for row in jump})
     return _Arrow(ends[0], ends[-1], ends)
 

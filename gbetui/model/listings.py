@@ -32,7 +32,7 @@ from gbetui.document.dumps import hex_bytes
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.document.model import CodeWord, Unit
 from gbetui.document.settings import Stage
-from gbetui.model.jumps import Jump, Jumps
+from gbetui.model.jumps import Jumps, RowJump
 from gbetui.model.lexers import GEN, OPENCL, highlight, lines_inside_comments
 from gbetui.model.occupancy import Occupancy
 from gbetui.model.rows import Row, TextWidths
@@ -270,7 +270,7 @@ class GenListing(Listing):
     def _label_rows(self) -> Mapping[Label, int]:
         return {item: row for row, item in enumerate(self.items) if isinstance(item, Label)}
 
-    def _find_jumps(self) -> Iterator[Jump]:
+    def _find_jumps(self) -> Iterator[RowJump]:
         """A jump to the very next instruction would only be clutter."""
         rows = self._label_rows()
         for position, instruction in enumerate(self.instructions):
@@ -279,7 +279,7 @@ class GenListing(Listing):
             for target in {instruction.jip, instruction.uip}:
                 row = rows.get(target) if isinstance(target, Label) else None
                 if row is not None and bisect_left(self.row_of, row) != position + 1:
-                    yield Jump(self.row_of[position], row)
+                    yield RowJump(self.row_of[position], row)
 
     def _lay_out_jumps(self) -> None:
         shown = (each for each in self._all_jumps if each.target not in self.fold_at(each.source))

@@ -26,12 +26,12 @@ from gbetui.run.result import Result
 _MAX_ELEMENTS = 256  # of one memory
 
 
-class Offer(NamedTuple):
+class WrittenValue(NamedTuple):
     name: str  # as the session reads it. One that ends in `[` needs an index from the user
     about: str
 
 
-def offers_after(run: Result, parameters: Sequence[Parameter]) -> Iterator[Offer]:
+def offers_after(run: Result, parameters: Sequence[Parameter]) -> Iterator[WrittenValue]:
     """What the run has changed."""
     for buffer in run.buffers:
         if run.registers is None:
@@ -39,10 +39,10 @@ def offers_after(run: Result, parameters: Sequence[Parameter]) -> Iterator[Offer
             continue
         for index in np.flatnonzero(differing(buffer.before, buffer.after)):
             name = f"{buffer.name}.{index}:{suffix_of(buffer.after.dtype)}"
-            yield Offer(name, f"= {format_number(buffer.after[index])}")
+            yield WrittenValue(name, f"= {format_number(buffer.after[index])}")
 
 
-def offers_at(state: DebugState, source_line: str) -> Iterator[Offer]:
+def offers_at(state: DebugState, source_line: str) -> Iterator[WrittenValue]:
     """What the followed work-item is about to use, its other variables, then what has changed."""
     words = set(re.findall(r"\w+", source_line.partition("//")[0]))
     variables = [*_variables(state)]
@@ -59,28 +59,28 @@ def offers_at(state: DebugState, source_line: str) -> Iterator[Offer]:
             yield from _changed(memory, filler.view(np.uint8)[: memory.data.nbytes])
 
 
-def _changed(memory: MemoryView, before: Array) -> Iterator[Offer]:
+def _changed(memory: MemoryView, before: Array) -> Iterator[WrittenValue]:
     size = element_size(memory)
     found = [*changes(memory, before, _MAX_ELEMENTS + 1)]
     for index, field in found[:_MAX_ELEMENTS]:
         about = f"= {format_number(column(memory.data, size, field)[index])}"
         if memory.kind != "local":
             about += f", was {format_number(column(before, size, field)[index])}"
-        yield Offer(element_name(memory, index) + field.path, about)
+        yield WrittenValue(element_name(memory, index) + field.path, about)
     if len(found) > _MAX_ELEMENTS:
-        yield Offer(f"{memory.name}[", "another element, by its index")
+        yield WrittenValue(f"{memory.name}[", "another element, by its index")
 
 
-def _variables(state: DebugState) -> Iterator[Offer]:
+def _variables(state: DebugState) -> Iterator[WrittenValue]:
     """A kernel's arguments have no writer, so they come last."""
     arguments = {each.name for each in state.code.unit.build.parameters}
     for variable in sorted(state.variables, key=lambda each: each.name in arguments):
         for name, texts in variable_texts(variable):
             if text := texts[state.channel]:
-                yield Offer(name, f"= {text}, in {state.noun} {spelled(state.work_item)}")
+                yield WrittenValue(name, f"= {text}, in {state.noun} {spelled(state.work_item)}")
 
 
-def _read_element(state: DebugState) -> Iterator[Offer]:
+def _read_element(state: DebugState) -> Iterator[WrittenValue]:
     """A message of one lane reads for them all."""
     effect = state.effect
     if effect is None or effect.direction == "write":
@@ -88,14 +88,14 @@ def _read_element(state: DebugState) -> Iterator[Offer]:
     for access in effect.accesses:
         is_own = access.channel == state.channel or len(effect.accesses) == 1
         if is_own and access.is_inside and access.text.partition("[")[0] in state.memories:
-            yield Offer(access.text, "what this instruction reads")
+            yield WrittenValue(access.text, "what this instruction reads")
 
 
 def _role(value: PayloadValue) -> str:
     return "the data to write" if value.element.content == "data" else "part of the address"
 
 
-def _operands(state: DebugState) -> Iterator[Offer]:
+def _operands(state: DebugState) -> Iterator[WrittenValue]:
     """The followed lane's part of each source that lies in a register."""
     instruction = state.instruction
     effect = state.effect
@@ -127,4 +127,4 @@ def _operands(state: DebugState) -> Iterator[Offer]:
             ]
         for address, value, role in own:
             name, _, text = register_choice(state, address, suffix_of(value.dtype))
-            yield Offer(name, f"= {UNSET if is_unset(value) else text}, {role}")
+            yield WrittenValue(name, f"= {UNSET if is_unset(value) else text}, {role}")

@@ -12,8 +12,8 @@ from textual.message import Message
 from textual.strip import Strip
 
 from gbetui.document.settings import Stage
-from gbetui.model.arrangement import Need
-from gbetui.model.jumps import Jump
+from gbetui.model.arrangement import ColumnNeed
+from gbetui.model.jumps import RowJump
 from gbetui.model.rows import LiveRange, Row, Rows
 from gbetui.model.spans import Span, Spans, fill, marked, padded, shortened, text_of, width_of
 from gbetui.model.wait_arrows import Partner, WaitArrows
@@ -67,7 +67,7 @@ class StagePane(Panel):
         self._margin_header = ""
         self._gutter = Gutter()
         self._lines = LineMap()
-        self._chosen_jumps: tuple[Jump, ...] = ()
+        self._chosen_jumps: tuple[RowJump, ...] = ()
         self._fitted_to: tuple[int, int] | None = None  # columns and rows
         self._size_ahead: tuple[int, int] | None = None
         self._wanted_y = 0
@@ -94,7 +94,7 @@ class StagePane(Panel):
         rows = self._lines.usual_length + 1
         return rows + (rows + 1 >= _ROWS_FOR_HEADER)
 
-    def need(self, is_focused: bool) -> Need:
+    def need(self, is_focused: bool) -> ColumnNeed:
         """Text that wraps loses nothing in fewer columns, so it asks for less."""
         assert self.rows is not None
         gutter = gutter_of(self.rows, self._margin_header)
@@ -103,9 +103,9 @@ class StagePane(Panel):
         least = gutter.narrowed(0).width + _EDGE_COLUMNS
         if self.stage is Stage.SOURCE:
             enough = max(usual, _LEAST_SOURCE_COLUMNS)
-            return Need(least + _LEAST_SOURCE_COLUMNS, frame + enough, frame + longest)
+            return ColumnNeed(least + _LEAST_SOURCE_COLUMNS, frame + enough, frame + longest)
         enough = long if is_focused else min(long, _MOST_UNFOCUSED_COLUMNS)
-        return Need(least + _LEAST_CODE_COLUMNS, frame + enough, frame + longest)
+        return ColumnNeed(least + _LEAST_CODE_COLUMNS, frame + enough, frame + longest)
 
     @property
     def cursor_y(self) -> int | None:

@@ -13,9 +13,9 @@ from gbetui.app.top_line import Mode
 from gbetui.document.opening import open_data
 from gbetui.document.samples import samples
 from gbetui.document.settings import Settings, Stage
-from gbetui.model.arrangement import Need, shared_columns
+from gbetui.model.arrangement import ColumnNeed, shared_columns
 from gbetui.model.explorer import Explorer
-from gbetui.model.jumps import MAX_TRACKS, Jump, Jumps
+from gbetui.model.jumps import MAX_TRACKS, Jumps, RowJump
 from gbetui.model.preferences import Preferences
 from gbetui.model.spans import text_of
 from gbetui.run.spec import LaunchSpec
@@ -139,11 +139,11 @@ async def test_a_small_screen_gives_one_pane_room_and_keeps_the_source_line(tmp_
 
 
 def test_columns_are_shared_in_order_and_none_is_lost():
-    assert shared_columns(100, [Need(30, 90, 90), Need(30, 60, 60)]) == [70, 30]
-    assert shared_columns(100, [Need(30, 40, 40), Need(30, 90, 90)]) == [40, 60]
+    assert shared_columns(100, [ColumnNeed(30, 90, 90), ColumnNeed(30, 60, 60)]) == [70, 30]
+    assert shared_columns(100, [ColumnNeed(30, 40, 40), ColumnNeed(30, 90, 90)]) == [40, 60]
     chance = random.Random(1)
     for _ in range(300):
-        needs = [Need(*sorted(chance.choices(range(9, 200), k=3))) for _ in range(4)]
+        needs = [ColumnNeed(*sorted(chance.choices(range(9, 200), k=3))) for _ in range(4)]
         total = chance.randrange(100, 400)
         assert sum(shared_columns(total, needs)) == total
 
@@ -166,13 +166,13 @@ def drawn(jumps, rows, chosen=()):
 
 
 def test_arrows_nest_share_a_target_and_stand_out_at_the_cursor():
-    jumps = Jumps([Jump(0, 5), Jump(1, 5), Jump(4, 2)])
+    jumps = Jumps([RowJump(0, 5), RowJump(1, 5), RowJump(4, 2)])
     assert drawn(jumps, 7) == ["╭──", "├──", "│╭►", "││ ", "│╰─", "╰─►", "   "]
-    assert drawn(jumps, 6, [Jump(1, 5)]) == ["╭──", "┏━━", "┃╭►", "┃│ ", "┃╰─", "┗━►"]
+    assert drawn(jumps, 6, [RowJump(1, 5)]) == ["╭──", "┏━━", "┃╭►", "┃│ ", "┃╰─", "┗━►"]
 
 
 def test_a_jump_with_no_free_track_shows_at_the_cursor():
-    every = [Jump(row, 19 - row) for row in range(9)]
+    every = [RowJump(row, 19 - row) for row in range(9)]
     jumps = Jumps(every)
     assert jumps.width == MAX_TRACKS + 1
     assert drawn(jumps, 2) == ["    ↓", "    ↓"]

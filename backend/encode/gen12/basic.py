@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from backend.encode.bitfield import UndecodableError, UnencodableError
 from backend.encode.gen12 import layout as fixed
-from backend.encode.gen12.layout import Layout
+from backend.encode.gen12.layout import Gen12Layout
 from backend.encode.gen12.operands import (
     Body,
     pack_destination,
@@ -23,7 +23,7 @@ from backend.isa.types import Type
 _PACKED = Region(1, 1, 0)
 
 
-def source_count(layout: Layout, opcode: Opcode, function: MathFunction | None) -> int:
+def source_count(layout: Gen12Layout, opcode: Opcode, function: MathFunction | None) -> int:
     return function.source_count if function else layout.target.source_count(opcode)
 
 
@@ -32,7 +32,7 @@ def _usual_macro_region(exec_size: int) -> Region:
     return SCALAR if exec_size == 1 else _PACKED
 
 
-def pack(layout: Layout, instruction: Instruction, dst: Destination) -> int:
+def pack(layout: Gen12Layout, instruction: Instruction, dst: Destination) -> int:
     is_macro = instruction.function in MACRO_FUNCTIONS
     bits = pack_destination(layout.dst, dst, is_macro)
     last = len(instruction.sources) - 1
@@ -55,13 +55,13 @@ def pack(layout: Layout, instruction: Instruction, dst: Destination) -> int:
     return bits
 
 
-def has_wide_immediate(word: Word, layout: Layout) -> bool:
+def has_wide_immediate(word: Word, layout: Gen12Layout) -> bool:
     """Whether src0 takes the condition's bits."""
     fields = layout.sources[0]
     return word.read(fields.is_immediate) and word.read(fields.immediate_type).size == 8
 
 
-def unpack(word: Word, layout: Layout, head: Header) -> Body:
+def unpack(word: Word, layout: Gen12Layout, head: Header) -> Body:
     is_macro = head.function in MACRO_FUNCTIONS
     sources: list[Source | Immediate] = []
     for fields in layout.sources[: source_count(layout, head.opcode, head.function)]:
@@ -75,7 +75,7 @@ def unpack(word: Word, layout: Layout, head: Header) -> Body:
     return Body(unpack_destination(word, layout.dst, is_macro), tuple(sources))
 
 
-def pack_sync(layout: Layout, instruction: Instruction) -> int:
+def pack_sync(layout: Gen12Layout, instruction: Instruction) -> int:
     if not isinstance(instruction.subfunction, SyncFunction):
         raise UnencodableError("sync needs a function")
     bits = layout.sync_function.place(instruction.subfunction) | fixed.DST_STRIDE.place(1)
@@ -87,7 +87,7 @@ def pack_sync(layout: Layout, instruction: Instruction) -> int:
     return bits | pack_source(layout.sources[0], source)
 
 
-def unpack_sync(word: Word, layout: Layout) -> Body:
+def unpack_sync(word: Word, layout: Gen12Layout) -> Body:
     function = word.read(layout.sync_function)
     fields = layout.sources[0]
     source: Source | Immediate

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from backend.encode.bitfield import UnencodableError
 from backend.encode.gen12 import layout as fixed
-from backend.encode.gen12.layout import Layout, PlaceFields
+from backend.encode.gen12.layout import Gen12Layout, PlaceFields
 from backend.encode.gen12.operands import Body, pack_place, unpack_place
 from backend.encode.reading import Header, Word
 from backend.isa.instruction import Instruction
@@ -13,7 +13,7 @@ from backend.isa.operands import Destination, Source
 from backend.isa.types import Type
 
 
-def pack(layout: Layout, instruction: Instruction) -> int:
+def pack(layout: Gen12Layout, instruction: Instruction) -> int:
     opcode = instruction.opcode
     name = opcode.mnemonic
     if (instruction.dst is not None) != (opcode in CALL_OPCODES):
@@ -43,7 +43,7 @@ def _pack_dwords(fields: PlaceFields, operand: Destination | Source) -> int:
     return pack_place(fields, replace(operand, type=Type.D))
 
 
-def unpack(word: Word, layout: Layout, head: Header) -> Body:
+def unpack(word: Word, layout: Gen12Layout, head: Header) -> Body:
     opcode = head.opcode
     dst = None
     if opcode in CALL_OPCODES:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from backend.encode.bitfield import BitRun, UndecodableError
 from backend.encode.compaction import CompactField
 from backend.encode.gen12 import compact_tables as tables
-from backend.encode.gen12.layout import Layout
+from backend.encode.gen12.layout import Gen12Layout
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.types import Type
 
@@ -184,7 +184,7 @@ def _with_immediate(fields: Fields, type: Type) -> Fields:
 _NEVER_COMPACT = (Opcode.MATH, Opcode.MADM)
 
 
-def fields_for(word: int, layout: Layout, forms: CompactForms) -> Fields:
+def fields_for(word: int, layout: Gen12Layout, forms: CompactForms) -> Fields:
     """The opcode and the last source's kind decide. Empty if there is no compact form."""
     opcode = layout.opcode.read(word)
     if opcode in _NEVER_COMPACT:
@@ -203,7 +203,7 @@ def fields_for(word: int, layout: Layout, forms: CompactForms) -> Fields:
     return _with_immediate(fields, last.immediate_type.read(word))
 
 
-def fields_of(compact_word: int, layout: Layout, forms: CompactForms) -> Fields:
+def fields_of(compact_word: int, layout: Gen12Layout, forms: CompactForms) -> Fields:
     word = _OPCODE.expand(compact_word) | forms.type_index.expand(compact_word)
     if fields := fields_for(word, layout, forms):
         return fields

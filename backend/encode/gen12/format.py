@@ -7,7 +7,7 @@ from backend.base.wording import counted
 from backend.encode.compaction import CompactField
 from backend.encode.gen12 import compact_layout, native
 from backend.encode.gen12 import layout as fixed
-from backend.encode.gen12.layout import Layout
+from backend.encode.gen12.layout import Gen12Layout
 from backend.encode.reading import Word
 from backend.encode.words import Meanings
 from backend.isa.instruction import Instruction, Option
@@ -28,7 +28,7 @@ class Gen12Format:
     def __init__(self, target: Target) -> None:
         self.title, fullest, make_forms = _VARIANTS[target.encoding]
         # What only this part of the family lacks still has bits, and is left to the rules.
-        self._layout = Layout(replace(target, opcodes=fullest.opcodes, types=fullest.types))
+        self._layout = Gen12Layout(replace(target, opcodes=fullest.opcodes, types=fullest.types))
         self._forms = make_forms()
         opcodes = self._layout.opcodes
         functions = self._layout.math_functions

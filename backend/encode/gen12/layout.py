@@ -1,7 +1,7 @@
 """Where each field lies in the 128-bit instruction, and what its values stand for.
 
 The encoder, the decoder and the bit view all read this table. Fields that are the same on every
-target are constants. A `Layout` holds the others.
+target are constants. A `Gen12Layout` holds the others.
 """
 
 from collections.abc import Iterable, Mapping
@@ -184,7 +184,7 @@ class TernarySourceFields:
     mask: int
 
 
-class Layout:
+class Gen12Layout:
     """The fields that differ by target. Xe2's registers are twice as large, and it has 32 tokens.
 
     So it counts subregisters in words, and makes room for the scoreboard in the header.

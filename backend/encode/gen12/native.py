@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from backend.encode.bitfield import Enumerated, UnencodableError
 from backend.encode.gen12 import basic, branch, scoreboard, send, ternary
 from backend.encode.gen12 import layout as fixed
-from backend.encode.gen12.layout import Layout
+from backend.encode.gen12.layout import Gen12Layout
 from backend.encode.gen12.operands import Body
 from backend.encode.numbering import BRANCH_CONTROL_OPCODES
 from backend.encode.reading import UNPLACED, Header, Word
@@ -31,7 +31,7 @@ _UNPACK_OPERANDS = {
 _HELD_ELSEWHERE = frozenset({Option.COMPACTED, Option.NO_ACCUMULATOR_DEPENDENCY})
 
 
-def _option_bits(layout: Layout, form: Form) -> Mapping[Option, Enumerated[bool]]:
+def _option_bits(layout: Gen12Layout, form: Form) -> Mapping[Option, Enumerated[bool]]:
     if form in _COMPUTING_FORMS:
         return layout.arithmetic_option_bits
     return layout.send_option_bits if form is Form.SEND else layout.option_bits
@@ -45,13 +45,13 @@ def _condition_field(opcode: Opcode) -> Enumerated[Condition | None] | None:
     return fixed.CONDITION if has_condition else None
 
 
-def pack(layout: Layout, instruction: Instruction) -> int:
+def pack(layout: Gen12Layout, instruction: Instruction) -> int:
     """The usual encoding, with neither `unusual_bits` nor compaction."""
     bits = _pack_header(layout, instruction) | _pack_operands(layout, instruction)
     return bits | scoreboard.pack(layout, instruction)
 
 
-def _pack_header(layout: Layout, instruction: Instruction) -> int:
+def _pack_header(layout: Gen12Layout, instruction: Instruction) -> int:
     opcode = instruction.opcode
     if instruction.align16:
         raise UnencodableError(f"{layout.target.name} has no Align16")
@@ -80,7 +80,7 @@ def _pack_header(layout: Layout, instruction: Instruction) -> int:
     return bits | _pack_options(layout, instruction) if instruction.options else bits
 
 
-def _pack_condition(layout: Layout, instruction: Instruction) -> int:
+def _pack_condition(layout: Gen12Layout, instruction: Instruction) -> int:
     opcode = instruction.opcode
     condition = instruction.condition
     if field := _condition_field(opcode):
@@ -95,7 +95,7 @@ def _pack_condition(layout: Layout, instruction: Instruction) -> int:
     return layout.math_function.place(instruction.function)
 
 
-def _pack_options(layout: Layout, instruction: Instruction) -> int:
+def _pack_options(layout: Gen12Layout, instruction: Instruction) -> int:
     opcode = instruction.opcode
     option_bits = _option_bits(layout, opcode.form)
     bits = 0
@@ -108,7 +108,7 @@ def _pack_options(layout: Layout, instruction: Instruction) -> int:
     return bits
 
 
-def _pack_operands(layout: Layout, instruction: Instruction) -> int:
+def _pack_operands(layout: Gen12Layout, instruction: Instruction) -> int:
     opcode = instruction.opcode
     form = opcode.form
     if form is Form.BRANCH:
@@ -124,7 +124,7 @@ def _pack_operands(layout: Layout, instruction: Instruction) -> int:
     return _PACK_OPERANDS[form](layout, instruction, instruction.dst)
 
 
-def unpack(word: Word, layout: Layout, is_compacted: bool) -> Instruction:
+def unpack(word: Word, layout: Gen12Layout, is_compacted: bool) -> Instruction:
     """What the word means. Bits that mean nothing for its opcode are not read."""
     opcode = word.read(layout.opcode)
     form = opcode.form
@@ -168,7 +168,7 @@ def unpack(word: Word, layout: Layout, is_compacted: bool) -> Instruction:
 
 def _unpack_header(
     word: Word,
-    layout: Layout,
+    layout: Gen12Layout,
     condition_field: Enumerated[Condition | None] | None,
     is_compacted: bool,
 ) -> Header:

@@ -87,7 +87,7 @@ def _unit_bits(fields: PlaceFields, register: Register, type: Type) -> int:
     return 8 * subregister_unit(register, type)
 
 
-class Place(NamedTuple):
+class OperandPlace(NamedTuple):
     register: Register | Indirect
     subregister: int = 0
     macro_register: int | None = None
@@ -99,17 +99,17 @@ def unpack_place(
     type: Type,
     indirect: IndirectFields | None = None,
     is_macro: bool = False,
-) -> Place:
+) -> OperandPlace:
     if indirect and word.read(indirect.is_indirect):
-        return Place(Indirect(word.read(indirect.address), word.read(indirect.offset)))
+        return OperandPlace(Indirect(word.read(indirect.address), word.read(indirect.offset)))
     register = unpack_register(word, fields)
     if is_macro:
-        return Place(register, 0, word.read(fields.macro_register))
+        return OperandPlace(register, 0, word.read(fields.macro_register))
     offset = word.read(fields.subregister)
     subregister, rest = divmod(8 * offset, _unit_bits(fields, register, type))
     if rest and register.file is not RegisterFile.NULL:
         raise UndecodableError(f"{fields.name} starts at byte {offset}, inside a :{type.suffix}")
-    return Place(register, subregister)
+    return OperandPlace(register, subregister)
 
 
 def pack_destination(fields: DestinationFields, dst: Destination, is_macro: bool = False) -> int:

@@ -3,7 +3,7 @@
 from functools import cache
 
 from backend.encode.bitfield import Enumerated, UnencodableError
-from backend.encode.gen12.layout import Layout
+from backend.encode.gen12.layout import Gen12Layout
 from backend.isa.annotations import Pairing, lacks_needed_token, pairings
 from backend.isa.instruction import MAX_DISTANCE, Annotation, Instruction, Option, Pipe, TokenUse
 from backend.isa.printer import format_annotation
@@ -28,7 +28,7 @@ _DISTANCES = range(1, MAX_DISTANCE + 1)
 
 
 @cache
-def scoreboard_field(layout: Layout, ways: tuple[Pairing, ...]) -> ScoreboardField:
+def scoreboard_field(layout: Gen12Layout, ways: tuple[Pairing, ...]) -> ScoreboardField:
     """The codes that hold both a distance and a token mean what `ways` says."""
     high, low = layout.scoreboard_bits
     width = high - low + 1
@@ -50,7 +50,7 @@ def _show(value: Annotation | Option | None) -> str:
     return format_annotation(value) if isinstance(value, Annotation) else value or "no wait"
 
 
-def pack(layout: Layout, instruction: Instruction) -> int:
+def pack(layout: Gen12Layout, instruction: Instruction) -> int:
     annotation = instruction.annotation
     value: Annotation | Option | None = annotation
     if Option.NO_ACCUMULATOR_DEPENDENCY in instruction.options:
@@ -70,7 +70,7 @@ def pack(layout: Layout, instruction: Instruction) -> int:
         raise UnencodableError(_refusal(value, ways, layout)) from None
 
 
-def _refusal(value: Annotation | Option, ways: tuple[Pairing, ...], layout: Layout) -> str:
+def _refusal(value: Annotation | Option, ways: tuple[Pairing, ...], layout: Gen12Layout) -> str:
     target = layout.target
     is_pair = isinstance(value, Annotation) and value.distance and value.token is not None
     if isinstance(value, Option) or not is_pair or value.pipe not in (None, *target.pipes):

@@ -2,7 +2,7 @@
 
 from backend.encode.bitfield import UnencodableError
 from backend.encode.gen12 import layout as fixed
-from backend.encode.gen12.layout import Layout, PlaceFields
+from backend.encode.gen12.layout import Gen12Layout, PlaceFields
 from backend.encode.gen12.operands import Body, pack_register, unpack_register
 from backend.encode.numbering import ADDRESS_REGISTER
 from backend.encode.reading import Header, Word
@@ -16,7 +16,7 @@ from backend.isa.types import Type
 DESCRIPTOR_OPTIONS = frozenset({Option.BINDLESS_OFFSET, Option.COARSE_PIXELS})
 
 
-def pack(layout: Layout, instruction: Instruction, dst: Destination) -> int:
+def pack(layout: Gen12Layout, instruction: Instruction, dst: Destination) -> int:
     descriptors = instruction.descriptors
     if descriptors is None or descriptors.fields is None:
         raise UnencodableError("a send needs a shared function and its two descriptors")
@@ -95,7 +95,7 @@ def _pack_beside_register(fields: SendFields, options: frozenset[Option], target
     return bits | fixed.OFFSET_LOW[is_implied].place(low)
 
 
-def unpack(word: Word, layout: Layout, head: Header) -> Body:
+def unpack(word: Word, layout: Gen12Layout, head: Header) -> Body:
     target = layout.target
     unit = word.read(layout.shared_function)
     options: set[Option] = set()

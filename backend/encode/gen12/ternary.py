@@ -2,7 +2,7 @@
 
 from backend.encode.bitfield import UndecodableError, UnencodableError
 from backend.encode.gen12 import layout as fixed
-from backend.encode.gen12.layout import Layout, TernarySourceFields
+from backend.encode.gen12.layout import Gen12Layout, TernarySourceFields
 from backend.encode.gen12.operands import (
     Body,
     pack_destination,
@@ -32,7 +32,7 @@ def _check_kinds(instruction: Instruction, dst: Destination) -> None:
         raise UnencodableError("with three sources, the operands are all floats or all integers")
 
 
-def pack(layout: Layout, instruction: Instruction, dst: Destination) -> int:
+def pack(layout: Gen12Layout, instruction: Instruction, dst: Destination) -> int:
     _check_kinds(instruction, dst)
     opcode = instruction.opcode
     is_macro = opcode is Opcode.MADM
@@ -81,7 +81,7 @@ def _pack_macro_region(fields: TernarySourceFields, source: Source) -> int:
     return _pack_region(fields, _USUAL_MACRO_REGION if is_usual else source.region)
 
 
-def unpack(word: Word, layout: Layout, head: Header) -> Body:
+def unpack(word: Word, layout: Gen12Layout, head: Header) -> Body:
     opcode = head.opcode
     dst = unpack_destination(word, layout.ternary_dst, opcode is Opcode.MADM)
     sources = tuple(
@@ -114,7 +114,7 @@ def _read_source(
     return Source(register, type, subregister, region, negate, absolute, macro)
 
 
-def pack_matrix(layout: Layout, instruction: Instruction, dst: Destination) -> int:
+def pack_matrix(layout: Gen12Layout, instruction: Instruction, dst: Destination) -> int:
     _check_kinds(instruction, dst)
     shape = instruction.subfunction
     if not isinstance(shape, MatrixShape):
@@ -130,7 +130,7 @@ def pack_matrix(layout: Layout, instruction: Instruction, dst: Destination) -> i
     return bits
 
 
-def unpack_matrix(word: Word, layout: Layout, head: Header) -> Body:
+def unpack_matrix(word: Word, layout: Gen12Layout, head: Header) -> Body:
     shape = MatrixShape(word.read(fixed.SYSTOLIC_DEPTH), word.read(fixed.REPEAT_COUNT))
     dst_type = word.read(layout.ternary_dst.type)
     place = unpack_place(word, layout.ternary_dst.place, dst_type)

@@ -8,7 +8,7 @@ from backend.encode.gen8.layout import (
     DST_MACRO_REGISTER,
     DST_WRITE_MASK,
     IS_ALIGN16,
-    Layout,
+    Gen8Layout,
     SourceFields,
 )
 from backend.encode.gen8.operands import (
@@ -33,7 +33,7 @@ from backend.isa.operands import (
 )
 
 
-def pack(layout: Layout, instruction: Instruction, dst: Destination) -> int:
+def pack(layout: Gen8Layout, instruction: Instruction, dst: Destination) -> int:
     if instruction.function in MACRO_FUNCTIONS:
         return _pack_macro(layout, instruction, dst)
     selects = instruction.align16
@@ -56,7 +56,7 @@ def pack(layout: Layout, instruction: Instruction, dst: Destination) -> int:
     return bits
 
 
-def unpack(layout: Layout, word: Word, head: Header) -> Instruction:
+def unpack(layout: Gen8Layout, word: Word, head: Header) -> Instruction:
     source_fields = layout.sources[: layout.source_count(head.opcode, head.function)]
     align16 = layout.header.has_align16 and word.read(IS_ALIGN16)
     if head.function in MACRO_FUNCTIONS:
@@ -81,7 +81,7 @@ def macro_number(operand: Destination | Source) -> int:
     return NO_MACRO_REGISTER if operand.macro_register is None else operand.macro_register
 
 
-def _pack_macro(layout: Layout, instruction: Instruction, dst: Destination) -> int:
+def _pack_macro(layout: Gen8Layout, instruction: Instruction, dst: Destination) -> int:
     """A macro's operands are packed, and the bits of their channel selects name macro registers.
 
     Gen11 has no Align16, but keeps these operands as they were there.
@@ -103,7 +103,7 @@ def _pack_macro(layout: Layout, instruction: Instruction, dst: Destination) -> i
 
 
 def _unpack_macro(
-    layout: Layout, word: Word, head: Header, source_fields: tuple[SourceFields, ...]
+    layout: Gen8Layout, word: Word, head: Header, source_fields: tuple[SourceFields, ...]
 ) -> Instruction:
     sources = []
     for fields in source_fields:

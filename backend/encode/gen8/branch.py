@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from backend.encode.bitfield import Number, UndecodableError, UnencodableError
-from backend.encode.gen8.layout import JIP, Layout, SourceFields
+from backend.encode.gen8.layout import JIP, Gen8Layout, SourceFields
 from backend.encode.gen8.operands import (
     pack_destination,
     pack_source,
@@ -58,15 +58,15 @@ _SHAPES = {
 }
 
 
-def _target_fields(layout: Layout, shape: _Shape) -> SourceFields:
+def _target_fields(layout: Gen8Layout, shape: _Shape) -> SourceFields:
     return layout.sources[1 if shape.src0 else 0]
 
 
-def _jip_field(layout: Layout, opcode: Opcode) -> Number:
+def _jip_field(layout: Gen8Layout, opcode: Opcode) -> Number:
     return JIP if opcode in _FAR_OPCODES else layout.branch.jip
 
 
-def pack(layout: Layout, instruction: Instruction) -> int:
+def pack(layout: Gen8Layout, instruction: Instruction) -> int:
     opcode = instruction.opcode
     shape = _SHAPES[opcode]
     if instruction.dst and not shape.dst:
@@ -88,7 +88,7 @@ def pack(layout: Layout, instruction: Instruction) -> int:
     return bits | _pack_targets(layout, instruction)
 
 
-def _pack_targets(layout: Layout, instruction: Instruction) -> int:
+def _pack_targets(layout: Gen8Layout, instruction: Instruction) -> int:
     opcode = instruction.opcode
     jip = instruction.jip
     uip = instruction.uip
@@ -108,7 +108,7 @@ def _dword(type: Type) -> Type:
     return Type.D
 
 
-def _pack_register_target(layout: Layout, instruction: Instruction, shape: _Shape) -> int:
+def _pack_register_target(layout: Gen8Layout, instruction: Instruction, shape: _Shape) -> int:
     match instruction.sources:
         case [Source() as source] if instruction.opcode in layout.branch.register_target_opcodes:
             region = shape.target_region if source.region == SCALAR else source.region
@@ -117,7 +117,7 @@ def _pack_register_target(layout: Layout, instruction: Instruction, shape: _Shap
     raise UnencodableError(f"{instruction.opcode.mnemonic} cannot take these operands")
 
 
-def unpack(layout: Layout, word: Word, head: Header) -> Instruction:
+def unpack(layout: Gen8Layout, word: Word, head: Header) -> Instruction:
     opcode = head.opcode
     shape = _SHAPES[opcode]
     dst = None if shape.dst else _as_dwords(replace(unpack_destination(word, layout.dst), stride=1))

@@ -11,8 +11,8 @@ from backend.encode.gen8.layout import (
     BranchFields,
     DestinationFields,
     FormFields,
+    Gen8Layout,
     HeaderFields,
-    Layout,
     OperandBits,
     SendLayout,
     SourceFields,
@@ -56,9 +56,9 @@ class _Operands(NamedTuple):
     immediate_types: str = "UD D UW W UV VF V F UQ Q DF HF"
 
 
-def gen9_layout(target: Target) -> Layout:
+def gen9_layout(target: Target) -> Gen8Layout:
     extended = ((94, 91), (88, 85), (83, 80), (67, 64))
-    return Layout(
+    return Gen8Layout(
         "Gen9",
         _header(_HeaderBits(), target),
         *_operands(_Operands()),
@@ -78,7 +78,7 @@ def gen9_layout(target: Target) -> Layout:
     )
 
 
-def gen8_layout(target: Target) -> Layout:
+def gen8_layout(target: Target) -> Gen8Layout:
     """Sends have shorter descriptors, and three sources cannot mix floats."""
     gen9 = gen9_layout(target)
     return replace(
@@ -90,7 +90,7 @@ def gen8_layout(target: Target) -> Layout:
     )
 
 
-def gen7_5_layout(target: Target) -> Layout:
+def gen7_5_layout(target: Target) -> Gen8Layout:
     """Types have three bits, so all operands' files and types fit the second dword."""
     header = _HeaderBits(
         channel_offset=((13, 12), 47),
@@ -108,7 +108,7 @@ def gen7_5_layout(target: Target) -> Layout:
         types="UD D UW W UB B DF F",
         immediate_types="UD D UW W UV VF V F",
     )
-    return Layout(
+    return Gen8Layout(
         "Gen7.5",
         _header(header, target),
         *_operands(operands),
@@ -126,7 +126,7 @@ def gen7_5_layout(target: Target) -> Layout:
     )
 
 
-def gen11_layout(target: Target) -> Layout:
+def gen11_layout(target: Target) -> Gen8Layout:
     """Align16 is gone, and the types have new numbers: even q and df, which no chip has."""
     gen9 = gen9_layout(target)
     header = _HeaderBits(thread_controls=(Option.ATOMIC, Option.SWITCH, Option.NO_PREEMPTION))

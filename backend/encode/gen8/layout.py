@@ -1,7 +1,7 @@
 """The fields of the 128-bit instruction from Gen7.5 to Gen11, and what their values stand for.
 
-Those that never moved are constants here. A `Layout` holds the others, and generations.py has one
-for each generation. The encoder, the decoder and the bit view all read them.
+Those that never moved are constants here. A `Gen8Layout` holds the others, and generations.py has
+one for each generation. The encoder, the decoder and the bit view all read them.
 """
 
 from collections.abc import Mapping
@@ -314,7 +314,7 @@ class BranchFields(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Layout:
+class Gen8Layout:
     title: str  # as in "no Gen9 instruction"
     header: HeaderFields
     dst: DestinationFields

@@ -11,8 +11,8 @@ from backend.encode.gen8.layout import (
     PREDICATE_INVERTED,
     SATURATE,
     FormFields,
+    Gen8Layout,
     HeaderFields,
-    Layout,
 )
 from backend.encode.gen8.operands import pack_destination, pack_source, unpack_source
 from backend.encode.reading import Header, Word
@@ -25,7 +25,7 @@ _THREAD_CONTROLS = frozenset({Option.ATOMIC, Option.SWITCH, Option.NO_PREEMPTION
 _ARITHMETIC_FORMS = (Form.BASIC, Form.TERNARY)
 
 
-def pack(layout: Layout, instruction: Instruction) -> int:
+def pack(layout: Gen8Layout, instruction: Instruction) -> int:
     """The usual encoding, with neither `unusual_bits` nor compaction."""
     return _pack_header(layout.header, instruction) | _pack_operands(layout, instruction)
 
@@ -96,7 +96,7 @@ def _pack_options(fields: FormFields, instruction: Instruction) -> int:
     return bits
 
 
-def _pack_operands(layout: Layout, instruction: Instruction) -> int:
+def _pack_operands(layout: Gen8Layout, instruction: Instruction) -> int:
     opcode = instruction.opcode
     dst = instruction.dst
     if opcode.form is Form.BRANCH:
@@ -118,7 +118,7 @@ def _pack_operands(layout: Layout, instruction: Instruction) -> int:
     return send.pack(layout, instruction, dst)
 
 
-def _pack_bare(layout: Layout, instruction: Instruction) -> int:
+def _pack_bare(layout: Gen8Layout, instruction: Instruction) -> int:
     """nop, illegal and wait show no destination."""
     if not instruction.sources:
         return 0
@@ -130,7 +130,7 @@ def _pack_bare(layout: Layout, instruction: Instruction) -> int:
     return pack_destination(layout.dst, dst) | pack_source(layout.sources[0], source)
 
 
-def unpack(layout: Layout, word: Word, is_compacted: bool) -> Instruction:
+def unpack(layout: Gen8Layout, word: Word, is_compacted: bool) -> Instruction:
     """What the word means. Bits that mean nothing for its opcode are not read."""
     head = word.read_part(layout.header.mask, _unpack_header, layout.header, is_compacted)
     if head.opcode.form is Form.BARE:

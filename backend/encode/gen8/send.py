@@ -15,7 +15,7 @@ from backend.encode.gen8.layout import (
     EXTENDED_HIGH_SHIFT,
     REGISTER_FILES,
     SHARED_FUNCTION_BITS,
-    Layout,
+    Gen8Layout,
     PlaceFields,
     direct_place,
     offset_field,
@@ -43,7 +43,7 @@ _SPLIT_EXTENDED_HIGH = Number("extended descriptor 31:16", (95, 80), show=hexade
 
 
 @cache
-def _split_places(layout: Layout) -> tuple[PlaceFields, ...]:
+def _split_places(layout: Gen8Layout) -> tuple[PlaceFields, ...]:
     """Of the dst and the two payloads of `sends`."""
     dst_file = Enumerated("dst file", 35, values=REGISTER_FILES)
     dst_offset = offset_field("dst", 62, (56, 52), unit=16)
@@ -55,7 +55,7 @@ def _split_places(layout: Layout) -> tuple[PlaceFields, ...]:
     )
 
 
-def pack(layout: Layout, instruction: Instruction, dst: Destination) -> int:
+def pack(layout: Gen8Layout, instruction: Instruction, dst: Destination) -> int:
     if instruction.descriptors is None:
         raise UnencodableError("a send needs its two descriptors")
     payloads = [source for source in instruction.sources if isinstance(source, Source)]
@@ -68,7 +68,9 @@ def pack(layout: Layout, instruction: Instruction, dst: Destination) -> int:
     return _pack_plain(layout, dst, payloads[0], instruction.descriptors)
 
 
-def _pack_plain(layout: Layout, dst: Destination, payload: Source, descriptors: Descriptors) -> int:
+def _pack_plain(
+    layout: Gen8Layout, dst: Destination, payload: Source, descriptors: Descriptors
+) -> int:
     extended = descriptors.extended
     message = descriptors.main
     if isinstance(extended, Source):
@@ -88,7 +90,7 @@ def _pack_plain(layout: Layout, dst: Destination, payload: Source, descriptors: 
 
 
 def _pack_split(
-    layout: Layout, dst: Destination, payloads: list[Source], descriptors: Descriptors
+    layout: Gen8Layout, dst: Destination, payloads: list[Source], descriptors: Descriptors
 ) -> int:
     extended = descriptors.extended
     message = descriptors.main
@@ -121,7 +123,7 @@ def _pack_extended_low(extended: int) -> int:
     return ends | SHARED_FUNCTION_BITS.place(SHARED_FUNCTION.read(extended))
 
 
-def unpack(layout: Layout, word: Word, head: Header) -> Instruction:
+def unpack(layout: Gen8Layout, word: Word, head: Header) -> Instruction:
     if head.opcode in SPLIT_SEND_OPCODES:
         return _unpack_split(layout, word, head)
     src0, src1 = layout.sources
@@ -140,7 +142,7 @@ def unpack(layout: Layout, word: Word, head: Header) -> Instruction:
     return head.with_operands(dst, (payload,), descriptors)
 
 
-def _unpack_split(layout: Layout, word: Word, head: Header) -> Instruction:
+def _unpack_split(layout: Gen8Layout, word: Word, head: Header) -> Instruction:
     dst_place, *payload_places = _split_places(layout)
     type = word.read(layout.dst.type)
     register, subregister = unpack_place(word, dst_place, type)

@@ -10,7 +10,7 @@ from collections.abc import Container, Iterator
 from backend.isa.instruction import Code, instructions_of
 from backend.isa.scoreboard.flow import Stretch, always_jumps, flow_graph, rank
 from backend.isa.scoreboard.unfinished import Hazard, InOrder, OutOfOrder
-from backend.isa.scoreboard.usage import Usage, usages_of
+from backend.isa.scoreboard.usage import RegisterUsage, usages_of
 from backend.isa.targets import Target
 
 
@@ -24,7 +24,7 @@ class Scoreboard:
     def copy(self) -> "Scoreboard":
         return Scoreboard(self.in_order.copy(), self.out_of_order.copy())
 
-    def run(self, position: int, usage: Usage) -> list[Hazard]:
+    def run(self, position: int, usage: RegisterUsage) -> list[Hazard]:
         """Moves past the instruction, as if it also had the waits that it lacks."""
         if usage.distance:
             self.in_order.wait(usage.distance_pipe, usage.distance)
@@ -36,7 +36,7 @@ class Scoreboard:
         return hazards + _run_out_of_order(self.out_of_order, position, usage)
 
 
-def _run_out_of_order(state: OutOfOrder, position: int, usage: Usage) -> list[Hazard]:
+def _run_out_of_order(state: OutOfOrder, position: int, usage: RegisterUsage) -> list[Hazard]:
     state.wait(usage.awaits_sources, usage.awaits_results)
     hazards = state.hazards(usage)
     state.mend(hazards)
@@ -79,7 +79,9 @@ class Walk:
                 yield position, board
 
 
-def _fixed_point(graph: dict[int, Stretch], usages: dict[int, Usage]) -> dict[int, OutOfOrder]:
+def _fixed_point(
+    graph: dict[int, Stretch], usages: dict[int, RegisterUsage]
+) -> dict[int, OutOfOrder]:
     """What may be unfinished on entry to each block."""
     on_entry = {start: OutOfOrder(usages) for start in graph}
     # Sweeps in the order of the code. What a backward edge changes waits for the next sweep.

@@ -11,7 +11,7 @@ from backend.isa.operands import NULL, Source
 from backend.isa.scoreboard.analysis import Scoreboard, Walk
 from backend.isa.scoreboard.pipes import implied_pipe
 from backend.isa.scoreboard.unfinished import Conflict, Hazard
-from backend.isa.scoreboard.usage import Usage, members, usage_of
+from backend.isa.scoreboard.usage import RegisterUsage, members, usage_of
 from backend.isa.targets import Target
 from backend.isa.types import Type
 
@@ -65,7 +65,7 @@ class Annotator:
         original = self._walk.usages[position]
         annotation = self._walk.instructions[position].annotation
         keeps_plain = annotation is not None and annotation.distance > 0 and not annotation.pipe
-        parts: dict[int, Usage] = {}  # at positions past the end of the code
+        parts: dict[int, RegisterUsage] = {}  # at positions past the end of the code
         board.out_of_order.usages = ChainMap(parts, self._walk.usages)
         for number, instruction in enumerate(form):
             token = self._token_for(instruction, original)
@@ -80,7 +80,7 @@ class Annotator:
             if closing.distance or closing.tokens:
                 yield from self._spell(_SYNC_NOP, closing, prefers_plain=False)
 
-    def _token_for(self, instruction: Instruction, original: Usage) -> int | None:
+    def _token_for(self, instruction: Instruction, original: RegisterUsage) -> int | None:
         if not takes_token(instruction, self._target):
             return None
         if original.holds:
@@ -127,7 +127,9 @@ class Annotator:
         return next((each for each in choices if has_room_for(each, instruction, target)), None)
 
 
-def _run(board: Scoreboard, position: int, usage: Usage, original: Usage | None) -> _Needs:
+def _run(
+    board: Scoreboard, position: int, usage: RegisterUsage, original: RegisterUsage | None
+) -> _Needs:
     """Moves the board past one instruction of a form. The first inherits the original's waits."""
     if original is None:
         return _needs_of(board.run(position, usage))
@@ -163,7 +165,9 @@ def _needs_of(hazards: Iterable[Hazard]) -> _Needs:
     return needs
 
 
-def _closing_needs(board: Scoreboard, original: Usage, form: dict[int, Usage]) -> _Needs:
+def _closing_needs(
+    board: Scoreboard, original: RegisterUsage, form: dict[int, RegisterUsage]
+) -> _Needs:
     """Later annotations count on the original. What they would no longer cover must finish."""
     needs = _Needs()
     has_pipe = any(usage.pipe is original.pipe for usage in form.values())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from backend.isa.instruction import Pipe
 from backend.isa.scoreboard.pipes import DEPTHS, MATRIX_UNIT, pipes_of
-from backend.isa.scoreboard.usage import Usage, accumulator_bytes
+from backend.isa.scoreboard.usage import RegisterUsage, accumulator_bytes
 from backend.isa.targets import Target
 
 _CROWD = 64  # past this many at a join, the latest instructions stand for those like them
@@ -33,7 +33,9 @@ class Hazard(NamedTuple):
     token: int | None = None  # None too if the earlier instruction holds none
 
 
-def conflict_between(earlier: Usage, later: Usage, target: Target) -> tuple[Conflict, int] | None:
+def conflict_between(
+    earlier: RegisterUsage, later: RegisterUsage, target: Target
+) -> tuple[Conflict, int] | None:
     """What goes wrong if `later` starts while `earlier` is unfinished, and in which bytes."""
     in_one_pipe = earlier.pipe is not None and earlier.pipe is later.pipe
     if shared := earlier.writes & later.reads:
@@ -62,7 +64,7 @@ class InOrder:
 
     def __init__(self, target: Target) -> None:
         self._target = target
-        self.latest: dict[Pipe, deque[tuple[int, Usage]]] = {
+        self.latest: dict[Pipe, deque[tuple[int, RegisterUsage]]] = {
             pipe: deque(maxlen=DEPTHS[pipe]) for pipe in pipes_of(target)
         }
         self.counts = dict.fromkeys(self.latest, 0)
@@ -85,11 +87,11 @@ class InOrder:
         for each in self.named_by(pipe):
             self.counts[each] = min(self.counts[each], distance - 1)
 
-    def unfinished(self, pipe: Pipe) -> Iterator[tuple[int, tuple[int, Usage]]]:
+    def unfinished(self, pipe: Pipe) -> Iterator[tuple[int, tuple[int, RegisterUsage]]]:
         """Each with its distance."""
         return zip(range(1, self.counts[pipe] + 1), self.latest[pipe], strict=False)
 
-    def hazards(self, usage: Usage) -> list[Hazard]:
+    def hazards(self, usage: RegisterUsage) -> list[Hazard]:
         """The nearest in each pipe. To wait for that is to wait for the others."""
         found = []
         for pipe, count in self.counts.items():
@@ -104,7 +106,7 @@ class InOrder:
                     break
         return found
 
-    def start(self, position: int, usage: Usage) -> None:
+    def start(self, position: int, usage: RegisterUsage) -> None:
         if pipe := usage.pipe:
             self.latest[pipe].appendleft((position, usage))
             self.counts[pipe] = min(self.counts[pipe] + 1, DEPTHS[pipe])
@@ -114,7 +116,7 @@ class InOrder:
 class OutOfOrder:
     """The sends and the like that are unfinished on some path to here, by position."""
 
-    usages: Mapping[int, Usage]
+    usages: Mapping[int, RegisterUsage]
     # Each with the tokens for which any wait will do: its own, and some of later instructions.
     reading: dict[int, int] = field(default_factory=dict)
     writing: dict[int, int] = field(default_factory=dict)
@@ -132,7 +134,7 @@ class OutOfOrder:
         return twin
 
     def _without_repeats(
-        self, pending: dict[int, int], touched: Callable[[Usage], int]
+        self, pending: dict[int, int], touched: Callable[[RegisterUsage], int]
     ) -> dict[int, int]:
         """Drops each whose bytes later ones cover, if the same waits end them all."""
         covered: dict[Hashable, int] = {}
@@ -167,7 +169,7 @@ class OutOfOrder:
             self.writing = {at: by for at, by in self.writing.items() if not by & for_results}
             self.for_these_lanes.intersection_update(self.writing)
 
-    def hazards(self, usage: Usage) -> list[Hazard]:
+    def hazards(self, usage: RegisterUsage) -> list[Hazard]:
         """One for each token, since one wait mends them all."""
         by_token: dict[tuple[int | None, int | None], Hazard] = {}
         for hazard in sorted(self._all_hazards(usage), key=_results_and_latest_first):
@@ -175,7 +177,7 @@ class OutOfOrder:
             by_token.setdefault((hazard.token, without_token), hazard)
         return list(by_token.values())
 
-    def _all_hazards(self, usage: Usage) -> Iterator[Hazard]:
+    def _all_hazards(self, usage: RegisterUsage) -> Iterator[Hazard]:
         for position, tokens in self.writing.items():
             earlier = self.usages[position]
             shared = earlier.writes & usage.reads
@@ -190,7 +192,7 @@ class OutOfOrder:
                 if (shared := earlier.reads & usage.writes) and earlier.unit != usage.unit:
                     yield self._hazard(Conflict.WRITE_AFTER_READ, position, shared, tokens)
 
-    def _is_for_other_lanes(self, position: int, usage: Usage) -> bool:
+    def _is_for_other_lanes(self, position: int, usage: RegisterUsage) -> bool:
         both_masked = usage.is_masked and self.usages[position].is_masked
         return both_masked and position not in self.for_these_lanes
 
@@ -210,7 +212,7 @@ class OutOfOrder:
                 self.for_these_lanes.discard(hazard.earlier)
                 self.wait(token, token)
 
-    def start(self, position: int, usage: Usage) -> None:
+    def start(self, position: int, usage: RegisterUsage) -> None:
         if usage.unit is None:
             return
         # Every unit reads its sources in order, and the matrix unit also finishes in order.

@@ -33,7 +33,7 @@ Addresses = Mapping[int, int]  # by word of a0
 
 
 @dataclass(slots=True)
-class Usage:
+class RegisterUsage:
     """Sets of tokens also have a bit for each."""
 
     pipe: Pipe | None
@@ -53,7 +53,7 @@ class Usage:
 
 def usages_of(
     instructions: Sequence[Instruction], block_starts: Container[int], target: Target
-) -> dict[int, Usage]:
+) -> dict[int, RegisterUsage]:
     """By position."""
     shared: dict[int, int] = {}  # long code repeats its sets of bytes, which are large
     usages = {}
@@ -81,8 +81,8 @@ def _after_write(addresses: Addresses, instruction: Instruction, dst: Destinatio
     return known
 
 
-def usage_of(instruction: Instruction, target: Target, addresses: Addresses) -> Usage:
-    usage = Usage(pipe_of(instruction, target), unit_of(instruction, target), addresses)
+def usage_of(instruction: Instruction, target: Target, addresses: Addresses) -> RegisterUsage:
+    usage = RegisterUsage(pipe_of(instruction, target), unit_of(instruction, target), addresses)
     usage.is_masked = not instruction.no_mask
     for name, operand in instruction.operands():
         if isinstance(operand, Immediate):
@@ -101,7 +101,7 @@ def usage_of(instruction: Instruction, target: Target, addresses: Addresses) -> 
     return usage
 
 
-def _add_waits(usage: Usage, instruction: Instruction, target: Target) -> None:
+def _add_waits(usage: RegisterUsage, instruction: Instruction, target: Target) -> None:
     if instruction.subfunction in (SyncFunction.ALLRD, SyncFunction.ALLWR):
         tokens = ALL_TOKENS if instruction.token_set is None else instruction.token_set
         usage.awaits_sources = tokens

@@ -8,7 +8,7 @@ from backend.isa.opcodes import Opcode
 from backend.isa.printer import format_annotation
 from backend.isa.scoreboard.analysis import Scoreboard, Walk
 from backend.isa.scoreboard.unfinished import Conflict, conflict_between
-from backend.isa.scoreboard.usage import Usage, describe_bytes, grf_addresses, members
+from backend.isa.scoreboard.usage import RegisterUsage, describe_bytes, grf_addresses, members
 from backend.isa.targets import Target
 
 _LONGEST_RUN_OF_SYNCS = 64  # two for each token
@@ -62,7 +62,9 @@ def _waits(walk: Walk, position: int, board: Scoreboard) -> Iterator[Wait]:
     annotation = walk.instructions[position].annotation or Annotation()
     user = _user(walk.instructions, position)
 
-    def wait(part: Annotation, earlier: int, of_earlier: Usage, is_named: bool) -> Iterator[Wait]:
+    def wait(
+        part: Annotation, earlier: int, of_earlier: RegisterUsage, is_named: bool
+    ) -> Iterator[Wait]:
         found = conflict_between(of_earlier, walk.usages[user], walk.target)
         if found or is_named:
             conflict, touched = found or (None, 0)

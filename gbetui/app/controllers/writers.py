@@ -16,7 +16,7 @@ from gbetui.views.picker import Choice, Picker
 if TYPE_CHECKING:
     from gbetui.debug.records import Place
     from gbetui.model.debuggee import Debuggee
-    from gbetui.model.written import Offer
+    from gbetui.model.written import WrittenValue
 
 _TITLE = "Go back to who wrote"
 _HINT = "a variable, an element or a register: sum, out[3], p[3].mass, r12, r12.3:f"
@@ -39,7 +39,7 @@ class WritersController(Controller):
         return self._selection[0] if self._selection else ""
 
     async def action_who_wrote(self) -> None:
-        from gbetui.model.written import Offer, offers_at
+        from gbetui.model.written import WrittenValue, offers_at
 
         await self.jobs.finished("debug")  # the list is of the values after the keys before
         state = self._debug.state
@@ -47,7 +47,7 @@ class WritersController(Controller):
             return
         rows = self.workspace.margins.counter.get(Stage.SOURCE)
         line = self.explorer.listings[Stage.SOURCE].text(rows[0]) if rows else ""
-        clicked = [Offer(self.selected_name, _CLICKED)] if self._selection else []
+        clicked = [WrittenValue(self.selected_name, _CLICKED)] if self._selection else []
         self._choose([*clicked, *offers_at(state, line)], self._from_here)
 
     async def action_debug_writer(self) -> str | None:
@@ -59,16 +59,16 @@ class WritersController(Controller):
         return self.action_debug_element()
 
     def action_debug_element(self, name: str = "") -> str | None:
-        from gbetui.model.written import Offer, offers_after
+        from gbetui.model.written import WrittenValue, offers_after
 
         run = self.simulation.run
         if run is None:
             return f"{keys_for('run')} runs the kernel. Then you can go back to who wrote a result."
-        clicked = [Offer(name, _CLICKED)] if name else []
+        clicked = [WrittenValue(name, _CLICKED)] if name else []
         self._choose([*clicked, *offers_after(run, self.unit.build.parameters)], self._from_end)
         return None
 
-    def _choose(self, offers: Iterable[Offer], task_for: Callable[[str], DebugTask]) -> None:
+    def _choose(self, offers: Iterable[WrittenValue], task_for: Callable[[str], DebugTask]) -> None:
         def chosen(name: str) -> None:
             if name.endswith("["):
                 start = "" if name == _ANOTHER.value else name

@@ -8,7 +8,7 @@ from backend.base.wording import counted
 from gbetui.debug.records import MemoryView
 from gbetui.document.folders import folders_of, without_folders
 from gbetui.model.elements import (
-    Field,
+    ElementField,
     buffer_memory,
     element_name,
     element_size,
@@ -104,7 +104,7 @@ def _title(name: str, summary: str, is_cut: bool) -> Spans:
     return title
 
 
-def _writer_call(memory: MemoryView, index: int, field: Field) -> str:
+def _writer_call(memory: MemoryView, index: int, field: ElementField) -> str:
     return f"debug_element({element_name(memory, index) + field.path!r})"
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from backend.base.wording import counted
 from gbetui.debug.records import LaneAccess, MemoryView
 from gbetui.model.debug_state import DebugState
-from gbetui.model.elements import Field, is_of_structs
+from gbetui.model.elements import ElementField, is_of_structs
 from gbetui.model.keys import keys_for
 from gbetui.model.sheet import Sheet, Viewport, joined
 from gbetui.model.spans import Page, Span, Spans, width_of
@@ -81,7 +81,7 @@ def _accesses(state: DebugState, memory: MemoryView) -> list[LaneAccess]:
 def _struct_grid(state: DebugState, memory: MemoryView, width: int) -> tuple[Page, int, str]:
     """The page, the line to show, and the contents in words."""
 
-    def call(element: int, field: Field) -> str:
+    def call(element: int, field: ElementField) -> str:
         place = memory.name, element * memory.element_size + field.offset, field.dtype.itemsize
         return f"select_memory{(*place, suffix_of(field.dtype))!r}"
 

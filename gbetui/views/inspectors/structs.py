@@ -7,7 +7,7 @@ import numpy as np
 
 from backend.abi.triples import Array
 from gbetui.debug.records import MemoryView
-from gbetui.model.elements import Field, column, fields_of
+from gbetui.model.elements import ElementField, column, fields_of
 from gbetui.model.spans import Span, Spans
 from gbetui.model.values import UNSET, is_unset
 from gbetui.run.buffers import differing, format_number
@@ -17,7 +17,7 @@ _SAMPLED = 16  # elements whose text decides the width of a column
 
 class _Line(NamedTuple):
     label: str
-    field: Field
+    field: ElementField
     values: Array
     changed: Array | None = None  # for each element
     role: str = ""
@@ -31,7 +31,7 @@ class StructTable:
         memory: MemoryView,
         before: Array | None,
         width: int,
-        action_of: Callable[[int, Field], str],
+        action_of: Callable[[int, ElementField], str],
         *,
         shows_before: bool = False,
         touched: Container[int] = (),
