@@ -2,7 +2,8 @@
 
 from backend.abi.interface import KernelInterface
 from backend.base.wording import counted, listed
-from backend.isa.instruction import Instruction, Option
+from backend.isa.accumulators import gives_low_half
+from backend.isa.instruction import Instruction
 from backend.isa.messages import (
     BINDLESS_INDEX,
     LOCAL_MEMORY_INDEX,
@@ -31,8 +32,7 @@ def summary_of(operation: Opcode | MathFunction | SyncFunction, target: Target) 
 
 def describe_operation(instruction: Instruction, target: Target) -> str:
     """Such as "dst = src0 + src1"."""
-    writes_accumulator = Option.ACCUMULATOR_WRITE in instruction.options
-    if instruction.opcode is Opcode.MACH and target.has_low_mach and not writes_accumulator:
+    if instruction.opcode is Opcode.MACH and gives_low_half(instruction, target):
         return f"without {{AccWrEn}}, {Opcode.MACL.summary}"
     subfunction = instruction.subfunction
     function = subfunction if isinstance(subfunction, SyncFunction) else instruction.function

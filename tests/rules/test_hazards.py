@@ -345,3 +345,12 @@ def test_a_wait_says_why_it_is_needed():
 def test_before_xe_the_hardware_waits():
     assert findings("int 10 2 | int 11 10", GEN9) == []
     assert waits("int 10 2 | int 11 10", GEN9) == {}
+
+
+def test_mach_on_xe2_writes_the_accumulator_unasked():
+    product = "mul (16) acc0.0<1>:d r2.0<1;1,0>:d r3.0<2;1,0>:uw"
+    high = "mach (16) r4.0<1>:d r2.0<1;1,0>:d r3.0<1;1,0>:d"
+    read = "mov (16) r5.0<1>:f acc0.0<1;1,0>:f"
+    (finding,) = findings(f"{product} | {high} | {read} {{I@2}}", XE2)
+    assert finding.rule == "scoreboard-read-after-write"
+    assert not findings(f"{product} | {high} | {read} {{I@1}}", XE2)

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from backend.base.wording import listed
-from backend.isa.instruction import Instruction, Option, Pipe, TokenUse
-from backend.isa.opcodes import CARRYING, READING_ACCUMULATOR, Form, Opcode, SyncFunction
+from backend.isa.accumulators import writes_accumulator
+from backend.isa.instruction import Instruction, Pipe, TokenUse
+from backend.isa.opcodes import READING_ACCUMULATOR, Form, Opcode, SyncFunction
 from backend.isa.operands import (
     Destination,
     Immediate,
@@ -95,7 +96,7 @@ def usage_of(instruction: Instruction, target: Target, addresses: Addresses) -> 
             usage.reads |= bytes_of(instruction, name, operand, target, addresses)
     if instruction.opcode in READING_ACCUMULATOR:
         usage.reads |= _implied_accumulator(instruction, target)
-    if instruction.opcode in CARRYING or Option.ACCUMULATOR_WRITE in instruction.options:
+    if writes_accumulator(instruction, target):
         usage.writes |= _implied_accumulator(instruction, target)
     _add_waits(usage, instruction, target)
     return usage

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from backend.isa.accumulators import writes_accumulator
 from backend.isa.instruction import Condition, Instruction
 from backend.isa.opcodes import MACRO_FUNCTIONS, MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source, file_of
@@ -10,7 +11,6 @@ from backend.isa.targets import Target
 from backend.isa.types import COMMON_TYPES, Type
 from backend.sim.layout import LANES, SourceMode
 from backend.sim.predecode import integers
-from backend.sim.predecode.excess import writes_accumulator
 from backend.sim.predecode.floats import (
     FLOAT_OPCODES,
     Floats,

@@ -6,28 +6,15 @@ the `mach` that gives a high half see the excess, and it is slow to compute.
 
 from collections.abc import Container
 
-from backend.isa.instruction import Instruction, Option
+from backend.isa.accumulators import gives_low_half
+from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Register, RegisterFile
 from backend.isa.targets import Target
 from backend.sim.predecode.branches import CodeMap
 
-_CARRY_OPCODES = (Opcode.ADDC, Opcode.SUBB)
 _FIRST = Register(RegisterFile.ACCUMULATOR)
 _REACH = 64  # instructions, from a reader back to its writer
-
-
-def gives_low_half(instruction: Instruction, target: Target) -> bool:
-    if instruction.opcode is not Opcode.MACH:
-        return instruction.opcode is Opcode.MACL
-    return target.has_low_mach and Option.ACCUMULATOR_WRITE not in instruction.options
-
-
-def writes_accumulator(instruction: Instruction, target: Target) -> bool:
-    """Whether it does so besides writing dst."""
-    if instruction.opcode is Opcode.MACH and not target.has_accumulator_write:
-        return True
-    return Option.ACCUMULATOR_WRITE in instruction.options or instruction.opcode in _CARRY_OPCODES
 
 
 def positions_with_excess(code: CodeMap, target: Target) -> Container[int]:

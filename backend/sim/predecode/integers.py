@@ -10,12 +10,12 @@ from functools import partial
 from itertools import permutations, product
 from typing import NamedTuple
 
+from backend.isa.accumulators import gives_low_half, writes_accumulator
 from backend.isa.instruction import Condition, TruthTable
 from backend.isa.opcodes import LOGIC_OPCODES, MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, Source
 from backend.isa.types import Type
 from backend.sim.layout import SourceMode
-from backend.sim.predecode.excess import gives_low_half, writes_accumulator
 from backend.sim.predecode.micro_ops import LaneBuilder, NotSimulated, Value, constant
 from backend.sim.predecode.operands import (
     LaneMap,

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from backend.abi.interface import KernelInterface, PayloadKind
+from backend.isa.accumulators import gives_low_half
 from backend.isa.instruction import (
     Code,
     Condition,
@@ -31,7 +32,6 @@ from backend.isa.opcodes import Form, MathFunction, Opcode
 from backend.isa.operands import Destination, Immediate, Register, RegisterFile, Source, file_of
 from backend.isa.regions import base_address, extent, lane_offsets
 from backend.isa.targets import Target
-from backend.sim.predecode.excess import gives_low_half
 from backend.sim.prologue import entry_position
 from gbetui.document.registers import parameter_of
 from gbetui.run.inference import terms
