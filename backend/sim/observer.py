@@ -53,6 +53,7 @@ _PROPAGATIONS = {
 MAX_SHADOW_BYTES = 256 << 20  # of a group's registers and memory, and of uninitialized buffers
 MAX_CELL_BYTES = 4 << 30  # for the races on one buffer
 MAX_WATCHED_INPUT = 32 << 20  # bytes of a `const` buffer; only a cast could write to it
+MAX_PHASES = layout.ACCESS_PHASE.read(-1)
 _WIDEST_CELL = 2  # log2 of its bytes
 _SLACK = 1 << 10  # the core reads whole vectors
 
@@ -296,6 +297,12 @@ class RaceCells:
         is_input = bool(uses) and all(array.is_read_only for array in uses)
         is_large_input = is_input and memory.data.size > MAX_WATCHED_INPUT
         return memory.data.flags.writeable and not is_large_input
+
+    def require_phases_to_fit(self) -> None:
+        """A phase that overflowed its bits would hide races, or make some up."""
+        if self._observer.fields["phase"] > MAX_PHASES:
+            limit = f"{MAX_PHASES:,} work-groups, barriers and fences"
+            raise Error(f"the check for data races takes at most {limit}; make the launch smaller")
 
     def narrow(self) -> None:
         """Splits the cells of a buffer so that they fit the access at which the core has paused."""

@@ -137,6 +137,8 @@ def _run_to_end(
         if (workers := worker_count(machine, threads)) > 1:
             return finish_together(machine, workers, control)
         status = slicer.advance()
+        if cells:
+            cells.require_phases_to_fit()
         if cells and status is Status.NEEDS_CELLS:
             cells.narrow()
             status = Status.RUNNING

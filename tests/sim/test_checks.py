@@ -235,6 +235,12 @@ def test_a_loop_that_only_the_unoptimised_build_never_leaves():
     assert "did not finish" in result.notes[0]
 
 
+def test_a_run_with_more_phases_than_a_cell_holds_is_refused(monkeypatch):
+    monkeypatch.setattr(observer, "MAX_PHASES", 1)
+    with pytest.raises(gbetui.Error, match="at most 1 work-groups, barriers and fences"):
+        checked(FAULTY["lanes write one element"])
+
+
 def test_a_buffer_past_the_limit_is_named(monkeypatch):
     monkeypatch.setattr(observer, "MAX_CELL_BYTES", 1000)
     result = checked(FAULTY["lanes write one element"])
