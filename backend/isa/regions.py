@@ -1,5 +1,6 @@
 """The one region model: which bytes each lane of an operand touches."""
 
+from collections.abc import Iterable
 from functools import cache
 
 from backend.isa.instruction import Instruction, MatrixShape
@@ -64,6 +65,19 @@ def extent(
         return range(start, start + _matrix_bytes(instruction, instruction.subfunction, name))
     offsets = lane_offsets(operand, instruction.exec_size)
     return range(min(offsets), max(offsets) + operand.type.size)
+
+
+def touched_bytes(
+    instruction: Instruction, name: str, operand: Destination | Source, target: Target
+) -> frozenset[int]:
+    """Its `extent`, less the gaps that a stride leaves."""
+    if instruction.opcode.form is Form.SEND or isinstance(instruction.subfunction, MatrixShape):
+        return frozenset(extent(instruction, name, operand, target))
+    return bytes_from(lane_offsets(operand, instruction.exec_size), operand.type.size)
+
+
+def bytes_from(starts: Iterable[int], size: int) -> frozenset[int]:
+    return frozenset(start + byte for start in starts for byte in range(size))
 
 
 def matrix_inner_size(instruction: Instruction, shape: MatrixShape) -> int:

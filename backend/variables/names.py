@@ -15,6 +15,7 @@ from backend.frontend.llvm.tokens import plain_name
 from backend.frontend.translate.datum import leaves_of
 from backend.frontend.versions import is_companion
 from backend.ir.values import Register, Value
+from backend.isa.regions import bytes_from
 from backend.select.selection import Selection
 from backend.variables.bindings import parse_record
 from backend.variables.debug_info import DebugInfo, debug_info
@@ -23,7 +24,7 @@ _MAX_MEMBERS = 256
 _MAX_NAMES = 4  # of the parts of one register
 
 
-def register_parts(build: KernelBuild) -> dict[str, dict[range, str]]:
+def register_parts(build: KernelBuild) -> dict[str, dict[frozenset[int], str]]:
     """By the name of each virtual register that holds source variables, their bytes there in order.
 
     The first call for a file runs clang again.
@@ -31,13 +32,14 @@ def register_parts(build: KernelBuild) -> dict[str, dict[range, str]]:
     selection = build.selection
     if not (build.translation and selection):
         return {}
-    parts: dict[str, dict[range, dict[str, None]]] = {}
+    parts: dict[str, dict[frozenset[int], dict[str, None]]] = {}
     for value, name in _named_values(debug_info(build)):
         if register := _final_register(selection, value):
             slice = selection.slices[register]
             if slice.register.fixed_address is None:  # the payload has names of its own
-                last_lane = slice.offset + slice.pitch * (selection.slices.lanes(register) - 1)
-                span = range(slice.offset, last_lane + max(register.family.size, 1))
+                lanes = range(selection.slices.lanes(register))
+                starts = [slice.offset + slice.pitch * lane for lane in lanes]
+                span = bytes_from(starts, max(register.family.size, 1))
                 parts.setdefault(slice.register.name, {}).setdefault(span, {})[name] = None
     return {
         register: {span: _in_turn([*names[span]]) for span in sorted(names, key=min)}

@@ -10,12 +10,12 @@ from backend.build import KernelBuild
 from backend.isa.instruction import Instruction, instructions_of
 from backend.isa.operands import Immediate, VirtualRegister
 from backend.isa.printer import format_operand
-from backend.isa.regions import extent
+from backend.isa.regions import touched_bytes
 from backend.isa.targets import Target
 from backend.ra.placement import Placement
 from gbetui.model.reasons import CONSTANT_LOAD, Reason
 
-SourceNames = Mapping[str, Mapping[range, str]]  # by virtual register, and by its bytes
+SourceNames = Mapping[str, Mapping[frozenset[int], str]]  # by virtual register, and by its bytes
 
 _SUBSCRIPT_OR_MEMBER = re.compile(r"\[\d+\]|\.\w+")
 _BETWEEN_NAMES = re.compile(r"/|, | to ")
@@ -77,19 +77,19 @@ class ValueNames:
         registers = (each.register for each in sources if not isinstance(each, Immediate))
         return {each.name for each in registers if isinstance(each, VirtualRegister)}
 
-    def _name(self, register: str, touched: range | None = None) -> str | None:
+    def _name(self, register: str, touched: frozenset[int] | None = None) -> str | None:
         if register in self._constants:
             return f"constant {self._constants[register]}"
         return self.variable(register, touched)
 
-    def variable(self, register: str, touched: range | None = None) -> str | None:
+    def variable(self, register: str, touched: frozenset[int] | None = None) -> str | None:
         """What those bytes of the register belong to; by default, all of them."""
         parts = (self.in_source or {}).get(register)
         if not parts:
             return None
         from backend.variables.names import joined_names
 
-        names = [name for span, name in parts.items() if touched is None or _meet(span, touched)]
+        names = [name for span, name in parts.items() if touched is None or span & touched]
         return joined_names(names) if names else None
 
     def of_operands(self, instruction: Instruction, target: Target) -> dict[str, str]:
@@ -102,14 +102,14 @@ class ValueNames:
             if isinstance(operand, Immediate) or not isinstance(operand.register, VirtualRegister):
                 continue
             register = operand.register
-            text = self.describe(register.name, extent(virtual, name, operand, target))
+            text = self.describe(register.name, touched_bytes(virtual, name, operand, target))
             names[name] = register.name if self._is_payload(register) else text
         return names
 
     def _is_payload(self, register: VirtualRegister) -> bool:
         return register.fixed_address is not None and register not in self._lines
 
-    def describe(self, register: str, touched: range | None = None) -> str:
+    def describe(self, register: str, touched: frozenset[int] | None = None) -> str:
         """Such as "acc[3][1]", "constant 2.5" or "%262 (line 12)"."""
         line = self._lines_by_name.get(register)
         own = f"%{register} (line {line})" if line else f"%{register}"
@@ -167,10 +167,6 @@ class ValueNames:
         """The values that live in scratch memory, variables first."""
         by_kind = sorted(self._spilled, key=lambda register: not self.variable(register))
         return [*dict.fromkeys(map(self.describe, by_kind))]
-
-
-def _meet(one: range, other: range) -> bool:
-    return one.start < other.stop and other.start < one.stop
 
 
 def _whole_variable(name: str) -> str:

@@ -13,7 +13,7 @@ from gbetui.views.inspectors.regions import regions_sheet
 from gbetui.views.inspectors.register_map import register_sheet
 from gbetui.views.inspectors.why import why_sheet
 from tests.app.driving import drives_app, opened
-from tests.inputs import saved
+from tests.inputs import ROOT, saved
 
 ACCUMULATORS = """kernel void k(global const float *a, global float *c, int n) {
     int g = get_global_id(0);
@@ -88,3 +88,11 @@ def test_a_dump_names_what_is_spilled(tmp_path, capsys):
     path = saved(tmp_path, "k.cl", ACCUMULATORS.replace("SIDE", "8"))
     dump_explanation(str(path), None, Settings(simd=16), "why", "regs", False)
     assert re.search(r"acc\[\d\]\[\d\] \(%\w+\) lives in scratch", capsys.readouterr().out)
+
+
+@drives_app
+async def test_a_strided_operand_is_named_by_its_own_component():
+    async with opened(ROOT / "sample_kernels/brighten.cl", (120, 40)) as user:
+        await user.press("5")
+        await user.find("(sat)r8.1")
+        assert re.search(r"pixel\.y\b", user.inspector)
