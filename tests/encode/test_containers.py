@@ -234,7 +234,7 @@ def test_the_advice_for_a_target_that_we_cannot_compile_for_works(command):
     assert "cannot compile for xe-lp" in ended.err
     subprocess.run(shlex.split(ended.err.splitlines()[-1]), check=True, capture_output=True)
     out = np.zeros(2, np.int32)
-    gbetui.load("my k.bin")["k"].run(2, None, out)
+    gbetui.load("my k.out")["k"].run(2, None, out)
     assert out.tolist() == [7, 7]
 
 
