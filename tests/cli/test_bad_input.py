@@ -51,7 +51,7 @@ def test_a_bad_file(gbetui, tmp_path, command, name, content, message):
         ("run two.cl", "choose a kernel with --kernel"),
         ("dump k.cl --simd 4", "--simd"),
         ("dump k.cl --target gen99", "unknown target 'gen99'"),
-        ("dump k.cl --target gen8", "cannot compile for gen8"),
+        ("dump k.cl --target gen7.5", "cannot compile for gen7.5"),
         ("dump k.cl -cl-nonsense", "-cl-nonsense"),
         ("dump k.asm --stage llvm", "Gen assembly has no llvm stage"),
         ("dump k.asm -DX", "this file is Gen assembly"),
