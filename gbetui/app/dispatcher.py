@@ -123,6 +123,10 @@ class CommandScreen(Screen[None]):
         return [partial(method, *arguments) for method in methods if method]
 
     async def perform(self, call: str) -> None:
+        await self.perform_unseen(call)
+        self.draw()
+
+    async def perform_unseen(self, call: str) -> None:
         self.notice = ""
         for handler in self._handlers(call):
             with suppress(SkipAction):
@@ -130,7 +134,6 @@ class CommandScreen(Screen[None]):
                 answer = await answer if isawaitable(answer) else answer
                 self.notice = answer or self.notice
                 break
-        self.draw()
 
     def respond(self, command: Callable[[], str | None]) -> None:
         """Run what no key asked for, such as the effect of a dialog's answer, like a command."""
@@ -268,6 +271,9 @@ class Dispatcher:
             call = screen.menu.call_for(item) if screen.menu.is_open else screen.call_for(item)
         if isinstance(screen, CommandScreen):
             screen.menu.close_before(call)
+        if call and isinstance(screen, CommandScreen) and parse(call)[1] == "menu":
+            await self._open_menu(screen, call)
+            return
         if call and isinstance(screen, CommandScreen):
             await self._unless_given_up(screen.perform(call))
             if self._app.screen is screen and screen.focused is None:
@@ -276,6 +282,13 @@ class Dispatcher:
             self._app.app_focus = True  # a file dropped on the terminal comes without the focus
             await self._forward(item)
         await self._settle(screen)
+
+    async def _open_menu(self, screen: CommandScreen, call: str) -> None:
+        """Drawing a menu is slow, and nobody would see one whose key was typed ahead."""
+        await screen.perform_unseen(call)
+        await _drained(self._app)
+        if not self._waiting:
+            screen.draw()
 
     async def _settle(self, screen: Screen[Any]) -> None:
         """Wait for the messages that an input to `screen` caused, and for a new screen."""

@@ -82,6 +82,7 @@ class MenuCommands:
             await self._screen.mount(self._widget)
 
     def action_move_in_menu(self, rows: int, columns: int) -> None:
+        self.draw()  # for a key typed ahead, it has no items yet
         self._widget.move(rows, columns)
 
     def action_close_menu(self) -> None:
