@@ -134,6 +134,10 @@ class Target:
         return Type.Q in self.types
 
     @property
+    def has_doubles(self) -> bool:
+        return Type.DF in self.types
+
+    @property
     def has_scoreboard(self) -> bool:
         return self.token_count > 0
 

@@ -10,21 +10,21 @@ from functools import partial
 import click
 import pytest
 
-from backend.isa.targets import GEN9, TARGETS
 from tests.piglit.compilers import compile_with_gbetui, compile_with_ocloc
-from tests.piglit.corpus import chosen_programs
+from tests.piglit.corpus import chosen_programs, needs_doubles
 from tests.piglit.ocloc import NotBuiltError
 from tests.piglit.running import problems_of
+from tests.target_options import require_width, target_option
 
 _SHOWN_PROBLEMS = 3
 _SHOWN_CAUSES = 15
 
 
 @click.command()
-@click.option("--compiler", type=click.Choice(["ocloc", "gbetui"]), required=True)
-@click.option("--target", type=click.Choice(list(TARGETS)), default=GEN9.name, help="For ocloc.")
+@click.option("--compiler", type=click.Choice(["ocloc", "gbetui"]), default="gbetui")
+@target_option
 @click.option("--newer", is_flag=True, help="Use the fetched ocloc where Debian 12's would do.")
-@click.option("--simd", type=click.Choice([8, 16]), help="The width, for gbetui.")
+@click.option("--simd", type=click.Choice([8, 16, 32]), help="The width, for gbetui.")
 @click.option(
     "--stage",
     type=click.Choice(["binary", "select"]),
@@ -34,7 +34,7 @@ _SHOWN_CAUSES = 15
 @click.option("--every", type=click.IntRange(1), default=1, help="Run only every n-th file.")
 @click.option("--verbose", "-v", is_flag=True, help="Show all of a file's problems.")
 @click.argument("filters", nargs=-1)
-def main(compiler, target, newer, simd, stage, every, verbose, filters):
+def main(compiler, targets, newer, simd, stage, every, verbose, filters):
     """Run the files whose path contains one of the FILTERS, or all of them.
 
     PIGLIT_DIR names the folder with piglit's tests/ and generated_tests/, unless Debian's package
@@ -42,15 +42,25 @@ def main(compiler, target, newer, simd, stage, every, verbose, filters):
     """
     if compiler == "ocloc" and (simd or stage != "binary"):
         raise click.UsageError("--simd and --stage are for --compiler gbetui")
-    if compiler == "gbetui" and (newer or target != GEN9.name):
-        raise click.UsageError("--target and --newer are for --compiler ocloc")
+    if compiler == "gbetui" and newer:
+        raise click.UsageError("--newer is for --compiler ocloc")
+    require_width(targets, simd)
     ours = partial(compile_with_gbetui, simd=simd, stage=stage)
-    intels = partial(compile_with_ocloc, target=TARGETS[target], newer=newer)
-    compile = intels if compiler == "ocloc" else ours
+    compile = partial(compile_with_ocloc, newer=newer) if compiler == "ocloc" else ours
+    programs = chosen_programs(filters)[::every]
     try:
-        sys.exit(0 if _run_all(chosen_programs(filters)[::every], compile, verbose) else 1)
+        passed = [_run_target(target, programs, compile, verbose) for target in targets]
     except pytest.skip.Exception as absence:
         sys.exit(str(absence))
+    sys.exit(0 if all(passed) else 1)
+
+
+def _run_target(target, programs, compile, verbose):
+    print(f"{target.name}:", flush=True)
+    counted = [each for each in programs if target.has_doubles or not needs_doubles(each)]
+    if apart := len(programs) - len(counted):
+        print(f"{apart} files need doubles, which {target.name} lacks, and are not counted")
+    return _run_all(counted, partial(compile, target=target), verbose)
 
 
 def _run_all(programs, compile, verbose):

@@ -26,12 +26,12 @@ def compile_with_ocloc(program, target=GEN9, newer=False):
     }
 
 
-def compile_with_gbetui(program, simd=None, stage="binary"):
+def compile_with_gbetui(program, simd=None, stage="binary", target=GEN9):
     from backend.pipeline import CompileOptions, compile_source
 
     text = program.source_path.read_text(encoding="latin-1")
     build = compile_source(
-        text, str(program.source_path), CompileOptions(GEN9, program.options, simd)
+        text, str(program.source_path), CompileOptions(target, program.options, simd)
     )
     if build.error:
         raise build.error
@@ -46,7 +46,7 @@ def _our_kernel(build, stage):
         return Kernel(spread(build.selected))
     if build.error:
         return Kernel(None, (described(build.error),))
-    findings = check_code(build.allocated.code, GEN9)
+    findings = check_code(build.allocated.code, build.allocated.target)
     problems = tuple(f"{each.rule}: {each.message}, line {each.line}" for each in findings)
     try:
         plan = Planner(build, build.allocated).plan

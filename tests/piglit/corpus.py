@@ -71,6 +71,10 @@ def exclusion(program):
     return None
 
 
+def needs_doubles(program):
+    return "cl_khr_fp64" in program.config.get("require_device_extensions", "")
+
+
 def corpus(folder):
     """The programs that count, in a fixed order."""
     paths = [

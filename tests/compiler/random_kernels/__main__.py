@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -9,37 +10,54 @@ import click
 from tests.compiler.random_kernels.generator import generate
 from tests.compiler.random_kernels.idioms import generate_idioms
 from tests.compiler.random_kernels.trial import NoWitness, problem, shrink
+from tests.target_options import require_width, target_option
 
 
 @click.command()
+@target_option
+@click.option("--simd", type=click.Choice([8, 16, 32]), help="One width, and not all.")
 @click.option("--first", default=0, help="The first seed.")
-@click.option("--count", default=2000, help="How many kernels to judge.")
+@click.option("--count", default=2000, help="How many kernels to judge on each target.")
 @click.option("--shrink-into", type=Path, help="A folder for the failures, each made small.")
 @click.option("--idioms", is_flag=True, help="Kernels made of what the optimisations look for.")
-def main(first, count, shrink_into, idioms):
-    judged = failures = unjudged = 0
-    seeds = itertools.count(first)
-    while judged < count:
-        seed = next(seeds)
-        source = generate_idioms(seed) if idioms else generate(seed)
-        try:
-            found = problem(source, seed)
-        except NoWitness as reason:
-            unjudged += 1
-            print(f"seed {seed} is passed over: {reason}", flush=True)
-            continue
-        judged += 1
-        if found:
-            failures += 1
-            print(f"seed {seed}: {found}", flush=True)
-        if found and shrink_into:
-            shrink_into.mkdir(parents=True, exist_ok=True)
-            (shrink_into / f"seed_{seed}.cl").write_text(shrink(source, seed))
-        if judged % 50 == 0:
-            print(f"[{judged}/{count}] {failures} failed", flush=True)
-    print(f"{judged - failures} of {judged} kernels agree with PoCL at both widths")
-    print(f"PoCL could not run {unjudged} more")
-    sys.exit(failures > 0)
+def main(targets, simd, first, count, shrink_into, idioms):
+    """A broken rule or a hazard fails a kernel too. A target without doubles gets none.
+
+    POCL_RESULTS may name a folder in which to keep PoCL's results.
+    """
+    require_width(targets, simd)
+    widths = simd and (simd,)
+    make = generate_idioms if idioms else generate
+    judged, failed, unjudged = Counter(), Counter(), Counter()
+    for seed in itertools.count(first):
+        due = [target for target in targets if judged[target] < count]
+        if not due:
+            break
+        sources = {doubles: make(seed, doubles) for doubles in {each.has_doubles for each in due}}
+        for target in due:
+            source = sources[target.has_doubles]
+            try:
+                found = problem(source, seed, target, widths)
+            except NoWitness as reason:
+                unjudged[target] += 1
+                print(f"{target.name}: seed {seed} is passed over: {reason}", flush=True)
+                continue
+            judged[target] += 1
+            if found:
+                failed[target] += 1
+                print(f"{target.name}: seed {seed}: {found}", flush=True)
+            if found and shrink_into:
+                shrink_into.mkdir(parents=True, exist_ok=True)
+                small = shrink(source, seed, target, widths)
+                (shrink_into / f"{target.name}_seed_{seed}.cl").write_text(small)
+            if judged[target] % 50 == 0:
+                progress = f"[{judged[target]}/{count}] {failed[target]} failed"
+                print(f"{target.name}: {progress}", flush=True)
+    for target in targets:
+        shown = ", ".join(f"SIMD{each}" for each in widths or sorted(target.compiled_widths))
+        agreeing = f"{count - failed[target]} of {count} kernels agree with PoCL at {shown}"
+        print(f"{target.name}: {agreeing}; PoCL could not run {unjudged[target]} more")
+    sys.exit(failed.total() > 0)
 
 
 if __name__ == "__main__":

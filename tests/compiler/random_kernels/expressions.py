@@ -33,13 +33,15 @@ UINT = CType("uint")
 
 
 class Expressions:
-    def __init__(self, random):
+    def __init__(self, random, doubles=True):
         self.random = random
+        self.scalars = [name for name in BITS if doubles or name != "double"]
+        self.suffix = "" if doubles else "f"  # of a floating-point constant
         self.variables = {}  # name: CType
         self.counters = ["n", "gid", "lid"]  # uints that statements never assign
 
     def any_type(self):
-        scalar = self.random.choice([*BITS, "int", "uint", "float"])
+        scalar = self.random.choice([*self.scalars, "int", "uint", "float"])
         return CType(scalar, self.random.choice([1] * 12 + [2, 2, 3, 4, 4, 8]))
 
     def literal(self, type):
@@ -49,7 +51,7 @@ class Expressions:
             return f"({type})({', '.join(parts)})"
         if type.is_float:
             number = r.choice([0.0, -0.0, 1.0, 0.5, r.uniform(-9, 9), r.uniform(-1e9, 1e9), 1e-39])
-            return f"(({type})(({type.scalar}){number.hex()}))"
+            return f"(({type})(({type.scalar}){number.hex()}{self.suffix}))"
         top = 1 << type.bits
         edges = [0, 1, top - 1, top // 2, top // 2 - 1, 1 << r.randrange(type.bits)]
         number = r.choice([*edges, r.randrange(top), r.randrange(40), r.randrange(40)])
@@ -59,7 +61,7 @@ class Expressions:
         if old == new:
             return text
         if old.is_float and not new.is_float:  # only a value in range has a defined result
-            limit = f"({old})(({old.scalar}){2.0 ** (new.bits - 2)})"
+            limit = f"({old})(({old.scalar}){2.0 ** (new.bits - 2)}{self.suffix})"
             text = f"fabs({text})" if new.scalar[0] == "u" else text
             text = f"({{ {old} t = {text}; fabs(t) < {limit} ? t : ({old})(0); }})"
         return f"(({new}){text})" if new.width == 1 else f"convert_{new}({text})"

@@ -36,8 +36,8 @@ def arguments(seed):
     return [a, b, inputs, out, shared, gbetui.Local(4 * LOCAL_SIZE), np.uint32(seed % 5), padded]
 
 
-def generate(seed):
-    return Generator(Random(seed)).kernel()
+def generate(seed, doubles=True):
+    return Generator(Random(seed), doubles).kernel()
 
 
 class Generator(Expressions):
@@ -45,7 +45,9 @@ class Generator(Expressions):
 
     def kernel(self):
         r = self.random
-        typedefs = " ".join(f"typedef {t} __attribute__((may_alias)) any_{t};" for t in BITS)
+        typedefs = " ".join(
+            f"typedef {t} __attribute__((may_alias)) any_{t};" for t in self.scalars
+        )
         self.lines = [_OPENING.format(typedefs=typedefs, slice=SLICE_BYTES)]
         self.labels = 0
         scalars = r.choice(self.sizes)

@@ -8,15 +8,16 @@ from tests.compiler.random_kernels.generator import Generator
 FLOAT = CType("float")
 
 
-def generate_idioms(seed):
-    return IdiomGenerator(Random(seed)).kernel()
+def generate_idioms(seed, doubles=True):
+    return IdiomGenerator(Random(seed), doubles).kernel()
 
 
 class IdiomGenerator(Generator):
     sizes = (4, 4, 6, 6, 10, 30)
 
     def any_type(self):
-        return CType(self.random.choice([*INTEGERS, "double", *["int", "uint", "float"] * 4]))
+        widest = "double" if "double" in self.scalars else "float"
+        return CType(self.random.choice([*INTEGERS, widest, *["int", "uint", "float"] * 4]))
 
     def variable(self):
         return self.random.choice(list(self.variables.items()))

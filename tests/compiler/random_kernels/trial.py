@@ -1,14 +1,20 @@
 """Judge one random kernel, and shrink one that fails."""
 
 import functools
+import hashlib
 import multiprocessing
+import os
+import pickle
 import signal
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from pathlib import Path
 from random import Random
 
 import numpy as np
 
 import gbetui
+from backend.base.files import write_atomically
+from backend.isa.targets import GEN9
 from backend.pipeline import optional_passes
 from tests.compiler.helpers import checked_kernel, copied
 from tests.compiler.pocl import require_pocl, run_on_pocl
@@ -57,21 +63,45 @@ def _child():
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-def expected(source, seed):
+def _ask_pocl(source, seed):
+    """The arguments after the run, or why there are none."""
     try:
         return _child().submit(_on_pocl, source, seed).result()
+    except NoWitness as reason:
+        return str(reason)
     except BrokenProcessPool:
         _child.cache_clear()
-        raise NoWitness("PoCL crashed or hung") from None
+        return "PoCL crashed or hung"
 
 
-def problem(source, seed):
-    """What goes wrong at either width, or None."""
+@functools.lru_cache(maxsize=2)
+def _answer(source, seed):
+    """If $POCL_RESULTS names a folder, the answer is kept there for next time."""
+    folder = os.environ.get("POCL_RESULTS")
+    if not folder:
+        return _ask_pocl(source, seed)
+    key = hashlib.sha256(pickle.dumps((_RIGHT_ABS + source, arguments(seed))))
+    path = Path(folder, f"{key.hexdigest()[:32]}.pickle")
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, pickle.dumps(_ask_pocl(source, seed)))
+    return pickle.loads(path.read_bytes())
+
+
+def expected(source, seed):
+    answer = _answer(source, seed)
+    if isinstance(answer, str):
+        raise NoWitness(answer)
+    return answer
+
+
+def problem(source, seed, target=GEN9, widths=None):
+    """What goes wrong at one of the widths, by default all of the target's, or None."""
     wanted = expected(source, seed)
-    for simd in (8, 16):
+    for simd in widths or sorted(target.compiled_widths):
         values = copied(arguments(seed))
         try:
-            kernel = checked_kernel(source, simd=simd, **variant(seed))
+            kernel = checked_kernel(source, target=target.name, simd=simd, **variant(seed))
             result = kernel.run(GLOBAL_SIZE, LOCAL_SIZE, *values, step_limit=10**7)
         except (gbetui.Error, AssertionError) as error:
             return f"SIMD{simd}: {type(error).__name__}: {error}"
@@ -102,16 +132,16 @@ def _statements(lines):
     return sorted(spans, key=lambda span: (-len(span), -span.start))
 
 
-def shrink(source, seed):
+def shrink(source, seed, target=GEN9, widths=None):
     """Drop statements for as long as the same kind of problem stays."""
-    kind = problem(source, seed).split(": ")[1]
+    kind = problem(source, seed, target, widths).split(": ")[1]
     lines, dropped = source.rstrip().split("\n"), set()
     for span in _statements(lines):
         if dropped.issuperset(span):
             continue
         kept = "\n".join(x for n, x in enumerate(lines) if n not in dropped and n not in span)
         try:
-            found = problem(kept, seed)
+            found = problem(kept, seed, target, widths)
         except NoWitness:  # something still refers to what was dropped
             continue
         if found and found.split(": ")[1] == kind:
