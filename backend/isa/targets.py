@@ -42,6 +42,7 @@ class Target:
     has_low_mach: bool  # without {AccWrEn}, `mach` gives the low half
     jumps_from_itself: bool  # a `jmpi` by a register counts from it, not from the next instruction
     goto_takes_passing: bool  # a forward `goto` sends the lanes that pass, not those that fail
+    takes_scalar_jumps: bool  # Intel's compiler keeps `jmpi` from Xe-LP's fused threads
     movi_source_count: int
     else_has_uip: bool
     # Those that a send names, as in `send.dc1`. With any, every send has two payloads.
@@ -78,6 +79,7 @@ class Target:
     types: frozenset[Type]
     has_half_math: bool  # `math` takes hf
     mixes_floats: bool  # arithmetic may mix f and hf operands
+    multiplies_dwords: bool  # `mul` reads all 32 bits of both factors
     multiplies_float_accumulator: bool  # `mul` may read a float from the accumulator
 
     # Operands
@@ -86,6 +88,7 @@ class Target:
     ]  # with three sources in Align1, the operands that may be one
     ternary_vstrides: tuple[int, ...]
     has_null_ternary_dst: bool
+    packs_by_rows: bool  # the packed region that compacts is <1;1,0>, and not <8;8,1>
     indirect_offsets: range
     converts_halves_at_any_width: bool  # the limits on mixed float spare `mov`
     carries_from_words: bool  # src1 of `addc` and `subb` may be a word
@@ -252,6 +255,7 @@ GEN9 = Target(
     has_low_mach=False,
     jumps_from_itself=False,
     goto_takes_passing=False,
+    takes_scalar_jumps=True,
     movi_source_count=1,
     else_has_uip=True,
     shared_functions=(),
@@ -279,10 +283,12 @@ GEN9 = Target(
     types=frozenset(COMMON_TYPES),
     has_half_math=True,
     mixes_floats=True,
+    multiplies_dwords=True,
     multiplies_float_accumulator=True,
     ternary_accumulators=(),
     ternary_vstrides=(),
     has_null_ternary_dst=False,
+    packs_by_rows=False,
     indirect_offsets=range(-512, 512),
     converts_halves_at_any_width=False,
     carries_from_words=False,
@@ -344,6 +350,7 @@ GEN7_5 = replace(
     math_functions=GEN8.math_functions - MACRO_FUNCTIONS,
     address_words=8,
     types=GEN8.types - _QWORDS - {Type.HF},
+    multiplies_dwords=False,
     multiplies_float_accumulator=False,
     can_skip_endif=False,
 )
@@ -367,6 +374,7 @@ GEN11 = replace(
     movi_source_count=2,
     types=GEN9.types - _QWORDS - {Type.DF},
     has_low_mach=True,
+    multiplies_dwords=False,
     goto_takes_passing=True,
     barrier_id_mask=0x7F00_0000,
     orders_local_memory=False,
@@ -386,6 +394,7 @@ XE_LP = replace(
     encoding="gen12",
     message_family=partial(DataPort, names_unit=True),
     jumps_from_itself=True,
+    takes_scalar_jumps=False,
     has_plain_accumulators=True,
     opcodes=GEN11.opcodes - _opcodes("smov madm sends sendsc wait") | _opcodes("sync dp4a"),
     math_functions=GEN11.math_functions - MACRO_FUNCTIONS - {MathFunction.FDIV, MathFunction.POW},
@@ -414,6 +423,8 @@ XE_HPG = replace(
     math_functions=XE_LP.math_functions - _INTEGER_DIVISIONS | MACRO_FUNCTIONS,
     shared_functions=_units("null ugml smpl gtwy dc2 rc urb btd rta dcro dc0 pixi dc1 tgm slm ugm"),
     has_src1_length=True,
+    takes_scalar_jumps=True,
+    packs_by_rows=True,
     aligns_ternary_dst=False,
     message_family=lsc.with_data_ports,
     barrier_id_mask=0xFF00_0000,  # no id any more, but the count of the group's threads

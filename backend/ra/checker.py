@@ -209,12 +209,13 @@ class _Checker:
                 if i.predicate:
                     yield at + 1, True
                 return
-        goes_on = i.predicate or i.opcode not in (Opcode.JMPI, Opcode.ELSE, Opcode.BREAK)
+        leaving = (Opcode.JMPI, Opcode.ELSE, Opcode.BREAK, Opcode.GOTO)
+        goes_on = i.predicate or i.opcode not in leaving
         if goes_on and at + 1 < len(self._code) and not self._always_leaves(at):
             yield at + 1, False
 
     def _always_leaves(self, at: int) -> bool:
-        """A forward goto has no unconditional form: it follows a comparison that always fails."""
+        """Before Gen11, a forward goto for all lanes follows a comparison that always fails."""
         test = self._code[at - 1]
         goto = self._code[at]
         is_plain_goto = goto.opcode is Opcode.GOTO and goto.predicate == Predicate()

@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from backend.ir.analysis.divergence import divergence_of
+from backend.ir.analysis.divergence import Divergence, divergence_of
 from backend.ir.analysis.flow import predecessors
 from backend.ir.function import Function
 from backend.isa.instruction import Label
@@ -70,11 +70,20 @@ def plan_control_flow(function: Function) -> BranchPlan:
     return _Planner(function).plan()
 
 
+def _divergence(function: Function) -> Divergence:
+    """Without `jmpi`, each branch is made as if lanes might part there."""
+    if function.target.takes_scalar_jumps:
+        return divergence_of(function)
+    forks = {block.label for block in function.blocks if len(set(block.successors)) > 1}
+    return Divergence(function, forks)
+
+
 class _Planner:
     def __init__(self, function: Function) -> None:
         self._successors = [block.successors for block in function.blocks]
         self._predecessors = predecessors(function)
-        divergence = divergence_of(function)
+        self._can_skip_endif = function.target.can_skip_endif
+        divergence = _divergence(function)
         self._parking = divergence.parking_edges
         self._latches = {loop.header: loop.latch for loop in divergence.divergent_loops}
         self._items: list[tuple[int, Item]] = []  # each follows the block that it is paired with
@@ -184,10 +193,13 @@ class _Planner:
             self._sequence(arm._replace(end=middle, closing=else_), block)
             # A plain `else` that is left with no lane can jump past its `endif`.
             landing = Label(f"LANDING{block}")
-            jump = Jump(Opcode.ELSE, block, landing, endif, branch_control=True)
+            jump = Jump(Opcode.ELSE, block, endif, endif)
+            if self._can_skip_endif:
+                jump = replace(jump, jip=landing, branch_control=True)
             self._add(middle - 1, else_, jump, otherwise)
             self._sequence(arm._replace(first=middle), block)
-            self._add(end - 1, landing, Jump(Opcode.NOP, block, None))
+            if self._can_skip_endif:
+                self._add(end - 1, landing, Jump(Opcode.NOP, block, None))
         else:
             self._sequence(arm, block)
         # With no lane left, the thread goes on to the next place where some may wait.

@@ -15,17 +15,20 @@ from backend.isa.instruction import Instruction, Label, instructions_of
 from backend.select.dag import Node, Point, build_dag, shared_registers
 from backend.select.folding import fold_modifiers, fold_regions
 from backend.select.patterns.arithmetic import ARITHMETIC
+from backend.select.patterns.branches import BRANCHES, block_opening
 from backend.select.patterns.conditions import CONDITIONS, add_test
 from backend.select.patterns.lanes import LANES
 from backend.select.patterns.macros import MACROS
 from backend.select.patterns.memory import MEMORY
 from backend.select.patterns.moves import MOVES
 from backend.select.patterns.shortcuts import SHORTCUTS
-from backend.select.patterns.thread import THREAD, block_opening, thread_opening
+from backend.select.patterns.thread import THREAD, thread_opening
 from backend.select.selector import Patterns, Selector, hoist_constants
 from backend.select.slices import RegisterSlices, Temporaries
 
-PATTERNS = Patterns(CONDITIONS, SHORTCUTS, MACROS, ARITHMETIC, MOVES, LANES, MEMORY, THREAD)
+PATTERNS = Patterns(
+    CONDITIONS, SHORTCUTS, MACROS, ARITHMETIC, MOVES, LANES, MEMORY, BRANCHES, THREAD
+)
 # What a user may turn off: some patterns, and the folds that any pattern may apply to its operands.
 OPTIONAL_PATTERNS: tuple[Callable[..., object], ...] = (
     *PATTERNS.optional,
