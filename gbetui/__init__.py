@@ -8,21 +8,36 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
+    from backend.abi.images import Image
     from backend.abi.launch import Local
+    from backend.abi.samplers import Sampler
     from backend.base.errors import Error
     from gbetui.debug.session import Session
     from gbetui.kernel import Kernel
     from gbetui.program import Program, compile, load
     from gbetui.run.result import Result
 
-__all__ = ["Error", "Kernel", "Local", "Program", "Result", "Session", "compile", "load"]
+__all__ = [
+    "Error",
+    "Image",
+    "Kernel",
+    "Local",
+    "Program",
+    "Result",
+    "Sampler",
+    "Session",
+    "compile",
+    "load",
+]
 
 _MODULES = {
     "Error": "backend.base.errors",
+    "Image": "backend.abi.images",
     "Kernel": "gbetui.kernel",
     "Local": "backend.abi.launch",
     "Program": "gbetui.program",
     "Result": "gbetui.run.result",
+    "Sampler": "backend.abi.samplers",
     "Session": "gbetui.debug.session",
     "compile": "gbetui.program",
     "load": "gbetui.program",

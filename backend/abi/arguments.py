@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.elements import fits, own_type, require_elements, require_plain
-from backend.abi.signature import Parameter, ParameterKind
+from backend.abi.images import Image
+from backend.abi.samplers import Sampler
+from backend.abi.signature import ImageType, Parameter, ParameterKind
 from backend.base.errors import Error
 
 MAX_BUFFER_BYTES = 2**32 - 4  # a surface is reached by 32-bit offsets
@@ -27,8 +29,15 @@ class Local:
         object.__setattr__(self, "nbytes", int(size))
 
 
-# A buffer, a null pointer, local memory, or the bytes of a value.
-Argument = NDArray[Any] | None | Local | bytes
+# A buffer, a null pointer, local memory, the bytes of a value, an image or a sampler.
+Argument = NDArray[Any] | None | Local | bytes | Image | Sampler
+
+
+def array_of(argument: Argument) -> NDArray[Any] | None:
+    """The memory of a buffer or an image."""
+    if isinstance(argument, Image):
+        return argument.array
+    return argument if isinstance(argument, np.ndarray) else None
 
 
 def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
@@ -42,6 +51,10 @@ def checked_argument(parameter: Parameter, value: object) -> Argument:
             return None if value is None else _buffer(value)
         if parameter.kind is ParameterKind.VALUE:
             return _value_bytes(parameter, value)
+        if parameter.image is not None:
+            return _image(parameter.image, value)
+        if parameter.kind is ParameterKind.SAMPLER:
+            return _sampler(value)
         if isinstance(value, Local):
             return value
         raise ValueError(f"local memory takes gbetui.Local(nbytes), not {_described(value)}")
@@ -64,7 +77,7 @@ def _described(value: object) -> str:
         return f"an array of {value.size} {value.dtype}"
     if isinstance(value, int) and abs(value) >= 1 << 128:
         return "a huge number"
-    is_brief = value is None or isinstance(value, Real | Local)
+    is_brief = value is None or isinstance(value, Real | Local | Image | Sampler)
     return f"{value!r:.40}" if is_brief else f"a value of type {type(value).__name__}"
 
 
@@ -83,6 +96,24 @@ def _buffer(value: object) -> NDArray[Any]:
         raise ValueError("the array is not contiguous; pass np.ascontiguousarray(array)")
     if value.nbytes > MAX_BUFFER_BYTES:
         raise ValueError(f"a buffer holds under 4 GiB, not {value.nbytes:,} bytes")
+    return value
+
+
+def _image(declared: ImageType, value: object) -> Image:
+    if not isinstance(value, Image | np.ndarray):
+        raise ValueError(f"it takes a gbetui.Image or a numpy array, not {_described(value)}")
+    try:
+        image = value if isinstance(value, Image) else Image(value, declared.kind)
+        return image.fitted_to(declared)
+    except Error as error:
+        raise ValueError(error.message) from None
+
+
+def _sampler(value: object) -> Sampler:
+    if not isinstance(value, Sampler):
+        raise ValueError(f"it takes a gbetui.Sampler, not {_described(value)}")
+    if value.repeats and not value.normalized:
+        raise ValueError(f"the addressing {value.addressing} needs normalized coordinates")
     return value
 
 

@@ -11,7 +11,8 @@ from tempfile import TemporaryFile, gettempdir
 
 import numpy as np
 
-from backend.abi.arguments import bytes_of
+from backend.abi.arguments import Argument, array_of, bytes_of
+from backend.abi.images import Image
 from backend.abi.launch import KernelLaunch
 from backend.abi.overlaps import end_of, overlapping, start_of
 from backend.abi.triples import Array
@@ -23,7 +24,7 @@ PIECE_BYTES = 4 << 20
 def with_copied_buffers(launch: KernelLaunch, writable: bool = False) -> KernelLaunch:
     """A kernel cannot tell the copies from the originals: arrays that share bytes still do, and
     each keeps its type and shape. Read-only arrays stay so, unless `writable` is set."""
-    arrays = (each for each in launch.arguments if isinstance(each, np.ndarray))
+    arrays = (each for each in map(array_of, launch.arguments) if each is not None)
     copies: dict[int, Array] = {}
     for group in overlapping(arrays):
         start = start_of(group[0])
@@ -35,7 +36,13 @@ def with_copied_buffers(launch: KernelLaunch, writable: bool = False) -> KernelL
             copy = part.view(array.dtype).reshape(array.shape)
             copy.flags.writeable = writable or array.flags.writeable
             copies[id(array)] = copy
-    return replace(launch, arguments=tuple(copies.get(id(a), a) for a in launch.arguments))
+
+    def copied(argument: Argument) -> Argument:
+        if isinstance(argument, Image):
+            return argument.with_array(copies[id(argument.array)])
+        return copies.get(id(argument), argument)
+
+    return replace(launch, arguments=tuple(map(copied, launch.arguments)))
 
 
 def on_disk(array: Array) -> Array:

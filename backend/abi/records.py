@@ -8,7 +8,14 @@ from enum import StrEnum
 from typing import TypeVar
 
 from backend.abi.interface import Environment
-from backend.abi.signature import Parameter, ParameterKind
+from backend.abi.signature import (
+    ImageAccess,
+    ImageKind,
+    ImageType,
+    Parameter,
+    ParameterKind,
+    TexelValues,
+)
 from backend.base.errors import Error, Location, UnsupportedError
 
 Value = str | list["Value"] | dict[str, "Value"]
@@ -133,6 +140,7 @@ def parse_record(line: str, location: Location) -> Record:
 
 
 def format_parameter(parameter: Parameter) -> str:
+    image = parameter.image
     return format_record(
         "parameter",
         name=parameter.name,
@@ -143,19 +151,35 @@ def format_parameter(parameter: Parameter) -> str:
         size=parameter.size,
         alignment=parameter.alignment,
         read_only=parameter.read_only or None,
+        image=image.kind if image else None,
+        access=image.access if image else None,
+        depth=True if image and image.is_depth else None,
+        values=image.values if image else None,
     )
 
 
 def read_parameter(record: Record) -> Parameter:
+    name = record.text("name")
+    kind = record.choice("kind", ParameterKind)
     return Parameter(
-        record.text("name"),
-        record.choice("kind", ParameterKind),
+        name,
+        kind,
         record.text("type", ""),
         record.text("dtype", "") or None,
         record.integer("components", 1),
         record.integer("size", 0),
         record.integer("alignment", 1),
         record.flag("read_only"),
+        image=_read_image_type(record) if kind is ParameterKind.IMAGE else None,
+    )
+
+
+def _read_image_type(record: Record) -> ImageType:
+    return ImageType(
+        record.choice("image", ImageKind),
+        record.choice("access", ImageAccess),
+        record.flag("depth"),
+        record.choice("values", TexelValues) if "values" in record else None,
     )
 
 

@@ -15,6 +15,64 @@ class ParameterKind(StrEnum):
     CONSTANT = "constant"
     LOCAL = "local"
     VALUE = "value"
+    IMAGE = "image"
+    SAMPLER = "sampler"
+
+
+class ImageKind(StrEnum):
+    ONE_D = "1d"
+    BUFFER = "1d_buffer"
+    ONE_D_ARRAY = "1d_array"
+    TWO_D = "2d"
+    TWO_D_ARRAY = "2d_array"
+    THREE_D = "3d"
+
+    @property
+    def dimensions(self) -> int:
+        return int(self[0])
+
+    @property
+    def is_array(self) -> bool:
+        return self.endswith("array")
+
+    @property
+    def coordinates(self) -> int:
+        """An array's layer is one more."""
+        return self.dimensions + self.is_array
+
+
+class ImageAccess(StrEnum):
+    READ_ONLY = "read_only"
+    WRITE_ONLY = "write_only"
+    READ_WRITE = "read_write"
+
+
+class TexelValues(StrEnum):
+    """What a kernel gets from a texel or gives to it: `read_imagef`, `read_imagei` or `ui`."""
+
+    FLOAT = "float"
+    INT = "int"
+    UINT = "uint"
+
+
+@dataclass(frozen=True, slots=True)
+class ImageType:
+    kind: ImageKind
+    access: ImageAccess = ImageAccess.READ_ONLY
+    is_depth: bool = False
+    values: TexelValues | None = None  # if all the kernel's reads and writes are known to agree
+
+    @classmethod
+    def named(cls, name: str, access: ImageAccess) -> "ImageType | None":
+        """From a name such as `image2d_array_depth_t`."""
+        match = re.fullmatch(r"image(\w+?)(_depth)?_t", name)
+        if match is None or match[1] not in list(ImageKind):
+            return None
+        return cls(ImageKind(match[1]), access, bool(match[2]))
+
+    @property
+    def name(self) -> str:
+        return f"image{self.kind}{'_depth' if self.is_depth else ''}_t"
 
 
 class Member(NamedTuple):
@@ -77,6 +135,7 @@ class Parameter:
     # The bytes of a struct that no member is sure to fill; None if its members are unknown.
     padding: frozenset[int] | None = field(default=None, compare=False)
     members: tuple[Member, ...] = field(default=(), compare=False)  # of a struct
+    image: ImageType | None = None  # exactly if it is an image
 
     @property
     def member_types(self) -> frozenset[str]:
@@ -117,6 +176,15 @@ def usual_parameter(name: str, kind: ParameterKind, type_name: str) -> Parameter
     components = int(match[2] or 1)
     size = vector_size(scalar_size, components)
     return Parameter(name, kind, type_name, dtype, components, size, size)
+
+
+def image_parameter(name: str, type: ImageType) -> Parameter:
+    read_only = type.access is ImageAccess.READ_ONLY
+    return Parameter(name, ParameterKind.IMAGE, type.name, read_only=read_only, image=type)
+
+
+def sampler_parameter(name: str) -> Parameter:
+    return Parameter(name, ParameterKind.SAMPLER, "sampler_t")
 
 
 def require_room_for(parameters: Iterable[Parameter]) -> None:

@@ -95,7 +95,7 @@ class Planner:
             element_size = base.size // max(math.prod(base.shape), 1)
             return Extent(base.name, base.size, element_size, base.shape)
         argument = launch.arguments[base]
-        if argument is None or isinstance(argument, bytes):
+        if not isinstance(argument, np.ndarray | Local):
             return None
         parameter = self._facts.function.parameters[base]
         return Extent(parameter.name, argument.nbytes, parameter.size)

@@ -5,10 +5,10 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.abi.arguments import bytes_of
+from backend.abi.arguments import Argument, bytes_of
 from backend.abi.interface import KernelInterface
 from backend.abi.launch import KernelLaunch, Local
-from backend.base.errors import Error
+from backend.base.errors import Error, UnsupportedError
 from backend.device.records import (
     BufferArgument,
     Device,
@@ -47,7 +47,7 @@ class Buffers:
             if isinstance(argument, np.ndarray)
             else LocalArgument(argument.nbytes)
             if isinstance(argument, Local)
-            else argument
+            else _plain(argument)
             for index, argument in enumerate(launch.arguments)
         )
         whole, group, offset = (
@@ -63,3 +63,9 @@ class Buffers:
             index: np.frombuffer(execution.buffers[position], np.uint8)
             for index, position in self.positions.items()
         }
+
+
+def _plain(argument: Argument) -> bytes | None:
+    if argument is None or isinstance(argument, bytes):
+        return argument
+    raise UnsupportedError("images and samplers cannot be sent to a device yet")
