@@ -366,7 +366,9 @@ def _validated(options: CompileOptions) -> CompileOptions:
 def _with_build_options(options: CompileOptions) -> tuple[CompileOptions, BuildOptions]:
     """Parses the build options, and applies what each kind of option implies for the other."""
     parsed = replace(
-        parse_options(options.build_options), uses_math_macros=options.uses(math_macro)
+        parse_options(options.build_options),
+        target=options.target,
+        uses_math_macros=options.uses(math_macro),
     )
     if options.to_check:
         parsed = replace(parsed, optimises=False, is_for_checks=True)

@@ -22,6 +22,7 @@ from backend.base import limits
 from backend.base.cleanup import start_child, temporary_folder
 from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, encode_text, read_bytes
+from backend.frontend.features import feature_arguments
 from backend.frontend.inlining import oversized_kernel, too_large
 from backend.frontend.options import BuildOptions
 
@@ -37,24 +38,6 @@ _TRIPLES = (
     "spirv64-unknown-unknown",
 )
 
-EXTENSIONS = (
-    "cl_khr_fp16",
-    "cl_khr_fp64",
-    "cl_khr_byte_addressable_store",
-    "cl_khr_global_int32_base_atomics",
-    "cl_khr_global_int32_extended_atomics",
-    "cl_khr_local_int32_base_atomics",
-    "cl_khr_local_int32_extended_atomics",
-    "cl_khr_int64_base_atomics",
-    "cl_khr_int64_extended_atomics",
-    "cl_khr_subgroups",
-    "cl_intel_subgroups",
-    "cl_clang_storage_class_specifiers",
-    "__opencl_c_fp64",
-    "__opencl_c_int64",
-    # Declared only so that a kernel that uses images gets as far as our own refusal.
-    "__opencl_c_images",
-)
 # Errors since clang 16. Older OpenCL compilers only warned, and real kernels rely on that.
 _WARNINGS = (
     "incompatible-pointer-types",
@@ -65,7 +48,6 @@ _WARNINGS = (
 )
 _LANGUAGE = (
     *("-x", "cl", "-fdeclare-opencl-builtins", "-include", str(PRELUDE)),
-    "-cl-ext=" + ",".join(["-all", *(f"+{name}" for name in EXTENSIONS)]),
     "-fgnu89-inline",  # a plain C99 `inline` function would otherwise have no body
     *("-ferror-limit", "20"),
 )
@@ -191,7 +173,8 @@ def compile_opencl(
     if len(source) > limits.MAX_SOURCE_BYTES:
         message = f"the source is larger than the limit of {limits.MAX_SOURCE_BYTES >> 20} MiB"
         raise Error(message, Location(path))
-    arguments = [*_LANGUAGE, f"-cl-std={options.standard}", *options.clang_arguments]
+    features = feature_arguments(options.target, options.standard)
+    arguments = [*_LANGUAGE, f"-cl-std={options.standard}", *features, *options.clang_arguments]
     if "-Werror" not in arguments:
         arguments += [f"-Wno-error={name}" for name in _WARNINGS]
     level = _OPTIMISED if options.optimises else _UNOPTIMISED

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from backend.base.errors import Error
+from backend.isa.targets import Target
 
 # With plain `fast`, clang would fuse even under `#pragma OPENCL FP_CONTRACT OFF`.
 _CONTRACT = "-ffp-contract=fast-honor-pragmas"
@@ -60,6 +61,7 @@ _WITH_VALUE = ("-D", "-U", "-I")
 class BuildOptions:
     clang_arguments: tuple[str, ...] = ()
     standard: str = "CL1.2"
+    target: Target | None = None  # decides the features; the library is for all targets
     optimises: bool = True
     fuses_statements: bool = False  # a product may join a sum in another statement
     keeps_denormals: bool = True

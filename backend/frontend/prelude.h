@@ -245,13 +245,6 @@ typedef enum memory_order {
 // Sub-groups. clang declares Khronos's functions if this is set, but not Intel's.
 
 #define __opencl_subgroup_builtins 1
-#define cl_intel_required_subgroup_size 1
-// clang defines these two only from some version of the language on.
-#define cl_khr_subgroups 1
-#define cl_intel_subgroups 1
-#if __OPENCL_C_VERSION__ >= 300
-#define __opencl_c_subgroups 1
-#endif
 
 #define __BUILTIN __attribute__((overloadable, convergent))
 #define __SHUFFLES(type)                                                                 \

@@ -1,7 +1,7 @@
 """A kernel after every pass, LLVM's and ours, and what each pass changed."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
@@ -86,7 +86,7 @@ def passes_of(document: Document, unit: Unit) -> Passes:
         note = f"LLVM's passes are left out for a kernel of more than {MAX_LLVM_LINES:,} lines."
     elif document.kind is FileKind.OPENCL:
         text = document.sources[document.path]
-        options = parse_options(document.settings.options)
+        options = replace(parse_options(document.settings.options), target=unit.target)
         options = with_less_unrolling(options) if build.keeps_loops else options
         for name, lines in llvm_passes(text, document.path, options, unit.name):
             add(name, "llvm", lines)

@@ -13,7 +13,7 @@ import click
 import numpy as np
 
 from backend.encode.decoder import through_bytes
-from backend.frontend.clang import EXTENSIONS
+from backend.frontend.features import features_of
 from tests.builtins.running import TYPES, build, random_bits
 from tests.sim.harness import run_cleanly
 
@@ -55,7 +55,7 @@ def _type(text):
 @functools.cache
 def declared():
     """All of OpenCL C 1.2 and of our extensions, but for images and printf."""
-    extensions = ",".join(["-all", *(f"+{name}" for name in EXTENSIONS)])
+    extensions = ",".join(["-all", *(f"+{name}" for name in features_of(None, "CL1.2"))])
     command = ["clang-15", "-target", "spir64", "-x", "cl", "-cl-std=CL1.2", "-cl-no-stdinc"]
     command += ["-Xclang", f"-cl-ext={extensions}", "-include", "opencl-c.h", "-E", "-P", "-"]
     header = subprocess.run(command, input="", capture_output=True, text=True, check=True).stdout

@@ -14,7 +14,14 @@ from backend.frontend.clang import zig_path
 
 SOURCE_FOLDER = Path(__file__).parent.parent
 # The library, and the code that chooses clang's arguments.
-SOURCE_PATTERNS = ("library/*.cl", "library/*.h", "prelude.h", "clang.py", "builtins/library.py")
+SOURCE_PATTERNS = (
+    "library/*.cl",
+    "library/*.h",
+    "prelude.h",
+    "clang.py",
+    "features.py",
+    "builtins/library.py",
+)
 
 
 def cached_llvm(name: str, compile: Callable[[], str]) -> str:
