@@ -99,6 +99,7 @@ class Region:
 
 
 SCALAR = Region(0, 1, 0)
+PACKED_ROWS = Region(1, 1, 0)
 NO_MACRO_REGISTER = 8  # `.nomme`; 0 to 7 are `.mme0` to `.mme7`
 
 Storage = Register | VirtualRegister | Indirect

@@ -14,6 +14,7 @@ VERTICAL_STRIDES = (0, 1, 2, 4, 8, 16, 32)
 WIDTHS = (1, 2, 4, 8, 16)
 HORIZONTAL_STRIDES = (0, 1, 2, 4)
 DST_STRIDES = (1, 2, 4)
+TERNARY_DST_BYTES = 8  # the alignment, where the target `aligns_ternary_dst`
 
 
 def lane_offsets(operand: Destination | Source, exec_size: int) -> tuple[int, ...]:

@@ -26,6 +26,7 @@ class Target:
     ocloc_device: str  # the name for `ocloc -device`
     aliases: tuple[str, ...]  # ocloc's names for its devices, which `--target` also takes
     can_compile: bool  # the others open, check and run code that is already compiled
+    suits_patterns: bool  # it has just the rules that selection keeps to, so needs no repairs
     sibling_group: str  # code for one target can be checked for the others of its group
     encoding: str  # the name of its instruction format, in backend/encode
     message_family: Callable[[int], MessageFamily]  # takes `grf_bytes`
@@ -241,6 +242,7 @@ GEN9 = Target(
     ocloc_device="skl",
     aliases=_names("skl kbl cfl whl aml cml"),
     can_compile=True,
+    suits_patterns=True,
     sibling_group="gen9",
     encoding="gen9",
     message_family=DataPort,
@@ -323,6 +325,7 @@ GEN9_LP = replace(
     ocloc_device="bxt",
     aliases=_names("bxt apl glk"),
     has_64_bit_pointers=False,
+    suits_patterns=False,
     can_compile=False,
 )
 GEN8 = replace(
@@ -331,6 +334,7 @@ GEN8 = replace(
     products="Broadwell",
     ocloc_device="bdw",
     encoding="gen8",
+    suits_patterns=False,
     barrier_id_mask=0x0F00_0000,
     aliases=("bdw",),
     opcodes=GEN9.opcodes - _opcodes("sends sendsc"),
@@ -362,6 +366,7 @@ GEN11 = replace(
     aliases=_names("icllp icl ehl jsl lkf"),
     sibling_group="gen11",
     encoding="gen11",
+    suits_patterns=False,
     opcodes=GEN9.opcodes - _opcodes("dp2 dp3 dp4 dph line lrp pln sad2 sada2")
     | _opcodes("rol ror"),
     has_align16=False,

@@ -54,6 +54,13 @@ def _with_sign(value: Constant, type: Type, negate: bool, absolute: bool) -> Con
     return Constant(bits ^ sign if negate else bits, value.family)
 
 
+def fits(edge: Edge, type: Type) -> bool:
+    """It is a constant that the type holds."""
+    bits = 8 * type.size
+    lowest = -(1 << bits - 1) if type.is_signed else 0
+    return isinstance(edge.value, Constant) and 0 <= edge.value.signed - lowest < 1 << bits
+
+
 class Extraction(NamedTuple):
     """An integer that is some bytes of another value, extended."""
 

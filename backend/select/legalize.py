@@ -1,18 +1,28 @@
 """Rewrite the instructions whose regions Gen does not allow, so that patterns need not care."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
+from backend.abi.interface import AddressPart
 from backend.base.provenance import derive
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label
 from backend.isa.opcodes import Form, MathFunction, Opcode
-from backend.isa.operands import Destination, Immediate, Region, Source, VirtualRegister
+from backend.isa.operands import (
+    Destination,
+    Immediate,
+    Region,
+    Source,
+    VirtualRegister,
+    ternary_region,
+)
 from backend.isa.regions import execution_size, extent, lane_offsets
 from backend.isa.targets import Target
 from backend.isa.types import Type, integer_type
 from backend.select.slices import RegisterSlice, Temporaries
 
 _INTEGER_DIVISION = (MathFunction.IQOT, MathFunction.IREM)
+_NARROW_LANES = 8  # nothing that patterns make is too wide at this size
 
 
 def max_qword_lanes(target: Target) -> int:
@@ -25,6 +35,8 @@ def legalize_regions(selected: Executable, new: Temporaries) -> Executable:
 
     Needs selected code. Afterwards it breaks no rule, wherever its registers are placed.
     """
+    target = selected.target
+    repair = _repair_for(new)
     legal: list[Instruction | Label] = []
     pending = list(reversed(selected.code))
     while pending:
@@ -33,16 +45,74 @@ def legalize_regions(selected: Executable, new: Temporaries) -> Executable:
             legal.append(item)
         elif item.opcode is Opcode.MUL and item.dst and item.dst.type.size == 1:
             pending += reversed(_widen_byte_product(item, new))
+        elif _moves_missing_qwords(item, target):
+            pending += (_dword_move(item, 1), _dword_move(item, 0))
         elif _has_crowded_destination(item):
             pending += reversed(_through_strided_temporary(item, new))
         elif stride := _stride_for_one_channel(item):
             assert item.dst is not None
-            legal.append(replace(item, dst=replace(item.dst, stride=stride)))
-        elif reason := _why_too_wide(item, selected.target):
+            legal += repair(replace(item, dst=replace(item.dst, stride=stride)))
+        elif reason := _why_too_wide(item, target):
             pending += (_half(item, 1, reason), _half(item, 0, reason))
         else:
-            legal.append(item)
+            legal += repair(item)
     return replace(selected, code=tuple(legal))
+
+
+def _repair_for(new: Temporaries) -> Callable[[Instruction], list[Instruction]]:
+    """What is left once the steps here are done is for the target's own rules."""
+    target = new.target
+    if target.suits_patterns:
+        return lambda instruction: [instruction]
+    from backend.select.repairing import Repairer  # it loads all the rules
+
+    repairer = Repairer(new)
+    return lambda instruction: repairer.legal_form(_in_own_form(instruction, target))
+
+
+def _in_own_form(instruction: Instruction, target: Target) -> Instruction:
+    """In Align1, three sources have fewer ways to write a stride than two have."""
+    if not target.is_align1_ternary(instruction.opcode):
+        return instruction
+    sources = list(instruction.sources)
+    for position, source in enumerate(sources):
+        if isinstance(source, Source) and source.macro_register is None:
+            step = source.region.step
+            if step == 1 and position < 2 and not target.packs_by_rows:
+                sources[position] = replace(source, region=ternary_region(8, 1))
+            elif step == 2 and position < 2:
+                sources[position] = replace(source, region=ternary_region(4, 2))
+            elif step is not None:
+                sources[position] = replace(source, region=Region(step, 1, 0))
+    return replace(instruction, sources=tuple(sources), align1_ternary=True)
+
+
+def _moves_missing_qwords(instruction: Instruction, target: Target) -> bool:
+    dst = instruction.dst
+    if instruction.opcode is not Opcode.MOV or dst is None or dst.type not in (Type.Q, Type.UQ):
+        return False
+    return not target.has_qwords and instruction.sources[0].type is dst.type
+
+
+def _dword_move(move: Instruction, which: int) -> Instruction:
+    """The low (0) or high (1) half of a copy of qwords."""
+    dst = move.dst
+    (source,) = move.sources
+    assert dst is not None
+    if isinstance(source, Immediate):
+        part = (AddressPart.LOW, AddressPart.HIGH)[which]
+        relocation = source.relocation and replace(source.relocation, part=part)
+        source = Immediate(source.bits >> 32 * which & 0xFFFF_FFFF, Type.UD, relocation)
+    else:
+        region = Region(2 * (source.region.step or 0), 1, 0)
+        source = Source(source.register, Type.UD, 2 * source.subregister + which, region)
+    reason = "the target has no 64-bit integers, so each half is copied by itself"
+    return replace(
+        move,
+        dst=Destination(dst.register, Type.UD, 2 * dst.subregister + which, 2 * dst.stride),
+        sources=(source,),
+        origin=derive("move_as_dwords", move.origin, reason=reason),
+    )
 
 
 def _widen_byte_product(product: Instruction, new: Temporaries) -> list[Instruction]:
@@ -100,18 +170,20 @@ def _through_strided_temporary(instruction: Instruction, new: Temporaries) -> li
 
 
 def _why_too_wide(instruction: Instruction, target: Target) -> str:
-    lanes = max_qword_lanes(target)
-    if instruction.exec_size <= lanes:
+    size = instruction.exec_size
+    if size <= _NARROW_LANES:
         return ""
     if instruction.function in _INTEGER_DIVISION:
-        return f"integer division runs on at most {lanes} lanes"
+        return f"integer division runs on at most {_NARROW_LANES} lanes"
     operands = list(instruction.operands())
     types = {operand.type for _, operand in operands}
-    if types >= {Type.F, Type.HF}:
-        return f"an instruction that mixes float and half is kept to {lanes} lanes"
-    if any(type.size == 8 for type in types):
+    if types >= {Type.F, Type.HF} and not target.converts_halves_at_any_width:
+        return f"an instruction that mixes float and half is kept to {_NARROW_LANES} lanes"
+    widest = max(type.size for type in types)
+    lanes = 2 * target.grf_bytes // widest
+    if size > lanes:
         return (
-            f"with a 64-bit operand it is kept to {lanes} lanes, "
+            f"with a {8 * widest}-bit operand it is kept to {lanes} lanes, "
             "which fill the two registers allowed"
         )
     for name, operand in operands:

@@ -21,13 +21,14 @@ from backend.select.patterns.lanes import LANES
 from backend.select.patterns.macros import MACROS
 from backend.select.patterns.memory import MEMORY
 from backend.select.patterns.moves import MOVES
+from backend.select.patterns.products import PRODUCTS
 from backend.select.patterns.shortcuts import SHORTCUTS
 from backend.select.patterns.thread import THREAD, thread_opening
 from backend.select.selector import Patterns, Selector, hoist_constants
 from backend.select.slices import RegisterSlices, Temporaries
 
 PATTERNS = Patterns(
-    CONDITIONS, SHORTCUTS, MACROS, ARITHMETIC, MOVES, LANES, MEMORY, BRANCHES, THREAD
+    CONDITIONS, SHORTCUTS, MACROS, PRODUCTS, ARITHMETIC, MOVES, LANES, MEMORY, BRANCHES, THREAD
 )
 # What a user may turn off: some patterns, and the folds that any pattern may apply to its operands.
 OPTIONAL_PATTERNS: tuple[Callable[..., object], ...] = (

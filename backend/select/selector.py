@@ -241,10 +241,18 @@ class Selector:
         """A constant is put in a register first."""
         if isinstance(edge.value, Register):
             return self.slice_of(edge).source(type, self.lanes)
-        value = immediate(number_of(edge.value, type), type)
+        return self.constant_slice(immediate(number_of(edge.value, type), type)).source(type, 1)
+
+    def constant_slice(self, value: Immediate) -> RegisterSlice:
         point = (self.block, self.node.position)
-        user = self.node.instruction.origin
-        return self.constants.slice_of(value, point, user).source(type, 1)
+        return self.constants.slice_of(value, point, self.node.instruction.origin)
+
+    def place_of(self, edge: Edge, type: Type) -> RegisterSlice | Immediate:
+        """As `operand`, for a pattern that reads the value in pieces."""
+        if isinstance(edge.value, Register):
+            return self.slice_of(edge)
+        value = immediate(number_of(edge.value, type), type)
+        return value if self.uses(Selector.fold_immediates) else self.constant_slice(value)
 
     def fold_immediates(self, edge: Edge, type: Type) -> Immediate | None:
         """Puts a constant in the instruction, as an immediate.

@@ -18,10 +18,10 @@ from backend.ir.instruction import Access, Instruction, Sync
 from backend.ir.opcodes import BINARY, Opcode
 from backend.ir.passes.identities import resizes
 from backend.ir.types import Family
-from backend.ir.values import Register, Value
+from backend.ir.values import Constant, Register, Value
 from backend.isa.messages import BLOCK_OFFSET_DWORD
-from backend.isa.operands import Destination, Source, VirtualRegister
-from backend.isa.regions import strided_region
+from backend.isa.operands import PACKED_ROWS, Destination, Source, VirtualRegister
+from backend.isa.regions import TERNARY_DST_BYTES, strided_region
 from backend.isa.targets import Target
 from backend.isa.types import Type
 
@@ -54,12 +54,17 @@ class RegisterSlice:
     def moved(self, offset: int) -> "RegisterSlice":
         return RegisterSlice(self.target, self.register, self.offset + offset, self.pitch)
 
+    def from_lane(self, lane: int) -> "RegisterSlice":
+        return self.moved(lane * self.pitch)
+
     def element(self, offset: int) -> "RegisterSlice":
         """The one element that starts this many bytes into the same register."""
         return RegisterSlice(self.target, self.register, offset)
 
     def source(self, type: Type, exec_size: int) -> Source:
         region = strided_region(type, self.pitch // type.size, exec_size, self.target)
+        if self.target.packs_by_rows and region.is_packed:
+            region = PACKED_ROWS
         return Source(self.register, type, self.offset // type.size, region)
 
     def destination(self, type: Type) -> Destination:
@@ -75,11 +80,16 @@ class Temporaries:
         self.register_dwords = target.grf_bytes // SLOT_BYTES
         self.numbers = itertools.count()
 
-    def shaped(self, pitch: int, lanes: int, name: str = "") -> RegisterSlice:
+    def shaped(self, pitch: int, lanes: int, name: str = "", alignment: int = 0) -> RegisterSlice:
         """One element of `pitch` bytes for each lane."""
         size = max(pitch * lanes, SLOT_BYTES)
-        register = self._register(name, size, min(size, self.target.grf_bytes))
+        if lanes > 1 and self.target.has_align1_ternary:  # rules there ask for equal offsets
+            alignment = self.target.grf_bytes
+        register = self._register(name, size, min(max(size, alignment), self.target.grf_bytes))
         return RegisterSlice(self.target, register, 0, pitch if lanes > 1 else 0)
+
+    def like(self, register: VirtualRegister) -> VirtualRegister:
+        return self._register("", register.size, register.alignment)
 
     def blocks(self, count: int, pitch: int, lanes: int, name: str = "") -> list[RegisterSlice]:
         """Adjacent whole registers, as a message needs. Even one lane takes a register."""
@@ -121,6 +131,7 @@ class RegisterSlices:
         self._slices = dict(inputs)
         self._writes = Counter(dst for i in function.instructions() for dst in i.dsts)
         self._views: dict[Register, tuple[Register, int]] = {}
+        self._alignments = _scalar_alignments(function)
         self._replies: set[Instruction] = set()
         self._headers: set[Register] = set()
         self.payloads: dict[tuple[Value, ...], list[RegisterSlice]] = {}  # by a store's data
@@ -161,7 +172,8 @@ class RegisterSlices:
         if register not in self._slices:
             pitch = pitch_of(register.family)
             lanes = self.lanes(register)
-            self._slices[register] = self._new.shaped(pitch, lanes, register.name)
+            alignment = self._alignments.get(register, 0)
+            self._slices[register] = self._new.shaped(pitch, lanes, register.name, alignment)
         return self._slices[register].moved(offset) if offset else self._slices[register]
 
     def _find_views(self, i: Instruction) -> None:
@@ -232,6 +244,21 @@ class RegisterSlices:
                     # To an integer, it writes at the start of that dword, or a byte one higher.
                     if maker and (offset < 2 or not maker.source_type or maker.type.is_float):
                         self._slices[maker.dst] = whole.moved(offset)
+
+
+def _scalar_alignments(function: Function) -> dict[Register, int]:
+    """For the uniform values whose likely writer cannot put its result just anywhere."""
+    target = function.target
+    alignments: dict[Register, int] = {}
+    for i in () if target.multiplies_dwords else function.instructions():
+        if i.opcode in (Opcode.ADD, Opcode.SUB, Opcode.MAD) and target.aligns_ternary_dst:
+            alignments.setdefault(i.dst, TERNARY_DST_BYTES)
+        elif i.opcode in (Opcode.MUL, Opcode.MUL_HI) and not i.type.is_float:
+            factor = i.sources[1]
+            is_word = isinstance(factor, Constant) and factor.bits < 1 << 16
+            if i.opcode is Opcode.MUL_HI or not is_word:
+                alignments[i.dst] = target.grf_bytes  # as the accumulator is
+    return alignments
 
 
 def _is_narrow_result(i: Instruction) -> bool:

@@ -78,8 +78,9 @@ def _cost(rewrite: Rewrite) -> tuple[bool, int, int]:
 
 
 class Search:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, *, is_exact: bool = False) -> None:
         self._target = target
+        self._is_exact = is_exact  # a form with a caveat will not do
         self._faults: dict[Instruction, list[Broken]] = {}
         self.effort = 0  # how many instructions it has looked at
         self._second_pass_start: int | None = None  # the effort at that point
@@ -158,7 +159,8 @@ class Search:
                 candidates += [
                     (candidate, attempt)
                     for candidate in repair(info, fault)
-                    if not self._gains_nothing(instruction, broken, candidate)
+                    if not (self._is_exact and candidate.caveats)
+                    and not self._gains_nothing(instruction, broken, candidate)
                 ]
         return candidates
 

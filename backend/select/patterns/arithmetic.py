@@ -16,6 +16,7 @@ from backend.isa.operands import Region, Source
 from backend.isa.types import Type, integer_type
 from backend.select.dag import Edge, Node
 from backend.select.folding import (
+    Read,
     fold_regions,
     is_complement,
     logic_sources,
@@ -24,7 +25,7 @@ from backend.select.folding import (
     unextended,
 )
 from backend.select.legalize import max_qword_lanes
-from backend.select.selector import Operand, Patterns, Selector, gen_type, immediate
+from backend.select.selector import Operand, Patterns, Selector, gen_type
 
 ARITHMETIC = Patterns()
 
@@ -93,8 +94,22 @@ def broadcast_double(s: Selector, copies: dict[Operand, Source], edge: Edge, typ
     return copies[operand]
 
 
+def _align1_sources(s: Selector, type: Type, terms: list[tuple[Edge, bool]]) -> list[Operand]:
+    """Either the addend or the second factor may be an immediate of 16 bits."""
+    addend, *factors = terms
+    factors.sort(key=lambda term: isinstance(term[0].value, Constant))
+    reads: list[Read] = [s.register] * 3
+    if type is Type.HF:
+        reads[0 if isinstance(addend[0].value, Constant) else 2] = s.operand
+    pairs = zip((addend, *factors), reads, strict=True)
+    return [modified(s, edge, type, read, negate) for (edge, negate), read in pairs]
+
+
 def _emit_mad(s: Selector, type: Type, terms: list[tuple[Edge, bool]]) -> None:
     """The addend and the two factors, each with whether to negate it."""
+    if s.target.has_align1_ternary:
+        s.emit(Opcode.MAD, s.result(type), *_align1_sources(s, type, terms))
+        return
     if type is Type.DF and s.lanes > 1:
         read = partial(broadcast_double, s, {})
         sources = [modified(s, edge, type, read, negate) for edge, negate in terms]
@@ -110,6 +125,8 @@ def _emit_mad(s: Selector, type: Type, terms: list[tuple[Edge, bool]]) -> None:
 
 
 def _might_be_mad(s: Selector, node: Node) -> bool:
+    if s.target.has_align1_ternary and not node.instruction.type.is_float:
+        return False  # `fuse_integer_product` has had its turn
     from_elsewhere = (edge.value for edge in node.sources if edge.writer is None)
     reads_far_product = node.instruction.type.is_float and not s.products.isdisjoint(from_elsewhere)
     return reads_far_product or bool(products_read(node))
@@ -154,7 +171,7 @@ def _obstacles(s: Selector, node: Node, side: int) -> list[FusingObstacle]:
     is_allowed = node.instruction.fusable and product.instruction.fusable
     if not is_allowed:
         obstacles.append(_missing_permission(s, node.instruction, product.instruction))
-    if gen_type(node.instruction.type) is Type.HF and s.lanes == 1:
+    if gen_type(node.instruction.type) is Type.HF and s.lanes == 1 and s.target.has_align16:
         obstacles.append(FusingObstacle("mad cannot write one half alone"))
     # A sum that only lacks the same permission is no obstacle of its own.
     others = (each for each in product.users if not (_may_fuse if is_allowed else _is_sum)(each))
@@ -239,84 +256,6 @@ def saturating_add(s: Selector, node: Node) -> None:
     left, right = node.sources
     dst = s.result(type)
     s.emit(Opcode.ADD, dst, s.register(left, type), s.operand(right, type), saturate=True)
-
-
-def _fits(edge: Edge, type: Type) -> bool:
-    bits = 8 * type.size
-    lowest = -(1 << bits - 1) if type.is_signed else 0
-    return isinstance(edge.value, Constant) and 0 <= edge.value.signed - lowest < 1 << bits
-
-
-def _on_dwords(_: Selector, node: Node) -> bool:
-    return gen_type(node.instruction.type) in (Type.D, Type.UD)
-
-
-def _on_qwords(_: Selector, node: Node) -> bool:
-    return gen_type(node.instruction.type) in (Type.Q, Type.UQ)
-
-
-@ARITHMETIC.on(ir.Opcode.MUL, when=_on_dwords, optional=True)
-def multiply_by_word(s: Selector, node: Node) -> str | None:
-    """Multiplies by a word, which takes half as long as by a dword.
-
-    The multiplier is 32 by 16 bits, so this takes it one pass instead of two.
-    """
-    for wide, narrow in (node.sources, node.sources[::-1]):
-        word = next((type for type in (Type.W, Type.UW) if _fits(narrow, type)), None)
-        if word or fold_regions(s, narrow):
-            factor = unextended(s, narrow, word or Type.D, s.operand)
-            s.emit(Opcode.MUL, s.result(Type.D), unextended(s, wide, Type.D, s.register), factor)
-            return None
-    return "neither factor is known to fit 16 bits"
-
-
-@ARITHMETIC.on(ir.Opcode.MUL, when=_on_qwords, optional=True)
-def widening_multiply(s: Selector, node: Node) -> str | None:
-    """Multiplies two dwords into a qword with one instruction."""
-    left, right = node.sources
-    first = fold_regions(s, left)
-    second = fold_regions(s, right)
-    if not (first and first.type.size == 4):
-        return "the first factor is no extended dword"
-    type = first.type
-    if not (_fits(right, type) or (second and second.type is type)):
-        return "the second factor is not extended alike"
-    factors = unextended(s, left, type, s.register), unextended(s, right, type, s.operand)
-    s.emit(Opcode.MUL, s.result(integer_type(8, type.is_signed)), *factors)
-    return None
-
-
-def _dwords(s: Selector, edge: Edge) -> tuple[Operand, Operand | None]:
-    """A qword's low and high half; None for a high half of zeros."""
-    if isinstance(edge.value, Constant):
-        high, low = divmod(edge.value.bits, 1 << 32)
-        return immediate(low, Type.UD), immediate(high, Type.UD) if high else None
-    extension = fold_regions(s, edge)
-    if extension and extension.type is Type.UD:
-        return unextended(s, edge, Type.UD, s.register), None
-    slice = s.slice_of(edge)
-    return slice.source(Type.UD, s.lanes), slice.moved(4).source(Type.UD, s.lanes)
-
-
-@ARITHMETIC.on(ir.Opcode.MUL, when=_on_qwords)
-def multiply_qwords(s: Selector, node: Node) -> str | None:
-    """`mul` reads no qwords. The low halves give 64 bits, and the cross terms add to the top."""
-    if not isinstance(node.sources[0].value, Register):
-        return "both factors are constants"
-    (a_low, a_high), (b_low, b_high) = (_dwords(s, edge) for edge in node.sources)
-    terms: list[Source] = []
-    for left, right in ((a_high, b_low), (a_low, b_high)):
-        if left and right:
-            term = s.temporary(Type.UD)
-            s.emit(Opcode.MUL, term.destination(Type.UD), left, right)
-            terms.append(term.source(Type.UD, s.lanes))
-    if len(terms) == 2:
-        s.emit(Opcode.ADD, term.destination(Type.UD), *terms)
-    s.emit(Opcode.MUL, s.result(Type.UQ), a_low, b_low)
-    if terms:
-        top = s.slices[node.instruction.dst].moved(4)
-        s.emit(Opcode.ADD, top.destination(Type.UD), top.source(Type.UD, s.lanes), terms[-1])
-    return None
 
 
 @ARITHMETIC.on(ir.Opcode.XOR, when=lambda _, node: is_complement(node))

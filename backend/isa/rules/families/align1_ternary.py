@@ -5,7 +5,7 @@ from collections.abc import Collection
 from backend.base.wording import one_of
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import RegisterFile, ternary_region
-from backend.isa.regions import HORIZONTAL_STRIDES
+from backend.isa.regions import HORIZONTAL_STRIDES, TERNARY_DST_BYTES
 from backend.isa.rules.analysis import DWORDS, QWORDS, InstructionInfo
 from backend.isa.rules.families.operand_types import dword_like, type_faults
 from backend.isa.rules.repairs import stand_ins
@@ -122,7 +122,7 @@ def ternary_strides(info: InstructionInfo) -> Faults:
 )
 def ternary_dst_align(info: InstructionInfo) -> Faults:
     dst = info.placed_dst
-    alignment = 8 if info.target.aligns_ternary_dst else 2
+    alignment = TERNARY_DST_BYTES if info.target.aligns_ternary_dst else 2
     if dst and dst.first_byte % alignment:
         need = f"{info.mnemonic} on {info.target.name} needs it {alignment}-byte aligned"
         yield Fault(f"dst starts at byte {dst.first_byte}, but {need}", "dst")

@@ -86,8 +86,9 @@ def _convert_source(info: InstructionInfo, name: str, type: Type) -> Rewrites:
         retyped = with_operand(info.instruction, name, replace(operand, type=type))
         yield Rewrite((retyped,), (f"reads {name} as :{type.suffix}",))
         return
-    is_a_count = info.opcode is Opcode.SHR and name == "src1"
-    is_exact = holds(type, info.types[name]) and (is_a_count or info.opcode not in _BY_BITS)
+    # A count is only a number, and zeros above an unsigned value are what `shr` brings in anyway.
+    by_value = info.opcode is Opcode.SHR and (name == "src1" or operand.type is Type.UB)
+    is_exact = holds(type, info.types[name]) and (by_value or info.opcode not in _BY_BITS)
     caveats = () if is_exact and not turns_float else note
     channels = channels_read(info, name)
     is_narrowed = channels > 1 and operand.type.size == 2 * type.size
