@@ -29,7 +29,9 @@ from backend.ir.passes.divide import divide_by_constants, shortcut_divisions
 from backend.ir.passes.flatten import flatten_branches
 from backend.ir.passes.fold_floats import fold_floats
 from backend.ir.passes.leave_ssa import leave_ssa
+from backend.ir.passes.longs.split import split_longs
 from backend.ir.passes.lower import lower_operations
+from backend.ir.passes.math_unit import divide_by_reciprocal, expand_float_math
 from backend.ir.passes.merge_accesses import load_blocks, merge_loads, merge_stores
 from backend.ir.passes.narrow import fold_clamps, narrow_integers, narrow_offsets, skip_conversions
 from backend.ir.passes.order_blocks import order_blocks
@@ -41,6 +43,7 @@ from backend.ir.passes.uniforms import find_uniforms
 from backend.ir.printer import format_function
 from backend.ir.verifier import verify
 from backend.isa.executable import Executable
+from backend.isa.opcodes import MathFunction
 from backend.isa.targets import Target
 from backend.ra.allocation import Allocation, allocate_registers, find_peak
 from backend.ra.flags import allocate_flags
@@ -245,7 +248,9 @@ PASSES = (
     _gbe(shortcut_divisions, is_optional=True),
     _gbe(fold_clamps, is_optional=True),
     _gbe(skip_conversions, is_optional=True),
+    _gbe(divide_by_reciprocal, applies_to=lambda t: MathFunction.IQOT not in t.math_functions),
     _gbe(lower_operations),
+    _gbe(expand_float_math, applies_to=lambda t: MathFunction.FDIV not in t.math_functions),
     _gbe(order_blocks),  # folding may have decided branches
     _gbe(simplify),
     _gbe(flatten_branches, is_optional=True),
@@ -257,6 +262,7 @@ PASSES = (
     _gbe(load_blocks, is_optional=True),
     _gbe(merge_loads, is_optional=True),
     _gbe(merge_stores, is_optional=True),
+    _gbe(split_longs, applies_to=lambda t: not t.has_all_qword_operations),
     _gbe(relieve_pressure, is_optional=True),
     _gbe(compare_late, is_optional=True),
     _gbe(update_last, is_optional=True),
@@ -368,7 +374,7 @@ def _with_build_options(options: CompileOptions) -> tuple[CompileOptions, BuildO
     parsed = replace(
         parse_options(options.build_options),
         target=options.target,
-        uses_math_macros=options.uses(math_macro),
+        uses_math_macros=options.target.has_double_macros and options.uses(math_macro),
     )
     if options.to_check:
         parsed = replace(parsed, optimises=False, is_for_checks=True)

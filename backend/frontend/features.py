@@ -16,8 +16,8 @@ FEATURES = (
     Feature("cl_clang_storage_class_specifiers"),
     Feature("cl_khr_byte_addressable_store"),
     Feature("cl_khr_fp16"),
-    Feature("cl_khr_fp64"),
-    Feature("__opencl_c_fp64", "CL2.0"),
+    Feature("cl_khr_fp64", works_on=lambda target: target.has_doubles),
+    Feature("__opencl_c_fp64", "CL2.0", lambda target: target.has_doubles),
     Feature("__opencl_c_int64", "CL2.0"),
     # Atomics
     Feature("cl_khr_global_int32_base_atomics"),

@@ -32,10 +32,13 @@ typedef __UINTPTR_TYPE__ uintptr_t;
     typedef type type##16 __attribute__((ext_vector_type(16)));
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
 __VECTORS(char) __VECTORS(uchar) __VECTORS(short) __VECTORS(ushort)
 __VECTORS(int) __VECTORS(uint) __VECTORS(long) __VECTORS(ulong)
-__VECTORS(half) __VECTORS(float) __VECTORS(double)
+__VECTORS(half) __VECTORS(float)
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+__VECTORS(double)
+#endif
 #undef __VECTORS
 
 // Reinterpreting. A macro cannot define macros, so these are spelled out.
@@ -260,7 +263,10 @@ typedef enum memory_order {
     __BUILTIN void intel_sub_group_block_write##width(global uint *__p, uint##width __data);
 
 __VECTOR_SHUFFLES(int) __VECTOR_SHUFFLES(uint) __VECTOR_SHUFFLES(float)
-__SHUFFLES(long) __SHUFFLES(ulong) __SHUFFLES(half) __SHUFFLES(double)
+__SHUFFLES(long) __SHUFFLES(ulong) __SHUFFLES(half)
+#ifdef cl_khr_fp64
+__SHUFFLES(double)
+#endif
 __BLOCKS() __BLOCKS(2) __BLOCKS(4) __BLOCKS(8)
 #undef __BUILTIN
 #undef __SHUFFLES

@@ -115,6 +115,7 @@ class Rewriter(Builder):
 
     def __init__(self, function: Function, rules: Rules) -> None:
         self._function = function
+        self.target = function.target
         self._rules = rules.by_opcode
         self._definitions: dict[Register, Instruction] = {}
         self._replacements: dict[Register, Value] = {}

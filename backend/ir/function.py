@@ -119,6 +119,7 @@ class Function:
     notes: tuple[tuple[str, Mapping[Origin, str]], ...] = ()
     # What lets the debugger find a source variable. No pass reads these.
     stand_ins: tuple[Mapping[Register, Value], ...] = ()  # equal in the bits that both have
+    halves: Mapping[Register, tuple[Value, ...]] = field(default_factory=dict)  # low, then high
     displaced: frozenset[Origin] = frozenset()  # not where their LLVM statement is
     before_merging: "Function | None" = None  # with all of its phis' copies, and its old names
     merged_names: Mapping[Register, Register] = field(default_factory=dict)

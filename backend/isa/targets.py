@@ -78,6 +78,8 @@ class Target:
 
     # Types
     types: frozenset[Type]
+    has_all_qword_operations: bool  # otherwise q, if there is one, only moves, adds and shifts
+    has_double_macros: bool  # invm, rsqtm and madm take df
     has_half_math: bool  # `math` takes hf
     mixes_floats: bool  # arithmetic may mix f and hf operands
     multiplies_dwords: bool  # `mul` reads all 32 bits of both factors
@@ -283,6 +285,8 @@ GEN9 = Target(
     simd_widths=(8, 16, 32),
     compiled_widths=(16, 8),
     types=frozenset(COMMON_TYPES),
+    has_all_qword_operations=True,
+    has_double_macros=True,
     has_half_math=True,
     mixes_floats=True,
     multiplies_dwords=True,
@@ -354,6 +358,8 @@ GEN7_5 = replace(
     math_functions=GEN8.math_functions - MACRO_FUNCTIONS,
     address_words=8,
     types=GEN8.types - _QWORDS - {Type.HF},
+    has_all_qword_operations=False,
+    has_double_macros=False,
     multiplies_dwords=False,
     multiplies_float_accumulator=False,
     can_skip_endif=False,
@@ -378,6 +384,8 @@ GEN11 = replace(
     carries_from_words=True,
     movi_source_count=2,
     types=GEN9.types - _QWORDS - {Type.DF},
+    has_all_qword_operations=False,
+    has_double_macros=False,
     has_low_mach=True,
     multiplies_dwords=False,
     goto_takes_passing=True,
@@ -481,6 +489,7 @@ XE2 = replace(
     simd_widths=(16, 32),
     compiled_widths=(16,),
     types=frozenset(Type),
+    has_double_macros=True,
     max_local_memory=128 << 10,
     max_response_length=31,
 )

@@ -2,7 +2,7 @@
 
 A file in passes/ is GBE IR that ends with a comment such as `// After find_uniforms, merge_loads:`.
 Those passes run in that order, and the comments below hold their output. The last one is under
-test. `pytest --update-expected` rewrites the output.
+test. `pytest --update-expected` rewrites the output. The comment may end with ` on xe-lp:`.
 """
 
 import re
@@ -15,14 +15,14 @@ from backend.ir.parser import parse_functions
 from backend.ir.printer import format_function
 from backend.ir.verifier import verify
 from backend.isa.instruction import instructions_of
-from backend.isa.targets import GEN9
+from backend.isa.targets import GEN9, find_target
 from backend.pipeline import PASSES, CompileOptions, Level, compile_source
 from backend.ra.checker import check_allocation
 from tests.compiler.test_allocation import live_across_a_loop
 
 FILES = sorted(Path(__file__).with_name("passes").glob("*.gbe"))
 ON_GBE = {each.name: each.transform for each in PASSES if each.level is Level.GBE}
-HEADING = re.compile(r"^// After (.+):\n", re.MULTILINE)
+HEADING = re.compile(r"^// After (.+?)(?: on (?P<target>\S+))?:\n", re.MULTILINE)
 
 
 def listing(function):
@@ -35,7 +35,7 @@ def listing(function):
 def test_a_pass_gives_the_output_in_its_file(path, pytestconfig):
     text = path.read_text("utf-8")
     heading = HEADING.search(text)
-    (function,) = parse_functions(text, path.name, GEN9)
+    (function,) = parse_functions(text, path.name, find_target(heading["target"] or "gen9"))
     for name in heading[1].split(", "):
         before = listing(function)
         function = ON_GBE[name](function)

@@ -7,11 +7,11 @@ from backend.isa.targets import GEN9
 from backend.pipeline import CompileOptions, Substitutes, compile_gbe, compile_source
 
 
-def built(source, options="", *, fault=None, passes=None, patterns=None, **settings):
+def built(source, options="", *, target=GEN9, fault=None, passes=None, patterns=None, **settings):
     substitutes = FAULTS[fault].substitutes if fault else Substitutes(passes or {}, patterns or {})
     compile = compile_gbe if source.startswith(".version") else compile_source
     program = compile(
-        source, "k.cl", CompileOptions(GEN9, options.split(), substitutes=substitutes, **settings)
+        source, "k.cl", CompileOptions(target, options.split(), substitutes=substitutes, **settings)
     )
     assert program.error is None, program.error
     (build,) = program.kernels.values()
@@ -20,7 +20,8 @@ def built(source, options="", *, fault=None, passes=None, patterns=None, **setti
 
 
 def bisect_build(build, sizes, *args, **more):
-    return bisect(build, make_launch(build.allocated.interface, *sizes, args, target=GEN9), **more)
+    code = build.allocated
+    return bisect(build, make_launch(code.interface, *sizes, args, target=code.target), **more)
 
 
 def bisected(source, sizes, *args, step_limit=None, **settings):

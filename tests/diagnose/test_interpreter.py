@@ -41,7 +41,7 @@ def edges(type, seed):
     return padded
 
 
-def agrees(type, lines, attributes="", sources=None, **settings):
+def kernel_of(type, lines, attributes="", count=COUNT):
     """Each line makes %r, a value of the paired type, from %a, %b and %c."""
     text = [".version 1", ".decl_function k", *(f".decl_arg.global {n} ulong*" for n in "abco")]
     text += [
@@ -65,11 +65,15 @@ def agrees(type, lines, attributes="", sources=None, **settings):
         text += [line.replace("%r", f"%r{n}").replace("%t", f"%t{n}")]
         wide = "MOV.int64" if result.family is Family.QWORD else f"CVT.uint64.uint{result.family}"
         text += [f"{wide} %x{n} %r{n}", f"BITCAST.int32.int64 {{%y{n} %z{n}}} {{%x{n}}}"]
-        text += [f"ADD.int32 %o{n} %at {8 * COUNT * n}"]
+        text += [f"ADD.int32 %o{n} %at {8 * count * n}"]
         text += [f"STORE.int32.global.aligned %o{n} {{%y{n} %z{n}}} bti:3"]
+    return "\n".join([*text, "RET"])
+
+
+def agrees(type, lines, attributes="", sources=None, **settings):
     inputs = sources or [edges(type, seed) for seed in range(3)]
     out = np.zeros(COUNT * len(lines), np.uint64)
-    verdict = bisected("\n".join([*text, "RET"]), (COUNT, 13), *inputs, out, **settings)
+    verdict = bisected(kernel_of(type, lines, attributes), (COUNT, 13), *inputs, out, **settings)
     assert verdict.kind is VerdictKind.SAME, (verdict.headline, verdict.details, verdict.evidence)
 
 

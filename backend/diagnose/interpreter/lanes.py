@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from backend.ir.instruction import Instruction
 from backend.ir.types import Family, Type
+from backend.isa.targets import Target
 
 Lanes = NDArray[Any]
 Mask = NDArray[np.bool_]
@@ -43,6 +44,7 @@ class Choices:
 class OperationContext:
     """What an operation needs besides its sources."""
 
+    target: Target
     simd: int
     mask: Mask
     flushes_denormals: bool

@@ -5,7 +5,7 @@ Every rounding is the simulator's.
 
 import ctypes
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -16,6 +16,7 @@ from backend.ir.instruction import Instruction
 from backend.ir.opcodes import ACROSS_LANES, PRESCANS, REDUCTIONS, Opcode
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import negation_zero
+from backend.isa.opcodes import MathFunction
 from backend.sim.cache import warm_up
 
 _COMPARISONS: dict[Opcode, np.ufunc] = {
@@ -64,6 +65,7 @@ _LIBRARY_NAMES = {
     Opcode.EXP: "exp2",
     Opcode.POW: "pow",
 }
+_EXPANDED = {Opcode.DIV: MathFunction.FDIV, Opcode.POW: MathFunction.POW}
 _SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal
 
 
@@ -210,6 +212,8 @@ def float_operation(c: OperationContext, type: Type, opcode: Opcode, *sources: L
         return sources[0] & sign_bit(type) - 1
     if opcode in (Opcode.MIN, Opcode.MAX):
         return _extreme(c, type, opcode, *sources)
+    if opcode in _EXPANDED and type is not Type.DOUBLE and _lacks(c, opcode):
+        return _in_steps(c, type, opcode, *sources)
     numbers = [_as_floats(c, type, source) for source in sources]
     if opcode is Opcode.MAD:
         result = _multiply_add(c.mask, *numbers)
@@ -220,6 +224,21 @@ def float_operation(c: OperationContext, type: Type, opcode: Opcode, *sources: L
     else:
         result = _math(c.mask, opcode, numbers)
     return _as_bits(c, type, result)
+
+
+def _lacks(c: OperationContext, opcode: Opcode) -> bool:
+    return _EXPANDED[opcode] not in c.target.math_functions
+
+
+def _in_steps(c: OperationContext, type: Type, opcode: Opcode, *sources: Lanes) -> Lanes:
+    """Each step rounds, so the bits depend on whether the math unit has the function."""
+    step = partial(float_operation, c, Type.FLOAT)
+    x, y = (each.view(dtype_of(type)).astype(np.float32).view(np.uint32) for each in sources)
+    if opcode is Opcode.DIV:
+        result = step(Opcode.MUL, x, step(Opcode.RCP, y))
+    else:
+        result = step(Opcode.EXP, step(Opcode.MUL, step(Opcode.LOG, x), y))
+    return _as_bits(c, type, result.view(np.float32))
 
 
 def sign_bit(type: Type) -> int:

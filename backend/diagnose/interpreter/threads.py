@@ -102,7 +102,9 @@ class _Threads:
         self._groups = self._slots + groups.start
         self._live = self._items < math.prod(self._places.launch.local_size)
         flushes = not self._function.keeps_denormals
-        self._context = OperationContext(simd, self._live, flushes, shared.choices)
+        self._context = OperationContext(
+            shared.function.target, simd, self._live, flushes, shared.choices
+        )
         self._values = _Values(self._items.size)
         for register, input in self._function.inputs.items():
             self._values[register] = self._spread(self._input(register, input), register.family)

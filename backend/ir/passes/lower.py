@@ -1,5 +1,6 @@
 """Express what Gen has no instruction for in operations that it has."""
 
+from backend.base.errors import UnsupportedError
 from backend.ir.builder import Rewriter, Rules
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
@@ -17,7 +18,18 @@ def lower_operations(function: Function) -> Function:
 
     Needs ordered SSA. Afterwards a pattern exists for each instruction. A branch may be decided.
     """
-    return remove_dead_code(Rewriter(function, LOWERINGS).rewrite())
+    function = remove_dead_code(Rewriter(function, LOWERINGS).rewrite())
+    if not function.target.has_doubles:
+        _refuse_doubles(function)
+    return function
+
+
+def _refuse_doubles(function: Function) -> None:
+    """clang has refused those of OpenCL C. Other inputs get this far."""
+    for i in function.instructions():
+        if i.type is Type.DOUBLE or i.source_type is Type.DOUBLE:
+            message = f"double requires cl_khr_fp64, which {function.target.name} lacks"
+            raise UnsupportedError(message, i.origin.nearest_location or function.location)
 
 
 @LOWERINGS.on(Opcode.DIV, *FLOAT_ONLY - {Opcode.MAD})
@@ -104,7 +116,8 @@ def saturating_add_of_longs(b: Rewriter, i: Instruction) -> Value | None:
 
 @LOWERINGS.on(Opcode.MUL_HI)
 def high_product_by_widening(b: Rewriter, i: Instruction) -> Value | None:
-    if i.type.family is Family.QWORD:
+    widest = Family.DWORD if b.target.multiplies_dwords else Family.WORD  # else there is `mach`
+    if i.type.family > widest:
         return None
     wide = Family(i.type.family * 2)
     sources = (b.resize(source, wide, i.type.is_signed) for source in i.sources)
@@ -112,7 +125,10 @@ def high_product_by_widening(b: Rewriter, i: Instruction) -> Value | None:
 
 
 @LOWERINGS.on(Opcode.MUL_HI)
-def high_product_of_longs(b: Rewriter, i: Instruction) -> Value:
+def high_product_of_longs(b: Rewriter, i: Instruction) -> Value | None:
+    if i.type.family is not Family.QWORD:
+        return None
+
     def halves(value: Value) -> list[Value]:
         return [b.resize(half, Family.QWORD) for half in b.split(value, Family.DWORD)]
 
