@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # opening a binary needs none of the compiler
     from backend.frontend.translation import Translation
     from backend.frontend.versions import VariableKey, Versions
     from backend.ir.function import Function
+    from backend.ra.annotate.causes import Cause
     from backend.select.selection import Selection
 
 
@@ -58,6 +59,7 @@ class KernelBuild:
     allocated: Executable | None = None  # ready to encode
     placements: tuple[Placement, ...] = ()
     spill_slots: Mapping[VirtualRegister, int] = field(default_factory=dict)  # bytes into scratch
+    wait_causes: Mapping[Origin, Sequence[Cause]] = field(default_factory=dict)  # from Xe on
     notes: tuple[str, ...] = ()  # decisions about the whole kernel, such as a fall back to SIMD8
     error: Error | None = None
 

@@ -46,6 +46,7 @@ from backend.isa.executable import Executable
 from backend.isa.opcodes import MathFunction
 from backend.isa.targets import Target
 from backend.ra.allocation import Allocation, allocate_registers, find_peak
+from backend.ra.annotate.placing import Annotated, add_waits
 from backend.ra.flags import allocate_flags
 from backend.ra.workarounds import pause_after_math, read_flags_before_end
 from backend.select.legalize import legalize_regions
@@ -167,6 +168,11 @@ class _Compilation:
         self._kernel.spill_slots = allocation.spilled
         return allocation.executable
 
+    def annotate(self, annotate: Callable[..., Annotated], allocated: Executable) -> Executable:
+        annotated = annotate(allocated)
+        self._kernel.wait_causes = annotated.causes
+        return annotated.executable
+
     def _shortage(self, allocation: Allocation | None) -> str:
         kernel = self._kernel
         target = self._options.target
@@ -274,6 +280,7 @@ PASSES = (
     _workaround(read_flags_before_end, applies_to=lambda t: t.needs_flag_reads),
     _workaround(pause_after_math, applies_to=lambda t: t.needs_math_pause, after_spills=True),
     _gen(allocate_registers, call=_Compilation.allocate),
+    _gen(add_waits, applies_to=lambda t: t.has_scoreboard, call=_Compilation.annotate),
     _gen(compact),
 )
 

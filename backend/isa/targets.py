@@ -58,6 +58,8 @@ class Target:
     annotation_pairings: int  # the ways to hold a distance and a token at once
     sends_wait_only_with_token: bool  # an annotation on a send includes `$t`
     doubles_take_tokens: bool  # whatever has a df operand runs in the math unit
+    fence_awaits_local_replies: bool  # a fence of local memory could overtake its loads
+    has_fused_eus: bool  # two threads run in step, so one may run a block with no lane
 
     # Registers
     grf_bytes: int
@@ -271,6 +273,8 @@ GEN9 = Target(
     annotation_pairings=0,
     sends_wait_only_with_token=False,
     doubles_take_tokens=False,
+    fence_awaits_local_replies=False,
+    has_fused_eus=False,
     grf_bytes=32,
     grf_count=128,
     large_grf_count=None,
@@ -418,6 +422,7 @@ XE_LP = replace(
     shared_functions=_units("null smpl gtwy dc2 rc urb ts vme dcro dc0 pixi dc1 cre"),
     token_count=16,
     annotation_pairings=1,
+    has_fused_eus=True,
     first_macro_accumulator=8,
     max_work_group_size=512,
 )
@@ -430,6 +435,7 @@ XE_HPG = replace(
     sibling_group="xe-hpg",
     large_grf_count=256,
     large_token_count=16,
+    fence_awaits_local_replies=True,
     loads_own_payload=True,
     encoding="gen12.5",
     opcodes=XE_LP.opcodes | _opcodes("madm add3 bfn dpas dpasw"),
@@ -483,6 +489,8 @@ XE2 = replace(
     sends_wait_only_with_token=True,
     pipes=tuple(Pipe),
     annotation_pairings=3,
+    fence_awaits_local_replies=False,
+    has_fused_eus=False,
     grf_bytes=64,
     flag_subregisters=8,
     channel_group=8,

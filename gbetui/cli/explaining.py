@@ -68,7 +68,8 @@ def _why(document: Document, unit: Unit, stage: str) -> Output:
     lines = []
     rows = []
     for text, origin in stage_lines(document, unit, stage):
-        facts = [*map(names.in_reason, reasons.of(origin))] if origin else []
+        found = reasons.of(origin, with_waits=stage in _STAGES_WITH_SPILLS) if origin else []
+        facts = [*map(names.in_reason, found)]
         lines += [text, *(f"        {fact_text(fact)}" for fact in facts)]
         rows.append({**line_record(text, origin), "why": [fact._asdict() for fact in facts]})
     return lines, {"stage": stage, "notes": unit.build.notes, "lines": rows}

@@ -8,16 +8,17 @@ from backend.build import KernelBuild
 from backend.isa.instruction import Instruction, instructions_of
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Immediate
+from gbetui.model.wait_causes import WaitCauses
 
 CONSTANT_LOAD = "constant_in_register"  # its parent is the instruction that reads the constant
 _INHERITED = "on what this was made from"
 
 
 class Reason(NamedTuple):
-    """The topics are pass, pattern, covers, serves, declined, because, shape and points to."""
+    """Topics: waits, pass, pattern, covers, serves, declined, because, shape and points to."""
 
     topic: str
-    name: str = ""  # of a pass or a pattern
+    name: str = ""  # of a pass or a pattern, or a wait such as `$3.dst`
     text: str = ""
 
 
@@ -26,6 +27,7 @@ class Reasons:
 
     def __init__(self, build: KernelBuild) -> None:
         self._ir = {origin: text.strip() for text, origin in build.gbe if origin}
+        self._waits = WaitCauses(build)
         self._access_notes = build.access_notes
         function = build.selection.function if build.selection else None
         self._shapes = function.shape_reasons if function else {}
@@ -42,8 +44,15 @@ class Reasons:
             }
             self._gen |= present
 
-    def of(self, origin: Origin) -> list[Reason]:
-        """The reasons for an instruction of Gen or of GBE IR, the latest decision first."""
+    def of(self, origin: Origin, with_waits: bool = False) -> list[Reason]:
+        """The reasons for an instruction of Gen or of GBE IR, the latest decision first.
+
+        Only allocated code has waits, though an instruction keeps its origin from selection on.
+        """
+        waits = self._waits.of(origin) if with_waits else ()
+        return [*(Reason("waits", *wait) for wait in waits), *self._decisions(origin)]
+
+    def _decisions(self, origin: Origin) -> list[Reason]:
         instruction = self._gen.get(origin)
         facts: list[Reason] = []
         also_covered: tuple[Origin, ...] = ()

@@ -1,6 +1,7 @@
 """The Why and Graph inspectors."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -41,7 +42,8 @@ def why_sheet(explorer: Explorer, area: Viewport) -> Sheet:
     page: list[Spans] = []
     refusals: dict[Reason, None] = {}
     # What one pattern emitted shares its reasons.
-    for facts, group in groupby(origins, lambda row: explorer.reasons.of(origins[row])):
+    reasons = partial(explorer.reasons.of, with_waits=stage is Stage.REGS)
+    for facts, group in groupby(origins, lambda row: reasons(origins[row])):
         for row in group:
             text = lexers.highlight(lexer, listing.text(row).strip())
             page.append(clickable(text, f"place({stage.value}, {row})"))
