@@ -48,6 +48,7 @@ from backend.isa.targets import Target
 from backend.ra.allocation import Allocation, allocate_registers, find_peak
 from backend.ra.annotate.placing import Annotated, add_waits
 from backend.ra.flags import allocate_flags
+from backend.ra.placement import after_insertions
 from backend.ra.workarounds import pause_after_math, read_flags_before_end
 from backend.select.legalize import legalize_regions
 from backend.select.patterns.macros import math_macro
@@ -126,8 +127,11 @@ class _Compilation:
 
     def _run_pass(self, row: "Pass", before: Any) -> Any:
         transform = self._options.substitutes.passes.get(row.name, row.transform)
+        placements = self._kernel.placements
         with blaming(row.name):
             code = row.call(self, transform, before) if row.call else transform(before)
+            if placements:  # the pass came after allocation
+                self._kernel.placements = after_insertions(placements, before.code, code.code)
             if code and row.is_shown:
                 self._kernel.passes.append(Snapshot(row.name, code))
             if isinstance(code, Function) and code is not before:

@@ -122,7 +122,7 @@ class Board:
 
 
 def _waited(entry: Pending, lanes: int) -> Pending:
-    return Pending(*entry[:-1], entry.waited | lanes)  # type: ignore[call-arg]
+    return Pending(*entry[:-1], entry.waited | lanes)
 
 
 def _add_news(ours: list[Pending], theirs: list[Pending], shift: int) -> bool:

@@ -264,9 +264,10 @@ class _Waits:
                 # Messages should all be on their way before the thread waits for any reply.
                 if self._tokens[earlier] == wait.token or wait.token_use is TokenUse.RESULT:
                     return False
-            elif effects.pipe and not lanes & ~plan.lanes:
-                if self._carry(effects.instruction, plan, wait, causes):
-                    return True
+                continue
+            runs_whenever_needed = effects.pipe and not lanes & ~plan.lanes
+            if runs_whenever_needed and self._carry(effects.instruction, plan, wait, causes):
+                return True
         return False
 
 

@@ -75,9 +75,9 @@ def effects_of(instruction: Instruction, target: Target) -> Effects:
         writes = _resources(instruction, "dst", instruction.dst, target)
         if not isinstance(instruction.dst.register, Register):
             reads |= ADDRESSES
-    if descriptors := instruction.descriptors:
-        if isinstance(descriptors.main, Source) or isinstance(descriptors.extended, Source):
-            reads |= ADDRESSES
+    descriptors = instruction.descriptors
+    if descriptors and Source in (type(descriptors.main), type(descriptors.extended)):
+        reads |= ADDRESSES
     writes |= reads & CONTROL
     awaits = (reads | writes & ~ACCUMULATORS) & ~FLAGS | CONTROL
 
