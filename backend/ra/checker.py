@@ -118,7 +118,7 @@ class _Checker:
 
     def _copy_of(self, added: Instruction) -> tuple[Numbers, Numbers] | None:
         """What an instruction that the allocator added moves."""
-        if added.opcode is Opcode.NOP:
+        if added.opcode in (Opcode.NOP, Opcode.SYNC):
             return None
         if added.opcode is Opcode.MOV and added.dst and added.dst.register == NULL:
             return None

@@ -35,7 +35,7 @@ def add(dst, one, other=1, type="d", prefix=""):
 
 
 def annotated(target, *lines):
-    code = parse_assembly("\n".join(lines), "k.asm", target).code
+    code = parse_assembly("\n".join(lines), "k.asm", target)
     code = add_waits(Executable(code, target=target)).executable.code
     assert not [*Walk(code, target).hazards()]
     for each in instructions_of(code):
@@ -161,7 +161,7 @@ def test_random_code_on_a_few_registers_has_no_hazard(target):
     assert count > 500
 
 
-def test_the_checker_misses_the_waits_when_they_are_taken_away():
+def test_the_checker_objects_once_the_waits_are_taken_away():
     code = build_of(gbetui.compile(SAXPY, target="xe-lp")["saxpy"]).allocated.code
     bare = [replace(each, annotation=None) for each in instructions_of(code)]
     assert not [*Walk(code, XE_LP).hazards()]
@@ -172,7 +172,7 @@ def test_lifetimes_follow_the_syncs_that_the_pass_adds():
     build = build_of(gbetui.compile(SAXPY, target="xe-lp")["saxpy"])
     code = instructions_of(build.allocated.code)
     assert Opcode.SYNC in [each.opcode for each in code]
-    values = [each for each in build.placements if not each.is_payload]
+    values = [each for each in build.placements if each.register.fixed_address is None]
     assert values
     for value in values:
         assert code[value.first].dst.register.number == value.address // XE_LP.grf_bytes
